@@ -1,0 +1,42 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps
+COMPILE := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
+
+.PHONY: demo test quick check format schema lock
+
+demo: .venv/runtime  ## Serve the sample lakehouse. ARGS="--port 9000" passes flags.
+	$(BIN)/lakegraph demo $(ARGS)
+
+test: .venv/dev  ## Every test, with Trino, PostgreSQL and S3.
+	$(BIN)/pytest $(ARGS)
+
+quick: .venv/dev  ## The tests that need no service.
+	$(BIN)/pytest -m "not services" $(ARGS)
+
+check: .venv/dev  ## Lint, format, types, import rules, and that schema.graphql is up to date.
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/lakegraph schema | diff -u schema.graphql - || { echo "Run: make schema"; exit 1; }
+
+format: .venv/dev
+	$(BIN)/ruff format .
+	$(BIN)/ruff check --fix .
+
+schema: .venv/runtime
+	$(BIN)/lakegraph schema > schema.graphql
+
+lock:  ## Pin the versions anew. Needs uv.
+	$(COMPILE) --group dev --all-extras -o requirements/dev.txt
+	$(COMPILE) --group build -c requirements/dev.txt -o requirements/runtime.txt
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Lakegraph needs Python 3.11 or newer: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+.venv/runtime .venv/dev: .venv/%: requirements/%.txt pyproject.toml | $(BIN)/python
+	$(INSTALL) -r $<
+	$(INSTALL) --no-build-isolation --editable .
+	@touch $@
