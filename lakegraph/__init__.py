@@ -1,0 +1,1 @@
+"""The library: everything that Lakegraph knows and decides, with no web framework."""

@@ -1,0 +1,98 @@
+"""An in-process cache that loads in bulk and never serves past its time to live."""
+
+import asyncio
+import time
+from collections import OrderedDict
+from collections.abc import Awaitable, Callable, Hashable, Iterable, Mapping
+from typing import Generic, NamedTuple, Protocol, TypeAlias, TypeVar
+
+from lakegraph.model.errors import LakegraphError, Outcome
+
+ENTRY_OVERHEAD_BYTES = 400
+REFRESH_AHEAD_FRACTION = 0.75
+
+
+class Sized(Protocol):
+    @property
+    def size_bytes(self) -> int: ...
+
+
+K = TypeVar("K", bound=Hashable)
+V = TypeVar("V", bound=Sized)
+Load: TypeAlias = Callable[[list[K]], Awaitable[Mapping[K, Outcome[V]]]]
+
+
+class _Entry(NamedTuple, Generic[V]):
+    value: V
+    asked_at: float
+
+
+class ExpiringCache(Generic[K, V]):
+    """Concurrent misses share one load. Errors are not kept. The least recently used goes first."""
+
+    def __init__(self, ttl_seconds: float, max_bytes: int) -> None:
+        self._ttl = ttl_seconds
+        self._max_bytes = max_bytes
+        self.size_bytes = 0
+        self._entries: OrderedDict[K, _Entry[V]] = OrderedDict()
+        self._loading: dict[K, asyncio.Task[Mapping[K, Outcome[V]]]] = {}
+
+    async def get_many(
+        self, keys: Iterable[K], load: Load[K, V], is_usable: Callable[[K, V, float], bool]
+    ) -> dict[K, Outcome[V]]:
+        """`is_usable` is given an unexpired value and its age, and may ask for a newer one."""
+        found: dict[K, Outcome[V]] = {}
+        missing, ageing = [], []
+        now = time.monotonic()
+        for key in keys:
+            entry = self._entries.get(key)
+            age = now - entry.asked_at if entry else self._ttl
+            if entry is None or age >= self._ttl or not is_usable(key, entry.value, age):
+                missing.append(key)
+                continue
+            found[key] = entry.value
+            self._entries.move_to_end(key)
+            if age >= self._ttl * REFRESH_AHEAD_FRACTION:
+                ageing.append(key)
+        self._start(ageing, load)
+        self._start(missing, load)
+        awaited = {key: self._loading[key] for key in missing}
+        # Shielded, since a load may be serving other requests than the one that is cancelled.
+        loaded = {task: await asyncio.shield(task) for task in set(awaited.values())}
+        return found | {key: loaded[task][key] for key, task in awaited.items()}
+
+    async def close(self) -> None:
+        tasks = set(self._loading.values())
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+    def _start(self, keys: list[K], load: Load[K, V]) -> None:
+        if keys := [key for key in keys if key not in self._loading]:
+            self._loading |= dict.fromkeys(keys, asyncio.create_task(self._load(keys, load)))
+
+    async def _load(self, keys: list[K], load: Load[K, V]) -> Mapping[K, Outcome[V]]:
+        # An answer is as old as its question: a grant may be revoked while it is on its way.
+        asked_at = time.monotonic()
+        try:
+            outcomes = await load(keys)
+        except LakegraphError as error:
+            return dict.fromkeys(keys, error)
+        finally:
+            for key in keys:
+                del self._loading[key]
+        for key, outcome in outcomes.items():
+            if not isinstance(outcome, LakegraphError):
+                self._keep(key, _Entry(outcome, asked_at))
+        return outcomes
+
+    def _keep(self, key: K, entry: _Entry[V]) -> None:
+        self._forget(key)
+        self._entries[key] = entry
+        self.size_bytes += entry.value.size_bytes + ENTRY_OVERHEAD_BYTES
+        while self.size_bytes > self._max_bytes:
+            self._forget(next(iter(self._entries)))
+
+    def _forget(self, key: K) -> None:
+        if entry := self._entries.pop(key, None):
+            self.size_bytes -= entry.value.size_bytes + ENTRY_OVERHEAD_BYTES

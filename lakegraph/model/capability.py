@@ -1,0 +1,32 @@
+"""What a caller can do with an entity."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from lakegraph.model.errors import ErrorCode, LakegraphError
+
+
+class Capability(StrEnum):
+    COLUMNS = "COLUMNS"
+    PREVIEW = "PREVIEW"
+    HISTORY = "HISTORY"
+    READ_SQL = "READ_SQL"
+    LINEAGE = "LINEAGE"
+    READ_QUALITY = "READ_QUALITY"
+    EDIT_QUALITY = "EDIT_QUALITY"
+    EDIT_DESCRIPTION = "EDIT_DESCRIPTION"
+    EDIT_TAGS = "EDIT_TAGS"
+    EDIT_OWNERS = "EDIT_OWNERS"
+    EDIT_LINEAGE = "EDIT_LINEAGE"
+    MANAGE_ACCESS = "MANAGE_ACCESS"
+
+
+@dataclass(frozen=True, slots=True)
+class CapabilityCheck:
+    allowed: bool
+    code: ErrorCode | None = None
+    reason: str | None = None
+
+    @classmethod
+    def of(cls, refusal: LakegraphError | None) -> "CapabilityCheck":
+        return cls(False, refusal.code, refusal.message) if refusal else cls(True)

@@ -1,0 +1,246 @@
+"""The things that callers see.
+
+One is handed out only after `access` found it visible, so holding it is the proof. They compare
+by identity, which makes them cheap keys for a batch.
+"""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import ClassVar, NamedTuple, TypeAlias
+
+from lakegraph.model.paths import TablePath, column_path, qualified_name
+from lakegraph.model.urn import UrnScheme, column_urn, public_id
+
+SYSTEM_SCHEMAS = frozenset({"information_schema", "pg_catalog", "pg_toast", "performance_schema"})
+
+
+class EntityKind(StrEnum):
+    CATALOG = "CATALOG"
+    SCHEMA = "SCHEMA"
+    DATASET = "DATASET"
+    COLUMN = "COLUMN"
+    DATA_JOB = "DATA_JOB"
+    DATA_FLOW = "DATA_FLOW"
+    CHART = "CHART"
+    DASHBOARD = "DASHBOARD"
+    ML_ASSET = "ML_ASSET"
+
+
+class RelationType(StrEnum):
+    TABLE = "TABLE"
+    VIEW = "VIEW"
+    MATERIALIZED_VIEW = "MATERIALIZED_VIEW"
+
+
+class TableFormat(StrEnum):
+    DELTA = "DELTA"
+    ICEBERG = "ICEBERG"
+    HIVE = "HIVE"
+    HUDI = "HUDI"
+    NATIVE = "NATIVE"
+    UNKNOWN = "UNKNOWN"
+
+
+class Readability(StrEnum):
+    READABLE = "READABLE"
+    # The catalog lists the name, but its connector cannot open that kind of table.
+    FOREIGN = "FOREIGN"
+    # The connector should be able to open it, and fails to.
+    BROKEN = "BROKEN"
+
+
+class Field(NamedTuple):
+    """A column, or a member of one, as an engine or source describes it."""
+
+    name: str
+    data_type: str | None
+    is_nullable: bool | None = None
+    comment: str | None = None
+    members: tuple["Field", ...] = ()
+
+
+class Identified:
+    __slots__ = ()
+    urn: str
+
+    @property
+    def id(self) -> str:
+        return public_id(self.urn)
+
+
+@dataclass(slots=True, eq=False)
+class Catalog(Identified):
+    kind: ClassVar = EntityKind.CATALOG
+    row_id: int
+    urn: str
+    name: str
+    scheme: UrnScheme
+    engine: str
+    name_in_engine: str
+    connector: str | None
+    revision: int
+
+    @property
+    def qualified_name(self) -> str:
+        return qualified_name([self.name])
+
+    @property
+    def platform(self) -> str:
+        return self.scheme.platform
+
+
+@dataclass(slots=True, eq=False)
+class Schema(Identified):
+    kind: ClassVar = EntityKind.SCHEMA
+    row_id: int
+    urn: str
+    name: str
+    catalog: Catalog
+    revision: int
+
+    @property
+    def qualified_name(self) -> str:
+        return qualified_name([self.catalog.name, self.name])
+
+    @property
+    def platform(self) -> str:
+        return self.catalog.platform
+
+    @property
+    def is_system(self) -> bool:
+        return self.name.lower() in SYSTEM_SCHEMAS
+
+
+@dataclass(slots=True, eq=False)
+class Table(Identified):
+    """A name in a schema. `home` is the catalog where the dataset behind that name lives.
+
+    A readable table takes its URN from its home, so that a view shared by several catalogs is one
+    dataset. A foreign one keeps a URN of its own, and only points there.
+    """
+
+    kind: ClassVar = EntityKind.DATASET
+    row_id: int
+    urn: str
+    name: str
+    schema: Schema
+    home: str | None
+    relation_type: RelationType | None
+    table_format: TableFormat | None
+    readability: Readability
+    comment: str | None
+    revision: int
+
+    @property
+    def is_foreign(self) -> bool:
+        return self.readability is Readability.FOREIGN
+
+    @property
+    def path(self) -> TablePath:
+        """Where it is listed."""
+        return TablePath(self.schema.catalog.name, self.schema.name, self.name)
+
+    @property
+    def named_path(self) -> TablePath:
+        """What its URN says."""
+        return (
+            self.path._replace(catalog=self.home)
+            if self.home and not self.is_foreign
+            else self.path
+        )
+
+    @property
+    def real_path(self) -> TablePath | None:
+        return self.path._replace(catalog=self.home) if self.home and self.is_foreign else None
+
+    @property
+    def qualified_name(self) -> str:
+        return qualified_name(self.named_path)
+
+    @property
+    def platform(self) -> str:
+        return self.schema.platform
+
+
+@dataclass(slots=True, eq=False)
+class Reported(Identified):
+    """An entity known only from what sources reported."""
+
+    row_id: int
+    name_id: int
+    urn: str
+    name: str
+    qualified_name: str
+    platform: str
+
+
+@dataclass(slots=True, eq=False)
+class ExternalDataset(Reported):
+    kind: ClassVar = EntityKind.DATASET
+
+
+@dataclass(slots=True, eq=False)
+class DataJob(Reported):
+    kind: ClassVar = EntityKind.DATA_JOB
+    flow_id: int | None
+
+
+@dataclass(slots=True, eq=False)
+class DataFlow(Reported):
+    kind: ClassVar = EntityKind.DATA_FLOW
+
+
+Dataset: TypeAlias = Table | ExternalDataset
+
+
+@dataclass(slots=True, eq=False)
+class Column:
+    kind: ClassVar = EntityKind.COLUMN
+    dataset: Dataset
+    parts: tuple[str, ...]
+    position: int
+    data_type: str | None
+    is_nullable: bool | None
+    comment: str | None
+    members: tuple[Field, ...]
+
+    @classmethod
+    def of(
+        cls, dataset: Dataset, field: Field, position: int, within: tuple[str, ...] = ()
+    ) -> "Column":
+        return cls(dataset, (*within, field.name), position, *field[1:])
+
+    @property
+    def fields(self) -> list["Column"]:
+        return [
+            Column.of(self.dataset, member, position, self.parts)
+            for position, member in enumerate(self.members, 1)
+        ]
+
+    @property
+    def name(self) -> str:
+        return self.parts[-1]
+
+    @property
+    def path(self) -> str:
+        return column_path(self.parts)
+
+    @property
+    def urn(self) -> str:
+        return column_urn(self.dataset.urn, self.parts)
+
+    @property
+    def id(self) -> str:
+        return public_id(self.urn)
+
+    @property
+    def qualified_name(self) -> str:
+        return f"{self.dataset.qualified_name}.{self.path}"
+
+    @property
+    def platform(self) -> str:
+        return self.dataset.platform
+
+
+Traceable: TypeAlias = Dataset | DataJob
+Entity: TypeAlias = Catalog | Schema | Table | ExternalDataset | Column | DataJob | DataFlow

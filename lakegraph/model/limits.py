@@ -1,0 +1,35 @@
+"""Every limit. Past one, the answer is an error that names it, never a silent clamp."""
+
+from pydantic import PositiveFloat, PositiveInt
+
+from lakegraph.model.errors import LimitExceeded
+from lakegraph.model.settings import Settings
+
+MIB = 1024 * 1024
+
+
+class Limits(Settings):
+    body_bytes: PositiveInt = MIB
+    query_tokens: PositiveInt = 10_000
+    depth: PositiveInt = 20
+    aliases: PositiveInt = 100
+    page_size: PositiveInt = 1_000
+    objects: PositiveInt = 500_000
+    lineage_nodes: PositiveInt = 10_000
+    impact_nodes: PositiveInt = 500_000
+    walk_seconds: PositiveFloat = 10
+    engine_seconds: PositiveFloat = 15
+    event_request_bytes: PositiveInt = 32 * MIB
+    batch_events: PositiveInt = 100_000
+    file_bytes: PositiveInt = 1024 * MIB
+    description_characters: PositiveInt = 20_000
+    tags: PositiveInt = 100
+    owners: PositiveInt = 100
+    quality_rules: PositiveInt = 500
+
+    def check(self, limit: str, amount: int, what: str) -> None:
+        if amount > getattr(self, limit):
+            raise self.exceeded(limit, what)
+
+    def exceeded(self, limit: str, what: str) -> LimitExceeded:
+        return LimitExceeded(what, limit, getattr(self, limit))

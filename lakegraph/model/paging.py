@@ -1,0 +1,101 @@
+"""Pages, and the cursors that join them. A cursor holds a sort key, never an offset."""
+
+import json
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeAlias, TypeVar
+
+from lakegraph.model.errors import BadInput
+from lakegraph.model.limits import Limits
+from lakegraph.model.text import decode_opaque, encode_opaque, is_storable
+
+T = TypeVar("T")
+SortKey: TypeAlias = tuple[str | int, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class PageRequest:
+    first: int
+    after: str | None = None
+    name_contains: str | None = None
+
+    def matches(self, name: str) -> bool:
+        return not self.name_contains or self.name_contains.lower() in name.lower()
+
+
+@dataclass(frozen=True, slots=True)
+class Edge(Generic[T]):
+    cursor: str
+    node: T
+
+
+@dataclass(frozen=True, slots=True)
+class PageInfo:
+    has_next_page: bool
+    has_previous_page: bool
+    start_cursor: str | None
+    end_cursor: str | None
+
+
+@dataclass(eq=False)
+class Page(Generic[T]):
+    nodes: Sequence[T]
+    total_count: int | None
+    has_next_page: bool
+    has_previous_page: bool
+    cursor_of: Callable[[T], str]
+
+    @property
+    def edges(self) -> list[Edge[T]]:
+        return [Edge(self.cursor_of(node), node) for node in self.nodes]
+
+    @property
+    def page_info(self) -> PageInfo:
+        start = self.cursor_of(self.nodes[0]) if self.nodes else None
+        end = self.cursor_of(self.nodes[-1]) if self.nodes else None
+        return PageInfo(self.has_next_page, self.has_previous_page, start, end)
+
+
+@dataclass(frozen=True)
+class Order(Generic[T]):
+    """The order of one kind of list. A cursor from another kind is refused."""
+
+    name: str
+    key: Callable[[T], SortKey]
+    key_types: tuple[type, ...]
+
+    def cursor(self, node: T) -> str:
+        return encode_opaque(json.dumps([self.name, *self.key(node)], separators=(",", ":")))
+
+    def start(self, request: PageRequest, limits: Limits) -> SortKey | None:
+        """Checks the request, and answers the key that the page starts after."""
+        if request.first < 0:
+            raise BadInput("`first` cannot be negative.", ["first"])
+        limits.check("page_size", request.first, "`first`")
+        return None if request.after is None else self._decode(request.after)
+
+    def page(self, following: Sequence[T], request: PageRequest, total: int | None) -> Page[T]:
+        """`following` is what comes after the cursor: one more than a page, if there is more."""
+        has_next, has_previous = len(following) > request.first, request.after is not None
+        return Page(following[: request.first], total, has_next, has_previous, self.cursor)
+
+    def slice(self, nodes: Iterable[T], request: PageRequest, limits: Limits) -> Page[T]:
+        """Pages a list that is all in memory."""
+        after = self.start(request, limits)
+        ordered = sorted(nodes, key=self.key)
+        following = ordered if after is None else [n for n in ordered if self.key(n) > after]
+        return self.page(following, request, len(ordered))
+
+    def _decode(self, cursor: str) -> SortKey:
+        try:
+            name, *key = json.loads(decode_opaque(cursor))
+        except (ValueError, TypeError, RecursionError):
+            name, key = None, []
+        is_ours = name == self.name and tuple(map(type, key)) == self.key_types
+        if not is_ours or not all(map(_fits_the_store, key)):
+            raise BadInput(f"`after` is not a cursor from a list of {self.name}.", ["after"])
+        return tuple(key)
+
+
+def _fits_the_store(value: str | int) -> bool:
+    return is_storable(value) if isinstance(value, str) else abs(value) < 2**63

@@ -1,0 +1,54 @@
+"""Dotted names, as people read and type them."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from lakegraph.model.errors import BadInput
+
+_PLAIN_IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_PART = re.compile(r'\s*(?:"((?:[^"]|"")+)"\s*|`((?:[^`]|``)+)`\s*|([^."`\s][^."]*))(\.|\Z)')
+
+
+class TablePath(NamedTuple):
+    catalog: str
+    schema: str
+    table: str
+
+
+def quoted(part: str) -> str:
+    return '"' + part.replace('"', '""') + '"'
+
+
+def qualified_name(parts: Iterable[str]) -> str:
+    """Quotes only a part that would not read back."""
+    return ".".join(
+        quoted(part) if "." in part or '"' in part or part != part.strip(" `") else part
+        for part in parts
+    )
+
+
+def column_path(parts: Iterable[str]) -> str:
+    return ".".join(part if _PLAIN_IDENTIFIER.fullmatch(part) else quoted(part) for part in parts)
+
+
+def folded_path(parts: Iterable[str]) -> str:
+    """The key under which names that differ only by case are found."""
+    return qualified_name(parts).lower()
+
+
+def split_name(text: str) -> tuple[str, ...]:
+    parts: list[str] = []
+    position = 0
+    while match := _PART.match(text, position):
+        in_quotes, in_backticks, plain, separator = match.groups()
+        if plain:
+            parts.append(plain.rstrip())
+        else:
+            parts.append(
+                in_quotes.replace('""', '"') if in_quotes else in_backticks.replace("``", "`")
+            )
+        if not separator:
+            return tuple(parts)
+        position = match.end()
+    raise BadInput(f"{text!r} has an empty part or an unmatched quote at character {position + 1}.")

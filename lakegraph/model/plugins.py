@@ -1,0 +1,24 @@
+"""Finds a kind of engine or source by its entry point, importing only the one asked for."""
+
+from dataclasses import dataclass
+from importlib.metadata import entry_points
+from typing import Generic, TypeVar
+
+from lakegraph.model.errors import BadConfig
+
+Kind = TypeVar("Kind")
+
+
+@dataclass(frozen=True)
+class Registry(Generic[Kind]):
+    group: str
+
+    def names(self) -> list[str]:
+        return sorted(entry_points(group=self.group).names)
+
+    def load(self, name: object) -> Kind:
+        if not isinstance(name, str) or name not in self.names():
+            problem = "is missing" if name is None else f"{name!r} is unknown"
+            raise BadConfig(f"The kind {problem}. Installed kinds: {', '.join(self.names())}.")
+        kind: Kind = entry_points(group=self.group)[name].load()
+        return kind

@@ -1,0 +1,53 @@
+"""What every package's settings model is built from."""
+
+import ipaddress
+from pathlib import Path
+from typing import Annotated
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints, ValidationInfo
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, validate_default=True, hide_input_in_errors=True
+    )
+
+
+def from_config_folder(path: Path, info: ValidationInfo) -> Path:
+    folder: Path = info.context["folder"] if info.context else Path()
+    return (folder / path.expanduser()).resolve()
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def is_confidential(url: str) -> bool:
+    """Whether what is sent there stays unread on the way."""
+    address = urlsplit(url)
+    return address.scheme == "https" or is_loopback(address.hostname or "")
+
+
+def _web_address(url: str) -> str:
+    address = urlsplit(url)
+    if address.scheme not in ("http", "https") or not address.hostname or address.port == 0:
+        raise ValueError("must be an http:// or https:// address")
+    if address.username or address.password:
+        raise ValueError("must not hold a user name or password")
+    return url
+
+
+def _confidential(url: str) -> str:
+    if not is_confidential(url):
+        raise ValueError("must use https, except on loopback")
+    return url
+
+
+LocalPath = Annotated[Path, AfterValidator(from_config_folder)]
+WebAddress = Annotated[str, AfterValidator(_web_address)]
+ConfidentialAddress = Annotated[WebAddress, AfterValidator(_confidential)]
+Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}$")]

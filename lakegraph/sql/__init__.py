@@ -1,0 +1,1 @@
+"""Reading and writing SQL text: names, types and references."""

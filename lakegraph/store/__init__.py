@@ -1,0 +1,1 @@
+"""Tables, transactions and migrations, written once for SQLite and PostgreSQL."""

@@ -1,0 +1,79 @@
+"""Opens SQLite or PostgreSQL, with the defaults that would lose data set right."""
+
+import sqlite3
+import time
+from pathlib import Path
+from typing import Any
+
+import orjson
+from sqlalchemy import Connection, Engine, create_engine, event, make_url
+
+from lakegraph.model.errors import BadConfig
+from lakegraph.store.settings import StoreSettings
+
+LOCK_WAIT_SECONDS = 60
+# Any number, as long as nothing else in the database takes an advisory lock on it.
+_WRITER_LOCK = int.from_bytes(b"lakegrph")
+
+
+def open_database(settings: StoreSettings) -> Engine:
+    """A connection with the execution option `writes` holds the one writer's lock once begun."""
+    url = make_url(settings.url.get_secret_value())
+    options: dict[str, Any] = {
+        "pool_size": settings.readers + 1,
+        "hide_parameters": True,
+        "json_serializer": lambda value: orjson.dumps(value).decode(),
+        "json_deserializer": orjson.loads,
+    }
+    if url.get_backend_name() == "sqlite":
+        try:
+            Path(str(url.database)).parent.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise BadConfig(
+                f"store.url: cannot create {error.filename}: {error.strerror}."
+            ) from None
+        database = create_engine(url, connect_args={"timeout": LOCK_WAIT_SECONDS}, **options)
+        event.listen(database, "connect", _prepare_sqlite)
+        event.listen(database, "begin", _begin_sqlite)
+        return database
+    # Prepared statements would be planned without seeing how long an id list is.
+    driver = {"connect_timeout": 5, "prepare_threshold": None}
+    try:
+        database = create_engine(url, pool_pre_ping=True, connect_args=driver, **options)
+    except ImportError:
+        raise BadConfig("PostgreSQL needs its driver: install the `postgresql` extra.") from None
+    event.listen(database, "begin", _begin_postgresql)
+    return database
+
+
+def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
+    # Left to itself, the driver begins a transaction only at the first write, after the reads.
+    connection.isolation_level = None
+    connection.execute("PRAGMA foreign_keys = ON")
+    # Two processes that switch a new file to WAL at once are told it is locked, with no waiting.
+    for attempts_left in range(50, -1, -1):
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            return
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or not attempts_left:
+                raise
+            time.sleep(0.1)
+
+
+def _writes(connection: Connection) -> bool:
+    return bool(connection.get_execution_options().get("writes"))
+
+
+def _begin_sqlite(connection: Connection) -> None:
+    connection.exec_driver_sql("BEGIN IMMEDIATE" if _writes(connection) else "BEGIN")
+
+
+def _begin_postgresql(connection: Connection) -> None:
+    if _writes(connection):
+        connection.exec_driver_sql(
+            f"SET LOCAL lock_timeout = '{LOCK_WAIT_SECONDS}s';"
+            f"SELECT pg_advisory_xact_lock({_WRITER_LOCK})"
+        )
+    else:
+        connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")

@@ -1,0 +1,106 @@
+"""Reads the derived layer. Nothing here knows who is asking: `access` narrows it."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, Select, select
+
+from lakegraph.model.entities import EntityKind
+from lakegraph.model.lineage import LineageDirection
+from lakegraph.model.paths import TablePath
+from lakegraph.store.column_types import among
+from lakegraph.store.tables import edges, entities, entity_names, known_urns
+
+
+class Vertex(NamedTuple):
+    """An entity's row, before anyone has decided whether the caller sees it."""
+
+    id: int
+    workspace: str
+    kind: str
+    urn: str
+    name_id: int
+    platform: str
+    name: str
+    qualified_name: str
+    is_governed: bool
+    is_reported: bool
+    catalog_name: str | None
+    schema_name: str | None
+    table_name: str | None
+    flow_id: int | None
+
+    @property
+    def is_job(self) -> bool:
+        return self.kind == EntityKind.DATA_JOB
+
+    @property
+    def table_path(self) -> TablePath | None:
+        if self.is_governed and self.catalog_name and self.schema_name and self.table_name:
+            return TablePath(self.catalog_name, self.schema_name, self.table_name)
+        return None
+
+
+class Link(NamedTuple):
+    from_id: int
+    to_id: int
+    kind: str
+    is_current: bool
+    sources: list[str]
+    confidence: str
+    last_seen_at: datetime
+
+
+VERTEX = [entities.c[name] for name in Vertex._fields]
+_LINK = [edges.c[name] for name in Link._fields]
+
+
+def read_vertices(db: Connection, where: ColumnElement[bool]) -> list[Vertex]:
+    return [Vertex(*row) for row in db.execute(select(*VERTEX).where(where))]
+
+
+def vertices_by_urn(db: Connection, workspace: str, urns: Iterable[str]) -> dict[str, Vertex]:
+    # The workspace is tested here because SQLite would take its index over the URN's.
+    found = read_vertices(db, among(entities.c.urn, urns))
+    return {vertex.urn: vertex for vertex in found if vertex.workspace == workspace}
+
+
+def vertices_by_any_urn(db: Connection, workspace: str, urns: Iterable[str]) -> dict[str, Vertex]:
+    """By the URN that each has now, or one that any of its names had before."""
+    urns = set(urns)
+    current = vertices_by_urn(db, workspace, urns)
+    query = named_vertices(known_urns.c.urn).join(
+        known_urns, known_urns.c.name_id == entity_names.c.name_id
+    )
+    former = {
+        urn: vertex
+        for urn, vertex in keyed_vertices(
+            db, query.where(among(known_urns.c.urn, urns - current.keys()))
+        )
+        if vertex.workspace == workspace and vertex.urn.split(":")[2] == urn.split(":")[2]
+    }
+    return former | current
+
+
+def named_vertices(key: ColumnElement[Any]) -> Select[Any]:
+    """Entities joined to their names, for `keyed_vertices`."""
+    return select(key, *VERTEX).select_from(entities.join(entity_names))
+
+
+def keyed_vertices(db: Connection, query: Select[Any]) -> list[tuple[Any, Vertex]]:
+    rows: Iterable[Sequence[Any]] = db.execute(query)
+    return [(row[0], Vertex._make(row[1:])) for row in rows]
+
+
+def read_neighbours(
+    db: Connection, ids: Iterable[int], side: LineageDirection, *, with_retired: bool = False
+) -> list[tuple[Link, Vertex]]:
+    """Each edge on one side of the given entities, with the entity at its far end."""
+    near, far = (edges.c.from_id, edges.c.to_id)
+    if side is LineageDirection.UPSTREAM:
+        near, far = far, near
+    query = select(*_LINK, *VERTEX).join_from(edges, entities, entities.c.id == far)
+    query = query.where(among(near, ids))
+    rows = db.execute(query if with_retired else query.where(edges.c.is_current))
+    return [(Link(*row[: len(_LINK)]), Vertex(*row[len(_LINK) :])) for row in rows]

@@ -1,0 +1,1 @@
+"""One module for each version of the store's format."""

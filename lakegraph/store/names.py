@@ -1,0 +1,78 @@
+"""Names as they were reported, and the latest thing that each source said about them."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+import orjson
+from sqlalchemy import Connection, select
+
+from lakegraph.store.column_types import among
+from lakegraph.store.tables import name_facts, names
+from lakegraph.store.transaction import Transaction
+
+
+class NameKind(StrEnum):
+    DATASET = "dataset"
+    # Said to be a table's name, even where its namespace is a folder.
+    TABLE = "table"
+    JOB = "job"
+    # A catalog object's own URN. The namespace holds its EntityKind.
+    URN = "urn"
+
+
+class Name(NamedTuple):
+    kind: str
+    namespace: str
+    name: str
+
+
+class Fact(StrEnum):
+    COLUMNS = "columns"
+    SQL = "sql"
+    PLATFORM = "platform"
+    # What a job's children run on: all that is known of a parent that sends no events.
+    CHILD_PLATFORM = "child_platform"
+
+
+class Statement(NamedTuple):
+    value: Any
+    observed_at: datetime
+
+    @property
+    def recency(self) -> tuple[datetime, bytes]:
+        """Ties go by value, so that the order of arrival never decides."""
+        return self.observed_at, orjson.dumps(self.value, option=orjson.OPT_SORT_KEYS)
+
+
+def find_names(db: Connection, workspace: str, wanted: Iterable[Name]) -> dict[Name, int]:
+    wanted = set(wanted)
+    rows = db.execute(select(names).where(among(names.c.name, {name.name for name in wanted})))
+    found = {Name(r.kind, r.namespace, r.name): r.id for r in rows if r.workspace == workspace}
+    return {name: id_ for name, id_ in found.items() if name in wanted}
+
+
+def ensure_names(
+    tx: Transaction, workspace: str, wanted: Iterable[Name]
+) -> tuple[dict[Name, int], set[int]]:
+    """The id of each name, and which of those ids are new."""
+    wanted = set(wanted)
+    ids = find_names(tx.db, workspace, wanted)
+    missing = sorted(wanted - ids.keys())
+    new = tx.insert_for_ids(names, [{"workspace": workspace, **name._asdict()} for name in missing])
+    return ids | dict(zip(missing, new, strict=True)), set(new)
+
+
+def read_names(db: Connection, ids: Iterable[int]) -> dict[int, Name]:
+    rows = db.execute(select(names).where(among(names.c.id, ids)))
+    return {row.id: Name(row.kind, row.namespace, row.name) for row in rows}
+
+
+def read_facts(db: Connection, name_ids: Iterable[int], fact: Fact) -> dict[int, Statement]:
+    """The latest statement about each name, whichever source made it."""
+    query = select(name_facts).where(
+        among(name_facts.c.name_id, name_ids), name_facts.c.attribute == fact
+    )
+    said = [(row.name_id, Statement(row.value, row.observed_at)) for row in db.execute(query)]
+    return dict(sorted(said, key=lambda pair: pair[1].recency))

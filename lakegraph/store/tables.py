@@ -1,0 +1,337 @@
+"""The store's tables, layer by layer. docs/architecture.md says how the layers relate."""
+
+from typing import Any
+
+from sqlalchemy import (
+    Boolean,
+    Column,
+    ForeignKey,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    UniqueConstraint,
+)
+from sqlalchemy.schema import SchemaItem
+
+from lakegraph.store.column_types import Id, Instant, Json, SortedText
+
+metadata = MetaData(
+    naming_convention={
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "pk": "pk_%(table_name)s",
+    }
+)
+
+
+def _table(name: str, *items: SchemaItem) -> Table:
+    # Without AUTOINCREMENT SQLite reuses an id, and a cached visibility would show the newcomer.
+    return Table(
+        name, metadata, Column("id", Id, primary_key=True), *items, sqlite_autoincrement=True
+    )
+
+
+def _required(name: str, type_: Any = SortedText) -> Column[Any]:
+    return Column(name, type_, nullable=False)
+
+
+def _optional(name: str, type_: Any = SortedText) -> Column[Any]:
+    return Column(name, type_)
+
+
+def _link(name: str, table: str, *, index: bool = False, cascade: bool = False) -> Column[Any]:
+    key = ForeignKey(f"{table}.id", ondelete="CASCADE" if cascade else None)
+    return Column(name, Id, key, nullable=False, index=index)
+
+
+def _lookup(column: str) -> Index:
+    # A PostgreSQL B-tree refuses values over about 2,700 bytes, and reported names can be longer.
+    return Index(None, column, postgresql_using="hash")
+
+
+def _snapshot_columns() -> list[Column[Any]]:
+    return [
+        # The snapshot revision at which the row, or the list of its children, last changed.
+        _required("revision", Id),
+        # False for what only callers were shown: its absence from a sync then proves nothing.
+        _required("seen_by_service", Boolean),
+        _optional("removed_at", Instant),
+    ]
+
+
+# The installation
+
+installation = _table("installation", _required("key"), _required("value"), UniqueConstraint("key"))
+
+revisions = _table("revisions", _required("name"), _required("value", Id), UniqueConstraint("name"))
+
+leases = _table(
+    "leases",
+    _required("name"),
+    _required("holder"),
+    _required("expires_at", Instant),
+    UniqueConstraint("name"),
+)
+
+syncs = _table(
+    "syncs",
+    _required("subject"),
+    _required("name"),
+    _required("state"),
+    _required("finished_at", Instant),
+    _optional("succeeded_at", Instant),
+    _required("held_catalogs", Json),
+    UniqueConstraint("subject", "name"),
+)
+
+connections = _table(
+    "connections",
+    _required("name"),
+    _required("kind"),
+    _required("origin"),
+    UniqueConstraint("name"),
+)
+
+engines = _table(
+    "engines", _required("name"), _link("connection_id", "connections"), UniqueConstraint("name")
+)
+
+catalogs = _table(
+    "catalogs",
+    _required("name"),
+    _required("urn"),
+    _required("platform"),
+    _required("env"),
+    _optional("platform_instance"),
+    *_snapshot_columns(),
+    UniqueConstraint("name"),
+)
+
+bindings = _table(
+    "bindings",
+    _link("catalog_id", "catalogs"),
+    _link("engine_id", "engines"),
+    _required("name_in_engine"),
+    _optional("connector"),
+    UniqueConstraint("catalog_id", "engine_id"),
+)
+
+# The snapshot
+
+schemas = _table(
+    "schemas",
+    _link("catalog_id", "catalogs"),
+    _required("name"),
+    _required("urn"),
+    *_snapshot_columns(),
+    UniqueConstraint("catalog_id", "name"),
+    _lookup("urn"),
+)
+
+relations = _table(
+    "relations",
+    _link("schema_id", "schemas"),
+    _required("name"),
+    _required("folded_name"),
+    # `schema.table`, folded: what every way of naming a table has in common.
+    _required("table_key"),
+    _required("urn"),
+    _optional("home"),
+    _optional("relation_type"),
+    _optional("table_format"),
+    _required("readability"),
+    _optional("comment"),
+    _optional("view_definition"),
+    _optional("digest"),
+    *_snapshot_columns(),
+    UniqueConstraint("schema_id", "name"),
+    Index(None, "folded_name"),
+    Index(None, "table_key"),
+    Index(None, "urn"),
+)
+
+columns = _table(
+    "columns",
+    _link("relation_id", "relations"),
+    _required("name"),
+    _required("position", Integer),
+    _optional("data_type"),
+    _optional("is_nullable", Boolean),
+    _optional("comment"),
+    _optional("members", Json),
+    _required("seen_by_service", Boolean),
+    UniqueConstraint("relation_id", "name"),
+)
+
+# Facts: what each source said, under the name that it used
+
+names = _table(
+    "names",
+    _required("workspace"),
+    _required("kind"),
+    _required("namespace"),
+    _required("name"),
+    _lookup("name"),
+)
+
+name_facts = _table(
+    "name_facts",
+    _link("name_id", "names"),
+    _required("source"),
+    _required("attribute"),
+    _required("value", Json),
+    _required("observed_at", Instant),
+    UniqueConstraint("name_id", "attribute", "source"),
+)
+
+alias_claims = _table(
+    "alias_claims",
+    _link("name_id", "names"),
+    _link("alias_id", "names", index=True),
+    _required("source"),
+    _required("first_seen_at", Instant),
+    _required("last_seen_at", Instant),
+    UniqueConstraint("name_id", "alias_id", "source"),
+)
+
+job_parents = _table(
+    "job_parents",
+    _link("name_id", "names"),
+    _link("parent_id", "names", index=True),
+    _required("source"),
+    _required("is_root", Boolean),
+    _required("first_seen_at", Instant),
+    _required("last_seen_at", Instant),
+    UniqueConstraint("name_id", "parent_id", "source", "is_root"),
+)
+
+runs = _table(
+    "runs",
+    _link("job_id", "names"),
+    _required("source"),
+    _required("run_id"),
+    # A job's declaration counts as a completed run for the graph, and is not listed as one.
+    _required("is_declaration", Boolean),
+    _required("state"),
+    _optional("started_at", Instant),
+    _optional("ended_at", Instant),
+    _required("first_event_at", Instant),
+    _required("last_event_at", Instant),
+    _required("inputs", Json),
+    _required("outputs", Json),
+    _required("lifecycle", Json),
+    # From then on the run says nothing about the job's inputs, and may be pruned.
+    _optional("superseded_at", Instant),
+    UniqueConstraint("run_id", "job_id", "source"),
+    Index(None, "job_id", "superseded_at"),
+    Index(None, "job_id", "first_event_at"),
+)
+
+drops = _table(
+    "drops",
+    _link("name_id", "names", index=True),
+    _required("source"),
+    # The run that did it, if one did. It is no foreign key: a drop outlives its run.
+    Column("run_row_id", Id, index=True),
+    _required("dropped_at", Instant),
+)
+
+edge_facts = _table(
+    "edge_facts",
+    _link("from_id", "names"),
+    _link("to_id", "names", index=True),
+    _required("kind"),
+    _required("source"),
+    _required("confidence"),
+    # When it held, as [from, until] in microseconds of event time. An open one ends in null.
+    _required("intervals", Json),
+    _required("last_seen_at", Instant),
+    _optional("last_completed_at", Instant),
+    UniqueConstraint("from_id", "to_id", "kind", "source"),
+)
+
+# Annotations
+
+annotations = _table(
+    "annotations",
+    _link("name_id", "names"),
+    _required("column_path"),
+    _required("attribute"),
+    # Empty for what people edited.
+    _required("source"),
+    _required("value", Json),
+    _required("observed_at", Instant),
+    Index(None, "name_id", "attribute"),
+)
+
+changes = _table(
+    "changes",
+    _required("workspace"),
+    _link("name_id", "names", index=True),
+    _required("column_path"),
+    _required("urn"),
+    _required("action"),
+    _optional("actor"),
+    _required("at", Instant),
+    _optional("before", Json),
+    _optional("after", Json),
+    Index(None, "workspace", "id"),
+)
+
+# Every URN that a name has had, so that old URNs and ids keep resolving.
+known_urns = _table(
+    "known_urns", _link("name_id", "names", index=True), _required("urn"), _lookup("urn")
+)
+
+# Derived: rebuilt from the layers above at any time
+
+entities = _table(
+    "entities",
+    _required("workspace"),
+    _required("kind"),
+    _required("urn"),
+    # Its best name, which edits are stored under.
+    _link("name_id", "names"),
+    _required("platform"),
+    _required("name"),
+    _required("qualified_name"),
+    # An engine decides who sees it, whether or not it matches a table.
+    _required("is_governed", Boolean),
+    # False for a catalog object that has only been annotated.
+    _required("is_reported", Boolean),
+    _optional("catalog_name"),
+    _optional("schema_name"),
+    _optional("table_name"),
+    Column("flow_id", Id, ForeignKey("entities.id", ondelete="SET NULL"), index=True),
+    _lookup("urn"),
+    Index(None, "workspace", "kind"),
+)
+
+entity_names = _table(
+    "entity_names",
+    _link("name_id", "names"),
+    _link("entity_id", "entities", index=True, cascade=True),
+    # The URN that the name would have with no alias.
+    _required("own_urn"),
+    _optional("table_key"),
+    _optional("spelling"),
+    _optional("reason"),
+    UniqueConstraint("name_id", "entity_id"),
+    _lookup("own_urn"),
+    _lookup("table_key"),
+    _lookup("spelling"),
+)
+
+edges = _table(
+    "edges",
+    _link("from_id", "entities", cascade=True),
+    _link("to_id", "entities", index=True, cascade=True),
+    _required("kind"),
+    _required("is_current", Boolean),
+    _required("sources", Json),
+    _required("confidence"),
+    _required("last_seen_at", Instant),
+    UniqueConstraint("from_id", "to_id", "kind"),
+)

@@ -1,0 +1,99 @@
+"""What a writer holds while it is the only one."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime
+from enum import StrEnum
+from typing import Any, TypeAlias
+
+from sqlalchemy import Connection, Table, bindparam, delete, insert, select, update
+
+from lakegraph.store.column_types import among
+from lakegraph.store.tables import revisions
+
+Values: TypeAlias = Mapping[str, Any]
+
+
+class Revision(StrEnum):
+    """Counted apart, so that a steady stream of unchanged runs leaves the others alone."""
+
+    SNAPSHOT = "snapshot"
+    ANNOTATIONS = "annotations"
+    GRAPH = "graph"
+    RUNS = "runs"
+
+
+def current_revision(db: Connection, revision: Revision) -> int:
+    value: int = db.execute(
+        select(revisions.c.value).where(revisions.c.name == revision)
+    ).scalar_one()
+    return value
+
+
+class Transaction:
+    def __init__(self, db: Connection) -> None:
+        self.db = db
+        self.now = datetime.now(UTC)
+        self._advanced: dict[Revision, int] = {}
+
+    def advance(self, revision: Revision) -> int:
+        """The value that `revision` has once this commits."""
+        if revision not in self._advanced:
+            step = update(revisions).where(revisions.c.name == revision)
+            step = step.values(value=revisions.c.value + 1)
+            self._advanced[revision] = self.db.execute(
+                step.returning(revisions.c.value)
+            ).scalar_one()
+        return self._advanced[revision]
+
+    def insert(self, table: Table, rows: Sequence[Values]) -> None:
+        if rows:
+            self.db.execute(insert(table), rows)
+
+    def insert_for_ids(self, table: Table, rows: Sequence[Values]) -> list[int]:
+        """The new ids, in the order of `rows`."""
+        if not rows:
+            return []
+        # Ids rise in the order given. Asking SQLAlchemy to sort costs SQLite a statement a row.
+        return sorted(self.db.execute(insert(table).returning(table.c.id), rows).scalars())
+
+    def update(self, table: Table, rows: Mapping[int, Values]) -> None:
+        """Each row, given by its id, sets the same columns."""
+        if rows:
+            statement = update(table).where(table.c.id == bindparam("row_id"))
+            self.db.execute(statement, [{"row_id": id_, **values} for id_, values in rows.items()])
+
+    def delete(self, table: Table, ids: Iterable[int]) -> None:
+        if ids := list(ids):
+            self.db.execute(delete(table).where(among(table.c.id, ids)))
+
+    def reconcile(
+        self, table: Table, key: Sequence[str], stored: Iterable[Any], wanted: Iterable[Values]
+    ) -> "Difference":
+        """Turns the `stored` rows into the `wanted` ones, writing only what differs."""
+        unmatched = {tuple(row._mapping[name] for name in key): row for row in stored}
+        difference = Difference()
+        for values in wanted:
+            row = unmatched.pop(tuple(values[name] for name in key), None)
+            if row is None:
+                difference.added.append(values)
+            elif any(row._mapping[name] != value for name, value in values.items()):
+                difference.changed.append((row, values))
+        difference.removed = list(unmatched.values())
+        self.delete(table, (row.id for row in difference.removed))
+        self.update(table, {row.id: values for row, values in difference.changed})
+        self.insert(table, difference.added)
+        return difference
+
+
+class Difference:
+    def __init__(self) -> None:
+        self.added: list[Values] = []
+        self.changed: list[tuple[Any, Values]] = []
+        self.removed: list[Any] = []
+
+    @property
+    def written(self) -> list[Values]:
+        return [*self.added, *(values for _, values in self.changed)]
+
+    def __bool__(self) -> bool:
+        return bool(self.added or self.changed or self.removed)
