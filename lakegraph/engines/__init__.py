@@ -1,0 +1,1 @@
+"""Query engines: the contract, the registry, and a package per kind."""

@@ -1,0 +1,142 @@
+"""What a kind of engine provides. Catalogs go by the engine's own names here."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from typing import Annotated, Any, NamedTuple, Protocol, TypeAlias
+
+from pydantic import NonNegativeFloat, StringConstraints
+
+from lakegraph.model.caller import Caller
+from lakegraph.model.entities import Field, Readability, RelationType, TableFormat
+from lakegraph.model.errors import Outcome
+from lakegraph.model.findings import Finding
+from lakegraph.model.paths import TablePath
+from lakegraph.model.settings import Name, Settings
+from lakegraph.model.urn import DEFAULT_ENV
+
+
+class Service(Enum):
+    IDENTITY = "the service identity"
+
+
+Asker: TypeAlias = Caller | Service
+
+
+class SchemaPath(NamedTuple):
+    catalog: str
+    schema: str
+
+
+# The tables wanted from each schema. None is all of them.
+Scope: TypeAlias = Mapping[SchemaPath, Collection[str] | None]
+
+
+class CatalogInfo(NamedTuple):
+    name: str
+    connector: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class TableInfo:
+    """None is unknown, and never overwrites what is stored. An empty comment is no comment."""
+
+    name: str
+    readability: Readability
+    home: str | None
+    relation_type: RelationType | None = None
+    table_format: TableFormat | None = None
+    comment: str | None = None
+    view_definition: str | None = None
+    columns: Sequence[Field] = ()
+
+
+class Metastore(Settings):
+    """Catalogs that share one set of tables, and what producers call that set."""
+
+    catalogs: tuple[str, ...]
+    namespaces: tuple[str, ...] = ()
+    locations: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Addresses:
+    """How lineage events name an engine's tables."""
+
+    # Namespaces whose names are `catalog.schema.table`.
+    namespaces: Sequence[str] = ()
+    # With no other engine of its platform, it answers to every host.
+    is_host_uncertain: bool = False
+    metastores: Sequence[Metastore] = ()
+    # A table's files are at `<location>/<schema>/<table>`, so that a path alone names it.
+    is_laid_out_by_name: bool = False
+
+
+class Engine(Protocol):
+    """The `list_` methods decide what a caller sees, and must answer as that very caller.
+
+    A failure is an error, never an empty answer: raised where it fails the whole call, and in
+    an item's place where it fails only that. A call that is cancelled should end its work.
+    """
+
+    @property
+    def addresses(self) -> Addresses: ...
+
+    async def list_catalogs(self, who: Asker) -> list[str]: ...
+
+    async def list_schemas(self, who: Asker, catalog: str) -> list[str]: ...
+
+    async def list_tables(
+        self, who: Asker, catalog: str, schemas: Collection[str]
+    ) -> Mapping[str, Outcome[Collection[str]]]:
+        """One entry for each schema. One that is missing or hidden has no tables."""
+
+    async def list_columns(
+        self, who: Asker, tables: Collection[TablePath]
+    ) -> Mapping[TablePath, Outcome[Sequence[Field]]]:
+        """One entry for each table. They are all in one catalog, and were all listed for `who`."""
+
+    async def check_read(self, who: Caller, table: TablePath, columns: Sequence[str]) -> None:
+        """Raises Forbidden unless `who` may read those columns. Reads no rows."""
+
+    async def describe_catalogs(self, who: Asker) -> list[CatalogInfo]: ...
+
+    async def describe_tables(
+        self, who: Asker, scope: Scope
+    ) -> Mapping[SchemaPath, Outcome[list[TableInfo]]]:
+        """One entry for each schema in the scope, complete or an error."""
+
+    async def diagnose(self) -> list[Finding]:
+        """Checks the engine as the service identity, for the operator."""
+
+    def close(self) -> None: ...
+
+
+class EngineSettings(Settings):
+    """The keys that every kind has. Secrets are declared as SecretStr."""
+
+    kind: str
+    namespaces: tuple[str, ...] = ()
+    exclude_catalogs: tuple[str, ...] = ()
+    catalog_prefix: Annotated[str, StringConstraints(pattern=r"^[a-z0-9_-]*$")] = ""
+    workspaces: tuple[str, ...] | None = None
+    env: Annotated[str, StringConstraints(to_upper=True, pattern=r"^[A-Za-z_]+$")] = DEFAULT_ENV
+    platform_instance: Name | None = None
+    sync_interval_seconds: NonNegativeFloat = 900
+
+    @property
+    def forwards_tokens(self) -> bool:
+        return False
+
+
+@dataclass(frozen=True)
+class EngineKind:
+    """Registered under the entry-point group `lakegraph.engines`."""
+
+    kind: str
+    platform: str
+    # What sqlglot calls the language of its views.
+    dialect: str | None
+    settings: type[EngineSettings]
+    # Takes the engine's name and its settings. It must not reach the engine yet.
+    connect: Callable[[str, Any], Engine]

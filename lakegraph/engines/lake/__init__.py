@@ -1,0 +1,1 @@
+"""The `lake` engine: a folder of Delta tables."""

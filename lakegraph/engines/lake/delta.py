@@ -1,0 +1,79 @@
+"""Reads what a Delta table's log says about it."""
+
+import json
+import logging
+import os
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from lakegraph.model.entities import Field
+from lakegraph.model.paths import column_path
+from lakegraph.model.text import made_storable
+from lakegraph.sql.row_types import distinct_members
+
+LOG_FOLDER = "_delta_log"
+
+log = logging.getLogger(__name__)
+
+
+class DeltaMetadata(NamedTuple):
+    description: str
+    columns: tuple[Field, ...]
+
+
+def read_metadata(table: Path) -> DeltaMetadata | None:
+    """None if the log is broken."""
+    # Imported on first use, to keep a start on an existing snapshot quick and small.
+    from deltalake.exceptions import DeltaError
+
+    try:
+        with os.scandir(table / LOG_FOLDER) as entries:
+            files = sorted((e.name, e.stat().st_size, e.stat().st_mtime_ns) for e in entries)
+        return _read_version(table, hash(tuple(files)))
+    except (DeltaError, OSError) as error:
+        log.warning("Cannot open the Delta table at %s: %s", table, error)
+        return None
+
+
+@lru_cache(maxsize=10_000)
+def _read_version(table: Path, _state_of_log: int) -> DeltaMetadata:
+    from deltalake import DeltaTable
+
+    opened = DeltaTable(table.as_uri())
+    description = made_storable(opened.metadata().description or "")
+    return DeltaMetadata(description, _members(json.loads(opened.schema().to_json())))
+
+
+def _members(type_: Any) -> tuple[Field, ...]:
+    match type_:
+        case {"type": "struct", "fields": fields}:
+            return tuple(map(_field, fields))
+        case {"type": "array", "elementType": element}:
+            return _members(element)
+        case {"type": "map", "keyType": key, "valueType": value}:
+            return distinct_members(_members(key), _members(value))
+    return ()
+
+
+def _field(field: Any) -> Field:
+    comment = field["metadata"].get("comment")
+    return Field(
+        made_storable(field["name"]),
+        made_storable(_spelling(field["type"])),
+        field["nullable"],
+        made_storable(comment) if isinstance(comment, str) else None,
+        _members(field["type"]),
+    )
+
+
+def _spelling(type_: Any) -> str:
+    match type_:
+        case {"type": "struct", "fields": fields}:
+            members = (f"{column_path([f['name']])}:{_spelling(f['type'])}" for f in fields)
+            return f"struct<{','.join(members)}>"
+        case {"type": "array", "elementType": element}:
+            return f"array<{_spelling(element)}>"
+        case {"type": "map", "keyType": key, "valueType": value}:
+            return f"map<{_spelling(key)},{_spelling(value)}>"
+    return str(type_)

@@ -1,0 +1,171 @@
+"""One catalog, read from `<path>/<schema>/<table>`, with grants from the config file."""
+
+import asyncio
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from lakegraph.engines.contract import (
+    Addresses,
+    Asker,
+    CatalogInfo,
+    EngineKind,
+    Metastore,
+    SchemaPath,
+    Scope,
+    Service,
+    TableInfo,
+)
+from lakegraph.engines.lake.delta import LOG_FOLDER, read_metadata
+from lakegraph.engines.lake.settings import Grant, LakeSettings
+from lakegraph.model.caller import Caller
+from lakegraph.model.entities import Field, Readability, RelationType, TableFormat
+from lakegraph.model.errors import (
+    DependencyUnavailable,
+    Forbidden,
+    LakegraphError,
+    Outcome,
+    for_operator,
+    outcome_of,
+)
+from lakegraph.model.findings import Finding, Health
+from lakegraph.model.paths import TablePath
+from lakegraph.model.text import is_storable
+
+K = TypeVar("K")
+T = TypeVar("T")
+
+EVERYTHING = Grant(users=("anyone",), tables=("*",))
+
+
+class LakeEngine:
+    def __init__(self, name: str, settings: LakeSettings) -> None:
+        self._name = name
+        self._settings = settings
+        self._threads = ThreadPoolExecutor(4, f"lake-{name}")
+
+    @property
+    def addresses(self) -> Addresses:
+        folder = Metastore(
+            catalogs=(self._name,),
+            namespaces=self._settings.namespaces,
+            locations=(f"file://{self._settings.path.as_posix()}", *self._settings.locations),
+        )
+        return Addresses(metastores=[folder], is_laid_out_by_name=True)
+
+    async def list_catalogs(self, who: Asker) -> list[str]:
+        await self._run(self._schemas)
+        return [self._name] if self._grants(who) else []
+
+    async def list_schemas(self, who: Asker, catalog: str) -> list[str]:
+        def is_visible(schema: str) -> bool:
+            covers_all = any(grant.covers(schema, "*") for grant in self._grants(who))
+            return covers_all or bool(self._tables(who, schema))
+
+        return await self._run(lambda: list(filter(is_visible, self._schemas())))
+
+    async def list_tables(
+        self, who: Asker, catalog: str, schemas: Collection[str]
+    ) -> Mapping[str, Outcome[Collection[str]]]:
+        return await self._each(schemas, lambda schema: self._tables(who, schema))
+
+    async def list_columns(
+        self, who: Asker, tables: Collection[TablePath]
+    ) -> Mapping[TablePath, Outcome[Sequence[Field]]]:
+        await self._run(self._schemas)
+        return await self._each(tables, lambda t: self._describe(who, t.schema, t.table).columns)
+
+    async def check_read(self, who: Caller, table: TablePath, columns: Sequence[str]) -> None:
+        described = await self._run(lambda: self._describe(who, table.schema, table.table))
+        if not columns or not {column.name for column in described.columns}.issuperset(columns):
+            raise Forbidden("The engine does not let you read this table.")
+
+    async def describe_catalogs(self, who: Asker) -> list[CatalogInfo]:
+        return [CatalogInfo(name, "delta_lake") for name in await self.list_catalogs(who)]
+
+    async def describe_tables(
+        self, who: Asker, scope: Scope
+    ) -> Mapping[SchemaPath, Outcome[list[TableInfo]]]:
+        def describe(path: SchemaPath) -> list[TableInfo]:
+            listed, wanted = self._tables(who, path.schema), scope[path]
+            names = listed if wanted is None else sorted(set(listed).intersection(wanted))
+            return [self._describe(who, path.schema, name) for name in names]
+
+        return await self._each(scope, describe)
+
+    async def diagnose(self) -> list[Finding]:
+        def count_tables() -> int:
+            return sum(len(self._tables(Service.IDENTITY, schema)) for schema in self._schemas())
+
+        layout = "Set `path` to the folder that holds <schema>/<table>/_delta_log."
+        tables = await outcome_of(self._run(count_tables))
+        if isinstance(tables, LakegraphError):
+            return [Finding(Health.FAILED, for_operator(tables), layout)]
+        if not tables:
+            return [
+                Finding(Health.WARNING, f"{self._settings.path} holds no Delta tables.", layout)
+            ]
+        return [Finding(Health.OK, f"{tables} Delta tables in {self._settings.path}")]
+
+    def close(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+
+    def _grants(self, who: Asker) -> Sequence[Grant]:
+        if isinstance(who, Caller) and self._settings.grants:
+            return [grant for grant in self._settings.grants if grant.applies_to(who)]
+        return [EVERYTHING]
+
+    def _schemas(self) -> list[str]:
+        return [folder.name for folder in _subfolders(self._settings.path)]
+
+    def _tables(self, who: Asker, schema: str) -> list[str]:
+        if schema not in self._schemas():
+            return []
+        grants = self._grants(who)
+        return [
+            folder.name
+            for folder in _subfolders(self._settings.path / schema)
+            if any(grant.covers(schema, folder.name) for grant in grants)
+            and (folder / LOG_FOLDER).is_dir()
+        ]
+
+    def _describe(self, who: Asker, schema: str, table: str) -> TableInfo:
+        metadata = read_metadata(self._settings.path / schema / table)
+        if metadata is None:
+            return TableInfo(table, Readability.BROKEN, self._name, RelationType.TABLE)
+        grants = [grant for grant in self._grants(who) if grant.covers(schema, table)]
+        return TableInfo(
+            table,
+            Readability.READABLE,
+            self._name,
+            RelationType.TABLE,
+            TableFormat.DELTA,
+            metadata.description,
+            columns=[c for c in metadata.columns if not all(g.hides(c.name) for g in grants)],
+        )
+
+    async def _each(self, keys: Iterable[K], read: Callable[[K], T]) -> dict[K, Outcome[T]]:
+        # One at a time, so that a long listing takes turns with others and can be cancelled.
+        return {key: await outcome_of(self._run(partial(read, key))) for key in keys}
+
+    async def _run(self, read: Callable[[], T]) -> T:
+        try:
+            return await asyncio.get_running_loop().run_in_executor(self._threads, read)
+        except OSError as error:
+            message = f"The engine {self._name} cannot read its folder."
+            raise DependencyUnavailable(self._name, message, cause=error) from error
+
+
+def _subfolders(folder: Path) -> list[Path]:
+    return sorted(
+        entry
+        for entry in folder.iterdir()
+        if entry.is_dir() and not entry.name.startswith(".") and is_storable(entry.name)
+    )
+
+
+LAKE = EngineKind(
+    kind="lake", platform="delta-lake", dialect=None, settings=LakeSettings, connect=LakeEngine
+)

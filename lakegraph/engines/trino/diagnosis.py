@@ -1,0 +1,74 @@
+"""Finds the usual mistakes in pointing the gateway at Trino, and says how to mend each."""
+
+from collections.abc import Sequence
+
+from lakegraph.engines.contract import CatalogInfo, Service
+from lakegraph.engines.trino.client import Denied, TrinoClient
+from lakegraph.engines.trino.formats import LAKE_FORMATS
+from lakegraph.engines.trino.listing import Listing
+from lakegraph.engines.trino.settings import TrinoSettings
+from lakegraph.model.batches import grouped
+from lakegraph.model.errors import (
+    CredentialsRefused,
+    LakegraphError,
+    Outcome,
+    apart,
+    for_operator,
+    outcome_of,
+)
+from lakegraph.model.findings import Finding, Health
+
+
+async def diagnose(
+    client: TrinoClient, settings: TrinoSettings, catalogs: Outcome[Sequence[CatalogInfo]]
+) -> list[Finding]:
+    user = settings.service_user
+    if isinstance(catalogs, LakegraphError):
+        return [Finding(Health.FAILED, for_operator(catalogs), _remedy(catalogs, settings))]
+    connectors = {
+        name: connector for name, connector in catalogs if name not in settings.exclude_catalogs
+    }
+    if not connectors:
+        return [
+            Finding(Health.FAILED, f"{user} sees no catalogs.", f"Grant {user} access in Trino.")
+        ]
+    findings = [Finding(Health.OK, f"{settings.url} shows {user} {', '.join(sorted(connectors))}")]
+    if None in connectors.values():
+        remedy = f"Let {user} select from system.metadata."
+        findings.append(
+            Finding(Health.WARNING, "Formats and table comments cannot be read.", remedy)
+        )
+
+    listed, failed = apart(
+        {
+            name: await outcome_of(Listing(client, Service.IDENTITY, name).schemas())
+            for name in connectors
+        }
+    )
+    for name, error in failed.items():
+        remedy = "Mend the catalog in Trino, or add it to exclude_catalogs."
+        findings.append(Finding(Health.FAILED, f"{name}: {for_operator(error)}", remedy))
+
+    declared = {name for metastore in settings.metastores for name in metastore.catalogs}
+    for name in sorted(declared - {info.name for info in catalogs}):
+        detail = f"metastores names the catalog {name}, which {user} does not see."
+        findings.append(Finding(Health.FAILED, detail, "Correct the name, or grant access to it."))
+    undeclared = sorted(n for n in listed if connectors[n] in LAKE_FORMATS and n not in declared)
+    for alike in grouped(undeclared, lambda name: frozenset(listed[name])).values():
+        if len(alike) > 1:
+            detail = f"{', '.join(alike)} have the same schemas, and may share a metastore."
+            remedy = f"If they do, add a `metastores` entry with catalogs = {alike}."
+            findings.append(Finding(Health.WARNING, detail, remedy))
+    return findings
+
+
+def _remedy(error: LakegraphError, settings: TrinoSettings) -> str:
+    if isinstance(error, CredentialsRefused):
+        return "Set a service_token, service_password or service_client that Trino accepts."
+    if isinstance(error, Denied):
+        return f"Check that the credentials belong to {settings.service_user}, who may run queries."
+    if error.details.get("dependency") == "issuer":
+        return "Check the token_url, client_id and client_secret of service_client."
+    if "CERTIFICATE_VERIFY_FAILED" in for_operator(error):
+        return "Set ca_file to the authority that signed Trino's certificate."
+    return f"Check that Trino is running at {settings.url}, and is reachable from here."

@@ -1,0 +1,124 @@
+"""Trino, asked as the caller.
+
+A caller's own questions use only SHOW CATALOGS and `information_schema`: access rules often deny
+people the `system` catalog.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from urllib.parse import urlsplit
+
+from lakegraph.engines.contract import (
+    Addresses,
+    Asker,
+    CatalogInfo,
+    EngineKind,
+    SchemaPath,
+    Scope,
+    Service,
+    TableInfo,
+)
+from lakegraph.engines.trino.client import Denied, TrinoClient
+from lakegraph.engines.trino.diagnosis import diagnose
+from lakegraph.engines.trino.formats import Kinship, Verifier
+from lakegraph.engines.trino.listing import Listing
+from lakegraph.engines.trino.settings import TrinoSettings
+from lakegraph.engines.trino.survey import Survey
+from lakegraph.model.caller import Caller
+from lakegraph.model.entities import Field
+from lakegraph.model.errors import LakegraphError, Outcome, outcome_of
+from lakegraph.model.findings import Finding
+from lakegraph.model.paths import TablePath
+from lakegraph.sql.quoting import identifier
+
+OWN_CATALOG = "system"
+
+
+class TrinoEngine:
+    def __init__(self, name: str, settings: TrinoSettings) -> None:
+        self._settings = settings
+        self._client = TrinoClient(name, settings)
+        self._redirects: dict[int, str] = {}
+
+    @property
+    def addresses(self) -> Addresses:
+        return Addresses(
+            namespaces=[
+                f"trino://{urlsplit(self._settings.url).netloc}",
+                *self._settings.namespaces,
+            ],
+            is_host_uncertain=not self._settings.namespaces,
+            metastores=self._settings.metastores,
+        )
+
+    async def list_catalogs(self, who: Asker) -> list[str]:
+        try:
+            rows = await self._client.run(who, "SHOW CATALOGS")
+        except Denied as denial:
+            # Ranger lets a user with no policy run nothing at all. That user has no catalogs.
+            if denial.is_about_identity or not isinstance(who, Caller):
+                raise
+            return []
+        return [row[0] for row in rows if row[0] != OWN_CATALOG]
+
+    async def list_schemas(self, who: Asker, catalog: str) -> list[str]:
+        return await Listing(self._client, who, catalog).schemas()
+
+    async def list_tables(
+        self, who: Asker, catalog: str, schemas: Collection[str]
+    ) -> Mapping[str, Outcome[Collection[str]]]:
+        return await Listing(self._client, who, catalog).tables(schemas)
+
+    async def list_columns(
+        self, who: Asker, tables: Collection[TablePath]
+    ) -> Mapping[TablePath, Outcome[Sequence[Field]]]:
+        return await Listing(self._client, who, next(iter(tables)).catalog).columns(tables)
+
+    async def check_read(self, who: Caller, table: TablePath, columns: Sequence[str]) -> None:
+        projection = ", ".join(map(identifier, columns)) or "1"
+        statement = f"SELECT {projection} FROM {identifier(*table)}"
+        await self._client.run(who, f"EXPLAIN (TYPE VALIDATE) {statement}")
+
+    async def describe_catalogs(self, who: Asker) -> list[CatalogInfo]:
+        sql = "SELECT catalog_name, connector_name FROM system.metadata.catalogs"
+        try:
+            rows = await self._client.run(who, sql)
+        except Denied:
+            return [CatalogInfo(name, None) for name in await self.list_catalogs(who)]
+        return [CatalogInfo(*row) for row in rows if row[0] != OWN_CATALOG]
+
+    async def describe_tables(
+        self, who: Asker, scope: Scope
+    ) -> Mapping[SchemaPath, Outcome[list[TableInfo]]]:
+        connectors = dict(await self.describe_catalogs(who))
+        kinship = Kinship(self._settings.metastores, connectors)
+        survey = Survey(self._client, who, connectors)
+        in_relatives = {
+            path._replace(catalog=relative): names
+            for path, names in scope.items()
+            for relative in kinship.relatives(path.catalog)
+        }
+        await survey.read_tables({**in_relatives, **scope})
+        await survey.read_details(
+            [t for t in survey.columns if t[:2] in scope and survey.readable_columns(t)]
+        )
+        verifier = Verifier(survey, kinship, self._redirects)
+        described: dict[SchemaPath, Outcome[list[TableInfo]]] = {}
+        for path in scope:
+            listed = verifier.blocker(path) or survey.names[path]
+            if isinstance(listed, LakegraphError):
+                described[path] = listed
+            else:
+                described[path] = [await verifier.describe(table) for table in listed]
+        return described
+
+    async def diagnose(self) -> list[Finding]:
+        catalogs = await outcome_of(self.describe_catalogs(Service.IDENTITY))
+        return await diagnose(self._client, self._settings, catalogs)
+
+    def close(self) -> None:
+        self._client.close()
+
+
+TRINO = EngineKind(
+    kind="trino", platform="trino", dialect="trino", settings=TrinoSettings, connect=TrinoEngine
+)

@@ -1,0 +1,1 @@
+"""Sources of lineage: the contract, the registry, and a package per kind."""

@@ -1,0 +1,135 @@
+"""Turns one OpenLineage event into a record.
+
+What identifies an event must be right, or it is refused with the place named. Producers stray
+from the specification in everything else, so that is read where it can be and otherwise ignored.
+"""
+
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from lakegraph.model.errors import BadInput
+from lakegraph.model.lineage import RunState
+from lakegraph.model.text import is_storable
+from lakegraph.sources.contract import DatasetRecord, JobRecord, Record, ReportedName, Symlink
+from lakegraph.sources.openlineage import facets
+
+MAX_NAME_CHARACTERS = 2_000
+MAX_RUN_ID_CHARACTERS = 250
+MAX_CLOCK_SKEW = timedelta(days=1)
+STATES = {
+    "START": RunState.RUNNING,
+    "RUNNING": RunState.RUNNING,
+    "COMPLETE": RunState.COMPLETED,
+    "FAIL": RunState.FAILED,
+    "ABORT": RunState.ABORTED,
+    "OTHER": RunState.UNKNOWN,
+}
+
+
+def read_event(value: object) -> Record:
+    event = _object(value, "An event")
+    if event.get("job") is not None:
+        return _job_event(event)
+    if event.get("dataset") is not None:
+        return _dataset(event["dataset"], "dataset", _event_time(event))
+    raise BadInput("This is not an OpenLineage event: it has neither `job` nor `dataset`.")
+
+
+def _job_event(event: dict[str, Any]) -> JobRecord:
+    name, at = _name(event["job"], "job"), _event_time(event)
+    run = None if event.get("run") is None else _object(event["run"], "`run`")
+    event_type = _event_type(event)
+    parent = facets.facet(run, "parent") or facets.facet(run, "parentRun")
+    return JobRecord(
+        name,
+        at,
+        run_id=None if run is None else _text(run.get("runId"), "run.runId", MAX_RUN_ID_CHARACTERS),
+        state=STATES[event_type],
+        is_start=event_type == "START",
+        inputs=_datasets(event, "inputs", at),
+        outputs=_datasets(event, "outputs", at),
+        parent=_optional_name(parent.get("job")),
+        root=_optional_name(facets.mapping(parent.get("root")).get("job")),
+        platform=facets.platform(event),
+        description=facets.text(event["job"], "documentation", "description"),
+        sql=facets.text(event["job"], "sql", "query"),
+    )
+
+
+def _datasets(event: dict[str, Any], key: str, at: datetime) -> list[DatasetRecord]:
+    listed = [] if event.get(key) is None else event[key]
+    if not isinstance(listed, list):
+        raise BadInput(f"`{key}` must be an array.")
+    return [_dataset(dataset, f"{key}[{index}]", at) for index, dataset in enumerate(listed)]
+
+
+def _dataset(dataset: Any, place: str, at: datetime) -> DatasetRecord:
+    name = _name(dataset, place)
+    lifecycle = facets.text(dataset, "lifecycleStateChange", "lifecycleStateChange")
+    identifiers = facets.objects(facets.facet(dataset, "symlinks").get("identifiers"))
+    return DatasetRecord(
+        name,
+        at,
+        symlinks=[
+            Symlink(target, is_table=str(identifier.get("type")).upper() == "TABLE")
+            for identifier in identifiers
+            if (target := _optional_name(identifier)) and target != name
+        ],
+        description=facets.text(dataset, "documentation", "description"),
+        columns=facets.columns(facets.facet(dataset, "schema")),
+        is_dropped=None if lifecycle is None else lifecycle.upper() == "DROP",
+    )
+
+
+def _event_type(event: dict[str, Any]) -> str:
+    event_type = str(event.get("eventType") or "OTHER").strip().upper()
+    if event_type not in STATES:
+        raise BadInput(f"`eventType` must be one of {', '.join(STATES)}, not {event_type[:40]!r}.")
+    return event_type
+
+
+def _event_time(event: dict[str, Any]) -> datetime:
+    text = _text(event.get("eventTime"), "eventTime", 64)
+    try:
+        at = datetime.fromisoformat(text.strip().upper())
+        at = at.astimezone(UTC) if at.tzinfo else at.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        raise BadInput(f"`eventTime` must look like 2026-01-31T09:00:00Z, not {text!r}.") from None
+    if at > datetime.now(UTC) + MAX_CLOCK_SKEW:
+        raise BadInput(f"`eventTime` is more than a day in the future: {text}.")
+    if at.year < 1970:
+        raise BadInput(f"`eventTime` is before 1970: {text}.")
+    return at
+
+
+def _name(value: object, place: str) -> ReportedName:
+    named = _object(value, f"`{place}`")
+    return ReportedName(
+        facets.without_credentials(_text(named.get("namespace"), f"{place}.namespace")),
+        _text(named.get("name"), f"{place}.name"),
+    )
+
+
+def _optional_name(value: object) -> ReportedName | None:
+    try:
+        return _name(value, "")
+    except BadInput:
+        return None
+
+
+def _object(value: object, place: str) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise BadInput(f"{place} must be a JSON object.")
+    return value
+
+
+def _text(value: object, place: str, max_characters: int = MAX_NAME_CHARACTERS) -> str:
+    if value is None:
+        raise BadInput(f"`{place}` is missing.")
+    if not isinstance(value, str) or not value.strip():
+        raise BadInput(f"`{place}` must be a string that is not blank.")
+    if len(value) > max_characters:
+        raise BadInput(f"`{place}` is longer than {max_characters:,} characters.")
+    if not is_storable(value):
+        raise BadInput(f"`{place}` holds a NUL character, or bytes that are not UTF-8.")
+    return value

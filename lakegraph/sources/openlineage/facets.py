@@ -1,0 +1,59 @@
+"""The few facets that are used. The others can hold secrets, and are neither kept nor logged."""
+
+import re
+from typing import Any
+
+from lakegraph.model.entities import Field
+from lakegraph.model.text import made_storable
+
+MAX_NESTING = 32
+_PRODUCERS = re.compile(r"\b(airflow|spark|flink|dbt|trino|hive|dagster|debezium)\b", re.IGNORECASE)
+_PASSWORD = re.compile(r"(?<=://)[^/@:]*:[^/]*@")
+_URL_PARAMETERS = re.compile(r"[?;].*", re.DOTALL)
+
+
+def mapping(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def objects(value: object) -> list[dict[str, Any]]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def facet(owner: object, name: str) -> dict[str, Any]:
+    return mapping(mapping(mapping(owner).get("facets")).get(name))
+
+
+def text(owner: object, name: str, key: str) -> str | None:
+    """Empty where the producer withdraws the facet, and None where it says nothing."""
+    found = facet(owner, name)
+    return "" if found.get("_deleted") is True else _string(found.get(key))
+
+
+def platform(event: dict[str, Any]) -> str | None:
+    if integration := text(event["job"], "jobType", "integration"):
+        return integration.lower()[:100]
+    mentioned = _PRODUCERS.findall(_string(event.get("producer")) or "")
+    return mentioned[-1].lower() if mentioned else None
+
+
+def columns(holder: dict[str, Any], depth: int = 0) -> tuple[Field, ...]:
+    if depth > MAX_NESTING:
+        return ()
+    fields: dict[str, Field] = {}
+    for field in objects(holder.get("fields")):
+        if name := _string(field.get("name")):
+            type_, comment = _string(field.get("type")), _string(field.get("description"))
+            fields.setdefault(name, Field(name, type_, None, comment, columns(field, depth + 1)))
+    return tuple(fields.values())
+
+
+def without_credentials(namespace: str) -> str:
+    """Some producers use a connection string as the namespace."""
+    if "://" not in namespace:
+        return namespace
+    return _PASSWORD.sub("", _URL_PARAMETERS.sub("", namespace))
+
+
+def _string(value: object) -> str | None:
+    return made_storable(value) if isinstance(value, str) and value.strip() else None

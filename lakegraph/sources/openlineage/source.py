@@ -1,0 +1,45 @@
+"""OpenLineage events in files."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from lakegraph.model.errors import LakegraphError, unwrap
+from lakegraph.model.limits import Limits
+from lakegraph.model.settings import LocalPath
+from lakegraph.sources.contract import Problem, Record, SourceKind, SourceSettings
+from lakegraph.sources.files import files_under, read_text
+from lakegraph.sources.json_stream import json_values
+from lakegraph.sources.openlineage.events import read_event
+
+SUFFIXES = (".json", ".jsonl", ".ndjson")
+
+
+class OpenLineageSettings(SourceSettings):
+    path: LocalPath
+
+
+def read(settings: OpenLineageSettings, limits: Limits) -> Iterator[Record | Problem]:
+    try:
+        files = files_under(settings.path, SUFFIXES)
+    except LakegraphError as error:
+        yield Problem(str(settings.path), error.message)
+        return
+    for file in files:
+        try:
+            yield from _read_file(file, limits)
+        except LakegraphError as error:
+            yield Problem(str(file), error.message)
+
+
+def _read_file(file: Path, limits: Limits) -> Iterator[Record | Problem]:
+    number = 0
+    for number, (line, value) in enumerate(json_values(read_text(file, limits)), 1):
+        try:
+            yield read_event(unwrap(value))
+        except LakegraphError as error:
+            yield Problem(f"{file}, line {line} (event {number})", error.message)
+    if not number:
+        yield Problem(str(file), "The file holds no events.")
+
+
+OPENLINEAGE = SourceKind(kind="openlineage", settings=OpenLineageSettings, read=read)
