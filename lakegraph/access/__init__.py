@@ -1,0 +1,1 @@
+"""Who sees and may do what. No other package decides that."""

@@ -1,0 +1,75 @@
+"""The parts of `access`, joined up for the services."""
+
+from collections.abc import Mapping, Sequence
+
+from lakegraph.access.capabilities import Capabilities
+from lakegraph.access.datasets import TableFinder
+from lakegraph.access.graph import GraphSight
+from lakegraph.access.lookup import Lookup
+from lakegraph.access.paths import PathFinder
+from lakegraph.access.reserved import ReservedSchemas
+from lakegraph.access.rules import RuleSight
+from lakegraph.access.settings import PolicySettings
+from lakegraph.access.sql_text import SqlText
+from lakegraph.access.tree import Tree
+from lakegraph.access.visibility import Sight
+from lakegraph.engines.registry import ConfiguredEngine
+from lakegraph.identity.placement import Naming
+from lakegraph.model.caller import Caller
+from lakegraph.model.capability import Capability
+from lakegraph.model.entities import Entity, Table
+from lakegraph.model.errors import Outcome, attempt
+from lakegraph.model.ref import Ref
+from lakegraph.store.store import Store
+
+
+class Access:
+    def __init__(
+        self,
+        store: Store,
+        engines: Mapping[str, ConfiguredEngine],
+        sight: Sight,
+        naming: Naming,
+        policy: PolicySettings,
+    ) -> None:
+        self.reserved = ReservedSchemas(policy.internal_schemas, engines.values())
+        self.tree = Tree(store, engines, sight, self.reserved)
+        self.paths = PathFinder(store, self.tree, self.reserved)
+        tables = TableFinder(store, self.paths)
+        self.graph = GraphSight(store, tables, self.reserved, policy.restricted_platforms)
+        self.lookup = Lookup(
+            store,
+            engines.values(),
+            naming,
+            self.reserved,
+            self.tree,
+            self.paths,
+            tables,
+            self.graph,
+        )
+        self.capabilities = Capabilities(store)
+        self.sql = SqlText(store, engines, self.tree, tables, self.graph)
+        self.rules = RuleSight(store, self.tree, self.lookup)
+        self._tables = tables
+
+    async def to_change(self, caller: Caller, ref: Ref, capability: Capability) -> Entity:
+        """What every mutation starts with."""
+        entity = await self.lookup.require(caller, ref)
+        await self.capabilities.require(caller, entity, capability)
+        return entity
+
+    async def real(
+        self, caller: Caller, entities: Sequence[Entity]
+    ) -> list[Outcome[Entity | None]]:
+        """Each entity itself or, for a foreign name, the real table if the caller sees that."""
+        foreign = {e: e.real_path for e in entities if isinstance(e, Table) and e.is_foreign}
+        found = await self._tables.find(caller, set(filter(None, foreign.values())))
+        real: dict[Entity, Outcome[Entity | None]] = {
+            name: attempt(_if_readable, found[path]) if path else None
+            for name, path in foreign.items()
+        }
+        return [real.get(entity, entity) for entity in entities]
+
+
+def _if_readable(table: Table | None) -> Table | None:
+    return None if table is None or table.is_foreign else table

@@ -1,0 +1,142 @@
+"""What a caller may do with an entity that they see. `refusal` is the one function that decides."""
+
+from collections.abc import Callable, Collection, Sequence
+from functools import lru_cache
+
+from lakegraph.model.annotations import Attribute, Owner, OwnerKind
+from lakegraph.model.caller import Caller, Role
+from lakegraph.model.capability import Capability
+from lakegraph.model.entities import (
+    Catalog,
+    Column,
+    DataJob,
+    Dataset,
+    Entity,
+    RelationType,
+    Schema,
+    Table,
+    TableFormat,
+    Traceable,
+)
+from lakegraph.model.errors import Forbidden, LakegraphError, ReservedSchema, Unsupported
+from lakegraph.model.urn import UrnScheme
+from lakegraph.store.annotations import Subject, members, read_notes
+from lakegraph.store.store import Store
+
+EDITS = frozenset(capability for capability in Capability if capability.startswith("EDIT_"))
+
+
+def _has_history(entity: Entity) -> bool:
+    versioned = (TableFormat.DELTA, TableFormat.ICEBERG)
+    return isinstance(entity, Table) and entity.table_format in versioned
+
+
+def _has_sql(entity: Entity) -> bool:
+    views = (RelationType.VIEW, RelationType.MATERIALIZED_VIEW)
+    return isinstance(entity, DataJob) or (
+        isinstance(entity, Table) and entity.relation_type in views
+    )
+
+
+# Where a capability does not apply to everything: what it applies to, and the test for that.
+_APPLIES_TO: dict[Capability, tuple[str, Callable[[Entity], bool]]] = {
+    Capability.COLUMNS: ("a dataset", lambda entity: isinstance(entity, Dataset)),
+    Capability.PREVIEW: ("a table or view", lambda entity: isinstance(entity, Table)),
+    Capability.HISTORY: ("a verified Delta or Iceberg table", _has_history),
+    Capability.READ_SQL: ("a view or job", _has_sql),
+    Capability.LINEAGE: ("a dataset or job", lambda entity: isinstance(entity, Traceable)),
+    Capability.READ_QUALITY: ("a table or view", lambda entity: isinstance(entity, Table)),
+    Capability.EDIT_QUALITY: ("a table or view", lambda entity: isinstance(entity, Table)),
+    Capability.EDIT_LINEAGE: ("a dataset", lambda entity: isinstance(entity, Dataset)),
+    Capability.MANAGE_ACCESS: (
+        "a catalog, schema or table",
+        lambda entity: isinstance(entity, Catalog | Schema | Table),
+    ),
+}
+
+
+def refusal(
+    caller: Caller, entity: Entity, capability: Capability, *, is_owner: bool = False
+) -> LakegraphError | None:
+    """In order: reserved schema, then the object's type and format, then role or ownership."""
+    if _is_in_system_schema(entity) and capability is not Capability.COLUMNS:
+        return ReservedSchema("A system schema offers only its tables and columns.")
+    if isinstance(entity, Table) and entity.is_foreign:
+        return Unsupported("This catalog lists the name, and cannot read it. See `readableAs`.")
+    if capability in _APPLIES_TO:
+        what, applies = _APPLIES_TO[capability]
+        if not applies(entity):
+            return Unsupported(f"{capability} needs {what}.")
+    if capability in EDITS and not (is_owner or caller.has(Role.STEWARD)):
+        return Forbidden(f"{capability} needs an owner of this or of what holds it, or a steward.")
+    if capability is Capability.MANAGE_ACCESS and not caller.has(Role.PLATFORM_ADMIN):
+        return Forbidden(f"{capability} needs the {Role.PLATFORM_ADMIN} role.")
+    return None
+
+
+def require_role(caller: Caller, role: Role) -> None:
+    if not caller.has(role):
+        raise Forbidden(f"This needs the {role} role.")
+
+
+class Capabilities:
+    """Adds what `refusal` cannot know by itself: who owns what."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    async def offered(self, caller: Caller, entities: Sequence[Entity]) -> list[list[Capability]]:
+        owned = await self._owned(caller, entities)
+        return [
+            [c for c in Capability if not refusal(caller, entity, c, is_owner=entity in owned)]
+            for entity in entities
+        ]
+
+    async def refusals(
+        self, caller: Caller, asked: Sequence[tuple[Entity, Capability]]
+    ) -> list[LakegraphError | None]:
+        owned = await self._owned(caller, [entity for entity, wanted in asked if wanted in EDITS])
+        return [
+            refusal(caller, entity, wanted, is_owner=entity in owned) for entity, wanted in asked
+        ]
+
+    async def require(self, caller: Caller, entity: Entity, capability: Capability) -> None:
+        (refused,) = await self.refusals(caller, [(entity, capability)])
+        if refused:
+            raise refused
+
+    async def _owned(self, caller: Caller, entities: Collection[Entity]) -> set[Entity]:
+        if not entities or caller.has(Role.STEWARD):
+            return set()
+        chains = {entity: _with_holders(entity) for entity in entities}
+        urns = {subject.urn for chain in chains.values() for subject in chain}
+        notes = await self._store.read(read_notes, caller.workspace, Attribute.OWNERS, urns)
+        selves = {str(Owner(OwnerKind.GROUP, group)) for group in caller.groups}
+        selves.add(str(Owner(OwnerKind.USER, caller.username)))
+        owned = {subject for subject, said in notes.items() if selves.intersection(members(said))}
+        return {entity for entity, chain in chains.items() if not owned.isdisjoint(chain)}
+
+
+def _is_in_system_schema(entity: Entity) -> bool:
+    holder = entity.dataset if isinstance(entity, Column) else entity
+    schema = holder.schema if isinstance(holder, Table) else holder
+    return isinstance(schema, Schema) and schema.is_system
+
+
+def _with_holders(entity: Entity) -> list[Subject]:
+    holders: list[Subject] = []
+    match entity:
+        case Column():
+            holders = _with_holders(entity.dataset)
+        case Table():
+            # By its home, so that a shared view has the same owners through every catalog.
+            scheme, (catalog, schema, _) = entity.schema.catalog.scheme, entity.named_path
+            holders = list(_containers(scheme, catalog, schema))
+        case Schema():
+            holders = [Subject(entity.catalog.urn)]
+    return [Subject.of(entity), *holders]
+
+
+@lru_cache(maxsize=4096)
+def _containers(scheme: UrnScheme, catalog: str, schema: str) -> tuple[Subject, Subject]:
+    return Subject(scheme.container(catalog, schema)), Subject(scheme.container(catalog))

@@ -1,0 +1,145 @@
+"""Which entities of the lineage graph a caller sees. A hidden one is None."""
+
+from collections.abc import Collection, Iterable, Mapping
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+
+from lakegraph.access.datasets import TableFinder
+from lakegraph.access.paths import Found
+from lakegraph.access.reserved import ReservedSchemas
+from lakegraph.model.batches import grouped
+from lakegraph.model.caller import Caller, Role
+from lakegraph.model.entities import DataFlow, DataJob, Entity, EntityKind, ExternalDataset, Table
+from lakegraph.model.errors import LakegraphError, Outcome
+from lakegraph.model.lineage import LineageDirection
+from lakegraph.store.column_types import among
+from lakegraph.store.graph import Vertex, read_neighbours, read_vertices
+from lakegraph.store.store import Store
+from lakegraph.store.tables import entities
+
+
+class _Evidence(NamedTuple):
+    # The datasets that decide each job. Job names often spell out their outputs.
+    datasets: dict[int, list[Vertex]]
+    # The jobs that decide each flow.
+    jobs: dict[int, list[Vertex]]
+
+
+class GraphSight:
+    def __init__(
+        self,
+        store: Store,
+        tables: TableFinder,
+        reserved: ReservedSchemas,
+        restricted_platforms: Mapping[str, Collection[str]],
+    ) -> None:
+        self._store = store
+        self._tables = tables
+        self._reserved = reserved
+        self._restricted = {
+            name.lower(): set(roles) for name, roles in restricted_platforms.items()
+        }
+
+    async def reveal(self, caller: Caller, vertices: Collection[Vertex]) -> dict[int, Found]:
+        processes = [v for v in vertices if v.kind in (EntityKind.DATA_JOB, EntityKind.DATA_FLOW)]
+        evidence = (
+            await self._store.read(self._evidence, processes) if processes else _Evidence({}, {})
+        )
+        datasets = {v for v in vertices if v.kind == EntityKind.DATASET}
+        found = await self._datasets(caller, datasets.union(*evidence.datasets.values()))
+
+        def sees_job(job: Vertex) -> Outcome[bool]:
+            if deciding := evidence.datasets[job.id]:
+                return _decide(
+                    [_is_seen(found[dataset.id]) for dataset in deciding], settled_by=False
+                )
+            return job.flow_id is None or sees_flow(job.flow_id)
+
+        def sees_flow(flow_id: int) -> Outcome[bool]:
+            deciding = [job for job in evidence.jobs.get(flow_id, ()) if evidence.datasets[job.id]]
+            return not deciding or _decide(map(sees_job, deciding), settled_by=True)
+
+        for vertex in processes:
+            sees = sees_job(vertex) if vertex.is_job else sees_flow(vertex.id)
+            if isinstance(sees, LakegraphError):
+                found[vertex.id] = sees
+            elif sees:
+                found[vertex.id] = self._unless_restricted(caller, vertex)
+        return {vertex.id: found.get(vertex.id) for vertex in vertices}
+
+    async def _datasets(self, caller: Caller, vertices: Collection[Vertex]) -> dict[int, Found]:
+        found: dict[int, Found] = dict.fromkeys(vertex.id for vertex in vertices)
+        ordinary = [vertex for vertex in vertices if not self._reserved.holds(vertex)]
+        tables = await self._tables.find(caller, {v.table_path for v in ordinary if v.table_path})
+        unlisted = []
+        for vertex in ordinary:
+            table = tables[vertex.table_path] if vertex.table_path else None
+            if not vertex.is_governed:
+                found[vertex.id] = self._unless_restricted(caller, vertex)
+            elif table is None:
+                unlisted.append(vertex)
+            elif not isinstance(table, Table) or (table.urn == vertex.urn and not table.is_foreign):
+                found[vertex.id] = table
+        if caller.has(Role.PLATFORM_ADMIN):
+            # The one exception: somebody has to be able to see a name that matches no table.
+            matches = await self._tables.listings_of(
+                [v.table_path for v in unlisted if v.table_path]
+            )
+            for vertex in unlisted:
+                if vertex.is_reported and not (vertex.table_path and matches[vertex.table_path]):
+                    found[vertex.id] = _entity(vertex)
+        return found
+
+    def _unless_restricted(self, caller: Caller, vertex: Vertex) -> Entity | None:
+        roles = self._restricted.get(vertex.platform.lower())
+        return _entity(vertex) if roles is None or not roles.isdisjoint(caller.roles) else None
+
+    def _evidence(self, db: Connection, processes: Collection[Vertex]) -> _Evidence:
+        jobs = [vertex for vertex in processes if vertex.is_job]
+        datasets = self._deciding_datasets(db, {job.id for job in jobs})
+        flows = {vertex.id for vertex in processes if not vertex.is_job}
+        flows |= {job.flow_id for job in jobs if job.flow_id and not datasets[job.id]}
+        if not flows:
+            return _Evidence(datasets, {})
+        members = read_vertices(db, among(entities.c.flow_id, flows))
+        datasets |= self._deciding_datasets(db, {job.id for job in members} - datasets.keys())
+        return _Evidence(datasets, grouped(members, lambda job: job.flow_id or 0))
+
+    def _deciding_datasets(self, db: Connection, jobs: set[int]) -> dict[int, list[Vertex]]:
+        """Its outputs; with none, its inputs. With only retired ones, those still speak for it."""
+        groups: dict[tuple[int, bool, LineageDirection], list[Vertex]] = {}
+        sides = (LineageDirection.DOWNSTREAM, LineageDirection.UPSTREAM)
+        for side in sides:
+            for link, dataset in read_neighbours(db, jobs, side, with_retired=True):
+                job = link.from_id if side is LineageDirection.DOWNSTREAM else link.to_id
+                if not self._reserved.holds(dataset):
+                    groups.setdefault((job, link.is_current, side), []).append(dataset)
+        order = [(is_current, side) for side in sides for is_current in (True, False)]
+        return {
+            job: next((groups[key] for kind in order if (key := (job, *kind)) in groups), [])
+            for job in jobs
+        }
+
+
+def _is_seen(found: Found) -> Outcome[bool]:
+    return found if isinstance(found, LakegraphError) else found is not None
+
+
+def _decide(answers: Iterable[Outcome[bool]], *, settled_by: bool) -> Outcome[bool]:
+    """`any` or `all`, where an answer that is an error matters only if no other settles it."""
+    undecided: Outcome[bool] = not settled_by
+    for answer in answers:
+        if answer is settled_by:
+            return settled_by
+        if isinstance(answer, LakegraphError):
+            undecided = answer
+    return undecided
+
+
+def _entity(vertex: Vertex) -> Entity:
+    v = vertex
+    shared = (v.id, v.name_id, v.urn, v.name, v.qualified_name, v.platform)
+    if vertex.is_job:
+        return DataJob(*shared, vertex.flow_id)
+    return DataFlow(*shared) if vertex.kind == EntityKind.DATA_FLOW else ExternalDataset(*shared)

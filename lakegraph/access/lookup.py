@@ -1,0 +1,221 @@
+"""Finds the entity that a ref names. What is hidden is None, exactly like what is missing."""
+
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
+
+from lakegraph.access.datasets import TableFinder
+from lakegraph.access.graph import GraphSight
+from lakegraph.access.paths import Found, PathFinder, Route
+from lakegraph.access.reserved import ReservedSchemas
+from lakegraph.access.tree import Tree
+from lakegraph.engines.registry import ConfiguredEngine
+from lakegraph.identity.aliases import urns_spelt
+from lakegraph.identity.placement import Naming
+from lakegraph.model.caller import Caller
+from lakegraph.model.entities import Entity, Table
+from lakegraph.model.errors import (
+    BadInput,
+    LakegraphError,
+    NotFound,
+    ReservedSchema,
+    apart,
+    attempt,
+    outcome_of,
+    unwrap,
+)
+from lakegraph.model.paths import TablePath, split_name
+from lakegraph.model.ref import Ref
+from lakegraph.model.urn import CONTAINER_PREFIX, DatasetUrn, split_column, urn_of
+from lakegraph.store.graph import vertices_by_any_urn
+from lakegraph.store.names import Name, NameKind
+from lakegraph.store.snapshot import container_paths
+from lakegraph.store.store import Store
+
+MAX_PATH_PARTS = 64
+
+
+class Lookup:
+    def __init__(
+        self,
+        store: Store,
+        engines: Iterable[ConfiguredEngine],
+        naming: Naming,
+        reserved: ReservedSchemas,
+        tree: Tree,
+        paths: PathFinder,
+        tables: TableFinder,
+        graph: GraphSight,
+    ) -> None:
+        self._store = store
+        self._schemes = {(e.scheme.platform, e.scheme.instance) for e in engines}
+        self._naming = naming
+        self._reserved = reserved
+        self._tree = tree
+        self._paths = paths
+        self._tables = tables
+        self._graph = graph
+
+    async def find(self, caller: Caller, refs: Sequence[Ref]) -> list[Found]:
+        found: dict[int, Found] = {}
+        targets, malformed = apart({index: attempt(_target, ref) for index, ref in enumerate(refs)})
+        urns = {index: target for index, target in targets.items() if isinstance(target, str)}
+        by_urn = await self.by_urns(caller, urns.values(), recheck=True)
+        found.update((index, by_urn[urn]) for index, urn in urns.items())
+        routes = {
+            index: (None, target) for index, target in targets.items() if isinstance(target, tuple)
+        }
+        found.update(
+            zip(
+                routes,
+                await self._paths.find(caller, [*routes.values()], recheck=True),
+                strict=True,
+            )
+        )
+        for index, ref in enumerate(refs):
+            if ref.name is not None:
+                found[index] = await outcome_of(self._by_name(caller, ref.name))
+        return [malformed.get(index) or found[index] for index in range(len(refs))]
+
+    async def require(
+        self, caller: Caller, ref: Ref, at: Sequence[str] = ("input", "ref")
+    ) -> Entity:
+        """The entity that a mutation is to change."""
+        try:
+            (found,) = await self.find(caller, [ref])
+            entity = unwrap(found)
+        except BadInput as error:
+            raise error.under(*at) from None
+        if entity is not None:
+            return entity
+        if any(
+            self._reserved.is_reserved(*path[:2]) for path in await self._spelt_out(caller, ref)
+        ):
+            raise ReservedSchema("Nothing in a reserved schema can be changed.")
+        raise NotFound("Nothing that you can see has that ref.", inputPath=list(at))
+
+    async def by_urns(
+        self, caller: Caller, urns: Iterable[str], *, recheck: bool
+    ) -> dict[str, Found]:
+        split = {urn: split_column(urn) for urn in urns}
+        found = await self._whole_entities(caller, {whole for whole, _ in split.values()}, recheck)
+        routes: dict[str, Route] = {
+            urn: (dataset, path)
+            for urn, (whole, path) in split.items()
+            if path and (dataset := found[whole]) and not isinstance(dataset, LakegraphError)
+        }
+        columns = await self._paths.find(caller, [*routes.values()], recheck=recheck)
+        return {urn: found[whole] for urn, (whole, _) in split.items()} | dict(
+            zip(routes, columns, strict=True)
+        )
+
+    async def by_reported_name(self, caller: Caller, namespace: str, name: str) -> Found:
+        names = [Name(kind, namespace, name) for kind in (NameKind.DATASET, NameKind.TABLE)]
+        placed = await self._store.read(self._naming.place, dict(enumerate(names)))
+        found = await self.by_urns(
+            caller, [placement.urn for placement in placed.values()], recheck=True
+        )
+        return next(filter(None, found.values()), None)
+
+    async def _whole_entities(
+        self, caller: Caller, urns: set[str], recheck: bool
+    ) -> dict[str, Found]:
+        found: dict[str, Found] = dict.fromkeys(urns)
+        containers = [urn for urn in urns if urn.startswith(CONTAINER_PREFIX)]
+        if containers:
+            found |= await self._containers(caller, containers, recheck)
+        homes = {urn: path for urn in urns if (path := self._table_path(urn))}
+        tables = await self._tables.find(caller, set(homes.values()), recheck=recheck)
+        for urn, home in homes.items():
+            table = tables[home]
+            if not isinstance(table, Table) or table.schema.catalog.scheme.table(*home) == urn:
+                found[urn] = table
+        if rest := [urn for urn in urns.difference(containers) if found[urn] is None]:
+            vertices = await self._store.read(vertices_by_any_urn, caller.workspace, rest)
+            revealed = await self._graph.reveal(caller, vertices.values())
+            found |= {urn: revealed[vertex.id] for urn, vertex in vertices.items()}
+        return found
+
+    async def _containers(
+        self, caller: Caller, urns: Sequence[str], recheck: bool
+    ) -> dict[str, Found]:
+        paths = await self._store.read(container_paths, urns)
+        if len(paths) < len(urns):
+            # It may be new, and a hash cannot be asked about: list all that the caller has.
+            catalogs = await outcome_of(self._tree.catalogs(caller))
+            if isinstance(catalogs, LakegraphError):
+                return dict.fromkeys(urns, catalogs)
+            await self._tree.schemas(caller, catalogs)
+            paths = await self._store.read(container_paths, urns)
+        found = await self._paths.find(
+            caller, [(None, path) for path in paths.values()], recheck=recheck
+        )
+        return dict(zip(paths, found, strict=True))
+
+    async def _by_name(self, caller: Caller, name: str) -> Entity | None:
+        homes = self._typed_paths(name)
+        urns = await self._store.read(urns_spelt, self._naming, caller.workspace, name)
+        outcomes = [
+            *(await self._tables.find(caller, homes, recheck=True)).values(),
+            *(await self.by_urns(caller, urns, recheck=False)).values(),
+        ]
+        matches = {entity.urn: entity for entity in map(unwrap, reversed(outcomes)) if entity}
+        if len(matches) > 1:
+            message = (
+                f"{name!r} could be any of {len(matches)} datasets. Use a URN from `candidates`."
+            )
+            raise BadInput(message, ["name"], sorted(matches))
+        if not matches and "/" not in name:
+            # A name that cannot be split is an error, not a miss.
+            split_name(name)
+        return next(iter(matches.values()), None)
+
+    def _typed_paths(self, name: str) -> Collection[TablePath]:
+        with suppress(BadInput):
+            parts = split_name(name)
+            has_platform = any(parts[0].lower() == platform for platform, _ in self._schemes)
+            if len(parts) == 3 or (len(parts) == 4 and has_platform):
+                return [TablePath(*parts[-3:])]
+        return []
+
+    def _table_path(self, urn: str) -> TablePath | None:
+        dataset = DatasetUrn.parse(urn)
+        if (
+            dataset
+            and dataset.scheme
+            and (dataset.platform, dataset.scheme.instance) in self._schemes
+        ):
+            return TablePath(*dataset.parts[-3:])
+        return None
+
+    async def _spelt_out(self, caller: Caller, ref: Ref) -> Collection[Sequence[str]]:
+        """The catalog and schema that a ref itself names, as opposed to one behind an alias."""
+        target = _target(ref)
+        if isinstance(target, tuple):
+            return [target] if len(target) > 1 else []
+        if target is None:
+            return self._typed_paths(ref.name or "")
+        whole, _ = split_column(target)
+        if path := self._table_path(whole):
+            return [path]
+        schemas = [p for p in (await self._store.read(container_paths, [whole])).values() if p[1:]]
+        catalogs = await self._paths.find(
+            caller, [(None, path[:1]) for path in schemas], recheck=False
+        )
+        return schemas if any(map(unwrap, catalogs)) else []
+
+
+def _target(ref: Ref) -> str | tuple[str, ...] | None:
+    """A checked URN or path. None for a name, which may be either."""
+    try:
+        if ref.path is not None:
+            if not 0 < len(ref.path) <= MAX_PATH_PARTS or not all(ref.path):
+                raise BadInput(f"A path needs 1 to {MAX_PATH_PARTS} parts, none of them empty.")
+            return tuple(ref.path)
+        urn = ref.urn if ref.id is None else urn_of(ref.id)
+        if urn is not None:
+            split_column(urn)
+        return urn
+    except BadInput as error:
+        raise error.under(
+            "path" if ref.path is not None else "urn" if ref.id is None else "id"
+        ) from None

@@ -1,0 +1,126 @@
+"""Finds objects in the tree by name. What is hidden is None, exactly like what is missing."""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from typing import TypeAlias
+
+from lakegraph.access.reserved import ReservedSchemas
+from lakegraph.access.tree import Tree
+from lakegraph.model.batches import grouped
+from lakegraph.model.caller import Caller
+from lakegraph.model.entities import (
+    SYSTEM_SCHEMAS,
+    Catalog,
+    Column,
+    Entity,
+    ExternalDataset,
+    Schema,
+    Table,
+)
+from lakegraph.model.errors import Forbidden, LakegraphError, Outcome, apart
+from lakegraph.model.naming import pick
+from lakegraph.store.column_types import among
+from lakegraph.store.snapshot import read_schemas, read_tables
+from lakegraph.store.store import Store
+from lakegraph.store.tables import relations
+
+# A lookup that finds nothing asks the engine again, so that what was created a moment ago is
+# served. This bounds how often.
+RECHECK_AFTER_SECONDS = 2
+
+# An object and the name of a child. The root of the tree is None.
+Step: TypeAlias = tuple[Entity | None, str]
+# Where to start, and the names to follow from there.
+Route: TypeAlias = tuple[Entity | None, tuple[str, ...]]
+Found: TypeAlias = Outcome[Entity | None]
+
+
+class PathFinder:
+    def __init__(self, store: Store, tree: Tree, reserved: ReservedSchemas) -> None:
+        self._store = store
+        self._tree = tree
+        self._reserved = reserved
+
+    async def find(self, caller: Caller, routes: Sequence[Route], *, recheck: bool) -> list[Found]:
+        """Takes all the routes a level at a time, so that each level is asked about in bulk."""
+        reached: list[Found] = [start for start, _ in routes]
+        for depth in range(max((len(names) for _, names in routes), default=0)):
+            steps: dict[int, Step] = {
+                index: (at, names[depth])
+                for index, (at, (_, names)) in enumerate(zip(reached, routes, strict=True))
+                if depth < len(names) and not isinstance(at, LakegraphError) and (at or not depth)
+            }
+            found = await self._children(caller, set(steps.values()), math.inf)
+            if recheck and (missed := {step for step, child in found.items() if child is None}):
+                # The first answer has not expired, so it stands if the engine fails now.
+                found.update(apart(await self._children(caller, missed, RECHECK_AFTER_SECONDS))[0])
+            for index, step in steps.items():
+                reached[index] = found[step]
+        return reached
+
+    async def _children(
+        self, caller: Caller, steps: Collection[Step], max_age: float
+    ) -> dict[Step, Found]:
+        candidates: dict[Step, Outcome[Sequence[Entity]]] = {}
+        if names := [name for parent, name in steps if parent is None]:
+            candidates.update(await self._catalogs(caller, names, max_age))
+        if in_catalogs := [(at, name) for at, name in steps if isinstance(at, Catalog)]:
+            candidates.update(await self._schemas(caller, in_catalogs, max_age))
+        if in_schemas := [(at, name) for at, name in steps if isinstance(at, Schema)]:
+            candidates.update(await self._tables(caller, in_schemas, max_age))
+        if in_datasets := [
+            (at, name) for at, name in steps if isinstance(at, Table | ExternalDataset)
+        ]:
+            columns = await self._tree.columns(
+                caller, {dataset for dataset, _ in in_datasets}, max_age
+            )
+            candidates.update((step, columns[step[0]]) for step in in_datasets)
+        candidates.update(((at, name), at.fields) for at, name in steps if isinstance(at, Column))
+        return {step: _pick(candidates.get(step, ()), step[1]) for step in steps}
+
+    async def _catalogs(
+        self, caller: Caller, names: Sequence[str], max_age: float
+    ) -> Mapping[Step, Outcome[Sequence[Entity]]]:
+        listed, failed = apart(await self._tree.catalogs_by_engine(caller, names, max_age))
+        catalogs = [catalog for of_engine in listed.values() for catalog in of_engine]
+        # It may be in an engine that did not answer, so "not found" would be a guess.
+        unknown = next((error for error in failed.values()), None)
+        return {(None, name): catalogs if pick(catalogs, name) else unknown or () for name in names}
+
+    async def _schemas(
+        self, caller: Caller, steps: Sequence[tuple[Catalog, str]], max_age: float
+    ) -> Mapping[Step, Outcome[Sequence[Entity]]]:
+        steps = [(at, name) for at, name in steps if not self._reserved.is_internal(at.name, name)]
+        listed = await self._tree.schemas(caller, {catalog for catalog, _ in steps}, max_age)
+        found: dict[Step, Outcome[Sequence[Entity]]] = {step: listed[step[0]] for step in steps}
+        for catalog, name in steps:
+            if name.lower() in SYSTEM_SCHEMAS and _pick(listed[catalog], name) is None:
+                found[catalog, name] = await self._unlisted_system_schema(caller, catalog, name)
+        return found
+
+    async def _unlisted_system_schema(
+        self, caller: Caller, catalog: Catalog, name: str
+    ) -> list[Schema]:
+        """Trino can leave `information_schema` out of a user's schemas, yet list its tables."""
+        schema = pick(await self._store.read(read_schemas, [catalog]), name)
+        seen, _ = apart(await self._tree.table_ids(caller, [schema] if schema else []))
+        return [schema for schema, table_ids in seen.items() if table_ids]
+
+    async def _tables(
+        self, caller: Caller, steps: Sequence[tuple[Schema, str]], max_age: float
+    ) -> Mapping[Step, Outcome[Sequence[Entity]]]:
+        seen, failed = apart(await self._tree.table_ids(caller, {at for at, _ in steps}, max_age))
+        named = among(relations.c.folded_name, {name.lower() for _, name in steps})
+        tables = await self._store.read(read_tables, seen, named) if seen else []
+        alike = grouped(tables, lambda table: (table.schema.row_id, table.name.lower()))
+        return {
+            (schema, name): failed.get(schema)
+            or [t for t in alike.get((schema.row_id, name.lower()), ()) if t.row_id in seen[schema]]
+            for schema, name in steps
+        }
+
+
+def _pick(candidates: Outcome[Sequence[Entity]], name: str) -> Found:
+    if isinstance(candidates, Forbidden):
+        return None
+    return candidates if isinstance(candidates, LakegraphError) else pick(candidates, name)

@@ -1,0 +1,38 @@
+"""Reserved schemas, decided from names alone."""
+
+from collections.abc import Iterable
+
+from lakegraph.engines.registry import ConfiguredEngine
+from lakegraph.model.entities import SYSTEM_SCHEMAS
+from lakegraph.model.paths import split_name
+from lakegraph.store.graph import Vertex
+
+
+class ReservedSchemas:
+    def __init__(
+        self, internal_schemas: Iterable[str], engines: Iterable[ConfiguredEngine]
+    ) -> None:
+        named = {split_name(name.lower()) for name in internal_schemas}
+        metastores = [
+            {engine.catalog_name(catalog).lower() for catalog in metastore.catalogs}
+            for engine in engines
+            for metastore in engine.client.addresses.metastores
+        ]
+        # Catalogs on one metastore show the same schema, so reserving it in one reserves it in all.
+        self._internal = named | {
+            (sibling, parts[1])
+            for parts in named
+            for siblings in metastores
+            if len(parts) == 2 and parts[0] in siblings
+            for sibling in siblings
+        }
+
+    def is_internal(self, catalog: str, schema: str) -> bool:
+        catalog, schema = catalog.lower(), schema.lower()
+        return (schema,) in self._internal or (catalog, schema) in self._internal
+
+    def is_reserved(self, catalog: str, schema: str) -> bool:
+        return schema.lower() in SYSTEM_SCHEMAS or self.is_internal(catalog, schema)
+
+    def holds(self, vertex: Vertex) -> bool:
+        return self.is_reserved(vertex.catalog_name or "", vertex.schema_name or "")

@@ -1,0 +1,28 @@
+"""The `[policy]` section."""
+
+from pydantic import NonNegativeFloat, field_validator
+
+from lakegraph.model.errors import BadInput
+from lakegraph.model.paths import split_name
+from lakegraph.model.settings import Settings, WebAddress
+
+
+class PolicySettings(Settings):
+    internal_schemas: tuple[str, ...] = ("cogrion_system",)
+    visibility_ttl_seconds: NonNegativeFloat = 60
+    default_catalog: str | None = None
+    access_request_url: WebAddress | None = None
+    # Platform to the roles that may see it, for what no engine governs.
+    restricted_platforms: dict[str, tuple[str, ...]] = {}  # noqa: RUF012
+
+    @field_validator("internal_schemas")
+    @classmethod
+    def _are_names(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        for name in names:
+            try:
+                parts = split_name(name)
+            except BadInput as error:
+                raise ValueError(error.message) from None
+            if len(parts) > 2:
+                raise ValueError(f"{name!r} must be `schema` or `catalog.schema`")
+        return names

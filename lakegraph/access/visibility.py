@@ -1,0 +1,184 @@
+"""Asks each engine what it lists for a caller, in bulk, and remembers that for a short while."""
+
+import asyncio
+import math
+from collections.abc import Awaitable, Callable, Collection, Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol, TypeVar
+
+from lakegraph.cache.expiring import ExpiringCache
+from lakegraph.engines.registry import ConfiguredEngine
+from lakegraph.model.batches import grouped
+from lakegraph.model.caller import Caller
+from lakegraph.model.entities import Catalog, Field, Schema, Table
+from lakegraph.model.errors import LakegraphError, Outcome, apart, outcome_of
+from lakegraph.model.idset import IdSet
+from lakegraph.model.paths import TablePath
+
+Parent = TypeVar("Parent", bound=Hashable)
+
+
+@dataclass(frozen=True, slots=True)
+class Visibility:
+    """The children of one object that a caller sees. What is not named here is hidden."""
+
+    ids: IdSet
+    # The snapshot revision that the ids were read at.
+    revision: int
+    # Why a table's columns cannot be had, where asking again at once would not help.
+    fault: LakegraphError | None = None
+
+    @property
+    def size_bytes(self) -> int:
+        return self.ids.size_bytes
+
+
+class Discovery(Protocol):
+    """Turns the names that an engine listed into ids, first adding those the snapshot lacks."""
+
+    async def catalogs(
+        self, caller: Caller, engine: ConfiguredEngine, names: Collection[str]
+    ) -> Visibility: ...
+
+    async def schemas(self, catalog: Catalog, names: Collection[str]) -> Visibility: ...
+
+    async def tables(
+        self, caller: Caller, listed: Mapping[Schema, Collection[str]]
+    ) -> Mapping[Schema, Outcome[Visibility]]: ...
+
+    async def columns(
+        self, caller: Caller, listed: Mapping[Table, Sequence[Field]]
+    ) -> Mapping[Table, Outcome[Visibility]]: ...
+
+
+class Question(NamedTuple):
+    workspace: str
+    issuer: str
+    username: str
+    roles: tuple[str, ...]
+    groups: tuple[str, ...]
+    about: str
+
+
+class _Topic(NamedTuple):
+    """An object whose children are asked about. Those with one `batch` share a statement."""
+
+    name: str
+    revision: int
+    engine: str
+    batch: int = 0
+
+
+class Sight:
+    def __init__(
+        self,
+        engines: Mapping[str, ConfiguredEngine],
+        discovery: Discovery,
+        cache: ExpiringCache[Question, Visibility],
+        deadline_seconds: float,
+    ) -> None:
+        self._engines = engines
+        self._discovery = discovery
+        self._cache = cache
+        self._deadline_seconds = deadline_seconds
+
+    async def catalogs(
+        self, caller: Caller, revisions: Mapping[str, int], max_age: float = math.inf
+    ) -> dict[str, Outcome[Visibility]]:
+        """`revisions` names the engines, each with the last change to its catalogs."""
+
+        async def ask(engine: ConfiguredEngine, _: list[str]) -> Mapping[str, Outcome[Visibility]]:
+            names = engine.served(await engine.client.list_catalogs(caller))
+            return {engine.name: await self._discovery.catalogs(caller, engine, names)}
+
+        topics = {
+            name: _Topic(f"engine {name}", revision, name) for name, revision in revisions.items()
+        }
+        return await self._answers(caller, topics, ask, max_age)
+
+    async def schemas(
+        self, caller: Caller, catalogs: Collection[Catalog], max_age: float = math.inf
+    ) -> dict[Catalog, Outcome[Visibility]]:
+        async def ask(
+            engine: ConfiguredEngine, one: list[Catalog]
+        ) -> Mapping[Catalog, Outcome[Visibility]]:
+            names = await engine.client.list_schemas(caller, one[0].name_in_engine)
+            return {one[0]: await self._discovery.schemas(one[0], names)}
+
+        return await self._answers(caller, {c: _topic(c, c) for c in catalogs}, ask, max_age)
+
+    async def tables(
+        self, caller: Caller, schemas: Collection[Schema], max_age: float = math.inf
+    ) -> dict[Schema, Outcome[Visibility]]:
+        async def ask(
+            engine: ConfiguredEngine, some: list[Schema]
+        ) -> Mapping[Schema, Outcome[Visibility]]:
+            catalog = some[0].catalog.name_in_engine
+            answer = await engine.client.list_tables(
+                caller, catalog, [schema.name for schema in some]
+            )
+            listed, failed = apart({schema: answer[schema.name] for schema in some})
+            return {**failed, **await self._discovery.tables(caller, listed)}
+
+        return await self._answers(caller, {s: _topic(s, s.catalog) for s in schemas}, ask, max_age)
+
+    async def columns(
+        self, caller: Caller, tables: Collection[Table], max_age: float = math.inf
+    ) -> dict[Table, Outcome[Visibility]]:
+        async def ask(
+            engine: ConfiguredEngine, some: list[Table]
+        ) -> Mapping[Table, Outcome[Visibility]]:
+            answer = await engine.client.list_columns(caller, list(map(path_in_engine, some)))
+            listed, failed = apart({table: answer[path_in_engine(table)] for table in some})
+            return {**failed, **await self._discovery.columns(caller, listed)}
+
+        return await self._answers(
+            caller, {t: _topic(t, t.schema.catalog) for t in tables}, ask, max_age
+        )
+
+    async def check_read(self, caller: Caller, table: Table, columns: Sequence[str]) -> None:
+        """Being listed does not prove SELECT. This is never cached."""
+        engine = self._engines[table.schema.catalog.engine]
+        check = engine.client.check_read(caller, path_in_engine(table), columns)
+        await engine.within(self._deadline_seconds, check)
+
+    async def _answers(
+        self,
+        caller: Caller,
+        topics: Mapping[Parent, _Topic],
+        ask: Callable[
+            [ConfiguredEngine, list[Parent]], Awaitable[Mapping[Parent, Outcome[Visibility]]]
+        ],
+        max_age: float,
+    ) -> dict[Parent, Outcome[Visibility]]:
+        who = (caller.workspace, caller.issuer, caller.username, caller.roles, caller.groups)
+        questions = {parent: Question(*who, topic.name) for parent, topic in topics.items()}
+        parents = {
+            questions[parent]: parent for parent in sorted(topics, key=lambda p: topics[p].revision)
+        }
+
+        async def ask_batch(batch: list[Parent]) -> Mapping[Parent, Outcome[Visibility]]:
+            engine = self._engines[topics[batch[0]].engine]
+            answer = await outcome_of(engine.within(self._deadline_seconds, ask(engine, batch)))
+            return dict.fromkeys(batch, answer) if isinstance(answer, LakegraphError) else answer
+
+        async def load(missing: list[Question]) -> dict[Question, Outcome[Visibility]]:
+            batches = grouped(map(parents.__getitem__, missing), lambda parent: topics[parent][2:])
+            answers = await asyncio.gather(*map(ask_batch, batches.values()))
+            return {
+                questions[parent]: each for answer in answers for parent, each in answer.items()
+            }
+
+        def is_usable(question: Question, cached: Visibility, age: float) -> bool:
+            return age <= max_age and cached.revision >= topics[parents[question]].revision
+
+        found = await self._cache.get_many(parents, load, is_usable)
+        return {parent: found[question] for parent, question in questions.items()}
+
+
+def path_in_engine(table: Table) -> TablePath:
+    return table.path._replace(catalog=table.schema.catalog.name_in_engine)
+
+
+def _topic(parent: Catalog | Schema | Table, catalog: Catalog) -> _Topic:
+    return _Topic(f"{parent.kind} {parent.row_id}", parent.revision, catalog.engine, catalog.row_id)

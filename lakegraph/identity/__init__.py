@@ -1,0 +1,1 @@
+"""Which reported names are one entity, and the edges between those entities."""

@@ -1,0 +1,68 @@
+"""A dataset's other names: listing them, and finding a dataset by one."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+from sqlalchemy import Connection, select
+
+from lakegraph.identity.placement import Naming
+from lakegraph.model.entities import EntityKind
+from lakegraph.model.errors import BadInput
+from lakegraph.model.lineage import Alias
+from lakegraph.model.paths import folded_path, split_name
+from lakegraph.store.column_types import among
+from lakegraph.store.names import Name, NameKind
+from lakegraph.store.tables import entities, entity_names, names
+
+MAX_NAMESPACE_DEPTH = 16
+_NAMED_ENTITIES = entities.join(entity_names).join(names, names.c.id == entity_names.c.name_id)
+
+
+def read_aliases(db: Connection, workspace: str, urns: Iterable[str]) -> dict[str, list[Alias]]:
+    reasons: dict[str, dict[str, str]] = {urn: {} for urn in urns}
+    query = select(entities.c.urn, names, entity_names.c.reason).select_from(_NAMED_ENTITIES)
+    for row in db.execute(
+        query.where(among(entities.c.urn, reasons)).order_by(entity_names.c.reason)
+    ):
+        if row.workspace == workspace and row.reason:
+            reasons[row.urn][_joined(row.namespace, row.name)] = row.reason
+    return {urn: [Alias(*pair) for pair in sorted(found.items())] for urn, found in reasons.items()}
+
+
+def urns_spelt(db: Connection, naming: Naming, workspace: str, text: str) -> set[str]:
+    """The datasets that `text` could mean, whoever may see them."""
+    # Each spelling, with the platform that a dataset must have for it to count.
+    spellings: dict[str, str | None] = {text.lower(): None}
+    with suppress(BadInput):
+        parts = split_name(text)
+        spellings |= {folded_path(parts[1:]): parts[0].lower(), folded_path(parts): None}
+    query = select(entities, entity_names.c.spelling).select_from(_NAMED_ENTITIES)
+    rows = [
+        row
+        for row in db.execute(query.where(among(entity_names.c.spelling, spellings)))
+        if spellings[row.spelling] in (None, row.platform.lower())
+    ]
+    rows += db.execute(query.where(names.c.name == text))
+    urns = {
+        row.urn for row in rows if row.workspace == workspace and row.kind == EntityKind.DATASET
+    }
+    return urns | {
+        placed.urn for placed in naming.place(db, dict(enumerate(_splits(text)))).values()
+    }
+
+
+def _joined(namespace: str, name: str) -> str:
+    if name.startswith("/") and ":" not in namespace:
+        return f"{namespace}:{name}"
+    return f"{namespace.rstrip('/')}/{name.lstrip('/')}"
+
+
+def _splits(text: str) -> list[Name]:
+    """Each way that `_joined` could have made the text."""
+    slashes = [at for at, character in enumerate(text.rstrip("/")) if character == "/" and at]
+    return [
+        Name(kind, text[:at], text[at + 1 :])
+        for at in slashes[:MAX_NAMESPACE_DEPTH]
+        for kind in (NameKind.DATASET, NameKind.TABLE)
+        if "//" not in text[at - 1 : at + 2]
+    ]

@@ -1,0 +1,97 @@
+"""Derives the dataset that each name is, touching only the names that a change can reach."""
+
+from collections.abc import Collection, Iterable, Mapping
+
+from sqlalchemy import Connection, or_, select
+
+from lakegraph.identity.entity_rows import Membership, save_entities, save_memberships
+from lakegraph.identity.merging import AliasClaim, Merge, merge
+from lakegraph.identity.placement import Naming, Placement, Rank
+from lakegraph.store.column_types import among
+from lakegraph.store.names import Name, NameKind, read_names
+from lakegraph.store.tables import alias_claims, entity_names, names
+from lakegraph.store.transaction import Transaction, Values
+
+
+def derive_datasets(
+    tx: Transaction, naming: Naming, workspace: str, changed: Collection[int]
+) -> tuple[set[int], set[int]]:
+    """Answers the names that moved to another entity, and the entities that they left."""
+    reported: dict[int, Name] = {}
+    placements: dict[int, Placement] = {}
+    claims: set[AliasClaim] = set()
+    frontier = set(changed)
+    while frontier:
+        batch = read_names(tx.db, frontier)
+        placed = naming.place(tx.db, batch)
+        reported |= batch
+        placements |= placed
+        found = _claims_about(tx.db, frontier)
+        claims.update(found)
+        linked = {id_ for claim in found for id_ in claim[:2]}
+        frontier = (linked | _relatives(tx.db, workspace, placed)) - placements.keys()
+
+    rows, memberships = [], []
+    for merged in merge(placements, claims):
+        best = min(merged.name_ids, key=lambda id_: _preference(placements[id_], reported[id_]))
+        rows.append(_entity(best, merged, placements, reported))
+        memberships += [
+            _membership(id_, placements[id_], placements[best], merged, reported[id_])
+            for id_ in merged.name_ids
+        ]
+    return save_memberships(tx, placements, memberships, save_entities(tx, workspace, rows))
+
+
+def _claims_about(db: Connection, name_ids: Collection[int]) -> list[AliasClaim]:
+    c = alias_claims.c
+    query = select(c.name_id, c.alias_id, c.source, c.last_seen_at)
+    query = query.where(or_(among(c.name_id, name_ids), among(c.alias_id, name_ids)))
+    return [AliasClaim(*row) for row in db.execute(query)]
+
+
+def _relatives(db: Connection, workspace: str, placed: Mapping[int, Placement]) -> set[int]:
+    """The names that had one entity with these until now, or have one URN with them from now on."""
+    c = entity_names.c
+    former = select(c.entity_id).where(among(c.name_id, placed))
+    urns = {placement.urn for placement in placed.values()}
+    query = select(c.name_id, names.c.workspace).join(names)
+    rows: Iterable[tuple[int, str]] = [
+        *db.execute(query.where(c.entity_id.in_(former))).tuples(),
+        *db.execute(query.where(among(c.own_urn, urns))).tuples(),
+    ]
+    return {name_id for name_id, its_workspace in rows if its_workspace == workspace}
+
+
+def _preference(placement: Placement, name: Name) -> tuple[Rank, str, bool, Name]:
+    return placement.rank, placement.urn, name.kind != NameKind.URN, name
+
+
+def _entity(
+    best: int, merged: Merge, placements: Mapping[int, Placement], reported: Mapping[int, Name]
+) -> Values:
+    placement = placements[best]
+    return {
+        "kind": placement.kind,
+        "urn": placement.urn,
+        "name_id": best,
+        "platform": placement.platform,
+        "name": placement.name,
+        "qualified_name": placement.qualified_name,
+        "is_governed": any(placements[id_].is_governed for id_ in merged.name_ids),
+        "is_reported": any(reported[id_].kind != NameKind.URN for id_ in merged.name_ids),
+        "catalog_name": placement.catalog,
+        "schema_name": placement.schema,
+        "table_name": placement.name if placement.schema else None,
+    }
+
+
+def _membership(id_: int, own: Placement, best: Placement, merged: Merge, name: Name) -> Membership:
+    if name.kind == NameKind.URN:
+        reason = None
+    elif own.urn != best.urn:
+        reason = f"The source {merged.claimed_by[own.urn]} reported a symlink between the two."
+    elif own.rank is Rank.ENGINE_TABLE:
+        reason = "The engine's configuration maps this name to the table."
+    else:
+        reason = "A source reported it under this name."
+    return Membership(id_, best.urn, own.urn, own.table_key, own.qualified_name.lower(), reason)

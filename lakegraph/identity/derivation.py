@@ -1,0 +1,72 @@
+"""Keeps the derived layer equal to what the facts imply, inside the writer's own transaction."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from sqlalchemy import delete, select
+
+from lakegraph.identity.datasets import derive_datasets
+from lakegraph.identity.edges import derive_edges_into, entities_of, with_readers
+from lakegraph.identity.jobs import derive_jobs
+from lakegraph.identity.placement import Naming
+from lakegraph.model.batches import batched, grouped
+from lakegraph.model.entities import EntityKind
+from lakegraph.store.column_types import among
+from lakegraph.store.installation import read_value, write_value
+from lakegraph.store.names import Name, NameKind, ensure_names
+from lakegraph.store.tables import entities, entity_names, names
+from lakegraph.store.transaction import Transaction
+
+REBUILD_BATCH = 5_000
+
+
+@dataclass
+class Touched:
+    """The names whose facts a write changed."""
+
+    datasets: set[int] = field(default_factory=set)
+    jobs: set[int] = field(default_factory=set)
+    # Names that an added, changed or retired edge points to.
+    edge_targets: set[int] = field(default_factory=set)
+
+
+class Derivation:
+    def __init__(self, naming: Naming) -> None:
+        self.naming = naming
+
+    def update(self, tx: Transaction, workspace: str, touched: Touched) -> None:
+        moved, left = set[int](), set[int]()
+        if touched.datasets:
+            moved, left = derive_datasets(tx, self.naming, workspace, touched.datasets)
+        if touched.jobs:
+            moved_jobs, left_by_jobs = derive_jobs(tx, workspace, touched.jobs)
+            moved, left = moved | moved_jobs, left | left_by_jobs
+        targets = touched.edge_targets | (with_readers(tx.db, moved) if moved else set())
+        derive_edges_into(tx, entities_of(tx.db, targets) | left)
+
+    def name_of(self, tx: Transaction, workspace: str, kind: EntityKind, urn: str) -> int:
+        """The name that a catalog object's annotations are stored under."""
+        name = Name(NameKind.URN, kind, urn)
+        ids, new = ensure_names(tx, workspace, [name])
+        self.update(tx, workspace, Touched(datasets=new))
+        return ids[name]
+
+    def follow_snapshot(self, tx: Transaction, table_keys: Collection[str]) -> None:
+        """Places anew the names that could mean tables which appeared, moved or went."""
+        query = select(names.c.workspace, names.c.id).join(entity_names)
+        rows = tx.db.execute(query.where(among(entity_names.c.table_key, table_keys)))
+        for workspace, named in grouped(rows, lambda row: row.workspace).items():
+            self.update(tx, workspace, Touched(datasets={row.id for row in named}))
+
+    def follow_config(self, tx: Transaction) -> None:
+        if read_value(tx.db, "naming") != self.naming.fingerprint:
+            self.rebuild(tx)
+            write_value(tx, "naming", self.naming.fingerprint)
+
+    def rebuild(self, tx: Transaction) -> None:
+        tx.db.execute(delete(entities))
+        rows = tx.db.execute(select(names.c.workspace, names.c.id, names.c.kind))
+        for workspace, named in grouped(rows, lambda row: row.workspace).items():
+            for batch in batched(named, REBUILD_BATCH):
+                jobs = {row.id for row in batch if row.kind == NameKind.JOB}
+                self.update(tx, workspace, Touched({row.id for row in batch} - jobs, jobs))

@@ -1,0 +1,232 @@
+"""What one reported name means on its own: an engine's table, or something outside."""
+
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from enum import IntEnum
+
+from sqlalchemy import Connection
+
+from lakegraph.engines.registry import ConfiguredEngine
+from lakegraph.identity.spelling import (
+    FILE_SYSTEMS,
+    FOLDS_CASE,
+    Address,
+    Form,
+    Spelling,
+    read_address,
+    read_name,
+)
+from lakegraph.model.batches import grouped
+from lakegraph.model.entities import EntityKind
+from lakegraph.model.paths import TablePath, folded_path, qualified_name
+from lakegraph.model.urn import DatasetUrn, UrnScheme, dataset_urn, dotted, escaped
+from lakegraph.store.column_types import among
+from lakegraph.store.names import Name, NameKind
+from lakegraph.store.snapshot import Listing, read_catalogs, read_listings
+from lakegraph.store.tables import relations
+
+# Raise it when a change here gives stored names another meaning: stores are then derived anew.
+RULES_VERSION = 1
+
+
+class Rank(IntEnum):
+    """An entity takes the URN of its best name."""
+
+    ENGINE_TABLE = 0
+    # Spelt as an engine's table that the snapshot does not have.
+    ENGINE_NAME = 1
+    TABLE = 2
+    # A table's name, qualified only by the folder of its warehouse.
+    WAREHOUSE_TABLE = 3
+    PATH = 4
+    TOPIC = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Placement:
+    urn: str
+    rank: Rank
+    platform: str
+    name: str
+    qualified_name: str
+    kind: str = EntityKind.DATASET
+    is_governed: bool = False
+    catalog: str | None = None
+    schema: str | None = None
+
+    @property
+    def table_key(self) -> str | None:
+        return folded_path([self.schema, self.name]) if self.schema else None
+
+
+@dataclass(frozen=True, slots=True)
+class _Claim:
+    """An engine's hold on a name: the table is in one of these catalogs, if anywhere."""
+
+    catalogs: Sequence[str]
+    schema: str
+    table: str
+    # Set where the name is spelt as the engine's own.
+    scheme: UrnScheme | None = None
+
+    @classmethod
+    def of(cls, urn: DatasetUrn) -> "_Claim":
+        catalog, schema, table = urn.parts[-3:]
+        return cls([catalog], schema, table, urn.scheme)
+
+
+class Naming:
+    """The configured engines, as lineage events name them."""
+
+    def __init__(self, engines: Iterable[ConfiguredEngine]) -> None:
+        self._engines = list(engines)
+        self._hosts: dict[Address, ConfiguredEngine] = {}
+        self._metastores: dict[Address, list[str]] = {}
+        self._locations: list[tuple[Address, list[str], UrnScheme | None]] = []
+        for engine in self._engines:
+            addresses = engine.client.addresses
+            self._hosts |= dict.fromkeys(map(read_address, addresses.namespaces), engine)
+            for metastore in addresses.metastores:
+                catalogs = list(map(engine.catalog_name, metastore.catalogs))
+                self._metastores |= dict.fromkeys(map(read_address, metastore.namespaces), catalogs)
+                scheme = engine.scheme if addresses.is_laid_out_by_name else None
+                self._locations += [
+                    (read_address(at), catalogs, scheme) for at in metastore.locations
+                ]
+        self._locations.sort(key=lambda location: -len(location[0].folder))
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes when the same names could resolve differently."""
+        engines = [(e.scheme, e.settings.catalog_prefix, e.client.addresses) for e in self._engines]
+        return hashlib.sha256(
+            repr((RULES_VERSION, sorted(map(repr, engines)))).encode()
+        ).hexdigest()
+
+    def place(self, db: Connection, names: Mapping[int, Name]) -> dict[int, Placement]:
+        read = {id_: self._read(name) for id_, name in names.items()}
+        claims = [claim for _, claim in read.values() if claim]
+        if not claims:
+            return {id_: outside for id_, (outside, _) in read.items()}
+        keys = {folded_path([claim.schema, claim.table]) for claim in claims}
+        listings = read_listings(db, among(relations.c.table_key, keys))
+        by_path = grouped(listings, lambda listing: folded_path(listing.path))
+        schemes = {catalog.name: catalog.scheme for catalog in read_catalogs(db, with_removed=True)}
+        return {
+            id_: _settle(claim, outside, by_path, schemes) if claim else outside
+            for id_, (outside, claim) in read.items()
+        }
+
+    def _read(self, name: Name) -> tuple[Placement, _Claim | None]:
+        if name.kind == NameKind.URN:
+            return _catalog_object(name)
+        spelling = read_name(name.namespace, name.name, is_table=name.kind == NameKind.TABLE)
+        outside = _outside(spelling)
+        is_governed, claim = self._claim(spelling)
+        if not is_governed and (urn := DatasetUrn.parse(outside.urn)):
+            # However it was spelt, a name with the URN of an engine's table is that table.
+            for engine in self._engines:
+                if urn.scheme == engine.scheme:
+                    return outside, _Claim.of(urn)
+        return replace(outside, is_governed=is_governed), claim
+
+    def _claim(self, spelling: Spelling) -> tuple[bool, _Claim | None]:
+        form, address, parts = spelling
+        if form is Form.TABLE and (catalogs := self._metastores.get(address)):
+            return True, _in_metastore(catalogs, parts)
+        if form is Form.TABLE and (engine := self._engine_at(address)):
+            if len(parts) != 3:
+                return True, None
+            return True, _Claim([engine.catalog_name(parts[0])], parts[1], parts[2], engine.scheme)
+        for root, catalogs, scheme in self._locations:
+            if (rest := address.below(root)) is None:
+                continue
+            if form is Form.TABLE:
+                # Where a path names its table, a producer's own name for it may be another table's.
+                return True, None if scheme else _in_metastore(catalogs, parts)
+            return True, _Claim(catalogs, rest[0], rest[1], scheme) if scheme and rest[1:] else None
+        return False, None
+
+    def _engine_at(self, address: Address) -> ConfiguredEngine | None:
+        if address in self._hosts:
+            return self._hosts[address]
+        match [engine for engine in self._engines if engine.kind.platform == address.platform]:
+            case [only] if only.client.addresses.is_host_uncertain or not address.host:
+                return only
+        return None
+
+
+def _in_metastore(catalogs: list[str], parts: tuple[str, ...]) -> _Claim | None:
+    if len(parts) == 2 or (len(parts) == 3 and parts[0].lower() in (*catalogs, "spark_catalog")):
+        return _Claim(catalogs, parts[-2], parts[-1])
+    return None
+
+
+def _catalog_object(name: Name) -> tuple[Placement, _Claim | None]:
+    placement = Placement(
+        name.name, Rank.ENGINE_TABLE, "", "", "", name.namespace, is_governed=True
+    )
+    if urn := DatasetUrn.parse(name.name):
+        return placement, _Claim.of(urn)
+    return placement, None
+
+
+def _settle(
+    claim: _Claim,
+    outside: Placement,
+    listings: Mapping[str, list[Listing]],
+    schemes: Mapping[str, UrnScheme],
+) -> Placement:
+    candidates = [
+        listing
+        for catalog in claim.catalogs
+        for listing in listings.get(folded_path([catalog, claim.schema, claim.table]), ())
+    ]
+    if candidates:
+        spelt = (claim.schema, claim.table)
+        best = min(
+            candidates, key=lambda it: (it.is_removed, it.path[1:] != spelt, it.home is None)
+        )
+        path = best.path._replace(catalog=best.home or best.path.catalog)
+        scheme = schemes.get(path.catalog, schemes[best.path.catalog])
+        return _engine_table(scheme, path, Rank.ENGINE_TABLE)
+    path = TablePath(claim.catalogs[0], claim.schema, claim.table)
+    if claim.scheme is None:
+        return replace(outside, is_governed=True, catalog=path.catalog)
+    path = TablePath(*map(str.lower, path))
+    return _engine_table(schemes.get(path.catalog, claim.scheme), path, Rank.ENGINE_NAME)
+
+
+def _engine_table(scheme: UrnScheme, path: TablePath, rank: Rank) -> Placement:
+    return Placement(
+        scheme.table(*path),
+        rank,
+        scheme.platform,
+        path.table,
+        qualified_name(path),
+        is_governed=True,
+        catalog=path.catalog,
+        schema=path.schema,
+    )
+
+
+def _outside(spelling: Spelling) -> Placement:
+    form, address, parts = spelling
+    platform = address.platform
+    if form is Form.PATH:
+        path = "/".join(address.segments)
+        shown = path if address.host else f"/{path}"
+        urn = dataset_urn(platform, escaped(shown))
+        return Placement(urn, Rank.PATH, platform, shown.rpartition("/")[2] or shown, shown)
+    instance = "/".join(address.segments)
+    if form is Form.TOPIC:
+        urn = dataset_urn(platform, f"{dotted([instance])}.{escaped(parts[0])}".removeprefix("."))
+        return Placement(urn, Rank.TOPIC, platform, parts[0], parts[0])
+    rank = Rank.TABLE
+    if platform in FILE_SYSTEMS:
+        rank, platform, instance = Rank.WAREHOUSE_TABLE, "hive", f"{platform}:/{instance}"
+    folded = [part.lower() for part in parts] if platform in FOLDS_CASE else parts
+    urn = dataset_urn(platform, dotted([instance, *folded] if instance else folded))
+    schema = parts[-2] if len(parts) > 1 else None
+    return Placement(urn, rank, platform, parts[-1], qualified_name(parts), schema=schema)
