@@ -1,0 +1,1 @@
+"""Descriptions, tags, owners, and the log of their changes."""

@@ -1,0 +1,1 @@
+"""The tree of catalogs, schemas, tables and columns, and the snapshot behind it."""

@@ -1,0 +1,109 @@
+"""Writes engines, catalogs and schemas into the snapshot."""
+
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
+
+from sqlalchemy import select
+
+from lakegraph.engines.contract import CatalogInfo
+from lakegraph.engines.registry import ConfiguredEngine
+from lakegraph.model.entities import Catalog
+from lakegraph.store.column_types import among
+from lakegraph.store.tables import bindings, catalogs, connections, engines, schemas
+from lakegraph.store.transaction import Revision, Transaction, Values
+
+
+def listed_now(tx: Transaction, row: Any, *, by_service: bool) -> Values:
+    """What to set on a row that an engine has just listed. `row` is None for a new one."""
+    was_seen = row is not None and row.seen_by_service and row.removed_at is None
+    revision = tx.advance(Revision.SNAPSHOT)
+    return {"removed_at": None, "seen_by_service": by_service or was_seen, "revision": revision}
+
+
+def is_news(row: Any, *, by_service: bool) -> bool:
+    return row.removed_at is not None or (by_service and not row.seen_by_service)
+
+
+def register_engines(tx: Transaction, configured: Collection[ConfiguredEngine]) -> None:
+    """Those that have left the config file keep their rows, and their catalogs are not served."""
+    names = [engine.name for engine in configured]
+    its_connections = select(connections).where(among(connections.c.name, names))
+    wanted = [{"name": e.name, "kind": e.kind.kind, "origin": "config"} for e in configured]
+    tx.reconcile(connections, ["name"], tx.db.execute(its_connections), wanted)
+    rows = [{"name": row.name, "connection_id": row.id} for row in tx.db.execute(its_connections)]
+    stored = tx.db.execute(select(engines).where(among(engines.c.name, names)))
+    tx.reconcile(engines, ["name"], stored, rows)
+
+
+def save_catalogs(
+    tx: Transaction,
+    engine: ConfiguredEngine,
+    listed: Iterable[CatalogInfo],
+    configured: Collection[str],
+    *,
+    by_service: bool,
+) -> Mapping[str, str]:
+    """Answers the names that another engine holds already, each with that engine."""
+    engine_id = tx.db.scalar(select(engines.c.id).where(engines.c.name == engine.name))
+    query = select(catalogs, bindings.c.id.label("binding_id"), bindings.c.connector)
+    query = query.add_columns(bindings.c.name_in_engine, engines.c.name.label("engine"))
+    stored = {
+        row.name: row
+        for row in tx.db.execute(query.select_from(catalogs.join(bindings).join(engines)))
+    }
+    taken = {}
+    for info in listed:
+        name = engine.catalog_name(info.name)
+        row = stored.get(name)
+        connector = info.connector or (row.connector if row else None)
+        binding = {"engine_id": engine_id, "name_in_engine": info.name, "connector": connector}
+        if row is None:
+            (catalog_id,) = tx.insert_for_ids(
+                catalogs, [_new_catalog(tx, engine, name, by_service)]
+            )
+            tx.insert(bindings, [{"catalog_id": catalog_id, **binding}])
+        elif row.engine != engine.name and row.engine in configured and row.removed_at is None:
+            taken[name] = row.engine
+        elif is_news(row, by_service=by_service) or (
+            (row.engine, row.name_in_engine, row.connector) != (engine.name, info.name, connector)
+        ):
+            tx.update(catalogs, {row.id: listed_now(tx, row, by_service=by_service)})
+            tx.update(bindings, {row.binding_id: binding})
+    return taken
+
+
+def save_schemas(
+    tx: Transaction, catalog: Catalog, names: Collection[str], *, by_service: bool
+) -> None:
+    rows = tx.db.execute(select(schemas).where(schemas.c.catalog_id == catalog.row_id))
+    stored = {row.name: row for row in rows}
+    new = [
+        {
+            "catalog_id": catalog.row_id,
+            "name": name,
+            "urn": catalog.scheme.container(catalog.name, name),
+        }
+        | dict(listed_now(tx, None, by_service=by_service))
+        for name in sorted(set(names) - stored.keys())
+    ]
+    changed = {
+        row.id: listed_now(tx, row, by_service=by_service)
+        for name in names
+        if (row := stored.get(name)) and is_news(row, by_service=by_service)
+    }
+    tx.insert(schemas, new)
+    tx.update(schemas, changed)
+    if new or changed:
+        tx.update(catalogs, {catalog.row_id: {"revision": tx.advance(Revision.SNAPSHOT)}})
+
+
+def _new_catalog(tx: Transaction, engine: ConfiguredEngine, name: str, by_service: bool) -> Values:
+    scheme = engine.scheme
+    return {
+        "name": name,
+        "urn": scheme.container(name),
+        "platform": scheme.platform,
+        "env": scheme.env,
+        "platform_instance": scheme.instance,
+        **listed_now(tx, None, by_service=by_service),
+    }

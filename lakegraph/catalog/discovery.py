@@ -1,0 +1,183 @@
+"""Matches what an engine listed for a caller with the snapshot, and fills in what that lacks.
+
+The listing alone decides what the caller sees. The service identity is asked only to describe
+names in it, since it sees all of their columns; where it cannot, the caller's own view is kept.
+"""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
+
+from sqlalchemy import Connection, select
+
+from lakegraph.access.visibility import Visibility
+from lakegraph.catalog.containers import save_catalogs, save_schemas
+from lakegraph.catalog.describing import Describer
+from lakegraph.engines.contract import Asker, CatalogInfo, Service
+from lakegraph.engines.registry import ConfiguredEngine
+from lakegraph.model.caller import Caller
+from lakegraph.model.entities import Catalog, Field, Readability, Schema, Table
+from lakegraph.model.errors import (
+    DependencyUnavailable,
+    LakegraphError,
+    Outcome,
+    Unsupported,
+    apart,
+    outcome_of,
+)
+from lakegraph.model.idset import IdSet
+from lakegraph.store.column_types import among
+from lakegraph.store.snapshot import (
+    IS_LISTED,
+    StoredColumn,
+    read_catalogs,
+    read_columns,
+    read_schemas,
+)
+from lakegraph.store.store import Store
+from lakegraph.store.tables import relations
+from lakegraph.store.transaction import Revision, current_revision
+
+
+class _Match(NamedTuple):
+    visibility: Visibility
+    # The names that the snapshot lacks, or has otherwise.
+    unknown: Collection[str]
+
+
+class SnapshotDiscovery:
+    def __init__(
+        self, store: Store, engines: Mapping[str, ConfiguredEngine], describer: Describer
+    ) -> None:
+        self._store = store
+        self._engines = engines
+        self._describer = describer
+        # Many callers meet a new table at once, and one description serves them all.
+        self._turns: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    async def catalogs(
+        self, caller: Caller, engine: ConfiguredEngine, names: Collection[str]
+    ) -> Visibility:
+        match = await self._store.read(_match_catalogs, engine.name, names)
+        if match.unknown:
+            described = await outcome_of(engine.client.describe_catalogs(Service.IDENTITY))
+            connectors = {} if isinstance(described, LakegraphError) else dict(described)
+            listed = [CatalogInfo(name, connectors.get(name)) for name in match.unknown]
+            await self._store.write(save_catalogs, engine, listed, self._engines, by_service=False)
+            match = await self._store.read(_match_catalogs, engine.name, names)
+        return match.visibility
+
+    async def schemas(self, catalog: Catalog, names: Collection[str]) -> Visibility:
+        match = await self._store.read(_match_schemas, catalog, names)
+        if match.unknown:
+            await self._store.write(save_schemas, catalog, match.unknown, by_service=False)
+            match = await self._store.read(_match_schemas, catalog, names)
+        return match.visibility
+
+    async def tables(
+        self, caller: Caller, listed: Mapping[Schema, Collection[str]]
+    ) -> Mapping[Schema, Outcome[Visibility]]:
+        matches = await self._store.read(_match_tables, listed)
+        failed: Mapping[Schema, LakegraphError] = {}
+        if any(match.unknown for match in matches.values()):
+            catalog = next(iter(listed)).catalog
+            async with self._turns[catalog.row_id]:
+                matches = await self._store.read(_match_tables, listed)
+                askers: tuple[Asker, ...] = (Service.IDENTITY, caller)
+                for who in askers:
+                    if wanted := {schema: m.unknown for schema, m in matches.items() if m.unknown}:
+                        engine = self._engines[catalog.engine]
+                        _, failed = apart(await self._describer.refresh(engine, who, wanted))
+                        matches = await self._store.read(_match_tables, listed)
+        return {**{schema: match.visibility for schema, match in matches.items()}, **failed}
+
+    async def columns(
+        self, caller: Caller, listed: Mapping[Table, Sequence[Field]]
+    ) -> Mapping[Table, Outcome[Visibility]]:
+        matches = await self._store.read(_match_columns, listed)
+        # A table with no columns is broken, gone or all hidden. Only the service can tell which.
+        doubtful = [table for table, match in matches.items() if match.unknown or not listed[table]]
+        if not doubtful:
+            return {table: match.visibility for table, match in matches.items()}
+        states = await self._redescribe(Service.IDENTITY, doubtful)
+        matches = await self._store.read(_match_columns, listed)
+        if unmatched := [table for table, match in matches.items() if match.unknown]:
+            await self._redescribe(caller, unmatched)
+            matches = await self._store.read(_match_columns, listed)
+        return {
+            table: _columns_or_fault(table, match, states.get(table), is_empty=not listed[table])
+            for table, match in matches.items()
+        }
+
+    async def _redescribe(
+        self, who: Asker, tables: Sequence[Table]
+    ) -> dict[Table, Readability | None]:
+        schemas = {table.schema.row_id: table.schema for table in tables}
+        wanted: dict[Schema, list[str]] = {schema: [] for schema in schemas.values()}
+        for table in tables:
+            wanted[schemas[table.schema.row_id]].append(table.name)
+        engine = self._engines[tables[0].schema.catalog.engine]
+        described, _ = apart(await self._describer.refresh(engine, who, wanted))
+        states = {
+            (s.row_id, info.name): info.readability
+            for s, infos in described.items()
+            for info in infos
+        }
+        return {table: states.get((table.schema.row_id, table.name)) for table in tables}
+
+
+def _columns_or_fault(
+    table: Table, match: _Match, state: Readability | None, *, is_empty: bool
+) -> Outcome[Visibility]:
+    engine = table.schema.catalog.engine
+    if match.unknown:
+        return DependencyUnavailable(
+            engine, "The table's columns changed while they were being read."
+        )
+    if not is_empty or state is Readability.READABLE:
+        return match.visibility
+    fault: LakegraphError = DependencyUnavailable(
+        engine, f"The engine {engine} cannot open this table."
+    )
+    if state is Readability.FOREIGN:
+        fault = Unsupported("This catalog lists the name, and can no longer read it.")
+    return Visibility(match.visibility.ids, match.visibility.revision, fault)
+
+
+def _match(ids: Mapping[str, int], names: Collection[str], revision: int) -> _Match:
+    visible = IdSet.of(ids[name] for name in names if name in ids)
+    return _Match(Visibility(visible, revision), [name for name in names if name not in ids])
+
+
+def _match_catalogs(db: Connection, engine: str, names: Collection[str]) -> _Match:
+    ids = {c.name_in_engine: c.row_id for c in read_catalogs(db) if c.engine == engine}
+    return _match(ids, names, current_revision(db, Revision.SNAPSHOT))
+
+
+def _match_schemas(db: Connection, catalog: Catalog, names: Collection[str]) -> _Match:
+    ids = {schema.name: schema.row_id for schema in read_schemas(db, [catalog])}
+    return _match(ids, names, current_revision(db, Revision.SNAPSHOT))
+
+
+def _match_tables(db: Connection, listed: Mapping[Schema, Collection[str]]) -> dict[Schema, _Match]:
+    ids: dict[int, dict[str, int]] = {schema.row_id: {} for schema in listed}
+    query = select(relations.c.schema_id, relations.c.name, relations.c.id)
+    for schema_id, name, id_ in db.execute(
+        query.where(among(relations.c.schema_id, ids), IS_LISTED)
+    ):
+        ids[schema_id][name] = id_
+    revision = current_revision(db, Revision.SNAPSHOT)
+    return {schema: _match(ids[schema.row_id], names, revision) for schema, names in listed.items()}
+
+
+def _match_columns(db: Connection, listed: Mapping[Table, Sequence[Field]]) -> dict[Table, _Match]:
+    stored = read_columns(db, [table.row_id for table in listed])
+    revision = current_revision(db, Revision.SNAPSHOT)
+
+    def match(fields: Sequence[Field], known: Sequence[StoredColumn]) -> _Match:
+        types = {field.name: field.data_type for field in fields}
+        ids = {c.field.name: c.id for c in known if types.get(c.field.name) == c.field.data_type}
+        return _match(ids, types, revision)
+
+    return {table: match(fields, stored[table.row_id]) for table, fields in listed.items()}

@@ -1,0 +1,61 @@
+"""What the gateway offers a caller on an entity, and the SQL that it guards."""
+
+import asyncio
+from collections.abc import Sequence
+
+from lakegraph.access.access import Access
+from lakegraph.access.capabilities import refusal
+from lakegraph.model.caller import Caller
+from lakegraph.model.capability import Capability, CapabilityCheck
+from lakegraph.model.entities import DataJob, Entity, Table
+from lakegraph.model.errors import Outcome, outcome_of, unwrap
+
+READS_ROWS = (Capability.PREVIEW, Capability.HISTORY)
+
+
+class OfferService:
+    def __init__(self, access: Access) -> None:
+        self._access = access
+
+    async def capabilities(
+        self, caller: Caller, entities: Sequence[Entity]
+    ) -> list[list[Capability]]:
+        return await self._access.capabilities.offered(caller, entities)
+
+    async def can(
+        self, caller: Caller, asked: Sequence[tuple[Entity, Capability]]
+    ) -> list[Outcome[CapabilityCheck]]:
+        refusals = await self._access.capabilities.refusals(caller, asked)
+        allowed = [
+            question for question, refused in zip(asked, refusals, strict=True) if not refused
+        ]
+        needs_columns = {
+            entity
+            for entity, capability in allowed
+            if isinstance(entity, Table) and capability in (Capability.COLUMNS, *READS_ROWS)
+        }
+        columns = await self._access.tree.columns(caller, needs_columns)
+
+        async def try_it(entity: Entity, capability: Capability) -> None:
+            if isinstance(entity, Table) and capability in (Capability.COLUMNS, *READS_ROWS):
+                unwrap(columns[entity])
+            if isinstance(entity, Table) and capability in READS_ROWS:
+                await self._access.tree.check_read(caller, entity)
+            if isinstance(entity, Table | DataJob) and capability is Capability.READ_SQL:
+                await self._access.sql.read(caller, entity)
+
+        # One at a time, so that one request cannot fill the engine's queue.
+        tried = {question: await outcome_of(try_it(*question)) for question in allowed}
+        return [
+            CapabilityCheck.of(refused or tried[q])
+            for q, refused in zip(asked, refusals, strict=True)
+        ]
+
+    async def sql(
+        self, caller: Caller, holders: Sequence[Table | DataJob]
+    ) -> list[Outcome[str | None]]:
+        async def read(holder: Table | DataJob) -> Outcome[str | None]:
+            refused = refusal(caller, holder, Capability.READ_SQL)
+            return refused or await outcome_of(self._access.sql.read(caller, holder))
+
+        return await asyncio.gather(*map(read, holders))

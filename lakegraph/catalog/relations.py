@@ -1,0 +1,152 @@
+"""Writes tables and their columns into the snapshot, touching only what changed."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from sqlalchemy import select
+
+from lakegraph.catalog.containers import is_news, listed_now
+from lakegraph.engines.contract import TableInfo
+from lakegraph.engines.registry import ConfiguredEngine
+from lakegraph.identity.derivation import Derivation
+from lakegraph.model.batches import grouped
+from lakegraph.model.entities import Field, Readability, RelationType, Schema, TableFormat
+from lakegraph.model.paths import folded_path
+from lakegraph.store.column_types import among
+from lakegraph.store.snapshot import fields_to_json
+from lakegraph.store.tables import columns, relations, schemas
+from lakegraph.store.transaction import Revision, Transaction, Values
+
+
+def save_tables(
+    tx: Transaction,
+    derivation: Derivation,
+    engine: ConfiguredEngine,
+    described: Mapping[Schema, Sequence[TableInfo]],
+    *,
+    by_service: bool,
+) -> None:
+    """What a caller was shown may be partial, so it adds to what the service saw and no more."""
+    of_schemas = select(relations).where(
+        among(relations.c.schema_id, [s.row_id for s in described])
+    )
+    stored = {(row.schema_id, row.name): row for row in tx.db.execute(of_schemas)}
+    new: list[tuple[Values, TableInfo]] = []
+    changed: dict[int, Values] = {}
+    infos: dict[int, TableInfo] = {}
+    # Rows that appeared, came back or now stand for another dataset.
+    moved: list[Values] = []
+    for schema, tables in described.items():
+        for info in tables:
+            row = stored.get((schema.row_id, info.name))
+            digest = _digest(info, engine)
+            if row and row.digest == digest and not is_news(row, by_service=by_service):
+                continue
+            values = {**_values(engine, schema, info, row), "digest": digest}
+            if row and row.seen_by_service and row.removed_at is None and not by_service:
+                values = {name: row._mapping[name] for name in values} | {"digest": None}
+            values |= listed_now(tx, row, by_service=by_service)
+            if row is None:
+                new.append((values, info))
+            else:
+                changed[row.id], infos[row.id] = values, info
+            if (
+                row is None
+                or row.removed_at
+                or (row.urn, row.home) != (values["urn"], values["home"])
+            ):
+                moved.append(values)
+    new_ids = tx.insert_for_ids(relations, [values for values, _ in new])
+    infos.update(zip(new_ids, (info for _, info in new), strict=True))
+    tx.update(relations, changed)
+    _save_columns(tx, infos, by_service=by_service)
+    if moved:
+        revision = {"revision": tx.advance(Revision.SNAPSHOT)}
+        tx.update(schemas, {values["schema_id"]: revision for values in moved})
+        derivation.follow_snapshot(tx, {values["table_key"] for values in moved})
+
+
+def _digest(info: TableInfo, engine: ConfiguredEngine) -> str:
+    return hashlib.blake2b(
+        repr((info, engine.settings.catalog_prefix)).encode(), digest_size=16
+    ).hexdigest()
+
+
+def _values(engine: ConfiguredEngine, schema: Schema, info: TableInfo, row: Any) -> dict[str, Any]:
+    known = row._mapping if row else {}
+    home = info.home and engine.catalog_name(info.home)
+    relation_type = info.relation_type or known.get("relation_type")
+    table_format, readability = info.table_format, info.readability
+    if (
+        row
+        and row.removed_at is None
+        and readability is Readability.BROKEN
+        and home in (None, row.home)
+    ):
+        # A fault says nothing new about what the table is.
+        home, table_format = row.home, row.table_format
+        readability = (
+            Readability.FOREIGN
+            if row.readability == Readability.FOREIGN and not info.home
+            else readability
+        )
+    is_view = relation_type in (RelationType.VIEW, RelationType.MATERIALIZED_VIEW)
+    is_foreign = readability is Readability.FOREIGN
+    named_in = schema.catalog.name if is_foreign or home is None else home
+    comment = known.get("comment") if info.comment is None else info.comment
+    return {
+        "schema_id": schema.row_id,
+        "name": info.name,
+        "folded_name": info.name.lower(),
+        "table_key": folded_path([schema.name, info.name]),
+        "urn": schema.catalog.scheme.table(named_in, schema.name, info.name),
+        "home": home,
+        "relation_type": relation_type,
+        "table_format": None if is_view else table_format or TableFormat.UNKNOWN,
+        "readability": readability,
+        "comment": None if is_foreign else comment or None,
+        "view_definition": (info.view_definition or known.get("view_definition"))
+        if is_view
+        else None,
+    }
+
+
+def _save_columns(tx: Transaction, tables: Mapping[int, TableInfo], *, by_service: bool) -> None:
+    # A broken table keeps the columns that it had.
+    described = {
+        id_: info for id_, info in tables.items() if info.readability is not Readability.BROKEN
+    }
+    if not described:
+        return
+    rows = tx.db.execute(select(columns).where(among(columns.c.relation_id, described))).all()
+    stored = grouped(rows, lambda row: row.relation_id)
+    replaced, wanted = [], []
+    for id_, info in described.items():
+        known = {row.name: row for row in stored.get(id_, ())}
+        fields = {field.name: field for field in info.columns}
+        replaced += [
+            row
+            for row in known.values()
+            if row.name in fields or (by_service and row.seen_by_service)
+        ]
+        for position, field in enumerate(fields.values(), 1):
+            row = known.get(field.name)
+            if row and row.seen_by_service and not by_service:
+                wanted.append(_column(id_, field, row.position, seen_by_service=True))
+            else:
+                wanted.append(_column(id_, field, position, seen_by_service=by_service))
+    tx.reconcile(columns, ["relation_id", "name"], replaced, wanted)
+
+
+def _column(table_id: int, field: Field, position: int, *, seen_by_service: bool) -> Values:
+    return {
+        "relation_id": table_id,
+        "name": field.name,
+        "position": position,
+        "data_type": field.data_type,
+        "is_nullable": field.is_nullable,
+        "comment": field.comment or None,
+        "members": fields_to_json(field.members) or None,
+        "seen_by_service": seen_by_service,
+    }

@@ -1,0 +1,74 @@
+"""Tombstones what a complete, successful listing no longer has."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+
+from sqlalchemy import select
+
+from lakegraph.identity.derivation import Derivation
+from lakegraph.model.entities import SYSTEM_SCHEMAS, Catalog
+from lakegraph.store.tables import catalogs, relations, schemas
+from lakegraph.store.transaction import Revision, Transaction
+
+LARGE_CATALOG_TABLES = 50
+SUSPICIOUS_SHARE = 0.2
+
+
+@dataclass
+class CatalogListing:
+    """What one sync saw of a catalog. A schema whose listing failed has no entry in `tables`."""
+
+    # The snapshot revision when the sync began. A row added since is newer than the listing.
+    revision: int
+    is_listed: bool = True
+    schemas: Collection[str] = ()
+    tables: dict[str, Collection[str]] = field(default_factory=dict)
+
+    def lacks(self, schema: str, table: str) -> bool:
+        return schema not in self.schemas or table not in self.tables.get(schema, (table,))
+
+
+def remove_unlisted(
+    tx: Transaction,
+    derivation: Derivation,
+    catalog: Catalog,
+    listing: CatalogListing,
+    *,
+    accept: bool,
+) -> tuple[int, bool]:
+    """Answers how many tables are gone, and whether removing them was held.
+
+    Trino can answer a fault with an empty success, so a large removal waits to be accepted.
+    """
+    in_catalog = schemas.c.catalog_id == catalog.row_id
+    r = relations.c
+    query = select(
+        r.id, r.schema_id, r.name, r.table_key, r.revision, schemas.c.name.label("schema")
+    )
+    tables = tx.db.execute(
+        query.join(schemas).where(in_catalog, r.seen_by_service, r.removed_at.is_(None))
+    ).all()
+    gone = [t for t in tables if t.revision <= listing.revision and listing.lacks(t.schema, t.name)]
+    before, lost = (sum(t.schema not in SYSTEM_SCHEMAS for t in some) for some in (tables, gone))
+    is_large_share = before >= LARGE_CATALOG_TABLES and lost > before * SUSPICIOUS_SHARE
+    if lost and (lost == before or is_large_share) and not accept:
+        return lost, True
+
+    listed_schemas = select(schemas).where(
+        in_catalog, schemas.c.seen_by_service, schemas.c.removed_at.is_(None)
+    )
+    gone_schemas = [
+        row.id
+        for row in tx.db.execute(listed_schemas)
+        if row.revision <= listing.revision and row.name not in listing.schemas
+    ]
+    if gone or gone_schemas or not listing.is_listed:
+        changed: Mapping[str, object] = {"revision": tx.advance(Revision.SNAPSHOT)}
+        removed = {**changed, "removed_at": tx.now}
+        tx.update(relations, {table.id: removed for table in gone})
+        tx.update(schemas, {table.schema_id: changed for table in gone})
+        tx.update(schemas, dict.fromkeys(gone_schemas, removed))
+        if gone_schemas or not listing.is_listed:
+            tx.update(catalogs, {catalog.row_id: changed if listing.is_listed else removed})
+        derivation.follow_snapshot(tx, {table.table_key for table in gone})
+    return lost, False

@@ -1,0 +1,140 @@
+"""Browsing the tree, and finding things in it. A batch is answered in the order of its keys."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import partial
+
+from lakegraph.access.access import Access
+from lakegraph.access.capabilities import refusal
+from lakegraph.access.paths import Found, Route
+from lakegraph.access.settings import PolicySettings
+from lakegraph.catalog.table_pages import TABLES, read_table_pages
+from lakegraph.model.batches import grouped
+from lakegraph.model.caller import Caller
+from lakegraph.model.capability import Capability
+from lakegraph.model.entities import Catalog, Column, Dataset, Schema, Table
+from lakegraph.model.errors import BadInput, LakegraphError, Outcome, apart, attempt
+from lakegraph.model.limits import Limits
+from lakegraph.model.naming import pick, pick_column
+from lakegraph.model.paging import Order, Page, PageRequest
+from lakegraph.model.paths import split_name
+from lakegraph.model.ref import Ref
+from lakegraph.store.store import Store
+
+CATALOGS: Order[Catalog] = Order("catalogs", lambda catalog: (catalog.name,), (str,))
+SCHEMAS: Order[Schema] = Order("schemas", lambda schema: (schema.name,), (str,))
+COLUMNS: Order[Column] = Order("columns", lambda column: (column.position,), (int,))
+
+
+class LandingState(StrEnum):
+    ONE_CATALOG = "ONE_CATALOG"
+    MANY_CATALOGS = "MANY_CATALOGS"
+    NO_ACCESS = "NO_ACCESS"
+
+
+@dataclass(frozen=True, slots=True)
+class Landing:
+    state: LandingState
+    catalog: Catalog | None
+    access_request_url: str | None
+
+
+class CatalogService:
+    def __init__(
+        self, store: Store, access: Access, policy: PolicySettings, limits: Limits
+    ) -> None:
+        self._store = store
+        self._access = access
+        self._policy = policy
+        self._limits = limits
+
+    async def landing(self, caller: Caller, previous: str | None) -> Landing:
+        catalogs = await self._access.tree.catalogs(caller)
+        if not catalogs:
+            return Landing(LandingState.NO_ACCESS, None, self._policy.access_request_url)
+        preferred = (
+            pick(catalogs, name) for name in (previous, self._policy.default_catalog) if name
+        )
+        state = LandingState.MANY_CATALOGS if catalogs[1:] else LandingState.ONE_CATALOG
+        return Landing(
+            state, next(filter(None, preferred), catalogs[0]), self._policy.access_request_url
+        )
+
+    async def catalogs(self, caller: Caller, request: PageRequest) -> Page[Catalog]:
+        CATALOGS.start(request, self._limits)
+        catalogs = await self._access.tree.catalogs(caller)
+        return CATALOGS.slice(
+            (c for c in catalogs if request.matches(c.name)), request, self._limits
+        )
+
+    async def schemas(
+        self, caller: Caller, keys: Sequence[tuple[Catalog, tuple[PageRequest, bool]]]
+    ) -> list[Outcome[Page[Schema]]]:
+        """The flag beside each request says whether to include system schemas."""
+        listed = await self._access.tree.schemas(caller, {key[0] for key in keys})
+
+        def page(request: PageRequest, with_system: bool, schemas: list[Schema]) -> Page[Schema]:
+            shown = (schema for schema in schemas if with_system or not schema.is_system)
+            return SCHEMAS.slice(shown, request, self._limits)
+
+        return [attempt(partial(page, *asked), listed[catalog]) for catalog, asked in keys]
+
+    async def tables(
+        self, caller: Caller, keys: Sequence[tuple[Schema, PageRequest]]
+    ) -> list[Outcome[Page[Table]]]:
+        seen, failed = apart(
+            await self._access.tree.table_ids(caller, {schema for schema, _ in keys})
+        )
+        pages: dict[tuple[Schema, PageRequest], Outcome[Page[Table]]] = {}
+        for request, alike in grouped(keys, lambda key: key[1]).items():
+            after = attempt(partial(TABLES.start, limits=self._limits), request)
+            if isinstance(after, LakegraphError):
+                pages |= dict.fromkeys(alike, after)
+                continue
+            visible = {schema: seen[schema] for schema, _ in alike if schema in seen}
+            read = await self._store.read(read_table_pages, visible, request, after)
+            pages |= {key: failed.get(key[0]) or read[key[0]] for key in alike}
+        return [pages[key] for key in keys]
+
+    async def columns(
+        self, caller: Caller, keys: Sequence[tuple[Dataset, PageRequest]]
+    ) -> list[Outcome[Page[Column]]]:
+        listed = await self._columns(caller, [dataset for dataset, _ in keys])
+        return [
+            attempt(partial(COLUMNS.slice, request=request, limits=self._limits), columns)
+            for (_, request), columns in zip(keys, listed, strict=True)
+        ]
+
+    async def column(
+        self, caller: Caller, keys: Sequence[tuple[Dataset, str]]
+    ) -> list[Outcome[Column | None]]:
+        listed = await self._columns(caller, [dataset for dataset, _ in keys])
+        return [
+            attempt(partial(_column_at, path), columns)
+            for (_, path), columns in zip(keys, listed, strict=True)
+        ]
+
+    async def by_route(self, caller: Caller, routes: Sequence[Route]) -> list[Found]:
+        return await self._access.paths.find(caller, routes, recheck=True)
+
+    async def by_ref(self, caller: Caller, refs: Sequence[Ref]) -> list[Found]:
+        return await self._access.lookup.find(caller, refs)
+
+    async def readable_as(self, caller: Caller, tables: Sequence[Table]) -> list[Found]:
+        real = await self._access.real(caller, tables)
+        return [None if each is table else each for table, each in zip(tables, real, strict=True)]
+
+    async def _columns(
+        self, caller: Caller, datasets: Sequence[Dataset]
+    ) -> list[Outcome[list[Column]]]:
+        refusals = {dataset: refusal(caller, dataset, Capability.COLUMNS) for dataset in datasets}
+        listed = await self._access.tree.columns(caller, [d for d in refusals if not refusals[d]])
+        return [refusals[dataset] or listed[dataset] for dataset in datasets]
+
+
+def _column_at(path: str, columns: Sequence[Column]) -> Column | None:
+    try:
+        return pick_column(columns, split_name(path))
+    except BadInput as error:
+        raise error.under("path") from None

@@ -1,0 +1,112 @@
+"""Runs the sync of an engine or source, and keeps how it went."""
+
+import logging
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+from typing import Protocol, TypeAlias
+
+from lakegraph.access.access import Access
+from lakegraph.access.capabilities import require_role
+from lakegraph.model.caller import Caller, Role
+from lakegraph.model.errors import BadInput, LakegraphError, for_operator
+from lakegraph.model.sync import SyncReport, SyncStatus, SyncSubject
+from lakegraph.store.store import Store
+from lakegraph.store.syncs import read_statuses, record_sync
+
+# Steps done, out of a total where one is known.
+Progress: TypeAlias = Callable[[int, int | None], None]
+
+log = logging.getLogger(__name__)
+
+
+class Syncable(Protocol):
+    subject: SyncSubject
+    name: str
+    interval_seconds: float
+
+    def serves(self, workspace: str) -> bool: ...
+
+    async def run(
+        self, report: SyncReport, progress: Progress, *, accept_removals: bool
+    ) -> None: ...
+
+
+def named(available: Sequence[Syncable], names: Collection[str] | None) -> list[Syncable]:
+    known = [each.name for each in available]
+    for name in names or ():
+        if name not in known:
+            choices = ", ".join(known) or "none is configured"
+            raise BadInput(
+                f"No engine or source is called {name!r} ({choices}).", ["input", "names"]
+            )
+    return [each for each in available if names is None or each.name in names]
+
+
+class SyncService:
+    def __init__(self, store: Store, access: Access, syncables: Sequence[Syncable]) -> None:
+        self._store = store
+        self._access = access
+        self.syncables = syncables
+
+    async def run(
+        self,
+        syncable: Syncable,
+        progress: Progress = lambda *_: None,
+        *,
+        accept_removals: bool = False,
+    ) -> SyncReport:
+        """For the operator and the schedule, who hold the service identity already."""
+        report = SyncReport()
+        try:
+            await syncable.run(report, progress, accept_removals=accept_removals)
+        except LakegraphError as error:
+            report.failures.append(for_operator(error))
+        except Exception as error:
+            log.exception("The sync of %s failed unexpectedly", syncable.name)
+            report.failures.append(f"Unexpected {type(error).__name__}: the log has the details.")
+        await self._store.write(record_sync, syncable.subject, syncable.name, report)
+        return report
+
+    async def run_and_log(self, syncable: Syncable, *, accept_removals: bool = False) -> SyncReport:
+        report = await self.run(syncable, accept_removals=accept_removals)
+        log.info("Sync of %s: %s %s", syncable.name, report.state, report.counts)
+        for line in (*report.failures, *report.warnings):
+            log.warning("Sync of %s: %s", syncable.name, line)
+        for catalog, tables in report.held.items():
+            log.warning(
+                "Sync of %s: removing %d tables from %s is held", syncable.name, tables, catalog
+            )
+        return report
+
+    async def request(
+        self, caller: Caller, names: Collection[str] | None, *, accept_removals: bool
+    ) -> list[SyncStatus]:
+        chosen = named(self._managed_by(caller), names)
+        for syncable in chosen:
+            log.info("Sync of %s asked for by %r", syncable.name, caller.username)
+            await self.run_and_log(syncable, accept_removals=accept_removals)
+        return await self._statuses(caller, chosen)
+
+    async def statuses(self, caller: Caller) -> list[SyncStatus]:
+        return await self._statuses(caller, self._managed_by(caller))
+
+    def _managed_by(self, caller: Caller) -> list[Syncable]:
+        require_role(caller, Role.PLATFORM_ADMIN)
+        return [each for each in self.syncables if each.serves(caller.workspace)]
+
+    async def _statuses(self, caller: Caller, syncables: Sequence[Syncable]) -> list[SyncStatus]:
+        statuses = await self._store.read(read_statuses, [(s.subject, s.name) for s in syncables])
+        # The service identity may see catalogs that this admin does not.
+        held = [name for status in statuses for name in status.held_catalogs]
+        found = await self._access.paths.find(
+            caller, [(None, (name,)) for name in held], recheck=False
+        )
+        visible = {
+            n
+            for n, each in zip(held, found, strict=True)
+            if each and not isinstance(each, LakegraphError)
+        }
+        return [
+            replace(status, held_catalogs=tuple(n for n in status.held_catalogs if n in visible))
+            for status in statuses
+        ]

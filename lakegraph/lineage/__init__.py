@@ -1,0 +1,1 @@
+"""Recording runs, and walking the graph that they make."""

@@ -1,0 +1,91 @@
+"""What hangs off a job, flow or dataset. A batch is answered in the order of its keys."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from lakegraph.access.access import Access
+from lakegraph.access.paths import Found
+from lakegraph.identity.aliases import read_aliases
+from lakegraph.lineage.run_pages import read_run_pages
+from lakegraph.model.batches import grouped
+from lakegraph.model.caller import Caller
+from lakegraph.model.entities import DataFlow, DataJob, Dataset, Entity
+from lakegraph.model.errors import LakegraphError, Outcome, attempt, outcome_of, unwrap
+from lakegraph.model.limits import Limits
+from lakegraph.model.lineage import Alias, LineageDirection, Run
+from lakegraph.model.paging import Order, Page, PageRequest
+from lakegraph.store.column_types import among
+from lakegraph.store.graph import Vertex, read_neighbours, read_vertices
+from lakegraph.store.store import Store
+from lakegraph.store.tables import entities
+
+BY_NAME: Order[Entity] = Order(
+    "members", lambda entity: (entity.qualified_name, entity.urn), (str, str)
+)
+
+
+class LineageService:
+    def __init__(self, store: Store, access: Access, limits: Limits) -> None:
+        self._store = store
+        self._access = access
+        self._limits = limits
+
+    async def dataset_named(self, caller: Caller, namespace: str, name: str) -> Entity | None:
+        return unwrap(await self._access.lookup.by_reported_name(caller, namespace, name))
+
+    async def aliases(self, caller: Caller, datasets: Sequence[Dataset]) -> list[list[Alias]]:
+        aliases = await self._store.read(read_aliases, caller.workspace, {d.urn for d in datasets})
+        return [aliases[dataset.urn] for dataset in datasets]
+
+    async def flows(self, caller: Caller, flow_ids: Sequence[int]) -> list[Found]:
+        vertices = await self._store.read(read_vertices, among(entities.c.id, flow_ids))
+        found = await self._access.graph.reveal(caller, vertices)
+        return [found.get(flow_id) for flow_id in flow_ids]
+
+    async def jobs(
+        self, caller: Caller, keys: Sequence[tuple[DataFlow, PageRequest]]
+    ) -> list[Outcome[Page[Entity]]]:
+        in_flows = among(entities.c.flow_id, {flow.row_id for flow, _ in keys})
+        jobs = await self._store.read(read_vertices, in_flows)
+        return await self._pages(caller, keys, grouped(jobs, lambda job: job.flow_id or 0))
+
+    async def datasets(
+        self, caller: Caller, keys: Sequence[tuple[DataJob, PageRequest]], side: LineageDirection
+    ) -> list[Outcome[Page[Entity]]]:
+        members: dict[int, list[Vertex]] = {}
+        for link, dataset in await self._store.read(
+            read_neighbours, {job.row_id for job, _ in keys}, side
+        ):
+            job_id = link.to_id if side is LineageDirection.UPSTREAM else link.from_id
+            members.setdefault(job_id, []).append(dataset)
+        return await self._pages(caller, keys, members)
+
+    async def runs(
+        self, keys: Sequence[tuple[DataJob | DataFlow, PageRequest]]
+    ) -> list[Outcome[Page[Run]]]:
+        pages: dict[tuple[int, PageRequest], Outcome[Page[Run]]] = {}
+        for request, alike in grouped(keys, lambda key: key[1]).items():
+            name_ids = {process.name_id for process, _ in alike}
+            read = await outcome_of(
+                self._store.read(read_run_pages, name_ids, request, self._limits)
+            )
+            pages |= {
+                (id_, request): read if isinstance(read, LakegraphError) else read[id_]
+                for id_ in name_ids
+            }
+        return [pages[process.name_id, request] for process, request in keys]
+
+    async def _pages(
+        self,
+        caller: Caller,
+        keys: Iterable[tuple[DataJob | DataFlow, PageRequest]],
+        members: Mapping[int, Sequence[Vertex]],
+    ) -> list[Outcome[Page[Entity]]]:
+        found = await self._access.graph.reveal(
+            caller, {v for some in members.values() for v in some}
+        )
+
+        def page(key: tuple[DataJob | DataFlow, PageRequest]) -> Page[Entity]:
+            shown = (unwrap(found[vertex.id]) for vertex in members.get(key[0].row_id, ()))
+            return BY_NAME.slice(filter(None, shown), key[1], self._limits)
+
+        return [attempt(page, key) for key in keys]

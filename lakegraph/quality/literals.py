@@ -1,0 +1,58 @@
+"""Reads a rule's text values as a column's type."""
+
+import math
+import re
+from collections.abc import Callable
+from datetime import UTC, date, datetime, time
+from decimal import Decimal
+from typing import Any
+from uuid import UUID
+
+from lakegraph.sql.type_families import INTEGER_BITS, Family, base_name, family_of
+
+# Python's own readers also take underscores, other scripts' digits and week dates.
+_INTEGER = re.compile(r"[+-]?[0-9]+")
+_NUMBER = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?")
+_DAY = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ].+)?")
+_CLOCK = re.compile(r"[0-9]{2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]+)?)?")
+
+
+def read_literal(text: str, data_type: str) -> Any:
+    """Raises ValueError if the column could not hold it."""
+    family = family_of(data_type)
+    if family is Family.INTEGER:
+        value, bound = int(_shaped(_INTEGER, text)), 2 ** (INTEGER_BITS[base_name(data_type)] - 1)
+        if not -bound <= value < bound:
+            raise ValueError(text)
+        return value
+    if family is Family.TIMESTAMP:
+        instant = datetime.fromisoformat(_shaped(_DAY, text))
+        # Delta's `timestamp` is an instant, and Trino's `timestamp(3)` a wall time.
+        if instant.tzinfo and data_type != "timestamp" and "with time zone" not in data_type:
+            raise ValueError(text)
+        return instant if instant.tzinfo else instant.replace(tzinfo=UTC)
+    return _READERS[family](text)
+
+
+def _shaped(shape: re.Pattern[str], text: str) -> str:
+    if not shape.fullmatch(text):
+        raise ValueError(text)
+    return text
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(_shaped(_NUMBER, text))):
+        raise ValueError(text)
+    return number
+
+
+_READERS: dict[Family, Callable[[str], Any]] = {
+    Family.DECIMAL: lambda text: Decimal(_shaped(_NUMBER, text)),
+    Family.FLOAT: _finite,
+    Family.TEXT: str,
+    Family.BOOLEAN: lambda text: bool(["false", "true"].index(text.lower())),
+    Family.DATE: lambda text: date.fromisoformat(_shaped(_DAY, text)),
+    Family.TIME: lambda text: time.fromisoformat(_shaped(_CLOCK, text)),
+    Family.UUID: UUID,
+}
+HAS_LITERALS = frozenset({Family.INTEGER, Family.TIMESTAMP, *_READERS})

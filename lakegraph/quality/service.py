@@ -1,0 +1,120 @@
+"""Reads and saves tables' quality configs."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from lakegraph.access.access import Access
+from lakegraph.access.capabilities import refusal
+from lakegraph.annotations.edits import Edit
+from lakegraph.identity.derivation import Derivation
+from lakegraph.model.annotations import Attribute
+from lakegraph.model.caller import Caller
+from lakegraph.model.capability import Capability
+from lakegraph.model.entities import Column, Table
+from lakegraph.model.errors import BadInput, Conflict, LakegraphError, NotFound, Outcome, unwrap
+from lakegraph.model.labels import label
+from lakegraph.model.limits import Limits
+from lakegraph.model.quality import QualityConfig, QualityDraft, QualityRule, ReferencesRule
+from lakegraph.model.ref import Ref
+from lakegraph.quality.stored import StoredConfig
+from lakegraph.quality.validation import checked_rule, checked_schedule
+from lakegraph.store.annotations import Subject, read_notes
+from lakegraph.store.store import Store
+from lakegraph.store.transaction import Transaction
+
+
+class QualityService:
+    def __init__(
+        self, store: Store, access: Access, derivation: Derivation, limits: Limits
+    ) -> None:
+        self._store = store
+        self._access = access
+        self._derivation = derivation
+        self._limits = limits
+
+    async def configs(
+        self, caller: Caller, tables: Sequence[Table]
+    ) -> list[Outcome[QualityConfig]]:
+        refusals = {table: refusal(caller, table, Capability.READ_QUALITY) for table in tables}
+        allowed = [table for table, refused in refusals.items() if not refused]
+        notes = await self._store.read(
+            read_notes, caller.workspace, Attribute.QUALITY, {t.urn for t in allowed}
+        )
+        stored = {table: StoredConfig.latest(notes.get(Subject.of(table), ())) for table in allowed}
+        shown = await self._access.rules.shown(
+            caller, {table: each.rules for table, each in stored.items()}
+        )
+
+        def config(table: Table) -> Outcome[QualityConfig]:
+            rules, its = shown[table], stored[table]
+            if isinstance(rules, LakegraphError):
+                return rules
+            return QualityConfig(table, its.enabled, its.schedule, rules, its.version)
+
+        return [refusals[table] or config(table) for table in tables]
+
+    async def save(self, caller: Caller, ref: Ref, draft: QualityDraft) -> Table:
+        """All or nothing, and only over the version that the caller read."""
+        table = await self._access.to_change(caller, ref, Capability.EDIT_QUALITY)
+        assert isinstance(table, Table)
+        self._limits.check("quality_rules", len(draft.rules), "The number of rules")
+        current = unwrap((await self.configs(caller, [table]))[0])
+        _expect(draft, current.version)
+        schedule = None if draft.schedule is None else checked_schedule(draft.schedule)
+        rules = await self._checked_rules(caller, table, draft.rules)
+
+        def write(tx: Transaction) -> None:
+            edit = Edit(tx, self._derivation, caller, table, Attribute.QUALITY)
+            before = StoredConfig.latest(edit.notes)
+            _expect(draft, before.version)
+            merged = before.with_rules(
+                rules, caller.username, {rule.name for rule in current.rules}
+            )
+            after = StoredConfig(draft.enabled, schedule, merged, before.version + 1).to_json()
+            edit.write(after)
+            edit.log(before.to_json(), after)
+
+        await self._store.write(write)
+        return table
+
+    async def _checked_rules(
+        self, caller: Caller, table: Table, rules: Sequence[QualityRule]
+    ) -> list[QualityRule]:
+        columns = await self._columns(caller, table) if rules else []
+        checked: dict[str, QualityRule] = {}
+        for index, rule in enumerate(rules):
+            name = label(rule.name, ["input", "rules", index, "name"])
+            if name in checked:
+                raise BadInput(f"Two rules are called {name!r}.", ["input", "rules", index, "name"])
+            try:
+                referenced: Sequence[Column] = ()
+                if isinstance(rule, ReferencesRule):
+                    target = await self._target(caller, rule.to)
+                    rule, referenced = (
+                        replace(rule, to=Ref(urn=target.urn)),
+                        await self._columns(caller, target),
+                    )
+                checked[name] = checked_rule(replace(rule, name=name), columns, referenced)
+            except BadInput as error:
+                at = ("input", "rules", index, "check", rule.check, *error.at)
+                raise BadInput(f"Rule {name!r}: {error.message}", at, error.candidates) from None
+        return list(checked.values())
+
+    async def _target(self, caller: Caller, ref: Ref) -> Table:
+        try:
+            target = await self._access.lookup.require(caller, ref, ["to"])
+        except NotFound as error:
+            raise BadInput(error.message, ["to"]) from None
+        await self._access.capabilities.require(caller, target, Capability.READ_QUALITY)
+        assert isinstance(target, Table)
+        return target
+
+    async def _columns(self, caller: Caller, table: Table) -> list[Column]:
+        return unwrap((await self._access.tree.columns(caller, [table]))[table])
+
+
+def _expect(draft: QualityDraft, version: int) -> None:
+    if draft.expected_version != version:
+        raise Conflict(
+            f"The config is at version {version}, not {draft.expected_version}. Read it again."
+        )
