@@ -1,0 +1,49 @@
+"""The ASGI application."""
+
+import asyncio
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from starlette.applications import Starlette
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
+from starlette.routing import Route
+
+from gateway.config import Config
+from gateway.routes import graphql, health, openlineage
+from gateway.routes.graphiql import STARTER_EXAMPLES, graphiql_page
+from gateway.wiring import authority_of, open_installation
+from lakegraph.catalog.schedule import keep_synced
+
+
+def create_app(config: Config, examples: Path = STARTER_EXAMPLES) -> Starlette:
+    @asynccontextmanager
+    async def lifespan(_: Starlette) -> AsyncIterator[Mapping[str, object]]:
+        async with open_installation(config) as installation:
+            schedule = asyncio.create_task(
+                keep_synced(installation.store, installation.services.syncs)
+            )
+            try:
+                yield {"installation": installation, "authority": authority_of(config.auth)}
+            finally:
+                schedule.cancel()
+                await asyncio.gather(schedule, return_exceptions=True)
+
+    async def graphql_or_page(request: Request) -> Response:
+        wants_page = (
+            "text/html" in request.headers.get("Accept", "") and "query" not in request.query_params
+        )
+        if request.method != "POST" and wants_page:
+            return graphiql_page(examples)
+        return await graphql.execute(request)
+
+    routes = [
+        Route("/", RedirectResponse("graphql")),
+        Route("/graphql", graphql_or_page, methods=["GET", "POST"]),
+        Route("/api/v1/lineage", openlineage.post_event, methods=["POST"]),
+        Route("/api/v1/lineage/batch", openlineage.post_batch, methods=["POST"]),
+        Route("/healthz", health.alive),
+        Route("/readyz", health.ready),
+    ]
+    return Starlette(routes=routes, lifespan=lifespan)

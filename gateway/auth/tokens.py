@@ -1,0 +1,134 @@
+"""Turns a bearer token into a caller, or says what is wrong with it."""
+
+import json
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from joserfc import jws
+from joserfc.errors import JoseError
+from joserfc.jwk import Key
+
+from lakegraph.model.caller import DEFAULT_WORKSPACE, Caller
+from lakegraph.model.errors import Unauthenticated
+from lakegraph.model.findings import Finding
+from lakegraph.model.text import is_storable
+
+# An issuer whose clock runs ahead must not lock out new tokens. Expiry gets no such grace.
+CLOCK_SKEW_SECONDS = 60
+MAX_NAME_CHARACTERS = 256
+
+
+@dataclass(frozen=True)
+class TokenRules:
+    issuer: str
+    audience: str
+    algorithms: Sequence[str]
+    user_claim: str
+    roles_claim: str
+    groups_claim: str
+    workspace_claim: str | None
+
+
+class Authority(Protocol):
+    """Whoever signs the tokens."""
+
+    rules: TokenRules
+
+    async def keys(self, key_id: str | None) -> Sequence[Key]: ...
+
+    async def diagnose(self) -> Finding: ...
+
+
+async def authenticate(authority: Authority, authorization: str | None) -> Caller:
+    scheme, _, token = (authorization or "").strip().partition(" ")
+    if scheme.lower() != "bearer" or not (token := token.strip()):
+        raise Unauthenticated("Send a token, in the header `Authorization: Bearer TOKEN`.")
+    rules = authority.rules
+    claims = await _verified_claims(authority, token)
+    _check_validity(claims, rules)
+    return Caller(
+        _name(claims, rules.user_claim),
+        _name(claims, rules.workspace_claim) if rules.workspace_claim else DEFAULT_WORKSPACE,
+        rules.issuer,
+        _names(claims, rules.roles_claim),
+        _names(claims, rules.groups_claim),
+        token,
+    )
+
+
+async def _verified_claims(authority: Authority, token: str) -> Mapping[str, Any]:
+    algorithms = authority.rules.algorithms
+    # Issuers add headers of their own, such as `nonce`.
+    registry = jws.JWSRegistry(algorithms=list(algorithms), strict_check_header=False)
+    registry.max_header_length = 16 * 1024
+    try:
+        signed = jws.extract_compact(token.encode("ascii"), registry=registry)
+        header, claims = dict(signed.protected), json.loads(signed.payload)
+        if not isinstance(claims, dict) or not isinstance(header.get("kid", ""), str):
+            raise ValueError("not a JWT")
+    except (JoseError, ValueError, TypeError, KeyError, RecursionError):
+        raise Unauthenticated("The token is not a JWT.") from None
+    if header.get("alg") not in algorithms:
+        raise Unauthenticated(f"The token's algorithm is not one of {', '.join(algorithms)}.")
+    keys = await authority.keys(header.get("kid"))
+    if not keys:
+        raise Unauthenticated("The token's key is not one that the issuer publishes.")
+    for key in keys:
+        with suppress(JoseError, ValueError, TypeError):
+            if jws.validate_compact(signed, key, registry=registry):
+                return claims
+    raise Unauthenticated("The token's signature is wrong.")
+
+
+def _check_validity(claims: Mapping[str, Any], rules: TokenRules) -> None:
+    expires, starts = claims.get("exp"), claims.get("nbf", 0)
+    if claims.get("iss") != rules.issuer:
+        raise Unauthenticated(f"The token's issuer is not {rules.issuer}.")
+    if rules.audience not in _listed(claims.get("aud")):
+        raise Unauthenticated(f"The token's audience does not include {rules.audience}.")
+    if not isinstance(expires, int | float) or not isinstance(starts, int | float):
+        raise Unauthenticated("The token needs an expiry, and its times must be numbers.")
+    if not time.time() < expires:
+        raise Unauthenticated("The token has expired.")
+    if starts > time.time() + CLOCK_SKEW_SECONDS:
+        raise Unauthenticated("The token is not valid yet.")
+    if claims.get("typ") in ("ID", "Refresh", "Offline", "Logout"):
+        raise Unauthenticated("The token is not an access token.")
+
+
+def _claim(claims: Any, path: str) -> Any:
+    """A claim's own name may have dots in it, as a URL has. Otherwise they lead inwards."""
+    if not isinstance(claims, dict):
+        return None
+    outer, _, inner = path.partition(".")
+    return claims[path] if path in claims else _claim(claims.get(outer), inner)
+
+
+def is_name(value: object) -> bool:
+    # An engine would trim the spaces, and so take it for another user.
+    return (
+        isinstance(value, str)
+        and 0 < len(value) <= MAX_NAME_CHARACTERS
+        and value.isprintable()
+        and value == value.strip()
+    )
+
+
+def _name(claims: Mapping[str, Any], path: str) -> str:
+    if not is_name(value := _claim(claims, path)):
+        raise Unauthenticated(f"The token's `{path}` claim is missing, or is not a plain name.")
+    return str(value)
+
+
+def _names(claims: Mapping[str, Any], path: str) -> tuple[str, ...]:
+    values = _listed(_claim(claims, path))
+    if not all(isinstance(value, str) and is_storable(value) for value in values):
+        raise Unauthenticated(f"The token's `{path}` claim is not a list of names.")
+    return tuple(sorted(set(values)))
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None else [value]

@@ -1,0 +1,106 @@
+"""`lakegraph doctor`. It migrates nothing and syncs nothing."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import closing
+
+from gateway.cli.console import out
+from gateway.config import Config
+from gateway.wiring import authority_of
+from lakegraph.engines.registry import ConfiguredEngine
+from lakegraph.model.errors import LakegraphError, for_operator, outcome_of
+from lakegraph.model.findings import Finding, Health
+from lakegraph.model.limits import Limits
+from lakegraph.model.sync import SyncState, SyncSubject
+from lakegraph.sources.contract import Problem, SourceSettings
+from lakegraph.sources.registry import SOURCE_KINDS
+from lakegraph.store.migrations.runner import is_current
+from lakegraph.store.store import Store
+from lakegraph.store.syncs import read_statuses
+
+STYLES = {Health.OK: "green", Health.WARNING: "yellow", Health.FAILED: "red"}
+ENGINE_DEADLINE_SECONDS = 60
+
+
+async def examine(config: Config) -> bool:
+    """Prints each finding as it is made, and answers whether nothing failed."""
+    healths = []
+    async for subject, finding in _findings(config):
+        out.print(f"{finding.health:8}{subject}: {finding.detail}", style=STYLES[finding.health])
+        if finding.remedy:
+            out.print(f"{'':8}{finding.remedy}")
+        healths.append(finding.health)
+    return Health.FAILED not in healths
+
+
+async def _findings(config: Config) -> AsyncIterator[tuple[str, Finding]]:
+    for finding in await _store(config):
+        yield "store", finding
+    yield "auth", await authority_of(config.auth).diagnose()
+    if not config.engines:
+        remedy = "Add an [engines.NAME] section to lakegraph.toml, or pass --config."
+        yield (
+            "engines",
+            Finding(Health.WARNING, "None is configured, so there are no catalogs.", remedy),
+        )
+    for name, settings in config.engines.items():
+        for finding in await _engine(ConfiguredEngine.connect(name, settings), config):
+            yield name, finding
+    for name, source in config.sources.items():
+        yield name, await asyncio.to_thread(_source, source, config.limits)
+
+
+async def _store(config: Config) -> list[Finding]:
+    synced = [(SyncSubject.ENGINE, name) for name in config.engines]
+    synced += [(SyncSubject.SOURCE, name) for name in config.sources]
+    try:
+        with closing(Store(config.store)) as store:
+            address = store.database.url.set(query={}).render_as_string()
+            if not await store.read(is_current):
+                return [Finding(Health.OK, f"{address} will be migrated at the next start")]
+            statuses = await store.read(read_statuses, synced)
+    except LakegraphError as error:
+        return [
+            Finding(
+                Health.FAILED, for_operator(error), "Check store.url, and that its database exists."
+            )
+        ]
+    return [Finding(Health.OK, f"{address} is up to date")] + [
+        Finding(
+            Health.WARNING,
+            f"The last sync of {s.name} ended {s.state}.",
+            f"Run: lakegraph sync {s.name}",
+        )
+        for s in statuses
+        if s.state not in (None, SyncState.SUCCEEDED)
+    ]
+
+
+async def _engine(engine: ConfiguredEngine, config: Config) -> list[Finding]:
+    with closing(engine.client):
+        findings = await outcome_of(
+            engine.within(ENGINE_DEADLINE_SECONDS, engine.client.diagnose())
+        )
+    if isinstance(findings, LakegraphError):
+        findings = [
+            Finding(
+                Health.FAILED, for_operator(findings), "Check that it is up, and not overloaded."
+            )
+        ]
+    if engine.settings.forwards_tokens and not config.auth.issuer:
+        detail = (
+            "Callers' tokens are forwarded, and the engine cannot check those of the local key."
+        )
+        findings.append(
+            Finding(Health.FAILED, detail, 'Set auth.issuer, or identity = "impersonate".')
+        )
+    return findings
+
+
+def _source(settings: SourceSettings, limits: Limits) -> Finding:
+    first = next(SOURCE_KINDS.load(settings.kind).read(settings, limits), None)
+    if isinstance(first, Problem):
+        return Finding(
+            Health.FAILED, str(first), "Check the source's settings, and what it points at."
+        )
+    return Finding(Health.OK, "It can be read")

@@ -1,0 +1,69 @@
+"""`lakegraph sync` and `lakegraph ingest`. Each answers whether all went well."""
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from gateway.cli.console import err, out, progress_bar
+from gateway.config import Config, of_kind, parsed_value
+from gateway.wiring import open_installation
+from lakegraph.catalog.syncs import named
+from lakegraph.lineage.ingest import SourceSync
+from lakegraph.model.errors import BadInput
+from lakegraph.model.labels import label
+from lakegraph.model.sync import SyncReport, SyncState
+from lakegraph.model.text import made_storable
+from lakegraph.sources.contract import SourceSettings
+from lakegraph.sources.registry import SOURCE_KINDS
+
+STYLES = {SyncState.SUCCEEDED: "green", SyncState.HELD: "yellow", SyncState.FAILED: "red"}
+
+
+async def sync_all(config: Config, names: Collection[str] | None, *, accept_removals: bool) -> bool:
+    if not config.engines and not config.sources:
+        raise BadInput("No engine or source is configured. Write lakegraph.toml, or pass --config.")
+    succeeded = []
+    async with open_installation(config) as installation:
+        syncs = installation.services.syncs
+        for syncable in named(syncs.syncables, names):
+            with progress_bar(syncable.name) as progress:
+                report = await syncs.run(syncable, progress, accept_removals=accept_removals)
+            succeeded.append(_summarize(syncable.name, report))
+    return all(succeeded)
+
+
+def source_settings(
+    kind: str, path: Path, workspace: str, assignments: Sequence[str]
+) -> SourceSettings:
+    values = {"kind": kind, "path": path, "workspace": workspace}
+    for assignment in assignments:
+        key, is_assigned, text = assignment.partition("=")
+        if not is_assigned:
+            raise BadInput(f"--set takes KEY=VALUE, not {assignment!r}.")
+        values[key] = parsed_value(text)
+    settings: SourceSettings = of_kind(SOURCE_KINDS, values, Path())
+    return settings
+
+
+async def ingest_paths(config: Config, name: str, sources: Sequence[SourceSettings]) -> bool:
+    name, report = label(name, ["name"]), SyncReport({"records": 0})
+    async with open_installation(config) as installation:
+        with progress_bar(name) as progress:
+            for settings in sources:
+                await SourceSync(installation.services.ingest, config.limits, name, settings).run(
+                    report, progress
+                )
+    return _summarize(name, report)
+
+
+def _summarize(name: str, report: SyncReport) -> bool:
+    for line in (*report.failures, *report.warnings):
+        err.print(made_storable(line))
+    for catalog, tables in report.held.items():
+        err.print(
+            f"{catalog}: {tables} tables are no longer listed, which can be a fault. "
+            f"If they are really gone: lakegraph sync {name} --accept-removals"
+        )
+    counts = report.counts | ({"problems": len(report.failures)} if report.failures else {})
+    details = ", ".join(f"{what}: {amount:,}" for what, amount in counts.items())
+    out.print(f"{name} {report.state.lower()}. {details.capitalize()}", style=STYLES[report.state])
+    return report.state is SyncState.SUCCEEDED

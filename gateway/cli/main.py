@@ -1,0 +1,161 @@
+"""The commands and their flags. Each imports what it needs when it runs, to start quickly."""
+
+import asyncio
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from gateway.cli.console import err, start_logging
+from lakegraph.model.caller import DEFAULT_WORKSPACE
+from lakegraph.model.errors import BadInput, LakegraphError, for_operator
+
+if TYPE_CHECKING:
+    from gateway.config import Config
+
+app = typer.Typer(
+    help="A GraphQL metadata gateway for lakehouses.",
+    no_args_is_help=True,
+    add_completion=False,
+    # A traceback with locals would print secrets.
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+ConfigFile = Annotated[
+    Path | None,
+    Option("--config", metavar="FILE", help="Default: lakegraph.toml, if there is one."),
+]
+Workspace = Annotated[str, Option(help="The workspace.")]
+Port = Annotated[int | None, Option(min=0, max=65535, help="Default: 8000. 0 takes a free one.")]
+
+
+@app.command()
+def demo(
+    port: Port = None,
+    state: Annotated[Path, Option(metavar="DIR", help="Where the demo keeps its files.")] = Path(
+        ".lakegraph/demo"
+    ),
+) -> None:
+    """Build a sample lakehouse, serve it, and print sign-in links."""
+    from gateway.cli.serving import run_demo
+
+    run_demo(state, port)
+
+
+@app.command()
+def serve(
+    config: ConfigFile = None,
+    host: Annotated[str | None, Option(help="Default: 127.0.0.1.")] = None,
+    port: Port = None,
+    workers: Annotated[int | None, Option(min=1, help="Processes. Default: 1.")] = None,
+    trino: Annotated[str | None, Option(metavar="URL", help="A first look at a Trino.")] = None,
+    lake: Annotated[
+        Path | None, Option(metavar="DIR", help="A first look at Delta tables.")
+    ] = None,
+    user: Annotated[str | None, Option(help="Whose view a first look shows.")] = None,
+    ca_file: Annotated[
+        Path | None, Option(metavar="FILE", help="Signed the certificate of --trino.")
+    ] = None,
+) -> None:
+    """Migrate the store and serve. With --trino or --lake, no config file is needed."""
+    from gateway.cli.first_look import FirstLook
+    from gateway.cli.serving import run_configured, run_first_look
+
+    if trino or lake:
+        if config or (workers or 1) > 1:
+            raise BadInput("A first look takes neither --config nor --workers.")
+        run_first_look(FirstLook(trino, lake, user, ca_file), host, port)
+    elif user or ca_file:
+        raise BadInput("--user and --ca-file go with --trino or --lake.")
+    else:
+        run_configured(config, host, port, workers)
+
+
+@app.command()
+def sync(
+    names: Annotated[list[str] | None, Argument(help="Engines and sources. Default: all.")] = None,
+    config: ConfigFile = None,
+    accept_removals: Annotated[
+        bool, Option("--accept-removals", help="Apply held removals.")
+    ] = False,
+) -> None:
+    """Refresh engine snapshots and configured sources."""
+    from gateway.cli.loading import sync_all
+
+    _exit(asyncio.run(sync_all(_config(config), names or None, accept_removals=accept_removals)))
+
+
+@app.command()
+def ingest(
+    kind: Annotated[str, Argument(help="The kind of source, such as openlineage.")],
+    paths: Annotated[list[Path], Argument(help="Files or folders.")],
+    config: ConfigFile = None,
+    workspace: Workspace = DEFAULT_WORKSPACE,
+    name: Annotated[str | None, Option(help="The source's name. Default: its kind.")] = None,
+    settings: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="A setting of the kind.")
+    ] = None,
+) -> None:
+    """Load files or folders. Good records are kept, and bad ones reported."""
+    from gateway.cli.loading import ingest_paths, source_settings
+
+    sources = [source_settings(kind, path, workspace, settings or []) for path in paths]
+    _exit(asyncio.run(ingest_paths(_config(config), name or kind, sources)))
+
+
+@app.command()
+def token(
+    user: Annotated[str, Argument(help="The user's name.")],
+    config: ConfigFile = None,
+    workspace: Workspace = DEFAULT_WORKSPACE,
+    role: Annotated[
+        list[str] | None, Option(help="steward, ingester, platform_admin or your own.")
+    ] = None,
+    group: Annotated[list[str] | None, Option(help="A group.")] = None,
+    hours: Annotated[float, Option(min=0, max=1e6, help="How long it lasts.")] = 12,
+) -> None:
+    """Print a token signed by the local key."""
+    from gateway.auth.local import LocalKey
+
+    auth = _config(config).auth
+    if auth.issuer:
+        raise BadInput(f"Tokens come from {auth.issuer}, so one signed here would be refused.")
+    print(LocalKey(auth.key_file).sign(user, role or (), group or (), workspace, hours))
+
+
+@app.command()
+def schema(config: ConfigFile = None) -> None:
+    """Print the GraphQL schema. It is the same for every configuration."""
+    from resolvers.schema import build_schema
+
+    print(build_schema())
+
+
+@app.command()
+def doctor(config: ConfigFile = None) -> None:
+    """Check each dependency, and say how to mend what fails."""
+    from gateway.cli.doctor import examine
+
+    _exit(asyncio.run(examine(_config(config))))
+
+
+def _config(file: Path | None) -> "Config":
+    from gateway.config import load_config
+
+    return load_config(file)
+
+
+def _exit(succeeded: bool) -> None:
+    raise typer.Exit(0 if succeeded else 1)
+
+
+def main() -> None:
+    start_logging()
+    try:
+        app()
+    except LakegraphError as error:
+        err.print(f"lakegraph: {for_operator(error)}", style="red")
+        sys.exit(2 if isinstance(error, BadInput) else 1)

@@ -1,0 +1,113 @@
+"""`lakegraph serve` and `lakegraph demo`."""
+
+import asyncio
+import os
+import socket
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import uvicorn
+from starlette.applications import Starlette
+
+from gateway.app import create_app
+from gateway.auth.local import LocalKey
+from gateway.cli.console import out, start_logging
+from gateway.cli.first_look import FirstLook
+from gateway.config import Config, load_config
+from gateway.demo.build import EXAMPLES, PEOPLE, prepare_demo
+from gateway.wiring import authority_of, open_installation
+from lakegraph.model.caller import Role
+from lakegraph.model.errors import BadInput
+from lakegraph.model.settings import is_loopback
+
+# How a worker process learns which file its parent read.
+WORKER_CONFIG = "LAKEGRAPH_WORKER_CONFIG"
+# An access log would hold the queries that are sent by GET.
+OPTIONS: dict[str, Any] = {
+    "log_level": "warning",
+    "access_log": False,
+    "server_header": False,
+    "lifespan": "on",
+    "timeout_graceful_shutdown": 10,
+}
+
+
+def run_demo(state: Path, port: int | None) -> None:
+    with _listening("127.0.0.1", 8000 if port is None else port) as listener:
+        config = asyncio.run(prepare_demo(state))
+        key = LocalKey(config.auth.key_file)
+        tokens = {
+            about: key.sign(who.username, who.roles, who.groups) for about, who in PEOPLE.items()
+        }
+        _serve(create_app(config, EXAMPLES), listener, tokens)
+
+
+def run_first_look(look: FirstLook, host: str | None, port: int | None) -> None:
+    if host and not is_loopback(host):
+        raise BadInput("A first look listens on loopback only. To share it, write a config file.")
+    with _listening(host or "127.0.0.1", 8000 if port is None else port) as listener:
+        config = look.checked_config()
+        asyncio.run(_prepare(config))
+        token = LocalKey(config.auth.key_file).sign(look.username, [Role.PLATFORM_ADMIN])
+        out.print(f"Edits are kept in {look.state}")
+        _serve(create_app(config), listener, {look.username: token})
+
+
+def run_configured(
+    file: Path | None, host: str | None, port: int | None, workers: int | None
+) -> None:
+    config = load_config(file)
+    host, workers = host or config.server.host, workers or config.server.workers
+    with _listening(host, config.server.port if port is None else port) as listener:
+        asyncio.run(_prepare(config))
+        if not config.engines:
+            out.print(
+                "No engine is configured. Try `lakegraph demo`, --trino or --lake.", style="yellow"
+            )
+        if workers == 1:
+            _serve(create_app(config), listener, {})
+            return
+        os.environ[WORKER_CONFIG] = str(file or "")
+        _announce(listener, {})
+        uvicorn.run(
+            f"{__name__}:worker_app", factory=True, fd=listener.fileno(), workers=workers, **OPTIONS
+        )
+
+
+def worker_app() -> Starlette:
+    start_logging()
+    file = os.environ[WORKER_CONFIG]
+    return create_app(load_config(Path(file) if file else None))
+
+
+async def _prepare(config: Config) -> None:
+    """Done before the server starts, which would bury a plain error in a traceback."""
+    authority_of(config.auth)
+    async with open_installation(config):
+        pass
+
+
+def _listening(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family)
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
+        raise BadInput(f"Cannot listen on {host}:{port}: {cause}. Choose another --port.") from None
+
+
+def _serve(app: Starlette, listener: socket.socket, tokens: Mapping[str, str]) -> None:
+    # The socket is listening, so a request made from here on waits for the server and is answered.
+    _announce(listener, tokens)
+    with suppress(KeyboardInterrupt):
+        uvicorn.Server(uvicorn.Config(app, **OPTIONS)).run([listener])
+
+
+def _announce(listener: socket.socket, tokens: Mapping[str, str]) -> None:
+    host, port = listener.getsockname()[:2]
+    url = f"http://{f'[{host}]' if ':' in host else host}:{port}/graphql"
+    out.print(f"Lakegraph is serving {url}", style="green")
+    for who, token in tokens.items():
+        out.print(f"\nSign in as {who}:\n{url}#token={token}")

@@ -1,0 +1,157 @@
+"""The configuration: a TOML file, overlaid by the environment, checked by each package's model."""
+
+import difflib
+import json
+import os
+import tomllib
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+from pydantic import BaseModel, Field, ValidationError
+
+from gateway.auth.settings import AuthSettings
+from lakegraph.access.settings import PolicySettings
+from lakegraph.cache.settings import CacheSettings
+from lakegraph.engines.contract import EngineSettings
+from lakegraph.engines.registry import ENGINE_KINDS
+from lakegraph.model.errors import BadConfig, LakegraphError
+from lakegraph.model.limits import Limits
+from lakegraph.model.plugins import Registry
+from lakegraph.model.settings import Name, Settings
+from lakegraph.sources.contract import SourceSettings
+from lakegraph.sources.files import read_text
+from lakegraph.sources.registry import SOURCE_KINDS
+from lakegraph.store.settings import StoreSettings
+
+Model = TypeVar("Model", bound=BaseModel)
+
+DEFAULT_FILE = Path("lakegraph.toml")
+ENVIRONMENT_PREFIX = "LAKEGRAPH_"
+
+
+def _section() -> Any:
+    # Validated like a written one, so that its default paths start at the file's folder too.
+    return Field(default_factory=dict)
+
+
+class ServerSettings(Settings):
+    host: str = "127.0.0.1"
+    port: int = Field(8000, ge=0, le=65535)
+    workers: int = Field(1, ge=1)
+
+
+class Sections(Settings):
+    server: ServerSettings = _section()
+    store: StoreSettings = _section()
+    cache: CacheSettings = _section()
+    auth: AuthSettings = _section()
+    policy: PolicySettings = _section()
+    limits: Limits = _section()
+    # Each is checked by the model of its own kind.
+    engines: dict[Name, dict[str, Any]] = _section()
+    sources: dict[Name, dict[str, Any]] = _section()
+
+
+@dataclass(frozen=True)
+class Config:
+    server: ServerSettings
+    store: StoreSettings
+    cache: CacheSettings
+    auth: AuthSettings
+    policy: PolicySettings
+    limits: Limits
+    engines: Mapping[str, EngineSettings]
+    sources: Mapping[str, SourceSettings]
+
+
+def load_config(file: Path | None, environment: Mapping[str, str] = os.environ) -> Config:
+    """With no file given, reads `lakegraph.toml` if there is one."""
+    if file is None and not DEFAULT_FILE.exists():
+        return config_from(_overlaid({}, environment), Path())
+    file = file or DEFAULT_FILE
+    try:
+        return config_from(
+            _overlaid(tomllib.loads(read_text(file, Limits())), environment), file.parent
+        )
+    except (tomllib.TOMLDecodeError, LakegraphError) as error:
+        raise BadConfig(f"{file}: {error}") from None
+
+
+def config_from(values: Mapping[str, Any], folder: Path) -> Config:
+    sections = validated(Sections, values, folder)
+    if shared := sections.engines.keys() & sections.sources.keys():
+        raise BadConfig(f"{min(shared)} names both an engine and a source. Rename one.")
+    engines = {
+        n: of_kind(ENGINE_KINDS, v, folder, "engines", n) for n, v in sections.engines.items()
+    }
+    sources = {
+        n: of_kind(SOURCE_KINDS, v, folder, "sources", n) for n, v in sections.sources.items()
+    }
+    checked: dict[str, Any] = {**dict(sections), "engines": engines, "sources": sources}
+    return Config(**checked)
+
+
+def of_kind(kinds: Registry[Any], values: Mapping[str, Any], folder: Path, *at: str) -> Any:
+    try:
+        kind = kinds.load(values.get("kind"))
+    except BadConfig as error:
+        raise BadConfig(f"{'.'.join(at)}: {error}" if at else error.message) from None
+    return validated(kind.settings, values, folder, *at)
+
+
+def validated(model: type[Model], values: Mapping[str, Any], folder: Path, *at: str) -> Model:
+    try:
+        return model.model_validate(values, context={"folder": folder})
+    except ValidationError as error:
+        problems = [
+            f"{'.'.join(map(str, (*at, *each['loc'])))}: ".removeprefix(": ")
+            + _explain(model, each)
+            for each in error.errors()
+        ]
+        raise BadConfig("\n".join(problems)) from None
+
+
+def _explain(model: type[BaseModel], error: Mapping[str, Any]) -> str:
+    if error["type"] == "extra_forbidden":
+        *outer, key = error["loc"]
+        nearest = difflib.get_close_matches(key, _keys_at(model, outer), n=1, cutoff=0)
+        return f"there is no such key. The nearest is `{nearest[0]}`."
+    message = "this key is required" if error["type"] == "missing" else error["msg"]
+    return f"{message.removeprefix('Value error, ').rstrip('.')}."
+
+
+def _keys_at(model: type[BaseModel], location: Sequence[str | int]) -> list[str]:
+    for key in location:
+        if isinstance(key, str):
+            annotation = model.model_fields[key].annotation
+            inner = (annotation, *get_args(annotation))
+            model = next(it for it in inner if isinstance(it, type) and issubclass(it, BaseModel))
+    return list(model.model_fields)
+
+
+def _overlaid(values: dict[str, Any], environment: Mapping[str, str]) -> dict[str, Any]:
+    for variable, text in environment.items():
+        *sections, key = variable.removeprefix(ENVIRONMENT_PREFIX).lower().split("__")
+        # One with no section is not ours: Kubernetes sets LAKEGRAPH_PORT for a service so named.
+        if not variable.startswith(ENVIRONMENT_PREFIX) or not sections:
+            continue
+        table = values
+        for section in sections:
+            # A variable's name has no case and no hyphens, and an engine's name may have both.
+            spellings = {name.lower().replace("-", "_"): name for name in table}
+            table = table.setdefault(spellings.get(section, section), {})
+            if not isinstance(table, dict):
+                raise BadConfig(f"{variable}: `{section}` is not a section.")
+        table[key] = parsed_value(text)
+    return values
+
+
+def parsed_value(text: str) -> Any:
+    """A list or table is written as JSON. Anything else stays text, for the model to read."""
+    if text.startswith(("[", "{")):
+        with suppress(ValueError):
+            return json.loads(text)
+    return text

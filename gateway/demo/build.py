@@ -1,0 +1,83 @@
+"""Builds the demo through the paths that a user's data takes: files, sync, ingest and GraphQL."""
+
+import json
+import shutil
+from datetime import UTC, datetime
+from pathlib import Path
+
+from gateway.config import Config, load_config, of_kind
+from gateway.demo.events import events
+from gateway.demo.tables import write_tables
+from gateway.routes.graphql import SCHEMA
+from gateway.wiring import open_installation
+from lakegraph.lineage.ingest import SourceSync
+from lakegraph.model.caller import Caller, Role
+from lakegraph.model.errors import BadInput, LakegraphError
+from lakegraph.model.sync import SyncReport
+from lakegraph.sources.registry import SOURCE_KINDS
+from resolvers.context import Context
+
+FOLDER = Path(__file__).parent
+EXAMPLES = FOLDER / "examples.graphql"
+ADMIN = Caller("admin", roles=(Role.PLATFORM_ADMIN,), groups=("data-platform",))
+PEOPLE = {
+    "admin, who sees and may edit everything": ADMIN,
+    "analyst, who sees curated and marts, and no ssn column": Caller(
+        "analyst", groups=("analytics",)
+    ),
+}
+
+
+async def prepare_demo(state: Path) -> Config:
+    """A demo that is there already is kept, with what was edited in it."""
+    unfinished, finished = state / ".demo-unfinished", state / ".demo"
+    if not finished.exists():
+        _lay_out(state, unfinished)
+        await _load(_config(state), state / "events.jsonl")
+        unfinished.rename(finished)
+    return _config(state)
+
+
+def _config(state: Path) -> Config:
+    # The environment is left out: it may name a real store.
+    return load_config(state / "lakegraph.toml", environment={})
+
+
+def _lay_out(state: Path, marker: Path) -> None:
+    try:
+        if marker.exists():
+            shutil.rmtree(state)
+        state.mkdir(parents=True, exist_ok=True)
+        if any(state.iterdir()):
+            raise BadInput(f"{state} holds other files. Give --state a new or empty folder.")
+        marker.touch()
+    except OSError as error:
+        raise BadInput(f"Cannot build the demo in {state}: {error.strerror}.") from None
+    today = datetime.now(UTC).date()
+    shutil.copyfile(FOLDER / "lakegraph.toml", state / "lakegraph.toml")
+    write_tables(state.resolve() / "warehouse", today)
+    (state / "events.jsonl").write_text(
+        "".join(json.dumps(event) + "\n" for event in events(today))
+    )
+
+
+async def _load(config: Config, events_file: Path) -> None:
+    async with open_installation(config) as installation:
+        services = installation.services
+        problems = [
+            line
+            for each in services.syncs.syncables
+            for line in (await services.syncs.run(each)).failures
+        ]
+        settings = of_kind(SOURCE_KINDS, {"kind": "openlineage", "path": events_file}, Path())
+        report = SyncReport(failures=problems)
+        await SourceSync(services.ingest, config.limits, "openlineage", settings).run(
+            report, lambda *_: None
+        )
+        curation = (FOLDER / "curation.graphql").read_text(encoding="utf-8")
+        result = await SCHEMA.execute(
+            curation, context_value=Context(services, ADMIN, config.limits)
+        )
+        problems += [error.message for error in result.errors or ()]
+    if problems:
+        raise LakegraphError(f"The demo could not be built: {' '.join(problems)}")

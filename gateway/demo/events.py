@@ -1,0 +1,147 @@
+"""The OpenLineage events of the shop's pipelines, as Airflow and Spark would send them."""
+
+import uuid
+from collections.abc import Iterator, Sequence
+from datetime import UTC, date, datetime, time, timedelta
+from typing import Any, NamedTuple
+
+from gateway.demo.tables import TABLES, load_days
+
+Event = dict[str, Any]
+
+METASTORE = "hive://metastore:9083"
+SPECIFICATION = "https://openlineage.io/spec/2-0-2/OpenLineage.json#/$defs/RunEvent"
+
+
+def _by_name(table: str) -> Event:
+    return {"namespace": METASTORE, "name": table}
+
+
+def _by_path(table: str) -> Event:
+    """Spark names a table by its files, and gives the table's name as a symlink."""
+    symlinks = {"identifiers": [{**_by_name(table), "type": "TABLE"}]}
+    path = f"warehouse/{table.replace('.', '/')}"
+    return {"namespace": "s3a://shop-lake", "name": path, "facets": {"symlinks": symlinks}}
+
+
+def _in_shop(table: str, **columns: str) -> Event:
+    fields = [{"name": name, "type": type_} for name, type_ in columns.items()]
+    name = f"shop.public.{table}"
+    return {
+        "namespace": "postgres://shop-db:5432",
+        "name": name,
+        "facets": {"schema": {"fields": fields}},
+    }
+
+
+class Task(NamedTuple):
+    name: str
+    inputs: Sequence[Event]
+    outputs: Sequence[Event]
+    sql: str | None = None
+
+
+class Flow(NamedTuple):
+    platform: str
+    name: str
+    hour: int
+    tasks: Sequence[Task]
+
+
+FLOWS = [
+    Flow(
+        "airflow",
+        "shop_extract",
+        1,
+        [
+            Task(
+                "shop_extract.copy_orders",
+                [_in_shop("orders", id="int8", status="text", amount="numeric")],
+                [_by_name("raw.orders")],
+            ),
+            Task(
+                "shop_extract.copy_customers",
+                [_in_shop("customers", id="int8", name="text", email="text")],
+                [_by_name("raw.customers")],
+            ),
+        ],
+    ),
+    Flow(
+        "spark",
+        "daily_orders_flow",
+        2,
+        [
+            Task(
+                "daily_orders",
+                [_by_path("raw.orders")],
+                [_by_path("curated.orders"), _by_path("cogrion_system.load_audit")],
+            ),
+            Task("clean_customers", [_by_path("raw.customers")], [_by_path("curated.customers")]),
+        ],
+    ),
+    Flow(
+        "airflow",
+        "reporting",
+        3,
+        [
+            Task(
+                "reporting.daily_revenue",
+                [_by_name("curated.orders")],
+                [_by_name("marts.daily_revenue")],
+                " ".join(TABLES["marts.daily_revenue"].sql.replace("curated_", "curated.").split()),
+            ),
+            Task(
+                "reporting.customer_value",
+                [_by_name("curated.customers"), _by_name("curated.orders")],
+                [_by_name("marts.customer_value")],
+            ),
+            Task(
+                "reporting.export_revenue",
+                [_by_name("marts.daily_revenue")],
+                [{"namespace": "s3://shop-exports", "name": "finance/revenue.csv"}],
+            ),
+        ],
+    ),
+]
+
+
+def events(today: date) -> Iterator[Event]:
+    for day in load_days(today):
+        for flow in FLOWS:
+            start = datetime.combine(day, time(flow.hour), UTC)
+            whole = list(_run(flow, Task(flow.name, [], []), start, minutes=30))
+            parent = {
+                "parent": {"run": {"runId": whole[0]["run"]["runId"]}, "job": _job(flow, flow.name)}
+            }
+            yield whole[0]
+            for index, task in enumerate(flow.tasks):
+                yield from _run(flow, task, start + timedelta(minutes=1 + 8 * index), 7, parent)
+            yield whole[1]
+
+
+def _job(flow: Flow, name: str) -> Event:
+    return {"namespace": flow.platform, "name": name}
+
+
+def _run(
+    flow: Flow, task: Task, start: datetime, minutes: int, facets: Event | None = None
+) -> Iterator[Event]:
+    job_facets: Event = {
+        "jobType": {"integration": flow.platform.upper(), "processingType": "BATCH"}
+    }
+    if task.sql:
+        job_facets["sql"] = {"query": task.sql}
+    for event_type, at in (("START", start), ("COMPLETE", start + timedelta(minutes=minutes))):
+        yield {
+            "eventType": event_type,
+            "eventTime": at.isoformat(),
+            "run": {
+                "runId": str(uuid.uuid5(uuid.NAMESPACE_URL, f"{task.name} {start}")),
+                "facets": facets or {},
+            },
+            "job": {**_job(flow, task.name), "facets": job_facets},
+            "inputs": task.inputs,
+            "outputs": task.outputs,
+            "producer": "urn:lakegraph:demo",
+            "schemaURL": SPECIFICATION,
+        }

@@ -1,0 +1,1 @@
+"""Runs GraphQL operations. It knows nothing of catalogs."""

@@ -1,0 +1,65 @@
+"""What the routes that need a token share."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any, TypeAlias
+
+import orjson
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+
+from gateway.auth.tokens import authenticate
+from gateway.routes.errors import REQUEST_ID_HEADER, ErrorReport
+from gateway.wiring import Installation
+from lakegraph.model.caller import Caller
+from lakegraph.model.errors import ErrorCode
+from lakegraph.model.limits import Limits
+
+Handler: TypeAlias = Callable[[Request, Installation, Caller, ErrorReport], Awaitable[Response]]
+
+STATUSES = {
+    ErrorCode.BAD_INPUT: 400,
+    ErrorCode.UNAUTHENTICATED: 401,
+    ErrorCode.FORBIDDEN: 403,
+    ErrorCode.LIMIT_EXCEEDED: 413,
+    ErrorCode.UNSUPPORTED: 415,
+    ErrorCode.DEPENDENCY_UNAVAILABLE: 503,
+}
+
+
+def json_response(
+    body: Mapping[str, Any], status: int = 200, media_type: str = "application/json"
+) -> Response:
+    return Response(orjson.dumps(body), status, media_type=f"{media_type}; charset=utf-8")
+
+
+def authenticated(handler: Handler) -> Callable[[Request], Awaitable[Response]]:
+    async def endpoint(request: Request) -> Response:
+        errors = ErrorReport(request)
+        try:
+            caller = await authenticate(
+                request.state.authority, request.headers.get("Authorization")
+            )
+            response = await handler(request, request.state.installation, caller, errors)
+        except ClientDisconnect:
+            return Response(status_code=499)
+        except Exception as error:
+            status = STATUSES.get(errors.shown(error).code, 500)
+            response = json_response({"errors": [errors.entry(error)]}, status)
+            if status == 401:
+                response.headers["WWW-Authenticate"] = "Bearer"
+        response.headers[REQUEST_ID_HEADER] = errors.request_id
+        response.headers["Cache-Control"] = "no-store"
+        return response
+
+    return endpoint
+
+
+async def read_body(request: Request, limits: Limits, limit: str) -> bytes:
+    """Stops reading as soon as it is over the limit."""
+    if (declared := request.headers.get("Content-Length", "")).isdecimal():
+        limits.check(limit, int(declared), "The body's size in bytes")
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        limits.check(limit, len(body), "The body's size in bytes")
+    return bytes(body)

@@ -1,0 +1,26 @@
+"""Probes for an orchestrator. They need no token, and so tell nothing but a status."""
+
+import asyncio
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from gateway.routes.endpoint import json_response
+from lakegraph.model.errors import LakegraphError
+from lakegraph.store.transaction import Revision, current_revision
+
+DEADLINE_SECONDS = 5
+
+
+async def alive(request: Request) -> Response:
+    return json_response({"status": "ok"})
+
+
+async def ready(request: Request) -> Response:
+    """An engine's outage is no reason to stop routing here: callers get coded errors for it."""
+    try:
+        async with asyncio.timeout(DEADLINE_SECONDS):
+            await request.state.installation.store.read(current_revision, Revision.SNAPSHOT)
+    except (LakegraphError, TimeoutError):
+        return json_response({"status": "unavailable", "dependency": "store"}, 503)
+    return json_response({"status": "ok"})

@@ -1,0 +1,80 @@
+"""OpenLineage's HTTP API. A reply speaks only of the request, never of what is stored."""
+
+import asyncio
+import io
+import json
+from typing import Any
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from gateway.routes.endpoint import authenticated, json_response, read_body
+from gateway.routes.errors import ErrorReport
+from gateway.wiring import Installation
+from lakegraph.model.caller import Caller
+from lakegraph.model.errors import BadInput, Unsupported, apart, attempt
+from lakegraph.model.limits import Limits
+from lakegraph.sources.files import decode, read_bounded
+from lakegraph.sources.openlineage.events import read_event
+
+SOURCE = "openlineage"
+LIMIT = "event_request_bytes"
+
+
+@authenticated
+async def post_event(
+    request: Request, installation: Installation, caller: Caller, _: ErrorReport
+) -> Response:
+    event = await _posted(request, installation, caller)
+    if isinstance(event, list):
+        raise BadInput("This takes one event. Post an array to /api/v1/lineage/batch.")
+    await installation.services.ingest.post(
+        caller, SOURCE, [await asyncio.to_thread(read_event, event)]
+    )
+    return json_response({"status": "success"})
+
+
+@authenticated
+async def post_batch(
+    request: Request, installation: Installation, caller: Caller, _: ErrorReport
+) -> Response:
+    events = await _posted(request, installation, caller)
+    if not isinstance(events, list):
+        raise BadInput("This takes an array of events. Post one event to /api/v1/lineage.")
+    installation.config.limits.check("batch_events", len(events), "The number of events")
+    records, refused = await asyncio.to_thread(
+        lambda: apart({index: attempt(read_event, event) for index, event in enumerate(events)})
+    )
+    await installation.services.ingest.post(caller, SOURCE, records.values())
+    summary = {
+        "received": len(events),
+        "successful": len(records),
+        "failed": len(refused),
+        "retriable": 0,
+        "non_retriable": len(refused),
+    }
+    failures = [
+        {"index": index, "reason": error.message, "retriable": False}
+        for index, error in refused.items()
+    ]
+    status = "partial_success" if refused else "success"
+    return json_response({"status": status, "summary": summary, "failed_events": failures})
+
+
+async def _posted(request: Request, installation: Installation, caller: Caller) -> Any:
+    installation.services.ingest.authorize(caller)
+    encoding = request.headers.get("Content-Encoding", "identity").strip().lower()
+    if encoding not in ("identity", "gzip", "x-gzip"):
+        raise Unsupported("The only Content-Encoding that is read is gzip.")
+    limits = installation.config.limits
+    body = await read_body(request, limits, LIMIT)
+    return await asyncio.to_thread(_parsed, body, limits, is_compressed=encoding != "identity")
+
+
+def _parsed(body: bytes, limits: Limits, *, is_compressed: bool) -> Any:
+    text = decode(read_bounded(io.BytesIO(body), limits, LIMIT, is_compressed=is_compressed))
+    try:
+        # Not orjson: one bad character would cost the whole batch instead of its own event.
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise BadInput(f"The body is not JSON: {error}.") from None

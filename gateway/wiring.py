@@ -1,0 +1,108 @@
+"""The one place where stores, engines and services are constructed."""
+
+from collections.abc import AsyncIterator, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+
+from gateway.auth.local import LocalKey
+from gateway.auth.settings import AuthSettings
+from gateway.auth.tokens import Authority
+from gateway.config import Config
+from lakegraph.access.access import Access
+from lakegraph.access.visibility import Question, Sight, Visibility
+from lakegraph.annotations.changes import ChangeLog
+from lakegraph.annotations.service import AnnotationService
+from lakegraph.cache.expiring import ExpiringCache
+from lakegraph.catalog.containers import register_engines
+from lakegraph.catalog.describing import Describer
+from lakegraph.catalog.directory import Directory
+from lakegraph.catalog.discovery import SnapshotDiscovery
+from lakegraph.catalog.engine_sync import EngineSync
+from lakegraph.catalog.offers import OfferService
+from lakegraph.catalog.service import CatalogService
+from lakegraph.catalog.syncs import Syncable, SyncService
+from lakegraph.engines.registry import ConfiguredEngine
+from lakegraph.identity.derivation import Derivation
+from lakegraph.identity.placement import Naming
+from lakegraph.lineage.graphs import GraphService
+from lakegraph.lineage.ingest import IngestService, SourceSync
+from lakegraph.lineage.service import LineageService
+from lakegraph.quality.service import QualityService
+from lakegraph.store.installation import hashing_secret
+from lakegraph.store.store import Store
+from loaders.base import Services
+
+
+@dataclass(frozen=True)
+class Installation:
+    config: Config
+    store: Store
+    engines: Mapping[str, ConfiguredEngine]
+    derivation: Derivation
+    services: Services
+
+
+def authority_of(settings: AuthSettings) -> Authority:
+    if settings.issuer is None:
+        return LocalKey(settings.key_file)
+    from gateway.auth.oidc import OidcIssuer
+
+    return OidcIssuer(settings)
+
+
+@asynccontextmanager
+async def open_installation(config: Config) -> AsyncIterator[Installation]:
+    """Migrates the store. No engine is asked anything yet."""
+    async with AsyncExitStack() as stack:
+        store = Store(config.store)
+        stack.callback(store.close)
+        engines = {
+            name: ConfiguredEngine.connect(name, each) for name, each in config.engines.items()
+        }
+        for engine in engines.values():
+            stack.callback(engine.client.close)
+        cache = ExpiringCache[Question, Visibility](
+            config.policy.visibility_ttl_seconds, config.cache.max_bytes
+        )
+        stack.push_async_callback(cache.close)
+
+        derivation = Derivation(Naming(engines.values()))
+        await store.migrate()
+        await store.write(register_engines, list(engines.values()))
+        await store.write(derivation.follow_config)
+        secret = await store.write(hashing_secret)
+        services = _services(config, store, engines, derivation, cache, secret)
+        yield Installation(config, store, engines, derivation, services)
+
+
+def _services(
+    config: Config,
+    store: Store,
+    engines: Mapping[str, ConfiguredEngine],
+    derivation: Derivation,
+    cache: ExpiringCache[Question, Visibility],
+    secret: bytes,
+) -> Services:
+    limits = config.limits
+    describer = Describer(store, derivation)
+    sight = Sight(
+        engines, SnapshotDiscovery(store, engines, describer), cache, limits.engine_seconds
+    )
+    access = Access(store, engines, sight, derivation.naming, config.policy)
+    ingest = IngestService(store, derivation)
+    syncables: list[Syncable] = [
+        *(EngineSync(store, derivation, describer, engine, engines) for engine in engines.values()),
+        *(SourceSync(ingest, limits, name, settings) for name, settings in config.sources.items()),
+    ]
+    return Services(
+        annotations=AnnotationService(store, access, derivation, limits),
+        catalog=CatalogService(store, access, config.policy, limits),
+        changes=ChangeLog(store, access, limits),
+        directory=Directory(store, access, limits),
+        graphs=GraphService(store, access, limits, secret, syncables),
+        ingest=ingest,
+        lineage=LineageService(store, access, limits),
+        offers=OfferService(access),
+        quality=QualityService(store, access, derivation, limits),
+        syncs=SyncService(store, access, syncables),
+    )

@@ -1,0 +1,1 @@
+"""Batches, made afresh for each request and bound to its caller."""

@@ -1,0 +1,74 @@
+"""The loader that all others extend, and the set of them that one request has."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar, cast
+
+from aiodataloader import DataLoader
+
+from lakegraph.annotations.changes import ChangeLog
+from lakegraph.annotations.service import AnnotationService
+from lakegraph.catalog.directory import Directory
+from lakegraph.catalog.offers import OfferService
+from lakegraph.catalog.service import CatalogService
+from lakegraph.catalog.syncs import SyncService
+from lakegraph.lineage.graphs import GraphService
+from lakegraph.lineage.ingest import IngestService
+from lakegraph.lineage.service import LineageService
+from lakegraph.model.caller import Caller
+from lakegraph.model.errors import Outcome
+from lakegraph.quality.service import QualityService
+
+K = TypeVar("K")
+V = TypeVar("V")
+
+
+@dataclass(frozen=True)
+class Services:
+    annotations: AnnotationService
+    catalog: CatalogService
+    changes: ChangeLog
+    directory: Directory
+    graphs: GraphService
+    ingest: IngestService
+    lineage: LineageService
+    offers: OfferService
+    quality: QualityService
+    syncs: SyncService
+
+
+class CallerLoader(DataLoader[K, V]):
+    """Makes one service call for each batch. An error in the answer fails only its own key."""
+
+    def __init__(self, services: Services, caller: Caller) -> None:
+        super().__init__(self._load_batch)
+        self.services = services
+        self.caller = caller
+
+    async def fetch(self, keys: list[K]) -> Sequence[Outcome[V]]:
+        raise NotImplementedError
+
+    async def _load_batch(self, keys: list[K]) -> list[V]:
+        # aiodataloader raises an error that it finds in the list, and its types do not say so.
+        return cast("list[V]", await self.fetch(keys))
+
+
+L = TypeVar("L", bound=CallerLoader[Any, Any])
+
+
+class Loaders:
+    """Each loader is made when it is first used."""
+
+    def __init__(self, services: Services, caller: Caller) -> None:
+        self._services = services
+        self._caller = caller
+        self._made: dict[type, Any] = {}
+
+    def __getitem__(self, loader: type[L]) -> L:
+        if loader not in self._made:
+            self._made[loader] = loader(self._services, self._caller)
+        made: L = self._made[loader]
+        return made
+
+    def forget(self) -> None:
+        self._made.clear()

@@ -1,0 +1,55 @@
+"""Batches over the catalog tree."""
+
+from collections.abc import Sequence
+
+from lakegraph.access.paths import Found, Route
+from lakegraph.catalog.directory import EntityFilter
+from lakegraph.model.entities import Catalog, Column, Dataset, Entity, Schema, Table
+from lakegraph.model.errors import Outcome, outcome_of
+from lakegraph.model.paging import Page, PageRequest
+from lakegraph.model.ref import Ref
+from loaders.base import CallerLoader
+
+SchemasKey = tuple[Catalog, tuple[PageRequest, bool]]
+TablesKey = tuple[Schema, PageRequest]
+ColumnsKey = tuple[Dataset, PageRequest]
+
+
+class EntityByRefLoader(CallerLoader[Ref, Entity | None]):
+    async def fetch(self, keys: list[Ref]) -> Sequence[Found]:
+        return await self.services.catalog.by_ref(self.caller, keys)
+
+
+class EntityByRouteLoader(CallerLoader[Route, Entity | None]):
+    async def fetch(self, keys: list[Route]) -> Sequence[Found]:
+        return await self.services.catalog.by_route(self.caller, keys)
+
+
+class SchemasByCatalogLoader(CallerLoader[SchemasKey, Page[Schema]]):
+    async def fetch(self, keys: list[SchemasKey]) -> Sequence[Outcome[Page[Schema]]]:
+        return await self.services.catalog.schemas(self.caller, keys)
+
+
+class TablesBySchemaLoader(CallerLoader[TablesKey, Page[Table]]):
+    async def fetch(self, keys: list[TablesKey]) -> Sequence[Outcome[Page[Table]]]:
+        return await self.services.catalog.tables(self.caller, keys)
+
+
+class ColumnsByDatasetLoader(CallerLoader[ColumnsKey, Page[Column]]):
+    async def fetch(self, keys: list[ColumnsKey]) -> Sequence[Outcome[Page[Column]]]:
+        return await self.services.catalog.columns(self.caller, keys)
+
+
+class ColumnByPathLoader(CallerLoader[tuple[Dataset, str], Column | None]):
+    async def fetch(self, keys: list[tuple[Dataset, str]]) -> Sequence[Outcome[Column | None]]:
+        return await self.services.catalog.column(self.caller, keys)
+
+
+class RealTableByTableLoader(CallerLoader[Table, Entity | None]):
+    async def fetch(self, keys: list[Table]) -> Sequence[Found]:
+        return await self.services.catalog.readable_as(self.caller, keys)
+
+
+class CountByFilterLoader(CallerLoader[EntityFilter, int]):
+    async def fetch(self, keys: list[EntityFilter]) -> Sequence[Outcome[int]]:
+        return [await outcome_of(self.services.directory.count(self.caller, key)) for key in keys]

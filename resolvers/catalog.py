@@ -1,0 +1,154 @@
+"""Catalog, Schema and Table, and the root fields that lead to them."""
+
+from typing import Annotated
+
+import strawberry
+
+from lakegraph.catalog import service
+from lakegraph.catalog.service import LandingState
+from lakegraph.model import entities as model
+from lakegraph.model.capability import Capability
+from lakegraph.model.entities import RelationType, TableFormat
+from lakegraph.model.paging import Page, PageRequest
+from loaders.capabilities import SqlByEntityLoader
+from loaders.catalog import (
+    EntityByRouteLoader,
+    RealTableByTableLoader,
+    SchemasByCatalogLoader,
+    TablesBySchemaLoader,
+)
+from loaders.quality import QualityConfigByTableLoader
+from resolvers.context import Info
+from resolvers.datasets import Dataset
+from resolvers.entities import Entity
+from resolvers.fields import Guard, batched_field, described, root_field
+from resolvers.paging import DEFAULT_PAGE, After, Connection, First, NameContains, page_request
+from resolvers.quality_rules import QualityConfig
+
+Name = Annotated[str, strawberry.argument(description="Unquoted, in any case.")]
+
+
+def _child(name: Name) -> tuple[str]:
+    return (name,)
+
+
+def _tables(
+    name_contains: NameContains = None, first: First = DEFAULT_PAGE, after: After = None
+) -> PageRequest:
+    return page_request(first, after, name_contains)
+
+
+def _schemas(
+    include_system: Annotated[
+        bool, strawberry.argument(description="Adds read-only system schemas.")
+    ] = False,
+    first: First = DEFAULT_PAGE,
+    after: After = None,
+) -> tuple[PageRequest, bool]:
+    return page_request(first, after), include_system
+
+
+@strawberry.type(
+    description="A dataset in a catalog. Its id, names and schema describe the logical catalog, "
+    "whichever engine serves it. "
+    "A name that its catalog lists but cannot read has an id of its own."
+)
+class Table(Dataset):
+    schema: "Schema" = described("The schema that lists it.")
+    relation_type: RelationType | None = described("Null where the engine would not say.")
+    table_format: TableFormat | None = described("Null for a view.")
+
+    readable_as: "Table | None" = batched_field(
+        RealTableByTableLoader,
+        needs=Guard.SIGHT,
+        description="For a name that this catalog lists but cannot read: "
+        "the same table in the catalog that can.",
+    )
+    view_definition: str | None = batched_field(
+        SqlByEntityLoader,
+        needs=Capability.READ_SQL,
+        description="A view's SQL, if you see every table and column that it touches.",
+    )
+    quality_config: QualityConfig | None = batched_field(
+        QualityConfigByTableLoader, needs=Capability.READ_QUALITY, description="Its quality rules."
+    )
+
+
+@strawberry.type(description="A namespace of tables in a catalog.")
+class Schema(Entity):
+    catalog: "Catalog" = described("The catalog that holds it.")
+    is_system: bool = described(
+        "It is the engine's own, such as `information_schema`, and read-only."
+    )
+
+    tables: Connection[Table] | None = batched_field(
+        TablesBySchemaLoader,
+        arguments=_tables,
+        needs=Guard.SIGHT,
+        description="The tables and views that the engine lists for you, in name order.",
+    )
+    table: Table | None = batched_field(
+        EntityByRouteLoader, arguments=_child, needs=Guard.SIGHT, description="One table or view."
+    )
+
+
+@strawberry.type(description="The top of the tree. Its name is unique in the installation.")
+class Catalog(Entity):
+    connector: str | None = described("As the engine calls it. It proves no table's format.")
+
+    schemas: Connection[Schema] | None = batched_field(
+        SchemasByCatalogLoader,
+        arguments=_schemas,
+        needs=Guard.SIGHT,
+        description="In name order. Internal schemas never appear.",
+    )
+    schema: Schema | None = batched_field(
+        EntityByRouteLoader, arguments=_child, needs=Guard.SIGHT, description="One schema."
+    )
+
+
+@strawberry.type(
+    description="Null, with an error, when discovery fails: an outage is never NO_ACCESS."
+)
+class Landing:
+    state: LandingState = described("Which page to show.")
+    catalog: Catalog | None = described(
+        "The previous one if still authorized, else the configured default if authorized, "
+        "else the first by name."
+    )
+    access_request_url: str | None = described("Where to ask for access, if the operator set one.")
+
+
+@strawberry.type
+class CatalogQuery:
+    @root_field(Connection[Catalog] | None, needs=Guard.SIGHT, description="In name order.")
+    async def catalogs(
+        self,
+        info: Info,
+        name_contains: NameContains = None,
+        first: First = DEFAULT_PAGE,
+        after: After = None,
+    ) -> Page[model.Catalog]:
+        request = page_request(first, after, name_contains)
+        return await info.context.services.catalog.catalogs(info.context.caller, request)
+
+    @root_field(Catalog | None, needs=Guard.SIGHT, description="One catalog.")
+    async def catalog(self, info: Info, name: Name) -> model.Entity | None:
+        return await info.context.loaders[EntityByRouteLoader].load((None, (name,)))
+
+    @root_field(Table | None, needs=Guard.SIGHT, description="One table or view.")
+    async def table(
+        self, info: Info, catalog: Name, schema: Name, name: Name
+    ) -> model.Entity | None:
+        return await info.context.loaders[EntityByRouteLoader].load((None, (catalog, schema, name)))
+
+    @root_field(Landing | None, needs=Guard.SIGHT, description="Which first page to show.")
+    async def landing(
+        self,
+        info: Info,
+        previous: Annotated[
+            str | None,
+            strawberry.argument(description="The catalog that the client had selected last."),
+        ] = None,
+    ) -> service.Landing:
+        return await info.context.services.catalog.landing(info.context.caller, previous)

@@ -1,0 +1,30 @@
+"""What a resolver knows of its request."""
+
+from collections.abc import Awaitable
+from typing import TypeAlias, TypeVar
+
+import strawberry
+
+from lakegraph.model.caller import Caller
+from lakegraph.model.limits import Limits
+from loaders.base import Loaders, Services
+
+T = TypeVar("T")
+
+
+class Context:
+    def __init__(self, services: Services, caller: Caller, limits: Limits) -> None:
+        self.services = services
+        self.caller = caller
+        self.limits = limits
+        self.loaders = Loaders(services, caller)
+
+    async def written(self, write: Awaitable[T]) -> T:
+        """Every mutation goes through here, so that the rest of the request reads its result."""
+        try:
+            return await write
+        finally:
+            self.loaders.forget()
+
+
+Info: TypeAlias = strawberry.Info[Context, None]

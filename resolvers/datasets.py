@@ -1,0 +1,70 @@
+"""Datasets and their columns."""
+
+from typing import Annotated
+
+import strawberry
+
+from lakegraph.model.capability import Capability
+from loaders.catalog import ColumnByPathLoader, ColumnsByDatasetLoader
+from loaders.lineage import AliasesByDatasetLoader
+from resolvers.entities import Entity
+from resolvers.fields import Guard, batched_field, described
+from resolvers.lineage import Traceable
+from resolvers.paging import Connection, page_arguments
+
+
+@strawberry.type(description="A name that a source gave a dataset.")
+class Alias:
+    name: str = described("The namespace and name, joined by a slash.")
+    reason: str = described("Why this name is taken to be the same dataset.")
+
+
+@strawberry.type(description="A column, or a field nested in one.")
+class Column(Entity):
+    dataset: "Dataset" = described("The dataset that has it.")
+    path: str = described(
+        "Dotted for a nested field, with SQL quoting where needed. "
+        "Lineage and rules name columns this way."
+    )
+    position: int | None = described(
+        "From 1, among those that you see. Null for a column seen only in lineage."
+    )
+    data_type: str | None = described("As the engine or source spells it.")
+    is_nullable: bool | None = described("Null where the engine or source does not say.")
+    fields: list["Column"] = described(
+        "The members of a row type, also one inside an array or a map."
+    )
+
+
+def _path(path: Annotated[str, strawberry.argument(description="As in `Column.path`.")]) -> str:
+    return path
+
+
+@strawberry.interface(
+    description="Anything that holds data. One physical table is one Dataset, "
+    "whatever its producers call it."
+)
+class Dataset(Traceable):
+    aliases: list[Alias] | None = batched_field(
+        AliasesByDatasetLoader, needs=Guard.SIGHT, description="What sources have called it."
+    )
+    column: Column | None = batched_field(
+        ColumnByPathLoader,
+        arguments=_path,
+        needs=Capability.COLUMNS,
+        description="One column or nested field.",
+    )
+    columns: Connection[Column] | None = batched_field(
+        ColumnsByDatasetLoader,
+        arguments=page_arguments(200),
+        needs=Capability.COLUMNS,
+        description="The columns that you may see, in table order.",
+    )
+
+
+@strawberry.type(
+    description="A dataset known only from a source: a topic, a file set, "
+    "a table in a system that no engine serves."
+)
+class ExternalDataset(Dataset):
+    pass

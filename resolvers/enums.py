@@ -1,0 +1,164 @@
+"""Publishes the library's enums. Any of them may gain values."""
+
+from enum import Enum
+
+import strawberry
+from strawberry.types.enum import has_enum_definition
+
+from lakegraph.catalog.service import LandingState
+from lakegraph.model.annotations import ChangeAction, OwnerKind
+from lakegraph.model.capability import Capability
+from lakegraph.model.entities import EntityKind, RelationType, TableFormat
+from lakegraph.model.errors import ErrorCode
+from lakegraph.model.lineage import Confidence, LineageDirection, LineageEdgeKind, RunState
+from lakegraph.model.quality import Severity
+from lakegraph.model.sync import SyncState, SyncSubject
+
+
+def _publish(enum: type[Enum], description: str, **values: str) -> None:
+    strawberry.enum(enum, description=description)
+    assert has_enum_definition(enum)
+    for value in enum.__strawberry_definition__.values:
+        value.description = values[value.name]
+
+
+_publish(
+    ErrorCode,
+    "The value of `extensions.code` on every error. Beside it stand `retryable` and `requestId` "
+    "and, where they apply, `dependency`, `limit`, `inputPath` and `candidates`.",
+    UNAUTHENTICATED="The token is missing or bad.",
+    FORBIDDEN="You see the object, and may not do this.",
+    NOT_FOUND="The object is missing, or hidden from you.",
+    RESERVED_SCHEMA="The object is in a system or internal schema.",
+    UNSUPPORTED="This kind of object, or its format, does not offer this.",
+    BAD_INPUT="The request is malformed.",
+    CONFLICT="Someone else changed it first.",
+    LIMIT_EXCEEDED="The request is over the limit named in `limit`.",
+    RATE_LIMITED="Too many requests.",
+    TIMEOUT="The deadline passed, and there is no result.",
+    CANCELLED="The request was cancelled.",
+    DEPENDENCY_UNAVAILABLE="The system named in `dependency` did not answer.",
+    INTERNAL="A fault in the gateway. Its log has the details, under `requestId`.",
+)
+_publish(
+    EntityKind,
+    "What sort of thing an entity is.",
+    CATALOG="A catalog.",
+    SCHEMA="A schema.",
+    DATASET="A table, view, topic or set of files.",
+    COLUMN="A column or a nested field.",
+    DATA_JOB="A job that reads and writes datasets.",
+    DATA_FLOW="A pipeline of jobs.",
+    CHART="A chart.",
+    DASHBOARD="A dashboard.",
+    ML_ASSET="A model or a set of features.",
+)
+_publish(
+    Capability,
+    "Something that a caller can do with an entity.",
+    COLUMNS="List its columns.",
+    PREVIEW="Read some of its rows.",
+    HISTORY="Read its commits.",
+    READ_SQL="Read the SQL that defines it.",
+    LINEAGE="Walk its lineage and impact.",
+    READ_QUALITY="Read its quality rules.",
+    EDIT_QUALITY="Change its quality rules.",
+    EDIT_DESCRIPTION="Change its description.",
+    EDIT_TAGS="Change its tags.",
+    EDIT_OWNERS="Change its owners.",
+    EDIT_LINEAGE="Change its upstreams.",
+    MANAGE_ACCESS="Grant and revoke access to it.",
+)
+_publish(
+    OwnerKind,
+    "What an owner's name refers to.",
+    USER="A user name.",
+    GROUP="A group, spelt as in the token.",
+)
+_publish(
+    LandingState,
+    "Which first page to show.",
+    ONE_CATALOG="Open the one catalog.",
+    MANY_CATALOGS="Show a directory of catalogs.",
+    NO_ACCESS="The engines answered, and list no catalog for you.",
+)
+_publish(
+    RelationType,
+    "What sort of relation a table is.",
+    TABLE="It stores rows.",
+    VIEW="A stored query.",
+    MATERIALIZED_VIEW="A stored query whose result is kept.",
+)
+_publish(
+    TableFormat,
+    "How a table is stored, as verified by the connector that opens it.",
+    DELTA="Delta Lake.",
+    ICEBERG="Apache Iceberg.",
+    HIVE="Hive.",
+    HUDI="Apache Hudi.",
+    NATIVE="A database's own storage.",
+    UNKNOWN="Not verified. Never guessed from a catalog's name.",
+)
+_publish(
+    RunState,
+    "How far a run has come. One that has ended stays ended.",
+    RUNNING="It has started.",
+    COMPLETED="It ended well.",
+    FAILED="It ended with a fault.",
+    ABORTED="It was stopped.",
+    UNKNOWN="None of its events said.",
+)
+_publish(
+    LineageDirection,
+    "Which way to walk.",
+    UPSTREAM="Towards where the data comes from.",
+    DOWNSTREAM="Towards where the data goes.",
+    BOTH="The upstream walk plus the downstream walk.",
+)
+_publish(
+    LineageEdgeKind,
+    "What an edge says about its two ends.",
+    INPUT="Dataset to DataJob.",
+    OUTPUT="DataJob to Dataset.",
+    DERIVES="Dataset to the Dataset derived from it, with no job between.",
+    REPLICATES="Dataset to its copy.",
+    FEEDS="Dataset or chart to the chart, dashboard or ML asset that reads it.",
+)
+_publish(
+    Confidence,
+    "How an edge is known.",
+    OBSERVED="Reported by the system that ran it.",
+    DECLARED="Stated in a definition, or by a person.",
+    PARSED="Parsed from SQL.",
+)
+_publish(
+    Severity,
+    "How much a rule's failure matters.",
+    ERROR="The data should not be trusted.",
+    WARNING="Someone should look.",
+)
+_publish(
+    ChangeAction,
+    "What a change did.",
+    CREATED="The entity appeared.",
+    REMOVED="The entity went.",
+    COLUMNS_CHANGED="Its columns changed.",
+    DESCRIPTION_CHANGED="Its description was edited.",
+    TAGS_CHANGED="Tags were added or removed.",
+    OWNERS_CHANGED="Owners were added or removed.",
+    QUALITY_CONFIG_CHANGED="Its quality config was saved.",
+    LINEAGE_CHANGED="Its upstreams were edited.",
+)
+_publish(
+    SyncSubject,
+    "What a sync refreshes.",
+    ENGINE="An engine's catalogs, schemas, tables and columns.",
+    SOURCE="A source's lineage.",
+)
+_publish(
+    SyncState,
+    "How a sync ended.",
+    SUCCEEDED="All was read.",
+    HELD="All was read, and a large removal waits to be accepted.",
+    FAILED="Some or all could not be read. What was stored for that part is kept.",
+)

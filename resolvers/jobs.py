@@ -1,0 +1,78 @@
+"""Jobs, flows and their runs."""
+
+from datetime import datetime
+
+import strawberry
+
+from lakegraph.model.capability import Capability
+from lakegraph.model.lineage import RunState
+from loaders.capabilities import SqlByEntityLoader
+from loaders.lineage import (
+    FlowByIdLoader,
+    InputsByJobLoader,
+    JobsByFlowLoader,
+    OutputsByJobLoader,
+    RunsByProcessLoader,
+)
+from resolvers.datasets import Dataset
+from resolvers.entities import Entity
+from resolvers.fields import Guard, batched_field, described
+from resolvers.lineage import Traceable
+from resolvers.paging import Connection, page_arguments
+
+
+@strawberry.type(description="One run of a job or flow: what its events add up to.")
+class Run:
+    run_id: str = described("As its producer gave it.")
+    state: RunState = described("How far it has come.")
+    started_at: datetime | None = described("Null if no START event has arrived.")
+    ended_at: datetime | None = described("Null until it ends.")
+
+
+@strawberry.type(description="A step that reads and writes datasets.")
+class DataJob(Traceable):
+    flow: "DataFlow | None" = batched_field(
+        FlowByIdLoader,
+        key="flow_id",
+        needs=Guard.SIGHT,
+        description="The pipeline that it is part of.",
+    )
+    inputs: Connection[Dataset] | None = batched_field(
+        InputsByJobLoader,
+        arguments=page_arguments(),
+        needs=Guard.SIGHT,
+        description="What it reads now, as far as you see it, in name order.",
+    )
+    outputs: Connection[Dataset] | None = batched_field(
+        OutputsByJobLoader,
+        arguments=page_arguments(),
+        needs=Guard.SIGHT,
+        description="What it writes now, in name order.",
+    )
+    runs: Connection[Run] | None = batched_field(
+        RunsByProcessLoader,
+        arguments=page_arguments(20),
+        needs=Guard.SIGHT,
+        description="Newest first.",
+    )
+    sql: str | None = batched_field(
+        SqlByEntityLoader,
+        needs=Capability.READ_SQL,
+        description="Its latest SQL, if you see every table and column that it touches.",
+    )
+
+
+@strawberry.type(description="A pipeline. It holds jobs; it is never a step on a lineage path.")
+class DataFlow(Entity):
+    jobs: Connection[DataJob] | None = batched_field(
+        JobsByFlowLoader,
+        arguments=page_arguments(),
+        needs=Guard.SIGHT,
+        description="Those that you see, in name order.",
+    )
+    runs: Connection[Run] | None = batched_field(
+        RunsByProcessLoader,
+        arguments=page_arguments(20),
+        needs=Guard.SIGHT,
+        description="Newest first.",
+    )

@@ -1,0 +1,127 @@
+"""The root fields that find or list entities of any kind."""
+
+from collections.abc import Awaitable
+from typing import Annotated
+
+import strawberry
+
+from lakegraph.catalog.directory import EntityFilter, EntityPage
+from lakegraph.model import entities as model
+from lakegraph.model.caller import Caller
+from lakegraph.model.entities import EntityKind
+from lakegraph.model.quality import QualityConfig
+from lakegraph.model.ref import Ref
+from lakegraph.model.urn import table_of_quality_config, urn_of
+from loaders.catalog import CountByFilterLoader, EntityByRefLoader
+from loaders.quality import QualityConfigByTableLoader
+from resolvers.context import Context, Info
+from resolvers.datasets import Dataset
+from resolvers.entities import Entity, Node
+from resolvers.fields import Guard, batched_field, described, root_field
+from resolvers.paging import DEFAULT_PAGE, After, First, Paged, page_request
+from resolvers.refs import RefInput, argument_errors
+
+
+@strawberry.type(description="Who the token says you are.")
+class Viewer:
+    username: str = described("The name that engines know you by.")
+    workspace: str = described("Whose lineage and annotations you work with.")
+    roles: list[str] = described("In name order.")
+    groups: list[str] = described("In name order.")
+
+
+@strawberry.type(description="A page of what you may see.")
+class EntityConnection(Paged[Entity]):
+    total_count: int | None = batched_field(
+        CountByFilterLoader,
+        key="filter",
+        needs=Guard.SIGHT,
+        description="How many you may see, on all pages. Counting looks at every one.",
+    )
+
+
+@strawberry.type
+class LookupQuery:
+    @root_field(Viewer, needs=Guard.SIGHT, description="The caller.")
+    def viewer(self, info: Info) -> Caller:
+        return info.context.caller
+
+    @root_field(Node | None, needs=Guard.SIGHT, description="Fetches anything by its id.")
+    async def node(
+        self, info: Info, id: Annotated[strawberry.ID, strawberry.argument(description="Its id.")]
+    ) -> model.Entity | QualityConfig | None:
+        return await _node(info.context, id, "id")
+
+    @root_field(
+        list[Node | None], needs=Guard.SIGHT, description="Like `node`, in the order asked."
+    )
+    def nodes(
+        self,
+        info: Info,
+        ids: Annotated[list[strawberry.ID], strawberry.argument(description="Their ids.")],
+    ) -> list[Awaitable[model.Entity | QualityConfig | None]]:
+        info.context.limits.check("page_size", len(ids), "The number of ids")
+        return [_node(info.context, id_, "ids", index) for index, id_ in enumerate(ids)]
+
+    @root_field(
+        Entity | None, needs=Guard.SIGHT, description="Finds an entity by any of its names."
+    )
+    async def entity(
+        self, info: Info, ref: Annotated[RefInput, strawberry.argument(description="Which one.")]
+    ) -> model.Entity | None:
+        with argument_errors("ref"):
+            return await info.context.loaders[EntityByRefLoader].load(ref.to_model())
+
+    @root_field(
+        EntityConnection | None,
+        needs=Guard.SIGHT,
+        description="All that you may see, kind by kind. Reserved schemas are left out, "
+        "and a table that several catalogs list stands once.",
+    )
+    async def entities(
+        self,
+        info: Info,
+        kinds: Annotated[
+            list[EntityKind] | None,
+            strawberry.argument(description="Left out: every kind but COLUMN."),
+        ] = None,
+        platforms: Annotated[
+            list[str] | None, strawberry.argument(description="Left out: all.")
+        ] = None,
+        first: First = DEFAULT_PAGE,
+        after: After = None,
+    ) -> EntityPage:
+        wanted = EntityFilter(
+            None if kinds is None else frozenset(kinds),
+            None if platforms is None else frozenset(platforms),
+        )
+        return await info.context.services.directory.page(
+            info.context.caller, wanted, page_request(first, after)
+        )
+
+    @root_field(
+        Dataset | None,
+        needs=Guard.SIGHT,
+        description="The dataset that an OpenLineage namespace and name resolve to.",
+    )
+    async def open_lineage_dataset(
+        self,
+        info: Info,
+        namespace: Annotated[str, strawberry.argument(description="As in the event.")],
+        name: Annotated[str, strawberry.argument(description="As in the event.")],
+    ) -> model.Entity | None:
+        return await info.context.services.lineage.dataset_named(
+            info.context.caller, namespace, name
+        )
+
+
+async def _node(context: Context, id_: str, *at: str | int) -> model.Entity | QualityConfig | None:
+    with argument_errors(*at):
+        urn = urn_of(id_)
+        table_urn = table_of_quality_config(urn)
+    entity = await context.loaders[EntityByRefLoader].load(Ref(urn=table_urn or urn))
+    if table_urn is None:
+        return entity
+    if isinstance(entity, model.Table):
+        return await context.loaders[QualityConfigByTableLoader].load(entity)
+    return None

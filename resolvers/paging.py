@@ -1,0 +1,60 @@
+"""Connections, all of one shape, and the arguments that page them."""
+
+from collections.abc import Callable
+from typing import Annotated, Generic, TypeVar
+
+import strawberry
+
+from lakegraph.model.paging import PageRequest
+from resolvers.fields import described
+
+T = TypeVar("T")
+
+DEFAULT_PAGE = 100
+First = Annotated[int | None, strawberry.argument(description="How many to return, at most.")]
+After = Annotated[str | None, strawberry.argument(description="The cursor to go on from.")]
+NameContains = Annotated[
+    str | None, strawberry.argument(description="Keeps names that hold this text, in any case.")
+]
+
+
+def page_request(
+    first: int | None,
+    after: str | None,
+    name_contains: str | None = None,
+    default: int = DEFAULT_PAGE,
+) -> PageRequest:
+    return PageRequest(default if first is None else first, after, name_contains)
+
+
+def page_arguments(default: int = DEFAULT_PAGE) -> Callable[..., PageRequest]:
+    def arguments(first: First = default, after: After = None) -> PageRequest:
+        return page_request(first, after, default=default)
+
+    return arguments
+
+
+@strawberry.type(description="Where a page stands in its list.")
+class PageInfo:
+    has_next_page: bool = described("More follows `endCursor`.")
+    has_previous_page: bool = described("The page was asked for with `after`.")
+    start_cursor: str | None = described("The first item's cursor. Null on an empty page.")
+    end_cursor: str | None = described("Pass it as `after` for the next page.")
+
+
+@strawberry.type(description="One item of a page, with its cursor.")
+class Edge(Generic[T]):
+    cursor: str = described("Pass it as `after` to go on from this item.")
+    node: T = described("The item.")
+
+
+@strawberry.type
+class Paged(Generic[T]):
+    nodes: list[T] = described("The page's items.")
+    edges: list[Edge[T]] = described("The same items, each with its cursor.")
+    page_info: PageInfo = described("Where the page stands.")
+
+
+@strawberry.type(description="A page of what you may see.")
+class Connection(Paged[T]):
+    total_count: int | None = described("How many you may see, on all pages.")

@@ -1,0 +1,124 @@
+"""Saving a table's quality config."""
+
+from typing import Annotated
+
+import strawberry
+from strawberry import Maybe
+from strawberry.utils.str_converters import to_camel_case
+
+from lakegraph.model import entities
+from lakegraph.model.capability import Capability
+from lakegraph.model.quality import RULE_TYPES, QualityDraft, QualityRule, Severity
+from resolvers.catalog import Table
+from resolvers.context import Info
+from resolvers.fields import described, optional, root_field
+from resolvers.quality_rules import COLUMN
+from resolvers.refs import RefInput
+from resolvers.scalars import BigInt
+
+
+@strawberry.input(description="A column has no nulls.")
+class NotNullInput:
+    column: str = described(COLUMN)
+
+
+@strawberry.input(description="No two rows agree on all of some columns.")
+class UniqueInput:
+    columns: list[str] = described(COLUMN)
+
+
+@strawberry.input(description="Bounds are inclusive, and read as the column's type.")
+class RangeInput:
+    column: str = described(COLUMN)
+    min: str | None = optional("The lowest value.")
+    max: str | None = optional("The highest value.")
+
+
+@strawberry.input(description="A text column's values match a regular expression.")
+class PatternInput:
+    column: str = described(COLUMN)
+    regex: str = described("With no look-around or back-references.")
+
+
+@strawberry.input(description="A column's values come from a list.")
+class AcceptedValuesInput:
+    column: str = described(COLUMN)
+    values: list[str] = described("Read as the column's type.")
+
+
+@strawberry.input(description="The newest value of a date or timestamp column is recent.")
+class FreshnessInput:
+    column: str = described(COLUMN)
+    max_age_seconds: int = described("How old it may be.")
+
+
+@strawberry.input(description="The number of rows lies between inclusive bounds.")
+class RowCountInput:
+    min_rows: BigInt | None = optional("The fewest.")
+    max_rows: BigInt | None = optional("The most.")
+
+
+@strawberry.input(description="Each of a column's values is found in another table's column.")
+class ReferencesInput:
+    column: str = described(COLUMN)
+    to: RefInput = described("The other table.")
+    to_column: str = described(COLUMN)
+
+
+@strawberry.input(one_of=True, description="One typed check. It is never SQL.")
+class QualityCheckInput:
+    not_null: Maybe[NotNullInput] = described("No nulls.")
+    unique: Maybe[UniqueInput] = described("No duplicates.")
+    range: Maybe[RangeInput] = described("Within bounds.")
+    pattern: Maybe[PatternInput] = described("Matches a regex.")
+    accepted_values: Maybe[AcceptedValuesInput] = described("One of a list.")
+    freshness: Maybe[FreshnessInput] = described("Recent enough.")
+    row_count: Maybe[RowCountInput] = described("Enough rows, and not too many.")
+    references: Maybe[ReferencesInput] = described("Found in another table.")
+
+
+@strawberry.input(description="A named check.")
+class QualityRuleInput:
+    name: str = described("Unique within its table.")
+    severity: Severity = described("How much its failure matters.", default=Severity.ERROR)
+    check: QualityCheckInput = described("What it checks.")
+
+    def to_model(self) -> QualityRule:
+        ((check, given),) = [(name, some.value) for name, some in vars(self.check).items() if some]
+        fields = {
+            name: value.to_model() if isinstance(value, RefInput) else value
+            for name, value in vars(given).items()
+        }
+        return RULE_TYPES[to_camel_case(check)](name=self.name, severity=self.severity, **fields)
+
+
+@strawberry.input(description="A table's whole quality config.")
+class SaveQualityConfigInput:
+    ref: RefInput = described("The table.")
+    enabled: bool = described("Whether the schedule is on.")
+    schedule: str | None = optional("Cron, five fields, in UTC.")
+    rules: list[QualityRuleInput] = described("They replace those that you see. The others stay.")
+    expected_version: int = described("CONFLICT unless it is the stored version.")
+
+
+@strawberry.type(description="The result of a save.")
+class QualityConfigPayload:
+    table: entities.Table = described("The table, with its new config.", graphql_type=Table)
+
+
+@strawberry.type
+class QualityMutation:
+    @root_field(
+        QualityConfigPayload | None,
+        needs=Capability.EDIT_QUALITY,
+        description="Checks the rules against the table's columns, and saves all or nothing.",
+    )
+    async def save_quality_config(
+        self,
+        info: Info,
+        input: Annotated[SaveQualityConfigInput, strawberry.argument(description="What to save.")],
+    ) -> QualityConfigPayload:
+        rules = [rule.to_model() for rule in input.rules]
+        draft = QualityDraft(input.enabled, input.schedule, rules, input.expected_version)
+        save = info.context.services.quality.save(info.context.caller, input.ref.to_model(), draft)
+        return QualityConfigPayload(table=await info.context.written(save))

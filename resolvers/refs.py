@@ -1,0 +1,42 @@
+"""The input that names one entity."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import strawberry
+from strawberry import Maybe
+
+from lakegraph.model.errors import BadInput
+from lakegraph.model.ref import Ref
+from resolvers.fields import described
+
+
+@strawberry.input(name="Ref", one_of=True, description="Names one entity.")
+class RefInput:
+    id: Maybe[strawberry.ID] = described("An id that this API gave out.")
+    urn: Maybe[str] = described("A URN, current or former.")
+    path: Maybe[list[str]] = described(
+        "Catalog, then schema, table, column and nested fields, as far as needed. No quoting."
+    )
+    name: Maybe[str] = described(
+        "A dataset as people type it: `catalog.schema.table` (SQL quoting allowed), "
+        "`<platform>.<db>.<schema>.<table>`, or any alias. "
+        "Several visible matches are BAD_INPUT, with `candidates`."
+    )
+
+    def to_model(self) -> Ref:
+        return Ref(
+            id=self.id.value if self.id else None,
+            urn=self.urn.value if self.urn else None,
+            path=tuple(self.path.value) if self.path else None,
+            name=self.name.value if self.name else None,
+        )
+
+
+@contextmanager
+def argument_errors(*path: str | int) -> Iterator[None]:
+    """Points an input error's `inputPath` at the argument that it came from."""
+    try:
+        yield
+    except BadInput as error:
+        raise error.under(*path) from None

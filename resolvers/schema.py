@@ -1,0 +1,45 @@
+"""The one schema, assembled from each domain's root fields."""
+
+from typing import Any
+
+import strawberry
+from graphql import GraphQLError
+from strawberry.schema.config import StrawberryConfig
+
+import resolvers.enums  # noqa: F401 (publishes them)
+from resolvers.annotations import AnnotationMutation, ChangeQuery
+from resolvers.catalog import CatalogQuery
+from resolvers.datasets import ExternalDataset
+from resolvers.jobs import DataFlow, DataJob
+from resolvers.lookup import LookupQuery
+from resolvers.quality import QualityMutation
+from resolvers.quality_rules import RULES
+from resolvers.scalars import SCALARS
+from resolvers.syncs import SyncMutation, SyncQuery
+
+
+@strawberry.type(
+    description="What is hidden from the caller is answered exactly like what does not exist."
+)
+class Query(SyncQuery, ChangeQuery, CatalogQuery, LookupQuery):
+    pass
+
+
+@strawberry.type(description="A write shows in the next read, in the same request too.")
+class Mutation(SyncMutation, QualityMutation, AnnotationMutation):
+    pass
+
+
+class _Schema(strawberry.Schema):
+    def process_errors(self, errors: list[GraphQLError], execution_context: object = None) -> None:
+        """The gateway logs errors, once it knows which are unexpected."""
+
+
+def build_schema(**execution: Any) -> strawberry.Schema:
+    return _Schema(
+        Query,
+        Mutation,
+        types=[ExternalDataset, DataJob, DataFlow, *RULES],
+        config=StrawberryConfig(scalar_map=SCALARS),
+        **execution,
+    )

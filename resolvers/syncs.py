@@ -1,0 +1,67 @@
+"""Refreshing engines and sources, for admins."""
+
+from datetime import datetime
+from typing import Annotated
+
+import strawberry
+
+from lakegraph.model import sync as model
+from lakegraph.model.sync import SyncState, SyncSubject
+from resolvers.context import Info
+from resolvers.fields import Guard, described, optional, root_field
+
+
+@strawberry.type(
+    description="How the last sync of an engine or source went. The server's log has the causes, "
+    "which can name what you may not see."
+)
+class SyncStatus:
+    subject: SyncSubject = described("Whether it is an engine or a source.")
+    name: str = described("Its name in the configuration.")
+    state: SyncState | None = described("Null until its first sync ends.")
+    finished_at: datetime | None = described("When the last sync ended.")
+    succeeded_at: datetime | None = described("When one last ended as SUCCEEDED.")
+    held_catalogs: list[str] = described(
+        "Of the catalogs that you see, those whose removals are held."
+    )
+
+
+@strawberry.input(description="What to sync.")
+class SyncInput:
+    names: list[str] | None = optional("Engines and sources. Left out: all of your workspace's.")
+    accept_removals: bool = described("Applies removals that would be held.", default=False)
+
+
+@strawberry.type(description="The result of a sync.")
+class SyncPayload:
+    syncs: list[model.SyncStatus] = described(
+        "One for each that was synced.", graphql_type=list[SyncStatus]
+    )
+
+
+@strawberry.type
+class SyncQuery:
+    @root_field(
+        list[SyncStatus] | None,
+        needs=Guard.ADMIN,
+        description="Your workspace's engines and sources.",
+    )
+    async def syncs(self, info: Info) -> list[model.SyncStatus]:
+        return await info.context.services.syncs.statuses(info.context.caller)
+
+
+@strawberry.type
+class SyncMutation:
+    @root_field(
+        SyncPayload | None,
+        needs=Guard.ADMIN,
+        description="Refreshes engines and sources, and waits for that.",
+    )
+    async def sync(
+        self,
+        info: Info,
+        input: Annotated[SyncInput, strawberry.argument(description="What to sync.")],
+    ) -> SyncPayload:
+        service, caller = info.context.services.syncs, info.context.caller
+        request = service.request(caller, input.names, accept_removals=input.accept_removals)
+        return SyncPayload(syncs=await info.context.written(request))
