@@ -29,6 +29,7 @@ from lakegraph.lineage.ingest import IngestService, SourceSync
 from lakegraph.lineage.service import LineageService
 from lakegraph.quality.service import QualityService
 from lakegraph.store.installation import hashing_secret
+from lakegraph.store.snapshot import read_catalogs
 from lakegraph.store.store import Store
 from loaders.base import Services
 
@@ -70,25 +71,27 @@ async def open_installation(config: Config) -> AsyncIterator[Installation]:
         await store.migrate()
         await store.write(register_engines, list(engines.values()))
         await store.write(derivation.follow_config)
-        secret = await store.write(hashing_secret)
-        services = _services(config, store, engines, derivation, cache, secret)
+        services = await _services(config, store, engines, derivation, cache)
         yield Installation(config, store, engines, derivation, services)
 
 
-def _services(
+async def _services(
     config: Config,
     store: Store,
     engines: Mapping[str, ConfiguredEngine],
     derivation: Derivation,
     cache: ExpiringCache[Question, Visibility],
-    secret: bytes,
 ) -> Services:
     limits = config.limits
     describer = Describer(store, derivation)
     sight = Sight(
         engines, SnapshotDiscovery(store, engines, describer), cache, limits.engine_seconds
     )
-    access = Access(store, engines, sight, derivation.naming, config.policy)
+    # A catalog keeps the scheme that it was first seen with, whatever its engine's is now.
+    schemes = {engine.scheme for engine in engines.values()}
+    schemes.update(catalog.scheme for catalog in await store.read(read_catalogs))
+    access = Access(store, engines, sight, derivation.naming, schemes, config.policy)
+    secret = await store.write(hashing_secret)
     ingest = IngestService(store, derivation)
     syncables: list[Syncable] = [
         *(EngineSync(store, derivation, describer, engine, engines) for engine in engines.values()),

@@ -38,7 +38,12 @@ class QueryLimits(SchemaExtension):
         except GraphQLSyntaxError as error:
             if f"more than {limits.query_tokens} tokens" in error.message:
                 raise limits.exceeded("query_tokens", "The query's length in tokens") from None
+            if "nested too deeply" in error.message:
+                raise limits.exceeded("depth", "The query's nesting") from None
             raise
+        if len(sizes) > 1 and not self.execution_context.operation_name:
+            # Strawberry would run the first.
+            raise BadInput("The document has several operations. Name one in `operationName`.")
         for size in sizes:
             limits.check("depth", size.depth, "The query's depth")
             limits.check("aliases", size.aliases, "The number of aliases")

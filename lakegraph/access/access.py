@@ -1,6 +1,6 @@
 """The parts of `access`, joined up for the services."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from lakegraph.access.capabilities import Capabilities
 from lakegraph.access.datasets import TableFinder
@@ -20,6 +20,7 @@ from lakegraph.model.capability import Capability
 from lakegraph.model.entities import Entity, Table
 from lakegraph.model.errors import Outcome, attempt
 from lakegraph.model.ref import Ref
+from lakegraph.model.urn import UrnScheme
 from lakegraph.store.store import Store
 
 
@@ -30,6 +31,7 @@ class Access:
         engines: Mapping[str, ConfiguredEngine],
         sight: Sight,
         naming: Naming,
+        schemes: Iterable[UrnScheme],
         policy: PolicySettings,
     ) -> None:
         self.reserved = ReservedSchemas(policy.internal_schemas, engines.values())
@@ -39,7 +41,7 @@ class Access:
         self.graph = GraphSight(store, tables, self.reserved, policy.restricted_platforms)
         self.lookup = Lookup(
             store,
-            engines.values(),
+            schemes,
             naming,
             self.reserved,
             self.tree,

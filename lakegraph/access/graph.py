@@ -14,7 +14,7 @@ from lakegraph.model.entities import DataFlow, DataJob, Entity, EntityKind, Exte
 from lakegraph.model.errors import LakegraphError, Outcome
 from lakegraph.model.lineage import LineageDirection
 from lakegraph.store.column_types import among
-from lakegraph.store.graph import Vertex, read_neighbours, read_vertices
+from lakegraph.store.graph import Vertex, read_neighbours, read_vertices, vertices_by_any_urn
 from lakegraph.store.store import Store
 from lakegraph.store.tables import entities
 
@@ -72,7 +72,7 @@ class GraphSight:
         found: dict[int, Found] = dict.fromkeys(vertex.id for vertex in vertices)
         ordinary = [vertex for vertex in vertices if not self._reserved.holds(vertex)]
         tables = await self._tables.find(caller, {v.table_path for v in ordinary if v.table_path})
-        unlisted = []
+        unlisted, mismatched = [], []
         for vertex in ordinary:
             table = tables[vertex.table_path] if vertex.table_path else None
             if not vertex.is_governed:
@@ -81,15 +81,30 @@ class GraphSight:
                 unlisted.append(vertex)
             elif not isinstance(table, Table) or (table.urn == vertex.urn and not table.is_foreign):
                 found[vertex.id] = table
+            else:
+                mismatched.append(vertex)
+        if mismatched:
+            found |= await self._as_now_known(caller, mismatched)
         if caller.has(Role.PLATFORM_ADMIN):
-            # The one exception: somebody has to be able to see a name that matches no table.
-            matches = await self._tables.listings_of(
-                [v.table_path for v in unlisted if v.table_path]
-            )
-            for vertex in unlisted:
-                if vertex.is_reported and not (vertex.table_path and matches[vertex.table_path]):
-                    found[vertex.id] = _entity(vertex)
+            found |= await self._unmatched(unlisted)
         return found
+
+    async def _as_now_known(self, caller: Caller, vertices: Collection[Vertex]) -> dict[int, Found]:
+        """Asking the engine can bring in a new table, and so give a name its true identity."""
+        urns = {vertex.urn for vertex in vertices}
+        current = await self._store.read(vertices_by_any_urn, caller.workspace, urns)
+        moved = {v.id: current[v.urn] for v in vertices if current.get(v.urn, v).urn != v.urn}
+        found = await self._datasets(caller, moved.values())
+        return {id_: found[vertex.id] for id_, vertex in moved.items()}
+
+    async def _unmatched(self, vertices: Collection[Vertex]) -> dict[int, Found]:
+        """The one exception: somebody has to be able to see a name that matches no table."""
+        matches = await self._tables.listings_of([v.table_path for v in vertices if v.table_path])
+        return {
+            vertex.id: _entity(vertex)
+            for vertex in vertices
+            if vertex.is_reported and not (vertex.table_path and matches[vertex.table_path])
+        }
 
     def _unless_restricted(self, caller: Caller, vertex: Vertex) -> Entity | None:
         roles = self._restricted.get(vertex.platform.lower())

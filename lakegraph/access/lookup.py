@@ -8,8 +8,7 @@ from lakegraph.access.graph import GraphSight
 from lakegraph.access.paths import Found, PathFinder, Route
 from lakegraph.access.reserved import ReservedSchemas
 from lakegraph.access.tree import Tree
-from lakegraph.engines.registry import ConfiguredEngine
-from lakegraph.identity.aliases import urns_spelt
+from lakegraph.identity.aliases import as_reported, urns_spelt
 from lakegraph.identity.placement import Naming
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Entity, Table
@@ -25,7 +24,7 @@ from lakegraph.model.errors import (
 )
 from lakegraph.model.paths import TablePath, split_name
 from lakegraph.model.ref import Ref
-from lakegraph.model.urn import CONTAINER_PREFIX, DatasetUrn, split_column, urn_of
+from lakegraph.model.urn import CONTAINER_PREFIX, DatasetUrn, UrnScheme, split_column, urn_of
 from lakegraph.store.graph import vertices_by_any_urn
 from lakegraph.store.names import Name, NameKind
 from lakegraph.store.snapshot import container_paths
@@ -38,7 +37,7 @@ class Lookup:
     def __init__(
         self,
         store: Store,
-        engines: Iterable[ConfiguredEngine],
+        schemes: Iterable[UrnScheme],
         naming: Naming,
         reserved: ReservedSchemas,
         tree: Tree,
@@ -47,7 +46,7 @@ class Lookup:
         graph: GraphSight,
     ) -> None:
         self._store = store
-        self._schemes = {(e.scheme.platform, e.scheme.instance) for e in engines}
+        self._schemes = {(scheme.platform, scheme.instance) for scheme in schemes}
         self._naming = naming
         self._reserved = reserved
         self._tree = tree
@@ -110,11 +109,17 @@ class Lookup:
 
     async def by_reported_name(self, caller: Caller, namespace: str, name: str) -> Found:
         names = [Name(kind, namespace, name) for kind in (NameKind.DATASET, NameKind.TABLE)]
-        placed = await self._store.read(self._naming.place, dict(enumerate(names)))
-        found = await self.by_urns(
-            caller, [placement.urn for placement in placed.values()], recheck=True
-        )
+        found = await self.by_urns(caller, await self._placed(caller, names), recheck=True)
         return next(filter(None, found.values()), None)
+
+    async def _placed(self, caller: Caller, names: Sequence[Name]) -> list[str]:
+        """The URN of each name, once the engine was asked about those that match no table."""
+        placed = await self._store.read(self._naming.place, dict(enumerate(names)))
+        if unmatched := {p.unmatched_path for p in placed.values() if p.unmatched_path}:
+            for found in (await self._tables.find(caller, unmatched, recheck=True)).values():
+                unwrap(found)
+            placed = await self._store.read(self._naming.place, dict(enumerate(names)))
+        return [placement.urn for placement in placed.values()]
 
     async def _whole_entities(
         self, caller: Caller, urns: set[str], recheck: bool
@@ -153,7 +158,8 @@ class Lookup:
 
     async def _by_name(self, caller: Caller, name: str) -> Entity | None:
         homes = self._typed_paths(name)
-        urns = await self._store.read(urns_spelt, self._naming, caller.workspace, name)
+        urns = await self._store.read(urns_spelt, caller.workspace, name)
+        urns.update(await self._placed(caller, as_reported(name)))
         outcomes = [
             *(await self._tables.find(caller, homes, recheck=True)).values(),
             *(await self.by_urns(caller, urns, recheck=False)).values(),
@@ -166,7 +172,10 @@ class Lookup:
             raise BadInput(message, ["name"], sorted(matches))
         if not matches and "/" not in name:
             # A name that cannot be split is an error, not a miss.
-            split_name(name)
+            try:
+                split_name(name)
+            except BadInput as error:
+                raise error.under("name") from None
         return next(iter(matches.values()), None)
 
     def _typed_paths(self, name: str) -> Collection[TablePath]:

@@ -9,7 +9,6 @@ from lakegraph.access.tree import Tree
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import (
-    SYSTEM_SCHEMAS,
     Catalog,
     Column,
     Entity,
@@ -20,7 +19,7 @@ from lakegraph.model.entities import (
 from lakegraph.model.errors import Forbidden, LakegraphError, Outcome, apart
 from lakegraph.model.naming import pick
 from lakegraph.store.column_types import among
-from lakegraph.store.snapshot import read_schemas, read_tables
+from lakegraph.store.snapshot import read_tables
 from lakegraph.store.store import Store
 from lakegraph.store.tables import relations
 
@@ -92,19 +91,7 @@ class PathFinder:
     ) -> Mapping[Step, Outcome[Sequence[Entity]]]:
         steps = [(at, name) for at, name in steps if not self._reserved.is_internal(at.name, name)]
         listed = await self._tree.schemas(caller, {catalog for catalog, _ in steps}, max_age)
-        found: dict[Step, Outcome[Sequence[Entity]]] = {step: listed[step[0]] for step in steps}
-        for catalog, name in steps:
-            if name.lower() in SYSTEM_SCHEMAS and _pick(listed[catalog], name) is None:
-                found[catalog, name] = await self._unlisted_system_schema(caller, catalog, name)
-        return found
-
-    async def _unlisted_system_schema(
-        self, caller: Caller, catalog: Catalog, name: str
-    ) -> list[Schema]:
-        """Trino can leave `information_schema` out of a user's schemas, yet list its tables."""
-        schema = pick(await self._store.read(read_schemas, [catalog]), name)
-        seen, _ = apart(await self._tree.table_ids(caller, [schema] if schema else []))
-        return [schema for schema, table_ids in seen.items() if table_ids]
+        return {step: listed[step[0]] for step in steps}
 
     async def _tables(
         self, caller: Caller, steps: Sequence[tuple[Schema, str]], max_age: float

@@ -14,7 +14,7 @@ from lakegraph.model.entities import DataJob, Entity, Table
 from lakegraph.model.errors import Forbidden, unwrap
 from lakegraph.model.lineage import LineageDirection
 from lakegraph.model.paths import TablePath
-from lakegraph.sql.references import mentions, tables_named
+from lakegraph.sql.references import mentions, possible_names, tables_named
 from lakegraph.store.column_types import among
 from lakegraph.store.graph import Vertex, read_neighbours
 from lakegraph.store.names import Fact, read_facts
@@ -76,11 +76,11 @@ class SqlText:
         """Its datasets, and any engine's table that the text names beyond those."""
         touched = [unwrap(found) for found in (await self._graph.reveal(caller, datasets)).values()]
         named = await asyncio.to_thread(tables_named, sql, job.platform)
-        if named is None and not datasets:
-            raise Forbidden(WITHHELD)
+        if named is None:
+            named = possible_names(sql)
         declared = {_tail((d.schema_name or "", d.table_name or d.name)) for d in datasets}
         declared |= {tail[-1:] for tail in declared}
-        extra = {_tail(parts) for parts in named or ()} - declared
+        extra = {_tail(parts) for parts in named} - declared
         alike = among(relations.c.folded_name, {tail[-1] for tail in extra})
         homes = {
             listing.path._replace(catalog=listing.home or listing.path.catalog)

@@ -134,7 +134,7 @@ def _reported_fields(
     """The latest schema that was reported under any of each dataset's names."""
     query = select(entity_names.c.name_id, entity_names.c.entity_id)
     ids = [dataset.row_id for dataset in datasets]
-    owners = dict(db.execute(query.where(among(entity_names.c.entity_id, ids))).tuples().all())
+    owners = dict(db.execute(query.where(among(entity_names.c.entity_id, ids))).all())
     statements = sorted(
         read_facts(db, owners, Fact.COLUMNS).items(), key=lambda pair: pair[1].recency
     )

@@ -27,7 +27,7 @@ def read_table_pages(
         without = func.replace(r.folded_name, request.name_contains.lower(), "")
         where.append(without != r.folded_name)
         counts = select(r.schema_id, func.count()).where(*where).group_by(r.schema_id)
-        totals = dict(db.execute(counts).tuples().all())
+        totals = dict(db.execute(counts).all())
     if after:
         where.append(r.name > after[0])
     place = func.row_number().over(partition_by=r.schema_id, order_by=r.name).label("place")

@@ -5,7 +5,6 @@ from contextlib import suppress
 
 from sqlalchemy import Connection, select
 
-from lakegraph.identity.placement import Naming
 from lakegraph.model.entities import EntityKind
 from lakegraph.model.errors import BadInput
 from lakegraph.model.lineage import Alias
@@ -29,7 +28,7 @@ def read_aliases(db: Connection, workspace: str, urns: Iterable[str]) -> dict[st
     return {urn: [Alias(*pair) for pair in sorted(found.items())] for urn, found in reasons.items()}
 
 
-def urns_spelt(db: Connection, naming: Naming, workspace: str, text: str) -> set[str]:
+def urns_spelt(db: Connection, workspace: str, text: str) -> set[str]:
     """The datasets that `text` could mean, whoever may see them."""
     # Each spelling, with the platform that a dataset must have for it to count.
     spellings: dict[str, str | None] = {text.lower(): None}
@@ -43,12 +42,7 @@ def urns_spelt(db: Connection, naming: Naming, workspace: str, text: str) -> set
         if spellings[row.spelling] in (None, row.platform.lower())
     ]
     rows += db.execute(query.where(names.c.name == text))
-    urns = {
-        row.urn for row in rows if row.workspace == workspace and row.kind == EntityKind.DATASET
-    }
-    return urns | {
-        placed.urn for placed in naming.place(db, dict(enumerate(_splits(text)))).values()
-    }
+    return {row.urn for row in rows if (row.workspace, row.kind) == (workspace, EntityKind.DATASET)}
 
 
 def _joined(namespace: str, name: str) -> str:
@@ -57,8 +51,8 @@ def _joined(namespace: str, name: str) -> str:
     return f"{namespace.rstrip('/')}/{name.lstrip('/')}"
 
 
-def _splits(text: str) -> list[Name]:
-    """Each way that `_joined` could have made the text."""
+def as_reported(text: str) -> list[Name]:
+    """Each namespace and name that would be shown as this alias."""
     slashes = [at for at, character in enumerate(text.rstrip("/")) if character == "/" and at]
     return [
         Name(kind, text[:at], text[at + 1 :])

@@ -56,8 +56,8 @@ def _relatives(db: Connection, workspace: str, placed: Mapping[int, Placement]) 
     urns = {placement.urn for placement in placed.values()}
     query = select(c.name_id, names.c.workspace).join(names)
     rows: Iterable[tuple[int, str]] = [
-        *db.execute(query.where(c.entity_id.in_(former))).tuples(),
-        *db.execute(query.where(among(c.own_urn, urns))).tuples(),
+        *db.execute(query.where(c.entity_id.in_(former))),
+        *db.execute(query.where(among(c.own_urn, urns))),
     ]
     return {name_id for name_id, its_workspace in rows if its_workspace == workspace}
 

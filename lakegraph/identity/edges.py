@@ -69,7 +69,7 @@ def _last_drops(db: Connection, targets: Collection[int]) -> dict[int, datetime]
         .join(drops, drops.c.name_id == entity_names.c.name_id)
         .where(among(entity_names.c.entity_id, targets))
     )
-    return dict(db.execute(query.order_by(drops.c.dropped_at)).tuples().all())
+    return dict(db.execute(query.order_by(drops.c.dropped_at)).all())
 
 
 def _edge(facts: Sequence[Any], last_drop: datetime | None, last_write: datetime | None) -> Values:

@@ -59,6 +59,13 @@ class Placement:
     def table_key(self) -> str | None:
         return folded_path([self.schema, self.name]) if self.schema else None
 
+    @property
+    def unmatched_path(self) -> TablePath | None:
+        """Where an engine would list it, if the snapshot has no such table."""
+        if self.catalog and self.schema and self.rank is not Rank.ENGINE_TABLE:
+            return TablePath(self.catalog, self.schema, self.name)
+        return None
+
 
 @dataclass(frozen=True, slots=True)
 class _Claim:
@@ -83,12 +90,14 @@ class Naming:
         self._engines = list(engines)
         self._hosts: dict[Address, ConfiguredEngine] = {}
         self._metastores: dict[Address, list[str]] = {}
+        self._siblings: dict[str, list[str]] = {}
         self._locations: list[tuple[Address, list[str], UrnScheme | None]] = []
         for engine in self._engines:
             addresses = engine.client.addresses
             self._hosts |= dict.fromkeys(map(read_address, addresses.namespaces), engine)
             for metastore in addresses.metastores:
                 catalogs = list(map(engine.catalog_name, metastore.catalogs))
+                self._siblings |= dict.fromkeys(catalogs, catalogs)
                 self._metastores |= dict.fromkeys(map(read_address, metastore.namespaces), catalogs)
                 scheme = engine.scheme if addresses.is_laid_out_by_name else None
                 self._locations += [
@@ -138,7 +147,9 @@ class Naming:
         if form is Form.TABLE and (engine := self._engine_at(address)):
             if len(parts) != 3:
                 return True, None
-            return True, _Claim([engine.catalog_name(parts[0])], parts[1], parts[2], engine.scheme)
+            named = engine.catalog_name(parts[0])
+            catalogs = [named, *self._siblings.get(named.lower(), ())]
+            return True, _Claim(catalogs, parts[1], parts[2], engine.scheme)
         for root, catalogs, scheme in self._locations:
             if (rest := address.below(root)) is None:
                 continue

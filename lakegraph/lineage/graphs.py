@@ -13,7 +13,7 @@ from lakegraph.lineage.walk import Walk
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
-from lakegraph.model.entities import DataJob, Entity, Table, Traceable
+from lakegraph.model.entities import Entity, Traceable
 from lakegraph.model.errors import BadInput, unwrap
 from lakegraph.model.limits import Limits
 from lakegraph.model.lineage import (
@@ -44,7 +44,8 @@ IMPACTS: Order[Impact] = Order(
 class _Walked(NamedTuple):
     walk: Walk
     links: list[Link]
-    snapshot_revision: int
+    # Of the snapshot.
+    revision: int
 
 
 class GraphService:
@@ -72,7 +73,7 @@ class GraphService:
             raise BadInput("`maxNodes` must be at least 1.", ["maxNodes"])
         self._limits.check("lineage_nodes", request.max_nodes, "`maxNodes`")
         warnings = await self._warnings(caller)
-        # Asking the engine can bring in a new table, and so give a name its true identity.
+        # Asking the engine can bring in a new table, which can merge nodes: then walk again.
         for _ in range(2):
             walked = await self._store.read(self._walk, caller, root, request, with_links=True)
             if walked is None:
@@ -80,7 +81,7 @@ class GraphService:
                     [LineageNode(root.id, root.kind, root, 0, False, False)], [], False, warnings
                 )
             shown = await self._reveal(caller, root, walked.walk, walked.walk.vertices)
-            if await self._is_settled(walked, shown.values()):
+            if await self._store.read(current_revision, Revision.SNAPSHOT) == walked.revision:
                 break
         assert walked
         nodes = nodes_of(walked.walk, self._secret, shown, walked.links)
@@ -151,13 +152,6 @@ class GraphService:
         others = [walk.vertices[id_] for id_ in ids if id_ != walk.root.id]
         found = await self._access.graph.reveal(caller, others)
         return {id_: root if id_ == walk.root.id else unwrap(found[id_]) for id_ in ids}
-
-    async def _is_settled(self, walked: _Walked, shown: Collection[Entity | None]) -> bool:
-        if all(isinstance(entity, Table | DataJob) for entity in shown):
-            return True
-        return (
-            await self._store.read(current_revision, Revision.SNAPSHOT) == walked.snapshot_revision
-        )
 
     async def _warnings(self, caller: Caller) -> list[SourceWarning]:
         sources = [source for source in self._sources if source.serves(caller.workspace)]

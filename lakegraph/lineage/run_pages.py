@@ -31,9 +31,7 @@ def read_run_pages(
         | ((other.last_event_at == r.last_event_at) & (other.source < r.source)),
     )
     where = [among(r.job_id, name_ids), ~r.is_declaration, ~is_repeat]
-    totals = dict(
-        db.execute(select(r.job_id, func.count()).where(*where).group_by(r.job_id)).tuples().all()
-    )
+    totals = dict(db.execute(select(r.job_id, func.count()).where(*where).group_by(r.job_id)).all())
     if after := RUNS.start(request, limits):
         try:
             at = EPOCH + timedelta(microseconds=int(after[0]))

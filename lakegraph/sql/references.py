@@ -36,6 +36,12 @@ def tables_named(sql: str, dialect: str | None) -> set[tuple[str, ...]] | None:
     return names
 
 
+def possible_names(sql: str) -> set[tuple[str, ...]]:
+    """For text that cannot be parsed: each word, and each dotted chain, might name a table."""
+    unquoted = re.sub(r'["`\[\]]', "", sql)
+    return {tuple(chain.split(".")) for chain in re.findall(r"\w+(?:\.\w+)*", unquoted)}
+
+
 def mentions(sql: str, name: str) -> bool:
     """Whether `name` stands anywhere in the text as a whole word, comments included."""
     spellings = "|".join(map(re.escape, {name, name.replace('"', '""')}))

@@ -30,7 +30,9 @@ class Listing:
         self._splits_left = MAX_SPLITS
 
     async def schemas(self) -> list[str]:
-        return [name for (name,) in await self._select("schema_name", "schemata", "true")]
+        rows = await self._select("schema_name", "schemata", "true")
+        # Access rules can leave out `information_schema` itself, though it has just been read.
+        return sorted({"information_schema", *(name for (name,) in rows)})
 
     async def tables(self, schemas: Collection[str]) -> dict[str, Outcome[dict[str, str]]]:
         """Each schema's names, with their `table_type`.
