@@ -1,0 +1,137 @@
+import pytest
+
+from lakegraph.model.capability import Capability
+from resolvers.fields import Declaration, Guard
+from resolvers.schema import build_schema
+from tests.access.edits import EDITS, can, code_of, edit_codes
+from tests.harness.events import event, jobs, outside
+
+TABLE = "lake.curated.orders"
+READ = {"COLUMNS", "PREVIEW", "HISTORY", "LINEAGE", "READ_QUALITY"}
+EDIT = {"EDIT_DESCRIPTION", "EDIT_TAGS", "EDIT_OWNERS", "EDIT_QUALITY", "EDIT_LINEAGE"}
+PAT = {"kind": "USER", "name": "pat"}
+
+# Pat's roles, what Pat is made an owner of and as whom, and what Pat may then do with TABLE.
+CASES = {
+    "member": ((), None, READ),
+    "owner of the table": ((), (TABLE, PAT), READ | EDIT),
+    "owner of its schema": ((), ("lake.curated", PAT), READ | EDIT),
+    "owner of its catalog": ((), ("lake", PAT), READ | EDIT),
+    "in the owning group": ((), ("lake", {"kind": "GROUP", "name": "staff"}), READ | EDIT),
+    "named like the owning group": ((), ("lake", {"kind": "GROUP", "name": "pat"}), READ),
+    "owner of one of its columns": ((), (f"{TABLE}.id", PAT), READ),
+    "owner of another schema": ((), ("lake.raw", PAT), READ),
+    "steward": (("steward",), None, READ | EDIT),
+    "ingester": (("ingester",), None, READ),
+    "platform_admin": (("platform_admin",), None, READ | EDIT | {"MANAGE_ACCESS"}),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_capabilities_and_what_they_guard_agree_for_each_role(gateway, case):
+    roles, ownership, offered = CASES[case]
+    if ownership:
+        gateway.admin.mutate("addOwners", ownership[0], owners=[ownership[1]])
+    pat = gateway.user("pat", *roles)
+
+    assert set(pat.get(TABLE, "capabilities")["capabilities"]) == offered
+    for capability in READ | EDIT | {"MANAGE_ACCESS"}:
+        assert can(pat, TABLE, capability) == (None if capability in offered else "FORBIDDEN")
+    assert edit_codes(pat, TABLE) == dict.fromkeys(EDITS, None if offered >= EDIT else "FORBIDDEN")
+    assert pat.table(TABLE, "columns { totalCount } qualityConfig { id } lineage { truncated }")
+
+    posted = gateway.http.post("/api/v1/lineage", json=event("j"), headers=pat.headers)
+    assert posted.status_code == (200 if {"ingester", "platform_admin"} & set(roles) else 403)
+    for query in ("mutation { sync(input: {}) { __typename } }", "{ syncs { name } }"):
+        assert code_of(pat.reply(query)) == (None if "platform_admin" in roles else "FORBIDDEN")
+
+
+def test_a_tables_owner_may_edit_its_columns_until_removed(gateway):
+    pat = gateway.user("pat")
+    gateway.admin.mutate("addOwners", TABLE, owners=[PAT])
+    pat.mutate("addTags", f"{TABLE}.lines.sku", tags=["t"])
+    pat.mutate("removeOwners", TABLE, owners=[PAT])
+
+    assert code_of(pat.mutation_reply("addTags", f"{TABLE}.id", tags=["t"])) == "FORBIDDEN"
+
+
+@pytest.mark.parametrize("role", ["steward", "ingester", "platform_admin"])
+def test_no_role_or_ownership_widens_what_the_engine_shows(gateway, role):
+    gateway.admin.mutate("addOwners", "lake", owners=[{"kind": "USER", "name": "analyst"}])
+    analyst = gateway.user("analyst", role, groups=())
+
+    for hidden in ("lake.raw", "lake.raw.orders", "lake.curated.customers.ssn"):
+        assert analyst.get(hidden) is None
+        assert edit_codes(analyst, hidden) == dict.fromkeys(EDITS, "NOT_FOUND")
+
+
+def test_an_ingester_learns_nothing_from_posting(gateway):
+    ingester = gateway.user("bot", "ingester", groups=())
+    replies = [
+        gateway.http.post(
+            "/api/v1/lineage/batch", json=[event("j", outputs=[table])], headers=ingester.headers
+        )
+        for table in ("raw.orders", "raw.no_such_table", "cogrion_system.dq_tables")
+    ]
+
+    assert len({(reply.status_code, reply.text) for reply in replies}) == 1
+    assert ingester.listed() == []
+
+
+def test_the_type_of_an_object_is_judged_before_the_callers_role(gateway):
+    gateway.admin.post(event("j", [outside("a.b")], parent="f"))
+    job = jobs(gateway.admin, "id capabilities flow { capabilities }")["j"]
+    notes = ["EDIT_DESCRIPTION", "EDIT_TAGS", "EDIT_OWNERS"]
+
+    assert job["capabilities"] == ["READ_SQL", "LINEAGE", *notes]
+    assert job["flow"]["capabilities"] == notes
+    assert gateway.admin.get({"name": "a.b"}, "capabilities")["capabilities"] == [
+        "COLUMNS",
+        "LINEAGE",
+        *notes,
+        "EDIT_LINEAGE",
+    ]
+    for subject in ("lake", f"{TABLE}.id", {"name": "a.b"}, {"id": job["id"]}):
+        assert edit_codes(gateway.member, subject)["saveQualityConfig"] == "UNSUPPORTED"
+    reply = gateway.member.entity_reply(TABLE, "name viewDefinition", "Table")
+    assert (reply["data"]["entity"], code_of(reply)) == (
+        {"name": "orders", "viewDefinition": None},
+        "UNSUPPORTED",
+    )
+
+
+def resolved_fields():
+    schema = build_schema()
+    for name, concrete in schema.schema_converter.type_map.items():
+        for field in getattr(concrete.definition, "fields", ()):
+            if field.base_resolver:
+                yield name, schema.config.name_converter.from_field(field), field
+
+
+def test_every_field_with_a_resolver_declares_its_guard():
+    guards = {
+        (owner, name): field.metadata[Declaration].needs for owner, name, field in resolved_fields()
+    }
+    mutations = {name: needs for (owner, name), needs in guards.items() if owner == "Mutation"}
+
+    assert mutations == {name: capability for name, (capability, _) in EDITS.items()} | {
+        "sync": Guard.ADMIN
+    }
+
+
+def test_every_guarded_field_fails_with_the_code_that_can_gives(gateway):
+    system = "lake.information_schema.tables"
+    guarded = {
+        name: needs
+        for owner, name, field in resolved_fields()
+        if owner == "Table" and isinstance(needs := field.metadata[Declaration].needs, Capability)
+    }
+    selections = {"viewDefinition": "viewDefinition", "column": 'column(path: "id") { id }'}
+
+    assert len(guarded) >= 6
+    for name, needs in guarded.items():
+        for table in (TABLE, system):
+            reply = gateway.member.entity_reply(
+                table, selections.get(name, f"{name} {{ __typename }}"), "Table"
+            )
+            assert code_of(reply) == can(gateway.member, table, needs)

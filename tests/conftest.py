@@ -1,0 +1,117 @@
+import os
+import shutil
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from tests.harness import lakehouse
+from tests.harness.gateway import Gateway
+from tests.services import warehouse
+from tests.services.issuer import Issuer
+from tests.services.postgresql import PostgreSQL
+from tests.services.s3 import S3
+from tests.services.trino import Trino
+
+ROOT = Path(__file__).parent.parent
+CORPUS = Path(os.environ.get("CORPUS_DIR", ROOT.parent / "shared" / "corpus"))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI") == "true":
+        report.outcome = "failed"
+        report.longrepr = f"With CI=true, a skip is a failure. {report.longrepr[2]}"
+    return report
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "trino" in item.fixturenames:
+            item.add_marker(pytest.mark.services)
+
+
+@pytest.fixture(autouse=True)
+def _clean_environment(monkeypatch):
+    for variable in [name for name in os.environ if name.startswith("LAKEGRAPH_")]:
+        monkeypatch.delenv(variable)
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    if not CORPUS.is_dir():
+        pytest.skip("needs the public sample files: set CORPUS_DIR to their folder")
+    return CORPUS
+
+
+@pytest.fixture(scope="session")
+def postgresql():
+    server = PostgreSQL()
+    yield server
+    server.stop()
+
+
+@pytest.fixture(scope="session")
+def trino(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("trino")
+    with ExitStack() as stack:
+        issuer = Issuer()
+        stack.callback(issuer.stop)
+        s3 = S3(folder)
+        stack.callback(s3.stop)
+        server = Trino(folder, issuer, s3, warehouse.RULES)
+        stack.callback(server.stop)
+        for statement in warehouse.STATEMENTS:
+            server.run(statement)
+        yield server
+
+
+@pytest.fixture
+def issuer():
+    server = Issuer()
+    yield server
+    server.stop()
+
+
+@pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.services)])
+def new_store(request, tmp_path):
+    """Makes an empty store and answers its URL. A test that uses it runs on both kinds."""
+    if request.param == "postgresql":
+        return request.getfixturevalue("postgresql").create_database
+    files = (tmp_path / f"store-{number}.db" for number in range(1000))
+    return lambda: f"sqlite:///{next(files)}"
+
+
+@pytest.fixture(scope="session")
+def _lake_template(tmp_path_factory):
+    return lakehouse.build(tmp_path_factory.mktemp("template"))
+
+
+@pytest.fixture
+def lake(_lake_template, tmp_path):
+    return shutil.copytree(_lake_template, tmp_path / "lake")
+
+
+@pytest.fixture
+def launch(tmp_path):
+    """Starts a gateway from config sections."""
+    with ExitStack() as stack:
+        yield lambda **sections: stack.enter_context(Gateway(tmp_path, sections))
+
+
+@pytest.fixture
+def start(launch, new_store, lake):
+    """Starts a gateway on the small lake. All that one test starts share a store."""
+    store = {"url": new_store()}
+
+    def start(engine=None, **sections):
+        engines = {"lake": lakehouse.settings(lake) | (engine or {})}
+        return launch(**{"store": store, "engines": engines} | sections)
+
+    return start
+
+
+@pytest.fixture
+def gateway(start):
+    return start()

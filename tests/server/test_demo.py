@@ -1,0 +1,87 @@
+import re
+import subprocess
+import sys
+
+import pytest
+from deltalake import DeltaTable
+
+from gateway.demo.build import EXAMPLES
+from gateway.routes.graphiql import STARTER_EXAMPLES, read_examples
+from tests.conftest import ROOT
+from tests.harness.command import running
+from tests.harness.events import arrows
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demo")
+    with running(folder, "demo") as server:
+        server.state = folder / ".lakegraph/demo"
+        yield server
+
+
+def documented_examples():
+    pages = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+    return [
+        found
+        for page in pages
+        for found in re.findall(r"```graphql\n(.*?)```", page.read_text(), re.DOTALL)
+    ]
+
+
+def test_the_two_users_see_the_lakehouse_differently(demo):
+    admin, analyst = demo.signed_in
+
+    assert admin.listed("SCHEMA", field="name") == ["curated", "marts", "raw"]
+    assert analyst.listed("SCHEMA", field="name") == ["curated", "marts"]
+    assert set(admin.columns("lake.curated.customers")) - set(
+        analyst.columns("lake.curated.customers")
+    ) == {"ssn"}
+    assert arrows(admin, "lake.curated.orders", "direction: UPSTREAM, depth: 1") == [
+        "raw.orders > spark.daily_orders",
+        "spark.daily_orders > curated.orders",
+    ]
+    assert "? > spark.daily_orders" in arrows(analyst, "lake.curated.orders")
+    assert DeltaTable(demo.state / "warehouse/curated/orders").version() >= 2
+
+
+def test_every_example_in_graphiql_and_the_docs_answers(demo):
+    admin, analyst = demo.signed_in
+    in_graphiql = read_examples(EXAMPLES) + read_examples(STARTER_EXAMPLES)
+
+    assert len(in_graphiql) > 5 < len(documented_examples())
+    for client, examples in ((analyst, in_graphiql), (admin, in_graphiql + documented_examples())):
+        for example in examples:
+            reply = client.reply(example)
+            assert "errors" not in reply, example
+            assert None not in reply["data"].values(), example
+
+
+def test_a_second_start_keeps_what_was_edited_and_an_unfinished_first_is_redone(tmp_path):
+    (tmp_path / "state/warehouse").mkdir(parents=True)
+    (tmp_path / "state/.demo-unfinished").touch()
+    with running(tmp_path, "demo", "--state", "state") as server:
+        server.signed_in[0].mutate("addTags", "lake", tags=["mine"])
+    with running(tmp_path, "demo", "--state", "state") as server:
+        assert server.signed_in[0].tags("lake") == ["mine"]
+
+
+@pytest.mark.services
+def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path):
+    def run(*command):
+        subprocess.run(command, check=True, cwd=tmp_path, capture_output=True)
+
+    run(sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, ROOT)
+    run(sys.executable, "-m", "venv", "env")
+    run(
+        "env/bin/pip",
+        "install",
+        "--no-compile",
+        "-c",
+        ROOT / "requirements/runtime.txt",
+        *tmp_path.glob("*.whl"),
+    )
+
+    with running(tmp_path, "demo", program=tmp_path / "env/bin/lakegraph") as server:
+        assert server.signed_in[1].tables("lake.marts") == ["customer_value", "daily_revenue"]
+        assert "query Lineage" in server.http.get("/graphql", headers={"Accept": "text/html"}).text

@@ -1,0 +1,63 @@
+"""A real PostgreSQL, with a database for each test."""
+
+import itertools
+import os
+import pwd
+import shutil
+import signal
+import subprocess
+import tempfile
+from pathlib import Path
+
+import psycopg
+
+from tests.services.install import installed
+from tests.services.process import Process, free_port
+
+
+class PostgreSQL:
+    def __init__(self):
+        prefix = installed("postgresql", "postgresql")
+        self.folder = Path(tempfile.mkdtemp(prefix="lakegraph-pg-"))
+        self.port = free_port()
+        self.names = (f"test_{number}" for number in itertools.count())
+        options = {"cwd": self.folder}
+        if os.geteuid() == 0:
+            # PostgreSQL refuses to run as root.
+            nobody = pwd.getpwnam("nobody")
+            os.chown(self.folder, nobody.pw_uid, nobody.pw_gid)
+            options |= {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+        data = self.folder / "data"
+        # A linguistic collation, as in production, so that an ordering without COLLATE "C" shows.
+        locale = ["--encoding=UTF8", "--locale=C", "--locale-provider=icu", "--icu-locale=en-US"]
+        initdb = [prefix / "bin/initdb", "-D", data, "-U", "postgres", "-A", "trust", "-N", *locale]
+        subprocess.run(initdb, check=True, capture_output=True, **options)
+        settings = [
+            "listen_addresses=127.0.0.1",
+            "unix_socket_directories=",
+            "fsync=off",
+            "timezone=UTC-9",
+        ]
+        flags = [word for setting in settings for word in ("-c", setting)]
+        command = [prefix / "bin/postgres", "-D", data, "-p", self.port, *flags]
+        self.process = Process(command, self.folder / "log", **options).wait_until(self._answers)
+
+    def url(self, database):
+        return f"postgresql://postgres@127.0.0.1:{self.port}/{database}"
+
+    def create_database(self):
+        name = next(self.names)
+        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return self.url(name)
+
+    def stop(self):
+        self.process.stop(signal.SIGINT)
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def _answers(self):
+        try:
+            psycopg.connect(self.url("postgres")).close()
+        except psycopg.OperationalError:
+            return False
+        return True
