@@ -1,6 +1,7 @@
 """The commands and their flags. Each imports what it needs when it runs, to start quickly."""
 
 import asyncio
+import io
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -154,6 +155,9 @@ def _exit(succeeded: bool) -> None:
 
 def main() -> None:
     start_logging()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A name that the terminal's encoding lacks must not end the command.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except LakegraphError as error:

@@ -29,6 +29,8 @@ async def _repeat(store: Store, syncs: SyncService, syncable: Syncable) -> None:
             await _run_if_due(store, syncs, syncable)
         except LakegraphError as error:
             log.warning("The schedule of %s must wait: %s", syncable.name, for_operator(error))
+        except Exception:
+            log.exception("The schedule of %s failed unexpectedly", syncable.name)
         await asyncio.sleep(min(POLL_SECONDS, syncable.interval_seconds))
 
 

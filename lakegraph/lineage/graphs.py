@@ -13,7 +13,7 @@ from lakegraph.lineage.walk import Walk
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
-from lakegraph.model.entities import Entity, Traceable
+from lakegraph.model.entities import Entity, Table, Traceable
 from lakegraph.model.errors import BadInput, unwrap
 from lakegraph.model.limits import Limits
 from lakegraph.model.lineage import (
@@ -27,7 +27,7 @@ from lakegraph.model.lineage import (
 )
 from lakegraph.model.paging import Order, PageRequest
 from lakegraph.model.sync import SyncState, SyncSubject
-from lakegraph.store.graph import Link, vertices_by_any_urn
+from lakegraph.store.graph import Link, vertices_by_any_urn, vertices_by_urn
 from lakegraph.store.store import Store
 from lakegraph.store.syncs import read_statuses
 from lakegraph.store.transaction import Revision, current_revision
@@ -137,7 +137,9 @@ class GraphService:
         with_links: bool,
     ) -> _Walked | None:
         """None for a table that no source has mentioned."""
-        vertex = vertices_by_any_urn(db, caller.workspace, [root.urn]).get(root.urn)
+        # An entity may have merged since it was looked up. A table's URN is never another's.
+        find = vertices_by_urn if isinstance(root, Table) else vertices_by_any_urn
+        vertex = find(db, caller.workspace, [root.urn]).get(root.urn)
         if vertex is None:
             return None
         walk = Walk(vertex, request.direction, request.max_nodes, self._access.reserved.holds)

@@ -34,8 +34,9 @@ def json_values(text: str) -> Iterator[Located]:
         try:
             value, position = _DECODER.raw_decode(text, position)
         except (ValueError, RecursionError) as error:
-            resumption = _next_object(text, position)
-            yield Located(line, BadInput(_explain(error, is_last=resumption is None)))
+            resumption = _resumption(text, position)
+            rest = " Reading stops there." if resumption is None else ""
+            yield Located(line, BadInput(f"This is not JSON: {_cause(error)}.{rest}"))
             if resumption is None:
                 return
             position = resumption
@@ -47,11 +48,13 @@ def json_values(text: str) -> Iterator[Located]:
         )
 
 
-def _next_object(text: str, damaged: int) -> int | None:
-    """The next line that opens an object at no deeper an indent than the damaged one."""
+def _resumption(text: str, damaged: int) -> int | None:
+    """The next line that opens a value at no deeper an indent than the damaged one."""
     line_start = text.rfind("\n", 0, damaged) + 1
     indent = _end_of(_INDENT, text, line_start) - line_start
-    found = re.compile(rf"\n[ \t]{{0,{indent}}}(?=\{{)").search(text, damaged)
+    # After a stray line, such as a comment, the array itself may be still to come.
+    opening = "{" if text[damaged] == "{" else "[{[]"
+    found = re.compile(rf"\n[ \t]{{0,{indent}}}(?={opening})").search(text, damaged)
     return found.end() if found else None
 
 
@@ -60,9 +63,7 @@ def _end_of(pattern: re.Pattern[str], text: str, position: int) -> int:
     return match.end() if match else position
 
 
-def _explain(error: Exception, *, is_last: bool) -> str:
+def _cause(error: Exception) -> str:
     if isinstance(error, json.JSONDecodeError):
-        cause = f"{error.msg.removesuffix(' at')} at line {error.lineno}, column {error.colno}"
-    else:
-        cause = "it is nested too deeply" if isinstance(error, RecursionError) else str(error)
-    return f"This is not JSON: {cause}." + (" Nothing after it could be read." if is_last else "")
+        return f"{error.msg.removesuffix(' at')} at line {error.lineno}, column {error.colno}"
+    return "it is nested too deeply" if isinstance(error, RecursionError) else str(error)

@@ -121,7 +121,9 @@ class LakeEngine:
         return [folder.name for folder in _subfolders(self._settings.path)]
 
     def _tables(self, who: Asker, schema: str) -> list[str]:
-        if schema not in self._schemas():
+        if not (self._settings.path / schema).is_dir():
+            # Raises if it is the whole lake that is gone.
+            self._schemas()
             return []
         grants = self._grants(who)
         return [

@@ -54,12 +54,13 @@ class Kinship:
     def relatives(self, catalog: str) -> list[str]:
         """Its siblings, and every catalog that it might share with or redirect to undeclared."""
         own = self._connectors.get(catalog)
-        if catalog in self._declared or own not in LAKE_FORMATS:
+        # Hive redirects to other catalogs whether or not they were declared to be its siblings.
+        if own not in LAKE_FORMATS or (catalog in self._declared and own != "hive"):
             return self.siblings(catalog)
         others = [
             name for name, its in self._connectors.items() if its in LAKE_FORMATS and its != own
         ]
-        return [catalog, *others]
+        return list(dict.fromkeys([catalog, *self.siblings(catalog), *others]))
 
 
 class Verifier:
