@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps
+PYTEST := $(BIN)/pytest -n 2 --dist loadgroup
 COMPILE := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
 
 .PHONY: demo test quick check format schema lock
@@ -9,10 +10,10 @@ demo: .venv/runtime  ## Serve the sample lakehouse. ARGS="--port 9000" passes fl
 	$(BIN)/lakegraph demo $(ARGS)
 
 test: .venv/dev  ## Every test, with Trino, PostgreSQL and S3.
-	$(BIN)/pytest $(ARGS)
+	$(PYTEST) $(ARGS)
 
 quick: .venv/dev  ## The tests that need no service.
-	$(BIN)/pytest -m "not services" $(ARGS)
+	$(PYTEST) -m "not services" $(ARGS)
 
 check: .venv/dev  ## Lint, format, types, import rules, and that schema.graphql is up to date.
 	$(BIN)/ruff check .

@@ -26,10 +26,14 @@ def pytest_runtest_makereport():
     return report
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if "trino" in item.fixturenames:
+        parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        if "trino" in (*item.fixturenames, *parameters):
             item.add_marker(pytest.mark.services)
+            # One worker takes them all, so that one Trino is started.
+            item.add_marker(pytest.mark.xdist_group("trino"))
 
 
 @pytest.fixture(autouse=True)

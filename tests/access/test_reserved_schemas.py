@@ -2,12 +2,13 @@ import pytest
 
 from lakegraph.model.urn import UrnScheme, public_id
 from tests.access.edits import EDITS, can, code_of, edit_codes
-from tests.harness.events import arrows, dataset, event, jobs, lineage
+from tests.harness.events import arrows, dataset, event, jobs, lineage, resolve
 from tests.harness.gateway import names
 from tests.harness.lakehouse import urn
 
 SYSTEM, INTERNAL = "lake.information_schema.tables", "lake.cogrion_system.dq_tables"
-SCHEMAS = 'query($s: Boolean!) { catalog(name: "lake") { schemas(includeSystem: $s) { totalCount nodes { name isSystem } } } }'
+SCHEMAS = """query($s: Boolean!) { catalog(name: "lake") { schemas(includeSystem: $s) {
+    totalCount nodes { name isSystem } } } }"""
 ALL_RESERVED = dict.fromkeys(EDITS, "RESERVED_SCHEMA")
 
 
@@ -62,12 +63,7 @@ def test_an_internal_table_is_null_for_every_role(gateway, admin, roles):
         client.ask('{ table(catalog: "lake", schema: "cogrion_system", name: "dq_tables") { id } }')
         is None
     )
-    assert (
-        client.ask(
-            '{ openLineageDataset(namespace: "s3://lake", name: "wh/cogrion_system/dq_tables") { id } }'
-        )
-        is None
-    )
+    assert resolve(client, "s3://lake", "wh/cogrion_system/dq_tables") is None
 
 
 def test_neither_is_among_entities(admin):

@@ -8,7 +8,8 @@ from tests.harness.events import dataset, event
 from tests.harness.gateway import names, only_error, ref
 from tests.harness.lakehouse import create_table
 
-CHANGES = """query($ref: Ref, $first: Int, $after: String) { changes(ref: $ref, first: $first, after: $after) {
+CHANGES = """query($ref: Ref, $first: Int, $after: String) {
+    changes(ref: $ref, first: $first, after: $after) {
   nodes { cursor at actor action entity { qualifiedName } } pageInfo { hasNextPage }
 } }"""
 NOTES = "description tags { name } owners { kind name }"
@@ -78,7 +79,8 @@ def test_removing_an_edit_shows_the_engines_text_then_the_sources(gateway):
 
 
 def test_each_mutation_in_a_request_reads_the_ones_before_it(gateway):
-    add = 'addTags(input: {{ref: {{path: ["lake"]}}, tags: ["{0}"]}}) {{ entity {{ tags {{ name }} }} }}'
+    add = """addTags(input: {{ref: {{path: ["lake"]}}, tags: ["{0}"]}}) {{ entity {{
+        tags {{ name }} }} }}"""
     data = gateway.admin.reply(f"mutation {{ a: {add.format('a')} b: {add.format('b')} }}")["data"]
 
     assert [len(payload["entity"]["tags"]) for payload in data.values()] == [1, 2]

@@ -29,7 +29,7 @@ KINDS = {
 }
 
 
-@pytest.fixture(params=["lake", pytest.param("trino", marks=pytest.mark.services)])
+@pytest.fixture(params=KINDS)
 def it(request):
     settings, catalog, user = KINDS[request.param]
     configured = of_kind(ENGINE_KINDS, settings(request.getfixturevalue), Path())

@@ -7,7 +7,8 @@ from tests.harness.gateway import names, only_error
 from tests.harness.lakehouse import array, create_table, settings, struct, urn
 
 LANDING = "query($p: String) { landing(previous: $p) { state catalog { name } accessRequestUrl } }"
-TABLES = """query($first: Int, $after: String, $text: String) { catalog(name: "lake") { schema(name: "many") {
+TABLES = """query($first: Int, $after: String, $text: String) { catalog(name: "lake") {
+    schema(name: "many") {
   tables(first: $first, after: $after, nameContains: $text) {
     totalCount nodes { name } edges { cursor } pageInfo { hasNextPage hasPreviousPage endCursor }
 } } } }"""
@@ -26,8 +27,8 @@ def test_the_tree_is_served_before_any_sync(gateway):
 
 
 def test_a_table_has_its_names_format_and_comments(gateway):
-    fields = """urn qualifiedName platform kind description relationType tableFormat readableAs { id }
-        schema { qualifiedName catalog { connector } }
+    fields = """urn qualifiedName platform kind description relationType tableFormat
+        readableAs { id } schema { qualifiedName catalog { connector } }
         columns(first: 2) { totalCount nodes { name position dataType isNullable description } }"""
 
     assert gateway.member.table("lake.raw.orders", fields) == {

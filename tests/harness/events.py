@@ -4,6 +4,8 @@ from datetime import UTC, datetime, timedelta
 
 METASTORE = "hive://hms:9083"
 START = datetime(2025, 1, 1, tzinfo=UTC)
+RESOLVE = """query($ns: String!, $name: String!) {
+    openLineageDataset(namespace: $ns, name: $name) { urn } }"""
 GRAPH = """
     truncated
     nodes { key kind hops hasMoreUpstream hasMoreDownstream entity { id name qualifiedName } }
@@ -74,3 +76,8 @@ def ends(client, name):
     """The last parts of the names of a job's inputs, and of its outputs."""
     found = jobs(client, "inputs { nodes { name } } outputs { nodes { name } }")[name]
     return tuple(sorted(n["name"] for n in found[side]["nodes"]) for side in ("inputs", "outputs"))
+
+
+def resolve(client, namespace, name):
+    found = client.ask(RESOLVE, ns=namespace, name=name)
+    return found and found["urn"]

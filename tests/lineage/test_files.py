@@ -44,6 +44,11 @@ DAMAGED = {
         ["three", "two"],
         "line 1 (event 1): `job.name` holds a NUL character, or bytes that are not UTF-8",
     ),
+    "a comment above an array": (
+        f"// exported\n{PRETTY}".encode(),
+        ["three", "two", "één"],
+        "line 1 (event 1): This is not JSON",
+    ),
     "nothing": (b"\n", [], "holds no events"),
     "a spreadsheet": (b"job,input\nj,a\n", [], "line 1 (event 1): This is not JSON"),
 }

@@ -2,16 +2,8 @@ from itertools import permutations
 
 import pytest
 
-from tests.harness.events import arrows, at, dataset, ends, event, jobs, outside
+from tests.harness.events import arrows, at, dataset, ends, event, jobs, outside, resolve
 from tests.harness.lakehouse import create_table, urn
-
-RESOLVE = """query($ns: String!, $name: String!) {
-    openLineageDataset(namespace: $ns, name: $name) { urn } }"""
-
-
-def resolve(client, namespace, name):
-    found = client.ask(RESOLVE, ns=namespace, name=name)
-    return found and found["urn"]
 
 
 def linked(path, table, hour=0):
@@ -165,6 +157,7 @@ def test_stored_lineage_follows_a_change_of_configuration(start):
     assert arrows(reconfigured.member, "lake.raw.orders") == ["j > raw.orders"]
     assert reconfigured.member.get(before) == {"urn": urn("raw.orders")}
     assert reconfigured.analyst.get(before) is None
+    assert arrows(start().member, "lake.raw.orders") == []
 
 
 def test_an_external_dataset_has_the_latest_columns_and_keeps_their_descriptions(gateway):

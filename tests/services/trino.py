@@ -1,5 +1,6 @@
-"""A real Trino: Delta, Iceberg and Hive on one metastore, with HTTPS, JWT and access rules."""
+"""A real Trino: Delta, Iceberg and Hive on one metastore, with HTTPS, logins and access rules."""
 
+import hashlib
 import json
 import signal
 import ssl
@@ -12,7 +13,8 @@ from tests.services.certificates import write_certificate
 from tests.services.install import installed
 from tests.services.process import Process, free_port
 
-PLUGINS = ("delta-lake", "hive", "iceberg", "memory")
+PLUGINS = ("delta-lake", "hive", "iceberg", "memory", "password-authenticators")
+PASSWORD = "correct horse"
 
 
 class Trino:
@@ -72,6 +74,8 @@ class Trino:
             (self.folder / "plugin" / plugin).symlink_to(
                 self.prefix / "opt/trino-server/plugin" / plugin
             )
+        hashed = hashlib.pbkdf2_hmac("sha1", PASSWORD.encode(), b"salt", 1000, 64).hex()
+        (self.folder / "etc/passwords").write_text(f"some:1000:{b'salt'.hex()}:{hashed}\n")
         internal_port = free_port()
         shared = {
             "hive.metastore.catalog.dir": f"file://{self.metastore}",
@@ -91,7 +95,7 @@ class Trino:
                 "http-server.https.port": self.port,
                 "http-server.https.keystore.path": keystore,
                 "http-server.log.enabled": "false",
-                "http-server.authentication.type": "JWT",
+                "http-server.authentication.type": "JWT,PASSWORD",
                 "http-server.authentication.jwt.key-file": f"{self.issuer.url}/certs",
                 "http-server.authentication.jwt.principal-field": "preferred_username",
                 "internal-communication.shared-secret": "only-for-tests",
@@ -100,6 +104,10 @@ class Trino:
                 "access-control.name": "file",
                 "security.config-file": self.folder / "etc/rules.json",
                 "security.refresh-period": "1s",
+            },
+            "password-authenticator": {
+                "password-authenticator.name": "file",
+                "file.password-file": self.folder / "etc/passwords",
             },
             "catalog/delta": {
                 "connector.name": "delta_lake",

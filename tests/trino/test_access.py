@@ -10,6 +10,7 @@ from tests.harness.command import LAKEGRAPH, invoke, running, write_config
 from tests.harness.events import arrows, dataset, event, outside
 from tests.harness.gateway import only_error
 from tests.services.issuer import AUDIENCE, CLIENT
+from tests.services.trino import PASSWORD
 from tests.services.warehouse import SERVICE_USER, STATEMENTS, engine_settings
 
 TREE = """{ catalogs { nodes { name schemas { nodes { name tables { nodes {
@@ -197,8 +198,10 @@ def test_lineage_names_resolve_to_the_real_table_and_follow_its_visibility(start
     ]
 
 
-def test_a_first_look_asks_for_the_token_that_trino_wants(trino, tmp_path):
-    (tmp_path / "typed").write_text(trino.issuer.token("some") + "\n")
+@pytest.mark.parametrize("secret", ["token", "password"])
+def test_a_first_look_asks_for_the_secret_that_trino_wants(trino, tmp_path, secret):
+    answer = trino.issuer.token("some") if secret == "token" else PASSWORD
+    (tmp_path / "typed").write_text(answer + "\n")
     arguments = ["serve", "--trino", trino.url, "--user", "some", "--ca-file", trino.ca_file]
 
     with (tmp_path / "typed").open() as typed, running(tmp_path, *arguments, stdin=typed) as server:

@@ -101,7 +101,10 @@ def test_with_no_metastore_declared_a_foreign_format_is_unknown(start):
     assert facts(everything, "delta.curated.orders") == ("TABLE", "DELTA", None)
 
 
-@pytest.mark.parametrize("metastores", [[], [{"catalogs": ["redirecting", "delta", "iceberg"]}]])
+@pytest.mark.parametrize(
+    "metastores",
+    [[], [{"catalogs": ["redirecting"]}], [{"catalogs": ["redirecting", "delta", "iceberg"]}]],
+)
 def test_a_redirected_table_has_its_true_format_and_one_identity(start, metastores):
     everything = start({"metastores": metastores, "exclude_catalogs": ["hive"]}).user("everything")
 
