@@ -1,26 +1,31 @@
-"""SQL text, for a caller who sees every table and column that it touches."""
+"""SQL text, for a caller who sees every table and column that it touches.
+
+Each name in the text must turn out to be something visible. One that matches nothing withholds it
+just as a hidden one does, so the answer tells neither apart.
+"""
 
 import asyncio
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 from sqlalchemy import Connection
 
 from lakegraph.access.datasets import TableFinder
 from lakegraph.access.graph import GraphSight
+from lakegraph.access.lookup import Lookup
 from lakegraph.access.tree import Tree
 from lakegraph.engines.registry import ConfiguredEngine
+from lakegraph.identity.placement import SPARK_CATALOG
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import DataJob, Entity, Table
-from lakegraph.model.errors import Forbidden, unwrap
+from lakegraph.model.errors import BadInput, Forbidden, unwrap
 from lakegraph.model.lineage import LineageDirection
-from lakegraph.model.paths import TablePath
-from lakegraph.sql.references import mentions, possible_names, tables_named
-from lakegraph.store.column_types import among
+from lakegraph.model.paths import TablePath, folded_path, qualified_name
+from lakegraph.model.ref import Ref
+from lakegraph.sql.references import mentions, tables_named
 from lakegraph.store.graph import Vertex, read_neighbours
 from lakegraph.store.names import Fact, read_facts
-from lakegraph.store.snapshot import read_listings, read_view_definitions
+from lakegraph.store.snapshot import read_view_definitions
 from lakegraph.store.store import Store
-from lakegraph.store.tables import relations
 
 WITHHELD = "The SQL is shown only where all that it touches is known to be visible to you."
 
@@ -33,27 +38,26 @@ class SqlText:
         tree: Tree,
         tables: TableFinder,
         graph: GraphSight,
+        lookup: Lookup,
     ) -> None:
         self._store = store
         self._engines = engines
         self._tree = tree
         self._tables = tables
         self._graph = graph
+        self._lookup = lookup
 
     async def read(self, caller: Caller, holder: Table | DataJob) -> str | None:
         """None where no SQL is known."""
-        touched: list[Entity | None] = []
         if isinstance(holder, Table):
             sql = (await self._store.read(read_view_definitions, [holder.row_id]))[holder.row_id]
-            if sql:
-                touched = await self._touched_by_view(caller, holder, sql)
+            touched = await self._touched_by_view(caller, holder, sql) if sql else []
         else:
             sql, datasets = await self._store.read(_sql_and_datasets, holder)
-            if sql:
-                touched = await self._touched_by_job(caller, holder, sql, datasets)
+            touched = await self._touched_by_job(caller, holder, sql, datasets) if sql else []
         if not all(touched):
             raise Forbidden(WITHHELD)
-        tables = [table for table in touched if isinstance(table, Table) and not table.is_foreign]
+        tables = [table for table in touched if isinstance(table, Table)]
         hidden = await self._tree.hidden_column_names(caller, tables) if tables else ()
         if any(mentions(sql or "", column) for column in hidden):
             raise Forbidden(WITHHELD)
@@ -62,41 +66,51 @@ class SqlText:
     async def _touched_by_view(self, caller: Caller, view: Table, sql: str) -> list[Entity | None]:
         catalog = view.schema.catalog
         engine = self._engines[catalog.engine]
-        named = await asyncio.to_thread(tables_named, sql, engine.kind.dialect)
-        if named is None or any(len(parts) > 3 for parts in named):
+        named = await _names_in(sql, engine.kind.dialect)
+        if any(len(parts) > 3 for parts in named):
             raise Forbidden(WITHHELD)
         context = (catalog.name_in_engine, view.schema.name)
         paths = [TablePath(*context[: 3 - len(parts)], *parts) for parts in named]
         homes = {path._replace(catalog=engine.catalog_name(path.catalog)) for path in paths}
-        return [view, *await self._visible(caller, homes)]
+        return [view, *await self._readable(caller, homes)]
 
     async def _touched_by_job(
         self, caller: Caller, job: DataJob, sql: str, datasets: Collection[Vertex]
     ) -> list[Entity | None]:
-        """Its datasets, and any engine's table that the text names beyond those."""
         touched = [unwrap(found) for found in (await self._graph.reveal(caller, datasets)).values()]
-        named = await asyncio.to_thread(tables_named, sql, job.platform)
-        if named is None:
-            named = possible_names(sql)
-        declared = {_tail((d.schema_name or "", d.table_name or d.name)) for d in datasets}
-        declared |= {tail[-1:] for tail in declared}
-        extra = {_tail(parts) for parts in named} - declared
-        alike = among(relations.c.folded_name, {tail[-1] for tail in extra})
-        homes = {
-            listing.path._replace(catalog=listing.home or listing.path.catalog)
-            for listing in await self._store.read(read_listings, alike)
-            if not listing.is_removed
-            and not extra.isdisjoint([_tail(listing.path), _tail(listing.path[-1:])])
-        }
-        return touched + await self._visible(caller, homes)
+        declared = [f".{dataset.qualified_name.lower()}" for dataset in datasets]
+        for parts in await _names_in(sql, job.platform):
+            if parts[0].lower() == SPARK_CATALOG and parts[1:]:
+                parts = parts[1:]
+            if not any(name.endswith(f".{folded_path(parts)}") for name in declared):
+                touched += await self._undeclared(caller, parts) or [None]
+        return touched
 
-    async def _visible(self, caller: Caller, homes: Collection[TablePath]) -> list[Entity | None]:
-        return [unwrap(found) for found in (await self._tables.find(caller, homes)).values()]
+    async def _undeclared(self, caller: Caller, parts: Sequence[str]) -> list[Entity | None]:
+        """The visible datasets that a name could mean. Spark can name one by its path."""
+        is_path = "/" in parts[-1]
+        if len(parts) == 2 and not is_path:
+            homes = [TablePath(c.name, *parts) for c in await self._tree.catalogs(caller)]
+            if tables := [table for table in await self._readable(caller, homes) if table]:
+                return list(tables)
+        name = Ref(name=parts[-1] if is_path else qualified_name(parts))
+        (found,) = await self._lookup.find(caller, [name])
+        return [] if isinstance(found, BadInput) else [_unless_foreign(unwrap(found))]
+
+    async def _readable(self, caller: Caller, homes: Collection[TablePath]) -> list[Entity | None]:
+        found = await self._tables.find(caller, homes)
+        return [_unless_foreign(unwrap(table)) for table in found.values()]
 
 
-def _tail(parts: tuple[str, ...]) -> tuple[str, ...]:
-    """Schema and table, folded: a job's own name for a catalog tells nothing."""
-    return tuple(part.lower() for part in parts[-2:])
+def _unless_foreign(entity: Entity | None) -> Entity | None:
+    return None if isinstance(entity, Table) and entity.is_foreign else entity
+
+
+async def _names_in(sql: str, dialect: str | None) -> Collection[tuple[str, ...]]:
+    named = await asyncio.to_thread(tables_named, sql, dialect)
+    if named is None:
+        raise Forbidden("The SQL could not be parsed, so what it touches is unknown.")
+    return named
 
 
 def _sql_and_datasets(db: Connection, job: DataJob) -> tuple[str | None, set[Vertex]]:

@@ -2,44 +2,54 @@
 
 import logging
 import re
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from sqlglot import exp
+
+# Its warnings quote the statement, which may hold literals.
+logging.getLogger("sqlglot").setLevel(logging.CRITICAL)
+
+# A job's platform says little about the language of its SQL, so these are tried after it.
+COMMON_DIALECTS = ("", "spark", "bigquery", "tsql")
 
 
 def tables_named(sql: str, dialect: str | None) -> set[tuple[str, ...]] | None:
-    """Each table's name, with as many parts as the text gives. None if it cannot be parsed."""
+    """Each table's name, with as many parts as the text gives. None if that cannot be told."""
     # sqlglot is slow to import, and most requests never need it.
     import sqlglot
+
+    for each in (dialect, *COMMON_DIALECTS):
+        try:
+            return _tables(
+                [statement for statement in sqlglot.parse(sql, dialect=each) if statement]
+            )
+        except Exception:
+            # On odd text sqlglot raises more than its own errors.
+            continue
+    return None
+
+
+def _tables(statements: list["exp.Expr"]) -> set[tuple[str, ...]]:
     from sqlglot import exp
     from sqlglot.optimizer.scope import traverse_scope
 
-    # Its warnings quote the statement, which may hold literals.
-    logging.getLogger("sqlglot").setLevel(logging.CRITICAL)
-    known_dialect = dialect if dialect and sqlglot.Dialect.get(dialect) else None
     names = set()
-    try:
-        for statement in filter(None, sqlglot.parse(sql, dialect=known_dialect)):
-            if statement.find(exp.Command):
-                return None
-            common_expressions = {
-                id(table)
-                for scope in traverse_scope(statement)
-                for table in scope.tables
-                if not table.db and table.name.lower() in map(str.lower, scope.cte_sources)
-            }
-            for table in statement.find_all(exp.Table):
-                if not table.name:
-                    # A table function reads what its arguments say, in a language of its own.
-                    return None
-                if id(table) not in common_expressions:
-                    names.add(tuple(part.name for part in table.parts))
-    except (sqlglot.errors.SqlglotError, RecursionError):
-        return None
+    for statement in statements:
+        if statement.find(exp.Command, exp.Use):
+            raise ValueError("It is not understood, or it changes what names mean.")
+        common_expressions = {
+            id(table)
+            for scope in traverse_scope(statement)
+            for table in scope.tables
+            if not table.db and table.name.lower() in map(str.lower, scope.cte_sources)
+        }
+        for table in statement.find_all(exp.Table):
+            if not table.name:
+                raise ValueError("A table function reads what its arguments say.")
+            if id(table) not in common_expressions:
+                names.add(tuple(part.name for part in table.parts))
     return names
-
-
-def possible_names(sql: str) -> set[tuple[str, ...]]:
-    """For text that cannot be parsed: each word, and each dotted chain, might name a table."""
-    unquoted = re.sub(r'["`\[\]]', "", sql)
-    return {tuple(chain.split(".")) for chain in re.findall(r"\w+(?:\.\w+)*", unquoted)}
 
 
 def mentions(sql: str, name: str) -> bool:
