@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from lakegraph.model.errors import BadInput, Outcome
 
+LONGEST_SHORT_LINE = 64 * 1024
 # A byte-order mark can stand mid-file where files were joined, and Ctrl-Z at the end of one.
 _BETWEEN_VALUES = re.compile(r"[\s,\ufeff\x1a]*")
 _INDENT = re.compile(r"[ \t]*")
@@ -16,6 +17,12 @@ _DECODER = json.JSONDecoder()
 class Located(NamedTuple):
     line: int
     value: Outcome[object]
+
+
+class _Damage(Exception):
+    def __init__(self, cause: str, position: int) -> None:
+        self.cause = cause
+        self.position = position
 
 
 def json_values(text: str) -> Iterator[Located]:
@@ -32,11 +39,10 @@ def json_values(text: str) -> Iterator[Located]:
             position += 1
             continue
         try:
-            value, position = _DECODER.raw_decode(text, position)
-        except (ValueError, RecursionError) as error:
+            value, position = _decode(text, position)
+        except _Damage as damage:
             resumption = _resumption(text, position)
-            rest = " Reading stops there." if resumption is None else ""
-            yield Located(line, BadInput(f"This is not JSON: {_cause(error)}.{rest}"))
+            yield Located(line, BadInput(_explain(text, position, line, damage, resumption)))
             if resumption is None:
                 return
             position = resumption
@@ -48,22 +54,47 @@ def json_values(text: str) -> Iterator[Located]:
         )
 
 
+def _decode(text: str, start: int) -> tuple[object, int]:
+    # The line is tried alone first, since each error counts the lines of all the text before it.
+    line = text[start : max(start, text.find("\n", start, start + LONGEST_SHORT_LINE))].rstrip()
+    try:
+        return _decode_from(line, 0, start)
+    except _Damage as damage:
+        if damage.position < start + len(line):
+            raise
+    return _decode_from(text, start, 0)
+
+
+def _decode_from(text: str, start: int, offset: int) -> tuple[object, int]:
+    try:
+        value, end = _DECODER.raw_decode(text, start)
+    except json.JSONDecodeError as error:
+        raise _Damage(error.msg.removesuffix(" at"), offset + error.pos) from None
+    except (ValueError, RecursionError):
+        raise _Damage("Nested too deeply, or a number too long,", offset + start) from None
+    return value, offset + end
+
+
 def _resumption(text: str, damaged: int) -> int | None:
-    """The next line that opens a value at no deeper an indent than the damaged one."""
+    """The next line that opens a value at no deeper an indent, or is a whole object by itself."""
     line_start = text.rfind("\n", 0, damaged) + 1
     indent = _end_of(_INDENT, text, line_start) - line_start
     # After a stray line, such as a comment, the array itself may be still to come.
     opening = "{" if text[damaged] == "{" else "[{[]"
-    found = re.compile(rf"\n[ \t]{{0,{indent}}}(?={opening})").search(text, damaged)
+    pattern = rf"\n(?:[ \t]{{0,{indent}}}(?={opening})|[ \t]*(?=\{{.*\}}\s*$))"
+    found = re.compile(pattern, re.MULTILINE).search(text, damaged)
     return found.end() if found else None
+
+
+def _explain(text: str, start: int, line: int, damage: _Damage, resumption: int | None) -> str:
+    at = damage.position
+    its_line, column = line + text.count("\n", start, at), at - text.rfind("\n", 0, at)
+    message = f"This is not JSON: {damage.cause} at line {its_line}, column {column}."
+    if more := text[start:resumption].strip().count("\n"):
+        message += f" Lines {line} to {line + more} are skipped."
+    return message
 
 
 def _end_of(pattern: re.Pattern[str], text: str, position: int) -> int:
     match = pattern.match(text, position)
     return match.end() if match else position
-
-
-def _cause(error: Exception) -> str:
-    if isinstance(error, json.JSONDecodeError):
-        return f"{error.msg.removesuffix(' at')} at line {error.lineno}, column {error.colno}"
-    return "it is nested too deeply" if isinstance(error, RecursionError) else str(error)

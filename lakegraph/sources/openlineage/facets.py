@@ -8,7 +8,9 @@ from lakegraph.model.text import made_storable
 
 MAX_NESTING = 32
 _PRODUCERS = re.compile(r"\b(airflow|spark|flink|dbt|trino|hive|dagster|debezium)\b", re.IGNORECASE)
-_PASSWORD = re.compile(r"(?<=://)[^/@:]*:[^/]*@")
+# A password may hold any character. What follows the colon is a port if it is only digits.
+_PASSWORD = re.compile(r"(?<=://)[^/@:?;]*:(?!\d+(?:[/?;,]|$)).*@", re.DOTALL)
+_ORACLE_LOGIN = re.compile(r"^jdbc:oracle:\w+:.*@(?://)?", re.DOTALL)
 _URL_PARAMETERS = re.compile(r"[?;].*", re.DOTALL)
 
 
@@ -50,9 +52,10 @@ def columns(holder: dict[str, Any], depth: int = 0) -> tuple[Field, ...]:
 
 def without_credentials(namespace: str) -> str:
     """Some producers use a connection string as the namespace."""
-    if "://" not in namespace:
+    namespace = _ORACLE_LOGIN.sub("oracle://", namespace)
+    if "://" not in namespace and not namespace.startswith("jdbc:"):
         return namespace
-    return _PASSWORD.sub("", _URL_PARAMETERS.sub("", namespace))
+    return _URL_PARAMETERS.sub("", _PASSWORD.sub("", namespace))
 
 
 def _string(value: object) -> str | None:
