@@ -55,6 +55,5 @@ with tempfile.TemporaryDirectory() as state, httpx.Client(timeout=60) as client:
     rounds = [(*start_demo(state, client), import_libraries()) for _ in range(ROUNDS)]
 seconds, mebibytes, yardstick = map(statistics.median, zip(*rounds, strict=True))
 print(f"First start: {first:.1f} s")
-print(
-    f"Second start: {seconds:.1f} s, {seconds / yardstick:.1f} times the imports, {mebibytes:.0f} MiB"
-)
+print(f"Second start: {seconds:.1f} s, {seconds / yardstick:.1f} times the imports alone")
+print(f"Peak memory: {mebibytes:.0f} MiB")

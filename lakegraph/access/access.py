@@ -38,7 +38,7 @@ class Access:
         self.tree = Tree(store, engines, sight, self.reserved)
         self.paths = PathFinder(store, self.tree, self.reserved)
         tables = TableFinder(store, self.paths)
-        self.graph = GraphSight(store, tables, self.reserved, policy.restricted_platforms)
+        self.graph = GraphSight(store, sight, tables, self.reserved, policy.restricted_platforms)
         self.lookup = Lookup(
             store,
             schemes,
@@ -50,7 +50,7 @@ class Access:
             self.graph,
         )
         self.capabilities = Capabilities(store)
-        self.sql = SqlText(store, engines, self.tree, tables, self.graph)
+        self.sql = SqlText(store, engines, self.tree, tables, self.graph, self.lookup)
         self.rules = RuleSight(store, self.tree, self.lookup)
         self._tables = tables
 

@@ -8,6 +8,8 @@ from sqlalchemy import Connection
 from lakegraph.access.datasets import TableFinder
 from lakegraph.access.paths import Found
 from lakegraph.access.reserved import ReservedSchemas
+from lakegraph.access.visibility import Sight
+from lakegraph.identity.spelling import read_address
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller, Role
 from lakegraph.model.entities import DataFlow, DataJob, Entity, EntityKind, ExternalDataset, Table
@@ -30,15 +32,18 @@ class GraphSight:
     def __init__(
         self,
         store: Store,
+        sight: Sight,
         tables: TableFinder,
         reserved: ReservedSchemas,
         restricted_platforms: Mapping[str, Collection[str]],
     ) -> None:
         self._store = store
+        self._sight = sight
         self._tables = tables
         self._reserved = reserved
         self._restricted = {
-            name.lower(): set(roles) for name, roles in restricted_platforms.items()
+            read_address(name).platform.lower(): set(roles)
+            for name, roles in restricted_platforms.items()
         }
 
     async def reveal(self, caller: Caller, vertices: Collection[Vertex]) -> dict[int, Found]:
@@ -99,11 +104,12 @@ class GraphSight:
 
     async def _unmatched(self, vertices: Collection[Vertex]) -> dict[int, Found]:
         """The one exception: somebody has to be able to see a name that matches no table."""
-        matches = await self._tables.listings_of([v.table_path for v in vertices if v.table_path])
+        reported = [vertex for vertex in vertices if vertex.is_reported]
+        stored = await self._tables.listings_of([v.table_path for v in reported if v.table_path])
+        # The snapshot is not enough: a table made since the last sync is as hidden as any other.
+        absent = await self._sight.known_absent([path for path in stored if not stored[path]])
         return {
-            vertex.id: _entity(vertex)
-            for vertex in vertices
-            if vertex.is_reported and not (vertex.table_path and matches[vertex.table_path])
+            v.id: _entity(v) for v in reported if v.table_path is None or v.table_path in absent
         }
 
     def _unless_restricted(self, caller: Caller, vertex: Vertex) -> Entity | None:

@@ -75,13 +75,18 @@ class PathFinder:
             )
             candidates.update((step, columns[step[0]]) for step in in_datasets)
         candidates.update(((at, name), at.fields) for at, name in steps if isinstance(at, Column))
-        return {step: _pick(candidates.get(step, ()), step[1]) for step in steps}
+        return {step: _pick(candidates.get(step, ()), *step) for step in steps}
 
     async def _catalogs(
         self, caller: Caller, names: Sequence[str], max_age: float
     ) -> Mapping[Step, Outcome[Sequence[Entity]]]:
-        listed, failed = apart(await self._tree.catalogs_by_engine(caller, names, max_age))
-        catalogs = [catalog for of_engine in listed.values() for catalog in of_engine]
+        # The engines that hold these catalogs are asked first. For a name that they do not list,
+        # all are, so that a hidden catalog and a missing one fail alike in an outage.
+        for named in (names, ()):
+            listed, failed = apart(await self._tree.catalogs_by_engine(caller, named, max_age))
+            catalogs = [catalog for of_engine in listed.values() for catalog in of_engine]
+            if failed or all(pick(catalogs, name) for name in names):
+                break
         # It may be in an engine that did not answer, so "not found" would be a guess.
         unknown = next((error for error in failed.values()), None)
         return {(None, name): catalogs if pick(catalogs, name) else unknown or () for name in names}
@@ -107,7 +112,8 @@ class PathFinder:
         }
 
 
-def _pick(candidates: Outcome[Sequence[Entity]], name: str) -> Found:
-    if isinstance(candidates, Forbidden):
+def _pick(candidates: Outcome[Sequence[Entity]], parent: Entity | None, name: str) -> Found:
+    # What a caller may not list is hidden. At the root, a denial is about who the caller is.
+    if isinstance(candidates, Forbidden) and parent is not None:
         return None
     return candidates if isinstance(candidates, LakegraphError) else pick(candidates, name)

@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol, TypeVar
 
 from lakegraph.cache.expiring import ExpiringCache
+from lakegraph.engines.contract import Service
 from lakegraph.engines.registry import ConfiguredEngine
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Catalog, Field, Schema, Table
-from lakegraph.model.errors import LakegraphError, Outcome, apart, outcome_of
+from lakegraph.model.errors import LakegraphError, Outcome, apart, outcome_of, unwrap
 from lakegraph.model.idset import IdSet
-from lakegraph.model.paths import TablePath
+from lakegraph.model.paths import TablePath, folded_path
 
 Parent = TypeVar("Parent", bound=Hashable)
 
@@ -136,6 +137,25 @@ class Sight:
             caller, {t: _topic(t, t.schema.catalog) for t in tables}, ask, max_age
         )
 
+    async def known_absent(self, paths: Collection[TablePath]) -> set[TablePath]:
+        """Those that no engine lists for its service identity. Where one fails, none is known."""
+        questions = {Question("", "", "", (), (), f"table {path}"): path for path in paths}
+
+        async def load(missing: list[Question]) -> dict[Question, Visibility]:
+            wanted = [questions[question] for question in missing]
+            listed: set[str] = set()
+            for engine in self._engines.values():
+                listed |= await engine.within(
+                    self._deadline_seconds, _service_lists(engine, wanted)
+                )
+            return {
+                question: Visibility(IdSet.of([1] if folded_path(path) in listed else []), 0)
+                for question, path in zip(missing, wanted, strict=True)
+            }
+
+        answers, _ = apart(await self._cache.get_many(questions, load, lambda *_: True))
+        return {questions[question] for question, found in answers.items() if not found.ids}
+
     async def check_read(self, caller: Caller, table: Table, columns: Sequence[str]) -> None:
         """Being listed does not prove SELECT. This is never cached."""
         engine = self._engines[table.schema.catalog.engine]
@@ -174,6 +194,21 @@ class Sight:
 
         found = await self._cache.get_many(parents, load, is_usable)
         return {parent: found[question] for parent, question in questions.items()}
+
+
+async def _service_lists(engine: ConfiguredEngine, wanted: Collection[TablePath]) -> set[str]:
+    """The folded path of each table in the schemas that `wanted` names."""
+    schemas_wanted = {folded_path(path[:2]) for path in wanted}
+    catalogs_wanted = {path.catalog.lower() for path in wanted}
+    listed: set[str] = set()
+    for catalog in await engine.client.list_catalogs(Service.IDENTITY):
+        if (name := engine.catalog_name(catalog)).lower() not in catalogs_wanted:
+            continue
+        schemas = await engine.client.list_schemas(Service.IDENTITY, catalog)
+        schemas = [schema for schema in schemas if folded_path([name, schema]) in schemas_wanted]
+        tables = await engine.client.list_tables(Service.IDENTITY, catalog, schemas)
+        listed.update(folded_path([name, s, t]) for s in schemas for t in unwrap(tables[s]))
+    return listed
 
 
 def path_in_engine(table: Table) -> TablePath:

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, select
 from lakegraph.access.access import Access
 from lakegraph.model.annotations import BY_COMMIT, Change, ChangeAction
 from lakegraph.model.caller import Caller
-from lakegraph.model.errors import BadInput, unwrap
+from lakegraph.model.errors import BadInput, BrokenTable, unwrap
 from lakegraph.model.limits import Limits
 from lakegraph.model.paging import Page, PageRequest
 from lakegraph.model.ref import Ref
@@ -29,7 +29,8 @@ class ChangeLog:
         self, caller: Caller, ref: Ref | None, request: PageRequest
     ) -> Page[Change] | None:
         """Oldest first. A dataset's changes include its columns'. None if `ref` finds nothing."""
-        after = int((BY_COMMIT.start(request, self._limits) or (0,))[0])
+        cursor = BY_COMMIT.start(request, self._limits)
+        after = await self._store.read(_id_of, caller.workspace, str(cursor[0])) if cursor else 0
         subject = None
         if ref is not None:
             try:
@@ -46,9 +47,11 @@ class ChangeLog:
                 caller, {row.urn for row in rows}, recheck=False
             )
             visible += [
-                Change(row.id, row.at, row.actor, ChangeAction(row.action), row.urn, entity)
+                Change(row.token, row.at, row.actor, ChangeAction(row.action), row.urn, entity)
                 for row in rows
-                if (entity := unwrap(found[row.urn]))
+                # The engine lists no column of a broken table, so their changes are hidden.
+                if not isinstance(found[row.urn], BrokenTable)
+                and (entity := unwrap(found[row.urn]))
             ]
             if len(rows) < SCAN_BATCH:
                 break
@@ -56,11 +59,19 @@ class ChangeLog:
         return BY_COMMIT.page(visible, request, None)
 
 
+def _id_of(db: Connection, workspace: str, token: str) -> int:
+    query = select(changes.c.id).where(changes.c.token == token, changes.c.workspace == workspace)
+    id_: int | None = db.scalar(query)
+    if id_ is None:
+        raise BadInput("`after` is not a cursor from this workspace's changes.", ["after"])
+    return id_
+
+
 def _changes_after(
     db: Connection, workspace: str, subject: Subject | None, after: int
 ) -> Sequence[Any]:
     c = changes.c
-    query = select(c.id, c.at, c.actor, c.action, c.urn).where(
+    query = select(c.id, c.token, c.at, c.actor, c.action, c.urn).where(
         c.workspace == workspace, c.id > after
     )
     if subject:

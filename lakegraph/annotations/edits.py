@@ -1,5 +1,6 @@
 """One person's change to one attribute, logged in the same transaction."""
 
+import secrets
 from collections.abc import Iterable
 from typing import Any
 
@@ -76,6 +77,7 @@ class Edit:
             "action": ACTIONS[self._attribute],
             "actor": self._caller.username,
             "at": self._tx.now,
+            "token": secrets.token_hex(16),
             "before": before,
             "after": after,
         }

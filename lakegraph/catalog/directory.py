@@ -23,7 +23,7 @@ from lakegraph.model.entities import (
     Schema,
     Table,
 )
-from lakegraph.model.errors import unwrap
+from lakegraph.model.errors import BrokenTable, unwrap
 from lakegraph.model.limits import Limits
 from lakegraph.model.paging import Order, Page, PageRequest, SortKey
 from lakegraph.store.column_types import among
@@ -62,13 +62,13 @@ def _key(entity: Entity) -> SortKey:
         return (
             len(SECTIONS) + isinstance(entity.dataset, ExternalDataset),
             entity.dataset.urn,
-            entity.position,
+            entity.name,
         )
     text = entity.qualified_name if isinstance(entity, Catalog | Schema) else entity.urn
-    return SECTIONS.index(type(entity)), text, 0
+    return SECTIONS.index(type(entity)), text, ""
 
 
-ENTITIES: Order[Entity] = Order("entities", _key, (int, str, int))
+ENTITIES: Order[Entity] = Order("entities", _key, (int, str, str))
 
 
 class Directory:
@@ -78,7 +78,7 @@ class Directory:
         self._limits = limits
 
     async def page(self, caller: Caller, wanted: EntityFilter, request: PageRequest) -> EntityPage:
-        after = ENTITIES.start(request, self._limits) or (-1, "", 0)
+        after = ENTITIES.start(request, self._limits) or (-1, "", "")
         following: list[Entity] = []
         for section, scan in self._scans(caller, wanted).items():
             if section < int(after[0]) or len(following) > request.first:
@@ -172,7 +172,8 @@ class Directory:
             some = [dataset for dataset in batch if isinstance(dataset, Dataset)]
             listed = await self._access.tree.columns(caller, some)
             for dataset in some:
-                yield unwrap(listed[dataset])
+                if not isinstance(listed[dataset], BrokenTable):
+                    yield sorted(unwrap(listed[dataset]), key=_key)
 
     async def _in_urn_order(
         self, query: Select[Any], urn: ColumnElement[str], start: str

@@ -19,10 +19,10 @@ from lakegraph.engines.registry import ConfiguredEngine
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Catalog, Field, Readability, Schema, Table
 from lakegraph.model.errors import (
+    BrokenTable,
     DependencyUnavailable,
     LakegraphError,
     Outcome,
-    Unsupported,
     apart,
     outcome_of,
 )
@@ -137,12 +137,7 @@ def _columns_or_fault(
         )
     if not is_empty or state is Readability.READABLE:
         return match.visibility
-    fault: LakegraphError = DependencyUnavailable(
-        engine, f"The engine {engine} cannot open this table."
-    )
-    if state is Readability.FOREIGN:
-        fault = Unsupported("This catalog lists the name, and can no longer read it.")
-    return Visibility(match.visibility.ids, match.visibility.revision, fault)
+    return Visibility(match.visibility.ids, match.visibility.revision, BrokenTable(engine))
 
 
 def _match(ids: Mapping[str, int], names: Collection[str], revision: int) -> _Match:

@@ -24,7 +24,7 @@ from lakegraph.store.store import Store
 
 CATALOGS: Order[Catalog] = Order("catalogs", lambda catalog: (catalog.name,), (str,))
 SCHEMAS: Order[Schema] = Order("schemas", lambda schema: (schema.name,), (str,))
-COLUMNS: Order[Column] = Order("columns", lambda column: (column.position,), (int,))
+COLUMNS: Order[Column] = Order("columns", lambda column: (column.position, column.name), (int, str))
 
 
 class LandingState(StrEnum):
@@ -102,7 +102,7 @@ class CatalogService:
     ) -> list[Outcome[Page[Column]]]:
         listed = await self._columns(caller, [dataset for dataset, _ in keys])
         return [
-            attempt(partial(COLUMNS.slice, request=request, limits=self._limits), columns)
+            attempt(partial(self._column_page, request), columns)
             for (_, request), columns in zip(keys, listed, strict=True)
         ]
 
@@ -124,6 +124,16 @@ class CatalogService:
     async def readable_as(self, caller: Caller, tables: Sequence[Table]) -> list[Found]:
         real = await self._access.real(caller, tables)
         return [None if each is table else each for table, each in zip(tables, real, strict=True)]
+
+    def _column_page(self, request: PageRequest, columns: Sequence[Column]) -> Page[Column]:
+        start = 0
+        if after := COLUMNS.start(request, self._limits):
+            # By name, since positions shift. If that column is gone, the next has taken its place.
+            vacated = max(int(after[0]) - 1, 0)
+            start = next(
+                (column.position for column in columns if column.name == after[1]), vacated
+            )
+        return COLUMNS.page(columns[start:], request, len(columns))
 
     async def _columns(
         self, caller: Caller, datasets: Sequence[Dataset]

@@ -28,6 +28,8 @@ from lakegraph.store.tables import relations
 
 # Raise it when a change here gives stored names another meaning: stores are then derived anew.
 RULES_VERSION = 1
+# What Spark calls whichever metastore it was given.
+SPARK_CATALOG = "spark_catalog"
 
 
 class Rank(IntEnum):
@@ -169,7 +171,7 @@ class Naming:
 
 
 def _in_metastore(catalogs: list[str], parts: tuple[str, ...]) -> _Claim | None:
-    if len(parts) == 2 or (len(parts) == 3 and parts[0].lower() in (*catalogs, "spark_catalog")):
+    if len(parts) == 2 or (len(parts) == 3 and parts[0].lower() in (*catalogs, SPARK_CATALOG)):
         return _Claim(catalogs, parts[-2], parts[-1])
     return None
 
@@ -203,10 +205,10 @@ def _settle(
         scheme = schemes.get(path.catalog, schemes[best.path.catalog])
         return _engine_table(scheme, path, Rank.ENGINE_TABLE)
     path = TablePath(claim.catalogs[0], claim.schema, claim.table)
-    if claim.scheme is None:
-        return replace(outside, is_governed=True, catalog=path.catalog)
-    path = TablePath(*map(str.lower, path))
-    return _engine_table(schemes.get(path.catalog, claim.scheme), path, Rank.ENGINE_NAME)
+    folded = TablePath(*map(str.lower, path))
+    if claim.scheme:
+        return _engine_table(schemes.get(folded.catalog, claim.scheme), folded, Rank.ENGINE_NAME)
+    return replace(outside, is_governed=True, catalog=path.catalog)
 
 
 def _engine_table(scheme: UrnScheme, path: TablePath, rank: Rank) -> Placement:

@@ -69,7 +69,7 @@ class Spelling(NamedTuple):
 
 
 def read_address(namespace: str) -> Address:
-    namespace = namespace.strip().removeprefix("jdbc:")
+    namespace = namespace.strip().removeprefix("jdbc:") or namespace
     if glue := _GLUE.fullmatch(namespace):
         return Address("glue", glue[1])
     if namespace.startswith("/"):

@@ -1,5 +1,6 @@
 """Walks the graph breadth first, with one statement for each level, whoever is asking."""
 
+import hashlib
 import time
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
@@ -97,8 +98,7 @@ class Walk:
             if far.id not in side.steps and not self._is_absent(far)
         ]
         reached = []
-        # By URN, so that the same graph gives the same paths and is cut at the same place.
-        for far, near in sorted(arrivals, key=lambda pair: (pair[0].urn, pair[1].urn)):
+        for far, near in sorted(arrivals, key=lambda pair: (_lot(pair[0]), _lot(pair[1]))):
             if far.id in side.steps:
                 continue
             if far.id not in self.vertices and len(self.vertices) >= self._max_nodes:
@@ -108,3 +108,8 @@ class Walk:
             side.steps[far.id], side.came_from[far.id] = step, near.id
             reached.append(far)
         return reached
+
+
+def _lot(vertex: Vertex) -> bytes:
+    """Settles ties alike for the same graph. By name, a cut would tell where hidden names sort."""
+    return hashlib.blake2b(vertex.urn.encode(), digest_size=8).digest()

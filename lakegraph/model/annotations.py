@@ -52,7 +52,7 @@ class ChangeAction(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Change:
-    sequence: int
+    token: str
     at: datetime
     actor: str | None
     action: ChangeAction
@@ -64,4 +64,4 @@ class Change:
         return BY_COMMIT.cursor(self)
 
 
-BY_COMMIT: Order[Change] = Order("changes", lambda change: (change.sequence,), (int,))
+BY_COMMIT: Order[Change] = Order("changes", lambda change: (change.token,), (str,))

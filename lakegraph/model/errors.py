@@ -95,6 +95,13 @@ class DependencyUnavailable(LakegraphError):
         self.cause = str(cause)
 
 
+class BrokenTable(DependencyUnavailable):
+    """The engine answers, and lists no columns for this one table."""
+
+    def __init__(self, engine: str) -> None:
+        super().__init__(engine, f"The engine {engine} cannot open this table.")
+
+
 class CredentialsRefused(DependencyUnavailable):
     """The gateway and a dependency disagree about who is who, which retrying will not mend."""
 

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Callable
 from datetime import UTC, date, datetime, time
-from decimal import Decimal
+from fractions import Fraction
 from typing import Any
 from uuid import UUID
 
@@ -25,6 +25,8 @@ def read_literal(text: str, data_type: str) -> Any:
         if not -bound <= value < bound:
             raise ValueError(text)
         return value
+    if family is Family.DECIMAL:
+        return _decimal(text, data_type)
     if family is Family.TIMESTAMP:
         instant = datetime.fromisoformat(_shaped(_DAY, text))
         # Delta's `timestamp` is an instant, and Trino's `timestamp(3)` a wall time.
@@ -40,6 +42,15 @@ def _shaped(shape: re.Pattern[str], text: str) -> str:
     return text
 
 
+def _decimal(text: str, data_type: str) -> Fraction:
+    value = Fraction(_shaped(_NUMBER, text))
+    if size := re.search(r"\((\d+), ?(\d+)\)", data_type):
+        units = value * 10 ** int(size[2])
+        if units.denominator != 1 or abs(units) >= 10 ** int(size[1]):
+            raise ValueError(text)
+    return value
+
+
 def _finite(text: str) -> float:
     if not math.isfinite(number := float(_shaped(_NUMBER, text))):
         raise ValueError(text)
@@ -47,7 +58,6 @@ def _finite(text: str) -> float:
 
 
 _READERS: dict[Family, Callable[[str], Any]] = {
-    Family.DECIMAL: lambda text: Decimal(_shaped(_NUMBER, text)),
     Family.FLOAT: _finite,
     Family.TEXT: str,
     Family.BOOLEAN: lambda text: bool(["false", "true"].index(text.lower())),
@@ -55,4 +65,4 @@ _READERS: dict[Family, Callable[[str], Any]] = {
     Family.TIME: lambda text: time.fromisoformat(_shaped(_CLOCK, text)),
     Family.UUID: UUID,
 }
-HAS_LITERALS = frozenset({Family.INTEGER, Family.TIMESTAMP, *_READERS})
+HAS_LITERALS = frozenset({Family.INTEGER, Family.DECIMAL, Family.TIMESTAMP, *_READERS})

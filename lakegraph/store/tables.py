@@ -275,8 +275,11 @@ changes = _table(
     _required("action"),
     _optional("actor"),
     _required("at", Instant),
+    # Stands for the id in a cursor, where gaps would count what the reader may not see.
+    _required("token"),
     _optional("before", Json),
     _optional("after", Json),
+    UniqueConstraint("token"),
     Index(None, "workspace", "id"),
 )
 

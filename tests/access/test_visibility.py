@@ -150,3 +150,14 @@ def test_a_cache_that_is_over_its_budget_asks_again_and_stays_right(start):
         gateway.analyst.tables("lake.marts") == gateway.analyst.tables("lake.marts") == ["revenue"]
     )
     assert calls.count("list_tables") == 2
+
+
+def test_a_hidden_catalog_and_a_missing_one_fail_alike_in_an_outage(start, lake, tmp_path):
+    other = shutil.copytree(lake, tmp_path / "other")
+    gateway = start(engines={"lake": settings(lake), "other": settings(other)})
+    gateway.admin.sync()
+    shutil.rmtree(other)
+    nobody = gateway.user("nobody", groups=())
+
+    for name in ("lake", "missing"):
+        assert only_error(nobody.entity_reply(name, "id"))["dependency"] == "other"

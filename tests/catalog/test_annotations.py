@@ -166,3 +166,22 @@ def test_the_log_is_filtered_before_it_is_paged(gateway):
     assert (first["pageInfo"], rest["pageInfo"]) == ({"hasNextPage": True}, {"hasNextPage": False})
     assert len(gateway.admin.ask(CHANGES, ref=ref("lake.curated.customers"))["nodes"]) == 3
     assert gateway.analyst.ask(CHANGES, ref=ref("lake.raw.orders")) is None
+
+
+def test_a_broken_table_does_not_take_the_log_or_the_list_of_columns_with_it(start, lake):
+    admin = start(policy={"visibility_ttl_seconds": 0}).admin
+    for subject in ("lake.raw.orders.id", "lake.marts"):
+        admin.mutate("addTags", subject, tags=["t"])
+    (lake / "raw/orders/_delta_log/00000000000000000001.json").write_text("{broken")
+
+    assert names(admin.ask(CHANGES), "entity") == [{"qualifiedName": "lake.marts"}]
+    assert "lake.marts.revenue.day" in admin.listed("COLUMN")
+
+
+def test_a_cursor_works_only_in_its_own_workspace(gateway):
+    gateway.admin.mutate("addTags", "lake", tags=["t"])
+    (cursor,) = names(gateway.admin.ask(CHANGES), "cursor")
+
+    assert gateway.user("mel", workspace="red").error(CHANGES, after=cursor)["inputPath"] == [
+        "after"
+    ]

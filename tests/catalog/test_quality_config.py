@@ -99,6 +99,8 @@ BAD_CHECKS = [
     ("unique", {"columns": ["id", "ID"]}, ["columns"], "only once"),
     ("range", {"column": "amount"}, [], "or both"),
     ("range", {"column": "amount", "min": "1,5"}, ["min"], "'1,5' is not a value"),
+    ("range", {"column": "amount", "max": "1e10"}, ["max"], "not a value"),
+    ("acceptedValues", {"column": "amount", "values": ["0.001"]}, ["values", 0], "not a value"),
     ("range", {"column": "amount", "max": "NaN"}, ["max"], "not a value"),
     ("range", {"column": "id", "min": "10", "max": "9"}, ["min"], "nothing could pass"),
     ("range", {"column": "id", "max": str(2**63)}, ["max"], "not a value"),

@@ -239,3 +239,14 @@ def test_a_cold_listing_costs_the_same_for_10_tables_as_for_1000(start, lake):
 
     assert costs[10] == costs[1000]
     assert costs[1000][1] == ["list_catalogs", "list_schemas", "list_tables", "list_columns"]
+
+
+@pytest.mark.parametrize("dropped", ["a", "b"])
+def test_paging_columns_skips_none_when_one_is_dropped(gateway, lake, dropped):
+    create_table(lake, "raw/wide", **dict.fromkeys("abcd", "long"))
+    first = gateway.member.table("lake.raw.wide", "columns(first: 2) { pageInfo { endCursor } }")
+    create_table(lake, "raw/wide", **dict.fromkeys("abcd".replace(dropped, ""), "long"))
+    gateway.admin.sync()
+    rest = f'columns(after: "{first["columns"]["pageInfo"]["endCursor"]}") {{ nodes {{ name }} }}'
+
+    assert names(gateway.member.table("lake.raw.wide", rest)["columns"]) == ["c", "d"]

@@ -49,6 +49,11 @@ DAMAGED = {
         ["three", "two", "één"],
         "line 1 (event 1): This is not JSON",
     ),
+    "log lines": (
+        f"{LINES[0]}\nERROR x\nINFO y\n {LINES[1]}\n".encode(),
+        ["two", "één"],
+        "Lines 2 to 3 are skipped",
+    ),
     "nothing": (b"\n", [], "holds no events"),
     "a spreadsheet": (b"job,input\nj,a\n", [], "line 1 (event 1): This is not JSON"),
 }

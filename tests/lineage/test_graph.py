@@ -200,8 +200,10 @@ def test_a_name_that_matches_no_table_shows_only_to_an_admin(gateway, unmatched)
     ]
 
 
-def test_an_admin_does_not_see_a_real_table_that_the_engine_hides(gateway):
-    gateway.admin.sync()
+@pytest.mark.parametrize("is_synced", [True, False])
+def test_an_admin_does_not_see_a_real_table_that_the_engine_hides(gateway, is_synced):
+    if is_synced:
+        gateway.admin.sync()
     gateway.admin.post(event("j", ["raw.orders"], ["marts.revenue"]))
 
     assert (
@@ -211,7 +213,7 @@ def test_an_admin_does_not_see_a_real_table_that_the_engine_hides(gateway):
 
 
 def test_policy_can_restrict_a_platform_to_some_roles(start):
-    gateway = start(policy={"restricted_platforms": {"postgres": ["dba"]}})
+    gateway = start(policy={"restricted_platforms": {"PostgreSQL": ["dba"]}})
     gateway.admin.post(event("j", [outside("hr.pay")], ["marts.revenue"]))
 
     assert arrows(gateway.admin, "lake.marts.revenue")[0] == "? > j"
@@ -232,6 +234,14 @@ def test_an_outage_is_an_error_and_not_a_graph_of_restricted_nodes(gateway, lake
     [
         ("SELECT id FROM curated.customers", ["curated.customers"], True),
         ("WITH orders AS (SELECT 1) SELECT * FROM orders", [], True),
+        ("SELECT id FROM spark_catalog.curated.orders, lake.marts.revenue", [], True),
+        ("SELECT id FROM delta.`s3://lake/wh/curated/orders`", [], True),
+        ("SELECT ssn FROM delta.`s3://lake/wh/curated/customers`", [], False),
+        ("SELECT * FROM delta.`s3://lake/wh/raw/orders`", [], False),
+        ("SELECT * FROM lake.raw.orders", [outside("shop.raw.orders")], False),
+        ("SELECT * FROM lake.raw.never_seen", [], False),
+        ("USE raw; SELECT * FROM orders", ["curated.orders"], False),
+        ("SELECT {:}", [], False),
         ("SELECT 1", ["raw.orders"], False),
         ("SELECT md5(SSN) FROM curated.customers", ["curated.customers"], False),
         ("SELECT id FROM raw.orders", ["curated.orders"], False),

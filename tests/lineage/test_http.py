@@ -112,7 +112,7 @@ def test_what_strays_from_the_specification_is_still_accepted(gateway):
 def test_the_longest_and_strangest_names_are_stored_whole(gateway):
     long = "".join(chr(0x4E00 + number * 7 % 9000) for number in range(2000))
     strange = ["/", ".", '"', "a..b", "%2E", "(,)", "{x}\\", "NULL", "table/"]
-    namespaces = [long, "s3://", "file", ":", "aws:glue:", "kafka://", "(,)"]
+    namespaces = [long, "s3://", "file", ":", "aws:glue:", "kafka://", "jdbc:", "(,)"]
     gateway.admin.post(
         event(
             long,

@@ -176,3 +176,20 @@ def test_an_external_dataset_has_the_latest_columns_and_keeps_their_descriptions
         {"name": "Id", "dataType": "int", "description": "The key", "fields": []},
         {"name": "geo", "dataType": None, "description": None, "fields": [{"path": "geo.lat"}]},
     ]
+
+
+@pytest.mark.parametrize(
+    ("namespace", "instance"),
+    [
+        ("postgres://bob:s3cr/et@db", "postgres,db"),
+        ("postgres://bob:a;b?c@d@db:6000", "postgres,db:6000"),
+        ("jdbc:oracle:thin:scott/tiger@//db:1521", "oracle,db"),
+        ("jdbc:sqlserver://db:1433;user=a@b;password=x", "mssql,db"),
+    ],
+)
+def test_a_connection_string_keeps_its_host_and_loses_its_login(gateway, namespace, instance):
+    gateway.admin.post(event("j", [dataset("t", namespace)]))
+
+    assert gateway.member.get({"name": "t"}) == {
+        "urn": f"urn:li:dataset:(urn:li:dataPlatform:{instance}.t,PROD)"
+    }

@@ -99,6 +99,10 @@ def test_a_caller_whom_trino_refuses_never_gets_the_services_view(start, trino, 
     with_local_key = launch(engines={"warehouse": engine_settings(trino)})
 
     assert impersonating.user("stranger").error(CATALOGS)["code"] == "FORBIDDEN"
+    assert (
+        only_error(impersonating.user("stranger").entity_reply("delta", "id"))["code"]
+        == "FORBIDDEN"
+    )
     assert impersonating.user("名前").error(CATALOGS)["code"] == "FORBIDDEN"
     refused = with_local_key.user("everything").error(CATALOGS)
     assert (refused["code"], refused["retryable"]) == ("DEPENDENCY_UNAVAILABLE", False)

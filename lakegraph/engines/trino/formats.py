@@ -27,6 +27,7 @@ DATABASES = (
     *("snowflake", "bigquery", "singlestore", "vertica", "exasol", "duckdb", "memory"),
 )
 FORMATS = LAKE_FORMATS | dict.fromkeys(DATABASES, TableFormat.NATIVE)
+NAMES_THAT_PROVE_SHARING = 20
 
 
 class Verdict(NamedTuple):
@@ -112,7 +113,9 @@ class Verifier:
             if holders := [catalog for catalog in readers if catalog in siblings]:
                 real = await self._judge(table._replace(catalog=holders[0]))
                 return real._replace(readability=Readability.FOREIGN)
-            return Verdict(Readability.FOREIGN, None)
+            if any(self._is_plainly_shared(table, reader) for reader in readers):
+                return Verdict(Readability.FOREIGN, None)
+            return await self._judge_unreadable(table, siblings)
         if table in self._survey.views:
             return Verdict(Readability.READABLE, self._kinship.first_declared(table.catalog))
         return await self._judge_readable(table, readers, siblings)
@@ -151,6 +154,14 @@ class Verifier:
         readability = Readability.BROKEN if table.catalog in suspects else Readability.FOREIGN
         # Where several connectors fail on it, the fault is in the metastore and says nothing.
         return Verdict(readability, suspects[0] if len(suspects) == 1 else None)
+
+    def _is_plainly_shared(self, table: TablePath, other: str) -> bool:
+        """Spares a probe for each foreign name on a large metastore that nobody declared."""
+        own, its = (
+            self._survey.all_names[SchemaPath(c, table.schema)] for c in (table.catalog, other)
+        )
+        was_answered = self._survey.columns[table] == []
+        return was_answered and len(own) >= NAMES_THAT_PROVE_SHARING and own == its
 
     async def _is_foreign(self, table: TablePath) -> bool:
         if table not in self._probed:

@@ -21,6 +21,8 @@ class Survey:
     who: Asker
     connectors: Mapping[str, str | None]
     names: dict[SchemaPath, Outcome[list[TablePath]]] = field(default_factory=dict)
+    # Every name of each schema, whatever was asked about.
+    all_names: dict[SchemaPath, Collection[str]] = field(default_factory=dict)
     views: set[TablePath] = field(default_factory=set)
     # Empty where the name is listed and its columns are not.
     columns: dict[TablePath, Outcome[list[Field]]] = field(default_factory=dict)
@@ -62,6 +64,7 @@ class Survey:
             if isinstance(types, LakegraphError):
                 self.names[SchemaPath(catalog, schema)] = types
                 continue
+            self.all_names[SchemaPath(catalog, schema)] = types.keys()
             only = wanted[schema]
             names = sorted(types if only is None else types.keys() & set(only))
             paths = [TablePath(catalog, schema, name) for name in names]

@@ -291,8 +291,10 @@ def upgrade() -> None:
         sa.Column("action", TEXT, nullable=False),
         sa.Column("actor", TEXT),
         sa.Column("at", INSTANT, nullable=False),
+        sa.Column("token", TEXT, nullable=False),
         sa.Column("before", sa.JSON),
         sa.Column("after", sa.JSON),
+        sa.UniqueConstraint("token", name="uq_changes_token"),
         sa.Index("ix_changes_name_id", "name_id"),
         sa.Index("ix_changes_workspace_id", "workspace", "id"),
     )
