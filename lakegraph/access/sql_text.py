@@ -79,7 +79,11 @@ class SqlText:
     ) -> list[Entity | None]:
         touched = [unwrap(found) for found in (await self._graph.reveal(caller, datasets)).values()]
         declared = [f".{dataset.qualified_name.lower()}" for dataset in datasets]
+        runs_outside = datasets and not any(dataset.is_governed for dataset in datasets)
         for parts in await _names_in(sql, job.platform):
+            if runs_outside and len(parts) < 3 and "/" not in parts[-1]:
+                # A short name means a table of the system that it ran in, which no engine governs.
+                continue
             if parts[0].lower() == SPARK_CATALOG and parts[1:]:
                 parts = parts[1:]
             if not any(name.endswith(f".{folded_path(parts)}") for name in declared):

@@ -280,3 +280,22 @@ def test_a_source_that_failed_is_a_warning_on_every_graph(start, tmp_path):
 
     assert table["lineage"] == {"warnings": [{"source": "files"}], "nodes": [{"hops": 0}]}
     assert names({"nodes": table["impact"]["warnings"]}, "message") == ["Its last sync failed."]
+
+
+def test_sql_that_ran_outside_every_engine_may_name_that_systems_other_tables(gateway):
+    statements = {
+        "own": "INSERT INTO t SELECT * FROM staging",
+        "reaching": "SELECT * FROM lake.raw.orders",
+    }
+    gateway.admin.post(
+        *(
+            event(name, outputs=[outside("t")], sql={"query": sql})
+            for name, sql in statements.items()
+        )
+    )
+    found = jobs(gateway.analyst, "can(capability: READ_SQL) { allowed }")
+
+    assert {name: job["can"]["allowed"] for name, job in found.items()} == {
+        "own": True,
+        "reaching": False,
+    }
