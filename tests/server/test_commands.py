@@ -1,4 +1,5 @@
 import json
+import shutil
 import socket
 from datetime import UTC, datetime
 from uuid import uuid4
@@ -107,6 +108,19 @@ def test_sync_summarizes_and_fails_if_anything_did(tmp_path, lake):
         1,
         True,
         True,
+    )
+
+
+def test_a_held_sync_says_how_to_accept_it(config, lake):
+    invoke("sync", "--config", config)
+    shutil.rmtree(lake)
+    lake.mkdir()
+    status, output = invoke("sync", "--config", config)
+
+    assert (status, "lakegraph sync lake --accept-removals" in output) == (1, True)
+    assert invoke("sync", "--accept-removals", "--config", config) == (
+        0,
+        "lake succeeded. Catalogs: 1, removed: 5\n",
     )
 
 

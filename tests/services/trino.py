@@ -19,7 +19,7 @@ PASSWORD = "correct horse"
 
 class Trino:
     def __init__(self, folder, issuer, s3, rules):
-        self.prefix = installed("trino", "trino-server")
+        self.prefix = installed("trino", "trino-server=434")
         self.folder, self.issuer = folder, issuer
         self.metastore = folder / "metastore"
         self.port = free_port()
