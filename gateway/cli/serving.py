@@ -92,10 +92,13 @@ async def _prepare(config: Config) -> None:
 def _listening(host: str, port: int) -> socket.socket:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        return socket.create_server((host, port), family=family)
+        listener = socket.create_server((host, port), family=family)
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
         raise BadInput(f"Cannot listen on {host}:{port}: {cause}. Choose another --port.") from None
+    # Connections inherit this. Workers take the socket for a Unix one, and would not set it.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def _serve(app: Starlette, listener: socket.socket, tokens: Mapping[str, str]) -> None:
