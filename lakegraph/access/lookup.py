@@ -14,6 +14,7 @@ from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Entity, Table
 from lakegraph.model.errors import (
     BadInput,
+    Forbidden,
     LakegraphError,
     NotFound,
     ReservedSchema,
@@ -144,17 +145,20 @@ class Lookup:
         self, caller: Caller, urns: Sequence[str], recheck: bool
     ) -> dict[str, Found]:
         paths = await self._store.read(container_paths, urns)
+        outage = None
         if len(paths) < len(urns):
             # It may be new, and a hash cannot be asked about: list all that the caller has.
             catalogs = await outcome_of(self._tree.catalogs(caller))
             if isinstance(catalogs, LakegraphError):
                 return dict.fromkeys(urns, catalogs)
-            await self._tree.schemas(caller, catalogs)
+            _, failed = apart(await self._tree.schemas(caller, catalogs))
+            outage = next((e for e in failed.values() if not isinstance(e, Forbidden)), None)
             paths = await self._store.read(container_paths, urns)
         found = await self._paths.find(
             caller, [(None, path) for path in paths.values()], recheck=recheck
         )
-        return dict(zip(paths, found, strict=True))
+        known = dict(zip(paths, found, strict=True))
+        return {urn: known.get(urn, outage) for urn in urns}
 
     async def _by_name(self, caller: Caller, name: str) -> Entity | None:
         homes = self._typed_paths(name)

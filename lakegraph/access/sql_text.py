@@ -79,10 +79,8 @@ class SqlText:
     ) -> list[Entity | None]:
         touched = [unwrap(found) for found in (await self._graph.reveal(caller, datasets)).values()]
         declared = [f".{dataset.qualified_name.lower()}" for dataset in datasets]
-        runs_outside = datasets and not any(dataset.is_governed for dataset in datasets)
         for parts in await _names_in(sql, job.platform):
-            if runs_outside and len(parts) < 3 and "/" not in parts[-1]:
-                # A short name means a table of the system that it ran in, which no engine governs.
+            if _is_of_own_database(parts, datasets):
                 continue
             if parts[0].lower() == SPARK_CATALOG and parts[1:]:
                 parts = parts[1:]
@@ -104,6 +102,14 @@ class SqlText:
     async def _readable(self, caller: Caller, homes: Collection[TablePath]) -> list[Entity | None]:
         found = await self._tables.find(caller, homes)
         return [_unless_foreign(unwrap(table)) for table in found.values()]
+
+
+def _is_of_own_database(parts: Sequence[str], datasets: Collection[Vertex]) -> bool:
+    """A short name, in a job that works on a database which no engine governs."""
+    if "/" in parts[-1] or any(dataset.is_governed for dataset in datasets):
+        return False
+    schemas = {dataset.schema_name.lower() for dataset in datasets if dataset.schema_name}
+    return bool(schemas) if len(parts) == 1 else len(parts) == 2 and parts[0].lower() in schemas
 
 
 def _unless_foreign(entity: Entity | None) -> Entity | None:

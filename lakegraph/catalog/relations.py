@@ -91,6 +91,9 @@ def _values(engine: ConfiguredEngine, schema: Schema, info: TableInfo, row: Any)
             if row.readability == Readability.FOREIGN and not info.home
             else readability
         )
+    if row and info.relation_type is None and home == row.home:
+        # An engine that cannot tell a table from a view names no format either.
+        table_format = table_format or row.table_format
     is_view = relation_type in (RelationType.VIEW, RelationType.MATERIALIZED_VIEW)
     is_foreign = readability is Readability.FOREIGN
     named_in = schema.catalog.name if is_foreign or home is None else home

@@ -1,5 +1,7 @@
 import pytest
 
+from lakegraph.model.errors import DependencyUnavailable
+from lakegraph.model.urn import UrnScheme
 from tests.harness.events import dataset, event, outside
 from tests.harness.gateway import names, only_error
 from tests.harness.lakehouse import create_table, urn
@@ -131,3 +133,13 @@ def test_nodes_answers_in_order_and_a_bad_id_fails_alone(gateway):
     ]
     assert only_error(reply)["inputPath"] == ["ids", 1]
     assert gateway.analyst.ask(query, ids=ids[::2]) == [None, None]
+
+
+def test_a_schema_that_cannot_be_listed_is_an_outage_and_not_a_miss(gateway):
+    async def fail(*_):
+        raise DependencyUnavailable("lake", "No answer.")
+
+    gateway.installation.engines["lake"].client.list_schemas = fail
+    raw = {"urn": UrnScheme("delta-lake").container("lake", "raw")}
+
+    assert only_error(gateway.member.entity_reply(raw, "id"))["code"] == "DEPENDENCY_UNAVAILABLE"

@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 
 import pytest
 from sqlalchemy import select
@@ -112,3 +113,23 @@ def test_an_unknown_name_is_refused(gateway):
 
     assert error["code"] == "BAD_INPUT"
     assert "'nope'" in error["message"]
+
+
+def test_what_a_sync_could_not_find_out_does_not_erase_what_is_known(gateway):
+    gateway.admin.sync()
+    engine = gateway.installation.engines["lake"].client
+    describe = engine.describe_tables
+
+    async def describe_partly(*arguments):
+        unknown = dict.fromkeys(["relation_type", "table_format", "comment"])
+        described = await describe(*arguments)
+        return {path: [replace(t, **unknown) for t in tables] for path, tables in described.items()}
+
+    engine.describe_tables = describe_partly
+    gateway.admin.sync()
+
+    assert gateway.member.table("lake.raw.orders", "relationType tableFormat description") == {
+        "relationType": "TABLE",
+        "tableFormat": "DELTA",
+        "description": "Orders as they arrive",
+    }

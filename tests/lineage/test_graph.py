@@ -289,7 +289,7 @@ def test_sql_that_ran_outside_every_engine_may_name_that_systems_other_tables(ga
     }
     gateway.admin.post(
         *(
-            event(name, outputs=[outside("t")], sql={"query": sql})
+            event(name, outputs=[outside("public.t")], sql={"query": sql})
             for name, sql in statements.items()
         )
     )
@@ -299,3 +299,20 @@ def test_sql_that_ran_outside_every_engine_may_name_that_systems_other_tables(ga
         "own": True,
         "reaching": False,
     }
+
+
+@pytest.mark.parametrize(
+    ("output", "sql"),
+    [
+        (dataset("export.csv", "s3://files"), "SELECT * FROM orders"),
+        (dataset("export.csv", "s3://files"), "SELECT * FROM raw.orders"),
+        (outside("public.t"), "SELECT * FROM raw.orders"),
+    ],
+)
+def test_an_export_that_declares_no_input_does_not_show_what_it_read(gateway, output, sql):
+    gateway.admin.post(event("j", outputs=[output], sql={"query": sql}))
+
+    assert (
+        jobs(gateway.analyst, "can(capability: READ_SQL) { code }")["j"]["can"]["code"]
+        == "FORBIDDEN"
+    )
