@@ -12,7 +12,8 @@ from lakegraph.model.batches import batched
 from lakegraph.model.caller import Caller, Role
 from lakegraph.model.limits import Limits
 from lakegraph.model.sync import SyncReport, SyncSubject
-from lakegraph.sources.contract import Problem, Record, SourceSettings
+from lakegraph.sources.contract import Problem, ReadContext, SourceSettings
+from lakegraph.sources.records import Record
 from lakegraph.sources.registry import SOURCE_KINDS
 from lakegraph.store.store import Store
 
@@ -57,7 +58,7 @@ class SourceSync:
     async def run(
         self, report: SyncReport, progress: Progress, *, accept_removals: bool = False
     ) -> None:
-        items = SOURCE_KINDS.load(self._settings.kind).read(self._settings, self._limits)
+        items = SOURCE_KINDS.load(self._settings.kind).read(self._settings, ReadContext(self._limits))
         while batch := await asyncio.to_thread(_next_batch, items):
             records = [item for item in batch if not isinstance(item, Problem)]
             await self._ingest.load(self._settings.workspace, self.name, records)

@@ -15,7 +15,7 @@ from lakegraph.lineage.intervals import spliced
 from lakegraph.lineage.runs import EPOCH, RunFacts, mark_superseded, microseconds
 from lakegraph.model.batches import grouped
 from lakegraph.model.lineage import Confidence, LineageEdgeKind
-from lakegraph.sources.contract import JobRecord
+from lakegraph.sources.records import JobRecord
 from lakegraph.store.column_types import among
 from lakegraph.store.tables import drops, edge_facts, runs
 from lakegraph.store.transaction import Revision, Transaction, Values

@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from lakegraph.model.lineage import RunState
-from lakegraph.sources.contract import JobRecord
+from lakegraph.sources.records import JobRecord
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # Of two endings at one instant, the later in this list stands.

@@ -16,7 +16,7 @@ from lakegraph.lineage.statements import (
 from lakegraph.model.annotations import Attribute
 from lakegraph.model.entities import Field
 from lakegraph.model.paths import folded_path
-from lakegraph.sources.contract import DatasetRecord, JobRecord, Record, ReportedName, Symlink
+from lakegraph.sources.records import DatasetRecord, JobRecord, Record, ReportedName, Symlink
 from lakegraph.store.names import Fact, Name, NameKind, Statement, ensure_names
 from lakegraph.store.snapshot import fields_to_json
 from lakegraph.store.tables import annotations, name_facts

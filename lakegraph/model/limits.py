@@ -18,6 +18,7 @@ class Limits(Settings):
     lineage_nodes: PositiveInt = 10_000
     impact_nodes: PositiveInt = 500_000
     walk_seconds: PositiveFloat = 10
+    parse_seconds: PositiveFloat = 5
     engine_seconds: PositiveFloat = 15
     event_request_bytes: PositiveInt = 32 * MIB
     batch_events: PositiveInt = 100_000

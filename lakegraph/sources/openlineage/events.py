@@ -10,8 +10,8 @@ from typing import Any
 from lakegraph.model.errors import BadInput
 from lakegraph.model.lineage import RunState
 from lakegraph.model.text import is_storable
-from lakegraph.sources.contract import DatasetRecord, JobRecord, Record, ReportedName, Symlink
 from lakegraph.sources.openlineage import facets
+from lakegraph.sources.records import DatasetRecord, JobRecord, Record, ReportedName, Symlink
 
 MAX_NAME_CHARACTERS = 2_000
 MAX_RUN_ID_CHARACTERS = 250

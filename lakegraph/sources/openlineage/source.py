@@ -6,10 +6,11 @@ from pathlib import Path
 from lakegraph.model.errors import LakegraphError, unwrap
 from lakegraph.model.limits import Limits
 from lakegraph.model.settings import LocalPath
-from lakegraph.sources.contract import Problem, Record, SourceKind, SourceSettings
+from lakegraph.sources.contract import Problem, ReadContext, SourceKind, SourceSettings
 from lakegraph.sources.files import files_under, read_text
 from lakegraph.sources.json_stream import json_values
 from lakegraph.sources.openlineage.events import read_event
+from lakegraph.sources.records import Record
 
 SUFFIXES = (".json", ".jsonl", ".ndjson")
 
@@ -18,7 +19,7 @@ class OpenLineageSettings(SourceSettings):
     path: LocalPath
 
 
-def read(settings: OpenLineageSettings, limits: Limits) -> Iterator[Record | Problem]:
+def read(settings: OpenLineageSettings, context: ReadContext) -> Iterator[Record | Problem]:
     try:
         files = files_under(settings.path, SUFFIXES)
     except LakegraphError as error:
@@ -26,7 +27,7 @@ def read(settings: OpenLineageSettings, limits: Limits) -> Iterator[Record | Pro
         return
     for file in files:
         try:
-            yield from _read_file(file, limits)
+            yield from _read_file(file, context.limits)
         except LakegraphError as error:
             yield Problem(str(file), error.message)
 

@@ -1,0 +1,152 @@
+"""What sources say: plain records, under the names that their input used."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple, TypeAlias
+
+from lakegraph.model.annotations import Owner
+from lakegraph.model.entities import EntityKind, Field
+from lakegraph.model.lineage import Confidence, LineageEdgeKind, RunState
+
+# A column, then the members inside it.
+ColumnPath: TypeAlias = tuple[str, ...]
+
+
+class ReportedName(NamedTuple):
+    """As in OpenLineage. A namespace that is only a platform, such as `postgres`, has no host."""
+
+    namespace: str
+    name: str
+
+
+class AssetName(NamedTuple):
+    """A chart, dashboard or ML asset."""
+
+    kind: EntityKind
+    platform: str
+    id: str
+
+
+class Symlink(NamedTuple):
+    """Another name for the same dataset."""
+
+    target: ReportedName
+    is_table: bool
+
+
+class ColumnLink(NamedTuple):
+    column: ColumnPath
+    # None where the column is used by the whole target, as in a filter or a join.
+    to: ColumnPath | None
+    is_indirect: bool
+
+
+class ColumnLineage(NamedTuple):
+    """How the columns of one dataset feed one target."""
+
+    links: frozenset[ColumnLink]
+    # No other column of that dataset is used.
+    is_complete: bool
+    confidence: Confidence
+
+
+class ModelDetails(NamedTuple):
+    """Says that a dataset is built by a project's model."""
+
+    project: str
+    name: str
+    materialization: str | None
+    layer: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class DatasetRecord:
+    name: ReportedName
+    at: datetime
+    symlinks: Sequence[Symlink] = ()
+    description: str | None = None
+    # A column's `comment` is its description.
+    columns: Sequence[Field] = ()
+    # False where `columns` are only those that somebody documented.
+    has_all_columns: bool = True
+    # None where nothing was said about its lifecycle.
+    is_dropped: bool | None = None
+    # For a job's output.
+    fed_by: Mapping[ReportedName, ColumnLineage] = field(default_factory=dict)
+    tags: Sequence[str] = ()
+    column_tags: Mapping[ColumnPath, Sequence[str]] = field(default_factory=dict)
+    owners: Sequence[Owner] = ()
+    model: ModelDetails | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class AssetRecord:
+    name: AssetName
+    at: datetime
+    title: str
+    # In its own tool's words, such as `notebook`.
+    subtype: str | None = None
+    url: str | None = None
+    description: str | None = None
+    tags: Sequence[str] = ()
+    owners: Sequence[Owner] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class JobRecord:
+    """One event of a run or, with no `run_id`, the job's own declaration."""
+
+    name: ReportedName
+    at: datetime
+    run_id: str | None = None
+    state: RunState = RunState.UNKNOWN
+    is_start: bool = False
+    inputs: Sequence[DatasetRecord] = ()
+    outputs: Sequence[DatasetRecord] = ()
+    parent: ReportedName | None = None
+    root: ReportedName | None = None
+    platform: str | None = None
+    description: str | None = None
+    sql: str | None = None
+    # Its inputs and outputs were read from its SQL, and not reported by what ran it.
+    is_parsed: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class ReadRecord:
+    """One query's use of one dataset. A repeat of its `query_id` is not counted again."""
+
+    name: ReportedName
+    at: datetime
+    query_id: str
+    user: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class EdgeRecord:
+    """An edge with no job on it. It holds until a later Snapshot of its source leaves it out."""
+
+    origin: ReportedName | AssetName
+    target: ReportedName | AssetName
+    kind: LineageEdgeKind
+    confidence: Confidence
+    # None keeps what was known: as complete only while `definition` is the same.
+    columns: ColumnLineage | None = None
+    # The text that defines the target, or a digest of it. It is never stored as it is.
+    definition: str = ""
+    # The file or object that asserts it, where one can fail to be read while others load.
+    part: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    """Ends a reading that lists all that the source says, and so replaces what it said before."""
+
+    # When it was so, if the input tells.
+    at: datetime | None = None
+    # For a reading of one path among several under one name: the part, or folder of parts, read.
+    covers: str = ""
+
+
+Record: TypeAlias = DatasetRecord | AssetRecord | JobRecord | ReadRecord | EdgeRecord | Snapshot
