@@ -1,0 +1,1 @@
+"""Which columns a SQL statement reads, and where it puts them."""

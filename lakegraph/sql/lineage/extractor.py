@@ -1,0 +1,94 @@
+"""The lineage of one SQL statement."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+from lakegraph.model.entities import Field
+from lakegraph.sql.lineage.deadline import Deadline, Unreadable
+from lakegraph.sql.lineage.namespace import LookupFailed, Namespace
+from lakegraph.sql.lineage.results import Analysis, TableName
+from lakegraph.sql.lineage.skimming import analyse_by_keywords, plain_flows
+
+# A table's complete columns, or None if they are unknown.
+ColumnsOf: TypeAlias = Callable[[TableName], Sequence[Field] | None]
+
+_PLATFORMS_BY_DIALECT = {
+    "athena": "athena awsathena",
+    "bigquery": "bigquery",
+    "clickhouse": "clickhouse",
+    "databricks": "databricks unitycatalog",
+    "doris": "doris",
+    "dremio": "dremio",
+    "drill": "drill",
+    "druid": "druid",
+    "duckdb": "duckdb motherduck",
+    "exasol": "exasol",
+    "fabric": "fabric",
+    "hive": "hive impala",
+    "materialize": "materialize",
+    "mysql": "mysql mariadb tidb singlestore",
+    "oracle": "oracle",
+    "postgres": "postgres postgresql greenplum cockroachdb timescaledb alloydb vertica",
+    "presto": "presto prestodb",
+    "redshift": "redshift",
+    "risingwave": "risingwave",
+    "snowflake": "snowflake",
+    "spark": "spark sparksql delta deltalake glue awsglue iceberg hudi",
+    "sqlite": "sqlite",
+    "starrocks": "starrocks",
+    "teradata": "teradata",
+    "trino": "trino starburst",
+    "tsql": "tsql mssql sqlserver synapse azuresql",
+}
+_DIALECTS = {
+    platform: dialect
+    for dialect, platforms in _PLATFORMS_BY_DIALECT.items()
+    for platform in platforms.split()
+}
+
+
+def dialect_of(platform: str) -> str | None:
+    """sqlglot's dialect for a platform or adapter name. None is the generic one."""
+    return _DIALECTS.get("".join(filter(str.isalnum, platform.lower())))
+
+
+def no_columns(table: TableName) -> None:
+    return None
+
+
+def analyse(
+    sql: str,
+    *,
+    dialect: str | None,
+    defaults: TableName = (),
+    columns_of: ColumnsOf = no_columns,
+    seconds: float = 5,
+) -> Analysis:
+    """Bad SQL gives a `problem`. Only what `columns_of` raises is passed on.
+
+    `defaults` are the parts before a bare table name, such as `(catalog, schema)`; an empty
+    string stands for one that is unknown. `columns_of` is called once for each table, and its
+    time does not count against `seconds`.
+    """
+    return analyse_in(Namespace(defaults, columns_of), sql, dialect, seconds)
+
+
+def analyse_in(namespace: Namespace, sql: str, dialect: str | None, seconds: float) -> Analysis:
+    # sqlglot is slow to import, and most requests never need it.
+    from lakegraph.sql.lineage.statements import analyse_by_parsing
+
+    dialect = dialect and (dialect_of(dialect) or dialect)
+    try:
+        return analyse_by_keywords(sql, dialect, namespace) or analyse_by_parsing(
+            sql, dialect, namespace, Deadline(seconds)
+        )
+    except LookupFailed as failure:
+        raise failure.error from None
+    except Unreadable as error:
+        problem = str(error)
+    except RecursionError:
+        problem = "The statement is nested too deeply."
+    except Exception:
+        # On odd text sqlglot raises more than its own errors, and builds odd trees.
+        problem = "The statement could not be understood."
+    return Analysis(plain_flows(sql, dialect, namespace), problem=problem)

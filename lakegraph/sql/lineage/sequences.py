@@ -1,0 +1,102 @@
+"""The lineage of statements that run one after another."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from lakegraph.sql.lineage.composition import merged, passed_through, renamed
+from lakegraph.sql.lineage.extractor import ColumnsOf, analyse_in, no_columns
+from lakegraph.sql.lineage.namespace import Namespace, folded, is_temporary_name
+from lakegraph.sql.lineage.results import Analysis, Flow, TableName
+
+
+def analyse_script(
+    statements: Iterable[str],
+    *,
+    dialect: str | None,
+    defaults: TableName = (),
+    columns_of: ColumnsOf = no_columns,
+    seconds: float = 5,
+) -> Iterator[Analysis]:
+    """One analysis for each statement, in order. `seconds` is the limit for each.
+
+    A flow that reads a temporary table reads that table's origins instead. The flows that built
+    a table which is then renamed move to the renaming statement, with the new name as target.
+    """
+    texts = list(statements)
+    last_rename = max((at for at, sql in enumerate(texts) if "rename" in sql.lower()), default=0)
+    script = _Script(Namespace(defaults, columns_of))
+    for position, sql in enumerate(texts):
+        script.add(analyse_in(script.namespace, sql, dialect, seconds))
+        # A rename changes the answers before it.
+        if position >= last_rename:
+            yield from script.release()
+
+
+class _Script:
+    def __init__(self, namespace: Namespace) -> None:
+        self.namespace = namespace
+        self._held: list[Analysis] = []
+        self._created_at: dict[TableName, int] = {}
+        self._temporary: dict[TableName, Flow] = {}
+
+    def add(self, analysis: Analysis) -> None:
+        flows = [passed_through(flow, self._temporary) for flow in analysis.flows]
+        if analysis.uses is not None:
+            self.namespace.defaults = analysis.uses
+        for table in analysis.drops:
+            self._forget(table)
+        if analysis.creates:
+            self._create(analysis.creates, analysis.created_columns, analysis.is_temporary)
+        lasting = [flow for flow in flows if not self._absorb(flow)]
+        if analysis.renames:
+            lasting += self._rename(*analysis.renames)
+        self._held.append(replace(analysis, flows=tuple(lasting)))
+
+    def release(self) -> list[Analysis]:
+        released, self._held, self._created_at = self._held, [], {}
+        return released
+
+    def _forget(self, table: TableName) -> None:
+        self.namespace.forget(table)
+        self._temporary.pop(folded(table), None)
+        self._created_at.pop(folded(table), None)
+
+    def _create(self, table: TableName, columns: tuple[str, ...] | None, temporary: bool) -> None:
+        self._forget(table)
+        if columns or temporary:
+            self.namespace.learn(table, columns)
+        if temporary:
+            self.namespace.temporary_names[table[-1].lower()] = table
+            self._temporary[folded(table)] = Flow(
+                table, frozenset(), frozenset(), frozenset(), None
+            )
+        else:
+            self._created_at[folded(table)] = len(self._held)
+
+    def _absorb(self, flow: Flow) -> bool:
+        """Keeps a flow into a temporary table for those that read the table later."""
+        if flow.target is None:
+            return False
+        key = folded(flow.target)
+        if key not in self._temporary and not is_temporary_name(key):
+            return False
+        self._temporary[key] = merged(self._temporary.get(key, flow), flow)
+        return True
+
+    def _rename(self, old: TableName, new: TableName) -> list[Flow]:
+        self.namespace.rename(old, new)
+        if contents := self._temporary.pop(folded(old), None):
+            self._temporary[folded(new)] = contents
+            self.namespace.temporary_names[new[-1].lower()] = new
+        created_at = self._created_at.pop(folded(old), None)
+        if created_at is None:
+            return []
+        self._created_at[folded(new)] = len(self._held)
+        moved: list[Flow] = []
+        for position in range(created_at, len(self._held)):
+            staying: list[Flow] = []
+            for flow in self._held[position].flows:
+                builds_it = folded(flow.target or ()) == folded(old)
+                (moved if builds_it else staying).append(renamed(flow, old, new))
+            self._held[position] = replace(self._held[position], flows=tuple(staying))
+        return moved

@@ -1,0 +1,198 @@
+"""What a statement's words show without parsing it."""
+
+from itertools import islice
+
+from lakegraph.sql.lineage.lexer import T_SQL, Kind, Token, code_of
+from lakegraph.sql.lineage.namespace import Namespace
+from lakegraph.sql.lineage.results import Analysis, Flow, TableName
+
+# Skimming follows a missed deadline too, so its own work is bounded.
+_MOST_TOKENS = 100_000
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_NOT_ABOUT_DATA = _words(
+    "GRANT REVOKE DENY SET RESET UNSET COMMIT ROLLBACK SAVEPOINT RELEASE START ABORT ANALYZE "
+    "VACUUM OPTIMIZE SHOW DESCRIBE DESC EXPLAIN COMMENT MSCK REFRESH INVALIDATE COMPUTE COLLECT "
+    "TRUNCATE LOCK UNLOCK PRINT PROMPT PRAGMA CHECKPOINT DEALLOCATE DISCARD REINDEX UNCACHE ADD "
+    "LIST KILL WHENEVER SPOOL EXIT QUIT END GO"
+)
+_OTHER_OBJECTS = _words(
+    "INDEX SCHEMA DATABASE CATALOG ROLE USER LOGIN SEQUENCE EXTENSION TYPE DOMAIN SESSION SYSTEM "
+    "WAREHOUSE STAGE STATISTICS POLICY TABLESPACE"
+)
+_MODIFIERS = _words(
+    "OR REPLACE ALTER GLOBAL LOCAL TEMP TEMPORARY VOLATILE TRANSIENT EXTERNAL MATERIALIZED SECURE "
+    "DYNAMIC UNLOGGED MULTISET SET UNIQUE CLUSTERED NONCLUSTERED FORCE ICEBERG STREAMING LIVE"
+)
+_BEFORE_A_TARGET = _words("INTO OVERWRITE TABLE VIEW IGNORE IF NOT EXISTS ONLY FROM")
+_NOT_A_NAME = _words(
+    "SELECT WITH VALUES LATERAL UNNEST TABLE SET WHERE FROM AS ON JOIN DIRECTORY LOCAL ALL FIRST "
+    "STDIN TOP"
+)
+_AFTER_THE_TABLES = _words(
+    "WHERE GROUP HAVING ORDER LIMIT QUALIFY WINDOW UNION EXCEPT INTERSECT MINUS SELECT SET WHEN "
+    "VIEW INSERT RETURNING CLUSTER DISTRIBUTE SORT FOR OPTION"
+)
+
+
+def analyse_by_keywords(sql: str, dialect: str | None, namespace: Namespace) -> Analysis | None:
+    """Answers for statements that move no data, many of which sqlglot cannot parse."""
+    tokens = list(islice(code_of(sql, dialect), _MOST_TOKENS))
+    keywords = [token.keyword for token in tokens if token.keyword != ";"]
+    if not keywords:
+        return Analysis(())
+    first = keywords[0]
+    if ";" in (token.keyword for token in tokens[: len(keywords)]) or any(
+        token.kind is Kind.DAMAGE for token in tokens
+    ):
+        return None
+    # T-SQL needs no semicolon, so other statements may follow a harmless one.
+    if dialect in T_SQL and first != "GRANT" and _targets(tokens, anywhere=True):
+        return None
+    if keywords[:2] == ["SET", "SEARCH_PATH"] and len(keywords) == 4:
+        return Analysis((), uses=(*namespace.defaults[:-1], tokens[3].name.strip("'")))
+    if first == "RENAME" and len(tokens) > 1:
+        return _renaming(tokens, dialect, namespace)
+    is_transaction = first == "BEGIN" and len(keywords) <= 6 and not _targets(tokens, anywhere=True)
+    is_query = first == "SET" and "SELECT" in keywords
+    kind = next((keyword for keyword in keywords[1:] if keyword not in _MODIFIERS), "")
+    if (
+        (first in _NOT_ABOUT_DATA and not is_query)
+        or (first == "DECLARE" and "SELECT" not in keywords)
+        or (first in ("CREATE", "ALTER", "DROP") and kind in _OTHER_OBJECTS)
+        or is_transaction
+    ):
+        return Analysis(())
+    return None
+
+
+def plain_flows(sql: str, dialect: str | None, namespace: Namespace) -> tuple[Flow, ...]:
+    """The tables of a statement that could not be read, if it has exactly one target."""
+    tokens = list(islice(code_of(sql, dialect), _MOST_TOKENS))
+    targets = _targets(tokens, anywhere=dialect in T_SQL)
+    if len(targets) != 1:
+        return ()
+    [(position, target)] = targets.items()
+    keywords = [token.keyword for token in tokens]
+    local_names = _common_table_names(tokens)
+    aliases, reads = {}, set()
+    for index in _table_positions(keywords):
+        name, after = _name_at(tokens, index, dialect)
+        if not name or index == position or keywords[after : after + 1] == ["("]:
+            continue
+        if len(name) > 1 or name[0].lower() not in local_names:
+            reads.add(namespace.complete(name))
+        alias, _ = _name_at(tokens, after + (keywords[after : after + 1] == ["AS"]), dialect)
+        aliases[alias] = name
+    target = _name_at(tokens, position, dialect)[0]
+    tables = frozenset(reads)
+    target = namespace.complete(aliases.get(target, target))
+    return (Flow(target, tables, frozenset(), tables, None),) if tables else ()
+
+
+def _renaming(tokens: list[Token], dialect: str | None, namespace: Namespace) -> Analysis | None:
+    old, after = _name_at(tokens, 1 + (tokens[1].keyword == "TABLE"), dialect)
+    new, end = _name_at(tokens, after + 1, dialect)
+    if not old or not new or any(token.keyword != ";" for token in tokens[end:]):
+        return None
+    return Analysis((), renames=(namespace.complete(old), namespace.complete(new)))
+
+
+def _targets(tokens: list[Token], anywhere: bool) -> dict[int, TableName]:
+    """The names written to, by position. `anywhere` also looks past the opening verb."""
+    keywords = [*(token.keyword for token in tokens), ""]
+    targets = {}
+    for index, keyword in enumerate(keywords):
+        before = keywords[index - 1]
+        if keyword == "CREATE" or (keyword in ("REPLACE", "ALTER") and index == 0):
+            start = _skipping(keywords, index + 1, _MODIFIERS)
+            if keywords[start] not in (("VIEW",) if keyword == "ALTER" else ("TABLE", "VIEW")):
+                continue
+        elif keyword in ("UPDATE", "DELETE", "MERGE", "INSERT"):
+            may_open = anywhere or keyword == "INSERT" or before in ("", ")", ";", "BEGIN")
+            if not may_open or before in ("THEN", "FOR", "ON"):
+                continue
+            start = index + 1
+        elif keyword == "INTO":
+            start = index
+        else:
+            continue
+        start = _skipping(keywords, start, _BEFORE_A_TARGET)
+        if name := _name_at(tokens, start, None)[0]:
+            targets[start] = name
+    return targets
+
+
+def _skipping(keywords: list[str], index: int, skipped: frozenset[str]) -> int:
+    return next((at for at in range(index, index + 8) if keywords[at] not in skipped), index)
+
+
+def _table_positions(keywords: list[str]) -> list[int]:
+    positions = []
+    # For each open parenthesis: whether it holds a query, and is within that query's FROM.
+    is_query, lists_tables = [True], [False]
+    for index, keyword in enumerate(keywords):
+        if keyword == "(":
+            is_query.append(False)
+            lists_tables.append(False)
+            if positions[-1:] == [index]:
+                lists_tables[-1] = True
+                positions.append(index + 1)
+        elif keyword == ")" and len(is_query) > 1:
+            is_query.pop()
+            lists_tables.pop()
+        elif keyword in _AFTER_THE_TABLES:
+            is_query[-1] = is_query[-1] or keyword == "SELECT"
+            lists_tables[-1] = False
+        elif (
+            keyword == "JOIN"
+            or (keyword == "FROM" and is_query[-1] and keywords[index - 1] != "DISTINCT")
+            or (keyword == "USING" and keywords[0] in ("MERGE", "DELETE") and len(is_query) == 1)
+            or (keyword == "," and lists_tables[-1])
+        ):
+            lists_tables[-1] = True
+            positions.append(index + 1)
+    return positions
+
+
+def _common_table_names(tokens: list[Token]) -> set[str]:
+    names = set()
+    keywords = [*(token.keyword for token in tokens), "", ""]
+    opening = 0
+    for index, keyword in enumerate(keywords):
+        if keyword == "(":
+            opening = index
+        elif keyword == "AS" and keywords[index + 1] in ("(", "MATERIALIZED", "NOT"):
+            at = (opening if keywords[index - 1] == ")" else index) - 1
+            if at > 0 and keywords[at - 1] in ("WITH", "RECURSIVE", ","):
+                names.add(tokens[at].name.lower())
+    return names
+
+
+def _name_at(tokens: list[Token], index: int, dialect: str | None) -> tuple[TableName, int]:
+    """The dotted name that starts here, and the position after it. Empty if there is none."""
+    if index >= len(tokens) or not tokens[index].is_name or tokens[index].keyword in _NOT_A_NAME:
+        return (), index
+    parts, end = [tokens[index].name], index + 1
+    while end < len(tokens):
+        token, before = tokens[end], tokens[end - 1]
+        touches = before.end == token.start
+        if token.keyword == ".":
+            parts.append("")
+        elif before.keyword == "." and token.is_name:
+            parts[-1] = token.name
+        elif touches and dialect == "bigquery" and "-" in (token.text, before.text):
+            parts[-1] += token.text
+        elif touches and token.keyword not in ("(", ")", ",", ";"):
+            # Part of the name is a template or a variable.
+            return (), end
+        else:
+            break
+        end += 1
+    if dialect == "bigquery":
+        parts = ".".join(parts).split(".")
+    return (tuple(parts) if all(parts) else ()), end
