@@ -1,0 +1,164 @@
+"""What a manifest holds: its tables, its exposures, and what each depends on."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from lakegraph.model.errors import BadInput
+from lakegraph.sources.dbt import values
+from lakegraph.sources.records import ReportedName
+from lakegraph.sources.sql.naming import MAX_NAME_CHARACTERS, Naming
+
+BUILT_TYPES = ("model", "seed", "snapshot")
+SEMANTIC_TYPES = ("metric", "semantic_model", "saved_query")
+_SECTIONS = {
+    "nodes": None,
+    "sources": "source",
+    "exposures": "exposure",
+    "metrics": "metric",
+    "semantic_models": "semantic_model",
+    "saved_queries": "saved_query",
+    "functions": "function",
+}
+
+
+class Table(NamedTuple):
+    parts: tuple[str, ...]
+    name: ReportedName
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    unique_id: str
+    resource_type: str
+    depends_on: tuple[str, ...]
+    table: Table | None
+    entry: dict[str, Any] = field(repr=False)
+
+    @property
+    def is_ephemeral(self) -> bool:
+        return self.resource_type == "model" and self.table is None
+
+    @property
+    def raw_code(self) -> str:
+        return self._code("raw")
+
+    @property
+    def compiled_sql(self) -> str:
+        return "" if self.entry.get("language") == "python" else self._code("compiled")
+
+    def _code(self, stage: str) -> str:
+        # dbt 1.3 renamed these fields.
+        old, new = self.entry.get(f"{stage}_sql"), self.entry.get(f"{stage}_code")
+        return values.text(new) or values.text(old) or ""
+
+
+class Upstream(NamedTuple):
+    tables: list[Node]
+    passed_through: list[Node]
+
+
+class Manifest:
+    def __init__(self, content: dict[str, Any], naming: Naming) -> None:
+        self.nodes: dict[str, Node] = {}
+        # The cause, by unique id or section.
+        self.refused: dict[str, str] = {}
+        self.groups = {
+            name: group
+            for group in map(values.mapping, values.mapping(content.get("groups")).values())
+            if (name := values.text(group.get("name")))
+        }
+        for section, resource_type in _SECTIONS.items():
+            entries = content.get(section) or {}
+            if not isinstance(entries, dict):
+                self.refused[section] = "It must be a JSON object."
+            for unique_id, entry in values.mapping(entries).items():
+                self._add(unique_id, entry, resource_type, naming)
+
+    def of_type(self, *resource_types: str) -> list[Node]:
+        return [node for node in self.nodes.values() if node.resource_type in resource_types]
+
+    def upstream(self, node: Node, through: Collection[str] = ()) -> Upstream:
+        """The nearest tables, beyond ephemeral models and nodes of the types in `through`."""
+        found = Upstream([], [])
+        seen, pending = {node}, [node]
+        while pending:
+            for parent in self._parents(pending.pop()):
+                if parent in seen:
+                    continue
+                seen.add(parent)
+                if parent.table:
+                    found.tables.append(parent)
+                elif parent.is_ephemeral or parent.resource_type in through:
+                    found.passed_through.append(parent)
+                    pending.append(parent)
+        return found
+
+    def parents_first(self) -> Iterator[Node]:
+        """Every node once, even where a damaged manifest has a cycle."""
+        seen: set[Node] = set()
+        trail: list[tuple[Node | None, Iterator[Node]]] = [(None, iter(self.nodes.values()))]
+        while trail:
+            node, parents = trail[-1]
+            if parent := next((each for each in parents if each not in seen), None):
+                seen.add(parent)
+                trail.append((parent, self._parents(parent)))
+                continue
+            trail.pop()
+            if node:
+                yield node
+
+    def has_missing_parent(self, node: Node) -> bool:
+        return any(each not in self.nodes and each not in self.refused for each in node.depends_on)
+
+    def _parents(self, node: Node) -> Iterator[Node]:
+        return (self.nodes[parent] for parent in node.depends_on if parent in self.nodes)
+
+    def _add(
+        self, unique_id: str, entry: object, resource_type: str | None, naming: Naming
+    ) -> None:
+        try:
+            if not isinstance(entry, dict):
+                raise BadInput("It must be a JSON object.")
+            if not unique_id.strip() or len(unique_id) > MAX_NAME_CHARACTERS:
+                raise BadInput("Its unique id is blank or too long.")
+            if values.config(entry, "enabled") is False:
+                return
+            resource_type = resource_type or _required(entry, "resource_type")
+            table = _table(entry, resource_type, naming)
+            self.nodes[unique_id] = Node(unique_id, resource_type, _depends_on(entry), table, entry)
+        except BadInput as error:
+            self.refused[unique_id] = error.message
+
+
+def _table(entry: dict[str, Any], resource_type: str, naming: Naming) -> Table | None:
+    if resource_type not in (*BUILT_TYPES, "source"):
+        return None
+    if resource_type == "model" and values.config(entry, "materialized") == "ephemeral":
+        return None
+    if not isinstance(entry.get("database"), str | None):
+        raise BadInput("`database` must be a string or null.")
+    key = "identifier" if resource_type == "source" else "alias"
+    given = (
+        values.text(entry.get("database")),
+        _required(entry, "schema"),
+        _required(entry, key if entry.get(key) else "name"),
+    )
+    parts = tuple(values.unquoted(part) for part in given if part)
+    if name := naming.name_of(parts):
+        return Table(parts, name)
+    raise BadInput("The name of its table is too long.")
+
+
+def _depends_on(entry: dict[str, Any]) -> tuple[str, ...]:
+    depends_on = entry.get("depends_on") or {}
+    parents = (depends_on.get("nodes") or []) if isinstance(depends_on, dict) else None
+    if not isinstance(parents, list) or not all(isinstance(parent, str) for parent in parents):
+        raise BadInput("`depends_on.nodes` must be an array of unique ids.")
+    return tuple(dict.fromkeys(parents))
+
+
+def _required(entry: dict[str, Any], key: str) -> str:
+    if found := values.text(entry.get(key)):
+        return found
+    raise BadInput(f"`{key}` must be a string that is not blank.")

@@ -1,0 +1,101 @@
+"""A dbt project, from the manifest and the catalog that dbt writes."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from lakegraph.model.entities import Field
+from lakegraph.model.errors import BadInput, LakegraphError
+from lakegraph.model.settings import LocalPath
+from lakegraph.model.text import made_storable
+from lakegraph.sources.contract import Problem, ReadContext, SourceKind, SourceSettings
+from lakegraph.sources.dbt import values
+from lakegraph.sources.dbt.artifacts import find_catalog, find_manifest, read_artifact
+from lakegraph.sources.dbt.columns import catalog_columns
+from lakegraph.sources.dbt.datasets import dataset_records
+from lakegraph.sources.dbt.edges import ModelEdges
+from lakegraph.sources.dbt.exposures import exposure_records
+from lakegraph.sources.dbt.manifest import BUILT_TYPES, Manifest
+from lakegraph.sources.records import Record, Snapshot
+from lakegraph.sources.sql.naming import PLATFORM_PATTERN, Namespace, Naming, Platform
+from lakegraph.sources.sql.times import read_time
+
+NEWEST_VERSION = 12
+LONGEST_SHOWN_ID = 300
+
+
+class DbtSettings(SourceSettings):
+    path: LocalPath
+    catalog: LocalPath | None = None
+    platform: Platform | None = None
+    namespace: Namespace | None = None
+
+
+def read(settings: DbtSettings, context: ReadContext) -> Iterator[Record | Problem]:
+    file = settings.path
+    try:
+        file = find_manifest(settings.path)
+        version, content = read_artifact(file, "manifest", context.limits)
+        naming = Naming(settings.platform or _adapter(content["metadata"]), settings.namespace)
+    except LakegraphError as error:
+        yield Problem(str(file), error.message)
+        return
+    if version > NEWEST_VERSION:
+        cause = (
+            f"Manifest v{version} is newer than v{NEWEST_VERSION}, and is read as if it were that."
+        )
+        yield Problem(str(file), cause, part=str(file), is_minor=True)
+
+    catalog: dict[str, tuple[Field, ...]] = {}
+    if catalog_file := settings.catalog or find_catalog(file):
+        try:
+            catalog = catalog_columns(
+                read_artifact(catalog_file, "catalog", context.limits).content
+            )
+        except LakegraphError as error:
+            yield Problem(str(catalog_file), error.message, part=str(catalog_file))
+
+    manifest, generated_at = Manifest(content, naming), _generated_at(content["metadata"])
+    at = generated_at or datetime.now(UTC)
+    edges = ModelEdges(manifest, catalog, naming, context)
+    yield from dataset_records(manifest, catalog, at)
+    yield from edges.records()
+    yield from exposure_records(manifest, at)
+    yield from _node_problems(file, manifest, edges)
+    yield Snapshot(at=generated_at)
+
+
+def _adapter(metadata: dict[str, Any]) -> str:
+    adapter = (values.text(metadata.get("adapter_type")) or "").strip().lower()
+    if not PLATFORM_PATTERN.fullmatch(adapter):
+        raise BadInput("The manifest does not name its adapter. Set `platform`.")
+    return adapter
+
+
+def _generated_at(metadata: dict[str, Any]) -> datetime | None:
+    try:
+        return read_time(metadata.get("generated_at"))
+    except BadInput:
+        return None
+
+
+def _node_problems(file: Path, manifest: Manifest, edges: ModelEdges) -> Iterator[Problem]:
+    def warning(unique_id: str, cause: str) -> Problem:
+        # No edge has this part, so the warning holds back no retirement.
+        return Problem(f"{file}, {_shown(unique_id)}", cause, part=str(file), is_minor=True)
+
+    for unique_id, cause in manifest.refused.items():
+        yield Problem(f"{file}, {_shown(unique_id)}", cause)
+    for unique_id, cause in edges.unparsed.items():
+        yield warning(unique_id, f"{cause} Its edges have no columns.")
+    for node in manifest.of_type(*BUILT_TYPES, "exposure"):
+        if manifest.has_missing_parent(node):
+            yield warning(node.unique_id, "It depends on a node that is disabled or missing.")
+
+
+def _shown(unique_id: str) -> str:
+    return made_storable(unique_id[:LONGEST_SHOWN_ID])
+
+
+DBT = SourceKind(kind="dbt", settings=DbtSettings, read=read)

@@ -1,0 +1,95 @@
+"""One row of a query log, under whichever names its warehouse gives the fields."""
+
+import hashlib
+import re
+from collections.abc import Iterable
+from datetime import datetime
+from typing import NamedTuple
+
+from lakegraph.model.errors import BadInput
+from lakegraph.model.text import made_storable
+from lakegraph.sources.sql.times import read_time
+
+MAX_ID_CHARACTERS = 250
+# As `field_key` spells them. The first that a row fills is used.
+TEXT = ("querytext", "statementtext", "sqltext", "querytxt", "query", "sql", "statement")
+TIME = (
+    *("timestamp", "starttime", "querystarttime", "startedat", "started", "created", "createdat"),
+    *("createtime", "creationtime", "eventtime", "executedat", "time", "endtime", "end"),
+)
+USER = ("user", "username", "useremail", "usename", "executedby")
+QUERY_ID = ("queryid", "jobid", "statementid", "id")
+DATABASE = ("catalog", "catalogname", "database", "databasename", "db", "dbname", "projectid")
+SCHEMA = ("schema", "schemaname")
+STATE = ("state", "querystate", "executionstatus", "status")
+ERROR = ("errorcode", "errorresult", "errorresultreason", "failureinfo")
+
+# Where Trino's event listener puts them.
+_NESTED_IN = ("metadata", "context")
+_NOT_FINISHED = re.compile(
+    "fail|error|incident|cancel|abort|exception|timed?.?out"
+    "|queue|wait|pending|dispatching|planning|starting|running|blocked|resuming",
+    re.IGNORECASE,
+)
+_NOT_IN_KEYS = re.compile(r"[\W_]+")
+_NULLS = ("", "NULL", "null", "\\N")
+
+
+class LoggedQuery(NamedTuple):
+    text: str
+    at: datetime
+    query_id: str
+    user: str | None
+    database: str | None
+    schema: str | None
+
+
+def field_key(name: str) -> str:
+    return _NOT_IN_KEYS.sub("", name).lower()
+
+
+def logged_query(row: object) -> LoggedQuery | None:
+    """None for a query that failed or has not ended, and for a job that is no query."""
+    if not isinstance(row, dict):
+        raise BadInput("A row must be a JSON object.")
+    fields = _fields(row)
+    if _is_skipped(fields):
+        return None
+    text, time = _first(fields, TEXT), _first(fields, TIME)
+    if text is None:
+        raise BadInput("The row has no query, in a field such as `query` or `query_text`.")
+    if time is None:
+        raise BadInput("The row has no time, in a field such as `timestamp` or `start_time`.")
+    at, user, query_id = read_time(time), _first(fields, USER), _first(fields, QUERY_ID)
+    if user and len(user) > MAX_ID_CHARACTERS:
+        raise BadInput(f"The user's name is longer than {MAX_ID_CHARACTERS} characters.")
+    if query_id is None or len(query_id) > MAX_ID_CHARACTERS:
+        identity = "\0".join([at.isoformat(), user or "", query_id or text.replace("\r\n", "\n")])
+        query_id = hashlib.sha256(identity.encode()).hexdigest()[:32]
+    return LoggedQuery(text, at, query_id, user, _first(fields, DATABASE), _first(fields, SCHEMA))
+
+
+def _fields(row: dict[str, object]) -> dict[str, object]:
+    fields = {field_key(name): value for name, value in row.items()}
+    for holder in _NESTED_IN:
+        if isinstance(nested := fields.get(holder), dict):
+            fields = {field_key(name): value for name, value in nested.items()} | fields
+    return fields
+
+
+def _is_skipped(fields: dict[str, object]) -> bool:
+    return bool(
+        _NOT_FINISHED.search(_first(fields, STATE) or "")
+        or _first(fields, ERROR) not in (None, "0", "{}")
+        or any(isinstance(fields.get(key), dict) and fields[key] for key in ERROR)
+        or _first(fields, ["jobtype"]) in ("LOAD", "EXTRACT", "COPY")
+    )
+
+
+def _first(fields: dict[str, object], keys: Iterable[str]) -> str | None:
+    for key in keys:
+        value = fields.get(key)
+        is_scalar = isinstance(value, str | int | float) and not isinstance(value, bool)
+        if is_scalar and (text := str(value).strip()) not in _NULLS:
+            return made_storable(text)
+    return None

@@ -1,0 +1,38 @@
+"""Problems that concern one file alone, and a short report however many there are."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from lakegraph.model.text import made_storable
+from lakegraph.sources.contract import Problem
+from lakegraph.sources.records import Record
+
+PROBLEMS_SHOWN = 20
+
+
+def part_of(path: Path) -> str:
+    return made_storable(str(path))
+
+
+def file_problem(file: Path, cause: str) -> Problem:
+    return Problem(str(file), cause, part=part_of(file))
+
+
+def line_problem(file: Path, line: int, cause: str, *, is_minor: bool = False) -> Problem:
+    return Problem(f"{file}, line {line}", cause, part=part_of(file), is_minor=is_minor)
+
+
+def with_few_problems(file: Path, items: Iterable[Record | Problem]) -> Iterator[Record | Problem]:
+    """Minor problems are counted apart, so that they cannot crowd out the others."""
+    counts = {False: 0, True: 0}
+    for item in items:
+        if isinstance(item, Problem):
+            counts[item.is_minor] += 1
+            if counts[item.is_minor] > PROBLEMS_SHOWN:
+                continue
+        yield item
+    for is_minor, count in counts.items():
+        if count > PROBLEMS_SHOWN:
+            what = "Statements not understood" if is_minor else "Rows refused"
+            cause = f"{what}: {count:,} in all, of which the first {PROBLEMS_SHOWN} are listed."
+            yield file_problem(file, cause)._replace(is_minor=is_minor)

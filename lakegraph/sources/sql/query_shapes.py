@@ -1,0 +1,122 @@
+"""What a logged query reads and writes, worked out once for all that differ only by literals."""
+
+from collections import OrderedDict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import TypeAlias
+
+from lakegraph.model.entities import Field
+from lakegraph.sources.contract import ReadContext
+from lakegraph.sources.records import ColumnLineage, ReportedName
+from lakegraph.sources.sql.flows import column_lineage, origins
+from lakegraph.sources.sql.naming import Naming
+from lakegraph.sources.sql.vocabulary import Vocabulary
+from lakegraph.sql.fingerprints import fingerprint, without_literals
+from lakegraph.sql.lineage.extractor import ColumnsOf, analyse
+from lakegraph.sql.lineage.results import Analysis, Flow, TableName
+from lakegraph.sql.lineage.sequences import analyse_script
+from lakegraph.sql.scripts import split_script
+
+CACHED_SHAPES = 5_000
+CACHED_TABLES = 10_000
+# What feeds one table. None where nothing is known of an origin's columns.
+Origins: TypeAlias = Mapping[ReportedName, ColumnLineage | None]
+
+
+@dataclass(frozen=True, slots=True)
+class QueryShape:
+    sql: str = ""
+    fingerprint: str = ""
+    reads: Sequence[ReportedName] = ()
+    outputs: Mapping[ReportedName, Origins] = field(default_factory=dict)
+    problem: str | None = None
+
+
+class QueryShapes:
+    def __init__(self, naming: Naming, context: ReadContext) -> None:
+        self._naming = naming
+        self._dialect = naming.dialect
+        self._seconds = context.limits.parse_seconds
+        self._stored_columns = lru_cache(CACHED_TABLES)(context.columns_of)
+        self._cache: OrderedDict[tuple[str, TableName], QueryShape] = OrderedDict()
+
+    def of(self, query: str, defaults: TableName) -> QueryShape:
+        # Not the fingerprint: that ignores case, which on some platforms tells tables apart.
+        bare = without_literals(query, self._dialect)
+        if bare is None:
+            return QueryShape(problem="A quote or comment in the query has no clear end.")
+        key = (bare, defaults)
+        if key not in self._cache:
+            self._cache[key] = self._shape(query, bare, defaults)
+        self._cache.move_to_end(key)
+        if len(self._cache) > CACHED_SHAPES:
+            self._cache.popitem(last=False)
+        return self._cache[key]
+
+    def _shape(self, query: str, bare: str, defaults: TableName) -> QueryShape:
+        vocabulary = Vocabulary(bare, defaults)
+
+        def columns_of(table: TableName) -> Sequence[Field] | None:
+            name = self._naming.name_of(table) if vocabulary.has_table(table) else None
+            columns = self._stored_columns(name) if name else None
+            vocabulary.add(columns or ())
+            return columns
+
+        analysed = self._analysed(query, defaults, columns_of)
+        flows = [
+            (statement, vocabulary.with_its_tables(flow))
+            for statement, analysis in analysed
+            for flow in analysis.flows
+        ]
+        reads = {self._naming.name_of(table) for _, flow in flows for table in flow.reads}
+        return QueryShape(
+            bare,
+            fingerprint(query, self._dialect),
+            sorted(name for name in reads if name),
+            self._outputs(flows, vocabulary),
+            next((analysis.problem for _, analysis in analysed if analysis.problem), None),
+        )
+
+    def _outputs(
+        self, flows: Sequence[tuple[str, Flow]], vocabulary: Vocabulary
+    ) -> dict[ReportedName, Origins]:
+        found: dict[ReportedName, dict[ReportedName, list[ColumnLineage | None]]] = {}
+        for statement, flow in flows:
+            if target := self._naming.name_of(flow.target or ()):
+                lineage = column_lineage(flow, self._naming.name_of, vocabulary.has)
+                by_origin = found.setdefault(target, {})
+                for origin in origins(flow, statement, self._naming):
+                    by_origin.setdefault(origin, []).append(lineage.get(origin))
+        return {
+            target: {origin: _together(lineages) for origin, lineages in by_origin.items()}
+            for target, by_origin in found.items()
+        }
+
+    def _analysed(
+        self, query: str, defaults: TableName, columns_of: ColumnsOf
+    ) -> list[tuple[str, Analysis]]:
+        dialect, seconds = self._dialect, self._seconds
+        statements = [statement.sql for statement in split_script(query, dialect)]
+        if len(statements) == 1:
+            # As a script, it would fill a temporary table that nothing reads, and so show nothing.
+            [sql] = statements
+            only = analyse(
+                sql, dialect=dialect, defaults=defaults, columns_of=columns_of, seconds=seconds
+            )
+            return [(sql, only)]
+        analyses = analyse_script(
+            statements, dialect=dialect, defaults=defaults, columns_of=columns_of, seconds=seconds
+        )
+        return list(zip(statements, analyses, strict=True))
+
+
+def _together(lineages: Sequence[ColumnLineage | None]) -> ColumnLineage | None:
+    """Of the statements that feed one table from one other."""
+    known = [lineage for lineage in lineages if lineage]
+    if not known:
+        return None
+    return known[0]._replace(
+        links=frozenset(link for lineage in known for link in lineage.links),
+        is_complete=all(lineage and lineage.is_complete for lineage in lineages),
+    )

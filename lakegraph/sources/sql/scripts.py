@@ -1,0 +1,151 @@
+"""SQL scripts, read together so that a table created in one is known in the others."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cache, partial
+from pathlib import Path
+
+from lakegraph.model.entities import Field
+from lakegraph.model.errors import BadInput
+from lakegraph.model.lineage import Confidence, LineageEdgeKind
+from lakegraph.model.text import made_storable
+from lakegraph.sources.contract import Problem, ReadContext
+from lakegraph.sources.records import DatasetRecord, EdgeRecord, Record
+from lakegraph.sources.sql.flows import column_lineage, is_column_name, origins
+from lakegraph.sources.sql.naming import folded
+from lakegraph.sources.sql.problems import line_problem, part_of, with_few_problems
+from lakegraph.sources.sql.settings import SqlSettings
+from lakegraph.sql.lineage.results import Analysis, Flow, TableName
+from lakegraph.sql.lineage.sequences import analyse_script
+from lakegraph.sql.scripts import Located, split_script
+
+# Each pass carries columns at least one file further. Files that feed each other may never settle.
+MAX_PASSES = 10
+
+
+@dataclass(frozen=True)
+class _Created:
+    table: TableName
+    columns: tuple[Field, ...]
+
+
+@dataclass(eq=False)
+class _Script:
+    file: Path
+    statements: list[Located]
+    analyses: list[Analysis] = field(default_factory=list)
+    # What the other scripts had created when this one asked, by folded name.
+    assumed: dict[TableName, _Created | None] = field(default_factory=dict)
+
+
+class Scripts:
+    def __init__(self, settings: SqlSettings, context: ReadContext) -> None:
+        self._naming = settings.naming
+        self._defaults = self._naming.defaults(settings.database, settings.schema_name)
+        self._seconds = context.limits.parse_seconds
+        self._stored_columns = cache(context.columns_of)
+        self._scripts: list[_Script] = []
+        self._created: dict[TableName, dict[_Script, _Created]] = {}
+
+    def add(self, file: Path, text: str) -> None:
+        script = _Script(file, list(split_script(text, self._naming.dialect)))
+        if not script.statements:
+            raise BadInput("The file holds only comments, and no statement.")
+        self._analyse(script)
+        if not any(map(_is_of_use, script.analyses)):
+            raise BadInput(
+                f"Nothing in the file can be read as {self._naming.platform} SQL. "
+                f"Line {script.statements[0].line}: {script.analyses[0].problem}"
+            )
+        self._scripts.append(script)
+
+    def records(self, at: datetime) -> Iterator[Record | Problem]:
+        self._settle()
+        for versions in self._created.values():
+            created = next(reversed(versions.values()))
+            if name := self._naming.name_of(created.table):
+                yield DatasetRecord(name, at, columns=created.columns)
+        for script in self._scripts:
+            yield from with_few_problems(script.file, self._script_records(script))
+
+    def _settle(self) -> None:
+        for number in range(1, MAX_PASSES):
+            # Turning round each time settles a chain of files in either order at once.
+            scripts = self._scripts[:: -1 if number % 2 else 1]
+            for script in filter(self._is_outdated, scripts):
+                self._analyse(script)
+
+    def _is_outdated(self, script: _Script) -> bool:
+        return any(
+            self._created_by_other(script, key) != was for key, was in script.assumed.items()
+        )
+
+    def _analyse(self, script: _Script) -> None:
+        script.assumed = {}
+        script.analyses = list(
+            analyse_script(
+                (statement.sql for statement in script.statements),
+                dialect=self._naming.dialect,
+                defaults=self._defaults,
+                columns_of=partial(self._columns_of, script),
+                seconds=self._seconds,
+            )
+        )
+        for key, created in _created_tables(script.analyses).items():
+            self._created.setdefault(key, {})[script] = created
+
+    def _columns_of(self, script: _Script, table: TableName) -> Sequence[Field] | None:
+        key = folded(table)
+        created = script.assumed[key] = self._created_by_other(script, key)
+        if created:
+            return created.columns
+        name = self._naming.name_of(table)
+        return self._stored_columns(name) if name else None
+
+    def _created_by_other(self, script: _Script, key: TableName) -> _Created | None:
+        versions = reversed(self._created.get(key, {}).items())
+        return next((created for creator, created in versions if creator is not script), None)
+
+    def _script_records(self, script: _Script) -> Iterator[Record | Problem]:
+        for (line, sql), analysis in zip(script.statements, script.analyses, strict=True):
+            if analysis.problem:
+                yield line_problem(script.file, line, analysis.problem, is_minor=True)
+            for flow in analysis.flows:
+                yield from self._edges(flow, sql, script.file)
+
+    def _edges(self, flow: Flow, sql: str, file: Path) -> Iterator[EdgeRecord]:
+        if not (target := self._naming.name_of(flow.target or ())):
+            return
+        lineage = column_lineage(flow, self._naming.name_of)
+        for origin in origins(flow, sql, self._naming):
+            yield EdgeRecord(
+                origin,
+                target,
+                LineageEdgeKind.DERIVES,
+                Confidence.PARSED,
+                columns=lineage.get(origin),
+                definition=made_storable(sql),
+                part=part_of(file),
+            )
+
+
+def _is_of_use(analysis: Analysis) -> bool:
+    return not analysis.problem or any(flow.target and flow.reads for flow in analysis.flows)
+
+
+def _created_tables(analyses: Sequence[Analysis]) -> dict[TableName, _Created]:
+    """The lasting tables whose columns are all known, by folded name."""
+    tables: dict[TableName, _Created] = {}
+    for analysis in analyses:
+        if analysis.creates and not analysis.is_temporary:
+            tables.pop(folded(analysis.creates), None)
+            names = dict.fromkeys(analysis.created_columns or ())
+            if names and all(map(is_column_name, names)):
+                columns = tuple(Field(name, None) for name in names)
+                tables[folded(analysis.creates)] = _Created(analysis.creates, columns)
+        if analysis.renames:
+            old, new = analysis.renames
+            if moved := tables.pop(folded(old), None):
+                tables[folded(new)] = _Created(new, moved.columns)
+    return tables
