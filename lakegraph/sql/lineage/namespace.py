@@ -54,6 +54,10 @@ class Namespace:
     def learn(self, table: TableName, columns: Sequence[str] | None) -> None:
         self._learnt[folded(table)] = [Field(name, None) for name in columns] if columns else None
 
+    def outdate(self, table: TableName) -> None:
+        if folded(table) in self._learnt:
+            self.learn(table, None)
+
     def forget(self, table: TableName) -> None:
         self._learnt.pop(folded(table), None)
         if folded(self.temporary_names.get(table[-1].lower(), ())) == folded(table):

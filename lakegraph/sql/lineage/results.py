@@ -14,7 +14,7 @@ class Mapping(NamedTuple):
     column: ColumnPath
     # None: it filters, joins, groups or orders the whole target, or is named and goes nowhere.
     to: ColumnPath | None
-    # True for `to=None`, and for a target column's conditions and window keys.
+    # True for `to=None`, and for a target column's conditions (CASE, EXCEPT) and window keys.
     is_indirect: bool
 
 

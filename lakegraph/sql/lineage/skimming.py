@@ -35,7 +35,7 @@ _NOT_A_NAME = _words(
 )
 _AFTER_THE_TABLES = _words(
     "WHERE GROUP HAVING ORDER LIMIT QUALIFY WINDOW UNION EXCEPT INTERSECT MINUS SELECT SET WHEN "
-    "VIEW INSERT RETURNING CLUSTER DISTRIBUTE SORT FOR OPTION"
+    "VIEW INSERT DELETE RETURNING CLUSTER DISTRIBUTE SORT FOR OPTION"
 )
 
 
@@ -132,7 +132,7 @@ def _skipping(keywords: list[str], index: int, skipped: frozenset[str]) -> int:
 
 
 def _table_positions(keywords: list[str]) -> list[int]:
-    positions = []
+    positions: list[int] = []
     # For each open parenthesis: whether it holds a query, and is within that query's FROM.
     is_query, lists_tables = [True], [False]
     for index, keyword in enumerate(keywords):
@@ -146,7 +146,7 @@ def _table_positions(keywords: list[str]) -> list[int]:
             is_query.pop()
             lists_tables.pop()
         elif keyword in _AFTER_THE_TABLES:
-            is_query[-1] = is_query[-1] or keyword == "SELECT"
+            is_query[-1] = is_query[-1] or keyword in ("SELECT", "DELETE")
             lists_tables[-1] = False
         elif (
             keyword == "JOIN"

@@ -1,0 +1,143 @@
+"""What CREATE, ALTER and USE statements do."""
+
+from sqlglot import exp
+
+from lakegraph.sql.lineage.flows import assignments_of, flow_of
+from lakegraph.sql.lineage.lexer import T_SQL
+from lakegraph.sql.lineage.namespace import is_temporary_name
+from lakegraph.sql.lineage.parsing import children, parts_of
+from lakegraph.sql.lineage.queries import relation_of, with_common_tables
+from lakegraph.sql.lineage.relations import Output, Relation
+from lakegraph.sql.lineage.resolution import Resolution
+from lakegraph.sql.lineage.results import Analysis, Flow, TableName
+from lakegraph.sql.lineage.scopes import Scope
+from lakegraph.sql.lineage.updates import target_of
+from lakegraph.sql.lineage.values import CONSTANT
+
+# In these, a table's column list is matched to its query by name.
+_MATCHING_BY_NAME = {"clickhouse", "mysql"}
+# In these, a bare new name is in the current schema, and not in the table's own.
+_RENAMING_INTO_THE_DEFAULTS = {"hive", "mysql", "snowflake"}
+_FIRST_SCHEMAS = {"snowflake": "PUBLIC", "duckdb": "main"} | dict.fromkeys(T_SQL, "dbo")
+
+
+def analyse_create(node: exp.Create, outer: Scope) -> Analysis:
+    resolution = outer.resolution
+    has_list = isinstance(node.this, exp.Schema)
+    table = target_of(node.this.this if has_list else node.this, outer)
+    entries = node.this.expressions if has_list else []
+    properties = [each for clause in children(node, "properties") for each in clause.expressions]
+    is_temporary = is_temporary_name(table) or any(
+        isinstance(each, exp.TemporaryProperty | exp.VolatileProperty) for each in properties
+    )
+    query = node.expression or next((each.this for each in children(node, "clone")), None)
+    if not query or _copies_only_columns(query, properties, resolution):
+        like = [exp.LikeProperty(this=query.copy())] if query else []
+        columns = _declared_columns([*entries, *like], properties, resolution)
+        return Analysis((), table, columns, is_temporary)
+    result = relation_of(query, with_common_tables(node, outer))
+    listed = _declared_columns(entries, [], resolution) or ()
+    if resolution.dialect in _MATCHING_BY_NAME and any(each.args.get("kind") for each in entries):
+        unfilled = tuple(Output(name, CONSTANT) for name in listed if not result.known(name))
+        result = result if result.rests else Relation(unfilled).beside(result)
+    else:
+        result = resolution.with_names(result, listed, is_all=resolution.dialect != "postgres")
+    roots = [*children(node, "with_"), query]
+    for each in properties:
+        if isinstance(each, exp.ToTableProperty):
+            into = each.this.this if isinstance(each.this, exp.Schema) else each.this
+            flow = _flow_into(target_of(into, outer), roots, result, resolution)
+            return Analysis((flow,), table, result.names)
+    flow = _flow_into(table, roots, result, resolution)
+    return Analysis((flow,), table, flow.columns, is_temporary)
+
+
+def analyse_filled(node: exp.Expr, query: exp.Expr, into: exp.Expr, scope: Scope) -> Analysis:
+    """SELECT INTO, CACHE TABLE and ALTER VIEW: `into` holds the table that `query` fills."""
+    table = target_of(into.this, scope)
+    flow = _flow_into(table, [query], relation_of(query, scope), scope.resolution)
+    is_temporary = bool(into.args.get("temporary")) or isinstance(node, exp.Cache)
+    return Analysis((flow,), table, flow.columns, is_temporary or is_temporary_name(table))
+
+
+def analyse_alter(node: exp.Alter, scope: Scope) -> Analysis:
+    resolution = scope.resolution
+    table = resolution.name_of(node.this) if node.this else ()
+    if not table:
+        return Analysis(())
+    for action in children(node, "actions"):
+        if isinstance(action, exp.Query):
+            return analyse_filled(node, action, node, scope)
+        if isinstance(action, exp.AlterRename):
+            return Analysis((), renames=(table, _new_name(table, action.this, scope)))
+        if isinstance(action, exp.SwapTable):
+            other = target_of(action.this, scope)
+            return Analysis((_copy(other, table, resolution), _copy(table, other, resolution)))
+    if node.find(exp.ColumnDef, exp.Drop, exp.RenameColumn, exp.AlterColumn):
+        resolution.namespace.outdate(table)
+    return Analysis(())
+
+
+def analyse_use(node: exp.Use, resolution: Resolution) -> Analysis:
+    kind, defaults = node.text("kind").upper(), resolution.namespace.defaults
+    if kind not in ("", "DATABASE", "SCHEMA", "CATALOG") or not node.this:
+        return Analysis(())
+    parts = parts_of(node.this, resolution.dialect, ())
+    if len(parts) != 1:
+        return Analysis((), uses=parts)
+    if kind == "CATALOG":
+        return Analysis((), uses=(*parts, "default"))
+    schema = _FIRST_SCHEMAS.get(resolution.dialect or "")
+    if schema and kind != "SCHEMA":
+        return Analysis((), uses=(*parts, schema))
+    return Analysis((), uses=(*defaults[:-1], *parts))
+
+
+def _flow_into(
+    table: TableName, roots: list[exp.Expr], result: Relation, resolution: Resolution
+) -> Flow:
+    return flow_of(resolution, roots, table, assignments_of(result, resolution), result.names)
+
+
+def _copy(source: TableName, target: TableName, like: Resolution) -> Flow:
+    resolution = Resolution(like.dialect, like.namespace, like.deadline, like.query)
+    return _flow_into(target, [], resolution.read(source), resolution)
+
+
+def _copies_only_columns(
+    query: exp.Expr, properties: list[exp.Expr], resolution: Resolution
+) -> bool:
+    without_data = any(
+        isinstance(each, exp.WithDataProperty) and each.args.get("no") for each in properties
+    )
+    is_table = isinstance(query, exp.Table) and not isinstance(query.parent, exp.Clone)
+    return is_table and (without_data or resolution.dialect == "clickhouse")
+
+
+def _declared_columns(
+    entries: list[exp.Expr], properties: list[exp.Expr], resolution: Resolution
+) -> tuple[str, ...] | None:
+    names: list[str] = []
+    for entry in [*entries, *properties]:
+        if isinstance(entry, exp.ColumnDef | exp.Identifier | exp.Column):
+            names.append(entry.name)
+        elif isinstance(entry, exp.PartitionedByProperty):
+            keys = entry.this.expressions
+            names += [key.name for key in keys if isinstance(key, exp.ColumnDef)]
+        elif isinstance(entry, exp.InheritsProperty):
+            return None
+        elif isinstance(entry, exp.LikeProperty):
+            original = resolution.name_of(entry.this)
+            fields = resolution.columns(original) if original else None
+            if not fields:
+                return None
+            names += [field.name for field in fields]
+    return tuple(dict.fromkeys(names)) or None
+
+
+def _new_name(old: TableName, node: exp.Expr, scope: Scope) -> TableName:
+    resolution = scope.resolution
+    if resolution.dialect in _RENAMING_INTO_THE_DEFAULTS and resolution.namespace.defaults:
+        return target_of(node, scope)
+    parts = parts_of(node, resolution.dialect, ()) or target_of(node, scope)
+    return (*old[: -len(parts)], *parts)

@@ -1,0 +1,99 @@
+"""Turns what was resolved into a flow."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from sqlglot import exp
+
+from lakegraph.sql.lineage.relations import Relation
+from lakegraph.sql.lineage.resolution import Resolution
+from lakegraph.sql.lineage.results import ColumnPath, Flow, Mapping, TableName
+from lakegraph.sql.lineage.values import Value
+
+# The columns and tables in these are not read.
+_NOT_READ = (exp.Hint, exp.Properties, exp.Lock, exp.Into, exp.QueryOption, exp.WithTableHint)
+
+
+class Assignment(NamedTuple):
+    to: ColumnPath
+    value: Value
+
+
+def assignments_of(relation: Relation, resolution: Resolution) -> list[Assignment]:
+    """By name. Where the name is unknown, so is where the value goes."""
+    resolution.doubt(rest.value for rest in relation.rests)
+    resolution.doubt(output.value for output in relation.outputs if not output.name)
+    return [Assignment((name,), value) for name, value in relation.outputs if name]
+
+
+def flow_of(
+    resolution: Resolution,
+    roots: Iterable[exp.Expr],
+    target: TableName | None,
+    assignments: Sequence[Assignment],
+    columns: tuple[str, ...] | None = None,
+) -> Flow:
+    """`roots` are the parts of the statement that the flow has to account for."""
+    _doubt_what_was_missed(roots, resolution)
+    mappings = {Mapping(each.table, each.column, None, True) for each in resolution.filters}
+    for to, value in assignments:
+        resolution.deadline.check()
+        to = resolution.spelt(target, to) if target else to
+        mappings.update(Mapping(each.table, each.column, to, each.is_indirect) for each in value)
+    unresolved = resolution.unresolved | {each.table for each in mappings if not each.column}
+    mappings = _spelt(mappings, resolution)
+    # A column that is both a condition and a result is a direct source.
+    mappings -= {each._replace(is_indirect=True) for each in mappings if not each.is_indirect}
+    mappings |= _named_only(resolution.named, mappings, resolution)
+    reads = {*+resolution.reads, *unresolved, *(mapping.table for mapping in mappings)}
+    if target and target in reads:
+        filled = {mapping.to for mapping in mappings}
+        unfilled = [
+            (target, to) for to, _ in assignments if resolution.spelt(target, to) not in filled
+        ]
+        mappings |= _named_only(unfilled, mappings, resolution)
+    if target and columns:
+        columns = tuple(resolution.spelt(target, (name,))[0] for name in columns)
+    return Flow(target, frozenset(reads), frozenset(mappings), frozenset(unresolved), columns)
+
+
+def _spelt(mappings: Iterable[Mapping], resolution: Resolution) -> set[Mapping]:
+    spelt = set()
+    for mapping in mappings:
+        resolution.deadline.check()
+        if mapping.column:
+            spelt.add(mapping._replace(column=resolution.spelt(mapping.table, mapping.column)))
+    return spelt
+
+
+def _named_only(
+    named: Iterable[tuple[TableName, ColumnPath]], mappings: set[Mapping], resolution: Resolution
+) -> set[Mapping]:
+    """The columns that go nowhere. Renaming one still breaks the statement."""
+    candidates = _spelt((Mapping(table, path, None, True) for table, path in named), resolution)
+    covered = {
+        (mapping.table, mapping.column[:length])
+        for mapping in mappings
+        for length in range(1, len(mapping.column) + 1)
+    }
+    return {each for each in candidates if (each.table, each.column) not in covered}
+
+
+def _doubt_what_was_missed(roots: Iterable[exp.Expr], resolution: Resolution) -> None:
+    """Keeps the promise of completeness for syntax that has no rule of its own."""
+    missed = [
+        node
+        for root in roots
+        for node in root.dfs(prune=lambda node: isinstance(node, _NOT_READ))
+        if isinstance(node, exp.Column | exp.Table) and id(node) not in resolution.seen
+    ]
+    for node in missed:
+        if isinstance(node, exp.Table) and (table := resolution.name_of(node)):
+            is_common = not node.db and any(
+                each.alias.lower() == node.name.lower() for each in node.root().find_all(exp.CTE)
+            )
+            resolution.deadline.check()
+            if not is_common:
+                resolution.read(table)
+    if missed:
+        resolution.unresolved.update(resolution.reads)

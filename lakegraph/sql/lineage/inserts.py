@@ -1,0 +1,147 @@
+"""The flows of INSERT statements."""
+
+from collections.abc import Callable
+
+from sqlglot import exp
+
+from lakegraph.sql.lineage.expressions import note_filters
+from lakegraph.sql.lineage.flows import Assignment, assignments_of, flow_of
+from lakegraph.sql.lineage.parsing import children
+from lakegraph.sql.lineage.queries import relation_of, selected, with_common_tables
+from lakegraph.sql.lineage.relations import Output, Relation
+from lakegraph.sql.lineage.resolution import Resolution
+from lakegraph.sql.lineage.results import Flow, TableName
+from lakegraph.sql.lineage.scopes import Scope, Source
+from lakegraph.sql.lineage.sources import add_from, table_source
+from lakegraph.sql.lineage.updates import assigned, named_as_target, target_of
+
+
+def query_flow(node: exp.Expr, result: Relation, resolution: Resolution) -> Flow:
+    """A column without a name is called after its position, as in Trino."""
+    items = tuple(
+        Output(f"_col{position}", item.value)
+        if position < len(result.positioned) and not result.positioned[position].name
+        else item
+        for position, item in enumerate(result.items)
+    )
+    result = Relation(items, result.tables)
+    return flow_of(resolution, [node], None, assignments_of(result, resolution), result.names)
+
+
+def insert_flow(node: exp.Insert, outer: Scope) -> Flow:
+    scope = with_common_tables(node, outer)
+    query = node.expression or node.args.get("source")
+    result = relation_of(query, scope) if query else Relation()
+    return _flow(node, [node], result, scope)
+
+
+def multi_insert_flows(node: exp.MultitableInserts, new_scope: Callable[[], Scope]) -> list[Flow]:
+    flows = []
+    conditions: list[exp.Expr] = []
+    for branch in node.expressions:
+        # Each target is resolved afresh, so that one's filters are not another's.
+        outer = with_common_tables(node, new_scope())
+        scope, source = outer.child_for_tables(), node.args["source"]
+        if isinstance(branch, exp.ConditionalInsert):
+            insert = branch.this
+            if condition := children(branch, "expression"):
+                is_first_match = node.text("kind").upper() == "FIRST"
+                conditions = [*conditions, *condition] if is_first_match else condition
+            if branch.args.get("else_"):
+                conditions = [c for each in node.expressions for c in children(each, "expression")]
+            scope.add(Source((source.alias.lower(),), relation_of(source, outer)))
+            note_filters(conditions, scope)
+            result = relation_of(insert.expression, scope) if insert.expression else scope.joined
+        else:
+            insert = branch
+            add_from(source, scope)
+            result = selected(insert.expression, scope)
+        flows.append(_flow(insert, [*children(node, "with_"), source, branch], result, outer))
+    return flows
+
+
+def _flow(node: exp.Expr, roots: list[exp.Expr], result: Relation, scope: Scope) -> Flow:
+    resolution = scope.resolution
+    table = node.this.this if isinstance(node.this, exp.Schema) else node.this
+    if isinstance(table, exp.Directory):
+        return query_flow(node, result, resolution)
+    target = target_of(table, scope)
+    if node.args.get("by_name"):
+        resolution.skip_columns(node.this)
+    elif result.items:
+        result = named_as_target(result, _target_columns(node, table, target, resolution), scope)
+    assignments = assignments_of(result, resolution)
+    assignments += _on_existing_rows(node, table, target, result, scope)
+    return flow_of(resolution, roots, target, assignments, result.names or None)
+
+
+def _target_columns(
+    node: exp.Expr, table: exp.Expr, target: TableName, resolution: Resolution
+) -> list[str]:
+    """Those that the query fills, in its order. Empty if they are unknown."""
+    partitions = [
+        key
+        for holder in (node, table)
+        for clause in children(holder, "partition")
+        for key in clause.expressions
+    ]
+    for part in (node.this, *partitions):
+        resolution.skip_columns(part)
+    listed = [column.name for column in node.this.expressions] or table.alias_column_names
+    names = listed or [field.name for field in resolution.columns(target) or ()]
+    # In these, PARTITION names partitions and not columns.
+    if not names or resolution.dialect in ("mysql", "oracle", "doris", "starrocks"):
+        return names
+    static = {key.this.name.lower() for key in partitions if isinstance(key, exp.EQ)}
+    dynamic = [key.name for key in partitions if not isinstance(key, exp.EQ)]
+    if listed:
+        return listed + [name for name in dynamic if name.lower() not in map(str.lower, listed)]
+    partitioning = static | {name.lower() for name in dynamic}
+    return [name for name in names if name.lower() not in partitioning] + dynamic
+
+
+def _on_existing_rows(
+    node: exp.Expr, table: exp.Expr, target: TableName, inserted: Relation, outer: Scope
+) -> list[Assignment]:
+    """ON CONFLICT, REPLACE WHERE and RETURNING see the target's columns."""
+    resolution = outer.resolution
+    clauses = [each for key in ("conflict", "where", "returning") for each in children(node, key)]
+    if not clauses:
+        return []
+    scope = outer.child()
+    scope.add(table_source(target, resolution.relation_of(target), table.alias))
+    row_alias = node.expression.alias.lower() if node.expression else ""
+    scope.sources.append(Source((row_alias or "excluded",), inserted))
+    assignments = []
+    for clause in clauses:
+        if isinstance(clause, exp.Returning):
+            # It tells the caller about rows, and moves nothing.
+            resolution.skip_columns(clause)
+            if target in resolution.reads:
+                resolution.unresolved.add(target)
+        elif not isinstance(clause, exp.OnConflict):
+            note_filters([clause], scope)
+        else:
+            # MySQL's clause also sees the tables of the query, which are out of scope here.
+            if clause.args.get("duplicate") and _reads_columns(clause):
+                resolution.unresolved |= inserted.tables
+            for key in ("conflict_keys", "index_predicate", "where"):
+                note_filters(children(clause, key), scope)
+            for equation in clause.expressions:
+                assignments += _conflict_assignments(equation, inserted, scope)
+    return assignments
+
+
+def _reads_columns(clause: exp.OnConflict) -> bool:
+    return any(equation.expression.find(exp.Column) for equation in clause.expressions)
+
+
+def _conflict_assignments(equation: exp.Expr, inserted: Relation, scope: Scope) -> list[Assignment]:
+    """`VALUES(x)` is the new row's `x`, so it gets a name that no column has."""
+    inner = scope.child()
+    for call in equation.find_all(exp.Anonymous):
+        if call.name.upper() == "VALUES" and call.expressions:
+            name = call.expressions[0].name
+            call.set("expressions", [exp.to_identifier(f"values({name})")])
+            inner.parameters[f"values({name})".lower()] = scope.column_of(inserted, name)
+    return assigned(equation, scope.sources[0], inner)

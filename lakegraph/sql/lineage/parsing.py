@@ -1,0 +1,90 @@
+"""sqlglot's parser under a deadline, and the names in its trees."""
+
+import logging
+import re
+from functools import cache
+from typing import Any
+
+from sqlglot import Dialect, exp
+from sqlglot.errors import ParseError, TokenError
+
+from lakegraph.sql.lineage.deadline import Deadline, Unreadable
+from lakegraph.sql.lineage.lexer import T_SQL, code_of
+from lakegraph.sql.lineage.results import TableName
+
+# Its warnings quote the statement, which may hold literals.
+logging.getLogger("sqlglot").setLevel(logging.CRITICAL)
+
+# The tokenizer cannot be interrupted.
+_MOST_CHARACTERS = 1_000_000
+# Athena's parser only hands over to these two, out of the deadline's reach.
+_PARSED_AS = {"athena": ("trino", "hive")}
+_PARTITION_DECORATOR = re.compile(r"\$\w+$")
+_PLAIN_NAME = re.compile(r"[\w$]+(?:\.[\w$]+)*")
+
+
+def parse(sql: str, dialect: str | None, deadline: Deadline) -> list[exp.Expr]:
+    if len(sql) > _MOST_CHARACTERS:
+        raise Unreadable("The statement is too long.")
+    sql = _with_replace_as_insert(sql, dialect)
+    problem = "The statement could not be parsed."
+    for name in _PARSED_AS.get(dialect or "", (dialect,)):
+        grammar = Dialect.get_or_raise(name)
+        parser = _with_deadline(grammar.parser_class)(dialect=grammar)
+        parser.deadline = deadline
+        try:
+            trees = parser.parse(grammar.tokenize(sql), sql)
+        except (ParseError, TokenError) as error:
+            if isinstance(error.__cause__, RecursionError):
+                raise RecursionError from None
+            continue
+        statements = [tree for tree in trees if tree and not isinstance(tree, exp.Semicolon)]
+        if not any(isinstance(statement, exp.Command) for statement in statements):
+            return statements
+        problem = "This kind of statement is not understood."
+    raise Unreadable(problem)
+
+
+def parts_of(table: exp.Expr, dialect: str | None, defaults: TableName) -> TableName:
+    """Empty if it is a function, a stage or a name that is only known at run time."""
+    this = table.this
+    if isinstance(this, exp.Parameter) and dialect in T_SQL:
+        return (f"@{this.name}",)
+    if isinstance(this, exp.DynamicIdentifier) and isinstance(this.this, exp.Literal):
+        return tuple(this.name.split(".")) if _PLAIN_NAME.fullmatch(this.name) else ()
+    if not isinstance(table, exp.Table) or not this:
+        return ()
+    if not all(isinstance(part, exp.Identifier) for part in table.parts):
+        return ()
+    *qualifiers, name = (part.name for part in table.parts)
+    if this.args.get("temporary") or this.args.get("global_"):
+        return (("##" if this.args.get("global_") else "#") + name,)
+    if table.catalog and not table.db:
+        qualifiers.append("PUBLIC" if dialect == "snowflake" else "".join(defaults[1:]) or "dbo")
+    return (*qualifiers, _PARTITION_DECORATOR.sub("", name) if dialect == "bigquery" else name)
+
+
+def children(node: exp.Expr, key: str) -> list[exp.Expr]:
+    """An argument that may be missing, one node or several."""
+    found = node.args.get(key)
+    candidates = found if isinstance(found, list) else [found]
+    return [each for each in candidates if isinstance(each, exp.Expr)]
+
+
+@cache
+def _with_deadline(parser_class: Any) -> Any:
+    def advance(self: Any, times: int = 1) -> None:
+        self.deadline.check()
+        parser_class._advance(self, times)
+
+    # Every step forward and every backtrack goes through `_advance`.
+    return type(parser_class.__name__, (parser_class,), {"_advance": advance})
+
+
+def _with_replace_as_insert(sql: str, dialect: str | None) -> str:
+    """sqlglot does not parse REPLACE INTO, which moves the same data."""
+    tokens = code_of(sql, dialect)
+    verb, following = next(tokens, None), next(tokens, None)
+    if verb and following and verb.keyword in ("REPLACE", "UPSERT") and following.keyword == "INTO":
+        return "INSERT" + sql[verb.end :]
+    return sql

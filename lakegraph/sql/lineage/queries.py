@@ -1,0 +1,189 @@
+"""The columns that a query gives."""
+
+from collections.abc import Sequence
+
+from sqlglot import exp
+
+from lakegraph.sql.lineage.deadline import Unreadable
+from lakegraph.sql.lineage.expressions import note_filters, value_of
+from lakegraph.sql.lineage.lexer import T_SQL
+from lakegraph.sql.lineage.parsing import children
+from lakegraph.sql.lineage.projections import projected
+from lakegraph.sql.lineage.relations import Item, Relation, opaque
+from lakegraph.sql.lineage.scopes import Aliases, Scope
+from lakegraph.sql.lineage.set_operations import combined
+from lakegraph.sql.lineage.sources import add_from, add_joins
+from lakegraph.sql.lineage.table_functions import values_relation
+
+_WITHOUT_LATERAL_ALIASES = T_SQL | {
+    "athena",
+    "bigquery",
+    "hive",
+    "mysql",
+    "oracle",
+    "postgres",
+    "presto",
+    "trino",
+}
+_RECURSIVE_WITHOUT_THE_WORD = T_SQL | {"oracle", "snowflake", "sqlite", None}
+_ORDERINGS = ("order", "sort", "cluster", "distribute", "distinct", "limit", "offset")
+
+
+def relation_of(node: exp.Expr, outer: Scope) -> Relation:
+    outer.resolution.deadline.check()
+    scope = with_common_tables(node, outer)
+    match node:
+        case exp.Select():
+            tables = scope.child_for_tables()
+            for clause in children(node, "from_"):
+                add_from(clause.this, tables)
+            return selected(node, tables)
+        case exp.SetOperation():
+            return _ordered(node, _set_operation(node, scope), scope)
+        case exp.Subquery() | exp.Paren() if not node.args.get("pivots"):
+            return _ordered(node, relation_of(node.this, scope), scope)
+        case exp.Values():
+            return values_relation(node, scope)
+        case exp.Table() | exp.Subquery():
+            tables = scope.child_for_tables()
+            add_from(node, tables)
+            return tables.joined
+        case exp.Insert() | exp.Update() | exp.Delete() | exp.Merge():
+            raise Unreadable("A statement that changes data within a query is not understood.")
+    return opaque()
+
+
+def with_common_tables(node: exp.Expr, outer: Scope) -> Scope:
+    """Resolves each one once, however often it is used."""
+    scope = outer.child()
+    for clause in children(node, "with_"):
+        may_recurse = (
+            clause.args.get("recursive") or outer.resolution.dialect in _RECURSIVE_WITHOUT_THE_WORD
+        )
+        for table in clause.expressions:
+            if table.args.get("scalar"):
+                continue
+            if may_recurse and _refers_to_itself(table):
+                _add_recursive(table, scope)
+            else:
+                _add_common_table(table, relation_of(table.this, scope), scope)
+    return scope
+
+
+def selected(node: exp.Expr, scope: Scope) -> Relation:
+    """`scope` already holds the first table of the FROM clause."""
+    add_joins(node, scope)
+    scope.has_tables = False
+    scope.windows = {window.name.lower(): window for window in children(node, "windows")}
+    for table in (each for clause in children(node, "with_") for each in clause.expressions):
+        if table.args.get("scalar"):
+            scope.parameters[table.alias.lower()] = value_of(table.this, scope)
+    scope.alias_rule = _lateral_alias_rule(scope.resolution.dialect)
+    items: list[Item] = []
+    ungrouped: list[Item] = []
+    for projection in node.expressions:
+        columns = projected(projection, scope)
+        items += columns
+        if node.args.get("group") and not projection.find(exp.AggFunc, exp.Window):
+            ungrouped += columns
+    result = Relation(tuple(items), scope.joined.tables)
+    for clause in ("prewhere", "where", "connect"):
+        note_filters(children(node, clause), scope)
+    if scope.alias_rule is not Aliases.FIRST:
+        scope.alias_rule = Aliases.AFTER_KNOWN_COLUMNS
+    for group in children(node, "group"):
+        _note_keys(list(group.iter_expressions()), result, scope)
+        if group.args.get("all") and not group.expressions:
+            scope.resolution.filters.update(*(item.value for item in ungrouped))
+    note_filters([*children(node, "having"), *children(node, "qualify")], scope)
+    _note_orderings(node, result, scope)
+    return result
+
+
+def _lateral_alias_rule(dialect: str | None) -> Aliases:
+    if dialect in _WITHOUT_LATERAL_ALIASES:
+        return Aliases.HIDDEN
+    return Aliases.FIRST if dialect == "clickhouse" else Aliases.AFTER_COLUMNS
+
+
+def _ordered(node: exp.Expr, result: Relation, outer: Scope) -> Relation:
+    scope = outer.child()
+    scope.joined = result
+    _note_orderings(node, result, scope)
+    return result
+
+
+def _note_orderings(node: exp.Expr, result: Relation, scope: Scope) -> None:
+    clauses = [clause for key in _ORDERINGS for clause in children(node, key)]
+    if not clauses:
+        return
+    scope.aliases |= {name.lower(): value for name, value in result.outputs if name}
+    scope.alias_rule = Aliases.FIRST
+    for clause in clauses:
+        if isinstance(clause, exp.Limit | exp.Offset | exp.Fetch):
+            note_filters([clause], scope)
+        else:
+            _note_keys(list(clause.iter_expressions()), result, scope)
+
+
+def _note_keys(keys: Sequence[exp.Expr], result: Relation, scope: Scope) -> None:
+    """A key may be a position in the select list."""
+    resolution = scope.resolution
+    for key in keys:
+        key = key.this if isinstance(key, exp.Ordered) else key
+        if isinstance(key, exp.Tuple | exp.Rollup | exp.Cube | exp.GroupingSets):
+            _note_keys(key.expressions, result, scope)
+        elif not (isinstance(key, exp.Literal) and key.is_int):
+            note_filters([key], scope)
+        elif 0 < int(key.name) <= len(result.positioned):
+            resolution.filters |= result.positioned[int(key.name) - 1].value
+        else:
+            resolution.doubt(item.value for item in result.items[len(result.positioned) :])
+
+
+def _set_operation(node: exp.SetOperation, scope: Scope) -> Relation:
+    # A loop, because hundreds of branches are a tree that deep.
+    operations = [node]
+    while isinstance(left := operations[-1].this, exp.SetOperation) and not left.args.get("with_"):
+        operations.append(left)
+    result = relation_of(operations[-1].this, scope)
+    for operation in reversed(operations):
+        right = relation_of(operation.expression, scope)
+        result = combined(operation, result, right, scope.resolution)
+    return result
+
+
+def _refers_to_itself(table: exp.CTE) -> bool:
+    body = table.this.unnest()
+    return isinstance(body, exp.SetOperation) and any(
+        not each.db and each.name.lower() == table.alias.lower() for each in _later_tables(body)
+    )
+
+
+def _later_tables(body: exp.SetOperation) -> list[exp.Table]:
+    in_first = set(map(id, _first_branch(body).find_all(exp.Table)))
+    return [table for table in body.find_all(exp.Table) if id(table) not in in_first]
+
+
+def _first_branch(node: exp.Expr) -> exp.Expr:
+    while isinstance(node, exp.SetOperation | exp.Subquery):
+        node = node.this
+    return node
+
+
+def _add_recursive(table: exp.CTE, scope: Scope) -> None:
+    first = relation_of(_first_branch(table.this), with_common_tables(table.this, scope))
+    relation = _add_common_table(table, first, scope)
+    # A round carries each origin one column further. Paths into structs might grow for ever.
+    for _ in range(len(relation.items) + 1):
+        before = relation
+        relation = _add_common_table(table, relation_of(table.this, scope), scope)
+        if relation == before:
+            break
+
+
+def _add_common_table(table: exp.CTE, relation: Relation, scope: Scope) -> Relation:
+    is_all = scope.resolution.dialect not in ("postgres", "duckdb")
+    relation = scope.resolution.with_names(relation, table.alias_column_names, is_all=is_all)
+    scope.common_tables[table.alias.lower()] = relation
+    return relation

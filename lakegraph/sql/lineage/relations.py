@@ -1,0 +1,103 @@
+"""The columns of a table or query, as far as they are known."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import takewhile
+from typing import NamedTuple, TypeAlias
+
+from lakegraph.sql.lineage.deadline import Unreadable
+from lakegraph.sql.lineage.results import TableName
+from lakegraph.sql.lineage.values import CONSTANT, Value, as_member, computed, member, union
+
+# Each `select * from x, x` doubles the width, which would exhaust memory before time.
+_MOST_COLUMNS = 50_000
+
+
+class Output(NamedTuple):
+    name: str | None
+    value: Value
+
+
+class Rest(NamedTuple):
+    """Any number of columns with unknown names, each a member of `value`."""
+
+    value: Value
+    # In lower case.
+    excluded: frozenset[str] = frozenset()
+
+
+Item: TypeAlias = Output | Rest
+
+
+@dataclass(frozen=True)
+class Relation:
+    items: tuple[Item, ...] = ()
+    # Every table beneath it: the suspects when a name is not found.
+    tables: frozenset[TableName] = frozenset()
+
+    def __post_init__(self) -> None:
+        if len(self.items) > _MOST_COLUMNS:
+            raise Unreadable("The statement has too many columns.")
+
+    @cached_property
+    def outputs(self) -> list[Output]:
+        return [item for item in self.items if isinstance(item, Output)]
+
+    @cached_property
+    def rests(self) -> list[Rest]:
+        return [item for item in self.items if isinstance(item, Rest)]
+
+    @cached_property
+    def positioned(self) -> list[Output]:
+        """The outputs whose position is known."""
+        count = len(list(takewhile(lambda item: isinstance(item, Output), self.items)))
+        return self.outputs[:count]
+
+    @property
+    def names(self) -> tuple[str, ...] | None:
+        names = tuple(output.name for output in self.outputs if output.name)
+        return names if len(names) == len(self.items) else None
+
+    @property
+    def row(self) -> Value:
+        return union(map(_in_row, self.items))
+
+    def known(self, name: str) -> set[Value]:
+        """More than one makes the name ambiguous."""
+        return self._by_name.get(name.lower(), set())
+
+    def possible(self, name: str) -> set[Value]:
+        return {
+            member(rest.value, name) for rest in self.rests if name.lower() not in rest.excluded
+        }
+
+    def beside(self, other: "Relation") -> "Relation":
+        return Relation(self.items + other.items, self.tables | other.tables)
+
+    def without(self, names: set[str]) -> "Relation":
+        excluded = {name.lower() for name in names}
+        items = (
+            item._replace(excluded=item.excluded | excluded) if isinstance(item, Rest) else item
+            for item in self.items
+            if isinstance(item, Rest) or (item.name or "").lower() not in excluded
+        )
+        return Relation(tuple(dict.fromkeys(items) if self.rests else items), self.tables)
+
+    @cached_property
+    def _by_name(self) -> dict[str, set[Value]]:
+        by_name: dict[str, set[Value]] = {}
+        for name, value in self.outputs:
+            if name:
+                by_name.setdefault(name.lower(), set()).add(value)
+        return by_name
+
+
+def opaque(tables: frozenset[TableName] = frozenset()) -> Relation:
+    """Unknown columns from unknown origins."""
+    return Relation((Rest(CONSTANT),), tables)
+
+
+def _in_row(item: Item) -> Value:
+    if isinstance(item, Rest):
+        return item.value
+    return as_member(item.value, item.name) if item.name else computed(item.value)

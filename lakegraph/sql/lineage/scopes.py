@@ -1,0 +1,182 @@
+"""What a column name means at one place in a statement."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import NamedTuple
+
+from sqlglot import exp
+
+from lakegraph.sql.lineage.lexer import T_SQL
+from lakegraph.sql.lineage.namespace import folded
+from lakegraph.sql.lineage.relations import Relation
+from lakegraph.sql.lineage.resolution import Resolution
+from lakegraph.sql.lineage.values import CONSTANT, Origin, Value, member
+
+_WITHOUT_STRUCTS = T_SQL | {"mysql", "postgres", "sqlite", "teradata"}
+_WITH_ROW_VALUES = {"bigquery", "duckdb", "postgres"}
+_PSEUDO_COLUMNS = {
+    "bigquery": {"_table_suffix", "_partitiontime", "_partitiondate", "_file_name"},
+    "databricks": {"_metadata"},
+    "hive": {"input__file__name", "grouping__id"},
+    "oracle": {"rownum", "rowid", "level", "user", "ora_rowscn", "connect_by_isleaf"},
+    "postgres": {"ctid", "xmin", "xmax", "tableoid", "user"},
+    "redshift": {"sysdate", "user"},
+    "spark": {"_metadata", "grouping__id"},
+    "sqlite": {"rowid"},
+    "trino": {"$path", "$partition", "$file_size", "$file_modified_time"},
+}
+
+
+class Aliases(Enum):
+    """How a select list's aliases compete with the columns of its tables."""
+
+    HIDDEN = auto()
+    # A column comes first, so an alias is in doubt where the columns are unknown.
+    AFTER_COLUMNS = auto()
+    AFTER_KNOWN_COLUMNS = auto()
+    FIRST = auto()
+
+
+class Source(NamedTuple):
+    # Its alias or else its table's name, in lower case.
+    name: tuple[str, ...]
+    relation: Relation
+    # Set if it is a real table with its own column names.
+    row: Origin | None = None
+
+
+@dataclass(slots=True)
+class Scope:
+    resolution: Resolution
+    parent: "Scope | None" = None
+    # Whether it belongs to the FROM clause that is being read.
+    has_tables: bool = False
+    sources: list[Source] = field(default_factory=list)
+    # What `*` stands for.
+    joined: Relation = field(default_factory=Relation)
+    alias_rule: Aliases = Aliases.HIDDEN
+    # The keys below are in lower case.
+    aliases: dict[str, Value] = field(default_factory=dict)
+    common_tables: dict[str, Relation] = field(default_factory=dict)
+    parameters: dict[str, Value] = field(default_factory=dict)
+    windows: dict[str, exp.Expr] = field(default_factory=dict)
+
+    def child(self) -> "Scope":
+        return Scope(self.resolution, self)
+
+    def child_for_tables(self) -> "Scope":
+        return Scope(self.resolution, self, has_tables=True)
+
+    def add(self, source: Source) -> None:
+        self.sources.append(source)
+        self.joined = self.joined.beside(source.relation)
+
+    def outwards(self) -> Iterator["Scope"]:
+        scope: Scope | None = self
+        while scope:
+            yield scope
+            scope = scope.parent
+
+    def common_table(self, name: str) -> Relation | None:
+        found = (scope.common_tables.get(name.lower()) for scope in self.outwards())
+        return next(filter(None, found), None)
+
+    def parameter(self, name: str) -> Value | None:
+        found = (scope.parameters.get(name.lower()) for scope in self.outwards())
+        return next((value for value in found if value is not None), None)
+
+    def sources_named(self, qualifier: Sequence[str]) -> list[Source]:
+        wanted = folded(tuple(qualifier))
+        for scope in self.outwards():
+            matches = [each for each in scope.sources if each.name[-len(wanted) :] == wanted]
+            # The column may spell out more of a table's name than the FROM clause does.
+            matches = matches or [
+                each
+                for each in scope.sources
+                if each.row and each.name == folded(each.row.table) == wanted[-len(each.name) :]
+            ]
+            if matches:
+                return matches
+        return []
+
+    def column(self, path: Sequence[str]) -> Value:
+        """`path` is any qualifiers, then a column, then any struct members."""
+        return self.resolution.note_named(self._column(path))
+
+    def column_of(self, relation: Relation, name: str) -> Value:
+        candidates = relation.known(name) or self._narrowed(relation.possible(name))
+        if not candidates:
+            self.resolution.unresolved |= relation.tables
+        return self._only(candidates)
+
+    def doubt_everything(self) -> Value:
+        for scope in self.outwards():
+            self.resolution.unresolved |= scope.joined.tables
+        return CONSTANT
+
+    def _column(self, path: Sequence[str]) -> Value:
+        if (parameter := self.parameter(path[0])) is not None:
+            return member(parameter, *path[1:])
+        for length in range(min(len(path) - 1, 4), 0, -1):
+            if sources := self.sources_named(path[:length]):
+                return self._qualified(sources, path, length)
+        if len(path) > 1 and path[-1].lower() in ("nextval", "currval"):
+            return CONSTANT
+        if len(path) > 1 and self.resolution.dialect in _WITHOUT_STRUCTS:
+            return self.doubt_everything()
+        return member(self._unqualified(path[0]), *path[1:])
+
+    def _qualified(self, sources: list[Source], path: Sequence[str], length: int) -> Value:
+        name, members = path[length], path[length + 1 :]
+        relation = sources[0].relation
+        for other in sources[1:]:
+            relation = relation.beside(other.relation)
+        if not relation.known(name):
+            if self._is_pseudo_column(name):
+                return CONSTANT
+            # An array's element, or a struct column, has the same name as the source.
+            if length == 1 and relation.known(path[0]):
+                return member(self._only(relation.known(path[0])), *path[1:])
+            # The statement is clear about the table, so it is the schema that is behind.
+            if len(sources) == 1 and sources[0].row:
+                return member(frozenset({sources[0].row}), name, *members)
+        return member(self.column_of(relation, name), *members)
+
+    def _unqualified(self, name: str) -> Value:
+        candidates: set[Value] = set()
+        for scope in self.outwards():
+            known, is_certain = scope._meanings(name)
+            candidates |= known
+            if is_certain:
+                return self._only(candidates)
+        if self._is_pseudo_column(name):
+            return CONSTANT
+        rows = {source.relation.row for source in self.sources_named([name])}
+        if rows and (not candidates or self.resolution.dialect in _WITH_ROW_VALUES):
+            return self._only(rows)
+        return self._only(candidates) if candidates else self.doubt_everything()
+
+    def _meanings(self, name: str) -> tuple[set[Value], bool]:
+        """What the name may mean here, and whether that rules out the outer scopes."""
+        alias = None if self.alias_rule is Aliases.HIDDEN else self.aliases.get(name.lower())
+        if alias is not None and self.alias_rule is Aliases.FIRST:
+            return {alias}, True
+        if known := self.joined.known(name):
+            return known, True
+        possible = self._narrowed(self.joined.possible(name))
+        if any(map(self.resolution.surely_exists, possible)):
+            return possible, True
+        if alias is None:
+            return possible, False
+        return {alias, *possible} if self.alias_rule is Aliases.AFTER_COLUMNS else {alias}, True
+
+    def _narrowed(self, possible: set[Value]) -> set[Value]:
+        """If one table surely has the column, a second with it would make the SQL invalid."""
+        return set(filter(self.resolution.surely_exists, possible)) or possible
+
+    def _only(self, candidates: set[Value]) -> Value:
+        return next(iter(candidates)) if len(candidates) == 1 else self.resolution.doubt(candidates)
+
+    def _is_pseudo_column(self, name: str) -> bool:
+        return name.lower() in _PSEUDO_COLUMNS.get(self.resolution.dialect or "", ())

@@ -1,0 +1,206 @@
+"""The flows of UPDATE, DELETE and MERGE statements."""
+
+from collections.abc import Sequence
+
+from sqlglot import exp
+
+from lakegraph.sql.lineage.deadline import Unreadable
+from lakegraph.sql.lineage.expressions import note_filters, path_of, value_of, values_of
+from lakegraph.sql.lineage.flows import Assignment, assignments_of, flow_of
+from lakegraph.sql.lineage.lexer import T_SQL
+from lakegraph.sql.lineage.parsing import children
+from lakegraph.sql.lineage.queries import relation_of, with_common_tables
+from lakegraph.sql.lineage.relations import Output, Relation
+from lakegraph.sql.lineage.results import Flow, TableName
+from lakegraph.sql.lineage.scopes import Scope, Source
+from lakegraph.sql.lineage.sources import add_from, table_source
+
+_UNKNOWN_TARGET = "The statement's target is not a plain table."
+
+
+def target_of(table: exp.Expr, scope: Scope) -> TableName:
+    target = scope.resolution.name_of(table)
+    if not target:
+        raise Unreadable(_UNKNOWN_TARGET)
+    return target
+
+
+def named_as_target(result: Relation, columns: Sequence[str], scope: Scope) -> Relation:
+    """By position. Without the target's columns, the query's own names are the best there is."""
+    if not columns:
+        scope.resolution.unresolved.update(+scope.resolution.reads)
+    elif not result.rests and len(result.items) < len(columns):
+        # Some engines fill the remaining columns with defaults, and others would have failed.
+        if scope.resolution.dialect not in ("postgres", "redshift"):
+            scope.resolution.doubt(item.value for item in result.items)
+        columns = columns[: len(result.items)]
+    return scope.resolution.with_names(result, columns, is_all=True)
+
+
+def assigned(equation: exp.Expr, target: Source, scope: Scope) -> list[Assignment]:
+    """One entry of a SET clause."""
+    left, right = equation.this.unnest(), equation.expression
+    if isinstance(left, exp.Parameter):
+        value_of(right, scope)
+        return []
+    if not isinstance(left, exp.Tuple):
+        return [Assignment(_assigned_path(left, target, scope), value_of(right, scope))]
+    names = [_assigned_path(column, target, scope)[0] for column in left.expressions]
+    row = relation_of(right, scope) if isinstance(right, exp.Query) else _row(right, scope)
+    return assignments_of(scope.resolution.with_names(row, names, is_all=True), scope.resolution)
+
+
+def update_flows(node: exp.Update, outer: Scope) -> list[Flow]:
+    tables = [clause.this for clause in children(node, "from_")]
+    scope, first = _tables_in_scope(node, node.this, tables, outer)
+    by_target: dict[TableName, list[Assignment]] = {}
+    for equation in node.expressions:
+        target = _assigned_table(equation.this, scope) if node.this.args.get("joins") else first
+        by_target.setdefault(_table_of(target), []).extend(assigned(equation, target, scope))
+    _note_conditions(node, scope)
+    return [flow_of(scope.resolution, [node], *each) for each in by_target.items()]
+
+
+def delete_flows(node: exp.Delete, outer: Scope) -> list[Flow]:
+    named = children(node, "tables")
+    scope, first = _tables_in_scope(node, node.this or named[0], children(node, "using"), outer)
+    scope.resolution.seen.update(map(id, named))
+    targets = [_source_named(table, scope) for table in named] or [first]
+    _note_conditions(node, scope)
+    return [flow_of(scope.resolution, [node], _table_of(target), []) for target in targets]
+
+
+def merge_flow(node: exp.Merge, outer: Scope) -> Flow:
+    outer = with_common_tables(node, outer)
+    resolution = outer.resolution
+    if not node.this.db and outer.common_table(node.this.name):
+        raise Unreadable(_UNKNOWN_TARGET)
+    name = target_of(node.this, outer)
+    target = table_source(name, resolution.relation_of(name), node.this.alias)
+    unmatched, missing, matched = outer.child_for_tables(), outer.child(), outer.child()
+    add_from(node.args["using"], unmatched)
+    unmatched.has_tables = False
+    missing.add(target)
+    matched.sources = [target, *unmatched.sources]
+    matched.joined = target.relation.beside(unmatched.joined)
+    for key in children(node, "using_cond"):
+        resolution.skip_columns(key)
+        for side in (target.relation, unmatched.joined):
+            resolution.filters |= matched.column_of(side, key.name)
+    note_filters(children(node, "on"), matched)
+    assignments = []
+    for when in node.args["whens"].expressions:
+        scope = matched if when.args.get("matched") else unmatched
+        scope = missing if when.args.get("source") else scope
+        action = when.args["then"]
+        note_filters([*children(when, "condition"), *children(action, "where")], scope)
+        assignments += _merged(action, target, unmatched.joined, scope)
+    _note_conditions(node, matched)
+    return flow_of(resolution, [node], name, assignments)
+
+
+def _merged(action: exp.Expr, target: Source, source: Relation, scope: Scope) -> list[Assignment]:
+    resolution = scope.resolution
+    if not isinstance(action, exp.Update | exp.Insert):
+        return []
+    listed = children(action, "expressions") or children(action, "this")
+    columns = target.relation.names or ()
+    if any(isinstance(each, exp.Star) for each in listed) or (
+        isinstance(action, exp.Update) and not listed
+    ):
+        if not columns:
+            return assignments_of(source, resolution)
+        return [Assignment((name,), scope.column_of(source, name)) for name in columns]
+    if isinstance(action, exp.Update):
+        return [each for equation in listed for each in assigned(equation, target, scope)]
+    if isinstance(action.this, exp.Tuple | exp.Paren):
+        names = action.this.iter_expressions()
+        columns = tuple(_assigned_path(name, target, scope)[0] for name in names)
+    row = _row(action.expression, scope) if action.expression else source
+    return assignments_of(named_as_target(row, columns, scope), resolution)
+
+
+def _row(node: exp.Expr, scope: Scope) -> Relation:
+    cells = [(cell, value_of(cell, scope)) for cell in node.iter_expressions()]
+    return Relation(
+        tuple(Output(cell.name if isinstance(cell, exp.Column) else None, v) for cell, v in cells)
+    )
+
+
+def _tables_in_scope(
+    node: exp.Expr, target: exp.Expr, others: list[exp.Expr], outer: Scope
+) -> tuple[Scope, Source]:
+    scope = with_common_tables(node, outer).child_for_tables()
+    for table in others:
+        add_from(table, scope)
+    # The target may be another name for a table of the FROM clause.
+    may_repeat = scope.resolution.dialect in T_SQL | {"mysql", "teradata", None}
+    parts = [part.name for part in target.parts] if isinstance(target, exp.Table) else [""]
+    if may_repeat and not target.alias and (same := _same_table(target, parts, scope)):
+        source = same
+    else:
+        count = len(scope.sources)
+        add_from(target, scope)
+        source = scope.sources[count]
+    scope.has_tables = False
+    # Being written to does not make it read.
+    scope.resolution.reads[_table_of(source)] -= 1
+    return scope, source
+
+
+def _same_table(target: exp.Expr, parts: list[str], scope: Scope) -> Source | None:
+    name = scope.resolution.name_of(target)
+    matches = scope.sources_named(parts)
+    if not matches and scope.resolution.dialect in T_SQL:
+        matches = [each for each in scope.sources if each.row and each.row.table == name]
+    return matches[0] if len(matches) == 1 else None
+
+
+def _table_of(source: Source) -> TableName:
+    if not source.row:
+        raise Unreadable(_UNKNOWN_TARGET)
+    return source.row.table
+
+
+def _source_named(table: exp.Expr, scope: Scope) -> Source:
+    sources = scope.sources_named([each for each in (table.text("db"), table.name) if each])
+    if len(sources) != 1:
+        raise Unreadable(_UNKNOWN_TARGET)
+    return sources[0]
+
+
+def _assigned_table(column: exp.Expr, scope: Scope) -> Source:
+    """MySQL can assign to any of the joined tables."""
+    if column.text("table"):
+        candidates = scope.sources_named([column.text("table")])
+    else:
+        candidates = [each for each in scope.sources if each.relation.known(column.name)] or [
+            each for each in scope.sources if each.row and each.relation.rests
+        ]
+    if len(candidates) != 1:
+        raise Unreadable("It cannot be told which of the joined tables is updated.")
+    return candidates[0]
+
+
+def _assigned_path(column: exp.Expr, target: Source, scope: Scope) -> tuple[str, ...]:
+    while isinstance(column, exp.Bracket):
+        values_of(column.expressions, scope)
+        column = column.this
+    path = path_of(column, scope) or [column.name]
+    for length in range(len(path) - 1, 0, -1):
+        if target in scope.sources_named(path[:length]) or (
+            path[length - 1].lower() == target.name[-1]
+        ):
+            return tuple(path[length:])
+    return tuple(path)
+
+
+def _note_conditions(node: exp.Expr, scope: Scope) -> None:
+    for key in ("where", "order", "limit"):
+        note_filters(children(node, key), scope)
+    for clause in children(node, "returning"):
+        if clause.args.get("into") or scope.resolution.dialect in T_SQL:
+            scope.resolution.skip_columns(clause)
+            scope.doubt_everything()
+        else:
+            values_of([each for each in clause.expressions if not each.is_star], scope)
