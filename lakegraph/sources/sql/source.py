@@ -21,6 +21,7 @@ SCRIPT_SUFFIXES = (".sql", ".hql", ".ddl")
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 LOG_SUFFIXES = (*JSON_SUFFIXES, ".csv", ".tsv")
 CHARACTERS_SNIFFED = 1024
+STRAY_NULS = 2
 _DECODED_BEYOND_ASCII = re.compile("[^\x00-\x7f\udc80-\udcff]")
 
 
@@ -50,7 +51,7 @@ def _text_of(file: Path, limits: Limits) -> str:
     text = read_text(file, limits).rstrip().removesuffix("\x1a")
     if not text:
         raise BadInput("The file is empty.")
-    if "\0" in text[:CHARACTERS_SNIFFED]:
+    if text.count("\0", 0, CHARACTERS_SNIFFED) > STRAY_NULS:
         raise BadInput("The file is binary, and not text.")
     if is_storable(text) or _DECODED_BEYOND_ASCII.search(text):
         return text

@@ -8,9 +8,10 @@ from lakegraph.model.errors import BadInput
 
 MAX_CLOCK_SKEW = timedelta(days=1)
 # A smaller number is more likely a duration, a compact date or a spreadsheet's count of days.
-EARLIEST_EPOCH_SECONDS = 10**8
+EARLIEST_EPOCH_SECONDS = 10**9
 LATEST_EPOCH_SECONDS = 10**11
-_NUMBER = re.compile(r"\d+(?:[.,]\d+)?")
+# BigQuery writes 1.76985E9. A spreadsheet's 1.77E+09 has lost its digits, and is refused.
+_NUMBER = re.compile(r"\d+(?:[.,]\d+)?(?:E\d+)?")
 _DATE_AND_TIME = re.compile(
     r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)"
     r"(?:(?:T|\s+)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?"
