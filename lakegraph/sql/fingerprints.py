@@ -3,6 +3,7 @@
 import hashlib
 from itertools import pairwise
 
+from lakegraph.sql.lineage.extractor import dialect_of
 from lakegraph.sql.lineage.lexer import Kind, Token, code_of
 
 _PLACEHOLDER = "?"
@@ -26,6 +27,8 @@ def without_literals(sql: str, dialect: str | None) -> str | None:
 
     None if it cannot be told where the literals end.
     """
+    # A dialect that is not known gets the most cautious reading.
+    dialect = dialect_of(dialect or "")
     tokens = list(code_of(sql, dialect))
     if any(_has_unclear_end(token, dialect) for token in tokens):
         return None
@@ -61,7 +64,7 @@ def _shape(tokens: list[Token], hide_double_quoted: bool) -> list[tuple[bool, To
             or token.keyword in ("TRUE", "FALSE")
             or (hide_double_quoted and _may_be_double_quoted_string(tokens, index))
         ):
-            token = Token(Kind.SYMBOL, _PLACEHOLDER, token.start)
+            token = Token(Kind.SYMBOL, _PLACEHOLDER, token.start, _PLACEHOLDER)
             last = [each.keyword for _, each in shape[-2:]]
             if last[-1:] == [_PLACEHOLDER]:
                 continue
@@ -128,7 +131,7 @@ def _is_constant(shape: list[tuple[bool, Token]], opening: int, closing: int) ->
     """A word counts as constant before a literal or parenthesis: `DATE '…'`, `now()`."""
     for index in range(opening + 1, closing):
         token, following = shape[index][1], shape[index + 1][1]
-        if token.keyword in ("SELECT", "WITH", "IN"):
+        if token.keyword in ("SELECT", "WITH", "IN", "VALUES"):
             return False
         is_typed = following.keyword in (_PLACEHOLDER, "(") or shape[index - 1][1].keyword == ":"
         if token.is_name and not is_typed and token.keyword not in ("NULL", "DEFAULT"):

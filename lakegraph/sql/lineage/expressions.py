@@ -17,7 +17,19 @@ from lakegraph.sql.lineage.values import (
     union,
 )
 
-_PASSING_ON = (exp.Alias, exp.Paren, exp.Kwarg, exp.Explode, exp.Inline, exp.Ordered)
+# Members look through arrays, so gathering or spreading elements changes no path.
+_PASSING_ON = (
+    exp.Alias,
+    exp.Paren,
+    exp.Kwarg,
+    exp.Explode,
+    exp.Inline,
+    exp.Ordered,
+    exp.ArrayAgg,
+    exp.AnyValue,
+    exp.IgnoreNulls,
+    exp.Coalesce,
+)
 
 
 def value_of(node: exp.Expr, scope: Scope) -> Value:
@@ -70,8 +82,9 @@ def _special_value(node: exp.Expr, scope: Scope) -> Value | None:
         case exp.Identifier():
             # This is what sqlglot makes of a lambda's parameter.
             return scope.parameter(node.name) or CONSTANT
-        case _ if isinstance(node, _PASSING_ON) and not node.expressions:
-            return value_of(node.expression if isinstance(node, exp.Kwarg) else node.this, scope)
+        case _ if isinstance(node, _PASSING_ON) or (isinstance(node, exp.Limit) and node.this):
+            parts = (each for each in node.iter_expressions() if each.arg_key != "alias")
+            return values_of(parts, scope)
         case exp.Exists() if isinstance(node.this, exp.Query):
             resolution.query(node.this, scope)
             return CONSTANT

@@ -5,9 +5,10 @@ from typing import TypeAlias
 
 from lakegraph.model.entities import Field
 from lakegraph.sql.lineage.deadline import Deadline, Unreadable
+from lakegraph.sql.lineage.housekeeping import analyse_housekeeping
 from lakegraph.sql.lineage.namespace import LookupFailed, Namespace
 from lakegraph.sql.lineage.results import Analysis, TableName
-from lakegraph.sql.lineage.skimming import analyse_by_keywords, plain_flows
+from lakegraph.sql.lineage.skimming import salvaged
 
 # A table's complete columns, or None if they are unknown.
 ColumnsOf: TypeAlias = Callable[[TableName], Sequence[Field] | None]
@@ -79,7 +80,7 @@ def analyse_in(namespace: Namespace, sql: str, dialect: str | None, seconds: flo
 
     dialect = dialect and (dialect_of(dialect) or dialect)
     try:
-        return analyse_by_keywords(sql, dialect, namespace) or analyse_by_parsing(
+        return analyse_housekeeping(sql, dialect, namespace) or analyse_by_parsing(
             sql, dialect, namespace, Deadline(seconds)
         )
     except LookupFailed as failure:
@@ -91,4 +92,4 @@ def analyse_in(namespace: Namespace, sql: str, dialect: str | None, seconds: flo
     except Exception:
         # On odd text sqlglot raises more than its own errors, and builds odd trees.
         problem = "The statement could not be understood."
-    return Analysis(plain_flows(sql, dialect, namespace), problem=problem)
+    return salvaged(sql, dialect, namespace, problem)

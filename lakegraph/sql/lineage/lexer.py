@@ -36,19 +36,19 @@ class Kind(Enum):
     DAMAGE = auto()
 
 
+_PLAIN_KINDS: dict[str | None, Kind] = {kind.name: kind for kind in Kind}
+
+
 class Token(NamedTuple):
     kind: Kind
     text: str
     start: int
+    # A word in capitals, or a symbol. Empty for anything else.
+    keyword: str = ""
 
     @property
     def end(self) -> int:
         return self.start + len(self.text)
-
-    @property
-    def keyword(self) -> str:
-        """A word in capitals, or a symbol. Empty for anything else."""
-        return self.text.upper() if self.kind in (Kind.WORD, Kind.SYMBOL) else ""
 
     @property
     def is_name(self) -> bool:
@@ -67,19 +67,21 @@ def tokens_of(text: str, dialect: str | None) -> Iterator[Token]:
     position = 0
     while match := pattern.search(text, position):
         start, opener = match.start(), match[0]
-        end: int | None = match.end()
+        if plain := _PLAIN_KINDS.get(match.lastgroup):
+            is_keyword = match.lastgroup in ("WORD", "SYMBOL")
+            yield Token(plain, opener, start, opener.upper() if is_keyword else "")
+            position = match.end()
+            continue
         if match.lastgroup == "block":
             kind, end = Kind.COMMENT, _end_of_comment(text, start, comments_nest)
             # Counting to the end of the text again for each later comment would be quadratic.
             comments_nest = comments_nest and end is not None
         elif match.lastgroup == "fenced":
             kind, end = Kind.STRING, _end_of_fence(text, match.end(), opener)
-        elif match.lastgroup == "quote":
+        else:
             is_string = opener[-1] == "'" or ('"' in opener and dialect in _DOUBLE_QUOTED_STRINGS)
             kind = Kind.STRING if is_string else Kind.QUOTED_NAME
             end = _end_of_quote(text, match.end(), opener, is_string, dialect)
-        else:
-            kind = Kind[str(match.lastgroup)]
         if end is None:
             kind, end = Kind.DAMAGE, _end_of_damage(text, match.end())
         yield Token(kind, text[start:end], start)

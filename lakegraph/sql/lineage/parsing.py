@@ -7,16 +7,16 @@ from typing import Any
 
 from sqlglot import Dialect, exp
 from sqlglot.errors import ParseError, TokenError
+from sqlglot.tokenizer_core import Token
 
 from lakegraph.sql.lineage.deadline import Deadline, Unreadable
-from lakegraph.sql.lineage.lexer import T_SQL, code_of
+from lakegraph.sql.lineage.lexer import T_SQL
 from lakegraph.sql.lineage.results import TableName
+from lakegraph.sql.lineage.rewrites import in_parseable_form
 
 # Its warnings quote the statement, which may hold literals.
 logging.getLogger("sqlglot").setLevel(logging.CRITICAL)
 
-# The tokenizer cannot be interrupted.
-_MOST_CHARACTERS = 1_000_000
 # Athena's parser only hands over to these two, out of the deadline's reach.
 _PARSED_AS = {"athena": ("trino", "hive")}
 _PARTITION_DECORATOR = re.compile(r"\$\w+$")
@@ -24,17 +24,17 @@ _PLAIN_NAME = re.compile(r"[\w$]+(?:\.[\w$]+)*")
 
 
 def parse(sql: str, dialect: str | None, deadline: Deadline) -> list[exp.Expr]:
-    if len(sql) > _MOST_CHARACTERS:
-        raise Unreadable("The statement is too long.")
-    sql = _with_replace_as_insert(sql, dialect)
+    sql = in_parseable_form(sql, dialect)
     problem = "The statement could not be parsed."
     for name in _PARSED_AS.get(dialect or "", (dialect,)):
         grammar = Dialect.get_or_raise(name)
         parser = _with_deadline(grammar.parser_class)(dialect=grammar)
         parser.deadline = deadline
         try:
-            trees = parser.parse(grammar.tokenize(sql), sql)
+            trees = parser.parse(_tokens(sql, grammar, deadline), sql)
         except (ParseError, TokenError) as error:
+            # The tokenizer wraps every error in its own.
+            deadline.check()
             if isinstance(error.__cause__, RecursionError):
                 raise RecursionError from None
             continue
@@ -71,6 +71,19 @@ def children(node: exp.Expr, key: str) -> list[exp.Expr]:
     return [each for each in candidates if isinstance(each, exp.Expr)]
 
 
+def _tokens(sql: str, grammar: Dialect, deadline: Deadline) -> list[Token]:
+    tokenizer = grammar.tokenizer()
+    core_class: Any = type(tokenizer._core)
+
+    def add(self: Any, *arguments: Any, **options: Any) -> None:
+        deadline.check()
+        core_class._add(self, *arguments, **options)
+
+    members = {"__slots__": (), "_add": add}
+    tokenizer._core.__class__ = type(core_class.__name__, (core_class,), members)
+    return tokenizer.tokenize(sql)
+
+
 @cache
 def _with_deadline(parser_class: Any) -> Any:
     def advance(self: Any, times: int = 1) -> None:
@@ -79,12 +92,3 @@ def _with_deadline(parser_class: Any) -> Any:
 
     # Every step forward and every backtrack goes through `_advance`.
     return type(parser_class.__name__, (parser_class,), {"_advance": advance})
-
-
-def _with_replace_as_insert(sql: str, dialect: str | None) -> str:
-    """sqlglot does not parse REPLACE INTO, which moves the same data."""
-    tokens = code_of(sql, dialect)
-    verb, following = next(tokens, None), next(tokens, None)
-    if verb and following and verb.keyword in ("REPLACE", "UPSERT") and following.keyword == "INTO":
-        return "INSERT" + sql[verb.end :]
-    return sql

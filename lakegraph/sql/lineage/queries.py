@@ -25,6 +25,7 @@ _WITHOUT_LATERAL_ALIASES = T_SQL | {
     "presto",
     "trino",
 }
+_GROUPING_BY_COLUMNS_ONLY = T_SQL | {"athena", "presto", "trino"}
 _RECURSIVE_WITHOUT_THE_WORD = T_SQL | {"oracle", "snowflake", "sqlite", None}
 _ORDERINGS = ("order", "sort", "cluster", "distribute", "distinct", "limit", "offset")
 
@@ -78,7 +79,8 @@ def selected(node: exp.Expr, scope: Scope) -> Relation:
     for table in (each for clause in children(node, "with_") for each in clause.expressions):
         if table.args.get("scalar"):
             scope.parameters[table.alias.lower()] = value_of(table.this, scope)
-    scope.alias_rule = _lateral_alias_rule(scope.resolution.dialect)
+    dialect = scope.resolution.dialect
+    scope.alias_rule = _lateral_alias_rule(dialect)
     items: list[Item] = []
     ungrouped: list[Item] = []
     for projection in node.expressions:
@@ -89,12 +91,16 @@ def selected(node: exp.Expr, scope: Scope) -> Relation:
     result = Relation(tuple(items), scope.joined.tables)
     for clause in ("prewhere", "where", "connect"):
         note_filters(children(node, clause), scope)
-    if scope.alias_rule is not Aliases.FIRST:
+    if dialect in _GROUPING_BY_COLUMNS_ONLY:
+        scope.alias_rule = Aliases.AFTER_COLUMNS
+    elif scope.alias_rule is not Aliases.FIRST:
         scope.alias_rule = Aliases.AFTER_KNOWN_COLUMNS
     for group in children(node, "group"):
         _note_keys(list(group.iter_expressions()), result, scope)
         if group.args.get("all") and not group.expressions:
             scope.resolution.filters.update(*(item.value for item in ungrouped))
+    if dialect == "postgres":
+        scope.alias_rule = Aliases.AFTER_COLUMNS
     note_filters([*children(node, "having"), *children(node, "qualify")], scope)
     _note_orderings(node, result, scope)
     return result
@@ -117,6 +123,10 @@ def _note_orderings(node: exp.Expr, result: Relation, scope: Scope) -> None:
     clauses = [clause for key in _ORDERINGS for clause in children(node, key)]
     if not clauses:
         return
+    # Within a larger expression, many engines take a name for a column before an alias.
+    keys = (key.this for clause in children(node, "order") for key in clause.expressions)
+    if scope.resolution.dialect not in ("athena", "presto", "trino"):
+        note_filters([key for key in keys if not isinstance(key, exp.Column)], scope)
     scope.aliases |= {name.lower(): value for name, value in result.outputs if name}
     scope.alias_rule = Aliases.FIRST
     for clause in clauses:

@@ -2,114 +2,76 @@
 
 from itertools import islice
 
-from lakegraph.sql.lineage.lexer import T_SQL, Kind, Token, code_of
-from lakegraph.sql.lineage.namespace import Namespace
+from lakegraph.sql.lineage.lexer import T_SQL, Token, code_of
+from lakegraph.sql.lineage.namespace import Namespace, is_temporary_name
 from lakegraph.sql.lineage.results import Analysis, Flow, TableName
 
 # Skimming follows a missed deadline too, so its own work is bounded.
-_MOST_TOKENS = 100_000
+_MOST_TOKENS = 50_000
 
 
-def _words(text: str) -> frozenset[str]:
+def words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-_NOT_ABOUT_DATA = _words(
-    "GRANT REVOKE DENY SET RESET UNSET COMMIT ROLLBACK SAVEPOINT RELEASE START ABORT ANALYZE "
-    "VACUUM OPTIMIZE SHOW DESCRIBE DESC EXPLAIN COMMENT MSCK REFRESH INVALIDATE COMPUTE COLLECT "
-    "TRUNCATE LOCK UNLOCK PRINT PROMPT PRAGMA CHECKPOINT DEALLOCATE DISCARD REINDEX UNCACHE ADD "
-    "LIST KILL WHENEVER SPOOL EXIT QUIT END GO"
-)
-_OTHER_OBJECTS = _words(
-    "INDEX SCHEMA DATABASE CATALOG ROLE USER LOGIN SEQUENCE EXTENSION TYPE DOMAIN SESSION SYSTEM "
-    "WAREHOUSE STAGE STATISTICS POLICY TABLESPACE"
-)
-_MODIFIERS = _words(
+MODIFIERS = words(
     "OR REPLACE ALTER GLOBAL LOCAL TEMP TEMPORARY VOLATILE TRANSIENT EXTERNAL MATERIALIZED SECURE "
     "DYNAMIC UNLOGGED MULTISET SET UNIQUE CLUSTERED NONCLUSTERED FORCE ICEBERG STREAMING LIVE"
 )
-_BEFORE_A_TARGET = _words("INTO OVERWRITE TABLE VIEW IGNORE IF NOT EXISTS ONLY FROM")
-_NOT_A_NAME = _words(
+_TEMPORARY = words("TEMP TEMPORARY VOLATILE")
+BEFORE_A_TARGET = words("INTO OVERWRITE TABLE VIEW IGNORE IF NOT EXISTS ONLY FROM")
+_NOT_A_NAME = words(
     "SELECT WITH VALUES LATERAL UNNEST TABLE SET WHERE FROM AS ON JOIN DIRECTORY LOCAL ALL FIRST "
     "STDIN TOP"
 )
-_AFTER_THE_TABLES = _words(
+_AFTER_THE_TABLES = words(
     "WHERE GROUP HAVING ORDER LIMIT QUALIFY WINDOW UNION EXCEPT INTERSECT MINUS SELECT SET WHEN "
     "VIEW INSERT DELETE RETURNING CLUSTER DISTRIBUTE SORT FOR OPTION"
 )
 
 
-def analyse_by_keywords(sql: str, dialect: str | None, namespace: Namespace) -> Analysis | None:
-    """Answers for statements that move no data, many of which sqlglot cannot parse."""
-    tokens = list(islice(code_of(sql, dialect), _MOST_TOKENS))
-    keywords = [token.keyword for token in tokens if token.keyword != ";"]
-    if not keywords:
-        return Analysis(())
-    first = keywords[0]
-    if ";" in (token.keyword for token in tokens[: len(keywords)]) or any(
-        token.kind is Kind.DAMAGE for token in tokens
-    ):
-        return None
-    # T-SQL needs no semicolon, so other statements may follow a harmless one.
-    if dialect in T_SQL and first != "GRANT" and _targets(tokens, anywhere=True):
-        return None
-    if keywords[:2] == ["SET", "SEARCH_PATH"] and len(keywords) == 4:
-        return Analysis((), uses=(*namespace.defaults[:-1], tokens[3].name.strip("'")))
-    if first == "RENAME" and len(tokens) > 1:
-        return _renaming(tokens, dialect, namespace)
-    is_transaction = first == "BEGIN" and len(keywords) <= 6 and not _targets(tokens, anywhere=True)
-    is_query = first == "SET" and "SELECT" in keywords
-    kind = next((keyword for keyword in keywords[1:] if keyword not in _MODIFIERS), "")
-    if (
-        (first in _NOT_ABOUT_DATA and not is_query)
-        or (first == "DECLARE" and "SELECT" not in keywords)
-        or (first in ("CREATE", "ALTER", "DROP") and kind in _OTHER_OBJECTS)
-        or is_transaction
-    ):
-        return Analysis(())
-    return None
+def opening_tokens(sql: str, dialect: str | None) -> list[Token]:
+    return list(islice(code_of(sql, dialect), _MOST_TOKENS))
 
 
-def plain_flows(sql: str, dialect: str | None, namespace: Namespace) -> tuple[Flow, ...]:
+def salvaged(sql: str, dialect: str | None, namespace: Namespace, problem: str) -> Analysis:
     """The tables of a statement that could not be read, if it has exactly one target."""
-    tokens = list(islice(code_of(sql, dialect), _MOST_TOKENS))
-    targets = _targets(tokens, anywhere=dialect in T_SQL)
+    tokens = opening_tokens(sql, dialect)
+    targets = target_positions(tokens, anywhere=dialect in T_SQL)
     if len(targets) != 1:
-        return ()
-    [(position, target)] = targets.items()
+        return Analysis((), problem=problem)
+    [position] = targets
     keywords = [token.keyword for token in tokens]
     local_names = _common_table_names(tokens)
     aliases, reads = {}, set()
     for index in _table_positions(keywords):
-        name, after = _name_at(tokens, index, dialect)
+        name, after = name_at(tokens, index, dialect)
         if not name or index == position or keywords[after : after + 1] == ["("]:
             continue
         if len(name) > 1 or name[0].lower() not in local_names:
             reads.add(namespace.complete(name))
-        alias, _ = _name_at(tokens, after + (keywords[after : after + 1] == ["AS"]), dialect)
+        alias, _ = name_at(tokens, after + (keywords[after : after + 1] == ["AS"]), dialect)
         aliases[alias] = name
-    target = _name_at(tokens, position, dialect)[0]
+    target = name_at(tokens, position, dialect)[0]
     tables = frozenset(reads)
     target = namespace.complete(aliases.get(target, target))
-    return (Flow(target, tables, frozenset(), tables, None),) if tables else ()
+    flows = (Flow(target, tables, frozenset(), tables, None),) if tables else ()
+    if keywords[0] != "CREATE" or not MODIFIERS.issuperset(
+        set(keywords[1:position]) - BEFORE_A_TARGET
+    ):
+        return Analysis(flows, problem=problem)
+    is_temporary = is_temporary_name(target) or not _TEMPORARY.isdisjoint(keywords[:position])
+    return Analysis(flows, target, is_temporary=is_temporary, problem=problem)
 
 
-def _renaming(tokens: list[Token], dialect: str | None, namespace: Namespace) -> Analysis | None:
-    old, after = _name_at(tokens, 1 + (tokens[1].keyword == "TABLE"), dialect)
-    new, end = _name_at(tokens, after + 1, dialect)
-    if not old or not new or any(token.keyword != ";" for token in tokens[end:]):
-        return None
-    return Analysis((), renames=(namespace.complete(old), namespace.complete(new)))
-
-
-def _targets(tokens: list[Token], anywhere: bool) -> dict[int, TableName]:
-    """The names written to, by position. `anywhere` also looks past the opening verb."""
+def target_positions(tokens: list[Token], anywhere: bool) -> set[int]:
+    """Where the names written to start. `anywhere` also looks past the opening verb."""
     keywords = [*(token.keyword for token in tokens), ""]
-    targets = {}
+    targets = set()
     for index, keyword in enumerate(keywords):
         before = keywords[index - 1]
         if keyword == "CREATE" or (keyword in ("REPLACE", "ALTER") and index == 0):
-            start = _skipping(keywords, index + 1, _MODIFIERS)
+            start = skipping(keywords, index + 1, MODIFIERS)
             if keywords[start] not in (("VIEW",) if keyword == "ALTER" else ("TABLE", "VIEW")):
                 continue
         elif keyword in ("UPDATE", "DELETE", "MERGE", "INSERT"):
@@ -121,13 +83,13 @@ def _targets(tokens: list[Token], anywhere: bool) -> dict[int, TableName]:
             start = index
         else:
             continue
-        start = _skipping(keywords, start, _BEFORE_A_TARGET)
-        if name := _name_at(tokens, start, None)[0]:
-            targets[start] = name
+        start = skipping(keywords, start, BEFORE_A_TARGET)
+        if name_at(tokens, start, None)[0]:
+            targets.add(start)
     return targets
 
 
-def _skipping(keywords: list[str], index: int, skipped: frozenset[str]) -> int:
+def skipping(keywords: list[str], index: int, skipped: frozenset[str]) -> int:
     return next((at for at in range(index, index + 8) if keywords[at] not in skipped), index)
 
 
@@ -173,7 +135,7 @@ def _common_table_names(tokens: list[Token]) -> set[str]:
     return names
 
 
-def _name_at(tokens: list[Token], index: int, dialect: str | None) -> tuple[TableName, int]:
+def name_at(tokens: list[Token], index: int, dialect: str | None) -> tuple[TableName, int]:
     """The dotted name that starts here, and the position after it. Empty if there is none."""
     if index >= len(tokens) or not tokens[index].is_name or tokens[index].keyword in _NOT_A_NAME:
         return (), index

@@ -11,6 +11,11 @@ from lakegraph.sql.lineage.scopes import Scope, Source
 from lakegraph.sql.lineage.values import CONSTANT, Value, computed, tables_of, union
 
 _FLATTEN_COLUMNS = ("SEQ", "KEY", "PATH", "INDEX", "VALUE", "THIS")
+_FIXED_COLUMNS = {
+    "json_array_elements": ["value"],
+    "json_array_elements_text": ["value"],
+    "string_split": ["value"],
+}
 _OF_SCALARS = (exp.Split, exp.RegexpExtractAll, exp.GenerateSeries, exp.GenerateDateArray)
 
 
@@ -46,6 +51,10 @@ def function_relation(node: exp.Expr, scope: Scope) -> Source:
     arguments = values_of([*children(node, "this"), *children(node, "rows_from")], scope)
     if isinstance(function, exp.Explode) and scope.resolution.dialect == "snowflake":
         columns, arguments = columns or list(_FLATTEN_COLUMNS), computed(arguments)
+    if not columns and isinstance(function, exp.Anonymous):
+        columns = _FIXED_COLUMNS.get(function.name.lower().replace("jsonb", "json"), [])
+        if name and len(columns) == 1:
+            scope.parameters[name.lower()] = computed(arguments)
     is_one_element = isinstance(function, exp.Explode) and len(columns) == 1
     items: list[Item] = [
         Output(column, arguments if is_one_element else computed(arguments)) for column in columns

@@ -1,0 +1,79 @@
+"""Statements that move no data. sqlglot cannot parse many of them, and need not."""
+
+from itertools import islice
+
+from lakegraph.sql.lineage.lexer import T_SQL, Kind, Token, code_of
+from lakegraph.sql.lineage.namespace import Namespace
+from lakegraph.sql.lineage.results import Analysis
+from lakegraph.sql.lineage.skimming import (
+    BEFORE_A_TARGET,
+    MODIFIERS,
+    name_at,
+    opening_tokens,
+    skipping,
+    target_positions,
+    words,
+)
+
+_ABOUT_DATA = words("SELECT WITH INSERT UPDATE DELETE MERGE")
+_NOT_ABOUT_DATA = words(
+    "GRANT REVOKE DENY SET RESET UNSET COMMIT ROLLBACK SAVEPOINT RELEASE START ABORT ANALYZE "
+    "VACUUM OPTIMIZE SHOW DESCRIBE DESC EXPLAIN COMMENT MSCK REFRESH INVALIDATE COMPUTE COLLECT "
+    "TRUNCATE LOCK UNLOCK PRINT PROMPT PRAGMA CHECKPOINT DEALLOCATE DISCARD REINDEX UNCACHE ADD "
+    "LIST KILL WHENEVER SPOOL EXIT QUIT END GO"
+)
+_OTHER_OBJECTS = words(
+    "INDEX SCHEMA DATABASE CATALOG ROLE USER LOGIN SEQUENCE EXTENSION TYPE DOMAIN SESSION SYSTEM "
+    "WAREHOUSE STAGE STATISTICS POLICY TABLESPACE"
+)
+_MOVING_A_TABLE = words("RENAME SWAP SWITCH EXCHANGE APPEND ATTACH SCHEMA SELECT")
+_CHANGING_COLUMNS = words("ADD DROP CHANGE REPLACE MODIFY ALTER")
+
+
+def analyse_housekeeping(sql: str, dialect: str | None, namespace: Namespace) -> Analysis | None:
+    """None for a statement that has to be parsed."""
+    if any(token.keyword in _ABOUT_DATA for token in islice(code_of(sql, dialect), 1)):
+        return None
+    tokens = opening_tokens(sql, dialect)
+    keywords = [token.keyword for token in tokens if token.keyword != ";"]
+    if not keywords:
+        return Analysis(())
+    first = keywords[0]
+    if ";" in (token.keyword for token in tokens[: len(keywords)]) or any(
+        token.kind is Kind.DAMAGE for token in tokens
+    ):
+        return None
+    # T-SQL needs no semicolon, so other statements may follow a harmless one.
+    if dialect in T_SQL and first != "GRANT" and target_positions(tokens, anywhere=True):
+        return None
+    if keywords[:2] == ["SET", "SEARCH_PATH"] and len(keywords) == 4:
+        return Analysis((), uses=(*namespace.defaults[:-1], tokens[3].name.strip("'")))
+    if first == "RENAME" and len(tokens) > 1:
+        return _renaming(tokens, dialect, namespace)
+    if keywords[:2] == ["ALTER", "TABLE"] and _MOVING_A_TABLE.isdisjoint(keywords):
+        if not _CHANGING_COLUMNS.isdisjoint(keywords[1:]):
+            start = skipping([*keywords, ""], 1, BEFORE_A_TARGET)
+            if table := name_at(tokens, start, dialect)[0]:
+                namespace.outdate(namespace.complete(table))
+        return Analysis(())
+    is_transaction = (
+        first == "BEGIN" and len(keywords) <= 6 and not target_positions(tokens, anywhere=True)
+    )
+    is_query = first == "SET" and "SELECT" in keywords
+    kind = next((keyword for keyword in keywords[1:] if keyword not in MODIFIERS), "")
+    if (
+        (first in _NOT_ABOUT_DATA and not is_query)
+        or (first == "DECLARE" and "SELECT" not in keywords)
+        or (first in ("CREATE", "ALTER", "DROP") and kind in _OTHER_OBJECTS)
+        or is_transaction
+    ):
+        return Analysis(())
+    return None
+
+
+def _renaming(tokens: list[Token], dialect: str | None, namespace: Namespace) -> Analysis | None:
+    old, after = name_at(tokens, 1 + (tokens[1].keyword == "TABLE"), dialect)
+    new, end = name_at(tokens, after + 1, dialect)
+    if not old or not new or any(token.keyword != ";" for token in tokens[end:]):
+        return None
+    return Analysis((), renames=(namespace.complete(old), namespace.complete(new)))

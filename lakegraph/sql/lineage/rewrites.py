@@ -1,0 +1,30 @@
+"""Common forms that sqlglot cannot parse, rewritten as ones that move the same data."""
+
+import re
+from itertools import islice
+
+from lakegraph.sql.lineage.lexer import T_SQL, code_of
+
+_VERBS = ("INSERT", "UPDATE", "DELETE", "MERGE", "SELECT", "WITH", "CREATE", "DROP")
+_VIEW_ENDING = re.compile(
+    r"\sWITH\s+(?:(?:NO\s+)?DATA|READ\s+ONLY|(?:(?:LOCAL|CASCADED)\s+)?CHECK\s+OPTION)[\s;]*\Z",
+    re.IGNORECASE,
+)
+
+
+def in_parseable_form(sql: str, dialect: str | None) -> str:
+    opening = list(islice(code_of(sql, dialect), 6))
+    keywords = [token.keyword for token in opening]
+    match keywords:
+        case ["REPLACE" | "UPSERT", "INTO", *_]:
+            return "INSERT" + sql[opening[0].end :]
+        case ["DELETE", "FROM", _, "FROM", *_] if dialect in T_SQL:
+            return "DELETE " + sql[opening[1].end :]
+        # Splitting a script at semicolons leaves this on a block's first statement.
+        case ["BEGIN", verb, *_] if verb in _VERBS:
+            return in_parseable_form(sql[opening[1].start :], dialect)
+        case ["BEGIN", "TRY" | "TRAN" | "TRANSACTION", verb, *_] if verb in _VERBS:
+            return in_parseable_form(sql[opening[2].start :], dialect)
+        case ["CREATE", *rest] if "VIEW" in rest:
+            return _VIEW_ENDING.sub("", sql)
+    return sql
