@@ -1,16 +1,15 @@
 """The configuration: a TOML file, overlaid by the environment, checked by each package's model."""
 
-import difflib
 import json
 import os
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import Field
 
 from gateway.auth.settings import AuthSettings
 from lakegraph.access.settings import PolicySettings
@@ -19,14 +18,13 @@ from lakegraph.engines.contract import EngineSettings
 from lakegraph.engines.registry import ENGINE_KINDS
 from lakegraph.model.errors import BadConfig, LakegraphError
 from lakegraph.model.limits import Limits
-from lakegraph.model.plugins import Registry
+from lakegraph.model.lineage import BUILT_IN_SOURCES
 from lakegraph.model.settings import Name, Settings
+from lakegraph.model.validation import of_kind, validated
 from lakegraph.sources.contract import SourceSettings
 from lakegraph.sources.files import read_text
 from lakegraph.sources.registry import SOURCE_KINDS
 from lakegraph.store.settings import StoreSettings
-
-Model = TypeVar("Model", bound=BaseModel)
 
 DEFAULT_FILE = Path("lakegraph.toml")
 ENVIRONMENT_PREFIX = "LAKEGRAPH_"
@@ -65,6 +63,8 @@ class Config:
     limits: Limits
     engines: Mapping[str, EngineSettings]
     sources: Mapping[str, SourceSettings]
+    # Where relative paths start.
+    folder: Path
 
 
 def load_config(file: Path | None, environment: Mapping[str, str] = os.environ) -> Config:
@@ -84,6 +84,8 @@ def config_from(values: Mapping[str, Any], folder: Path) -> Config:
     sections = validated(Sections, values, folder)
     if shared := sections.engines.keys() & sections.sources.keys():
         raise BadConfig(f"{min(shared)} names both an engine and a source. Rename one.")
+    if taken := BUILT_IN_SOURCES.intersection(sections.sources):
+        raise BadConfig(f"{min(taken)} is the name of a built-in source. Choose another.")
     engines = {
         n: of_kind(ENGINE_KINDS, v, folder, "engines", n) for n, v in sections.engines.items()
     }
@@ -91,45 +93,7 @@ def config_from(values: Mapping[str, Any], folder: Path) -> Config:
         n: of_kind(SOURCE_KINDS, v, folder, "sources", n) for n, v in sections.sources.items()
     }
     checked: dict[str, Any] = {**dict(sections), "engines": engines, "sources": sources}
-    return Config(**checked)
-
-
-def of_kind(kinds: Registry[Any], values: Mapping[str, Any], folder: Path, *at: str) -> Any:
-    try:
-        kind = kinds.load(values.get("kind"))
-    except BadConfig as error:
-        raise BadConfig(f"{'.'.join(at)}: {error}" if at else error.message) from None
-    return validated(kind.settings, values, folder, *at)
-
-
-def validated(model: type[Model], values: Mapping[str, Any], folder: Path, *at: str) -> Model:
-    try:
-        return model.model_validate(values, context={"folder": folder})
-    except ValidationError as error:
-        problems = [
-            f"{'.'.join(map(str, (*at, *each['loc'])))}: ".removeprefix(": ")
-            + _explain(model, each)
-            for each in error.errors()
-        ]
-        raise BadConfig("\n".join(problems)) from None
-
-
-def _explain(model: type[BaseModel], error: Mapping[str, Any]) -> str:
-    if error["type"] == "extra_forbidden":
-        *outer, key = error["loc"]
-        nearest = difflib.get_close_matches(key, _keys_at(model, outer), n=1, cutoff=0)
-        return f"there is no such key. The nearest is `{nearest[0]}`."
-    message = "this key is required" if error["type"] == "missing" else error["msg"]
-    return f"{message.removeprefix('Value error, ').rstrip('.')}."
-
-
-def _keys_at(model: type[BaseModel], location: Sequence[str | int]) -> list[str]:
-    for key in location:
-        if isinstance(key, str):
-            annotation = model.model_fields[key].annotation
-            inner = (annotation, *get_args(annotation))
-            model = next(it for it in inner if isinstance(it, type) and issubclass(it, BaseModel))
-    return list(model.model_fields)
+    return Config(**checked, folder=folder)
 
 
 def _overlaid(values: dict[str, Any], environment: Mapping[str, str]) -> dict[str, Any]:

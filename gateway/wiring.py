@@ -24,13 +24,23 @@ from lakegraph.catalog.syncs import Syncable, SyncService
 from lakegraph.engines.registry import ConfiguredEngine
 from lakegraph.identity.derivation import Derivation
 from lakegraph.identity.placement import Naming
+from lakegraph.lineage.edits import EdgeEditService
 from lakegraph.lineage.graphs import GraphService
-from lakegraph.lineage.ingest import IngestService, SourceSync
+from lakegraph.lineage.identities import IdentityService
+from lakegraph.lineage.impacts import ImpactService
+from lakegraph.lineage.ingest import IngestService
+from lakegraph.lineage.mappings import MappingService
 from lakegraph.lineage.service import LineageService
+from lakegraph.lineage.sources import Sources
+from lakegraph.lineage.views import ViewLineage
+from lakegraph.lineage.walker import Walker
 from lakegraph.quality.service import QualityService
 from lakegraph.store.installation import hashing_secret
 from lakegraph.store.snapshot import read_catalogs
 from lakegraph.store.store import Store
+from lakegraph.workspaces.audit import AuditLog
+from lakegraph.workspaces.models import ModelService
+from lakegraph.workspaces.sources import SourceService
 from loaders.base import Services
 
 
@@ -40,6 +50,7 @@ class Installation:
     store: Store
     engines: Mapping[str, ConfiguredEngine]
     derivation: Derivation
+    sources: Sources
     services: Services
 
 
@@ -71,8 +82,10 @@ async def open_installation(config: Config) -> AsyncIterator[Installation]:
         await store.migrate()
         await store.write(register_engines, list(engines.values()))
         await store.write(derivation.follow_config)
-        services = await _services(config, store, engines, derivation, cache)
-        yield Installation(config, store, engines, derivation, services)
+        ingest = IngestService(store, derivation, config.limits)
+        sources = Sources(store, ingest, config.sources, config.folder)
+        services = await _services(config, store, engines, derivation, sources, cache)
+        yield Installation(config, store, engines, derivation, sources, services)
 
 
 async def _services(
@@ -80,6 +93,7 @@ async def _services(
     store: Store,
     engines: Mapping[str, ConfiguredEngine],
     derivation: Derivation,
+    sources: Sources,
     cache: ExpiringCache[Question, Visibility],
 ) -> Services:
     limits = config.limits
@@ -92,20 +106,34 @@ async def _services(
     schemes.update(catalog.scheme for catalog in await store.read(read_catalogs))
     access = Access(store, engines, sight, derivation.naming, schemes, config.policy)
     secret = await store.write(hashing_secret)
-    ingest = IngestService(store, derivation)
-    syncables: list[Syncable] = [
-        *(EngineSync(store, derivation, describer, engine, engines) for engine in engines.values()),
-        *(SourceSync(ingest, limits, name, settings) for name, settings in config.sources.items()),
+    views = ViewLineage(store, derivation, engines, limits)
+    engine_syncs = [
+        EngineSync(store, derivation, describer, engine, engines, views.follow_sync)
+        for engine in engines.values()
     ]
+
+    async def syncables() -> list[Syncable]:
+        return [*engine_syncs, *await sources.configured()]
+
+    walker = Walker(store, access, views, sources)
+    mappings = MappingService(store, access)
+    directory = Directory(store, access, limits)
     return Services(
         annotations=AnnotationService(store, access, derivation, limits),
+        audit=AuditLog(store, limits),
         catalog=CatalogService(store, access, config.policy, limits),
         changes=ChangeLog(store, access, limits),
-        directory=Directory(store, access, limits),
-        graphs=GraphService(store, access, limits, secret, syncables),
-        ingest=ingest,
+        directory=directory,
+        edges=EdgeEditService(store, access, derivation, views, limits),
+        graphs=GraphService(store, access, walker, mappings, limits, secret),
+        identities=IdentityService(store, access, derivation, limits),
+        impacts=ImpactService(access, walker, limits, secret),
+        ingest=sources.ingest,
         lineage=LineageService(store, access, limits),
+        mappings=mappings,
+        models=ModelService(store, access, directory, limits),
         offers=OfferService(access),
         quality=QualityService(store, access, derivation, limits),
+        sources=SourceService(store, derivation, sources, engines, limits),
         syncs=SyncService(store, access, syncables),
     )

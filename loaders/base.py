@@ -12,12 +12,19 @@ from lakegraph.catalog.directory import Directory
 from lakegraph.catalog.offers import OfferService
 from lakegraph.catalog.service import CatalogService
 from lakegraph.catalog.syncs import SyncService
+from lakegraph.lineage.edits import EdgeEditService
 from lakegraph.lineage.graphs import GraphService
+from lakegraph.lineage.identities import IdentityService
+from lakegraph.lineage.impacts import ImpactService
 from lakegraph.lineage.ingest import IngestService
+from lakegraph.lineage.mappings import MappingService
 from lakegraph.lineage.service import LineageService
 from lakegraph.model.caller import Caller
 from lakegraph.model.errors import Outcome
 from lakegraph.quality.service import QualityService
+from lakegraph.workspaces.audit import AuditLog
+from lakegraph.workspaces.models import ModelService
+from lakegraph.workspaces.sources import SourceService
 
 K = TypeVar("K")
 V = TypeVar("V")
@@ -26,14 +33,21 @@ V = TypeVar("V")
 @dataclass(frozen=True)
 class Services:
     annotations: AnnotationService
+    audit: AuditLog
     catalog: CatalogService
     changes: ChangeLog
     directory: Directory
+    edges: EdgeEditService
     graphs: GraphService
+    identities: IdentityService
+    impacts: ImpactService
     ingest: IngestService
     lineage: LineageService
+    mappings: MappingService
+    models: ModelService
     offers: OfferService
     quality: QualityService
+    sources: SourceService
     syncs: SyncService
 
 

@@ -1,37 +1,18 @@
-"""Batches over jobs, flows, runs and graphs."""
+"""Batches over jobs, flows, runs, datasets and assets."""
 
 from collections.abc import Sequence
 
 from lakegraph.access.paths import Found
-from lakegraph.model.entities import DataFlow, DataJob, Dataset, Entity, Traceable
-from lakegraph.model.errors import Outcome, outcome_of
-from lakegraph.model.lineage import (
-    Alias,
-    ImpactPage,
-    LineageDirection,
-    LineageGraph,
-    LineageRequest,
-    Run,
-)
+from lakegraph.model.entities import DataFlow, DataJob, Dataset, Entity
+from lakegraph.model.errors import Outcome
+from lakegraph.model.lineage import Alias, LineageDirection, Period, Run, Usage
 from lakegraph.model.paging import Page, PageRequest
 from loaders.base import CallerLoader
 
-GraphKey = tuple[Traceable, LineageRequest]
-ImpactKey = tuple[Traceable, PageRequest]
+UsageKey = tuple[Dataset, Period]
 JobKey = tuple[DataJob, PageRequest]
 FlowKey = tuple[DataFlow, PageRequest]
 RunsKey = tuple[DataJob | DataFlow, PageRequest]
-
-
-class GraphByRootLoader(CallerLoader[GraphKey, LineageGraph]):
-    async def fetch(self, keys: list[GraphKey]) -> Sequence[Outcome[LineageGraph]]:
-        # One walk at a time, so that one request cannot take all of the store's readers.
-        return [await outcome_of(self.services.graphs.lineage(self.caller, *key)) for key in keys]
-
-
-class ImpactByRootLoader(CallerLoader[ImpactKey, ImpactPage]):
-    async def fetch(self, keys: list[ImpactKey]) -> Sequence[Outcome[ImpactPage]]:
-        return [await outcome_of(self.services.graphs.impact(self.caller, *key)) for key in keys]
 
 
 class AliasesByDatasetLoader(CallerLoader[Dataset, list[Alias]]):
@@ -62,3 +43,18 @@ class OutputsByJobLoader(CallerLoader[JobKey, Page[Entity]]):
 class RunsByProcessLoader(CallerLoader[RunsKey, Page[Run]]):
     async def fetch(self, keys: list[RunsKey]) -> Sequence[Outcome[Page[Run]]]:
         return await self.services.lineage.runs(keys)
+
+
+class UsageByDatasetLoader(CallerLoader[UsageKey, Usage]):
+    async def fetch(self, keys: list[UsageKey]) -> Sequence[Outcome[Usage]]:
+        return await self.services.lineage.usage(self.caller, keys)
+
+
+class SubtypeByNameLoader(CallerLoader[int, str | None]):
+    async def fetch(self, keys: list[int]) -> Sequence[str | None]:
+        return await self.services.lineage.asset_details(keys, "subtype")
+
+
+class UrlByNameLoader(CallerLoader[int, str | None]):
+    async def fetch(self, keys: list[int]) -> Sequence[str | None]:
+        return await self.services.lineage.asset_details(keys, "url")

@@ -1,16 +1,18 @@
 """Datasets and their columns."""
 
+from datetime import datetime
 from typing import Annotated
 
 import strawberry
 
 from lakegraph.model.capability import Capability
+from lakegraph.model.lineage import Period
 from loaders.catalog import ColumnByPathLoader, ColumnsByDatasetLoader
-from loaders.lineage import AliasesByDatasetLoader
+from loaders.lineage import AliasesByDatasetLoader, UsageByDatasetLoader
 from resolvers.entities import Entity
 from resolvers.fields import Guard, batched_field, described
-from resolvers.lineage import Traceable
 from resolvers.paging import Connection, page_arguments
+from resolvers.traceable import Traceable
 
 
 @strawberry.type(description="A name that a source gave a dataset.")
@@ -36,6 +38,21 @@ class Column(Entity):
     )
 
 
+@strawberry.type(description="How much a dataset is read, by the query logs that were loaded.")
+class Usage:
+    query_count: int = described("The queries that read it.")
+    user_count: int = described("The different users who ran those.")
+    last_queried_at: datetime | None = described("When the latest ran.")
+
+
+def _period(
+    since: Annotated[
+        datetime | None, strawberry.argument(description="Counts only from then on.")
+    ] = None,
+) -> Period:
+    return Period(since)
+
+
 def _path(path: Annotated[str, strawberry.argument(description="As in `Column.path`.")]) -> str:
     return path
 
@@ -59,6 +76,12 @@ class Dataset(Traceable):
         arguments=page_arguments(200),
         needs=Capability.COLUMNS,
         description="The columns that you may see, in table order.",
+    )
+    usage: Usage | None = batched_field(
+        UsageByDatasetLoader,
+        arguments=_period,
+        needs=Capability.LINEAGE,
+        description="Counted under all of its names.",
     )
 
 

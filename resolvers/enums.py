@@ -10,9 +10,17 @@ from lakegraph.model.annotations import ChangeAction, OwnerKind
 from lakegraph.model.capability import Capability
 from lakegraph.model.entities import EntityKind, RelationType, TableFormat
 from lakegraph.model.errors import ErrorCode
-from lakegraph.model.lineage import Confidence, LineageDirection, LineageEdgeKind, RunState
+from lakegraph.model.impact import PlannedChange
+from lakegraph.model.lineage import (
+    Confidence,
+    LineageDirection,
+    LineageEdgeKind,
+    RunState,
+    UnmatchedReason,
+)
 from lakegraph.model.quality import Severity
 from lakegraph.model.sync import SyncState, SyncSubject
+from lakegraph.model.workspace import AuditAction, ModelProfile, SourceOrigin
 
 
 def _publish(enum: type[Enum], description: str, **values: str) -> None:
@@ -147,7 +155,7 @@ _publish(
     TAGS_CHANGED="Tags were added or removed.",
     OWNERS_CHANGED="Owners were added or removed.",
     QUALITY_CONFIG_CHANGED="Its quality config was saved.",
-    LINEAGE_CHANGED="Its upstreams were edited.",
+    LINEAGE_CHANGED="Its upstreams or its aliases were edited.",
 )
 _publish(
     SyncSubject,
@@ -161,4 +169,36 @@ _publish(
     SUCCEEDED="All was read.",
     HELD="All was read, and a large removal waits to be accepted.",
     FAILED="Some or all could not be read. What was stored for that part is kept.",
+)
+_publish(
+    PlannedChange,
+    "What is to be done to a table or column.",
+    DROP="It goes.",
+    RENAME="It takes another name.",
+    RETYPE="It takes another type.",
+)
+_publish(
+    UnmatchedReason,
+    "Why a reported name is no engine's table.",
+    NOT_LISTED="It is under an engine's namespaces or locations, and no such table is listed.",
+    OTHER_SYSTEM="No engine declares its namespace.",
+)
+_publish(
+    SourceOrigin,
+    "How a source came to be in a workspace.",
+    CONFIG_FILE="It is in the config file, and is changed there.",
+    API="It was saved with `setSources`.",
+    INGEST="It was loaded with `lakegraph ingest`, and is not synced.",
+)
+_publish(
+    ModelProfile,
+    "Where a workspace's models come from.",
+    DBT="The models, seeds and snapshots in its dbt manifests.",
+    NATIVE="The engines' tables and views.",
+)
+_publish(
+    AuditAction,
+    "What an admin changed.",
+    SOURCES_CHANGED="Sources were added, changed or removed.",
+    MODEL_PROFILE_CHANGED="The model profile was switched.",
 )

@@ -17,8 +17,8 @@ from loaders.lineage import (
 from resolvers.datasets import Dataset
 from resolvers.entities import Entity
 from resolvers.fields import Guard, batched_field, described
-from resolvers.lineage import Traceable
 from resolvers.paging import Connection, page_arguments
+from resolvers.traceable import Traceable
 
 
 @strawberry.type(description="One run of a job or flow: what its events add up to.")

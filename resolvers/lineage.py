@@ -1,17 +1,16 @@
-"""The lineage graph, and what can stand in it."""
+"""The lineage graph: its nodes, its edges and their columns."""
 
 from datetime import datetime
-from typing import Annotated
 
 import strawberry
 
-from lakegraph.model.capability import Capability
 from lakegraph.model.entities import EntityKind
-from lakegraph.model.lineage import Confidence, LineageDirection, LineageEdgeKind, LineageRequest
-from loaders.lineage import GraphByRootLoader, ImpactByRootLoader
+from lakegraph.model.lineage import Confidence, LineageEdgeKind
+from loaders.graphs import CompletenessByFeedLoader, MappingsByFeedLoader
 from resolvers.entities import Entity
-from resolvers.fields import batched_field, described
-from resolvers.paging import Connection, page_arguments
+from resolvers.fields import Guard, batched_field, described
+
+WARNINGS = "Sources whose last sync failed or is overdue: their part of the graph may be stale."
 
 
 @strawberry.type(description="An entity's place in a graph.")
@@ -32,6 +31,15 @@ class LineageNode:
     )
 
 
+@strawberry.type(description="One column's part in an edge's target.")
+class ColumnMapping:
+    from_key: strawberry.ID = described("The key of the dataset that has the column.")
+    from_column: str = described("As in `Column.path`.")
+    to_column: str | None = described("Null where the column filters or joins the whole target.")
+    indirect: bool = described("It filters, joins, groups or sorts; its value does not flow.")
+    confidence: Confidence = described("The strongest way in which it is known.")
+
+
 @strawberry.type(description="Points the way the data flows.")
 class LineageEdge:
     key: strawberry.ID = described("The same for the same two ends and kind.")
@@ -40,7 +48,24 @@ class LineageEdge:
     kind: LineageEdgeKind = described("What it says about its ends.")
     sources: list[str] = described("Names of the sources that assert it.")
     confidence: Confidence = described("The strongest way in which it is known.")
-    last_seen_at: datetime | None = described("The latest event time of a run that had it.")
+    last_seen_at: datetime | None = described("When a run or a source last had it.")
+    via_jobs: list[LineageNode] = described(
+        "With `collapseJobs`: the jobs that this edge stands for."
+    )
+    columns: list[ColumnMapping] | None = batched_field(
+        MappingsByFeedLoader,
+        key="feed",
+        needs=Guard.SIGHT,
+        description="On an OUTPUT or direct edge, what the datasets in this answer give each "
+        "column of its target. Null is unknown, never a guess.",
+    )
+    columns_complete: bool | None = batched_field(
+        CompletenessByFeedLoader,
+        key="feed",
+        needs=Guard.SIGHT,
+        description="False where those datasets may give more than `columns` lists. "
+        "Null where `columns` is.",
+    )
 
 
 @strawberry.type(description="A source whose part of the graph may be stale.")
@@ -49,62 +74,27 @@ class SourceWarning:
     message: str = described("What is wrong with it.")
 
 
-@strawberry.type(description="The entities around a root, and the edges between them.")
+@strawberry.type(description="Some entities, and the edges between them.")
 class LineageGraph:
     nodes: list[LineageNode] = described("In a stable order: the same graph gives the same lists.")
     edges: list[LineageEdge] = described("In the order of their ends.")
     truncated: bool = described("`maxNodes` or the time budget cut the walk short of `depth`.")
-    warnings: list[SourceWarning] = described("Sources whose last sync failed or is overdue.")
+    warnings: list[SourceWarning] = described(WARNINGS)
 
 
-@strawberry.type(
-    description="Something downstream that a change reaches. Jobs appear on paths, not as entries."
-)
-class Impact:
-    node: LineageNode = described("What is reached.")
-    path: list[LineageNode] = described(
-        "A shortest path from the root, both ends and jobs included."
-    )
+@strawberry.type(description="An edge whose columns differ between two dates.")
+class EdgeChange:
+    before: LineageEdge = described("As it was at the first.")
+    after: LineageEdge = described("As it was at the second.")
 
 
-@strawberry.type(description="A page of what a change reaches.")
-class ImpactConnection(Connection[Impact]):
-    total_count: int | None = described("How many are reached, restricted ones included.")
-    truncated: bool = described(
-        "The walk ran out of its budget, so more is affected than is listed."
-    )
-    warnings: list[SourceWarning] = described("Sources whose last sync failed or is overdue.")
-
-
-def _lineage_arguments(
-    direction: Annotated[
-        LineageDirection, strawberry.argument(description="Which way to walk.")
-    ] = LineageDirection.BOTH,
-    depth: Annotated[
-        int | None,
-        strawberry.argument(
-            description="Steps from dataset to dataset, a job being part of its step. "
-            "Null is unbounded."
-        ),
-    ] = 3,
-    max_nodes: Annotated[
-        int, strawberry.argument(description="Stops the walk, which `truncated` then says.")
-    ] = 1000,
-) -> LineageRequest:
-    return LineageRequest(direction, depth, max_nodes)
-
-
-@strawberry.interface(description="Anything that can stand on a lineage path.")
-class Traceable(Entity):
-    lineage: LineageGraph | None = batched_field(
-        GraphByRootLoader,
-        arguments=_lineage_arguments,
-        needs=Capability.LINEAGE,
-        description="The graph around it.",
-    )
-    impact: ImpactConnection | None = batched_field(
-        ImpactByRootLoader,
-        arguments=page_arguments(),
-        needs=Capability.LINEAGE,
-        description="Everything downstream, nearest first, jobs on the paths only.",
-    )
+@strawberry.type(description="How the graph around an entity differs between two dates.")
+class LineageDiff:
+    before: LineageGraph = described("The graph at the first.")
+    after: LineageGraph = described("The graph at the second.")
+    added_nodes: list[LineageNode] = described("Only in `after`.")
+    removed_nodes: list[LineageNode] = described("Only in `before`.")
+    added_edges: list[LineageEdge] = described("Only in `after`.")
+    removed_edges: list[LineageEdge] = described("Only in `before`.")
+    changed_edges: list[EdgeChange] = described("In both, with other columns.")
+    truncated: bool = described("A walk was cut short, so a difference may only seem to be one.")

@@ -7,6 +7,7 @@ import strawberry
 from strawberry.types.scalar import ScalarDefinition
 
 BigInt = NewType("BigInt", int)
+Json = NewType("Json", object)
 
 
 def _instant(text: str) -> datetime:
@@ -35,4 +36,5 @@ SCALARS: dict[object, ScalarDefinition] = {
         serialize=int,
         parse_value=_big_int,
     ),
+    Json: strawberry.scalar(name="JSON", description="Any JSON value."),
 }

@@ -8,25 +8,50 @@ from strawberry.schema.config import StrawberryConfig
 
 import resolvers.enums  # noqa: F401 (publishes them)
 from resolvers.annotations import AnnotationMutation, ChangeQuery
+from resolvers.assets import Chart, Dashboard, MlAsset
 from resolvers.catalog import CatalogQuery
 from resolvers.datasets import ExternalDataset
+from resolvers.identity import IdentityMutation, IdentityQuery
+from resolvers.impact import ImpactQuery
 from resolvers.jobs import DataFlow, DataJob
+from resolvers.lineage_edits import LineageMutation
 from resolvers.lookup import LookupQuery
+from resolvers.models import ModelMutation, ModelQuery
 from resolvers.quality import QualityMutation
 from resolvers.quality_rules import RULES
 from resolvers.scalars import SCALARS
+from resolvers.sources import SourceMutation, SourceQuery
 from resolvers.syncs import SyncMutation, SyncQuery
+from resolvers.traceable import ProjectQuery
 
 
 @strawberry.type(
     description="What is hidden from the caller is answered exactly like what does not exist."
 )
-class Query(SyncQuery, ChangeQuery, CatalogQuery, LookupQuery):
+class Query(
+    SourceQuery,
+    SyncQuery,
+    IdentityQuery,
+    ChangeQuery,
+    ImpactQuery,
+    ProjectQuery,
+    ModelQuery,
+    CatalogQuery,
+    LookupQuery,
+):
     pass
 
 
 @strawberry.type(description="A write shows in the next read, in the same request too.")
-class Mutation(SyncMutation, QualityMutation, AnnotationMutation):
+class Mutation(
+    ModelMutation,
+    SourceMutation,
+    SyncMutation,
+    IdentityMutation,
+    LineageMutation,
+    QualityMutation,
+    AnnotationMutation,
+):
     pass
 
 
@@ -39,7 +64,7 @@ def build_schema(**execution: Any) -> strawberry.Schema:
     return _Schema(
         Query,
         Mutation,
-        types=[ExternalDataset, DataJob, DataFlow, *RULES],
+        types=[ExternalDataset, DataJob, DataFlow, Chart, Dashboard, MlAsset, *RULES],
         config=StrawberryConfig(scalar_map=SCALARS),
         **execution,
     )

@@ -12,8 +12,8 @@ from resolvers.fields import Guard, described, optional, root_field
 
 
 @strawberry.type(
-    description="How the last sync of an engine or source went. The server's log has the causes, "
-    "which can name what you may not see."
+    description="How the last sync of an engine or source went. The server's log has every cause, "
+    "some of which can name what you may not see."
 )
 class SyncStatus:
     subject: SyncSubject = described("Whether it is an engine or a source.")
@@ -24,6 +24,7 @@ class SyncStatus:
     held_catalogs: list[str] = described(
         "Of the catalogs that you see, those whose removals are held."
     )
+    problems: list[str] = described("For a source: the first of the files and rows it refused.")
 
 
 @strawberry.input(description="What to sync.")

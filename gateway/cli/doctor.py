@@ -11,8 +11,8 @@ from lakegraph.engines.registry import ConfiguredEngine
 from lakegraph.model.errors import LakegraphError, for_operator, outcome_of
 from lakegraph.model.findings import Finding, Health
 from lakegraph.model.limits import Limits
-from lakegraph.model.sync import SyncState, SyncSubject
-from lakegraph.sources.contract import Problem, SourceSettings
+from lakegraph.model.sync import SyncKey, SyncState, SyncSubject
+from lakegraph.sources.contract import Problem, ReadContext, SourceSettings
 from lakegraph.sources.registry import SOURCE_KINDS
 from lakegraph.store.migrations.runner import is_current
 from lakegraph.store.store import Store
@@ -51,8 +51,8 @@ async def _findings(config: Config) -> AsyncIterator[tuple[str, Finding]]:
 
 
 async def _store(config: Config) -> list[Finding]:
-    synced = [(SyncSubject.ENGINE, name) for name in config.engines]
-    synced += [(SyncSubject.SOURCE, name) for name in config.sources]
+    synced = [SyncKey(SyncSubject.ENGINE, name) for name in config.engines]
+    synced += [SyncKey(SyncSubject.SOURCE, n, s.workspace) for n, s in config.sources.items()]
     try:
         with closing(Store(config.store)) as store:
             address = store.database.url.set(query={}).render_as_string()
@@ -98,8 +98,8 @@ async def _engine(engine: ConfiguredEngine, config: Config) -> list[Finding]:
 
 
 def _source(settings: SourceSettings, limits: Limits) -> Finding:
-    first = next(SOURCE_KINDS.load(settings.kind).read(settings, limits), None)
-    if isinstance(first, Problem):
+    first = next(SOURCE_KINDS.load(settings.kind).read(settings, ReadContext(limits)), None)
+    if isinstance(first, Problem) and not first.is_minor:
         return Finding(
             Health.FAILED, str(first), "Check the source's settings, and what it points at."
         )

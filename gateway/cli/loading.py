@@ -4,14 +4,14 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from gateway.cli.console import err, out, progress_bar
-from gateway.config import Config, of_kind, parsed_value
+from gateway.config import Config, parsed_value
 from gateway.wiring import open_installation
 from lakegraph.catalog.syncs import named
-from lakegraph.lineage.ingest import SourceSync
 from lakegraph.model.errors import BadInput
 from lakegraph.model.labels import label
 from lakegraph.model.sync import SyncReport, SyncState
 from lakegraph.model.text import made_storable
+from lakegraph.model.validation import of_kind
 from lakegraph.sources.contract import SourceSettings
 from lakegraph.sources.registry import SOURCE_KINDS
 
@@ -19,15 +19,17 @@ STYLES = {SyncState.SUCCEEDED: "green", SyncState.HELD: "yellow", SyncState.FAIL
 
 
 async def sync_all(config: Config, names: Collection[str] | None, *, accept_removals: bool) -> bool:
-    if not config.engines and not config.sources:
-        raise BadInput("No engine or source is configured. Write lakegraph.toml, or pass --config.")
     succeeded = []
     async with open_installation(config) as installation:
         syncs = installation.services.syncs
-        for syncable in named(syncs.syncables, names):
-            with progress_bar(syncable.name) as progress:
+        if not (syncables := await syncs.syncables()):
+            raise BadInput(
+                "No engine or source is configured. Write lakegraph.toml, or pass --config."
+            )
+        for syncable in named(syncables, names):
+            with progress_bar(syncable.key.name) as progress:
                 report = await syncs.run(syncable, progress, accept_removals=accept_removals)
-            succeeded.append(_summarize(syncable.name, report))
+            succeeded.append(_summarize(syncable.key.name, report))
     return all(succeeded)
 
 
@@ -45,13 +47,11 @@ def source_settings(
 
 
 async def ingest_paths(config: Config, name: str, sources: Sequence[SourceSettings]) -> bool:
-    name, report = label(name, ["name"]), SyncReport({"records": 0})
+    name = label(name, ["name"])
     async with open_installation(config) as installation:
+        source = await installation.sources.ingested(name, sources)
         with progress_bar(name) as progress:
-            for settings in sources:
-                await SourceSync(installation.services.ingest, config.limits, name, settings).run(
-                    report, progress
-                )
+            report = await installation.services.syncs.run(source, progress)
     return _summarize(name, report)
 
 

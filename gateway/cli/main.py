@@ -1,6 +1,7 @@
 """The commands and their flags. Each imports what it needs when it runs, to start quickly."""
 
 import asyncio
+import getpass
 import io
 import sys
 from pathlib import Path
@@ -10,8 +11,9 @@ import typer
 from typer import Argument, Option
 
 from gateway.cli.console import err, start_logging
-from lakegraph.model.caller import DEFAULT_WORKSPACE
+from lakegraph.model.caller import DEFAULT_WORKSPACE, Caller
 from lakegraph.model.errors import BadInput, LakegraphError, for_operator
+from lakegraph.model.impact import PlannedChange
 
 if TYPE_CHECKING:
     from gateway.config import Config
@@ -105,6 +107,46 @@ def ingest(
 
     sources = [source_settings(kind, path, workspace, settings or []) for path in paths]
     _exit(asyncio.run(ingest_paths(_config(config), name or kind, sources)))
+
+
+@app.command()
+def check(
+    change: Annotated[PlannedChange, Argument(case_sensitive=False, help="What is planned.")],
+    dataset: Annotated[str, Argument(help="A name, such as catalog.schema.table, or a URN.")],
+    column: Annotated[str | None, Argument(help="One of its columns.")] = None,
+    allow_maybe: Annotated[
+        bool, Option("--allow-maybe", help="Pass when things only may break, or a source is stale.")
+    ] = False,
+    url: Annotated[
+        str | None, Option(help="Ask this server, with the token in LAKEGRAPH_TOKEN.")
+    ] = None,
+    config: ConfigFile = None,
+    workspace: Workspace = DEFAULT_WORKSPACE,
+    user: Annotated[str | None, Option(help="Whose sight to use. Default: your login.")] = None,
+    role: Annotated[list[str] | None, Option(help="A role of that user.")] = None,
+    group: Annotated[list[str] | None, Option(help="A group of that user.")] = None,
+) -> None:
+    """Print what a change would break. Exits with 1 if anything would, and 2 if it cannot tell."""
+    from gateway.cli.checking import Plan, ask_server, ask_store, report
+
+    plan = Plan(change, dataset, column)
+    try:
+        if url and (config or user or role or group or workspace != DEFAULT_WORKSPACE):
+            raise BadInput("With --url, the token says who is asking, and in which workspace.")
+        if url:
+            answer = ask_server(url, plan)
+        else:
+            caller = Caller(
+                user or getpass.getuser(),
+                roles=tuple(role or ()),
+                groups=tuple(group or ()),
+                workspace=workspace,
+            )
+            answer = asyncio.run(ask_store(_config(config), caller, plan))
+    except LakegraphError as error:
+        # Status 1 means only that something breaks.
+        raise BadInput(for_operator(error)) from None
+    _exit(report(answer, allows_maybe=allow_maybe))
 
 
 @app.command()

@@ -5,15 +5,15 @@ import shutil
 from datetime import UTC, datetime
 from pathlib import Path
 
-from gateway.config import Config, load_config, of_kind
+from gateway.config import Config, load_config
+from gateway.demo.dbt_project import manifest
 from gateway.demo.events import events
 from gateway.demo.tables import write_tables
 from gateway.routes.graphql import SCHEMA
 from gateway.wiring import open_installation
-from lakegraph.lineage.ingest import SourceSync
 from lakegraph.model.caller import Caller, Role
 from lakegraph.model.errors import BadInput, LakegraphError
-from lakegraph.model.sync import SyncReport
+from lakegraph.model.validation import of_kind
 from lakegraph.sources.registry import SOURCE_KINDS
 from resolvers.context import Context
 
@@ -56,6 +56,7 @@ def _lay_out(state: Path, marker: Path) -> None:
     today = datetime.now(UTC).date()
     shutil.copyfile(FOLDER / "lakegraph.toml", state / "lakegraph.toml")
     write_tables(state.resolve() / "warehouse", today)
+    (state / "manifest.json").write_text(json.dumps(manifest(today)))
     (state / "events.jsonl").write_text(
         "".join(json.dumps(event) + "\n" for event in events(today))
     )
@@ -64,16 +65,13 @@ def _lay_out(state: Path, marker: Path) -> None:
 async def _load(config: Config, events_file: Path) -> None:
     async with open_installation(config) as installation:
         services = installation.services
+        settings = of_kind(SOURCE_KINDS, {"kind": "openlineage", "path": events_file}, Path())
+        posted = await installation.sources.ingested("openlineage", [settings])
         problems = [
             line
-            for each in services.syncs.syncables
+            for each in (*await services.syncs.syncables(), posted)
             for line in (await services.syncs.run(each)).failures
         ]
-        settings = of_kind(SOURCE_KINDS, {"kind": "openlineage", "path": events_file}, Path())
-        report = SyncReport(failures=problems)
-        await SourceSync(services.ingest, config.limits, "openlineage", settings).run(
-            report, lambda *_: None
-        )
         curation = (FOLDER / "curation.graphql").read_text(encoding="utf-8")
         result = await SCHEMA.execute(
             curation, context_value=Context(services, ADMIN, config.limits)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Any, NamedTuple
 
-from gateway.demo.tables import TABLES, load_days
+from gateway.demo.tables import load_days, plain_sql
 
 Event = dict[str, Any]
 
@@ -75,8 +75,14 @@ FLOWS = [
                 "daily_orders",
                 [_by_path("raw.orders")],
                 [_by_path("curated.orders"), _by_path("cogrion_system.load_audit")],
+                f"CREATE OR REPLACE TABLE curated.orders AS {plain_sql('curated.orders')}",
             ),
-            Task("clean_customers", [_by_path("raw.customers")], [_by_path("curated.customers")]),
+            Task(
+                "clean_customers",
+                [_by_path("raw.customers")],
+                [_by_path("curated.customers")],
+                plain_sql("curated.customers"),
+            ),
         ],
     ),
     Flow(
@@ -88,12 +94,7 @@ FLOWS = [
                 "reporting.daily_revenue",
                 [_by_name("curated.orders")],
                 [_by_name("marts.daily_revenue")],
-                " ".join(TABLES["marts.daily_revenue"].sql.replace("curated_", "curated.").split()),
-            ),
-            Task(
-                "reporting.customer_value",
-                [_by_name("curated.customers"), _by_name("curated.orders")],
-                [_by_name("marts.customer_value")],
+                plain_sql("marts.daily_revenue"),
             ),
             Task(
                 "reporting.export_revenue",

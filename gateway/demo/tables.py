@@ -71,6 +71,12 @@ TABLES = {
 }
 
 
+def plain_sql(table: str) -> str:
+    """The query that builds a table, on one line and with the tables' own names."""
+    sql = " ".join(TABLES[table].sql.split())
+    return sql.replace("curated_", "curated.").replace("raw_", "raw.")
+
+
 def load_days(today: date) -> list[date]:
     return [today - timedelta(days=DAYS - offset) for offset in range(DAYS)]
 

@@ -44,10 +44,10 @@ _APPLIES_TO: dict[Capability, tuple[str, Callable[[Entity], bool]]] = {
     Capability.PREVIEW: ("a table or view", lambda entity: isinstance(entity, Table)),
     Capability.HISTORY: ("a verified Delta or Iceberg table", _has_history),
     Capability.READ_SQL: ("a view or job", _has_sql),
-    Capability.LINEAGE: ("a dataset or job", lambda entity: isinstance(entity, Traceable)),
+    Capability.LINEAGE: ("a dataset, job or asset", lambda entity: isinstance(entity, Traceable)),
     Capability.READ_QUALITY: ("a table or view", lambda entity: isinstance(entity, Table)),
     Capability.EDIT_QUALITY: ("a table or view", lambda entity: isinstance(entity, Table)),
-    Capability.EDIT_LINEAGE: ("a dataset", lambda entity: isinstance(entity, Dataset)),
+    Capability.EDIT_LINEAGE: ("a dataset, job or asset", lambda e: isinstance(e, Traceable)),
     Capability.MANAGE_ACCESS: (
         "a catalog, schema or table",
         lambda entity: isinstance(entity, Catalog | Schema | Table),
@@ -105,16 +105,32 @@ class Capabilities:
         if refused:
             raise refused
 
+    async def nearest_owners(
+        self, caller: Caller, entities: Collection[Entity]
+    ) -> dict[Entity, list[Owner]]:
+        """Each entity's own or, where it has none, those of the nearest thing that holds it."""
+        return {
+            entity: list(map(Owner.parse, next(filter(None, chain), [])))
+            for entity, chain in (await self._owners(caller, entities)).items()
+        }
+
     async def _owned(self, caller: Caller, entities: Collection[Entity]) -> set[Entity]:
         if not entities or caller.has(Role.STEWARD):
             return set()
+        selves = {str(Owner(OwnerKind.GROUP, group)) for group in caller.groups}
+        selves.add(str(Owner(OwnerKind.USER, caller.username)))
+        chains = await self._owners(caller, entities)
+        return {entity for entity, chain in chains.items() if any(map(selves.intersection, chain))}
+
+    async def _owners(
+        self, caller: Caller, entities: Collection[Entity]
+    ) -> dict[Entity, list[list[str]]]:
+        """Those of each entity, and then of each thing that holds it."""
         chains = {entity: _with_holders(entity) for entity in entities}
         urns = {subject.urn for chain in chains.values() for subject in chain}
         notes = await self._store.read(read_notes, caller.workspace, Attribute.OWNERS, urns)
-        selves = {str(Owner(OwnerKind.GROUP, group)) for group in caller.groups}
-        selves.add(str(Owner(OwnerKind.USER, caller.username)))
-        owned = {subject for subject, said in notes.items() if selves.intersection(members(said))}
-        return {entity for entity, chain in chains.items() if not owned.isdisjoint(chain)}
+        owners = {subject: members(said) for subject, said in notes.items()}
+        return {e: [owners.get(subject, []) for subject in chain] for e, chain in chains.items()}
 
 
 def _is_in_system_schema(entity: Entity) -> bool:

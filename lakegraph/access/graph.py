@@ -12,13 +12,26 @@ from lakegraph.access.visibility import Sight
 from lakegraph.identity.spelling import read_address
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller, Role
-from lakegraph.model.entities import DataFlow, DataJob, Entity, EntityKind, ExternalDataset, Table
+from lakegraph.model.entities import (
+    Chart,
+    Dashboard,
+    DataFlow,
+    DataJob,
+    Entity,
+    EntityKind,
+    ExternalDataset,
+    MlAsset,
+    Table,
+)
 from lakegraph.model.errors import LakegraphError, Outcome
 from lakegraph.model.lineage import LineageDirection
+from lakegraph.sources.parsed import is_query_job
 from lakegraph.store.column_types import among
 from lakegraph.store.graph import Vertex, read_neighbours, read_vertices, vertices_by_any_urn
 from lakegraph.store.store import Store
 from lakegraph.store.tables import entities
+
+_ASSETS = {type_.kind: type_ for type_ in (Chart, Dashboard, MlAsset)}
 
 
 class _Evidence(NamedTuple):
@@ -53,12 +66,16 @@ class GraphSight:
         )
         datasets = {v for v in vertices if v.kind == EntityKind.DATASET}
         found = await self._datasets(caller, datasets.union(*evidence.datasets.values()))
+        found |= {v.id: self._unless_restricted(caller, v) for v in vertices if v.kind in _ASSETS}
 
         def sees_job(job: Vertex) -> Outcome[bool]:
             if deciding := evidence.datasets[job.id]:
                 return _decide(
                     [_is_seen(found[dataset.id]) for dataset in deciding], settled_by=False
                 )
+            if is_query_job(job.name):
+                # It is named after its target, which only the query's last event reports.
+                return False
             return job.flow_id is None or sees_flow(job.flow_id)
 
         def sees_flow(flow_id: int) -> Outcome[bool]:
@@ -81,7 +98,8 @@ class GraphSight:
         for vertex in ordinary:
             table = tables[vertex.table_path] if vertex.table_path else None
             if not vertex.is_governed:
-                found[vertex.id] = self._unless_restricted(caller, vertex)
+                if vertex.is_reported:
+                    found[vertex.id] = self._unless_restricted(caller, vertex)
             elif table is None:
                 unlisted.append(vertex)
             elif not isinstance(table, Table) or (table.urn == vertex.urn and not table.is_foreign):
@@ -163,4 +181,6 @@ def _entity(vertex: Vertex) -> Entity:
     shared = (v.id, v.name_id, v.urn, v.name, v.qualified_name, v.platform)
     if vertex.is_job:
         return DataJob(*shared, vertex.flow_id)
+    if vertex.kind in _ASSETS:
+        return _ASSETS[EntityKind(vertex.kind)](*shared)
     return DataFlow(*shared) if vertex.kind == EntityKind.DATA_FLOW else ExternalDataset(*shared)

@@ -1,23 +1,24 @@
 """The catalog tree as one caller sees it: the snapshot, narrowed to what the engine lists."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from lakegraph.access.reserved import ReservedSchemas
 from lakegraph.access.visibility import Sight
 from lakegraph.engines.registry import ConfiguredEngine
+from lakegraph.identity.spelling import KEEPS_COLUMN_CASE
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Catalog, Column, Dataset, ExternalDataset, Field, Schema, Table
-from lakegraph.model.errors import LakegraphError, Outcome, apart, unwrap
+from lakegraph.model.errors import Outcome, apart, unwrap
 from lakegraph.model.idset import IdSet
-from lakegraph.store.column_types import among
-from lakegraph.store.names import Fact, read_facts
-from lakegraph.store.snapshot import fields_from_json, read_catalogs, read_columns, read_schemas
+from lakegraph.store.column_facts import read_named_columns
+from lakegraph.store.names import Fact
+from lakegraph.store.reported_columns import read_reported_columns
+from lakegraph.store.snapshot import read_catalogs, read_columns, read_schemas
 from lakegraph.store.store import Store
-from lakegraph.store.tables import entity_names
 from lakegraph.store.transaction import Revision, current_revision
 
 
@@ -87,23 +88,17 @@ class Tree:
     async def columns(
         self, caller: Caller, datasets: Collection[Dataset], max_age: float = math.inf
     ) -> dict[Dataset, Outcome[list[Column]]]:
-        fields: dict[Dataset, Outcome[Sequence[Field]]] = dict.fromkeys(datasets, ())
+        found: dict[Dataset, Outcome[list[Column]]] = {dataset: [] for dataset in datasets}
         if tables := [d for d in datasets if isinstance(d, Table) and not d.is_foreign]:
             seen, failed = apart(await self._sight.columns(caller, tables, max_age))
             stored = await self._store.read(read_columns, [table.row_id for table in seen])
-            fields.update(failed.items())
+            found.update(failed.items())
             for table, visibility in seen.items():
                 visible = [c.field for c in stored[table.row_id] if c.id in visibility.ids]
-                fields[table] = visibility.fault or visible
+                found[table] = visibility.fault or _positioned(table, visible)
         if external := [d for d in datasets if isinstance(d, ExternalDataset)]:
-            fields.update((await self._store.read(_reported_fields, external)).items())
-        # Positions count visible columns only: a gap would give a hidden one away.
-        return {
-            dataset: each
-            if isinstance(each, LakegraphError)
-            else [Column.of(dataset, field, position) for position, field in enumerate(each, 1)]
-            for dataset, each in fields.items()
-        }
+            found.update((await self._store.read(_external_columns, external)).items())
+        return found
 
     async def hidden_column_names(self, caller: Caller, tables: Collection[Table]) -> set[str]:
         """For deciding what else to withhold. Never to be shown."""
@@ -128,15 +123,29 @@ def _catalogs_and_revision(db: Connection) -> tuple[list[Catalog], int]:
     return read_catalogs(db), current_revision(db, Revision.SNAPSHOT)
 
 
-def _reported_fields(
+def _external_columns(
     db: Connection, datasets: Sequence[ExternalDataset]
-) -> dict[ExternalDataset, Sequence[Field]]:
-    """The latest schema that was reported under any of each dataset's names."""
-    query = select(entity_names.c.name_id, entity_names.c.entity_id)
-    ids = [dataset.row_id for dataset in datasets]
-    owners = dict(db.execute(query.where(among(entity_names.c.entity_id, ids))).all())
-    statements = sorted(
-        read_facts(db, owners, Fact.COLUMNS).items(), key=lambda pair: pair[1].recency
-    )
-    latest = {owners[name_id]: statement.value for name_id, statement in statements}
-    return {dataset: fields_from_json(latest.get(dataset.row_id)) for dataset in datasets}
+) -> dict[ExternalDataset, list[Column]]:
+    """The latest full schema. With none: those that were documented, then those in lineage."""
+    ids = {dataset.row_id for dataset in datasets}
+    reported = read_reported_columns(db, ids)
+    named: Mapping[int, Collection[tuple[str, ...]]] = {}
+    if unknown := ids - reported.keys():
+        reported |= read_reported_columns(db, unknown, Fact.SOME_COLUMNS)
+        named = read_named_columns(db, unknown)
+    found = {}
+    for dataset in datasets:
+        fields = reported.get(dataset.row_id, ())
+        fold = str if dataset.platform in KEEPS_COLUMN_CASE else str.lower
+        others = {fold(path[0]): path[0] for path in sorted(named.get(dataset.row_id, ()))}
+        for field in fields:
+            others.pop(fold(field.name), None)
+        found[dataset] = _positioned(dataset, fields) + [
+            Column.of(dataset, Field(name, None), None) for _, name in sorted(others.items())
+        ]
+    return found
+
+
+def _positioned(dataset: Dataset, fields: Iterable[Field]) -> list[Column]:
+    """Positions count visible columns only: a gap would give a hidden one away."""
+    return [Column.of(dataset, field, position) for position, field in enumerate(fields, 1)]

@@ -34,13 +34,10 @@ class Edit:
     ) -> None:
         self._tx = tx
         self._caller = caller
-        self._urn = entity.urn
+        self._entity = entity
         self._attribute = attribute
         whole = entity.dataset if isinstance(entity, Column) else entity
-        if isinstance(whole, Reported):
-            self._name_id = whole.name_id
-        else:
-            self._name_id = derivation.name_of(tx, caller.workspace, whole.kind, whole.urn)
+        self._name_id = stored_name(tx, derivation, caller.workspace, whole)
         # It may have been merged into another entity since the caller looked it up.
         current = vertices_by_any_urn(tx.db, caller.workspace, [whole.urn]).get(whole.urn, whole)
         self._subject = Subject.of(entity)._replace(urn=current.urn)
@@ -68,17 +65,37 @@ class Edit:
         self._tx.delete(annotations, (note.id for note in notes))
 
     def log(self, before: Any, after: Any) -> None:
-        self._tx.advance(Revision.ANNOTATIONS)
-        change = {
-            "workspace": self._caller.workspace,
-            "name_id": self._name_id,
-            "column_path": self._subject.column_path,
-            "urn": self._urn,
-            "action": ACTIONS[self._attribute],
-            "actor": self._caller.username,
-            "at": self._tx.now,
-            "token": secrets.token_hex(16),
-            "before": before,
-            "after": after,
-        }
-        self._tx.insert(changes, [change])
+        action = ACTIONS[self._attribute]
+        log_change(self._tx, self._caller, self._entity, self._name_id, action, before, after)
+
+
+def stored_name(tx: Transaction, derivation: Derivation, workspace: str, entity: Entity) -> int:
+    """The name that people's changes to an entity are kept under."""
+    if isinstance(entity, Reported):
+        return entity.name_id
+    return derivation.name_of(tx, workspace, entity.kind, entity.urn)
+
+
+def log_change(
+    tx: Transaction,
+    caller: Caller,
+    entity: Entity,
+    name_id: int,
+    action: ChangeAction,
+    before: Any,
+    after: Any,
+) -> None:
+    tx.advance(Revision.ANNOTATIONS)
+    change = {
+        "workspace": caller.workspace,
+        "name_id": name_id,
+        "column_path": Subject.of(entity).column_path,
+        "urn": entity.urn,
+        "action": action,
+        "actor": caller.username,
+        "at": tx.now,
+        "token": secrets.token_hex(16),
+        "before": before,
+        "after": after,
+    }
+    tx.insert(changes, [change])

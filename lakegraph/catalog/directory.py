@@ -12,13 +12,16 @@ from lakegraph.access.access import Access
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import (
     Catalog,
+    Chart,
     Column,
+    Dashboard,
     DataFlow,
     DataJob,
     Dataset,
     Entity,
     EntityKind,
     ExternalDataset,
+    MlAsset,
     Readability,
     Schema,
     Table,
@@ -33,7 +36,8 @@ from lakegraph.store.store import Store
 from lakegraph.store.tables import entities, relations
 
 SCAN_BATCH = 500
-SECTIONS = (Catalog, Schema, Table, ExternalDataset, DataJob, DataFlow)
+REPORTED = (ExternalDataset, DataJob, DataFlow, Chart, Dashboard, MlAsset)
+SECTIONS = (Catalog, Schema, Table, *REPORTED)
 # Gives a section's entities in batches, from a key on.
 Scan: TypeAlias = Callable[[str], AsyncIterator[Sequence[Entity]]]
 
@@ -41,6 +45,7 @@ Scan: TypeAlias = Callable[[str], AsyncIterator[Sequence[Entity]]]
 class EntityFilter(NamedTuple):
     kinds: frozenset[EntityKind] | None = None
     platforms: frozenset[str] | None = None
+    only_tables: bool = False
 
     def admits_kind(self, kind: EntityKind) -> bool:
         # Columns cost engine calls for every table, so they come only when asked for.
@@ -107,10 +112,7 @@ class Directory:
             (EntityKind.CATALOG, lambda _: _one_batch(self._catalogs(caller, wanted))),
             (EntityKind.SCHEMA, lambda _: _one_batch(self._schemas(caller, wanted))),
             (EntityKind.DATASET, tables),
-            *(
-                (kind, partial(reported, kind))
-                for kind in (EntityKind.DATASET, EntityKind.DATA_JOB, EntityKind.DATA_FLOW)
-            ),
+            *((type_.kind, partial(reported, type_.kind)) for type_ in REPORTED),
             (EntityKind.COLUMN, partial(self._columns, caller, tables)),
             (
                 EntityKind.COLUMN,
@@ -154,6 +156,8 @@ class Directory:
     async def _reported(
         self, caller: Caller, wanted: EntityFilter, kind: EntityKind, start: str
     ) -> AsyncIterator[Sequence[Entity]]:
+        if wanted.only_tables:
+            return
         query = select(*VERTEX).where(
             entities.c.workspace == caller.workspace, entities.c.kind == kind
         )

@@ -1,6 +1,6 @@
 """Refreshes one engine's whole snapshot, as the service identity."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 
 from lakegraph.catalog.containers import save_catalogs, save_schemas
 from lakegraph.catalog.describing import Describer
@@ -12,7 +12,7 @@ from lakegraph.identity.derivation import Derivation
 from lakegraph.model.batches import batched, grouped
 from lakegraph.model.entities import Catalog, Readability, Schema
 from lakegraph.model.errors import LakegraphError, for_operator
-from lakegraph.model.sync import SyncReport, SyncSubject
+from lakegraph.model.sync import SyncKey, SyncReport, SyncSubject
 from lakegraph.store.snapshot import read_catalogs, read_schemas
 from lakegraph.store.store import Store
 from lakegraph.store.transaction import Revision, current_revision
@@ -22,8 +22,6 @@ STEP_DEADLINE_SECONDS = 900
 
 
 class EngineSync:
-    subject = SyncSubject.ENGINE
-
     def __init__(
         self,
         store: Store,
@@ -31,14 +29,16 @@ class EngineSync:
         describer: Describer,
         engine: ConfiguredEngine,
         engine_names: Collection[str],
+        afterwards: Callable[[SyncReport], Awaitable[None]],
     ) -> None:
-        self.name = engine.name
+        self.key = SyncKey(SyncSubject.ENGINE, engine.name)
         self.interval_seconds = engine.settings.sync_interval_seconds
         self._store = store
         self._derivation = derivation
         self._describer = describer
         self._engine = engine
         self._engine_names = engine_names
+        self._afterwards = afterwards
 
     def serves(self, workspace: str) -> bool:
         return self._engine.is_granted_to(workspace)
@@ -65,6 +65,7 @@ class EngineSync:
                 report.held[catalog.name] = lost
             elif lost:
                 report.count("removed", lost)
+        await self._afterwards(report)
 
     async def _list_containers(self, report: SyncReport) -> dict[Catalog, CatalogListing]:
         engine = self._engine

@@ -18,9 +18,24 @@ log = logging.getLogger(__name__)
 
 
 async def keep_synced(store: Store, syncs: SyncService) -> None:
-    """Runs until it is cancelled."""
-    scheduled = [each for each in syncs.syncables if each.interval_seconds]
-    await asyncio.gather(*(_repeat(store, syncs, each) for each in scheduled))
+    """Runs until it is cancelled, following the sources that admins add, change and remove."""
+    running: dict[Syncable, asyncio.Task[None]] = {}
+    try:
+        while True:
+            try:
+                scheduled = {each for each in await syncs.syncables() if each.interval_seconds}
+            except LakegraphError as error:
+                log.warning("The schedule must wait: %s", for_operator(error))
+                scheduled = set(running)
+            for syncable in running.keys() - scheduled:
+                running.pop(syncable).cancel()
+            for syncable in scheduled - running.keys():
+                running[syncable] = asyncio.create_task(_repeat(store, syncs, syncable))
+            await asyncio.sleep(POLL_SECONDS)
+    finally:
+        for task in running.values():
+            task.cancel()
+        await asyncio.gather(*running.values(), return_exceptions=True)
 
 
 async def _repeat(store: Store, syncs: SyncService, syncable: Syncable) -> None:
@@ -28,15 +43,15 @@ async def _repeat(store: Store, syncs: SyncService, syncable: Syncable) -> None:
         try:
             await _run_if_due(store, syncs, syncable)
         except LakegraphError as error:
-            log.warning("The schedule of %s must wait: %s", syncable.name, for_operator(error))
+            log.warning("The schedule of %s must wait: %s", syncable.key.name, for_operator(error))
         except Exception:
-            log.exception("The schedule of %s failed unexpectedly", syncable.name)
+            log.exception("The schedule of %s failed unexpectedly", syncable.key.name)
         await asyncio.sleep(min(POLL_SECONDS, syncable.interval_seconds))
 
 
 async def _run_if_due(store: Store, syncs: SyncService, syncable: Syncable) -> None:
     """The lease is the schedule: it is renewed during a sync, then held until the next is due."""
-    lease, holder = f"sync {syncable.subject} {syncable.name}", secrets.token_hex(8)
+    lease, holder = " ".join(("sync", *syncable.key)), secrets.token_hex(8)
     if not await store.write(take_lease, lease, holder, LEASE_SECONDS):
         return
     running = asyncio.create_task(syncs.run_and_log(syncable))

@@ -24,7 +24,7 @@ from lakegraph.store.store import Store
 
 CATALOGS: Order[Catalog] = Order("catalogs", lambda catalog: (catalog.name,), (str,))
 SCHEMAS: Order[Schema] = Order("schemas", lambda schema: (schema.name,), (str,))
-COLUMNS: Order[Column] = Order("columns", lambda column: (column.position, column.name), (int, str))
+COLUMNS: Order[Column] = Order("columns", lambda c: (c.position or 0, c.name), (int, str))
 
 
 class LandingState(StrEnum):
@@ -130,9 +130,7 @@ class CatalogService:
         if after := COLUMNS.start(request, self._limits):
             # By name, since positions shift. If that column is gone, the next has taken its place.
             vacated = max(int(after[0]) - 1, 0)
-            start = next(
-                (column.position for column in columns if column.name == after[1]), vacated
-            )
+            start = next((at for at, c in enumerate(columns, 1) if c.name == after[1]), vacated)
         return COLUMNS.page(columns[start:], request, len(columns))
 
     async def _columns(

@@ -1,7 +1,7 @@
 """Runs the sync of an engine or source, and keeps how it went."""
 
 import logging
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import replace
 from typing import Protocol, TypeAlias
 
@@ -9,7 +9,7 @@ from lakegraph.access.access import Access
 from lakegraph.access.capabilities import require_role
 from lakegraph.model.caller import Caller, Role
 from lakegraph.model.errors import BadInput, LakegraphError, for_operator
-from lakegraph.model.sync import SyncReport, SyncStatus, SyncSubject
+from lakegraph.model.sync import SyncKey, SyncReport, SyncStatus
 from lakegraph.store.store import Store
 from lakegraph.store.syncs import read_statuses, record_sync
 
@@ -20,9 +20,11 @@ log = logging.getLogger(__name__)
 
 
 class Syncable(Protocol):
-    subject: SyncSubject
-    name: str
-    interval_seconds: float
+    @property
+    def key(self) -> SyncKey: ...
+
+    @property
+    def interval_seconds(self) -> float: ...
 
     def serves(self, workspace: str) -> bool: ...
 
@@ -32,18 +34,21 @@ class Syncable(Protocol):
 
 
 def named(available: Sequence[Syncable], names: Collection[str] | None) -> list[Syncable]:
-    known = [each.name for each in available]
+    known = [each.key.name for each in available]
     for name in names or ():
         if name not in known:
             choices = ", ".join(known) or "none is configured"
             raise BadInput(
                 f"No engine or source is called {name!r} ({choices}).", ["input", "names"]
             )
-    return [each for each in available if names is None or each.name in names]
+    return [each for each in available if names is None or each.key.name in names]
 
 
 class SyncService:
-    def __init__(self, store: Store, access: Access, syncables: Sequence[Syncable]) -> None:
+    def __init__(
+        self, store: Store, access: Access, syncables: Callable[[], Awaitable[Sequence[Syncable]]]
+    ) -> None:
+        """`syncables` is asked each time, since admins add and remove sources."""
         self._store = store
         self._access = access
         self.syncables = syncables
@@ -62,40 +67,40 @@ class SyncService:
         except LakegraphError as error:
             report.failures.append(for_operator(error))
         except Exception as error:
-            log.exception("The sync of %s failed unexpectedly", syncable.name)
+            log.exception("The sync of %s failed unexpectedly", syncable.key.name)
             report.failures.append(f"Unexpected {type(error).__name__}: the log has the details.")
-        await self._store.write(record_sync, syncable.subject, syncable.name, report)
+        await self._store.write(record_sync, syncable.key, report)
         return report
 
     async def run_and_log(self, syncable: Syncable, *, accept_removals: bool = False) -> SyncReport:
         report = await self.run(syncable, accept_removals=accept_removals)
-        log.info("Sync of %s: %s %s", syncable.name, report.state, report.counts)
+        log.info("Sync of %s: %s %s", syncable.key.name, report.state, report.counts)
         for line in (*report.failures, *report.warnings):
-            log.warning("Sync of %s: %s", syncable.name, line)
+            log.warning("Sync of %s: %s", syncable.key.name, line)
         for catalog, tables in report.held.items():
             log.warning(
-                "Sync of %s: removing %d tables from %s is held", syncable.name, tables, catalog
+                "Sync of %s: removing %d tables from %s is held", syncable.key.name, tables, catalog
             )
         return report
 
     async def request(
         self, caller: Caller, names: Collection[str] | None, *, accept_removals: bool
     ) -> list[SyncStatus]:
-        chosen = named(self._managed_by(caller), names)
+        chosen = named(await self._managed_by(caller), names)
         for syncable in chosen:
-            log.info("Sync of %s asked for by %r", syncable.name, caller.username)
+            log.info("Sync of %s asked for by %r", syncable.key.name, caller.username)
             await self.run_and_log(syncable, accept_removals=accept_removals)
         return await self._statuses(caller, chosen)
 
     async def statuses(self, caller: Caller) -> list[SyncStatus]:
-        return await self._statuses(caller, self._managed_by(caller))
+        return await self._statuses(caller, await self._managed_by(caller))
 
-    def _managed_by(self, caller: Caller) -> list[Syncable]:
+    async def _managed_by(self, caller: Caller) -> list[Syncable]:
         require_role(caller, Role.PLATFORM_ADMIN)
-        return [each for each in self.syncables if each.serves(caller.workspace)]
+        return [each for each in await self.syncables() if each.serves(caller.workspace)]
 
     async def _statuses(self, caller: Caller, syncables: Sequence[Syncable]) -> list[SyncStatus]:
-        statuses = await self._store.read(read_statuses, [(s.subject, s.name) for s in syncables])
+        statuses = await self._store.read(read_statuses, [each.key for each in syncables])
         # The service identity may see catalogs that this admin does not.
         held = [name for status in statuses for name in status.held_catalogs]
         found = await self._access.paths.find(

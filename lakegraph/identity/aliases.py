@@ -24,7 +24,7 @@ def read_aliases(db: Connection, workspace: str, urns: Iterable[str]) -> dict[st
         query.where(among(entities.c.urn, reasons)).order_by(entity_names.c.reason)
     ):
         if row.workspace == workspace and row.reason:
-            reasons[row.urn][_joined(row.namespace, row.name)] = row.reason
+            reasons[row.urn][alias_text(row.namespace, row.name)] = row.reason
     return {urn: [Alias(*pair) for pair in sorted(found.items())] for urn, found in reasons.items()}
 
 
@@ -45,7 +45,7 @@ def urns_spelt(db: Connection, workspace: str, text: str) -> set[str]:
     return {row.urn for row in rows if (row.workspace, row.kind) == (workspace, EntityKind.DATASET)}
 
 
-def _joined(namespace: str, name: str) -> str:
+def alias_text(namespace: str, name: str) -> str:
     if name.startswith("/") and ":" not in namespace:
         return f"{namespace}:{name}"
     return f"{namespace.rstrip('/')}/{name.lstrip('/')}"

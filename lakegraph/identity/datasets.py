@@ -9,8 +9,11 @@ from lakegraph.identity.merging import AliasClaim, Merge, merge
 from lakegraph.identity.placement import Naming, Placement, Rank
 from lakegraph.store.column_types import among
 from lakegraph.store.names import Name, NameKind, read_names
-from lakegraph.store.tables import alias_claims, entity_names, names
+from lakegraph.store.tables import alias_claims, entity_names, names, separations
 from lakegraph.store.transaction import Transaction, Values
+
+# Names that no source gave a dataset.
+_UNREPORTED = (NameKind.URN, NameKind.MENTION)
 
 
 def derive_datasets(
@@ -32,7 +35,9 @@ def derive_datasets(
         frontier = (linked | _relatives(tx.db, workspace, placed)) - placements.keys()
 
     rows, memberships = [], []
-    for merged in merge(placements, claims):
+    apart = select(separations.c.name_id, separations.c.other_id)
+    apart = apart.where(among(separations.c.name_id, placements))
+    for merged in merge(placements, claims, tx.db.execute(apart).all()):
         best = min(merged.name_ids, key=lambda id_: _preference(placements[id_], reported[id_]))
         rows.append(_entity(best, merged, placements, reported))
         memberships += [
@@ -50,14 +55,16 @@ def _claims_about(db: Connection, name_ids: Collection[int]) -> list[AliasClaim]
 
 
 def _relatives(db: Connection, workspace: str, placed: Mapping[int, Placement]) -> set[int]:
-    """The names that had one entity with these until now, or have one URN with them from now on."""
+    """The names that had one entity with these until now, or may have from now on."""
     c = entity_names.c
     former = select(c.entity_id).where(among(c.name_id, placed))
-    urns = {placement.urn for placement in placed.values()}
+    urns = {urn for p in placed.values() for urn in (p.urn, p.hostless_urn) if urn}
+    hostless = {p.qualified_name.lower() for p in placed.values() if p.rank is Rank.HOSTLESS_TABLE}
     query = select(c.name_id, names.c.workspace).join(names)
     rows: Iterable[tuple[int, str]] = [
         *db.execute(query.where(c.entity_id.in_(former))),
         *db.execute(query.where(among(c.own_urn, urns))),
+        *(db.execute(query.where(among(c.spelling, hostless))) if hostless else ()),
     ]
     return {name_id for name_id, its_workspace in rows if its_workspace == workspace}
 
@@ -78,7 +85,7 @@ def _entity(
         "name": placement.name,
         "qualified_name": placement.qualified_name,
         "is_governed": any(placements[id_].is_governed for id_ in merged.name_ids),
-        "is_reported": any(reported[id_].kind != NameKind.URN for id_ in merged.name_ids),
+        "is_reported": any(reported[id_].kind not in _UNREPORTED for id_ in merged.name_ids),
         "catalog_name": placement.catalog,
         "schema_name": placement.schema,
         "table_name": placement.name if placement.schema else None,
@@ -86,10 +93,10 @@ def _entity(
 
 
 def _membership(id_: int, own: Placement, best: Placement, merged: Merge, name: Name) -> Membership:
-    if name.kind == NameKind.URN:
+    if name.kind in _UNREPORTED:
         reason = None
     elif own.urn != best.urn:
-        reason = f"The source {merged.claimed_by[own.urn]} reported a symlink between the two."
+        reason = merged.reasons[own.urn]
     elif own.rank is Rank.ENGINE_TABLE:
         reason = "The engine's configuration maps this name to the table."
     else:

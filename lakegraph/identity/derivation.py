@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from sqlalchemy import delete, select
 
+from lakegraph.identity.assets import ASSET_KINDS, derive_assets
 from lakegraph.identity.datasets import derive_datasets
 from lakegraph.identity.edges import derive_edges_into, entities_of, with_readers
 from lakegraph.identity.jobs import derive_jobs
@@ -26,8 +27,15 @@ class Touched:
 
     datasets: set[int] = field(default_factory=set)
     jobs: set[int] = field(default_factory=set)
+    assets: set[int] = field(default_factory=set)
     # Names that an added, changed or retired edge points to.
     edge_targets: set[int] = field(default_factory=set)
+
+    def add(self, kind: str, name_id: int) -> None:
+        if kind == NameKind.JOB:
+            self.jobs.add(name_id)
+        else:
+            (self.assets if kind in ASSET_KINDS else self.datasets).add(name_id)
 
 
 class Derivation:
@@ -41,6 +49,8 @@ class Derivation:
         if touched.jobs:
             moved_jobs, left_by_jobs = derive_jobs(tx, workspace, touched.jobs)
             moved, left = moved | moved_jobs, left | left_by_jobs
+        if touched.assets:
+            moved |= derive_assets(tx, workspace, touched.assets)
         targets = touched.edge_targets | (with_readers(tx.db, moved) if moved else set())
         derive_edges_into(tx, entities_of(tx.db, targets) | left)
 
@@ -68,5 +78,7 @@ class Derivation:
         rows = tx.db.execute(select(names.c.workspace, names.c.id, names.c.kind))
         for workspace, named in grouped(rows, lambda row: row.workspace).items():
             for batch in batched(named, REBUILD_BATCH):
-                jobs = {row.id for row in batch if row.kind == NameKind.JOB}
-                self.update(tx, workspace, Touched({row.id for row in batch} - jobs, jobs))
+                touched = Touched()
+                for row in batch:
+                    touched.add(row.kind, row.id)
+                self.update(tx, workspace, touched)

@@ -1,11 +1,14 @@
-"""Which names are one dataset, given the aliases that sources claimed. Order plays no part."""
+"""Which names are one dataset, given the aliases that were claimed. Order plays no part."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
 from typing import NamedTuple
 
 from lakegraph.identity.placement import Placement, Rank
 from lakegraph.model.batches import grouped
+from lakegraph.model.lineage import MANUAL_SOURCE
+
+HOSTLESS = "It names no host, and only one host of its platform has a table of this name."
 
 
 class AliasClaim(NamedTuple):
@@ -14,11 +17,17 @@ class AliasClaim(NamedTuple):
     source: str
     last_seen_at: datetime
 
+    @property
+    def reason(self) -> str:
+        if self.source == MANUAL_SOURCE:
+            return "An admin merged the two."
+        return f"The source {self.source} reported a symlink between the two."
+
 
 class Merge(NamedTuple):
     name_ids: list[int]
-    # The source whose claim brought each URN in.
-    claimed_by: dict[str, str]
+    # What brought each URN in.
+    reasons: dict[str, str]
 
 
 class _Pair(NamedTuple):
@@ -27,23 +36,52 @@ class _Pair(NamedTuple):
     claim: AliasClaim
 
 
-def merge(placements: Mapping[int, Placement], claims: Iterable[AliasClaim]) -> list[Merge]:
-    """Names with one URN are one dataset, and claims join those, the latest first."""
-    groups = {placement.urn: {placement.urn} for placement in placements.values()}
-    engine_tables = {p.urn for p in placements.values() if p.rank <= Rank.ENGINE_NAME}
-    claimed_by: dict[str, str] = {}
-    for better, worse, claim in _standing(placements, claims):
-        joined = groups[better.urn] | groups[worse.urn]
-        # Tables that engines list separately never merge.
-        if len(joined & engine_tables) <= 1:
-            groups |= dict.fromkeys(joined, joined)
-            for urn in (worse.urn, better.urn):
-                claimed_by.setdefault(urn, claim.source)
-    members = grouped(placements, lambda id_: min(groups[placements[id_].urn]))
-    return [Merge(name_ids, claimed_by) for name_ids in members.values()]
+class _Groups:
+    def __init__(self, placements: Collection[Placement], apart: Iterable[Iterable[Placement]]):
+        self.of = {placement.urn: {placement.urn} for placement in placements}
+        self.reasons: dict[str, str] = {}
+        # At most one URN of each set may be in a group: tables that engines list never merge.
+        self._exclusive = [{p.urn for p in placements if p.rank <= Rank.ENGINE_NAME}]
+        self._exclusive += [{placement.urn for placement in pair} for pair in apart]
+
+    def join(self, better: str, worse: str, reason: str) -> None:
+        joined = self.of[better] | self.of[worse]
+        if all(len(joined & urns) <= 1 for urns in self._exclusive):
+            self.of |= dict.fromkeys(joined, joined)
+            for urn in (worse, better):
+                self.reasons.setdefault(urn, reason)
 
 
-def _standing(placements: Mapping[int, Placement], claims: Iterable[AliasClaim]) -> list[_Pair]:
+def merge(
+    placements: Mapping[int, Placement],
+    claims: Iterable[AliasClaim],
+    separations: Iterable[tuple[int, int]],
+) -> list[Merge]:
+    """Names with one URN are one dataset. Claims join those, and then names with no host follow."""
+    apart = [
+        (placements[name_id], placements[other_id])
+        for name_id, other_id in separations
+        if name_id in placements and other_id in placements
+    ]
+    groups = _Groups(placements.values(), apart)
+    for better, worse, claim in _standing(placements, claims, apart):
+        groups.join(better.urn, worse.urn, claim.reason)
+    twins = grouped(placements.values(), lambda placement: placement.hostless_urn or "")
+    for hostless in sorted(twins.keys() & groups.of.keys()):
+        hosted = {min(groups.of[placement.urn]) for placement in twins[hostless]}
+        if len(hosted) == 1:
+            groups.join(hosted.pop(), hostless, HOSTLESS)
+    members = grouped(placements, lambda id_: min(groups.of[placements[id_].urn]))
+    return [Merge(name_ids, groups.reasons) for name_ids in members.values()]
+
+
+def _standing(
+    placements: Mapping[int, Placement],
+    claims: Iterable[AliasClaim],
+    apart: Iterable[tuple[Placement, Placement]],
+) -> list[_Pair]:
+    """An admin's claims first, and then the latest."""
+    withdrawn = {(alias.urn, table.table_key) for alias, table in apart}
     pairs = []
     for claim in claims:
         ends = placements[claim.name_id], placements[claim.alias_id]
@@ -54,7 +92,9 @@ def _standing(placements: Mapping[int, Placement], claims: Iterable[AliasClaim])
     pairs.sort(
         key=lambda pair: (pair.better.rank, pair.better.urn, pair.worse.urn, pair.claim.source)
     )
-    pairs.sort(key=lambda pair: pair.claim.last_seen_at, reverse=True)
+    pairs.sort(
+        key=lambda pair: (pair.claim.source == MANUAL_SOURCE, pair.claim.last_seen_at), reverse=True
+    )
 
     # A path belongs to the table that claimed it last, under any of that table's names.
     owners: dict[str, str | None] = {}
@@ -63,5 +103,8 @@ def _standing(placements: Mapping[int, Placement], claims: Iterable[AliasClaim])
         for pair in pairs
         if pair.worse.rank is not Rank.PATH
         or pair.better.rank is Rank.PATH
-        or owners.setdefault(pair.worse.urn, pair.better.table_key) == pair.better.table_key
+        or (
+            (pair.worse.urn, pair.better.table_key) not in withdrawn
+            and owners.setdefault(pair.worse.urn, pair.better.table_key) == pair.better.table_key
+        )
     ]

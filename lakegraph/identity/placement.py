@@ -27,7 +27,7 @@ from lakegraph.store.snapshot import Listing, read_catalogs, read_listings
 from lakegraph.store.tables import relations
 
 # Raise it when a change here gives stored names another meaning: stores are then derived anew.
-RULES_VERSION = 1
+RULES_VERSION = 2
 # What Spark calls whichever metastore it was given.
 SPARK_CATALOG = "spark_catalog"
 
@@ -39,10 +39,11 @@ class Rank(IntEnum):
     # Spelt as an engine's table that the snapshot does not have.
     ENGINE_NAME = 1
     TABLE = 2
+    HOSTLESS_TABLE = 3
     # A table's name, qualified only by the folder of its warehouse.
-    WAREHOUSE_TABLE = 3
-    PATH = 4
-    TOPIC = 5
+    WAREHOUSE_TABLE = 4
+    PATH = 5
+    TOPIC = 6
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +57,8 @@ class Placement:
     is_governed: bool = False
     catalog: str | None = None
     schema: str | None = None
+    # For a table on a host: the URN of the same name with no host.
+    hostless_urn: str | None = None
 
     @property
     def table_key(self) -> str | None:
@@ -146,6 +149,9 @@ class Naming:
         form, address, parts = spelling
         if form is Form.TABLE and (catalogs := self._metastores.get(address)):
             return True, _in_metastore(catalogs, parts)
+        if form is Form.TABLE and not address.host and (declared := self._declared(address)):
+            # Which of several it means cannot be told, and any of them may hide it.
+            return True, None if declared[1:] else _in_metastore(list(declared[0]), parts)
         if form is Form.TABLE and (engine := self._engine_at(address)):
             if len(parts) != 3:
                 return True, None
@@ -160,6 +166,11 @@ class Naming:
                 return True, None if scheme else _in_metastore(catalogs, parts)
             return True, _Claim(catalogs, rest[0], rest[1], scheme) if scheme and rest[1:] else None
         return False, None
+
+    def _declared(self, hostless: Address) -> list[tuple[str, ...]]:
+        """The catalogs of each metastore of that platform."""
+        alike = [at for at in self._metastores if Address(at.platform) == hostless]
+        return list({tuple(self._metastores[at]) for at in alike})
 
     def _engine_at(self, address: Address) -> ConfiguredEngine | None:
         if address in self._hosts:
@@ -236,10 +247,13 @@ def _outside(spelling: Spelling) -> Placement:
     if form is Form.TOPIC:
         urn = dataset_urn(platform, f"{dotted([instance])}.{escaped(parts[0])}".removeprefix("."))
         return Placement(urn, Rank.TOPIC, platform, parts[0], parts[0])
-    rank = Rank.TABLE
+    rank = Rank.TABLE if instance else Rank.HOSTLESS_TABLE
     if platform in FILE_SYSTEMS:
         rank, platform, instance = Rank.WAREHOUSE_TABLE, "hive", f"{platform}:/{instance}"
     folded = [part.lower() for part in parts] if platform in FOLDS_CASE else parts
     urn = dataset_urn(platform, dotted([instance, *folded] if instance else folded))
     schema = parts[-2] if len(parts) > 1 else None
-    return Placement(urn, rank, platform, parts[-1], qualified_name(parts), schema=schema)
+    hostless = dataset_urn(platform, dotted(folded)) if rank is Rank.TABLE else None
+    return Placement(
+        urn, rank, platform, parts[-1], qualified_name(parts), schema=schema, hostless_urn=hostless
+    )

@@ -20,9 +20,11 @@ FILE_SYSTEMS = frozenset({"s3", "gcs", "abs", "hdfs", "dbfs", "file"})
 MESSAGING = frozenset({"kafka", "pubsub", "pulsar", "kinesis"})
 # Elsewhere, as in BigQuery and MySQL, two tables can differ by case alone.
 FOLDS_CASE = frozenset(
-    {"trino", "presto", "hive", "glue", "athena", "databricks", "delta-lake", "duckdb"}
+    {"trino", "presto", "hive", "glue", "athena", "databricks", "delta-lake", "duckdb", "spark"}
     | {"postgres", "redshift", "snowflake", "oracle", "mssql", "db2", "teradata"}
 )
+# Records have fields, which can differ by case alone. A SQL column never does.
+KEEPS_COLUMN_CASE = MESSAGING | {"mongodb", "elasticsearch", "dynamodb"}
 DEFAULT_PORTS = {
     "postgres": 5432,
     "mysql": 3306,

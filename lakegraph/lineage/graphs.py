@@ -1,51 +1,39 @@
-"""Answers `lineage` and `impact`."""
+"""Answers with graphs: around an entity, between two dates, or of a whole project."""
 
+import asyncio
 from collections.abc import Collection, Sequence
-from datetime import UTC, datetime, timedelta
-from typing import NamedTuple
-
-from sqlalchemy import Connection
+from dataclasses import replace
+from datetime import datetime
+from functools import partial
 
 from lakegraph.access.access import Access
-from lakegraph.catalog.syncs import Syncable
-from lakegraph.lineage.presenting import display_order, edges_of, in_order, node_key, nodes_of
-from lakegraph.lineage.walk import Walk
+from lakegraph.access.capabilities import refusal
+from lakegraph.identity.spelling import read_address
+from lakegraph.lineage.mappings import MappingService
+from lakegraph.lineage.presenting import display_order, graph_of, node_key, nodes_of
+from lakegraph.lineage.walker import Start, Walker, find_vertices
+from lakegraph.lineage.walking.following import EveryEdge, RealPairs
+from lakegraph.lineage.walking.graph import Graph
+from lakegraph.lineage.walking.subgraph import Subgraph, subgraph_of
+from lakegraph.lineage.walking.walk import Bounds
+from lakegraph.lineage.walking.whole import Whole, read_whole
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
-from lakegraph.model.entities import Entity, Table, Traceable
-from lakegraph.model.errors import BadInput, unwrap
+from lakegraph.model.entities import Entity, Traceable
+from lakegraph.model.errors import BadInput, Outcome, unwrap
 from lakegraph.model.limits import Limits
 from lakegraph.model.lineage import (
-    Impact,
-    ImpactPage,
+    EdgeChange,
+    LineageDiff,
     LineageDirection,
     LineageGraph,
     LineageNode,
     LineageRequest,
-    SourceWarning,
+    ProjectRequest,
 )
-from lakegraph.model.paging import Order, PageRequest
-from lakegraph.model.sync import SyncState, SyncSubject
-from lakegraph.store.graph import Link, vertices_by_any_urn, vertices_by_urn
 from lakegraph.store.store import Store
-from lakegraph.store.syncs import read_statuses
 from lakegraph.store.transaction import Revision, current_revision
-
-OVERDUE_AFTER_INTERVALS = 3
-
-IMPACTS: Order[Impact] = Order(
-    "impacts",
-    lambda impact: (impact.node.hops, *display_order(impact.node.key, impact.node.entity)),
-    (int, int, str, str),
-)
-
-
-class _Walked(NamedTuple):
-    walk: Walk
-    links: list[Link]
-    # Of the snapshot.
-    revision: int
 
 
 class GraphService:
@@ -53,15 +41,17 @@ class GraphService:
         self,
         store: Store,
         access: Access,
+        walker: Walker,
+        mappings: MappingService,
         limits: Limits,
         secret: bytes,
-        syncables: Sequence[Syncable],
     ) -> None:
         self._store = store
         self._access = access
+        self._walker = walker
+        self._mappings = mappings
         self._limits = limits
         self._secret = secret
-        self._sources = [each for each in syncables if each.subject is SyncSubject.SOURCE]
 
     async def lineage(
         self, caller: Caller, root: Traceable, request: LineageRequest
@@ -69,104 +59,126 @@ class GraphService:
         await self._access.capabilities.require(caller, root, Capability.LINEAGE)
         if request.depth is not None and request.depth < 0:
             raise BadInput("`depth` cannot be negative. Null is unbounded.", ["depth"])
-        if request.max_nodes < 1:
-            raise BadInput("`maxNodes` must be at least 1.", ["maxNodes"])
-        self._limits.check("lineage_nodes", request.max_nodes, "`maxNodes`")
-        warnings = await self._warnings(caller)
+        self._check_max_nodes(request.max_nodes)
+        start = await self._walker.start(caller, root, request.column, request.as_of)
+        warnings = await self._walker.warnings(caller)
         # Asking the engine can bring in a new table, which can merge nodes: then walk again.
         for _ in range(2):
-            walked = await self._store.read(self._walk, caller, root, request, with_links=True)
-            if walked is None:
-                return LineageGraph(
-                    [LineageNode(root.id, root.kind, root, 0, False, False)], [], False, warnings
-                )
-            shown = await self._reveal(caller, root, walked.walk, walked.walk.vertices)
-            if await self._store.read(current_revision, Revision.SNAPSHOT) == walked.revision:
+            read = partial(self._around, caller, start, request)
+            if (walked := await self._walker.read(caller, request.as_of, read)) is None:
+                alone = LineageNode(root.id, root.kind, root, 0, False, False)
+                return LineageGraph([alone], [], False, warnings)
+            subgraph, root_id, revision = walked
+            shown = await self._walker.reveal(caller, subgraph.vertices.values(), (root_id, root))
+            if await self._store.read(current_revision, Revision.SNAPSHOT) == revision:
                 break
-        assert walked
-        nodes = nodes_of(walked.walk, self._secret, shown, walked.links)
-        edges = edges_of(walked.walk, nodes, walked.links)
-        return LineageGraph(in_order(nodes.values()), edges, walked.walk.is_truncated, warnings)
+        return graph_of(subgraph, nodes_of(subgraph, self._secret, shown), warnings)
 
-    async def impact(self, caller: Caller, root: Traceable, request: PageRequest) -> ImpactPage:
-        await self._access.capabilities.require(caller, root, Capability.LINEAGE)
-        after = IMPACTS.start(request, self._limits) or (0,)
-        everything = LineageRequest(LineageDirection.DOWNSTREAM, None, self._limits.impact_nodes)
-        walked = await self._store.read(self._walk, caller, root, everything, with_links=False)
-        warnings = await self._warnings(caller)
-        if walked is None:
-            return ImpactPage(
-                **vars(IMPACTS.page([], request, 0)), truncated=False, warnings=warnings
+    async def difference(
+        self, caller: Caller, root: Traceable, asked: tuple[datetime, LineageRequest]
+    ) -> LineageDiff:
+        since, request = asked
+        if request.as_of and request.as_of < since:
+            raise BadInput("`to` is before `from`.", ["to"])
+        before = await self.lineage(caller, root, replace(request, as_of=since))
+        after = await self.lineage(caller, root, request)
+        earlier = {edge.key: edge for edge in before.edges}
+        kept = [EdgeChange(earlier[edge.key], edge) for edge in after.edges if edge.key in earlier]
+        feeds = [edge.feed for pair in kept for edge in (pair.before, pair.after) if edge.feed]
+        columns = dict(zip(feeds, await self._mappings.of_edges(caller, feeds), strict=True))
+
+        def is_changed(pair: EdgeChange) -> bool:
+            old, new = (
+                e.feed and unwrap(columns[e.feed]).mappings for e in (pair.before, pair.after)
             )
-        walk, (side,) = walked.walk, walked.walk.sides
-        affected = [
-            id_ for id_, steps in side.steps.items() if steps and not walk.vertices[id_].is_job
-        ]
+            return old != new
 
-        # Only the levels that this page touches are put to the engine.
-        following: list[int] = []
-        for steps, level in grouped(affected, side.steps.__getitem__).items():
-            if steps >= int(after[0]) and len(following) <= request.first:
-                keys = {
-                    id_: (
-                        steps,
-                        *display_order(node_key(self._secret, walk.vertices[id_], entity), entity),
-                    )
-                    for id_, entity in (await self._reveal(caller, root, walk, level)).items()
-                }
-                following += sorted(
-                    (id_ for id_ in level if keys[id_] > after), key=keys.__getitem__
-                )
-        paths = [side.path_to(id_) for id_ in following[: request.first + 1]]
-        on_paths = {id_ for path in paths for id_ in path}
-        links = await self._store.read(walk.links_around, on_paths)
-        nodes = nodes_of(
-            walk, self._secret, await self._reveal(caller, root, walk, on_paths), links
+        return LineageDiff(before, after, list(filter(is_changed, kept)))
+
+    async def project(self, caller: Caller, request: ProjectRequest) -> LineageGraph:
+        self._check_max_nodes(request.max_nodes)
+        whole = await self._walker.read(
+            caller, request.as_of, lambda graph: read_whole(graph, caller.workspace, request.source)
         )
-        impacts = [Impact(nodes[path[-1]], [nodes[id_] for id_ in path]) for path in paths]
-        page = IMPACTS.page(impacts, request, len(affected))
-        return ImpactPage(**vars(page), truncated=walk.is_truncated, warnings=warnings)
+        shown = await self._walker.reveal(caller, whole.vertices.values())
+        subgraph = await asyncio.to_thread(self._cut, whole, shown, request)
+        await self._walker.read(caller, request.as_of, partial(_join_up, subgraph, request))
+        late = [vertex for id_, vertex in subgraph.vertices.items() if id_ not in shown]
+        shown |= await self._walker.reveal(caller, late)
+        nodes = nodes_of(subgraph, self._secret, shown)
+        return graph_of(subgraph, nodes, await self._walker.warnings(caller))
 
-    def _walk(
-        self,
-        db: Connection,
-        caller: Caller,
-        root: Traceable,
-        request: LineageRequest,
-        *,
-        with_links: bool,
-    ) -> _Walked | None:
-        """None for a table that no source has mentioned."""
-        # An entity may have merged since it was looked up. A table's URN is never another's.
-        find = vertices_by_urn if isinstance(root, Table) else vertices_by_any_urn
-        vertex = find(db, caller.workspace, [root.urn]).get(root.urn)
-        if vertex is None:
+    async def counts(
+        self, caller: Caller, roots: Sequence[Traceable], side: LineageDirection
+    ) -> list[Outcome[int]]:
+        def count(graph: Graph) -> dict[Entity, int]:
+            vertices = find_vertices(graph.db, caller.workspace, roots)
+            steps = graph.steps((vertex.id for vertex in vertices.values()), side)
+            near = 0 if side is LineageDirection.DOWNSTREAM else 2
+            beyond = grouped(steps, lambda step: step.crossing[near])
+            return {
+                root: len({step.far.id for step in beyond.get(vertex.id, ())} - {vertex.id})
+                for root, vertex in vertices.items()
+            }
+
+        counts = await self._walker.read(caller, None, count)
+        return [refusal(caller, root, Capability.LINEAGE) or counts.get(root, 0) for root in roots]
+
+    def _check_max_nodes(self, max_nodes: int) -> None:
+        if max_nodes < 1:
+            raise BadInput("`maxNodes` must be at least 1.", ["maxNodes"])
+        self._limits.check("lineage_nodes", max_nodes, "`maxNodes`")
+
+    def _around(
+        self, caller: Caller, start: Start, request: LineageRequest, graph: Graph
+    ) -> tuple[Subgraph, int, int] | None:
+        """With the root's id, and the snapshot's revision."""
+        bounds = Bounds(
+            request.direction,
+            request.depth,
+            request.max_nodes,
+            self._limits.walk_seconds,
+            _platforms(request.platforms, start.root),
+            counts_jobs=not request.collapse_jobs,
+        )
+        walk = start.walk(
+            graph, caller, bounds, RealPairs() if request.collapse_jobs else EveryEdge()
+        )
+        if walk is None:
             return None
-        walk = Walk(vertex, request.direction, request.max_nodes, self._access.reserved.holds)
-        walk.run(db, request.depth, self._limits.walk_seconds)
-        links = walk.links_around(db, walk.vertices) if with_links else []
-        return _Walked(walk, links, current_revision(db, Revision.SNAPSHOT))
+        subgraph = subgraph_of(walk, graph, walk.vertices, collapses=request.collapse_jobs)
+        return subgraph, walk.root.id, current_revision(graph.db, Revision.SNAPSHOT)
 
-    async def _reveal(
-        self, caller: Caller, root: Traceable, walk: Walk, ids: Collection[int]
-    ) -> dict[int, Entity | None]:
-        """An outage is an error: a node that cannot be judged must not look restricted."""
-        others = [walk.vertices[id_] for id_ in ids if id_ != walk.root.id]
-        found = await self._access.graph.reveal(caller, others)
-        return {id_: root if id_ == walk.root.id else unwrap(found[id_]) for id_ in ids}
+    def _cut(
+        self, whole: Whole, shown: dict[int, Entity | None], request: ProjectRequest
+    ) -> Subgraph:
+        hops = whole.hops(whole.around([id_ for id_, entity in shown.items() if entity]))
 
-    async def _warnings(self, caller: Caller) -> list[SourceWarning]:
-        sources = [source for source in self._sources if source.serves(caller.workspace)]
-        if not sources:
-            return []
-        statuses = await self._store.read(read_statuses, [(s.subject, s.name) for s in sources])
-        warnings = []
-        for source, status in zip(sources, statuses, strict=True):
-            patience = timedelta(seconds=source.interval_seconds * OVERDUE_AFTER_INTERVALS)
-            if status.finished_at is None:
-                warnings.append(SourceWarning(source.name, "It has not been synced yet."))
-            elif status.state is SyncState.FAILED:
-                warnings.append(SourceWarning(source.name, "Its last sync failed."))
-            elif patience and datetime.now(UTC) - status.finished_at > patience:
-                warnings.append(SourceWarning(source.name, "Its sync is overdue."))
-        return warnings
+        def place(id_: int) -> tuple[object, ...]:
+            key = node_key(self._secret, whole.vertices[id_], shown[id_])
+            return hops[id_], display_order(key, shown[id_])
+
+        ids = [id_ for id_ in hops if not (request.collapse_jobs and whole.vertices[id_].is_job)]
+        kept = sorted(ids, key=place)[: request.max_nodes]
+        vertices = {id_: whole.vertices[id_] for id_ in kept}
+        return Subgraph(vertices, {i: hops[i] for i in kept}, len(kept) < len(ids), request.as_of)
+
+
+def _join_up(subgraph: Subgraph, request: ProjectRequest, graph: Graph) -> None:
+    def shows(origin: int, target: int, *sources: Collection[str]) -> bool:
+        is_its_own = request.source is None or all(request.source in each for each in sources)
+        return is_its_own and origin in subgraph.hops and target in subgraph.hops
+
+    if request.collapse_jobs:
+        subgraph.add_collapsed_edges(
+            graph,
+            lambda s: shows(s.crossing.origin, s.crossing.target, *(k.sources for k in s.links)),
+        )
+    else:
+        subgraph.add_edges(graph, lambda link: shows(link.from_id, link.to_id, link.sources))
+
+
+def _platforms(asked: Collection[str] | None, root: Traceable) -> set[str] | None:
+    if asked is None:
+        return None
+    return {root.platform.lower(), *(read_address(name).platform.lower() for name in asked)}

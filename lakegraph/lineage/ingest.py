@@ -1,19 +1,33 @@
 """The ways that records reach the writer: posted by a caller, or read from a source."""
 
 import asyncio
+import os
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from dataclasses import replace
+from functools import lru_cache
+from itertools import chain, islice
 
 from lakegraph.access.capabilities import require_role
 from lakegraph.catalog.syncs import Progress
 from lakegraph.identity.derivation import Derivation
-from lakegraph.lineage.writer import write_records
+from lakegraph.identity.known_columns import columns_in_engines, known_columns
+from lakegraph.lineage.writing import job_sql
+from lakegraph.lineage.writing.direct_edges import Scope
+from lakegraph.lineage.writing.naming import node_name
+from lakegraph.lineage.writing.writer import write_records
 from lakegraph.model.batches import batched
 from lakegraph.model.caller import Caller, Role
+from lakegraph.model.entities import Field
 from lakegraph.model.limits import Limits
-from lakegraph.model.sync import SyncReport, SyncSubject
+from lakegraph.model.sync import SyncReport
 from lakegraph.sources.contract import Problem, ReadContext, SourceSettings
-from lakegraph.sources.records import Record
+from lakegraph.sources.records import (
+    JobRecord,
+    ReadRecord,
+    Record,
+    ReportedName,
+    Snapshot,
+)
 from lakegraph.sources.registry import SOURCE_KINDS
 from lakegraph.store.store import Store
 
@@ -22,9 +36,10 @@ BATCH = 500
 
 
 class IngestService:
-    def __init__(self, store: Store, derivation: Derivation) -> None:
+    def __init__(self, store: Store, derivation: Derivation, limits: Limits) -> None:
         self._store = store
         self._derivation = derivation
+        self._limits = limits
 
     def authorize(self, caller: Caller) -> None:
         require_role(caller, Role.INGESTER)
@@ -37,35 +52,82 @@ class IngestService:
     async def load(self, workspace: str, source: str, records: Iterable[Record]) -> None:
         """For the operator. A repeat changes nothing, so a load that was cut off can be rerun."""
         for batch in batched(records, BATCH):
+            batch += await self._parsed_events(batch)
             await self._store.write(write_records, self._derivation, workspace, source, batch)
 
-
-class SourceSync:
-    subject = SyncSubject.SOURCE
-
-    def __init__(
-        self, ingest: IngestService, limits: Limits, name: str, settings: SourceSettings
+    async def read_source(
+        self,
+        name: str,
+        paths: Sequence[SourceSettings],
+        report: SyncReport,
+        progress: Progress,
+        *,
+        is_all_of_it: bool,
     ) -> None:
-        self.name = name
-        self.interval_seconds = settings.sync_interval_seconds
-        self._ingest = ingest
-        self._limits = limits
-        self._settings = settings
-
-    def serves(self, workspace: str) -> bool:
-        return workspace == self._settings.workspace
-
-    async def run(
-        self, report: SyncReport, progress: Progress, *, accept_removals: bool = False
-    ) -> None:
-        items = SOURCE_KINDS.load(self._settings.kind).read(self._settings, ReadContext(self._limits))
+        """Events load as they are read. A snapshot loads at its end, in one transaction."""
+        workspace = paths[0].workspace
+        context = self._context(workspace)
+        items = chain.from_iterable(SOURCE_KINDS.load(s.kind).read(s, context) for s in paths)
+        report.count("records", 0)
+        held: list[Record] = []
+        problems: list[Problem] = []
         while batch := await asyncio.to_thread(_next_batch, items):
+            problems += [item for item in batch if isinstance(item, Problem)]
             records = [item for item in batch if not isinstance(item, Problem)]
-            await self._ingest.load(self._settings.workspace, self.name, records)
-            report.failures += [str(item) for item in batch if isinstance(item, Problem)]
-            report.count("records", len(records))
+            held += [r for r in records if not isinstance(r, JobRecord | ReadRecord)]
+            await self.load(
+                workspace, name, (r for r in records if isinstance(r, JobRecord | ReadRecord))
+            )
+            report.count("records", sum(not isinstance(r, Snapshot) for r in records))
             progress(report.counts["records"], None)
+        report.warnings += [str(problem) for problem in problems if problem.is_minor]
+        report.problems += [str(problem) for problem in problems if not problem.is_minor]
+        report.failures += report.problems
+        if not (snapshots := [record for record in held if isinstance(record, Snapshot)]):
+            await self.load(workspace, name, held)
+            return
+        if is_all_of_it:
+            snapshots = [replace(snapshot, covers="") for snapshot in snapshots]
+        if retired := await self._store.write(
+            write_records, self._derivation, workspace, name, held, _scope(snapshots, problems)
+        ):
+            report.count("retired edges", retired)
+
+    async def _parsed_events(self, records: Sequence[Record]) -> list[JobRecord]:
+        jobs = [r for r in records if isinstance(r, JobRecord) and job_sql.is_worth_parsing(r)]
+        if not jobs:
+            return []
+        datasets = (dataset for job in jobs for dataset in (*job.inputs, *job.outputs))
+        names = {name for dataset in datasets for name in job_sql.names_of(dataset)}
+        columns = await self._store.read(columns_in_engines, self._derivation.naming, names)
+        seconds = self._limits.parse_seconds
+        return await asyncio.to_thread(
+            lambda: [job_sql.parsed_event(job, columns, seconds) for job in jobs]
+        )
+
+    def _context(self, workspace: str) -> ReadContext:
+        naming = self._derivation.naming
+
+        @lru_cache(maxsize=10_000)
+        def columns_of(name: ReportedName) -> Sequence[Field] | None:
+            return self._store.read_here(known_columns, naming, workspace, node_name(name))
+
+        return ReadContext(self._limits, columns_of)
 
 
 def _next_batch(items: Iterator[Record | Problem]) -> Sequence[Record | Problem]:
     return list(islice(items, BATCH))
+
+
+def _scope(snapshots: Sequence[Snapshot], problems: Sequence[Problem]) -> Scope:
+    """What could not be read retires nothing."""
+    unread = {problem.part for problem in problems if problem.part or not problem.is_minor}
+    covered = {snapshot.covers for snapshot in snapshots}
+    folders = tuple(covers and covers.rstrip(os.sep) + os.sep for covers in covered)
+
+    def has_part(part: str) -> bool:
+        return unread.isdisjoint((None, part)) and (part in covered or part.startswith(folders))
+
+    times = [snapshot.at for snapshot in snapshots if snapshot.at]
+    is_everything = "" in covered and all(problem.is_minor for problem in problems)
+    return Scope(has_part, max(times, default=None), is_everything)

@@ -1,13 +1,21 @@
-"""Turns a walk into what one caller is shown. A hidden entity keeps its place, and nothing else."""
+"""Turns a subgraph into what one caller is shown. A hidden entity keeps only its place."""
 
 import hashlib
 import hmac
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
-from lakegraph.lineage.walk import Walk
+from lakegraph.lineage.walking.subgraph import Span, Subgraph
 from lakegraph.model.entities import Entity, EntityKind
-from lakegraph.model.lineage import Confidence, LineageEdge, LineageEdgeKind, LineageNode
-from lakegraph.store.graph import Link, Vertex
+from lakegraph.model.lineage import (
+    Confidence,
+    LineageEdge,
+    LineageEdgeKind,
+    LineageGraph,
+    LineageNode,
+    SourceWarning,
+)
+from lakegraph.model.mappings import Feed
+from lakegraph.store.graph import Vertex
 
 
 def node_key(secret: bytes, vertex: Vertex, entity: Entity | None) -> str:
@@ -23,22 +31,34 @@ def display_order(key: str, entity: Entity | None) -> tuple[int, str, str]:
 
 
 def nodes_of(
-    walk: Walk, secret: bytes, shown: Mapping[int, Entity | None], links: Collection[Link]
+    subgraph: Subgraph, secret: bytes, shown: Mapping[int, Entity | None]
 ) -> dict[int, LineageNode]:
-    left_out = [link for link in links if not walk.includes(link)]
-    more_upstream = {link.to_id for link in left_out}
-    more_downstream = {link.from_id for link in left_out}
+    hops = {
+        job: max(subgraph.hops[span.link.from_id], subgraph.hops[span.link.to_id], key=abs)
+        for span in subgraph.spans
+        for job in span.via
+    } | subgraph.hops
     return {
         id_: LineageNode(
-            node_key(secret, walk.vertices[id_], entity),
-            EntityKind(walk.vertices[id_].kind),
-            entity,
-            walk.hops(id_),
-            id_ in more_upstream,
-            id_ in more_downstream,
+            node_key(secret, vertex, shown[id_]),
+            EntityKind(vertex.kind),
+            shown[id_],
+            hops[id_],
+            id_ in subgraph.more_upstream,
+            id_ in subgraph.more_downstream,
         )
-        for id_, entity in shown.items()
+        for id_, vertex in subgraph.vertices.items()
     }
+
+
+def graph_of(
+    subgraph: Subgraph, nodes: Mapping[int, LineageNode], warnings: Sequence[SourceWarning]
+) -> LineageGraph:
+    listed = in_order(nodes[id_] for id_ in subgraph.hops)
+    place = {node.key: index for index, node in enumerate(listed)}
+    edges = [_edge(span, nodes, _feed(subgraph, span, nodes)) for span in subgraph.spans]
+    edges.sort(key=lambda edge: (place[edge.from_key], place[edge.to_key], edge.kind))
+    return LineageGraph(listed, edges, subgraph.is_truncated, warnings)
 
 
 def in_order(nodes: Iterable[LineageNode]) -> list[LineageNode]:
@@ -51,19 +71,25 @@ def in_order(nodes: Iterable[LineageNode]) -> list[LineageNode]:
     return sorted(nodes, key=position)
 
 
-def edges_of(
-    walk: Walk, nodes: Mapping[int, LineageNode], links: Iterable[Link]
-) -> list[LineageEdge]:
-    place = {node.key: index for index, node in enumerate(in_order(nodes.values()))}
-    edges = [
-        _edge(link, nodes[link.from_id].key, nodes[link.to_id].key)
-        for link in links
-        if walk.includes(link)
-    ]
-    return sorted(edges, key=lambda edge: (place[edge.from_key], place[edge.to_key], edge.kind))
-
-
-def _edge(link: Link, from_key: str, to_key: str) -> LineageEdge:
+def _edge(span: Span, nodes: Mapping[int, LineageNode], feed: Feed | None) -> LineageEdge:
+    link = span.link
+    from_key, to_key = nodes[link.from_id].key, nodes[link.to_id].key
     key = hashlib.blake2b(f"{from_key} {link.kind} {to_key}".encode(), digest_size=16).hexdigest()
+    via = sorted((nodes[job] for job in span.via), key=lambda n: display_order(n.key, n.entity))
     kind, confidence = LineageEdgeKind(link.kind), Confidence(link.confidence)
-    return LineageEdge(key, from_key, to_key, kind, link.sources, confidence, link.last_seen_at)
+    return LineageEdge(
+        key, from_key, to_key, kind, link.sources, confidence, link.last_seen_at, via, feed
+    )
+
+
+def _feed(subgraph: Subgraph, span: Span, nodes: Mapping[int, LineageNode]) -> Feed | None:
+    target = nodes[span.link.to_id].entity
+    origins = {
+        crossing: nodes[crossing.origin].entity
+        if crossing.job is None or nodes[crossing.job].entity
+        else None
+        for crossing in span.crossings
+    }
+    if target is None or not any(origins.values()):
+        return None
+    return Feed(target, origins, subgraph.at, subgraph.taken)

@@ -5,9 +5,9 @@ from datetime import timedelta
 
 from sqlalchemy import Connection, exists, func, select
 
-from lakegraph.lineage.runs import EPOCH, microseconds
 from lakegraph.model.batches import grouped
 from lakegraph.model.errors import BadInput
+from lakegraph.model.intervals import EPOCH, microseconds
 from lakegraph.model.limits import Limits
 from lakegraph.model.lineage import Run, RunState
 from lakegraph.model.paging import Order, Page, PageRequest

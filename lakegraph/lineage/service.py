@@ -3,20 +3,24 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from lakegraph.access.access import Access
+from lakegraph.access.capabilities import refusal
 from lakegraph.access.paths import Found
 from lakegraph.identity.aliases import read_aliases
 from lakegraph.lineage.run_pages import read_run_pages
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
+from lakegraph.model.capability import Capability
 from lakegraph.model.entities import DataFlow, DataJob, Dataset, Entity
 from lakegraph.model.errors import LakegraphError, Outcome, attempt, outcome_of, unwrap
 from lakegraph.model.limits import Limits
-from lakegraph.model.lineage import Alias, LineageDirection, Run
+from lakegraph.model.lineage import Alias, LineageDirection, Period, Run, Usage
 from lakegraph.model.paging import Order, Page, PageRequest
 from lakegraph.store.column_types import among
 from lakegraph.store.graph import Vertex, read_neighbours, read_vertices
+from lakegraph.store.names import Fact, read_facts
 from lakegraph.store.store import Store
 from lakegraph.store.tables import entities
+from lakegraph.store.usage import read_usage
 
 BY_NAME: Order[Entity] = Order(
     "members", lambda entity: (entity.qualified_name, entity.urn), (str, str)
@@ -35,6 +39,25 @@ class LineageService:
     async def aliases(self, caller: Caller, datasets: Sequence[Dataset]) -> list[list[Alias]]:
         aliases = await self._store.read(read_aliases, caller.workspace, {d.urn for d in datasets})
         return [aliases[dataset.urn] for dataset in datasets]
+
+    async def usage(
+        self, caller: Caller, keys: Sequence[tuple[Dataset, Period]]
+    ) -> list[Outcome[Usage]]:
+        counted = {
+            period: await self._store.read(
+                read_usage, caller.workspace, {dataset.urn for dataset, _ in alike}, period.since
+            )
+            for period, alike in grouped(keys, lambda key: key[1]).items()
+        }
+        return [
+            refusal(caller, dataset, Capability.LINEAGE)
+            or counted[period].get(dataset.urn, Usage())
+            for dataset, period in keys
+        ]
+
+    async def asset_details(self, name_ids: Sequence[int], detail: str) -> list[str | None]:
+        facts = await self._store.read(read_facts, name_ids, Fact.ASSET)
+        return [facts[id_].value[detail] if id_ in facts else None for id_ in name_ids]
 
     async def flows(self, caller: Caller, flow_ids: Sequence[int]) -> list[Found]:
         vertices = await self._store.read(read_vertices, among(entities.c.id, flow_ids))

@@ -190,6 +190,22 @@ class DataFlow(Reported):
     kind: ClassVar = EntityKind.DATA_FLOW
 
 
+@dataclass(slots=True, eq=False)
+class Chart(Reported):
+    kind: ClassVar = EntityKind.CHART
+
+
+@dataclass(slots=True, eq=False)
+class Dashboard(Reported):
+    kind: ClassVar = EntityKind.DASHBOARD
+
+
+@dataclass(slots=True, eq=False)
+class MlAsset(Reported):
+    kind: ClassVar = EntityKind.ML_ASSET
+
+
+Asset: TypeAlias = Chart | Dashboard | MlAsset
 Dataset: TypeAlias = Table | ExternalDataset
 
 
@@ -198,7 +214,8 @@ class Column:
     kind: ClassVar = EntityKind.COLUMN
     dataset: Dataset
     parts: tuple[str, ...]
-    position: int
+    # None for one that only lineage names.
+    position: int | None
     data_type: str | None
     is_nullable: bool | None
     comment: str | None
@@ -206,7 +223,7 @@ class Column:
 
     @classmethod
     def of(
-        cls, dataset: Dataset, field: Field, position: int, within: tuple[str, ...] = ()
+        cls, dataset: Dataset, field: Field, position: int | None, within: tuple[str, ...] = ()
     ) -> "Column":
         return cls(dataset, (*within, field.name), position, *field[1:])
 
@@ -242,5 +259,5 @@ class Column:
         return self.dataset.platform
 
 
-Traceable: TypeAlias = Dataset | DataJob
-Entity: TypeAlias = Catalog | Schema | Table | ExternalDataset | Column | DataJob | DataFlow
+Traceable: TypeAlias = Dataset | DataJob | Asset
+Entity: TypeAlias = Catalog | Schema | Traceable | Column | DataFlow

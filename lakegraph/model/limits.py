@@ -27,6 +27,8 @@ class Limits(Settings):
     tags: PositiveInt = 100
     owners: PositiveInt = 100
     quality_rules: PositiveInt = 500
+    sources: PositiveInt = 200
+    upstreams: PositiveInt = 1_000
 
     def check(self, limit: str, amount: int, what: str) -> None:
         if amount > getattr(self, limit):

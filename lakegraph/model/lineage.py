@@ -1,12 +1,18 @@
 """Runs, and the graph as one caller sees it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
+from typing import TypeVar
 
-from lakegraph.model.entities import Entity, EntityKind
-from lakegraph.model.paging import Page
+from lakegraph.model.entities import Entity, EntityKind, ExternalDataset, Table
+from lakegraph.model.mappings import Feed
+
+# The sources that nobody configures: people's edits, and the engines' view definitions.
+MANUAL_SOURCE = "manual"
+VIEWS_SOURCE = "views"
+BUILT_IN_SOURCES = frozenset({MANUAL_SOURCE, VIEWS_SOURCE})
 
 
 class RunState(StrEnum):
@@ -39,6 +45,13 @@ class Confidence(StrEnum):
     PARSED = "PARSED"
 
 
+_BY_STRENGTH: list[str] = list(Confidence)
+
+
+def strongest(confidences: Iterable[str]) -> Confidence:
+    return Confidence(min(confidences, key=_BY_STRENGTH.index))
+
+
 @dataclass(frozen=True, slots=True)
 class Run:
     run_id: str
@@ -54,11 +67,47 @@ class Alias:
     reason: str
 
 
+class UnmatchedReason(StrEnum):
+    NOT_LISTED = "NOT_LISTED"
+    OTHER_SYSTEM = "OTHER_SYSTEM"
+
+
+@dataclass(frozen=True, slots=True)
+class UnmatchedName:
+    dataset: ExternalDataset
+    reason: UnmatchedReason
+    candidates: Sequence[Table]
+
+
+@dataclass(frozen=True, slots=True)
+class Period:
+    since: datetime | None
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    query_count: int = 0
+    user_count: int = 0
+    last_queried_at: datetime | None = None
+
+
 @dataclass(frozen=True, slots=True)
 class LineageRequest:
     direction: LineageDirection = LineageDirection.BOTH
     depth: int | None = 3
     max_nodes: int = 1000
+    column: str | None = None
+    platforms: frozenset[str] | None = None
+    collapse_jobs: bool = False
+    as_of: datetime | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class ProjectRequest:
+    source: str | None
+    max_nodes: int
+    collapse_jobs: bool
+    as_of: datetime | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,6 +129,9 @@ class LineageEdge:
     sources: Sequence[str]
     confidence: Confidence
     last_seen_at: datetime | None
+    via_jobs: Sequence[LineageNode]
+    # None where it can show no columns.
+    feed: Feed | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,12 +149,41 @@ class LineageGraph:
 
 
 @dataclass(frozen=True, slots=True)
-class Impact:
-    node: LineageNode
-    path: Sequence[LineageNode]
+class EdgeChange:
+    before: LineageEdge
+    after: LineageEdge
 
 
-@dataclass(eq=False)
-class ImpactPage(Page[Impact]):
-    truncated: bool
-    warnings: Sequence[SourceWarning]
+@dataclass(frozen=True, slots=True)
+class LineageDiff:
+    before: LineageGraph
+    after: LineageGraph
+    changed_edges: Sequence[EdgeChange]
+
+    @property
+    def added_nodes(self) -> list[LineageNode]:
+        return _only_in(self.after.nodes, self.before.nodes)
+
+    @property
+    def removed_nodes(self) -> list[LineageNode]:
+        return _only_in(self.before.nodes, self.after.nodes)
+
+    @property
+    def added_edges(self) -> list[LineageEdge]:
+        return _only_in(self.after.edges, self.before.edges)
+
+    @property
+    def removed_edges(self) -> list[LineageEdge]:
+        return _only_in(self.before.edges, self.after.edges)
+
+    @property
+    def truncated(self) -> bool:
+        return self.before.truncated or self.after.truncated
+
+
+_Keyed = TypeVar("_Keyed", LineageNode, LineageEdge)
+
+
+def _only_in(these: Sequence[_Keyed], those: Sequence[_Keyed]) -> list[_Keyed]:
+    keys = {each.key for each in those}
+    return [each for each in these if each.key not in keys]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
+from typing import NamedTuple
 
 
 class SyncSubject(StrEnum):
@@ -16,6 +17,13 @@ class SyncState(StrEnum):
     FAILED = "FAILED"
 
 
+class SyncKey(NamedTuple):
+    subject: SyncSubject
+    name: str
+    # Empty for an engine, which belongs to the installation.
+    workspace: str = ""
+
+
 @dataclass(slots=True)
 class SyncReport:
     """For the operator: it counts and names objects whoever may see them."""
@@ -25,6 +33,8 @@ class SyncReport:
     warnings: list[str] = field(default_factory=list)
     # Catalog name to the number of tables that would have been removed.
     held: dict[str, int] = field(default_factory=dict)
+    # The failures that name no table, which an admin may be shown.
+    problems: list[str] = field(default_factory=list)
 
     def count(self, what: str, amount: int) -> None:
         self.counts[what] = self.counts.get(what, 0) + amount
@@ -44,3 +54,4 @@ class SyncStatus:
     finished_at: datetime | None = None
     succeeded_at: datetime | None = None
     held_catalogs: tuple[str, ...] = ()
+    problems: tuple[str, ...] = ()

@@ -58,6 +58,12 @@ def job_urn(flow: str, name: str, foreign_namespace: str | None = None) -> str:
     return f"urn:li:dataJob:({flow},{'@'.join(escaped(p).replace('@', '%40') for p in parts)})"
 
 
+def asset_urn(type_: str, platform: str, id_: str) -> str:
+    if type_ in ("chart", "dashboard"):
+        return f"urn:li:{type_}:({escaped(platform)},{escaped(id_)})"
+    return f"urn:li:{type_}:(urn:li:dataPlatform:{escaped(platform)},{escaped(id_)},{DEFAULT_ENV})"
+
+
 @dataclass(frozen=True, slots=True)
 class UrnScheme:
     """How the objects of one catalog are named. It is fixed when the catalog is first seen."""

@@ -51,6 +51,13 @@ class ColumnLineage(NamedTuple):
     confidence: Confidence
 
 
+class Query(NamedTuple):
+    """SQL that is read and never stored, so it may hold literals."""
+
+    text: str
+    dialect: str | None = None
+
+
 class ModelDetails(NamedTuple):
     """Says that a dataset is built by a project's model."""
 
@@ -111,6 +118,8 @@ class JobRecord:
     sql: str | None = None
     # Its inputs and outputs were read from its SQL, and not reported by what ran it.
     is_parsed: bool = False
+    # Parsed for the column lineage that its outputs lack.
+    query: Query | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,7 +10,8 @@ from lakegraph.model.entities import EntityKind
 from lakegraph.model.lineage import LineageDirection
 from lakegraph.model.paths import TablePath
 from lakegraph.store.column_types import among
-from lakegraph.store.tables import edges, entities, entity_names, known_urns
+from lakegraph.store.names import Fact
+from lakegraph.store.tables import edges, entities, entity_names, known_urns, name_facts
 
 
 class Vertex(NamedTuple):
@@ -104,3 +105,13 @@ def read_neighbours(
     query = query.where(among(near, ids))
     rows = db.execute(query if with_retired else query.where(edges.c.is_current))
     return [(Link(*row[: len(_LINK)]), Vertex(*row[len(_LINK) :])) for row in rows]
+
+
+def read_models(db: Connection, workspace: str, source: str | None = None) -> dict[Vertex, Any]:
+    """Each dataset that a project's model builds, with what was last said of that model."""
+    f = name_facts.c
+    query = named_vertices(f.value).join(name_facts, f.name_id == entity_names.c.name_id)
+    query = query.where(f.attribute == Fact.MODEL, entities.c.workspace == workspace)
+    query = query.order_by(f.observed_at, f.source)
+    found = keyed_vertices(db, query if source is None else query.where(f.source == source))
+    return {vertex: details for details, vertex in found}

@@ -17,7 +17,13 @@ class NameKind(StrEnum):
     DATASET = "dataset"
     # Said to be a table's name, even where its namespace is a folder.
     TABLE = "table"
+    # A dataset that only a column mapping names. That alone does not make it exist.
+    MENTION = "mention"
     JOB = "job"
+    # The namespace holds the platform.
+    CHART = "chart"
+    DASHBOARD = "dashboard"
+    ML_ASSET = "ml_asset"
     # A catalog object's own URN. The namespace holds its EntityKind.
     URN = "urn"
 
@@ -30,6 +36,10 @@ class Name(NamedTuple):
 
 class Fact(StrEnum):
     COLUMNS = "columns"
+    # Only those that somebody documented.
+    SOME_COLUMNS = "some_columns"
+    MODEL = "model"
+    ASSET = "asset"
     SQL = "sql"
     PLATFORM = "platform"
     # What a job's children run on: all that is known of a parent that sends no events.

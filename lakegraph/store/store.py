@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from typing import Concatenate, ParamSpec, TypeVar
 
 from sqlalchemy import Connection, exc
@@ -28,12 +29,15 @@ class Store:
         self, query: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """All of `query`'s statements see the same committed state."""
-
-        def run() -> T:
-            with self._transaction(writes=False) as db:
-                return query(db, *args, **kwargs)
-
+        run = partial(self.read_here, query, *args, **kwargs)
         return await asyncio.get_running_loop().run_in_executor(self._readers, run)
+
+    def read_here(
+        self, query: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """For code that is on a thread already."""
+        with self._transaction(writes=False) as db:
+            return query(db, *args, **kwargs)
 
     async def write(
         self, change: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs

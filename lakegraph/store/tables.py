@@ -77,13 +77,16 @@ leases = _table(
 
 syncs = _table(
     "syncs",
+    # Empty for an engine.
+    _required("workspace"),
     _required("subject"),
     _required("name"),
     _required("state"),
     _required("finished_at", Instant),
     _optional("succeeded_at", Instant),
     _required("held_catalogs", Json),
-    UniqueConstraint("subject", "name"),
+    _required("problems", Json),
+    UniqueConstraint("workspace", "subject", "name"),
 )
 
 connections = _table(
@@ -116,6 +119,37 @@ bindings = _table(
     _required("name_in_engine"),
     _optional("connector"),
     UniqueConstraint("catalog_id", "engine_id"),
+)
+
+# A workspace's configuration
+
+sources = _table(
+    "sources",
+    _required("workspace"),
+    _required("name"),
+    _required("kind"),
+    _required("origin"),
+    _required("settings", Json),
+    UniqueConstraint("workspace", "name"),
+)
+
+workspace_values = _table(
+    "workspace_values",
+    _required("workspace"),
+    _required("key"),
+    _required("value"),
+    UniqueConstraint("workspace", "key"),
+)
+
+audit_entries = _table(
+    "audit_entries",
+    _required("workspace"),
+    _required("action"),
+    _required("actor"),
+    _required("at", Instant),
+    _required("before", Json),
+    _required("after", Json),
+    Index(None, "workspace", "id"),
 )
 
 # The snapshot
@@ -196,6 +230,14 @@ alias_claims = _table(
     UniqueConstraint("name_id", "alias_id", "source"),
 )
 
+# Names that an admin holds apart, whatever is claimed.
+separations = _table(
+    "separations",
+    _link("name_id", "names"),
+    _link("other_id", "names", index=True),
+    UniqueConstraint("name_id", "other_id"),
+)
+
 job_parents = _table(
     "job_parents",
     _link("name_id", "names"),
@@ -222,11 +264,28 @@ runs = _table(
     _required("inputs", Json),
     _required("outputs", Json),
     _required("lifecycle", Json),
+    # Each output, with the digest of a column lineage that was reported for it.
+    _required("column_digests", Json),
+    _required("confidence"),
     # From then on the run says nothing about the job's inputs, and may be pruned.
     _optional("superseded_at", Instant),
     UniqueConstraint("run_id", "job_id", "source"),
     Index(None, "job_id", "superseded_at"),
     Index(None, "job_id", "first_event_at"),
+)
+
+# When each run wrote each output. Like a drop, it outlives its run.
+writes = _table(
+    "writes",
+    _required("run_row_id", Id),
+    _link("job_id", "names"),
+    _link("name_id", "names"),
+    _required("source"),
+    _required("first_event_at", Instant),
+    _required("last_event_at", Instant),
+    _optional("completed_at", Instant),
+    UniqueConstraint("run_row_id", "name_id"),
+    Index(None, "name_id", "first_event_at"),
 )
 
 drops = _table(
@@ -244,12 +303,54 @@ edge_facts = _table(
     _link("to_id", "names", index=True),
     _required("kind"),
     _required("source"),
+    # The file or view that asserts it, where a source has several.
+    _required("part"),
     _required("confidence"),
     # When it held, as [from, until] in microseconds of event time. An open one ends in null.
     _required("intervals", Json),
+    # For an input: each output for whose sake it held longer, with those intervals.
+    _optional("kept_for", Json),
     _required("last_seen_at", Instant),
     _optional("last_completed_at", Instant),
-    UniqueConstraint("from_id", "to_id", "kind", "source"),
+    UniqueConstraint("from_id", "to_id", "kind", "source", "part"),
+)
+
+# One row holds all that one dataset's columns give one target.
+column_facts = _table(
+    "column_facts",
+    _link("from_id", "names", index=True),
+    _link("to_id", "names", index=True),
+    Column("job_id", Id, ForeignKey("names.id"), index=True),
+    _required("source"),
+    _required("part"),
+    # Of what a run reported for the output, or of the target's definition.
+    _required("digest"),
+    # Each is [column, target column or null, is indirect].
+    _required("links", Json),
+    _required("is_complete", Boolean),
+    _required("confidence"),
+    _required("intervals", Json),
+    _required("is_current", Boolean),
+)
+
+suppressions = _table(
+    "suppressions",
+    _link("from_id", "names"),
+    _link("to_id", "names", index=True),
+    _required("intervals", Json),
+    UniqueConstraint("from_id", "to_id"),
+)
+
+reads = _table(
+    "reads",
+    _link("name_id", "names"),
+    _required("source"),
+    # Digests: only how many there are is ever asked.
+    _required("query"),
+    _optional("reader"),
+    _required("at", Instant),
+    UniqueConstraint("query", "name_id", "source"),
+    Index(None, "name_id", "at"),
 )
 
 # Annotations

@@ -10,6 +10,22 @@ TABLE = "lake.curated.orders"
 READ = {"COLUMNS", "PREVIEW", "HISTORY", "LINEAGE", "READ_QUALITY"}
 EDIT = {"EDIT_DESCRIPTION", "EDIT_TAGS", "EDIT_OWNERS", "EDIT_QUALITY", "EDIT_LINEAGE"}
 PAT = {"kind": "USER", "name": "pat"}
+REF, OTHER = f'{{name: "{TABLE}"}}', '{name: "lake.raw.orders"}'
+# Each mutation with an input for it, in an order in which all of them work.
+LINEAGE_EDITS = {
+    "addUpstreams": f"ref: {REF}, upstreams: [{OTHER}]",
+    "suppressEdge": f"from: {OTHER}, to: {REF}",
+    "restoreEdge": f"from: {OTHER}, to: {REF}",
+    "removeUpstreams": f"ref: {REF}, upstreams: [{OTHER}]",
+}
+FOR_ADMINS = {
+    "sync": "",
+    "mergeDatasets": f"ref: {REF}, other: {REF}",
+    "removeAlias": f'ref: {REF}, alias: "a/b"',
+    "setSources": "sources: []",
+    "removeSource": 'name: "none"',
+    "setModelProfile": "profile: DBT",
+}
 
 # Pat's roles, what Pat is made an owner of and as whom, and what Pat may then do with TABLE.
 CASES = {
@@ -42,8 +58,20 @@ def test_capabilities_and_what_they_guard_agree_for_each_role(gateway, case):
 
     posted = gateway.http.post("/api/v1/lineage", json=event("j"), headers=pat.headers)
     assert posted.status_code == (200 if {"ingester", "platform_admin"} & set(roles) else 403)
-    for query in ("mutation { sync(input: {}) { __typename } }", "{ syncs { name } }"):
-        assert code_of(pat.reply(query)) == (None if "platform_admin" in roles else "FORBIDDEN")
+    for name, given in LINEAGE_EDITS.items():
+        reply = pat.reply(f"mutation {{ {name}(input: {{{given}}}) {{ __typename }} }}")
+        assert code_of(reply) == (None if offered >= EDIT else "FORBIDDEN")
+    for query in (
+        *(
+            f"mutation {{ {m}(input: {{{given}}}) {{ __typename }} }}"
+            for m, given in FOR_ADMINS.items()
+        ),
+        *(
+            f"{{ {field} {{ __typename }} }}"
+            for field in ("syncs", "sources", "auditLog", "unmatchedNames")
+        ),
+    ):
+        assert (code_of(pat.reply(query)) == "FORBIDDEN") == ("platform_admin" not in roles), query
 
 
 def test_a_tables_owner_may_edit_its_columns_until_removed(gateway):
@@ -83,7 +111,7 @@ def test_the_type_of_an_object_is_judged_before_the_callers_role(gateway):
     job = jobs(gateway.admin, "id capabilities flow { capabilities }")["j"]
     notes = ["EDIT_DESCRIPTION", "EDIT_TAGS", "EDIT_OWNERS"]
 
-    assert job["capabilities"] == ["READ_SQL", "LINEAGE", *notes]
+    assert job["capabilities"] == ["READ_SQL", "LINEAGE", *notes, "EDIT_LINEAGE"]
     assert job["flow"]["capabilities"] == notes
     assert gateway.admin.get({"name": "a.b"}, "capabilities")["capabilities"] == [
         "COLUMNS",
@@ -114,8 +142,10 @@ def test_every_field_with_a_resolver_declares_its_guard():
     }
     mutations = {name: needs for (owner, name), needs in guards.items() if owner == "Mutation"}
 
-    assert mutations == {name: capability for name, (capability, _) in EDITS.items()} | {
-        "sync": Guard.ADMIN
+    assert mutations == {
+        **{name: capability for name, (capability, _) in EDITS.items()},
+        **dict.fromkeys(LINEAGE_EDITS, "EDIT_LINEAGE"),
+        **dict.fromkeys(FOR_ADMINS, Guard.ADMIN),
     }
 
 
@@ -126,7 +156,11 @@ def test_every_guarded_field_fails_with_the_code_that_can_gives(gateway):
         for owner, name, field in resolved_fields()
         if owner == "Table" and isinstance(needs := field.metadata[Declaration].needs, Capability)
     }
-    selections = {"viewDefinition": "viewDefinition", "column": 'column(path: "id") { id }'}
+    selections = {
+        **{name: name for name in ("viewDefinition", "upstreamCount", "downstreamCount")},
+        "column": 'column(path: "id") { id }',
+        "lineageDiff": 'lineageDiff(from: "2025-01-01T00:00:00Z") { truncated }',
+    }
 
     assert len(guarded) >= 6
     for name, needs in guarded.items():

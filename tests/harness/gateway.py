@@ -71,7 +71,7 @@ class Client:
         return names(self.ask(query, k=kinds or None), field)
 
     def mutation_reply(self, mutation, subject, fields="__typename", **given):
-        types = {"Tags": "TagsInput", "Owners": "OwnersInput"}
+        types = {"Tags": "TagsInput", "Owners": "OwnersInput", "Upstreams": "UpstreamsInput"}
         suffix = mutation.removeprefix("add").removeprefix("remove")
         type_ = types.get(suffix, f"{mutation[0].upper()}{mutation[1:]}Input")
         query = f"mutation($input: {type_}!) {{ {mutation}(input: $input) {{ {fields} }} }}"

@@ -7,7 +7,7 @@ from lakegraph.model.batches import grouped
 from lakegraph.model.entities import Field
 from lakegraph.sources.dbt import values
 from lakegraph.sources.records import ColumnPath
-from lakegraph.sources.sql.naming import MAX_NAME_CHARACTERS
+from lakegraph.sources.table_names import MAX_NAME_CHARACTERS
 from lakegraph.sql.row_types import members_of
 
 MAX_NESTING = 32

@@ -8,9 +8,9 @@ from lakegraph.model.lineage import Confidence, LineageEdgeKind
 from lakegraph.sources.contract import ReadContext
 from lakegraph.sources.dbt import values
 from lakegraph.sources.dbt.manifest import BUILT_TYPES, Manifest, Node, Table
+from lakegraph.sources.flows import column_lineage
 from lakegraph.sources.records import ColumnLineage, EdgeRecord, ReportedName
-from lakegraph.sources.sql.flows import column_lineage
-from lakegraph.sources.sql.naming import Naming, folded
+from lakegraph.sources.table_names import Naming, folded
 from lakegraph.sql.lineage.extractor import analyse
 from lakegraph.sql.lineage.results import Flow, TableName
 

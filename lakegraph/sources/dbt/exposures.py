@@ -10,7 +10,7 @@ from lakegraph.model.text import made_storable
 from lakegraph.sources.dbt import values
 from lakegraph.sources.dbt.manifest import SEMANTIC_TYPES, Manifest, Node
 from lakegraph.sources.records import AssetName, AssetRecord, EdgeRecord
-from lakegraph.sources.sql.naming import MAX_NAME_CHARACTERS
+from lakegraph.sources.table_names import MAX_NAME_CHARACTERS
 
 # No @ before the path, since an address can hold a password.
 _WEB_ADDRESS = re.compile(r"https?://[^\s/?#@]+(?:[/?#].*)?", re.IGNORECASE)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from lakegraph.model.errors import BadInput
 from lakegraph.sources.dbt import values
 from lakegraph.sources.records import ReportedName
-from lakegraph.sources.sql.naming import MAX_NAME_CHARACTERS, Naming
+from lakegraph.sources.table_names import MAX_NAME_CHARACTERS, Naming
 
 BUILT_TYPES = ("model", "seed", "snapshot")
 SEMANTIC_TYPES = ("metric", "semantic_model", "saved_query")

@@ -18,8 +18,8 @@ from lakegraph.sources.dbt.edges import ModelEdges
 from lakegraph.sources.dbt.exposures import exposure_records
 from lakegraph.sources.dbt.manifest import BUILT_TYPES, Manifest
 from lakegraph.sources.records import Record, Snapshot
-from lakegraph.sources.sql.naming import PLATFORM_PATTERN, Namespace, Naming, Platform
-from lakegraph.sources.sql.times import read_time
+from lakegraph.sources.table_names import PLATFORM_PATTERN, Namespace, Naming, Platform
+from lakegraph.sources.times import read_time
 
 NEWEST_VERSION = 12
 LONGEST_SHOWN_ID = 300

@@ -4,14 +4,17 @@ What identifies an event must be right, or it is refused with the place named. P
 from the specification in everything else, so that is read where it can be and otherwise ignored.
 """
 
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from lakegraph.model.errors import BadInput
-from lakegraph.model.lineage import RunState
+from lakegraph.model.lineage import Confidence, RunState
 from lakegraph.model.text import is_storable
 from lakegraph.sources.openlineage import facets
-from lakegraph.sources.records import DatasetRecord, JobRecord, Record, ReportedName, Symlink
+from lakegraph.sources.openlineage.column_lineage import fed_by
+from lakegraph.sources.openlineage.queries import grouped_by_statement
+from lakegraph.sources.records import DatasetRecord, JobRecord, Query, Record, ReportedName, Symlink
 
 MAX_NAME_CHARACTERS = 2_000
 MAX_RUN_ID_CHARACTERS = 250
@@ -40,27 +43,34 @@ def _job_event(event: dict[str, Any]) -> JobRecord:
     run = None if event.get("run") is None else _object(event["run"], "`run`")
     event_type = _event_type(event)
     parent = facets.facet(run, "parent") or facets.facet(run, "parentRun")
-    return JobRecord(
+    confidence = Confidence.DECLARED if run is None else Confidence.OBSERVED
+    sql = facets.text(event["job"], "sql", "query")
+    job = JobRecord(
         name,
         at,
         run_id=None if run is None else _text(run.get("runId"), "run.runId", MAX_RUN_ID_CHARACTERS),
         state=STATES[event_type],
         is_start=event_type == "START",
-        inputs=_datasets(event, "inputs", at),
-        outputs=_datasets(event, "outputs", at),
+        inputs=[_dataset(*each, at) for each in _listed(event, "inputs")],
+        outputs=[
+            replace(_dataset(output, place, at), fed_by=fed_by(output, _optional_name, confidence))
+            for output, place in _listed(event, "outputs")
+        ],
         parent=_optional_name(parent.get("job")),
         root=_optional_name(facets.mapping(parent.get("root")).get("job")),
         platform=facets.platform(event),
         description=facets.text(event["job"], "documentation", "description"),
-        sql=facets.text(event["job"], "sql", "query"),
+        sql=sql,
+        query=Query(sql, facets.text(event["job"], "sql", "dialect")) if sql else None,
     )
+    return grouped_by_statement(job, facets.text(event["job"], "jobType", "jobType"))
 
 
-def _datasets(event: dict[str, Any], key: str, at: datetime) -> list[DatasetRecord]:
+def _listed(event: dict[str, Any], key: str) -> list[tuple[object, str]]:
     listed = [] if event.get(key) is None else event[key]
     if not isinstance(listed, list):
         raise BadInput(f"`{key}` must be an array.")
-    return [_dataset(dataset, f"{key}[{index}]", at) for index, dataset in enumerate(listed)]
+    return [(dataset, f"{key}[{index}]") for index, dataset in enumerate(listed)]
 
 
 def _dataset(dataset: Any, place: str, at: datetime) -> DatasetRecord:

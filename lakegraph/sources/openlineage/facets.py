@@ -29,13 +29,13 @@ def facet(owner: object, name: str) -> dict[str, Any]:
 def text(owner: object, name: str, key: str) -> str | None:
     """Empty where the producer withdraws the facet, and None where it says nothing."""
     found = facet(owner, name)
-    return "" if found.get("_deleted") is True else _string(found.get(key))
+    return "" if found.get("_deleted") is True else string(found.get(key))
 
 
 def platform(event: dict[str, Any]) -> str | None:
     if integration := text(event["job"], "jobType", "integration"):
         return integration.lower()[:100]
-    mentioned = _PRODUCERS.findall(_string(event.get("producer")) or "")
+    mentioned = _PRODUCERS.findall(string(event.get("producer")) or "")
     return mentioned[-1].lower() if mentioned else None
 
 
@@ -44,8 +44,8 @@ def columns(holder: dict[str, Any], depth: int = 0) -> tuple[Field, ...]:
         return ()
     fields: dict[str, Field] = {}
     for field in objects(holder.get("fields")):
-        if name := _string(field.get("name")):
-            type_, comment = _string(field.get("type")), _string(field.get("description"))
+        if name := string(field.get("name")):
+            type_, comment = string(field.get("type")), string(field.get("description"))
             fields.setdefault(name, Field(name, type_, None, comment, columns(field, depth + 1)))
     return tuple(fields.values())
 
@@ -58,5 +58,5 @@ def without_credentials(namespace: str) -> str:
     return _URL_PARAMETERS.sub("", _PASSWORD.sub("", namespace))
 
 
-def _string(value: object) -> str | None:
+def string(value: object) -> str | None:
     return made_storable(value) if isinstance(value, str) and value.strip() else None

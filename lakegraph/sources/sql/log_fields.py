@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from lakegraph.model.errors import BadInput
 from lakegraph.model.text import made_storable
-from lakegraph.sources.sql.times import read_time
+from lakegraph.sources.times import read_time
 
 MAX_ID_CHARACTERS = 250
 # As `field_key` spells them. The first that a row fills is used.

@@ -10,10 +10,10 @@ from lakegraph.sources.json_stream import Located
 from lakegraph.sources.parsed import query_job_name
 from lakegraph.sources.records import DatasetRecord, JobRecord, ReadRecord, Record
 from lakegraph.sources.sql.log_fields import LoggedQuery, logged_query
-from lakegraph.sources.sql.naming import MAX_NAME_CHARACTERS
 from lakegraph.sources.sql.problems import file_problem, line_problem
 from lakegraph.sources.sql.query_shapes import QueryShape, QueryShapes
 from lakegraph.sources.sql.settings import SqlSettings
+from lakegraph.sources.table_names import MAX_NAME_CHARACTERS
 
 
 class Logs:

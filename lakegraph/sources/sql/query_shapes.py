@@ -8,10 +8,10 @@ from typing import TypeAlias
 
 from lakegraph.model.entities import Field
 from lakegraph.sources.contract import ReadContext
+from lakegraph.sources.flows import column_lineage, origins
 from lakegraph.sources.records import ColumnLineage, ReportedName
-from lakegraph.sources.sql.flows import column_lineage, origins
-from lakegraph.sources.sql.naming import Naming
 from lakegraph.sources.sql.vocabulary import Vocabulary
+from lakegraph.sources.table_names import Naming
 from lakegraph.sql.fingerprints import fingerprint, without_literals
 from lakegraph.sql.lineage.extractor import ColumnsOf, analyse
 from lakegraph.sql.lineage.results import Analysis, Flow, TableName

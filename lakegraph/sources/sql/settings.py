@@ -4,7 +4,7 @@ from pydantic import Field
 
 from lakegraph.model.settings import LocalPath
 from lakegraph.sources.contract import SourceSettings
-from lakegraph.sources.sql.naming import Namespace, Naming, Platform, SettingText
+from lakegraph.sources.table_names import Namespace, Naming, Platform, SettingText
 
 
 class SqlSettings(SourceSettings):

@@ -39,13 +39,15 @@ def upgrade() -> None:
     )
     _create(
         "syncs",
+        sa.Column("workspace", TEXT, nullable=False),
         sa.Column("subject", TEXT, nullable=False),
         sa.Column("name", TEXT, nullable=False),
         sa.Column("state", TEXT, nullable=False),
         sa.Column("finished_at", INSTANT, nullable=False),
         sa.Column("succeeded_at", INSTANT),
         sa.Column("held_catalogs", sa.JSON, nullable=False),
-        sa.UniqueConstraint("subject", "name", name="uq_syncs_subject_name"),
+        sa.Column("problems", sa.JSON, nullable=False),
+        sa.UniqueConstraint("workspace", "subject", "name", name="uq_syncs_workspace_subject_name"),
     )
     _create(
         "connections",
@@ -94,6 +96,32 @@ def upgrade() -> None:
         sa.Column("name_in_engine", TEXT, nullable=False),
         sa.Column("connector", TEXT),
         sa.UniqueConstraint("catalog_id", "engine_id", name="uq_bindings_catalog_id_engine_id"),
+    )
+    _create(
+        "sources",
+        sa.Column("workspace", TEXT, nullable=False),
+        sa.Column("name", TEXT, nullable=False),
+        sa.Column("kind", TEXT, nullable=False),
+        sa.Column("origin", TEXT, nullable=False),
+        sa.Column("settings", sa.JSON, nullable=False),
+        sa.UniqueConstraint("workspace", "name", name="uq_sources_workspace_name"),
+    )
+    _create(
+        "workspace_values",
+        sa.Column("workspace", TEXT, nullable=False),
+        sa.Column("key", TEXT, nullable=False),
+        sa.Column("value", TEXT, nullable=False),
+        sa.UniqueConstraint("workspace", "key", name="uq_workspace_values_workspace_key"),
+    )
+    _create(
+        "audit_entries",
+        sa.Column("workspace", TEXT, nullable=False),
+        sa.Column("action", TEXT, nullable=False),
+        sa.Column("actor", TEXT, nullable=False),
+        sa.Column("at", INSTANT, nullable=False),
+        sa.Column("before", sa.JSON, nullable=False),
+        sa.Column("after", sa.JSON, nullable=False),
+        sa.Index("ix_audit_entries_workspace_id", "workspace", "id"),
     )
     _create(
         "schemas",
@@ -196,6 +224,20 @@ def upgrade() -> None:
         sa.Index("ix_alias_claims_alias_id", "alias_id"),
     )
     _create(
+        "separations",
+        sa.Column(
+            "name_id", ID, sa.ForeignKey("names.id", name="fk_separations_name_id"), nullable=False
+        ),
+        sa.Column(
+            "other_id",
+            ID,
+            sa.ForeignKey("names.id", name="fk_separations_other_id"),
+            nullable=False,
+        ),
+        sa.UniqueConstraint("name_id", "other_id", name="uq_separations_name_id_other_id"),
+        sa.Index("ix_separations_other_id", "other_id"),
+    )
+    _create(
         "job_parents",
         sa.Column(
             "name_id", ID, sa.ForeignKey("names.id", name="fk_job_parents_name_id"), nullable=False
@@ -233,10 +275,26 @@ def upgrade() -> None:
         sa.Column("inputs", sa.JSON, nullable=False),
         sa.Column("outputs", sa.JSON, nullable=False),
         sa.Column("lifecycle", sa.JSON, nullable=False),
+        sa.Column("column_digests", sa.JSON, nullable=False),
+        sa.Column("confidence", TEXT, nullable=False),
         sa.Column("superseded_at", INSTANT),
         sa.UniqueConstraint("run_id", "job_id", "source", name="uq_runs_run_id_job_id_source"),
         sa.Index("ix_runs_job_id_first_event_at", "job_id", "first_event_at"),
         sa.Index("ix_runs_job_id_superseded_at", "job_id", "superseded_at"),
+    )
+    _create(
+        "writes",
+        sa.Column("run_row_id", ID, nullable=False),
+        sa.Column("job_id", ID, sa.ForeignKey("names.id", name="fk_writes_job_id"), nullable=False),
+        sa.Column(
+            "name_id", ID, sa.ForeignKey("names.id", name="fk_writes_name_id"), nullable=False
+        ),
+        sa.Column("source", TEXT, nullable=False),
+        sa.Column("first_event_at", INSTANT, nullable=False),
+        sa.Column("last_event_at", INSTANT, nullable=False),
+        sa.Column("completed_at", INSTANT),
+        sa.UniqueConstraint("run_row_id", "name_id", name="uq_writes_run_row_id_name_id"),
+        sa.Index("ix_writes_name_id_first_event_at", "name_id", "first_event_at"),
     )
     _create(
         "drops",
@@ -259,14 +317,66 @@ def upgrade() -> None:
         ),
         sa.Column("kind", TEXT, nullable=False),
         sa.Column("source", TEXT, nullable=False),
+        sa.Column("part", TEXT, nullable=False),
         sa.Column("confidence", TEXT, nullable=False),
         sa.Column("intervals", sa.JSON, nullable=False),
+        sa.Column("kept_for", sa.JSON),
         sa.Column("last_seen_at", INSTANT, nullable=False),
         sa.Column("last_completed_at", INSTANT),
         sa.UniqueConstraint(
-            "from_id", "to_id", "kind", "source", name="uq_edge_facts_from_id_to_id_kind_source"
+            "from_id",
+            "to_id",
+            "kind",
+            "source",
+            "part",
+            name="uq_edge_facts_from_id_to_id_kind_source_part",
         ),
         sa.Index("ix_edge_facts_to_id", "to_id"),
+    )
+    _create(
+        "column_facts",
+        sa.Column(
+            "from_id", ID, sa.ForeignKey("names.id", name="fk_column_facts_from_id"), nullable=False
+        ),
+        sa.Column(
+            "to_id", ID, sa.ForeignKey("names.id", name="fk_column_facts_to_id"), nullable=False
+        ),
+        sa.Column("job_id", ID, sa.ForeignKey("names.id", name="fk_column_facts_job_id")),
+        sa.Column("source", TEXT, nullable=False),
+        sa.Column("part", TEXT, nullable=False),
+        sa.Column("digest", TEXT, nullable=False),
+        sa.Column("links", sa.JSON, nullable=False),
+        sa.Column("is_complete", sa.Boolean, nullable=False),
+        sa.Column("confidence", TEXT, nullable=False),
+        sa.Column("intervals", sa.JSON, nullable=False),
+        sa.Column("is_current", sa.Boolean, nullable=False),
+        sa.Index("ix_column_facts_from_id", "from_id"),
+        sa.Index("ix_column_facts_job_id", "job_id"),
+        sa.Index("ix_column_facts_to_id", "to_id"),
+    )
+    _create(
+        "suppressions",
+        sa.Column(
+            "from_id", ID, sa.ForeignKey("names.id", name="fk_suppressions_from_id"), nullable=False
+        ),
+        sa.Column(
+            "to_id", ID, sa.ForeignKey("names.id", name="fk_suppressions_to_id"), nullable=False
+        ),
+        sa.Column("intervals", sa.JSON, nullable=False),
+        sa.UniqueConstraint("from_id", "to_id", name="uq_suppressions_from_id_to_id"),
+        sa.Index("ix_suppressions_to_id", "to_id"),
+    )
+    _create(
+        "reads",
+        sa.Column(
+            "name_id", ID, sa.ForeignKey("names.id", name="fk_reads_name_id"), nullable=False
+        ),
+        sa.Column("source", TEXT, nullable=False),
+        sa.Column("query", TEXT, nullable=False),
+        sa.Column("reader", TEXT),
+        sa.Column("at", INSTANT, nullable=False),
+        sa.UniqueConstraint("query", "name_id", "source", name="uq_reads_query_name_id_source"),
+        sa.Index("ix_reads_name_id_at", "name_id", "at"),
     )
     _create(
         "annotations",

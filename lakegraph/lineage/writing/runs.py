@@ -5,19 +5,16 @@ Everything here is a function of the set of events: order and repeats change not
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from typing import Any
 
-from lakegraph.model.lineage import RunState
+from lakegraph.model.intervals import microseconds
+from lakegraph.model.lineage import Confidence, RunState, strongest
 from lakegraph.sources.records import JobRecord
+from lakegraph.store.tables import runs
 
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # Of two endings at one instant, the later in this list stands.
 ENDINGS = (RunState.COMPLETED, RunState.ABORTED, RunState.FAILED)
-
-
-def microseconds(instant: datetime) -> int:
-    return (instant - EPOCH) // timedelta(microseconds=1)
 
 
 @dataclass(eq=False)
@@ -34,7 +31,14 @@ class RunFacts:
     outputs: set[int] = field(default_factory=set)
     # For each output whose lifecycle was mentioned: when last, and whether as a drop.
     lifecycle: dict[int, tuple[int, bool]] = field(default_factory=dict)
+    # Each output, with the digest of a column lineage that was reported for it.
+    column_digests: set[tuple[int, str]] = field(default_factory=set)
+    confidence: Confidence = Confidence.PARSED
     superseded_at: datetime | None = None
+    # Not stored. When the next run completed; the next to write each output; and to map it.
+    followed_at: datetime | None = None
+    rewritten_at: dict[int, datetime | None] = field(default_factory=dict)
+    columns_until: dict[int, datetime | None] = field(default_factory=dict)
 
     @classmethod
     def of_row(cls, row: Any) -> "RunFacts":
@@ -50,14 +54,18 @@ class RunFacts:
             set(row.inputs),
             set(row.outputs),
             {output: (at, is_drop) for output, at, is_drop in row.lifecycle},
+            {(output, digest) for output, digest in row.column_digests},
+            Confidence(row.confidence),
             row.superseded_at,
         )
 
     def as_row(self) -> dict[str, Any]:
-        return vars(self) | {
+        stored = {name: value for name, value in vars(self).items() if name in runs.c}
+        return stored | {
             "inputs": sorted(self.inputs),
             "outputs": sorted(self.outputs),
             "lifecycle": [[output, *said] for output, said in sorted(self.lifecycle.items())],
+            "column_digests": list(map(list, sorted(self.column_digests))),
         }
 
     @property
@@ -67,6 +75,11 @@ class RunFacts:
     @property
     def is_completed(self) -> bool:
         return self.state is RunState.COMPLETED
+
+    @property
+    def written_at(self) -> datetime | None:
+        """When it finished writing its outputs. A declaration writes nothing."""
+        return self.at if self.is_completed and not self.is_declaration else None
 
     @property
     def drops(self) -> list[int]:
@@ -84,6 +97,9 @@ class RunFacts:
             if dataset.is_dropped is not None:
                 said = (microseconds(event.at), dataset.is_dropped)
                 self.lifecycle[id_] = max(self.lifecycle.get(id_, said), said)
+        reported = Confidence.DECLARED if self.is_declaration else Confidence.OBSERVED
+        if not event.is_parsed:
+            self.confidence = strongest([self.confidence, reported])
         if event.is_start:
             self.started_at = min(self.started_at or event.at, event.at)
         self._add_state(RunState.COMPLETED if self.is_declaration else event.state, event.at)
@@ -99,24 +115,25 @@ class RunFacts:
             self.state, self.ended_at = state, at
 
 
-def mark_superseded(runs: Iterable[RunFacts]) -> None:
-    """A run speaks for its job's inputs until each of its outputs has a later completed run.
+def mark_superseded(its_runs: Iterable[RunFacts]) -> None:
+    """Notes when later completed runs took each run's place.
 
-    With no outputs, any later completed run ends it. A run that names no dataset ends nothing:
-    missing information never overwrites known information.
+    A run that names no dataset ends nothing, and one with no column lineage for an output does not
+    end that: missing information never overwrites known information.
     """
     next_write: dict[int, datetime] = {}
+    next_mapping: dict[int, datetime] = {}
     next_completion: datetime | None = None
-    for run in sorted(runs, key=lambda run: (run.at, run.run_id), reverse=True):
+    for run in sorted(its_runs, key=lambda run: (run.at, run.run_id), reverse=True):
         if not run.inputs and not run.outputs:
             run.superseded_at = run.at
             continue
-        if not run.outputs:
-            run.superseded_at = next_completion
-        elif run.outputs <= next_write.keys():
-            run.superseded_at = max(next_write[output] for output in run.outputs)
-        else:
-            run.superseded_at = None
+        run.followed_at = next_completion
+        run.rewritten_at = {output: next_write.get(output) for output in run.outputs}
+        run.columns_until = {output: next_mapping.get(output) for output, _ in run.column_digests}
+        ends = [run.followed_at, *run.rewritten_at.values(), *run.columns_until.values()]
+        run.superseded_at = None if None in ends else max(filter(None, ends))
         if run.is_completed:
             next_completion = run.at
             next_write |= dict.fromkeys(run.outputs, run.at)
+            next_mapping |= dict.fromkeys(run.columns_until, run.at)

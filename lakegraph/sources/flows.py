@@ -6,7 +6,7 @@ from collections.abc import Callable
 from lakegraph.model.text import is_storable
 from lakegraph.sources.parsed import lineage_by_origin
 from lakegraph.sources.records import ColumnLineage, ColumnLink, ReportedName
-from lakegraph.sources.sql.naming import MAX_NAME_CHARACTERS, Naming, folded
+from lakegraph.sources.table_names import MAX_NAME_CHARACTERS, Naming, folded
 from lakegraph.sql.lineage.results import Flow, TableName
 
 # After a closing parenthesis too, since a WITH clause may come first.

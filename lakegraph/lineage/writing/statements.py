@@ -21,16 +21,21 @@ def write_latest(
     key: Sequence[str],
     source: str,
     said: Iterable[tuple[Key, Statement]],
+    overrule: bool,
 ) -> list[Mapping[str, Any]]:
-    """For a table of values. Answers the rows whose value is new."""
+    """For a table of values. Answers the rows whose value is new.
+
+    A snapshot may `overrule` what is stored, whichever is the later.
+    """
     candidates = grouped(said, lambda pair: pair[0])
     stored = _stored(tx, table, key, source, candidates)
     wanted = []
     for values, pairs in candidates.items():
-        statements = [statement for _, statement in pairs]
+        latest = max((statement for _, statement in pairs), key=lambda each: each.recency)
         if row := stored.get(values):
-            statements.append(Statement(row.value, row.observed_at))
-        latest = max(statements, key=lambda statement: statement.recency)
+            known = Statement(row.value, row.observed_at)
+            if (known.value == latest.value) if overrule else known.recency > latest.recency:
+                latest = known
         wanted.append({**dict(zip(key, values, strict=True)), "source": source, **latest._asdict()})
     difference = tx.reconcile(table, key, stored.values(), wanted)
     return [

@@ -1,0 +1,123 @@
+"""`lakegraph check`: asks `checkChange`, of a server or of the store, and prints the answer."""
+
+import os
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from gateway.cli.console import out
+from gateway.config import Config
+from lakegraph.model.caller import Caller
+from lakegraph.model.errors import BadInput, DependencyUnavailable, LakegraphError
+from lakegraph.model.impact import PlannedChange
+from lakegraph.model.settings import is_confidential
+
+TOKEN_VARIABLE = "LAKEGRAPH_TOKEN"
+DEADLINE_SECONDS = 120
+QUERY = """
+query Check($ref: Ref!, $column: String, $change: PlannedChange!) {
+  checkChange(ref: $ref, column: $column, change: $change) {
+    safe truncated
+    breaks { ...Reached } mayBreak { ...Reached }
+    owners { kind name }
+    warnings { source message }
+  }
+}
+fragment Reached on Breakage {
+  node { kind hops entity { qualifiedName platform } } columns owners { kind name }
+}"""
+
+
+class Plan(NamedTuple):
+    change: PlannedChange
+    dataset: str
+    column: str | None
+
+    @property
+    def variables(self) -> dict[str, object]:
+        ref = {"urn" if self.dataset.startswith("urn:li:") else "name": self.dataset}
+        return {"ref": ref, "column": self.column, "change": self.change.value}
+
+
+async def ask_store(config: Config, caller: Caller, plan: Plan) -> Mapping[str, Any]:
+    from gateway.routes.graphql import SCHEMA
+    from gateway.wiring import open_installation
+    from resolvers.context import Context
+
+    async with open_installation(config) as installation:
+        context = Context(installation.services, caller, config.limits)
+        result = await SCHEMA.execute(QUERY, plan.variables, context)
+    for error in result.errors or ():
+        raise error.original_error or error
+    return _found(result.data, plan)
+
+
+def ask_server(url: str, plan: Plan) -> Mapping[str, Any]:
+    import httpx
+
+    if not (token := os.environ.get(TOKEN_VARIABLE, "").strip()):
+        raise BadInput(f"With --url, put a token in {TOKEN_VARIABLE}.")
+    try:
+        if not is_confidential(url):
+            raise BadInput("--url must be an https:// address, except on loopback.")
+        reply = httpx.post(
+            f"{url.rstrip('/').removesuffix('/graphql')}/graphql",
+            json={"query": QUERY, "variables": plan.variables},
+            headers={"Authorization": f"Bearer {token}"},
+            timeout=DEADLINE_SECONDS,
+        ).json()
+        refusals = [error["message"] for error in reply.get("errors", ())]
+    except (httpx.HTTPError, httpx.InvalidURL, ValueError, LookupError, AttributeError) as error:
+        cause = type(error).__name__
+        raise DependencyUnavailable(url, f"No gateway answered at {url}.", cause=cause) from None
+    if refusals:
+        raise LakegraphError(refusals[0])
+    return _found(reply.get("data"), plan)
+
+
+def report(check: Mapping[str, Any], *, allows_maybe: bool) -> bool:
+    """Answers whether the change may go ahead."""
+    for title, key, style in (("Breaks", "breaks", "red"), ("May break", "mayBreak", "yellow")):
+        if check[key]:
+            out.print(f"{title} ({len(check[key]):,}):", style=style)
+        for reached in check[key]:
+            out.print(f"  {_line(reached)}")
+    if check["owners"]:
+        out.print(f"Owners to tell: {_owners(check['owners'])}")
+    if check["truncated"]:
+        out.print("The walk was cut short: more is affected than is listed.", style="red")
+    for warning in check["warnings"]:
+        out.print(
+            f"The source {warning['source']} may be stale. {warning['message']}", style="yellow"
+        )
+    if check["safe"]:
+        out.print("Nothing is known to depend on it.", style="green")
+    return bool(check["safe"]) or (allows_maybe and not (check["breaks"] or check["truncated"]))
+
+
+def _found(data: Mapping[str, Any] | None, plan: Plan) -> Mapping[str, Any]:
+    check: Mapping[str, Any] | None = (data or {}).get("checkChange")
+    if check is None:
+        raise BadInput(f"No dataset that you can see is called {plan.dataset!r}.")
+    return check
+
+
+def _line(reached: Mapping[str, Any]) -> str:
+    node = reached["node"]
+    kind = node["kind"].lower().removeprefix("data_").replace("_", " ")
+    entity = node["entity"]
+    parts = [
+        f"{kind} {entity['qualifiedName']} ({entity['platform']})"
+        if entity
+        else f"restricted {kind}"
+    ]
+    parts.append("direct" if node["hops"] == 1 else f"{node['hops']} steps away")
+    if reached["columns"]:
+        parts.append(f"columns: {', '.join(reached['columns'])}")
+    if reached["owners"]:
+        parts.append(f"owners: {_owners(reached['owners'])}")
+    # A name must not move the cursor, or forge a line of the report.
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in "; ".join(parts))
+
+
+def _owners(owners: list[Mapping[str, str]]) -> str:
+    return ", ".join(f"{'@' * (owner['kind'] == 'GROUP')}{owner['name']}" for owner in owners)

@@ -1,0 +1,154 @@
+"""An admin's hand in identity: merging names, undoing a merge, and finding what did not match."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import Connection, delete, or_, select
+
+from lakegraph.access.access import Access
+from lakegraph.access.capabilities import require_role
+from lakegraph.annotations.edits import log_change, stored_name
+from lakegraph.identity.aliases import alias_text
+from lakegraph.identity.derivation import Derivation, Touched
+from lakegraph.identity.edges import entities_of, names_of
+from lakegraph.lineage.walker import find_vertices
+from lakegraph.lineage.writing.statements import write_alias_claims
+from lakegraph.model.annotations import ChangeAction
+from lakegraph.model.batches import grouped
+from lakegraph.model.caller import Caller, Role
+from lakegraph.model.capability import Capability
+from lakegraph.model.entities import Dataset, Entity, EntityKind, ExternalDataset, Table
+from lakegraph.model.errors import BadInput, Conflict, NotFound, unwrap
+from lakegraph.model.limits import Limits
+from lakegraph.model.lineage import MANUAL_SOURCE, UnmatchedName, UnmatchedReason
+from lakegraph.model.paging import Order, Page, PageRequest
+from lakegraph.model.paths import folded_path
+from lakegraph.model.ref import Ref
+from lakegraph.store.column_types import among
+from lakegraph.store.graph import VERTEX, Vertex, read_vertices
+from lakegraph.store.snapshot import read_listings
+from lakegraph.store.store import Store
+from lakegraph.store.tables import entities, entity_names, names, relations, separations
+from lakegraph.store.transaction import Transaction
+
+SCAN_BATCH = 500
+UNMATCHED: Order[UnmatchedName] = Order("unmatched names", lambda each: (each.dataset.urn,), (str,))
+
+
+class IdentityService:
+    def __init__(
+        self, store: Store, access: Access, derivation: Derivation, limits: Limits
+    ) -> None:
+        self._store = store
+        self._access = access
+        self._derivation = derivation
+        self._limits = limits
+
+    async def merge(self, caller: Caller, ref: Ref, other: Ref) -> Entity | None:
+        """Answers the dataset that both now are."""
+        ends = [await self._dataset(caller, *each) for each in ((ref, "ref"), (other, "other"))]
+        urn = await self._store.write(self._merge, caller, *ends)
+        return unwrap((await self._access.lookup.by_urns(caller, [urn], recheck=False))[urn])
+
+    async def separate(self, caller: Caller, ref: Ref, alias: str) -> Entity:
+        dataset = await self._dataset(caller, ref, "ref")
+        await self._store.write(self._separate, caller, dataset, alias)
+        return dataset
+
+    async def unmatched(
+        self, caller: Caller, reason: UnmatchedReason | None, request: PageRequest
+    ) -> Page[UnmatchedName]:
+        require_role(caller, Role.PLATFORM_ADMIN)
+        after = str((UNMATCHED.start(request, self._limits) or ("",))[0])
+        following: list[tuple[Vertex, ExternalDataset]] = []
+        while len(following) <= request.first:
+            batch = await self._store.read(_datasets_after, caller.workspace, reason, after)
+            found = await self._access.graph.reveal(caller, batch)
+            following += [
+                (vertex, dataset)
+                for vertex in batch
+                if isinstance(dataset := unwrap(found[vertex.id]), ExternalDataset)
+            ]
+            if len(batch) < SCAN_BATCH:
+                break
+            after = batch[-1].urn
+        following = following[: request.first + 1]
+        namesakes = await self._namesakes(caller, [vertex for vertex, _ in following])
+        unmatched = [
+            UnmatchedName(dataset, _reason(vertex), namesakes.get(_table_key(vertex), []))
+            for vertex, dataset in following
+        ]
+        return UNMATCHED.page(unmatched, request, None)
+
+    async def _namesakes(
+        self, caller: Caller, vertices: Sequence[Vertex]
+    ) -> dict[str, list[Table]]:
+        keys = among(relations.c.table_key, set(map(_table_key, vertices)))
+        listings = await self._store.read(read_listings, keys)
+        urns = sorted({each.urn for each in listings if not (each.is_foreign or each.is_removed)})
+        found = await self._access.lookup.by_urns(caller, urns, recheck=False)
+        tables = [table for urn in urns if isinstance(table := unwrap(found[urn]), Table)]
+        return grouped(tables, lambda table: folded_path(table.path[1:]))
+
+    async def _dataset(self, caller: Caller, ref: Ref, field: str) -> Dataset:
+        entity = await self._access.lookup.require(caller, ref, ("input", field))
+        await self._access.capabilities.require(caller, entity, Capability.LINEAGE)
+        if not isinstance(entity, Dataset):
+            raise BadInput(f"`{field}` must name a dataset.", ["input", field])
+        require_role(caller, Role.PLATFORM_ADMIN)
+        return entity
+
+    def _merge(self, tx: Transaction, caller: Caller, dataset: Dataset, other: Dataset) -> str:
+        ids = [stored_name(tx, self._derivation, caller.workspace, e) for e in (dataset, other)]
+        if len(entities_of(tx.db, ids)) > 1:
+            ones, others = (names_of(tx.db, entities_of(tx.db, [id_])) for id_ in ids)
+            s = separations.c
+            between = (
+                among(s.name_id, these) & among(s.other_id, those)
+                for these, those in ((ones, others), (others, ones))
+            )
+            tx.db.execute(delete(separations).where(or_(*between)))
+            write_alias_claims(tx, MANUAL_SOURCE, [(tuple(ids), tx.now)])
+            self._derivation.update(tx, caller.workspace, Touched(datasets=set(ids)))
+            both = [dataset.urn, other.urn]
+            log_change(tx, caller, dataset, ids[0], ChangeAction.LINEAGE_CHANGED, both, both[:1])
+        merged, *apart = read_vertices(tx.db, among(entities.c.id, entities_of(tx.db, ids)))
+        if apart:
+            raise Conflict("Two tables of an engine never merge, and nor does a topic.")
+        return merged.urn
+
+    def _separate(self, tx: Transaction, caller: Caller, dataset: Dataset, alias: str) -> None:
+        vertex = find_vertices(tx.db, caller.workspace, [dataset]).get(dataset)
+        query = select(names, entity_names.c.own_urn, entity_names.c.reason).join(entity_names)
+        rows = tx.db.execute(query.where(entity_names.c.entity_id == (vertex and vertex.id)))
+        spelt = [row for row in rows if row.reason and alias_text(row.namespace, row.name) == alias]
+        if vertex is None or not spelt:
+            raise NotFound("The dataset has no such alias.", inputPath=["input", "alias"])
+        if any(row.own_urn == vertex.urn for row in spelt):
+            raise Conflict(
+                "That is the dataset's own name, or one that an engine's configuration gives it. "
+                "No merge brought it in."
+            )
+        tx.insert(separations, [{"name_id": r.id, "other_id": vertex.name_id} for r in spelt])
+        self._derivation.update(tx, caller.workspace, Touched(datasets={vertex.name_id}))
+        before, after = [dataset.urn], [dataset.urn, spelt[0].own_urn]
+        log_change(tx, caller, dataset, vertex.name_id, ChangeAction.LINEAGE_CHANGED, before, after)
+
+
+def _datasets_after(
+    db: Connection, workspace: str, reason: UnmatchedReason | None, after: str
+) -> list[Vertex]:
+    e = entities.c
+    query = select(*VERTEX).where(
+        e.workspace == workspace, e.kind == EntityKind.DATASET, e.is_reported, e.urn > after
+    )
+    if reason:
+        query = query.where(e.is_governed == (reason is UnmatchedReason.NOT_LISTED))
+    return [Vertex(*row) for row in db.execute(query.order_by(e.urn).limit(SCAN_BATCH))]
+
+
+def _reason(vertex: Vertex) -> UnmatchedReason:
+    return UnmatchedReason.NOT_LISTED if vertex.is_governed else UnmatchedReason.OTHER_SYSTEM
+
+
+def _table_key(vertex: Vertex) -> str:
+    return folded_path([vertex.schema_name, vertex.name]) if vertex.schema_name else ""

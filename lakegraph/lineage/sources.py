@@ -1,0 +1,148 @@
+"""The sources that there are, from the config file and the store, and how fresh each is."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Connection, select
+
+from lakegraph.catalog.syncs import Progress
+from lakegraph.lineage.ingest import IngestService
+from lakegraph.model.errors import BadInput, LakegraphError, Outcome, attempt
+from lakegraph.model.lineage import BUILT_IN_SOURCES, SourceWarning
+from lakegraph.model.sync import SyncKey, SyncReport, SyncState, SyncStatus, SyncSubject
+from lakegraph.model.validation import of_kind
+from lakegraph.model.workspace import SourceDefinition, SourceOrigin
+from lakegraph.sources.contract import SourceSettings
+from lakegraph.sources.registry import SOURCE_KINDS
+from lakegraph.store.store import Store
+from lakegraph.store.syncs import read_statuses
+from lakegraph.store.tables import sources
+from lakegraph.store.transaction import Transaction
+
+OVERDUE_AFTER_INTERVALS = 3
+
+
+@dataclass(frozen=True)
+class SourceSync:
+    """Equal to another while its settings are, so that the schedule can tell a change."""
+
+    key: SyncKey
+    origin: SourceOrigin
+    definition: SourceDefinition = field(hash=False)
+    # One for each path. An error where stored settings no longer fit their kind.
+    paths: Outcome[Sequence[SourceSettings]] = field(compare=False)
+    ingest: IngestService = field(compare=False)
+
+    @property
+    def interval_seconds(self) -> float:
+        if self.origin is SourceOrigin.INGEST:
+            return 0
+        if isinstance(self.paths, LakegraphError):
+            return float(SourceSettings.model_fields["sync_interval_seconds"].default)
+        return self.paths[0].sync_interval_seconds
+
+    def serves(self, workspace: str) -> bool:
+        return workspace == self.key.workspace
+
+    async def run(self, report: SyncReport, progress: Progress, *, accept_removals: bool) -> None:
+        if isinstance(self.paths, LakegraphError):
+            report.problems.append(self.paths.message)
+            raise self.paths
+        is_configured = self.origin is not SourceOrigin.INGEST
+        await self.ingest.read_source(
+            self.key.name, self.paths, report, progress, is_all_of_it=is_configured
+        )
+
+
+class Sources:
+    def __init__(
+        self,
+        store: Store,
+        ingest: IngestService,
+        in_file: Mapping[str, SourceSettings],
+        folder: Path,
+    ) -> None:
+        self._store = store
+        self.ingest = ingest
+        self._folder = folder
+        self.in_file = [
+            self._of_paths(name, SourceOrigin.CONFIG_FILE, [settings])
+            for name, settings in in_file.items()
+        ]
+
+    def settings_of(self, workspace: str, definition: SourceDefinition) -> SourceSettings:
+        values = {**definition.settings, "kind": definition.kind, "workspace": workspace}
+        settings: SourceSettings = of_kind(SOURCE_KINDS, values, self._folder)
+        return settings
+
+    async def configured(self) -> list[SourceSync]:
+        """Of every workspace, those that can be synced."""
+        everywhere = await self._store.read(self._read, None)
+        return [each for each in everywhere if each.origin is not SourceOrigin.INGEST]
+
+    async def ingested(self, name: str, paths: Sequence[SourceSettings]) -> SourceSync:
+        """Notes a source that `lakegraph ingest` loads, so that it has a health like any other."""
+        if name in BUILT_IN_SOURCES:
+            raise BadInput(f"{name} is the name of a built-in source. Choose another.")
+        sync = self._of_paths(name, SourceOrigin.INGEST, paths)
+        await self._store.write(_note_ingested, sync)
+        return sync
+
+    def with_health(self, db: Connection, workspace: str) -> list[tuple[SourceSync, SyncStatus]]:
+        found = sorted(self._read(db, workspace), key=lambda each: each.key)
+        statuses = read_statuses(db, [each.key for each in found]) if found else []
+        return list(zip(found, statuses, strict=True))
+
+    def warnings(self, db: Connection, workspace: str) -> list[SourceWarning]:
+        warnings = []
+        for source, status in self.with_health(db, workspace):
+            patience = timedelta(seconds=source.interval_seconds * OVERDUE_AFTER_INTERVALS)
+            if status.finished_at is None:
+                warnings.append(SourceWarning(status.name, "It has not been synced yet."))
+            elif status.state is SyncState.FAILED:
+                warnings.append(SourceWarning(status.name, "Its last sync failed."))
+            elif patience and datetime.now(UTC) - status.finished_at > patience:
+                warnings.append(SourceWarning(status.name, "Its sync is overdue."))
+        return warnings
+
+    def _read(self, db: Connection, workspace: str | None) -> list[SourceSync]:
+        """Where the config file and the store both have a name, the file's stands."""
+        query = select(sources).order_by(sources.c.id)
+        rows = db.execute(query.where(sources.c.workspace == workspace) if workspace else query)
+        found = {s.key: s for s in self.in_file if workspace in (None, s.key.workspace)}
+        for sync in map(self._of_row, rows):
+            found.setdefault(sync.key, sync)
+        return list(found.values())
+
+    def _of_row(self, row: Any) -> SourceSync:
+        origin = SourceOrigin(row.origin)
+        definition = SourceDefinition(row.name, row.kind, row.settings)
+        paths: Outcome[Sequence[SourceSettings]] = ()
+        if origin is SourceOrigin.API:
+            paths = attempt(lambda each: [self.settings_of(row.workspace, each)], definition)
+        key = SyncKey(SyncSubject.SOURCE, row.name, row.workspace)
+        return SourceSync(key, origin, definition, paths, self.ingest)
+
+    def _of_paths(
+        self, name: str, origin: SourceOrigin, paths: Sequence[SourceSettings]
+    ) -> SourceSync:
+        first = paths[0]
+        # A SecretStr dumps as asterisks.
+        shown = first.model_dump(
+            mode="json", exclude={"kind", "workspace"}, exclude_unset=True, by_alias=True
+        )
+        key = SyncKey(SyncSubject.SOURCE, name, first.workspace)
+        return SourceSync(
+            key, origin, SourceDefinition(name, first.kind, shown), paths, self.ingest
+        )
+
+
+def _note_ingested(tx: Transaction, sync: SourceSync) -> None:
+    place = {"workspace": sync.key.workspace, "name": sync.key.name}
+    stored = tx.db.execute(select(sources).filter_by(**place)).all()
+    if all(row.origin == SourceOrigin.INGEST for row in stored):
+        row = {**place, "kind": sync.definition.kind, "origin": sync.origin, "settings": {}}
+        tx.reconcile(sources, ["name"], stored, [row])

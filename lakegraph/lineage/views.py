@@ -1,0 +1,177 @@
+"""Keeps a workspace's lineage of the engines' views up with the snapshot.
+
+Workspaces are named by tokens, so none is known beforehand: each catches up when it is read.
+"""
+
+import asyncio
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, select
+
+from lakegraph.engines.registry import ConfiguredEngine
+from lakegraph.identity.derivation import Derivation, Touched
+from lakegraph.identity.known_columns import engine_columns
+from lakegraph.lineage.writing.direct_edges import Assertion, DirectEdges, Scope
+from lakegraph.model.caller import DEFAULT_WORKSPACE
+from lakegraph.model.entities import Catalog, EntityKind, Field, Readability
+from lakegraph.model.limits import Limits
+from lakegraph.model.lineage import VIEWS_SOURCE, Confidence, LineageDirection, LineageEdgeKind
+from lakegraph.model.sync import SyncReport
+from lakegraph.sources.parsed import lineage_by_origin
+from lakegraph.sources.records import ColumnLineage
+from lakegraph.sql.lineage.extractor import analyse
+from lakegraph.sql.lineage.results import TableName
+from lakegraph.store.column_types import among
+from lakegraph.store.graph import read_neighbours, vertices_by_urn
+from lakegraph.store.names import Name, NameKind, ensure_names
+from lakegraph.store.snapshot import IS_LISTED, read_catalogs
+from lakegraph.store.store import Store
+from lakegraph.store.tables import relations, schemas
+from lakegraph.store.transaction import Revision, Transaction, current_revision
+from lakegraph.store.workspaces import read_workspace_values, write_workspace_value
+
+REVISION_KEY = "views_revision"
+
+
+class _View(NamedTuple):
+    urn: str
+    definition: str
+    fed_by: Mapping[str, ColumnLineage]
+    problem: str | None
+
+
+class _News(NamedTuple):
+    revision: int
+    # The URNs of all that changed. Those that are not among `views` have no definition now.
+    changed: set[str]
+    views: list[_View]
+
+
+class ViewLineage:
+    def __init__(
+        self,
+        store: Store,
+        derivation: Derivation,
+        engines: Mapping[str, ConfiguredEngine],
+        limits: Limits,
+    ) -> None:
+        self._store = store
+        self._derivation = derivation
+        self._engines = engines
+        self._limits = limits
+        self._catching_up = asyncio.Lock()
+
+    async def catch_up(self, workspace: str) -> list[str]:
+        """Answers a line for the operator about each view that could not be parsed."""
+        if await self._store.read(_is_up_to_date, workspace):
+            return []
+        async with self._catching_up:
+            news = await self._store.read(self._news, workspace)
+            await self._store.write(self._write, workspace, news)
+        return [f"The view {view.urn}: {view.problem}" for view in news.views if view.problem]
+
+    async def follow_sync(self, report: SyncReport) -> None:
+        """Spares the workspaces that are in use from waiting on their next read."""
+        in_use = await self._store.read(read_workspace_values, REVISION_KEY)
+        problems = [await self.catch_up(each) for each in {DEFAULT_WORKSPACE, *in_use}]
+        report.warnings += sorted({line for lines in problems for line in lines})
+
+    def _news(self, db: Connection, workspace: str) -> _News:
+        r = relations.c
+        since = _revision_of(db, workspace)
+        changed = set(db.scalars(select(r.urn).where(r.revision > since)))
+        # A view's stars and bare columns mean something else when a table that it reads changes.
+        ids = [vertex.id for vertex in vertices_by_urn(db, workspace, changed).values()]
+        readers = read_neighbours(db, ids, LineageDirection.DOWNSTREAM, with_retired=True)
+        changed.update(view.urn for link, view in readers if VIEWS_SOURCE in link.sources)
+
+        catalogs = {
+            catalog.row_id: catalog
+            for catalog in read_catalogs(db)
+            if (engine := self._engines.get(catalog.engine)) and engine.is_granted_to(workspace)
+        }
+        query = select(r.urn, r.view_definition, schemas.c.name, schemas.c.catalog_id).join(schemas)
+        query = query.where(
+            among(r.urn, changed),
+            IS_LISTED,
+            r.view_definition.is_not(None),
+            r.readability != Readability.FOREIGN,
+        )
+        # Catalogs on one metastore each list a view, and it is read as its home has it.
+        rows = sorted(
+            (row for row in db.execute(query) if row.catalog_id in catalogs),
+            key=lambda row: f",{catalogs[row.catalog_id].name}." in row.urn,
+        )
+        views = [
+            self._parse(db, row, catalogs[row.catalog_id], catalogs.values())
+            for row in {row.urn: row for row in rows}.values()
+        ]
+        return _News(current_revision(db, Revision.SNAPSHOT), changed, views)
+
+    def _parse(
+        self, db: Connection, row: Any, catalog: Catalog, catalogs: Collection[Catalog]
+    ) -> _View:
+        engine = self._engines[catalog.engine]
+
+        def urn_of(table: TableName) -> str | None:
+            if len(table) != 3:
+                return None
+            named, schema, name = map(str.lower, table)
+            named = engine.catalog_name(named)
+            scheme = next((c.scheme for c in catalogs if c.name == named), catalog.scheme)
+            spelt = Name(NameKind.URN, EntityKind.DATASET, scheme.table(named, schema, name))
+            return self._derivation.naming.place(db, {0: spelt})[0].urn
+
+        def columns_of(table: TableName) -> Sequence[Field] | None:
+            urn = urn_of(table)
+            return engine_columns(db, [urn]).get(urn) if urn else None
+
+        analysis = analyse(
+            row.view_definition,
+            dialect=engine.kind.dialect,
+            defaults=(catalog.name_in_engine, row.name),
+            columns_of=columns_of,
+            seconds=self._limits.parse_seconds,
+        )
+        fed_by = lineage_by_origin(analysis.flows[0], urn_of) if analysis.flows else {}
+        return _View(row.urn, row.view_definition, fed_by, analysis.problem)
+
+    def _write(self, tx: Transaction, workspace: str, news: _News) -> None:
+        if _revision_of(tx.db, workspace) >= news.revision:
+            return
+        named = {
+            urn: Name(NameKind.URN, EntityKind.DATASET, urn)
+            for view in news.views
+            for origin in view.fed_by
+            for urn in (origin, view.urn)
+        }
+        ids, new = ensure_names(tx, workspace, named.values())
+        asserted = [
+            Assertion(
+                ids[named[origin]],
+                ids[named[view.urn]],
+                LineageEdgeKind.DERIVES,
+                view.urn,
+                Confidence.PARSED,
+                columns,
+                view.definition,
+            )
+            for view in news.views
+            for origin, columns in view.fed_by.items()
+        ]
+        read = news.changed - {view.urn for view in news.views if view.problem}
+        touched = Touched(datasets=new)
+        DirectEdges(tx, workspace, VIEWS_SOURCE, touched).replace(
+            asserted, Scope(read.__contains__)
+        )
+        self._derivation.update(tx, workspace, touched)
+        write_workspace_value(tx, workspace, REVISION_KEY, str(news.revision))
+
+
+def _revision_of(db: Connection, workspace: str) -> int:
+    return int(read_workspace_values(db, REVISION_KEY).get(workspace, 0))
+
+
+def _is_up_to_date(db: Connection, workspace: str) -> bool:
+    return _revision_of(db, workspace) == current_revision(db, Revision.SNAPSHOT)

@@ -1,0 +1,1 @@
+"""Walks the graph, whoever is asking."""

@@ -1,0 +1,70 @@
+"""The whole graph of a workspace, or of one of its sources."""
+
+from collections.abc import Collection, Iterable, Mapping
+from typing import NamedTuple
+
+from sqlalchemy import select
+
+from lakegraph.lineage.walking.graph import Graph
+from lakegraph.model.batches import grouped
+from lakegraph.model.entities import EntityKind
+from lakegraph.model.lineage import LineageDirection
+from lakegraph.store.graph import Link, Vertex, read_models, read_vertices
+from lakegraph.store.tables import edges, entities
+
+
+class Whole(NamedTuple):
+    vertices: dict[int, Vertex]
+    links: list[Link]
+
+    def around(self, visible: Collection[int]) -> set[int]:
+        """Those nodes and what walks from them reach. Nothing else shows, even as restricted."""
+        ends = [(link.from_id, link.to_id) for link in self.links]
+        back = [(to_id, from_id) for from_id, to_id in ends]
+        return {*_distances(visible, ends), *_distances(visible, back)}
+
+    def hops(self, ids: Collection[int]) -> dict[int, int]:
+        """Steps from the nearest node with nothing upstream. A cycle that has none starts at 0."""
+        ends = [(k.from_id, k.to_id) for k in self.links if k.from_id in ids and k.to_id in ids]
+        fed = {to_id for from_id, to_id in ends if to_id != from_id}
+        jobs = {id_ for id_ in ids if self.vertices[id_].is_job}
+        found = _distances((id_ for id_ in ids if id_ not in fed), ends, free_from=jobs)
+        return {id_: found.get(id_, 0) for id_ in ids}
+
+
+def read_whole(graph: Graph, workspace: str, source: str | None) -> Whole:
+    """Every node that has an edge, and every model."""
+    has_edge = select(edges.c.id).where(edges.c.to_id == entities.c.id).exists()
+    in_workspace = (entities.c.workspace == workspace) & (entities.c.kind != EntityKind.DATA_FLOW)
+    targets = {v.id: v for v in read_vertices(graph.db, in_workspace & has_edge)}
+    present = [id_ for id_, vertex in targets.items() if not graph.is_absent(vertex)]
+    models = read_models(graph.db, workspace, source) if graph.at is None else {}
+    whole = Whole({v.id: v for v in models if not graph.is_absent(v)}, [])
+    for near_id, link, far in graph.neighbours(present, LineageDirection.UPSTREAM):
+        if source is None or source in link.sources:
+            whole.links.append(link)
+            whole.vertices.update({near_id: targets[near_id], far.id: far})
+    return whole
+
+
+def _distances(
+    starts: Iterable[int], ends: Iterable[tuple[int, int]], free_from: Collection[int] = ()
+) -> Mapping[int, int]:
+    onward = grouped(ends, lambda pair: pair[0])
+    found = dict.fromkeys(starts, 0)
+    level, distance = list(found), 0
+    while level:
+        following = []
+        # A job counts with the dataset beyond it, so that one joins the level being read.
+        for id_ in level:
+            for _, far in onward.get(id_, ()) if id_ in free_from else ():
+                if far not in found:
+                    found[far] = distance
+                    level.append(far)
+        for id_ in level:
+            for _, far in onward.get(id_, ()):
+                if far not in found:
+                    found[far] = distance + 1
+                    following.append(far)
+        level, distance = following, distance + 1
+    return found

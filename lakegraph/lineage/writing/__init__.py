@@ -1,0 +1,1 @@
+"""Merges what sources say into the facts."""

@@ -1,0 +1,170 @@
+"""Writes the edges that no run made: each holds from when it is asserted until it no longer is."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+
+from sqlalchemy import select
+
+from lakegraph.identity.derivation import Touched
+from lakegraph.lineage.writing.column_values import column_values, digest_of
+from lakegraph.model.batches import grouped
+from lakegraph.model.intervals import closed, covers, microseconds, opened
+from lakegraph.model.lineage import Confidence, LineageEdgeKind, strongest
+from lakegraph.sources.records import ColumnLineage
+from lakegraph.store.column_types import among
+from lakegraph.store.tables import column_facts, edge_facts, names
+from lakegraph.store.transaction import Revision, Transaction, Values
+
+# An unchanged source is read every few minutes, and must not rewrite every edge each time.
+LAST_SEEN_RESOLUTION = timedelta(hours=1)
+_OF_RUNS = (LineageEdgeKind.INPUT, LineageEdgeKind.OUTPUT)
+_KEY = ("from_id", "to_id", "kind", "part")
+
+
+class Assertion(NamedTuple):
+    from_id: int
+    to_id: int
+    kind: LineageEdgeKind
+    part: str
+    confidence: Confidence
+    columns: ColumnLineage | None = None
+    definition: str = ""
+
+
+class Scope(NamedTuple):
+    """What a reading speaks for."""
+
+    has_part: Callable[[str], bool]
+    # When it was so, if the input tells.
+    at: datetime | None = None
+    # All of the source was read, so what it no longer says about a name goes too.
+    is_everything: bool = False
+
+
+class DirectEdges:
+    def __init__(self, tx: Transaction, workspace: str, source: str, touched: Touched) -> None:
+        self._tx = tx
+        self._workspace = workspace
+        self._source = source
+        self._touched = touched
+
+    def replace(self, asserted: Sequence[Assertion], scope: Scope) -> int:
+        """Answers how many edges were retired."""
+        e = edge_facts.c
+        query = select(edge_facts).join(names, names.c.id == e.to_id)
+        query = query.where(e.source == self._source, names.c.workspace == self._workspace)
+        stored = [row for row in self._tx.db.execute(query) if row.kind not in _OF_RUNS]
+        return self._write(asserted, stored, lambda row: scope.has_part(row.part), scope.at)
+
+    def edit(
+        self, added: Sequence[Assertion], targets: Collection[int], removed: Collection[int]
+    ) -> None:
+        """Adds some edges into the names `targets`, and retires those from the names `removed`."""
+        query = select(edge_facts).where(among(edge_facts.c.to_id, targets))
+        stored = [row for row in self._tx.db.execute(query) if row.source == self._source]
+        self._write(added, stored, lambda row: row.from_id in removed, None)
+
+    def _write(
+        self,
+        asserted: Sequence[Assertion],
+        stored: Sequence[Any],
+        may_retire: Callable[[Any], bool],
+        stated_at: datetime | None,
+    ) -> int:
+        targets = {each.to_id for each in (*asserted, *stored)}
+        query = select(column_facts).where(among(column_facts.c.to_id, targets))
+        columns = [
+            row
+            for row in self._tx.db.execute(query)
+            if (row.source, row.job_id) == (self._source, None)
+        ]
+        seen_at = min(stated_at or self._tx.now, self._tx.now)
+        # History only moves on: an older file that is loaded later takes effect when it is loaded.
+        at = seen_at if microseconds(seen_at) > _last_change([*stored, *columns]) else self._tx.now
+
+        rows = {_key(row): row for row in stored}
+        wanted = grouped(asserted, _key)
+        retired = [
+            row
+            for key, row in rows.items()
+            if key not in wanted and covers(row.intervals, None) and may_retire(row)
+        ]
+        self._tx.update(edge_facts, {r.id: {"intervals": closed(r.intervals, at)} for r in retired})
+        held = [self._edge(alike, rows.get(key), at, seen_at) for key, alike in wanted.items()]
+        difference = self._tx.reconcile(
+            edge_facts, _KEY, [rows[key] for key in wanted if key in rows], held
+        )
+        self._touched.edge_targets.update(row.to_id for row in retired)
+        self._touched.edge_targets.update(row["to_id"] for row in difference.written)
+        self._write_columns(asserted, {_pair(row) for row in retired}, columns, at)
+        return len(retired)
+
+    def _edge(self, alike: Sequence[Assertion], row: Any, at: datetime, seen: datetime) -> Values:
+        intervals = row.intervals if row else []
+        if not covers(intervals, None):
+            intervals, seen = opened(intervals, at), at
+        elif seen - row.last_seen_at < LAST_SEEN_RESOLUTION:
+            seen = row.last_seen_at
+        return dict(zip(_KEY, _key(alike[0]), strict=True)) | {
+            "source": self._source,
+            "confidence": strongest(each.confidence for each in alike),
+            "intervals": intervals,
+            "last_seen_at": seen,
+        }
+
+    def _write_columns(
+        self,
+        asserted: Sequence[Assertion],
+        retired: set[tuple[int, int, str]],
+        stored: Sequence[Any],
+        at: datetime,
+    ) -> None:
+        current = {_pair(row): row for row in stored if row.is_current}
+        wanted = grouped(asserted, _pair)
+        ended = [row for pair, row in current.items() if pair in retired and pair not in wanted]
+        begun = []
+        for pair, alike in wanted.items():
+            row = current.get(pair)
+            values = _columns(alike, row)
+            if row and all(row._mapping[name] == value for name, value in values.items()):
+                continue
+            ended += [row] if row else []
+            place = {"from_id": pair[0], "to_id": pair[1], "part": pair[2], "source": self._source}
+            begun.append({**place, **values, "intervals": opened([], at), "is_current": True})
+        self._tx.update(
+            column_facts,
+            {r.id: {"intervals": closed(r.intervals, at), "is_current": False} for r in ended},
+        )
+        self._tx.insert(column_facts, begun)
+        if ended or begun:
+            self._tx.advance(Revision.GRAPH)
+
+
+def _columns(alike: Sequence[Assertion], row: Any) -> Values:
+    """Unknown columns are stored too, so that another part's cannot pass for all of them."""
+    digest = digest_of(sorted({each.definition for each in alike}))
+    known = [c for each in alike if (c := each.columns) and (c.links or c.is_complete)]
+    if row and not known:
+        # Missing information overwrites nothing, though the old may no longer be all there is.
+        is_complete = row.is_complete and row.digest == digest
+        kept = {"links": row.links, "is_complete": is_complete, "confidence": row.confidence}
+        return {**kept, "digest": digest}
+    lineage = ColumnLineage(
+        frozenset().union(*(each.links for each in known)),
+        len(known) == len(alike) and all(each.is_complete for each in known),
+        strongest(each.confidence for each in known or alike),
+    )
+    return {**column_values(lineage), "digest": digest}
+
+
+def _key(edge: Any) -> tuple[Any, ...]:
+    return tuple(getattr(edge, name) for name in _KEY)
+
+
+def _pair(edge: Any) -> tuple[int, int, str]:
+    return edge.from_id, edge.to_id, edge.part
+
+
+def _last_change(rows: Iterable[Any]) -> int:
+    return max((end or start for row in rows for start, end in row.intervals), default=-1)

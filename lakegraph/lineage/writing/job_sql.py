@@ -1,0 +1,124 @@
+"""Adds the column lineage that a job's SQL shows and its producer did not report.
+
+Schemas come from the event and the engines, never from other events, so order changes nothing.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache
+
+from lakegraph.identity.placement import SPARK_CATALOG
+from lakegraph.identity.spelling import read_address, read_name
+from lakegraph.lineage.writing.naming import alias_name, node_name
+from lakegraph.model.entities import Field
+from lakegraph.sources.parsed import lineage_by_origin
+from lakegraph.sources.records import ColumnLineage, DatasetRecord, JobRecord, ReportedName
+from lakegraph.sql.lineage.extractor import dialect_of
+from lakegraph.sql.lineage.results import TableName
+from lakegraph.sql.lineage.sequences import analyse_script
+from lakegraph.sql.scripts import split_script
+from lakegraph.store.names import Name, NameKind
+
+# A dataset of the job: its name, each spelling of that as a table, and its columns.
+_Dataset = tuple[ReportedName, tuple[TableName, ...], tuple[Field, ...]]
+_FedBy = Mapping[ReportedName, Mapping[ReportedName, ColumnLineage]]
+
+
+def is_worth_parsing(job: JobRecord) -> bool:
+    return bool(job.query and job.inputs and any(map(_lacks_filters, job.outputs)))
+
+
+def names_of(dataset: DatasetRecord) -> list[Name]:
+    return [node_name(dataset.name), *map(alias_name, dataset.symlinks)]
+
+
+def parsed_event(
+    job: JobRecord, in_engines: Mapping[Name, Sequence[Field]], seconds: float
+) -> JobRecord:
+    """A second event of the same run, which adds up with the first."""
+    assert job.query
+    inputs, outputs = (tuple(_dataset(d, in_engines) for d in s) for s in (job.inputs, job.outputs))
+    platforms = [job.query.dialect, read_address(job.outputs[0].name.namespace).platform]
+    if job.platform == "spark":
+        platforms.insert(1, job.platform)
+    dialect = next(filter(None, (dialect_of(p) for p in (*platforms, job.platform) if p)), None)
+    found = _parse(job.query.text, dialect, inputs, outputs, seconds)
+    fed = [
+        replace(output, fed_by=_added(output, found.get(output.name, {}))) for output in job.outputs
+    ]
+    return replace(job, outputs=fed)
+
+
+def _lacks_filters(output: DatasetRecord) -> bool:
+    """Many producers map only the columns whose values flow."""
+    return not any(link.is_indirect for each in output.fed_by.values() for link in each.links)
+
+
+def _added(
+    output: DatasetRecord, parsed: Mapping[ReportedName, ColumnLineage]
+) -> dict[ReportedName, ColumnLineage]:
+    added = {}
+    for origin, lineage in parsed.items() if _lacks_filters(output) else ():
+        if origin not in output.fed_by:
+            added[origin] = lineage
+        elif indirect := frozenset(link for link in lineage.links if link.is_indirect):
+            added[origin] = lineage._replace(links=indirect, is_complete=False)
+    return added
+
+
+def _dataset(dataset: DatasetRecord, in_engines: Mapping[Name, Sequence[Field]]) -> _Dataset:
+    names = names_of(dataset)
+    spellings = (read_name(*name[1:], is_table=name.kind == NameKind.TABLE) for name in names)
+    tables = tuple(tuple(map(str.lower, each.parts)) for each in spellings if each.parts)
+    columns = next((in_engines[name] for name in names if name in in_engines), dataset.columns)
+    return dataset.name, tables, tuple(columns)
+
+
+@lru_cache(maxsize=256)
+def _parse(
+    sql: str,
+    dialect: str | None,
+    inputs: tuple[_Dataset, ...],
+    outputs: tuple[_Dataset, ...],
+    seconds: float,
+) -> _FedBy:
+    def columns_of(table: TableName) -> Sequence[Field] | None:
+        dataset = _match(table, inputs) or _match(table, outputs)
+        return dataset[2] if dataset and dataset[2] else None
+
+    def input_named(table: TableName) -> ReportedName | None:
+        dataset = _match(table, inputs)
+        return dataset and dataset[0]
+
+    statements = (each.sql for each in split_script(sql, dialect))
+    analyses = list(
+        analyse_script(statements, dialect=dialect, columns_of=columns_of, seconds=seconds)
+    )
+    flows = [flow for analysis in analyses for flow in analysis.flows]
+    # An input that the text never names, or a name that is no input, shows that there is more.
+    named = {input_named(table) for flow in flows for table in flow.reads}
+    is_whole = named == {name for name, _, _ in inputs} and not any(a.problem for a in analyses)
+    found: dict[ReportedName, dict[ReportedName, ColumnLineage]] = {}
+    for flow in flows:
+        # dbt and Airflow send only the query, and say that its result is the one output.
+        is_the_output = len(flows) == len(outputs) == 1 and flow.target is None
+        if output := outputs[0] if is_the_output else _match(flow.target or (), outputs):
+            fed_by = found.setdefault(output[0], {})
+            for origin, lineage in lineage_by_origin(flow, input_named).items():
+                earlier = fed_by.get(origin, lineage)
+                fed_by[origin] = lineage._replace(
+                    links=lineage.links | earlier.links,
+                    is_complete=is_whole and lineage.is_complete and earlier.is_complete,
+                )
+    return found
+
+
+def _match(table: TableName, datasets: Iterable[_Dataset]) -> _Dataset | None:
+    """The only dataset whose name ends so."""
+    parts = tuple(part.lower() for part in table if part.lower() != SPARK_CATALOG)
+    matches = {dataset[0]: dataset for dataset in _ending_in(parts, datasets)} if parts else {}
+    return matches.popitem()[1] if len(matches) == 1 else None
+
+
+def _ending_in(parts: TableName, datasets: Iterable[_Dataset]) -> Iterator[_Dataset]:
+    return (each for each in datasets if any(name[-len(parts) :] == parts for name in each[1]))

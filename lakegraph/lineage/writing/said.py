@@ -1,0 +1,95 @@
+"""What records say about names, as the keys and values of the tables that hold it."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime
+from typing import Any
+
+from lakegraph.lineage.writing.naming import job_name, node_name
+from lakegraph.lineage.writing.statements import Key
+from lakegraph.model.annotations import Attribute
+from lakegraph.model.entities import Field
+from lakegraph.model.intervals import EPOCH
+from lakegraph.model.paths import folded_path
+from lakegraph.sources.records import AssetRecord, DatasetRecord, JobRecord
+from lakegraph.store.names import Fact, Name, Statement
+from lakegraph.store.snapshot import fields_to_json
+
+Described = JobRecord | DatasetRecord | AssetRecord
+
+
+def parents(jobs: Iterable[JobRecord], ids: Mapping[Name, int]) -> Iterator[tuple[Key, datetime]]:
+    for job in jobs:
+        for child in (job.name, job.parent if job.root else None):
+            top = job.root or job.parent
+            if child and top and child != top:
+                yield (ids[job_name(child)], ids[job_name(top)], job.root is not None), job.at
+
+
+def facts(records: Iterable[Described], ids: Mapping[Name, int]) -> Iterator[tuple[Key, Statement]]:
+    for record in records:
+        if isinstance(record, JobRecord):
+            yield from _job_facts(record, ids)
+            continue
+        for fact, value in _node_facts(record):
+            yield (ids[node_name(record.name)], fact), Statement(value, record.at)
+
+
+def notes(records: Iterable[Described], ids: Mapping[Name, int]) -> Iterator[tuple[Key, Statement]]:
+    for record in records:
+        name = job_name(record.name) if isinstance(record, JobRecord) else node_name(record.name)
+        for path, attribute, value in _notes(record):
+            if value is not None:
+                yield (ids[name], path, attribute), Statement(value, record.at)
+
+
+def _job_facts(job: JobRecord, ids: Mapping[Name, int]) -> Iterator[tuple[Key, Statement]]:
+    id_ = ids[job_name(job.name)]
+    # Dated at the epoch, a statement yields to any other. Among those the value decides.
+    yield (id_, Fact.PLATFORM), Statement(job.platform or "", job.at if job.platform else EPOCH)
+    if job.platform and (top := job.root or job.parent):
+        yield (ids[job_name(top)], Fact.CHILD_PLATFORM), Statement(job.platform, EPOCH)
+    if job.sql is not None:
+        yield (id_, Fact.SQL), Statement(job.sql, job.at)
+
+
+def _node_facts(record: DatasetRecord | AssetRecord) -> Iterator[tuple[Fact, Any]]:
+    if isinstance(record, AssetRecord):
+        yield Fact.ASSET, {"title": record.title, "subtype": record.subtype, "url": record.url}
+        return
+    if record.columns:
+        fact = Fact.COLUMNS if record.has_all_columns else Fact.SOME_COLUMNS
+        yield fact, fields_to_json(_undescribed(record.columns))
+    if record.model:
+        yield Fact.MODEL, record.model._asdict()
+
+
+def _notes(record: Described) -> Iterator[tuple[str, Attribute, Any]]:
+    yield "", Attribute.DESCRIPTION, record.description
+    if isinstance(record, JobRecord):
+        return
+    yield "", Attribute.TAGS, _members(record.tags)
+    yield "", Attribute.OWNERS, _members(record.owners)
+    if isinstance(record, DatasetRecord):
+        for path, comment in _comments(record.columns):
+            yield path, Attribute.DESCRIPTION, comment
+        for parts, tags in record.column_tags.items():
+            yield folded_path(parts), Attribute.TAGS, _members(tags)
+
+
+def _members(items: Iterable[object]) -> dict[str, bool] | None:
+    return dict.fromkeys(map(str, items), True) or None
+
+
+def _comments(
+    fields: Iterable[Field], within: tuple[str, ...] = ()
+) -> Iterator[tuple[str, str | None]]:
+    for field in fields:
+        yield folded_path((*within, field.name)), field.comment
+        yield from _comments(field.members, (*within, field.name))
+
+
+def _undescribed(fields: Iterable[Field]) -> tuple[Field, ...]:
+    """Descriptions are kept apart, so that a later schema without them does not erase them."""
+    return tuple(
+        field._replace(comment=None, members=_undescribed(field.members)) for field in fields
+    )

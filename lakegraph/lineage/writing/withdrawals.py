@@ -1,0 +1,37 @@
+"""Takes back what a snapshot source said about names, and no longer says."""
+
+from collections.abc import Collection
+
+from sqlalchemy import select
+
+from lakegraph.lineage.writing.statements import Key
+from lakegraph.store.column_types import among
+from lakegraph.store.names import Fact
+from lakegraph.store.tables import annotations, name_facts, names
+from lakegraph.store.transaction import Revision, Transaction
+
+
+def withdraw_unsaid(
+    tx: Transaction, workspace: str, source: str, still_said: Collection[Key]
+) -> set[int]:
+    """Answers the assets that are gone. They keep their titles, for graphs of the past."""
+    a, f = annotations.c, name_facts.c
+    in_workspace = names.c.workspace == workspace
+    notes = select(a.id, a.name_id, a.column_path, a.attribute).join(names)
+    unsaid_notes = [
+        row.id
+        for row in tx.db.execute(notes.where(in_workspace, a.source == source))
+        if tuple(row[1:]) not in still_said
+    ]
+    withdrawable = among(f.attribute, [Fact.MODEL, Fact.SOME_COLUMNS, Fact.ASSET])
+    facts = select(name_facts).join(names).where(in_workspace, f.source == source, withdrawable)
+    unsaid = [row for row in tx.db.execute(facts) if (row.name_id, row.attribute) not in still_said]
+    assets = [r for r in unsaid if r.attribute == Fact.ASSET and not r.value.get("is_removed")]
+    others = [row.id for row in unsaid if row.attribute != Fact.ASSET]
+
+    tx.delete(annotations, unsaid_notes)
+    tx.delete(name_facts, others)
+    tx.update(name_facts, {row.id: {"value": row.value | {"is_removed": True}} for row in assets})
+    if unsaid_notes or others or assets:
+        tx.advance(Revision.ANNOTATIONS)
+    return {row.name_id for row in assets}

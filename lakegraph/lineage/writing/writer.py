@@ -1,0 +1,131 @@
+"""The one writer: merges any source's records into the facts, and brings the graph up to date."""
+
+from collections.abc import Mapping, Sequence
+
+from sqlalchemy import select
+
+from lakegraph.identity.derivation import Derivation, Touched
+from lakegraph.lineage.writing import said
+from lakegraph.lineage.writing.column_values import column_values, digest_of
+from lakegraph.lineage.writing.direct_edges import Assertion, DirectEdges, Scope
+from lakegraph.lineage.writing.naming import alias_name, job_name, names_in, node_name, origin_names
+from lakegraph.lineage.writing.run_writer import RunEvent, write_runs
+from lakegraph.lineage.writing.statements import (
+    write_alias_claims,
+    write_drops,
+    write_latest,
+    write_parents,
+)
+from lakegraph.lineage.writing.withdrawals import withdraw_unsaid
+from lakegraph.sources.records import (
+    AssetRecord,
+    DatasetRecord,
+    EdgeRecord,
+    JobRecord,
+    ReadRecord,
+    Record,
+)
+from lakegraph.store.column_types import among
+from lakegraph.store.names import Fact, Name, ensure_names
+from lakegraph.store.tables import annotations, name_facts, reads
+from lakegraph.store.transaction import Revision, Transaction
+
+
+def write_records(
+    tx: Transaction,
+    derivation: Derivation,
+    workspace: str,
+    source: str,
+    records: Sequence[Record],
+    replacing: Scope | None = None,
+) -> int:
+    """With `replacing`, they are all that the source says there. Answers the edges retired."""
+    ids, new = ensure_names(tx, workspace, {name for r in records for name in names_in(r)})
+    touched = Touched()
+    for name, id_ in ids.items():
+        if id_ in new:
+            touched.add(name.kind, id_)
+
+    jobs = [record for record in records if isinstance(record, JobRecord)]
+    alone = [record for record in records if isinstance(record, DatasetRecord)]
+    datasets = [*alone, *(dataset for job in jobs for dataset in (*job.inputs, *job.outputs))]
+    claims = (
+        ((ids[node_name(d.name)], ids[alias_name(s)]), d.at) for d in datasets for s in d.symlinks
+    )
+    touched.datasets |= write_alias_claims(tx, source, claims)
+    touched.jobs |= write_parents(tx, source, said.parents(jobs, ids))
+    assets = [record for record in records if isinstance(record, AssetRecord)]
+    _write_said(tx, workspace, source, [*jobs, *datasets, *assets], ids, replacing, touched)
+    dropped = ((ids[node_name(d.name)], d.at) for d in alone if d.is_dropped)
+    touched.edge_targets |= write_drops(tx, source, dropped)
+    if jobs:
+        write_runs(tx, source, [_run_event(job, ids) for job in jobs], touched)
+    if used := [record for record in records if isinstance(record, ReadRecord)]:
+        _write_reads(tx, source, used, ids)
+
+    retired = 0
+    asserted = [_assertion(record, ids) for record in records if isinstance(record, EdgeRecord)]
+    if asserted or replacing:
+        edges = DirectEdges(tx, workspace, source, touched)
+        retired = edges.replace(asserted, replacing or Scope(lambda _: False))
+    derivation.update(tx, workspace, touched)
+    return retired
+
+
+def _write_said(
+    tx: Transaction,
+    workspace: str,
+    source: str,
+    records: Sequence[said.Described],
+    ids: Mapping[Name, int],
+    replacing: Scope | None,
+    touched: Touched,
+) -> None:
+    facts, notes = list(said.facts(records, ids)), list(said.notes(records, ids))
+    overrule = replacing is not None
+    new_facts = write_latest(tx, name_facts, ("name_id", "attribute"), source, facts, overrule)
+    key = ("name_id", "column_path", "attribute")
+    if write_latest(tx, annotations, key, source, notes, overrule) or new_facts:
+        tx.advance(Revision.ANNOTATIONS)
+    for fact in new_facts:
+        if fact["attribute"] in (Fact.PLATFORM, Fact.CHILD_PLATFORM):
+            touched.jobs.add(fact["name_id"])
+        elif fact["attribute"] == Fact.ASSET:
+            touched.assets.add(fact["name_id"])
+    if replacing and replacing.is_everything:
+        still_said = {key for key, _ in (*facts, *notes)}
+        touched.assets |= withdraw_unsaid(tx, workspace, source, still_said)
+
+
+def _run_event(job: JobRecord, ids: Mapping[Name, int]) -> RunEvent:
+    inputs, outputs = ([ids[node_name(d.name)] for d in side] for side in (job.inputs, job.outputs))
+    origins = origin_names(job)
+    columns = {}
+    for id_, output in zip(outputs, job.outputs, strict=True):
+        if fed_by := [
+            (origins[o], column_values(each)) for o, each in sorted(output.fed_by.items())
+        ]:
+            digest = digest_of([(*name, values) for name, values in fed_by])
+            columns[id_, digest] = [{"from_id": ids[name], **values} for name, values in fed_by]
+    return RunEvent(job, ids[job_name(job.name)], inputs, outputs, columns)
+
+
+def _assertion(edge: EdgeRecord, ids: Mapping[Name, int]) -> Assertion:
+    ends = ids[node_name(edge.origin)], ids[node_name(edge.target)]
+    return Assertion(*ends, edge.kind, edge.part, edge.confidence, edge.columns, edge.definition)
+
+
+def _write_reads(
+    tx: Transaction, source: str, used: Sequence[ReadRecord], ids: Mapping[Name, int]
+) -> None:
+    wanted = {(digest_of(read.query_id), ids[node_name(read.name)]): read for read in used}
+    r = reads.c
+    query = select(r.query, r.name_id, r.source).where(among(r.query, {key[0] for key in wanted}))
+    stored = {row[:2] for row in tx.db.execute(query) if row.source == source}
+    rows = [
+        {"query": key[0], "name_id": key[1], "source": source, "at": read.at}
+        | {"reader": digest_of(read.user) if read.user else None}
+        for key, read in wanted.items()
+        if key not in stored
+    ]
+    tx.insert(reads, rows)

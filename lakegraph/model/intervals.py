@@ -1,0 +1,52 @@
+"""Spans of event time, in microseconds. A span that is still open ends in None."""
+
+import math
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime, timedelta
+from typing import Any, TypeAlias
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+# [start, end]. Lists, because that is how they come back from the store.
+Interval: TypeAlias = Sequence[Any]
+
+
+def microseconds(instant: datetime) -> int:
+    return (instant - EPOCH) // timedelta(microseconds=1)
+
+
+def span(start: datetime, end: datetime | None) -> Interval:
+    return [microseconds(start), end and microseconds(end)]
+
+
+def covers(intervals: Sequence[Interval], at: datetime | None) -> bool:
+    """With no time given, whether the last one is still open."""
+    if at is None:
+        return bool(intervals) and intervals[-1][1] is None
+    instant = microseconds(at)
+    return any(start <= instant < _end(end) for start, end in intervals)
+
+
+def opened(intervals: Iterable[Interval], at: datetime) -> list[Interval]:
+    return spliced(intervals, [span(at, None)], at)
+
+
+def closed(intervals: Iterable[Interval], at: datetime) -> list[Interval]:
+    return spliced(intervals, [], at)
+
+
+def spliced(before: Iterable[Interval], after: Iterable[Interval], at: datetime) -> list[Interval]:
+    """What `before` covers up to that time and what `after` covers from it, as few spans."""
+    cut = microseconds(at)
+    spans = [(start, min(_end(end), cut)) for start, end in before]
+    spans += [(max(start, cut), _end(end)) for start, end in after]
+    joined: list[list[float]] = []
+    for start, end in sorted(spans):
+        if joined and start <= joined[-1][1]:
+            joined[-1][1] = max(joined[-1][1], end)
+        elif start < end:
+            joined.append([start, end])
+    return [[start, None if end == math.inf else end] for start, end in joined]
+
+
+def _end(end: int | None) -> float:
+    return math.inf if end is None else end

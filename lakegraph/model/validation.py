@@ -1,0 +1,51 @@
+"""Checks settings against their model, and says what is wrong in words for a person."""
+
+import difflib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+from pydantic import BaseModel, ValidationError
+
+from lakegraph.model.errors import BadConfig
+from lakegraph.model.plugins import Registry
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def of_kind(kinds: Registry[Any], values: Mapping[str, Any], folder: Path, *at: str) -> Any:
+    try:
+        kind = kinds.load(values.get("kind"))
+    except BadConfig as error:
+        raise BadConfig(f"{'.'.join(at)}: {error}" if at else error.message) from None
+    return validated(kind.settings, values, folder, *at)
+
+
+def validated(model: type[Model], values: Mapping[str, Any], folder: Path, *at: str) -> Model:
+    try:
+        return model.model_validate(values, context={"folder": folder})
+    except ValidationError as error:
+        problems = [
+            f"{'.'.join(map(str, (*at, *each['loc'])))}: ".removeprefix(": ")
+            + _explain(model, each)
+            for each in error.errors()
+        ]
+        raise BadConfig("\n".join(problems)) from None
+
+
+def _explain(model: type[BaseModel], error: Mapping[str, Any]) -> str:
+    if error["type"] == "extra_forbidden":
+        *outer, key = error["loc"]
+        nearest = difflib.get_close_matches(key, _keys_at(model, outer), n=1, cutoff=0)
+        return f"there is no such key. The nearest is `{nearest[0]}`."
+    message = "this key is required" if error["type"] == "missing" else error["msg"]
+    return f"{message.removeprefix('Value error, ').rstrip('.')}."
+
+
+def _keys_at(model: type[BaseModel], location: Sequence[str | int]) -> list[str]:
+    for key in location:
+        if isinstance(key, str):
+            annotation = model.model_fields[key].annotation
+            inner = (annotation, *get_args(annotation))
+            model = next(it for it in inner if isinstance(it, type) and issubclass(it, BaseModel))
+    return [field.alias or name for name, field in model.model_fields.items()]

@@ -1,0 +1,58 @@
+"""A workspace's configuration, and the record of who changed it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+from lakegraph.model.entities import Dataset
+from lakegraph.model.sync import SyncStatus
+
+
+class SourceOrigin(StrEnum):
+    CONFIG_FILE = "CONFIG_FILE"
+    API = "API"
+    INGEST = "INGEST"
+
+
+@dataclass(frozen=True, slots=True)
+class SourceDefinition:
+    name: str
+    kind: str
+    settings: Mapping[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Source(SourceDefinition):
+    origin: SourceOrigin
+    health: SyncStatus
+
+
+class ModelProfile(StrEnum):
+    DBT = "DBT"
+    NATIVE = "NATIVE"
+
+
+@dataclass(frozen=True, slots=True)
+class Model:
+    name: str
+    dataset: Dataset
+    layer: str | None
+    project: str | None = None
+    materialization: str | None = None
+
+
+class AuditAction(StrEnum):
+    SOURCES_CHANGED = "SOURCES_CHANGED"
+    MODEL_PROFILE_CHANGED = "MODEL_PROFILE_CHANGED"
+
+
+@dataclass(frozen=True, slots=True)
+class AuditEntry:
+    number: int
+    at: datetime
+    actor: str
+    action: AuditAction
+    before: Any
+    after: Any

@@ -1,0 +1,49 @@
+"""Reads an output's `columnLineage` facet."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from lakegraph.model.batches import grouped
+from lakegraph.model.lineage import Confidence
+from lakegraph.sources.openlineage import facets
+from lakegraph.sources.records import ColumnLineage, ColumnLink, ColumnPath, ReportedName
+
+
+def fed_by(
+    output: object, name_of: Callable[[object], ReportedName | None], confidence: Confidence
+) -> Mapping[ReportedName, ColumnLineage]:
+    """The producer is taken at its word: of a dataset that it names, it names every column used."""
+    facet = facets.facet(output, "columnLineage")
+    links = [
+        (origin, ColumnLink(column, to, to is None or _is_indirect(field)))
+        for field, to in _input_fields(facet)
+        if (origin := name_of(field)) and (column := _path(field.get("field")))
+    ]
+    return {
+        origin: ColumnLineage(frozenset(link for _, link in pairs), True, confidence)
+        for origin, pairs in grouped(links, lambda pair: pair[0]).items()
+    }
+
+
+def _input_fields(facet: dict[str, Any]) -> Iterator[tuple[dict[str, Any], ColumnPath | None]]:
+    """Each with the column that it feeds, or None for the whole output."""
+    for field in facets.objects(facet.get("dataset")):
+        yield field, None
+    for name, described in facets.mapping(facet.get("fields")).items():
+        if to := _path(name):
+            for field in facets.objects(facets.mapping(described).get("inputFields")):
+                yield field, to
+
+
+def _is_indirect(field: dict[str, Any]) -> bool:
+    types = {str(step.get("type")).upper() for step in facets.objects(field.get("transformations"))}
+    return types == {"INDIRECT"}
+
+
+def _path(name: object) -> ColumnPath:
+    """Producers write a nested field with dots, and quote nothing."""
+    text = facets.string(name)
+    if text is None:
+        return ()
+    parts = tuple(text.split("."))
+    return parts if all(parts) else (text,)

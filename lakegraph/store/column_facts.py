@@ -1,0 +1,94 @@
+"""Reads column lineage between entities, as it stood at one time, whoever is asking."""
+
+from collections.abc import Collection, Iterable, Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, select
+
+from lakegraph.model.batches import grouped
+from lakegraph.model.intervals import covers
+from lakegraph.model.mappings import Crossing, StoredLink
+from lakegraph.store.column_types import among
+from lakegraph.store.tables import column_facts, entity_names
+
+_ORIGIN, _JOB, _TARGET = (entity_names.alias(name) for name in ("origin", "job", "target"))
+
+
+class KnownColumns(NamedTuple):
+    links: frozenset[StoredLink]
+    is_complete: bool
+
+
+def read_known_columns(
+    db: Connection, origins: Collection[int], targets: Collection[int], at: datetime | None
+) -> dict[Crossing, KnownColumns]:
+    """What every source says of the crossings from any of `origins` to any of `targets`."""
+    c = column_facts.c
+    details = (c.source, c.part, c.links, c.is_complete, c.confidence)
+    # Led by the targets: one has a few origins, where an origin can have thousands of targets.
+    rows = _rows(db, among(_TARGET.c.entity_id, targets), at, *details)
+    wanted = grouped((row for row in rows if row[0] in origins), lambda row: Crossing(*row[:3]))
+    return {crossing: _combined(facts) for crossing, facts in wanted.items()}
+
+
+def read_mapped_crossings(
+    db: Connection, jobs: Collection[int], at: datetime | None
+) -> set[Crossing]:
+    """Which inputs each output of these jobs is said to be made from."""
+    rows = _rows(db, among(_JOB.c.entity_id, jobs), at, through_jobs=True)
+    return {Crossing(*row[:3]) for row in rows}
+
+
+def read_named_columns(db: Connection, ids: Collection[int]) -> dict[int, set[tuple[str, ...]]]:
+    """The columns of these entities that lineage names now."""
+    named: dict[int, set[tuple[str, ...]]] = {id_: set() for id_ in ids}
+    c = column_facts.c
+    for place, end in enumerate((c.from_id, c.to_id)):
+        query = select(entity_names.c.entity_id, c.links).join_from(
+            entity_names, column_facts, end == entity_names.c.name_id
+        )
+        for id_, links in db.execute(
+            query.where(among(entity_names.c.entity_id, ids), c.is_current)
+        ):
+            named[id_].update(tuple(link[place]) for link in links if link[place])
+    return named
+
+
+def _rows(
+    db: Connection,
+    where: ColumnElement[bool],
+    at: datetime | None,
+    *details: ColumnElement[Any],
+    through_jobs: bool = False,
+) -> Sequence[Any]:
+    c = column_facts.c
+    query = (
+        select(_ORIGIN.c.entity_id, _JOB.c.entity_id, _TARGET.c.entity_id, *details)
+        .select_from(column_facts)
+        .join(_TARGET, _TARGET.c.name_id == c.to_id)
+        .join(_ORIGIN, _ORIGIN.c.name_id == c.from_id)
+        .join(_JOB, _JOB.c.name_id == c.job_id, isouter=not through_jobs)
+        .where(where)
+    )
+    if at is None:
+        return db.execute(query.where(c.is_current)).all()
+    return [row for row in db.execute(query.add_columns(c.intervals)) if covers(row.intervals, at)]
+
+
+def _combined(facts: Sequence[Any]) -> KnownColumns:
+    links = frozenset(
+        StoredLink(tuple(column), to and tuple(to), is_indirect, fact.confidence)
+        for fact in facts
+        for column, to, is_indirect in fact.links
+    )
+    if len(facts) == 1:
+        return KnownColumns(links, facts[0].is_complete)
+    # Sources describe the same flow, so one that knows it all is enough. Its parts add up.
+    by_source = grouped(facts, lambda fact: fact.source).values()
+    return KnownColumns(links, any(map(_has_every_part, by_source)))
+
+
+def _has_every_part(facts: Iterable[Any]) -> bool:
+    parts = grouped(facts, lambda fact: fact.part).values()
+    return all(any(fact.is_complete for fact in of_part) for of_part in parts)

@@ -1,0 +1,1 @@
+"""What an admin configures for a workspace, and the audit of that."""

@@ -1,0 +1,44 @@
+"""Who changed a workspace's configuration, and how."""
+
+from typing import Any
+
+from sqlalchemy import Connection, select
+
+from lakegraph.access.capabilities import require_role
+from lakegraph.model.caller import Caller, Role
+from lakegraph.model.limits import Limits
+from lakegraph.model.paging import Order, Page, PageRequest
+from lakegraph.model.workspace import AuditAction, AuditEntry
+from lakegraph.store.store import Store
+from lakegraph.store.tables import audit_entries
+from lakegraph.store.transaction import Transaction
+
+ENTRIES: Order[AuditEntry] = Order("audit entries", lambda entry: (entry.number,), (int,))
+
+
+def audit(tx: Transaction, caller: Caller, action: AuditAction, before: Any, after: Any) -> None:
+    """In the change's own transaction. What changed nothing is not logged."""
+    if before != after:
+        who = {"workspace": caller.workspace, "actor": caller.username, "at": tx.now}
+        tx.insert(audit_entries, [{**who, "action": action, "before": before, "after": after}])
+
+
+class AuditLog:
+    def __init__(self, store: Store, limits: Limits) -> None:
+        self._store = store
+        self._limits = limits
+
+    async def page(self, caller: Caller, request: PageRequest) -> Page[AuditEntry]:
+        require_role(caller, Role.PLATFORM_ADMIN)
+        (after,) = ENTRIES.start(request, self._limits) or (0,)
+        following = await self._store.read(_after, caller.workspace, int(after), request.first + 1)
+        return ENTRIES.page(following, request, None)
+
+
+def _after(db: Connection, workspace: str, after: int, count: int) -> list[AuditEntry]:
+    c = audit_entries.c
+    query = select(audit_entries).where(c.workspace == workspace, c.id > after)
+    return [
+        AuditEntry(row.id, row.at, row.actor, AuditAction(row.action), row.before, row.after)
+        for row in db.execute(query.order_by(c.id).limit(count))
+    ]

@@ -1,0 +1,148 @@
+"""An admin's changes to a workspace's sources. Each is checked whole before any is saved."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import asdict
+from typing import Any
+
+import orjson
+from pydantic import SecretStr, TypeAdapter, ValidationError
+from sqlalchemy import select
+
+from lakegraph.access.capabilities import require_role
+from lakegraph.identity.derivation import Derivation
+from lakegraph.lineage.sources import Sources
+from lakegraph.lineage.writing.direct_edges import Scope
+from lakegraph.lineage.writing.writer import write_records
+from lakegraph.model.caller import Caller, Role
+from lakegraph.model.errors import BadInput, Conflict, NotFound
+from lakegraph.model.limits import Limits
+from lakegraph.model.lineage import BUILT_IN_SOURCES
+from lakegraph.model.settings import Name
+from lakegraph.model.sync import SyncKey, SyncSubject
+from lakegraph.model.workspace import AuditAction, Source, SourceDefinition, SourceOrigin
+from lakegraph.sources.registry import SOURCE_KINDS
+from lakegraph.store.store import Store
+from lakegraph.store.syncs import forget_sync
+from lakegraph.store.tables import sources
+from lakegraph.store.transaction import Transaction
+from lakegraph.workspaces.audit import audit
+
+_NAME: TypeAdapter[str] = TypeAdapter(Name)
+
+
+class SourceService:
+    def __init__(
+        self,
+        store: Store,
+        derivation: Derivation,
+        known: Sources,
+        engine_names: Collection[str],
+        limits: Limits,
+    ) -> None:
+        self._store = store
+        self._derivation = derivation
+        self._known = known
+        self._engine_names = engine_names
+        self._limits = limits
+
+    async def listed(self, caller: Caller) -> list[Source]:
+        require_role(caller, Role.PLATFORM_ADMIN)
+        return [
+            Source(**asdict(sync.definition), origin=sync.origin, health=status)
+            for sync, status in await self._store.read(self._known.with_health, caller.workspace)
+        ]
+
+    async def save(self, caller: Caller, definitions: Sequence[SourceDefinition]) -> list[Source]:
+        """Replaces those that were saved this way before."""
+        require_role(caller, Role.PLATFORM_ADMIN)
+        self._limits.check("sources", len(definitions), "The number of sources")
+        for index, definition in enumerate(definitions):
+            try:
+                self._check_name(caller, definition.name, definitions[:index])
+                self._check_settings(caller, definition)
+            except BadInput as error:
+                raise error.under("input", "sources", index) from None
+        await self._store.write(self._save, caller, definitions)
+        return await self.listed(caller)
+
+    async def remove(self, caller: Caller, name: str) -> list[Source]:
+        require_role(caller, Role.PLATFORM_ADMIN)
+        if name in self._in_file(caller):
+            raise Conflict(f"The source {name} is in the config file. Take it out there first.")
+        await self._store.write(self._remove, caller, name)
+        return await self.listed(caller)
+
+    def _in_file(self, caller: Caller) -> set[str]:
+        return {each.key.name for each in self._known.in_file if each.serves(caller.workspace)}
+
+    def _check_name(self, caller: Caller, name: str, earlier: Sequence[SourceDefinition]) -> None:
+        try:
+            _NAME.validate_python(name)
+        except ValidationError:
+            message = "A source's name is 1 to 100 letters, digits, `_`, `.` or `-`."
+            raise BadInput(message, ["name"]) from None
+        holders = {
+            "another source in this list": [each.name for each in earlier],
+            "a source in the config file": self._in_file(caller),
+            "a built-in source": BUILT_IN_SOURCES,
+            "an engine": self._engine_names,
+        }
+        for holder, names in holders.items():
+            if name.lower() in map(str.lower, names):
+                raise BadInput(f"{name} is the name of {holder}.", ["name"])
+
+    def _check_settings(self, caller: Caller, definition: SourceDefinition) -> None:
+        try:
+            SOURCE_KINDS.load(definition.kind)
+        except BadInput as error:
+            raise error.under("kind") from None
+        given: object = definition.settings
+        if not isinstance(given, dict) or not given.keys().isdisjoint({"kind", "workspace"}):
+            raise BadInput("`settings` is an object, with no `kind` or `workspace`.", ["settings"])
+        try:
+            orjson.dumps(given)
+            settings = self._known.settings_of(caller.workspace, definition)
+        except orjson.JSONEncodeError as error:
+            raise BadInput(f"`settings` cannot be stored: {error}.", ["settings"]) from None
+        except BadInput as error:
+            raise error.under("settings") from None
+        if secret := next((key for key, value in settings if isinstance(value, SecretStr)), None):
+            message = f"`{secret}` is a secret, and the store keeps none. Use the config file."
+            raise BadInput(message, ["settings", secret])
+
+    def _save(self, tx: Transaction, caller: Caller, wanted: Sequence[SourceDefinition]) -> None:
+        names = {definition.name for definition in wanted}
+        rows = [r for r in _rows(tx, caller) if r.origin == SourceOrigin.API or r.name in names]
+        place = {"workspace": caller.workspace, "origin": SourceOrigin.API}
+        difference = tx.reconcile(sources, ["name"], rows, [asdict(d) | place for d in wanted])
+        for row in difference.removed:
+            self._retire(tx, caller, row.name)
+        for row, _ in difference.changed:
+            forget_sync(tx, SyncKey(SyncSubject.SOURCE, row.name, caller.workspace))
+        audit(tx, caller, AuditAction.SOURCES_CHANGED, _logged(rows), _logged(wanted))
+
+    def _remove(self, tx: Transaction, caller: Caller, name: str) -> None:
+        rows = [row for row in _rows(tx, caller) if row.name == name]
+        tx.delete(sources, (row.id for row in rows))
+        # One that was taken out of the config file has left only its last sync.
+        if name in BUILT_IN_SOURCES or not (self._retire(tx, caller, name) or rows):
+            raise NotFound(
+                "This workspace has no source of that name.", inputPath=["input", "name"]
+            )
+        audit(tx, caller, AuditAction.SOURCES_CHANGED, _logged(rows) or [{"name": name}], [])
+
+    def _retire(self, tx: Transaction, caller: Caller, name: str) -> bool:
+        everything = Scope(lambda _: True, is_everything=True)
+        write_records(tx, self._derivation, caller.workspace, name, [], everything)
+        return forget_sync(tx, SyncKey(SyncSubject.SOURCE, name, caller.workspace))
+
+
+def _rows(tx: Transaction, caller: Caller) -> Sequence[Any]:
+    return tx.db.execute(select(sources).where(sources.c.workspace == caller.workspace)).all()
+
+
+def _logged(definitions: Sequence[Any]) -> list[dict[str, Any]]:
+    return [
+        {"name": each.name, "kind": each.kind, "settings": each.settings}
+        for each in sorted(definitions, key=lambda each: each.name)
+    ]

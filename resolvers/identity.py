@@ -1,0 +1,94 @@
+"""Merging names, undoing a merge, and the names that match no table, for admins."""
+
+from typing import Annotated
+
+import strawberry
+
+from lakegraph.model import entities
+from lakegraph.model import lineage as model
+from lakegraph.model.lineage import UnmatchedReason
+from lakegraph.model.paging import Page
+from resolvers.annotations import WHAT_TO_CHANGE
+from resolvers.catalog import Table
+from resolvers.context import Info
+from resolvers.datasets import Dataset, ExternalDataset
+from resolvers.fields import Guard, described, root_field
+from resolvers.paging import DEFAULT_PAGE, After, First, Paged, page_request
+from resolvers.refs import RefInput
+
+
+@strawberry.type(description="A name that a source reported, and that is no engine's table.")
+class UnmatchedName:
+    dataset: ExternalDataset = described("What it is taken for. Its `aliases` are as reported.")
+    reason: UnmatchedReason = described("Why it matches none.")
+    candidates: list[Table] = described(
+        "The tables that you see with its schema and name. That alone never merges them."
+    )
+
+
+@strawberry.type(description="A page of unmatched names.")
+class UnmatchedNameConnection(Paged[UnmatchedName]):
+    pass
+
+
+@strawberry.input(description="Two datasets that are one.")
+class MergeDatasetsInput:
+    ref: RefInput = described("One of them.")
+    other: RefInput = described("The other.")
+
+
+@strawberry.input(description="A name that is not this dataset's.")
+class RemoveAliasInput:
+    ref: RefInput = described("The dataset.")
+    alias: str = described("As in `Alias.name`.")
+
+
+@strawberry.type(description="The result of a change of identity.")
+class DatasetPayload:
+    dataset: entities.Entity | None = described(
+        "The dataset, as it is now. Null if you do not see that.", graphql_type=Dataset | None
+    )
+
+
+@strawberry.type
+class IdentityQuery:
+    @root_field(UnmatchedNameConnection | None, needs=Guard.ADMIN, description="In URN order.")
+    async def unmatched_names(
+        self,
+        info: Info,
+        reason: Annotated[
+            UnmatchedReason | None, strawberry.argument(description="Keeps only these.")
+        ] = None,
+        first: First = DEFAULT_PAGE,
+        after: After = None,
+    ) -> Page[model.UnmatchedName]:
+        service = info.context.services.identities
+        return await service.unmatched(info.context.caller, reason, page_request(first, after))
+
+
+@strawberry.type
+class IdentityMutation:
+    @root_field(
+        DatasetPayload | None,
+        needs=Guard.ADMIN,
+        description="Makes two datasets one. Two tables of an engine are a CONFLICT.",
+    )
+    async def merge_datasets(
+        self, info: Info, input: Annotated[MergeDatasetsInput, WHAT_TO_CHANGE]
+    ) -> DatasetPayload:
+        service, refs = info.context.services.identities, (input.ref, input.other)
+        merge = service.merge(info.context.caller, *(ref.to_model() for ref in refs))
+        return DatasetPayload(dataset=await info.context.written(merge))
+
+    @root_field(
+        DatasetPayload | None,
+        needs=Guard.ADMIN,
+        description="Undoes a merge, for good: the alias leaves with all that was said under it, "
+        "and only `mergeDatasets` brings it back.",
+    )
+    async def remove_alias(
+        self, info: Info, input: Annotated[RemoveAliasInput, WHAT_TO_CHANGE]
+    ) -> DatasetPayload:
+        service = info.context.services.identities
+        separate = service.separate(info.context.caller, input.ref.to_model(), input.alias)
+        return DatasetPayload(dataset=await info.context.written(separate))

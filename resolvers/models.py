@@ -1,0 +1,70 @@
+"""A workspace's models, and the profile that says where they come from."""
+
+from typing import Annotated
+
+import strawberry
+
+from lakegraph.model import workspace as model
+from lakegraph.model.paging import Page
+from lakegraph.model.workspace import ModelProfile
+from resolvers.annotations import WHAT_TO_CHANGE
+from resolvers.context import Info
+from resolvers.datasets import Dataset
+from resolvers.fields import Guard, described, root_field
+from resolvers.paging import DEFAULT_PAGE, After, Connection, First, page_request
+
+
+@strawberry.type(
+    description="A dataset that the workspace builds. It reads alike on both profiles."
+)
+class Model:
+    name: str = described("The model's name; on NATIVE, the table's.")
+    dataset: Dataset = described("Its table, with the columns, tags, owners and lineage.")
+    layer: str | None = described("Its `meta.layer` or its folder; on NATIVE, its schema.")
+    project: str | None = described("The dbt package that has it. Null on NATIVE.")
+    materialization: str | None = described("Such as `incremental`. Null on NATIVE.")
+
+
+@strawberry.input(description="The profile to switch to.")
+class SetModelProfileInput:
+    profile: ModelProfile = described("The profile.")
+    force: bool = described("Switches to NATIVE though a model has no table.", default=False)
+
+
+@strawberry.type(description="The result of a switch.")
+class ModelProfilePayload:
+    profile: ModelProfile = described("The profile, as it is now.")
+
+
+@strawberry.type
+class ModelQuery:
+    @root_field(
+        Connection[Model] | None,
+        needs=Guard.SIGHT,
+        description="Those whose dataset you see: tables first, in URN order.",
+    )
+    async def models(
+        self, info: Info, first: First = DEFAULT_PAGE, after: After = None
+    ) -> Page[model.Model]:
+        request = page_request(first, after)
+        return await info.context.services.models.page(info.context.caller, request)
+
+    @root_field(ModelProfile | None, needs=Guard.SIGHT, description="Where `models` come from.")
+    async def model_profile(self, info: Info) -> ModelProfile:
+        return await info.context.services.models.profile(info.context.caller)
+
+
+@strawberry.type
+class ModelMutation:
+    @root_field(
+        ModelProfilePayload | None,
+        needs=Guard.ADMIN,
+        description="Switches the profile. To NATIVE it is a CONFLICT while a dbt model is no "
+        "engine's table.",
+    )
+    async def set_model_profile(
+        self, info: Info, input: Annotated[SetModelProfileInput, WHAT_TO_CHANGE]
+    ) -> ModelProfilePayload:
+        service, caller = info.context.services.models, info.context.caller
+        await info.context.written(service.set_profile(caller, input.profile, force=input.force))
+        return ModelProfilePayload(profile=input.profile)

@@ -1,0 +1,147 @@
+"""What can stand on a lineage path, and the ways to ask for a graph."""
+
+from datetime import datetime
+from typing import Annotated
+
+import strawberry
+
+from lakegraph.model import lineage as model
+from lakegraph.model.capability import Capability
+from lakegraph.model.lineage import LineageDirection, LineageRequest, ProjectRequest
+from lakegraph.model.paging import PageRequest
+from loaders.graphs import (
+    DiffByRootLoader,
+    DownstreamCountLoader,
+    GraphByRootLoader,
+    ImpactByRootLoader,
+    SuppressedByTargetLoader,
+    UpstreamCountLoader,
+)
+from resolvers.context import Info
+from resolvers.entities import Entity
+from resolvers.fields import Guard, batched_field, root_field
+from resolvers.impact import ColumnArgument, ImpactConnection
+from resolvers.lineage import LineageDiff, LineageGraph
+from resolvers.paging import DEFAULT_PAGE, After, First, page_request
+
+DEFAULT_DEPTH = 3
+DEFAULT_NODES = 1000
+Direction = Annotated[LineageDirection, strawberry.argument(description="Which way to walk.")]
+Depth = Annotated[
+    int | None,
+    strawberry.argument(
+        description="Steps from dataset to dataset, a job being part of its step. "
+        "Null is unbounded."
+    ),
+]
+Platforms = Annotated[
+    list[str] | None,
+    strawberry.argument(
+        description="Stops the walk at datasets of other platforms than these and the root's. "
+        "The first of those still show."
+    ),
+]
+CollapseJobs = Annotated[bool, strawberry.argument(description="Gives the datasets-only view.")]
+AsOf = Annotated[
+    datetime | None,
+    strawberry.argument(description="The edges as they were then. Names and sight are today's."),
+]
+MaxNodes = Annotated[
+    int, strawberry.argument(description="Stops the walk, which `truncated` then says.")
+]
+
+
+def _lineage_arguments(
+    direction: Direction = LineageDirection.BOTH,
+    depth: Depth = DEFAULT_DEPTH,
+    column: ColumnArgument = None,
+    platforms: Platforms = None,
+    collapse_jobs: CollapseJobs = False,
+    as_of: AsOf = None,
+    max_nodes: MaxNodes = DEFAULT_NODES,
+) -> LineageRequest:
+    only = None if platforms is None else frozenset(platforms)
+    return LineageRequest(direction, depth, max_nodes, column, only, collapse_jobs, as_of)
+
+
+def _diff_arguments(
+    from_: Annotated[datetime, strawberry.argument(name="from", description="The first date.")],
+    to: Annotated[
+        datetime | None, strawberry.argument(description="The second. Left out: now.")
+    ] = None,
+    direction: Direction = LineageDirection.BOTH,
+    depth: Depth = DEFAULT_DEPTH,
+    column: ColumnArgument = None,
+    platforms: Platforms = None,
+    collapse_jobs: CollapseJobs = False,
+    max_nodes: MaxNodes = DEFAULT_NODES,
+) -> tuple[datetime, LineageRequest]:
+    walk = (direction, depth, column, platforms, collapse_jobs)
+    return from_, _lineage_arguments(*walk, to, max_nodes)
+
+
+def _impact_arguments(
+    column: ColumnArgument = None, first: First = DEFAULT_PAGE, after: After = None
+) -> tuple[str | None, PageRequest]:
+    return column, page_request(first, after)
+
+
+@strawberry.interface(description="Anything that can stand on a lineage path.")
+class Traceable(Entity):
+    lineage: LineageGraph | None = batched_field(
+        GraphByRootLoader,
+        arguments=_lineage_arguments,
+        needs=Capability.LINEAGE,
+        description="The graph around it. BOTH is the upstream walk plus the downstream walk.",
+    )
+    lineage_diff: LineageDiff | None = batched_field(
+        DiffByRootLoader,
+        arguments=_diff_arguments,
+        needs=Capability.LINEAGE,
+        description="How the graph around it changed between two dates.",
+    )
+    impact: ImpactConnection | None = batched_field(
+        ImpactByRootLoader,
+        arguments=_impact_arguments,
+        needs=Capability.LINEAGE,
+        description="Everything downstream, nearest first, jobs on the paths only.",
+    )
+    upstream_count: int | None = batched_field(
+        UpstreamCountLoader,
+        needs=Capability.LINEAGE,
+        description="The datasets and assets one step upstream, restricted ones included.",
+    )
+    downstream_count: int | None = batched_field(
+        DownstreamCountLoader,
+        needs=Capability.LINEAGE,
+        description="The datasets and assets one step downstream, restricted ones included.",
+    )
+    suppressed_upstreams: list[Entity] | None = batched_field(
+        SuppressedByTargetLoader,
+        needs=Capability.LINEAGE,
+        description="Those that you see whose edge to this is suppressed, in name order.",
+    )
+
+
+@strawberry.type
+class ProjectQuery:
+    @root_field(
+        LineageGraph | None,
+        needs=Guard.SIGHT,
+        description="The whole graph, with no root: `hops` counts from the most upstream nodes.",
+    )
+    async def project_lineage(
+        self,
+        info: Info,
+        source: Annotated[
+            str | None,
+            strawberry.argument(
+                description="Keeps the edges and models of one source, such as a dbt project."
+            ),
+        ] = None,
+        collapse_jobs: CollapseJobs = False,
+        as_of: AsOf = None,
+        max_nodes: MaxNodes = DEFAULT_NODES,
+    ) -> model.LineageGraph:
+        request = ProjectRequest(source, max_nodes, collapse_jobs, as_of)
+        return await info.context.services.graphs.project(info.context.caller, request)
