@@ -125,7 +125,7 @@ async def _services(
         changes=ChangeLog(store, access, limits),
         directory=directory,
         edges=EdgeEditService(store, access, derivation, views, limits),
-        graphs=GraphService(store, access, walker, mappings, limits, secret),
+        graphs=GraphService(access, walker, mappings, limits, secret),
         identities=IdentityService(store, access, derivation, limits),
         impacts=ImpactService(access, walker, limits, secret),
         ingest=sources.ingest,

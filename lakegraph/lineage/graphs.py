@@ -32,21 +32,17 @@ from lakegraph.model.lineage import (
     LineageRequest,
     ProjectRequest,
 )
-from lakegraph.store.store import Store
-from lakegraph.store.transaction import Revision, current_revision
 
 
 class GraphService:
     def __init__(
         self,
-        store: Store,
         access: Access,
         walker: Walker,
         mappings: MappingService,
         limits: Limits,
         secret: bytes,
     ) -> None:
-        self._store = store
         self._access = access
         self._walker = walker
         self._mappings = mappings
@@ -61,18 +57,7 @@ class GraphService:
             raise BadInput("`depth` cannot be negative. Null is unbounded.", ["depth"])
         self._check_max_nodes(request.max_nodes)
         start = await self._walker.start(caller, root, request.column, request.as_of)
-        warnings = await self._walker.warnings(caller)
-        # Asking the engine can bring in a new table, which can merge nodes: then walk again.
-        for _ in range(2):
-            read = partial(self._around, caller, start, request)
-            if (walked := await self._walker.read(caller, request.as_of, read)) is None:
-                alone = LineageNode(root.id, root.kind, root, 0, False, False)
-                return LineageGraph([alone], [], False, warnings)
-            subgraph, root_id, revision = walked
-            shown = await self._walker.reveal(caller, subgraph.vertices.values(), (root_id, root))
-            if await self._store.read(current_revision, Revision.SNAPSHOT) == revision:
-                break
-        return graph_of(subgraph, nodes_of(subgraph, self._secret, shown), warnings)
+        return await self._walker.settled(partial(self._lineage, caller, start, request))
 
     async def difference(
         self, caller: Caller, root: Traceable, asked: tuple[datetime, LineageRequest]
@@ -97,16 +82,9 @@ class GraphService:
 
     async def project(self, caller: Caller, request: ProjectRequest) -> LineageGraph:
         self._check_max_nodes(request.max_nodes)
-        whole = await self._walker.read(
-            caller, request.as_of, lambda graph: read_whole(graph, caller.workspace, request.source)
-        )
-        shown = await self._walker.reveal(caller, whole.vertices.values())
-        subgraph = await asyncio.to_thread(self._cut, whole, shown, request)
-        await self._walker.read(caller, request.as_of, partial(_join_up, subgraph, request))
-        late = [vertex for id_, vertex in subgraph.vertices.items() if id_ not in shown]
-        shown |= await self._walker.reveal(caller, late)
-        nodes = nodes_of(subgraph, self._secret, shown)
-        return graph_of(subgraph, nodes, await self._walker.warnings(caller))
+        if request.source is not None:
+            await self._walker.require_source(caller, request.source)
+        return await self._walker.settled(partial(self._project, caller, request))
 
     async def counts(
         self, caller: Caller, roots: Sequence[Traceable], side: LineageDirection
@@ -124,6 +102,29 @@ class GraphService:
         counts = await self._walker.read(caller, None, count)
         return [refusal(caller, root, Capability.LINEAGE) or counts.get(root, 0) for root in roots]
 
+    async def _lineage(self, caller: Caller, start: Start, request: LineageRequest) -> LineageGraph:
+        root, read = start.root, partial(self._around, caller, start, request)
+        walked = await self._walker.read(caller, request.as_of, read)
+        warnings = await self._walker.warnings(caller)
+        if walked is None:
+            alone = LineageNode(root.id, root.kind, root, 0, False, False)
+            return LineageGraph([alone], [], False, warnings)
+        subgraph, root_id = walked
+        shown = await self._walker.reveal(caller, subgraph.vertices.values(), (root_id, root))
+        return graph_of(subgraph, nodes_of(subgraph, self._secret, shown), warnings)
+
+    async def _project(self, caller: Caller, request: ProjectRequest) -> LineageGraph:
+        whole = await self._walker.read(
+            caller, request.as_of, lambda graph: read_whole(graph, caller.workspace, request.source)
+        )
+        shown = await self._walker.reveal(caller, whole.vertices.values())
+        subgraph = await asyncio.to_thread(self._cut, whole, shown, request)
+        await self._walker.read(caller, request.as_of, partial(_join_up, subgraph, request))
+        late = [vertex for id_, vertex in subgraph.vertices.items() if id_ not in shown]
+        shown |= await self._walker.reveal(caller, late)
+        nodes = nodes_of(subgraph, self._secret, shown)
+        return graph_of(subgraph, nodes, await self._walker.warnings(caller))
+
     def _check_max_nodes(self, max_nodes: int) -> None:
         if max_nodes < 1:
             raise BadInput("`maxNodes` must be at least 1.", ["maxNodes"])
@@ -131,8 +132,8 @@ class GraphService:
 
     def _around(
         self, caller: Caller, start: Start, request: LineageRequest, graph: Graph
-    ) -> tuple[Subgraph, int, int] | None:
-        """With the root's id, and the snapshot's revision."""
+    ) -> tuple[Subgraph, int] | None:
+        """With the root's id."""
         bounds = Bounds(
             request.direction,
             request.depth,
@@ -147,7 +148,7 @@ class GraphService:
         if walk is None:
             return None
         subgraph = subgraph_of(walk, graph, walk.vertices, collapses=request.collapse_jobs)
-        return subgraph, walk.root.id, current_revision(graph.db, Revision.SNAPSHOT)
+        return subgraph, walk.root.id
 
     def _cut(
         self, whole: Whole, shown: dict[int, Entity | None], request: ProjectRequest

@@ -42,6 +42,19 @@ class ImpactService:
         await self._access.capabilities.require(caller, root, Capability.LINEAGE)
         after = IMPACTS.start(request, self._limits) or (0,)
         start = await self._walker.start(caller, root, column)
+        return await self._walker.settled(partial(self._page, caller, start, after, request))
+
+    async def check(
+        self, caller: Caller, ref: Ref, column: str | None, change: PlannedChange
+    ) -> ChangeCheck | None:
+        """None where `ref` finds nothing."""
+        if (start := await self._subject(caller, ref, column)) is None:
+            return None
+        return await self._walker.settled(partial(self._check, caller, start, change))
+
+    async def _page(
+        self, caller: Caller, start: Start, after: SortKey, request: PageRequest
+    ) -> ImpactPage:
         walk = await self._downstream(caller, start, self._limits.impact_nodes)
         warnings = await self._walker.warnings(caller)
         if walk is None:
@@ -54,12 +67,7 @@ class ImpactService:
         )
         return ImpactPage(**vars(page), truncated=walk.is_truncated, warnings=warnings)
 
-    async def check(
-        self, caller: Caller, ref: Ref, column: str | None, change: PlannedChange
-    ) -> ChangeCheck | None:
-        """None where `ref` finds nothing."""
-        if (start := await self._subject(caller, ref, column)) is None:
-            return None
+    async def _check(self, caller: Caller, start: Start, change: PlannedChange) -> ChangeCheck:
         walk = await self._downstream(caller, start, self._limits.lineage_nodes)
         warnings = await self._walker.warnings(caller)
         if walk is None:

@@ -19,7 +19,7 @@ from lakegraph.sources.contract import SourceSettings
 from lakegraph.sources.registry import SOURCE_KINDS
 from lakegraph.store.store import Store
 from lakegraph.store.syncs import read_statuses
-from lakegraph.store.tables import sources
+from lakegraph.store.tables import edge_facts, names, sources
 from lakegraph.store.transaction import Transaction
 
 OVERDUE_AFTER_INTERVALS = 3
@@ -95,6 +95,16 @@ class Sources:
         found = sorted(self._read(db, workspace), key=lambda each: each.key)
         statuses = read_statuses(db, [each.key for each in found]) if found else []
         return list(zip(found, statuses, strict=True))
+
+    def is_known(self, db: Connection, workspace: str, name: str) -> bool:
+        """Posted events have a source too, and so do the edges of one that was removed."""
+        its_edges = select(edge_facts.c.id).join(names, names.c.id == edge_facts.c.to_id)
+        its_edges = its_edges.where(edge_facts.c.source == name, names.c.workspace == workspace)
+        return (
+            name in BUILT_IN_SOURCES
+            or any(each.key.name == name for each in self._read(db, workspace))
+            or db.scalar(its_edges.limit(1)) is not None
+        )
 
     def warnings(self, db: Connection, workspace: str) -> list[SourceWarning]:
         warnings = []

@@ -1,6 +1,6 @@
 """What every answer about the graph starts with: a walk from an entity that the caller sees."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from datetime import datetime
 from typing import NamedTuple, TypeVar
 
@@ -21,8 +21,10 @@ from lakegraph.model.paths import split_name
 from lakegraph.store.graph import Vertex, vertices_by_any_urn, vertices_by_urn
 from lakegraph.store.reported_columns import read_reported_columns
 from lakegraph.store.store import Store
+from lakegraph.store.transaction import Revision, current_revision
 
 T = TypeVar("T")
+RETRIES = 2
 
 
 class Start(NamedTuple):
@@ -74,8 +76,24 @@ class Walker:
         is_absent = self._access.reserved.holds
         return await self._store.read(lambda db: query(Graph(db, is_absent, at)))
 
+    async def settled(self, answer: Callable[[], Awaitable[T]]) -> T:
+        """Asking the engine can bring in a new table, which can merge nodes: then answer again."""
+        before = await self._store.read(current_revision, Revision.SNAPSHOT)
+        for _ in range(RETRIES):
+            answered = await answer()
+            after = await self._store.read(current_revision, Revision.SNAPSHOT)
+            if after == before:
+                return answered
+            before = after
+        return await answer()
+
     async def warnings(self, caller: Caller) -> list[SourceWarning]:
         return await self._store.read(self._sources.warnings, caller.workspace)
+
+    async def require_source(self, caller: Caller, name: str) -> None:
+        """A slip in its name must not look like a project with no lineage."""
+        if not await self._store.read(self._sources.is_known, caller.workspace, name):
+            raise NotFound("This workspace has no source of that name.", inputPath=["source"])
 
     async def reveal(
         self, caller: Caller, vertices: Collection[Vertex], root: tuple[int, Entity] | None = None

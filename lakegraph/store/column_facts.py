@@ -10,6 +10,7 @@ from lakegraph.model.batches import grouped
 from lakegraph.model.intervals import covers
 from lakegraph.model.mappings import Crossing, StoredLink
 from lakegraph.store.column_types import among
+from lakegraph.store.renamed_outputs import without_replaced
 from lakegraph.store.tables import column_facts, entity_names
 
 _ORIGIN, _JOB, _TARGET = (entity_names.alias(name) for name in ("origin", "job", "target"))
@@ -25,7 +26,7 @@ def read_known_columns(
 ) -> dict[Crossing, KnownColumns]:
     """What every source says of the crossings from any of `origins` to any of `targets`."""
     c = column_facts.c
-    details = (c.source, c.part, c.links, c.is_complete, c.confidence)
+    details = (c.part, c.links, c.is_complete, c.confidence)
     # Led by the targets: one has a few origins, where an origin can have thousands of targets.
     rows = _rows(db, among(_TARGET.c.entity_id, targets), at, *details)
     wanted = grouped((row for row in rows if row[0] in origins), lambda row: Crossing(*row[:3]))
@@ -64,7 +65,8 @@ def _rows(
 ) -> Sequence[Any]:
     c = column_facts.c
     query = (
-        select(_ORIGIN.c.entity_id, _JOB.c.entity_id, _TARGET.c.entity_id, *details)
+        select(_ORIGIN.c.entity_id, _JOB.c.entity_id, _TARGET.c.entity_id.label("target"))
+        .add_columns(c.job_id, c.to_id, c.source, c.digest, *details)
         .select_from(column_facts)
         .join(_TARGET, _TARGET.c.name_id == c.to_id)
         .join(_ORIGIN, _ORIGIN.c.name_id == c.from_id)
@@ -72,8 +74,9 @@ def _rows(
         .where(where)
     )
     if at is None:
-        return db.execute(query.where(c.is_current)).all()
-    return [row for row in db.execute(query.add_columns(c.intervals)) if covers(row.intervals, at)]
+        return without_replaced(db, db.execute(query.where(c.is_current)).all(), at)
+    rows = db.execute(query.add_columns(c.intervals))
+    return without_replaced(db, [row for row in rows if covers(row.intervals, at)], at)
 
 
 def _combined(facts: Sequence[Any]) -> KnownColumns:

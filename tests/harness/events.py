@@ -34,6 +34,10 @@ def at(hours):
     return (START + timedelta(hours=hours)).isoformat()
 
 
+def now():
+    return datetime.now(UTC).isoformat()
+
+
 def event(
     name, inputs=(), outputs=(), hour=0, kind="COMPLETE", run=None, parent=None, root=None, **facets
 ):

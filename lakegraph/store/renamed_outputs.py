@@ -1,0 +1,65 @@
+"""Which column lineage stands for an output that its job has written under several names.
+
+The writer replaces column lineage name by name, since it cannot know which names will merge.
+"""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection, or_, select
+
+from lakegraph.model.batches import grouped
+from lakegraph.model.lineage import RunState
+from lakegraph.store.column_types import among
+from lakegraph.store.tables import runs
+
+
+def without_replaced(db: Connection, facts: Sequence[Any], at: datetime | None) -> Sequence[Any]:
+    """`facts` are all that hold at that time for each of their jobs and targets."""
+    of_runs = grouped((f for f in facts if f.job_id), lambda f: (f.job_id, f.source, f.target))
+    names = {key: {fact.to_id for fact in alike} for key, alike in of_runs.items() if alike[1:]}
+    if not (renamed := {key: ids for key, ids in names.items() if len(ids) > 1}):
+        return facts
+    speaking = _speaking_runs(db, {job for job, _, _ in renamed}, at)
+    standing = {key: _standing(speaking.get(key[:2], ()), ids, at) for key, ids in renamed.items()}
+    return [
+        fact
+        for fact in facts
+        if (digests := standing.get((fact.job_id, fact.source, fact.target))) is None
+        or (fact.to_id, fact.digest) in digests
+    ]
+
+
+def _speaking_runs(
+    db: Connection, jobs: set[int], at: datetime | None
+) -> dict[tuple[int, str], list[Any]]:
+    """Of each job and source, the latest first."""
+    r = runs.c
+    query = select(runs).where(among(r.job_id, jobs))
+    if at is None:
+        query = query.where(r.superseded_at.is_(None))
+    else:
+        query = query.where(
+            r.first_event_at <= at, or_(r.superseded_at.is_(None), r.superseded_at > at)
+        )
+    rows = sorted(db.execute(query), key=lambda run: (_time(run), run.run_id), reverse=True)
+    return grouped(rows, lambda run: (run.job_id, run.source))
+
+
+def _standing(
+    latest_first: Sequence[Any], names: set[int], at: datetime | None
+) -> set[tuple[int, str]]:
+    """What the last completed run to map any of the names said, and the runs after it."""
+    standing = set()
+    for run in latest_first:
+        said = {(name, digest) for name, digest in run.column_digests if name in names}
+        standing |= said
+        if said and run.state == RunState.COMPLETED and (at is None or _time(run) <= at):
+            break
+    return standing
+
+
+def _time(run: Any) -> datetime:
+    ended: datetime = run.ended_at or run.last_event_at
+    return ended
