@@ -128,7 +128,8 @@ class ViewLineage:
             return engine_columns(db, [urn]).get(urn) if urn else None
 
         analysis = analyse(
-            row.view_definition,
+            # Only of a statement with a target are the tables found when it cannot be parsed.
+            f"CREATE VIEW v AS {row.view_definition}",
             dialect=engine.kind.dialect,
             defaults=(catalog.name_in_engine, row.name),
             columns_of=columns_of,
@@ -160,7 +161,7 @@ class ViewLineage:
             for view in news.views
             for origin, columns in view.fed_by.items()
         ]
-        read = news.changed - {view.urn for view in news.views if view.problem}
+        read = news.changed - {view.urn for view in news.views if view.problem and not view.fed_by}
         touched = Touched(datasets=new)
         DirectEdges(tx, workspace, VIEWS_SOURCE, touched).replace(
             asserted, Scope(read.__contains__)

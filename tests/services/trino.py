@@ -49,12 +49,13 @@ class Trino:
         draft.write_text(json.dumps(rules))
         draft.replace(self.folder / "etc/rules.json")
 
-    def run(self, sql, user="root"):
+    def run(self, sql, user="root", **defaults):
+        """`defaults` are the session's `catalog` and `schema`."""
         with requests.Session() as session:
             session.trust_env, session.verify = False, str(self.ca_file)
             auth = trino.auth.JWTAuthentication(self.issuer.token(user))
             with trino.dbapi.connect(
-                self.url, user=user, auth=auth, http_session=session
+                self.url, user=user, auth=auth, http_session=session, **defaults
             ) as connection:
                 return connection.cursor().execute(sql).fetchall()
 

@@ -56,6 +56,9 @@ RULES = {
     "impersonation": [{"original_user": SERVICE_USER, "new_user": "everything|some|nothing"}],
 }
 
+# Engine settings with which a sync takes a fraction of the time.
+ONLY_DELTA = {"metastores": [], "exclude_catalogs": ["hive", "iceberg", "memory", "redirecting"]}
+
 
 def engine_settings(trino):
     metastore = {

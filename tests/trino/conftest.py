@@ -1,4 +1,5 @@
 import shutil
+from contextlib import contextmanager
 from uuid import uuid4
 
 import pytest
@@ -22,15 +23,28 @@ def start(launch, trino):
     return start
 
 
-@pytest.fixture
-def scratch(trino):
-    """A schema for one test, on the shared metastore. It is gone from every catalog afterwards."""
+@contextmanager
+def _new_schema(trino):
     # A new name each time, since Trino remembers a schema's tables for a few seconds.
     folder = trino.metastore / f"scratch_{uuid4().hex[:8]}"
     trino.run(f"CREATE SCHEMA hive.{folder.name}")
     yield folder
     shutil.rmtree(folder, ignore_errors=True)
     (trino.metastore / f".{folder.name}.trinoSchema").unlink(missing_ok=True)
+
+
+@pytest.fixture
+def scratch(trino):
+    """A schema for one test, on the shared metastore. It is gone from every catalog afterwards."""
+    with _new_schema(trino) as folder:
+        yield folder
+
+
+@pytest.fixture(scope="module")
+def module_scratch(trino):
+    """As `scratch`, for all the tests of a file."""
+    with _new_schema(trino) as folder:
+        yield folder
 
 
 @pytest.fixture
