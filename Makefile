@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps
 PYTEST := $(BIN)/pytest -n 2 --dist loadgroup
-COMPILE := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
+COMPILE := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
 .PHONY: demo test quick check format schema lock
 
@@ -30,8 +30,9 @@ schema: .venv/runtime
 	$(BIN)/lakegraph schema > schema.graphql
 
 lock:  ## Pin the versions anew. Needs uv.
-	$(COMPILE) --group dev --all-extras -o requirements/dev.txt
-	$(COMPILE) --group build -c requirements/dev.txt -o requirements/runtime.txt
+	$(COMPILE) pyproject.toml --group dev --all-extras -o requirements/dev.txt
+	$(COMPILE) pyproject.toml --group build -c requirements/dev.txt -o requirements/runtime.txt
+	$(COMPILE) --group dbt -o requirements/dbt.txt
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Lakegraph needs Python 3.11 or newer: make PYTHON=python3.11")'

@@ -1,9 +1,10 @@
-"""Finds the real servers that the tests run against, installing them if needed."""
+"""Finds the real programs that the tests run against, installing them if needed."""
 
 import fcntl
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -11,27 +12,47 @@ import pytest
 # Under root, PostgreSQL runs as `nobody`, who may not enter root's home folder.
 CACHE = (Path("/var/cache") if os.geteuid() == 0 else Path.home() / ".cache") / "lakegraph-tests"
 INSTALLERS = ("micromamba", "mamba", "conda")
+REQUIREMENTS = Path(__file__).parents[2] / "requirements"
 
 
 def installed(folder, package):
     """The prefix that holds `package`. Skips the test where nothing can install it."""
-    prefix = CACHE / folder
-    complete = prefix / ".complete"
-    CACHE.mkdir(parents=True, exist_ok=True)
-    with (CACHE / f"{folder}.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if complete.exists():
-            return prefix
+
+    def install(prefix):
         installer = next(filter(None, map(shutil.which, INSTALLERS)), None)
         if installer is None:
             pytest.skip(
                 f"needs {package}: put micromamba, mamba or conda on PATH "
                 "(https://mamba.readthedocs.io) and the tests will install it"
             )
-        shutil.rmtree(prefix, ignore_errors=True)
         channel = ["--override-channels", "-c", "conda-forge"]
         subprocess.run(
             [installer, "create", "-y", "-q", "-p", prefix, *channel, package], check=True
         )
-        complete.touch()
+
+    return _once(folder, install)
+
+
+def installed_venv(name):
+    """A venv that holds `requirements/<name>.txt`. It is built anew when the pins change."""
+    pins = REQUIREMENTS / f"{name}.txt"
+
+    def install(prefix):
+        subprocess.run([sys.executable, "-m", "venv", prefix], check=True)
+        pip = [prefix / "bin/python", "-m", "pip", "--disable-pip-version-check"]
+        subprocess.run([*pip, "install", "--quiet", "--no-deps", "-r", pins], check=True)
+
+    return _once(name, install, stamp=f"{sys.base_prefix}\n{pins.read_text()}")
+
+
+def _once(folder, install, stamp=""):
+    prefix = CACHE / folder
+    complete = prefix / ".complete"
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with (CACHE / f"{folder}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not complete.exists() or complete.read_text() != stamp:
+            shutil.rmtree(prefix, ignore_errors=True)
+            install(prefix)
+            complete.write_text(stamp)
     return prefix

@@ -1,0 +1,2 @@
+select id as order_id, amount as gross, placed_at, ship_to.city
+from {{ source('raw', 'orders') }}
