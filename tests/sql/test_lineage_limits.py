@@ -111,3 +111,29 @@ def test_the_public_modules_do_not_import_sqlglot():
     program = f"import sys, {modules}; assert 'sqlglot' not in sys.modules"
 
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+@pytest.mark.parametrize(
+    ("dialect", "call"),
+    [
+        ("trino", "table(exclude_columns(input => table(s.a), columns => descriptor(x)))"),
+        ("spark", "f(table(s.a))"),
+        ("databricks", "table_changes('s.a', 2)"),
+        ("snowflake", "table('s.a')"),
+    ],
+)
+def test_a_table_that_a_function_takes_is_read_with_unknown_columns(dialect, call):
+    assert noted(flow_of(f"insert into b select y from {call}", dialect)) == {"s.a?"}
+
+
+@pytest.mark.parametrize(
+    ("dialect", "sql"),
+    [
+        ("postgres", "create procedure p() as $$ begin insert into b select x from a; end $$"),
+        ("postgres", "create function f() returns int as 'select x from a' language sql"),
+        ("trino", "insert into b select y from table(pg.system.query(query => 'select y from a'))"),
+        ("tsql", "insert into b select y from openquery(server, 'select y from a')"),
+    ],
+)
+def test_sql_in_quotes_is_reported_as_not_followed(dialect, sql):
+    assert "not followed" in analysed(sql, dialect).problem

@@ -17,6 +17,8 @@ from lakegraph.sources.openlineage.queries import grouped_by_statement
 from lakegraph.sources.records import DatasetRecord, JobRecord, Query, Record, ReportedName, Symlink
 
 MAX_NAME_CHARACTERS = 2_000
+# Trino's own limit. Splitting a script has no deadline, so a longer one is not read.
+MAX_QUERY_CHARACTERS = 1_000_000
 MAX_RUN_ID_CHARACTERS = 250
 MAX_CLOCK_SKEW = timedelta(days=1)
 STATES = {
@@ -45,6 +47,7 @@ def _job_event(event: dict[str, Any]) -> JobRecord:
     parent = facets.facet(run, "parent") or facets.facet(run, "parentRun")
     confidence = Confidence.DECLARED if run is None else Confidence.OBSERVED
     sql = facets.text(event["job"], "sql", "query")
+    dialect = facets.text(event["job"], "sql", "dialect")
     job = JobRecord(
         name,
         at,
@@ -61,7 +64,7 @@ def _job_event(event: dict[str, Any]) -> JobRecord:
         platform=facets.platform(event),
         description=facets.text(event["job"], "documentation", "description"),
         sql=sql,
-        query=Query(sql, facets.text(event["job"], "sql", "dialect")) if sql else None,
+        query=Query(sql, dialect) if sql and len(sql) <= MAX_QUERY_CHARACTERS else None,
     )
     return grouped_by_statement(job, facets.text(event["job"], "jobType", "jobType"))
 

@@ -20,6 +20,8 @@ def grouped_by_statement(job: JobRecord, job_type: str | None) -> JobRecord:
     is_query = _QUERY_ID.fullmatch(job.name.name) or (job.platform, job_type) == ("trino", "QUERY")
     if not is_query or not job.sql:
         return job
+    if not job.query:
+        return replace(job, sql=None)
     # Read off the keywords: a parse that ran out of time only once would make a second job.
     skimmed = salvaged(job.sql, "trino", Namespace((), no_columns), problem="")
     targets = [flow.target for flow in skimmed.flows]

@@ -20,7 +20,7 @@ logging.getLogger("sqlglot").setLevel(logging.CRITICAL)
 # Athena's parser only hands over to these two, out of the deadline's reach.
 _PARSED_AS = {"athena": ("trino", "hive")}
 _PARTITION_DECORATOR = re.compile(r"\$\w+$")
-_PLAIN_NAME = re.compile(r"[\w$]+(?:\.[\w$]+)*")
+PLAIN_NAME = re.compile(r"[\w$]+(?:\.[\w$]+)*")
 
 
 def parse(sql: str, dialect: str | None, deadline: Deadline) -> list[exp.Expr]:
@@ -51,7 +51,7 @@ def parts_of(table: exp.Expr, dialect: str | None, defaults: TableName) -> Table
     if isinstance(this, exp.Parameter) and dialect in T_SQL:
         return (f"@{this.name}",)
     if isinstance(this, exp.DynamicIdentifier) and isinstance(this.this, exp.Literal):
-        return tuple(this.name.split(".")) if _PLAIN_NAME.fullmatch(this.name) else ()
+        return tuple(this.name.split(".")) if PLAIN_NAME.fullmatch(this.name) else ()
     if not isinstance(table, exp.Table) or not this:
         return ()
     if not all(isinstance(part, exp.Identifier) for part in table.parts):

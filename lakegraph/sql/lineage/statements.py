@@ -1,6 +1,6 @@
 """Hands each kind of statement to its rules."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from sqlglot import exp
@@ -12,6 +12,7 @@ from lakegraph.sql.lineage.definitions import (
     analyse_filled,
     analyse_use,
 )
+from lakegraph.sql.lineage.embedded import mark_table_arguments, unread_text
 from lakegraph.sql.lineage.flows import flow_of
 from lakegraph.sql.lineage.inserts import insert_flow, multi_insert_flows, query_flow
 from lakegraph.sql.lineage.namespace import Namespace
@@ -45,8 +46,15 @@ def analyse_by_parsing(
     def new_scope() -> Scope:
         return Scope(Resolution(dialect, namespace, deadline, relation_of))
 
-    statements = [each for tree in parse(sql, dialect, deadline) for each in _unwrapped(tree)]
-    analyses = [_analyse(statement, new_scope) for statement in statements]
+    trees = parse(sql, dialect, deadline)
+    for tree in trees:
+        mark_table_arguments(tree)
+    problem = next(filter(None, map(unread_text, trees)), None)
+    together = _together(_analyse(each, new_scope) for tree in trees for each in _unwrapped(tree))
+    return replace(together, problem=together.problem or problem)
+
+
+def _together(analyses: Iterable[Analysis]) -> Analysis:
     effects = [analysis for analysis in analyses if analysis != Analysis(())]
     if len(effects) <= 1:
         return effects[0] if effects else Analysis(())

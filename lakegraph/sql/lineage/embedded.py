@@ -1,0 +1,45 @@
+"""Tables and statements that sqlglot takes for a function's arguments, or for plain text."""
+
+import re
+
+from sqlglot import exp
+
+from lakegraph.sql.lineage.parsing import PLAIN_NAME
+
+_TAKING_A_TABLE = ("table", "table_changes")
+_TAKING_A_QUERY = ("query", "openquery", "openrowset", "external_query", "dblink", "remote_query")
+_READS_A_TABLE = re.compile(r"\b(?:from|into|update)\s", re.IGNORECASE)
+
+
+def mark_table_arguments(statement: exp.Expr) -> None:
+    """They then count as read, with their columns unknown."""
+    for call in list(statement.find_all(exp.Anonymous, exp.TableFromRows)):
+        if isinstance(call, exp.TableFromRows):
+            argument = call.this
+        elif call.name.lower() in _TAKING_A_TABLE and call.expressions:
+            argument = call.expressions[0]
+        else:
+            continue
+        if isinstance(argument, exp.Column) and not isinstance(call, exp.TableFromRows):
+            parts = [part.name for part in argument.parts]
+        elif argument.is_string and PLAIN_NAME.fullmatch(argument.name):
+            parts = argument.name.split(".")
+        else:
+            continue
+        if len(parts) <= 3:
+            catalog, schema, table = ["", "", *parts][-3:]
+            argument.replace(exp.table_(table, schema or None, catalog or None))
+
+
+def unread_text(statement: exp.Expr) -> str | None:
+    """The problem with a statement whose own SQL is in quotes, where that may name tables."""
+    if isinstance(statement, exp.Create) and statement.kind in ("FUNCTION", "PROCEDURE"):
+        body = statement.expression
+        if isinstance(body, exp.Heredoc | exp.Literal) and _READS_A_TABLE.search(body.name):
+            return "The quoted body of a function or procedure is not followed."
+    for call in statement.find_all(exp.Anonymous):
+        if call.name.lower() in _TAKING_A_QUERY and any(
+            _READS_A_TABLE.search(text.name) for text in call.find_all(exp.Literal)
+        ):
+            return "A query that is passed to another system is not followed."
+    return None
