@@ -1,5 +1,6 @@
 """OpenLineage events, and a graph in a form that is easy to compare."""
 
+import re
 from datetime import UTC, datetime, timedelta
 
 METASTORE = "hive://hms:9083"
@@ -55,7 +56,7 @@ def event(
 def label(node):
     if node["entity"] is None:
         return "?"
-    return node["entity"]["qualifiedName"].removeprefix("lake.").removeprefix("etl.")
+    return re.sub(r"^(lake|etl|exposure\.shop)\.", "", node["entity"]["qualifiedName"])
 
 
 def lineage(client, subject, arguments="depth: null"):
