@@ -42,7 +42,11 @@ def source_settings(
         if not is_assigned:
             raise BadInput(f"--set takes KEY=VALUE, not {assignment!r}.")
         values[key] = parsed_value(text)
-    settings: SourceSettings = of_kind(SOURCE_KINDS, values, Path())
+    SOURCE_KINDS.load(kind)
+    try:
+        settings: SourceSettings = of_kind(SOURCE_KINDS, values, Path())
+    except BadInput as error:
+        raise BadInput(f"{error.message}\nA setting is given as --set KEY=VALUE.") from None
     return settings
 
 
