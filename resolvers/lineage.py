@@ -35,7 +35,9 @@ class LineageNode:
 class ColumnMapping:
     from_key: strawberry.ID = described("The key of the dataset that has the column.")
     from_column: str = described("As in `Column.path`.")
-    to_column: str | None = described("Null where the column filters or joins the whole target.")
+    to_column: str | None = described(
+        "Null where the column filters or joins the whole target, or is named and goes nowhere."
+    )
     indirect: bool = described("It filters, joins, groups or sorts; its value does not flow.")
     confidence: Confidence = described("The strongest way in which it is known.")
 

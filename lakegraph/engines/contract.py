@@ -140,3 +140,5 @@ class EngineKind:
     settings: type[EngineSettings]
     # Takes the engine's name and its settings. It must not reach the engine yet.
     connect: Callable[[str, Any], Engine]
+    # The table that a name in one of its views stands for. None for the engine's own.
+    table_behind: Callable[[TablePath], TablePath | None] = lambda path: path

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,7 @@ from lakegraph.catalog.syncs import Progress
 from lakegraph.lineage.ingest import IngestService
 from lakegraph.model.errors import BadInput, LakegraphError, Outcome, attempt
 from lakegraph.model.lineage import BUILT_IN_SOURCES, SourceWarning
-from lakegraph.model.sync import SyncKey, SyncReport, SyncState, SyncStatus, SyncSubject
+from lakegraph.model.sync import SyncKey, SyncReport, SyncStatus, SyncSubject
 from lakegraph.model.validation import of_kind
 from lakegraph.model.workspace import SourceDefinition, SourceOrigin
 from lakegraph.sources.contract import SourceSettings
@@ -21,8 +20,6 @@ from lakegraph.store.store import Store
 from lakegraph.store.syncs import read_statuses
 from lakegraph.store.tables import edge_facts, names, sources
 from lakegraph.store.transaction import Transaction
-
-OVERDUE_AFTER_INTERVALS = 3
 
 
 @dataclass(frozen=True)
@@ -107,16 +104,11 @@ class Sources:
         )
 
     def warnings(self, db: Connection, workspace: str) -> list[SourceWarning]:
-        warnings = []
-        for source, status in self.with_health(db, workspace):
-            patience = timedelta(seconds=source.interval_seconds * OVERDUE_AFTER_INTERVALS)
-            if status.finished_at is None:
-                warnings.append(SourceWarning(status.name, "It has not been synced yet."))
-            elif status.state is SyncState.FAILED:
-                warnings.append(SourceWarning(status.name, "Its last sync failed."))
-            elif patience and datetime.now(UTC) - status.finished_at > patience:
-                warnings.append(SourceWarning(status.name, "Its sync is overdue."))
-        return warnings
+        return [
+            SourceWarning(status.name, reason)
+            for source, status in self.with_health(db, workspace)
+            if (reason := status.staleness(source.interval_seconds))
+        ]
 
     def _read(self, db: Connection, workspace: str | None) -> list[SourceSync]:
         """Where the config file and the store both have a name, the file's stands."""

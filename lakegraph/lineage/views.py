@@ -5,6 +5,7 @@ Workspaces are named by tokens, so none is known beforehand: each catches up whe
 
 import asyncio
 from collections.abc import Collection, Mapping, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, select
@@ -16,8 +17,15 @@ from lakegraph.lineage.writing.direct_edges import Assertion, DirectEdges, Scope
 from lakegraph.model.caller import DEFAULT_WORKSPACE
 from lakegraph.model.entities import Catalog, EntityKind, Field, Readability
 from lakegraph.model.limits import Limits
-from lakegraph.model.lineage import VIEWS_SOURCE, Confidence, LineageDirection, LineageEdgeKind
-from lakegraph.model.sync import SyncReport
+from lakegraph.model.lineage import (
+    VIEWS_SOURCE,
+    Confidence,
+    LineageDirection,
+    LineageEdgeKind,
+    SourceWarning,
+)
+from lakegraph.model.paths import TablePath
+from lakegraph.model.sync import SyncKey, SyncReport, SyncSubject
 from lakegraph.sources.parsed import lineage_by_origin
 from lakegraph.sources.records import ColumnLineage
 from lakegraph.sql.lineage.extractor import analyse
@@ -27,6 +35,7 @@ from lakegraph.store.graph import read_neighbours, vertices_by_urn
 from lakegraph.store.names import Name, NameKind, ensure_names
 from lakegraph.store.snapshot import IS_LISTED, read_catalogs
 from lakegraph.store.store import Store
+from lakegraph.store.syncs import read_statuses
 from lakegraph.store.tables import relations, schemas
 from lakegraph.store.transaction import Revision, Transaction, current_revision
 from lakegraph.store.workspaces import read_workspace_values, write_workspace_value
@@ -77,6 +86,21 @@ class ViewLineage:
         problems = [await self.catch_up(each) for each in {DEFAULT_WORKSPACE, *in_use}]
         report.warnings += sorted({line for lines in problems for line in lines})
 
+    def warnings(self, db: Connection, workspace: str) -> list[SourceWarning]:
+        """Only a sync finds every view that reads a table."""
+        engines = [
+            engine
+            for engine in self._engines.values()
+            if engine.kind.dialect and engine.is_granted_to(workspace)
+        ]
+        keys = [SyncKey(SyncSubject.ENGINE, engine.name) for engine in engines]
+        statuses = read_statuses(db, keys) if keys else []
+        return [
+            SourceWarning(engine.name, reason)
+            for engine, status in zip(engines, statuses, strict=True)
+            if (reason := status.staleness(engine.settings.sync_interval_seconds))
+        ]
+
     def _news(self, db: Connection, workspace: str) -> _News:
         r = relations.c
         since = _revision_of(db, workspace)
@@ -114,24 +138,27 @@ class ViewLineage:
     ) -> _View:
         engine = self._engines[catalog.engine]
 
+        its_catalogs = {each.row_id: each for each in catalogs if each.engine == engine.name}
+        home = TablePath(catalog.name_in_engine, row.name, "")
+
+        @cache
         def urn_of(table: TableName) -> str | None:
-            if len(table) != 3:
+            path = _completed(db, tuple(map(str.lower, table)), home, its_catalogs)
+            if not path or not (path := engine.kind.table_behind(path)):
                 return None
-            named, schema, name = map(str.lower, table)
-            named = engine.catalog_name(named)
+            named, schema, name = engine.catalog_name(path.catalog), path.schema, path.table
             scheme = next((c.scheme for c in catalogs if c.name == named), catalog.scheme)
             spelt = Name(NameKind.URN, EntityKind.DATASET, scheme.table(named, schema, name))
             return self._derivation.naming.place(db, {0: spelt})[0].urn
 
         def columns_of(table: TableName) -> Sequence[Field] | None:
-            urn = urn_of(table)
+            urn = None if "$" in table[-1] else urn_of(table)
             return engine_columns(db, [urn]).get(urn) if urn else None
 
         analysis = analyse(
             # Only of a statement with a target are the tables found when it cannot be parsed.
             f"CREATE VIEW v AS {row.view_definition}",
             dialect=engine.kind.dialect,
-            defaults=(catalog.name_in_engine, row.name),
             columns_of=columns_of,
             seconds=self._limits.parse_seconds,
         )
@@ -168,6 +195,28 @@ class ViewLineage:
         )
         self._derivation.update(tx, workspace, touched)
         write_workspace_value(tx, workspace, REVISION_KEY, str(news.revision))
+
+
+def _completed(
+    db: Connection, parts: TableName, home: TablePath, catalogs: Mapping[int, Catalog]
+) -> TablePath | None:
+    """A short name is of the schema that the view's author was in, which the engine does not tell.
+
+    It is taken for the only table that ends so, or else for the one beside the view.
+    """
+    if len(parts) >= 3:
+        return TablePath(*parts) if len(parts) == 3 else None
+    r = relations.c
+    query = select(r.urn, schemas.c.catalog_id, schemas.c.name).join(schemas)
+    query = query.where(r.folded_name == parts[-1], IS_LISTED, r.readability != Readability.FOREIGN)
+    namesakes = {
+        urn: TablePath(catalogs[catalog_id].name_in_engine, schema, parts[-1])
+        for urn, catalog_id, schema in db.execute(query)
+        if catalog_id in catalogs and parts[:-1] in ((), (schema.lower(),))
+    }
+    if len(namesakes) == 1:
+        return namesakes.popitem()[1]
+    return TablePath(*home[: 3 - len(parts)], *parts)
 
 
 def _revision_of(db: Connection, workspace: str) -> int:

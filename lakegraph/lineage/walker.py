@@ -88,7 +88,10 @@ class Walker:
         return await answer()
 
     async def warnings(self, caller: Caller) -> list[SourceWarning]:
-        return await self._store.read(self._sources.warnings, caller.workspace)
+        def read(db: Connection, workspace: str) -> list[SourceWarning]:
+            return [*self._views.warnings(db, workspace), *self._sources.warnings(db, workspace)]
+
+        return await self._store.read(read, caller.workspace)
 
     async def require_source(self, caller: Caller, name: str) -> None:
         """A slip in its name must not look like a project with no lineage."""

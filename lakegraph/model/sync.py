@@ -1,9 +1,11 @@
 """How the last refresh of an engine or source went."""
 
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 from typing import NamedTuple
+
+OVERDUE_AFTER_INTERVALS = 3
 
 
 class SyncSubject(StrEnum):
@@ -55,3 +57,14 @@ class SyncStatus:
     succeeded_at: datetime | None = None
     held_catalogs: tuple[str, ...] = ()
     problems: tuple[str, ...] = ()
+
+    def staleness(self, interval_seconds: float) -> str | None:
+        """Why what it gave may be out of date. With no interval, it is never overdue."""
+        patience = timedelta(seconds=interval_seconds * OVERDUE_AFTER_INTERVALS)
+        if self.finished_at is None:
+            return "It has not been synced yet."
+        if self.state is SyncState.FAILED:
+            return "Its last sync failed."
+        if patience and datetime.now(UTC) - self.finished_at > patience:
+            return "Its sync is overdue."
+        return None

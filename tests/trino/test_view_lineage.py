@@ -97,9 +97,9 @@ def test_a_short_name_is_a_table_of_the_views_own_schema(start, trino, scratch):
 
 def test_a_view_that_cannot_be_parsed_has_edges_without_columns(start, create_view):
     view = create_view("changing", f"SELECT id FROM {ORDERS}")
-    gateway = start(ONLY_DELTA)
+    gateway = start(ONLY_DELTA, limits={"parse_seconds": 1e-9})
     synced(gateway)
-    create_view("changing", f"SELECT json_exists(name, 'lax $.a') AS id FROM {CUSTOMERS}")
+    create_view("changing", f"SELECT id FROM {CUSTOMERS}")
     admin = synced(gateway)
 
     assert arrows(admin, view) == [f"{CUSTOMERS} > {view}"]
@@ -250,3 +250,38 @@ def test_a_user_who_is_refused_show_create_view_still_gets_its_lineage(start, tr
 
     assert mappings(some, view) == [f"{ORDERS}.id > {view}.id"]
     assert [edge["sources"] for edge in lineage(some, view)["edges"]] == [["views"]]
+
+
+def test_a_change_is_not_safe_while_the_engines_views_are_unread(start):
+    checked = check(start(ONLY_DELTA).user("everything"), "delta.finance.salaries", "DROP")
+
+    assert (checked["safe"], checked["warnings"]) == (False, [{"source": "warehouse"}])
+
+
+def test_json_functions_keep_their_columns_as_trino_rewrites_them(start, create_view):
+    calls = {
+        "a": "json_value(name, 'lax $.a')",
+        "b": "json_query(name, 'lax $.a')",
+        "c": "json_exists(name, 'lax $.a')",
+        "d": "json_object('k': name)",
+        "e": "json_array(name)",
+    }
+    selected = ", ".join(f"{call} AS {name}" for name, call in calls.items())
+    view = create_view("v", f"SELECT {selected} FROM {CUSTOMERS}")
+
+    found = mappings(synced(start(ONLY_DELTA)), view)
+    assert found == [f"{CUSTOMERS}.name > {view}.{name}" for name in calls]
+
+
+def test_a_view_reads_the_table_behind_each_way_of_naming_one(start, trino, scratch, create_view):
+    short = f"delta.{scratch.name}.short"
+    trino.run(f"CREATE VIEW {short} AS SELECT id FROM customers", catalog="delta", schema="curated")
+    history = create_view("history", 'SELECT version FROM delta.curated."customers$history"')
+    argument = f"input => TABLE({CUSTOMERS}), columns => DESCRIPTOR(ssn)"
+    function = create_view("function", f"SELECT * FROM TABLE(exclude_columns({argument}))")
+    system = create_view("system", "SELECT node_id FROM system.runtime.nodes")
+    admin = synced(start(ONLY_DELTA))
+
+    for view in (short, history, function):
+        assert arrows(admin, view, UPSTREAM) == [f"{CUSTOMERS} > {view}"]
+    assert arrows(admin, system) == []

@@ -119,6 +119,16 @@ class TrinoEngine:
         self._client.close()
 
 
+def _table_behind(path: TablePath) -> TablePath | None:
+    table = path.table.partition("$")[0] or path.table
+    return None if path.catalog == OWN_CATALOG else path._replace(table=table)
+
+
 TRINO = EngineKind(
-    kind="trino", platform="trino", dialect="trino", settings=TrinoSettings, connect=TrinoEngine
+    kind="trino",
+    platform="trino",
+    dialect="trino",
+    settings=TrinoSettings,
+    connect=TrinoEngine,
+    table_behind=_table_behind,
 )

@@ -13,7 +13,8 @@ def fed_by(
     output: object, name_of: Callable[[object], ReportedName | None], confidence: Confidence
 ) -> Mapping[ReportedName, ColumnLineage]:
     """The producer is taken at its word: of a dataset that it names, it names every column used."""
-    facet = facets.facet(output, "columnLineage")
+    misplaced = facets.mapping(facets.mapping(output).get("outputFacets")).get("columnLineage")
+    facet = facets.facet(output, "columnLineage") or facets.mapping(misplaced)
     links = [
         (origin, ColumnLink(column, to, to is None or _is_indirect(field)))
         for field, to in _input_fields(facet)

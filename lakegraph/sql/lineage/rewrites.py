@@ -11,8 +11,16 @@ _VIEW_ENDING = re.compile(
     re.IGNORECASE,
 )
 
+# Trino spells out the defaults of its JSON functions when it stores a view.
+_JSON_CLAUSE = re.compile(
+    r"""('[^']*'|"[^"]*")|\bFORMAT JSON\b|\bWITHOUT (?:ARRAY WRAPPER|UNIQUE KEYS)\b"""
+    r"|\b(?:NULL|ERROR|TRUE|FALSE|UNKNOWN|ABSENT|EMPTY \w+) ON (?:EMPTY|ERROR|NULL)\b"
+)
+
 
 def in_parseable_form(sql: str, dialect: str | None) -> str:
+    if dialect == "trino" and "JSON_" in sql:
+        sql = _JSON_CLAUSE.sub(lambda found: found[1] or "", sql)
     opening = list(islice(code_of(sql, dialect), 6))
     keywords = [token.keyword for token in opening]
     match keywords:
