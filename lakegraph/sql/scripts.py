@@ -9,6 +9,11 @@ from lakegraph.sql.lineage.lexer import T_SQL, Token, code_of
 _LINE_END = re.compile(r"\r\n?")
 _GO_LINE = re.compile(r"[ \t]*GO(?:[ \t]+\d+)?[ \t;]*(?:--.*)?$", re.IGNORECASE | re.MULTILINE)
 _SLASH_LINE = re.compile(r"[ \t]*/[ \t]*$", re.MULTILINE)
+_VERBS = frozenset({"SELECT", "INSERT", "UPDATE", "DELETE", "MERGE", "CREATE", "DROP", "TRUNCATE"})
+# After these, a verb is a part of its statement.
+_GOING_ON = frozenset(
+    {"UNION", "ALL", "EXCEPT", "INTERSECT", "AS", "FOR", "ON", "OF", "AFTER", "GRANT", "DENY", ","}
+)
 
 
 class Located(NamedTuple):
@@ -30,18 +35,46 @@ def split_script(text: str, dialect: str | None) -> Iterator[Located]:
 def _statement_spans(text: str, dialect: str | None) -> Iterator[tuple[int, int]]:
     start: int | None = None
     end = 0
+    unended = _Unended()
     for token in code_of(text, dialect):
         if token.start < end:
             continue
         separator_end = _end_of_separator(text, token, end, dialect)
         if separator_end is None:
+            if dialect in T_SQL and unended.ends_before(token) and start is not None:
+                yield start, end
+                start = None
             start, end = token.start if start is None else start, token.end
             continue
         if start is not None:
             yield start, end
-        start, end = None, separator_end
+        start, end, unended = None, separator_end, _Unended()
     if start is not None:
         yield start, end
+
+
+class _Unended:
+    """Finds where a T-SQL statement starts, since the one before it needs no semicolon."""
+
+    def __init__(self) -> None:
+        self._depth = 0
+        self._before = ""
+        # Those of the statement so far, outside parentheses.
+        self._verbs: list[str] = []
+
+    def ends_before(self, token: Token) -> bool:
+        keyword, before, self._before = token.keyword, self._before, token.keyword
+        self._depth += (keyword == "(") - (keyword == ")")
+        if keyword == "VALUES" and not self._depth:
+            self._verbs.append(keyword)
+        if self._depth or keyword not in _VERBS or before in _GOING_ON:
+            return False
+        # A MERGE always ends in a semicolon.
+        is_new = bool(self._verbs) and "MERGE" not in self._verbs
+        if keyword == "SELECT" and self._verbs == ["INSERT"]:
+            is_new = False
+        self._verbs = [keyword] if is_new else [*self._verbs, keyword]
+        return is_new
 
 
 def _end_of_separator(text: str, token: Token, after: int, dialect: str | None) -> int | None:

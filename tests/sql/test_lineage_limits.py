@@ -137,3 +137,11 @@ def test_a_table_that_a_function_takes_is_read_with_unknown_columns(dialect, cal
 )
 def test_sql_in_quotes_is_reported_as_not_followed(dialect, sql):
     assert "not followed" in analysed(sql, dialect).problem
+
+
+@pytest.mark.parametrize("opening", ["create procedure p() language plpgsql as", "do"])
+def test_a_quoted_body_gives_its_tables(opening):
+    body = "begin select count(*) into n from c; insert into b select x from a; end"
+    [flow] = analysed(f"{opening} $body$ {body} $body$", "postgres").flows
+
+    assert (flow.target, noted(flow)) == (("b",), {"a?"})

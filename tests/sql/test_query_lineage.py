@@ -1,3 +1,5 @@
+import pytest
+
 from tests.sql.notation import assert_lineage, flow_of
 
 
@@ -214,3 +216,21 @@ def test_reads_are_real_tables_completed_with_the_defaults():
     )
 
     assert flow.reads == {("k", "d", "A b"), ("k", "s", "u"), ("x", "y", "z")}
+
+
+@pytest.mark.parametrize(
+    ("dialect", "sql", "expected"),
+    [
+        (None, "select datediff(minute, a, b) as x from t", "t.a>x t.b>x"),
+        ("mysql", "select datediff(day, b) as x from t", "t.day>x t.b>x"),
+        ("snowflake", "select level as x from t connect by a = prior b", "t.a t.b"),
+        (
+            "trino",
+            "select id from (select distinct * from orders)",
+            "orders.id>id orders.buyer orders.total",
+        ),
+        ("trino", "select count(*) as n from (select * from t union select * from t)", "t?"),
+    ],
+)
+def test_units_and_pseudo_columns_are_no_columns_and_distinct_uses_all(dialect, sql, expected):
+    assert_lineage(sql, expected, dialect)

@@ -91,3 +91,10 @@ def test_a_table_built_and_renamed_flows_into_its_new_name():
     )
 
     assert flows == [{}, {}, {"x": {"t.a>a"}}, {"v": {"x.a>a"}}]
+
+
+def test_a_declared_variable_is_no_column():
+    script = ["declare since, until date", "create table x as select a from t where d > until"]
+    [flow] = list(analyse_script(script, dialect="bigquery"))[-1].flows
+
+    assert noted(flow) == {"t.a>a", "t.d"}

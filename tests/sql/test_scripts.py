@@ -50,3 +50,16 @@ def test_damage_costs_only_its_own_statement(damaged, later):
     expected = ["select 1", damaged, later, "select 'e'"]
 
     assert statements(";\n".join(expected), "postgres") == expected
+
+
+def test_t_sql_statements_need_no_semicolon_between_them():
+    statements = [
+        "insert into a (x) select x from b union all select x from c",
+        "insert into a values (1)",
+        "select x into d from a where x in (select 1)",
+        "update d set x = 1",
+        "create view v as select x from d",
+        "merge into a using d on 1 = 1 when matched then update set x = 1",
+    ]
+
+    assert [each.sql for each in split_script("\n".join(statements), "tsql")] == statements

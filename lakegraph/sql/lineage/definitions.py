@@ -75,6 +75,7 @@ def analyse_alter(node: exp.Alter, scope: Scope) -> Analysis:
             return Analysis((_copy(other, table, resolution), _copy(table, other, resolution)))
     if node.find(exp.ColumnDef, exp.Drop, exp.RenameColumn, exp.AlterColumn):
         resolution.namespace.outdate(table)
+        return Analysis((), alters=table)
     return Analysis(())
 
 

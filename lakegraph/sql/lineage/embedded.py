@@ -4,6 +4,7 @@ import re
 
 from sqlglot import exp
 
+from lakegraph.sql.lineage.deadline import Unreadable
 from lakegraph.sql.lineage.parsing import PLAIN_NAME
 
 _TAKING_A_TABLE = ("table", "table_changes")
@@ -36,7 +37,7 @@ def unread_text(statement: exp.Expr) -> str | None:
     if isinstance(statement, exp.Create) and statement.kind in ("FUNCTION", "PROCEDURE"):
         body = statement.expression
         if isinstance(body, exp.Heredoc | exp.Literal) and _READS_A_TABLE.search(body.name):
-            return "The quoted body of a function or procedure is not followed."
+            raise Unreadable("The quoted body of a routine is not followed, beyond its tables.")
     for call in statement.find_all(exp.Anonymous):
         if call.name.lower() in _TAKING_A_QUERY and any(
             _READS_A_TABLE.search(text.name) for text in call.find_all(exp.Literal)

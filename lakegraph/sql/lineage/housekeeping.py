@@ -1,5 +1,6 @@
 """Statements that move no data. sqlglot cannot parse many of them, and need not."""
 
+from collections.abc import Iterator
 from itertools import islice
 
 from lakegraph.sql.lineage.lexer import T_SQL, Kind, Token, code_of
@@ -39,6 +40,8 @@ def analyse_housekeeping(sql: str, dialect: str | None, namespace: Namespace) ->
     if not keywords:
         return Analysis(())
     first = keywords[0]
+    if first == "DECLARE":
+        namespace.variables.update(_declared(tokens))
     if ";" in (token.keyword for token in tokens[: len(keywords)]) or any(
         token.kind is Kind.DAMAGE for token in tokens
     ):
@@ -55,6 +58,7 @@ def analyse_housekeeping(sql: str, dialect: str | None, namespace: Namespace) ->
             start = skipping([*keywords, ""], 1, BEFORE_A_TARGET)
             if table := name_at(tokens, start, dialect)[0]:
                 namespace.outdate(namespace.complete(table))
+                return Analysis((), alters=namespace.complete(table))
         return Analysis(())
     is_transaction = (
         first == "BEGIN" and len(keywords) <= 6 and not target_positions(tokens, anywhere=True)
@@ -69,6 +73,13 @@ def analyse_housekeeping(sql: str, dialect: str | None, namespace: Namespace) ->
     ):
         return Analysis(())
     return None
+
+
+def _declared(tokens: list[Token]) -> Iterator[str]:
+    for before, name in zip(tokens[::2], tokens[1::2], strict=False):
+        if before.keyword not in ("DECLARE", ",") or not name.is_name:
+            return
+        yield name.name.lower()
 
 
 def _renaming(tokens: list[Token], dialect: str | None, namespace: Namespace) -> Analysis | None:

@@ -29,6 +29,8 @@ class Namespace:
         self.defaults = defaults
         # A temporary table keeps its name when the defaults change.
         self.temporary_names: dict[str, TableName] = {}
+        # Those that a script declared, in lower case.
+        self.variables: set[str] = set()
         self._columns_of = columns_of
         self._looked_up: dict[TableName, Sequence[Field] | None] = {}
         self._learnt: dict[TableName, Sequence[Field] | None] = {}

@@ -9,11 +9,12 @@ from lakegraph.sql.lineage.expressions import note_filters, value_of
 from lakegraph.sql.lineage.lexer import T_SQL
 from lakegraph.sql.lineage.parsing import children
 from lakegraph.sql.lineage.projections import projected
-from lakegraph.sql.lineage.relations import Item, Relation, opaque
+from lakegraph.sql.lineage.relations import Item, Relation, Rest, opaque
 from lakegraph.sql.lineage.scopes import Aliases, Scope
 from lakegraph.sql.lineage.set_operations import combined
 from lakegraph.sql.lineage.sources import add_from, add_joins
 from lakegraph.sql.lineage.table_functions import values_relation
+from lakegraph.sql.lineage.values import CONSTANT
 
 _WITHOUT_LATERAL_ALIASES = T_SQL | {
     "athena",
@@ -75,6 +76,11 @@ def selected(node: exp.Expr, scope: Scope) -> Relation:
     """`scope` already holds the first table of the FROM clause."""
     add_joins(node, scope)
     scope.has_tables = False
+    if node.args.get("connect"):
+        scope.parameters["level"] = CONSTANT
+    for variable in scope.resolution.namespace.variables:
+        if not scope.joined.known(variable):
+            scope.parameters[variable] = CONSTANT
     scope.windows = {window.name.lower(): window for window in children(node, "windows")}
     for table in (each for clause in children(node, "with_") for each in clause.expressions):
         if table.args.get("scalar"):
@@ -103,7 +109,18 @@ def selected(node: exp.Expr, scope: Scope) -> Relation:
         scope.alias_rule = Aliases.AFTER_COLUMNS
     note_filters([*children(node, "having"), *children(node, "qualify")], scope)
     _note_orderings(node, result, scope)
+    if any(not each.args.get("on") for each in children(node, "distinct")):
+        _note_compared(result, scope)
     return result
+
+
+def _note_compared(result: Relation, scope: Scope) -> None:
+    """Removing duplicates uses each column, even one that a star brought and that goes nowhere."""
+    for item in result.items:
+        if isinstance(item, Rest):
+            scope.resolution.doubt([item.value])
+        else:
+            scope.resolution.note_named(item.value)
 
 
 def _lateral_alias_rule(dialect: str | None) -> Aliases:
@@ -160,6 +177,8 @@ def _set_operation(node: exp.SetOperation, scope: Scope) -> Relation:
     for operation in reversed(operations):
         right = relation_of(operation.expression, scope)
         result = combined(operation, result, right, scope.resolution)
+        if operation.args.get("distinct"):
+            _note_compared(result, scope)
     return result
 
 

@@ -43,6 +43,8 @@ class Analysis:
     is_temporary: bool = False
     drops: tuple[TableName, ...] = ()
     renames: tuple[TableName, TableName] | None = None
+    # A table whose columns it changes.
+    alters: TableName | None = None
     # The defaults for the statements that follow.
     uses: TableName | None = None
     # Never quotes the SQL, which can hold secrets.

@@ -17,10 +17,21 @@ _JSON_CLAUSE = re.compile(
     r"|\b(?:NULL|ERROR|TRUE|FALSE|UNKNOWN|ABSENT|EMPTY \w+) ON (?:EMPTY|ERROR|NULL)\b"
 )
 
+# Here sqlglot takes the unit for a column, and drops the last argument.
+_WITHOUT_UNITS = (None, "postgres", "mysql", "trino", "presto", "athena", "hive", "sqlite")
+_UNIT_FIRST = re.compile(
+    r"""('[^']*'|"[^"]*")|\bDATE(?:DIFF|ADD)\s*\(\s*"""
+    r"(?:year|quarter|month|week|day|hour|minute|(?:milli)?second)s?\s*,"
+    r"(?=(?:[^(),]|\([^()]*\))*,)",
+    re.IGNORECASE,
+)
+
 
 def in_parseable_form(sql: str, dialect: str | None) -> str:
     if dialect == "trino" and "JSON_" in sql:
         sql = _JSON_CLAUSE.sub(lambda found: found[1] or "", sql)
+    if dialect in _WITHOUT_UNITS:
+        sql = _UNIT_FIRST.sub(lambda found: found[1] or "date_arithmetic(", sql)
     opening = list(islice(code_of(sql, dialect), 6))
     keywords = [token.keyword for token in opening]
     match keywords:

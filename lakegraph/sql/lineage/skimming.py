@@ -1,10 +1,12 @@
 """What a statement's words show without parsing it."""
 
-from itertools import islice
+import re
+from itertools import islice, pairwise
 
-from lakegraph.sql.lineage.lexer import T_SQL, Token, code_of
+from lakegraph.sql.lineage.lexer import T_SQL, Kind, Token, code_of
 from lakegraph.sql.lineage.namespace import Namespace, is_temporary_name
 from lakegraph.sql.lineage.results import Analysis, Flow, TableName
+from lakegraph.sql.scripts import split_script
 
 # Skimming follows a missed deadline too, so its own work is bounded.
 _MOST_TOKENS = 50_000
@@ -18,6 +20,8 @@ MODIFIERS = words(
     "OR REPLACE ALTER GLOBAL LOCAL TEMP TEMPORARY VOLATILE TRANSIENT EXTERNAL MATERIALIZED SECURE "
     "DYNAMIC UNLOGGED MULTISET SET UNIQUE CLUSTERED NONCLUSTERED FORCE ICEBERG STREAMING LIVE"
 )
+_ROUTINES = words("PROCEDURE FUNCTION")
+_INTO = re.compile(r"\b((?:insert|merge)\s+)?into\b", re.IGNORECASE)
 _TEMPORARY = words("TEMP TEMPORARY VOLATILE")
 BEFORE_A_TARGET = words("INTO OVERWRITE TABLE VIEW IGNORE IF NOT EXISTS ONLY FROM")
 _NOT_A_NAME = words(
@@ -37,6 +41,33 @@ def opening_tokens(sql: str, dialect: str | None) -> list[Token]:
 def salvaged(sql: str, dialect: str | None, namespace: Namespace, problem: str) -> Analysis:
     """The tables of a statement that could not be read, if it has exactly one target."""
     tokens = opening_tokens(sql, dialect)
+    if body := _quoted_body(tokens):
+        inner = (salvaged(each.sql, dialect, namespace, "") for each in split_script(body, dialect))
+        flows = (flow for each in inner if not each.is_temporary for flow in each.flows)
+        return Analysis(tuple(flows), problem=problem)
+    return _tables_in(tokens, dialect, namespace, problem)
+
+
+def _quoted_body(tokens: list[Token]) -> str | None:
+    """Of a routine, without the INTO that fills a variable after a SELECT."""
+    opening = [token.keyword for token in tokens[:5]]
+    is_routine = opening[:1] == ["CREATE"] and not _ROUTINES.isdisjoint(opening)
+    if not is_routine and opening[:1] != ["DO"]:
+        return None
+    for before, token in pairwise(tokens):
+        if token.kind is Kind.STRING and before.keyword in ("AS", "DO"):
+            if token.text.startswith("'"):
+                body = token.text[1:-1].replace("''", "'")
+            else:
+                quote = token.text.find("$", 1) + 1
+                body = token.text[quote:-quote]
+            return _INTO.sub(lambda found: found[0] if found[1] else ",", body)
+    return None
+
+
+def _tables_in(
+    tokens: list[Token], dialect: str | None, namespace: Namespace, problem: str
+) -> Analysis:
     targets = target_positions(tokens, anywhere=dialect in T_SQL)
     if len(targets) != 1:
         return Analysis((), problem=problem)
@@ -75,7 +106,9 @@ def target_positions(tokens: list[Token], anywhere: bool) -> set[int]:
             if keywords[start] not in (("VIEW",) if keyword == "ALTER" else ("TABLE", "VIEW")):
                 continue
         elif keyword in ("UPDATE", "DELETE", "MERGE", "INSERT"):
-            may_open = anywhere or keyword == "INSERT" or before in ("", ")", ";", "BEGIN")
+            may_open = (
+                anywhere or keyword == "INSERT" or before in ("", ")", ";", "BEGIN", "LOOP", "ELSE")
+            )
             if not may_open or before in ("THEN", "FOR", "ON"):
                 continue
             start = index + 1
