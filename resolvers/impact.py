@@ -59,7 +59,9 @@ class Breakage:
 
 @strawberry.type(description="What a planned change would do. Each list is nearest first.")
 class ChangeCheck:
-    safe: bool = described("Nothing depends on it, the walk was whole, and no source is stale.")
+    safe: bool = described(
+        "Nothing depends on it, the walk was whole, and nothing is stale or in doubt."
+    )
     breaks: list[Breakage] = described("Known to depend on it, directly or through others.")
     may_break: list[Breakage] = described(
         "Reached only over a hop with no column lineage or, for RETYPE, reached at all."
@@ -67,6 +69,7 @@ class ChangeCheck:
     owners: list[Owner] = described("Those of all that is listed.")
     truncated: bool = described(TRUNCATED)
     warnings: list[SourceWarning] = described(WARNINGS)
+    doubts: list[str] = described("Why the lists may not be all, such as queries that read it.")
 
 
 @strawberry.type

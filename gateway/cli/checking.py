@@ -16,7 +16,7 @@ DEADLINE_SECONDS = 120
 QUERY = """
 query Check($ref: Ref!, $column: String, $change: PlannedChange!) {
   checkChange(ref: $ref, column: $column, change: $change) {
-    safe truncated
+    safe truncated doubts
     breaks { ...Reached } mayBreak { ...Reached }
     owners { kind name }
     warnings { source message }
@@ -89,6 +89,8 @@ def report(check: Mapping[str, Any], *, allows_maybe: bool) -> bool:
         out.print(
             f"The source {warning['source']} may be stale. {warning['message']}", style="yellow"
         )
+    for doubt in check["doubts"]:
+        out.print(doubt, style="yellow")
     if check["safe"]:
         out.print("Nothing is known to depend on it.", style="green")
     return bool(check["safe"]) or (allows_maybe and not (check["breaks"] or check["truncated"]))

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import Annotated, Any, NamedTuple, Protocol, TypeAlias
 
-from pydantic import NonNegativeFloat, StringConstraints
+from pydantic import StringConstraints
 
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Field, Readability, RelationType, TableFormat
 from lakegraph.model.errors import Outcome
 from lakegraph.model.findings import Finding
 from lakegraph.model.paths import TablePath
-from lakegraph.model.settings import Name, Settings
+from lakegraph.model.settings import Interval, Name, Settings
 from lakegraph.model.urn import DEFAULT_ENV
 
 
@@ -122,7 +122,7 @@ class EngineSettings(Settings):
     workspaces: tuple[str, ...] | None = None
     env: Annotated[str, StringConstraints(to_upper=True, pattern=r"^[A-Za-z_]+$")] = DEFAULT_ENV
     platform_instance: Name | None = None
-    sync_interval_seconds: NonNegativeFloat = 900
+    sync_interval_seconds: Interval = 900
 
     @property
     def forwards_tokens(self) -> bool:

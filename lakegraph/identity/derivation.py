@@ -66,7 +66,8 @@ class Derivation:
         query = select(names.c.workspace, names.c.id).join(entity_names)
         rows = tx.db.execute(query.where(among(entity_names.c.table_key, table_keys)))
         for workspace, named in grouped(rows, lambda row: row.workspace).items():
-            self.update(tx, workspace, Touched(datasets={row.id for row in named}))
+            ids = {row.id for row in named}
+            self.update(tx, workspace, Touched(datasets=ids, edge_targets=ids))
 
     def follow_config(self, tx: Transaction) -> None:
         if read_value(tx.db, "naming") != self.naming.fingerprint:

@@ -15,7 +15,15 @@ from lakegraph.model.intervals import covers
 from lakegraph.model.lineage import LineageEdgeKind, strongest
 from lakegraph.store.column_types import among
 from lakegraph.store.graph import Link
-from lakegraph.store.tables import drops, edge_facts, entities, entity_names, suppressions, writes
+from lakegraph.store.tables import (
+    drops,
+    edge_facts,
+    entities,
+    entity_names,
+    relations,
+    suppressions,
+    writes,
+)
 
 # An output is retired once other jobs have written the dataset for this long without this one.
 TAKEOVER = timedelta(days=30)
@@ -160,4 +168,15 @@ def _last_drops(
         .where(among(entity_names.c.entity_id, targets))
         .group_by(entity_names.c.entity_id)
     )
-    return dict(db.execute(query.where(drops.c.dropped_at <= at) if at else query).all())
+    found = db.execute(query.where(drops.c.dropped_at <= at) if at else query).all()
+    # An engine's table is dropped once no catalog lists it.
+    removed_at = func.max(relations.c.removed_at)
+    query = (
+        select(entities.c.id, removed_at)
+        .join(relations, relations.c.urn == entities.c.urn)
+        .where(among(entities.c.id, targets))
+        .group_by(entities.c.id)
+        .having(func.count() == func.count(relations.c.removed_at))
+    )
+    removed = db.execute(query.having(removed_at <= at) if at else query).all()
+    return dict(sorted((*found, *removed), key=lambda row: row[1]))

@@ -5,6 +5,7 @@ from functools import partial
 
 from lakegraph.access.access import Access
 from lakegraph.access.columns import visible_columns
+from lakegraph.lineage.doubts import doubts_about
 from lakegraph.lineage.presenting import display_order, node_key, nodes_of
 from lakegraph.lineage.walker import Start, Walker
 from lakegraph.lineage.walking.following import NOTHING, Columns, Reach, RealPairs
@@ -70,8 +71,9 @@ class ImpactService:
     async def _check(self, caller: Caller, start: Start, change: PlannedChange) -> ChangeCheck:
         walk = await self._downstream(caller, start, self._limits.lineage_nodes)
         warnings = await self._walker.warnings(caller)
+        doubts = await self._walker.read(caller, None, partial(doubts_about, caller, start))
         if walk is None:
-            return ChangeCheck([], [], False, warnings)
+            return ChangeCheck([], [], False, warnings, doubts)
         impacts = sorted(await self._impacts(caller, start, walk, _reached(walk)), key=IMPACTS.key)
         entities = [impact.node.entity for impact in impacts if impact.node.entity]
         owners = await self._access.capabilities.nearest_owners(caller, entities)
@@ -81,7 +83,7 @@ class ImpactService:
             # Whether a reader copes with another type cannot be told from lineage.
             breaks = each.certain and change is not PlannedChange.RETYPE
             verdicts[breaks].append(Breakage(each.node, each.path, each.known_columns, its_owners))
-        return ChangeCheck(verdicts[True], verdicts[False], walk.is_truncated, warnings)
+        return ChangeCheck(verdicts[True], verdicts[False], walk.is_truncated, warnings, doubts)
 
     async def _subject(self, caller: Caller, ref: Ref, column: str | None) -> Start | None:
         try:

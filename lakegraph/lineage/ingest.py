@@ -52,8 +52,8 @@ class IngestService:
     async def load(self, workspace: str, source: str, records: Iterable[Record]) -> None:
         """For the operator. A repeat changes nothing, so a load that was cut off can be rerun."""
         for batch in batched(records, BATCH):
-            batch += await self._parsed_events(batch)
-            await self._store.write(write_records, self._derivation, workspace, source, batch)
+            parsed = await self._with_parsed(batch)
+            await self._store.write(write_records, self._derivation, workspace, source, parsed)
 
     async def read_source(
         self,
@@ -93,26 +93,31 @@ class IngestService:
         ):
             report.count("retired edges", retired)
 
-    async def _parsed_events(self, records: Sequence[Record]) -> list[JobRecord]:
+    async def _with_parsed(self, records: Sequence[Record]) -> Sequence[Record]:
         jobs = [r for r in records if isinstance(r, JobRecord) and job_sql.is_worth_parsing(r)]
         if not jobs:
-            return []
+            return records
         datasets = (dataset for job in jobs for dataset in (*job.inputs, *job.outputs))
         names = {name for dataset in datasets for name in job_sql.names_of(dataset)}
         columns = await self._store.read(columns_in_engines, self._derivation.naming, names)
         seconds = self._limits.parse_seconds
-        return await asyncio.to_thread(
-            lambda: [job_sql.parsed_event(job, columns, seconds) for job in jobs]
+        parsed = await asyncio.to_thread(
+            lambda: {id(job): job_sql.with_parsed(job, columns, seconds) for job in jobs}
         )
+        return [each for record in records for each in parsed.get(id(record), [record])]
 
     def _context(self, workspace: str) -> ReadContext:
-        naming = self._derivation.naming
+        naming, read = self._derivation.naming, self._store.read_here
 
         @lru_cache(maxsize=10_000)
         def columns_of(name: ReportedName) -> Sequence[Field] | None:
-            return self._store.read_here(known_columns, naming, workspace, node_name(name))
+            return read(known_columns, naming, workspace, node_name(name))
 
-        return ReadContext(self._limits, columns_of)
+        @lru_cache(maxsize=10_000)
+        def listed_columns(name: ReportedName) -> Sequence[Field] | None:
+            return read(columns_in_engines, naming, [node_name(name)]).get(node_name(name))
+
+        return ReadContext(self._limits, columns_of, listed_columns)
 
 
 def _next_batch(items: Iterator[Record | Problem]) -> Sequence[Record | Problem]:
@@ -129,5 +134,5 @@ def _scope(snapshots: Sequence[Snapshot], problems: Sequence[Problem]) -> Scope:
         return unread.isdisjoint((None, part)) and (part in covered or part.startswith(folders))
 
     times = [snapshot.at for snapshot in snapshots if snapshot.at]
-    is_everything = "" in covered and all(problem.is_minor for problem in problems)
-    return Scope(has_part, max(times, default=None), is_everything)
+    is_sound = all(problem.is_minor for problem in problems)
+    return Scope(has_part, max(times, default=None), is_sound, is_everything="" in covered)

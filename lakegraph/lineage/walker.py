@@ -31,6 +31,8 @@ class Start(NamedTuple):
     root: Traceable
     # None follows the whole of it.
     column: tuple[str, ...] | None = None
+    # Nothing tells whether the dataset has that column.
+    is_unverified: bool = False
 
     def walk(self, graph: Graph, caller: Caller, bounds: Bounds, tables: EveryEdge) -> Walk | None:
         """None for a table that no source has mentioned."""
@@ -68,7 +70,7 @@ class Walker:
         if isinstance(root, ExternalDataset) and (
             at or not await self._store.read(read_reported_columns, [root.row_id])
         ):
-            return Start(root, parts)
+            return Start(root, parts, is_unverified=True)
         raise NotFound("The dataset has no such column that you can see.", inputPath=["column"])
 
     async def read(self, caller: Caller, at: datetime | None, query: Callable[[Graph], T]) -> T:

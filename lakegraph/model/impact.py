@@ -45,6 +45,7 @@ class ChangeCheck:
     may_break: Sequence[Breakage]
     truncated: bool
     warnings: Sequence[SourceWarning]
+    doubts: Sequence[str]
 
     @property
     def owners(self) -> list[Owner]:
@@ -53,4 +54,4 @@ class ChangeCheck:
 
     @property
     def safe(self) -> bool:
-        return not (self.breaks or self.may_break or self.truncated or self.warnings)
+        return not (self.breaks or self.may_break or self.truncated or self.warnings or self.doubts)

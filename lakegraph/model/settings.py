@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints, ValidationInfo
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints, ValidationInfo
 
 
 class Settings(BaseModel):
@@ -16,7 +16,10 @@ class Settings(BaseModel):
 
 def from_config_folder(path: Path, info: ValidationInfo) -> Path:
     folder: Path = info.context["folder"] if info.context else Path()
-    return (folder / path.expanduser()).resolve()
+    try:
+        return (folder / path.expanduser()).resolve()
+    except (RuntimeError, OSError) as error:
+        raise ValueError(f"cannot be followed: {error}") from None
 
 
 def is_loopback(host: str) -> bool:
@@ -51,3 +54,5 @@ LocalPath = Annotated[Path, AfterValidator(from_config_folder)]
 WebAddress = Annotated[str, AfterValidator(_web_address)]
 ConfidentialAddress = Annotated[WebAddress, AfterValidator(_confidential)]
 Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}$")]
+# Up to a year. 0 is never.
+Interval = Annotated[float, Field(ge=0, le=366 * 86_400)]

@@ -1,7 +1,7 @@
 """How the last refresh of an engine or source went."""
 
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -60,11 +60,11 @@ class SyncStatus:
 
     def staleness(self, interval_seconds: float) -> str | None:
         """Why what it gave may be out of date. With no interval, it is never overdue."""
-        patience = timedelta(seconds=interval_seconds * OVERDUE_AFTER_INTERVALS)
+        patience = interval_seconds * OVERDUE_AFTER_INTERVALS
         if self.finished_at is None:
             return "It has not been synced yet."
         if self.state is SyncState.FAILED:
             return "Its last sync failed."
-        if patience and datetime.now(UTC) - self.finished_at > patience:
+        if patience and (datetime.now(UTC) - self.finished_at).total_seconds() > patience:
             return "Its sync is overdue."
         return None

@@ -4,12 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from pydantic import NonNegativeFloat
-
 from lakegraph.model.caller import DEFAULT_WORKSPACE
 from lakegraph.model.entities import Field
 from lakegraph.model.limits import Limits
-from lakegraph.model.settings import Settings
+from lakegraph.model.settings import Interval, Settings
 from lakegraph.sources.records import Record, ReportedName
 
 
@@ -32,6 +30,16 @@ class ReadContext:
     limits: Limits
     # All of a dataset's columns, as an engine or a source last gave them. It may block.
     columns_of: Callable[[ReportedName], Sequence[Field] | None] = lambda _: None
+    # The same, by an engine alone.
+    listed_columns: Callable[[ReportedName], Sequence[Field] | None] = lambda _: None
+
+    def widened(self, name: ReportedName, declared: Sequence[Field]) -> Sequence[Field]:
+        """An input's own schema can be behind the engine's, or ahead of it."""
+        listed = self.listed_columns(name) or ()
+        names, listed_names = ({f.name.lower() for f in each} for each in (declared, listed))
+        if names < listed_names:
+            return listed
+        return [*declared, *(field for field in listed if field.name.lower() not in names)]
 
 
 class SourceSettings(Settings):
@@ -39,7 +47,7 @@ class SourceSettings(Settings):
 
     kind: str
     workspace: str = DEFAULT_WORKSPACE
-    sync_interval_seconds: NonNegativeFloat = 900
+    sync_interval_seconds: Interval = 900
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,13 @@ _CHANGES_IN_PLACE = re.compile(r"(?:^|\))\s*(?:update|merge|delete)\s", re.IGNOR
 
 
 def origins(flow: Flow, statement: str, naming: Naming) -> list[ReportedName]:
-    """A table whose rows are changed in place is not thereby its own origin."""
+    """A table that is changed in place is its own origin only if one column feeds another."""
     changed = folded(flow.target or ()) if _CHANGES_IN_PLACE.search(statement) else None
+    if any(
+        folded(each.table) == changed and each.to and folded(each.to) != folded(each.column)
+        for each in flow.mappings
+    ):
+        changed = None
     tables = (table for table in flow.reads if folded(table) != changed)
     return sorted({name for table in tables if (name := naming.name_of(table))})
 

@@ -85,6 +85,8 @@ class DatasetRecord:
     column_tags: Mapping[ColumnPath, Sequence[str]] = field(default_factory=dict)
     owners: Sequence[Owner] = ()
     model: ModelDetails | None = None
+    # As for an edge.
+    part: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,6 +100,7 @@ class AssetRecord:
     description: str | None = None
     tags: Sequence[str] = ()
     owners: Sequence[Owner] = ()
+    part: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -144,7 +147,7 @@ class EdgeRecord:
     columns: ColumnLineage | None = None
     # The text that defines the target, or a digest of it. It is never stored as it is.
     definition: str = ""
-    # The file or object that asserts it, where one can fail to be read while others load.
+    # The file or project that asserts it, where one can be read without the others.
     part: str = ""
 
 

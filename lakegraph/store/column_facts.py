@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Connection, select
 
 from lakegraph.model.batches import grouped
 from lakegraph.model.intervals import covers
+from lakegraph.model.lineage import Confidence
 from lakegraph.model.mappings import Crossing, StoredLink
 from lakegraph.store.column_types import among
 from lakegraph.store.renamed_outputs import without_replaced
@@ -87,9 +88,12 @@ def _combined(facts: Sequence[Any]) -> KnownColumns:
     )
     if len(facts) == 1:
         return KnownColumns(links, facts[0].is_complete)
-    # Sources describe the same flow, so one that knows it all is enough. Its parts add up.
+    # A source that only declares the edge defers to one that knows it all. SQL that was not
+    # understood may be another flow than theirs.
     by_source = grouped(facts, lambda fact: fact.source).values()
-    return KnownColumns(links, any(map(_has_every_part, by_source)))
+    partial = [fact for each in by_source if not _has_every_part(each) for fact in each]
+    is_doubted = any(fact.confidence == Confidence.PARSED for fact in partial)
+    return KnownColumns(links, len(partial) < len(facts) and not is_doubted)
 
 
 def _has_every_part(facts: Iterable[Any]) -> bool:

@@ -40,6 +40,8 @@ class Fact(StrEnum):
     SOME_COLUMNS = "some_columns"
     MODEL = "model"
     ASSET = "asset"
+    # The part of its source that last spoke of it.
+    PART = "part"
     SQL = "sql"
     PLATFORM = "platform"
     # What a job's children run on: all that is known of a parent that sends no events.

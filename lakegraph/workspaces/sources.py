@@ -132,7 +132,7 @@ class SourceService:
         audit(tx, caller, AuditAction.SOURCES_CHANGED, _logged(rows) or [{"name": name}], [])
 
     def _retire(self, tx: Transaction, caller: Caller, name: str) -> bool:
-        everything = Scope(lambda _: True, is_everything=True)
+        everything = Scope(lambda _: True, is_sound=True, is_everything=True)
         write_records(tx, self._derivation, caller.workspace, name, [], everything)
         return forget_sync(tx, SyncKey(SyncSubject.SOURCE, name, caller.workspace))
 

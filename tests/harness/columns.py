@@ -8,7 +8,7 @@ EDGES = f"""nodes {{ {NODE} }} edges {{ fromKey toKey kind columnsComplete
     columns {{ fromKey fromColumn toColumn indirect confidence }} }}"""
 CHECK = f"""query($ref: Ref!, $column: String, $change: PlannedChange!) {{
     checkChange(ref: $ref, column: $column, change: $change) {{
-        safe truncated owners {{ name }} warnings {{ source }}
+        safe truncated doubts owners {{ name }} warnings {{ source }}
         breaks {{ ...Reached }} mayBreak {{ ...Reached }} }} }}
     fragment Reached on Breakage {{ node {{ {NODE} }} columns owners {{ name }} }}"""
 

@@ -1,5 +1,7 @@
 """What a planned change breaks, over GraphQL and from the command line."""
 
+import shutil
+
 import pytest
 
 from tests.harness import lakehouse
@@ -125,3 +127,31 @@ def test_the_command_asks_a_server_as_the_holder_of_a_token(config, tmp_path, mo
         assert ask("analyst")[0] == 2
     code, output = invoke("check", "drop", RAW, "--url", server.url)
     assert (code, "No gateway answered" in output) == (2, True)
+
+
+def test_an_empty_workspace_and_a_column_that_cannot_be_verified_are_in_doubt(gateway):
+    empty = check(gateway.member, RAW, "DROP")
+    gateway.admin.post(event("j", [outside("a")], [fed(outside("b"), (outside("a"), "x", "x"))]))
+    misspelt = check(gateway.member, {"name": "postgres.a"}, "DROP", "z")
+
+    assert (empty["safe"], "no lineage" in empty["doubts"][0]) == (False, True)
+    assert (misspelt["safe"], "could not be checked" in misspelt["doubts"][0]) == (False, True)
+
+
+def test_sql_that_was_not_understood_is_not_overruled_by_another_source(start, tmp_path):
+    script = write(tmp_path / "a.sql", "INSERT INTO curated.orders SELECT ?! FROM raw.orders")
+    manifest = write(tmp_path / "manifest.json", project())
+    sql = {"kind": "sql", "platform": "trino", **settings(script)}
+    gateway = start(sources={"shop": {"kind": "dbt", **settings(manifest)}, "etl": sql})
+    gateway.admin.sync()
+
+    assert "curated.orders" in verdicts(check(gateway.member, RAW, "DROP", "lines"))[1]
+
+
+def test_a_table_that_the_engine_dropped_no_longer_breaks(gateway, lake):
+    gateway.admin.sync()
+    gateway.admin.post(event("j", ["raw.orders"], ["marts.revenue", "curated.orders"]))
+    shutil.rmtree(lake / "marts" / "revenue")
+    gateway.admin.sync()
+
+    assert verdicts(check(gateway.member, RAW, "DROP")) == (["curated.orders", "j"], [])

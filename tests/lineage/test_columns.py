@@ -154,3 +154,24 @@ def test_a_hidden_column_is_refused_like_a_missing_one(gateway, field, column):
 
     assert error["code"] == "NOT_FOUND"
     assert error["message"] == "The dataset has no such column that you can see."
+
+
+@pytest.mark.parametrize(
+    ("query", "reached"),
+    [
+        ("INSERT INTO b (x, y) SELECT x, y FROM a", {"b": ["y"]}),
+        ("INSERT INTO b SELECT (((", {"b": None}),
+        ("INSERT INTO b (x) SELECT x FROM a", {}),
+    ],
+)
+def test_a_facet_with_no_filters_is_complete_only_as_far_as_its_sql_agrees(gateway, query, reached):
+    gateway.admin.post(event("j", [A], [fed(B, (A, "x", "x"))], sql=sql(query)))
+
+    assert impact(gateway.member, {"name": "postgres.a"}, "y") == reached
+
+
+def test_sql_that_is_only_partly_understood_rules_out_no_pair(gateway):
+    query = "INSERT INTO c (x) SELECT x FROM a; INSERT INTO d (x) SELECT x FROM b; CALL mix()"
+    gateway.admin.post(event("j", [A, B], [C, D], sql=sql(query)))
+
+    assert sorted(impact(gateway.member, {"name": "postgres.a"})) == ["c", "d"]

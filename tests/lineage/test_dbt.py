@@ -7,11 +7,13 @@ import pytest
 
 from tests.harness import lakehouse
 from tests.harness.columns import check, fed, impact, mappings, verdicts
+from tests.harness.command import invoke, write_config
 from tests.harness.events import arrows, dataset, event, label, outside
 from tests.harness.gateway import Gateway, names
 from tests.harness.lakehouse import urn
 from tests.harness.project import BOARD, IN_LAKE, ORDERS, REVENUE, project, settings
-from tests.sources.dbt_project import catalog, node, write
+from tests.harness.project import RAW as SOURCE
+from tests.sources.dbt_project import catalog, manifest, node, write
 from tests.sources.test_dbt_corpus import MANIFESTS, plain_reading
 
 RAW, CURATED, MART = "lake.raw.orders", "lake.curated.orders", "lake.marts.revenue"
@@ -193,3 +195,37 @@ def test_each_public_manifest_is_served_with_the_edges_of_a_plain_reading(
         assert sorted((labels[e["fromKey"]], labels[e["toKey"]]) for e in derived) == sorted(
             (origin.lower(), target.lower()) for origin, target in plain_reading(source["path"])[1]
         ), name
+
+
+def test_a_table_that_a_model_names_without_ref_is_its_origin_too(load):
+    sql = "SELECT max(id) AS total FROM lake.curated.customers"
+    member = load(project(REVENUE | {"compiled_code": sql, "raw_code": sql})).member
+
+    assert impact(member, "lake.curated.customers", "id")["marts.revenue"] == ["total"]
+
+
+def test_a_catalog_that_is_behind_the_engine_does_not_narrow_a_star(load, tmp_path):
+    write(tmp_path / "target" / "catalog.json", catalog((SOURCE, {"id": "bigint"})))
+    member = load(project(ORDERS | {"compiled_code": "SELECT * FROM lake.raw.orders"})).member
+
+    assert impact(member, RAW, "amount")["curated.orders"] == ["amount"]
+
+
+def test_two_projects_ingested_under_one_name_each_replace_only_themselves(launch, tmp_path):
+    config = write_config(tmp_path)
+
+    def ingest(name, *tags):
+        origin = node(f"{name}_in")
+        nodes = [origin, *(node(f"{name}_out", parents=[origin], tags=[tag]) for tag in tags)]
+        file = write(tmp_path / name / "manifest.json", manifest(*nodes, project_name=name))
+        assert invoke("ingest", "dbt", file, "--config", config)[0] == 0
+
+    ingest("a", "kept")
+    ingest("b", "withdrawn")
+    ingest("b")
+
+    member = launch().member
+    assert arrows(member, {"name": "db.main.a_in"}) == ["db.main.a_in > db.main.a_out"]
+    assert arrows(member, {"name": "db.main.b_in"}) == []
+    assert member.tags({"name": "db.main.a_out"}) == ["kept"]
+    assert names(member.ask(MODELS)) == ["a_in", "a_out", "b_in"]

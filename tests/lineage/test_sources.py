@@ -66,6 +66,8 @@ def test_a_removed_source_takes_its_part_along_and_each_change_is_audited(gatewa
         ({"settings": {}}, "settings", "path"),
         ({"settings": {"path": "x", "pth": "y"}}, "settings", "pth"),
         ({"settings": {"path": "x", "workspace": "other"}}, "settings", "workspace"),
+        ({"settings": {"path": "~nobody-here/x"}}, "settings", "path"),
+        ({"settings": {"path": "x", "sync_interval_seconds": 1e15}}, "settings", "sync_interval"),
     ],
 )
 def test_a_bad_source_is_refused_by_its_place_and_nothing_is_saved(

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from tests.harness.columns import impact, mappings
-from tests.harness.events import METASTORE, arrows, at, event, jobs
+from tests.harness.columns import check, impact, mappings
+from tests.harness.events import METASTORE, arrows, at, event, jobs, now
 
 CURATED, MART = "lake.curated.orders", "lake.marts.revenue"
 LOAD = "INSERT INTO marts.revenue SELECT day, amount FROM curated.orders WHERE status = '{}'"
@@ -94,3 +94,84 @@ def test_the_jobs_that_trino_names_after_each_query_are_grouped_by_statement(gat
     found = jobs(gateway.member, "runs { nodes { state } }")
     assert sorted(len(job["runs"]["nodes"]) for job in found.values()) == [1, 2]
     assert all(name.startswith("marts.revenue#") for name in found)
+
+
+def test_a_script_that_is_behind_the_engine_or_altered_does_not_narrow_a_star(load):
+    member = load(
+        a_sql="CREATE TABLE raw.orders (id bigint); CREATE TABLE raw.new (id bigint)",
+        b_sql="ALTER TABLE raw.new ADD COLUMN total double",
+        c_sql="""CREATE TABLE curated.orders AS SELECT * FROM raw.orders;
+            CREATE TABLE marts.revenue AS SELECT * FROM raw.new""",
+    ).admin
+
+    assert impact(member, "lake.raw.orders", "amount") == {"curated.orders": ["amount"]}
+    assert impact(member, {"name": "raw.new"}, "total") == {"marts.revenue": None}
+
+
+def test_a_column_that_feeds_another_of_its_own_table_is_followed(load):
+    update = "UPDATE curated.orders SET day = CAST(placed_at AS date)"
+    member = load(a_sql=update, b_sql=LOAD.format("paid")).member
+
+    assert impact(member, CURATED, "placed_at") == {"marts.revenue": ["day"]}
+
+
+def test_a_log_passes_through_each_users_own_temporary_table(load):
+    member = load(
+        a_jsonl=log(
+            ("ann", "CREATE TEMPORARY TABLE t AS SELECT id FROM raw.orders"),
+            ("bob", "CREATE TEMPORARY TABLE t AS SELECT id FROM curated.customers"),
+            ("ann", "INSERT INTO curated.orders (id) SELECT id FROM t"),
+            ("bob", "INSERT INTO marts.revenue (total) SELECT id FROM t"),
+        )
+    ).admin
+
+    assert impact(member, "lake.raw.orders", "id") == {"curated.orders": ["id"]}
+    assert list(impact(member, "lake.curated.customers")) == ["marts.revenue"]
+    assert "t" not in member.listed("DATASET", field="name")
+
+
+def test_a_log_follows_a_table_that_is_built_aside_and_swapped_in(load):
+    def build(origin):
+        return [
+            ("dbt", f"CREATE TABLE marts.revenue__tmp AS SELECT amount AS total FROM {origin}"),
+            ("dbt", "ALTER TABLE marts.revenue RENAME TO marts.revenue__old"),
+            ("dbt", "ALTER TABLE marts.revenue__tmp RENAME TO marts.revenue"),
+            ("dbt", "DROP TABLE marts.revenue__old"),
+        ]
+
+    admin = load(a_jsonl=log(*build("raw.orders"), *build("curated.orders"))).admin
+
+    assert impact(admin, CURATED, "amount") == {"marts.revenue": ["total"]}
+    assert impact(admin, "lake.raw.orders") == {}
+
+
+def test_a_log_retires_what_fed_a_table_that_is_then_replaced_or_dropped(load):
+    member = load(
+        a_jsonl=log(
+            ("ann", "CREATE VIEW marts.revenue AS SELECT id FROM raw.orders"),
+            ("ann", "CREATE TABLE curated.customers AS SELECT id FROM raw.orders"),
+            ("ann", "CREATE OR REPLACE VIEW marts.revenue AS SELECT id FROM curated.orders"),
+            ("ann", "DROP TABLE curated.customers"),
+        )
+    ).member
+
+    assert impact(member, "lake.raw.orders") == {}
+    assert list(impact(member, CURATED)) == ["marts.revenue"]
+
+
+def test_reading_a_log_again_costs_no_more_for_a_job_with_many_runs(load):
+    gateway = load(a_jsonl=log(*[("ann", LOAD.format("paid"))] * 600))
+
+    with gateway.recording_statements() as statements:
+        load()
+
+    assert not [each for each in statements if "superseded_at >=" in each]
+
+
+def test_a_table_that_people_have_been_querying_is_not_safe_to_drop(load):
+    read = json.dumps({"query": "SELECT day FROM marts.revenue", "timestamp": now()})
+    member = load(a_sql=LOAD.format("paid"), b_jsonl=read).member
+
+    checked = check(member, MART, "DROP")
+    assert not checked["safe"]
+    assert checked["doubts"] == ["Logged queries in the last 30 days read it: 1."]

@@ -24,7 +24,9 @@ def test_a_project_its_target_folder_and_its_manifest_read_alike(tmp_path, path)
     reading = Reading(DBT, tmp_path / path)
     assert not reading.problems
     assert reading.datasets["db.main.orders"].has_all_columns
-    assert reading.items[-1] == Snapshot(at=datetime(2026, 1, 31, 9, 0, 0, 500_000, UTC))
+    assert reading.items[-1] == Snapshot(
+        at=datetime(2026, 1, 31, 9, 0, 0, 500_000, UTC), covers="project unnamed"
+    )
 
 
 def test_a_gzipped_manifest_finds_the_catalog_named_like_it_before_any_other(tmp_path):
@@ -95,7 +97,7 @@ def test_a_newer_manifest_is_read_with_a_warning(tmp_path):
 @pytest.mark.parametrize("generated_at", [None, "yesterday", 7, "2999-01-01T00:00:00Z"])
 def test_a_manifest_with_no_usable_time_gives_a_snapshot_with_none(tmp_path, generated_at):
     file = write(tmp_path / "m.json", manifest(RAW, ORDERS, generated_at=generated_at))
-    assert Reading(DBT, file).snapshots == [Snapshot()]
+    assert Reading(DBT, file).snapshots == [Snapshot(covers="project unnamed")]
 
 
 def test_a_damaged_node_is_named_and_nothing_is_retired(tmp_path):

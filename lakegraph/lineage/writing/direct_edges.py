@@ -38,7 +38,9 @@ class Scope(NamedTuple):
     has_part: Callable[[str], bool]
     # When it was so, if the input tells.
     at: datetime | None = None
-    # All of the source was read, so what it no longer says about a name goes too.
+    # Nothing failed to be read, so what its parts no longer say about a name goes too.
+    is_sound: bool = False
+    # It speaks for the whole source, and so for the names that belong to no part.
     is_everything: bool = False
 
 

@@ -11,6 +11,7 @@ from lakegraph.identity.placement import SPARK_CATALOG
 from lakegraph.identity.spelling import read_address, read_name
 from lakegraph.lineage.writing.naming import alias_name, node_name
 from lakegraph.model.entities import Field
+from lakegraph.model.lineage import Confidence
 from lakegraph.sources.parsed import lineage_by_origin
 from lakegraph.sources.records import ColumnLineage, DatasetRecord, JobRecord, ReportedName
 from lakegraph.sql.lineage.extractor import dialect_of
@@ -22,6 +23,7 @@ from lakegraph.store.names import Name, NameKind
 # A dataset of the job: its name, each spelling of that as a table, and its columns.
 _Dataset = tuple[ReportedName, tuple[TableName, ...], tuple[Field, ...]]
 _FedBy = Mapping[ReportedName, Mapping[ReportedName, ColumnLineage]]
+_UNKNOWN = ColumnLineage(frozenset(), is_complete=False, confidence=Confidence.PARSED)
 
 
 def is_worth_parsing(job: JobRecord) -> bool:
@@ -32,38 +34,37 @@ def names_of(dataset: DatasetRecord) -> list[Name]:
     return [node_name(dataset.name), *map(alias_name, dataset.symlinks)]
 
 
-def parsed_event(
+def with_parsed(
     job: JobRecord, in_engines: Mapping[Name, Sequence[Field]], seconds: float
-) -> JobRecord:
-    """A second event of the same run, which adds up with the first."""
+) -> tuple[JobRecord, JobRecord]:
+    """The event, and a second of the same run that adds up with it.
+
+    Only the SQL can then tell that a facet with no filter columns is complete.
+    """
     assert job.query
     inputs, outputs = (tuple(_dataset(d, in_engines) for d in s) for s in (job.inputs, job.outputs))
     platforms = [job.query.dialect, read_address(job.outputs[0].name.namespace).platform]
     if job.platform == "spark":
         platforms.insert(1, job.platform)
     dialect = next(filter(None, (dialect_of(p) for p in (*platforms, job.platform) if p)), None)
-    found = _parse(job.query.text, dialect, inputs, outputs, seconds)
-    fed = [
-        replace(output, fed_by=_added(output, found.get(output.name, {}))) for output in job.outputs
-    ]
-    return replace(job, outputs=fed)
+    found, is_whole = _parse(job.query.text, dialect, inputs, outputs, seconds)
+    reported, parsed = [], []
+    for output in job.outputs:
+        said, fed_by = output.fed_by, {}
+        if _lacks_filters(output):
+            said = {origin: each._replace(is_complete=False) for origin, each in said.items()}
+            fed_by = dict(found.get(output.name, {}))
+        if fed_by and not said and not is_whole:
+            # What was not understood may lead any input here.
+            fed_by = {each.name: _UNKNOWN for each in job.inputs} | fed_by
+        reported.append(replace(output, fed_by=said))
+        parsed.append(replace(output, fed_by=fed_by))
+    return replace(job, outputs=reported), replace(job, outputs=parsed)
 
 
 def _lacks_filters(output: DatasetRecord) -> bool:
     """Many producers map only the columns whose values flow."""
     return not any(link.is_indirect for each in output.fed_by.values() for link in each.links)
-
-
-def _added(
-    output: DatasetRecord, parsed: Mapping[ReportedName, ColumnLineage]
-) -> dict[ReportedName, ColumnLineage]:
-    added = {}
-    for origin, lineage in parsed.items() if _lacks_filters(output) else ():
-        if origin not in output.fed_by:
-            added[origin] = lineage
-        elif indirect := frozenset(link for link in lineage.links if link.is_indirect):
-            added[origin] = lineage._replace(links=indirect, is_complete=False)
-    return added
 
 
 def _dataset(dataset: DatasetRecord, in_engines: Mapping[Name, Sequence[Field]]) -> _Dataset:
@@ -81,7 +82,9 @@ def _parse(
     inputs: tuple[_Dataset, ...],
     outputs: tuple[_Dataset, ...],
     seconds: float,
-) -> _FedBy:
+) -> tuple[_FedBy, bool]:
+    """With whether all of the text was understood."""
+
     def columns_of(table: TableName) -> Sequence[Field] | None:
         dataset = _match(table, inputs) or _match(table, outputs)
         return dataset[2] if dataset and dataset[2] else None
@@ -110,7 +113,7 @@ def _parse(
                     links=lineage.links | earlier.links,
                     is_complete=is_whole and lineage.is_complete and earlier.is_complete,
                 )
-    return found
+    return found, is_whole
 
 
 def _match(table: TableName, datasets: Iterable[_Dataset]) -> _Dataset | None:

@@ -48,6 +48,11 @@ def write_runs(tx: Transaction, source: str, events: Sequence[RunEvent], touched
         run.add(record, event.inputs, event.outputs)
         run.column_digests.update(event.columns)
 
+    # A repeat must not make every later run of its job be read again.
+    changed = {k: run for k, run in changed.items() if not _is_as_stored(run, rows.get(k))}
+    if not changed:
+        return
+    rows = {key: row for key, row in rows.items() if key in changed}
     since: dict[int, datetime] = {}
     for key, run in changed.items():
         # A run that completed and then failed takes back a write, which may have been any time.
@@ -73,6 +78,10 @@ def write_runs(tx: Transaction, source: str, events: Sequence[RunEvent], touched
     if any(run.outputs for run in changed.values()):
         saved = _stored_runs(tx, source, events)
         _write_outcomes(tx, source, {saved[key].id: run for key, run in changed.items()}, touched)
+
+
+def _is_as_stored(run: RunFacts, row: Any) -> bool:
+    return row is not None and run.as_row() == RunFacts.of_row(row).as_row()
 
 
 def _stored_runs(tx: Transaction, source: str, events: Sequence[RunEvent]) -> dict[RunKey, Any]:

@@ -53,6 +53,8 @@ def _job_facts(job: JobRecord, ids: Mapping[Name, int]) -> Iterator[tuple[Key, S
 
 
 def _node_facts(record: DatasetRecord | AssetRecord) -> Iterator[tuple[Fact, Any]]:
+    if record.part:
+        yield Fact.PART, record.part
     if isinstance(record, AssetRecord):
         yield Fact.ASSET, {"title": record.title, "subtype": record.subtype, "url": record.url}
         return

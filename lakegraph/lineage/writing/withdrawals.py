@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from sqlalchemy import select
 
+from lakegraph.lineage.writing.direct_edges import Scope
 from lakegraph.lineage.writing.statements import Key
 from lakegraph.store.column_types import among
 from lakegraph.store.names import Fact
@@ -12,20 +13,27 @@ from lakegraph.store.transaction import Revision, Transaction
 
 
 def withdraw_unsaid(
-    tx: Transaction, workspace: str, source: str, still_said: Collection[Key]
+    tx: Transaction, workspace: str, source: str, still_said: Collection[Key], scope: Scope
 ) -> set[int]:
     """Answers the assets that are gone. They keep their titles, for graphs of the past."""
     a, f = annotations.c, name_facts.c
     in_workspace = names.c.workspace == workspace
+    of_source = select(name_facts).join(names).where(in_workspace, f.source == source)
+    parts = tx.db.execute(of_source.where(f.attribute == Fact.PART))
+    covered = {row.name_id for row in parts if scope.has_part(row.value)}
+
+    def is_unsaid(key: Key) -> bool:
+        return (scope.is_everything or key[0] in covered) and key not in still_said
+
     notes = select(a.id, a.name_id, a.column_path, a.attribute).join(names)
     unsaid_notes = [
         row.id
         for row in tx.db.execute(notes.where(in_workspace, a.source == source))
-        if tuple(row[1:]) not in still_said
+        if is_unsaid(tuple(row[1:]))
     ]
-    withdrawable = among(f.attribute, [Fact.MODEL, Fact.SOME_COLUMNS, Fact.ASSET])
-    facts = select(name_facts).join(names).where(in_workspace, f.source == source, withdrawable)
-    unsaid = [row for row in tx.db.execute(facts) if (row.name_id, row.attribute) not in still_said]
+    withdrawable = among(f.attribute, [Fact.MODEL, Fact.SOME_COLUMNS, Fact.ASSET, Fact.PART])
+    facts = tx.db.execute(of_source.where(withdrawable))
+    unsaid = [row for row in facts if is_unsaid((row.name_id, row.attribute))]
     assets = [r for r in unsaid if r.attribute == Fact.ASSET and not r.value.get("is_removed")]
     others = [row.id for row in unsaid if row.attribute != Fact.ASSET]
 

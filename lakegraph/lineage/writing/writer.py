@@ -92,9 +92,9 @@ def _write_said(
             touched.jobs.add(fact["name_id"])
         elif fact["attribute"] == Fact.ASSET:
             touched.assets.add(fact["name_id"])
-    if replacing and replacing.is_everything:
+    if replacing and replacing.is_sound:
         still_said = {key for key, _ in (*facts, *notes)}
-        touched.assets |= withdraw_unsaid(tx, workspace, source, still_said)
+        touched.assets |= withdraw_unsaid(tx, workspace, source, still_said, replacing)
 
 
 def _run_event(job: JobRecord, ids: Mapping[Name, int]) -> RunEvent:

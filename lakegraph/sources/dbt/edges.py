@@ -1,5 +1,6 @@
 """The edges that models declare, with the columns that their compiled SQL shows."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 
@@ -14,6 +15,7 @@ from lakegraph.sources.table_names import Naming, folded
 from lakegraph.sql.lineage.extractor import analyse
 from lakegraph.sql.lineage.results import Flow, TableName
 
+_JINJA = re.compile(r"\{\{[^{}]*\}\}")
 _SNAPSHOT_COLUMNS = ("dbt_scd_id", "dbt_updated_at", "dbt_valid_from", "dbt_valid_to")
 
 
@@ -49,12 +51,20 @@ class ModelEdges:
         parents = [parent.table for parent in upstream.tables if parent.table]
         lineage = self._column_lineage(node, target, parents)
         definition = "\n".join(each.raw_code for each in (node, *upstream.passed_through))
-        for origin in dict.fromkeys(parent.name for parent in parents):
+        declared = dict.fromkeys((parent.name for parent in parents), Confidence.DECLARED)
+        # Those that the model's own code names, without `ref` or `source`.
+        written = set(re.findall(r"\w+", _JINJA.sub("", definition).lower()))
+        named = [
+            origin
+            for origin in sorted(lineage.keys() - {*declared, target.name})
+            if written.issuperset(re.findall(r"\w+", origin.name.lower())[-1:])
+        ]
+        for origin, confidence in (declared | dict.fromkeys(named, Confidence.PARSED)).items():
             yield EdgeRecord(
                 origin,
                 target.name,
                 LineageEdgeKind.DERIVES,
-                Confidence.DECLARED,
+                confidence,
                 columns=lineage.get(origin),
                 definition=definition,
             )
@@ -89,7 +99,9 @@ class ModelEdges:
         )
 
     def _columns_of(self, name: ReportedName | None) -> Sequence[Field] | None:
-        return None if name is None else self._columns.get(name) or self._context.columns_of(name)
+        if name in self._columns:
+            return self._context.widened(name, self._columns[name])
+        return name and self._context.columns_of(name)
 
 
 def _only(tables: Iterable[Table]) -> ReportedName | None:

@@ -1,6 +1,8 @@
 """A dbt project, from the manifest and the catalog that dbt writes."""
 
+import hashlib
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -59,11 +61,19 @@ def read(settings: DbtSettings, context: ReadContext) -> Iterator[Record | Probl
     manifest, generated_at = Manifest(content, naming), _generated_at(content["metadata"])
     at = generated_at or datetime.now(UTC)
     edges = ModelEdges(manifest, catalog, naming, context)
-    yield from dataset_records(manifest, catalog, at)
-    yield from edges.records()
-    yield from exposure_records(manifest, at)
+    project = _project(content["metadata"])
+    yield from (replace(record, part=project) for record in dataset_records(manifest, catalog, at))
+    yield from (replace(record, part=project) for record in edges.records())
+    yield from (replace(record, part=project) for record in exposure_records(manifest, at))
     yield from _node_problems(file, manifest, edges)
-    yield Snapshot(at=generated_at)
+    yield Snapshot(at=generated_at, covers=project)
+
+
+def _project(metadata: dict[str, Any]) -> str:
+    """Every version has the id, which is a digest of the project's name."""
+    name = values.first_label(metadata.get("project_name"))
+    digest = name and hashlib.md5(name.encode(), usedforsecurity=False).hexdigest()
+    return f"project {digest or values.first_label(metadata.get('project_id')) or 'unnamed'}"
 
 
 def _adapter(metadata: dict[str, Any]) -> str:

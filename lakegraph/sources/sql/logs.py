@@ -1,6 +1,7 @@
 """Query logs, as reads of tables and runs of jobs."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import timedelta
 from pathlib import Path
 
 from lakegraph.model.errors import LakegraphError, unwrap
@@ -8,10 +9,11 @@ from lakegraph.model.lineage import RunState
 from lakegraph.sources.contract import Problem, ReadContext
 from lakegraph.sources.json_stream import Located
 from lakegraph.sources.parsed import query_job_name
-from lakegraph.sources.records import DatasetRecord, JobRecord, ReadRecord, Record
+from lakegraph.sources.records import DatasetRecord, JobRecord, ReadRecord, Record, ReportedName
 from lakegraph.sources.sql.log_fields import LoggedQuery, logged_query
 from lakegraph.sources.sql.problems import file_problem, line_problem
 from lakegraph.sources.sql.query_shapes import QueryShape, QueryShapes
+from lakegraph.sources.sql.sessions import Shaped, joined
 from lakegraph.sources.sql.settings import SqlSettings
 from lakegraph.sources.table_names import MAX_NAME_CHARACTERS
 
@@ -23,7 +25,8 @@ class Logs:
         self._shapes = QueryShapes(self._naming, context)
 
     def records(self, file: Path, rows: Iterable[Located]) -> Iterator[Record | Problem]:
-        has_rows = has_queries = is_any_understood = False
+        has_rows = False
+        shaped: list[Shaped] = []
         for line, row in rows:
             has_rows = True
             try:
@@ -31,21 +34,34 @@ class Logs:
             except LakegraphError as error:
                 yield line_problem(file, line, error.message)
                 continue
-            if query is None:
-                continue
-            shape = self._shape_of(query)
-            has_queries = True
-            is_any_understood |= not shape.problem or bool(shape.reads)
-            if shape.problem:
-                yield line_problem(file, line, shape.problem, is_minor=True)
-            for name in shape.reads:
-                yield ReadRecord(name, query.at, query.query_id, query.user)
-            if shape.outputs:
-                yield self._job(query, shape)
+            if query is not None:
+                shape = self._shape_of(query)
+                shaped.append((query, shape))
+                if shape.problem:
+                    yield line_problem(file, line, shape.problem, is_minor=True)
         if not has_rows:
             yield file_problem(file, "The file holds no queries.")
-        if has_queries and not is_any_understood:
+        if shaped and all(shape.problem and not shape.reads for _, shape in shaped):
             yield file_problem(file, f"No query can be read as {self._naming.platform} SQL.")
+        yield from self._replayed(sorted(shaped, key=lambda each: each[0].at))
+
+    def _replayed(self, shaped: Sequence[Shaped]) -> Iterator[Record]:
+        writers: dict[ReportedName, set[str]] = {}
+        for (_, own), (query, shape, passing) in zip(
+            shaped, joined(shaped, self._shape_of), strict=True
+        ):
+            unnamed = {self._naming.name_of(table) for table in passing}
+            for name in own.reads:
+                if name._replace(name=name.name.lower()) not in unnamed:
+                    yield ReadRecord(name, query.at, query.query_id, query.user)
+            for name in shape.emptied:
+                if writers.pop(name, set()) - {shape.fingerprint}:
+                    # Just before, so that the write of the query itself stands.
+                    yield DatasetRecord(name, query.at - timedelta.resolution, is_dropped=True)
+            for name in shape.outputs:
+                writers.setdefault(name, set()).add(shape.fingerprint)
+            if shape.outputs:
+                yield self._job(query, shape)
 
     def _shape_of(self, query: LoggedQuery) -> QueryShape:
         database = query.database or self._settings.database

@@ -1,17 +1,18 @@
 """What a logged query reads and writes, worked out once for all that differ only by literals."""
 
+import re
 from collections import OrderedDict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from lakegraph.model.entities import Field
 from lakegraph.sources.contract import ReadContext
 from lakegraph.sources.flows import column_lineage, origins
 from lakegraph.sources.records import ColumnLineage, ReportedName
 from lakegraph.sources.sql.vocabulary import Vocabulary
-from lakegraph.sources.table_names import Naming
+from lakegraph.sources.table_names import Naming, folded
 from lakegraph.sql.fingerprints import fingerprint, without_literals
 from lakegraph.sql.lineage.extractor import ColumnsOf, analyse
 from lakegraph.sql.lineage.results import Analysis, Flow, TableName
@@ -20,8 +21,21 @@ from lakegraph.sql.scripts import split_script
 
 CACHED_SHAPES = 5_000
 CACHED_TABLES = 10_000
+_KEEPS_WHAT_EXISTS = re.compile(r"\bif\s+not\s+exists\b", re.IGNORECASE)
 # What feeds one table. None where nothing is known of an origin's columns.
 Origins: TypeAlias = Mapping[ReportedName, ColumnLineage | None]
+
+
+class Effects(NamedTuple):
+    """On tables, by their folded names. An empty name is none."""
+
+    reads: frozenset[TableName] = frozenset()
+    writes: frozenset[TableName] = frozenset()
+    drops: tuple[TableName, ...] = ()
+    creates: TableName = ()
+    is_temporary: bool = False
+    # Its old name.
+    renames: TableName = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +45,9 @@ class QueryShape:
     reads: Sequence[ReportedName] = ()
     outputs: Mapping[ReportedName, Origins] = field(default_factory=dict)
     problem: str | None = None
+    effects: Effects = field(default_factory=Effects)
+    # The tables that lose all that they held: those dropped, replaced or renamed onto.
+    emptied: Sequence[ReportedName] = ()
 
 
 class QueryShapes:
@@ -70,12 +87,16 @@ class QueryShapes:
             for flow in analysis.flows
         ]
         reads = {self._naming.name_of(table) for _, flow in flows for table in flow.reads}
+        analyses = [analysis for _, analysis in analysed]
+        emptied = (table for each in analysed for table in _emptied(*each))
         return QueryShape(
             bare,
             fingerprint(query, self._dialect),
             sorted(name for name in reads if name),
             self._outputs(flows, vocabulary),
-            next((analysis.problem for _, analysis in analysed if analysis.problem), None),
+            next((analysis.problem for analysis in analyses if analysis.problem), None),
+            _effects(analyses),
+            [name for table in emptied if (name := self._naming.name_of(table))],
         )
 
     def _outputs(
@@ -109,6 +130,28 @@ class QueryShapes:
             statements, dialect=dialect, defaults=defaults, columns_of=columns_of, seconds=seconds
         )
         return list(zip(statements, analyses, strict=True))
+
+
+def _effects(analyses: Sequence[Analysis]) -> Effects:
+    flows = [flow for analysis in analyses for flow in analysis.flows]
+    reads = frozenset(folded(table) for flow in flows for table in flow.reads)
+    if len(analyses) != 1:
+        return Effects(reads)
+    (only,) = analyses
+    return Effects(
+        reads,
+        frozenset(folded(flow.target) for flow in flows if flow.target),
+        tuple(map(folded, only.drops)),
+        folded(only.creates or ()),
+        only.is_temporary,
+        folded(only.renames[0]) if only.renames else (),
+    )
+
+
+def _emptied(sql: str, analysis: Analysis) -> Sequence[TableName]:
+    if analysis.creates and not analysis.is_temporary and not _KEEPS_WHAT_EXISTS.search(sql):
+        return [analysis.creates]
+    return analysis.renames or analysis.drops
 
 
 def _together(lineages: Sequence[ColumnLineage | None]) -> ColumnLineage | None:

@@ -44,7 +44,10 @@ class Scripts:
         self._naming = settings.naming
         self._defaults = self._naming.defaults(settings.database, settings.schema_name)
         self._seconds = context.limits.parse_seconds
-        self._stored_columns = cache(context.columns_of)
+        self._context = context
+        self._stored = cache(context.columns_of)
+        # Tables whose columns some script changes, so that no CREATE TABLE has them all.
+        self._altered: set[TableName] = set()
         self._scripts: list[_Script] = []
         self._created: dict[TableName, dict[_Script, _Created]] = {}
 
@@ -61,11 +64,17 @@ class Scripts:
         self._scripts.append(script)
 
     def records(self, at: datetime) -> Iterator[Record | Problem]:
+        analyses = (analysis for script in self._scripts for analysis in script.analyses)
+        self._altered = {folded(analysis.alters) for analysis in analyses if analysis.alters}
+        for script in self._scripts:
+            if not self._altered.isdisjoint(script.assumed):
+                self._analyse(script)
         self._settle()
         for versions in self._created.values():
             created = next(reversed(versions.values()))
             if name := self._naming.name_of(created.table):
-                yield DatasetRecord(name, at, columns=created.columns)
+                has_all = folded(created.table) not in self._altered
+                yield DatasetRecord(name, at, columns=created.columns, has_all_columns=has_all)
         for script in self._scripts:
             yield from with_few_problems(script.file, self._script_records(script))
 
@@ -98,10 +107,11 @@ class Scripts:
     def _columns_of(self, script: _Script, table: TableName) -> Sequence[Field] | None:
         key = folded(table)
         created = script.assumed[key] = self._created_by_other(script, key)
-        if created:
-            return created.columns
-        name = self._naming.name_of(table)
-        return self._stored_columns(name) if name else None
+        if not (name := self._naming.name_of(table)):
+            return created.columns if created else None
+        if key in self._altered:
+            return self._context.listed_columns(name)
+        return self._context.widened(name, created.columns) if created else self._stored(name)
 
     def _created_by_other(self, script: _Script, key: TableName) -> _Created | None:
         versions = reversed(self._created.get(key, {}).items())
