@@ -1,5 +1,6 @@
 """A gateway in this process, reached through its HTTP routes."""
 
+import re
 from contextlib import contextmanager
 
 from sqlalchemy import event
@@ -8,6 +9,9 @@ from starlette.testclient import TestClient
 from gateway.app import create_app
 from gateway.auth.local import LocalKey
 from gateway.config import config_from
+
+# What the schedules ask in the background, whenever they wake.
+POLLS = re.compile(r"^BEGIN|^SET |FROM sources ORDER BY|quality_configs\.due_at <=")
 
 
 def ref(subject):
@@ -131,7 +135,8 @@ class Gateway:
         statements = []
 
         def record(_connection, _cursor, statement, *_):
-            statements.append(statement)
+            if not POLLS.search(statement):
+                statements.append(statement)
 
         database = self.installation.store.database
         event.listen(database, "before_cursor_execute", record)

@@ -195,8 +195,9 @@ def test_lineage_names_resolve_to_the_real_table_and_follow_its_visibility(start
         event("j", [by_spark, "curated.secrets", dataset("warehouse/x", "s3://lake")], [by_trino])
     )
 
-    assert arrows(some, "iceberg.curated.events") == ["? > j"] * 3 + ["j > iceberg.curated.events"]
-    assert arrows(everything, "iceberg.curated.events")[:2] == [
+    upstream = arrows(some, "iceberg.curated.events", "direction: UPSTREAM")
+    assert upstream == ["? > j"] * 3 + ["j > iceberg.curated.events"]
+    assert arrows(everything, "iceberg.curated.events", "direction: UPSTREAM")[:2] == [
         "delta.raw.orders > j",
         "iceberg.curated.secrets > j",
     ]

@@ -14,7 +14,7 @@ from tests.services.warehouse import ONLY_DELTA
 
 PROJECT = Path(__file__).with_name("dbt_project")
 ORDERS, CUSTOMERS = "delta.raw.orders", "delta.curated.customers"
-BOARD = "exposure.shop.revenue_board"
+BOARD = "revenue_board"
 UPSTREAM = "direction: UPSTREAM, depth: null"
 NOTES = "description tags { name } owners { kind name }"
 MODELS = """{ models { totalCount nodes {
