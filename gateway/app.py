@@ -14,21 +14,19 @@ from gateway.config import Config
 from gateway.routes import graphql, health, openlineage
 from gateway.routes.graphiql import STARTER_EXAMPLES, graphiql_page
 from gateway.wiring import authority_of, open_installation
-from lakegraph.catalog.schedule import keep_synced
 
 
 def create_app(config: Config, examples: Path = STARTER_EXAMPLES) -> Starlette:
     @asynccontextmanager
     async def lifespan(_: Starlette) -> AsyncIterator[Mapping[str, object]]:
         async with open_installation(config) as installation:
-            schedule = asyncio.create_task(
-                keep_synced(installation.store, installation.services.syncs)
-            )
+            tasks = list(map(asyncio.create_task, installation.background_work()))
             try:
                 yield {"installation": installation, "authority": authority_of(config.auth)}
             finally:
-                schedule.cancel()
-                await asyncio.gather(schedule, return_exceptions=True)
+                for task in tasks:
+                    task.cancel()
+                await asyncio.gather(*tasks, return_exceptions=True)
 
     async def graphql_or_page(request: Request) -> Response:
         wants_page = (

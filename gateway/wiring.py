@@ -1,6 +1,6 @@
 """The one place where stores, engines and services are constructed."""
 
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Coroutine, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 
@@ -9,6 +9,8 @@ from gateway.auth.settings import AuthSettings
 from gateway.auth.tokens import Authority
 from gateway.config import Config
 from lakegraph.access.access import Access
+from lakegraph.access.cancellations import Cancellations
+from lakegraph.access.reads import Reads
 from lakegraph.access.visibility import Question, Sight, Visibility
 from lakegraph.annotations.changes import ChangeLog
 from lakegraph.annotations.service import AnnotationService
@@ -18,7 +20,11 @@ from lakegraph.catalog.describing import Describer
 from lakegraph.catalog.directory import Directory
 from lakegraph.catalog.discovery import SnapshotDiscovery
 from lakegraph.catalog.engine_sync import EngineSync
+from lakegraph.catalog.facts import FactService
+from lakegraph.catalog.history import HistoryService
 from lakegraph.catalog.offers import OfferService
+from lakegraph.catalog.previews import PreviewService
+from lakegraph.catalog.schedule import keep_synced
 from lakegraph.catalog.service import CatalogService
 from lakegraph.catalog.syncs import Syncable, SyncService
 from lakegraph.engines.registry import ConfiguredEngine
@@ -34,6 +40,11 @@ from lakegraph.lineage.service import LineageService
 from lakegraph.lineage.sources import Sources
 from lakegraph.lineage.views import ViewLineage
 from lakegraph.lineage.walker import Walker
+from lakegraph.quality.export import Exports
+from lakegraph.quality.results import ResultService
+from lakegraph.quality.run_log import RunLog
+from lakegraph.quality.runner import QualityRunner
+from lakegraph.quality.schedule import QualitySchedule
 from lakegraph.quality.service import QualityService
 from lakegraph.store.installation import hashing_secret
 from lakegraph.store.snapshot import read_catalogs
@@ -52,6 +63,15 @@ class Installation:
     derivation: Derivation
     sources: Sources
     services: Services
+
+    def background_work(self) -> list[Coroutine[None, None, None]]:
+        """What a server keeps doing until it stops."""
+        runner, at_once = self.services.quality_runner, self.config.limits.concurrent_quality_runs
+        return [
+            keep_synced(self.store, self.services.syncs),
+            QualitySchedule(self.store, runner, self.engines, at_once).keep_running(),
+            *(export.keep_up() for export in self.services.exports.each),
+        ]
 
 
 def authority_of(settings: AuthSettings) -> Authority:
@@ -85,6 +105,7 @@ async def open_installation(config: Config) -> AsyncIterator[Installation]:
         ingest = IngestService(store, derivation, config.limits)
         sources = Sources(store, ingest, config.sources, config.folder)
         services = await _services(config, store, engines, derivation, sources, cache)
+        stack.push_async_callback(services.quality_runner.close)
         yield Installation(config, store, engines, derivation, sources, services)
 
 
@@ -98,13 +119,12 @@ async def _services(
 ) -> Services:
     limits = config.limits
     describer = Describer(store, derivation)
-    sight = Sight(
-        engines, SnapshotDiscovery(store, engines, describer), cache, limits.engine_seconds
-    )
+    sight = Sight(engines, SnapshotDiscovery(store, engines, describer), cache, limits)
     # A catalog keeps the scheme that it was first seen with, whatever its engine's is now.
     schemes = {engine.scheme for engine in engines.values()}
     schemes.update(catalog.scheme for catalog in await store.read(read_catalogs))
-    access = Access(store, engines, sight, derivation.naming, schemes, config.policy)
+    reads = Reads(engines, Cancellations(store), limits)
+    access = Access(store, engines, sight, derivation.naming, schemes, config.policy, reads)
     secret = await store.write(hashing_secret)
     views = ViewLineage(store, derivation, engines, limits)
     engine_syncs = [
@@ -118,14 +138,21 @@ async def _services(
     walker = Walker(store, access, views, sources)
     mappings = MappingService(store, access)
     directory = Directory(store, access, limits)
+    quality = QualityService(store, access, derivation, limits)
+    results = ResultService(store, access, quality, limits)
+    runner = QualityRunner(store, access, quality, results, RunLog(derivation, limits), limits)
     return Services(
         annotations=AnnotationService(store, access, derivation, limits),
         audit=AuditLog(store, limits),
+        cancellations=reads.cancellations,
         catalog=CatalogService(store, access, config.policy, limits),
         changes=ChangeLog(store, access, limits),
         directory=directory,
         edges=EdgeEditService(store, access, derivation, views, limits),
+        exports=Exports(store, engines.values()),
+        facts=FactService(access),
         graphs=GraphService(access, walker, mappings, limits, secret),
+        history=HistoryService(access, limits),
         identities=IdentityService(store, access, derivation, limits),
         impacts=ImpactService(access, walker, limits, secret),
         ingest=sources.ingest,
@@ -133,7 +160,10 @@ async def _services(
         mappings=mappings,
         models=ModelService(store, access, directory, limits),
         offers=OfferService(access),
-        quality=QualityService(store, access, derivation, limits),
+        previews=PreviewService(access, limits),
+        quality=quality,
+        quality_results=results,
+        quality_runner=runner,
         sources=SourceService(store, derivation, sources, engines, limits),
         syncs=SyncService(store, access, syncables),
     )

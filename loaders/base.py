@@ -6,10 +6,14 @@ from typing import Any, TypeVar, cast
 
 from aiodataloader import DataLoader
 
+from lakegraph.access.cancellations import Cancellations
 from lakegraph.annotations.changes import ChangeLog
 from lakegraph.annotations.service import AnnotationService
 from lakegraph.catalog.directory import Directory
+from lakegraph.catalog.facts import FactService
+from lakegraph.catalog.history import HistoryService
 from lakegraph.catalog.offers import OfferService
+from lakegraph.catalog.previews import PreviewService
 from lakegraph.catalog.service import CatalogService
 from lakegraph.catalog.syncs import SyncService
 from lakegraph.lineage.edits import EdgeEditService
@@ -21,6 +25,9 @@ from lakegraph.lineage.mappings import MappingService
 from lakegraph.lineage.service import LineageService
 from lakegraph.model.caller import Caller
 from lakegraph.model.errors import Outcome
+from lakegraph.quality.export import Exports
+from lakegraph.quality.results import ResultService
+from lakegraph.quality.runner import QualityRunner
 from lakegraph.quality.service import QualityService
 from lakegraph.workspaces.audit import AuditLog
 from lakegraph.workspaces.models import ModelService
@@ -34,11 +41,15 @@ V = TypeVar("V")
 class Services:
     annotations: AnnotationService
     audit: AuditLog
+    cancellations: Cancellations
     catalog: CatalogService
     changes: ChangeLog
     directory: Directory
     edges: EdgeEditService
+    exports: Exports
+    facts: FactService
     graphs: GraphService
+    history: HistoryService
     identities: IdentityService
     impacts: ImpactService
     ingest: IngestService
@@ -46,7 +57,10 @@ class Services:
     mappings: MappingService
     models: ModelService
     offers: OfferService
+    previews: PreviewService
     quality: QualityService
+    quality_results: ResultService
+    quality_runner: QualityRunner
     sources: SourceService
     syncs: SyncService
 

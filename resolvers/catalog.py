@@ -1,5 +1,6 @@
 """Catalog, Schema and Table, and the root fields that lead to them."""
 
+from datetime import datetime
 from typing import Annotated
 
 import strawberry
@@ -17,13 +18,37 @@ from loaders.catalog import (
     SchemasByCatalogLoader,
     TablesBySchemaLoader,
 )
-from loaders.quality import QualityConfigByTableLoader
+from loaders.quality import (
+    QualityConfigByTableLoader,
+    QualityRunsByTableLoader,
+    QualitySummaryByTableLoader,
+)
+from loaders.tables import (
+    CreationByTableLoader,
+    EditorUrlByTableLoader,
+    HistoryByTableLoader,
+    LastChangeByTableLoader,
+    PartitionsByTableLoader,
+    PreviewByTableLoader,
+    RowCountByTableLoader,
+)
 from resolvers.context import Info
-from resolvers.datasets import Dataset
+from resolvers.datasets import Column, Dataset
 from resolvers.entities import Entity
 from resolvers.fields import Guard, batched_field, described, root_field
-from resolvers.paging import DEFAULT_PAGE, After, Connection, First, NameContains, page_request
+from resolvers.paging import (
+    DEFAULT_PAGE,
+    After,
+    Connection,
+    First,
+    NameContains,
+    page_arguments,
+    page_request,
+)
+from resolvers.previews import CommitConnection, Preview, preview_arguments
 from resolvers.quality_rules import QualityConfig
+from resolvers.quality_runs import QualityRun, QualitySummary
+from resolvers.scalars import BigInt
 
 Name = Annotated[str, strawberry.argument(description="Unquoted, in any case.")]
 
@@ -71,6 +96,57 @@ class Table(Dataset):
     )
     quality_config: QualityConfig | None = batched_field(
         QualityConfigByTableLoader, needs=Capability.READ_QUALITY, description="Its quality rules."
+    )
+    quality_runs: Connection[QualityRun] | None = batched_field(
+        QualityRunsByTableLoader,
+        arguments=page_arguments(20),
+        needs=Capability.READ_QUALITY,
+        description="Runs of its rules, and of other tools' checks, newest first.",
+    )
+    quality_summary: QualitySummary | None = batched_field(
+        QualitySummaryByTableLoader,
+        needs=Capability.READ_QUALITY,
+        description="From stored results: it reads no rows.",
+    )
+    preview: Preview | None = batched_field(
+        PreviewByTableLoader,
+        arguments=preview_arguments,
+        needs=Capability.PREVIEW,
+        description="Some of its rows. It is never cached.",
+    )
+    sql_editor_url: str | None = batched_field(
+        EditorUrlByTableLoader,
+        arguments=preview_arguments,
+        needs=Capability.PREVIEW,
+        description="Opens such a preview's SQL, uncut, in Superset's SQL Lab. It runs nothing. "
+        "Null where no Superset is configured.",
+    )
+    history: CommitConnection | None = batched_field(
+        HistoryByTableLoader,
+        arguments=page_arguments(20),
+        needs=Capability.HISTORY,
+        description="Newest first, paged by version.",
+    )
+    partition_columns: list[Column] | None = batched_field(
+        PartitionsByTableLoader,
+        needs=Capability.COLUMNS,
+        description="Those that you see of the columns that it is partitioned by, or by a "
+        "function of. Null is unknown.",
+    )
+    created_at: datetime | None = batched_field(
+        CreationByTableLoader,
+        needs=Guard.SIGHT,
+        description="From its Delta or Iceberg log, while that has its beginning. Null is unknown.",
+    )
+    last_changed_at: datetime | None = batched_field(
+        LastChangeByTableLoader,
+        needs=Guard.SIGHT,
+        description="The time of its latest Delta or Iceberg commit. Null is unknown.",
+    )
+    row_count: BigInt | None = batched_field(
+        RowCountByTableLoader,
+        needs=Guard.SIGHT,
+        description="The rows that you may read of a Delta or Iceberg table. Null is unknown.",
     )
 
 

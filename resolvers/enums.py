@@ -18,7 +18,9 @@ from lakegraph.model.lineage import (
     RunState,
     UnmatchedReason,
 )
+from lakegraph.model.preview import PreviewMode
 from lakegraph.model.quality import Severity
+from lakegraph.model.quality_runs import QualityStatus, QualityTrigger
 from lakegraph.model.sync import SyncState, SyncSubject
 from lakegraph.model.workspace import AuditAction, ModelProfile, SourceOrigin
 
@@ -144,6 +146,27 @@ _publish(
     "How much a rule's failure matters.",
     ERROR="The data should not be trusted.",
     WARNING="Someone should look.",
+)
+_publish(
+    QualityStatus,
+    "How a rule, or a run of several, went.",
+    RUNNING="It has not ended.",
+    PASSED="The data meets it.",
+    FAILED="The data does not.",
+    ERRORED="It could not be evaluated. Never reported as passed.",
+)
+_publish(
+    QualityTrigger,
+    "What started a quality run.",
+    REQUEST="Someone asked for it.",
+    SCHEDULE="The table's cron line.",
+    SOURCE="Another tool ran it, and a source reported it.",
+)
+_publish(
+    PreviewMode,
+    "Which rows a preview has.",
+    FIRST_ROWS="An arbitrary prefix. Not random, not representative.",
+    APPROXIMATE_SAMPLE="Sampled by data segment: may be biased, may return fewer rows.",
 )
 _publish(
     ChangeAction,

@@ -10,8 +10,9 @@ from lakegraph.model import entities as model
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import EntityKind
 from lakegraph.model.quality import QualityConfig
+from lakegraph.model.quality_runs import QualityRun
 from lakegraph.model.ref import Ref
-from lakegraph.model.urn import table_of_quality_config, urn_of
+from lakegraph.model.urn import split_quality_run, table_of_quality_config, urn_of
 from loaders.catalog import CountByFilterLoader, EntityByRefLoader
 from loaders.quality import QualityConfigByTableLoader
 from resolvers.context import Context, Info
@@ -20,6 +21,8 @@ from resolvers.entities import Entity, Node
 from resolvers.fields import Guard, batched_field, described, root_field
 from resolvers.paging import DEFAULT_PAGE, After, First, Paged, page_request
 from resolvers.refs import RefInput, argument_errors
+
+AnyNode = model.Entity | QualityConfig | QualityRun
 
 
 @strawberry.type(description="Who the token says you are.")
@@ -49,7 +52,7 @@ class LookupQuery:
     @root_field(Node | None, needs=Guard.SIGHT, description="Fetches anything by its id.")
     async def node(
         self, info: Info, id: Annotated[strawberry.ID, strawberry.argument(description="Its id.")]
-    ) -> model.Entity | QualityConfig | None:
+    ) -> AnyNode | None:
         return await _node(info.context, id, "id")
 
     @root_field(
@@ -59,7 +62,7 @@ class LookupQuery:
         self,
         info: Info,
         ids: Annotated[list[strawberry.ID], strawberry.argument(description="Their ids.")],
-    ) -> list[Awaitable[model.Entity | QualityConfig | None]]:
+    ) -> list[Awaitable[AnyNode | None]]:
         info.context.limits.check("page_size", len(ids), "The number of ids")
         return [_node(info.context, id_, "ids", index) for index, id_ in enumerate(ids)]
 
@@ -115,13 +118,15 @@ class LookupQuery:
         )
 
 
-async def _node(context: Context, id_: str, *at: str | int) -> model.Entity | QualityConfig | None:
+async def _node(context: Context, id_: str, *at: str | int) -> AnyNode | None:
     with argument_errors(*at):
         urn = urn_of(id_)
-        table_urn = table_of_quality_config(urn)
+        token, table_urn = split_quality_run(urn) or (None, table_of_quality_config(urn))
     entity = await context.loaders[EntityByRefLoader].load(Ref(urn=table_urn or urn))
     if table_urn is None:
         return entity
-    if isinstance(entity, model.Table):
+    if not isinstance(entity, model.Table):
+        return None
+    if token is None:
         return await context.loaders[QualityConfigByTableLoader].load(entity)
-    return None
+    return await context.services.quality_results.one(context.caller, entity, token)

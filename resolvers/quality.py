@@ -1,4 +1,4 @@
-"""Saving a table's quality config."""
+"""Saving a table's quality config, and running it."""
 
 from typing import Annotated
 
@@ -6,13 +6,14 @@ import strawberry
 from strawberry import Maybe
 from strawberry.utils.str_converters import to_camel_case
 
-from lakegraph.model import entities
+from lakegraph.model import entities, quality_runs
 from lakegraph.model.capability import Capability
 from lakegraph.model.quality import RULE_TYPES, QualityDraft, QualityRule, Severity
 from resolvers.catalog import Table
 from resolvers.context import Info
-from resolvers.fields import described, optional, root_field
+from resolvers.fields import Guard, described, optional, root_field
 from resolvers.quality_rules import COLUMN
+from resolvers.quality_runs import QualityRun, QualityStorageStatus
 from resolvers.refs import RefInput
 from resolvers.scalars import BigInt
 
@@ -106,8 +107,45 @@ class QualityConfigPayload:
     table: entities.Table = described("The table, with its new config.", graphql_type=Table)
 
 
+@strawberry.input(description="A table whose rules are to run.")
+class RunQualityRulesInput:
+    ref: RefInput = described("The table.")
+
+
+@strawberry.type(description="A run that has been started.")
+class QualityRunPayload:
+    table: entities.Table = described("The table.", graphql_type=Table)
+    run: quality_runs.QualityRun = described("Follow it with `node`.", graphql_type=QualityRun)
+
+
+@strawberry.type
+class QualityQuery:
+    @root_field(
+        list[QualityStorageStatus] | None,
+        needs=Guard.ADMIN,
+        description="One for each engine that keeps a copy of quality configs and results.",
+    )
+    async def quality_storages(self, info: Info) -> list[quality_runs.QualityStorageStatus]:
+        return await info.context.services.exports.statuses(info.context.caller)
+
+
 @strawberry.type
 class QualityMutation:
+    @root_field(
+        QualityRunPayload | None,
+        needs=Capability.EDIT_QUALITY,
+        description="Runs the rules that you see, as you. Returns at once, with the run RUNNING. "
+        "While yours of the same rules has not ended, it is that one.",
+    )
+    async def run_quality_rules(
+        self,
+        info: Info,
+        input: Annotated[RunQualityRulesInput, strawberry.argument(description="What to run.")],
+    ) -> QualityRunPayload:
+        runner, caller = info.context.services.quality_runner, info.context.caller
+        run = await info.context.written(runner.request(caller, input.ref.to_model()))
+        return QualityRunPayload(table=run.table, run=run)
+
     @root_field(
         QualityConfigPayload | None,
         needs=Capability.EDIT_QUALITY,

@@ -17,7 +17,8 @@ from resolvers.jobs import DataFlow, DataJob
 from resolvers.lineage_edits import LineageMutation
 from resolvers.lookup import LookupQuery
 from resolvers.models import ModelMutation, ModelQuery
-from resolvers.quality import QualityMutation
+from resolvers.previews import RequestMutation
+from resolvers.quality import QualityMutation, QualityQuery
 from resolvers.quality_rules import RULES
 from resolvers.scalars import SCALARS
 from resolvers.sources import SourceMutation, SourceQuery
@@ -29,6 +30,7 @@ from resolvers.traceable import ProjectQuery
     description="What is hidden from the caller is answered exactly like what does not exist."
 )
 class Query(
+    QualityQuery,
     SourceQuery,
     SyncQuery,
     IdentityQuery,
@@ -44,6 +46,7 @@ class Query(
 
 @strawberry.type(description="A write shows in the next read, in the same request too.")
 class Mutation(
+    RequestMutation,
     ModelMutation,
     SourceMutation,
     SyncMutation,

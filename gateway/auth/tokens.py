@@ -56,6 +56,7 @@ async def authenticate(authority: Authority, authorization: str | None) -> Calle
         _names(claims, rules.roles_claim),
         _names(claims, rules.groups_claim),
         token,
+        claims["exp"],
     )
 
 

@@ -78,22 +78,29 @@ async def _store(config: Config) -> list[Finding]:
 
 async def _engine(engine: ConfiguredEngine, config: Config) -> list[Finding]:
     with closing(engine.client):
-        findings = await outcome_of(
-            engine.within(ENGINE_DEADLINE_SECONDS, engine.client.diagnose())
-        )
+        findings = await outcome_of(engine.within(ENGINE_DEADLINE_SECONDS, _diagnose(engine)))
     if isinstance(findings, LakegraphError):
         findings = [
             Finding(
                 Health.FAILED, for_operator(findings), "Check that it is up, and not overloaded."
             )
         ]
-    if engine.settings.forwards_tokens and not config.auth.issuer:
-        detail = (
-            "Callers' tokens are forwarded, and the engine cannot check those of the local key."
-        )
+    if engine.settings.needs_issuer and not config.auth.issuer:
+        detail = "Callers' tokens are passed on, and nobody else can check those of the local key."
         findings.append(
             Finding(Health.FAILED, detail, 'Set auth.issuer, or identity = "impersonate".')
         )
+    return findings
+
+
+async def _diagnose(engine: ConfiguredEngine) -> list[Finding]:
+    findings = await engine.client.diagnose()
+    if storage := engine.client.quality_storage:
+        checked = await outcome_of(storage.check())
+        problems = [for_operator(checked)] if isinstance(checked, LakegraphError) else checked[0]
+        remedy = "Run `lakegraph setup`, which makes what is missing. Mend the rest by hand."
+        findings += [Finding(Health.FAILED, f"Quality storage: {p}", remedy) for p in problems]
+        findings += [Finding(Health.OK, "The quality storage passes its check")] * (not problems)
     return findings
 
 

@@ -1,4 +1,4 @@
-"""`lakegraph sync` and `lakegraph ingest`. Each answers whether all went well."""
+"""`lakegraph setup`, `sync` and `ingest`. Each answers whether all went well."""
 
 from collections.abc import Collection, Sequence
 from pathlib import Path
@@ -16,6 +16,17 @@ from lakegraph.sources.contract import SourceSettings
 from lakegraph.sources.registry import SOURCE_KINDS
 
 STYLES = {SyncState.SUCCEEDED: "green", SyncState.HELD: "yellow", SyncState.FAILED: "red"}
+
+
+async def set_up(config: Config) -> bool:
+    async with open_installation(config) as installation:
+        out.print("The store is up to date.")
+        for export in installation.services.exports.each:
+            for problem in await export.set_up():
+                err.print(f"Quality storage in {export.engine.name}: {problem}")
+            if not export.problems:
+                out.print(f"The quality storage in {export.engine.name} passes its check.")
+        return installation.services.exports.are_ready
 
 
 async def sync_all(config: Config, names: Collection[str] | None, *, accept_removals: bool) -> bool:

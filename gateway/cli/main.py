@@ -92,6 +92,14 @@ def sync(
 
 
 @app.command()
+def setup(config: ConfigFile = None) -> None:
+    """Migrate the store, and make and check the engines' quality storage. `serve` does this too."""
+    from gateway.cli.loading import set_up
+
+    _exit(asyncio.run(set_up(_config(config))))
+
+
+@app.command()
 def ingest(
     kind: Annotated[str, Argument(help="The kind of source, such as openlineage.")],
     paths: Annotated[list[Path], Argument(help="Files or folders.")],

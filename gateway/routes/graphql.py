@@ -1,6 +1,7 @@
 """GraphQL over HTTP."""
 
 import codecs
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import orjson
@@ -13,6 +14,7 @@ from gateway.executor.counting import CountingExecutor
 from gateway.executor.query_limits import QueryLimits
 from gateway.routes.endpoint import authenticated, json_response, read_body
 from gateway.routes.errors import ErrorReport
+from gateway.routes.hangups import work_for
 from gateway.wiring import Installation
 from lakegraph.model.caller import Caller
 from lakegraph.model.errors import BadInput, InputPath, Unsupported
@@ -41,13 +43,14 @@ async def execute(
     is_post = request.method == "POST"
     operation = _operation(await _posted(request, limits) if is_post else _in_address(request))
     try:
-        result = await SCHEMA.execute(
-            operation.query,
-            operation.variables,
-            Context(installation.services, caller, limits),
-            operation_name=operation.name,
-            allowed_operation_types=None if is_post else [OperationType.QUERY],
-        )
+        with work_for(request, errors.request_id) as work:
+            result = await SCHEMA.execute(
+                operation.query,
+                operation.variables,
+                Context(installation.services, replace(caller, work=work), limits),
+                operation_name=operation.name,
+                allowed_operation_types=None if is_post else [OperationType.QUERY],
+            )
     except CannotGetOperationTypeError:
         raise BadInput("The document has no such operation. Check `operationName`.") from None
     except InvalidOperationTypeError:

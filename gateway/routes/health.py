@@ -17,10 +17,12 @@ async def alive(request: Request) -> Response:
 
 
 async def ready(request: Request) -> Response:
-    """An engine's outage is no reason to stop routing here: callers get coded errors for it."""
+    """Without quality storage, an engine's outage is no reason to stop routing here."""
     try:
         async with asyncio.timeout(DEADLINE_SECONDS):
             await request.state.installation.store.read(current_revision, Revision.SNAPSHOT)
     except (LakegraphError, TimeoutError):
         return json_response({"status": "unavailable", "dependency": "store"}, 503)
+    if not request.state.installation.services.exports.are_ready:
+        return json_response({"status": "unavailable", "dependency": "quality_storage"}, 503)
     return json_response({"status": "ok"})

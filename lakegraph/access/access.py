@@ -7,6 +7,7 @@ from lakegraph.access.datasets import TableFinder
 from lakegraph.access.graph import GraphSight
 from lakegraph.access.lookup import Lookup
 from lakegraph.access.paths import PathFinder
+from lakegraph.access.reads import Reads
 from lakegraph.access.reserved import ReservedSchemas
 from lakegraph.access.rules import RuleSight
 from lakegraph.access.settings import PolicySettings
@@ -33,7 +34,9 @@ class Access:
         naming: Naming,
         schemes: Iterable[UrnScheme],
         policy: PolicySettings,
+        reads: Reads,
     ) -> None:
+        self.reads = reads
         self.reserved = ReservedSchemas(policy.internal_schemas, engines.values())
         self.tree = Tree(store, engines, sight, self.reserved)
         self.paths = PathFinder(store, self.tree, self.reserved)

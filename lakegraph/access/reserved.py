@@ -1,6 +1,6 @@
 """Reserved schemas, decided from names alone."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from lakegraph.engines.registry import ConfiguredEngine
 from lakegraph.model.entities import SYSTEM_SCHEMAS
@@ -10,9 +10,14 @@ from lakegraph.store.graph import Vertex
 
 class ReservedSchemas:
     def __init__(
-        self, internal_schemas: Iterable[str], engines: Iterable[ConfiguredEngine]
+        self, internal_schemas: Iterable[str], engines: Collection[ConfiguredEngine]
     ) -> None:
         named = {split_name(name.lower()) for name in internal_schemas}
+        named.update(
+            (engine.catalog_name(catalog), schema)
+            for engine in engines
+            for catalog, schema in engine.client.addresses.own_schemas
+        )
         metastores = [
             {engine.catalog_name(catalog).lower() for catalog in metastore.catalogs}
             for engine in engines

@@ -1,6 +1,8 @@
-"""Which quality rules a caller is shown: those whose every column they see."""
+"""Which quality rules and results a caller is shown: those whose every column they see."""
 
-from collections.abc import Collection, Mapping, Sequence
+import re
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
@@ -8,15 +10,29 @@ from lakegraph.access.lookup import Lookup
 from lakegraph.access.tree import Tree
 from lakegraph.model.caller import Caller, Role
 from lakegraph.model.entities import Table
-from lakegraph.model.errors import Outcome, apart, attempt, unwrap
+from lakegraph.model.errors import Outcome, apart, attempt, outcome_of, unwrap
 from lakegraph.model.naming import pick
-from lakegraph.model.paths import split_name
-from lakegraph.model.quality import QualityRule, ReferencesRule, columns_of
 from lakegraph.store.column_types import among
 from lakegraph.store.snapshot import IS_LISTED
 from lakegraph.store.store import Store
 from lakegraph.store.tables import columns as stored_columns
 from lakegraph.store.tables import relations
+
+
+class Need(NamedTuple):
+    # None is the rule's own table.
+    urn: str | None
+    # A top-level column. None is the table alone.
+    column: str | None
+
+
+class Claim(NamedTuple):
+    """What showing one rule or result would tell of."""
+
+    needs: tuple[Need, ...]
+    author: str | None
+    # A name that another tool made up, which can spell out columns that it does not declare.
+    text: str = ""
 
 
 class RuleSight:
@@ -26,66 +42,61 @@ class RuleSight:
         self._lookup = lookup
 
     async def shown(
-        self, caller: Caller, rules: Mapping[Table, Sequence[tuple[QualityRule, str]]]
-    ) -> dict[Table, Outcome[list[QualityRule]]]:
-        """Each rule comes with its author.
-
-        A rule on a column that is gone may name what was hidden, so only its author and
+        self, caller: Caller, claims: Mapping[Table, Collection[Claim]]
+    ) -> dict[Table, Outcome[set[Claim]]]:
+        """A rule on a column that is gone may name what was hidden, so only its author and
         `platform_admin` see it: somebody has to be able to remove it.
         """
-        references = [
-            r for some in rules.values() for r, _ in some if isinstance(r, ReferencesRule)
-        ]
-        targets = await self._lookup.by_urns(
-            caller, {r.to.urn or "" for r in references}, recheck=False
+        needs = {t: {need for claim in some for need in claim.needs} for t, some in claims.items()}
+        others = await self._lookup.by_urns(
+            caller,
+            {need.urn for some in needs.values() for need in some if need.urn},
+            recheck=False,
         )
-        tables = {
-            table for table, some in rules.items() if any(columns_of(rule) for rule, _ in some)
-        }
-        tables.update(target for target in targets.values() if isinstance(target, Table))
+        tables = {table for table, some in needs.items() if some}
+        tables.update(other for other in others.values() if isinstance(other, Table))
         columns = await self._tree.columns(caller, tables)
 
-        def unseen(table: Table, rule: QualityRule) -> list[tuple[str, str]]:
-            """The URN of the table, and the name, of each column that the caller is not shown."""
-            named: list[tuple[str, object, str]] = [
-                (table.urn, table, path) for path in columns_of(rule)
-            ]
-            if isinstance(rule, ReferencesRule):
-                urn = rule.to.urn or ""
-                named.append((urn, unwrap(targets[urn]), rule.to_column))
-            return [
-                (urn, name)
-                for urn, holder, path in named
-                for name in split_name(path)[:1]
-                if not isinstance(holder, Table) or not pick(unwrap(columns[holder]), name)
-            ]
+        def is_seen(table: Table, need: Need) -> bool:
+            holder = unwrap(others[need.urn]) if need.urn else table
+            if not isinstance(holder, Table) or need.column is None:
+                return holder is not None
+            return pick(unwrap(columns[holder]), need.column) is not None
 
-        lacking = {
-            table: attempt(lambda t: [unseen(t, rule) for rule, _ in rules[t]], table)
-            for table in rules
-        }
-        seen, failed = apart(lacking)
-        urns = {urn for each in seen.values() for missing in each for urn, _ in missing}
-        existing = await self._store.read(_column_names, urns) if urns else set()
+        unseen, failed = apart(
+            {
+                table: attempt(lambda t: {n for n in needs[t] if not is_seen(t, n)}, table)
+                for table in claims
+            }
+        )
+        urns = {need.urn or table.urn for table, some in unseen.items() for need in some}
+        existing = await self._store.read(_existing, urns) if urns else set()
 
-        def is_shown(author: str, missing: list[tuple[str, str]]) -> bool:
-            may_tidy = author == caller.username or caller.has(Role.PLATFORM_ADMIN)
-            return all(may_tidy and (urn, name.lower()) not in existing for urn, name in missing)
+        async def shown_of(table: Table) -> set[Claim]:
+            has_texts = any(claim.text for claim in claims[table])
+            hidden = await self._tree.hidden_column_names(caller, [table]) if has_texts else ()
+            return {
+                claim
+                for claim in claims[table]
+                if not _spells_out(claim.text, hidden)
+                and all(
+                    (claim.author == caller.username or caller.has(Role.PLATFORM_ADMIN))
+                    and (need.urn or table.urn, need.column and need.column.lower()) not in existing
+                    for need in unseen[table].intersection(claim.needs)
+                )
+            }
 
-        shown = {
-            table: [
-                rule
-                for (rule, author), missing in zip(rules[table], each, strict=True)
-                if is_shown(author, missing)
-            ]
-            for table, each in seen.items()
-        }
-        return {**shown, **failed}
+        return {**{table: await outcome_of(shown_of(table)) for table in unseen}, **failed}
 
 
-def _column_names(db: Connection, urns: Collection[str]) -> set[tuple[str, str]]:
+def _spells_out(text: str, names: Collection[str]) -> bool:
+    return any(
+        re.search(rf"(?<![^\W_]){re.escape(name)}(?![^\W_])", text, re.IGNORECASE) for name in names
+    )
+
+
+def _existing(db: Connection, urns: Collection[str]) -> set[tuple[str, str | None]]:
+    """Each table with each of its columns, and with None."""
     query = select(relations.c.urn, stored_columns.c.name).join(stored_columns)
-    return {
-        (urn, name.lower())
-        for urn, name in db.execute(query.where(among(relations.c.urn, urns), IS_LISTED))
-    }
+    rows = db.execute(query.where(among(relations.c.urn, urns), IS_LISTED))
+    return {(urn, column) for urn, name in rows for column in (name.lower(), None)}

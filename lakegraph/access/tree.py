@@ -114,10 +114,6 @@ class Tree:
             if column.id not in visibility.ids
         }
 
-    async def check_read(self, caller: Caller, table: Table) -> None:
-        columns = unwrap((await self.columns(caller, [table]))[table])
-        await self._sight.check_read(caller, table, [column.name for column in columns])
-
 
 def _catalogs_and_revision(db: Connection) -> tuple[list[Catalog], int]:
     return read_catalogs(db), current_revision(db, Revision.SNAPSHOT)

@@ -9,11 +9,13 @@ from typing import NamedTuple, Protocol, TypeVar
 from lakegraph.cache.expiring import ExpiringCache
 from lakegraph.engines.contract import Service
 from lakegraph.engines.registry import ConfiguredEngine
+from lakegraph.engines.turns import Turns
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Catalog, Field, Schema, Table
 from lakegraph.model.errors import LakegraphError, Outcome, apart, outcome_of, unwrap
 from lakegraph.model.idset import IdSet
+from lakegraph.model.limits import Limits
 from lakegraph.model.paths import TablePath, folded_path
 
 Parent = TypeVar("Parent", bound=Hashable)
@@ -76,12 +78,13 @@ class Sight:
         engines: Mapping[str, ConfiguredEngine],
         discovery: Discovery,
         cache: ExpiringCache[Question, Visibility],
-        deadline_seconds: float,
+        limits: Limits,
     ) -> None:
         self._engines = engines
         self._discovery = discovery
         self._cache = cache
-        self._deadline_seconds = deadline_seconds
+        self._deadline_seconds = limits.engine_seconds
+        self._turns = Turns(limits.caller_queries)
 
     async def catalogs(
         self, caller: Caller, revisions: Mapping[str, int], max_age: float = math.inf
@@ -156,12 +159,6 @@ class Sight:
         answers, _ = apart(await self._cache.get_many(questions, load, lambda *_: True))
         return {questions[question] for question, found in answers.items() if not found.ids}
 
-    async def check_read(self, caller: Caller, table: Table, columns: Sequence[str]) -> None:
-        """Being listed does not prove SELECT. This is never cached."""
-        engine = self._engines[table.schema.catalog.engine]
-        check = engine.client.check_read(caller, path_in_engine(table), columns)
-        await engine.within(self._deadline_seconds, check)
-
     async def _answers(
         self,
         caller: Caller,
@@ -179,7 +176,8 @@ class Sight:
 
         async def ask_batch(batch: list[Parent]) -> Mapping[Parent, Outcome[Visibility]]:
             engine = self._engines[topics[batch[0]].engine]
-            answer = await outcome_of(engine.within(self._deadline_seconds, ask(engine, batch)))
+            async with self._turns.take(caller):
+                answer = await outcome_of(engine.within(self._deadline_seconds, ask(engine, batch)))
             return dict.fromkeys(batch, answer) if isinstance(answer, LakegraphError) else answer
 
         async def load(missing: list[Question]) -> dict[Question, Outcome[Visibility]]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from lakegraph.access.access import Access
 from lakegraph.access.capabilities import refusal
+from lakegraph.engines.reading import Reader, Stored
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability, CapabilityCheck
 from lakegraph.model.entities import DataJob, Entity, Table
@@ -38,9 +39,9 @@ class OfferService:
 
         async def try_it(entity: Entity, capability: Capability) -> None:
             if isinstance(entity, Table) and capability in (Capability.COLUMNS, *READS_ROWS):
-                unwrap(columns[entity])
-            if isinstance(entity, Table) and capability in READS_ROWS:
-                await self._access.tree.check_read(caller, entity)
+                names = [column.name for column in unwrap(columns[entity])]
+                if capability in READS_ROWS:
+                    await self._ask_engine(caller, entity, capability, names)
             if isinstance(entity, Table | DataJob) and capability is Capability.READ_SQL:
                 await self._access.sql.read(caller, entity)
 
@@ -50,6 +51,20 @@ class OfferService:
             CapabilityCheck.of(refused or tried[q])
             for q, refused in zip(asked, refusals, strict=True)
         ]
+
+    async def _ask_engine(
+        self, caller: Caller, table: Table, capability: Capability, columns: Sequence[str]
+    ) -> None:
+        """Being listed does not prove SELECT. This is never cached."""
+        reads = self._access.reads
+
+        async def check(reader: Reader, stored: Stored) -> None:
+            if capability is Capability.HISTORY:
+                await reader.commits(caller, stored, None, 0)
+            else:
+                await reads.engine_of(table).client.check_read(caller, stored.path, columns)
+
+        await reads.of_table(caller, table, check)
 
     async def sql(
         self, caller: Caller, holders: Sequence[Table | DataJob]

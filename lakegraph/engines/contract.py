@@ -5,14 +5,16 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import Annotated, Any, NamedTuple, Protocol, TypeAlias
 
-from pydantic import StringConstraints
+from pydantic import PositiveInt, StringConstraints
 
+from lakegraph.engines.quality_storage import QualityStorage
+from lakegraph.engines.reading import Reader
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Field, Readability, RelationType, TableFormat
 from lakegraph.model.errors import Outcome
 from lakegraph.model.findings import Finding
 from lakegraph.model.paths import TablePath
-from lakegraph.model.settings import Interval, Name, Settings
+from lakegraph.model.settings import Interval, Name, Settings, WebAddress
 from lakegraph.model.urn import DEFAULT_ENV
 
 
@@ -70,6 +72,8 @@ class Addresses:
     metastores: Sequence[Metastore] = ()
     # A table's files are at `<location>/<schema>/<table>`, so that a path alone names it.
     is_laid_out_by_name: bool = False
+    # Where the gateway keeps tables of its own. They are internal, whatever the policy says.
+    own_schemas: Sequence[SchemaPath] = ()
 
 
 class Engine(Protocol):
@@ -81,6 +85,12 @@ class Engine(Protocol):
 
     @property
     def addresses(self) -> Addresses: ...
+
+    @property
+    def reader(self) -> Reader: ...
+
+    @property
+    def quality_storage(self) -> QualityStorage | None: ...
 
     async def list_catalogs(self, who: Asker) -> list[str]: ...
 
@@ -112,6 +122,12 @@ class Engine(Protocol):
     def close(self) -> None: ...
 
 
+class Superset(Settings):
+    url: WebAddress
+    # Superset's own id for its connection to this engine.
+    database_id: PositiveInt
+
+
 class EngineSettings(Settings):
     """The keys that every kind has. Secrets are declared as SecretStr."""
 
@@ -123,10 +139,19 @@ class EngineSettings(Settings):
     env: Annotated[str, StringConstraints(to_upper=True, pattern=r"^[A-Za-z_]+$")] = DEFAULT_ENV
     platform_instance: Name | None = None
     sync_interval_seconds: Interval = 900
+    superset: Superset | None = None
+    # Scheduled rules run as this user, and not as their authors.
+    quality_user: Annotated[str, StringConstraints(pattern=r"^\S(.*\S)?$")] | None = None
 
     @property
-    def forwards_tokens(self) -> bool:
+    def needs_issuer(self) -> bool:
+        """Whether callers' tokens leave the gateway, so that the local key's will not do."""
         return False
+
+    @property
+    def acts_for_absent_users(self) -> bool:
+        """Whether it can answer as a user who has sent no token, as a schedule needs."""
+        return True
 
 
 @dataclass(frozen=True)

@@ -113,7 +113,10 @@ class Naming:
     @property
     def fingerprint(self) -> str:
         """Changes when the same names could resolve differently."""
-        engines = [(e.scheme, e.settings.catalog_prefix, e.client.addresses) for e in self._engines]
+        engines = [
+            (e.scheme, e.settings.catalog_prefix, replace(e.client.addresses, own_schemas=()))
+            for e in self._engines
+        ]
         return hashlib.sha256(
             repr((RULES_VERSION, sorted(map(repr, engines)))).encode()
         ).hexdigest()

@@ -52,8 +52,7 @@ class IngestService:
     async def load(self, workspace: str, source: str, records: Iterable[Record]) -> None:
         """For the operator. A repeat changes nothing, so a load that was cut off can be rerun."""
         for batch in batched(records, BATCH):
-            parsed = await self._with_parsed(batch)
-            await self._store.write(write_records, self._derivation, workspace, source, parsed)
+            await self._write(workspace, source, await self._with_parsed(batch))
 
     async def read_source(
         self,
@@ -88,10 +87,16 @@ class IngestService:
             return
         if is_all_of_it:
             snapshots = [replace(snapshot, covers="") for snapshot in snapshots]
-        if retired := await self._store.write(
-            write_records, self._derivation, workspace, name, held, _scope(snapshots, problems)
-        ):
+        if retired := await self._write(workspace, name, held, _scope(snapshots, problems)):
             report.count("retired edges", retired)
+
+    async def _write(
+        self, workspace: str, source: str, records: Sequence[Record], scope: Scope | None = None
+    ) -> int:
+        kept_runs = self._limits.kept_quality_runs
+        return await self._store.write(
+            write_records, self._derivation, workspace, source, records, scope, kept_runs
+        )
 
     async def _with_parsed(self, records: Sequence[Record]) -> Sequence[Record]:
         jobs = [r for r in records if isinstance(r, JobRecord) and job_sql.is_worth_parsing(r)]

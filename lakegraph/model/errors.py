@@ -59,6 +59,24 @@ class Conflict(LakegraphError):
     code = ErrorCode.CONFLICT
 
 
+class Cancelled(LakegraphError):
+    code = ErrorCode.CANCELLED
+
+
+class Timeout(LakegraphError):
+    code = ErrorCode.TIMEOUT
+
+    def __init__(self, message: str) -> None:
+        super().__init__(f"{message} The query was ended.", retryable=True)
+
+
+class RateLimited(LakegraphError):
+    code = ErrorCode.RATE_LIMITED
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, retryable=True)
+
+
 class BadInput(LakegraphError):
     code = ErrorCode.BAD_INPUT
 
@@ -100,6 +118,15 @@ class BrokenTable(DependencyUnavailable):
 
     def __init__(self, engine: str) -> None:
         super().__init__(engine, f"The engine {engine} cannot open this table.")
+
+
+class StatementFailed(DependencyUnavailable):
+    """The engine is up, and could not run this statement."""
+
+    def __init__(self, engine: str, error_name: str, cause: str, *, retryable: bool = True) -> None:
+        message = f"The engine {engine} could not read this from its catalog."
+        super().__init__(engine, message, cause=f"{error_name}: {cause}", retryable=retryable)
+        self.error_name = error_name
 
 
 class CredentialsRefused(DependencyUnavailable):

@@ -20,6 +20,17 @@ class Limits(Settings):
     walk_seconds: PositiveFloat = 10
     parse_seconds: PositiveFloat = 5
     engine_seconds: PositiveFloat = 15
+    caller_queries: PositiveInt = 4
+    concurrent_queries: PositiveInt = 16
+    table_reads: PositiveInt = 100
+    preview_rows: PositiveInt = 1_000
+    preview_columns: PositiveInt = 50
+    preview_cell_bytes: PositiveInt = 1024
+    preview_bytes: PositiveInt = MIB
+    quality_seconds: PositiveFloat = 900
+    concurrent_quality_runs: PositiveInt = 2
+    pending_quality_runs: PositiveInt = 20
+    kept_quality_runs: PositiveInt = 100
     event_request_bytes: PositiveInt = 32 * MIB
     batch_events: PositiveInt = 100_000
     file_bytes: PositiveInt = 1024 * MIB

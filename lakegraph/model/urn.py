@@ -12,6 +12,7 @@ from lakegraph.model.text import decode_opaque, encode_opaque
 DEFAULT_ENV = "PROD"
 CONTAINER_PREFIX = "urn:li:container:"
 QUALITY_CONFIG_PREFIX = "urn:li:qualityConfig:"
+QUALITY_RUN_PREFIX = "urn:li:qualityRun:"
 
 _RESERVED = {"%": "%25", ",": "%2C", "(": "%28", ")": "%29", "\u241f": "%E2%90%9F"}
 _IN_TEXT = str.maketrans(_RESERVED)
@@ -137,3 +138,15 @@ def quality_config_urn(table: str) -> str:
 def table_of_quality_config(urn: str) -> str | None:
     table = urn.removeprefix(QUALITY_CONFIG_PREFIX)
     return table if table != urn and _DATASET.fullmatch(table) else None
+
+
+def quality_run_urn(token: str, table: str) -> str:
+    return f"{QUALITY_RUN_PREFIX}{token}:{table}"
+
+
+def split_quality_run(urn: str) -> tuple[str, str] | None:
+    """Its token, and its table's URN."""
+    token, _, table = urn.removeprefix(QUALITY_RUN_PREFIX).partition(":")
+    return (
+        (token, table) if urn.startswith(QUALITY_RUN_PREFIX) and _DATASET.fullmatch(table) else None
+    )

@@ -3,23 +3,36 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from sqlalchemy import select
+
 from lakegraph.access.access import Access
 from lakegraph.access.capabilities import refusal
-from lakegraph.annotations.edits import Edit
+from lakegraph.annotations.edits import Edit, stored_name
+from lakegraph.engines.registry import ConfiguredEngine
 from lakegraph.identity.derivation import Derivation
 from lakegraph.model.annotations import Attribute
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
 from lakegraph.model.entities import Column, Table
-from lakegraph.model.errors import BadInput, Conflict, LakegraphError, NotFound, Outcome, unwrap
+from lakegraph.model.errors import (
+    BadInput,
+    Conflict,
+    NotFound,
+    Outcome,
+    Unsupported,
+    attempt,
+    unwrap,
+)
 from lakegraph.model.labels import label
 from lakegraph.model.limits import Limits
 from lakegraph.model.quality import QualityConfig, QualityDraft, QualityRule, ReferencesRule
 from lakegraph.model.ref import Ref
-from lakegraph.quality.stored import StoredConfig
+from lakegraph.quality.evaluation import require_one_engine
+from lakegraph.quality.stored import Author, StoredConfig
 from lakegraph.quality.validation import checked_rule, checked_schedule
 from lakegraph.store.annotations import Subject, read_notes
 from lakegraph.store.store import Store
+from lakegraph.store.tables import quality_configs
 from lakegraph.store.transaction import Transaction
 
 
@@ -35,23 +48,36 @@ class QualityService:
     async def configs(
         self, caller: Caller, tables: Sequence[Table]
     ) -> list[Outcome[QualityConfig]]:
+        shown = await self.shown(caller, tables)
+
+        def config(table: Table) -> QualityConfig:
+            its = unwrap(shown[table])
+            rules = [each.rule for each in its.rules]
+            return QualityConfig(table, its.enabled, its.schedule, rules, its.version)
+
+        return [attempt(config, table) for table in tables]
+
+    async def shown(
+        self, caller: Caller, tables: Sequence[Table]
+    ) -> dict[Table, Outcome[StoredConfig]]:
+        """Each config, with only the rules that the caller is shown."""
         refusals = {table: refusal(caller, table, Capability.READ_QUALITY) for table in tables}
         allowed = [table for table, refused in refusals.items() if not refused]
         notes = await self._store.read(
             read_notes, caller.workspace, Attribute.QUALITY, {t.urn for t in allowed}
         )
         stored = {table: StoredConfig.latest(notes.get(Subject.of(table), ())) for table in allowed}
-        shown = await self._access.rules.shown(
-            caller, {table: each.rules for table, each in stored.items()}
+        seen = await self._access.rules.shown(
+            caller, {table: {each.claim for each in its.rules} for table, its in stored.items()}
         )
 
-        def config(table: Table) -> Outcome[QualityConfig]:
-            rules, its = shown[table], stored[table]
-            if isinstance(rules, LakegraphError):
-                return rules
-            return QualityConfig(table, its.enabled, its.schedule, rules, its.version)
+        def narrowed(table: Table) -> StoredConfig:
+            claims = unwrap(seen[table])
+            return replace(
+                stored[table], rules=[r for r in stored[table].rules if r.claim in claims]
+            )
 
-        return [refusals[table] or config(table) for table in tables]
+        return {table: refusals[table] or attempt(narrowed, table) for table in tables}
 
     async def save(self, caller: Caller, ref: Ref, draft: QualityDraft) -> Table:
         """All or nothing, and only over the version that the caller read."""
@@ -61,18 +87,20 @@ class QualityService:
         current = unwrap((await self.configs(caller, [table]))[0])
         _expect(draft, current.version)
         schedule = None if draft.schedule is None else checked_schedule(draft.schedule)
+        if schedule and draft.enabled:
+            require_schedulable(self._access.reads.engine_of(table))
         rules = await self._checked_rules(caller, table, draft.rules)
+        author = Author(caller.username, caller.roles, caller.groups)
 
         def write(tx: Transaction) -> None:
             edit = Edit(tx, self._derivation, caller, table, Attribute.QUALITY)
             before = StoredConfig.latest(edit.notes)
             _expect(draft, before.version)
-            merged = before.with_rules(
-                rules, caller.username, {rule.name for rule in current.rules}
-            )
-            after = StoredConfig(draft.enabled, schedule, merged, before.version + 1).to_json()
-            edit.write(after)
-            edit.log(before.to_json(), after)
+            merged = before.with_rules(rules, author, {rule.name for rule in current.rules})
+            after = StoredConfig(draft.enabled, schedule, merged, before.version + 1)
+            edit.write(after.to_json())
+            edit.log(before.to_json(), after.to_json())
+            _note_work(tx, stored_name(tx, self._derivation, caller.workspace, table), after)
 
         await self._store.write(write)
         return table
@@ -90,6 +118,7 @@ class QualityService:
                 referenced: Sequence[Column] = ()
                 if isinstance(rule, ReferencesRule):
                     target = await self._target(caller, rule.to)
+                    require_one_engine(table, target)
                     rule, referenced = (
                         replace(rule, to=Ref(urn=target.urn)),
                         await self._columns(caller, target),
@@ -111,6 +140,20 @@ class QualityService:
 
     async def _columns(self, caller: Caller, table: Table) -> list[Column]:
         return unwrap((await self._access.tree.columns(caller, [table]))[table])
+
+
+def require_schedulable(engine: ConfiguredEngine) -> None:
+    if not (engine.settings.acts_for_absent_users or engine.settings.quality_user):
+        raise Unsupported(
+            f"The engine {engine.name} cannot run rules on a schedule: "
+            "it neither impersonates their authors nor has a quality_user."
+        )
+
+
+def _note_work(tx: Transaction, name_id: int, config: StoredConfig) -> None:
+    stored = tx.db.execute(select(quality_configs).where(quality_configs.c.name_id == name_id))
+    row = {"version": config.version, "due_at": config.due_after(tx.now), "is_exported": False}
+    tx.reconcile(quality_configs, ["name_id"], stored, [{"name_id": name_id, **row}])
 
 
 def _expect(draft: QualityDraft, version: int) -> None:

@@ -1,19 +1,52 @@
 """A table's quality config as it is kept: one annotation, with every author's rules."""
 
+import hashlib
+import json
 from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass, replace
+from datetime import datetime
 from itertools import count
 from typing import Any, NamedTuple
 
-from lakegraph.model.quality import RULE_TYPES, QualityRule, Severity
+from cronsim import CronSim
+
+from lakegraph.access.rules import Claim, Need
+from lakegraph.model.paths import split_name
+from lakegraph.model.quality import RULE_TYPES, QualityRule, ReferencesRule, Severity, columns_of
 from lakegraph.model.ref import Ref
 from lakegraph.store.annotations import Note
+
+
+class Author(NamedTuple):
+    """As their token said when they saved, for an engine that cannot look that up."""
+
+    username: str
+    roles: tuple[str, ...]
+    groups: tuple[str, ...]
 
 
 class AuthoredRule(NamedTuple):
     rule: QualityRule
     # Whoever last changed it. A scheduled run must see no more than that person does.
-    author: str
+    author: Author
+
+    @property
+    def definition(self) -> dict[str, Any]:
+        fields = {"check": self.rule.check, **asdict(self.rule)}
+        return fields | ({"to": fields["to"]["urn"]} if "to" in fields else {})
+
+    @property
+    def key(self) -> str:
+        """Changes whenever the rule does."""
+        text = json.dumps(self.definition, sort_keys=True)
+        return hashlib.blake2b(text.encode(), digest_size=12).hexdigest()
+
+    @property
+    def claim(self) -> Claim:
+        needs = [Need(None, split_name(path)[0]) for path in columns_of(self.rule)]
+        if isinstance(self.rule, ReferencesRule):
+            needs.append(Need(self.rule.to.urn, split_name(self.rule.to_column)[0]))
+        return Claim(tuple(needs), self.author.username)
 
 
 @dataclass(frozen=True)
@@ -31,10 +64,18 @@ class StoredConfig:
         return cls(**value | {"rules": [_rule_from_json(rule) for rule in value["rules"]]})
 
     def to_json(self) -> dict[str, Any]:
-        return vars(self) | {"rules": [_rule_to_json(rule) for rule in self.rules]}
+        rules = [each.definition | {"author": list(each.author)} for each in self.rules]
+        return vars(self) | {"rules": rules}
+
+    @property
+    def is_scheduled(self) -> bool:
+        return bool(self.enabled and self.schedule and self.rules)
+
+    def due_after(self, time: datetime) -> datetime | None:
+        return next(CronSim(self.schedule or "", time), None) if self.is_scheduled else None
 
     def with_rules(
-        self, saved: Sequence[QualityRule], author: str, shown: Collection[str]
+        self, saved: Sequence[QualityRule], author: Author, shown: Collection[str]
     ) -> list[AuthoredRule]:
         """`saved` takes the place of the rules that its author was shown. The others survive."""
         known = {each.rule.name: each for each in self.rules if each.rule.name in shown}
@@ -58,16 +99,9 @@ class StoredConfig:
         return rules
 
 
-def _rule_to_json(authored: AuthoredRule) -> dict[str, Any]:
-    fields = asdict(authored.rule)
-    if "to" in fields:
-        fields["to"] = fields["to"]["urn"]
-    return {"check": authored.rule.check, "author": authored.author, **fields}
-
-
 def _rule_from_json(stored: dict[str, Any]) -> AuthoredRule:
     fields = stored | {"severity": Severity(stored["severity"])}
     if "to" in fields:
         fields["to"] = Ref(urn=fields["to"])
-    rule_type, author = RULE_TYPES[fields.pop("check")], fields.pop("author")
-    return AuthoredRule(rule_type(**fields), author)
+    rule_type, (username, roles, groups) = RULE_TYPES[fields.pop("check")], fields.pop("author")
+    return AuthoredRule(rule_type(**fields), Author(username, tuple(roles), tuple(groups)))

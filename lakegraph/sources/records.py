@@ -1,6 +1,6 @@
 """What sources say: plain records, under the names that their input used."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple, TypeAlias
@@ -8,6 +8,8 @@ from typing import NamedTuple, TypeAlias
 from lakegraph.model.annotations import Owner
 from lakegraph.model.entities import EntityKind, Field
 from lakegraph.model.lineage import Confidence, LineageEdgeKind, RunState
+from lakegraph.model.quality import Severity
+from lakegraph.model.quality_runs import QualityStatus
 
 # A column, then the members inside it.
 ColumnPath: TypeAlias = tuple[str, ...]
@@ -85,6 +87,8 @@ class DatasetRecord:
     column_tags: Mapping[ColumnPath, Sequence[str]] = field(default_factory=dict)
     owners: Sequence[Owner] = ()
     model: ModelDetails | None = None
+    # The names of all the checks that its source has for it, where the source knows that.
+    checks: Collection[str] | None = None
     # As for an edge.
     part: str = ""
 
@@ -101,6 +105,30 @@ class AssetRecord:
     tags: Sequence[str] = ()
     owners: Sequence[Owner] = ()
     part: str = ""
+
+
+class ReportedCheck(NamedTuple):
+    # Unique for its dataset and reporter.
+    name: str
+    status: QualityStatus
+    severity: Severity = Severity.ERROR
+    failed_rows: int | None = None
+    # Each is another dataset or None for its own, and a top-level column or None for the whole.
+    reads: Sequence[tuple[ReportedName | None, str | None]] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class ChecksRecord:
+    """What one run of another tool found of one dataset. It has at least one check."""
+
+    name: ReportedName
+    at: datetime
+    # The job or project that runs them.
+    reporter: str
+    run_id: str
+    checks: Sequence[ReportedCheck]
+    # The reporter has no others for this dataset.
+    has_all_checks: bool = True
 
 
 @dataclass(frozen=True, slots=True)
@@ -123,6 +151,7 @@ class JobRecord:
     is_parsed: bool = False
     # Parsed for the column lineage that its outputs lack.
     query: Query | None = None
+    checks: Sequence[ChecksRecord] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -161,4 +190,6 @@ class Snapshot:
     covers: str = ""
 
 
-Record: TypeAlias = DatasetRecord | AssetRecord | JobRecord | ReadRecord | EdgeRecord | Snapshot
+Record: TypeAlias = (
+    DatasetRecord | AssetRecord | JobRecord | ReadRecord | ChecksRecord | EdgeRecord | Snapshot
+)

@@ -5,6 +5,7 @@ This is not SQL, so sqlglot cannot read it: Trino 434 leaves the quotes off a fi
 """
 
 import re
+from typing import NamedTuple
 
 from lakegraph.model.entities import Field
 from lakegraph.sql.type_families import Family, family_of
@@ -16,6 +17,21 @@ _TYPE = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _QUOTED_MEMBER = re.compile(r'"((?:[^"]|"")*)" (.+)', re.DOTALL)
+
+
+class Container(NamedTuple):
+    # `row`, `array` or `map`.
+    kind: str
+    # A row's members, an array's element, or a map's key and value.
+    parts: list[Field]
+
+
+def container_of(data_type: str) -> Container | None:
+    """None for any other type, and for text that cannot be read."""
+    try:
+        return _container(data_type)
+    except ValueError:
+        return None
 
 
 def members_of(data_type: str) -> tuple[Field, ...]:
@@ -32,14 +48,21 @@ def distinct_members(*groups: tuple[Field, ...]) -> tuple[Field, ...]:
 
 
 def _members(data_type: str) -> tuple[Field, ...]:
-    container = _CONTAINER.fullmatch(data_type.strip())
-    if not container:
+    if (container := _container(data_type)) is None:
         return ()
-    arguments = _split_arguments(container[2])
-    if container[1].lower() != "row":
-        return distinct_members(*map(_members, arguments))
-    members = [_name_and_type(argument, index) for index, argument in enumerate(arguments)]
-    return tuple(Field(name, type_, members=_members(type_)) for name, type_ in members)
+    parts = [part._replace(members=_members(part.data_type or "")) for part in container.parts]
+    return (
+        tuple(parts) if container.kind == "row" else distinct_members(*(p.members for p in parts))
+    )
+
+
+def _container(data_type: str) -> Container | None:
+    if not (found := _CONTAINER.fullmatch(data_type.strip())):
+        return None
+    kind, arguments = found[1].lower(), _split_arguments(found[2])
+    if kind != "row":
+        return Container(kind, [Field("", argument) for argument in arguments])
+    return Container(kind, [Field(*_name_and_type(each, at)) for at, each in enumerate(arguments)])
 
 
 def _name_and_type(member: str, index: int) -> tuple[str, str]:

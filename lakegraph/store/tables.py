@@ -75,6 +75,14 @@ leases = _table(
     UniqueConstraint("name"),
 )
 
+cancellations = _table(
+    "cancellations",
+    # A digest of the caller and the request's id.
+    _required("key"),
+    _required("at", Instant),
+    UniqueConstraint("key"),
+)
+
 syncs = _table(
     "syncs",
     # Empty for an engine.
@@ -387,6 +395,54 @@ changes = _table(
 # Every URN that a name has had, so that old URNs and ids keep resolving.
 known_urns = _table(
     "known_urns", _link("name_id", "names", index=True), _required("urn"), _lookup("urn")
+)
+
+# Quality. A table's config is an annotation, and has a row here for the work that it causes.
+
+quality_configs = _table(
+    "quality_configs",
+    _link("name_id", "names"),
+    _required("version", Id),
+    Column("due_at", Instant, index=True),
+    Column("is_exported", Boolean, nullable=False, index=True),
+    UniqueConstraint("name_id"),
+)
+
+quality_runs = _table(
+    "quality_runs",
+    _link("name_id", "names", index=True),
+    _required("token"),
+    # Both are empty for a table's own rules. The second is a digest of the job or project.
+    _required("source"),
+    _required("reporter"),
+    _required("trigger"),
+    _optional("actor"),
+    _required("started_at", Instant),
+    Column("ended_at", Instant, index=True),
+    # One that has not ended by then was abandoned.
+    _optional("deadline_at", Instant),
+    Column("is_exported", Boolean, nullable=False, index=True),
+    UniqueConstraint("token", "name_id"),
+)
+
+quality_results = _table(
+    "quality_results",
+    _link("run_id", "quality_runs", index=True, cascade=True),
+    _link("name_id", "names"),
+    # The same in each run, for as long as the rule is.
+    _required("key"),
+    _required("rule_name"),
+    _required("severity"),
+    _optional("author"),
+    # What must be seen to be shown it. Each is [another table's name id or null, column or null].
+    _required("needs", Json),
+    _required("status"),
+    _optional("failed_rows", Id),
+    _optional("message"),
+    _optional("detail"),
+    _required("observed_at", Instant),
+    _required("is_latest", Boolean),
+    Index(None, "name_id", "is_latest"),
 )
 
 # Derived: rebuilt from the layers above at any time

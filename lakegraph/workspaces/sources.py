@@ -23,7 +23,7 @@ from lakegraph.model.workspace import AuditAction, Source, SourceDefinition, Sou
 from lakegraph.sources.registry import SOURCE_KINDS
 from lakegraph.store.store import Store
 from lakegraph.store.syncs import forget_sync
-from lakegraph.store.tables import sources
+from lakegraph.store.tables import names, quality_runs, sources
 from lakegraph.store.transaction import Transaction
 from lakegraph.workspaces.audit import audit
 
@@ -87,8 +87,8 @@ class SourceService:
             "a built-in source": BUILT_IN_SOURCES,
             "an engine": self._engine_names,
         }
-        for holder, names in holders.items():
-            if name.lower() in map(str.lower, names):
+        for holder, taken in holders.items():
+            if name.lower() in map(str.lower, taken):
                 raise BadInput(f"{name} is the name of {holder}.", ["name"])
 
     def _check_settings(self, caller: Caller, definition: SourceDefinition) -> None:
@@ -111,8 +111,8 @@ class SourceService:
             raise BadInput(message, ["settings", secret])
 
     def _save(self, tx: Transaction, caller: Caller, wanted: Sequence[SourceDefinition]) -> None:
-        names = {definition.name for definition in wanted}
-        rows = [r for r in _rows(tx, caller) if r.origin == SourceOrigin.API or r.name in names]
+        saved = {definition.name for definition in wanted}
+        rows = [r for r in _rows(tx, caller) if r.origin == SourceOrigin.API or r.name in saved]
         place = {"workspace": caller.workspace, "origin": SourceOrigin.API}
         difference = tx.reconcile(sources, ["name"], rows, [asdict(d) | place for d in wanted])
         for row in difference.removed:
@@ -134,6 +134,10 @@ class SourceService:
     def _retire(self, tx: Transaction, caller: Caller, name: str) -> bool:
         everything = Scope(lambda _: True, is_sound=True, is_everything=True)
         write_records(tx, self._derivation, caller.workspace, name, [], everything)
+        its_runs = (
+            select(quality_runs.c.id).join(names).where(names.c.workspace == caller.workspace)
+        )
+        tx.delete(quality_runs, tx.db.scalars(its_runs.where(quality_runs.c.source == name)))
         return forget_sync(tx, SyncKey(SyncSubject.SOURCE, name, caller.workspace))
 
 

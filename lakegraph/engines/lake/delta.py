@@ -3,11 +3,13 @@
 import json
 import logging
 import os
+from datetime import datetime, timedelta
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from lakegraph.model.entities import Field
+from lakegraph.model.intervals import EPOCH
 from lakegraph.model.paths import column_path
 from lakegraph.model.text import made_storable
 from lakegraph.sql.row_types import distinct_members
@@ -20,6 +22,8 @@ log = logging.getLogger(__name__)
 class DeltaMetadata(NamedTuple):
     description: str
     columns: tuple[Field, ...]
+    partition_columns: tuple[str, ...]
+    created_at: datetime | None
 
 
 def read_metadata(table: Path) -> DeltaMetadata | None:
@@ -41,8 +45,14 @@ def _read_version(table: Path, _state_of_log: int) -> DeltaMetadata:
     from deltalake import DeltaTable
 
     opened = DeltaTable(table.as_uri())
-    description = made_storable(opened.metadata().description or "")
-    return DeltaMetadata(description, _members(json.loads(opened.schema().to_json())))
+    metadata = opened.metadata()
+    is_dated = metadata.created_time and 0 < metadata.created_time < 2**47
+    return DeltaMetadata(
+        made_storable(metadata.description or ""),
+        _members(json.loads(opened.schema().to_json())),
+        tuple(metadata.partition_columns),
+        EPOCH + timedelta(milliseconds=metadata.created_time) if is_dated else None,
+    )
 
 
 def _members(type_: Any) -> tuple[Field, ...]:

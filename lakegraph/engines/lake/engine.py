@@ -19,10 +19,13 @@ from lakegraph.engines.contract import (
     TableInfo,
 )
 from lakegraph.engines.lake.delta import LOG_FOLDER, read_metadata
+from lakegraph.engines.lake.reader import LakeReader
 from lakegraph.engines.lake.settings import Grant, LakeSettings
+from lakegraph.engines.reading import TableGone
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Field, Readability, RelationType, TableFormat
 from lakegraph.model.errors import (
+    BrokenTable,
     DependencyUnavailable,
     Forbidden,
     LakegraphError,
@@ -41,10 +44,13 @@ EVERYTHING = Grant(users=("anyone",), tables=("*",))
 
 
 class LakeEngine:
+    quality_storage = None
+
     def __init__(self, name: str, settings: LakeSettings) -> None:
         self._name = name
         self._settings = settings
         self._threads = ThreadPoolExecutor(4, f"lake-{name}")
+        self.reader = LakeReader(name, settings.path, self.check_read, self._run)
 
     @property
     def addresses(self) -> Addresses:
@@ -77,9 +83,18 @@ class LakeEngine:
         await self._run(self._schemas)
         return await self._each(tables, lambda t: self._describe(who, t.schema, t.table).columns)
 
-    async def check_read(self, who: Caller, table: TablePath, columns: Sequence[str]) -> None:
-        described = await self._run(lambda: self._describe(who, table.schema, table.table))
-        if not columns or not {column.name for column in described.columns}.issuperset(columns):
+    async def check_read(self, who: Caller, table: TablePath, columns: Collection[str]) -> None:
+        def describe() -> TableInfo:
+            if not (self._settings.path / table.schema / table.table / LOG_FOLDER).is_dir():
+                self._schemas()
+                raise TableGone
+            return self._describe(who, table.schema, table.table)
+
+        described = await self._run(describe)
+        if described.readability is Readability.BROKEN:
+            raise BrokenTable(self._name)
+        readable = {column.name for column in described.columns}
+        if not readable or not readable.issuperset(columns):
             raise Forbidden("The engine does not let you read this table.")
 
     async def describe_catalogs(self, who: Asker) -> list[CatalogInfo]:

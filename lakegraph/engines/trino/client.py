@@ -1,34 +1,36 @@
-"""Runs statements through the official client, which blocks, on a bounded pool of threads."""
+"""Runs statements through the official client, which blocks, on bounded pools of threads."""
 
 import asyncio
-import threading
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-import requests
 from requests.adapters import HTTPAdapter
 from trino import exceptions
-from trino.dbapi import Connection
+from trino.dbapi import Connection, Cursor
 
 from lakegraph.engines.contract import Asker
 from lakegraph.engines.trino.credentials import Credentials
+from lakegraph.engines.trino.session import Abandoned, Session
 from lakegraph.engines.trino.settings import TrinoSettings
-from lakegraph.model.errors import CredentialsRefused, DependencyUnavailable, Forbidden
+from lakegraph.model.errors import (
+    CredentialsRefused,
+    DependencyUnavailable,
+    Forbidden,
+    LakegraphError,
+    StatementFailed,
+)
 
 Rows: TypeAlias = list[list[Any]]
 
 # Trino answers each poll within a second or two, however long the statement takes.
 SOCKET_TIMEOUT_SECONDS = 20
-
-
-class StatementFailed(DependencyUnavailable):
-    """Trino is up, and could not run this statement."""
-
-    def __init__(self, engine: str, error: exceptions.TrinoQueryError) -> None:
-        message = f"The engine {engine} could not read this from its catalog."
-        super().__init__(engine, message, cause=f"{error.error_name}: {error.message}")
-        self.error_name = error.error_name
+# The gateway's own limits bound the reads of tables. This only has to be more.
+READING_THREADS = 256
+# The last three are what the client raises on a reply that is not Trino's.
+_OUTAGES = (exceptions.Error, exceptions.HttpError, OSError, ValueError, LookupError, TypeError)
 
 
 class Denied(Forbidden):
@@ -39,93 +41,103 @@ class Denied(Forbidden):
         super().__init__(f"The engine {engine} {reason}.")
 
 
+@dataclass
+class _Statement:
+    who: Asker
+    sql: str
+    session: Session
+    # Answers whether it wants another row.
+    take: Callable[[list[Any]], object]
+    reads_a_table: bool = False
+    cursor: Cursor | None = None
+
+    def end(self) -> None:
+        if self.cursor:
+            with suppress(*_OUTAGES):
+                self.cursor.cancel()
+
+
 class TrinoClient:
+    """Cancelling a call ends its query on Trino."""
+
     def __init__(self, name: str, settings: TrinoSettings) -> None:
         self._name = name
         self._settings = settings
         self._credentials = Credentials(settings)
-        self._sockets = HTTPAdapter(pool_maxsize=settings.max_concurrent_queries)
-        self._threads = ThreadPoolExecutor(settings.max_concurrent_queries, f"trino-{name}")
+        self._sockets = HTTPAdapter(pool_maxsize=READING_THREADS)
+        self._listing = ThreadPoolExecutor(settings.max_concurrent_queries, f"trino-{name}")
+        # Apart, so that long scans cannot keep anyone from listing a schema.
+        self._reading = ThreadPoolExecutor(READING_THREADS, f"trino-{name}-read")
 
-    async def run(self, who: Asker, sql: str) -> Rows:
-        """Cancelling this ends the query on Trino."""
-        session = _Session(self._sockets, self._settings)
-        loop = asyncio.get_running_loop()
-        try:
-            return await loop.run_in_executor(self._threads, self._run, who, sql, session)
-        finally:
-            session.abandoned.set()
+    async def run(self, who: Asker, sql: str, *, writes: bool = False) -> Rows:
+        rows: Rows = []
+
+        def keep(row: list[Any]) -> bool:
+            rows.append(row)
+            return True
+
+        session = Session(self._sockets, self._settings.ca_file, writes=writes)
+        await self._execute(self._listing, _Statement(who, sql, session, keep))
+        return rows
+
+    async def read(self, who: Asker, sql: str, take: Callable[[list[Any]], object]) -> str | None:
+        """Gives each row as it came over the wire, and answers the query's id."""
+        session = Session(self._sockets, self._settings.ca_file, writes=False)
+        statement = _Statement(who, sql, session, take, reads_a_table=True)
+        await self._execute(self._reading, statement)
+        return statement.cursor.query_id if statement.cursor else None
 
     def close(self) -> None:
-        self._threads.shutdown(wait=False, cancel_futures=True)
+        self._listing.shutdown(wait=False, cancel_futures=True)
+        self._reading.shutdown(wait=False)
         self._sockets.close()
 
-    def _run(self, who: Asker, sql: str, session: "_Session") -> Rows:
-        login = self._credentials.login(who)
-        cursor = Connection(
+    async def _execute(self, threads: ThreadPoolExecutor, statement: _Statement) -> None:
+        try:
+            await asyncio.get_running_loop().run_in_executor(threads, self._fetch, statement)
+        except asyncio.CancelledError:
+            # Its own thread ends it too, in case it has no id yet, but only after its next poll.
+            statement.session.abandoned.set()
+            with suppress(RuntimeError):
+                self._reading.submit(statement.end)
+            raise
+
+    def _fetch(self, statement: _Statement) -> None:
+        login = self._credentials.login(statement.who)
+        statement.cursor = Connection(
             self._settings.url.rstrip("/"),
             user=login.user,
             auth=login.auth,
             source="lakegraph",
-            http_session=session,
+            http_session=statement.session,
             request_timeout=SOCKET_TIMEOUT_SECONDS,
+            max_attempts=1,
             timezone="UTC",
             encoding=[],
+            legacy_primitive_types=statement.reads_a_table,
             # The settings allow credentials over http only on loopback.
             allow_insecure_auth=True,
         ).cursor()
         try:
-            rows: Rows = cursor.execute(sql).fetchall()
-        except _Abandoned:
-            with suppress(exceptions.Error, exceptions.HttpError):
-                cursor.cancel()
-            return []
+            if not all(map(statement.take, statement.cursor.execute(statement.sql))):
+                statement.end()
+        except Abandoned:
+            statement.end()
         except exceptions.TrinoQueryError as error:
-            failure = Denied if error.error_name == "PERMISSION_DENIED" else StatementFailed
-            raise failure(self._name, error) from None
-        except (
-            exceptions.Error,
-            exceptions.HttpError,
-            OSError,
-            ValueError,
-            LookupError,
-            TypeError,
-        ) as error:
-            # The last three are what the client raises on a reply that is not Trino's.
-            raise self._outage(error, session.last_status) from None
-        return rows
+            raise self._failure(error, statement) from None
+        except _OUTAGES as error:
+            statement.end()
+            if statement.session.last_status in (401, 403):
+                raise CredentialsRefused(self._name, cause=error) from None
+            message = f"The engine {self._name} did not answer."
+            raise DependencyUnavailable(self._name, message, cause=error) from None
 
-    def _outage(self, error: Exception, status: int | None) -> DependencyUnavailable:
-        if status in (401, 403):
-            return CredentialsRefused(self._name, cause=error)
-        return DependencyUnavailable(
-            self._name, f"The engine {self._name} did not answer.", cause=error
-        )
-
-
-class _Abandoned(Exception):
-    pass
-
-
-class _Session(requests.Session):
-    """One for each statement, since the client keeps the user and token on it."""
-
-    def __init__(self, sockets: HTTPAdapter, settings: TrinoSettings) -> None:
-        super().__init__()
-        self.abandoned = threading.Event()
-        self.last_status: int | None = None
-        self._ca_file = settings.ca_file
-        # Any auth keeps requests from sending a login out of ~/.netrc.
-        self.auth = lambda request: request
-        for scheme in ("http://", "https://"):
-            self.mount(scheme, sockets)
-
-    def send(self, request: requests.PreparedRequest, **options: Any) -> requests.Response:
-        if self.abandoned.is_set() and request.method != "DELETE":
-            raise _Abandoned
-        if self._ca_file:
-            # Set here because REQUESTS_CA_BUNDLE would win over `self.verify`.
-            options["verify"] = str(self._ca_file)
-        response = super().send(request, **options)
-        self.last_status = response.status_code
-        return response
+    def _failure(self, error: exceptions.TrinoQueryError, statement: _Statement) -> LakegraphError:
+        name = error.error_name or "UNKNOWN"
+        if name == "PERMISSION_DENIED":
+            return Denied(self._name, error)
+        if not statement.reads_a_table:
+            return StatementFailed(self._name, name, error.message)
+        # Its message can quote a value, which must not reach the log.
+        is_passing = error.error_type != "USER_ERROR"
+        return StatementFailed(self._name, name, f"query {error.query_id}", retryable=is_passing)

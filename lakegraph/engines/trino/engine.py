@@ -21,6 +21,8 @@ from lakegraph.engines.trino.client import Denied, TrinoClient
 from lakegraph.engines.trino.diagnosis import diagnose
 from lakegraph.engines.trino.formats import Kinship, Verifier
 from lakegraph.engines.trino.listing import Listing
+from lakegraph.engines.trino.quality_storage import TrinoQualityStorage
+from lakegraph.engines.trino.reader import TrinoReader
 from lakegraph.engines.trino.settings import TrinoSettings
 from lakegraph.engines.trino.survey import Survey
 from lakegraph.model.caller import Caller
@@ -37,10 +39,14 @@ class TrinoEngine:
     def __init__(self, name: str, settings: TrinoSettings) -> None:
         self._settings = settings
         self._client = TrinoClient(name, settings)
+        self.reader = TrinoReader(self._client)
+        own = settings.quality_storage
+        self.quality_storage = TrinoQualityStorage(name, settings, own) if own else None
         self._redirects: dict[int, str] = {}
 
     @property
     def addresses(self) -> Addresses:
+        own = self._settings.quality_storage
         return Addresses(
             namespaces=[
                 f"trino://{urlsplit(self._settings.url).netloc}",
@@ -48,6 +54,7 @@ class TrinoEngine:
             ],
             is_host_uncertain=not self._settings.namespaces,
             metastores=self._settings.metastores,
+            own_schemas=[SchemaPath(own.catalog, own.schema_name)] if own else (),
         )
 
     async def list_catalogs(self, who: Asker) -> list[str]:
@@ -117,6 +124,8 @@ class TrinoEngine:
 
     def close(self) -> None:
         self._client.close()
+        if self.quality_storage:
+            self.quality_storage.close()
 
 
 def _table_behind(path: TablePath) -> TablePath | None:

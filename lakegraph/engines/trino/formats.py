@@ -8,10 +8,10 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from lakegraph.engines.contract import Metastore, SchemaPath, TableInfo
-from lakegraph.engines.trino.client import Denied, StatementFailed
+from lakegraph.engines.trino.client import Denied
 from lakegraph.engines.trino.survey import Survey
 from lakegraph.model.entities import SYSTEM_SCHEMAS, Readability, RelationType, TableFormat
-from lakegraph.model.errors import LakegraphError
+from lakegraph.model.errors import LakegraphError, StatementFailed
 from lakegraph.model.paths import TablePath, split_name
 from lakegraph.sql.quoting import identifier
 from lakegraph.sql.row_types import members_of

@@ -4,10 +4,10 @@ from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
 from typing import TypeVar
 
 from lakegraph.engines.contract import Asker
-from lakegraph.engines.trino.client import Rows, StatementFailed, TrinoClient
+from lakegraph.engines.trino.client import Rows, TrinoClient
 from lakegraph.model.batches import batched, grouped
 from lakegraph.model.entities import Field
-from lakegraph.model.errors import Outcome
+from lakegraph.model.errors import Outcome, StatementFailed
 from lakegraph.model.paths import TablePath
 from lakegraph.sql.quoting import identifier, one_of
 

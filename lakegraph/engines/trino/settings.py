@@ -1,9 +1,9 @@
 """The keys of a `trino` engine."""
 
 from collections import Counter
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import PositiveInt, SecretStr, model_validator
+from pydantic import Field, PositiveInt, SecretStr, StringConstraints, model_validator
 
 from lakegraph.engines.contract import EngineSettings, Metastore
 from lakegraph.model.settings import (
@@ -14,36 +14,71 @@ from lakegraph.model.settings import (
     is_confidential,
 )
 
+Folded = Annotated[str, StringConstraints(to_lower=True, min_length=1)]
 
-class ClientCredentials(Settings):
+
+class OAuthClient(Settings):
     token_url: ConfidentialAddress
     client_id: str
     client_secret: SecretStr
     scope: str | None = None
+    audience: str | None = None
+    ca_file: LocalPath | None = None
+
+
+class QualityStorageSettings(Settings):
+    catalog: Folded
+    schema_name: Folded = Field("cogrion_system", alias="schema")
+    # The folder for the tables' files. Default: the schema's.
+    location: str | None = None
+    user: str
+    token: SecretStr | None = None
+    password: SecretStr | None = None
+    client: OAuthClient | None = None
+
+    @property
+    def credentials(self) -> list[object]:
+        return list(filter(None, [self.token, self.password, self.client]))
 
 
 class TrinoSettings(EngineSettings):
     url: WebAddress
     ca_file: LocalPath | None = None
-    identity: Literal["forward", "impersonate"] = "forward"
+    identity: Literal["forward", "exchange", "impersonate"] = "forward"
+    exchange_client: OAuthClient | None = None
     service_user: str = "lakegraph"
     service_token: SecretStr | None = None
     service_password: SecretStr | None = None
-    service_client: ClientCredentials | None = None
+    service_client: OAuthClient | None = None
     metastores: tuple[Metastore, ...] = ()
     max_concurrent_queries: PositiveInt = 16
+    quality_storage: QualityStorageSettings | None = None
 
     @property
-    def forwards_tokens(self) -> bool:
-        return self.identity == "forward"
+    def needs_issuer(self) -> bool:
+        return self.identity != "impersonate"
+
+    @property
+    def acts_for_absent_users(self) -> bool:
+        return self.identity == "impersonate"
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         credentials = [self.service_token, self.service_password, self.service_client]
         if len(list(filter(None, credentials))) > 1:
             raise ValueError("set only one of service_token, service_password and service_client")
-        if (any(credentials) or self.forwards_tokens) and not is_confidential(self.url):
+        storage = self.quality_storage
+        if storage and (storage.user == self.service_user or len(storage.credentials) > 1):
+            raise ValueError(
+                "quality_storage needs a user of its own, with at most one of token, "
+                "password and client"
+            )
+        if (
+            any(credentials) or (storage and storage.credentials) or self.needs_issuer
+        ) and not is_confidential(self.url):
             raise ValueError("url must use https, since tokens or passwords are sent to it")
+        if (self.identity == "exchange") != bool(self.exchange_client):
+            raise ValueError('identity = "exchange" and exchange_client go together')
         if self.ca_file and not self.ca_file.is_file():
             raise ValueError(f"ca_file: there is no file {self.ca_file}")
         if not all(metastore.catalogs for metastore in self.metastores):

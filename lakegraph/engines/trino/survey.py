@@ -4,11 +4,11 @@ from collections.abc import Awaitable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from lakegraph.engines.contract import Asker, SchemaPath, Scope
-from lakegraph.engines.trino.client import Denied, Rows, StatementFailed, TrinoClient
+from lakegraph.engines.trino.client import Denied, Rows, TrinoClient
 from lakegraph.engines.trino.listing import PUSHDOWN_LIMIT, Listing, by_pushdown, narrowed
 from lakegraph.model.batches import batched, grouped
 from lakegraph.model.entities import Field
-from lakegraph.model.errors import LakegraphError, Outcome
+from lakegraph.model.errors import LakegraphError, Outcome, StatementFailed
 from lakegraph.model.paths import TablePath
 from lakegraph.sql.quoting import literal, one_of
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from lakegraph.sources.records import (
     AssetName,
     AssetRecord,
+    ChecksRecord,
     DatasetRecord,
     EdgeRecord,
     JobRecord,
@@ -52,5 +53,8 @@ def names_in(record: Record) -> Iterator[Name]:
                 yield from names_in(dataset)
         case AssetRecord() | ReadRecord():
             yield node_name(record.name)
+        case ChecksRecord():
+            others = (name for check in record.checks for name, _ in check.reads if name)
+            yield from map(node_name, (record.name, *others))
         case EdgeRecord():
             yield from (node_name(record.origin), node_name(record.target))

@@ -6,6 +6,7 @@ from sqlalchemy import select
 
 from lakegraph.identity.derivation import Derivation, Touched
 from lakegraph.lineage.writing import said
+from lakegraph.lineage.writing.checks import retire_undeclared, write_checks
 from lakegraph.lineage.writing.column_values import column_values, digest_of
 from lakegraph.lineage.writing.direct_edges import Assertion, DirectEdges, Scope
 from lakegraph.lineage.writing.naming import alias_name, job_name, names_in, node_name, origin_names
@@ -17,8 +18,10 @@ from lakegraph.lineage.writing.statements import (
     write_parents,
 )
 from lakegraph.lineage.writing.withdrawals import withdraw_unsaid
+from lakegraph.model.limits import Limits
 from lakegraph.sources.records import (
     AssetRecord,
+    ChecksRecord,
     DatasetRecord,
     EdgeRecord,
     JobRecord,
@@ -38,6 +41,7 @@ def write_records(
     source: str,
     records: Sequence[Record],
     replacing: Scope | None = None,
+    kept_runs: int = Limits().kept_quality_runs,
 ) -> int:
     """With `replacing`, they are all that the source says there. Answers the edges retired."""
     ids, new = ensure_names(tx, workspace, {name for r in records for name in names_in(r)})
@@ -62,6 +66,10 @@ def write_records(
         write_runs(tx, source, [_run_event(job, ids) for job in jobs], touched)
     if used := [record for record in records if isinstance(record, ReadRecord)]:
         _write_reads(tx, source, used, ids)
+    checked = [record for record in records if isinstance(record, ChecksRecord)]
+    if checked := [*checked, *(each for job in jobs for each in job.checks)]:
+        write_checks(tx, source, checked, ids, kept_runs)
+    retire_undeclared(tx, source, alone, ids)
 
     retired = 0
     asserted = [_assertion(record, ids) for record in records if isinstance(record, EdgeRecord)]

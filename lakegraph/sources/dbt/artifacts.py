@@ -42,14 +42,14 @@ def find_manifest(path: Path) -> Path:
     )
 
 
-def find_catalog(manifest: Path) -> Path | None:
+def find_beside(manifest: Path, kind: str) -> Path | None:
     # The matching name comes first, since a folder can hold the files of several projects.
-    matching = manifest.name.removesuffix(".gz").replace("manifest", "catalog")
+    matching = manifest.name.removesuffix(".gz").replace("manifest", kind)
     candidates = (
         manifest.with_name(name + suffix)
-        for name in (matching, "catalog.json")
+        for name in (matching, f"{kind}.json")
         for suffix in ("", ".gz")
-        if "catalog" in name
+        if kind in name
     )
     return next((file for file in candidates if file != manifest and _exists(file)), None)
 
@@ -64,7 +64,10 @@ def read_artifact(file: Path, kind: str, limits: Limits) -> Artifact:
         )
     if found[1] != kind:
         raise BadInput(f"This is dbt's {_KIND_NAMES.get(found[1], found[1])} file, not its {kind}.")
-    if not isinstance(content.get("nodes"), dict):
+    if kind == "run-results":
+        if not isinstance(content.get("results"), list):
+            raise BadInput("The run results are damaged: `results` must be a JSON array.")
+    elif not isinstance(content.get("nodes"), dict):
         raise BadInput(f"The {kind} is damaged: `nodes` must be a JSON object.")
     if not isinstance(content.get("sources") or {}, dict):
         raise BadInput(f"The {kind} is damaged: `sources` must be a JSON object.")

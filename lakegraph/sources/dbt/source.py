@@ -7,18 +7,20 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from lakegraph.model.batches import grouped
 from lakegraph.model.entities import Field
 from lakegraph.model.errors import BadInput, LakegraphError
 from lakegraph.model.settings import LocalPath
 from lakegraph.model.text import made_storable
 from lakegraph.sources.contract import Problem, ReadContext, SourceKind, SourceSettings
 from lakegraph.sources.dbt import values
-from lakegraph.sources.dbt.artifacts import find_catalog, find_manifest, read_artifact
+from lakegraph.sources.dbt.artifacts import find_beside, find_manifest, read_artifact
 from lakegraph.sources.dbt.columns import catalog_columns
 from lakegraph.sources.dbt.datasets import dataset_records
 from lakegraph.sources.dbt.edges import ModelEdges
 from lakegraph.sources.dbt.exposures import exposure_records
 from lakegraph.sources.dbt.manifest import BUILT_TYPES, Manifest
+from lakegraph.sources.dbt.results import checks_records, tests_of
 from lakegraph.sources.records import Record, Snapshot
 from lakegraph.sources.table_names import PLATFORM_PATTERN, Namespace, Naming, Platform
 from lakegraph.sources.times import read_time
@@ -30,6 +32,7 @@ LONGEST_SHOWN_ID = 300
 class DbtSettings(SourceSettings):
     path: LocalPath
     catalog: LocalPath | None = None
+    run_results: LocalPath | None = None
     platform: Platform | None = None
     namespace: Namespace | None = None
 
@@ -50,7 +53,7 @@ def read(settings: DbtSettings, context: ReadContext) -> Iterator[Record | Probl
         yield Problem(str(file), cause, part=str(file), is_minor=True)
 
     catalog: dict[str, tuple[Field, ...]] = {}
-    if catalog_file := settings.catalog or find_catalog(file):
+    if catalog_file := settings.catalog or find_beside(file, "catalog"):
         try:
             catalog = catalog_columns(
                 read_artifact(catalog_file, "catalog", context.limits).content
@@ -62,7 +65,19 @@ def read(settings: DbtSettings, context: ReadContext) -> Iterator[Record | Probl
     at = generated_at or datetime.now(UTC)
     edges = ModelEdges(manifest, catalog, naming, context)
     project = _project(content["metadata"])
-    yield from (replace(record, part=project) for record in dataset_records(manifest, catalog, at))
+    tests = tests_of(manifest)
+    declared = grouped(tests, lambda test: test.table)
+    for record in dataset_records(manifest, catalog, at):
+        names = {test.name for test in declared.get(record.name, ())}
+        yield replace(record, part=project, checks=names)
+    if results_file := settings.run_results or find_beside(file, "run_results"):
+        try:
+            results = read_artifact(results_file, "run-results", context.limits).content
+            yield from checks_records(
+                tests, results, project, _generated_at(results["metadata"]) or at
+            )
+        except LakegraphError as error:
+            yield Problem(str(results_file), error.message, part=str(results_file))
     yield from (replace(record, part=project) for record in edges.records())
     yield from (replace(record, part=project) for record in exposure_records(manifest, at))
     yield from _node_problems(file, manifest, edges)

@@ -12,9 +12,18 @@ from lakegraph.model.errors import BadInput
 from lakegraph.model.lineage import Confidence, RunState
 from lakegraph.model.text import is_storable
 from lakegraph.sources.openlineage import facets
+from lakegraph.sources.openlineage.assertions import checks_of
 from lakegraph.sources.openlineage.column_lineage import fed_by
 from lakegraph.sources.openlineage.queries import grouped_by_statement
-from lakegraph.sources.records import DatasetRecord, JobRecord, Query, Record, ReportedName, Symlink
+from lakegraph.sources.records import (
+    ChecksRecord,
+    DatasetRecord,
+    JobRecord,
+    Query,
+    Record,
+    ReportedName,
+    Symlink,
+)
 
 MAX_NAME_CHARACTERS = 2_000
 # Trino's own limit. Splitting a script has no deadline, so a longer one is not read.
@@ -66,7 +75,14 @@ def _job_event(event: dict[str, Any]) -> JobRecord:
         sql=sql,
         query=Query(sql, dialect) if sql and len(sql) <= MAX_QUERY_CHARACTERS else None,
     )
-    return grouped_by_statement(job, facets.text(event["job"], "jobType", "jobType"))
+    job = grouped_by_statement(job, facets.text(event["job"], "jobType", "jobType"))
+    reporter, run_id = "/".join(job.name), job.run_id or at.isoformat()
+    checks = [
+        ChecksRecord(_name(dataset, place), at, reporter, run_id, found)
+        for dataset, place in (*_listed(event, "inputs"), *_listed(event, "outputs"))
+        if (found := checks_of(facets.mapping(dataset)))
+    ]
+    return replace(job, checks=checks) if checks else job
 
 
 def _listed(event: dict[str, Any], key: str) -> list[tuple[object, str]]:

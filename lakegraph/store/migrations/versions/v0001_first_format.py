@@ -38,6 +38,12 @@ def upgrade() -> None:
         sa.UniqueConstraint("name", name="uq_leases_name"),
     )
     _create(
+        "cancellations",
+        sa.Column("key", TEXT, nullable=False),
+        sa.Column("at", INSTANT, nullable=False),
+        sa.UniqueConstraint("key", name="uq_cancellations_key"),
+    )
+    _create(
         "syncs",
         sa.Column("workspace", TEXT, nullable=False),
         sa.Column("subject", TEXT, nullable=False),
@@ -416,6 +422,68 @@ def upgrade() -> None:
         sa.Column("urn", TEXT, nullable=False),
         sa.Index("ix_known_urns_name_id", "name_id"),
         sa.Index("ix_known_urns_urn", "urn", postgresql_using="hash"),
+    )
+    _create(
+        "quality_configs",
+        sa.Column(
+            "name_id",
+            ID,
+            sa.ForeignKey("names.id", name="fk_quality_configs_name_id"),
+            nullable=False,
+        ),
+        sa.Column("version", ID, nullable=False),
+        sa.Column("due_at", INSTANT),
+        sa.Column("is_exported", sa.Boolean, nullable=False),
+        sa.UniqueConstraint("name_id", name="uq_quality_configs_name_id"),
+        sa.Index("ix_quality_configs_due_at", "due_at"),
+        sa.Index("ix_quality_configs_is_exported", "is_exported"),
+    )
+    _create(
+        "quality_runs",
+        sa.Column(
+            "name_id", ID, sa.ForeignKey("names.id", name="fk_quality_runs_name_id"), nullable=False
+        ),
+        sa.Column("token", TEXT, nullable=False),
+        sa.Column("source", TEXT, nullable=False),
+        sa.Column("reporter", TEXT, nullable=False),
+        sa.Column("trigger", TEXT, nullable=False),
+        sa.Column("actor", TEXT),
+        sa.Column("started_at", INSTANT, nullable=False),
+        sa.Column("ended_at", INSTANT),
+        sa.Column("deadline_at", INSTANT),
+        sa.Column("is_exported", sa.Boolean, nullable=False),
+        sa.UniqueConstraint("token", "name_id", name="uq_quality_runs_token_name_id"),
+        sa.Index("ix_quality_runs_ended_at", "ended_at"),
+        sa.Index("ix_quality_runs_is_exported", "is_exported"),
+        sa.Index("ix_quality_runs_name_id", "name_id"),
+    )
+    _create(
+        "quality_results",
+        sa.Column(
+            "run_id",
+            ID,
+            sa.ForeignKey("quality_runs.id", name="fk_quality_results_run_id", ondelete="CASCADE"),
+            nullable=False,
+        ),
+        sa.Column(
+            "name_id",
+            ID,
+            sa.ForeignKey("names.id", name="fk_quality_results_name_id"),
+            nullable=False,
+        ),
+        sa.Column("key", TEXT, nullable=False),
+        sa.Column("rule_name", TEXT, nullable=False),
+        sa.Column("severity", TEXT, nullable=False),
+        sa.Column("author", TEXT),
+        sa.Column("needs", sa.JSON, nullable=False),
+        sa.Column("status", TEXT, nullable=False),
+        sa.Column("failed_rows", ID),
+        sa.Column("message", TEXT),
+        sa.Column("detail", TEXT),
+        sa.Column("observed_at", INSTANT, nullable=False),
+        sa.Column("is_latest", sa.Boolean, nullable=False),
+        sa.Index("ix_quality_results_name_id_is_latest", "name_id", "is_latest"),
+        sa.Index("ix_quality_results_run_id", "run_id"),
     )
     _create(
         "entities",

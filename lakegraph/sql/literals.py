@@ -1,4 +1,4 @@
-"""Reads a rule's text values as a column's type."""
+"""Reads a caller's text as a value of a column's type."""
 
 import math
 import re
@@ -29,11 +29,18 @@ def read_literal(text: str, data_type: str) -> Any:
         return _decimal(text, data_type)
     if family is Family.TIMESTAMP:
         instant = datetime.fromisoformat(_shaped(_DAY, text))
-        # Delta's `timestamp` is an instant, and Trino's `timestamp(3)` a wall time.
-        if instant.tzinfo and data_type != "timestamp" and "with time zone" not in data_type:
+        if instant.tzinfo and not is_zoned(data_type):
             raise ValueError(text)
-        return instant if instant.tzinfo else instant.replace(tzinfo=UTC)
+        try:
+            return instant.astimezone(UTC) if instant.tzinfo else instant.replace(tzinfo=UTC)
+        except OverflowError:
+            raise ValueError(text) from None
     return _READERS[family](text)
+
+
+def is_zoned(timestamp_type: str) -> bool:
+    """Delta's `timestamp` is an instant, and Trino's `timestamp(3)` a wall time."""
+    return timestamp_type == "timestamp" or "with time zone" in timestamp_type
 
 
 def _shaped(shape: re.Pattern[str], text: str) -> str:
@@ -66,3 +73,4 @@ _READERS: dict[Family, Callable[[str], Any]] = {
     Family.UUID: UUID,
 }
 HAS_LITERALS = frozenset({Family.INTEGER, Family.DECIMAL, Family.TIMESTAMP, *_READERS})
+ORDERED = HAS_LITERALS - {Family.BOOLEAN, Family.UUID}

@@ -1,0 +1,64 @@
+"""The way to a table's rows and log: as the caller, in turn, and within a deadline."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping
+from typing import TypeVar
+
+from lakegraph.access.cancellations import Cancellations
+from lakegraph.access.visibility import path_in_engine
+from lakegraph.engines.reading import Reader, Stored
+from lakegraph.engines.registry import ConfiguredEngine
+from lakegraph.engines.turns import Turns
+from lakegraph.model.caller import Caller
+from lakegraph.model.entities import Table
+from lakegraph.model.errors import RateLimited, Timeout
+from lakegraph.model.limits import Limits
+
+T = TypeVar("T")
+
+
+class Reads:
+    def __init__(
+        self, engines: Mapping[str, ConfiguredEngine], cancellations: Cancellations, limits: Limits
+    ) -> None:
+        self._engines = engines
+        self.cancellations = cancellations
+        self._limits = limits
+        self._turns = Turns(limits.caller_queries, limits.concurrent_queries)
+
+    def engine_of(self, table: Table) -> ConfiguredEngine:
+        return self._engines[table.schema.catalog.engine]
+
+    async def of_table(
+        self, caller: Caller, table: Table, read: Callable[[Reader, Stored], Awaitable[T]]
+    ) -> T:
+        """For a request that is waiting. `read` may make several statements, one at a time."""
+        if work := caller.work:
+            work.reads += 1
+            self._limits.check("table_reads", work.reads, "The number of reads of tables")
+            if work.reads == 1:
+                work.on_first_read()
+        reader = self.engine_of(table).client.reader
+        stored = Stored(path_in_engine(table), table.table_format)
+        seconds = self._limits.engine_seconds
+        return await self.in_turn(caller, self._turns, seconds, lambda: read(reader, stored))
+
+    async def in_turn(
+        self, caller: Caller, turns: Turns, seconds: float, read: Callable[[], Awaitable[T]]
+    ) -> T:
+        """The wait for a turn counts against the deadline."""
+
+        async def within_deadline() -> T:
+            has_begun = False
+            try:
+                async with asyncio.timeout(seconds), turns.take(caller):
+                    has_begun = True
+                    return await read()
+            except TimeoutError:
+                if has_begun:
+                    raise Timeout(f"No result came within {seconds:g} s.") from None
+                raise RateLimited(
+                    f"Other queries, yours or everyone's, took every turn for {seconds:g} s."
+                ) from None
+
+        return await self.cancellations.unless_cancelled(caller, within_deadline())

@@ -1,0 +1,125 @@
+"""Checks a request for a preview, and writes its statement."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from lakegraph.engines.reading import Query
+from lakegraph.model.entities import Column
+from lakegraph.model.errors import BadInput
+from lakegraph.model.limits import Limits
+from lakegraph.model.paths import TablePath
+from lakegraph.model.preview import PartitionFilter, PreviewRequest
+from lakegraph.sql.literals import HAS_LITERALS, ORDERED
+from lakegraph.sql.named_columns import named_column, require_type, typed_value
+from lakegraph.sql.quoting import identifier
+from lakegraph.sql.syntax import Sampling, Syntax
+
+ALIAS = "t"
+MAX_FILTER_VALUES = 1_000
+
+
+@dataclass(frozen=True)
+class PreviewPlan:
+    columns: Sequence[Column]
+    omitted_count: int
+    filters: Sequence[tuple[Column, PartitionFilter]]
+    rows: int
+
+    @classmethod
+    def of(
+        cls, request: PreviewRequest, visible: Sequence[Column], limits: Limits
+    ) -> "PreviewPlan":
+        if request.limit < 1:
+            raise BadInput("`limit` must be at least 1.", ["limit"])
+        limits.check("preview_rows", request.limit, "`limit`")
+        wanted = visible
+        if request.columns is not None:
+            if not request.columns:
+                raise BadInput("Name at least one column, or leave `columns` out.", ["columns"])
+            wanted = [
+                named_column(visible, path, ["columns", index])
+                for index, path in enumerate(request.columns)
+            ]
+        filters = []
+        for index, each in enumerate(request.partitions):
+            try:
+                filters.append((_filtered_column(each, visible), each))
+            except BadInput as error:
+                raise error.under("partitions", index) from None
+        shown = wanted[: limits.preview_columns]
+        return cls(shown, len(wanted) - len(shown), filters, request.limit)
+
+    def require_partitions(self, partitioned_by: Sequence[Column]) -> None:
+        paths = [column.path for column in partitioned_by]
+        for index, (column, _) in enumerate(self.filters):
+            if column.path not in paths:
+                message = f"The table is not partitioned by {column.path}."
+                raise BadInput(message, ["partitions", index, "column"], paths)
+
+    def query(self, syntax: Syntax, table: TablePath, percent: int | None, length: int) -> Query:
+        """Each value is cut to `length` characters."""
+        values = [
+            syntax.shown(syntax.column(ALIAS, column.parts), column.data_type or "", length)
+            for column in self.columns
+        ]
+        named = {column.parts[0] for column in (*self.columns, *dict(self.filters))}
+        return Query(self._select(syntax, table, percent, values), {table: named}, length)
+
+    def uncut_sql(self, syntax: Syntax, table: TablePath, percent: int | None) -> str:
+        values = [syntax.column(ALIAS, column.parts) for column in self.columns]
+        return self._select(syntax, table, percent, values)
+
+    def _select(
+        self, syntax: Syntax, table: TablePath, percent: int | None, values: Sequence[str]
+    ) -> str:
+        sampling = syntax.sampling(percent) if percent and percent < 100 else Sampling()
+        conditions = [_condition(syntax, *each) for each in self.filters]
+        conditions += filter(None, [sampling.condition])
+        # Some engines refuse two result columns of one name.
+        names = [column.path if column.parts[1:] else column.name for column in self.columns]
+        items = [
+            f"{value} AS {identifier(name if name not in names[:at] else f'{name} ({at + 1})')}"
+            for at, (value, name) in enumerate(zip(values, names, strict=True))
+        ]
+        return "\n".join(
+            [
+                "SELECT " + ",\n  ".join(items),
+                f"FROM {syntax.table(table)} AS {ALIAS} {sampling.after_table}".rstrip(),
+                *(["WHERE " + " AND ".join(conditions)] if conditions else []),
+                f"LIMIT {self.rows}",
+            ]
+        )
+
+
+def _filtered_column(wanted: PartitionFilter, visible: Sequence[Column]) -> Column:
+    column = named_column(visible, wanted.column, ["column"])
+    bounds = {key: text for key in ("min", "max") if (text := getattr(wanted, key)) is not None}
+    if (wanted.values is None) == (not bounds):
+        raise BadInput("Give either `values`, or `min`, `max` or both.")
+    if wanted.values is not None and not 0 < len(wanted.values) <= MAX_FILTER_VALUES:
+        raise BadInput(f"Give 1 to {MAX_FILTER_VALUES:,} values.", ["values"])
+    if bounds:
+        require_type(column, ORDERED, "a number, text, date or time")
+    require_type(column, HAS_LITERALS, "a plain value")
+    for index, text in enumerate(wanted.values or ()):
+        if text is not None:
+            typed_value(text, column, ["values", index])
+    read = [typed_value(text, column, [key]) for key, text in bounds.items()]
+    if read != sorted(read):
+        raise BadInput("`min` is above `max`, so no row could match.", ["min"])
+    return column
+
+
+def _condition(syntax: Syntax, column: Column, wanted: PartitionFilter) -> str:
+    name, data_type = syntax.column(ALIAS, column.parts), column.data_type or ""
+    if wanted.values is None:
+        bounds = ((">=", wanted.min), ("<=", wanted.max))
+        return " AND ".join(
+            f"{name} {sign} {syntax.value(text, data_type)}"
+            for sign, text in bounds
+            if text is not None
+        )
+    values = [syntax.value(text, data_type) for text in wanted.values if text is not None]
+    choices = [f"{name} IN ({', '.join(values)})"] if values else []
+    choices += [f"{name} IS NULL"] if None in wanted.values else []
+    return f"({' OR '.join(choices)})"

@@ -1,0 +1,101 @@
+"""A table's rows, commits and layout, from its own files."""
+
+import asyncio
+import json
+import sys
+from collections.abc import Awaitable, Callable, Collection, Sequence
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from lakegraph.engines.lake import worker
+from lakegraph.engines.lake.delta import DeltaMetadata, read_metadata
+from lakegraph.engines.lake.history import read_commits
+from lakegraph.engines.lake.syntax import LakeSyntax
+from lakegraph.engines.reading import Query, Stored, Take
+from lakegraph.model.caller import Caller
+from lakegraph.model.errors import BrokenTable, StatementFailed, Unsupported
+from lakegraph.model.history import Commit
+from lakegraph.model.paths import TablePath, column_path
+
+CheckRead: TypeAlias = Callable[[Caller, TablePath, Collection[str]], Awaitable[None]]
+OnThread: TypeAlias = Callable[[Callable[[], Any]], Awaitable[Any]]
+
+# The worker cuts each value, so this is never reached.
+LONGEST_LINE = 2**31
+
+
+class LakeReader:
+    syntax = LakeSyntax()
+
+    def __init__(self, name: str, folder: Path, check_read: CheckRead, run: OnThread) -> None:
+        self._name = name
+        self._folder = folder
+        self._check_read = check_read
+        self._run = run
+
+    async def query(self, who: Caller, query: Query, take: Take) -> None:
+        for path, columns in query.reads.items():
+            if path.catalog != self._name:
+                raise Unsupported("One query cannot read two engines.")
+            await self._check_read(who, path, columns)
+        tables = {self.syntax.table(path): self._at(path).as_uri() for path in query.reads}
+        request = {"sql": query.sql, "tables": tables, "characters": query.characters}
+        # With -P, the file's own folder cannot shadow a library.
+        process = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-P", worker.__file__),
+            stdin=asyncio.subprocess.PIPE,
+            stdout=asyncio.subprocess.PIPE,
+            stderr=asyncio.subprocess.DEVNULL,
+            limit=LONGEST_LINE,
+        )
+        try:
+            await self._converse(process, request, take)
+        finally:
+            with suppress(ProcessLookupError):
+                process.kill()
+            await process.communicate()
+
+    async def commits(
+        self, who: Caller, table: Stored, after: Commit | None, count: int
+    ) -> list[Commit]:
+        await self._check_read(who, table.path, ())
+        found: list[Commit] = await self._run(
+            lambda: read_commits(self._at(table.path), after, count)
+        )
+        return found
+
+    async def created_at(self, who: Caller, table: Stored) -> datetime | None:
+        await self._check_read(who, table.path, ())
+        return (await self._metadata(table)).created_at
+
+    async def partition_columns(self, table: Stored) -> Sequence[str]:
+        return [column_path([name]) for name in (await self._metadata(table)).partition_columns]
+
+    async def _converse(
+        self, process: asyncio.subprocess.Process, request: object, take: Take
+    ) -> None:
+        assert process.stdin
+        assert process.stdout
+        process.stdin.write(json.dumps(request).encode())
+        process.stdin.close()
+        while (line := await process.stdout.readline()).endswith(b"\n"):
+            match json.loads(line):
+                case {"error": kind}:
+                    raise StatementFailed(self._name, kind, "the query failed", retryable=False)
+                case list(row) if take(row):
+                    continue
+            return
+        raise StatementFailed(self._name, "CRASH", f"exit status {await process.wait()}")
+
+    async def _metadata(self, table: Stored) -> DeltaMetadata:
+        metadata: DeltaMetadata | None = await self._run(
+            lambda: read_metadata(self._at(table.path))
+        )
+        if metadata is None:
+            raise BrokenTable(self._name)
+        return metadata
+
+    def _at(self, path: TablePath) -> Path:
+        return self._folder / path.schema / path.table

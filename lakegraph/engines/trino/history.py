@@ -1,0 +1,116 @@
+"""Commits, from Delta's `$history` and Iceberg's `$snapshots`."""
+
+from collections import OrderedDict
+from collections.abc import Awaitable, Callable
+from datetime import datetime, timedelta
+from typing import Any, TypeAlias
+
+from lakegraph.engines.reading import TableReplaced
+from lakegraph.model.history import Commit
+from lakegraph.model.intervals import EPOCH
+from lakegraph.model.paths import TablePath
+from lakegraph.sql.quoting import identifier
+
+Ask: TypeAlias = Callable[[str], Awaitable[list[list[Any]]]]
+
+# Commits that do not describe themselves are not listed, so an end is proved by this many.
+LEAST_SPAN = 20
+KEPT_HINTS = 10_000
+
+
+class DeltaHistory:
+    """Trino reads the log backwards from a range's upper bound, until a file is missing.
+
+    So a bound above the latest version gives no rows, and no error.
+    """
+
+    def __init__(self) -> None:
+        # A version that each table had, which spares reading its whole log for the latest.
+        self._hints: OrderedDict[TablePath, int] = OrderedDict()
+
+    @staticmethod
+    def table(path: TablePath) -> str:
+        return identifier(*path[:2], f"{path.table}$history")
+
+    async def commits(
+        self, ask: Ask, path: TablePath, after: Commit | None, count: int
+    ) -> list[Commit]:
+        if after is None:
+            return await self._down_from(ask, path, await self._latest(ask, path), count)
+        found = await self._down_from(ask, path, after.number, count + 1)
+        if not found and await self._latest(ask, path) > after.number:
+            # The log has been cleaned up past it.
+            return []
+        if not found or (found[0].number, found[0].committed_at) != after.key:
+            raise TableReplaced
+        return found[1:]
+
+    async def created_at(self, ask: Ask, path: TablePath) -> datetime | None:
+        first = await self._down_from(ask, path, 0, 1)
+        return first[0].committed_at if first else None
+
+    async def _down_from(self, ask: Ask, path: TablePath, top: int, count: int) -> list[Commit]:
+        found: list[Commit] = []
+        while len(found) < count and top >= 0:
+            bottom = max(0, top - max(count - len(found), LEAST_SPAN) + 1)
+            rows = await ask(
+                f"SELECT version, {_milliseconds('timestamp')}, operation, user_name"
+                f" FROM {self.table(path)} WHERE version BETWEEN {bottom} AND {top}"
+            )
+            if not rows:
+                break
+            found += sorted(map(_commit, rows), key=lambda commit: -commit.number)
+            top = bottom - 1
+        return found[:count]
+
+    async def _latest(self, ask: Ask, path: TablePath) -> int:
+        """-1 where the log lists nothing."""
+        query = f"SELECT max(version) FROM {self.table(path)}"
+        latest: int | None = None
+        if hint := self._hints.pop(path, None):
+            ((latest,),) = await ask(f"{query} WHERE version >= {hint}")
+        if latest is None:
+            ((latest,),) = await ask(query)
+        self._hints[path] = latest or 0
+        if len(self._hints) > KEPT_HINTS:
+            self._hints.popitem(last=False)
+        return -1 if latest is None else latest
+
+
+class IcebergHistory:
+    """A snapshot's id is random, so they go by time. One that expired still marks its place."""
+
+    @staticmethod
+    def table(path: TablePath) -> str:
+        return identifier(*path[:2], f"{path.table}$snapshots")
+
+    async def commits(
+        self, ask: Ask, path: TablePath, after: Commit | None, count: int
+    ) -> list[Commit]:
+        at, older = _milliseconds("committed_at"), "true"
+        if after:
+            since_epoch = (after.committed_at - EPOCH) // timedelta(milliseconds=1)
+            older = f"({at}, snapshot_id) < ({since_epoch}, {after.number})"
+        rows = await ask(
+            f"SELECT snapshot_id, {at}, operation, element_at(summary, 'trino_user')"
+            f" FROM {self.table(path)} WHERE {older} ORDER BY 2 DESC, 1 DESC LIMIT {count}"
+        )
+        return list(map(_commit, rows))
+
+    async def created_at(self, ask: Ask, path: TablePath) -> datetime | None:
+        """A later snapshot with no parent, as of a replacement, is no beginning."""
+        ((first, parent),) = await ask(
+            f"SELECT min({_milliseconds('committed_at')}), min_by(parent_id, committed_at)"
+            f" FROM {self.table(path)}"
+        )
+        is_known = first is not None and parent is None
+        return EPOCH + timedelta(milliseconds=first) if is_known else None
+
+
+def _milliseconds(column: str) -> str:
+    return f"CAST(round(to_unixtime({identifier(column)}) * 1000) AS bigint)"
+
+
+def _commit(row: list[Any]) -> Commit:
+    number, milliseconds, operation, user_name = row
+    return Commit(number, EPOCH + timedelta(milliseconds=milliseconds), operation, user_name)

@@ -1,0 +1,44 @@
+"""A few rows of a table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
+
+from lakegraph.model.entities import Column
+
+
+class PreviewMode(StrEnum):
+    FIRST_ROWS = "FIRST_ROWS"
+    APPROXIMATE_SAMPLE = "APPROXIMATE_SAMPLE"
+
+
+class PartitionFilter(NamedTuple):
+    column: str
+    values: tuple[str | None, ...] | None
+    min: str | None
+    max: str | None
+
+
+class PreviewRequest(NamedTuple):
+    columns: tuple[str, ...] | None
+    limit: int
+    mode: PreviewMode
+    partitions: tuple[PartitionFilter, ...]
+
+
+class CellPosition(NamedTuple):
+    row: int
+    column: int
+
+
+@dataclass(frozen=True, slots=True)
+class Preview:
+    columns: Sequence[Column]
+    rows: Sequence[Sequence[str | None]]
+    truncated_cells: Sequence[CellPosition]
+    omitted_column_count: int
+    truncated: bool
+    sql: str
+    query_id: str | None
+    sample_percent: int | None

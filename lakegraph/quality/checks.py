@@ -1,0 +1,159 @@
+"""Each kind of rule as aggregates, so that one scan of a table serves them all."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from functools import partial
+
+from lakegraph.engines.reading import Query, Row
+from lakegraph.model.entities import Column
+from lakegraph.model.paths import TablePath
+from lakegraph.model.quality import (
+    AcceptedValuesRule,
+    ColumnRule,
+    FreshnessRule,
+    PatternRule,
+    QualityRule,
+    RangeRule,
+    ReferencesRule,
+    RowCountRule,
+    UniqueRule,
+    columns_of,
+)
+from lakegraph.model.quality_runs import QualityStatus, Verdict
+from lakegraph.sql.literals import is_zoned
+from lakegraph.sql.named_columns import named_column
+from lakegraph.sql.syntax import Syntax
+from lakegraph.sql.type_families import Family, family_of
+
+ALIAS = "t"
+
+
+@dataclass(frozen=True, eq=False)
+class Check:
+    rule: QualityRule
+    measures: Sequence[str]
+    # Is given the values of the measures.
+    judge: Callable[[Row], Verdict]
+    reads: Sequence[tuple[TablePath, str]]
+    join: str = ""
+
+
+@dataclass(frozen=True)
+class Scan:
+    """One table, as one person sees it."""
+
+    syntax: Syntax
+    table: TablePath
+    columns: Sequence[Column]
+    now: datetime
+    _aliases: dict[tuple[TablePath, str, str], str] = field(default_factory=dict)
+
+    def check(self, rule: QualityRule) -> Check:
+        columns = [named_column(self.columns, path, ()) for path in columns_of(rule)]
+        reads = [(self.table, column.parts[0]) for column in columns]
+        match rule:
+            case RowCountRule():
+                return Check(rule, ["count(*)"], partial(_judge_size, rule), reads)
+            case UniqueRule():
+                return Check(rule, [self._surplus(columns)], _judge_count, reads)
+            case FreshnessRule():
+                return Check(rule, self._recency(rule, *columns), _judge_recency, reads)
+        assert isinstance(rule, ColumnRule)
+        return Check(rule, [_counted(self._failing(rule, *columns))], _judge_count, reads)
+
+    def reference(self, rule: ReferencesRule, table: TablePath, target: Column) -> Check:
+        """The other side is made distinct, so the join adds no rows for other rules to count."""
+        column = named_column(self.columns, rule.column, ())
+        name, key = self._name(column), self.syntax.column("r", target.parts)
+        if Family.FLOAT in (family_of(column.data_type), family_of(target.data_type)):
+            name, key = (f"CAST({each} AS double)" for each in (name, key))
+        alias = self._aliases.setdefault((table, key, name), f"r{len(self._aliases)}")
+        keys = f"SELECT DISTINCT {key} AS k FROM {self.syntax.table(table)} AS r"
+        return Check(
+            rule,
+            [_counted(f"{name} IS NOT NULL AND {alias}.k IS NULL")],
+            _judge_count,
+            [(self.table, column.parts[0]), (table, target.parts[0])],
+            f"LEFT JOIN ({keys}) AS {alias} ON {name} = {alias}.k",
+        )
+
+    def query(self, checks: Sequence[Check]) -> Query:
+        measures = (measure for check in checks for measure in check.measures)
+        selected = ",\n  ".join(f"{measure} AS m{at}" for at, measure in enumerate(measures))
+        joins = dict.fromkeys(check.join for check in checks if check.join)
+        reads: dict[TablePath, set[str]] = {self.table: set()}
+        for table, column in (read for check in checks for read in check.reads):
+            reads.setdefault(table, set()).add(column)
+        source = f"FROM {self.syntax.table(self.table)} AS {ALIAS}"
+        return Query("\n".join([f"SELECT {selected}", source, *joins]), reads)
+
+    def _name(self, column: Column) -> str:
+        return self.syntax.column(ALIAS, column.parts)
+
+    def _failing(self, rule: ColumnRule, column: Column) -> str:
+        """For a null, every condition but the last is null, which is not counted."""
+        name = self._name(column)
+        value = partial(self.syntax.value, data_type=column.data_type or "")
+        match rule:
+            case RangeRule():
+                bounds = (("<", rule.min), (">", rule.max))
+                beyond = [f"{name} {sign} {value(at)}" for sign, at in bounds if at is not None]
+                if family_of(column.data_type) is Family.FLOAT:
+                    beyond.append(self.syntax.is_nan(name))
+                return " OR ".join(beyond)
+            case PatternRule():
+                return f"NOT {self.syntax.matches(name, rule.regex)}"
+            case AcceptedValuesRule():
+                return f"{name} NOT IN ({', '.join(map(value, rule.values))})"
+        return f"{name} IS NULL"
+
+    def _surplus(self, columns: Sequence[Column]) -> str:
+        names = list(map(self._name, columns))
+        if len(names) == 1:
+            return f"count({names[0]}) - count(DISTINCT {names[0]})"
+        is_whole = " AND ".join(f"{name} IS NOT NULL" for name in names)
+        key = f"CASE WHEN {is_whole} THEN {self.syntax.together(names)} END"
+        return f"{_counted(is_whole)} - count(DISTINCT {key})"
+
+    def _recency(self, rule: FreshnessRule, column: Column) -> list[str]:
+        name, data_type = self._name(column), column.data_type or ""
+        oldest = self.now - timedelta(seconds=rule.max_age_seconds)
+        if family_of(data_type) is Family.DATE:
+            bound = self.syntax.value(oldest.date().isoformat(), data_type)
+        else:
+            bound = self.syntax.timestamp(oldest, is_zoned=is_zoned(data_type))
+        return [_counted(f"{name} >= {bound}"), f"count({name})"]
+
+
+def verdicts_of(checks: Sequence[Check], row: Row) -> Mapping[Check, Verdict]:
+    values = iter(row)
+    return {check: check.judge([next(values) for _ in check.measures]) for check in checks}
+
+
+def _counted(condition: str) -> str:
+    return f"count(CASE WHEN {condition} THEN 1 END)"
+
+
+def _judge_count(values: Row) -> Verdict:
+    count = int(values[0] or 0)
+    return Verdict(QualityStatus.FAILED if count else QualityStatus.PASSED, count)
+
+
+def _judge_size(rule: RowCountRule, values: Row) -> Verdict:
+    rows = int(values[0] or 0)
+    detail = f"It has {rows:,} row{'s' * (rows != 1)}."
+    if rule.min_rows is not None and rows < rule.min_rows:
+        return Verdict(QualityStatus.FAILED, None, "It has too few rows.", detail)
+    if rule.max_rows is not None and rows > rule.max_rows:
+        return Verdict(QualityStatus.FAILED, None, "It has too many rows.", detail)
+    return Verdict(QualityStatus.PASSED, None, None, detail)
+
+
+def _judge_recency(values: Row) -> Verdict:
+    """The newest value itself is not told: an editor's own reads may have it masked."""
+    recent, present = (int(value or 0) for value in values)
+    if recent:
+        return Verdict(QualityStatus.PASSED)
+    message = "Its newest value is too old." if present else "It has no value at all."
+    return Verdict(QualityStatus.FAILED, None, message)

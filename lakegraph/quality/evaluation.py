@@ -1,0 +1,96 @@
+"""Runs rules on a table as one person, in one statement unless that fails."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from lakegraph.access.access import Access
+from lakegraph.access.visibility import path_in_engine
+from lakegraph.engines.reading import Reader, TableGone, only_row
+from lakegraph.model.caller import Caller
+from lakegraph.model.capability import Capability
+from lakegraph.model.entities import Column, Table
+from lakegraph.model.errors import (
+    Forbidden,
+    LakegraphError,
+    NotFound,
+    StatementFailed,
+    Unsupported,
+    for_operator,
+    unwrap,
+)
+from lakegraph.model.quality import QualityRule, ReferencesRule
+from lakegraph.model.quality_runs import QualityStatus, Verdict
+from lakegraph.quality.checks import Check, Scan, verdicts_of
+from lakegraph.quality.validation import checked_rule
+from lakegraph.sql.named_columns import named_column
+
+# Enough to isolate a few bad rules, and a bound on the cost of a table that fails them all.
+MAX_SPLITS = 20
+
+log = logging.getLogger(__name__)
+
+
+def errored(error: LakegraphError) -> Verdict:
+    return Verdict(QualityStatus.ERRORED, message=error.message)
+
+
+@dataclass
+class Evaluation:
+    access: Access
+    who: Caller
+    # By rule name. It fills as they come, so that a deadline loses only the rest.
+    verdicts: dict[str, Verdict]
+    splits_left: int = MAX_SPLITS
+
+    async def run(self, urn: str, rules: Sequence[QualityRule]) -> None:
+        table, columns = await self._table(urn)
+        reader = self.access.reads.engine_of(table).client.reader
+        scan = Scan(reader.syntax, path_in_engine(table), columns, datetime.now(UTC))
+        checks = []
+        for rule in rules:
+            try:
+                checks.append(await self._check(scan, table, rule))
+            except LakegraphError as error:
+                self.verdicts[rule.name] = errored(error)
+        if checks:
+            await self._measure(reader, scan, checks)
+
+    async def _table(self, urn: str) -> tuple[Table, list[Column]]:
+        table = unwrap((await self.access.lookup.by_urns(self.who, [urn], recheck=True))[urn])
+        if not isinstance(table, Table):
+            raise NotFound("Whoever it ran as does not see a table that it reads.")
+        await self.access.capabilities.require(self.who, table, Capability.READ_QUALITY)
+        # Asked anew: a column's type may have changed since anyone last looked.
+        return table, unwrap((await self.access.tree.columns(self.who, [table], max_age=0))[table])
+
+    async def _check(self, scan: Scan, table: Table, rule: QualityRule) -> Check:
+        """The table may have changed since the rule was saved."""
+        if not isinstance(rule, ReferencesRule):
+            return scan.check(checked_rule(rule, scan.columns, ()))
+        other, columns = await self._table(rule.to.urn or "")
+        require_one_engine(table, other)
+        checked_rule(rule, scan.columns, columns)
+        return scan.reference(
+            rule, path_in_engine(other), named_column(columns, rule.to_column, ())
+        )
+
+    async def _measure(self, reader: Reader, scan: Scan, checks: Sequence[Check]) -> None:
+        try:
+            row = await only_row(reader, self.who, scan.query(checks))
+        except (StatementFailed, Forbidden, TableGone) as error:
+            if len(checks) > 1 and self.splits_left:
+                self.splits_left -= 1
+                await self._measure(reader, scan, checks[: len(checks) // 2])
+                await self._measure(reader, scan, checks[len(checks) // 2 :])
+                return
+            log.warning("Quality rules on %s: %s", scan.table, for_operator(error))
+            self.verdicts.update({check.rule.name: errored(error) for check in checks})
+        else:
+            self.verdicts.update({c.rule.name: v for c, v in verdicts_of(checks, row).items()})
+
+
+def require_one_engine(table: Table, other: Table) -> None:
+    if table.schema.catalog.engine != other.schema.catalog.engine:
+        raise Unsupported("A rule cannot refer to a table of another engine.")

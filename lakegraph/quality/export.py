@@ -1,0 +1,120 @@
+"""Keeps each engine's quality storage set up, checked, and up with the store.
+
+The store stays the authority, so a save or a run never waits for the copy or fails with it.
+"""
+
+import asyncio
+import logging
+import secrets
+import time
+from collections.abc import Iterable, Sequence
+
+from lakegraph.access.capabilities import require_role
+from lakegraph.engines.quality_storage import QualityStorage
+from lakegraph.engines.registry import ConfiguredEngine
+from lakegraph.model.caller import Caller, Role
+from lakegraph.model.errors import LakegraphError, for_operator, outcome_of
+from lakegraph.model.quality_runs import QualityStorageStatus
+from lakegraph.quality.export_rows import Outbox
+from lakegraph.store.installation import take_lease
+from lakegraph.store.store import Store
+from lakegraph.store.tables import quality_configs, quality_runs
+
+POLL_SECONDS = 5
+# While it holds. One that fails is tried again sooner.
+CHECK_SECONDS = 60
+RETRY_SECONDS = 15
+STEP_SECONDS = 120
+
+log = logging.getLogger(__name__)
+
+
+class Export:
+    def __init__(self, store: Store, engine: ConfiguredEngine, storage: QualityStorage) -> None:
+        self.engine = engine
+        self.problems: Sequence[str] = ["It has not been checked yet."]
+        self._store = store
+        self._storage = storage
+        self._outbox = Outbox(engine.name)
+        self._holder = secrets.token_hex(8)
+        self._last_write_failed = False
+
+    async def set_up(self) -> Sequence[str]:
+        """Ends with the contract check, and answers its problems."""
+        made = await outcome_of(self.engine.within(STEP_SECONDS, self._storage.set_up()))
+        checked = await outcome_of(self.engine.within(STEP_SECONDS, self._storage.check()))
+        problems = [checked.message] if isinstance(checked, LakegraphError) else checked.problems
+        if problems and made is not None:
+            problems = [f"The set-up failed. {made.message}", *problems]
+        if problems and problems != self.problems:
+            causes = (for_operator(e) for e in (made, checked) if isinstance(e, LakegraphError))
+            log.warning(
+                "Quality storage in %s: %s", self.engine.name, " ".join([*problems, *causes])
+            )
+        self.problems = problems
+        if not isinstance(checked, LakegraphError):
+            # One that is empty is new, or was emptied.
+            filled = {quality_configs: checked.has_configs, quality_runs: checked.has_results}
+            for table in (table for table, is_filled in filled.items() if not is_filled):
+                await self._store.write(self._outbox.send_again, table)
+        return problems
+
+    async def keep_up(self) -> None:
+        check_at = 0.0
+        while True:
+            try:
+                if time.monotonic() >= check_at:
+                    problems = await self.set_up()
+                    check_at = time.monotonic() + (RETRY_SECONDS if problems else CHECK_SECONDS)
+                if not self.problems and await self._send():
+                    continue
+            except LakegraphError as error:
+                log.warning("Quality storage in %s: %s", self.engine.name, for_operator(error))
+            except Exception:
+                log.exception("Quality storage in %s failed unexpectedly", self.engine.name)
+            await asyncio.sleep(POLL_SECONDS)
+
+    async def status(self, workspace: str) -> QualityStorageStatus:
+        pending = await self._store.read(self._outbox.count, workspace)
+        is_failing = self._last_write_failed and pending > 0
+        return QualityStorageStatus(self.engine.name, self.problems, pending, is_failing)
+
+    async def _send(self) -> bool:
+        """Answers whether it sent anything. One replica writes at a time, as Delta on S3 needs."""
+        pending = await self._store.read(self._outbox.next)
+        lease = (f"quality storage {self.engine.name}", self._holder)
+        if not (pending.configs or pending.runs):
+            return False
+        if not await self._store.write(take_lease, *lease, STEP_SECONDS * 3):
+            return False
+        try:
+            # Another replica may have sent them, and newer ones, before the lease was taken.
+            pending = await self._store.read(self._outbox.next)
+            self._last_write_failed = True
+            if pending.tables:
+                configs = self._storage.write_configs(pending.tables, pending.rules)
+                await self.engine.within(STEP_SECONDS, configs)
+            await self.engine.within(STEP_SECONDS, self._storage.write_results(pending.results))
+            await self._store.write(self._outbox.mark_sent, pending)
+            self._last_write_failed = False
+        finally:
+            await self._store.write(take_lease, *lease, 0)
+        return True
+
+
+class Exports:
+    def __init__(self, store: Store, engines: Iterable[ConfiguredEngine]) -> None:
+        self.each = [
+            Export(store, engine, storage)
+            for engine in engines
+            if (storage := engine.client.quality_storage)
+        ]
+
+    @property
+    def are_ready(self) -> bool:
+        return not any(export.problems for export in self.each)
+
+    async def statuses(self, caller: Caller) -> list[QualityStorageStatus]:
+        require_role(caller, Role.PLATFORM_ADMIN)
+        theirs = (each for each in self.each if each.engine.is_granted_to(caller.workspace))
+        return [await export.status(caller.workspace) for export in theirs]

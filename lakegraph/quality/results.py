@@ -1,0 +1,146 @@
+"""Stored results as one caller is shown them. A status is of the results that they see."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, true
+
+from lakegraph.access.access import Access
+from lakegraph.access.capabilities import refusal
+from lakegraph.access.rules import Claim, Need
+from lakegraph.model.batches import grouped
+from lakegraph.model.caller import Caller
+from lakegraph.model.capability import Capability
+from lakegraph.model.entities import Table
+from lakegraph.model.errors import Outcome, attempt, unwrap
+from lakegraph.model.intervals import microseconds
+from lakegraph.model.limits import Limits
+from lakegraph.model.paging import Order, Page, PageRequest
+from lakegraph.model.quality import Severity
+from lakegraph.model.quality_runs import (
+    QualityResult,
+    QualityRun,
+    QualityStatus,
+    QualitySummary,
+    QualityTrigger,
+)
+from lakegraph.quality.service import QualityService
+from lakegraph.store.quality import RESULT, RUN, results_of, urns_of_names
+from lakegraph.store.store import Store
+
+RUNS: Order[QualityRun] = Order(
+    "quality runs", lambda run: (-microseconds(run.started_at), run.token), (int, str)
+)
+
+
+class _Shown(NamedTuple):
+    row: Any
+    result: QualityResult
+
+
+class ResultService:
+    def __init__(
+        self, store: Store, access: Access, configs: QualityService, limits: Limits
+    ) -> None:
+        self._store = store
+        self._access = access
+        self._configs = configs
+        self._limits = limits
+
+    async def pages(
+        self, caller: Caller, keys: Sequence[tuple[Table, PageRequest]]
+    ) -> list[Outcome[Page[QualityRun]]]:
+        shown = await self._shown(caller, list({table for table, _ in keys}), true())
+
+        def page(key: tuple[Table, PageRequest]) -> Page[QualityRun]:
+            return RUNS.slice(_runs(key[0], unwrap(shown[key[0]])), key[1], self._limits)
+
+        return [attempt(page, key) for key in keys]
+
+    async def one(self, caller: Caller, table: Table, token: str) -> QualityRun | None:
+        shown = await self._shown(caller, [table], RUN.token == token)
+        return next(iter(_runs(table, unwrap(shown[table]))), None)
+
+    async def summaries(
+        self, caller: Caller, tables: Sequence[Table]
+    ) -> list[Outcome[QualitySummary]]:
+        """A result of a rule that has since been changed or removed does not count."""
+        shown = await self._shown(caller, tables, RESULT.is_latest)
+        configs = await self._configs.shown(caller, tables)
+
+        def summary(table: Table) -> QualitySummary:
+            keys = {rule.key for rule in unwrap(configs[table]).rules}
+            standing = [s for s in unwrap(shown[table]) if s.row.source or s.row.key in keys]
+            return QualitySummary(
+                [each.result for each in standing],
+                len(keys.difference(each.row.key for each in standing)),
+                max((each.row.ended_at for each in standing), default=None),
+            )
+
+        return [attempt(summary, table) for table in tables]
+
+    async def _shown(
+        self, caller: Caller, tables: Sequence[Table], where: ColumnElement[bool]
+    ) -> Mapping[Table, Outcome[list[_Shown]]]:
+        refusals = {table: refusal(caller, table, Capability.READ_QUALITY) for table in tables}
+        allowed = [table for table in tables if not refusals[table]]
+        stored = await self._store.read(_read, caller.workspace, {t.urn for t in allowed}, where)
+        claimed = {table: stored[table.urn] for table in allowed if table.urn in stored}
+        seen = await self._access.rules.shown(
+            caller, {table: {claim for _, claim in rows} for table, rows in claimed.items()}
+        )
+        editing = await self._access.capabilities.refusals(
+            caller, [(table, Capability.EDIT_QUALITY) for table in claimed]
+        )
+        may_edit = {table for table, refused in zip(claimed, editing, strict=True) if not refused}
+
+        def of(table: Table) -> list[_Shown]:
+            return [
+                _Shown(row, _result(row, has_figures=table in may_edit))
+                for row, claim in claimed.get(table, ())
+                if claim in unwrap(seen[table])
+            ]
+
+        return {table: refusals[table] or attempt(of, table) for table in tables}
+
+
+def _read(
+    db: Connection, workspace: str, urns: set[str], where: ColumnElement[bool]
+) -> Mapping[str, list[tuple[Any, Claim]]]:
+    rows = db.execute(results_of(workspace, urns).where(where)).all()
+    others = {name_id for row in rows for name_id, _ in row.needs if name_id}
+    urn_of = urns_of_names(db, others) if others else {}
+
+    def claim(row: Any) -> Claim:
+        needs = tuple(Need(name_id and urn_of[name_id], column) for name_id, column in row.needs)
+        if row.source:
+            return Claim((*needs, Need(None, None)), None, row.rule_name)
+        return Claim(needs, row.author)
+
+    return grouped(((row, claim(row)) for row in rows), lambda pair: pair[0].urn)
+
+
+def _result(row: Any, *, has_figures: bool) -> QualityResult:
+    return QualityResult(
+        row.rule_name,
+        Severity(row.severity),
+        QualityStatus(row.status),
+        row.failed_rows if has_figures else None,
+        (has_figures and row.detail) or row.message,
+    )
+
+
+def _runs(table: Table, shown: Sequence[_Shown]) -> list[QualityRun]:
+    return [
+        QualityRun(
+            table,
+            token,
+            QualityTrigger((run := alike[0].row).trigger),
+            run.source or None,
+            run.actor,
+            run.started_at,
+            run.ended_at,
+            [each.result for each in alike],
+        )
+        for token, alike in grouped(shown, lambda each: each.row.token).items()
+    ]

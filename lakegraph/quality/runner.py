@@ -1,0 +1,118 @@
+"""Runs a table's rules in the background, with a deadline of its own."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from lakegraph.access.access import Access
+from lakegraph.engines.turns import Turns
+from lakegraph.model.batches import grouped
+from lakegraph.model.caller import Caller
+from lakegraph.model.capability import Capability
+from lakegraph.model.entities import Table
+from lakegraph.model.errors import BadInput, LakegraphError, for_operator, unwrap
+from lakegraph.model.limits import Limits
+from lakegraph.model.quality import QualityRule
+from lakegraph.model.quality_runs import QualityRun, Verdict
+from lakegraph.model.ref import Ref
+from lakegraph.model.work import Work
+from lakegraph.quality.evaluation import Evaluation, errored
+from lakegraph.quality.results import ResultService
+from lakegraph.quality.run_log import Plan, RunLog
+from lakegraph.quality.service import QualityService
+from lakegraph.quality.stored import AuthoredRule
+from lakegraph.store.store import Store
+
+log = logging.getLogger(__name__)
+
+# Whom a rule runs as. It may raise.
+RunsAs = Callable[[AuthoredRule], Caller]
+
+
+class QualityRunner:
+    def __init__(
+        self,
+        store: Store,
+        access: Access,
+        configs: QualityService,
+        results: ResultService,
+        run_log: RunLog,
+        limits: Limits,
+    ) -> None:
+        self._store = store
+        self._access = access
+        self._configs = configs
+        self._results = results
+        self.run_log = run_log
+        self._limits = limits
+        self._turns = Turns(limits.concurrent_quality_runs, limits.concurrent_quality_runs)
+        self._running: set[asyncio.Task[None]] = set()
+
+    async def request(self, caller: Caller, ref: Ref) -> QualityRun:
+        """Starts the rules that the caller sees, as the caller."""
+        table = await self._access.to_change(caller, ref, Capability.EDIT_QUALITY)
+        assert isinstance(table, Table)
+        rules = unwrap((await self._configs.shown(caller, [table]))[table]).rules
+        if not rules:
+            raise BadInput("The table has no rules to run.", ["input", "ref"])
+        plan = Plan(caller.workspace, table.urn, rules, caller.username)
+        begun = await self._store.write(self.run_log.begin, plan)
+        # It outlives its request, and `cancelRequest` still ends it.
+        who = replace(caller, work=caller.work and Work(caller.work.request_id))
+        try:
+            run = await self._results.one(caller, table, begun.token)
+        finally:
+            if begun.is_new:
+                self.start(begun.run_id, plan, lambda _: who)
+        assert run
+        return run
+
+    def start(self, run_id: int, plan: Plan, runs_as: RunsAs) -> asyncio.Task[None]:
+        task = asyncio.create_task(self._run(run_id, plan, runs_as))
+        self._running.add(task)
+        task.add_done_callback(self._running.discard)
+        return task
+
+    async def close(self) -> None:
+        for task in self._running:
+            task.cancel()
+        await asyncio.gather(*self._running, return_exceptions=True)
+
+    async def _run(self, run_id: int, plan: Plan, runs_as: RunsAs) -> None:
+        verdicts: dict[str, Verdict] = {}
+        try:
+            await self._evaluate(plan, runs_as, verdicts)
+        except Exception as error:
+            if not isinstance(error, LakegraphError):
+                log.exception("The quality run on %s failed unexpectedly", plan.urn)
+                error = LakegraphError("Something went wrong in the gateway.")
+            _fail(verdicts, [each.rule for each in plan.rules], error)
+        finally:
+            try:
+                await self._store.write(self.run_log.end, run_id, verdicts)
+            except LakegraphError as error:
+                log.warning("The quality run on %s is lost: %s", plan.urn, for_operator(error))
+
+    async def _evaluate(self, plan: Plan, runs_as: RunsAs, verdicts: dict[str, Verdict]) -> None:
+        async def as_each_person() -> None:
+            for who, theirs in by_person.items():
+                rules = [each.rule for each in theirs]
+                try:
+                    await Evaluation(self._access, who, verdicts).run(plan.urn, rules)
+                except LakegraphError as error:
+                    log.warning("The quality run on %s: %s", plan.urn, for_operator(error))
+                    _fail(verdicts, rules, error)
+
+        by_person = grouped(plan.rules, runs_as)
+        seconds = self._limits.quality_seconds
+        await self._access.reads.in_turn(
+            next(iter(by_person)), self._turns, seconds, as_each_person
+        )
+
+
+def _fail(
+    verdicts: dict[str, Verdict], rules: Sequence[QualityRule], error: LakegraphError
+) -> None:
+    for rule in rules:
+        verdicts.setdefault(rule.name, errored(error))

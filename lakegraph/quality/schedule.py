@@ -1,0 +1,108 @@
+"""Runs each table's rules when its cron line comes due, on one replica."""
+
+import asyncio
+import logging
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from functools import partial
+
+from sqlalchemy import Connection, select
+
+from lakegraph.engines.registry import ConfiguredEngine
+from lakegraph.model.annotations import Attribute
+from lakegraph.model.caller import Caller
+from lakegraph.model.errors import LakegraphError, for_operator
+from lakegraph.quality.run_log import Begun, Plan
+from lakegraph.quality.runner import QualityRunner
+from lakegraph.quality.service import require_schedulable
+from lakegraph.quality.stored import AuthoredRule, StoredConfig
+from lakegraph.store.annotations import Subject, read_notes
+from lakegraph.store.column_types import among
+from lakegraph.store.quality import RUN
+from lakegraph.store.snapshot import read_catalogs, read_listings
+from lakegraph.store.store import Store
+from lakegraph.store.tables import entities, entity_names, quality_configs, relations
+from lakegraph.store.transaction import Transaction
+
+POLL_SECONDS = 15
+
+log = logging.getLogger(__name__)
+
+
+class QualitySchedule:
+    def __init__(
+        self,
+        store: Store,
+        runner: QualityRunner,
+        engines: Mapping[str, ConfiguredEngine],
+        at_once: int,
+    ) -> None:
+        self._store = store
+        self._runner = runner
+        self._engines = engines
+        self._room = asyncio.Semaphore(at_once)
+
+    async def keep_running(self) -> None:
+        while True:
+            await asyncio.sleep(POLL_SECONDS)
+            try:
+                await self.start_due()
+            except LakegraphError as error:
+                log.warning("The quality schedule must wait: %s", for_operator(error))
+            except Exception:
+                log.exception("The quality schedule failed unexpectedly")
+
+    async def start_due(self) -> None:
+        """A table is taken only when there is room for it, so no deadline runs out in a queue."""
+        while await self._store.read(_has_work):
+            await self._room.acquire()
+            task = None
+            try:
+                if claimed := await self._store.write(self._claim):
+                    begun, plan, engine = claimed
+                    task = self._runner.start(begun.run_id, plan, partial(_runs_as, engine, plan))
+                    task.add_done_callback(lambda _: self._room.release())
+            finally:
+                if task is None:
+                    self._room.release()
+
+    def _claim(self, tx: Transaction) -> tuple[Begun, Plan, ConfiguredEngine] | None:
+        """Times that were missed make one run. A table that is gone is passed over."""
+        self._runner.run_log.end_abandoned(tx)
+        c = quality_configs.c
+        query = select(c.id, entities.c.workspace, entities.c.urn).select_from(quality_configs)
+        query = query.join(entity_names, entity_names.c.name_id == c.name_id)
+        query = query.join(entities, entities.c.id == entity_names.c.entity_id)
+        due = tx.db.execute(query.where(c.due_at <= tx.now).order_by(c.due_at).limit(1)).first()
+        if due is None:
+            return None
+        notes = read_notes(tx.db, due.workspace, Attribute.QUALITY, [due.urn])
+        config = StoredConfig.latest(notes.get(Subject(due.urn), ()))
+        tx.update(quality_configs, {due.id: {"due_at": config.due_after(tx.now)}})
+        engine = self._engine_of(tx.db, due.urn)
+        if not config.is_scheduled or not engine or not engine.is_granted_to(due.workspace):
+            return None
+        plan = Plan(due.workspace, due.urn, config.rules, actor=None)
+        begun = self._runner.run_log.begin(tx, plan)
+        return (begun, plan, engine) if begun.is_new else None
+
+    def _engine_of(self, db: Connection, urn: str) -> ConfiguredEngine | None:
+        listings = read_listings(db, among(relations.c.urn, [urn]))
+        listed = {listing.path.catalog for listing in listings if not listing.is_removed}
+        names = (catalog.engine for catalog in read_catalogs(db) if catalog.name in listed)
+        return next(filter(None, map(self._engines.get, names)), None)
+
+
+def _has_work(db: Connection) -> bool:
+    now = datetime.now(UTC)
+    due = select(quality_configs.c.id).where(quality_configs.c.due_at <= now)
+    abandoned = select(RUN.id).where(RUN.ended_at.is_(None), RUN.deadline_at < now)
+    return bool(db.scalar(select(due.exists() | abandoned.exists())))
+
+
+def _runs_as(engine: ConfiguredEngine, plan: Plan, rule: AuthoredRule) -> Caller:
+    require_schedulable(engine)
+    if user := engine.settings.quality_user:
+        return Caller(user, plan.workspace, is_absent=True)
+    username, roles, groups = rule.author
+    return Caller(username, plan.workspace, roles=roles, groups=groups, is_absent=True)

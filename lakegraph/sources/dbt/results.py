@@ -1,0 +1,93 @@
+"""dbt's tests: which table each is on, and how the last invocation found them."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from lakegraph.model.batches import grouped
+from lakegraph.model.labels import MAX_CHARACTERS
+from lakegraph.model.quality import Severity
+from lakegraph.model.quality_runs import QualityStatus
+from lakegraph.sources.dbt import values
+from lakegraph.sources.dbt.manifest import Manifest, Node
+from lakegraph.sources.records import ChecksRecord, ReportedCheck, ReportedName
+
+_STATUSES = {
+    "pass": QualityStatus.PASSED,
+    "warn": QualityStatus.FAILED,
+    "fail": QualityStatus.FAILED,
+}
+
+
+class Test(NamedTuple):
+    node: Node
+    name: str
+    table: ReportedName
+    reads: list[tuple[ReportedName | None, str | None]]
+
+
+def tests_of(manifest: Manifest) -> list[Test]:
+    """One that is attached to no table is on each that it reads."""
+    tests = []
+    seen = Counter[tuple[ReportedName, str]]()
+    for node in sorted(manifest.of_type("test"), key=lambda node: node.unique_id):
+        parents = [parent for parent in manifest.upstream(node).tables if parent.table]
+        given = values.mapping(values.mapping(node.entry.get("test_metadata")).get("kwargs"))
+        column = _column(node.entry.get("column_name") or given.get("column_name"))
+        name = " ".join((values.text(node.entry.get("name")) or "test").split())[:MAX_CHARACTERS]
+        for table in (each.table.name for each in _attached(node, parents, given) if each.table):
+            others = {p.table.name for p in parents if p.table} - {table}
+            reads = [(None, column), *((o, _column(given.get("field"))) for o in sorted(others))]
+            seen[table, name] += 1
+            number = seen[table, name]
+            tests.append(Test(node, f"{name} ({number})" if number > 1 else name, table, reads))
+    return tests
+
+
+def checks_records(
+    tests: list[Test], run_results: Mapping[str, Any], project: str, at: datetime
+) -> Iterator[ChecksRecord]:
+    ran = {
+        values.text(result.get("unique_id")): result
+        for result in map(values.mapping, run_results["results"])
+        # `dbt docs generate` and `dbt compile` call a test a success without running it.
+        if result.get("status") != "success" or isinstance(result.get("failures"), int)
+    }
+    run_id = values.text(run_results["metadata"].get("invocation_id")) or at.isoformat()
+    by_table = grouped((each for each in tests if each.node.unique_id in ran), lambda t: t.table)
+    for table, its_tests in by_table.items():
+        checks = [_check(test, ran[test.node.unique_id]) for test in its_tests]
+        yield ChecksRecord(table, at, project, run_id, checks, has_all_checks=False)
+
+
+def _attached(node: Node, parents: list[Node], given: Mapping[str, Any]) -> list[Node]:
+    if attached := values.text(node.entry.get("attached_node")):
+        return [parent for parent in parents if parent.unique_id == attached]
+    # Older versions, and tests on sources, name it only in the `model` argument.
+    named = re.findall(r"""['"]([^'"]+)['"]""", values.text(given.get("model")) or "")
+    return [parent for parent in parents if not named or parent.entry.get("name") == named[-1]]
+
+
+def _column(name: object) -> str | None:
+    """None for an expression."""
+    text = values.text(name) or ""
+    if (bare := values.unquoted(text)) != text:
+        return bare
+    return text.partition(".")[0] if re.fullmatch(r"[\w.]+", text) else None
+
+
+def _check(test: Test, result: Mapping[str, Any]) -> ReportedCheck:
+    said, failures = str(result.get("status")), result.get("failures")
+    count = failures if type(failures) is int and 0 <= failures < 2**63 else None
+    if said == "success":
+        said = "fail" if failures else "pass"
+    is_warning = said == "warn" or str(values.config(test.node.entry, "severity")).lower() == "warn"
+    return ReportedCheck(
+        test.name,
+        _STATUSES.get(said, QualityStatus.ERRORED),
+        Severity.WARNING if is_warning else Severity.ERROR,
+        count,
+        test.reads,
+    )

@@ -1,0 +1,52 @@
+"""Reads a dataset's `dataQualityAssertions` facet. What it says of values is not kept."""
+
+from collections import Counter
+from typing import Any
+
+from lakegraph.model.labels import MAX_CHARACTERS
+from lakegraph.model.quality import Severity
+from lakegraph.model.quality_runs import QualityStatus
+from lakegraph.sources.openlineage import facets
+from lakegraph.sources.records import ReportedCheck
+
+# Great Expectations once had a facet of its own.
+_PLACES = [
+    (holder, facet)
+    for holder in ("inputFacets", "outputFacets", "facets")
+    for facet in ("dataQualityAssertions", "greatExpectations_assertions")
+]
+_STATUSES = {"pass": QualityStatus.PASSED, "fail": QualityStatus.FAILED}
+
+
+def checks_of(dataset: dict[str, Any]) -> list[ReportedCheck]:
+    places = (facets.mapping(dataset.get(holder)).get(facet) for holder, facet in _PLACES)
+    listed = next(filter(None, map(facets.mapping, places)), {}).get("assertions")
+    seen = Counter[str]()
+    checks = []
+    for check in map(_check, facets.objects(listed)):
+        seen[check.name] += 1
+        number = seen[check.name]
+        checks.append(check._replace(name=f"{check.name} ({number})") if number > 1 else check)
+    return checks
+
+
+def _check(assertion: dict[str, Any]) -> ReportedCheck:
+    column = facets.string(assertion.get("column"))
+    kind = facets.string(assertion.get("assertion") or assertion.get("expectationType"))
+    name = facets.string(assertion.get("name")) or (kind or "assertion") + f"({column})" * bool(
+        column
+    )
+    is_warning = str(assertion.get("severity")).lower().startswith("warn")
+    return ReportedCheck(
+        " ".join(name.split())[:MAX_CHARACTERS],
+        _status(assertion),
+        Severity.WARNING if is_warning else Severity.ERROR,
+        reads=[(None, column.partition(".")[0])] if column else [],
+    )
+
+
+def _status(assertion: dict[str, Any]) -> QualityStatus:
+    status, success = facets.string(assertion.get("status")), assertion.get("success")
+    if status is None and isinstance(success, bool):
+        status = "pass" if success else "fail"
+    return _STATUSES.get((status or "").lower(), QualityStatus.ERRORED)

@@ -1,0 +1,67 @@
+"""How an engine spells the few things that the gateway asks of it. Each overrides what differs."""
+
+import re
+from collections.abc import Sequence
+from datetime import datetime
+from decimal import Decimal
+from typing import NamedTuple
+
+from lakegraph.model.paths import TablePath
+from lakegraph.sql.literals import is_zoned, read_literal
+from lakegraph.sql.quoting import identifier, literal
+from lakegraph.sql.type_families import Family, base_name, family_of
+
+
+class Sampling(NamedTuple):
+    after_table: str = ""
+    condition: str = ""
+
+
+class Syntax:
+    def table(self, path: TablePath) -> str:
+        return identifier(*path)
+
+    def column(self, alias: str, parts: Sequence[str]) -> str:
+        return f"{alias}.{identifier(*parts)}"
+
+    def shown(self, expression: str, data_type: str, characters: int) -> str:
+        """What to select so that the value can be read, cut to that length where SQL can."""
+        if family_of(data_type) is Family.TEXT:
+            return f"substr({expression}, 1, {characters})"
+        return expression
+
+    def sampling(self, percent: int) -> Sampling:
+        return Sampling(after_table=f"TABLESAMPLE SYSTEM ({percent})")
+
+    def matches(self, expression: str, regex: str) -> str:
+        return f"regexp_like({expression}, {literal(regex)})"
+
+    def is_nan(self, expression: str) -> str:
+        return f"is_nan({expression})"
+
+    def together(self, expressions: Sequence[str]) -> str:
+        """As one value, which DISTINCT can compare."""
+        return f"ROW({', '.join(expressions)})"
+
+    def value(self, text: str, data_type: str) -> str:
+        """A literal of that type. Raises ValueError if the type cannot hold it."""
+        value = read_literal(text, data_type)
+        match family_of(data_type):
+            case Family.INTEGER | Family.BOOLEAN:
+                return str(value).upper()
+            case Family.DECIMAL:
+                size = re.search(r"\(\d+, ?\d+\)", data_type)
+                digits = literal(f"{Decimal(text):f}")
+                return f"CAST({digits} AS DECIMAL{size[0]})" if size else f"DECIMAL {digits}"
+            case Family.FLOAT:
+                width = "DOUBLE" if base_name(data_type) == "double" else "REAL"
+                return f"CAST({literal(repr(value))} AS {width})"
+            case Family.TIMESTAMP:
+                return self.timestamp(value, is_zoned=is_zoned(data_type))
+            case Family.DATE | Family.TIME | Family.UUID as family:
+                return f"{family.name} {literal(str(value))}"
+        return literal(text)
+
+    def timestamp(self, in_utc: datetime, *, is_zoned: bool) -> str:
+        text = in_utc.replace(tzinfo=None).isoformat(" ", "microseconds")
+        return f"TIMESTAMP {literal(f'{text} UTC' if is_zoned else text)}"

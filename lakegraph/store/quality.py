@@ -1,0 +1,58 @@
+"""Quality runs and their results, under the name of the table that they were on."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from sqlalchemy import Connection, Select, select
+
+from lakegraph.model.batches import grouped
+from lakegraph.store.column_types import among
+from lakegraph.store.tables import entities, entity_names, quality_results, quality_runs
+from lakegraph.store.transaction import Transaction
+
+RUN, RESULT = quality_runs.c, quality_results.c
+
+
+def results_of(workspace: str, urns: Collection[str]) -> Select[Any]:
+    """Each result with its run, under any of these entities' names, in the order of the rules."""
+    of_run = (RUN.token, RUN.trigger, RUN.source, RUN.actor, RUN.started_at, RUN.ended_at)
+    return (
+        select(entities.c.urn, *of_run, quality_results)
+        .select_from(entities.join(entity_names))
+        .join(quality_results, RESULT.name_id == entity_names.c.name_id)
+        .join(quality_runs, RUN.id == RESULT.run_id)
+        .where(among(entities.c.urn, urns), entities.c.workspace == workspace)
+        .order_by(RESULT.id)
+    )
+
+
+def urns_of_names(db: Connection, name_ids: Collection[int]) -> dict[int, str]:
+    query = select(entity_names.c.name_id, entities.c.urn).join(entities)
+    return dict(db.execute(query.where(among(entity_names.c.name_id, name_ids))).all())
+
+
+def settle_run(tx: Transaction, run_id: int, kept: int, *, has_all_checks: bool) -> None:
+    """Notes which results are now the latest, and lets the oldest runs go.
+
+    With `has_all_checks`, a run has every check of its reporter, and those that it lacks are gone.
+    """
+    run = tx.db.execute(select(quality_runs).where(RUN.id == run_id)).one()
+    its_own = (RUN.name_id == run.name_id) & (RUN.source == run.source)
+    query = select(RESULT.id, RESULT.key, RESULT.is_latest, RUN.ended_at, RUN.token)
+    query = query.join_from(quality_results, quality_runs).where(its_own)
+    rows = tx.db.execute(
+        query.where(RUN.reporter == run.reporter, RESULT.is_latest | (RUN.id == run_id))
+    )
+    for rivals in grouped(rows, lambda row: None if has_all_checks else row.key).values():
+        _mark_latest(tx, rivals)
+
+    newest_first = select(RUN.id).where(its_own).order_by(RUN.started_at.desc(), RUN.token.desc())
+    old = tx.db.scalars(newest_first.where(RUN.ended_at.is_not(None)).offset(kept)).all()
+    in_use = select(RESULT.run_id).where(among(RESULT.run_id, old), RESULT.is_latest)
+    tx.delete(quality_runs, set(old).difference(tx.db.scalars(in_use)) if old else ())
+
+
+def _mark_latest(tx: Transaction, rivals: Sequence[Any]) -> None:
+    latest = max((row.ended_at, row.token) for row in rivals)
+    wrong = (row for row in rivals if row.is_latest != ((row.ended_at, row.token) == latest))
+    tx.update(quality_results, {row.id: {"is_latest": not row.is_latest} for row in wrong})

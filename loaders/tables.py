@@ -1,0 +1,56 @@
+"""Reads of a table itself. Each is a query of its own, and they run side by side."""
+
+import asyncio
+from collections.abc import Awaitable, Iterable, Sequence
+from datetime import datetime
+from typing import TypeVar
+
+from lakegraph.model.entities import Column, Table
+from lakegraph.model.errors import Outcome, outcome_of
+from lakegraph.model.history import Commit
+from lakegraph.model.paging import Page, PageRequest
+from lakegraph.model.preview import Preview, PreviewRequest
+from loaders.base import CallerLoader
+
+T = TypeVar("T")
+PreviewKey = tuple[Table, PreviewRequest]
+HistoryKey = tuple[Table, PageRequest]
+
+
+async def _each(reads: Iterable[Awaitable[T]]) -> Sequence[Outcome[T]]:
+    return await asyncio.gather(*map(outcome_of, reads))
+
+
+class PreviewByTableLoader(CallerLoader[PreviewKey, Preview]):
+    async def fetch(self, keys: list[PreviewKey]) -> Sequence[Outcome[Preview]]:
+        return await _each(self.services.previews.preview(self.caller, *key) for key in keys)
+
+
+class EditorUrlByTableLoader(CallerLoader[PreviewKey, str | None]):
+    async def fetch(self, keys: list[PreviewKey]) -> Sequence[Outcome[str | None]]:
+        return await _each(self.services.previews.editor_url(self.caller, *key) for key in keys)
+
+
+class HistoryByTableLoader(CallerLoader[HistoryKey, Page[Commit]]):
+    async def fetch(self, keys: list[HistoryKey]) -> Sequence[Outcome[Page[Commit]]]:
+        return await _each(self.services.history.page(self.caller, *key) for key in keys)
+
+
+class PartitionsByTableLoader(CallerLoader[Table, list[Column] | None]):
+    async def fetch(self, keys: list[Table]) -> Sequence[Outcome[list[Column] | None]]:
+        return await _each(self.services.facts.partition_columns(self.caller, key) for key in keys)
+
+
+class CreationByTableLoader(CallerLoader[Table, datetime | None]):
+    async def fetch(self, keys: list[Table]) -> Sequence[Outcome[datetime | None]]:
+        return await _each(self.services.facts.created_at(self.caller, key) for key in keys)
+
+
+class LastChangeByTableLoader(CallerLoader[Table, datetime | None]):
+    async def fetch(self, keys: list[Table]) -> Sequence[Outcome[datetime | None]]:
+        return await _each(self.services.facts.last_changed_at(self.caller, key) for key in keys)
+
+
+class RowCountByTableLoader(CallerLoader[Table, int | None]):
+    async def fetch(self, keys: list[Table]) -> Sequence[Outcome[int | None]]:
+        return await _each(self.services.facts.row_count(self.caller, key) for key in keys)
