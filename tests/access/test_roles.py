@@ -146,6 +146,8 @@ def test_every_field_with_a_resolver_declares_its_guard():
         **{name: capability for name, (capability, _) in EDITS.items()},
         **dict.fromkeys(LINEAGE_EDITS, "EDIT_LINEAGE"),
         **dict.fromkeys(FOR_ADMINS, Guard.ADMIN),
+        "runQualityRules": "EDIT_QUALITY",
+        "cancelRequest": Guard.SIGHT,
     }
 
 
@@ -158,6 +160,7 @@ def test_every_guarded_field_fails_with_the_code_that_can_gives(gateway):
     }
     selections = {
         **{name: name for name in ("viewDefinition", "upstreamCount", "downstreamCount")},
+        "sqlEditorUrl": "sqlEditorUrl",
         "column": 'column(path: "id") { id }',
         "lineageDiff": 'lineageDiff(from: "2025-01-01T00:00:00Z") { truncated }',
     }

@@ -1,10 +1,11 @@
-"""A double for an OIDC issuer: discovery, a key set that rotates, and client credentials."""
+"""A double for an OIDC issuer: discovery, rotating keys, client credentials and exchange."""
 
 import json
 import threading
 import time
 from base64 import b64encode
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl
 
 from joserfc import jwt
 from joserfc.jwk import RSAKey
@@ -22,6 +23,8 @@ class Issuer:
         self.keys = [new_key("first")]
         self.is_down = False
         self.key_fetches = 0
+        self.exchanges = []
+        self.exchanged_lifetime = 300
         self.server = ThreadingHTTPServer(("127.0.0.1", 0), self._handler())
         self.url = f"http://127.0.0.1:{self.server.server_port}/realms/main"
         self.claims_to_be = self.url
@@ -46,7 +49,7 @@ class Issuer:
         self.server.shutdown()
         self.server.server_close()
 
-    def _answer(self, path, authorization):
+    def _answer(self, path, authorization, form):
         if self.is_down:
             return 503, {}
         if path.endswith("/.well-known/openid-configuration"):
@@ -56,6 +59,8 @@ class Issuer:
             self.key_fetches += 1
             return 200, {"keys": [key.as_dict(private=False) for key in self.keys]}
         if authorization == "Basic " + b64encode(":".join(CLIENT).encode()).decode():
+            if form.get("grant_type") == "urn:ietf:params:oauth:grant-type:token-exchange":
+                return self._exchange(form)
             return 200, {
                 "access_token": self.token(CLIENT[0]),
                 "token_type": "Bearer",
@@ -63,13 +68,28 @@ class Issuer:
             }
         return 401, {"error": "invalid_client"}
 
+    def _exchange(self, form):
+        """As Keycloak does it: the same user, for one of the audiences that the client has."""
+        self.exchanges.append(form)
+        is_access_token = form["subject_token_type"].endswith(":token-type:access_token")
+        if form.get("audience") != "trino" or not is_access_token:
+            return 400, {"error": "invalid_request"}
+        user = jwt.decode(form["subject_token"], self.keys[-1]).claims["preferred_username"]
+        return 200, {
+            "access_token": self.token(user, aud="trino"),
+            "token_type": "Bearer",
+            "issued_token_type": form["subject_token_type"],
+            "expires_in": self.exchanged_lifetime,
+        }
+
     def _handler(self):
         issuer = self
 
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self):
-                self.rfile.read(int(self.headers.get("Content-Length", 0)))
-                status, reply = issuer._answer(self.path, self.headers.get("Authorization"))
+                posted = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+                form = dict(parse_qsl(posted.decode()))
+                status, reply = issuer._answer(self.path, self.headers.get("Authorization"), form)
                 body = json.dumps(reply).encode()
                 self.send_response(status)
                 self.send_header("Content-Type", "application/json")

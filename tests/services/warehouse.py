@@ -32,7 +32,7 @@ STATEMENTS = [
 ]
 
 ALL = ["SELECT", "INSERT", "DELETE", "UPDATE", "OWNERSHIP", "GRANT_SELECT"]
-SEES_ALL = f"root|{SERVICE_USER}|everything"
+SEES_ALL = f"root|{SERVICE_USER}|everything|keeper"
 
 # The users `everything`, `some` and `nothing` see what their names say.
 RULES = {

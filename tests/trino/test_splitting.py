@@ -5,12 +5,10 @@ import asyncio
 import re
 
 import pytest
-from trino.exceptions import TrinoQueryError
 
 from lakegraph.engines.contract import Service
-from lakegraph.engines.trino.client import StatementFailed
 from lakegraph.engines.trino.listing import Listing
-from lakegraph.model.errors import apart
+from lakegraph.model.errors import StatementFailed, apart
 from lakegraph.model.paths import TablePath
 
 TABLES = [TablePath("c", schema, f"t{number}") for schema in "abc" for number in range(250)]
@@ -26,7 +24,7 @@ class FailingOn:
         schemas, *names = (re.findall(r"'(\w+)'", values) for values in sql.split(" IN ")[1:])
         read = [t for t in TABLES if t.schema in schemas and (not names or t.table in names[0])]
         if self.broken.intersection(read):
-            raise StatementFailed("w", TrinoQueryError({"errorName": "HIVE_METASTORE_ERROR"}))
+            raise StatementFailed("w", "HIVE_METASTORE_ERROR", "broken")
         return [[table.schema, table.table, 1, "id", "bigint", "YES", None] for table in read]
 
 
