@@ -101,7 +101,7 @@ class SourceMutation:
         SourcesPayload | None,
         needs=Guard.ADMIN,
         description="Removes a source that is not in the config file, with its descriptions, "
-        "tags, owners and models. Its direct edges are retired. Its runs stay.",
+        "tags, owners, models and checks. Its direct edges are retired. Its jobs' runs stay.",
     )
     async def remove_source(
         self, info: Info, input: Annotated[RemoveSourceInput, WHAT_TO_CHANGE]

@@ -11,6 +11,7 @@ from tests.harness.columns import EDGES, check, impact, mappings, verdicts
 from tests.harness.events import arrows, label, lineage
 from tests.services.dbt import Dbt
 from tests.services.warehouse import ONLY_DELTA
+from tests.tables.asking import outcomes, runs, summary
 
 PROJECT = Path(__file__).with_name("dbt_project")
 ORDERS, CUSTOMERS = "delta.raw.orders", "delta.curated.customers"
@@ -29,7 +30,7 @@ def built(trino, module_scratch, tmp_path_factory):
     """The tables that dbt built, and the target folder of each command."""
     dbt = Dbt(tmp_path_factory.mktemp("dbt"), PROJECT, trino, "delta", module_scratch.name)
     targets = {
-        "run": dbt.invoke("run"),
+        "run": dbt.invoke("build"),
         "docs": dbt.invoke("docs", "generate"),
         "parse": dbt.invoke("parse"),
     }
@@ -335,3 +336,18 @@ def test_a_manifest_that_was_never_compiled_leaves_a_columns_impact_uncertain(
     admin = load(start_shop(), built.parse)
 
     assert verdicts(check(admin, built.orders, "DROP", "city")) == ([], [built.revenue, BOARD])
+
+
+def test_the_tests_that_dbt_ran_show_and_those_that_it_only_compiled_do_not(
+    shop, admin, load, built
+):
+    assert runs(admin, built.revenue) == []
+
+    load(shop, built.run)
+
+    (run,) = runs(admin, built.revenue)
+    assert outcomes(run) == {
+        "accepted_values_revenue_total__False__0": ("FAILED", 1),
+        "not_null_revenue_total": ("PASSED", 0),
+    }
+    assert summary(admin, built.revenue) == {"status": "PASSED", "passed": 1, "warning": 1}

@@ -34,6 +34,11 @@ models:
         description: In euros
         config:
           tags: [money]
+        data_tests:
+          - not_null
+          - accepted_values:
+              arguments: {values: [0], quote: false}
+              config: {severity: warn}
 
 exposures:
   - name: revenue_board
