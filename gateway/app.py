@@ -10,6 +10,7 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
+from gateway.auth.tokens import Authenticator
 from gateway.config import Config
 from gateway.routes import graphql, health, openlineage
 from gateway.routes.graphiql import STARTER_EXAMPLES, graphiql_page
@@ -22,7 +23,8 @@ def create_app(config: Config, examples: Path = STARTER_EXAMPLES) -> Starlette:
         async with open_installation(config) as installation:
             tasks = list(map(asyncio.create_task, installation.background_work()))
             try:
-                yield {"installation": installation, "authority": authority_of(config.auth)}
+                authenticator = Authenticator(authority_of(config.auth))
+                yield {"installation": installation, "authenticator": authenticator}
             finally:
                 for task in tasks:
                     task.cancel()

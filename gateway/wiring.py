@@ -8,6 +8,7 @@ from gateway.auth.local import LocalKey
 from gateway.auth.settings import AuthSettings
 from gateway.auth.tokens import Authority
 from gateway.config import Config
+from gateway.executor.documents import Documents
 from lakegraph.access.access import Access
 from lakegraph.access.cancellations import Cancellations
 from lakegraph.access.reads import Reads
@@ -63,6 +64,7 @@ class Installation:
     derivation: Derivation
     sources: Sources
     services: Services
+    documents: Documents
 
     def background_work(self) -> list[Coroutine[None, None, None]]:
         """What a server keeps doing until it stops."""
@@ -86,7 +88,7 @@ def authority_of(settings: AuthSettings) -> Authority:
 async def open_installation(config: Config) -> AsyncIterator[Installation]:
     """Migrates the store. No engine is asked anything yet."""
     async with AsyncExitStack() as stack:
-        store = Store(config.store)
+        store = Store(config.store, config.cache.record_bytes)
         stack.callback(store.close)
         engines = {
             name: ConfiguredEngine.connect(name, each) for name, each in config.engines.items()
@@ -106,7 +108,8 @@ async def open_installation(config: Config) -> AsyncIterator[Installation]:
         sources = Sources(store, ingest, config.sources, config.folder)
         services = await _services(config, store, engines, derivation, sources, cache)
         stack.push_async_callback(services.quality_runner.close)
-        yield Installation(config, store, engines, derivation, sources, services)
+        documents = Documents(config.limits, may_plan=config.server.executor == "planned")
+        yield Installation(config, store, engines, derivation, sources, services, documents)
 
 
 async def _services(
@@ -119,7 +122,7 @@ async def _services(
 ) -> Services:
     limits = config.limits
     describer = Describer(store, derivation)
-    sight = Sight(engines, SnapshotDiscovery(store, engines, describer), cache, limits)
+    sight = Sight(store, engines, SnapshotDiscovery(store, engines, describer), cache, limits)
     # A catalog keeps the scheme that it was first seen with, whatever its engine's is now.
     schemes = {engine.scheme for engine in engines.values()}
     schemes.update(catalog.scheme for catalog in await store.read(read_catalogs))
@@ -136,7 +139,7 @@ async def _services(
         return [*engine_syncs, *await sources.configured()]
 
     walker = Walker(store, access, views, sources)
-    mappings = MappingService(store, access)
+    mappings = MappingService(access, walker)
     directory = Directory(store, access, limits)
     quality = QualityService(store, access, derivation, limits)
     results = ResultService(store, access, quality, limits)

@@ -5,9 +5,11 @@ own values, so nothing is copied on the way out.
 """
 
 import inspect
-from collections.abc import Callable, Hashable
+from collections.abc import Awaitable, Callable, Hashable, Sequence
 from dataclasses import dataclass
 from enum import Enum
+from itertools import repeat
+from operator import attrgetter
 from typing import Any
 
 import strawberry
@@ -15,7 +17,8 @@ from strawberry.schema_directive import Location
 
 from lakegraph.model.capability import Capability
 from loaders.base import CallerLoader
-from resolvers.context import Info
+from resolvers.batching import FOR_ALL_PARENTS
+from resolvers.context import Context, Info
 
 
 class Guard(Enum):
@@ -30,9 +33,7 @@ class Declaration:
     """Kept in a field's metadata. The service behind the field enforces `needs`."""
 
     needs: Capability | Guard
-    loader: type[CallerLoader[Any, Any]] | None = None
-    key: str | None = None
-    arguments: Callable[..., Hashable] | None = None
+    for_all_parents: Callable[..., Awaitable[Sequence[Any]]] | None = None
 
 
 @strawberry.schema_directive(
@@ -90,11 +91,23 @@ def batched_field(
             (subject, arguments(**given)) if arguments else subject
         )
 
+    async def for_all_parents(context: Context, parents: list[Any], **given: Any) -> Sequence[Any]:
+        subjects = parents if key is None else list(map(attrgetter(key), parents))
+        wanted = dict.fromkeys(subjects)
+        wanted.pop(None, None)
+        if not wanted:
+            return subjects
+        keys = list(zip(wanted, repeat(arguments(**given))) if arguments else wanted)
+        answers = await context.loaders[loader].fetch(keys)
+        if len(wanted) == len(subjects):
+            return answers
+        return list(map(dict(zip(wanted, answers, strict=True)).get, subjects))
+
     parameters = [*inspect.signature(resolve).parameters.values()][:2]
     parameters += inspect.signature(arguments).parameters.values() if arguments else ()
     resolve.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     resolve.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return _declared(Declaration(needs, loader, key, arguments), description, resolver=resolve)
+    return _declared(Declaration(needs, for_all_parents), description, resolver=resolve)
 
 
 def root_field(
@@ -113,9 +126,8 @@ def _declared(declaration: Declaration, description: str, **options: Any) -> Any
         options["directives"] = [Needs(capability=needs)]
     elif needs is Guard.ADMIN:
         description += f" {needs.value}"
-    field = strawberry.field(
-        description=description, metadata={Declaration: declaration}, **options
-    )
+    metadata = {Declaration: declaration, FOR_ALL_PARENTS: declaration.for_all_parents}
+    field = strawberry.field(description=description, metadata=metadata, **options)
     for argument in field.arguments:
         # Left out is None to the resolver, and the schema should not say `= null`.
         if argument.default is None:

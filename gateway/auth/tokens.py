@@ -5,7 +5,7 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from joserfc import jws
 from joserfc.errors import JoseError
@@ -18,6 +18,7 @@ from lakegraph.model.text import is_storable
 
 # An issuer whose clock runs ahead must not lock out new tokens. Expiry gets no such grace.
 CLOCK_SKEW_SECONDS = 60
+KEPT_TOKENS = 4_096
 MAX_NAME_CHARACTERS = 256
 
 
@@ -42,25 +43,54 @@ class Authority(Protocol):
     async def diagnose(self) -> Finding: ...
 
 
-async def authenticate(authority: Authority, authorization: str | None) -> Caller:
-    scheme, _, token = (authorization or "").strip().partition(" ")
-    if scheme.lower() != "bearer" or not (token := token.strip()):
-        raise Unauthenticated("Send a token, in the header `Authorization: Bearer TOKEN`.")
-    rules = authority.rules
-    claims = await _verified_claims(authority, token)
-    _check_validity(claims, rules)
-    return Caller(
-        _name(claims, rules.user_claim),
-        _name(claims, rules.workspace_claim) if rules.workspace_claim else DEFAULT_WORKSPACE,
-        rules.issuer,
-        _names(claims, rules.roles_claim),
-        _names(claims, rules.groups_claim),
-        token,
-        claims["exp"],
-    )
+class _Verified(NamedTuple):
+    caller: Caller
+    key_id: str | None
+    key: Key
 
 
-async def _verified_claims(authority: Authority, token: str) -> Mapping[str, Any]:
+class Authenticator:
+    """A token is verified once. Its expiry, and that its key is still published, are not."""
+
+    def __init__(self, authority: Authority) -> None:
+        self._authority = authority
+        self._verified: dict[str, _Verified] = {}
+
+    async def caller(self, authorization: str | None) -> Caller:
+        scheme, _, token = (authorization or "").strip().partition(" ")
+        if scheme.lower() != "bearer" or not (token := token.strip()):
+            raise Unauthenticated("Send a token, in the header `Authorization: Bearer TOKEN`.")
+        known = self._verified.get(token)
+        if known and time.time() < known.caller.token_expires_at:
+            published = await self._authority.keys(known.key_id)
+            if any(key is known.key for key in published):
+                return known.caller
+        verified = await self._verify(token)
+        if len(self._verified) >= KEPT_TOKENS:
+            del self._verified[next(iter(self._verified))]
+        self._verified[token] = verified
+        return verified.caller
+
+    async def _verify(self, token: str) -> _Verified:
+        rules = self._authority.rules
+        claims, key_id, key = await _verified_claims(self._authority, token)
+        _check_validity(claims, rules)
+        caller = Caller(
+            _name(claims, rules.user_claim),
+            _name(claims, rules.workspace_claim) if rules.workspace_claim else DEFAULT_WORKSPACE,
+            rules.issuer,
+            _names(claims, rules.roles_claim),
+            _names(claims, rules.groups_claim),
+            token,
+            claims["exp"],
+        )
+        return _Verified(caller, key_id, key)
+
+
+async def _verified_claims(
+    authority: Authority, token: str
+) -> tuple[Mapping[str, Any], str | None, Key]:
+    """With the id that it gives for its key, and that key."""
     algorithms = authority.rules.algorithms
     # Issuers add headers of their own, such as `nonce`.
     registry = jws.JWSRegistry(algorithms=list(algorithms), strict_check_header=False)
@@ -80,7 +110,7 @@ async def _verified_claims(authority: Authority, token: str) -> Mapping[str, Any
     for key in keys:
         with suppress(JoseError, ValueError, TypeError):
             if jws.validate_compact(signed, key, registry=registry):
-                return claims
+                return claims, header.get("kid"), key
     raise Unauthenticated("The token's signature is wrong.")
 
 

@@ -39,12 +39,11 @@ class Plan(NamedTuple):
 
 
 async def ask_store(config: Config, caller: Caller, plan: Plan) -> Mapping[str, Any]:
-    from gateway.routes.graphql import SCHEMA
+    from gateway.execution import SCHEMA, RequestContext
     from gateway.wiring import open_installation
-    from resolvers.context import Context
 
     async with open_installation(config) as installation:
-        context = Context(installation.services, caller, config.limits)
+        context = RequestContext(installation, caller)
         result = await SCHEMA.execute(QUERY, plan.variables, context)
     for error in result.errors or ():
         raise error.original_error or error

@@ -9,13 +9,12 @@ from gateway.config import Config, load_config
 from gateway.demo.dbt_project import manifest
 from gateway.demo.events import events
 from gateway.demo.tables import write_tables
-from gateway.routes.graphql import SCHEMA
+from gateway.execution import SCHEMA, RequestContext
 from gateway.wiring import open_installation
 from lakegraph.model.caller import Caller, Role
 from lakegraph.model.errors import BadInput, LakegraphError
 from lakegraph.model.validation import of_kind
 from lakegraph.sources.registry import SOURCE_KINDS
-from resolvers.context import Context
 
 FOLDER = Path(__file__).parent
 EXAMPLES = FOLDER / "examples.graphql"
@@ -73,9 +72,7 @@ async def _load(config: Config, events_file: Path) -> None:
             for line in (await services.syncs.run(each)).failures
         ]
         curation = (FOLDER / "curation.graphql").read_text(encoding="utf-8")
-        result = await SCHEMA.execute(
-            curation, context_value=Context(services, ADMIN, config.limits)
-        )
+        result = await SCHEMA.execute(curation, context_value=RequestContext(installation, ADMIN))
         problems += [error.message for error in result.errors or ()]
     if problems:
         raise LakegraphError(f"The demo could not be built: {' '.join(problems)}")

@@ -13,18 +13,18 @@ class CountingExecutor(StrawberryGraphQLCoreExecutionContext):
 
     def complete_object_value(self, *arguments: Any, **options: Any) -> Any:
         self.objects += 1
-        if self._is_over():
+        if self.is_over_the_limit():
             # The reply is discarded, so the rest is left undone rather than failed piece by piece.
             return {}
         return super().complete_object_value(*arguments, **options)
 
     def build_response(self, data: dict[str, Any] | None) -> Any:
-        if not self._is_over():
+        if not self.is_over_the_limit():
             return super().build_response(data)
         error: LimitExceeded = self.context_value.limits.exceeded(
             "objects", "The number of objects"
         )
         return ExecutionResult(None, [GraphQLError(error.message, original_error=error)])
 
-    def _is_over(self) -> bool:
+    def is_over_the_limit(self) -> bool:
         return bool(self.objects > self.context_value.limits.objects)

@@ -15,7 +15,6 @@ from graphql import (
     Token,
     parse,
 )
-from strawberry.extensions import SchemaExtension
 
 from lakegraph.model.errors import BadInput
 from lakegraph.model.limits import Limits
@@ -27,30 +26,24 @@ class Size(NamedTuple):
     aliases: int = 0
 
 
-class QueryLimits(SchemaExtension):
-    def on_parse(self) -> Iterator[None]:
-        limits: Limits = self.execution_context.context.limits
-        try:
-            document = parse(self.execution_context.query or "", max_tokens=limits.query_tokens)
-            sizes = _Measure(document).operations()
-        except RecursionError:
+def parse_within(query: str, limits: Limits) -> DocumentNode:
+    try:
+        document = parse(query, max_tokens=limits.query_tokens)
+        sizes = _Measure(document).operations()
+    except RecursionError:
+        raise limits.exceeded("depth", "The query's nesting") from None
+    except GraphQLSyntaxError as error:
+        if f"more than {limits.query_tokens} tokens" in error.message:
+            raise limits.exceeded("query_tokens", "The query's length in tokens") from None
+        if "nested too deeply" in error.message:
             raise limits.exceeded("depth", "The query's nesting") from None
-        except GraphQLSyntaxError as error:
-            if f"more than {limits.query_tokens} tokens" in error.message:
-                raise limits.exceeded("query_tokens", "The query's length in tokens") from None
-            if "nested too deeply" in error.message:
-                raise limits.exceeded("depth", "The query's nesting") from None
-            raise
-        if len(sizes) > 1 and not self.execution_context.operation_name:
-            # Strawberry would run the first.
-            raise BadInput("The document has several operations. Name one in `operationName`.")
-        for size in sizes:
-            limits.check("depth", size.depth, "The query's depth")
-            limits.check("aliases", size.aliases, "The number of aliases")
-        if not all(is_storable(token.value or "") for token in _tokens(document)):
-            raise BadInput("A string in the query holds a NUL character.")
-        self.execution_context.graphql_document = document
-        yield
+        raise
+    for size in sizes:
+        limits.check("depth", size.depth, "The query's depth")
+        limits.check("aliases", size.aliases, "The number of aliases")
+    if not all(is_storable(token.value or "") for token in _tokens(document)):
+        raise BadInput("A string in the query holds a NUL character.")
+    return document
 
 
 class _Measure:

@@ -7,7 +7,6 @@ import orjson
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
-from gateway.auth.tokens import authenticate
 from gateway.routes.errors import REQUEST_ID_HEADER, ErrorReport
 from gateway.wiring import Installation
 from lakegraph.model.caller import Caller
@@ -36,9 +35,7 @@ def authenticated(handler: Handler) -> Callable[[Request], Awaitable[Response]]:
     async def endpoint(request: Request) -> Response:
         errors = ErrorReport(request)
         try:
-            caller = await authenticate(
-                request.state.authority, request.headers.get("Authorization")
-            )
+            caller = await request.state.authenticator.caller(request.headers.get("Authorization"))
             response = await handler(request, request.state.installation, caller, errors)
         except ClientDisconnect:
             return Response(status_code=499)

@@ -10,23 +10,20 @@ from starlette.responses import Response
 from strawberry.schema.exceptions import CannotGetOperationTypeError, InvalidOperationTypeError
 from strawberry.types.graphql import OperationType
 
-from gateway.executor.counting import CountingExecutor
-from gateway.executor.query_limits import QueryLimits
+from gateway.execution import SCHEMA, RequestContext
+from gateway.routes.compression import compressed
 from gateway.routes.endpoint import authenticated, json_response, read_body
 from gateway.routes.errors import ErrorReport
-from gateway.routes.hangups import work_for
+from gateway.routes.hangups import watched
 from gateway.wiring import Installation
 from lakegraph.model.caller import Caller
 from lakegraph.model.errors import BadInput, InputPath, Unsupported
 from lakegraph.model.limits import Limits
 from lakegraph.model.text import is_storable
-from resolvers.context import Context
-from resolvers.schema import build_schema
+from lakegraph.model.work import Work
 
 GRAPHQL_RESPONSE = "application/graphql-response+json"
 MAX_VARIABLE_DEPTH = 32
-
-SCHEMA = build_schema(extensions=[QueryLimits], execution_context_class=CountingExecutor)
 
 
 class Operation(NamedTuple):
@@ -42,12 +39,15 @@ async def execute(
     limits = installation.config.limits
     is_post = request.method == "POST"
     operation = _operation(await _posted(request, limits) if is_post else _in_address(request))
+    await installation.store.catch_up()
+    work = Work(errors.request_id)
+    context = RequestContext(installation, replace(caller, work=work))
     try:
-        with work_for(request, errors.request_id) as work:
+        with watched(request, work, lambda: context.may_be_abandoned):
             result = await SCHEMA.execute(
                 operation.query,
                 operation.variables,
-                Context(installation.services, replace(caller, work=work), limits),
+                context,
                 operation_name=operation.name,
                 allowed_operation_types=None if is_post else [OperationType.QUERY],
             )
@@ -67,8 +67,10 @@ async def execute(
     if result.errors:
         reply["errors"] = [errors.graphql_entry(error) for error in result.errors]
     if GRAPHQL_RESPONSE in request.headers.get("Accept", ""):
-        return json_response(reply, 200 if has_run else 400, GRAPHQL_RESPONSE)
-    return json_response(reply)
+        response = json_response(reply, 200 if has_run else 400, GRAPHQL_RESPONSE)
+    else:
+        response = json_response(reply)
+    return await compressed(request, response) if installation.config.server.compress else response
 
 
 async def _posted(request: Request, limits: Limits) -> Any:

@@ -40,7 +40,7 @@ class Access:
         self.reserved = ReservedSchemas(policy.internal_schemas, engines.values())
         self.tree = Tree(store, engines, sight, self.reserved)
         self.paths = PathFinder(store, self.tree, self.reserved)
-        tables = TableFinder(store, self.paths)
+        tables = TableFinder(store, self.tree, self.paths)
         self.graph = GraphSight(store, sight, tables, self.reserved, policy.restricted_platforms)
         self.lookup = Lookup(
             store,
@@ -68,6 +68,8 @@ class Access:
     ) -> list[Outcome[Entity | None]]:
         """Each entity itself or, for a foreign name, the real table if the caller sees that."""
         foreign = {e: e.real_path for e in entities if isinstance(e, Table) and e.is_foreign}
+        if not foreign:
+            return list(entities)
         found = await self._tables.find(caller, set(filter(None, foreign.values())))
         real: dict[Entity, Outcome[Entity | None]] = {
             name: attempt(_if_readable, found[path]) if path else None

@@ -20,7 +20,7 @@ from lakegraph.model.entities import (
 )
 from lakegraph.model.errors import Forbidden, LakegraphError, ReservedSchema, Unsupported
 from lakegraph.model.urn import UrnScheme
-from lakegraph.store.annotations import Subject, members, read_notes
+from lakegraph.store.annotations import NOTES, Subject, members
 from lakegraph.store.store import Store
 
 EDITS = frozenset(capability for capability in Capability if capability.startswith("EDIT_"))
@@ -128,8 +128,12 @@ class Capabilities:
         """Those of each entity, and then of each thing that holds it."""
         chains = {entity: _with_holders(entity) for entity in entities}
         urns = {subject.urn for chain in chains.values() for subject in chain}
-        notes = await self._store.read(read_notes, caller.workspace, Attribute.OWNERS, urns)
-        owners = {subject: members(said) for subject, said in notes.items()}
+        keys = [(caller.workspace, Attribute.OWNERS, urn) for urn in urns]
+        owners = {
+            Subject(urn, path): members(said)
+            for (_, _, urn), by_path in (await self._store.cached(NOTES, keys)).items()
+            for path, said in by_path.items()
+        }
         return {e: [owners.get(subject, []) for subject in chain] for e, chain in chains.items()}
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 
 from lakegraph.access.paths import Found, PathFinder
+from lakegraph.access.tree import Tree
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Table
@@ -15,7 +16,8 @@ from lakegraph.store.tables import relations
 
 
 class TableFinder:
-    def __init__(self, store: Store, paths: PathFinder) -> None:
+    def __init__(self, store: Store, tree: Tree, paths: PathFinder) -> None:
+        self.listed = tree.listed
         self._store = store
         self._paths = paths
 

@@ -27,9 +27,17 @@ from lakegraph.model.errors import LakegraphError, Outcome
 from lakegraph.model.lineage import LineageDirection
 from lakegraph.sources.parsed import is_query_job
 from lakegraph.store.column_types import among
-from lakegraph.store.graph import Vertex, read_neighbours, read_vertices, vertices_by_any_urn
+from lakegraph.store.graph import (
+    VERTEX_BYTES,
+    Vertex,
+    read_neighbours,
+    read_vertices,
+    vertices_by_any_urn,
+)
+from lakegraph.store.records import Shelf
 from lakegraph.store.store import Store
 from lakegraph.store.tables import entities
+from lakegraph.store.transaction import Revision
 
 _ASSETS = {type_.kind: type_ for type_ in (Chart, Dashboard, MlAsset)}
 
@@ -54,25 +62,27 @@ class GraphSight:
         self._sight = sight
         self._tables = tables
         self._reserved = reserved
+        self._deciding = Shelf(
+            Revision.ENTITIES, self._deciding_datasets, lambda some: 200 + VERTEX_BYTES * len(some)
+        )
         self._restricted = {
             read_address(name).platform.lower(): set(roles)
             for name, roles in restricted_platforms.items()
         }
 
     async def reveal(self, caller: Caller, vertices: Collection[Vertex]) -> dict[int, Found]:
-        processes = [v for v in vertices if v.kind in (EntityKind.DATA_JOB, EntityKind.DATA_FLOW)]
-        evidence = (
-            await self._store.read(self._evidence, processes) if processes else _Evidence({}, {})
-        )
-        datasets = {v for v in vertices if v.kind == EntityKind.DATASET}
-        found = await self._datasets(caller, datasets.union(*evidence.datasets.values()))
-        found |= {v.id: self._unless_restricted(caller, v) for v in vertices if v.kind in _ASSETS}
+        dataset = EntityKind.DATASET
+        datasets = {v.id: v for v in vertices if v.kind == dataset}
+        others = [v for v in vertices if v.id not in datasets]
+        processes = [v for v in others if v.kind not in _ASSETS]
+        evidence = await self._evidence(processes)
+        datasets |= {v.id: v for deciding in evidence.datasets.values() for v in deciding}
+        found = await self._datasets(caller, datasets.values())
+        found |= {v.id: self._unless_restricted(caller, v) for v in others if v.kind in _ASSETS}
 
         def sees_job(job: Vertex) -> Outcome[bool]:
             if deciding := evidence.datasets[job.id]:
-                return _decide(
-                    [_is_seen(found[dataset.id]) for dataset in deciding], settled_by=False
-                )
+                return _decide([_is_seen(found[each.id]) for each in deciding], settled_by=False)
             if is_query_job(job.name):
                 # It is named after its target, which only the query's last event reports.
                 return False
@@ -91,8 +101,14 @@ class GraphSight:
         return {vertex.id: found.get(vertex.id) for vertex in vertices}
 
     async def _datasets(self, caller: Caller, vertices: Collection[Vertex]) -> dict[int, Found]:
-        found: dict[int, Found] = dict.fromkeys(vertex.id for vertex in vertices)
-        ordinary = [vertex for vertex in vertices if not self._reserved.holds(vertex)]
+        listed = await self._tables.listed(caller, [v.urn for v in vertices if v.is_governed])
+        found: dict[int, Found] = {
+            v.id: known if (known := listed.get(v.urn)) and not known.schema.is_system else None
+            for v in vertices
+        }
+        ordinary = [v for v in vertices if v.urn not in listed and not self._reserved.holds(v)]
+        if not ordinary:
+            return found
         tables = await self._tables.find(caller, {v.table_path for v in ordinary if v.table_path})
         unlisted, mismatched = [], []
         for vertex in ordinary:
@@ -134,18 +150,18 @@ class GraphSight:
         roles = self._restricted.get(vertex.platform.lower())
         return _entity(vertex) if roles is None or not roles.isdisjoint(caller.roles) else None
 
-    def _evidence(self, db: Connection, processes: Collection[Vertex]) -> _Evidence:
+    async def _evidence(self, processes: Collection[Vertex]) -> _Evidence:
         jobs = [vertex for vertex in processes if vertex.is_job]
-        datasets = self._deciding_datasets(db, {job.id for job in jobs})
+        datasets = await self._store.cached(self._deciding, [job.id for job in jobs])
         flows = {vertex.id for vertex in processes if not vertex.is_job}
         flows |= {job.flow_id for job in jobs if job.flow_id and not datasets[job.id]}
         if not flows:
             return _Evidence(datasets, {})
-        members = read_vertices(db, among(entities.c.flow_id, flows))
-        datasets |= self._deciding_datasets(db, {job.id for job in members} - datasets.keys())
+        members = await self._store.read(read_vertices, among(entities.c.flow_id, flows))
+        datasets |= await self._store.cached(self._deciding, [job.id for job in members])
         return _Evidence(datasets, grouped(members, lambda job: job.flow_id or 0))
 
-    def _deciding_datasets(self, db: Connection, jobs: set[int]) -> dict[int, list[Vertex]]:
+    def _deciding_datasets(self, db: Connection, jobs: Collection[int]) -> dict[int, list[Vertex]]:
         """Its outputs; with none, its inputs. With only retired ones, those still speak for it."""
         groups: dict[tuple[int, bool, LineageDirection], list[Vertex]] = {}
         sides = (LineageDirection.DOWNSTREAM, LineageDirection.UPSTREAM)

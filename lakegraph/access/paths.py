@@ -6,7 +6,6 @@ from typing import TypeAlias
 
 from lakegraph.access.reserved import ReservedSchemas
 from lakegraph.access.tree import Tree
-from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import (
     Catalog,
@@ -18,10 +17,8 @@ from lakegraph.model.entities import (
 )
 from lakegraph.model.errors import Forbidden, LakegraphError, Outcome, apart
 from lakegraph.model.naming import pick
-from lakegraph.store.column_types import among
-from lakegraph.store.snapshot import read_tables
 from lakegraph.store.store import Store
-from lakegraph.store.tables import relations
+from lakegraph.store.tree_records import TABLES_NAMED
 
 # A lookup that finds nothing asks the engine again, so that what was created a moment ago is
 # served. This bounds how often.
@@ -95,19 +92,18 @@ class PathFinder:
         self, caller: Caller, steps: Sequence[tuple[Catalog, str]], max_age: float
     ) -> Mapping[Step, Outcome[Sequence[Entity]]]:
         steps = [(at, name) for at, name in steps if not self._reserved.is_internal(at.name, name)]
-        listed = await self._tree.schemas(caller, {catalog for catalog, _ in steps}, max_age)
-        return {step: listed[step[0]] for step in steps}
+        return dict((await self._tree.schemas_named(caller, steps, max_age)).items())
 
     async def _tables(
         self, caller: Caller, steps: Sequence[tuple[Schema, str]], max_age: float
     ) -> Mapping[Step, Outcome[Sequence[Entity]]]:
         seen, failed = apart(await self._tree.table_ids(caller, {at for at, _ in steps}, max_age))
-        named = among(relations.c.folded_name, {name.lower() for _, name in steps})
-        tables = await self._store.read(read_tables, seen, named) if seen else []
-        alike = grouped(tables, lambda table: (table.schema.row_id, table.name.lower()))
+        alike = await self._store.cached(
+            TABLES_NAMED, [(s, n.lower()) for s, n in steps if s in seen]
+        )
         return {
             (schema, name): failed.get(schema)
-            or [t for t in alike.get((schema.row_id, name.lower()), ()) if t.row_id in seen[schema]]
+            or [t for t in alike[schema, name.lower()] if t.row_id in seen[schema]]
             for schema, name in steps
         }
 

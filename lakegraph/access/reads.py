@@ -36,8 +36,6 @@ class Reads:
         if work := caller.work:
             work.reads += 1
             self._limits.check("table_reads", work.reads, "The number of reads of tables")
-            if work.reads == 1:
-                work.on_first_read()
         reader = self.engine_of(table).client.reader
         stored = Stored(path_in_engine(table), table.table_format)
         seconds = self._limits.engine_seconds

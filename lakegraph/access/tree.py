@@ -17,9 +17,11 @@ from lakegraph.model.idset import IdSet
 from lakegraph.store.column_facts import read_named_columns
 from lakegraph.store.names import Fact
 from lakegraph.store.reported_columns import read_reported_columns
-from lakegraph.store.snapshot import read_catalogs, read_columns, read_schemas
+from lakegraph.store.snapshot import read_columns
 from lakegraph.store.store import Store
-from lakegraph.store.transaction import Revision, current_revision
+from lakegraph.store.tree_records import COLUMNS, CONTAINERS, LISTINGS, Containers
+
+_NONE = IdSet.of(())
 
 
 class Tree:
@@ -47,7 +49,7 @@ class Tree:
         self, caller: Caller, named: Collection[str] = (), max_age: float = math.inf
     ) -> dict[str, Outcome[list[Catalog]]]:
         """With `named`, leaves out the engines that cannot hold one of those catalogs."""
-        known, revision = await self._store.read(_catalogs_and_revision)
+        known = (await self._containers()).catalogs
         engines = {e.name: 0 for e in self._engines.values() if e.is_granted_to(caller.workspace)}
         homes = {catalog.name: catalog.engine for catalog in known}
         if named and all(homes.get(name) in engines for name in named):
@@ -56,8 +58,7 @@ class Tree:
             if catalog.engine in engines:
                 engines[catalog.engine] = max(engines[catalog.engine], catalog.revision)
         seen, failed = apart(await self._sight.catalogs(caller, engines, max_age))
-        if any(visibility.revision > revision for visibility in seen.values()):
-            known = await self._store.read(read_catalogs)
+        known = (await self._containers()).catalogs
         visible = {name: [c for c in known if c.row_id in each.ids] for name, each in seen.items()}
         return {**visible, **failed}
 
@@ -66,18 +67,44 @@ class Tree:
     ) -> dict[Catalog, Outcome[list[Schema]]]:
         """In name order. System schemas are among them, and internal ones never."""
         seen, failed = apart(await self._sight.schemas(caller, catalogs, max_age))
-        stored = await self._store.read(read_schemas, seen) if seen else []
-        by_catalog = grouped(stored, lambda schema: schema.catalog.row_id)
+        by_catalog = (await self._containers()).by_catalog
         visible = {
-            catalog: [
-                schema
-                for schema in by_catalog.get(catalog.row_id, ())
-                if schema.row_id in visibility.ids
-                and not self._reserved.is_internal(catalog.name, schema.name)
-            ]
+            catalog: self._narrowed(by_catalog.get(catalog.row_id, ()), visibility.ids)
             for catalog, visibility in seen.items()
         }
         return {**visible, **failed}
+
+    async def schemas_named(
+        self, caller: Caller, steps: Collection[tuple[Catalog, str]], max_age: float
+    ) -> dict[tuple[Catalog, str], Outcome[list[Schema]]]:
+        """In any case."""
+        seen, failed = apart(await self._sight.schemas(caller, {c for c, _ in steps}, max_age))
+        by_name = (await self._containers()).by_name
+        return {
+            (catalog, name): failed.get(catalog)
+            or self._narrowed(by_name.get((catalog.row_id, name.lower()), ()), seen[catalog].ids)
+            for catalog, name in steps
+        }
+
+    async def listed(self, caller: Caller, urns: Collection[str]) -> dict[str, Table | None]:
+        """The tables of these URNs, or None where hidden. It is quick, and leaves out the URNs
+        that the snapshot lacks or that an engine fails on.
+        """
+        containers = await self._containers()
+        stored = await self._store.cached(LISTINGS, [(containers, urn) for urn in urns])
+        ids = await self._ids_in(caller, {t.schema for some in stored.values() for t in some})
+        found: dict[str, Table | None] = {}
+        for (_, urn), tables in stored.items():
+            for table in tables:
+                if (visible := ids.get(table.schema)) is None:
+                    break
+                if table.row_id in visible:
+                    found[urn] = table
+                    break
+            else:
+                if tables:
+                    found[urn] = None
+        return found
 
     async def table_ids(
         self, caller: Caller, schemas: Collection[Schema], max_age: float = math.inf
@@ -91,11 +118,9 @@ class Tree:
         found: dict[Dataset, Outcome[list[Column]]] = {dataset: [] for dataset in datasets}
         if tables := [d for d in datasets if isinstance(d, Table) and not d.is_foreign]:
             seen, failed = apart(await self._sight.columns(caller, tables, max_age))
-            stored = await self._store.read(read_columns, [table.row_id for table in seen])
+            stored = await self._store.cached(COLUMNS, [(t, each.ids) for t, each in seen.items()])
             found.update(failed.items())
-            for table, visibility in seen.items():
-                visible = [c.field for c in stored[table.row_id] if c.id in visibility.ids]
-                found[table] = visibility.fault or _positioned(table, visible)
+            found.update((t, each.fault or stored[t, each.ids]) for t, each in seen.items())
         if external := [d for d in datasets if isinstance(d, ExternalDataset)]:
             found.update((await self._store.read(_external_columns, external)).items())
         return found
@@ -114,9 +139,32 @@ class Tree:
             if column.id not in visibility.ids
         }
 
+    async def _containers(self) -> Containers:
+        return (await self._store.cached(CONTAINERS, [None]))[None]
 
-def _catalogs_and_revision(db: Connection) -> tuple[list[Catalog], int]:
-    return read_catalogs(db), current_revision(db, Revision.SNAPSHOT)
+    def _narrowed(self, schemas: Iterable[Schema], ids: IdSet) -> list[Schema]:
+        is_internal = self._reserved.is_internal
+        return [s for s in schemas if s.row_id in ids and not is_internal(s.catalog.name, s.name)]
+
+    async def _ids_in(self, caller: Caller, schemas: Collection[Schema]) -> dict[Schema, IdSet]:
+        """The tables that the caller sees in each, from the top down. Failures are left out."""
+        if not schemas:
+            return {}
+        by_catalog = grouped(schemas, lambda schema: schema.catalog)
+        listed, failed = apart(await self.catalogs_by_engine(caller, {c.name for c in by_catalog}))
+        catalog_ids = {catalog.row_id for some in listed.values() for catalog in some}
+        seen, unanswered = apart(
+            await self._sight.schemas(caller, [c for c in by_catalog if c.row_id in catalog_ids])
+        )
+        visible = [s for c, each in seen.items() for s in self._narrowed(by_catalog[c], each.ids)]
+        ids, unlisted = apart(await self.table_ids(caller, visible))
+        return {
+            schema: ids.get(schema, _NONE)
+            for catalog, some in by_catalog.items()
+            if catalog.engine not in failed and catalog not in unanswered
+            for schema in some
+            if schema not in unlisted
+        }
 
 
 def _external_columns(
@@ -143,5 +191,4 @@ def _external_columns(
 
 
 def _positioned(dataset: Dataset, fields: Iterable[Field]) -> list[Column]:
-    """Positions count visible columns only: a gap would give a hidden one away."""
     return [Column.of(dataset, field, position) for position, field in enumerate(fields, 1)]

@@ -17,6 +17,8 @@ from lakegraph.model.errors import LakegraphError, Outcome, apart, outcome_of, u
 from lakegraph.model.idset import IdSet
 from lakegraph.model.limits import Limits
 from lakegraph.model.paths import TablePath, folded_path
+from lakegraph.store.store import Store
+from lakegraph.store.transaction import Revision
 
 Parent = TypeVar("Parent", bound=Hashable)
 
@@ -75,11 +77,13 @@ class _Topic(NamedTuple):
 class Sight:
     def __init__(
         self,
+        store: Store,
         engines: Mapping[str, ConfiguredEngine],
         discovery: Discovery,
         cache: ExpiringCache[Question, Visibility],
         limits: Limits,
     ) -> None:
+        self._store = store
         self._engines = engines
         self._discovery = discovery
         self._cache = cache
@@ -191,6 +195,10 @@ class Sight:
             return age <= max_age and cached.revision >= topics[parents[question]].revision
 
         found = await self._cache.get_many(parents, load, is_usable)
+        # Its ids may be of what another process has added since this request began.
+        revisions = [each.revision for each in found.values() if isinstance(each, Visibility)]
+        if max(revisions, default=-1) > self._store.revision(Revision.SNAPSHOT):
+            await self._store.catch_up()
         return {parent: found[question] for parent, question in questions.items()}
 
 

@@ -10,11 +10,11 @@ from lakegraph.model.annotations import Attribute, Owner, Tag
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
 from lakegraph.model.entities import Column, Entity, Table
-from lakegraph.model.errors import LakegraphError, Outcome, attempt
+from lakegraph.model.errors import LakegraphError, Outcome
 from lakegraph.model.labels import label
 from lakegraph.model.limits import Limits
 from lakegraph.model.ref import Ref
-from lakegraph.store.annotations import Note, Subject, members, read_notes
+from lakegraph.store.annotations import NOTES, Note, Subject, members
 from lakegraph.store.store import Store
 from lakegraph.store.transaction import Transaction
 
@@ -124,14 +124,22 @@ class AnnotationService:
         present: Callable[[Entity | None, Sequence[Note]], T],
     ) -> list[Outcome[T]]:
         real = await self._access.real(caller, entities)
-        subjects = {e: Subject.of(e) for e in real if e and not isinstance(e, LakegraphError)}
-        urns = {subject.urn for subject in subjects.values()}
-        notes = await self._store.read(read_notes, caller.workspace, attribute, urns)
-
-        def of(entity: Entity | None) -> T:
-            return present(entity, notes.get(subjects[entity], ()) if entity else ())
-
-        return [attempt(of, entity) for entity in real]
+        wholes = [each.dataset if isinstance(each, Column) else each for each in real]
+        keys = {
+            whole: (caller.workspace, attribute, whole.urn)
+            for whole in set(wholes)
+            if whole and not isinstance(whole, LakegraphError)
+        }
+        stored = await self._store.cached(NOTES, keys.values())
+        notes: dict[object, Mapping[str, Sequence[Note]]] = {w: stored[k] for w, k in keys.items()}
+        return [
+            each
+            if isinstance(each, LakegraphError)
+            else present(each, by_path.get(Subject.of(each).column_path, ()))
+            if each and (by_path := notes[whole])
+            else present(each, ())
+            for each, whole in zip(real, wholes, strict=True)
+        ]
 
 
 def _description(entity: Entity | None, notes: Sequence[Note]) -> str | None:

@@ -8,3 +8,4 @@ from lakegraph.model.settings import Settings
 
 class CacheSettings(Settings):
     max_bytes: PositiveInt = 64 * MIB
+    record_bytes: PositiveInt = 192 * MIB

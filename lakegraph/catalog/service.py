@@ -9,18 +9,18 @@ from lakegraph.access.access import Access
 from lakegraph.access.capabilities import refusal
 from lakegraph.access.paths import Found, Route
 from lakegraph.access.settings import PolicySettings
-from lakegraph.catalog.table_pages import TABLES, read_table_pages
-from lakegraph.model.batches import grouped
+from lakegraph.catalog.table_pages import table_page
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
 from lakegraph.model.entities import Catalog, Column, Dataset, Schema, Table
-from lakegraph.model.errors import BadInput, LakegraphError, Outcome, apart, attempt
+from lakegraph.model.errors import BadInput, Outcome, apart, attempt
 from lakegraph.model.limits import Limits
 from lakegraph.model.naming import pick, pick_column
 from lakegraph.model.paging import Order, Page, PageRequest
 from lakegraph.model.paths import split_name
 from lakegraph.model.ref import Ref
 from lakegraph.store.store import Store
+from lakegraph.store.tree_records import TABLES_IN
 
 CATALOGS: Order[Catalog] = Order("catalogs", lambda catalog: (catalog.name,), (str,))
 SCHEMAS: Order[Schema] = Order("schemas", lambda schema: (schema.name,), (str,))
@@ -86,16 +86,13 @@ class CatalogService:
         seen, failed = apart(
             await self._access.tree.table_ids(caller, {schema for schema, _ in keys})
         )
-        pages: dict[tuple[Schema, PageRequest], Outcome[Page[Table]]] = {}
-        for request, alike in grouped(keys, lambda key: key[1]).items():
-            after = attempt(partial(TABLES.start, limits=self._limits), request)
-            if isinstance(after, LakegraphError):
-                pages |= dict.fromkeys(alike, after)
-                continue
-            visible = {schema: seen[schema] for schema, _ in alike if schema in seen}
-            read = await self._store.read(read_table_pages, visible, request, after)
-            pages |= {key: failed.get(key[0]) or read[key[0]] for key in alike}
-        return [pages[key] for key in keys]
+        tables = await self._store.cached(TABLES_IN, seen)
+
+        def page(key: tuple[Schema, PageRequest]) -> Page[Table]:
+            schema, request = key
+            return table_page(tables[schema], seen[schema], request, self._limits)
+
+        return [failed.get(key[0]) or attempt(page, key) for key in keys]
 
     async def columns(
         self, caller: Caller, keys: Sequence[tuple[Dataset, PageRequest]]

@@ -30,6 +30,8 @@ class Touched:
     assets: set[int] = field(default_factory=set)
     # Names that an added, changed or retired edge points to.
     edge_targets: set[int] = field(default_factory=set)
+    # Jobs and targets whose column lineage may have changed.
+    mapped: set[int] = field(default_factory=set)
 
     def add(self, kind: str, name_id: int) -> None:
         if kind == NameKind.JOB:
@@ -53,6 +55,8 @@ class Derivation:
             moved |= derive_assets(tx, workspace, touched.assets)
         targets = touched.edge_targets | (with_readers(tx.db, moved) if moved else set())
         derive_edges_into(tx, entities_of(tx.db, targets) | left)
+        if touched.mapped:
+            tx.touch(entities_of(tx.db, touched.mapped))
 
     def name_of(self, tx: Transaction, workspace: str, kind: EntityKind, urn: str) -> int:
         """The name that a catalog object's annotations are stored under."""
@@ -76,6 +80,7 @@ class Derivation:
 
     def rebuild(self, tx: Transaction) -> None:
         tx.db.execute(delete(entities))
+        tx.touch_everything()
         rows = tx.db.execute(select(names.c.workspace, names.c.id, names.c.kind))
         for workspace, named in grouped(rows, lambda row: row.workspace).items():
             for batch in batched(named, REBUILD_BATCH):

@@ -5,9 +5,8 @@ from collections.abc import Collection, Iterable
 from sqlalchemy import Connection, select
 
 from lakegraph.identity.holding import edges_into
-from lakegraph.model.lineage import LineageEdgeKind
+from lakegraph.model.lineage import LineageEdgeKind, Link
 from lakegraph.store.column_types import among
-from lakegraph.store.graph import Link
 from lakegraph.store.tables import edge_facts, edges, entity_names
 from lakegraph.store.transaction import Revision, Transaction
 
@@ -50,6 +49,8 @@ def _save_edges_into(tx: Transaction, targets: Collection[int]) -> list[Link]:
     stored = tx.db.execute(select(edges).where(among(edges.c.to_id, targets)))
     wanted = [link._asdict() for link in links]
     difference = tx.reconcile(edges, ["from_id", "to_id", "kind"], stored, wanted)
+    tx.touch(row[end] for row in difference.written for end in ("from_id", "to_id"))
+    tx.touch(end for row in difference.removed for end in (row.from_id, row.to_id))
     is_reshaped = any(old.is_current != new["is_current"] for old, new in difference.changed)
     if is_reshaped or difference.added or difference.removed:
         tx.advance(Revision.GRAPH)

@@ -25,7 +25,12 @@ def save_entities(tx: Transaction, workspace: str, wanted: Sequence[Values]) -> 
     urns = [values["urn"] for values in wanted]
     rows = tx.db.execute(select(entities).where(among(entities.c.urn, urns)))
     stored = [row for row in rows if row.workspace == workspace]
-    if tx.reconcile(entities, ["urn"], stored, [{"workspace": workspace, **row} for row in wanted]):
+    difference = tx.reconcile(
+        entities, ["urn"], stored, [{"workspace": workspace, **row} for row in wanted]
+    )
+    if difference.changed:
+        tx.touch_everything()
+    elif difference:
         tx.advance(Revision.GRAPH)
     return {urn: vertex.id for urn, vertex in vertices_by_urn(tx.db, workspace, urns).items()}
 
@@ -47,6 +52,7 @@ def save_memberships(
     left = {row.entity_id for row in difference.removed}
     has_names = exists().where(entity_names.c.entity_id == entities.c.id)
     if left:
+        tx.touch_everything()
         tx.delete(
             entities,
             tx.db.scalars(select(entities.c.id).where(among(entities.c.id, left), ~has_names)),

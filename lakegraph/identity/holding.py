@@ -12,9 +12,8 @@ from sqlalchemy import Connection, case, func, select
 from lakegraph.model.batches import grouped
 from lakegraph.model.entities import EntityKind
 from lakegraph.model.intervals import covers
-from lakegraph.model.lineage import LineageEdgeKind, strongest
+from lakegraph.model.lineage import LineageEdgeKind, Link, strongest
 from lakegraph.store.column_types import among
-from lakegraph.store.graph import Link
 from lakegraph.store.tables import (
     drops,
     edge_facts,

@@ -11,8 +11,7 @@ from lakegraph.access.capabilities import refusal
 from lakegraph.identity.spelling import read_address
 from lakegraph.lineage.mappings import MappingService
 from lakegraph.lineage.presenting import display_order, graph_of, node_key, nodes_of
-from lakegraph.lineage.walker import Start, Walker, find_vertices
-from lakegraph.lineage.walking.following import EveryEdge, RealPairs
+from lakegraph.lineage.walker import Start, Walker, vertices_in
 from lakegraph.lineage.walking.graph import Graph
 from lakegraph.lineage.walking.subgraph import Subgraph, subgraph_of
 from lakegraph.lineage.walking.walk import Bounds
@@ -69,16 +68,11 @@ class GraphService:
         after = await self.lineage(caller, root, request)
         earlier = {edge.key: edge for edge in before.edges}
         kept = [EdgeChange(earlier[edge.key], edge) for edge in after.edges if edge.key in earlier]
-        feeds = [edge.feed for pair in kept for edge in (pair.before, pair.after) if edge.feed]
-        columns = dict(zip(feeds, await self._mappings.of_edges(caller, feeds), strict=True))
-
-        def is_changed(pair: EdgeChange) -> bool:
-            old, new = (
-                e.feed and unwrap(columns[e.feed]).mappings for e in (pair.before, pair.after)
-            )
-            return old != new
-
-        return LineageDiff(before, after, list(filter(is_changed, kept)))
+        feeds = {e: feed for pair in kept for e in (pair.before, pair.after) if (feed := e.feed)}
+        found = await self._mappings.of_edges(caller, list(feeds.values()))
+        mappings = {edge: unwrap(each).mappings for edge, each in zip(feeds, found, strict=True)}
+        changed = [pair for pair in kept if mappings.get(pair.before) != mappings.get(pair.after)]
+        return LineageDiff(before, after, changed)
 
     async def project(self, caller: Caller, request: ProjectRequest) -> LineageGraph:
         self._check_max_nodes(request.max_nodes)
@@ -90,12 +84,14 @@ class GraphService:
         self, caller: Caller, roots: Sequence[Traceable], side: LineageDirection
     ) -> list[Outcome[int]]:
         def count(graph: Graph) -> dict[Entity, int]:
-            vertices = find_vertices(graph.db, caller.workspace, roots)
-            steps = graph.steps((vertex.id for vertex in vertices.values()), side)
+            vertices = vertices_in(graph, caller.workspace, roots)
+            steps = graph.steps({vertex.id for vertex in vertices.values()}, side)
             near = 0 if side is LineageDirection.DOWNSTREAM else 2
             beyond = grouped(steps, lambda step: step.crossing[near])
             return {
-                root: len({step.far.id for step in beyond.get(vertex.id, ())} - {vertex.id})
+                root: len(
+                    {step.crossing[2 - near] for step in beyond.get(vertex.id, ())} - {vertex.id}
+                )
                 for root, vertex in vertices.items()
             }
 
@@ -110,17 +106,17 @@ class GraphService:
             alone = LineageNode(root.id, root.kind, root, 0, False, False)
             return LineageGraph([alone], [], False, warnings)
         subgraph, root_id = walked
-        shown = await self._walker.reveal(caller, subgraph.vertices.values(), (root_id, root))
+        shown = await self._walker.reveal(caller, subgraph.vertices, (root_id, root))
         return graph_of(subgraph, nodes_of(subgraph, self._secret, shown), warnings)
 
     async def _project(self, caller: Caller, request: ProjectRequest) -> LineageGraph:
         whole = await self._walker.read(
             caller, request.as_of, lambda graph: read_whole(graph, caller.workspace, request.source)
         )
-        shown = await self._walker.reveal(caller, whole.vertices.values())
+        shown = await self._walker.reveal(caller, [spot.vertex for spot in whole.spots.values()])
         subgraph = await asyncio.to_thread(self._cut, whole, shown, request)
         await self._walker.read(caller, request.as_of, partial(_join_up, subgraph, request))
-        late = [vertex for id_, vertex in subgraph.vertices.items() if id_ not in shown]
+        late = [vertex for vertex in subgraph.vertices if vertex.id not in shown]
         shown |= await self._walker.reveal(caller, late)
         nodes = nodes_of(subgraph, self._secret, shown)
         return graph_of(subgraph, nodes, await self._walker.warnings(caller))
@@ -142,12 +138,10 @@ class GraphService:
             _platforms(request.platforms, start.root),
             counts_jobs=not request.collapse_jobs,
         )
-        walk = start.walk(
-            graph, caller, bounds, RealPairs() if request.collapse_jobs else EveryEdge()
-        )
+        walk = start.walk(graph, caller, bounds, every_pair=not request.collapse_jobs)
         if walk is None:
             return None
-        subgraph = subgraph_of(walk, graph, walk.vertices, collapses=request.collapse_jobs)
+        subgraph = subgraph_of(walk, collapses=request.collapse_jobs)
         return subgraph, walk.root.id
 
     def _cut(
@@ -156,13 +150,15 @@ class GraphService:
         hops = whole.hops(whole.around([id_ for id_, entity in shown.items() if entity]))
 
         def place(id_: int) -> tuple[object, ...]:
-            key = node_key(self._secret, whole.vertices[id_], shown[id_])
+            key = node_key(self._secret, whole.spots[id_].vertex, shown[id_])
             return hops[id_], display_order(key, shown[id_])
 
-        ids = [id_ for id_ in hops if not (request.collapse_jobs and whole.vertices[id_].is_job)]
+        ids = [
+            id_ for id_ in hops if not (request.collapse_jobs and whole.spots[id_].vertex.is_job)
+        ]
         kept = sorted(ids, key=place)[: request.max_nodes]
-        vertices = {id_: whole.vertices[id_] for id_ in kept}
-        return Subgraph(vertices, {i: hops[i] for i in kept}, len(kept) < len(ids), request.as_of)
+        spots = {id_: whole.spots[id_] for id_ in kept}
+        return Subgraph(spots, {i: hops[i] for i in kept}, len(kept) < len(ids), request.as_of)
 
 
 def _join_up(subgraph: Subgraph, request: ProjectRequest, graph: Graph) -> None:

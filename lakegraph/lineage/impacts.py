@@ -1,6 +1,6 @@
 """Answers what is downstream of a table or a column, and what a planned change would break."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Mapping, Sequence, Set
 from functools import partial
 
 from lakegraph.access.access import Access
@@ -8,10 +8,10 @@ from lakegraph.access.columns import visible_columns
 from lakegraph.lineage.doubts import doubts_about
 from lakegraph.lineage.presenting import display_order, node_key, nodes_of
 from lakegraph.lineage.walker import Start, Walker
-from lakegraph.lineage.walking.following import NOTHING, Columns, Reach, RealPairs
+from lakegraph.lineage.walking.columns import ColumnWalk, Mark, Reach
+from lakegraph.lineage.walking.records import DOWN
 from lakegraph.lineage.walking.subgraph import subgraph_of
 from lakegraph.lineage.walking.walk import Bounds, Walk
-from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
 from lakegraph.model.entities import Column, Dataset, Traceable
@@ -61,7 +61,9 @@ class ImpactService:
         if walk is None:
             nothing = IMPACTS.page([], request, 0)
             return ImpactPage(**vars(nothing), truncated=False, warnings=warnings)
-        affected = [id_ for id_ in _reached(walk) if not walk.vertices[id_].is_job]
+        (side,) = walk.sides
+        jobs = {job for level in side.levels for job in level.jobs}
+        affected = side.steps.keys() - jobs - {walk.root.id}
         following = await self._following(caller, walk, affected, after, request.first + 1)
         page = IMPACTS.page(
             await self._impacts(caller, start, walk, following), request, len(affected)
@@ -71,10 +73,17 @@ class ImpactService:
     async def _check(self, caller: Caller, start: Start, change: PlannedChange) -> ChangeCheck:
         walk = await self._downstream(caller, start, self._limits.lineage_nodes)
         warnings = await self._walker.warnings(caller)
-        doubts = await self._walker.read(caller, None, partial(doubts_about, caller, start))
+        doubts = await self._walker.read(
+            caller, None, lambda graph: graph.store.read_here(doubts_about, caller, start)
+        )
         if walk is None:
             return ChangeCheck([], [], False, warnings, doubts)
-        impacts = sorted(await self._impacts(caller, start, walk, _reached(walk)), key=IMPACTS.key)
+        impacts = sorted(
+            await self._impacts(
+                caller, start, walk, [id_ for id_ in walk.spots if id_ != walk.root.id]
+            ),
+            key=IMPACTS.key,
+        )
         entities = [impact.node.entity for impact in impacts if impact.node.entity]
         owners = await self._access.capabilities.nearest_owners(caller, entities)
         verdicts: dict[bool, list[Breakage]] = {True: [], False: []}
@@ -102,47 +111,52 @@ class ImpactService:
     async def _downstream(self, caller: Caller, start: Start, max_nodes: int) -> Walk | None:
         bounds = Bounds(LineageDirection.DOWNSTREAM, None, max_nodes, self._limits.walk_seconds)
         return await self._walker.read(
-            caller, None, lambda graph: start.walk(graph, caller, bounds, RealPairs())
+            caller, None, lambda graph: start.walk(graph, caller, bounds, every_pair=False)
         )
 
     async def _following(
         self,
         caller: Caller,
         walk: Walk,
-        affected: Iterable[int],
+        affected: Set[int],
         after: SortKey,
         count: int,
     ) -> list[int]:
         """Only the levels that the page touches are put to the engine."""
         following: list[int] = []
-        for steps, level in sorted(grouped(affected, walk.hops).items()):
+        (side,) = walk.sides
+        for steps, level in enumerate(side.levels, 1):
             if steps >= int(after[0]) and len(following) < count:
-                shown = await self._walker.reveal(caller, [walk.vertices[id_] for id_ in level])
+                ids = [i for i in level.sources if i in affected and side.steps[i] == steps]
+                vertices = {id_: walk.spots[id_].vertex for id_ in ids}
+                shown = await self._walker.reveal(caller, vertices.values())
                 keys = {
-                    id_: (steps, *display_order(node_key(self._secret, walk.vertices[id_], e), e))
+                    id_: (steps, *display_order(node_key(self._secret, vertices[id_], e), e))
                     for id_, e in shown.items()
                 }
-                following += sorted((i for i in level if keys[i] > after), key=keys.__getitem__)
+                following += sorted((i for i in ids if keys[i] > after), key=keys.__getitem__)
         return following[:count]
 
     async def _impacts(
         self, caller: Caller, start: Start, walk: Walk, ids: Sequence[int]
     ) -> list[Impact]:
         (side,) = walk.sides
-        paths = {id_: side.arrivals[id_][0].path for id_ in ids}
+        paths = {id_: side.path_to(id_) for id_ in ids}
         on_paths = {id_ for path in paths.values() for id_ in path}
-        cut = partial(subgraph_of, walk, ids=on_paths, collapses=False)
-        subgraph = await self._walker.read(caller, None, cut)
+        subgraph = await self._walker.read(
+            caller, None, lambda _: subgraph_of(walk, on_paths, collapses=False)
+        )
         root = (walk.root.id, start.root)
-        shown = await self._walker.reveal(caller, subgraph.vertices.values(), root)
+        shown = await self._walker.reveal(caller, subgraph.vertices, root)
         nodes = nodes_of(subgraph, self._secret, shown)
-        hit = {id_: [m for m in side.marks.get(id_, ()) if isinstance(m, tuple)] for id_ in ids}
+        reached = _marks(walk, ids)
+        hit = {id_: [m for m in reached[id_] if isinstance(m, tuple)] for id_ in ids}
         named = {id_: entity for id_ in ids if hit[id_] and (entity := shown[id_])}
         visible = await visible_columns(self._access.tree, caller, named.values())
-        certain = _certain(walk)
+        certain = _certain(walk, reached)
         impacts = []
         for id_ in ids:
-            marks = side.marks.get(id_, NOTHING)
+            marks = reached[id_]
             columns = unwrap(visible[named[id_]]) if id_ in named else None
             known = columns.spell_all(hit[id_]) if columns else []
             is_told = shown[id_] and Reach.UNKNOWN not in marks and (columns or not hit[id_])
@@ -154,22 +168,22 @@ class ImpactService:
         return impacts
 
 
-def _reached(walk: Walk) -> list[int]:
-    return [id_ for id_ in walk.vertices if id_ != walk.root.id]
+def _marks(walk: Walk, ids: Collection[int]) -> Mapping[int, Set[Mark]]:
+    """A job has none."""
+    if isinstance(walk, ColumnWalk):
+        return {id_: walk.marks[DOWN].get(id_, set()) for id_ in ids}
+    return {id_: set() if walk.spots[id_].vertex.is_job else {Reach.WHOLE} for id_ in ids}
 
 
-def _certain(walk: Walk) -> set[int]:
-    """What is reached on some path where no step lacks column lineage."""
-    (side,) = walk.sides
-    if not isinstance(walk.follower, Columns):
-        return set(walk.vertices)
-    whole = {id_ for id_, marks in side.marks.items() if Reach.WHOLE in marks}
-    return {
-        *(id_ for id_, marks in side.marks.items() if marks - {Reach.UNKNOWN}),
-        *(
-            c.job
-            for c, links in walk.follower.taken.items()
-            if c.job and (links or c.origin in whole)
-        ),
-        *(job for job, inputs in side.dead_ends.items() if inputs & whole),
-    }
+def _certain(walk: Walk, reached: Mapping[int, Set[Mark]]) -> set[int]:
+    """Those that are reached on some path where no step lacks column lineage."""
+    if not isinstance(walk, ColumnWalk):
+        return set(reached)
+    certain = {id_ for id_, marks in reached.items() if marks - {Reach.UNKNOWN}}
+    if all(reached.values()):
+        return certain
+    whole = {id_ for id_, marks in walk.marks[DOWN].items() if Reach.WHOLE in marks}
+    return certain.union(
+        (c.job for c, links in walk.taken.items() if c.job and (links or c.origin in whole)),
+        (job for job, inputs in walk.sides[0].dead_ends.items() if inputs & whole),
+    )

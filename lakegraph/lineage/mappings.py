@@ -1,35 +1,32 @@
 """The columns on edges, as one caller sees them."""
 
 from collections.abc import Mapping, Sequence
-from datetime import datetime
 from functools import partial
-
-from sqlalchemy import Connection
 
 from lakegraph.access.access import Access
 from lakegraph.access.columns import VisibleColumns, visible_columns
-from lakegraph.lineage.walking.graph import Pairing
+from lakegraph.lineage.walker import Walker
+from lakegraph.lineage.walking.graph import Graph
+from lakegraph.lineage.walking.records import DOWN
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Entity
 from lakegraph.model.errors import Outcome, attempt, unwrap
 from lakegraph.model.lineage import strongest
-from lakegraph.model.mappings import ColumnMapping, Crossing, EdgeColumns, Feed
-from lakegraph.store.column_facts import KnownColumns, read_known_columns, read_mapped_crossings
-from lakegraph.store.store import Store
+from lakegraph.model.mappings import ColumnMapping, Crossing, EdgeColumns, Feed, KnownColumns
 
 _Known = Mapping[Crossing, KnownColumns]
 _NO_COLUMN = KnownColumns(frozenset(), is_complete=True)
 
 
 class MappingService:
-    def __init__(self, store: Store, access: Access) -> None:
-        self._store = store
+    def __init__(self, access: Access, walker: Walker) -> None:
+        self._walker = walker
         self._access = access
 
     async def of_edges(self, caller: Caller, feeds: Sequence[Feed]) -> list[Outcome[EdgeColumns]]:
         known = {
-            at: await self._store.read(_known, alike, at)
+            at: await self._walker.read(caller, at, partial(_known, alike))
             for at, alike in grouped(feeds, lambda feed: feed.at).items()
         }
         ends = {
@@ -43,14 +40,18 @@ class MappingService:
         return [attempt(partial(_shown, known[feed.at], visible), feed) for feed in feeds]
 
 
-def _known(db: Connection, feeds: Sequence[Feed], at: datetime | None) -> _Known:
+def _known(feeds: Sequence[Feed], graph: Graph) -> _Known:
     """Without those of which nothing is known."""
     crossings = {crossing for feed in feeds for crossing in feed.origins}
-    known = read_known_columns(db, {c.origin for c in crossings}, {c.target for c in crossings}, at)
+    into = graph.columns({crossing.target for crossing in crossings})
+    known = {c: into[c.target][c] for c in crossings if c in into[c.target]}
     unmapped = crossings - known.keys()
-    jobs = {crossing.job for crossing in unmapped if crossing.job}
-    pairing = Pairing(read_mapped_crossings(db, jobs, at) if jobs else ())
-    known |= {crossing: _NO_COLUMN for crossing in unmapped if not pairing.feeds(crossing)}
+    pairings = graph.pairings({crossing.job for crossing in unmapped if crossing.job})
+    known |= {
+        c: _NO_COLUMN
+        for c in unmapped
+        if c.job and not pairings[c.job].beyond(c.origin, DOWN, [c.target])
+    }
     return {crossing: each for crossing, each in known.items() if each.links or each.is_complete}
 
 

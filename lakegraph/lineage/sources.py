@@ -10,7 +10,7 @@ from sqlalchemy import Connection, select
 from lakegraph.catalog.syncs import Progress
 from lakegraph.lineage.ingest import IngestService
 from lakegraph.model.errors import BadInput, LakegraphError, Outcome, attempt
-from lakegraph.model.lineage import BUILT_IN_SOURCES, SourceWarning
+from lakegraph.model.lineage import BUILT_IN_SOURCES
 from lakegraph.model.sync import SyncKey, SyncReport, SyncStatus, SyncSubject
 from lakegraph.model.validation import of_kind
 from lakegraph.model.workspace import SourceDefinition, SourceOrigin
@@ -19,7 +19,7 @@ from lakegraph.sources.registry import SOURCE_KINDS
 from lakegraph.store.store import Store
 from lakegraph.store.syncs import read_statuses
 from lakegraph.store.tables import edge_facts, names, sources
-from lakegraph.store.transaction import Transaction
+from lakegraph.store.transaction import Revision, Transaction
 
 
 @dataclass(frozen=True)
@@ -103,13 +103,6 @@ class Sources:
             or db.scalar(its_edges.limit(1)) is not None
         )
 
-    def warnings(self, db: Connection, workspace: str) -> list[SourceWarning]:
-        return [
-            SourceWarning(status.name, reason)
-            for source, status in self.with_health(db, workspace)
-            if (reason := status.staleness(source.interval_seconds))
-        ]
-
     def _read(self, db: Connection, workspace: str | None) -> list[SourceSync]:
         """Where the config file and the store both have a name, the file's stands."""
         query = select(sources).order_by(sources.c.id)
@@ -148,3 +141,4 @@ def _note_ingested(tx: Transaction, sync: SourceSync) -> None:
     if all(row.origin == SourceOrigin.INGEST for row in stored):
         row = {**place, "kind": sync.definition.kind, "origin": sync.origin, "settings": {}}
         tx.reconcile(sources, ["name"], stored, [row])
+        tx.advance(Revision.SOURCES)

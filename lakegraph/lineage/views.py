@@ -22,10 +22,9 @@ from lakegraph.model.lineage import (
     Confidence,
     LineageDirection,
     LineageEdgeKind,
-    SourceWarning,
 )
 from lakegraph.model.paths import TablePath
-from lakegraph.model.sync import SyncKey, SyncReport, SyncSubject
+from lakegraph.model.sync import SyncKey, SyncReport, SyncStatus, SyncSubject
 from lakegraph.sources.parsed import lineage_by_origin
 from lakegraph.sources.records import ColumnLineage
 from lakegraph.sql.lineage.extractor import analyse
@@ -70,10 +69,16 @@ class ViewLineage:
         self._engines = engines
         self._limits = limits
         self._catching_up = asyncio.Lock()
+        # The revision at which each workspace was last found up to date.
+        self._followed: dict[str, int] = {}
 
     async def catch_up(self, workspace: str) -> list[str]:
         """Answers a line for the operator about each view that could not be parsed."""
+        revision = self._store.revision(Revision.SNAPSHOT)
+        if self._followed.get(workspace) == revision >= 0:
+            return []
         if await self._store.read(_is_up_to_date, workspace):
+            self._followed[workspace] = revision
             return []
         async with self._catching_up:
             news = await self._store.read(self._news, workspace)
@@ -86,7 +91,7 @@ class ViewLineage:
         problems = [await self.catch_up(each) for each in {DEFAULT_WORKSPACE, *in_use}]
         report.warnings += sorted({line for lines in problems for line in lines})
 
-    def warnings(self, db: Connection, workspace: str) -> list[SourceWarning]:
+    def health(self, db: Connection, workspace: str) -> list[tuple[float, SyncStatus]]:
         """Only a sync finds every view that reads a table."""
         engines = [
             engine
@@ -95,11 +100,8 @@ class ViewLineage:
         ]
         keys = [SyncKey(SyncSubject.ENGINE, engine.name) for engine in engines]
         statuses = read_statuses(db, keys) if keys else []
-        return [
-            SourceWarning(engine.name, reason)
-            for engine, status in zip(engines, statuses, strict=True)
-            if (reason := status.staleness(engine.settings.sync_interval_seconds))
-        ]
+        intervals = (engine.settings.sync_interval_seconds for engine in engines)
+        return list(zip(intervals, statuses, strict=True))
 
     def _news(self, db: Connection, workspace: str) -> _News:
         r = relations.c

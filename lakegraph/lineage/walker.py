@@ -2,26 +2,30 @@
 
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from datetime import datetime
-from typing import NamedTuple, TypeVar
+from functools import partial
+from typing import NamedTuple, TypeVar, cast
 
 from sqlalchemy import Connection
 
 from lakegraph.access.access import Access
 from lakegraph.lineage.sources import Sources
 from lakegraph.lineage.views import ViewLineage
-from lakegraph.lineage.walking.following import WHOLE, Columns, EveryEdge, Marks
+from lakegraph.lineage.walking.columns import ColumnWalk
 from lakegraph.lineage.walking.graph import Graph
+from lakegraph.lineage.walking.records import NAMED, GraphRecords
 from lakegraph.lineage.walking.walk import Bounds, Walk
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Dataset, Entity, ExternalDataset, Table, Traceable
-from lakegraph.model.errors import BadInput, NotFound, unwrap
+from lakegraph.model.errors import BadInput, LakegraphError, NotFound, unwrap
 from lakegraph.model.lineage import SourceWarning
 from lakegraph.model.naming import pick, pick_column
 from lakegraph.model.paths import split_name
+from lakegraph.model.sync import SyncStatus
 from lakegraph.store.graph import Vertex, vertices_by_any_urn, vertices_by_urn
+from lakegraph.store.records import Shelf
 from lakegraph.store.reported_columns import read_reported_columns
 from lakegraph.store.store import Store
-from lakegraph.store.transaction import Revision, current_revision
+from lakegraph.store.transaction import Revision
 
 T = TypeVar("T")
 RETRIES = 2
@@ -34,14 +38,19 @@ class Start(NamedTuple):
     # Nothing tells whether the dataset has that column.
     is_unverified: bool = False
 
-    def walk(self, graph: Graph, caller: Caller, bounds: Bounds, tables: EveryEdge) -> Walk | None:
+    def walk(
+        self, graph: Graph, caller: Caller, bounds: Bounds, *, every_pair: bool
+    ) -> Walk | None:
         """None for a table that no source has mentioned."""
-        vertex = find_vertices(graph.db, caller.workspace, [self.root]).get(self.root)
+        vertex = vertices_in(graph, caller.workspace, [self.root]).get(self.root)
         if vertex is None:
             return None
-        marks: Marks = frozenset({self.column}) if self.column else WHOLE
-        walk = Walk(vertex, bounds, Columns() if self.column else tables, marks)
-        walk.run(graph)
+        walk = (
+            ColumnWalk(graph, vertex, bounds, self.column)
+            if self.column
+            else Walk(graph, vertex, bounds, every_pair=every_pair)
+        )
+        walk.run()
         return walk
 
 
@@ -51,6 +60,8 @@ class Walker:
         self._access = access
         self._views = views
         self._sources = sources
+        self._records = GraphRecords(access.reserved.is_reserved)
+        self._health = Shelf(Revision.SOURCES, self._read_health, lambda some: 500 * len(some))
 
     async def start(
         self, caller: Caller, root: Traceable, column: str | None, at: datetime | None = None
@@ -75,25 +86,27 @@ class Walker:
 
     async def read(self, caller: Caller, at: datetime | None, query: Callable[[Graph], T]) -> T:
         await self._views.catch_up(caller.workspace)
-        is_absent = self._access.reserved.holds
-        return await self._store.read(lambda db: query(Graph(db, is_absent, at)))
+        records = self._records if at is None else GraphRecords(self._records.is_reserved, at)
+        return await self._store.on_thread(partial(query, Graph(self._store, records)))
 
     async def settled(self, answer: Callable[[], Awaitable[T]]) -> T:
         """Asking the engine can bring in a new table, which can merge nodes: then answer again."""
-        before = await self._store.read(current_revision, Revision.SNAPSHOT)
+        before = self._store.revision(Revision.SNAPSHOT)
         for _ in range(RETRIES):
             answered = await answer()
-            after = await self._store.read(current_revision, Revision.SNAPSHOT)
+            after = self._store.revision(Revision.SNAPSHOT)
             if after == before:
                 return answered
             before = after
         return await answer()
 
     async def warnings(self, caller: Caller) -> list[SourceWarning]:
-        def read(db: Connection, workspace: str) -> list[SourceWarning]:
-            return [*self._views.warnings(db, workspace), *self._sources.warnings(db, workspace)]
-
-        return await self._store.read(read, caller.workspace)
+        (health,) = (await self._store.cached(self._health, [caller.workspace])).values()
+        return [
+            SourceWarning(status.name, reason)
+            for interval_seconds, status in health
+            if (reason := status.staleness(interval_seconds))
+        ]
 
     async def require_source(self, caller: Caller, name: str) -> None:
         """A slip in its name must not look like a project with no lineage."""
@@ -104,9 +117,34 @@ class Walker:
         self, caller: Caller, vertices: Collection[Vertex], root: tuple[int, Entity] | None = None
     ) -> dict[int, Entity | None]:
         """An outage is an error: a node that cannot be judged must not look restricted."""
-        known = dict([root] if root else [])
-        found = await self._access.graph.reveal(caller, [v for v in vertices if v.id not in known])
-        return {v.id: known.get(v.id) or unwrap(found[v.id]) for v in vertices}
+        found = await self._access.graph.reveal(caller, vertices)
+        found.update([root] if root else ())
+        if failed := next(
+            (each for each in found.values() if isinstance(each, LakegraphError)), None
+        ):
+            raise failed
+        return cast("dict[int, Entity | None]", found)
+
+    def _read_health(
+        self, db: Connection, workspaces: Collection[str]
+    ) -> dict[str, list[tuple[float, SyncStatus]]]:
+        """Of each thing that lineage comes from: its interval, and its last sync."""
+        return {
+            workspace: self._views.health(db, workspace)
+            + [
+                (s.interval_seconds, status)
+                for s, status in self._sources.with_health(db, workspace)
+            ]
+            for workspace in workspaces
+        }
+
+
+def vertices_in(graph: Graph, workspace: str, entities: Sequence[Entity]) -> dict[Entity, Vertex]:
+    named = graph.store.cached_here(NAMED, [(workspace, entity.urn) for entity in entities])
+    found = {e: vertex for e in entities if (vertex := named[workspace, e.urn])}
+    if merged := [e for e in entities if e not in found and not isinstance(e, Table)]:
+        found |= graph.store.read_here(find_vertices, workspace, merged)
+    return found
 
 
 def find_vertices(

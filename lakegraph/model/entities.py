@@ -1,11 +1,13 @@
 """The things that callers see.
 
 One is handed out only after `access` found it visible, so holding it is the proof. They compare
-by identity, which makes them cheap keys for a batch.
+by identity, which makes them cheap keys for a batch, and are shared between requests: never change
+one.
 """
 
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 from typing import ClassVar, NamedTuple, TypeAlias
 
 from lakegraph.model.paths import TablePath, column_path, qualified_name
@@ -60,15 +62,14 @@ class Field(NamedTuple):
 
 
 class Identified:
-    __slots__ = ()
     urn: str
 
-    @property
+    @cached_property
     def id(self) -> str:
         return public_id(self.urn)
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(eq=False)
 class Catalog(Identified):
     kind: ClassVar = EntityKind.CATALOG
     row_id: int
@@ -89,7 +90,7 @@ class Catalog(Identified):
         return self.scheme.platform
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(eq=False)
 class Schema(Identified):
     kind: ClassVar = EntityKind.SCHEMA
     row_id: int
@@ -106,12 +107,12 @@ class Schema(Identified):
     def platform(self) -> str:
         return self.catalog.platform
 
-    @property
+    @cached_property
     def is_system(self) -> bool:
         return self.name.lower() in SYSTEM_SCHEMAS
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(eq=False)
 class Table(Identified):
     """A name in a schema. `home` is the catalog where the dataset behind that name lives.
 
@@ -153,16 +154,16 @@ class Table(Identified):
     def real_path(self) -> TablePath | None:
         return self.path._replace(catalog=self.home) if self.home and self.is_foreign else None
 
-    @property
+    @cached_property
     def qualified_name(self) -> str:
         return qualified_name(self.named_path)
 
-    @property
+    @cached_property
     def platform(self) -> str:
         return self.schema.platform
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(eq=False)
 class Reported(Identified):
     """An entity known only from what sources reported."""
 
@@ -174,33 +175,33 @@ class Reported(Identified):
     platform: str
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(eq=False)
 class ExternalDataset(Reported):
     kind: ClassVar = EntityKind.DATASET
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(eq=False)
 class DataJob(Reported):
     kind: ClassVar = EntityKind.DATA_JOB
     flow_id: int | None
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(eq=False)
 class DataFlow(Reported):
     kind: ClassVar = EntityKind.DATA_FLOW
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(eq=False)
 class Chart(Reported):
     kind: ClassVar = EntityKind.CHART
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(eq=False)
 class Dashboard(Reported):
     kind: ClassVar = EntityKind.DASHBOARD
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(eq=False)
 class MlAsset(Reported):
     kind: ClassVar = EntityKind.ML_ASSET
 
@@ -209,7 +210,7 @@ Asset: TypeAlias = Chart | Dashboard | MlAsset
 Dataset: TypeAlias = Table | ExternalDataset
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(eq=False)
 class Column:
     kind: ClassVar = EntityKind.COLUMN
     dataset: Dataset
@@ -234,11 +235,11 @@ class Column:
             for position, member in enumerate(self.members, 1)
         ]
 
-    @property
+    @cached_property
     def name(self) -> str:
         return self.parts[-1]
 
-    @property
+    @cached_property
     def path(self) -> str:
         return column_path(self.parts)
 
@@ -246,7 +247,7 @@ class Column:
     def urn(self) -> str:
         return column_urn(self.dataset.urn, self.parts)
 
-    @property
+    @cached_property
     def id(self) -> str:
         return public_id(self.urn)
 

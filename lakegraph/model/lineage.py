@@ -1,10 +1,12 @@
 """Runs, and the graph as one caller sees it."""
 
+import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
-from typing import TypeVar
+from operator import attrgetter
+from typing import NamedTuple, Protocol, TypeVar
 
 from lakegraph.model.entities import Entity, EntityKind, ExternalDataset, Table
 from lakegraph.model.mappings import Feed
@@ -110,7 +112,8 @@ class ProjectRequest:
     as_of: datetime | None
 
 
-@dataclass(frozen=True, slots=True)
+# Made by the thousand, and a frozen class takes three times as long.
+@dataclass(slots=True, eq=False)
 class LineageNode:
     key: str
     kind: EntityKind
@@ -120,18 +123,49 @@ class LineageNode:
     has_more_downstream: bool
 
 
-@dataclass(frozen=True, slots=True)
+class Link(NamedTuple):
+    """An edge between two entities, whoever may see them."""
+
+    from_id: int
+    to_id: int
+    kind: str
+    is_current: bool
+    sources: Sequence[str]
+    confidence: str
+    last_seen_at: datetime
+
+
+class EdgeDetails(Protocol):
+    def via_jobs(self, link: Link) -> Sequence[LineageNode]: ...
+
+    def feed(self, link: Link) -> Feed | None: ...
+
+
+@dataclass(slots=True, eq=False)
 class LineageEdge:
-    key: str
     from_key: str
     to_key: str
-    kind: LineageEdgeKind
-    sources: Sequence[str]
-    confidence: Confidence
-    last_seen_at: datetime | None
-    via_jobs: Sequence[LineageNode]
-    # None where it can show no columns.
-    feed: Feed | None
+    link: Link
+    details: EdgeDetails
+
+    kind = property(attrgetter("link.kind"))
+    sources = property(attrgetter("link.sources"))
+    confidence = property(attrgetter("link.confidence"))
+    last_seen_at = property(attrgetter("link.last_seen_at"))
+
+    @property
+    def key(self) -> str:
+        ends = f"{self.from_key} {self.link.kind} {self.to_key}"
+        return hashlib.blake2b(ends.encode(), digest_size=16).hexdigest()
+
+    @property
+    def via_jobs(self) -> Sequence[LineageNode]:
+        return self.details.via_jobs(self.link)
+
+    @property
+    def feed(self) -> Feed | None:
+        """None where it can show no columns."""
+        return self.details.feed(self.link)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,10 +1,12 @@
 """Column lineage: as it is known, and as one caller is shown it."""
 
-from collections.abc import Collection, Mapping, Sequence
+import sys
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
+from lakegraph.model.batches import grouped
 from lakegraph.model.entities import Entity
 
 
@@ -21,6 +23,50 @@ class StoredLink(NamedTuple):
     to: tuple[str, ...] | None
     is_indirect: bool
     confidence: str
+
+
+class LinkIndex:
+    """Finds links by the dotted path at one of their ends."""
+
+    def __init__(self, links: Iterable[StoredLink], *, by_target: bool, keeps_case: bool) -> None:
+        self._fold = str if keeps_case else str.lower
+        texts = grouped(
+            links, lambda k: self._fold(".".join((k.to if by_target else k.column) or ()))
+        )
+        # What filters the whole target bears on each of its columns.
+        self._always = texts.pop("", [])
+        self._exact = {sys.intern(text): tuple(alike) for text, alike in texts.items()}
+        self._nested = [text for text in texts if "." in text]
+
+    def overlapping(self, texts: Iterable[str]) -> list[StoredLink]:
+        """A struct is hit when a member is, and each member when the struct is."""
+        found = self._always.copy()
+        for text in map(self._fold, texts):
+            found += self._exact.get(text, ())
+            for member in self._nested:
+                found += self._exact[member] if member.startswith(f"{text}.") else ()
+            while "." in text:
+                text = text.rpartition(".")[0]
+                found += self._exact.get(text, ())
+        return found
+
+
+class KnownColumns:
+    """All that is known of one crossing."""
+
+    __slots__ = ("_indexes", "is_complete", "links")
+
+    def __init__(self, links: Iterable[StoredLink], is_complete: bool) -> None:
+        self.links = tuple(links)
+        self.is_complete = is_complete
+        self._indexes: list[LinkIndex | None] = [None] * 4
+
+    def index(self, *, by_target: bool, keeps_case: bool) -> LinkIndex:
+        at = by_target * 2 + keeps_case
+        if (index := self._indexes[at]) is None:
+            index = LinkIndex(self.links, by_target=by_target, keeps_case=keeps_case)
+            self._indexes[at] = index
+        return index
 
 
 @dataclass(slots=True, eq=False)

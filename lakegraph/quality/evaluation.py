@@ -25,6 +25,7 @@ from lakegraph.model.quality_runs import QualityStatus, Verdict
 from lakegraph.quality.checks import Check, Scan, verdicts_of
 from lakegraph.quality.validation import checked_rule
 from lakegraph.sql.named_columns import named_column
+from lakegraph.store.store import Store
 
 # Enough to isolate a few bad rules, and a bound on the cost of a table that fails them all.
 MAX_SPLITS = 20
@@ -38,6 +39,7 @@ def errored(error: LakegraphError) -> Verdict:
 
 @dataclass
 class Evaluation:
+    store: Store
     access: Access
     who: Caller
     # By rule name. It fills as they come, so that a deadline loses only the rest.
@@ -45,6 +47,7 @@ class Evaluation:
     splits_left: int = MAX_SPLITS
 
     async def run(self, urn: str, rules: Sequence[QualityRule]) -> None:
+        await self.store.catch_up()
         table, columns = await self._table(urn)
         reader = self.access.reads.engine_of(table).client.reader
         scan = Scan(reader.syntax, path_in_engine(table), columns, datetime.now(UTC))

@@ -99,7 +99,7 @@ class QualityRunner:
             for who, theirs in by_person.items():
                 rules = [each.rule for each in theirs]
                 try:
-                    await Evaluation(self._access, who, verdicts).run(plan.urn, rules)
+                    await Evaluation(self._store, self._access, who, verdicts).run(plan.urn, rules)
                 except LakegraphError as error:
                     log.warning("The quality run on %s: %s", plan.urn, for_operator(error))
                     _fail(verdicts, rules, error)

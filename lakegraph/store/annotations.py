@@ -1,8 +1,8 @@
 """Reads annotations, gathering those stored under any of an entity's names."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from sqlalchemy import Connection, select
 
@@ -11,7 +11,9 @@ from lakegraph.model.batches import grouped
 from lakegraph.model.entities import Column, Entity
 from lakegraph.model.paths import folded_path
 from lakegraph.store.column_types import among
+from lakegraph.store.records import Shelf
 from lakegraph.store.tables import annotations, entities, entity_names
+from lakegraph.store.transaction import Revision
 
 EDITED = ""
 
@@ -58,6 +60,28 @@ def read_notes(
     notes = [Note(Subject(*row[1:3]), *row[3:]) for row in db.execute(query) if row[0] == workspace]
     notes.sort(key=lambda note: (note.is_edit, note.observed_at, str(note.value)))
     return grouped(notes, lambda note: note.subject)
+
+
+NotesKey: TypeAlias = tuple[str, Attribute, str]
+
+
+def _notes_by_path(
+    db: Connection, keys: Collection[NotesKey]
+) -> Mapping[NotesKey, Mapping[str, Sequence[Note]]]:
+    found: dict[NotesKey, dict[str, Sequence[Note]]] = {key: {} for key in keys}
+    for (workspace, attribute), alike in grouped(keys, lambda key: key[:2]).items():
+        notes = read_notes(db, workspace, attribute, [urn for _, _, urn in alike])
+        for (urn, path), said in notes.items():
+            found[workspace, attribute, urn][path] = said
+    return found
+
+
+def _weigh(by_path: Mapping[str, Sequence[Note]]) -> int:
+    return 300 + sum(600 + len(str(note.value)) for said in by_path.values() for note in said)
+
+
+# For a workspace, an attribute and a URN: the notes on that entity and each of its columns.
+NOTES = Shelf(Revision.ANNOTATIONS, _notes_by_path, _weigh)
 
 
 def members(notes: Sequence[Note]) -> list[str]:

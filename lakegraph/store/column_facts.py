@@ -2,36 +2,33 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
-from typing import Any, NamedTuple
+from functools import lru_cache
+from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, select
 
 from lakegraph.model.batches import grouped
 from lakegraph.model.intervals import covers
 from lakegraph.model.lineage import Confidence
-from lakegraph.model.mappings import Crossing, StoredLink
+from lakegraph.model.mappings import Crossing, KnownColumns, StoredLink
 from lakegraph.store.column_types import among
 from lakegraph.store.renamed_outputs import without_replaced
 from lakegraph.store.tables import column_facts, entity_names
 
 _ORIGIN, _JOB, _TARGET = (entity_names.alias(name) for name in ("origin", "job", "target"))
-
-
-class KnownColumns(NamedTuple):
-    links: frozenset[StoredLink]
-    is_complete: bool
+# The same few columns are copied from table to table.
+_shared_link = lru_cache(maxsize=1 << 15)(StoredLink)
 
 
 def read_known_columns(
-    db: Connection, origins: Collection[int], targets: Collection[int], at: datetime | None
+    db: Connection, targets: Collection[int], at: datetime | None
 ) -> dict[Crossing, KnownColumns]:
-    """What every source says of the crossings from any of `origins` to any of `targets`."""
+    """What every source says of the crossings into these."""
     c = column_facts.c
     details = (c.part, c.links, c.is_complete, c.confidence)
-    # Led by the targets: one has a few origins, where an origin can have thousands of targets.
     rows = _rows(db, among(_TARGET.c.entity_id, targets), at, *details)
-    wanted = grouped((row for row in rows if row[0] in origins), lambda row: Crossing(*row[:3]))
-    return {crossing: _combined(facts) for crossing, facts in wanted.items()}
+    alike = grouped(rows, lambda row: Crossing(*row[:3]))
+    return {crossing: _combined(facts) for crossing, facts in alike.items()}
 
 
 def read_mapped_crossings(
@@ -82,7 +79,7 @@ def _rows(
 
 def _combined(facts: Sequence[Any]) -> KnownColumns:
     links = frozenset(
-        StoredLink(tuple(column), to and tuple(to), is_indirect, fact.confidence)
+        _shared_link(tuple(column), to and tuple(to), is_indirect, fact.confidence)
         for fact in facts
         for column, to, is_indirect in fact.links
     )

@@ -46,6 +46,29 @@ def open_database(settings: StoreSettings) -> Engine:
     return database
 
 
+class Glance:
+    """Reads SQLite's revisions on the calling thread. That takes microseconds, and never waits."""
+
+    def __init__(self, database: Engine) -> None:
+        self._file = database.url.database if database.dialect.name == "sqlite" else None
+        self._connection: sqlite3.Connection | None = None
+
+    def revisions(self) -> dict[str, int] | None:
+        """None where they have to be read the slow way."""
+        if not self._file:
+            return None
+        try:
+            if self._connection is None:
+                self._connection = sqlite3.connect(self._file, 0, check_same_thread=False)
+            return dict(self._connection.execute("SELECT name, value FROM revisions").fetchall())
+        except sqlite3.Error:
+            return None
+
+    def close(self) -> None:
+        if self._connection:
+            self._connection.close()
+
+
 def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
     # Left to itself, the driver begins a transaction only at the first write, after the reads.
     connection.isolation_level = None

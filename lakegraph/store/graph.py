@@ -1,13 +1,12 @@
 """Reads the derived layer. Nothing here knows who is asking: `access` narrows it."""
 
 from collections.abc import Iterable, Sequence
-from datetime import datetime
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Select, select
 
 from lakegraph.model.entities import EntityKind
-from lakegraph.model.lineage import LineageDirection
+from lakegraph.model.lineage import LineageDirection, Link
 from lakegraph.model.paths import TablePath
 from lakegraph.store.column_types import among
 from lakegraph.store.names import Fact
@@ -43,18 +42,9 @@ class Vertex(NamedTuple):
         return None
 
 
-class Link(NamedTuple):
-    from_id: int
-    to_id: int
-    kind: str
-    is_current: bool
-    sources: list[str]
-    confidence: str
-    last_seen_at: datetime
-
-
+VERTEX_BYTES = 900
 VERTEX = [entities.c[name] for name in Vertex._fields]
-_LINK = [edges.c[name] for name in Link._fields]
+LINK = [edges.c[name] for name in Link._fields]
 
 
 def read_vertices(db: Connection, where: ColumnElement[bool]) -> list[Vertex]:
@@ -101,10 +91,10 @@ def read_neighbours(
     near, far = (edges.c.from_id, edges.c.to_id)
     if side is LineageDirection.UPSTREAM:
         near, far = far, near
-    query = select(*_LINK, *VERTEX).join_from(edges, entities, entities.c.id == far)
+    query = select(*LINK, *VERTEX).join_from(edges, entities, entities.c.id == far)
     query = query.where(among(near, ids))
     rows = db.execute(query if with_retired else query.where(edges.c.is_current))
-    return [(Link(*row[: len(_LINK)]), Vertex(*row[len(_LINK) :])) for row in rows]
+    return [(Link(*row[: len(LINK)]), Vertex(*row[len(LINK) :])) for row in rows]
 
 
 def read_models(db: Connection, workspace: str, source: str | None = None) -> dict[Vertex, Any]:

@@ -102,14 +102,6 @@ def table_of(row: Any, schema: Schema) -> Table:
     )
 
 
-def read_tables(
-    db: Connection, parents: Iterable[Schema], where: ColumnElement[bool]
-) -> list[Table]:
-    by_id = {schema.row_id: schema for schema in parents}
-    rows = db.execute(select(*TABLE_COLUMNS).where(where, IS_LISTED))
-    return [table_of(row, by_id[row.schema_id]) for row in rows if row.schema_id in by_id]
-
-
 def read_listings(db: Connection, where: ColumnElement[bool]) -> list[Listing]:
     path = (catalogs.c.name, schemas.c.name, relations.c.name)
     details = (relations.c.urn, relations.c.home, relations.c.readability, relations.c.removed_at)

@@ -1,7 +1,7 @@
-"""The way in to the database. Nothing here runs on the event loop."""
+"""The way in to the database. Nothing that can wait runs on the event loop."""
 
 import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
@@ -10,18 +10,24 @@ from typing import Concatenate, ParamSpec, TypeVar
 from sqlalchemy import Connection, exc
 
 from lakegraph.model.errors import DependencyUnavailable
-from lakegraph.store.connect import open_database
+from lakegraph.model.limits import MIB
+from lakegraph.store.connect import Glance, open_database
 from lakegraph.store.migrations.runner import is_current, upgrade
+from lakegraph.store.records import Records, Shelf
 from lakegraph.store.settings import StoreSettings
-from lakegraph.store.transaction import Transaction
+from lakegraph.store.transaction import Revision, Transaction
 
 P = ParamSpec("P")
 T = TypeVar("T")
+K = TypeVar("K", bound=Hashable)
+V = TypeVar("V")
 
 
 class Store:
-    def __init__(self, settings: StoreSettings) -> None:
+    def __init__(self, settings: StoreSettings, record_bytes: int = 64 * MIB) -> None:
         self.database = open_database(settings)
+        self._records = Records(record_bytes)
+        self._glance = Glance(self.database)
         self._readers = ThreadPoolExecutor(settings.readers, "store-read")
         self._writer = ThreadPoolExecutor(1, "store-write")
 
@@ -29,8 +35,36 @@ class Store:
         self, query: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """All of `query`'s statements see the same committed state."""
-        run = partial(self.read_here, query, *args, **kwargs)
-        return await asyncio.get_running_loop().run_in_executor(self._readers, run)
+        return await self.on_thread(partial(self.read_here, query, *args, **kwargs))
+
+    async def on_thread(self, work: Callable[[], T]) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self._readers, work)
+
+    async def catch_up(self) -> None:
+        """From here on, cached records show every write so far. A request starts with this."""
+        if self._glance.revisions() == self._records.revisions:
+            return
+        try:
+            await self.read(self._records.catch_up)
+        except DependencyUnavailable:
+            # Whatever needs the store then fails by itself.
+            self._records.forget()
+
+    def revision(self, revision: Revision) -> int:
+        """That of the cached records."""
+        return self._records.revisions.get(revision, -1)
+
+    async def cached(self, shelf: Shelf[K, V], keys: Collection[K]) -> dict[K, V]:
+        found, missing = self._records.held(shelf, keys)
+        if missing:
+            found.update(await self.read(self._records.load, shelf, missing))
+        return found
+
+    def cached_here(self, shelf: Shelf[K, V], keys: Collection[K]) -> dict[K, V]:
+        found, missing = self._records.held(shelf, keys)
+        if missing:
+            found.update(self.read_here(self._records.load, shelf, missing))
+        return found
 
     def read_here(
         self, query: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
@@ -46,7 +80,14 @@ class Store:
 
         def run() -> T:
             with self._transaction(writes=True) as db:
-                return change(Transaction(db), *args, **kwargs)
+                answer = change(tx := Transaction(db), *args, **kwargs)
+                has_advanced = tx.finish()
+            if has_advanced and self._records.revisions:
+                try:
+                    self.read_here(self._records.catch_up)
+                except DependencyUnavailable:
+                    self._records.forget()
+            return answer
 
         return await asyncio.get_running_loop().run_in_executor(self._writer, run)
 
@@ -57,6 +98,7 @@ class Store:
     def close(self) -> None:
         self._readers.shutdown(cancel_futures=True)
         self._writer.shutdown(cancel_futures=True)
+        self._glance.close()
         self.database.dispose()
 
     @contextmanager

@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, Connection, and_, delete, select
 from lakegraph.model.sync import SyncKey, SyncReport, SyncState, SyncStatus
 from lakegraph.model.text import made_storable
 from lakegraph.store.tables import syncs
-from lakegraph.store.transaction import Transaction
+from lakegraph.store.transaction import Revision, Transaction
 
 KEPT_PROBLEMS = 20
 
@@ -22,11 +22,13 @@ def record_sync(tx: Transaction, key: SyncKey, report: SyncReport) -> None:
     }
     if report.state is SyncState.SUCCEEDED:
         row["succeeded_at"] = tx.now
+    tx.advance(Revision.SOURCES)
     tx.reconcile(syncs, SyncKey._fields, tx.db.execute(select(syncs).where(_is(key))), [row])
 
 
 def forget_sync(tx: Transaction, key: SyncKey) -> bool:
     """Answers whether there had been one."""
+    tx.advance(Revision.SOURCES)
     return tx.db.execute(delete(syncs).where(_is(key))).rowcount > 0
 
 

@@ -484,6 +484,14 @@ entity_names = _table(
     _lookup("spelling"),
 )
 
+# The entities whose edges or mappings each of the latest writes changed. Null is any of them.
+touches = _table(
+    "touches",
+    _required("revision", Id),
+    _optional("entity_ids", Json),
+    UniqueConstraint("revision"),
+)
+
 edges = _table(
     "edges",
     _link("from_id", "entities", cascade=True),

@@ -8,7 +8,11 @@ from typing import Any, TypeAlias
 from sqlalchemy import Connection, Table, bindparam, delete, insert, select, update
 
 from lakegraph.store.column_types import among
-from lakegraph.store.tables import revisions
+from lakegraph.store.tables import revisions, touches
+
+# Past either, a process forgets all that it keeps of the graph.
+MOST_TOUCHED = 20_000
+KEPT_TOUCHES = 1_000
 
 Values: TypeAlias = Mapping[str, Any]
 
@@ -18,8 +22,13 @@ class Revision(StrEnum):
 
     SNAPSHOT = "snapshot"
     ANNOTATIONS = "annotations"
+    # The graph's shape.
     GRAPH = "graph"
+    # Anything about an entity's place in it, down to when an edge was last seen.
+    ENTITIES = "entities"
     RUNS = "runs"
+    # Which there are, and how their syncs went.
+    SOURCES = "sources"
 
 
 def current_revision(db: Connection, revision: Revision) -> int:
@@ -34,6 +43,31 @@ class Transaction:
         self.db = db
         self.now = datetime.now(UTC)
         self._advanced: dict[Revision, int] = {}
+        self._touched: set[int] | None = set()
+
+    def touch(self, entity_ids: Iterable[int]) -> None:
+        """Tells every process to forget what it keeps of these entities' edges and mappings."""
+        if self._touched is not None:
+            self._touched.update(entity_ids)
+
+    def touch_everything(self) -> None:
+        """For a change of identity, which reaches whatever names an entity."""
+        self._touched = None
+        self.advance(Revision.ANNOTATIONS)
+        self.advance(Revision.GRAPH)
+
+    def finish(self) -> bool:
+        """Answers whether any revision advanced."""
+        if self._touched is None or self._touched:
+            revision = self.advance(Revision.ENTITIES)
+            is_listed = self._touched is not None and len(self._touched) <= MOST_TOUCHED
+            ids = list(self._touched or ()) if is_listed else None
+            self.insert(touches, [{"revision": revision, "entity_ids": ids}])
+            if revision % KEPT_TOUCHES == 0:
+                self.db.execute(
+                    delete(touches).where(touches.c.revision <= revision - KEPT_TOUCHES)
+                )
+        return bool(self._advanced)
 
     def advance(self, revision: Revision) -> int:
         """The value that `revision` has once this commits."""

@@ -88,7 +88,7 @@ def test_several_starts_at_once_all_find_a_migrated_store(new_store):
         assert list(pool.map(start, range(4))) == [0] * 4
 
 
-def test_a_run_that_changes_no_edge_advances_only_its_own_revision(gateway):
+def test_a_run_that_changes_no_edge_leaves_the_other_revisions_alone(gateway):
     def post_and_read(hour):
         gateway.admin.post(
             event(
@@ -106,7 +106,8 @@ def test_a_run_that_changes_no_edge_advances_only_its_own_revision(gateway):
 
     before, after = post_and_read(0), post_and_read(1)
 
-    assert after == before | {Revision.RUNS: before[Revision.RUNS] + 1}
+    # It does move the time at which its edges were last seen.
+    assert after == before | {each: before[each] + 1 for each in (Revision.RUNS, Revision.ENTITIES)}
 
 
 @pytest.mark.services

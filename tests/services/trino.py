@@ -4,6 +4,7 @@ import hashlib
 import json
 import signal
 import ssl
+from contextlib import contextmanager
 
 import httpx
 import requests
@@ -51,13 +52,18 @@ class Trino:
 
     def run(self, sql, user="root", **defaults):
         """`defaults` are the session's `catalog` and `schema`."""
+        with self.connected(user, **defaults) as connection:
+            return connection.cursor().execute(sql).fetchall()
+
+    @contextmanager
+    def connected(self, user, **defaults):
         with requests.Session() as session:
             session.trust_env, session.verify = False, str(self.ca_file)
             auth = trino.auth.JWTAuthentication(self.issuer.token(user))
             with trino.dbapi.connect(
                 self.url, user=user, auth=auth, http_session=session, **defaults
             ) as connection:
-                return connection.cursor().execute(sql).fetchall()
+                yield connection
 
     def _answers(self):
         try:

@@ -194,6 +194,9 @@ def test_a_planned_change_names_what_breaks_and_who_owns_it(admin, built):
         [],
         [built.customers, built.codes],
     )
+    # Until the engine is synced, a view may read it unseen.
+    assert not check(admin, ORDERS, "DROP", "lines")["safe"]
+    admin.sync(names=["warehouse"])
     assert check(admin, ORDERS, "DROP", "lines")["safe"]
 
 
@@ -341,13 +344,13 @@ def test_a_manifest_that_was_never_compiled_leaves_a_columns_impact_uncertain(
 def test_the_tests_that_dbt_ran_show_and_those_that_it_only_compiled_do_not(
     shop, admin, load, built
 ):
-    assert runs(admin, built.revenue) == []
+    assert runs(admin, built.orders) == []
 
     load(shop, built.run)
 
-    (run,) = runs(admin, built.revenue)
+    (run,) = runs(admin, built.orders)
     assert outcomes(run) == {
-        "accepted_values_revenue_total__False__0": ("FAILED", 1),
-        "not_null_revenue_total": ("PASSED", 0),
+        "not_null_stg_orders_placed_at": ("FAILED", 1),
+        "not_null_stg_orders_order_id": ("PASSED", 0),
     }
-    assert summary(admin, built.revenue) == {"status": "PASSED", "passed": 1, "warning": 1}
+    assert summary(admin, built.orders) == {"status": "PASSED", "passed": 1, "warning": 1}

@@ -1,94 +1,84 @@
-"""The graph at one time, with what is reserved left out."""
+"""The graph at one time, for one answer. It may block."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
-from datetime import datetime
-from typing import NamedTuple
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
 
-from sqlalchemy import Connection
+from lakegraph.lineage.walking.records import (
+    DOWN,
+    FAR_END,
+    SPOTS,
+    UP,
+    Around,
+    GraphRecords,
+    Pairing,
+    Spot,
+)
+from lakegraph.model.lineage import LineageDirection, Link
+from lakegraph.model.mappings import Crossing, KnownColumns
+from lakegraph.store.graph import Vertex
+from lakegraph.store.records import Shelf
+from lakegraph.store.store import Store
 
-from lakegraph.identity.holding import edges_into
-from lakegraph.model.batches import grouped
-from lakegraph.model.lineage import LineageDirection
-from lakegraph.model.mappings import Crossing
-from lakegraph.store.column_facts import read_mapped_crossings
-from lakegraph.store.graph import Link, Vertex, read_neighbours
+K = TypeVar("K", bound=Hashable)
+V = TypeVar("V")
 
-SIDES = (LineageDirection.DOWNSTREAM, LineageDirection.UPSTREAM)
-
-
-class Neighbour(NamedTuple):
-    near_id: int
-    link: Link
-    far: Vertex
+SIDES = (DOWN, UP)
 
 
 class Step(NamedTuple):
     """From one dataset to the next: one edge, or the two on either side of a job."""
 
     crossing: Crossing
-    far: Vertex
-    job: Vertex | None
     links: tuple[Link, ...]
 
 
-class Pairing:
-    """Which inputs of some jobs feed which of their outputs."""
-
-    def __init__(self, mapped: Collection[Crossing]) -> None:
-        self._mapped = mapped
-        self._inputs = {(each.job, each.origin) for each in mapped}
-        self._outputs = {(each.job, each.target) for each in mapped}
-
-    def feeds(self, crossing: Crossing) -> bool:
-        """It does not only where column lineage accounts for both ends, and keeps them apart."""
-        origin, job, target = crossing
-        is_accounted_for = (job, origin) in self._inputs and (job, target) in self._outputs
-        return not is_accounted_for or crossing in self._mapped
-
-
 def crossing_of(side: LineageDirection, near: int, job: int | None, far: int) -> Crossing:
-    is_downstream = side is LineageDirection.DOWNSTREAM
-    return Crossing(near, job, far) if is_downstream else Crossing(far, job, near)
+    return Crossing(near, job, far) if side is DOWN else Crossing(far, job, near)
 
 
 class Graph:
-    def __init__(
-        self,
-        db: Connection,
-        is_absent: Callable[[Vertex], bool],
-        at: datetime | None = None,
-    ) -> None:
-        self.db = db
-        self.at = at
-        self.is_absent = is_absent
+    def __init__(self, store: Store, records: GraphRecords) -> None:
+        self.store = store
+        self.at = records.at
+        self._records = records
+        self._past: dict[Shelf[Any, Any], dict[Any, Any]] = {}
 
-    def neighbours(self, ids: Collection[int], side: LineageDirection) -> list[Neighbour]:
-        if not ids:
-            return []
-        found = read_neighbours(self.db, ids, side, with_retired=self.at is not None)
-        if self.at is not None:
-            then = edges_into(self.db, {link.to_id for link, _ in found}, self.at)
-            held = {link[:3]: link for link in then if link.is_current}
-            found = [(held[link[:3]], far) for link, far in found if link[:3] in held]
-        is_downstream = side is LineageDirection.DOWNSTREAM
-        return [
-            Neighbour(link.from_id if is_downstream else link.to_id, link, far)
-            for link, far in found
-            if not self.is_absent(far)
-        ]
+    def is_absent(self, vertex: Vertex) -> bool:
+        return self._records.is_reserved(vertex.catalog_name or "", vertex.schema_name or "")
 
-    def pairing(self, jobs: Collection[int]) -> Pairing:
-        return Pairing(read_mapped_crossings(self.db, jobs, self.at) if jobs else ())
+    def spots(self, ids: Collection[int]) -> dict[int, Spot]:
+        return {id_: spot for id_, spot in self.store.cached_here(SPOTS, ids).items() if spot}
 
-    def steps(self, ids: Iterable[int], side: LineageDirection) -> Iterator[Step]:
+    def around(self, ids: Collection[int], side: LineageDirection) -> Mapping[int, Around]:
+        return self._get(self._records.around[side], ids)
+
+    def pairings(self, jobs: Collection[int]) -> Mapping[int, Pairing]:
+        return self._get(self._records.pairings, jobs)
+
+    def columns(self, targets: Collection[int]) -> Mapping[int, Mapping[Crossing, KnownColumns]]:
+        return self._get(self._records.columns, targets)
+
+    def steps(self, ids: Collection[int], side: LineageDirection) -> Iterator[Step]:
         """To each dataset or asset that is one step away. A job alone is no step."""
-        nearest = self.neighbours(set(ids), side)
-        jobs = {each.far.id for each in nearest if each.far.is_job}
-        beyond = grouped(self.neighbours(jobs, side), lambda each: each.near_id)
-        pairing = self.pairing(jobs)
-        for near_id, link, vertex in nearest:
-            if not vertex.is_job:
-                yield Step(crossing_of(side, near_id, None, vertex.id), vertex, None, (link,))
-            for _, onward, far in beyond.get(vertex.id, ()):
-                if pairing.feeds(crossing := crossing_of(side, near_id, vertex.id, far.id)):
-                    yield Step(crossing, far, vertex, (link, onward))
+        nearest, far_end = self.around(ids, side), FAR_END[side]
+        jobs = {job for around in nearest.values() for job in around.jobs}
+        pairings = self.pairings(jobs)
+        onward = {
+            job: {far_end(link): link for link in around.links}
+            for job, around in self.around(jobs, side).items()
+        }
+        for near, around in nearest.items():
+            for link in around.links:
+                if (job := far_end(link)) not in onward:
+                    yield Step(crossing_of(side, near, None, job), (link,))
+                    continue
+                for far in pairings[job].beyond(near, side, onward[job]):
+                    yield Step(crossing_of(side, near, job, far), (link, onward[job][far]))
+
+    def _get(self, shelf: Shelf[K, V], keys: Collection[K]) -> Mapping[K, V]:
+        if self.at is None:
+            return self.store.cached_here(shelf, keys)
+        known = self._past.setdefault(shelf, {})
+        missing: Sequence[K] = [key for key in keys if key not in known]
+        known.update(self.store.read_here(shelf.read, missing) if missing else ())
+        return {key: known[key] for key in keys}

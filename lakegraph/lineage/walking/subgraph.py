@@ -1,57 +1,53 @@
 """The part of the graph that an answer shows: its nodes, their edges, and what is left out."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import NamedTuple
+from operator import itemgetter
 
-from lakegraph.lineage.walking.following import Columns
+from lakegraph.lineage.walking.columns import ColumnWalk
 from lakegraph.lineage.walking.graph import SIDES, Graph, Step
+from lakegraph.lineage.walking.records import DOWN, UP, Spot
 from lakegraph.lineage.walking.walk import Walk
 from lakegraph.model.batches import grouped
 from lakegraph.model.entities import EntityKind
-from lakegraph.model.lineage import Confidence, LineageEdgeKind, strongest
+from lakegraph.model.lineage import Confidence, LineageEdgeKind, Link, strongest
 from lakegraph.model.mappings import Crossing, StoredLink
-from lakegraph.store.graph import Link, Vertex
-
-
-class Span(NamedTuple):
-    """An edge as it is shown."""
-
-    link: Link
-    # The steps whose column lineage it carries.
-    crossings: Sequence[Crossing]
-    via: Sequence[int] = ()
+from lakegraph.store.graph import Vertex
 
 
 @dataclass
 class Subgraph:
     # The nodes, and the jobs that collapsed edges stand for.
-    vertices: dict[int, Vertex]
+    spots: dict[int, Spot]
     hops: dict[int, int]
     is_truncated: bool = False
     at: datetime | None = None
-    spans: list[Span] = field(default_factory=list)
+    links: list[Link] = field(default_factory=list)
+    # With jobs collapsed: the steps that each link stands for, by its ends and kind.
+    collapsed: dict[tuple[int, int, str], list[Crossing]] = field(default_factory=dict)
     more_upstream: set[int] = field(default_factory=set)
     more_downstream: set[int] = field(default_factory=set)
     # With a column: the only mappings to show.
     taken: Mapping[Crossing, Collection[StoredLink]] | None = None
 
-    def add_edges(self, graph: Graph, shows: Callable[[Link], bool]) -> None:
-        around = {n.link[:3]: n.link for s in SIDES for n in graph.neighbours(self.hops, s)}
-        shown = []
-        for link in around.values():
-            if not shows(link):
-                self._leave_out(link.from_id, link.to_id)
-            elif link.from_id in self.hops and link.to_id in self.hops:
-                shown.append(link)
-        inputs = grouped(shown, lambda link: link.to_id)
-        for link in shown:
-            self.spans.append(Span(link, _crossings(link, inputs.get(link.from_id, ()))))
+    @property
+    def vertices(self) -> list[Vertex]:
+        return [spot.vertex for spot in self.spots.values()]
+
+    def add_edges(self, graph: Graph, shows: Callable[[Link], bool] | None) -> None:
+        nodes = self.hops
+        down, up = graph.around(nodes, DOWN), graph.around(nodes, UP)
+        links = [link for around in down.values() for link in around.links if link[1] in nodes]
+        self.links = list(filter(shows, links)) if shows else links
+        leaving, entering = (Counter(map(itemgetter(end), self.links)).get for end in (0, 1))
+        self.more_downstream = {id_ for id_, it in down.items() if len(it.links) > leaving(id_, 0)}
+        self.more_upstream = {id_ for id_, it in up.items() if len(it.links) > entering(id_, 0)}
 
     def add_collapsed_edges(self, graph: Graph, shows: Callable[[Step], bool]) -> None:
         around = {
-            (step.crossing, step.links[0].kind if step.job is None else ""): step
+            (step.crossing, step.links[0].kind if step.crossing.job is None else ""): step
             for side in SIDES
             for step in graph.steps(self.hops, side)
             # A root that is a job is a node itself.
@@ -63,10 +59,10 @@ class Subgraph:
             if origin in self.hops and target in self.hops and shows(step):
                 shown.append(step)
             else:
-                self._leave_out(origin, target)
+                self.more_downstream.add(origin)
+                self.more_upstream.add(target)
+        self.spots |= graph.spots({step.crossing.job for step in shown if step.crossing.job})
         for ends, steps in grouped(shown, self._ends_and_kind).items():
-            jobs = {step.job.id: step.job for step in steps if step.job}
-            self.vertices |= jobs
             links = [link for step in steps for link in step.links]
             merged = Link(
                 *ends,
@@ -75,51 +71,46 @@ class Subgraph:
                 confidence=strongest(map(_weakest_link, steps)),
                 last_seen_at=max(min(link.last_seen_at for link in s.links) for s in steps),
             )
-            self.spans.append(Span(merged, [step.crossing for step in steps], list(jobs)))
+            self.links.append(merged)
+            self.collapsed[ends] = [step.crossing for step in steps]
 
     def _ends_and_kind(self, step: Step) -> tuple[int, int, str]:
         origin, job, target = step.crossing
         if job is None:
             return origin, target, step.links[0].kind
-        is_dataset = self.vertices[target].kind == EntityKind.DATASET
+        is_dataset = self.spots[target].kind is EntityKind.DATASET
         return origin, target, LineageEdgeKind.DERIVES if is_dataset else LineageEdgeKind.FEEDS
 
-    def _leave_out(self, from_id: int, to_id: int) -> None:
-        self.more_downstream.add(from_id)
-        self.more_upstream.add(to_id)
 
-
-def subgraph_of(walk: Walk, graph: Graph, ids: Collection[int], *, collapses: bool) -> Subgraph:
-    """Those nodes of a walk, with the edges that join two of one side."""
-    vertices = {id_: walk.vertices[id_] for id_ in ids}
+def subgraph_of(walk: Walk, ids: Collection[int] | None = None, *, collapses: bool) -> Subgraph:
+    """Those nodes of a walk or else all of them, with the edges that join two of one side."""
+    hops = walk.hops()
+    if ids is not None:
+        hops = {id_: hops[id_] for id_ in ids}
     if collapses:
-        vertices = {id_: v for id_, v in vertices.items() if not v.is_job or v is walk.root}
-    taken = walk.follower.taken if isinstance(walk.follower, Columns) else None
-    hops = {id_: walk.hops(id_) for id_ in vertices}
-    subgraph = Subgraph(vertices, hops, walk.is_truncated, graph.at, taken=taken)
+        is_job = {id_ for id_ in hops if walk.spots[id_].kind is EntityKind.DATA_JOB}
+        hops = {id_: n for id_, n in hops.items() if id_ not in is_job or id_ == walk.root.id}
+    taken = walk.taken if isinstance(walk, ColumnWalk) else None
+    spots = dict(zip(hops, map(walk.spots.__getitem__, hops), strict=True))
+    subgraph = Subgraph(spots, hops, walk.is_truncated, walk.graph.at, taken=taken)
 
-    def on_one_side(origin: int, target: int) -> bool:
-        return any(origin in side.arrivals and target in side.arrivals for side in walk.sides)
+    def on_one_side(ends: Sequence[int]) -> bool:
+        return any(ends[0] in side.steps and ends[1] in side.steps for side in walk.sides)
 
     if collapses:
         subgraph.add_collapsed_edges(
-            graph, lambda s: on_one_side(*s.crossing[::2]) if taken is None else s.crossing in taken
+            walk.graph,
+            lambda s: on_one_side(s.crossing[::2]) if taken is None else s.crossing in taken,
         )
-    elif taken is None:
-        subgraph.add_edges(graph, lambda link: on_one_side(link.from_id, link.to_id))
+    elif taken is not None:
+        used = _edges_taken(walk, (c for c in taken if c.origin in hops or c.target in hops))
+        subgraph.add_edges(walk.graph, lambda link: link[:2] in used and on_one_side(link[:2]))
     else:
-        used = _edges_taken(walk, taken)
-        subgraph.add_edges(graph, lambda link: link[:2] in used and on_one_side(*link[:2]))
+        subgraph.add_edges(walk.graph, (lambda k: on_one_side(k[:2])) if walk.sides[1:] else None)
     return subgraph
 
 
-def _crossings(link: Link, into_origin: Sequence[Link]) -> list[Crossing]:
-    if link.kind == LineageEdgeKind.OUTPUT:
-        return [Crossing(read.from_id, link.from_id, link.to_id) for read in into_origin]
-    return [] if link.kind == LineageEdgeKind.INPUT else [Crossing(link.from_id, None, link.to_id)]
-
-
-def _edges_taken(walk: Walk, taken: Collection[Crossing]) -> set[tuple[int, int]]:
+def _edges_taken(walk: Walk, taken: Iterable[Crossing]) -> set[tuple[int, int]]:
     used = set()
     for origin, job, target in taken:
         used |= {(origin, target)} if job is None else {(origin, job), (job, target)}

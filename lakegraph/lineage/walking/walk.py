@@ -1,51 +1,14 @@
-"""Walks the graph breadth first, with a few statements for each level, whoever is asking."""
+"""Walks the graph breadth first, a level at a time, whoever is asking."""
 
-import hashlib
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import NamedTuple
 
-from lakegraph.lineage.walking.following import NOTHING, WHOLE, EveryEdge, Marks
-from lakegraph.lineage.walking.graph import SIDES, Graph, Neighbour, crossing_of
-from lakegraph.model.batches import grouped
+from lakegraph.lineage.walking.graph import SIDES, Graph
+from lakegraph.lineage.walking.records import DOWN, Around, Spot, spot_of
 from lakegraph.model.lineage import LineageDirection
 from lakegraph.store.graph import Vertex
-
-
-class Arrival(NamedTuple):
-    """One way to a node, with what it brought that no earlier one did."""
-
-    id: int
-    marks: Marks
-    # Steps from the root. A job counts with the dataset beyond it.
-    step: int
-    previous: "Arrival | None" = None
-
-    @property
-    def path(self) -> list[int]:
-        ids, arrival = [self.id], self
-        while arrival.previous:
-            arrival = arrival.previous
-            ids.append(arrival.id)
-        return ids[::-1]
-
-
-@dataclass
-class Side:
-    """What the walk reached in one direction."""
-
-    direction: LineageDirection
-    frontier: list[Arrival]
-    arrivals: dict[int, list[Arrival]] = field(default_factory=dict)
-    marks: dict[int, Marks] = field(default_factory=dict)
-    # Jobs with nothing beyond them, and each dataset that led there.
-    dead_ends: dict[int, set[int]] = field(default_factory=dict)
-
-    @property
-    def sign(self) -> int:
-        return 1 if self.direction is LineageDirection.DOWNSTREAM else -1
 
 
 class Bounds(NamedTuple):
@@ -58,103 +21,131 @@ class Bounds(NamedTuple):
     counts_jobs: bool = True
 
 
+class Level(NamedTuple):
+    """What one step brings something new to."""
+
+    # Each dataset or asset, with the one that it is reached from.
+    sources: dict[int, int]
+    # Those of them that are reached by way of a job, with that job.
+    through: dict[int, int]
+    # Each job that is passed, with the dataset that it is entered from.
+    jobs: dict[int, int]
+
+
+@dataclass
+class Side:
+    """What the walk reached in one direction."""
+
+    direction: LineageDirection
+    frontier: list[int]
+    # When each was first reached. A job counts with the dataset beyond it.
+    steps: dict[int, int]
+    levels: list[Level] = field(default_factory=list)
+    # Jobs with nothing beyond them, and each dataset that led there.
+    dead_ends: dict[int, set[int]] = field(default_factory=dict)
+
+    @property
+    def sign(self) -> int:
+        return 1 if self.direction is DOWN else -1
+
+    def path_to(self, id_: int) -> list[int]:
+        """From the root, jobs included."""
+        path = [id_]
+        for level in reversed(self.levels[: self.steps[id_]]):
+            at = path[-1]
+            job = [level.through[at]] if at in level.through else []
+            path += [*job, level.sources[at] if at in level.sources else level.jobs[at]]
+        return path[::-1]
+
+
 class Walk:
-    def __init__(
-        self, root: Vertex, bounds: Bounds, follower: EveryEdge, marks: Marks = WHOLE
-    ) -> None:
+    """Carries whole datasets across each step."""
+
+    def __init__(self, graph: Graph, root: Vertex, bounds: Bounds, *, every_pair: bool) -> None:
+        """With `every_pair` each input of a job reaches each output, as in a drawing."""
+        self.graph = graph
         self.root = root
-        self.follower = follower
-        self.vertices = {root.id: root}
-        start = Arrival(root.id, marks, 0)
+        self.spots: dict[int, Spot] = {root.id: spot_of(root)}
         self.sides = [
-            Side(side, [start], {root.id: [start]}, {root.id: marks})
+            Side(side, [root.id], {root.id: 0})
             for side in SIDES
             if bounds.direction in (side, LineageDirection.BOTH)
         ]
         self.is_truncated = False
+        self._every_pair = every_pair
         self._bounds = bounds
         self._room = bounds.max_nodes - 1
 
-    def run(self, graph: Graph) -> None:
+    def run(self) -> None:
         """The sides take turns, so that a node budget is not all spent on one of them."""
         depth, deadline = self._bounds.depth, time.monotonic() + self._bounds.seconds
         step = 0
         while any(side.frontier for side in self.sides) and step != depth and not self.is_truncated:
             step += 1
             for side in self.sides:
-                self._advance(graph, side, step)
+                if side.frontier:
+                    self._advance(side, step)
             if time.monotonic() > deadline and step != depth:
                 self.is_truncated |= any(side.frontier for side in self.sides)
 
-    def hops(self, id_: int) -> int:
+    def hops(self) -> dict[int, int]:
         """Negative upstream. A node on both sides, in a cycle, counts on the nearer."""
-        return min(
-            (side.arrivals[id_][0].step * side.sign for side in self.sides if id_ in side.arrivals),
-            key=abs,
-        )
+        first, *others = self.sides
+        hops = first.steps if first.sign > 0 else {id_: -n for id_, n in first.steps.items()}
+        for side in others:
+            hops = hops | {id_: -n for id_, n in side.steps.items() if n < hops.get(id_, n + 1)}
+        return hops
 
-    def _advance(self, graph: Graph, side: Side, step: int) -> None:
-        starts, side.frontier = grouped(side.frontier, lambda arrival: arrival.id), []
-        nearest = self._in_order(graph.neighbours(starts, side.direction))
-        entries = grouped((each for each in nearest if each.far.is_job), lambda each: each.far.id)
-        beyond = graph.neighbours(entries, side.direction)
-        far_ids = {each.far.id for each in (*nearest, *beyond) if not each.far.is_job}
-        if not far_ids and not entries:
-            return
-        is_downstream = side.direction is LineageDirection.DOWNSTREAM
-        ends = (starts, far_ids) if is_downstream else (far_ids, starts)
-        self.follower.prepare(graph, entries, *ends)
+    def _level(self, side: Side, nearest: Mapping[int, Around]) -> Level:
+        """Of several ways to one node, the last in the frontier's order stands."""
+        sources = {far: near for near, around in nearest.items() for far in around.others}
+        level = Level(sources, {}, {})
+        for near, job, ends in self._passages(side, nearest, level):
+            level.jobs[job] = near
+            for far in ends:
+                if far not in sources:
+                    sources[far], level.through[far] = near, job
+        for known in sources.keys() & side.steps.keys():
+            del sources[known]
+        return level
 
-        leading_on = {each.near_id for each in beyond}
-        for near_id, _, far in nearest:
-            if not far.is_job:
-                self._cross(side, starts[near_id], None, far, step)
-            elif far.id not in leading_on or self.follower.takes_every_job:
-                job = Arrival(far.id, NOTHING, step, starts[near_id][0])
-                if self._admit(side, far, job) and far.id not in leading_on:
-                    side.dead_ends.setdefault(far.id, set()).add(near_id)
-        beyond.sort(key=lambda each: (_lot(each.far.urn), _lot(entries[each.near_id][0].far.urn)))
-        for job_id, _, far in beyond:
-            for near_id, _, through in entries[job_id]:
-                if not self.follower.may_add(side.marks.get(far.id, NOTHING)):
-                    break
-                self._cross(side, starts[near_id], through, far, step)
+    def _passages(
+        self, side: Side, nearest: Mapping[int, Around], level: Level
+    ) -> Iterator[tuple[int, int, Collection[int]]]:
+        """Each dataset, a job next to it, and what it reaches beyond that job."""
+        entries = [(near, job) for near, around in nearest.items() for job in around.jobs]
+        jobs = {job for _, job in entries}
+        beyond = self.graph.around(jobs, side.direction)
+        pairings = {} if self._every_pair else self.graph.pairings(jobs)
+        for near, job in entries:
+            if not (ends := beyond[job].others):
+                level.jobs[job] = near
+                side.dead_ends.setdefault(job, set()).add(near)
+            elif pairings and (fed := pairings[job].beyond(near, side.direction, ends)):
+                yield near, job, fed
+            elif not pairings and job not in level.jobs and job not in side.steps:
+                yield near, job, ends
 
-    def _cross(
-        self, side: Side, starts: Sequence[Arrival], job: Vertex | None, far: Vertex, step: int
-    ) -> None:
-        near = self.vertices[starts[0].id]
-        crossing = crossing_of(side.direction, near.id, job and job.id, far.id)
-        for previous in starts:
-            carried = self.follower.follow(previous.marks, near, crossing, side.direction)
-            if carried and job:
-                previous = Arrival(job.id, NOTHING, step, previous)
-                if not self._admit(side, job, previous):
-                    return
-            reached = side.marks.get(far.id, NOTHING)
-            arrival = Arrival(far.id, carried - reached, step, previous)
-            if arrival.marks and self._admit(side, far, arrival):
-                side.marks[far.id] = reached | carried
-                platforms = self._bounds.platforms
-                if platforms is None or far.platform.lower() in platforms:
-                    side.frontier.append(arrival)
+    def _advance(self, side: Side, step: int) -> None:
+        level = self._level(side, self.graph.around(side.frontier, side.direction))
+        side.levels.append(level)
+        reached = level.sources.keys() | level.jobs.keys()
+        self._admit(self.graph.spots(reached - self.spots.keys()), level)
+        spots, platforms = self.spots, self._bounds.platforms
+        reached = {id_ for id_ in reached if id_ in spots}
+        side.steps.update(dict.fromkeys(reached - side.steps.keys(), step))
+        onward = reached.difference(level.jobs)
+        if platforms is not None:
+            onward = {id_ for id_ in onward if spots[id_].vertex.platform.lower() in platforms}
+        lots = {id_: spots[id_].lot for id_ in onward}
+        side.frontier = sorted(lots, key=lots.__getitem__)
 
-    def _admit(self, side: Side, vertex: Vertex, arrival: Arrival) -> bool:
-        if vertex.id not in self.vertices and (self._bounds.counts_jobs or not vertex.is_job):
-            if self._room <= 0:
-                self.is_truncated = True
-                return False
-            self._room -= 1
-        self.vertices[vertex.id] = vertex
-        if arrival.marks or vertex.id not in side.arrivals:
-            side.arrivals.setdefault(vertex.id, []).append(arrival)
-        return True
-
-    def _in_order(self, found: Sequence[Neighbour]) -> list[Neighbour]:
-        return sorted(found, key=lambda n: (_lot(n.far.urn), _lot(self.vertices[n.near_id].urn)))
-
-
-@lru_cache(maxsize=1 << 16)
-def _lot(urn: str) -> bytes:
-    """Settles ties alike for the same graph. By name, a cut would tell where hidden names sort."""
-    return hashlib.blake2b(urn.encode(), digest_size=8).digest()
+    def _admit(self, new: dict[int, Spot], level: Level) -> None:
+        free = set() if self._bounds.counts_jobs else new.keys() & level.jobs.keys()
+        if len(new) - len(free) > self._room:
+            self.is_truncated = True
+            # What lies beyond a job comes after every job, so that none is left without its way.
+            line = sorted(new.keys() - free, key=lambda id_: (id_ in level.through, new[id_].lot))
+            new = {id_: new[id_] for id_ in (*free, *line[: self._room])}
+        self._room -= len(new) - len(free)
+        self.spots |= new

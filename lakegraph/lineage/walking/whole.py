@@ -6,15 +6,16 @@ from typing import NamedTuple
 from sqlalchemy import select
 
 from lakegraph.lineage.walking.graph import Graph
+from lakegraph.lineage.walking.records import UP, Spot
 from lakegraph.model.batches import grouped
 from lakegraph.model.entities import EntityKind
-from lakegraph.model.lineage import LineageDirection
-from lakegraph.store.graph import Link, Vertex, read_models, read_vertices
+from lakegraph.model.lineage import Link
+from lakegraph.store.graph import read_models, read_vertices
 from lakegraph.store.tables import edges, entities
 
 
 class Whole(NamedTuple):
-    vertices: dict[int, Vertex]
+    spots: dict[int, Spot]
     links: list[Link]
 
     def around(self, visible: Collection[int]) -> set[int]:
@@ -27,7 +28,7 @@ class Whole(NamedTuple):
         """Steps from the nearest node with nothing upstream. A cycle that has none starts at 0."""
         ends = [(k.from_id, k.to_id) for k in self.links if k.from_id in ids and k.to_id in ids]
         fed = {to_id for from_id, to_id in ends if to_id != from_id}
-        jobs = {id_ for id_ in ids if self.vertices[id_].is_job}
+        jobs = {id_ for id_ in ids if self.spots[id_].vertex.is_job}
         found = _distances((id_ for id_ in ids if id_ not in fed), ends, free_from=jobs)
         return {id_: found.get(id_, 0) for id_ in ids}
 
@@ -36,15 +37,13 @@ def read_whole(graph: Graph, workspace: str, source: str | None) -> Whole:
     """Every node that has an edge, and every model."""
     has_edge = select(edges.c.id).where(edges.c.to_id == entities.c.id).exists()
     in_workspace = (entities.c.workspace == workspace) & (entities.c.kind != EntityKind.DATA_FLOW)
-    targets = {v.id: v for v in read_vertices(graph.db, in_workspace & has_edge)}
-    present = [id_ for id_, vertex in targets.items() if not graph.is_absent(vertex)]
-    models = read_models(graph.db, workspace, source) if graph.at is None else {}
-    whole = Whole({v.id: v for v in models if not graph.is_absent(v)}, [])
-    for near_id, link, far in graph.neighbours(present, LineageDirection.UPSTREAM):
-        if source is None or source in link.sources:
-            whole.links.append(link)
-            whole.vertices.update({near_id: targets[near_id], far.id: far})
-    return whole
+    targets = graph.store.read_here(read_vertices, in_workspace & has_edge)
+    models = graph.store.read_here(read_models, workspace, source) if graph.at is None else {}
+    upstream = graph.around([v.id for v in targets if not graph.is_absent(v)], UP).values()
+    links = [k for each in upstream for k in each.links if source is None or source in k.sources]
+    ids = {end for link in links for end in link[:2]}
+    spots = graph.spots(ids.union(v.id for v in models if not graph.is_absent(v)))
+    return Whole(spots, [link for link in links if link[0] in spots and link[1] in spots])
 
 
 def _distances(

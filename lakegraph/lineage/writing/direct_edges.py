@@ -139,6 +139,7 @@ class DirectEdges:
             {r.id: {"intervals": closed(r.intervals, at), "is_current": False} for r in ended},
         )
         self._tx.insert(column_facts, begun)
+        self._touched.mapped.update([r.to_id for r in ended], [r["to_id"] for r in begun])
         if ended or begun:
             self._tx.advance(Revision.GRAPH)
 

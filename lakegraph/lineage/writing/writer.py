@@ -73,9 +73,11 @@ def write_records(
 
     retired = 0
     asserted = [_assertion(record, ids) for record in records if isinstance(record, EdgeRecord)]
-    if asserted or replacing:
-        edges = DirectEdges(tx, workspace, source, touched)
-        retired = edges.replace(asserted, replacing or Scope(lambda _: False))
+    edges = DirectEdges(tx, workspace, source, touched)
+    if replacing:
+        retired = edges.replace(asserted, replacing)
+    elif asserted:
+        edges.edit(asserted, {each.to_id for each in asserted}, ())
     derivation.update(tx, workspace, touched)
     return retired
 

@@ -532,6 +532,12 @@ def upgrade() -> None:
         sa.Index("ix_entity_names_table_key", "table_key", postgresql_using="hash"),
     )
     _create(
+        "touches",
+        sa.Column("revision", ID, nullable=False),
+        sa.Column("entity_ids", sa.JSON),
+        sa.UniqueConstraint("revision", name="uq_touches_revision"),
+    )
+    _create(
         "edges",
         sa.Column(
             "from_id",
@@ -554,5 +560,5 @@ def upgrade() -> None:
         sa.Index("ix_edges_to_id", "to_id"),
     )
     revisions = sa.table("revisions", sa.column("name"), sa.column("value"))
-    names = ("snapshot", "annotations", "graph", "runs")
+    names = ("snapshot", "annotations", "graph", "entities", "runs", "sources")
     op.bulk_insert(revisions, [{"name": name, "value": 0} for name in names])

@@ -15,6 +15,14 @@ groups:
       name: accountants
 
 models:
+  - name: stg_orders
+    columns:
+      - name: order_id
+        data_tests: [not_null]
+      - name: placed_at
+        data_tests:
+          - not_null:
+              config: {severity: warn}
   - name: stg_customers
     columns:
       - name: ssn
@@ -34,11 +42,6 @@ models:
         description: In euros
         config:
           tags: [money]
-        data_tests:
-          - not_null
-          - accepted_values:
-              arguments: {values: [0], quote: false}
-              config: {severity: warn}
 
 exposures:
   - name: revenue_board

@@ -1,0 +1,125 @@
+"""Queries that have been parsed, checked and planned before."""
+
+from collections import OrderedDict
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from typing import Any
+
+from graphql import (
+    DirectiveNode,
+    DocumentNode,
+    FieldNode,
+    OperationDefinitionNode,
+    VariableNode,
+    Visitor,
+    visit,
+)
+from strawberry.extensions import SchemaExtension
+
+from gateway.executor.plan import Plan
+from gateway.executor.query_limits import parse_within
+from lakegraph.model.errors import BadInput
+from lakegraph.model.limits import Limits
+
+MOST_DOCUMENTS = 500
+# A syntax tree takes up to two hundred times the memory of its text.
+MOST_CHARACTERS = 250_000
+# For one document: its operations, times the values of its `@skip` and `@include` variables.
+MOST_PLANS = 16
+MOST_PLANNED_FIELDS = 50_000
+
+
+class Document(Visitor):
+    def __init__(self, node: DocumentNode, *, may_plan: bool) -> None:
+        super().__init__()
+        self.node = node
+        self.is_valid = False
+        self.has_plans = may_plan
+        self.plans: dict[Hashable, Plan] = {}
+        self._conditions: set[str] = set()
+        visit(node, self)
+
+    def enter_directive(self, node: DirectiveNode, *_: object) -> None:
+        values = (argument.value for argument in node.arguments or ())
+        self._conditions.update(v.name.value for v in values if isinstance(v, VariableNode))
+
+    def enter_field(self, node: FieldNode, *_: object) -> None:
+        self.has_plans &= node.name.value not in ("__schema", "__type")
+
+    def plan_for(
+        self,
+        operation: OperationDefinitionNode,
+        variables: Mapping[str, Any],
+        make: Callable[[], Plan],
+    ) -> Plan:
+        key = (id(operation), *(repr(variables.get(name)) for name in self._conditions))
+        if key not in self.plans:
+            if len(self.plans) >= MOST_PLANS:
+                del self.plans[next(iter(self.plans))]
+            self.plans[key] = make()
+        return self.plans[key]
+
+
+class Documents:
+    """The least recently used goes first."""
+
+    def __init__(self, limits: Limits, *, may_plan: bool) -> None:
+        self._limits = limits
+        self._may_plan = may_plan
+        self._held: OrderedDict[str, Document] = OrderedDict()
+
+    def of(self, query: str) -> Document:
+        if query in self._held:
+            self._held.move_to_end(query)
+            return self._held[query]
+        document = Document(parse_within(query, self._limits), may_plan=self._may_plan)
+        if len(query) <= MOST_CHARACTERS // 10:
+            self._held[query] = document
+        return document
+
+    def trim(self) -> None:
+        """Due whenever one was added, or a plan grew."""
+        characters, fields = sum(map(len, self._held)), sum(map(_size, self._held.values()))
+        while (
+            len(self._held) > MOST_DOCUMENTS
+            or characters > MOST_CHARACTERS
+            or fields > MOST_PLANNED_FIELDS
+        ):
+            query, document = self._held.popitem(last=False)
+            characters, fields = characters - len(query), fields - _size(document)
+
+
+def _size(document: Document) -> int:
+    return sum(plan.size for plan in document.plans.values())
+
+
+class CachedDocuments(SchemaExtension):
+    """The context has the `documents`, and is given its own `document`."""
+
+    def on_operation(self) -> Iterator[None]:
+        self._known_size: int | None = None
+        try:
+            yield
+        finally:
+            context = self.execution_context.context
+            if context.document and _size(context.document) != self._known_size:
+                context.documents.trim()
+
+    def on_parse(self) -> Iterator[None]:
+        running = self.execution_context
+        document = running.context.document = running.context.documents.of(running.query or "")
+        operations = [
+            d for d in document.node.definitions if isinstance(d, OperationDefinitionNode)
+        ]
+        if len(operations) > 1 and not running.operation_name:
+            # Strawberry would run the first.
+            raise BadInput("The document has several operations. Name one in `operationName`.")
+        running.graphql_document = document.node
+        yield
+
+    def on_validate(self) -> Iterator[None]:
+        running = self.execution_context
+        document: Document = running.context.document
+        if document.is_valid:
+            running.pre_execution_errors, self._known_size = [], _size(document)
+        yield
+        document.is_valid = not running.pre_execution_errors

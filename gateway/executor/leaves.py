@@ -1,0 +1,67 @@
+"""Serializes a whole column of scalars or enum values."""
+
+from collections.abc import Callable, Sequence
+from enum import Enum
+from types import NoneType
+from typing import Any, TypeVar
+
+from graphql import (
+    GRAPHQL_MAX_INT,
+    GRAPHQL_MIN_INT,
+    Executor,
+    GraphQLBoolean,
+    GraphQLEnumType,
+    GraphQLID,
+    GraphQLInt,
+    GraphQLLeafType,
+    GraphQLString,
+)
+
+T = TypeVar("T")
+
+_AS_THEY_ARE: dict[object, type] = {
+    GraphQLString: str,
+    GraphQLID: str,
+    GraphQLBoolean: bool,
+    GraphQLInt: int,
+}
+
+
+def serialized_at_once(
+    type_: GraphQLLeafType, values: list[Any], classes: set[type]
+) -> list[Any] | None:
+    """None unless each is plainly right, or is None."""
+    classes = classes - {NoneType}
+    if classes <= {_AS_THEY_ARE.get(type_)}:
+        numbers = [*filter(None, values), 0] if type_ is GraphQLInt else [0]
+        return (
+            values if GRAPHQL_MIN_INT <= min(numbers) <= max(numbers) <= GRAPHQL_MAX_INT else None
+        )
+    if isinstance(type_, GraphQLEnumType) and all(issubclass(each, Enum) for each in classes):
+        # By identity: an enum's own hash is a call into Python.
+        distinct = {id(value): value for value in values}
+        names = {at: None if v is None else serialized(type_, v) for at, v in distinct.items()}
+        if not any(isinstance(name, Exception) for name in names.values()):
+            return list(map(names.__getitem__, map(id, values)))
+    return None
+
+
+def serialized(type_: GraphQLLeafType, value: Any) -> Any:
+    try:
+        return Executor.complete_leaf_value(type_, value)
+    except Exception as error:
+        return error
+
+
+def each_or_error(read: Callable[[T], Any], items: Sequence[T]) -> list[Any]:
+    try:
+        return list(map(read, items))
+    except Exception:
+        return [_or_error(read, item) for item in items]
+
+
+def _or_error(read: Callable[[T], Any], item: T) -> Any:
+    try:
+        return read(item)
+    except Exception as error:
+        return error

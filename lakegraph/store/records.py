@@ -1,0 +1,96 @@
+"""Records that are kept in memory for as long as their revision stands, whoever wrote last."""
+
+import threading
+from collections import Counter
+from collections.abc import Callable, Collection, Hashable, Mapping
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from sqlalchemy import Connection, select
+
+from lakegraph.store.tables import revisions, touches
+from lakegraph.store.transaction import Revision
+
+K = TypeVar("K", bound=Hashable)
+V = TypeVar("V")
+
+READ_REVISIONS = select(revisions.c.name, revisions.c.value)
+
+
+@dataclass(frozen=True, eq=False)
+class Shelf(Generic[K, V]):
+    """One kind of record. They are shared between callers, and must never be changed."""
+
+    # With ENTITIES, the keys are entities' ids, and only those that a write touched are dropped.
+    revision: Revision
+    # Answers every key.
+    read: Callable[[Connection, Collection[K]], Mapping[K, V]]
+    # Roughly, the bytes of one record.
+    weigh: Callable[[V], int]
+
+
+class Records:
+    def __init__(self, max_bytes: int) -> None:
+        self.revisions: Mapping[str, int] = {}
+        self._max_bytes = max_bytes
+        self._held: dict[Shelf[Any, Any], dict[Any, Any]] = {}
+        self._sizes = Counter[Shelf[Any, Any]]()
+        self._changing = threading.Lock()
+
+    def held(self, shelf: Shelf[K, V], keys: Collection[K]) -> tuple[dict[K, V], list[K]]:
+        """Those that are here, and the keys of those that are not."""
+        held = self._held.get(shelf, {})
+        try:
+            return dict(zip(keys, map(held.__getitem__, keys), strict=True)), []
+        except KeyError:
+            found = {key: value for key in keys if (value := held.get(key, self)) is not self}
+            return found, [key for key in keys if key not in found]
+
+    def load(self, db: Connection, shelf: Shelf[K, V], keys: Collection[K]) -> Mapping[K, V]:
+        revision = self.catch_up(db)[shelf.revision]
+        loaded = shelf.read(db, set(keys))
+        with self._changing:
+            # A write may have been noticed since this transaction began.
+            if self.revisions.get(shelf.revision) == revision:
+                held = self._held.setdefault(shelf, {})
+                new = {key: value for key, value in loaded.items() if key not in held}
+                held |= new
+                self._sizes[shelf] += sum(map(shelf.weigh, new.values()))
+                # Dropping a whole shelf spares every read the bookkeeping of what was used last.
+                while self._sizes.total() > self._max_bytes:
+                    self._drop(self._sizes.most_common(1)[0][0])
+        return loaded
+
+    def catch_up(self, db: Connection) -> Mapping[str, int]:
+        """Answers the revisions that this transaction sees."""
+        seen: dict[str, int] = dict(db.execute(READ_REVISIONS).all())
+        known = self.revisions
+        if all(value <= known.get(name, -1) for name, value in seen.items()):
+            return seen
+        touched = _touched(db, known.get(Revision.ENTITIES), seen[Revision.ENTITIES])
+        with self._changing:
+            newer = {name: n for name, n in seen.items() if n > self.revisions.get(name, -1)}
+            for shelf in [shelf for shelf in self._held if shelf.revision in newer]:
+                if shelf.revision is Revision.ENTITIES and touched is not None:
+                    held = self._held[shelf]
+                    gone = (held.pop(id_) for id_ in touched if id_ in held)
+                    self._sizes[shelf] -= sum(map(shelf.weigh, gone))
+                else:
+                    self._drop(shelf)
+            self.revisions = {**self.revisions, **newer}
+        return seen
+
+    def forget(self) -> None:
+        with self._changing:
+            self.revisions, self._held, self._sizes = {}, {}, Counter()
+
+    def _drop(self, shelf: Shelf[Any, Any]) -> None:
+        del self._held[shelf], self._sizes[shelf]
+
+
+def _touched(db: Connection, known: int | None, latest: int) -> set[int] | None:
+    """None for all of them."""
+    if known is None or latest <= known:
+        return None if known is None else set()
+    lists = db.scalars(select(touches.c.entity_ids).where(touches.c.revision > known)).all()
+    return None if len(lists) < latest - known or None in lists else set().union(*lists)

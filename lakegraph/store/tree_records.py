@@ -1,0 +1,111 @@
+"""The snapshot as it is kept in memory. Nothing here knows who is asking: `access` narrows it."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, TypeAlias
+
+from sqlalchemy import ColumnElement, Connection, select
+
+from lakegraph.model.batches import grouped
+from lakegraph.model.entities import Catalog, Column, Readability, Schema, Table
+from lakegraph.model.idset import IdSet
+from lakegraph.model.paths import folded_path
+from lakegraph.store.column_types import among
+from lakegraph.store.records import Shelf
+from lakegraph.store.snapshot import (
+    IS_LISTED,
+    TABLE_COLUMNS,
+    read_catalogs,
+    read_columns,
+    read_schemas,
+    table_of,
+)
+from lakegraph.store.tables import relations
+from lakegraph.store.transaction import Revision
+
+TABLE_BYTES = 900
+COLUMN_BYTES = 450
+
+
+class Containers:
+    """Every catalog and schema, in name order."""
+
+    def __init__(self, catalogs: Sequence[Catalog], schemas: Sequence[Schema]) -> None:
+        self.catalogs = catalogs
+        self.by_id = {schema.row_id: schema for schema in schemas}
+        self.by_catalog = grouped(schemas, lambda schema: schema.catalog.row_id)
+        self.by_name = grouped(schemas, lambda schema: (schema.catalog.row_id, schema.name.lower()))
+
+
+Tables: TypeAlias = Sequence[Table]
+Named: TypeAlias = tuple[Schema, str]
+
+
+def _containers(db: Connection, _: Collection[None]) -> Mapping[None, Containers]:
+    catalogs = read_catalogs(db)
+    return {None: Containers(catalogs, read_schemas(db, catalogs))}
+
+
+def _tables_in(db: Connection, schemas: Collection[Schema]) -> Mapping[Schema, Tables]:
+    rows = _rows(db, among(relations.c.schema_id, {schema.row_id for schema in schemas}))
+    by_schema = grouped(sorted(rows, key=lambda row: row.name), lambda row: row.schema_id)
+    return {s: [table_of(row, s) for row in by_schema.get(s.row_id, ())] for s in schemas}
+
+
+def _tables_named(db: Connection, keys: Collection[Named]) -> Mapping[Named, Tables]:
+    wanted = {folded_path([schema.name, name]) for schema, name in keys}
+    rows = _rows(db, among(relations.c.table_key, wanted))
+    alike = grouped(rows, lambda row: (row.schema_id, row.folded_name))
+    return {
+        (schema, name): [table_of(row, schema) for row in alike.get((schema.row_id, name), ())]
+        for schema, name in keys
+    }
+
+
+def _listings(
+    db: Connection, keys: Collection[tuple[Containers, str]]
+) -> Mapping[tuple[Containers, str], Tables]:
+    rows = _rows(db, among(relations.c.urn, {urn for _, urn in keys}))
+    by_urn = grouped((r for r in rows if r.readability != Readability.FOREIGN), lambda r: r.urn)
+    return {
+        (containers, urn): sorted(
+            (
+                table_of(row, containers.by_id[row.schema_id])
+                for row in by_urn.get(urn, ())
+                if row.schema_id in containers.by_id
+            ),
+            key=lambda table: (table.path != table.named_path, table.path),
+        )
+        for containers, urn in keys
+    }
+
+
+def _columns(
+    db: Connection, keys: Collection[tuple[Table, IdSet]]
+) -> Mapping[tuple[Table, IdSet], list[Column]]:
+    """Positions count only those in the set: a gap would give a hidden one away."""
+    stored = read_columns(db, {table.row_id for table, _ in keys})
+    return {
+        (table, ids): [
+            Column.of(table, column.field, position)
+            for position, column in enumerate((c for c in stored[table.row_id] if c.id in ids), 1)
+        ]
+        for table, ids in keys
+    }
+
+
+def _rows(db: Connection, where: ColumnElement[bool]) -> Sequence[Any]:
+    return db.execute(select(*TABLE_COLUMNS).where(where, IS_LISTED)).all()
+
+
+def _weigh_tables(tables: Tables) -> int:
+    return 300 + TABLE_BYTES * len(tables)
+
+
+CONTAINERS = Shelf(Revision.SNAPSHOT, _containers, lambda all_: TABLE_BYTES * len(all_.by_id))
+# In name order.
+TABLES_IN = Shelf(Revision.SNAPSHOT, _tables_in, _weigh_tables)
+# By a name in lower case.
+TABLES_NAMED = Shelf(Revision.SNAPSHOT, _tables_named, _weigh_tables)
+# Wherever the dataset of a URN can be read, its home first.
+LISTINGS = Shelf(Revision.SNAPSHOT, _listings, _weigh_tables)
+COLUMNS = Shelf(Revision.SNAPSHOT, _columns, lambda columns: 300 + COLUMN_BYTES * len(columns))
