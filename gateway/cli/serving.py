@@ -15,6 +15,7 @@ from gateway.app import create_app
 from gateway.auth.local import LocalKey
 from gateway.cli.console import out, start_logging
 from gateway.cli.first_look import FirstLook
+from gateway.cli.interpreter import tune_interpreter
 from gateway.config import Config, load_config
 from gateway.demo.build import EXAMPLES, PEOPLE, prepare_demo
 from gateway.wiring import authority_of, open_installation
@@ -78,6 +79,7 @@ def run_configured(
 
 def worker_app() -> Starlette:
     start_logging()
+    tune_interpreter()
     file = os.environ[WORKER_CONFIG]
     return create_app(load_config(Path(file) if file else None))
 
@@ -104,6 +106,7 @@ def _listening(host: str, port: int) -> socket.socket:
 def _serve(app: Starlette, listener: socket.socket, tokens: Mapping[str, str]) -> None:
     # The socket is listening, so a request made from here on waits for the server and is answered.
     _announce(listener, tokens)
+    tune_interpreter()
     with suppress(KeyboardInterrupt):
         uvicorn.Server(uvicorn.Config(app, **OPTIONS)).run([listener])
 

@@ -1,7 +1,6 @@
 """Answers with graphs: around an entity, between two dates, or of a whole project."""
 
-import asyncio
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -30,7 +29,11 @@ from lakegraph.model.lineage import (
     LineageNode,
     LineageRequest,
     ProjectRequest,
+    SourceWarning,
 )
+
+# A larger graph would hold up other requests.
+NODES_ON_THE_LOOP = 500
 
 
 class GraphService:
@@ -107,19 +110,33 @@ class GraphService:
             return LineageGraph([alone], [], False, warnings)
         subgraph, root_id = walked
         shown = await self._walker.reveal(caller, subgraph.vertices, (root_id, root))
-        return graph_of(subgraph, nodes_of(subgraph, self._secret, shown), warnings)
+        return await self._present(caller, subgraph, shown, warnings)
 
     async def _project(self, caller: Caller, request: ProjectRequest) -> LineageGraph:
         whole = await self._walker.read(
             caller, request.as_of, lambda graph: read_whole(graph, caller.workspace, request.source)
         )
         shown = await self._walker.reveal(caller, [spot.vertex for spot in whole.spots.values()])
-        subgraph = await asyncio.to_thread(self._cut, whole, shown, request)
+        subgraph = await self._walker.off_the_loop(
+            caller, partial(self._cut, whole, shown, request)
+        )
         await self._walker.read(caller, request.as_of, partial(_join_up, subgraph, request))
         late = [vertex for vertex in subgraph.vertices if vertex.id not in shown]
         shown |= await self._walker.reveal(caller, late)
-        nodes = nodes_of(subgraph, self._secret, shown)
-        return graph_of(subgraph, nodes, await self._walker.warnings(caller))
+        return await self._present(caller, subgraph, shown, await self._walker.warnings(caller))
+
+    async def _present(
+        self,
+        caller: Caller,
+        subgraph: Subgraph,
+        shown: Mapping[int, Entity | None],
+        warnings: Sequence[SourceWarning],
+    ) -> LineageGraph:
+        def present() -> LineageGraph:
+            return graph_of(subgraph, nodes_of(subgraph, self._secret, shown), warnings)
+
+        is_small = len(subgraph.spots) <= NODES_ON_THE_LOOP
+        return present() if is_small else await self._walker.off_the_loop(caller, present)
 
     def _check_max_nodes(self, max_nodes: int) -> None:
         if max_nodes < 1:

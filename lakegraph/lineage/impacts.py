@@ -184,6 +184,6 @@ def _certain(walk: Walk, reached: Mapping[int, Set[Mark]]) -> set[int]:
         return certain
     whole = {id_ for id_, marks in walk.marks[DOWN].items() if Reach.WHOLE in marks}
     return certain.union(
-        (c.job for c, links in walk.taken.items() if c.job and (links or c.origin in whole)),
+        (job for (near, job, _), links in walk.taken.items() if job and (links or near in whole)),
         (job for job, inputs in walk.sides[0].dead_ends.items() if inputs & whole),
     )

@@ -16,7 +16,7 @@ from lakegraph.model.lineage import strongest
 from lakegraph.model.mappings import ColumnMapping, Crossing, EdgeColumns, Feed, KnownColumns
 
 _Known = Mapping[Crossing, KnownColumns]
-_NO_COLUMN = KnownColumns(frozenset(), is_complete=True)
+_NO_COLUMN = KnownColumns(tuple, 0, is_complete=True)
 
 
 class MappingService:

@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar, cast
 from sqlalchemy import Connection
 
 from lakegraph.access.access import Access
+from lakegraph.engines.turns import Turns
 from lakegraph.lineage.sources import Sources
 from lakegraph.lineage.views import ViewLineage
 from lakegraph.lineage.walking.columns import ColumnWalk
@@ -29,6 +30,8 @@ from lakegraph.store.transaction import Revision
 
 T = TypeVar("T")
 RETRIES = 2
+# So that one caller's walks cannot take all the store's readers.
+THREADS_PER_CALLER = 2
 
 
 class Start(NamedTuple):
@@ -60,6 +63,7 @@ class Walker:
         self._access = access
         self._views = views
         self._sources = sources
+        self._turns = Turns(THREADS_PER_CALLER)
         self._records = GraphRecords(access.reserved.is_reserved)
         self._health = Shelf(Revision.SOURCES, self._read_health, lambda some: 500 * len(some))
 
@@ -87,7 +91,11 @@ class Walker:
     async def read(self, caller: Caller, at: datetime | None, query: Callable[[Graph], T]) -> T:
         await self._views.catch_up(caller.workspace)
         records = self._records if at is None else GraphRecords(self._records.is_reserved, at)
-        return await self._store.on_thread(partial(query, Graph(self._store, records)))
+        return await self.off_the_loop(caller, partial(query, Graph(self._store, records)))
+
+    async def off_the_loop(self, caller: Caller, work: Callable[[], T]) -> T:
+        async with self._turns.take(caller):
+            return await self._store.on_thread(work)
 
     async def settled(self, answer: Callable[[], Awaitable[T]]) -> T:
         """Asking the engine can bring in a new table, which can merge nodes: then answer again."""

@@ -1,12 +1,13 @@
 """Column lineage: as it is known, and as one caller is shown it."""
 
-import sys
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import NamedTuple
+from functools import lru_cache
+from itertools import repeat
+from typing import NamedTuple, TypeAlias
 
-from lakegraph.model.batches import grouped
 from lakegraph.model.entities import Entity
 
 
@@ -16,6 +17,10 @@ class Crossing(NamedTuple):
     origin: int
     job: int | None
     target: int
+
+
+# A plain tuple equals its Crossing, and is made in a tenth of the time.
+Ends: TypeAlias = tuple[int, int | None, int]
 
 
 class StoredLink(NamedTuple):
@@ -28,40 +33,57 @@ class StoredLink(NamedTuple):
 class LinkIndex:
     """Finds links by the dotted path at one of their ends."""
 
-    def __init__(self, links: Iterable[StoredLink], *, by_target: bool, keeps_case: bool) -> None:
-        self._fold = str if keeps_case else str.lower
-        texts = grouped(
-            links, lambda k: self._fold(".".join((k.to if by_target else k.column) or ()))
-        )
-        # What filters the whole target bears on each of its columns.
-        self._always = texts.pop("", [])
-        self._exact = {sys.intern(text): tuple(alike) for text, alike in texts.items()}
-        self._nested = [text for text in texts if "." in text]
+    __slots__ = ("_links", "_texts")
 
-    def overlapping(self, texts: Iterable[str]) -> list[StoredLink]:
+    def __init__(self, links: Sequence[StoredLink], *, by_target: bool, keeps_case: bool) -> None:
+        paths = (link.to or () if by_target else link.column for link in links)
+        texts = list(map(dotted, paths, repeat(keeps_case)))
+        order = sorted(range(len(links)), key=texts.__getitem__)
+        self._texts, self._links = [texts[at] for at in order], [links[at] for at in order]
+
+    def overlapping(self, wanted: Iterable[str]) -> list[StoredLink]:
         """A struct is hit when a member is, and each member when the struct is."""
-        found = self._always.copy()
-        for text in map(self._fold, texts):
-            found += self._exact.get(text, ())
-            for member in self._nested:
-                found += self._exact[member] if member.startswith(f"{text}.") else ()
+        texts, links = self._texts, self._links
+        # What filters the whole target has no path, and bears on each of its columns.
+        found = [] if not texts or texts[0] else links[: bisect_right(texts, "")]
+        for text in wanted:
+            for at in range(bisect_left(texts, text), len(texts)):
+                if (other := texts[at]) == text or other.startswith(f"{text}."):
+                    found.append(links[at])
+                elif not other.startswith(text):
+                    break
             while "." in text:
                 text = text.rpartition(".")[0]
-                found += self._exact.get(text, ())
+                found += links[bisect_left(texts, text) : bisect_right(texts, text)]
         return found
 
 
+@lru_cache(maxsize=1 << 14)
+def dotted(path: tuple[str, ...], keeps_case: bool) -> str:
+    """How paths are compared, since producers do not say whether a dot is part of a name."""
+    return ".".join(path) if keeps_case else ".".join(path).lower()
+
+
 class KnownColumns:
-    """All that is known of one crossing."""
+    """All that is known of one crossing. A walk meets many whose links it never needs."""
 
-    __slots__ = ("_indexes", "is_complete", "links")
+    __slots__ = ("_indexes", "_links", "is_complete", "size_bytes")
 
-    def __init__(self, links: Iterable[StoredLink], is_complete: bool) -> None:
-        self.links = tuple(links)
+    def __init__(
+        self, read: Callable[[], Iterable[StoredLink]], size_bytes: int, is_complete: bool
+    ) -> None:
+        self.size_bytes = size_bytes
         self.is_complete = is_complete
+        self._links: Callable[[], Iterable[StoredLink]] | tuple[StoredLink, ...] = read
         self._indexes: list[LinkIndex | None] = [None] * 4
 
-    def index(self, *, by_target: bool, keeps_case: bool) -> LinkIndex:
+    @property
+    def links(self) -> Sequence[StoredLink]:
+        if not isinstance(links := self._links, tuple):
+            links = self._links = tuple(links())
+        return links
+
+    def index(self, by_target: bool, keeps_case: bool) -> LinkIndex:
         at = by_target * 2 + keeps_case
         if (index := self._indexes[at]) is None:
             index = LinkIndex(self.links, by_target=by_target, keeps_case=keeps_case)
@@ -78,7 +100,7 @@ class Feed:
     origins: Mapping[Crossing, Entity | None]
     at: datetime | None
     # With a column: the only mappings to show.
-    taken: Mapping[Crossing, Collection[StoredLink]] | None
+    taken: Mapping[Ends, Collection[StoredLink]] | None
 
 
 @dataclass(frozen=True, slots=True)

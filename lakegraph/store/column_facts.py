@@ -2,10 +2,11 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, select
+import orjson
+from sqlalchemy import ColumnElement, Connection, Text, cast, select
 
 from lakegraph.model.batches import grouped
 from lakegraph.model.intervals import covers
@@ -25,7 +26,7 @@ def read_known_columns(
 ) -> dict[Crossing, KnownColumns]:
     """What every source says of the crossings into these."""
     c = column_facts.c
-    details = (c.part, c.links, c.is_complete, c.confidence)
+    details = (c.part, cast(c.links, Text).label("links"), c.is_complete, c.confidence)
     rows = _rows(db, among(_TARGET.c.entity_id, targets), at, *details)
     alike = grouped(rows, lambda row: Crossing(*row[:3]))
     return {crossing: _combined(facts) for crossing, facts in alike.items()}
@@ -78,19 +79,28 @@ def _rows(
 
 
 def _combined(facts: Sequence[Any]) -> KnownColumns:
-    links = frozenset(
-        _shared_link(tuple(column), to and tuple(to), is_indirect, fact.confidence)
-        for fact in facts
-        for column, to, is_indirect in fact.links
-    )
-    if len(facts) == 1:
-        return KnownColumns(links, facts[0].is_complete)
+    stored = [(fact.links, fact.confidence) for fact in facts]
+    # Once read and indexed, links take somewhat more than their text.
+    size_bytes = sum(len(text) for text, _ in stored) * 3 // 2
+    is_complete = facts[0].is_complete if len(facts) == 1 else _is_complete(facts)
+    return KnownColumns(partial(_links, stored), size_bytes, is_complete)
+
+
+def _links(stored: Iterable[tuple[str, str]]) -> set[StoredLink]:
+    return {
+        _shared_link(tuple(column), to and tuple(to), is_indirect, confidence)
+        for text, confidence in stored
+        for column, to, is_indirect in orjson.loads(text)
+    }
+
+
+def _is_complete(facts: Sequence[Any]) -> bool:
     # A source that only declares the edge defers to one that knows it all. SQL that was not
     # understood may be another flow than theirs.
     by_source = grouped(facts, lambda fact: fact.source).values()
-    partial = [fact for each in by_source if not _has_every_part(each) for fact in each]
-    is_doubted = any(fact.confidence == Confidence.PARSED for fact in partial)
-    return KnownColumns(links, len(partial) < len(facts) and not is_doubted)
+    in_part = [fact for each in by_source if not _has_every_part(each) for fact in each]
+    is_doubted = any(fact.confidence == Confidence.PARSED for fact in in_part)
+    return len(in_part) < len(facts) and not is_doubted
 
 
 def _has_every_part(facts: Iterable[Any]) -> bool:

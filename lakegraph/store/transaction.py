@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from enum import StrEnum
+from operator import itemgetter
 from typing import Any, TypeAlias
 
 from sqlalchemy import Connection, Table, bindparam, delete, insert, select, update
@@ -104,13 +105,14 @@ class Transaction:
         self, table: Table, key: Sequence[str], stored: Iterable[Any], wanted: Iterable[Values]
     ) -> "Difference":
         """Turns the `stored` rows into the `wanted` ones, writing only what differs."""
-        unmatched = {tuple(row._mapping[name] for name in key): row for row in stored}
+        key_of = itemgetter(*key)
+        unmatched = {key_of(row._mapping): row for row in stored}
         difference = Difference()
         for values in wanted:
-            row = unmatched.pop(tuple(values[name] for name in key), None)
+            row = unmatched.pop(key_of(values), None)
             if row is None:
                 difference.added.append(values)
-            elif any(row._mapping[name] != value for name, value in values.items()):
+            elif not values.items() <= row._asdict().items():
                 difference.changed.append((row, values))
         difference.removed = list(unmatched.values())
         self.delete(table, (row.id for row in difference.removed))

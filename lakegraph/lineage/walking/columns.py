@@ -1,15 +1,15 @@
 """A walk that carries some columns across each step."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from enum import Enum
 from typing import TypeAlias
 
 from lakegraph.identity.spelling import KEEPS_COLUMN_CASE
-from lakegraph.lineage.walking.graph import Graph, crossing_of
+from lakegraph.lineage.walking.graph import Graph
 from lakegraph.lineage.walking.records import DOWN, Around
 from lakegraph.lineage.walking.walk import Bounds, Level, Side, Walk
 from lakegraph.model.lineage import LineageDirection
-from lakegraph.model.mappings import Crossing, KnownColumns, StoredLink
+from lakegraph.model.mappings import Ends, StoredLink, dotted
 from lakegraph.store.graph import Vertex
 
 
@@ -20,6 +20,7 @@ class Reach(Enum):
 
 # How a dataset is reached. A tuple is a column's path.
 Mark: TypeAlias = Reach | tuple[str, ...]
+_REACHES = frozenset(Reach)
 
 
 class ColumnWalk(Walk):
@@ -29,7 +30,7 @@ class ColumnWalk(Walk):
             side.direction: {root.id: {column}} for side in self.sides
         }
         # Each step that carried something, with the mappings that did.
-        self.taken: dict[Crossing, list[StoredLink]] = {}
+        self.taken: dict[Ends, Sequence[StoredLink]] = {}
         # What the last step brought that none before it did.
         self._fresh = {side: dict(marks) for side, marks in self.marks.items()}
 
@@ -38,55 +39,48 @@ class ColumnWalk(Walk):
         ways: list[tuple[int, int | None, Collection[int]]]
         ways = [(near, None, around.others) for near, around in nearest.items()]
         ways += self._passages(side, nearest, level)
-        targets = {far for _, _, ends in ways for far in ends} if direction is DOWN else nearest
-        known, marks = self.graph.columns(targets), self.marks[direction]
-        loads = {
-            near: _Load(self._fresh[direction][near], self.spots[near].vertex, direction)
-            for near in nearest
-        }
-        fresh: dict[int, set[Mark]] = {}
-        for near, job, ends in ways:
-            load = loads[near]
-            for far in ends:
-                crossing = crossing_of(direction, near, job, far)
-                carried, links = load.across(known[crossing.target].get(crossing))
-                if not carried:
-                    continue
-                self.taken.setdefault(crossing, []).extend(links)
-                if job:
-                    level.jobs[job] = near
-                if far in marks and not (carried := carried - marks[far]):
-                    continue
-                if far in fresh:
-                    fresh[far] |= carried
-                    continue
-                fresh[far], level.sources[far] = carried, near
-                if job:
-                    level.through[far] = job
+        marks, fresh = self.marks[direction], dict[int, set[Mark]]()
+        for near, job, far, carried in self._carry(direction, ways):
+            if job:
+                level.jobs[job] = near
+            if far in marks and not (carried := carried - marks[far]):
+                continue
+            if far in fresh:
+                fresh[far] |= carried
+                continue
+            fresh[far], level.sources[far] = carried, near
+            if job:
+                level.through[far] = job
         for far, carried in fresh.items():
             marks[far] = marks[far] | carried if far in marks else carried
         self._fresh[direction] = fresh
         return level
 
-
-class _Load:
-    """What one dataset passes on. Paths are compared as dotted text, since producers do not say
-    whether a dot is part of a name.
-    """
-
-    def __init__(self, marks: Collection[Mark], near: Vertex, direction: LineageDirection) -> None:
-        self._is_downstream = direction is DOWN
-        self._reaches: set[Mark] = {mark for mark in marks if type(mark) is Reach}
-        self._texts = [".".join(mark) for mark in marks if isinstance(mark, tuple)]
-        self._keeps_case = near.platform in KEEPS_COLUMN_CASE
-
-    def across(self, known: KnownColumns | None) -> tuple[set[Mark], Sequence[StoredLink]]:
-        carried, links = self._reaches.copy(), list[StoredLink]()
-        if self._texts and (known is None or not known.is_complete):
-            carried.add(Reach.UNKNOWN)
-        if self._texts and known:
-            index = known.index(by_target=not self._is_downstream, keeps_case=self._keeps_case)
-            links = index.overlapping(self._texts)
-            for link in links:
-                carried.add((link.to or Reach.WHOLE) if self._is_downstream else link.column)
-        return carried, links
+    def _carry(
+        self, side: LineageDirection, ways: Sequence[tuple[int, int | None, Collection[int]]]
+    ) -> Iterator[tuple[int, int | None, int, set[Mark]]]:
+        """Each step that carries something, with what arrives."""
+        is_down, taken = side is DOWN, self.taken
+        known = self.graph.columns(
+            {far for _, _, ends in ways for far in ends} if is_down else {way[0] for way in ways}
+        )
+        for near, job, ends in ways:
+            if not ends:
+                continue
+            load = self._fresh[side][near]
+            keeps_case = self.spots[near].vertex.platform in KEEPS_COLUMN_CASE
+            texts = [dotted(mark, keeps_case) for mark in load if isinstance(mark, tuple)]
+            reaches = load & _REACHES
+            for far in ends:
+                step = (near, job, far) if is_down else (far, job, near)
+                columns = known[step[2]].get(step)
+                index = columns.index(not is_down, keeps_case) if columns and texts else None
+                links = index.overlapping(texts) if index else ()
+                carried = reaches.copy()
+                for link in links:
+                    carried.add((link.to or Reach.WHOLE) if is_down else link.column)
+                if texts and not (columns and columns.is_complete):
+                    carried.add(Reach.UNKNOWN)
+                if carried:
+                    taken[step] = [*taken[step], *links] if step in taken else links
+                    yield near, job, far, carried

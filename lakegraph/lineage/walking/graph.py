@@ -14,7 +14,7 @@ from lakegraph.lineage.walking.records import (
     Spot,
 )
 from lakegraph.model.lineage import LineageDirection, Link
-from lakegraph.model.mappings import Crossing, KnownColumns
+from lakegraph.model.mappings import Crossing, Ends, KnownColumns
 from lakegraph.store.graph import Vertex
 from lakegraph.store.records import Shelf
 from lakegraph.store.store import Store
@@ -55,7 +55,7 @@ class Graph:
     def pairings(self, jobs: Collection[int]) -> Mapping[int, Pairing]:
         return self._get(self._records.pairings, jobs)
 
-    def columns(self, targets: Collection[int]) -> Mapping[int, Mapping[Crossing, KnownColumns]]:
+    def columns(self, targets: Collection[int]) -> Mapping[int, Mapping[Ends, KnownColumns]]:
         return self._get(self._records.columns, targets)
 
     def steps(self, ids: Collection[int], side: LineageDirection) -> Iterator[Step]:

@@ -13,7 +13,7 @@ from lakegraph.identity.holding import edges_into
 from lakegraph.model.batches import grouped
 from lakegraph.model.entities import EntityKind
 from lakegraph.model.lineage import Confidence, LineageDirection, LineageEdgeKind, Link
-from lakegraph.model.mappings import Crossing, KnownColumns
+from lakegraph.model.mappings import Crossing, Ends, KnownColumns
 from lakegraph.store.column_facts import read_known_columns, read_mapped_crossings
 from lakegraph.store.column_types import among
 from lakegraph.store.graph import LINK, VERTEX_BYTES, Vertex, read_vertices, vertices_by_urn
@@ -111,8 +111,8 @@ class GraphRecords:
 
     def _columns(
         self, db: Connection, targets: Collection[int]
-    ) -> Mapping[int, Mapping[Crossing, KnownColumns]]:
-        found: dict[int, dict[Crossing, KnownColumns]] = {target: {} for target in targets}
+    ) -> Mapping[int, Mapping[Ends, KnownColumns]]:
+        found: dict[int, dict[Ends, KnownColumns]] = {target: {} for target in targets}
         for crossing, known in read_known_columns(db, targets, self.at).items():
             found[crossing.target][crossing] = known
         return found
@@ -153,8 +153,8 @@ def _weigh_around(around: Around) -> int:
     return 250 + 240 * len(around.links)
 
 
-def _weigh_columns(known: Mapping[Crossing, KnownColumns]) -> int:
-    return 300 + sum(500 + 200 * len(each.links) for each in known.values())
+def _weigh_columns(known: Mapping[Ends, KnownColumns]) -> int:
+    return 300 + sum(500 + each.size_bytes for each in known.values())
 
 
 # None for an entity that has just been merged into another.

@@ -13,7 +13,7 @@ from lakegraph.lineage.walking.walk import Walk
 from lakegraph.model.batches import grouped
 from lakegraph.model.entities import EntityKind
 from lakegraph.model.lineage import Confidence, LineageEdgeKind, Link, strongest
-from lakegraph.model.mappings import Crossing, StoredLink
+from lakegraph.model.mappings import Crossing, Ends, StoredLink
 from lakegraph.store.graph import Vertex
 
 
@@ -30,7 +30,7 @@ class Subgraph:
     more_upstream: set[int] = field(default_factory=set)
     more_downstream: set[int] = field(default_factory=set)
     # With a column: the only mappings to show.
-    taken: Mapping[Crossing, Collection[StoredLink]] | None = None
+    taken: Mapping[Ends, Collection[StoredLink]] | None = None
 
     @property
     def vertices(self) -> list[Vertex]:
@@ -103,14 +103,14 @@ def subgraph_of(walk: Walk, ids: Collection[int] | None = None, *, collapses: bo
             lambda s: on_one_side(s.crossing[::2]) if taken is None else s.crossing in taken,
         )
     elif taken is not None:
-        used = _edges_taken(walk, (c for c in taken if c.origin in hops or c.target in hops))
+        used = _edges_taken(walk, (c for c in taken if c[0] in hops or c[2] in hops))
         subgraph.add_edges(walk.graph, lambda link: link[:2] in used and on_one_side(link[:2]))
     else:
         subgraph.add_edges(walk.graph, (lambda k: on_one_side(k[:2])) if walk.sides[1:] else None)
     return subgraph
 
 
-def _edges_taken(walk: Walk, taken: Iterable[Crossing]) -> set[tuple[int, int]]:
+def _edges_taken(walk: Walk, taken: Iterable[Ends]) -> set[tuple[int, int]]:
     used = set()
     for origin, job, target in taken:
         used |= {(origin, target)} if job is None else {(origin, job), (job, target)}

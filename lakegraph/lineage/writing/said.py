@@ -86,12 +86,17 @@ def _comments(
     fields: Iterable[Field], within: tuple[str, ...] = ()
 ) -> Iterator[tuple[str, str | None]]:
     for field in fields:
-        yield folded_path((*within, field.name)), field.comment
-        yield from _comments(field.members, (*within, field.name))
+        if field.comment is not None:
+            yield folded_path((*within, field.name)), field.comment
+        if field.members:
+            yield from _comments(field.members, (*within, field.name))
 
 
 def _undescribed(fields: Iterable[Field]) -> tuple[Field, ...]:
     """Descriptions are kept apart, so that a later schema without them does not erase them."""
     return tuple(
-        field._replace(comment=None, members=_undescribed(field.members)) for field in fields
+        field
+        if field.comment is None and not field.members
+        else field._replace(comment=None, members=_undescribed(field.members))
+        for field in fields
     )

@@ -37,8 +37,9 @@ def _input_fields(facet: dict[str, Any]) -> Iterator[tuple[dict[str, Any], Colum
 
 
 def _is_indirect(field: dict[str, Any]) -> bool:
-    types = {str(step.get("type")).upper() for step in facets.objects(field.get("transformations"))}
-    return types == {"INDIRECT"}
+    if not (steps := field.get("transformations")):
+        return False
+    return {str(step.get("type")).upper() for step in facets.objects(steps)} == {"INDIRECT"}
 
 
 def _path(name: object) -> ColumnPath:

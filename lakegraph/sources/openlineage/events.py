@@ -6,6 +6,7 @@ from the specification in everything else, so that is read where it can be and o
 
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from typing import Any
 
 from lakegraph.model.errors import BadInput
@@ -133,10 +134,20 @@ def _event_time(event: dict[str, Any]) -> datetime:
 
 def _name(value: object, place: str) -> ReportedName:
     named = _object(value, f"`{place}`")
+    namespace, name = named.get("namespace"), named.get("name")
+    check = _remembered_name if type(namespace) is type(name) is str else _checked_name
+    return check(namespace, name, place)
+
+
+def _checked_name(namespace: object, name: object, place: str) -> ReportedName:
     return ReportedName(
-        facets.without_credentials(_text(named.get("namespace"), f"{place}.namespace")),
-        _text(named.get("name"), f"{place}.name"),
+        facets.without_credentials(_text(namespace, f"{place}.namespace")),
+        _text(name, f"{place}.name"),
     )
+
+
+# Column lineage names the same few datasets for every column.
+_remembered_name = lru_cache(maxsize=1024)(_checked_name)
 
 
 def _optional_name(value: object) -> ReportedName | None:

@@ -23,7 +23,8 @@ def objects(value: object) -> list[dict[str, Any]]:
 
 
 def facet(owner: object, name: str) -> dict[str, Any]:
-    return mapping(mapping(mapping(owner).get("facets")).get(name))
+    held = owner.get("facets") if isinstance(owner, dict) else None
+    return mapping(held.get(name)) if isinstance(held, dict) else {}
 
 
 def text(owner: object, name: str, key: str) -> str | None:
@@ -46,7 +47,8 @@ def columns(holder: dict[str, Any], depth: int = 0) -> tuple[Field, ...]:
     for field in objects(holder.get("fields")):
         if name := string(field.get("name")):
             type_, comment = string(field.get("type")), string(field.get("description"))
-            fields.setdefault(name, Field(name, type_, None, comment, columns(field, depth + 1)))
+            members = columns(field, depth + 1) if "fields" in field else ()
+            fields.setdefault(name, Field(name, type_, None, comment, members))
     return tuple(fields.values())
 
 
