@@ -1,22 +1,29 @@
 """The members of a row type, from the text that Trino shows for it.
 
 This is not SQL, so sqlglot cannot read it: Trino 434 leaves the quotes off a field's name, as in
-`row(post code varchar)`.
+`row(post code varchar)` and `row(Last, First varchar)`. So a name runs up to the first type.
 """
 
 import re
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from lakegraph.model.entities import Field
-from lakegraph.sql.type_families import Family, family_of
+from lakegraph.sql.type_families import Family, base_name, family_of
 
-_CONTAINER = re.compile(r"(row|array|map)\((.*)\)", re.IGNORECASE | re.DOTALL)
-_TYPE = re.compile(
-    r"(?:row|array|map)\(.*\)|interval \w+ to \w+|double precision"
-    r"|\w+(?:\([\w, ]*\))?(?: with(?:out)? time zone)?",
-    re.IGNORECASE | re.DOTALL,
+_OPENING = re.compile(r"\s*(row|array|map)\(", re.IGNORECASE)
+_SCALAR = re.compile(
+    r"\s*(interval \w+ to \w+|double precision|\w+(?:\([\w, ]*\))?(?: with(?:out)? time zone)?)"
+    r"(?=\s*[,)])",
+    re.IGNORECASE,
 )
-_QUOTED_MEMBER = re.compile(r'"((?:[^"]|"")*)" (.+)', re.DOTALL)
+_QUOTED_NAME = re.compile(r'\s*"((?:[^"]|"")*)" ')
+_SEPARATOR = re.compile(r"\s*([,)])")
+_SPACE = re.compile(r"(?<=\S) ")
+# Trino's types that are of no family.
+_RARE_TYPES = re.compile(
+    r"(?:p4)?hyperloglog|(?:set|q|t)digest|geometry|sphericalgeography|bingtile|objectid|unknown"
+)
 
 
 class Container(NamedTuple):
@@ -30,7 +37,7 @@ def container_of(data_type: str) -> Container | None:
     """None for any other type, and for text that cannot be read."""
     try:
         return _container(data_type)
-    except ValueError:
+    except (ValueError, RecursionError):
         return None
 
 
@@ -40,6 +47,10 @@ def members_of(data_type: str) -> tuple[Field, ...]:
         return _members(data_type)
     except (ValueError, RecursionError):
         return ()
+
+
+def anonymous_name(index: int) -> str:
+    return f"field{index}"
 
 
 def distinct_members(*groups: tuple[Field, ...]) -> tuple[Field, ...]:
@@ -57,37 +68,88 @@ def _members(data_type: str) -> tuple[Field, ...]:
 
 
 def _container(data_type: str) -> Container | None:
-    if not (found := _CONTAINER.fullmatch(data_type.strip())):
+    if not _OPENING.match(data_type):
         return None
-    kind, arguments = found[1].lower(), _split_arguments(found[2])
-    if kind != "row":
-        return Container(kind, [Field("", argument) for argument in arguments])
-    return Container(kind, [Field(*_name_and_type(each, at)) for at, each in enumerate(arguments)])
+    try:
+        return _Reader(data_type, takes_any_word=False).whole()
+    except ValueError:
+        return _Reader(data_type, takes_any_word=True).whole()
 
 
-def _name_and_type(member: str, index: int) -> tuple[str, str]:
-    if quoted := _QUOTED_MEMBER.fullmatch(member):
-        return quoted[1].replace('""', '"'), quoted[2]
-    if _TYPE.fullmatch(member) and family_of(member) is not Family.UNKNOWN:
-        return f"field{index}", member
-    for space in re.finditer(" ", member):
-        if _TYPE.fullmatch(member, space.end()):
-            return member[: space.start()], member[space.end() :]
-    raise ValueError(member)
+@dataclass
+class _Reader:
+    """Raises ValueError on text that it cannot read."""
+
+    text: str
+    # Whether a word that is no known type can be one, and not a part of the next name.
+    takes_any_word: bool
+    at: int = 0
+
+    def whole(self) -> Container:
+        container = self._container()
+        if container is None or self.text[self.at :].strip():
+            raise ValueError(self.text)
+        return container
+
+    def _container(self) -> Container | None:
+        if not (opening := _OPENING.match(self.text, self.at)):
+            return None
+        self.at, kind = opening.end(), opening[1].lower()
+        parts = self._row() if kind == "row" else self._arguments()
+        if kind != "row" and len(parts) != (2 if kind == "map" else 1):
+            raise ValueError(self.text)
+        return Container(kind, parts)
+
+    def _arguments(self) -> list[Field]:
+        parts = []
+        while data_type := self._type(any_word=True):
+            parts.append(Field("", data_type))
+            if self._is_closed():
+                return parts
+        raise ValueError(self.text)
+
+    def _row(self) -> list[Field]:
+        members: list[Field] = []
+        # Types with no name that come before a name, as in `date, time varchar`, are part of it.
+        named_count, name_start = 0, self.at
+        while True:
+            if quoted := _QUOTED_NAME.match(self.text, self.at):
+                self.at = quoted.end()
+                members.append(Field(quoted[1].replace('""', '"'), self._type(any_word=True)))
+                named_count = len(members)
+            elif data_type := self._type(any_word=False):
+                members.append(Field(anonymous_name(len(members)), data_type))
+            else:
+                members[named_count:] = [self._named(name_start)]
+                named_count = len(members)
+            if self._is_closed():
+                return members
+            if named_count == len(members):
+                name_start = self.at
+
+    def _named(self, start: int) -> Field:
+        for space in _SPACE.finditer(self.text, self.at + 1):
+            self.at = space.end()
+            if data_type := self._type(any_word=self.takes_any_word):
+                return Field(self.text[start : space.start()].lstrip(), data_type)
+        raise ValueError(self.text)
+
+    def _type(self, *, any_word: bool) -> str | None:
+        start = self.at
+        if not self._container():
+            found = _SCALAR.match(self.text, start)
+            if not found or not (any_word or _is_known(found[1])):
+                return None
+            self.at = found.end()
+        return self.text[start : self.at].strip()
+
+    def _is_closed(self) -> bool:
+        if not (separator := _SEPARATOR.match(self.text, self.at)):
+            raise ValueError(self.text)
+        self.at = separator.end()
+        return separator[1] == ")"
 
 
-def _split_arguments(text: str) -> list[str]:
-    arguments, start, depth, in_quotes = [], 0, 0, False
-    for position, character in enumerate(text):
-        if character == '"':
-            in_quotes = not in_quotes
-        elif in_quotes:
-            continue
-        elif character in "()":
-            depth += 1 if character == "(" else -1
-        elif character == "," and depth == 0:
-            arguments.append(text[start:position].strip())
-            start = position + 1
-    if depth or in_quotes:
-        raise ValueError(text)
-    return [*arguments, text[start:].strip()]
+def _is_known(data_type: str) -> bool:
+    is_rare = _RARE_TYPES.fullmatch(base_name(data_type))
+    return bool(is_rare) or family_of(data_type) is not Family.UNKNOWN

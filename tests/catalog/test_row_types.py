@@ -26,8 +26,12 @@ def outline(members):
         ("array(array(row(x row(y Geometry))))", [("x", [("y", "Geometry")])]),
         ("map(varchar, row(v real))", [("v", "real")]),
         ("array(integer)", []),
-        ("row(a(b varchar)", []),
-        ("row(a, b varchar)", []),
+        ("row(a(b varchar, c) date)", [("a(b", "varchar"), ("c)", "date")]),
+        ('row(first name, last real, 5" real)', [("first name, last", "real"), ('5"', "real")]),
+        ("row(date, time varchar, x real)", [("date, time", "varchar"), ("x", "real")]),
+        ("row(g Geometry, h Custom)", [("g", "Geometry"), ("h", "Custom")]),
+        ("row(a varchar", []),
+        ("row(a)", []),
     ],
 )
 def test_members_are_read_or_left_out_and_never_guessed(spelling, expected):
