@@ -58,19 +58,27 @@ class PreviewPlan:
 
     def query(self, syntax: Syntax, table: TablePath, percent: int | None, length: int) -> Query:
         """Each value is cut to `length` characters."""
-        values = [
-            syntax.shown(syntax.column(ALIAS, column.parts), column.data_type or "", length)
-            for column in self.columns
-        ]
+        whole = [syntax.column(ALIAS, column.parts) for column in self.columns]
+        shown = (
+            syntax.shown(name, column.data_type or "", length)
+            for name, column in zip(whole, self.columns, strict=True)
+        )
+        cut = syntax.before_limit({at: text for at, text in enumerate(shown) if text != whole[at]})
+        values = [cut.values.get(at, name) for at, name in enumerate(whole)]
         named = {column.parts[0] for column in (*self.columns, *dict(self.filters))}
-        return Query(self._select(syntax, table, percent, values), {table: named}, length)
+        return Query(self._select(syntax, table, percent, values, cut.join), {table: named}, length)
 
     def uncut_sql(self, syntax: Syntax, table: TablePath, percent: int | None) -> str:
         values = [syntax.column(ALIAS, column.parts) for column in self.columns]
         return self._select(syntax, table, percent, values)
 
     def _select(
-        self, syntax: Syntax, table: TablePath, percent: int | None, values: Sequence[str]
+        self,
+        syntax: Syntax,
+        table: TablePath,
+        percent: int | None,
+        values: Sequence[str],
+        join: str = "",
     ) -> str:
         sampling = syntax.sampling(percent) if percent and percent < 100 else Sampling()
         conditions = [_condition(syntax, *each) for each in self.filters]
@@ -85,6 +93,7 @@ class PreviewPlan:
             [
                 "SELECT " + ",\n  ".join(items),
                 f"FROM {syntax.table(table)} AS {ALIAS} {sampling.after_table}".rstrip(),
+                *filter(None, [join]),
                 *(["WHERE " + " AND ".join(conditions)] if conditions else []),
                 f"LIMIT {self.rows}",
             ]

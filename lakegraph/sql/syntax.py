@@ -1,7 +1,7 @@
 """How an engine spells the few things that the gateway asks of it. Each overrides what differs."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from decimal import Decimal
 from typing import NamedTuple
@@ -17,6 +17,12 @@ class Sampling(NamedTuple):
     condition: str = ""
 
 
+class Projection(NamedTuple):
+    # What to select, by position.
+    values: Mapping[int, str]
+    join: str = ""
+
+
 class Syntax:
     def table(self, path: TablePath) -> str:
         return identifier(*path)
@@ -29,6 +35,10 @@ class Syntax:
         if family_of(data_type) is Family.TEXT:
             return f"substr({expression}, 1, {characters})"
         return expression
+
+    def before_limit(self, texts: Mapping[int, str]) -> Projection:
+        """How to select these so that they are worked out before a LIMIT gathers its rows."""
+        return Projection(texts)
 
     def sampling(self, percent: int) -> Sampling:
         return Sampling(after_table=f"TABLESAMPLE SYSTEM ({percent})")

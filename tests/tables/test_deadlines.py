@@ -2,15 +2,19 @@
 
 import json
 import os
+import shutil
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
+from deltalake import QueryBuilder, write_deltalake
 
 from tests.catalog.test_quality_config import save
+from tests.harness import lakehouse
 from tests.harness.command import running, write_config
 from tests.harness.gateway import Client, only_error
 from tests.services.issuer import AUDIENCE
@@ -138,12 +142,8 @@ def test_a_server_ends_the_query_of_a_client_that_left_and_stays_small_on_huge_c
     on_trino, slow, trino, tmp_path
 ):
     table, queries = slow
-    cells = ", ".join(f"rpad(cast(n AS varchar), 1000000, 'é') AS c{at}" for at in range(500))
-    trino.run(
-        f"CREATE VIEW delta.{on_trino.schema}.wide AS"
-        f" SELECT {cells} FROM UNNEST(sequence(1, 100)) AS t (n)"
-    )
-    token = trino.issuer.token("everything")
+    create_wide(on_trino, tmp_path)
+    token = trino.issuer.token("everything", ["platform_admin"])
 
     with serving(on_trino, tmp_path) as server:
         address, client = urlsplit(server.url), Client(server.http, token)
@@ -167,6 +167,22 @@ def test_a_server_ends_the_query_of_a_client_that_left_and_stays_small_on_huge_c
     assert len(shown["truncatedCells"]) == 50 * len(shown["rows"]) > 0
     assert len(reply.content) <= 2**20
     assert grown < 48 * 2**20
+
+
+def create_wide(on_trino, tmp_path):
+    """A table of 500 columns. Those that a preview shows have cells of 1 MB in the first row."""
+    columns = ", ".join(f"c{at} varchar" for at in range(500))
+    on_trino.trino.run(f"CREATE TABLE delta.{on_trino.schema}.wide ({columns})")
+    cells = ", ".join(f"cell AS c{at}" for at in range(50))
+    rows = f"""SELECT {cells} FROM (SELECT repeat('é', CASE WHEN n = 1 THEN 500000 ELSE 600 END)
+        AS cell FROM generate_series(1, 30) AS t (n))"""
+    write_deltalake(tmp_path / "rows", QueryBuilder().execute(rows).read_all())
+    (file,) = (tmp_path / "rows").glob("*.parquet")
+    log = on_trino.log_folder("wide")
+    added = {"path": file.name, "size": file.stat().st_size, "modificationTime": 1}
+    shutil.move(file, log.parent)
+    action = {"add": added | {"partitionValues": {}, "dataChange": True}}
+    (log / f"{1:020}.json").write_text(json.dumps(action))
 
 
 def peak_bytes(server):

@@ -61,6 +61,31 @@ def test_on_trino_nested_values_are_json_and_a_plain_timestamp_gets_no_zone(on_t
     assert zoned["queryId"]
 
 
+def test_on_trino_rows_of_many_fields_and_odd_names_and_keys_are_json_too(on_trino, trino):
+    fields = ", ".join(f"f{at} varchar" for at in range(1, 300))
+    wide = f"CAST(JSON '{{}}' AS ROW(f0 varchar, {fields}))"
+    names = '"last, first" varchar, "a)" varbinary, "5"" disk" int, "date, time" int'
+    view = f"delta.{on_trino.schema}.odd"
+    trino.run(
+        f"""CREATE VIEW {view} AS SELECT {wide} AS wide,
+            CAST({wide} AS ROW(f0 varbinary, {fields})) AS with_bytes,
+            CAST(ROW('é', X'01', 2, 3) AS ROW({names})) AS names,
+            MAP(ARRAY[CAST('a"' AS char(2))], ARRAY[1]) AS keys"""
+    )
+
+    shown = preview(on_trino.start(), view)
+
+    nulls = json.dumps(dict.fromkeys(f"f{at}" for at in range(300)), separators=(",", ":"))
+    assert shown["rows"] == [
+        [
+            *(nulls[:1024], nulls[:1024]),
+            r'{"last, first":"é","a)":"0x01","5\" disk":2,"date, time":3}',
+            r'{"a\"":1}',
+        ]
+    ]
+    assert [cell["column"] for cell in shown["truncatedCells"]] == [0, 1]
+
+
 def test_on_a_lake_nested_values_are_json_and_a_plain_timestamp_gets_no_zone(on_lake):
     def at(zone):
         return f"arrow_cast('2025-03-30T02:30:00', 'Timestamp(Microsecond, {zone})')"
