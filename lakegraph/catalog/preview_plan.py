@@ -120,7 +120,8 @@ def _filtered_column(wanted: PartitionFilter, visible: Sequence[Column]) -> Colu
 
 
 def _condition(syntax: Syntax, column: Column, wanted: PartitionFilter) -> str:
-    name, data_type = syntax.column(ALIAS, column.parts), column.data_type or ""
+    data_type = column.data_type or ""
+    name = syntax.compared(syntax.column(ALIAS, column.parts), data_type)
     if wanted.values is None:
         bounds = ((">=", wanted.min), ("<=", wanted.max))
         return " AND ".join(

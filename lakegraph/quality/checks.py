@@ -24,7 +24,7 @@ from lakegraph.model.quality_runs import QualityStatus, Verdict
 from lakegraph.sql.literals import is_zoned
 from lakegraph.sql.named_columns import named_column
 from lakegraph.sql.syntax import Syntax
-from lakegraph.sql.type_families import Family, family_of
+from lakegraph.sql.type_families import Family, base_name, family_of
 
 ALIAS = "t"
 
@@ -65,9 +65,12 @@ class Scan:
     def reference(self, rule: ReferencesRule, table: TablePath, target: Column) -> Check:
         """The other side is made distinct, so the join adds no rows for other rules to count."""
         column = named_column(self.columns, rule.column, ())
-        name, key = self._name(column), self.syntax.column("r", target.parts)
+        name, key = self._name(column), self._name(target, "r")
+        # Keys that are distinct in their own type could be equal in the type of the comparison.
         if Family.FLOAT in (family_of(column.data_type), family_of(target.data_type)):
             name, key = (f"CAST({each} AS double)" for each in (name, key))
+        elif _is_padded(column) or _is_padded(target):
+            name, key = _unpadded(name), _unpadded(key)
         alias = self._aliases.setdefault((table, key, name), f"r{len(self._aliases)}")
         keys = f"SELECT DISTINCT {key} AS k FROM {self.syntax.table(table)} AS r"
         return Check(
@@ -88,8 +91,8 @@ class Scan:
         source = f"FROM {self.syntax.table(self.table)} AS {ALIAS}"
         return Query("\n".join([f"SELECT {selected}", source, *joins]), reads)
 
-    def _name(self, column: Column) -> str:
-        return self.syntax.column(ALIAS, column.parts)
+    def _name(self, column: Column, alias: str = ALIAS) -> str:
+        return self.syntax.compared(self.syntax.column(alias, column.parts), column.data_type or "")
 
     def _failing(self, rule: ColumnRule, column: Column) -> str:
         """For a null, every condition but the last is null, which is not counted."""
@@ -103,7 +106,8 @@ class Scan:
                     beyond.append(self.syntax.is_nan(name))
                 return " OR ".join(beyond)
             case PatternRule():
-                return f"NOT {self.syntax.matches(name, rule.regex)}"
+                text = _unpadded(name) if _is_padded(column) else name
+                return f"NOT {self.syntax.matches(text, rule.regex)}"
             case AcceptedValuesRule():
                 return f"{name} NOT IN ({', '.join(map(value, rule.values))})"
         return f"{name} IS NULL"
@@ -129,6 +133,14 @@ class Scan:
 def verdicts_of(checks: Sequence[Check], row: Row) -> Mapping[Check, Verdict]:
     values = iter(row)
     return {check: check.judge([next(values) for _ in check.measures]) for check in checks}
+
+
+def _is_padded(column: Column) -> bool:
+    return base_name(column.data_type) == "char"
+
+
+def _unpadded(text: str) -> str:
+    return f"rtrim(CAST({text} AS varchar), ' ')"
 
 
 def _counted(condition: str) -> str:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from datetime import UTC, date, datetime, time
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from lakegraph.sql.type_families import INTEGER_BITS, Family, base_name, family_of
@@ -15,6 +15,13 @@ _INTEGER = re.compile(r"[+-]?[0-9]+")
 _NUMBER = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?")
 _DAY = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ].+)?")
 _CLOCK = re.compile(r"[0-9]{2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]+)?)?")
+_FINER_DIGITS = re.compile(r"[.,][0-9]{6}([0-9]*[1-9])")
+
+
+class Moment(NamedTuple):
+    clock: datetime | time
+    # Those past the microsecond, which Python's own types drop.
+    finer_digits: str
 
 
 def read_literal(text: str, data_type: str) -> Any:
@@ -28,13 +35,9 @@ def read_literal(text: str, data_type: str) -> Any:
     if family is Family.DECIMAL:
         return _decimal(text, data_type)
     if family is Family.TIMESTAMP:
-        instant = datetime.fromisoformat(_shaped(_DAY, text))
-        if instant.tzinfo and not is_zoned(data_type):
-            raise ValueError(text)
-        try:
-            return instant.astimezone(UTC) if instant.tzinfo else instant.replace(tzinfo=UTC)
-        except OverflowError:
-            raise ValueError(text) from None
+        return Moment(_instant(text, data_type), _finer_digits(text, data_type))
+    if family is Family.TIME:
+        return Moment(time.fromisoformat(_shaped(_CLOCK, text)), _finer_digits(text, data_type))
     return _READERS[family](text)
 
 
@@ -47,6 +50,25 @@ def _shaped(shape: re.Pattern[str], text: str) -> str:
     if not shape.fullmatch(text):
         raise ValueError(text)
     return text
+
+
+def _instant(text: str, data_type: str) -> datetime:
+    instant = datetime.fromisoformat(_shaped(_DAY, text))
+    if instant.tzinfo and not is_zoned(data_type):
+        raise ValueError(text)
+    try:
+        return instant.astimezone(UTC) if instant.tzinfo else instant.replace(tzinfo=UTC)
+    except OverflowError:
+        raise ValueError(text) from None
+
+
+def _finer_digits(text: str, data_type: str) -> str:
+    if not (found := _FINER_DIGITS.search(text)):
+        return ""
+    precision = re.search(r"\((\d+)\)", data_type)
+    if not precision or 6 + len(found[1]) > int(precision[1]):
+        raise ValueError(text)
+    return found[1]
 
 
 def _decimal(text: str, data_type: str) -> Fraction:
@@ -69,8 +91,7 @@ _READERS: dict[Family, Callable[[str], Any]] = {
     Family.TEXT: str,
     Family.BOOLEAN: lambda text: bool(["false", "true"].index(text.lower())),
     Family.DATE: lambda text: date.fromisoformat(_shaped(_DAY, text)),
-    Family.TIME: lambda text: time.fromisoformat(_shaped(_CLOCK, text)),
     Family.UUID: UUID,
 }
-HAS_LITERALS = frozenset({Family.INTEGER, Family.DECIMAL, Family.TIMESTAMP, *_READERS})
+HAS_LITERALS = frozenset({Family.INTEGER, Family.DECIMAL, Family.TIME, Family.TIMESTAMP, *_READERS})
 ORDERED = HAS_LITERALS - {Family.BOOLEAN, Family.UUID}

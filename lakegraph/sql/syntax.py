@@ -30,6 +30,10 @@ class Syntax:
     def column(self, alias: str, parts: Sequence[str]) -> str:
         return f"{alias}.{identifier(*parts)}"
 
+    def compared(self, expression: str, data_type: str) -> str:
+        """What to compare, so that equal values are equal."""
+        return expression
+
     def shown(self, expression: str, data_type: str, characters: int) -> str:
         """What to select so that the value can be read, cut to that length where SQL can."""
         if family_of(data_type) is Family.TEXT:
@@ -65,13 +69,16 @@ class Syntax:
                 return f"CAST({digits} AS DECIMAL{size[0]})" if size else f"DECIMAL {digits}"
             case Family.FLOAT:
                 width = "DOUBLE" if base_name(data_type) == "double" else "REAL"
-                return f"CAST({literal(repr(value))} AS {width})"
+                return f"CAST({literal(repr(value or 0.0))} AS {width})"
             case Family.TIMESTAMP:
-                return self.timestamp(value, is_zoned=is_zoned(data_type))
-            case Family.DATE | Family.TIME | Family.UUID as family:
+                return self.timestamp(*value, is_zoned=is_zoned(data_type))
+            case Family.TIME:
+                digits = value.clock.isoformat("microseconds") + value.finer_digits
+                return f"TIME {literal(digits)}"
+            case Family.DATE | Family.UUID as family:
                 return f"{family.name} {literal(str(value))}"
         return literal(text)
 
-    def timestamp(self, in_utc: datetime, *, is_zoned: bool) -> str:
-        text = in_utc.replace(tzinfo=None).isoformat(" ", "microseconds")
+    def timestamp(self, in_utc: datetime, finer_digits: str = "", *, is_zoned: bool) -> str:
+        text = in_utc.replace(tzinfo=None).isoformat(" ", "microseconds") + finer_digits
         return f"TIMESTAMP {literal(f'{text} UTC' if is_zoned else text)}"

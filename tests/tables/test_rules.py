@@ -2,7 +2,11 @@
 
 from datetime import UTC, datetime, timedelta
 
-from tests.tables.asking import outcomes, run_rules
+from arro3.core import Array, DataType, Field, Table, struct_array
+from deltalake import write_deltalake
+
+from tests.harness.gateway import ref
+from tests.tables.asking import outcomes, preview, preview_error, run_rules
 
 COLUMNS = '(id, "part""s", amount, ratio, mail, status, "day", customer)'
 CLEAN = [
@@ -97,6 +101,66 @@ def test_timestamps_and_nested_fields_are_checked_by_their_type(site):
         "early": ("FAILED", 1),
         "nested": ("FAILED", 1),
     }
+
+
+def test_on_a_lake_a_required_field_of_a_null_struct_is_null(on_lake):
+    def around(values, name, nulls):
+        field = Field(name, values.type, nullable=False)
+        return struct_array([values], fields=[field], mask=Array(nulls, DataType.bool()))
+
+    inner = around(Array([7, 8], DataType.int64()), "id", [False, False])
+    rows = Table.from_pydict({"a": around(inner, "b", [False, True])})
+    write_deltalake(on_lake.lake / "made" / "t", rows)
+    admin, table = on_lake.start(), on_lake.path("t")
+
+    run = run_rules(admin, table, id={"notNull": {"column": "a.b.id"}})
+
+    assert outcomes(run) == {"id": ("FAILED", 1)}
+    assert preview(admin, table, columns=["a.b.id"])["rows"] == [["7"], [None]]
+
+
+def test_on_a_lake_minus_zero_is_zero(on_lake):
+    zeros = on_lake.create("zeros", "SELECT CAST(0 AS double) AS d")
+    table = on_lake.create(
+        "t", "SELECT CAST(n AS double) AS d, CAST(n AS real) AS r FROM (VALUES ('-0'), ('0')) t (n)"
+    )
+
+    run = run_rules(
+        on_lake.start(),
+        table,
+        unique={"unique": {"columns": ["d"]}},
+        pair={"unique": {"columns": ["d", "r"]}},
+        range={"range": {"column": "r", "min": "0", "max": "-0"}},
+        values={"acceptedValues": {"column": "d", "values": ["0"]}},
+        references={"references": {"column": "r", "to": zeros, "toColumn": "d"}},
+    )
+
+    assert [result["failedRowCount"] for result in run["results"]] == [1, 1, 0, 0, 0]
+
+
+def test_on_trino_padding_does_not_count_and_digits_past_the_microsecond_do(on_trino, trino):
+    view, codes = (f"delta.{on_trino.schema}.{name}" for name in ("t", "codes"))
+    clock, instant = "01:02:03.123456789", "2025-01-01 00:00:00.123456789012"
+    trino.run(
+        f"""CREATE VIEW {view} AS SELECT CAST('a' AS char(3)) AS code,
+            TIME '{clock}' AS clock, TIMESTAMP '{instant}' AS instant"""
+    )
+    trino.run(f"CREATE VIEW {codes} AS SELECT * FROM (VALUES 'a', 'a ') AS t (code)")
+    admin = on_trino.start()
+
+    run = run_rules(
+        admin,
+        view,
+        references={"references": {"column": "code", "to": ref(codes), "toColumn": "code"}},
+        size={"rowCount": {"maxRows": 1}},
+        pattern={"pattern": {"column": "code", "regex": "^a$"}},
+        clock={"acceptedValues": {"column": "clock", "values": [clock]}},
+        instant={"range": {"column": "instant", "min": instant, "max": instant}},
+    )
+
+    assert [result["status"] for result in run["results"]] == ["PASSED"] * 5
+    too_fine = [{"column": "clock", "min": f"{clock}1"}]
+    assert preview_error(admin, view, partitions=too_fine)["code"] == "BAD_INPUT"
 
 
 def test_a_rule_that_the_engine_cannot_run_errs_alone(on_trino):
