@@ -2,6 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
+
+import orjson
 
 from lakegraph.engines.reading import Query
 from lakegraph.model.entities import Column
@@ -16,6 +19,8 @@ from lakegraph.sql.syntax import Sampling, Syntax
 
 ALIAS = "t"
 MAX_FILTER_VALUES = 1_000
+# Room for the keys and the small fields of a column, beside its path and type.
+COLUMN_BYTES = 200
 
 
 @dataclass(frozen=True)
@@ -46,8 +51,15 @@ class PreviewPlan:
                 filters.append((_filtered_column(each, visible), each))
             except BadInput as error:
                 raise error.under("partitions", index) from None
-        shown = wanted[: limits.preview_columns]
+        sizes = accumulate(map(_described_bytes, wanted[: limits.preview_columns]))
+        # A row type can be long enough to leave no room for rows.
+        shown = wanted[: max(1, sum(size <= limits.preview_bytes // 2 for size in sizes))]
         return cls(shown, len(wanted) - len(shown), filters, request.limit)
+
+    @property
+    def column_bytes(self) -> int:
+        """What describing the columns takes of a reply."""
+        return sum(map(_described_bytes, self.columns))
 
     def require_partitions(self, partitioned_by: Sequence[Column]) -> None:
         paths = [column.path for column in partitioned_by]
@@ -98,6 +110,10 @@ class PreviewPlan:
                 f"LIMIT {self.rows}",
             ]
         )
+
+
+def _described_bytes(column: Column) -> int:
+    return len(orjson.dumps([column.path, column.data_type])) + COLUMN_BYTES
 
 
 def _filtered_column(wanted: PartitionFilter, visible: Sequence[Column]) -> Column:

@@ -20,8 +20,6 @@ from lakegraph.model.preview import CellPosition, Preview, PreviewMode, PreviewR
 # A small table's few segments can all be missed, and that must not look like an empty table.
 SAMPLE_PERCENTS = (10, 50, 100)
 CUT_CELL_BYTES = len('{"row":1000,"column":50},')
-# Room for a column's name and type, beside the rows.
-COLUMN_BYTES = 200
 
 
 class PreviewService:
@@ -71,7 +69,7 @@ class PreviewService:
         cell_bytes = self._limits.preview_cell_bytes
         # One character more than fits shows that a value goes on.
         query = plan.query(reader.syntax, table.path, percent, cell_bytes + 1)
-        beside = len(orjson.dumps(query.sql)) + COLUMN_BYTES * len(plan.columns)
+        beside = len(orjson.dumps(query.sql)) + plan.column_bytes
         kept = _KeptRows(cell_bytes, self._limits.preview_bytes - beside)
         query_id = await reader.query(caller, query, kept.take)
         return Preview(

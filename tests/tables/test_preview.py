@@ -163,6 +163,20 @@ def test_cells_columns_and_bytes_are_cut_visibly(on_lake):
     assert 3_000 < len(json.dumps(many, ensure_ascii=False, separators=(",", ":")).encode()) < 5_000
 
 
+def test_long_types_count_towards_the_size_of_a_reply(on_lake):
+    fields = ", ".join(f"'field_number_{at}', 1" for at in range(100))
+    columns = ", ".join(f"named_struct({fields}) AS c{at}" for at in range(10))
+    table = on_lake.create("t", f"SELECT {columns} FROM generate_series(1, 10)")
+    admin = on_lake.start(limits={"preview_bytes": 20_000})
+
+    asked = "columns { path dataType } rows truncatedCells { row column } omittedColumnCount sql"
+    shown = admin.table(table, f"preview {{ {asked} }}")["preview"]
+
+    assert len(json.dumps(shown, separators=(",", ":"))) < 20_000
+    assert shown["rows"]
+    assert len(shown["columns"]) + shown["omittedColumnCount"] == 10
+
+
 def test_a_hidden_column_is_absent_and_cannot_be_named(on_lake):
     on_lake.start()
     analyst, customers = on_lake.gateway.analyst, "lake.curated.customers"
