@@ -108,6 +108,18 @@ def test_on_a_lake_nested_values_are_json_and_a_plain_timestamp_gets_no_zone(on_
     ]
 
 
+def test_on_a_lake_nested_floats_and_far_dates_are_spelt_like_plain_ones(on_lake):
+    table = on_lake.create(
+        "t",
+        """SELECT small, far, map([small], [named_struct('float', [small], 'date', far)]) AS nested
+            FROM (SELECT CAST(0.1 AS real) AS small, arrow_cast(3000000, 'Date32') AS far)""",
+    )
+
+    assert preview(on_lake.start(), table)["rows"] == [
+        ["0.1", "+10183-09-21", '{"0.1":{"float":[0.1],"date":"+10183-09-21"}}']
+    ]
+
+
 def test_partition_filters_are_typed_and_their_values_stay_values(site):
     table = site.create("days", DAYS, ["day", "region"])
     admin = site.start()

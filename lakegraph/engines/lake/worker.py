@@ -7,7 +7,6 @@ memory of a large one out of the server.
 import json
 import math
 import sys
-from datetime import date
 from decimal import Decimal
 from typing import Any
 
@@ -21,14 +20,37 @@ def main() -> None:
         for name, location in request["tables"].items():
             queries.register(name, DeltaTable(location))
         for batch in queries.execute(request["sql"]):
+            columns = list(map(_fit_for_python, batch.columns))
             for at in range(batch.num_rows):
-                values = (column[at].as_py() for column in batch.columns)
+                values = (column[at].as_py() for column in columns)
                 _send([_text(value, request["characters"]) for value in values])
     except Exception as error:
         # Only its kind: its text can quote a value.
         _send({"error": type(error).__name__})
     else:
         _send({})
+
+
+def _fit_for_python(column: Any) -> Any:
+    """Python would widen a float, and has no year beyond 9999, so these go by their text."""
+    from deltalake import Field
+
+    if not column.type.num_fields:
+        return column
+    field = json.loads(Field.from_arrow(column.field).to_json())
+    as_text = dict.fromkeys(["float", "date", "timestamp", "timestamp_ntz"], "string")
+    for changes in (as_text, as_text | {"float": "double"}):
+        column = column.cast(Field.from_json(json.dumps(_retyped(field, changes))).to_arrow())
+    return column
+
+
+def _retyped(delta_type: Any, changes: dict[str, str]) -> Any:
+    if isinstance(delta_type, str):
+        return changes.get(delta_type, delta_type)
+    if isinstance(delta_type, list):
+        return [_retyped(field, changes) for field in delta_type]
+    inner = delta_type.keys() & {"type", "fields", "elementType", "keyType", "valueType"}
+    return delta_type | {key: _retyped(delta_type[key], changes) for key in inner}
 
 
 def _send(message: object) -> None:
@@ -38,19 +60,17 @@ def _send(message: object) -> None:
 def _text(value: Any, characters: int) -> str | None:
     if value is None:
         return None
-    return (_plain(value) if isinstance(value, str | bytes | date) else _json(value))[:characters]
+    return (_plain(value) if isinstance(value, str | bytes) else _json(value))[:characters]
 
 
-def _plain(value: str | bytes | date) -> str:
-    if isinstance(value, bytes):
-        return f"0x{value.hex()}"
-    return value if isinstance(value, str) else value.isoformat().replace("+00:00", "Z")
+def _plain(value: str | bytes) -> str:
+    return f"0x{value.hex()}" if isinstance(value, bytes) else value
 
 
 def _json(value: Any) -> str:
     """Written out, since the standard encoder cannot keep a decimal exact."""
     match value:
-        case str() | bytes() | date():
+        case str() | bytes():
             return json.dumps(_plain(value), ensure_ascii=False)
         case Decimal():
             return f"{value:f}"
