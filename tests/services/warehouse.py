@@ -53,6 +53,7 @@ RULES = {
         },
         {"user": "some", "schema": "curated|cogrion_system", "privileges": ["SELECT"]},
     ],
+    "procedures": [{"user": SEES_ALL, "privileges": ["EXECUTE"]}],
     "impersonation": [{"original_user": SERVICE_USER, "new_user": "everything|some|nothing"}],
 }
 

@@ -138,7 +138,7 @@ def test_a_quality_run_outlives_its_request_and_ends_by_its_own_deadline_or_a_ca
     eventually(lambda: not queries(), 5)
 
 
-def test_a_server_ends_the_query_of_a_client_that_left_and_stays_small_on_huge_cells(
+def test_a_server_stays_small_on_huge_cells_and_ends_queries_when_a_client_leaves_or_it_stops(
     on_trino, slow, trino, tmp_path
 ):
     table, queries = slow
@@ -161,6 +161,12 @@ def test_a_server_ends_the_query_of_a_client_that_left_and_stays_small_on_huge_c
         request = {"query": PREVIEW, "variables": {"ref": on_trino.path("wide"), "limit": 1000}}
         reply = server.http.post("/graphql", json=request, headers=client.headers)
         grown = peak_bytes(server) - before
+
+        save(client, table, rules(id={"notNull": {"column": "id"}}))
+        started(client, table)
+        eventually(queries)
+        server.process.child.terminate()
+        eventually(lambda: not queries(), 5)
 
     shown = reply.json()["data"]["entity"]["preview"]
     assert (shown["truncated"], shown["omittedColumnCount"]) == (True, 450)
@@ -190,14 +196,44 @@ def peak_bytes(server):
     return int(status.partition("VmHWM:")[2].split()[0]) * 1024
 
 
-def test_on_a_lake_a_timeout_ends_the_process_that_ran_the_query(on_lake):
+def create_blocked(on_lake):
     table = on_lake.create("t", "SELECT 1 AS id")
-    admin = on_lake.start(limits={"engine_seconds": 2})
-    admin.columns(table)
     # Opening it waits for a writer that never comes.
     (data,) = (on_lake.lake / "made" / "t").glob("*.parquet")
     data.unlink()
     os.mkfifo(data)
+    return table, data
+
+
+def test_on_a_lake_a_query_does_not_outlive_a_server_that_is_killed(on_lake, tmp_path, issuer):
+    table, data = create_blocked(on_lake)
+    grants = {"grants": [{"users": ["ada"], "tables": ["*"]}]}
+    engines = {"lake": lakehouse.settings(on_lake.lake) | grants}
+    write_config(tmp_path, engines=engines, auth={"issuer": issuer.url, "audience": AUDIENCE})
+
+    def is_opening_a_pipe(pid):
+        threads = Path(f"/proc/{pid}/task").glob("*/wchan")
+        with suppress(OSError):
+            return any(file.read_text() in ("wait_for_partner", "fifo_open") for file in threads)
+
+    with running(tmp_path, "serve") as server:
+        client = Client(server.http, issuer.token("ada", ["platform_admin"]))
+        save(client, table, rules(id={"unique": {"columns": ["id"]}}))
+        started(client, table)
+        pid = server.process.child.pid
+        children = Path(f"/proc/{pid}/task/{pid}/children")
+        (worker,) = eventually(lambda: [*filter(is_opening_a_pipe, children.read_text().split())])
+        server.process.child.kill()
+        try:
+            eventually(lambda: not is_opening_a_pipe(worker), 5)
+        finally:
+            os.close(os.open(data, os.O_RDWR))
+
+
+def test_on_a_lake_a_timeout_ends_the_process_that_ran_the_query(on_lake):
+    table, data = create_blocked(on_lake)
+    admin = on_lake.start(limits={"engine_seconds": 2})
+    admin.columns(table)
 
     assert preview_error(admin, table)["code"] == "TIMEOUT"
     with pytest.raises(OSError, match="No such device"):

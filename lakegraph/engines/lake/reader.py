@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import sys
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from contextlib import suppress
@@ -44,7 +45,7 @@ class LakeReader:
         request = {"sql": query.sql, "tables": tables, "characters": query.characters}
         # With -P, the file's own folder cannot shadow a library.
         process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", worker.__file__),
+            *(sys.executable, "-P", worker.__file__, str(os.getpid())),
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
             stderr=asyncio.subprocess.DEVNULL,

@@ -4,16 +4,22 @@ It is a process of its own, since nothing else can stop a query in the native li
 memory of a large one out of the server.
 """
 
+import ctypes
 import json
 import math
+import os
+import signal
 import sys
 from decimal import Decimal
 from typing import Any
+
+PR_SET_PDEATHSIG = 1
 
 
 def main() -> None:
     from deltalake import DeltaTable, QueryBuilder
 
+    _end_with(parent=int(sys.argv[1]))
     request = json.load(sys.stdin)
     try:
         queries = QueryBuilder()
@@ -29,6 +35,14 @@ def main() -> None:
         _send({"error": type(error).__name__})
     else:
         _send({})
+
+
+def _end_with(parent: int) -> None:
+    """Left to the kernel, since a query that blocks keeps any other Python thread from running."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
+    if os.getppid() != parent:
+        sys.exit(1)
 
 
 def _fit_for_python(column: Any) -> Any:

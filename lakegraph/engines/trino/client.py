@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -29,6 +29,8 @@ Rows: TypeAlias = list[list[Any]]
 SOCKET_TIMEOUT_SECONDS = 20
 # The gateway's own limits bound the reads of tables. This only has to be more.
 READING_THREADS = 256
+# How long closing waits for Trino to hear of the queries that were given up.
+CLOSING_SECONDS = 3
 # The last three are what the client raises on a reply that is not Trino's.
 _OUTAGES = (exceptions.Error, exceptions.HttpError, OSError, ValueError, LookupError, TypeError)
 
@@ -68,6 +70,7 @@ class TrinoClient:
         self._listing = ThreadPoolExecutor(settings.max_concurrent_queries, f"trino-{name}")
         # Apart, so that long scans cannot keep anyone from listing a schema.
         self._reading = ThreadPoolExecutor(READING_THREADS, f"trino-{name}-read")
+        self._ending: set[Future[None]] = set()
 
     async def run(self, who: Asker, sql: str, *, writes: bool = False) -> Rows:
         rows: Rows = []
@@ -88,19 +91,27 @@ class TrinoClient:
         return statement.cursor.query_id if statement.cursor else None
 
     def close(self) -> None:
+        # A process that a signal stops does not wait for its threads.
+        wait(self._ending.copy(), CLOSING_SECONDS)
         self._listing.shutdown(wait=False, cancel_futures=True)
         self._reading.shutdown(wait=False)
         self._sockets.close()
 
     async def _execute(self, threads: ThreadPoolExecutor, statement: _Statement) -> None:
+        fetching = threads.submit(self._fetch, statement)
         try:
-            await asyncio.get_running_loop().run_in_executor(threads, self._fetch, statement)
+            await asyncio.wrap_future(fetching)
         except asyncio.CancelledError:
             # Its own thread ends it too, in case it has no id yet, but only after its next poll.
             statement.session.abandoned.set()
+            self._await_on_close(fetching)
             with suppress(RuntimeError):
-                self._reading.submit(statement.end)
+                self._await_on_close(self._reading.submit(statement.end))
             raise
+
+    def _await_on_close(self, work: Future[None]) -> None:
+        self._ending.add(work)
+        work.add_done_callback(self._ending.discard)
 
     def _fetch(self, statement: _Statement) -> None:
         login = self._credentials.login(statement.who)
