@@ -82,8 +82,9 @@ def test_facts_come_from_the_log(site):
     rows = "SELECT * FROM (VALUES (1, 'a'), (2, 'b')) AS t (id, \"表\")"
     table = site.create("t", rows, ["表"])
     commit(site, "t", [1])
+    admin = site.start()
 
-    facts = site.start().table(table, FACTS)
+    facts = admin.table(table, FACTS)
 
     assert before <= datetime.fromisoformat(facts.pop("createdAt")) <= datetime.now(UTC)
     assert facts == {
@@ -91,13 +92,20 @@ def test_facts_come_from_the_log(site):
         "lastChangedAt": "2025-01-01T00:00:00+00:00",
         "rowCount": 2,
     }
+    (site.log_folder("t") / f"{2:020}.json").write_text('{"commitInfo": {"operation": "WRITE"}}')
+    undated = admin.table(table, "lastChangedAt")["lastChangedAt"]
+    assert undated is None if site.kind == "trino" else datetime.fromisoformat(undated) >= before
 
 
 def test_iceberg_has_snapshots_and_facts_and_the_others_say_that_they_have_none(on_trino, trino):
     table = f"iceberg.{on_trino.schema}.t"
     trino.run(
-        f"""CREATE TABLE {table} (id int, "placed at" timestamp(6))
-            WITH (partitioning = ARRAY['day("placed at")', 'bucket(id, 4)'])"""
+        f"""CREATE TABLE {table} (id int, "placed at" timestamp(6), region varchar)
+            WITH (format_version = 1, partitioning = ARRAY['region'])"""
+    )
+    trino.run(
+        f"""ALTER TABLE {table}
+            SET PROPERTIES partitioning = ARRAY['day("placed at")', 'bucket(id, 4)']"""
     )
     for number in range(2):
         trino.run(f"INSERT INTO {table} (id) VALUES ({number})")

@@ -22,8 +22,11 @@ def partition_paths(definition: str) -> list[str]:
                 for each in listed
                 if each.kind is Kind.STRING
             ]
-            paths = map(_source if keyword == "PARTITIONING" else _name, texts)
-            return list(dict.fromkeys(paths))
+            if keyword == "PARTITIONED_BY":
+                return [column_path([name]) for name in texts]
+            # Iceberg's first format keeps a field that was dropped, as `void(day)`.
+            in_use = (field for field in texts if not field.startswith("void("))
+            return list(dict.fromkeys(map(_source, in_use)))
     return []
 
 
@@ -33,10 +36,6 @@ def _text(definition: str, start: int, literal: str) -> str:
     if not definition.endswith("U&", 0, start + quote):
         return text
     return _CODE_POINT.sub(lambda found: chr(int(found[1] or found[2] or "5c", 16)), text)
-
-
-def _name(column: str) -> str:
-    return column_path([column])
 
 
 def _source(field: str) -> str:
