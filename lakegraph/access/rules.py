@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping
+from itertools import accumulate
 from typing import NamedTuple
 
 from sqlalchemy import Connection, select
@@ -45,7 +46,8 @@ class RuleSight:
         self, caller: Caller, claims: Mapping[Table, Collection[Claim]]
     ) -> dict[Table, Outcome[set[Claim]]]:
         """A rule on a column that is gone may name what was hidden, so only its author and
-        `platform_admin` see it: somebody has to be able to remove it.
+        `platform_admin` see it: somebody has to be able to remove it. Another tool's check
+        on a column that is not listed is shown where no column is hidden for it to mean.
         """
         needs = {t: {need for claim in some for need in claim.needs} for t, some in claims.items()}
         others = await self._lookup.by_urns(
@@ -57,8 +59,11 @@ class RuleSight:
         tables.update(other for other in others.values() if isinstance(other, Table))
         columns = await self._tree.columns(caller, tables)
 
+        def holder_of(table: Table, need: Need) -> object:
+            return unwrap(others[need.urn]) if need.urn else table
+
         def is_seen(table: Table, need: Need) -> bool:
-            holder = unwrap(others[need.urn]) if need.urn else table
+            holder = holder_of(table, need)
             if not isinstance(holder, Table) or need.column is None:
                 return holder is not None
             return pick(unwrap(columns[holder]), need.column) is not None
@@ -73,16 +78,24 @@ class RuleSight:
         existing = await self._store.read(_existing, urns) if urns else set()
 
         async def shown_of(table: Table) -> set[Claim]:
-            has_texts = any(claim.text for claim in claims[table])
-            hidden = await self._tree.hidden_column_names(caller, [table]) if has_texts else ()
+            reported = [claim for claim in claims[table] if claim.text]
+            unmatched = unseen[table].intersection(n for claim in reported for n in claim.needs)
+            holders = {need: holder_of(table, need) for need in unmatched}
+            hidden = {
+                each: await self._tree.hidden_column_names(caller, [each])
+                for each in {table, *holders.values()}
+                if reported and isinstance(each, Table)
+            }
+            harmless = {n for n, it in holders.items() if isinstance(it, Table) and not hidden[it]}
             return {
                 claim
                 for claim in claims[table]
-                if not _spells_out(claim.text, hidden)
+                if not _spells_out(claim.text, hidden.get(table, ()))
                 and all(
                     (claim.author == caller.username or caller.has(Role.PLATFORM_ADMIN))
                     and (need.urn or table.urn, need.column and need.column.lower()) not in existing
                     for need in unseen[table].intersection(claim.needs)
+                    if not (claim.text and need in harmless)
                 )
             }
 
@@ -90,9 +103,24 @@ class RuleSight:
 
 
 def _spells_out(text: str, names: Collection[str]) -> bool:
-    return any(
-        re.search(rf"(?<![^\W_]){re.escape(name)}(?![^\W_])", text, re.IGNORECASE) for name in names
+    """As whole words, however either marks them: `taxIdIsValid` spells out `tax_id`."""
+    words = _words(text) if names else []
+    joined, edges = "".join(words), {0, *accumulate(map(len, words))}
+
+    def has(name: str) -> bool:
+        if not (letters := "".join(_words(name))):
+            return name in text
+        return any(joined.startswith(letters, at) and at + len(letters) in edges for at in edges)
+
+    return any(map(has, names))
+
+
+def _words(text: str) -> list[str]:
+    spaced = (
+        f" {letter}" if letter.isupper() and (not before.isupper() or after.islower()) else letter
+        for before, letter, after in zip(f" {text}", text, f"{text[1:]} ", strict=False)
     )
+    return re.findall(r"[^\W_]+", "".join(spaced).casefold())
 
 
 def _existing(db: Connection, urns: Collection[str]) -> set[tuple[str, str | None]]:

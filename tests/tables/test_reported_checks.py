@@ -82,12 +82,23 @@ def test_a_check_that_is_on_a_hidden_column_or_spells_it_out_is_hidden(gateway):
     assertions = [
         facet.Assertion("not_null", False, "SSN"),
         facet.Assertion("custom", False, name="assert_ssn_is_valid"),
+        facet.Assertion("custom", False, name="ssnIsValid"),
+        facet.Assertion("custom", False, name="hasSSNPrefix"),
         facet.Assertion("custom", True, name="assert_lessness"),
     ]
     gateway.admin.post(asserted(0, *assertions))
 
-    assert summary(gateway.member, CUSTOMERS)["failed"] == 2
+    assert summary(gateway.member, CUSTOMERS)["failed"] == 4
     assert summary(gateway.analyst, CUSTOMERS) == {"status": "PASSED", "passed": 1}
+
+
+def test_a_check_counts_however_its_columns_are_spelt_unless_it_could_mean_a_hidden_one(gateway):
+    spellings = ['"Email"', "id, `Email`", "customers.id", 'id, "ssn"', '"unclosed']
+    checks = (facet.Assertion("x", False, each, name=str(at)) for at, each in enumerate(spellings))
+    gateway.admin.post(asserted(0, *checks))
+
+    assert summary(gateway.member, CUSTOMERS) == {"status": "FAILED", "failed": 5}
+    assert list(outcomes(runs(gateway.analyst, CUSTOMERS)[0])) == ["0", "1"]
 
 
 def test_dbts_results_add_up_and_a_removed_test_stops_counting(load):

@@ -1,9 +1,12 @@
 """Reads a dataset's `dataQualityAssertions` facet. What it says of values is not kept."""
 
+import re
 from collections import Counter
 from typing import Any
 
+from lakegraph.model.errors import BadInput
 from lakegraph.model.labels import MAX_CHARACTERS
+from lakegraph.model.paths import split_name
 from lakegraph.model.quality import Severity
 from lakegraph.model.quality_runs import QualityStatus
 from lakegraph.sources.openlineage import facets
@@ -16,6 +19,7 @@ _PLACES = [
     for facet in ("dataQualityAssertions", "greatExpectations_assertions")
 ]
 _STATUSES = {"pass": QualityStatus.PASSED, "fail": QualityStatus.FAILED}
+_LISTED = re.compile(r'(?:"[^"]*"|`[^`]*`|[^,])+')
 
 
 def checks_of(dataset: dict[str, Any]) -> list[ReportedCheck]:
@@ -41,8 +45,16 @@ def _check(assertion: dict[str, Any]) -> ReportedCheck:
         " ".join(name.split())[:MAX_CHARACTERS],
         _status(assertion),
         Severity.WARNING if is_warning else Severity.ERROR,
-        reads=[(None, column.partition(".")[0])] if column else [],
+        reads=[(None, name) for name in _columns(column or "")],
     )
+
+
+def _columns(text: str) -> list[str]:
+    """The top-level columns in a list such as `id, "Email", address.city`."""
+    try:
+        return [split_name(name)[0] for name in _LISTED.findall(text)]
+    except BadInput:
+        return [text]
 
 
 def _status(assertion: dict[str, Any]) -> QualityStatus:
