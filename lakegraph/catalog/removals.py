@@ -7,6 +7,7 @@ from sqlalchemy import select
 
 from lakegraph.identity.derivation import Derivation
 from lakegraph.model.entities import SYSTEM_SCHEMAS, Catalog
+from lakegraph.store.quality import retire_dropped
 from lakegraph.store.tables import catalogs, relations, schemas
 from lakegraph.store.transaction import Revision, Transaction
 
@@ -43,7 +44,7 @@ def remove_unlisted(
     in_catalog = schemas.c.catalog_id == catalog.row_id
     r = relations.c
     query = select(
-        r.id, r.schema_id, r.name, r.table_key, r.revision, schemas.c.name.label("schema")
+        r.id, r.schema_id, r.name, r.urn, r.table_key, r.revision, schemas.c.name.label("schema")
     )
     tables = tx.db.execute(
         query.join(schemas).where(in_catalog, r.seen_by_service, r.removed_at.is_(None))
@@ -70,5 +71,6 @@ def remove_unlisted(
         tx.update(schemas, dict.fromkeys(gone_schemas, removed))
         if gone_schemas or not listing.is_listed:
             tx.update(catalogs, {catalog.row_id: changed if listing.is_listed else removed})
+        retire_dropped(tx, {table.urn for table in gone})
         derivation.follow_snapshot(tx, {table.table_key for table in gone})
     return lost, False

@@ -31,6 +31,7 @@ from lakegraph.quality.evaluation import require_one_engine
 from lakegraph.quality.stored import Author, StoredConfig
 from lakegraph.quality.validation import checked_rule, checked_schedule
 from lakegraph.store.annotations import Subject, read_notes
+from lakegraph.store.quality import retire_old_rules
 from lakegraph.store.store import Store
 from lakegraph.store.tables import quality_configs
 from lakegraph.store.transaction import Transaction
@@ -100,6 +101,7 @@ class QualityService:
             after = StoredConfig(draft.enabled, schedule, merged, before.version + 1)
             edit.write(after.to_json())
             edit.log(before.to_json(), after.to_json())
+            retire_old_rules(tx, caller.workspace, table.urn, {each.key for each in merged})
             _note_work(tx, stored_name(tx, self._derivation, caller.workspace, table), after)
 
         await self._store.write(write)

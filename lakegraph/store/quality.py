@@ -7,7 +7,8 @@ from sqlalchemy import Connection, Select, select
 
 from lakegraph.model.batches import grouped
 from lakegraph.store.column_types import among
-from lakegraph.store.tables import entities, entity_names, quality_results, quality_runs
+from lakegraph.store.snapshot import IS_LISTED
+from lakegraph.store.tables import entities, entity_names, quality_results, quality_runs, relations
 from lakegraph.store.transaction import Transaction
 
 RUN, RESULT = quality_runs.c, quality_results.c
@@ -50,6 +51,21 @@ def settle_run(tx: Transaction, run_id: int, kept: int, *, has_all_checks: bool)
     old = tx.db.scalars(newest_first.where(RUN.ended_at.is_not(None)).offset(kept)).all()
     in_use = select(RESULT.run_id).where(among(RESULT.run_id, old), RESULT.is_latest)
     tx.delete(quality_runs, set(old).difference(tx.db.scalars(in_use)) if old else ())
+
+
+def retire_old_rules(tx: Transaction, workspace: str, urn: str, keys: Collection[str]) -> None:
+    """The latest result of a rule that was changed or removed would keep its run for ever."""
+    rows = tx.db.execute(results_of(workspace, [urn]).where(RESULT.is_latest, RUN.source == ""))
+    tx.update(quality_results, {r.id: {"is_latest": False} for r in rows if r.key not in keys})
+
+
+def retire_dropped(tx: Transaction, urns: Collection[str]) -> None:
+    """What was found of a table says nothing of the next one of its name."""
+    is_listed = select(relations.c.id).where(relations.c.urn == entities.c.urn, IS_LISTED).exists()
+    names = select(entity_names.c.name_id).join(entities)
+    names = names.where(among(entities.c.urn, urns), ~is_listed)
+    latest = tx.db.scalars(select(RESULT.id).where(RESULT.name_id.in_(names), RESULT.is_latest))
+    tx.update(quality_results, {id_: {"is_latest": False} for id_ in latest})
 
 
 def _mark_latest(tx: Transaction, rivals: Sequence[Any]) -> None:

@@ -1,5 +1,6 @@
 """Who may start a run, what each caller is shown of it, and the schedule."""
 
+import shutil
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -110,6 +111,27 @@ def test_runs_page_newest_first_and_only_the_latest_are_kept(start):
     total, first = page()
     assert (total, first["node"]["id"]) == (2, made[2])
     assert page(f'"{first["cursor"]}"')[1]["node"]["id"] == made[1]
+
+
+def test_runs_of_rules_that_were_since_changed_are_not_kept_longer(start):
+    admin = start(limits={"kept_quality_runs": 1}).admin
+
+    for least in "01":
+        run_rules(admin, PEOPLE, id={"range": {"column": "id", "min": least}})
+
+    assert len(runs(admin, PEOPLE)) == 1
+
+
+def test_a_table_that_was_dropped_and_made_again_has_passed_nothing(gateway, lake):
+    run_rules(gateway.admin, PEOPLE, id=HAS_ID)
+
+    shutil.rmtree(lake / "curated" / "people")
+    gateway.admin.sync()
+    create_table(lake, "curated/people", id="long")
+    gateway.admin.sync()
+
+    assert summary(gateway.admin, PEOPLE) == {"status": None, "notRun": 1}
+    assert len(runs(gateway.admin, PEOPLE)) == 1
 
 
 def test_a_run_of_a_process_that_died_ends_as_errored(gateway):
