@@ -134,7 +134,8 @@ class QualityMutation:
     @root_field(
         QualityRunPayload | None,
         needs=Capability.EDIT_QUALITY,
-        description="Runs the rules that you see, as you. Returns at once, with the run RUNNING. "
+        description="Runs the rules that you see: as their authors where the engine impersonates "
+        "users, and otherwise as you. Returns at once, with the run RUNNING. "
         "While yours of the same rules has not ended, it is that one.",
     )
     async def run_quality_rules(

@@ -19,7 +19,8 @@ class QualityResult:
     severity: Severity = described("How much its failure matters.")
     status: QualityStatus = described("How it went.")
     failed_row_count: BigInt | None = described(
-        "Only for those with `EDIT_QUALITY`, and only where rows fail one by one."
+        "Only for those with `EDIT_QUALITY`, and only where rows fail one by one. Where the "
+        "engine can mask values, only if the rule ran as you or as its `quality_user`."
     )
     message: str | None = described("Why, where the status and the count do not say.")
 

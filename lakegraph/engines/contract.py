@@ -153,6 +153,11 @@ class EngineSettings(Settings):
         """Whether it can answer as a user who has sent no token, as a schedule needs."""
         return True
 
+    @property
+    def can_mask(self) -> bool:
+        """Whether two people who see a column can be given different values or rows of it."""
+        return True
+
 
 @dataclass(frozen=True)
 class EngineKind:

@@ -30,6 +30,8 @@ class Verdict(NamedTuple):
     message: str | None = None
     # Takes the message's place for those who may be shown figures.
     detail: str | None = None
+    # The user whose masks and row filters applied.
+    ran_as: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

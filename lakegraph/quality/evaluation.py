@@ -91,7 +91,8 @@ class Evaluation:
             log.warning("Quality rules on %s: %s", scan.table, for_operator(error))
             self.verdicts.update({check.rule.name: errored(error) for check in checks})
         else:
-            self.verdicts.update({c.rule.name: v for c, v in verdicts_of(checks, row).items()})
+            for check, verdict in verdicts_of(checks, row).items():
+                self.verdicts[check.rule.name] = verdict._replace(ran_as=self.who.username)
 
 
 def require_one_engine(table: Table, other: Table) -> None:

@@ -94,9 +94,15 @@ class ResultService:
         )
         may_edit = {table for table, refused in zip(claimed, editing, strict=True) if not refused}
 
+        def is_fit(table: Table, row: Any) -> bool:
+            """Another person's figures are of rows and values that the caller may be denied."""
+            engine = self._access.reads.engine_of(table).settings
+            shared = (caller.username, engine.quality_user)
+            return bool(row.source) or not engine.can_mask or row.ran_as in filter(None, shared)
+
         def of(table: Table) -> list[_Shown]:
             return [
-                _Shown(row, _result(row, has_figures=table in may_edit))
+                _Shown(row, _result(row, has_figures=table in may_edit and is_fit(table, row)))
                 for row, claim in claimed.get(table, ())
                 if claim in unwrap(seen[table])
             ]

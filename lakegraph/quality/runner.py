@@ -50,7 +50,7 @@ class QualityRunner:
         self._running: set[asyncio.Task[None]] = set()
 
     async def request(self, caller: Caller, ref: Ref) -> QualityRun:
-        """Starts the rules that the caller sees, as the caller."""
+        """Starts the rules that the caller sees."""
         table = await self._access.to_change(caller, ref, Capability.EDIT_QUALITY)
         assert isinstance(table, Table)
         rules = unwrap((await self._configs.shown(caller, [table]))[table]).rules
@@ -60,16 +60,27 @@ class QualityRunner:
         begun = await self._store.write(self.run_log.begin, plan)
         # It outlives its request, and `cancelRequest` still ends it.
         who = replace(caller, work=caller.work and Work(caller.work.request_id))
+        engine = self._access.reads.engine_of(table).settings
+
+        def runs_as(rule: AuthoredRule) -> Caller:
+            # As the caller, its status would tell its author of values that are masked for them.
+            is_anothers = rule.author.username != who.username
+            if is_anothers and engine.can_mask and engine.acts_for_absent_users:
+                return rule.author.in_absence(who.workspace)
+            return who
+
         try:
             run = await self._results.one(caller, table, begun.token)
         finally:
             if begun.is_new:
-                self.start(begun.run_id, plan, lambda _: who)
+                self.start(begun.run_id, plan, runs_as, who)
         assert run
         return run
 
-    def start(self, run_id: int, plan: Plan, runs_as: RunsAs) -> asyncio.Task[None]:
-        task = asyncio.create_task(self._run(run_id, plan, runs_as))
+    def start(
+        self, run_id: int, plan: Plan, runs_as: RunsAs, asker: Caller | None = None
+    ) -> asyncio.Task[None]:
+        task = asyncio.create_task(self._run(run_id, plan, runs_as, asker))
         self._running.add(task)
         task.add_done_callback(self._running.discard)
         return task
@@ -79,10 +90,10 @@ class QualityRunner:
             task.cancel()
         await asyncio.gather(*self._running, return_exceptions=True)
 
-    async def _run(self, run_id: int, plan: Plan, runs_as: RunsAs) -> None:
+    async def _run(self, run_id: int, plan: Plan, runs_as: RunsAs, asker: Caller | None) -> None:
         verdicts: dict[str, Verdict] = {}
         try:
-            await self._evaluate(plan, runs_as, verdicts)
+            await self._evaluate(plan, runs_as, asker, verdicts)
         except Exception as error:
             if not isinstance(error, LakegraphError):
                 log.exception("The quality run on %s failed unexpectedly", plan.urn)
@@ -94,7 +105,9 @@ class QualityRunner:
             except LakegraphError as error:
                 log.warning("The quality run on %s is lost: %s", plan.urn, for_operator(error))
 
-    async def _evaluate(self, plan: Plan, runs_as: RunsAs, verdicts: dict[str, Verdict]) -> None:
+    async def _evaluate(
+        self, plan: Plan, runs_as: RunsAs, asker: Caller | None, verdicts: dict[str, Verdict]
+    ) -> None:
         async def as_each_person() -> None:
             for who, theirs in by_person.items():
                 rules = [each.rule for each in theirs]
@@ -107,7 +120,7 @@ class QualityRunner:
         by_person = grouped(plan.rules, runs_as)
         seconds = self._limits.quality_seconds
         await self._access.reads.in_turn(
-            next(iter(by_person)), self._turns, seconds, as_each_person
+            asker or next(iter(by_person)), self._turns, seconds, as_each_person
         )
 
 

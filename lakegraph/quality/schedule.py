@@ -104,5 +104,4 @@ def _runs_as(engine: ConfiguredEngine, plan: Plan, rule: AuthoredRule) -> Caller
     require_schedulable(engine)
     if user := engine.settings.quality_user:
         return Caller(user, plan.workspace, is_absent=True)
-    username, roles, groups = rule.author
-    return Caller(username, plan.workspace, roles=roles, groups=groups, is_absent=True)
+    return rule.author.in_absence(plan.workspace)

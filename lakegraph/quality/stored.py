@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from cronsim import CronSim
 
 from lakegraph.access.rules import Claim, Need
+from lakegraph.model.caller import Caller
 from lakegraph.model.paths import split_name
 from lakegraph.model.quality import RULE_TYPES, QualityRule, ReferencesRule, Severity, columns_of
 from lakegraph.model.ref import Ref
@@ -23,6 +24,11 @@ class Author(NamedTuple):
     username: str
     roles: tuple[str, ...]
     groups: tuple[str, ...]
+
+    def in_absence(self, workspace: str) -> Caller:
+        return Caller(
+            self.username, workspace, roles=self.roles, groups=self.groups, is_absent=True
+        )
 
 
 class AuthoredRule(NamedTuple):

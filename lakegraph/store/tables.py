@@ -440,6 +440,7 @@ quality_results = _table(
     _optional("failed_rows", Id),
     _optional("message"),
     _optional("detail"),
+    _optional("ran_as"),
     _required("observed_at", Instant),
     _required("is_latest", Boolean),
     Index(None, "name_id", "is_latest"),

@@ -56,3 +56,7 @@ class LakeSettings(EngineSettings):
     path: LocalPath
     locations: tuple[str, ...] = ()
     grants: tuple[Grant, ...] = ()
+
+    @property
+    def can_mask(self) -> bool:
+        return False

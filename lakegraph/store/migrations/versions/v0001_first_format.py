@@ -480,6 +480,7 @@ def upgrade() -> None:
         sa.Column("failed_rows", ID),
         sa.Column("message", TEXT),
         sa.Column("detail", TEXT),
+        sa.Column("ran_as", TEXT),
         sa.Column("observed_at", INSTANT, nullable=False),
         sa.Column("is_latest", sa.Boolean, nullable=False),
         sa.Index("ix_quality_results_name_id_is_latest", "name_id", "is_latest"),
