@@ -39,10 +39,11 @@ def serialized_at_once(
         )
     if isinstance(type_, GraphQLEnumType) and all(issubclass(each, Enum) for each in classes):
         # By identity: an enum's own hash is a call into Python.
-        distinct = {id(value): value for value in values}
+        identities = list(map(id, values))
+        distinct = dict(zip(identities, values, strict=True))
         names = {at: None if v is None else serialized(type_, v) for at, v in distinct.items()}
         if not any(isinstance(name, Exception) for name in names.values()):
-            return list(map(names.__getitem__, map(id, values)))
+            return list(map(names.__getitem__, identities))
     return None
 
 

@@ -37,12 +37,15 @@ from gateway.executor.faults import Completed, Fault, under
 from gateway.executor.leaves import each_or_error, serialized, serialized_at_once
 from gateway.executor.plan import FieldPlan, Plan, Selection
 
-# After this many objects, other requests get a turn.
-OBJECTS_PER_TURN = 1_000
+# After this many values, other requests get as many rounds of the event loop as a small one takes.
+VALUES_PER_TURN = 5_000
+ROUNDS_GIVEN = 10
 _LEAVES = (GraphQLScalarType, GraphQLEnumType)
 
 
 class PlannedExecutor(CountingExecutor):
+    _values = 0
+
     def execute_operation(self, serially: bool | None = None) -> Any:
         document = self.context_value.document
         is_query = self.operation.operation is OperationType.QUERY
@@ -84,6 +87,11 @@ class PlannedExecutor(CountingExecutor):
         return objects
 
     async def _field(self, field: FieldPlan, parents: list[Any]) -> Completed:
+        self._values += len(parents)
+        if self._values > VALUES_PER_TURN:
+            self._values = 0
+            for _ in range(ROUNDS_GIVEN):
+                await asyncio.sleep(0)
         if field.read:
             values = each_or_error(field.read, parents)
         else:
@@ -164,11 +172,9 @@ class PlannedExecutor(CountingExecutor):
 
     async def _alike(self, field: FieldPlan, type_: Any, values: list[Any]) -> Completed:
         """Objects of one class."""
-        before, self.objects = self.objects, self.objects + len(values)
+        self.objects += len(values)
         if self.is_over_the_limit():
             return Completed([None] * len(values), [])
-        if self.objects // OBJECTS_PER_TURN > before // OBJECTS_PER_TURN:
-            await asyncio.sleep(0)
         try:
             selection = field.selections.get(type(values[0])) or self._select(
                 field, type_, values[0]

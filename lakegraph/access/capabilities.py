@@ -128,11 +128,10 @@ class Capabilities:
         """Those of each entity, and then of each thing that holds it."""
         chains = {entity: _with_holders(entity) for entity in entities}
         urns = {subject.urn for chain in chains.values() for subject in chain}
-        keys = [(caller.workspace, Attribute.OWNERS, urn) for urn in urns]
         owners = {
             Subject(urn, path): members(said)
-            for (_, _, urn), by_path in (await self._store.cached(NOTES, keys)).items()
-            for path, said in by_path.items()
+            for urn, notes in (await self._store.cached(NOTES, urns)).items()
+            for path, said in notes.get((caller.workspace, Attribute.OWNERS), {}).items()
         }
         return {e: [owners.get(subject, []) for subject in chain] for e, chain in chains.items()}
 

@@ -72,13 +72,21 @@ class GraphSight:
 
     async def reveal(self, caller: Caller, vertices: Collection[Vertex]) -> dict[int, Found]:
         dataset = EntityKind.DATASET
-        datasets = {v.id: v for v in vertices if v.kind == dataset}
-        others = [v for v in vertices if v.id not in datasets]
+        datasets, others = dict[int, Vertex](), list[Vertex]()
+        for vertex in vertices:
+            if vertex.kind == dataset:
+                datasets[vertex.id] = vertex
+            else:
+                others.append(vertex)
         processes = [v for v in others if v.kind not in _ASSETS]
         evidence = await self._evidence(processes)
-        datasets |= {v.id: v for deciding in evidence.datasets.values() for v in deciding}
-        found = await self._datasets(caller, datasets.values())
-        found |= {v.id: self._unless_restricted(caller, v) for v in others if v.kind in _ASSETS}
+        unasked = {
+            v.id: v for some in evidence.datasets.values() for v in some if v.id not in datasets
+        }
+        found = await self._datasets(caller, [*datasets.values(), *unasked.values()])
+        for vertex in others:
+            is_asset = vertex.kind in _ASSETS
+            found[vertex.id] = self._unless_restricted(caller, vertex) if is_asset else None
 
         def sees_job(job: Vertex) -> Outcome[bool]:
             if deciding := evidence.datasets[job.id]:
@@ -98,17 +106,16 @@ class GraphSight:
                 found[vertex.id] = sees
             elif sees:
                 found[vertex.id] = self._unless_restricted(caller, vertex)
-        return {vertex.id: found.get(vertex.id) for vertex in vertices}
+        for id_ in unasked:
+            del found[id_]
+        return found
 
     async def _datasets(self, caller: Caller, vertices: Collection[Vertex]) -> dict[int, Found]:
         listed = await self._tables.listed(caller, [v.urn for v in vertices if v.is_governed])
-        found: dict[int, Found] = {
-            v.id: known if (known := listed.get(v.urn)) and not known.schema.is_system else None
-            for v in vertices
-        }
-        ordinary = [v for v in vertices if v.urn not in listed and not self._reserved.holds(v)]
-        if not ordinary:
+        found: dict[int, Found] = {v.id: listed.get(v.urn) for v in vertices}
+        if len(listed) == len(found):
             return found
+        ordinary = [v for v in vertices if v.urn not in listed and not self._reserved.holds(v)]
         tables = await self._tables.find(caller, {v.table_path for v in ordinary if v.table_path})
         unlisted, mismatched = [], []
         for vertex in ordinary:

@@ -19,7 +19,7 @@ from lakegraph.store.names import Fact
 from lakegraph.store.reported_columns import read_reported_columns
 from lakegraph.store.snapshot import read_columns
 from lakegraph.store.store import Store
-from lakegraph.store.tree_records import COLUMNS, CONTAINERS, LISTINGS, Containers
+from lakegraph.store.tree_records import COLUMNS, CONTAINERS, Containers, listings_shelf
 
 _NONE = IdSet.of(())
 
@@ -38,6 +38,7 @@ class Tree:
         self._engines = engines
         self._sight = sight
         self._reserved = reserved
+        self._listings = listings_shelf(store)
 
     async def catalogs(self, caller: Caller) -> list[Catalog]:
         """All of them, in name order. One engine that fails, fails the list."""
@@ -87,14 +88,13 @@ class Tree:
         }
 
     async def listed(self, caller: Caller, urns: Collection[str]) -> dict[str, Table | None]:
-        """The tables of these URNs, or None where hidden. It is quick, and leaves out the URNs
-        that the snapshot lacks or that an engine fails on.
+        """The tables of these URNs, or None where hidden or reserved. It is quick, and leaves out
+        the URNs that the snapshot lacks or that an engine fails on.
         """
-        containers = await self._containers()
-        stored = await self._store.cached(LISTINGS, [(containers, urn) for urn in urns])
+        stored = await self._store.cached(self._listings, urns)
         ids = await self._ids_in(caller, {t.schema for some in stored.values() for t in some})
         found: dict[str, Table | None] = {}
-        for (_, urn), tables in stored.items():
+        for urn, tables in stored.items():
             for table in tables:
                 if (visible := ids.get(table.schema)) is None:
                     break
@@ -157,7 +157,7 @@ class Tree:
             await self._sight.schemas(caller, [c for c in by_catalog if c.row_id in catalog_ids])
         )
         visible = [s for c, each in seen.items() for s in self._narrowed(by_catalog[c], each.ids)]
-        ids, unlisted = apart(await self.table_ids(caller, visible))
+        ids, unlisted = apart(await self.table_ids(caller, [s for s in visible if not s.is_system]))
         return {
             schema: ids.get(schema, _NONE)
             for catalog, some in by_catalog.items()

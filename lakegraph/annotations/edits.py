@@ -11,7 +11,7 @@ from lakegraph.model.entities import Column, Entity, Reported
 from lakegraph.store.annotations import EDITED, Note, Subject, read_notes
 from lakegraph.store.graph import vertices_by_any_urn
 from lakegraph.store.tables import annotations, changes
-from lakegraph.store.transaction import Revision, Transaction
+from lakegraph.store.transaction import Transaction
 
 ACTIONS = {
     Attribute.DESCRIPTION: ChangeAction.DESCRIPTION_CHANGED,
@@ -38,6 +38,7 @@ class Edit:
         self._attribute = attribute
         whole = entity.dataset if isinstance(entity, Column) else entity
         self._name_id = stored_name(tx, derivation, caller.workspace, whole)
+        tx.touch_notes([self._name_id])
         # It may have been merged into another entity since the caller looked it up.
         current = vertices_by_any_urn(tx.db, caller.workspace, [whole.urn]).get(whole.urn, whole)
         self._subject = Subject.of(entity)._replace(urn=current.urn)
@@ -85,7 +86,6 @@ def log_change(
     before: Any,
     after: Any,
 ) -> None:
-    tx.advance(Revision.ANNOTATIONS)
     change = {
         "workspace": caller.workspace,
         "name_id": name_id,

@@ -125,13 +125,11 @@ class AnnotationService:
     ) -> list[Outcome[T]]:
         real = await self._access.real(caller, entities)
         wholes = [each.dataset if isinstance(each, Column) else each for each in real]
-        keys = {
-            whole: (caller.workspace, attribute, whole.urn)
-            for whole in set(wholes)
-            if whole and not isinstance(whole, LakegraphError)
+        urns = {w: w.urn for w in set(wholes) if w and not isinstance(w, LakegraphError)}
+        stored = await self._store.cached(NOTES, urns.values())
+        notes: dict[object, Mapping[str, Sequence[Note]] | None] = {
+            whole: stored[urn].get((caller.workspace, attribute)) for whole, urn in urns.items()
         }
-        stored = await self._store.cached(NOTES, keys.values())
-        notes: dict[object, Mapping[str, Sequence[Note]]] = {w: stored[k] for w, k in keys.items()}
         return [
             each
             if isinstance(each, LakegraphError)

@@ -8,7 +8,7 @@ from lakegraph.identity.holding import edges_into
 from lakegraph.model.lineage import LineageEdgeKind, Link
 from lakegraph.store.column_types import among
 from lakegraph.store.tables import edge_facts, edges, entity_names
-from lakegraph.store.transaction import Revision, Transaction
+from lakegraph.store.transaction import Transaction
 
 
 def entities_of(db: Connection, name_ids: Iterable[int]) -> set[int]:
@@ -51,7 +51,4 @@ def _save_edges_into(tx: Transaction, targets: Collection[int]) -> list[Link]:
     difference = tx.reconcile(edges, ["from_id", "to_id", "kind"], stored, wanted)
     tx.touch(row[end] for row in difference.written for end in ("from_id", "to_id"))
     tx.touch(end for row in difference.removed for end in (row.from_id, row.to_id))
-    is_reshaped = any(old.is_current != new["is_current"] for old, new in difference.changed)
-    if is_reshaped or difference.added or difference.removed:
-        tx.advance(Revision.GRAPH)
     return links

@@ -8,7 +8,7 @@ from sqlalchemy import exists, select
 from lakegraph.store.column_types import among
 from lakegraph.store.graph import vertices_by_urn
 from lakegraph.store.tables import entities, entity_names, known_urns
-from lakegraph.store.transaction import Revision, Transaction, Values
+from lakegraph.store.transaction import Transaction, Values
 
 
 class Membership(NamedTuple):
@@ -30,8 +30,6 @@ def save_entities(tx: Transaction, workspace: str, wanted: Sequence[Values]) -> 
     )
     if difference.changed:
         tx.touch_everything()
-    elif difference:
-        tx.advance(Revision.GRAPH)
     return {urn: vertex.id for urn, vertex in vertices_by_urn(tx.db, workspace, urns).items()}
 
 
@@ -47,8 +45,7 @@ def save_memberships(
     for row in rows:
         row["entity_id"] = ids[row.pop("entity_urn")]
     difference = tx.reconcile(entity_names, ["name_id", "entity_id"], stored, rows)
-    if difference:
-        tx.advance(Revision.GRAPH)
+    tx.touch_notes(row["name_id"] for row in difference.added)
     left = {row.entity_id for row in difference.removed}
     has_names = exists().where(entity_names.c.entity_id == entities.c.id)
     if left:

@@ -127,10 +127,8 @@ class Walker:
         """An outage is an error: a node that cannot be judged must not look restricted."""
         found = await self._access.graph.reveal(caller, vertices)
         found.update([root] if root else ())
-        if failed := next(
-            (each for each in found.values() if isinstance(each, LakegraphError)), None
-        ):
-            raise failed
+        if any(issubclass(each, LakegraphError) for each in set(map(type, found.values()))):
+            raise next(each for each in found.values() if isinstance(each, LakegraphError))
         return cast("dict[int, Entity | None]", found)
 
     def _read_health(
@@ -148,8 +146,8 @@ class Walker:
 
 
 def vertices_in(graph: Graph, workspace: str, entities: Sequence[Entity]) -> dict[Entity, Vertex]:
-    named = graph.store.cached_here(NAMED, [(workspace, entity.urn) for entity in entities])
-    found = {e: vertex for e in entities if (vertex := named[workspace, e.urn])}
+    named = graph.store.cached_here(NAMED, [entity.urn for entity in entities])
+    found = {e: vertex for e in entities if (vertex := named[e.urn].get(workspace))}
     if merged := [e for e in entities if e not in found and not isinstance(e, Table)]:
         found |= graph.store.read_here(find_vertices, workspace, merged)
     return found

@@ -5,6 +5,7 @@ by identity, which makes them cheap keys for a batch, and are shared between req
 one.
 """
 
+import dataclasses
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
@@ -112,8 +113,8 @@ class Schema(Identified):
         return self.name.lower() in SYSTEM_SCHEMAS
 
 
-@dataclass(eq=False)
-class Table(Identified):
+@dataclass(eq=False, slots=True)
+class Table:
     """A name in a schema. `home` is the catalog where the dataset behind that name lives.
 
     A readable table takes its URN from its home, so that a view shared by several catalogs is one
@@ -131,6 +132,12 @@ class Table(Identified):
     readability: Readability
     comment: str | None
     revision: int
+    # Kept with the rest, since a graph reads them from thousands of tables.
+    id: str = dataclasses.field(init=False)
+    qualified_name: str = dataclasses.field(init=False)
+
+    def __post_init__(self) -> None:
+        self.id, self.qualified_name = public_id(self.urn), qualified_name(self.named_path)
 
     @property
     def is_foreign(self) -> bool:
@@ -154,11 +161,7 @@ class Table(Identified):
     def real_path(self) -> TablePath | None:
         return self.path._replace(catalog=self.home) if self.home and self.is_foreign else None
 
-    @cached_property
-    def qualified_name(self) -> str:
-        return qualified_name(self.named_path)
-
-    @cached_property
+    @property
     def platform(self) -> str:
         return self.schema.platform
 

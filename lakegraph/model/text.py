@@ -12,8 +12,6 @@ def is_storable(text: str) -> bool:
 
 
 def made_storable(text: str) -> str:
-    if text.isascii() and "\0" not in text:
-        return text
     return _UNSTORABLE.sub("\N{REPLACEMENT CHARACTER}", text)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple, TypeAlias
 
-from sqlalchemy import Connection, select
+from sqlalchemy import ColumnElement, Connection, select
 
 from lakegraph.model.annotations import Attribute
 from lakegraph.model.batches import grouped
@@ -47,41 +47,49 @@ class Note(NamedTuple):
 def read_notes(
     db: Connection, workspace: str, attribute: Attribute, urns: Iterable[str]
 ) -> dict[Subject, list[Note]]:
-    """Weakest first: sources before edits, and each oldest first."""
+    found = _notes(db, urns, annotations.c.attribute == attribute)
+    return grouped(
+        (note for held_in, _, note in found if held_in == workspace), lambda n: n.subject
+    )
+
+
+def _notes(
+    db: Connection, urns: Iterable[str], where: ColumnElement[bool]
+) -> list[tuple[str, str, Note]]:
+    """With its workspace and attribute. Weakest first: sources before edits, then by age."""
     a = annotations.c
     query = (
-        select(entities.c.workspace, entities.c.urn, a.column_path)
+        select(entities.c.workspace, a.attribute, entities.c.urn, a.column_path)
         .add_columns(a.id, a.name_id, a.source, a.value, a.observed_at)
         .select_from(
             entities.join(entity_names).join(annotations, a.name_id == entity_names.c.name_id)
         )
-        .where(among(entities.c.urn, set(urns)), a.attribute == attribute)
+        .where(among(entities.c.urn, set(urns)), where)
     )
-    notes = [Note(Subject(*row[1:3]), *row[3:]) for row in db.execute(query) if row[0] == workspace]
-    notes.sort(key=lambda note: (note.is_edit, note.observed_at, str(note.value)))
-    return grouped(notes, lambda note: note.subject)
+    found = [(row[0], row[1], Note(Subject(*row[2:4]), *row[4:])) for row in db.execute(query)]
+    return sorted(found, key=lambda it: (it[2].is_edit, it[2].observed_at, str(it[2].value)))
 
 
-NotesKey: TypeAlias = tuple[str, Attribute, str]
+# By workspace and attribute, and then by the path of a column, which is empty for the whole.
+Notes: TypeAlias = Mapping[tuple[str, str], Mapping[str, Sequence[Note]]]
 
 
-def _notes_by_path(
-    db: Connection, keys: Collection[NotesKey]
-) -> Mapping[NotesKey, Mapping[str, Sequence[Note]]]:
-    found: dict[NotesKey, dict[str, Sequence[Note]]] = {key: {} for key in keys}
-    for (workspace, attribute), alike in grouped(keys, lambda key: key[:2]).items():
-        notes = read_notes(db, workspace, attribute, [urn for _, _, urn in alike])
-        for (urn, path), said in notes.items():
-            found[workspace, attribute, urn][path] = said
+def _notes_by_urn(db: Connection, urns: Collection[str]) -> Mapping[str, Notes]:
+    found: dict[str, dict[tuple[str, str], dict[str, list[Note]]]] = {urn: {} for urn in urns}
+    for workspace, attribute, note in _notes(
+        db, urns, annotations.c.attribute != Attribute.QUALITY
+    ):
+        urn, path = note.subject
+        found[urn].setdefault((workspace, attribute), {}).setdefault(path, []).append(note)
     return found
 
 
-def _weigh(by_path: Mapping[str, Sequence[Note]]) -> int:
-    return 300 + sum(600 + len(str(note.value)) for said in by_path.values() for note in said)
+def _weigh(notes: Notes) -> int:
+    said = (note for by_path in notes.values() for some in by_path.values() for note in some)
+    return 300 + sum(700 + len(str(note.value)) for note in said)
 
 
-# For a workspace, an attribute and a URN: the notes on that entity and each of its columns.
-NOTES = Shelf(Revision.ANNOTATIONS, _notes_by_path, _weigh)
+NOTES = Shelf(Revision.ENTITIES, _notes_by_urn, _weigh)
 
 
 def members(notes: Sequence[Note]) -> list[str]:

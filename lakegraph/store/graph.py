@@ -1,6 +1,7 @@
 """Reads the derived layer. Nothing here knows who is asking: `access` narrows it."""
 
 from collections.abc import Iterable, Sequence
+from sys import intern
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Select, select
@@ -48,7 +49,13 @@ LINK = [edges.c[name] for name in Link._fields]
 
 
 def read_vertices(db: Connection, where: ColumnElement[bool]) -> list[Vertex]:
-    return [Vertex(*row) for row in db.execute(select(*VERTEX).where(where))]
+    # What repeats is shared, which saves memory and the time to fetch from it.
+    return [
+        Vertex(id_, intern(workspace), intern(kind), urn, name_id, intern(platform), *rest)
+        for id_, workspace, kind, urn, name_id, platform, *rest in db.execute(
+            select(*VERTEX).where(where)
+        ).all()
+    ]
 
 
 def vertices_by_urn(db: Connection, workspace: str, urns: Iterable[str]) -> dict[str, Vertex]:

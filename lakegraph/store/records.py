@@ -21,7 +21,7 @@ READ_REVISIONS = select(revisions.c.name, revisions.c.value)
 class Shelf(Generic[K, V]):
     """One kind of record. They are shared between callers, and must never be changed."""
 
-    # With ENTITIES, the keys are entities' ids, and only those that a write touched are dropped.
+    # With ENTITIES, the keys are ids or URNs, and only those that a write touched are dropped.
     revision: Revision
     # Answers every key.
     read: Callable[[Connection, Collection[K]], Mapping[K, V]]
@@ -73,7 +73,7 @@ class Records:
             for shelf in [shelf for shelf in self._held if shelf.revision in newer]:
                 if shelf.revision is Revision.ENTITIES and touched is not None:
                     held = self._held[shelf]
-                    gone = (held.pop(id_) for id_ in touched if id_ in held)
+                    gone = (held.pop(key) for key in touched if key in held)
                     self._sizes[shelf] -= sum(map(shelf.weigh, gone))
                 else:
                     self._drop(shelf)
@@ -88,9 +88,9 @@ class Records:
         del self._held[shelf], self._sizes[shelf]
 
 
-def _touched(db: Connection, known: int | None, latest: int) -> set[int] | None:
+def _touched(db: Connection, known: int | None, latest: int) -> set[int | str] | None:
     """None for all of them."""
     if known is None or latest <= known:
         return None if known is None else set()
-    lists = db.scalars(select(touches.c.entity_ids).where(touches.c.revision > known)).all()
+    lists = db.scalars(select(touches.c.entity_keys).where(touches.c.revision > known)).all()
     return None if len(lists) < latest - known or None in lists else set().union(*lists)

@@ -66,6 +66,12 @@ class Store:
             found.update(self.read_here(self._records.load, shelf, missing))
         return found
 
+    def cached_in(self, db: Connection, shelf: Shelf[K, V], keys: Collection[K]) -> dict[K, V]:
+        """For a shelf that builds on another."""
+        found, missing = self._records.held(shelf, keys)
+        found.update(self._records.load(db, shelf, missing) if missing else ())
+        return found
+
     def read_here(
         self, query: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:

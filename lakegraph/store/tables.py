@@ -485,11 +485,11 @@ entity_names = _table(
     _lookup("spelling"),
 )
 
-# The entities whose edges or mappings each of the latest writes changed. Null is any of them.
+# The ids and URNs of the entities that each of the latest writes changed. Null is any of them.
 touches = _table(
     "touches",
     _required("revision", Id),
-    _optional("entity_ids", Json),
+    _optional("entity_keys", Json),
     UniqueConstraint("revision"),
 )
 

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 from sqlalchemy import Connection, Table, bindparam, delete, insert, select, update
 
 from lakegraph.store.column_types import among
-from lakegraph.store.tables import revisions, touches
+from lakegraph.store.tables import entities, entity_names, revisions, touches
 
 # Past either, a process forgets all that it keeps of the graph.
 MOST_TOUCHED = 20_000
@@ -19,15 +19,11 @@ Values: TypeAlias = Mapping[str, Any]
 
 
 class Revision(StrEnum):
-    """Counted apart, so that a steady stream of unchanged runs leaves the others alone."""
+    """Counted apart, so that a steady stream of events leaves the others alone."""
 
     SNAPSHOT = "snapshot"
-    ANNOTATIONS = "annotations"
-    # The graph's shape.
-    GRAPH = "graph"
-    # Anything about an entity's place in it, down to when an edge was last seen.
+    # Their names, annotations and edges. Each step lists the entities that it touched.
     ENTITIES = "entities"
-    RUNS = "runs"
     # Which there are, and how their syncs went.
     SOURCES = "sources"
 
@@ -44,26 +40,34 @@ class Transaction:
         self.db = db
         self.now = datetime.now(UTC)
         self._advanced: dict[Revision, int] = {}
-        self._touched: set[int] | None = set()
+        self._touched: set[int | str] | None = set()
+        self._noted: set[int] = set()
 
     def touch(self, entity_ids: Iterable[int]) -> None:
         """Tells every process to forget what it keeps of these entities' edges and mappings."""
         if self._touched is not None:
             self._touched.update(entity_ids)
 
+    def touch_notes(self, name_ids: Iterable[int]) -> None:
+        """The same for what is kept by URN, of whatever these names turn out to stand for."""
+        self._noted.update(name_ids)
+
     def touch_everything(self) -> None:
         """For a change of identity, which reaches whatever names an entity."""
         self._touched = None
-        self.advance(Revision.ANNOTATIONS)
-        self.advance(Revision.GRAPH)
 
     def finish(self) -> bool:
         """Answers whether any revision advanced."""
+        if self._noted and self._touched is not None:
+            urns = select(entities.c.urn).join(entity_names)
+            self._touched.update(
+                self.db.scalars(urns.where(among(entity_names.c.name_id, self._noted)))
+            )
         if self._touched is None or self._touched:
             revision = self.advance(Revision.ENTITIES)
             is_listed = self._touched is not None and len(self._touched) <= MOST_TOUCHED
-            ids = list(self._touched or ()) if is_listed else None
-            self.insert(touches, [{"revision": revision, "entity_ids": ids}])
+            keys = list(self._touched or ()) if is_listed else None
+            self.insert(touches, [{"revision": revision, "entity_keys": keys}])
             if revision % KEPT_TOUCHES == 0:
                 self.db.execute(
                     delete(touches).where(touches.c.revision <= revision - KEPT_TOUCHES)

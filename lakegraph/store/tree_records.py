@@ -19,6 +19,7 @@ from lakegraph.store.snapshot import (
     read_schemas,
     table_of,
 )
+from lakegraph.store.store import Store
 from lakegraph.store.tables import relations
 from lakegraph.store.transaction import Revision
 
@@ -61,22 +62,21 @@ def _tables_named(db: Connection, keys: Collection[Named]) -> Mapping[Named, Tab
     }
 
 
-def _listings(
-    db: Connection, keys: Collection[tuple[Containers, str]]
-) -> Mapping[tuple[Containers, str], Tables]:
-    rows = _rows(db, among(relations.c.urn, {urn for _, urn in keys}))
-    by_urn = grouped((r for r in rows if r.readability != Readability.FOREIGN), lambda r: r.urn)
-    return {
-        (containers, urn): sorted(
-            (
-                table_of(row, containers.by_id[row.schema_id])
-                for row in by_urn.get(urn, ())
-                if row.schema_id in containers.by_id
-            ),
-            key=lambda table: (table.path != table.named_path, table.path),
-        )
-        for containers, urn in keys
-    }
+def listings_shelf(store: Store) -> Shelf[str, Tables]:
+    """Wherever the dataset of a URN can be read, its home first."""
+
+    def read(db: Connection, urns: Collection[str]) -> Mapping[str, Tables]:
+        schemas = store.cached_in(db, CONTAINERS, [None])[None].by_id
+        tables = [
+            table_of(row, schemas[row.schema_id])
+            for row in _rows(db, among(relations.c.urn, urns))
+            if row.readability != Readability.FOREIGN and row.schema_id in schemas
+        ]
+        tables.sort(key=lambda table: (table.path != table.named_path, table.path))
+        by_urn = grouped(tables, lambda table: table.urn)
+        return {urn: tuple(by_urn.get(urn, ())) for urn in urns}
+
+    return Shelf(Revision.SNAPSHOT, read, _weigh_tables)
 
 
 def _columns(
@@ -106,6 +106,4 @@ CONTAINERS = Shelf(Revision.SNAPSHOT, _containers, lambda all_: TABLE_BYTES * le
 TABLES_IN = Shelf(Revision.SNAPSHOT, _tables_in, _weigh_tables)
 # By a name in lower case.
 TABLES_NAMED = Shelf(Revision.SNAPSHOT, _tables_named, _weigh_tables)
-# Wherever the dataset of a URN can be read, its home first.
-LISTINGS = Shelf(Revision.SNAPSHOT, _listings, _weigh_tables)
 COLUMNS = Shelf(Revision.SNAPSHOT, _columns, lambda columns: 300 + COLUMN_BYTES * len(columns))

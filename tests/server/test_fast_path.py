@@ -14,8 +14,9 @@ from gateway.app import create_app
 from gateway.auth.local import LocalKey
 from gateway.config import config_from
 from lakegraph.engines.lake.engine import LakeEngine
+from lakegraph.sources.openlineage.events import read_event
 from tests.harness import lakehouse
-from tests.harness.events import arrows, event, lineage, outside
+from tests.harness.events import RESOLVE, arrows, event, lineage, outside
 from tests.harness.gateway import Client
 from tests.services.process import eventually
 
@@ -26,11 +27,13 @@ PAGE = """description tags { name } owners { name } schema { tables { nodes { na
     impact { totalCount }"""
 
 
-def test_a_warm_page_asks_neither_the_engine_nor_the_store_for_records(gateway):
+def test_a_page_stays_warm_through_events_about_other_tables(gateway):
     admin = gateway.admin
     admin.sync()
     admin.post(event("load", ["raw.orders"], ["curated.orders"]))
     first, calls = admin.table(ORDERS, PAGE), gateway.record_engine_calls()
+    elsewhere = outside("b", documentation={"description": "Far away"})
+    admin.post(event("other", [outside("a")], [elsewhere]))
 
     with gateway.recording_statements() as statements:
         assert admin.table(ORDERS, PAGE) == first
@@ -64,6 +67,21 @@ def test_each_kind_of_write_shows_in_the_next_read_of_another_process(start, lak
         after = reader.table(ORDERS, PAGE)
         assert before != after == start().admin.table(ORDERS, PAGE), number
         before = after
+
+
+def test_a_description_that_is_said_again_overtakes_another_sources(gateway):
+    def said(description, hour):
+        return event("j", [], [outside("a", documentation={"description": description})], hour)
+
+    admin, ingest = gateway.admin, gateway.installation.services.ingest
+    admin.post(said("First", 0))
+    gateway.call(ingest.load, "default", "other", [read_event(said("Second", 1))])
+    subject = {"urn": admin.ask(RESOLVE, ns="postgres://db:5432", name="a")["urn"]}
+    assert admin.get(subject, "description") == {"description": "Second"}
+
+    admin.post(said("First", 2))
+
+    assert admin.get(subject, "description") == {"description": "First"}
 
 
 def test_answers_are_the_same_when_next_to_nothing_can_be_kept(start):

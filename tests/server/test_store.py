@@ -14,7 +14,7 @@ from lakegraph.store.settings import StoreSettings
 from lakegraph.store.store import Store
 from lakegraph.store.tables import leases, metadata, schemas
 from lakegraph.store.transaction import Revision, current_revision
-from tests.harness.events import event, outside
+from tests.harness.events import event
 from tests.services.postgresql import PostgreSQL
 
 LEASE = {
@@ -82,32 +82,10 @@ def test_several_starts_at_once_all_find_a_migrated_store(new_store):
     def start(_):
         with closing(Store(settings)) as store:
             asyncio.run(store.migrate())
-            return asyncio.run(store.read(current_revision, Revision.GRAPH))
+            return asyncio.run(store.read(current_revision, Revision.ENTITIES))
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(start, range(4))) == [0] * 4
-
-
-def test_a_run_that_changes_no_edge_leaves_the_other_revisions_alone(gateway):
-    def post_and_read(hour):
-        gateway.admin.post(
-            event(
-                "j",
-                [outside("a", schema={"fields": [{"name": "x"}]})],
-                ["raw.orders"],
-                hour,
-                parent="f",
-            )
-        )
-        return {
-            each: gateway.call(gateway.installation.store.read, current_revision, each)
-            for each in Revision
-        }
-
-    before, after = post_and_read(0), post_and_read(1)
-
-    # It does move the time at which its edges were last seen.
-    assert after == before | {each: before[each] + 1 for each in (Revision.RUNS, Revision.ENTITIES)}
 
 
 @pytest.mark.services

@@ -1,7 +1,8 @@
 """The graph as it is kept in memory, entity by entity, with what is reserved left out."""
 
 import hashlib
-from collections.abc import Callable, Collection, Iterable, Mapping
+from array import array
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from functools import lru_cache, partial
 from operator import itemgetter
@@ -16,7 +17,7 @@ from lakegraph.model.lineage import Confidence, LineageDirection, LineageEdgeKin
 from lakegraph.model.mappings import Crossing, Ends, KnownColumns
 from lakegraph.store.column_facts import read_known_columns, read_mapped_crossings
 from lakegraph.store.column_types import among
-from lakegraph.store.graph import LINK, VERTEX_BYTES, Vertex, read_vertices, vertices_by_urn
+from lakegraph.store.graph import LINK, VERTEX_BYTES, Vertex, read_vertices
 from lakegraph.store.records import Shelf
 from lakegraph.store.tables import edges, entities
 from lakegraph.store.transaction import Revision
@@ -39,8 +40,8 @@ class Around(NamedTuple):
 
     links: tuple[Link, ...] = ()
     # Their far ends: the jobs, and all else.
-    jobs: tuple[int, ...] = ()
-    others: tuple[int, ...] = ()
+    jobs: Sequence[int] = ()
+    others: Sequence[int] = ()
 
 
 class Pairing:
@@ -99,8 +100,8 @@ class GraphRecords:
         return dict.fromkeys(ids, Around()) | {
             id_: Around(
                 tuple(its),
-                tuple(far_end(link) for link in its if link.kind is to_a_job),
-                tuple(far_end(link) for link in its if link.kind is not to_a_job),
+                _packed(far_end(link) for link in its if link.kind is to_a_job),
+                _packed(far_end(link) for link in its if link.kind is not to_a_job),
             )
             for id_, its in grouped(links, near_end).items()
         }
@@ -129,14 +130,16 @@ def spot_of(vertex: Vertex) -> Spot:
     return Spot(vertex, EntityKind(vertex.kind), int.from_bytes(lot))
 
 
-def _named(
-    db: Connection, keys: Collection[tuple[str, str]]
-) -> Mapping[tuple[str, str], Vertex | None]:
-    found: dict[tuple[str, str], Vertex | None] = dict.fromkeys(keys)
-    for workspace, alike in grouped(keys, lambda key: key[0]).items():
-        vertices = vertices_by_urn(db, workspace, [urn for _, urn in alike])
-        found.update(((workspace, urn), vertex) for urn, vertex in vertices.items())
+def _named(db: Connection, urns: Collection[str]) -> Mapping[str, Mapping[str, Vertex]]:
+    found: dict[str, dict[str, Vertex]] = {urn: {} for urn in urns}
+    for vertex in read_vertices(db, among(entities.c.urn, urns)):
+        found[vertex.urn][vertex.workspace] = vertex
     return found
+
+
+def _packed(ids: Iterable[int]) -> Sequence[int]:
+    """Side by side in memory: a walk spends its time on fetching scattered objects."""
+    return array("q", ids) or ()
 
 
 def _by_first(pairs: Iterable[tuple[int, int]]) -> dict[int, frozenset[int]]:
@@ -159,5 +162,5 @@ def _weigh_columns(known: Mapping[Ends, KnownColumns]) -> int:
 
 # None for an entity that has just been merged into another.
 SPOTS = Shelf(Revision.ENTITIES, _spots, lambda _: VERTEX_BYTES + 150)
-# By a workspace and a current URN.
-NAMED = Shelf(Revision.GRAPH, _named, lambda _: VERTEX_BYTES + 300)
+# By a current URN, and then by workspace.
+NAMED = Shelf(Revision.ENTITIES, _named, lambda each: 400 + VERTEX_BYTES * len(each))

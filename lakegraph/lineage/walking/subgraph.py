@@ -38,11 +38,18 @@ class Subgraph:
 
     def add_edges(self, graph: Graph, shows: Callable[[Link], bool] | None) -> None:
         nodes = self.hops
-        down, up = graph.around(nodes, DOWN), graph.around(nodes, UP)
-        links = [link for around in down.values() for link in around.links if link[1] in nodes]
-        self.links = list(filter(shows, links)) if shows else links
-        leaving, entering = (Counter(map(itemgetter(end), self.links)).get for end in (0, 1))
-        self.more_downstream = {id_ for id_, it in down.items() if len(it.links) > leaving(id_, 0)}
+        is_apart = set(nodes).isdisjoint
+        for id_, around in graph.around(nodes, DOWN).items():
+            # Most nodes are on the rim, where no edge leads back in.
+            if is_apart(around.others) and is_apart(around.jobs):
+                if around.others or around.jobs:
+                    self.more_downstream.add(id_)
+                continue
+            links = [k for k in around.links if k[1] in nodes and (shows is None or shows(k))]
+            self.links += links
+            if len(links) < len(around.links):
+                self.more_downstream.add(id_)
+        up, entering = graph.around(nodes, UP), Counter(map(itemgetter(1), self.links)).get
         self.more_upstream = {id_ for id_, it in up.items() if len(it.links) > entering(id_, 0)}
 
     def add_collapsed_edges(self, graph: Graph, shows: Callable[[Step], bool]) -> None:

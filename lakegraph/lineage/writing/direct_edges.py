@@ -14,7 +14,7 @@ from lakegraph.model.lineage import Confidence, LineageEdgeKind, strongest
 from lakegraph.sources.records import ColumnLineage
 from lakegraph.store.column_types import among
 from lakegraph.store.tables import column_facts, edge_facts, names
-from lakegraph.store.transaction import Revision, Transaction, Values
+from lakegraph.store.transaction import Transaction, Values
 
 # An unchanged source is read every few minutes, and must not rewrite every edge each time.
 LAST_SEEN_RESOLUTION = timedelta(hours=1)
@@ -140,8 +140,6 @@ class DirectEdges:
         )
         self._tx.insert(column_facts, begun)
         self._touched.mapped.update([r.to_id for r in ended], [r["to_id"] for r in begun])
-        if ended or begun:
-            self._tx.advance(Revision.GRAPH)
 
 
 def _columns(alike: Sequence[Assertion], row: Any) -> Values:

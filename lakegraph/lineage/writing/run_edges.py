@@ -13,7 +13,7 @@ from lakegraph.model.intervals import EPOCH, covers, span, spliced
 from lakegraph.model.lineage import LineageEdgeKind, strongest
 from lakegraph.store.column_types import among
 from lakegraph.store.tables import column_facts, edge_facts
-from lakegraph.store.transaction import Revision, Transaction, Values
+from lakegraph.store.transaction import Transaction, Values
 
 
 def write_edges(
@@ -85,8 +85,6 @@ def write_columns(
             changed |= {row.id: when for row in stored[key]}
     tx.update(column_facts, changed)
     tx.insert(column_facts, added)
-    if changed or added:
-        tx.advance(Revision.GRAPH)
 
 
 def _sighting(using: Sequence[RunFacts], row: Any) -> Values:

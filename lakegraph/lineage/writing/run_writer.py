@@ -18,7 +18,7 @@ from lakegraph.model.intervals import EPOCH
 from lakegraph.sources.records import JobRecord
 from lakegraph.store.column_types import among
 from lakegraph.store.tables import drops, runs, writes
-from lakegraph.store.transaction import Revision, Transaction, Values
+from lakegraph.store.transaction import Transaction, Values
 
 RunKey = tuple[int, str]
 
@@ -70,8 +70,7 @@ def write_runs(tx: Transaction, source: str, events: Sequence[RunEvent], touched
     wanted = [
         {"source": source, **run.as_row()} for its_runs in by_job.values() for run in its_runs
     ]
-    if tx.reconcile(runs, ["job_id", "run_id"], rows.values(), wanted):
-        tx.advance(Revision.RUNS)
+    tx.reconcile(runs, ["job_id", "run_id"], rows.values(), wanted)
     write_edges(tx, source, by_job, since, touched)
     reported = {(e.job_id, *key): values for e in events for key, values in e.columns.items()}
     write_columns(tx, source, by_job, since, reported)

@@ -15,6 +15,7 @@ from lakegraph.store.tables import runs
 
 # Of two endings at one instant, the later in this list stands.
 ENDINGS = (RunState.COMPLETED, RunState.ABORTED, RunState.FAILED)
+_STORED = frozenset(runs.c.keys())
 
 
 @dataclass(eq=False)
@@ -60,7 +61,7 @@ class RunFacts:
         )
 
     def as_row(self) -> dict[str, Any]:
-        stored = {name: value for name, value in vars(self).items() if name in runs.c}
+        stored = {name: value for name, value in vars(self).items() if name in _STORED}
         return stored | {
             "inputs": sorted(self.inputs),
             "outputs": sorted(self.outputs),

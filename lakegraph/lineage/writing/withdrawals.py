@@ -9,7 +9,7 @@ from lakegraph.lineage.writing.statements import Key
 from lakegraph.store.column_types import among
 from lakegraph.store.names import Fact
 from lakegraph.store.tables import annotations, name_facts, names
-from lakegraph.store.transaction import Revision, Transaction
+from lakegraph.store.transaction import Transaction
 
 
 def withdraw_unsaid(
@@ -26,11 +26,11 @@ def withdraw_unsaid(
         return (scope.is_everything or key[0] in covered) and key not in still_said
 
     notes = select(a.id, a.name_id, a.column_path, a.attribute).join(names)
-    unsaid_notes = [
-        row.id
+    unsaid_notes = {
+        row.id: row.name_id
         for row in tx.db.execute(notes.where(in_workspace, a.source == source))
         if is_unsaid(tuple(row[1:]))
-    ]
+    }
     withdrawable = among(f.attribute, [Fact.MODEL, Fact.SOME_COLUMNS, Fact.ASSET, Fact.PART])
     facts = tx.db.execute(of_source.where(withdrawable))
     unsaid = [row for row in facts if is_unsaid((row.name_id, row.attribute))]
@@ -40,6 +40,5 @@ def withdraw_unsaid(
     tx.delete(annotations, unsaid_notes)
     tx.delete(name_facts, others)
     tx.update(name_facts, {row.id: {"value": row.value | {"is_removed": True}} for row in assets})
-    if unsaid_notes or others or assets:
-        tx.advance(Revision.ANNOTATIONS)
+    tx.touch_notes(unsaid_notes.values())
     return {row.name_id for row in assets}

@@ -31,7 +31,7 @@ from lakegraph.sources.records import (
 from lakegraph.store.column_types import among
 from lakegraph.store.names import Fact, Name, ensure_names
 from lakegraph.store.tables import annotations, name_facts, reads
-from lakegraph.store.transaction import Revision, Transaction
+from lakegraph.store.transaction import Transaction
 
 
 def write_records(
@@ -95,8 +95,9 @@ def _write_said(
     overrule = replacing is not None
     new_facts = write_latest(tx, name_facts, ("name_id", "attribute"), source, facts, overrule)
     key = ("name_id", "column_path", "attribute")
-    if write_latest(tx, annotations, key, source, notes, overrule) or new_facts:
-        tx.advance(Revision.ANNOTATIONS)
+    write_latest(tx, annotations, key, source, notes, overrule)
+    # Even the same value, said again, can overtake another source's.
+    tx.touch_notes(key[0] for key, _ in notes)
     for fact in new_facts:
         if fact["attribute"] in (Fact.PLATFORM, Fact.CHILD_PLATFORM):
             touched.jobs.add(fact["name_id"])

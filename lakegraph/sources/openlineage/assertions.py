@@ -23,7 +23,9 @@ _LISTED = re.compile(r'(?:"[^"]*"|`[^`]*`|[^,])+')
 
 
 def checks_of(dataset: dict[str, Any]) -> list[ReportedCheck]:
-    places = (facets.mapping(dataset.get(holder)).get(facet) for holder, facet in _PLACES)
+    places = [facets.mapping(dataset[at]).get(facet) for at, facet in _PLACES if at in dataset]
+    if not any(places):
+        return []
     listed = next(filter(None, map(facets.mapping, places)), {}).get("assertions")
     seen = Counter[str]()
     checks = []

@@ -1,9 +1,9 @@
 """Reads an output's `columnLineage` facet."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from lakegraph.model.batches import grouped
 from lakegraph.model.lineage import Confidence
 from lakegraph.sources.openlineage import facets
 from lakegraph.sources.records import ColumnLineage, ColumnLink, ColumnPath, ReportedName
@@ -15,15 +15,11 @@ def fed_by(
     """The producer is taken at its word: of a dataset that it names, it names every column used."""
     misplaced = facets.mapping(facets.mapping(output).get("outputFacets")).get("columnLineage")
     facet = facets.facet(output, "columnLineage") or facets.mapping(misplaced)
-    links = [
-        (origin, ColumnLink(column, to, to is None or _is_indirect(field)))
-        for field, to in _input_fields(facet)
-        if (origin := name_of(field)) and (column := _path(field.get("field")))
-    ]
-    return {
-        origin: ColumnLineage(frozenset(link for _, link in pairs), True, confidence)
-        for origin, pairs in grouped(links, lambda pair: pair[0]).items()
-    }
+    links: defaultdict[ReportedName, list[ColumnLink]] = defaultdict(list)
+    for field, to in _input_fields(facet):
+        if (origin := name_of(field)) and (column := _path(field.get("field"))):
+            links[origin].append(ColumnLink(column, to, to is None or _is_indirect(field)))
+    return {name: ColumnLineage(frozenset(its), True, confidence) for name, its in links.items()}
 
 
 def _input_fields(facet: dict[str, Any]) -> Iterator[tuple[dict[str, Any], ColumnPath | None]]:
@@ -45,7 +41,7 @@ def _is_indirect(field: dict[str, Any]) -> bool:
 def _path(name: object) -> ColumnPath:
     """Producers write a nested field with dots, and quote nothing."""
     text = facets.string(name)
-    if text is None:
-        return ()
+    if text is None or "." not in text:
+        return (text,) if text else ()
     parts = tuple(text.split("."))
     return parts if all(parts) else (text,)

@@ -95,6 +95,8 @@ def _listed(event: dict[str, Any], key: str) -> list[tuple[object, str]]:
 
 def _dataset(dataset: Any, place: str, at: datetime) -> DatasetRecord:
     name = _name(dataset, place)
+    if not dataset.get("facets"):
+        return DatasetRecord(name, at)
     lifecycle = facets.text(dataset, "lifecycleStateChange", "lifecycleStateChange")
     identifiers = facets.objects(facets.facet(dataset, "symlinks").get("identifiers"))
     return DatasetRecord(
@@ -133,7 +135,7 @@ def _event_time(event: dict[str, Any]) -> datetime:
 
 
 def _name(value: object, place: str) -> ReportedName:
-    named = _object(value, f"`{place}`")
+    named = value if isinstance(value, dict) else _object(value, f"`{place}`")
     namespace, name = named.get("namespace"), named.get("name")
     check = _remembered_name if type(namespace) is type(name) is str else _checked_name
     return check(namespace, name, place)

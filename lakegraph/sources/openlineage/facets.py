@@ -61,4 +61,6 @@ def without_credentials(namespace: str) -> str:
 
 
 def string(value: object) -> str | None:
-    return made_storable(value) if isinstance(value, str) and value.strip() else None
+    if not isinstance(value, str) or not value.strip():
+        return None
+    return value if value.isprintable() else made_storable(value)

@@ -535,7 +535,7 @@ def upgrade() -> None:
     _create(
         "touches",
         sa.Column("revision", ID, nullable=False),
-        sa.Column("entity_ids", sa.JSON),
+        sa.Column("entity_keys", sa.JSON),
         sa.UniqueConstraint("revision", name="uq_touches_revision"),
     )
     _create(
@@ -561,5 +561,5 @@ def upgrade() -> None:
         sa.Index("ix_edges_to_id", "to_id"),
     )
     revisions = sa.table("revisions", sa.column("name"), sa.column("value"))
-    names = ("snapshot", "annotations", "graph", "entities", "runs", "sources")
+    names = ("snapshot", "entities", "sources")
     op.bulk_insert(revisions, [{"name": name, "value": 0} for name in names])
