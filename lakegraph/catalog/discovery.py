@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from lakegraph.access.visibility import Visibility
 from lakegraph.catalog.containers import save_catalogs, save_schemas
@@ -27,17 +27,15 @@ from lakegraph.model.errors import (
     outcome_of,
 )
 from lakegraph.model.idset import IdSet
-from lakegraph.store.column_types import among
 from lakegraph.store.snapshot import (
-    IS_LISTED,
     StoredColumn,
     read_catalogs,
     read_columns,
     read_schemas,
 )
 from lakegraph.store.store import Store
-from lakegraph.store.tables import relations
 from lakegraph.store.transaction import Revision, current_revision
+from lakegraph.store.tree_records import TABLE_IDS, TableIds
 
 
 class _Match(NamedTuple):
@@ -78,7 +76,8 @@ class SnapshotDiscovery:
     async def tables(
         self, caller: Caller, listed: Mapping[Schema, Collection[str]]
     ) -> Mapping[Schema, Outcome[Visibility]]:
-        matches = await self._store.read(_match_tables, listed)
+        known = await self._store.cached(TABLE_IDS, [schema.row_id for schema in listed])
+        matches = _matched(known, listed)
         failed: Mapping[Schema, LakegraphError] = {}
         if any(match.unknown for match in matches.values()):
             catalog = next(iter(listed)).catalog
@@ -141,8 +140,9 @@ def _columns_or_fault(
 
 
 def _match(ids: Mapping[str, int], names: Collection[str], revision: int) -> _Match:
-    visible = IdSet.of(ids[name] for name in names if name in ids)
-    return _Match(Visibility(visible, revision), [name for name in names if name not in ids])
+    found = list(filter(None, map(ids.get, names)))
+    unknown = [name for name in names if name not in ids] if len(found) < len(names) else []
+    return _Match(Visibility(IdSet.of(found), revision), unknown)
 
 
 def _match_catalogs(db: Connection, engine: str, names: Collection[str]) -> _Match:
@@ -156,14 +156,16 @@ def _match_schemas(db: Connection, catalog: Catalog, names: Collection[str]) -> 
 
 
 def _match_tables(db: Connection, listed: Mapping[Schema, Collection[str]]) -> dict[Schema, _Match]:
-    ids: dict[int, dict[str, int]] = {schema.row_id: {} for schema in listed}
-    query = select(relations.c.schema_id, relations.c.name, relations.c.id)
-    for schema_id, name, id_ in db.execute(
-        query.where(among(relations.c.schema_id, ids), IS_LISTED)
-    ):
-        ids[schema_id][name] = id_
-    revision = current_revision(db, Revision.SNAPSHOT)
-    return {schema: _match(ids[schema.row_id], names, revision) for schema, names in listed.items()}
+    return _matched(TABLE_IDS.read(db, {schema.row_id for schema in listed}), listed)
+
+
+def _matched(
+    known: Mapping[int, TableIds], listed: Mapping[Schema, Collection[str]]
+) -> dict[Schema, _Match]:
+    return {
+        schema: _match(known[schema.row_id].by_name, names, known[schema.row_id].revision)
+        for schema, names in listed.items()
+    }
 
 
 def _match_columns(db: Connection, listed: Mapping[Table, Sequence[Field]]) -> dict[Table, _Match]:

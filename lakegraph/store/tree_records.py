@@ -1,7 +1,7 @@
 """The snapshot as it is kept in memory. Nothing here knows who is asking: `access` narrows it."""
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from sqlalchemy import ColumnElement, Connection, select
 
@@ -21,9 +21,9 @@ from lakegraph.store.snapshot import (
 )
 from lakegraph.store.store import Store
 from lakegraph.store.tables import relations
-from lakegraph.store.transaction import Revision
+from lakegraph.store.transaction import Revision, current_revision
 
-TABLE_BYTES = 900
+TABLE_BYTES = 1_000
 COLUMN_BYTES = 450
 
 
@@ -50,6 +50,21 @@ def _tables_in(db: Connection, schemas: Collection[Schema]) -> Mapping[Schema, T
     rows = _rows(db, among(relations.c.schema_id, {schema.row_id for schema in schemas}))
     by_schema = grouped(sorted(rows, key=lambda row: row.name), lambda row: row.schema_id)
     return {s: [table_of(row, s) for row in by_schema.get(s.row_id, ())] for s in schemas}
+
+
+class TableIds(NamedTuple):
+    by_name: dict[str, int]
+    revision: int
+
+
+def _table_ids(db: Connection, schema_ids: Collection[int]) -> Mapping[int, TableIds]:
+    revision = current_revision(db, Revision.SNAPSHOT)
+    found = {id_: TableIds({}, revision) for id_ in schema_ids}
+    query = select(relations.c.schema_id, relations.c.name, relations.c.id)
+    query = query.where(among(relations.c.schema_id, schema_ids), IS_LISTED)
+    for schema_id, name, id_ in db.execute(query).all():
+        found[schema_id].by_name[name] = id_
+    return found
 
 
 def _tables_named(db: Connection, keys: Collection[Named]) -> Mapping[Named, Tables]:
@@ -104,6 +119,8 @@ def _weigh_tables(tables: Tables) -> int:
 CONTAINERS = Shelf(Revision.SNAPSHOT, _containers, lambda all_: TABLE_BYTES * len(all_.by_id))
 # In name order.
 TABLES_IN = Shelf(Revision.SNAPSHOT, _tables_in, _weigh_tables)
+# By the id of a schema. Every caller's listing is matched with these.
+TABLE_IDS = Shelf(Revision.SNAPSHOT, _table_ids, lambda ids: 400 + 150 * len(ids.by_name))
 # By a name in lower case.
 TABLES_NAMED = Shelf(Revision.SNAPSHOT, _tables_named, _weigh_tables)
 COLUMNS = Shelf(Revision.SNAPSHOT, _columns, lambda columns: 300 + COLUMN_BYTES * len(columns))
