@@ -4,7 +4,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no
 PYTEST := $(BIN)/pytest -n 2 --dist loadgroup
 COMPILE := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
-.PHONY: demo test quick check format schema lock
+.PHONY: demo test quick bench check format schema lock
 
 demo: .venv/runtime  ## Serve the sample lakehouse. ARGS="--port 9000" passes flags.
 	$(BIN)/lakegraph demo $(ARGS)
@@ -14,6 +14,12 @@ test: .venv/dev  ## Every test, with Trino, PostgreSQL and S3.
 
 quick: .venv/dev  ## The tests that need no service.
 	$(PYTEST) -m "not services" $(ARGS)
+
+bench: .venv/dev benchmarks/peers/node_modules  ## Measure. ARGS="replies ingest" picks measures.
+	$(BIN)/python -m benchmarks $(ARGS)
+
+benchmarks/peers/node_modules: benchmarks/peers/package-lock.json
+	npm --prefix $(@D) ci --no-audit --no-fund
 
 check: .venv/dev  ## Lint, format, types, import rules, and that schema.graphql is up to date.
 	$(BIN)/ruff check .

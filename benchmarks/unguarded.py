@@ -1,0 +1,28 @@
+"""The gateway with its access checks taken out of a listing, as a yardstick. Never serve this."""
+
+from bisect import bisect_right
+from typing import Any
+
+from gateway.cli.main import main
+from lakegraph.access.visibility import Sight
+from lakegraph.catalog import service
+from lakegraph.catalog.table_pages import TABLES
+
+ask_engine = Sight._answers
+answered: dict[frozenset[object], Any] = {}
+
+
+async def first_answer(sight: Sight, caller: Any, topics: Any, *rest: Any) -> Any:
+    if (key := frozenset(topics)) not in answered:
+        answered[key] = await ask_engine(sight, caller, topics, *rest)
+    return answered[key]
+
+
+def unfiltered_page(tables: Any, _visible: Any, request: Any, limits: Any) -> Any:
+    after = TABLES.start(request, limits)
+    start = bisect_right(tables, after, key=TABLES.key) if after else 0
+    return TABLES.page(tables[start : start + request.first + 1], request, len(tables))
+
+
+Sight._answers, service.table_page = first_answer, unfiltered_page
+main()
