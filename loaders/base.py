@@ -1,7 +1,9 @@
 """The loader that all others extend, and the set of them that one request has."""
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import filterfalse
 from typing import Any, TypeVar, cast
 
 from aiodataloader import DataLoader
@@ -72,9 +74,26 @@ class CallerLoader(DataLoader[K, V]):
         super().__init__(self._load_batch)
         self.services = services
         self.caller = caller
+        self._waiting: list[K] = []
+        self._batches: dict[K, asyncio.Task[None]] = {}
+        self._answers: dict[K, Outcome[V]] = {}
 
     async def fetch(self, keys: list[K]) -> Sequence[Outcome[V]]:
         raise NotImplementedError
+
+    async def load_all(self, keys: Sequence[K]) -> list[Outcome[V]]:
+        """Batches and remembers as `load` does, with one future for a batch and none for a key."""
+        if new := dict.fromkeys(filterfalse(self._batches.__contains__, keys)):
+            batch = self._batches[self._waiting[0]] if self._waiting else None
+            self._batches |= dict.fromkeys(new, batch or asyncio.create_task(self._load_waiting()))
+            self._waiting += new
+        for batch in set(map(self._batches.__getitem__, keys)):
+            await batch
+        return list(map(self._answers.__getitem__, keys))
+
+    async def _load_waiting(self) -> None:
+        keys, self._waiting = self._waiting, []
+        self._answers.update(zip(keys, await self.fetch(keys), strict=True))
 
     async def _load_batch(self, keys: list[K]) -> list[V]:
         # aiodataloader raises an error that it finds in the list, and its types do not say so.

@@ -98,7 +98,7 @@ def batched_field(
         if not wanted:
             return subjects
         keys = list(zip(wanted, repeat(arguments(**given))) if arguments else wanted)
-        answers = await context.loaders[loader].fetch(keys)
+        answers = await context.loaders[loader].load_all(keys)
         if len(wanted) == len(subjects):
             return answers
         return list(map(dict(zip(wanted, answers, strict=True)).get, subjects))

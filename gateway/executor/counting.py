@@ -26,5 +26,5 @@ class CountingExecutor(StrawberryGraphQLCoreExecutionContext):
         )
         return ExecutionResult(None, [GraphQLError(error.message, original_error=error)])
 
-    def is_over_the_limit(self) -> bool:
-        return bool(self.objects > self.context_value.limits.objects)
+    def is_over_the_limit(self, more: int = 0) -> bool:
+        return bool(self.objects + more > self.context_value.limits.objects)

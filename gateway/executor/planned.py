@@ -92,6 +92,8 @@ class PlannedExecutor(CountingExecutor):
             self._values = 0
             for _ in range(ROUNDS_GIVEN):
                 await asyncio.sleep(0)
+        if self.is_over_the_limit():
+            return _discarded(parents)
         if field.read:
             values = each_or_error(field.read, parents)
         else:
@@ -162,6 +164,9 @@ class PlannedExecutor(CountingExecutor):
             ]
             values = [list(each) if is_iterable(each) else [] for each in values]
         starts = [0, *accumulate(map(len, values))]
+        if field.details[0].node.selection_set and self.is_over_the_limit(starts[-1]):
+            self.objects += starts[-1]
+            return _discarded(values)
         items = await self._complete(field, item_type, list(chain.from_iterable(values)))
         for fault in sorted(items.faults, key=lambda fault: fault.index):
             holder = bisect_right(starts, fault.index) - 1
@@ -173,8 +178,6 @@ class PlannedExecutor(CountingExecutor):
     async def _alike(self, field: FieldPlan, type_: Any, values: list[Any]) -> Completed:
         """Objects of one class."""
         self.objects += len(values)
-        if self.is_over_the_limit():
-            return Completed([None] * len(values), [])
         try:
             selection = field.selections.get(type(values[0])) or self._select(
                 field, type_, values[0]
@@ -199,6 +202,10 @@ class PlannedExecutor(CountingExecutor):
         """One serves all the parents, so its path has only the field's own key."""
         path = Path(None, field.key, field.parent_type.name)
         return self.build_resolve_info(field.definition, field.nodes, field.parent_type, path)
+
+
+def _discarded(values: list[Any]) -> Completed:
+    return Completed([None] * len(values), [])
 
 
 def _is_absent(value: object) -> bool:

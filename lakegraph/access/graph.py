@@ -1,9 +1,10 @@
 """Which entities of the lineage graph a caller sees. A hidden one is None."""
 
 from collections.abc import Collection, Iterable, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from lakegraph.access.datasets import TableFinder
 from lakegraph.access.paths import Found
@@ -44,7 +45,8 @@ _ASSETS = {type_.kind: type_ for type_ in (Chart, Dashboard, MlAsset)}
 
 class _Evidence(NamedTuple):
     # The datasets that decide each job. Job names often spell out their outputs.
-    datasets: dict[int, list[Vertex]]
+    # None for one that has just been merged away, and so has lost them.
+    datasets: dict[int, list[Vertex] | None]
     # The jobs that decide each flow.
     jobs: dict[int, list[Vertex]]
 
@@ -63,7 +65,9 @@ class GraphSight:
         self._tables = tables
         self._reserved = reserved
         self._deciding = Shelf(
-            Revision.ENTITIES, self._deciding_datasets, lambda some: 200 + VERTEX_BYTES * len(some)
+            Revision.ENTITIES,
+            self._deciding_datasets,
+            lambda some: 200 + VERTEX_BYTES * len(some or ()),
         )
         self._restricted = {
             read_address(name).platform.lower(): set(roles)
@@ -81,7 +85,10 @@ class GraphSight:
         processes = [v for v in others if v.kind not in _ASSETS]
         evidence = await self._evidence(processes)
         unasked = {
-            v.id: v for some in evidence.datasets.values() for v in some if v.id not in datasets
+            v.id: v
+            for some in evidence.datasets.values()
+            for v in some or ()
+            if v.id not in datasets
         }
         found = await self._datasets(caller, [*datasets.values(), *unasked.values()])
         for vertex in others:
@@ -91,6 +98,8 @@ class GraphSight:
         def sees_job(job: Vertex) -> Outcome[bool]:
             if deciding := evidence.datasets[job.id]:
                 return _decide([_is_seen(found[each.id]) for each in deciding], settled_by=False)
+            if evidence.datasets[job.id] is None:
+                return False
             if is_query_job(job.name):
                 # It is named after its target, which only the query's last event reports.
                 return False
@@ -168,7 +177,9 @@ class GraphSight:
         datasets |= await self._store.cached(self._deciding, [job.id for job in members])
         return _Evidence(datasets, grouped(members, lambda job: job.flow_id or 0))
 
-    def _deciding_datasets(self, db: Connection, jobs: Collection[int]) -> dict[int, list[Vertex]]:
+    def _deciding_datasets(
+        self, db: Connection, jobs: Collection[int]
+    ) -> dict[int, list[Vertex] | None]:
         """Its outputs; with none, its inputs. With only retired ones, those still speak for it."""
         groups: dict[tuple[int, bool, LineageDirection], list[Vertex]] = {}
         sides = (LineageDirection.DOWNSTREAM, LineageDirection.UPSTREAM)
@@ -178,9 +189,9 @@ class GraphSight:
                 if not self._reserved.holds(dataset):
                     groups.setdefault((job, link.is_current, side), []).append(dataset)
         order = [(is_current, side) for side in sides for is_current in (True, False)]
-        return {
+        return dict.fromkeys(jobs) | {
             job: next((groups[key] for kind in order if (key := (job, *kind)) in groups), [])
-            for job in jobs
+            for job in db.scalars(select(entities.c.id).where(among(entities.c.id, jobs)))
         }
 
 
@@ -199,6 +210,7 @@ def _decide(answers: Iterable[Outcome[bool]], *, settled_by: bool) -> Outcome[bo
     return undecided
 
 
+@lru_cache(maxsize=10_000)
 def _entity(vertex: Vertex) -> Entity:
     v = vertex
     shared = (v.id, v.name_id, v.urn, v.name, v.qualified_name, v.platform)

@@ -192,8 +192,12 @@ class Sight:
             }
 
         def is_usable(question: Question, cached: Visibility, age: float) -> bool:
-            return age <= max_age and cached.revision >= topics[parents[question]].revision
+            # One that is ahead of the store is from before a restore, and its ids are of no use.
+            return (
+                age <= max_age and topics[parents[question]].revision <= cached.revision <= latest
+            )
 
+        latest = self._store.revision(Revision.SNAPSHOT)
         found = await self._cache.get_many(parents, load, is_usable)
         # Its ids may be of what another process has added since this request began.
         revisions = [each.revision for each in found.values() if isinstance(each, Visibility)]
@@ -222,4 +226,5 @@ def path_in_engine(table: Table) -> TablePath:
 
 
 def _topic(parent: Catalog | Schema | Table, catalog: Catalog) -> _Topic:
-    return _Topic(f"{parent.kind} {parent.row_id}", parent.revision, catalog.engine, catalog.row_id)
+    name = parent.kind + str(parent.row_id)
+    return _Topic(name, parent.revision, catalog.engine, catalog.row_id)

@@ -120,7 +120,9 @@ class GraphService:
         subgraph = await self._walker.off_the_loop(
             caller, partial(self._cut, whole, shown, request)
         )
-        await self._walker.read(caller, request.as_of, partial(_join_up, subgraph, request))
+        subgraph = await self._walker.read(
+            caller, request.as_of, partial(_joined, subgraph, request)
+        )
         late = [vertex for vertex in subgraph.vertices if vertex.id not in shown]
         shown |= await self._walker.reveal(caller, late)
         return await self._present(caller, subgraph, shown, await self._walker.warnings(caller))
@@ -158,7 +160,7 @@ class GraphService:
         walk = start.walk(graph, caller, bounds, every_pair=not request.collapse_jobs)
         if walk is None:
             return None
-        subgraph = subgraph_of(walk, collapses=request.collapse_jobs)
+        subgraph = subgraph_of(graph, walk, collapses=request.collapse_jobs)
         return subgraph, walk.root.id
 
     def _cut(
@@ -178,7 +180,9 @@ class GraphService:
         return Subgraph(spots, {i: hops[i] for i in kept}, len(kept) < len(ids), request.as_of)
 
 
-def _join_up(subgraph: Subgraph, request: ProjectRequest, graph: Graph) -> None:
+def _joined(nodes: Subgraph, request: ProjectRequest, graph: Graph) -> Subgraph:
+    subgraph = Subgraph(dict(nodes.spots), nodes.hops, nodes.is_truncated, nodes.at)
+
     def shows(origin: int, target: int, *sources: Collection[str]) -> bool:
         is_its_own = request.source is None or all(request.source in each for each in sources)
         return is_its_own and origin in subgraph.hops and target in subgraph.hops
@@ -190,6 +194,7 @@ def _join_up(subgraph: Subgraph, request: ProjectRequest, graph: Graph) -> None:
         )
     else:
         subgraph.add_edges(graph, lambda link: shows(link.from_id, link.to_id, link.sources))
+    return subgraph
 
 
 def _platforms(asked: Collection[str] | None, root: Traceable) -> set[str] | None:

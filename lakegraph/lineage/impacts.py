@@ -74,7 +74,7 @@ class ImpactService:
         walk = await self._downstream(caller, start, self._limits.lineage_nodes)
         warnings = await self._walker.warnings(caller)
         doubts = await self._walker.read(
-            caller, None, lambda graph: graph.store.read_here(doubts_about, caller, start)
+            caller, None, lambda graph: graph.read(doubts_about, caller, start)
         )
         if walk is None:
             return ChangeCheck([], [], False, warnings, doubts)
@@ -144,7 +144,7 @@ class ImpactService:
         paths = {id_: side.path_to(id_) for id_ in ids}
         on_paths = {id_ for path in paths.values() for id_ in path}
         subgraph = await self._walker.read(
-            caller, None, lambda _: subgraph_of(walk, on_paths, collapses=False)
+            caller, None, lambda graph: subgraph_of(graph, walk, on_paths, collapses=False)
         )
         root = (walk.root.id, start.root)
         shown = await self._walker.reveal(caller, subgraph.vertices, root)

@@ -66,7 +66,7 @@ def graph_of(
     edges = {
         # By its ends and then its kind, as one number: that sorts five times as fast as a tuple.
         ((start := place[link[0]]) * count + (end := place[link[1]])) * len(_KINDS)
-        + _KINDS[link[2]]: LineageEdge(ordered[start].key, ordered[end].key, link, details)
+        + _KINDS[link[2]]: LineageEdge(ordered[start].key, ordered[end].key, link[2], link, details)
         for link in subgraph.links
     }
     in_order = list(map(edges.__getitem__, sorted(edges)))

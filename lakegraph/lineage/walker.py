@@ -1,8 +1,8 @@
 """What every answer about the graph starts with: a walk from an entity that the caller sees."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from datetime import datetime
-from functools import partial
 from typing import NamedTuple, TypeVar, cast
 
 from sqlalchemy import Connection
@@ -13,7 +13,7 @@ from lakegraph.lineage.sources import Sources
 from lakegraph.lineage.views import ViewLineage
 from lakegraph.lineage.walking.columns import ColumnWalk
 from lakegraph.lineage.walking.graph import Graph
-from lakegraph.lineage.walking.records import NAMED, GraphRecords
+from lakegraph.lineage.walking.records import GraphRecords
 from lakegraph.lineage.walking.walk import Bounds, Walk
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Dataset, Entity, ExternalDataset, Table, Traceable
@@ -23,6 +23,7 @@ from lakegraph.model.naming import pick, pick_column
 from lakegraph.model.paths import split_name
 from lakegraph.model.sync import SyncStatus
 from lakegraph.store.graph import Vertex, vertices_by_any_urn, vertices_by_urn
+from lakegraph.store.moments import from_memory, in_one_transaction
 from lakegraph.store.records import Shelf
 from lakegraph.store.reported_columns import read_reported_columns
 from lakegraph.store.store import Store
@@ -91,18 +92,27 @@ class Walker:
     async def read(self, caller: Caller, at: datetime | None, query: Callable[[Graph], T]) -> T:
         await self._views.catch_up(caller.workspace)
         records = self._records if at is None else GraphRecords(self._records.is_reserved, at)
-        return await self.off_the_loop(caller, partial(query, Graph(self._store, records)))
+        read = from_memory if at is None else in_one_transaction
+        return await self.off_the_loop(
+            caller, lambda: read(self._store, lambda now: query(Graph(now, records, caller.work)))
+        )
 
     async def off_the_loop(self, caller: Caller, work: Callable[[], T]) -> T:
         async with self._turns.take(caller):
-            return await self._store.on_thread(work)
+            running = asyncio.ensure_future(self._store.on_thread(work))
+            try:
+                return await asyncio.shield(running)
+            except asyncio.CancelledError:
+                # A thread cannot be cancelled, so the turn is not over.
+                await asyncio.gather(running, return_exceptions=True)
+                raise
 
     async def settled(self, answer: Callable[[], Awaitable[T]]) -> T:
-        """Asking the engine can bring in a new table, which can merge nodes: then answer again."""
-        before = self._store.revision(Revision.SNAPSHOT)
+        """Nodes can merge meanwhile, as when the engine lists a new table: then answer again."""
+        before = self._store.identities()
         for _ in range(RETRIES):
             answered = await answer()
-            after = self._store.revision(Revision.SNAPSHOT)
+            after = self._store.identities()
             if after == before:
                 return answered
             before = after
@@ -146,10 +156,10 @@ class Walker:
 
 
 def vertices_in(graph: Graph, workspace: str, entities: Sequence[Entity]) -> dict[Entity, Vertex]:
-    named = graph.store.cached_here(NAMED, [entity.urn for entity in entities])
+    named = graph.named([entity.urn for entity in entities])
     found = {e: vertex for e in entities if (vertex := named[e.urn].get(workspace))}
     if merged := [e for e in entities if e not in found and not isinstance(e, Table)]:
-        found |= graph.store.read_here(find_vertices, workspace, merged)
+        found |= graph.read(find_vertices, workspace, merged)
     return found
 
 

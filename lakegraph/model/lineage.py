@@ -145,10 +145,10 @@ class EdgeDetails(Protocol):
 class LineageEdge:
     from_key: str
     to_key: str
+    kind: str
     link: Link
     details: EdgeDetails
 
-    kind = property(attrgetter("link.kind"))
     sources = property(attrgetter("link.sources"))
     confidence = property(attrgetter("link.confidence"))
     last_seen_at = property(attrgetter("link.last_seen_at"))

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeAlias, TypeVar
+from typing import Generic, NamedTuple, TypeAlias, TypeVar
 
 from lakegraph.model.errors import BadInput
 from lakegraph.model.limits import Limits
@@ -13,8 +13,7 @@ T = TypeVar("T")
 SortKey: TypeAlias = tuple[str | int, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class PageRequest:
+class PageRequest(NamedTuple):
     first: int
     after: str | None = None
     name_contains: str | None = None

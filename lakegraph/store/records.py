@@ -1,7 +1,7 @@
 """Records that are kept in memory for as long as their revision stands, whoever wrote last."""
 
 import threading
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Collection, Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
@@ -15,6 +15,7 @@ K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
 
 READ_REVISIONS = select(revisions.c.name, revisions.c.value)
+KEPT_STEPS = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +37,10 @@ class Records:
         self._held: dict[Shelf[Any, Any], dict[Any, Any]] = {}
         self._sizes = Counter[Shelf[Any, Any]]()
         self._changing = threading.Lock()
+        # Counts the times that any entity may have become another.
+        self.upheavals = 0
+        # The latest that were noticed of ENTITIES: from which revision, and what they touched.
+        self._steps = deque[tuple[int, set[int | str] | None]](maxlen=KEPT_STEPS)
 
     def held(self, shelf: Shelf[K, V], keys: Collection[K]) -> tuple[dict[K, V], list[K]]:
         """Those that are here, and the keys of those that are not."""
@@ -55,7 +60,7 @@ class Records:
                 held = self._held.setdefault(shelf, {})
                 new = {key: value for key, value in loaded.items() if key not in held}
                 held |= new
-                self._sizes[shelf] += sum(map(shelf.weigh, new.values()))
+                self._sizes[shelf] += sum(_weigh(shelf, *each) for each in new.items())
                 # Dropping a whole shelf spares every read the bookkeeping of what was used last.
                 while self._sizes.total() > self._max_bytes:
                     self._drop(self._sizes.most_common(1)[0][0])
@@ -73,19 +78,42 @@ class Records:
             for shelf in [shelf for shelf in self._held if shelf.revision in newer]:
                 if shelf.revision is Revision.ENTITIES and touched is not None:
                     held = self._held[shelf]
-                    gone = (held.pop(key) for key in touched if key in held)
-                    self._sizes[shelf] -= sum(map(shelf.weigh, gone))
+                    gone = [key for key in touched if key in held]
+                    self._sizes[shelf] -= sum(_weigh(shelf, key, held.pop(key)) for key in gone)
                 else:
                     self._drop(shelf)
+            if Revision.ENTITIES in newer:
+                self._steps.append((self.revisions.get(Revision.ENTITIES, -1), touched))
+                self.upheavals += touched is None
             self.revisions = {**self.revisions, **newer}
         return seen
+
+    def have_stood(self, taken: Collection[Mapping[Any, Any]], since: int) -> bool:
+        """Whether no write that was noticed after that revision touched these records."""
+        with self._changing:
+            if self.revisions.get(Revision.ENTITIES) == since:
+                return True
+            steps = [step for step in self._steps if step[0] >= since]
+        if not steps or steps[0][0] != since:
+            return False
+        return all(
+            touched is not None and all(some.keys().isdisjoint(touched) for some in taken)
+            for _, touched in steps
+        )
 
     def forget(self) -> None:
         with self._changing:
             self.revisions, self._held, self._sizes = {}, {}, Counter()
+            self._steps.clear()
 
     def _drop(self, shelf: Shelf[Any, Any]) -> None:
         del self._held[shelf], self._sizes[shelf]
+
+
+def _weigh(shelf: Shelf[K, V], key: K, record: V) -> int:
+    """A key can hold a name that a client made up, of any length."""
+    parts = key if isinstance(key, tuple) else (key,)
+    return shelf.weigh(record) + sum(len(part) for part in parts if isinstance(part, str))
 
 
 def _touched(db: Connection, known: int | None, latest: int) -> set[int | str] | None:

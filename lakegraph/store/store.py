@@ -27,6 +27,7 @@ class Store:
     def __init__(self, settings: StoreSettings, record_bytes: int = 64 * MIB) -> None:
         self.database = open_database(settings)
         self._records = Records(record_bytes)
+        self.have_stood = self._records.have_stood
         self._glance = Glance(self.database)
         self._readers = ThreadPoolExecutor(settings.readers, "store-read")
         self._writer = ThreadPoolExecutor(1, "store-write")
@@ -42,10 +43,14 @@ class Store:
 
     async def catch_up(self) -> None:
         """From here on, cached records show every write so far. A request starts with this."""
-        if self._glance.revisions() == self._records.revisions:
+        if self._glance.revisions() == (known := self._records.revisions):
             return
         try:
-            await self.read(self._records.catch_up)
+            seen = await self.read(self._records.catch_up)
+            if any(value < known.get(name, 0) for name, value in seen.items()):
+                # The store was restored, or a replica that lagged has taken over.
+                self._records.forget()
+                await self.read(self._records.catch_up)
         except DependencyUnavailable:
             # Whatever needs the store then fails by itself.
             self._records.forget()
@@ -53,6 +58,10 @@ class Store:
     def revision(self, revision: Revision) -> int:
         """That of the cached records."""
         return self._records.revisions.get(revision, -1)
+
+    def identities(self) -> tuple[int, int]:
+        """Changes whenever a name may have come to stand for something else."""
+        return self.revision(Revision.SNAPSHOT), self._records.upheavals
 
     async def cached(self, shelf: Shelf[K, V], keys: Collection[K]) -> dict[K, V]:
         found, missing = self._records.held(shelf, keys)

@@ -6,6 +6,7 @@ import json
 import os
 import random
 import re
+import tracemalloc
 from collections import Counter
 
 import pytest
@@ -17,6 +18,7 @@ from lakegraph.model.errors import NotFound
 from loaders.base import CallerLoader
 from tests.harness import lakehouse
 from tests.harness.events import event, outside
+from tests.harness.gateway import only_error
 from tests.harness.project import project, settings
 from tests.server.queries import RandomQuery
 from tests.sources.dbt_project import write
@@ -170,3 +172,37 @@ def test_documents_and_their_plans_are_bounded(launch, monkeypatch):
     for number in range(5):
         admin.ask(f"{{ viewer {{ k{number}: username }} }}")
     assert not held.of(query).plans
+
+
+def test_sibling_fields_share_their_engine_calls_and_their_reads(start, lake):
+    for number in range(5):
+        lakehouse.create_table(lake, f"marts/t{number}")
+    gateway = start(limits={"table_reads": 1})
+    gateway.admin.sync()
+    table = 'table(catalog: "lake", schema: "marts", name: "t{}")'.format
+    five = " ".join(f"t{n}: {table(n)} {{ columns {{ totalCount }} }}" for n in range(5))
+    calls = gateway.record_engine_calls()
+
+    assert "errors" not in gateway.member.reply(f"{{ {five} }}")
+
+    assert calls.count("list_columns") == 1
+    twice = gateway.member.reply(f"{{ a: {table(0)} {{ rowCount }} b: {table(0)} {{ rowCount }} }}")
+    assert twice == {"data": {"a": {"rowCount": 0}, "b": {"rowCount": 0}}}
+
+
+def test_pages_that_multiply_are_refused_before_they_take_memory(launch, lake):
+    lakehouse.create_table(lake, "marts/wide", **{f"c{n}": "long" for n in range(1000)})
+    member = launch(engines={"lake": lakehouse.settings(lake)}, limits={"objects": 20_000}).member
+    member.columns("lake.marts.wide")
+    fields = " ".join(f"n{n}: nodes {{ name }}" for n in range(5))
+    for _ in range(2):
+        fields = f"nodes {{ dataset {{ columns(first: 1000) {{ {fields} }} }} }}"
+
+    tracemalloc.start()
+    try:
+        reply = member.entity_reply("lake.marts.wide", f"columns(first: 5) {{ {fields} }}", "Table")
+        peak_bytes = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+    assert (only_error(reply)["code"], peak_bytes < 20e6) == ("LIMIT_EXCEEDED", True)

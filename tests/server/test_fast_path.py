@@ -1,10 +1,14 @@
 """What is kept between requests, and what is saved on the wire."""
 
 import asyncio
+import gc
 import json
 import socket
+import sqlite3
 import threading
 import time
+import tracemalloc
+from contextlib import closing, contextmanager
 
 import httpx
 import pytest
@@ -14,8 +18,11 @@ from gateway.app import create_app
 from gateway.auth.local import LocalKey
 from gateway.config import config_from
 from lakegraph.engines.lake.engine import LakeEngine
+from lakegraph.lineage.walker import Start
+from lakegraph.lineage.walking.graph import Graph
 from lakegraph.sources.openlineage.events import read_event
 from tests.harness import lakehouse
+from tests.harness.columns import check, verdicts
 from tests.harness.events import RESOLVE, arrows, event, lineage, outside
 from tests.harness.gateway import Client
 from tests.services.process import eventually
@@ -82,6 +89,55 @@ def test_a_description_that_is_said_again_overtakes_another_sources(gateway):
     admin.post(said("First", 2))
 
     assert admin.get(subject, "description") == {"description": "First"}
+
+
+def test_a_write_in_the_middle_of_a_walk_loses_nothing(start, monkeypatch):
+    reader, writer = start().admin, start().admin
+    writer.sync()
+    writer.post(event("load", ["raw.orders"], ["curated.orders"]))
+    # A parent makes the job another entity.
+    pending = [event("load", ["raw.orders"], ["curated.orders"], hour=1, parent="dag")]
+    around = Graph.around
+
+    def interrupted(*arguments):
+        found = around(*arguments)
+        if pending:
+            writer.post(pending.pop())
+        return found
+
+    monkeypatch.setattr(Graph, "around", interrupted)
+
+    assert verdicts(check(reader, "lake.raw.orders", "DROP")) == (["curated.orders", "load"], [])
+    assert not pending
+
+
+def test_a_restored_store_is_noticed(launch, lake):
+    gateway = launch(engines={"lake": lakehouse.settings(lake)})
+    admin, file = gateway.admin, gateway.installation.store.database.url.database
+    admin.mutate("setDescription", ORDERS, description="Kept")
+
+    with closing(sqlite3.connect(file)) as live, closing(sqlite3.connect(":memory:")) as backup:
+        live.backup(backup)
+        admin.mutate("setDescription", ORDERS, "entity { description }", description="Lost")
+        backup.backup(live)
+
+    assert admin.get(ORDERS, "description") == {"description": "Kept"}
+
+
+def test_made_up_names_are_not_kept_beyond_the_bound(launch, lake):
+    member = launch(
+        engines={"lake": lakehouse.settings(lake)}, cache={"record_bytes": 10**6}
+    ).member
+    query = 'query($name: String!) { table(catalog: "lake", schema: "raw", name: $name) { id } }'
+    member.ask(query, name="orders")
+
+    tracemalloc.start()
+    try:
+        assert not any(member.ask(query, name=f"{n}{'x' * 500_000}") for n in range(20))
+        gc.collect()
+        assert tracemalloc.get_traced_memory()[0] < 4e6
+    finally:
+        tracemalloc.stop()
 
 
 def test_answers_are_the_same_when_next_to_nothing_can_be_kept(start):
@@ -151,6 +207,35 @@ def listening(lake, tmp_path):
         thread.join()
 
 
+@contextmanager
+def asking(address, token, query):
+    """Leaves without waiting for the reply."""
+    body = json.dumps({"query": query})
+    with socket.create_connection(address) as connection:
+        connection.sendall(
+            f"POST /graphql HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {token}\r\n"
+            f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
+        )
+        yield
+
+
+def test_walks_that_a_caller_abandons_still_count_as_theirs(listening, monkeypatch):
+    begun, released = [], threading.Event()
+    monkeypatch.setattr(
+        Start, "walk", lambda *_, **__: begun.append(1) or (released.wait(10) and None)
+    )
+    query = '{ table(catalog: "lake", schema: "raw", name: "orders") { impact { totalCount } } }'
+
+    for running in (1, 2, 2, 2):
+        with asking(*listening, query):
+            eventually(lambda at_least=running: len(begun) >= at_least)
+            time.sleep(0.2)
+    at_once = len(begun)
+    released.set()
+
+    assert at_once == 2
+
+
 def test_a_query_stops_when_its_client_leaves(listening, monkeypatch):
     (address, token), asked = listening, []
     waiting, released = threading.Event(), threading.Event()
@@ -164,13 +249,8 @@ def test_a_query_stops_when_its_client_leaves(listening, monkeypatch):
     monkeypatch.setattr(LakeEngine, "list_schemas", slow)
     monkeypatch.setattr(LakeEngine, "list_tables", lambda *a: asked.append(a) or list_tables(*a))
     query = "{ catalogs { nodes { schemas { nodes { tables { totalCount } } } } } }"
-    body = json.dumps({"query": query})
 
-    with socket.create_connection(address) as connection:
-        connection.sendall(
-            f"POST /graphql HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {token}\r\n"
-            f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
-        )
+    with asking(address, token, query):
         assert waiting.wait(10)
     time.sleep(0.5)
     released.set()

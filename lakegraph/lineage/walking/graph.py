@@ -1,11 +1,12 @@
 """The graph at one time, for one answer. It may block."""
 
-from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Collection, Hashable, Iterator, Mapping
+from typing import NamedTuple, TypeVar
 
 from lakegraph.lineage.walking.records import (
     DOWN,
     FAR_END,
+    NAMED,
     SPOTS,
     UP,
     Around,
@@ -13,11 +14,13 @@ from lakegraph.lineage.walking.records import (
     Pairing,
     Spot,
 )
+from lakegraph.model.errors import Cancelled
 from lakegraph.model.lineage import LineageDirection, Link
 from lakegraph.model.mappings import Crossing, Ends, KnownColumns
+from lakegraph.model.work import Work
 from lakegraph.store.graph import Vertex
+from lakegraph.store.moments import Moment
 from lakegraph.store.records import Shelf
-from lakegraph.store.store import Store
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
@@ -37,17 +40,22 @@ def crossing_of(side: LineageDirection, near: int, job: int | None, far: int) ->
 
 
 class Graph:
-    def __init__(self, store: Store, records: GraphRecords) -> None:
-        self.store = store
+    def __init__(self, moment: Moment, records: GraphRecords, work: Work | None) -> None:
+        self.read = moment.read
         self.at = records.at
         self._records = records
-        self._past: dict[Shelf[Any, Any], dict[Any, Any]] = {}
+        self._moment = moment
+        self._work = work
+
+    def named(self, urns: Collection[str]) -> Mapping[str, Mapping[str, Vertex]]:
+        return self._get(NAMED, urns)
 
     def is_absent(self, vertex: Vertex) -> bool:
         return self._records.is_reserved(vertex.catalog_name or "", vertex.schema_name or "")
 
     def spots(self, ids: Collection[int]) -> dict[int, Spot]:
-        return {id_: spot for id_, spot in self.store.cached_here(SPOTS, ids).items() if spot}
+        found = self._get(SPOTS, ids)
+        return {id_: spot for id_, spot in found.items() if spot is not None}
 
     def around(self, ids: Collection[int], side: LineageDirection) -> Mapping[int, Around]:
         return self._get(self._records.around[side], ids)
@@ -76,9 +84,6 @@ class Graph:
                     yield Step(crossing_of(side, near, job, far), (link, onward[job][far]))
 
     def _get(self, shelf: Shelf[K, V], keys: Collection[K]) -> Mapping[K, V]:
-        if self.at is None:
-            return self.store.cached_here(shelf, keys)
-        known = self._past.setdefault(shelf, {})
-        missing: Sequence[K] = [key for key in keys if key not in known]
-        known.update(self.store.read_here(shelf.read, missing) if missing else ())
-        return {key: known[key] for key in keys}
+        if self._work and self._work.stopped.is_set():
+            raise Cancelled("The request was cancelled.")
+        return self._moment.records(shelf, keys)

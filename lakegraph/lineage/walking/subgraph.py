@@ -89,7 +89,9 @@ class Subgraph:
         return origin, target, LineageEdgeKind.DERIVES if is_dataset else LineageEdgeKind.FEEDS
 
 
-def subgraph_of(walk: Walk, ids: Collection[int] | None = None, *, collapses: bool) -> Subgraph:
+def subgraph_of(
+    graph: Graph, walk: Walk, ids: Collection[int] | None = None, *, collapses: bool
+) -> Subgraph:
     """Those nodes of a walk or else all of them, with the edges that join two of one side."""
     hops = walk.hops()
     if ids is not None:
@@ -99,21 +101,21 @@ def subgraph_of(walk: Walk, ids: Collection[int] | None = None, *, collapses: bo
         hops = {id_: n for id_, n in hops.items() if id_ not in is_job or id_ == walk.root.id}
     taken = walk.taken if isinstance(walk, ColumnWalk) else None
     spots = dict(zip(hops, map(walk.spots.__getitem__, hops), strict=True))
-    subgraph = Subgraph(spots, hops, walk.is_truncated, walk.graph.at, taken=taken)
+    subgraph = Subgraph(spots, hops, walk.is_truncated, graph.at, taken=taken)
 
     def on_one_side(ends: Sequence[int]) -> bool:
         return any(ends[0] in side.steps and ends[1] in side.steps for side in walk.sides)
 
     if collapses:
         subgraph.add_collapsed_edges(
-            walk.graph,
+            graph,
             lambda s: on_one_side(s.crossing[::2]) if taken is None else s.crossing in taken,
         )
     elif taken is not None:
         used = _edges_taken(walk, (c for c in taken if c[0] in hops or c[2] in hops))
-        subgraph.add_edges(walk.graph, lambda link: link[:2] in used and on_one_side(link[:2]))
+        subgraph.add_edges(graph, lambda link: link[:2] in used and on_one_side(link[:2]))
     else:
-        subgraph.add_edges(walk.graph, (lambda k: on_one_side(k[:2])) if walk.sides[1:] else None)
+        subgraph.add_edges(graph, (lambda k: on_one_side(k[:2])) if walk.sides[1:] else None)
     return subgraph
 
 

@@ -37,7 +37,7 @@ class Side:
     """What the walk reached in one direction."""
 
     direction: LineageDirection
-    frontier: list[int]
+    frontier: set[int]
     # When each was first reached. A job counts with the dataset beyond it.
     steps: dict[int, int]
     levels: list[Level] = field(default_factory=list)
@@ -67,7 +67,7 @@ class Walk:
         self.root = root
         self.spots: dict[int, Spot] = {root.id: spot_of(root)}
         self.sides = [
-            Side(side, [root.id], {root.id: 0})
+            Side(side, {root.id}, {root.id: 0})
             for side in SIDES
             if bounds.direction in (side, LineageDirection.BOTH)
         ]
@@ -97,7 +97,7 @@ class Walk:
         return hops
 
     def _level(self, side: Side, nearest: Mapping[int, Around]) -> Level:
-        """Of several ways to one node, the last in the frontier's order stands."""
+        """Of several ways to one node, the last by lot stands."""
         sources = {far: near for near, around in nearest.items() for far in around.others}
         level = Level(sources, {}, {})
         for near, job, ends in self._passages(side, nearest, level):
@@ -127,18 +127,19 @@ class Walk:
                 yield near, job, ends
 
     def _advance(self, side: Side, step: int) -> None:
-        level = self._level(side, self.graph.around(side.frontier, side.direction))
+        spots, platforms = self.spots, self._bounds.platforms
+        lots = {id_: spots[id_].lot for id_ in side.frontier}
+        nearest = self.graph.around(sorted(lots, key=lots.__getitem__), side.direction)
+        level = self._level(side, nearest)
         side.levels.append(level)
         reached = level.sources.keys() | level.jobs.keys()
-        self._admit(self.graph.spots(reached - self.spots.keys()), level)
-        spots, platforms = self.spots, self._bounds.platforms
-        reached = {id_ for id_ in reached if id_ in spots}
-        side.steps.update(dict.fromkeys(reached - side.steps.keys(), step))
+        self._admit(self.graph.spots(reached.difference(spots)), level)
+        reached -= reached.difference(spots)
+        side.steps.update(dict.fromkeys(reached.difference(side.steps), step))
         onward = reached.difference(level.jobs)
         if platforms is not None:
             onward = {id_ for id_ in onward if spots[id_].vertex.platform.lower() in platforms}
-        lots = {id_: spots[id_].lot for id_ in onward}
-        side.frontier = sorted(lots, key=lots.__getitem__)
+        side.frontier = onward
 
     def _admit(self, new: dict[int, Spot], level: Level) -> None:
         free = set() if self._bounds.counts_jobs else new.keys() & level.jobs.keys()

@@ -37,8 +37,8 @@ def read_whole(graph: Graph, workspace: str, source: str | None) -> Whole:
     """Every node that has an edge, and every model."""
     has_edge = select(edges.c.id).where(edges.c.to_id == entities.c.id).exists()
     in_workspace = (entities.c.workspace == workspace) & (entities.c.kind != EntityKind.DATA_FLOW)
-    targets = graph.store.read_here(read_vertices, in_workspace & has_edge)
-    models = graph.store.read_here(read_models, workspace, source) if graph.at is None else {}
+    targets = graph.read(read_vertices, in_workspace & has_edge)
+    models = graph.read(read_models, workspace, source) if graph.at is None else {}
     upstream = graph.around([v.id for v in targets if not graph.is_absent(v)], UP).values()
     links = [k for each in upstream for k in each.links if source is None or source in k.sources]
     ids = {end for link in links for end in link[:2]}
