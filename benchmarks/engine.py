@@ -1,7 +1,7 @@
 """An engine that lists the generated lakehouse, with access rules, and counts its statements.
 
-Users called `all-…` see everything. Any other is denied a tenth of the tables, which depends on the
-user, and the columns that end in `ssn`.
+Users called `all-…` see everything, and those called `few-…` one table in a hundred. Any other is
+denied a tenth of the tables, which depends on the user. Only the first see columns ending in `ssn`.
 """
 
 from collections.abc import Collection, Mapping, Sequence
@@ -55,7 +55,7 @@ class GeneratedEngine:
     ) -> Mapping[str, list[str]]:
         self._count(len(list(batched(schemas, SCHEMAS_PER_STATEMENT))))
         user = who.username if isinstance(who, Caller) else "all-service"
-        shown = [lakehouse.is_shown(digit, user) for digit in range(10)]
+        shown = [lakehouse.is_shown(digits, user) for digits in range(100)]
         return {schema: list(compress(_names_in(schema), cycle(shown))) for schema in schemas}
 
     async def list_columns(
@@ -99,7 +99,7 @@ class GeneratedEngine:
 
 @cache
 def _names_in(schema: str) -> list[str]:
-    """The first one's number ends in 0."""
+    """The first one's number ends in 00."""
     return list(map(lakehouse.name_of, lakehouse.tables_in(schema)))
 
 

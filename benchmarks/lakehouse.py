@@ -78,6 +78,8 @@ def is_restricted(user: str) -> bool:
 
 
 def is_shown(table: int, user: str) -> bool:
+    if user.startswith("few-"):
+        return table % 100 == 0
     return not is_restricted(user) or table % 10 != zlib.crc32(user.encode()) % 10
 
 

@@ -59,6 +59,7 @@ async def fill(url: str, regions: int, *, with_links: bool) -> None:
             for some in batched(builds, 1_000):
                 records = [record for build in some for record in records_of(build)]
                 await services.ingest.load("default", "generated", records)
+        await services.indexer.catch_up()
 
 
 def reported(table: int) -> ReportedName:

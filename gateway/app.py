@@ -8,11 +8,11 @@ from pathlib import Path
 from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
-from starlette.routing import Route
+from starlette.routing import Route, WebSocketRoute
 
 from gateway.auth.tokens import Authenticator
 from gateway.config import Config
-from gateway.routes import graphql, health, openlineage
+from gateway.routes import graphql, health, openlineage, subscriptions
 from gateway.routes.graphiql import STARTER_EXAMPLES, graphiql_page
 from gateway.wiring import authority_of, open_installation
 
@@ -41,6 +41,7 @@ def create_app(config: Config, examples: Path = STARTER_EXAMPLES) -> Starlette:
     routes = [
         Route("/", RedirectResponse("graphql")),
         Route("/graphql", graphql_or_page, methods=["GET", "POST"]),
+        WebSocketRoute("/graphql", subscriptions.serve),
         Route("/api/v1/lineage", openlineage.post_event, methods=["POST"]),
         Route("/api/v1/lineage/batch", openlineage.post_batch, methods=["POST"]),
         Route("/healthz", health.alive),

@@ -14,6 +14,7 @@ from pydantic import Field
 from gateway.auth.settings import AuthSettings
 from lakegraph.access.settings import PolicySettings
 from lakegraph.cache.settings import CacheSettings
+from lakegraph.changes.settings import WebhookSettings
 from lakegraph.engines.contract import EngineSettings
 from lakegraph.engines.registry import ENGINE_KINDS
 from lakegraph.model.errors import BadConfig, LakegraphError
@@ -50,6 +51,7 @@ class Sections(Settings):
     auth: AuthSettings = _section()
     policy: PolicySettings = _section()
     limits: Limits = _section()
+    webhooks: dict[Name, WebhookSettings] = _section()
     # Each is checked by the model of its own kind.
     engines: dict[Name, dict[str, Any]] = _section()
     sources: dict[Name, dict[str, Any]] = _section()
@@ -63,6 +65,7 @@ class Config:
     auth: AuthSettings
     policy: PolicySettings
     limits: Limits
+    webhooks: Mapping[str, WebhookSettings]
     engines: Mapping[str, EngineSettings]
     sources: Mapping[str, SourceSettings]
     # Where relative paths start.

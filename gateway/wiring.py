@@ -11,10 +11,16 @@ from gateway.config import Config
 from gateway.executor.documents import Documents
 from lakegraph.access.access import Access
 from lakegraph.access.cancellations import Cancellations
+from lakegraph.access.departed import Sightings
 from lakegraph.access.reads import Reads
 from lakegraph.access.visibility import Question, Sight, Visibility
-from lakegraph.annotations.changes import ChangeLog
+from lakegraph.annotations.contacts import ContactService
+from lakegraph.annotations.curation import CurationService
+from lakegraph.annotations.curation_edits import CurationEdits
+from lakegraph.annotations.definitions import DefinitionService
+from lakegraph.annotations.recents import RecentService
 from lakegraph.annotations.service import AnnotationService
+from lakegraph.annotations.suggestions import SuggestionService
 from lakegraph.cache.expiring import ExpiringCache
 from lakegraph.catalog.containers import register_engines
 from lakegraph.catalog.describing import Describer
@@ -28,6 +34,9 @@ from lakegraph.catalog.previews import PreviewService
 from lakegraph.catalog.schedule import keep_synced
 from lakegraph.catalog.service import CatalogService
 from lakegraph.catalog.syncs import Syncable, SyncService
+from lakegraph.changes.log import ChangeLog
+from lakegraph.changes.notices import NoticeService
+from lakegraph.changes.outbox import Outbox
 from lakegraph.engines.registry import ConfiguredEngine
 from lakegraph.identity.derivation import Derivation
 from lakegraph.identity.placement import Naming
@@ -41,12 +50,18 @@ from lakegraph.lineage.service import LineageService
 from lakegraph.lineage.sources import Sources
 from lakegraph.lineage.views import ViewLineage
 from lakegraph.lineage.walker import Walker
+from lakegraph.model.errors import outcome_of
 from lakegraph.quality.export import Exports
 from lakegraph.quality.results import ResultService
 from lakegraph.quality.run_log import RunLog
 from lakegraph.quality.runner import QualityRunner
 from lakegraph.quality.schedule import QualitySchedule
 from lakegraph.quality.service import QualityService
+from lakegraph.search.indexer import follow_format
+from lakegraph.search.opening import Index
+from lakegraph.search.pickers import Pickers
+from lakegraph.search.service import SearchService
+from lakegraph.store.chores import keep_doing
 from lakegraph.store.installation import hashing_secret
 from lakegraph.store.snapshot import read_catalogs
 from lakegraph.store.store import Store
@@ -65,6 +80,7 @@ class Installation:
     sources: Sources
     services: Services
     documents: Documents
+    sightings: Sightings
 
     def background_work(self) -> list[Coroutine[None, None, None]]:
         """What a server keeps doing until it stops."""
@@ -73,6 +89,9 @@ class Installation:
             keep_synced(self.store, self.services.syncs),
             QualitySchedule(self.store, runner, self.engines, at_once).keep_running(),
             *(export.keep_up() for export in self.services.exports.each),
+            self.services.notices.outbox.keep_sending(),
+            keep_doing("Indexing", self.services.indexer.catch_up),
+            keep_doing("Storing what was listed", self.sightings.save),
         ]
 
 
@@ -104,12 +123,17 @@ async def open_installation(config: Config) -> AsyncIterator[Installation]:
         await store.migrate()
         await store.write(register_engines, list(engines.values()))
         await store.write(derivation.follow_config)
+        await store.write(follow_format)
+        sightings = Sightings(store)
+        stack.push_async_callback(lambda: outcome_of(sightings.save()))
         ingest = IngestService(store, derivation, config.limits)
         sources = Sources(store, ingest, config.sources, config.folder)
-        services = await _services(config, store, engines, derivation, sources, cache)
+        services = await _services(config, store, engines, derivation, sources, cache, sightings)
         stack.push_async_callback(services.quality_runner.close)
         documents = Documents(config.limits, may_plan=config.server.executor == "planned")
-        yield Installation(config, store, engines, derivation, sources, services, documents)
+        yield Installation(
+            config, store, engines, derivation, sources, services, documents, sightings
+        )
 
 
 async def _services(
@@ -119,15 +143,19 @@ async def _services(
     derivation: Derivation,
     sources: Sources,
     cache: ExpiringCache[Question, Visibility],
+    sightings: Sightings,
 ) -> Services:
     limits = config.limits
     describer = Describer(store, derivation)
-    sight = Sight(store, engines, SnapshotDiscovery(store, engines, describer), cache, limits)
+    discovery = SnapshotDiscovery(store, engines, describer, sightings)
+    sight = Sight(store, engines, discovery, cache, limits)
     # A catalog keeps the scheme that it was first seen with, whatever its engine's is now.
     schemes = {engine.scheme for engine in engines.values()}
     schemes.update(catalog.scheme for catalog in await store.read(read_catalogs))
     reads = Reads(engines, Cancellations(store), limits)
-    access = Access(store, engines, sight, derivation.naming, schemes, config.policy, reads)
+    access = Access(
+        store, engines, sight, derivation.naming, schemes, config.policy, reads, sightings
+    )
     secret = await store.write(hashing_secret)
     views = ViewLineage(store, derivation, engines, limits)
     engine_syncs = [
@@ -144,12 +172,20 @@ async def _services(
     quality = QualityService(store, access, derivation, limits)
     results = ResultService(store, access, quality, limits)
     runner = QualityRunner(store, access, quality, results, RunLog(derivation, limits), limits)
+    curation = CurationService(store, access, config.policy.confirmation_days)
+    impacts = ImpactService(access, walker, limits, secret)
+    index = Index(store, access, results, config.policy.confirmation_days, limits)
+    outbox = Outbox(store, config.webhooks)
     return Services(
         annotations=AnnotationService(store, access, derivation, limits),
         audit=AuditLog(store, limits),
         cancellations=reads.cancellations,
         catalog=CatalogService(store, access, config.policy, limits),
         changes=ChangeLog(store, access, limits),
+        contacts=ContactService(store, limits),
+        curation=curation,
+        curation_edits=CurationEdits(store, access, derivation, limits),
+        definitions=DefinitionService(store, limits),
         directory=directory,
         edges=EdgeEditService(store, access, derivation, views, limits),
         exports=Exports(store, engines.values()),
@@ -157,16 +193,22 @@ async def _services(
         graphs=GraphService(access, walker, mappings, limits, secret),
         history=HistoryService(access, limits),
         identities=IdentityService(store, access, derivation, limits),
-        impacts=ImpactService(access, walker, limits, secret),
+        impacts=impacts,
+        indexer=index.indexer,
         ingest=sources.ingest,
         lineage=LineageService(store, access, limits),
         mappings=mappings,
         models=ModelService(store, access, directory, limits),
+        notices=NoticeService(store, access, derivation, impacts, outbox, limits),
         offers=OfferService(access),
+        pickers=Pickers(index, limits),
         previews=PreviewService(access, limits),
         quality=quality,
         quality_results=results,
         quality_runner=runner,
+        recents=RecentService(store, access, limits),
+        search=SearchService(store, access, index, limits, secret),
         sources=SourceService(store, derivation, sources, engines, limits),
+        suggestions=SuggestionService(store, access, curation),
         syncs=SyncService(store, access, syncables),
     )

@@ -9,8 +9,13 @@ from typing import Any, TypeVar, cast
 from aiodataloader import DataLoader
 
 from lakegraph.access.cancellations import Cancellations
-from lakegraph.annotations.changes import ChangeLog
+from lakegraph.annotations.contacts import ContactService
+from lakegraph.annotations.curation import CurationService
+from lakegraph.annotations.curation_edits import CurationEdits
+from lakegraph.annotations.definitions import DefinitionService
+from lakegraph.annotations.recents import RecentService
 from lakegraph.annotations.service import AnnotationService
+from lakegraph.annotations.suggestions import SuggestionService
 from lakegraph.catalog.directory import Directory
 from lakegraph.catalog.facts import FactService
 from lakegraph.catalog.history import HistoryService
@@ -18,6 +23,8 @@ from lakegraph.catalog.offers import OfferService
 from lakegraph.catalog.previews import PreviewService
 from lakegraph.catalog.service import CatalogService
 from lakegraph.catalog.syncs import SyncService
+from lakegraph.changes.log import ChangeLog
+from lakegraph.changes.notices import NoticeService
 from lakegraph.lineage.edits import EdgeEditService
 from lakegraph.lineage.graphs import GraphService
 from lakegraph.lineage.identities import IdentityService
@@ -31,6 +38,9 @@ from lakegraph.quality.export import Exports
 from lakegraph.quality.results import ResultService
 from lakegraph.quality.runner import QualityRunner
 from lakegraph.quality.service import QualityService
+from lakegraph.search.indexer import Indexer
+from lakegraph.search.pickers import Pickers
+from lakegraph.search.service import SearchService
 from lakegraph.workspaces.audit import AuditLog
 from lakegraph.workspaces.models import ModelService
 from lakegraph.workspaces.sources import SourceService
@@ -46,6 +56,10 @@ class Services:
     cancellations: Cancellations
     catalog: CatalogService
     changes: ChangeLog
+    contacts: ContactService
+    curation: CurationService
+    curation_edits: CurationEdits
+    definitions: DefinitionService
     directory: Directory
     edges: EdgeEditService
     exports: Exports
@@ -54,16 +68,22 @@ class Services:
     history: HistoryService
     identities: IdentityService
     impacts: ImpactService
+    indexer: Indexer
     ingest: IngestService
     lineage: LineageService
     mappings: MappingService
     models: ModelService
+    notices: NoticeService
     offers: OfferService
+    pickers: Pickers
     previews: PreviewService
     quality: QualityService
     quality_results: ResultService
     quality_runner: QualityRunner
+    recents: RecentService
+    search: SearchService
     sources: SourceService
+    suggestions: SuggestionService
     syncs: SyncService
 
 

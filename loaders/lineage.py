@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from lakegraph.access.paths import Found
 from lakegraph.model.entities import DataFlow, DataJob, Dataset, Entity
 from lakegraph.model.errors import Outcome
-from lakegraph.model.lineage import Alias, LineageDirection, Period, Run, Usage
+from lakegraph.model.lineage import Alias, CodeLocation, LineageDirection, Period, Run, Usage
 from lakegraph.model.paging import Page, PageRequest
 from loaders.base import CallerLoader
 
@@ -58,3 +58,13 @@ class SubtypeByNameLoader(CallerLoader[int, str | None]):
 class UrlByNameLoader(CallerLoader[int, str | None]):
     async def fetch(self, keys: list[int]) -> Sequence[str | None]:
         return await self.services.lineage.asset_details(keys, "url")
+
+
+class ScheduleByNameLoader(CallerLoader[int, str | None]):
+    async def fetch(self, keys: list[int]) -> Sequence[str | None]:
+        return await self.services.lineage.schedules(keys)
+
+
+class CodeLocationByNameLoader(CallerLoader[int, CodeLocation | None]):
+    async def fetch(self, keys: list[int]) -> Sequence[CodeLocation | None]:
+        return await self.services.lineage.code_locations(keys)

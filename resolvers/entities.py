@@ -1,16 +1,26 @@
 """What every entity has."""
 
+from datetime import datetime
 from typing import Annotated
 
 import strawberry
 
-from lakegraph.model.annotations import OwnerKind
 from lakegraph.model.capability import Capability
 from lakegraph.model.entities import EntityKind
 from lakegraph.model.errors import ErrorCode
 from loaders.annotations import DescriptionByEntityLoader, OwnersByEntityLoader, TagsByEntityLoader
 from loaders.capabilities import CapabilitiesByEntityLoader, CheckByCapabilityLoader
+from loaders.curation import (
+    CertificationByEntityLoader,
+    ConfirmationByEntityLoader,
+    DeprecationByEntityLoader,
+    DomainByEntityLoader,
+    PropertiesByEntityLoader,
+    SuggestedOwnersByEntityLoader,
+    TermsByEntityLoader,
+)
 from resolvers.fields import Guard, Modelled, batched_field, described
+from resolvers.vocabulary import Domain, GlossaryTerm, Owner, PropertyDefinition
 
 
 @strawberry.type(description="A label on an entity.")
@@ -18,10 +28,39 @@ class Tag:
     name: str = described("Its text.")
 
 
-@strawberry.type(description="Who answers for an entity, and so may edit it and all that it holds.")
-class Owner:
-    kind: OwnerKind = described("Whether it is a user or a group.")
-    name: str = described("As the token spells it.")
+@strawberry.type(description="A steward's word that an entity can be relied on.")
+class Certification:
+    actor: str = described("Who gave it.")
+    at: datetime = described("When.")
+    note: str | None = described("What it is fit for.")
+
+
+@strawberry.type(description="A warning that an entity should no longer be used.")
+class Deprecation:
+    actor: str = described("Who gave it.")
+    at: datetime = described("When.")
+    note: str | None = described("Why, and what to do about it.")
+    removal_at: datetime | None = described("When it is to go.")
+    replacement: "Entity | None" = described("What to use in its place, if you see that.")
+
+
+@strawberry.type(description="The last time that someone said its owners and metadata were right.")
+class Confirmation:
+    actor: str = described("Who did.")
+    at: datetime = described("When.")
+    due_at: datetime = described("From then on it is UNCONFIRMED again.")
+
+
+@strawberry.type(description="What an entity has for one property.")
+class Property:
+    definition: PropertyDefinition = described("The property.")
+    values: list[str] = described("At least one, each spelt as its type says.")
+
+
+@strawberry.type(description="Someone who may be an entity's owner. That gives them no rights.")
+class OwnerSuggestion:
+    owner: Owner = described("Who.")
+    reason: str = described("Why, in words to show.")
 
 
 @strawberry.type(description="Whether one capability works.")
@@ -64,6 +103,35 @@ class Entity(Node):
     )
     owners: list[Owner] | None = batched_field(
         OwnersByEntityLoader, needs=Guard.SIGHT, description="Its own, not those of what holds it."
+    )
+    suggested_owners: list[OwnerSuggestion] | None = batched_field(
+        SuggestedOwnersByEntityLoader,
+        needs=Guard.SIGHT,
+        description="From sources, the jobs that write it, and its domain.",
+    )
+    glossary_terms: list[GlossaryTerm] | None = batched_field(
+        TermsByEntityLoader, needs=Guard.SIGHT, description="In name order."
+    )
+    domain: Domain | None = batched_field(
+        DomainByEntityLoader,
+        needs=Guard.SIGHT,
+        description="Its own, or that of the nearest thing that holds it.",
+    )
+    properties: list[Property] | None = batched_field(
+        PropertiesByEntityLoader,
+        needs=Guard.SIGHT,
+        description="Those that have a value, in name order.",
+    )
+    certification: Certification | None = batched_field(
+        CertificationByEntityLoader, needs=Guard.SIGHT, description="Null unless it is certified."
+    )
+    deprecation: Deprecation | None = batched_field(
+        DeprecationByEntityLoader, needs=Guard.SIGHT, description="Null unless it is deprecated."
+    )
+    confirmation: Confirmation | None = batched_field(
+        ConfirmationByEntityLoader,
+        needs=Guard.SIGHT,
+        description="Null if nobody has confirmed it.",
     )
     capabilities: list[Capability] | None = batched_field(
         CapabilitiesByEntityLoader,

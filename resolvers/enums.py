@@ -6,8 +6,9 @@ import strawberry
 from strawberry.types.enum import has_enum_definition
 
 from lakegraph.catalog.service import LandingState
-from lakegraph.model.annotations import ChangeAction, OwnerKind
+from lakegraph.model.annotations import OwnerKind
 from lakegraph.model.capability import Capability
+from lakegraph.model.changes import ChangeAction, DeliveryState
 from lakegraph.model.entities import EntityKind, RelationType, TableFormat
 from lakegraph.model.errors import ErrorCode
 from lakegraph.model.impact import PlannedChange
@@ -21,7 +22,9 @@ from lakegraph.model.lineage import (
 from lakegraph.model.preview import PreviewMode
 from lakegraph.model.quality import Severity
 from lakegraph.model.quality_runs import QualityStatus, QualityTrigger
+from lakegraph.model.search import CurationGap, FacetField
 from lakegraph.model.sync import SyncState, SyncSubject
+from lakegraph.model.vocabulary import ContactKind, PropertyType
 from lakegraph.model.workspace import AuditAction, ModelProfile, SourceOrigin
 
 
@@ -77,6 +80,9 @@ _publish(
     EDIT_TAGS="Change its tags.",
     EDIT_OWNERS="Change its owners.",
     EDIT_LINEAGE="Change its upstreams.",
+    EDIT_METADATA="Change its terms, domain, properties and deprecation, confirm it, and give "
+    "notice of a change to it.",
+    CERTIFY="Certify it.",
     MANAGE_ACCESS="Grant and revoke access to it.",
 )
 _publish(
@@ -170,15 +176,70 @@ _publish(
 )
 _publish(
     ChangeAction,
-    "What a change did.",
-    CREATED="The entity appeared.",
-    REMOVED="The entity went.",
-    COLUMNS_CHANGED="Its columns changed.",
-    DESCRIPTION_CHANGED="Its description was edited.",
-    TAGS_CHANGED="Tags were added or removed.",
-    OWNERS_CHANGED="Owners were added or removed.",
-    QUALITY_CONFIG_CHANGED="Its quality config was saved.",
-    LINEAGE_CHANGED="Its upstreams or its aliases were edited.",
+    "What a change did, and what its `before` and `after` hold.",
+    CREATED="A sync found a new table. Both are null.",
+    REMOVED="A sync found a table gone. Both are null.",
+    COLUMNS_CHANGED="The `name` and `dataType` of the columns that went or were retyped, and of "
+    "those that came or were retyped. Both are null for one that you may not have seen.",
+    DESCRIPTION_CHANGED="The text.",
+    TAGS_CHANGED="The names of all its tags.",
+    OWNERS_CHANGED="All its owners, each as `KIND:name`.",
+    QUALITY_CONFIG_CHANGED="The config, with the rules that you are shown.",
+    LINEAGE_CHANGED="The URNs of its manual upstreams or of merged datasets, or an edge's `from` "
+    "and `suppressed`. A URN that you do not see is null.",
+    TERMS_CHANGED="The names of all its glossary terms.",
+    DOMAIN_CHANGED="The name of its own domain.",
+    CERTIFICATION_CHANGED="`actor` and `note`.",
+    DEPRECATION_CHANGED="`actor`, `note`, `removalAt` and the URN of the `replacement`.",
+    PROPERTIES_CHANGED="The values of all its properties, by name.",
+    CONFIRMED="`actor` and `at`.",
+    SUGGESTION_REJECTED="All the owners that were rejected for it, each as `KIND:name`.",
+    NOTICE_SENT="After: the notice's `change`, `message` and `effectiveAt`.",
+    DEFINITION_CHANGED="The fields of a term, domain or property, or an owner's `contacts`.",
+)
+_publish(
+    DeliveryState,
+    "How far a notice has come on its way to a webhook.",
+    PENDING="It is to be posted, or posted again.",
+    DELIVERED="The webhook took it.",
+    FAILED="It was given up, after about a day of attempts.",
+)
+_publish(
+    PropertyType,
+    "What a property's values are. They travel as text.",
+    TEXT="Any text.",
+    NUMBER="An exact decimal, with no exponent and no trailing zeros.",
+    BOOLEAN="`true` or `false`.",
+    DATE="As in 2026-01-31.",
+    URL="An http(s) link.",
+)
+_publish(
+    ContactKind,
+    "A sort of way to reach an owner.",
+    EMAIL="An email address.",
+    CHAT="A channel or handle.",
+    ON_CALL="A pager rota.",
+    WEBSITE="A page about them.",
+)
+_publish(
+    CurationGap,
+    "What an entity lacks.",
+    UNOWNED="Neither it nor anything that holds it has an owner.",
+    UNDOCUMENTED="It has no description.",
+    UNCONFIRMED="It has an owner, and its confirmation is overdue or was never given.",
+)
+_publish(
+    FacetField,
+    "What matches can be counted by. Each has a field in `SearchFilter`.",
+    KIND="An `EntityKind`.",
+    PLATFORM="A platform.",
+    TAG="A tag.",
+    OWNER="An owner, as `KIND:name`.",
+    TERM="The name of a glossary term.",
+    DOMAIN="The name of a domain.",
+    CERTIFIED="`true` or `false`.",
+    DEPRECATED="`true` or `false`.",
+    GAP="A `CurationGap`.",
 )
 _publish(
     SyncSubject,

@@ -25,6 +25,7 @@ class Guard(Enum):
     """What protects a field that needs no capability."""
 
     SIGHT = "It answers with what the caller sees."
+    STEWARD = "Needs the `steward` role."
     ADMIN = "Needs the `platform_admin` role."
 
 
@@ -111,11 +112,11 @@ def batched_field(
 
 
 def root_field(
-    graphql_type: Any, *, needs: Capability | Guard, description: str
+    graphql_type: Any, *, needs: Capability | Guard, description: str, **options: Any
 ) -> Callable[[Any], Any]:
-    """A resolver of its own, for Query and Mutation. In a list, that would be slow."""
+    """A resolver of its own, for a root type. In a list, that would be slow."""
     return lambda resolver: _declared(
-        Declaration(needs), description, resolver=resolver, graphql_type=graphql_type
+        Declaration(needs), description, resolver=resolver, graphql_type=graphql_type, **options
     )
 
 
@@ -124,7 +125,7 @@ def _declared(declaration: Declaration, description: str, **options: Any) -> Any
     if isinstance(needs, Capability):
         description += f" Needs the `{needs}` capability."
         options["directives"] = [Needs(capability=needs)]
-    elif needs is Guard.ADMIN:
+    elif needs is not Guard.SIGHT:
         description += f" {needs.value}"
     metadata = {Declaration: declaration, FOR_ALL_PARENTS: declaration.for_all_parents}
     field = strawberry.field(description=description, metadata=metadata, **options)

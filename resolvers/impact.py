@@ -8,11 +8,11 @@ from lakegraph.model import impact as model
 from lakegraph.model.capability import Capability
 from lakegraph.model.impact import PlannedChange
 from resolvers.context import Info
-from resolvers.entities import Owner
 from resolvers.fields import described, root_field
 from resolvers.lineage import WARNINGS, LineageNode, SourceWarning
 from resolvers.paging import Connection
 from resolvers.refs import RefInput
+from resolvers.vocabulary import Owner
 
 PATH = "A shortest path from the root, both ends and jobs included."
 TRUNCATED = "The walk ran out of its budget, so more is affected than is listed."

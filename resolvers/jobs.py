@@ -1,6 +1,7 @@
 """Jobs, flows and their runs."""
 
 from datetime import datetime
+from typing import Any
 
 import strawberry
 
@@ -8,11 +9,13 @@ from lakegraph.model.capability import Capability
 from lakegraph.model.lineage import RunState
 from loaders.capabilities import SqlByEntityLoader
 from loaders.lineage import (
+    CodeLocationByNameLoader,
     FlowByIdLoader,
     InputsByJobLoader,
     JobsByFlowLoader,
     OutputsByJobLoader,
     RunsByProcessLoader,
+    ScheduleByNameLoader,
 )
 from resolvers.datasets import Dataset
 from resolvers.entities import Entity
@@ -27,6 +30,29 @@ class Run:
     state: RunState = described("How far it has come.")
     started_at: datetime | None = described("Null if no START event has arrived.")
     ended_at: datetime | None = described("Null until it ends.")
+
+
+@strawberry.type(description="Where a job's or flow's code is, as its tool last reported.")
+class CodeLocation:
+    url: str | None = described("An http(s) link to it.")
+    repository: str | None = described("The repository's address, with no login.")
+    path: str | None = described("The file, in the repository or on the scheduler.")
+    revision: str | None = described("The commit, else the tag, else the branch.")
+
+
+def _schedule() -> Any:
+    return batched_field(
+        ScheduleByNameLoader,
+        key="name_id",
+        needs=Guard.SIGHT,
+        description="When it runs, in its scheduler's words, such as a cron line.",
+    )
+
+
+def _code_location() -> Any:
+    return batched_field(
+        CodeLocationByNameLoader, key="name_id", needs=Guard.SIGHT, description="Where its code is."
+    )
 
 
 @strawberry.type(description="A step that reads and writes datasets.")
@@ -49,6 +75,8 @@ class DataJob(Traceable):
         needs=Guard.SIGHT,
         description="What it writes now, in name order.",
     )
+    schedule: str | None = _schedule()
+    code_location: CodeLocation | None = _code_location()
     runs: Connection[Run] | None = batched_field(
         RunsByProcessLoader,
         arguments=page_arguments(20),
@@ -70,6 +98,8 @@ class DataFlow(Entity):
         needs=Guard.SIGHT,
         description="Those that you see, in name order.",
     )
+    schedule: str | None = _schedule()
+    code_location: CodeLocation | None = _code_location()
     runs: Connection[Run] | None = batched_field(
         RunsByProcessLoader,
         arguments=page_arguments(20),

@@ -7,10 +7,13 @@ from graphql import GraphQLError
 from strawberry.schema.config import StrawberryConfig
 
 import resolvers.enums  # noqa: F401 (publishes them)
-from resolvers.annotations import AnnotationMutation, ChangeQuery
+from resolvers.annotations import AnnotationMutation
 from resolvers.assets import Chart, Dashboard, MlAsset
 from resolvers.catalog import CatalogQuery
+from resolvers.changes import ChangeMutation, ChangeQuery, Subscription
+from resolvers.curation import CurationMutation
 from resolvers.datasets import ExternalDataset
+from resolvers.definitions import DefinitionMutation, DefinitionQuery
 from resolvers.identity import IdentityMutation, IdentityQuery
 from resolvers.impact import ImpactQuery
 from resolvers.jobs import DataFlow, DataJob
@@ -20,7 +23,9 @@ from resolvers.models import ModelMutation, ModelQuery
 from resolvers.previews import RequestMutation
 from resolvers.quality import QualityMutation, QualityQuery
 from resolvers.quality_rules import RULES
+from resolvers.recents import RecentMutation, RecentQuery
 from resolvers.scalars import SCALARS
+from resolvers.search import SearchQuery
 from resolvers.sources import SourceMutation, SourceQuery
 from resolvers.syncs import SyncMutation, SyncQuery
 from resolvers.traceable import ProjectQuery
@@ -35,6 +40,9 @@ class Query(
     SyncQuery,
     IdentityQuery,
     ChangeQuery,
+    RecentQuery,
+    DefinitionQuery,
+    SearchQuery,
     ImpactQuery,
     ProjectQuery,
     ModelQuery,
@@ -53,6 +61,10 @@ class Mutation(
     IdentityMutation,
     LineageMutation,
     QualityMutation,
+    ChangeMutation,
+    RecentMutation,
+    DefinitionMutation,
+    CurationMutation,
     AnnotationMutation,
 ):
     pass
@@ -67,6 +79,7 @@ def build_schema(**execution: Any) -> strawberry.Schema:
     return _Schema(
         Query,
         Mutation,
+        Subscription,
         types=[ExternalDataset, DataJob, DataFlow, Chart, Dashboard, MlAsset, *RULES],
         config=StrawberryConfig(scalar_map=SCALARS),
         **execution,

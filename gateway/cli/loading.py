@@ -41,6 +41,7 @@ async def sync_all(config: Config, names: Collection[str] | None, *, accept_remo
             with progress_bar(syncable.key.name) as progress:
                 report = await syncs.run(syncable, progress, accept_removals=accept_removals)
             succeeded.append(_summarize(syncable.key.name, report))
+        await installation.services.indexer.catch_up()
     return all(succeeded)
 
 
@@ -67,6 +68,7 @@ async def ingest_paths(config: Config, name: str, sources: Sequence[SourceSettin
         source = await installation.sources.ingested(name, sources)
         with progress_bar(name) as progress:
             report = await installation.services.syncs.run(source, progress)
+        await installation.services.indexer.catch_up()
     return _summarize(name, report)
 
 

@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from graphql import FieldNode, GraphQLError
-from starlette.requests import Request
+from starlette.requests import HTTPConnection
+from strawberry.schema.exceptions import InvalidOperationTypeError
 
 from lakegraph.model.errors import (
     BadInput,
@@ -25,7 +26,7 @@ log = logging.getLogger(__name__)
 class ErrorReport:
     """The errors of one request. One that fails many fields is logged once."""
 
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: HTTPConnection) -> None:
         given = request.headers.get(REQUEST_ID_HEADER, "")
         self.request_id = given if _REQUEST_ID.fullmatch(given) else uuid.uuid4().hex
         self._logged: set[BaseException] = set()
@@ -41,7 +42,9 @@ class ErrorReport:
 
     def graphql_entry(self, error: GraphQLError) -> Mapping[str, Any]:
         cause = error.original_error or error
-        if not isinstance(cause, LakegraphError) and _is_about_the_request(error):
+        if isinstance(cause, InvalidOperationTypeError):
+            cause = BadInput("A mutation needs an HTTP POST.")
+        elif not isinstance(cause, LakegraphError) and _is_about_the_request(error):
             cause = BadInput(error.message)
         return {**error.formatted, **self.entry(cause)}
 

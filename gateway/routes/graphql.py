@@ -24,6 +24,7 @@ from lakegraph.model.work import Work
 
 GRAPHQL_RESPONSE = "application/graphql-response+json"
 MAX_VARIABLE_DEPTH = 32
+POSTED = (OperationType.QUERY, OperationType.MUTATION)
 
 
 class Operation(NamedTuple):
@@ -38,7 +39,9 @@ async def execute(
 ) -> Response:
     limits = installation.config.limits
     is_post = request.method == "POST"
-    operation = _operation(await _posted(request, limits) if is_post else _in_address(request))
+    operation = checked_operation(
+        await _posted(request, limits) if is_post else _in_address(request)
+    )
     await installation.store.catch_up()
     work = Work(errors.request_id)
     context = RequestContext(installation, replace(caller, work=work))
@@ -49,11 +52,13 @@ async def execute(
                 operation.variables,
                 context,
                 operation_name=operation.name,
-                allowed_operation_types=None if is_post else [OperationType.QUERY],
+                allowed_operation_types=POSTED if is_post else [OperationType.QUERY],
             )
     except CannotGetOperationTypeError:
         raise BadInput("The document has no such operation. Check `operationName`.") from None
-    except InvalidOperationTypeError:
+    except InvalidOperationTypeError as error:
+        if error.operation_type is OperationType.SUBSCRIPTION:
+            raise BadInput("A subscription needs a WebSocket, at this same address.") from None
         refusal = json_response(
             {"errors": [errors.entry(BadInput("Only a query can use GET."))]}, 405
         )
@@ -95,7 +100,7 @@ def _json(text: bytes | str, what: str) -> Any:
         raise BadInput(f"{what} is not JSON: {error}.") from None
 
 
-def _operation(given: Any) -> Operation:
+def checked_operation(given: Any) -> Operation:
     if not isinstance(given, dict) or not isinstance(given.get("query"), str) or not given["query"]:
         raise BadInput("Send one JSON object, with the GraphQL document in `query`.")
     for key, type_ in (("variables", dict), ("extensions", dict | str), ("operationName", str)):

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from lakegraph.access.capabilities import Capabilities
 from lakegraph.access.datasets import TableFinder
+from lakegraph.access.departed import DepartedSight, Sightings
+from lakegraph.access.documents import DocumentSight
 from lakegraph.access.graph import GraphSight
 from lakegraph.access.lookup import Lookup
 from lakegraph.access.paths import PathFinder
@@ -35,6 +37,7 @@ class Access:
         schemes: Iterable[UrnScheme],
         policy: PolicySettings,
         reads: Reads,
+        sightings: Sightings,
     ) -> None:
         self.reads = reads
         self.reserved = ReservedSchemas(policy.internal_schemas, engines.values())
@@ -55,6 +58,10 @@ class Access:
         self.capabilities = Capabilities(store)
         self.sql = SqlText(store, engines, self.tree, tables, self.graph, self.lookup)
         self.rules = RuleSight(store, self.tree, self.lookup)
+        self.documents = DocumentSight(
+            store, sight, self.tree, self.graph, self.lookup, self.reserved
+        )
+        self.departed = DepartedSight(store, engines, sightings, self.reserved)
         self._tables = tables
 
     async def to_change(self, caller: Caller, ref: Ref, capability: Capability) -> Entity:

@@ -1,9 +1,8 @@
 """What a caller may do with an entity that they see. `refusal` is the one function that decides."""
 
 from collections.abc import Callable, Collection, Sequence
-from functools import lru_cache
 
-from lakegraph.model.annotations import Attribute, Owner, OwnerKind
+from lakegraph.model.annotations import Attribute, Owner
 from lakegraph.model.caller import Caller, Role
 from lakegraph.model.capability import Capability
 from lakegraph.model.entities import (
@@ -19,11 +18,12 @@ from lakegraph.model.entities import (
     Traceable,
 )
 from lakegraph.model.errors import Forbidden, LakegraphError, ReservedSchema, Unsupported
-from lakegraph.model.urn import UrnScheme
-from lakegraph.store.annotations import NOTES, Subject, members
+from lakegraph.store.annotations import members
+from lakegraph.store.holders import notes_upwards
 from lakegraph.store.store import Store
 
 EDITS = frozenset(capability for capability in Capability if capability.startswith("EDIT_"))
+_ROLES = {Capability.CERTIFY: Role.STEWARD, Capability.MANAGE_ACCESS: Role.PLATFORM_ADMIN}
 
 
 def _has_history(entity: Entity) -> bool:
@@ -69,8 +69,8 @@ def refusal(
             return Unsupported(f"{capability} needs {what}.")
     if capability in EDITS and not (is_owner or caller.has(Role.STEWARD)):
         return Forbidden(f"{capability} needs an owner of this or of what holds it, or a steward.")
-    if capability is Capability.MANAGE_ACCESS and not caller.has(Role.PLATFORM_ADMIN):
-        return Forbidden(f"{capability} needs the {Role.PLATFORM_ADMIN} role.")
+    if (role := _ROLES.get(capability)) and not caller.has(role):
+        return Forbidden(f"{capability} needs the {role} role.")
     return None
 
 
@@ -117,45 +117,18 @@ class Capabilities:
     async def _owned(self, caller: Caller, entities: Collection[Entity]) -> set[Entity]:
         if not entities or caller.has(Role.STEWARD):
             return set()
-        selves = {str(Owner(OwnerKind.GROUP, group)) for group in caller.groups}
-        selves.add(str(Owner(OwnerKind.USER, caller.username)))
+        selves = set(map(str, caller.as_owners))
         chains = await self._owners(caller, entities)
         return {entity for entity, chain in chains.items() if any(map(selves.intersection, chain))}
 
     async def _owners(
         self, caller: Caller, entities: Collection[Entity]
     ) -> dict[Entity, list[list[str]]]:
-        """Those of each entity, and then of each thing that holds it."""
-        chains = {entity: _with_holders(entity) for entity in entities}
-        urns = {subject.urn for chain in chains.values() for subject in chain}
-        owners = {
-            Subject(urn, path): members(said)
-            for urn, notes in (await self._store.cached(NOTES, urns)).items()
-            for path, said in notes.get((caller.workspace, Attribute.OWNERS), {}).items()
-        }
-        return {e: [owners.get(subject, []) for subject in chain] for e, chain in chains.items()}
+        chains = await notes_upwards(self._store, caller.workspace, Attribute.OWNERS, entities)
+        return {e: [members(n) if n else [] for n in chain] for e, chain in chains.items()}
 
 
 def _is_in_system_schema(entity: Entity) -> bool:
     holder = entity.dataset if isinstance(entity, Column) else entity
     schema = holder.schema if isinstance(holder, Table) else holder
     return isinstance(schema, Schema) and schema.is_system
-
-
-def _with_holders(entity: Entity) -> list[Subject]:
-    holders: list[Subject] = []
-    match entity:
-        case Column():
-            holders = _with_holders(entity.dataset)
-        case Table():
-            # By its home, so that a shared view has the same owners through every catalog.
-            scheme, (catalog, schema, _) = entity.schema.catalog.scheme, entity.named_path
-            holders = list(_containers(scheme, catalog, schema))
-        case Schema():
-            holders = [Subject(entity.catalog.urn)]
-    return [Subject.of(entity), *holders]
-
-
-@lru_cache(maxsize=4096)
-def _containers(scheme: UrnScheme, catalog: str, schema: str) -> tuple[Subject, Subject]:
-    return Subject(scheme.container(catalog, schema)), Subject(scheme.container(catalog))

@@ -162,9 +162,12 @@ class GraphSight:
             v.id: _entity(v) for v in reported if v.table_path is None or v.table_path in absent
         }
 
+    def admits(self, caller: Caller, platform: str) -> bool:
+        roles = self._restricted.get(platform.lower())
+        return roles is None or not roles.isdisjoint(caller.roles)
+
     def _unless_restricted(self, caller: Caller, vertex: Vertex) -> Entity | None:
-        roles = self._restricted.get(vertex.platform.lower())
-        return _entity(vertex) if roles is None or not roles.isdisjoint(caller.roles) else None
+        return _entity(vertex) if self.admits(caller, vertex.platform) else None
 
     async def _evidence(self, processes: Collection[Vertex]) -> _Evidence:
         jobs = [vertex for vertex in processes if vertex.is_job]

@@ -1,6 +1,6 @@
 """The `[policy]` section."""
 
-from pydantic import NonNegativeFloat, field_validator
+from pydantic import Field, NonNegativeFloat, field_validator
 
 from lakegraph.model.errors import BadInput
 from lakegraph.model.paths import split_name
@@ -10,6 +10,7 @@ from lakegraph.model.settings import Settings, WebAddress
 class PolicySettings(Settings):
     internal_schemas: tuple[str, ...] = ("cogrion_system",)
     visibility_ttl_seconds: NonNegativeFloat = 60
+    confirmation_days: int = Field(90, ge=1, le=3660)
     default_catalog: str | None = None
     access_request_url: WebAddress | None = None
     # Platform to the roles that may see it, for what no engine governs.

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from sqlalchemy import Connection
 
 from lakegraph.access.reserved import ReservedSchemas
-from lakegraph.access.visibility import Sight
+from lakegraph.access.visibility import Sight, Visibility
 from lakegraph.engines.registry import ConfiguredEngine
 from lakegraph.identity.spelling import KEEPS_COLUMN_CASE
 from lakegraph.model.batches import grouped
@@ -49,7 +49,15 @@ class Tree:
     async def catalogs_by_engine(
         self, caller: Caller, named: Collection[str] = (), max_age: float = math.inf
     ) -> dict[str, Outcome[list[Catalog]]]:
-        """With `named`, leaves out the engines that cannot hold one of those catalogs."""
+        seen, failed = apart(await self.catalog_ids(caller, named, max_age))
+        known = (await self._containers()).catalogs
+        visible = {name: [c for c in known if c.row_id in each.ids] for name, each in seen.items()}
+        return {**visible, **failed}
+
+    async def catalog_ids(
+        self, caller: Caller, named: Collection[str] = (), max_age: float = math.inf
+    ) -> dict[str, Outcome[Visibility]]:
+        """By engine. With `named`, leaves out those that cannot hold one of those catalogs."""
         known = (await self._containers()).catalogs
         engines = {e.name: 0 for e in self._engines.values() if e.is_granted_to(caller.workspace)}
         homes = {catalog.name: catalog.engine for catalog in known}
@@ -58,10 +66,7 @@ class Tree:
         for catalog in known:
             if catalog.engine in engines:
                 engines[catalog.engine] = max(engines[catalog.engine], catalog.revision)
-        seen, failed = apart(await self._sight.catalogs(caller, engines, max_age))
-        known = (await self._containers()).catalogs
-        visible = {name: [c for c in known if c.row_id in each.ids] for name, each in seen.items()}
-        return {**visible, **failed}
+        return await self._sight.catalogs(caller, engines, max_age)
 
     async def schemas(
         self, caller: Caller, catalogs: Collection[Catalog], max_age: float = math.inf

@@ -2,8 +2,10 @@
 
 import asyncio
 import math
+import time
 from collections.abc import Awaitable, Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple, Protocol, TypeVar
 
 from lakegraph.cache.expiring import ExpiringCache
@@ -13,7 +15,7 @@ from lakegraph.engines.turns import Turns
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Catalog, Field, Schema, Table
-from lakegraph.model.errors import LakegraphError, Outcome, apart, outcome_of, unwrap
+from lakegraph.model.errors import LakegraphError, Outcome, apart, attempt, outcome_of, unwrap
 from lakegraph.model.idset import IdSet
 from lakegraph.model.limits import Limits
 from lakegraph.model.paths import TablePath, folded_path
@@ -32,6 +34,8 @@ class Visibility:
     revision: int
     # Why a table's columns cannot be had, where asking again at once would not help.
     fault: LakegraphError | None = None
+    # By the monotonic clock. For several answers that were combined, that of the oldest.
+    asked_at: float = 0
 
     @property
     def size_bytes(self) -> int:
@@ -144,6 +148,21 @@ class Sight:
             caller, {t: _topic(t, t.schema.catalog) for t in tables}, ask, max_age
         )
 
+    async def combined(
+        self, caller: Caller, combine: Callable[[], Awaitable[Visibility]]
+    ) -> Visibility:
+        """Keeps what was made of many answers, until the oldest of those is due to be renewed."""
+        question = Question(*_who(caller), "everything")
+
+        async def load(_: list[Question]) -> dict[Question, Visibility]:
+            return {question: await combine()}
+
+        def is_usable(_: Question, cached: Visibility, __: float) -> bool:
+            is_young = time.monotonic() - cached.asked_at < self._cache.fresh_seconds
+            return is_young and cached.revision == self._store.revision(Revision.SNAPSHOT)
+
+        return unwrap((await self._cache.get_many([question], load, is_usable))[question])
+
     async def known_absent(self, paths: Collection[TablePath]) -> set[TablePath]:
         """Those that no engine lists for its service identity. Where one fails, none is known."""
         questions = {Question("", "", "", (), (), f"table {path}"): path for path in paths}
@@ -172,7 +191,7 @@ class Sight:
         ],
         max_age: float,
     ) -> dict[Parent, Outcome[Visibility]]:
-        who = (caller.workspace, caller.issuer, caller.username, caller.roles, caller.groups)
+        who = _who(caller)
         questions = {parent: Question(*who, topic.name) for parent, topic in topics.items()}
         parents = {
             questions[parent]: parent for parent in sorted(topics, key=lambda p: topics[p].revision)
@@ -186,9 +205,12 @@ class Sight:
 
         async def load(missing: list[Question]) -> dict[Question, Outcome[Visibility]]:
             batches = grouped(map(parents.__getitem__, missing), lambda parent: topics[parent][2:])
+            dated = partial(_dated, time.monotonic())
             answers = await asyncio.gather(*map(ask_batch, batches.values()))
             return {
-                questions[parent]: each for answer in answers for parent, each in answer.items()
+                questions[parent]: attempt(dated, each)
+                for answer in answers
+                for parent, each in answer.items()
             }
 
         def is_usable(question: Question, cached: Visibility, age: float) -> bool:
@@ -204,6 +226,14 @@ class Sight:
         if max(revisions, default=-1) > self._store.revision(Revision.SNAPSHOT):
             await self._store.catch_up()
         return {parent: found[question] for parent, question in questions.items()}
+
+
+def _who(caller: Caller) -> tuple[str, str, str, tuple[str, ...], tuple[str, ...]]:
+    return caller.workspace, caller.issuer, caller.username, caller.roles, caller.groups
+
+
+def _dated(asked_at: float, answer: Visibility) -> Visibility:
+    return Visibility(answer.ids, answer.revision, answer.fault, asked_at)
 
 
 async def _service_lists(engine: ConfiguredEngine, wanted: Collection[TablePath]) -> set[str]:

@@ -1,1 +1,1 @@
-"""Descriptions, tags, owners, and the log of their changes."""
+"""What people say about entities: descriptions, tags, owners and business metadata."""

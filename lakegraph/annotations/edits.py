@@ -1,16 +1,18 @@
 """One person's change to one attribute, logged in the same transaction."""
 
-import secrets
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from lakegraph.identity.derivation import Derivation
-from lakegraph.model.annotations import Attribute, ChangeAction
+from lakegraph.model.annotations import Attribute
 from lakegraph.model.caller import Caller
+from lakegraph.model.changes import ChangeAction
 from lakegraph.model.entities import Column, Entity, Reported
-from lakegraph.store.annotations import EDITED, Note, Subject, read_notes
+from lakegraph.model.limits import Limits
+from lakegraph.store.annotations import EDITED, Note, Subject, members, read_notes
+from lakegraph.store.change_log import Entry, append
 from lakegraph.store.graph import vertices_by_any_urn
-from lakegraph.store.tables import annotations, changes
+from lakegraph.store.tables import annotations
 from lakegraph.store.transaction import Transaction
 
 ACTIONS = {
@@ -18,6 +20,13 @@ ACTIONS = {
     Attribute.TAGS: ChangeAction.TAGS_CHANGED,
     Attribute.OWNERS: ChangeAction.OWNERS_CHANGED,
     Attribute.QUALITY: ChangeAction.QUALITY_CONFIG_CHANGED,
+    Attribute.TERMS: ChangeAction.TERMS_CHANGED,
+    Attribute.DOMAIN: ChangeAction.DOMAIN_CHANGED,
+    Attribute.CERTIFICATION: ChangeAction.CERTIFICATION_CHANGED,
+    Attribute.DEPRECATION: ChangeAction.DEPRECATION_CHANGED,
+    Attribute.PROPERTIES: ChangeAction.PROPERTIES_CHANGED,
+    Attribute.CONFIRMATION: ChangeAction.CONFIRMED,
+    Attribute.SUGGESTED_OWNERS: ChangeAction.SUGGESTION_REJECTED,
 }
 
 
@@ -59,8 +68,39 @@ class Edit:
                 annotations, [{**key, "attribute": self._attribute, "source": EDITED, **row}]
             )
 
-    def amend(self, note: Note, value: Any) -> None:
-        self._tx.update(annotations, {note.id: {"value": value}})
+    def merge(self, changed: Mapping[str, Any]) -> None:
+        """For an attribute whose value is a mapping. Its other keys stay."""
+        for note in self.others:
+            kept = {key: value for key, value in note.value.items() if key not in changed}
+            self._tx.update(annotations, {note.id: {"value": kept}})
+        self.write({**(self.own.value if self.own else {}), **changed})
+
+    def replace(self, value: Any, logged: Callable[[Any], Any] = lambda value: value) -> None:
+        """For an attribute with one value, or None."""
+        before = self.notes[-1].value if self.notes else None
+        if value == before:
+            return
+        if value is None:
+            self.withdraw(self.notes)
+        else:
+            self.write(value)
+        self.log(before and logged(before), value and logged(value))
+
+    def change_members(
+        self,
+        asked: Mapping[str, bool],
+        limits: Limits,
+        logged: Callable[[Sequence[str]], Sequence[str]] = sorted,
+    ) -> None:
+        before = set(members(self.notes))
+        if changed := {
+            item: wanted for item, wanted in asked.items() if wanted != (item in before)
+        }:
+            old, new = logged(list(before)), logged(list(before.symmetric_difference(changed)))
+            if len(new) > len(old):
+                limits.check(self._attribute, len(new), f"The number of {self._attribute}")
+            self.merge(changed)
+            self.log(old, new)
 
     def withdraw(self, notes: Iterable[Note]) -> None:
         self._tx.delete(annotations, (note.id for note in notes))
@@ -86,16 +126,6 @@ def log_change(
     before: Any,
     after: Any,
 ) -> None:
-    change = {
-        "workspace": caller.workspace,
-        "name_id": name_id,
-        "column_path": Subject.of(entity).column_path,
-        "urn": entity.urn,
-        "action": action,
-        "actor": caller.username,
-        "at": tx.now,
-        "token": secrets.token_hex(16),
-        "before": before,
-        "after": after,
-    }
-    tx.insert(changes, [change])
+    path = Subject.of(entity).column_path
+    by = (caller.workspace, caller.username)
+    append(tx, [Entry(entity.urn, action, before, after, *by, name_id, path)])

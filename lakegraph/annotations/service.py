@@ -1,24 +1,22 @@
 """Reads and edits descriptions, tags and owners."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import TypeVar
+from collections.abc import Mapping, Sequence
 
 from lakegraph.access.access import Access
 from lakegraph.annotations.edits import Edit
+from lakegraph.annotations.reading import NoteReader
 from lakegraph.identity.derivation import Derivation
 from lakegraph.model.annotations import Attribute, Owner, Tag
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
 from lakegraph.model.entities import Column, Entity, Table
-from lakegraph.model.errors import LakegraphError, Outcome
+from lakegraph.model.errors import Outcome
 from lakegraph.model.labels import label
 from lakegraph.model.limits import Limits
 from lakegraph.model.ref import Ref
-from lakegraph.store.annotations import NOTES, Note, Subject, members
+from lakegraph.store.annotations import Note, description_of, members
 from lakegraph.store.store import Store
 from lakegraph.store.transaction import Transaction
-
-T = TypeVar("T")
 
 
 class AnnotationService:
@@ -29,21 +27,22 @@ class AnnotationService:
         self._access = access
         self._derivation = derivation
         self._limits = limits
+        self._notes = NoteReader(store, access)
 
     async def descriptions(
         self, caller: Caller, entities: Sequence[Entity]
     ) -> list[Outcome[str | None]]:
-        return await self._read(caller, entities, Attribute.DESCRIPTION, _description)
+        return await self._notes.read(caller, entities, Attribute.DESCRIPTION, _description)
 
     async def tags(self, caller: Caller, entities: Sequence[Entity]) -> list[Outcome[list[Tag]]]:
-        return await self._read(
+        return await self._notes.read(
             caller, entities, Attribute.TAGS, lambda _, notes: list(map(Tag, members(notes)))
         )
 
     async def owners(
         self, caller: Caller, entities: Sequence[Entity]
     ) -> list[Outcome[list[Owner]]]:
-        return await self._read(
+        return await self._notes.read(
             caller,
             entities,
             Attribute.OWNERS,
@@ -84,13 +83,27 @@ class AnnotationService:
         self, caller: Caller, ref: Ref, owners: Sequence[Owner], *, add: bool
     ) -> Entity:
         entity = await self._access.to_change(caller, ref, Capability.EDIT_OWNERS)
-        names = [
-            str(Owner(owner.kind, label(owner.name, ["input", "owners", index, "name"])))
-            for index, owner in enumerate(owners)
-        ]
+        names = map(str, Owner.checked(owners, "owners"))
         await self._store.write(
             self._change_members, caller, entity, Attribute.OWNERS, dict.fromkeys(names, add)
         )
+        return entity
+
+    async def reject_owners(self, caller: Caller, ref: Ref, owners: Sequence[Owner]) -> Entity:
+        """They are not suggested for it again, whatever suggests them."""
+        entity = await self._access.to_change(caller, ref, Capability.EDIT_OWNERS)
+        self._limits.check("owners", len(owners), "The number of owners")
+        names = set(map(str, Owner.checked(owners, "owners")))
+
+        def write(tx: Transaction) -> None:
+            edit = Edit(tx, self._derivation, caller, entity, Attribute.SUGGESTED_OWNERS)
+            before = {name for note in edit.notes if note.is_edit for name in note.value}
+            if not names <= before:
+                self._limits.check("owners", len(before | names), "The number of rejected owners")
+                edit.merge(dict.fromkeys(sorted(names), False))
+                edit.log(sorted(before), sorted(before | names))
+
+        await self._store.write(write)
         return entity
 
     def _change_members(
@@ -101,48 +114,8 @@ class AnnotationService:
         attribute: Attribute,
         asked: Mapping[str, bool],
     ) -> None:
-        edit = Edit(tx, self._derivation, caller, entity, attribute)
-        before = set(members(edit.notes))
-        changed = {item: wanted for item, wanted in asked.items() if wanted != (item in before)}
-        if not changed:
-            return
-        after = before.symmetric_difference(changed)
-        if len(after) > len(before):
-            self._limits.check(attribute, len(after), f"The number of {attribute}")
-        for note in edit.others:
-            edit.amend(
-                note, {item: state for item, state in note.value.items() if item not in changed}
-            )
-        edit.write({**(edit.own.value if edit.own else {}), **changed})
-        edit.log(sorted(before), sorted(after))
-
-    async def _read(
-        self,
-        caller: Caller,
-        entities: Sequence[Entity],
-        attribute: Attribute,
-        present: Callable[[Entity | None, Sequence[Note]], T],
-    ) -> list[Outcome[T]]:
-        real = await self._access.real(caller, entities)
-        wholes = [each.dataset if isinstance(each, Column) else each for each in real]
-        urns = {w: w.urn for w in set(wholes) if w and not isinstance(w, LakegraphError)}
-        stored = await self._store.cached(NOTES, urns.values())
-        notes: dict[object, Mapping[str, Sequence[Note]] | None] = {
-            whole: stored[urn].get((caller.workspace, attribute)) for whole, urn in urns.items()
-        }
-        return [
-            each
-            if isinstance(each, LakegraphError)
-            else present(each, by_path.get(Subject.of(each).column_path, ()))
-            if each and (by_path := notes[whole])
-            else present(each, ())
-            for each, whole in zip(real, wholes, strict=True)
-        ]
+        Edit(tx, self._derivation, caller, entity, attribute).change_members(asked, self._limits)
 
 
 def _description(entity: Entity | None, notes: Sequence[Note]) -> str | None:
-    """A person's edit, else the engine's comment, else what a source said last."""
-    if notes and notes[-1].is_edit:
-        return str(notes[-1].value)
-    comment = entity.comment if isinstance(entity, Table | Column) else None
-    return comment or next((note.value for note in reversed(notes) if note.value), None)
+    return description_of(entity.comment if isinstance(entity, Table | Column) else None, notes)

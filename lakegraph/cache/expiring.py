@@ -32,6 +32,7 @@ class ExpiringCache(Generic[K, V]):
 
     def __init__(self, ttl_seconds: float, max_bytes: int) -> None:
         self._ttl = ttl_seconds
+        self.fresh_seconds = ttl_seconds * REFRESH_AHEAD_FRACTION
         self._max_bytes = max_bytes
         self.size_bytes = 0
         self._entries: OrderedDict[K, _Entry[V]] = OrderedDict()
@@ -52,7 +53,7 @@ class ExpiringCache(Generic[K, V]):
                 continue
             found[key] = entry.value
             self._entries.move_to_end(key)
-            if age >= self._ttl * REFRESH_AHEAD_FRACTION:
+            if age >= self.fresh_seconds:
                 ageing.append(key)
         self._start(ageing, load)
         self._start(missing, load)

@@ -62,6 +62,7 @@ def save_catalogs(
                 catalogs, [_new_catalog(tx, engine, name, by_service)]
             )
             tx.insert(bindings, [{"catalog_id": catalog_id, **binding}])
+            tx.reindex([engine.scheme.container(name)])
         elif row.engine != engine.name and row.engine in configured and row.removed_at is None:
             taken[name] = row.engine
         elif is_news(row, by_service=by_service) or (
@@ -69,6 +70,7 @@ def save_catalogs(
         ):
             tx.update(catalogs, {row.id: listed_now(tx, row, by_service=by_service)})
             tx.update(bindings, {row.binding_id: binding})
+            tx.reindex([row.urn])
     return taken
 
 
@@ -93,6 +95,8 @@ def save_schemas(
     }
     tx.insert(schemas, new)
     tx.update(schemas, changed)
+    tx.reindex(str(values["urn"]) for values in new)
+    tx.reindex(row.urn for row in stored.values() if row.id in changed)
     if new or changed:
         tx.update(catalogs, {catalog.row_id: {"revision": tx.advance(Revision.SNAPSHOT)}})
 

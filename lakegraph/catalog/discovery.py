@@ -6,11 +6,12 @@ names in it, since it sees all of their columns; where it cannot, the caller's o
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from sqlalchemy import Connection
 
+from lakegraph.access.departed import Sightings
 from lakegraph.access.visibility import Visibility
 from lakegraph.catalog.containers import save_catalogs, save_schemas
 from lakegraph.catalog.describing import Describer
@@ -27,6 +28,7 @@ from lakegraph.model.errors import (
     outcome_of,
 )
 from lakegraph.model.idset import IdSet
+from lakegraph.store.sightings import Level
 from lakegraph.store.snapshot import (
     StoredColumn,
     read_catalogs,
@@ -42,12 +44,19 @@ class _Match(NamedTuple):
     visibility: Visibility
     # The names that the snapshot lacks, or has otherwise.
     unknown: Collection[str]
+    # All that it has there, seen or not.
+    among: IdSet
 
 
 class SnapshotDiscovery:
     def __init__(
-        self, store: Store, engines: Mapping[str, ConfiguredEngine], describer: Describer
+        self,
+        store: Store,
+        engines: Mapping[str, ConfiguredEngine],
+        describer: Describer,
+        sightings: Sightings,
     ) -> None:
+        self._sightings = sightings
         self._store = store
         self._engines = engines
         self._describer = describer
@@ -89,6 +98,7 @@ class SnapshotDiscovery:
                         engine = self._engines[catalog.engine]
                         _, failed = apart(await self._describer.refresh(engine, who, wanted))
                         matches = await self._store.read(_match_tables, listed)
+        self._note(caller, Level.TABLES, matches.values())
         return {**{schema: match.visibility for schema, match in matches.items()}, **failed}
 
     async def columns(
@@ -98,16 +108,21 @@ class SnapshotDiscovery:
         # A table with no columns is broken, gone or all hidden. Only the service can tell which.
         doubtful = [table for table, match in matches.items() if match.unknown or not listed[table]]
         if not doubtful:
+            self._note(caller, Level.COLUMNS, matches.values())
             return {table: match.visibility for table, match in matches.items()}
         states = await self._redescribe(Service.IDENTITY, doubtful)
         matches = await self._store.read(_match_columns, listed)
         if unmatched := [table for table, match in matches.items() if match.unknown]:
             await self._redescribe(caller, unmatched)
             matches = await self._store.read(_match_columns, listed)
+        self._note(caller, Level.COLUMNS, (m for table, m in matches.items() if listed[table]))
         return {
             table: _columns_or_fault(table, match, states.get(table), is_empty=not listed[table])
             for table, match in matches.items()
         }
+
+    def _note(self, caller: Caller, level: Level, matches: Iterable[_Match]) -> None:
+        self._sightings.note(caller, level, [(m.visibility.ids, m.among) for m in matches])
 
     async def _redescribe(
         self, who: Asker, tables: Sequence[Table]
@@ -139,10 +154,12 @@ def _columns_or_fault(
     return Visibility(match.visibility.ids, match.visibility.revision, BrokenTable(engine))
 
 
-def _match(ids: Mapping[str, int], names: Collection[str], revision: int) -> _Match:
+def _match(
+    ids: Mapping[str, int], names: Collection[str], revision: int, among: IdSet | None = None
+) -> _Match:
     found = list(filter(None, map(ids.get, names)))
     unknown = [name for name in names if name not in ids] if len(found) < len(names) else []
-    return _Match(Visibility(IdSet.of(found), revision), unknown)
+    return _Match(Visibility(IdSet.of(found), revision), unknown, among or IdSet.of(ids.values()))
 
 
 def _match_catalogs(db: Connection, engine: str, names: Collection[str]) -> _Match:
@@ -163,7 +180,7 @@ def _matched(
     known: Mapping[int, TableIds], listed: Mapping[Schema, Collection[str]]
 ) -> dict[Schema, _Match]:
     return {
-        schema: _match(known[schema.row_id].by_name, names, known[schema.row_id].revision)
+        schema: _match((its := known[schema.row_id]).by_name, names, its.revision, its.ids)
         for schema, names in listed.items()
     }
 
@@ -175,6 +192,6 @@ def _match_columns(db: Connection, listed: Mapping[Table, Sequence[Field]]) -> d
     def match(fields: Sequence[Field], known: Sequence[StoredColumn]) -> _Match:
         types = {field.name: field.data_type for field in fields}
         ids = {c.field.name: c.id for c in known if types.get(c.field.name) == c.field.data_type}
-        return _match(ids, types, revision)
+        return _match(ids, types, revision, IdSet.of(column.id for column in known))
 
     return {table: match(fields, stored[table.row_id]) for table, fields in listed.items()}

@@ -1,6 +1,7 @@
 """Refreshes one engine's whole snapshot, as the service identity."""
 
 from collections.abc import Awaitable, Callable, Collection, Sequence
+from datetime import UTC, datetime
 
 from lakegraph.catalog.containers import save_catalogs, save_schemas
 from lakegraph.catalog.describing import Describer
@@ -68,7 +69,7 @@ class EngineSync:
         await self._afterwards(report)
 
     async def _list_containers(self, report: SyncReport) -> dict[Catalog, CatalogListing]:
-        engine = self._engine
+        engine, began_at = self._engine, datetime.now(UTC)
         revision = await self._store.read(current_revision, Revision.SNAPSHOT)
         infos = await engine.within(
             STEP_DEADLINE_SECONDS, engine.client.describe_catalogs(Service.IDENTITY)
@@ -91,7 +92,7 @@ class EngineSync:
             if catalog.engine != engine.name or not engine.served([catalog.name_in_engine]):
                 continue
             if catalog.name_in_engine not in served:
-                listings[catalog] = CatalogListing(revision, is_listed=False)
+                listings[catalog] = CatalogListing(revision, began_at, is_listed=False)
                 continue
             report.count("catalogs", 1)
             try:
@@ -101,7 +102,7 @@ class EngineSync:
                 report.failures.append(f"{catalog.qualified_name}: {for_operator(error)}")
                 continue
             await self._store.write(save_schemas, catalog, names, by_service=True)
-            listings[catalog] = CatalogListing(revision, schemas=names)
+            listings[catalog] = CatalogListing(revision, began_at, schemas=names)
         return listings
 
     async def _describe(

@@ -7,6 +7,7 @@ from typing import Any
 from sqlalchemy import select
 
 from lakegraph.catalog.containers import is_news, listed_now
+from lakegraph.catalog.news import SyncNews
 from lakegraph.engines.contract import TableInfo
 from lakegraph.engines.registry import ConfiguredEngine
 from lakegraph.identity.derivation import Derivation
@@ -37,6 +38,7 @@ def save_tables(
     infos: dict[int, TableInfo] = {}
     # Rows that appeared, came back or now stand for another dataset.
     moved: list[Values] = []
+    news = SyncNews(tx, {schema.catalog for schema in described} if by_service else ())
     for schema, tables in described.items():
         for info in tables:
             row = stored.get((schema.row_id, info.name))
@@ -47,6 +49,8 @@ def save_tables(
             if row and row.seen_by_service and row.removed_at is None and not by_service:
                 values = {name: row._mapping[name] for name in values} | {"digest": None}
             values |= listed_now(tx, row, by_service=by_service)
+            tx.reindex({values["urn"], row.urn if row else values["urn"]})
+            news.note_table(schema, values, row)
             if row is None:
                 new.append((values, info))
             else:
@@ -60,7 +64,8 @@ def save_tables(
     new_ids = tx.insert_for_ids(relations, [values for values, _ in new])
     infos.update(zip(new_ids, (info for _, info in new), strict=True))
     tx.update(relations, changed)
-    _save_columns(tx, infos, by_service=by_service)
+    with news.watching_columns():
+        _save_columns(tx, infos, by_service=by_service)
     if moved:
         revision = {"revision": tx.advance(Revision.SNAPSHOT)}
         tx.update(schemas, {values["schema_id"]: revision for values in moved})

@@ -2,12 +2,17 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from sqlalchemy import select
 
+from lakegraph.catalog.news import is_own_listing
 from lakegraph.identity.derivation import Derivation
+from lakegraph.model.changes import ChangeAction
 from lakegraph.model.entities import SYSTEM_SCHEMAS, Catalog
+from lakegraph.store.change_log import Entry, append
 from lakegraph.store.quality import retire_dropped
+from lakegraph.store.sightings import forget_revoked
 from lakegraph.store.tables import catalogs, relations, schemas
 from lakegraph.store.transaction import Revision, Transaction
 
@@ -21,9 +26,14 @@ class CatalogListing:
 
     # The snapshot revision when the sync began. A row added since is newer than the listing.
     revision: int
+    began_at: datetime
     is_listed: bool = True
     schemas: Collection[str] = ()
     tables: dict[str, Collection[str]] = field(default_factory=dict)
+
+    @property
+    def is_complete(self) -> bool:
+        return self.tables.keys() >= set(self.schemas)
 
     def lacks(self, schema: str, table: str) -> bool:
         return schema not in self.schemas or table not in self.tables.get(schema, (table,))
@@ -43,9 +53,8 @@ def remove_unlisted(
     """
     in_catalog = schemas.c.catalog_id == catalog.row_id
     r = relations.c
-    query = select(
-        r.id, r.schema_id, r.name, r.urn, r.table_key, r.revision, schemas.c.name.label("schema")
-    )
+    query = select(r.id, r.schema_id, r.name, r.urn, r.table_key, r.revision, r.home, r.readability)
+    query = query.add_columns(schemas.c.name.label("schema"))
     tables = tx.db.execute(
         query.join(schemas).where(in_catalog, r.seen_by_service, r.removed_at.is_(None))
     ).all()
@@ -71,6 +80,12 @@ def remove_unlisted(
         tx.update(schemas, dict.fromkeys(gone_schemas, removed))
         if gone_schemas or not listing.is_listed:
             tx.update(catalogs, {catalog.row_id: changed if listing.is_listed else removed})
+        tx.reindex(table.urn for table in gone)
+        told = (t for t in gone if is_own_listing(catalog, t.schema, t._asdict()))
+        append(tx, (Entry(table.urn, ChangeAction.REMOVED) for table in told))
         retire_dropped(tx, {table.urn for table in gone})
         derivation.follow_snapshot(tx, {table.table_key for table in gone})
+    if listing.is_complete:
+        forget_revoked(tx, catalog.row_id, listing.began_at)
+    tx.update(catalogs, {catalog.row_id: {"synced_at": tx.now}})
     return lost, False

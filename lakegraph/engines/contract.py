@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
-from typing import Annotated, Any, NamedTuple, Protocol, TypeAlias
+from typing import Annotated, Any, NamedTuple, Protocol, TypeAlias, runtime_checkable
 
 from pydantic import PositiveInt, StringConstraints
 
@@ -120,6 +120,13 @@ class Engine(Protocol):
         """Checks the engine as the service identity, for the operator."""
 
     def close(self) -> None: ...
+
+
+@runtime_checkable
+class DecidesByName(Protocol):
+    """For an engine whose rules go by names alone, and so can be asked about what is gone."""
+
+    def would_list(self, who: Caller, table: TablePath, column: str | None) -> bool: ...
 
 
 class Superset(Settings):

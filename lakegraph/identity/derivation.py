@@ -79,6 +79,7 @@ class Derivation:
             write_value(tx, "naming", self.naming.fingerprint)
 
     def rebuild(self, tx: Transaction) -> None:
+        tx.reindex(tx.db.scalars(select(entities.c.urn)))
         tx.db.execute(delete(entities))
         tx.touch_everything()
         rows = tx.db.execute(select(names.c.workspace, names.c.id, names.c.kind))

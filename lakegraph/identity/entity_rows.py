@@ -28,6 +28,7 @@ def save_entities(tx: Transaction, workspace: str, wanted: Sequence[Values]) -> 
     difference = tx.reconcile(
         entities, ["urn"], stored, [{"workspace": workspace, **row} for row in wanted]
     )
+    tx.reindex(row["urn"] for row in difference.written)
     if difference.changed:
         tx.touch_everything()
     return {urn: vertex.id for urn, vertex in vertices_by_urn(tx.db, workspace, urns).items()}
@@ -50,6 +51,7 @@ def save_memberships(
     has_names = exists().where(entity_names.c.entity_id == entities.c.id)
     if left:
         tx.touch_everything()
+        tx.reindex(tx.db.scalars(select(entities.c.urn).where(among(entities.c.id, left))))
         tx.delete(
             entities,
             tx.db.scalars(select(entities.c.id).where(among(entities.c.id, left), ~has_names)),

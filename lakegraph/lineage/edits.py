@@ -14,10 +14,10 @@ from lakegraph.identity.holding import suppressed_into
 from lakegraph.lineage.views import ViewLineage
 from lakegraph.lineage.walker import find_vertices
 from lakegraph.lineage.writing.direct_edges import Assertion, DirectEdges
-from lakegraph.model.annotations import ChangeAction
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
+from lakegraph.model.changes import ChangeAction
 from lakegraph.model.entities import Dataset, Entity, Traceable
 from lakegraph.model.errors import BadInput, NotFound, Outcome, attempt, unwrap
 from lakegraph.model.intervals import closed, covers, opened

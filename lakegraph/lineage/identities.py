@@ -12,10 +12,10 @@ from lakegraph.identity.derivation import Derivation, Touched
 from lakegraph.identity.edges import entities_of, names_of
 from lakegraph.lineage.walker import find_vertices
 from lakegraph.lineage.writing.statements import write_alias_claims
-from lakegraph.model.annotations import ChangeAction
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller, Role
 from lakegraph.model.capability import Capability
+from lakegraph.model.changes import ChangeAction
 from lakegraph.model.entities import Dataset, Entity, EntityKind, ExternalDataset, Table
 from lakegraph.model.errors import BadInput, Conflict, NotFound, unwrap
 from lakegraph.model.limits import Limits

@@ -13,7 +13,7 @@ from lakegraph.model.capability import Capability
 from lakegraph.model.entities import DataFlow, DataJob, Dataset, Entity
 from lakegraph.model.errors import LakegraphError, Outcome, attempt, outcome_of, unwrap
 from lakegraph.model.limits import Limits
-from lakegraph.model.lineage import Alias, LineageDirection, Period, Run, Usage
+from lakegraph.model.lineage import Alias, CodeLocation, LineageDirection, Period, Run, Usage
 from lakegraph.model.paging import Order, Page, PageRequest
 from lakegraph.store.column_types import among
 from lakegraph.store.graph import Vertex, read_neighbours, read_vertices
@@ -58,6 +58,14 @@ class LineageService:
     async def asset_details(self, name_ids: Sequence[int], detail: str) -> list[str | None]:
         facts = await self._store.read(read_facts, name_ids, Fact.ASSET)
         return [facts[id_].value[detail] if id_ in facts else None for id_ in name_ids]
+
+    async def schedules(self, name_ids: Sequence[int]) -> list[str | None]:
+        facts = await self._store.read(read_facts, name_ids, Fact.SCHEDULE)
+        return [facts[id_].value or None if id_ in facts else None for id_ in name_ids]
+
+    async def code_locations(self, name_ids: Sequence[int]) -> list[CodeLocation | None]:
+        facts = await self._store.read(read_facts, name_ids, Fact.CODE)
+        return [CodeLocation(**facts[id_].value) if id_ in facts else None for id_ in name_ids]
 
     async def flows(self, caller: Caller, flow_ids: Sequence[int]) -> list[Found]:
         vertices = await self._store.read(read_vertices, among(entities.c.id, flow_ids))

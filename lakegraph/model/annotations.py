@@ -1,11 +1,11 @@
-"""What people and sources say about an entity, and the record of who changed it."""
+"""What people and sources say about an entity."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import datetime
 from enum import StrEnum
 
-from lakegraph.model.entities import Entity
-from lakegraph.model.paging import Order
+from lakegraph.model.labels import label
+from lakegraph.model.urn import escaped
 
 
 class Attribute(StrEnum):
@@ -13,6 +13,13 @@ class Attribute(StrEnum):
     TAGS = "tags"
     OWNERS = "owners"
     QUALITY = "quality"
+    TERMS = "terms"
+    DOMAIN = "domain"
+    CERTIFICATION = "certification"
+    DEPRECATION = "deprecation"
+    PROPERTIES = "properties"
+    CONFIRMATION = "confirmation"
+    SUGGESTED_OWNERS = "suggested_owners"
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,35 +40,20 @@ class Owner:
     def __str__(self) -> str:
         return f"{self.kind}:{self.name}"
 
+    @property
+    def urn(self) -> str:
+        type_ = "corpuser" if self.kind is OwnerKind.USER else "corpGroup"
+        return f"urn:li:{type_}:{escaped(self.name)}"
+
+    @classmethod
+    def checked(cls, owners: Iterable["Owner"], at: str) -> list["Owner"]:
+        """`at` is the field of the input that holds them."""
+        return [
+            cls(owner.kind, label(owner.name, ["input", at, index, "name"]))
+            for index, owner in enumerate(owners)
+        ]
+
     @classmethod
     def parse(cls, text: str) -> "Owner":
         kind, _, name = text.partition(":")
         return cls(OwnerKind(kind), name)
-
-
-class ChangeAction(StrEnum):
-    CREATED = "CREATED"
-    REMOVED = "REMOVED"
-    COLUMNS_CHANGED = "COLUMNS_CHANGED"
-    DESCRIPTION_CHANGED = "DESCRIPTION_CHANGED"
-    TAGS_CHANGED = "TAGS_CHANGED"
-    OWNERS_CHANGED = "OWNERS_CHANGED"
-    QUALITY_CONFIG_CHANGED = "QUALITY_CONFIG_CHANGED"
-    LINEAGE_CHANGED = "LINEAGE_CHANGED"
-
-
-@dataclass(frozen=True, slots=True)
-class Change:
-    token: str
-    at: datetime
-    actor: str | None
-    action: ChangeAction
-    urn: str
-    entity: Entity | None
-
-    @property
-    def cursor(self) -> str:
-        return BY_COMMIT.cursor(self)
-
-
-BY_COMMIT: Order[Change] = Order("changes", lambda change: (change.token,), (str,))

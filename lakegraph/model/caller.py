@@ -1,8 +1,11 @@
 """Who is asking."""
 
+import hashlib
+import json
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from lakegraph.model.annotations import Owner, OwnerKind
 from lakegraph.model.work import Work
 
 DEFAULT_WORKSPACE = "default"
@@ -30,3 +33,22 @@ class Caller:
 
     def has(self, role: Role) -> bool:
         return role in self.roles or Role.PLATFORM_ADMIN in self.roles
+
+    @property
+    def as_owners(self) -> set[Owner]:
+        groups = (Owner(OwnerKind.GROUP, group) for group in self.groups)
+        return {Owner(OwnerKind.USER, self.username), *groups}
+
+    @property
+    def person(self) -> str:
+        """A short key for what is theirs alone in this workspace."""
+        return _digest(self.workspace, self.issuer, self.username)
+
+    @property
+    def standing(self) -> str:
+        """The same, and different whenever an engine might answer them differently."""
+        return _digest(self.person, self.roles, self.groups)
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.blake2b(json.dumps(parts).encode(), digest_size=20).hexdigest()

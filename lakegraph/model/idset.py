@@ -4,32 +4,32 @@ from collections.abc import Iterable, Iterator
 from hashlib import blake2b
 from weakref import WeakValueDictionary
 
-from pyroaring import FrozenBitMap
+from pyroaring import AbstractBitMap, FrozenBitMap
 
 
 class IdSet:
     """A bitmap. Equal sets are one object, so callers who see the same share its memory."""
 
-    __slots__ = ("__weakref__", "_bitmap", "size_bytes")
+    __slots__ = ("__weakref__", "bitmap", "size_bytes")
 
     def __init__(self, bitmap: FrozenBitMap, size_bytes: int) -> None:
-        self._bitmap = bitmap
+        self.bitmap = bitmap
         self.size_bytes = size_bytes
 
     @classmethod
     def of(cls, ids: Iterable[int]) -> "IdSet":
-        bitmap = FrozenBitMap(sorted(ids))
+        bitmap = FrozenBitMap(ids if isinstance(ids, AbstractBitMap) else sorted(ids))
         serialized = bitmap.serialize()
         return _SHARED.setdefault(blake2b(serialized).digest(), cls(bitmap, len(serialized)))
 
     def __contains__(self, id_: int) -> bool:
-        return id_ in self._bitmap
+        return id_ in self.bitmap
 
     def __iter__(self) -> Iterator[int]:
-        return iter(self._bitmap)
+        return iter(self.bitmap)
 
     def __len__(self) -> int:
-        return len(self._bitmap)
+        return len(self.bitmap)
 
 
 _SHARED: WeakValueDictionary[bytes, IdSet] = WeakValueDictionary()

@@ -37,6 +37,16 @@ class Limits(Settings):
     description_characters: PositiveInt = 20_000
     tags: PositiveInt = 100
     owners: PositiveInt = 100
+    terms: PositiveInt = 100
+    properties: PositiveInt = 100
+    values: PositiveInt = 100
+    definitions: PositiveInt = 10_000
+    search_characters: PositiveInt = 1_000
+    search_words: PositiveInt = 32
+    search_checks: PositiveInt = 10_000
+    index_seconds: PositiveFloat = 10
+    recent_views: PositiveInt = 50
+    subscriptions: PositiveInt = 20
     quality_rules: PositiveInt = 500
     sources: PositiveInt = 200
     upstreams: PositiveInt = 1_000

@@ -221,3 +221,10 @@ _Keyed = TypeVar("_Keyed", LineageNode, LineageEdge)
 def _only_in(these: Sequence[_Keyed], those: Sequence[_Keyed]) -> list[_Keyed]:
     keys = {each.key for each in those}
     return [each for each in these if each.key not in keys]
+
+
+class CodeLocation(NamedTuple):
+    url: str | None
+    repository: str | None
+    path: str | None
+    revision: str | None

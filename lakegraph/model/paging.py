@@ -68,9 +68,7 @@ class Order(Generic[T]):
 
     def start(self, request: PageRequest, limits: Limits) -> SortKey | None:
         """Checks the request, and answers the key that the page starts after."""
-        if request.first < 0:
-            raise BadInput("`first` cannot be negative.", ["first"])
-        limits.check("page_size", request.first, "`first`")
+        check_size(request.first, limits)
         return None if request.after is None else self._decode(request.after)
 
     def page(self, following: Sequence[T], request: PageRequest, total: int | None) -> Page[T]:
@@ -94,6 +92,12 @@ class Order(Generic[T]):
         if not is_ours or not all(map(_fits_the_store, key)):
             raise BadInput(f"`after` is not a cursor from a list of {self.name}.", ["after"])
         return tuple(key)
+
+
+def check_size(first: int, limits: Limits) -> None:
+    if first < 0:
+        raise BadInput("`first` cannot be negative.", ["first"])
+    limits.check("page_size", first, "`first`")
 
 
 def _fits_the_store(value: str | int) -> bool:

@@ -64,9 +64,10 @@ class StoredConfig:
 
     @classmethod
     def latest(cls, notes: Sequence[Note]) -> "StoredConfig":
-        if not notes:
-            return cls()
-        value = notes[-1].value
+        return cls.from_json(notes[-1].value) if notes else cls()
+
+    @classmethod
+    def from_json(cls, value: Any) -> "StoredConfig":
         return cls(**value | {"rules": [_rule_from_json(rule) for rule in value["rules"]]})
 
     def to_json(self) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 from lakegraph.model.annotations import Owner
 from lakegraph.model.entities import EntityKind, Field
-from lakegraph.model.lineage import Confidence, LineageEdgeKind, RunState
+from lakegraph.model.lineage import CodeLocation, Confidence, LineageEdgeKind, RunState
 from lakegraph.model.quality import Severity
 from lakegraph.model.quality_runs import QualityStatus
 
@@ -86,6 +86,7 @@ class DatasetRecord:
     tags: Sequence[str] = ()
     column_tags: Mapping[ColumnPath, Sequence[str]] = field(default_factory=dict)
     owners: Sequence[Owner] = ()
+    suggested_owners: Sequence[Owner] = ()
     model: ModelDetails | None = None
     # The names of all the checks that its source has for it, where the source knows that.
     checks: Collection[str] | None = None
@@ -147,6 +148,11 @@ class JobRecord:
     platform: str | None = None
     description: str | None = None
     sql: str | None = None
+    # Empty where it is said to have none.
+    schedule: str | None = None
+    code: CodeLocation | None = None
+    # As its tool has them. They are only suggested.
+    owners: Sequence[Owner] = ()
     # Its inputs and outputs were read from its SQL, and not reported by what ran it.
     is_parsed: bool = False
     # Parsed for the column lineage that its outputs lack.

@@ -96,3 +96,16 @@ def members(notes: Sequence[Note]) -> list[str]:
     """The tags or owners in force. A value maps each to true, or to false where one was removed."""
     merged = {item: is_present for note in notes for item, is_present in note.value.items()}
     return sorted(item for item, is_present in merged.items() if is_present)
+
+
+def description_of(comment: str | None, notes: Sequence[Note]) -> str | None:
+    """A person's edit, else the engine's comment, else what a source said last."""
+    if notes and notes[-1].is_edit:
+        return str(notes[-1].value)
+    return comment or next((note.value for note in reversed(notes) if note.value), None)
+
+
+def property_values(notes: Sequence[Note]) -> dict[str, list[str]]:
+    """By each property's key. A value maps it to an empty list where it was cleared."""
+    merged = {key: values for note in notes for key, values in note.value.items()}
+    return {key: values for key, values in merged.items() if values}

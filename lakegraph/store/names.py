@@ -43,6 +43,8 @@ class Fact(StrEnum):
     # The part of its source that last spoke of it.
     PART = "part"
     SQL = "sql"
+    SCHEDULE = "schedule"
+    CODE = "code"
     PLATFORM = "platform"
     # What a job's children run on: all that is known of a parent that sends no events.
     CHILD_PLATFORM = "child_platform"

@@ -8,6 +8,7 @@ from sqlalchemy import (
     ForeignKey,
     Index,
     Integer,
+    LargeBinary,
     MetaData,
     Table,
     UniqueConstraint,
@@ -15,6 +16,9 @@ from sqlalchemy import (
 from sqlalchemy.schema import SchemaItem
 
 from lakegraph.store.column_types import Id, Instant, Json, SortedText
+
+# In the place of a workspace, for what is the installation's.
+EVERY_WORKSPACE = ""
 
 metadata = MetaData(
     naming_convention={
@@ -117,6 +121,8 @@ catalogs = _table(
     _required("env"),
     _optional("platform_instance"),
     *_snapshot_columns(),
+    # When a sync last went through it. What appears after the first is news.
+    _optional("synced_at", Instant),
     UniqueConstraint("name"),
 )
 
@@ -378,7 +384,8 @@ annotations = _table(
 changes = _table(
     "changes",
     _required("workspace"),
-    _link("name_id", "names", index=True),
+    # Null for a definition, and for what a sync saw.
+    Column("name_id", Id, ForeignKey("names.id"), index=True),
     _required("column_path"),
     _required("urn"),
     _required("action"),
@@ -389,7 +396,68 @@ changes = _table(
     _optional("before", Json),
     _optional("after", Json),
     UniqueConstraint("token"),
-    Index(None, "workspace", "id"),
+    _lookup("urn"),
+)
+
+definitions = _table(
+    "definitions",
+    _required("workspace"),
+    _required("kind"),
+    _required("key"),
+    _required("details", Json),
+    # Entities keep referring to it, and show it again if its name is saved anew.
+    _required("is_removed", Boolean),
+    UniqueConstraint("workspace", "key"),
+)
+
+contacts = _table(
+    "contacts",
+    _required("workspace"),
+    _required("owner"),
+    _required("ways", Json),
+    UniqueConstraint("workspace", "owner"),
+)
+
+recent_views = _table(
+    "recent_views",
+    _required("person"),
+    # Each is [URN, instant], the latest first.
+    _required("views", Json),
+    UniqueConstraint("person"),
+)
+
+sightings = _table(
+    "sightings",
+    _required("viewer"),
+    _required("level"),
+    _required("seen", LargeBinary),
+    _required("missed", LargeBinary),
+    Column("missed_at", Instant, index=True),
+    UniqueConstraint("viewer", "level"),
+)
+
+notices = _table(
+    "notices",
+    _required("token"),
+    _required("sender"),
+    _required("sent_at", Instant),
+    _required("restricted_count", Integer),
+    _required("unowned_count", Integer),
+    _required("truncated", Boolean),
+    UniqueConstraint("token"),
+)
+
+deliveries = _table(
+    "deliveries",
+    _link("notice_id", "notices", index=True, cascade=True),
+    _required("token"),
+    _required("webhook"),
+    _required("owner"),
+    _required("body"),
+    _required("state"),
+    _required("attempts", Integer),
+    Column("due_at", Instant, index=True),
+    _optional("problem"),
 )
 
 # Every URN that a name has had, so that old URNs and ids keep resolving.
@@ -503,4 +571,31 @@ edges = _table(
     _required("confidence"),
     _required("last_seen_at", Instant),
     UniqueConstraint("from_id", "to_id", "kind"),
+)
+
+# What writes have left for the search index to take in: URNs, and ids of names.
+search_backlog = _table(
+    "search_backlog", _required("is_activity", Boolean), _required("subjects", Json)
+)
+
+# The terms that each document is filed under, so that a change writes only the difference.
+search_entries = _table(
+    "search_entries",
+    _required("document", Id),
+    _required("workspace"),
+    # Use, writes and checks change often, and are filed without reading any text.
+    _required("is_activity", Boolean),
+    _required("urn"),
+    _required("terms", Json),
+    UniqueConstraint("document", "workspace", "is_activity"),
+    _lookup("urn"),
+)
+
+search_postings = _table(
+    "search_postings",
+    _required("workspace"),
+    _required("term"),
+    _required("block", Integer),
+    _required("documents", LargeBinary),
+    UniqueConstraint("workspace", "term", "block"),
 )

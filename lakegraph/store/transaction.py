@@ -8,12 +8,15 @@ from typing import Any, TypeAlias
 
 from sqlalchemy import Connection, Table, bindparam, delete, insert, select, update
 
+from lakegraph.model.batches import batched, grouped
 from lakegraph.store.column_types import among
-from lakegraph.store.tables import entities, entity_names, revisions, touches
+from lakegraph.store.tables import entities, entity_names, revisions, search_backlog, touches
 
 # Past either, a process forgets all that it keeps of the graph.
 MOST_TOUCHED = 20_000
 KEPT_TOUCHES = 1_000
+# The search index takes in this many in one transaction.
+SUBJECTS_PER_STEP = 500
 
 Values: TypeAlias = Mapping[str, Any]
 
@@ -26,6 +29,8 @@ class Revision(StrEnum):
     ENTITIES = "entities"
     # Which there are, and how their syncs went.
     SOURCES = "sources"
+    VOCABULARY = "vocabulary"
+    SEARCH = "search"
 
 
 def current_revision(db: Connection, revision: Revision) -> int:
@@ -42,6 +47,7 @@ class Transaction:
         self._advanced: dict[Revision, int] = {}
         self._touched: set[int | str] | None = set()
         self._noted: set[int] = set()
+        self._unindexed: dict[int | str, bool] = {}
 
     def touch(self, entity_ids: Iterable[int]) -> None:
         """Tells every process to forget what it keeps of these entities' edges and mappings."""
@@ -56,8 +62,23 @@ class Transaction:
         """For a change of identity, which reaches whatever names an entity."""
         self._touched = None
 
+    def reindex(self, subjects: Iterable[int | str]) -> None:
+        """Has search look again at these URNs, or at what these ids of names stand for."""
+        self._unindexed.update(dict.fromkeys(subjects, False))
+
+    def reindex_activity(self, name_ids: Iterable[int]) -> None:
+        """The same, where only their reads, writes or quality results changed."""
+        self._unindexed = dict.fromkeys(name_ids, True) | self._unindexed
+
     def finish(self) -> bool:
         """Answers whether any revision advanced."""
+        self.reindex(self._noted)
+        backlog = [
+            {"is_activity": is_activity, "subjects": subjects}
+            for is_activity, some in grouped(self._unindexed, self._unindexed.__getitem__).items()
+            for subjects in batched(some, SUBJECTS_PER_STEP)
+        ]
+        self.insert(search_backlog, backlog)
         if self._noted and self._touched is not None:
             urns = select(entities.c.urn).join(entity_names)
             self._touched.update(

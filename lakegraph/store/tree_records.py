@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import ColumnElement, Connection, func, select
 
 from lakegraph.model.batches import grouped
 from lakegraph.model.entities import Catalog, Column, Readability, Schema, Table
@@ -20,7 +20,7 @@ from lakegraph.store.snapshot import (
     table_of,
 )
 from lakegraph.store.store import Store
-from lakegraph.store.tables import relations
+from lakegraph.store.tables import catalogs, relations, schemas
 from lakegraph.store.transaction import Revision, current_revision
 
 TABLE_BYTES = 1_000
@@ -54,17 +54,27 @@ def _tables_in(db: Connection, schemas: Collection[Schema]) -> Mapping[Schema, T
 
 class TableIds(NamedTuple):
     by_name: dict[str, int]
+    ids: IdSet
     revision: int
 
 
 def _table_ids(db: Connection, schema_ids: Collection[int]) -> Mapping[int, TableIds]:
     revision = current_revision(db, Revision.SNAPSHOT)
-    found = {id_: TableIds({}, revision) for id_ in schema_ids}
+    found: dict[int, dict[str, int]] = {id_: {} for id_ in schema_ids}
     query = select(relations.c.schema_id, relations.c.name, relations.c.id)
     query = query.where(among(relations.c.schema_id, schema_ids), IS_LISTED)
     for schema_id, name, id_ in db.execute(query).all():
-        found[schema_id].by_name[name] = id_
-    return found
+        found[schema_id][name] = id_
+    return {id_: TableIds(ids, IdSet.of(ids.values()), revision) for id_, ids in found.items()}
+
+
+def _twins(db: Connection, _: Collection[None]) -> Mapping[None, Sequence[Sequence[int]]]:
+    r, is_readable = relations.c, IS_LISTED & (relations.c.readability != Readability.FOREIGN)
+    shared = select(r.urn).group_by(r.urn).having(func.count() > 1)
+    query = select(r.id, r.urn, r.home, catalogs.c.name).where(is_readable, r.urn.in_(shared))
+    rows = db.execute(query.select_from(relations.join(schemas).join(catalogs))).all()
+    by_urn = grouped(sorted(rows, key=lambda it: (it.home != it.name, it.name)), lambda it: it.urn)
+    return {None: [[row.id for row in alike] for alike in by_urn.values() if alike[1:]]}
 
 
 def _tables_named(db: Connection, keys: Collection[Named]) -> Mapping[Named, Tables]:
@@ -121,6 +131,8 @@ CONTAINERS = Shelf(Revision.SNAPSHOT, _containers, lambda all_: TABLE_BYTES * le
 TABLES_IN = Shelf(Revision.SNAPSHOT, _tables_in, _weigh_tables)
 # By the id of a schema. Every caller's listing is matched with these.
 TABLE_IDS = Shelf(Revision.SNAPSHOT, _table_ids, lambda ids: 400 + 150 * len(ids.by_name))
+# The ids under which one dataset is listed in several catalogs, its home first.
+TWINS = Shelf(Revision.SNAPSHOT, _twins, lambda groups: 300 + 200 * len(groups))
 # By a name in lower case.
 TABLES_NAMED = Shelf(Revision.SNAPSHOT, _tables_named, _weigh_tables)
 COLUMNS = Shelf(Revision.SNAPSHOT, _columns, lambda columns: 300 + COLUMN_BYTES * len(columns))

@@ -83,6 +83,10 @@ class LakeEngine:
         await self._run(self._schemas)
         return await self._each(tables, lambda t: self._describe(who, t.schema, t.table).columns)
 
+    def would_list(self, who: Caller, table: TablePath, column: str | None) -> bool:
+        grants = [grant for grant in self._grants(who) if grant.covers(table.schema, table.table)]
+        return any(column is None or not grant.hides(column) for grant in grants)
+
     async def check_read(self, who: Caller, table: TablePath, columns: Collection[str]) -> None:
         def describe() -> TableInfo:
             if not (self._settings.path / table.schema / table.table / LOG_FOLDER).is_dir():

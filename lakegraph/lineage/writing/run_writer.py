@@ -122,7 +122,9 @@ def _write_outcomes(
         for id_ in run.outputs
     ]
     stored = tx.db.execute(select(writes).where(among(writes.c.run_row_id, changed)))
-    tx.reconcile(writes, key, stored, written)
+    tx.reindex_activity(
+        row["name_id"] for row in tx.reconcile(writes, key, stored, written).written
+    )
     if not any(run.lifecycle for run in changed.values()):
         return
     dropped = [

@@ -50,6 +50,10 @@ def _job_facts(job: JobRecord, ids: Mapping[Name, int]) -> Iterator[tuple[Key, S
         yield (ids[job_name(top)], Fact.CHILD_PLATFORM), Statement(job.platform, EPOCH)
     if job.sql is not None:
         yield (id_, Fact.SQL), Statement(job.sql, job.at)
+    if job.schedule is not None:
+        yield (id_, Fact.SCHEDULE), Statement(job.schedule, job.at)
+    if job.code:
+        yield (id_, Fact.CODE), Statement(job.code._asdict(), job.at)
 
 
 def _node_facts(record: DatasetRecord | AssetRecord) -> Iterator[tuple[Fact, Any]]:
@@ -68,10 +72,12 @@ def _node_facts(record: DatasetRecord | AssetRecord) -> Iterator[tuple[Fact, Any
 def _notes(record: Described) -> Iterator[tuple[str, Attribute, Any]]:
     yield "", Attribute.DESCRIPTION, record.description
     if isinstance(record, JobRecord):
+        yield "", Attribute.SUGGESTED_OWNERS, _members(record.owners)
         return
     yield "", Attribute.TAGS, _members(record.tags)
     yield "", Attribute.OWNERS, _members(record.owners)
     if isinstance(record, DatasetRecord):
+        yield "", Attribute.SUGGESTED_OWNERS, _members(record.suggested_owners)
         for path, comment in _comments(record.columns):
             yield path, Attribute.DESCRIPTION, comment
         for parts, tags in record.column_tags.items():

@@ -40,5 +40,6 @@ def withdraw_unsaid(
     tx.delete(annotations, unsaid_notes)
     tx.delete(name_facts, others)
     tx.update(name_facts, {row.id: {"value": row.value | {"is_removed": True}} for row in assets})
+    tx.reindex(row.name_id for row in unsaid if row.attribute == Fact.SOME_COLUMNS)
     tx.touch_notes(unsaid_notes.values())
     return {row.name_id for row in assets}

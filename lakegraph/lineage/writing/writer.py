@@ -103,6 +103,8 @@ def _write_said(
             touched.jobs.add(fact["name_id"])
         elif fact["attribute"] == Fact.ASSET:
             touched.assets.add(fact["name_id"])
+        elif fact["attribute"] in (Fact.COLUMNS, Fact.SOME_COLUMNS):
+            tx.reindex([fact["name_id"]])
     if replacing and replacing.is_sound:
         still_said = {key for key, _ in (*facts, *notes)}
         touched.assets |= withdraw_unsaid(tx, workspace, source, still_said, replacing)
@@ -140,3 +142,4 @@ def _write_reads(
         if key not in stored
     ]
     tx.insert(reads, rows)
+    tx.reindex_activity(key[1] for key in wanted.keys() - stored)

@@ -16,6 +16,7 @@ from lakegraph.sources.openlineage import facets
 from lakegraph.sources.openlineage.assertions import checks_of
 from lakegraph.sources.openlineage.column_lineage import fed_by
 from lakegraph.sources.openlineage.queries import grouped_by_statement
+from lakegraph.sources.openlineage.upkeep import code_of, owners_of, schedule_of
 from lakegraph.sources.records import (
     ChecksRecord,
     DatasetRecord,
@@ -74,6 +75,9 @@ def _job_event(event: dict[str, Any]) -> JobRecord:
         platform=facets.platform(event),
         description=facets.text(event["job"], "documentation", "description"),
         sql=sql,
+        schedule=schedule_of(run),
+        code=code_of(event["job"], run),
+        owners=owners_of(event["job"]),
         query=Query(sql, dialect) if sql and len(sql) <= MAX_QUERY_CHARACTERS else None,
     )
     job = grouped_by_statement(job, facets.text(event["job"], "jobType", "jobType"))
@@ -109,6 +113,7 @@ def _dataset(dataset: Any, place: str, at: datetime) -> DatasetRecord:
         ],
         description=facets.text(dataset, "documentation", "description"),
         columns=facets.columns(facets.facet(dataset, "schema")),
+        suggested_owners=owners_of(dataset),
         is_dropped=None if lifecycle is None else lifecycle.upper() == "DROP",
     )
 

@@ -83,6 +83,7 @@ def upgrade() -> None:
         sa.Column("revision", ID, nullable=False),
         sa.Column("seen_by_service", sa.Boolean, nullable=False),
         sa.Column("removed_at", INSTANT),
+        sa.Column("synced_at", INSTANT),
         sa.UniqueConstraint("name", name="uq_catalogs_name"),
     )
     _create(
@@ -399,9 +400,7 @@ def upgrade() -> None:
     _create(
         "changes",
         sa.Column("workspace", TEXT, nullable=False),
-        sa.Column(
-            "name_id", ID, sa.ForeignKey("names.id", name="fk_changes_name_id"), nullable=False
-        ),
+        sa.Column("name_id", ID, sa.ForeignKey("names.id", name="fk_changes_name_id")),
         sa.Column("column_path", TEXT, nullable=False),
         sa.Column("urn", TEXT, nullable=False),
         sa.Column("action", TEXT, nullable=False),
@@ -412,7 +411,68 @@ def upgrade() -> None:
         sa.Column("after", sa.JSON),
         sa.UniqueConstraint("token", name="uq_changes_token"),
         sa.Index("ix_changes_name_id", "name_id"),
-        sa.Index("ix_changes_workspace_id", "workspace", "id"),
+        sa.Index("ix_changes_urn", "urn", postgresql_using="hash"),
+    )
+    _create(
+        "definitions",
+        sa.Column("workspace", TEXT, nullable=False),
+        sa.Column("kind", TEXT, nullable=False),
+        sa.Column("key", TEXT, nullable=False),
+        sa.Column("details", sa.JSON, nullable=False),
+        sa.Column("is_removed", sa.Boolean, nullable=False),
+        sa.UniqueConstraint("workspace", "key", name="uq_definitions_workspace_key"),
+    )
+    _create(
+        "contacts",
+        sa.Column("workspace", TEXT, nullable=False),
+        sa.Column("owner", TEXT, nullable=False),
+        sa.Column("ways", sa.JSON, nullable=False),
+        sa.UniqueConstraint("workspace", "owner", name="uq_contacts_workspace_owner"),
+    )
+    _create(
+        "recent_views",
+        sa.Column("person", TEXT, nullable=False),
+        sa.Column("views", sa.JSON, nullable=False),
+        sa.UniqueConstraint("person", name="uq_recent_views_person"),
+    )
+    _create(
+        "sightings",
+        sa.Column("viewer", TEXT, nullable=False),
+        sa.Column("level", TEXT, nullable=False),
+        sa.Column("seen", sa.LargeBinary, nullable=False),
+        sa.Column("missed", sa.LargeBinary, nullable=False),
+        sa.Column("missed_at", INSTANT),
+        sa.UniqueConstraint("viewer", "level", name="uq_sightings_viewer_level"),
+        sa.Index("ix_sightings_missed_at", "missed_at"),
+    )
+    _create(
+        "notices",
+        sa.Column("token", TEXT, nullable=False),
+        sa.Column("sender", TEXT, nullable=False),
+        sa.Column("sent_at", INSTANT, nullable=False),
+        sa.Column("restricted_count", sa.Integer, nullable=False),
+        sa.Column("unowned_count", sa.Integer, nullable=False),
+        sa.Column("truncated", sa.Boolean, nullable=False),
+        sa.UniqueConstraint("token", name="uq_notices_token"),
+    )
+    _create(
+        "deliveries",
+        sa.Column(
+            "notice_id",
+            ID,
+            sa.ForeignKey("notices.id", name="fk_deliveries_notice_id", ondelete="CASCADE"),
+            nullable=False,
+        ),
+        sa.Column("token", TEXT, nullable=False),
+        sa.Column("webhook", TEXT, nullable=False),
+        sa.Column("owner", TEXT, nullable=False),
+        sa.Column("body", TEXT, nullable=False),
+        sa.Column("state", TEXT, nullable=False),
+        sa.Column("attempts", sa.Integer, nullable=False),
+        sa.Column("due_at", INSTANT),
+        sa.Column("problem", TEXT),
+        sa.Index("ix_deliveries_due_at", "due_at"),
+        sa.Index("ix_deliveries_notice_id", "notice_id"),
     )
     _create(
         "known_urns",
@@ -560,6 +620,36 @@ def upgrade() -> None:
         sa.UniqueConstraint("from_id", "to_id", "kind", name="uq_edges_from_id_to_id_kind"),
         sa.Index("ix_edges_to_id", "to_id"),
     )
+    _create(
+        "search_backlog",
+        sa.Column("is_activity", sa.Boolean, nullable=False),
+        sa.Column("subjects", sa.JSON, nullable=False),
+    )
+    _create(
+        "search_entries",
+        sa.Column("document", ID, nullable=False),
+        sa.Column("workspace", TEXT, nullable=False),
+        sa.Column("is_activity", sa.Boolean, nullable=False),
+        sa.Column("urn", TEXT, nullable=False),
+        sa.Column("terms", sa.JSON, nullable=False),
+        sa.UniqueConstraint(
+            "document",
+            "workspace",
+            "is_activity",
+            name="uq_search_entries_document_workspace_is_activity",
+        ),
+        sa.Index("ix_search_entries_urn", "urn", postgresql_using="hash"),
+    )
+    _create(
+        "search_postings",
+        sa.Column("workspace", TEXT, nullable=False),
+        sa.Column("term", TEXT, nullable=False),
+        sa.Column("block", sa.Integer, nullable=False),
+        sa.Column("documents", sa.LargeBinary, nullable=False),
+        sa.UniqueConstraint(
+            "workspace", "term", "block", name="uq_search_postings_workspace_term_block"
+        ),
+    )
     revisions = sa.table("revisions", sa.column("name"), sa.column("value"))
-    names = ("snapshot", "entities", "sources")
+    names = ("snapshot", "entities", "sources", "vocabulary", "search")
     op.bulk_insert(revisions, [{"name": name, "value": 0} for name in names])

@@ -1,0 +1,141 @@
+"""GraphQL over WebSocket. Strawberry speaks the protocol, and this runs each operation."""
+
+import asyncio
+import time
+from collections.abc import AsyncGenerator
+from contextlib import aclosing, suppress
+from dataclasses import replace
+from datetime import timedelta
+from itertools import takewhile
+from typing import Any, cast
+
+import orjson
+from starlette.websockets import WebSocket, WebSocketDisconnect
+from strawberry.asgi import ASGIWebSocketAdapter
+from strawberry.http.exceptions import WebSocketDisconnected
+from strawberry.schema.schema import StreamResult
+from strawberry.subscriptions import GRAPHQL_TRANSPORT_WS_PROTOCOL as PROTOCOL
+from strawberry.subscriptions.protocols.graphql_transport_ws.handlers import (
+    BaseGraphQLTransportWSHandler,
+    Operation,
+)
+from strawberry.types import ExecutionResult
+from strawberry.types.graphql import OperationType
+
+from gateway.execution import SCHEMA, RequestContext
+from gateway.routes.errors import ErrorReport
+from gateway.routes.graphql import checked_operation
+from gateway.wiring import Installation
+from lakegraph.model.caller import Caller
+from lakegraph.model.work import Work
+
+INIT_TIMEOUT = timedelta(seconds=10)
+BAD_MESSAGE, FORBIDDEN, WRONG_PROTOCOL = 4400, 4403, 4406
+# A mutation could be cut off halfway by the token's expiry.
+SERVED = (OperationType.QUERY, OperationType.SUBSCRIPTION)
+
+
+async def serve(socket: WebSocket) -> None:
+    is_ours = PROTOCOL in socket.scope["subprotocols"]
+    await socket.accept(PROTOCOL if is_ours else None)
+    if is_ours:
+        await _Session(socket).handle()
+    else:
+        await socket.close(WRONG_PROTOCOL, f"Use the subprotocol {PROTOCOL}")
+
+
+class _Session(BaseGraphQLTransportWSHandler[dict[str, Any], None]):
+    """It is its own `view`: all that the protocol asks of one is JSON, and `on_ws_connect`."""
+
+    decode_json = staticmethod(orjson.loads)
+
+    def __init__(self, socket: WebSocket) -> None:
+        view = cast("Any", self)
+        adapter = ASGIWebSocketAdapter(view, socket, socket)
+        super().__init__(view, adapter, {}, None, SCHEMA, INIT_TIMEOUT)
+        self._socket = socket
+        self._installation: Installation = socket.state.installation
+        self._expiry: asyncio.Task[None] | None = None
+
+    def encode_json(self, message: object) -> str:
+        return orjson.dumps(message).decode()
+
+    async def on_ws_connect(self, context: dict[str, Any]) -> dict[str, Any]:
+        given = {name.lower(): value for name, value in context["connection_params"].items()}
+        authorization = given.get("authorization", self._socket.headers.get("Authorization"))
+        try:
+            self._caller: Caller = await self._socket.state.authenticator.caller(str(authorization))
+        except Exception as error:
+            await self._close(FORBIDDEN, ErrorReport(self._socket).shown(error).message)
+            raise WebSocketDisconnected from None
+        self._expiry = asyncio.create_task(self._close_at_expiry())
+        return {}
+
+    async def handle_message(self, message: Any) -> None:
+        if isinstance(message, dict) and message.get("payload", {}) is None:
+            del message["payload"]
+        try:
+            await super().handle_message(message)
+        except (TypeError, AttributeError):
+            await self.handle_invalid_message("Failed to parse message")
+
+    async def handle_invalid_message(self, error_message: str) -> None:
+        await self._close(BAD_MESSAGE, error_message)
+
+    async def run_operation(self, operation: Operation[dict[str, Any], None]) -> None:
+        errors = ErrorReport(self._socket)
+        with suppress(WebSocketDisconnected, RuntimeError):
+            async with aclosing(self._messages(operation, errors)) as messages:
+                async for message in messages:
+                    if time.time() < self._caller.token_expires_at:
+                        await operation.send_operation_message(message | {"id": operation.id})
+
+    async def shutdown(self) -> None:
+        if self._expiry:
+            self._expiry.cancel()
+        await super().shutdown()
+
+    async def _messages(
+        self, operation: Operation[dict[str, Any], None], errors: ErrorReport
+    ) -> AsyncGenerator[Any, None]:
+        try:
+            async with aclosing(await self._results(operation, errors)) as results:
+                async for result in results:
+                    assert isinstance(result, ExecutionResult)
+                    entries = [errors.graphql_entry(error) for error in result.errors or ()]
+                    if result.data is None:
+                        yield {"type": "error", "payload": entries}
+                        return
+                    payload = {"data": result.data} | ({"errors": entries} if entries else {})
+                    yield {"type": "next", "payload": payload}
+        except Exception as error:
+            yield {"type": "error", "payload": [errors.entry(error)]}
+        else:
+            yield {"type": "complete"}
+
+    async def _results(
+        self, operation: Operation[dict[str, Any], None], errors: ErrorReport
+    ) -> StreamResult:
+        limits = self._installation.config.limits
+        earlier = takewhile(lambda each: each is not operation, self.operations.values())
+        limits.check("subscriptions", len(list(earlier)) + 1, "The number of operations at once")
+        given = {"query": operation.query, "variables": operation.variables}
+        limits.check("body_bytes", len(orjson.dumps(given)), "The message's size in bytes")
+        query, variables, name = checked_operation(
+            given | {"operationName": operation.operation_name}
+        )
+        await self._installation.store.catch_up()
+        caller = replace(self._caller, work=Work(errors.request_id))
+        context = RequestContext(self._installation, caller)
+        return await SCHEMA.stream(query, variables, context, None, name, None, SERVED)
+
+    async def _close_at_expiry(self) -> None:
+        await asyncio.sleep(self._caller.token_expires_at - time.time())
+        for id_ in list(self.operations):
+            await self.cleanup_operation(id_)
+        await self._close(FORBIDDEN, "The token has expired.")
+
+    async def _close(self, code: int, reason: str) -> None:
+        # The client may have left first. A reason has room for 123 bytes.
+        with suppress(RuntimeError, WebSocketDisconnect):
+            await self.websocket.close(code, reason.encode()[:123].decode(errors="ignore"))

@@ -1,0 +1,115 @@
+"""Who may be told of a table or column that is gone, and so can no longer be listed for anyone."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+from pyroaring import BitMap
+from sqlalchemy import Connection, select
+
+from lakegraph.access.reserved import ReservedSchemas
+from lakegraph.access.visibility import path_in_engine
+from lakegraph.engines.contract import DecidesByName
+from lakegraph.engines.registry import ConfiguredEngine
+from lakegraph.model.batches import grouped
+from lakegraph.model.caller import Caller, Role
+from lakegraph.model.entities import Catalog, Readability, Table
+from lakegraph.model.idset import IdSet
+from lakegraph.model.paths import TablePath
+from lakegraph.store.column_types import among
+from lakegraph.store.postings import union
+from lakegraph.store.sightings import Level, Sighted, read_seen, save_sightings
+from lakegraph.store.snapshot import read_catalogs
+from lakegraph.store.store import Store
+from lakegraph.store.tables import relations, schemas
+
+
+class Sightings:
+    """Gathers what engines list for callers, and stores it apart from their requests."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._pending = defaultdict[tuple[str, Level], Sighted](Sighted)
+        self._saving = asyncio.Lock()
+
+    def note(self, caller: Caller, level: Level, listings: Sequence[tuple[IdSet, IdSet]]) -> None:
+        """Each listing is what was seen, and all that there was to see."""
+        seen = union(each.bitmap for each, _ in listings)
+        pending = self._pending[caller.standing, level]
+        pending.seen |= seen
+        pending.missed |= union(there.bitmap for _, there in listings)
+        pending.missed -= seen
+
+    async def save(self) -> None:
+        async with self._saving:
+            news, self._pending = self._pending, defaultdict(Sighted)
+            if news:
+                await self._store.write(save_sightings, news)
+
+    async def seen(self, caller: Caller, level: Level) -> BitMap:
+        await self.save()
+        return await self._store.read(read_seen, caller.standing, level)
+
+
+class DepartedSight:
+    """The engine's rules decide where they go by name. Elsewhere, that it once listed the object
+    for this caller does, and `platform_admin` is told as of any name that matches no table.
+    """
+
+    def __init__(
+        self,
+        store: Store,
+        engines: Mapping[str, ConfiguredEngine],
+        sightings: Sightings,
+        reserved: ReservedSchemas,
+    ) -> None:
+        self._store = store
+        self._engines = engines
+        self._sightings = sightings
+        self._reserved = reserved
+
+    async def tables(self, caller: Caller, urns: Collection[str]) -> set[str]:
+        """Those that a sync has removed, and that the caller may know of."""
+        if not urns or not (removed := await self._store.read(_removed, urns)):
+            return set()
+        seen = await self._sightings.seen(caller, Level.TABLES)
+
+        def is_known(catalog: Catalog, row: Any) -> bool:
+            engine = self._engines.get(catalog.engine)
+            if not engine or not engine.is_granted_to(caller.workspace):
+                return False
+            if self._reserved.is_reserved(catalog.name, row.schema):
+                return False
+            if isinstance(engine.client, DecidesByName):
+                path = TablePath(catalog.name_in_engine, row.schema, row.name)
+                return engine.client.would_list(caller, path, None)
+            return row.id in seen or caller.has(Role.PLATFORM_ADMIN)
+
+        return {row.urn for catalog, row in removed if is_known(catalog, row)}
+
+    async def columns(
+        self, caller: Caller, table: Table, dropped: Mapping[int, str]
+    ) -> dict[int, bool | None]:
+        """By id, whether the caller may know of each. None where nothing tells."""
+        client = self._engines[table.schema.catalog.engine].client
+        if isinstance(client, DecidesByName):
+            path = path_in_engine(table)
+            return {id_: client.would_list(caller, path, name) for id_, name in dropped.items()}
+        seen = await self._sightings.seen(caller, Level.COLUMNS) if dropped else ()
+        return {id_: id_ in seen or caller.has(Role.PLATFORM_ADMIN) or None for id_ in dropped}
+
+
+def _removed(db: Connection, urns: Collection[str]) -> list[tuple[Catalog, Any]]:
+    """The listings of each dataset that has none left."""
+    r = relations.c
+    query = select(r.id, r.urn, r.name, r.removed_at, schemas.c.name.label("schema"))
+    query = query.add_columns(schemas.c.catalog_id).join_from(relations, schemas)
+    rows = db.execute(query.where(among(r.urn, urns), r.readability != Readability.FOREIGN))
+    catalogs = {catalog.row_id: catalog for catalog in read_catalogs(db, with_removed=True)}
+    return [
+        (catalogs[row.catalog_id], row)
+        for alike in grouped(rows, lambda row: row.urn).values()
+        if all(row.removed_at for row in alike)
+        for row in alike
+    ]

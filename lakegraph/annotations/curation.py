@@ -1,0 +1,110 @@
+"""Reads an entity's business metadata."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+
+from lakegraph.access.access import Access
+from lakegraph.annotations.reading import NoteReader
+from lakegraph.model.annotations import Attribute
+from lakegraph.model.caller import Caller
+from lakegraph.model.curation import Certification, Confirmation, Deprecation, Property
+from lakegraph.model.entities import Entity
+from lakegraph.model.errors import LakegraphError, Outcome, attempt, unwrap
+from lakegraph.model.vocabulary import Domain, GlossaryTerm, PropertyDefinition
+from lakegraph.store.annotations import Note, members, property_values
+from lakegraph.store.holders import notes_upwards
+from lakegraph.store.store import Store
+from lakegraph.store.vocabulary import vocabulary_of
+
+
+class CurationService:
+    def __init__(self, store: Store, access: Access, confirmation_days: int) -> None:
+        self._store = store
+        self._access = access
+        self._notes = NoteReader(store, access)
+        self._confirmed_for = timedelta(days=confirmation_days)
+
+    async def terms(
+        self, caller: Caller, entities: Sequence[Entity]
+    ) -> list[Outcome[list[GlossaryTerm]]]:
+        vocabulary = await vocabulary_of(self._store, caller.workspace)
+        return await self._notes.read(
+            caller,
+            entities,
+            Attribute.TERMS,
+            lambda _, notes: vocabulary.of(GlossaryTerm, members(notes)),
+        )
+
+    async def domains(
+        self, caller: Caller, entities: Sequence[Entity]
+    ) -> list[Outcome[Domain | None]]:
+        """Each one's own, or that of the nearest thing that holds it."""
+        vocabulary = await vocabulary_of(self._store, caller.workspace)
+        real = await self._access.real(caller, entities)
+        found = [each for each in real if each and not isinstance(each, LakegraphError)]
+        chains = await notes_upwards(self._store, caller.workspace, Attribute.DOMAIN, found)
+
+        def nearest(entity: Entity | None) -> Domain | None:
+            keys = [notes[-1].value for notes in (chains[entity] if entity else ()) if notes]
+            return next((domain for key in keys for domain in vocabulary.of(Domain, [key])), None)
+
+        return [attempt(nearest, each) for each in real]
+
+    async def properties(
+        self, caller: Caller, entities: Sequence[Entity]
+    ) -> list[Outcome[list[Property]]]:
+        vocabulary = await vocabulary_of(self._store, caller.workspace)
+
+        def present(_: object, notes: Sequence[Note]) -> list[Property]:
+            values = property_values(notes)
+            defined = vocabulary.of(PropertyDefinition, list(values))
+            return [Property(each, values[each.key]) for each in defined]
+
+        return await self._notes.read(caller, entities, Attribute.PROPERTIES, present)
+
+    async def certifications(
+        self, caller: Caller, entities: Sequence[Entity]
+    ) -> list[Outcome[Certification | None]]:
+        def present(note: Note | None) -> Certification | None:
+            return note and Certification(note.value["actor"], note.observed_at, note.value["note"])
+
+        latest = await self._latest(caller, entities, Attribute.CERTIFICATION)
+        return [attempt(present, note) for note in latest]
+
+    async def confirmations(
+        self, caller: Caller, entities: Sequence[Entity]
+    ) -> list[Outcome[Confirmation | None]]:
+        def present(note: Note | None) -> Confirmation | None:
+            if note is None:
+                return None
+            # At midnight, since the index knows only the day.
+            day = datetime.fromordinal(note.observed_at.toordinal()).replace(tzinfo=UTC)
+            return Confirmation(note.value["actor"], note.observed_at, day + self._confirmed_for)
+
+        latest = await self._latest(caller, entities, Attribute.CONFIRMATION)
+        return [attempt(present, note) for note in latest]
+
+    async def deprecations(
+        self, caller: Caller, entities: Sequence[Entity]
+    ) -> list[Outcome[Deprecation | None]]:
+        latest = await self._latest(caller, entities, Attribute.DEPRECATION)
+        urns = {note.value["replacement"] for note in latest if isinstance(note, Note)} - {None}
+        found = await self._access.lookup.by_urns(caller, urns, recheck=False)
+
+        def present(note: Note | None) -> Deprecation | None:
+            if note is None:
+                return None
+            said, replacement = note.value, unwrap(found.get(note.value["replacement"]))
+            removal_at = said["removalAt"] and datetime.fromisoformat(said["removalAt"])
+            return Deprecation(
+                said["actor"], note.observed_at, said["note"], removal_at, replacement
+            )
+
+        return [attempt(present, note) for note in latest]
+
+    async def _latest(
+        self, caller: Caller, entities: Sequence[Entity], attribute: Attribute
+    ) -> list[Outcome[Note | None]]:
+        return await self._notes.read(
+            caller, entities, attribute, lambda _, notes: notes[-1] if notes else None
+        )

@@ -1,0 +1,162 @@
+"""Edits an entity's business metadata."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from lakegraph.access.access import Access
+from lakegraph.annotations.edits import Edit
+from lakegraph.identity.derivation import Derivation
+from lakegraph.model.annotations import Attribute
+from lakegraph.model.caller import Caller
+from lakegraph.model.capability import Capability
+from lakegraph.model.entities import Entity
+from lakegraph.model.errors import BadInput, Conflict
+from lakegraph.model.limits import Limits
+from lakegraph.model.ref import Ref
+from lakegraph.model.vocabulary import Domain, GlossaryTerm, PropertyDefinition, Vocabulary
+from lakegraph.store.annotations import property_values
+from lakegraph.store.store import Store
+from lakegraph.store.transaction import Transaction
+from lakegraph.store.vocabulary import read_vocabulary
+
+
+class CurationEdits:
+    """Definitions are read inside each write, so that none can be removed under it."""
+
+    def __init__(
+        self, store: Store, access: Access, derivation: Derivation, limits: Limits
+    ) -> None:
+        self._store = store
+        self._access = access
+        self._derivation = derivation
+        self._limits = limits
+
+    async def change_terms(
+        self, caller: Caller, ref: Ref, names: Sequence[str], *, add: bool
+    ) -> Entity:
+        entity = await self._access.to_change(caller, ref, Capability.EDIT_METADATA)
+        self._limits.check("terms", len(set(names)), "The number of terms")
+
+        def write(tx: Transaction) -> None:
+            vocabulary = read_vocabulary(tx.db, caller.workspace)
+            asked = {
+                vocabulary.named(GlossaryTerm, name, ["input", "terms", index]).key: add
+                for index, name in enumerate(names)
+            }
+            Edit(tx, self._derivation, caller, entity, Attribute.TERMS).change_members(
+                asked,
+                self._limits,
+                lambda keys: [t.name for t in vocabulary.of(GlossaryTerm, keys)],
+            )
+
+        await self._store.write(write)
+        return entity
+
+    async def set_domain(self, caller: Caller, ref: Ref, name: str | None) -> Entity:
+        entity = await self._access.to_change(caller, ref, Capability.EDIT_METADATA)
+
+        def write(tx: Transaction) -> None:
+            vocabulary = read_vocabulary(tx.db, caller.workspace)
+            domain = None if name is None else vocabulary.named(Domain, name, ["input", "domain"])
+            Edit(tx, self._derivation, caller, entity, Attribute.DOMAIN).replace(
+                domain and domain.key,
+                lambda key: next((each.name for each in vocabulary.of(Domain, [key])), None),
+            )
+
+        await self._store.write(write)
+        return entity
+
+    async def set_properties(
+        self, caller: Caller, ref: Ref, given: Sequence[tuple[str, Sequence[str]]]
+    ) -> Entity:
+        """Those that are not named stay. No values clears one."""
+        entity = await self._access.to_change(caller, ref, Capability.EDIT_METADATA)
+        self._limits.check("properties", len(given), "The number of properties")
+
+        def write(tx: Transaction) -> None:
+            vocabulary = read_vocabulary(tx.db, caller.workspace)
+            asked = self._checked_properties(vocabulary, given)
+            edit = Edit(tx, self._derivation, caller, entity, Attribute.PROPERTIES)
+            before = property_values(edit.notes)
+            if changed := {k: values for k, values in asked.items() if values != before.get(k, [])}:
+                states = [_by_name(vocabulary, each) for each in (before, before | changed)]
+                if len(states[1]) > len(states[0]):
+                    self._limits.check("properties", len(states[1]), "The number of properties")
+                edit.merge(changed)
+                edit.log(*states)
+
+        await self._store.write(write)
+        return entity
+
+    async def certify(
+        self, caller: Caller, ref: Ref, note: str | None, *, is_certified: bool
+    ) -> Entity:
+        entity = await self._access.to_change(caller, ref, Capability.CERTIFY)
+        value = self._signed(caller, note) if is_certified else None
+        await self._store.write(self._replace, caller, entity, Attribute.CERTIFICATION, value)
+        return entity
+
+    async def deprecate(
+        self,
+        caller: Caller,
+        ref: Ref,
+        note: str | None,
+        replacement: Ref | None,
+        removal_at: datetime | None,
+    ) -> Entity:
+        entity = await self._access.to_change(caller, ref, Capability.EDIT_METADATA)
+        at = ("input", "replacement")
+        other = replacement and await self._access.lookup.require(caller, replacement, at)
+        if other and other.urn == entity.urn:
+            raise BadInput("Nothing can be its own replacement.", at)
+        value = self._signed(caller, note) | {
+            "replacement": other and other.urn,
+            "removalAt": removal_at and removal_at.isoformat(),
+        }
+        await self._store.write(self._replace, caller, entity, Attribute.DEPRECATION, value)
+        return entity
+
+    async def undeprecate(self, caller: Caller, ref: Ref) -> Entity:
+        entity = await self._access.to_change(caller, ref, Capability.EDIT_METADATA)
+        await self._store.write(self._replace, caller, entity, Attribute.DEPRECATION, None)
+        return entity
+
+    async def confirm(self, caller: Caller, ref: Ref) -> Entity:
+        entity = await self._access.to_change(caller, ref, Capability.EDIT_METADATA)
+        if not (await self._access.capabilities.nearest_owners(caller, [entity]))[entity]:
+            raise Conflict("It has no owner to confirm. Add one first.")
+
+        def write(tx: Transaction) -> None:
+            value = {"actor": caller.username, "at": tx.now.isoformat()}
+            self._replace(tx, caller, entity, Attribute.CONFIRMATION, value)
+
+        await self._store.write(write)
+        return entity
+
+    def _replace(
+        self, tx: Transaction, caller: Caller, entity: Entity, attribute: Attribute, value: Any
+    ) -> None:
+        Edit(tx, self._derivation, caller, entity, attribute).replace(value)
+
+    def _signed(self, caller: Caller, note: str | None) -> dict[str, Any]:
+        self._limits.check("description_characters", len(note or ""), "The note's length")
+        return {"actor": caller.username, "note": note}
+
+    def _checked_properties(
+        self, vocabulary: Vocabulary, given: Sequence[tuple[str, Sequence[str]]]
+    ) -> dict[str, list[str]]:
+        checked: dict[str, list[str]] = {}
+        for index, (name, values) in enumerate(given):
+            at = ("input", "properties", index)
+            defined = vocabulary.named(PropertyDefinition, name, [*at, "name"])
+            if defined.key in checked:
+                raise BadInput(f"{defined.name!r} is given twice.", [*at, "name"])
+            self._limits.check("values", len(values), "The number of values")
+            checked[defined.key] = defined.checked(values, [*at, "values"])
+        return checked
+
+
+def _by_name(vocabulary: Vocabulary, values: dict[str, list[str]]) -> dict[str, list[str]]:
+    defined = vocabulary.of(PropertyDefinition, list(values))
+    return {each.name: values[each.key] for each in defined if values[each.key]}

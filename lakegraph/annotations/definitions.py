@@ -1,0 +1,160 @@
+"""A workspace's glossary terms, domains and property definitions."""
+
+import secrets
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from sqlalchemy import select
+
+from lakegraph.model.annotations import Attribute, Owner
+from lakegraph.model.caller import Caller, Role
+from lakegraph.model.changes import ChangeAction
+from lakegraph.model.errors import BadInput, Conflict, Forbidden, NotFound
+from lakegraph.model.labels import label
+from lakegraph.model.limits import Limits
+from lakegraph.model.paging import Order, Page, PageRequest
+from lakegraph.model.vocabulary import (
+    Definition,
+    Domain,
+    GlossaryTerm,
+    PropertyDefinition,
+    Stewarded,
+    Vocabulary,
+)
+from lakegraph.store.change_log import Entry, append
+from lakegraph.store.store import Store
+from lakegraph.store.tables import annotations, definitions, names
+from lakegraph.store.transaction import Revision, Transaction
+from lakegraph.store.vocabulary import definition_of, details_of, read_vocabulary, vocabulary_of
+
+D = TypeVar("D", bound=Definition)
+
+_BY_NAME: Order[Any] = Order("definitions", lambda each: (each.name.casefold(),), (str,))
+_USED_IN = {GlossaryTerm.kind: Attribute.TERMS, Domain.kind: Attribute.DOMAIN}
+
+
+class DefinitionService:
+    def __init__(self, store: Store, limits: Limits) -> None:
+        self._store = store
+        self._limits = limits
+
+    async def page(self, caller: Caller, type_: type[D], request: PageRequest) -> Page[D]:
+        defined = (await vocabulary_of(self._store, caller.workspace)).all(type_)
+        return _BY_NAME.slice(
+            (d for d in defined if request.matches(d.name)), request, self._limits
+        )
+
+    async def save(
+        self,
+        caller: Caller,
+        type_: type[D],
+        name: str,
+        new_name: str | None,
+        details: Mapping[str, Any],
+    ) -> D:
+        """Creates it, or changes the details that are given."""
+        name = label(name, ["input", "name"])
+        renamed = {} if new_name is None else {"name": label(new_name, ["input", "renameTo"])}
+
+        def write(tx: Transaction) -> D:
+            vocabulary = read_vocabulary(tx.db, caller.workspace)
+            before = vocabulary.find(type_, name)
+            _require_steward(caller, type_, before)
+            if before is None:
+                if renamed:
+                    raise _missing(type_, name)
+                count = len(vocabulary.definitions) + 1
+                self._limits.check("definitions", count, "The number of definitions")
+            after = replace(before or type_(secrets.token_hex(8), name), **details, **renamed)
+            after = self._checked(vocabulary, before, after)
+            after = after if before else _revived(tx, caller, after)
+            if after != before:
+                _store(tx, caller, before, after)
+            return after
+
+        return await self._store.write(write)
+
+    async def remove(self, caller: Caller, type_: type[D], name: str) -> D:
+        def write(tx: Transaction) -> D:
+            found = read_vocabulary(tx.db, caller.workspace).find(type_, name)
+            _require_steward(caller, type_, found)
+            if found is None:
+                raise _missing(type_, name)
+            _store(tx, caller, found, None)
+            return found
+
+        return await self._store.write(write)
+
+    def _checked(self, vocabulary: Vocabulary, before: D | None, after: D) -> D:
+        if (namesake := vocabulary.find(type(after), after.name)) and namesake.key != after.key:
+            raise Conflict(f"Another {after.noun} is called {namesake.name!r}.")
+        length = len(after.description or "")
+        self._limits.check("description_characters", length, "The description's length")
+        tidied: dict[str, Any] = {}
+        if isinstance(after, Stewarded):
+            self._limits.check("owners", len(after.stewards), "The number of stewards")
+            tidied["stewards"] = sorted(set(Owner.checked(after.stewards, "stewards")), key=str)
+        if isinstance(after, GlossaryTerm):
+            self._limits.check("values", len(after.synonyms), "The number of synonyms")
+            given = enumerate(after.synonyms)
+            tidied["synonyms"] = [*{label(s, ["input", "synonyms", at]): 0 for at, s in given}]
+        if isinstance(after, PropertyDefinition):
+            if isinstance(before, PropertyDefinition) and before.type is not after.type:
+                message = f"It holds {before.type} values, and its type cannot change."
+                raise BadInput(message, ["input", "type"])
+            self._limits.check("values", len(after.allowed_values), "The number of values")
+            given = enumerate(after.allowed_values)
+            spelt = (after.spell(value, ["input", "allowedValues", at]) for at, value in given)
+            tidied["allowed_values"] = list(dict.fromkeys(spelt))
+        return replace(after, **tidied)
+
+
+def _require_steward(caller: Caller, type_: type[Definition], stored: Definition | None) -> None:
+    is_its_steward = isinstance(stored, Stewarded) and caller.as_owners.intersection(
+        stored.stewards
+    )
+    if not (is_its_steward or caller.has(Role.STEWARD)):
+        own = f", or to be one of that {type_.noun}'s stewards" * issubclass(type_, Stewarded)
+        raise Forbidden(f"This needs the {Role.STEWARD} role{own}.")
+
+
+def _missing(type_: type[Definition], name: str) -> NotFound:
+    return NotFound(f"No {type_.noun} is called {name[:200]!r}.", inputPath=["input", "name"])
+
+
+def _revived(tx: Transaction, caller: Caller, new: D) -> D:
+    """Under the key of a removed namesake, so that removing one by mistake loses no links."""
+    removed = select(definitions).filter_by(
+        workspace=caller.workspace, kind=new.kind, is_removed=True
+    )
+    for old in map(definition_of, tx.db.execute(removed.order_by(definitions.c.id.desc())).all()):
+        is_alike = getattr(old, "type", None) == getattr(new, "type", None)
+        if is_alike and old.name.casefold() == new.name.casefold():
+            return replace(new, key=old.key)
+    return new
+
+
+def _store(
+    tx: Transaction, caller: Caller, before: Definition | None, after: Definition | None
+) -> None:
+    either = after or before
+    assert either
+    key = {"workspace": caller.workspace, "key": either.key}
+    row = key | {"kind": either.kind, "details": details_of(either), "is_removed": after is None}
+    tx.reconcile(definitions, list(key), tx.db.execute(select(definitions).filter_by(**key)), [row])
+    tx.advance(Revision.VOCABULARY)
+    states = [each and _as_logged(each) for each in (before, after)]
+    action = ChangeAction.DEFINITION_CHANGED
+    append(tx, [Entry(either.urn, action, states[0], states[1], caller.workspace, caller.username)])
+    if attribute := _USED_IN.get(either.kind):
+        query = select(annotations.c.name_id, annotations.c.value).join(names)
+        query = query.where(
+            annotations.c.attribute == attribute, names.c.workspace == caller.workspace
+        )
+        tx.reindex(id_ for id_, value in tx.db.execute(query) if either.key in value)
+
+
+def _as_logged(definition: Definition) -> dict[str, Any]:
+    in_api = {"is_multiple": "multiple", "allowed_values": "allowedValues"}
+    return {in_api.get(name, name): value for name, value in details_of(definition).items()}

@@ -1,0 +1,43 @@
+"""Reads one attribute of many entities, each under whichever of its names it was said."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TypeVar
+
+from lakegraph.access.access import Access
+from lakegraph.model.annotations import Attribute
+from lakegraph.model.caller import Caller
+from lakegraph.model.entities import Column, Entity
+from lakegraph.model.errors import LakegraphError, Outcome
+from lakegraph.store.annotations import NOTES, Note, Subject
+from lakegraph.store.store import Store
+
+T = TypeVar("T")
+
+
+class NoteReader:
+    def __init__(self, store: Store, access: Access) -> None:
+        self._store = store
+        self._access = access
+
+    async def read(
+        self,
+        caller: Caller,
+        entities: Sequence[Entity],
+        attribute: Attribute,
+        present: Callable[[Entity | None, Sequence[Note]], T],
+    ) -> list[Outcome[T]]:
+        real = await self._access.real(caller, entities)
+        wholes = [each.dataset if isinstance(each, Column) else each for each in real]
+        urns = {w: w.urn for w in set(wholes) if w and not isinstance(w, LakegraphError)}
+        stored = await self._store.cached(NOTES, urns.values())
+        notes: dict[object, Mapping[str, Sequence[Note]] | None] = {
+            whole: stored[urn].get((caller.workspace, attribute)) for whole, urn in urns.items()
+        }
+        return [
+            each
+            if isinstance(each, LakegraphError)
+            else present(each, by_path.get(Subject.of(each).column_path, ()))
+            if each and (by_path := notes[whole])
+            else present(each, ())
+            for each, whole in zip(real, wholes, strict=True)
+        ]

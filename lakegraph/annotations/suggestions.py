@@ -1,0 +1,80 @@
+"""Who might own an entity, going by what sources report. Only a person makes anyone an owner."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+from sqlalchemy import Connection
+
+from lakegraph.access.access import Access
+from lakegraph.annotations.curation import CurationService
+from lakegraph.annotations.reading import NoteReader
+from lakegraph.model.annotations import Attribute, Owner
+from lakegraph.model.caller import Caller
+from lakegraph.model.curation import OwnerSuggestion
+from lakegraph.model.entities import Dataset, Entity
+from lakegraph.model.errors import LakegraphError, Outcome, attempt, unwrap
+from lakegraph.model.lineage import LineageDirection
+from lakegraph.store.annotations import Note, members
+from lakegraph.store.graph import Vertex, read_neighbours, vertices_by_urn
+from lakegraph.store.store import Store
+
+
+class SuggestionService:
+    def __init__(self, store: Store, access: Access, curation: CurationService) -> None:
+        self._store = store
+        self._access = access
+        self._curation = curation
+        self._notes = NoteReader(store, access)
+
+    async def owners(
+        self, caller: Caller, entities: Sequence[Entity]
+    ) -> list[Outcome[list[OwnerSuggestion]]]:
+        urns = {entity.urn for entity in entities if isinstance(entity, Dataset)}
+        writers = await self._store.read(_writers, caller.workspace, urns)
+        jobs = await self._access.graph.reveal(caller, {v for vs in writers.values() for v in vs})
+        everyone = [
+            *entities,
+            *(j for j in jobs.values() if j and not isinstance(j, LakegraphError)),
+        ]
+        owners = await self._notes_of(caller, everyone, Attribute.OWNERS)
+        suggested = await self._notes_of(caller, everyone, Attribute.SUGGESTED_OWNERS)
+        domains = dict(zip(entities, await self._curation.domains(caller, entities), strict=True))
+
+        def candidates(entity: Entity) -> Iterator[tuple[str, str]]:
+            for note in unwrap(suggested[entity]):
+                for name in members([note]):
+                    yield name, f"The source {note.source} names them as its owner."
+            for job in filter(None, (unwrap(jobs[v.id]) for v in writers.get(entity.urn, ()))):
+                for name in members(unwrap(owners[job])) or members(unwrap(suggested[job])):
+                    yield name, f"They own {job.qualified_name}, which writes it."
+            if domain := unwrap(domains[entity]):
+                for steward in domain.stewards:
+                    yield str(steward), f"They are a steward of its domain, {domain.name}."
+
+        def suggestions(entity: Entity) -> list[OwnerSuggestion]:
+            # An owner who was removed is as settled as one who was rejected.
+            rejections = (note for note in unwrap(suggested[entity]) if note.is_edit)
+            settled = {
+                name for note in (*unwrap(owners[entity]), *rejections) for name in note.value
+            }
+            found: dict[str, str] = {}
+            for name, reason in candidates(entity):
+                found.setdefault(name, reason)
+            return [OwnerSuggestion(Owner.parse(n), found[n]) for n in found if n not in settled]
+
+        return [attempt(suggestions, entity) for entity in entities]
+
+    async def _notes_of(
+        self, caller: Caller, entities: Sequence[Entity], attribute: Attribute
+    ) -> dict[Entity, Outcome[Sequence[Note]]]:
+        notes = await self._notes.read(caller, entities, attribute, lambda _, notes: notes)
+        return dict(zip(entities, notes, strict=True))
+
+
+def _writers(db: Connection, workspace: str, urns: Collection[str]) -> Mapping[str, list[Vertex]]:
+    by_id = {vertex.id: urn for urn, vertex in vertices_by_urn(db, workspace, urns).items()}
+    found: dict[str, list[Vertex]] = {urn: [] for urn in by_id.values()}
+    neighbours = read_neighbours(db, by_id, LineageDirection.UPSTREAM)
+    for link, far in sorted(neighbours, key=lambda pair: pair[1].urn):
+        if far.is_job:
+            found[by_id[link.to_id]].append(far)
+    return found

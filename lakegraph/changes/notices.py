@@ -1,0 +1,149 @@
+"""Tells the owners of what a planned change reaches, as far as its sender sees."""
+
+import secrets
+from collections import defaultdict
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import orjson
+from sqlalchemy import Connection, select
+
+from lakegraph.access.access import Access
+from lakegraph.annotations.edits import log_change, stored_name
+from lakegraph.changes.outbox import Outbox
+from lakegraph.identity.derivation import Derivation
+from lakegraph.lineage.impacts import ImpactService
+from lakegraph.model.annotations import Owner
+from lakegraph.model.caller import Caller
+from lakegraph.model.capability import Capability
+from lakegraph.model.changes import ChangeAction, ChangeNotice, Delivery, DeliveryState
+from lakegraph.model.entities import Column, Dataset, Entity
+from lakegraph.model.errors import BadInput, NotFound, Unsupported
+from lakegraph.model.impact import ChangeCheck, PlannedChange
+from lakegraph.model.limits import Limits
+from lakegraph.model.ref import Ref
+from lakegraph.store.store import Store
+from lakegraph.store.tables import deliveries, notices
+from lakegraph.store.transaction import Transaction
+from lakegraph.store.vocabulary import vocabulary_of
+
+
+class Plan(NamedTuple):
+    ref: Ref
+    change: PlannedChange
+    message: str | None
+    effective_at: datetime | None
+
+
+class NoticeService:
+    def __init__(
+        self,
+        store: Store,
+        access: Access,
+        derivation: Derivation,
+        impacts: ImpactService,
+        outbox: Outbox,
+        limits: Limits,
+    ) -> None:
+        self._store = store
+        self._access = access
+        self._derivation = derivation
+        self._impacts = impacts
+        self.outbox = outbox
+        self._limits = limits
+
+    async def send(self, caller: Caller, plan: Plan) -> ChangeNotice:
+        subject = await self._access.to_change(caller, plan.ref, Capability.EDIT_METADATA)
+        if not isinstance(subject, Dataset | Column):
+            raise BadInput("`ref` must name a dataset or a column.", ["input", "ref"])
+        self._limits.check(
+            "description_characters", len(plan.message or ""), "The message's length"
+        )
+        hooks = [
+            n for n, hook in self.outbox.webhooks.items() if caller.workspace in hook.workspaces
+        ]
+        if not hooks:
+            raise Unsupported("No webhook is configured for this workspace.")
+        if (check := await self._impacts.check(caller, plan.ref, None, plan.change)) is None:
+            raise NotFound("Nothing that you can see has that ref.", inputPath=["input", "ref"])
+        token = secrets.token_hex(16)
+        said = {
+            "change": plan.change,
+            "message": plan.message,
+            "effectiveAt": plan.effective_at and plan.effective_at.isoformat(),
+        }
+        shared = {"notice": token, "workspace": caller.workspace, "sender": caller.username}
+        shared_data = shared | said | {"subject": _named(subject)}
+        by_owner = await self._parts(caller, check)
+
+        def write(tx: Transaction) -> ChangeNotice:
+            summary = {"token": token, "sender": caller.person, "sent_at": tx.now}
+            (notice_id,) = tx.insert_for_ids(notices, [summary | _left_out(check)])
+            waiting = {"notice_id": notice_id, "state": DeliveryState.PENDING, "attempts": 0}
+            for owner, part in by_owner.items():
+                event = {"type": "change.planned", "timestamp": tx.now, "data": shared_data | part}
+                row = {**waiting, "owner": str(owner), "body": orjson.dumps(event).decode()}
+                own = [{"webhook": hook, "token": secrets.token_hex(16)} for hook in hooks]
+                tx.insert(deliveries, [{**row, **each, "due_at": tx.now} for each in own])
+            whole = subject.dataset if isinstance(subject, Column) else subject
+            name_id = stored_name(tx, self._derivation, caller.workspace, whole)
+            log_change(tx, caller, subject, name_id, ChangeAction.NOTICE_SENT, None, said)
+            stored = _read(tx.db, caller, token)
+            assert stored
+            return stored
+
+        notice = await self._store.write(write)
+        self.outbox.wake()
+        return notice
+
+    async def sent(self, caller: Caller, token: str) -> ChangeNotice | None:
+        """Only for its sender, since whom it went to tells of what they see."""
+        return await self._store.read(_read, caller, token)
+
+    async def _parts(self, caller: Caller, check: ChangeCheck) -> Mapping[Owner, dict[str, Any]]:
+        affected = defaultdict[Owner, list[dict[str, Any]]](list)
+        for breaks, reached in ((True, check.breaks), (False, check.may_break)):
+            for each in reached:
+                if entity := each.node.entity:
+                    for owner in each.owners:
+                        hit = {"breaks": breaks, "columns": each.columns}
+                        affected[owner].append(_named(entity) | hit)
+        contacts = (await vocabulary_of(self._store, caller.workspace)).contacts
+        return {
+            owner: {
+                "owner": {
+                    "kind": owner.kind,
+                    "name": owner.name,
+                    "contacts": contacts.get(owner, ()),
+                },
+                "affected": affected[owner],
+            }
+            for owner in sorted(affected, key=str)
+        }
+
+
+def _named(entity: Entity) -> dict[str, Any]:
+    return {"urn": entity.urn, "kind": entity.kind, "qualifiedName": entity.qualified_name}
+
+
+def _left_out(check: ChangeCheck) -> dict[str, Any]:
+    reached = [*check.breaks, *check.may_break]
+    return {
+        "restricted_count": sum(each.node.entity is None for each in reached),
+        "unowned_count": sum(bool(each.node.entity) and not each.owners for each in reached),
+        "truncated": check.truncated,
+    }
+
+
+def _read(db: Connection, caller: Caller, token: str) -> ChangeNotice | None:
+    notice = db.execute(select(notices).filter_by(token=token, sender=caller.person)).first()
+    if notice is None:
+        return None
+    rows = db.execute(select(deliveries).filter_by(notice_id=notice.id).order_by(deliveries.c.id))
+    sent = [
+        Delivery(Owner.parse(r.owner), r.webhook, DeliveryState(r.state), r.attempts, r.problem)
+        for r in rows
+    ]
+    left_out = (notice.restricted_count, notice.unowned_count, notice.truncated)
+    return ChangeNotice(token, notice.sent_at, sent, *left_out)

@@ -1,0 +1,98 @@
+"""Posts stored deliveries to their webhooks, at least once, signed as Standard Webhooks has it."""
+
+import asyncio
+import hmac
+import logging
+import time
+from base64 import b64encode
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import httpx
+from sqlalchemy import Connection, Select, select
+
+from lakegraph.changes.settings import WebhookSettings
+from lakegraph.model.changes import DeliveryState
+from lakegraph.store.chores import keep_doing
+from lakegraph.store.store import Store
+from lakegraph.store.tables import deliveries
+from lakegraph.store.transaction import Transaction
+
+AT_ONCE = 8
+TIMEOUT_SECONDS = 10
+# Between attempts: about a day in all.
+PAUSES_SECONDS = (5, 30, 300, 1_800, 7_200, 18_000, 57_600)
+_D = deliveries.c
+
+log = logging.getLogger(__name__)
+
+
+class Outbox:
+    def __init__(self, store: Store, webhooks: Mapping[str, WebhookSettings]) -> None:
+        self._store = store
+        self.webhooks = webhooks
+        self._has_new = asyncio.Event()
+
+    def wake(self) -> None:
+        self._has_new.set()
+
+    async def keep_sending(self) -> None:
+        await keep_doing("Sending change notices", self.send_due, self._has_new)
+
+    async def send_due(self) -> None:
+        while await self._store.read(_has_due):
+            due = await self._store.write(_claim)
+            async with httpx.AsyncClient(timeout=TIMEOUT_SECONDS) as client:
+                problems = await asyncio.gather(*(self._post(client, row) for row in due))
+            await self._store.write(_settle, list(zip(due, problems, strict=True)))
+
+    async def _post(self, client: httpx.AsyncClient, delivery: Any) -> str | None:
+        """Answers what went wrong. The sender reads that, so it names no address."""
+        if (webhook := self.webhooks.get(delivery.webhook)) is None:
+            return "The webhook is no longer configured."
+        headers = _signed(webhook.key, f"msg_{delivery.token}", delivery.body)
+        request = client.stream("POST", webhook.url, content=delivery.body, headers=headers)
+        try:
+            async with asyncio.timeout(TIMEOUT_SECONDS), request as reply:
+                return None if reply.is_success else f"The webhook answered {reply.status_code}."
+        except (httpx.HTTPError, TimeoutError) as error:
+            log.warning("The webhook %s did not answer: %s", delivery.webhook, type(error).__name__)
+            return "The webhook did not answer."
+
+
+def _signed(key: bytes, id_: str, body: str) -> dict[str, str]:
+    at = str(int(time.time()))
+    signature = hmac.digest(key, f"{id_}.{at}.{body}".encode(), "sha256")
+    return {
+        "Content-Type": "application/json",
+        "webhook-id": id_,
+        "webhook-timestamp": at,
+        "webhook-signature": f"v1,{b64encode(signature).decode()}",
+    }
+
+
+def _due() -> Select[Any]:
+    return select(deliveries).where(_D.due_at <= datetime.now(UTC)).order_by(_D.due_at, _D.id)
+
+
+def _has_due(db: Connection) -> bool:
+    return db.execute(_due().limit(1)).first() is not None
+
+
+def _claim(tx: Transaction) -> Sequence[Any]:
+    """Other replicas leave them alone, unless this one dies with them."""
+    due = tx.db.execute(_due().limit(AT_ONCE)).all()
+    later = {"due_at": tx.now + timedelta(seconds=6 * TIMEOUT_SECONDS)}
+    tx.update(deliveries, {row.id: later for row in due})
+    return due
+
+
+def _settle(tx: Transaction, tried: Sequence[tuple[Any, str | None]]) -> None:
+    for row, problem in tried:
+        state, due_at = DeliveryState.FAILED if problem else DeliveryState.DELIVERED, None
+        if problem and row.attempts < len(PAUSES_SECONDS):
+            state = DeliveryState.PENDING
+            due_at = tx.now + timedelta(seconds=PAUSES_SECONDS[row.attempts])
+        outcome = {"state": state, "due_at": due_at, "problem": problem}
+        tx.update(deliveries, {row.id: {**outcome, "attempts": row.attempts + 1}})

@@ -1,0 +1,37 @@
+"""The keys of a `[webhooks.NAME]` section."""
+
+from base64 import b64decode
+
+from pydantic import SecretStr, field_validator
+
+from lakegraph.model.caller import DEFAULT_WORKSPACE
+from lakegraph.model.settings import ConfidentialAddress, Settings
+
+SHORTEST_KEY_BYTES = 24
+
+
+class WebhookSettings(Settings):
+    url: ConfidentialAddress
+    secret: SecretStr
+    workspaces: tuple[str, ...] = (DEFAULT_WORKSPACE,)
+
+    @property
+    def key(self) -> bytes:
+        return _key_in(self.secret)
+
+    @field_validator("secret")
+    @classmethod
+    def _holds_a_key(cls, secret: SecretStr) -> SecretStr:
+        if len(_key_in(secret)) < SHORTEST_KEY_BYTES:
+            raise ValueError(
+                f"must be at least {SHORTEST_KEY_BYTES} random bytes in Base64, "
+                "such as `openssl rand -base64 32` prints"
+            )
+        return secret
+
+
+def _key_in(secret: SecretStr) -> bytes:
+    try:
+        return b64decode(secret.get_secret_value().strip().removeprefix("whsec_"), validate=True)
+    except ValueError:
+        return b""

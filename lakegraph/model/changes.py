@@ -1,0 +1,75 @@
+"""The record of what changed, and notices of what is going to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+from lakegraph.model.annotations import Owner
+from lakegraph.model.entities import Entity
+from lakegraph.model.paging import Order
+
+
+class ChangeAction(StrEnum):
+    CREATED = "CREATED"
+    REMOVED = "REMOVED"
+    COLUMNS_CHANGED = "COLUMNS_CHANGED"
+    DESCRIPTION_CHANGED = "DESCRIPTION_CHANGED"
+    TAGS_CHANGED = "TAGS_CHANGED"
+    OWNERS_CHANGED = "OWNERS_CHANGED"
+    QUALITY_CONFIG_CHANGED = "QUALITY_CONFIG_CHANGED"
+    LINEAGE_CHANGED = "LINEAGE_CHANGED"
+    TERMS_CHANGED = "TERMS_CHANGED"
+    DOMAIN_CHANGED = "DOMAIN_CHANGED"
+    CERTIFICATION_CHANGED = "CERTIFICATION_CHANGED"
+    DEPRECATION_CHANGED = "DEPRECATION_CHANGED"
+    PROPERTIES_CHANGED = "PROPERTIES_CHANGED"
+    CONFIRMED = "CONFIRMED"
+    SUGGESTION_REJECTED = "SUGGESTION_REJECTED"
+    NOTICE_SENT = "NOTICE_SENT"
+    DEFINITION_CHANGED = "DEFINITION_CHANGED"
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    token: str
+    at: datetime
+    actor: str | None
+    action: ChangeAction
+    urn: str
+    entity: Entity | None
+    before: Any
+    after: Any
+
+    @property
+    def cursor(self) -> str:
+        return BY_COMMIT.cursor(self)
+
+
+BY_COMMIT: Order[Change] = Order("changes", lambda change: (change.token,), (str,))
+
+
+class DeliveryState(StrEnum):
+    PENDING = "PENDING"
+    DELIVERED = "DELIVERED"
+    FAILED = "FAILED"
+
+
+@dataclass(frozen=True, slots=True)
+class Delivery:
+    owner: Owner
+    webhook: str
+    state: DeliveryState
+    attempts: int
+    problem: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class ChangeNotice:
+    id: str
+    sent_at: datetime
+    deliveries: Sequence[Delivery]
+    restricted_count: int
+    unowned_count: int
+    truncated: bool

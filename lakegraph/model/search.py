@@ -1,0 +1,71 @@
+"""What a search is asked, and what it answers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from lakegraph.model.entities import Entity, EntityKind
+from lakegraph.model.ref import Ref
+
+
+class CurationGap(StrEnum):
+    UNOWNED = "UNOWNED"
+    UNDOCUMENTED = "UNDOCUMENTED"
+    UNCONFIRMED = "UNCONFIRMED"
+
+
+@dataclass(frozen=True)
+class SearchFilter:
+    """A hit passes every field that is set, by having any one of its values."""
+
+    kinds: Sequence[EntityKind] | None = None
+    platforms: Sequence[str] | None = None
+    tags: Sequence[str] | None = None
+    owners: Sequence[str] | None = None
+    terms: Sequence[str] | None = None
+    domains: Sequence[str] | None = None
+    gaps: Sequence[CurationGap] | None = None
+    # Names and values. A hit has every one of these.
+    properties: Sequence[tuple[str, str]] = ()
+    within: Ref | None = None
+    certified: bool | None = None
+    deprecated: bool | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class SearchHit:
+    entity: Entity
+    reasons: Sequence[str]
+    score: int
+    document: int
+
+
+@dataclass(frozen=True, slots=True)
+class Suggestion:
+    text: str
+    entity: Entity
+
+
+class FacetField(StrEnum):
+    KIND = "KIND"
+    PLATFORM = "PLATFORM"
+    TAG = "TAG"
+    OWNER = "OWNER"
+    TERM = "TERM"
+    DOMAIN = "DOMAIN"
+    CERTIFIED = "CERTIFIED"
+    DEPRECATED = "DEPRECATED"
+    GAP = "GAP"
+
+
+@dataclass(frozen=True, slots=True)
+class FacetValue:
+    value: str
+    count: int
+
+
+@dataclass(frozen=True, slots=True)
+class Facet:
+    field: FacetField
+    values: Sequence[FacetValue]
+    has_more: bool

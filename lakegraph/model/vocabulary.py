@@ -1,0 +1,141 @@
+"""What a workspace defines once and uses everywhere: terms, domains, properties and contacts."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import date
+from decimal import Decimal
+from enum import StrEnum
+from typing import ClassVar, TypeVar
+
+from lakegraph.model.annotations import Owner
+from lakegraph.model.errors import BadInput, InputPath
+from lakegraph.model.labels import web_address
+
+MAX_VALUE_CHARACTERS = 2_000
+
+
+class PropertyType(StrEnum):
+    TEXT = "TEXT"
+    NUMBER = "NUMBER"
+    BOOLEAN = "BOOLEAN"
+    DATE = "DATE"
+    URL = "URL"
+
+
+@dataclass(frozen=True)
+class Definition:
+    # As in its URN, and in words.
+    kind: ClassVar[str]
+    noun: ClassVar[str]
+    # Entities refer to it by this, so that it can be renamed.
+    key: str
+    name: str
+    description: str | None = None
+
+    @property
+    def urn(self) -> str:
+        return f"urn:li:{self.kind}:{self.key}"
+
+
+@dataclass(frozen=True)
+class Stewarded(Definition):
+    stewards: Sequence[Owner] = ()
+
+
+@dataclass(frozen=True)
+class GlossaryTerm(Stewarded):
+    kind, noun = "glossaryTerm", "glossary term"
+    synonyms: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Domain(Stewarded):
+    kind, noun = "domain", "domain"
+
+
+@dataclass(frozen=True)
+class PropertyDefinition(Definition):
+    kind, noun = "structuredProperty", "property"
+    type: PropertyType = PropertyType.TEXT
+    is_multiple: bool = False
+    allowed_values: Sequence[str] = ()
+
+    def spell(self, value: str, at: InputPath) -> str:
+        """The one way to write a value of its type."""
+        if self.type is PropertyType.URL:
+            return web_address(value, at)
+        what, read = _READERS[self.type]
+        with suppress(ValueError, ArithmeticError, KeyError):
+            if 0 < len(trimmed := value.strip()) <= MAX_VALUE_CHARACTERS:
+                return read(trimmed)
+        raise BadInput(f"{self.name!r} takes {what}, not {value[:40]!r}.", at)
+
+    def checked(self, values: Sequence[str], at: InputPath) -> list[str]:
+        spelt = [self.spell(value, [*at, index]) for index, value in enumerate(values)]
+        for index, value in enumerate(spelt):
+            if self.allowed_values and value not in self.allowed_values:
+                message = f"{self.name!r} takes only one of `candidates`, not {value[:40]!r}."
+                raise BadInput(message, [*at, index], self.allowed_values)
+        if len(set(spelt)) > 1 and not self.is_multiple:
+            raise BadInput(f"{self.name!r} takes one value.", at)
+        return list(dict.fromkeys(spelt))
+
+
+def _number(text: str) -> str:
+    if not (number := Decimal(text)).is_finite() or abs(number.adjusted()) > 100:
+        raise ValueError(text)
+    plain = f"{number if number else 0:f}"
+    return plain.rstrip("0").rstrip(".") if "." in plain else plain
+
+
+_READERS: dict[PropertyType, tuple[str, Callable[[str], str]]] = {
+    PropertyType.TEXT: (f"text of 1 to {MAX_VALUE_CHARACTERS:,} characters", str),
+    PropertyType.NUMBER: ("a number, such as 12.5", _number),
+    PropertyType.BOOLEAN: (
+        "true or false",
+        lambda t: {"true": "true", "false": "false"}[t.lower()],
+    ),
+    PropertyType.DATE: ("a date, such as 2026-01-31", lambda t: str(date.fromisoformat(t))),
+}
+
+
+class ContactKind(StrEnum):
+    EMAIL = "EMAIL"
+    CHAT = "CHAT"
+    ON_CALL = "ON_CALL"
+    WEBSITE = "WEBSITE"
+
+
+@dataclass(frozen=True, slots=True)
+class Contact:
+    kind: ContactKind
+    value: str
+
+
+D = TypeVar("D", bound=Definition)
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    # By key. Those that were removed are not here.
+    definitions: Mapping[str, Definition] = field(default_factory=dict)
+    contacts: Mapping[Owner, Sequence[Contact]] = field(default_factory=dict)
+
+    def all(self, type_: type[D]) -> list[D]:
+        return [each for each in self.definitions.values() if isinstance(each, type_)]
+
+    def of(self, type_: type[D], keys: Sequence[str]) -> list[D]:
+        """In name order."""
+        found = (each for key in keys if isinstance(each := self.definitions.get(key), type_))
+        return sorted(found, key=lambda each: each.name.casefold())
+
+    def find(self, type_: type[D], name: str) -> D | None:
+        """In any case."""
+        wanted = name.strip().casefold()
+        return next((each for each in self.all(type_) if each.name.casefold() == wanted), None)
+
+    def named(self, type_: type[D], name: str, at: InputPath) -> D:
+        if found := self.find(type_, name):
+            return found
+        raise BadInput(f"No {type_.noun} is called {name[:200]!r}.", at)

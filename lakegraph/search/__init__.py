@@ -1,0 +1,1 @@
+"""Search: an index of words and facts, narrowed by what the caller sees before it ranks."""

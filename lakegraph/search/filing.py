@@ -1,0 +1,94 @@
+"""The terms that a document is filed under."""
+
+import hashlib
+from collections.abc import Iterable, Iterator, Sequence
+
+from lakegraph.model import entities
+from lakegraph.model.annotations import Attribute
+from lakegraph.model.vocabulary import Domain
+from lakegraph.search.fields import Field, Said
+from lakegraph.search.subjects import Subject
+from lakegraph.search.words import run_together, words_in_order, words_of
+from lakegraph.store.annotations import description_of, members, property_values
+from lakegraph.store.documents import Flag, Key
+
+LONGEST_COUNTED_NAME = 8
+_TEMPORARY = {"tmp", "temp", "bak", "bkp", "backup", "backups", "scratch", "sandbox"}
+# Only at the end: `ad_copy_results` and `test_scores` are what they say.
+_LEFT_OVER = {"old", "copy", "test"}
+_INTERMEDIATE = {"stg", "int", "staging", "intermediate", "raw", "landing", "bronze"}
+
+
+def own_terms(subject: Subject) -> Iterator[str]:
+    name = words_in_order(subject.name)
+    yield from subject.terms
+    yield Key.KIND.term(subject.kind)
+    yield Key.PLATFORM.term(subject.platform)
+    yield Key.NAME.term(run_together(subject.name))
+    yield Key.NAME_LENGTH.term(min(len(name), LONGEST_COUNTED_NAME))
+    yield from _words(Field.NAME, [subject.name])
+    yield from _words(Field.PLACE, [subject.place])
+    if subject.comment:
+        yield Key.FLAG.term(Flag.COMMENTED)
+        yield from _words(Field.COMMENT, [subject.comment])
+    columns = list(_flattened(subject.columns))
+    yield from _words(Field.COLUMN, (column.name for column in columns))
+    yield from _words(Field.COLUMN_DESCRIPTION, (column.comment for column in columns))
+    yield from map(Key.FLAG.term, _standing_by_name(name, words_of(subject.place)))
+
+
+def said_terms(subject: Subject, said: Said) -> Iterator[str]:
+    notes = said.of(Attribute.DESCRIPTION)
+    if (text := description_of(subject.comment, notes)) != subject.comment:
+        yield Key.FLAG.term(Flag.REDESCRIBED)
+        if text and text.strip():
+            yield Key.FLAG.term(Flag.DESCRIBED)
+            yield from _words(Field.DESCRIPTION, [text])
+    yield from _words(Field.TAG, said.tags())
+    yield from _words(Field.TERM, said.term_names())
+    yield from map(Key.TAG.term, said.tags())
+    yield from map(Key.OWNER.term, members(said.of(Attribute.OWNERS)))
+    yield from (Key.TERM.term(term.key) for term in said.terms())
+    yield from _curation_terms(said)
+    for path in said.column_paths():
+        yield from map(Key.COLUMN_TAG.term, said.tags(path))
+        yield from _words(Field.COLUMN_LABEL, said.labels(path))
+        described = description_of(None, said.of(Attribute.DESCRIPTION, path))
+        yield from _words(Field.COLUMN_DESCRIPTION, [described])
+
+
+def property_value(key: str, value: str) -> str:
+    return f"{key} {hashlib.blake2b(value.encode(), digest_size=16).hexdigest()}"
+
+
+def _curation_terms(said: Said) -> Iterator[str]:
+    latest = [note.value for note in said.of(Attribute.DOMAIN)[-1:]]
+    yield from (Key.DOMAIN.term(domain.key) for domain in said.vocabulary.of(Domain, latest))
+    if said.of(Attribute.CERTIFICATION):
+        yield Key.FLAG.term(Flag.CERTIFIED)
+    if said.of(Attribute.DEPRECATION):
+        yield Key.FLAG.term(Flag.DEPRECATED)
+    for note in said.of(Attribute.CONFIRMATION)[-1:]:
+        yield Key.CONFIRMED.term(note.observed_at.toordinal())
+    for key, values in property_values(said.of(Attribute.PROPERTIES)).items():
+        yield from (Key.PROPERTY.term(property_value(key, value)) for value in values)
+
+
+def _standing_by_name(name: Sequence[str], place: frozenset[str]) -> Iterator[Flag]:
+    undated = [word for word in name if not word.isdigit()]
+    if _TEMPORARY.intersection([*name, *place]) or _LEFT_OVER.intersection(undated[1:][-1:]):
+        yield Flag.TEMPORARY
+    elif _INTERMEDIATE.intersection([*name[:1], *place]):
+        yield Flag.INTERMEDIATE
+
+
+def _flattened(fields: Iterable[entities.Field]) -> Iterator[entities.Field]:
+    for field in fields:
+        yield field
+        if field.members:
+            yield from _flattened(field.members)
+
+
+def _words(field: Field, texts: Iterable[str | None]) -> list[str]:
+    start, end = Key.WORD.term(""), f" {field}"
+    return [start + word + end for word in set().union(*map(words_of, filter(None, texts)))]

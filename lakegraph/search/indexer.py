@@ -1,0 +1,156 @@
+"""Takes what writes have left in the backlog into the index.
+
+A write only notes what it touched, and so stays quick. A search first waits for the notes that
+were there when it began, and so finds every edit at once.
+"""
+
+import asyncio
+import math
+import time
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cache
+from typing import Any
+
+from sqlalchemy import Connection, func, select
+
+from lakegraph.model.batches import grouped
+from lakegraph.model.errors import DependencyUnavailable
+from lakegraph.search.activity import read_activity
+from lakegraph.search.fields import Said
+from lakegraph.search.filing import own_terms, said_terms
+from lakegraph.search.subjects import read_subjects
+from lakegraph.store.annotations import NOTES
+from lakegraph.store.column_types import among
+from lakegraph.store.installation import read_value, write_value
+from lakegraph.store.postings import Refiling
+from lakegraph.store.quality import urns_of_names
+from lakegraph.store.store import Store
+from lakegraph.store.tables import (
+    EVERY_WORKSPACE,
+    catalogs,
+    entities,
+    relations,
+    schemas,
+    search_backlog,
+    search_entries,
+)
+from lakegraph.store.transaction import SUBJECTS_PER_STEP, Transaction, Values
+from lakegraph.store.vocabulary import read_vocabulary
+
+# Raise it when the same store would be filed differently. Every document is then filed anew.
+FORMAT = "1"
+ROWS_PER_STEP = 100
+_ENTRY_KEY = ("document", "workspace", "is_activity")
+_E = search_entries.c
+_LAST_IN_BACKLOG = select(func.max(search_backlog.c.id))
+
+
+class Indexer:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._turn = asyncio.Lock()
+
+    async def catch_up(self, seconds: float = math.inf) -> None:
+        deadline = time.monotonic() + seconds
+        if (last := await self._store.read(_last_in_backlog)) is not None:
+            while await self._step(last):
+                if time.monotonic() > deadline:
+                    message = "The search index is still taking in a large change. Try again soon."
+                    raise DependencyUnavailable("search index", message)
+        # Another process may have done the work.
+        await self._store.catch_up()
+
+    async def _step(self, last: int) -> bool:
+        async with self._turn:
+            return await self._store.write(_take_in, last)
+
+
+def follow_format(tx: Transaction) -> None:
+    if read_value(tx.db, "search_format") != FORMAT:
+        for table in (catalogs, schemas, relations, entities, search_entries):
+            tx.reindex(tx.db.scalars(select(table.c.urn)))
+        write_value(tx, "search_format", FORMAT)
+
+
+def _last_in_backlog(db: Connection) -> int | None:
+    last: int | None = db.scalar(_LAST_IN_BACKLOG)
+    return last
+
+
+def _take_in(tx: Transaction, last: int) -> bool:
+    """Answers whether more is left."""
+    waiting = select(search_backlog).where(search_backlog.c.id <= last)
+    rows, count = [], 0
+    with tx.db.execute(waiting.order_by(search_backlog.c.id).limit(ROWS_PER_STEP)) as result:
+        for row in result:
+            rows.append(row)
+            if (count := count + len(row.subjects)) >= SUBJECTS_PER_STEP:
+                break
+    changed = _urns(tx.db, [row for row in rows if not row.is_activity])
+    active = _urns(tx.db, [row for row in rows if row.is_activity]) - changed
+    _refile(tx, changed, active)
+    tx.delete(search_backlog, (row.id for row in rows))
+    return bool(rows) and rows[-1].id < last
+
+
+def _urns(db: Connection, rows: Sequence[Any]) -> set[str]:
+    subjects = {subject for row in rows for subject in row.subjects}
+    urns = {subject for subject in subjects if isinstance(subject, str)}
+    return urns.union(urns_of_names(db, subjects - urns).values()) if subjects - urns else urns
+
+
+def _refile(tx: Transaction, changed: Collection[str], active: Collection[str]) -> None:
+    wanted = list(_text_entries(tx.db, changed)) if changed else []
+    # By document too, since a table's URN changes when it moves to another home.
+    where = (among(_E.urn, {*changed, *active}), among(_E.document, _documents(wanted)))
+    stored = {r.id: r for each in where for r in tx.db.execute(select(search_entries).where(each))}
+    refiled = set(_documents(wanted))
+    wanted += [
+        {key: value for key, value in row._mapping.items() if key != "id"}
+        for row in stored.values()
+        if row.urn in active and not row.is_activity and row.document not in refiled
+    ]
+    wanted += list(_activity_entries(tx.db, wanted))
+    difference, refiling = (
+        tx.reconcile(search_entries, _ENTRY_KEY, stored.values(), wanted),
+        Refiling(),
+    )
+    for row in difference.removed:
+        refiling.change(row.workspace, row.document, set(row.terms), set())
+    for row, new in difference.changed:
+        refiling.change(row.workspace, row.document, set(row.terms), set(new["terms"]))
+    for new in difference.added:
+        refiling.change(new["workspace"], new["document"], set(), set(new["terms"]))
+    refiling.save(tx)
+
+
+def _documents(entries: Iterable[Values]) -> list[int]:
+    return [entry["document"] for entry in entries]
+
+
+def _text_entries(db: Connection, urns: Collection[str]) -> Iterator[Values]:
+    notes = NOTES.read(db, urns)
+    vocabulary = cache(lambda workspace: read_vocabulary(db, workspace))
+    for subject in read_subjects(db, urns):
+        terms = {subject.workspace: set(own_terms(subject))}
+        for workspace in {key[0] for key in notes[subject.urn]}:
+            if subject.workspace in (EVERY_WORKSPACE, workspace):
+                said = Said(notes[subject.urn], workspace, vocabulary(workspace))
+                terms.setdefault(workspace, set()).update(said_terms(subject, said))
+        for workspace, some in terms.items():
+            yield _entry(subject.document, workspace, subject.urn, some, is_activity=False)
+
+
+def _activity_entries(db: Connection, texts: Sequence[Values]) -> Iterator[Values]:
+    by_urn = grouped(texts, lambda entry: entry["urn"])
+    for (workspace, urn), terms in read_activity(db, by_urn.keys()).items():
+        seen_there = (e for e in by_urn[urn] if e["workspace"] in (EVERY_WORKSPACE, workspace))
+        for document in set(_documents(seen_there)):
+            yield _entry(document, workspace, urn, terms, is_activity=True)
+
+
+def _entry(
+    document: int, workspace: str, urn: str, terms: Iterable[str], *, is_activity: bool
+) -> Values:
+    key = dict(zip(_ENTRY_KEY, (document, workspace, is_activity), strict=True))
+    return key | {"urn": urn, "terms": sorted(terms)}

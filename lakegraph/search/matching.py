@@ -1,0 +1,125 @@
+"""Looks each typed word up in the index, as the ways in which a document can match it."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from typing import TypeAlias
+
+from sqlalchemy import Connection
+
+from lakegraph.search.fields import Field
+from lakegraph.search.query import Closeness, Sought, one_slip_from, root_of, same_in_number
+from lakegraph.search.ranking import Doubt, Factor, Tier
+from lakegraph.store.documents import Key
+from lakegraph.store.postings import (
+    Documents,
+    Postings,
+    read_starting,
+    read_values,
+    union,
+    weigh_all,
+)
+from lakegraph.store.records import Shelf
+from lakegraph.store.store import Store
+from lakegraph.store.transaction import Revision
+
+# What a match earns in each field, and how a reason calls that.
+FIELDS = {
+    Field.NAME: (100, "Its name"),
+    Field.TERM: (70, "A glossary term"),
+    Field.TAG: (65, "A tag"),
+    Field.COLUMN: (45, "Its column {column}"),
+    Field.COLUMN_LABEL: (45, "A tag or term of its column {column}"),
+    Field.PLACE: (40, "Its schema or catalog"),
+    Field.DESCRIPTION: (35, "Its description"),
+    Field.COMMENT: (35, "Its description"),
+    Field.COLUMN_DESCRIPTION: (20, "The description of its column {column}"),
+}
+
+# A workspace, and a word or the start of one.
+Asked: TypeAlias = tuple[str, str]
+
+
+def _beginning(db: Connection, keys: Collection[Asked]) -> Mapping[Asked, Postings]:
+    return {key: read_starting(db, key[0], Key.WORD, key[1]) for key in keys}
+
+
+def _resembling(db: Connection, keys: Collection[Asked]) -> Mapping[Asked, Postings]:
+    return {
+        (workspace, word): read_values(
+            db, workspace, Key.WORD, (f"{near} {f}" for near in one_slip_from(word) for f in Field)
+        )
+        for workspace, word in keys
+    }
+
+
+_BEGINNING = Shelf(Revision.SEARCH, _beginning, weigh_all)
+_RESEMBLING = Shelf(Revision.SEARCH, _resembling, weigh_all)
+
+
+class Matcher:
+    def __init__(
+        self,
+        store: Store,
+        workspace: str,
+        fields: Collection[Field],
+        visible: Documents,
+        redescribed: Documents,
+    ) -> None:
+        self._store = store
+        self._workspace = workspace
+        self._fields = fields
+        self._visible = visible
+        self._redescribed = redescribed
+
+    async def factor(self, sought: Sought) -> Factor:
+        start = root_of(sought.word) if sought.may_be_prefix else f"{sought.word} "
+        found = await self._read(_BEGINNING, start)
+        if sought.whole != sought.word:
+            found |= await self._read(_BEGINNING, f"{sought.whole} ")
+        # Only what is surely seen decides this, or a hidden word could be told by its effect.
+        if sought.may_be_misspelt and not any(map(sought.closeness, self._seen_words(found))):
+            found |= await self._corrections(sought)
+        ways = defaultdict[tuple[Field, Closeness], list[Documents]](list)
+        for (word, field), documents in found.items():
+            if closeness := sought.closeness(word):
+                ways[field, closeness].append(documents)
+        tiers = [_tier(sought, *way, union(some)) for way, some in sorted(ways.items())]
+        return Factor(tiers, is_required=True)
+
+    async def in_place(self, word: str) -> Documents:
+        found = await self._read(_BEGINNING, f"{word} ")
+        return union(some for (_, field), some in found.items() if field is Field.PLACE)
+
+    async def _corrections(self, sought: Sought) -> dict[tuple[str, Field], Documents]:
+        found = await self._read(_RESEMBLING, sought.word)
+        sought.corrections = {word for word, _ in found}
+        for correction in self._seen_words(found):
+            forms = await self._read(_BEGINNING, root_of(correction))
+            sought.corrections |= same_in_number(correction, (word for word, _ in forms))
+            found |= forms
+        return found
+
+    def _seen_words(self, found: Mapping[tuple[str, Field], Documents]) -> set[str]:
+        return {
+            word
+            for (word, field), documents in found.items()
+            if not field.is_of_a_column and documents.intersect(self._visible)
+        }
+
+    async def _read(
+        self, shelf: Shelf[Asked, Postings], word: str
+    ) -> dict[tuple[str, Field], Documents]:
+        key, found = (self._workspace, word), {}
+        for value, documents in (await self._store.cached(shelf, [key]))[key].items():
+            its_word, _, name = value.partition(" ")
+            if (field := Field(name)) in self._fields:
+                is_comment = field is Field.COMMENT
+                found[its_word, field] = documents - self._redescribed if is_comment else documents
+        return found
+
+
+def _tier(sought: Sought, field: Field, closeness: Closeness, documents: Documents) -> Tier:
+    points, where = FIELDS[field]
+    verb = "nearly matches" if closeness is Closeness.TYPO else "matches"
+    doubt = Doubt(sought, field, closeness) if field.is_of_a_column else None
+    return Tier(points * closeness // 100, documents, f'{where} {verb} "{sought.word}".', doubt)

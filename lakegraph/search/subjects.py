@@ -1,0 +1,96 @@
+"""Reads what engines and sources say of the things that have a search document."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection, select
+
+from lakegraph.model.batches import grouped
+from lakegraph.model.entities import SYSTEM_SCHEMAS, EntityKind, Field, Readability
+from lakegraph.model.urn import CONTAINER_PREFIX
+from lakegraph.store.column_types import among
+from lakegraph.store.documents import Flag, Key, Range
+from lakegraph.store.graph import Vertex, read_vertices
+from lakegraph.store.names import Fact
+from lakegraph.store.reported_columns import read_reported_columns
+from lakegraph.store.snapshot import IS_LISTED, read_columns
+from lakegraph.store.tables import EVERY_WORKSPACE, catalogs, entities, relations, schemas
+
+
+@dataclass(frozen=True)
+class Subject:
+    document: int
+    urn: str
+    kind: str
+    platform: str
+    name: str
+    place: str = ""
+    # Terms that say where it is, and how its sight is decided.
+    terms: Sequence[str] = ()
+    comment: str | None = None
+    columns: Sequence[Field] = ()
+    workspace: str = EVERY_WORKSPACE
+
+
+def read_subjects(db: Connection, urns: Collection[str]) -> list[Subject]:
+    containers = [urn for urn in urns if urn.startswith(CONTAINER_PREFIX)]
+    listed = [*_tables(db, urns), *(_containers(db, containers) if containers else ())]
+    rest = set(urns).difference(subject.urn for subject in listed)
+    vertices = read_vertices(db, among(entities.c.urn, rest) & entities.c.is_reported)
+    return [*listed, *_reported(db, vertices)]
+
+
+def _tables(db: Connection, urns: Collection[str]) -> Iterator[Subject]:
+    r, s, c = relations.c, schemas.c, catalogs.c
+    query = select(r.id, r.urn, r.name, r.home, r.comment, r.schema_id, s.catalog_id, c.platform)
+    query = query.add_columns(s.name.label("schema"), c.name.label("catalog"))
+    query = query.select_from(relations.join(schemas).join(catalogs))
+    query = query.where(among(r.urn, urns), IS_LISTED, r.readability != Readability.FOREIGN)
+    rows = [row for row in db.execute(query) if row.schema.lower() not in SYSTEM_SCHEMAS]
+    columns = read_columns(db, [row.id for row in rows])
+    for twins in grouped(rows, lambda row: row.urn).values():
+        at_home = [row for row in twins if row.home in (None, row.catalog)]
+        terms = [*_holders(Key.WITHIN, twins), *_holders(Key.HELD_BY, at_home)]
+        for row in twins:
+            place = f"{row.home or row.catalog}.{row.schema}"
+            fields = [column.field for column in columns[row.id]]
+            named = (EntityKind.DATASET, row.platform, row.name, place)
+            yield Subject(Range.TABLES + row.id, row.urn, *named, terms, row.comment, fields)
+
+
+def _holders(key: Key, tables: Iterable[Any]) -> Iterator[str]:
+    for row in tables:
+        yield key.term(Range.SCHEMAS + row.schema_id)
+        yield key.term(Range.CATALOGS + row.catalog_id)
+
+
+def _containers(db: Connection, urns: Collection[str]) -> Iterator[Subject]:
+    for row in db.execute(select(catalogs).where(among(catalogs.c.urn, urns))):
+        yield Subject(Range.CATALOGS + row.id, row.urn, EntityKind.CATALOG, row.platform, row.name)
+    query = select(schemas, catalogs.c.platform, catalogs.c.name.label("catalog")).join(catalogs)
+    for row in db.execute(query.where(among(schemas.c.urn, urns))):
+        terms = [key.term(Range.CATALOGS + row.catalog_id) for key in (Key.WITHIN, Key.HELD_BY)]
+        named = (EntityKind.SCHEMA, row.platform, row.name, row.catalog)
+        yield Subject(Range.SCHEMAS + row.id, row.urn, *named, terms)
+
+
+def _reported(db: Connection, vertices: Sequence[Vertex]) -> Iterator[Subject]:
+    ids = [vertex.id for vertex in vertices if vertex.kind == EntityKind.DATASET]
+    columns = read_reported_columns(db, ids, Fact.SOME_COLUMNS) if ids else {}
+    columns |= read_reported_columns(db, ids) if ids else {}
+    for v in vertices:
+        named = (v.kind, v.platform, v.name, v.qualified_name.removesuffix(v.name))
+        details = (list(_sight_terms(v)), None, columns.get(v.id, ()), v.workspace)
+        yield Subject(Range.ENTITIES + v.id, v.urn, *named, *details)
+
+
+def _sight_terms(vertex: Vertex) -> Iterator[str]:
+    if vertex.kind in (EntityKind.DATA_JOB, EntityKind.DATA_FLOW):
+        yield Key.FLAG.term(Flag.PROCESS)
+    elif vertex.is_governed:
+        yield Key.FLAG.term(Flag.UNMATCHED)
+    else:
+        yield Key.FLAG.term(Flag.UNGOVERNED)
+        if vertex.schema_name:
+            yield Key.REPORTED_IN.term(f"{vertex.catalog_name or ''}\n{vertex.schema_name}")

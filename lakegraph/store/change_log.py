@@ -1,0 +1,26 @@
+"""Adds to the change log. Ids follow commit order, since writers take turns."""
+
+import secrets
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from lakegraph.model.changes import ChangeAction
+from lakegraph.store.tables import EVERY_WORKSPACE, changes
+from lakegraph.store.transaction import Transaction
+
+
+class Entry(NamedTuple):
+    urn: str
+    action: ChangeAction
+    before: Any = None
+    after: Any = None
+    workspace: str = EVERY_WORKSPACE
+    actor: str | None = None
+    # For an edit of an entity: it follows that name through merges.
+    name_id: int | None = None
+    column_path: str = ""
+
+
+def append(tx: Transaction, entries: Iterable[Entry]) -> None:
+    rows = [{**entry._asdict(), "at": tx.now, "token": secrets.token_hex(16)} for entry in entries]
+    tx.insert(changes, rows)

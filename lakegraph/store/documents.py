@@ -1,0 +1,73 @@
+"""The ids of search documents, and the terms that they are filed under.
+
+A table's document has the table's own id, so what a caller sees and what a word matches are two
+bitmaps that intersect as they are.
+"""
+
+from enum import IntEnum, StrEnum
+
+
+class Range(IntEnum):
+    """Added to a row's id."""
+
+    TABLES = 0
+    SCHEMAS = 2**30
+    CATALOGS = 2**30 + 2**29
+    # What only sources reported.
+    ENTITIES = 2**31
+
+    @classmethod
+    def of(cls, document: int) -> "Range":
+        return max(each for each in cls if each <= document)
+
+
+class Key(StrEnum):
+    """A term is a key and a value."""
+
+    # A word, then a space and the field that has it.
+    WORD = "w"
+    # All the words of a name, run together.
+    NAME = "name"
+    NAME_LENGTH = "length"
+    KIND = "kind"
+    PLATFORM = "platform"
+    # The document of a schema or catalog: any that lists it, and those that it inherits from.
+    WITHIN = "in"
+    HELD_BY = "held by"
+    # The catalog and schema, a line each, of a dataset that no engine governs.
+    REPORTED_IN = "reported in"
+    TAG = "tag"
+    COLUMN_TAG = "column tag"
+    OWNER = "owner"
+    TERM = "term"
+    DOMAIN = "domain"
+    PROPERTY = "property"
+    # Days. The index is a function of the store alone, and a search compares them with its own.
+    CONFIRMED = "confirmed"
+    WRITTEN = "written"
+    # The day of the last query, and how much it was used in the month up to that.
+    USED = "used"
+    FLAG = "is"
+
+    def term(self, value: object) -> str:
+        # A PostgreSQL B-tree refuses long values.
+        return f"{self}:{value}"[:400]
+
+
+class Flag(StrEnum):
+    # Reported, and no engine decides who sees it.
+    UNGOVERNED = "ungoverned"
+    # A job or flow. Its datasets decide.
+    PROCESS = "process"
+    # Under an engine's names, and none of its tables.
+    UNMATCHED = "unmatched"
+    # Its engine has a description, which the workspace's may have replaced.
+    COMMENTED = "commented"
+    REDESCRIBED = "redescribed"
+    DESCRIBED = "described"
+    CERTIFIED = "certified"
+    DEPRECATED = "deprecated"
+    TEMPORARY = "temporary"
+    INTERMEDIATE = "intermediate"
+    # It has quality results. Whether they pass depends on which of them are seen.
+    CHECKED = "checked"

@@ -1,0 +1,110 @@
+"""For each search term, the bitmap of its documents. A workspace's add to the installation's."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from typing import TypeAlias
+
+from pyroaring import AbstractBitMap, BitMap, FrozenBitMap
+from sqlalchemy import ColumnElement, Connection, select
+
+from lakegraph.model.batches import grouped
+from lakegraph.store.column_types import among
+from lakegraph.store.documents import Key
+from lakegraph.store.records import Shelf
+from lakegraph.store.tables import EVERY_WORKSPACE, search_postings
+from lakegraph.store.transaction import Revision, Transaction
+
+# A row has one block of ids, so that an edit rewrites at most 8 kB for a term.
+BLOCK_BITS = 16
+NOTHING = FrozenBitMap()
+_P = search_postings.c
+
+Documents: TypeAlias = AbstractBitMap
+# By value.
+Postings: TypeAlias = Mapping[str, Documents]
+
+
+def union(sets: Iterable[Documents]) -> Documents:
+    return FrozenBitMap.union(NOTHING, NOTHING, *sets)
+
+
+def weigh(documents: Documents) -> int:
+    return 200 + documents.__sizeof__()
+
+
+def weigh_all(postings: Postings) -> int:
+    return 300 + sum(map(weigh, postings.values()))
+
+
+def read_starting(db: Connection, workspace: str, key: Key, prefix: str = "") -> Postings:
+    start = key.term(prefix)
+    return _read(db, workspace, key, (_P.term >= start) & (_P.term < start + "\U0010ffff"))
+
+
+def read_values(db: Connection, workspace: str, key: Key, values: Iterable[object]) -> Postings:
+    return _read(db, workspace, key, among(_P.term, set(map(key.term, values))))
+
+
+def _read(db: Connection, workspace: str, key: Key, where: ColumnElement[bool]) -> Postings:
+    query = select(_P.term, _P.documents).where(_P.workspace.in_([EVERY_WORKSPACE, workspace]))
+    by_term = grouped(db.execute(query.where(where)).all(), lambda row: row[0])
+    return {
+        term[len(key) + 1 :]: union(FrozenBitMap.deserialize(row[1]) for row in rows)
+        for term, rows in by_term.items()
+    }
+
+
+def _all_of(db: Connection, keys: Collection[tuple[str, Key]]) -> dict[tuple[str, Key], Postings]:
+    return {key: read_starting(db, *key) for key in keys}
+
+
+def _one_of(
+    db: Connection, keys: Collection[tuple[str, Key, str]]
+) -> dict[tuple[str, Key, str], Documents]:
+    return {key: union(read_values(db, key[0], key[1], [key[2]]).values()) for key in keys}
+
+
+# By workspace and key.
+POSTINGS = Shelf(Revision.SEARCH, _all_of, weigh_all)
+# By workspace, key and value.
+POSTING = Shelf(Revision.SEARCH, _one_of, weigh)
+
+
+class Refiling:
+    """Gathers changes to documents' terms, so that each row is written once."""
+
+    def __init__(self) -> None:
+        self._added = defaultdict[tuple[str, int], defaultdict[str, list[int]]](_by_term)
+        self._removed = defaultdict[tuple[str, int], defaultdict[str, list[int]]](_by_term)
+
+    def change(self, workspace: str, document: int, before: set[str], after: set[str]) -> None:
+        place = (workspace, document >> BLOCK_BITS)
+        added, removed = self._added[place], self._removed[place]
+        for term in after - before:
+            added[term].append(document)
+        for term in before - after:
+            removed[term].append(document)
+
+    def save(self, tx: Transaction) -> None:
+        for (workspace, block), added in self._added.items():
+            removed, place = (
+                self._removed[workspace, block],
+                {"workspace": workspace, "block": block},
+            )
+            terms = added.keys() | removed.keys()
+            query = select(search_postings).filter_by(**place).where(among(_P.term, terms))
+            stored = {row.term: row for row in tx.db.execute(query)}
+            wanted = []
+            for term in terms:
+                ids = BitMap.deserialize(stored[term].documents) if term in stored else BitMap()
+                ids.difference_update(BitMap(removed.get(term, ())))
+                ids.update(added.get(term, ()))
+                if ids:
+                    ids.run_optimize()
+                    wanted.append({**place, "term": term, "documents": ids.serialize()})
+            if tx.reconcile(search_postings, ["term"], stored.values(), wanted):
+                tx.advance(Revision.SEARCH)
+
+
+def _by_term() -> defaultdict[str, list[int]]:
+    return defaultdict(list)

@@ -1,0 +1,74 @@
+"""Which tables and columns an engine has listed for each caller.
+
+An engine cannot be asked about what is gone, so this decides who is told that it went. A listing
+that lacks one may mean a drop or a revocation: it was the latter if a later sync still finds it.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+
+from pyroaring import BitMap
+from sqlalchemy import Connection, select
+
+from lakegraph.store.column_types import among
+from lakegraph.store.snapshot import IS_LISTED
+from lakegraph.store.tables import columns, relations, schemas, sightings
+from lakegraph.store.transaction import Transaction
+
+_S = sightings.c
+
+
+class Level(StrEnum):
+    TABLES = "tables"
+    COLUMNS = "columns"
+
+
+@dataclass
+class Sighted:
+    seen: BitMap = field(default_factory=BitMap)
+    # The latest listing lacked them.
+    missed: BitMap = field(default_factory=BitMap)
+
+
+def read_seen(db: Connection, viewer: str, level: Level) -> BitMap:
+    stored = db.scalar(select(_S.seen).filter_by(viewer=viewer, level=level))
+    return BitMap.deserialize(stored) if stored else BitMap()
+
+
+def save_sightings(tx: Transaction, news: Mapping[tuple[str, Level], Sighted]) -> None:
+    rows = tx.db.execute(select(sightings).where(among(_S.viewer, {key[0] for key in news})))
+    stored = {key: row for row in rows if (key := (row.viewer, row.level)) in news}
+    wanted = []
+    for (viewer, level), new in news.items():
+        row = stored.get((viewer, level))
+        old = Sighted(*map(BitMap.deserialize, (row.seen, row.missed))) if row else Sighted()
+        seen = old.seen | new.seen
+        missed = ((old.missed - new.seen) | new.missed) & seen
+        missed_at = tx.now if missed - old.missed or not row else row.missed_at
+        wanted.append({"viewer": viewer, "level": level, **_values(seen, missed, missed_at)})
+    tx.reconcile(sightings, ["viewer", "level"], stored.values(), wanted)
+
+
+def forget_revoked(tx: Transaction, catalog_id: int, sync_began_at: datetime) -> None:
+    """Due when a sync has removed from the catalog what is gone."""
+    for row in tx.db.execute(select(sightings).where(_S.missed_at < sync_began_at)).all():
+        seen, missed = map(BitMap.deserialize, (row.seen, row.missed))
+        tree = relations.join(schemas)
+        ids = relations.c.id if row.level == Level.TABLES else columns.c.id
+        query = select(ids).select_from(tree if ids is relations.c.id else tree.join(columns))
+        query = query.where(among(ids, missed), IS_LISTED)
+        listed = tx.db.execute(query.add_columns(schemas.c.catalog_id)).all()
+        revoked = BitMap(id_ for id_, its_catalog in listed if its_catalog == catalog_id)
+        undecided = BitMap(id_ for id_, _ in listed) - revoked
+        tx.update(sightings, {row.id: _values(seen - revoked, undecided, row.missed_at)})
+
+
+def _values(seen: BitMap, missed: BitMap, missed_at: datetime | None) -> dict[str, object]:
+    seen.run_optimize()
+    return {
+        "seen": seen.serialize(),
+        "missed": missed.serialize(),
+        "missed_at": missed_at if missed else None,
+    }

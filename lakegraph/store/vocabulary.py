@@ -1,0 +1,63 @@
+"""Reads a workspace's definitions and its owners' contacts."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from sqlalchemy import Connection, select
+
+from lakegraph.model.annotations import Owner
+from lakegraph.model.vocabulary import (
+    Contact,
+    ContactKind,
+    Definition,
+    Domain,
+    GlossaryTerm,
+    PropertyDefinition,
+    PropertyType,
+    Stewarded,
+    Vocabulary,
+)
+from lakegraph.store.records import Shelf
+from lakegraph.store.store import Store
+from lakegraph.store.tables import contacts, definitions
+from lakegraph.store.transaction import Revision
+
+_TYPES = {type_.kind: type_ for type_ in (GlossaryTerm, Domain, PropertyDefinition)}
+
+
+def definition_of(row: Any) -> Definition:
+    details = dict(row.details)
+    if "stewards" in details:
+        details["stewards"] = list(map(Owner.parse, details["stewards"]))
+    if "type" in details:
+        details["type"] = PropertyType(details["type"])
+    return _TYPES[row.kind](row.key, **details)
+
+
+def details_of(definition: Definition) -> dict[str, Any]:
+    details = {name: value for name, value in vars(definition).items() if name != "key"}
+    if isinstance(definition, Stewarded):
+        details["stewards"] = list(map(str, definition.stewards))
+    return details
+
+
+def read_vocabulary(db: Connection, workspace: str) -> Vocabulary:
+    defined = select(definitions).filter_by(workspace=workspace, is_removed=False)
+    return Vocabulary(
+        {row.key: definition_of(row) for row in db.execute(defined)},
+        {
+            Owner.parse(row.owner): [Contact(ContactKind(c["kind"]), c["value"]) for c in row.ways]
+            for row in db.execute(select(contacts).filter_by(workspace=workspace))
+        },
+    )
+
+
+def _vocabularies(db: Connection, workspaces: Collection[str]) -> Mapping[str, Vocabulary]:
+    return {workspace: read_vocabulary(db, workspace) for workspace in workspaces}
+
+
+_VOCABULARIES = Shelf(Revision.VOCABULARY, _vocabularies, lambda each: 300 + 3 * len(repr(each)))
+
+
+async def vocabulary_of(store: Store, workspace: str) -> Vocabulary:
+    return (await store.cached(_VOCABULARIES, [workspace]))[workspace]

@@ -1,0 +1,145 @@
+"""Editing an entity's business metadata."""
+
+from datetime import datetime
+from typing import Annotated
+
+import strawberry
+from strawberry import Maybe
+
+from lakegraph.model.capability import Capability
+from lakegraph.model.errors import BadInput
+from resolvers.annotations import WHAT_TO_CHANGE, EntityPayload, OwnersInput, entity_payload
+from resolvers.context import Info
+from resolvers.fields import described, optional, root_field
+from resolvers.refs import RefInput
+
+EDIT = Capability.EDIT_METADATA
+
+
+@strawberry.input(description="Names the entity to act on.")
+class EntityInput:
+    ref: RefInput = described("The entity.")
+
+
+@strawberry.input(description="Some glossary terms of an entity.")
+class TermsInput(EntityInput):
+    terms: list[str] = described("Their names. Each must be in the glossary.")
+
+
+@strawberry.input(description="A domain for an entity.")
+class SetDomainInput(EntityInput):
+    domain: Maybe[str | None] = described(
+        "Its name. Null removes the entity's own. Leaving it out is BAD_INPUT."
+    )
+
+
+@strawberry.input(description="Whether an entity is certified.")
+class SetCertificationInput(EntityInput):
+    certified: bool = described("False withdraws it.")
+    note: str | None = optional("What it is fit for.")
+
+
+@strawberry.input(description="Whether an entity is deprecated. It replaces what was said before.")
+class SetDeprecationInput(EntityInput):
+    deprecated: bool = described("False withdraws it.")
+    note: str | None = optional("Why, and what to do about it.")
+    replacement: RefInput | None = optional("What to use in its place.")
+    removal_at: datetime | None = optional("When it is to go.")
+
+
+@strawberry.input(description="The values of one property.")
+class PropertyInput:
+    name: str = described("The name of its definition.")
+    values: list[str] = described("As text, whatever its type. Empty clears it.")
+
+
+@strawberry.input(description="Some properties of an entity.")
+class SetPropertiesInput(EntityInput):
+    properties: list[PropertyInput] = described("Those that are not named stay as they are.")
+
+
+@strawberry.type
+class CurationMutation:
+    @root_field(EntityPayload | None, needs=EDIT, description="Adds glossary terms that it lacks.")
+    async def add_terms(
+        self, info: Info, input: Annotated[TermsInput, WHAT_TO_CHANGE]
+    ) -> EntityPayload:
+        return await _change_terms(info, input, add=True)
+
+    @root_field(EntityPayload | None, needs=EDIT, description="Removes glossary terms that it has.")
+    async def remove_terms(
+        self, info: Info, input: Annotated[TermsInput, WHAT_TO_CHANGE]
+    ) -> EntityPayload:
+        return await _change_terms(info, input, add=False)
+
+    @root_field(
+        EntityPayload | None, needs=EDIT, description="Puts it, and what it holds, in a domain."
+    )
+    async def set_domain(
+        self, info: Info, input: Annotated[SetDomainInput, WHAT_TO_CHANGE]
+    ) -> EntityPayload:
+        if input.domain is None:
+            raise BadInput("Give `domain`, or null to remove it.", ["input", "domain"])
+        edits, ref = info.context.services.curation_edits, input.ref.to_model()
+        return await entity_payload(
+            info, edits.set_domain(info.context.caller, ref, input.domain.value)
+        )
+
+    @root_field(EntityPayload | None, needs=EDIT, description="Sets or clears properties.")
+    async def set_properties(
+        self, info: Info, input: Annotated[SetPropertiesInput, WHAT_TO_CHANGE]
+    ) -> EntityPayload:
+        edits, ref = info.context.services.curation_edits, input.ref.to_model()
+        given = [(each.name, each.values) for each in input.properties]
+        return await entity_payload(info, edits.set_properties(info.context.caller, ref, given))
+
+    @root_field(
+        EntityPayload | None, needs=Capability.CERTIFY, description="Vouches for it, or ceases to."
+    )
+    async def set_certification(
+        self, info: Info, input: Annotated[SetCertificationInput, WHAT_TO_CHANGE]
+    ) -> EntityPayload:
+        edits, ref = info.context.services.curation_edits, input.ref.to_model()
+        write = edits.certify(info.context.caller, ref, input.note, is_certified=input.certified)
+        return await entity_payload(info, write)
+
+    @root_field(EntityPayload | None, needs=EDIT, description="Warns people off it, or ceases to.")
+    async def set_deprecation(
+        self, info: Info, input: Annotated[SetDeprecationInput, WHAT_TO_CHANGE]
+    ) -> EntityPayload:
+        edits, caller = info.context.services.curation_edits, info.context.caller
+        ref = input.ref.to_model()
+        if not input.deprecated:
+            return await entity_payload(info, edits.undeprecate(caller, ref))
+        replacement = input.replacement.to_model() if input.replacement else None
+        write = edits.deprecate(caller, ref, input.note, replacement, input.removal_at)
+        return await entity_payload(info, write)
+
+    @root_field(
+        EntityPayload | None,
+        needs=EDIT,
+        description="Says that its owners and metadata are still right. With no owner: CONFLICT.",
+    )
+    async def confirm_ownership(
+        self, info: Info, input: Annotated[EntityInput, WHAT_TO_CHANGE]
+    ) -> EntityPayload:
+        edits = info.context.services.curation_edits
+        return await entity_payload(info, edits.confirm(info.context.caller, input.ref.to_model()))
+
+    @root_field(
+        EntityPayload | None,
+        needs=Capability.EDIT_OWNERS,
+        description="Stops them being suggested for it. To accept one, use `addOwners`.",
+    )
+    async def reject_suggested_owners(
+        self, info: Info, input: Annotated[OwnersInput, WHAT_TO_CHANGE]
+    ) -> EntityPayload:
+        service, ref = info.context.services.annotations, input.ref.to_model()
+        owners = [owner.to_model() for owner in input.owners]
+        return await entity_payload(info, service.reject_owners(info.context.caller, ref, owners))
+
+
+async def _change_terms(info: Info, given: TermsInput, *, add: bool) -> EntityPayload:
+    edits, ref = info.context.services.curation_edits, given.ref.to_model()
+    write = edits.change_terms(info.context.caller, ref, given.terms, add=add)
+    return await entity_payload(info, write)

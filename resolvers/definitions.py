@@ -1,0 +1,183 @@
+"""Listing and editing glossary terms, domains, property definitions and owners' contacts."""
+
+from typing import Annotated, Any, TypeVar
+
+import strawberry
+from strawberry import Maybe
+
+from lakegraph.model import annotations
+from lakegraph.model import vocabulary as model
+from lakegraph.model.paging import Page
+from lakegraph.model.vocabulary import ContactKind, PropertyType
+from resolvers.annotations import WHAT_TO_CHANGE
+from resolvers.context import Info
+from resolvers.fields import Guard, described, optional, root_field
+from resolvers.paging import DEFAULT_PAGE, After, Connection, First, NameContains, page_request
+from resolvers.vocabulary import Domain, GlossaryTerm, Owner, OwnerInput, PropertyDefinition
+
+D = TypeVar("D", bound=model.Definition)
+
+SAVES = "Creates it, or changes the fields that are given."
+REMOVES = "Entities stop showing it, and show it again if its name is saved anew."
+ITS_STEWARDS = " Its own stewards need no role."
+AS_SAVED = "As it is now or, if it was removed, as it last was."
+
+
+@strawberry.input(description="Names a glossary term, domain or property definition.")
+class DefinitionInput:
+    name: str = described("In any case.")
+
+
+@strawberry.input
+class _SaveInput(DefinitionInput):
+    rename_to: str | None = optional("Its new name. Entities keep referring to it.")
+    description: Maybe[str | None] = described("Null removes it.")
+
+
+@strawberry.input(description="A domain.")
+class SaveDomainInput(_SaveInput):
+    stewards: list[OwnerInput] | None = optional("All of them.")
+
+
+@strawberry.input(description="A glossary term.")
+class SaveGlossaryTermInput(SaveDomainInput):
+    synonyms: list[str] | None = optional("All of them.")
+
+
+@strawberry.input(description="A property definition. Values that are already set are kept.")
+class SavePropertyDefinitionInput(_SaveInput):
+    type: PropertyType | None = optional("TEXT at first, if left out. It cannot change.")
+    multiple: bool | None = optional("Whether an entity can have several values.")
+    allowed_values: list[str] | None = optional("Empty allows any.")
+
+
+@strawberry.input(description="A way to reach an owner.")
+class ContactInput:
+    kind: ContactKind = described("What sort of way.")
+    value: str = described("The address, channel, rota or link.")
+
+
+@strawberry.input(description="How to reach one owner.")
+class SetOwnerContactsInput:
+    owner: OwnerInput = described("The owner.")
+    contacts: list[ContactInput] = described("All of them.")
+
+
+@strawberry.type(description="The result of an edit to a glossary term.")
+class GlossaryTermPayload:
+    term: model.GlossaryTerm = described(AS_SAVED, graphql_type=GlossaryTerm)
+
+
+@strawberry.type(description="The result of an edit to a domain.")
+class DomainPayload:
+    domain: model.Domain = described(AS_SAVED, graphql_type=Domain)
+
+
+@strawberry.type(description="The result of an edit to a property definition.")
+class PropertyDefinitionPayload:
+    definition: model.PropertyDefinition = described(AS_SAVED, graphql_type=PropertyDefinition)
+
+
+@strawberry.type(description="The result of an edit to an owner's contacts.")
+class OwnerPayload:
+    owner: annotations.Owner = described("The owner.", graphql_type=Owner)
+
+
+def _listing(type_: type[D], graphql_type: Any) -> Any:
+    async def resolve(
+        info: Info,
+        name_contains: NameContains = None,
+        first: First = DEFAULT_PAGE,
+        after: After = None,
+    ) -> Page[Any]:
+        request = page_request(first, after, name_contains)
+        return await info.context.services.definitions.page(info.context.caller, type_, request)
+
+    description = "The workspace's, in name order."
+    return root_field(graphql_type, needs=Guard.SIGHT, description=description)(resolve)
+
+
+@strawberry.type
+class DefinitionQuery:
+    glossary_terms = _listing(model.GlossaryTerm, Connection[GlossaryTerm] | None)
+    domains = _listing(model.Domain, Connection[Domain] | None)
+    property_definitions = _listing(model.PropertyDefinition, Connection[PropertyDefinition] | None)
+
+
+Named = Annotated[DefinitionInput, WHAT_TO_CHANGE]
+
+
+@strawberry.type
+class DefinitionMutation:
+    @root_field(GlossaryTermPayload | None, needs=Guard.STEWARD, description=SAVES + ITS_STEWARDS)
+    async def save_glossary_term(
+        self, info: Info, input: Annotated[SaveGlossaryTermInput, WHAT_TO_CHANGE]
+    ) -> GlossaryTermPayload:
+        details = {"synonyms": input.synonyms, "stewards": _stewards(input)}
+        return GlossaryTermPayload(term=await _save(info, model.GlossaryTerm, input, details))
+
+    @root_field(GlossaryTermPayload | None, needs=Guard.STEWARD, description=REMOVES + ITS_STEWARDS)
+    async def remove_glossary_term(self, info: Info, input: Named) -> GlossaryTermPayload:
+        return GlossaryTermPayload(term=await _remove(info, model.GlossaryTerm, input))
+
+    @root_field(DomainPayload | None, needs=Guard.STEWARD, description=SAVES + ITS_STEWARDS)
+    async def save_domain(
+        self, info: Info, input: Annotated[SaveDomainInput, WHAT_TO_CHANGE]
+    ) -> DomainPayload:
+        details = {"stewards": _stewards(input)}
+        return DomainPayload(domain=await _save(info, model.Domain, input, details))
+
+    @root_field(DomainPayload | None, needs=Guard.STEWARD, description=REMOVES + ITS_STEWARDS)
+    async def remove_domain(self, info: Info, input: Named) -> DomainPayload:
+        return DomainPayload(domain=await _remove(info, model.Domain, input))
+
+    @root_field(PropertyDefinitionPayload | None, needs=Guard.STEWARD, description=SAVES)
+    async def save_property_definition(
+        self, info: Info, input: Annotated[SavePropertyDefinitionInput, WHAT_TO_CHANGE]
+    ) -> PropertyDefinitionPayload:
+        details = {
+            "type": input.type,
+            "is_multiple": input.multiple,
+            "allowed_values": input.allowed_values,
+        }
+        saved = await _save(info, model.PropertyDefinition, input, details)
+        return PropertyDefinitionPayload(definition=saved)
+
+    @root_field(PropertyDefinitionPayload | None, needs=Guard.STEWARD, description=REMOVES)
+    async def remove_property_definition(
+        self, info: Info, input: Named
+    ) -> PropertyDefinitionPayload:
+        removed = await _remove(info, model.PropertyDefinition, input)
+        return PropertyDefinitionPayload(definition=removed)
+
+    @root_field(
+        OwnerPayload | None,
+        needs=Guard.STEWARD,
+        description="Says how to reach an owner. That user, or that group's members, need no role.",
+    )
+    async def set_owner_contacts(
+        self, info: Info, input: Annotated[SetOwnerContactsInput, WHAT_TO_CHANGE]
+    ) -> OwnerPayload:
+        contacts = [model.Contact(each.kind, each.value) for each in input.contacts]
+        service, owner = info.context.services.contacts, input.owner.to_model()
+        write = service.save(info.context.caller, owner, contacts)
+        return OwnerPayload(owner=await info.context.written(write))
+
+
+def _stewards(given: SaveDomainInput) -> list[annotations.Owner] | None:
+    return None if given.stewards is None else [each.to_model() for each in given.stewards]
+
+
+async def _save(info: Info, type_: type[D], given: _SaveInput, details: dict[str, Any]) -> D:
+    changed = {name: value for name, value in details.items() if value is not None}
+    if given.description:
+        changed["description"] = given.description.value
+    service, caller = info.context.services.definitions, info.context.caller
+    return await info.context.written(
+        service.save(caller, type_, given.name, given.rename_to, changed)
+    )
+
+
+async def _remove(info: Info, type_: type[D], given: DefinitionInput) -> D:
+    service = info.context.services.definitions
+    return await info.context.written(service.remove(info.context.caller, type_, given.name))

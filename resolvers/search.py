@@ -1,0 +1,217 @@
+"""Search, suggestions, the curation report, and listings for pickers."""
+
+from typing import Annotated, Any
+
+import strawberry
+
+from lakegraph.model import annotations
+from lakegraph.model import search as model
+from lakegraph.model.entities import EntityKind
+from lakegraph.model.paging import Page
+from lakegraph.model.search import CurationGap, FacetField
+from lakegraph.search.service import SearchPage
+from loaders.search import ExactnessByTallyLoader, FacetsByTallyLoader, TotalByTallyLoader
+from resolvers.context import Info
+from resolvers.entities import Entity, Tag
+from resolvers.fields import Guard, batched_field, described, optional, root_field
+from resolvers.paging import (
+    DEFAULT_PAGE,
+    After,
+    Connection,
+    First,
+    NameContains,
+    Paged,
+    page_request,
+)
+from resolvers.refs import RefInput
+from resolvers.vocabulary import Owner
+
+HITS = 20
+SUGGESTIONS = 10
+FACET_VALUES = 20
+
+
+@strawberry.input(description="One value of one property.")
+class PropertyFilter:
+    name: str = described("The name of its definition.")
+    value: str = described("As text, whatever its type.")
+
+
+@strawberry.input(
+    description="A hit passes every field that is given, by having any one of that field's values."
+)
+class SearchFilter:
+    kinds: list[EntityKind] | None = optional("A column is never a hit of its own.")
+    platforms: list[str] | None = optional("As in `Entity.platform`.")
+    tags: list[str] | None = optional("Its own, spelt exactly.")
+    owners: list[str] | None = optional("Its own: `sales` or, to give the kind, `GROUP:sales`.")
+    terms: list[str] | None = optional("The names of its glossary terms.")
+    domains: list[str] | None = optional("The name of its domain, its own or inherited.")
+    gaps: list[CurationGap] | None = optional("What it lacks.")
+    properties: list[PropertyFilter] | None = optional("It has every one of these.")
+    within: RefInput | None = optional("A catalog or schema that holds it.")
+    certified: bool | None = optional("Whether it is certified.")
+    deprecated: bool | None = optional("Whether it is deprecated.")
+
+
+@strawberry.type(description="Something that a search found.")
+class SearchHit:
+    entity: Entity = described("What was found. For a column that matches, its dataset.")
+    reasons: list[str] = described("Why it ranks here: the matches and signals that counted.")
+
+
+@strawberry.type(description="One hit of a page, with its cursor.")
+class SearchEdge:
+    cursor: str = described("Pass it as `after`, with the same text and filter.")
+    node: SearchHit = described("The hit.")
+
+
+@strawberry.type(description="One value that a search can be narrowed to.")
+class FacetValue:
+    value: str = described("As the filter takes it.")
+    count: int = described("How many of `totalCount` have it.")
+
+
+@strawberry.type(description="How the matches divide by one field.")
+class Facet:
+    field: FacetField = described("The field.")
+    values: list[FacetValue] = described("The commonest first.")
+    has_more: bool = described("It has more values than were asked for.")
+
+
+def _facet_arguments(
+    fields: Annotated[
+        list[FacetField] | None, strawberry.argument(description="Left out: all.")
+    ] = None,
+    first: Annotated[
+        int | None, strawberry.argument(description="How many values of each, at most.")
+    ] = FACET_VALUES,
+) -> tuple[tuple[FacetField, ...] | None, int]:
+    return None if fields is None else tuple(fields), FACET_VALUES if first is None else first
+
+
+@strawberry.type(description="A page of the matches that you may see, the best first.")
+class SearchConnection(Paged[SearchHit]):
+    edges: list[SearchEdge] = described("The same hits, each with its cursor.")  # type: ignore[assignment]
+    truncated: bool = described(
+        "It gave up checking which columns and jobs you see, so more may match than can be paged."
+    )
+    total_count: int | None = batched_field(
+        TotalByTallyLoader,
+        key="tally",
+        needs=Guard.SIGHT,
+        description="How many you may see, on all pages. Counting may stop from 1,000 on.",
+    )
+    total_is_exact: bool = batched_field(
+        ExactnessByTallyLoader,
+        key="tally",
+        needs=Guard.SIGHT,
+        description="False where `totalCount` and the facets' counts are only lower bounds.",
+    )
+    facets: list[Facet] | None = batched_field(
+        FacetsByTallyLoader,
+        key="tally",
+        arguments=_facet_arguments,
+        needs=Guard.SIGHT,
+        description="Of the matches on all pages, after the filter.",
+    )
+
+
+@strawberry.type(description="A name that begins like what was typed.")
+class Suggestion:
+    text: str = described("Its qualified name.")
+    entity: Entity = described("What it names.")
+
+
+Text = Annotated[
+    str, strawberry.argument(description="Words. Nothing in it is an operator. Blank matches all.")
+]
+Filter = Annotated[SearchFilter | None, strawberry.argument(description="Narrows the matches.")]
+
+
+@strawberry.type
+class SearchQuery:
+    @root_field(
+        SearchConnection | None,
+        needs=Guard.SIGHT,
+        description="Finds what has every word in its name, description, columns, tags or terms.",
+    )
+    async def search(
+        self,
+        info: Info,
+        text: Text,
+        filter: Filter = None,
+        first: First = HITS,
+        after: After = None,
+    ) -> SearchPage:
+        service, request = info.context.services.search, page_request(first, after, default=HITS)
+        return await service.search(info.context.caller, text, _wanted(filter), request)
+
+    @root_field(
+        list[Suggestion] | None,
+        needs=Guard.SIGHT,
+        description="For a search box, while one types. Only qualified names are matched.",
+    )
+    async def suggestions(
+        self, info: Info, text: Text, filter: Filter = None, first: First = SUGGESTIONS
+    ) -> list[model.Suggestion]:
+        service, count = info.context.services.search, SUGGESTIONS if first is None else first
+        return await service.suggestions(info.context.caller, text, _wanted(filter), count)
+
+    @root_field(
+        SearchConnection | None,
+        needs=Guard.SIGHT,
+        description="What needs looking after, the most trusted and used first. "
+        "Datasets, unless the filter names other kinds.",
+    )
+    async def curation_report(
+        self,
+        info: Info,
+        gap: Annotated[CurationGap, strawberry.argument(description="What they lack.")],
+        filter: Filter = None,
+        first: First = DEFAULT_PAGE,
+        after: After = None,
+    ) -> SearchPage:
+        service, request = info.context.services.search, page_request(first, after)
+        return await service.report(info.context.caller, gap, _wanted(filter), request)
+
+    @root_field(
+        Connection[Tag] | None,
+        needs=Guard.SIGHT,
+        description="Those on anything that you see, columns included, in name order.",
+    )
+    async def tags(
+        self,
+        info: Info,
+        name_contains: NameContains = None,
+        first: First = DEFAULT_PAGE,
+        after: After = None,
+    ) -> Page[annotations.Tag]:
+        request = page_request(first, after, name_contains)
+        return await info.context.services.pickers.tags(info.context.caller, request)
+
+    @root_field(
+        Connection[Owner] | None,
+        needs=Guard.SIGHT,
+        description="Those who have contacts or own something that you see, other than a column, "
+        "in name order.",
+    )
+    async def owners(
+        self,
+        info: Info,
+        name_contains: NameContains = None,
+        first: First = DEFAULT_PAGE,
+        after: After = None,
+    ) -> Page[annotations.Owner]:
+        request = page_request(first, after, name_contains)
+        return await info.context.services.pickers.owners(info.context.caller, request)
+
+
+def _wanted(given: SearchFilter | None) -> model.SearchFilter:
+    if given is None:
+        return model.SearchFilter()
+    converted: dict[str, Any] = {
+        "properties": [(each.name, each.value) for each in given.properties or ()],
+        "within": given.within.to_model() if given.within else None,
+    }
+    return model.SearchFilter(**vars(given) | converted)

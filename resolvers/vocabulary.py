@@ -1,0 +1,64 @@
+"""Owners, and what a workspace defines for its entities to refer to."""
+
+import strawberry
+
+from lakegraph.model import annotations as model
+from lakegraph.model.annotations import OwnerKind
+from lakegraph.model.vocabulary import ContactKind, PropertyType
+from loaders.curation import ContactsByOwnerLoader
+from resolvers.fields import Guard, batched_field, described
+
+NAME = "Unique in any case. Edits and filters refer to it by this."
+URN = "It stays the same when it is renamed."
+STEWARDS = "They may change and remove it, without the `steward` role."
+
+
+@strawberry.type(description="A way to reach an owner.")
+class Contact:
+    kind: ContactKind = described("What sort of way.")
+    value: str = described("The address, channel or rota. For WEBSITE, an http(s) link.")
+
+
+@strawberry.type(description="Who answers for an entity, and so may edit it and all that it holds.")
+class Owner:
+    kind: OwnerKind = described("Whether it is a user or a group.")
+    name: str = described("As the token spells it.")
+    contacts: list[Contact] | None = batched_field(
+        ContactsByOwnerLoader, needs=Guard.SIGHT, description="How to reach them."
+    )
+
+
+@strawberry.input(description="A user or a group.")
+class OwnerInput:
+    kind: OwnerKind = described("Which of the two.")
+    name: str = described("As the token spells it.")
+
+    def to_model(self) -> model.Owner:
+        return model.Owner(self.kind, self.name)
+
+
+@strawberry.type(description="A word of the business, and what it means here.")
+class GlossaryTerm:
+    urn: str = described(URN)
+    name: str = described(NAME)
+    description: str | None = described("Its definition.")
+    synonyms: list[str] = described("Search finds what has the term by these too.")
+    stewards: list[Owner] = described(STEWARDS)
+
+
+@strawberry.type(description="A part of the business that entities belong to.")
+class Domain:
+    urn: str = described(URN)
+    name: str = described(NAME)
+    description: str | None = described("What belongs in it.")
+    stewards: list[Owner] = described(STEWARDS)
+
+
+@strawberry.type(description="A typed field that any entity can have.")
+class PropertyDefinition:
+    urn: str = described(URN)
+    name: str = described(NAME)
+    description: str | None = described("What it records.")
+    type: PropertyType = described("What its values are.")
+    is_multiple: bool = described("An entity can have several values.", name="multiple")
+    allowed_values: list[str] = described("Empty where any value of its type will do.")
