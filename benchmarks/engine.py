@@ -1,7 +1,7 @@
 """An engine that lists the generated lakehouse, with access rules, and counts its statements.
 
 Users called `all-…` see everything, and those called `few-…` one table in a hundred. Any other is
-denied a tenth of the tables, which depends on the user. Only the first see columns ending in `ssn`.
+denied a tenth of the tables, which depends on the user. Only the first see `ssn` columns.
 """
 
 from collections.abc import Collection, Mapping, Sequence

@@ -10,6 +10,7 @@ from itertools import takewhile
 from typing import Any, cast
 
 import orjson
+from graphql import GraphQLError
 from starlette.websockets import WebSocket, WebSocketDisconnect
 from strawberry.asgi import ASGIWebSocketAdapter
 from strawberry.http.exceptions import WebSocketDisconnected
@@ -108,6 +109,8 @@ class _Session(BaseGraphQLTransportWSHandler[dict[str, Any], None]):
                         return
                     payload = {"data": result.data} | ({"errors": entries} if entries else {})
                     yield {"type": "next", "payload": payload}
+        except GraphQLError as error:
+            yield {"type": "error", "payload": [errors.graphql_entry(error)]}
         except Exception as error:
             yield {"type": "error", "payload": [errors.entry(error)]}
         else:

@@ -7,7 +7,7 @@ from typing import TypeAlias
 from sqlalchemy import Connection
 
 from lakegraph.search.fields import Field
-from lakegraph.search.query import Closeness, Sought, one_slip_from, root_of, same_in_number
+from lakegraph.search.query import Closeness, Sought, corrections_of, root_of
 from lakegraph.search.ranking import Doubt, Factor, Tier
 from lakegraph.store.documents import Key
 from lakegraph.store.postings import (
@@ -46,7 +46,7 @@ def _beginning(db: Connection, keys: Collection[Asked]) -> Mapping[Asked, Postin
 def _resembling(db: Connection, keys: Collection[Asked]) -> Mapping[Asked, Postings]:
     return {
         (workspace, word): read_values(
-            db, workspace, Key.WORD, (f"{near} {f}" for near in one_slip_from(word) for f in Field)
+            db, workspace, Key.WORD, (f"{near} {f}" for near in corrections_of(word) for f in Field)
         )
         for workspace, word in keys
     }
@@ -78,7 +78,9 @@ class Matcher:
             found |= await self._read(_BEGINNING, f"{sought.whole} ")
         # Only what is surely seen decides this, or a hidden word could be told by its effect.
         if sought.may_be_misspelt and not any(map(sought.closeness, self._seen_words(found))):
-            found |= await self._corrections(sought)
+            resembling = await self._read(_RESEMBLING, sought.word)
+            sought.corrections = {word for word, _ in resembling}
+            found |= resembling
         ways = defaultdict[tuple[Field, Closeness], list[Documents]](list)
         for (word, field), documents in found.items():
             if closeness := sought.closeness(word):
@@ -89,15 +91,6 @@ class Matcher:
     async def in_place(self, word: str) -> Documents:
         found = await self._read(_BEGINNING, f"{word} ")
         return union(some for (_, field), some in found.items() if field is Field.PLACE)
-
-    async def _corrections(self, sought: Sought) -> dict[tuple[str, Field], Documents]:
-        found = await self._read(_RESEMBLING, sought.word)
-        sought.corrections = {word for word, _ in found}
-        for correction in self._seen_words(found):
-            forms = await self._read(_BEGINNING, root_of(correction))
-            sought.corrections |= same_in_number(correction, (word for word, _ in forms))
-            found |= forms
-        return found
 
     def _seen_words(self, found: Mapping[tuple[str, Field], Documents]) -> set[str]:
         return {

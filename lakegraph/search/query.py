@@ -2,7 +2,6 @@
 
 import os
 import string
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import lru_cache
@@ -12,7 +11,7 @@ import snowballstemmer
 from lakegraph.search.words import chunks, singular
 
 SHORTEST_PREFIX = 2
-SHORTEST_MISSPELT = 5
+MISSPELT_LENGTHS = range(5, 25)
 _STOP_WORDS = frozenset(
     {"a", "an", "and", "are", "between", "by", "for", "from", "in", "is", "not", "of", "on", "or"}
     | {"per", "the", "to", "with"}
@@ -43,7 +42,7 @@ class Sought:
 
     @property
     def may_be_misspelt(self) -> bool:
-        return len(self.word) >= SHORTEST_MISSPELT and self.word.isalpha()
+        return len(self.word) in MISSPELT_LENGTHS and self.word.isalpha()
 
     def closeness(self, word: str) -> Closeness | None:
         if word in (self.word, self.whole) or singular(word) == singular(self.word):
@@ -66,19 +65,24 @@ def root_of(word: str) -> str:
     return root[:-1] if len(root) > 3 and root.endswith(("e", "i", "y")) else root
 
 
-def one_slip_from(word: str) -> set[str]:
-    """With a letter left out, added, mistaken, or swapped with the next."""
+def corrections_of(word: str) -> set[str]:
+    """With a letter left out, added, mistaken or swapped with the next, in either number."""
     letters = {*string.ascii_lowercase, *word}
     cuts = [(word[:at], word[at:]) for at in range(len(word) + 1)]
-    return {
+    near = {
         *(left + right[1:] for left, right in cuts),
         *(left + right[1:2] + right[:1] + right[2:] for left, right in cuts),
         *(left + new + right[skip:] for left, right in cuts for new in letters for skip in (0, 1)),
-    } - {word}
+    }
+    return near.union(map(_other_number, near))
 
 
-def same_in_number(word: str, others: Iterable[str]) -> set[str]:
-    return {other for other in others if singular(other) == singular(word)}
+def _other_number(word: str) -> str:
+    if word.endswith("ies"):
+        return word[:-3] + "y"
+    if word.endswith("s"):
+        return word[:-1]
+    return word[:-1] + "ies" if word.endswith("y") and word[-2] not in "aeiou" else word + "s"
 
 
 @lru_cache(maxsize=50_000)

@@ -7,6 +7,12 @@ EDITS = {
     "removeTags": ("EDIT_TAGS", {"tags": ["t"]}),
     "addOwners": ("EDIT_OWNERS", OWNER),
     "removeOwners": ("EDIT_OWNERS", OWNER),
+    "rejectSuggestedOwners": ("EDIT_OWNERS", OWNER),
+    "addTerms": ("EDIT_METADATA", {"terms": []}),
+    "removeTerms": ("EDIT_METADATA", {"terms": []}),
+    "setDomain": ("EDIT_METADATA", {"domain": None}),
+    "setProperties": ("EDIT_METADATA", {"properties": []}),
+    "setDeprecation": ("EDIT_METADATA", {"deprecated": False}),
     "saveQualityConfig": ("EDIT_QUALITY", {"enabled": True, "rules": [], "expectedVersion": 0}),
 }
 

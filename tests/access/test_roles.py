@@ -4,11 +4,13 @@ from lakegraph.model.capability import Capability
 from resolvers.fields import Declaration, Guard
 from resolvers.schema import build_schema
 from tests.access.edits import EDITS, can, code_of, edit_codes
+from tests.harness.discovery import defining
 from tests.harness.events import event, jobs, outside
 
 TABLE = "lake.curated.orders"
 READ = {"COLUMNS", "PREVIEW", "HISTORY", "LINEAGE", "READ_QUALITY"}
 EDIT = {"EDIT_DESCRIPTION", "EDIT_TAGS", "EDIT_OWNERS", "EDIT_QUALITY", "EDIT_LINEAGE"}
+EDIT |= {"EDIT_METADATA"}
 PAT = {"kind": "USER", "name": "pat"}
 REF, OTHER = f'{{name: "{TABLE}"}}', '{name: "lake.raw.orders"}'
 # Each mutation with an input for it, in an order in which all of them work.
@@ -27,6 +29,12 @@ FOR_ADMINS = {
     "setModelProfile": "profile: DBT",
 }
 
+FOR_STEWARDS = [
+    verb + noun
+    for noun in ("GlossaryTerm", "Domain", "PropertyDefinition")
+    for verb in ("save", "remove")
+]
+
 # Pat's roles, what Pat is made an owner of and as whom, and what Pat may then do with TABLE.
 CASES = {
     "member": ((), None, READ),
@@ -37,9 +45,9 @@ CASES = {
     "named like the owning group": ((), ("lake", {"kind": "GROUP", "name": "pat"}), READ),
     "owner of one of its columns": ((), (f"{TABLE}.id", PAT), READ),
     "owner of another schema": ((), ("lake.raw", PAT), READ),
-    "steward": (("steward",), None, READ | EDIT),
+    "steward": (("steward",), None, READ | EDIT | {"CERTIFY"}),
     "ingester": (("ingester",), None, READ),
-    "platform_admin": (("platform_admin",), None, READ | EDIT | {"MANAGE_ACCESS"}),
+    "platform_admin": (("platform_admin",), None, READ | EDIT | {"CERTIFY", "MANAGE_ACCESS"}),
 }
 
 
@@ -51,10 +59,16 @@ def test_capabilities_and_what_they_guard_agree_for_each_role(gateway, case):
     pat = gateway.user("pat", *roles)
 
     assert set(pat.get(TABLE, "capabilities")["capabilities"]) == offered
-    for capability in READ | EDIT | {"MANAGE_ACCESS"}:
+    for capability in READ | EDIT | {"CERTIFY", "MANAGE_ACCESS"}:
         assert can(pat, TABLE, capability) == (None if capability in offered else "FORBIDDEN")
     assert edit_codes(pat, TABLE) == dict.fromkeys(EDITS, None if offered >= EDIT else "FORBIDDEN")
     assert pat.table(TABLE, "columns { totalCount } qualityConfig { id } lineage { truncated }")
+
+    certified = pat.mutation_reply("setCertification", TABLE, certified=True)
+    assert code_of(certified) == (None if "CERTIFY" in offered else "FORBIDDEN")
+    for name in FOR_STEWARDS:
+        reply = defining(pat, name, name="n")
+        assert code_of(reply) == (None if "CERTIFY" in offered else "FORBIDDEN")
 
     posted = gateway.http.post("/api/v1/lineage", json=event("j"), headers=pat.headers)
     assert posted.status_code == (200 if {"ingester", "platform_admin"} & set(roles) else 403)
@@ -110,14 +124,16 @@ def test_the_type_of_an_object_is_judged_before_the_callers_role(gateway):
     gateway.admin.post(event("j", [outside("a.b")], parent="f"))
     job = jobs(gateway.admin, "id capabilities flow { capabilities }")["j"]
     notes = ["EDIT_DESCRIPTION", "EDIT_TAGS", "EDIT_OWNERS"]
+    business = ["EDIT_METADATA", "CERTIFY"]
 
-    assert job["capabilities"] == ["READ_SQL", "LINEAGE", *notes, "EDIT_LINEAGE"]
-    assert job["flow"]["capabilities"] == notes
+    assert job["capabilities"] == ["READ_SQL", "LINEAGE", *notes, "EDIT_LINEAGE", *business]
+    assert job["flow"]["capabilities"] == [*notes, *business]
     assert gateway.admin.get({"name": "a.b"}, "capabilities")["capabilities"] == [
         "COLUMNS",
         "LINEAGE",
         *notes,
         "EDIT_LINEAGE",
+        *business,
     ]
     for subject in ("lake", f"{TABLE}.id", {"name": "a.b"}, {"id": job["id"]}):
         assert edit_codes(gateway.member, subject)["saveQualityConfig"] == "UNSUPPORTED"
@@ -147,7 +163,10 @@ def test_every_field_with_a_resolver_declares_its_guard():
         **dict.fromkeys(LINEAGE_EDITS, "EDIT_LINEAGE"),
         **dict.fromkeys(FOR_ADMINS, Guard.ADMIN),
         "runQualityRules": "EDIT_QUALITY",
-        "cancelRequest": Guard.SIGHT,
+        **dict.fromkeys(["confirmOwnership", "sendChangeNotice"], "EDIT_METADATA"),
+        "setCertification": "CERTIFY",
+        **dict.fromkeys([*FOR_STEWARDS, "setOwnerContacts"], Guard.STEWARD),
+        **dict.fromkeys(["cancelRequest", "recordView", "clearRecentlyViewed"], Guard.SIGHT),
     }
 
 

@@ -9,9 +9,11 @@ from starlette.testclient import TestClient
 from gateway.app import create_app
 from gateway.auth.local import LocalKey
 from gateway.config import config_from
+from gateway.execution import SCHEMA
 
+MUTATIONS = SCHEMA._schema.mutation_type.fields
 # What the schedules ask in the background, whenever they wake.
-POLLS = re.compile(r"^BEGIN|^SET |FROM sources ORDER BY|quality_configs\.due_at <=")
+POLLS = re.compile(r"^BEGIN|^SET |FROM sources ORDER BY|(quality_configs|deliveries)\.due_at <=")
 
 
 def ref(subject):
@@ -75,10 +77,8 @@ class Client:
         return names(self.ask(query, k=kinds or None), field)
 
     def mutation_reply(self, mutation, subject, fields="__typename", **given):
-        types = {"Tags": "TagsInput", "Owners": "OwnersInput", "Upstreams": "UpstreamsInput"}
-        suffix = mutation.removeprefix("add").removeprefix("remove")
-        type_ = types.get(suffix, f"{mutation[0].upper()}{mutation[1:]}Input")
-        query = f"mutation($input: {type_}!) {{ {mutation}(input: $input) {{ {fields} }} }}"
+        (type_,) = (each.type for each in MUTATIONS[mutation].args.values())
+        query = f"mutation($input: {type_}) {{ {mutation}(input: $input) {{ {fields} }} }}"
         return self.reply(query, input={"ref": ref(subject), **given})
 
     def mutate(self, mutation, subject, fields="__typename", **given):

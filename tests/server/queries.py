@@ -24,12 +24,14 @@ VALUES = {
     "direction": ["UPSTREAM", "DOWNSTREAM"],
     "first": [1, 2, 3, 3, 3, 0, -1],
     "from": ["2025-01-01T00:00:00Z"],
+    "gap": ["UNOWNED", "UNDOCUMENTED"],
     "name": ["orders", "lake", "curated", "orders"],
     "nameContains": ["r", None],
     "namespace": ["hive://hms:9083"],
     "path": ["id", "lines", "address.city"],
     "ref": [{"name": name} for name in [*TABLES, "lake", "lake.raw", "lake.raw.orders.lines"]],
     "schema": ["raw", "curated"],
+    "text": ["orders", "id", ""],
 }
 # These start a process for each table.
 SLOW = {"preview", "history", "rowCount", "createdAt", "lastChangedAt", "partitionColumns"}

@@ -20,6 +20,7 @@ VALUES = {
     "catalog.name": '"lake"',
     "change": "DROP",
     "from": '"2025-01-01T00:00:00Z"',
+    "gap": "UNOWNED",
     "id": '"{id}"',
     "ids": "[]",
     "name": '"orders"',
@@ -28,6 +29,7 @@ VALUES = {
     "ref": '{name: "lake.raw.orders"}',
     "schema": '"raw"',
     "schema.name": '"raw"',
+    "text": '"orders"',
 }
 
 

@@ -1,0 +1,76 @@
+"""A random lakehouse with random grants, and what each caller sees of it, worked out plainly.
+
+Every name has a word of its own, so that a reply can be searched for those that are hidden.
+"""
+
+import random
+import string
+from itertools import pairwise
+
+from tests.harness.events import event
+from tests.harness.lakehouse import create_table
+
+USERS = ("ann", "bob", "cy")
+
+
+class World:
+    def __init__(self, seed):
+        self._chance = chance = random.Random(seed)
+        self.schemas = [self._word() for _ in range(3)]
+        self.tables = [f"{schema}.item_{self._word()}" for schema in self.schemas for _ in range(3)]
+        self.columns = {table: [f"field_{self._word()}" for _ in "ab"] for table in self.tables}
+        self.paths = [f"{table}.{each}" for table in self.tables for each in self.columns[table]]
+        tagged = chance.sample(self.tables, 5) + chance.sample(self.paths, 5)
+        chance.shuffle(tagged)
+        self.tags = {subject: self._word() for subject in tagged}
+        order = chance.sample(self.tables, len(self.tables))
+        ends = [
+            *pairwise(order[:6]),
+            *(sorted(chance.sample(order, 2), key=order.index) for _ in "abc"),
+        ]
+        self.jobs = {f"make_{self._word()}": pair for pair in ends}
+        self.grants = [self._grant(user) for user in USERS for _ in range(chance.randint(1, 2))]
+
+    def build(self, lake):
+        for table, columns in self.columns.items():
+            create_table(lake, table.replace(".", "/"), **dict.fromkeys(columns, "long"))
+
+    def events(self):
+        return [event(job, [origin], [target]) for job, (origin, target) in self.jobs.items()]
+
+    def seen_by(self, user):
+        """Schemas, tables, columns and jobs."""
+        seen = set()
+        for grant in (grant for grant in self.grants if user in grant["users"]):
+            for table in self.tables:
+                schema = table.split(".")[0]
+                if {table, f"{schema}.*"}.intersection(grant["tables"]):
+                    shown = set(self.columns[table]).difference(grant["hide_columns"])
+                    seen |= {schema, table, *(f"{table}.{column}" for column in shown)}
+        return seen | {job for job, (_, target) in self.jobs.items() if target in seen}
+
+    def words_hidden_from(self, user):
+        hidden = {*self.schemas, *self.tables, *self.paths, *self.jobs} - self.seen_by(user)
+        return {word_of(name) for name in hidden} | {
+            self.tags[n] for n in hidden & self.tags.keys()
+        }
+
+    def downstream(self, table):
+        reached = {target for origin, target in self.jobs.values() if origin == table}
+        return reached.union(*map(self.downstream, reached))
+
+    def _grant(self, user):
+        chance = self._chance
+        tables = chance.sample(self.tables, 3) + [
+            f"{chance.choice(self.schemas)}.*"
+        ] * chance.randint(0, 1)
+        # One of each table at most: a table with no columns at all is another case.
+        hidden = [chance.choice(each) for each in self.columns.values() if chance.random() < 0.6]
+        return {"users": [user], "tables": tables, "hide_columns": hidden}
+
+    def _word(self):
+        return "".join(self._chance.choices(string.ascii_lowercase, k=8))
+
+
+def word_of(name):
+    return name[-8:]

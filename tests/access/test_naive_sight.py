@@ -1,0 +1,134 @@
+"""Every way of reading shows a caller just what `naive_sight` says, and no word of the rest."""
+
+import json
+import random
+from collections import Counter
+
+import pytest
+
+from tests.access.naive_sight import USERS, World, word_of
+from tests.harness.discovery import changes, facets, hits, search
+from tests.harness.events import arrows, label
+from tests.harness.gateway import Client, names
+
+SEEDS = range(3)
+TREE = """{ catalogs { nodes { schemas { nodes { qualifiedName tables { nodes { qualifiedName
+    columns { nodes { qualifiedName } } } } } } } } }"""
+
+
+class Recording(Client):
+    def __init__(self, client):
+        self.http, self.headers, self.replies = client.http, client.headers, []
+
+    def reply(self, query, **variables):
+        self.replies.append(super().reply(query, **variables))
+        return self.replies[-1]
+
+
+def short(qualified_names):
+    return sorted(name.partition(".")[2] for name in qualified_names if "." in name)
+
+
+def among(seen, *kinds):
+    return sorted(name for kind in kinds for name in kind if name in seen)
+
+
+def lookup(client, world, seen):
+    everything = [*world.schemas, *world.tables, *world.paths]
+    fields = " ".join(
+        f"e{at}: entity(ref: {{path: {json.dumps(path)}}}) {{ qualifiedName }}"
+        for at, path in enumerate(["lake", *name.split(".")] for name in everything)
+    )
+    reply = client.reply(f"{{ {fields} }}")
+    assert "errors" not in reply
+    found = (entity["qualifiedName"] for entity in reply["data"].values() if entity)
+    assert short(found) == among(seen, everything)
+
+
+def listing(client, world, seen):
+    def below(node):
+        children = next((each["nodes"] for each in node.values() if isinstance(each, dict)), [])
+        return [name for child in children for name in (child["qualifiedName"], *below(child))]
+
+    (catalog,) = client.ask(TREE)["nodes"]
+    assert short(below(catalog)) == among(seen, world.schemas, world.tables, world.paths)
+
+
+def entities(client, world, seen):
+    assert short(client.listed("SCHEMA", "DATASET", "COLUMN", "DATA_JOB")) == sorted(seen)
+
+
+def searching(client, world, seen):
+    tables = among(seen, world.tables)
+    assert sorted(hits(client, "items")) == sorted(hits(client, "field")) == tables
+    assert sorted(hits(client, "make")) == among(seen, world.jobs)
+    words = {word_of(path): path for path in world.paths[::2]}
+    for word, subject in (words | {tag: name for name, tag in world.tags.items()}).items():
+        page, table = search(client, word), ".".join(subject.split(".")[:2])
+        assert list(map(label, page["nodes"])) == [table] * (subject in seen)
+        assert page["totalCount"] == (subject in seen)
+
+
+def faceting(client, world, seen):
+    kinds = {"SCHEMA": world.schemas, "DATASET": world.tables, "DATA_JOB": world.jobs}
+    counts = {kind: len(among(seen, some)) for kind, some in kinds.items()} | {"CATALOG": 1}
+    found = facets(search(client, ""))
+    assert found["KIND"] == +Counter(counts)
+    assert found["TAG"] == {world.tags[t]: 1 for t in among(seen, world.tables) if t in world.tags}
+    tags = names(client.ask("{ tags { nodes { name } } }"))
+    assert tags == sorted(map(world.tags.get, among(seen, world.tags)))
+    suggested = client.ask('{ suggestions(text: "ite", first: 50) { text } }')
+    assert short(each["text"] for each in suggested) == among(seen, world.tables)
+
+
+def lineage(client, world, seen):
+    for table in among(seen, world.tables):
+        origins = {table, *world.downstream(table)}
+        steps = [(o, job, t) for job, (o, t) in world.jobs.items() if o in origins]
+        shown = [[name if name in seen else "?" for name in step] for step in steps]
+        wanted = sorted(" > ".join(pair) for step in shown for pair in (step[:2], step[1:]))
+        assert arrows(client, f"lake.{table}", "depth: null, direction: DOWNSTREAM") == wanted
+
+
+def impact(client, world, seen):
+    node = "{ key entity { qualifiedName } }"
+    for table in among(seen, world.tables):
+        page = client.table(f"lake.{table}", f"impact {{ nodes {{ node {node} path {node} }} }}")
+        assert sorted(label(each["node"]) for each in page["impact"]["nodes"]) == sorted(
+            name if name in seen else "?" for name in world.downstream(table)
+        )
+
+
+def feed(client, world, seen):
+    assert [(label(change), change["after"]) for change in changes(client)] == [
+        (subject, [tag]) for subject, tag in world.tags.items() if subject in seen
+    ]
+
+
+READINGS = (lookup, listing, entities, searching, faceting, lineage, impact, feed)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_every_reading_shows_what_the_grants_say_cold_and_warm(launch, new_store, tmp_path, seed):
+    world = World(seed)
+    world.build(lake := tmp_path / "lake")
+    engine = {"kind": "lake", "path": lake, "namespaces": ["hive://hms:9083"]}
+    grants = [{"groups": ["staff"], "tables": ["*"]}, *world.grants]
+    engine |= {"grants": grants, "sync_interval_seconds": 0}
+    gateway = launch(store={"url": new_store()}, engines={"lake": engine})
+    gateway.admin.sync()
+    gateway.admin.post(*world.events())
+    for subject, tag in world.tags.items():
+        gateway.admin.mutate("addTags", f"lake.{subject}", tags=[tag])
+
+    for user in USERS:
+        seen, hidden, replies = world.seen_by(user), world.words_hidden_from(user), []
+        for reading in random.Random(seed).sample(READINGS, len(READINGS)):
+            # Another group makes another caller, for whom nothing is cached yet.
+            client = Recording(gateway.user(user, groups=[reading.__name__]))
+            reading(client, world, seen)
+            reading(client, world, seen)
+            replies += client.replies
+        text = json.dumps(replies)
+        assert hidden
+        assert [word for word in hidden if word in text] == []

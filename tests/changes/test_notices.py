@@ -1,0 +1,111 @@
+import threading
+from base64 import b64encode
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from standardwebhooks import Webhook
+
+from gateway.config import config_from
+from lakegraph.changes import outbox
+from lakegraph.model.errors import BadInput
+from tests.access.edits import code_of
+from tests.harness.discovery import changes, define
+from tests.harness.events import event, outside
+from tests.harness.lakehouse import urn
+from tests.services.process import eventually
+
+TABLE = "lake.curated.orders"
+SECRET = "whsec_" + b64encode(b"only for tests: thirty-two bytes").decode()
+FINANCE = {"kind": "GROUP", "name": "finance"}
+NOTICE = """query($id: ID!) { changeNotice(id: $id) { restrictedCount unownedCount
+    deliveries { owner { name } state attempts problem } } }"""
+
+
+@pytest.fixture
+def receiver():
+    """Answers with its `statuses`, and then with 204."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = self.rfile.read(int(self.headers["Content-Length"]))
+            server.posts.append((body, dict(self.headers)))
+            self.send_response(server.statuses.pop(0) if server.statuses else 204)
+            self.end_headers()
+
+        def log_message(self, *_):
+            pass
+
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    server.posts, server.statuses = [], []
+    threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+    yield server
+    server.shutdown()
+    server.server_close()
+
+
+@pytest.fixture
+def gateway(start, receiver):
+    hook = {"url": f"http://127.0.0.1:{receiver.server_port}/", "secret": SECRET}
+    gateway = start(webhooks={"chat": hook, "other": hook | {"workspaces": ["blue"]}})
+    admin = gateway.admin
+    for target in ("marts.revenue", "raw.orders", outside("a.b.c")):
+        admin.post(event(str(target), ["curated.orders"], [target]))
+    admin.mutate("addOwners", "lake.marts", owners=[FINANCE])
+    admin.mutate("addOwners", "lake.raw", owners=[{"kind": "GROUP", "name": "intake"}])
+    admin.mutate("addOwners", TABLE, owners=[{"kind": "USER", "name": "analyst"}])
+    return gateway
+
+
+def send(client, subject=TABLE):
+    given = {"change": "DROP", "message": 'Gone by "May" ✂'}
+    id_ = client.mutate("sendChangeNotice", subject, "notice { id }", **given)["notice"]["id"]
+    eventually(lambda: "PENDING" not in str(client.ask(NOTICE, id=id_)))
+    return id_, client.ask(NOTICE, id=id_)
+
+
+def test_each_owner_is_sent_a_signed_notice_of_what_its_sender_sees(gateway, receiver):
+    contacts = [{"kind": "CHAT", "value": "#finance"}]
+    define(gateway.admin, "setOwnerContacts", owner=FINANCE, contacts=contacts)
+
+    id_, notice = send(gateway.analyst)
+
+    delivered = {"owner": {"name": "finance"}, "state": "DELIVERED", "attempts": 1, "problem": None}
+    assert notice == {"restrictedCount": 2, "unownedCount": 3, "deliveries": [delivered]}
+    (post,) = receiver.posts
+    said = Webhook(SECRET).verify(*post)["data"]
+    assert (said["sender"], said["message"]) == ("analyst", 'Gone by "May" ✂')
+    assert (said["subject"]["qualifiedName"], said["owner"]["contacts"]) == (TABLE, contacts)
+    assert [(each["urn"], each["breaks"]) for each in said["affected"]] == [
+        (urn("marts.revenue"), True)
+    ]
+    assert gateway.admin.ask(NOTICE, id=id_) is None
+    assert changes(gateway.member, TABLE)[-1]["action"] == "NOTICE_SENT"
+    for client, code in (
+        (gateway.member, "FORBIDDEN"),
+        (gateway.user("sam", "steward", workspace="red"), "UNSUPPORTED"),
+    ):
+        assert code_of(client.mutation_reply("sendChangeNotice", TABLE, change="DROP")) == code
+
+
+def test_a_delivery_is_tried_again_under_one_id_and_then_given_up(gateway, receiver, monkeypatch):
+    monkeypatch.setattr(outbox, "PAUSES_SECONDS", (0, 0))
+    receiver.statuses += [500, 302, 204, 503, 503, 503]
+
+    outcomes = [send(gateway.analyst, each)[1]["deliveries"][0] for each in (TABLE, f"{TABLE}.id")]
+
+    assert [(each["state"], each["attempts"], each["problem"]) for each in outcomes] == [
+        ("DELIVERED", 3, None),
+        ("FAILED", 3, "The webhook answered 503."),
+    ]
+    assert len({headers["webhook-id"] for _, headers in receiver.posts}) == 2
+
+
+@pytest.mark.parametrize(
+    ("given", "advice"), [({"secret": "hunter2"}, "Base64"), ({"url": "http://a.example"}, "https")]
+)
+def test_a_webhook_that_would_not_be_safe_is_refused(tmp_path, given, advice):
+    hook = {"url": "https://a.example", "secret": SECRET} | given
+    with pytest.raises(BadInput, match=advice) as refused:
+        config_from({"webhooks": {"chat": hook}}, tmp_path)
+
+    assert hook["secret"] not in str(refused.value)
