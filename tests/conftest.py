@@ -1,10 +1,13 @@
+import asyncio
 import os
 import shutil
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
 
+from lakegraph.store.settings import StoreSettings
+from lakegraph.store.store import Store
 from tests.harness import lakehouse
 from tests.harness.gateway import Gateway
 from tests.services import warehouse
@@ -78,13 +81,53 @@ def issuer():
     server.stop()
 
 
+def _migrate(url):
+    with closing(Store(StoreSettings(url=url))) as store:
+        asyncio.run(store.migrate())
+
+
+@pytest.fixture(scope="session")
+def _sqlite_template(tmp_path_factory):
+    file = tmp_path_factory.mktemp("store") / "template.db"
+    _migrate(f"sqlite:///{file}")
+    return file
+
+
+@pytest.fixture(scope="session")
+def _postgresql_template(postgresql):
+    _migrate(url := postgresql.create_database())
+    return url
+
+
+@pytest.fixture(autouse=True)
+def _at_the_end():
+    """Set up before the fixtures that a test names, so it closes after their gateways stop."""
+    with ExitStack() as stack:
+        yield stack
+
+
 @pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.services)])
-def new_store(request, tmp_path):
-    """Makes an empty store and answers its URL. A test that uses it runs on both kinds."""
-    if request.param == "postgresql":
-        return request.getfixturevalue("postgresql").create_database
+def new_store(request, tmp_path, _at_the_end):
+    """Makes a store and answers its URL. A test that uses it runs on both kinds.
+
+    It is a copy of one that was just migrated. With `migrated=False` it has no tables.
+    """
+    template = request.getfixturevalue(f"_{request.param}_template")
     files = (tmp_path / f"store-{number}.db" for number in range(1000))
-    return lambda: f"sqlite:///{next(files)}"
+
+    def on_sqlite(migrated=True):
+        file = next(files)
+        if migrated:
+            shutil.copy(template, file)
+        return f"sqlite:///{file}"
+
+    def on_postgresql(migrated=True):
+        server = request.getfixturevalue("postgresql")
+        url = server.create_database(like=template if migrated else None)
+        _at_the_end.callback(server.drop_database, url)
+        return url
+
+    return on_sqlite if request.param == "sqlite" else on_postgresql
 
 
 @pytest.fixture(scope="session")
@@ -98,10 +141,16 @@ def lake(_lake_template, tmp_path):
 
 
 @pytest.fixture
-def launch(tmp_path):
+def launch(tmp_path, _sqlite_template):
     """Starts a gateway from config sections."""
+
+    def launch(**sections):
+        if "store" not in sections and not (default := tmp_path / "lakegraph.db").exists():
+            shutil.copy(_sqlite_template, default)
+        return stack.enter_context(Gateway(tmp_path, sections))
+
     with ExitStack() as stack:
-        yield lambda **sections: stack.enter_context(Gateway(tmp_path, sections))
+        yield launch
 
 
 @pytest.fixture

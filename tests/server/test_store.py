@@ -14,7 +14,7 @@ from lakegraph.store.settings import StoreSettings
 from lakegraph.store.store import Store
 from lakegraph.store.tables import leases, metadata, schemas
 from lakegraph.store.transaction import Revision, current_revision
-from tests.harness.events import event
+from tests.harness.events import event, jobs
 from tests.services.postgresql import PostgreSQL
 
 LEASE = {
@@ -26,7 +26,7 @@ LEASE = {
 
 @pytest.fixture
 def store(new_store):
-    with closing(Store(StoreSettings(url=new_store()))) as opened:
+    with closing(Store(StoreSettings(url=new_store(migrated=False)))) as opened:
         asyncio.run(opened.migrate())
         yield opened
 
@@ -77,7 +77,7 @@ def test_a_store_from_a_newer_version_is_refused(store):
 
 
 def test_several_starts_at_once_all_find_a_migrated_store(new_store):
-    settings = StoreSettings(url=new_store())
+    settings = StoreSettings(url=new_store(migrated=False))
 
     def start(_):
         with closing(Store(settings)) as store:
@@ -86,6 +86,13 @@ def test_several_starts_at_once_all_find_a_migrated_store(new_store):
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(start, range(4))) == [0] * 4
+
+
+def test_a_gateway_starts_on_a_store_with_no_tables(launch, new_store):
+    admin = launch(store={"url": new_store(migrated=False)}).admin
+    admin.post(event("j"))
+
+    assert list(jobs(admin)) == ["j"]
 
 
 @pytest.mark.services

@@ -36,6 +36,9 @@ class PostgreSQL:
             "listen_addresses=127.0.0.1",
             "unix_socket_directories=",
             "fsync=off",
+            # These two would send pages to the disk even so.
+            "checkpoint_flush_after=0",
+            "bgwriter_flush_after=0",
             "timezone=UTC-9",
         ]
         flags = [word for setting in settings for word in ("-c", setting)]
@@ -45,15 +48,22 @@ class PostgreSQL:
     def url(self, database):
         return f"postgresql://postgres@127.0.0.1:{self.port}/{database}"
 
-    def create_database(self):
-        name = next(self.names)
-        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+    def create_database(self, like=None):
+        """Answers its URL. It is empty, or a copy of the database whose URL is `like`."""
+        name, template = next(self.names), _name_in(like) if like else "template1"
+        self._run(f"CREATE DATABASE {name} TEMPLATE {template} STRATEGY file_copy")
         return self.url(name)
+
+    def drop_database(self, url):
+        self._run(f"DROP DATABASE {_name_in(url)} WITH (FORCE)")
 
     def stop(self):
         self.process.stop(signal.SIGINT)
         shutil.rmtree(self.folder, ignore_errors=True)
+
+    def _run(self, statement):
+        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
+            connection.execute(statement)
 
     def _answers(self):
         try:
@@ -61,3 +71,7 @@ class PostgreSQL:
         except psycopg.OperationalError:
             return False
         return True
+
+
+def _name_in(url):
+    return url.rpartition("/")[2]
