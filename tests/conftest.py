@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import os
 import shutil
 from contextlib import ExitStack, closing
@@ -6,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from gateway.cli.interpreter import YOUNG_OBJECTS
 from lakegraph.store.settings import StoreSettings
 from lakegraph.store.store import Store
 from tests.harness import lakehouse
@@ -37,6 +39,12 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.services)
             # One worker takes them all, so that one Trino is started.
             item.add_marker(pytest.mark.xdist_group("trino"))
+
+
+def pytest_collection_finish():
+    # As in a server. Otherwise the collector keeps looking through every module and test.
+    gc.freeze()
+    gc.set_threshold(YOUNG_OBJECTS)
 
 
 @pytest.fixture(autouse=True)
