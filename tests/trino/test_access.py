@@ -9,9 +9,10 @@ from lakegraph.model.urn import public_id
 from tests.harness.command import LAKEGRAPH, invoke, running, write_config
 from tests.harness.events import arrows, dataset, event, outside
 from tests.harness.gateway import only_error
+from tests.services.cable import Cable
 from tests.services.issuer import AUDIENCE, CLIENT
 from tests.services.trino import PASSWORD
-from tests.services.warehouse import SERVICE_USER, STATEMENTS, engine_settings
+from tests.services.warehouse import SERVICE_USER, engine_settings
 
 TREE = """{ catalogs { nodes { name schemas { nodes { name tables { nodes {
   name capabilities columns { nodes { name dataType } }
@@ -245,13 +246,19 @@ def test_doctor_finds_the_usual_mistakes(trino, tmp_path, change, status, advice
     assert advice in result[1]
 
 
-def test_with_trino_stopped_the_answer_is_an_outage_and_never_an_empty_list(start, trino):
-    gateway = start(policy={"visibility_ttl_seconds": 0.5})
+@pytest.fixture
+def cable(trino):
+    with Cable(trino.port) as cable:
+        yield cable
+
+
+def test_with_trino_stopped_the_answer_is_an_outage_and_never_an_empty_list(cable, start):
+    engine = {"url": f"https://127.0.0.1:{cable.port}"}
+    gateway = start(engine, policy={"visibility_ttl_seconds": 0.5})
     admin = gateway.user("everything", "platform_admin")
     admin.post(event("j", [outside("a.b")], ["raw.orders"]))
     table = admin.get("delta.raw.orders")
-    trino.stop()
-    try:
+    with cable.cut():
         time.sleep(0.5)
         for query in (
             CATALOGS,
@@ -270,9 +277,4 @@ def test_with_trino_stopped_the_answer_is_an_outage_and_never_an_empty_list(star
             )
             assert "127.0.0.1" not in error["message"]
         assert admin.sync()[0]["state"] == "FAILED"
-    finally:
-        trino.start()
-        for statement in STATEMENTS:
-            if "memory." in statement:
-                trino.run(statement)
     assert admin.get("delta.raw.orders") == table
