@@ -9,6 +9,7 @@ from contextlib import contextmanager
 import httpx
 import requests
 import trino
+from requests.adapters import HTTPAdapter
 
 from tests.services.certificates import write_certificate
 from tests.services.install import installed
@@ -16,6 +17,40 @@ from tests.services.process import Process, free_port
 
 PLUGINS = ("delta-lake", "hive", "iceberg", "memory", "password-authenticators")
 PASSWORD = "correct horse"
+# For many small queries on few cores.
+JVM_FLAGS = (
+    "-Xms1G",
+    "-Xmx2G",
+    "-XX:+UseSerialGC",
+    "-XX:TieredStopAtLevel=1",
+    # With only the first compiler the default is 48 MB, so code is evicted and compiled again.
+    "-XX:ReservedCodeCacheSize=256M",
+    # Each time that the loaded classes outgrow this, the whole heap is collected.
+    "-XX:MetaspaceSize=512M",
+    "-XX:+UnlockDiagnosticVMOptions",
+    "-XX:-BytecodeVerificationRemote",
+    # Huge pages are a flag of Linux only.
+    "-XX:+IgnoreUnrecognizedVMOptions",
+    "-XX:+UseTransparentHugePages",
+)
+# Fewer stages, drivers and internal requests for each query. None changes an answer.
+FOR_ONE_SMALL_NODE = {
+    "task.concurrency": 1,
+    "task.max-writer-count": 1,
+    "task.scale-writers.enabled": "false",
+    "task.per-operator-cpu-timer-enabled": "false",
+    "task.statistics-cpu-timer-enabled": "false",
+    "scale-writers": "false",
+    "redistribute-writes": "false",
+    "distributed-sort": "false",
+    "enable-dynamic-filtering": "false",
+    "exchange.acknowledge-pages": "false",
+    "failure-detector.enabled": "false",
+    "statistics-precalculation-for-pushdown.enabled": "false",
+    # Trino looks through every task and query that it remembers, several times a second.
+    "task.info.max-age": "10s",
+    "query.min-expire-age": "2m",
+}
 
 
 class Trino:
@@ -26,12 +61,14 @@ class Trino:
         self.port = free_port()
         self.url = f"https://127.0.0.1:{self.port}"
         self.ca_file, keystore = write_certificate(folder)
+        # Shared by every connection, since a TLS handshake costs Trino more than a small query.
+        self._sockets = HTTPAdapter()
         self._configure(keystore, s3)
         self.set_rules(rules)
         self.start()
 
     def start(self):
-        java = [self.prefix / "bin/java", "-Xmx2G", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
+        java = [self.prefix / "bin/java", *JVM_FLAGS]
         node = ["environment=test", "bind-ip=127.0.0.1", "internal-address=127.0.0.1"]
         command = [
             *java,
@@ -44,6 +81,7 @@ class Trino:
 
     def stop(self):
         self.process.stop(signal.SIGKILL)
+        self._sockets.close()
 
     def set_rules(self, rules):
         draft = self.folder / "etc/rules.draft"
@@ -57,13 +95,12 @@ class Trino:
 
     @contextmanager
     def connected(self, user, **defaults):
-        with requests.Session() as session:
-            session.trust_env, session.verify = False, str(self.ca_file)
-            auth = trino.auth.JWTAuthentication(self.issuer.token(user))
-            with trino.dbapi.connect(
-                self.url, user=user, auth=auth, http_session=session, **defaults
-            ) as connection:
-                yield connection
+        session = requests.Session()
+        session.trust_env, session.verify = False, str(self.ca_file)
+        session.mount(self.url, self._sockets)
+        auth = trino.auth.JWTAuthentication(self.issuer.token(user))
+        # Closing it would close the shared sockets.
+        yield trino.dbapi.connect(self.url, user=user, auth=auth, http_session=session, **defaults)
 
     def _answers(self):
         try:
@@ -106,11 +143,12 @@ class Trino:
                 "http-server.authentication.jwt.key-file": f"{self.issuer.url}/certs",
                 "http-server.authentication.jwt.principal-field": "preferred_username",
                 "internal-communication.shared-secret": "only-for-tests",
+                **FOR_ONE_SMALL_NODE,
             },
             "access-control": {
                 "access-control.name": "file",
                 "security.config-file": self.folder / "etc/rules.json",
-                "security.refresh-period": "1s",
+                "security.refresh-period": "200ms",
             },
             "password-authenticator": {
                 "password-authenticator.name": "file",

@@ -106,10 +106,8 @@ def test_the_statements_for_a_schema_do_not_grow_with_its_tables(start, trino):
     try:
         assert statements_for("few") == statements_for("many") == [[4]]
     finally:
-        for schema, size in sizes.items():
-            for number in range(size):
-                trino.run(f"DROP VIEW memory.{schema}.v{number}")
-            trino.run(f"DROP SCHEMA memory.{schema}")
+        for schema in sizes:
+            trino.run(f"DROP SCHEMA memory.{schema} CASCADE")
 
 
 def test_a_statement_that_is_given_up_on_is_ended_on_trino(start, trino):
