@@ -18,11 +18,13 @@ def listens(port):
 
 def eventually(condition, seconds=20):
     """Polls until `condition` answers something true, and returns that."""
-    deadline = time.monotonic() + seconds
+    deadline, pause = time.monotonic() + seconds, 0.02
     while not (answer := condition()):
         if time.monotonic() > deadline:
             raise TimeoutError(f"still false after {seconds} s")
-        time.sleep(0.05)
+        time.sleep(pause)
+        # Asking takes processor time from what is awaited.
+        pause = min(pause * 1.25, 0.25)
     return answer
 
 
