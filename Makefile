@@ -4,7 +4,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no
 PYTEST := $(BIN)/pytest -n 2 --dist loadgroup
 COMPILE := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
-.PHONY: demo test quick bench check format schema lock
+.PHONY: demo test quick services bench check format schema lock
 
 demo: .venv/runtime  ## Serve the sample lakehouse. ARGS="--port 9000" passes flags.
 	$(BIN)/lakegraph demo $(ARGS)
@@ -14,6 +14,9 @@ test: .venv/dev  ## Every test, with Trino, PostgreSQL and S3.
 
 quick: .venv/dev  ## The tests that need no service.
 	$(PYTEST) -m "not services" $(ARGS)
+
+services: | $(BIN)/python  ## Install Trino, PostgreSQL and dbt now, and not at the first test of each.
+	$(BIN)/python -m tests.services.install
 
 bench: .venv/dev benchmarks/peers/node_modules  ## Measure. ARGS="replies ingest" picks measures.
 	$(BIN)/python -m benchmarks $(ARGS)

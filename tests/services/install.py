@@ -1,27 +1,33 @@
-"""Finds the real programs that the tests run against, installing them if needed."""
+"""Finds the real programs that the tests run against, installing them if needed.
+
+As a program it installs them all at once. It imports only the standard library, so that it can do
+so while the venv is being built.
+"""
 
 import fcntl
 import os
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-
-import pytest
+from unittest import SkipTest
 
 # Under root, PostgreSQL runs as `nobody`, who may not enter root's home folder.
 CACHE = (Path("/var/cache") if os.geteuid() == 0 else Path.home() / ".cache") / "lakegraph-tests"
 INSTALLERS = ("micromamba", "mamba", "conda")
 REQUIREMENTS = Path(__file__).parents[2] / "requirements"
+PACKAGES = {"trino": "trino-server=434", "postgresql": "postgresql=18"}
 
 
-def installed(folder, package):
-    """The prefix that holds `package`. Skips the test where nothing can install it."""
+def installed(name):
+    """The prefix that holds one of `PACKAGES`. Skips the test where nothing can install it."""
+    package = PACKAGES[name]
 
     def install(prefix):
         installer = next(filter(None, map(shutil.which, INSTALLERS)), None)
         if installer is None:
-            pytest.skip(
+            raise SkipTest(
                 f"needs {package}: put micromamba, mamba or conda on PATH "
                 "(https://mamba.readthedocs.io) and the tests will install it"
             )
@@ -30,7 +36,7 @@ def installed(folder, package):
             [installer, "create", "-y", "-q", "-p", prefix, *channel, package], check=True
         )
 
-    return _once(folder, install)
+    return _once(name, install)
 
 
 def installed_venv(name):
@@ -56,3 +62,12 @@ def _once(folder, install, stamp=""):
             install(prefix)
             complete.write_text(stamp)
     return prefix
+
+
+if __name__ == "__main__":
+    with ThreadPoolExecutor() as pool:
+        dbt = pool.submit(installed_venv, "dbt")
+        # In turn, since they share the installer's package cache.
+        for name in PACKAGES:
+            installed(name)
+        dbt.result()

@@ -17,7 +17,7 @@ from tests.services.process import Process, free_port
 
 class PostgreSQL:
     def __init__(self):
-        prefix = installed("postgresql", "postgresql=18")
+        prefix = installed("postgresql")
         self.folder = Path(tempfile.mkdtemp(prefix="lakegraph-pg-"))
         self.port = free_port()
         self.names = (f"test_{number}" for number in itertools.count())

@@ -55,7 +55,7 @@ FOR_ONE_SMALL_NODE = {
 
 class Trino:
     def __init__(self, folder, issuer, s3, rules):
-        self.prefix = installed("trino", "trino-server=434")
+        self.prefix = installed("trino")
         self.folder, self.issuer = folder, issuer
         self.metastore = folder / "metastore"
         self.port = free_port()
