@@ -12,6 +12,7 @@ from lakegraph.store.settings import StoreSettings
 from lakegraph.store.store import Store
 from tests.harness import lakehouse
 from tests.harness.gateway import Gateway
+from tests.harness.stores import KINDS
 from tests.services import warehouse
 from tests.services.issuer import Issuer
 from tests.services.postgresql import PostgreSQL
@@ -114,7 +115,7 @@ def _at_the_end():
         yield stack
 
 
-@pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.services)])
+@pytest.fixture(params=[pytest.param(kind, marks=marks) for kind, marks in KINDS.items()])
 def new_store(request, tmp_path, _at_the_end):
     """Makes a store and answers its URL. A test that uses it runs on both kinds.
 

@@ -3,10 +3,9 @@
 import math
 import random
 
-import pytest
-
 from tests.harness.columns import EDGES, fed, mappings_in
 from tests.harness.events import at, dataset, event, label, outside
+from tests.harness.stores import stores_in_turn
 from tests.lineage import naive_model
 
 PROJECT = f"query($at: DateTime) {{ projectLineage(asOf: $at) {{ {EDGES} }} }}"
@@ -75,7 +74,7 @@ def expected(events, hour):
     return {*map(" > ".join, edges), *("{}.{} > {}.{}".format(*link) for link in links)}
 
 
-@pytest.mark.parametrize("seed", range(8))
+@stores_in_turn("seed", range(8))
 def test_any_order_with_repeats_gives_the_naive_graph_at_every_date(gateway, seed):
     chance = random.Random(seed)
     events = [random_event(chance) for _ in range(24)]

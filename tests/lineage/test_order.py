@@ -2,11 +2,11 @@
 
 import random
 
-import pytest
 from sqlalchemy import select
 
 from lakegraph.store.tables import edge_facts, names
 from tests.harness.events import GRAPH, dataset, event, outside
+from tests.harness.stores import stores_in_turn
 
 EVERYTHING = f"""{{ entities(kinds: [DATASET, DATA_JOB, DATA_FLOW], first: 1000) {{ nodes {{
   urn platform description
@@ -72,7 +72,7 @@ def intervals(db, workspace):
     }
 
 
-@pytest.mark.parametrize("seed", range(6))
+@stores_in_turn("seed", range(6))
 def test_order_repeats_and_a_rebuild_change_nothing(gateway, seed):
     chance = random.Random(seed)
     events = [random_event(chance) for _ in range(40)]

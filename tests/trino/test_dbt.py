@@ -9,6 +9,7 @@ import pytest
 
 from tests.harness.columns import EDGES, check, impact, mappings, verdicts
 from tests.harness.events import arrows, label, lineage
+from tests.harness.stores import stores_in_turn
 from tests.services.dbt import Dbt
 from tests.services.warehouse import ONLY_DELTA
 from tests.tables.asking import outcomes, runs, summary
@@ -114,7 +115,7 @@ def models(client):
     return {model.pop("name"): model for model in page["nodes"]}
 
 
-@pytest.mark.parametrize("order", [("shop", "warehouse"), ("warehouse", "shop")])
+@stores_in_turn("order", [("shop", "warehouse"), ("warehouse", "shop")])
 def test_each_model_is_the_engines_own_table(start_shop, load, built, new_store, order):
     admin = load(start_shop(store={"url": new_store()}), built.docs, order)
     tables = {
