@@ -16,12 +16,16 @@ from gateway.routes import graphql, health, openlineage, subscriptions
 from gateway.routes.graphiql import STARTER_EXAMPLES, graphiql_page
 from gateway.wiring import authority_of, open_installation
 
+BACKGROUND = "background work"
+
 
 def create_app(config: Config, examples: Path = STARTER_EXAMPLES) -> Starlette:
     @asynccontextmanager
     async def lifespan(_: Starlette) -> AsyncIterator[Mapping[str, object]]:
         async with open_installation(config) as installation:
-            tasks = list(map(asyncio.create_task, installation.background_work()))
+            tasks = [
+                asyncio.create_task(w, name=BACKGROUND) for w in installation.background_work()
+            ]
             try:
                 authenticator = Authenticator(authority_of(config.auth))
                 yield {"installation": installation, "authenticator": authenticator}

@@ -1,17 +1,17 @@
 """Every way of reading shows a caller just what `naive_sight` says, and no word of the rest."""
 
 import json
+import os
 import random
 from collections import Counter
-
-import pytest
 
 from tests.access.naive_sight import USERS, World, word_of
 from tests.harness.discovery import changes, facets, hits, search
 from tests.harness.events import arrows, label
 from tests.harness.gateway import Client, names
+from tests.harness.stores import stores_in_turn
 
-SEEDS = range(3)
+SEEDS = range(int(os.environ.get("SIGHT_SEEDS", "4")))
 TREE = """{ catalogs { nodes { schemas { nodes { qualifiedName tables { nodes { qualifiedName
     columns { nodes { qualifiedName } } } } } } } } }"""
 
@@ -108,7 +108,7 @@ def feed(client, world, seen):
 READINGS = (lookup, listing, entities, searching, faceting, lineage, impact, feed)
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@stores_in_turn("seed", SEEDS)
 def test_every_reading_shows_what_the_grants_say_cold_and_warm(launch, new_store, tmp_path, seed):
     world = World(seed)
     world.build(lake := tmp_path / "lake")

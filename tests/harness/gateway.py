@@ -1,19 +1,18 @@
 """A gateway in this process, reached through its HTTP routes."""
 
-import re
+import asyncio
+import threading
 from contextlib import contextmanager
 
 from sqlalchemy import event
 from starlette.testclient import TestClient
 
-from gateway.app import create_app
+from gateway.app import BACKGROUND, create_app
 from gateway.auth.local import LocalKey
 from gateway.config import config_from
 from gateway.execution import SCHEMA
 
 MUTATIONS = SCHEMA._schema.mutation_type.fields
-# What the schedules ask in the background, whenever they wake.
-POLLS = re.compile(r"^BEGIN|^SET |FROM sources ORDER BY|(quality_configs|deliveries)\.due_at <=")
 
 
 def ref(subject):
@@ -132,16 +131,28 @@ class Gateway:
 
     @contextmanager
     def recording_statements(self):
+        """Background work is stopped for good, since it asks the store whenever it wakes."""
+        self.call(self._stop_background_work)
         statements = []
 
         def record(_connection, _cursor, statement, *_):
-            if not POLLS.search(statement):
+            if not statement.startswith(("BEGIN", "SET ")):
                 statements.append(statement)
 
         database = self.installation.store.database
         event.listen(database, "before_cursor_execute", record)
         yield statements
         event.remove(database, "before_cursor_execute", record)
+
+    async def _stop_background_work(self):
+        tasks = [task for task in asyncio.all_tasks() if task.get_name() == BACKGROUND]
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+        # What they had begun on the store's threads runs on.
+        store, all_idle = self.installation.store, threading.Barrier(self.config.store.readers)
+        await asyncio.gather(*(store.on_thread(all_idle.wait) for _ in range(all_idle.parties)))
+        await store.write(lambda _: None)
 
     def record_engine_calls(self):
         """A list that gains the name of each question put to an engine from now on."""
