@@ -14,9 +14,10 @@ from lakegraph.model.quality_runs import QualityStatus
 from lakegraph.model.vocabulary import Vocabulary
 from lakegraph.quality.results import ResultService
 from lakegraph.search.fields import Field, Said
-from lakegraph.search.ranking import Doubt, Tier
+from lakegraph.search.ranking import Doubt, Factor
 from lakegraph.search.words import words_of
 from lakegraph.store.annotations import NOTES, description_of
+from lakegraph.store.postings import Documents, union
 from lakegraph.store.store import Store
 
 
@@ -43,20 +44,24 @@ class Checker:
             self._entities |= {each: found.get(each) for each in new}
         return {each: entity for each in documents if (entity := self._entities[each])}
 
-    async def settle(self, entities: Mapping[int, Entity], tiers: Iterable[Tier]) -> None:
-        """Takes these documents out of each tier that they are not in for this caller."""
-        held = {tier: [d for d in entities if d in tier.documents] for tier in tiers if tier.doubt}
-        by_column = {d for tier, some in held.items() if tier.doubt is not True for d in some}
+    async def settle(self, entities: Mapping[int, Entity], factors: Sequence[Factor]) -> None:
+        """Takes these documents out of each tier, down to the one that this caller finds it in."""
+        batch = FrozenBitMap(entities)
+        of_columns = (t for f in factors for t in f.tiers if isinstance(t.doubt, Doubt))
+        by_column = union(tier.documents & batch for tier in of_columns)
         columns = await self.columns({document: entities[document] for document in by_column})
-        for tier, documents in held.items():
-            if isinstance(doubt := tier.doubt, Doubt):
-                found = {d: path for d in documents if (path := _matching(doubt, *columns[d]))}
-                tier.columns |= found
-                refuted = set(documents).difference(found)
-            else:
-                passing = await self._passing([entities[document] for document in documents])
-                refuted = {document for document in documents if entities[document] not in passing}
-            tier.documents -= FrozenBitMap(refuted)
+        for factor in factors:
+            unplaced: Documents = batch
+            for tier in factor.tiers:
+                held = unplaced & tier.documents
+                if isinstance(doubt := tier.doubt, Doubt):
+                    found = {d: path for d in held if (path := _matching(doubt, *columns[d]))}
+                    tier.columns |= found
+                    tier.documents -= held - FrozenBitMap(found)
+                elif doubt:
+                    passing = await self._passing([entities[document] for document in held])
+                    tier.documents -= FrozenBitMap(d for d in held if entities[d] not in passing)
+                unplaced -= tier.documents
 
     async def columns(self, entities: Mapping[int, Entity]) -> dict[int, tuple[list[Column], Said]]:
         """Nested ones too."""
@@ -88,21 +93,23 @@ class Checker:
 
 
 def _matching(doubt: Doubt, columns: Sequence[Column], said: Said) -> str | None:
-    """The path of the first that matches. The shortest name is the most about the word."""
-    for column in sorted(columns, key=lambda each: len(each.path)):
-        for text in _texts(doubt.field, column, said):
-            if text and doubt.closeness in map(doubt.sought.closeness, words_of(text)):
-                return column.path
-    return None
+    """The shortest path that matches, which is the most about the word."""
+    texts = _texts(doubt.field, columns, said)
+    paths = (c.path for c, text in texts if text and not doubt.words.isdisjoint(words_of(text)))
+    return min(paths, key=len, default=None)
 
 
-def _texts(field: Field, column: Column, said: Said) -> Iterable[str | None]:
+def _texts(
+    field: Field, columns: Sequence[Column], said: Said
+) -> Iterator[tuple[Column, str | None]]:
     if field is Field.COLUMN:
-        return [column.name]
-    path = folded_path(column.parts)
+        return ((column, column.name) for column in columns)
+    if not said.column_paths():
+        return ((c, c.comment) for c in columns if field is Field.COLUMN_DESCRIPTION)
+    paths = ((column, folded_path(column.parts)) for column in columns)
     if field is Field.COLUMN_LABEL:
-        return said.labels(path)
-    return [description_of(column.comment, said.of(Attribute.DESCRIPTION, path))]
+        return ((column, label) for column, path in paths for label in said.labels(path))
+    return ((c, description_of(c.comment, said.of(Attribute.DESCRIPTION, at))) for c, at in paths)
 
 
 def _flattened(columns: Iterable[Column]) -> Iterator[Column]:

@@ -95,7 +95,7 @@ class Matches:
 
     async def _settled(self, documents: Sequence[int], factors: Sequence[Factor]) -> list[Rank]:
         entities = await self._checker.entities(documents)
-        await self._checker.settle(entities, (t for factor in factors for t in factor.tiers))
+        await self._checker.settle(entities, factors)
         return [rank for document in entities if (rank := rank_of(document, factors))]
 
     async def _hits(self, ranks: Sequence[Rank]) -> list[SearchHit]:

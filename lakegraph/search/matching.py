@@ -81,11 +81,11 @@ class Matcher:
             resembling = await self._read(_RESEMBLING, sought.word)
             sought.corrections = {word for word, _ in resembling}
             found |= resembling
-        ways = defaultdict[tuple[Field, Closeness], list[Documents]](list)
+        ways = defaultdict[tuple[Field, Closeness], dict[str, Documents]](dict)
         for (word, field), documents in found.items():
             if closeness := sought.closeness(word):
-                ways[field, closeness].append(documents)
-        tiers = [_tier(sought, *way, union(some)) for way, some in sorted(ways.items())]
+                ways[field, closeness][word] = documents
+        tiers = [_tier(sought, *way, ways[way]) for way in sorted(ways)]
         return Factor(tiers, is_required=True)
 
     async def in_place(self, word: str) -> Documents:
@@ -111,8 +111,9 @@ class Matcher:
         return found
 
 
-def _tier(sought: Sought, field: Field, closeness: Closeness, documents: Documents) -> Tier:
+def _tier(sought: Sought, field: Field, closeness: Closeness, by_word: Postings) -> Tier:
     points, where = FIELDS[field]
     verb = "nearly matches" if closeness is Closeness.TYPO else "matches"
-    doubt = Doubt(sought, field, closeness) if field.is_of_a_column else None
-    return Tier(points * closeness // 100, documents, f'{where} {verb} "{sought.word}".', doubt)
+    doubt = Doubt(field, frozenset(by_word)) if field.is_of_a_column else None
+    reason = f'{where} {verb} "{sought.word}".'
+    return Tier(points * closeness // 100, union(by_word.values()), reason, doubt)

@@ -12,7 +12,6 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from lakegraph.search.fields import Field
-from lakegraph.search.query import Closeness, Sought
 from lakegraph.store.postings import NOTHING, Documents, union
 
 
@@ -26,9 +25,8 @@ class Rank(NamedTuple):
 class Doubt(NamedTuple):
     """A match in a column, which counts only if the caller sees that column."""
 
-    sought: Sought
     field: Field
-    closeness: Closeness
+    words: frozenset[str]
 
 
 @dataclass(eq=False)

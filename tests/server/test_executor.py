@@ -128,7 +128,10 @@ def test_random_queries_get_the_data_and_errors_of_the_stock_executor(both, faul
         client.headers["X-Request-Id"] = "the-same"
     tally = Counter()
 
-    for seed in range(QUERIES):
+    for seed in range(5 * QUERIES):
+        # How soon enough errors have come up changes with the schema.
+        if seed >= QUERIES and tally["in place"] > 20 and (tally["risen"] > 20 or not has_faults):
+            break
         query = RandomQuery(schema, seed, ids)
         faults.update({"seed": seed} if has_faults else {})
         for variables in (query.variables, query.flipped()):
