@@ -77,13 +77,15 @@ class Matcher:
         if sought.whole != sought.word:
             found |= await self._read(_BEGINNING, f"{sought.whole} ")
         # Only what is surely seen decides this, or a hidden word could be told by its effect.
-        if sought.may_be_misspelt and not any(map(sought.closeness, self._seen_words(found))):
+        if sought.may_be_misspelt and all(
+            sought.closeness(w) is None for w in self._seen_words(found)
+        ):
             resembling = await self._read(_RESEMBLING, sought.word)
             sought.corrections = {word for word, _ in resembling}
             found |= resembling
         ways = defaultdict[tuple[Field, Closeness], dict[str, Documents]](dict)
         for (word, field), documents in found.items():
-            if closeness := sought.closeness(word):
+            if (closeness := sought.closeness(word)) is not None:
                 ways[field, closeness][word] = documents
         tiers = [_tier(sought, *way, ways[way]) for way in sorted(ways)]
         return Factor(tiers, is_required=True)
@@ -116,4 +118,4 @@ def _tier(sought: Sought, field: Field, closeness: Closeness, by_word: Postings)
     verb = "nearly matches" if closeness is Closeness.TYPO else "matches"
     doubt = Doubt(field, frozenset(by_word)) if field.is_of_a_column else None
     reason = f'{where} {verb} "{sought.word}".'
-    return Tier(points * closeness // 100, union(by_word.values()), reason, doubt)
+    return Tier(points + closeness, union(by_word.values()), reason, doubt)

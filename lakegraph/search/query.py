@@ -19,13 +19,13 @@ _STOP_WORDS = frozenset(
 
 
 class Closeness(IntEnum):
-    """In percent of what the word itself would earn."""
+    """Added to a field's points. As a share, it would let trust outweigh which field it is."""
 
-    SAME = 100
+    SAME = 0
     # As `bounced` is to `bounce`.
-    RELATED = 85
-    PREFIX = 75
-    TYPO = 50
+    RELATED = -15
+    PREFIX = -25
+    TYPO = -40
 
 
 @dataclass(eq=False)

@@ -77,6 +77,13 @@ def test_each_signal_moves_a_table_among_its_equals(gateway, lake):
     ]
 
 
+def test_a_name_outranks_a_certified_tables_column_however_it_is_typed(gateway):
+    gateway.admin.mutate("setCertification", "lake.curated.orders", certified=True)
+
+    for text in ("customer", "cust", "custmer"):
+        assert hits(gateway.member, text) == ["curated.customers", "curated.orders"]
+
+
 def test_pages_of_any_size_join_up_to_the_whole_order(gateway, lake):
     for n in range(12):
         columns = {"ssn": "string"} if n % 2 else {"ssn_checked": "boolean"}

@@ -25,7 +25,7 @@ def test_a_sync_tells_of_columns_and_drops_to_those_who_were_listed_the_table(
     start, trino, scratch
 ):
     table = f"delta.{scratch.name}.parts"
-    trino.run(f"CREATE TABLE {table} (id bigint)")
+    trino.run(f"CREATE TABLE {table} (id bigint) WITH (location = 's3://lake/{scratch.name}')")
     gateway = start(ONLY_DELTA)
     admin, reader = gateway.user("keeper", "platform_admin"), gateway.user("everything")
     admin.sync()
