@@ -103,7 +103,9 @@ def test_a_check_counts_however_its_columns_are_spelt_unless_it_could_mean_a_hid
 
 def test_dbts_results_add_up_and_a_removed_test_stops_counting(load):
     tests = [dbt_test("a", column_name="id"), dbt_test("b"), dbt_test("c"), dbt_test("d")]
-    first = run_results(0, a=("fail", 3), b=("warn", 1), c=("error", None), d=("skipped", None))
+    first = run_results(
+        0, a=("success", 3.0), b=("warn", "1"), c=("error", None), d=("skipped", None)
+    )
     admin = load(tests, first).admin
     assert outcomes(runs(admin, CURATED)[0]) == {
         "a": ("FAILED", 3),

@@ -53,7 +53,7 @@ def checks_records(
         values.text(result.get("unique_id")): result
         for result in map(values.mapping, run_results["results"])
         # `dbt docs generate` and `dbt compile` call a test a success without running it.
-        if result.get("status") != "success" or isinstance(result.get("failures"), int)
+        if result.get("status") != "success" or _failures(result) is not None
     }
     run_id = values.text(run_results["metadata"].get("invocation_id")) or at.isoformat()
     by_table = grouped((each for each in tests if each.node.unique_id in ran), lambda t: t.table)
@@ -78,11 +78,16 @@ def _column(name: object) -> str | None:
     return text.partition(".")[0] if re.fullmatch(r"[\w.]+", text) else None
 
 
+def _failures(result: Mapping[str, Any]) -> int | None:
+    """Some adapters count in decimals, and a tool in between may quote the number."""
+    count = re.fullmatch(r"([0-9]{1,18})(\.0*)?", str(result.get("failures")))
+    return int(count[1]) if count else None
+
+
 def _check(test: Test, result: Mapping[str, Any]) -> ReportedCheck:
-    said, failures = str(result.get("status")), result.get("failures")
-    count = failures if type(failures) is int and 0 <= failures < 2**63 else None
+    said, count = str(result.get("status")), _failures(result)
     if said == "success":
-        said = "fail" if failures else "pass"
+        said = "fail" if count else "pass"
     is_warning = said == "warn" or str(values.config(test.node.entry, "severity")).lower() == "warn"
     return ReportedCheck(
         test.name,
