@@ -89,7 +89,7 @@ class Installation:
             keep_synced(self.store, self.services.syncs),
             QualitySchedule(self.store, runner, self.engines, at_once).keep_running(),
             *(export.keep_up() for export in self.services.exports.each),
-            self.services.notices.outbox.keep_sending(),
+            *self.services.notices.outbox.chores(),
             keep_doing("Indexing", self.services.indexer.catch_up),
             keep_doing("Storing what was listed", self.sightings.save),
         ]

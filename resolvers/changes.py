@@ -126,5 +126,5 @@ class Subscription:
     )
     async def changes(self, info: Info, after: After = None) -> AsyncGenerator[model.Change, None]:
         async for change in info.context.services.changes.follow(info.context.caller, after):
-            info.context.loaders.forget()
+            info.context.begin_anew()
             yield change

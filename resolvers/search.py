@@ -38,7 +38,8 @@ class PropertyFilter:
 
 
 @strawberry.input(
-    description="A hit passes every field that is given, by having any one of that field's values."
+    description="A hit passes every field that is given, by having any one of that field's values. "
+    "An empty list is as if left out."
 )
 class SearchFilter:
     kinds: list[EntityKind] | None = optional("A column is never a hit of its own.")
@@ -94,7 +95,7 @@ def _facet_arguments(
 class SearchConnection(Paged[SearchHit]):
     edges: list[SearchEdge] = described("The same hits, each with its cursor.")  # type: ignore[assignment]
     truncated: bool = described(
-        "It gave up checking which columns and jobs you see, so more may match than can be paged."
+        "It gave up checking which columns and jobs you see, so hits may be missing."
     )
     total_count: int | None = batched_field(
         TotalByTallyLoader,

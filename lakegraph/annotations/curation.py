@@ -11,7 +11,7 @@ from lakegraph.model.curation import Certification, Confirmation, Deprecation, P
 from lakegraph.model.entities import Entity
 from lakegraph.model.errors import LakegraphError, Outcome, attempt, unwrap
 from lakegraph.model.vocabulary import Domain, GlossaryTerm, PropertyDefinition
-from lakegraph.store.annotations import Note, members, property_values
+from lakegraph.store.annotations import Note, edit_in_force, members, property_values
 from lakegraph.store.holders import notes_upwards
 from lakegraph.store.store import Store
 from lakegraph.store.vocabulary import vocabulary_of
@@ -45,7 +45,8 @@ class CurationService:
         chains = await notes_upwards(self._store, caller.workspace, Attribute.DOMAIN, found)
 
         def nearest(entity: Entity | None) -> Domain | None:
-            keys = [notes[-1].value for notes in (chains[entity] if entity else ()) if notes]
+            edits = filter(None, map(edit_in_force, chains[entity] if entity else ()))
+            keys = [edit.value for edit in edits]
             return next((domain for key in keys for domain in vocabulary.of(Domain, [key])), None)
 
         return [attempt(nearest, each) for each in real]
@@ -106,5 +107,5 @@ class CurationService:
         self, caller: Caller, entities: Sequence[Entity], attribute: Attribute
     ) -> list[Outcome[Note | None]]:
         return await self._notes.read(
-            caller, entities, attribute, lambda _, notes: notes[-1] if notes else None
+            caller, entities, attribute, lambda _, notes: edit_in_force(notes)
         )

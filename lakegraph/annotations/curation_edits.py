@@ -36,7 +36,7 @@ class CurationEdits:
         self, caller: Caller, ref: Ref, names: Sequence[str], *, add: bool
     ) -> Entity:
         entity = await self._access.to_change(caller, ref, Capability.EDIT_METADATA)
-        self._limits.check("terms", len(set(names)), "The number of terms")
+        self._limits.check("terms", len(names), "The number of terms")
 
         def write(tx: Transaction) -> None:
             vocabulary = read_vocabulary(tx.db, caller.workspace)

@@ -1,6 +1,7 @@
 """One person's change to one attribute, logged in the same transaction."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from datetime import timedelta
 from typing import Any
 
 from lakegraph.identity.derivation import Derivation
@@ -9,7 +10,7 @@ from lakegraph.model.caller import Caller
 from lakegraph.model.changes import ChangeAction
 from lakegraph.model.entities import Column, Entity, Reported
 from lakegraph.model.limits import Limits
-from lakegraph.store.annotations import EDITED, Note, Subject, members, read_notes
+from lakegraph.store.annotations import CLEARED, EDITED, Subject, edit_in_force, members, read_notes
 from lakegraph.store.change_log import Entry, append
 from lakegraph.store.graph import vertices_by_any_urn
 from lakegraph.store.tables import annotations
@@ -53,38 +54,43 @@ class Edit:
         self._subject = Subject.of(entity)._replace(urn=current.urn)
         notes = read_notes(tx.db, caller.workspace, attribute, [current.urn])
         self.notes = notes.get(self._subject, [])
-        edits = [note for note in self.notes if note.is_edit]
-        self.own = next((note for note in edits if note.name_id == self._name_id), None)
-        # Made under another of the entity's names. They stay there, so that a merge can be undone.
-        self.others = [note for note in edits if note is not self.own]
+        self._edits = [note for note in self.notes if note.is_edit]
+        # An edit never changes what was said under another name, so that a merge can be undone.
+        # It adds to its own note only if that is the latest, or older parts would overtake others.
+        self._own = next((note for note in self._edits[-1:] if note.name_id == self._name_id), None)
 
     def write(self, value: Any) -> None:
-        row = {"value": value, "observed_at": self._tx.now}
-        if self.own:
-            self._tx.update(annotations, {self.own.id: row})
+        # Replicas' clocks differ.
+        at = max([self._tx.now, *(note.observed_at + timedelta.resolution for note in self._edits)])
+        row = {"value": value, "observed_at": at}
+        if self._own:
+            self._tx.update(annotations, {self._own.id: row})
         else:
             key = {"name_id": self._name_id, "column_path": self._subject.column_path}
             self._tx.insert(
                 annotations, [{**key, "attribute": self._attribute, "source": EDITED, **row}]
             )
 
+    def clear(self) -> None:
+        if all(note.name_id == self._name_id for note in self._edits):
+            self._tx.delete(annotations, (note.id for note in self._edits))
+        else:
+            self.write(CLEARED)
+
     def merge(self, changed: Mapping[str, Any]) -> None:
         """For an attribute whose value is a mapping. Its other keys stay."""
-        for note in self.others:
-            kept = {key: value for key, value in note.value.items() if key not in changed}
-            self._tx.update(annotations, {note.id: {"value": kept}})
-        self.write({**(self.own.value if self.own else {}), **changed})
+        self.write({**(self._own.value if self._own else {}), **changed})
 
     def replace(self, value: Any, logged: Callable[[Any], Any] = lambda value: value) -> None:
         """For an attribute with one value, or None."""
-        before = self.notes[-1].value if self.notes else None
+        before = (edit := edit_in_force(self.notes)) and edit.value
         if value == before:
             return
         if value is None:
-            self.withdraw(self.notes)
+            self.clear()
         else:
             self.write(value)
-        self.log(before and logged(before), value and logged(value))
+        self.log(logged(before), logged(value))
 
     def change_members(
         self,
@@ -101,9 +107,6 @@ class Edit:
                 limits.check(self._attribute, len(new), f"The number of {self._attribute}")
             self.merge(changed)
             self.log(old, new)
-
-    def withdraw(self, notes: Iterable[Note]) -> None:
-        self._tx.delete(annotations, (note.id for note in notes))
 
     def log(self, before: Any, after: Any) -> None:
         action = ACTIONS[self._attribute]

@@ -56,15 +56,8 @@ class AnnotationService:
 
         def write(tx: Transaction) -> None:
             edit = Edit(tx, self._derivation, caller, entity, Attribute.DESCRIPTION)
-            edited = [note for note in edit.notes if note.is_edit]
-            if text == (edited[-1].value if edited else None):
-                return
-            if text is None:
-                edit.withdraw(edited)
-            else:
-                edit.write(text)
             unedited = _description(entity, [note for note in edit.notes if not note.is_edit])
-            edit.log(_description(entity, edit.notes), unedited if text is None else text)
+            edit.replace(text, lambda value: unedited if value is None else value)
 
         await self._store.write(write)
         return entity

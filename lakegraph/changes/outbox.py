@@ -5,12 +5,13 @@ import hmac
 import logging
 import time
 from base64 import b64encode
-from collections.abc import Mapping, Sequence
+from collections.abc import Coroutine, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from typing import Any
 
 import httpx
-from sqlalchemy import Connection, Select, select
+from sqlalchemy import ColumnElement, Connection, select
 
 from lakegraph.changes.settings import WebhookSettings
 from lakegraph.model.changes import DeliveryState
@@ -32,17 +33,23 @@ class Outbox:
     def __init__(self, store: Store, webhooks: Mapping[str, WebhookSettings]) -> None:
         self._store = store
         self.webhooks = webhooks
-        self._has_new = asyncio.Event()
+        # Each is served apart, so that a slow one holds up no other. None is any former one.
+        self._has_new = {name: asyncio.Event() for name in (*webhooks, None)}
 
     def wake(self) -> None:
-        self._has_new.set()
+        for event in self._has_new.values():
+            event.set()
 
-    async def keep_sending(self) -> None:
-        await keep_doing("Sending change notices", self.send_due, self._has_new)
+    def chores(self) -> list[Coroutine[None, None, None]]:
+        return [
+            keep_doing("Sending change notices", partial(self._send_due, name), has_new)
+            for name, has_new in self._has_new.items()
+        ]
 
-    async def send_due(self) -> None:
-        while await self._store.read(_has_due):
-            due = await self._store.write(_claim)
+    async def _send_due(self, webhook: str | None) -> None:
+        ours = _D.webhook == webhook if webhook else _D.webhook.not_in(self.webhooks)
+        while await self._store.read(_due, ours):
+            due = await self._store.write(_claim, ours)
             async with httpx.AsyncClient(timeout=TIMEOUT_SECONDS) as client:
                 problems = await asyncio.gather(*(self._post(client, row) for row in due))
             await self._store.write(_settle, list(zip(due, problems, strict=True)))
@@ -56,7 +63,7 @@ class Outbox:
         try:
             async with asyncio.timeout(TIMEOUT_SECONDS), request as reply:
                 return None if reply.is_success else f"The webhook answered {reply.status_code}."
-        except (httpx.HTTPError, TimeoutError) as error:
+        except (httpx.HTTPError, httpx.InvalidURL, UnicodeError, TimeoutError) as error:
             log.warning("The webhook %s did not answer: %s", delivery.webhook, type(error).__name__)
             return "The webhook did not answer."
 
@@ -72,17 +79,14 @@ def _signed(key: bytes, id_: str, body: str) -> dict[str, str]:
     }
 
 
-def _due() -> Select[Any]:
-    return select(deliveries).where(_D.due_at <= datetime.now(UTC)).order_by(_D.due_at, _D.id)
+def _due(db: Connection, ours: ColumnElement[bool]) -> Sequence[Any]:
+    query = select(deliveries).where(_D.due_at <= datetime.now(UTC), ours)
+    return db.execute(query.order_by(_D.due_at, _D.id).limit(AT_ONCE)).all()
 
 
-def _has_due(db: Connection) -> bool:
-    return db.execute(_due().limit(1)).first() is not None
-
-
-def _claim(tx: Transaction) -> Sequence[Any]:
+def _claim(tx: Transaction, ours: ColumnElement[bool]) -> Sequence[Any]:
     """Other replicas leave them alone, unless this one dies with them."""
-    due = tx.db.execute(_due().limit(AT_ONCE)).all()
+    due = _due(tx.db, ours)
     later = {"due_at": tx.now + timedelta(seconds=6 * TIMEOUT_SECONDS)}
     tx.update(deliveries, {row.id: later for row in due})
     return due

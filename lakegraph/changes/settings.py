@@ -19,6 +19,13 @@ class WebhookSettings(Settings):
     def key(self) -> bytes:
         return _key_in(self.secret)
 
+    @field_validator("url")
+    @classmethod
+    def _can_be_sent_to(cls, url: str) -> str:
+        if not url.strip().isprintable():
+            raise ValueError("must not hold control characters")
+        return url.strip()
+
     @field_validator("secret")
     @classmethod
     def _holds_a_key(cls, secret: SecretStr) -> SecretStr:

@@ -73,7 +73,7 @@ class ChangeSight:
     ) -> States:
         listed = (await self._access.tree.columns(caller, [table]))[table]
         if isinstance(listed, BrokenTable):
-            return None
+            return None, None
         seen = {column.name for column in unwrap(listed)}
         hidden = await self._access.tree.hidden_column_names(caller, [table])
         dropped = {c["id"]: c["name"] for c in (*before, *after) if c["name"] not in seen | hidden}
@@ -93,12 +93,16 @@ class ChangeSight:
     async def _rules(self, caller: Caller, table: Table, *stored: Any) -> States:
         configs = list(map(StoredConfig.from_json, stored))
         claims = {rule.claim for config in configs for rule in config.rules}
-        seen = unwrap((await self._access.rules.shown(caller, {table: claims}))[table])
+        shown = (await self._access.rules.shown(caller, {table: claims}))[table]
+        if isinstance(shown, BrokenTable):
+            return None, None
+        seen = unwrap(shown)
         before, after = (
             vars(config) | {"rules": [r.definition for r in config.rules if r.claim in seen]}
             for config in configs
         )
-        return before, after
+        is_about_hidden_rules = seen != claims and before | {"version": after["version"]} == after
+        return None if is_about_hidden_rules else (before, after)
 
 
 def _mentioned(row: Any) -> Iterator[str]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
 from enum import StrEnum
+from functools import cached_property
 from typing import ClassVar, TypeVar
 
 from lakegraph.model.annotations import Owner
@@ -132,8 +133,12 @@ class Vocabulary:
 
     def find(self, type_: type[D], name: str) -> D | None:
         """In any case."""
-        wanted = name.strip().casefold()
-        return next((each for each in self.all(type_) if each.name.casefold() == wanted), None)
+        found = self._by_name.get((type_.kind, name.strip().casefold()))
+        return found if isinstance(found, type_) else None
+
+    @cached_property
+    def _by_name(self) -> Mapping[tuple[str, str], Definition]:
+        return {(each.kind, each.name.casefold()): each for each in self.definitions.values()}
 
     def named(self, type_: type[D], name: str, at: InputPath) -> D:
         if found := self.find(type_, name):

@@ -15,7 +15,6 @@ from lakegraph.model.vocabulary import Vocabulary
 from lakegraph.quality.results import ResultService
 from lakegraph.search.fields import Field, Said
 from lakegraph.search.ranking import Doubt, Factor
-from lakegraph.search.words import words_of
 from lakegraph.store.annotations import NOTES, description_of
 from lakegraph.store.postings import Documents, union
 from lakegraph.store.store import Store
@@ -94,8 +93,8 @@ class Checker:
 
 def _matching(doubt: Doubt, columns: Sequence[Column], said: Said) -> str | None:
     """The shortest path that matches, which is the most about the word."""
-    texts = _texts(doubt.field, columns, said)
-    paths = (c.path for c, text in texts if text and not doubt.words.isdisjoint(words_of(text)))
+    texts, words_in = _texts(doubt.field, columns, said), doubt.field.words_in
+    paths = (c.path for c, text in texts if text and not doubt.words.isdisjoint(words_in(text)))
     return min(paths, key=len, default=None)
 
 

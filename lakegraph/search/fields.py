@@ -1,11 +1,12 @@
 """The places where a word can stand, and the text that people gave each."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
 from lakegraph.model.annotations import Attribute
 from lakegraph.model.vocabulary import GlossaryTerm, Vocabulary
+from lakegraph.search.words import words_of, words_of_name
 from lakegraph.store.annotations import Note, Notes, members
 
 
@@ -25,6 +26,10 @@ class Field(StrEnum):
     @property
     def is_of_a_column(self) -> bool:
         return self.startswith(Field.COLUMN)
+
+    @property
+    def words_in(self) -> Callable[[str], frozenset[str]]:
+        return words_of_name if self in (Field.NAME, Field.COLUMN) else words_of
 
 
 class Said(NamedTuple):

@@ -9,14 +9,15 @@ from lakegraph.model.vocabulary import Domain
 from lakegraph.search.fields import Field, Said
 from lakegraph.search.subjects import Subject
 from lakegraph.search.words import run_together, words_in_order, words_of
-from lakegraph.store.annotations import description_of, members, property_values
+from lakegraph.store.annotations import description_of, edit_in_force, members, property_values
 from lakegraph.store.documents import Flag, Key
 
 LONGEST_COUNTED_NAME = 8
 _TEMPORARY = {"tmp", "temp", "bak", "bkp", "backup", "backups", "scratch", "sandbox"}
 # Only at the end: `ad_copy_results` and `test_scores` are what they say.
 _LEFT_OVER = {"old", "copy", "test"}
-_INTERMEDIATE = {"stg", "int", "staging", "intermediate", "raw", "landing", "bronze"}
+_INTERMEDIATE = {"stg", "int", "staging", "intermediate", "raw"}
+_INTERMEDIATE_PLACES = _INTERMEDIATE | {"landing", "bronze"}
 
 
 def own_terms(subject: Subject) -> Iterator[str]:
@@ -62,14 +63,14 @@ def property_value(key: str, value: str) -> str:
 
 
 def _curation_terms(said: Said) -> Iterator[str]:
-    latest = [note.value for note in said.of(Attribute.DOMAIN)[-1:]]
-    yield from (Key.DOMAIN.term(domain.key) for domain in said.vocabulary.of(Domain, latest))
-    if said.of(Attribute.CERTIFICATION):
+    if edit := edit_in_force(said.of(Attribute.DOMAIN)):
+        yield from (Key.DOMAIN.term(d.key) for d in said.vocabulary.of(Domain, [edit.value]))
+    if edit_in_force(said.of(Attribute.CERTIFICATION)):
         yield Key.FLAG.term(Flag.CERTIFIED)
-    if said.of(Attribute.DEPRECATION):
+    if edit_in_force(said.of(Attribute.DEPRECATION)):
         yield Key.FLAG.term(Flag.DEPRECATED)
-    for note in said.of(Attribute.CONFIRMATION)[-1:]:
-        yield Key.CONFIRMED.term(note.observed_at.toordinal())
+    if edit := edit_in_force(said.of(Attribute.CONFIRMATION)):
+        yield Key.CONFIRMED.term(edit.observed_at.toordinal())
     for key, values in property_values(said.of(Attribute.PROPERTIES)).items():
         yield from (Key.PROPERTY.term(property_value(key, value)) for value in values)
 
@@ -78,7 +79,7 @@ def _standing_by_name(name: Sequence[str], place: frozenset[str]) -> Iterator[Fl
     undated = [word for word in name if not word.isdigit()]
     if _TEMPORARY.intersection([*name, *place]) or _LEFT_OVER.intersection(undated[1:][-1:]):
         yield Flag.TEMPORARY
-    elif _INTERMEDIATE.intersection([*name[:1], *place]):
+    elif _INTERMEDIATE.intersection(name[:1]) or _INTERMEDIATE_PLACES & place:
         yield Flag.INTERMEDIATE
 
 
@@ -91,4 +92,4 @@ def _flattened(fields: Iterable[entities.Field]) -> Iterator[entities.Field]:
 
 def _words(field: Field, texts: Iterable[str | None]) -> list[str]:
     start, end = Key.WORD.term(""), f" {field}"
-    return [start + word + end for word in set().union(*map(words_of, filter(None, texts)))]
+    return [start + word + end for word in set().union(*map(field.words_in, filter(None, texts)))]

@@ -11,7 +11,7 @@ from pyroaring import FrozenBitMap
 from lakegraph.access.documents import Scope
 from lakegraph.model.search import SearchHit
 from lakegraph.search.checking import Checker
-from lakegraph.search.ranking import Factor, Rank, best_first, rank_of
+from lakegraph.search.ranking import Factor, Rank, best_first, rank_of, worst_rank
 from lakegraph.store.postings import Documents, union
 
 COUNTED = 1_000
@@ -49,18 +49,23 @@ class Matches:
         self._counted: Counted | None = None
 
     async def best(self, count: int, after: Rank | None) -> tuple[list[SearchHit], bool]:
-        """With whether the checks ran out before that many were found."""
+        """With whether the checks ran out, so that some were passed over."""
         doubted = (t.documents for factor in self._factors for t in factor.tiers if t.doubt)
         doubtful = union([self._unsure, *doubted])
         sure = best_first(self._all - doubtful, self._factors, after)
-        hoped = best_first(doubtful, self._factors)
+        hoped = (
+            rank
+            for rank in best_first(doubtful, self._factors)
+            if not after or rank > after or worst_rank(rank.document, self._factors) > after
+        )
         ready = [(rank, True) for rank in islice(sure, 1)]
-        hope, checks = next(hoped, None), 0
+        hope, checks, is_truncated = next(hoped, None), 0, False
         ranks: list[Rank] = []
         while len(ranks) < count and (ready or hope):
             if hope and not (ready and ready[0][0] < hope):
                 if checks >= self._most_checks:
-                    break
+                    hope, is_truncated = None, True
+                    continue
                 size = min(max(count, SMALLEST_BATCH, checks), LARGEST_BATCH)
                 size = min(size, self._most_checks - checks)
                 batch = [each.document for each in (hope, *islice(hoped, size - 1))]
@@ -73,7 +78,7 @@ class Matches:
             ranks.append(rank)
             if is_sure and (following := next(sure, None)):
                 heapq.heappush(ready, (following, True))
-        return await self._hits(ranks), len(ranks) < count and hope is not None
+        return await self._hits(ranks), is_truncated
 
     async def counted(self, *, may_stop: bool) -> Counted:
         """Where it may stop, it says so from `COUNTED` on whether or not more are left to check:

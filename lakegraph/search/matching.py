@@ -1,13 +1,13 @@
 """Looks each typed word up in the index, as the ways in which a document can match it."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import TypeAlias
 
 from sqlalchemy import Connection
 
 from lakegraph.search.fields import Field
-from lakegraph.search.query import Closeness, Sought, corrections_of, root_of
+from lakegraph.search.query import Closeness, Sought, corrections_of
 from lakegraph.search.ranking import Doubt, Factor, Tier
 from lakegraph.store.documents import Key
 from lakegraph.store.postings import (
@@ -35,7 +35,7 @@ FIELDS = {
     Field.COLUMN_DESCRIPTION: (20, "The description of its column {column}"),
 }
 
-# A workspace, and a word or the start of one.
+# A workspace, and some words or the start of one.
 Asked: TypeAlias = tuple[str, str]
 
 
@@ -43,15 +43,19 @@ def _beginning(db: Connection, keys: Collection[Asked]) -> Mapping[Asked, Postin
     return {key: read_starting(db, key[0], Key.WORD, key[1]) for key in keys}
 
 
+def _spelt(db: Connection, keys: Collection[Asked]) -> Mapping[Asked, Postings]:
+    return {key: _read_words(db, key[0], key[1].split()) for key in keys}
+
+
 def _resembling(db: Connection, keys: Collection[Asked]) -> Mapping[Asked, Postings]:
-    return {
-        (workspace, word): read_values(
-            db, workspace, Key.WORD, (f"{near} {f}" for near in corrections_of(word) for f in Field)
-        )
-        for workspace, word in keys
-    }
+    return {key: _read_words(db, key[0], corrections_of(key[1])) for key in keys}
 
 
+def _read_words(db: Connection, workspace: str, words: Iterable[str]) -> Postings:
+    return read_values(db, workspace, Key.WORD, (f"{word} {f}" for word in words for f in Field))
+
+
+_SPELT = Shelf(Revision.SEARCH, _spelt, weigh_all)
 _BEGINNING = Shelf(Revision.SEARCH, _beginning, weigh_all)
 _RESEMBLING = Shelf(Revision.SEARCH, _resembling, weigh_all)
 
@@ -72,10 +76,9 @@ class Matcher:
         self._redescribed = redescribed
 
     async def factor(self, sought: Sought) -> Factor:
-        start = root_of(sought.word) if sought.may_be_prefix else f"{sought.word} "
-        found = await self._read(_BEGINNING, start)
-        if sought.whole != sought.word:
-            found |= await self._read(_BEGINNING, f"{sought.whole} ")
+        found = await self._read(_SPELT, " ".join(sorted(sought.forms)))
+        if start := sought.start:
+            found |= await self._read(_BEGINNING, start)
         # Only what is surely seen decides this, or a hidden word could be told by its effect.
         if sought.may_be_misspelt and all(
             sought.closeness(w) is None for w in self._seen_words(found)
@@ -88,10 +91,12 @@ class Matcher:
             if (closeness := sought.closeness(word)) is not None:
                 ways[field, closeness][word] = documents
         tiers = [_tier(sought, *way, ways[way]) for way in sorted(ways)]
-        return Factor(tiers, is_required=True)
+        # Too many numbers begin with a digit or two to look them all up.
+        is_too_short = sought.is_unfinished and not sought.may_be_prefix
+        return Factor(tiers, is_required=not is_too_short)
 
     async def in_place(self, word: str) -> Documents:
-        found = await self._read(_BEGINNING, f"{word} ")
+        found = await self._read(_SPELT, word)
         return union(some for (_, field), some in found.items() if field is Field.PLACE)
 
     def _seen_words(self, found: Mapping[tuple[str, Field], Documents]) -> set[str]:

@@ -5,12 +5,15 @@ import string
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import lru_cache
+from itertools import pairwise
 
 import snowballstemmer
 
-from lakegraph.search.words import chunks, singular
+from lakegraph.search.words import chunks, forms_of, plural, singular
 
 SHORTEST_PREFIX = 2
+SHORTEST_DIGIT_PREFIX = 3
+SHORTEST_STEM = 4
 MISSPELT_LENGTHS = range(5, 25)
 _STOP_WORDS = frozenset(
     {"a", "an", "and", "are", "between", "by", "for", "from", "in", "is", "not", "of", "on", "or"}
@@ -31,38 +34,55 @@ class Closeness(IntEnum):
 @dataclass(eq=False)
 class Sought:
     word: str
-    # The chunk that it was split from. `hubspot` answers both words of `HubSpot`.
-    whole: str
+    # Its own, and those of it run together with its neighbours: `hubspot` answers both words of
+    # `HubSpot` and of `hub spot`.
+    forms: set[str]
+    # It is the last word in a search box, and may not be whole.
+    is_unfinished: bool = False
     # The words that it may be a misspelling of.
     corrections: set[str] = field(default_factory=set)
 
     @property
     def may_be_prefix(self) -> bool:
-        return len(self.word) >= SHORTEST_PREFIX and not self.word.isdigit()
+        if self.word.isdigit():
+            return self.is_unfinished and len(self.word) >= SHORTEST_DIGIT_PREFIX
+        return self.is_unfinished or len(self.word) >= SHORTEST_PREFIX
 
     @property
     def may_be_misspelt(self) -> bool:
         return len(self.word) in MISSPELT_LENGTHS and self.word.isalpha()
 
+    @property
+    def start(self) -> str | None:
+        """What all the words begin with that it is a prefix of, or has its stem in common with."""
+        if not self.may_be_prefix:
+            return None
+        root = os.path.commonprefix([self.word, _stem(self.word)]).removesuffix("i")  # noqa: RUF071
+        return root if len(root) >= SHORTEST_STEM else self.word
+
     def closeness(self, word: str) -> Closeness | None:
-        if word in (self.word, self.whole) or singular(word) == singular(self.word):
+        if word in self.forms:
             return Closeness.SAME
-        if _stem(word) == _stem(self.word):
+        may_be_related = len(self.word) >= SHORTEST_STEM and len(word) <= len(self.word) + 5
+        if may_be_related and _stem(word) == _stem(self.word):
             return Closeness.RELATED
         if self.may_be_prefix and word.startswith(self.word):
             return Closeness.PREFIX
         return Closeness.TYPO if word in self.corrections else None
 
 
-def sought_in(text: str) -> list[Sought]:
-    found = {word: Sought(word, "".join(chunk)) for chunk in chunks(text) for word in chunk}
-    return [each for each in found.values() if each.word not in _STOP_WORDS] or [*found.values()]
-
-
-def root_of(word: str) -> str:
-    """What all its forms begin with."""
-    root = os.path.commonprefix([word, _stem(word), singular(word)])  # noqa: RUF071
-    return root[:-1] if len(root) > 3 and root.endswith(("e", "i", "y")) else root
+def sought_in(text: str, *, is_being_typed: bool = False) -> list[Sought]:
+    parts = list(chunks(text))
+    words = [word for chunk in parts for word in chunk]
+    found = {word: Sought(word, forms_of(word)) for word in words}
+    for neighbours in (*parts, *pairwise(words), words):
+        if not all(map(str.isdigit, neighbours)):
+            for word in neighbours:
+                found[word].forms |= forms_of("".join(neighbours))
+    if is_being_typed and words and text[-1].isalnum():
+        found[words[-1]].is_unfinished = True
+    telling = [s for s in found.values() if s.is_unfinished or s.word not in _STOP_WORDS]
+    return telling or list(found.values())
 
 
 def corrections_of(word: str) -> set[str]:
@@ -74,15 +94,7 @@ def corrections_of(word: str) -> set[str]:
         *(left + right[1:2] + right[:1] + right[2:] for left, right in cuts),
         *(left + new + right[skip:] for left, right in cuts for new in letters for skip in (0, 1)),
     }
-    return near.union(map(_other_number, near))
-
-
-def _other_number(word: str) -> str:
-    if word.endswith("ies"):
-        return word[:-3] + "y"
-    if word.endswith("s"):
-        return word[:-1]
-    return word[:-1] + "ies" if word.endswith("y") and word[-2] not in "aeiou" else word + "s"
+    return near.union(map(singular if word.endswith("s") else plural, near))
 
 
 @lru_cache(maxsize=50_000)

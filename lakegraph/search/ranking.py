@@ -90,6 +90,16 @@ def rank_of(document: int, factors: Sequence[Factor]) -> Rank | None:
     return Rank(-sum(tier.points for tier in tiers if tier), document)
 
 
+def worst_rank(document: int, factors: Sequence[Factor]) -> Rank:
+    """The least that it can score and still be a hit, before its doubts are settled."""
+
+    def least(factor: Factor) -> int:
+        held = [tier for tier in factor.tiers if document in tier.documents]
+        return held[-1].points if held and (factor.is_required or not held[-1].doubt) else 0
+
+    return Rank(-sum(map(least, factors)), document)
+
+
 def best_first(
     documents: Documents, factors: Sequence[Factor], after: Rank | None = None
 ) -> Iterator[Rank]:

@@ -33,7 +33,7 @@ class Selection:
         self, documents: Documents, wanted: SearchFilter, within: Entity | None
     ) -> Documents:
         for field, values in self._choices(wanted).items():
-            if values is not None:
+            if values:
                 options = await self._options(field, documents)
                 documents &= union(options.get(value, NOTHING) for value in values)
         for index, (name, value) in enumerate(wanted.properties):

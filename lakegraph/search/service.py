@@ -1,6 +1,6 @@
 """Answers searches, and suggestions while one is being typed."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
@@ -27,7 +27,7 @@ from lakegraph.search.opening import Index, OpenIndex
 from lakegraph.search.query import sought_in
 from lakegraph.search.ranking import Factor, Tier
 from lakegraph.search.selection import Selection
-from lakegraph.search.signals import brevity, signals
+from lakegraph.search.signals import brevity, quality, signals
 from lakegraph.search.words import run_together, words_in_order
 from lakegraph.store.documents import Flag, Key
 from lakegraph.store.store import Store
@@ -81,7 +81,7 @@ class SearchService:
         check_size(request.first, self._limits)
         cursors = Cursors(self._secret, (text, wanted))
         after = None if request.after is None else cursors.rank(request.after)
-        tally = await self._match(caller, text, wanted, list(Field))
+        tally = await self._match(caller, text, wanted, is_being_typed=False)
         hits, truncated = await tally.matches.best(request.first + 1, after)
         has_next, has_previous = len(hits) > request.first, after is not None
         nodes = hits[: request.first]
@@ -90,24 +90,24 @@ class SearchService:
     async def report(
         self, caller: Caller, gap: CurationGap, wanted: SearchFilter, request: PageRequest
     ) -> SearchPage:
-        if wanted.gaps is not None:
+        if wanted.gaps:
             raise BadInput("Give the gap in `gap` alone.", ["filter", "gaps"])
-        kinds = [EntityKind.DATASET] if wanted.kinds is None else wanted.kinds
+        kinds = wanted.kinds or [EntityKind.DATASET]
         return await self.search(caller, "", replace(wanted, gaps=[gap], kinds=kinds), request)
 
     async def suggestions(
         self, caller: Caller, text: str, wanted: SearchFilter, first: int
     ) -> list[Suggestion]:
         check_size(first, self._limits)
-        tally = await self._match(caller, text, wanted, [Field.NAME, Field.PLACE])
+        tally = await self._match(caller, text, wanted, is_being_typed=True)
         hits, _ = await tally.matches.best(first, None)
         return [Suggestion(hit.entity.qualified_name, hit.entity) for hit in hits]
 
     async def _match(
-        self, caller: Caller, text: str, wanted: SearchFilter, fields: Collection[Field]
+        self, caller: Caller, text: str, wanted: SearchFilter, *, is_being_typed: bool
     ) -> Tally:
         self._limits.check("search_characters", len(text), "The text's length")
-        self._limits.check("search_words", len(sought_in(text)), "The number of words")
+        self._limits.check("search_words", len(words_in_order(text)), "The number of words")
         lists = (wanted.platforms, wanted.tags, wanted.owners, wanted.terms, wanted.domains)
         values = sum(len(each or ()) for each in chain(lists, [wanted.properties]))
         self._limits.check("page_size", values, "The number of values in the filter")
@@ -116,20 +116,24 @@ class SearchService:
         selected = await index.selection.narrowed(
             index.scope.sure | index.scope.unsure, wanted, within
         )
-        factors = await self._text_factors(caller, index, text, fields) if text.strip() else []
-        may_stop = bool(factors) or wanted.kinds is None or not _PROCESSES.isdisjoint(wanted.kinds)
+        factors = (
+            await self._text_factors(caller, index, text, is_being_typed) if text.strip() else []
+        )
+        may_stop = bool(factors) or not wanted.kinds or not _PROCESSES.isdisjoint(wanted.kinds)
         factors += signals(index.facts, caller, index.today)
         candidates = Scope(selected & index.scope.sure, selected & index.scope.unsure)
         matches = Matches(candidates, factors, index.checker, self._limits.search_checks)
         return Tally(matches, index.selection, self._limits, may_stop)
 
     async def _text_factors(
-        self, caller: Caller, index: OpenIndex, text: str, fields: Collection[Field]
+        self, caller: Caller, index: OpenIndex, text: str, is_being_typed: bool
     ) -> list[Factor]:
         redescribed = index.facts.flagged(Flag.REDESCRIBED)
+        fields = [Field.NAME, Field.PLACE] if is_being_typed else list(Field)
         matcher = Matcher(self._store, caller.workspace, fields, index.scope.sure, redescribed)
-        if not (words := [await matcher.factor(sought) for sought in sought_in(text)]):
-            return [Factor([], is_required=True)]
+        words = [await matcher.factor(s) for s in sought_in(text, is_being_typed=is_being_typed)]
+        if not any(word.is_required for word in words):
+            return [Factor([tier for word in words for tier in word.tiers], is_required=True)]
         named = await index.selection.filed_under(Key.NAME, run_together(text))
         whole = [Tier(WHOLE_NAME_POINTS, named, "That is its whole name.")]
         place, _, name = text.rpartition(".")
@@ -138,7 +142,7 @@ class SearchService:
             for word in place_words:
                 qualified &= await matcher.in_place(word)
             whole.append(Tier(QUALIFIED_NAME_POINTS, qualified, "That is its qualified name."))
-        return [*words, Factor(whole), brevity(index.facts)]
+        return [*words, Factor(whole), brevity(index.facts), quality(index.facts)]
 
     async def _container(self, caller: Caller, wanted: SearchFilter) -> Entity | None:
         if wanted.within is None:

@@ -1,14 +1,17 @@
 """What moves a hit up or down, whatever it matched by."""
 
+from collections import defaultdict
+
 from lakegraph.model.caller import Caller
 from lakegraph.search.activity import USAGE_DAYS
 from lakegraph.search.facts import Facts
 from lakegraph.search.ranking import Factor, Tier
 from lakegraph.store.documents import Flag, Key
-from lakegraph.store.postings import NOTHING, union
+from lakegraph.store.postings import NOTHING, Documents, union
 
 # For each level of use.
 USE_POINTS = 3
+LEVEL_DAYS = 7
 POINTS_PER_WORD = -3
 
 
@@ -23,8 +26,8 @@ def signals(facts: Facts, caller: Caller, today: int) -> list[Factor]:
         Tier(-50, deprecated, "It is deprecated."),
     ]
     naming = [
-        Tier(-8, intermediate, "Its name marks it as raw or intermediate."),
-        Tier(-40, temporary, "Its name marks it as temporary or a backup."),
+        Tier(-8, intermediate, "Its name looks raw or intermediate."),
+        Tier(-40, temporary, "Its name looks temporary, or like a backup."),
     ]
     ownership = [
         Tier(13, theirs, "You or your team own it."),
@@ -34,8 +37,12 @@ def signals(facts: Facts, caller: Caller, today: int) -> list[Factor]:
         Tier(6, facts.since(Key.WRITTEN, today - 1), "It was written today or yesterday."),
         Tier(3, facts.since(Key.WRITTEN, today - 30), "It was written in the last 30 days."),
     ]
-    quality = [Tier(5, facts.flagged(Flag.CHECKED), "Its quality checks pass.", doubt=True)]
-    return list(map(Factor, (trust, naming, _use(facts, today), ownership, recency, quality)))
+    return list(map(Factor, (trust, naming, _use(facts, today), ownership, recency)))
+
+
+def quality(facts: Facts) -> Factor:
+    """It costs a check for each hit, so a listing of everything goes without."""
+    return Factor([Tier(5, facts.flagged(Flag.CHECKED), "Its quality checks pass.", doubt=True)])
 
 
 def brevity(facts: Facts) -> Factor:
@@ -45,16 +52,14 @@ def brevity(facts: Facts) -> Factor:
 
 
 def _use(facts: Facts, today: int) -> list[Tier]:
-    recent = [
-        (int(value.split()[1]), some)
-        for value, some in facts.filed[Key.USED].items()
-        if int(value.split()[0]) >= today - USAGE_DAYS
-    ]
+    by_level = defaultdict[int, list[Documents]](list)
+    for value, some in facts.filed[Key.USED].items():
+        day, level = map(int, value.split())
+        if today - day <= USAGE_DAYS:
+            # A level is of the month up to the last query, and says little once that is past.
+            by_level[level if today - day <= LEVEL_DAYS else 1].append(some)
+    lately = f"It was queried in the last {USAGE_DAYS} days."
     return [
-        Tier(
-            USE_POINTS * level,
-            union(some for its_level, some in recent if its_level == level),
-            f"It was queried{' often' * (level > 2)} in the last {USAGE_DAYS} days.",
-        )
-        for level in {level for level, _ in recent}
+        Tier(USE_POINTS * level, union(some), "It is queried often." if level > 2 else lately)
+        for level, some in by_level.items()
     ]

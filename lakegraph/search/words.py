@@ -11,7 +11,11 @@ MAX_WORD_CHARACTERS = 64
 _PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "\u0131": "i", "æ": "ae", "œ": "oe"})
 # Chinese and Japanese have no spaces, so each character stands alone.
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
-_CHUNK = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
+# In the scripts of India and Thailand, and in kana, a mark makes another word.
+_SPELT_WITH_MARKS = "\u0900-\u0963\u0966-\u0eff"
+_KEPT_MARK = re.compile(f"[{_SPELT_WITH_MARKS}\u3099\u309a]")
+_CHUNK = re.compile(rf"[{_UNSPACED}]|(?:[^\W_{_UNSPACED}]|[{_SPELT_WITH_MARKS}])+")
+_NOT_PLURAL = ("news", "https", "ios", "its", "has", "was")
 _RUNS = re.compile(r"\d+|\D+")
 
 
@@ -19,7 +23,8 @@ def chunks(text: str) -> Iterator[tuple[str, ...]]:
     """What stands between spaces and punctuation, each as its words: `orderId` has two."""
     if not text.isascii():
         apart = unicodedata.normalize("NFKD", text)
-        text = "".join(letter for letter in apart if not unicodedata.combining(letter))
+        kept = (each for each in apart if not unicodedata.combining(each) or _KEPT_MARK.match(each))
+        text = unicodedata.normalize("NFC", "".join(kept))
     return map(_split, (chunk[:MAX_WORD_CHARACTERS] for chunk in _CHUNK.findall(text)))
 
 
@@ -32,22 +37,39 @@ def words_of(text: str) -> frozenset[str]:
     return _remembered_words(text) if len(text) <= MAX_WORD_CHARACTERS else _words(text)
 
 
+@lru_cache(maxsize=8192)
+def words_of_name(name: str) -> frozenset[str]:
+    """With neighbours run together too, so that `userid` finds `user_id`."""
+    pairs = pairwise(words_in_order(name))
+    return words_of(name).union(a + b for a, b in pairs if not (a.isdigit() or b.isdigit()))
+
+
 def run_together(text: str) -> str:
     """The same for `Order Items` and `order_item`."""
     return "".join(map(singular, words_in_order(text)))
 
 
 def singular(word: str) -> str:
-    """Only for comparing: both numbers give the same, which need not be a word."""
-    if len(word) <= 2:
+    """The likeliest. `forms_of` has all that it may be."""
+    if len(word) < 3 or not word.endswith("s") or word.endswith("ss") or word in _NOT_PLURAL:
         return word
-    if word.endswith(("ies", "ie")):
-        return word.removesuffix("s")[:-2] + "y"
-    if word.endswith(("ses", "xes", "zes", "ches", "shes")):
-        word = word[:-2]
-    elif word.endswith(("se", "xe", "ze", "che", "she")):
-        word = word[:-1]
-    return word if word.endswith("ss") else word.removesuffix("s")
+    if len(word) > 4 and word.endswith("ies"):
+        return word[:-3] + "y"
+    return word[:-2] if word.endswith(("sses", "xes", "ches", "shes")) else word[:-1]
+
+
+def plural(word: str) -> str:
+    if word.endswith("y") and word[-2:-1] not in "aeiou":
+        return word[:-1] + "ies"
+    return word + "es" if word.endswith(("s", "x", "z", "ch", "sh")) else word + "s"
+
+
+def forms_of(word: str) -> set[str]:
+    """In both numbers. Some are no words, and so match nothing."""
+    forms = {word, plural(word), f"{word}s"}.difference(_NOT_PLURAL) | {word}
+    if singular(word) != word:
+        forms |= {singular(word), word[:-1]}
+    return forms | ({word[:-2]} if len(word) > 4 and word.endswith(("ses", "oes")) else set())
 
 
 def _words(text: str) -> frozenset[str]:
@@ -62,14 +84,19 @@ def _split(chunk: str) -> tuple[str, ...]:
     starts = [at for at in range(1, len(chunk)) if _starts_a_word(chunk, at)]
     words: list[str] = []
     for start, end in pairwise([0, *starts, len(chunk)]):
-        runs = _RUNS.findall(part := chunk[start:end].casefold().translate(_PLAIN))
-        # `s3` and `b2b` stay whole, and `sales2024` does not.
-        words += runs if min(map(len, runs)) > 1 else [part]
+        runs = _RUNS.findall(chunk[start:end].casefold().translate(_PLAIN))
+        words.append(runs[0])
+        for before, run in pairwise(runs):
+            # `s3` and `b2b` stay whole, and `sales2024q1` has three.
+            if min(len(before), len(run)) > 1 or (before.isdigit() and len(before) > 3):
+                words.append(run)
+            else:
+                words[-1] += run
     return tuple(words)
 
 
 def _starts_a_word(chunk: str, at: int) -> bool:
-    """As in `orderId` and `HTTPLog`, and not in `URLs`."""
+    """As in `orderId`, `HTTPLog` and `S3Bucket`, and not in `URLs`."""
     before, rest = chunk[at - 1], chunk[at + 1 :]
-    follows_acronym = before.isupper() and rest[:1].islower() and rest != "s"
-    return chunk[at].isupper() and (before.islower() or follows_acronym)
+    is_capitalized = rest[:1].islower() and rest != "s"
+    return chunk[at].isupper() and (before.islower() or is_capitalized)

@@ -16,6 +16,8 @@ from lakegraph.store.tables import annotations, entities, entity_names
 from lakegraph.store.transaction import Revision
 
 EDITED = ""
+# The value of an edit that takes back those made under an entity's other names.
+CLEARED = False
 
 
 class Subject(NamedTuple):
@@ -98,11 +100,16 @@ def members(notes: Sequence[Note]) -> list[str]:
     return sorted(item for item, is_present in merged.items() if is_present)
 
 
+def edit_in_force(notes: Sequence[Note]) -> Note | None:
+    """For an attribute with one value."""
+    return notes[-1] if notes and notes[-1].is_edit and notes[-1].value is not CLEARED else None
+
+
 def description_of(comment: str | None, notes: Sequence[Note]) -> str | None:
     """A person's edit, else the engine's comment, else what a source said last."""
-    if notes and notes[-1].is_edit:
-        return str(notes[-1].value)
-    return comment or next((note.value for note in reversed(notes) if note.value), None)
+    if edit := edit_in_force(notes):
+        return str(edit.value)
+    return comment or next((n.value for n in reversed(notes) if n.value and not n.is_edit), None)
 
 
 def property_values(notes: Sequence[Note]) -> dict[str, list[str]]:

@@ -2,8 +2,8 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 
 from tests.access.edits import code_of
-from tests.harness.discovery import changes, define, defining
-from tests.harness.events import dataset, event, jobs
+from tests.harness.discovery import changes, define, defining, hits
+from tests.harness.events import dataset, event, jobs, outside
 from tests.harness.gateway import only_error, ref
 
 RAW, TABLE = "lake.raw.orders", "lake.curated.orders"
@@ -117,6 +117,36 @@ def test_concurrent_edits_to_one_table_from_two_processes_lose_nothing(start):
     log = [c for c in changes(admins[1], TABLE) if c["action"] == "PROPERTIES_CHANGED"]
     assert [c["before"] for c in log] == [{}, *(c["after"] for c in log[:-1])]
     assert log[-1]["after"] == {name: [name] for name in wanted}
+
+
+def test_edits_of_a_merged_table_change_only_what_they_name_and_leave_its_alias_whole(gateway):
+    def said(subject):
+        found = admin.get(subject, "description tags { name } certification { actor }")
+        return (
+            found["description"],
+            [t["name"] for t in found["tags"]],
+            bool(found["certification"]),
+        )
+
+    admin, copy = gateway.admin, {"name": "a.b.copy"}
+    admin.post(event("j", [outside("a.b.copy")]))
+    for mutation, subject in (("addTags", RAW), ("removeTags", RAW), ("addTags", copy)):
+        admin.mutate(mutation, subject, tags=["pii"])
+    admin.mutate("setDescription", copy, description="A copy.")
+    admin.mutate("setCertification", copy, certified=True)
+    admin.mutate("mergeDatasets", RAW, other=copy)
+
+    admin.mutate("addTags", RAW, tags=["x"])
+    assert said(RAW) == ("A copy.", ["pii", "x"], True)
+    admin.mutate("removeTags", RAW, tags=["pii"])
+    admin.mutate("setDescription", RAW, description=None)
+    admin.mutate("setCertification", RAW, certified=False)
+    assert said(RAW) == ("Orders as they arrive", ["x"], False)
+    assert hits(admin, "", certified=True) == []
+
+    admin.mutate("removeAlias", RAW, alias="postgres://db:5432/a.b.copy")
+    assert said(copy) == ("A copy.", ["pii"], True)
+    assert said(RAW) == ("Orders as they arrive", ["x"], False)
 
 
 def test_a_replacement_is_shown_only_to_those_who_see_it(gateway):

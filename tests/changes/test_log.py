@@ -54,10 +54,26 @@ def test_before_and_after_name_no_hidden_rule_or_upstream(gateway):
     admin.mutate("saveQualityConfig", CUSTOMERS, enabled=True, rules=rules, expectedVersion=0)
     admin.mutate("addUpstreams", CUSTOMERS, upstreams=[ref("lake.raw.orders"), ref(TABLE)])
 
+    admin.mutate("saveQualityConfig", CUSTOMERS, enabled=True, rules=rules[:1], expectedVersion=1)
+
     saved, linked = changes(gateway.analyst)
     assert [rule["name"] for rule in saved["after"]["rules"]] == ["id"]
     assert linked["after"] == [urn("curated.orders"), None]
     assert len(changes(admin)[0]["after"]["rules"]) == 2
+
+
+def test_a_table_that_breaks_does_not_fail_the_log(gateway, lake):
+    admin, rules = gateway.admin, [{"name": "n", "check": {"notNull": {"column": "id"}}}]
+    admin.sync()
+    admin.mutate("saveQualityConfig", TABLE, enabled=True, rules=rules, expectedVersion=0)
+    create_table(lake, "curated/orders", id="long")
+    admin.sync()
+
+    max((lake / "curated/orders/_delta_log").glob("*.json")).write_text("{")
+    assert told(gateway.member) == [
+        ("QUALITY_CONFIG_CHANGED", None, None),
+        ("COLUMNS_CHANGED", None, None),
+    ]
 
 
 def test_what_a_later_sync_finds_is_told_to_those_who_could_see_it(gateway, lake):

@@ -45,7 +45,7 @@ def receiver():
 
 @pytest.fixture
 def gateway(start, receiver):
-    hook = {"url": f"http://127.0.0.1:{receiver.server_port}/", "secret": SECRET}
+    hook = {"url": f"http://127.0.0.1:{receiver.server_port}/\n", "secret": SECRET}
     gateway = start(webhooks={"chat": hook, "other": hook | {"workspaces": ["blue"]}})
     admin = gateway.admin
     for target in ("marts.revenue", "raw.orders", outside("a.b.c")):

@@ -28,7 +28,7 @@ def error_code(socket):
 
 
 def test_a_subscriber_gets_what_they_see_from_any_process_and_resumes_without_a_gap(start):
-    admin, analyst = start().admin, start().analyst
+    admin, analyst = start().admin, start(limits={"table_reads": 1}).analyst
     cursor = tag(admin, TABLE, "a")
     tag(admin, TABLE, "b")
 
@@ -45,7 +45,8 @@ def test_a_subscriber_gets_what_they_see_from_any_process_and_resumes_without_a_
     with connected(analyst) as socket:
         subscribe(socket, after=last["cursor"])
         assert received(socket, 1) == changes(analyst)[-1:]
-        query = "subscription($a: String) { changes(after: $a) { entity { tags { name } } } }"
+        query = """subscription($a: String) { changes(after: $a) { entity {
+            tags { name } ... on Table { history { nodes { version } } } } } }"""
         socket.send_json({"type": "complete", "id": "1"})
         subscribe(socket, query, "2", a=cursor)
         for count, name in enumerate("ef", 5):

@@ -18,6 +18,15 @@ SPELLINGS = {
     "status_boxes": ["box", "statuses boxes"],
     "HTTPLog2024": ["http log", "2024", "logs", "httplog2024"],
     "hubspot_s3": ["HubSpot", "s3"],
+    "EC2Instances": ["instances", "ec2_instances"],
+    "quota2023q1": ["2023", "q1"],
+    "shipmentevents": ["shipment events", "shipment_event"],
+    "invoice_parts": ["invoiceparts", "invoicepart"],
+    "news": ["news"],
+    "new_ca": ["new ca"],
+    "バス": ["バス"],
+    "パス": ["パス"],
+    "ग्राहक": ["ग्राहक"],
     "订单明细": ["订单", "明细"],
     "Straße_Łódź": ["strasse", "lodz"],
 }
@@ -34,6 +43,8 @@ def test_a_name_is_found_however_its_words_are_spelt(gateway, lake):
 
     for name, texts in SPELLINGS.items():
         assert {text: hits(member, text) for text in texts} == {t: [f"misc.{name}"] for t in texts}
+    assert hits(member, "case") == hits(member, "ses") == hits(member, "हक") == []
+    assert hits(member, "customerid") == ["curated.orders"]
     assert hits(member, "cmopnaies") == hits(member, "bxo") == hits(member, "202") == []
 
 

@@ -39,10 +39,10 @@ def test_a_certified_owned_and_used_table_comes_first_and_a_backup_last(start, l
     assert found["gold.fct_orders"] == [
         'Its name matches "orders".',
         "It is certified.",
-        "It was queried often in the last 30 days.",
+        "It is queried often.",
         "It has an owner.",
     ]
-    assert "Its name marks it as temporary or a backup." in found["gold.tmp_orders_backup_2023"]
+    assert "Its name looks temporary, or like a backup." in found["gold.tmp_orders_backup_2023"]
     assert hits(member, "raw.orders")[0] == hits(member, "lake.raw.orders")[0] == "raw.orders"
     assert names({"nodes": member.ask(SUGGEST, text="ord")}, "text") == [
         FACT,
@@ -50,6 +50,14 @@ def test_a_certified_owned_and_used_table_comes_first_and_a_backup_last(start, l
         "lake.raw.orders",
     ]
     assert member.ask(SUGGEST, text="amount") == gateway.analyst.ask(SUGGEST, text="gold") == []
+
+
+def test_suggestions_hold_at_every_keystroke(gateway, lake):
+    name = "lake.misc.in_stock_2024"
+    create_table(lake, "misc/in_stock_2024")
+
+    for length in range(len("lake.mi"), len(name) + 1):
+        assert {"text": name} in gateway.member.ask(SUGGEST, text=name[:length]), name[:length]
 
 
 def test_each_signal_moves_a_table_among_its_equals(gateway, lake):
@@ -103,10 +111,18 @@ def test_pages_of_any_size_join_up_to_the_whole_order(gateway, lake):
         assert analyst.error(SEARCH, text=text, after=cursor)["inputPath"] == ["after"]
 
 
-def test_a_search_that_runs_out_of_checks_says_so(start):
-    page = search(start(limits={"search_checks": 1}).member, "amount")
+def test_a_search_that_runs_out_of_checks_says_so_and_goes_on(start, lake):
+    for name in "abc":
+        create_table(lake, f"misc/{name}", weight="long")
+    create_table(lake, "misc/d", "By weight")
+    member = start(limits={"search_checks": 2}).member
 
-    assert (len(page["nodes"]), page["truncated"], page["totalIsExact"]) == (1, True, False)
+    first = search(member, "weight")
+    assert list(map(label, first["nodes"])) == ["misc.a", "misc.b", "misc.d"]
+    assert (first["truncated"], first["totalIsExact"]) == (True, False)
+    rest = search(member, "weight", after=search(member, "weight", 1)["pageInfo"]["endCursor"])
+    assert list(map(label, rest["nodes"])) == ["misc.b", "misc.c", "misc.d"]
+    assert not rest["truncated"]
 
 
 def test_nine_in_ten_labelled_queries_put_their_table_in_the_top_three(launch, corpus):
