@@ -11,6 +11,7 @@ from tests.harness.columns import EDGES, check, impact, mappings, verdicts
 from tests.harness.events import arrows, label, lineage
 from tests.harness.stores import stores_in_turn
 from tests.services.dbt import Dbt
+from tests.services.process import eventually
 from tests.services.warehouse import ONLY_DELTA
 from tests.tables.asking import outcomes, runs, summary
 
@@ -30,9 +31,16 @@ WHOLE_PROJECT = f'{{ projectLineage(source: "shop") {{ {EDGES} }} }}'
 def built(trino, module_scratch, tmp_path_factory):
     """The tables that dbt built, and the target folder of each command."""
     dbt = Dbt(tmp_path_factory.mktemp("dbt"), PROJECT, trino, "delta", module_scratch.name)
+
+    def whole_docs():
+        # A catalog that is made soon after the build can lack the table that was built last.
+        target = dbt.invoke("docs", "generate")
+        described = json.loads((target / "catalog.json").read_text())["nodes"]
+        return {"model.shop.revenue", "model.shop.tax_codes"} <= described.keys() and target
+
     targets = {
         "run": dbt.invoke("build"),
-        "docs": dbt.invoke("docs", "generate"),
+        "docs": eventually(whole_docs, 60),
         "parse": dbt.invoke("parse"),
     }
     (dbt.project / "models/marts/revenue.sql").write_text(
