@@ -123,8 +123,9 @@ def read_columns(db: Connection, table_ids: Iterable[int]) -> dict[int, list[Sto
     c = columns.c
     query = select(c.id, c.relation_id, c.name, c.data_type, c.is_nullable, c.comment, c.members)
     rows = db.execute(query.where(among(c.relation_id, found)).order_by(c.position, c.id))
-    for id_, table_id, name, data_type, is_nullable, comment, members in rows:
-        field = Field(name, data_type, is_nullable, comment, fields_from_json(members))
+    for id_, table_id, name, data_type, is_nullable, comment, members in rows.all():
+        inner = fields_from_json(members) if members else ()
+        field = Field(name, data_type, is_nullable, comment, inner)
         found[table_id].append(StoredColumn(id_, field))
     return found
 
