@@ -4,13 +4,14 @@ import asyncio
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain, islice
 
 from lakegraph.access.capabilities import require_role
 from lakegraph.catalog.syncs import Progress
 from lakegraph.identity.derivation import Derivation
 from lakegraph.identity.known_columns import columns_in_engines, known_columns
+from lakegraph.identity.known_tables import known_tables
 from lakegraph.lineage.writing import job_sql
 from lakegraph.lineage.writing.direct_edges import Scope
 from lakegraph.lineage.writing.naming import node_name
@@ -122,7 +123,8 @@ class IngestService:
         def listed_columns(name: ReportedName) -> Sequence[Field] | None:
             return read(columns_in_engines, naming, [node_name(name)]).get(node_name(name))
 
-        return ReadContext(self._limits, columns_of, listed_columns)
+        tables_in = partial(read, known_tables, workspace)
+        return ReadContext(self._limits, columns_of, listed_columns, tables_in)
 
 
 def _next_batch(items: Iterator[Record | Problem]) -> Sequence[Record | Problem]:

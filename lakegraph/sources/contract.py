@@ -32,6 +32,8 @@ class ReadContext:
     columns_of: Callable[[ReportedName], Sequence[Field] | None] = lambda _: None
     # The same, by an engine alone.
     listed_columns: Callable[[ReportedName], Sequence[Field] | None] = lambda _: None
+    # The tables that any source has named in a namespace, each as the parts of its name.
+    tables_in: Callable[[str], Sequence[tuple[str, ...]]] = lambda _: ()
 
     def widened(self, name: ReportedName, declared: Sequence[Field]) -> Sequence[Field]:
         """An input's own schema can be behind the engine's, or ahead of it."""

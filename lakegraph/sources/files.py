@@ -3,14 +3,19 @@
 import codecs
 import gzip
 import io
+import re
 import zlib
 from collections.abc import Collection
 from pathlib import Path
 
 from lakegraph.model.errors import BadInput
 from lakegraph.model.limits import MIB, Limits
+from lakegraph.model.text import is_storable
 
 GZIP_MAGIC = b"\x1f\x8b"
+CHARACTERS_SNIFFED = 1024
+STRAY_NULS = 2
+_DECODED_BEYOND_ASCII = re.compile("[^\x00-\x7f\udc80-\udcff]")
 _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF32_BE: "utf-32",
@@ -43,6 +48,19 @@ def read_text(path: Path, limits: Limits) -> str:
     except OSError as error:
         raise BadInput(f"The file cannot be read: {error.strerror}.") from None
     return decode(data)
+
+
+def read_legacy_text(file: Path, limits: Limits) -> str:
+    """For what people write by hand, often with old tools."""
+    text = read_text(file, limits).rstrip().removesuffix("\x1a")
+    if not text:
+        raise BadInput("The file is empty.")
+    if text.count("\0", 0, CHARACTERS_SNIFFED) > STRAY_NULS:
+        raise BadInput("The file is binary, and not text.")
+    if is_storable(text) or _DECODED_BEYOND_ASCII.search(text):
+        return text
+    # None of it is UTF-8, so it is taken for what Excel and Windows editors save by default.
+    return text.encode(errors="surrogateescape").decode("cp1252", "replace")
 
 
 def read_bounded(

@@ -12,8 +12,8 @@ from lakegraph.model.lineage import Confidence, LineageEdgeKind
 from lakegraph.model.text import made_storable
 from lakegraph.sources.contract import Problem, ReadContext
 from lakegraph.sources.flows import column_lineage, is_column_name, origins
+from lakegraph.sources.problems import line_problem, part_of, with_few_problems
 from lakegraph.sources.records import DatasetRecord, EdgeRecord, Record
-from lakegraph.sources.sql.problems import line_problem, part_of, with_few_problems
 from lakegraph.sources.sql.settings import SqlSettings
 from lakegraph.sources.table_names import folded
 from lakegraph.sql.lineage.results import Analysis, Flow, TableName

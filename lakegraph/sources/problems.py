@@ -22,7 +22,9 @@ def line_problem(file: Path, line: int, cause: str, *, is_minor: bool = False) -
     return Problem(f"{file}, line {line}", cause, part=part_of(file), is_minor=is_minor)
 
 
-def with_few_problems(file: Path, items: Iterable[Record | Problem]) -> Iterator[Record | Problem]:
+def with_few_problems(
+    file: Path, items: Iterable[Record | Problem], refused: str = "Rows refused"
+) -> Iterator[Record | Problem]:
     """Minor problems are counted apart, so that they cannot crowd out the others."""
     counts = {False: 0, True: 0}
     for item in items:
@@ -33,6 +35,6 @@ def with_few_problems(file: Path, items: Iterable[Record | Problem]) -> Iterator
         yield item
     for is_minor, count in counts.items():
         if count > PROBLEMS_SHOWN:
-            what = "Statements not understood" if is_minor else "Rows refused"
+            what = "Statements not understood" if is_minor else refused
             cause = f"{what}: {count:,} in all, of which the first {PROBLEMS_SHOWN} are listed."
             yield file_problem(file, cause)._replace(is_minor=is_minor)

@@ -1,0 +1,1 @@
+"""Oracle GoldenGate parameter files."""

@@ -1,0 +1,144 @@
+"""Reads the names and clauses of one TABLE or MAP statement."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeAlias
+
+from lakegraph.sources.ogg.lines import QUOTED, Malformed
+
+MAX_NESTING = 64
+_PART = r""""[^"\n]+"|[\w$#*?]+"""
+_NAME = re.compile(rf"(?:{_PART})(?:\.(?:{_PART}))*")
+_TOKEN = re.compile(rf"@\w+|{_NAME.pattern}|{QUOTED}|\S")
+_COLUMN = re.compile(r'"[^"]+"|[^\W\d][\w$#]*')
+_NOT_COLUMNS = frozenset(
+    {"AND", "OR", "NOT", "BEFORE", "AFTER", "NULL", "MISSING", "INVALID", "PRESENT", "ON", "IGNORE"}
+    | {"INSERT", "UPDATE", "DELETE", "RAISEERROR", "LEFT", "RIGHT", "LEFTSPACE", "RIGHTSPACE"}
+    | {"RIGHTZERO", "ZERO", "SPACE"}
+)
+# Before 12c, their text arguments were in double quotes.
+_OF_NO_COLUMN = ("@GETENV", "@TOKEN")
+
+# A token, or what a pair of parentheses holds.
+Item: TypeAlias = "str | list[Item]"
+
+
+class Part(NamedTuple):
+    text: str
+    is_quoted: bool
+
+
+Pattern: TypeAlias = tuple[Part, ...]
+
+
+@dataclass
+class Clauses:
+    target: Pattern | None = None
+    # Each target column with the columns that it is made from. None where there is no COLMAP.
+    mapped: dict[str, set[str]] | None = None
+    uses_defaults: bool = True
+    filtered_by: set[str] = field(default_factory=set)
+    # In upper case.
+    only: set[str] | None = None
+    without: set[str] = field(default_factory=set)
+    # Columns reach the target by a way that is not followed, as through SQLEXEC.
+    is_opaque: bool = False
+    # Where the rows go that cannot be applied.
+    exception: "Clauses | None" = None
+
+
+def read_statement(text: str, line: int) -> tuple[Pattern, Clauses]:
+    """`text` is what stands between the keyword and the semicolon."""
+    items = _nested(text, line)
+    return read_name(items[0] if items else "", line), _clauses(items[1:], line)
+
+
+def read_name(item: Item, line: int) -> Pattern:
+    if not isinstance(item, str) or not _NAME.fullmatch(item):
+        raise Malformed(line, "A table's name is missing.")
+    parts = tuple(Part(each.strip('"'), each[0] == '"') for each in re.findall(_PART, item))
+    if len(parts) > 3 or any(not p.is_quoted and p.text.startswith("#") for p in parts):
+        raise Malformed(line, "A name has more than three parts, or a macro that is not defined.")
+    return parts
+
+
+def _nested(text: str, line: int) -> list[Item]:
+    open_: list[list[Item]] = [[]]
+    for piece in _TOKEN.findall(text):
+        if piece == "(" and len(open_) <= MAX_NESTING:
+            open_.append([])
+            open_[-2].append(open_[-1])
+        elif piece == ")" and open_[1:]:
+            open_.pop()
+        elif piece in ("(", ")", "'", '"'):
+            raise Malformed(line, f"A {piece} has no partner.")
+        else:
+            open_[-1].append(piece)
+    if open_[1:]:
+        raise Malformed(line, "A ( is never closed.")
+    return open_[0]
+
+
+def _clauses(items: Sequence[Item], line: int) -> Clauses:
+    found = Clauses()
+    for keyword, following in zip(items, [*items[1:], ""], strict=False):
+        name = keyword.upper() if isinstance(keyword, str) else ""
+        inside = following if isinstance(following, list) else []
+        found.is_opaque |= name.startswith("#") or name in ("SQLEXEC", "TRANSFORM")
+        match name:
+            case "TARGET":
+                found.target = read_name(following, line)
+            case "COLMAP":
+                _read_colmap(inside, found)
+            case "FILTER" | "WHERE":
+                found.filtered_by |= set(_columns(inside))
+            case "COLS":
+                found.only = set(map(str.upper, _columns(inside)))
+            case "COLSEXCEPT":
+                found.without |= set(map(str.upper, _columns(inside)))
+            case "TOKENS":
+                found.is_opaque |= any(any(_columns(value)) for _, value in _assignments(inside))
+            case "MAPEXCEPTION":
+                found.exception = _clauses(inside, line)
+    return found
+
+
+def _read_colmap(items: Sequence[Item], found: Clauses) -> None:
+    found.mapped, found.uses_defaults = {}, False
+    for left, value in _assignments(items):
+        if not value and [each.upper() for each in _flattened(left)] == ["USEDEFAULTS"]:
+            found.uses_defaults = True
+        elif value and len(names := list(_columns(left, keywords=()))) == 1:
+            found.mapped[names[0]] = set(_columns(value))
+        else:
+            found.is_opaque |= bool(left)
+    found.is_opaque |= any(token.startswith("#") for token in _flattened(items))
+
+
+def _assignments(items: Sequence[Item]) -> Iterator[tuple[list[Item], list[Item]]]:
+    """What stands before and after each `=`, from comma to comma."""
+    entry: list[Item] = []
+    for item in (*items, ","):
+        if item != ",":
+            entry.append(item)
+            continue
+        at = entry.index("=") if "=" in entry else len(entry)
+        yield entry[:at], entry[at + 1 :]
+        entry = []
+
+
+def _columns(
+    items: Sequence[Item], keywords: frozenset[str] | tuple[()] = _NOT_COLUMNS
+) -> Iterator[str]:
+    for before, item in zip(["", *items], items, strict=False):
+        if isinstance(item, list):
+            if str(before).upper() not in _OF_NO_COLUMN:
+                yield from _columns(item)
+        elif _COLUMN.fullmatch(item) and item.upper() not in keywords:
+            yield item.strip('"')
+
+
+def _flattened(items: Sequence[Item]) -> Iterator[str]:
+    for item in items:
+        yield from _flattened(item) if isinstance(item, list) else [item]
