@@ -4,7 +4,7 @@ import asyncio
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import chain, islice
 
 from lakegraph.access.capabilities import require_role
@@ -123,7 +123,9 @@ class IngestService:
         def listed_columns(name: ReportedName) -> Sequence[Field] | None:
             return read(columns_in_engines, naming, [node_name(name)]).get(node_name(name))
 
-        tables_in = partial(read, known_tables, workspace)
+        def tables_in(namespace: str) -> Sequence[tuple[str, ...]]:
+            return read(known_tables, workspace, namespace)
+
         return ReadContext(self._limits, columns_of, listed_columns, tables_in)
 
 
