@@ -1,16 +1,11 @@
-"""Posts stored deliveries to their webhooks, at least once, signed as Standard Webhooks has it."""
+"""Sees each stored delivery to its webhook, at least once."""
 
 import asyncio
-import hmac
-import logging
-import time
-from base64 import b64encode
 from collections.abc import Coroutine, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import Any
 
-import httpx
 from sqlalchemy import ColumnElement, Connection, select
 
 from lakegraph.changes.settings import WebhookSettings
@@ -25,8 +20,6 @@ TIMEOUT_SECONDS = 10
 # Between attempts: about a day in all.
 PAUSES_SECONDS = (5, 30, 300, 1_800, 7_200, 18_000, 57_600)
 _D = deliveries.c
-
-log = logging.getLogger(__name__)
 
 
 class Outbox:
@@ -50,33 +43,16 @@ class Outbox:
         ours = _D.webhook == webhook if webhook else _D.webhook.not_in(self.webhooks)
         while await self._store.read(_due, ours):
             due = await self._store.write(_claim, ours)
-            async with httpx.AsyncClient(timeout=TIMEOUT_SECONDS) as client:
-                problems = await asyncio.gather(*(self._post(client, row) for row in due))
+            problems = await self._post(webhook, due)
             await self._store.write(_settle, list(zip(due, problems, strict=True)))
 
-    async def _post(self, client: httpx.AsyncClient, delivery: Any) -> str | None:
-        """Answers what went wrong. The sender reads that, so it names no address."""
-        if (webhook := self.webhooks.get(delivery.webhook)) is None:
-            return "The webhook is no longer configured."
-        headers = _signed(webhook.key, f"msg_{delivery.token}", delivery.body)
-        request = client.stream("POST", webhook.url, content=delivery.body, headers=headers)
-        try:
-            async with asyncio.timeout(TIMEOUT_SECONDS), request as reply:
-                return None if reply.is_success else f"The webhook answered {reply.status_code}."
-        except (httpx.HTTPError, httpx.InvalidURL, UnicodeError, TimeoutError) as error:
-            log.warning("The webhook %s did not answer: %s", delivery.webhook, type(error).__name__)
-            return "The webhook did not answer."
+    async def _post(self, webhook: str | None, due: Sequence[Any]) -> Sequence[str | None]:
+        if webhook is None:
+            return ["The webhook is no longer configured."] * len(due)
+        # The HTTP client would add a tenth to every start.
+        from lakegraph.changes.posting import post_all
 
-
-def _signed(key: bytes, id_: str, body: str) -> dict[str, str]:
-    at = str(int(time.time()))
-    signature = hmac.digest(key, f"{id_}.{at}.{body}".encode(), "sha256")
-    return {
-        "Content-Type": "application/json",
-        "webhook-id": id_,
-        "webhook-timestamp": at,
-        "webhook-signature": f"v1,{b64encode(signature).decode()}",
-    }
+        return await post_all(self.webhooks[webhook], due, TIMEOUT_SECONDS)
 
 
 def _due(db: Connection, ours: ColumnElement[bool]) -> Sequence[Any]:

@@ -7,8 +7,6 @@ from enum import IntEnum
 from functools import lru_cache
 from itertools import pairwise
 
-import snowballstemmer
-
 from lakegraph.search.words import chunks, forms_of, plural, singular
 
 SHORTEST_PREFIX = 2
@@ -99,5 +97,8 @@ def corrections_of(word: str) -> set[str]:
 
 @lru_cache(maxsize=50_000)
 def _stem(word: str) -> str:
+    # It loads every language, which would slow each start.
+    import snowballstemmer
+
     # A stemmer keeps state, and this may run on any thread.
     return str(snowballstemmer.stemmer("english").stemWord(word))
