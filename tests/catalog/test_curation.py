@@ -176,8 +176,9 @@ def test_what_is_too_large_is_refused_by_the_name_of_its_limit(start):
         defining(admin, "saveGlossaryTerm", name="a", description="123456"),
         admin.mutation_reply("setCertification", TABLE, certified=True, note="123456"),
         admin.mutation_reply("addTerms", TABLE, terms=["b"]),
+        admin.mutation_reply("addTerms", TABLE, terms=["a", "a"]),
     ]
-    limits = ["definitions", "description_characters", "description_characters", "terms"]
+    limits = ["definitions", "description_characters", "description_characters", "terms", "terms"]
     assert [only_error(reply)["limit"] for reply in refusals] == limits
     assert code_of(admin.mutation_reply("confirmOwnership", TABLE)) == "CONFLICT"
     assert len(changes(admin)) == 3

@@ -1,3 +1,4 @@
+import socket
 import threading
 from base64 import b64encode
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -98,6 +99,21 @@ def test_a_delivery_is_tried_again_under_one_id_and_then_given_up(gateway, recei
         ("FAILED", 3, "The webhook answered 503."),
     ]
     assert len({headers["webhook-id"] for _, headers in receiver.posts}) == 2
+
+
+def test_a_webhook_that_hangs_holds_up_no_other(start, receiver, monkeypatch):
+    monkeypatch.setattr(outbox, "AT_ONCE", 1)
+    monkeypatch.setattr(outbox, "TIMEOUT_SECONDS", 3600)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        ports = {"silent": silent.getsockname()[1], "chat": receiver.server_port}
+        hooks = {n: {"url": f"http://127.0.0.1:{p}/", "secret": SECRET} for n, p in ports.items()}
+        admin = start(webhooks=hooks).admin
+        admin.post(event("j", ["curated.orders"], ["marts.revenue"]))
+        admin.mutate("addOwners", "lake.marts", owners=[FINANCE])
+
+        admin.mutate("sendChangeNotice", TABLE, change="DROP")
+
+        assert eventually(lambda: len(receiver.posts)) == 1
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 import json
 import tomllib
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from tests.harness.discovery import SEARCH, hits, reasons, search
@@ -50,6 +51,20 @@ def test_a_certified_owned_and_used_table_comes_first_and_a_backup_last(start, l
         "lake.raw.orders",
     ]
     assert member.ask(SUGGEST, text="amount") == gateway.analyst.ask(SUGGEST, text="gold") == []
+
+
+def test_heavy_use_that_has_ended_is_not_called_often(start, tmp_path):
+    queries = [
+        {"query": f"SELECT {n} FROM raw.orders", "user": f"user{n}"}
+        | {"timestamp": (datetime.now(UTC) - timedelta(days=55 if n else 29)).isoformat()}
+        for n in range(30)
+    ]
+    (log := tmp_path / "log.jsonl").write_text("\n".join(map(json.dumps, queries)))
+    source = {"kind": "sql", "path": log, "platform": "trino", "namespace": METASTORE}
+    admin = start(sources={"log": source | {"sync_interval_seconds": 0}}).admin
+    admin.sync()
+
+    assert reasons(admin, "orders")["raw.orders"][-1] == "It was queried in the last 30 days."
 
 
 def test_suggestions_hold_at_every_keystroke(gateway, lake):
