@@ -13,7 +13,7 @@ from lakegraph.access.visibility import path_in_engine
 from lakegraph.engines.contract import DecidesByName
 from lakegraph.engines.registry import ConfiguredEngine
 from lakegraph.model.batches import grouped
-from lakegraph.model.caller import Caller, Role
+from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Catalog, Readability, Table
 from lakegraph.model.idset import IdSet
 from lakegraph.model.paths import TablePath
@@ -54,7 +54,7 @@ class Sightings:
 
 class DepartedSight:
     """The engine's rules decide where they go by name. Elsewhere, that it once listed the object
-    for this caller does, and `platform_admin` is told as of any name that matches no table.
+    for this caller does. No role widens that.
     """
 
     def __init__(
@@ -84,7 +84,7 @@ class DepartedSight:
             if isinstance(engine.client, DecidesByName):
                 path = TablePath(catalog.name_in_engine, row.schema, row.name)
                 return engine.client.would_list(caller, path, None)
-            return row.id in seen or caller.has(Role.PLATFORM_ADMIN)
+            return row.id in seen
 
         return {row.urn for catalog, row in removed if is_known(catalog, row)}
 
@@ -97,7 +97,7 @@ class DepartedSight:
             path = path_in_engine(table)
             return {id_: client.would_list(caller, path, name) for id_, name in dropped.items()}
         seen = await self._sightings.seen(caller, Level.COLUMNS) if dropped else ()
-        return {id_: id_ in seen or caller.has(Role.PLATFORM_ADMIN) or None for id_ in dropped}
+        return {id_: id_ in seen or None for id_ in dropped}
 
 
 def _removed(db: Connection, urns: Collection[str]) -> list[tuple[Catalog, Any]]:

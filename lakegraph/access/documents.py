@@ -99,9 +99,9 @@ class DocumentSight:
 
     async def _list_all(self, caller: Caller) -> Visibility:
         revision, began = self._store.revision(Revision.SNAPSHOT), time.monotonic()
-        engines = _answered(await self._tree.catalog_ids(caller))
+        engines = [unwrap(each) for each in (await self._tree.catalog_ids(caller)).values()]
         known = (await self._store.cached(CONTAINERS, [None]))[None]
-        catalogs = [c for c in known.catalogs if any(c.row_id in e.ids for e in engines.values())]
+        catalogs = [c for c in known.catalogs if any(c.row_id in e.ids for e in engines)]
         by_catalog = _answered(await self._sight.schemas(caller, catalogs))
         known = (await self._store.cached(CONTAINERS, [None]))[None]
         schemas = [
@@ -118,7 +118,7 @@ class DocumentSight:
                 documents.remove(repeat)
         documents.update(Range.SCHEMAS + schema.row_id for schema in schemas)
         documents.update(Range.CATALOGS + catalog.row_id for catalog in catalogs)
-        answers = (*engines.values(), *by_catalog.values(), *by_schema.values())
+        answers = (*engines, *by_catalog.values(), *by_schema.values())
         oldest = min((answer.asked_at for answer in answers), default=began)
         return Visibility(IdSet.of(documents), revision, asked_at=oldest)
 

@@ -16,6 +16,7 @@ from lakegraph.model.limits import Limits
 from lakegraph.model.paging import Page, PageRequest
 from lakegraph.model.ref import Ref
 from lakegraph.store.annotations import Subject
+from lakegraph.store.column_types import among
 from lakegraph.store.store import Store
 from lakegraph.store.tables import EVERY_WORKSPACE, changes, entities, entity_names
 
@@ -98,7 +99,7 @@ class ChangeLog:
         if column_path:
             return _C.name_id.in_(of_it) & (_C.column_path == column_path)
         names = await self._store.read(lambda db: db.scalars(of_it).all())
-        return _C.name_id.in_(names) | ((_C.urn == urn) & _C.name_id.is_(None))
+        return among(_C.name_id, names) | ((_C.urn == urn) & _C.name_id.is_(None))
 
     async def _note_what_is_listed(self, caller: Caller) -> None:
         """So that a reader of nothing but the feed is told when one of their tables goes."""

@@ -119,7 +119,7 @@ def test_a_drop_is_told_to_those_for_whom_the_engine_last_listed_it(start, lake)
 
     before = granting("curated.*", "marts.*")
     before.admin.sync()
-    assert changes(before.analyst) == []
+    assert changes(before.analyst) == changes(before.admin) == []
     before.call(before.installation.sightings.save)
     gateway = granting("curated.*", "marts.other")
     create_table(lake, "marts/other")
@@ -137,6 +137,7 @@ def test_a_drop_is_told_to_those_for_whom_the_engine_last_listed_it(start, lake)
 
     assert dropped(gateway.analyst) == {urn("curated.orders")}
     assert len(dropped(gateway.admin)) == 3
+    assert dropped(gateway.user("root", "platform_admin", groups=())) == set()
 
 
 @pytest.mark.usefixtures("_no_rules_by_name")
@@ -153,4 +154,5 @@ def test_a_dropped_column_is_named_only_to_those_who_were_shown_it(gateway, lake
 
     assert dropped(gateway.member) == ["ssn", "Email", "address"]
     assert dropped(gateway.analyst) == [None, "Email", "address"]
-    assert "ssn" not in json.dumps(changes(gateway.analyst))
+    for client in (gateway.analyst, gateway.user("analyst", "platform_admin", groups=())):
+        assert "ssn" not in json.dumps(changes(client))

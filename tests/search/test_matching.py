@@ -2,9 +2,11 @@ import shutil
 
 import pytest
 
+from lakegraph.model.errors import Forbidden
 from lakegraph.search import indexer
 from tests.harness.discovery import SEARCH, define, hits, reasons, search
 from tests.harness.events import dataset, event, outside
+from tests.harness.gateway import only_error
 from tests.harness.lakehouse import create_table
 
 ORDERS = ["curated.orders", "raw.orders"]
@@ -158,6 +160,27 @@ def test_an_engine_that_fails_fails_the_search(start, lake):
 
     shutil.rmtree(lake)
     assert member.error(SEARCH, text="orders")["code"] == "DEPENDENCY_UNAVAILABLE"
+
+
+def test_an_engine_that_refuses_the_caller_is_not_an_empty_search(gateway, monkeypatch):
+    async def refuse(*_):
+        raise Forbidden("Not you.")
+
+    monkeypatch.setattr(gateway.installation.engines["lake"].client, "list_catalogs", refuse)
+
+    assert gateway.member.error(SEARCH, text="orders")["code"] == "FORBIDDEN"
+
+
+def test_a_search_that_cannot_wait_for_the_index_fails_and_can_be_retried(start, monkeypatch):
+    monkeypatch.setattr(indexer, "ROWS_PER_STEP", 1)
+    gateway = start(limits={"index_seconds": 1e-9})
+    with gateway.recording_statements():
+        replies = [gateway.member.reply(SEARCH, text="orders") for _ in range(10)]
+
+    assert only_error(replies[0])["retryable"]
+    assert {
+        reply["data"]["search"] and reply["data"]["search"]["totalCount"] for reply in replies
+    } == {None, 2}
 
 
 def test_an_index_of_another_format_is_filed_anew(start, monkeypatch):
