@@ -12,6 +12,7 @@ from lakegraph.store.settings import StoreSettings
 from lakegraph.store.store import Store
 from tests.harness import lakehouse
 from tests.harness.gateway import Gateway
+from tests.harness.statements import share_compiled_statements
 from tests.harness.stores import KINDS
 from tests.services import warehouse
 from tests.services.dynamic_trino import DynamicTrino
@@ -26,6 +27,7 @@ CORPUS = Path(os.environ.get("CORPUS_DIR", ROOT.parent / "shared" / "corpus"))
 
 
 def pytest_configure():
+    share_compiled_statements()
     # For every AWS client, in the servers that the tests start too: none may ask a cloud's
     # metadata service, nor find the key of whoever runs the tests.
     for variable in [name for name in os.environ if name.startswith("AWS_")]:

@@ -5,6 +5,7 @@ from tests.access.edits import EDITS, can, code_of, edit_codes
 from tests.harness.events import arrows, dataset, event, jobs, lineage, resolve
 from tests.harness.gateway import names
 from tests.harness.lakehouse import urn
+from tests.harness.stores import only_on
 
 SYSTEM, INTERNAL = "lake.information_schema.tables", "lake.cogrion_system.dq_tables"
 SCHEMAS = """query($s: Boolean!) { catalog(name: "lake") { schemas(includeSystem: $s) {
@@ -46,6 +47,7 @@ def test_a_system_table_can_be_looked_up_with_its_columns(admin):
 
 
 @pytest.mark.parametrize("roles", [(), ("steward",), ("ingester",), ("platform_admin",)])
+@only_on("sqlite")
 def test_an_internal_table_is_null_for_every_role(gateway, admin, roles):
     admin.post(event("j", outputs=["cogrion_system.dq_tables"]))
     client = gateway.user("someone", *roles)
@@ -128,6 +130,7 @@ def test_a_system_table_offers_only_its_columns(admin):
 
 
 @pytest.mark.parametrize("table", [SYSTEM, INTERNAL, "lake.cogrion_system.no_such_table"])
+@only_on("sqlite")
 def test_no_spelling_gets_a_mutation_into_a_reserved_schema(gateway, admin, table):
     schema = table.rpartition(".")[0]
     container = {"urn": UrnScheme("delta-lake").container(*schema.split("."))}

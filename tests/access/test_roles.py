@@ -7,6 +7,7 @@ from tests.access.edits import EDITS, can, code_of, edit_codes
 from tests.connections.test_profiles import INPUTS as CONNECTION_INPUTS
 from tests.harness.discovery import defining
 from tests.harness.events import event, jobs, outside
+from tests.harness.stores import only_on
 
 TABLE = "lake.curated.orders"
 READ = {"COLUMNS", "PREVIEW", "HISTORY", "LINEAGE", "READ_QUALITY"}
@@ -55,6 +56,7 @@ CASES = {
 
 
 @pytest.mark.parametrize("case", CASES)
+@only_on("sqlite")
 def test_capabilities_and_what_they_guard_agree_for_each_role(gateway, case):
     roles, ownership, offered = CASES[case]
     if ownership:
@@ -101,6 +103,7 @@ def test_a_tables_owner_may_edit_its_columns_until_removed(gateway):
 
 
 @pytest.mark.parametrize("role", ["steward", "ingester", "platform_admin"])
+@only_on("sqlite")
 def test_no_role_or_ownership_widens_what_the_engine_shows(gateway, role):
     gateway.admin.mutate("addOwners", "lake", owners=[{"kind": "USER", "name": "analyst"}])
     analyst = gateway.user("analyst", role, groups=())
@@ -177,6 +180,7 @@ def test_every_field_with_a_resolver_declares_its_guard():
     }
 
 
+@only_on("sqlite")
 def test_every_guarded_field_fails_with_the_code_that_can_gives(gateway):
     system = "lake.information_schema.tables"
     guarded = {

@@ -10,6 +10,7 @@ from tests.harness.command import invoke, running, write_config
 from tests.harness.events import METASTORE, event, outside
 from tests.harness.gateway import ref
 from tests.harness.project import project, settings
+from tests.harness.stores import only_on
 from tests.sources.dbt_project import write
 
 RAW, CURATED = "lake.raw.orders", "lake.curated.orders"
@@ -46,6 +47,7 @@ def config(tmp_path, lake):
         ("DROP", "lines", [], []),
     ],
 )
+@only_on("sqlite")
 def test_what_is_known_to_depend_breaks_and_the_rest_may(shop, change, column, breaks, may_break):
     checked = check(shop.member, RAW, change, column)
 

@@ -13,7 +13,7 @@ from tests.harness.gateway import Gateway, names
 from tests.harness.lakehouse import urn
 from tests.harness.project import BOARD, IN_LAKE, ORDERS, REVENUE, project, settings
 from tests.harness.project import RAW as SOURCE
-from tests.harness.stores import stores_in_turn
+from tests.harness.stores import only_on, stores_in_turn
 from tests.sources.dbt_project import catalog, manifest, node, write
 from tests.sources.test_dbt_corpus import MANIFESTS, plain_reading
 
@@ -100,6 +100,7 @@ def test_a_manifest_without_compiled_sql_keeps_the_column_lineage(load):
 @pytest.mark.parametrize(
     "damaged", [json.dumps(project())[:-200], catalog(), "", "[]"], ids=lambda each: str(each)[:9]
 )
+@only_on("sqlite")
 def test_a_cut_or_wrong_file_is_named_and_the_earlier_lineage_still_answers(load, damaged):
     gateway = load(project())
     load(damaged)
@@ -177,6 +178,7 @@ def test_the_switch_to_native_is_refused_while_a_model_has_no_table(load):
     assert gateway.user("ann", workspace="other").ask("{ modelProfile }") == "DBT"
 
 
+@only_on("postgresql")
 def test_each_public_manifest_is_served_with_the_edges_of_a_plain_reading(
     launch, new_store, corpus
 ):

@@ -6,6 +6,7 @@ import pytest
 
 from tests.harness.command import invoke, write_config
 from tests.harness.events import event, jobs, outside
+from tests.harness.stores import only_on
 
 EVENTS = [event(name, [outside("a")], [outside(name)]) for name in ("één", "two", "three")]
 LINES = [json.dumps(each, ensure_ascii=False) for each in EVENTS]
@@ -107,6 +108,7 @@ def figures(client):
 
 
 @pytest.mark.parametrize("form", SAVED)
+@only_on("sqlite")
 def test_a_file_reads_the_same_however_it_was_saved(serving, tmp_path, form):
     gateway, ingest = serving
     (tmp_path / "events.json").write_bytes(SAVED[form])
@@ -116,6 +118,7 @@ def test_a_file_reads_the_same_however_it_was_saved(serving, tmp_path, form):
 
 
 @pytest.mark.parametrize("damage", DAMAGED)
+@only_on("sqlite")
 def test_a_damaged_file_keeps_its_good_events_and_names_the_place(serving, tmp_path, damage):
     (gateway, ingest), (content, kept, cause) = serving, DAMAGED[damage]
     (tmp_path / "events.json").write_bytes(content)
