@@ -68,7 +68,19 @@ def _open_postgresql(url: URL, options: dict[str, Any], seconds: float, breaker:
             connection.patience_seconds = greeting_seconds
 
     event.listen(database, "begin", partial(_begin_postgresql, seconds=seconds))
+    event.listen(database, "do_executemany", _copy_rows)
     return database
+
+
+def _copy_rows(cursor: Any, _statement: str, rows: list[dict[str, Any]], context: Any) -> bool:
+    """PostgreSQL plans an INSERT for each row, which takes ten times as long as one COPY."""
+    if (table := context.execution_options.get("plain_rows_of")) is None:
+        return False
+    quote, names = context.dialect.identifier_preparer.quote, list(rows[0])
+    with cursor.copy(f"COPY {quote(table)} ({', '.join(map(quote, names))}) FROM STDIN") as copy:
+        for row in rows:
+            copy.write_row([row[name] for name in names])
+    return True
 
 
 class Glance:

@@ -112,7 +112,7 @@ class Transaction:
 
     def insert(self, table: Table, rows: Sequence[Values]) -> None:
         if rows:
-            self.db.execute(insert(table), rows)
+            self.db.execute(insert(table), rows, execution_options={"plain_rows_of": table.name})
 
     def insert_for_ids(self, table: Table, rows: Sequence[Values]) -> list[int]:
         """The new ids, in the order of `rows`."""

@@ -88,6 +88,19 @@ def test_awkward_names_keep_their_identity(gateway, lake):
     assert gateway.member.get({"name": 'lake."a.b".c,(d) é'}) == {"urn": table}
 
 
+def test_text_that_a_bulk_load_could_misread_is_stored_as_it_is(gateway):
+    texts = ["\\N", "a\tb", "a\n\\.\nb", "a\r\\", '"a",b']
+    fields = [{"name": f"c{at}", "description": text} for at, text in enumerate(texts)]
+    jobs = [event(text, [outside("shop.s.t", schema={"fields": fields})], []) for text in texts]
+    gateway.admin.post(*jobs)
+
+    assert sorted(gateway.admin.listed("DATA_JOB", field="name")) == sorted(texts)
+    columns = gateway.admin.get(
+        {"name": "shop.s.t"}, "columns { nodes { description } }", "Dataset"
+    )
+    assert names(columns["columns"], "description") == texts
+
+
 def test_a_well_formed_ref_to_nothing_is_null(gateway):
     for ref in (
         {"urn": urn("raw.never")},
