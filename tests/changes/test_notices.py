@@ -9,10 +9,12 @@ from standardwebhooks import Webhook
 from gateway.config import config_from
 from lakegraph.changes import outbox
 from lakegraph.model.errors import BadInput
+from lakegraph.store import chores
 from tests.access.edits import code_of
 from tests.harness.discovery import changes, define
 from tests.harness.events import event, outside
-from tests.harness.lakehouse import urn
+from tests.harness.gateway import Gateway
+from tests.harness.lakehouse import settings, urn
 from tests.services.process import eventually
 
 TABLE = "lake.curated.orders"
@@ -99,6 +101,30 @@ def test_a_delivery_is_tried_again_under_one_id_and_then_given_up(gateway, recei
         ("FAILED", 3, "The webhook answered 503."),
     ]
     assert len({headers["webhook-id"] for _, headers in receiver.posts}) == 2
+
+
+def test_a_delivery_outlasts_the_server_that_began_it(
+    new_store, lake, tmp_path, receiver, monkeypatch
+):
+    monkeypatch.setattr(outbox, "PAUSES_SECONDS", (2,))
+    monkeypatch.setattr(chores, "PAUSE_SECONDS", 3600)
+    receiver.statuses.append(503)
+    sections = {
+        "store": {"url": new_store()},
+        "engines": {"lake": settings(lake)},
+        "webhooks": {"chat": {"url": f"http://127.0.0.1:{receiver.server_port}", "secret": SECRET}},
+    }
+    with Gateway(tmp_path, sections) as first:
+        first.admin.post(event("j", ["curated.orders"], ["marts.revenue"]))
+        first.admin.mutate("addOwners", "lake.marts", owners=[FINANCE])
+        sent = first.admin.mutate("sendChangeNotice", TABLE, "notice { id }", change="DROP")
+        eventually(lambda: first.admin.ask(NOTICE, **sent["notice"])["deliveries"][0]["attempts"])
+    assert len(receiver.posts) == 1
+
+    monkeypatch.setattr(chores, "PAUSE_SECONDS", 0.5)
+    with Gateway(tmp_path, sections) as second:
+        eventually(lambda: "DELIVERED" in str(second.admin.ask(NOTICE, **sent["notice"])))
+    assert len({headers["webhook-id"] for _, headers in receiver.posts}) == 1
 
 
 def test_a_webhook_that_hangs_holds_up_no_other(start, receiver, monkeypatch):
