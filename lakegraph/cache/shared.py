@@ -1,6 +1,5 @@
 """Redis or Valkey, for what replicas share. Nothing depends on it: every failure is a miss."""
 
-import asyncio
 import hmac
 import logging
 import struct
@@ -10,6 +9,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
 
 from lakegraph.cache.settings import CacheSettings
+from lakegraph.cache.waiting import attentive_timeout
 from lakegraph.model.breaker import Breaker
 from lakegraph.model.errors import BadConfig, DependencyUnavailable, for_operator
 from lakegraph.model.findings import Met
@@ -105,7 +105,7 @@ class SharedCache:
     async def _call(self, call: Callable[[], Awaitable[T]]) -> T:
         with self._breaker.guarding(), upstream_call("cache"):
             try:
-                async with asyncio.timeout(self._settings.timeout_seconds):
+                async with attentive_timeout(self._settings.timeout_seconds):
                     answer = await call()
             except Exception as error:
                 # The driver raises whatever a reply that is not Redis's leads its parsers to.

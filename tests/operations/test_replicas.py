@@ -1,5 +1,6 @@
 """Several gateways on one real PostgreSQL and one real Valkey."""
 
+import asyncio
 import json
 import signal
 import time
@@ -55,6 +56,24 @@ def test_what_one_replica_was_listed_spares_the_other_and_only_for_that_caller(r
     assert second.member.ask(TREE) != seen and calls
     stored = [part for key in valkey.client.scan_iter() for part in (key, valkey.client.get(key))]
     assert not any(word in part for part in stored for word in (b"analyst", b"curated"))
+
+
+@ON_POSTGRESQL
+def test_a_busy_replica_does_not_take_the_cache_for_silent(replica, valkey, caplog):
+    gateway = replica(cache={"url": valkey.url, "timeout_seconds": 0.1})
+    valkey.client.flushall()
+
+    async def hog_the_loop():
+        while True:
+            time.sleep(0.04)  # noqa: ASYNC251
+            await asyncio.sleep(0)
+
+    hogging = gateway.http.portal.start_task_soon(hog_the_loop)
+    gateway.analyst.ask("{ catalogs { nodes { name } } }")
+    hogging.cancel()
+
+    assert valkey.client.dbsize() > 0
+    assert "did not answer" not in caplog.text
 
 
 @ON_POSTGRESQL
