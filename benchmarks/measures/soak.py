@@ -28,7 +28,7 @@ MINUTES = 5
 WARM_UP_MINUTES = 2
 THINKING_SECONDS = 4
 CACHE_BYTES = 32 * 2**20
-TAGGING = """mutation($path: [String!], $tag: String!) {
+TAGGING = """mutation($path: [String!]!, $tag: String!) {
     addTags(input: {ref: {path: $path}, tags: [$tag]}) { __typename } }"""
 
 

@@ -170,11 +170,9 @@ class Table:
     @property
     def named_path(self) -> TablePath:
         """What its URN says."""
-        return (
-            self.path._replace(catalog=self.home)
-            if self.home and not self.is_foreign
-            else self.path
-        )
+        if self.home and not self.is_foreign:
+            return TablePath(self.home, self.schema.name, self.name)
+        return self.path
 
     @property
     def real_path(self) -> TablePath | None:

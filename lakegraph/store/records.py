@@ -2,8 +2,9 @@
 
 import threading
 from collections import Counter, deque
-from collections.abc import Callable, Collection, Hashable, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, Generic, TypeVar
 
 from sqlalchemy import Connection, select
@@ -16,6 +17,8 @@ V = TypeVar("V")
 
 READ_REVISIONS = select(revisions.c.name, revisions.c.value)
 KEPT_STEPS = 32
+# Past the bound, the largest shelf loses one record in this many.
+THINNED_PART = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,9 +64,8 @@ class Records:
                 new = {key: value for key, value in loaded.items() if key not in held}
                 held |= new
                 self._sizes[shelf] += sum(_weigh(shelf, *each) for each in new.items())
-                # Dropping a whole shelf spares every read the bookkeeping of what was used last.
                 while self._sizes.total() > self._max_bytes:
-                    self._drop(self._sizes.most_common(1)[0][0])
+                    self._thin(self._sizes.most_common(1)[0][0])
         return loaded
 
     def catch_up(self, db: Connection) -> Mapping[str, int]:
@@ -77,9 +79,7 @@ class Records:
             newer = {name: n for name, n in seen.items() if n > self.revisions.get(name, -1)}
             for shelf in [shelf for shelf in self._held if shelf.revision in newer]:
                 if shelf.revision is Revision.ENTITIES and touched is not None:
-                    held = self._held[shelf]
-                    gone = [key for key in touched if key in held]
-                    self._sizes[shelf] -= sum(_weigh(shelf, key, held.pop(key)) for key in gone)
+                    self._remove(shelf, self._held[shelf].keys() & touched)
                 else:
                     self._drop(shelf)
             if Revision.ENTITIES in newer:
@@ -105,6 +105,17 @@ class Records:
         with self._changing:
             self.revisions, self._held, self._sizes = {}, {}, Counter()
             self._steps.clear()
+
+    def _thin(self, shelf: Shelf[Any, Any]) -> None:
+        """Those loaded first go, which spares every read the bookkeeping of what was used last."""
+        if (count := len(self._held[shelf])) > 1:
+            self._remove(shelf, list(islice(self._held[shelf], count // THINNED_PART + 1)))
+        else:
+            self._drop(shelf)
+
+    def _remove(self, shelf: Shelf[K, Any], keys: Iterable[K]) -> None:
+        held = self._held[shelf]
+        self._sizes[shelf] -= sum(_weigh(shelf, key, held.pop(key)) for key in keys)
 
     def _drop(self, shelf: Shelf[Any, Any]) -> None:
         del self._held[shelf], self._sizes[shelf]

@@ -30,9 +30,10 @@ from lakegraph.store.tables import (
     targets,
 )
 
-TABLE_COLUMNS = [
-    column for column in relations.c if column.name not in ("view_definition", "digest")
-]
+TABLE_COLUMNS = relations.c[
+    "id", "urn", "name", "home", "relation_type", "table_format", "readability", "comment",
+    "revision", "schema_id", "folded_name",
+]  # fmt: skip
 IS_LISTED = relations.c.removed_at.is_(None)
 # A foreign name only points to the dataset of another catalog.
 IS_DATASET = IS_LISTED & (relations.c.readability != Readability.FOREIGN)
@@ -114,18 +115,14 @@ def container_paths(db: Connection, urns: Sequence[str]) -> dict[str, tuple[str,
 
 
 def table_of(row: Any, schema: Schema) -> Table:
-    return Table(
-        row.id,
-        row.urn,
-        row.name,
-        schema,
-        row.home,
-        row.relation_type and RelationType(row.relation_type),
-        row.table_format and TableFormat(row.table_format),
-        Readability(row.readability),
-        row.comment,
-        row.revision,
+    # Several times as fast as reading a row's attributes.
+    id_, urn, name, home, relation_type, table_format, readability, comment, revision, *_ = row
+    kinds = (
+        relation_type and RelationType(relation_type),
+        table_format and TableFormat(table_format),
+        Readability(readability),
     )
+    return Table(id_, urn, name, schema, home, *kinds, comment, revision)
 
 
 def read_listings(db: Connection, where: ColumnElement[bool]) -> list[Listing]:

@@ -140,6 +140,24 @@ def test_made_up_names_are_not_kept_beyond_the_bound(launch, lake):
         tracemalloc.stop()
 
 
+def test_a_full_cache_keeps_what_it_loaded_last(launch, lake):
+    for number in range(40):
+        lakehouse.create_table(lake, f"wide/t{number}", **{f"c{at}": "long" for at in range(50)})
+    engines = {"lake": lakehouse.settings(lake)}
+    gateway = launch(engines=engines, cache={"record_bytes": 500_000})
+    gateway.admin.sync()
+
+    for number in range(1, 40):
+        gateway.admin.columns(f"lake.wide.t{number - 1}")
+        gateway.admin.columns(f"lake.wide.t{number}")
+        with gateway.recording_statements() as statements:
+            gateway.admin.columns(f"lake.wide.t{number - 1}")
+        assert not any("FROM columns" in each for each in statements)
+    with gateway.recording_statements() as statements:
+        gateway.admin.columns("lake.wide.t0")
+    assert any("FROM columns" in each for each in statements)
+
+
 def test_answers_are_the_same_when_next_to_nothing_can_be_kept(start):
     roomy, cramped = start(), start(cache={"record_bytes": 2000})
     roomy.admin.post(event("load", ["raw.orders"], ["curated.orders"]))
