@@ -12,6 +12,7 @@ TICKS = 40
 async def attentive_timeout(seconds: float) -> AsyncIterator[None]:
     """Counted in ticks. A turn of the event loop is at most one, however long it takes."""
     loop = asyncio.get_running_loop()
+    timer: asyncio.TimerHandle
 
     def tick(left: int) -> None:
         nonlocal timer
