@@ -29,8 +29,12 @@ def save_entities(tx: Transaction, workspace: str, wanted: Sequence[Values]) -> 
         entities, ["urn"], stored, [{"workspace": workspace, **row} for row in wanted]
     )
     tx.reindex(row["urn"] for row in difference.written)
-    if difference.changed:
-        tx.touch_everything()
+    for row, values in difference.changed:
+        # A table's first edit gives it a name that it prefers, which is nothing to its neighbours.
+        if {**values, "name_id": row.name_id}.items() <= row._asdict().items():
+            tx.touch([row.id, row.urn])
+        else:
+            tx.touch_everything()
     return {urn: vertex.id for urn, vertex in vertices_by_urn(tx.db, workspace, urns).items()}
 
 

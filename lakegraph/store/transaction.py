@@ -54,10 +54,10 @@ class Transaction:
         self._noted: set[int] = set()
         self._unindexed: dict[int | str, bool] = {}
 
-    def touch(self, entity_ids: Iterable[int]) -> None:
-        """Tells every process to forget what it keeps of these entities' edges and mappings."""
+    def touch(self, keys: Iterable[int | str]) -> None:
+        """Tells every process to forget what it keeps under these entities' ids or URNs."""
         if self._touched is not None:
-            self._touched.update(entity_ids)
+            self._touched.update(keys)
 
     def touch_notes(self, name_ids: Iterable[int]) -> None:
         """The same for what is kept by URN, of whatever these names turn out to stand for."""

@@ -48,6 +48,20 @@ def test_a_page_stays_warm_through_events_about_other_tables(gateway):
     assert calls == [each for each in statements if "FROM revisions" not in each] == []
 
 
+def test_a_graph_stays_warm_through_the_first_edit_of_another_table(gateway):
+    admin, graph = gateway.admin, "lineage { nodes { entity { name } } }"
+    admin.sync()
+    admin.post(event("load", ["raw.orders"], ["curated.orders"]))
+    admin.post(event("sum", ["curated.customers"], ["marts.revenue"]))
+    expected = admin.table(ORDERS, graph)
+
+    admin.mutate("addTags", "lake.marts.revenue", tags=["new"])
+
+    with gateway.recording_statements() as statements:
+        assert admin.table(ORDERS, graph) == expected
+    assert not any("FROM edges" in each for each in statements)
+
+
 def test_each_kind_of_write_shows_in_the_next_read_of_another_process(start, lake):
     writer, reader = start().admin, start().admin
 
