@@ -27,7 +27,8 @@ MINUTES = 5
 # Before those, so that the caches are full. Errors count from the start.
 WARM_UP_MINUTES = 2
 THINKING_SECONDS = 4
-CACHE_BYTES = 32 * 2**20
+# Half the default, which would still be filling when the warm-up ends.
+RECORD_BYTES = 96 * 2**20
 TAGGING = """mutation($path: [String!]!, $tag: String!) {
     addTags(input: {ref: {path: $path}, tags: [$tag]}) { __typename } }"""
 
@@ -98,7 +99,7 @@ def measure() -> Iterator[Figure]:
         valkey = Valkey(folder)
         stack.callback(valkey.stop)
         config = sections(1, stack.enter_context(postgresql_store())) | {
-            "cache": {"url": valkey.url, "record_bytes": CACHE_BYTES, "max_bytes": CACHE_BYTES},
+            "cache": {"url": valkey.url, "record_bytes": RECORD_BYTES},
             "limits": {"requests_per_minute": 600},
         }
         yield from _soak([stack.enter_context(serving(config)) for _ in range(2)])
