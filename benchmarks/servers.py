@@ -22,19 +22,20 @@ from tests.harness.command import LAKEGRAPH, write_config
 from tests.services.process import Process, free_port, listens
 
 PEERS = Path(__file__).parent / "peers"
+NODE_KEEP_ALIVE_SECONDS = 5
 
 
 class Client:
     """One kept-alive connection, with no compression."""
 
-    def __init__(self, port: int, token: str = "") -> None:
+    def __init__(self, port: int, token: str = "", keep_alive: float = KEEP_ALIVE_SECONDS) -> None:
         self._connection = http.client.HTTPConnection("127.0.0.1", port)
         self._headers = {"Content-Type": "application/json", "Authorization": f"Bearer {token}"}
-        self._used_at = -math.inf
+        self._used_at, self._keep_alive = -math.inf, keep_alive
 
     def post(self, path: str, body: bytes) -> tuple[float, bytes]:
         """With the seconds until its last byte."""
-        if time.perf_counter() - self._used_at > KEEP_ALIVE_SECONDS / 2:
+        if time.perf_counter() - self._used_at > self._keep_alive / 2:
             # The server may be about to close it.
             self._connection.close()
             self._connection.connect()
@@ -117,6 +118,6 @@ def peer(name: str) -> Iterator[Client]:
     process = Process(["node", PEERS / f"{name}.js"], STATE / f"{name}.log", env=os.environ | given)
     try:
         process.wait_until(lambda: listens(port))
-        yield Client(port)
+        yield Client(port, keep_alive=NODE_KEEP_ALIVE_SECONDS)
     finally:
         process.stop()
