@@ -95,8 +95,12 @@ class ExpiringCache(Generic[K, V]):
         self._forget(key)
         self._entries[key] = entry
         self.size_bytes += entry.value.size_bytes + ENTRY_OVERHEAD_BYTES
-        while self.size_bytes > self._max_bytes:
-            self._forget(next(iter(self._entries)))
+        expired = time.monotonic() - self._ttl
+        while self._entries:
+            least_used, its = next(iter(self._entries.items()))
+            if self.size_bytes <= self._max_bytes and its.asked_at > expired:
+                break
+            self._forget(least_used)
 
     def _forget(self, key: K) -> None:
         if entry := self._entries.pop(key, None):

@@ -1,7 +1,9 @@
+import gc
 import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+from lakegraph.access.answers import Visibility
 from tests.harness.gateway import only_error
 from tests.harness.lakehouse import create_table, settings, struct, urn
 from tests.services.process import eventually
@@ -161,3 +163,19 @@ def test_a_hidden_catalog_and_a_missing_one_fail_alike_in_an_outage(start, lake,
 
     for name in ("lake", "missing"):
         assert only_error(nobody.entity_reply(name, "id"))["dependency"] == "other"
+
+
+def test_what_callers_who_have_left_were_listed_is_not_kept(start):
+    def kept():
+        gc.collect()
+        return sum(isinstance(each, Visibility) for each in gc.get_objects())
+
+    gateway = start(policy={"visibility_ttl_seconds": 0.5})
+    gateway.admin.sync()
+    before = kept()
+    for number in range(20):
+        gateway.user(f"visitor{number}").tables("lake.curated")
+    time.sleep(0.5)
+    gateway.member.tables("lake.curated")
+
+    assert kept() - before < 20
