@@ -115,7 +115,7 @@ def container_paths(db: Connection, urns: Sequence[str]) -> dict[str, tuple[str,
 
 
 def table_of(row: Any, schema: Schema) -> Table:
-    # Several times as fast as reading a row's attributes.
+    # In the order of TABLE_COLUMNS. Reading each by name is slow for a schema of thousands.
     id_, urn, name, home, relation_type, table_format, readability, comment, revision, *_ = row
     kinds = (
         relation_type and RelationType(relation_type),
