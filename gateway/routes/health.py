@@ -6,7 +6,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from gateway.routes.endpoint import json_response
-from lakegraph.model.errors import LakegraphError
+from lakegraph.model.errors import LakegraphError, StoreFull
 
 DEADLINE_SECONDS = 5
 
@@ -22,6 +22,9 @@ async def ready(request: Request) -> Response:
     try:
         async with asyncio.timeout(DEADLINE_SECONDS):
             await request.state.installation.store.probe()
+    except StoreFull as full:
+        # Every replica has the same store. Taking them all out of service would end the reads too.
+        return json_response({"status": "read_only", "dependency": "store", "cause": full.message})
     except (LakegraphError, TimeoutError):
         return json_response({"status": "unavailable", "dependency": "store"}, 503)
     if not request.state.installation.services.exports.are_ready:

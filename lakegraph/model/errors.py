@@ -115,6 +115,14 @@ class DependencyUnavailable(LakegraphError):
         self.cause = str(cause)
 
 
+class StoreFull(DependencyUnavailable):
+    """The store's disk has no room left. Reads still work."""
+
+    def __init__(self, cause: object = "") -> None:
+        message = "The store's disk is full."
+        super().__init__("store", message, cause=cause)
+
+
 class BrokenTable(DependencyUnavailable):
     """The engine answers, and lists no columns for this one table."""
 

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, exists, func, select
 
 from lakegraph.catalog.syncs import SyncService
 from lakegraph.model.entities import EntityKind
-from lakegraph.model.errors import DependencyUnavailable
+from lakegraph.model.errors import DependencyUnavailable, StoreFull, outcome_of
 from lakegraph.model.governance import TagSyncState
 from lakegraph.model.lineage import UnmatchedReason
 from lakegraph.model.sync import SyncKey, SyncState
@@ -31,10 +31,16 @@ class StoredFigures:
             figures = await self._store.read(
                 lambda db: [*_of_syncs(db, keys, with_names), _unmatched(db), *_of_tags(db)]
             )
+            figures.append(await self._room())
         except DependencyUnavailable:
             figures = []
         about = "Whether the figures that come from the store could be read."
         return [GaugeMetricFamily("lakegraph_store_up", about, float(bool(figures))), *figures]
+
+    async def _room(self) -> Metric:
+        is_full = isinstance(await outcome_of(self._store.probe()), StoreFull)
+        about = "Whether the store's disk has room for a write."
+        return GaugeMetricFamily("lakegraph_store_has_room", about, float(not is_full))
 
 
 def _of_syncs(db: Connection, keys: Sequence[SyncKey], with_names: bool) -> Iterator[Metric]:

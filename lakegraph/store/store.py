@@ -10,10 +10,11 @@ from typing import Concatenate, ParamSpec, TypeVar
 from sqlalchemy import Connection, exc
 
 from lakegraph.model.breaker import Breaker
-from lakegraph.model.errors import DependencyUnavailable
+from lakegraph.model.errors import DependencyUnavailable, StoreFull
 from lakegraph.model.findings import Met
 from lakegraph.model.limits import MIB
 from lakegraph.store.connect import Glance, open_database
+from lakegraph.store.disk import is_disk_full, require_room
 from lakegraph.store.migrations.runner import is_current, require_current, upgrade
 from lakegraph.store.records import Records, Shelf
 from lakegraph.store.settings import StoreSettings
@@ -121,8 +122,11 @@ class Store:
         return await self._run(self._writer, run)
 
     async def probe(self) -> Met:
+        """Check that the store answers, is in this version's format, and has room to write."""
+
         def version(db: Connection) -> str:
             require_current(db)
+            require_room(db)
             return ".".join(map(str, db.dialect.server_version_info or ()))
 
         return Met(await self.read(version))
@@ -157,4 +161,6 @@ def _as_outage() -> Iterator[None]:
         raise
     except (exc.DBAPIError, exc.TimeoutError) as error:
         cause = getattr(error, "orig", error)
+        if is_disk_full(cause):
+            raise StoreFull(cause) from error
         raise DependencyUnavailable("store", "The store did not answer.", cause=cause) from error

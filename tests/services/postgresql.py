@@ -54,8 +54,15 @@ class PostgreSQL:
         self._run(f"CREATE DATABASE {name} TEMPLATE {template} STRATEGY file_copy")
         return self.url(name)
 
+    def move_database(self, url, folder):
+        """Puts its files in an empty folder."""
+        shutil.chown(folder, self.folder.stat().st_uid)
+        self._run(f"CREATE TABLESPACE {_name_in(url)} LOCATION '{folder}'")
+        self._run(f"ALTER DATABASE {_name_in(url)} SET TABLESPACE {_name_in(url)}")
+
     def drop_database(self, url):
         self._run(f"DROP DATABASE {_name_in(url)} WITH (FORCE)")
+        self._run(f"DROP TABLESPACE IF EXISTS {_name_in(url)}")
 
     def tool(self, name, *arguments):
         """Runs a client program, such as pg_dump."""
