@@ -157,6 +157,7 @@ async def open_installation(config: Config) -> AsyncIterator[Installation]:
         live = LiveEngines(store, engines, opener_of(config))
         stack.callback(live.close)
         store.followers.append(live.follow)
+        store.on_restore += [cache.clear, live.forget]
         await store.catch_up()
         sightings = Sightings(store)
         stack.push_async_callback(lambda: outcome_of(sightings.save()))

@@ -3,8 +3,8 @@
 import asyncio
 import time
 from collections import OrderedDict
-from collections.abc import Awaitable, Callable, Hashable, Iterable, Mapping
-from typing import Generic, NamedTuple, Protocol, TypeAlias, TypeVar
+from collections.abc import Awaitable, Callable, Hashable, Iterable, Mapping, MutableMapping
+from typing import Any, Generic, NamedTuple, Protocol, TypeAlias, TypeVar
 
 from lakegraph.model.errors import LakegraphError, Outcome
 
@@ -66,6 +66,12 @@ class ExpiringCache(Generic[K, V]):
         loaded = {task: await asyncio.shield(task) for task in set(awaited.values())}
         return found | {key: loaded[task][key] for key, task in awaited.items()}
 
+    def clear(self) -> None:
+        """Forget every entry. A load that is under way serves its own callers, and is not kept."""
+        self._entries.clear()
+        self.size_bytes = 0
+        self._loading = {}
+
     async def close(self) -> None:
         tasks = set(self._loading.values())
         for task in tasks:
@@ -74,9 +80,12 @@ class ExpiringCache(Generic[K, V]):
 
     def _start(self, keys: list[K], load: Load[K, V]) -> None:
         if keys := [key for key in keys if key not in self._loading]:
-            self._loading |= dict.fromkeys(keys, asyncio.create_task(self._load(keys, load)))
+            task = asyncio.create_task(self._load(keys, load, self._loading))
+            self._loading |= dict.fromkeys(keys, task)
 
-    async def _load(self, keys: list[K], load: Load[K, V]) -> Mapping[K, Outcome[V]]:
+    async def _load(
+        self, keys: list[K], load: Load[K, V], loading: MutableMapping[K, Any]
+    ) -> Mapping[K, Outcome[V]]:
         # An answer is as old as its question: a grant may be revoked while it is on its way.
         asked_at = time.monotonic()
         try:
@@ -85,9 +94,9 @@ class ExpiringCache(Generic[K, V]):
             return dict.fromkeys(keys, error)
         finally:
             for key in keys:
-                del self._loading[key]
+                del loading[key]
         for key, outcome in outcomes.items():
-            if not isinstance(outcome, LakegraphError):
+            if loading is self._loading and not isinstance(outcome, LakegraphError):
                 self._keep(key, _Entry(outcome, min(outcome.asked_at or asked_at, asked_at)))
         return outcomes
 

@@ -68,6 +68,10 @@ class LiveEngines:
                 if stored.revision != self._engines.added.revision:
                     await asyncio.to_thread(self._rebuild, stored)
 
+    def forget(self) -> None:
+        """Have the next `follow` read the connections again, whatever their revision."""
+        self._engines.added = self._engines.added._replace(revision=-1)
+
     def close(self) -> None:
         for held in self._held.values():
             held.close()
@@ -76,7 +80,8 @@ class LiveEngines:
         earlier, self._held = self._held, {}
         served, readers = dict[str, ConfiguredEngine](), dict[str, ConfiguredEngine]()
         for row in stored.connections:
-            key = (row.id, row.version, row.sealed, row.engine)
+            # After a restore, the same id and version can stand for other settings.
+            key = (row.id, row.name, row.version, str(row.settings), row.sealed, row.engine)
             held = self._held[key] = earlier.pop(key) if key in earlier else self._hold(row)
             its = {c.name: _served(c) for c in stored.catalogs if c.connection_id == row.id}
             direct = DirectEngine(held.link, its)

@@ -63,6 +63,7 @@ class ViewLineage:
         self._catching_up = asyncio.Lock()
         # The revision at which each workspace was last found up to date.
         self._followed: dict[str, int] = {}
+        store.on_restore.append(self._followed.clear)
 
     async def catch_up(self, workspace: str) -> list[str]:
         """Answers a line for the operator about each view that could not be parsed."""

@@ -30,7 +30,7 @@ def require_room(db: Connection) -> None:
     if db.dialect.name == "postgresql":
         # PostgreSQL cannot be asked for its free space, but it spills a large result to a file.
         db.execute(text("SET LOCAL work_mem = '64kB'; SET LOCAL temp_tablespaces = ''"))
-        db.execute(text("SELECT count(repeat) FROM repeat('x', 1 << 20)"))
+        db.execute(text("SELECT count(*) FROM unnest(array_fill(repeat('x', 1024), '{1024}'))"))
         return
     try:
         with tempfile.TemporaryFile(dir=Path(str(db.engine.url.database)).parent) as scratch:

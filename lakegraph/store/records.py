@@ -9,6 +9,8 @@ from typing import Any, Generic, TypeVar
 
 from sqlalchemy import Connection, select
 
+from lakegraph.store.commits import LATEST_COMMIT, logged_commits
+from lakegraph.store.migrations.runner import require_current
 from lakegraph.store.tables import revisions, touches
 from lakegraph.store.transaction import Revision
 
@@ -35,7 +37,12 @@ class Shelf(Generic[K, V]):
 
 class Records:
     def __init__(self, max_bytes: int) -> None:
+        # With the latest commit's token, under LATEST_COMMIT.
         self.revisions: Mapping[str, int] = {}
+        # The tokens that were noticed last. Unlike the revisions, they outlast an outage.
+        self.commits = deque[int](maxlen=KEPT_STEPS)
+        # Counts the times that the store was found to be restored.
+        self.restores = 0
         self._max_bytes = max_bytes
         self._held: dict[Shelf[Any, Any], dict[Any, Any]] = {}
         self._sizes = Counter[Shelf[Any, Any]]()
@@ -55,11 +62,12 @@ class Records:
             return found, [key for key in keys if key not in found]
 
     def load(self, db: Connection, shelf: Shelf[K, V], keys: Collection[K]) -> Mapping[K, V]:
-        revision = self.catch_up(db)[shelf.revision]
+        seen = self.catch_up(db)
         loaded = shelf.read(db, set(keys))
         with self._changing:
-            # A write may have been noticed since this transaction began.
-            if self.revisions.get(shelf.revision) == revision:
+            # A write or a restore may have been noticed since this transaction began.
+            is_current = self.revisions.get(shelf.revision) == seen[shelf.revision]
+            if is_current and seen[LATEST_COMMIT] in self.commits:
                 held = self._held.setdefault(shelf, {})
                 new = {key: value for key, value in loaded.items() if key not in held}
                 held |= new
@@ -68,15 +76,28 @@ class Records:
                     self._thin(self._sizes.most_common(1)[0][0])
         return loaded
 
-    def catch_up(self, db: Connection) -> Mapping[str, int]:
-        """Answers the revisions that this transaction sees."""
+    def catch_up(self, db: Connection, *, is_new: bool = False) -> Mapping[str, int]:
+        """Drop what writes have outdated, and answer the revisions that this transaction sees.
+
+        `is_new` says that the transaction has read nothing yet. One that has may be behind this
+        process, which is then no sign of a restore.
+        """
+        last_commit = self.last_commit
         seen: dict[str, int] = dict(db.execute(READ_REVISIONS).all())
-        known = self.revisions
-        if all(value <= known.get(name, -1) for name, value in seen.items()):
-            return seen
-        touched = _touched(db, known.get(Revision.ENTITIES), seen[Revision.ENTITIES])
+        if LATEST_COMMIT not in seen:
+            require_current(db)
+        if not is_new:
+            last_commit = self.last_commit
+            if not self._newer(seen):
+                return seen
+        has_moved = last_commit != seen[LATEST_COMMIT]
+        if last_commit is not None and has_moved and not logged_commits(db, [last_commit]):
+            self._start_over()
+        known_entities = self.revisions.get(Revision.ENTITIES)
+        touched = _touched(db, known_entities, seen[Revision.ENTITIES])
         with self._changing:
-            newer = {name: n for name, n in seen.items() if n > self.revisions.get(name, -1)}
+            if not (newer := self._newer(seen)):
+                return seen
             for shelf in [shelf for shelf in self._held if shelf.revision in newer]:
                 if shelf.revision is Revision.ENTITIES and touched is not None:
                     self._remove(shelf, self._held[shelf].keys() & touched)
@@ -85,8 +106,14 @@ class Records:
             if Revision.ENTITIES in newer:
                 self._steps.append((self.revisions.get(Revision.ENTITIES, -1), touched))
                 self.upheavals += touched is None
-            self.revisions = {**self.revisions, **newer}
+            self.revisions = {**self.revisions, **newer, LATEST_COMMIT: seen[LATEST_COMMIT]}
+            self.commits.append(seen[LATEST_COMMIT])
         return seen
+
+    @property
+    def last_commit(self) -> int | None:
+        with self._changing:
+            return self.commits[-1] if self.commits else None
 
     def have_stood(self, taken: Collection[Mapping[Any, Any]], since: int) -> bool:
         """Whether no write that was noticed after that revision touched these records."""
@@ -105,6 +132,16 @@ class Records:
         with self._changing:
             self.revisions, self._held, self._sizes = {}, {}, Counter()
             self._steps.clear()
+
+    def _newer(self, seen: Mapping[str, int]) -> dict[str, int]:
+        known = self.revisions
+        return {name: seen[name] for name in Revision if seen[name] > known.get(name, -1)}
+
+    def _start_over(self) -> None:
+        with self._changing:
+            self.commits.clear()
+            self.restores += 1
+        self.forget()
 
     def _thin(self, shelf: Shelf[Any, Any]) -> None:
         """Those loaded first go, which spares every read the bookkeeping of what was used last."""

@@ -1,6 +1,7 @@
 """The way in to the database. Nothing that can wait runs on the event loop."""
 
 import asyncio
+import logging
 from collections.abc import Awaitable, Callable, Collection, Hashable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -13,6 +14,7 @@ from lakegraph.model.breaker import Breaker
 from lakegraph.model.errors import DependencyUnavailable, StoreFull
 from lakegraph.model.findings import Met
 from lakegraph.model.limits import MIB
+from lakegraph.store.commits import logged_commits
 from lakegraph.store.connect import Glance, open_database
 from lakegraph.store.disk import is_disk_full, require_room
 from lakegraph.store.migrations.runner import is_current, require_current, upgrade
@@ -26,6 +28,8 @@ T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
 
+log = logging.getLogger(__name__)
+
 
 class Store:
     def __init__(self, settings: StoreSettings, record_bytes: int = 64 * MIB) -> None:
@@ -38,6 +42,9 @@ class Store:
         self._writer = ThreadPoolExecutor(1, "store-write")
         # What is built from the store and kept beside it. Each is quick while nothing has changed.
         self.followers: list[Callable[[], Awaitable[None]]] = []
+        # Each empties a cache, when the store was restored or a standby that lagged took over.
+        self.on_restore: list[Callable[[], None]] = []
+        self._restores = 0
 
     @property
     def address(self) -> str:
@@ -56,12 +63,13 @@ class Store:
     async def catch_up(self) -> None:
         """From here on, cached records show every write so far. A request starts with this."""
         try:
-            if self._glance.revisions() != (known := self._records.revisions):
-                seen = await self.read(self._records.catch_up)
-                if any(value < known.get(name, 0) for name, value in seen.items()):
-                    # The store was restored, or a replica that lagged has taken over.
-                    self._records.forget()
-                    await self.read(self._records.catch_up)
+            if self._glance.revisions() != self._records.revisions:
+                await self.read(self._records.catch_up, is_new=True)
+            if self._restores != self._records.restores:
+                self._restores = self._records.restores
+                log.warning("The store has lost writes that this process saw, as in a restore.")
+                for forget in self.on_restore:
+                    forget()
             for follow in self.followers:
                 await follow()
         except DependencyUnavailable:
@@ -71,6 +79,17 @@ class Store:
     def revision(self, revision: Revision) -> int:
         """That of the cached records."""
         return self._records.revisions.get(revision, -1)
+
+    @property
+    def last_commit(self) -> int:
+        """The token of the latest write that the cached records show."""
+        return self._records.last_commit or 0
+
+    async def commits_among(self, tokens: Collection[int]) -> set[int]:
+        """Those that are in the store's history, and so were not undone by a restore."""
+        recent = {self.last_commit}.intersection(tokens)
+        others = set(tokens) - recent
+        return recent | await self.read(logged_commits, others) if others else recent
 
     def identities(self) -> tuple[int, int]:
         """Changes whenever a name may have come to stand for something else."""
@@ -114,7 +133,7 @@ class Store:
                 has_advanced = tx.finish()
             if has_advanced and self._records.revisions:
                 try:
-                    self.read_here(self._records.catch_up)
+                    self.read_here(self._records.catch_up, is_new=True)
                 except DependencyUnavailable:
                     self._records.forget()
             return answer

@@ -71,6 +71,9 @@ installation = _table("installation", _required("key"), _required("value"), Uniq
 
 revisions = _table("revisions", _required("name"), _required("value", Id), UniqueConstraint("name"))
 
+# A random token for each of the latest writes that advanced a revision. See `store/commits.py`.
+commits = _table("commits", _required("token", Id), Index(None, "token"))
+
 leases = _table(
     "leases",
     _required("name"),

@@ -10,6 +10,7 @@ from sqlalchemy import Connection, Table, bindparam, delete, insert, select, upd
 
 from lakegraph.model.batches import batched, grouped
 from lakegraph.store.column_types import among
+from lakegraph.store.commits import log_commit
 from lakegraph.store.tables import entities, entity_names, revisions, search_backlog, touches
 
 # Past either, a process forgets all that it keeps of the graph.
@@ -98,6 +99,8 @@ class Transaction:
                 self.db.execute(
                     delete(touches).where(touches.c.revision <= revision - KEPT_TOUCHES)
                 )
+        if self._advanced:
+            log_commit(self.db)
         return bool(self._advanced)
 
     def advance(self, revision: Revision) -> int:

@@ -120,6 +120,30 @@ def test_a_running_server_goes_back_with_its_store_and_lost_places_in_the_log_sa
     assert [each["after"] for each in changes(admin, after=kept)] == [["kept", "new"]]
 
 
+def test_a_running_server_notices_a_restore_even_after_others_have_written_past_it(
+    gateway, start, backups, lake
+):
+    admin, analyst, other = gateway.admin, gateway.analyst, start().admin
+    admin.sync()
+    backups.take(url_of(gateway))
+    tag(admin, "lost")
+    shutil.copytree(lake / "curated/orders", lake / "curated/shown")
+    admin.sync()
+    assert (admin.tags(TABLE), hits(analyst, "shown")) == (["lost"], ["curated.shown"])
+
+    with gateway.recording_statements():
+        backups.restore(url_of(gateway), replace=True)
+        # Each revision counts up to where it was, and a hidden table takes the lost one's id.
+        other.mutate("addTags", "lake.marts.revenue", tags=["new"])
+        shutil.move(lake / "curated/shown", lake / "raw/secret")
+        other.sync()
+        assert hits(other, "secret") == ["raw.secret"]
+
+    assert admin.tags(TABLE) == []
+    assert (hits(analyst, "secret"), hits(analyst, "shown")) == ([], [])
+    assert "secret" in admin.tables("lake.raw") and "shown" not in admin.tables("lake.curated")
+
+
 @pytest.fixture
 def store_url(tmp_path):
     """Where `launch` keeps its store."""
