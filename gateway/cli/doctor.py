@@ -16,7 +16,7 @@ from lakegraph.engines.registry import ConfiguredEngine
 from lakegraph.governance.ranger.engine import Ranger
 from lakegraph.governance.ranger.settings import RangerSettings
 from lakegraph.model.connections import Origin
-from lakegraph.model.errors import LakegraphError, attempt, for_operator, outcome_of
+from lakegraph.model.errors import LakegraphError, StoreFull, attempt, for_operator, outcome_of
 from lakegraph.model.findings import Finding, Health
 from lakegraph.model.limits import Limits
 from lakegraph.model.paths import TablePath
@@ -73,7 +73,10 @@ async def _store(config: Config) -> list[Finding]:
             address = store.address
             if not await store.read(is_current):
                 return [Finding(Health.OK, f"{address} will be migrated at the next start")]
+            await store.probe()
             statuses = await store.read(read_statuses, synced)
+    except StoreFull as error:
+        return [Finding(Health.FAILED, for_operator(error), "Free some space, or grow the disk.")]
     except LakegraphError as error:
         return [
             Finding(

@@ -131,3 +131,32 @@ def test_a_hidden_partition_column_is_left_out(on_lake):
 
     facts = on_lake.gateway.analyst.table(table, "partitionColumns { path }")
     assert facts == {"partitionColumns": [{"path": "region"}]}
+
+
+def test_a_commit_with_no_timestamp_is_undated_or_has_its_in_commit_time(site):
+    table = site.create("t", "SELECT 1 AS id")
+    for version, info in ((1, {"inCommitTimestamp": JANUARY}), (2, {}), (3, {"timestamp": 0})):
+        file = site.log_folder("t") / f"{version:020}.json"
+        file.write_text(json.dumps({"commitInfo": {"operation": "WRITE", **info}}) + "\n")
+    admin = site.start()
+
+    *undated, in_commit, _ = (each["committedAt"] for each in history(admin, table)["nodes"])
+
+    if site.kind == "trino":
+        assert (undated, in_commit) == ([None, None], None)
+    else:
+        assert in_commit == "2025-01-01T00:00:00+00:00"
+        assert min(undated) > in_commit
+    assert pages(admin, table, 1) == [3, 2, 1, 0]
+
+
+def test_history_goes_on_past_many_commits_that_do_not_describe_themselves(site):
+    table = site.create("t", "SELECT 1 AS id")
+    for version in range(1, 46):
+        action = {"txn": {"appId": "stream", "version": version}}
+        (site.log_folder("t") / f"{version:020}.json").write_text(json.dumps(action) + "\n")
+    commit(site, "t", [46])
+
+    found = pages(site.start(), table, 20)
+
+    assert found == ([46, 0] if site.kind == "trino" else list(range(46, -1, -1)))
