@@ -223,7 +223,7 @@ async def _services(
     results = ResultService(store, access, quality, limits)
     runner = QualityRunner(store, access, quality, results, RunLog(derivation, limits), limits)
     curation = CurationService(store, access, config.policy.confirmation_days)
-    impacts = ImpactService(access, walker, limits, secret)
+    impacts = ImpactService(access, walker, derivation.naming, limits, secret)
     index = Index(store, access, results, config.policy.confirmation_days, limits)
     outbox = Outbox(store, config.webhooks)
     write_backs = write_backs_of(config)

@@ -46,7 +46,7 @@ class RunsByProcessLoader(CallerLoader[RunsKey, Page[Run]]):
 
 
 class UsageByDatasetLoader(CallerLoader[UsageKey, Usage]):
-    async def fetch(self, keys: list[UsageKey]) -> Sequence[Outcome[Usage]]:
+    async def fetch(self, keys: list[UsageKey]) -> Sequence[Outcome[Usage | None]]:
         return await self.services.lineage.usage(self.caller, keys)
 
 

@@ -100,7 +100,8 @@ class Dataset(Traceable):
         UsageByDatasetLoader,
         arguments=_period,
         needs=Capability.LINEAGE,
-        description="Counted under all of its names.",
+        description="Counted under all of its names, without the gateway's own statements. "
+        "Null where no query log covers its engine in that period.",
     )
 
 

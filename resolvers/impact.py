@@ -57,10 +57,31 @@ class Breakage:
     owners: list[Owner] = described("Its own or, with none, its schema's or catalog's.")
 
 
+@strawberry.type(
+    description="A statement that names the dataset and gave no edge from it, so it may break."
+)
+class UntracedUse:
+    source: str = described("The source that has it.")
+    place: str | None = described(
+        "Its file and line, or its job or model. Null where that would name something hidden."
+    )
+    cause: str = described("Why it gave no edge.")
+
+
+@strawberry.type(description="A source that a change check consulted.")
+class ConsultedSource:
+    name: str = described("Its name.")
+    is_watching: bool = described(
+        "It has lineage out of the dataset's catalog, or has logged a query there in the last "
+        "30 days. Unless one source is watching, the change is in doubt."
+    )
+
+
 @strawberry.type(description="What a planned change would do. Each list is nearest first.")
 class ChangeCheck:
     safe: bool = described(
-        "Nothing depends on it, the walk was whole, and nothing is stale or in doubt."
+        "Some source watches its catalog, nothing depends on it, the walk was whole, "
+        "and nothing is stale or in doubt."
     )
     breaks: list[Breakage] = described("Known to depend on it, directly or through others.")
     may_break: list[Breakage] = described(
@@ -70,6 +91,10 @@ class ChangeCheck:
     truncated: bool = described(TRUNCATED)
     warnings: list[SourceWarning] = described(WARNINGS)
     doubts: list[str] = described("Why the lists may not be all, such as queries that read it.")
+    untraced: list[UntracedUse] = described(
+        "Statements that may break too, up to `limits.page_size`. `doubts` counts them all."
+    )
+    sources: list[ConsultedSource] = described("What the answer rests on, by name.")
 
 
 @strawberry.type

@@ -18,6 +18,8 @@ query Check($ref: Ref!, $column: String, $change: PlannedChange!) {
   checkChange(ref: $ref, column: $column, change: $change) {
     safe truncated doubts
     breaks { ...Reached } mayBreak { ...Reached }
+    untraced { source place cause }
+    sources { name isWatching }
     owners { kind name }
     warnings { source message }
   }
@@ -75,11 +77,13 @@ def ask_server(url: str, plan: Plan) -> Mapping[str, Any]:
 
 def report(check: Mapping[str, Any], *, allows_maybe: bool) -> bool:
     """Answers whether the change may go ahead."""
-    for title, key, style in (("Breaks", "breaks", "red"), ("May break", "mayBreak", "yellow")):
-        if check[key]:
-            out.print(f"{title} ({len(check[key]):,}):", style=style)
-        for reached in check[key]:
-            out.print(f"  {_line(reached)}")
+    breaks = list(map(_line, check["breaks"]))
+    may_break = [*map(_line, check["mayBreak"]), *map(_untraced_line, check["untraced"])]
+    for title, lines, style in (("Breaks", breaks, "red"), ("May break", may_break, "yellow")):
+        if lines:
+            out.print(f"{title} ({len(lines):,}):", style=style)
+        for line in lines:
+            out.print(f"  {_printable(line)}")
     if check["owners"]:
         out.print(f"Owners to tell: {_owners(check['owners'])}")
     if check["truncated"]:
@@ -89,7 +93,9 @@ def report(check: Mapping[str, Any], *, allows_maybe: bool) -> bool:
             f"The source {warning['source']} may be stale. {warning['message']}", style="yellow"
         )
     for doubt in check["doubts"]:
-        out.print(doubt, style="yellow")
+        out.print(_printable(doubt), style="yellow")
+    sources = (each["name"] + " (watching)" * each["isWatching"] for each in check["sources"])
+    out.print(f"Sources consulted: {', '.join(sources)}")
     if check["safe"]:
         out.print("Nothing is known to depend on it.", style="green")
     return bool(check["safe"]) or (allows_maybe and not (check["breaks"] or check["truncated"]))
@@ -111,8 +117,16 @@ def _line(reached: Mapping[str, Any]) -> str:
         parts.append(f"columns: {', '.join(reached['columns'])}")
     if reached["owners"]:
         parts.append(f"owners: {_owners(reached['owners'])}")
-    # A name must not move the cursor, or forge a line of the report.
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in "; ".join(parts))
+    return "; ".join(parts)
+
+
+def _untraced_line(use: Mapping[str, Any]) -> str:
+    return f"statement at {use['place'] or 'a restricted place'} ({use['source']}); {use['cause']}"
+
+
+def _printable(text: str) -> str:
+    """A name must not move the cursor, or forge a line of the report."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def _named(entity: Mapping[str, str]) -> str:

@@ -9,6 +9,7 @@ from lakegraph.access.documents import DocumentSight
 from lakegraph.access.graph import GraphSight
 from lakegraph.access.lookup import Lookup
 from lakegraph.access.paths import PathFinder
+from lakegraph.access.places import PlaceVisibility
 from lakegraph.access.reads import Reads
 from lakegraph.access.reserved import ReservedSchemas
 from lakegraph.access.rules import RuleSight
@@ -62,6 +63,7 @@ class Access:
         self.capabilities = Capabilities(store, Switches(policy.previews != "off", managers))
         self.governed_tags = GovernedTags(policy.governed_tags)
         self.sql = SqlText(store, engines, self.tree, tables, self.graph, self.lookup)
+        self.places = PlaceVisibility(store, tables, self.graph)
         self.rules = RuleSight(store, self.tree, self.lookup)
         self.documents = DocumentSight(
             store, sight, self.tree, self.graph, self.lookup, self.reserved

@@ -1,10 +1,14 @@
 """Answers what is downstream of a table or a column, and what a planned change would break."""
 
 from collections.abc import Collection, Mapping, Sequence, Set
+from dataclasses import astuple, replace
 from functools import partial
+from typing import Any
 
 from lakegraph.access.access import Access
 from lakegraph.access.columns import visible_columns
+from lakegraph.access.places import Place
+from lakegraph.identity.placement import Naming
 from lakegraph.lineage.budget import budgeted, count_walk
 from lakegraph.lineage.doubts import doubts_about
 from lakegraph.lineage.presenting import display_order, node_key, nodes_of
@@ -18,7 +22,15 @@ from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
 from lakegraph.model.entities import Column, Dataset, Traceable
 from lakegraph.model.errors import BadInput, unwrap
-from lakegraph.model.impact import Breakage, ChangeCheck, Impact, ImpactPage, PlannedChange
+from lakegraph.model.impact import (
+    Breakage,
+    ChangeCheck,
+    ConsultedSource,
+    Impact,
+    ImpactPage,
+    PlannedChange,
+    UntracedUse,
+)
 from lakegraph.model.limits import Limits
 from lakegraph.model.lineage import LineageDirection
 from lakegraph.model.paging import Order, PageRequest, SortKey
@@ -32,7 +44,10 @@ IMPACTS: Order[Impact] = Order(
 
 
 class ImpactService:
-    def __init__(self, access: Access, walker: Walker, limits: Limits, secret: bytes) -> None:
+    def __init__(
+        self, access: Access, walker: Walker, naming: Naming, limits: Limits, secret: bytes
+    ) -> None:
+        self._naming = naming
         self._access = access
         self._walker = walker
         self._limits = limits
@@ -78,10 +93,21 @@ class ImpactService:
         walk = await self._downstream(caller, start, self._limits.lineage_nodes)
         warnings = await self._walker.warnings(caller)
         doubts = await self._walker.read(
-            caller, None, lambda graph: graph.read(doubts_about, caller, start)
+            caller,
+            None,
+            lambda graph: graph.read(doubts_about, self._naming, caller.workspace, start),
         )
+        untraced = await self._untraced(caller, doubts.untraced[: self._limits.page_size])
+        if untraced:
+            where = f", first at {untraced[0].place}" if untraced[0].place else ""
+            count = len(doubts.untraced)
+            doubts.reasons.append(f"Statements that name it and gave no lineage: {count:,}{where}.")
+        watching = doubts.watching_sources
+        consulted = sorted({*watching, *await self._walker.source_names(caller)})
+        sources = [ConsultedSource(name, name in watching) for name in consulted]
+        checked = ChangeCheck([], [], False, warnings, doubts.reasons, untraced, sources)
         if walk is None:
-            return ChangeCheck([], [], False, warnings, doubts)
+            return checked
         impacts = sorted(
             await self._impacts(
                 caller, start, walk, [id_ for id_ in walk.spots if id_ != walk.root.id]
@@ -96,7 +122,20 @@ class ImpactService:
             # Whether a reader copes with another type cannot be told from lineage.
             breaks = each.certain and change is not PlannedChange.RETYPE
             verdicts[breaks].append(Breakage(each.node, each.path, each.known_columns, its_owners))
-        return ChangeCheck(verdicts[True], verdicts[False], walk.is_truncated, warnings, doubts)
+        return replace(
+            checked, breaks=verdicts[True], may_break=verdicts[False], truncated=walk.is_truncated
+        )
+
+    async def _untraced(self, caller: Caller, rows: Sequence[Any]) -> list[UntracedUse]:
+        places = [Place(row.place, row.within_id) for row in rows]
+        visible = await self._access.places.visible(caller, places)
+        uses = [
+            UntracedUse(row.source, place.text if place in visible else None, row.cause)
+            for row, place in zip(rows, places, strict=True)
+        ]
+        # Among the others, a withheld place would tell where its name sorts.
+        withheld = [use for use in uses if use.place is None]
+        return [use for use in uses if use.place] + sorted(withheld, key=astuple)
 
     async def _subject(self, caller: Caller, ref: Ref, column: str | None) -> Start | None:
         entity = await self._access.lookup.one(caller, ref, ["ref"])

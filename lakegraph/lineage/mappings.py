@@ -74,7 +74,7 @@ def _shown(
                 if column and to is not None:
                     mapping = (to, key, column, link.is_indirect)
                     confidences.setdefault(mapping, []).append(link.confidence)
-        told.append(known[crossing].is_complete)
+        told.append(known[crossing].is_complete and not known[crossing].lacks_filters)
     mappings = [
         ColumnMapping(key, column, to or None, is_indirect, strongest(each))
         for (to, key, column, is_indirect), each in sorted(confidences.items())

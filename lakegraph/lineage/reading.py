@@ -9,7 +9,15 @@ from lakegraph.lineage.writing.naming import node_name
 from lakegraph.model.sync import Remark, SyncReport
 from lakegraph.model.text import made_storable
 from lakegraph.sources.contract import Problem
-from lakegraph.sources.records import Changes, Checkpoint, JobRecord, ReadRecord, Record, Snapshot
+from lakegraph.sources.records import (
+    Changes,
+    Checkpoint,
+    JobRecord,
+    ReadRecord,
+    Record,
+    Snapshot,
+    UntracedStatement,
+)
 
 
 class Reading:
@@ -36,6 +44,8 @@ class Reading:
                     self._changes.append(item)
                 case Checkpoint():
                     self.checkpoint = item
+                case UntracedStatement():
+                    self.held.append(item)
                 case _:
                     (events if isinstance(item, JobRecord | ReadRecord) else self.held).append(item)
                     self.count += 1

@@ -1,11 +1,15 @@
 """What hangs off a job, flow or dataset. A batch is answered in the order of its keys."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+
+from sqlalchemy import Connection
 
 from lakegraph.access.access import Access
 from lakegraph.access.capabilities import refusal
 from lakegraph.access.paths import Found
 from lakegraph.identity.aliases import read_aliases
+from lakegraph.lineage.observation import Area, logged_areas
 from lakegraph.lineage.run_pages import read_run_pages
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
@@ -42,16 +46,16 @@ class LineageService:
 
     async def usage(
         self, caller: Caller, keys: Sequence[tuple[Dataset, Period]]
-    ) -> list[Outcome[Usage]]:
+    ) -> list[Outcome[Usage | None]]:
+        """None where no query log covers the dataset's engine in that period."""
         counted = {
             period: await self._store.read(
-                read_usage, caller.workspace, {dataset.urn for dataset, _ in alike}, period.since
+                _usage, caller.workspace, [dataset for dataset, _ in alike], period.since
             )
             for period, alike in grouped(keys, lambda key: key[1]).items()
         }
         return [
-            refusal(caller, dataset, Capability.LINEAGE)
-            or counted[period].get(dataset.urn, Usage())
+            refusal(caller, dataset, Capability.LINEAGE) or counted[period].get(dataset.urn)
             for dataset, period in keys
         ]
 
@@ -121,3 +125,13 @@ class LineageService:
             return BY_NAME.slice(filter(None, shown), key[1], self._limits)
 
         return [attempt(page, key) for key in keys]
+
+
+def _usage(
+    db: Connection, workspace: str, datasets: Sequence[Dataset], since: datetime | None
+) -> dict[str, Usage]:
+    """By URN. One that no query read has zeros if a log covers it, and is left out otherwise."""
+    found = read_usage(db, workspace, {dataset.urn for dataset in datasets}, since)
+    unread = {each.urn: Area.around(each) for each in datasets if each.urn not in found}
+    logged = logged_areas(db, workspace, set(unread.values()), since) if unread else set()
+    return found | {urn: Usage() for urn, area in unread.items() if area in logged}

@@ -18,10 +18,10 @@ from lakegraph.lineage.walking.walk import Bounds, Walk
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Dataset, Entity, ExternalDataset, Table, Traceable
 from lakegraph.model.errors import BadInput, LakegraphError, NotFound, input_at
-from lakegraph.model.lineage import SourceWarning
+from lakegraph.model.lineage import VIEWS_SOURCE, SourceWarning
 from lakegraph.model.naming import pick, pick_column
 from lakegraph.model.paths import split_name
-from lakegraph.model.sync import SyncStatus
+from lakegraph.model.sync import SyncStatus, SyncSubject
 from lakegraph.store.graph import Vertex, vertices_by_any_urn, vertices_by_urn
 from lakegraph.store.moments import from_memory, in_one_transaction
 from lakegraph.store.records import Shelf
@@ -123,6 +123,15 @@ class Walker:
             for interval_seconds, status in health
             if (reason := status.staleness(interval_seconds))
         ]
+
+    async def source_names(self, caller: Caller) -> set[str]:
+        """Those that are configured or were loaded, with `views`, which is always there."""
+        (health,) = (await self._store.cached(self._health, [caller.workspace])).values()
+        statuses = (status for _, status in health)
+        return {
+            VIEWS_SOURCE,
+            *(each.name for each in statuses if each.subject is SyncSubject.SOURCE),
+        }
 
     async def require_source(self, caller: Caller, name: str) -> None:
         """A slip in its name must not look like a project with no lineage."""

@@ -2,11 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from enum import StrEnum
 
 from lakegraph.model.annotations import Owner
 from lakegraph.model.lineage import LineageNode, SourceWarning
 from lakegraph.model.paging import Page
+
+# How long a logged query speaks against a change.
+RECENT = timedelta(days=30)
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,12 +44,30 @@ class Breakage:
 
 
 @dataclass(frozen=True, slots=True)
+class UntracedUse:
+    """A statement that names the dataset, and from which no edge could be drawn."""
+
+    source: str
+    # None where it would name something hidden.
+    place: str | None
+    cause: str
+
+
+@dataclass(frozen=True, slots=True)
+class ConsultedSource:
+    name: str
+    is_watching: bool
+
+
+@dataclass(frozen=True, slots=True)
 class ChangeCheck:
     breaks: Sequence[Breakage]
     may_break: Sequence[Breakage]
     truncated: bool
     warnings: Sequence[SourceWarning]
     doubts: Sequence[str]
+    untraced: Sequence[UntracedUse]
+    sources: Sequence[ConsultedSource]
 
     @property
     def owners(self) -> list[Owner]:

@@ -67,13 +67,20 @@ def dotted(path: tuple[str, ...], keeps_case: bool) -> str:
 class KnownColumns:
     """All that is known of one crossing. A walk meets many whose links it never needs."""
 
-    __slots__ = ("_indexes", "_links", "is_complete", "size_bytes")
+    __slots__ = ("_indexes", "_links", "is_complete", "lacks_filters", "size_bytes")
 
     def __init__(
-        self, read: Callable[[], Iterable[StoredLink]], size_bytes: int, is_complete: bool
+        self,
+        read: Callable[[], Iterable[StoredLink]],
+        size_bytes: int,
+        is_complete: bool,
+        *,
+        lacks_filters: bool = False,
     ) -> None:
         self.size_bytes = size_bytes
         self.is_complete = is_complete
+        # It has every column whose values flow, and any other may still filter or join.
+        self.lacks_filters = lacks_filters
         self._links: Callable[[], Iterable[StoredLink]] | tuple[StoredLink, ...] = read
         self._indexes: list[LinkIndex | None] = [None] * 4
 

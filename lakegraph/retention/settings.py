@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field, field_validator
 
-from lakegraph.lineage.doubts import RECENT_DAYS
+from lakegraph.model.impact import RECENT
 from lakegraph.model.settings import Settings
 
 # 0 is for ever.
@@ -21,6 +21,6 @@ class RetentionSettings(Settings):
     @field_validator("usage_days")
     @classmethod
     def _serves_change_checks(cls, days: float) -> float:
-        if 0 < days < RECENT_DAYS:
-            raise ValueError(f"must be 0, or at least the {RECENT_DAYS} that a change check counts")
+        if 0 < days < RECENT.days:
+            raise ValueError(f"must be 0, or at least the {RECENT.days} that a change check counts")
         return days

@@ -7,7 +7,8 @@ from lakegraph.model.entities import Field
 from lakegraph.sources.contract import ReadContext
 from lakegraph.sources.databases import Database
 from lakegraph.sources.flows import column_lineage, origins
-from lakegraph.sources.records import ColumnLineage, ReportedName, Transfer
+from lakegraph.sources.records import ColumnLineage, Mentions, ReportedName, Transfer
+from lakegraph.sql.lineage.mentions import mentioned_tables
 from lakegraph.sql.lineage.results import TableName
 from lakegraph.sql.lineage.sequences import analyse_script
 from lakegraph.sql.scripts import split_script
@@ -29,6 +30,13 @@ class Effects(NamedTuple):
     selections: list[Selection]
     # Why a statement was not understood. None quotes the SQL.
     problems: list[str]
+
+
+def mentions_in(sql: str, database: Database, unknown: str = "") -> Mentions:
+    """For SQL that was not understood, or has the word `unknown` where a value is missing."""
+    naming, template = database.naming, sql.replace(unknown, "${unknown}") if unknown else sql
+    tables = mentioned_tables(template, naming.dialect, database.defaults)
+    return Mentions(naming.reported_namespace, tables)
 
 
 def effects_of(

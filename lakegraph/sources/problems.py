@@ -14,6 +14,11 @@ def part_of(path: Path) -> str:
     return made_storable(str(path))
 
 
+def place_in(root: Path, file: Path, line: int) -> str:
+    """For callers, who are not told the server's folders. `root` is the source's path."""
+    return f"{file.name if file == root else file.relative_to(root).as_posix()}, line {line}"
+
+
 def file_problem(file: Path, cause: str, *, is_minor: bool = False) -> Problem:
     return Problem(str(file), cause, part=part_of(file), is_minor=is_minor)
 

@@ -97,6 +97,14 @@ class Query(NamedTuple):
     dialect: str | None = None
 
 
+class Mentions(NamedTuple):
+    """The names in some SQL that could be tables'."""
+
+    namespace: str
+    # Each is folded, and is `(schema, table)` or, with no known schema, `(table,)`.
+    tables: frozenset[tuple[str, ...]]
+
+
 class ModelDetails(NamedTuple):
     """Says that a dataset is built by a project's model."""
 
@@ -205,6 +213,8 @@ class JobDefinition:
     confidence: Confidence = Confidence.DECLARED
     # It is stored without its literals and comments.
     query: Query | None = None
+    # Of its SQL that was not understood, and so may read more than `inputs`.
+    untraced: Sequence[Mentions] = ()
     # As for an edge.
     definition: str = ""
     description: str | None = None
@@ -223,6 +233,14 @@ class JobDefinition:
     @property
     def all_outputs(self) -> set[NodeName]:
         return {*self.outputs, *self.unfed, *(each.target for each in self.transfers)}
+
+    @property
+    def untraced_statements(self) -> list["UntracedStatement"]:
+        cause = "The job has SQL that was not understood."
+        return [
+            UntracedStatement(each, self.title, cause, self.part, within=self.name)
+            for each in self.untraced
+        ]
 
 
 class ReportedCheck(NamedTuple):
@@ -304,6 +322,24 @@ class EdgeRecord:
 
 
 @dataclass(frozen=True, slots=True)
+class UntracedStatement:
+    """SQL that may depend on tables and gives no edge from them. It holds as an EdgeRecord does."""
+
+    mentions: Mentions
+    # Such as a file and a line. Callers are shown it, so it has no folder of the server's.
+    place: str
+    # It never quotes the SQL.
+    cause: str
+    part: str
+    # The job or model that it is in. Only those who see that are shown the place.
+    within: AnyName | None = None
+    # Where it mentions one table: the folded top-level columns that it uses, if they are known.
+    columns: Collection[str] | None = None
+    # For one from a query log, which counts only while it is recent.
+    ran_at: datetime | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Snapshot:
     """Ends a reading that lists all that the source says, and so replaces what it said before."""
 
@@ -338,6 +374,7 @@ Record: TypeAlias = (
     | ReadRecord
     | ChecksRecord
     | EdgeRecord
+    | UntracedStatement
     | Snapshot
     | Changes
     | Checkpoint

@@ -17,6 +17,8 @@ from lakegraph.store.renamed_outputs import without_replaced
 from lakegraph.store.tables import column_facts, entity_names
 
 _ORIGIN, _JOB, _TARGET = (entity_names.alias(name) for name in ("origin", "job", "target"))
+# How such a link ends, in the JSON of `links`. Most links are never parsed.
+_HAS_INDIRECT_LINK = "true]"
 # The same few columns are copied from table to table.
 _shared_link = lru_cache(maxsize=1 << 15)(StoredLink)
 
@@ -29,7 +31,8 @@ def read_known_columns(
     details = (cast(c.links, Text).label("links"), c.is_complete, c.confidence)
     rows = _rows(db, among(_TARGET.c.entity_id, targets), at, *details)
     alike = grouped(rows, lambda row: Crossing(*row[:3]))
-    return {crossing: _combined(facts) for crossing, facts in alike.items()}
+    with_filters = {_report(row) for row in rows if _HAS_INDIRECT_LINK in row.links}
+    return {crossing: _combined(facts, with_filters) for crossing, facts in alike.items()}
 
 
 def read_mapped_crossings(
@@ -84,12 +87,27 @@ def _rows(
     return without_replaced(db, [row for row in rows if covers(row.intervals, at)], at)
 
 
-def _combined(facts: Sequence[Any]) -> KnownColumns:
+def _report(fact: Any) -> tuple[object, ...]:
+    """The same for the facts of all the inputs that one facet names."""
+    return fact.job_id, fact.to_id, fact.source, fact.digest
+
+
+def _is_silent_on_filters(fact: Any, with_filters: Collection[tuple[object, ...]]) -> bool:
+    """Many producers map only the columns whose values flow, and no facet says that it does."""
+    is_of_a_facet = fact.job_id and not fact.part and fact.confidence != Confidence.PARSED
+    return bool(is_of_a_facet) and _report(fact) not in with_filters
+
+
+def _combined(facts: Sequence[Any], with_filters: Collection[tuple[object, ...]]) -> KnownColumns:
     stored = [(fact.links, fact.confidence) for fact in facts]
     # Once read and indexed, links take somewhat more than their text.
     size_bytes = sum(len(text) for text, _ in stored) * 3 // 2
     is_complete = facts[0].is_complete if len(facts) == 1 else _is_complete(facts)
-    return KnownColumns(partial(_links, stored), size_bytes, is_complete)
+    complete = (fact for fact in facts if fact.is_complete)
+    lacks_filters = all(_is_silent_on_filters(fact, with_filters) for fact in complete)
+    return KnownColumns(
+        partial(_links, stored), size_bytes, is_complete, lacks_filters=lacks_filters
+    )
 
 
 def _links(stored: Iterable[tuple[str, str]]) -> set[StoredLink]:

@@ -418,6 +418,26 @@ reads = _table(
     Index(None, "name_id", "at"),
 )
 
+# Statements that name tables and give no edge. `checkChange` lists them.
+untraced_statements = _table(
+    "untraced_statements",
+    _required("workspace"),
+    _required("source"),
+    _required("part"),
+    _required("place"),
+    # The job or model that it is in.
+    Column("within_id", Id, ForeignKey("names.id")),
+    _required("cause"),
+    _required("namespace"),
+    # The digest of each name in it that could be a table's, with spaces between.
+    _required("tables"),
+    # The columns that it uses of its one table, if those are known.
+    _optional("columns", Json),
+    # For one from a query log.
+    _optional("ran_at", Instant),
+    Index(None, "workspace", "source"),
+)
+
 # Annotations
 
 annotations = _table(

@@ -9,6 +9,7 @@ EDGES = f"""nodes {{ {NODE} }} edges {{ fromKey toKey kind columnsComplete
 CHECK = f"""query($ref: Ref!, $column: String, $change: PlannedChange!) {{
     checkChange(ref: $ref, column: $column, change: $change) {{
         safe truncated doubts owners {{ name }} warnings {{ source }}
+        untraced {{ source place }} sources {{ name isWatching }}
         breaks {{ ...Reached }} mayBreak {{ ...Reached }} }} }}
     fragment Reached on Breakage {{ node {{ {NODE} }} columns owners {{ name }} }}"""
 

@@ -17,7 +17,7 @@ def test_a_column_is_followed_through_its_renames(gateway):
     gateway.admin.post(
         event("j", [A], [fed(B, (A, "amount", "gross"), (A, "id", "id"))]),
         event("k", [B], [fed(C, (B, "gross", "total"))]),
-        event("l", [B], [fed(D, (B, "id", "key"))]),
+        event("l", [B], [fed(D, (B, "id", "key"), (B, "id", None))]),
     )
     member, a, c = gateway.member, {"name": "postgres.a"}, {"name": "postgres.c"}
 
@@ -46,9 +46,9 @@ def test_a_pair_stays_unless_mappings_account_for_both_of_its_ends(gateway, outp
 
 def test_a_hop_with_no_column_lineage_makes_all_beyond_it_unknown(gateway):
     gateway.admin.post(
-        event("j", [A], [fed(B, (A, "x", "y"))]),
+        event("j", [A], [fed(B, (A, "x", "y"), (A, "is_new", None))]),
         event("k", [B], [C]),
-        event("l", [C], [fed(D, (C, "z", "z"))]),
+        event("l", [C], [fed(D, (C, "z", "z"), (C, "is_new", None))]),
     )
     member, a = gateway.member, {"name": "postgres.a"}
 
@@ -83,7 +83,9 @@ def test_a_column_is_one_whatever_case_a_producer_gives_it(gateway):
 def test_a_struct_and_its_fields_reach_each_other(gateway):
     customers = "curated.customers"
     gateway.admin.post(
-        event("j", [customers], [fed(A, (customers, "address.city", "city"))]),
+        event(
+            "j", [customers], [fed(A, (customers, "address.city", "city"), (customers, "id", None))]
+        ),
         event("k", [customers], [fed(B, (customers, "address", "place"))]),
     )
     member, table = gateway.member, "lake.curated.customers"

@@ -22,6 +22,7 @@ from lakegraph.model.errors import (
     LakegraphError,
     StatementFailed,
 )
+from lakegraph.sql.own_statements import CLIENT_NAME, marked_as_own
 from lakegraph.telemetry.request_id import REQUEST_ID
 from lakegraph.telemetry.upstream import upstream_call
 
@@ -124,7 +125,7 @@ class TrinoClient:
             self._settings.url.rstrip("/"),
             user=login.user,
             auth=login.auth,
-            source="lakegraph",
+            source=CLIENT_NAME,
             # Prefixed, since resource groups can be selected by tag, and a client chooses its id.
             client_tags=[f"request:{statement.request_id}"] if statement.request_id else None,
             http_session=statement.session,
@@ -137,7 +138,8 @@ class TrinoClient:
             allow_insecure_auth=True,
         ).cursor()
         try:
-            if not all(map(statement.take, statement.cursor.execute(statement.sql))):
+            rows = statement.cursor.execute(marked_as_own(statement.sql))
+            if not all(map(statement.take, rows)):
                 statement.end()
         except Abandoned:
             statement.end()

@@ -79,7 +79,10 @@ class ColumnWalk(Walk):
                 carried = reaches.copy()
                 for link in links:
                     carried.add((link.to or Reach.WHOLE) if is_down else link.column)
-                if texts and not (columns and columns.is_complete):
+                is_unknown = not (columns and columns.is_complete) or (
+                    is_down and columns.lacks_filters and not links
+                )
+                if texts and is_unknown:
                     carried.add(Reach.UNKNOWN)
                 if carried:
                     taken[step] = [*taken[step], *links] if step in taken else links

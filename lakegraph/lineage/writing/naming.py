@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 
+from lakegraph.identity.spelling import FOLDS_CASE, read_address
 from lakegraph.model.entities import EntityKind
 from lakegraph.model.urn import flow_urn, job_urn
+from lakegraph.sources.query_jobs import is_query_job
 from lakegraph.sources.records import (
     AnyName,
     AssetName,
@@ -22,6 +24,7 @@ from lakegraph.sources.records import (
     Record,
     ReportedName,
     Symlink,
+    UntracedStatement,
 )
 from lakegraph.store.names import Name, NameKind
 
@@ -47,6 +50,9 @@ def alias_name(symlink: Symlink) -> Name:
 
 
 def job_name(name: ReportedName) -> Name:
+    """A query's job is named after its target, so it is folded where that name would be."""
+    if is_query_job(name.name) and read_address(name.namespace).platform in FOLDS_CASE:
+        name = name._replace(name=name.name.lower())
     return Name(NameKind.JOB, *name)
 
 
@@ -79,3 +85,5 @@ def names_in(record: Record) -> Iterator[Name]:
             yield from map(node_name, (record.name, *others))
         case EdgeRecord():
             yield from (node_name(record.origin), node_name(record.target))
+        case UntracedStatement(within=within) if within:
+            yield node_name(within)

@@ -20,6 +20,7 @@ from lakegraph.lineage.writing.statements import (
     write_memberships,
     write_parents,
 )
+from lakegraph.lineage.writing.untraced import write_untraced
 from lakegraph.lineage.writing.withdrawals import Withdrawal
 from lakegraph.model.limits import Limits
 from lakegraph.model.lineage import LineageEdgeKind
@@ -35,6 +36,7 @@ from lakegraph.sources.records import (
     JobRecord,
     ReadRecord,
     Record,
+    UntracedStatement,
 )
 from lakegraph.store.column_types import among
 from lakegraph.store.names import Fact, Name, ensure_names
@@ -76,6 +78,9 @@ def write_records(
     if replacing:
         withdrawal = Withdrawal(tx, workspace, source, replacing, touched)
         withdrawal.of_all_but(keys, {key for key, _ in claims})
+        untraced = [record for record in records if isinstance(record, UntracedStatement)]
+        untraced += [each for job in defined for each in job.untraced_statements]
+        write_untraced(tx, workspace, source, untraced, ids, replacing)
     properties = [record for record in records if isinstance(record, PropertyDefinition)]
     is_all = bool(replacing and replacing.is_sound and replacing.is_everything)
     if properties or is_all:

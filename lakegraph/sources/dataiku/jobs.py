@@ -48,6 +48,7 @@ def job_records(
         outputs={end.node.name for end in outputs},
         transfers=[*parsed.transfers, *_unexplained(parsed, inputs, outputs)],
         query=parsed.query,
+        untraced=parsed.untraced,
         definition=parsed.query.text if parsed.query else recipe.payload or "",
         description=document.description,
         tags=document.tags,

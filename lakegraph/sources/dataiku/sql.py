@@ -13,6 +13,7 @@ from lakegraph.sources.embedded_sql import Selection
 from lakegraph.sources.records import (
     ColumnLineage,
     ColumnLink,
+    Mentions,
     NodeName,
     Query,
     ReportedName,
@@ -32,6 +33,7 @@ class Parsed(NamedTuple):
     transfers: Sequence[Transfer] = ()
     query: Query | None = None
     doubts: Sequence[str] = ()
+    untraced: Sequence[Mentions] = ()
 
 
 def recipe_lineage(
@@ -82,7 +84,8 @@ def _parsed(sql: str, platform: str, tables: Tables, target: Node | None) -> Par
         if to and (origin := _named(tables, written)):
             merged.setdefault((origin, to), []).append(columns)
     transfers = [Transfer(*ends, _together(all_, not doubts)) for ends, all_ in merged.items()]
-    return Parsed(transfers, Query(sql, dialect), list(dict.fromkeys(doubts)))
+    untraced = tables.mentions_in(sql) if doubts else []
+    return Parsed(transfers, Query(sql, dialect), list(dict.fromkeys(doubts)), untraced)
 
 
 def _named(tables: Tables, name: NodeName) -> ReportedName | None:

@@ -8,9 +8,9 @@ from lakegraph.model.paths import split_name
 from lakegraph.sources.contract import ReadContext
 from lakegraph.sources.databases import Database
 from lakegraph.sources.dataiku.nodes import Node
-from lakegraph.sources.dataiku.variables import has_unknown
-from lakegraph.sources.embedded_sql import Effects, effects_of
-from lakegraph.sources.records import ReportedName
+from lakegraph.sources.dataiku.variables import UNKNOWN, has_unknown
+from lakegraph.sources.embedded_sql import Effects, effects_of, mentions_in
+from lakegraph.sources.records import Mentions, ReportedName
 from lakegraph.sources.table_names import Naming
 from lakegraph.sql.lineage.results import folded
 
@@ -45,6 +45,10 @@ class Tables:
         """Its names are as the SQL has them, to be given to `named`."""
         as_written = Database(Naming(self._platform, None), schema=_BARE)
         return effects_of(sql, as_written, replace(self._context, columns_of=self._columns_of))
+
+    def mentions_in(self, sql: str) -> list[Mentions]:
+        """With no database, the SQL can name only the recipe's own datasets."""
+        return [mentions_in(sql, self._database, UNKNOWN)] if self._database else []
 
     def named(self, written: ReportedName) -> ReportedName | None:
         parts = tuple(part for part in split_name(written.name) if part != _BARE)

@@ -11,9 +11,16 @@ from lakegraph.sources.contract import ReadContext
 from lakegraph.sources.dbt import values
 from lakegraph.sources.dbt.manifest import BUILT_TYPES, Manifest, Node, Table
 from lakegraph.sources.flows import column_lineage
-from lakegraph.sources.records import ColumnLineage, EdgeRecord, ReportedName
+from lakegraph.sources.records import (
+    ColumnLineage,
+    EdgeRecord,
+    Mentions,
+    ReportedName,
+    UntracedStatement,
+)
 from lakegraph.sources.table_names import Naming
 from lakegraph.sql.lineage.extractor import analyse
+from lakegraph.sql.lineage.mentions import mentioned_tables
 from lakegraph.sql.lineage.results import Flow, TableName, folded
 
 _JINJA = re.compile(r"\{\{[^{}]*\}\}")
@@ -41,11 +48,23 @@ class ModelEdges:
             if node.unique_id in catalog
         }
 
-    def records(self) -> Iterator[EdgeRecord]:
+    def records(self) -> Iterator[EdgeRecord | UntracedStatement]:
         # In this order, a model's columns are known before a star downstream needs them.
         for node in self._manifest.parents_first():
             if node.table and node.resource_type in BUILT_TYPES:
                 yield from self._edges_into(node, node.table)
+                if not node.compiled_sql or node.unique_id in self.unparsed:
+                    yield from self._untraced(node, node.table)
+
+    def _untraced(self, node: Node, target: Table) -> Iterator[UntracedStatement]:
+        """A model can name a table without `ref`, which only its parsed SQL would show."""
+        code = _JINJA.sub("${jinja}", node.raw_code)
+        # A bare name in a model is one of its own common tables, or a column.
+        tables = frozenset(t for t in mentioned_tables(code, self._naming.dialect) if t[1:])
+        if tables:
+            mentions = Mentions(self._naming.reported_namespace, tables)
+            cause = self.unparsed.get(node.unique_id, "The model has no compiled SQL.")
+            yield UntracedStatement(mentions, node.unique_id, cause, "", within=target.name)
 
     def _edges_into(self, node: Node, target: Table) -> Iterator[EdgeRecord]:
         upstream = self._manifest.upstream(node)

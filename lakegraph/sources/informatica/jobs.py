@@ -46,6 +46,7 @@ class Jobs:
             transfers=transfers,
             unfed=unfed,
             query=query,
+            untraced=trace.untraced,
             definition=_digest(transfers, query),
         )
         notes = list(trace.notes) or ([] if inputs or outputs else ["It names no table."])

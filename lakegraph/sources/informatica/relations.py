@@ -10,9 +10,10 @@ from typing import NamedTuple
 from lakegraph.model.entities import Field
 from lakegraph.model.errors import BadInput
 from lakegraph.model.paths import quoted, split_name
-from lakegraph.sources.embedded_sql import Effects, Selection, effects_of
+from lakegraph.sources.embedded_sql import Effects, Selection, effects_of, mentions_in
 from lakegraph.sources.informatica.connections import Connection
 from lakegraph.sources.informatica.outer_joins import with_plain_joins
+from lakegraph.sources.informatica.parameters import UNBOUND
 from lakegraph.sources.informatica.tracing import Step, Trace
 from lakegraph.sources.pipelines import Port
 from lakegraph.sources.records import Query, ReportedName
@@ -137,6 +138,8 @@ def _effects(
     text = with_plain_joins(text)
     effects = _parsed(trace, connection, text, known)
     trace.miss(missing)
+    if missing or effects.problems:
+        trace.untraced.append(mentions_in(text, connection.database, UNBOUND))
     trace.queries.append(Query(text.strip().rstrip(";"), connection.database.naming.dialect))
     if any("@" in name.name for name in effects.inputs | effects.outputs):
         trace.warn(

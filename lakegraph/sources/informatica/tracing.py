@@ -10,7 +10,7 @@ from lakegraph.sources.informatica.connections import Connection
 from lakegraph.sources.informatica.expressions import CONSTANTS, Kind, references
 from lakegraph.sources.informatica.parameters import Parameters
 from lakegraph.sources.pipelines import Pipeline, Port
-from lakegraph.sources.records import Query
+from lakegraph.sources.records import Mentions, Query
 
 # A transformation's name, after those of the mapplets that it is in.
 Step: TypeAlias = tuple[str, ...]
@@ -29,6 +29,7 @@ class Trace:
         # Of the SQL that runs before and after the pipeline.
         self.effects: list[Effects] = []
         self.queries: list[Query] = []
+        self.untraced: list[Mentions] = []
         self.notes: dict[str, None] = {}
         self.unresolved_connections: set[str] = set()
         # It runs something that could use any column of any table.

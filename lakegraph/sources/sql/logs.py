@@ -8,14 +8,22 @@ from lakegraph.model.errors import LakegraphError, unwrap
 from lakegraph.model.lineage import RunState
 from lakegraph.sources.contract import Problem, ReadContext
 from lakegraph.sources.json_stream import Located
-from lakegraph.sources.problems import file_problem, line_problem
+from lakegraph.sources.problems import file_problem, line_problem, part_of, place_in
 from lakegraph.sources.query_jobs import query_job_name
-from lakegraph.sources.records import DatasetRecord, JobRecord, ReadRecord, Record, ReportedName
+from lakegraph.sources.records import (
+    DatasetRecord,
+    JobRecord,
+    Mentions,
+    ReadRecord,
+    Record,
+    UntracedStatement,
+)
 from lakegraph.sources.sql.log_fields import LoggedQuery, logged_query
 from lakegraph.sources.sql.query_shapes import QueryShape, QueryShapes
 from lakegraph.sources.sql.sessions import Shaped, joined
 from lakegraph.sources.sql.settings import SqlSettings
 from lakegraph.sources.table_names import MAX_NAME_CHARACTERS
+from lakegraph.sql.lineage.results import TableName
 
 
 class Logs:
@@ -27,6 +35,7 @@ class Logs:
     def records(self, file: Path, rows: Iterable[Located]) -> Iterator[Record | Problem]:
         has_rows = False
         shaped: list[Shaped] = []
+        untraced: dict[frozenset[TableName], UntracedStatement] = {}
         for line, row in rows:
             has_rows = True
             try:
@@ -39,14 +48,29 @@ class Logs:
                 shaped.append((query, shape))
                 if shape.problem:
                     yield line_problem(file, line, shape.problem, is_minor=True)
+                    latest = untraced.get(shape.mentions)
+                    if not (latest and latest.ran_at and latest.ran_at > query.at):
+                        untraced[shape.mentions] = self._untraced(file, line, query, shape)
+        yield from untraced.values()
         if not has_rows:
             yield file_problem(file, "The file holds no queries.")
         if shaped and all(shape.problem and not shape.reads for _, shape in shaped):
             yield file_problem(file, f"No query can be read as {self._naming.platform} SQL.")
         yield from self._replayed(sorted(shaped, key=lambda each: each[0].at))
 
+    def _untraced(
+        self, file: Path, line: int, query: LoggedQuery, shape: QueryShape
+    ) -> UntracedStatement:
+        return UntracedStatement(
+            Mentions(self._naming.reported_namespace, shape.mentions),
+            place_in(self._settings.path, file, line),
+            shape.problem or "",
+            part_of(file),
+            ran_at=query.at,
+        )
+
     def _replayed(self, shaped: Sequence[Shaped]) -> Iterator[Record]:
-        writers: dict[ReportedName, set[str]] = {}
+        writers: dict[str, set[str]] = {}
         for (_, own), (query, shape, passing) in zip(
             shaped, joined(shaped, self._shape_of), strict=True
         ):
@@ -55,11 +79,11 @@ class Logs:
                 if name._replace(name=name.name.lower()) not in unnamed:
                     yield ReadRecord(name, query.at, query.query_id, query.user)
             for name in shape.emptied:
-                if writers.pop(name, set()) - {shape.fingerprint}:
+                if writers.pop(name.name.lower(), set()) - {shape.fingerprint}:
                     # Just before, so that the write of the query itself stands.
                     yield DatasetRecord(name, query.at - timedelta.resolution, is_dropped=True)
             for name in shape.outputs:
-                writers.setdefault(name, set()).add(shape.fingerprint)
+                writers.setdefault(name.name.lower(), set()).add(shape.fingerprint)
             if shape.outputs:
                 yield self._job(query, shape)
 
@@ -69,7 +93,7 @@ class Logs:
         return self._shapes.of(query.text, self._naming.defaults(database, schema))
 
     def _job(self, query: LoggedQuery, shape: QueryShape) -> JobRecord:
-        target = min(shape.outputs)
+        target = min(shape.outputs, key=lambda name: (name.name.lower(), name))
         room = MAX_NAME_CHARACTERS - len(query_job_name(None, shape.fingerprint))
         inputs = {origin for origins in shape.outputs.values() for origin in origins}
         return JobRecord(

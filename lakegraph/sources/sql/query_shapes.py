@@ -3,7 +3,7 @@
 import re
 from collections import OrderedDict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
@@ -16,6 +16,7 @@ from lakegraph.sources.sql.vocabulary import Vocabulary
 from lakegraph.sources.table_names import Naming
 from lakegraph.sql.fingerprints import fingerprint, without_literals
 from lakegraph.sql.lineage.extractor import ColumnsOf, analyse
+from lakegraph.sql.lineage.mentions import mentioned_tables
 from lakegraph.sql.lineage.results import Analysis, Flow, TableName, folded
 from lakegraph.sql.lineage.sequences import analyse_script
 from lakegraph.sql.scripts import split_script
@@ -46,6 +47,8 @@ class QueryShape:
     reads: Sequence[ReportedName] = ()
     outputs: Mapping[ReportedName, Origins] = field(default_factory=dict)
     problem: str | None = None
+    # With a problem: the names that could be tables', none of them from a literal value.
+    mentions: frozenset[TableName] = frozenset()
     effects: Effects = field(default_factory=Effects)
     # The tables that lose all that they held: those dropped, replaced or renamed onto.
     emptied: Sequence[ReportedName] = ()
@@ -63,14 +66,20 @@ class QueryShapes:
         # Not the fingerprint: that ignores case, which on some platforms tells tables apart.
         bare = without_literals(query, self._dialect)
         if bare is None:
-            return QueryShape(problem="A quote or comment in the query has no clear end.")
+            problem = "A quote or comment in the query has no clear end."
+            return QueryShape(problem=problem, mentions=self._mentions(query, defaults))
         key = (bare, defaults)
         if key not in self._cache:
             self._cache[key] = self._shape(query, bare, defaults)
         self._cache.move_to_end(key)
         if len(self._cache) > CACHED_SHAPES:
             self._cache.popitem(last=False)
-        return self._cache[key]
+        shape = self._cache[key]
+        # Queries of one shape can differ in the SQL that their strings hold.
+        return replace(shape, mentions=self._mentions(query, defaults)) if shape.problem else shape
+
+    def _mentions(self, query: str, defaults: TableName) -> frozenset[TableName]:
+        return mentioned_tables(query, self._dialect, defaults, in_any_literal=False)
 
     def _shape(self, query: str, bare: str, defaults: TableName) -> QueryShape:
         vocabulary = Vocabulary(bare, defaults)
@@ -96,8 +105,8 @@ class QueryShapes:
             sorted(name for name in reads if name),
             self._outputs(flows, vocabulary),
             next((analysis.problem for analysis in analyses if analysis.problem), None),
-            _effects(analyses),
-            [name for table in emptied if (name := self._naming.name_of(table))],
+            effects=_effects(analyses),
+            emptied=[name for table in emptied if (name := self._naming.name_of(table))],
         )
 
     def _outputs(

@@ -12,8 +12,8 @@ from lakegraph.model.lineage import Confidence, LineageEdgeKind
 from lakegraph.model.text import made_storable
 from lakegraph.sources.contract import Problem, ReadContext
 from lakegraph.sources.flows import column_lineage, origins
-from lakegraph.sources.problems import line_problem, part_of, with_few_problems
-from lakegraph.sources.records import DatasetRecord, EdgeRecord, Record
+from lakegraph.sources.problems import line_problem, part_of, place_in, with_few_problems
+from lakegraph.sources.records import DatasetRecord, EdgeRecord, Mentions, Record, UntracedStatement
 from lakegraph.sources.sql.settings import SqlSettings
 from lakegraph.sources.table_names import is_column_name
 from lakegraph.sql.lineage.results import Analysis, Flow, TableName, folded
@@ -22,6 +22,8 @@ from lakegraph.sql.scripts import Located, split_script
 
 # Each pass carries columns at least one file further. Files that feed each other may never settle.
 MAX_PASSES = 10
+_NOT_FOLLOWED = "The statement defines something whose use of tables is not followed."
+_ONLY_READS = "The statement reads it, and writes no known table."
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ class _Script:
 
 class Scripts:
     def __init__(self, settings: SqlSettings, context: ReadContext) -> None:
+        self._root = settings.path
         self._naming = settings.naming
         self._defaults = self._naming.defaults(settings.database, settings.schema_name)
         self._seconds = context.limits.parse_seconds
@@ -49,6 +52,7 @@ class Scripts:
         # Tables whose columns some script changes, so that no CREATE TABLE has them all.
         self._altered: set[TableName] = set()
         self._scripts: list[_Script] = []
+        self._refused: list[_Script] = []
         self._created: dict[TableName, dict[_Script, _Created]] = {}
 
     def add(self, file: Path, text: str) -> None:
@@ -57,6 +61,7 @@ class Scripts:
             raise BadInput("The file holds only comments, and no statement.")
         self._analyse(script)
         if not any(map(_is_of_use, script.analyses)):
+            self._refused.append(script)
             raise BadInput(
                 f"Nothing in the file can be read as {self._naming.platform} SQL. "
                 f"Line {script.statements[0].line}: {script.analyses[0].problem}"
@@ -77,6 +82,8 @@ class Scripts:
                 yield DatasetRecord(name, at, columns=created.columns, has_all_columns=has_all)
         for script in self._scripts:
             yield from with_few_problems(script.file, self._script_records(script))
+        for script in (*self._scripts, *self._refused):
+            yield from self._untraced(script)
 
     def _settle(self) -> None:
         for number in range(1, MAX_PASSES):
@@ -124,6 +131,20 @@ class Scripts:
             for flow in analysis.flows:
                 yield from self._edges(flow, sql, script.file)
 
+    def _untraced(self, script: _Script) -> Iterator[UntracedStatement]:
+        namespace, part = self._naming.reported_namespace, part_of(script.file)
+        for (line, _), analysis in zip(script.statements, script.analyses, strict=True):
+            place = place_in(self._root, script.file, line)
+            if analysis.mentions:
+                cause = analysis.problem or _NOT_FOLLOWED
+                yield UntracedStatement(Mentions(namespace, analysis.mentions), place, cause, part)
+                continue
+            for flow in analysis.flows:
+                for table in () if flow.target else flow.reads:
+                    mentions = Mentions(namespace, frozenset([folded(filter(None, table[-2:]))]))
+                    columns = _columns_used(flow, table)
+                    yield UntracedStatement(mentions, place, _ONLY_READS, part, columns=columns)
+
     def _edges(self, flow: Flow, sql: str, file: Path) -> Iterator[EdgeRecord]:
         if not (target := self._naming.name_of(flow.target or ())):
             return
@@ -138,6 +159,12 @@ class Scripts:
                 definition=made_storable(sql),
                 part=part_of(file),
             )
+
+
+def _columns_used(flow: Flow, table: TableName) -> set[str] | None:
+    if table in flow.unresolved:
+        return None
+    return {each.column[0].lower() for each in flow.mappings if each.table == table}
 
 
 def _is_of_use(analysis: Analysis) -> bool:

@@ -108,6 +108,7 @@ class Package:
             unfed=sorted(traced.unfed),
             confidence=Confidence.PARSED if task.query else Confidence.DECLARED,
             query=task.query,
+            untraced=task.untraced,
             definition=hashlib.sha256(tostring(task.element)).hexdigest(),
             description=self._description(task.element),
             part=part,

@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element
 
 from lakegraph.model.entities import Field
 from lakegraph.sources.databases import Database
-from lakegraph.sources.embedded_sql import Effects, Selection, effects_of
+from lakegraph.sources.embedded_sql import Effects, Selection, effects_of, mentions_in
 from lakegraph.sources.pipelines import Port, Step
 from lakegraph.sources.records import ColumnLineage, ReportedName
 from lakegraph.sources.ssis.expressions import UNKNOWN
@@ -44,8 +44,11 @@ def read_script(task: Task, at: Element, database: Database, sql: str) -> Script
     text = _UNKNOWN_VALUE.sub(_as_value, sql)
     if UNKNOWN in text:
         task.warn(at, "The SQL is only known at run time.")
+        task.untraced.append(mentions_in(text, database))
         return Script("", database, Effects(set(), set(), [], [], []), False)
     effects = effects_of(text, database, task.context)
+    if effects.problems:
+        task.untraced.append(mentions_in(text, database))
     for problem in effects.problems:
         task.warn(at, PROCEDURE if _CALL.search(text) else problem)
     if temporary := set(filter(_is_temporary, effects.inputs)):

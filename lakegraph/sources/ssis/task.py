@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element
 
 from lakegraph.sources.contract import ReadContext
 from lakegraph.sources.pipelines import Pipeline
-from lakegraph.sources.records import Query, ReportedName
+from lakegraph.sources.records import Mentions, Query, ReportedName
 from lakegraph.sources.ssis.connections import Connections, Warn
 from lakegraph.sources.ssis.variables import Scope
 
@@ -22,6 +22,7 @@ class Task:
     # The columns that the designer last saw in each table and file.
     columns: dict[ReportedName, Sequence[str]] = field(default_factory=dict)
     query: Query | None = None
+    untraced: list[Mentions] = field(default_factory=list)
 
     def property(self, name: str, saved: str) -> str:
         return self.scope.property(self.element, name, saved)

@@ -1,11 +1,15 @@
 """The lineage of one SQL statement."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import islice
 from typing import TypeAlias
 
 from lakegraph.model.entities import Field
 from lakegraph.sql.lineage.deadline import Deadline, Unreadable
 from lakegraph.sql.lineage.housekeeping import analyse_housekeeping
+from lakegraph.sql.lineage.lexer import code_of
+from lakegraph.sql.lineage.mentions import mentioned_tables
 from lakegraph.sql.lineage.namespace import LookupFailed, Namespace
 from lakegraph.sql.lineage.results import Analysis, TableName
 from lakegraph.sql.lineage.skimming import salvaged
@@ -80,16 +84,23 @@ def analyse_in(namespace: Namespace, sql: str, dialect: str | None, seconds: flo
 
     dialect = dialect and (dialect_of(dialect) or dialect)
     try:
-        return analyse_housekeeping(sql, dialect, namespace) or analyse_by_parsing(
-            sql, dialect, namespace, Deadline(seconds)
-        )
+        if housekeeping := analyse_housekeeping(sql, dialect, namespace):
+            return housekeeping
+        analysis = analyse_by_parsing(sql, dialect, namespace, Deadline(seconds))
     except LookupFailed as failure:
         raise failure.error from None
     except Unreadable as error:
-        problem = str(error)
+        analysis = salvaged(sql, dialect, namespace, str(error))
     except RecursionError:
-        problem = "The statement is nested too deeply."
+        analysis = salvaged(sql, dialect, namespace, "The statement is nested too deeply.")
     except Exception:
         # On odd text sqlglot raises more than its own errors, and builds odd trees.
-        problem = "The statement could not be understood."
-    return salvaged(sql, dialect, namespace, problem)
+        analysis = salvaged(sql, dialect, namespace, "The statement could not be understood.")
+    # A function or a trigger moves no data when it is made, and still depends on its tables.
+    if analysis.problem or (analysis == Analysis(()) and _defines(sql, dialect)):
+        return replace(analysis, mentions=mentioned_tables(sql, dialect, namespace.defaults))
+    return analysis
+
+
+def _defines(sql: str, dialect: str | None) -> bool:
+    return any(t.keyword in ("CREATE", "DECLARE", "SET") for t in islice(code_of(sql, dialect), 1))

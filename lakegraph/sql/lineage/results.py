@@ -50,6 +50,8 @@ class Analysis:
     uses: TableName | None = None
     # Never quotes the SQL, which can hold secrets.
     problem: str | None = None
+    # Where `flows` may not be all that it depends on: what `mentioned_tables` finds in it.
+    mentions: frozenset[TableName] = frozenset()
 
 
 def folded(parts: Iterable[str]) -> tuple[str, ...]:

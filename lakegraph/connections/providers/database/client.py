@@ -15,6 +15,7 @@ from lakegraph.connections.providers.database.rows import text_of
 from lakegraph.engines.contract import TableInfo
 from lakegraph.engines.reading import Query, TableGone, Take
 from lakegraph.model.errors import LakegraphError
+from lakegraph.sql.own_statements import marked_as_own
 from lakegraph.sql.syntax import Syntax
 
 T = TypeVar("T")
@@ -62,7 +63,7 @@ class DatabaseClient(ABC):
             raise TableGone
 
         def read(session: Connection) -> None:
-            with closing(self._rows(session, query.sql)) as rows:
+            with closing(self._rows(session, marked_as_own(query.sql))) as rows:
                 for row in rows:
                     call.check()
                     if not take([text_of(value, query.characters) for value in row]):

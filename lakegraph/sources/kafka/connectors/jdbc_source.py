@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from lakegraph.model.batches import grouped
 from lakegraph.model.lineage import Confidence
 from lakegraph.sources.databases import Database
-from lakegraph.sources.embedded_sql import effects_of
+from lakegraph.sources.embedded_sql import effects_of, mentions_in
 from lakegraph.sources.kafka.connectors.jdbc import connection, parts_of
 from lakegraph.sources.kafka.connectors.producing import produce, row_of
 from lakegraph.sources.kafka.connectors.streams import Stream
@@ -33,6 +33,7 @@ def _of_query(wiring: Wiring, database: Database, sql: str) -> Iterator[Stream]:
     tables = [pair for each in effects.selections for pair in each.tables.items()]
     if effects.problems or not tables:
         wiring.note("Its query is not fully understood, or reads no table.")
+        wiring.untraced.append(mentions_in(sql, database))
     if not tables and not wiring.chain.routes:
         wiring.outputs.update(wiring.topics([topic]))
     for table, lineage in tables:

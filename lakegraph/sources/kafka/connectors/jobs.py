@@ -97,6 +97,7 @@ def _records(wiring: Wiring, at: datetime) -> Iterator[JobDefinition | Problem]:
         transfers=[Transfer(*ends, columns) for ends, columns in wiring.transfers.items()],
         confidence=wiring.confidence,
         query=wiring.query,
+        untraced=wiring.untraced,
         definition=_digest(wiring),
         description=class_name[0] if class_name else None,
         part=part_of(connector.file) if connector.file else f"connector {connector.name}",

@@ -14,7 +14,7 @@ from lakegraph.sources.kafka.connectors.streams import Landing
 from lakegraph.sources.kafka.connectors.transforms import Chain
 from lakegraph.sources.kafka.schemas.topics import TOPIC_NAME
 from lakegraph.sources.kafka.unresolved import Unresolved
-from lakegraph.sources.records import ColumnLineage, Query, ReportedName
+from lakegraph.sources.records import ColumnLineage, Mentions, Query, ReportedName
 from lakegraph.sources.table_names import Naming
 
 PLATFORM = "kafka-connect"
@@ -33,6 +33,7 @@ class Wiring:
         # PARSED once something has been worked out, and not simply read from the config.
         self.confidence = Confidence.DECLARED
         self.query: Query | None = None
+        self.untraced: list[Mentions] = []
         self.notes: dict[str, None] = {}
         overrides = (f"{side}.override.bootstrap.servers" for side in ("producer", "consumer"))
         self.brokers = cluster.namespace_of(self.config.known(*overrides)) or cluster.namespace

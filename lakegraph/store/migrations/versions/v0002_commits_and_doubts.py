@@ -1,5 +1,6 @@
-"""The second format: a log of commits, and what `checkChange` needs to know of each source."""
+"""The second format: a log of commits, untraced statements, and query jobs in lower case."""
 
+import re
 import secrets
 
 import sqlalchemy as sa
@@ -10,6 +11,11 @@ revision = "0002"
 down_revision = "0001"
 
 ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+TEXT = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+FOLDS_CASE = (
+    "trino|presto|hive|thrift|glue|athena|awsathena|databricks|delta-lake|duckdb|spark|postgres"
+    "|postgresql|redshift|snowflake|oracle|mssql|sqlserver|db2|teradata"
+)
 
 
 def _create(name: str, *items: SchemaItem) -> sa.Table:
@@ -18,6 +24,12 @@ def _create(name: str, *items: SchemaItem) -> sa.Table:
 
 
 def upgrade() -> None:
+    _log_commits()
+    _keep_untraced_statements()
+    _fold_query_jobs()
+
+
+def _log_commits() -> None:
     commits = _create(
         "commits",
         sa.Column("token", ID, nullable=False),
@@ -27,3 +39,39 @@ def upgrade() -> None:
     op.bulk_insert(commits, [{"token": token}])
     revisions = sa.table("revisions", sa.column("name"), sa.column("value", ID))
     op.bulk_insert(revisions, [{"name": "commit", "value": token}])
+
+
+def _keep_untraced_statements() -> None:
+    _create(
+        "untraced_statements",
+        *(
+            sa.Column(name, TEXT, nullable=False)
+            for name in ("workspace", "source", "part", "place", "cause", "namespace", "tables")
+        ),
+        sa.Column(
+            "within_id", ID, sa.ForeignKey("names.id", name="fk_untraced_statements_within_id")
+        ),
+        sa.Column("columns", sa.JSON),
+        sa.Column("ran_at", sa.DateTime(timezone=True)),
+        sa.Index("ix_untraced_statements_workspace_source", "workspace", "source"),
+    )
+
+
+def _fold_query_jobs() -> None:
+    """So that the next reading of a log finds the jobs that it made, and does not repeat them."""
+    db = op.get_bind()
+    names = sa.table("names", *map(sa.column, ("id", "workspace", "kind", "namespace", "name")))
+    query = sa.select(names).where(names.c.kind == "job", names.c.name.contains("#"))
+    rows = db.execute(query.order_by(names.c.id)).all()
+    taken = {(row.workspace, row.namespace, row.name) for row in rows}
+    for row in rows:
+        folded = (row.workspace, row.namespace, row.name.lower())
+        if (
+            folded not in taken
+            and re.search(r"#[0-9a-f]{12}$", row.name)
+            and re.match(rf"(jdbc:)?({FOLDS_CASE})(:|$)", row.namespace, re.IGNORECASE)
+        ):
+            taken.add(folded)
+            db.execute(sa.update(names).where(names.c.id == row.id).values(name=folded[2]))
+    # Without it, the next start derives the entities anew from the names.
+    db.execute(sa.text("DELETE FROM installation WHERE key = 'naming'"))

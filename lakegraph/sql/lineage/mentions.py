@@ -1,0 +1,61 @@
+"""The tables that a statement may name, found without parsing it. It errs towards too many."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from lakegraph.sql.lineage.lexer import Kind, Token, code_of
+from lakegraph.sql.lineage.results import TableName, folded
+
+# A name that directly follows one of these is a variable, or the end of a template.
+_VARIABLE_MARKS = frozenset("}$&:@%")
+_LOOKS_LIKE_SQL = re.compile(r"\b(?:select|from|join|insert|merge|update|delete)\s", re.IGNORECASE)
+_DOTTED_NAME = re.compile(r"[\w$]*(?:\.[\w$]+)*")
+_QUOTES = re.compile(r"\A(?:\$\w*\$|\w*['\"`\[]+)|(?:\$\w*\$|['\"]+)\Z")
+_MAX_STRING_DEPTH = 3
+_NOTHING = Token(Kind.SYMBOL, "", -1)
+
+
+def mentioned_tables(
+    sql: str, dialect: str | None, defaults: TableName = (), *, in_any_literal: bool = True
+) -> frozenset[TableName]:
+    """Every name in the text, folded, as `(schema, table)` or, with no known schema, `(table,)`.
+
+    Strings that hold SQL are searched too, as in a routine's body. `in_any_literal` adds the
+    strings that are only a name, as in `CALL load('raw.orders')`.
+    """
+    schema = folded(filter(None, defaults[-1:]))
+    return frozenset(_mentions(sql, dialect, schema, in_any_literal, 0))
+
+
+def _mentions(
+    sql: str, dialect: str | None, schema: TableName, in_any_literal: bool, depth: int
+) -> Iterator[TableName]:
+    tokens = list(code_of(sql, dialect))
+    for parts in _dotted_names(tokens):
+        *qualifier, table = (*schema, *folded(parts))[-2:]
+        # `orders$history` is a part of `orders`.
+        for name in {table, table.partition("$")[0]} - {""}:
+            yield (*filter(None, qualifier), name)
+    for token in tokens:
+        if token.kind in (Kind.STRING, Kind.DAMAGE) and depth < _MAX_STRING_DEPTH:
+            text = _QUOTES.sub("", token.text).replace("''", "'")
+            if _LOOKS_LIKE_SQL.search(text) or (in_any_literal and _DOTTED_NAME.fullmatch(text)):
+                # It may run with another default schema than the statement around it.
+                yield from _mentions(text, dialect, (), in_any_literal, depth + 1)
+
+
+def _dotted_names(tokens: list[Token]) -> Iterator[list[str]]:
+    """An empty part stands for one that is not known, as in `${schema}.orders` or `db..orders`."""
+    parts: list[str] = []
+    for before, token in pairwise([_NOTHING, *tokens, _NOTHING]):
+        if token.keyword == ".":
+            parts += [] if before.is_name else [""]
+            continue
+        if parts and not (token.is_name and before.keyword == "."):
+            yield parts
+            parts = []
+        if token.is_name:
+            is_variable = before.end == token.start and before.keyword in _VARIABLE_MARKS
+            # BigQuery puts a whole name in one pair of quotes.
+            parts += [""] if is_variable else token.name.split(".")
