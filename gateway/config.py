@@ -28,7 +28,7 @@ from lakegraph.model.settings import Name, Settings
 from lakegraph.model.validation import of_kind, validated
 from lakegraph.retention.settings import RetentionSettings
 from lakegraph.sources.contract import SourceSettings
-from lakegraph.sources.files import read_text
+from lakegraph.sources.files import Files
 from lakegraph.sources.registry import SOURCE_KINDS
 from lakegraph.store.settings import StoreSettings
 from lakegraph.telemetry.settings import TelemetrySettings
@@ -100,7 +100,7 @@ def load_config(file: Path | None, environment: Mapping[str, str] = os.environ) 
     file = file or DEFAULT_FILE
     try:
         return config_from(
-            _overlaid(tomllib.loads(read_text(file, Limits())), environment), file.parent
+            _overlaid(tomllib.loads(Files(Limits()).read_unicode(file)), environment), file.parent
         )
     except (tomllib.TOMLDecodeError, LakegraphError) as error:
         raise BadConfig(f"{file}: {error}") from None

@@ -14,7 +14,7 @@ from gateway.wiring import Installation
 from lakegraph.model.caller import Caller
 from lakegraph.model.errors import BadInput, Unsupported, apart, attempt
 from lakegraph.model.limits import Limits
-from lakegraph.sources.files import decode, read_bounded
+from lakegraph.sources.files import decode_unicode, read_bounded
 from lakegraph.sources.openlineage.events import read_event
 
 SOURCE = "openlineage"
@@ -72,7 +72,9 @@ async def _posted(request: Request, installation: Installation, caller: Caller) 
 
 
 def _parsed(body: bytes, limits: Limits, *, is_compressed: bool) -> Any:
-    text = decode(read_bounded(io.BytesIO(body), limits, LIMIT, is_compressed=is_compressed))
+    text = decode_unicode(
+        read_bounded(io.BytesIO(body), limits, LIMIT, is_compressed=is_compressed)
+    )
     try:
         # Not orjson: one bad character would cost the whole batch instead of its own event.
         return json.loads(text)

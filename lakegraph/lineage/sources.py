@@ -9,9 +9,10 @@ from sqlalchemy import Connection, select
 
 from lakegraph.catalog.syncs import Progress
 from lakegraph.lineage.ingest import IngestService
+from lakegraph.model.caller import DEFAULT_WORKSPACE
 from lakegraph.model.errors import BadInput, LakegraphError, Outcome, attempt, unwrap
 from lakegraph.model.lineage import BUILT_IN_SOURCES
-from lakegraph.model.reach import Reach
+from lakegraph.model.reach import Reach, SourceReach
 from lakegraph.model.sync import Remark, SyncKey, SyncReport, SyncStatus, SyncSubject
 from lakegraph.model.validation import of_kind
 from lakegraph.model.workspace import SourceDefinition, SourceOrigin
@@ -64,11 +65,13 @@ class Sources:
         in_file: Mapping[str, SourceSettings],
         folder: Path,
         reach: Reach,
+        home_workspace: str = DEFAULT_WORKSPACE,
     ) -> None:
         self._store = store
         self.ingest = ingest
         self._folder = folder
-        self._reach = reach
+        inputs = [(each.workspace, path) for each in in_file.values() for path in each.inputs()]
+        self._reach = SourceReach(reach, home_workspace, folder, inputs)
         self.in_file = [
             self._of_paths(name, SourceOrigin.CONFIG_FILE, [settings])
             for name, settings in in_file.items()
@@ -76,8 +79,9 @@ class Sources:
 
     def settings_of(self, workspace: str, definition: SourceDefinition) -> SourceSettings:
         values = {**definition.settings, "kind": definition.kind, "workspace": workspace}
-        settings: SourceSettings = of_kind(SOURCE_KINDS, values, self._folder)
-        self._reach.check(settings)
+        reach = self._reach.of(workspace)
+        settings: SourceSettings = of_kind(SOURCE_KINDS, values, self._folder, may_read=reach.holds)
+        reach.check(settings)
         return settings
 
     async def configured(self) -> list[SourceSync]:

@@ -2,17 +2,18 @@
 
 import ipaddress
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, NamedTuple
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BaseModel, Field
 
 from lakegraph.model.errors import BadInput
-from lakegraph.model.settings import LocalPath, Settings
+from lakegraph.model.settings import OUT_OF_REACH, LocalPath, Name, Settings
 
 # A resolver reads a last label of digits, or of hex, as part of an address.
 _HOST_NAME = re.compile(r"(?:[a-z0-9_-]{1,63}\.)*(?!\d+$|0x[0-9a-f]*$)[a-z0-9_-]{1,63}")
@@ -75,12 +76,26 @@ class Reaching(Settings):
         values = dict(self)
         if values.get("host"):
             yield Endpoint("host", values["host"], values["port"])
-        for key, url in values.items():
-            if isinstance(url, str) and key.rpartition("_")[2] == "url":
-                yield Endpoint.of_url(key, url)
+        for key, url in leaves(self):
+            if isinstance(url, str) and key[-1].rpartition("_")[2] == "url":
+                yield Endpoint.of_url(".".join(key), url)
 
 
-class Reach(Settings):
+def leaves(value: object, key: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], object]]:
+    """Each plain value in some settings, however deeply it is nested, with the keys above it."""
+    if isinstance(value, BaseModel | Mapping):
+        for name, inner in dict(value).items():
+            yield from leaves(inner, (*key, str(name)))
+    elif isinstance(value, list | tuple | set | frozenset):
+        for inner in value:
+            yield from leaves(inner, key)
+    else:
+        yield key, value
+
+
+class Allowance(Settings):
+    """The hosts, folders and credentials that settings may name."""
+
     # None is any, except a cloud's metadata service.
     hosts: tuple[Annotated[str, AfterValidator(_rule)], ...] | None = None
     folders: tuple[LocalPath, ...] | None = None
@@ -90,11 +105,12 @@ class Reach(Settings):
         """Raises BadInput, which names the key."""
         for endpoint in settings.endpoints():
             self.check_endpoint(endpoint)
-        for key, value in settings:
-            if key == "use_ambient_credentials" and value and not self.ambient_credentials:
-                raise BadInput(f"{key}: the operator has not set reach.ambient_credentials.", [key])
+        for key, value in leaves(settings):
+            name = ".".join(key)
+            if key[-1] == "use_ambient_credentials" and value and not self.ambient_credentials:
+                raise BadInput(f"{name}: the operator has not set reach.ambient_credentials.", key)
             if isinstance(value, Path) and not self.holds(value):
-                raise BadInput(f"{key}: it is outside the folders of reach.folders.", [key])
+                raise BadInput(f"{name}: it {OUT_OF_REACH}.", key)
 
     def check_endpoint(self, endpoint: Endpoint) -> None:
         address = _address(endpoint.host)
@@ -111,6 +127,59 @@ class Reach(Settings):
 
     def holds(self, path: Path) -> bool:
         return self.folders is None or any(map(path.resolve().is_relative_to, self.folders))
+
+
+class Reach(Allowance):
+    """What connections, and the sources of every workspace, may name."""
+
+    # What one workspace's sources may name as well.
+    workspaces: dict[Name, Allowance] = Field(default_factory=dict)
+
+
+class WorkspaceReach(Allowance):
+    """What one workspace's saved sources may name."""
+
+    # The files and folders that belong to this workspace, and those that belong only to others.
+    own: tuple[Path, ...]
+    foreign: tuple[Path, ...]
+
+    def holds(self, path: Path) -> bool:
+        """Where paths of two workspaces are nested, the inner one decides."""
+        path = path.resolve()
+        around = (each for each in (path, *path.parents) if each in (*self.own, *self.foreign))
+        return (
+            super().holds(path)
+            and next(around, None) not in self.foreign
+            and not any(each.is_relative_to(path) for each in self.foreign)
+        )
+
+
+@dataclass(frozen=True)
+class SourceReach:
+    """Works out what the sources that a workspace saves over the API may name."""
+
+    reach: Reach
+    # The installation's own workspace, and the config file's folder, which it has by default.
+    home: str
+    folder: Path
+    # Each path that a source in the config file reads, after its workspace.
+    inputs: Sequence[tuple[str, Path]]
+
+    def of(self, workspace: str) -> WorkspaceReach:
+        shared, given = self.reach, self.reach.workspaces.get(workspace, Allowance())
+        is_home = workspace == self.home
+        folders = [self.folder] if is_home and shared.folders is None else shared.folders
+        has_any_host = is_home and shared.hosts is None and given.hosts is None
+        owned = [*self.inputs]
+        owned += [(name, f) for name, its in shared.workspaces.items() for f in its.folders or ()]
+        own = {path for owner, path in owned if owner == workspace}
+        return WorkspaceReach(
+            hosts=None if has_any_host else (*(shared.hosts or ()), *(given.hosts or ())),
+            folders=(*(folders or ()), *(given.folders or ())),
+            ambient_credentials=shared.ambient_credentials or given.ambient_credentials,
+            own=tuple(own),
+            foreign=tuple({path for _, path in owned} - own),
+        )
 
 
 def _matches(rule: str, endpoint: Endpoint) -> bool:

@@ -1,11 +1,14 @@
 """What every package's settings model is built from."""
 
 import ipaddress
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints, ValidationInfo
+
+OUT_OF_REACH = "leads outside the folders that reach.folders gives this workspace"
 
 
 class Settings(BaseModel):
@@ -14,12 +17,26 @@ class Settings(BaseModel):
     )
 
 
+def anywhere(_: Path) -> bool:
+    return True
+
+
+def path_check_in(context: Mapping[str, Any] | None) -> Callable[[Path], bool]:
+    """The test of which paths the settings that are being validated may name."""
+    check: Callable[[Path], bool] = (context or {}).get("may_read", anywhere)
+    return check
+
+
 def from_config_folder(path: Path, info: ValidationInfo) -> Path:
     folder: Path = info.context["folder"] if info.context else Path()
     try:
-        return (folder / path.expanduser()).resolve()
+        path = (folder / path.expanduser()).resolve()
     except (RuntimeError, OSError) as error:
         raise ValueError(f"cannot be followed: {error}") from None
+    # Before any other validator, whose message could tell what is there.
+    if not path_check_in(info.context)(path):
+        raise ValueError(f"it {OUT_OF_REACH}")
+    return path
 
 
 def is_loopback(host: str) -> bool:

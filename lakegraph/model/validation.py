@@ -1,7 +1,7 @@
 """Checks settings against their model, and says what is wrong in words for a person."""
 
 import difflib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
@@ -9,21 +9,34 @@ from pydantic import BaseModel, ValidationError
 
 from lakegraph.model.errors import BadConfig
 from lakegraph.model.plugins import Registry
+from lakegraph.model.settings import anywhere
 
 Model = TypeVar("Model", bound=BaseModel)
 
 
-def of_kind(kinds: Registry[Any], values: Mapping[str, Any], folder: Path, *at: str) -> Any:
+def of_kind(
+    kinds: Registry[Any],
+    values: Mapping[str, Any],
+    folder: Path,
+    *at: str,
+    may_read: Callable[[Path], bool] = anywhere,
+) -> Any:
     try:
         kind = kinds.load(values.get("kind"))
     except BadConfig as error:
         raise BadConfig(f"{'.'.join(at)}: {error}" if at else error.message) from None
-    return validated(kind.settings, values, folder, *at)
+    return validated(kind.settings, values, folder, *at, may_read=may_read)
 
 
-def validated(model: type[Model], values: Mapping[str, Any], folder: Path, *at: str) -> Model:
+def validated(
+    model: type[Model],
+    values: Mapping[str, Any],
+    folder: Path,
+    *at: str,
+    may_read: Callable[[Path], bool] = anywhere,
+) -> Model:
     try:
-        return model.model_validate(values, context={"folder": folder})
+        return model.model_validate(values, context={"folder": folder, "may_read": may_read})
     except ValidationError as error:
         problems = [
             f"{'.'.join(map(str, (*at, *each['loc'])))}: ".removeprefix(": ")

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from lakegraph.model.caller import DEFAULT_WORKSPACE
 from lakegraph.model.entities import Field
 from lakegraph.model.limits import Limits
-from lakegraph.model.reach import Reaching
+from lakegraph.model.reach import Reaching, leaves
 from lakegraph.model.settings import Interval
 from lakegraph.model.urn import UrnScheme
 from lakegraph.sources.records import AnyName, Record, ReportedName
@@ -59,6 +60,10 @@ class SourceSettings(Reaching):
     kind: str
     workspace: str = DEFAULT_WORKSPACE
     sync_interval_seconds: Interval = 900
+
+    def inputs(self) -> list[Path]:
+        """The files and folders that hold its data, which no other workspace may name."""
+        return [it for key, it in leaves(self) if isinstance(it, Path) and key[-1] != "ca_file"]
 
 
 @dataclass(frozen=True)

@@ -1,27 +1,97 @@
-"""Finds files, and reads them as people and their tools really save them."""
+"""Finds a source's files, and reads them as bytes or as text."""
 
-import codecs
 import gzip
 import io
+import json
 import re
 import zlib
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated, Any
+
+import chardet
+from pydantic import AfterValidator
 
 from lakegraph.model.errors import BadInput
 from lakegraph.model.limits import MIB, Limits
-from lakegraph.model.text import is_storable
+from lakegraph.model.settings import OUT_OF_REACH, anywhere, path_check_in
+from lakegraph.sources.contract import SourceSettings
 
 GZIP_MAGIC = b"\x1f\x8b"
-CHARACTERS_SNIFFED = 1024
-STRAY_NULS = 2
-_DECODED_BEYOND_ASCII = re.compile("[^\x00-\x7f\udc80-\udcff]")
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+SAMPLE_BYTES = 4096
+# Code is nearly all ASCII, which drowns the few names that tell one code page from another, so
+# the detector is not shown the middle of a long run. An even count keeps UTF-16 aligned.
+_LONG_ASCII = re.compile(rb"(?<=[\x01-~]{8})(?:[\x01-~]{16}(?=[\x01-~]{8}))++")
+# In what is left, one control character would pass for binary. UTF-16's own bytes do not match.
+_LONE_CONTROL = re.compile(rb"(?<=[^\x00-\x08]{2})[\x01-\x08\x0e-\x1f]")
+
+
+def _text_encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        raise ValueError("must be a text encoding, such as utf-8 or windows-1251") from None
+    return name
+
+
+@dataclass(frozen=True)
+class Files:
+    """Reads files within the limits, in the encoding that is set or else the one detected."""
+
+    limits: Limits
+    encoding: str | None = None
+    # Takes a path with its links resolved.
+    may_read: Callable[[Path], bool] = anywhere
+
+    def check(self, path: Path) -> None:
+        """Raises BadInput if the path, or a link in it, leads where the source may not read."""
+        try:
+            target = path.resolve()
+        except (RuntimeError, OSError):
+            raise BadInput("The file's links cannot be followed.") from None
+        if not self.may_read(target):
+            raise BadInput(f"It {OUT_OF_REACH}.")
+
+    def read_bytes(self, path: Path) -> bytes:
+        self.check(path)
+        try:
+            with path.open("rb") as file:
+                is_compressed = file.peek(2).startswith(GZIP_MAGIC)
+                return read_bounded(file, self.limits, "file_bytes", is_compressed=is_compressed)
+        except OSError as error:
+            raise BadInput(f"The file cannot be read: {error.strerror}.") from None
+
+    def read_text(self, path: Path) -> str:
+        """For files that people save. Raises BadInput if the file is empty."""
+        if not (text := self.decode(self.read_bytes(path))):
+            raise BadInput("The file is empty.")
+        return text
+
+    def read_unicode(self, path: Path) -> str:
+        """For formats that are always Unicode, so that one bad byte cannot garble the rest."""
+        data = self.read_bytes(path)
+        return self.decode(data) if self.encoding else decode_unicode(data)
+
+    def decode(self, data: bytes) -> str:
+        """The text, without the blanks and the Ctrl-Z that can end a file."""
+        errors = "strict" if self.encoding else "surrogateescape"
+        text = _decoded(data, self.encoding or _detected(data), errors)
+        return text.removeprefix("\ufeff").rstrip().removesuffix("\x1a")
+
+
+class FileSettings(SourceSettings):
+    """The keys of every kind of source that reads files."""
+
+    encoding: Annotated[str, AfterValidator(_text_encoding)] | None = None
+    _may_read: Callable[[Path], bool]
+
+    def model_post_init(self, context: Any) -> None:
+        self._may_read = path_check_in(context)
+
+    def files(self, limits: Limits) -> Files:
+        """A reader that keeps to the folders that these settings were allowed to name."""
+        return Files(limits, self.encoding, self._may_read)
 
 
 def files_under(path: Path, suffixes: Collection[str]) -> list[Path]:
@@ -40,36 +110,6 @@ def files_under(path: Path, suffixes: Collection[str]) -> list[Path]:
     return files
 
 
-def read_text(path: Path, limits: Limits) -> str:
-    return decode(read_bytes(path, limits))
-
-
-def read_bytes(path: Path, limits: Limits) -> bytes:
-    try:
-        with path.open("rb") as file:
-            is_compressed = file.peek(2).startswith(GZIP_MAGIC)
-            return read_bounded(file, limits, "file_bytes", is_compressed=is_compressed)
-    except OSError as error:
-        raise BadInput(f"The file cannot be read: {error.strerror}.") from None
-
-
-def read_legacy_text(file: Path, limits: Limits) -> str:
-    """For what people write by hand, often with old tools."""
-    return as_legacy_text(read_text(file, limits))
-
-
-def as_legacy_text(decoded: str) -> str:
-    text = decoded.rstrip().removesuffix("\x1a")
-    if not text:
-        raise BadInput("The file is empty.")
-    if text.count("\0", 0, CHARACTERS_SNIFFED) > STRAY_NULS:
-        raise BadInput("The file is binary, and not text.")
-    if is_storable(text) or _DECODED_BEYOND_ASCII.search(text):
-        return text
-    # None of it is UTF-8, so it is taken for what Excel and Windows editors save by default.
-    return text.encode(errors="surrogateescape").decode("cp1252", "replace")
-
-
 def read_bounded(
     stream: io.BufferedIOBase, limits: Limits, limit: str, *, is_compressed: bool
 ) -> bytes:
@@ -85,16 +125,26 @@ def read_bounded(
     return data.getvalue()
 
 
-def decode(data: bytes) -> str:
+def decode_unicode(data: bytes) -> str:
     """A byte that is not UTF-8 becomes a lone surrogate, so that it costs only its own record."""
-    encoding = next(
-        (name for mark, name in _BYTE_ORDER_MARKS.items() if data.startswith(mark)), None
+    return _decoded(data, json.detect_encoding(data), "surrogateescape")
+
+
+def _detected(data: bytes) -> str:
+    sample = _LONE_CONTROL.sub(b" ", _LONG_ASCII.sub(b"", data)[: SAMPLE_BYTES + 1])
+    found = chardet.detect(
+        sample,
+        max_bytes=SAMPLE_BYTES,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        prefer_superset=True,
     )
-    if encoding is None and b"\0" in data[:2] and data[:2] != b"\0\0":
-        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
-    if encoding is None:
-        return data.decode("utf-8-sig", "surrogateescape")
+    if found["encoding"] is None:
+        raise BadInput("The file is binary, and not text.")
+    return found["encoding"]
+
+
+def _decoded(data: bytes, encoding: str, errors: str) -> str:
     try:
-        return data.decode(encoding)
+        return data.decode(encoding, errors)
     except UnicodeDecodeError as error:
         raise BadInput(f"The text is not valid {encoding} at byte {error.start}.") from None

@@ -1,41 +1,98 @@
 """Times, as warehouses and spreadsheets export them."""
 
 import re
-from datetime import UTC, datetime, timedelta
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from enum import StrEnum
+from functools import lru_cache, partial
 from zoneinfo import ZoneInfo
+
+from dateutil import parser
 
 from lakegraph.model.errors import BadInput
 
 MAX_CLOCK_SKEW = timedelta(days=1)
+MAX_TIME_CHARACTERS = 100
 # A smaller number is more likely a duration, a compact date or a spreadsheet's count of days.
 EARLIEST_EPOCH_SECONDS = 10**9
 LATEST_EPOCH_SECONDS = 10**11
 # BigQuery writes 1.76985E9. A spreadsheet's 1.77E+09 has lost its digits, and is refused.
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?(?:E\d+)?")
-_DATE_AND_TIME = re.compile(
-    r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)"
-    r"(?:(?:T|\s+)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?"
-    r"\s*(?P<half>[AP]M\b)?)?"
-    r"\s*(?:(?:Z|UTC|GMT)?(?P<offset>[+-]\d\d(?::?\d\d)?)?|(?P<zone>[A-Z_]+(?:/[\w+-]+){1,2}))",
-    re.IGNORECASE | re.ASCII,
-)
+_YEAR_FIRST = re.compile(r"\d{4}(?:\D|\d{4})")
+_MONTH_NAME = re.compile("|".join(names[0] for names in parser.parserinfo.MONTHS), re.IGNORECASE)
+_THREE_NUMBERS = re.compile(r"(?<![\d:])(\d\d?)[^\w:]+(\d\d?)[^\w:]+(\d{4}|\d\d?)(?![\d:])")
+# dateutil knows no region's name, reads `UTC+3` with the opposite sign, and has no `12.00.00`.
+_REGION = re.compile(r"(.*?) ?\[?([A-Za-z_]+(?:/[A-Za-z][\w+-]*){1,2})\]?")
+_BEFORE_OFFSET = re.compile(r"(?:UTC|GMT) ?(?=[+-])", re.IGNORECASE)
+_DOTTED_CLOCK = re.compile(r"(?<= )(\d\d?)\.(\d\d)\.(\d\d)\b")
+# dateutil fills in what a date lacks. These differ in every part, so that it shows.
+_FILLERS = (datetime(2000, 1, 1, tzinfo=UTC), datetime(2004, 3, 3, tzinfo=UTC))
+
+
+class DateOrder(StrEnum):
+    """The order of day, month and year in a date that is written as three numbers."""
+
+    DMY = "DMY"
+    MDY = "MDY"
+    YMD = "YMD"
 
 
 def read_time(value: object) -> datetime:
-    """A time with no zone is UTC."""
+    """A time with no zone is UTC. Raises BadInput for a date that can be read in two ways."""
     text = " ".join(str(value).split()) if isinstance(value, str | int | float) else ""
+    if len(spellings := set(iso_spellings(text).values())) > 1:
+        raise BadInput(
+            f"The date in {text} can be read in more than one way, and the file's other rows do "
+            "not settle which. Set `date_order` to DMY, MDY or YMD."
+        )
+    text = spellings.pop() if spellings else text
     try:
         at = _from_epoch(text) if _NUMBER.fullmatch(text) else _from_text(text).astimezone(UTC)
-    except (ValueError, OverflowError, LookupError, OSError):
+    except (ValueError, ArithmeticError, LookupError, OSError):
         raise BadInput(
-            "The time must look like 2026-01-31T09:00:00Z, with the year first, "
-            "or count seconds or milliseconds since 1970."
+            "The time must have a whole date, as in 2026-01-31T09:00:00Z or 31 Jan 2026 09:00, "
+            "with any zone as an offset or a region, or count seconds or milliseconds since 1970."
         ) from None
     if at > datetime.now(UTC) + MAX_CLOCK_SKEW:
         raise BadInput("The time is more than a day in the future.")
     if at.year < 1970:
         raise BadInput("The time is before 1970.")
     return at
+
+
+def iso_spellings(text: str) -> dict[DateOrder, str]:
+    """The time with its date in ISO form, for each order in which that date exists.
+
+    Empty where a four-digit year comes first or the month is named, since no order applies.
+    """
+    if len(text) > MAX_TIME_CHARACTERS or _has_plain_order(text):
+        return {}
+    if not (found := _THREE_NUMBERS.search(text)):
+        return {}
+    rest = f"{text[: found.start()]} {text[found.end() :]}".strip(" ,T")
+    dates = _dates(" ".join(found.groups()))
+    return {order: f"{date} {rest}".rstrip() for order, date in dates.items()}
+
+
+@lru_cache(maxsize=1024)
+def _dates(numbers: str) -> Mapping[DateOrder, str]:
+    dates = {}
+    for order in DateOrder:
+        for year in ("%y", "%Y"):
+            pattern = " ".join({"D": "%d", "M": "%m", "Y": year}[part] for part in order)
+            with suppress(ValueError):
+                dates[order] = datetime.strptime(numbers, pattern).date().isoformat()  # noqa: DTZ007
+    return dates
+
+
+def _has_plain_order(text: str) -> bool:
+    return bool(_YEAR_FIRST.match(text) or _MONTH_NAME.search(_split_region(text)[0]))
+
+
+def _split_region(text: str) -> tuple[str, str | None]:
+    found = _REGION.fullmatch(text)
+    return (found[1], found[2]) if found else (text, None)
 
 
 def _from_epoch(text: str) -> datetime:
@@ -47,14 +104,24 @@ def _from_epoch(text: str) -> datetime:
 
 
 def _from_text(text: str) -> datetime:
-    found = _DATE_AND_TIME.fullmatch(text)
-    if not found:
-        at = datetime.fromisoformat(text)
-        return at if at.tzinfo else at.replace(tzinfo=UTC)
-    year, month, day, hour, minute, second = (int(part or 0) for part in found.groups()[:6])
-    if found["half"]:
-        hour = hour % 12 + (12 if found["half"].upper() == "PM" else 0)
-    microsecond = int((found["fraction"] or "").ljust(6, "0")[:6])
-    offset = datetime.fromisoformat(f"2000-01-01T00:00{found['offset'] or 'Z'}").tzinfo
-    zone = ZoneInfo(found["zone"]) if found["zone"] else offset
-    return datetime(year, month, day, hour, minute, second, microsecond, zone)
+    if len(text) > MAX_TIME_CHARACTERS or not _has_plain_order(text):
+        raise ValueError(text)
+    text, region = _split_region(_BEFORE_OFFSET.sub("", text))
+    text, zone = _DOTTED_CLOCK.sub(r"\1:\2:\3", text), ZoneInfo(region) if region else UTC
+    # Warehouses write ISO 8601, which this reads many times faster.
+    with suppress(ValueError):
+        at = datetime.fromisoformat(text.removesuffix(" UTC").replace(" -", "-").replace(" +", "+"))
+        return at if at.tzinfo else at.replace(tzinfo=zone)
+    one, other = (parser.parse(text, default=f, tzinfos=partial(_zone, zone)) for f in _FILLERS)
+    if one != other:
+        raise ValueError(text)
+    return one
+
+
+def _zone(default: tzinfo, abbreviation: str | None, offset: int | None) -> tzinfo:
+    if offset is not None:
+        return timezone(timedelta(seconds=offset))
+    if abbreviation:
+        # Such as IST, which is India's, Ireland's and Israel's.
+        raise ValueError(abbreviation)
+    return default

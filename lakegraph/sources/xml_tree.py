@@ -1,25 +1,30 @@
 """Reads XML into elements that know their line. No entity is expanded, and nothing is fetched."""
 
+import codecs
 import re
-from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import NoReturn, cast
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
 from lakegraph.model.errors import BadInput
-from lakegraph.model.limits import Limits
-from lakegraph.model.text import is_storable, made_storable
-from lakegraph.sources.files import as_legacy_text, read_text
+from lakegraph.sources.files import Files
 
 # Walks over a tree may recurse.
 MAX_DEPTH = 200
-_DECLARED_ENCODING = re.compile(r"""\s*<\?xml[^>]*encoding\s*=\s*["']([\w.-]{1,40})["']""")
-# Tools that declare Latin-1 write Windows-1252, and editors save it under a UTF-8 declaration.
-_MISDECLARED = ("utf", "iso-8859-1", "latin1", "us-ascii")
+_BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_ENCODING_ERRORS = (
+    expat.errors.XML_ERROR_INVALID_TOKEN,
+    expat.errors.XML_ERROR_INCORRECT_ENCODING,
+    expat.errors.XML_ERROR_UNKNOWN_ENCODING,
+)
+_SET_ENCODING = "If the file is not in the encoding that it declares, set `encoding`."
+# XML allows nothing before its declaration, and people leave blank lines there.
+_BLANK_START = re.compile(rb"(?:\xef\xbb\xbf)?\s+(?=<)")
 _EXTERNAL_DTD = re.compile(
-    r"""(?>\s+|<\?.*?\?>|<!--.*?-->)*+<!DOCTYPE\s+[^\s>\[]+\s+"""
-    r"""((?:SYSTEM|PUBLIC)(?:\s+"[^"]*"|\s+'[^']*')+)""",
+    rb"""(?>\xef\xbb\xbf|\s+|<\?.*?\?>|<!--.*?-->)*+<!DOCTYPE\s+[^\s>\[]+\s+"""
+    rb"""((?:SYSTEM|PUBLIC)(?:\s+"[^"]*"|\s+'[^']*')+)""",
     re.DOTALL,
 )
 
@@ -36,16 +41,44 @@ class Malformed(BadInput):
         self.line = line
 
 
-def read_xml(file: Path, limits: Limits) -> Located:
-    return parse_xml(read_text(file, limits))
+class _UnsupportedEncoding(Malformed):
+    """The XML declares an encoding that expat lacks, as it does Shift-JIS and GBK."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(1, f"The XML declares an encoding that is not known. {_SET_ENCODING}")
+        self.name = name
 
 
-def parse_xml(decoded: str) -> Located:
-    """Takes what `files.decode` gives."""
-    text = made_storable(as_legacy_text(_in_declared_encoding(decoded)))
-    # XML allows nothing before its declaration, and people leave blank lines there.
-    skipped = text[: len(text) - len(text.lstrip())].count("\n")
-    builder, parser, depth = TreeBuilder(Located), expat.ParserCreate(), 0
+def read_xml(file: Path, reader: Files) -> Located:
+    return xml_in(reader.read_bytes(file), reader)
+
+
+def xml_in(data: bytes, reader: Files) -> Located:
+    """Parses a file's bytes in the source's `encoding`, or else in the one that they declare."""
+    if reader.encoding:
+        return parse_xml(reader.decode(data))
+    try:
+        # An editor that adds a mark leaves the declaration as it was.
+        return _parse(data, ignores_declaration=data.startswith(_BYTE_ORDER_MARKS))
+    except _UnsupportedEncoding as declared:
+        try:
+            return xml_in(data, replace(reader, encoding=declared.name))
+        except (LookupError, UnicodeError):
+            raise declared from None
+
+
+def parse_xml(text: str) -> Located:
+    return _parse(text.encode(errors="replace"), ignores_declaration=True)
+
+
+def _parse(data: bytes, *, ignores_declaration: bool) -> Located:
+    if not data.strip():
+        raise BadInput("The file is empty.")
+    blank = found[0] if (found := _BLANK_START.match(data)) else b""
+    skipped, declared = blank.count(b"\n"), []
+    # Told UTF-8, expat still follows a byte-order mark.
+    parser = expat.ParserCreate("UTF-8" if ignores_declaration else None)
+    builder, depth = TreeBuilder(Located), 0
 
     def refuse(cause: str) -> NoReturn:
         raise Malformed(parser.CurrentLineNumber + skipped, cause)
@@ -71,10 +104,16 @@ def parse_xml(decoded: str) -> Located:
     parser.StartElementHandler, parser.EndElementHandler = start, end
     parser.CharacterDataHandler = builder.data
     parser.EntityDeclHandler = parser.SkippedEntityHandler = entity
+    parser.XmlDeclHandler = lambda _version, encoding, _standalone: declared.append(encoding)
     try:
-        parser.Parse(_without_external_dtd(text.lstrip()), True)
+        parser.Parse(_without_external_dtd(data[len(blank) :].removesuffix(b"\x1a")), True)
+    except (ValueError, LookupError):
+        raise _UnsupportedEncoding(declared[0] or "") from None
     except expat.ExpatError as error:
-        cause = f"This is not well-formed XML: {expat.ErrorString(error.code)}."
+        fault = expat.ErrorString(error.code)
+        cause = f"This is not well-formed XML: {fault}."
+        if fault in _ENCODING_ERRORS and not ignores_declaration:
+            cause += f" {_SET_ENCODING}"
         raise Malformed(error.lineno + skipped, cause) from None
     return cast(Located, builder.close())
 
@@ -87,16 +126,8 @@ def _local(name: str) -> str:
     return name.rpartition(":")[2]
 
 
-def _without_external_dtd(text: str) -> str:
+def _without_external_dtd(data: bytes) -> bytes:
     """Where one might declare it, expat silently drops an unknown entity from an attribute."""
-    if not (found := _EXTERNAL_DTD.match(text)):
-        return text
-    return text[: found.start(1)] + "\n" * found[1].count("\n") + text[found.end(1) :]
-
-
-def _in_declared_encoding(text: str) -> str:
-    declared = None if is_storable(text) else _DECLARED_ENCODING.match(text)
-    if declared and not declared[1].lower().startswith(_MISDECLARED):
-        with suppress(LookupError, ValueError):
-            return text.encode(errors="surrogateescape").decode(declared[1])
-    return text
+    if not (found := _EXTERNAL_DTD.match(data)):
+        return data
+    return data[: found.start(1)] + b"\n" * found[1].count(b"\n") + data[found.end(1) :]

@@ -268,11 +268,14 @@ def test_a_package_has_one_id_however_it_is_reached_and_its_built_copies_have_no
         assert [each.name.id for each in Reading(SSIS, path).records[:-1]] == ["Sales/p"]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
-def test_a_windows_file_reads_like_a_clean_one(tmp_path, encoding):
+@pytest.mark.parametrize(
+    ("encoding", "settings"),
+    [("utf-8-sig", {}), ("utf-16", {}), ("cp1252", {"encoding": "cp1252"})],
+)
+def test_a_windows_file_reads_like_a_clean_one(tmp_path, encoding, settings):
     text = package(server(), copying("[café.1]", "u")).replace("\n", "\r\n")
     (tmp_path / "P.DTSX").write_bytes(text.encode(encoding))
-    assert inputs(Reading(SSIS, tmp_path)) == {("mssql://sql1", 'dw.dbo."café.1"')}
+    assert inputs(Reading(SSIS, tmp_path, **settings)) == {("mssql://sql1", 'dw.dbo."café.1"')}
 
 
 @pytest.mark.parametrize(

@@ -6,13 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from lakegraph.model.errors import BadInput, LakegraphError, LimitExceeded
-from lakegraph.model.limits import Limits
 from lakegraph.sources import loose
 from lakegraph.sources.contract import Problem
 from lakegraph.sources.datahub.entities import TYPES, Entity, without_unions
 from lakegraph.sources.datahub.patches import patched
 from lakegraph.sources.datahub.urns import Urn
-from lakegraph.sources.files import read_legacy_text
+from lakegraph.sources.files import Files
 from lakegraph.sources.json_stream import json_values
 from lakegraph.sources.problems import file_problem, line_problem, part_of
 
@@ -26,9 +25,9 @@ class Replay:
     def __init__(self) -> None:
         self.entities: dict[str, Entity] = {}
 
-    def read(self, file: Path, limits: Limits) -> Iterator[Problem]:
+    def read(self, file: Path, reader: Files) -> Iterator[Problem]:
         try:
-            text = read_legacy_text(file, limits)
+            text = reader.read_text(file)
         except (BadInput, LimitExceeded) as error:
             yield file_problem(file, error.message)
             return

@@ -8,7 +8,7 @@ from pydantic import Field, SecretStr, StringConstraints, model_validator
 
 from lakegraph.model.settings import Interval, LocalPath, WebAddress
 from lakegraph.model.urn import DEFAULT_ENV, UrnScheme
-from lakegraph.sources.contract import SourceSettings
+from lakegraph.sources.files import FileSettings
 from lakegraph.sources.table_names import Namespace
 from lakegraph.sources.web import WebSettings
 
@@ -28,7 +28,7 @@ class Deployment(NamedTuple):
         return self._replace(instance=self.instance.lower())
 
 
-class DataHubSettings(SourceSettings, WebSettings):
+class DataHubSettings(FileSettings, WebSettings):
     url: WebAddress | None = None
     token: SecretStr | None = None
     path: LocalPath | None = None

@@ -5,7 +5,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from lakegraph.model.errors import BadInput
-from lakegraph.model.limits import Limits
 from lakegraph.sources.contract import Problem, ReadContext, SourceKind
 from lakegraph.sources.datahub.authority import authority
 from lakegraph.sources.datahub.gms import Gms
@@ -14,7 +13,7 @@ from lakegraph.sources.datahub.proposals import Replay
 from lakegraph.sources.datahub.server import ServerReading
 from lakegraph.sources.datahub.settings import DataHubSettings
 from lakegraph.sources.datahub.translation import Translation
-from lakegraph.sources.files import files_under
+from lakegraph.sources.files import Files, files_under
 from lakegraph.sources.problems import file_problem, part_of, with_few_problems
 from lakegraph.sources.records import Record, Snapshot
 
@@ -25,12 +24,12 @@ def read(settings: DataHubSettings, context: ReadContext) -> Iterator[Record | P
         with Gms(settings, context.limits) as gms:
             yield from ServerReading(gms, settings, names, context.checkpoint).records()
         return
-    for item in _read_files(settings.path, names, context.limits):
+    for item in _read_files(settings.path, names, settings.files(context.limits)):
         # One entity's aspects can be in several files, so a file that fails must retire nothing.
         yield item._replace(part=None) if isinstance(item, Problem) else item
 
 
-def _read_files(path: Path, names: Names, limits: Limits) -> Iterator[Record | Problem]:
+def _read_files(path: Path, names: Names, reader: Files) -> Iterator[Record | Problem]:
     try:
         files = files_under(path, [".json", ".jsonl"])
     except BadInput as error:
@@ -38,7 +37,7 @@ def _read_files(path: Path, names: Names, limits: Limits) -> Iterator[Record | P
         return
     replay = Replay()
     for file in files:
-        yield from with_few_problems(file, replay.read(file, limits), "Records refused")
+        yield from with_few_problems(file, replay.read(file, reader), "Records refused")
     names = names.including(deployments_in(replay.entities.values(), names))
     yield from Translation(replay.entities, names, datetime.now(UTC)).records(replay.entities)
     yield Snapshot(covers=part_of(path))

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from lakegraph.model.errors import BadInput, LakegraphError, LimitExceeded
-from lakegraph.model.limits import Limits
 from lakegraph.model.text import made_storable
 from lakegraph.sources.contract import Problem
 from lakegraph.sources.dataiku.documents import (
@@ -20,7 +19,7 @@ from lakegraph.sources.dataiku.documents import (
 )
 from lakegraph.sources.dataiku.sql import SQL_TYPES
 from lakegraph.sources.dataiku.visual.recipes import VISUAL_TYPES
-from lakegraph.sources.files import as_legacy_text, read_text
+from lakegraph.sources.files import Files
 from lakegraph.sources.json_stream import json_values
 from lakegraph.sources.problems import file_problem, line_problem, part_of
 from lakegraph.sources.records import FlowName
@@ -34,8 +33,8 @@ class Folders:
     connections: Mapping[str, Any] = {}
     variables: Mapping[str, Any] = {}
 
-    def __init__(self, path: Path, project_key: str | None, limits: Limits) -> None:
-        self._limits = limits
+    def __init__(self, path: Path, project_key: str | None, reader: Files) -> None:
+        self._reader = reader
         self._roots: dict[str, Path] = {}
         if project_key and not _root_of(path):
             raise BadInput("With project_key, the path must be the folder of one project.")
@@ -63,7 +62,7 @@ class Folders:
         document = Document(key, body, part_of(root / "params.json"), str(root))
         project = Project(document, variables)
         for sort, folder in _FOLDERS.items():
-            for file in _json_files(root / folder):
+            for file in self._json_files(root / folder):
                 try:
                     project.objects[file.stem] = (sort, self._document(file, sort))
                 except Unreadable as error:
@@ -72,12 +71,16 @@ class Folders:
         return project
 
     def recipes(self, flow: FlowName) -> Iterator[Recipe | Problem]:
-        for file in _json_files(self._roots[flow.id] / "recipes"):
+        for file in self._json_files(self._roots[flow.id] / "recipes"):
             try:
                 document = self._document(file, None)
                 yield Recipe(document, self._payload(file, document.type))
             except Unreadable as error:
                 yield error.problem._replace(part=part_of(file))
+
+    def _json_files(self, folder: Path) -> list[Path]:
+        self._reader.check(folder)
+        return [file for file in _entries(folder) if file.suffix.lower() == ".json"]
 
     def _key_of(self, folder: Path) -> str:
         manifest = self._optional(folder / "export-manifest.json")
@@ -106,8 +109,7 @@ class Folders:
 
     def _text(self, file: Path) -> str:
         try:
-            text = read_text(file, self._limits)
-            return text.strip() and as_legacy_text(text)
+            return self._reader.decode(self._reader.read_bytes(file))
         except (BadInput, LimitExceeded) as error:
             raise Unreadable(file_problem(file, error.message)) from None
 
@@ -127,10 +129,6 @@ def _root_of(folder: Path) -> Path | None:
         if (root / "datasets").is_dir() or (root / "recipes").is_dir():
             return root
     return None
-
-
-def _json_files(folder: Path) -> list[Path]:
-    return [file for file in _entries(folder) if file.suffix.lower() == ".json"]
 
 
 def _entries(folder: Path) -> list[Path]:

@@ -6,15 +6,15 @@ from urllib.parse import urlsplit
 from pydantic import Field, SecretStr, StringConstraints, model_validator
 
 from lakegraph.model.settings import LocalPath, Name, WebAddress
-from lakegraph.sources.contract import SourceSettings
 from lakegraph.sources.databases import ConnectionNaming
+from lakegraph.sources.files import FileSettings
 from lakegraph.sources.web import WebSettings
 
 PLATFORM = "dataiku"
 ProjectKey = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_]+$")]
 
 
-class DataikuSettings(SourceSettings, WebSettings):
+class DataikuSettings(FileSettings, WebSettings):
     url: WebAddress | None = None
     api_key: SecretStr | None = None
     path: LocalPath | None = None

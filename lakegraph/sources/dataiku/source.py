@@ -30,7 +30,9 @@ def read(settings: DataikuSettings, context: ReadContext) -> Iterator[Record | P
     elif path := settings.path:
         try:
             yield from _instance(
-                Folders(path, settings.project_key, context.limits), settings, context
+                Folders(path, settings.project_key, settings.files(context.limits)),
+                settings,
+                context,
             )
         except BadInput as error:
             yield Problem(str(path), error.message)

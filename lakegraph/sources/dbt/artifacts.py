@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from lakegraph.model.errors import BadInput
-from lakegraph.model.limits import Limits
-from lakegraph.sources.files import read_text
+from lakegraph.sources.files import Files
 from lakegraph.sources.loose import mapping, text
 
 _SCHEMA_ADDRESS = re.compile(r"/([a-z_-]{1,40})/v(\d{1,4})(?:\.json|/|$)")
@@ -54,8 +53,15 @@ def find_beside(manifest: Path, kind: str) -> Path | None:
     return next((file for file in candidates if file != manifest and _exists(file)), None)
 
 
-def read_artifact(file: Path, kind: str, limits: Limits) -> Artifact:
-    content = mapping(_parse(read_text(file, limits)))
+def project_of(path: Path) -> list[Path]:
+    """The project around a manifest or a target folder, and the files beside a manifest."""
+    folders = [folder for folder in path.parents[:2] if _exists(folder / "dbt_project.yml")]
+    beside = [] if not path.name else [find_beside(path, k) for k in ("catalog", "run_results")]
+    return [*folders[:1], *filter(None, beside)]
+
+
+def read_artifact(file: Path, kind: str, reader: Files) -> Artifact:
+    content = mapping(_parse(reader.read_unicode(file)))
     address = text(mapping(content.get("metadata")).get("dbt_schema_version"))
     found = _SCHEMA_ADDRESS.search(address or "")
     if not found:

@@ -13,14 +13,15 @@ from lakegraph.model.errors import BadInput, LakegraphError
 from lakegraph.model.settings import LocalPath
 from lakegraph.model.text import made_storable
 from lakegraph.sources import loose
-from lakegraph.sources.contract import Problem, ReadContext, SourceKind, SourceSettings
-from lakegraph.sources.dbt.artifacts import find_beside, find_manifest, read_artifact
+from lakegraph.sources.contract import Problem, ReadContext, SourceKind
+from lakegraph.sources.dbt.artifacts import find_beside, find_manifest, project_of, read_artifact
 from lakegraph.sources.dbt.columns import catalog_columns
 from lakegraph.sources.dbt.datasets import dataset_records
 from lakegraph.sources.dbt.edges import ModelEdges
 from lakegraph.sources.dbt.exposures import exposure_records
 from lakegraph.sources.dbt.manifest import BUILT_TYPES, Manifest
 from lakegraph.sources.dbt.results import checks_records, tests_of
+from lakegraph.sources.files import FileSettings
 from lakegraph.sources.records import Record, Snapshot
 from lakegraph.sources.table_names import PLATFORM_PATTERN, Namespace, Naming, Platform
 from lakegraph.sources.times import read_time
@@ -29,19 +30,22 @@ NEWEST_VERSION = 12
 LONGEST_SHOWN_ID = 300
 
 
-class DbtSettings(SourceSettings):
+class DbtSettings(FileSettings):
     path: LocalPath
     catalog: LocalPath | None = None
     run_results: LocalPath | None = None
     platform: Platform | None = None
     namespace: Namespace | None = None
 
+    def inputs(self) -> list[Path]:
+        return [*super().inputs(), *project_of(self.path)]
+
 
 def read(settings: DbtSettings, context: ReadContext) -> Iterator[Record | Problem]:
-    file = settings.path
+    file, reader = settings.path, settings.files(context.limits)
     try:
         file = find_manifest(settings.path)
-        version, content = read_artifact(file, "manifest", context.limits)
+        version, content = read_artifact(file, "manifest", reader)
         naming = Naming(settings.platform or _adapter(content["metadata"]), settings.namespace)
     except LakegraphError as error:
         yield Problem(str(file), error.message)
@@ -55,9 +59,7 @@ def read(settings: DbtSettings, context: ReadContext) -> Iterator[Record | Probl
     catalog: dict[str, tuple[Field, ...]] = {}
     if catalog_file := settings.catalog or find_beside(file, "catalog"):
         try:
-            catalog = catalog_columns(
-                read_artifact(catalog_file, "catalog", context.limits).content
-            )
+            catalog = catalog_columns(read_artifact(catalog_file, "catalog", reader).content)
         except LakegraphError as error:
             yield Problem(str(catalog_file), error.message, part=str(catalog_file))
 
@@ -72,7 +74,7 @@ def read(settings: DbtSettings, context: ReadContext) -> Iterator[Record | Probl
         yield replace(record, part=project, checks=names)
     if results_file := settings.run_results or find_beside(file, "run_results"):
         try:
-            results = read_artifact(results_file, "run-results", context.limits).content
+            results = read_artifact(results_file, "run-results", reader).content
             yield from checks_records(
                 tests, results, project, _generated_at(results["metadata"]) or at
             )

@@ -5,10 +5,9 @@ from itertools import chain
 from pathlib import Path
 
 from lakegraph.model.errors import BadInput, LimitExceeded
-from lakegraph.model.limits import Limits
 from lakegraph.sources.archives import ZIP_MAGIC
 from lakegraph.sources.contract import Problem, ReadContext
-from lakegraph.sources.files import decode, files_under, read_bytes
+from lakegraph.sources.files import Files, files_under
 from lakegraph.sources.informatica.iics.assets import MANIFEST, Assets
 from lakegraph.sources.informatica.iics.tasks import Tasks
 from lakegraph.sources.informatica.jobs import Jobs
@@ -17,7 +16,7 @@ from lakegraph.sources.informatica.powercenter.workflows import Workflows
 from lakegraph.sources.informatica.settings import InformaticaSettings
 from lakegraph.sources.problems import file_problem, line_problem, part_of, with_few_problems
 from lakegraph.sources.records import JobDefinition, Record, Snapshot
-from lakegraph.sources.xml_tree import Malformed, parse_xml
+from lakegraph.sources.xml_tree import Malformed, xml_in
 
 # The root of the taskflows and processes that an unpacked package has.
 _IICS_XML = "getResponse"
@@ -31,9 +30,10 @@ def read_exports(
     except BadInput as error:
         yield Problem(str(path), error.message)
         return
-    repository, assets, jobs = Repository(), Assets(), Jobs()
+    reader = settings.files(context.limits)
+    repository, assets, jobs = Repository(), Assets(reader), Jobs()
     for file in files:
-        problems = _load(file, repository, assets, context.limits)
+        problems = _load(file, repository, assets, reader)
         for problem in with_few_problems(file, problems, "Assets refused"):
             # One file defines what another uses, so a file that fails must retire nothing.
             if isinstance(problem, Problem):
@@ -50,15 +50,15 @@ def read_exports(
     yield Snapshot(covers=part_of(path))
 
 
-def _load(file: Path, repository: Repository, assets: Assets, limits: Limits) -> Iterator[Problem]:
+def _load(file: Path, repository: Repository, assets: Assets, reader: Files) -> Iterator[Problem]:
     try:
-        data = read_bytes(file, limits)
+        data = reader.read_bytes(file)
         if data.startswith(ZIP_MAGIC) or file.suffix.lower() == ".zip":
-            for place, refusal in assets.add_zip(data, limits, part_of(file), part_of(file)):
+            for place, refusal in assets.add_zip(data, part_of(file), part_of(file)):
                 yield Problem(place, refusal.message)
         elif file.name.lower() == MANIFEST:
             assets.add_manifest(data)
-        elif (root := parse_xml(decode(data))).tag.upper() == ROOT:
+        elif (root := xml_in(data, reader)).tag.upper() == ROOT:
             repository.add(root, file)
         elif root.tag != _IICS_XML:
             cause = f"This is no PowerCenter export, whose root is {ROOT}."

@@ -5,13 +5,13 @@ from typing import Self
 from pydantic import Field, PositiveFloat, SecretStr, model_validator
 
 from lakegraph.model.settings import LocalPath, WebAddress
-from lakegraph.sources.contract import SourceSettings
 from lakegraph.sources.databases import ConnectionNaming
+from lakegraph.sources.files import FileSettings
 from lakegraph.sources.informatica.parameters import key_of
 from lakegraph.sources.web import WebSettings
 
 
-class InformaticaSettings(SourceSettings, WebSettings):
+class InformaticaSettings(FileSettings, WebSettings):
     path: LocalPath | None = None
     url: WebAddress | None = None
     user: str | None = None

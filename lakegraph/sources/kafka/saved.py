@@ -5,10 +5,9 @@ from pathlib import Path
 from typing import TypeAlias
 
 from lakegraph.model.errors import BadInput, LimitExceeded
-from lakegraph.model.limits import Limits
 from lakegraph.model.text import made_storable
 from lakegraph.sources.contract import Problem
-from lakegraph.sources.files import files_under, read_legacy_text
+from lakegraph.sources.files import Files, files_under
 from lakegraph.sources.json_stream import json_values
 from lakegraph.sources.kafka.connectors.config import Connector
 from lakegraph.sources.kafka.connectors.mirror import dedicated_mirrors
@@ -24,7 +23,7 @@ _SCHEMA_KEYWORDS = {"$schema", "$ref", "$defs", "definitions", "properties", "on
 _NOTHING = "It holds no connector and no schema."
 
 
-def read_saved(path: Path, limits: Limits) -> Iterator[Saved]:
+def read_saved(path: Path, reader: Files) -> Iterator[Saved]:
     """No problem has a part: what one file says fills in the others, so none may be retired."""
     try:
         files = files_under(path, [".json", ".properties", *_FORMATS])
@@ -33,7 +32,7 @@ def read_saved(path: Path, limits: Limits) -> Iterator[Saved]:
         return
     for file in files:
         try:
-            yield from _read(file, read_legacy_text(file, limits))
+            yield from _read(file, reader.read_text(file))
         except (BadInput, LimitExceeded) as error:
             yield Problem(str(file), error.message)
 

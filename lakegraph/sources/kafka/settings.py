@@ -7,15 +7,15 @@ from pydantic import Field, SecretStr, field_validator, model_validator
 
 from lakegraph.model.limits import Limits
 from lakegraph.model.settings import LocalPath, WebAddress
-from lakegraph.sources.contract import SourceSettings
 from lakegraph.sources.databases import ConnectionNaming
+from lakegraph.sources.files import FileSettings
 from lakegraph.sources.table_names import Namespace
 from lakegraph.sources.web import WebApi, WebSettings
 
 _TOOLS = {"registry": "Schema Registry", "connect": "Kafka Connect"}
 
 
-class KafkaSettings(SourceSettings, WebSettings):
+class KafkaSettings(FileSettings, WebSettings):
     namespace: Namespace = "kafka"
     path: LocalPath | None = None
     registry_url: WebAddress | None = None

@@ -24,7 +24,7 @@ from lakegraph.sources.records import DatasetRecord, Record, ReportedName, Snaps
 
 def read(settings: KafkaSettings, context: ReadContext) -> Iterator[Record | Problem]:
     at, path = datetime.now(UTC), settings.path
-    saved = list(read_saved(path, context.limits)) if path else []
+    saved = list(read_saved(path, settings.files(context.limits))) if path else []
     yield from (each for each in saved if isinstance(each, Problem))
 
     topics = _topics([each for each in saved if isinstance(each, Document)], settings, context)

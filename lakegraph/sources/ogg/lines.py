@@ -9,8 +9,7 @@ from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
 from lakegraph.model.errors import BadInput
-from lakegraph.model.limits import Limits
-from lakegraph.sources.files import read_legacy_text
+from lakegraph.sources.files import Files
 
 MAX_NESTING = 16
 MAX_EXPANDED_CHARACTERS = 20_000_000
@@ -42,9 +41,9 @@ class _Macro(NamedTuple):
 
 
 class Lines:
-    def __init__(self, file: Path, limits: Limits) -> None:
+    def __init__(self, file: Path, reader: Files) -> None:
         self._file = file
-        self._limits = limits
+        self._reader = reader
         self._macros: dict[str, _Macro] = {}
         self._characters = 0
         # The lines whose file is not beside this one.
@@ -59,7 +58,7 @@ class Lines:
         ]
 
     def _of(self, file: Path, asked_at: int | None, depth: int) -> Iterator[Line]:
-        text = read_legacy_text(file, self._limits)
+        text = self._reader.read_text(file)
         self._spend(len(text), asked_at or 1, depth)
         for number, raw in enumerate(re.split(r"\r\n?|\n", text), 1):
             line = Line(asked_at or number, _COMMENT.sub(lambda it: "" if it[1] else it[0], raw))

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from lakegraph.model.limits import Limits
 from lakegraph.sources.contract import Problem
+from lakegraph.sources.files import Files
 from lakegraph.sources.ogg.clauses import Clauses, Part, Pattern, read_name, read_statement
 from lakegraph.sources.ogg.lines import QUOTED, Line, Lines, Malformed
 from lakegraph.sources.problems import line_problem
@@ -47,8 +47,8 @@ class Process:
     problems: list[Problem] = field(default_factory=list)
 
 
-def read_process(file: Path, limits: Limits) -> Process:
-    process, lines = Process(file, file.stem), Lines(file, limits)
+def read_process(file: Path, reader: Files) -> Process:
+    process, lines = Process(file, file.stem), Lines(file, reader)
     try:
         _Reader(process, lines.read()).read()
     except Malformed as error:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from pydantic import field_validator
 
 from lakegraph.model.settings import LocalPath
-from lakegraph.sources.contract import SourceSettings
+from lakegraph.sources.files import FileSettings
 from lakegraph.sources.records import ReportedName
 from lakegraph.sources.table_names import Namespace, Naming, Platform, SettingText
 from lakegraph.sql.lineage.results import TableName
@@ -31,7 +31,7 @@ class Side(NamedTuple):
         return self.naming.reported(topic)
 
 
-class OggSettings(SourceSettings):
+class OggSettings(FileSettings):
     path: LocalPath
     source_vendor: Platform | None = None
     source_namespace: Namespace | None = None

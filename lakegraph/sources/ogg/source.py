@@ -28,7 +28,7 @@ def _read(settings: OggSettings, context: ReadContext) -> Iterator[Record | Prob
     processes = []
     for file in files:
         try:
-            processes.append(process := read_process(file, context.limits))
+            processes.append(process := read_process(file, settings.files(context.limits)))
         except (BadInput, LimitExceeded) as error:
             yield file_problem(file, error.message)
             continue

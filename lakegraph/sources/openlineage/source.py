@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from lakegraph.model.errors import LakegraphError, unwrap
-from lakegraph.model.limits import Limits
 from lakegraph.model.settings import LocalPath
-from lakegraph.sources.contract import Problem, ReadContext, SourceKind, SourceSettings
-from lakegraph.sources.files import files_under, read_text
+from lakegraph.sources.contract import Problem, ReadContext, SourceKind
+from lakegraph.sources.files import Files, FileSettings, files_under
 from lakegraph.sources.json_stream import json_values
 from lakegraph.sources.openlineage.events import read_event
 from lakegraph.sources.records import Record
@@ -15,7 +14,7 @@ from lakegraph.sources.records import Record
 SUFFIXES = (".json", ".jsonl", ".ndjson")
 
 
-class OpenLineageSettings(SourceSettings):
+class OpenLineageSettings(FileSettings):
     path: LocalPath
 
 
@@ -27,14 +26,14 @@ def read(settings: OpenLineageSettings, context: ReadContext) -> Iterator[Record
         return
     for file in files:
         try:
-            yield from _read_file(file, context.limits)
+            yield from _read_file(file, settings.files(context.limits))
         except LakegraphError as error:
             yield Problem(str(file), error.message)
 
 
-def _read_file(file: Path, limits: Limits) -> Iterator[Record | Problem]:
+def _read_file(file: Path, reader: Files) -> Iterator[Record | Problem]:
     number = 0
-    for number, (line, value) in enumerate(json_values(read_text(file, limits)), 1):
+    for number, (line, value) in enumerate(json_values(reader.read_unicode(file)), 1):
         try:
             yield read_event(unwrap(value))
         except LakegraphError as error:

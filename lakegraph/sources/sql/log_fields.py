@@ -2,13 +2,15 @@
 
 import hashlib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import datetime
+from functools import lru_cache
 from typing import NamedTuple
 
 from lakegraph.model.errors import BadInput
 from lakegraph.model.text import made_storable
-from lakegraph.sources.times import read_time
+from lakegraph.sources.json_stream import Located
+from lakegraph.sources.times import DateOrder, iso_spellings, read_time
 
 MAX_ID_CHARACTERS = 250
 # As `field_key` spells them. The first that a row fills is used.
@@ -48,6 +50,31 @@ def field_key(name: str) -> str:
     return _NOT_IN_KEYS.sub("", name).lower()
 
 
+# Every row has the same few names.
+_remembered_key = lru_cache(maxsize=1024)(field_key)
+
+
+def with_dates_settled(rows: Iterable[Located], preferred: DateOrder | None) -> Iterator[Located]:
+    """Rewrites each ambiguous date in the order that the file's other rows show.
+
+    `preferred` decides where they leave a choice or contradict each other. Such rows come last.
+    """
+    orders, ambiguous = set(DateOrder), []
+    for line, row in rows:
+        fields = _fields(row) if isinstance(row, dict) else {}
+        spellings = iso_spellings(_first(fields, TIME) or "")
+        orders.intersection_update(spellings or DateOrder)
+        if len(set(spellings.values())) > 1:
+            ambiguous.append((line, fields, spellings))
+        else:
+            yield Located(line, row)
+    if preferred and (preferred in orders or not orders):
+        orders = {preferred}
+    for line, fields, spellings in ambiguous:
+        times = {time for order, time in spellings.items() if order in orders}
+        yield Located(line, fields | {TIME[0]: times.pop()} if len(times) == 1 else fields)
+
+
 def logged_query(row: object) -> LoggedQuery | None:
     """None for a query that failed or has not ended, and for a job that is no query."""
     if not isinstance(row, dict):
@@ -70,10 +97,10 @@ def logged_query(row: object) -> LoggedQuery | None:
 
 
 def _fields(row: dict[str, object]) -> dict[str, object]:
-    fields = {field_key(name): value for name, value in row.items()}
+    fields = {_remembered_key(name): value for name, value in row.items()}
     for holder in _NESTED_IN:
         if isinstance(nested := fields.get(holder), dict):
-            fields = {field_key(name): value for name, value in nested.items()} | fields
+            fields = {_remembered_key(name): value for name, value in nested.items()} | fields
     return fields
 
 

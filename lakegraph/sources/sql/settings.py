@@ -1,19 +1,23 @@
 """The settings of the `sql` source."""
 
-from pydantic import Field
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field
 
 from lakegraph.model.settings import LocalPath
-from lakegraph.sources.contract import SourceSettings
+from lakegraph.sources.files import FileSettings
 from lakegraph.sources.table_names import Namespace, Naming, Platform, SettingText
+from lakegraph.sources.times import DateOrder
 
 
-class SqlSettings(SourceSettings):
+class SqlSettings(FileSettings):
     path: LocalPath
     platform: Platform
     namespace: Namespace | None = None
     database: SettingText | None = None
     # pydantic's models have a method named `schema`.
     schema_name: SettingText | None = Field(default=None, alias="schema")
+    date_order: Annotated[DateOrder, BeforeValidator(lambda it: str(it).upper())] | None = None
 
     @property
     def naming(self) -> Naming:

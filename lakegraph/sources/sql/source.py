@@ -5,9 +5,10 @@ from datetime import UTC, datetime
 
 from lakegraph.model.errors import BadInput, LakegraphError, LimitExceeded
 from lakegraph.sources.contract import Problem, ReadContext, SourceKind
-from lakegraph.sources.files import files_under, read_legacy_text
+from lakegraph.sources.files import files_under
 from lakegraph.sources.problems import file_problem, part_of, with_few_problems
 from lakegraph.sources.records import Record, Snapshot
+from lakegraph.sources.sql.log_fields import with_dates_settled
 from lakegraph.sources.sql.log_rows import is_log, log_rows
 from lakegraph.sources.sql.logs import Logs
 from lakegraph.sources.sql.scripts import Scripts
@@ -28,9 +29,10 @@ def read(settings: SqlSettings, context: ReadContext) -> Iterator[Record | Probl
     for file in files:
         name = file.name.lower().removesuffix(".gz")
         try:
-            text = read_legacy_text(file, context.limits)
+            text = settings.files(context.limits).read_text(file)
             if name.endswith(LOG_SUFFIXES) or (not name.endswith(SCRIPT_SUFFIXES) and is_log(text)):
                 rows = log_rows(text, is_json=name.endswith(JSON_SUFFIXES))
+                rows = with_dates_settled(rows, settings.date_order)
                 yield from with_few_problems(file, logs.records(file, rows))
             else:
                 scripts.add(file, text)

@@ -6,8 +6,8 @@ from pathlib import Path
 from xml.etree.ElementTree import Element
 
 from lakegraph.model.errors import BadInput, LimitExceeded
-from lakegraph.model.limits import Limits
 from lakegraph.sources.contract import Problem
+from lakegraph.sources.files import Files
 from lakegraph.sources.problems import file_problem, line_problem
 from lakegraph.sources.ssis.elements import is_set, value_of
 from lakegraph.sources.xml_tree import Malformed, read_xml
@@ -27,7 +27,7 @@ class Project:
     has_lost_parameters: bool = False
 
 
-def read_project(folder: Path, limits: Limits) -> Project:
+def read_project(folder: Path, reader: Files) -> Project:
     project = Project()
     for file in sorted(folder.glob("[!.]*")):
         is_manager = file.suffix.lower() == ".conmgr"
@@ -35,7 +35,7 @@ def read_project(folder: Path, limits: Limits) -> Project:
             project.name = project.name or file.stem
         elif is_manager or file.name.lower() == "project.params":
             try:
-                root = read_xml(file, limits)
+                root = read_xml(file, reader)
             except (BadInput, LimitExceeded) as error:
                 project.problems.append(refusal(file, error))
                 project.has_lost_managers |= is_manager

@@ -3,14 +3,14 @@
 from pydantic import Field
 
 from lakegraph.model.settings import LocalPath
-from lakegraph.sources.contract import SourceSettings
 from lakegraph.sources.databases import ConnectionNaming
+from lakegraph.sources.files import FileSettings
 from lakegraph.sources.table_names import SettingText
 
 PLATFORM = "ssis"
 
 
-class SsisSettings(SourceSettings):
+class SsisSettings(FileSettings):
     path: LocalPath
     cluster: SettingText = "prod"
     connections: dict[str, ConnectionNaming] = Field(default_factory=dict)

@@ -26,7 +26,7 @@ def read(settings: SsisSettings, context: ReadContext) -> Iterator[Record | Prob
         yield file_problem(settings.path, error.message)
         return
     for folder, packages in grouped(files, lambda file: file.parent).items():
-        project = read_project(folder, context.limits)
+        project = read_project(folder, settings.files(context.limits))
         yield from project.problems
         for file in packages:
             try:
@@ -40,7 +40,7 @@ def _read_package(
     file: Path, project: Project, settings: SsisSettings, context: ReadContext
 ) -> list[Record | Problem]:
     """A list, so that a package which fails halfway gives nothing."""
-    root = read_xml(file, context.limits)
+    root = read_xml(file, settings.files(context.limits))
     if is_encrypted(root):
         cause = "It is encrypted. Save it with a ProtectionLevel that hides only sensitive data."
         return [file_problem(file, cause, is_minor=True)]

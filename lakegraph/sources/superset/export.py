@@ -6,11 +6,10 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from lakegraph.model.errors import BadInput, LimitExceeded
-from lakegraph.model.limits import Limits
 from lakegraph.sources import loose
 from lakegraph.sources.archives import ZIP_MAGIC, members
 from lakegraph.sources.contract import Problem
-from lakegraph.sources.files import as_legacy_text, decode, files_under, read_bytes
+from lakegraph.sources.files import Files, files_under
 from lakegraph.sources.superset import bounded_yaml
 from lakegraph.sources.superset.content import (
     Chart,
@@ -42,8 +41,8 @@ class _Document(NamedTuple):
     place: str
 
 
-def read_export(path: Path, limits: Limits) -> Content:
-    export = _Export(limits)
+def read_export(path: Path, reader: Files) -> Content:
+    export = _Export(reader)
     try:
         for file in files_under(path, [*_YAML, ".zip"]):
             export.read(file)
@@ -57,8 +56,8 @@ def read_export(path: Path, limits: Limits) -> Content:
 
 
 class _Export:
-    def __init__(self, limits: Limits) -> None:
-        self._limits = limits
+    def __init__(self, reader: Files) -> None:
+        self._reader = reader
         self._problems: list[Problem] = []
         self.has_failed = False
         # By folder, then UUID.
@@ -98,18 +97,20 @@ class _Export:
         return content
 
     def _files_in(self, file: Path) -> Iterator[tuple[str, str, bytes | BadInput]]:
-        data = read_bytes(file, self._limits)
+        data = self._reader.read_bytes(file)
         if not data.startswith(ZIP_MAGIC) and file.suffix.lower() != ".zip":
             yield str(file), file.as_posix().removesuffix(".gz"), data
             return
-        for member in members(data, self._limits, lambda n: n.lower().endswith(_YAML)):
+        for member in members(data, self._reader.limits, lambda n: n.lower().endswith(_YAML)):
             yield ", ".join((str(file), *member.path)), member.path[-1], member.data
 
     def _add(self, place: str, name: PurePosixPath, data: bytes | BadInput) -> None:
         try:
             if isinstance(data, BadInput):
                 raise data
-            entry = loose.mapping(bounded_yaml.load(as_legacy_text(decode(data))))
+            if not (text := self._reader.decode(data)):
+                raise BadInput("The file is empty.")
+            entry = loose.mapping(bounded_yaml.load(text))
         except BadInput as error:
             line = error.line if isinstance(error, bounded_yaml.BadYaml) else None
             self.refuse(f"{place}, line {line}" if line else place, error.message)

@@ -1,15 +1,17 @@
 """The settings of the `superset` source, and the ids and links that follow from them."""
 
+from collections.abc import Iterator
 from typing import Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import Field, SecretStr, model_validator
 
 from lakegraph.model.entities import EntityKind
+from lakegraph.model.reach import Endpoint
 from lakegraph.model.settings import LocalPath, Name, WebAddress
 from lakegraph.sources import loose
-from lakegraph.sources.contract import SourceSettings
 from lakegraph.sources.databases import ConnectionNaming
+from lakegraph.sources.files import FileSettings
 from lakegraph.sources.records import AssetName
 from lakegraph.sources.table_names import SettingText
 from lakegraph.sources.web import WebSettings
@@ -17,7 +19,7 @@ from lakegraph.sources.web import WebSettings
 PLATFORM = "superset"
 
 
-class SupersetSettings(SourceSettings, WebSettings):
+class SupersetSettings(FileSettings, WebSettings):
     url: WebAddress | None = None
     user: SettingText | None = None
     password: SecretStr | None = None
@@ -34,6 +36,10 @@ class SupersetSettings(SourceSettings, WebSettings):
         if self.url and not (self.user and self.password):
             raise ValueError("url needs user and password")
         return self
+
+    def endpoints(self) -> Iterator[Endpoint]:
+        """`public_url` is only put into links, and is never called."""
+        return (each for each in super().endpoints() if each.key != "public_url")
 
     @property
     def server(self) -> str:

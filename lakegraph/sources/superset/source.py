@@ -34,7 +34,7 @@ def _content(settings: SupersetSettings, context: ReadContext) -> Content:
     if settings.path:
         from lakegraph.sources.superset.export import read_export  # PyYAML is slow to import.
 
-        return read_export(settings.path, context.limits)
+        return read_export(settings.path, settings.files(context.limits))
     with WebApi("Superset", settings.url or "", settings, context.limits) as web:
         return Server(Session(web, settings)).content()
 

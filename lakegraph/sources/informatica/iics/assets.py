@@ -7,10 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from lakegraph.model.errors import BadInput
-from lakegraph.model.limits import Limits
 from lakegraph.sources import loose
 from lakegraph.sources.archives import members
-from lakegraph.sources.files import as_legacy_text, decode
+from lakegraph.sources.files import Files
 from lakegraph.sources.informatica.iics.designs import Design, Node
 
 MANIFEST = "exportmetadata.v2.json"
@@ -45,6 +44,7 @@ class Asset:
 
 @dataclass
 class Assets:
+    reader: Files
     found: list[Asset] = field(default_factory=list)
     # The names of the connections, by their ids.
     connection_names: dict[str, str] = field(default_factory=dict)
@@ -53,12 +53,10 @@ class Assets:
         default_factory=lambda: defaultdict(set)
     )
 
-    def add_zip(
-        self, data: bytes, limits: Limits, place: str, part: str
-    ) -> Iterator[tuple[str, BadInput]]:
+    def add_zip(self, data: bytes, place: str, part: str) -> Iterator[tuple[str, BadInput]]:
         """A package or one asset. It gives the place of each asset that cannot be read."""
         by_zip: dict[tuple[str, ...], dict[str, bytes | BadInput]] = defaultdict(dict)
-        for member in members(data, limits, _is_wanted):
+        for member in members(data, self.reader.limits, _is_wanted):
             by_zip[member.path[:-1]][member.path[-1]] = member.data
         for within, files in by_zip.items():
             its_place = ", ".join((place, *within))
@@ -69,7 +67,7 @@ class Assets:
                     yield f"{its_place}, {name}", error
 
     def add_manifest(self, data: bytes) -> None:
-        manifest = Node(_parsed(data))
+        manifest = Node(_parsed(data, self.reader))
         for each in manifest.all("exportedObjects"):
             kind, name, guid = map(each.text, ("objectType", "objectName", "objectGuid"))
             folder = _folder(PurePosixPath(each.text("path")))
@@ -101,10 +99,10 @@ class Assets:
         if name.lower().endswith(MANIFEST):
             self.add_manifest(content)
         elif kind := _HEADS.get(name.lower()):
-            head = Node(next(iter(loose.flattened([_parsed(content)])), None))
+            head = Node(next(iter(loose.flattened([_parsed(content, self.reader)])), None))
             if not head.name:
                 raise BadInput("The asset has no name.")
-            design = _design(head, beside) if kind in (MAPPING, MAPPLET) else None
+            design = _design(head, beside, self.reader) if kind in (MAPPING, MAPPLET) else None
             guid = head.text("assetFrsGuid") or head.text("frsGuid") or head.text("federatedId")
             folder = _folder(PurePosixPath(zips[-1]).parent, is_on_disk=len(zips) == 1)
             self.found.append(Asset(kind, head, design, folder, ", ".join(zips), part, guid))
@@ -115,9 +113,9 @@ def guid_in(reference: str) -> str:
     return reference.removeprefix("saas:").removeprefix("@")
 
 
-def _design(head: Node, beside: dict[str, bytes | BadInput]) -> Design:
+def _design(head: Node, beside: dict[str, bytes | BadInput], reader: Files) -> Design:
     content = beside.get(f"bin/{head.text('templateId')}.bin")
-    design = Design(_parsed(content)) if isinstance(content, bytes) else None
+    design = Design(_parsed(content, reader)) if isinstance(content, bytes) else None
     if not design or not design.content:
         raise BadInput("The asset's design is missing, or is in a form that is not known.")
     return design
@@ -133,9 +131,9 @@ def _is_wanted(name: str) -> bool:
     return name.lower() in _HEADS or name.startswith("bin/") or name.lower().endswith(MANIFEST)
 
 
-def _parsed(data: bytes) -> object:
+def _parsed(data: bytes, reader: Files) -> object:
     try:
-        return json.loads(as_legacy_text(decode(data)))
+        return json.loads(reader.decode(data))
     except json.JSONDecodeError as error:
         raise BadInput(f"This is not JSON, at line {error.lineno}, column {error.colno}.") from None
     except (ValueError, RecursionError):

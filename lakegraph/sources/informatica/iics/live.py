@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from lakegraph.model.batches import batched
 from lakegraph.model.errors import BadInput
 from lakegraph.sources.contract import Problem, ReadContext
+from lakegraph.sources.files import Files
 from lakegraph.sources.informatica.iics.assets import MAPPING, MAPPLET, TASK, Assets
 from lakegraph.sources.informatica.iics.client import TOOL, Client
 from lakegraph.sources.informatica.iics.tasks import Tasks
@@ -20,7 +21,7 @@ _BUNDLES = "Add-On Bundles/"
 
 
 def read_live(settings: InformaticaSettings, context: ReadContext) -> Iterator[Record | Problem]:
-    assets = Assets()
+    assets = Assets(Files(context.limits))
     with ExitStack() as stack:
         client = Client(settings, context.limits, stack)
         kinds = {
@@ -35,7 +36,7 @@ def read_live(settings: InformaticaSettings, context: ReadContext) -> Iterator[R
         for package in _packages(client, list(kinds), time.monotonic() + settings.export_seconds):
             try:
                 # What cannot be read is missed below, by its id.
-                list(assets.add_zip(package, context.limits, TOOL, ""))
+                list(assets.add_zip(package, TOOL, ""))
             except BadInput:
                 continue
     for asset in assets.identified():
