@@ -10,11 +10,14 @@ from lakegraph.cache.expiring import REFRESH_AHEAD_FRACTION
 from lakegraph.cache.shared import SharedCache
 from lakegraph.model.errors import LakegraphError, Outcome
 from lakegraph.model.idset import IdSet
+from lakegraph.store.store import Store
+from lakegraph.store.transaction import Revision
 from lakegraph.telemetry.metrics import VISIBILITY_MISSES
 
 # Replicas of two releases may share a cache, so a change to what is stored takes a new number.
-FORMAT = 1
-_REVISION = struct.Struct("!q")
+FORMAT = 2
+# The snapshot revision, and the token of the store's last commit.
+_HEADER = struct.Struct("!qq")
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,12 +58,13 @@ class SharedAnswers:
 
     async def or_asked(
         self,
+        store: Store,
         questions: list[Question],
         ask: Callable[[list[Question]], Awaitable[Answers]],
         is_usable: Callable[[Question, Visibility, float], bool],
     ) -> Answers:
         """One that is due to be renewed is not taken, or it would never be."""
-        found, stamp = await self._recall(questions)
+        found, stamp = await self._recall(store, questions)
         now = time.monotonic()
         usable = {
             question: each
@@ -72,22 +76,28 @@ class SharedAnswers:
         VISIBILITY_MISSES.labels("engine").inc(len(missing))
         asked = await ask(missing)
         if self._shared and stamp and asked:
+            # The commit vouches only for ids that had been given out by then.
+            commit, revision = store.last_commit, store.revision(Revision.SNAPSHOT)
             whole = {
-                _key(question): _REVISION.pack(each.revision) + bytes(each.ids)
+                _key(question): _HEADER.pack(each.revision, commit) + bytes(each.ids)
                 for question, each in asked.items()
-                if isinstance(each, Visibility) and not each.fault
+                if isinstance(each, Visibility) and not each.fault and each.revision <= revision
             }
             await self._shared.keep(whole, stamp, self._fresh_seconds)
         return {**usable, **asked}
 
     async def _recall(
-        self, questions: Sequence[Question]
+        self, store: Store, questions: Sequence[Question]
     ) -> tuple[dict[Question, Visibility], float | None]:
         if self._shared is None:
             return {}, None
         by_key = {_key(question): question for question in questions}
         values, stamp = await self._shared.recall(list(by_key))
-        return {by_key[key]: _visibility(*each) for key, each in values.items()}, stamp
+        commits = {key: _HEADER.unpack_from(stored)[1] for key, (stored, _) in values.items()}
+        # After a restore, the ids in an answer from a lost commit stand for other objects.
+        kept = await store.commits_among(set(commits.values()))
+        valid = (key for key, commit in commits.items() if commit in kept)
+        return {by_key[key]: _visibility(*values[key]) for key in valid}, stamp
 
 
 def _key(question: Question) -> str:
@@ -95,5 +105,5 @@ def _key(question: Question) -> str:
 
 
 def _visibility(stored: bytes, asked_at: float) -> Visibility:
-    ids = IdSet.from_bytes(stored[_REVISION.size :])
-    return Visibility(ids, _REVISION.unpack_from(stored)[0], asked_at=asked_at)
+    ids = IdSet.from_bytes(stored[_HEADER.size :])
+    return Visibility(ids, _HEADER.unpack_from(stored)[0], asked_at=asked_at)

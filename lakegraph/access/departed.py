@@ -30,25 +30,35 @@ class Sightings:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._pending = defaultdict[tuple[str, Level], Sighted](Sighted)
+        # Taken from `_pending` by a write that is under way, or that failed.
+        self._unsaved = defaultdict[tuple[str, Level], Sighted](Sighted)
         self._saving = asyncio.Lock()
+        store.on_restore += [self._pending.clear, self._unsaved.clear]
 
     def note(self, caller: Caller, level: Level, listings: Sequence[tuple[IdSet, IdSet]]) -> None:
         """Each listing is what was seen, and all that there was to see."""
         seen = union(each.bitmap for each, _ in listings)
-        pending = self._pending[caller.standing, level]
-        pending.seen |= seen
-        pending.missed |= union(there.bitmap for _, there in listings)
-        pending.missed -= seen
+        missed = union(there.bitmap for _, there in listings) - seen
+        self._pending[caller.standing, level].add(Sighted(BitMap(seen), BitMap(missed)))
 
     async def save(self) -> None:
+        """Store what was gathered. It is kept for the next attempt if the write fails."""
         async with self._saving:
-            news, self._pending = self._pending, defaultdict(Sighted)
-            if news:
-                await self._store.write(save_sightings, news)
+            if self._pending:
+                # A restore must be noticed first, since the ids would stand for other tables.
+                await self._store.catch_up()
+            for key, later in self._pending.items():
+                self._unsaved[key].add(later)
+            self._pending.clear()
+            if self._unsaved:
+                await self._store.write(save_sightings, dict(self._unsaved))
+                self._unsaved.clear()
 
     async def seen(self, caller: Caller, level: Level) -> BitMap:
-        await self.save()
-        return await self._store.read(read_seen, caller.standing, level)
+        """Read the ids that an engine has listed for the caller. This writes nothing."""
+        key = (caller.standing, level)
+        recent = union(each[key].seen for each in (self._pending, self._unsaved) if key in each)
+        return await self._store.read(read_seen, *key) | recent
 
 
 class DepartedSight:

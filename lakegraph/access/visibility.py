@@ -199,13 +199,9 @@ class Sight:
             }
 
         def is_usable(question: Question, cached: Visibility, age: float) -> bool:
-            # One that is ahead of the store is from before a restore, and its ids are of no use.
-            return (
-                age <= max_age and topics[parents[question]].revision <= cached.revision <= latest
-            )
+            return age <= max_age and topics[parents[question]].revision <= cached.revision
 
-        latest = self._store.revision(Revision.SNAPSHOT)
-        load = partial(self._shared.or_asked, ask=ask_all, is_usable=is_usable)
+        load = partial(self._shared.or_asked, self._store, ask=ask_all, is_usable=is_usable)
         found = await self._cache.get_many(parents, load, is_usable)
         # Its ids may be of what another process has added since this request began.
         revisions = [each.revision for each in found.values() if isinstance(each, Visibility)]

@@ -31,6 +31,11 @@ class Sighted:
     # The latest listing lacked them.
     missed: BitMap = field(default_factory=BitMap)
 
+    def add(self, later: "Sighted") -> None:
+        self.seen |= later.seen
+        self.missed -= later.seen
+        self.missed |= later.missed
+
 
 def read_seen(db: Connection, viewer: str, level: Level) -> BitMap:
     stored = db.scalar(select(_S.seen).filter_by(viewer=viewer, level=level))
