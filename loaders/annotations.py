@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from lakegraph.model.annotations import Owner, Tag
 from lakegraph.model.entities import Entity
 from lakegraph.model.errors import Outcome
+from lakegraph.model.ownership import EffectiveOwner
 from loaders.base import CallerLoader
 
 
@@ -21,3 +22,8 @@ class TagsByEntityLoader(CallerLoader[Entity, list[Tag]]):
 class OwnersByEntityLoader(CallerLoader[Entity, list[Owner]]):
     async def fetch(self, keys: list[Entity]) -> Sequence[Outcome[list[Owner]]]:
         return await self.services.annotations.owners(self.caller, keys)
+
+
+class EffectiveOwnersByEntityLoader(CallerLoader[Entity, list[EffectiveOwner]]):
+    async def fetch(self, keys: list[Entity]) -> Sequence[Outcome[list[EffectiveOwner]]]:
+        return await self.services.curation.effective_owners(self.caller, keys)

@@ -9,7 +9,12 @@ from lakegraph.model.capability import Capability
 from lakegraph.model.entities import EntityKind
 from lakegraph.model.errors import ErrorCode
 from lakegraph.model.governance import TagSyncState
-from loaders.annotations import DescriptionByEntityLoader, OwnersByEntityLoader, TagsByEntityLoader
+from loaders.annotations import (
+    DescriptionByEntityLoader,
+    EffectiveOwnersByEntityLoader,
+    OwnersByEntityLoader,
+    TagsByEntityLoader,
+)
 from loaders.capabilities import CapabilitiesByEntityLoader, CheckByCapabilityLoader
 from loaders.curation import (
     CertificationByEntityLoader,
@@ -68,6 +73,16 @@ class Property:
     values: list[str] = described("At least one, each spelt as its type says.")
 
 
+@strawberry.type(description="An owner of an entity, and where that ownership comes from.")
+class EffectiveOwner:
+    owner: Owner = described("The user or group.")
+    is_inherited: bool = described("They own the table, schema or catalog that holds the entity.")
+    source_kind: EntityKind = described("The kind of entity that the ownership is recorded on.")
+    source: "Entity | None" = described(
+        "The entity that the ownership is recorded on. Null if you do not see it."
+    )
+
+
 @strawberry.type(description="Someone who may be an entity's owner. That gives them no rights.")
 class OwnerSuggestion:
     owner: Owner = described("Who.")
@@ -120,6 +135,12 @@ class Entity(Node):
     )
     owners: list[Owner] | None = batched_field(
         OwnersByEntityLoader, needs=Guard.SIGHT, description="Its own, not those of what holds it."
+    )
+    effective_owners: list[EffectiveOwner] | None = batched_field(
+        EffectiveOwnersByEntityLoader,
+        needs=Guard.SIGHT,
+        description="Its own owners, then those of the table, schema and catalog that hold it. "
+        "All of them may edit it.",
     )
     suggested_owners: list[OwnerSuggestion] | None = batched_field(
         SuggestedOwnersByEntityLoader,

@@ -45,7 +45,9 @@ class SearchFilter:
     kinds: list[EntityKind] | None = optional("A column is never a hit of its own.")
     platforms: list[str] | None = optional("As in `Entity.platform`.")
     tags: list[str] | None = optional("Its own, spelt exactly.")
-    owners: list[str] | None = optional("Its own: `sales` or, to give the kind, `GROUP:sales`.")
+    owners: list[str] | None = optional(
+        "Any of its `effectiveOwners`: `sales` or, to give the kind, `GROUP:sales`."
+    )
     terms: list[str] | None = optional("The names of its glossary terms.")
     domains: list[str] | None = optional("The name of its domain, its own or inherited.")
     gaps: list[CurationGap] | None = optional("What it lacks.")

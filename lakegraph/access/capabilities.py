@@ -164,19 +164,23 @@ class Capabilities:
         """Each entity's own or, where it has none, those of the nearest thing that holds it."""
         return {
             entity: list(map(Owner.parse, next(filter(None, chain), [])))
-            for entity, chain in (await self._owners(caller, entities)).items()
+            for entity, chain in (await self.owners_by_level(caller, entities)).items()
         }
 
     async def _owned(self, caller: Caller, entities: Collection[Entity]) -> set[Entity]:
         if not entities or caller.has(Role.PLATFORM_ADMIN):
             return set()
         selves = set(map(str, caller.as_owners))
-        chains = await self._owners(caller, entities)
+        chains = await self.owners_by_level(caller, entities)
         return {entity for entity, chain in chains.items() if any(map(selves.intersection, chain))}
 
-    async def _owners(
+    async def owners_by_level(
         self, caller: Caller, entities: Collection[Entity]
     ) -> dict[Entity, list[list[str]]]:
+        """List each entity's own owners, then those of each thing that holds it, nearest first.
+
+        All of them count as its owners.
+        """
         chains = await notes_upwards(self._store, caller.workspace, Attribute.OWNERS, entities)
         return {e: [members(n) if n else [] for n in chain] for e, chain in chains.items()}
 

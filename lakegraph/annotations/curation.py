@@ -1,15 +1,17 @@
 """Reads an entity's business metadata."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 
 from lakegraph.access.access import Access
+from lakegraph.access.paths import Found
 from lakegraph.annotations.reading import NoteReader
-from lakegraph.model.annotations import Attribute
+from lakegraph.model.annotations import Attribute, Owner
 from lakegraph.model.caller import Caller
 from lakegraph.model.curation import Certification, Confirmation, Deprecation, Property
-from lakegraph.model.entities import Entity
+from lakegraph.model.entities import Column, Entity, EntityKind, Schema, Table, whole_of
 from lakegraph.model.errors import LakegraphError, Outcome, attempt, unwrap
+from lakegraph.model.ownership import EffectiveOwner
 from lakegraph.model.vocabulary import Domain, GlossaryTerm, PropertyDefinition
 from lakegraph.store.annotations import Note, edit_in_force, members, property_values
 from lakegraph.store.holders import notes_upwards
@@ -50,6 +52,31 @@ class CurationService:
             return next((domain for key in keys for domain in vocabulary.of(Domain, [key])), None)
 
         return [attempt(nearest, each) for each in real]
+
+    async def effective_owners(
+        self, caller: Caller, entities: Sequence[Entity]
+    ) -> list[Outcome[list[EffectiveOwner]]]:
+        """List each entity's own owners and those that it inherits, nearest first."""
+        real = await self._access.real(caller, entities)
+        found = [each for each in real if each and not isinstance(each, LakegraphError)]
+        levels = await self._access.capabilities.owners_by_level(caller, found)
+        # A view that catalogs share inherits from its home, which the caller may not see.
+        shared = (
+            t for t in map(whole_of, found) if isinstance(t, Table) and t.path != t.named_path
+        )
+        paths = list({table.named_path[:depth] for table in shared for depth in (1, 2)})
+        seen = await self._access.paths.find(caller, [(None, p) for p in paths], recheck=False)
+        homes = dict(zip(paths, seen, strict=True))
+
+        def owners(entity: Entity | None) -> list[EffectiveOwner]:
+            chain = zip(levels[entity], _upwards(entity, homes), strict=True) if entity else ()
+            return [
+                EffectiveOwner(Owner.parse(name), level > 0, kind, unwrap(source))
+                for level, (names, (kind, source)) in enumerate(chain)
+                for name in names
+            ]
+
+        return [attempt(owners, each) for each in real]
 
     async def properties(
         self, caller: Caller, entities: Sequence[Entity]
@@ -109,3 +136,20 @@ class CurationService:
         return await self._notes.read(
             caller, entities, attribute, lambda _, notes: edit_in_force(notes)
         )
+
+
+def _upwards(
+    entity: Entity, homes: Mapping[tuple[str, ...], Found]
+) -> Iterator[tuple[EntityKind, Found]]:
+    """Yield the entity and each thing that holds it, nearest first."""
+    yield entity.kind, entity
+    match entity:
+        case Column():
+            yield from _upwards(entity.dataset, homes)
+        case Table() if entity.path != entity.named_path:
+            yield EntityKind.SCHEMA, homes[entity.named_path[:2]]
+            yield EntityKind.CATALOG, homes[entity.named_path[:1]]
+        case Table():
+            yield from _upwards(entity.schema, homes)
+        case Schema():
+            yield from _upwards(entity.catalog, homes)

@@ -20,7 +20,7 @@ from lakegraph.store.records import Shelf
 from lakegraph.store.transaction import Revision
 
 _KEYS = (
-    *(Key.FLAG, Key.KIND, Key.PLATFORM, Key.NAME_LENGTH, Key.OWNER),
+    *(Key.FLAG, Key.KIND, Key.PLATFORM, Key.NAME_LENGTH),
     *(Key.CONFIRMED, Key.WRITTEN, Key.USED),
 )
 
@@ -28,8 +28,9 @@ _KEYS = (
 @dataclass(frozen=True)
 class Facts:
     filed: Mapping[Key, Postings]
-    # Each document's own or, where it has none, those of the nearest thing that holds it.
-    nearest_owners: Postings
+    # A document's own, and those of everything that holds it.
+    owners: Postings
+    # A document's own or, where it has none, that of the nearest thing that holds it.
     domains: Postings
     owned: Documents
 
@@ -53,16 +54,18 @@ def _read(db: Connection, workspaces: Collection[str]) -> Mapping[str, Facts]:
     found = {}
     for workspace in workspaces:
         filed = {key: read_starting(db, workspace, key) for key in _KEYS}
-        owners = _inherited(db, workspace, filed[Key.OWNER])
-        domains = _inherited(db, workspace, read_starting(db, workspace, Key.DOMAIN))
+        owners = _inherited(db, workspace, Key.OWNER, is_overridden=False)
+        domains = _inherited(db, workspace, Key.DOMAIN, is_overridden=True)
         found[workspace] = Facts(filed, owners, domains, union(owners.values()))
     return found
 
 
-def _inherited(db: Connection, workspace: str, own: Postings) -> Postings:
+def _inherited(db: Connection, workspace: str, key: Key, *, is_overridden: bool) -> Postings:
+    """Read a key's postings, passing each schema's and catalog's value on to what it holds."""
+    own = read_starting(db, workspace, key)
     found = dict(own)
     for level in ((Range.SCHEMAS, Range.CATALOGS), (Range.CATALOGS, Range.ENTITIES)):
-        taken = union(found.values())
+        taken = union(found.values()) if is_overridden else NOTHING
         holders = {v: some[some.rank(level[0]) : some.rank(level[1])] for v, some in own.items()}
         held = read_values(db, workspace, Key.HELD_BY, union(holders.values()))
         for value, some in holders.items():
@@ -71,7 +74,7 @@ def _inherited(db: Connection, workspace: str, own: Postings) -> Postings:
 
 
 def _weigh(facts: Facts) -> int:
-    return sum(map(weigh_all, (*facts.filed.values(), facts.nearest_owners, facts.domains)))
+    return sum(map(weigh_all, (*facts.filed.values(), facts.owners, facts.domains)))
 
 
 FACTS = Shelf(Revision.SEARCH, _read, _weigh)

@@ -38,7 +38,7 @@ class Pickers:
 
     async def owners(self, caller: Caller, request: PageRequest) -> Page[Owner]:
         index = await self._index.open(caller)
-        owners = set(map(Owner.parse, await _in_use(index, index.facts.filed[Key.OWNER])))
+        owners = set(map(Owner.parse, await _in_use(index, index.facts.owners)))
         owners.update(index.vocabulary.contacts)
         return OWNERS.slice((o for o in owners if request.matches(o.name)), request, self._limits)
 

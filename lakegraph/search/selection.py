@@ -87,8 +87,10 @@ class Selection:
         """By each value, as a filter spells it."""
         facts, defined = self._facts, self._vocabulary.definitions
         match field:
-            case FacetField.KIND | FacetField.PLATFORM | FacetField.OWNER:
+            case FacetField.KIND | FacetField.PLATFORM:
                 return facts.filed[Key[field]]
+            case FacetField.OWNER:
+                return facts.owners
             case FacetField.TAG:
                 return await self.all_under(Key.TAG)
             case FacetField.TERM | FacetField.DOMAIN:

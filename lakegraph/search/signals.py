@@ -20,7 +20,7 @@ def signals(facts: Facts, caller: Caller, today: int) -> list[Factor]:
     certified = facts.flagged(Flag.CERTIFIED) - deprecated
     temporary = facts.flagged(Flag.TEMPORARY) - certified
     intermediate = facts.flagged(Flag.INTERMEDIATE) - certified
-    theirs = union(facts.nearest_owners.get(str(each), NOTHING) for each in caller.as_owners)
+    theirs = union(facts.owners.get(str(each), NOTHING) for each in caller.as_owners)
     trust = [
         Tier(40, certified, "It is certified."),
         Tier(-50, deprecated, "It is deprecated."),
