@@ -44,6 +44,8 @@ class ReadContext:
     engine_schemes: Collection[UrnScheme] = ()
     # The value of the last reading's Checkpoint.
     checkpoint: Any = None
+    # The parts that earlier readings of this source gave, and that still stand. It may block.
+    stored_parts: Callable[[], Collection[str]] = tuple
 
     def widened(self, name: ReportedName, declared: Sequence[Field]) -> Sequence[Field]:
         """An input's own schema can be behind the engine's, or ahead of it."""

@@ -48,6 +48,8 @@ class Fact(StrEnum):
     IS_LISTED = "is_listed"
     # The part of its source that last spoke of it.
     PART = "part"
+    # A digest of those that an event last declared for a dataset.
+    UPSTREAMS = "upstreams"
     SQL = "sql"
     SQL_DIALECT = "sql_dialect"
     SCHEDULE = "schedule"

@@ -4,21 +4,32 @@ from collections.abc import Collection
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import Connection, select
 
 from lakegraph.identity.definitions import DEFINED_KINDS
 from lakegraph.identity.derivation import Touched
 from lakegraph.lineage.writing.direct_edges import Scope
 from lakegraph.lineage.writing.statements import Key
+from lakegraph.model.intervals import covers
 from lakegraph.store.column_types import among
 from lakegraph.store.names import Fact
-from lakegraph.store.tables import alias_claims, annotations, name_facts, names
+from lakegraph.store.tables import alias_claims, annotations, edge_facts, name_facts, names
 from lakegraph.store.transaction import Transaction
 
 # Titles and columns stay, for graphs of the past.
-_OF_ANY = (Fact.MODEL, Fact.SOME_COLUMNS, Fact.PART)
+_OF_ANY = (Fact.MODEL, Fact.SOME_COLUMNS, Fact.PART, Fact.UPSTREAMS)
 # Run events say these too, and nothing takes those back.
 _OF_DEFINITIONS = (Fact.SQL, Fact.SQL_DIALECT, Fact.SCHEDULE, Fact.CODE)
+
+
+def stored_parts(db: Connection, workspace: str, source: str) -> set[str]:
+    """The parts of a source that still say something, which its next snapshot could take back."""
+    f, e, in_workspace = name_facts.c, edge_facts.c, names.c.workspace == workspace
+    of_names = select(f.value).join(names).where(f.source == source, f.attribute == Fact.PART)
+    of_edges = select(e.part, e.intervals).join(names, names.c.id == e.to_id)
+    edges = db.execute(of_edges.where(in_workspace, e.source == source))
+    current = (edge.part for edge in edges if covers(edge.intervals, None))
+    return {*db.scalars(of_names.where(in_workspace)), *current}
 
 
 class Withdrawal:

@@ -34,7 +34,7 @@ class Gms(WebApi):
         super().__init__("DataHub", settings.url or "", settings, limits, headers=headers)
 
     def scroll(self, type_: str, aspects: Sequence[str]) -> Iterator[Stored]:
-        """All that the search index has, soft-deleted or not. Their aspects do not come from it."""
+        """All that a search finds, soft-deleted or not. Their aspects are not from the index."""
         path, body = f"{ENTITIES}/scroll", {"entities": [type_], "aspects": list(aspects)}
         params = {"count": PAGE_SIZE, "query": "*", "includeSoftDelete": True, "skipCache": True}
         seen: set[str] = set()

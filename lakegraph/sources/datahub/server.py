@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from lakegraph.model.batches import grouped
 from lakegraph.model.errors import DependencyUnavailable, LimitExceeded
-from lakegraph.sources.contract import Problem
+from lakegraph.sources.contract import Problem, ReadContext
 from lakegraph.sources.datahub.change_log import Logged, end_of_log, logged_since
 from lakegraph.sources.datahub.entities import TYPES, Entity
 from lakegraph.sources.datahub.field_entities import read_all_fields, read_fields_of
@@ -47,11 +47,14 @@ class State(BaseModel):
 
 
 class ServerReading:
-    def __init__(self, gms: Gms, settings: DataHubSettings, names: Names, checkpoint: Any) -> None:
+    def __init__(
+        self, gms: Gms, settings: DataHubSettings, names: Names, context: ReadContext
+    ) -> None:
         self._gms = gms
         self._settings = settings
         self._names = names
-        self._state = State.of(checkpoint)
+        self._state = State.of(context.checkpoint)
+        self._stored_parts = context.stored_parts
         # Dated at its start, what it reads cannot overtake an edit that is written meanwhile.
         self._began_at = datetime.now(UTC)
         self._now = time.time()
@@ -93,7 +96,11 @@ class ServerReading:
         return [*translation.records(sorted(changed)), Changes(logged.urns), checkpoint]
 
     def _everything(self, recent: Logged | None) -> Iterator[Record | Problem]:
-        """The listing can lack what was written lately, which `recent` names."""
+        """Reads what GMS lists, and asks by URN for what its listing can lack.
+
+        That is what was written lately, which `recent` names, and what GMS hides from search: the
+        versions before an entity's latest, and the entities in a hidden lifecycle stage.
+        """
         trail = self._extended(recent.offset) if recent else []
         if not recent and self._settings.full_read_interval_seconds:
             try:
@@ -107,6 +114,7 @@ class ServerReading:
         if self._state.had_entities and not entities:
             raise self._gms.failure("lists nothing, as it does while its search index is rebuilt")
         entities |= self._get(recent.urns - entities.keys() if recent else ())
+        entities |= self._surviving({*self._stored_parts()} - entities.keys())
         if self._settings.write_back:
             read_all_fields(self._gms, entities, recent.fields if recent else ())
 
@@ -129,6 +137,17 @@ class ServerReading:
             had_entities=bool(entities),
         )
         yield Checkpoint(state.model_dump(mode="json"))
+
+    def _surviving(self, urns: Collection[str]) -> dict[str, Entity]:
+        try:
+            return {urn: entity for urn, entity in self._get(urns).items() if entity.aspects}
+        except Refused as error:
+            if error.status != 400:
+                raise
+        # One URN that GMS no longer accepts fails its whole batch.
+        if len(ordered := sorted(urns)) == 1:
+            return {}
+        return self._surviving(ordered[::2]) | self._surviving(ordered[1::2])
 
     def _logged_since(self, offset: str) -> Logged | None:
         try:

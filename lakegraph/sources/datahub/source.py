@@ -22,7 +22,7 @@ def read(settings: DataHubSettings, context: ReadContext) -> Iterator[Record | P
     names = Names(settings, engines=context.engine_schemes)
     if settings.path is None:
         with Gms(settings, context.limits) as gms:
-            yield from ServerReading(gms, settings, names, context.checkpoint).records()
+            yield from ServerReading(gms, settings, names, context).records()
         return
     for item in _read_files(settings.path, names, settings.files(context.limits)):
         # One entity's aspects can be in several files, so a file that fails must retire nothing.
