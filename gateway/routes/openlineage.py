@@ -28,9 +28,8 @@ async def post_event(
     event = await _posted(request, installation, caller)
     if isinstance(event, list):
         raise BadInput("This takes one event. Post an array to /api/v1/lineage/batch.")
-    await installation.services.ingest.post(
-        caller, SOURCE, [await asyncio.to_thread(read_event, event)]
-    )
+    record = await asyncio.to_thread(read_event, event)
+    await installation.services.ingest.post(caller, SOURCE, filter(None, [record]))
     return json_response({"status": "success"})
 
 
@@ -45,7 +44,7 @@ async def post_batch(
     records, refused = await asyncio.to_thread(
         lambda: apart({index: attempt(read_event, event) for index, event in enumerate(events)})
     )
-    await installation.services.ingest.post(caller, SOURCE, records.values())
+    await installation.services.ingest.post(caller, SOURCE, filter(None, records.values()))
     summary = {
         "received": len(events),
         "successful": len(records),

@@ -10,6 +10,7 @@ from lakegraph.model.entities import Field
 from lakegraph.model.lineage import RunState
 from lakegraph.sources.records import ReadRecord, ReportedName
 from lakegraph.sources.sql.source import SQL
+from lakegraph.sql.own_statements import marked_as_own
 from tests.sources.reading import Reading, links, strings_in
 
 AT = datetime(2026, 1, 31, 9, tzinfo=UTC)
@@ -133,6 +134,18 @@ def test_each_warehouses_field_names_are_understood(read, row):
 def test_a_query_that_failed_or_has_not_ended_is_skipped(read, outcome):
     reading = read(as_lines(ROWS[1] | outcome))
     assert reading.items == reading.snapshots
+
+
+@pytest.mark.parametrize(
+    "own",
+    [
+        {"context": {"source": "lakegraph"}},
+        {"application_name": "lakegraph"},
+        {"query": marked_as_own("select x from a")},
+    ],
+)
+def test_the_gateways_own_statement_is_skipped(read, own):
+    assert read(as_lines(ROWS[0] | own)).reads == []
 
 
 @pytest.mark.parametrize(

@@ -68,13 +68,22 @@ class DirectEdges:
         stored = [row for row in self._tx.db.execute(query) if not _is_of_runs(row)]
         return self._write(asserted, stored, lambda row: scope.has_part(row.part), scope.at)
 
+    def replace_into(
+        self, targets: Collection[int], asserted: Sequence[Assertion], at: datetime
+    ) -> None:
+        """Makes these the source's only direct edges into the names `targets`."""
+        stored = [row for row in self._into(targets) if not _is_of_runs(row)]
+        self._write(asserted, stored, lambda _: True, at)
+
     def edit(
         self, added: Sequence[Assertion], targets: Collection[int], removed: Collection[int]
     ) -> None:
         """Adds some edges into the names `targets`, and retires those from the names `removed`."""
+        self._write(added, self._into(targets), lambda row: row.from_id in removed, None)
+
+    def _into(self, targets: Collection[int]) -> list[Any]:
         query = select(edge_facts).where(among(edge_facts.c.to_id, targets))
-        stored = [row for row in self._tx.db.execute(query) if row.source == self._source]
-        self._write(added, stored, lambda row: row.from_id in removed, None)
+        return [row for row in self._tx.db.execute(query) if row.source == self._source]
 
     def _write(
         self,

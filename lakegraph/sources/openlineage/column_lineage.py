@@ -9,17 +9,22 @@ from lakegraph.sources import loose
 from lakegraph.sources.openlineage import facets
 from lakegraph.sources.records import ColumnLineage, ColumnLink, ColumnPath, ReportedName
 
+NameOf = Callable[[object], ReportedName | None]
+
 
 def fed_by(
-    output: object, name_of: Callable[[object], ReportedName | None], confidence: Confidence
+    output: object, name_of: NameOf, confidence: Confidence, *, is_from_trino: bool
 ) -> Mapping[ReportedName, ColumnLineage]:
     """The producer is taken at its word: of a dataset that it names, it names every column used."""
     misplaced = loose.mapping(loose.mapping(output).get("outputFacets")).get("columnLineage")
     facet = facets.facet(output, "columnLineage") or loose.mapping(misplaced)
     links: defaultdict[ReportedName, list[ColumnLink]] = defaultdict(list)
     for field, to in _input_fields(facet):
-        if (origin := name_of(field)) and (column := _path(field.get("field"))):
-            links[origin].append(ColumnLink(column, to, to is None or _is_indirect(field)))
+        # Trino's listener lists there every column that it scans, and says nothing of how.
+        if is_from_trino and to is None and not field.get("transformations"):
+            continue
+        if (origin := name_of(field)) and (column := column_path(field.get("field"))):
+            links[origin].append(ColumnLink(column, to, to is None or is_indirect(field)))
     return {name: ColumnLineage(frozenset(its), True, confidence) for name, its in links.items()}
 
 
@@ -28,18 +33,18 @@ def _input_fields(facet: dict[str, Any]) -> Iterator[tuple[dict[str, Any], Colum
     for field in loose.mappings(facet.get("dataset")):
         yield field, None
     for name, described in loose.mapping(facet.get("fields")).items():
-        if to := _path(name):
+        if to := column_path(name):
             for field in loose.mappings(loose.mapping(described).get("inputFields")):
                 yield field, to
 
 
-def _is_indirect(field: dict[str, Any]) -> bool:
+def is_indirect(field: dict[str, Any]) -> bool:
     if not (steps := field.get("transformations")):
         return False
     return {str(step.get("type")).upper() for step in loose.mappings(steps)} == {"INDIRECT"}
 
 
-def _path(name: object) -> ColumnPath:
+def column_path(name: object) -> ColumnPath:
     """Producers write a nested field with dots, and quote nothing."""
     text = loose.text(name)
     if text is None or "." not in text:

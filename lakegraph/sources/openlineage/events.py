@@ -16,7 +16,8 @@ from lakegraph.sources import loose
 from lakegraph.sources.openlineage import facets
 from lakegraph.sources.openlineage.assertions import checks_of
 from lakegraph.sources.openlineage.column_lineage import fed_by
-from lakegraph.sources.openlineage.queries import grouped_by_statement
+from lakegraph.sources.openlineage.lineage_facet import with_lineage_facets
+from lakegraph.sources.openlineage.queries import as_query_job, is_trino_query
 from lakegraph.sources.openlineage.upkeep import code_of, owners_of, schedule_of
 from lakegraph.sources.records import (
     ChecksRecord,
@@ -29,6 +30,7 @@ from lakegraph.sources.records import (
 )
 from lakegraph.sources.table_names import MAX_NAME_CHARACTERS
 from lakegraph.sources.times import MAX_CLOCK_SKEW
+from lakegraph.sql.own_statements import is_own_statement
 
 # Trino's own limit. Splitting a script has no deadline, so a longer one is not read.
 MAX_QUERY_CHARACTERS = 1_000_000
@@ -44,7 +46,8 @@ STATES = {
 }
 
 
-def read_event(value: object) -> Record:
+def read_event(value: object) -> Record | None:
+    """None for a statement of the gateway's own, such as a preview."""
     event = _object(value, "An event")
     if event.get("job") is not None:
         return _job_event(event)
@@ -53,7 +56,7 @@ def read_event(value: object) -> Record:
     raise BadInput("This is not an OpenLineage event: it has neither `job` nor `dataset`.")
 
 
-def _job_event(event: dict[str, Any]) -> JobRecord:
+def _job_event(event: dict[str, Any]) -> JobRecord | None:
     name, at = _name(event["job"], "job"), _event_time(event)
     run = None if event.get("run") is None else _object(event["run"], "`run`")
     event_type = _event_type(event)
@@ -61,6 +64,10 @@ def _job_event(event: dict[str, Any]) -> JobRecord:
     confidence = Confidence.DECLARED if run is None else Confidence.OBSERVED
     sql = facets.text(event["job"], "sql", "query")
     dialect = facets.text(event["job"], "sql", "dialect")
+    is_query, platform = is_trino_query(name.name, event), facets.platform(event)
+    if is_query and sql and is_own_statement(sql, None):
+        return None
+    is_from_trino = is_query or platform == "trino"
     job = JobRecord(
         name,
         at,
@@ -69,12 +76,15 @@ def _job_event(event: dict[str, Any]) -> JobRecord:
         is_start=event_type == "START",
         inputs=[_dataset(*each, at) for each in _listed(event, "inputs")],
         outputs=[
-            replace(_dataset(output, place, at), fed_by=fed_by(output, _optional_name, confidence))
+            replace(
+                _dataset(output, place, at),
+                fed_by=fed_by(output, _optional_name, confidence, is_from_trino=is_from_trino),
+            )
             for output, place in _listed(event, "outputs")
         ],
         parent=_optional_name(parent.get("job")),
         root=_optional_name(loose.mapping(parent.get("root")).get("job")),
-        platform=facets.platform(event),
+        platform=platform,
         description=facets.text(event["job"], "documentation", "description"),
         sql=sql,
         schedule=schedule_of(run),
@@ -82,7 +92,9 @@ def _job_event(event: dict[str, Any]) -> JobRecord:
         owners=owners_of(event["job"]),
         query=Query(sql, dialect) if sql and len(sql) <= MAX_QUERY_CHARACTERS else None,
     )
-    job = grouped_by_statement(job, facets.text(event["job"], "jobType", "jobType"))
+    job = with_lineage_facets(job, event, _optional_name, confidence)
+    if is_query:
+        job = as_query_job(job)
     reporter, run_id = "/".join(job.name), job.run_id or at.isoformat()
     checks = [
         ChecksRecord(_name(dataset, place), at, reporter, run_id, found)

@@ -2,8 +2,10 @@
 
 import re
 from dataclasses import replace
+from typing import Any
 
 from lakegraph.model.paths import folded_path
+from lakegraph.sources.openlineage import facets
 from lakegraph.sources.query_jobs import query_job_name
 from lakegraph.sources.records import JobRecord
 from lakegraph.sql.fingerprints import fingerprint, without_literals
@@ -13,12 +15,27 @@ from lakegraph.sql.lineage.skimming import salvaged
 
 MAX_TARGET_CHARACTERS = 1_000
 _QUERY_ID = re.compile(r"\d{8}_\d{6}_\d{5}_[a-z0-9]{5}")
+_CREATES = re.compile(r"(?:\s|--.*|/\*(?s:.*?)\*/)*+create\b", re.IGNORECASE)
 
 
-def grouped_by_statement(job: JobRecord, job_type: str | None) -> JobRecord:
+def is_trino_query(job_name: str, event: dict[str, Any]) -> bool:
+    """Whether Trino's listener sent the event."""
+    is_query = facets.text(event["job"], "jobType", "jobType") == "QUERY"
+    return bool(_QUERY_ID.fullmatch(job_name)) or (is_query and facets.platform(event) == "trino")
+
+
+def as_query_job(job: JobRecord) -> JobRecord:
     """The name comes from the SQL alone, since a query's START event has no datasets."""
-    is_query = _QUERY_ID.fullmatch(job.name.name) or (job.platform, job_type) == ("trino", "QUERY")
-    if not is_query or not job.sql:
+    # Its schemas have only the columns that the query names.
+    job = replace(
+        job,
+        inputs=[replace(each, has_all_columns=False) for each in job.inputs],
+        outputs=[
+            replace(each, has_all_columns=bool(_CREATES.match(job.sql or "")))
+            for each in job.outputs
+        ],
+    )
+    if not job.sql:
         return job
     if not job.query:
         return replace(job, sql=None)

@@ -35,7 +35,8 @@ def _read_file(file: Path, reader: Files) -> Iterator[Record | Problem]:
     number = 0
     for number, (line, value) in enumerate(json_values(reader.read_unicode(file)), 1):
         try:
-            yield read_event(unwrap(value))
+            if record := read_event(unwrap(value)):
+                yield record
         except LakegraphError as error:
             yield Problem(f"{file}, line {line} (event {number})", error.message)
     if not number:

@@ -11,6 +11,7 @@ from lakegraph.model.errors import BadInput
 from lakegraph.model.text import made_storable
 from lakegraph.sources.json_stream import Located
 from lakegraph.sources.times import DateOrder, iso_spellings, read_time
+from lakegraph.sql.own_statements import is_own_statement
 
 MAX_ID_CHARACTERS = 250
 # As `field_key` spells them. The first that a row fills is used.
@@ -24,6 +25,7 @@ QUERY_ID = ("queryid", "jobid", "statementid", "id")
 DATABASE = ("catalog", "catalogname", "database", "databasename", "db", "dbname", "projectid")
 SCHEMA = ("schema", "schemaname")
 STATE = ("state", "querystate", "executionstatus", "status")
+CLIENT = ("source", "applicationname", "programname", "clientapplication")
 ERROR = ("errorcode", "errorresult", "errorresultreason", "failureinfo")
 
 # Where Trino's event listener puts them.
@@ -76,7 +78,7 @@ def with_dates_settled(rows: Iterable[Located], preferred: DateOrder | None) -> 
 
 
 def logged_query(row: object) -> LoggedQuery | None:
-    """None for a query that failed or has not ended, and for a job that is no query."""
+    """None for a row that failed, has not ended, is the gateway's own, or is no query."""
     if not isinstance(row, dict):
         raise BadInput("A row must be a JSON object.")
     fields = _fields(row)
@@ -85,6 +87,8 @@ def logged_query(row: object) -> LoggedQuery | None:
     text, time = _first(fields, TEXT), _first(fields, TIME)
     if text is None:
         raise BadInput("The row has no query, in a field such as `query` or `query_text`.")
+    if is_own_statement(text, _first(fields, CLIENT)):
+        return None
     if time is None:
         raise BadInput("The row has no time, in a field such as `timestamp` or `start_time`.")
     at, user, query_id = read_time(time), _first(fields, USER), _first(fields, QUERY_ID)
