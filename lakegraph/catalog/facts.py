@@ -9,7 +9,6 @@ from lakegraph.engines.reading import Query, Reader, Stored, only_row
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
 from lakegraph.model.entities import Column, RelationType, Table, TableFormat
-from lakegraph.model.intervals import EPOCH
 from lakegraph.model.naming import pick_column
 from lakegraph.model.paths import split_name
 
@@ -32,10 +31,9 @@ class FactService:
     async def created_at(self, caller: Caller, table: Table) -> datetime | None:
         if not _has_a_log(caller, table):
             return None
-        created_at = await self._access.reads.of_table(
+        return await self._access.reads.of_table(
             caller, table, lambda reader, stored: reader.created_at(caller, stored)
         )
-        return _known(created_at)
 
     async def last_changed_at(self, caller: Caller, table: Table) -> datetime | None:
         if not _has_a_log(caller, table):
@@ -43,7 +41,7 @@ class FactService:
         latest = await self._access.reads.of_table(
             caller, table, lambda reader, stored: reader.commits(caller, stored, None, 1)
         )
-        return _known(latest[0].committed_at) if latest else None
+        return latest[0].committed_at if latest else None
 
     async def row_count(self, caller: Caller, table: Table) -> int | None:
         """A count, since a statistic is stale and ignores row filters. The log answers it."""
@@ -65,11 +63,6 @@ async def visible_partitions(
     if paths is None:
         return None
     return [column for path in paths if (column := pick_column(visible, split_name(path)))]
-
-
-def _known(time: datetime | None) -> datetime | None:
-    """Trino dates a commit that gives no time at the epoch."""
-    return None if time == EPOCH else time
 
 
 def _has_a_log(caller: Caller, table: Table) -> bool:

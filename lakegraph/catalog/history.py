@@ -13,7 +13,9 @@ from lakegraph.model.limits import Limits
 from lakegraph.model.paging import Order, Page, PageRequest
 
 COMMITS: Order[Commit] = Order(
-    "commits", lambda commit: (commit.number, microseconds(commit.committed_at)), (int, int)
+    "commits",
+    lambda commit: (commit.number, microseconds(commit.committed_at or EPOCH)),
+    (int, int),
 )
 
 
@@ -27,9 +29,10 @@ class HistoryService:
         after = None
         if key := COMMITS.start(request, self._limits):
             try:
-                after = Commit(int(key[0]), EPOCH + timedelta(microseconds=int(key[1])))
+                at = EPOCH + timedelta(microseconds=int(key[1]))
             except OverflowError:
                 raise BadInput("`after` is not a cursor of commits.", ["after"]) from None
+            after = Commit(int(key[0]), None if at == EPOCH else at)
         following = await self._access.reads.of_table(
             caller, table, lambda reader, it: reader.commits(caller, it, after, request.first + 1)
         )

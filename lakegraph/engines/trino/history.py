@@ -13,7 +13,7 @@ from lakegraph.sql.quoting import identifier
 
 Ask: TypeAlias = Callable[[str], Awaitable[list[list[Any]]]]
 
-# Commits that do not describe themselves are not listed, so an end is proved by this many.
+# The fewest versions that one statement asks for.
 LEAST_SPAN = 20
 KEPT_HINTS = 10_000
 
@@ -23,6 +23,8 @@ class DeltaHistory:
 
     So a bound above the latest version gives no rows, and no error.
     """
+
+    a_column = "version"
 
     def __init__(self) -> None:
         # A version that each table had, which spares reading its whole log for the latest.
@@ -41,7 +43,7 @@ class DeltaHistory:
         if not found and await self._latest(ask, path) > after.number:
             # The log has been cleaned up past it.
             return []
-        if not found or (found[0].number, found[0].committed_at) != after.key:
+        if not found or found[0].key != after.key:
             raise TableReplaced
         return found[1:]
 
@@ -57,9 +59,13 @@ class DeltaHistory:
                 f"SELECT version, {_milliseconds('timestamp')}, operation, user_name"
                 f" FROM {self.table(path)} WHERE version BETWEEN {bottom} AND {top}"
             )
-            if not rows:
-                break
             found += sorted(map(_commit, rows), key=lambda commit: -commit.number)
+            if not rows and bottom:
+                # Either the log ends here, or these commits do not describe themselves.
+                ((older,),) = await ask(
+                    f"SELECT max(version) FROM {self.table(path)} WHERE version <= {top}"
+                )
+                bottom = 0 if older is None else min(bottom, older + 1)
             top = bottom - 1
         return found[:count]
 
@@ -80,6 +86,8 @@ class DeltaHistory:
 class IcebergHistory:
     """A snapshot's id is random, so they go by time. One that expired still marks its place."""
 
+    a_column = "snapshot_id"
+
     @staticmethod
     def table(path: TablePath) -> str:
         return identifier(*path[:2], f"{path.table}$snapshots")
@@ -89,7 +97,7 @@ class IcebergHistory:
     ) -> list[Commit]:
         at, older = _milliseconds("committed_at"), "true"
         if after:
-            since_epoch = (after.committed_at - EPOCH) // timedelta(milliseconds=1)
+            since_epoch = ((after.committed_at or EPOCH) - EPOCH) // timedelta(milliseconds=1)
             older = f"({at}, snapshot_id) < ({since_epoch}, {after.number})"
         rows = await ask(
             f"SELECT snapshot_id, {at}, operation, element_at(summary, 'trino_user')"
@@ -113,4 +121,6 @@ def _milliseconds(column: str) -> str:
 
 def _commit(row: list[Any]) -> Commit:
     number, milliseconds, operation, user_name = row
-    return Commit(number, EPOCH + timedelta(milliseconds=milliseconds), operation, user_name)
+    # Trino dates a commit that gives no time at the epoch.
+    at = EPOCH + timedelta(milliseconds=milliseconds) if milliseconds else None
+    return Commit(number, at, operation, user_name)

@@ -55,7 +55,9 @@ class TrinoReader:
         history = self._history(table)
         if count:
             return await history.commits(partial(self._rows, who), table.path, after, count)
-        await self._rows(who, f"EXPLAIN (TYPE VALIDATE) SELECT 1 FROM {history.table(table.path)}")
+        # A grant can cover only some columns of the log.
+        statement = f"SELECT {history.a_column} FROM {history.table(table.path)}"
+        await self._rows(who, f"EXPLAIN (TYPE VALIDATE) {statement}")
         return []
 
     async def created_at(self, who: Caller, table: Stored) -> datetime | None:
