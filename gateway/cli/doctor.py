@@ -3,19 +3,21 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import aclosing, closing, suppress
-from typing import Any
+from dataclasses import asdict
 
 from gateway.cli.console import out
 from gateway.config import Config
 from gateway.outside import opener_of
 from gateway.wiring import authority_of
 from lakegraph.cache.shared import SharedCache
+from lakegraph.connections.direct import DirectEngine, Served
 from lakegraph.connections.inventory import Inventory
 from lakegraph.connections.link import Link, tested_link
+from lakegraph.engines.grants import Grant
 from lakegraph.engines.registry import ConfiguredEngine
 from lakegraph.governance.ranger.engine import Ranger
 from lakegraph.governance.ranger.settings import RangerSettings
-from lakegraph.model.connections import Origin
+from lakegraph.model.connections import CatalogRegistration, Origin
 from lakegraph.model.errors import LakegraphError, StoreFull, attempt, for_operator, outcome_of
 from lakegraph.model.findings import Finding, Health
 from lakegraph.model.limits import Limits
@@ -104,18 +106,33 @@ async def _cache(config: Config) -> Finding:
 
 async def _connections(config: Config) -> AsyncIterator[tuple[str, Finding]]:
     """A store that cannot be read has been reported."""
-    rows: list[Any] = []
+    inventory = None
     with suppress(LakegraphError), closing(Store(config.store)) as store:
         if await store.read(is_current):
             inventory = await store.read(Inventory, ())
-            rows = [row for row in inventory.rows.values() if row.origin == Origin.API]
-    for row in rows:
-        tested = await tested_link(Link(row.name, attempt(opener_of(config).stored, row)))
+    if inventory is None:
+        return
+    for row in (each for each in inventory.rows.values() if each.origin == Origin.API):
+        opened = attempt(opener_of(config).stored, row)
+        tested = await tested_link(Link(row.name, opened))
         remedy = "" if tested.succeeded else "An admin can mend it with updateConnection."
         yield (
             row.name,
             Finding(Health.OK if tested.succeeded else Health.FAILED, tested.detail, remedy),
         )
+        for catalog in inventory.connections[row.name].catalogs if tested.succeeded else ():
+            for finding in await _grants(Link(row.name, opened), catalog):
+                yield catalog.name, finding
+
+
+async def _grants(link: Link, catalog: CatalogRegistration) -> list[Finding]:
+    grants = [Grant(**asdict(each)) for each in catalog.grants]
+    engine = DirectEngine(link, {catalog.name: Served(None, grants)})
+    with closing(link):
+        found = await outcome_of(engine.check_grants(catalog.name)) if grants else []
+    if isinstance(found, LakegraphError):
+        return [Finding(Health.WARNING, f"Its grants were not checked. {for_operator(found)}")]
+    return found
 
 
 async def _engine(engine: ConfiguredEngine, config: Config) -> list[Finding]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import select
 
-from lakegraph.engines.contract import CatalogInfo
+from lakegraph.engines.contract import CatalogInfo, UnreadableName
 from lakegraph.engines.registry import ConfiguredEngine
 from lakegraph.model.bindings import BindingMode
 from lakegraph.model.connections import Origin
@@ -89,6 +89,7 @@ def save_schemas(
 ) -> None:
     rows = tx.db.execute(select(schemas).where(schemas.c.catalog_id == catalog.row_id))
     stored = {row.name: row for row in rows}
+    names = [name for name in names if not isinstance(name, UnreadableName)]
     new = [
         {
             "catalog_id": catalog.row_id,

@@ -6,7 +6,7 @@ from functools import partial
 from lakegraph.catalog.containers import save_catalogs
 from lakegraph.catalog.snapshot_sync import STEP_DEADLINE_SECONDS, SnapshotSync
 from lakegraph.catalog.syncs import Progress
-from lakegraph.engines.contract import Service
+from lakegraph.engines.contract import Service, SkipsFolders
 from lakegraph.engines.registry import ConfiguredEngine
 from lakegraph.model.entities import Catalog
 from lakegraph.model.sync import SyncKey, SyncReport, SyncSubject
@@ -32,6 +32,8 @@ class EngineSync:
         infos = await engine.within(
             STEP_DEADLINE_SECONDS, engine.client.describe_catalogs(Service.IDENTITY)
         )
+        if isinstance(engine.client, SkipsFolders):
+            report.warnings += await engine.within(STEP_DEADLINE_SECONDS, engine.client.skipped())
         served = engine.served(info.name for info in infos)
         listed = [info for info in infos if info.name in served]
         taken = await store.write(

@@ -8,7 +8,7 @@ from sqlalchemy import select
 
 from lakegraph.catalog.containers import is_news, listed_now
 from lakegraph.catalog.news import SyncNews
-from lakegraph.engines.contract import TableInfo
+from lakegraph.engines.contract import TableInfo, UnreadableName
 from lakegraph.identity.derivation import Derivation
 from lakegraph.model.batches import grouped
 from lakegraph.model.entities import Field, Readability, RelationType, Schema, TableFormat
@@ -43,6 +43,8 @@ def save_tables(
     for schema, tables in described.items():
         for info in tables:
             row = stored.get((schema.row_id, info.name))
+            if isinstance(info.name, UnreadableName) and (row is None or row.removed_at):
+                continue
             digest = _digest(info)
             if row and row.digest == digest and not is_news(row, by_service=by_service):
                 continue

@@ -8,7 +8,7 @@ from lakegraph.catalog.containers import save_schemas
 from lakegraph.catalog.describing import Describer
 from lakegraph.catalog.removals import CatalogListing, remove_unlisted
 from lakegraph.catalog.syncs import Progress
-from lakegraph.engines.contract import Service
+from lakegraph.engines.contract import Service, UnreadableName
 from lakegraph.engines.routes import Engines
 from lakegraph.identity.derivation import Derivation
 from lakegraph.model.batches import batched, grouped
@@ -18,6 +18,7 @@ from lakegraph.model.sync import SyncReport
 from lakegraph.store.snapshot import read_schemas
 from lakegraph.store.store import Store
 from lakegraph.store.transaction import Revision, current_revision
+from lakegraph.store.tree_records import TABLES_IN
 
 SCHEMA_NAMES_PER_STEP = 25
 STEP_DEADLINE_SECONDS = 900
@@ -82,20 +83,30 @@ class SnapshotSync:
             except LakegraphError as error:
                 report.failures.append(f"{catalog.qualified_name}: {for_operator(error)}")
                 continue
+            names -= await self._never_read(catalog, names)
             await self.store.write(save_schemas, catalog, names, by_service=True)
             listings[catalog] = CatalogListing(revision, began_at, schemas=names)
         return listings
+
+    async def _never_read(self, catalog: Catalog, names: set[str]) -> set[str]:
+        """The unreadable folders that never held a table. Any other one is a failure."""
+        unreadable: set[str] = {name for name in names if isinstance(name, UnreadableName)}
+        stored = await self.store.read(read_schemas, [catalog]) if unreadable else []
+        tables = await self.store.cached(TABLES_IN, [s for s in stored if s.name in unreadable])
+        return unreadable - {schema.name for schema, held in tables.items() if held}
 
     async def _describe(
         self, schemas: Sequence[Schema], listings: dict[Catalog, CatalogListing], report: SyncReport
     ) -> None:
         engine = self.engines.source(schemas[0].catalog).engine
         step = self.describer.refresh(Service.IDENTITY, dict.fromkeys(schemas))
-        for schema, tables in (await engine.within(STEP_DEADLINE_SECONDS, step)).items():
-            if isinstance(tables, LakegraphError):
-                report.failures.append(f"{schema.qualified_name}: {for_operator(tables)}")
+        for schema, described in (await engine.within(STEP_DEADLINE_SECONDS, step)).items():
+            if isinstance(described, LakegraphError):
+                report.failures.append(f"{schema.qualified_name}: {for_operator(described)}")
                 continue
-            listings[schema.catalog].tables[schema.name] = {table.name for table in tables}
+            listings[schema.catalog].tables[schema.name] = {table.name for table in described}
+            # The engine has warned of these.
+            tables = [table for table in described if not isinstance(table.name, UnreadableName)]
             if not schema.is_system:
                 report.count("schemas", 1)
                 report.count(

@@ -14,9 +14,17 @@ from lakegraph.engines.contract import (
     Metastore,
     SchemaPath,
     Scope,
+    Service,
     TableInfo,
 )
-from lakegraph.engines.grants import EVERYTHING, Grant, held_by, shows
+from lakegraph.engines.grants import (
+    EVERYTHING,
+    Grant,
+    held_by,
+    may_hide_columns,
+    shows,
+    unmatched_patterns,
+)
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Field, Readability, RelationType, TableFormat
@@ -82,6 +90,9 @@ class DirectEngine:
             }
         return found
 
+    def hides_columns(self, who: Caller, table: TablePath) -> bool:
+        return may_hide_columns(self._grants(who, table.catalog), table.schema, table.table)
+
     async def check_read(self, who: Caller, table: TablePath, columns: Sequence[str]) -> None:
         await self.reader.probe(who, table, columns)
 
@@ -113,6 +124,17 @@ class DirectEngine:
     async def diagnose(self) -> list[Finding]:
         return [Finding(Health.OK, (await self.probe()).version or "")]
 
+    async def check_grants(self, catalog: str) -> list[Finding]:
+        """A warning for each pattern of the catalog's grants that matches nothing."""
+        grants, who = self._catalogs[catalog].grants, Service.IDENTITY
+        tables = {
+            (schema, info.name): info.columns
+            for schema in await self.list_schemas(who, catalog)
+            if any(grant.reaches(schema) for grant in grants)
+            for info in await self._describe(who, SchemaPath(catalog, schema), None)
+        }
+        return list(unmatched_patterns(grants, tables))
+
     def close(self) -> None:
         """The link outlives it, since a change of grants needs no new login."""
 
@@ -127,7 +149,7 @@ class DirectEngine:
         )
 
         def shown(info: TableInfo) -> TableInfo:
-            columns = [c for c in info.columns if shows(grants, at.schema, info.name, c.name)]
+            columns = [c for c in info.columns if shows(grants, at.schema, info.name, c)]
             return self._placed(at.catalog, replace(info, columns=columns))
 
         return [shown(info) for info in infos if shows(grants, at.schema, info.name)]
@@ -157,9 +179,15 @@ class DirectEngine:
             return [EVERYTHING]
         return held_by(who, self._catalogs[catalog].grants)
 
-    def _require_grants(self, who: Caller, table: TablePath, columns: Collection[str]) -> None:
-        grants = self._grants(who, table.catalog)
-        if not all(shows(grants, table.schema, table.table, each) for each in (None, *columns)):
+    async def _require_grants(
+        self, who: Caller, table: TablePath, columns: Collection[str]
+    ) -> None:
+        is_shown = shows(self._grants(who, table.catalog), table.schema, table.table)
+        if is_shown and columns and self.hides_columns(who, table):
+            # A column may have gained a hidden field since it was listed.
+            described = await self._describe(who, SchemaPath(*table[:2]), [table.table])
+            is_shown = all({c.name for c in info.columns}.issuperset(columns) for info in described)
+        if not is_shown:
             raise Forbidden("The catalog's grants do not let you read this table.")
 
 

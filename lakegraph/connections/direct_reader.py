@@ -1,6 +1,6 @@
 """A table's rows, straight from its database. Such a table has no log and no partitions."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from datetime import datetime
 
 from lakegraph.connections.link import Link
@@ -18,7 +18,7 @@ class DirectReader:
         self,
         link: Link,
         user_of: Callable[[Caller], str | None],
-        require_grants: Callable[[Caller, TablePath, Collection[str]], None],
+        require_grants: Callable[[Caller, TablePath, Collection[str]], Awaitable[None]],
     ) -> None:
         self._link = link
         self._user_of = user_of
@@ -33,7 +33,7 @@ class DirectReader:
 
     async def query(self, who: Caller, query: Query, take: Take) -> None:
         for table, columns in query.reads.items():
-            self._require_grants(who, table, columns)
+            await self._require_grants(who, table, columns)
         await self._link.call(
             lambda client, call: client.query(call, query, take),
             self._user_of(who),

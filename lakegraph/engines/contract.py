@@ -34,6 +34,13 @@ class SchemaPath(NamedTuple):
 Scope: TypeAlias = Mapping[SchemaPath, Collection[str] | None]
 
 
+class UnreadableName(str):
+    """The name of a folder that may be a schema or a table, and that the engine may not read.
+
+    It counts only where the snapshot has it: a known table then fails, and is not removed.
+    """
+
+
 class CatalogInfo(NamedTuple):
     name: str
     connector: str | None
@@ -133,6 +140,22 @@ class DecidesByName(Protocol):
     """For an engine whose rules go by names alone, and so can be asked about what is gone."""
 
     def would_list(self, who: Caller, table: TablePath, column: str | None) -> bool: ...
+
+
+@runtime_checkable
+class HidesByPattern(Protocol):
+    """An engine that hides a column when a pattern of its grants matches a field inside it."""
+
+    def hides_columns(self, who: Caller, table: TablePath) -> bool:
+        """Whether some field, were the table to have it, would be hidden from `who`."""
+
+
+@runtime_checkable
+class SkipsFolders(Protocol):
+    """An engine that finds its tables by walking folders."""
+
+    async def skipped(self) -> list[str]:
+        """A warning for the operator about each folder or table that it does not serve."""
 
 
 class Superset(Settings):

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol, TypeAlias
 
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import TableFormat
-from lakegraph.model.errors import Conflict, NotFound
+from lakegraph.model.errors import BrokenTable, Conflict, ErrorCode, NotFound
 from lakegraph.model.history import Commit
 from lakegraph.model.paths import TablePath
 from lakegraph.sql.syntax import Syntax
@@ -38,6 +38,17 @@ class TableGone(NotFound):
 class TableReplaced(Conflict):
     def __init__(self) -> None:
         super().__init__("The table was replaced since that cursor was given. Start again.")
+
+
+class UnsupportedTable(BrokenTable):
+    """A sound table that uses a feature of its format which the engine cannot read."""
+
+    code = ErrorCode.UNSUPPORTED
+
+    def __init__(self, engine: str) -> None:
+        super().__init__(engine)
+        self.message = f"The table uses a feature that the engine {engine} cannot read."
+        self.args, self.retryable, self.details = (self.message,), False, {}
 
 
 class Reader(Protocol):

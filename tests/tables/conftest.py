@@ -33,6 +33,10 @@ class LakeSite(Site):
         write_deltalake(folder, rows, partition_by=list(partitioned_by) or None)
         return self.path(table)
 
+    def replace(self, table, query):
+        rows, folder = QueryBuilder().execute(query).read_all(), self.lake / self.schema / table
+        write_deltalake(folder, rows, mode="overwrite", schema_mode="overwrite")
+
     def log_folder(self, table):
         return self.lake / self.schema / table / "_delta_log"
 
@@ -57,6 +61,10 @@ class TrinoSite(Site):
         layout = f"WITH (partitioned_by = ARRAY{list(partitioned_by)})" if partitioned_by else ""
         self.trino.run(f'CREATE TABLE delta.{self.schema}."{name}" {layout} AS {query}')
         return self.path(table)
+
+    def replace(self, table, query):
+        self.trino.run(f'DROP TABLE delta.{self.schema}."{table}"')
+        self.create(table, query)
 
     def log_folder(self, table):
         (folder,) = self.folder.glob(f"{table}*/_delta_log")

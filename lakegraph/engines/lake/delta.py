@@ -8,13 +8,15 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from lakegraph.engines.lake.folders import LOG_FOLDER, address_of
+from lakegraph.engines.lake.worker import is_unsupported
+from lakegraph.engines.reading import UnsupportedTable
 from lakegraph.model.entities import Field
+from lakegraph.model.errors import BrokenTable
 from lakegraph.model.intervals import EPOCH
 from lakegraph.model.paths import column_path
 from lakegraph.model.text import made_storable
 from lakegraph.sql.row_types import distinct_members
-
-LOG_FOLDER = "_delta_log"
 
 log = logging.getLogger(__name__)
 
@@ -24,10 +26,12 @@ class DeltaMetadata(NamedTuple):
     columns: tuple[Field, ...]
     partition_columns: tuple[str, ...]
     created_at: datetime | None
+    # Whether reading its rows takes features that the library may lack.
+    has_reader_features: bool
 
 
-def read_metadata(table: Path) -> DeltaMetadata | None:
-    """None if the log is broken."""
+def read_metadata(engine: str, table: Path) -> DeltaMetadata | BrokenTable:
+    """The error stands in for a log that is broken, or that needs an unknown feature."""
     # Imported on first use, to keep a start on an existing snapshot quick and small.
     from deltalake.exceptions import DeltaError
 
@@ -37,14 +41,15 @@ def read_metadata(table: Path) -> DeltaMetadata | None:
         return _read_version(table, hash(tuple(files)))
     except (DeltaError, OSError) as error:
         log.warning("Cannot open the Delta table at %s: %s", table, error)
-        return None
+        return UnsupportedTable(engine) if is_unsupported(error) else BrokenTable(engine)
 
 
 @lru_cache(maxsize=10_000)
 def _read_version(table: Path, _state_of_log: int) -> DeltaMetadata:
     from deltalake import DeltaTable
 
-    opened = DeltaTable(table.as_uri())
+    with address_of(table) as address:
+        opened = DeltaTable(address)
     metadata = opened.metadata()
     is_dated = metadata.created_time and 0 < metadata.created_time < 2**47
     return DeltaMetadata(
@@ -52,6 +57,7 @@ def _read_version(table: Path, _state_of_log: int) -> DeltaMetadata:
         _members(json.loads(opened.schema().to_json())),
         tuple(metadata.partition_columns),
         EPOCH + timedelta(milliseconds=metadata.created_time) if is_dated else None,
+        bool(opened.protocol().reader_features),
     )
 
 

@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from pathlib import Path
 from typing import TypeVar
 
 from lakegraph.engines.contract import (
@@ -17,12 +16,21 @@ from lakegraph.engines.contract import (
     Scope,
     Service,
     TableInfo,
+    UnreadableName,
 )
-from lakegraph.engines.grants import EVERYTHING, Grant, held_by, shows
-from lakegraph.engines.lake.delta import LOG_FOLDER, read_metadata
+from lakegraph.engines.grants import (
+    EVERYTHING,
+    Grant,
+    held_by,
+    may_hide_columns,
+    shows,
+    unmatched_patterns,
+)
+from lakegraph.engines.lake.delta import DeltaMetadata, read_metadata
+from lakegraph.engines.lake.folders import is_table, schemas_in, skipped_in, tables_in
 from lakegraph.engines.lake.reader import LakeReader
 from lakegraph.engines.lake.settings import LakeSettings
-from lakegraph.engines.reading import TableGone
+from lakegraph.engines.reading import Query, TableGone, UnsupportedTable
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Field, Readability, RelationType, TableFormat
 from lakegraph.model.errors import (
@@ -33,10 +41,10 @@ from lakegraph.model.errors import (
     Outcome,
     for_operator,
     outcome_of,
+    unwrap,
 )
 from lakegraph.model.findings import Finding, Health, Met
 from lakegraph.model.paths import TablePath
-from lakegraph.model.text import is_storable
 from lakegraph.telemetry.upstream import upstream_call
 
 K = TypeVar("K")
@@ -50,7 +58,7 @@ class LakeEngine:
         self._name = name
         self._settings = settings
         self._threads = ThreadPoolExecutor(4, f"lake-{name}")
-        self.reader = LakeReader(name, settings.path, self.check_read, self._run)
+        self.reader = LakeReader(name, settings.path, self._require_grants, self._run)
 
     @property
     def addresses(self) -> Addresses:
@@ -67,6 +75,8 @@ class LakeEngine:
 
     async def list_schemas(self, who: Asker, catalog: str) -> list[str]:
         def is_visible(schema: str) -> bool:
+            if isinstance(schema, UnreadableName):
+                return any(grant.names(schema) for grant in self._grants(who))
             covers_all = any(grant.covers(schema, "*") for grant in self._grants(who))
             return covers_all or bool(self._tables(who, schema))
 
@@ -80,25 +90,27 @@ class LakeEngine:
     async def list_columns(
         self, who: Asker, tables: Collection[TablePath]
     ) -> Mapping[TablePath, Outcome[Sequence[Field]]]:
+        def columns(table: TablePath) -> Sequence[Field]:
+            metadata = self._metadata(table.schema, table.table)
+            if isinstance(metadata, UnsupportedTable):
+                raise metadata
+            return self._columns(who, table.schema, table.table, metadata)
+
         await self._run(self._schemas)
-        return await self._each(tables, lambda t: self._describe(who, t.schema, t.table).columns)
+        return await self._each(tables, columns)
 
     def would_list(self, who: Caller, table: TablePath, column: str | None) -> bool:
-        return shows(self._grants(who), table.schema, table.table, column)
+        field = None if column is None else Field(column, None)
+        return shows(self._grants(who), table.schema, table.table, field)
+
+    def hides_columns(self, who: Caller, table: TablePath) -> bool:
+        return may_hide_columns(self._grants(who), table.schema, table.table)
 
     async def check_read(self, who: Caller, table: TablePath, columns: Collection[str]) -> None:
-        def describe() -> TableInfo:
-            if not (self._settings.path / table.schema / table.table / LOG_FOLDER).is_dir():
-                self._schemas()
-                raise TableGone
-            return self._describe(who, table.schema, table.table)
-
-        described = await self._run(describe)
-        if described.readability is Readability.BROKEN:
-            raise BrokenTable(self._name)
-        readable = {column.name for column in described.columns}
-        if not readable or not readable.issuperset(columns):
-            raise Forbidden("The engine does not let you read this table.")
+        if (await self._require_grants(who, table, columns)).has_reader_features:
+            # The library tells which features it lacks only when it plans a query.
+            sql = f"SELECT 1 FROM {self.reader.syntax.table(table)} LIMIT 0"
+            await self.reader.query(who, Query(sql, {table: ()}), lambda _: False)
 
     async def describe_catalogs(self, who: Asker) -> list[CatalogInfo]:
         return [CatalogInfo(name, "delta_lake") for name in await self.list_catalogs(who)]
@@ -108,7 +120,7 @@ class LakeEngine:
     ) -> Mapping[SchemaPath, Outcome[list[TableInfo]]]:
         def describe(path: SchemaPath) -> list[TableInfo]:
             listed, wanted = self._tables(who, path.schema), scope[path]
-            names = listed if wanted is None else sorted(set(listed).intersection(wanted))
+            names = listed if wanted is None else filter(set(wanted).__contains__, listed)
             return [self._describe(who, path.schema, name) for name in names]
 
         return await self._each(scope, describe)
@@ -117,19 +129,35 @@ class LakeEngine:
         await self._run(self._schemas)
         return Met()
 
+    async def skipped(self) -> list[str]:
+        return await self._run(lambda: skipped_in(self._settings.path))
+
     async def diagnose(self) -> list[Finding]:
-        def count_tables() -> int:
-            return sum(len(self._tables(Service.IDENTITY, schema)) for schema in self._schemas())
+        path, grants = self._settings.path, self._settings.grants
+
+        def examine() -> tuple[int, list[Finding]]:
+            tables = [
+                (schema, table)
+                for schema in _readable(self._schemas())
+                for table in _readable(self._tables(Service.IDENTITY, schema))
+            ]
+            columns = {
+                table: self._describe(Service.IDENTITY, *table).columns
+                if any(grant.hide_columns and grant.covers(*table) for grant in grants)
+                else ()
+                for table in tables
+            }
+            skipped = [Finding(Health.WARNING, line) for line in skipped_in(path)]
+            return len(tables), [*skipped, *unmatched_patterns(grants, columns)]
 
         layout = "Set `path` to the folder that holds <schema>/<table>/_delta_log."
-        tables = await outcome_of(self._run(count_tables))
-        if isinstance(tables, LakegraphError):
-            return [Finding(Health.FAILED, for_operator(tables), layout)]
-        if not tables:
-            return [
-                Finding(Health.WARNING, f"{self._settings.path} holds no Delta tables.", layout)
-            ]
-        return [Finding(Health.OK, f"{tables} Delta tables in {self._settings.path}")]
+        found = await outcome_of(self._run(examine))
+        if isinstance(found, LakegraphError):
+            return [Finding(Health.FAILED, for_operator(found), layout)]
+        count, warnings = found
+        if not count:
+            return [Finding(Health.WARNING, f"{path} holds no Delta tables.", layout), *warnings]
+        return [Finding(Health.OK, f"{count} Delta tables in {path}"), *warnings]
 
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
@@ -139,8 +167,23 @@ class LakeEngine:
             return held_by(who, self._settings.grants)
         return [EVERYTHING]
 
+    async def _require_grants(
+        self, who: Caller, table: TablePath, columns: Collection[str]
+    ) -> DeltaMetadata:
+        def read() -> DeltaMetadata:
+            if not is_table(self._settings.path / table.schema / table.table):
+                self._schemas()
+                raise TableGone
+            return unwrap(self._metadata(table.schema, table.table))
+
+        metadata = await self._run(read)
+        readable = {each.name for each in self._columns(who, table.schema, table.table, metadata)}
+        if not readable or not readable.issuperset(columns):
+            raise Forbidden("The engine does not let you read this table.")
+        return metadata
+
     def _schemas(self) -> list[str]:
-        return [folder.name for folder in _subfolders(self._settings.path)]
+        return schemas_in(self._settings.path)
 
     def _tables(self, who: Asker, schema: str) -> list[str]:
         if not (self._settings.path / schema).is_dir():
@@ -148,17 +191,22 @@ class LakeEngine:
             self._schemas()
             return []
         grants = self._grants(who)
-        return [
-            folder.name
-            for folder in _subfolders(self._settings.path / schema)
-            if shows(grants, schema, folder.name) and (folder / LOG_FOLDER).is_dir()
-        ]
+        return [t for t in tables_in(self._settings.path / schema) if shows(grants, schema, t)]
+
+    def _metadata(self, schema: str, table: str) -> DeltaMetadata | BrokenTable:
+        return read_metadata(self._name, self._settings.path / schema / table)
+
+    def _columns(
+        self, who: Asker, schema: str, table: str, metadata: DeltaMetadata | BrokenTable
+    ) -> list[Field]:
+        grants = self._grants(who)
+        columns = () if isinstance(metadata, BrokenTable) else metadata.columns
+        return [column for column in columns if shows(grants, schema, table, column)]
 
     def _describe(self, who: Asker, schema: str, table: str) -> TableInfo:
-        metadata = read_metadata(self._settings.path / schema / table)
-        if metadata is None:
+        metadata = self._metadata(schema, table)
+        if isinstance(metadata, BrokenTable):
             return TableInfo(table, Readability.BROKEN, self._name, RelationType.TABLE)
-        grants = self._grants(who)
         return TableInfo(
             table,
             Readability.READABLE,
@@ -166,7 +214,7 @@ class LakeEngine:
             RelationType.TABLE,
             TableFormat.DELTA,
             metadata.description,
-            columns=[c for c in metadata.columns if shows(grants, schema, table, c.name)],
+            columns=self._columns(who, schema, table, metadata),
         )
 
     async def _each(self, keys: Iterable[K], read: Callable[[K], T]) -> dict[K, Outcome[T]]:
@@ -182,12 +230,8 @@ class LakeEngine:
                 raise DependencyUnavailable(self._name, message, cause=error) from error
 
 
-def _subfolders(folder: Path) -> list[Path]:
-    return sorted(
-        entry
-        for entry in folder.iterdir()
-        if entry.is_dir() and not entry.name.startswith(".") and is_storable(entry.name)
-    )
+def _readable(names: Iterable[str]) -> list[str]:
+    return [name for name in names if not isinstance(name, UnreadableName)]
 
 
 LAKE = EngineKind(

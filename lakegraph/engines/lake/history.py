@@ -8,7 +8,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from lakegraph.engines.lake.delta import LOG_FOLDER
+from lakegraph.engines.lake.folders import LOG_FOLDER
 from lakegraph.engines.reading import TableReplaced
 from lakegraph.model.history import Commit
 from lakegraph.model.intervals import EPOCH
@@ -37,7 +37,7 @@ def _read_commit(table: Path, version: int) -> Commit | None:
     except FileNotFoundError:
         return None
     times = (info.get("inCommitTimestamp"), info.get("timestamp"), written_at)
-    milliseconds = next(each for each in times if isinstance(each, int) and 0 <= each < 2**47)
+    milliseconds = next(each for each in times if isinstance(each, int) and 0 < each < 2**47)
     operation, user_name = (
         made_storable(text) if isinstance(text := info.get(key), str) else None
         for key in ("operation", "userName")

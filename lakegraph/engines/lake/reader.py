@@ -5,22 +5,23 @@ import json
 import os
 import sys
 from collections.abc import Awaitable, Callable, Collection, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from lakegraph.engines.lake import worker
 from lakegraph.engines.lake.delta import DeltaMetadata, read_metadata
+from lakegraph.engines.lake.folders import address_of
 from lakegraph.engines.lake.history import read_commits
 from lakegraph.engines.lake.syntax import LakeSyntax
-from lakegraph.engines.reading import Query, Stored, Take
+from lakegraph.engines.reading import Query, Stored, Take, UnsupportedTable
 from lakegraph.model.caller import Caller
-from lakegraph.model.errors import BrokenTable, StatementFailed, Unsupported
+from lakegraph.model.errors import StatementFailed, Unsupported, unwrap
 from lakegraph.model.history import Commit
 from lakegraph.model.paths import TablePath, column_path
 
-CheckRead: TypeAlias = Callable[[Caller, TablePath, Collection[str]], Awaitable[None]]
+CheckRead: TypeAlias = Callable[[Caller, TablePath, Collection[str]], Awaitable[object]]
 OnThread: TypeAlias = Callable[[Callable[[], Any]], Awaitable[Any]]
 
 # The worker cuts each value, so this is never reached.
@@ -41,8 +42,18 @@ class LakeReader:
             if path.catalog != self._name:
                 raise Unsupported("One query cannot read two engines.")
             await self._check_read(who, path, columns)
-        tables = {self.syntax.table(path): self._at(path).as_uri() for path in query.reads}
-        request = {"sql": query.sql, "tables": tables, "characters": query.characters}
+        with ExitStack() as stack:
+
+            def addresses() -> dict[str, str]:
+                return {
+                    self.syntax.table(path): stack.enter_context(address_of(self._at(path)))
+                    for path in query.reads
+                }
+
+            request = {"sql": query.sql, "characters": query.characters}
+            await self._in_worker(request | {"tables": await self._run(addresses)}, take)
+
+    async def _in_worker(self, request: object, take: Take) -> None:
         # With -P, the file's own folder cannot shadow a library.
         process = await asyncio.create_subprocess_exec(
             *(sys.executable, "-P", worker.__file__, str(os.getpid())),
@@ -83,6 +94,8 @@ class LakeReader:
         process.stdin.close()
         while (line := await process.stdout.readline()).endswith(b"\n"):
             match json.loads(line):
+                case {"error": worker.UNSUPPORTED}:
+                    raise UnsupportedTable(self._name)
                 case {"error": kind}:
                     raise StatementFailed(self._name, kind, "the query failed", retryable=False)
                 case list(row) if take(row):
@@ -91,11 +104,9 @@ class LakeReader:
         raise StatementFailed(self._name, "CRASH", f"exit status {await process.wait()}")
 
     async def _metadata(self, table: Stored) -> DeltaMetadata:
-        metadata: DeltaMetadata | None = await self._run(
-            lambda: read_metadata(self._at(table.path))
+        metadata: DeltaMetadata = await self._run(
+            lambda: unwrap(read_metadata(self._name, self._at(table.path)))
         )
-        if metadata is None:
-            raise BrokenTable(self._name)
         return metadata
 
     def _at(self, path: TablePath) -> Path:

@@ -8,12 +8,19 @@ import ctypes
 import json
 import math
 import os
+import re
 import signal
 import sys
+from collections.abc import Iterable
 from decimal import Decimal
 from typing import Any
 
+from lakegraph.engines.lake.variant import decoded
+
 PR_SET_PDEATHSIG = 1
+UNSUPPORTED = "UNSUPPORTED"
+# The library has one class for most errors, so only the text tells these apart.
+_LACKING = re.compile(r"(?:error|failed): Unsupported\b")
 
 
 def main() -> None:
@@ -22,19 +29,29 @@ def main() -> None:
     _end_with(parent=int(sys.argv[1]))
     request = json.load(sys.stdin)
     try:
-        queries = QueryBuilder()
+        queries, has_variants = QueryBuilder(), False
         for name, location in request["tables"].items():
-            queries.register(name, DeltaTable(location))
+            queries.register(name, table := DeltaTable(location))
+            has_variants |= '"variant"' in table.schema().to_json()
         for batch in queries.execute(request["sql"]):
             columns = list(map(_fit_for_python, batch.columns))
             for at in range(batch.num_rows):
-                values = (column[at].as_py() for column in columns)
+                values: Iterable[Any] = (column[at].as_py() for column in columns)
+                values = map(_with_variants, values) if has_variants else values
                 _send([_text(value, request["characters"]) for value in values])
     except Exception as error:
         # Only its kind: its text can quote a value.
-        _send({"error": type(error).__name__})
+        _send({"error": UNSUPPORTED if is_unsupported(error) else type(error).__name__})
     else:
         _send({})
+
+
+def is_unsupported(error: Exception) -> bool:
+    """Whether `deltalake` raised it for a feature, version or type that it does not know."""
+    from deltalake.exceptions import DeltaError, DeltaProtocolError
+
+    is_lacking = isinstance(error, DeltaError) and bool(_LACKING.search(str(error)))
+    return is_lacking or isinstance(error, DeltaProtocolError)
 
 
 def _end_with(parent: int) -> None:
@@ -67,6 +84,22 @@ def _retyped(delta_type: Any, changes: dict[str, str]) -> Any:
     return delta_type | {key: _retyped(delta_type[key], changes) for key in inner}
 
 
+class _Json(str):
+    """Text that is JSON already."""
+
+
+def _with_variants(value: Any) -> Any:
+    """A variant arrives as a struct of two binary values."""
+    match value:
+        case {"metadata": bytes(metadata), "value": bytes(encoded), **others} if not others:
+            return _Json(_json(decoded(metadata, encoded)))
+        case dict():
+            return {key: _with_variants(each) for key, each in value.items()}
+        case list() | tuple():
+            return type(value)(map(_with_variants, value))
+    return value
+
+
 def _send(message: object) -> None:
     print(json.dumps(message), flush=True)
 
@@ -84,6 +117,8 @@ def _plain(value: str | bytes) -> str:
 def _json(value: Any) -> str:
     """Written out, since the standard encoder cannot keep a decimal exact."""
     match value:
+        case _Json():
+            return value
         case str() | bytes():
             return json.dumps(_plain(value), ensure_ascii=False)
         case Decimal():

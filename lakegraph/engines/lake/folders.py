@@ -1,0 +1,106 @@
+"""Finds the schemas and tables in a lake's folder, and names what it has to leave out."""
+
+import os
+import re
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from lakegraph.engines.contract import UnreadableName
+from lakegraph.model.text import is_storable, made_storable
+
+LOG_FOLDER = "_delta_log"
+# What `deltalake` decodes once too often in a path, or refuses.
+_MISREAD = re.compile(r"%[0-9A-Fa-f]{2}|[\\\x00-\x1f\x7f]")
+
+
+def schemas_in(lake: Path) -> list[str]:
+    """A table that lies directly in the lake is no schema."""
+    names = []
+    for name in _subfolders(lake):
+        try:
+            os.scandir(lake / name).close()
+            if not is_table(lake / name) or tables_in(lake / name):
+                names.append(name)
+        except PermissionError:
+            names.append(UnreadableName(name))
+    return names
+
+
+def tables_in(schema: Path) -> list[str]:
+    names = []
+    for name in _subfolders(schema):
+        try:
+            if is_table(schema / name):
+                names.append(name)
+        except PermissionError:
+            names.append(UnreadableName(name))
+    return names
+
+
+def is_table(folder: Path) -> bool:
+    """Raises PermissionError where that cannot be told."""
+    try:
+        return stat.S_ISDIR((folder / LOG_FOLDER).stat().st_mode)
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+
+
+def skipped_in(lake: Path) -> list[str]:
+    """A line for each folder that cannot be read, and each table that cannot be served."""
+    lines = []
+
+    def note(folder: str, why: str) -> None:
+        lines.append(f"Skipped {made_storable(Path(folder).relative_to(lake).as_posix())}: {why}.")
+
+    def note_error(error: OSError) -> None:
+        note(error.filename, f"the folder cannot be read ({error.strerror})")
+
+    for folder, inner, _ in os.walk(lake, onerror=note_error, followlinks=True):
+        parts = Path(folder).relative_to(lake).parts
+        if LOG_FOLDER in inner:
+            if not parts:
+                return [f"{lake} is itself a Delta table, and not the folder above its schema."]
+            if len(parts) != 2:
+                note(folder, "a Delta table is served only at <schema>/<table>")
+            elif not all(map(is_storable, parts)):
+                note(folder, "its name is not valid text")
+            inner.clear()
+        # Partitions can be countless, and a link below a table's level can lead in a circle.
+        inner[:] = [
+            name
+            for name in inner
+            if not name.startswith(".")
+            and (len(parts) < 2 or not ("=" in name or Path(folder, name).is_symlink()))
+        ]
+    return sorted(lines)
+
+
+@contextmanager
+def address_of(table: Path) -> Iterator[str]:
+    """A URI at which `deltalake` opens this very table, until the block ends.
+
+    It would read the log of `a b` for a folder named `a%20b`. It also resolves a link to the
+    table, so such a table is opened through a plain folder of links to its contents.
+    """
+    if not _MISREAD.search(table.resolve().as_posix()):
+        yield table.as_uri()
+        return
+    with TemporaryDirectory(prefix="lakegraph-") as links:
+        for entry in table.iterdir():
+            Path(links, entry.name).symlink_to(entry)
+        yield Path(links).as_uri()
+
+
+def _subfolders(folder: Path) -> list[str]:
+    def may_be_folder(entry: os.DirEntry[str]) -> bool:
+        try:
+            return entry.is_dir()
+        except PermissionError:
+            return True
+
+    with os.scandir(folder) as entries:
+        names = [entry.name for entry in entries if may_be_folder(entry)]
+    return sorted(n for n in names if not n.startswith(".") and n != LOG_FOLDER and is_storable(n))
