@@ -62,7 +62,11 @@ class Preview:
     )
     truncated_cells: list[CellPosition] = described("The values that go on beyond what is shown.")
     masked_columns: list[Column] = described(
-        "Those that policy masks here, for their governed tags. Each value is `***`."
+        "Those that have a governed tag, or take their values from a column that has one. "
+        "Each value is `***`."
+    )
+    denied_columns: list[Column] = described(
+        "Those that the engine lists and does not let you read. They are not in `columns`."
     )
     omitted_column_count: int = described("How many were left out to stay within the limit.")
     truncated: bool = described("Rows were left out to stay within the byte limit.")
@@ -76,7 +80,7 @@ class Preview:
 @strawberry.type(description="One change to a table.")
 class Commit:
     version: str = described("The Delta version or the Iceberg snapshot id.")
-    committed_at: datetime = described("When it was made.")
+    committed_at: datetime | None = described("When it was made. Null where that is not known.")
     operation: str | None = described("As its writer calls it.")
     user_name: str | None = described("Null where its writer did not say.")
 

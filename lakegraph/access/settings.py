@@ -19,7 +19,7 @@ class PolicySettings(Settings):
     # The first is the one that is suggested for personal data.
     governed_tags: tuple[str, ...] = Field(("PII",), min_length=1)
     sample_values: bool = False
-    previews: Literal["on", "masked", "off"] = "on"
+    previews: Literal["on", "masked", "off"] = "masked"
     # Platform to the roles that may see it, for what no engine governs.
     restricted_platforms: dict[str, tuple[str, ...]] = {}  # noqa: RUF012
 

@@ -1,7 +1,7 @@
 """Checks a request for a preview, and writes its statement."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
 from itertools import accumulate
 
 import orjson
@@ -31,6 +31,8 @@ class PreviewPlan:
     rows: int
     # These are never read.
     masked: Sequence[Column]
+    # These were wanted, and the engine does not let the caller read them.
+    denied: Sequence[Column] = ()
 
     @classmethod
     def of(
@@ -67,7 +69,20 @@ class PreviewPlan:
     @property
     def column_bytes(self) -> int:
         """What describing the columns takes of a reply."""
-        return sum(map(_described_bytes, self.columns))
+        return sum(map(_described_bytes, (*self.columns, *self.denied)))
+
+    @property
+    def read_names(self) -> list[str]:
+        """The top-level columns that its statement names."""
+        named = (*self.columns, *dict(self.filters))
+        return list(dict.fromkeys(c.parts[0] for c in named if c not in self.masked))
+
+    def narrowed(self, readable: Collection[str]) -> "PreviewPlan":
+        """The same plan, with only these top-level columns read."""
+        if any(column.parts[0] not in readable for column, _ in self.filters):
+            raise Forbidden("A column that you may not read cannot be filtered by.")
+        kept = [c for c in self.columns if c in self.masked or c.parts[0] in readable]
+        return replace(self, columns=kept, denied=[c for c in self.columns if c not in kept])
 
     def require_partitions(self, partitioned_by: Sequence[Column]) -> None:
         paths = [column.path for column in partitioned_by]
@@ -85,8 +100,8 @@ class PreviewPlan:
         )
         cut = syntax.before_limit({at: text for at, text in enumerate(shown) if text != whole[at]})
         values = [cut.values.get(at, name) for at, name in enumerate(whole)]
-        named = {c.parts[0] for c in (*self.columns, *dict(self.filters)) if c not in self.masked}
-        return Query(self._select(syntax, table, percent, values, cut.join), {table: named}, length)
+        sql = self._select(syntax, table, percent, values, cut.join)
+        return Query(sql, {table: self.read_names}, length)
 
     def uncut_sql(self, syntax: Syntax, table: TablePath, percent: int | None) -> str:
         return self._select(syntax, table, percent, self._values(syntax))

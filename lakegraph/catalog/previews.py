@@ -1,6 +1,7 @@
 """A bounded look at a table's rows, as the caller. It is never cached."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
+from typing import Any, TypeAlias
 from urllib.parse import quote, urlencode
 
 import orjson
@@ -8,44 +9,67 @@ import orjson
 from lakegraph.access.access import Access
 from lakegraph.catalog.facts import visible_partitions
 from lakegraph.catalog.preview_plan import PreviewPlan
+from lakegraph.catalog.readable_columns import readable_among
 from lakegraph.engines.reading import Reader, Row, Stored
 from lakegraph.model.annotations import Attribute
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
 from lakegraph.model.entities import Column, Table
+from lakegraph.model.errors import Forbidden, LakegraphError, StatementFailed
 from lakegraph.model.limits import Limits
-from lakegraph.model.paths import folded_path
+from lakegraph.model.mappings import dotted
 from lakegraph.model.preview import CellPosition, Preview, PreviewMode, PreviewRequest
 from lakegraph.store.annotations import NOTES, members
-from lakegraph.store.store import Store
 from lakegraph.telemetry.metrics import PREVIEW_ROWS, PREVIEWS
 
 # A small table's few segments can all be missed, and that must not look like an empty table.
 SAMPLE_PERCENTS = (10, 50, 100)
 CUT_CELL_BYTES = len('{"row":1000,"column":50},')
 
+# Answers the dotted paths, in lower case, of the columns to mask.
+MaskedPaths: TypeAlias = Callable[[Caller, Table], Awaitable[Collection[str]]]
+
 
 class PreviewService:
-    def __init__(self, store: Store, access: Access, limits: Limits, *, masks: bool) -> None:
-        self._store = store
-        self._access = access
-        self._masks = masks
-        self._limits = limits
+    def __init__(self, *services: Any, masks: MaskedPaths | bool | None = None) -> None:
+        self._access: Access = services[-2]
+        self._limits: Limits = services[-1]
+
+        async def tagged(caller: Caller, table: Table) -> Collection[str]:
+            notes = (await services[0].cached(NOTES, [table.urn]))[table.urn]
+            tags = notes.get((caller.workspace, Attribute.TAGS), {})
+            among = self._access.governed_tags.among
+            return [path for path, said in tags.items() if path and among(members(said))]
+
+        self._masks = tagged if masks is True else masks or None
 
     async def preview(self, caller: Caller, table: Table, request: PreviewRequest) -> Preview:
-        visible = await self._columns(caller, table)
-        plan = await self._plan(caller, table, request, visible)
+        listed, masked = await self._columns(caller, table), await self._masked(caller, table)
+        planned = self._plan(request, listed, masked)
+        engine = self._access.reads.route(caller, table).engine.client
 
         async def read(reader: Reader, stored: Stored) -> Preview:
-            if plan.filters:
-                partitions = await visible_partitions(reader, stored, visible)
-                if partitions is not None:
-                    plan.require_partitions(partitions)
-            for percent in _percents(request):
-                preview = await self._read(caller, reader, stored, plan, percent)
-                if preview.rows or preview.truncated:
-                    break
-            return preview
+            async def run(plan: PreviewPlan, visible: Sequence[Column]) -> Preview:
+                if plan.filters:
+                    partitions = await visible_partitions(reader, stored, visible)
+                    if partitions is not None:
+                        plan.require_partitions(partitions)
+                for percent in _percents(request):
+                    preview = await self._read(caller, reader, stored, plan, percent)
+                    if preview.rows or preview.truncated:
+                        break
+                return preview
+
+            plan, visible = planned, listed
+            try:
+                return await run(plan, visible)
+            except (Forbidden, StatementFailed) as error:
+                if changed := await self._changed_columns(caller, table, listed):
+                    plan, visible = self._plan(request, changed, masked), changed
+                elif not isinstance(error, Forbidden):
+                    raise
+            readable = await readable_among(engine, caller, stored.path, plan.read_names)
+            return await run(plan.narrowed(readable), visible)
 
         preview = await self._access.reads.of_table(caller, table, read)
         PREVIEWS.inc()
@@ -54,7 +78,8 @@ class PreviewService:
 
     async def editor_url(self, caller: Caller, table: Table, request: PreviewRequest) -> str | None:
         """Runs nothing, so that it can be offered beside a preview that is slow or failed."""
-        plan = await self._plan(caller, table, request, await self._columns(caller, table))
+        visible = await self._columns(caller, table)
+        plan = self._plan(request, visible, await self._masked(caller, table))
         route = self._access.reads.route(caller, table)
         engine, path = route.engine, route.path(table)
         if (superset := engine.settings.superset) is None:
@@ -72,20 +97,25 @@ class PreviewService:
         await self._access.capabilities.require(caller, table, Capability.PREVIEW)
         return await self._access.tree.columns_of(caller, table)
 
-    async def _plan(
-        self, caller: Caller, table: Table, request: PreviewRequest, visible: Sequence[Column]
-    ) -> PreviewPlan:
-        notes = (await self._store.cached(NOTES, [table.urn]))[table.urn] if self._masks else {}
-        classified = [
-            f"{path}."
-            for path, said in notes.get((caller.workspace, Attribute.TAGS), {}).items()
-            if path and self._access.governed_tags.among(members(said))
-        ]
+    async def _changed_columns(
+        self, caller: Caller, table: Table, listed: Sequence[Column]
+    ) -> list[Column] | None:
+        """The table's columns, if the engine now lists others than were remembered."""
+        current = (await self._access.tree.columns(caller, [table], max_age=0))[table]
+        if isinstance(current, LakegraphError):
+            return None
+        before, now = ([(c.name, c.data_type) for c in each] for each in (listed, current))
+        return current if now != before else None
 
+    async def _masked(self, caller: Caller, table: Table) -> Collection[str]:
+        return await self._masks(caller, table) if self._masks else ()
+
+    def _plan(
+        self, request: PreviewRequest, visible: Sequence[Column], masked: Collection[str]
+    ) -> PreviewPlan:
         def is_masked(column: Column) -> bool:
             """A struct is masked with any of its members, and each member with the struct."""
-            own = f"{folded_path(column.parts)}."
-            return any(own.startswith(path) or path.startswith(own) for path in classified)
+            return any(overlap(dotted(column.parts, False), path) for path in masked)
 
         return PreviewPlan.of(request, visible, self._limits, is_masked)
 
@@ -108,6 +138,7 @@ class PreviewService:
             query_id,
             percent,
             plan.masked,
+            plan.denied,
         )
 
 
@@ -134,6 +165,11 @@ class _KeptRows:
     def _cut(self, cell: str) -> str:
         start = cell[: self._cell_bytes].encode(errors="replace")
         return start[: self._cell_bytes].decode(errors="ignore")
+
+
+def overlap(one: str, other: str) -> bool:
+    """Whether two dotted paths are equal, or one is of a field inside the other."""
+    return f"{one}.".startswith(f"{other}.") or f"{other}.".startswith(f"{one}.")
 
 
 def _percents(request: PreviewRequest) -> Sequence[int | None]:

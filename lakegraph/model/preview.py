@@ -43,3 +43,4 @@ class Preview:
     query_id: str | None
     sample_percent: int | None
     masked_columns: Sequence[Column]
+    denied_columns: Sequence[Column]

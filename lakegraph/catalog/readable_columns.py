@@ -1,0 +1,54 @@
+"""Finds which of a table's listed columns the engine lets a caller read.
+
+Being listed does not prove that: Ranger lists a column that is denied only `select`. A denial does
+not say which column is at fault, so the columns are asked about in ever smaller groups.
+"""
+
+import math
+from collections.abc import Sequence
+
+from lakegraph.access.access import Access
+from lakegraph.engines.contract import Engine
+from lakegraph.model.batches import batched
+from lakegraph.model.caller import Caller
+from lakegraph.model.entities import Table
+from lakegraph.model.errors import Forbidden
+from lakegraph.model.paths import TablePath
+
+GROUPS = 4
+# If this many columns are all denied, the table is. Proving it would take a statement for each.
+FIRST_COLUMNS = 50
+
+
+async def readable_columns(
+    access: Access, caller: Caller, table: Table, names: Sequence[str]
+) -> list[str]:
+    """As `readable_among`, as a read of its own. It is never cached."""
+    engine = access.reads.route(caller, table).engine.client
+    return await access.reads.of_table(
+        caller, table, lambda _, stored: readable_among(engine, caller, stored.path, names)
+    )
+
+
+async def readable_among(
+    engine: Engine, caller: Caller, table: TablePath, names: Sequence[str]
+) -> list[str]:
+    """Those of the top-level columns that can be read, in order. Forbidden if none can."""
+
+    async def within(denied: Sequence[str]) -> list[str]:
+        found = []
+        for group in batched(denied, math.ceil(len(denied) / GROUPS)) if denied else ():
+            try:
+                await engine.check_read(caller, table, group)
+                found += group
+            except Forbidden:
+                found += await within(group) if group[1:] else []
+        return found
+
+    try:
+        await engine.check_read(caller, table, names)
+    except Forbidden:
+        if not (first := await within(names[:FIRST_COLUMNS])):
+            raise
+        return first + await within(names[FIRST_COLUMNS:])
+    return list(names)

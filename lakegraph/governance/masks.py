@@ -1,0 +1,114 @@
+"""Works out which columns of a table a preview masks.
+
+A governed tag masks its own column, every column that lineage shows to take values from it, and
+the same column under any name that may be the same table. The answer is the same for every caller,
+or seeing less of a table's origins would show more of its values.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from functools import partial
+from itertools import permutations
+from typing import NamedTuple
+
+from sqlalchemy import Connection, select
+
+from lakegraph.access.access import Access
+from lakegraph.catalog.previews import overlap
+from lakegraph.governance.copies import copies_into
+from lakegraph.lineage.walker import Walker
+from lakegraph.model.annotations import Attribute
+from lakegraph.model.batches import grouped
+from lakegraph.model.caller import Caller
+from lakegraph.model.entities import Table, TableFormat
+from lakegraph.model.limits import Limits
+from lakegraph.model.mappings import dotted
+from lakegraph.model.paths import split_name
+from lakegraph.store.annotations import NOTES, Notes, members
+from lakegraph.store.column_types import among
+from lakegraph.store.snapshot import IS_DATASET, read_catalogs
+from lakegraph.store.store import Store
+from lakegraph.store.tables import relations, schemas
+
+# A view has no format.
+_UNVERIFIED = {None, TableFormat.UNKNOWN}
+
+
+class _Tagged(NamedTuple):
+    urn: str
+    # Dotted, and in lower case.
+    path: str
+    tag: str
+
+
+class Masks:
+    def __init__(self, store: Store, access: Access, walker: Walker, limits: Limits) -> None:
+        self._store = store
+        self._access = access
+        self._walker = walker
+        self._limits = limits
+
+    async def paths(self, caller: Caller, table: Table) -> set[str]:
+        """The dotted paths to mask, in lower case. Never to be shown: some may be hidden."""
+        copies, vertices = await self._walker.read(
+            caller, None, partial(copies_into, caller.workspace, [table.urn], self._limits)
+        )
+        urns = {vertex.id: vertex.urn for vertex in vertices}
+        aliases = await self._store.read(self._possible_aliases, {table.urn, *urns.values()})
+        notes = await self._store.cached(NOTES, {table.urn, *urns.values(), *aliases})
+        onward = grouped(copies, lambda copy: urns[copy.crossing.origin])
+
+        def reached(origin: _Tagged) -> Iterable[_Tagged]:
+            yield from (origin._replace(urn=urn) for urn in aliases.get(origin.urn, ()))
+            for copy in onward.get(origin.urn, ()):
+                if overlap(dotted(copy.column, False), origin.path):
+                    yield _Tagged(urns[copy.crossing.target], dotted(copy.to, False), origin.tag)
+
+        masked = self._noted(caller, notes, Attribute.TAGS)
+        rejected = self._noted(caller, notes, Attribute.REJECTED_TAGS)
+        waiting = list(masked)
+        while waiting:
+            new = {*reached(waiting.pop())} - masked - rejected
+            masked |= new
+            waiting += new
+        return {each.path for each in masked if each.urn == table.urn}
+
+    def _noted(
+        self, caller: Caller, notes: Mapping[str, Notes], attribute: Attribute
+    ) -> set[_Tagged]:
+        return {
+            _Tagged(urn, dotted(split_name(path), False), tag)
+            for urn, its in notes.items()
+            for path, said in its.get((caller.workspace, attribute), {}).items()
+            if path
+            for tag in self._access.governed_tags.among(members(said))
+        }
+
+    def _possible_aliases(self, db: Connection, urns: Collection[str]) -> dict[str, set[str]]:
+        """For each table, its namesakes in other catalogs that nothing shows to be other tables.
+
+        Those are of the same engine, and on a metastore that was not declared.
+        """
+        r, own = relations.c, relations.alias()
+        keys = select(own.c.table_key).where(among(own.c.urn, urns))
+        query = select(r.urn, r.table_key, r.table_format, schemas.c.catalog_id).join(schemas)
+        rows = db.execute(query.where(r.table_key.in_(keys), IS_DATASET)).all()
+        if len({row.table_key for row in rows}) == len({row.urn for row in rows}):
+            return {}
+        engines, declared = {}, set()
+        for catalog in read_catalogs(db):
+            if not catalog.connection and (route := self._access.engines.source_if_any(catalog)):
+                engines[catalog.row_id] = route.engine.name
+                if any(
+                    route.catalog in m.catalogs for m in route.engine.client.addresses.metastores
+                ):
+                    declared.add(catalog.row_id)
+        found = defaultdict[str, set[str]](set)
+        rows = [row for row in rows if row.catalog_id in engines]
+        for alike in grouped(rows, lambda row: (row.table_key, engines[row.catalog_id])).values():
+            for one, other in permutations(alike, 2):
+                formats = {one.table_format, other.table_format}
+                may_be_one = len(formats - _UNVERIFIED) < 2 and TableFormat.NATIVE not in formats
+                if may_be_one and not {one.catalog_id, other.catalog_id} <= declared:
+                    found[one.urn].add(other.urn)
+        return found

@@ -1,0 +1,69 @@
+"""Nothing in a preview shows the values of a column that has a governed tag."""
+
+from tests.governance.test_suggestions import review
+from tests.harness.columns import fed
+from tests.harness.events import event
+from tests.harness.gateway import ref
+from tests.harness.lakehouse import settings
+from tests.tables.asking import preview, preview_error
+
+
+def column(table, *parts):
+    return {"path": [*table["path"], *parts]}
+
+
+def test_a_confirmed_column_is_masked_by_default_however_it_is_named(site):
+    nested = "named_struct('p', 2, 'q', 3)"
+    if site.kind == "trino":
+        nested = "CAST(ROW(2, 3) AS ROW(p int, q int))"
+    table = site.create("t", f"SELECT 1 AS id, {nested} AS s, 'a@b.c' AS mail", ["mail"])
+    admin = site.start()
+    for parts in (["MAIL"], ["s", "p"]):
+        review(admin, column(table, *parts), True)
+
+    assert preview(admin, table)["rows"] == [["1", "***", "***"]]
+    named = preview(admin, table, columns=['"Mail"', "S.P", "s.q"])
+    assert named["rows"] == [["***", "***", "3"]]
+    for guess in ({"values": ["a@b.c"]}, {"min": "a"}):
+        filters = [{"column": "Mail", **guess}]
+        assert (
+            preview_error(admin, table, columns=["id"], partitions=filters)["code"] == "FORBIDDEN"
+        )
+
+
+def test_a_copy_of_a_tagged_column_is_masked_until_a_steward_rejects_the_tag(on_lake):
+    origin = on_lake.create("people", "SELECT 'a@b.c' AS mail, 'eu' AS region")
+    copy = on_lake.create("contacts", "SELECT 'a@b.c' AS reach, 'eu' AS region")
+    last = on_lake.create("mailing", "SELECT 'a@b.c' AS recipient, 'eu' AS region")
+    reader = {"users": ["analyst"], "tables": ["made.mailing"]}
+    admin = on_lake.start({"grants": [settings(on_lake.lake)["grants"][0], reader]})
+    links = [("made.people", "mail", "reach"), ("made.people", "region", "region")]
+    onward = [("made.contacts", "reach", "recipient"), ("made.contacts", "reach", None)]
+    admin.post(
+        event("a", ["made.people"], [fed("made.contacts", *links)]),
+        event("b", ["made.contacts"], [fed("made.mailing", *onward)]),
+    )
+    review(admin, column(origin, "mail"), True)
+
+    # Seeing less of where the values come from must not show more of them.
+    for client in (admin, on_lake.gateway.analyst):
+        assert preview(client, last)["rows"] == [["***", "eu"]]
+
+    review(admin, column(copy, "reach"), False)
+    assert preview(admin, last)["rows"] == preview(admin, copy)["rows"] == [["a@b.c", "eu"]]
+
+
+def test_on_trino_no_view_and_no_other_catalog_gets_round_a_mask(on_trino, trino):
+    table, schema = on_trino.create("t", "SELECT 1 AS id, 'a@b.c' AS mail"), on_trino.schema
+    trino.run(
+        f"""CREATE VIEW delta.{schema}.v AS
+            SELECT id, upper(mail) AS shout, 'Ann' AS who FROM delta.{schema}.t"""
+    )
+    # No metastore is declared, so nothing tells that the two catalogs list one view.
+    admin = on_trino.start({"exclude_catalogs": ["hive", "iceberg", "memory"]})
+    review(admin, column(table, "mail"), True)
+    review(admin, f"delta.{schema}.v.who", True)
+
+    assert preview(admin, f"redirecting.{schema}.t")["rows"] == [["1", "***"]]
+    for catalog in ("delta", "redirecting"):
+        assert preview(admin, ref(f"{catalog}.{schema}.v"))["rows"] == [["1", "***", "***"]]
