@@ -1,6 +1,7 @@
 """Finds the usual mistakes in pointing the gateway at Trino, and says how to mend each."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 from lakegraph.engines.contract import CatalogInfo, Service
 from lakegraph.engines.trino.client import Denied, TrinoClient
@@ -8,15 +9,21 @@ from lakegraph.engines.trino.formats import LAKE_FORMATS
 from lakegraph.engines.trino.listing import Listing
 from lakegraph.engines.trino.settings import TrinoSettings
 from lakegraph.model.batches import grouped
+from lakegraph.model.entities import SYSTEM_SCHEMAS
 from lakegraph.model.errors import (
     CredentialsRefused,
     LakegraphError,
     Outcome,
+    StatementFailed,
     apart,
     for_operator,
     outcome_of,
 )
 from lakegraph.model.findings import Finding, Health
+from lakegraph.sql.quoting import identifier
+
+# How many schemas and tables of a catalog are tried for the right to read definitions.
+TRIED = 20
 
 
 async def diagnose(
@@ -49,6 +56,12 @@ async def diagnose(
         remedy = "Mend the catalog in Trino, or add it to exclude_catalogs."
         findings.append(Finding(Health.FAILED, f"{name}: {for_operator(error)}", remedy))
 
+    lakes = {name: schemas for name, schemas in listed.items() if connectors[name] in LAKE_FORMATS}
+    if unshown := [name for name in lakes if await _denies_definitions(client, name, lakes[name])]:
+        detail = f"{user} may not SHOW CREATE TABLE in {', '.join(unshown)}."
+        remedy = "Partition columns are unknown until it may. In Ranger, allow it `show`."
+        findings.append(Finding(Health.WARNING, detail, remedy))
+
     declared = {name for metastore in settings.metastores for name in metastore.catalogs}
     for name in sorted(declared - {info.name for info in catalogs}):
         detail = f"metastores names the catalog {name}, which {user} does not see."
@@ -60,6 +73,25 @@ async def diagnose(
             remedy = f"If they do, add a `metastores` entry with catalogs = {alike}."
             findings.append(Finding(Health.WARNING, detail, remedy))
     return findings
+
+
+async def _denies_definitions(client: TrinoClient, catalog: str, schemas: Sequence[str]) -> bool:
+    """Tries a few of the catalog's tables, since it cannot open those of another format."""
+    own = [schema for schema in schemas if schema not in SYSTEM_SCHEMAS][:TRIED]
+    listed = await outcome_of(Listing(client, Service.IDENTITY, catalog).tables(own))
+    tables = (
+        identifier(catalog, schema, name)
+        for schema, types in (
+            {} if isinstance(listed, LakegraphError) else apart(listed)[0]
+        ).items()
+        for name, table_type in types.items()
+        if table_type != "VIEW"
+    )
+    for table in islice(tables, TRIED):
+        shown = await outcome_of(client.run(Service.IDENTITY, f"SHOW CREATE TABLE {table}"))
+        if not isinstance(shown, StatementFailed):
+            return isinstance(shown, Denied)
+    return False
 
 
 def _remedy(error: LakegraphError, settings: TrinoSettings) -> str:

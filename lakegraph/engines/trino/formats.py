@@ -4,6 +4,7 @@ Catalogs on one metastore each list every name, so a listing proves nothing. A f
 when the connector of that format opens the table, and was not redirected to another catalog.
 """
 
+import json
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -176,16 +177,35 @@ class Verifier:
 
     async def _opened_by(self, table: TablePath, evidence: int) -> str | None:
         if evidence not in self._redirects:
-            kind = "MATERIALIZED VIEW" if table in self._survey.materialized_views else "TABLE"
             try:
-                rows = await self._survey.client.run(
-                    self._survey.who, f"SHOW CREATE {kind} {identifier(*table)}"
-                )
-            except (Denied, StatementFailed):
+                opener = await self._defined_in(table)
+            except Denied:
+                opener = await self._scanned_in(table)
+            if opener is None:
                 return None
-            created = rows[0][0].removeprefix(f"CREATE {kind} ")
-            self._redirects[evidence] = split_name(created.partition(".")[0])[0]
+            self._redirects[evidence] = opener
         return self._redirects[evidence]
+
+    async def _defined_in(self, table: TablePath) -> str | None:
+        kind = "MATERIALIZED VIEW" if table in self._survey.materialized_views else "TABLE"
+        try:
+            ((text,),) = await self._survey.client.run(
+                self._survey.who, f"SHOW CREATE {kind} {identifier(*table)}"
+            )
+        except StatementFailed:
+            return None
+        return split_name(text.removeprefix(f"CREATE {kind} ").partition(".")[0])[0]
+
+    async def _scanned_in(self, table: TablePath) -> str | None:
+        """The catalog that a query's plan reads it from. That takes only the right to select."""
+        sql = f"EXPLAIN (TYPE IO, FORMAT JSON) SELECT 1 FROM {identifier(*table)}"
+        try:
+            ((plan,),) = await self._survey.client.run(self._survey.who, sql)
+        except (Denied, StatementFailed):
+            return None
+        scanned = (each["table"] for each in json.loads(plan)["inputTableColumnInfos"])
+        named = {"schema": table.schema, "table": table.table}
+        return next((each["catalog"] for each in scanned if each["schemaTable"] == named), None)
 
     def _relation_type(self, table: TablePath) -> RelationType | None:
         if table in self._survey.materialized_views:
