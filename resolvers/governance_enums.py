@@ -70,7 +70,7 @@ publish(
 )
 publish(
     Privilege,
-    "What can be granted and revoked here.",
+    "A right in the policy engine. Some can only be revoked here.",
     SELECT="Read rows.",
     INSERT="Add rows.",
     DELETE="Delete rows.",
@@ -78,6 +78,14 @@ publish(
     ALTER="Change objects.",
     DROP="Drop objects.",
     SHOW="Read definitions.",
+    USE="Use a catalog or schema. Only for revoking.",
+    EXECUTE="Run functions and procedures. Only for revoking.",
+    GRANT="Grant rights to others. Only for revoking.",
+    REVOKE="Revoke others' rights. Only for revoking.",
+    IMPERSONATE="Act as another user. Only for revoking.",
+    READ_SYSINFO="Read the engine's state. Only for revoking.",
+    WRITE_SYSINFO="Change the engine's state. Only for revoking.",
+    ALL="Every right, with delegated administration. Only for revoking.",
 )
 publish(
     PolicyScope,

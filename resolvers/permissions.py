@@ -92,7 +92,8 @@ class PermissionMutation:
     @root_field(
         AccessPayload | None,
         needs=Capability.MANAGE_ACCESS,
-        description="Allows privileges. On a table, it covers only the columns that you see.",
+        description="Allows privileges. On a table, it covers only the columns that you see, "
+        "and SELECT covers its history and leaves out the columns that are denied to you.",
     )
     async def grant_access(
         self, info: Info, input: Annotated[AccessInput, WHAT_TO_CHANGE]

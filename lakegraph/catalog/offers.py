@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from lakegraph.access.access import Access
 from lakegraph.access.capabilities import refusal
-from lakegraph.engines.reading import Reader, Stored
+from lakegraph.catalog.readable_columns import readable_columns
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability, CapabilityCheck
 from lakegraph.model.entities import DataJob, Entity, Table
@@ -52,25 +52,16 @@ class OfferService:
             for q, refused in zip(asked, refusals, strict=True)
         ]
 
-    async def require_read(self, caller: Caller, table: Table) -> None:
-        listed = await self._access.tree.columns_of(caller, table)
-        await self._ask_engine(caller, table, Capability.PREVIEW, [each.name for each in listed])
-
     async def _ask_engine(
         self, caller: Caller, table: Table, capability: Capability, columns: Sequence[str]
     ) -> None:
         """Being listed does not prove SELECT. This is never cached."""
-        reads = self._access.reads
-
-        async def check(reader: Reader, stored: Stored) -> None:
-            if capability is Capability.HISTORY:
-                await reader.commits(caller, stored, None, 0)
-            else:
-                await reads.route(caller, table).engine.client.check_read(
-                    caller, stored.path, columns
-                )
-
-        await reads.of_table(caller, table, check)
+        if capability is Capability.HISTORY:
+            await self._access.reads.of_table(
+                caller, table, lambda reader, stored: reader.commits(caller, stored, None, 0)
+            )
+        else:
+            await readable_columns(self._access, caller, table, columns)
 
     async def sql(
         self, caller: Caller, holders: Sequence[Table | DataJob]

@@ -1,19 +1,22 @@
 """Reads and changes who may use what, in the policy engine, for what the caller sees."""
 
 import asyncio
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar
 
 from lakegraph.access.access import Access
 from lakegraph.annotations.edits import log_change, stored_name
+from lakegraph.catalog.readable_columns import readable_columns
 from lakegraph.governance.enforcers import Enforcer, Enforcers, enforcer_of, resource_of
 from lakegraph.governance.whole_sight import sees_all_of
 from lakegraph.identity.derivation import Derivation
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
 from lakegraph.model.changes import ChangeAction
-from lakegraph.model.entities import Catalog, Entity, Schema, Table
+from lakegraph.model.entities import Catalog, Column, Entity, Schema, Table, TableFormat, whole_of
 from lakegraph.model.errors import (
     BadInput,
     BrokenTable,
@@ -22,10 +25,10 @@ from lakegraph.model.errors import (
     Outcome,
     Unsupported,
     outcome_of,
-    unwrap,
 )
 from lakegraph.model.labels import label
 from lakegraph.model.permissions import (
+    GRANTABLE,
     Mask,
     Permissions,
     PolicyItem,
@@ -37,6 +40,7 @@ from lakegraph.model.ref import Ref
 from lakegraph.sql.references import mentions
 from lakegraph.store.store import Store
 from lakegraph.store.transaction import Revision, Transaction
+from lakegraph.store.tree_records import TABLES_IN
 
 Item = TypeVar("Item", bound=PolicyItem)
 Expressed = TypeVar("Expressed", Mask, RowFilter)
@@ -111,60 +115,106 @@ class GrantService:
         label(principal.name, ["input", "principal", "name"])
         if not privileges:
             raise BadInput("Name at least one privilege.", ["input", "privileges"])
-        return entity, await self.apply(caller, entity, principal, privileges, is_grant=is_grant)
+        if is_grant and not set(privileges).issubset(GRANTABLE):
+            message = "That privilege can only be revoked here. Grant it in the policy engine."
+            raise BadInput(message, ["input", "privileges"], GRANTABLE)
+        if is_grant:
+            calls = await self._granting(caller, entity, principal, privileges, must_read=False)
+        else:
+            enforcer = self._enforcer(caller, entity)
+            resource = resource_of(enforcer.engine, entity)
+            calls = [partial(enforcer.client.revoke, resource, principal, privileges)]
+        return entity, await self._apply(caller, entity, principal, privileges, calls, is_grant)
 
-    async def apply(
+    async def share(self, caller: Caller, entity: Entity, principal: Principal) -> None:
+        """Grants SELECT on as much as the caller may read. The caller has been authorized."""
+        privileges = [Privilege.SELECT]
+        calls = await self._granting(caller, entity, principal, privileges, must_read=True)
+        await self._apply(caller, entity, principal, privileges, calls, True)
+
+    async def _apply(
         self,
         caller: Caller,
         entity: Entity,
         principal: Principal,
         privileges: Collection[Privilege],
-        *,
+        calls: Sequence[Callable[[], bool]],
         is_grant: bool,
     ) -> bool:
-        """The caller has been authorized."""
-        enforcer = self._enforcer(caller, entity)
-        client, resource = enforcer.client, resource_of(enforcer.engine, entity)
-        columns = await self._own_columns(caller, entity) if is_grant else None
+        """Makes the calls to the policy engine in turn, and answers whether any changed it."""
+        threads = self._enforcer(caller, entity).threads
         logged = {"principal": principal._asdict(), "privileges": sorted(set(privileges))}
 
-        def call() -> bool:
-            if is_grant:
-                return client.grant(resource, principal, privileges, columns)
-            return client.revoke(resource, principal, privileges)
-
         async def call_and_log() -> bool:
+            has_changed = False
             try:
-                has_changed = await enforcer.threads.run(call)
+                for call in calls:
+                    has_changed |= await threads.run(call)
             except DependencyUnavailable:
                 # It may have been made, and only the reply lost.
                 await self._store.write(Transaction.advance, Revision.GRANTS)
                 raise
-            if has_changed:
-                await self._store.write(self._log, caller, entity, logged, is_grant)
+            finally:
+                if has_changed:
+                    await self._store.write(self._log, caller, entity, logged, is_grant)
             return has_changed
 
         # A caller who hangs up must not leave a policy changed and the log silent.
         return await asyncio.shield(call_and_log())
 
-    async def _own_columns(self, caller: Caller, entity: Entity) -> Sequence[str] | None:
-        """Nobody grants what is hidden from themselves. None is all."""
-        if isinstance(entity, Catalog | Schema):
-            if await sees_all_of(self._store, self._access, caller, entity):
-                return None
+    async def _granting(
+        self,
+        caller: Caller,
+        entity: Entity,
+        to: Principal,
+        privileges: Collection[Privilege],
+        *,
+        must_read: bool,
+    ) -> list[Callable[[], bool]]:
+        """The calls that make a grant. Nobody grants what is hidden from themselves."""
+        enforcer, whole = self._enforcer(caller, entity), whole_of(entity)
+        client, resource = enforcer.client, resource_of(enforcer.engine, whole)
+        if isinstance(whole, Catalog | Schema):
+            await self._require_all_of(caller, whole, must_read=must_read)
+            return [partial(client.grant, resource, to, privileges)]
+        assert isinstance(whole, Table)
+        listed = [c.name for c in await self._access.tree.columns_of(caller, whole, max_age=0)]
+        has_hidden = await self._access.tree.hidden_column_names(caller, [whole])
+        wanted = [entity.parts[0]] if isinstance(entity, Column) else listed
+        seen = selected = wanted if has_hidden or wanted != listed else None
+        if Privilege.SELECT not in privileges:
+            return [partial(client.grant, resource, to, privileges, seen)]
+        # An admin may manage a table that they do not read at all.
+        with suppress(*(() if must_read else (Forbidden, Unsupported, BrokenTable))):
+            readable = await readable_columns(self._access, caller, whole, wanted)
+            selected = seen if readable == wanted else readable
+        parts = [(privileges, selected)]
+        if selected != seen and (others := set(privileges) - {Privilege.SELECT}):
+            parts = [(others, seen), ([Privilege.SELECT], selected)]
+        calls = [partial(client.grant, resource, to, *part) for part in parts]
+        if whole.table_format in (TableFormat.DELTA, TableFormat.ICEBERG):
+            calls.append(partial(client.grant_history, resource, to, is_whole=selected is None))
+        return [*calls]
+
+    async def _require_all_of(
+        self, caller: Caller, holder: Catalog | Schema, *, must_read: bool
+    ) -> None:
+        if not await sees_all_of(self._store, self._access, caller, holder):
             raise Forbidden("Only someone who sees all of it can grant it whole. Grant its tables.")
-        assert isinstance(entity, Table)
-        listed = (await self._access.tree.columns(caller, [entity]))[entity]
-        if isinstance(listed, BrokenTable):
-            raise listed
-        has_hidden = await self._access.tree.hidden_column_names(caller, [entity])
-        return [column.name for column in unwrap(listed)] if has_hidden else None
+        if not must_read:
+            return
+        assert isinstance(holder, Schema)
+        for table in (await self._store.cached(TABLES_IN, [holder]))[holder]:
+            if not table.is_foreign:
+                names = [c.name for c in await self._access.tree.columns_of(caller, table)]
+                if await readable_columns(self._access, caller, table, names) != names:
+                    raise Forbidden("Only someone who may read all of it can grant it whole.")
 
     def _log(
         self, tx: Transaction, caller: Caller, entity: Entity, what: Any, is_grant: bool
     ) -> None:
         tx.advance(Revision.GRANTS)
-        name_id = stored_name(tx, self._derivation, caller.workspace, entity)
+        name_id = stored_name(tx, self._derivation, caller.workspace, whole_of(entity))
         if is_grant:
             log_change(tx, caller, entity, name_id, ChangeAction.ACCESS_GRANTED, None, what)
         else:

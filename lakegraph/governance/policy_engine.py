@@ -43,8 +43,14 @@ class PolicyEngine(Protocol):
         Answers whether anything changed. A name that would mean more than itself is BadInput.
         """
 
+    def grant_history(self, table: Resource, to: Principal, *, is_whole: bool) -> bool:
+        """Allows reading a Delta or Iceberg table's log, unless a policy denies that.
+
+        Without `is_whole`, it covers only what a history shows. Answers whether anything changed.
+        """
+
     def revoke(self, resource: Resource, of: Principal, privileges: Collection[Privilege]) -> bool:
-        """From the policies that are about this resource alone, or about some of its columns."""
+        """From the policies that are about this resource alone, its columns or its log."""
 
     def taggings(self, tags: Collection[str]) -> set[Tagging]:
         """Where it has these tags, each spelt as given."""

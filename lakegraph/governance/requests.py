@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Connection, select, true
 
 from lakegraph.access.access import Access
-from lakegraph.catalog.offers import OfferService
 from lakegraph.governance.asking import NO_SUCH_REQUEST, Asking, read_request, require_open, settle
 from lakegraph.governance.grants import GrantService
 from lakegraph.model.caller import Caller
@@ -17,7 +16,7 @@ from lakegraph.model.errors import BadInput, Forbidden, LakegraphError, NotFound
 from lakegraph.model.governance import AccessDecision, AccessRequest, AccessRequestState
 from lakegraph.model.limits import Limits
 from lakegraph.model.paging import Order, Page, PageRequest
-from lakegraph.model.permissions import Principal, PrincipalKind, Privilege
+from lakegraph.model.permissions import Principal, PrincipalKind
 from lakegraph.model.ref import Ref
 from lakegraph.store.store import Store
 from lakegraph.store.tables import access_requests
@@ -55,7 +54,6 @@ class AccessRequestService:
         self._asking = asking
         self._grants = grants
         self._limits = limits
-        self._offers = OfferService(access)
 
     async def ask(
         self, caller: Caller, ref: Ref | None, key: str | None, reason: str
@@ -117,9 +115,7 @@ class AccessRequestService:
     async def _grant(self, caller: Caller, table: Table, row: Any) -> None:
         requester = Principal(PrincipalKind.USER, row.requester)
         try:
-            # Owning a table, or being listed it, does not prove that one may read it.
-            await self._offers.require_read(caller, table)
-            await self._grants.apply(caller, table, requester, [Privilege.SELECT], is_grant=True)
+            await self._grants.share(caller, table, requester)
         except LakegraphError as error:
             problem = {row.id: {"problem": error.message}}
             await self._store.write(Transaction.update, access_requests, problem)

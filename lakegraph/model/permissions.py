@@ -18,7 +18,7 @@ class Principal(NamedTuple):
 
 
 class Privilege(StrEnum):
-    """Those that can be granted here. A policy can hold others."""
+    """Those that can be revoked here. `GRANTABLE` has those that can be granted too."""
 
     SELECT = "SELECT"
     INSERT = "INSERT"
@@ -27,6 +27,17 @@ class Privilege(StrEnum):
     ALTER = "ALTER"
     DROP = "DROP"
     SHOW = "SHOW"
+    USE = "USE"
+    EXECUTE = "EXECUTE"
+    GRANT = "GRANT"
+    REVOKE = "REVOKE"
+    IMPERSONATE = "IMPERSONATE"
+    READ_SYSINFO = "READ_SYSINFO"
+    WRITE_SYSINFO = "WRITE_SYSINFO"
+    ALL = "ALL"
+
+
+GRANTABLE = tuple(map(Privilege, ["SELECT", "INSERT", "DELETE", "CREATE", "ALTER", "DROP", "SHOW"]))
 
 
 class PolicyScope(StrEnum):

@@ -52,6 +52,10 @@ class Ranger:
         with self._policy_turn:
             return self._grants.grant(resource, to, privileges, columns)
 
+    def grant_history(self, table: Resource, to: Principal, *, is_whole: bool) -> bool:
+        with self._policy_turn:
+            return self._grants.grant_history(table, to, is_whole=is_whole)
+
     def revoke(self, resource: Resource, of: Principal, privileges: Collection[Privilege]) -> bool:
         with self._policy_turn:
             return self._grants.revoke(resource, of, privileges)

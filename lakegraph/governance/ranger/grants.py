@@ -6,11 +6,13 @@ policies on a resource, and their revoke drops an item's conditions.
 
 import hashlib
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
 
 from lakegraph.governance.policy_engine import Resource
 from lakegraph.governance.ranger.denials import Denials
 from lakegraph.governance.ranger.matching import (
     ANY,
+    HISTORY_TABLES,
     TABLE_DEPTH,
     is_about,
     levels_of,
@@ -34,6 +36,12 @@ from lakegraph.model.permissions import Principal, Privilege
 LABEL = "lakegraph"
 # Ranger refuses a name of over 255 characters.
 _NAME_CHARACTERS = 200
+# In a revoke it takes every right, those unknown here and delegated administration too.
+_ALL = Privilege.ALL.lower()
+
+
+class _Denied(Conflict):
+    """A policy would cancel the grant."""
 
 
 class Grants:
@@ -61,7 +69,7 @@ class Grants:
             # The engine checks `select` on each column, and the others on the table.
             for part in parts if access == "select" else [padded(resource, TABLE_DEPTH)]:
                 for policy, how in denials.against(wanted, access, part):
-                    raise Conflict(
+                    raise _Denied(
                         f"Granting {access.upper()} to {to.name} would have no effect: "
                         f"Ranger's policy {policy.id} {how}."
                     )
@@ -87,6 +95,15 @@ class Grants:
         if not is_granted(self._store.read(policy_id)):
             raise _not_kept(policy_id)
         return True
+
+    def grant_history(self, table: Resource, to: Principal, *, is_whole: bool) -> bool:
+        is_changed = False
+        for ending, columns in HISTORY_TABLES.items():
+            log = (*table[:-1], table[-1] + ending)
+            # Whoever denied the log alone meant the table to be granted without it.
+            with suppress(_Denied):
+                is_changed |= self.grant(log, to, [Privilege.SELECT], None if is_whole else columns)
+        return is_changed
 
     def revoke(self, resource: Resource, of: Principal, privileges: Collection[Privilege]) -> bool:
         resource, accesses = literal_resource(resource, TABLE_DEPTH), set(_accesses(privileges))
@@ -187,11 +204,14 @@ def _without(
     items: Sequence[Item], principal: Principal, accesses: set[str], definition: ServiceDefinition
 ) -> Iterator[Item]:
     for item in items:
-        if principal not in item.principals or not definition.meaning(item.types) & accesses:
+        is_affected = _ALL in accesses or definition.meaning(item.types) & accesses
+        if principal not in item.principals or not is_affected:
             yield item
             continue
         if others := [each for each in item.principals if each != principal]:
             yield item.for_only(others)
+        if _ALL in accesses:
+            continue
         spared = {each for each in item.types if not definition.meaning([each]) & accesses}
         spelt_out = spared | definition.meaning(set(item.types) - spared)
         kept = sorted(each for each in spelt_out if not definition.meaning([each]) & accesses)

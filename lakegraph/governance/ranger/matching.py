@@ -13,6 +13,12 @@ LEVELS = ("catalog", "schema", "table", "column")
 TABLE_DEPTH = 3
 # As a value it matches every name. As a name, only such a value matches it.
 ANY = "*"
+# To Trino's access control, a table's log is a table of its own, with one of these endings. Each
+# has the columns that a history is read from. The others can quote the table's values.
+HISTORY_TABLES = {
+    "$history": ("version", "timestamp", "operation", "user_name"),
+    "$snapshots": ("snapshot_id", "parent_id", "committed_at", "operation", "summary"),
+}
 _TOKEN = re.compile(r"\\[\\{]|\$\{\{.*?\}\}|\{USER\}|\{OWNER\}")
 _SPECIAL = re.compile(r"[,*?{\\]")
 
@@ -59,18 +65,20 @@ def names_in(values: Values) -> list[str]:
     return [] if values.is_excludes else [each.lower() for each in plain]
 
 
-def is_only(values: Values, name: str) -> bool:
-    names = names_in(values)
-    return len(names) == len(values.values) and set(names) == {name.lower()}
+def is_only(values: Values, name: str, endings: Iterable[str] = ()) -> bool:
+    """Whether it spells out nothing but this name, with or without one of the endings."""
+    names, allowed = names_in(values), {name.lower() + ending for ending in ("", *endings)}
+    return 0 < len(names) == len(values.values) and allowed.issuperset(names)
 
 
 def is_about(levels: Levels, resource: Resource) -> bool:
-    """Whether it is about this catalog or schema as a whole, or about this table or its columns."""
+    """Whether it is about this whole catalog or schema, or this table, its columns or its log."""
     if not is_of_tables(levels) or len(levels) < len(resource):
         return False
     below = (levels[level] for level in LEVELS[len(resource) : len(levels)])
     return all(
-        is_only(levels[level], name) for level, name in zip(LEVELS, resource, strict=False)
+        is_only(levels[level], name, HISTORY_TABLES if level == "table" else ())
+        for level, name in zip(LEVELS, resource, strict=False)
     ) and (len(resource) == TABLE_DEPTH or all(map(is_any, below)))
 
 
