@@ -162,7 +162,9 @@ async def open_installation(config: Config) -> AsyncIterator[Installation]:
         sightings = Sightings(store)
         stack.push_async_callback(lambda: outcome_of(sightings.save()))
         ingest = IngestService(store, derivation, config.limits)
-        sources = Sources(store, ingest, config.sources, config.folder, config.reach)
+        sources = Sources(
+            store, ingest, config.sources, config.folder, config.reach, config.connections.workspace
+        )
         enforcers = enforcers_of(config, engines)
         for enforcer in enforcers.values():
             stack.callback(enforcer.client.close)
