@@ -3,7 +3,6 @@
 from collections.abc import AsyncIterator, Coroutine
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
-from functools import partial
 
 from gateway.auth.local import LocalKey
 from gateway.auth.settings import AuthSettings
@@ -59,6 +58,7 @@ from lakegraph.governance.asking import Asking
 from lakegraph.governance.classification import ClassificationService
 from lakegraph.governance.enforcers import Enforcers
 from lakegraph.governance.grants import GrantService
+from lakegraph.governance.masks import Masks
 from lakegraph.governance.requests import AccessRequestService
 from lakegraph.governance.survey import Survey
 from lakegraph.governance.tag_states import TagStateService
@@ -234,8 +234,9 @@ async def _services(
     grants = GrantService(store, access, derivation, enforcers)
     asking = Asking(store, access, limits, secret)
     survey = Survey(store, access, walker, editor, limits)
-    previews = partial(PreviewService, store, access, limits)
-    sampler = previews(masks=False) if config.policy.sample_values else None
+    is_masked = config.policy.previews == "masked"
+    masks = Masks(store, access, walker, limits).paths if is_masked else None
+    sampler = PreviewService(access, limits) if config.policy.sample_values else None
     return Services(
         access_requests=AccessRequestService(store, access, asking, grants, limits),
         annotations=AnnotationService(store, access, derivation, editor, limits),
@@ -270,7 +271,7 @@ async def _services(
         notices=NoticeService(store, access, derivation, impacts, outbox, limits),
         offers=OfferService(access),
         pickers=Pickers(index, limits),
-        previews=previews(masks=config.policy.previews == "masked"),
+        previews=PreviewService(access, limits, masks=masks),
         quality=quality,
         quality_results=results,
         quality_runner=runner,

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain, islice
 
 from lakegraph.access.capabilities import require_role
@@ -16,6 +16,7 @@ from lakegraph.lineage.writing import job_sql
 from lakegraph.lineage.writing.column_values import digest_of
 from lakegraph.lineage.writing.direct_edges import Scope
 from lakegraph.lineage.writing.naming import node_name
+from lakegraph.lineage.writing.withdrawals import stored_parts
 from lakegraph.lineage.writing.writer import write_records
 from lakegraph.model.batches import batched
 from lakegraph.model.caller import Caller, Role
@@ -65,7 +66,10 @@ class IngestService:
         # A SecretStr dumps as asterisks, so a new password does not cost a full reading.
         digest = digest_of([settings.model_dump(mode="json") for settings in paths])
         saved = await self._store.read(read_checkpoint, key) or {}
-        context = replace(self._context(workspace), checkpoint=saved.get(digest))
+        parts = partial(self._store.read_here, stored_parts, workspace, name)
+        context = replace(
+            self._context(workspace), checkpoint=saved.get(digest), stored_parts=parts
+        )
         items = chain.from_iterable(SOURCE_KINDS.load(s.kind).read(s, context) for s in paths)
         report.count("records", 0)
         reading = Reading()

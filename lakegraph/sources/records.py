@@ -128,6 +128,8 @@ class DatasetRecord:
     is_dropped: bool | None = None
     # For a job's output.
     fed_by: Mapping[ReportedName, ColumnLineage] = field(default_factory=dict)
+    # All that it is made from with no job between, where an event declares that.
+    upstreams: Mapping[ReportedName, ColumnLineage] | None = None
     tags: Sequence[str] = ()
     column_tags: Mapping[ColumnPath, Sequence[str]] = field(default_factory=dict)
     column_owners: Mapping[ColumnPath, Sequence[Owner]] = field(default_factory=dict)

@@ -71,6 +71,7 @@ def names_in(record: Record) -> Iterator[Name]:
         case DatasetRecord():
             yield node_name(record.name)
             yield from map(alias_name, record.symlinks)
+            yield from map(node_name, record.upstreams or ())
         case JobRecord():
             yield from map(job_name, filter(None, (record.name, record.parent, record.root)))
             yield from origin_names(record).values()

@@ -8,6 +8,7 @@ from lakegraph.identity.derivation import Derivation, Touched
 from lakegraph.lineage.writing import said
 from lakegraph.lineage.writing.checks import retire_undeclared, write_checks
 from lakegraph.lineage.writing.column_values import column_values, digest_of
+from lakegraph.lineage.writing.declared_upstreams import write_upstreams
 from lakegraph.lineage.writing.direct_edges import Assertion, DirectEdges, Scope
 from lakegraph.lineage.writing.naming import alias_name, job_name, names_in, node_name, origin_names
 from lakegraph.lineage.writing.properties import write_properties
@@ -104,6 +105,7 @@ def write_records(
         retired = edges.replace(asserted, replacing)
     elif asserted:
         edges.edit(asserted, {each.to_id for each in asserted}, ())
+    write_upstreams(tx, source, edges, datasets, ids)
     derivation.update(tx, workspace, touched)
     return retired
 
