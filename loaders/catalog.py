@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from lakegraph.access.paths import Found, Route
-from lakegraph.catalog.directory import EntityFilter
+from lakegraph.catalog.directory import Count, EntityPage
 from lakegraph.model.entities import Catalog, Column, Dataset, Entity, Schema, Table
-from lakegraph.model.errors import Outcome, outcome_of
+from lakegraph.model.errors import Outcome, attempt, outcome_of
 from lakegraph.model.paging import Page, PageRequest
 from lakegraph.model.ref import Ref
 from loaders.base import CallerLoader
@@ -50,6 +50,12 @@ class RealTableByTableLoader(CallerLoader[Table, Entity | None]):
         return await self.services.catalog.readable_as(self.caller, keys)
 
 
-class CountByFilterLoader(CallerLoader[EntityFilter, int]):
-    async def fetch(self, keys: list[EntityFilter]) -> Sequence[Outcome[int]]:
-        return [await outcome_of(self.services.directory.count(self.caller, key)) for key in keys]
+class TotalByPageLoader(CallerLoader[EntityPage, int]):
+    async def fetch(self, keys: list[EntityPage]) -> Sequence[Outcome[int]]:
+        return [attempt(lambda count: count.total, await outcome_of(key.count())) for key in keys]
+
+
+class ExactnessByPageLoader(CallerLoader[EntityPage, bool]):
+    async def fetch(self, keys: list[EntityPage]) -> Sequence[bool]:
+        counts = [await outcome_of(key.count()) for key in keys]
+        return [isinstance(count, Count) and not count.warnings for count in counts]

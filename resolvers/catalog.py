@@ -8,6 +8,7 @@ import strawberry
 from lakegraph.catalog import service
 from lakegraph.catalog.service import LandingState
 from lakegraph.model import entities as model
+from lakegraph.model import omissions
 from lakegraph.model.capability import Capability
 from lakegraph.model.entities import RelationType, TableFormat
 from lakegraph.model.paging import Page, PageRequest
@@ -42,7 +43,9 @@ from resolvers.paging import (
     After,
     Connection,
     First,
+    ListWarning,
     NameContains,
+    PartialConnection,
     page_arguments,
     page_request,
 )
@@ -218,7 +221,7 @@ class Landing:
 
 @strawberry.type
 class CatalogQuery:
-    @root_field(Connection[Catalog] | None, needs=Guard.SIGHT, description="In name order.")
+    @root_field(PartialConnection[Catalog] | None, needs=Guard.SIGHT, description="In name order.")
     async def catalogs(
         self,
         info: Info,
@@ -228,6 +231,15 @@ class CatalogQuery:
     ) -> Page[model.Catalog]:
         request = page_request(first, after, name_contains)
         return await info.context.services.catalog.catalogs(info.context.caller, request)
+
+    @root_field(
+        list[ListWarning] | None,
+        needs=Guard.SIGHT,
+        description="Your catalogs and schemas that cannot be listed now. Ask for it beside a "
+        "plain list such as `suggestions`, which leaves them out.",
+    )
+    async def catalog_warnings(self, info: Info) -> list[omissions.ListWarning]:
+        return await info.context.services.catalog.warnings(info.context.caller)
 
     @root_field(Catalog | None, needs=Guard.SIGHT, description="One catalog.")
     async def catalog(self, info: Info, name: Name) -> model.Entity | None:

@@ -7,6 +7,7 @@ import strawberry
 
 from lakegraph.model.caller import Caller
 from lakegraph.model.limits import Limits
+from lakegraph.model.omissions import Omissions
 from loaders.base import Loaders, Services
 
 T = TypeVar("T")
@@ -24,6 +25,7 @@ class Context:
         self.loaders.forget()
         if work := self.caller.work:
             work.reads = work.walks = work.walked_nodes = 0
+            work.omissions = Omissions()
 
     async def written(self, write: Awaitable[T]) -> T:
         """Every mutation goes through here, so that the rest of the request reads its result."""

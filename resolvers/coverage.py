@@ -2,7 +2,7 @@
 
 import strawberry
 
-from lakegraph.model import lineage as model
+from lakegraph.lineage.coverage import CoverageRow
 from resolvers.context import Info
 from resolvers.fields import Guard, described, root_field
 
@@ -17,6 +17,7 @@ class LineageCoverage:
     )
     lineage_share: float = described("From 0 to 1.")
     column_lineage_share: float = described("From 0 to 1, of all that you see.")
+    is_exact: bool = described("False if a catalog is left out, which `catalogWarnings` names.")
 
 
 @strawberry.type
@@ -26,5 +27,5 @@ class CoverageQuery:
         needs=Guard.SIGHT,
         description="By platform. It reads all of your workspace's lineage.",
     )
-    async def lineage_coverage(self, info: Info) -> list[model.Coverage]:
+    async def lineage_coverage(self, info: Info) -> list[CoverageRow]:
         return await info.context.services.coverage.report(info.context.caller)

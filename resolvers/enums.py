@@ -19,6 +19,7 @@ from lakegraph.model.lineage import (
     RunState,
     UnmatchedReason,
 )
+from lakegraph.model.omissions import WarningCode
 from lakegraph.model.preview import PreviewMode
 from lakegraph.model.quality import Severity
 from lakegraph.model.quality_runs import QualityStatus, QualityTrigger
@@ -52,6 +53,14 @@ publish(
     CANCELLED="The request was cancelled.",
     DEPENDENCY_UNAVAILABLE="The system named in `dependency` did not answer.",
     INTERNAL="A fault in the gateway. Its log has the details, under `requestId`.",
+)
+publish(
+    WarningCode,
+    "Why a list may be incomplete.",
+    ENGINE_UNAVAILABLE="An engine did not answer, so which of its catalogs you see is unknown.",
+    CATALOG_UNAVAILABLE="A catalog did not answer, or did not list the schemas in `names`.",
+    COLUMNS_UNAVAILABLE="The columns of the tables in `names` cannot be read.",
+    STORE_FULL="The store's disk is full, so the list may be behind the latest changes.",
 )
 publish(
     EntityKind,
@@ -161,6 +170,8 @@ publish(
     RUNNING="It has not ended.",
     PASSED="The data meets it.",
     FAILED="The data does not.",
+    WITHHELD="It passed or failed, and you are not told which: the engine masks or filters the "
+    "values for you, or did for whoever it ran as.",
     ERRORED="It could not be evaluated. Never reported as passed.",
 )
 publish(

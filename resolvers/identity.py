@@ -13,7 +13,7 @@ from resolvers.catalog import Table
 from resolvers.context import Info
 from resolvers.datasets import Dataset, ExternalDataset
 from resolvers.fields import Guard, described, root_field
-from resolvers.paging import DEFAULT_PAGE, After, First, Paged, page_request
+from resolvers.paging import DEFAULT_PAGE, WARNINGS, After, First, ListWarning, Paged, page_request
 from resolvers.refs import RefInput
 
 
@@ -28,7 +28,7 @@ class UnmatchedName:
 
 @strawberry.type(description="A page of unmatched names.")
 class UnmatchedNameConnection(Paged[UnmatchedName]):
-    pass
+    warnings: list[ListWarning] = described(WARNINGS)
 
 
 @strawberry.input(description="Two datasets that are one.")

@@ -14,13 +14,22 @@ from lakegraph.model.quality import QualityConfig
 from lakegraph.model.quality_runs import QualityRun
 from lakegraph.model.ref import Ref
 from lakegraph.model.urn import split_quality_run, table_of_quality_config, urn_of
-from loaders.catalog import CountByFilterLoader, EntityByRefLoader
+from loaders.catalog import EntityByRefLoader, ExactnessByPageLoader, TotalByPageLoader
 from loaders.quality import QualityConfigByTableLoader
 from resolvers.context import Context, Info
 from resolvers.datasets import Dataset
 from resolvers.entities import Entity, Node
 from resolvers.fields import Guard, batched_field, described, root_field
-from resolvers.paging import DEFAULT_PAGE, After, First, Paged, page_request
+from resolvers.paging import (
+    DEFAULT_PAGE,
+    TOTAL_IS_EXACT,
+    WARNINGS,
+    After,
+    First,
+    ListWarning,
+    Paged,
+    page_request,
+)
 from resolvers.refs import RefInput
 
 AnyNode = model.Entity | QualityConfig | QualityRun
@@ -37,11 +46,14 @@ class Viewer:
 @strawberry.type(description="A page of what you may see.")
 class EntityConnection(Paged[Entity]):
     total_count: int | None = batched_field(
-        CountByFilterLoader,
-        key="filter",
+        TotalByPageLoader,
         needs=Guard.SIGHT,
         description="How many you may see, on all pages. Counting looks at every one.",
     )
+    total_is_exact: bool = batched_field(
+        ExactnessByPageLoader, needs=Guard.SIGHT, description=TOTAL_IS_EXACT
+    )
+    warnings: list[ListWarning] = described(WARNINGS)
 
 
 @strawberry.type

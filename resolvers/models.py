@@ -11,7 +11,7 @@ from resolvers.annotations import WHAT_TO_CHANGE
 from resolvers.context import Info
 from resolvers.datasets import Dataset
 from resolvers.fields import Guard, described, root_field
-from resolvers.paging import DEFAULT_PAGE, After, Connection, First, page_request
+from resolvers.paging import DEFAULT_PAGE, After, First, PartialConnection, page_request
 
 
 @strawberry.type(
@@ -39,7 +39,7 @@ class ModelProfilePayload:
 @strawberry.type
 class ModelQuery:
     @root_field(
-        Connection[Model] | None,
+        PartialConnection[Model] | None,
         needs=Guard.SIGHT,
         description="Those whose dataset you see: tables first, in URN order.",
     )

@@ -5,6 +5,7 @@ from typing import Annotated, Generic, TypeVar
 
 import strawberry
 
+from lakegraph.model.omissions import WarningCode
 from lakegraph.model.paging import PageRequest
 from resolvers.fields import described
 
@@ -58,3 +59,26 @@ class Paged(Generic[T]):
 @strawberry.type(description="A page of what you may see.")
 class Connection(Paged[T]):
     total_count: int | None = described("How many you may see, on all pages.")
+
+
+@strawberry.type(description="One reason why a list may be incomplete.")
+class ListWarning:
+    code: WarningCode = described("What failed.")
+    message: str = described("The same, in words to show.")
+    catalog: str | None = described("The catalog that failed. It is one that you see.")
+    names: list[str] = described(
+        "The qualified names of the schemas or tables that failed, up to 20. "
+        "Empty if the whole catalog did."
+    )
+
+
+WARNINGS = "Why the list may be incomplete. Empty if it is whole."
+TOTAL_IS_EXACT = "False if `totalCount` is only a lower bound."
+
+
+@strawberry.type(
+    name="Connection", description="A page of what you may see, without what an engine fails on."
+)
+class PartialConnection(Connection[T]):
+    total_is_exact: bool = described(TOTAL_IS_EXACT)
+    warnings: list[ListWarning] = described(WARNINGS)

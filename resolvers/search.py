@@ -12,15 +12,19 @@ from lakegraph.model.search import CurationGap, FacetField
 from lakegraph.search.service import SearchPage
 from loaders.search import ExactnessByTallyLoader, FacetsByTallyLoader, TotalByTallyLoader
 from resolvers.context import Info
+from resolvers.datasets import Column
 from resolvers.entities import Entity, Tag
 from resolvers.fields import Guard, batched_field, described, optional, root_field
 from resolvers.paging import (
     DEFAULT_PAGE,
+    TOTAL_IS_EXACT,
+    WARNINGS,
     After,
-    Connection,
     First,
+    ListWarning,
     NameContains,
     Paged,
+    PartialConnection,
     page_request,
 )
 from resolvers.refs import RefInput
@@ -44,11 +48,13 @@ class PropertyFilter:
 class SearchFilter:
     kinds: list[EntityKind] | None = optional("A column is never a hit of its own.")
     platforms: list[str] | None = optional("As in `Entity.platform`.")
-    tags: list[str] | None = optional("Its own, spelt exactly.")
+    tags: list[str] | None = optional("Its own, or those of a column that you see, spelt exactly.")
     owners: list[str] | None = optional(
         "Any of its `effectiveOwners`: `sales` or, to give the kind, `GROUP:sales`."
     )
-    terms: list[str] | None = optional("The names of its glossary terms.")
+    terms: list[str] | None = optional(
+        "The names of its glossary terms, or those of a column that you see."
+    )
     domains: list[str] | None = optional("The name of its domain, its own or inherited.")
     gaps: list[CurationGap] | None = optional("What it lacks.")
     properties: list[PropertyFilter] | None = optional("It has every one of these.")
@@ -61,6 +67,9 @@ class SearchFilter:
 class SearchHit:
     entity: Entity = described("What was found. For a column that matches, its dataset.")
     reasons: list[str] = described("Why it ranks here: the matches and signals that counted.")
+    matched_columns: list[Column] = described(
+        "Its columns that a word was found in, and those that have a tag or term of the filter."
+    )
 
 
 @strawberry.type(description="One hit of a page, with its cursor.")
@@ -80,6 +89,7 @@ class Facet:
     field: FacetField = described("The field.")
     values: list[FacetValue] = described("The commonest first.")
     has_more: bool = described("It has more values than were asked for.")
+    is_exact: bool = described("False if its counts are only lower bounds.")
 
 
 def _facet_arguments(
@@ -97,19 +107,21 @@ def _facet_arguments(
 class SearchConnection(Paged[SearchHit]):
     edges: list[SearchEdge] = described("The same hits, each with its cursor.")  # type: ignore[assignment]
     truncated: bool = described(
-        "It gave up checking which columns and jobs you see, so hits may be missing."
+        "More jobs and column matches that you see belong on this page than "
+        "`limits.search_checks` allows, so some are left out."
     )
+    warnings: list[ListWarning] = described(WARNINGS)
     total_count: int | None = batched_field(
         TotalByTallyLoader,
         key="tally",
         needs=Guard.SIGHT,
-        description="How many you may see, on all pages. Counting may stop from 1,000 on.",
+        description="How many you may see, on all pages. Counting may stop: see `totalIsExact`.",
     )
     total_is_exact: bool = batched_field(
         ExactnessByTallyLoader,
         key="tally",
         needs=Guard.SIGHT,
-        description="False where `totalCount` and the facets' counts are only lower bounds.",
+        description=TOTAL_IS_EXACT,
     )
     facets: list[Facet] | None = batched_field(
         FacetsByTallyLoader,
@@ -153,7 +165,8 @@ class SearchQuery:
     @root_field(
         list[Suggestion] | None,
         needs=Guard.SIGHT,
-        description="For a search box, while one types. Only qualified names are matched.",
+        description="For a search box, while one types. Only qualified names are matched. "
+        "A catalog that is down is left out, and `catalogWarnings` names it.",
     )
     async def suggestions(
         self, info: Info, text: Text, filter: Filter = None, first: First = SUGGESTIONS
@@ -179,7 +192,7 @@ class SearchQuery:
         return await service.report(info.context.caller, gap, _wanted(filter), request)
 
     @root_field(
-        Connection[Tag] | None,
+        PartialConnection[Tag] | None,
         needs=Guard.SIGHT,
         description="Those on anything that you see, columns included, in name order.",
     )
@@ -194,7 +207,7 @@ class SearchQuery:
         return await info.context.services.pickers.tags(info.context.caller, request)
 
     @root_field(
-        Connection[Owner] | None,
+        PartialConnection[Owner] | None,
         needs=Guard.SIGHT,
         description="Those who have contacts or own something that you see, other than a column, "
         "in name order.",

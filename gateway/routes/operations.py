@@ -1,6 +1,7 @@
 """What HTTP and the WebSocket share: an operation as it is sent, and its result."""
 
 from collections.abc import Iterator
+from dataclasses import asdict
 from typing import Any, NamedTuple
 
 from strawberry.types import ExecutionResult
@@ -44,6 +45,8 @@ def reply_of(
         reply["errors"] = [errors.graphql_entry(error) for error in result.errors]
     if context.cost:
         reply["extensions"] = {"cost": context.cost.formatted()}
+    if context.caller.work and (warnings := context.caller.work.omissions.warnings):
+        reply.setdefault("extensions", {})["warnings"] = list(map(asdict, warnings))
     return reply
 
 

@@ -27,7 +27,8 @@ class Visibility:
     ids: IdSet
     # The snapshot revision that the ids were read at.
     revision: int
-    # Why a table's columns cannot be had, where asking again at once would not help.
+    # Why a table's columns cannot be had, where asking again at once would not help. For other
+    # children it is a full disk: `ids` then lacks the new ones that could not be stored.
     fault: LakegraphError | None = None
     # By the monotonic clock. For several answers that were combined, that of the oldest.
     asked_at: float = 0

@@ -22,6 +22,7 @@ from lakegraph.store.sightings import Level, Sighted, read_seen, save_sightings
 from lakegraph.store.snapshot import read_catalogs
 from lakegraph.store.store import Store
 from lakegraph.store.tables import relations, schemas
+from lakegraph.store.tree_records import CONTAINERS, TABLE_IDS
 
 
 class Sightings:
@@ -73,6 +74,33 @@ class DepartedSight:
         self._engines = engines
         self._sightings = sightings
         self._reserved = reserved
+
+    async def catalogs(self, caller: Caller, engine_name: str) -> list[Catalog] | None:
+        """Find the caller's catalogs in an engine that is down. None where nothing tells."""
+        known = (await self._store.cached(CONTAINERS, [None]))[None]
+        engine = self._engines.get(engine_name)
+        served = [c for c in known.catalogs if self._engines.serving(caller.workspace, c) is engine]
+        if not engine or not served:
+            return None
+        schemas = [s for catalog in served for s in known.by_catalog.get(catalog.row_id, ())]
+        tables = await self._store.cached(TABLE_IDS, [schema.row_id for schema in schemas])
+        if isinstance(client := engine.client, DecidesByName) and schemas:
+            shown = {
+                s.catalog
+                for s in schemas
+                if any(
+                    client.would_list(
+                        caller, TablePath(s.catalog.name_in(engine.name) or "", s.name, name), None
+                    )
+                    for name in tables[s.row_id].by_name
+                )
+            }
+            return list(shown)
+        seen = await self._sightings.seen(caller, Level.TABLES)
+        return (
+            list({s.catalog for s in schemas if seen.intersect(tables[s.row_id].ids.bitmap)})
+            or None
+        )
 
     async def tables(self, caller: Caller, urns: Collection[str]) -> set[str]:
         """Those that a sync has removed, and that the caller may know of."""

@@ -1,38 +1,59 @@
 """Which search documents a caller sees, as bitmaps that a search starts from."""
 
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, TypeAlias
 
-from pyroaring import BitMap
+from pyroaring import BitMap, FrozenBitMap
 from sqlalchemy import Connection, select
 
 from lakegraph.access.answers import Visibility
 from lakegraph.access.graph import GraphSight
 from lakegraph.access.lookup import Lookup
+from lakegraph.access.paths import Found
 from lakegraph.access.reserved import ReservedSchemas
 from lakegraph.access.tree import Tree
 from lakegraph.access.visibility import Sight
 from lakegraph.model.caller import Caller, Role
-from lakegraph.model.entities import Entity, Table
-from lakegraph.model.errors import Forbidden, Outcome, unwrap
+from lakegraph.model.entities import Catalog, Schema, Table
+from lakegraph.model.errors import Forbidden, LakegraphError, Outcome, apart
 from lakegraph.model.idset import IdSet
 from lakegraph.store.column_types import among
 from lakegraph.store.documents import Flag, Key, Range
-from lakegraph.store.graph import read_vertices
+from lakegraph.store.graph import IS_PRESENT, read_vertices
 from lakegraph.store.postings import NOTHING, POSTINGS, Documents, union
 from lakegraph.store.store import Store
 from lakegraph.store.tables import entities, search_entries
 from lakegraph.store.transaction import Revision
-from lakegraph.store.tree_records import CONTAINERS, TWINS
+from lakegraph.store.tree_records import BROKEN_TABLES, CONTAINERS, TWINS, tables_shelf
 
-K = TypeVar("K")
+# Up to this many tables, all are opened to find the broken ones. Beyond it the snapshot tells.
+PROBED_TABLES = 100
+
+# By the name of an engine, or by a catalog or schema.
+Failures: TypeAlias = Mapping[str | Catalog | Schema, LakegraphError]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Listing(Visibility):
+    """All the catalogs, schemas and tables that a caller sees. Its `ids` are of documents."""
+
+    # Unlike `ids`, this has every listing of a dataset that several catalogs share.
+    tables: Documents
+    catalogs: Sequence[Catalog]
+    failures: Failures
+    is_any_engine_up: bool
+
+    @property
+    def size_bytes(self) -> int:
+        return 2 * self.ids.size_bytes
 
 
 class Scope(NamedTuple):
     sure: Documents
-    # Jobs, flows and unmatched names. Only `DocumentSight.entities` can tell.
+    # Jobs, flows, unmatched names and what may be gone. Only `DocumentSight.entities` can tell.
     unsure: Documents
 
 
@@ -52,12 +73,29 @@ class DocumentSight:
         self._graph = graph
         self._lookup = lookup
         self._reserved = reserved
+        self._tables = tables_shelf(store)
 
-    async def listed(self, caller: Caller) -> Documents:
-        """The catalogs, schemas and tables. Asking can add new ones to the snapshot."""
-        return (await self._sight.combined(caller, partial(self._list_all, caller))).ids.bitmap
+    async def listed(self, caller: Caller, within: Catalog | Schema | None = None) -> Listing:
+        """List what the engines can answer for. Asking can add new objects to the snapshot."""
+        about = f"{within.kind}{within.row_id}" if within else ""
+        return await self._sight.combined(caller, about, partial(self._list_all, caller, within))
 
-    async def scope(self, caller: Caller, listed: Documents) -> Scope:
+    async def unreadable(self, caller: Caller, listing: Listing) -> dict[Table, LakegraphError]:
+        """Find the listed tables whose columns cannot be read now.
+
+        This does not depend on what is searched for, so it tells nothing of hidden columns.
+        """
+        ids: Documents = listing.tables & listing.ids.bitmap
+        if len(ids) > PROBED_TABLES:
+            ids &= (await self._store.cached(BROKEN_TABLES, [None]))[None].bitmap
+        tables = [table for table in await self.tables(listing, ids) if not table.is_foreign]
+        return apart(await self._tree.shows_all_columns(caller, tables))[1]
+
+    async def tables(self, listing: Listing, documents: Documents) -> list[Table]:
+        found = await self._store.cached(self._tables, list(documents & listing.tables))
+        return [table for some in found.values() for table in some]
+
+    async def scope(self, caller: Caller, listed: Documents, *, is_index_behind: bool) -> Scope:
         keys = [(caller.workspace, key) for key in (Key.FLAG, Key.PLATFORM, Key.REPORTED_IN)]
         flags, platforms, places = map((await self._store.cached(POSTINGS, keys)).__getitem__, keys)
         barred = union(
@@ -75,20 +113,23 @@ class DocumentSight:
             unsure |= flags.get(Flag.UNMATCHED, NOTHING)
         # A name that its catalog cannot read is listed, and has no document.
         tree = listed & union(platforms.values())
-        return Scope(tree | (flags.get(Flag.UNGOVERNED, NOTHING) - barred), unsure)
+        ungoverned = flags.get(Flag.UNGOVERNED, NOTHING) - barred
+        if is_index_behind:
+            return Scope(tree, unsure | ungoverned)
+        return Scope(tree | ungoverned, unsure)
 
-    async def entities(self, caller: Caller, documents: Collection[int]) -> dict[int, Entity]:
-        """Leaves out those that the caller does not see."""
-        found: dict[int, Outcome[Entity | None]] = {}
-        if listed := [each for each in documents if each < Range.ENTITIES]:
-            urns = await self._store.read(_urns_of, listed)
-            tables = [urn for document, urn in urns.items() if document < Range.SCHEMAS]
-            quick = await self._tree.listed(caller, tables)
-            rest = set(urns.values()).difference(quick)
-            by_urn = quick | await self._lookup.by_urns(caller, rest, recheck=False)
+    async def entities(
+        self, caller: Caller, listing: Listing, documents: Collection[int]
+    ) -> dict[int, Found]:
+        """Find the entity of each document. One that is hidden or gone is None, or absent."""
+        listed = FrozenBitMap(documents) & listing.ids.bitmap
+        found: dict[int, Found] = {t.row_id: t for t in await self.tables(listing, listed)}
+        if containers := listed - listing.tables:
+            urns = await self._store.read(_urns_of, list(containers))
+            by_urn = await self._lookup.by_urns(caller, urns.values(), recheck=False)
             found |= {document: by_urn[urn] for document, urn in urns.items()}
         if ids := [each - Range.ENTITIES for each in documents if each >= Range.ENTITIES]:
-            vertices = await self._store.read(read_vertices, among(entities.c.id, ids))
+            vertices = await self._store.read(read_vertices, among(entities.c.id, ids) & IS_PRESENT)
             revealed = await self._graph.reveal(caller, vertices)
             # A name that has just turned out to be a table has that table's document.
             found |= {
@@ -96,37 +137,57 @@ class DocumentSight:
                 for id_, each in revealed.items()
                 if not isinstance(each, Table)
             }
-        return {document: entity for document, each in found.items() if (entity := unwrap(each))}
+        return found
 
-    async def _list_all(self, caller: Caller) -> Visibility:
+    async def _list_all(self, caller: Caller, within: Catalog | Schema | None) -> Listing:
         revision, began = self._store.revision(Revision.SNAPSHOT), time.monotonic()
-        engines = [unwrap(each) for each in (await self._tree.catalog_ids(caller)).values()]
+        only = within.catalog if isinstance(within, Schema) else within
+        by_engine = await self._tree.catalog_ids(caller, [only.name] if only else ())
+        engines = apart(by_engine)[0].values()
         known = (await self._store.cached(CONTAINERS, [None]))[None]
-        catalogs = [c for c in known.catalogs if any(c.row_id in e.ids for e in engines)]
-        by_catalog = _answered(await self._sight.schemas(caller, catalogs))
+        catalogs = [
+            catalog
+            for catalog in known.catalogs
+            if any(catalog.row_id in engine.ids for engine in engines)
+            and (only is None or catalog.row_id == only.row_id)
+        ]
+        by_catalog = await self._sight.schemas(caller, catalogs)
         known = (await self._store.cached(CONTAINERS, [None]))[None]
         schemas = [
             schema
-            for catalog, seen in by_catalog.items()
+            for catalog, seen in apart(by_catalog)[0].items()
             for schema in known.by_catalog.get(catalog.row_id, ())
             if schema.row_id in seen.ids
             and not self._reserved.is_reserved(catalog.name, schema.name)
+            and (not isinstance(within, Schema) or schema.row_id == within.row_id)
         ]
-        by_schema = _answered(await self._sight.tables(caller, schemas))
-        documents = BitMap(union(seen.ids.bitmap for seen in by_schema.values()))
+        by_schema = await self._sight.tables(caller, schemas)
+        tables = union(seen.ids.bitmap for seen in apart(by_schema)[0].values())
+        documents = BitMap(tables)
         for twins in (await self._store.cached(TWINS, [None]))[None]:
             for repeat in [id_ for id_ in twins if id_ in documents][1:]:
                 documents.remove(repeat)
         documents.update(Range.SCHEMAS + schema.row_id for schema in schemas)
         documents.update(Range.CATALOGS + catalog.row_id for catalog in catalogs)
-        answers = (*engines, *by_catalog.values(), *by_schema.values())
-        oldest = min((answer.asked_at for answer in answers), default=began)
-        return Visibility(IdSet.of(documents), revision, asked_at=oldest)
-
-
-def _answered(answers: Mapping[K, Outcome[Visibility]]) -> dict[K, Visibility]:
-    """A refusal means that nothing is seen there. Any other failure would leave a silent gap."""
-    return {key: unwrap(each) for key, each in answers.items() if not isinstance(each, Forbidden)}
+        outcomes: dict[str | Catalog | Schema, Outcome[Visibility]] = {}
+        for level in (by_engine, by_catalog, by_schema):
+            outcomes.update(level.items())
+        answers, failures = apart(outcomes)
+        failures |= {place: each.fault for place, each in answers.items() if each.fault}
+        # Below the root, a refusal means that the caller sees nothing there.
+        faults = (
+            e for at, e in failures.items() if isinstance(at, str) or not isinstance(e, Forbidden)
+        )
+        return Listing(
+            IdSet.of(documents),
+            revision,
+            next(faults, None),
+            min((answer.asked_at for answer in answers.values()), default=began),
+            tables=tables,
+            catalogs=catalogs,
+            failures=failures,
+            is_any_engine_up=bool(engines),
+        )
 
 
 def _urns_of(db: Connection, documents: Collection[int]) -> dict[int, str]:

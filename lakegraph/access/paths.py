@@ -11,7 +11,6 @@ from lakegraph.model.entities import Catalog, Column, Entity, ExternalDataset, S
 from lakegraph.model.errors import Forbidden, LakegraphError, Outcome, apart
 from lakegraph.model.naming import pick
 from lakegraph.store.store import Store
-from lakegraph.store.tree_records import TABLES_NAMED
 
 # A lookup that finds nothing asks the engine again, so that what was created a moment ago is
 # served. This bounds how often.
@@ -56,7 +55,7 @@ class PathFinder:
         if in_catalogs := [(at, name) for at, name in steps if isinstance(at, Catalog)]:
             candidates.update(await self._schemas(caller, in_catalogs, max_age))
         if in_schemas := [(at, name) for at, name in steps if isinstance(at, Schema)]:
-            candidates.update(await self._tables(caller, in_schemas, max_age))
+            candidates.update((await self._tree.tables_named(caller, in_schemas, max_age)).items())
         if in_datasets := [
             (at, name) for at, name in steps if isinstance(at, Table | ExternalDataset)
         ]:
@@ -86,19 +85,6 @@ class PathFinder:
     ) -> Mapping[Step, Outcome[Sequence[Entity]]]:
         steps = [(at, name) for at, name in steps if not self._reserved.is_internal(at.name, name)]
         return dict((await self._tree.schemas_named(caller, steps, max_age)).items())
-
-    async def _tables(
-        self, caller: Caller, steps: Sequence[tuple[Schema, str]], max_age: float
-    ) -> Mapping[Step, Outcome[Sequence[Entity]]]:
-        seen, failed = apart(await self._tree.table_ids(caller, {at for at, _ in steps}, max_age))
-        alike = await self._store.cached(
-            TABLES_NAMED, [(s, n.lower()) for s, n in steps if s in seen]
-        )
-        return {
-            (schema, name): failed.get(schema)
-            or [t for t in alike[schema, name.lower()] if t.row_id in seen[schema]]
-            for schema, name in steps
-        }
 
 
 def _pick(candidates: Outcome[Sequence[Entity]], parent: Entity | None, name: str) -> Found:

@@ -20,7 +20,14 @@ from lakegraph.store.names import Fact
 from lakegraph.store.reported_columns import read_reported_columns
 from lakegraph.store.snapshot import read_columns
 from lakegraph.store.store import Store
-from lakegraph.store.tree_records import COLUMNS, CONTAINERS, Containers, listings_shelf
+from lakegraph.store.tree_records import (
+    COLUMN_IDS,
+    COLUMNS,
+    CONTAINERS,
+    TABLES_NAMED,
+    Containers,
+    listings_shelf,
+)
 
 _NONE = IdSet.of(())
 
@@ -84,12 +91,14 @@ class Tree:
     async def schemas_named(
         self, caller: Caller, steps: Collection[tuple[Catalog, str]], max_age: float
     ) -> dict[tuple[Catalog, str], Outcome[list[Schema]]]:
-        """In any case."""
+        """In any case. A name that is not found fails if new schemas could not be stored."""
         seen, failed = apart(await self._sight.schemas(caller, {c for c, _ in steps}, max_age))
         by_name = (await self._containers()).by_name
         return {
             (catalog, name): failed.get(catalog)
             or self._narrowed(by_name.get((catalog.row_id, name.lower()), ()), seen[catalog].ids)
+            or seen[catalog].fault
+            or []
             for catalog, name in steps
         }
 
@@ -102,13 +111,11 @@ class Tree:
         found: dict[str, Table | None] = {}
         for urn, tables in stored.items():
             for table in tables:
-                if (visible := ids.get(table.schema)) is None:
-                    break
-                if table.row_id in visible:
+                if table.row_id in ids.get(table.schema, _NONE):
                     found[urn] = table
                     break
             else:
-                if tables:
+                if tables and all(table.schema in ids for table in tables):
                     found[urn] = None
         return found
 
@@ -117,6 +124,32 @@ class Tree:
     ) -> dict[Schema, Outcome[IdSet]]:
         seen, failed = apart(await self._sight.tables(caller, schemas, max_age))
         return {**{schema: visibility.ids for schema, visibility in seen.items()}, **failed}
+
+    async def tables_named(
+        self, caller: Caller, steps: Collection[tuple[Schema, str]], max_age: float
+    ) -> dict[tuple[Schema, str], Outcome[list[Table]]]:
+        """Find tables as `schemas_named` finds schemas."""
+        seen, failed = apart(await self._sight.tables(caller, {s for s, _ in steps}, max_age))
+        names = [(schema, name.lower()) for schema, name in steps if schema in seen]
+        alike = await self._store.cached(TABLES_NAMED, names)
+        return {
+            (schema, name): failed.get(schema)
+            or [table for table in alike[schema, name.lower()] if table.row_id in seen[schema].ids]
+            or seen[schema].fault
+            or []
+            for schema, name in steps
+        }
+
+    async def shows_all_columns(
+        self, caller: Caller, tables: Collection[Table]
+    ) -> dict[Table, Outcome[bool]]:
+        """Tell whether each table is free of hidden columns. This is never to be shown."""
+        seen, failed = apart(await self._sight.columns(caller, tables))
+        stored = await self._store.cached(COLUMN_IDS, [table.row_id for table in seen])
+        return {
+            **{t: each.fault or each.ids is stored[t.row_id] for t, each in seen.items()},
+            **failed,
+        }
 
     async def columns(
         self, caller: Caller, datasets: Collection[Dataset], max_age: float = math.inf

@@ -5,10 +5,11 @@ import math
 import time
 from collections.abc import Awaitable, Callable, Collection, Hashable, Mapping, Sequence
 from functools import partial
-from typing import NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, Protocol, TypeVar, cast
 
 from lakegraph.access.absence import may_exist
 from lakegraph.access.answers import Question, SharedAnswers, Visibility
+from lakegraph.access.slow_failures import SlowFailures
 from lakegraph.cache.expiring import ExpiringCache
 from lakegraph.engines.registry import ConfiguredEngine
 from lakegraph.engines.routes import Engines, Rebound
@@ -16,15 +17,27 @@ from lakegraph.engines.turns import Turns
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Catalog, Field, Schema, Table
-from lakegraph.model.errors import LakegraphError, Outcome, apart, attempt, outcome_of, unwrap
+from lakegraph.model.errors import (
+    LakegraphError,
+    Outcome,
+    StoreFull,
+    apart,
+    attempt,
+    outcome_of,
+    unwrap,
+)
 from lakegraph.model.idset import IdSet
 from lakegraph.model.limits import Limits
+from lakegraph.model.omissions import WarningCode
 from lakegraph.model.paths import TablePath, folded_path
 from lakegraph.store.store import Store
 from lakegraph.store.transaction import Revision
 from lakegraph.telemetry.metrics import DISCOVERY_FAILURES
 
 Parent = TypeVar("Parent", bound=Hashable)
+Combined = TypeVar("Combined", bound=Visibility)
+# How long a listing stands whose new names the store had no room for.
+FULL_DISK_SECONDS = 2
 
 
 class Discovery(Protocol):
@@ -73,6 +86,7 @@ class Sight:
         self._shared = shared
         self._deadline_seconds = limits.engine_seconds
         self._turns = Turns(limits.caller_queries)
+        self._slow_failures = SlowFailures()
 
     async def catalogs(
         self, caller: Caller, revisions: Mapping[str, int], max_age: float = math.inf
@@ -131,19 +145,24 @@ class Sight:
         return await self._answers(caller, topics, ask, max_age)
 
     async def combined(
-        self, caller: Caller, combine: Callable[[], Awaitable[Visibility]]
-    ) -> Visibility:
-        """Keeps what was made of many answers, until the oldest of those is due to be renewed."""
-        question = Question(*self._who(caller), "everything")
+        self, caller: Caller, about: str, combine: Callable[[], Awaitable[Combined]]
+    ) -> Combined:
+        """Cache what was made of many answers, until the oldest of those is due to be renewed.
+
+        One with a fault is made again each time.
+        """
+        question = Question(*self._who(caller), f"everything {about}")
 
         async def load(_: list[Question]) -> dict[Question, Visibility]:
             return {question: await combine()}
 
         def is_usable(_: Question, cached: Visibility, __: float) -> bool:
             is_young = time.monotonic() - cached.asked_at < self._cache.fresh_seconds
-            return is_young and cached.revision == self._store.revision(Revision.SNAPSHOT)
+            is_current = cached.revision == self._store.revision(Revision.SNAPSHOT)
+            return is_young and is_current and not cached.fault
 
-        return unwrap((await self._cache.get_many([question], load, is_usable))[question])
+        found = await self._cache.get_many([question], load, is_usable)
+        return cast("Combined", unwrap(found[question]))
 
     async def known_absent(self, workspace: str, paths: Collection[TablePath]) -> set[TablePath]:
         """Those that no engine lists for its service identity. Where one fails, none is known."""
@@ -182,9 +201,12 @@ class Sight:
             if (engine := self._engines.get(topics[batch[0]].engine)) is None:
                 return dict.fromkeys(batch, Rebound())
             async with self._turns.take(caller):
+                began = time.monotonic()
                 answer = await outcome_of(engine.within(self._deadline_seconds, ask(engine, batch)))
             if isinstance(answer, LakegraphError):
                 answer = dict.fromkeys(batch, answer)
+            outcomes = {questions[parent]: each for parent, each in answer.items()}
+            self._slow_failures.note(outcomes, time.monotonic() - began)
             DISCOVERY_FAILURES.inc(len(apart(answer)[1]))
             return answer
 
@@ -199,13 +221,19 @@ class Sight:
             }
 
         def is_usable(question: Question, cached: Visibility, age: float) -> bool:
+            if cached.fault and isinstance(cached.fault, StoreFull) and age > FULL_DISK_SECONDS:
+                return False
             return age <= max_age and topics[parents[question]].revision <= cached.revision
 
         load = partial(self._shared.or_asked, self._store, ask=ask_all, is_usable=is_usable)
-        found = await self._cache.get_many(parents, load, is_usable)
+        cached = partial(self._cache.get_many, load=load, is_usable=is_usable)
+        found = await self._slow_failures.answers(parents, cached)
+        answers = [each for each in found.values() if isinstance(each, Visibility)]
+        if caller.work and any(isinstance(each.fault, StoreFull) for each in answers if each.fault):
+            caller.work.omissions.add(WarningCode.STORE_FULL)
         # Its ids may be of what another process has added since this request began.
-        revisions = [each.revision for each in found.values() if isinstance(each, Visibility)]
-        if max(revisions, default=-1) > self._store.revision(Revision.SNAPSHOT):
+        revision = max((each.revision for each in answers), default=-1)
+        if revision > self._store.revision(Revision.SNAPSHOT):
             await self._store.catch_up()
         return {parent: found[question] for parent, question in questions.items()}
 

@@ -5,11 +5,12 @@ from datetime import datetime
 from sqlalchemy import Connection, select
 
 from lakegraph.access.access import Access
+from lakegraph.access.partial import PartialList
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
 from lakegraph.model.curation import RecentView
 from lakegraph.model.entities import Dataset, Entity
-from lakegraph.model.errors import Unsupported, unwrap
+from lakegraph.model.errors import Unsupported
 from lakegraph.model.limits import Limits
 from lakegraph.model.paging import check_size
 from lakegraph.model.ref import Ref
@@ -28,11 +29,14 @@ class RecentService:
         """As far as they see them now. Two that have been merged stand once."""
         check_size(first, self._limits)
         views = await self._store.read(_read, caller)
-        found = await self._access.lookup.by_urns(caller, views, recheck=False)
+        partial_list = PartialList(self._access, caller)
+        outcomes = await self._access.lookup.by_urns(caller, views, recheck=False)
+        found = await partial_list.decided(outcomes)
         shown: dict[str, RecentView] = {}
         for urn, at in views.items():
-            if len(shown) < first and (dataset := unwrap(found[urn])):
+            if len(shown) < first and (dataset := found.get(urn)):
                 shown.setdefault(dataset.urn, RecentView(dataset, datetime.fromisoformat(at)))
+        partial_list.require_answer(shown)
         return list(shown.values())
 
     async def record(self, caller: Caller, ref: Ref) -> Entity:

@@ -1,14 +1,16 @@
 """Everything that a caller sees, as one list: a section for each kind, in a fixed order."""
 
+import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from itertools import chain
 from typing import Any, NamedTuple, TypeAlias
 
 from sqlalchemy import ColumnElement, Connection, Select, func, select
 
 from lakegraph.access.access import Access
+from lakegraph.access.partial import PartialList
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import (
     Catalog,
@@ -26,9 +28,9 @@ from lakegraph.model.entities import (
     Schema,
     Table,
 )
-from lakegraph.model.errors import BrokenTable, unwrap
 from lakegraph.model.limits import Limits
-from lakegraph.model.paging import Order, Page, PageRequest, SortKey
+from lakegraph.model.omissions import ListWarning
+from lakegraph.model.paging import Order, PageRequest, PartialPage, SortKey
 from lakegraph.store.column_types import among
 from lakegraph.store.graph import IS_PRESENT, VERTEX, Vertex
 from lakegraph.store.snapshot import TABLE_COLUMNS, table_of
@@ -38,6 +40,8 @@ from lakegraph.store.tables import entities, relations
 SCAN_BATCH = 500
 REPORTED = (ExternalDataset, DataJob, DataFlow, Chart, Dashboard, MlAsset)
 SECTIONS = (Catalog, Schema, Table, *REPORTED)
+_PROCESSES = (EntityKind.DATA_JOB, EntityKind.DATA_FLOW)
+_IN_SCHEMAS = (EntityKind.DATASET, EntityKind.COLUMN)
 # Gives a section's entities in batches, from a key on.
 Scan: TypeAlias = Callable[[str], AsyncIterator[Sequence[Entity]]]
 
@@ -56,10 +60,18 @@ class EntityFilter(NamedTuple):
 
 
 @dataclass(eq=False)
-class EntityPage(Page[Entity]):
-    """Its total is left to `Directory.count`, which looks at everything."""
+class EntityPage(PartialPage[Entity]):
+    """A page of the directory. Its total looks at everything, and waits until it is asked for."""
 
-    filter: EntityFilter
+    # Counts once, however often it is called.
+    count: Callable[[], Awaitable["Count"]]
+
+
+class Count(NamedTuple):
+    """The length of a list. With warnings it is only a lower bound."""
+
+    total: int
+    warnings: Sequence[ListWarning]
 
 
 def _key(entity: Entity) -> SortKey:
@@ -84,67 +96,82 @@ class Directory:
 
     async def page(self, caller: Caller, wanted: EntityFilter, request: PageRequest) -> EntityPage:
         after = ENTITIES.start(request, self._limits) or (-1, "", "")
+        sections = _Sections(self._store, self._access, caller, wanted)
         following: list[Entity] = []
-        for section, scan in self._scans(caller, wanted).items():
+        for section, scan in (await sections.scans()).items():
             if section < int(after[0]) or len(following) > request.first:
                 continue
             async for batch in scan(str(after[1]) if section == after[0] else ""):
                 following += [entity for entity in batch if _key(entity) > after]
                 if len(following) > request.first:
                     break
-        return EntityPage(**vars(ENTITIES.page(following, request, None)), filter=wanted)
+        sections.partial_list.require_answer(following)
+        page = ENTITIES.page(following, request, None)
+        count = cache(lambda: asyncio.ensure_future(self.count(caller, wanted)))
+        return EntityPage(**vars(page), warnings=sections.partial_list.warnings, count=count)
 
-    async def count(self, caller: Caller, wanted: EntityFilter) -> int:
-        total = 0
-        for section, scan in self._scans(caller, wanted).items():
+    async def count(self, caller: Caller, wanted: EntityFilter) -> Count:
+        sections, total = _Sections(self._store, self._access, caller, wanted), 0
+        for section, scan in (await sections.scans()).items():
             if section == SECTIONS.index(Table):
-                _, is_visible = await self._visible_tables(caller, wanted)
+                _, is_visible = await sections.visible_tables()
                 distinct = select(func.count(relations.c.urn.distinct())).where(is_visible)
                 total += (await self._store.read(_all, distinct))[0][0]
             else:
                 total += sum([len(batch) async for batch in scan("")])
-        return total
+        return Count(total, sections.partial_list.warnings)
 
-    def _scans(self, caller: Caller, wanted: EntityFilter) -> dict[int, Scan]:
-        tables = partial(self._tables, caller, wanted)
-        reported = partial(self._reported, caller, wanted)
+
+class _Sections:
+    """One reading of the directory, for one caller and filter."""
+
+    def __init__(self, store: Store, access: Access, caller: Caller, wanted: EntityFilter) -> None:
+        self._store = store
+        self._access = access
+        self._caller = caller
+        self._wanted = wanted
+        # A job of any platform is seen through its datasets, which may be in any catalog.
+        self._has_jobs = not wanted.only_tables and any(map(wanted.admits_kind, _PROCESSES))
+        self.partial_list = PartialList(
+            access, caller, None if self._has_jobs else wanted.platforms
+        )
+
+    async def scans(self) -> dict[int, Scan]:
+        """Make the scan of each wanted section. What is down is warned of on every page."""
+        if self._has_jobs or any(map(self._wanted.admits_kind, _IN_SCHEMAS)):
+            await self.partial_list.everything()
+        elif self._wanted.admits_kind(EntityKind.SCHEMA):
+            await self._schemas()
         scans: list[tuple[EntityKind, Scan]] = [
-            (EntityKind.CATALOG, lambda _: _one_batch(self._catalogs(caller, wanted))),
-            (EntityKind.SCHEMA, lambda _: _one_batch(self._schemas(caller, wanted))),
-            (EntityKind.DATASET, tables),
-            *((type_.kind, partial(reported, type_.kind)) for type_ in REPORTED),
-            (EntityKind.COLUMN, partial(self._columns, caller, tables)),
+            (EntityKind.CATALOG, lambda _: _one_batch(self._catalogs())),
+            (EntityKind.SCHEMA, lambda _: _one_batch(self._schemas())),
+            (EntityKind.DATASET, self._tables),
+            *((type_.kind, partial(self._reported, type_.kind)) for type_ in REPORTED),
+            (EntityKind.COLUMN, partial(self._columns, self._tables)),
             (
                 EntityKind.COLUMN,
-                partial(self._columns, caller, partial(reported, EntityKind.DATASET)),
+                partial(self._columns, partial(self._reported, EntityKind.DATASET)),
             ),
         ]
-        return {
-            section: scan for section, (kind, scan) in enumerate(scans) if wanted.admits_kind(kind)
-        }
+        admits = self._wanted.admits_kind
+        return {section: scan for section, (kind, scan) in enumerate(scans) if admits(kind)}
 
-    async def _catalogs(self, caller: Caller, wanted: EntityFilter) -> list[Catalog]:
-        catalogs = await self._access.tree.catalogs(caller)
-        return [catalog for catalog in catalogs if wanted.admits_platform(catalog.platform)]
-
-    async def _schemas(self, caller: Caller, wanted: EntityFilter) -> list[Schema]:
-        listed = await self._access.tree.schemas(caller, await self._catalogs(caller, wanted))
-        return [
-            schema for each in listed.values() for schema in unwrap(each) if not schema.is_system
-        ]
-
-    async def _visible_tables(
-        self, caller: Caller, wanted: EntityFilter
-    ) -> tuple[dict[int, Schema], ColumnElement[bool]]:
-        seen = await self._access.tree.table_ids(caller, await self._schemas(caller, wanted))
-        is_visible = among(relations.c.id, chain.from_iterable(map(unwrap, seen.values())))
+    async def visible_tables(self) -> tuple[dict[int, Schema], ColumnElement[bool]]:
+        seen = await self.partial_list.table_ids(await self._schemas())
+        is_visible = among(relations.c.id, chain.from_iterable(seen.values()))
         schemas = {schema.row_id: schema for schema in seen}
         return schemas, is_visible & (relations.c.readability != Readability.FOREIGN)
 
-    async def _tables(
-        self, caller: Caller, wanted: EntityFilter, start: str
-    ) -> AsyncIterator[Sequence[Entity]]:
-        schemas, is_visible = await self._visible_tables(caller, wanted)
+    async def _catalogs(self) -> list[Catalog]:
+        catalogs = await self.partial_list.catalogs()
+        return [catalog for catalog in catalogs if self._wanted.admits_platform(catalog.platform)]
+
+    async def _schemas(self) -> list[Schema]:
+        listed = await self.partial_list.schemas(await self._catalogs())
+        return [schema for schema in listed if not schema.is_system]
+
+    async def _tables(self, start: str) -> AsyncIterator[Sequence[Entity]]:
+        schemas, is_visible = await self.visible_tables()
         query = select(*TABLE_COLUMNS).where(is_visible)
         async for rows in self._in_urn_order(query, relations.c.urn, start):
             # A view that several catalogs list is one dataset: under its home, if that is visible.
@@ -153,29 +180,25 @@ class Directory:
             )
             yield sorted({table.urn: table for table in tables}.values(), key=_key)
 
-    async def _reported(
-        self, caller: Caller, wanted: EntityFilter, kind: EntityKind, start: str
-    ) -> AsyncIterator[Sequence[Entity]]:
-        if wanted.only_tables:
+    async def _reported(self, kind: EntityKind, start: str) -> AsyncIterator[Sequence[Entity]]:
+        if self._wanted.only_tables:
             return
         query = select(*VERTEX).where(
-            entities.c.workspace == caller.workspace, entities.c.kind == kind
+            entities.c.workspace == self._caller.workspace, entities.c.kind == kind
         )
-        if wanted.platforms is not None:
-            query = query.where(among(entities.c.platform, wanted.platforms))
+        if self._wanted.platforms is not None:
+            query = query.where(among(entities.c.platform, self._wanted.platforms))
         async for rows in self._in_urn_order(query.where(IS_PRESENT), entities.c.urn, start):
-            found = await self._access.graph.reveal(caller, [Vertex(*row) for row in rows])
-            yield [e for e in map(unwrap, found.values()) if e and not isinstance(e, Table)]
+            outcomes = await self._access.graph.reveal(self._caller, [Vertex(*row) for row in rows])
+            found = await self.partial_list.decided(outcomes)
+            yield [entity for entity in found.values() if entity and not isinstance(entity, Table)]
 
-    async def _columns(
-        self, caller: Caller, datasets: Scan, start: str
-    ) -> AsyncIterator[Sequence[Entity]]:
+    async def _columns(self, datasets: Scan, start: str) -> AsyncIterator[Sequence[Entity]]:
         async for batch in datasets(start):
             some = [dataset for dataset in batch if isinstance(dataset, Dataset)]
-            listed = await self._access.tree.columns(caller, some)
+            listed = await self.partial_list.columns(some)
             for dataset in some:
-                if not isinstance(listed[dataset], BrokenTable):
-                    yield sorted(unwrap(listed[dataset]), key=_key)
+                yield sorted(listed.get(dataset, ()), key=_key)
 
     async def _in_urn_order(
         self, query: Select[Any], urn: ColumnElement[str], start: str

@@ -8,6 +8,7 @@ Only a catalog's source writes its snapshot, so that all of its bindings share o
 import asyncio
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from sqlalchemy import Connection
@@ -16,7 +17,7 @@ from lakegraph.access.answers import Visibility
 from lakegraph.access.departed import Sightings
 from lakegraph.catalog.containers import save_catalogs, save_schemas
 from lakegraph.catalog.describing import Describer
-from lakegraph.engines.contract import Asker, CatalogInfo, Service
+from lakegraph.engines.contract import Asker, CatalogInfo, DecidesByName, Service
 from lakegraph.engines.registry import ConfiguredEngine
 from lakegraph.engines.routes import Engines, Route
 from lakegraph.model.caller import Caller
@@ -26,6 +27,7 @@ from lakegraph.model.errors import (
     DependencyUnavailable,
     LakegraphError,
     Outcome,
+    StoreFull,
     apart,
     outcome_of,
 )
@@ -43,6 +45,12 @@ class _Match(NamedTuple):
     unknown: Collection[str]
     # All that it has there, seen or not.
     among: IdSet
+    # By id, the columns that the snapshot has and the listing lacks: hidden, or just dropped.
+    unlisted: Mapping[int, Field] = {}
+
+    def without_unknown(self, full: StoreFull | None) -> Visibility:
+        """Answer with what the snapshot has, where the disk had no room for the rest."""
+        return replace(self.visibility, fault=full) if full and self.unknown else self.visibility
 
 
 class SnapshotDiscovery:
@@ -65,7 +73,12 @@ class SnapshotDiscovery:
             described = await outcome_of(engine.client.describe_catalogs(Service.IDENTITY))
             connectors = {} if isinstance(described, LakegraphError) else dict(described)
             listed = [CatalogInfo(name, connectors.get(name)) for name in match.unknown]
-            await self._store.write(save_catalogs, engine, listed, self._engines, by_service=False)
+            try:
+                await self._store.write(
+                    save_catalogs, engine, listed, self._engines, by_service=False
+                )
+            except StoreFull as full:
+                return match.without_unknown(full)
             match = await self._store.read(_match_catalogs, *asked)
         return match.visibility
 
@@ -78,7 +91,10 @@ class SnapshotDiscovery:
             listed = await engine.client.list_schemas(Service.IDENTITY, its_name)
             new = [name for name in listed if route.spelt(name) in new]
         if new:
-            await self._store.write(save_schemas, catalog, new, by_service=False)
+            try:
+                await self._store.write(save_schemas, catalog, new, by_service=False)
+            except StoreFull as full:
+                return match.without_unknown(full)
             match = await self._store.read(_match_schemas, route, catalog, names)
         return match.visibility
 
@@ -90,16 +106,21 @@ class SnapshotDiscovery:
         route = self._engines.route(caller.workspace, catalog)
         matches = _matched(route, known, listed)
         failed: Mapping[Schema, LakegraphError] = {}
+        full = None
         if any(match.unknown for match in matches.values()):
             async with self._turns[catalog.row_id]:
                 matches = await self._store.read(_match_tables, route, listed)
                 askers: list[Asker] = [Service.IDENTITY, *([caller] if route.is_source else [])]
                 for who in askers:
                     if wanted := {schema: m.unknown for schema, m in matches.items() if m.unknown}:
-                        _, failed = apart(await self._describer.refresh(who, wanted))
+                        try:
+                            _, failed = apart(await self._describer.refresh(who, wanted))
+                        except StoreFull as error:
+                            full = error
+                            break
                         matches = await self._store.read(_match_tables, route, listed)
         self._note(caller, Level.TABLES, matches.values())
-        return {**{schema: match.visibility for schema, match in matches.items()}, **failed}
+        return {**{s: match.without_unknown(full) for s, match in matches.items()}, **failed}
 
     async def columns(
         self, caller: Caller, listed: Mapping[Table, Sequence[Field]]
@@ -108,14 +129,18 @@ class SnapshotDiscovery:
         matches = await self._store.read(_match_columns, route, listed)
         # A table with no columns is broken, gone or all hidden. Only the service can tell which.
         doubtful = [table for table, match in matches.items() if match.unknown or not listed[table]]
-        if not doubtful:
+        dropped = await self._with_dropped_columns(caller, route, matches)
+        if not doubtful and not dropped:
             self._note(caller, Level.COLUMNS, matches.values())
             return {table: match.visibility for table, match in matches.items()}
-        states = await self._redescribe(Service.IDENTITY, doubtful)
-        matches = await self._store.read(_match_columns, route, listed)
-        if route.is_source and (unmatched := [t for t, match in matches.items() if match.unknown]):
-            await self._redescribe(caller, unmatched)
+        try:
+            states = await self._redescribe(Service.IDENTITY, [*{*doubtful, *dropped}])
             matches = await self._store.read(_match_columns, route, listed)
+            if route.is_source and (unmatched := [t for t, m in matches.items() if m.unknown]):
+                await self._redescribe(caller, unmatched)
+                matches = await self._store.read(_match_columns, route, listed)
+        except StoreFull as full:
+            return {t: m.visibility for t, m in matches.items()} | dict.fromkeys(doubtful, full)
         self._note(caller, Level.COLUMNS, (m for table, m in matches.items() if listed[table]))
         return {
             table: _columns_or_fault(
@@ -123,6 +148,27 @@ class SnapshotDiscovery:
             )
             for table, match in matches.items()
         }
+
+    async def _with_dropped_columns(
+        self, caller: Caller, route: Route, matches: Mapping[Table, _Match]
+    ) -> list[Table]:
+        """Find the tables whose listing lacks a column that the caller was shown, or would be.
+
+        Unless the snapshot learns of the drop, such a column looks like a hidden one.
+        """
+        lacking = {table: match.unlisted for table, match in matches.items() if match.unlisted}
+        if isinstance(client := route.engine.client, DecidesByName):
+            return [
+                table
+                for table, columns in lacking.items()
+                # A rule about a nested field can hide the column around it.
+                if any(
+                    not field.members and client.would_list(caller, route.path(table), field.name)
+                    for field in columns.values()
+                )
+            ]
+        seen = await self._sightings.seen(caller, Level.COLUMNS) if lacking else ()
+        return [table for table, columns in lacking.items() if any(id_ in seen for id_ in columns)]
 
     def _note(self, caller: Caller, level: Level, matches: Iterable[_Match]) -> None:
         self._sightings.note(caller, level, [(m.visibility.ids, m.among) for m in matches])
@@ -213,6 +259,8 @@ def _match_columns(
             for c in known
             if not route.is_source or types.get(c.field.name) == c.field.data_type
         }
-        return _match(route.respelt(ids), types, revision, IdSet.of(column.id for column in known))
+        found = _match(route.respelt(ids), types, revision, IdSet.of(column.id for column in known))
+        unlisted = {c.id: c.field for c in known if c.id not in found.visibility.ids}
+        return found._replace(unlisted=unlisted)
 
     return {table: match(fields, stored[table.row_id]) for table, fields in listed.items()}

@@ -7,6 +7,7 @@ from functools import partial
 
 from lakegraph.access.access import Access
 from lakegraph.access.capabilities import refusal
+from lakegraph.access.partial import PartialList
 from lakegraph.access.paths import Found, Route
 from lakegraph.access.settings import PolicySettings
 from lakegraph.catalog.table_pages import table_page
@@ -16,7 +17,8 @@ from lakegraph.model.entities import Catalog, Column, Dataset, Schema, Table
 from lakegraph.model.errors import BadInput, Outcome, apart, attempt
 from lakegraph.model.limits import Limits
 from lakegraph.model.naming import pick, pick_column
-from lakegraph.model.paging import Order, Page, PageRequest
+from lakegraph.model.omissions import ListWarning
+from lakegraph.model.paging import Order, Page, PageRequest, PartialPage
 from lakegraph.model.paths import split_name
 from lakegraph.model.ref import Ref
 from lakegraph.store.store import Store
@@ -50,7 +52,9 @@ class CatalogService:
         self._limits = limits
 
     async def landing(self, caller: Caller, previous: str | None) -> Landing:
-        catalogs = await self._access.tree.catalogs(caller)
+        partial_list = PartialList(self._access, caller)
+        catalogs = await partial_list.catalogs()
+        partial_list.require_answer(catalogs)
         if not catalogs:
             return Landing(LandingState.NO_ACCESS, None, self._policy.access_request_url)
         own = (c.name for c in catalogs if (t := c.targets.get(caller.workspace)) and t.is_default)
@@ -62,12 +66,21 @@ class CatalogService:
             state, next(filter(None, preferred), catalogs[0]), self._policy.access_request_url
         )
 
-    async def catalogs(self, caller: Caller, request: PageRequest) -> Page[Catalog]:
+    async def catalogs(self, caller: Caller, request: PageRequest) -> PartialPage[Catalog]:
         CATALOGS.start(request, self._limits)
-        catalogs = await self._access.tree.catalogs(caller)
-        return CATALOGS.slice(
-            (c for c in catalogs if request.matches(c.name)), request, self._limits
+        partial_list = PartialList(self._access, caller)
+        catalogs = await partial_list.catalogs()
+        partial_list.require_answer(catalogs)
+        matching = (catalog for catalog in catalogs if request.matches(catalog.name))
+        return PartialPage.of(
+            CATALOGS.slice(matching, request, self._limits), partial_list.warnings
         )
+
+    async def warnings(self, caller: Caller) -> list[ListWarning]:
+        """Report the caller's catalogs and schemas that cannot be listed now."""
+        partial_list = PartialList(self._access, caller)
+        await partial_list.everything()
+        return partial_list.warnings
 
     async def schemas(
         self, caller: Caller, keys: Sequence[tuple[Catalog, tuple[PageRequest, bool]]]

@@ -3,6 +3,7 @@
 from sqlalchemy import delete, select
 
 from lakegraph.access.access import Access
+from lakegraph.access.partial import PartialList
 from lakegraph.connections.desk import Change, Desk
 from lakegraph.connections.rows import save_target
 from lakegraph.model.caller import Caller
@@ -24,15 +25,16 @@ class TargetService:
 
     async def own(self, caller: Caller) -> list[WorkspaceTarget]:
         """Of the catalogs that the caller sees."""
-        catalogs = await self._access.tree.catalogs(caller)
+        partial_list = PartialList(self._access, caller)
+        catalogs = await partial_list.catalogs()
         set_for = {c: target for c in catalogs if (target := c.targets.get(caller.workspace))}
         routes = {c: (c, (target.schema,)) for c, target in set_for.items() if target.schema}
         found = await self._access.paths.find(caller, list(routes.values()), recheck=False)
-        schemas = {
-            c: s
-            for c, each in zip(routes, found, strict=True)
-            if isinstance(s := unwrap(each), Schema)
-        }
+        decided = await partial_list.decided(dict(zip(routes, found, strict=True)))
+        schemas = {catalog: each for catalog, each in decided.items() if isinstance(each, Schema)}
+        # With no schema, a target whose catalog is down would look like one that has none.
+        catalogs = [catalog for catalog in catalogs if catalog in decided or catalog not in routes]
+        partial_list.require_answer(catalogs)
         return [
             WorkspaceTarget(
                 catalog,

@@ -2,16 +2,17 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
 from lakegraph.access.access import Access
+from lakegraph.access.partial import PartialList
 from lakegraph.catalog.directory import Directory, EntityFilter
 from lakegraph.model.batches import batched
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Dataset, Entity, EntityKind, ExternalDataset
-from lakegraph.model.errors import unwrap
 from lakegraph.model.limits import Limits
 from lakegraph.model.lineage import Coverage
 from lakegraph.model.mappings import Crossing
@@ -22,6 +23,13 @@ from lakegraph.store.tables import edges, entities
 
 # Other requests get their turn between batches.
 BATCH = 2_000
+
+
+@dataclass(frozen=True, slots=True)
+class CoverageRow(Coverage):
+    """One platform's coverage, with whether every catalog answered for it."""
+
+    is_exact: bool
 
 
 class _Graph(NamedTuple):
@@ -37,27 +45,31 @@ class CoverageService:
         self._directory = directory
         self._limits = limits
 
-    async def report(self, caller: Caller) -> list[Coverage]:
+    async def report(self, caller: Caller) -> list[CoverageRow]:
         graph = await self._store.read(self._read, caller.workspace)
+        partial_list = PartialList(self._access, caller)
+        listing = await partial_list.everything()
         seen: dict[int, Entity] = {}
         for batch in batched(graph.vertices, BATCH):
-            found = await self._access.graph.reveal(caller, batch)
+            found = await partial_list.decided(await self._access.graph.reveal(caller, batch))
             for vertex in batch:
-                entity = unwrap(found[vertex.id])
+                entity = found.get(vertex.id)
                 if entity and not (vertex.is_removed and isinstance(entity, ExternalDataset)):
                     seen[vertex.id] = entity
         totals = Counter(e.platform for e in seen.values() if isinstance(e, ExternalDataset))
-        for platform in {catalog.platform for catalog in await self._access.tree.catalogs(caller)}:
+        for platform in {catalog.platform for catalog in listing.catalogs}:
             tables = EntityFilter(
                 frozenset({EntityKind.DATASET}), frozenset({platform}), only_tables=True
             )
-            totals[platform] += await self._directory.count(caller, tables)
+            totals[platform] += (await self._directory.count(caller, tables)).total
+        partial_list.require_answer(+totals)
+        is_exact = not partial_list.warnings
         # As in a graph, an edge with a hidden end shows, and its columns do not.
         shown = (ends for ends in graph.mapped if all(id_ in seen for id_ in ends if id_))
         connected = _by_platform(graph.connected, seen)
         mapped = _by_platform({id_ for each in shown for id_ in (each.origin, each.target)}, seen)
         return [
-            Coverage(platform, total, connected[platform], mapped[platform])
+            CoverageRow(platform, total, connected[platform], mapped[platform], is_exact)
             for platform, total in sorted(totals.items())
             if total
         ]

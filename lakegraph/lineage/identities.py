@@ -6,6 +6,7 @@ from sqlalchemy import Connection, delete, or_, select
 
 from lakegraph.access.access import Access
 from lakegraph.access.capabilities import require_role
+from lakegraph.access.partial import PartialList
 from lakegraph.annotations.edits import log_change, stored_name
 from lakegraph.identity.aliases import alias_text
 from lakegraph.identity.derivation import Derivation, Touched
@@ -20,7 +21,7 @@ from lakegraph.model.entities import Dataset, Entity, EntityKind, ExternalDatase
 from lakegraph.model.errors import BadInput, Conflict, NotFound, unwrap
 from lakegraph.model.limits import Limits
 from lakegraph.model.lineage import MANUAL_SOURCE, UnmatchedName, UnmatchedReason
-from lakegraph.model.paging import Order, Page, PageRequest
+from lakegraph.model.paging import Order, PageRequest, PartialPage
 from lakegraph.model.paths import folded_path
 from lakegraph.model.ref import Ref
 from lakegraph.store.column_types import among
@@ -56,37 +57,41 @@ class IdentityService:
 
     async def unmatched(
         self, caller: Caller, reason: UnmatchedReason | None, request: PageRequest
-    ) -> Page[UnmatchedName]:
+    ) -> PartialPage[UnmatchedName]:
         require_role(caller, Role.PLATFORM_ADMIN)
         after = str((UNMATCHED.start(request, self._limits) or ("",))[0])
         following: list[tuple[Vertex, ExternalDataset]] = []
+        partial_list = PartialList(self._access, caller)
+        await partial_list.everything()
         while len(following) <= request.first:
             batch = await self._store.read(_datasets_after, caller.workspace, reason, after)
-            found = await self._access.graph.reveal(caller, batch)
+            found = await partial_list.decided(await self._access.graph.reveal(caller, batch))
             following += [
                 (vertex, dataset)
                 for vertex in batch
-                if isinstance(dataset := unwrap(found[vertex.id]), ExternalDataset)
+                if isinstance(dataset := found.get(vertex.id), ExternalDataset)
             ]
             if len(batch) < SCAN_BATCH:
                 break
             after = batch[-1].urn
         following = following[: request.first + 1]
-        namesakes = await self._namesakes(caller, [vertex for vertex, _ in following])
+        partial_list.require_answer(following)
+        namesakes = await self._namesakes(caller, partial_list, [vertex for vertex, _ in following])
         unmatched = [
             UnmatchedName(dataset, _reason(vertex), namesakes.get(_table_key(vertex), []))
             for vertex, dataset in following
         ]
-        return UNMATCHED.page(unmatched, request, None)
+        return PartialPage.of(UNMATCHED.page(unmatched, request, None), partial_list.warnings)
 
     async def _namesakes(
-        self, caller: Caller, vertices: Sequence[Vertex]
+        self, caller: Caller, partial_list: PartialList, vertices: Sequence[Vertex]
     ) -> dict[str, list[Table]]:
         keys = among(relations.c.table_key, set(map(_table_key, vertices)))
         listings = await self._store.read(read_listings, keys)
         urns = sorted({each.urn for each in listings if not (each.is_foreign or each.is_removed)})
-        found = await self._access.lookup.by_urns(caller, urns, recheck=False)
-        tables = [table for urn in urns if isinstance(table := unwrap(found[urn]), Table)]
+        outcomes = await self._access.lookup.by_urns(caller, urns, recheck=False)
+        found = await partial_list.decided(outcomes)
+        tables = [table for urn in urns if isinstance(table := found.get(urn), Table)]
         return grouped(tables, lambda table: folded_path(table.path[1:]))
 
     async def _dataset(self, caller: Caller, ref: Ref, field: str) -> Dataset:

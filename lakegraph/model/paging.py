@@ -7,6 +7,7 @@ from typing import Generic, NamedTuple, TypeAlias, TypeVar
 
 from lakegraph.model.errors import BadInput
 from lakegraph.model.limits import Limits
+from lakegraph.model.omissions import ListWarning
 from lakegraph.model.text import decode_opaque, encode_opaque, is_storable
 
 T = TypeVar("T")
@@ -53,6 +54,21 @@ class Page(Generic[T]):
         start = self.cursor_of(self.nodes[0]) if self.nodes else None
         end = self.cursor_of(self.nodes[-1]) if self.nodes else None
         return PageInfo(self.has_next_page, self.has_previous_page, start, end)
+
+
+@dataclass(eq=False)
+class PartialPage(Page[T]):
+    """A page of a list that spans catalogs, and so leaves out what an engine fails on."""
+
+    warnings: Sequence[ListWarning]
+
+    @classmethod
+    def of(cls, page: Page[T], warnings: Sequence[ListWarning]) -> "PartialPage[T]":
+        return cls(**vars(page), warnings=warnings)
+
+    @property
+    def total_is_exact(self) -> bool:
+        return not self.warnings
 
 
 @dataclass(frozen=True)

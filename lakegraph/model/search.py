@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from lakegraph.model.entities import Entity, EntityKind
+from lakegraph.model.entities import Column, Entity, EntityKind
 from lakegraph.model.ref import Ref
 
 
@@ -36,6 +36,7 @@ class SearchFilter:
 class SearchHit:
     entity: Entity
     reasons: Sequence[str]
+    matched_columns: Sequence[Column]
     score: int
     document: int
 
@@ -69,3 +70,4 @@ class Facet:
     field: FacetField
     values: Sequence[FacetValue]
     has_more: bool
+    is_exact: bool

@@ -1,26 +1,54 @@
 """Settles what the index cannot: whether this caller sees a job, a column or a quality result."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
-from pyroaring import FrozenBitMap
+from pyroaring import BitMap, FrozenBitMap
 
 from lakegraph.access.access import Access
-from lakegraph.model.annotations import Attribute
+from lakegraph.access.documents import Listing, Scope
+from lakegraph.access.partial import PartialList
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Column, Dataset, Entity, Table, with_members
-from lakegraph.model.errors import BrokenTable, unwrap
-from lakegraph.model.paths import folded_path
-from lakegraph.model.quality_runs import QualityStatus
+from lakegraph.model.errors import apart
+from lakegraph.model.quality_runs import QualityStatus, QualitySummary
 from lakegraph.model.vocabulary import Vocabulary
 from lakegraph.quality.results import ResultService
-from lakegraph.search.fields import Field, Said
-from lakegraph.search.ranking import Doubt, Factor
-from lakegraph.store.annotations import NOTES, description_of
-from lakegraph.store.postings import Documents, union
+from lakegraph.search.fields import ColumnMatch, Said, column_values
+from lakegraph.search.ranking import Factor, Tier
+from lakegraph.store.annotations import NOTES
+from lakegraph.store.documents import Key, Range
+from lakegraph.store.postings import NOTHING, Documents, Postings, union
 from lakegraph.store.store import Store
+from lakegraph.store.transaction import Revision
+
+SMALLEST_BATCH = 25
+LARGEST_BATCH = 500
+
+
+class Counted(NamedTuple):
+    documents: Documents
+    is_exact: bool
+
+
+class IndexState(NamedTuple):
+    """How far the index can be trusted about columns."""
+
+    # The snapshot revision that the index has taken in. None if the index is behind.
+    revision: int | None
+    # The documents that are filed under something that none of their columns has now.
+    overrated: Documents
 
 
 class Checker:
+    """The checks of one search.
+
+    The index is right about a dataset's columns for a caller who sees them all, so most checks are
+    operations on sets. Columns are read only for the other datasets, and to name them in a hit.
+    """
+
     def __init__(
         self,
         store: Store,
@@ -28,84 +56,145 @@ class Checker:
         results: ResultService,
         caller: Caller,
         vocabulary: Vocabulary,
+        partial_list: PartialList,
+        listing: Listing,
+        scope: Scope,
+        state: IndexState,
     ) -> None:
         self._store = store
         self._access = access
         self._results = results
         self._caller = caller
         self._vocabulary = vocabulary
+        self._partial_list = partial_list
+        self._listing = listing
+        self._scope = scope
+        self._state = state
         self._entities: dict[int, Entity | None] = {}
+        self._columns: dict[int, tuple[list[Column], Said]] = {}
+        # The tables that were asked about, and those of them that hide no column.
+        self._asked, self._whole = BitMap(), BitMap()
 
     async def entities(self, documents: Collection[int]) -> dict[int, Entity]:
-        """Those that the caller sees."""
+        """Find the entities of those documents that the caller sees."""
         if new := [each for each in documents if each not in self._entities]:
-            found = await self._access.documents.entities(self._caller, new)
+            outcomes = await self._access.documents.entities(self._caller, self._listing, new)
+            found = await self._partial_list.decided(outcomes)
             self._entities |= {each: found.get(each) for each in new}
         return {each: entity for each in documents if (entity := self._entities[each])}
 
-    async def settle(self, entities: Mapping[int, Entity], factors: Sequence[Factor]) -> None:
-        """Takes these documents out of each tier, down to the one that this caller finds it in."""
-        batch = FrozenBitMap(entities)
-        of_columns = (t for f in factors for t in f.tiers if isinstance(t.doubt, Doubt))
-        by_column = union(tier.documents & batch for tier in of_columns)
-        columns = await self.columns({document: entities[document] for document in by_column})
+    async def visible(self, documents: Documents) -> Documents:
+        unsure = documents & self._scope.unsure
+        return (documents - unsure) | FrozenBitMap(await self.entities(list(unsure)))
+
+    def with_doubts(self, tiers: Iterable[Tier]) -> Iterator[Tier]:
+        """Split each tier of column matches into those that need a check and those that do not."""
+        for tier in tiers:
+            if tier.column:
+                sure = self._without_hidden_columns(tier.documents)
+                yield replace(tier, documents=sure)
+                yield replace(tier, documents=tier.documents - sure, is_doubtful=True)
+            else:
+                yield tier
+
+    async def settle(self, documents: Documents, factors: Sequence[Factor]) -> Documents:
+        """Take these documents out of each tier, down to the one that this caller finds them in.
+
+        Returns those that the caller sees, and that are still in a tier of each required factor.
+        """
+        batch = await self.visible(documents)
+        of_columns = (t for f in factors for t in f.tiers if t.is_doubtful and t.column)
+        exact = await self._filed_exactly(union(tier.documents & batch for tier in of_columns))
         for factor in factors:
-            unplaced: Documents = batch
+            unplaced = batch
             for tier in factor.tiers:
-                held = unplaced & tier.documents
-                if isinstance(doubt := tier.doubt, Doubt):
-                    found = {d: path for d in held if (path := _matching(doubt, *columns[d]))}
-                    tier.columns |= found
-                    tier.documents -= held - FrozenBitMap(found)
-                elif doubt:
-                    passing = await self._passing([entities[document] for document in held])
-                    tier.documents -= FrozenBitMap(d for d in held if entities[d] not in passing)
+                if tier.is_doubtful and (held := unplaced & tier.documents):
+                    if tier.column:
+                        held -= exact
+                        tier.documents -= held - FrozenBitMap(
+                            await self.matching(held, tier.column)
+                        )
+                    else:
+                        tier.documents -= held - await self._passing(held)
                 unplaced -= tier.documents
+            if factor.is_required:
+                batch -= unplaced
+        return batch
 
-    async def columns(self, entities: Mapping[int, Entity]) -> dict[int, tuple[list[Column], Said]]:
-        """Nested ones too."""
-        datasets = [entity for entity in entities.values() if isinstance(entity, Dataset)]
-        listed = await self._access.tree.columns(self._caller, datasets)
-        notes = await self._store.cached(NOTES, [entity.urn for entity in entities.values()])
-        visible: dict[Entity, list[Column]] = {
-            dataset: list(with_members(unwrap(columns)))
-            for dataset, columns in listed.items()
-            if not isinstance(columns, BrokenTable)
+    async def matching(self, documents: Documents, match: ColumnMatch) -> dict[int, list[Column]]:
+        """Find the visible columns that match, in table order, of each document that has any."""
+        found = {
+            document: [
+                column
+                for column, values in column_values(match.field, columns, said)
+                if not match.values.isdisjoint(values)
+            ]
+            for document, (columns, said) in (await self._visible_columns(documents)).items()
         }
-        return {
-            document: (
-                visible.get(entity, []),
-                Said(notes[entity.urn], self._caller.workspace, self._vocabulary),
-            )
-            for document, entity in entities.items()
-        }
+        return {document: columns for document, columns in found.items() if columns}
 
-    async def _passing(self, entities: Sequence[Entity]) -> set[Entity]:
-        tables = [entity for entity in entities if isinstance(entity, Table)]
+    async def on_visible_columns(self, key: Key, filed: Postings, among: Documents) -> Postings:
+        """Narrow the postings of column tags or terms to the columns that the caller sees."""
+        exact = await self._filed_exactly(among)
+        found = defaultdict[str, BitMap](BitMap)
+        for document, (columns, said) in (await self._visible_columns(among - exact)).items():
+            for _, values in column_values(key, columns, said):
+                for value in values:
+                    found[value].add(document)
+        return {value: (some & exact) | found.get(value, NOTHING) for value, some in filed.items()}
+
+    def _without_hidden_columns(self, documents: Documents) -> Documents:
+        """Keep the datasets that no engine governs, where the index is right about them."""
+        if self._state.revision is None:
+            return NOTHING
+        return documents[documents.rank(Range.ENTITIES - 1) :] - self._state.overrated
+
+    async def _filed_exactly(self, documents: Documents) -> Documents:
+        """Keep the datasets whose visible columns are just those that the index has."""
+        if new := (documents & self._listing.tables) - self._asked:
+            tables = await self._access.documents.tables(self._listing, new)
+            whole, failed = apart(await self._access.tree.shows_all_columns(self._caller, tables))
+            self._partial_list.lacks_columns(failed)
+            self._whole.update(table.row_id for table, is_whole in whole.items() if is_whole)
+            self._asked.update(new)
+        # Listing the columns may have found them changed since they were filed.
+        is_current = self._store.revision(Revision.SNAPSHOT) == self._state.revision
+        exact = (documents & self._whole) - self._state.overrated if is_current else NOTHING
+        return exact | self._without_hidden_columns(documents)
+
+    async def _visible_columns(self, documents: Documents) -> dict[int, tuple[list[Column], Said]]:
+        """Read each dataset's visible columns, nested ones too, with its annotations."""
+        entities = await self.entities([each for each in documents if each not in self._columns])
+        if datasets := {d: each for d, each in entities.items() if isinstance(each, Dataset)}:
+            listed = await self._partial_list.columns(datasets.values())
+            notes = await self._store.cached(NOTES, [each.urn for each in datasets.values()])
+            for document, dataset in datasets.items():
+                said = Said(notes[dataset.urn], self._caller.workspace, self._vocabulary)
+                self._columns[document] = list(with_members(listed.get(dataset, ()))), said
+        return {each: self._columns[each] for each in documents if each in self._columns}
+
+    async def _passing(self, documents: Documents) -> Documents:
+        tables = [
+            e for e in (await self.entities(list(documents))).values() if isinstance(e, Table)
+        ]
         summaries = await self._results.summaries(self._caller, tables) if tables else []
-        return {
-            table
+        return FrozenBitMap(
+            table.row_id
             for table, summary in zip(tables, summaries, strict=True)
-            if not isinstance(summary, BrokenTable)
-            and unwrap(summary).status is QualityStatus.PASSED
-        }
+            if isinstance(summary, QualitySummary) and summary.status is QualityStatus.PASSED
+        )
 
 
-def _matching(doubt: Doubt, columns: Sequence[Column], said: Said) -> str | None:
-    """The shortest path that matches, which is the most about the word."""
-    texts, words_in = _texts(doubt.field, columns, said), doubt.field.words_in
-    paths = (c.path for c, text in texts if text and not doubt.words.isdisjoint(words_in(text)))
-    return min(paths, key=len, default=None)
+async def first_confirmed(
+    candidates: Documents, confirm: Callable[[Documents], Awaitable[Documents]], most: int
+) -> Counted:
+    """Check candidates in order, and keep the first `most` that `confirm` lets through.
 
-
-def _texts(
-    field: Field, columns: Sequence[Column], said: Said
-) -> Iterator[tuple[Column, str | None]]:
-    if field is Field.COLUMN:
-        return ((column, column.name) for column in columns)
-    if not said.column_paths():
-        return ((c, c.comment) for c in columns if field is Field.COLUMN_DESCRIPTION)
-    paths = ((column, folded_path(column.parts)) for column in columns)
-    if field is Field.COLUMN_LABEL:
-        return ((column, label) for column, path in paths for label in said.labels(path))
-    return ((c, description_of(c.comment, said.of(Attribute.DESCRIPTION, at))) for c, at in paths)
+    Only confirmed ones count towards the limit, so the result tells nothing of the others.
+    """
+    confirmed, start = BitMap(), 0
+    while len(confirmed) <= most and start < len(candidates):
+        size = min(max(most + 1 - len(confirmed), SMALLEST_BATCH, start // 4), LARGEST_BATCH)
+        confirmed |= await confirm(candidates[start : start + size])
+        start += size
+    return Counted(confirmed[:most] if confirmed else NOTHING, len(confirmed) <= most)

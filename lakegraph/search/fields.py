@@ -1,13 +1,16 @@
 """The places where a word can stand, and the text that people gave each."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
 from lakegraph.model.annotations import Attribute
+from lakegraph.model.entities import Column
+from lakegraph.model.paths import folded_path
 from lakegraph.model.vocabulary import GlossaryTerm, Vocabulary
 from lakegraph.search.words import words_of, words_of_name
-from lakegraph.store.annotations import Note, Notes, members
+from lakegraph.store.annotations import Note, Notes, description_of, members
+from lakegraph.store.documents import Key
 
 
 class Field(StrEnum):
@@ -57,3 +60,35 @@ class Said(NamedTuple):
 
     def labels(self, path: str) -> list[str]:
         return [*self.tags(path), *self.term_names(path)]
+
+
+class ColumnMatch(NamedTuple):
+    """A test of a column: it has one of these words in a field, or one of these tags or terms."""
+
+    # Of the keys, COLUMN_TAG or COLUMN_TERM.
+    field: Field | Key
+    values: frozenset[str]
+
+
+def column_values(
+    field: Field | Key, columns: Sequence[Column], said: Said
+) -> Iterator[tuple[Column, Collection[str]]]:
+    """Yield the columns that have anything in this field, each with its words, tags or terms."""
+    if field is Field.COLUMN:
+        yield from ((column, words_of_name(column.name)) for column in columns)
+        return
+    annotated = said.column_paths()
+    for column in columns:
+        path = folded_path(column.parts) if annotated else None
+        if path is None or path not in annotated:
+            if field is Field.COLUMN_DESCRIPTION and column.comment:
+                yield column, words_of(column.comment)
+        elif field is Field.COLUMN_DESCRIPTION:
+            text = description_of(column.comment, said.of(Attribute.DESCRIPTION, path))
+            yield column, words_of(text or "")
+        elif field is Field.COLUMN_LABEL:
+            yield column, [word for label in said.labels(path) for word in words_of(label)]
+        elif field is Key.COLUMN_TAG:
+            yield column, said.tags(path)
+        else:
+            yield column, [term.key for term in said.terms(path)]

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from lakegraph.model import entities
 from lakegraph.model.annotations import Attribute
+from lakegraph.model.batches import grouped
+from lakegraph.model.paths import folded_path
 from lakegraph.model.vocabulary import Domain
 from lakegraph.search.fields import Field, Said
 from lakegraph.search.subjects import Subject
@@ -32,7 +34,7 @@ def own_terms(subject: Subject) -> Iterator[str]:
     if subject.comment:
         yield Key.FLAG.term(Flag.COMMENTED)
         yield from _words(Field.COMMENT, [subject.comment])
-    columns = list(_flattened(subject.columns))
+    columns = [column for _, column in _flattened(subject.columns)]
     yield from _words(Field.COLUMN, (column.name for column in columns))
     yield from _words(Field.COLUMN_DESCRIPTION, (column.comment for column in columns))
     yield from map(Key.FLAG.term, _standing_by_name(name, words_of(subject.place)))
@@ -51,15 +53,26 @@ def said_terms(subject: Subject, said: Said) -> Iterator[str]:
     yield from map(Key.OWNER.term, members(said.of(Attribute.OWNERS)))
     yield from (Key.TERM.term(term.key) for term in said.terms())
     yield from _curation_terms(said)
-    for path in said.column_paths():
-        yield from map(Key.COLUMN_TAG.term, said.tags(path))
-        yield from _words(Field.COLUMN_LABEL, said.labels(path))
-        described = description_of(None, said.of(Attribute.DESCRIPTION, path))
-        yield from _words(Field.COLUMN_DESCRIPTION, [described])
+    if said.column_paths():
+        yield from _column_terms(subject, said)
 
 
 def property_value(key: str, value: str) -> str:
     return f"{key} {hashlib.blake2b(value.encode(), digest_size=16).hexdigest()}"
+
+
+def _column_terms(subject: Subject, said: Said) -> Iterator[str]:
+    by_path = grouped(_flattened(subject.columns), lambda each: folded_path(each[0]))
+    for path in said.column_paths():
+        notes = said.of(Attribute.DESCRIPTION, path)
+        described = description_of(None, notes)
+        yield from map(Key.COLUMN_TAG.term, said.tags(path))
+        yield from (Key.COLUMN_TERM.term(term.key) for term in said.terms(path))
+        yield from _words(Field.COLUMN_LABEL, said.labels(path))
+        yield from _words(Field.COLUMN_DESCRIPTION, [described])
+        comments = [column.comment for _, column in by_path.get(path, ())]
+        if not comments or (notes and any(comments)):
+            yield Key.FLAG.term(Flag.COLUMNS_OVERRATED)
 
 
 def _curation_terms(said: Said) -> Iterator[str]:
@@ -83,11 +96,13 @@ def _standing_by_name(name: Sequence[str], place: frozenset[str]) -> Iterator[Fl
         yield Flag.INTERMEDIATE
 
 
-def _flattened(fields: Iterable[entities.Field]) -> Iterator[entities.Field]:
+def _flattened(
+    fields: Iterable[entities.Field], within: tuple[str, ...] = ()
+) -> Iterator[tuple[tuple[str, ...], entities.Field]]:
     for field in fields:
-        yield field
+        yield (parts := (*within, field.name)), field
         if field.members:
-            yield from _flattened(field.members)
+            yield from _flattened(field.members, parts)
 
 
 def _words(field: Field, texts: Iterable[str | None]) -> list[str]:

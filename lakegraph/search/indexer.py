@@ -38,7 +38,7 @@ from lakegraph.store.transaction import SUBJECTS_PER_STEP, Transaction, Values
 from lakegraph.store.vocabulary import read_vocabulary
 
 # Raise it when the same store would be filed differently. Every document is then filed anew.
-FORMAT = "1"
+FORMAT = "2"
 ROWS_PER_STEP = 100
 _ENTRY_KEY = ("document", "workspace", "is_activity")
 _E = search_entries.c

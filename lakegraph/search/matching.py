@@ -6,9 +6,10 @@ from typing import TypeAlias
 
 from sqlalchemy import Connection
 
-from lakegraph.search.fields import Field
+from lakegraph.search.checking import Checker
+from lakegraph.search.fields import ColumnMatch, Field
 from lakegraph.search.query import Closeness, Sought, corrections_of
-from lakegraph.search.ranking import Doubt, Factor, Tier
+from lakegraph.search.ranking import Factor, Tier
 from lakegraph.store.documents import Key
 from lakegraph.store.postings import (
     Documents,
@@ -68,12 +69,14 @@ class Matcher:
         fields: Collection[Field],
         visible: Documents,
         redescribed: Documents,
+        checker: Checker,
     ) -> None:
         self._store = store
         self._workspace = workspace
         self._fields = fields
         self._visible = visible
         self._redescribed = redescribed
+        self._checker = checker
 
     async def factor(self, sought: Sought) -> Factor:
         found = await self._read(_SPELT, " ".join(sorted(sought.forms)))
@@ -93,7 +96,7 @@ class Matcher:
         tiers = [_tier(sought, *way, ways[way]) for way in sorted(ways)]
         # Too many numbers begin with a digit or two to look them all up.
         is_too_short = sought.is_unfinished and not sought.may_be_prefix
-        return Factor(tiers, is_required=not is_too_short)
+        return Factor(self._checker.with_doubts(tiers), is_required=not is_too_short)
 
     async def in_place(self, word: str) -> Documents:
         found = await self._read(_SPELT, word)
@@ -121,6 +124,6 @@ class Matcher:
 def _tier(sought: Sought, field: Field, closeness: Closeness, by_word: Postings) -> Tier:
     points, where = FIELDS[field]
     verb = "nearly matches" if closeness is Closeness.TYPO else "matches"
-    doubt = Doubt(field, frozenset(by_word)) if field.is_of_a_column else None
+    column = ColumnMatch(field, frozenset(by_word)) if field.is_of_a_column else None
     reason = f'{where} {verb} "{sought.word}".'
-    return Tier(points + closeness, union(by_word.values()), reason, doubt)
+    return Tier(points + closeness, union(by_word.values()), reason, column)

@@ -1,19 +1,25 @@
 """Brings the index up to date, and opens it for one caller."""
 
+from collections.abc import Collection, Mapping
 from datetime import UTC, datetime
 from typing import NamedTuple
 
 from lakegraph.access.access import Access
 from lakegraph.access.documents import Scope
+from lakegraph.access.partial import PartialList
 from lakegraph.model.caller import Caller
+from lakegraph.model.entities import Catalog, Schema, Table
+from lakegraph.model.errors import LakegraphError, StoreFull
 from lakegraph.model.limits import Limits
 from lakegraph.model.vocabulary import Vocabulary
 from lakegraph.quality.results import ResultService
-from lakegraph.search.checking import Checker
+from lakegraph.search.checking import Checker, IndexState
 from lakegraph.search.facts import FACTS, Facts
 from lakegraph.search.indexer import Indexer
 from lakegraph.search.selection import Selection
+from lakegraph.store.documents import Flag
 from lakegraph.store.store import Store
+from lakegraph.store.transaction import Revision
 from lakegraph.store.vocabulary import vocabulary_of
 
 
@@ -24,6 +30,9 @@ class OpenIndex(NamedTuple):
     selection: Selection
     checker: Checker
     today: int
+    partial_list: PartialList
+    # The caller's tables whose columns cannot be read, if it was opened `with_columns`.
+    unreadable: Mapping[Table, LakegraphError]
 
 
 class Index:
@@ -42,17 +51,36 @@ class Index:
         self._confirmation_days = confirmation_days
         self._limits = limits
 
-    async def open(self, caller: Caller) -> OpenIndex:
+    async def open(
+        self,
+        caller: Caller,
+        within: Catalog | Schema | None = None,
+        platforms: Collection[str] | None = None,
+        *,
+        with_columns: bool = False,
+    ) -> OpenIndex:
+        """Open the index for the catalogs that answer, narrowed by `within` and `platforms`."""
         store, workspace, today = self._store, caller.workspace, datetime.now(UTC).toordinal()
-        listed = await self._access.documents.listed(caller)
-        await self.indexer.catch_up(self._limits.index_seconds)
+        documents, partial_list = (
+            self._access.documents,
+            PartialList(self._access, caller, platforms),
+        )
+        listing = await partial_list.everything(within)
+        unreadable = await documents.unreadable(caller, listing) if with_columns else {}
+        revision: int | None = store.revision(Revision.SNAPSHOT)
+        try:
+            await self.indexer.catch_up(self._limits.index_seconds)
+        except StoreFull:
+            revision = None
+            partial_list.is_behind()
         facts = (await store.cached(FACTS, [workspace]))[workspace]
         vocabulary = await vocabulary_of(store, workspace)
+        scope = await documents.scope(caller, listing.ids.bitmap, is_index_behind=revision is None)
+        state = IndexState(revision, facts.flagged(Flag.COLUMNS_OVERRATED))
+        services = (store, self._access, self._results)
+        checker = Checker(*services, caller, vocabulary, partial_list, listing, scope, state)
+        confirmed_since = today - self._confirmation_days + 1
+        selection = Selection(store, workspace, facts, vocabulary, confirmed_since, checker)
         return OpenIndex(
-            await self._access.documents.scope(caller, listed),
-            facts,
-            vocabulary,
-            Selection(store, workspace, facts, vocabulary, today - self._confirmation_days + 1),
-            Checker(store, self._access, self._results, caller, vocabulary),
-            today,
+            scope, facts, vocabulary, selection, checker, today, partial_list, unreadable
         )

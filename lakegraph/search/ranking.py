@@ -6,12 +6,12 @@ factors and not on the size of the set.
 """
 
 import heapq
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import accumulate
 from typing import NamedTuple
 
-from lakegraph.search.fields import Field
+from lakegraph.search.fields import ColumnMatch
 from lakegraph.store.postings import NOTHING, Documents, union
 
 
@@ -22,32 +22,22 @@ class Rank(NamedTuple):
     document: int
 
 
-class Doubt(NamedTuple):
-    """A match in a column, which counts only if the caller sees that column."""
-
-    field: Field
-    words: frozenset[str]
-
-
 @dataclass(eq=False)
 class Tier:
     points: int
     documents: Documents
     reason: str | None = None
-    # True where it is a quality result that may be hidden.
-    doubt: Doubt | bool | None = None
-    # The column that each document was found to match by.
-    columns: dict[int, str] = field(default_factory=dict)
-
-    def reason_for(self, document: int) -> str | None:
-        return self.reason and self.reason.replace("{column}", self.columns.get(document, ""))
+    # For a match in a column, which counts only if the caller sees that column.
+    column: ColumnMatch | None = None
+    # Each document must be checked: for that column or, with none, for its quality results.
+    is_doubtful: bool = False
 
 
 class Factor:
     """A document earns the points of the best tier that has it."""
 
-    def __init__(self, tiers: Sequence[Tier], *, is_required: bool = False) -> None:
-        self.tiers = sorted(tiers, key=lambda tier: (-tier.points, bool(tier.doubt)))
+    def __init__(self, tiers: Iterable[Tier], *, is_required: bool = False) -> None:
+        self.tiers = sorted(tiers, key=lambda tier: (-tier.points, tier.is_doubtful))
         self.is_required = is_required
 
     @property
@@ -56,7 +46,7 @@ class Factor:
 
     @property
     def sure(self) -> Documents:
-        return union(tier.documents for tier in self.tiers if not tier.doubt)
+        return union(tier.documents for tier in self.tiers if not tier.is_doubtful)
 
     @property
     def possible_points(self) -> list[int]:
@@ -66,7 +56,7 @@ class Factor:
         """Leaves in each tier only those of `documents` that are not sure of a better one."""
         for tier in self.tiers:
             tier.documents &= documents
-            if not tier.doubt:
+            if not tier.is_doubtful:
                 documents -= tier.documents
         self.tiers = [tier for tier in self.tiers if tier.documents]
 
@@ -82,12 +72,9 @@ class Factor:
             yield 0, documents
 
 
-def rank_of(document: int, factors: Sequence[Factor]) -> Rank | None:
-    """None where it lacks a word."""
-    tiers = [factor.tier_of(document) for factor in factors]
-    if any(f.is_required and not tier for f, tier in zip(factors, tiers, strict=True)):
-        return None
-    return Rank(-sum(tier.points for tier in tiers if tier), document)
+def rank_of(document: int, factors: Sequence[Factor]) -> Rank:
+    tiers = filter(None, (factor.tier_of(document) for factor in factors))
+    return Rank(-sum(tier.points for tier in tiers), document)
 
 
 def worst_rank(document: int, factors: Sequence[Factor]) -> Rank:
@@ -95,7 +82,7 @@ def worst_rank(document: int, factors: Sequence[Factor]) -> Rank:
 
     def least(factor: Factor) -> int:
         held = [tier for tier in factor.tiers if document in tier.documents]
-        return held[-1].points if held and (factor.is_required or not held[-1].doubt) else 0
+        return held[-1].points if held and (factor.is_required or not held[-1].is_doubtful) else 0
 
     return Rank(-sum(map(least, factors)), document)
 

@@ -1,17 +1,41 @@
 """Narrows a set of documents by a filter, and counts what each further choice would leave."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 from lakegraph.model.annotations import OwnerKind
-from lakegraph.model.entities import Catalog, Entity, EntityKind, Schema
+from lakegraph.model.entities import Catalog, Column, EntityKind, Schema
 from lakegraph.model.errors import BadInput
 from lakegraph.model.search import CurationGap, Facet, FacetField, FacetValue, SearchFilter
 from lakegraph.model.vocabulary import Domain, GlossaryTerm, PropertyDefinition, Vocabulary
+from lakegraph.search.checking import Checker, Counted, first_confirmed
 from lakegraph.search.facts import Facts
+from lakegraph.search.fields import ColumnMatch
 from lakegraph.search.filing import property_value
+from lakegraph.search.ranking import Factor, Tier
 from lakegraph.store.documents import Flag, Key, Range
 from lakegraph.store.postings import NOTHING, POSTING, POSTINGS, Documents, Postings, union
 from lakegraph.store.store import Store
+
+# The fields that a dataset also has through its columns, with the keys that each is filed under.
+_LABELS = {FacetField.TAG: (Key.TAG, Key.COLUMN_TAG), FacetField.TERM: (Key.TERM, Key.COLUMN_TERM)}
+_COLUMNS_IN_A_REASON = 5
+
+
+class ColumnLabel(NamedTuple):
+    """One tag or term of a filter, with the documents that have it on some column."""
+
+    # Such as `tag PII`.
+    phrase: str
+    match: ColumnMatch
+    documents: Documents
+
+    def reason_for(self, columns: Sequence[Column]) -> str:
+        paths = ", ".join(column.path for column in columns[:_COLUMNS_IN_A_REASON])
+        if (more := len(columns) - _COLUMNS_IN_A_REASON) > 0:
+            paths += f" and {more:,} more"
+        subject = f"Its columns {paths} have" if columns[1:] else f"Its column {paths} has"
+        return f"{subject} the {self.phrase}."
 
 
 class Selection:
@@ -22,19 +46,22 @@ class Selection:
         facts: Facts,
         vocabulary: Vocabulary,
         confirmed_since: int,
+        checker: Checker,
     ) -> None:
         self._store = store
         self._workspace = workspace
         self._facts = facts
         self._vocabulary = vocabulary
         self._confirmed_since = confirmed_since
+        self._checker = checker
 
     async def narrowed(
-        self, documents: Documents, wanted: SearchFilter, within: Entity | None
+        self, documents: Documents, wanted: SearchFilter, within: Catalog | Schema | None
     ) -> Documents:
+        """Apply all of the filter but its tags and terms, which `labelled` is for."""
         for field, values in self._choices(wanted).items():
             if values:
-                options = await self._options(field, documents)
+                options = self._options(field, documents)
                 documents &= union(options.get(value, NOTHING) for value in values)
         for index, (name, value) in enumerate(wanted.properties):
             at = ("filter", "properties", index)
@@ -45,13 +72,51 @@ class Selection:
             documents &= await self._inside(within)
         return documents
 
-    async def facet(self, field: FacetField, documents: Documents, most: int) -> Facet:
-        options = await self._options(field, documents)
+    async def labelled(self, wanted: SearchFilter) -> tuple[list[Factor], list[ColumnLabel]]:
+        """Make a required factor of the filter's tags, and one of its terms.
+
+        A document has a tag or term itself, or on a column that the caller sees.
+        """
+        terms = self._defined(GlossaryTerm, wanted.terms or (), "terms")
+        phrases = {
+            FacetField.TAG: {tag: f"tag {tag}" for tag in wanted.tags or ()},
+            FacetField.TERM: {term.key: f"glossary term {term.name}" for term in terms},
+        }
+        factors, labels = [], []
+        for field, values in phrases.items():
+            if not values:
+                continue
+            key, column_key = _LABELS[field]
+            own, on_columns = await self.all_under(key), await self.all_under(column_key)
+            some = [
+                ColumnLabel(phrase, ColumnMatch(column_key, frozenset([value])), on_columns[value])
+                for value, phrase in values.items()
+                if value in on_columns
+            ]
+            any_of = ColumnMatch(column_key, frozenset(values))
+            tiers = [
+                Tier(0, union(own.get(value, NOTHING) for value in values)),
+                Tier(0, union(label.documents for label in some), column=any_of),
+            ]
+            factors.append(Factor(self._checker.with_doubts(tiers), is_required=True))
+            labels += some
+        return factors, labels
+
+    async def facet(
+        self, field: FacetField, counted: Counted, most: int, most_checked: int
+    ) -> Facet:
+        documents, is_exact = counted
+        if field in _LABELS:
+            options, is_whole = await self._labels(field, documents, most_checked)
+            is_exact &= is_whole
+        else:
+            options = self._options(field, documents)
         counts = {
             value: some.intersection_cardinality(documents) for value, some in options.items()
         }
         values = sorted(filter(counts.get, counts), key=lambda value: (-counts[value], value))
-        return Facet(field, [FacetValue(v, counts[v]) for v in values[:most]], len(values) > most)
+        shown = [FacetValue(value, counts[value]) for value in values[:most]]
+        return Facet(field, shown, len(values) > most, is_exact)
 
     async def filed_under(self, key: Key, value: object) -> Documents:
         asked = (self._workspace, key, str(value))
@@ -68,41 +133,58 @@ class Selection:
         return {
             FacetField.KIND: wanted.kinds,
             FacetField.PLATFORM: wanted.platforms,
-            FacetField.TAG: wanted.tags,
             FacetField.OWNER: wanted.owners and _of_any_kind(wanted.owners),
-            FacetField.TERM: wanted.terms and self._names(GlossaryTerm, wanted.terms, "terms"),
-            FacetField.DOMAIN: wanted.domains and self._names(Domain, wanted.domains, "domains"),
+            FacetField.DOMAIN: wanted.domains
+            and [d.name for d in self._defined(Domain, wanted.domains, "domains")],
             FacetField.CERTIFIED: _answer(wanted.certified),
             FacetField.DEPRECATED: _answer(wanted.deprecated),
             FacetField.GAP: wanted.gaps,
         }
 
-    def _names(
+    def _defined(
         self, type_: type[GlossaryTerm | Domain], names: Sequence[str], at: str
-    ) -> list[str]:
+    ) -> list[GlossaryTerm | Domain]:
         named = self._vocabulary.named
-        return [named(type_, name, ["filter", at, index]).name for index, name in enumerate(names)]
+        return [named(type_, name, ["filter", at, index]) for index, name in enumerate(names)]
 
-    async def _options(self, field: FacetField, among: Documents) -> Postings:
+    async def _labels(
+        self, field: FacetField, among: Documents, most_checked: int
+    ) -> tuple[Postings, bool]:
+        """Find the documents of each tag or term, and whether all their columns were counted."""
+        key, column_key = _LABELS[field]
+        filed, found = await self.all_under(column_key), list[Postings]()
+
+        async def confirm(batch: Documents) -> Documents:
+            found.append(await self._checker.on_visible_columns(column_key, filed, batch))
+            return union(found[-1].values())
+
+        counted = await first_confirmed(union(filed.values()) & among, confirm, most_checked)
+        options = dict(await self.all_under(key))
+        for value in filed:
+            on_columns = union(batch[value] for batch in found) & counted.documents
+            options[value] = options.get(value, NOTHING) | on_columns
+        return self._by_name(options) if key is Key.TERM else options, counted.is_exact
+
+    def _by_name(self, by_key: Postings) -> Postings:
+        defined = self._vocabulary.definitions
+        return {defined[key].name: some for key, some in by_key.items() if key in defined}
+
+    def _options(self, field: FacetField, among: Documents) -> Postings:
         """By each value, as a filter spells it."""
-        facts, defined = self._facts, self._vocabulary.definitions
+        facts = self._facts
         match field:
             case FacetField.KIND | FacetField.PLATFORM:
                 return facts.filed[Key[field]]
             case FacetField.OWNER:
                 return facts.owners
-            case FacetField.TAG:
-                return await self.all_under(Key.TAG)
-            case FacetField.TERM | FacetField.DOMAIN:
-                is_term = field is FacetField.TERM
-                by_key = await self.all_under(Key.TERM) if is_term else facts.domains
-                return {defined[key].name: some for key, some in by_key.items() if key in defined}
+            case FacetField.DOMAIN:
+                return self._by_name(facts.domains)
             case FacetField.CERTIFIED | FacetField.DEPRECATED:
                 flagged = facts.flagged(Flag[field])
                 return {"true": flagged, "false": among - flagged}
         return {gap: facts.with_gap(gap, among, self._confirmed_since) for gap in CurationGap}
 
-    async def _inside(self, holder: Entity | None) -> Documents:
+    async def _inside(self, holder: Catalog | Schema | None) -> Documents:
         match holder:
             case None:
                 return NOTHING
@@ -110,7 +192,6 @@ class Selection:
                 return await self.filed_under(Key.WITHIN, Range.CATALOGS + holder.row_id)
             case Schema():
                 return await self.filed_under(Key.WITHIN, Range.SCHEMAS + holder.row_id)
-        raise BadInput("`within` must name a catalog or a schema.", ["filter", "within"])
 
 
 def _of_any_kind(owners: Sequence[str]) -> list[str]:

@@ -42,7 +42,9 @@ def signals(facts: Facts, caller: Caller, today: int) -> list[Factor]:
 
 def quality(facts: Facts) -> Factor:
     """It costs a check for each hit, so a listing of everything goes without."""
-    return Factor([Tier(5, facts.flagged(Flag.CHECKED), "Its quality checks pass.", doubt=True)])
+    return Factor(
+        [Tier(5, facts.flagged(Flag.CHECKED), "Its quality checks pass.", is_doubtful=True)]
+    )
 
 
 def brevity(facts: Facts) -> Factor:

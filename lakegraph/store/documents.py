@@ -38,6 +38,7 @@ class Key(StrEnum):
     REPORTED_IN = "reported in"
     TAG = "tag"
     COLUMN_TAG = "column tag"
+    COLUMN_TERM = "column term"
     OWNER = "owner"
     TERM = "term"
     DOMAIN = "domain"
@@ -65,6 +66,9 @@ class Flag(StrEnum):
     COMMENTED = "commented"
     REDESCRIBED = "redescribed"
     DESCRIBED = "described"
+    # It is filed under something that none of its columns has now: an annotation of a column that
+    # it lacks, or a column's comment that an edit has replaced.
+    COLUMNS_OVERRATED = "columns overrated"
     CERTIFIED = "certified"
     DEPRECATED = "deprecated"
     TEMPORARY = "temporary"

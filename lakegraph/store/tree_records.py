@@ -1,6 +1,7 @@
 """The snapshot as it is kept in memory. Nothing here knows who is asking: `access` narrows it."""
 
 from collections.abc import Collection, Mapping, Sequence
+from operator import itemgetter
 from typing import Any, NamedTuple, TypeAlias
 
 from sqlalchemy import ColumnElement, Connection, func, select
@@ -21,7 +22,7 @@ from lakegraph.store.snapshot import (
     table_of,
 )
 from lakegraph.store.store import Store
-from lakegraph.store.tables import catalogs, relations, schemas
+from lakegraph.store.tables import catalogs, columns, relations, schemas
 from lakegraph.store.transaction import Revision, current_revision
 
 TABLE_BYTES = 1_000
@@ -105,6 +106,17 @@ def listings_shelf(store: Store) -> Shelf[str, Tables]:
     return Shelf(Revision.SNAPSHOT, read, _weigh_tables)
 
 
+def tables_shelf(store: Store) -> Shelf[int, Tables]:
+    """Make the cache of tables by id. An id has one table, or none once that is removed."""
+
+    def read(db: Connection, ids: Collection[int]) -> Mapping[int, Tables]:
+        schemas = store.cached_in(db, CONTAINERS, [None])[None].by_id
+        rows = (row for row in _rows(db, among(relations.c.id, ids)) if row.schema_id in schemas)
+        return dict.fromkeys(ids, ()) | {r.id: (table_of(r, schemas[r.schema_id]),) for r in rows}
+
+    return Shelf(Revision.SNAPSHOT, read, _weigh_tables)
+
+
 def _columns(
     db: Connection, keys: Collection[tuple[Table, IdSet]]
 ) -> Mapping[tuple[Table, IdSet], list[Column]]:
@@ -117,6 +129,18 @@ def _columns(
         ]
         for table, ids in keys
     }
+
+
+def _column_ids(db: Connection, table_ids: Collection[int]) -> Mapping[int, IdSet]:
+    query = select(columns.c.relation_id, columns.c.id)
+    rows = db.execute(query.where(among(columns.c.relation_id, table_ids))).all()
+    by_table = grouped(rows, itemgetter(0))
+    return {id_: IdSet.of(row[1] for row in by_table.get(id_, ())) for id_ in table_ids}
+
+
+def _broken(db: Connection, _: Collection[None]) -> Mapping[None, IdSet]:
+    is_broken = relations.c.readability == Readability.BROKEN
+    return {None: IdSet.of(db.scalars(select(relations.c.id).where(is_broken, IS_LISTED)))}
 
 
 def _rows(db: Connection, where: ColumnElement[bool]) -> Sequence[Any]:
@@ -137,3 +161,7 @@ TWINS = Shelf(Revision.SNAPSHOT, _twins, lambda groups: 300 + 200 * len(groups))
 # By a name in lower case.
 TABLES_NAMED = Shelf(Revision.SNAPSHOT, _tables_named, _weigh_tables)
 COLUMNS = Shelf(Revision.SNAPSHOT, _columns, lambda columns: 300 + COLUMN_BYTES * len(columns))
+# By the id of a table.
+COLUMN_IDS = Shelf(Revision.SNAPSHOT, _column_ids, lambda ids: 400 + ids.size_bytes)
+# The tables that could not be opened when they were last described.
+BROKEN_TABLES = Shelf(Revision.SNAPSHOT, _broken, lambda ids: 400 + ids.size_bytes)

@@ -7,12 +7,13 @@ from sqlalchemy import Connection
 
 from lakegraph.access.access import Access
 from lakegraph.access.capabilities import require_role
+from lakegraph.access.partial import PartialList
 from lakegraph.catalog.directory import ENTITIES, Directory, EntityFilter
 from lakegraph.model.caller import Caller, Role
 from lakegraph.model.entities import Dataset, EntityKind, Table
 from lakegraph.model.errors import Conflict, unwrap
 from lakegraph.model.limits import Limits
-from lakegraph.model.paging import Order, Page, PageRequest
+from lakegraph.model.paging import Order, PageRequest, PartialPage
 from lakegraph.model.workspace import AuditAction, Model, ModelProfile
 from lakegraph.store.graph import Vertex, read_models
 from lakegraph.store.store import Store
@@ -37,14 +38,21 @@ class ModelService:
     async def profile(self, caller: Caller) -> ModelProfile:
         return await self._store.read(_profile, caller.workspace)
 
-    async def page(self, caller: Caller, request: PageRequest) -> Page[Model]:
+    async def page(self, caller: Caller, request: PageRequest) -> PartialPage[Model]:
         if await self.profile(caller) is ModelProfile.DBT:
             MODELS.start(request, self._limits)
-            return MODELS.slice(await self._declared(caller), request, self._limits)
+            partial_list = PartialList(self._access, caller)
+            await partial_list.everything()
+            models = await self._declared(caller, partial_list)
+            partial_list.require_answer(models)
+            return PartialPage.of(
+                MODELS.slice(models, request, self._limits), partial_list.warnings
+            )
         tables = await self._directory.page(caller, TABLES, request)
         models = [Model(t.name, t, t.schema.name) for t in tables.nodes if isinstance(t, Table)]
-        total = await self._directory.count(caller, TABLES)
-        return Page(models, total, tables.has_next_page, tables.has_previous_page, MODELS.cursor)
+        total, warnings = await self._directory.count(caller, TABLES)
+        has_more = (tables.has_next_page, tables.has_previous_page)
+        return PartialPage(models, total, *has_more, MODELS.cursor, tables.warnings or warnings)
 
     async def set_profile(self, caller: Caller, profile: ModelProfile, *, force: bool) -> None:
         require_role(caller, Role.PLATFORM_ADMIN)
@@ -65,13 +73,18 @@ class ModelService:
                 "which would leave the listing. Build them, or pass `force`."
             )
 
-    async def _declared(self, caller: Caller) -> list[Model]:
+    async def _declared(
+        self, caller: Caller, partial_list: PartialList | None = None
+    ) -> list[Model]:
+        """List the models that the caller sees. Without `partial_list`, any outage fails it."""
         declared: Mapping[Vertex, Any] = await self._store.read(read_models, caller.workspace)
         found = await self._access.graph.reveal(caller, declared)
+        if partial_list:
+            found = {**await partial_list.decided(found)}
         return [
             Model(dataset=dataset, **details)
             for vertex, details in declared.items()
-            if isinstance(dataset := unwrap(found[vertex.id]), Dataset)
+            if isinstance(dataset := unwrap(found.get(vertex.id)), Dataset)
         ]
 
 

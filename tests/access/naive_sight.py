@@ -30,6 +30,8 @@ class World:
         ]
         self.jobs = {f"make_{self._word()}": pair for pair in ends}
         self.grants = [self._grant(user) for user in USERS for _ in range(chance.randint(1, 2))]
+        owned = [*chance.sample(self.schemas, 2), *chance.sample([*self.tables, *self.paths], 6)]
+        self.owners = {subject: self._word() for subject in owned}
 
     def build(self, lake):
         for table, columns in self.columns.items():
@@ -51,9 +53,13 @@ class World:
 
     def words_hidden_from(self, user):
         hidden = {*self.schemas, *self.tables, *self.paths, *self.jobs} - self.seen_by(user)
-        return {word_of(name) for name in hidden} | {
-            self.tags[n] for n in hidden & self.tags.keys()
-        }
+        said = (each[name] for each in (self.tags, self.owners) for name in hidden & each.keys())
+        return {*map(word_of, hidden), *said}
+
+    def owners_of(self, subject):
+        """Each owner with where it comes from, nearest first."""
+        holders = (subject.rsplit(".", cut)[0] for cut in range(subject.count(".") + 1))
+        return [(self.owners[each], each) for each in holders if each in self.owners]
 
     def downstream(self, table):
         reached = {target for origin, target in self.jobs.values() if origin == table}

@@ -67,6 +67,38 @@ def searching(client, world, seen):
         page, table = search(client, word), ".".join(subject.split(".")[:2])
         assert list(map(label, page["nodes"])) == [table] * (subject in seen)
         assert page["totalCount"] == (subject in seen)
+        assert (page["totalIsExact"], page["truncated"]) == (True, False)
+
+
+def filtering(client, world, seen):
+    query = """query($tags: [String!]) { search(text: "", filter: {tags: $tags}) { totalCount
+        totalIsExact warnings { message } nodes { matchedColumns { qualifiedName } } } }"""
+    for subject, tag in world.tags.items():
+        columns = [{"qualifiedName": f"lake.{subject}"}] * (subject in world.paths)
+        assert client.ask(query, tags=[tag]) == {
+            "totalCount": int(subject in seen),
+            "totalIsExact": True,
+            "warnings": [],
+            "nodes": [{"matchedColumns": columns}] * (subject in seen),
+        }
+
+
+def owning(client, world, seen):
+    tables = among(seen, world.tables)
+    owned = [(owner, table) for table in tables for owner, _ in world.owners_of(table)]
+    for owner in world.owners.values():
+        found = hits(client, "", owners=[owner], kinds=["DATASET"])
+        assert sorted(found) == [table for its, table in owned if its == owner]
+    counts = Counter(f"GROUP:{owner}" for owner, _ in owned)
+    assert facets(search(client, "", kinds=["DATASET"]))["OWNER"] == counts
+    assert names(client.ask("{ owners { nodes { name } } }")) == sorted(dict(owned))
+    query = """{ entities(kinds: [SCHEMA, DATASET, COLUMN]) { nodes {
+        qualifiedName effectiveOwners { owner { name } source { qualifiedName } } } } }"""
+    for node in client.ask(query)["nodes"]:
+        assert [
+            (each["owner"]["name"], *short([each["source"]["qualifiedName"]]))
+            for each in node["effectiveOwners"]
+        ] == world.owners_of(*short([node["qualifiedName"]]))
 
 
 def faceting(client, world, seen):
@@ -74,7 +106,7 @@ def faceting(client, world, seen):
     counts = {kind: len(among(seen, some)) for kind, some in kinds.items()} | {"CATALOG": 1}
     found = facets(search(client, ""))
     assert found["KIND"] == +Counter(counts)
-    assert found["TAG"] == {world.tags[t]: 1 for t in among(seen, world.tables) if t in world.tags}
+    assert found["TAG"] == {world.tags[subject]: 1 for subject in among(seen, world.tags)}
     tags = names(client.ask("{ tags { nodes { name } } }"))
     assert tags == sorted(map(world.tags.get, among(seen, world.tags)))
     suggested = client.ask('{ suggestions(text: "ite", first: 50) { text } }')
@@ -100,12 +132,24 @@ def impact(client, world, seen):
 
 
 def feed(client, world, seen):
+    edits = [*world.tags.items(), *((s, f"GROUP:{owner}") for s, owner in world.owners.items())]
     assert [(label(change), change["after"]) for change in changes(client)] == [
-        (subject, [tag]) for subject, tag in world.tags.items() if subject in seen
+        (subject, [value]) for subject, value in edits if subject in seen
     ]
 
 
-READINGS = (lookup, listing, entities, searching, faceting, lineage, impact, feed)
+READINGS = (
+    lookup,
+    listing,
+    entities,
+    searching,
+    filtering,
+    faceting,
+    owning,
+    lineage,
+    impact,
+    feed,
+)
 
 
 @stores_in_turn("seed", SEEDS)
@@ -120,6 +164,10 @@ def test_every_reading_shows_what_the_grants_say_cold_and_warm(launch, new_store
     gateway.admin.post(*world.events())
     for subject, tag in world.tags.items():
         gateway.admin.mutate("addTags", f"lake.{subject}", tags=[tag])
+    for subject, name in world.owners.items():
+        gateway.admin.mutate(
+            "addOwners", f"lake.{subject}", owners=[{"kind": "GROUP", "name": name}]
+        )
 
     for user in USERS:
         seen, hidden, replies = world.seen_by(user), world.words_hidden_from(user), []

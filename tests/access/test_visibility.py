@@ -111,13 +111,16 @@ def test_an_answer_is_reused_until_it_expires_and_then_fails_closed(start, lake)
     )
 
 
-def test_one_engines_outage_fails_the_list_and_spares_the_other_engine(start, lake, tmp_path):
+def test_one_engines_outage_is_warned_of_and_spares_the_other_engine(start, lake, tmp_path):
     other = shutil.copytree(lake, tmp_path / "other")
     gateway = start(engines={"lake": settings(lake), "other": settings(other)})
     gateway.admin.sync()
     shutil.rmtree(other)
 
-    assert gateway.member.error(CATALOGS)["dependency"] == "other"
+    assert gateway.member.ask("{ catalogs { nodes { name } warnings { catalog } } }") == {
+        "nodes": [{"name": "lake"}],
+        "warnings": [{"catalog": "other"}],
+    }
     assert gateway.member.tables("lake.raw") == ["orders"]
 
 

@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from lakegraph.search import matches, opening
+from lakegraph.search import opening, service
 from tests.harness.discovery import SEARCH, define, facets, hits, search
 from tests.harness.events import event, jobs, label, outside
 from tests.harness.gateway import names
@@ -109,13 +109,14 @@ def test_the_report_lists_what_is_unowned_undocumented_or_overdue(curated, monke
         assert ("raw.orders" in report("UNCONFIRMED")) == is_overdue
 
 
-def test_a_count_that_may_have_stopped_says_so_whether_or_not_more_are_hidden(gateway, monkeypatch):
-    monkeypatch.setattr(matches, "COUNTED", 2)
+def test_a_count_is_exact_unless_it_stopped_before_a_visible_match(gateway, monkeypatch):
+    monkeypatch.setattr(service, "COUNTED", 2)
 
-    def total(text, **wanted):
-        page = search(gateway.member, text, **wanted)
+    def total(client, text, **wanted):
+        page = search(client, text, **wanted)
         return page["totalCount"], page["totalIsExact"]
 
-    assert total("id") == total("amount") == total("orders") == (2, False)
-    assert total("ssn") == (1, True)
-    assert total("", kinds=["DATASET"]) == (4, True)
+    assert total(gateway.member, "id") == (2, False)
+    assert total(gateway.analyst, "id") == total(gateway.member, "amount") == (2, True)
+    assert total(gateway.member, "lake", kinds=["DATASET"]) == (4, True)
+    assert total(gateway.member, "", kinds=["DATASET"]) == (4, True)

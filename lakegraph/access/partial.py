@@ -1,0 +1,152 @@
+"""Builds a list from what the engines can answer, with a warning for each part that fails."""
+
+from collections.abc import Collection, Mapping, Sized
+from typing import TypeVar
+
+from lakegraph.access.access import Access
+from lakegraph.access.documents import Failures, Listing
+from lakegraph.model.caller import Caller
+from lakegraph.model.entities import Catalog, Column, Dataset, Schema, Table
+from lakegraph.model.errors import (
+    DependencyUnavailable,
+    Forbidden,
+    LakegraphError,
+    Outcome,
+    StoreFull,
+    apart,
+)
+from lakegraph.model.idset import IdSet
+from lakegraph.model.omissions import ListWarning, Omissions, WarningCode
+
+K = TypeVar("K")
+T = TypeVar("T")
+
+
+class PartialList:
+    """One caller's access to the catalogs, for one list that spans them.
+
+    What an engine fails on is left out and warned of. A warning comes only from the failure of
+    something that the caller sees, so it tells of nothing hidden.
+    """
+
+    def __init__(
+        self, access: Access, caller: Caller, platforms: Collection[str] | None = None
+    ) -> None:
+        """With `platforms`, the catalogs of other platforms are no part of the list."""
+        self._access = access
+        self._caller = caller
+        self._platforms = platforms
+        self._of_request = caller.work.omissions if caller.work else Omissions()
+        self._omissions = Omissions(self._of_request)
+        self._listed: set[str] = set()
+        self._down: set[str] = set()
+        self._failure: LakegraphError | None = None
+        self._is_explained = False
+
+    @property
+    def warnings(self) -> list[ListWarning]:
+        if WarningCode.STORE_FULL in self._of_request:
+            self._omissions.add(WarningCode.STORE_FULL)
+        return self._omissions.warnings
+
+    def require_answer(self, found: Sized) -> None:
+        """Raise the failure if the list is empty and no catalog answered: it is then no answer."""
+        if self._failure and not found and self._listed <= self._down:
+            raise self._failure.with_traceback(None)
+
+    async def catalogs(self) -> list[Catalog]:
+        """List the caller's catalogs in name order."""
+        listed, failed = apart(await self._access.tree.catalogs_by_engine(self._caller))
+        catalogs = [c for some in listed.values() for c in some if self._is_wanted(c)]
+        await self._note(dict(failed.items()), catalogs, is_any_engine_up=bool(listed))
+        return sorted(catalogs, key=lambda catalog: catalog.name)
+
+    async def schemas(self, catalogs: Collection[Catalog]) -> list[Schema]:
+        listed, failed = apart(await self._access.tree.schemas(self._caller, catalogs))
+        await self._note(dict(failed.items()))
+        return [schema for some in listed.values() for schema in some]
+
+    async def table_ids(self, schemas: Collection[Schema]) -> dict[Schema, IdSet]:
+        listed, failed = apart(await self._access.tree.table_ids(self._caller, schemas))
+        await self._note(dict(failed.items()))
+        return listed
+
+    async def everything(self, within: Catalog | Schema | None = None) -> Listing:
+        """List all the catalogs, schemas and tables.
+
+        A list of jobs or of reported names starts with this, so that its warnings do not depend
+        on which hidden ones it comes across.
+        """
+        listing = await self._access.documents.listed(self._caller, within)
+        catalogs = list(filter(self._is_wanted, listing.catalogs))
+        await self._note(listing.failures, catalogs, is_any_engine_up=listing.is_any_engine_up)
+        return listing
+
+    async def columns(self, datasets: Collection[Dataset]) -> dict[Dataset, list[Column]]:
+        listed, failed = apart(await self._access.tree.columns(self._caller, datasets))
+        self.lacks_columns({t: error for t, error in failed.items() if isinstance(t, Table)})
+        return listed
+
+    def lacks_columns(self, failed: Mapping[Table, LakegraphError]) -> None:
+        for table, error in failed.items():
+            if self._is_engines(error) and not isinstance(error, Forbidden):
+                catalog = table.schema.catalog.name
+                self._omissions.add(WarningCode.COLUMNS_UNAVAILABLE, catalog, table.qualified_name)
+
+    async def decided(self, outcomes: Mapping[K, Outcome[T]]) -> dict[K, T]:
+        """Leave out the entities of which an engine could not say whether the caller sees them."""
+        found, failed = apart(outcomes)
+        if [error for error in failed.values() if self._is_engines(error)]:
+            if not self._is_explained:
+                await self.everything()
+            if not self._is_explained:
+                self._omissions.add(WarningCode.ENGINE_UNAVAILABLE)
+        return found
+
+    def is_behind(self) -> None:
+        """Warn that a full disk keeps the latest changes out of the list."""
+        self._omissions.add(WarningCode.STORE_FULL)
+
+    async def _note(
+        self, failures: Failures, listed: Collection[Catalog] = (), *, is_any_engine_up: bool = True
+    ) -> None:
+        self._listed.update(catalog.name for catalog in listed)
+        for place, error in failures.items():
+            # Below the root, a refusal means that the caller sees nothing there.
+            is_refusal = isinstance(error, Forbidden) and not isinstance(place, str)
+            if is_refusal or not self._is_engines(error):
+                continue
+            self._is_explained = True
+            if await self._warn_of(place) or not is_any_engine_up:
+                self._failure = self._failure or error
+
+    async def _warn_of(self, place: str | Catalog | Schema) -> bool:
+        """Warn that an engine, a catalog or a schema failed. Returns whether that matters here."""
+        if isinstance(place, Schema):
+            if is_wanted := self._is_wanted(place.catalog):
+                catalog, code = place.catalog.name, WarningCode.CATALOG_UNAVAILABLE
+                self._omissions.add(code, catalog, place.qualified_name)
+            return is_wanted
+        catalogs: list[Catalog] | None = [place] if isinstance(place, Catalog) else None
+        if isinstance(place, str):
+            catalogs = await self._access.departed.catalogs(self._caller, place)
+        if catalogs is None:
+            self._omissions.add(WarningCode.ENGINE_UNAVAILABLE)
+            return True
+        names = [catalog.name for catalog in catalogs if self._is_wanted(catalog)]
+        for name in names:
+            self._omissions.add(WarningCode.CATALOG_UNAVAILABLE, name)
+        self._down.update(names)
+        return bool(names)
+
+    def _is_engines(self, error: LakegraphError) -> bool:
+        """Tell whether an engine is at fault. Any fault of the store but a full disk is raised."""
+        if isinstance(error, StoreFull):
+            self.is_behind()
+            return False
+        if isinstance(error, DependencyUnavailable) and error.details["dependency"] == "store":
+            raise error.with_traceback(None)
+        return True
+
+    def _is_wanted(self, catalog: Catalog) -> bool:
+        return self._platforms is None or catalog.platform in self._platforms
