@@ -56,11 +56,8 @@ def follow_move(desk: Desk, change: Change, row: Any, opened: Opened) -> None:
 
 def _keys(place: Place) -> Iterator[object]:
     database = (place.database or "").lower()
-    yield read_address(place.namespace), database
-    # One port has one server, whatever a kind calls it, as with MySQL and MariaDB.
-    authority = place.namespace.partition("://")[2].lower()
-    if authority.rpartition(":")[2].isdigit():
-        yield authority, database
+    yield (address := read_address(place.namespace)), database
+    yield from ((server, database) for server in address.servers)
 
 
 def _shares_a_file(desk: Desk, opened: Opened, row: Any) -> bool:

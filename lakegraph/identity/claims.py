@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from lakegraph.identity.spelling import Address, Form, Spelling, read_address
+from lakegraph.identity.spelling import NAME_PARTS, Address, Form, Spelling, read_address
 from lakegraph.model.register import Register, Registered
 from lakegraph.model.urn import DatasetUrn, UrnScheme
 
@@ -12,6 +12,8 @@ from lakegraph.model.urn import DatasetUrn, UrnScheme
 SPARK_CATALOG = "spark_catalog"
 # Producers leave out Oracle's service, and the warehouse of an Iceberg REST catalog.
 OMITS_DATABASE = ("oracle", "http", "https")
+# A proxy puts many systems behind these.
+SHARED_PORTS = (":80", ":443")
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,16 +52,20 @@ def registered_claims(register: Register, spelling: Spelling) -> list[Claim | No
         bound = register.bound(engine, parts[0]) if len(parts) == 3 else None
         return [bound and Claim.on(register, bound, *parts[1:])]
     found: dict[str, Claim | None] = {}
-    for at, database, catalog in places:
-        if address not in (at, Address(at.platform)):
+    servers = {each for each in address.servers if not each.endswith(SHARED_PORTS)}
+    for at, its_servers, database, catalog in places:
+        if address not in (at, Address(at.platform)) and servers.isdisjoint(its_servers):
             continue
         if database is None:
             names = [*register.siblings(catalog.name), *(name for _, name in catalog.bound_as)]
             is_table = in_metastore(names, parts)
         elif not (is_table := _is_in_database(database, spelling)):
-            continue
+            # A name that is too short to tell its database may still be in this one.
+            is_short = address.host and len(parts) < NAME_PARTS.get(at.platform, 0)
+            if not is_short:
+                continue
         claim = Claim.on(register, catalog, *parts[-2:]) if is_table else None
-        found.setdefault(catalog.connection, claim)
+        found[catalog.connection] = found.get(catalog.connection) or claim
     return list(found.values())
 
 
@@ -73,10 +79,11 @@ def _is_in_database(database: str, spelling: Spelling) -> bool:
 @lru_cache(maxsize=4)
 def _addresses(
     register: Register,
-) -> tuple[dict[Address, str], list[tuple[Address, str | None, Registered]]]:
+) -> tuple[dict[Address, str], list[tuple[Address, set[str], str | None, Registered]]]:
     engines = {read_address(at): engine for at, engine in register.engine_namespaces.items()}
     return engines, [
-        (read_address(place.namespace), place.database, catalog)
+        (at, at.servers, place.database, catalog)
         for catalog in register.catalogs.values()
         for place in catalog.places
+        for at in [read_address(place.namespace)]
     ]

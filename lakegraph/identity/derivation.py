@@ -100,9 +100,13 @@ class Derivation:
         catalogs |= self.naming.own_names(pair for each in changed for pair in each.bound_as)
         places = [*(p.namespace for each in changed for p in each.places), *dict(hosts)]
         platforms = {read_address(at).platform for at in places}
-        platforms |= {catalog.scheme.platform for catalog in changed}
+        platforms |= {read_address(catalog.scheme.platform).platform for catalog in changed}
+        servers = {server for at in places for server in read_address(at).servers}
         namespaces = tx.db.scalars(select(names.c.namespace).distinct())
-        alike = [each for each in namespaces if read_address(each).platform in platforms]
+        addresses = {each: read_address(each) for each in namespaces}
+        alike = [
+            n for n, at in addresses.items() if at.platform in platforms or at.servers & servers
+        ]
         e = entities.c
         query = select(names.c.workspace, names.c.id).select_from(names).join(entity_names)
         query = query.join(entities, e.id == entity_names.c.entity_id).where(

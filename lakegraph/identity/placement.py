@@ -31,7 +31,7 @@ from lakegraph.store.snapshot import Listing, read_catalogs, read_listings
 from lakegraph.store.tables import relations
 
 # Raise it when a change here gives stored names another meaning: stores are then derived anew.
-RULES_VERSION = 3
+RULES_VERSION = 4
 # DataHub lists a model as a dataset of its own, beside the table that it builds.
 MODELLING_TOOLS = ("dbt", "sqlmesh")
 

@@ -6,16 +6,8 @@ from typing import NamedTuple
 
 from lakegraph.model.errors import BadInput
 from lakegraph.model.paths import split_name
+from lakegraph.model.platforms import canonical_platform
 
-PLATFORMS = {
-    **dict.fromkeys(["s3a", "s3n"], "s3"),
-    **dict.fromkeys(["abfs", "abfss", "wasb", "wasbs"], "abs"),
-    "gs": "gcs",
-    "postgresql": "postgres",
-    "sqlserver": "mssql",
-    "awsathena": "athena",
-    "thrift": "hive",
-}
 FILE_SYSTEMS = frozenset({"s3", "gcs", "abs", "hdfs", "dbfs", "file"})
 MESSAGING = frozenset({"kafka", "pubsub", "pulsar", "kinesis"})
 # Elsewhere, as in BigQuery and MySQL, two tables can differ by case alone.
@@ -35,9 +27,20 @@ DEFAULT_PORTS = {
     "hdfs": 8020,
     "kafka": 9092,
     "trino": 443,
+    "clickhouse": 8123,
 }
+# How many parts a table's whole name has, on the servers whose URLs end in a database.
+NAME_PARTS = {"mysql": 2, "clickhouse": 2, "postgres": 3, "mssql": 3, "redshift": 3, "oracle": 3}
 
 _GLUE = re.compile(r"(?:arn:)?aws:glue:(.*?)/*")
+# What SQLAlchemy and JDBC put after the platform, as in `mysql+pymysql` and `mariadb:sequential`.
+# Any other word after a plus is an environment.
+_DRIVER = re.compile(
+    r"\+(?:psycopg\w*|asyncpg|pg8000|\w*mysql\w*|mariadbconnector|pyodbc|pymssql|\w*oracle\w*"
+    r"|native|http|\w+_connector)(?=://)|(?::[a-z]+)+(?=://)",
+    re.IGNORECASE,
+)
+_FINAL_DOT = re.compile(r"\.(?=:|$)")
 _URI = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*):(?://([^/]*))?(/.*)?", re.DOTALL)
 
 
@@ -50,6 +53,14 @@ class Address(NamedTuple):
         """The rest of this path, if it is at or under `root`."""
         is_inside = self[:2] == root[:2] and self.folder[: len(root.folder)] == root.folder
         return self.folder[len(root.folder) :] if is_inside else None
+
+    @property
+    def servers(self) -> set[str]:
+        """Each `host:port` that it names. One port has one server, whatever a tool calls it."""
+        port = DEFAULT_PORTS.get(self.platform)
+        hosts = self.host.split(",") if self.host and not self.folder else ()
+        ported = (h if _has_port(h) else port and f"{h}:{port}" for h in hosts)
+        return {each for each in ported if each}
 
     @property
     def segments(self) -> tuple[str, ...]:
@@ -71,25 +82,35 @@ class Spelling(NamedTuple):
 
 
 def read_address(namespace: str) -> Address:
+    return _located(namespace)[0]
+
+
+def _located(namespace: str) -> tuple[Address, tuple[str, ...]]:
+    """With the database that a server's URL ends in, which is no part of its address."""
     namespace = namespace.strip().removeprefix("jdbc:") or namespace
     if glue := _GLUE.fullmatch(namespace):
-        return Address("glue", glue[1])
+        return Address("glue", glue[1]), ()
     if namespace.startswith("/"):
-        return Address("file", "", _segments(namespace))
+        return Address("file", "", _segments(namespace)), ()
+    if canonical_platform(re.split("[+:]", namespace.lower())[0]) in NAME_PARTS:
+        namespace = _DRIVER.sub("", namespace, count=1)
     uri = _URI.fullmatch(namespace)
-    scheme = (uri[1] if uri else namespace).lower()
-    platform = PLATFORMS.get(scheme, scheme)
+    platform = canonical_platform((uri[1] if uri else namespace).lower())
     if uri is None:
-        is_known = platform in FILE_SYSTEMS | MESSAGING | FOLDS_CASE
-        return Address(platform if is_known else namespace)
-    host = (uri[2] or "").lower().removesuffix(f":{DEFAULT_PORTS.get(platform)}")
-    if (platform, host) == ("file", "localhost"):
-        host = ""
-    return Address(platform, host, _segments(uri[3] or ""))
+        is_known = platform in FILE_SYSTEMS | MESSAGING | FOLDS_CASE or platform in NAME_PARTS
+        return Address(platform if is_known else namespace), ()
+    host, folder = (uri[2] or "").lower(), _segments(uri[3] or "")
+    default_port = f":{DEFAULT_PORTS.get(platform)}"
+    if platform in NAME_PARTS:
+        hosts = host.rpartition("@")[2].split(",")
+        plain = (_FINAL_DOT.sub("", each).removesuffix(default_port) for each in hosts)
+        return Address(platform, ",".join(plain)), folder
+    host = host.removesuffix(default_port)
+    return Address(platform, "" if (platform, host) == ("file", "localhost") else host, folder), ()
 
 
 def read_name(namespace: str, name: str, *, is_table: bool) -> Spelling:
-    address = read_address(namespace)
+    address, database = _located(namespace)
     if address.platform in FILE_SYSTEMS and not is_table:
         if "://" in name or name.startswith(f"{address.platform}:/"):
             return Spelling(Form.PATH, read_address(name))
@@ -99,9 +120,15 @@ def read_name(namespace: str, name: str, *, is_table: bool) -> Spelling:
     if address.platform == "glue" and name.startswith("table/") and name != "table/":
         return Spelling(Form.TABLE, address, _segments(name)[1:] or (name,))
     try:
-        return Spelling(Form.TABLE, address, split_name(name))
+        parts = split_name(name)
     except BadInput:
-        return Spelling(Form.TABLE, address, (name,))
+        parts = (name,)
+    missing = max(NAME_PARTS.get(address.platform, 0) - len(parts), 0)
+    return Spelling(Form.TABLE, address, (*database[:missing], *parts))
+
+
+def _has_port(host: str) -> bool:
+    return ":" in host and host.rpartition(":")[2].isdigit()
 
 
 def _segments(path: str) -> tuple[str, ...]:

@@ -7,6 +7,7 @@ from urllib.parse import unquote
 
 from pydantic import Field
 
+from lakegraph.model.platforms import canonical_platform
 from lakegraph.model.settings import Settings
 from lakegraph.sources.records import ReportedName
 from lakegraph.sources.table_names import (
@@ -18,14 +19,6 @@ from lakegraph.sources.table_names import (
 )
 from lakegraph.sql.lineage.results import TableName
 
-_PLATFORMS = {
-    **dict.fromkeys(["postgresql", "postgres"], "postgres"),
-    **dict.fromkeys(["sqlserver", "jtds"], "mssql"),
-    "mariadb": "mysql",
-    "hive2": "hive",
-    "awsathena": "athena",
-    "clickhousedb": "clickhouse",
-}
 # Where a name with no schema is, unless the login was given another.
 _DEFAULT_SCHEMAS = {"mssql": "dbo", "postgres": "public", "redshift": "public"}
 _HOST = r"(?P<host>\[[0-9a-f:]+\]|[\w.-]+(?:\\\w+)?)(?::(?P<port>\d{1,5}))?"
@@ -107,7 +100,7 @@ def resolved(
 def platform_named(word: str) -> str | None:
     """For a scheme, or a tool's word for a kind of database."""
     word = re.split(r"[+:]", word.strip().lower())[0]
-    return _PLATFORMS.get(word, word) if PLATFORM_PATTERN.fullmatch(word) else None
+    return canonical_platform(word) if PLATFORM_PATTERN.fullmatch(word) else None
 
 
 def snowflake_account(host: str) -> str:

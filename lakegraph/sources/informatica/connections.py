@@ -16,6 +16,7 @@ _PLATFORMS = {
     "sqlserver": "mssql",
     "azuresql": "mssql",
     "synapse": "mssql",
+    "mariadb": "mysql",
     **{name: name for name in ("oracle", "mysql", "postgres", "snowflake", "redshift", "db2")},
     **{name: name for name in ("teradata", "bigquery", "databricks", "hive")},
 }

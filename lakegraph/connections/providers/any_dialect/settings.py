@@ -10,7 +10,7 @@ from sqlalchemy.exc import NoSuchModuleError
 
 from lakegraph.connections.providers.contract import PROVIDER_KINDS, ConnectionSettings, Place
 from lakegraph.connections.providers.database.settings import Password
-from lakegraph.identity.spelling import PLATFORMS
+from lakegraph.model.platforms import canonical_platform
 from lakegraph.model.reach import Endpoint, Host, Port
 from lakegraph.sources.databases import snowflake_account
 
@@ -39,8 +39,7 @@ _SNOWFLAKE = ".snowflakecomputing."
 
 
 def _platform(dialect: str) -> str:
-    name = dialect.partition("+")[0]
-    return PLATFORMS.get(name, name)
+    return canonical_platform(dialect.partition("+")[0])
 
 
 def _installed(dialect: str) -> type:
