@@ -1,7 +1,7 @@
 """A bounded look at a table's rows, as the caller. It is never cached."""
 
 from collections.abc import Awaitable, Callable, Collection, Sequence
-from typing import Any, TypeAlias
+from typing import TypeAlias
 from urllib.parse import quote, urlencode
 
 import orjson
@@ -11,7 +11,6 @@ from lakegraph.catalog.facts import visible_partitions
 from lakegraph.catalog.preview_plan import PreviewPlan
 from lakegraph.catalog.readable_columns import readable_among
 from lakegraph.engines.reading import Reader, Row, Stored
-from lakegraph.model.annotations import Attribute
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
 from lakegraph.model.entities import Column, Table
@@ -19,7 +18,6 @@ from lakegraph.model.errors import Forbidden, LakegraphError, StatementFailed
 from lakegraph.model.limits import Limits
 from lakegraph.model.mappings import dotted
 from lakegraph.model.preview import CellPosition, Preview, PreviewMode, PreviewRequest
-from lakegraph.store.annotations import NOTES, members
 from lakegraph.telemetry.metrics import PREVIEW_ROWS, PREVIEWS
 
 # A small table's few segments can all be missed, and that must not look like an empty table.
@@ -31,17 +29,10 @@ MaskedPaths: TypeAlias = Callable[[Caller, Table], Awaitable[Collection[str]]]
 
 
 class PreviewService:
-    def __init__(self, *services: Any, masks: MaskedPaths | bool | None = None) -> None:
-        self._access: Access = services[-2]
-        self._limits: Limits = services[-1]
-
-        async def tagged(caller: Caller, table: Table) -> Collection[str]:
-            notes = (await services[0].cached(NOTES, [table.urn]))[table.urn]
-            tags = notes.get((caller.workspace, Attribute.TAGS), {})
-            among = self._access.governed_tags.among
-            return [path for path, said in tags.items() if path and among(members(said))]
-
-        self._masks = tagged if masks is True else masks or None
+    def __init__(self, access: Access, limits: Limits, *, masks: MaskedPaths | None = None) -> None:
+        self._access = access
+        self._masks = masks
+        self._limits = limits
 
     async def preview(self, caller: Caller, table: Table, request: PreviewRequest) -> Preview:
         listed, masked = await self._columns(caller, table), await self._masked(caller, table)
