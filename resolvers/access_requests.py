@@ -12,6 +12,7 @@ from lakegraph.model.paging import Page
 from resolvers.annotations import WHAT_TO_CHANGE
 from resolvers.catalog import Table
 from resolvers.context import Info
+from resolvers.entities import Entity
 from resolvers.fields import Guard, described, optional, root_field
 from resolvers.paging import DEFAULT_PAGE, After, First, Paged, page_request
 from resolvers.refs import RefInput
@@ -20,14 +21,15 @@ State = Annotated[AccessRequestState | None, strawberry.argument(description="Ke
 
 
 @strawberry.type(
-    description="Someone's wish to read a table. It looks the same to them whether or not a "
-    "table that they cannot see exists."
+    description="Someone's wish to read a schema, a table or a column. It looks the same to them "
+    "whether or not one that they cannot see exists."
 )
 class AccessRequest:
     id: strawberry.ID = described("Opaque. `node` does not take it.")
     requester: str = described("Who asked.")
     asked_for: str = described("The name as they gave it, or the key of a restricted node.")
-    table: Table | None = described("The table, if you see it.")
+    entity: Entity | None = described("The schema, table or column, if you see it.")
+    table: Table | None = described("The table, or the column's table, if you see it.")
     reason: str = described("Why they need it.")
     requested_at: datetime = described("When they asked.")
     state: AccessRequestState = described("How far it has come.")
@@ -42,10 +44,10 @@ class AccessRequestConnection(Paged[AccessRequest]):
     pass
 
 
-@strawberry.input(description="A table to be allowed to read. Give `ref` or `nodeKey`.")
+@strawberry.input(description="Something to be allowed to read. Give `ref` or `nodeKey`.")
 class RequestAccessInput:
     reason: str = described("For its owner to read.")
-    ref: RefInput | None = optional("The table. You need not see it.")
+    ref: RefInput | None = optional("The schema, table or column. You need not see it.")
     node_key: str | None = optional("The `key` of a restricted node in a lineage graph.")
 
 
@@ -78,7 +80,8 @@ class AccessRequestQuery:
     @root_field(
         AccessRequestConnection | None,
         needs=Guard.SIGHT,
-        description="Those for the tables on which you have `DECIDE_ACCESS`.",
+        description="Those for the schemas and tables on which you have `DECIDE_ACCESS`, and for "
+        "their columns. One person's requests for one thing are listed and decided as one.",
     )
     async def access_requests(
         self, info: Info, state: State = None, first: First = DEFAULT_PAGE, after: After = None
@@ -92,7 +95,7 @@ class AccessRequestMutation:
     @root_field(
         AccessRequestPayload | None,
         needs=Guard.SIGHT,
-        description="Asks a table's owners for SELECT. A repeat answers the open request.",
+        description="Asks its owners for SELECT. A repeat gives the open request its new reason.",
     )
     async def request_access(
         self, info: Info, input: Annotated[RequestAccessInput, WHAT_TO_CHANGE]

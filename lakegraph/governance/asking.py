@@ -1,22 +1,31 @@
-"""Makes and withdraws requests for access. Nothing is looked up, so no reply tells what exists."""
+"""Makes and withdraws requests for access. No reply tells whether something hidden exists."""
 
 import secrets
+from collections.abc import Collection, Sequence
 from dataclasses import asdict
 from typing import Any
 
 from sqlalchemy import Connection, select
 
 from lakegraph.access.access import Access
+from lakegraph.governance.requested import find_requested, is_requestable
 from lakegraph.lineage.presenting import RESTRICTED_PREFIX, node_key
 from lakegraph.model.caller import Caller
-from lakegraph.model.entities import EntityKind
-from lakegraph.model.errors import BadInput, Conflict, NotFound, input_at
+from lakegraph.model.entities import Entity, EntityKind
+from lakegraph.model.errors import (
+    BadInput,
+    Conflict,
+    LakegraphError,
+    NotFound,
+    Unsupported,
+    input_at,
+)
 from lakegraph.model.governance import AccessRequestState
 from lakegraph.model.labels import MAX_ADDRESS_CHARACTERS
 from lakegraph.model.limits import Limits
 from lakegraph.model.paths import qualified_name, split_name
 from lakegraph.model.ref import Ref
-from lakegraph.model.urn import DatasetUrn, urn_of
+from lakegraph.model.urn import DatasetUrn, split_column, urn_of
 from lakegraph.store.graph import read_vertices
 from lakegraph.store.store import Store
 from lakegraph.store.tables import access_requests, entities
@@ -33,21 +42,26 @@ class Asking:
         self._secret = secret
 
     async def ask(self, caller: Caller, ref: Ref | None, key: str | None, reason: str) -> Any:
-        """Answers its row. Asking again in the same words answers the open one."""
+        """Answers its row. Asking again answers the open one, with the new reason."""
         if not reason.strip():
             raise BadInput("Say why you need it.", ["input", "reason"])
         self._limits.check("description_characters", len(reason), "The reason's length")
+        repeated: Collection[int] = ()
         if ref is not None and key is None:
+            seen, repeated = await self._seen(caller, ref)
             with input_at("input", "ref"):
-                asked_for = _table_named(ref)
+                asked_for = _spelt(ref, seen)
             await self._access.lookup.refuse_reserved(caller, ref)
+            if seen and not is_requestable(seen):
+                raise Unsupported("Only an engine's schemas, tables and columns can be asked for.")
         elif key is not None and ref is None:
             if not key.startswith(RESTRICTED_PREFIX) or len(key) > MAX_ADDRESS_CHARACTERS:
                 raise BadInput("That is not the key of a restricted node.", ["input", "nodeKey"])
             asked_for, ref = key, await self._store.read(self._behind, caller.workspace, key)
         else:
             raise BadInput("Give either `ref` or `nodeKey`.", ["input"])
-        return await self._store.write(self._store_it, caller, asked_for, ref, reason.strip())
+        asked = (asked_for, ref, reason.strip(), repeated)
+        return await self._store.write(self._store_it, caller, *asked)
 
     async def withdraw(self, caller: Caller, token: str) -> Any:
         def write(tx: Transaction) -> Any:
@@ -59,6 +73,16 @@ class Asking:
 
         return await self._store.write(write)
 
+    async def _seen(self, caller: Caller, ref: Ref) -> tuple[Entity | None, list[int]]:
+        """What the caller sees under the ref, and their open requests for it under other names."""
+        (seen,) = await find_requested(self._access, caller, [ref])
+        if seen is None or isinstance(seen, LakegraphError):
+            return None, []
+        rows = [row for row in await self._store.read(_open_requests, caller) if row.ref]
+        found = await find_requested(self._access, caller, [Ref(**row.ref) for row in rows])
+        urns = (getattr(each, "urn", None) for each in found)
+        return seen, [row.id for row, urn in zip(rows, urns, strict=True) if urn == seen.urn]
+
     def _behind(self, db: Connection, workspace: str, key: str) -> Ref | None:
         """A key cannot be read back, so all are tried, and to the end, whichever fits."""
         e = entities.c
@@ -67,12 +91,20 @@ class Asking:
         return Ref(urn=urns[0]) if urns else None
 
     def _store_it(
-        self, tx: Transaction, caller: Caller, asked_for: str, ref: Ref | None, reason: str
+        self,
+        tx: Transaction,
+        caller: Caller,
+        asked_for: str,
+        ref: Ref | None,
+        reason: str,
+        repeated: Collection[int],
     ) -> Any:
         own = {"person": caller.person, "state": AccessRequestState.OPEN}
-        waiting = tx.db.execute(select(access_requests).filter_by(**own)).all()
-        if same := [row for row in waiting if row.asked_for.lower() == asked_for.lower()]:
-            return same[0]
+        waiting = _open_requests(tx.db, caller)
+        for row in waiting:
+            if row.id in repeated or row.asked_for.lower() == asked_for.lower():
+                tx.update(access_requests, {row.id: {"reason": reason}})
+                return read_request(tx.db, caller, row.token)
         self._limits.check("open_access_requests", len(waiting) + 1, "The number of open requests")
         token = secrets.token_hex(16)
         who = {"token": token, "workspace": caller.workspace, "requester": caller.username}
@@ -99,16 +131,24 @@ def settle(
     return read_request(tx.db, caller, row.token)
 
 
-def _table_named(ref: Ref) -> str:
-    """In the asker's own words. It goes by the form alone."""
+def _open_requests(db: Connection, caller: Caller) -> Sequence[Any]:
+    query = select(access_requests).filter_by(person=caller.person, state=AccessRequestState.OPEN)
+    return db.execute(query.order_by(access_requests.c.id)).all()
+
+
+def _spelt(ref: Ref, seen: Entity | None) -> str:
+    """In the asker's own words. A schema's URN holds no name, so it takes seeing the schema."""
     if ref.name is not None:
         name = ref.name.strip()
-        is_table = "/" in name or len(split_name(name)) > 1
+        is_named = "/" in name or len(split_name(name)) > 1
     elif ref.path is not None:
-        name, is_table = qualified_name(ref.path), len(ref.path) == 3 and all(ref.path)
+        name, is_named = qualified_name(ref.path), len(ref.path) > 1 and all(ref.path)
     else:
-        parsed = DatasetUrn.parse(ref.urn if ref.urn is not None else urn_of(ref.id or ""))
-        name, is_table = qualified_name(parsed.parts if parsed else ()), parsed is not None
-    if not is_table or len(name) > MAX_ADDRESS_CHARACTERS:
-        raise BadInput("Name a table, such as catalog.schema.table.")
+        whole, column = split_column(ref.urn if ref.urn is not None else urn_of(ref.id or ""))
+        parsed = DatasetUrn.parse(whole)
+        name = qualified_name([*parsed.parts, *column]) if parsed else ""
+        name = name or (seen.qualified_name if seen else "")
+        is_named = bool(name)
+    if not is_named or len(name) > MAX_ADDRESS_CHARACTERS:
+        raise BadInput("Name a schema, a table or a column, such as catalog.schema.table.")
     return name

@@ -1,7 +1,11 @@
-"""Shows requests for access to their makers and their deciders, and carries out decisions."""
+"""Shows requests for access to their makers and their deciders, and carries out decisions.
+
+Someone can ask for a hidden table twice, by a name and by a lineage node. Deciders get one request.
+The requester keeps two, since making them one would tell them the node's name.
+"""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, select, true
@@ -9,15 +13,18 @@ from sqlalchemy import ColumnElement, Connection, select, true
 from lakegraph.access.access import Access
 from lakegraph.governance.asking import NO_SUCH_REQUEST, Asking, read_request, require_open, settle
 from lakegraph.governance.grants import GrantService
+from lakegraph.governance.requested import find_requested, is_requestable
+from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
-from lakegraph.model.entities import Table
+from lakegraph.model.entities import Entity, whole_of
 from lakegraph.model.errors import BadInput, Forbidden, LakegraphError, NotFound, unwrap
 from lakegraph.model.governance import AccessDecision, AccessRequest, AccessRequestState
 from lakegraph.model.limits import Limits
 from lakegraph.model.paging import Order, Page, PageRequest
 from lakegraph.model.permissions import Principal, PrincipalKind
 from lakegraph.model.ref import Ref
+from lakegraph.store.column_types import among
 from lakegraph.store.store import Store
 from lakegraph.store.tables import access_requests
 from lakegraph.store.transaction import Transaction
@@ -34,13 +41,19 @@ _STATES = {
 
 class _Seen(NamedTuple):
     row: Any
-    table: Table | None
+    entity: Entity | None
     may_decide: bool
 
     @property
-    def shown(self) -> AccessRequest:
+    def subject(self) -> Hashable:
+        """Equal for one person's requests for one thing that are open, or were closed together."""
+        return self.row.person, self.entity and self.entity.urn, self.row.state, self.row.decided_at
+
+    def shown(self, together: Sequence[Any] = ()) -> AccessRequest:
+        """With the reasons of all the rows that are shown `together` as this one."""
         r = self.row
-        asked = (r.token, r.requester, r.asked_for, self.table, r.reason, r.requested_at)
+        reason = "\n\n".join(dict.fromkeys(each.reason for each in together or [r]))
+        asked = (r.token, r.requester, r.asked_for, self.entity, reason, r.requested_at)
         decided = (AccessRequestState(r.state), r.decided_by, r.decided_at, r.note)
         return AccessRequest(*asked, *decided, r.problem if self.may_decide else None)
 
@@ -80,7 +93,12 @@ class AccessRequestService:
         found: list[AccessRequest] = []
         while len(found) <= request.first:
             rows = await self._store.read(_older, wanted, before and before.id)
-            found += [s.shown for s in await self._seen(caller, rows) if are_own or s.may_decide]
+            seen = await self._seen(caller, rows)
+            if are_own:
+                found += [each.shown() for each in seen]
+            else:
+                together = await self._together(caller, [each for each in seen if each.may_decide])
+                found += [s.shown(its) for s, its in together if its[0].id == s.row.id]
             if len(rows) < SCAN_BATCH:
                 break
             before = rows[-1]
@@ -91,52 +109,72 @@ class AccessRequestService:
     ) -> AccessRequest:
         self._limits.check("description_characters", len(note or ""), "The note's length")
         row = await self._store.read(read_request, caller, token)
-        table = (await self._seen(caller, [row]))[0].table if row else None
-        if table is None:
+        seen = (await self._seen(caller, [row]))[0] if row else None
+        if seen is None or (entity := seen.entity) is None:
             raise NotFound(NO_SUCH_REQUEST, inputPath=["input", "id"])
-        await self._access.capabilities.require(caller, table, Capability.DECIDE_ACCESS)
+        await self._access.capabilities.require(caller, whole_of(entity), Capability.DECIDE_ACCESS)
         if row.requester.lower() == caller.username.lower():
             raise Forbidden("Nobody decides their own request.")
         require_open(row)
+        ((_, together),) = await self._together(caller, [seen])
 
         def write(tx: Transaction) -> Any:
             # A grant that was made is recorded, whatever has happened to the request meanwhile.
             if decision is not AccessDecision.GRANT:
                 require_open(read_request(tx.db, caller, token))
+            for other in (read_request(tx.db, caller, each.token) for each in together):
+                if other.id != row.id and other.state == AccessRequestState.OPEN:
+                    settle(tx, caller, other, _STATES[decision], note)
             return settle(tx, caller, row, _STATES[decision], note)
 
         async def carry_out() -> Any:
             if decision is AccessDecision.GRANT:
-                await self._grant(caller, table, row)
+                await self._grant(caller, entity, together)
             return await self._store.write(write)
 
-        return _Seen(await asyncio.shield(carry_out()), table, may_decide=True).shown
+        return _Seen(await asyncio.shield(carry_out()), entity, may_decide=True).shown(together)
 
-    async def _grant(self, caller: Caller, table: Table, row: Any) -> None:
-        requester = Principal(PrincipalKind.USER, row.requester)
+    async def _grant(self, caller: Caller, entity: Entity, rows: Sequence[Any]) -> None:
+        requester = Principal(PrincipalKind.USER, rows[0].requester)
         try:
-            await self._grants.share(caller, table, requester)
+            await self._grants.share(caller, entity, requester)
         except LakegraphError as error:
-            problem = {row.id: {"problem": error.message}}
+            problem = {row.id: {"problem": error.message} for row in rows}
             await self._store.write(Transaction.update, access_requests, problem)
             raise
 
     async def _own(self, caller: Caller, row: Any) -> AccessRequest:
-        return (await self._seen(caller, [row]))[0].shown
+        return (await self._seen(caller, [row]))[0].shown()
 
     async def _seen(self, caller: Caller, rows: Sequence[Any]) -> list[_Seen]:
         named = [row for row in rows if row.ref]
-        found = await self._access.lookup.find(caller, [Ref(**row.ref) for row in named])
-        tables = {
-            row.id: table
+        found = await find_requested(self._access, caller, [Ref(**row.ref) for row in named])
+        entities = {
+            row.id: entity
             for row, each in zip(named, found, strict=True)
-            # A name that could be any of several datasets is none of them.
-            if not isinstance(each, BadInput) and isinstance(table := unwrap(each), Table)
+            if (entity := unwrap(each)) and is_requestable(entity)
         }
-        asked = [(table, Capability.DECIDE_ACCESS) for table in tables.values()]
+        asked = [(whole_of(entity), Capability.DECIDE_ACCESS) for entity in entities.values()]
         refusals = await self._access.capabilities.refusals(caller, asked)
-        decidable = {id_ for id_, refused in zip(tables, refusals, strict=True) if not refused}
-        return [_Seen(row, tables.get(row.id), row.id in decidable) for row in rows]
+        decidable = {id_ for id_, refused in zip(entities, refusals, strict=True) if not refused}
+        return [_Seen(row, entities.get(row.id), row.id in decidable) for row in rows]
+
+    async def _together(
+        self, caller: Caller, some: Sequence[_Seen]
+    ) -> list[tuple[_Seen, list[Any]]]:
+        """Each request with all the rows of its subject, oldest first."""
+        known = {each.row.id for each in some}
+        related = await self._store.read(_related, [each.row for each in some]) if some else []
+        others = await self._seen(caller, [row for row in related if row.id not in known])
+        by_subject = grouped(sorted([*some, *others], key=lambda s: s.row.id), lambda s: s.subject)
+        return [(each, [alike.row for alike in by_subject[each.subject]]) for each in some]
+
+
+def _related(db: Connection, rows: Sequence[Any]) -> Sequence[Any]:
+    """The requests of the same people that are open too, or were decided at the same moment."""
+    wanted = {(row.person, row.decided_at) for row in rows}
+    query = select(access_requests).where(among(_R.person, {person for person, _ in wanted}))
+    return [row for row in db.execute(query) if (row.person, row.decided_at) in wanted]
 
 
 def _older(db: Connection, wanted: ColumnElement[bool], than: int | None) -> Sequence[Any]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
-from lakegraph.model.entities import Column, Entity, Table
+from lakegraph.model.entities import Column, Entity, Table, whole_of
 
 
 class PersonalData(StrEnum):
@@ -34,6 +34,18 @@ class TagSuggestion:
     basis: SuggestionBasis
     personal_data: PersonalData | None = None
     origin: Column | None = None
+
+
+class TagReviewState(StrEnum):
+    UNREVIEWED = "UNREVIEWED"
+    CONFIRMED = "CONFIRMED"
+    REJECTED = "REJECTED"
+
+
+@dataclass(frozen=True, slots=True)
+class TagRejection:
+    column: Column
+    tag: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,7 +120,7 @@ class AccessRequest:
     id: str
     requester: str
     asked_for: str
-    table: Table | None
+    entity: Entity | None
     reason: str
     requested_at: datetime
     state: AccessRequestState
@@ -116,3 +128,8 @@ class AccessRequest:
     decided_at: datetime | None
     note: str | None
     problem: str | None
+
+    @property
+    def table(self) -> Table | None:
+        whole = self.entity and whole_of(self.entity)
+        return whole if isinstance(whole, Table) else None

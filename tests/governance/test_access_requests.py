@@ -3,7 +3,7 @@
 import pytest
 
 from tests.access.edits import code_of
-from tests.harness.events import event, lineage
+from tests.harness.events import event, lineage, outside
 from tests.harness.gateway import ref
 from tests.harness.lakehouse import create_table
 from tests.harness.stores import only_on
@@ -80,7 +80,7 @@ def test_the_reply_is_the_same_whether_or_not_the_table_exists(gateway):
 
     assert [shape(each) for each in replies] == [shape(replies[0])] * 6
     assert listed(analyst, "myAccessRequests") == replies[::-1]
-    assert [each["table"]["qualifiedName"] for each in listed(gateway.member)] == [RAW, RAW]
+    assert [each["table"]["qualifiedName"] for each in listed(gateway.member)] == [RAW]
     assert {decide(analyst, each) for each in replies} == {"NOT_FOUND"}
 
 
@@ -143,7 +143,7 @@ def test_a_malformed_request_is_refused_and_requests_are_paged_and_bounded(start
         ask(analyst, RAW, nodeKey="restricted:0"),
         ask(analyst, nodeKey="abc"),
         ask(analyst, RAW, reason=" "),
-        ask(analyst, "lake.raw"),
+        ask(analyst, "lake"),
         ask(analyst, {"name": "orders"}),
         ask(analyst, {"urn": "urn:li:container:1"}),
     ]
@@ -154,3 +154,65 @@ def test_a_malformed_request_is_refused_and_requests_are_paged_and_bounded(start
     assert made.pop() == "LIMIT_EXCEEDED"
     cursor = analyst.ask("{ myAccessRequests(first: 2) { pageInfo { endCursor } } }")["pageInfo"]
     assert listed(analyst, "myAccessRequests", f'after: "{cursor["endCursor"]}"') == made[:1]
+
+
+def test_asking_again_keeps_one_request_with_the_new_reason(gateway):
+    analyst, seen = gateway.analyst, "lake.curated.orders"
+    first = ask(analyst, RAW)
+    again = ask(analyst, {"name": RAW}, reason="For the returns report.")
+
+    assert again == first | {"reason": "For the returns report."}
+    assert [each["reason"] for each in listed(gateway.member)] == ["For the returns report."]
+    spellings = [seen, {"name": f"delta-lake.{seen}"}, analyst.get(seen, "id")]
+    assert len({ask(analyst, each)["id"] for each in spellings}) == 1
+
+
+def test_one_table_asked_for_by_name_and_from_lineage_is_decided_once(gateway, ranger):
+    gateway.admin.post(event("j", ["raw.orders"], ["curated.orders"]))
+    analyst, owner = gateway.analyst, gateway.member
+    (key,) = (n["key"] for n in lineage(analyst, "lake.curated.orders")["nodes"] if not n["entity"])
+    ask(analyst, RAW)
+    ask(analyst, nodeKey=key, reason="It feeds my report.")
+    ask(gateway.user("nia", groups=()), RAW)
+
+    # Making one of the two would tell the requester the name of the restricted node.
+    assert len(listed(analyst, "myAccessRequests")) == 2
+    hers, request = listed(owner)
+    assert (hers["requester"], request["reason"]) == ("nia", "An audit.\n\nIt feeds my report.")
+    assert decide(owner, request)["reason"] == request["reason"]
+    assert [each["state"] for each in listed(analyst, "myAccessRequests")] == ["GRANTED"] * 2
+    assert [each["state"] for each in listed(owner)] == ["OPEN", "GRANTED"]
+
+
+@only_on("sqlite")
+def test_a_request_for_a_schema_or_a_column_reaches_its_owner(gateway, ranger):
+    analyst, nia, owner = gateway.analyst, gateway.user("nia", groups=()), gateway.member
+
+    def reads(user, column):
+        return ranger.allows(user, [], "select", *RAW.split("."), column)
+
+    column = ask(analyst, {"name": f"{RAW}.amount"})
+    schema = ask(nia, {"name": "lake.raw"})
+    assert ask(analyst, f"{RAW}.amount")["id"] == column["id"]
+    assert ask(nia, "lake.raw")["id"] == schema["id"]
+    found = owner.ask("{ accessRequests { nodes { entity { qualifiedName } table { name } } } }")
+    assert found["nodes"] == [
+        {"entity": {"qualifiedName": "lake.raw"}, "table": None},
+        {"entity": {"qualifiedName": f"{RAW}.amount"}, "table": {"name": "orders"}},
+    ]
+
+    assert decide(owner, column)["state"] == decide(owner, schema)["state"] == "GRANTED"
+    assert [reads("analyst", "amount"), reads("analyst", "id"), reads("nia", "id")] == [
+        True,
+        False,
+        True,
+    ]
+
+
+@only_on("sqlite")
+def test_a_request_for_something_seen_that_nobody_could_grant_is_refused(gateway):
+    gateway.admin.post(event("j", [outside("shop.public.carts")]))
+    carts = gateway.analyst.get({"name": "shop.public.carts"})
+
+    assert ask(gateway.analyst, carts) == "UNSUPPORTED"
+    assert ask(gateway.analyst, gateway.analyst.get("lake.marts"))["askedFor"] == "lake.marts"

@@ -154,3 +154,49 @@ def test_the_bootstrap_command_ends_in_the_same_policies_when_run_twice(ranger, 
 
     ranger.add_policy("lake.*.*.*", allow=[item("select", users=["nia"])])
     assert not ranger.allows("nia", [], "select", "lake", "cogrion_system", "dq_tables", "id")
+
+
+@only_on("sqlite")
+def test_a_grant_and_a_revoke_cover_the_history_and_no_more_of_it_than_of_the_table(
+    guarded, ranger
+):
+    gateway = guarded(tags="off")
+    blind = gateway.user("analyst", "platform_admin", groups=())
+
+    def reads(table, ending, column):
+        return ranger.allows("nia", [], "select", *f"{table}{ending}".split("."), column)
+
+    ranger.add_policy(f"{RAW}$snapshots.*", deny=[item(users=["nia"])])
+    assert access(gateway.admin, "grantAccess", RAW, "nia") is True
+    assert access(blind, "grantAccess", CUSTOMERS, "nia") is True
+    assert reads(RAW, "$history", "operation_parameters") and not reads(
+        RAW, "$snapshots", "summary"
+    )
+    assert reads(CUSTOMERS, "$history", "version") and reads(CUSTOMERS, "$snapshots", "summary")
+    # It quotes the conditions of a DELETE, and so the values of hidden columns.
+    assert not reads(CUSTOMERS, "$history", "operation_parameters")
+
+    ranger.add_policy(f"{RAW},orders$history.*", allow=[item(users=["nia"])])
+    for table in (RAW, CUSTOMERS):
+        assert access(gateway.admin, "revokeAccess", table, "nia") is True
+        assert not (reads(table, "", "id") or reads(table, "$history", "version"))
+    assert not reads(CUSTOMERS, "$snapshots", "summary")
+
+
+@only_on("sqlite")
+def test_every_right_can_be_revoked_one_by_one_or_all_at_once(guarded, ranger):
+    everything = item("all", users=["nia", "mel"], delegateAdmin=True)
+    policy = ranger.add_policy(f"{RAW}.*", allow=[everything])
+    admin, nia = guarded(tags="off").admin, {"kind": "USER", "name": "nia"}
+
+    def change(mutation, *privileges):
+        return code_of(admin.mutation_reply(mutation, RAW, principal=nia, privileges=privileges))
+
+    def holds(right):
+        return ranger.allows("nia", [], right, *RAW.split("."))
+
+    assert change("revokeAccess", "GRANT", "IMPERSONATE") is None
+    assert [holds(each) for each in ("grant", "impersonate", "revoke")] == [False, False, True]
+    assert change("revokeAccess", "ALL") is None
+    assert [each["users"] for each in policy["policyItems"]] == [["mel"]]
+    assert change("grantAccess", "ALL") == change("grantAccess", "IMPERSONATE") == "BAD_INPUT"
