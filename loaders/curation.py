@@ -51,6 +51,11 @@ class SuggestedOwnersByEntityLoader(CallerLoader[Entity, list[OwnerSuggestion]])
         return await self.services.suggestions.owners(self.caller, keys)
 
 
+class RejectedOwnersByEntityLoader(CallerLoader[Entity, list[Owner]]):
+    async def fetch(self, keys: list[Entity]) -> Sequence[Outcome[list[Owner]]]:
+        return await self.services.annotations.rejected_owners(self.caller, keys)
+
+
 class ContactsByOwnerLoader(CallerLoader[Owner, Sequence[Contact]]):
     async def fetch(self, keys: list[Owner]) -> Sequence[Sequence[Contact]]:
         return await self.services.contacts.of(self.caller, keys)

@@ -14,6 +14,11 @@ class SuggestedTagsByColumnLoader(CallerLoader[Column, list[TagSuggestion]]):
         return await self.services.classification.suggestions(self.caller, keys)
 
 
+class RejectedTagsByEntityLoader(CallerLoader[Entity, list[str]]):
+    async def fetch(self, keys: list[Entity]) -> Sequence[Outcome[list[str]]]:
+        return await self.services.tags.rejected(self.caller, keys)
+
+
 class TagSummaryByCatalogLoader(CallerLoader[Catalog, list[TagSummary]]):
     async def fetch(self, keys: list[Catalog]) -> Sequence[Outcome[list[TagSummary]]]:
         service = self.services.classification

@@ -1,14 +1,15 @@
 """Editing descriptions, tags and owners."""
 
 from collections.abc import Awaitable
-from typing import Annotated
+from typing import Annotated, Any
 
 import strawberry
-from strawberry import Maybe
+from strawberry import Maybe, Some
 
 from lakegraph.model import entities
 from lakegraph.model.capability import Capability
 from lakegraph.model.errors import BadInput
+from lakegraph.model.expected import Expected
 from resolvers.context import Info
 from resolvers.entities import Entity
 from resolvers.fields import described, root_field
@@ -16,6 +17,14 @@ from resolvers.refs import RefInput
 from resolvers.vocabulary import OwnerInput
 
 WHAT_TO_CHANGE = strawberry.argument(description="What to change.")
+OR_CONFLICT = "If that has changed since, the answer is CONFLICT. Left out, nothing is checked."
+
+
+def last_seen(given: Any, *at: str | int) -> Expected | None:
+    """The value of the input's `expected…` field at this path, unless it was left out."""
+    if given is None:
+        return None
+    return Expected(given.value if isinstance(given, Some) else given, ["input", *at])
 
 
 @strawberry.input(description="A new description for an entity.")
@@ -23,6 +32,9 @@ class SetDescriptionInput:
     ref: RefInput = described("The entity.")
     description: Maybe[str | None] = described(
         "Null removes the edit, and the source's text shows again. Leaving it out is BAD_INPUT."
+    )
+    expected_description: Maybe[str | None] = described(
+        f"The `description` that you last saw. {OR_CONFLICT}"
     )
 
 
@@ -56,9 +68,9 @@ class AnnotationMutation:
                 "Give `description`, or null to remove the edit.", ["input", "description"]
             )
         service, ref = info.context.services.annotations, input.ref.to_model()
-        return await entity_payload(
-            info, service.set_description(info.context.caller, ref, input.description.value)
-        )
+        expected = last_seen(input.expected_description, "expectedDescription")
+        write = service.set_description(info.context.caller, ref, input.description.value, expected)
+        return await entity_payload(info, write)
 
     @root_field(
         EntityPayload | None,

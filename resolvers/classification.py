@@ -7,15 +7,26 @@ import strawberry
 
 from lakegraph.model import governance as model
 from lakegraph.model.capability import Capability
-from lakegraph.model.governance import DriftKind
+from lakegraph.model.governance import DriftKind, TagReviewState
 from lakegraph.model.paging import Page
-from resolvers.annotations import WHAT_TO_CHANGE, EntityPayload, entity_payload
+from resolvers.annotations import (
+    OR_CONFLICT,
+    WHAT_TO_CHANGE,
+    EntityPayload,
+    entity_payload,
+    last_seen,
+)
 from resolvers.context import Info
-from resolvers.datasets import TagSuggestion
+from resolvers.datasets import Column, TagSuggestion
 from resolvers.entities import Entity
-from resolvers.fields import Guard, described, root_field
+from resolvers.fields import Guard, described, optional, root_field
 from resolvers.paging import DEFAULT_PAGE, After, Connection, First, page_request
 from resolvers.refs import RefInput
+
+Within = Annotated[
+    RefInput | None,
+    strawberry.argument(description="A catalog, schema or dataset. Left out: all tables."),
+]
 
 
 @strawberry.input(description="A steward's answer to a suggestion.")
@@ -23,6 +34,21 @@ class ReviewTagInput:
     ref: RefInput = described("The column.")
     tag: str = described("A governed tag.")
     confirmed: bool = described("True adds it. False removes it, and it is not suggested again.")
+    expected_state: TagReviewState | None = optional(
+        f"What you last saw, which is UNREVIEWED for a suggestion. {OR_CONFLICT}"
+    )
+
+
+@strawberry.input(description="A governed tag that was rejected.")
+class UndoTagRejectionInput:
+    ref: RefInput = described("What it was rejected for.")
+    tag: str = described("The tag.")
+
+
+@strawberry.type(description="A governed tag that a steward rejected for a column, or removed.")
+class TagRejection:
+    column: Column = described("The column.")
+    tag: str = described("The tag.")
 
 
 @strawberry.input(description="A table to look at.")
@@ -71,15 +97,23 @@ class ClassificationQuery:
     async def tag_suggestions(
         self,
         info: Info,
-        within: Annotated[
-            RefInput | None,
-            strawberry.argument(description="A catalog, schema or dataset. Left out: all tables."),
-        ] = None,
+        within: Within = None,
         first: First = DEFAULT_PAGE,
         after: After = None,
     ) -> Page[model.TagSuggestion] | None:
         service, ref = info.context.services.classification, within.to_model() if within else None
         return await service.queue(info.context.caller, ref, page_request(first, after))
+
+    @root_field(
+        Connection[TagRejection] | None,
+        needs=Guard.STEWARD,
+        description="For the columns that you see, by table. Null if `within` finds nothing.",
+    )
+    async def tag_rejections(
+        self, info: Info, within: Within = None, first: First = DEFAULT_PAGE, after: After = None
+    ) -> Page[model.TagRejection] | None:
+        service, ref = info.context.services.classification, within.to_model() if within else None
+        return await service.rejections(info.context.caller, ref, page_request(first, after))
 
     @root_field(
         list[TagReconciliation] | None,
@@ -102,8 +136,21 @@ class ClassificationMutation:
         self, info: Info, input: Annotated[ReviewTagInput, WHAT_TO_CHANGE]
     ) -> EntityPayload:
         service, ref = info.context.services.tags, input.ref.to_model()
-        review = service.review(info.context.caller, ref, input.tag, is_confirmed=input.confirmed)
+        caller, expected = info.context.caller, last_seen(input.expected_state, "expectedState")
+        review = service.review(caller, ref, input.tag, expected, is_confirmed=input.confirmed)
         return await entity_payload(info, review)
+
+    @root_field(
+        EntityPayload | None,
+        needs=Capability.CLASSIFY,
+        description="Makes a rejected tag UNREVIEWED, so that it can be suggested again.",
+    )
+    async def undo_tag_rejection(
+        self, info: Info, input: Annotated[UndoTagRejectionInput, WHAT_TO_CHANGE]
+    ) -> EntityPayload:
+        service, ref = info.context.services.tags, input.ref.to_model()
+        undo = service.undo_rejection(info.context.caller, ref, input.tag)
+        return await entity_payload(info, undo)
 
     @root_field(
         SamplePayload | None,

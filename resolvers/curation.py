@@ -8,12 +8,20 @@ from strawberry import Maybe
 
 from lakegraph.model.capability import Capability
 from lakegraph.model.errors import BadInput
-from resolvers.annotations import WHAT_TO_CHANGE, EntityPayload, OwnersInput, entity_payload
+from resolvers.annotations import (
+    OR_CONFLICT,
+    WHAT_TO_CHANGE,
+    EntityPayload,
+    OwnersInput,
+    entity_payload,
+    last_seen,
+)
 from resolvers.context import Info
 from resolvers.fields import described, optional, root_field
 from resolvers.refs import RefInput
 
 EDIT = Capability.EDIT_METADATA
+EXPECTED_AT = f"The `at` of the one that you last saw, or null for none. {OR_CONFLICT}"
 
 
 @strawberry.input(description="Names the entity to act on.")
@@ -31,12 +39,16 @@ class SetDomainInput(EntityInput):
     domain: Maybe[str | None] = described(
         "Its name. Null removes the entity's own. Leaving it out is BAD_INPUT."
     )
+    expected_domain: Maybe[str | None] = described(
+        f"The name of the `domain` that you last saw. {OR_CONFLICT}"
+    )
 
 
 @strawberry.input(description="Whether an entity is certified.")
 class SetCertificationInput(EntityInput):
     certified: bool = described("False withdraws it.")
     note: str | None = optional("What it is fit for.")
+    expected_at: Maybe[datetime | None] = described(EXPECTED_AT)
 
 
 @strawberry.input(description="Whether an entity is deprecated. It replaces what was said before.")
@@ -45,12 +57,14 @@ class SetDeprecationInput(EntityInput):
     note: str | None = optional("Why, and what to do about it.")
     replacement: RefInput | None = optional("What to use in its place.")
     removal_at: datetime | None = optional("When it is to go.")
+    expected_at: Maybe[datetime | None] = described(EXPECTED_AT)
 
 
 @strawberry.input(description="The values of one property.")
 class PropertyInput:
     name: str = described("The name of its definition.")
     values: list[str] = described("As text, whatever its type. Empty clears it.")
+    expected_values: list[str] | None = optional(f"Those that you last saw. {OR_CONFLICT}")
 
 
 @strawberry.input(description="Some properties of an entity.")
@@ -81,9 +95,9 @@ class CurationMutation:
         if input.domain is None:
             raise BadInput("Give `domain`, or null to remove it.", ["input", "domain"])
         edits, ref = info.context.services.curation_edits, input.ref.to_model()
-        return await entity_payload(
-            info, edits.set_domain(info.context.caller, ref, input.domain.value)
-        )
+        expected = last_seen(input.expected_domain, "expectedDomain")
+        write = edits.set_domain(info.context.caller, ref, input.domain.value, expected)
+        return await entity_payload(info, write)
 
     @root_field(EntityPayload | None, needs=EDIT, description="Sets or clears properties.")
     async def set_properties(
@@ -91,7 +105,12 @@ class CurationMutation:
     ) -> EntityPayload:
         edits, ref = info.context.services.curation_edits, input.ref.to_model()
         given = [(each.name, each.values) for each in input.properties]
-        return await entity_payload(info, edits.set_properties(info.context.caller, ref, given))
+        expected = [
+            last_seen(each.expected_values, "properties", index, "expectedValues")
+            for index, each in enumerate(input.properties)
+        ]
+        write = edits.set_properties(info.context.caller, ref, given, expected)
+        return await entity_payload(info, write)
 
     @root_field(
         EntityPayload | None, needs=Capability.CERTIFY, description="Vouches for it, or ceases to."
@@ -100,7 +119,8 @@ class CurationMutation:
         self, info: Info, input: Annotated[SetCertificationInput, WHAT_TO_CHANGE]
     ) -> EntityPayload:
         edits, ref = info.context.services.curation_edits, input.ref.to_model()
-        write = edits.certify(info.context.caller, ref, input.note, is_certified=input.certified)
+        caller, expected = info.context.caller, last_seen(input.expected_at, "expectedAt")
+        write = edits.certify(caller, ref, input.note, expected, is_certified=input.certified)
         return await entity_payload(info, write)
 
     @root_field(EntityPayload | None, needs=EDIT, description="Warns people off it, or ceases to.")
@@ -108,11 +128,11 @@ class CurationMutation:
         self, info: Info, input: Annotated[SetDeprecationInput, WHAT_TO_CHANGE]
     ) -> EntityPayload:
         edits, caller = info.context.services.curation_edits, info.context.caller
-        ref = input.ref.to_model()
+        ref, expected = input.ref.to_model(), last_seen(input.expected_at, "expectedAt")
         if not input.deprecated:
-            return await entity_payload(info, edits.undeprecate(caller, ref))
+            return await entity_payload(info, edits.undeprecate(caller, ref, expected))
         replacement = input.replacement.to_model() if input.replacement else None
-        write = edits.deprecate(caller, ref, input.note, replacement, input.removal_at)
+        write = edits.deprecate(caller, ref, input.note, replacement, input.removal_at, expected)
         return await entity_payload(info, write)
 
     @root_field(
@@ -134,9 +154,24 @@ class CurationMutation:
     async def reject_suggested_owners(
         self, info: Info, input: Annotated[OwnersInput, WHAT_TO_CHANGE]
     ) -> EntityPayload:
-        service, ref = info.context.services.annotations, input.ref.to_model()
-        owners = [owner.to_model() for owner in input.owners]
-        return await entity_payload(info, service.reject_owners(info.context.caller, ref, owners))
+        return await _reject_owners(info, input, undo=False)
+
+    @root_field(
+        EntityPayload | None,
+        needs=Capability.EDIT_OWNERS,
+        description="Lets owners who were rejected be suggested for it again.",
+    )
+    async def undo_owner_rejections(
+        self, info: Info, input: Annotated[OwnersInput, WHAT_TO_CHANGE]
+    ) -> EntityPayload:
+        return await _reject_owners(info, input, undo=True)
+
+
+async def _reject_owners(info: Info, given: OwnersInput, *, undo: bool) -> EntityPayload:
+    service, ref = info.context.services.annotations, given.ref.to_model()
+    owners = [owner.to_model() for owner in given.owners]
+    write = service.reject_owners(info.context.caller, ref, owners, undo=undo)
+    return await entity_payload(info, write)
 
 
 async def _change_terms(info: Info, given: TermsInput, *, add: bool) -> EntityPayload:

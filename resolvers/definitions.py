@@ -1,15 +1,17 @@
 """Listing and editing glossary terms, domains, property definitions and owners' contacts."""
 
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, TypeVar
 
 import strawberry
 from strawberry import Maybe
+from strawberry.utils.str_converters import to_camel_case
 
 from lakegraph.model import annotations
 from lakegraph.model import vocabulary as model
 from lakegraph.model.paging import Page
 from lakegraph.model.vocabulary import ContactKind, PropertyType
-from resolvers.annotations import WHAT_TO_CHANGE
+from resolvers.annotations import OR_CONFLICT, WHAT_TO_CHANGE, last_seen
 from resolvers.context import Info
 from resolvers.fields import Guard, described, optional, root_field
 from resolvers.paging import DEFAULT_PAGE, After, Connection, First, NameContains, page_request
@@ -20,6 +22,7 @@ D = TypeVar("D", bound=model.Definition)
 SAVES = "Creates it, or changes the fields that are given."
 REMOVES = "Entities stop showing it, and show it again if its name is saved anew."
 ITS_STEWARDS = " Its own stewards need no role."
+LAST_SEEN = f"As you last saw it. {OR_CONFLICT}"
 AS_SAVED = "As it is now or, if it was removed, as it last was."
 
 
@@ -32,16 +35,19 @@ class DefinitionInput:
 class _SaveInput(DefinitionInput):
     rename_to: str | None = optional("Its new name. Entities keep referring to it.")
     description: Maybe[str | None] = described("Null removes it.")
+    expected_description: Maybe[str | None] = described(LAST_SEEN)
 
 
 @strawberry.input(description="A domain.")
 class SaveDomainInput(_SaveInput):
     stewards: list[OwnerInput] | None = optional("All of them.")
+    expected_stewards: list[OwnerInput] | None = optional(LAST_SEEN)
 
 
 @strawberry.input(description="A glossary term.")
 class SaveGlossaryTermInput(SaveDomainInput):
     synonyms: list[str] | None = optional("All of them.")
+    expected_synonyms: list[str] | None = optional(LAST_SEEN)
 
 
 @strawberry.input(description="A property definition. Values that are already set are kept.")
@@ -49,6 +55,7 @@ class SavePropertyDefinitionInput(_SaveInput):
     type: PropertyType | None = optional("TEXT at first, if left out. It cannot change.")
     multiple: bool | None = optional("Whether an entity can have several values.")
     allowed_values: list[str] | None = optional("Empty allows any.")
+    expected_allowed_values: list[str] | None = optional(LAST_SEEN)
 
 
 @strawberry.input(description="A way to reach an owner.")
@@ -56,11 +63,15 @@ class ContactInput:
     kind: ContactKind = described("What sort of way.")
     value: str = described("The address, channel, rota or link.")
 
+    def to_model(self) -> model.Contact:
+        return model.Contact(self.kind, self.value)
+
 
 @strawberry.input(description="How to reach one owner.")
 class SetOwnerContactsInput:
     owner: OwnerInput = described("The owner.")
     contacts: list[ContactInput] = described("All of them.")
+    expected_contacts: list[ContactInput] | None = optional(LAST_SEEN)
 
 
 @strawberry.type(description="The result of an edit to a glossary term.")
@@ -113,7 +124,10 @@ class DefinitionMutation:
     async def save_glossary_term(
         self, info: Info, input: Annotated[SaveGlossaryTermInput, WHAT_TO_CHANGE]
     ) -> GlossaryTermPayload:
-        details = {"synonyms": input.synonyms, "stewards": _stewards(input)}
+        details = {
+            "synonyms": (input.synonyms, input.expected_synonyms),
+            "stewards": (_models(input.stewards), _models(input.expected_stewards)),
+        }
         return GlossaryTermPayload(term=await _save(info, model.GlossaryTerm, input, details))
 
     @root_field(GlossaryTermPayload | None, needs=Guard.STEWARD, description=REMOVES + ITS_STEWARDS)
@@ -124,7 +138,7 @@ class DefinitionMutation:
     async def save_domain(
         self, info: Info, input: Annotated[SaveDomainInput, WHAT_TO_CHANGE]
     ) -> DomainPayload:
-        details = {"stewards": _stewards(input)}
+        details = {"stewards": (_models(input.stewards), _models(input.expected_stewards))}
         return DomainPayload(domain=await _save(info, model.Domain, input, details))
 
     @root_field(DomainPayload | None, needs=Guard.STEWARD, description=REMOVES + ITS_STEWARDS)
@@ -136,9 +150,9 @@ class DefinitionMutation:
         self, info: Info, input: Annotated[SavePropertyDefinitionInput, WHAT_TO_CHANGE]
     ) -> PropertyDefinitionPayload:
         details = {
-            "type": input.type,
-            "is_multiple": input.multiple,
-            "allowed_values": input.allowed_values,
+            "type": (input.type, None),
+            "is_multiple": (input.multiple, None),
+            "allowed_values": (input.allowed_values, input.expected_allowed_values),
         }
         saved = await _save(info, model.PropertyDefinition, input, details)
         return PropertyDefinitionPayload(definition=saved)
@@ -158,23 +172,33 @@ class DefinitionMutation:
     async def set_owner_contacts(
         self, info: Info, input: Annotated[SetOwnerContactsInput, WHAT_TO_CHANGE]
     ) -> OwnerPayload:
-        contacts = [model.Contact(each.kind, each.value) for each in input.contacts]
+        contacts = [each.to_model() for each in input.contacts]
+        expected = last_seen(_models(input.expected_contacts), "expectedContacts")
         service, owner = info.context.services.contacts, input.owner.to_model()
-        write = service.save(info.context.caller, owner, contacts)
+        write = service.save(info.context.caller, owner, contacts, expected)
         return OwnerPayload(owner=await info.context.written(write))
 
 
-def _stewards(given: SaveDomainInput) -> list[annotations.Owner] | None:
-    return None if given.stewards is None else [each.to_model() for each in given.stewards]
+def _models(given: Sequence[OwnerInput | ContactInput] | None) -> list[Any] | None:
+    return None if given is None else [each.to_model() for each in given]
 
 
-async def _save(info: Info, type_: type[D], given: _SaveInput, details: dict[str, Any]) -> D:
-    changed = {name: value for name, value in details.items() if value is not None}
+async def _save(
+    info: Info, type_: type[D], given: _SaveInput, details: Mapping[str, tuple[Any, Any]]
+) -> D:
+    """Each detail is its new value and the one that was last seen. Either may be None."""
+    changed = {name: value for name, (value, _) in details.items() if value is not None}
+    seen = {name: each for name, (_, each) in details.items()}
+    expected = {
+        name: last_seen(each, to_camel_case(f"expected_{name}"))
+        for name, each in (seen | {"description": given.expected_description}).items()
+        if each is not None
+    }
     if given.description:
         changed["description"] = given.description.value
     service, caller = info.context.services.definitions, info.context.caller
     return await info.context.written(
-        service.save(caller, type_, given.name, given.rename_to, changed)
+        service.save(caller, type_, given.name, given.rename_to, changed, expected)
     )
 
 

@@ -6,6 +6,7 @@ from lakegraph.model.governance import (
     DriftKind,
     PersonalData,
     SuggestionBasis,
+    TagReviewState,
     TagSyncState,
 )
 from lakegraph.model.permissions import GrantEffect, PolicyScope, PrincipalKind, Privilege
@@ -31,6 +32,13 @@ publish(
     VALUES="Most sampled values look like personal data.",
     NAME="The column's name does.",
     LINEAGE="Values flow into it from a column for which the tag is confirmed or suggested.",
+)
+publish(
+    TagReviewState,
+    "What stewards have decided about a governed tag on one entity.",
+    UNREVIEWED="Nothing. It may be suggested, or come from a source.",
+    CONFIRMED="It has the tag.",
+    REJECTED="It does not have the tag, which is not suggested for it.",
 )
 publish(
     TagSyncState,

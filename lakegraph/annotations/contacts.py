@@ -9,6 +9,7 @@ from lakegraph.model.annotations import Owner
 from lakegraph.model.caller import Caller, Role
 from lakegraph.model.changes import ChangeAction
 from lakegraph.model.errors import BadInput, Forbidden, InputPath
+from lakegraph.model.expected import Expected, require_as_expected
 from lakegraph.model.labels import label, web_address
 from lakegraph.model.limits import Limits
 from lakegraph.model.vocabulary import Contact, ContactKind
@@ -30,7 +31,9 @@ class ContactService:
         known = (await vocabulary_of(self._store, caller.workspace)).contacts
         return [known.get(owner, ()) for owner in owners]
 
-    async def save(self, caller: Caller, owner: Owner, given: Sequence[Contact]) -> Owner:
+    async def save(
+        self, caller: Caller, owner: Owner, given: Sequence[Contact], expected: Expected | None
+    ) -> Owner:
         owner = Owner(owner.kind, label(owner.name, ["input", "owner", "name"]))
         if owner not in caller.as_owners and not caller.has(Role.STEWARD):
             raise Forbidden(f"This needs that user, a member of that group, or a {Role.STEWARD}.")
@@ -43,6 +46,8 @@ class ContactService:
         def write(tx: Transaction) -> None:
             key = {"workspace": caller.workspace, "owner": str(owner)}
             stored = tx.db.execute(select(contacts).filter_by(**key)).all()
+            current = [Contact(ContactKind(w["kind"]), w["value"]) for r in stored for w in r.ways]
+            require_as_expected(expected, current, given, key=set)
             if tx.reconcile(contacts, list(key), stored, [{**key, "ways": ways}] if ways else []):
                 tx.advance(Revision.VOCABULARY)
                 states = ({"contacts": stored[0].ways if stored else []}, {"contacts": ways})

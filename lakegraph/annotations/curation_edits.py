@@ -13,14 +13,21 @@ from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
 from lakegraph.model.entities import Entity
 from lakegraph.model.errors import BadInput, Conflict
+from lakegraph.model.expected import Expected, require_as_expected
 from lakegraph.model.limits import Limits
 from lakegraph.model.ref import Ref
 from lakegraph.model.vocabulary import Domain, GlossaryTerm, PropertyDefinition, Vocabulary
 from lakegraph.sources.write_back import Authority, Subject
-from lakegraph.store.annotations import property_values
+from lakegraph.store.annotations import edit_in_force, property_values
+from lakegraph.store.holders import notes_upwards
 from lakegraph.store.store import Store
 from lakegraph.store.transaction import Transaction
-from lakegraph.store.vocabulary import keys_defined_by, read_vocabulary, vocabulary_of
+from lakegraph.store.vocabulary import (
+    keys_defined_by,
+    nearest_domain,
+    read_vocabulary,
+    vocabulary_of,
+)
 
 
 class CurationEdits:
@@ -56,13 +63,21 @@ class CurationEdits:
         await self._store.write(write)
         return entity
 
-    async def set_domain(self, caller: Caller, ref: Ref, name: str | None) -> Entity:
+    async def set_domain(
+        self, caller: Caller, ref: Ref, name: str | None, expected: Expected | None
+    ) -> Entity:
         entity = await self._access.to_change(caller, ref, Capability.EDIT_METADATA)
+        chains = await notes_upwards(self._store, caller.workspace, Attribute.DOMAIN, [entity])
 
         def write(tx: Transaction) -> None:
             vocabulary = read_vocabulary(tx.db, caller.workspace)
             domain = None if name is None else vocabulary.named(Domain, name, ["input", "domain"])
-            Edit(tx, self._derivation, caller, entity, Attribute.DOMAIN).replace(
+            edit = Edit(tx, self._derivation, caller, entity, Attribute.DOMAIN)
+            shown = nearest_domain(vocabulary, [edit.notes, *chains[entity][1:]])
+            require_as_expected(
+                expected, shown and shown.name, name, key=lambda it: it and it.casefold()
+            )
+            edit.replace(
                 domain and domain.key,
                 lambda key: next((each.name for each in vocabulary.of(Domain, [key])), None),
             )
@@ -71,9 +86,13 @@ class CurationEdits:
         return entity
 
     async def set_properties(
-        self, caller: Caller, ref: Ref, given: Sequence[tuple[str, Sequence[str]]]
+        self,
+        caller: Caller,
+        ref: Ref,
+        given: Sequence[tuple[str, Sequence[str]]],
+        expected: Sequence[Expected | None],
     ) -> Entity:
-        """Those that are not named stay. No values clears one."""
+        """Those that are not named stay. No values clears one. `expected` has an item for each."""
         entity = await self._access.to_change(caller, ref, Capability.EDIT_METADATA)
         self._limits.check("properties", len(given), "The number of properties")
 
@@ -92,6 +111,8 @@ class CurationEdits:
             vocabulary = read_vocabulary(edit.tx.db, caller.workspace)
             asked = self._checked_properties(vocabulary, given)
             before = property_values(edit.notes)
+            for seen, (key, values) in zip(expected, asked.items(), strict=True):
+                edit.require(seen, before.get(key, []), values)
             if changed := {k: values for k, values in asked.items() if values != before.get(k, [])}:
                 states = [_by_name(vocabulary, each) for each in (before, before | changed)]
                 if len(states[1]) > len(states[0]):
@@ -103,11 +124,19 @@ class CurationEdits:
         return entity
 
     async def certify(
-        self, caller: Caller, ref: Ref, note: str | None, *, is_certified: bool
+        self,
+        caller: Caller,
+        ref: Ref,
+        note: str | None,
+        expected: Expected | None,
+        *,
+        is_certified: bool,
     ) -> Entity:
         entity = await self._access.to_change(caller, ref, Capability.CERTIFY)
         value = self._signed(caller, note) if is_certified else None
-        await self._store.write(self._replace, caller, entity, Attribute.CERTIFICATION, value)
+        await self._store.write(
+            self._replace, caller, entity, Attribute.CERTIFICATION, value, expected
+        )
         return entity
 
     async def deprecate(
@@ -117,6 +146,7 @@ class CurationEdits:
         note: str | None,
         replacement: Ref | None,
         removal_at: datetime | None,
+        expected: Expected | None,
     ) -> Entity:
         entity = await self._access.to_change(caller, ref, Capability.EDIT_METADATA)
         at = ("input", "replacement")
@@ -127,12 +157,16 @@ class CurationEdits:
             "replacement": other and other.urn,
             "removalAt": removal_at and removal_at.isoformat(),
         }
-        await self._store.write(self._replace, caller, entity, Attribute.DEPRECATION, value)
+        await self._store.write(
+            self._replace, caller, entity, Attribute.DEPRECATION, value, expected
+        )
         return entity
 
-    async def undeprecate(self, caller: Caller, ref: Ref) -> Entity:
+    async def undeprecate(self, caller: Caller, ref: Ref, expected: Expected | None) -> Entity:
         entity = await self._access.to_change(caller, ref, Capability.EDIT_METADATA)
-        await self._store.write(self._replace, caller, entity, Attribute.DEPRECATION, None)
+        await self._store.write(
+            self._replace, caller, entity, Attribute.DEPRECATION, None, expected
+        )
         return entity
 
     async def confirm(self, caller: Caller, ref: Ref) -> Entity:
@@ -148,9 +182,20 @@ class CurationEdits:
         return entity
 
     def _replace(
-        self, tx: Transaction, caller: Caller, entity: Entity, attribute: Attribute, value: Any
+        self,
+        tx: Transaction,
+        caller: Caller,
+        entity: Entity,
+        attribute: Attribute,
+        value: Any,
+        expected: Expected | None = None,
     ) -> None:
-        Edit(tx, self._derivation, caller, entity, attribute).replace(value)
+        """What is `expected` is the time of the value in force."""
+        edit = Edit(tx, self._derivation, caller, entity, attribute)
+        current = edit_in_force(edit.notes)
+        if value != (current and current.value):
+            edit.require(expected, current and current.observed_at)
+        edit.replace(value)
 
     def _signed(self, caller: Caller, note: str | None) -> dict[str, Any]:
         self._limits.check("description_characters", len(note or ""), "The note's length")

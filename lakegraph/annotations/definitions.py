@@ -11,6 +11,7 @@ from lakegraph.model.annotations import Attribute, Owner
 from lakegraph.model.caller import Caller, Role
 from lakegraph.model.changes import ChangeAction
 from lakegraph.model.errors import BadInput, Conflict, Forbidden, NotFound
+from lakegraph.model.expected import Expected, require_as_expected
 from lakegraph.model.labels import label
 from lakegraph.model.limits import Limits
 from lakegraph.model.paging import Order, Page, PageRequest
@@ -53,8 +54,9 @@ class DefinitionService:
         name: str,
         new_name: str | None,
         details: Mapping[str, Any],
+        expected: Mapping[str, Expected | None],
     ) -> D:
-        """Creates it, or changes the details that are given."""
+        """Creates it, or changes the details that are given. `expected` goes by their names."""
         name = label(name, ["input", "name"])
         renamed = {} if new_name is None else {"name": label(new_name, ["input", "renameTo"])}
 
@@ -67,8 +69,11 @@ class DefinitionService:
                     raise _missing(type_, name)
                 count = len(vocabulary.definitions) + 1
                 self._limits.check("definitions", count, "The number of definitions")
-            after = replace(before or type_(secrets.token_hex(8), name), **details, **renamed)
-            after = self._checked(vocabulary, before, after)
+            current = before or type_(secrets.token_hex(8), name)
+            after = self._checked(vocabulary, before, replace(current, **details, **renamed))
+            for detail, seen in expected.items():
+                values = (getattr(each, detail) for each in (current, after))
+                require_as_expected(seen, *values, key=_in_any_order)
             after = after if before else _revived(tx, caller, after)
             if after != before:
                 _store(tx, caller, before, after)
@@ -119,6 +124,10 @@ def _require_steward(caller: Caller, type_: type[Definition], stored: Definition
     if not (is_its_steward or caller.has(Role.STEWARD)):
         own = f", or to be one of that {type_.noun}'s stewards" * issubclass(type_, Stewarded)
         raise Forbidden(f"This needs the {Role.STEWARD} role{own}.")
+
+
+def _in_any_order(value: Any) -> Any:
+    return set(value) if isinstance(value, list | tuple) else value
 
 
 def _missing(type_: type[Definition], name: str) -> NotFound:

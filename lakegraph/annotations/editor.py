@@ -48,6 +48,14 @@ class Editor:
         write_back = self._by_workspace.get(workspace)
         return write_back.source if write_back else None
 
+    async def apply_here(
+        self, caller: Caller, entity: Entity, attribute: Attribute, here: Callable[[Edit], None]
+    ) -> None:
+        """Makes an edit that no source keeps. The caller has been authorized."""
+        await self._store.write(
+            lambda tx: here(Edit(tx, self._derivation, caller, entity, attribute))
+        )
+
     async def apply(
         self,
         caller: Caller,

@@ -11,6 +11,7 @@ from lakegraph.model.annotations import Attribute
 from lakegraph.model.caller import Caller
 from lakegraph.model.changes import ChangeAction
 from lakegraph.model.entities import Entity, Reported, catalog_of, whole_of
+from lakegraph.model.expected import Expected, require_as_expected
 from lakegraph.model.limits import Limits
 from lakegraph.store.annotations import (
     CLEARED,
@@ -80,6 +81,11 @@ class Edit:
         # An edit never changes what was said under another name, so that a merge can be undone.
         # It adds to its own note only if that is the latest, or older parts would overtake others.
         self._own = next((note for note in self._edits[-1:] if note.name_id == self._name_id), None)
+
+    def require(self, expected: Expected | None, current: Any, *wanted: Any) -> None:
+        """As `require_as_expected`. What a source has taken was checked before it was sent."""
+        if not self.held:
+            require_as_expected(expected, current, *wanted)
 
     def beside(self, attribute: Attribute) -> "Edit":
         return Edit(self.tx, self._derivation, self._caller, self._entity, attribute)
@@ -155,6 +161,14 @@ class Edit:
                 self.tx.update(annotations, {note.id: {"value": rest}})
             if note is self._own:
                 self._own = note._replace(value=rest)
+
+    def withdraw(self, is_withdrawn: Callable[[str, Any], bool]) -> None:
+        """Takes some keys and values out of people's edits, under all of the entity's names."""
+        for note in self._edits:
+            rest = {key: value for key, value in note.value.items() if not is_withdrawn(key, value)}
+            if rest != note.value:
+                self.tx.update(annotations, {note.id: {"value": rest}})
+                self.tx.touch_notes([note.name_id])
 
     def replace(self, value: Any, logged: Callable[[Any], Any] = lambda value: value) -> None:
         """For an attribute with one value, or None."""

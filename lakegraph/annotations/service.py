@@ -12,6 +12,7 @@ from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
 from lakegraph.model.entities import Column, Entity, Table
 from lakegraph.model.errors import Outcome
+from lakegraph.model.expected import Expected
 from lakegraph.model.limits import Limits
 from lakegraph.model.ref import Ref
 from lakegraph.store.annotations import Note, description_of, members
@@ -50,7 +51,19 @@ class AnnotationService:
             lambda _, notes: list(map(Owner.parse, members(notes))),
         )
 
-    async def set_description(self, caller: Caller, ref: Ref, text: str | None) -> Entity:
+    async def rejected_owners(
+        self, caller: Caller, entities: Sequence[Entity]
+    ) -> list[Outcome[list[Owner]]]:
+        return await self._notes.read(
+            caller,
+            entities,
+            Attribute.SUGGESTED_OWNERS,
+            lambda _, notes: list(map(Owner.parse, sorted(_rejected(notes)))),
+        )
+
+    async def set_description(
+        self, caller: Caller, ref: Ref, text: str | None, expected: Expected | None
+    ) -> Entity:
         """None removes the edit, and the source's text shows again."""
         entity = await self._access.to_change(caller, ref, Capability.EDIT_DESCRIPTION)
         self._limits.check("description_characters", len(text or ""), "The description's length")
@@ -58,6 +71,7 @@ class AnnotationService:
         kept = text if text and text.strip() else None
 
         def here(edit: Edit) -> None:
+            edit.require(expected, _description(entity, edit.notes), text)
             said = [note for note in edit.notes if not note.is_edit]
             if not edit.held:
                 unedited = _description(entity, said)
@@ -92,22 +106,31 @@ class AnnotationService:
         )
         return entity
 
-    async def reject_owners(self, caller: Caller, ref: Ref, owners: Sequence[Owner]) -> Entity:
-        """They are not suggested for it again, whatever suggests them."""
+    async def reject_owners(
+        self, caller: Caller, ref: Ref, owners: Sequence[Owner], *, undo: bool = False
+    ) -> Entity:
+        """They are not suggested for it again, whatever suggests them, until that is undone."""
         entity = await self._access.to_change(caller, ref, Capability.EDIT_OWNERS)
         self._limits.check("owners", len(owners), "The number of owners")
         names = set(map(str, Owner.checked(owners, "owners")))
 
         def write(tx: Transaction) -> None:
             edit = Edit(tx, self._derivation, caller, entity, Attribute.SUGGESTED_OWNERS)
-            before = {name for note in edit.notes if note.is_edit for name in note.value}
-            if not names <= before:
+            before = _rejected(edit.notes)
+            if undo and names & before:
+                edit.withdraw(lambda name, _: name in names)
+                edit.log(sorted(before), sorted(before - names))
+            elif not undo and not names <= before:
                 self._limits.check("owners", len(before | names), "The number of rejected owners")
                 edit.merge(dict.fromkeys(sorted(names), False))
                 edit.log(sorted(before), sorted(before | names))
 
         await self._store.write(write)
         return entity
+
+
+def _rejected(suggestions: Sequence[Note]) -> set[str]:
+    return {name for note in suggestions if note.is_edit for name in note.value}
 
 
 def _description(entity: Entity | None, notes: Sequence[Note]) -> str | None:

@@ -10,7 +10,9 @@ from lakegraph.model.annotations import Attribute
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
 from lakegraph.model.entities import Entity
-from lakegraph.model.errors import BadInput, unwrap
+from lakegraph.model.errors import BadInput, Outcome, unwrap
+from lakegraph.model.expected import Expected
+from lakegraph.model.governance import TagReviewState
 from lakegraph.model.labels import label
 from lakegraph.model.limits import Limits
 from lakegraph.model.ref import Ref
@@ -34,13 +36,53 @@ class TagEdits:
             await self._access.capabilities.require(caller, entity, Capability.CLASSIFY)
         return await self._change(caller, entity, names, add)
 
-    async def review(self, caller: Caller, ref: Ref, tag: str, *, is_confirmed: bool) -> Entity:
+    async def review(
+        self, caller: Caller, ref: Ref, tag: str, expected: Expected | None, *, is_confirmed: bool
+    ) -> Entity:
         entity = await self._access.to_change(caller, ref, Capability.CLASSIFY)
-        if not (name := self._governed.spelt(tag.strip())):
-            raise BadInput("That is not a governed tag.", ["input", "tag"], self._governed.all)
-        return await self._change(caller, entity, [name], is_confirmed)
+        return await self._change(caller, entity, [self._spelt(tag)], is_confirmed, expected)
 
-    async def _change(self, caller: Caller, entity: Entity, names: list[str], add: bool) -> Entity:
+    async def undo_rejection(self, caller: Caller, ref: Ref, tag: str) -> Entity:
+        """The tag is unreviewed again: it can be suggested, and a source's shows."""
+        entity = await self._access.to_change(caller, ref, Capability.CLASSIFY)
+        name = self._spelt(tag)
+
+        def is_it(other: str) -> bool:
+            return self._governed.spelt(other) == name
+
+        def here(rejections: Edit) -> None:
+            if any(map(is_it, before := members(rejections.notes))):
+                rejections.withdraw(lambda other, _: is_it(other))
+                rejections.beside(Attribute.TAGS).withdraw(lambda t, has: is_it(t) and not has)
+                rejections.log(before, [other for other in before if not is_it(other)])
+                rejections.tx.advance(Revision.GOVERNED_TAGS)
+
+        await self._editor.apply_here(caller, entity, Attribute.REJECTED_TAGS, here)
+        return entity
+
+    async def rejected(
+        self, caller: Caller, entities: Sequence[Entity]
+    ) -> list[Outcome[list[str]]]:
+        return await self._notes.read(
+            caller,
+            entities,
+            Attribute.REJECTED_TAGS,
+            lambda _, notes: sorted(self._governed.among(members(notes))),
+        )
+
+    def _spelt(self, tag: str) -> str:
+        if name := self._governed.spelt(tag.strip()):
+            return name
+        raise BadInput("That is not a governed tag.", ["input", "tag"], self._governed.all)
+
+    async def _change(
+        self,
+        caller: Caller,
+        entity: Entity,
+        names: list[str],
+        add: bool,
+        expected: Expected | None = None,
+    ) -> Entity:
         governed = self._governed.among(names)
         wanted = {self._governed.spelt(name) or name: add for name in names}
         if governed and not add:
@@ -52,6 +94,16 @@ class TagEdits:
 
         def here(edit: Edit) -> None:
             confirmed = confirmed_members(edit.notes, self._editor.authority_of(caller.workspace))
+            if expected:
+                rejected = members(edit.beside(Attribute.REJECTED_TAGS).notes)
+                state = TagReviewState.UNREVIEWED
+                if governed <= self._governed.among(confirmed):
+                    state = TagReviewState.CONFIRMED
+                elif governed <= self._governed.among(rejected):
+                    state = TagReviewState.REJECTED
+                edit.require(
+                    expected, state, TagReviewState.CONFIRMED if add else TagReviewState.REJECTED
+                )
             unconfirmed = governed.difference(confirmed) if add else ()
             edit.change_members(wanted, self._limits, restated=unconfirmed)
             if governed:

@@ -1,6 +1,7 @@
 """A steward's view of personal data: suggestions, a summary, and a look at some values."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 from lakegraph.access.access import Access
 from lakegraph.access.capabilities import require_role
@@ -17,7 +18,7 @@ from lakegraph.model.capability import Capability
 from lakegraph.model.changes import ChangeAction
 from lakegraph.model.entities import Catalog, Column, Dataset, Entity, Schema, Table
 from lakegraph.model.errors import BadInput, Outcome, Unsupported, unwrap
-from lakegraph.model.governance import PersonalData, Sample, TagSuggestion, TagSummary
+from lakegraph.model.governance import PersonalData, Sample, TagRejection, TagSuggestion, TagSummary
 from lakegraph.model.limits import Limits
 from lakegraph.model.mappings import dotted
 from lakegraph.model.paging import Order, Page, PageRequest
@@ -28,7 +29,7 @@ from lakegraph.store.transaction import Transaction
 
 SAMPLED_ROWS = 100
 _TEXT_TYPES = ("varchar", "char", "string", "text")
-_SUGGESTIONS: Order[TagSuggestion] = Order(
+_BY_COLUMN: Order[Any] = Order(
     "tag suggestions", lambda it: (it.column.dataset.urn, it.column.path, it.tag), (str, str, str)
 )
 
@@ -70,17 +71,23 @@ class ClassificationService:
     ) -> Page[TagSuggestion] | None:
         """None if `within` finds nothing."""
         require_role(caller, Role.STEWARD)
-        _SUGGESTIONS.start(request, self._limits)
-        holder = None
-        if within:
-            holder = await self._access.lookup.one(caller, within, ["within"])
-            if holder is None:
-                return None
-            if not isinstance(holder, Catalog | Schema | Dataset):
-                raise BadInput("`within` must name a catalog, schema or dataset.", ["within"])
-            await self._access.capabilities.require(caller, holder, Capability.CLASSIFY)
-        standings = await self._standings(caller, holder)
-        return _SUGGESTIONS.slice(_suggested(standings), request, self._limits)
+        _BY_COLUMN.start(request, self._limits)
+        standings = await self._within(caller, within)
+        if standings is None:
+            return None
+        return _BY_COLUMN.slice(_suggested(standings), request, self._limits)
+
+    async def rejections(
+        self, caller: Caller, within: Ref | None, request: PageRequest
+    ) -> Page[TagRejection] | None:
+        """None if `within` finds nothing."""
+        require_role(caller, Role.STEWARD)
+        _BY_COLUMN.start(request, self._limits)
+        standings = await self._within(caller, within)
+        if standings is None:
+            return None
+        found = [TagRejection(each.column, tag) for each in standings for tag in each.rejected]
+        return _BY_COLUMN.slice(found, request, self._limits)
 
     async def summary(self, caller: Caller, catalog: Catalog) -> list[TagSummary]:
         await self._access.capabilities.require(caller, catalog, Capability.CLASSIFY)
@@ -126,6 +133,17 @@ class ClassificationService:
             Edit(tx, self._derivation, caller, column, Attribute.SAMPLED).write(kind)
         name_id = stored_name(tx, self._derivation, caller.workspace, table)
         log_change(tx, caller, table, name_id, ChangeAction.VALUES_SAMPLED, None, None)
+
+    async def _within(self, caller: Caller, within: Ref | None) -> list[Standing] | None:
+        holder = None
+        if within:
+            holder = await self._access.lookup.one(caller, within, ["within"])
+            if holder is None:
+                return None
+            if not isinstance(holder, Catalog | Schema | Dataset):
+                raise BadInput("`within` must name a catalog, schema or dataset.", ["within"])
+            await self._access.capabilities.require(caller, holder, Capability.CLASSIFY)
+        return await self._standings(caller, holder)
 
     async def _standings(self, caller: Caller, holder: Entity | None) -> list[Standing]:
         datasets = [holder] if isinstance(holder, Dataset) else await self._likely(caller, holder)

@@ -1,6 +1,6 @@
 """Reads a workspace's definitions and its owners' contacts."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from sqlalchemy import Connection, select
@@ -17,6 +17,7 @@ from lakegraph.model.vocabulary import (
     Stewarded,
     Vocabulary,
 )
+from lakegraph.store.annotations import Note, edit_in_force
 from lakegraph.store.records import Shelf
 from lakegraph.store.store import Store
 from lakegraph.store.tables import contacts, definitions
@@ -65,3 +66,9 @@ _VOCABULARIES = Shelf(Revision.VOCABULARY, _vocabularies, lambda each: 300 + 3 *
 
 async def vocabulary_of(store: Store, workspace: str) -> Vocabulary:
     return (await store.cached(_VOCABULARIES, [workspace]))[workspace]
+
+
+def nearest_domain(vocabulary: Vocabulary, chain: Sequence[Sequence[Note]]) -> Domain | None:
+    """`chain` has the notes of an entity, and then those of each thing that holds it."""
+    keys = [edit.value for edit in filter(None, map(edit_in_force, chain))]
+    return next((domain for key in keys for domain in vocabulary.of(Domain, [key])), None)

@@ -8,6 +8,7 @@ EDITS = {
     "addOwners": ("EDIT_OWNERS", OWNER),
     "removeOwners": ("EDIT_OWNERS", OWNER),
     "rejectSuggestedOwners": ("EDIT_OWNERS", OWNER),
+    "undoOwnerRejections": ("EDIT_OWNERS", OWNER),
     "addTerms": ("EDIT_METADATA", {"terms": []}),
     "removeTerms": ("EDIT_METADATA", {"terms": []}),
     "setDomain": ("EDIT_METADATA", {"domain": None}),

@@ -171,7 +171,7 @@ def test_every_field_with_a_resolver_declares_its_guard():
         "runQualityRules": "EDIT_QUALITY",
         **dict.fromkeys(["confirmOwnership", "sendChangeNotice"], "EDIT_METADATA"),
         "setCertification": "CERTIFY",
-        **dict.fromkeys(["reviewTag", "sampleValues"], "CLASSIFY"),
+        **dict.fromkeys(["reviewTag", "undoTagRejection", "sampleValues"], "CLASSIFY"),
         **dict.fromkeys(["grantAccess", "revokeAccess"], "MANAGE_ACCESS"),
         "decideAccessRequest": "DECIDE_ACCESS",
         **dict.fromkeys(["requestAccess", "withdrawAccessRequest"], Guard.SIGHT),
