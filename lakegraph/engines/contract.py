@@ -146,8 +146,8 @@ class DecidesByName(Protocol):
 class HidesByPattern(Protocol):
     """An engine that hides a column when a pattern of its grants matches a field inside it."""
 
-    def hides_columns(self, who: Caller, table: TablePath) -> bool:
-        """Whether some field, were the table to have it, would be hidden from `who`."""
+    def hides_field(self, who: Caller, table: TablePath, data_type: str) -> bool:
+        """Whether this type, which a column once had, may spell out a field hidden from `who`."""
 
 
 @runtime_checkable

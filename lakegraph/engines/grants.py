@@ -96,6 +96,21 @@ def may_hide_columns(grants: Iterable[Grant], schema: str, table: str) -> bool:
     return all(grant.hide_columns for grant in grants if grant.covers(schema, table))
 
 
+def may_hide_fields(grants: Iterable[Grant], schema: str, table: str, names: Sequence[str]) -> bool:
+    """For fields whose paths are unknown, so only the last part of each pattern is compared."""
+
+    def hides(grant: Grant) -> bool:
+        ends = (pattern.replace('"', "").rpartition(".")[2] for pattern in grant.hide_columns)
+        return any(_matches(name.rpartition(".")[2], end) for end in ends for name in names)
+
+    return all(hides(grant) for grant in grants if grant.covers(schema, table))
+
+
+def field_names(fields: Iterable[Field]) -> list[str]:
+    """At every depth."""
+    return [path[-1] for field in fields for path in _paths(field)]
+
+
 def unmatched_patterns(
     grants: Sequence[Grant], tables: Mapping[tuple[str, str], Sequence[Field]]
 ) -> Iterator[Finding]:
