@@ -20,8 +20,10 @@ from lakegraph.engines.contract import (
 from lakegraph.engines.grants import (
     EVERYTHING,
     Grant,
+    field_names,
     held_by,
     may_hide_columns,
+    may_hide_fields,
     shows,
     unmatched_patterns,
 )
@@ -31,6 +33,7 @@ from lakegraph.model.entities import Field, Readability, RelationType, TableForm
 from lakegraph.model.errors import Forbidden, LakegraphError, Outcome, attempt, outcome_of
 from lakegraph.model.findings import Finding, Health, Met
 from lakegraph.model.paths import TablePath
+from lakegraph.sql.row_types import members_of
 
 
 class Served(NamedTuple):
@@ -90,8 +93,9 @@ class DirectEngine:
             }
         return found
 
-    def hides_columns(self, who: Caller, table: TablePath) -> bool:
-        return may_hide_columns(self._grants(who, table.catalog), table.schema, table.table)
+    def hides_field(self, who: Caller, table: TablePath, data_type: str) -> bool:
+        grants, names = self._grants(who, table.catalog), field_names(members_of(data_type))
+        return may_hide_fields(grants, table.schema, table.table, names)
 
     async def check_read(self, who: Caller, table: TablePath, columns: Sequence[str]) -> None:
         await self.reader.probe(who, table, columns)
@@ -182,8 +186,9 @@ class DirectEngine:
     async def _require_grants(
         self, who: Caller, table: TablePath, columns: Collection[str]
     ) -> None:
-        is_shown = shows(self._grants(who, table.catalog), table.schema, table.table)
-        if is_shown and columns and self.hides_columns(who, table):
+        grants = self._grants(who, table.catalog)
+        is_shown = shows(grants, table.schema, table.table)
+        if is_shown and columns and may_hide_columns(grants, table.schema, table.table):
             # A column may have gained a hidden field since it was listed.
             described = await self._describe(who, SchemaPath(*table[:2]), [table.table])
             is_shown = all({c.name for c in info.columns}.issuperset(columns) for info in described)

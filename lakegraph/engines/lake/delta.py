@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import re
 from datetime import datetime, timedelta
 from functools import lru_cache
 from pathlib import Path
@@ -17,6 +18,8 @@ from lakegraph.model.intervals import EPOCH
 from lakegraph.model.paths import column_path
 from lakegraph.model.text import made_storable
 from lakegraph.sql.row_types import distinct_members
+
+_FIELD_NAME = re.compile(r'("(?:[^"]|"")*"|\w+):')
 
 log = logging.getLogger(__name__)
 
@@ -59,6 +62,11 @@ def _read_version(table: Path, _state_of_log: int) -> DeltaMetadata:
         EPOCH + timedelta(milliseconds=metadata.created_time) if is_dated else None,
         bool(opened.protocol().reader_features),
     )
+
+
+def names_in(data_type: str) -> list[str]:
+    """The names of the fields, at every depth, in a type as it is spelt here."""
+    return [name.replace('"', "") for name in _FIELD_NAME.findall(data_type)]
 
 
 def _members(type_: Any) -> tuple[Field, ...]:

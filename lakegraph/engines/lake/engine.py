@@ -22,11 +22,11 @@ from lakegraph.engines.grants import (
     EVERYTHING,
     Grant,
     held_by,
-    may_hide_columns,
+    may_hide_fields,
     shows,
     unmatched_patterns,
 )
-from lakegraph.engines.lake.delta import DeltaMetadata, read_metadata
+from lakegraph.engines.lake.delta import DeltaMetadata, names_in, read_metadata
 from lakegraph.engines.lake.folders import is_table, schemas_in, skipped_in, tables_in
 from lakegraph.engines.lake.reader import LakeReader
 from lakegraph.engines.lake.settings import LakeSettings
@@ -103,8 +103,8 @@ class LakeEngine:
         field = None if column is None else Field(column, None)
         return shows(self._grants(who), table.schema, table.table, field)
 
-    def hides_columns(self, who: Caller, table: TablePath) -> bool:
-        return may_hide_columns(self._grants(who), table.schema, table.table)
+    def hides_field(self, who: Caller, table: TablePath, data_type: str) -> bool:
+        return may_hide_fields(self._grants(who), table.schema, table.table, names_in(data_type))
 
     async def check_read(self, who: Caller, table: TablePath, columns: Collection[str]) -> None:
         if (await self._require_grants(who, table, columns)).has_reader_features:
