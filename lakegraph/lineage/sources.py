@@ -9,7 +9,6 @@ from sqlalchemy import Connection, select
 
 from lakegraph.catalog.syncs import Progress
 from lakegraph.lineage.ingest import IngestService
-from lakegraph.model.caller import DEFAULT_WORKSPACE
 from lakegraph.model.errors import BadInput, LakegraphError, Outcome, attempt, unwrap
 from lakegraph.model.lineage import BUILT_IN_SOURCES
 from lakegraph.model.reach import Reach, SourceReach
@@ -65,7 +64,7 @@ class Sources:
         in_file: Mapping[str, SourceSettings],
         folder: Path,
         reach: Reach,
-        home_workspace: str = DEFAULT_WORKSPACE,
+        home_workspace: str,
     ) -> None:
         self._store = store
         self.ingest = ingest

@@ -130,3 +130,22 @@ def test_a_container_is_an_engines_schema_and_ml_assets_keep_their_urns(start, t
 
     assert admin.get("lake.raw", "description") == {"description": "As landed."}
     assert sorted(admin.listed("ML_ASSET", field="urn")) == assets
+
+
+def test_an_entity_that_the_listing_leaves_out_stays_until_it_is_deleted(start, gms):
+    """GMS lists only the latest of an entity's versions, and still gives the others by URN."""
+    old, new = dataset("m.v1", "mysql"), dataset("m.v2", "mysql")
+    for version in (old, new):
+        gms.put(version, upstreamLineage=dh.upstreams(RAW))
+    admin = start(sources=source(url=gms.url, full_read_interval_seconds=0)).admin
+    admin.sync()
+
+    gms.unindexed.add(old)
+    gms.put(old, globalTags=dh.tags("kept"))
+    admin.sync()
+    assert arrows(admin, "lake.raw.orders") == ["raw.orders > m.v1", "raw.orders > m.v2"]
+    assert admin.tags({"urn": old}) == ["kept"]
+
+    gms.delete(old)
+    admin.sync()
+    assert arrows(admin, "lake.raw.orders") == ["raw.orders > m.v2"]

@@ -110,3 +110,17 @@ def test_a_lineage_facet_is_followed_through_the_jobs_that_it_names(gateway):
     )
 
     assert [list(impact(gateway.member, ref(each))) for each in "ab"] == [["c"], ["d"]]
+
+
+def test_a_datasets_latest_lineage_facet_gives_its_upstreams(gateway):
+    admin, fields = gateway.admin, {"y": {"inputs": [named(B, field="x")]}}
+    first = declaration(0, inputs=[named(A)])
+    admin.post(first)
+    assert arrows(admin, ref("c")) == ["a > c"]
+
+    admin.post(declaration(1, fields=fields))
+    admin.post(first, {"eventTime": at(2), "dataset": C})
+    assert (arrows(admin, ref("c")), mappings(admin, ref("c"))) == (["b > c"], ["b.x > c.y"])
+
+    admin.post(declaration(3, _deleted=True))
+    assert arrows(admin, ref("c")) == []

@@ -52,8 +52,8 @@ def test_by_default_only_the_installations_workspace_names_paths_and_hosts(
     launch, tmp_path, outside, connect
 ):
     file = write(tmp_path / "manifest.json", project())
-    gateway = launch()
-    own, other = gateway.admin, admin_of(gateway, "other")
+    gateway = launch(connections={"workspace": "ops"})
+    own, other = admin_of(gateway, "ops"), gateway.admin
 
     for source, key in [
         (saved("dbt", path=file), "path"),

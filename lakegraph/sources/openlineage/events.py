@@ -16,7 +16,7 @@ from lakegraph.sources import loose
 from lakegraph.sources.openlineage import facets
 from lakegraph.sources.openlineage.assertions import checks_of
 from lakegraph.sources.openlineage.column_lineage import fed_by
-from lakegraph.sources.openlineage.lineage_facet import with_lineage_facets
+from lakegraph.sources.openlineage.lineage_facet import upstreams_in, with_lineage_facets
 from lakegraph.sources.openlineage.queries import as_query_job, is_trino_query
 from lakegraph.sources.openlineage.upkeep import code_of, owners_of, schedule_of
 from lakegraph.sources.records import (
@@ -78,6 +78,7 @@ def _job_event(event: dict[str, Any]) -> JobRecord | None:
         outputs=[
             replace(
                 _dataset(output, place, at),
+                upstreams=None,
                 fed_by=fed_by(output, _optional_name, confidence, is_from_trino=is_from_trino),
             )
             for output, place in _listed(event, "outputs")
@@ -128,6 +129,7 @@ def _dataset(dataset: Any, place: str, at: datetime) -> DatasetRecord:
         description=facets.text(dataset, "documentation", "description"),
         columns=facets.columns(facets.facet(dataset, "schema")),
         suggested_owners=owners_of(dataset),
+        upstreams=upstreams_in(dataset, _optional_name),
         is_dropped=None if lifecycle is None else lifecycle.upper() == "DROP",
     )
 
