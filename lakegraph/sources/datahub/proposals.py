@@ -24,16 +24,20 @@ _BY_CLASS["trainingdata"] = "mlModelTrainingData"
 class Replay:
     def __init__(self) -> None:
         self.entities: dict[str, Entity] = {}
+        # The files that are unreadable or not all JSON, and so may have said anything.
+        self.damaged: set[str] = set()
 
     def read(self, file: Path, reader: Files) -> Iterator[Problem]:
         try:
             text = reader.read_text(file)
         except (BadInput, LimitExceeded) as error:
+            self.damaged.add(part_of(file))
             yield file_problem(file, error.message)
             return
         for line, record in json_values(text):
             try:
                 if isinstance(record, LakegraphError):
+                    self.damaged.add(part_of(file))
                     raise record
                 self._apply(loose.mapping(record), part_of(file))
             except BadInput as error:

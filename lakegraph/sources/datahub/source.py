@@ -24,12 +24,14 @@ def read(settings: DataHubSettings, context: ReadContext) -> Iterator[Record | P
         with Gms(settings, context.limits) as gms:
             yield from ServerReading(gms, settings, names, context).records()
         return
-    for item in _read_files(settings.path, names, settings.files(context.limits)):
+    for item in _read_files(settings.path, names, settings.files(context.limits), context):
         # One entity's aspects can be in several files, so a file that fails must retire nothing.
         yield item._replace(part=None) if isinstance(item, Problem) else item
 
 
-def _read_files(path: Path, names: Names, reader: Files) -> Iterator[Record | Problem]:
+def _read_files(
+    path: Path, names: Names, reader: Files, context: ReadContext
+) -> Iterator[Record | Problem]:
     try:
         files = files_under(path, [".json", ".jsonl"])
     except BadInput as error:
@@ -39,7 +41,10 @@ def _read_files(path: Path, names: Names, reader: Files) -> Iterator[Record | Pr
     for file in files:
         yield from with_few_problems(file, replay.read(file, reader), "Records refused")
     names = names.including(deployments_in(replay.entities.values(), names))
-    yield from Translation(replay.entities, names, datetime.now(UTC)).records(replay.entities)
+    # A damaged file can override what another says, or decide its names, so those stay as they are.
+    held = {*context.stored_parts()} - replay.damaged if replay.damaged else set()
+    loaded = [urn for urn, entity in replay.entities.items() if entity.part not in held]
+    yield from Translation(replay.entities, names, datetime.now(UTC)).records(loaded)
     yield Snapshot(covers=part_of(path))
 
 

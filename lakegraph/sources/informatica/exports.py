@@ -8,6 +8,7 @@ from lakegraph.model.errors import BadInput, LimitExceeded
 from lakegraph.sources.archives import ZIP_MAGIC
 from lakegraph.sources.contract import Problem, ReadContext
 from lakegraph.sources.files import Files, files_under
+from lakegraph.sources.informatica.gaps import Gaps
 from lakegraph.sources.informatica.iics.assets import MANIFEST, Assets
 from lakegraph.sources.informatica.iics.tasks import Tasks
 from lakegraph.sources.informatica.jobs import Jobs
@@ -32,16 +33,20 @@ def read_exports(
         return
     reader = settings.files(context.limits)
     repository, assets, jobs = Repository(), Assets(reader), Jobs()
+    is_damaged = False
     for file in files:
         problems = _load(file, repository, assets, reader)
         for problem in with_few_problems(file, problems, "Assets refused"):
             # One file defines what another uses, so a file that fails must retire nothing.
             if isinstance(problem, Problem):
+                is_damaged |= not problem.is_minor
                 yield problem if problem.is_minor else problem._replace(part=None)
+    # A first reading loads what it can. A later one has something better to leave in place.
+    holds_back = is_damaged and bool(context.stored_parts())
     has_jobs = False
     for item in chain(
-        Workflows(repository, settings, context, jobs).records(),
-        Tasks(assets, settings, context, jobs).records(),
+        Workflows(repository, settings, context, jobs, Gaps(is_damaged, holds_back)).records(),
+        Tasks(assets, settings, context, jobs, Gaps(holds_back, holds_back)).records(),
     ):
         has_jobs = has_jobs or isinstance(item, JobDefinition)
         yield item

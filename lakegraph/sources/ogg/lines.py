@@ -46,6 +46,8 @@ class Lines:
         self._reader = reader
         self._macros: dict[str, _Macro] = {}
         self._characters = 0
+        # All the text that was read, for when it cannot be made into lines.
+        self.texts: list[str] = []
         # The lines whose file is not beside this one.
         self.not_included: list[int] = []
 
@@ -59,6 +61,7 @@ class Lines:
 
     def _of(self, file: Path, asked_at: int | None, depth: int) -> Iterator[Line]:
         text = self._reader.read_text(file)
+        self.texts.append(text)
         self._spend(len(text), asked_at or 1, depth)
         for number, raw in enumerate(re.split(r"\r\n?|\n", text), 1):
             line = Line(asked_at or number, _COMMENT.sub(lambda it: "" if it[1] else it[0], raw))

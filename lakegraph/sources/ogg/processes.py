@@ -10,11 +10,13 @@ from typing import NamedTuple
 from lakegraph.sources.contract import Problem
 from lakegraph.sources.files import Files
 from lakegraph.sources.ogg.clauses import Clauses, Part, Pattern, read_name, read_statement
+from lakegraph.sources.ogg.gaps import Gaps
 from lakegraph.sources.ogg.lines import QUOTED, Line, Lines, Malformed
 from lakegraph.sources.problems import line_problem
 
 _PARAMETER = re.compile(r"[\s;]*(#?\w+)\s*(.*)")
 _STATEMENT_START = re.compile(r"\s*(?:map|table)\s+[^\s=]", re.IGNORECASE)
+_TABLE_OR_MAP = re.compile(r"[\s;]*(?:map|table)\b", re.IGNORECASE)
 _FIRST_WORD = re.compile(rf"(?:{QUOTED}|[^\s,;])*")
 _SEMICOLON = re.compile(rf"{QUOTED}|(;)")
 _ANY = Part("*", is_quoted=False)
@@ -45,6 +47,13 @@ class Process:
     # It has a COLMATCH, which may map any column.
     is_opaque: bool = False
     problems: list[Problem] = field(default_factory=list)
+    gaps: list[Gaps] = field(default_factory=list)
+    # EXTRACT or REPLICAT, where the file says.
+    kind: str = ""
+
+    @property
+    def renames(self) -> bool:
+        return any(each.is_capture and each.clauses.target for each in self.statements)
 
 
 def read_process(file: Path, reader: Files) -> Process:
@@ -53,9 +62,13 @@ def read_process(file: Path, reader: Files) -> Process:
         _Reader(process, lines.read()).read()
     except Malformed as error:
         process.problems.append(line_problem(file, error.line, error.cause))
+        process.gaps.append(Gaps.in_text("\n".join(lines.texts)))
     for number in lines.not_included:
         cause = "The file that it includes is not beside it, so its tables and macros are unknown."
         process.problems.append(line_problem(file, number, cause, is_minor=True))
+    if any(problem.is_minor for problem in process.problems):
+        # An include or a macro is missing.
+        process.gaps.append(Gaps.in_text(process.kind))
     return process
 
 
@@ -65,17 +78,26 @@ class _Reader:
         self._lines = deque(lines)
         self._catalog: Pattern = ()
         self._exclusions = process.exclusions
+        # The lines of the parameter that is being read.
+        self._taken: list[str] = []
 
     def read(self) -> None:
+        process, is_misread = self._process, False
+        whole = "\n".join(line.text for line in self._lines)
         while self._lines:
             line = self._lines.popleft()
+            self._taken = [line.text]
             try:
                 if parameter := _PARAMETER.match(line.text):
                     self._parameter(parameter[1].upper(), parameter[2], line.number)
             except Malformed as error:
-                self._process.problems.append(
-                    line_problem(self._process.file, error.line, error.cause)
-                )
+                process.problems.append(line_problem(process.file, error.line, error.cause))
+                process.gaps.append(Gaps.in_text("\n".join(self._taken)))
+                is_misread |= not _TABLE_OR_MAP.match(line.text)
+        # Without an exclusion or a catalog, its other statements would select the wrong tables.
+        if is_misread:
+            process.statements.clear()
+            process.gaps.append(Gaps.in_text(whole))
 
     def _parameter(self, keyword: str, rest: str, line: int) -> None:
         process, word = self._process, _FIRST_WORD.findall(rest)[0]
@@ -87,7 +109,7 @@ class _Reader:
             said = (self._in_catalog(source), clauses, text, self._exclusions)
             process.statements.append(Statement(line, keyword == "TABLE", *said))
         elif keyword in ("EXTRACT", "REPLICAT") and re.fullmatch(r"\w{1,64}", word):
-            process.name = word
+            process.name, process.kind = word, keyword
         elif keyword == "SOURCECATALOG":
             self._catalog = read_name(word, line)[:1]
         elif keyword in _EXCLUSIONS:
@@ -108,6 +130,7 @@ class _Reader:
                 raise Malformed(line, f"The {keyword} does not end with a semicolon.")
             texts.append(text)
             number, text = self._lines.popleft()
+            self._taken.append(text)
         self._lines.appendleft(Line(number, text[end.end() :]))
         return "\n".join([*texts, text[: end.start()]])
 

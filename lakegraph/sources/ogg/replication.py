@@ -14,6 +14,7 @@ from lakegraph.model.text import made_storable
 from lakegraph.sources.contract import Problem, ReadContext
 from lakegraph.sources.ogg.clauses import Clauses, Part
 from lakegraph.sources.ogg.columns import column_lineage
+from lakegraph.sources.ogg.gaps import Gaps
 from lakegraph.sources.ogg.processes import Process, Statement
 from lakegraph.sources.ogg.settings import OWN_PLATFORM, OggSettings, Side
 from lakegraph.sources.ogg.wildcards import has_wildcard, matches, renamed, spelt
@@ -31,10 +32,13 @@ class _Capture(NamedTuple):
 
 
 class Replication:
-    def __init__(self, settings: OggSettings, context: ReadContext, at: datetime) -> None:
+    def __init__(
+        self, settings: OggSettings, context: ReadContext, at: datetime, gaps: Gaps
+    ) -> None:
         self._source, self._target = settings.source, settings.target
         self._context = context
         self._at = at
+        self._gaps = gaps
 
     def records(self, processes: Sequence[Process]) -> Iterator[Record | Problem]:
         statements = [(process, each) for process in processes for each in process.statements]
@@ -50,11 +54,18 @@ class Replication:
                     captured.get(each.origin, each), process, statement
                 )
 
-        in_trails = list(captured.values()) if tables else [_Capture(t, t) for t in known]
+        has_extract = tables or self._gaps.tables
+        in_trails = list(captured.values()) if has_extract else [_Capture(t, t) for t in known]
         unapplied = dict(captured)
         for process, statement in (pair for pair in statements if not pair[1].is_capture):
             found = self._selected(process, statement, in_trails)
-            yield from self._note_if_none(process, statement, found)
+            if self._gaps.renames:
+                # Only a table that both sides name is surely the same on both.
+                found = [
+                    each for each in found if each.steps and not has_wildcard(statement.source)
+                ]
+            else:
+                yield from self._note_if_none(process, statement, found)
             for each in found:
                 unapplied.pop(each.origin, None)
                 for clauses in filter(None, (statement.clauses, statement.clauses.exception)):
@@ -63,6 +74,8 @@ class Replication:
                         yield from self._edge(
                             process, statement, each, clauses, self._target, target
                         )
+        if self._gaps.maps or self._gaps.renames:
+            return
         for each in unapplied.values():
             process, statement = each.steps[0]
             trail = Side(Naming(OWN_PLATFORM, f"{OWN_PLATFORM}://trail"), None)
@@ -144,5 +157,5 @@ class Replication:
         yield from (DatasetRecord(name, self._at, part=part) for name in (origin, target))
         confidence = Confidence.PARSED if has_wildcard(statement.source) else Confidence.DECLARED
         definition = "\n".join([statement.text, *(each.text for _, each in capture.steps)])
-        kind = LineageEdgeKind.REPLICATES
-        yield EdgeRecord(origin, target, kind, confidence, columns, made_storable(definition), part)
+        kind, known = LineageEdgeKind.REPLICATES, None if self._gaps.columns else columns
+        yield EdgeRecord(origin, target, kind, confidence, known, made_storable(definition), part)

@@ -8,6 +8,7 @@ from lakegraph.model.batches import batched
 from lakegraph.model.errors import BadInput
 from lakegraph.sources.contract import Problem, ReadContext
 from lakegraph.sources.files import Files
+from lakegraph.sources.informatica.gaps import Gaps
 from lakegraph.sources.informatica.iics.assets import MAPPING, MAPPLET, TASK, Assets
 from lakegraph.sources.informatica.iics.client import TOOL, Client
 from lakegraph.sources.informatica.iics.tasks import Tasks
@@ -47,7 +48,9 @@ def read_live(settings: InformaticaSettings, context: ReadContext) -> Iterator[R
         # Any job may owe some of its edges to a mapplet.
         part = None if kinds[guid] == MAPPLET else guid
         yield Problem(f"{TOOL} asset {guid}", "Its export failed, or cannot be read.", part)
-    yield from Tasks(assets, settings, context, Jobs(), connections).records(unread)
+    lost = {kinds[guid] for guid in unread}
+    gaps = Gaps(runners=TASK in lost, definitions=MAPPLET in lost)
+    yield from Tasks(assets, settings, context, Jobs(), gaps, connections).records(unread)
     yield Snapshot()
 
 

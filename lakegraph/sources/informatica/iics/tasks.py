@@ -6,6 +6,7 @@ from lakegraph.model.errors import BadInput
 from lakegraph.sources import loose
 from lakegraph.sources.contract import Problem, ReadContext
 from lakegraph.sources.informatica.connections import PLATFORM
+from lakegraph.sources.informatica.gaps import Gaps, held_back
 from lakegraph.sources.informatica.iics.assets import (
     CONNECTION,
     MAPPING,
@@ -32,11 +33,13 @@ class Tasks:
         settings: InformaticaSettings,
         context: ReadContext,
         jobs: Jobs,
+        gaps: Gaps,
         connections: Iterable[tuple[str, Node]] = (),
     ) -> None:
         self._settings = settings
         self._context = context
         self._jobs = jobs
+        self._gaps = gaps
         self._assets = assets.identified()
         exported = [(each.guid, each.head) for each in self._of(CONNECTION)]
         self._connections = Connections(
@@ -54,7 +57,11 @@ class Tasks:
             else:
                 yield from self._job(task, task.head, mappings.get(guid))
         for mapping in self._of(MAPPING):
-            if mapping.guid not in run:
+            if mapping.guid in run:
+                continue
+            if self._gaps.runners:
+                yield held_back(mapping.place, mapping.part)
+            else:
                 yield from self._job(mapping, Node(None), mapping)
 
     def _of(self, kind: str) -> list[Asset]:
@@ -75,6 +82,9 @@ class Tasks:
                 walk.without_design()
         except BadInput as error:
             yield Problem(own.place, error.message, own.part)
+            return
+        if self._gaps.bear_on(trace) or (self._gaps.definitions and not mapping):
+            yield held_back(own.place, own.part)
             return
         description = own.head.text("description") or (mapping and mapping.head.text("description"))
         job = JobDefinition(

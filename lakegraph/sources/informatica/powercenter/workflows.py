@@ -8,6 +8,7 @@ from lakegraph.model.errors import BadInput
 from lakegraph.sources import loose
 from lakegraph.sources.contract import Problem, ReadContext
 from lakegraph.sources.informatica.connections import PLATFORM
+from lakegraph.sources.informatica.gaps import Gaps, held_back
 from lakegraph.sources.informatica.jobs import Jobs
 from lakegraph.sources.informatica.parameters import POWERCENTER_SYNTAX, Parameters
 from lakegraph.sources.informatica.powercenter import ends, mappings
@@ -45,11 +46,13 @@ class Workflows:
         settings: InformaticaSettings,
         context: ReadContext,
         jobs: Jobs,
+        gaps: Gaps,
     ) -> None:
         self._repository = repository
         self._settings = settings
         self._context = context
         self._jobs = jobs
+        self._gaps = gaps
         # The keys of the sessions that a workflow holds, and of the mappings that a session runs.
         self._used: set[tuple[str, ...]] = set()
 
@@ -65,7 +68,7 @@ class Workflows:
                     name = JobName(_flow_name(lone, tag.lower()), lone.name)
                     mapping = lone if tag == "MAPPING" else self._mapping(lone)
                     layers = [] if tag == "MAPPING" else [lone.element]
-                    yield from self._job(name, lone, layers, mapping)
+                    yield from self._job(name, lone, layers, mapping, is_lone=True)
 
     def _workflow(self, workflow: Defined) -> Iterator[Record | Problem]:
         name, part = _flow_name(workflow), part_of(workflow.folder.file)
@@ -130,7 +133,13 @@ class Workflows:
         return mapping
 
     def _job(
-        self, name: JobName, own: Defined, layers: list[Element], mapping: Defined | None
+        self,
+        name: JobName,
+        own: Defined,
+        layers: list[Element],
+        mapping: Defined | None,
+        *,
+        is_lone: bool = False,
     ) -> Iterator[Record | Problem]:
         part = part_of(own.folder.file)
         if not mapping or not own.name.strip():
@@ -141,6 +150,9 @@ class Workflows:
             trace = self._trace(name, layers, mapping)
         except BadInput as error:
             yield Problem(own.place, error.message, part)
+            return
+        if self._gaps.bear_on(trace) or (is_lone and self._gaps.runners):
+            yield held_back(own.place, part)
             return
         described = (loose.text(each.get("DESCRIPTION")) for each in (*layers, mapping.element))
         title, description = loose.title(own.name) or "", next(filter(None, described), None)
