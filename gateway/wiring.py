@@ -16,6 +16,7 @@ from lakegraph.access.answers import Question, SharedAnswers, Visibility
 from lakegraph.access.cancellations import Cancellations
 from lakegraph.access.departed import Sightings
 from lakegraph.access.reads import Reads
+from lakegraph.access.values import ValueVisibility
 from lakegraph.access.visibility import Sight
 from lakegraph.annotations.contacts import ContactService
 from lakegraph.annotations.curation import CurationService
@@ -176,6 +177,7 @@ async def open_installation(config: Config) -> AsyncIterator[Installation]:
             config, store, engines, enforcers, derivation, sources, cache, shared, sightings, secret
         )
         stack.push_async_callback(services.health.close)
+        stack.push_async_callback(services.quality_results.close)
         stack.push_async_callback(services.quality_runner.close)
         documents = Documents(config.limits, may_plan=config.server.executor == "planned")
         rates = Rates(config.limits.requests_per_minute, shared)
@@ -206,8 +208,18 @@ async def _services(
     schemes = {*derivation.naming.schemes, *own}
     reads = Reads(engines, Cancellations(store), limits)
     managers = {(name, each.settings.workspace) for name, each in enforcers.items()}
+    values = ValueVisibility(store, engines, config.policy.visibility_ttl_seconds, limits)
     access = Access(
-        store, engines, sight, derivation.naming, schemes, config.policy, reads, sightings, managers
+        store,
+        engines,
+        sight,
+        derivation.naming,
+        schemes,
+        config.policy,
+        reads,
+        sightings,
+        values,
+        managers,
     )
     views = ViewLineage(store, derivation, engines, limits)
     snapshot = SnapshotSync(store, engines, derivation, describer, views.follow_sync)

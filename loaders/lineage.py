@@ -45,7 +45,7 @@ class RunsByProcessLoader(CallerLoader[RunsKey, Page[Run]]):
         return await self.services.lineage.runs(keys)
 
 
-class UsageByDatasetLoader(CallerLoader[UsageKey, Usage]):
+class UsageByDatasetLoader(CallerLoader[UsageKey, Usage | None]):
     async def fetch(self, keys: list[UsageKey]) -> Sequence[Outcome[Usage | None]]:
         return await self.services.lineage.usage(self.caller, keys)
 

@@ -19,8 +19,7 @@ class QualityResult:
     severity: Severity = described("How much its failure matters.")
     status: QualityStatus = described("How it went.")
     failed_row_count: BigInt | None = described(
-        "Only for those with `EDIT_QUALITY`, and only where rows fail one by one. Where the "
-        "engine can mask values, only if the rule ran as you or as its `quality_user`."
+        "Only for those with `EDIT_QUALITY`, and only where rows fail one by one."
     )
     message: str | None = described("Why, where the status and the count do not say.")
 
@@ -42,7 +41,10 @@ class QualitySummary:
     passed_count: int = described("Those that passed.")
     failed_count: int = described("Those of severity ERROR that failed.")
     warning_count: int = described("Those of severity WARNING that failed.")
-    errored_count: int = described("Those that could not be evaluated.")
+    errored_count: int = described(
+        "Those that could not be evaluated, or whose column or other table is gone."
+    )
+    withheld_count: int = described("Those whose outcome you are not told. See `QualityStatus`.")
     not_run_count: int = described("The rules that have not run since they were last changed.")
     last_run_at: datetime | None = described("When the latest of them ended.")
 

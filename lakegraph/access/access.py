@@ -16,6 +16,7 @@ from lakegraph.access.rules import RuleSight
 from lakegraph.access.settings import PolicySettings
 from lakegraph.access.sql_text import SqlText
 from lakegraph.access.tree import Tree
+from lakegraph.access.values import ValueVisibility
 from lakegraph.access.visibility import Sight
 from lakegraph.engines.routes import Engines
 from lakegraph.identity.placement import Naming
@@ -40,6 +41,7 @@ class Access:
         policy: PolicySettings,
         reads: Reads,
         sightings: Sightings,
+        values: ValueVisibility,
         managers: Collection[tuple[str, str]],
     ) -> None:
         self.engines = engines
@@ -64,11 +66,12 @@ class Access:
         self.governed_tags = GovernedTags(policy.governed_tags)
         self.sql = SqlText(store, engines, self.tree, tables, self.graph, self.lookup)
         self.places = PlaceVisibility(store, tables, self.graph)
-        self.rules = RuleSight(store, self.tree, self.lookup)
         self.documents = DocumentSight(
             store, sight, self.tree, self.graph, self.lookup, self.reserved
         )
         self.departed = DepartedSight(store, engines, sightings, self.reserved)
+        self.rules = RuleSight(store, self.tree, self.lookup, self.departed, sightings)
+        self.values = values
         self._tables = tables
 
     async def to_change(self, caller: Caller, ref: Ref, capability: Capability) -> Entity:

@@ -3,21 +3,24 @@
 import re
 from collections.abc import Collection, Mapping
 from itertools import accumulate
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, select
 
+from lakegraph.access.departed import DepartedSight, Sightings
 from lakegraph.access.lookup import Lookup
 from lakegraph.access.tree import Tree
-from lakegraph.model.caller import Caller, Role
-from lakegraph.model.entities import Table
+from lakegraph.access.values import Reading
+from lakegraph.model.caller import Caller
+from lakegraph.model.entities import Column, Table
 from lakegraph.model.errors import Outcome, apart, attempt, outcome_of, unwrap
 from lakegraph.model.naming import pick
 from lakegraph.store.column_types import among
+from lakegraph.store.sightings import Level
 from lakegraph.store.snapshot import IS_LISTED
 from lakegraph.store.store import Store
 from lakegraph.store.tables import columns as stored_columns
-from lakegraph.store.tables import relations
+from lakegraph.store.tables import dropped_columns, relations
 
 
 class Need(NamedTuple):
@@ -37,17 +40,29 @@ class Claim(NamedTuple):
 
 
 class RuleSight:
-    def __init__(self, store: Store, tree: Tree, lookup: Lookup) -> None:
+    def __init__(
+        self, store: Store, tree: Tree, lookup: Lookup, departed: DepartedSight, history: Sightings
+    ) -> None:
         self._store = store
         self._tree = tree
         self._lookup = lookup
+        self._departed = departed
+        self._history = history
 
     async def shown(
         self, caller: Caller, claims: Mapping[Table, Collection[Claim]]
     ) -> dict[Table, Outcome[set[Claim]]]:
-        """A rule on a column that is gone may name what was hidden, so only its author and
-        `platform_admin` see it: somebody has to be able to remove it. Another tool's check
-        on a column that is not listed is shown where no column is hidden for it to mean.
+        found = await self.readings(caller, claims)
+        return {table: attempt(set, each) for table, each in found.items()}
+
+    async def readings(
+        self, caller: Caller, claims: Mapping[Table, Collection[Claim]]
+    ) -> dict[Table, Outcome[dict[Claim, Reading | None]]]:
+        """The claims that the caller is shown, each with what it reads, or None if that is gone.
+
+        A rule on what is gone is shown to its author, and to those who saw that while it was there.
+        Another tool's check on a column that is not listed is also shown where no column is hidden
+        for it to mean.
         """
         needs = {t: {need for claim in some for need in claim.needs} for t, some in claims.items()}
         others = await self._lookup.by_urns(
@@ -62,11 +77,24 @@ class RuleSight:
         def holder_of(table: Table, need: Need) -> object:
             return unwrap(others[need.urn]) if need.urn else table
 
+        def column_of(holder: object, need: Need) -> Column | None:
+            if isinstance(holder, Table) and need.column:
+                return pick(unwrap(columns[holder]), need.column)
+            return None
+
         def is_seen(table: Table, need: Need) -> bool:
             holder = holder_of(table, need)
             if not isinstance(holder, Table) or need.column is None:
                 return holder is not None
-            return pick(unwrap(columns[holder]), need.column) is not None
+            return column_of(holder, need) is not None
+
+        def reading_of(table: Table, claim: Claim) -> Reading:
+            reading: Reading = [(table, None)]
+            for need in claim.needs:
+                holder = holder_of(table, need)
+                if isinstance(holder, Table) and (column := column_of(holder, need)):
+                    reading.append((holder, column.name))
+            return reading
 
         unseen, failed = apart(
             {
@@ -77,29 +105,52 @@ class RuleSight:
         urns = {need.urn or table.urn for table, some in unseen.items() for need in some}
         existing = await self._store.read(_existing, urns) if urns else set()
 
-        async def shown_of(table: Table) -> set[Claim]:
+        async def shown_of(table: Table) -> dict[Claim, Reading | None]:
+            holders = {need: holder_of(table, need) for need in unseen[table]}
             reported = [claim for claim in claims[table] if claim.text]
             unmatched = unseen[table].intersection(n for claim in reported for n in claim.needs)
-            holders = {need: holder_of(table, need) for need in unmatched}
             hidden = {
                 each: await self._tree.hidden_column_names(caller, [each])
-                for each in {table, *holders.values()}
+                for each in {table, *map(holders.get, unmatched)}
                 if reported and isinstance(each, Table)
             }
-            harmless = {n for n, it in holders.items() if isinstance(it, Table) and not hidden[it]}
+            harmless = {
+                need
+                for need in unmatched
+                if isinstance(it := holders[need], Table) and not hidden[it]
+            }
+            gone = {
+                need
+                for need in unseen[table]
+                if (need.urn or table.urn, need.column and need.column.lower()) not in existing
+            }
+            remembered = {need for need in gone if await self._saw(caller, need, holders[need])}
+
+            def is_shown(claim: Claim) -> bool:
+                allowed = gone if claim.author == caller.username else remembered
+                allowed = allowed | harmless if claim.text else allowed
+                is_named = _spells_out(claim.text, hidden.get(table, ()))
+                return not is_named and allowed.issuperset(unseen[table].intersection(claim.needs))
+
             return {
-                claim
+                claim: reading_of(table, claim) if unseen[table].isdisjoint(claim.needs) else None
                 for claim in claims[table]
-                if not _spells_out(claim.text, hidden.get(table, ()))
-                and all(
-                    (claim.author == caller.username or caller.has(Role.PLATFORM_ADMIN))
-                    and (need.urn or table.urn, need.column and need.column.lower()) not in existing
-                    for need in unseen[table].intersection(claim.needs)
-                    if not (claim.text and need in harmless)
-                )
+                if is_shown(claim)
             }
 
         return {**{table: await outcome_of(shown_of(table)) for table in unseen}, **failed}
+
+    async def _saw(self, caller: Caller, need: Need, holder: object) -> bool:
+        """Whether the caller saw this column, or the table that held it, before it went."""
+        if not isinstance(holder, Table):
+            return bool(need.urn and await self._departed.tables(caller, [need.urn]))
+        dropped = await self._store.read(_dropped, holder.urn, need.column or "")
+        listed = await self._history.seen(caller, Level.COLUMNS) if dropped else ()
+        # Rules that go by names cannot tell whether a field inside it was hidden.
+        flat = {row.column_id: row.name for row in dropped if "row(" not in (row.data_type or "")}
+        return any(row.column_id in listed for row in dropped) or any(
+            (await self._departed.columns(caller, holder, flat)).values()
+        )
 
 
 def _spells_out(text: str, names: Collection[str]) -> bool:
@@ -128,3 +179,8 @@ def _existing(db: Connection, urns: Collection[str]) -> set[tuple[str, str | Non
     query = select(relations.c.urn, stored_columns.c.name).join(stored_columns)
     rows = db.execute(query.where(among(relations.c.urn, urns), IS_LISTED))
     return {(urn, column) for urn, name in rows for column in (name.lower(), None)}
+
+
+def _dropped(db: Connection, urn: str, column: str) -> list[Any]:
+    rows = db.execute(select(dropped_columns).where(dropped_columns.c.urn == urn))
+    return [row for row in rows if row.name.lower() == column.lower()]

@@ -16,6 +16,16 @@ class QualityStatus(StrEnum):
     PASSED = "PASSED"
     FAILED = "FAILED"
     ERRORED = "ERRORED"
+    # Never stored. It stands for PASSED or FAILED, for a caller who may not learn which.
+    WITHHELD = "WITHHELD"
+
+
+_GRAVEST_FIRST = (
+    QualityStatus.RUNNING,
+    QualityStatus.FAILED,
+    QualityStatus.ERRORED,
+    QualityStatus.WITHHELD,
+)
 
 
 class QualityTrigger(StrEnum):
@@ -32,6 +42,8 @@ class Verdict(NamedTuple):
     detail: str | None = None
     # The user whose masks and row filters applied.
     ran_as: str | None = None
+    # Some did apply, so the verdict is not about the table's true values.
+    was_restricted: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,8 +62,7 @@ def overall(results: Collection[QualityResult]) -> QualityStatus:
         for result in results
         if (result.status, result.severity) != (QualityStatus.FAILED, Severity.WARNING)
     }
-    gravest_first = (QualityStatus.RUNNING, QualityStatus.FAILED, QualityStatus.ERRORED)
-    return next((status for status in gravest_first if status in statuses), QualityStatus.PASSED)
+    return next((status for status in _GRAVEST_FIRST if status in statuses), QualityStatus.PASSED)
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,6 +110,10 @@ class QualitySummary:
     @property
     def errored_count(self) -> int:
         return self._count(QualityStatus.ERRORED, *Severity)
+
+    @property
+    def withheld_count(self) -> int:
+        return self._count(QualityStatus.WITHHELD, *Severity)
 
     def _count(self, status: QualityStatus, *severities: Severity) -> int:
         return sum(each.status is status and each.severity in severities for each in self.latest)

@@ -2,11 +2,12 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from lakegraph.access.access import Access
 from lakegraph.access.reads import Reads
+from lakegraph.access.values import Reading
 from lakegraph.engines.reading import Reader, TableGone, only_row
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
@@ -20,7 +21,7 @@ from lakegraph.model.errors import (
     for_operator,
     unwrap,
 )
-from lakegraph.model.quality import QualityRule, ReferencesRule
+from lakegraph.model.quality import QualityRule, ReferencesRule, columns_of
 from lakegraph.model.quality_runs import QualityStatus, Verdict
 from lakegraph.quality.checks import Check, Scan, verdicts_of
 from lakegraph.quality.validation import checked_rule
@@ -45,6 +46,8 @@ class Evaluation:
     # By rule name. It fills as they come, so that a deadline loses only the rest.
     verdicts: dict[str, Verdict]
     splits_left: int = MAX_SPLITS
+    # The names of the rules whose values are masked or filtered for `who`.
+    _restricted: set[str] = field(default_factory=set)
 
     async def run(self, urn: str, rules: Sequence[QualityRule]) -> None:
         await self.store.catch_up()
@@ -52,14 +55,19 @@ class Evaluation:
         route = self.access.reads.route(self.who, table)
         reader = route.engine.client.reader
         scan = Scan(reader.syntax, route.path(table), columns, datetime.now(UTC))
-        checks = []
+        readings: dict[Check, Reading] = {}
         for rule in rules:
             try:
-                checks.append(await self._check(scan, table, rule))
+                check, readings[check] = await self._check(scan, table, rule)
             except LakegraphError as error:
                 self.verdicts[rule.name] = errored(error)
-        if checks:
-            await self._measure(reader, scan, checks)
+        are_true = await self.access.values.are_true(self.who, list(readings.values()), anew=True)
+        # Where the engine does not tell, nobody else can be told that the verdict holds for them.
+        self._restricted = {
+            check.rule.name for check, it in zip(readings, are_true, strict=True) if it is not True
+        }
+        if readings:
+            await self._measure(reader, scan, list(readings))
 
     async def _table(self, urn: str) -> tuple[Table, list[Column]]:
         table = unwrap((await self.access.lookup.by_urns(self.who, [urn], recheck=True))[urn])
@@ -69,15 +77,17 @@ class Evaluation:
         # Asked anew: a column's type may have changed since anyone last looked.
         return table, await self.access.tree.columns_of(self.who, table, max_age=0)
 
-    async def _check(self, scan: Scan, table: Table, rule: QualityRule) -> Check:
+    async def _check(self, scan: Scan, table: Table, rule: QualityRule) -> tuple[Check, Reading]:
         """The table may have changed since the rule was saved."""
         if not isinstance(rule, ReferencesRule):
-            return scan.check(checked_rule(rule, scan.columns, ()))
+            return scan.check(checked_rule(rule, scan.columns, ())), _reading(table, scan, rule)
         other, columns = await self._table(rule.to.urn or "")
         require_one_engine(self.access.reads, self.who, table, other)
         checked_rule(rule, scan.columns, columns)
         path = self.access.reads.route(self.who, other).path(other)
-        return scan.reference(rule, path, named_column(columns, rule.to_column, ()))
+        referenced = named_column(columns, rule.to_column, ())
+        reading = [*_reading(table, scan, rule), (other, referenced.parts[0])]
+        return scan.reference(rule, path, referenced), reading
 
     async def _measure(self, reader: Reader, scan: Scan, checks: Sequence[Check]) -> None:
         try:
@@ -92,7 +102,15 @@ class Evaluation:
             self.verdicts.update({check.rule.name: errored(error) for check in checks})
         else:
             for check, verdict in verdicts_of(checks, row).items():
-                self.verdicts[check.rule.name] = verdict._replace(ran_as=self.who.username)
+                name = check.rule.name
+                self.verdicts[name] = verdict._replace(
+                    ran_as=self.who.username, was_restricted=name in self._restricted
+                )
+
+
+def _reading(table: Table, scan: Scan, rule: QualityRule) -> Reading:
+    columns = (named_column(scan.columns, path, ()).parts[0] for path in columns_of(rule))
+    return [(table, None), *((table, column) for column in columns)]
 
 
 def require_one_engine(reads: Reads, who: Caller, table: Table, other: Table) -> None:

@@ -1,6 +1,7 @@
 """Stored results as one caller is shown them. A status is of the results that they see."""
 
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, true
@@ -12,7 +13,7 @@ from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
 from lakegraph.model.entities import Table
-from lakegraph.model.errors import Outcome, attempt, unwrap
+from lakegraph.model.errors import Outcome, apart, attempt, unwrap
 from lakegraph.model.intervals import microseconds
 from lakegraph.model.limits import Limits
 from lakegraph.model.paging import Order, Page, PageRequest
@@ -63,47 +64,83 @@ class ResultService:
         return next(iter(_runs(table, unwrap(shown[table]))), None)
 
     async def summaries(
-        self, caller: Caller, tables: Sequence[Table]
+        self, caller: Caller, tables: Sequence[Table], *, asks_engine: bool = True
     ) -> list[Outcome[QualitySummary]]:
-        """A result of a rule that has since been changed or removed does not count."""
-        shown = await self._shown(caller, tables, RESULT.is_latest)
+        """A result of a rule that has since been changed or removed does not count.
+
+        Without `asks_engine`, an outcome is withheld wherever the engine could be masking values.
+        """
+        shown = await self._shown(caller, tables, RESULT.is_latest, asks_engine=asks_engine)
         configs = await self._configs.shown(caller, tables)
 
         def summary(table: Table) -> QualitySummary:
-            keys = {rule.key for rule in unwrap(configs[table]).rules}
-            standing = [s for s in unwrap(shown[table]) if s.row.source or s.row.key in keys]
+            config = unwrap(configs[table])
+            keys = {each.key for each in config.rules if each.rule.name not in config.stranded}
+            latest = unwrap(shown[table])
+            # A rule can have two: one on the true values, and one on someone's masked values.
+            of_rules = grouped((s for s in latest if not s.row.source), lambda s: s.row.key)
+            standing = [max(some, key=_preference) for key, some in of_rules.items() if key in keys]
+            standing += [each for each in latest if each.row.source]
+            stranded = [
+                QualityResult(rule.name, rule.severity, QualityStatus.ERRORED, None, None)
+                for rule, _ in config.rules
+                if rule.name in config.stranded
+            ]
             return QualitySummary(
-                [each.result for each in standing],
+                [*(each.result for each in standing), *stranded],
                 len(keys.difference(each.row.key for each in standing)),
                 max((each.row.ended_at for each in standing), default=None),
             )
 
         return [attempt(summary, table) for table in tables]
 
+    async def close(self) -> None:
+        await self._access.values.close()
+
     async def _shown(
-        self, caller: Caller, tables: Sequence[Table], where: ColumnElement[bool]
+        self,
+        caller: Caller,
+        tables: Sequence[Table],
+        where: ColumnElement[bool],
+        *,
+        asks_engine: bool = True,
     ) -> Mapping[Table, Outcome[list[_Shown]]]:
         refusals = {table: refusal(caller, table, Capability.READ_QUALITY) for table in tables}
         allowed = [table for table in tables if not refusals[table]]
         stored = await self._store.read(_read, caller.workspace, {t.urn for t in allowed}, where)
         claimed = {table: stored[table.urn] for table in allowed if table.urn in stored}
-        seen = await self._access.rules.shown(
+        seen = await self._access.rules.readings(
             caller, {table: {claim for _, claim in rows} for table, rows in claimed.items()}
         )
         editing = await self._access.capabilities.refusals(
             caller, [(table, Capability.EDIT_QUALITY) for table in claimed]
         )
         may_edit = {table for table, refused in zip(claimed, editing, strict=True) if not refused}
+        # An outcome tells of values. Whoever it ran as has read those already.
+        guarded = {
+            row.id: (table, claim) if not row.was_restricted else None
+            for table, claims in apart(seen)[0].items()
+            if self._access.values.can_mask(caller, table)
+            for row, claim in claimed[table]
+            if claim in claims and row.ran_as not in (None, caller.username)
+        }
+        readings = {
+            (table, claim): reading
+            for table, claim in filter(None, guarded.values())
+            if asks_engine and (reading := unwrap(seen[table])[claim])
+        }
+        answers = await self._access.values.are_true(caller, list(readings.values()))
+        is_true = dict(zip(readings, answers, strict=True))
 
-        def is_fit(table: Table, row: Any) -> bool:
-            """Another person's figures are of rows and values that the caller may be denied."""
-            engine = self._access.reads.route(caller, table).engine.settings
-            shared = (caller.username, engine.quality_user)
-            return bool(row.source) or not engine.can_mask or row.ran_as in filter(None, shared)
+        def result(table: Table, row: Any) -> QualityResult:
+            key = guarded.get(row.id)
+            if row.id in guarded and not (key and unwrap(is_true.get(key, False))):
+                return _withheld(row)
+            return _result(row, has_figures=table in may_edit)
 
         def of(table: Table) -> list[_Shown]:
             return [
-                _Shown(row, _result(row, has_figures=table in may_edit and is_fit(table, row)))
+                _Shown(row, result(table, row))
                 for row, claim in claimed.get(table, ())
                 if claim in unwrap(seen[table])
             ]
@@ -135,6 +172,18 @@ def _result(row: Any, *, has_figures: bool) -> QualityResult:
         row.failed_rows if has_figures else None,
         (has_figures and row.detail) or row.message,
     )
+
+
+def _preference(shown: _Shown) -> tuple[bool, datetime]:
+    return shown.result.status is not QualityStatus.WITHHELD, shown.row.ended_at
+
+
+def _withheld(row: Any) -> QualityResult:
+    if row.was_restricted:
+        why = "It ran as someone with masks or row filters, so it does not speak for the table."
+    else:
+        why = "You cannot read these values, or not without a mask or a row filter."
+    return QualityResult(row.rule_name, Severity(row.severity), QualityStatus.WITHHELD, None, why)
 
 
 def _runs(table: Table, shown: Sequence[_Shown]) -> list[QualityRun]:

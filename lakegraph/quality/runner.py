@@ -50,7 +50,7 @@ class QualityRunner:
         self._running: set[asyncio.Task[None]] = set()
 
     async def request(self, caller: Caller, ref: Ref) -> QualityRun:
-        """Starts the rules that the caller sees."""
+        """Start the rules that the caller sees, as the caller."""
         table = await self._access.to_change(caller, ref, Capability.EDIT_QUALITY)
         assert isinstance(table, Table)
         rules = unwrap((await self._configs.shown(caller, [table]))[table]).rules
@@ -60,20 +60,11 @@ class QualityRunner:
         begun = await self._store.write(self.run_log.begin, plan)
         # It outlives its request, and `cancelRequest` still ends it.
         who = replace(caller, work=caller.work and Work(caller.work.request_id))
-        engine = self._access.reads.route(caller, table).engine.settings
-
-        def runs_as(rule: AuthoredRule) -> Caller:
-            # As the caller, its status would tell its author of values that are masked for them.
-            is_anothers = rule.author.username != who.username
-            if is_anothers and engine.can_mask and engine.acts_for_absent_users:
-                return rule.author.in_absence(who.workspace)
-            return who
-
         try:
             run = await self._results.one(caller, table, begun.token)
         finally:
             if begun.is_new:
-                self.start(begun.run_id, plan, runs_as, who)
+                self.start(begun.run_id, plan, lambda _: who, who)
         assert run
         return run
 

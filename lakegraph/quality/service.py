@@ -1,7 +1,8 @@
 """Reads and saves tables' quality configs."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from sqlalchemy import select
 
@@ -28,13 +29,24 @@ from lakegraph.model.limits import Limits
 from lakegraph.model.quality import QualityConfig, QualityDraft, QualityRule, ReferencesRule
 from lakegraph.model.ref import Ref
 from lakegraph.quality.evaluation import require_one_engine
-from lakegraph.quality.stored import Author, StoredConfig
+from lakegraph.quality.stored import Author, AuthoredRule, StoredConfig
 from lakegraph.quality.validation import checked_rule, checked_schedule
 from lakegraph.store.annotations import Subject, read_notes
 from lakegraph.store.quality import retire_old_rules
 from lakegraph.store.store import Store
 from lakegraph.store.tables import quality_configs
 from lakegraph.store.transaction import Transaction
+
+
+class ShownConfig(NamedTuple):
+    """A table's config, with only the rules that one caller is shown."""
+
+    enabled: bool
+    schedule: str | None
+    rules: Sequence[AuthoredRule]
+    version: int
+    # The names of the rules whose column or other table is gone, and so cannot run.
+    stranded: Collection[str]
 
 
 class QualityService:
@@ -60,7 +72,7 @@ class QualityService:
 
     async def shown(
         self, caller: Caller, tables: Sequence[Table]
-    ) -> dict[Table, Outcome[StoredConfig]]:
+    ) -> dict[Table, Outcome[ShownConfig]]:
         """Each config, with only the rules that the caller is shown."""
         refusals = {table: refusal(caller, table, Capability.READ_QUALITY) for table in tables}
         allowed = [table for table, refused in refusals.items() if not refused]
@@ -68,15 +80,15 @@ class QualityService:
             read_notes, caller.workspace, Attribute.QUALITY, {t.urn for t in allowed}
         )
         stored = {table: StoredConfig.latest(notes.get(Subject.of(table), ())) for table in allowed}
-        seen = await self._access.rules.shown(
+        seen = await self._access.rules.readings(
             caller, {table: {each.claim for each in its.rules} for table, its in stored.items()}
         )
 
-        def narrowed(table: Table) -> StoredConfig:
-            claims = unwrap(seen[table])
-            return replace(
-                stored[table], rules=[r for r in stored[table].rules if r.claim in claims]
-            )
+        def narrowed(table: Table) -> ShownConfig:
+            its, claims = stored[table], unwrap(seen[table])
+            rules = [each for each in its.rules if each.claim in claims]
+            stranded = {each.rule.name for each in rules if claims[each.claim] is None}
+            return ShownConfig(its.enabled, its.schedule, rules, its.version, stranded)
 
         return {table: refusals[table] or attempt(narrowed, table) for table in tables}
 

@@ -43,6 +43,10 @@ class Syntax:
         """A whole SELECT of at most so many rows."""
         return "\n".join([f"SELECT {items}", *clauses, f"LIMIT {rows}"])
 
+    def has_row_filter(self, table: TablePath) -> str:
+        """A condition that is false only if every reader of the table is given the same rows."""
+        return "1 = 1"
+
     def column(self, alias: str, parts: Sequence[str]) -> str:
         return f"{alias}.{self.identifier(*parts)}"
 

@@ -35,12 +35,18 @@ def settle_run(tx: Transaction, run_id: int, kept: int, *, has_all_checks: bool)
     run = tx.db.execute(select(quality_runs).where(RUN.id == run_id)).one()
     tx.reindex_activity([run.name_id])
     its_own = (RUN.name_id == run.name_id) & (RUN.source == run.source)
-    query = select(RESULT.id, RESULT.key, RESULT.is_latest, RUN.ended_at, RUN.token)
+    query = select(RESULT.id, RESULT.key, RESULT.is_latest, RESULT.was_restricted)
+    query = query.add_columns(RUN.ended_at, RUN.token)
     query = query.join_from(quality_results, quality_runs).where(its_own)
     rows = tx.db.execute(
         query.where(RUN.reporter == run.reporter, RESULT.is_latest | (RUN.id == run_id))
     )
-    for rivals in grouped(rows, lambda row: None if has_all_checks else row.key).values():
+
+    def slot(row: Any) -> object:
+        """A run on masked values does not take the place of one on the true values."""
+        return None if has_all_checks else (row.key, bool(row.was_restricted))
+
+    for rivals in grouped(rows, slot).values():
         _mark_latest(tx, rivals)
 
     newest_first = select(RUN.id).where(its_own).order_by(RUN.started_at.desc(), RUN.token.desc())

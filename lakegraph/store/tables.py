@@ -252,6 +252,16 @@ columns = _table(
     UniqueConstraint("relation_id", "name"),
 )
 
+# What is left of a column that a table no longer has. `sightings` knows it by its old id.
+dropped_columns = _table(
+    "dropped_columns",
+    _required("urn"),
+    _required("column_id", Id),
+    _required("name"),
+    _optional("data_type"),
+    _lookup("urn"),
+)
+
 # Facts: what each source said, under the name that it used
 
 names = _table(
@@ -623,6 +633,8 @@ quality_results = _table(
     _optional("message"),
     _optional("detail"),
     _optional("ran_as"),
+    # That person had masks or row filters on what it read. Null where that was not recorded.
+    _optional("was_restricted", Boolean),
     _required("observed_at", Instant),
     _required("is_latest", Boolean),
     Index(None, "name_id", "is_latest"),

@@ -197,11 +197,11 @@ def test_a_hidden_column_is_refused_like_a_missing_one(gateway):
     assert hidden["message"] == missing["message"].replace("xyz", "ssn")
 
 
-def test_a_rule_on_a_dropped_column_shows_only_to_its_author_and_admins(gateway, lake):
+def test_a_rule_on_a_dropped_column_shows_only_to_those_who_saw_the_column(gateway, lake):
     author = gateway.user("sam", "steward")
     save(author, CUSTOMERS, [not_null("r", "ssn")])
     create_table(lake, "curated/customers", id="long")
     gateway.admin.sync()
 
-    assert rules_seen(author, CUSTOMERS) == rules_seen(gateway.admin, CUSTOMERS) == {"r": "ssn"}
-    assert rules_seen(gateway.analyst, CUSTOMERS) == {}
+    assert rules_seen(author, CUSTOMERS) == rules_seen(gateway.member, CUSTOMERS) == {"r": "ssn"}
+    assert rules_seen(gateway.user("analyst", "platform_admin", groups=()), CUSTOMERS) == {}

@@ -17,7 +17,7 @@ HISTORY = """query($ref: Ref!, $first: Int, $after: String) { entity(ref: $ref) 
 RUN = """id status trigger actor source startedAt endedAt
     results { ruleName severity status failedRowCount message }"""
 SUMMARY = """qualitySummary {
-    status passedCount failedCount warningCount erroredCount notRunCount }"""
+    status passedCount failedCount warningCount erroredCount withheldCount notRunCount }"""
 
 
 def preview(client, table, **arguments):

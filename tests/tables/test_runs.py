@@ -191,21 +191,6 @@ def test_on_trino_a_schedule_impersonates_the_author_or_the_quality_user(
     assert (outcomes(run), relay.posted[-1]["X-Trino-User"]) == ({"id": ("PASSED", 0)}, runs_as)
 
 
-def test_on_trino_a_masked_editor_learns_no_more_from_a_run_of_anothers(on_trino, table_rule):
-    table = on_trino.create("t", "SELECT * FROM (VALUES 'ann', 'bob') AS t (name)")
-    rule = {"user": "some", "schema": on_trino.schema, "privileges": ["SELECT"]}
-    table_rule(rule | {"columns": [{"name": "name", "mask": "'***'"}]}, "SHOW SCHEMAS FROM delta")
-    admin, some = on_trino.start(), on_trino.user("some", "steward")
-    save(some, table, rules(masked={"acceptedValues": {"column": "name", "values": ["***"]}}))
-
-    assert outcomes(run_rules(admin, table)) == {"masked": ("FAILED", 2)}
-    assert outcomes(runs(some, table)[0]) == {"masked": ("FAILED", None)}
-
-    impersonating = on_trino.start({"identity": "impersonate"})
-    assert outcomes(run_rules(impersonating, table)) == {"masked": ("PASSED", None)}
-    assert outcomes(runs(some, table)[0]) == {"masked": ("PASSED", 0)}
-
-
 def test_on_trino_a_schedule_that_can_run_as_nobody_is_refused(on_trino):
     reply = save_reply(on_trino.start(), "delta.curated.orders", [], schedule="0 6 * * *")
 

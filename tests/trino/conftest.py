@@ -58,8 +58,8 @@ def table_rule(trino):
 
     undo = []
 
-    def add(rule, probe):
-        apply(RULES | {"tables": [rule, *RULES["tables"]]}, probe, rule["user"])
+    def add(rule, probe, *more):
+        apply(RULES | {"tables": [rule, *more, *RULES["tables"]]}, probe, rule["user"])
         undo.append((RULES, probe, rule["user"]))
 
     yield add

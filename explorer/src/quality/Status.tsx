@@ -9,12 +9,13 @@ graphql(`
     failedCount
     warningCount
     erroredCount
+    withheldCount
     notRunCount
     lastRunAt
   }
 `);
 
-const TONES = { PASSED: "success", FAILED: "danger", ERRORED: "warning", RUNNING: "info" };
+const TONES = { PASSED: "success", FAILED: "danger", ERRORED: "warning", RUNNING: "info", WITHHELD: "" };
 
 export function Status({ status, severity }: { status: QualityStatus; severity?: Severity }) {
   if (status === "FAILED" && severity === "WARNING")
@@ -24,12 +25,13 @@ export function Status({ status, severity }: { status: QualityStatus; severity?:
 
 /** A badge for each count that is not zero. */
 export function SummaryBadge({ summary }: { summary: SummaryFragment }) {
-  const { passedCount, failedCount, warningCount, erroredCount, notRunCount } = summary;
+  const { passedCount, failedCount, warningCount, erroredCount, withheldCount, notRunCount } = summary;
   const badges = [
     [failedCount, "danger", `${failedCount} failed`],
     [erroredCount, "warning", `${erroredCount} errored`],
     [warningCount, "warning", counted(warningCount, "warning")],
     [passedCount, "success", `${passedCount} passed`],
+    [withheldCount, "", `${withheldCount} withheld`],
     [notRunCount, "", `${notRunCount} not run`],
   ] as const;
   const shown = badges.filter(([count]) => count > 0);

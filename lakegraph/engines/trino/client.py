@@ -55,6 +55,8 @@ class _Statement:
     # Answers whether it wants another row.
     take: Callable[[list[Any]], object]
     reads_a_table: bool = False
+    # Is given the query's details once it has ended.
+    take_details: Callable[[Any], object] | None = None
     cursor: Cursor | None = None
     request_id: str | None = field(default_factory=REQUEST_ID.get)
 
@@ -94,6 +96,18 @@ class TrinoClient:
         statement = _Statement(who, sql, session, take, reads_a_table=True)
         await self._execute(self._reading, statement)
         return statement.cursor.query_id if statement.cursor else None
+
+    async def referenced_tables(self, who: Asker, sql: str) -> list[Any]:
+        """Run a statement, and answer each table that it read, with its filters and masks."""
+        tables: list[Any] = []
+        session = Session(self._sockets, self._settings.ca_file, writes=False)
+        statement = _Statement(who, sql, session, lambda _: True, reads_a_table=True)
+        statement.take_details = lambda details: tables.extend(details["referencedTables"])
+        await self._execute(self._listing, statement)
+        if not tables:
+            message = f"The engine {self._name} did not say what a query read."
+            raise DependencyUnavailable(self._name, message)
+        return tables
 
     def close(self) -> None:
         # A process that a signal stops does not wait for its threads.
@@ -141,6 +155,8 @@ class TrinoClient:
             rows = statement.cursor.execute(marked_as_own(statement.sql))
             if not all(map(statement.take, rows)):
                 statement.end()
+            elif statement.take_details:
+                statement.take_details(self._details(statement, login.user))
         except Abandoned:
             statement.end()
         except exceptions.TrinoQueryError as error:
@@ -151,6 +167,19 @@ class TrinoClient:
                 raise CredentialsRefused(self._name, cause=error) from None
             message = f"The engine {self._name} did not answer."
             raise DependencyUnavailable(self._name, message, cause=error) from None
+
+    def _details(self, statement: _Statement, user: str | None) -> Any:
+        """Trino shows them to whoever ran the query. The session has that person's login."""
+        assert statement.cursor
+        reply = statement.session.get(
+            f"{self._settings.url.rstrip('/')}/v1/query/{statement.cursor.query_id}",
+            params={"pruned": "true"},
+            headers={"X-Trino-User": user},
+            timeout=SOCKET_TIMEOUT_SECONDS,
+            allow_redirects=False,
+        )
+        reply.raise_for_status()
+        return reply.json()
 
     def _failure(self, error: exceptions.TrinoQueryError, statement: _Statement) -> LakegraphError:
         name = error.error_name or "UNKNOWN"

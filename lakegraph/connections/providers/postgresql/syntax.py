@@ -5,17 +5,34 @@ from datetime import datetime
 
 from lakegraph.connections.providers.database.patterns import respelt
 from lakegraph.connections.providers.database.syntax import DatabaseSyntax
+from lakegraph.model.paths import TablePath
 from lakegraph.sql.literals import is_zoned, wall_time
 from lakegraph.sql.syntax import Sampling
 from lakegraph.sql.type_families import Family, base_name, family_of
 
 _PATTERNS = {r"\b": r"\y", r"\B": r"\Y", r"\z": r"\Z", r"\p": None}
+_NAMES_ITS_READER = "current_user|current_role|session_user|current_setting|pg_has_role|_privilege"
 
 
 class PostgresqlSyntax(DatabaseSyntax):
     def literal(self, text: str) -> str:
         # An escape string means the same whatever `standard_conforming_strings` is.
         return "E" * ("\\" in text) + super().literal(text.replace("\\", "\\\\"))
+
+    def has_row_filter(self, table: TablePath) -> str:
+        relation = f"CAST({self.literal(self.table(table))} AS regclass)"
+        return f"""EXISTS (
+            WITH RECURSIVE behind (oid) AS (
+                SELECT CAST({relation} AS oid)
+                UNION
+                SELECT d.refobjid FROM behind
+                JOIN pg_catalog.pg_rewrite r ON r.ev_class = behind.oid
+                JOIN pg_catalog.pg_depend d ON d.objid = r.oid
+                    AND d.classid = CAST('pg_rewrite' AS regclass)
+                    AND d.refclassid = CAST('pg_class' AS regclass))
+            SELECT FROM behind JOIN pg_catalog.pg_class c USING (oid)
+            WHERE row_security_active(oid)
+                OR (c.relkind = 'v' AND pg_get_viewdef(oid) ~* '{_NAMES_ITS_READER}'))"""
 
     def compared(self, expression: str, data_type: str) -> str:
         match family_of(data_type):

@@ -1,4 +1,4 @@
-"""The second format: a log of commits, untraced statements, and query jobs in lower case."""
+"""The second format: commits, untraced statements, dropped columns, and folded query jobs."""
 
 import re
 import secrets
@@ -27,6 +27,8 @@ def upgrade() -> None:
     _log_commits()
     _keep_untraced_statements()
     _fold_query_jobs()
+    _keep_dropped_columns()
+    op.add_column("quality_results", sa.Column("was_restricted", sa.Boolean))
 
 
 def _log_commits() -> None:
@@ -75,3 +77,28 @@ def _fold_query_jobs() -> None:
             db.execute(sa.update(names).where(names.c.id == row.id).values(name=folded[2]))
     # Without it, the next start derives the entities anew from the names.
     db.execute(sa.text("DELETE FROM installation WHERE key = 'naming'"))
+
+
+def _keep_dropped_columns() -> None:
+    """Those that were dropped earlier are known from the change log."""
+    dropped_columns = _create(
+        "dropped_columns",
+        sa.Column("urn", TEXT, nullable=False),
+        sa.Column("column_id", ID, nullable=False),
+        sa.Column("name", TEXT, nullable=False),
+        sa.Column("data_type", TEXT),
+        sa.Index("ix_dropped_columns_urn", "urn", postgresql_using="hash"),
+    )
+    changes = sa.table(
+        "changes",
+        *map(sa.column, ("urn", "action")),
+        *(sa.column(name, sa.JSON) for name in ("before", "after")),
+    )
+    entries = op.get_bind().execute(sa.select(changes).where(changes.c.action == "COLUMNS_CHANGED"))
+    rows = [
+        {"urn": entry.urn, "column_id": it["id"], "name": it["name"], "data_type": it["dataType"]}
+        for entry in entries
+        for it in entry.before or ()
+        if it["id"] not in {retyped["id"] for retyped in entry.after or ()}
+    ]
+    op.bulk_insert(dropped_columns, rows)

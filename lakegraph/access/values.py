@@ -1,0 +1,169 @@
+"""Which values an engine gives a caller as they are: not denied, masked or filtered by row."""
+
+import asyncio
+from collections.abc import Collection, Mapping, Sequence
+from functools import partial
+from itertools import chain
+from typing import NamedTuple, TypeAlias
+
+from sqlalchemy import Connection, select
+
+from lakegraph.cache.expiring import ExpiringCache
+from lakegraph.engines.reading import TableGone
+from lakegraph.engines.restrictions import Restrictions, names_its_reader, restrictions_of
+from lakegraph.engines.routes import Engines, Rebound
+from lakegraph.engines.turns import Turns
+from lakegraph.model.batches import batched, grouped
+from lakegraph.model.caller import Caller
+from lakegraph.model.entities import Table
+from lakegraph.model.errors import Forbidden, Outcome, StatementFailed, attempt, outcome_of, unwrap
+from lakegraph.model.limits import MIB, Limits
+from lakegraph.model.paths import TablePath, folded_path
+from lakegraph.store.column_types import among
+from lakegraph.store.snapshot import IS_LISTED
+from lakegraph.store.store import Store
+from lakegraph.store.tables import relations
+from lakegraph.store.transaction import Revision
+
+TABLES_PER_STATEMENT = 50
+CACHE_BYTES = 8 * MIB
+# Top-level columns. With none, only the table's rows are asked about.
+Columns: TypeAlias = frozenset[str]
+# What something reads: tables, each with a top-level column or with None for its rows alone.
+Reading: TypeAlias = list[tuple[Table, str | None]]
+
+
+class _TrueValues(NamedTuple):
+    """The columns of one table whose values a caller reads as they are, in every row."""
+
+    has_all_rows: bool
+    # In lower case.
+    columns: Columns = frozenset()
+
+    def covers(self, column: str | None) -> bool:
+        return self.has_all_rows and (column is None or column.lower() in self.columns)
+
+    @property
+    def size_bytes(self) -> int:
+        return 100 * len(self.columns)
+
+    @property
+    def asked_at(self) -> float:
+        return 0
+
+
+class _Key(NamedTuple):
+    caller: str
+    # Of policy engines, and of connections.
+    revisions: tuple[int, int]
+    engine: str
+    table: TablePath
+    columns: Columns
+
+
+class ValueVisibility:
+    """Asks the engine, and keeps each answer for as long as a listing is kept."""
+
+    def __init__(self, store: Store, engines: Engines, ttl_seconds: float, limits: Limits) -> None:
+        self._store = store
+        self._engines = engines
+        self._cache = ExpiringCache[_Key, _TrueValues](ttl_seconds, CACHE_BYTES)
+        self._turns = Turns(limits.caller_queries)
+        self._seconds = limits.engine_seconds
+
+    def can_mask(self, caller: Caller, table: Table) -> bool:
+        return self._engines.route(caller.workspace, table.schema.catalog).engine.settings.can_mask
+
+    async def are_true(
+        self, caller: Caller, readings: Sequence[Reading], *, anew: bool = False
+    ) -> list[Outcome[bool]]:
+        """For each reading of what the caller sees, whether they get its values unchanged."""
+        asked: dict[Table, set[str]] = {}
+        for table, column in chain.from_iterable(readings):
+            if self.can_mask(caller, table):
+                asked.setdefault(table, set()).update([column] if column else ())
+        found = await self._true_values(caller, asked, anew=anew) if asked else {}
+
+        def is_true(reading: Reading) -> bool:
+            return all(unwrap(found[it]).covers(column) for it, column in reading if it in found)
+
+        return [attempt(is_true, reading) for reading in readings]
+
+    async def close(self) -> None:
+        await self._cache.close()
+
+    async def _true_values(
+        self, caller: Caller, asked: Mapping[Table, Collection[str]], *, anew: bool
+    ) -> dict[Table, Outcome[_TrueValues]]:
+        revisions = self._store.revision(Revision.GRANTS), self._engines.added.revision
+        keys = {}
+        for table, columns in asked.items():
+            route = self._engines.route(caller.workspace, table.schema.catalog)
+            spelt = frozenset(map(route.spelt, columns))
+            keys[table] = _Key(
+                caller.standing, revisions, route.engine.name, route.path(table), spelt
+            )
+
+        async def load(missing: list[_Key]) -> dict[_Key, Outcome[_TrueValues]]:
+            by_engine = grouped(missing, lambda key: key.engine).values()
+            batches = [batch for some in by_engine for batch in batched(some, TABLES_PER_STATEMENT)]
+            return await self._ask_each(caller, batches)
+
+        found = await self._cache.get_many(set(keys.values()), load, lambda *_: not anew)
+        return {table: found[key] for table, key in keys.items()}
+
+    async def _ask_each(
+        self, caller: Caller, batches: Collection[Collection[_Key]]
+    ) -> dict[_Key, Outcome[_TrueValues]]:
+        answers = await asyncio.gather(*(self._ask(caller, batch) for batch in batches))
+        return {key: each for answer in answers for key, each in answer.items()}
+
+    async def _ask(
+        self, caller: Caller, keys: Collection[_Key]
+    ) -> dict[_Key, Outcome[_TrueValues]]:
+        """One statement settles many tables if none is restricted. Otherwise each has its own."""
+        first, *others = keys
+        found = await outcome_of(self._restrictions(caller, keys))
+        is_refused = isinstance(found, Forbidden | StatementFailed | TableGone)
+        is_restricted = isinstance(found, Restrictions) and (found.on_rows or found.masked_columns)
+        if others and (is_refused or is_restricted):
+            return await self._ask_each(caller, [[key] for key in keys])
+        if isinstance(found, Forbidden):
+            return {first: await outcome_of(self._by_column(caller, first))}
+        return {key: attempt(partial(_true_values, key), found) for key in keys}
+
+    async def _by_column(self, caller: Caller, key: _Key) -> _TrueValues:
+        """An engine can list a column and deny reading it."""
+        if len(key.columns) <= 1:
+            return _TrueValues(has_all_rows=False)
+        singles = [[key._replace(columns=frozenset([column]))] for column in key.columns]
+        answers = list(map(unwrap, (await self._ask_each(caller, singles)).values()))
+        columns = frozenset(column for each in answers for column in each.columns)
+        return _TrueValues(any(each.has_all_rows for each in answers), columns)
+
+    async def _restrictions(self, caller: Caller, keys: Collection[_Key]) -> Restrictions:
+        if (engine := self._engines.get(next(iter(keys)).engine)) is None:
+            raise Rebound
+        reads: dict[TablePath, Columns] = {}
+        for key in keys:
+            reads[key.table] = key.columns | reads.get(key.table, frozenset())
+        async with self._turns.take(caller):
+            found = await engine.within(
+                self._seconds, restrictions_of(engine.client, caller, reads)
+            )
+        if found.on_rows or not found.tables:
+            return found
+        return found._replace(on_rows=await self._store.read(_has_personal_view, found.tables))
+
+
+def _true_values(key: _Key, restrictions: Restrictions) -> _TrueValues:
+    if restrictions.on_rows:
+        return _TrueValues(has_all_rows=False)
+    return _TrueValues(True, frozenset(map(str.lower, key.columns - restrictions.masked_columns)))
+
+
+def _has_personal_view(db: Connection, tables: Collection[TablePath]) -> bool:
+    r = relations.c
+    keys = {folded_path(table[1:]) for table in tables}
+    query = select(r.view_definition).where(among(r.table_key, keys), IS_LISTED)
+    return any(names_its_reader(text) for text in db.scalars(query) if text)
