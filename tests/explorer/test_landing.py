@@ -65,3 +65,19 @@ def test_discovery_that_is_down_is_an_outage_with_retry_and_never_looks_empty(vi
     page.get_by_role("button", name="Retry").click()
     expect(heading(page)).to_have_text("lake")
     expect(page.get_by_role("treeitem", name="curated")).to_be_visible()
+
+
+def test_search_says_which_catalog_is_down_and_lists_the_rest(visit, estate):
+    lake = estate.folder / "lake"
+    assert estate.admin.tables("lake.raw") == ["orders"]
+    moved = lake.rename(lake.with_name("moved"))
+    try:
+        page = visit(estate.user("patient", groups=["staff", "big"]), "/search?q=t00007")
+        warning = "The catalog lake did not answer."
+        expect(page.get_by_role("main").get_by_text(warning)).to_be_visible(timeout=30_000)
+        expect(page.get_by_text("At least 1 result")).to_be_visible()
+        expect(page.get_by_role("list", name="Results")).to_contain_text("big.main.t00007")
+        expect(page.get_by_role("treeitem").filter(has_text=warning)).to_contain_text("Retry")
+        check_accessibility(page, "search-partial")
+    finally:
+        moved.rename(lake)

@@ -18,11 +18,14 @@ export interface ApiError {
 export interface Reply<Data> {
   data: Data | undefined;
   errors: ApiError[];
+  /** What the reply's lists leave out because something failed, in words to show. */
+  warnings?: string[];
 }
 
 interface WireReply<Data> {
   data?: Data | null;
   errors?: { message: string; path?: ApiError["path"]; extensions?: Partial<ApiError> }[];
+  extensions?: { warnings?: { message: string }[] };
 }
 
 /** Tells of each refusal of the token, with the gateway's reason if a token was sent. */
@@ -48,13 +51,14 @@ export async function request<Data, Variables>(
       body: JSON.stringify({ query: operation.toString(), variables }),
       signal,
     });
-    const { data, errors = [] } = (await response.json()) as WireReply<Data>;
+    const { data, errors = [], extensions } = (await response.json()) as WireReply<Data>;
     if (!data && !errors.length) return unreachable();
     if (response.status === 401) {
       signOuts.forEach((tell) => tell(signedIn.Authorization && errors[0]?.message));
     }
     return {
       data: data ?? undefined,
+      warnings: extensions?.warnings?.map(({ message }) => message),
       errors: errors.map(({ message, path = [], extensions }) => ({
         code: "INTERNAL",
         ...extensions,

@@ -24,6 +24,7 @@ export const queryClient = new QueryClient({
 export interface Loading<Data> {
   data: Data | undefined;
   errors: ApiError[];
+  warnings?: string[];
   /** A request is in flight. There may be earlier data meanwhile. */
   loading: boolean;
   cancelled: boolean;
@@ -74,7 +75,7 @@ export function sharedOptions({ enabled = true, keepPrevious, readsTable }: Load
 
 /** A failure is not remembered for the next visit. */
 export function staleTime(options: LoadingOptions, last: Reply<unknown> | undefined): number {
-  if (options.fresh || last?.errors.length) return 0;
+  if (options.fresh || last?.errors.length || last?.warnings) return 0;
   return options.readsTable ? Infinity : KEPT_MILLISECONDS;
 }
 
@@ -90,6 +91,7 @@ export function useLoading<Data>(
   return {
     data: cancelled ? undefined : reply?.data,
     errors: (!cancelled && reply?.errors) || NO_ERRORS,
+    warnings: cancelled ? undefined : reply?.warnings,
     loading: query.isFetching,
     cancelled,
     refresh: () => {

@@ -51,7 +51,11 @@ export function usePages<Data, Variables extends { after?: string | null }, Node
     ...sharedOptions(options),
   });
   const pages = query.data?.pages;
-  const reply = pages && { data: pages[0]?.data, errors: pages.flatMap((page) => page.errors) };
+  const reply = pages && {
+    data: pages[0]?.data,
+    errors: pages.flatMap((page) => page.errors),
+    warnings: pages.flatMap((page) => page.warnings ?? []),
+  };
   return {
     ...useLoading(queryKey, query, reply),
     nodes: nodesOf(pages),

@@ -7,7 +7,7 @@ import { graphql } from "../generated";
 import { Button } from "../ui/Button";
 import { EntityLink } from "../ui/EntityLink";
 import { KindIcon } from "../ui/KindIcon";
-import { ErrorNotice } from "../ui/Notice";
+import { ErrorNotice, Warnings } from "../ui/Notice";
 import { Ago } from "../ui/Time";
 
 const RECENTS = graphql(`
@@ -54,7 +54,7 @@ export function Recents() {
   const query = useRecents();
   const clear = useAction(CLEAR);
   const views = query.data?.recentlyViewed ?? [];
-  if (!views.length && !query.errors.length) return null;
+  if (!views.length && !query.errors.length && !query.warnings) return null;
   return (
     <section className="stack tight" aria-label="Recently viewed">
       <div className="section-heading">
@@ -64,6 +64,7 @@ export function Recents() {
         </Button>
       </div>
       <ErrorNotice error={query.errors[0] ?? clear.error} onRetry={query.refresh} />
+      <Warnings messages={query.warnings} />
       <div className="cards">
         {views.map(({ at, dataset }) => (
           <EntityLink key={dataset.urn} urn={dataset.urn} className="card">

@@ -93,6 +93,7 @@ export function SearchBox() {
       <div className="suggestions" hidden={!isOpen} onMouseDown={(event) => event.preventDefault()}>
         {isBlank && options.length > 0 && <div className="caption">Recently viewed</div>}
         {!isBlank && query.errors[0] && <div className="caption">{query.errors[0].message}</div>}
+        {!isBlank && query.warnings?.[0] && <div className="caption">{query.warnings[0]}</div>}
         <div role="listbox" id={id} aria-label="Suggestions">
           {options.map((option, index) => (
             <div

@@ -40,6 +40,7 @@ const SEARCH = graphql(`
       facets(first: 12) {
         field
         hasMore
+        isExact
         values {
           value
           count
@@ -181,6 +182,7 @@ function Facet({
           <span className="truncate grow">{labelOf(field, value)}</span>
           <span className="muted small">
             {counts?.values.find((each) => each.value === value)?.count.toLocaleString("en")}
+            {counts?.isExact === false && "+"}
           </span>
         </label>
       ))}

@@ -11,6 +11,7 @@ export type Path = readonly string[];
 export interface BranchPage {
   connection: (Connection<TreeNodeFragment> & { totalCount: number | null }) | null | undefined;
   errors: ApiError[];
+  warnings?: string[];
 }
 
 graphql(`
@@ -97,8 +98,8 @@ export async function loadBranch(
   signal: AbortSignal,
 ): Promise<BranchPage> {
   if (catalog === undefined) {
-    const { data, errors } = await request(CATALOGS, { after }, signal);
-    return { connection: data?.catalogs, errors };
+    const { data, errors, warnings } = await request(CATALOGS, { after }, signal);
+    return { connection: data?.catalogs, errors, warnings };
   }
   if (schema === undefined) {
     const { data, errors } = await request(SCHEMAS, { catalog, includeSystem, after }, signal);

@@ -107,6 +107,9 @@ function rowsOf(path: Path, pagesOf: (branch: string) => UseQueryResult<BranchPa
   } else if (connection.pageInfo.hasNextPage && connection.pageInfo.endCursor) {
     const cursor = connection.pageInfo.endCursor;
     rows.push({ ...end, type: "more", text: "Loading…", branch, cursor });
+  } else if (last.data?.warnings) {
+    const text = last.data.warnings.join(" ");
+    rows.push({ ...end, type: "failure", text, retry: () => void last.refetch() });
   } else if (!nodes.length) {
     rows.push({ ...end, type: "note", text: `No ${LEVELS[path.length]}` });
   }

@@ -22,6 +22,15 @@ export function Notice({
   );
 }
 
+/** Says what a list leaves out because something failed. */
+export function Warnings({ messages }: { messages: string[] | undefined }) {
+  return [...new Set(messages)].map((message) => (
+    <Notice key={message} tone="warning">
+      {message}
+    </Notice>
+  ));
+}
+
 const HEADLINES: Record<string, string> = {
   UNAUTHENTICATED: "You are signed out",
   FORBIDDEN: "Not allowed",

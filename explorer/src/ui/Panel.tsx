@@ -3,7 +3,7 @@ import { type ReactNode, useEffect, useState } from "react";
 
 import { type Loading, reloadPage } from "../api/useGraph";
 import { Button } from "./Button";
-import { Empty, ErrorNotice } from "./Notice";
+import { Empty, ErrorNotice, Warnings } from "./Notice";
 
 const SLOW_AFTER_SECONDS = 2;
 
@@ -62,6 +62,7 @@ export function Panel<Data, Shown>(props: Props<Data, Shown>) {
         [...errors.values()].map((error) => (
           <ErrorNotice key={error.message} error={error} onRetry={query.refresh} />
         ))}
+      {isShown && <Warnings messages={query.warnings} />}
       {isShown && children(shown)}
       {!isShown && query.data !== undefined && !query.loading && !errors.size && (
         <Empty title="Not found">It does not exist, or you may not see it.</Empty>
