@@ -15,7 +15,7 @@ from lakegraph.model.paging import Page
 from resolvers.context import Info
 from resolvers.entities import Entity
 from resolvers.fields import Guard, described, optional, root_field
-from resolvers.paging import DEFAULT_PAGE, After, First, Paged, page_request
+from resolvers.paging import DEFAULT_PAGE, After, First, ListWarning, Paged, page_request
 from resolvers.refs import RefInput
 from resolvers.scalars import Json
 from resolvers.vocabulary import Owner
@@ -24,6 +24,7 @@ from resolvers.vocabulary import Owner
 @strawberry.type(description="One entry of the change log.")
 class Change:
     cursor: str = described("Pass it as `after` to go on from here.")
+    id: strawberry.ID = described("The same whenever this entry is read, which a cursor is not.")
     at: datetime = described("When it was stored.")
     actor: str | None = described("Who made it. Null where a sync saw it.")
     action: ChangeAction = described("What it did. Each value tells what `before` and `after` are.")
@@ -35,7 +36,9 @@ class Change:
 
 @strawberry.type(description="A page of the changes that you may see.")
 class ChangeConnection(Paged[Change]):
-    pass
+    warnings: list[ListWarning] = described(
+        "What cannot be listed now. Its changes come on a later page, once it can."
+    )
 
 
 @strawberry.input(description="A change that is planned.")
@@ -121,7 +124,8 @@ class Subscription:
         Change,
         needs=Guard.SIGHT,
         description="Changes the caller may see, in order, from now on. "
-        "Pass the last `cursor` to resume without a gap.",
+        "Pass the last `cursor` to resume without a gap. A change to something that cannot be "
+        "listed for the moment comes late.",
         is_subscription=True,
     )
     async def changes(self, info: Info, after: After = None) -> AsyncGenerator[model.Change, None]:

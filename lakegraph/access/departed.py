@@ -3,6 +3,9 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from datetime import UTC, datetime, timedelta
+from enum import Enum, auto
+from itertools import starmap
 from typing import Any
 
 from pyroaring import BitMap
@@ -13,16 +16,28 @@ from lakegraph.engines.contract import DecidesByName
 from lakegraph.engines.routes import Engines
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
-from lakegraph.model.entities import Catalog, Readability, Table
+from lakegraph.model.entities import SYSTEM_SCHEMAS, Catalog, Readability, Table
 from lakegraph.model.idset import IdSet
 from lakegraph.model.paths import TablePath
 from lakegraph.store.column_types import among
-from lakegraph.store.postings import union
+from lakegraph.store.postings import Documents, union
 from lakegraph.store.sightings import Level, Sighted, read_seen, save_sightings
 from lakegraph.store.snapshot import read_catalogs
 from lakegraph.store.store import Store
 from lakegraph.store.tables import relations, schemas
 from lakegraph.store.tree_records import CONTAINERS, TABLE_IDS
+
+# For this long after a sync has removed a table, it may be on its way to being created again.
+RECREATION_TIME = timedelta(days=1)
+
+
+class Absence(Enum):
+    """Why a table that a caller may know of is not listed for them."""
+
+    # No sync has yet found it dropped, or found that the caller has lost it.
+    UNLISTED = auto()
+    JUST_DROPPED = auto()
+    DROPPED = auto()
 
 
 class Sightings:
@@ -102,10 +117,10 @@ class DepartedSight:
             or None
         )
 
-    async def tables(self, caller: Caller, urns: Collection[str]) -> set[str]:
-        """Those that a sync has removed, and that the caller may know of."""
-        if not urns or not (removed := await self._store.read(_removed, urns)):
-            return set()
+    async def tables(self, caller: Caller, urns: Collection[str]) -> dict[str, Absence]:
+        """Find, among tables that are not listed for the caller, those that they may know of."""
+        if not urns or not (stored := await self._store.read(_listings, urns)):
+            return {}
         seen = await self._sightings.seen(caller, Level.TABLES)
 
         def is_known(catalog: Catalog, row: Any) -> bool:
@@ -117,30 +132,61 @@ class DepartedSight:
                 return engine.client.would_list(caller, path, None)
             return row.id in seen
 
-        return {row.urn for catalog, row in removed if is_known(catalog, row)}
+        found = {}
+        for urn, listings in grouped(stored, lambda each: each[1].urn).items():
+            present = [(catalog, row) for catalog, row in listings if not row.removed_at]
+            if not any(starmap(is_known, present or listings)):
+                continue
+            if present:
+                found[urn] = Absence.UNLISTED
+            else:
+                is_recent = max(row.removed_at for _, row in listings) > _recreation_horizon()
+                found[urn] = Absence.JUST_DROPPED if is_recent else Absence.DROPPED
+        return found
 
-    async def columns(
-        self, caller: Caller, table: Table, dropped: Mapping[int, str]
-    ) -> dict[int, bool | None]:
-        """By id, whether the caller may know of each. None where nothing tells."""
+    async def missing_tables(self, caller: Caller, listed: Documents) -> list[int]:
+        """Find the ids of the tables that the caller was listed before, and that may come back."""
+        lacking = await self._sightings.seen(caller, Level.TABLES) - listed
+        return await self._store.read(_may_come_back, list(lacking)) if lacking else []
+
+    async def columns(self, caller: Caller, table: Table, dropped: Mapping[int, str]) -> set[int]:
+        """Find the ids of those dropped columns that the caller may know of."""
         route = self._engines.route(caller.workspace, table.schema.catalog)
         if isinstance(client := route.engine.client, DecidesByName):
             path = route.path(table)
-            return {id_: client.would_list(caller, path, name) for id_, name in dropped.items()}
+            return {id_ for id_, name in dropped.items() if client.would_list(caller, path, name)}
         seen = await self._sightings.seen(caller, Level.COLUMNS) if dropped else ()
-        return {id_: id_ in seen or None for id_ in dropped}
+        return {id_ for id_ in dropped if id_ in seen}
+
+    def needs_sightings(self, caller: Caller, table: Table) -> bool:
+        """Tell whether only an earlier listing can show that the caller may know of its columns."""
+        engine = self._engines.serving(caller.workspace, table.schema.catalog)
+        return engine is not None and not isinstance(engine.client, DecidesByName)
+
+    async def opened_tables(self, caller: Caller) -> BitMap:
+        return await self._sightings.seen(caller, Level.OPENED)
+
+    def note_opened(self, caller: Caller, tables: Documents) -> None:
+        self._sightings.note(caller, Level.OPENED, [(IdSet.of(tables), IdSet.of(()))])
 
 
-def _removed(db: Connection, urns: Collection[str]) -> list[tuple[Catalog, Any]]:
-    """The listings of each dataset that has none left."""
+def _recreation_horizon() -> datetime:
+    return datetime.now(UTC) - RECREATION_TIME
+
+
+def _listings(db: Connection, urns: Collection[str]) -> list[tuple[Catalog, Any]]:
+    """Read where each dataset is listed or was, whoever may see that."""
     r = relations.c
     query = select(r.id, r.urn, r.name, r.removed_at, schemas.c.name.label("schema"))
     query = query.add_columns(schemas.c.catalog_id).join_from(relations, schemas)
     rows = db.execute(query.where(among(r.urn, urns), r.readability != Readability.FOREIGN))
     catalogs = {catalog.row_id: catalog for catalog in read_catalogs(db, with_removed=True)}
-    return [
-        (catalogs[row.catalog_id], row)
-        for alike in grouped(rows, lambda row: row.urn).values()
-        if all(row.removed_at for row in alike)
-        for row in alike
-    ]
+    return [(catalogs[row.catalog_id], row) for row in rows]
+
+
+def _may_come_back(db: Connection, ids: Collection[int]) -> list[int]:
+    r = relations.c
+    query = select(r.id, schemas.c.name).join_from(relations, schemas).order_by(r.id)
+    is_recent = r.removed_at.is_(None) | (r.removed_at > _recreation_horizon())
+    rows = db.execute(query.where(among(r.id, ids), is_recent))
+    return [id_ for id_, schema in rows if schema.lower() not in SYSTEM_SCHEMAS]

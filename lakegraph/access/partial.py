@@ -93,13 +93,19 @@ class PartialList:
                 catalog = table.schema.catalog.name
                 self._omissions.add(WarningCode.COLUMNS_UNAVAILABLE, catalog, table.qualified_name)
 
+    def answered(self, outcomes: Mapping[K, Outcome[T]]) -> dict[K, T]:
+        """Leave out what an engine failed on, without a warning."""
+        found, failed = apart(outcomes)
+        for error in failed.values():
+            self._is_engines(error)
+        return found
+
     async def decided(self, outcomes: Mapping[K, Outcome[T]]) -> dict[K, T]:
         """Leave out the entities of which an engine could not say whether the caller sees them."""
-        found, failed = apart(outcomes)
-        if [error for error in failed.values() if self._is_engines(error)]:
-            if not self._is_explained:
-                await self.everything()
-            if not self._is_explained:
+        found = self.answered(outcomes)
+        if len(found) < len(outcomes) and not self._is_explained:
+            await self.everything()
+            if not (self._is_explained or self.warnings):
                 self._omissions.add(WarningCode.ENGINE_UNAVAILABLE)
         return found
 

@@ -8,7 +8,6 @@ from typing import Any
 
 from lakegraph.model.annotations import Owner
 from lakegraph.model.entities import Entity
-from lakegraph.model.paging import Order
 
 
 class ChangeAction(StrEnum):
@@ -36,7 +35,8 @@ class ChangeAction(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Change:
-    token: str
+    id: str
+    cursor: str
     at: datetime
     actor: str | None
     action: ChangeAction
@@ -44,13 +44,6 @@ class Change:
     entity: Entity | None
     before: Any
     after: Any
-
-    @property
-    def cursor(self) -> str:
-        return BY_COMMIT.cursor(self)
-
-
-BY_COMMIT: Order[Change] = Order("changes", lambda change: (change.token,), (str,))
 
 
 class DeliveryState(StrEnum):

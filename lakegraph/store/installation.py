@@ -20,6 +20,10 @@ def write_value(tx: Transaction, key: str, value: str) -> None:
 
 def hashing_secret(tx: Transaction) -> bytes:
     """Keys the hashes that stand for hidden entities, so that a guessed name cannot be tested."""
-    secret = read_value(tx.db, "hashing_secret") or secrets.token_hex(32)
-    write_value(tx, "hashing_secret", secret)
-    return bytes.fromhex(secret)
+    secret = read_hashing_secret(tx.db) or secrets.token_bytes(32)
+    write_value(tx, "hashing_secret", secret.hex())
+    return secret
+
+
+def read_hashing_secret(db: Connection) -> bytes:
+    return bytes.fromhex(read_value(db, "hashing_secret") or "")

@@ -14,8 +14,8 @@ from sqlalchemy import Connection, select
 
 from lakegraph.store.column_types import among
 from lakegraph.store.snapshot import IS_LISTED
-from lakegraph.store.tables import columns, relations, schemas, sightings
-from lakegraph.store.transaction import Transaction
+from lakegraph.store.tables import catalogs, columns, relations, schemas, sightings
+from lakegraph.store.transaction import Revision, Transaction
 
 _S = sightings.c
 
@@ -23,6 +23,8 @@ _S = sightings.c
 class Level(StrEnum):
     TABLES = "tables"
     COLUMNS = "columns"
+    # The tables whose columns the change log has had listed for the caller.
+    OPENED = "opened"
 
 
 @dataclass
@@ -68,6 +70,16 @@ def forget_revoked(tx: Transaction, catalog_id: int, sync_began_at: datetime) ->
         revoked = BitMap(id_ for id_, its_catalog in listed if its_catalog == catalog_id)
         undecided = BitMap(id_ for id_, _ in listed) - revoked
         tx.update(sightings, {row.id: _values(seen - revoked, undecided, row.missed_at)})
+        if revoked and row.level == Level.TABLES:
+            _void_listings(tx, catalog_id, revoked)
+
+
+def _void_listings(tx: Transaction, catalog_id: int, table_ids: BitMap) -> None:
+    """Have the engine asked again, since a table that was only away would now pass for hidden."""
+    changed = {"revision": tx.advance(Revision.SNAPSHOT)}
+    holders = select(relations.c.schema_id).where(among(relations.c.id, table_ids))
+    tx.update(schemas, dict.fromkeys(tx.db.scalars(holders), changed))
+    tx.update(catalogs, {catalog_id: changed})
 
 
 def _values(seen: BitMap, missed: BitMap, missed_at: datetime | None) -> dict[str, object]:

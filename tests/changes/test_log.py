@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from lakegraph.access import departed
+from lakegraph.access import departed, documents
 from tests.harness.discovery import changes, define
 from tests.harness.gateway import ref
 from tests.harness.lakehouse import create_table, urn
@@ -70,10 +70,10 @@ def test_a_table_that_breaks_does_not_fail_the_log(gateway, lake):
     admin.sync()
 
     max((lake / "curated/orders/_delta_log").glob("*.json")).write_text("{")
-    assert told(gateway.member) == [
-        ("QUALITY_CONFIG_CHANGED", None, None),
-        ("COLUMNS_CHANGED", None, None),
-    ]
+    assert gateway.member.ask("{ changes { nodes { action } warnings { names } } }") == {
+        "nodes": [],
+        "warnings": [{"names": [TABLE]}],
+    }
 
 
 def test_what_a_later_sync_finds_is_told_to_those_who_could_see_it(gateway, lake):
@@ -141,10 +141,11 @@ def test_a_drop_is_told_to_those_for_whom_the_engine_last_listed_it(start, lake)
 
 
 @pytest.mark.usefixtures("_no_rules_by_name")
-def test_a_dropped_column_is_named_only_to_those_who_were_shown_it(gateway, lake):
+def test_a_dropped_column_is_told_only_to_those_who_were_shown_it(gateway, lake, monkeypatch):
+    monkeypatch.setattr(documents, "PROBED_TABLES", 0)
     gateway.admin.sync()
-    for client in (gateway.analyst, gateway.member):
-        client.columns(CUSTOMERS)
+    gateway.analyst.columns(CUSTOMERS)
+    assert changes(gateway.member) == []
 
     create_table(lake, "curated/customers", id="long")
     gateway.admin.sync()
@@ -153,6 +154,6 @@ def test_a_dropped_column_is_named_only_to_those_who_were_shown_it(gateway, lake
         return [each["name"] for each in changes(client)[0]["before"]]
 
     assert dropped(gateway.member) == ["ssn", "Email", "address"]
-    assert dropped(gateway.analyst) == [None, "Email", "address"]
+    assert dropped(gateway.analyst) == ["Email", "address"]
     for client in (gateway.analyst, gateway.user("analyst", "platform_admin", groups=())):
         assert "ssn" not in json.dumps(changes(client))
