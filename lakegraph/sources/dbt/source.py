@@ -21,8 +21,9 @@ from lakegraph.sources.dbt.edges import ModelEdges
 from lakegraph.sources.dbt.exposures import exposure_records
 from lakegraph.sources.dbt.manifest import BUILT_TYPES, Manifest
 from lakegraph.sources.dbt.results import checks_records, tests_of
+from lakegraph.sources.dbt.uncompiled import UncompiledCode
 from lakegraph.sources.files import FileSettings
-from lakegraph.sources.records import Record, Snapshot
+from lakegraph.sources.records import EdgeRecord, Record, Snapshot
 from lakegraph.sources.table_names import PLATFORM_PATTERN, Namespace, Naming, Platform
 from lakegraph.sources.times import read_time
 
@@ -57,15 +58,28 @@ def read(settings: DbtSettings, context: ReadContext) -> Iterator[Record | Probl
         yield Problem(str(file), cause, part=str(file), is_minor=True)
 
     catalog: dict[str, tuple[Field, ...]] = {}
+    listed_at = None
     if catalog_file := settings.catalog or find_beside(file, "catalog"):
         try:
-            catalog = catalog_columns(read_artifact(catalog_file, "catalog", reader).content)
+            listing = read_artifact(catalog_file, "catalog", reader).content
+            catalog, listed_at = catalog_columns(listing), _generated_at(listing["metadata"])
         except LakegraphError as error:
             yield Problem(str(catalog_file), error.message, part=str(catalog_file))
 
     manifest, generated_at = Manifest(content, naming), _generated_at(content["metadata"])
     at = generated_at or datetime.now(UTC)
-    edges = ModelEdges(manifest, catalog, naming, context)
+    # A model may have changed since an older catalog, so its own SQL tells its columns.
+    is_stale = listed_at and generated_at and listed_at < generated_at
+    changeable = {
+        node.unique_id
+        for node in manifest.of_type("model", "snapshot")
+        if is_stale and node.compiled_sql
+    }
+    current = {id_: columns for id_, columns in catalog.items() if id_ not in changeable}
+    edges, uncompiled = (
+        ModelEdges(manifest, current, naming, context),
+        UncompiledCode(manifest, naming),
+    )
     project = _project(content["metadata"])
     tests = tests_of(manifest)
     declared = grouped(tests, lambda test: test.table)
@@ -80,7 +94,9 @@ def read(settings: DbtSettings, context: ReadContext) -> Iterator[Record | Probl
             )
         except LakegraphError as error:
             yield Problem(str(results_file), error.message, part=str(results_file))
-    yield from (replace(record, part=project) for record in edges.records())
+    for found in (*edges.records(), *uncompiled.statements()):
+        qualified = uncompiled.qualified(found) if isinstance(found, EdgeRecord) else found
+        yield replace(qualified, part=project)
     yield from (replace(record, part=project) for record in exposure_records(manifest, at))
     yield from _node_problems(file, manifest, edges)
     yield Snapshot(at=generated_at, covers=project)
