@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from sqlalchemy import select
+
 from lakegraph.access.access import Access
 from lakegraph.connections.binding_rows import (
     insert_binding,
@@ -14,7 +16,11 @@ from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Catalog
 from lakegraph.model.errors import Conflict, Forbidden, NotFound, unwrap
 from lakegraph.model.workspace import AuditAction
+from lakegraph.store.column_types import among
+from lakegraph.store.names import NameKind
 from lakegraph.store.snapshot import read_catalogs
+from lakegraph.store.tables import annotations, names, schemas
+from lakegraph.store.transaction import Transaction
 from lakegraph.store.tree_records import CONTAINERS, TABLE_IDS
 
 
@@ -55,13 +61,35 @@ async def _checked_connector(access: Access, caller: Caller, hosting: Hosting) -
 
 
 def _take_over(change: Change, hosting: Hosting, binding_id: int) -> None:
-    """The engine's own entry goes, and what was said of its tables follows them."""
+    """The engine's own entry goes, and what was said of it, its schemas and its tables follows."""
     if own := _own(read_catalogs(change.tx.db, with_removed=True), hosting):
+        _copy_annotations(change.tx, hosting, own)
         retire_catalog(change.tx, own.row_id)
         for workspace, target in own.targets.items():
             if not any(workspace in each.workspaces for each in hosting.catalog.bindings):
                 place = (workspace, hosting.catalog.row_id, binding_id, target.schema)
                 save_target(change.tx, *place, is_default=target.is_default)
+
+
+def _copy_annotations(tx: Transaction, hosting: Hosting, own: Catalog) -> None:
+    """Copies those of a catalog and its schemas, unless the adopting one has its own."""
+    new = next(each for each in read_catalogs(tx.db) if each.row_id == hosting.catalog.row_id)
+    its_schemas = tx.db.execute(select(schemas).filter_by(catalog_id=own.row_id))
+    urns = {own.urn: new.urn} | {s.urn: new.scheme.container(new.name, s.name) for s in its_schemas}
+    query = select(annotations, names.c.workspace, names.c.namespace, names.c.name).join(names)
+    query = query.where(names.c.kind == NameKind.URN, among(names.c.name, [*urns, *urns.values()]))
+    rows = tx.db.execute(query).all()
+    taken = {(row.workspace, row.name, row.attribute, row.source) for row in rows}
+    kept = ("column_path", "attribute", "source", "value", "observed_at")
+    copies = [
+        {key: row._mapping[key] for key in kept}
+        | {"name_id": hosting.desk.derivation.name_of(tx, row.workspace, row.namespace, urn)}
+        for row in rows
+        if (urn := urns.get(row.name))
+        and (row.workspace, urn, row.attribute, row.source) not in taken
+    ]
+    tx.insert(annotations, copies)
+    tx.touch_notes(each["name_id"] for each in copies)
 
 
 def _own(catalogs: Iterable[Catalog], hosting: Hosting) -> Catalog | None:

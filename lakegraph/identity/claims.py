@@ -69,6 +69,13 @@ def registered_claims(register: Register, spelling: Spelling) -> list[Claim | No
     return list(found.values())
 
 
+def may_be_in_unknown_account(register: Register, spelling: Spelling) -> bool:
+    """Whether it is a Glue name, while a Glue catalog is registered without its account's id."""
+    return spelling.address.platform == "glue" and any(
+        each.scheme.platform == "glue" and not each.places for each in register.catalogs.values()
+    )
+
+
 def _is_in_database(database: str, spelling: Spelling) -> bool:
     _, address, parts = spelling
     if len(parts) == 2:

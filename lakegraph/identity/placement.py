@@ -9,7 +9,12 @@ from functools import cached_property
 from sqlalchemy import Connection
 
 from lakegraph.engines.registry import ConfiguredEngine
-from lakegraph.identity.claims import Claim, in_metastore, registered_claims
+from lakegraph.identity.claims import (
+    Claim,
+    in_metastore,
+    may_be_in_unknown_account,
+    registered_claims,
+)
 from lakegraph.identity.spelling import (
     FILE_SYSTEMS,
     FOLDS_CASE,
@@ -178,6 +183,7 @@ class Naming:
             is_certain = not claims[1:] and (spelling.address.host or not self._claim(spelling)[0])
             return replace(outside, is_governed=True), claims[0] if is_certain else None
         is_governed, claim = self._claim(spelling)
+        is_governed |= may_be_in_unknown_account(register, spelling)
         if not is_governed and (urn := DatasetUrn.parse(outside.urn)):
             urn = _in_own_env(urn)
             # However it was spelt, a name with the URN of an engine's table is that table.

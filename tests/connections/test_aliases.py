@@ -8,7 +8,7 @@ import pytest
 from lakegraph.store.tables import entities
 from tests.connections import awkward
 from tests.connections.cases import on_server
-from tests.connections.managing import register, serve_directly
+from tests.connections.managing import do, register, serve_directly
 from tests.harness.events import arrows, dataset, event, resolve
 from tests.harness.stores import only_on
 
@@ -104,3 +104,14 @@ def test_a_connectors_table_is_the_registered_one_under_its_grants(launch, tmp_p
 
     assert arrows(gateway.member, topic) == ["? > ?", "in > ?"]
     assert f"shop.shop.{awkward.PARENTS}" in arrows(gateway.user("dee", groups=["dba"]), topic)[-1]
+
+
+def test_glues_names_are_hidden_while_a_catalog_does_not_know_its_account(launch, port):
+    gateway = launch()
+    gateway.admin.post(event("j", [dataset("table/hr/pay", "arn:aws:glue:eu-west-1:123456789012")]))
+    keys = {"access_key_id": "AKIA", "secret_access_key": "s", "sync_interval_seconds": 0}
+    settings = {"region": "eu-west-1", "url": f"http://127.0.0.1:{port}", **keys}
+    do(gateway.admin, "createConnection", name="aws", kind="glue", settings=settings)
+    do(gateway.admin, "createCatalog", name="aws", connection="aws", tableFormat="ICEBERG")
+
+    assert gateway.member.listed("DATASET") == []

@@ -188,6 +188,8 @@ def test_an_adopted_catalog_brings_what_was_said_of_it_and_is_never_dropped(admi
     make_by_hand(server, "legacy", shop)
     admin.sync()
     admin.mutate("addTags", "legacy.sales.orders", tags=["gold"])
+    for container in ("legacy", "legacy.sales"):
+        admin.mutate("addTags", container, tags=["silver"])
     old = admin.table("legacy.sales.orders", "urn")
     in_trino = dataset("legacy.sales.orders", f"trino://127.0.0.1:{server.port}")
     admin.post(event("report", [in_trino]))
@@ -201,6 +203,7 @@ def test_an_adopted_catalog_brings_what_was_said_of_it_and_is_never_dropped(admi
 
     assert "legacy" not in catalogs(admin)
     assert admin.tags(ORDERS) == ["gold"]
+    assert admin.tags("shop") == admin.tags("shop.sales") == ["silver"]
     assert admin.get(old, "qualifiedName")["qualifiedName"] == ORDERS
     assert "shop.sales.orders > report" in arrows(admin, ORDERS)
     assert refusal(admin, "repairBinding", **ON_WAREHOUSE)["code"] == "UNSUPPORTED"
