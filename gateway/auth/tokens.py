@@ -80,7 +80,7 @@ class Authenticator:
             _name(claims, rules.workspace_claim) if rules.workspace_claim else DEFAULT_WORKSPACE,
             rules.issuer,
             _names(claims, rules.roles_claim),
-            _names(claims, rules.groups_claim),
+            _groups(claims, rules.groups_claim),
             token,
             claims["exp"],
         )
@@ -155,10 +155,28 @@ def _name(claims: Mapping[str, Any], path: str) -> str:
 
 
 def _names(claims: Mapping[str, Any], path: str) -> tuple[str, ...]:
+    if _claim(claims, path) is None and _is_held_elsewhere(claims, path):
+        raise Unauthenticated(
+            f"The issuer left the `{path}` claim out of the token, as Entra does with a long list. "
+            "Have it send only those that are assigned to this application."
+        )
     values = _listed(_claim(claims, path))
     if not all(isinstance(value, str) and is_storable(value) for value in values):
         raise Unauthenticated(f"The token's `{path}` claim is not a list of names.")
     return tuple(sorted(set(values)))
+
+
+def _is_held_elsewhere(claims: Mapping[str, Any], path: str) -> bool:
+    """Whether the token only points to the claim. Taking it for empty would hide what it grants."""
+    is_distributed = _claim(claims.get("_claim_names"), path) is not None
+    return is_distributed or (path == "groups" and claims.get("hasgroups") in (True, "true"))
+
+
+def _groups(claims: Mapping[str, Any], path: str) -> tuple[str, ...]:
+    """Keycloak sends paths. A top-level group goes by its name too, and a subgroup does not."""
+    sent = _names(claims, path)
+    top_level = (group[1:] for group in sent if group.rfind("/") == 0 and group[1:])
+    return tuple(sorted({*sent, *top_level}))
 
 
 def _listed(value: Any) -> list[Any]:

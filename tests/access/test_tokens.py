@@ -168,3 +168,25 @@ def test_the_local_key_is_private_and_accepts_only_its_own_live_tokens(gateway, 
         issuer.token("ann"),
     ):
         assert post(gateway, token).status_code == 401
+
+
+def test_a_top_level_group_sent_as_a_path_goes_by_its_name_too(start_oidc, issuer):
+    gateway = start_oidc()
+
+    def sees_raw(group):
+        return gateway.client(issuer.token("ann", groups=[group])).get("lake.raw") is not None
+
+    assert [sees_raw(each) for each in ("/staff", "/guests/staff", "/staff/eu")] == [
+        True,
+        False,
+        False,
+    ]
+
+
+def test_a_token_whose_groups_were_left_out_is_refused_and_not_shown_less(start_oidc, issuer):
+    gateway = start_oidc(groups_claim="teams")
+    pointer = {"_claim_names": {"teams": "src1"}}
+
+    reply = post(gateway, issuer.token("ann", **pointer))
+    assert (reply.status_code, "left the `teams` claim out" in reply.text) == (401, True)
+    assert post(gateway, issuer.token("ann", _claim_names={"address": "src1"})).status_code == 200
