@@ -44,6 +44,7 @@ publish(
     MISSING="The engine has no catalog of that name.",
     OTHER_CONNECTOR="The engine's catalog of that name has another connector.",
     OUTDATED="The engine was sent other properties than it would be now.",
+    FAILING="The engine lists the catalog, and says that it could not load it.",
 )
 
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import secrets
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from typing import Any, TypeVar
 
 from lakegraph.access.access import Access
@@ -118,15 +118,18 @@ class BindingService:
     ) -> list[Outcome[list[BindingDrift]]]:
         """Each engine is asked once."""
         inventory = await self._desk.inventory(caller)
-        asked: dict[str, Outcome[dict[str, str | None]]] = {}
+        asked: dict[str, Outcome[tuple[dict[str, str | None], Collection[str]]]] = {}
+
+        async def ask(hosting: Hosting) -> tuple[dict[str, str | None], Collection[str]]:
+            return await hosting.connectors(), await hosting.failing()
 
         async def of(binding: Binding) -> list[BindingDrift]:
             if binding.mode is BindingMode.NATIVE:
                 return []
             hosting = await Hosting.of(self._desk, inventory, binding)
             if binding.engine.name not in asked:
-                asked[binding.engine.name] = await outcome_of(hosting.connectors())
-            return hosting.drift(binding, unwrap(asked[binding.engine.name]))
+                asked[binding.engine.name] = await outcome_of(ask(hosting))
+            return hosting.drift(binding, *unwrap(asked[binding.engine.name]))
 
         return [await outcome_of(of(binding)) for binding in some]
 

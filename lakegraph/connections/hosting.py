@@ -1,7 +1,7 @@
 """One catalog on one federated engine: what that engine is told, and what it says."""
 
 import hashlib
-from collections.abc import Awaitable, Mapping
+from collections.abc import Awaitable, Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
@@ -11,7 +11,7 @@ from lakegraph.connections.binders.contract import BINDERS, Binder, Blueprint, W
 from lakegraph.connections.desk import Desk
 from lakegraph.connections.inventory import Inventory
 from lakegraph.connections.opening import Opened, struck_out
-from lakegraph.engines.contract import Service
+from lakegraph.engines.contract import ListsFailingCatalogs, Service
 from lakegraph.engines.registry import ConfiguredEngine
 from lakegraph.model.bindings import BindingMode
 from lakegraph.model.connections import Binding, BindingDrift, CatalogRegistration
@@ -79,6 +79,12 @@ class Hosting:
         """Of all the engine's catalogs. Never to be shown."""
         return dict(await self.in_time(self.engine.client.describe_catalogs(Service.IDENTITY)))
 
+    async def failing(self) -> Collection[str]:
+        """The catalogs that the engine could not load. Never to be shown."""
+        if isinstance(client := self.engine.client, ListsFailingCatalogs):
+            return await self.in_time(client.failing_catalogs())
+        return ()
+
     async def create(self, blueprint: Blueprint) -> None:
         try:
             await self.in_time(self.binder.create(self.engine.client, self.name, blueprint))
@@ -113,7 +119,9 @@ class Hosting:
                 f"{self.engine.name} lists none of the catalog's schemas under that name."
             )
 
-    def drift(self, binding: Binding, connectors: Mapping[str, str | None]) -> list[BindingDrift]:
+    def drift(
+        self, binding: Binding, connectors: Mapping[str, str | None], failing: Collection[str]
+    ) -> list[BindingDrift]:
         is_managed = binding.mode is BindingMode.MANAGED
         found = {
             BindingDrift.UNFINISHED: not binding.is_ready,
@@ -121,6 +129,7 @@ class Hosting:
             BindingDrift.OTHER_CONNECTOR: connectors.get(self.name)
             not in (None, binding.connector),
             BindingDrift.OUTDATED: is_managed and binding.digest != self.digest(binding.properties),
+            BindingDrift.FAILING: self.name in failing,
         }
         return [drift for drift, holds in found.items() if holds]
 

@@ -151,6 +151,14 @@ class HidesByPattern(Protocol):
 
 
 @runtime_checkable
+class ListsFailingCatalogs(Protocol):
+    """An engine that goes on listing a catalog which it could not load."""
+
+    async def failing_catalogs(self) -> Collection[str]:
+        """Their names, asked as the service identity."""
+
+
+@runtime_checkable
 class SkipsFolders(Protocol):
     """An engine that finds its tables by walking folders."""
 

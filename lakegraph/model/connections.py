@@ -26,6 +26,7 @@ class BindingDrift(StrEnum):
     MISSING = "MISSING"
     OTHER_CONNECTOR = "OTHER_CONNECTOR"
     OUTDATED = "OUTDATED"
+    FAILING = "FAILING"
 
 
 @dataclass(frozen=True, slots=True)

@@ -28,7 +28,7 @@ from lakegraph.engines.trino.settings import TrinoSettings
 from lakegraph.engines.trino.survey import Survey
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Field
-from lakegraph.model.errors import LakegraphError, Outcome, outcome_of
+from lakegraph.model.errors import LakegraphError, Outcome, StatementFailed, outcome_of
 from lakegraph.model.findings import Finding, Met
 from lakegraph.model.paths import TablePath
 from lakegraph.sql.quoting import identifier
@@ -93,6 +93,18 @@ class TrinoEngine:
         except Denied:
             return [CatalogInfo(name, None) for name in await self.list_catalogs(who)]
         return [CatalogInfo(*row) for row in rows if row[0] != OWN_CATALOG]
+
+    async def failing_catalogs(self) -> list[str]:
+        sql = "SELECT catalog_name FROM system.metadata.catalogs WHERE state <> 'OPERATIONAL'"
+        try:
+            return [name for (name,) in await self.client.run(Service.IDENTITY, sql)]
+        except Denied:
+            return []
+        except StatementFailed as error:
+            # Trino has the column since 478.
+            if error.error_name == "COLUMN_NOT_FOUND":
+                return []
+            raise
 
     async def describe_tables(
         self, who: Asker, scope: Scope, shared: Sequence[Metastore] = ()
