@@ -2,10 +2,12 @@ import { Pencil } from "lucide-react";
 import { useState } from "react";
 
 import { useAction } from "../api/useAction";
+import { reloadPage } from "../api/useGraph";
 import { graphql } from "../generated";
 import { Button } from "../ui/Button";
 import { Form } from "../ui/Form";
 import { Markdown } from "../ui/Markdown";
+import { Notice } from "../ui/Notice";
 import type { Described } from "./useAbout";
 import { useRefusals } from "./useRefusals";
 
@@ -19,11 +21,22 @@ const SET = graphql(`
 
 export function Description({ entity: { urn, name, description } }: { entity: Described }) {
   const [draft, setDraft] = useState<string>();
+  const [original, setOriginal] = useState(description);
   const save = useAction(SET);
   const refusal = useRefusals(urn);
   async function submit() {
-    const input = { ref: { urn }, description: draft?.trim() ? draft : null };
+    const input = {
+      ref: { urn },
+      description: draft?.trim() ? draft : null,
+      expectedDescription: description,
+    };
     if (await save.run({ input })) setDraft(undefined);
+    else await reloadPage();
+  }
+  function edit() {
+    if (draft !== undefined) return;
+    setOriginal(description);
+    setDraft(description ?? "");
   }
   return (
     <section>
@@ -34,11 +47,16 @@ export function Description({ entity: { urn, name, description } }: { entity: De
           icon={Pencil}
           label={`Edit the description of ${name}`}
           disabledReason={refusal("EDIT_DESCRIPTION")}
-          onClick={() => setDraft(draft ?? description ?? "")}
+          onClick={edit}
         />
       </div>
       {draft !== undefined ? (
         <Form submit="Save" action={save} onSubmit={submit} onCancel={() => setDraft(undefined)}>
+          {description !== original && (
+            <Notice tone="warning">
+              While you were editing, it was changed to “{description}”. Saving replaces that.
+            </Notice>
+          )}
           <textarea
             autoFocus
             rows={4}

@@ -4,6 +4,7 @@ import { useState } from "react";
 import { Link } from "react-router";
 
 import { useAction } from "../api/useAction";
+import { reloadPage } from "../api/useGraph";
 import { graphql } from "../generated";
 import { searchPath } from "../search/facets";
 import { Chips, ChipSection } from "./ChipSection";
@@ -144,7 +145,10 @@ export function Domain({ entity: { urn, domain } }: { entity: Described }) {
   const [isInherited, setIsInherited] = useState(false);
   const refusal = useRefusals(urn)("EDIT_METADATA");
   async function change(action: typeof set, name: string | null) {
-    const done = await action.run({ input: { ref: { urn }, domain: name } });
+    const done = await action.run({
+      input: { ref: { urn }, domain: name, expectedDomain: domain?.name ?? null },
+    });
+    if (!done) await reloadPage();
     setIsInherited(name === null && !!done?.setDomain?.entity.domain);
     return done;
   }

@@ -58,10 +58,11 @@ interface DialogProps {
 
 function Certify({ entity: { urn, name, certification }, onClose }: DialogProps) {
   const action = useAction(CERTIFY);
-  const [certified] = useState(!certification);
+  const [expectedAt] = useState(certification?.at ?? null);
+  const certified = !expectedAt;
   const [note, setNote] = useState("");
   const verb = certified ? "Certify" : "Uncertify";
-  const input = { ref: { urn }, certified, note: note || null };
+  const input = { ref: { urn }, certified, note: note || null, expectedAt };
   return (
     <Dialog title={`${verb} ${name}`} onClose={onClose}>
       <Form
@@ -82,12 +83,13 @@ function Certify({ entity: { urn, name, certification }, onClose }: DialogProps)
 
 function Deprecate({ entity: { urn, name, deprecation }, onClose }: DialogProps) {
   const action = useAction(DEPRECATE);
-  const [deprecated] = useState(!deprecation);
+  const [expectedAt] = useState(deprecation?.at ?? null);
+  const deprecated = !expectedAt;
   const [note, setNote] = useState("");
   const [instead, setInstead] = useState("");
   const verb = deprecated ? "Deprecate" : "Undeprecate";
   const replacement = instead.trim() ? { name: instead.trim() } : null;
-  const input = { ref: { urn }, deprecated, note: note || null, replacement };
+  const input = { ref: { urn }, deprecated, note: note || null, replacement, expectedAt };
   return (
     <Dialog title={`${verb} ${name}`} onClose={onClose}>
       <Form

@@ -59,6 +59,7 @@ const ABOUT = graphql(`
       }
       deprecation {
         actor
+        at
       }
       ... on Schema {
         catalog {

@@ -15,16 +15,25 @@ import { Panel } from "../ui/Panel";
 import { useUrlState } from "../ui/useUrlState";
 import { RequestCard } from "./RequestCard";
 
+graphql(`
+  fragment Policies on Entity {
+    policies: can(capability: MANAGE_ACCESS) {
+      code
+      reason
+    }
+  }
+`);
+
 const REQUESTS = graphql(`
   query AccessRequests($state: AccessRequestState, $after: String) {
     accessRequests(state: $state, first: 50, after: $after) {
       nodes {
         ...Request
         table {
-          policies: can(capability: MANAGE_ACCESS) {
-            code
-            reason
-          }
+          ...Policies
+        }
+        entity {
+          ...Policies
         }
       }
       pageInfo {
@@ -43,7 +52,7 @@ const DECIDE = graphql(`
 `);
 
 const MEANINGS: Record<AccessDecision, string> = {
-  GRANT: "This grants them SELECT on the table in the policy engine.",
+  GRANT: "This grants them SELECT on it in the policy engine.",
   APPROVE: "This records your consent. The grant itself has to be made elsewhere.",
   DECLINE: "This closes the request. They will see your note.",
 };
@@ -75,14 +84,14 @@ export function Decisions() {
           <>
             {!pages.nodes.length && !pages.loadMore && (
               <Empty title="No requests are waiting">
-                Those for the tables that you own come here.
+                Those for the schemas and tables that you own come here.
               </Empty>
             )}
             <ul className="requests">
               {pages.nodes.map((request) => {
                 const own =
                   request.requester === me ? "Nobody decides their own request." : undefined;
-                const policies = request.table?.policies;
+                const policies = (request.table ?? request.entity)?.policies;
                 const noGrant = policies?.code === "UNSUPPORTED" ? policies.reason : undefined;
                 const button = (
                   decision: AccessDecision,
@@ -137,7 +146,7 @@ function DecisionDialog({ request, decision, onClose }: Deciding & { onClose: ()
         onSubmit={async () => (await decide.run({ input })) && onClose()}
       >
         <p>
-          <strong>{request.table?.qualifiedName}</strong>
+          <strong>{request.entity?.qualifiedName}</strong>
         </p>
         <p className="muted">{MEANINGS[decision]}</p>
         <Labelled label="Note (optional)">

@@ -21,7 +21,7 @@ graphql(`
     decidedAt
     note
     problem
-    table {
+    entity {
       urn
       qualifiedName
     }
@@ -44,14 +44,14 @@ export function RequestCard({
   request: RequestFragment;
   children?: ReactNode;
 }) {
-  const { table, state, decidedBy, decidedAt } = request;
+  const { entity, state, decidedBy, decidedAt } = request;
   return (
     <li className="card request">
       <div className="stack tight grow">
         <div className="wrap">
           <strong>
-            {table ? (
-              <EntityLink urn={table.urn}>{table.qualifiedName}</EntityLink>
+            {entity ? (
+              <EntityLink urn={entity.urn}>{entity.qualifiedName}</EntityLink>
             ) : (
               request.askedFor
             )}

@@ -2,6 +2,7 @@ import { Check, ShieldCheck, X } from "lucide-react";
 import { useState } from "react";
 
 import { useAction } from "../api/useAction";
+import { reloadPage } from "../api/useGraph";
 import { usePages } from "../api/usePages";
 import { graphql } from "../generated";
 import type { TagSuggestionsQuery } from "../generated/graphql";
@@ -54,9 +55,10 @@ export function Suggestions() {
   const review = useAction(REVIEW);
   const [done, setDone] = useState("");
   async function decide({ column, tag }: Suggestion, confirmed: boolean) {
-    if (await review.run({ input: { ref: { urn: column.urn }, tag, confirmed } })) {
+    const ref = { urn: column.urn };
+    if (await review.run({ input: { ref, tag, confirmed, expectedState: "UNREVIEWED" } })) {
       setDone(`${confirmed ? "Confirmed" : "Rejected"} ${tag} on ${column.qualifiedName}.`);
-    }
+    } else await reloadPage();
   }
   const toolbar = (
     <span className="muted" role="status">

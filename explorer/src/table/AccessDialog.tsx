@@ -22,14 +22,17 @@ const REVOKE = graphql(`
   }
 `);
 
-export const PRIVILEGES: Privilege[] = [
-  "SELECT",
-  "SHOW",
-  "INSERT",
-  "DELETE",
-  "CREATE",
-  "ALTER",
-  "DROP",
+const GRANTABLE: Privilege[] = ["SELECT", "SHOW", "INSERT", "DELETE", "CREATE", "ALTER", "DROP"];
+export const REVOCABLE: Privilege[] = [
+  "ALL",
+  ...GRANTABLE,
+  "USE",
+  "EXECUTE",
+  "GRANT",
+  "REVOKE",
+  "IMPERSONATE",
+  "READ_SYSINFO",
+  "WRITE_SYSINFO",
 ];
 
 const LATER = "The policy was changed. The engine follows when it next reads its policies.";
@@ -93,7 +96,7 @@ export function AccessDialog({ table, start, onClose }: Props) {
           </Labelled>
         </div>
         <div className="column-picker" role="group" aria-label="Privileges">
-          {PRIVILEGES.map((each) => (
+          {(start.verb === "Grant" ? GRANTABLE : REVOCABLE).map((each) => (
             <label key={each} className="row">
               <input
                 type="checkbox"

@@ -53,7 +53,11 @@ export function History({ urn }: { urn: string }) {
                   <tr key={version}>
                     <th scope="row">{version}</th>
                     <td>
-                      <time dateTime={committedAt}>{utc(committedAt)}</time>
+                      {committedAt ? (
+                        <time dateTime={committedAt}>{utc(committedAt)}</time>
+                      ) : (
+                        <span className="muted">Not recorded</span>
+                      )}
                     </td>
                     <td>{operation && <span className="badge">{operation}</span>}</td>
                     <td>{userName ?? <span className="muted">Not recorded</span>}</td>

@@ -9,7 +9,7 @@ import { Button } from "../ui/Button";
 import { sentence } from "../ui/format";
 import { Notice } from "../ui/Notice";
 import { Panel } from "../ui/Panel";
-import { type AccessChange, AccessDialog, PRIVILEGES } from "./AccessDialog";
+import { type AccessChange, AccessDialog, REVOCABLE } from "./AccessDialog";
 
 graphql(`
   fragment PolicyRow on PolicyItem {
@@ -69,9 +69,7 @@ export function Permissions({ urn, name }: { urn: string; name: string }) {
     setChange({
       verb: "Revoke",
       principal: { kind: principal.kind, name: principal.name },
-      privileges: PRIVILEGES.filter((each) =>
-        privileges.some((held) => [each, "ALL"].includes(held.toUpperCase())),
-      ),
+      privileges: REVOCABLE.filter((each) => privileges.includes(each)),
     });
   return (
     <>

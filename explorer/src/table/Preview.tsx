@@ -32,6 +32,9 @@ graphql(`
     maskedColumns {
       path
     }
+    deniedColumns {
+      path
+    }
   }
 `);
 
@@ -153,6 +156,8 @@ function Grid({ preview, isFiltered }: { preview: PreviewRowsFragment; isFiltere
     truncatedCells.length > 0 &&
       `${counted(truncatedCells.length, "long value is", "long values are")} cut short at “…”.`,
     maskedColumns.length > 0 && `Policy masks ${maskedColumns.map(({ path }) => path).join(", ")}.`,
+    preview.deniedColumns.length > 0 &&
+      `You may not read ${preview.deniedColumns.map(({ path }) => path).join(", ")}.`,
   ].filter(Boolean);
   const aligned = columns.map(({ dataType }) => (NUMERIC.test(dataType ?? "") ? "number" : ""));
   return (
