@@ -11,6 +11,7 @@ from lakegraph.access.access import Access
 from lakegraph.annotations.edits import log_change, stored_name
 from lakegraph.catalog.readable_columns import readable_columns
 from lakegraph.governance.enforcers import Enforcer, Enforcers, enforcer_of, resource_of
+from lakegraph.governance.restrictions import lifts_row_filter, unmasked_columns
 from lakegraph.governance.whole_sight import sees_all_of
 from lakegraph.identity.derivation import Derivation
 from lakegraph.model.caller import Caller
@@ -33,6 +34,7 @@ from lakegraph.model.permissions import (
     Permissions,
     PolicyItem,
     Principal,
+    PrincipalKind,
     Privilege,
     RowFilter,
 )
@@ -175,19 +177,23 @@ class GrantService:
         enforcer, whole = self._enforcer(caller, entity), whole_of(entity)
         client, resource = enforcer.client, resource_of(enforcer.engine, whole)
         if isinstance(whole, Catalog | Schema):
-            await self._require_all_of(caller, whole, must_read=must_read)
+            await self._require_all_of(caller, whole, to, must_read=must_read)
             return [partial(client.grant, resource, to, privileges)]
         assert isinstance(whole, Table)
         listed = [c.name for c in await self._access.tree.columns_of(caller, whole, max_age=0)]
         has_hidden = await self._access.tree.hidden_column_names(caller, [whole])
         wanted = [entity.parts[0]] if isinstance(entity, Column) else listed
-        seen = selected = wanted if has_hidden or wanted != listed else None
+        seen = wanted if has_hidden or wanted != listed else None
         if Privilege.SELECT not in privileges:
             return [partial(client.grant, resource, to, privileges, seen)]
-        # An admin may manage a table that they do not read at all.
-        with suppress(*(() if must_read else (Forbidden, Unsupported, BrokenTable))):
-            readable = await readable_columns(self._access, caller, whole, wanted)
-            selected = seen if readable == wanted else readable
+        readable = wanted
+        if must_read:
+            readable = await self._shareable(caller, whole, wanted, to)
+        else:
+            # An admin may manage a table that they do not read at all.
+            with suppress(Forbidden, Unsupported, BrokenTable):
+                readable = await readable_columns(self._access, caller, whole, wanted)
+        selected = seen if readable == wanted else readable
         parts = [(privileges, selected)]
         if selected != seen and (others := set(privileges) - {Privilege.SELECT}):
             parts = [(others, seen), ([Privilege.SELECT], selected)]
@@ -196,8 +202,28 @@ class GrantService:
             calls.append(partial(client.grant_history, resource, to, is_whole=selected is None))
         return [*calls]
 
+    async def _shareable(
+        self, caller: Caller, table: Table, names: Sequence[str], to: Principal
+    ) -> list[str]:
+        """The columns of which a grant would show this user no more than the caller reads."""
+        readable = await readable_columns(self._access, caller, table, names)
+        enforcer = self._enforcer(caller, table)
+        client, path = enforcer.client, self._access.reads.route(caller, table).path(table)
+        permissions = await enforcer.threads.run(client.permissions, path, readable)
+        if not (permissions.masks or permissions.row_filters):
+            return readable
+        granter = await enforcer.threads.run(client.principals, caller.username)
+        granter |= {Principal(PrincipalKind.GROUP, name) for name in caller.groups}
+        grantee = await enforcer.threads.run(client.principals, to.name)
+        if lifts_row_filter(permissions, granter, grantee):
+            raise Forbidden("A row filter binds the decider, and would not bind the requester.")
+        unmasked = unmasked_columns(permissions, granter, grantee)
+        if shareable := [name for name in readable if name not in unmasked]:
+            return shareable
+        raise Forbidden("A mask binds the decider, and would not bind the requester.")
+
     async def _require_all_of(
-        self, caller: Caller, holder: Catalog | Schema, *, must_read: bool
+        self, caller: Caller, holder: Catalog | Schema, to: Principal, *, must_read: bool
     ) -> None:
         if not await sees_all_of(self._store, self._access, caller, holder):
             raise Forbidden("Only someone who sees all of it can grant it whole. Grant its tables.")
@@ -207,7 +233,7 @@ class GrantService:
         for table in (await self._store.cached(TABLES_IN, [holder]))[holder]:
             if not table.is_foreign:
                 names = [c.name for c in await self._access.tree.columns_of(caller, table)]
-                if await readable_columns(self._access, caller, table, names) != names:
+                if await self._shareable(caller, table, names, to) != names:
                     raise Forbidden("Only someone who may read all of it can grant it whole.")
 
     def _log(

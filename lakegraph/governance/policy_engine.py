@@ -31,6 +31,9 @@ class PolicyEngine(Protocol):
     def permissions(self, table: TablePath, columns: Sequence[str]) -> Permissions:
         """Of all columns, it speaks only of these."""
 
+    def principals(self, user: str) -> set[Principal]:
+        """All that a policy can call this user, as far as the policy engine knows."""
+
     def grant(
         self,
         resource: Resource,

@@ -216,3 +216,21 @@ def test_a_request_for_something_seen_that_nobody_could_grant_is_refused(gateway
 
     assert ask(gateway.analyst, carts) == "UNSUPPORTED"
     assert ask(gateway.analyst, gateway.analyst.get("lake.marts"))["askedFor"] == "lake.marts"
+
+
+@only_on("sqlite")
+def test_an_owner_grants_no_more_than_their_own_masks_and_row_filters_show(gateway, ranger):
+    owner, request = gateway.member, ask(gateway.analyst, RAW)
+    ranger.add_policy(f"{RAW}.amount", masks=[item(groups=["staff"], mask="MASK_NULL")])
+    ranger.add_policy(f"{RAW}.status", masks=[item(groups=["public"], mask="MASK_HASH")])
+    filtered = ranger.add_policy(RAW, filters=[item(users=["mel"], where="id < 5")])
+    for each in (request, ask(gateway.user("nia", groups=()), "lake.raw")):
+        assert decide(owner, each) == "FORBIDDEN"
+
+    ranger.edit_policy(
+        filtered["id"], rowFilterPolicyItems=[item(groups=["public"], where="id < 5")]
+    )
+    assert decide(owner, request)["state"] == "GRANTED"
+    columns = ("id", "amount", "status")
+    granted = [c for c in columns if ranger.allows("analyst", [], "select", *RAW.split("."), c)]
+    assert granted == ["id", "status"]

@@ -12,11 +12,12 @@ from lakegraph.governance.ranger.policy_store import PolicyStore
 from lakegraph.governance.ranger.rules import Rules
 from lakegraph.governance.ranger.settings import RangerSettings
 from lakegraph.governance.ranger.tags import Tags
+from lakegraph.governance.ranger.wire import EVERYONE
 from lakegraph.model.errors import LakegraphError
 from lakegraph.model.findings import Met
 from lakegraph.model.limits import Limits
 from lakegraph.model.paths import TablePath
-from lakegraph.model.permissions import Permissions, Principal, Privilege
+from lakegraph.model.permissions import Permissions, Principal, PrincipalKind, Privilege
 
 
 class Ranger:
@@ -41,6 +42,9 @@ class Ranger:
     def permissions(self, table: TablePath, columns: Sequence[str]) -> Permissions:
         rules = Rules(self._policies.in_force(), self._tags.in_force, table)
         return TablePermissions(rules, table, columns).all()
+
+    def principals(self, user: str) -> set[Principal]:
+        return {Principal(PrincipalKind.USER, user), *EVERYONE, *self._policies.memberships(user)}
 
     def grant(
         self,
