@@ -1,16 +1,18 @@
 """A table's rows, commits and layout, from Trino."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import datetime
 from functools import partial
 from typing import Any
 
 from lakegraph.engines.contract import Asker, Service
 from lakegraph.engines.reading import Query, Stored, TableGone, Take
+from lakegraph.engines.restrictions import Restrictions
 from lakegraph.engines.trino.client import Denied, Rows, TrinoClient
 from lakegraph.engines.trino.history import DeltaHistory, IcebergHistory
 from lakegraph.engines.trino.partitioning import partition_paths
+from lakegraph.engines.trino.restrictions import read_restrictions
 from lakegraph.engines.trino.syntax import TrinoSyntax
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import TableFormat
@@ -23,6 +25,7 @@ from lakegraph.model.errors import (
     Timeout,
 )
 from lakegraph.model.history import Commit
+from lakegraph.model.paths import TablePath
 from lakegraph.sql.quoting import identifier
 
 _MEANINGS: dict[str, Callable[[], LakegraphError]] = {
@@ -71,6 +74,11 @@ class TrinoReader:
         except (Denied, CredentialsRefused):
             return None
         return partition_paths(rows[0][0])
+
+    async def restrictions(
+        self, who: Caller, reads: Mapping[TablePath, Collection[str]]
+    ) -> Restrictions:
+        return await read_restrictions(self._client, who, reads)
 
     def _history(self, table: Stored) -> DeltaHistory | IcebergHistory:
         return self._delta if table.table_format is TableFormat.DELTA else IcebergHistory()
