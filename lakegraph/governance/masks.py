@@ -21,6 +21,7 @@ from lakegraph.model.annotations import Attribute
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Table, TableFormat
+from lakegraph.model.errors import attempt
 from lakegraph.model.limits import Limits
 from lakegraph.model.mappings import dotted
 from lakegraph.model.paths import split_name
@@ -77,7 +78,7 @@ class Masks:
         self, caller: Caller, notes: Mapping[str, Notes], attribute: Attribute
     ) -> set[_Tagged]:
         return {
-            _Tagged(urn, dotted(split_name(path), False), tag)
+            _Tagged(urn, _dotted(path), tag)
             for urn, its in notes.items()
             for path, said in its.get((caller.workspace, attribute), {}).items()
             if path
@@ -112,3 +113,9 @@ class Masks:
                 if may_be_one and not {one.catalog_id, other.catalog_id} <= declared:
                     found[one.urn].add(other.urn)
         return found
+
+
+def _dotted(stored_path: str) -> str:
+    """A source can report a path with an empty part, which does not split."""
+    parts = attempt(split_name, stored_path)
+    return dotted(parts, False) if isinstance(parts, tuple) else stored_path

@@ -19,7 +19,7 @@ _MISREAD = re.compile(r"%[0-9A-Fa-f]{2}|[\\\x00-\x1f\x7f]")
 def schemas_in(lake: Path) -> list[str]:
     """A table that lies directly in the lake is no schema."""
     names = []
-    for name in _subfolders(lake):
+    for name in filter(is_storable, _folders(lake)):
         try:
             os.scandir(lake / name).close()
             if not is_table(lake / name) or tables_in(lake / name):
@@ -31,7 +31,7 @@ def schemas_in(lake: Path) -> list[str]:
 
 def tables_in(schema: Path) -> list[str]:
     names = []
-    for name in _subfolders(schema):
+    for name in filter(is_storable, _folders(schema)):
         try:
             if is_table(schema / name):
                 names.append(name)
@@ -50,32 +50,26 @@ def is_table(folder: Path) -> bool:
 
 def skipped_in(lake: Path) -> list[str]:
     """A line for each folder that cannot be read, and each table that cannot be served."""
-    lines = []
+    if is_table(lake):
+        return [f"{lake} is itself a Delta table, and not the folder above its schema."]
+    return [
+        f"Skipped {made_storable('/'.join(parts))}: {why}." for parts, why in _skipped(lake, ())
+    ]
 
-    def note(folder: str, why: str) -> None:
-        lines.append(f"Skipped {made_storable(Path(folder).relative_to(lake).as_posix())}: {why}.")
 
-    def note_error(error: OSError) -> None:
-        note(error.filename, f"the folder cannot be read ({error.strerror})")
-
-    for folder, inner, _ in os.walk(lake, onerror=note_error, followlinks=True):
-        parts = Path(folder).relative_to(lake).parts
-        if LOG_FOLDER in inner:
-            if not parts:
-                return [f"{lake} is itself a Delta table, and not the folder above its schema."]
-            if len(parts) != 2:
-                note(folder, "a Delta table is served only at <schema>/<table>")
-            elif not all(map(is_storable, parts)):
-                note(folder, "its name is not valid text")
-            inner.clear()
-        # Partitions can be countless, and a link below a table's level can lead in a circle.
-        inner[:] = [
-            name
-            for name in inner
-            if not name.startswith(".")
-            and (len(parts) < 2 or not ("=" in name or Path(folder, name).is_symlink()))
-        ]
-    return sorted(lines)
+def _skipped(folder: Path, parts: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], str]]:
+    try:
+        if not is_table(folder):
+            for name in _folders(folder):
+                # Partitions can be countless, and a link this deep can lead in a circle.
+                if len(parts) < 2 or not ("=" in name or (folder / name).is_symlink()):
+                    yield from _skipped(folder / name, (*parts, name))
+        elif len(parts) != 2:
+            yield parts, "a Delta table is served only at <schema>/<table>"
+        elif not all(map(is_storable, parts)):
+            yield parts, "its name is not valid text"
+    except OSError as error:
+        yield parts, f"the folder cannot be read ({error.strerror})"
 
 
 @contextmanager
@@ -94,7 +88,7 @@ def address_of(table: Path) -> Iterator[str]:
         yield Path(links).as_uri()
 
 
-def _subfolders(folder: Path) -> list[str]:
+def _folders(folder: Path) -> list[str]:
     def may_be_folder(entry: os.DirEntry[str]) -> bool:
         try:
             return entry.is_dir()
@@ -103,4 +97,4 @@ def _subfolders(folder: Path) -> list[str]:
 
     with os.scandir(folder) as entries:
         names = [entry.name for entry in entries if may_be_folder(entry)]
-    return sorted(n for n in names if not n.startswith(".") and n != LOG_FOLDER and is_storable(n))
+    return sorted(n for n in names if not n.startswith(".") and n != LOG_FOLDER)
