@@ -22,10 +22,11 @@ from loaders.curation import (
     DeprecationByEntityLoader,
     DomainByEntityLoader,
     PropertiesByEntityLoader,
+    RejectedOwnersByEntityLoader,
     SuggestedOwnersByEntityLoader,
     TermsByEntityLoader,
 )
-from loaders.governance import TagSyncsByEntityLoader
+from loaders.governance import RejectedTagsByEntityLoader, TagSyncsByEntityLoader
 from resolvers.fields import Guard, Modelled, batched_field, described
 from resolvers.vocabulary import Domain, GlossaryTerm, Owner, PropertyDefinition
 
@@ -127,6 +128,11 @@ class Entity(Node):
     tags: list[Tag] | None = batched_field(
         TagsByEntityLoader, needs=Guard.SIGHT, description="In name order."
     )
+    rejected_tags: list[str] | None = batched_field(
+        RejectedTagsByEntityLoader,
+        needs=Guard.SIGHT,
+        description="The governed tags that a steward rejected for it, or removed.",
+    )
     tag_syncs: list[TagSync] | None = batched_field(
         TagSyncsByEntityLoader,
         needs=Guard.SIGHT,
@@ -146,6 +152,11 @@ class Entity(Node):
         SuggestedOwnersByEntityLoader,
         needs=Guard.SIGHT,
         description="From sources, the jobs that write it, and its domain.",
+    )
+    rejected_owners: list[Owner] | None = batched_field(
+        RejectedOwnersByEntityLoader,
+        needs=Guard.SIGHT,
+        description="Those who were rejected, and so are not suggested.",
     )
     glossary_terms: list[GlossaryTerm] | None = batched_field(
         TermsByEntityLoader, needs=Guard.SIGHT, description="In name order."

@@ -76,7 +76,7 @@ _APPLIES_TO: dict[Capability, tuple[str, Callable[[Entity], bool]]] = {
     Capability.READ_QUALITY: ("a table or view", lambda entity: isinstance(entity, Table)),
     Capability.EDIT_QUALITY: ("a table or view", lambda entity: isinstance(entity, Table)),
     Capability.EDIT_LINEAGE: ("a dataset, job or asset", lambda e: isinstance(e, Traceable)),
-    Capability.DECIDE_ACCESS: ("a table or view", lambda entity: isinstance(entity, Table)),
+    Capability.DECIDE_ACCESS: ("a schema, table or view", lambda e: isinstance(e, Schema | Table)),
     Capability.MANAGE_ACCESS: (
         "a catalog, schema or table",
         lambda entity: isinstance(entity, Catalog | Schema | Table),

@@ -12,7 +12,7 @@ from pyroaring import BitMap
 from sqlalchemy import Connection, select
 
 from lakegraph.access.reserved import ReservedSchemas
-from lakegraph.engines.contract import DecidesByName
+from lakegraph.engines.contract import DecidesByName, HidesByPattern
 from lakegraph.engines.routes import Engines
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
@@ -157,6 +157,14 @@ class DepartedSight:
             return {id_ for id_, name in dropped.items() if client.would_list(caller, path, name)}
         seen = await self._sightings.seen(caller, Level.COLUMNS) if dropped else ()
         return {id_ for id_ in dropped if id_ in seen}
+
+    def hides_field(self, caller: Caller, table: Table, data_type: str | None) -> bool:
+        """Whether a type that a column once had may spell out a field hidden from the caller."""
+        route = self._engines.route(caller.workspace, table.schema.catalog)
+        client, path = route.engine.client, route.path(table)
+        return isinstance(client, HidesByPattern) and client.hides_field(
+            caller, path, data_type or ""
+        )
 
     def needs_sightings(self, caller: Caller, table: Table) -> bool:
         """Tell whether only an earlier listing can show that the caller may know of its columns."""

@@ -16,7 +16,7 @@ from lakegraph.model.vocabulary import Domain, GlossaryTerm, PropertyDefinition
 from lakegraph.store.annotations import Note, edit_in_force, members, property_values
 from lakegraph.store.holders import notes_upwards
 from lakegraph.store.store import Store
-from lakegraph.store.vocabulary import vocabulary_of
+from lakegraph.store.vocabulary import nearest_domain, vocabulary_of
 
 
 class CurationService:
@@ -47,9 +47,7 @@ class CurationService:
         chains = await notes_upwards(self._store, caller.workspace, Attribute.DOMAIN, found)
 
         def nearest(entity: Entity | None) -> Domain | None:
-            edits = filter(None, map(edit_in_force, chains[entity] if entity else ()))
-            keys = [edit.value for edit in edits]
-            return next((domain for key in keys for domain in vocabulary.of(Domain, [key])), None)
+            return nearest_domain(vocabulary, chains[entity] if entity else ())
 
         return [attempt(nearest, each) for each in real]
 

@@ -166,16 +166,25 @@ class ChangeSight:
     async def _columns(
         self, caller: Caller, table: Table, before: list[Any], after: list[Any]
     ) -> States:
-        seen = {column.name for column in await self._access.tree.columns_of(caller, table)}
+        seen = {c.name: c.data_type for c in await self._access.tree.columns_of(caller, table)}
         hidden = await self._access.tree.hidden_column_names(caller, [table])
-        dropped = {c["id"]: c["name"] for c in (*before, *after) if c["name"] not in seen | hidden}
+        dropped = {
+            c["id"]: c["name"] for c in (*before, *after) if c["name"] not in {*seen, *hidden}
+        }
         known = await self._access.departed.columns(caller, table, dropped)
 
-        def narrowed(columns: list[Any]) -> list[dict[str, str | None]]:
-            shown = (each for each in columns if each["name"] in seen or each["id"] in known)
-            return [{"name": each["name"], "dataType": each["dataType"]} for each in shown]
+        def narrowed(columns: list[Any]) -> Iterator[dict[str, str | None]]:
+            for column in columns:
+                name, data_type = column["name"], column["dataType"]
+                if name not in seen and column["id"] not in known:
+                    continue
+                is_past = data_type != seen.get(name)
+                if not (is_past and self._access.departed.hides_field(caller, table, data_type)):
+                    yield {"name": name, "dataType": data_type}
+                elif name in seen:
+                    yield {"name": name, "dataType": None}
 
-        states = narrowed(before), narrowed(after)
+        states = list(narrowed(before)), list(narrowed(after))
         return states if any(states) else None
 
     async def _rules(self, caller: Caller, table: Table, *stored: Any) -> States:
