@@ -47,6 +47,10 @@ class SendChangeNoticeInput:
     change: PlannedChange = described("What is planned.")
     message: str | None = optional("Why, and what they should do.")
     effective_at: datetime | None = optional("When it is to happen.")
+    disclose_names: bool | None = optional(
+        "Names the subject and the affected columns to every owner. Left out, only those are "
+        "named that the engine says the owner sees."
+    )
 
 
 @strawberry.type(description="One owner's part of a notice, on its way to one webhook.")
@@ -113,7 +117,8 @@ class ChangeMutation:
         info: Info,
         input: Annotated[SendChangeNoticeInput, strawberry.argument(description="What to say.")],
     ) -> ChangeNoticePayload:
-        plan = Plan(input.ref.to_model(), input.change, input.message, input.effective_at)
+        said = (input.change, input.message, input.effective_at)
+        plan = Plan(input.ref.to_model(), *said, bool(input.disclose_names))
         write = info.context.services.notices.send(info.context.caller, plan)
         return ChangeNoticePayload(notice=await info.context.written(write))
 

@@ -1,8 +1,9 @@
 """Tells the owners of what a planned change reaches, as far as its sender sees."""
 
+import asyncio
 import secrets
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ import orjson
 from sqlalchemy import Connection, select
 
 from lakegraph.access.access import Access
+from lakegraph.access.recipients import seen_by_owner
 from lakegraph.annotations.edits import log_change, stored_name
 from lakegraph.changes.outbox import Outbox
 from lakegraph.identity.derivation import Derivation
@@ -20,13 +22,16 @@ from lakegraph.model.capability import Capability
 from lakegraph.model.changes import ChangeAction, ChangeNotice, Delivery, DeliveryState
 from lakegraph.model.entities import Column, Dataset, Entity, whole_of
 from lakegraph.model.errors import BadInput, NotFound, Unsupported
-from lakegraph.model.impact import ChangeCheck, PlannedChange
+from lakegraph.model.impact import Breakage, ChangeCheck, PlannedChange
 from lakegraph.model.limits import Limits
+from lakegraph.model.paths import split_name
 from lakegraph.model.ref import Ref
 from lakegraph.store.store import Store
 from lakegraph.store.tables import deliveries, notices
 from lakegraph.store.transaction import Transaction
 from lakegraph.store.vocabulary import vocabulary_of
+
+_UNNAMED = {"urn": None, "qualifiedName": None}
 
 
 class Plan(NamedTuple):
@@ -34,6 +39,8 @@ class Plan(NamedTuple):
     change: PlannedChange
     message: str | None
     effective_at: datetime | None
+    # The sender chooses to name the subject, and the affected columns, to every owner.
+    discloses_names: bool
 
 
 class NoticeService:
@@ -74,15 +81,18 @@ class NoticeService:
             "effectiveAt": plan.effective_at and plan.effective_at.isoformat(),
         }
         shared = {"notice": token, "workspace": caller.workspace, "sender": caller.username}
-        shared_data = shared | said | {"subject": _named(subject)}
-        by_owner = await self._parts(caller, check)
+        by_owner = await self._parts(caller, subject, check, plan.discloses_names)
 
         def write(tx: Transaction) -> ChangeNotice:
             summary = {"token": token, "sender": caller.person, "sent_at": tx.now}
             (notice_id,) = tx.insert_for_ids(notices, [summary | _left_out(check)])
             waiting = {"notice_id": notice_id, "state": DeliveryState.PENDING, "attempts": 0}
             for owner, part in by_owner.items():
-                event = {"type": "change.planned", "timestamp": tx.now, "data": shared_data | part}
+                event = {
+                    "type": "change.planned",
+                    "timestamp": tx.now,
+                    "data": shared | said | part,
+                }
                 row = {**waiting, "owner": str(owner), "body": orjson.dumps(event).decode()}
                 own = [{"webhook": hook, "token": secrets.token_hex(16)} for hook in hooks]
                 tx.insert(deliveries, [{**row, **each, "due_at": tx.now} for each in own])
@@ -100,26 +110,51 @@ class NoticeService:
         """Only for its sender, since whom it went to tells of what they see."""
         return await self._store.read(_read, caller, token)
 
-    async def _parts(self, caller: Caller, check: ChangeCheck) -> Mapping[Owner, dict[str, Any]]:
-        affected = defaultdict[Owner, list[dict[str, Any]]](list)
+    async def _parts(
+        self, caller: Caller, subject: Dataset | Column, check: ChangeCheck, discloses_names: bool
+    ) -> Mapping[Owner, dict[str, Any]]:
+        """Make each owner's own part of the notice."""
+        affected = defaultdict[Owner, list[tuple[Entity, Breakage, bool]]](list)
         for breaks, reached in ((True, check.breaks), (False, check.may_break)):
             for each in reached:
                 if entity := each.node.entity:
                     for owner in each.owners:
-                        hit = {"breaks": breaks, "columns": each.columns}
-                        affected[owner].append(_named(entity) | hit)
+                        affected[owner].append((entity, each, breaks))
         contacts = (await vocabulary_of(self._store, caller.workspace)).contacts
-        return {
-            owner: {
+        dataset = subject.dataset if isinstance(subject, Column) else subject
+
+        async def part(owner: Owner) -> dict[str, Any]:
+            owned = (e for e, each, _ in affected[owner] if each.columns and isinstance(e, Dataset))
+            asked = () if discloses_names else {dataset, *owned}
+            seen = await seen_by_owner(self._access, caller.workspace, owner, asked)
+
+            def is_named(holder: Entity, parts: Sequence[str]) -> bool:
+                if discloses_names or not isinstance(holder, Dataset):
+                    return True
+                return holder in seen and (not parts or seen[holder].spell(parts) is not None)
+
+            is_subject_named = is_named(
+                dataset, subject.parts if isinstance(subject, Column) else ()
+            )
+            return {
+                "subject": _named(subject) | ({} if is_subject_named else _UNNAMED),
                 "owner": {
                     "kind": owner.kind,
                     "name": owner.name,
                     "contacts": contacts.get(owner, ()),
                 },
-                "affected": affected[owner],
+                "affected": [
+                    _named(entity)
+                    | {
+                        "breaks": breaks,
+                        "columns": [p for p in each.columns if is_named(entity, split_name(p))],
+                    }
+                    for entity, each, breaks in affected[owner]
+                ],
             }
-            for owner in sorted(affected, key=str)
-        }
+
+        owners = sorted(affected, key=str)
+        return dict(zip(owners, await asyncio.gather(*map(part, owners)), strict=True))
 
 
 def _named(entity: Entity) -> dict[str, Any]:

@@ -1,3 +1,4 @@
+import json
 import socket
 import threading
 from base64 import b64encode
@@ -15,6 +16,7 @@ from tests.harness.discovery import changes, define
 from tests.harness.events import event, outside
 from tests.harness.gateway import Gateway
 from tests.harness.lakehouse import settings, urn
+from tests.harness.stores import only_on
 from tests.services.process import eventually
 
 TABLE = "lake.curated.orders"
@@ -47,9 +49,11 @@ def receiver():
 
 
 @pytest.fixture
-def gateway(start, receiver):
+def gateway(start, receiver, lake):
     hook = {"url": f"http://127.0.0.1:{receiver.server_port}/\n", "secret": SECRET}
-    gateway = start(webhooks={"chat": hook, "other": hook | {"workspaces": ["blue"]}})
+    finance = {"groups": ["finance"], "tables": ["curated.*"], "hide_columns": ["amount"]}
+    grants = {"grants": [*settings(lake)["grants"], finance]}
+    gateway = start(grants, webhooks={"chat": hook, "other": hook | {"workspaces": ["blue"]}})
     admin = gateway.admin
     for target in ("marts.revenue", "raw.orders", outside("a.b.c")):
         admin.post(event(str(target), ["curated.orders"], [target]))
@@ -59,8 +63,8 @@ def gateway(start, receiver):
     return gateway
 
 
-def send(client, subject=TABLE):
-    given = {"change": "DROP", "message": 'Gone by "May" ✂'}
+def send(client, subject=TABLE, **given):
+    given |= {"change": "DROP", "message": 'Gone by "May" ✂'}
     id_ = client.mutate("sendChangeNotice", subject, "notice { id }", **given)["notice"]["id"]
     eventually(lambda: "PENDING" not in str(client.ask(NOTICE, id=id_)))
     return id_, client.ask(NOTICE, id=id_)
@@ -88,6 +92,25 @@ def test_each_owner_is_sent_a_signed_notice_of_what_its_sender_sees(gateway, rec
         (gateway.user("sam", "steward", workspace="red"), "UNSUPPORTED"),
     ):
         assert code_of(client.mutation_reply("sendChangeNotice", TABLE, change="DROP")) == code
+
+
+@only_on("sqlite")
+def test_a_notice_names_its_subject_only_to_the_owners_who_see_it(gateway, receiver):
+    admin = gateway.admin
+    admin.mutate("addOwners", "lake.marts", owners=[{"kind": "USER", "name": "analyst"}])
+
+    def named_to(subject, **given):
+        receiver.posts.clear()
+        send(admin, subject, **given)
+        told = [(json.loads(body)["data"], body.decode()) for body, _ in receiver.posts]
+        assert len(told) == 3
+        named = [said["owner"]["name"] for said, _ in told if said["subject"]["urn"]]
+        assert [said["owner"]["name"] for said, body in told if subject in body] == named
+        return sorted(named)
+
+    assert named_to(TABLE) == ["analyst", "finance"]
+    assert named_to(f"{TABLE}.amount") == ["analyst"]
+    assert named_to(f"{TABLE}.amount", discloseNames=True) == ["analyst", "finance", "intake"]
 
 
 def test_a_delivery_is_tried_again_under_one_id_and_then_given_up(gateway, receiver, monkeypatch):

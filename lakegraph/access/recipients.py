@@ -1,0 +1,43 @@
+"""What an owner may be told by name, in a message that reaches them without a request of theirs."""
+
+from collections.abc import Collection, Mapping
+
+from lakegraph.access.access import Access
+from lakegraph.access.columns import VisibleColumns
+from lakegraph.engines.contract import DecidesByName
+from lakegraph.model.annotations import Owner, OwnerKind
+from lakegraph.model.caller import Caller
+from lakegraph.model.entities import Dataset, Table
+from lakegraph.model.errors import apart
+
+# Keeps these answers apart from those to the owner's own token, which may carry roles and groups.
+_ISSUER = "owner"
+
+
+async def seen_by_owner(
+    access: Access, workspace: str, owner: Owner, datasets: Collection[Dataset]
+) -> Mapping[Dataset, VisibleColumns]:
+    """Find the datasets that an owner is known to see, each with the columns that they see.
+
+    An engine is asked as the user. It can be asked about a group only if its rules go by names.
+    Whatever it fails on, or cannot be asked, counts as hidden.
+    """
+    is_user = owner.kind is OwnerKind.USER
+    name, groups = (owner.name, ()) if is_user else ("", (owner.name,))
+    caller = Caller(name, workspace, _ISSUER, groups=groups, is_absent=True)
+
+    def can_be_asked(table: Table) -> bool:
+        engine = access.engines.serving(workspace, table.schema.catalog)
+        return is_user or bool(engine and isinstance(engine.client, DecidesByName))
+
+    urns = [each.urn for each in datasets if isinstance(each, Table) and can_be_asked(each)]
+    tables = await access.tree.listed(caller, urns)
+    seen: dict[Dataset, Dataset] = {}
+    for dataset in datasets:
+        if not isinstance(dataset, Table):
+            if access.graph.admits(caller, dataset.platform):
+                seen[dataset] = dataset
+        elif table := tables.get(dataset.urn):
+            seen[dataset] = table
+    columns, _ = apart(await access.tree.columns(caller, seen.values()))
+    return {asked: VisibleColumns(its, columns.get(its, ())) for asked, its in seen.items()}
