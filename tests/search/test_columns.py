@@ -3,6 +3,7 @@
 import pytest
 
 from lakegraph.search import service
+from tests.harness.columns import fed
 from tests.harness.discovery import define, facets, hits, reasons, search
 from tests.harness.events import event, label, outside
 from tests.harness.gateway import names
@@ -113,3 +114,15 @@ def test_the_picker_finds_a_tag_behind_any_number_of_hidden_uses(gateway):
         assert "errors" not in admin.reply(f"mutation {{ {' '.join(edits)} }}")
 
     assert names(gateway.analyst.ask("{ tags { nodes { name } } }")) == ["nightly"]
+
+
+def test_a_column_that_only_lineage_names_is_found_while_lineage_names_it(gateway):
+    admin, users, copy = gateway.admin, outside("shop.public.users"), outside("shop.public.copy")
+    admin.post(event("j", [users], [copy]))
+    assert matched(admin, "nickname") == {}
+
+    admin.post(event("j", [users], [fed(copy, (users, "nickname", "alias"))], hour=1))
+    assert matched(admin, "nickname") == {"shop.public.users": ["nickname"]}
+    assert matched(admin, "alias") == {"shop.public.copy": ["alias"]}
+    admin.post(event("j", [users], [fed(copy, (users, "handle", "alias"))], hour=2))
+    assert search(admin, "nickname")["totalCount"] == 0
