@@ -1,7 +1,14 @@
 """Search and the feed follow what a real Trino lists."""
 
-from tests.harness.discovery import changes, hits, reasons, search
+from lakegraph.changes import log
+from tests.harness.discovery import changes, connected, hits, reasons, received, search, subscribe
+from tests.harness.events import label
+from tests.services.process import eventually
 from tests.services.warehouse import ONLY_DELTA
+
+UNCACHED = {"visibility_ttl_seconds": 0}
+WARNED = """query($text: String!, $filter: SearchFilter) { search(text: $text, filter: $filter) {
+    totalIsExact nodes { entity { qualifiedName } } warnings { code catalog names } } }"""
 
 
 def test_a_dataset_that_several_catalogs_list_is_found_once_by_those_who_see_it(start):
@@ -19,6 +26,18 @@ def test_a_dataset_that_several_catalogs_list_is_found_once_by_those_who_see_it(
     for hidden in ("ssn", "secrets", "salaries", "clicks", "dq_tables"):
         assert search(some, hidden) == search(some, "zzzzzz")
     assert search(gateway.user("nothing"), "")["totalCount"] == 0
+
+    admin = gateway.user("keeper", "platform_admin")
+    for column, tag in (("ssn", "secret"), ("name", "PII")):
+        admin.mutate("addTags", f"delta.curated.customers.{column}", tags=[tag])
+    admin.mutate("addOwners", "delta.curated", owners=[{"kind": "GROUP", "name": "sales"}])
+    assert reasons(some, "", tags=["PII", "secret"], owners=["sales"]) == {
+        "delta.curated.customers": ["It has an owner.", "Its column name has the tag PII."]
+    }
+    assert search(some, "", tags=["secret"]) == search(some, "", tags=["unused"])
+    assert some.get(
+        "iceberg.curated.big_orders", "effectiveOwners { source { qualifiedName } }"
+    ) == {"effectiveOwners": [{"source": {"qualifiedName": "delta.curated"}}]}
 
 
 def test_a_sync_tells_of_columns_and_drops_to_those_who_were_listed_the_table(
@@ -40,3 +59,44 @@ def test_a_sync_tells_of_columns_and_drops_to_those_who_were_listed_the_table(
     admin.sync()
     assert [change["action"] for change in changes(reader)] == ["REMOVED"]
     assert changes(gateway.user("some")) == []
+
+
+def test_a_broken_table_or_schema_is_named_to_those_who_see_it_and_its_edits_wait(
+    start, trino, scratch, monkeypatch
+):
+    monkeypatch.setattr(log, "RETRY_SECONDS", 0.2)
+    schema = f"iceberg.{scratch.name}"
+    for name in ("frail", "sound"):
+        trino.run(f"CREATE TABLE {schema}.{name} AS SELECT 1 AS gust")
+    only_iceberg = {
+        "metastores": [],
+        "exclude_catalogs": ["hive", "delta", "memory", "redirecting"],
+    }
+    gateway = start(only_iceberg, policy=UNCACHED)
+    admin, some = gateway.user("keeper", "platform_admin"), gateway.user("some")
+    admin.sync()
+    for subject, tag in (("sound", "a"), ("frail.gust", "b"), ("sound", "c")):
+        admin.mutate("addTags", f"{schema}.{subject}", tags=[tag])
+    cursor, unaffected = changes(admin)[0]["cursor"], some.ask(WARNED, text="events")
+    (metadata,) = scratch.glob("frail*/metadata")
+
+    with connected(admin) as socket:
+        away = metadata.rename(metadata.with_name("away"))
+        page = admin.ask(WARNED, text="gust")
+        assert (list(map(label, page["nodes"])), page["totalIsExact"]) == (
+            [f"{schema}.sound"],
+            False,
+        )
+        assert page["warnings"] == [
+            {"code": "COLUMNS_UNAVAILABLE", "catalog": "iceberg", "names": [f"{schema}.frail"]}
+        ]
+        subscribe(socket, after=cursor)
+        assert received(socket, 1)[0]["after"] == ["a", "c"]
+        away.rename(metadata)
+        assert received(socket, 1)[0]["after"] == ["b"]
+
+    (scratch / "frail/.trinoSchema").write_text("{not json")
+    page = eventually(lambda: (page := admin.ask(WARNED, text="events"))["warnings"] and page)
+    assert "iceberg.curated.events" in map(label, page["nodes"])
+    assert [each["catalog"] for each in page["warnings"]] == ["iceberg"]
+    assert some.ask(WARNED, text="events") == unaffected
