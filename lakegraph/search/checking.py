@@ -177,7 +177,9 @@ class Checker:
         tables = [
             e for e in (await self.entities(list(documents))).values() if isinstance(e, Table)
         ]
-        summaries = await self._results.summaries(self._caller, tables) if tables else []
+        if not tables:
+            return NOTHING
+        summaries = await self._results.summaries(self._caller, tables, asks_engine=False)
         return FrozenBitMap(
             table.row_id
             for table, summary in zip(tables, summaries, strict=True)
