@@ -20,6 +20,8 @@ from lakegraph.sources.contract import SourceSettings
 
 GZIP_MAGIC = b"\x1f\x8b"
 SAMPLE_BYTES = 4096
+STRAY_NULS = 8
+_BINARY = "The file is binary, and not text."
 # Code is nearly all ASCII, which drowns the few names that tell one code page from another, so
 # the detector is not shown the middle of a long run. An even count keeps UTF-16 aligned.
 _LONG_ASCII = re.compile(rb"(?<=[\x01-~]{8})(?:[\x01-~]{16}(?=[\x01-~]{8}))++")
@@ -77,6 +79,9 @@ class Files:
         """The text, without the blanks and the Ctrl-Z that can end a file."""
         errors = "strict" if self.encoding else "surrogateescape"
         text = _decoded(data, self.encoding or _detected(data), errors)
+        # A set encoding decodes anything, even the store, which holds every workspace's SQL.
+        if text.count("\0", 0, SAMPLE_BYTES) > STRAY_NULS:
+            raise BadInput(_BINARY)
         return text.removeprefix("\ufeff").rstrip().removesuffix("\x1a")
 
 
@@ -139,7 +144,7 @@ def _detected(data: bytes) -> str:
         prefer_superset=True,
     )
     if found["encoding"] is None:
-        raise BadInput("The file is binary, and not text.")
+        raise BadInput(_BINARY)
     return found["encoding"]
 
 

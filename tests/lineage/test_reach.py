@@ -3,6 +3,7 @@
 import pytest
 
 from lakegraph.store.tables import sources
+from tests.harness.events import event
 from tests.harness.project import project
 from tests.lineage.test_sources import SET
 from tests.services.connect import Connect
@@ -137,3 +138,14 @@ def test_a_source_that_was_saved_before_is_held_to_the_same_rule(launch, outside
 
     assert found["state"] == "FAILED" and "reach" in found["problems"][0]
     assert other.listed("DATASET") == []
+
+
+def test_the_store_in_the_config_folder_cannot_be_read_as_a_script(launch):
+    gateway = launch()
+    hr = gateway.user("hal", "ingester", workspace="hr")
+    hr.post(event("j", sql={"query": f"select 1; {SCRIPT};"}))
+
+    for file in ("lakegraph.db", "lakegraph.db-wal"):
+        gateway.admin.ask(SET, s=saved("sql", path=file, platform="postgres", encoding="latin-1"))
+        assert "binary" in str(health(gateway.admin)["problems"])
+    assert gateway.admin.listed("DATASET") == []

@@ -192,6 +192,7 @@ SAVED_FORMS = {
     "titled.csv": "sep=,\r\nQuery history,,,\r\n,,,\r\n" + as_table() + ",,,\r\n",
     "joined.csv": as_table(ROWS[:1]) + as_table(ROWS[1:]),
     "long.csv": as_table().replace(" y from", " " * 200_000 + "y from"),
+    "padded.csv": as_table().replace("select x from a", "select x from a\0"),
     "escaped.tsv": as_table(delimiter="\t").replace(",\n", ",\\n"),
 }
 

@@ -121,6 +121,6 @@ def _first(fields: dict[str, object], keys: Iterable[str]) -> str | None:
     for key in keys:
         value = fields.get(key)
         is_scalar = isinstance(value, str | int | float) and not isinstance(value, bool)
-        if is_scalar and (text := str(value).strip()) not in _NULLS:
+        if is_scalar and (text := str(value).rstrip("\0").strip()) not in _NULLS:
             return made_storable(text)
     return None
