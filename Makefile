@@ -36,7 +36,7 @@ check: .venv/dev  ## Lint, format, types, import rules, the schema, and the expl
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/lakegraph schema --baseline schema.baseline.graphql
+	$(BIN)/lakegraph schema --baseline tests/releases/schema.baseline.graphql
 	$(BIN)/lakegraph schema | diff -u schema.graphql - || { echo "Run: make schema"; exit 1; }
 	$(BUILD_EXPLORER)
 	npm --prefix explorer run --silent check
@@ -48,7 +48,7 @@ format: .venv/dev
 	npm --prefix explorer run --silent format
 
 schema: .venv/runtime
-	$(BIN)/lakegraph schema --baseline schema.baseline.graphql --advance
+	$(BIN)/lakegraph schema --baseline tests/releases/schema.baseline.graphql --advance
 	$(BIN)/lakegraph schema > schema.graphql
 
 lock:  ## Pin the versions anew. Needs uv.

@@ -19,7 +19,7 @@ def holds(sdl: str, baseline: Path, *, advance: bool) -> bool:
     if found:
         err.print(f"These changes would break clients of {baseline}:", style="red")
         err.print("\n".join(f"  {each}" for each in found))
-        err.print("Deprecate instead. To break them on purpose, make the same edit in that file.")
+        err.print("To break them on purpose, edit that file, and give the upgrade step.")
         return False
     current = without_descriptions(sdl)
     if advance:

@@ -35,6 +35,24 @@ Workspace = Annotated[str, Option(help="The workspace.")]
 Port = Annotated[int | None, Option(min=0, max=65535, help="Default: 8000. 0 takes a free one.")]
 
 
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(f"lakegraph {version('lakegraph')}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[
+        bool,
+        Option("--version", callback=_print_version, is_eager=True, help="Print the version."),
+    ] = False,
+) -> None:
+    pass
+
+
 @app.command()
 def demo(
     port: Port = None,

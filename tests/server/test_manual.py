@@ -10,7 +10,8 @@ from gateway.cli.main import app
 from gateway.config import load_config
 from tests.conftest import ROOT
 
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / name for name in ("README.md", "CONTRIBUTING.md", "CHANGELOG.md")]
+PAGES += sorted((ROOT / "docs").glob("*.md"))
 COMMANDS = get_command(app).commands
 WAREHOUSE = '[engines.warehouse]\nkind = "trino"\nurl = "https://trino.example.com"\n'
 SECTIONS_SHOWN_ELSEWHERE = {

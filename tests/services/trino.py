@@ -14,7 +14,7 @@ from requests.adapters import HTTPAdapter
 
 from tests.services.certificates import write_certificate
 from tests.services.install import installed
-from tests.services.process import Process, free_port
+from tests.services.process import Process, eventually, free_port
 
 PLUGINS = ("delta-lake", "hive", "iceberg", "memory", "password-authenticators")
 PASSWORD = "correct horse"
@@ -133,8 +133,17 @@ class Trino(Coordinator):
 
     def run(self, sql, user="root", **defaults):
         """`defaults` are the session's `catalog` and `schema`."""
-        with self.connected(user, **defaults) as connection:
-            return connection.cursor().execute(sql).fetchall()
+
+        def answered():
+            try:
+                with self.connected(user, **defaults) as connection:
+                    return [connection.cursor().execute(sql).fetchall()]
+            except trino.exceptions.TrinoQueryError as error:
+                # For some seconds after its start, the node may not have announced its catalogs.
+                if error.error_name != "NO_NODES_AVAILABLE":
+                    raise
+
+        return eventually(answered, 60)[0]
 
     @contextmanager
     def connected(self, user, **defaults):

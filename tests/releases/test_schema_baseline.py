@@ -7,6 +7,7 @@ from gateway.schema_changes import breaks, without_descriptions
 from tests.conftest import ROOT
 from tests.harness.command import invoke
 
+BASELINE = "tests/releases/schema.baseline.graphql"
 SDL = """
 directive @needs(capability: Kind!, strict: Boolean = true) on FIELD_DEFINITION | OBJECT
 directive @spare on FIELD
@@ -91,7 +92,8 @@ def test_make_check_fails_until_the_baseline_is_level_and_make_schema_refuses_a_
         return invoke(*shlex.split(step)[1:])
 
     monkeypatch.chdir(tmp_path)
-    baseline, level = tmp_path / "schema.baseline.graphql", without_descriptions(str(SCHEMA))
+    baseline, level = tmp_path / BASELINE, without_descriptions(str(SCHEMA))
+    baseline.parent.mkdir(parents=True)
     assert make("schema")[0] == 2
     baseline.write_text("")
     assert make("check")[0] == 2
