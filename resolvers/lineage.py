@@ -10,7 +10,10 @@ from loaders.graphs import CompletenessByFeedLoader, MappingsByFeedLoader
 from resolvers.entities import Entity
 from resolvers.fields import Guard, batched_field, described
 
-WARNINGS = "Sources whose last sync failed or is overdue: their part of the graph may be stale."
+WARNINGS = (
+    "Sources whose last sync failed or is overdue: their part of the graph may be stale. "
+    "`access` says that restricted nodes are left out for you."
+)
 
 
 @strawberry.type(description="An entity's place in a graph.")

@@ -89,9 +89,7 @@ def report(check: Mapping[str, Any], *, allows_maybe: bool) -> bool:
     if check["truncated"]:
         out.print("The walk was cut short: more is affected than is listed.", style="red")
     for warning in check["warnings"]:
-        out.print(
-            f"The source {warning['source']} may be stale. {warning['message']}", style="yellow"
-        )
+        out.print(f"May be incomplete ({warning['source']}). {warning['message']}", style="yellow")
     for doubt in check["doubts"]:
         out.print(_printable(doubt), style="yellow")
     sources = (each["name"] + " (watching)" * each["isWatching"] for each in check["sources"])

@@ -10,6 +10,7 @@ from lakegraph.access.graph import GraphSight
 from lakegraph.access.lookup import Lookup
 from lakegraph.access.paths import PathFinder
 from lakegraph.access.places import PlaceVisibility
+from lakegraph.access.posters import PosterConfinement
 from lakegraph.access.reads import Reads
 from lakegraph.access.reserved import ReservedSchemas
 from lakegraph.access.rules import RuleSight
@@ -50,6 +51,9 @@ class Access:
         self.tree = Tree(store, engines, sight, self.reserved)
         self.paths = PathFinder(store, self.tree, self.reserved)
         tables = TableFinder(store, self.tree, self.paths)
+        self.posters = PosterConfinement(
+            store, sight, self.tree, self.reserved, policy.restricted_platforms
+        )
         self.graph = GraphSight(store, sight, tables, self.reserved, policy.restricted_platforms)
         self.lookup = Lookup(
             store,

@@ -8,6 +8,8 @@ from lakegraph.identity.entity_rows import Membership, save_entities, save_membe
 from lakegraph.identity.listings import read_presence
 from lakegraph.identity.merging import AliasClaim, Merge, merge
 from lakegraph.identity.placement import Naming, Placement, Rank
+from lakegraph.identity.spelling import Form, read_name
+from lakegraph.model.lineage import MANUAL_SOURCE
 from lakegraph.store.column_types import among
 from lakegraph.store.names import Name, NameKind, read_names
 from lakegraph.store.tables import alias_claims, entity_names, names, separations
@@ -39,7 +41,9 @@ def derive_datasets(
     apart = select(separations.c.name_id, separations.c.other_id)
     apart = apart.where(among(separations.c.name_id, placements))
     presence = read_presence(tx.db, placements)
-    for merged in merge(placements, claims, tx.db.execute(apart).all()):
+    for merged in merge(
+        placements, claims, [*tx.db.execute(apart), *_other_tables(placements, reported, claims)]
+    ):
         best = min(merged.name_ids, key=lambda id_: _preference(placements[id_], reported[id_]))
         is_removed = presence.is_removed(*merged.name_ids)
         rows.append({**_entity(best, merged, placements, reported), "is_removed": is_removed})
@@ -48,6 +52,36 @@ def derive_datasets(
             for id_ in merged.name_ids
         ]
     return save_memberships(tx, placements, memberships, save_entities(tx, workspace, rows))
+
+
+def _other_tables(
+    placements: Mapping[int, Placement],
+    reported: Mapping[int, Name],
+    claims: Collection[AliasClaim],
+) -> list[tuple[int, int]]:
+    """Pairs of a listed table and another name in a metastore, which only an admin can merge.
+
+    Had the metastore a table of that name, the two would stay apart. So they do if it has none,
+    or a posted symlink would tell which it is. A lake's table may be known by its path alone,
+    and then takes whatever name the metastore has for it.
+    """
+    unlisted = [i for i, p in placements.items() if p.rank > Rank.ENGINE_NAME and p.unmatched_path]
+    if not unlisted or not claims:
+        return []
+    merged_by_hand = {i for claim in claims if claim.source == MANUAL_SOURCE for i in claim[:2]}
+    exempt = {placements[id_].urn for id_ in merged_by_hand.intersection(unlisted)}
+    exempt.update(placements[id_].urn for id_, name in reported.items() if _is_path(name))
+    listed = [i for i, p in placements.items() if p.rank is Rank.ENGINE_TABLE]
+    return [
+        (table, name)
+        for table in listed
+        for name in unlisted
+        if exempt.isdisjoint((placements[table].urn, placements[name].urn))
+    ]
+
+
+def _is_path(name: Name) -> bool:
+    return name.kind == NameKind.DATASET and read_name(*name[1:], is_table=False).form is Form.PATH
 
 
 def _claims_about(db: Connection, name_ids: Collection[int]) -> list[AliasClaim]:

@@ -101,12 +101,12 @@ class GraphService:
                 for root, vertex in vertices.items()
             }
 
-        counts = await self._walker.read(caller, None, count)
+        counts = await self._walker.read_to_show(caller, None, count)
         return [refusal(caller, root, Capability.LINEAGE) or counts.get(root, 0) for root in roots]
 
     async def _lineage(self, caller: Caller, start: Start, request: LineageRequest) -> LineageGraph:
         root, read = start.root, partial(self._around, caller, start, request)
-        walked = await self._walker.read(caller, request.as_of, read)
+        walked = await self._walker.read_to_show(caller, request.as_of, read)
         warnings = await self._walker.warnings(caller)
         if walked is None:
             alone = LineageNode(root.id, root.kind, root, 0, False, False)
@@ -120,12 +120,12 @@ class GraphService:
             walk = partial(read_whole, graph, caller.workspace, request.source)
             return budgeted(caller, self._limits, walk)
 
-        whole = await self._walker.read(caller, request.as_of, read)
+        whole = await self._walker.read_to_show(caller, request.as_of, read)
         shown = await self._walker.reveal(caller, [spot.vertex for spot in whole.spots.values()])
         subgraph = await self._walker.off_the_loop(
             caller, partial(self._cut, whole, shown, request)
         )
-        subgraph = await self._walker.read(
+        subgraph = await self._walker.read_to_show(
             caller, request.as_of, partial(_joined, subgraph, request)
         )
         late = [vertex for vertex in subgraph.vertices if vertex.id not in shown]

@@ -155,7 +155,7 @@ class ImpactService:
             run = partial(start.walk, graph, caller, bounds, every_pair=False)
             return budgeted(caller, self._limits, run)
 
-        return await self._walker.read(caller, None, walk)
+        return await self._walker.read_to_show(caller, None, walk)
 
     async def _following(
         self, caller: Caller, walk: Walk, affected: Set[int], after: SortKey, count: int
@@ -181,7 +181,7 @@ class ImpactService:
         (side,) = walk.sides
         paths = {id_: side.path_to(id_) for id_ in ids}
         on_paths = {id_ for path in paths.values() for id_ in path}
-        subgraph = await self._walker.read(
+        subgraph = await self._walker.read_to_show(
             caller, None, lambda graph: subgraph_of(graph, walk, on_paths, collapses=False)
         )
         root = (walk.root.id, start.root)

@@ -7,6 +7,7 @@ from functools import lru_cache, partial
 from itertools import chain, islice
 
 from lakegraph.access.capabilities import require_role
+from lakegraph.access.posters import is_poster, note_poster
 from lakegraph.catalog.syncs import Progress
 from lakegraph.identity.derivation import Derivation
 from lakegraph.identity.known_columns import columns_in_engines, known_columns
@@ -45,6 +46,8 @@ class IngestService:
     async def post(self, caller: Caller, source: str, records: Iterable[Record]) -> None:
         """Answers nothing, so that posting a name tells nothing about it."""
         self.authorize(caller)
+        if not await is_poster(self._store, caller):
+            await self._store.write(note_poster, caller)
         await self.load(caller.workspace, source, records)
 
     async def load(self, workspace: str, source: str, records: Iterable[Record]) -> None:

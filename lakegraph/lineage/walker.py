@@ -1,7 +1,7 @@
 """What every answer about the graph starts with: a walk from an entity that the caller sees."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple, TypeVar, cast
 
@@ -12,8 +12,8 @@ from lakegraph.engines.turns import Turns
 from lakegraph.lineage.sources import Sources
 from lakegraph.lineage.views import ViewLineage
 from lakegraph.lineage.walking.columns import ColumnWalk
-from lakegraph.lineage.walking.graph import Graph
-from lakegraph.lineage.walking.records import GraphRecords
+from lakegraph.lineage.walking.graph import Graph, VisibleGraph
+from lakegraph.lineage.walking.records import GraphRecords, Spot
 from lakegraph.lineage.walking.walk import Bounds, Walk
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Dataset, Entity, ExternalDataset, Table, Traceable
@@ -33,6 +33,10 @@ T = TypeVar("T")
 RETRIES = 2
 # So that one caller's walks cannot take all the store's readers.
 THREADS_PER_CALLER = 2
+_CONFINED = SourceWarning(
+    "access",
+    "You post lineage, so you are shown no restricted node, nor what lies beyond one.",
+)
 
 
 class Start(NamedTuple):
@@ -95,6 +99,27 @@ class Walker:
             caller, lambda: read(self._store, lambda now: query(Graph(now, records, caller.work)))
         )
 
+    async def read_to_show(
+        self, caller: Caller, at: datetime | None, query: Callable[[Graph], T]
+    ) -> T:
+        """As `read`, for an answer whose shape the caller is shown. See `access/posters.py`."""
+        if not await self._access.posters.applies_to(caller):
+            return await self.read(caller, at, query)
+        judged, hidden = set[int](), set[int]()
+
+        def without_hidden(graph: Graph) -> tuple[T, Mapping[int, Spot]]:
+            answer = query(visible := VisibleGraph(graph, hidden))
+            return answer, graph.spots(visible.met - judged)
+
+        # Who is hidden is known only once they are met, so read until no other turns up.
+        while True:
+            answer, met = await self.read(caller, at, without_hidden)
+            shown = await self.reveal(caller, [spot.vertex for spot in met.values()])
+            if all(shown.values()):
+                return answer
+            judged.update(shown)
+            hidden.update(id_ for id_, entity in shown.items() if entity is None)
+
     async def off_the_loop(self, caller: Caller, work: Callable[[], T]) -> T:
         async with self._turns.take(caller):
             running = asyncio.ensure_future(self._store.on_thread(work))
@@ -118,11 +143,12 @@ class Walker:
 
     async def warnings(self, caller: Caller) -> list[SourceWarning]:
         (health,) = (await self._store.cached(self._health, [caller.workspace])).values()
-        return [
+        stale = [
             SourceWarning(status.name, reason)
             for interval_seconds, status in health
             if (reason := status.staleness(interval_seconds))
         ]
+        return [*stale, _CONFINED] if await self._access.posters.applies_to(caller) else stale
 
     async def source_names(self, caller: Caller) -> set[str]:
         """Those that are configured or were loaded, with `views`, which is always there."""

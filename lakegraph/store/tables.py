@@ -194,6 +194,9 @@ workspace_values = _table(
     UniqueConstraint("workspace", "key"),
 )
 
+# Those who have posted lineage, or have saved a source that reads a server.
+posters = _table("posters", _required("person"), UniqueConstraint("person"))
+
 audit_entries = _table(
     "audit_entries",
     _required("workspace"),

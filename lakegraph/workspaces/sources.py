@@ -10,6 +10,7 @@ from sqlalchemy import select
 
 from lakegraph.access.access import Access
 from lakegraph.access.capabilities import require_role
+from lakegraph.access.posters import note_poster
 from lakegraph.access.remarks import with_visible_remarks
 from lakegraph.identity.derivation import Derivation
 from lakegraph.lineage.sources import Sources
@@ -22,6 +23,7 @@ from lakegraph.model.lineage import BUILT_IN_SOURCES
 from lakegraph.model.settings import Name
 from lakegraph.model.sync import SyncKey, SyncSubject
 from lakegraph.model.workspace import AuditAction, Source, SourceDefinition, SourceOrigin
+from lakegraph.sources.contract import SourceSettings
 from lakegraph.sources.registry import SOURCE_KINDS
 from lakegraph.store.store import Store
 from lakegraph.store.syncs import forget_sync
@@ -68,10 +70,14 @@ class SourceService:
         """Replaces those that were saved this way before."""
         require_role(caller, Role.PLATFORM_ADMIN)
         self._limits.check("sources", len(definitions), "The number of sources")
+        reads_a_server = False
         for index, definition in enumerate(definitions):
             with input_at("input", "sources", index):
                 self._check_name(caller, definition.name, definitions[:index])
-                self._check_settings(caller, definition)
+                reads_a_server |= any(self._checked_settings(caller, definition).endpoints())
+        if reads_a_server:
+            # It may be their own, and report whatever names they like.
+            await self._store.write(note_poster, caller)
         await self._store.write(self._save, caller, definitions)
         return await self.listed(caller)
 
@@ -101,7 +107,7 @@ class SourceService:
             if name.lower() in map(str.lower, taken):
                 raise BadInput(f"{name} is the name of {holder}.", ["name"])
 
-    def _check_settings(self, caller: Caller, definition: SourceDefinition) -> None:
+    def _checked_settings(self, caller: Caller, definition: SourceDefinition) -> SourceSettings:
         with input_at("kind"):
             kind = SOURCE_KINDS.load(definition.kind)
         given: object = definition.settings
@@ -120,6 +126,7 @@ class SourceService:
         if kind.authority(settings, self._limits):
             message = "Only a source in the config file can have edits written back to it."
             raise BadInput(message, ["settings", "write_back"])
+        return settings
 
     def _save(self, tx: Transaction, caller: Caller, wanted: Sequence[SourceDefinition]) -> None:
         saved = {definition.name for definition in wanted}

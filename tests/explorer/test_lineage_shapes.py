@@ -105,7 +105,7 @@ def test_names_stay_text_and_a_stale_source_is_named_in_the_export_too(visit, de
 
     expect(card(page, "db.s.source").get_by_role("listitem")).to_have_text([f'"{MARKUP}"'])
     expect(graph(page).locator(".node-title")).to_have_text(["source", MARKUP, MARKUP])
-    expect(page.get_by_text("Not up to date: scripts")).to_be_visible()
+    expect(page.get_by_text("See: scripts")).to_be_visible()
     expect(page.locator("main img")).to_have_count(0)
 
     button(page, "Impact").click()

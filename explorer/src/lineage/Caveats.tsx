@@ -44,7 +44,7 @@ export function StaleSources({ warnings }: { warnings: Graph["warnings"] }) {
     <Notice tone="warning">
       <details>
         <summary>
-          <strong>May be incomplete.</strong> Not up to date:{" "}
+          <strong>May be incomplete.</strong> See:{" "}
           {warnings.map(({ source }) => source).join(", ")}.
         </summary>
         {warnings.map(({ source, message }) => (

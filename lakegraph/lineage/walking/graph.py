@@ -1,6 +1,6 @@
 """The graph at one time, for one answer. It may block."""
 
-from collections.abc import Collection, Hashable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterator, Mapping, Set
 from typing import NamedTuple, TypeVar
 
 from lakegraph.lineage.walking.records import (
@@ -87,3 +87,24 @@ class Graph:
         if self._work and self._work.stopped.is_set():
             raise Cancelled("The request was cancelled.")
         return self._moment.records(shelf, keys)
+
+
+class VisibleGraph(Graph):
+    """The graph without some entities and their edges. It notes the others that it hands out."""
+
+    def __init__(self, graph: Graph, hidden: Set[int]) -> None:
+        super().__init__(graph._moment, graph._records, graph._work)
+        self._hidden = hidden
+        self.met: set[int] = set()
+
+    def around(self, ids: Collection[int], side: LineageDirection) -> Mapping[int, Around]:
+        hidden, far_end = self._hidden, FAR_END[side]
+        found = dict.fromkeys(ids, Around())
+        for id_, around in super().around(found.keys() - hidden, side).items():
+            found[id_] = shown = Around(
+                tuple(link for link in around.links if far_end(link) not in hidden),
+                [job for job in around.jobs if job not in hidden],
+                [other for other in around.others if other not in hidden],
+            )
+            self.met.update([id_], shown.jobs, shown.others)
+        return found

@@ -1,4 +1,4 @@
-"""The second format: commits, untraced statements, dropped columns, and folded query jobs."""
+"""The second format: commits, untraced statements, dropped columns, posters, folded query jobs."""
 
 import re
 import secrets
@@ -28,6 +28,11 @@ def upgrade() -> None:
     _keep_untraced_statements()
     _fold_query_jobs()
     _keep_dropped_columns()
+    _create(
+        "posters",
+        sa.Column("person", TEXT, nullable=False),
+        sa.UniqueConstraint("person", name="uq_posters_person"),
+    )
     op.add_column("quality_results", sa.Column("was_restricted", sa.Boolean))
 
 

@@ -1,0 +1,92 @@
+"""Keeps the people who post lineage from testing guesses at what is hidden from them.
+
+A posted name that is a real table joins that table's node, and one that is not does not. The shape
+of the hidden part of the graph would show which happened. So whoever has posted lineage, and has
+something hidden from them, is shown only the entities that they see, and no restricted node.
+"""
+
+import time
+from collections.abc import Collection, Mapping
+from functools import partial
+
+from sqlalchemy import Connection, select
+
+from lakegraph.access.answers import Visibility
+from lakegraph.access.reserved import ReservedSchemas
+from lakegraph.access.tree import Tree
+from lakegraph.access.visibility import Sight
+from lakegraph.model.caller import Caller, Role
+from lakegraph.model.errors import LakegraphError, outcome_of
+from lakegraph.model.idset import IdSet
+from lakegraph.store.column_types import among
+from lakegraph.store.records import Shelf
+from lakegraph.store.store import Store
+from lakegraph.store.tables import posters
+from lakegraph.store.transaction import Revision, Transaction
+from lakegraph.store.tree_records import CONTAINERS, TABLE_IDS
+
+
+def note_poster(tx: Transaction, caller: Caller) -> None:
+    if not _read_posters(tx.db, [caller.person])[caller.person]:
+        tx.insert(posters, [{"person": caller.person}])
+        tx.advance(Revision.SOURCES)
+
+
+async def is_poster(store: Store, caller: Caller) -> bool:
+    return (await store.cached(_POSTERS, [caller.person]))[caller.person]
+
+
+class PosterConfinement:
+    def __init__(
+        self,
+        store: Store,
+        sight: Sight,
+        tree: Tree,
+        reserved: ReservedSchemas,
+        restricted_platforms: Mapping[str, Collection[str]],
+    ) -> None:
+        self._store = store
+        self._sight = sight
+        self._tree = tree
+        self._reserved = reserved
+        self._platform_roles = [set(roles) for roles in restricted_platforms.values()]
+
+    async def applies_to(self, caller: Caller) -> bool:
+        """The `ingester` role counts by itself: an older release did not record who posted."""
+        if Role.INGESTER not in caller.roles and not await is_poster(self._store, caller):
+            return False
+        if any(roles.isdisjoint(caller.roles) for roles in self._platform_roles):
+            return True
+        hidden = await outcome_of(
+            self._sight.combined(caller, "hidden", partial(self._hidden_schemas, caller))
+        )
+        return isinstance(hidden, LakegraphError) or bool(hidden.ids)
+
+    async def _hidden_schemas(self, caller: Caller) -> Visibility:
+        """The ids of the schemas that hold a table which the caller is not listed."""
+        began = time.monotonic()
+        by_catalog = await self._tree.schemas(caller, await self._tree.catalogs(caller))
+        listed = [each for some in by_catalog.values() if isinstance(some, list) for each in some]
+        seen = await self._tree.table_ids(caller, [s for s in listed if not s.is_system])
+        seen_by_id = {schema.row_id: ids for schema, ids in seen.items() if isinstance(ids, IdSet)}
+        revision = self._store.revision(Revision.SNAPSHOT)
+        schemas = (await self._store.cached(CONTAINERS, [None]))[None].by_id
+        ordinary = [
+            id_
+            for id_, it in schemas.items()
+            if not self._reserved.is_reserved(it.catalog.name, it.name)
+        ]
+        hidden = [
+            id_
+            for id_, tables in (await self._store.cached(TABLE_IDS, ordinary)).items()
+            if not tables.ids.bitmap <= seen_by_id.get(id_, IdSet.of([])).bitmap
+        ]
+        return Visibility(IdSet.of(hidden), revision, asked_at=began)
+
+
+def _read_posters(db: Connection, people: Collection[str]) -> dict[str, bool]:
+    found = set(db.scalars(select(posters.c.person).where(among(posters.c.person, people))))
+    return {person: person in found for person in people}
+
+
+_POSTERS = Shelf(Revision.SOURCES, _read_posters, lambda _: 200)
