@@ -92,7 +92,7 @@ class ImpactService:
     async def _check(self, caller: Caller, start: Start, change: PlannedChange) -> ChangeCheck:
         walk = await self._downstream(caller, start, self._limits.lineage_nodes)
         warnings = await self._walker.warnings(caller)
-        doubts = await self._walker.read(
+        doubts = await self._walker.read_to_show(
             caller,
             None,
             lambda graph: graph.read(doubts_about, self._naming, caller.workspace, start),

@@ -26,7 +26,7 @@ class MappingService:
 
     async def of_edges(self, caller: Caller, feeds: Sequence[Feed]) -> list[Outcome[EdgeColumns]]:
         known = {
-            at: await self._walker.read(caller, at, partial(_known, alike))
+            at: await self._walker.read_to_show(caller, at, partial(_known, alike))
             for at, alike in grouped(feeds, lambda feed: feed.at).items()
         }
         ends = {

@@ -17,7 +17,7 @@ from lakegraph.lineage.walking.records import GraphRecords, Spot
 from lakegraph.lineage.walking.walk import Bounds, Walk
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Dataset, Entity, ExternalDataset, Table, Traceable
-from lakegraph.model.errors import BadInput, LakegraphError, NotFound, input_at
+from lakegraph.model.errors import BadInput, LakegraphError, NotFound, StoreFull, input_at
 from lakegraph.model.lineage import VIEWS_SOURCE, SourceWarning
 from lakegraph.model.naming import pick, pick_column
 from lakegraph.model.paths import split_name
@@ -33,6 +33,7 @@ T = TypeVar("T")
 RETRIES = 2
 # So that one caller's walks cannot take all the store's readers.
 THREADS_PER_CALLER = 2
+_VIEWS_BEHIND = SourceWarning(VIEWS_SOURCE, "The store's disk is full, so new views are missing.")
 _CONFINED = SourceWarning(
     "access",
     "You post lineage, so you are shown no restricted node, nor what lies beyond one.",
@@ -93,6 +94,9 @@ class Walker:
 
     async def read(self, caller: Caller, at: datetime | None, query: Callable[[Graph], T]) -> T:
         await self._views.catch_up(caller.workspace)
+        return await self._read(caller, at, query)
+
+    async def _read(self, caller: Caller, at: datetime | None, query: Callable[[Graph], T]) -> T:
         records = self._records if at is None else GraphRecords(self._records.is_reserved, at)
         read = from_memory if at is None else in_one_transaction
         return await self.off_the_loop(
@@ -102,9 +106,13 @@ class Walker:
     async def read_to_show(
         self, caller: Caller, at: datetime | None, query: Callable[[Graph], T]
     ) -> T:
-        """As `read`, for an answer whose shape the caller is shown. See `access/posters.py`."""
+        """As `read`, for an answer whose shape the caller is shown, together with `warnings`.
+
+        It goes on when the disk is full, and leaves out what a poster must not see.
+        """
+        await self._has_every_view(caller)
         if not await self._access.posters.applies_to(caller):
-            return await self.read(caller, at, query)
+            return await self._read(caller, at, query)
         judged, hidden = set[int](), set[int]()
 
         def without_hidden(graph: Graph) -> tuple[T, Mapping[int, Spot]]:
@@ -113,7 +121,7 @@ class Walker:
 
         # Who is hidden is known only once they are met, so read until no other turns up.
         while True:
-            answer, met = await self.read(caller, at, without_hidden)
+            answer, met = await self._read(caller, at, without_hidden)
             shown = await self.reveal(caller, [spot.vertex for spot in met.values()])
             if all(shown.values()):
                 return answer
@@ -148,7 +156,17 @@ class Walker:
             for interval_seconds, status in health
             if (reason := status.staleness(interval_seconds))
         ]
-        return [*stale, _CONFINED] if await self._access.posters.applies_to(caller) else stale
+        behind = [] if await self._has_every_view(caller) else [_VIEWS_BEHIND]
+        confined = [_CONFINED] if await self._access.posters.applies_to(caller) else []
+        return [*stale, *behind, *confined]
+
+    async def _has_every_view(self, caller: Caller) -> bool:
+        """Take in the views that have changed, unless there is no room to."""
+        try:
+            await self._views.catch_up(caller.workspace)
+        except StoreFull:
+            return False
+        return True
 
     async def source_names(self, caller: Caller) -> set[str]:
         """Those that are configured or were loaded, with `views`, which is always there."""

@@ -74,5 +74,5 @@ def test_a_catalog_is_seen_only_in_the_workspaces_that_it_is_granted_to(start, l
     assert red.listed("CATALOG") == ["lake"]
     assert blue.ask("{ landing { state } }") == {"state": "NO_ACCESS"}
     assert blue.get(red.get(TABLE, "id")) is None
-    assert arrows(blue, {"name": "a.b"}) == ["? > j", "j > a.b"]
+    assert arrows(gateway.user("bea", workspace="blue"), {"name": "a.b"}) == ["? > j", "j > a.b"]
     assert blue.sync() == []

@@ -20,6 +20,7 @@ from tests.harness import lakehouse
 from tests.harness.command import invoke
 from tests.harness.discovery import CHANGES, changes, connected, hits, received, subscribe
 from tests.harness.events import event, jobs
+from tests.harness.stores import only_on
 from tests.lineage.test_order import EVERYTHING
 from tests.services.process import eventually, free_port
 
@@ -142,6 +143,26 @@ def test_a_running_server_notices_a_restore_even_after_others_have_written_past_
     assert admin.tags(TABLE) == []
     assert (hits(analyst, "secret"), hits(analyst, "shown")) == ([], [])
     assert "secret" in admin.tables("lake.raw") and "shown" not in admin.tables("lake.curated")
+
+
+@only_on("postgresql")
+def test_a_new_replica_takes_no_visibility_from_before_a_restore_out_of_the_shared_cache(
+    start, backups, lake, valkey
+):
+    cache = {"url": valkey.url}
+    first, other = start(cache=cache), start().admin
+    first.admin.sync()
+    backups.take(url_of(first))
+    shutil.copytree(lake / "curated/orders", lake / "curated/shown")
+    first.admin.sync()
+    assert hits(first.analyst, "shown") == ["curated.shown"]
+
+    with first.recording_statements():
+        backups.restore(url_of(first), replace=True)
+        shutil.move(lake / "curated/shown", lake / "raw/secret")
+        other.sync()
+
+    assert hits(start(cache=cache).analyst, "secret") == []
 
 
 @pytest.fixture

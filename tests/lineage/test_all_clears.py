@@ -7,9 +7,10 @@ import pytest
 from tests.harness.columns import check, fed, impact, verdicts
 from tests.harness.command import invoke, write_config
 from tests.harness.events import dataset, event, now, outside
+from tests.harness.project import project, settings
 from tests.harness.stores import only_on
 from tests.lineage.test_sql import load, log  # noqa: F401
-from tests.sources.dbt_project import write
+from tests.sources.dbt_project import node, write
 
 CUSTOMERS, ORDERS = "lake.curated.customers", "lake.curated.orders"
 WATCHING = "INSERT INTO marts.revenue SELECT day, amount FROM curated.orders;\n"
@@ -111,6 +112,19 @@ def test_a_file_that_is_named_after_a_hidden_table_is_not_named(load, lake):  # 
 
     assert (places(checked), checked["safe"], "payslips" in str(checked)) == ([None], False, False)
     assert places(check(gateway.member, CUSTOMERS, "DROP")) == ["load-payslips.sql, line 2"]
+
+
+@only_on("sqlite")
+def test_a_model_that_is_not_understood_may_break_with_a_table_that_it_names_without_ref(
+    start, tmp_path
+):
+    sql = "SELECT ?! FROM lake.curated.customers"
+    odd = node("odd", sql=sql, raw_code=sql, database="lake", schema="marts")
+    manifest = write(tmp_path / "manifest.json", project(odd))
+    admin = start(sources={"shop": {"kind": "dbt", **settings(manifest)}}).admin
+    admin.sync()
+
+    assert places(check(admin, CUSTOMERS, "DROP")) == ["model.shop.odd"]
 
 
 def test_logged_queries_put_a_table_and_its_columns_in_doubt_even_after_a_rotation(load):  # noqa: F811

@@ -216,7 +216,7 @@ def test_policy_can_restrict_a_platform_to_some_roles(start):
     gateway = start(policy={"restricted_platforms": {"PostgreSQL": ["dba"]}})
     gateway.admin.post(event("j", [outside("hr.pay")], ["marts.revenue"]))
 
-    assert arrows(gateway.admin, "lake.marts.revenue")[0] == "? > j"
+    assert arrows(gateway.user("al", "platform_admin"), "lake.marts.revenue")[0] == "? > j"
     assert arrows(gateway.user("dee", "dba"), "lake.marts.revenue")[0] == "hr.pay > j"
 
 

@@ -138,7 +138,8 @@ def test_the_statements_for_an_event_do_not_grow_with_the_jobs_history(gateway):
             gateway.admin.post(event("j", [A], [X], hour))
         return len(statements)
 
-    gateway.admin.post(*(event("j", [A], [X], hour) for hour in range(3)))
+    for hour in range(3):
+        gateway.admin.post(event("j", [A], [X], hour))
     early = statements_for(3)
     gateway.admin.post(*(event("j", [A], [X], hour) for hour in range(4, 1200)))
 

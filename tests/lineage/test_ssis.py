@@ -1,6 +1,6 @@
 """SSIS packages in the graph."""
 
-from tests.harness.columns import impact, mappings
+from tests.harness.columns import check, impact, mappings
 from tests.harness.events import dataset, event
 from tests.sources.ssis_packages import copying, package, server, sql_task
 
@@ -24,3 +24,16 @@ def test_another_tools_column_is_followed_through_two_packages(start, tmp_path):
     ]
     assert impact(admin, ORDERS, "id")["dw.dbo.mart"] == ["order_id"]
     assert "dw.dbo.mart" not in impact(admin, ORDERS, "note")
+
+
+def test_a_task_whose_sql_is_not_understood_may_break_with_the_tables_that_it_names(
+    start, tmp_path
+):
+    tasks = (copying("raw.orders", "stage"), sql_task("Tidy", "EXEC archive 'dbo.stage'"))
+    (file := tmp_path / "Stage.dtsx").write_text(package(server(), *tasks))
+    admin = start(sources={"etl": {"kind": "ssis", "path": file, "sync_interval_seconds": 0}}).admin
+    admin.sync()
+
+    checked = check(admin, {"name": "dw.dbo.stage"}, "DROP")
+
+    assert (checked["safe"], checked["untraced"]) == (False, [{"source": "etl", "place": "Tidy"}])

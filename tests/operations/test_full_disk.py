@@ -4,7 +4,7 @@ import secrets
 
 from tests.harness import lakehouse
 from tests.harness.command import invoke, write_config
-from tests.harness.events import event
+from tests.harness.events import arrows, event
 from tests.harness.gateway import only_error
 from tests.harness.small_disk import small_disk  # noqa: F401
 
@@ -25,10 +25,11 @@ def test_a_full_disk_is_named_by_writes_and_probes_while_reads_go_on(
     admin = gateway.admin
     admin.sync()
     admin.mutate("addTags", TABLE, tags=["kept"])
+    admin.post(event("clean", ["raw.orders"], ["curated.orders"]))
     assert gateway.http.get("/readyz").json() == {"status": "ok"}
 
     small_disk.fill()
-    many = [event(f"job{number}", ["raw.orders"], [f"out.t{number}"]) for number in range(400)]
+    many = [event(f"job{number}", ["marts.revenue"], [f"out.t{number}"]) for number in range(400)]
     posted = gateway.http.post("/api/v1/lineage/batch", json=many, headers=admin.headers)
     edit = admin.mutation_reply("setDescription", TABLE, description=secrets.token_hex(9000))
     ready = gateway.http.get("/readyz")
@@ -41,6 +42,7 @@ def test_a_full_disk_is_named_by_writes_and_probes_while_reads_go_on(
     assert FULL in admin.ask(HEALTH)[0]["details"]["problem"]
     assert "lakegraph_store_has_room 0.0" in gateway.http.get("/metrics").text
     assert admin.tags(TABLE) == ["kept"]
+    assert arrows(admin, TABLE) == ["clean > curated.orders", "raw.orders > clean"]
 
     small_disk.free()
     admin.mutate("addTags", TABLE, tags=["later"])
