@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping
+from functools import partial
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -141,16 +142,15 @@ class RuleSight:
         return {**{table: await outcome_of(shown_of(table)) for table in unseen}, **failed}
 
     async def _saw(self, caller: Caller, need: Need, holder: object) -> bool:
-        """Whether the caller saw this column, or the table that held it, before it went."""
+        """Whether the caller saw this column before it went, by itself or with its table."""
+        urn = holder.urn if isinstance(holder, Table) else need.urn
+        former = await self._store.read(_former_columns, urn or "", need.column or "")
         if not isinstance(holder, Table):
-            return bool(need.urn and await self._departed.tables(caller, [need.urn]))
-        dropped = await self._store.read(_dropped, holder.urn, need.column or "")
-        listed = await self._history.seen(caller, Level.COLUMNS) if dropped else ()
-        # Rules that go by names cannot tell whether a field inside it was hidden.
-        flat = {row.column_id: row.name for row in dropped if "row(" not in (row.data_type or "")}
-        return any(row.column_id in listed for row in dropped) or any(
-            (await self._departed.columns(caller, holder, flat)).values()
-        )
+            listed = await self._history.seen(caller, Level.COLUMNS) if former else ()
+            return any(row.id in listed for row in former)
+        hides_field = partial(self._departed.hides_field, caller, holder)
+        whole = {row.id: row.name for row in former if not hides_field(row.data_type)}
+        return bool(await self._departed.columns(caller, holder, whole))
 
 
 def _spells_out(text: str, names: Collection[str]) -> bool:
@@ -181,6 +181,10 @@ def _existing(db: Connection, urns: Collection[str]) -> set[tuple[str, str | Non
     return {(urn, column) for urn, name in rows for column in (name.lower(), None)}
 
 
-def _dropped(db: Connection, urn: str, column: str) -> list[Any]:
-    rows = db.execute(select(dropped_columns).where(dropped_columns.c.urn == urn))
-    return [row for row in rows if row.name.lower() == column.lower()]
+def _former_columns(db: Connection, urn: str, name: str) -> list[Any]:
+    """Those of that name which the dataset has lost, or which went with a listing of it."""
+    d, c = dropped_columns.c, stored_columns.c
+    dropped = select(d.column_id.label("id"), d.name, d.data_type).where(d.urn == urn)
+    with_table = select(c.id, c.name, c.data_type).join(relations).where(relations.c.urn == urn)
+    rows = db.execute(dropped.union_all(with_table.where(~IS_LISTED)))
+    return [row for row in rows if row.name.lower() == name.lower()]

@@ -12,6 +12,7 @@ from sqlalchemy import MetaData, create_engine, make_url, select
 from tests.changes.test_notices import NOTICE
 from tests.connections.managing import do
 from tests.harness.command import invoke, write_config
+from tests.harness.discovery import changes
 from tests.harness.events import arrows, event
 from tests.releases.stores import EVERYTHING, FOLDER, sections
 from tests.tables.asking import summary
@@ -72,6 +73,8 @@ def test_a_released_store_gives_back_all_that_it_held_and_takes_more(
 
     assert "errors" not in reply
     now, then = (under_current_names(admin, it) for it in (reply["data"], answers["everything"]))
+    old_cursors, _ = ([each.pop("cursor") for each in it["changes"]["nodes"]] for it in (then, now))
+    assert len(changes(admin, after=old_cursors[0])) == len(old_cursors) - 1
     assert now == then
     assert admin.ask(NOTICE, id=notice) == deliveries
     after = ids_in(old_store)

@@ -1,5 +1,6 @@
 """Who is told how a rule went, when its column is gone or its values are masked."""
 
+import shutil
 from uuid import uuid4
 
 import pytest
@@ -40,6 +41,27 @@ def test_a_failing_rule_errs_for_all_who_saw_its_column_once_that_is_renamed_or_
     errored = {"status": "ERRORED", "passed": 1, "errored": 1}
     assert summary(on_lake.gateway.member, table) == summary(admin, table) == errored
     assert summary(on_lake.gateway.analyst, table) == {"status": "PASSED", "passed": 1}
+
+
+def test_a_rule_errs_for_those_who_saw_it_once_the_table_that_it_refers_to_is_dropped(
+    on_lake, lake
+):
+    table, other = (on_lake.create(name, "SELECT 1 AS id, 1 AS ssn") for name in ("t", "other"))
+    grants = [
+        {"groups": ["staff"], "tables": ["*"]},
+        {"users": ["analyst"], "tables": ["made.t"]},
+        {"users": ["analyst"], "tables": ["made.other"], "hide_columns": ["ssn"]},
+    ]
+    admin = on_lake.start({"grants": grants})
+    readers = on_lake.gateway.member, on_lake.gateway.analyst
+    admin.sync()
+    run_rules(admin, table, known={"references": {"column": "id", "to": other, "toColumn": "ssn"}})
+    assert [summary(each, table)["status"] for each in readers] == ["PASSED", None]
+
+    shutil.rmtree(lake / "made/other")
+    admin.sync()
+
+    assert [summary(each, table)["status"] for each in readers] == ["ERRORED", None]
 
 
 @pytest.mark.parametrize("columns", ["1 AS id, 5 AS net", "1 AS id"])
