@@ -161,6 +161,8 @@ class DirectEdges:
         )
         self._tx.insert(column_facts, begun)
         changed = (*(row._mapping for row in ended), *begun)
+        # Search finds a dataset by the columns that lineage names.
+        self._tx.reindex(row[end] for row in changed for end in ("from_id", "to_id"))
         self._touched.mapped.update(filter(None, (r[e] for r in changed for e in _MAPPED_ENDS)))
 
 
