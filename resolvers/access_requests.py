@@ -14,7 +14,7 @@ from resolvers.catalog import Table
 from resolvers.context import Info
 from resolvers.entities import Entity
 from resolvers.fields import Guard, described, optional, root_field
-from resolvers.paging import DEFAULT_PAGE, After, First, Paged, page_request
+from resolvers.paging import DEFAULT_PAGE, WARNINGS, After, First, ListWarning, Paged, page_request
 from resolvers.refs import RefInput
 
 State = Annotated[AccessRequestState | None, strawberry.argument(description="Keeps only these.")]
@@ -41,7 +41,7 @@ class AccessRequest:
 
 @strawberry.type(description="A page of requests, newest first.")
 class AccessRequestConnection(Paged[AccessRequest]):
-    pass
+    warnings: list[ListWarning] = described(WARNINGS)
 
 
 @strawberry.input(description="Something to be allowed to read. Give `ref` or `nodeKey`.")

@@ -20,7 +20,7 @@ from resolvers.context import Info
 from resolvers.datasets import Column, TagSuggestion
 from resolvers.entities import Entity
 from resolvers.fields import Guard, described, optional, root_field
-from resolvers.paging import DEFAULT_PAGE, After, Connection, First, page_request
+from resolvers.paging import DEFAULT_PAGE, After, First, PartialConnection, page_request
 from resolvers.refs import RefInput
 
 Within = Annotated[
@@ -90,7 +90,7 @@ class ReconcileTagsPayload:
 @strawberry.type
 class ClassificationQuery:
     @root_field(
-        Connection[TagSuggestion] | None,
+        PartialConnection[TagSuggestion] | None,
         needs=Guard.STEWARD,
         description="For the columns that you see, by table. Null if `within` finds nothing.",
     )
@@ -105,7 +105,7 @@ class ClassificationQuery:
         return await service.queue(info.context.caller, ref, page_request(first, after))
 
     @root_field(
-        Connection[TagRejection] | None,
+        PartialConnection[TagRejection] | None,
         needs=Guard.STEWARD,
         description="For the columns that you see, by table. Null if `within` finds nothing.",
     )

@@ -5,6 +5,7 @@ from typing import Any
 
 from lakegraph.access.access import Access
 from lakegraph.access.capabilities import require_role
+from lakegraph.access.partial import PartialList
 from lakegraph.annotations.edits import Edit, log_change, stored_name
 from lakegraph.catalog.previews import PreviewService
 from lakegraph.governance.candidates import candidate_urns
@@ -21,7 +22,7 @@ from lakegraph.model.errors import BadInput, Outcome, Unsupported, unwrap
 from lakegraph.model.governance import PersonalData, Sample, TagRejection, TagSuggestion, TagSummary
 from lakegraph.model.limits import Limits
 from lakegraph.model.mappings import dotted
-from lakegraph.model.paging import Order, Page, PageRequest
+from lakegraph.model.paging import Order, PageRequest, PartialPage
 from lakegraph.model.preview import PreviewMode, PreviewRequest
 from lakegraph.model.ref import Ref
 from lakegraph.store.store import Store
@@ -68,26 +69,30 @@ class ClassificationService:
 
     async def queue(
         self, caller: Caller, within: Ref | None, request: PageRequest
-    ) -> Page[TagSuggestion] | None:
+    ) -> PartialPage[TagSuggestion] | None:
         """None if `within` finds nothing."""
         require_role(caller, Role.STEWARD)
         _BY_COLUMN.start(request, self._limits)
-        standings = await self._within(caller, within)
+        partial_list = PartialList(self._access, caller)
+        standings = await self._within(caller, partial_list, within)
         if standings is None:
             return None
-        return _BY_COLUMN.slice(_suggested(standings), request, self._limits)
+        return PartialPage.of(
+            _BY_COLUMN.slice(_suggested(standings), request, self._limits), partial_list.warnings
+        )
 
     async def rejections(
         self, caller: Caller, within: Ref | None, request: PageRequest
-    ) -> Page[TagRejection] | None:
+    ) -> PartialPage[TagRejection] | None:
         """None if `within` finds nothing."""
         require_role(caller, Role.STEWARD)
         _BY_COLUMN.start(request, self._limits)
-        standings = await self._within(caller, within)
+        partial_list = PartialList(self._access, caller)
+        standings = await self._within(caller, partial_list, within)
         if standings is None:
             return None
         found = [TagRejection(each.column, tag) for each in standings for tag in each.rejected]
-        return _BY_COLUMN.slice(found, request, self._limits)
+        return PartialPage.of(_BY_COLUMN.slice(found, request, self._limits), partial_list.warnings)
 
     async def summary(self, caller: Caller, catalog: Catalog) -> list[TagSummary]:
         await self._access.capabilities.require(caller, catalog, Capability.CLASSIFY)
@@ -134,7 +139,9 @@ class ClassificationService:
         name_id = stored_name(tx, self._derivation, caller.workspace, table)
         log_change(tx, caller, table, name_id, ChangeAction.VALUES_SAMPLED, None, None)
 
-    async def _within(self, caller: Caller, within: Ref | None) -> list[Standing] | None:
+    async def _within(
+        self, caller: Caller, partial_list: PartialList, within: Ref | None
+    ) -> list[Standing] | None:
         holder = None
         if within:
             holder = await self._access.lookup.one(caller, within, ["within"])
@@ -143,27 +150,36 @@ class ClassificationService:
             if not isinstance(holder, Catalog | Schema | Dataset):
                 raise BadInput("`within` must name a catalog, schema or dataset.", ["within"])
             await self._access.capabilities.require(caller, holder, Capability.CLASSIFY)
-        return await self._standings(caller, holder)
+        standings = await self._standings(caller, holder, partial_list)
+        partial_list.require_answer(standings)
+        return standings
 
-    async def _standings(self, caller: Caller, holder: Entity | None) -> list[Standing]:
-        datasets = [holder] if isinstance(holder, Dataset) else await self._likely(caller, holder)
-        found = await self._survey.of(caller, datasets)
+    async def _standings(
+        self, caller: Caller, holder: Entity | None, partial_list: PartialList | None = None
+    ) -> list[Standing]:
+        """Without `partial_list`, any outage fails it."""
+        datasets = (
+            [holder]
+            if isinstance(holder, Dataset)
+            else await self._likely(caller, holder, partial_list)
+        )
+        found = await self._survey.of(caller, datasets, partial_list)
         return [standing for its in found.values() for standing in its.values()]
 
-    async def _likely(self, caller: Caller, holder: Entity | None) -> Sequence[Dataset]:
-        tree = self._access.tree
-        if isinstance(holder, Schema):
-            schemas = [holder]
-        else:
-            catalogs = [holder] if isinstance(holder, Catalog) else await tree.catalogs(caller)
-            listed = (await tree.schemas(caller, catalogs)).values()
-            schemas = [schema for some in listed for schema in unwrap(some) if not schema.is_system]
-        seen = (await tree.table_ids(caller, schemas)).values()
-        ids = [id_ for some in seen for id_ in unwrap(some)]
-        urns = await self._store.read(candidate_urns, caller.workspace, ids)
+    async def _likely(
+        self, caller: Caller, holder: Entity | None, partial_list: PartialList | None
+    ) -> Sequence[Dataset]:
+        within = holder if isinstance(holder, Catalog | Schema) else None
+        if partial_list:
+            listing = await partial_list.everything(within)
+            partial_list.lacks_columns(await self._access.documents.unreadable(caller, listing))
+        elif (listing := await self._access.documents.listed(caller, within)).fault:
+            raise listing.fault.with_traceback(None)
+        urns = await self._store.read(candidate_urns, caller.workspace, list(listing.tables))
         self._limits.check("surveyed_datasets", len(urns), "The number of tables to look at")
         found = await self._access.lookup.by_urns(caller, urns, recheck=False)
-        return [table for each in found.values() if isinstance(table := unwrap(each), Table)]
+        outcomes = (await partial_list.decided(found) if partial_list else found).values()
+        return [table for each in outcomes if isinstance(table := unwrap(each), Table)]
 
 
 def _suggested(standings: Iterable[Standing]) -> list[TagSuggestion]:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Connection, select, true
 
 from lakegraph.access.access import Access
+from lakegraph.access.partial import PartialList
 from lakegraph.governance.asking import NO_SUCH_REQUEST, Asking, read_request, require_open, settle
 from lakegraph.governance.grants import GrantService
 from lakegraph.governance.requested import find_requested, is_requestable
@@ -21,7 +22,7 @@ from lakegraph.model.entities import Entity, whole_of
 from lakegraph.model.errors import BadInput, Forbidden, LakegraphError, NotFound, unwrap
 from lakegraph.model.governance import AccessDecision, AccessRequest, AccessRequestState
 from lakegraph.model.limits import Limits
-from lakegraph.model.paging import Order, Page, PageRequest
+from lakegraph.model.paging import Order, PageRequest, PartialPage
 from lakegraph.model.permissions import Principal, PrincipalKind
 from lakegraph.model.ref import Ref
 from lakegraph.store.column_types import among
@@ -83,26 +84,32 @@ class AccessRequestService:
         request: PageRequest,
         *,
         are_own: bool,
-    ) -> Page[AccessRequest]:
+    ) -> PartialPage[AccessRequest]:
         """The caller's own, or those that they may decide."""
         cursor, before = _NEWEST_FIRST.start(request, self._limits), None
         if cursor and not (before := await self._store.read(read_request, caller, str(cursor[0]))):
             raise BadInput("`after` is not a cursor from a list of access requests.", ["after"])
         wanted = _R.person == caller.person if are_own else _R.workspace == caller.workspace
         wanted &= _R.state == state if state else true()
+        partial_list = PartialList(self._access, caller)
+        if not are_own:
+            await partial_list.everything()
         found: list[AccessRequest] = []
         while len(found) <= request.first:
             rows = await self._store.read(_older, wanted, before and before.id)
-            seen = await self._seen(caller, rows)
+            seen = await self._seen(caller, rows, partial_list)
             if are_own:
                 found += [each.shown() for each in seen]
             else:
-                together = await self._together(caller, [each for each in seen if each.may_decide])
+                together = await self._together(
+                    caller, [each for each in seen if each.may_decide], partial_list
+                )
                 found += [s.shown(its) for s, its in together if its[0].id == s.row.id]
             if len(rows) < SCAN_BATCH:
                 break
             before = rows[-1]
-        return _NEWEST_FIRST.page(found, request, None)
+        partial_list.require_answer(found)
+        return PartialPage.of(_NEWEST_FIRST.page(found, request, None), partial_list.warnings)
 
     async def decide(
         self, caller: Caller, token: str, decision: AccessDecision, note: str | None
@@ -146,12 +153,18 @@ class AccessRequestService:
     async def _own(self, caller: Caller, row: Any) -> AccessRequest:
         return (await self._seen(caller, [row]))[0].shown()
 
-    async def _seen(self, caller: Caller, rows: Sequence[Any]) -> list[_Seen]:
+    async def _seen(
+        self, caller: Caller, rows: Sequence[Any], partial_list: PartialList | None = None
+    ) -> list[_Seen]:
+        """With `partial_list`, a request for what is in a catalog that is down has no entity."""
         named = [row for row in rows if row.ref]
         found = await find_requested(self._access, caller, [Ref(**row.ref) for row in named])
+        outcomes = {row.id: each for row, each in zip(named, found, strict=True)}
+        if partial_list:
+            outcomes = {**await partial_list.decided(outcomes)}
         entities = {
-            row.id: entity
-            for row, each in zip(named, found, strict=True)
+            id_: entity
+            for id_, each in outcomes.items()
             if (entity := unwrap(each)) and is_requestable(entity)
         }
         asked = [(whole_of(entity), Capability.DECIDE_ACCESS) for entity in entities.values()]
@@ -160,12 +173,14 @@ class AccessRequestService:
         return [_Seen(row, entities.get(row.id), row.id in decidable) for row in rows]
 
     async def _together(
-        self, caller: Caller, some: Sequence[_Seen]
+        self, caller: Caller, some: Sequence[_Seen], partial_list: PartialList | None = None
     ) -> list[tuple[_Seen, list[Any]]]:
         """Each request with all the rows of its subject, oldest first."""
         known = {each.row.id for each in some}
         related = await self._store.read(_related, [each.row for each in some]) if some else []
-        others = await self._seen(caller, [row for row in related if row.id not in known])
+        others = await self._seen(
+            caller, [row for row in related if row.id not in known], partial_list
+        )
         by_subject = grouped(sorted([*some, *others], key=lambda s: s.row.id), lambda s: s.subject)
         return [(each, [alike.row for alike in by_subject[each.subject]]) for each in some]
 

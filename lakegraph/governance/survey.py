@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from lakegraph.access.access import Access
+from lakegraph.access.partial import PartialList
 from lakegraph.annotations.editor import Editor
 from lakegraph.governance.copies import Copy, copies_into
 from lakegraph.governance.detectors import by_name
@@ -60,15 +61,23 @@ class Survey:
         self._editor = editor
         self._limits = limits
 
-    async def of(self, caller: Caller, datasets: Collection[Dataset]) -> Standings:
+    async def of(
+        self, caller: Caller, datasets: Collection[Dataset], partial_list: PartialList | None = None
+    ) -> Standings:
+        """Without `partial_list`, any outage fails it."""
         wanted = {dataset.urn: dataset for dataset in datasets}
         copies, vertices = await self._walker.read(
             caller, None, partial(copies_into, caller.workspace, wanted, self._limits)
         )
         revealed = await self._access.graph.reveal(caller, vertices)
+        if partial_list:
+            revealed = {**await partial_list.decided(revealed)}
         seen = {id_: entity for id_, each in revealed.items() if (entity := unwrap(each))}
         every = {e.urn: e for e in seen.values() if isinstance(e, Dataset)} | wanted
-        listed = await self._access.tree.columns(caller, every.values())
+        list_columns = (
+            partial_list.columns if partial_list else partial(self._access.tree.columns, caller)
+        )
+        listed = await list_columns(every.values())
         # The engine lists no column of a broken table.
         columns = {d.urn: unwrap(c) for d, c in listed.items() if not isinstance(c, BrokenTable)}
         notes = await self._store.cached(NOTES, columns)
