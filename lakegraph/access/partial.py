@@ -41,7 +41,9 @@ class PartialList:
         self._listed: set[str] = set()
         self._down: set[str] = set()
         self._failure: LakegraphError | None = None
+        # Whether a failure of an engine, catalog or schema has been met, warned of or not.
         self._is_explained = False
+        self._is_all_down = False
 
     @property
     def warnings(self) -> list[ListWarning]:
@@ -50,8 +52,8 @@ class PartialList:
         return self._omissions.warnings
 
     def require_answer(self, found: Sized) -> None:
-        """Raise the failure if the list is empty and no catalog answered: it is then no answer."""
-        if self._failure and not found and self._listed <= self._down:
+        """Fail if every engine is down, or if no catalog answered and nothing was found."""
+        if self._failure and (self._is_all_down or (not found and self._listed <= self._down)):
             raise self._failure.with_traceback(None)
 
     async def catalogs(self) -> list[Catalog]:
@@ -123,7 +125,9 @@ class PartialList:
             if is_refusal or not self._is_engines(error):
                 continue
             self._is_explained = True
-            if await self._warn_of(place) or not is_any_engine_up:
+            matters = await self._warn_of(place)
+            self._is_all_down |= matters and not is_any_engine_up
+            if matters or not is_any_engine_up:
                 self._failure = self._failure or error
 
     async def _warn_of(self, place: str | Catalog | Schema) -> bool:

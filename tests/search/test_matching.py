@@ -154,11 +154,16 @@ def test_reserved_schemas_and_restricted_platforms_are_not_found(start):
     assert hits(gateway.user("sam", "steward"), "clicks") == ["clicks"]
 
 
-def test_an_engine_that_fails_fails_the_search(start, lake):
-    member = start(policy={"visibility_ttl_seconds": 0}).member
+def test_with_every_engine_down_only_a_search_of_other_platforms_answers(start, lake):
+    gateway = start(policy={"visibility_ttl_seconds": 0})
+    member = gateway.member
     assert hits(member, "orders") == ORDERS
+    gateway.admin.post(event("j", [outside("shop.public.orders")]))
 
     shutil.rmtree(lake)
+    assert hits(member, "orders", kinds=["DATASET"], platforms=["postgres"]) == [
+        "shop.public.orders"
+    ]
     assert member.error(SEARCH, text="orders")["code"] == "DEPENDENCY_UNAVAILABLE"
 
 
