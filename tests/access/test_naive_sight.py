@@ -131,8 +131,15 @@ def impact(client, world, seen):
         )
 
 
+def rejections(client, world, seen):
+    page = client.ask("{ tagRejections(first: 1000) { nodes { column { qualifiedName } } } }")
+    found = (each["column"]["qualifiedName"] for each in page["nodes"])
+    assert short(found) == among(seen, world.paths[::5])
+
+
 def feed(client, world, seen):
     edits = [*world.tags.items(), *((s, f"GROUP:{owner}") for s, owner in world.owners.items())]
+    edits += [(path, "PII") for path in world.paths[::5]]
     assert [(label(change), change["after"]) for change in changes(client)] == [
         (subject, [value]) for subject, value in edits if subject in seen
     ]
@@ -148,6 +155,7 @@ READINGS = (
     owning,
     lineage,
     impact,
+    rejections,
     feed,
 )
 
@@ -168,12 +176,15 @@ def test_every_reading_shows_what_the_grants_say_cold_and_warm(launch, new_store
         gateway.admin.mutate(
             "addOwners", f"lake.{subject}", owners=[{"kind": "GROUP", "name": name}]
         )
+    for path in world.paths[::5]:
+        gateway.admin.mutate("reviewTag", f"lake.{path}", tag="PII", confirmed=False)
 
     for user in USERS:
         seen, hidden, replies = world.seen_by(user), world.words_hidden_from(user), []
         for reading in random.Random(seed).sample(READINGS, len(READINGS)):
             # Another group makes another caller, for whom nothing is cached yet.
-            client = Recording(gateway.user(user, groups=[reading.__name__]))
+            roles = ["steward"] * (reading is rejections)
+            client = Recording(gateway.user(user, *roles, groups=[reading.__name__]))
             reading(client, world, seen)
             reading(client, world, seen)
             replies += client.replies
