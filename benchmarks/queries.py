@@ -58,3 +58,9 @@ def impact(table: int, column: str | None = None) -> Ask:
     nodes = "nodes { node { hops entity { qualifiedName } } columns }"
     fields = f"impact(column: $column) {{ totalCount truncated {nodes} }}"
     return of_table(table, fields, "$column: String", column=column)
+
+
+def check(table: int) -> Ask:
+    query = """query($path: [String!]!) { checkChange(ref: {path: $path}, change: DROP) {
+        safe doubts sources { name isWatching } untraced { place } } }"""
+    return Ask(query, {"path": list(lakehouse.path_of(table))})

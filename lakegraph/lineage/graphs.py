@@ -206,4 +206,6 @@ def _joined(nodes: Subgraph, request: ProjectRequest, graph: Graph) -> Subgraph:
 def _platforms(asked: Collection[str] | None, root: Traceable) -> set[str] | None:
     if asked is None:
         return None
-    return {root.platform.lower(), *(read_address(name).platform.lower() for name in asked)}
+    # A registered MariaDB keeps its own platform, though its names are read as those of MySQL.
+    spellings = {root.platform, *asked, *(read_address(name).platform for name in asked)}
+    return {each.lower() for each in spellings}

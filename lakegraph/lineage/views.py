@@ -14,17 +14,18 @@ from lakegraph.engines.routes import Engines
 from lakegraph.identity.derivation import Derivation, Touched
 from lakegraph.identity.known_columns import engine_columns
 from lakegraph.lineage.writing.direct_edges import Assertion, DirectEdges, Scope
+from lakegraph.lineage.writing.untraced import write_untraced
 from lakegraph.model.caller import DEFAULT_WORKSPACE
 from lakegraph.model.entities import Catalog, EntityKind, Field
 from lakegraph.model.limits import Limits
 from lakegraph.model.lineage import VIEWS_SOURCE, Confidence, LineageDirection, LineageEdgeKind
-from lakegraph.model.paths import TablePath
+from lakegraph.model.paths import TablePath, qualified_name
 from lakegraph.model.register import Registered
 from lakegraph.model.sync import SyncKey, SyncReport, SyncStatus, SyncSubject
 from lakegraph.sources.flows import lineage_by_origin
-from lakegraph.sources.records import ColumnLineage
+from lakegraph.sources.records import ColumnLineage, ContainerName, Mentions, UntracedStatement
 from lakegraph.sql.lineage.extractor import analyse
-from lakegraph.sql.lineage.results import TableName
+from lakegraph.sql.lineage.results import TableName, folded
 from lakegraph.store.column_types import among
 from lakegraph.store.graph import read_neighbours, vertices_by_urn
 from lakegraph.store.names import Name, NameKind, ensure_names
@@ -43,6 +44,8 @@ class _View(NamedTuple):
     definition: str
     fed_by: Mapping[str, ColumnLineage]
     problem: str | None
+    # For the tables that it may read besides those.
+    untraced: UntracedStatement | None
 
 
 class _News(NamedTuple):
@@ -116,8 +119,10 @@ class ViewLineage:
             if self._engines.serving(workspace, catalog)
         }
         query = select(r.urn, r.home, r.view_definition, schemas.c.name, schemas.c.catalog_id)
-        query = query.join(schemas).where(
-            among(r.urn, changed), IS_DATASET, r.view_definition.is_not(None)
+        query = (
+            query.add_columns(r.name.label("view_name"))
+            .join(schemas)
+            .where(among(r.urn, changed), IS_DATASET, r.view_definition.is_not(None))
         )
         # Catalogs on one metastore each list a view, and it is read as its home has it.
         rows = sorted(
@@ -138,9 +143,14 @@ class ViewLineage:
         its_catalogs[catalog.row_id] = its_name
         home = TablePath(its_name, row.name, "")
 
+        ambiguous: set[TableName] = set()
+
         @cache
         def urn_of(table: TableName) -> str | None:
-            path = _completed(db, tuple(map(engine.kind.fold, table)), home, its_catalogs)
+            path, is_a_guess = _completed(
+                db, tuple(map(engine.kind.fold, table)), home, its_catalogs
+            )
+            ambiguous.update([folded(table)] if is_a_guess else ())
             if not path or not (path := engine.kind.table_behind(path)):
                 return None
             if not (named := self._engines.catalog_named(engine, path.catalog)):
@@ -163,7 +173,16 @@ class ViewLineage:
             seconds=self._limits.parse_seconds,
         )
         fed_by = lineage_by_origin(analysis.flows[0], urn_of) if analysis.flows else {}
-        return _View(row.urn, row.view_definition, fed_by, analysis.problem)
+        untraced = None
+        if tables := analysis.mentions | ambiguous:
+            untraced = UntracedStatement(
+                Mentions(catalog.platform, tables),
+                qualified_name([catalog.name, row.name, row.view_name]),
+                analysis.problem or "The view has a short name that several tables end in.",
+                row.urn,
+                within=ContainerName(EntityKind.DATASET, row.urn),
+            )
+        return _View(row.urn, row.view_definition, fed_by, analysis.problem, untraced)
 
     def _write(self, tx: Transaction, workspace: str, news: _News) -> None:
         if _revision_of(tx.db, workspace) >= news.revision:
@@ -171,8 +190,8 @@ class ViewLineage:
         named = {
             urn: Name(NameKind.URN, EntityKind.DATASET, urn)
             for view in news.views
-            for origin in view.fed_by
-            for urn in (origin, view.urn)
+            if view.fed_by or view.untraced
+            for urn in (view.urn, *view.fed_by)
         }
         ids, new = ensure_names(tx, workspace, named.values())
         asserted = [
@@ -193,33 +212,36 @@ class ViewLineage:
         DirectEdges(tx, workspace, VIEWS_SOURCE, touched).replace(
             asserted, Scope(read.__contains__)
         )
+        untraced = [view.untraced for view in news.views if view.untraced]
+        write_untraced(tx, workspace, VIEWS_SOURCE, untraced, ids, Scope(news.changed.__contains__))
         self._derivation.update(tx, workspace, touched)
         write_workspace_value(tx, workspace, REVISION_KEY, str(news.revision))
 
 
 def _completed(
     db: Connection, parts: TableName, home: TablePath, catalogs: Mapping[int, str]
-) -> TablePath | None:
-    """A short name is of the schema that the view's author was in, which the engine does not tell.
+) -> tuple[TablePath | None, bool]:
+    """The table that a name in a view means, and whether others could be meant.
 
+    A short name is of the schema that the view's author was in, which the engine does not tell.
     It is taken for the only table that ends so, or else for the one beside the view.
     """
     if len(parts) >= 3:
-        return TablePath(*parts) if len(parts) == 3 else None
+        return TablePath(*parts) if len(parts) == 3 else None, False
     r = relations.c
-    folded = tuple(map(str.lower, parts))
+    ending = folded(parts)
     query = select(r.urn, schemas.c.catalog_id, schemas.c.name, r.name).join(schemas)
-    query = query.where(r.folded_name == folded[-1], IS_DATASET)
+    query = query.where(r.folded_name == ending[-1], IS_DATASET)
     alike = {
         urn: TablePath(catalogs[catalog_id], *rest)
         for urn, catalog_id, *rest in db.execute(query)
-        if catalog_id in catalogs and folded[:-1] in ((), (rest[0].lower(),))
+        if catalog_id in catalogs and ending[:-1] in ((), (rest[0].lower(),))
     }
     # A database may have tables that differ by case alone.
     namesakes = {urn: at for urn, at in alike.items() if at[-len(parts) :] == parts} or alike
     if len(namesakes) == 1:
-        return namesakes.popitem()[1]
-    return TablePath(*home[: 3 - len(parts)], *parts)
+        return namesakes.popitem()[1], False
+    return TablePath(*home[: 3 - len(parts)], *parts), bool(namesakes)
 
 
 def read_views_anew(tx: Transaction, workspace: str) -> None:

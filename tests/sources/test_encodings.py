@@ -50,6 +50,15 @@ def test_a_stray_byte_late_in_a_file_does_not_garble_the_rest(tmp_path):
     assert set(read_script(tmp_path, script + b" -- \xd0 \n").edges) == {("t", "заказы")}
 
 
+def test_a_cut_character_in_a_json_log_does_not_garble_the_other_rows(tmp_path):
+    row = '{"timestamp": "2026-01-31T09:00:00Z", "query": "select x from заказы -- %s"}\n'.encode()
+    (tmp_path / "log.jsonl").write_bytes(row % b"\xd0" + row % b"")
+
+    reads = Reading(SQL, tmp_path, platform="postgres").reads
+
+    assert {each.name.name for each in reads} == {"заказы"}
+
+
 def test_the_encoding_setting_overrides_detection(tmp_path):
     script = "insert into t select x from счёт"
     assert set(read_script(tmp_path, script.encode("cp866"), encoding="cp866").edges) == {

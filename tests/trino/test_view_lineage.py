@@ -95,6 +95,17 @@ def test_a_short_name_is_a_table_of_the_views_own_schema(start, trino, scratch):
     assert mappings(start(ONLY_DELTA).user("everything"), view) == [f"{table}.id > {view}.id"]
 
 
+def test_a_view_may_break_with_each_table_that_its_short_name_could_mean(start, trino, scratch):
+    view = f"delta.{scratch.name}.v"
+    trino.run(f"CREATE VIEW {view} AS SELECT id FROM orders", catalog="delta", schema="raw")
+    admin = synced(start(ONLY_DELTA))
+
+    assert check(admin, "delta.raw.orders", "DROP")["untraced"] == [
+        {"source": "views", "place": view}
+    ]
+    assert check(admin, CUSTOMERS, "DROP")["untraced"] == []
+
+
 def test_a_view_that_cannot_be_parsed_has_edges_without_columns(start, create_view):
     view = create_view("changing", f"SELECT id FROM {ORDERS}")
     gateway = start(ONLY_DELTA, limits={"parse_seconds": 1e-9})
@@ -180,7 +191,7 @@ def test_a_dropped_view_loses_its_edges_and_regains_them_when_made_again(start, 
 
     assert admin.get(view) is None
     assert arrows(admin, CUSTOMERS) == []
-    assert check(admin, CUSTOMERS, "DROP", "name")["safe"]
+    assert verdicts(check(admin, CUSTOMERS, "DROP", "name")) == ([], [])
 
     create_view("passing", f"SELECT name FROM {CUSTOMERS}")
     assert mappings(synced(gateway), CUSTOMERS) == [f"{CUSTOMERS}.name > {view}.name"]

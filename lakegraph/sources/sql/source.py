@@ -26,12 +26,14 @@ def read(settings: SqlSettings, context: ReadContext) -> Iterator[Record | Probl
         yield file_problem(settings.path, error.message)
         return
     scripts, logs = Scripts(settings, context), Logs(settings, context)
+    reader = settings.files(context.limits)
     for file in files:
         name = file.name.lower().removesuffix(".gz")
         try:
-            text = settings.files(context.limits).read_text(file)
+            is_json = name.endswith(JSON_SUFFIXES)
+            text = reader.read_unicode(file) if is_json else reader.read_text(file)
             if name.endswith(LOG_SUFFIXES) or (not name.endswith(SCRIPT_SUFFIXES) and is_log(text)):
-                rows = log_rows(text, is_json=name.endswith(JSON_SUFFIXES))
+                rows = log_rows(text, is_json=is_json)
                 rows = with_dates_settled(rows, settings.date_order)
                 yield from with_few_problems(file, logs.records(file, rows))
             else:

@@ -62,6 +62,8 @@ def _keep_untraced_statements() -> None:
         sa.Column("ran_at", sa.DateTime(timezone=True)),
         sa.Index("ix_untraced_statements_workspace_source", "workspace", "source"),
     )
+    # Every view is then read again.
+    op.execute("UPDATE workspace_values SET value = '0' WHERE key = 'views_revision'")
 
 
 def _fold_query_jobs() -> None:
