@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, select
 
 from lakegraph.connections.direct import DirectEngine, Served
+from lakegraph.connections.granted import GrantedEngine
 from lakegraph.connections.link import Link
 from lakegraph.connections.opening import Opened, Opener
 from lakegraph.engines.contract import Engine, EngineKind, EngineSettings
@@ -84,7 +85,8 @@ class LiveEngines:
             key = (row.id, row.name, row.version, str(row.settings), row.sealed, row.engine)
             held = self._held[key] = earlier.pop(key) if key in earlier else self._hold(row)
             its = {c.name: _served(c) for c in stored.catalogs if c.connection_id == row.id}
-            direct = DirectEngine(held.link, its)
+            has_grants = isinstance(held.opened, Opened) and not held.opened.settings.acts_as_caller
+            direct = (GrantedEngine if has_grants else DirectEngine)(held.link, its)
             if _reads_metadata(held.opened):
                 readers[row.name] = _configured(row.name, row, held.opened, direct)
             if row.engine:
