@@ -54,7 +54,9 @@ class Access:
         self.posters = PosterConfinement(
             store, sight, self.tree, self.reserved, policy.restricted_platforms
         )
-        self.graph = GraphSight(store, sight, tables, self.reserved, policy.restricted_platforms)
+        self.graph = GraphSight(
+            store, sight, tables, self.reserved, self.posters, policy.restricted_platforms
+        )
         self.lookup = Lookup(
             store,
             schemes,

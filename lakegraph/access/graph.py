@@ -8,6 +8,7 @@ from sqlalchemy import Connection, select
 
 from lakegraph.access.datasets import TableFinder
 from lakegraph.access.paths import Found
+from lakegraph.access.posters import PosterConfinement
 from lakegraph.access.reserved import ReservedSchemas
 from lakegraph.access.visibility import Sight
 from lakegraph.identity.spelling import read_address
@@ -58,12 +59,14 @@ class GraphSight:
         sight: Sight,
         tables: TableFinder,
         reserved: ReservedSchemas,
+        posters: PosterConfinement,
         restricted_platforms: Mapping[str, Collection[str]],
     ) -> None:
         self._store = store
         self._sight = sight
         self._tables = tables
         self._reserved = reserved
+        self._posters = posters
         self._deciding = Shelf(
             Revision.ENTITIES,
             self._deciding_datasets,
@@ -140,7 +143,8 @@ class GraphSight:
                 mismatched.append(vertex)
         if mismatched:
             found |= await self._as_now_known(caller, mismatched)
-        if caller.has(Role.PLATFORM_ADMIN):
+        is_admin = caller.has(Role.PLATFORM_ADMIN)
+        if unlisted and is_admin and not await self._posters.applies_to(caller):
             found |= await self._unmatched(caller, unlisted)
         return found
 

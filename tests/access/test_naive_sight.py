@@ -6,6 +6,7 @@ import random
 from collections import Counter
 
 from tests.access.naive_sight import USERS, World, word_of
+from tests.harness.columns import check
 from tests.harness.discovery import changes, facets, hits, search
 from tests.harness.events import arrows, label
 from tests.harness.gateway import Client, names
@@ -137,6 +138,17 @@ def rejections(client, world, seen):
     assert short(found) == among(seen, world.paths[::5])
 
 
+def checking(client, world, seen):
+    """Each table has a script that is named after it, and mentions every table."""
+    for table in among(seen, world.tables)[:2]:
+        places = [each["place"] for each in check(client, f"lake.{table}", "DROP")["untraced"]]
+        assert len(places) == len(world.tables) and script_of(table) + ", line 1" in places
+
+
+def script_of(table):
+    return f"fill_{table.partition('.')[2]}.sql"
+
+
 def feed(client, world, seen):
     edits = [*world.tags.items(), *((s, f"GROUP:{owner}") for s, owner in world.owners.items())]
     edits += [(path, "PII") for path in world.paths[::5]]
@@ -155,6 +167,7 @@ READINGS = (
     owning,
     lineage,
     impact,
+    checking,
     rejections,
     feed,
 )
@@ -167,7 +180,11 @@ def test_every_reading_shows_what_the_grants_say_cold_and_warm(launch, new_store
     engine = {"kind": "lake", "path": lake, "namespaces": ["hive://hms:9083"]}
     grants = [{"groups": ["staff"], "tables": ["*"]}, *world.grants]
     engine |= {"grants": grants, "sync_interval_seconds": 0}
-    gateway = launch(store={"url": new_store()}, engines={"lake": engine})
+    (scripts := tmp_path / "scripts").mkdir()
+    for table in world.tables:
+        (scripts / script_of(table)).write_text(f"FROBNICATE {', '.join(world.tables)}; SELECT 1")
+    source = {"kind": "sql", "path": scripts, "platform": "hive", "sync_interval_seconds": 0}
+    gateway = launch(store={"url": new_store()}, engines={"lake": engine}, sources={"sql": source})
     gateway.admin.sync()
     gateway.admin.post(*world.events())
     for subject, tag in world.tags.items():
