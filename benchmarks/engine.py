@@ -24,7 +24,7 @@ from lakegraph.engines.contract import (
 from lakegraph.model.batches import batched
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Field, Readability, RelationType, TableFormat
-from lakegraph.model.findings import Met
+from lakegraph.model.findings import ProbeResult
 from lakegraph.model.paths import TablePath
 
 # As on Trino.
@@ -90,8 +90,8 @@ class GeneratedEngine:
             for path in scope
         }
 
-    async def probe(self) -> Met:
-        return Met()
+    async def probe(self) -> ProbeResult:
+        return ProbeResult()
 
     def close(self) -> None:
         pass

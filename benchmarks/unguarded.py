@@ -4,17 +4,19 @@ from bisect import bisect_right
 from typing import Any
 
 from gateway.cli.main import main
-from lakegraph.access.visibility import Sight
+from lakegraph.access.visibility import VisibilityResolver
 from lakegraph.catalog import service
 from lakegraph.catalog.table_pages import TABLES
 
-ask_engine = Sight._answers
+ask_engine = VisibilityResolver._answers
 answered: dict[frozenset[object], Any] = {}
 
 
-async def first_answer(sight: Sight, caller: Any, topics: Any, *rest: Any) -> Any:
+async def first_answer(
+    visibility_resolver: VisibilityResolver, caller: Any, topics: Any, *rest: Any
+) -> Any:
     if (key := frozenset(topics)) not in answered:
-        answered[key] = await ask_engine(sight, caller, topics, *rest)
+        answered[key] = await ask_engine(visibility_resolver, caller, topics, *rest)
     return answered[key]
 
 
@@ -24,5 +26,5 @@ def unfiltered_page(tables: Any, _visible: Any, request: Any, limits: Any) -> An
     return TABLES.page(tables[start : start + request.first + 1], request, len(tables))
 
 
-Sight._answers, service.table_page = first_answer, unfiltered_page
+VisibilityResolver._answers, service.table_page = first_answer, unfiltered_page
 main()

@@ -19,7 +19,7 @@ from gateway.routes.explorer import STARTER_EXAMPLES, Explorer
 from gateway.routes.origins import cors
 from gateway.routes.persisted_queries import PersistedQueries
 from gateway.wiring import Installation, authority_of, open_installation
-from lakegraph.telemetry.spans import exporting_spans
+from lakegraph.runtime.telemetry.spans import exporting_spans
 
 BACKGROUND = "background work"
 

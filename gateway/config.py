@@ -25,13 +25,13 @@ from lakegraph.model.limits import MIB, Limits
 from lakegraph.model.lineage import BUILT_IN_SOURCES
 from lakegraph.model.reach import Reach
 from lakegraph.model.settings import Name, Settings
-from lakegraph.model.validation import of_kind, validated
-from lakegraph.retention.settings import RetentionSettings
+from lakegraph.operations.retention.settings import RetentionSettings
+from lakegraph.runtime.telemetry.settings import TelemetrySettings
+from lakegraph.runtime.validation import of_kind, validated
 from lakegraph.sources.contract import SourceSettings
 from lakegraph.sources.files import Files
 from lakegraph.sources.registry import SOURCE_KINDS
 from lakegraph.store.settings import StoreSettings
-from lakegraph.telemetry.settings import TelemetrySettings
 
 DEFAULT_FILE = Path("lakegraph.toml")
 ENVIRONMENT_PREFIX = "LAKEGRAPH_"

@@ -12,12 +12,12 @@ from gateway.dependencies import dependencies_of
 from gateway.executor.documents import Documents
 from gateway.outside import enforcers_of, opener_of, write_backs_of
 from lakegraph.access.access import Access
-from lakegraph.access.answers import Question, SharedAnswers, Visibility
 from lakegraph.access.cancellations import Cancellations
-from lakegraph.access.departed import Sightings
+from lakegraph.access.dropped import VisibilityHistory
 from lakegraph.access.reads import Reads
 from lakegraph.access.values import ValueVisibility
-from lakegraph.access.visibility import Sight
+from lakegraph.access.visibility import VisibilityResolver
+from lakegraph.access.visibility_cache import SharedVisibilityCache, Visibility, VisibilityKey
 from lakegraph.annotations.contacts import ContactService
 from lakegraph.annotations.curation import CurationService
 from lakegraph.annotations.curation_edits import CurationEdits
@@ -47,23 +47,23 @@ from lakegraph.changes.log import ChangeLog
 from lakegraph.changes.notices import NoticeService
 from lakegraph.changes.outbox import Outbox
 from lakegraph.connections.bindings import BindingService
-from lakegraph.connections.desk import Desk
 from lakegraph.connections.engine_service import EngineService
 from lakegraph.connections.live import LiveEngines
 from lakegraph.connections.profiles import ConnectionService
 from lakegraph.connections.registrations import RegistrationService
+from lakegraph.connections.repository import ConnectionRepository
 from lakegraph.connections.targets import TargetService
 from lakegraph.engines.registry import ConfiguredEngine
 from lakegraph.engines.routes import Engines
-from lakegraph.governance.asking import Asking
 from lakegraph.governance.classification import ClassificationService
 from lakegraph.governance.enforcers import Enforcers
 from lakegraph.governance.grants import GrantService
 from lakegraph.governance.masks import Masks
+from lakegraph.governance.request_writer import AccessRequestWriter
 from lakegraph.governance.requests import AccessRequestService
 from lakegraph.governance.survey import Survey
 from lakegraph.governance.tag_states import TagStateService
-from lakegraph.identity.derivation import Derivation
+from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.identity.placement import Naming
 from lakegraph.lineage.coverage import CoverageService
 from lakegraph.lineage.edits import EdgeEditService
@@ -78,18 +78,18 @@ from lakegraph.lineage.views import ViewLineage
 from lakegraph.lineage.walker import Walker
 from lakegraph.model.errors import outcome_of
 from lakegraph.operations.health import HealthService
+from lakegraph.operations.retention.pruning import Pruner
 from lakegraph.quality.export import Exports
 from lakegraph.quality.results import ResultService
 from lakegraph.quality.run_log import RunLog
 from lakegraph.quality.runner import QualityRunner
 from lakegraph.quality.schedule import QualitySchedule
 from lakegraph.quality.service import QualityService
-from lakegraph.retention.pruning import Pruner
+from lakegraph.runtime.scheduler import run_periodically
 from lakegraph.search.indexer import follow_format
 from lakegraph.search.opening import Index
 from lakegraph.search.pickers import Pickers
 from lakegraph.search.service import SearchService
-from lakegraph.store.chores import keep_doing
 from lakegraph.store.installation import hashing_secret
 from lakegraph.store.snapshot import read_catalogs
 from lakegraph.store.store import Store
@@ -104,11 +104,11 @@ class Installation:
     config: Config
     store: Store
     engines: Engines
-    derivation: Derivation
+    entity_resolver: EntityResolver
     sources: Sources
     services: Services
     documents: Documents
-    sightings: Sightings
+    history: VisibilityHistory
     rates: Rates
 
     def background_work(self) -> list[Coroutine[None, None, None]]:
@@ -118,11 +118,11 @@ class Installation:
             keep_synced(self.store, self.services.syncs),
             QualitySchedule(self.store, runner, self.engines, at_once).keep_running(),
             *(export.keep_up() for export in self.services.exports.each),
-            *self.services.notices.outbox.chores(),
-            *self.services.tag_states.chores(),
-            keep_doing("Pruning", Pruner(self.store, self.config.retention).prune_if_due),
-            keep_doing("Indexing", self.services.indexer.catch_up),
-            keep_doing("Storing what was listed", self.sightings.save),
+            *self.services.notices.outbox.background_tasks(),
+            *self.services.tag_states.background_tasks(),
+            run_periodically("Pruning", Pruner(self.store, self.config.retention).prune_if_due),
+            run_periodically("Indexing", self.services.indexer.catch_up),
+            run_periodically("Storing what was listed", self.history.save),
         ]
 
 
@@ -145,24 +145,24 @@ async def open_installation(config: Config) -> AsyncIterator[Installation]:
         )
         for engine in engines.values():
             stack.callback(engine.client.close)
-        cache = ExpiringCache[Question, Visibility](
+        cache = ExpiringCache[VisibilityKey, Visibility](
             config.policy.visibility_ttl_seconds, config.cache.max_bytes
         )
         stack.push_async_callback(cache.close)
 
-        derivation = Derivation(Naming(engines.values()))
+        entity_resolver = EntityResolver(Naming(engines.values()))
         await store.migrate()
         await store.write(register_engines, list(engines.values()))
-        await store.write(derivation.follow_config)
+        await store.write(entity_resolver.follow_config)
         await store.write(follow_format)
         live = LiveEngines(store, engines, opener_of(config))
         stack.callback(live.close)
         store.followers.append(live.follow)
         store.on_restore += [cache.clear, live.forget]
         await store.catch_up()
-        sightings = Sightings(store)
-        stack.push_async_callback(lambda: outcome_of(sightings.save()))
-        ingest = IngestService(store, derivation, config.limits)
+        history = VisibilityHistory(store)
+        stack.push_async_callback(lambda: outcome_of(history.save()))
+        ingest = IngestService(store, entity_resolver, config.limits)
         sources = Sources(
             store, ingest, config.sources, config.folder, config.reach, config.connections.workspace
         )
@@ -174,7 +174,16 @@ async def open_installation(config: Config) -> AsyncIterator[Installation]:
         if shared:
             stack.push_async_callback(shared.aclose)
         services = await _services(
-            config, store, engines, enforcers, derivation, sources, cache, shared, sightings, secret
+            config,
+            store,
+            engines,
+            enforcers,
+            entity_resolver,
+            sources,
+            cache,
+            shared,
+            history,
+            secret,
         )
         stack.push_async_callback(services.health.close)
         stack.push_async_callback(services.quality_results.close)
@@ -182,7 +191,7 @@ async def open_installation(config: Config) -> AsyncIterator[Installation]:
         documents = Documents(config.limits, may_plan=config.server.executor == "planned")
         rates = Rates(config.limits.requests_per_minute, shared)
         yield Installation(
-            config, store, engines, derivation, sources, services, documents, sightings, rates
+            config, store, engines, entity_resolver, sources, services, documents, history, rates
         )
 
 
@@ -191,41 +200,41 @@ async def _services(
     store: Store,
     engines: Engines,
     enforcers: Enforcers,
-    derivation: Derivation,
+    entity_resolver: EntityResolver,
     sources: Sources,
-    cache: ExpiringCache[Question, Visibility],
+    cache: ExpiringCache[VisibilityKey, Visibility],
     shared: SharedCache | None,
-    sightings: Sightings,
+    history: VisibilityHistory,
     secret: bytes,
 ) -> Services:
     limits = config.limits
-    describer = Describer(store, engines, derivation)
-    discovery = SnapshotDiscovery(store, engines, describer, sightings)
-    answers = SharedAnswers(shared, config.policy.visibility_ttl_seconds)
-    sight = Sight(store, engines, discovery, cache, answers, limits)
+    describer = Describer(store, engines, entity_resolver)
+    discovery = SnapshotDiscovery(store, engines, describer, history)
+    answers = SharedVisibilityCache(shared, config.policy.visibility_ttl_seconds)
+    visibility_resolver = VisibilityResolver(store, engines, discovery, cache, answers, limits)
     # A catalog keeps the scheme that it was first seen with, whatever its engine's is now.
     own = (each.scheme for each in await store.read(read_catalogs) if not each.connection)
-    schemes = {*derivation.naming.schemes, *own}
+    schemes = {*entity_resolver.naming.schemes, *own}
     reads = Reads(engines, Cancellations(store), limits)
     managers = {(name, each.settings.workspace) for name, each in enforcers.items()}
     values = ValueVisibility(store, engines, config.policy.visibility_ttl_seconds, limits)
     access = Access(
         store,
         engines,
-        sight,
-        derivation.naming,
+        visibility_resolver,
+        entity_resolver.naming,
         schemes,
         config.policy,
         reads,
-        sightings,
+        history,
         values,
         managers,
     )
-    views = ViewLineage(store, derivation, engines, limits)
-    snapshot = SnapshotSync(store, engines, derivation, describer, views.follow_sync)
+    views = ViewLineage(store, entity_resolver, engines, limits)
+    snapshot = SnapshotSync(store, engines, entity_resolver, describer, views.follow_sync)
     engine_syncs = [EngineSync(snapshot, engine) for engine in engines.in_file.values()]
-    desk = Desk(store, engines, derivation, opener_of(config))
-    registrations = RegistrationService(desk, snapshot)
+    repository = ConnectionRepository(store, engines, entity_resolver, opener_of(config))
+    registrations = RegistrationService(repository, snapshot)
 
     async def syncables() -> list[Syncable]:
         return [*engine_syncs, *await registrations.syncables(), *await sources.configured()]
@@ -233,54 +242,56 @@ async def _services(
     walker = Walker(store, access, views, sources)
     mappings = MappingService(access, walker)
     directory = Directory(store, access, limits)
-    quality = QualityService(store, access, derivation, limits)
+    quality = QualityService(store, access, entity_resolver, limits)
     results = ResultService(store, access, quality, limits)
-    runner = QualityRunner(store, access, quality, results, RunLog(derivation, limits), limits)
+    runner = QualityRunner(store, access, quality, results, RunLog(entity_resolver, limits), limits)
     curation = CurationService(store, access, config.policy.confirmation_days)
-    impacts = ImpactService(access, walker, derivation.naming, limits, secret)
+    impacts = ImpactService(access, walker, entity_resolver.naming, limits, secret)
     index = Index(store, access, results, config.policy.confirmation_days, limits)
     outbox = Outbox(store, config.webhooks)
     write_backs = write_backs_of(config)
     dependencies = list(dependencies_of(config, store, shared, enforcers, write_backs))
-    editor = Editor(store, access, derivation, write_backs)
-    grants = GrantService(store, access, derivation, enforcers)
-    asking = Asking(store, access, limits, secret)
+    editor = Editor(store, access, entity_resolver, write_backs)
+    grants = GrantService(store, access, entity_resolver, enforcers)
+    writer = AccessRequestWriter(store, access, limits, secret)
     survey = Survey(store, access, walker, editor, limits)
     is_masked = config.policy.previews == "masked"
     masks = Masks(store, access, walker, limits).paths if is_masked else None
     sampler = PreviewService(access, limits) if config.policy.sample_values else None
     return Services(
-        access_requests=AccessRequestService(store, access, asking, grants, limits),
-        annotations=AnnotationService(store, access, derivation, editor, limits),
+        access_requests=AccessRequestService(store, access, writer, grants, limits),
+        annotations=AnnotationService(store, access, entity_resolver, editor, limits),
         audit=AuditLog(store, limits),
-        bindings=BindingService(desk, access),
+        bindings=BindingService(repository, access),
         cancellations=reads.cancellations,
         catalog=CatalogService(store, access, config.policy, limits),
         changes=ChangeLog(store, access, limits),
-        classification=ClassificationService(store, access, derivation, survey, sampler, limits),
-        connections=ConnectionService(desk),
+        classification=ClassificationService(
+            store, access, entity_resolver, survey, sampler, limits
+        ),
+        connections=ConnectionService(repository),
         contacts=ContactService(store, limits),
         coverage=CoverageService(store, access, directory, limits),
         curation=curation,
-        curation_edits=CurationEdits(store, access, derivation, editor, limits),
+        curation_edits=CurationEdits(store, access, entity_resolver, editor, limits),
         definitions=DefinitionService(store, limits),
         directory=directory,
-        edges=EdgeEditService(store, access, derivation, views, limits),
-        engines=EngineService(desk),
+        edges=EdgeEditService(store, access, entity_resolver, views, limits),
+        engines=EngineService(repository),
         exports=Exports(store, engines.in_file.values()),
         facts=FactService(access),
         grants=grants,
         graphs=GraphService(access, walker, mappings, limits, secret),
         health=HealthService(dependencies, engines, config.connections.workspace),
         history=HistoryService(access, limits),
-        identities=IdentityService(store, access, derivation, limits),
+        identities=IdentityService(store, access, entity_resolver, limits),
         impacts=impacts,
         indexer=index.indexer,
         ingest=sources.ingest,
         lineage=LineageService(store, access, limits),
         mappings=mappings,
         models=ModelService(store, access, directory, limits),
-        notices=NoticeService(store, access, derivation, impacts, outbox, limits),
+        notices=NoticeService(store, access, entity_resolver, impacts, outbox, limits),
         offers=OfferService(access),
         pickers=Pickers(index, limits),
         previews=PreviewService(access, limits, masks=masks),
@@ -290,10 +301,10 @@ async def _services(
         recents=RecentService(store, access, limits),
         registrations=registrations,
         search=SearchService(store, access, index, limits, secret),
-        sources=SourceService(store, access, derivation, sources, engines, limits),
+        sources=SourceService(store, access, entity_resolver, sources, engines, limits),
         suggestions=SuggestionService(store, access, curation),
         syncs=SyncService(store, access, syncables),
         tag_states=TagStateService(store, access, editor, enforcers),
         tags=TagEdits(store, access, editor, limits),
-        targets=TargetService(desk, access),
+        targets=TargetService(repository, access),
     )

@@ -11,7 +11,7 @@ from gateway.auth.tokens import TokenRules, is_name
 from lakegraph.model.caller import DEFAULT_WORKSPACE
 from lakegraph.model.errors import BadConfig, BadInput
 from lakegraph.model.findings import Finding, Health
-from lakegraph.model.key_files import KEY_BYTES, read_key_file
+from lakegraph.runtime.key_files import KEY_BYTES, read_key_file
 
 DEFAULT_HOURS = 12.0
 

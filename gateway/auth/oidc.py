@@ -16,9 +16,9 @@ from joserfc.jwk import Key
 from gateway.auth.settings import AuthSettings
 from gateway.auth.tokens import TokenRules
 from lakegraph.model.errors import DependencyUnavailable, LakegraphError, for_operator, outcome_of
-from lakegraph.model.findings import Finding, Health, Met
+from lakegraph.model.findings import Finding, Health, ProbeResult
 from lakegraph.model.settings import is_confidential
-from lakegraph.telemetry.upstream import upstream_call
+from lakegraph.runtime.telemetry.upstream import upstream_call
 
 # While the issuer is down, requests fail at once rather than queue to try it in turn.
 RETRY_AFTER_SECONDS = 1
@@ -58,9 +58,9 @@ class OidcIssuer:
                 self._missed_at = time.monotonic()
         return self._matching(key_id)
 
-    async def probe(self) -> Met:
+    async def probe(self) -> ProbeResult:
         await self._fetch()
-        return Met()
+        return ProbeResult()
 
     async def diagnose(self) -> Finding:
         keys = await outcome_of(self._fetch())

@@ -15,12 +15,12 @@ from lakegraph.connections.sealing import Seal
 from lakegraph.engines.registry import ConfiguredEngine
 from lakegraph.engines.routes import Engines
 from lakegraph.governance.bootstrap import bootstrap
-from lakegraph.model.errors import BadInput, apart, for_operator, outcome_of
+from lakegraph.model.errors import BadInput, for_operator, outcome_of, split_errors
 from lakegraph.model.labels import label
 from lakegraph.model.paths import split_name
 from lakegraph.model.sync import SyncReport, SyncState
 from lakegraph.model.text import made_storable
-from lakegraph.model.validation import of_kind
+from lakegraph.runtime.validation import of_kind
 from lakegraph.sources.contract import SourceSettings
 from lakegraph.sources.registry import SOURCE_KINDS
 
@@ -50,7 +50,7 @@ async def bootstrap_ranger(config: Config, *, dry_run: bool) -> bool:
             name: await outcome_of(bootstrap(enforcer, reserved, dry_run=dry_run))
             for name, enforcer in enforcers_of(config, engines).items()
         }
-    done, failed = apart(outcomes)
+    done, failed = split_errors(outcomes)
     for name, lines in done.items():
         for line in lines or ["Its policies are as they should be."]:
             out.print(f"{name}: {line}")
@@ -64,7 +64,7 @@ async def reseal_secrets(config: Config, *, new_key: bool) -> bool:
     async with open_installation(config) as installation:
         if new_key:
             seal.add_key()
-        done, failed = apart(await installation.store.write(seal.reseal))
+        done, failed = split_errors(await installation.store.write(seal.reseal))
     out.print(f"Connections sealed under the first key: {len(done)}.")
     for error in failed.values():
         err.print(for_operator(error))

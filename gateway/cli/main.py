@@ -146,7 +146,7 @@ def reseal(
 @app.command()
 def backup(file: Annotated[Path, Argument(help="A new file.")], config: ConfigFile = None) -> None:
     """Copy a SQLite store to a file. Servers can go on writing."""
-    from gateway.cli.keeping import back_up_store
+    from gateway.cli.backups import back_up_store
 
     back_up_store(_config(config), file)
 
@@ -158,7 +158,7 @@ def restore(
     replace: Annotated[bool, Option("--replace", help="Overwrite a store that exists.")] = False,
 ) -> None:
     """Make a SQLite store from a backup. Stop the servers first."""
-    from gateway.cli.keeping import restore_store
+    from gateway.cli.backups import restore_store
 
     restore_store(_config(config), file, replace=replace)
 
@@ -166,7 +166,7 @@ def restore(
 @app.command()
 def prune(config: ConfigFile = None) -> None:
     """Delete what [retention] no longer keeps. `serve` does this every hour."""
-    from gateway.cli.keeping import prune_store
+    from gateway.cli.backups import prune_store
 
     asyncio.run(prune_store(_config(config)))
 

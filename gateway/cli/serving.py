@@ -25,7 +25,7 @@ from gateway.wiring import authority_of, open_installation
 from lakegraph.model.caller import Role
 from lakegraph.model.errors import BadInput
 from lakegraph.model.settings import is_loopback
-from lakegraph.telemetry.spans import exporting_spans
+from lakegraph.runtime.telemetry.spans import exporting_spans
 
 # How a worker process learns which file its parent read.
 WORKER_CONFIG = "LAKEGRAPH_WORKER_CONFIG"

@@ -14,7 +14,7 @@ from gateway.execution import SCHEMA, RequestContext
 from gateway.wiring import open_installation
 from lakegraph.model.caller import Caller, Role
 from lakegraph.model.errors import BadInput, LakegraphError
-from lakegraph.model.validation import of_kind
+from lakegraph.runtime.validation import of_kind
 from lakegraph.sources.registry import SOURCE_KINDS
 from lakegraph.store.store import Store
 

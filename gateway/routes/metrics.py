@@ -12,7 +12,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from gateway.wiring import Installation
-from lakegraph.operations.figures import StoredFigures
+from lakegraph.operations.metrics import StoreMetrics
 
 # Where the workers of one server keep their counts, so that any of them can add them up.
 WORKERS_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
@@ -32,7 +32,7 @@ async def scrape(request: Request) -> Response:
         expected = f"Bearer {token.get_secret_value()}".encode()
         if not hmac.compare_digest(request.headers.get("Authorization", "").encode(), expected):
             return Response("Send telemetry.metrics_token.\n", 401, {"WWW-Authenticate": "Bearer"})
-    figures = StoredFigures(installation.store, installation.services.syncs)
+    figures = StoreMetrics(installation.store, installation.services.syncs)
     stored = _Collected(await figures.read(with_names=token is not None))
     counted = REGISTRY
     if WORKERS_FOLDER in os.environ:

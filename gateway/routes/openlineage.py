@@ -12,7 +12,7 @@ from gateway.routes.endpoint import authenticated, json_response, read_body
 from gateway.routes.errors import ErrorReport
 from gateway.wiring import Installation
 from lakegraph.model.caller import Caller
-from lakegraph.model.errors import BadInput, Unsupported, apart, attempt
+from lakegraph.model.errors import BadInput, Unsupported, attempt, split_errors
 from lakegraph.model.limits import Limits
 from lakegraph.sources.files import decode_unicode, read_bounded
 from lakegraph.sources.openlineage.events import read_event
@@ -42,7 +42,9 @@ async def post_batch(
         raise BadInput("This takes an array of events. Post one event to /api/v1/lineage.")
     installation.config.limits.check("batch_events", len(events), "The number of events")
     records, refused = await asyncio.to_thread(
-        lambda: apart({index: attempt(read_event, event) for index, event in enumerate(events)})
+        lambda: split_errors(
+            {index: attempt(read_event, event) for index, event in enumerate(events)}
+        )
     )
     await installation.services.ingest.post(caller, SOURCE, filter(None, records.values()))
     summary = {

@@ -7,7 +7,7 @@ from lakegraph.engines.routes import Engines, Route
 from lakegraph.model.errors import unwrap
 from lakegraph.model.paths import TablePath, folded_path
 from lakegraph.store.store import Store
-from lakegraph.store.tree_records import CONTAINERS
+from lakegraph.store.tree_queries import CONTAINERS
 
 
 async def may_exist(

@@ -4,21 +4,21 @@ from collections.abc import Collection, Iterable, Sequence
 
 from lakegraph.access.capabilities import Capabilities, Switches
 from lakegraph.access.datasets import TableFinder
-from lakegraph.access.departed import DepartedSight, Sightings
-from lakegraph.access.documents import DocumentSight
-from lakegraph.access.graph import GraphSight
+from lakegraph.access.documents import DocumentVisibility
+from lakegraph.access.dropped import DroppedVisibility, VisibilityHistory
+from lakegraph.access.graph import GraphVisibility
 from lakegraph.access.lookup import Lookup
 from lakegraph.access.paths import PathFinder
 from lakegraph.access.places import PlaceVisibility
 from lakegraph.access.posters import PosterConfinement
 from lakegraph.access.reads import Reads
 from lakegraph.access.reserved import ReservedSchemas
-from lakegraph.access.rules import RuleSight
+from lakegraph.access.rules import RuleVisibility
 from lakegraph.access.settings import PolicySettings
 from lakegraph.access.sql_text import SqlText
 from lakegraph.access.tree import Tree
 from lakegraph.access.values import ValueVisibility
-from lakegraph.access.visibility import Sight
+from lakegraph.access.visibility import VisibilityResolver
 from lakegraph.engines.routes import Engines
 from lakegraph.identity.placement import Naming
 from lakegraph.model.annotations import GovernedTags
@@ -36,26 +36,31 @@ class Access:
         self,
         store: Store,
         engines: Engines,
-        sight: Sight,
+        visibility_resolver: VisibilityResolver,
         naming: Naming,
         schemes: Iterable[UrnScheme],
         policy: PolicySettings,
         reads: Reads,
-        sightings: Sightings,
+        history: VisibilityHistory,
         values: ValueVisibility,
         managers: Collection[tuple[str, str]],
     ) -> None:
         self.engines = engines
         self.reads = reads
         self.reserved = ReservedSchemas(policy.internal_schemas, engines)
-        self.tree = Tree(store, engines, sight, self.reserved)
+        self.tree = Tree(store, engines, visibility_resolver, self.reserved)
         self.paths = PathFinder(store, self.tree, self.reserved)
         tables = TableFinder(store, self.tree, self.paths)
         self.posters = PosterConfinement(
-            store, sight, self.tree, self.reserved, policy.restricted_platforms
+            store, visibility_resolver, self.tree, self.reserved, policy.restricted_platforms
         )
-        self.graph = GraphSight(
-            store, sight, tables, self.reserved, self.posters, policy.restricted_platforms
+        self.graph = GraphVisibility(
+            store,
+            visibility_resolver,
+            tables,
+            self.reserved,
+            self.posters,
+            policy.restricted_platforms,
         )
         self.lookup = Lookup(
             store,
@@ -72,11 +77,11 @@ class Access:
         self.governed_tags = GovernedTags(policy.governed_tags)
         self.sql = SqlText(store, engines, self.tree, tables, self.graph, self.lookup)
         self.places = PlaceVisibility(store, tables, self.graph)
-        self.documents = DocumentSight(
-            store, sight, self.tree, self.graph, self.lookup, self.reserved
+        self.documents = DocumentVisibility(
+            store, visibility_resolver, self.tree, self.graph, self.lookup, self.reserved
         )
-        self.departed = DepartedSight(store, engines, sightings, self.reserved)
-        self.rules = RuleSight(store, self.tree, self.lookup, self.departed, sightings)
+        self.dropped_objects = DroppedVisibility(store, engines, history, self.reserved)
+        self.rules = RuleVisibility(store, self.tree, self.lookup, self.dropped_objects, history)
         self.values = values
         self._tables = tables
 

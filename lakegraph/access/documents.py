@@ -9,16 +9,16 @@ from typing import NamedTuple, TypeAlias
 from pyroaring import BitMap, FrozenBitMap
 from sqlalchemy import Connection, select
 
-from lakegraph.access.answers import Visibility
-from lakegraph.access.graph import GraphSight
+from lakegraph.access.graph import GraphVisibility
 from lakegraph.access.lookup import Lookup
 from lakegraph.access.paths import Found
 from lakegraph.access.reserved import ReservedSchemas
 from lakegraph.access.tree import Tree
-from lakegraph.access.visibility import Sight
+from lakegraph.access.visibility import VisibilityResolver
+from lakegraph.access.visibility_cache import Visibility
 from lakegraph.model.caller import Caller, Role
 from lakegraph.model.entities import Catalog, Schema, Table
-from lakegraph.model.errors import Forbidden, LakegraphError, Outcome, apart
+from lakegraph.model.errors import Forbidden, LakegraphError, Outcome, split_errors
 from lakegraph.model.idset import IdSet
 from lakegraph.store.column_types import among
 from lakegraph.store.documents import Flag, Key, Range
@@ -27,7 +27,7 @@ from lakegraph.store.postings import NOTHING, POSTINGS, Documents, union
 from lakegraph.store.store import Store
 from lakegraph.store.tables import entities, search_entries
 from lakegraph.store.transaction import Revision
-from lakegraph.store.tree_records import BROKEN_TABLES, CONTAINERS, TWINS, tables_shelf
+from lakegraph.store.tree_queries import BROKEN_TABLES, CONTAINERS, TWINS, tables_shelf
 
 # Up to this many tables, all are opened to find the broken ones. Beyond it the snapshot tells.
 PROBED_TABLES = 100
@@ -53,22 +53,22 @@ class Listing(Visibility):
 
 class Scope(NamedTuple):
     sure: Documents
-    # Jobs, flows, unmatched names and what may be gone. Only `DocumentSight.entities` can tell.
+    # Jobs, flows, unmatched names and what may be gone. Only `entities` can tell.
     unsure: Documents
 
 
-class DocumentSight:
+class DocumentVisibility:
     def __init__(
         self,
         store: Store,
-        sight: Sight,
+        visibility_resolver: VisibilityResolver,
         tree: Tree,
-        graph: GraphSight,
+        graph: GraphVisibility,
         lookup: Lookup,
         reserved: ReservedSchemas,
     ) -> None:
         self._store = store
-        self._sight = sight
+        self._visibility = visibility_resolver
         self._tree = tree
         self._graph = graph
         self._lookup = lookup
@@ -78,7 +78,9 @@ class DocumentSight:
     async def listed(self, caller: Caller, within: Catalog | Schema | None = None) -> Listing:
         """List what the engines can answer for. Asking can add new objects to the snapshot."""
         about = f"{within.kind}{within.row_id}" if within else ""
-        return await self._sight.combined(caller, about, partial(self._list_all, caller, within))
+        return await self._visibility.combined(
+            caller, about, partial(self._list_all, caller, within)
+        )
 
     async def unreadable(self, caller: Caller, listing: Listing) -> dict[Table, LakegraphError]:
         """Find the listed tables whose columns cannot be read now.
@@ -89,7 +91,7 @@ class DocumentSight:
         if len(ids) > PROBED_TABLES:
             ids &= (await self._store.cached(BROKEN_TABLES, [None]))[None].bitmap
         tables = [table for table in await self.tables(listing, ids) if not table.is_foreign]
-        return apart(await self._tree.shows_all_columns(caller, tables))[1]
+        return split_errors(await self._tree.shows_all_columns(caller, tables))[1]
 
     async def tables(self, listing: Listing, documents: Documents) -> list[Table]:
         found = await self._store.cached(self._tables, list(documents & listing.tables))
@@ -143,7 +145,7 @@ class DocumentSight:
         revision, began = self._store.revision(Revision.SNAPSHOT), time.monotonic()
         only = within.catalog if isinstance(within, Schema) else within
         by_engine = await self._tree.catalog_ids(caller, [only.name] if only else ())
-        engines = apart(by_engine)[0].values()
+        engines = split_errors(by_engine)[0].values()
         known = (await self._store.cached(CONTAINERS, [None]))[None]
         catalogs = [
             catalog
@@ -151,18 +153,18 @@ class DocumentSight:
             if any(catalog.row_id in engine.ids for engine in engines)
             and (only is None or catalog.row_id == only.row_id)
         ]
-        by_catalog = await self._sight.schemas(caller, catalogs)
+        by_catalog = await self._visibility.schemas(caller, catalogs)
         known = (await self._store.cached(CONTAINERS, [None]))[None]
         schemas = [
             schema
-            for catalog, seen in apart(by_catalog)[0].items()
+            for catalog, seen in split_errors(by_catalog)[0].items()
             for schema in known.by_catalog.get(catalog.row_id, ())
             if schema.row_id in seen.ids
             and not self._reserved.is_reserved(catalog.name, schema.name)
             and (not isinstance(within, Schema) or schema.row_id == within.row_id)
         ]
-        by_schema = await self._sight.tables(caller, schemas)
-        tables = union(seen.ids.bitmap for seen in apart(by_schema)[0].values())
+        by_schema = await self._visibility.tables(caller, schemas)
+        tables = union(seen.ids.bitmap for seen in split_errors(by_schema)[0].values())
         documents = BitMap(tables)
         for twins in (await self._store.cached(TWINS, [None]))[None]:
             for repeat in [id_ for id_ in twins if id_ in documents][1:]:
@@ -172,7 +174,7 @@ class DocumentSight:
         outcomes: dict[str | Catalog | Schema, Outcome[Visibility]] = {}
         for level in (by_engine, by_catalog, by_schema):
             outcomes.update(level.items())
-        answers, failures = apart(outcomes)
+        answers, failures = split_errors(outcomes)
         failures |= {place: each.fault for place, each in answers.items() if each.fault}
         # Below the root, a refusal means that the caller sees nothing there.
         faults = (

@@ -10,7 +10,7 @@ from lakegraph.access.datasets import TableFinder
 from lakegraph.access.paths import Found
 from lakegraph.access.posters import PosterConfinement
 from lakegraph.access.reserved import ReservedSchemas
-from lakegraph.access.visibility import Sight
+from lakegraph.access.visibility import VisibilityResolver
 from lakegraph.identity.spelling import read_address
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller, Role
@@ -36,7 +36,7 @@ from lakegraph.store.graph import (
     read_vertices,
     vertices_by_any_urn,
 )
-from lakegraph.store.records import Shelf
+from lakegraph.store.query_cache import CachedQuery
 from lakegraph.store.store import Store
 from lakegraph.store.tables import entities
 from lakegraph.store.transaction import Revision
@@ -52,22 +52,22 @@ class _Evidence(NamedTuple):
     jobs: dict[int, list[Vertex]]
 
 
-class GraphSight:
+class GraphVisibility:
     def __init__(
         self,
         store: Store,
-        sight: Sight,
+        visibility_resolver: VisibilityResolver,
         tables: TableFinder,
         reserved: ReservedSchemas,
         posters: PosterConfinement,
         restricted_platforms: Mapping[str, Collection[str]],
     ) -> None:
         self._store = store
-        self._sight = sight
+        self._visibility = visibility_resolver
         self._tables = tables
         self._reserved = reserved
         self._posters = posters
-        self._deciding = Shelf(
+        self._deciding = CachedQuery(
             Revision.ENTITIES,
             self._deciding_datasets,
             lambda some: 200 + VERTEX_BYTES * len(some or ()),
@@ -162,7 +162,7 @@ class GraphSight:
         stored = await self._tables.listings_of([v.table_path for v in reported if v.table_path])
         # The snapshot is not enough: a table made since the last sync is as hidden as any other.
         unstored = [path for path in stored if not stored[path]]
-        absent = await self._sight.known_absent(caller.workspace, unstored)
+        absent = await self._visibility.known_absent(caller.workspace, unstored)
         return {
             v.id: _entity(v) for v in reported if v.table_path is None or v.table_path in absent
         }

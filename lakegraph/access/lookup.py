@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 
 from lakegraph.access.datasets import TableFinder
-from lakegraph.access.graph import GraphSight
+from lakegraph.access.graph import GraphVisibility
 from lakegraph.access.paths import Found, PathFinder, Route
 from lakegraph.access.reserved import ReservedSchemas
 from lakegraph.access.tree import Tree
@@ -20,10 +20,10 @@ from lakegraph.model.errors import (
     LakegraphError,
     NotFound,
     ReservedSchema,
-    apart,
     attempt,
     input_at,
     outcome_of,
+    split_errors,
     unwrap,
 )
 from lakegraph.model.paths import TablePath, split_name
@@ -48,7 +48,7 @@ class Lookup:
         tree: Tree,
         paths: PathFinder,
         tables: TableFinder,
-        graph: GraphSight,
+        graph: GraphVisibility,
     ) -> None:
         self._store = store
         self._schemes = {(scheme.platform, scheme.instance) for scheme in schemes}
@@ -62,7 +62,9 @@ class Lookup:
 
     async def find(self, caller: Caller, refs: Sequence[Ref]) -> list[Found]:
         found: dict[int, Found] = {}
-        targets, malformed = apart({index: attempt(_target, ref) for index, ref in enumerate(refs)})
+        targets, malformed = split_errors(
+            {index: attempt(_target, ref) for index, ref in enumerate(refs)}
+        )
         urns = {index: target for index, target in targets.items() if isinstance(target, str)}
         by_urn = await self.by_urns(caller, urns.values(), recheck=True)
         found.update((index, by_urn[urn]) for index, urn in urns.items())
@@ -158,7 +160,7 @@ class Lookup:
             catalogs = await outcome_of(self._tree.catalogs(caller))
             if isinstance(catalogs, LakegraphError):
                 return dict.fromkeys(urns, catalogs)
-            _, failed = apart(await self._tree.schemas(caller, catalogs))
+            _, failed = split_errors(await self._tree.schemas(caller, catalogs))
             outage = next((e for e in failed.values() if not isinstance(e, Forbidden)), None)
             paths = await self._store.read(container_paths, urns)
         found = await self._paths.find(

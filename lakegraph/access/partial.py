@@ -13,7 +13,7 @@ from lakegraph.model.errors import (
     LakegraphError,
     Outcome,
     StoreFull,
-    apart,
+    split_errors,
 )
 from lakegraph.model.idset import IdSet
 from lakegraph.model.omissions import ListWarning, Omissions, WarningCode
@@ -58,18 +58,18 @@ class PartialList:
 
     async def catalogs(self) -> list[Catalog]:
         """List the caller's catalogs in name order."""
-        listed, failed = apart(await self._access.tree.catalogs_by_engine(self._caller))
+        listed, failed = split_errors(await self._access.tree.catalogs_by_engine(self._caller))
         catalogs = [c for some in listed.values() for c in some if self._is_wanted(c)]
         await self._note(dict(failed.items()), catalogs, is_any_engine_up=bool(listed))
         return sorted(catalogs, key=lambda catalog: catalog.name)
 
     async def schemas(self, catalogs: Collection[Catalog]) -> list[Schema]:
-        listed, failed = apart(await self._access.tree.schemas(self._caller, catalogs))
+        listed, failed = split_errors(await self._access.tree.schemas(self._caller, catalogs))
         await self._note(dict(failed.items()))
         return [schema for some in listed.values() for schema in some]
 
     async def table_ids(self, schemas: Collection[Schema]) -> dict[Schema, IdSet]:
-        listed, failed = apart(await self._access.tree.table_ids(self._caller, schemas))
+        listed, failed = split_errors(await self._access.tree.table_ids(self._caller, schemas))
         await self._note(dict(failed.items()))
         return listed
 
@@ -85,7 +85,7 @@ class PartialList:
         return listing
 
     async def columns(self, datasets: Collection[Dataset]) -> dict[Dataset, list[Column]]:
-        listed, failed = apart(await self._access.tree.columns(self._caller, datasets))
+        listed, failed = split_errors(await self._access.tree.columns(self._caller, datasets))
         self.lacks_columns({t: error for t, error in failed.items() if isinstance(t, Table)})
         return listed
 
@@ -97,7 +97,7 @@ class PartialList:
 
     def answered(self, outcomes: Mapping[K, Outcome[T]]) -> dict[K, T]:
         """Leave out what an engine failed on, without a warning."""
-        found, failed = apart(outcomes)
+        found, failed = split_errors(outcomes)
         for error in failed.values():
             self._is_engines(error)
         return found
@@ -139,7 +139,7 @@ class PartialList:
             return is_wanted
         catalogs: list[Catalog] | None = [place] if isinstance(place, Catalog) else None
         if isinstance(place, str):
-            catalogs = await self._access.departed.catalogs(self._caller, place)
+            catalogs = await self._access.dropped_objects.catalogs(self._caller, place)
         if catalogs is None:
             self._omissions.add(WarningCode.ENGINE_UNAVAILABLE)
             return True

@@ -8,7 +8,7 @@ from lakegraph.access.reserved import ReservedSchemas
 from lakegraph.access.tree import Tree
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Catalog, Column, Entity, ExternalDataset, Schema, Table
-from lakegraph.model.errors import Forbidden, LakegraphError, Outcome, apart
+from lakegraph.model.errors import Forbidden, LakegraphError, Outcome, split_errors
 from lakegraph.model.naming import pick
 from lakegraph.store.store import Store
 
@@ -41,7 +41,9 @@ class PathFinder:
             found = await self._children(caller, set(steps.values()), math.inf)
             if recheck and (missed := {step for step, child in found.items() if child is None}):
                 # The first answer has not expired, so it stands if the engine fails now.
-                found.update(apart(await self._children(caller, missed, RECHECK_AFTER_SECONDS))[0])
+                found.update(
+                    split_errors(await self._children(caller, missed, RECHECK_AFTER_SECONDS))[0]
+                )
             for index, step in steps.items():
                 reached[index] = found[step]
         return reached
@@ -72,7 +74,9 @@ class PathFinder:
         # The engines that hold these catalogs are asked first. For a name that they do not list,
         # all are, so that a hidden catalog and a missing one fail alike in an outage.
         for named in (names, ()):
-            listed, failed = apart(await self._tree.catalogs_by_engine(caller, named, max_age))
+            listed, failed = split_errors(
+                await self._tree.catalogs_by_engine(caller, named, max_age)
+            )
             catalogs = [catalog for of_engine in listed.values() for catalog in of_engine]
             if failed or all(pick(catalogs, name) for name in names):
                 break

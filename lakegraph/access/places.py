@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from lakegraph.access.datasets import TableFinder
-from lakegraph.access.graph import GraphSight
+from lakegraph.access.graph import GraphVisibility
 from lakegraph.model.caller import Caller
 from lakegraph.model.errors import unwrap
 from lakegraph.store.column_types import among
@@ -25,7 +25,7 @@ class Place(NamedTuple):
 
 
 class PlaceVisibility:
-    def __init__(self, store: Store, tables: TableFinder, graph: GraphSight) -> None:
+    def __init__(self, store: Store, tables: TableFinder, graph: GraphVisibility) -> None:
         self._store = store
         self._tables = tables
         self._graph = graph

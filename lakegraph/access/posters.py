@@ -11,19 +11,19 @@ from functools import partial
 
 from sqlalchemy import Connection, select
 
-from lakegraph.access.answers import Visibility
 from lakegraph.access.reserved import ReservedSchemas
 from lakegraph.access.tree import Tree
-from lakegraph.access.visibility import Sight
+from lakegraph.access.visibility import VisibilityResolver
+from lakegraph.access.visibility_cache import Visibility
 from lakegraph.model.caller import Caller, Role
 from lakegraph.model.errors import LakegraphError, outcome_of
 from lakegraph.model.idset import IdSet
 from lakegraph.store.column_types import among
-from lakegraph.store.records import Shelf
+from lakegraph.store.query_cache import CachedQuery
 from lakegraph.store.store import Store
 from lakegraph.store.tables import posters
 from lakegraph.store.transaction import Revision, Transaction
-from lakegraph.store.tree_records import CONTAINERS, TABLE_IDS
+from lakegraph.store.tree_queries import CONTAINERS, TABLE_IDS
 
 
 def note_poster(tx: Transaction, caller: Caller) -> None:
@@ -40,13 +40,13 @@ class PosterConfinement:
     def __init__(
         self,
         store: Store,
-        sight: Sight,
+        visibility_resolver: VisibilityResolver,
         tree: Tree,
         reserved: ReservedSchemas,
         restricted_platforms: Mapping[str, Collection[str]],
     ) -> None:
         self._store = store
-        self._sight = sight
+        self._visibility = visibility_resolver
         self._tree = tree
         self._reserved = reserved
         self._platform_roles = [set(roles) for roles in restricted_platforms.values()]
@@ -58,7 +58,7 @@ class PosterConfinement:
         if any(roles.isdisjoint(caller.roles) for roles in self._platform_roles):
             return True
         hidden = await outcome_of(
-            self._sight.combined(caller, "hidden", partial(self._hidden_schemas, caller))
+            self._visibility.combined(caller, "hidden", partial(self._hidden_schemas, caller))
         )
         return isinstance(hidden, LakegraphError) or bool(hidden.ids)
 
@@ -89,4 +89,4 @@ def _read_posters(db: Connection, people: Collection[str]) -> dict[str, bool]:
     return {person: person in found for person in people}
 
 
-_POSTERS = Shelf(Revision.SOURCES, _read_posters, lambda _: 200)
+_POSTERS = CachedQuery(Revision.SOURCES, _read_posters, lambda _: 200)

@@ -4,14 +4,14 @@ from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 from lakegraph.access.cancellations import Cancellations
-from lakegraph.engines.deadline import deadline
 from lakegraph.engines.reading import Reader, Stored
 from lakegraph.engines.routes import Engines, Route
-from lakegraph.engines.turns import Turns
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Table
 from lakegraph.model.errors import RateLimited, Timeout
 from lakegraph.model.limits import Limits
+from lakegraph.runtime.concurrency import ConcurrencyLimiter
+from lakegraph.runtime.deadline import deadline
 
 T = TypeVar("T")
 
@@ -21,7 +21,7 @@ class Reads:
         self._engines = engines
         self.cancellations = cancellations
         self._limits = limits
-        self._turns = Turns(limits.caller_queries, limits.concurrent_queries)
+        self._limiter = ConcurrencyLimiter(limits.caller_queries, limits.concurrent_queries)
 
     def route(self, caller: Caller, table: Table) -> Route:
         return self._engines.route(caller.workspace, table.schema.catalog)
@@ -40,17 +40,21 @@ class Reads:
         route = self.route(caller, table)
         reader, stored = route.engine.client.reader, Stored(route.path(table), table.table_format)
         seconds = self._limits.engine_seconds
-        return await self.in_turn(caller, self._turns, seconds, lambda: read(reader, stored))
+        return await self.in_turn(caller, self._limiter, seconds, lambda: read(reader, stored))
 
     async def in_turn(
-        self, caller: Caller, turns: Turns, seconds: float, read: Callable[[], Awaitable[T]]
+        self,
+        caller: Caller,
+        limiter: ConcurrencyLimiter,
+        seconds: float,
+        read: Callable[[], Awaitable[T]],
     ) -> T:
         """The wait for a turn counts against the deadline."""
 
         async def within_deadline() -> T:
             has_begun = False
             try:
-                async with deadline(seconds), turns.take(caller):
+                async with deadline(seconds), limiter.take(caller):
                     has_begun = True
                     return await read()
             except TimeoutError:

@@ -8,7 +8,7 @@ from lakegraph.engines.contract import DecidesByName
 from lakegraph.model.annotations import Owner, OwnerKind
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Dataset, Table
-from lakegraph.model.errors import apart
+from lakegraph.model.errors import split_errors
 
 # Keeps these answers apart from those to the owner's own token, which may carry roles and groups.
 _ISSUER = "owner"
@@ -39,5 +39,5 @@ async def seen_by_owner(
                 seen[dataset] = dataset
         elif table := tables.get(dataset.urn):
             seen[dataset] = table
-    columns, _ = apart(await access.tree.columns(caller, seen.values()))
+    columns, _ = split_errors(await access.tree.columns(caller, seen.values()))
     return {asked: VisibleColumns(its, columns.get(its, ())) for asked, its in seen.items()}

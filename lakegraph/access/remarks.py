@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from sqlalchemy import Connection
 
-from lakegraph.access.graph import GraphSight
+from lakegraph.access.graph import GraphVisibility
 from lakegraph.model.caller import Caller
 from lakegraph.model.errors import LakegraphError
 from lakegraph.model.sync import Remark, SyncStatus
@@ -19,7 +19,7 @@ _WITHHELD = Remark("The cause names something that you do not see. The server's 
 
 
 async def with_visible_remarks(
-    store: Store, graph: GraphSight, caller: Caller, statuses: Sequence[SyncStatus]
+    store: Store, graph: GraphVisibility, caller: Caller, statuses: Sequence[SyncStatus]
 ) -> list[SyncStatus]:
     named = {Name(*name) for each in statuses for remark in each.remarks for name in remark.about}
     vertices = await store.read(_vertices_named, caller.workspace, named) if named else {}

@@ -8,20 +8,20 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, select
 
-from lakegraph.access.departed import DepartedSight, Sightings
+from lakegraph.access.dropped import DroppedVisibility, VisibilityHistory
 from lakegraph.access.lookup import Lookup
 from lakegraph.access.tree import Tree
 from lakegraph.access.values import Reading
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Column, Table
-from lakegraph.model.errors import Outcome, apart, attempt, outcome_of, unwrap
+from lakegraph.model.errors import Outcome, attempt, outcome_of, split_errors, unwrap
 from lakegraph.model.naming import pick
 from lakegraph.store.column_types import among
-from lakegraph.store.sightings import Level
 from lakegraph.store.snapshot import IS_LISTED
 from lakegraph.store.store import Store
 from lakegraph.store.tables import columns as stored_columns
 from lakegraph.store.tables import dropped_columns, relations
+from lakegraph.store.visibility_history import Level
 
 
 class Need(NamedTuple):
@@ -40,14 +40,19 @@ class Claim(NamedTuple):
     text: str = ""
 
 
-class RuleSight:
+class RuleVisibility:
     def __init__(
-        self, store: Store, tree: Tree, lookup: Lookup, departed: DepartedSight, history: Sightings
+        self,
+        store: Store,
+        tree: Tree,
+        lookup: Lookup,
+        dropped_objects: DroppedVisibility,
+        history: VisibilityHistory,
     ) -> None:
         self._store = store
         self._tree = tree
         self._lookup = lookup
-        self._departed = departed
+        self._dropped_objects = dropped_objects
         self._history = history
 
     async def shown(
@@ -97,7 +102,7 @@ class RuleSight:
                     reading.append((holder, column.name))
             return reading
 
-        unseen, failed = apart(
+        unseen, failed = split_errors(
             {
                 table: attempt(lambda t: {n for n in needs[t] if not is_seen(t, n)}, table)
                 for table in claims
@@ -148,9 +153,9 @@ class RuleSight:
         if not isinstance(holder, Table):
             listed = await self._history.seen(caller, Level.COLUMNS) if former else ()
             return any(row.id in listed for row in former)
-        hides_field = partial(self._departed.hides_field, caller, holder)
+        hides_field = partial(self._dropped_objects.hides_field, caller, holder)
         whole = {row.id: row.name for row in former if not hides_field(row.data_type)}
-        return bool(await self._departed.columns(caller, holder, whole))
+        return bool(await self._dropped_objects.columns(caller, holder, whole))
 
 
 def _spells_out(text: str, names: Collection[str]) -> bool:

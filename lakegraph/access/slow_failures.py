@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Collection, Coroutine, Mapping
 from dataclasses import dataclass
 
-from lakegraph.access.answers import Answers, Question
+from lakegraph.access.visibility_cache import Answers, VisibilityKey
 from lakegraph.model.errors import LakegraphError
 
 SLOW_SECONDS = 2.0
@@ -29,9 +29,9 @@ class SlowFailures:
 
     def __init__(self) -> None:
         # Oldest first.
-        self._failures: dict[Question, _Failure] = {}
+        self._failures: dict[VisibilityKey, _Failure] = {}
 
-    def note(self, outcomes: Mapping[Question, object], seconds: float) -> None:
+    def note(self, outcomes: Mapping[VisibilityKey, object], seconds: float) -> None:
         """Record the outcomes of one attempt, which took this long."""
         now = time.monotonic()
         for question, outcome in outcomes.items():
@@ -45,8 +45,8 @@ class SlowFailures:
 
     async def answers(
         self,
-        questions: Collection[Question],
-        ask: Callable[[Collection[Question]], Coroutine[None, None, Answers]],
+        questions: Collection[VisibilityKey],
+        ask: Callable[[Collection[VisibilityKey]], Coroutine[None, None, Answers]],
     ) -> Answers:
         """Call `ask`, whose work must go on in the background if it is cancelled."""
         known = self._failures

@@ -10,7 +10,7 @@ from collections.abc import Collection, Sequence
 from sqlalchemy import Connection
 
 from lakegraph.access.datasets import TableFinder
-from lakegraph.access.graph import GraphSight
+from lakegraph.access.graph import GraphVisibility
 from lakegraph.access.lookup import Lookup
 from lakegraph.access.tree import Tree
 from lakegraph.engines.routes import Engines
@@ -37,7 +37,7 @@ class SqlText:
         engines: Engines,
         tree: Tree,
         tables: TableFinder,
-        graph: GraphSight,
+        graph: GraphVisibility,
         lookup: Lookup,
     ) -> None:
         self._store = store

@@ -5,22 +5,22 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from sqlalchemy import Connection
 
-from lakegraph.access.answers import Visibility
 from lakegraph.access.reserved import ReservedSchemas
-from lakegraph.access.visibility import Sight
+from lakegraph.access.visibility import VisibilityResolver
+from lakegraph.access.visibility_cache import Visibility
 from lakegraph.engines.routes import Engines
 from lakegraph.identity.spelling import KEEPS_COLUMN_CASE
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Catalog, Column, Dataset, ExternalDataset, Field, Schema, Table
-from lakegraph.model.errors import Outcome, apart, unwrap
+from lakegraph.model.errors import Outcome, split_errors, unwrap
 from lakegraph.model.idset import IdSet
 from lakegraph.store.column_facts import read_named_columns
 from lakegraph.store.names import Fact
 from lakegraph.store.reported_columns import read_reported_columns
 from lakegraph.store.snapshot import read_columns
 from lakegraph.store.store import Store
-from lakegraph.store.tree_records import (
+from lakegraph.store.tree_queries import (
     COLUMN_IDS,
     COLUMNS,
     CONTAINERS,
@@ -36,11 +36,15 @@ class Tree:
     """`max_age` asks the engine again about anything last asked longer ago than that."""
 
     def __init__(
-        self, store: Store, engines: Engines, sight: Sight, reserved: ReservedSchemas
+        self,
+        store: Store,
+        engines: Engines,
+        visibility_resolver: VisibilityResolver,
+        reserved: ReservedSchemas,
     ) -> None:
         self._store = store
         self._engines = engines
-        self._sight = sight
+        self._visibility = visibility_resolver
         self._reserved = reserved
         self._listings = listings_shelf(store)
 
@@ -53,7 +57,7 @@ class Tree:
     async def catalogs_by_engine(
         self, caller: Caller, named: Collection[str] = (), max_age: float = math.inf
     ) -> dict[str, Outcome[list[Catalog]]]:
-        seen, failed = apart(await self.catalog_ids(caller, named, max_age))
+        seen, failed = split_errors(await self.catalog_ids(caller, named, max_age))
         known = (await self._containers()).catalogs
         visible = {name: [c for c in known if c.row_id in each.ids] for name, each in seen.items()}
         return {**visible, **failed}
@@ -74,13 +78,13 @@ class Tree:
         for catalog in known:
             if (home := homes.get(catalog.name, "")) in revisions:
                 revisions[home] = max(revisions[home], catalog.revision)
-        return await self._sight.catalogs(caller, revisions, max_age)
+        return await self._visibility.catalogs(caller, revisions, max_age)
 
     async def schemas(
         self, caller: Caller, catalogs: Collection[Catalog], max_age: float = math.inf
     ) -> dict[Catalog, Outcome[list[Schema]]]:
         """In name order. System schemas are among them, and internal ones never."""
-        seen, failed = apart(await self._sight.schemas(caller, catalogs, max_age))
+        seen, failed = split_errors(await self._visibility.schemas(caller, catalogs, max_age))
         by_catalog = (await self._containers()).by_catalog
         visible = {
             catalog: self._narrowed(by_catalog.get(catalog.row_id, ()), visibility.ids)
@@ -92,7 +96,9 @@ class Tree:
         self, caller: Caller, steps: Collection[tuple[Catalog, str]], max_age: float
     ) -> dict[tuple[Catalog, str], Outcome[list[Schema]]]:
         """In any case. A name that is not found fails if new schemas could not be stored."""
-        seen, failed = apart(await self._sight.schemas(caller, {c for c, _ in steps}, max_age))
+        seen, failed = split_errors(
+            await self._visibility.schemas(caller, {c for c, _ in steps}, max_age)
+        )
         by_name = (await self._containers()).by_name
         return {
             (catalog, name): failed.get(catalog)
@@ -122,14 +128,16 @@ class Tree:
     async def table_ids(
         self, caller: Caller, schemas: Collection[Schema], max_age: float = math.inf
     ) -> dict[Schema, Outcome[IdSet]]:
-        seen, failed = apart(await self._sight.tables(caller, schemas, max_age))
+        seen, failed = split_errors(await self._visibility.tables(caller, schemas, max_age))
         return {**{schema: visibility.ids for schema, visibility in seen.items()}, **failed}
 
     async def tables_named(
         self, caller: Caller, steps: Collection[tuple[Schema, str]], max_age: float
     ) -> dict[tuple[Schema, str], Outcome[list[Table]]]:
         """Find tables as `schemas_named` finds schemas."""
-        seen, failed = apart(await self._sight.tables(caller, {s for s, _ in steps}, max_age))
+        seen, failed = split_errors(
+            await self._visibility.tables(caller, {s for s, _ in steps}, max_age)
+        )
         names = [(schema, name.lower()) for schema, name in steps if schema in seen]
         alike = await self._store.cached(TABLES_NAMED, names)
         return {
@@ -144,7 +152,7 @@ class Tree:
         self, caller: Caller, tables: Collection[Table]
     ) -> dict[Table, Outcome[bool]]:
         """Tell whether each table is free of hidden columns. This is never to be shown."""
-        seen, failed = apart(await self._sight.columns(caller, tables))
+        seen, failed = split_errors(await self._visibility.columns(caller, tables))
         stored = await self._store.cached(COLUMN_IDS, [table.row_id for table in seen])
         return {
             **{t: each.fault or each.ids is stored[t.row_id] for t, each in seen.items()},
@@ -156,7 +164,7 @@ class Tree:
     ) -> dict[Dataset, Outcome[list[Column]]]:
         found: dict[Dataset, Outcome[list[Column]]] = {dataset: [] for dataset in datasets}
         if tables := [d for d in datasets if isinstance(d, Table) and not d.is_foreign]:
-            seen, failed = apart(await self._sight.columns(caller, tables, max_age))
+            seen, failed = split_errors(await self._visibility.columns(caller, tables, max_age))
             stored = await self._store.cached(COLUMNS, [(t, each.ids) for t, each in seen.items()])
             found.update(failed.items())
             found.update((t, each.fault or stored[t, each.ids]) for t, each in seen.items())
@@ -174,7 +182,7 @@ class Tree:
         """For deciding what else to withhold. Never to be shown."""
         seen = {
             table: unwrap(each)
-            for table, each in (await self._sight.columns(caller, tables)).items()
+            for table, each in (await self._visibility.columns(caller, tables)).items()
         }
         stored = await self._store.read(read_columns, [table.row_id for table in seen])
         return {
@@ -196,13 +204,19 @@ class Tree:
         if not schemas:
             return {}
         by_catalog = grouped(schemas, lambda schema: schema.catalog)
-        listed, failed = apart(await self.catalogs_by_engine(caller, {c.name for c in by_catalog}))
+        listed, failed = split_errors(
+            await self.catalogs_by_engine(caller, {c.name for c in by_catalog})
+        )
         catalog_ids = {catalog.row_id for some in listed.values() for catalog in some}
-        seen, unanswered = apart(
-            await self._sight.schemas(caller, [c for c in by_catalog if c.row_id in catalog_ids])
+        seen, unanswered = split_errors(
+            await self._visibility.schemas(
+                caller, [c for c in by_catalog if c.row_id in catalog_ids]
+            )
         )
         visible = [s for c, each in seen.items() for s in self._narrowed(by_catalog[c], each.ids)]
-        ids, unlisted = apart(await self.table_ids(caller, [s for s in visible if not s.is_system]))
+        ids, unlisted = split_errors(
+            await self.table_ids(caller, [s for s in visible if not s.is_system])
+        )
         unknown = {
             catalog
             for catalog in by_catalog

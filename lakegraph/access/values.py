@@ -12,13 +12,13 @@ from lakegraph.cache.expiring import ExpiringCache
 from lakegraph.engines.reading import TableGone
 from lakegraph.engines.restrictions import Restrictions, names_its_reader, restrictions_of
 from lakegraph.engines.routes import Engines, Rebound
-from lakegraph.engines.turns import Turns
 from lakegraph.model.batches import batched, grouped
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Table
 from lakegraph.model.errors import Forbidden, Outcome, StatementFailed, attempt, outcome_of, unwrap
 from lakegraph.model.limits import MIB, Limits
 from lakegraph.model.paths import TablePath, folded_path
+from lakegraph.runtime.concurrency import ConcurrencyLimiter
 from lakegraph.store.column_types import among
 from lakegraph.store.snapshot import IS_LISTED
 from lakegraph.store.store import Store
@@ -68,7 +68,7 @@ class ValueVisibility:
         self._store = store
         self._engines = engines
         self._cache = ExpiringCache[_Key, _TrueValues](ttl_seconds, CACHE_BYTES)
-        self._turns = Turns(limits.caller_queries)
+        self._limiter = ConcurrencyLimiter(limits.caller_queries)
         self._seconds = limits.engine_seconds
 
     def can_mask(self, caller: Caller, table: Table) -> bool:
@@ -147,7 +147,7 @@ class ValueVisibility:
         reads: dict[TablePath, Columns] = {}
         for key in keys:
             reads[key.table] = key.columns | reads.get(key.table, frozenset())
-        async with self._turns.take(caller):
+        async with self._limiter.take(caller):
             found = await engine.within(
                 self._seconds, restrictions_of(engine.client, caller, reads)
             )

@@ -8,12 +8,11 @@ from functools import partial
 from typing import NamedTuple, Protocol, TypeVar, cast
 
 from lakegraph.access.absence import may_exist
-from lakegraph.access.answers import Question, SharedAnswers, Visibility
 from lakegraph.access.slow_failures import SlowFailures
+from lakegraph.access.visibility_cache import SharedVisibilityCache, Visibility, VisibilityKey
 from lakegraph.cache.expiring import ExpiringCache
 from lakegraph.engines.registry import ConfiguredEngine
 from lakegraph.engines.routes import Engines, Rebound
-from lakegraph.engines.turns import Turns
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Catalog, Field, Schema, Table
@@ -21,18 +20,19 @@ from lakegraph.model.errors import (
     LakegraphError,
     Outcome,
     StoreFull,
-    apart,
     attempt,
     outcome_of,
+    split_errors,
     unwrap,
 )
 from lakegraph.model.idset import IdSet
 from lakegraph.model.limits import Limits
 from lakegraph.model.omissions import WarningCode
 from lakegraph.model.paths import TablePath, folded_path
+from lakegraph.runtime.concurrency import ConcurrencyLimiter
+from lakegraph.runtime.telemetry.metrics import DISCOVERY_FAILURES
 from lakegraph.store.store import Store
 from lakegraph.store.transaction import Revision
-from lakegraph.telemetry.metrics import DISCOVERY_FAILURES
 
 Parent = TypeVar("Parent", bound=Hashable)
 Combined = TypeVar("Combined", bound=Visibility)
@@ -69,14 +69,14 @@ class _Topic(NamedTuple):
     batch: int = 0
 
 
-class Sight:
+class VisibilityResolver:
     def __init__(
         self,
         store: Store,
         engines: Engines,
         discovery: Discovery,
-        cache: ExpiringCache[Question, Visibility],
-        shared: SharedAnswers,
+        cache: ExpiringCache[VisibilityKey, Visibility],
+        shared: SharedVisibilityCache,
         limits: Limits,
     ) -> None:
         self._store = store
@@ -85,7 +85,7 @@ class Sight:
         self._cache = cache
         self._shared = shared
         self._deadline_seconds = limits.engine_seconds
-        self._turns = Turns(limits.caller_queries)
+        self._limiter = ConcurrencyLimiter(limits.caller_queries)
         self._slow_failures = SlowFailures()
 
     async def catalogs(
@@ -124,7 +124,7 @@ class Sight:
             route = self._engines.route(caller.workspace, some[0].catalog)
             names = {schema: route.spelt(schema.name) for schema in some}
             answer = await engine.client.list_tables(caller, route.catalog, list(names.values()))
-            listed, failed = apart({schema: answer[name] for schema, name in names.items()})
+            listed, failed = split_errors({schema: answer[name] for schema, name in names.items()})
             return {**failed, **await self._discovery.tables(caller, listed)} if listed else failed
 
         topics = {schema: _topic(caller, schema, schema.catalog) for schema in schemas}
@@ -138,7 +138,7 @@ class Sight:
         ) -> Mapping[Table, Outcome[Visibility]]:
             route = self._engines.route(caller.workspace, some[0].schema.catalog)
             answer = await engine.client.list_columns(caller, list(map(route.path, some)))
-            listed, failed = apart({table: answer[route.path(table)] for table in some})
+            listed, failed = split_errors({table: answer[route.path(table)] for table in some})
             return {**failed, **await self._discovery.columns(caller, listed)} if listed else failed
 
         topics = {table: _topic(caller, table, table.schema.catalog) for table in tables}
@@ -151,36 +151,36 @@ class Sight:
 
         One with a fault is made again each time.
         """
-        question = Question(*self._who(caller), f"everything {about}")
+        cache_key = VisibilityKey(*self._who(caller), f"everything {about}")
 
-        async def load(_: list[Question]) -> dict[Question, Visibility]:
-            return {question: await combine()}
+        async def load(_: list[VisibilityKey]) -> dict[VisibilityKey, Visibility]:
+            return {cache_key: await combine()}
 
-        def is_usable(_: Question, cached: Visibility, __: float) -> bool:
+        def is_usable(_: VisibilityKey, cached: Visibility, __: float) -> bool:
             is_young = time.monotonic() - cached.asked_at < self._cache.fresh_seconds
             is_current = cached.revision == self._store.revision(Revision.SNAPSHOT)
             return is_young and is_current and not cached.fault
 
-        found = await self._cache.get_many([question], load, is_usable)
-        return cast("Combined", unwrap(found[question]))
+        found = await self._cache.get_many([cache_key], load, is_usable)
+        return cast("Combined", unwrap(found[cache_key]))
 
     async def known_absent(self, workspace: str, paths: Collection[TablePath]) -> set[TablePath]:
         """Those that no engine lists for its service identity. Where one fails, none is known."""
         nobody = (workspace, "", "", (), (), (0, self._engines.added.revision))
-        questions = {Question(*nobody, f"table {path}"): path for path in paths}
+        cache_keys = {VisibilityKey(*nobody, f"table {path}"): path for path in paths}
 
-        async def load(missing: list[Question]) -> dict[Question, Visibility]:
-            wanted = [questions[question] for question in missing]
+        async def load(missing: list[VisibilityKey]) -> dict[VisibilityKey, Visibility]:
+            wanted = [cache_keys[cache_key] for cache_key in missing]
             listed = await may_exist(
                 self._store, self._engines, workspace, wanted, self._deadline_seconds
             )
             return {
-                question: Visibility(IdSet.of([1] if folded_path(path) in listed else []), 0)
-                for question, path in zip(missing, wanted, strict=True)
+                cache_key: Visibility(IdSet.of([1] if folded_path(path) in listed else []), 0)
+                for cache_key, path in zip(missing, wanted, strict=True)
             }
 
-        answers, _ = apart(await self._cache.get_many(questions, load, lambda *_: True))
-        return {questions[question] for question, found in answers.items() if not found.ids}
+        answers, _ = split_errors(await self._cache.get_many(cache_keys, load, lambda *_: True))
+        return {cache_keys[cache_key] for cache_key, found in answers.items() if not found.ids}
 
     async def _answers(
         self,
@@ -192,38 +192,39 @@ class Sight:
         max_age: float,
     ) -> dict[Parent, Outcome[Visibility]]:
         who = self._who(caller)
-        questions = {parent: Question(*who, topic.name) for parent, topic in topics.items()}
+        cache_keys = {parent: VisibilityKey(*who, topic.name) for parent, topic in topics.items()}
         parents = {
-            questions[parent]: parent for parent in sorted(topics, key=lambda p: topics[p].revision)
+            cache_keys[parent]: parent
+            for parent in sorted(topics, key=lambda p: topics[p].revision)
         }
 
         async def ask_batch(batch: list[Parent]) -> Mapping[Parent, Outcome[Visibility]]:
             if (engine := self._engines.get(topics[batch[0]].engine)) is None:
                 return dict.fromkeys(batch, Rebound())
-            async with self._turns.take(caller):
+            async with self._limiter.take(caller):
                 began = time.monotonic()
                 answer = await outcome_of(engine.within(self._deadline_seconds, ask(engine, batch)))
             if isinstance(answer, LakegraphError):
                 answer = dict.fromkeys(batch, answer)
-            outcomes = {questions[parent]: each for parent, each in answer.items()}
+            outcomes = {cache_keys[parent]: each for parent, each in answer.items()}
             self._slow_failures.note(outcomes, time.monotonic() - began)
-            DISCOVERY_FAILURES.inc(len(apart(answer)[1]))
+            DISCOVERY_FAILURES.inc(len(split_errors(answer)[1]))
             return answer
 
-        async def ask_all(missing: list[Question]) -> dict[Question, Outcome[Visibility]]:
+        async def ask_all(missing: list[VisibilityKey]) -> dict[VisibilityKey, Outcome[Visibility]]:
             batches = grouped(map(parents.__getitem__, missing), lambda parent: topics[parent][2:])
             dated = partial(_dated, time.monotonic())
             answers = await asyncio.gather(*map(ask_batch, batches.values()))
             return {
-                questions[parent]: attempt(dated, each)
+                cache_keys[parent]: attempt(dated, each)
                 for answer in answers
                 for parent, each in answer.items()
             }
 
-        def is_usable(question: Question, cached: Visibility, age: float) -> bool:
+        def is_usable(cache_key: VisibilityKey, cached: Visibility, age: float) -> bool:
             if cached.fault and isinstance(cached.fault, StoreFull) and age > FULL_DISK_SECONDS:
                 return False
-            return age <= max_age and topics[parents[question]].revision <= cached.revision
+            return age <= max_age and topics[parents[cache_key]].revision <= cached.revision
 
         load = partial(self._shared.or_asked, self._store, ask=ask_all, is_usable=is_usable)
         cached = partial(self._cache.get_many, load=load, is_usable=is_usable)
@@ -235,7 +236,7 @@ class Sight:
         revision = max((each.revision for each in answers), default=-1)
         if revision > self._store.revision(Revision.SNAPSHOT):
             await self._store.catch_up()
-        return {parent: found[question] for parent, question in questions.items()}
+        return {parent: found[cache_key] for parent, cache_key in cache_keys.items()}
 
     def _who(
         self, caller: Caller

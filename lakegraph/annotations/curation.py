@@ -13,7 +13,7 @@ from lakegraph.model.entities import Column, Entity, EntityKind, Schema, Table, 
 from lakegraph.model.errors import LakegraphError, Outcome, attempt, unwrap
 from lakegraph.model.ownership import EffectiveOwner
 from lakegraph.model.vocabulary import Domain, GlossaryTerm, PropertyDefinition
-from lakegraph.store.annotations import Note, edit_in_force, members, property_values
+from lakegraph.store.annotations import Annotation, edit_in_force, members, property_values
 from lakegraph.store.holders import notes_upwards
 from lakegraph.store.store import Store
 from lakegraph.store.vocabulary import nearest_domain, vocabulary_of
@@ -81,7 +81,7 @@ class CurationService:
     ) -> list[Outcome[list[Property]]]:
         vocabulary = await vocabulary_of(self._store, caller.workspace)
 
-        def present(_: object, notes: Sequence[Note]) -> list[Property]:
+        def present(_: object, notes: Sequence[Annotation]) -> list[Property]:
             values = property_values(notes)
             defined = vocabulary.of(PropertyDefinition, list(values))
             return [Property(each, values[each.key]) for each in defined]
@@ -91,7 +91,7 @@ class CurationService:
     async def certifications(
         self, caller: Caller, entities: Sequence[Entity]
     ) -> list[Outcome[Certification | None]]:
-        def present(note: Note | None) -> Certification | None:
+        def present(note: Annotation | None) -> Certification | None:
             return note and Certification(note.value["actor"], note.observed_at, note.value["note"])
 
         latest = await self._latest(caller, entities, Attribute.CERTIFICATION)
@@ -100,7 +100,7 @@ class CurationService:
     async def confirmations(
         self, caller: Caller, entities: Sequence[Entity]
     ) -> list[Outcome[Confirmation | None]]:
-        def present(note: Note | None) -> Confirmation | None:
+        def present(note: Annotation | None) -> Confirmation | None:
             if note is None:
                 return None
             # At midnight, since the index knows only the day.
@@ -114,10 +114,12 @@ class CurationService:
         self, caller: Caller, entities: Sequence[Entity]
     ) -> list[Outcome[Deprecation | None]]:
         latest = await self._latest(caller, entities, Attribute.DEPRECATION)
-        urns = {note.value["replacement"] for note in latest if isinstance(note, Note)} - {None}
+        urns = {note.value["replacement"] for note in latest if isinstance(note, Annotation)} - {
+            None
+        }
         found = await self._access.lookup.by_urns(caller, urns, recheck=False)
 
-        def present(note: Note | None) -> Deprecation | None:
+        def present(note: Annotation | None) -> Deprecation | None:
             if note is None:
                 return None
             said, replacement = note.value, unwrap(found.get(note.value["replacement"]))
@@ -130,7 +132,7 @@ class CurationService:
 
     async def _latest(
         self, caller: Caller, entities: Sequence[Entity], attribute: Attribute
-    ) -> list[Outcome[Note | None]]:
+    ) -> list[Outcome[Annotation | None]]:
         return await self._notes.read(
             caller, entities, attribute, lambda _, notes: edit_in_force(notes)
         )

@@ -7,7 +7,7 @@ from typing import Any
 from lakegraph.access.access import Access
 from lakegraph.annotations.editor import Editor
 from lakegraph.annotations.edits import Edit
-from lakegraph.identity.derivation import Derivation
+from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.model.annotations import Attribute
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
@@ -34,11 +34,16 @@ class CurationEdits:
     """Definitions are read inside each write, so that none can be removed under it."""
 
     def __init__(
-        self, store: Store, access: Access, derivation: Derivation, editor: Editor, limits: Limits
+        self,
+        store: Store,
+        access: Access,
+        entity_resolver: EntityResolver,
+        editor: Editor,
+        limits: Limits,
     ) -> None:
         self._store = store
         self._access = access
-        self._derivation = derivation
+        self._entity_resolver = entity_resolver
         self._editor = editor
         self._limits = limits
 
@@ -54,7 +59,7 @@ class CurationEdits:
                 vocabulary.named(GlossaryTerm, name, ["input", "terms", index]).key: add
                 for index, name in enumerate(names)
             }
-            Edit(tx, self._derivation, caller, entity, Attribute.TERMS).change_members(
+            Edit(tx, self._entity_resolver, caller, entity, Attribute.TERMS).change_members(
                 asked,
                 self._limits,
                 lambda keys: [t.name for t in vocabulary.of(GlossaryTerm, keys)],
@@ -72,7 +77,7 @@ class CurationEdits:
         def write(tx: Transaction) -> None:
             vocabulary = read_vocabulary(tx.db, caller.workspace)
             domain = None if name is None else vocabulary.named(Domain, name, ["input", "domain"])
-            edit = Edit(tx, self._derivation, caller, entity, Attribute.DOMAIN)
+            edit = Edit(tx, self._entity_resolver, caller, entity, Attribute.DOMAIN)
             shown = nearest_domain(vocabulary, [edit.notes, *chains[entity][1:]])
             require_as_expected(
                 expected, shown and shown.name, name, key=lambda it: it and it.casefold()
@@ -191,7 +196,7 @@ class CurationEdits:
         expected: Expected | None = None,
     ) -> None:
         """What is `expected` is the time of the value in force."""
-        edit = Edit(tx, self._derivation, caller, entity, attribute)
+        edit = Edit(tx, self._entity_resolver, caller, entity, attribute)
         current = edit_in_force(edit.notes)
         if value != (current and current.value):
             edit.require(expected, current and current.observed_at)

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 from lakegraph.access.access import Access
-from lakegraph.annotations.edits import Edit, Held
+from lakegraph.annotations.edits import Edit, WriteBackReceipt
 from lakegraph.annotations.subjects import subject_of
-from lakegraph.identity.derivation import Derivation
+from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.model.annotations import Attribute
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Entity
@@ -34,14 +34,14 @@ class Editor:
         self,
         store: Store,
         access: Access,
-        derivation: Derivation,
+        entity_resolver: EntityResolver,
         by_workspace: Mapping[str, WriteBack],
     ) -> None:
         self._store = store
         self._access = access
-        self._derivation = derivation
+        self._entity_resolver = entity_resolver
         self._by_workspace = by_workspace
-        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._limiter: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     def authority_of(self, workspace: str) -> str | None:
         """The name of the source that its edits are written to."""
@@ -53,7 +53,7 @@ class Editor:
     ) -> None:
         """Makes an edit that no source keeps. The caller has been authorized."""
         await self._store.write(
-            lambda tx: here(Edit(tx, self._derivation, caller, entity, attribute))
+            lambda tx: here(Edit(tx, self._entity_resolver, caller, entity, attribute))
         )
 
     async def apply(
@@ -66,8 +66,8 @@ class Editor:
     ) -> None:
         """The caller has been authorized."""
 
-        def write(tx: Transaction, held: Held | None = None) -> None:
-            here(Edit(tx, self._derivation, caller, entity, attribute, held))
+        def write(tx: Transaction, held: WriteBackReceipt | None = None) -> None:
+            here(Edit(tx, self._entity_resolver, caller, entity, attribute, held))
 
         def rehearse(tx: Transaction) -> None:
             write(tx)
@@ -76,17 +76,24 @@ class Editor:
         if (write_back := self._by_workspace.get(caller.workspace)) is None:
             return await self._store.write(write)
         subject = await subject_of(
-            self._store, self._access, self._derivation.naming, caller, entity, write_back.source
+            self._store,
+            self._access,
+            self._entity_resolver.naming,
+            caller,
+            entity,
+            write_back.source,
         )
 
         async def write_both() -> None:
             # In turn, so that edits are mirrored in the order in which the source took them.
-            async with self._turns.setdefault(subject.urn, asyncio.Lock()):
+            async with self._limiter.setdefault(subject.urn, asyncio.Lock()):
                 # What would be refused here must not reach the source.
                 with suppress(_Rehearsed):
                     await self._store.write(rehearse)
                 part = await write_back.threads.run(there, write_back.authority, subject)
-                await self._store.write(write, Held(write_back.source, part) if part else None)
+                await self._store.write(
+                    write, WriteBackReceipt(write_back.source, part) if part else None
+                )
 
         # A caller who hangs up must not leave the source changed and the log silent.
         return await asyncio.shield(write_both())

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import select
 
-from lakegraph.identity.derivation import Derivation
+from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.model.annotations import Attribute
 from lakegraph.model.caller import Caller
 from lakegraph.model.changes import ChangeAction
@@ -16,7 +16,7 @@ from lakegraph.model.limits import Limits
 from lakegraph.store.annotations import (
     CLEARED,
     EDITED,
-    Note,
+    Annotation,
     Subject,
     edit_in_force,
     members,
@@ -44,7 +44,7 @@ ACTIONS = {
 }
 
 
-class Held(NamedTuple):
+class WriteBackReceipt(NamedTuple):
     """Where a source has just taken the same edit."""
 
     source: str
@@ -57,20 +57,20 @@ class Edit:
     def __init__(
         self,
         tx: Transaction,
-        derivation: Derivation,
+        entity_resolver: EntityResolver,
         caller: Caller,
         entity: Entity,
         attribute: Attribute,
-        held: Held | None = None,
+        held: WriteBackReceipt | None = None,
     ) -> None:
         self.tx = tx
         self.held = held
-        self._derivation = derivation
+        self._entity_resolver = entity_resolver
         self._caller = caller
         self._entity = entity
         self._attribute = attribute
         whole = whole_of(entity)
-        self._name_id = stored_name(tx, derivation, caller.workspace, whole)
+        self._name_id = stored_name(tx, entity_resolver, caller.workspace, whole)
         tx.touch_notes([self._name_id])
         # It may have been merged into another entity since the caller looked it up.
         current = vertices_by_any_urn(tx.db, caller.workspace, [whole.urn]).get(whole.urn, whole)
@@ -88,7 +88,7 @@ class Edit:
             require_as_expected(expected, current, *wanted)
 
     def beside(self, attribute: Attribute) -> "Edit":
-        return Edit(self.tx, self._derivation, self._caller, self._entity, attribute)
+        return Edit(self.tx, self._entity_resolver, self._caller, self._entity, attribute)
 
     def write(self, value: Any) -> None:
         # Replicas' clocks differ.
@@ -150,7 +150,7 @@ class Edit:
         if wanted:
             self.merge(wanted)
 
-    def _is_own_edit(self, note: Note) -> bool:
+    def _is_own_edit(self, note: Annotation) -> bool:
         return note.is_edit and note.name_id == self._name_id
 
     def _forget(self, keys: Collection[str]) -> None:
@@ -203,11 +203,13 @@ class Edit:
         log_change(self.tx, self._caller, self._entity, self._name_id, action, before, after)
 
 
-def stored_name(tx: Transaction, derivation: Derivation, workspace: str, entity: Entity) -> int:
+def stored_name(
+    tx: Transaction, entity_resolver: EntityResolver, workspace: str, entity: Entity
+) -> int:
     """The name that people's changes to an entity are kept under."""
     if isinstance(entity, Reported):
         return entity.name_id
-    return derivation.name_of(tx, workspace, entity.kind, entity.urn)
+    return entity_resolver.name_of(tx, workspace, entity.kind, entity.urn)
 
 
 def log_change(

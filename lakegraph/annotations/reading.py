@@ -8,7 +8,7 @@ from lakegraph.model.annotations import Attribute
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Column, Entity
 from lakegraph.model.errors import LakegraphError, Outcome
-from lakegraph.store.annotations import NOTES, Note, Subject
+from lakegraph.store.annotations import NOTES, Annotation, Subject
 from lakegraph.store.store import Store
 
 T = TypeVar("T")
@@ -24,13 +24,13 @@ class NoteReader:
         caller: Caller,
         entities: Sequence[Entity],
         attribute: Attribute,
-        present: Callable[[Entity | None, Sequence[Note]], T],
+        present: Callable[[Entity | None, Sequence[Annotation]], T],
     ) -> list[Outcome[T]]:
         real = await self._access.real(caller, entities)
         wholes = [each.dataset if isinstance(each, Column) else each for each in real]
         urns = {w: w.urn for w in set(wholes) if w and not isinstance(w, LakegraphError)}
         stored = await self._store.cached(NOTES, urns.values())
-        notes: dict[object, Mapping[str, Sequence[Note]] | None] = {
+        notes: dict[object, Mapping[str, Sequence[Annotation]] | None] = {
             whole: stored[urn].get((caller.workspace, attribute)) for whole, urn in urns.items()
         }
         found: list[Outcome[T]] = []

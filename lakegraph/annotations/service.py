@@ -6,7 +6,7 @@ from lakegraph.access.access import Access
 from lakegraph.annotations.editor import Editor
 from lakegraph.annotations.edits import Edit
 from lakegraph.annotations.reading import NoteReader
-from lakegraph.identity.derivation import Derivation
+from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.model.annotations import Attribute, Owner, Tag
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
@@ -15,18 +15,23 @@ from lakegraph.model.errors import Outcome
 from lakegraph.model.expected import Expected
 from lakegraph.model.limits import Limits
 from lakegraph.model.ref import Ref
-from lakegraph.store.annotations import Note, description_of, members
+from lakegraph.store.annotations import Annotation, description_of, members
 from lakegraph.store.store import Store
 from lakegraph.store.transaction import Transaction
 
 
 class AnnotationService:
     def __init__(
-        self, store: Store, access: Access, derivation: Derivation, editor: Editor, limits: Limits
+        self,
+        store: Store,
+        access: Access,
+        entity_resolver: EntityResolver,
+        editor: Editor,
+        limits: Limits,
     ) -> None:
         self._store = store
         self._access = access
-        self._derivation = derivation
+        self._entity_resolver = entity_resolver
         self._editor = editor
         self._limits = limits
         self._notes = NoteReader(store, access)
@@ -115,7 +120,7 @@ class AnnotationService:
         names = set(map(str, Owner.checked(owners, "owners")))
 
         def write(tx: Transaction) -> None:
-            edit = Edit(tx, self._derivation, caller, entity, Attribute.SUGGESTED_OWNERS)
+            edit = Edit(tx, self._entity_resolver, caller, entity, Attribute.SUGGESTED_OWNERS)
             before = _rejected(edit.notes)
             if undo and names & before:
                 edit.withdraw(lambda name, _: name in names)
@@ -129,9 +134,9 @@ class AnnotationService:
         return entity
 
 
-def _rejected(suggestions: Sequence[Note]) -> set[str]:
+def _rejected(suggestions: Sequence[Annotation]) -> set[str]:
     return {name for note in suggestions if note.is_edit for name in note.value}
 
 
-def _description(entity: Entity | None, notes: Sequence[Note]) -> str | None:
+def _description(entity: Entity | None, notes: Sequence[Annotation]) -> str | None:
     return description_of(entity.comment if isinstance(entity, Table | Column) else None, notes)

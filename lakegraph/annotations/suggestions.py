@@ -13,7 +13,7 @@ from lakegraph.model.curation import OwnerSuggestion
 from lakegraph.model.entities import Dataset, Entity
 from lakegraph.model.errors import LakegraphError, Outcome, attempt, unwrap
 from lakegraph.model.lineage import LineageDirection
-from lakegraph.store.annotations import Note, members
+from lakegraph.store.annotations import Annotation, members
 from lakegraph.store.graph import Vertex, read_neighbours, vertices_by_urn
 from lakegraph.store.store import Store
 
@@ -65,7 +65,7 @@ class SuggestionService:
 
     async def _notes_of(
         self, caller: Caller, entities: Sequence[Entity], attribute: Attribute
-    ) -> dict[Entity, Outcome[Sequence[Note]]]:
+    ) -> dict[Entity, Outcome[Sequence[Annotation]]]:
         notes = await self._notes.read(caller, entities, attribute, lambda _, notes: notes)
         return dict(zip(entities, notes, strict=True))
 

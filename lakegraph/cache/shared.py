@@ -10,10 +10,10 @@ from typing import Any, NamedTuple, TypeVar
 
 from lakegraph.cache.settings import CacheSettings
 from lakegraph.cache.waiting import attentive_timeout
-from lakegraph.model.breaker import Breaker
 from lakegraph.model.errors import BadConfig, DependencyUnavailable, for_operator
-from lakegraph.model.findings import Met
-from lakegraph.telemetry.upstream import upstream_call
+from lakegraph.model.findings import ProbeResult
+from lakegraph.runtime.circuit_breaker import CircuitBreaker
+from lakegraph.runtime.telemetry.upstream import upstream_call
 
 T = TypeVar("T")
 
@@ -46,7 +46,7 @@ class SharedCache:
         assert settings.url
         self._settings = settings
         self._secret = hmac.digest(secret, b"shared cache", "sha256")
-        self._breaker = Breaker(0, REST_SECONDS)
+        self._breaker = CircuitBreaker(0, REST_SECONDS)
         self._is_down = False
         try:
             # A pool made this way retries nothing.
@@ -87,10 +87,10 @@ class SharedCache:
 
         return await self._or_none(run)
 
-    async def probe(self) -> Met:
-        async def ask() -> Met:
+    async def probe(self) -> ProbeResult:
+        async def ask() -> ProbeResult:
             about = await self._client.info("server")
-            return Met(str(about.get("valkey_version") or about["redis_version"]))
+            return ProbeResult(str(about.get("valkey_version") or about["redis_version"]))
 
         return await self._call(ask)
 

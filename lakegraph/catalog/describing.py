@@ -6,17 +6,17 @@ from dataclasses import replace
 from lakegraph.catalog.relations import save_tables
 from lakegraph.engines.contract import Asker, SchemaPath, Service, TableInfo
 from lakegraph.engines.routes import Engines
-from lakegraph.identity.derivation import Derivation
+from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.model.entities import Schema
-from lakegraph.model.errors import LakegraphError, Outcome, apart, outcome_of
+from lakegraph.model.errors import LakegraphError, Outcome, outcome_of, split_errors
 from lakegraph.store.store import Store
 
 
 class Describer:
-    def __init__(self, store: Store, engines: Engines, derivation: Derivation) -> None:
+    def __init__(self, store: Store, engines: Engines, entity_resolver: EntityResolver) -> None:
         self._store = store
         self._engines = engines
-        self._derivation = derivation
+        self._entity_resolver = entity_resolver
 
     async def refresh(
         self, who: Asker, wanted: Mapping[Schema, Collection[str] | None]
@@ -36,8 +36,10 @@ class Describer:
             return info if home == info.home else replace(info, home=home)
 
         outcomes = {schema: answer[path] for schema, path in paths.items()}
-        described = {s: list(map(rehomed, infos)) for s, infos in apart(outcomes)[0].items()}
+        described = {s: list(map(rehomed, infos)) for s, infos in split_errors(outcomes)[0].items()}
         if any(described.values()):
             by_service = who is Service.IDENTITY
-            await self._store.write(save_tables, self._derivation, described, by_service=by_service)
+            await self._store.write(
+                save_tables, self._entity_resolver, described, by_service=by_service
+            )
         return outcomes

@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from lakegraph.access.answers import Visibility
-from lakegraph.access.departed import Sightings
+from lakegraph.access.dropped import VisibilityHistory
+from lakegraph.access.visibility_cache import Visibility
 from lakegraph.catalog.containers import save_catalogs, save_schemas
 from lakegraph.catalog.describing import Describer
 from lakegraph.engines.contract import Asker, CatalogInfo, DecidesByName, Service
@@ -28,15 +28,15 @@ from lakegraph.model.errors import (
     LakegraphError,
     Outcome,
     StoreFull,
-    apart,
     outcome_of,
+    split_errors,
 )
 from lakegraph.model.idset import IdSet
-from lakegraph.store.sightings import Level
 from lakegraph.store.snapshot import StoredColumn, read_catalogs, read_columns, read_schemas
 from lakegraph.store.store import Store
 from lakegraph.store.transaction import Revision, current_revision
-from lakegraph.store.tree_records import TABLE_IDS, TableIds
+from lakegraph.store.tree_queries import TABLE_IDS, TableIds
+from lakegraph.store.visibility_history import Level
 
 
 class _Match(NamedTuple):
@@ -55,14 +55,14 @@ class _Match(NamedTuple):
 
 class SnapshotDiscovery:
     def __init__(
-        self, store: Store, engines: Engines, describer: Describer, sightings: Sightings
+        self, store: Store, engines: Engines, describer: Describer, history: VisibilityHistory
     ) -> None:
-        self._sightings = sightings
+        self._history = history
         self._store = store
         self._engines = engines
         self._describer = describer
         # Many callers meet a new table at once, and one description serves them all.
-        self._turns: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._limiter: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def catalogs(
         self, caller: Caller, engine: ConfiguredEngine, names: Collection[str]
@@ -108,13 +108,13 @@ class SnapshotDiscovery:
         failed: Mapping[Schema, LakegraphError] = {}
         full = None
         if any(match.unknown for match in matches.values()):
-            async with self._turns[catalog.row_id]:
+            async with self._limiter[catalog.row_id]:
                 matches = await self._store.read(_match_tables, route, listed)
                 askers: list[Asker] = [Service.IDENTITY, *([caller] if route.is_source else [])]
                 for who in askers:
                     if wanted := {schema: m.unknown for schema, m in matches.items() if m.unknown}:
                         try:
-                            _, failed = apart(await self._describer.refresh(who, wanted))
+                            _, failed = split_errors(await self._describer.refresh(who, wanted))
                         except StoreFull as error:
                             full = error
                             break
@@ -167,11 +167,11 @@ class SnapshotDiscovery:
                     for field in columns.values()
                 )
             ]
-        seen = await self._sightings.seen(caller, Level.COLUMNS) if lacking else ()
+        seen = await self._history.seen(caller, Level.COLUMNS) if lacking else ()
         return [table for table, columns in lacking.items() if any(id_ in seen for id_ in columns)]
 
     def _note(self, caller: Caller, level: Level, matches: Iterable[_Match]) -> None:
-        self._sightings.note(caller, level, [(m.visibility.ids, m.among) for m in matches])
+        self._history.note(caller, level, [(m.visibility.ids, m.among) for m in matches])
 
     async def _redescribe(
         self, who: Asker, tables: Sequence[Table]
@@ -180,7 +180,7 @@ class SnapshotDiscovery:
         wanted: dict[Schema, list[str]] = {schema: [] for schema in schemas.values()}
         for table in tables:
             wanted[schemas[table.schema.row_id]].append(table.name)
-        described, _ = apart(await self._describer.refresh(who, wanted))
+        described, _ = split_errors(await self._describer.refresh(who, wanted))
         states = {
             (s.row_id, info.name): info.readability
             for s, infos in described.items()

@@ -9,7 +9,7 @@ from sqlalchemy import select
 from lakegraph.catalog.containers import is_news, listed_now
 from lakegraph.catalog.news import SyncNews
 from lakegraph.engines.contract import TableInfo, UnreadableName
-from lakegraph.identity.derivation import Derivation
+from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.model.batches import grouped
 from lakegraph.model.entities import Field, Readability, RelationType, Schema, TableFormat
 from lakegraph.model.paths import folded_path
@@ -21,7 +21,7 @@ from lakegraph.store.transaction import Revision, Transaction, Values
 
 def save_tables(
     tx: Transaction,
-    derivation: Derivation,
+    entity_resolver: EntityResolver,
     described: Mapping[Schema, Sequence[TableInfo]],
     *,
     by_service: bool,
@@ -72,7 +72,7 @@ def save_tables(
     if moved:
         revision = {"revision": tx.advance(Revision.SNAPSHOT)}
         tx.update(schemas, {values["schema_id"]: revision for values in moved})
-        derivation.follow_snapshot(tx, {values["table_key"] for values in moved})
+        entity_resolver.follow_snapshot(tx, {values["table_key"] for values in moved})
 
 
 def _digest(info: TableInfo) -> str:

@@ -7,14 +7,14 @@ from datetime import datetime
 from sqlalchemy import select
 
 from lakegraph.catalog.news import is_own_listing
-from lakegraph.identity.derivation import Derivation
+from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.model.changes import ChangeAction
 from lakegraph.model.entities import SYSTEM_SCHEMAS, Catalog
 from lakegraph.store.change_log import Entry, append
 from lakegraph.store.quality import retire_dropped
-from lakegraph.store.sightings import forget_revoked
 from lakegraph.store.tables import catalogs, relations, schemas
 from lakegraph.store.transaction import Revision, Transaction
+from lakegraph.store.visibility_history import forget_revoked
 
 LARGE_CATALOG_TABLES = 50
 SUSPICIOUS_SHARE = 0.2
@@ -41,7 +41,7 @@ class CatalogListing:
 
 def remove_unlisted(
     tx: Transaction,
-    derivation: Derivation,
+    entity_resolver: EntityResolver,
     catalog: Catalog,
     listing: CatalogListing,
     *,
@@ -84,7 +84,7 @@ def remove_unlisted(
         told = (t for t in gone if is_own_listing(catalog, t.schema, t._asdict()))
         append(tx, (Entry(table.urn, ChangeAction.REMOVED) for table in told))
         retire_dropped(tx, {table.urn for table in gone})
-        derivation.follow_snapshot(tx, {table.table_key for table in gone})
+        entity_resolver.follow_snapshot(tx, {table.table_key for table in gone})
     if listing.is_complete:
         forget_revoked(tx, catalog.row_id, listing.began_at)
     tx.update(catalogs, {catalog.row_id: {"synced_at": tx.now}})

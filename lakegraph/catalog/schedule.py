@@ -5,7 +5,7 @@ import secrets
 
 from lakegraph.catalog.syncs import Syncable, SyncService
 from lakegraph.model.sync import SyncState
-from lakegraph.store.chores import surviving_failure
+from lakegraph.runtime.scheduler import logging_failure
 from lakegraph.store.leases import take_lease
 from lakegraph.store.store import Store
 
@@ -19,7 +19,7 @@ async def keep_synced(store: Store, syncs: SyncService) -> None:
     running: dict[Syncable, asyncio.Task[None]] = {}
     try:
         while True:
-            with surviving_failure("The schedule"):
+            with logging_failure("The schedule"):
                 scheduled = {each for each in await syncs.syncables() if each.interval_seconds}
                 for syncable in running.keys() - scheduled:
                     running.pop(syncable).cancel()
@@ -34,7 +34,7 @@ async def keep_synced(store: Store, syncs: SyncService) -> None:
 
 async def _repeat(store: Store, syncs: SyncService, syncable: Syncable) -> None:
     while True:
-        with surviving_failure(f"The schedule of {syncable.key.name}"):
+        with logging_failure(f"The schedule of {syncable.key.name}"):
             await _run_if_due(store, syncs, syncable)
         await asyncio.sleep(min(POLL_SECONDS, syncable.interval_seconds))
 

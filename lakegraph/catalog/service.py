@@ -14,7 +14,7 @@ from lakegraph.catalog.table_pages import table_page
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
 from lakegraph.model.entities import Catalog, Column, Dataset, Schema, Table
-from lakegraph.model.errors import BadInput, Outcome, apart, attempt
+from lakegraph.model.errors import BadInput, Outcome, attempt, split_errors
 from lakegraph.model.limits import Limits
 from lakegraph.model.naming import pick, pick_column
 from lakegraph.model.omissions import ListWarning
@@ -22,7 +22,7 @@ from lakegraph.model.paging import Order, Page, PageRequest, PartialPage
 from lakegraph.model.paths import split_name
 from lakegraph.model.ref import Ref
 from lakegraph.store.store import Store
-from lakegraph.store.tree_records import TABLES_IN
+from lakegraph.store.tree_queries import TABLES_IN
 
 CATALOGS: Order[Catalog] = Order("catalogs", lambda catalog: (catalog.name,), (str,))
 SCHEMAS: Order[Schema] = Order("schemas", lambda schema: (schema.name,), (str,))
@@ -97,7 +97,7 @@ class CatalogService:
     async def tables(
         self, caller: Caller, keys: Sequence[tuple[Schema, PageRequest]]
     ) -> list[Outcome[Page[Table]]]:
-        seen, failed = apart(
+        seen, failed = split_errors(
             await self._access.tree.table_ids(caller, {schema for schema, _ in keys})
         )
         tables = await self._store.cached(TABLES_IN, seen)

@@ -10,7 +10,7 @@ from lakegraph.catalog.removals import CatalogListing, remove_unlisted
 from lakegraph.catalog.syncs import Progress
 from lakegraph.engines.contract import Service, UnreadableName
 from lakegraph.engines.routes import Engines
-from lakegraph.identity.derivation import Derivation
+from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.model.batches import batched, grouped
 from lakegraph.model.entities import Catalog, Readability, Schema
 from lakegraph.model.errors import LakegraphError, for_operator
@@ -18,7 +18,7 @@ from lakegraph.model.sync import SyncReport
 from lakegraph.store.snapshot import read_schemas
 from lakegraph.store.store import Store
 from lakegraph.store.transaction import Revision, current_revision
-from lakegraph.store.tree_records import TABLES_IN
+from lakegraph.store.tree_queries import TABLES_IN
 
 SCHEMA_NAMES_PER_STEP = 25
 STEP_DEADLINE_SECONDS = 900
@@ -28,7 +28,7 @@ STEP_DEADLINE_SECONDS = 900
 class SnapshotSync:
     store: Store
     engines: Engines
-    derivation: Derivation
+    entity_resolver: EntityResolver
     describer: Describer
     afterwards: Callable[[SyncReport], Awaitable[None]]
 
@@ -57,7 +57,7 @@ class SnapshotSync:
         progress(done, len(listed))
         for catalog, listing in listings.items():
             lost, is_held = await self.store.write(
-                remove_unlisted, self.derivation, catalog, listing, accept=accept_removals
+                remove_unlisted, self.entity_resolver, catalog, listing, accept=accept_removals
             )
             if is_held:
                 report.held[catalog.name] = lost

@@ -14,7 +14,7 @@ from lakegraph.access.access import Access
 from lakegraph.access.partial import PartialList
 from lakegraph.changes.cursors import BY_TOKEN, Cursors, Mark
 from lakegraph.changes.reader import Reader
-from lakegraph.changes.showing import ChangeSight
+from lakegraph.changes.showing import ChangeVisibility
 from lakegraph.model.caller import Caller
 from lakegraph.model.changes import Change
 from lakegraph.model.entities import Entity
@@ -42,7 +42,7 @@ class ChangeLog:
         self._store = store
         self._access = access
         self._limits = limits
-        self._sight = ChangeSight(access)
+        self._visibility = ChangeVisibility(access)
         self._polling = asyncio.Lock()
         self._end, self._polled_at = Mark(), -POLL_SECONDS
 
@@ -58,14 +58,14 @@ class ChangeLog:
         about = await self._about(entity) if entity else true()
         partial_list = PartialList(self._access, caller)
         if entity is None:
-            await self._sight.look_ahead(caller)
+            await self._visibility.look_ahead(caller)
         visible: list[Change] = []
         while len(visible) <= request.first:
             rows = await self._store.read(_following, caller, about, position, newest_first)
             is_retry = not newest_first and reader.must_retry_before(rows)
             waiting = await self._waiting(caller, about, reader) if is_retry else ()
-            verdicts = await self._sight.verdicts(caller, partial_list, [*waiting, *rows])
-            outage = await self._sight.outage(caller, partial_list, entity)
+            verdicts = await self._visibility.verdicts(caller, partial_list, [*waiting, *rows])
+            outage = await self._visibility.outage(caller, partial_list, entity)
             if newest_first:
                 visible += [each.change for each in verdicts if each.change]
             else:
@@ -84,7 +84,7 @@ class ChangeLog:
         mark = await self._mark(caller, PageRequest(0, after)) or await self._store.read(_last)
         reader, retry_at = await self._reader(mark, after), 0.0
         while True:
-            is_busy = await self._sight.look_ahead(caller)
+            is_busy = await self._visibility.look_ahead(caller)
             wake_at = 0 if is_busy else retry_at if reader.waiting_ids else math.inf
             end = await self._end_other_than(mark, wake_at)
             await self._store.catch_up()
@@ -94,9 +94,9 @@ class ChangeLog:
                 waiting = await self._waiting(caller, true(), reader)
                 retry_at = time.monotonic() + RETRY_SECONDS
             partial_list = PartialList(self._access, caller)
-            verdicts = await self._sight.verdicts(caller, partial_list, [*waiting, *rows])
+            verdicts = await self._visibility.verdicts(caller, partial_list, [*waiting, *rows])
             is_due = any(each.change or not each.is_final for each in verdicts)
-            outage = await self._sight.outage(caller, partial_list, None) if is_due else b""
+            outage = await self._visibility.outage(caller, partial_list, None) if is_due else b""
             partial_list.require_answer([each for each in verdicts if each.change])
             marks = [mark, *(Mark(row.id, row.token) for row in rows)]
             mark = marks[-1] if len(rows) == SCAN_BATCH else max(mark, end)

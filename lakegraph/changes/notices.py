@@ -14,7 +14,7 @@ from lakegraph.access.access import Access
 from lakegraph.access.recipients import seen_by_owner
 from lakegraph.annotations.edits import log_change, stored_name
 from lakegraph.changes.outbox import Outbox
-from lakegraph.identity.derivation import Derivation
+from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.lineage.impacts import ImpactService
 from lakegraph.model.annotations import Owner
 from lakegraph.model.caller import Caller
@@ -48,14 +48,14 @@ class NoticeService:
         self,
         store: Store,
         access: Access,
-        derivation: Derivation,
+        entity_resolver: EntityResolver,
         impacts: ImpactService,
         outbox: Outbox,
         limits: Limits,
     ) -> None:
         self._store = store
         self._access = access
-        self._derivation = derivation
+        self._entity_resolver = entity_resolver
         self._impacts = impacts
         self.outbox = outbox
         self._limits = limits
@@ -96,7 +96,7 @@ class NoticeService:
                 row = {**waiting, "owner": str(owner), "body": orjson.dumps(event).decode()}
                 own = [{"webhook": hook, "token": secrets.token_hex(16)} for hook in hooks]
                 tx.insert(deliveries, [{**row, **each, "due_at": tx.now} for each in own])
-            name_id = stored_name(tx, self._derivation, caller.workspace, whole_of(subject))
+            name_id = stored_name(tx, self._entity_resolver, caller.workspace, whole_of(subject))
             log_change(tx, caller, subject, name_id, ChangeAction.NOTICE_SENT, None, said)
             stored = _read(tx.db, caller, token)
             assert stored

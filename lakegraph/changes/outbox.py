@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, select
 
 from lakegraph.changes.settings import WebhookSettings
 from lakegraph.model.changes import DeliveryState
-from lakegraph.store.chores import keep_doing
+from lakegraph.runtime.scheduler import run_periodically
 from lakegraph.store.store import Store
 from lakegraph.store.tables import deliveries
 from lakegraph.store.transaction import Transaction
@@ -33,9 +33,9 @@ class Outbox:
         for event in self._has_new.values():
             event.set()
 
-    def chores(self) -> list[Coroutine[None, None, None]]:
+    def background_tasks(self) -> list[Coroutine[None, None, None]]:
         return [
-            keep_doing("Sending change notices", partial(self._send_due, name), has_new)
+            run_periodically("Sending change notices", partial(self._send_due, name), has_new)
             for name, has_new in self._has_new.items()
         ]
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 from pyroaring import FrozenBitMap
 
 from lakegraph.access.access import Access
-from lakegraph.access.departed import Absence
+from lakegraph.access.dropped import Absence
 from lakegraph.access.partial import PartialList
 from lakegraph.changes.cursors import BY_TOKEN
 from lakegraph.model.caller import Caller, Role
@@ -16,8 +16,8 @@ from lakegraph.model.errors import (
     BrokenTable,
     DependencyUnavailable,
     LakegraphError,
-    apart,
     outcome_of,
+    split_errors,
     unwrap,
 )
 from lakegraph.model.urn import split_column
@@ -50,7 +50,7 @@ class Verdict(NamedTuple):
     is_final: bool = True
 
 
-class ChangeSight:
+class ChangeVisibility:
     def __init__(self, access: Access) -> None:
         self._access = access
 
@@ -60,17 +60,17 @@ class ChangeSight:
         Only who was listed a table or column is told when it goes, and a reader of nothing but
         the log would never be listed any.
         """
-        documents, departed = self._access.documents, self._access.departed
+        documents, dropped_objects = self._access.documents, self._access.dropped_objects
         listing = await documents.listed(caller)
-        if not (unopened := listing.tables - await departed.opened_tables(caller)):
+        if not (unopened := listing.tables - await dropped_objects.opened_tables(caller)):
             return False
         batch = unopened[:LOOK_AHEAD_TABLES]
         tables = await documents.tables(listing, batch)
-        asked = [t for t in tables if not t.is_foreign and departed.needs_sightings(caller, t)]
-        _, failed = apart(await self._access.tree.shows_all_columns(caller, asked))
+        asked = [t for t in tables if not t.is_foreign and dropped_objects.needs_history(caller, t)]
+        _, failed = split_errors(await self._access.tree.shows_all_columns(caller, asked))
         # An engine that fails is asked again at the next reading.
         later = [table.row_id for table, error in failed.items() if _is_outage(error)]
-        departed.note_opened(caller, batch - FrozenBitMap(later))
+        dropped_objects.note_opened(caller, batch - FrozenBitMap(later))
         return not later and len(unopened) > len(batch)
 
     async def outage(
@@ -84,7 +84,7 @@ class ChangeSight:
         if about is None:
             listing = await partial_list.everything()
             partial_list.lacks_columns(await self._access.documents.unreadable(caller, listing))
-            missing = await self._access.departed.missing_tables(caller, listing.tables)
+            missing = await self._access.dropped_objects.missing_tables(caller, listing.tables)
         elif isinstance(about, Table):
             await partial_list.columns([about])
         warnings = partial_list.warnings
@@ -103,7 +103,7 @@ class ChangeSight:
         unfound = {
             urn for urn in wholes.values() if not isinstance(outcomes[urn], Table | LakegraphError)
         }
-        absent = await self._access.departed.tables(caller, unfound)
+        absent = await self._access.dropped_objects.tables(caller, unfound)
         altered = (found.get(r.urn) for r in rows if r.action == ChangeAction.COLUMNS_CHANGED)
         # Asked about together, and answered from the cache below.
         await self._access.tree.columns(caller, {t for t in altered if isinstance(t, Table)})
@@ -111,7 +111,9 @@ class ChangeSight:
         lacks_tables = False
         if any(urn.startswith(_PROCESS_URNS) and not found.get(urn) for urn in urns):
             listing = await self._access.documents.listed(caller)
-            lacks_tables = bool(await self._access.departed.missing_tables(caller, listing.tables))
+            lacks_tables = bool(
+                await self._access.dropped_objects.missing_tables(caller, listing.tables)
+            )
 
         def may_return(urn: str) -> bool:
             if urn.startswith(_PROCESS_URNS):
@@ -171,7 +173,7 @@ class ChangeSight:
         dropped = {
             c["id"]: c["name"] for c in (*before, *after) if c["name"] not in {*seen, *hidden}
         }
-        known = await self._access.departed.columns(caller, table, dropped)
+        known = await self._access.dropped_objects.columns(caller, table, dropped)
 
         def narrowed(columns: list[Any]) -> Iterator[dict[str, str | None]]:
             for column in columns:
@@ -179,7 +181,9 @@ class ChangeSight:
                 if name not in seen and column["id"] not in known:
                     continue
                 is_past = data_type != seen.get(name)
-                if not (is_past and self._access.departed.hides_field(caller, table, data_type)):
+                if not (
+                    is_past and self._access.dropped_objects.hides_field(caller, table, data_type)
+                ):
                     yield {"name": name, "dataType": data_type}
                 elif name in seen:
                     yield {"name": name, "dataType": None}

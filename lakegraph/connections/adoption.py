@@ -8,8 +8,8 @@ from lakegraph.access.access import Access
 from lakegraph.connections.binding_rows import (
     insert_binding,
 )
-from lakegraph.connections.desk import Change
 from lakegraph.connections.hosting import Hosting
+from lakegraph.connections.repository import Change
 from lakegraph.connections.rows import grant_if_first, retire_catalog, save_target
 from lakegraph.model.bindings import BindingMode
 from lakegraph.model.caller import Caller
@@ -21,7 +21,7 @@ from lakegraph.store.names import NameKind
 from lakegraph.store.snapshot import read_catalogs
 from lakegraph.store.tables import annotations, names, schemas
 from lakegraph.store.transaction import Transaction
-from lakegraph.store.tree_records import CONTAINERS, TABLE_IDS
+from lakegraph.store.tree_queries import CONTAINERS, TABLE_IDS
 
 
 async def adopt(access: Access, caller: Caller, hosting: Hosting) -> None:
@@ -36,7 +36,7 @@ async def adopt(access: Access, caller: Caller, hosting: Hosting) -> None:
         after = {**place, "nameInEngine": hosting.name, "mode": BindingMode.ADOPTED}
         change.log(AuditAction.BINDING_CHANGED, None, after)
 
-    await hosting.desk.change(caller, write)
+    await hosting.repository.change(caller, write)
 
 
 async def _checked_connector(access: Access, caller: Caller, hosting: Hosting) -> str | None:
@@ -47,14 +47,14 @@ async def _checked_connector(access: Access, caller: Caller, hosting: Hosting) -
         message = "The engine lists no catalog of that name for you."
         raise NotFound(message, inputPath=["input", "nameInEngine"])
     own_name = engine.catalog_name(name)
-    is_declared = own_name in hosting.desk.derivation.naming.declared_catalogs
+    is_declared = own_name in hosting.repository.entity_resolver.naming.declared_catalogs
     if is_declared or any(at.catalog == name for at in engine.client.addresses.own_schemas):
         raise Conflict("The config file builds on that catalog, so it must stay the engine's own.")
     connector, expected = (await hosting.connectors()).get(name), hosting.connector
     if connector and expected and connector != expected:
         raise Conflict(f"That catalog has the connector {connector}, and not {expected}.")
     await hosting.verify()
-    known = (await hosting.desk.store.cached(CONTAINERS, [None]))[None].catalogs
+    known = (await hosting.repository.store.cached(CONTAINERS, [None]))[None].catalogs
     if own := _own(known, hosting):
         await _require_whole_sight(access, caller, hosting, own)
     return connector
@@ -83,7 +83,11 @@ def _copy_annotations(tx: Transaction, hosting: Hosting, own: Catalog) -> None:
     kept = ("column_path", "attribute", "source", "value", "observed_at")
     copies = [
         {key: row._mapping[key] for key in kept}
-        | {"name_id": hosting.desk.derivation.name_of(tx, row.workspace, row.namespace, urn)}
+        | {
+            "name_id": hosting.repository.entity_resolver.name_of(
+                tx, row.workspace, row.namespace, urn
+            )
+        }
         for row in rows
         if (urn := urns.get(row.name))
         and (row.workspace, urn, row.attribute, row.source) not in taken
@@ -103,7 +107,7 @@ async def _require_whole_sight(
     access: Access, caller: Caller, hosting: Hosting, own: Catalog
 ) -> None:
     """Otherwise adopting would bring hidden tables' metadata under the adopter's own grants."""
-    store = hosting.desk.store
+    store = hosting.repository.store
     stored = (await store.cached(CONTAINERS, [None]))[None].by_catalog.get(own.row_id, [])
     stored = [each for each in stored if not access.reserved.is_reserved(own.name, each.name)]
     ids = await store.cached(TABLE_IDS, [each.row_id for each in stored])

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from lakegraph.connections.desk import Change
 from lakegraph.connections.hosting import Hosting
+from lakegraph.connections.repository import Change
 from lakegraph.connections.rows import grant_if_first
 from lakegraph.model.connections import Binding
 from lakegraph.model.errors import (

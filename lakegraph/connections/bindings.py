@@ -11,10 +11,10 @@ from lakegraph.connections.binding_rows import (
     logged_binding,
     withdraw_binding,
 )
-from lakegraph.connections.desk import Change, Desk, checked_name
 from lakegraph.connections.hosting import Hosting, federated_engine
 from lakegraph.connections.inventory import Inventory
 from lakegraph.connections.managed import ManagedBindings
+from lakegraph.connections.repository import Change, ConnectionRepository, checked_name
 from lakegraph.model.bindings import BindingMode
 from lakegraph.model.caller import Caller
 from lakegraph.model.connections import (
@@ -44,10 +44,10 @@ STEPS = 12
 
 
 class BindingService:
-    def __init__(self, desk: Desk, access: Access) -> None:
-        self._desk = desk
+    def __init__(self, repository: ConnectionRepository, access: Access) -> None:
+        self._repository = repository
         self._access = access
-        self._managed = ManagedBindings(desk)
+        self._managed = ManagedBindings(repository)
 
     async def bind(
         self,
@@ -60,8 +60,8 @@ class BindingService:
     ) -> Binding:
         async def work(inventory: Inventory) -> Binding:
             registration, owner = inventory.catalog(catalog), inventory.engine(engine)
-            live = federated_engine(self._desk, owner.name)
-            opened = await self._desk.opened(inventory, registration.connection)
+            live = federated_engine(self._repository, owner.name)
+            opened = await self._repository.opened(inventory, registration.connection)
             if opened.provider.role is ProviderRole.FEDERATED and (
                 mode is not BindingMode.ADOPTED or owner.connection is not registration.connection
             ):
@@ -69,7 +69,7 @@ class BindingService:
             its_name = _checked_name(catalog if name is None else name, mode)
             if not live.served([its_name]):
                 raise BadInput("The config file excludes that name.", ["input", "nameInEngine"])
-            hosting = Hosting(self._desk, registration, opened, live, its_name)
+            hosting = Hosting(self._repository, registration, opened, live, its_name)
             self._require_free(inventory, hosting)
             if mode is BindingMode.MANAGED:
                 await self._managed.create(caller, hosting, _checked_properties(properties))
@@ -96,7 +96,7 @@ class BindingService:
                 change.tx.delete(bindings, [withdraw_binding(change, binding).row_id])
                 change.log(AuditAction.BINDING_CHANGED, logged_binding(binding), None)
 
-            await self._desk.change(caller, write)
+            await self._repository.change(caller, write)
             return (await self._managed.redirect(caller, catalog, engine)).catalog(catalog)
 
         return await self._alone(caller, engine, work)
@@ -107,7 +107,7 @@ class BindingService:
             if binding.mode is not BindingMode.MANAGED:
                 raise Unsupported("Only a managed binding is the gateway's to make anew.")
             wanted = binding.properties if properties is None else _checked_properties(properties)
-            hosting = await Hosting.of(self._desk, inventory, binding)
+            hosting = await Hosting.of(self._repository, inventory, binding)
             await self._managed.recreate(caller, hosting, binding, wanted)
             return (await self._managed.redirect(caller, catalog, engine)).binding(catalog, engine)
 
@@ -117,7 +117,7 @@ class BindingService:
         self, caller: Caller, some: Sequence[Binding]
     ) -> list[Outcome[list[BindingDrift]]]:
         """Each engine is asked once."""
-        inventory = await self._desk.inventory(caller)
+        inventory = await self._repository.inventory(caller)
         asked: dict[str, Outcome[tuple[dict[str, str | None], Collection[str]]]] = {}
 
         async def ask(hosting: Hosting) -> tuple[dict[str, str | None], Collection[str]]:
@@ -126,7 +126,7 @@ class BindingService:
         async def of(binding: Binding) -> list[BindingDrift]:
             if binding.mode is BindingMode.NATIVE:
                 return []
-            hosting = await Hosting.of(self._desk, inventory, binding)
+            hosting = await Hosting.of(self._repository, inventory, binding)
             if binding.engine.name not in asked:
                 asked[binding.engine.name] = await outcome_of(ask(hosting))
             return hosting.drift(binding, *unwrap(asked[binding.engine.name]))
@@ -136,30 +136,32 @@ class BindingService:
     async def variables(self, caller: Caller, binding: Binding) -> list[SecretVariable]:
         if binding.mode is not BindingMode.MANAGED:
             return []
-        hosting = await Hosting.of(self._desk, await self._desk.inventory(caller), binding)
+        hosting = await Hosting.of(
+            self._repository, await self._repository.inventory(caller), binding
+        )
         return [SecretVariable(*each) for each in hosting.blueprint({}).variables.items()]
 
     async def _alone(
         self, caller: Caller, engine: str, work: Callable[[Inventory], Awaitable[T]]
     ) -> T:
         """One change to an engine at a time, in all processes. It outlives its request."""
-        (await self._desk.inventory(caller)).engine(engine)
-        store, lease = self._desk.store, (f"bindings {engine}", secrets.token_hex(8))
+        (await self._repository.inventory(caller)).engine(engine)
+        store, lease = self._repository.store, (f"bindings {engine}", secrets.token_hex(8))
 
         async def leased() -> T:
-            seconds = STEPS * self._desk.opener.limits.binding_seconds
+            seconds = STEPS * self._repository.opener.limits.binding_seconds
             if not await store.write(take_lease, *lease, seconds):
                 raise Conflict(f"Another change to the bindings of {engine} is under way.")
             try:
                 await store.catch_up()
-                return await work(await self._desk.inventory(caller))
+                return await work(await self._repository.inventory(caller))
             finally:
                 await store.write(take_lease, *lease, 0)
 
         return await asyncio.shield(leased())
 
     def _require_free(self, inventory: Inventory, hosting: Hosting) -> None:
-        engine, naming = hosting.engine.name, self._desk.derivation.naming
+        engine, naming = hosting.engine.name, self._repository.entity_resolver.naming
         if any(each.engine.name == engine for each in hosting.catalog.bindings):
             raise Conflict(f"The catalog is bound to {engine} already.")
         # Lineage's URNs do not tell apart the catalogs that two engines have under one name.

@@ -31,7 +31,7 @@ from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Field, Readability, RelationType, TableFormat
 from lakegraph.model.errors import Forbidden, LakegraphError, Outcome, attempt, outcome_of
-from lakegraph.model.findings import Finding, Health, Met
+from lakegraph.model.findings import Finding, Health, ProbeResult
 from lakegraph.model.paths import TablePath
 from lakegraph.sql.row_types import members_of
 
@@ -122,8 +122,8 @@ class DirectEngine:
 
         return {at: await outcome_of(one(at, names)) for at, names in scope.items()}
 
-    async def probe(self) -> Met:
-        return Met(self._link.struck_out(await self._link.call(lambda it, call: it.test(call))))
+    async def probe(self) -> ProbeResult:
+        return ProbeResult(self._link.redact(await self._link.call(lambda it, call: it.test(call))))
 
     async def diagnose(self) -> list[Finding]:
         return [Finding(Health.OK, (await self.probe()).version or "")]

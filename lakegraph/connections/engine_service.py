@@ -1,6 +1,6 @@
 """An admin's engines. A direct one comes with its connection's catalogs, bound natively."""
 
-from lakegraph.connections.desk import Change, Desk, checked_name
+from lakegraph.connections.repository import Change, ConnectionRepository, checked_name
 from lakegraph.connections.rows import bind_natively, register_catalog
 from lakegraph.model.bindings import BindingMode
 from lakegraph.model.caller import Caller
@@ -11,16 +11,18 @@ from lakegraph.store.tables import bindings, engines
 
 
 class EngineService:
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
+    def __init__(self, repository: ConnectionRepository) -> None:
+        self._repository = repository
 
     async def listed(self, caller: Caller) -> list[Engine]:
-        return list((await self._desk.inventory(caller)).engines.values())
+        return list((await self._repository.inventory(caller)).engines.values())
 
     async def create(self, caller: Caller, name: str, connection: str) -> Engine:
-        inventory = await self._desk.inventory(caller)
+        inventory = await self._repository.inventory(caller)
         checked_name(name)
-        opened = await self._desk.opened(inventory, inventory.connection(connection, "connection"))
+        opened = await self._repository.opened(
+            inventory, inventory.connection(connection, "connection")
+        )
         provider = opened.provider
         if provider.role is ProviderRole.REACHABILITY:
             raise Unsupported(f"{provider.title} is served only through a federated engine.")
@@ -38,12 +40,12 @@ class EngineService:
                 return
             served = [(catalog.row_id, catalog.name) for catalog in owner.catalogs]
             if not served and not provider.table_formats:
-                self._desk.require_undeclared(name)
+                self._repository.require_undeclared(name)
                 served = [(register_catalog(change, name, owner, opened.platform, None), name)]
             for catalog in served:
                 bind_natively(change, catalog, engine_id, provider.kind, provider.role)
 
-        return (await self._desk.change(caller, write)).engines[name]
+        return (await self._repository.change(caller, write)).engines[name]
 
     async def delete(self, caller: Caller, name: str) -> None:
         def write(change: Change) -> None:
@@ -61,13 +63,13 @@ class EngineService:
             change.tx.delete(engines, [engine.row_id])
             change.log(AuditAction.ENGINE_CHANGED, {"name": name, "connection": owner.name}, None)
 
-        await self._desk.change(caller, write)
+        await self._repository.change(caller, write)
 
     async def unbound_catalogs(self, caller: Caller, engine: Engine) -> list[str]:
-        self._desk.authorize(caller)
-        live = self._desk.engines.get(engine.name)
+        self._repository.authorize(caller)
+        live = self._repository.engines.get(engine.name)
         if not (live and engine.is_federated and live.is_granted_to(caller.workspace)):
             return []
-        seconds = self._desk.opener.limits.engine_seconds
+        seconds = self._repository.opener.limits.engine_seconds
         listed = live.served(await live.within(seconds, live.client.list_catalogs(caller)))
         return sorted(set(listed) - {binding.name_in_engine for binding in engine.bindings})

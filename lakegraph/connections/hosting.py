@@ -7,10 +7,10 @@ from typing import TypeVar
 
 import orjson
 
-from lakegraph.connections.binders.contract import BINDERS, Binder, Blueprint, Wish
-from lakegraph.connections.desk import Desk
+from lakegraph.connections.binders.contract import BINDERS, Binder, BindingRequest, Blueprint
 from lakegraph.connections.inventory import Inventory
-from lakegraph.connections.opening import Opened, struck_out
+from lakegraph.connections.opening import Opened, redact
+from lakegraph.connections.repository import ConnectionRepository
 from lakegraph.engines.contract import ListsFailingCatalogs, Service
 from lakegraph.engines.registry import ConfiguredEngine
 from lakegraph.model.bindings import BindingMode
@@ -28,8 +28,8 @@ from lakegraph.model.errors import (
 T = TypeVar("T")
 
 
-def federated_engine(desk: Desk, name: str) -> ConfiguredEngine:
-    if not (engine := desk.engines.get(name)):
+def federated_engine(repository: ConnectionRepository, name: str) -> ConfiguredEngine:
+    if not (engine := repository.engines.get(name)):
         raise Conflict(f"The engine {name} has left the config file.")
     if engine.kind.kind not in BINDERS.names():
         raise Unsupported(f"The engine {name} hosts no other connection's catalogs.")
@@ -38,7 +38,7 @@ def federated_engine(desk: Desk, name: str) -> ConfiguredEngine:
 
 @dataclass(frozen=True)
 class Hosting:
-    desk: Desk
+    repository: ConnectionRepository
     catalog: CatalogRegistration
     opened: Opened
     engine: ConfiguredEngine
@@ -46,10 +46,12 @@ class Hosting:
     name: str
 
     @classmethod
-    async def of(cls, desk: Desk, inventory: Inventory, binding: Binding) -> "Hosting":
-        opened = await desk.opened(inventory, binding.registration.connection)
-        engine = federated_engine(desk, binding.engine.name)
-        return cls(desk, binding.registration, opened, engine, binding.name_in_engine)
+    async def of(
+        cls, repository: ConnectionRepository, inventory: Inventory, binding: Binding
+    ) -> "Hosting":
+        opened = await repository.opened(inventory, binding.registration.connection)
+        engine = federated_engine(repository, binding.engine.name)
+        return cls(repository, binding.registration, opened, engine, binding.name_in_engine)
 
     @property
     def binder(self) -> Binder:
@@ -69,9 +71,9 @@ class Hosting:
 
     def digest(self, properties: Mapping[str, str]) -> str:
         """It is stored, so a secret counts only by the version of its connection."""
-        wish = self._wish(properties)
-        plain = self.binder.blueprint(replace(wish, sends_secrets=False))
-        version = self.catalog.connection.version if wish.sends_secrets else 0
+        binding_request = self._wish(properties)
+        plain = self.binder.blueprint(replace(binding_request, sends_secrets=False))
+        version = self.catalog.connection.version if binding_request.sends_secrets else 0
         sent = [plain.connector, sorted(plain.properties.items()), version]
         return hashlib.sha256(orjson.dumps(sent)).hexdigest()
 
@@ -101,10 +103,10 @@ class Hosting:
                 self.engine.client.list_schemas(Service.IDENTITY, self.name)
             )
         except DependencyUnavailable as error:
-            cause = struck_out(for_operator(error), self.opened.settings)
+            cause = redact(for_operator(error), self.opened.settings)
             message = f"{self.engine.name} could not list the catalog's schemas. {cause}"
             raise DependencyUnavailable(self.engine.name, message) from None
-        if not (source := self.desk.engines.added.readers.get(self.catalog.connection.name)):
+        if not (source := self.repository.engines.added.readers.get(self.catalog.connection.name)):
             return
         own = await outcome_of(
             source.within(
@@ -137,14 +139,14 @@ class Hosting:
         try:
             return await self.engine.within(self._seconds, question)
         except DependencyUnavailable as error:
-            error.cause = struck_out(error.cause, self.opened.settings)
+            error.cause = redact(error.cause, self.opened.settings)
             raise
 
     @property
     def _seconds(self) -> float:
-        return self.desk.opener.limits.binding_seconds
+        return self.repository.opener.limits.binding_seconds
 
-    def _wish(self, properties: Mapping[str, str]) -> Wish:
+    def _wish(self, properties: Mapping[str, str]) -> BindingRequest:
         catalog, provider = self.catalog, self.opened.provider.kind
         siblings = {
             other.table_format: binding.name_in_engine
@@ -154,4 +156,6 @@ class Hosting:
             if binding.is_ready and binding.engine.name == self.engine.name
         }
         what = (catalog.connection.name, provider, self.opened.settings, catalog.table_format)
-        return Wish(*what, siblings, properties, self.desk.opener.settings.send_secrets)
+        return BindingRequest(
+            *what, siblings, properties, self.repository.opener.settings.send_secrets
+        )

@@ -8,12 +8,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from typing import Any, TypeVar
 
-from lakegraph.connections.opening import Opened, struck_out
+from lakegraph.connections.opening import Opened, redact
 from lakegraph.connections.providers.contract import Call, Client
-from lakegraph.engines.deadline import deadline, seconds_left
 from lakegraph.model.connections import ConnectionTest
 from lakegraph.model.errors import DependencyUnavailable, LakegraphError, Outcome, for_operator
-from lakegraph.telemetry.upstream import upstream_call
+from lakegraph.runtime.deadline import deadline, seconds_left
+from lakegraph.runtime.telemetry.upstream import upstream_call
 
 T = TypeVar("T")
 
@@ -45,7 +45,7 @@ class Link:
         with self._connecting:
             if self._client is None:
                 opened = self.opened
-                self._client = opened.provider.connect(opened.settings, opened.surroundings)
+                self._client = opened.provider.connect(opened.settings, opened.connector_context)
             return self._client
 
     async def call(
@@ -58,25 +58,25 @@ class Link:
     async def _call(
         self, work: Callable[[Any, Call], T], user: str | None, threads: ThreadPoolExecutor
     ) -> T:
-        call = Call(seconds_left(self.opened.surroundings.limits.engine_seconds), user)
+        call = Call(seconds_left(self.opened.connector_context.limits.engine_seconds), user)
         try:
             return await asyncio.wrap_future(threads.submit(lambda: work(self.client, call)))
         except asyncio.CancelledError:
             threading.Thread(target=self._cancel, args=[call], daemon=True).start()
             raise
         except LakegraphError as error:
-            error.message = self.struck_out(error.message)
+            error.message = self.redact(error.message)
             error.args = (error.message,)
             if isinstance(error, DependencyUnavailable):
-                error.cause = self.struck_out(error.cause)
+                error.cause = self.redact(error.cause)
             raise error from None
         except Exception as error:
-            cause = self.struck_out(f"{type(error).__name__}: {getattr(error, 'orig', error)}")
+            cause = self.redact(f"{type(error).__name__}: {getattr(error, 'orig', error)}")
             message = f"The connection {self.name} did not answer."
             raise DependencyUnavailable(self.name, message, cause=cause) from None
 
-    def struck_out(self, text: str) -> str:
-        return struck_out(text, self.opened.settings)
+    def redact(self, text: str) -> str:
+        return redact(text, self.opened.settings)
 
     def close(self) -> None:
         """Calls that are under way end first."""
@@ -92,14 +92,14 @@ class Link:
         try:
             call.cancel()
         except Exception as error:
-            log.warning("%s: a statement was not ended: %s", self.name, self.struck_out(str(error)))
+            log.warning("%s: a statement was not ended: %s", self.name, self.redact(str(error)))
 
 
 async def tested_link(link: Link) -> ConnectionTest:
     with closing(link):
         try:
-            async with deadline(seconds := link.opened.surroundings.limits.engine_seconds):
-                return ConnectionTest(True, link.struck_out(await link.call(_tested)))
+            async with deadline(seconds := link.opened.connector_context.limits.engine_seconds):
+                return ConnectionTest(True, link.redact(await link.call(_tested)))
         except TimeoutError:
             return ConnectionTest(False, f"It did not answer within {seconds:g} s.")
         except LakegraphError as error:

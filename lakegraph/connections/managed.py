@@ -9,9 +9,9 @@ from lakegraph.connections.binding_rows import (
     insert_binding,
     withdraw_binding,
 )
-from lakegraph.connections.desk import Desk
 from lakegraph.connections.hosting import Hosting, federated_engine
 from lakegraph.connections.inventory import Inventory
+from lakegraph.connections.repository import ConnectionRepository
 from lakegraph.engines.contract import Service
 from lakegraph.model.bindings import BindingMode
 from lakegraph.model.caller import Caller
@@ -30,15 +30,15 @@ log = logging.getLogger(__name__)
 
 
 class ManagedBindings:
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
+    def __init__(self, repository: ConnectionRepository) -> None:
+        self._repository = repository
 
     async def create(self, caller: Caller, hosting: Hosting, properties: Mapping[str, str]) -> None:
         blueprint = hosting.blueprint(properties)
         if hosting.name in await hosting.connectors():
             raise Conflict("The engine has a catalog of that name. Adopt it, or choose another.")
         state = {"mode": BindingMode.MANAGED, "is_ready": False, "connector": blueprint.connector}
-        inventory = await self._desk.change(
+        inventory = await self._repository.change(
             caller, lambda it: insert_binding(it, hosting, {**state, "properties": properties})
         )
         binding = inventory.binding(hosting.catalog.name, hosting.engine.name)
@@ -48,17 +48,24 @@ class ManagedBindings:
             if may_exist and (await outcome_of(hosting.drop())) is not None:
                 message = f"{error.message} The binding is left UNFINISHED: unbind or repair it."
                 raise DependencyUnavailable(hosting.engine.name, message) from None
-            await self._desk.change(caller, lambda it: it.tx.delete(bindings, [binding.row_id]))
+            await self._repository.change(
+                caller, lambda it: it.tx.delete(bindings, [binding.row_id])
+            )
             raise error
-        await self._desk.change(caller, lambda it: finish_binding(it, hosting, binding, properties))
+        await self._repository.change(
+            caller, lambda it: finish_binding(it, hosting, binding, properties)
+        )
 
     async def drop(self, caller: Caller, binding: Binding) -> None:
         """It needs nothing of the connection, which may no longer open."""
-        engine, name = federated_engine(self._desk, binding.engine.name), binding.name_in_engine
-        seconds = self._desk.opener.limits.binding_seconds
+        engine, name = (
+            federated_engine(self._repository, binding.engine.name),
+            binding.name_in_engine,
+        )
+        seconds = self._repository.opener.limits.binding_seconds
         hosted = await engine.within(seconds, engine.client.describe_catalogs(Service.IDENTITY))
         _require_ours(binding, dict(hosted))
-        await self._desk.change(caller, lambda it: withdraw_binding(it, binding))
+        await self._repository.change(caller, lambda it: withdraw_binding(it, binding))
         await engine.within(seconds, BINDERS.load(engine.kind.kind).drop(engine.client, name))
 
     async def recreate(
@@ -77,11 +84,13 @@ class ManagedBindings:
                 error.message += " The catalog was dropped first, and needs a repair that succeeds."
                 error.args = (error.message,)
             raise
-        await self._desk.change(caller, lambda it: finish_binding(it, hosting, binding, properties))
+        await self._repository.change(
+            caller, lambda it: finish_binding(it, hosting, binding, properties)
+        )
 
     async def redirect(self, caller: Caller, catalog: str, engine: str) -> Inventory:
         """A Hive catalog names its siblings, so it follows when one comes or goes."""
-        inventory = await self._desk.inventory(caller)
+        inventory = await self._repository.inventory(caller)
         changed = inventory.catalog(catalog)
         siblings = [
             each
@@ -94,10 +103,10 @@ class ManagedBindings:
         for each in siblings:
             if error := await outcome_of(self._refresh(caller, inventory, each)):
                 log.warning("%s is outdated: %s", each.name_in_engine, for_operator(error))
-        return await self._desk.inventory(caller)
+        return await self._repository.inventory(caller)
 
     async def _refresh(self, caller: Caller, inventory: Inventory, binding: Binding) -> None:
-        hosting = await Hosting.of(self._desk, inventory, binding)
+        hosting = await Hosting.of(self._repository, inventory, binding)
         if hosting.digest(binding.properties) != binding.digest:
             await self.recreate(caller, hosting, binding, binding.properties)
 
@@ -116,7 +125,7 @@ class ManagedBindings:
 
     async def _set_digest(self, caller: Caller, binding: Binding, digest: str | None) -> None:
         state = {binding.row_id: {"digest": digest}}
-        await self._desk.change(caller, lambda it: it.tx.update(bindings, state))
+        await self._repository.change(caller, lambda it: it.tx.update(bindings, state))
 
 
 def _require_ours(binding: Binding, connectors: Mapping[str, str | None]) -> None:

@@ -13,8 +13,8 @@ from sqlalchemy import make_url
 from lakegraph.connections.providers.contract import (
     PROVIDER_KINDS,
     ConnectionSettings,
+    ConnectorContext,
     ProviderKind,
-    Surroundings,
 )
 from lakegraph.connections.sealing import Seal
 from lakegraph.connections.settings import ConnectionsSettings
@@ -23,7 +23,7 @@ from lakegraph.model.limits import Limits
 from lakegraph.model.reach import Reach
 from lakegraph.model.register import Place
 from lakegraph.model.text import made_storable
-from lakegraph.model.validation import validated
+from lakegraph.runtime.validation import validated
 from lakegraph.store.settings import StoreSettings
 
 CAUSE_CHARACTERS = 500
@@ -33,7 +33,7 @@ CAUSE_CHARACTERS = 500
 class Opened:
     provider: ProviderKind
     settings: ConnectionSettings
-    surroundings: Surroundings
+    connector_context: ConnectorContext
 
     @property
     def platform(self) -> str:
@@ -64,7 +64,7 @@ def secrets_in(value: object) -> Iterator[str]:
             yield from secrets_in(each)
 
 
-def struck_out(text: str, settings: ConnectionSettings) -> str:
+def redact(text: str, settings: ConnectionSettings) -> str:
     """Another system's words, made fit for the log and for an admin."""
     for secret in sorted(filter(None, secrets_in(settings)), key=len, reverse=True):
         in_sql, in_python = secret.replace("'", "''"), repr(secret)[1:-1]
@@ -114,7 +114,7 @@ class Opener:
         if engine and engine.needs_issuer and not self.settings.forward_tokens:
             message = "identity: the operator has not set connections.forward_tokens."
             raise BadInput(message, ["settings", "identity"])
-        return Opened(provider, settings, Surroundings(name, self.limits, self.reach))
+        return Opened(provider, settings, ConnectorContext(name, self.limits, self.reach))
 
     def _check_own_data(self, settings: ConnectionSettings) -> None:
         """The store holds what every engine hides, and any other file may be as private."""

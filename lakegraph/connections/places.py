@@ -5,8 +5,8 @@ from typing import Any
 
 from sqlalchemy import select
 
-from lakegraph.connections.desk import Change, Desk
 from lakegraph.connections.opening import Opened, is_same_file
+from lakegraph.connections.repository import Change, ConnectionRepository
 from lakegraph.connections.rows import empty_snapshot
 from lakegraph.identity.spelling import read_address
 from lakegraph.model.bindings import BindingMode
@@ -19,19 +19,21 @@ from lakegraph.store.syncs import forget_sync
 from lakegraph.store.tables import schemas
 
 
-def require_own_places(desk: Desk, change: Change, name: str, opened: Opened) -> None:
+def require_own_places(
+    repository: ConnectionRepository, change: Change, name: str, opened: Opened
+) -> None:
     """Two ways to one database would give each of its tables two identities."""
     own = {key for place in opened.places for key in _keys(place)}
     for row in change.inventory.rows.values():
         its = (key for each in row.places for key in _keys(Place(*each)))
-        if row.name != name and (own.intersection(its) or _shares_a_file(desk, opened, row)):
+        if row.name != name and (own.intersection(its) or _shares_a_file(repository, opened, row)):
             raise Conflict(f"The connection {row.name} leads to the same place already.")
     for namespace, _ in opened.places:
-        if desk.derivation.naming.holds(namespace):
+        if repository.entity_resolver.naming.holds(namespace):
             raise Conflict(f"An engine in the config file serves {namespace} already.")
 
 
-def follow_move(desk: Desk, change: Change, row: Any, opened: Opened) -> None:
+def follow_move(repository: ConnectionRepository, change: Change, row: Any, opened: Opened) -> None:
     """For a change of settings that may lead elsewhere. `row` is the connection as it was.
 
     Otherwise the snapshot, the bindings and lineage would each speak of a different database.
@@ -50,7 +52,9 @@ def follow_move(desk: Desk, change: Change, row: Any, opened: Opened) -> None:
             return
     # Nothing tells whether it is the same one, so it is read anew.
     for catalog in connection.catalogs:
-        desk.derivation.follow_snapshot(change.tx, empty_snapshot(change.tx, catalog.row_id))
+        repository.entity_resolver.follow_snapshot(
+            change.tx, empty_snapshot(change.tx, catalog.row_id)
+        )
         forget_sync(change.tx, SyncKey(SyncSubject.CATALOG, catalog.name))
 
 
@@ -60,10 +64,10 @@ def _keys(place: Place) -> Iterator[object]:
     yield from ((server, database) for server in address.servers)
 
 
-def _shares_a_file(desk: Desk, opened: Opened, row: Any) -> bool:
+def _shares_a_file(repository: ConnectionRepository, opened: Opened, row: Any) -> bool:
     if not (files := opened.settings.data_files) or row.kind != opened.provider.kind:
         return False
-    other = attempt(desk.opener.stored, row)
+    other = attempt(repository.opener.stored, row)
     its = other.settings.data_files if isinstance(other, Opened) else ()
     return any(is_same_file(one, another) for one in files for another in its)
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import orjson
 
-from lakegraph.connections.desk import Change, Desk, checked_name
 from lakegraph.connections.link import Link, tested_link
 from lakegraph.connections.opening import Opened
 from lakegraph.connections.places import follow_move, require_own_places
 from lakegraph.connections.providers.contract import ConnectionSettings
+from lakegraph.connections.repository import Change, ConnectionRepository, checked_name
 from lakegraph.connections.support import described_providers
 from lakegraph.engines.contract import Service
 from lakegraph.model.caller import Caller
@@ -35,19 +35,19 @@ _OWN_KEYS = ConnectionSettings.model_fields
 
 
 class ConnectionService:
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
-        self._opener = desk.opener
+    def __init__(self, repository: ConnectionRepository) -> None:
+        self._repository = repository
+        self._opener = repository.opener
 
     async def providers(self, caller: Caller) -> list[ConnectionProvider]:
-        self._desk.authorize(caller)
+        self._repository.authorize(caller)
         return await asyncio.to_thread(described_providers)
 
     async def listed(self, caller: Caller) -> list[ConnectionProfile]:
-        return list((await self._desk.inventory(caller)).connections.values())
+        return list((await self._repository.inventory(caller)).connections.values())
 
     async def create(self, caller: Caller, name: str, kind: str, given: Any) -> ConnectionProfile:
-        self._desk.authorize(caller)
+        self._repository.authorize(caller)
         values = _patched({}, given)
         opened = await self._open(checked_name(name), kind, values)
 
@@ -62,12 +62,12 @@ class ConnectionService:
             change.tx.insert(connections, [row])
             change.log(AuditAction.CONNECTION_CHANGED, None, _logged(row))
 
-        return (await self._desk.change(caller, write)).connections[name]
+        return (await self._repository.change(caller, write)).connections[name]
 
     async def update(
         self, caller: Caller, name: str, given: Any, expected_version: int | None
     ) -> ConnectionProfile:
-        inventory = await self._desk.inventory(caller)
+        inventory = await self._repository.inventory(caller)
         inventory.connection(name, "name")
         row = inventory.rows[name]
         values, opened = await self._changed(row, given)
@@ -78,13 +78,13 @@ class ConnectionService:
                 raise Conflict(f"The connection is at version {now.version}. Read it again.")
             stored = {**self._stored(change, name, opened, values), "version": row.version + 1}
             if _may_lead_elsewhere(row, values, opened):
-                follow_move(self._desk, change, row, opened)
+                follow_move(self._repository, change, row, opened)
             change.tx.update(connections, {row.id: stored})
             after = _logged({**row._mapping, **stored})
             after["secretsSet"] = sorted(opened.secret_keys.intersection(given))
             change.log(AuditAction.CONNECTION_CHANGED, _logged(row._mapping), after)
 
-        return (await self._desk.change(caller, write)).connections[name]
+        return (await self._repository.change(caller, write)).connections[name]
 
     async def delete(self, caller: Caller, name: str) -> None:
         def write(change: Change) -> None:
@@ -97,17 +97,17 @@ class ConnectionService:
             before = _logged(change.inventory.rows[name]._mapping)
             change.log(AuditAction.CONNECTION_CHANGED, before, None)
 
-        await self._desk.change(caller, write)
+        await self._repository.change(caller, write)
 
     async def test(
         self, caller: Caller, name: str | None, kind: str | None, given: Any
     ) -> ConnectionTest:
         """Of what `create` or `update` would save, which is not saved."""
-        inventory = await self._desk.inventory(caller)
+        inventory = await self._repository.inventory(caller)
         if (name is None) == (kind is None):
             raise BadInput("Give either `name` or `kind`.", ["input"])
         given = {} if given is None else given
-        if name and name in self._desk.engines.in_file and not given:
+        if name and name in self._repository.engines.in_file and not given:
             return await self._test_in_file(name)
         if name is None:
             opened = await self._open("untitled", kind or "", _patched({}, given))
@@ -116,12 +116,14 @@ class ConnectionService:
             _, opened = await self._changed(inventory.rows[name], given)
         reached = sorted(map(str, opened.settings.endpoints()))
         tested = {"name": name, "kind": opened.provider.kind, "endpoints": reached}
-        await self._desk.store.write(audit, caller, AuditAction.CONNECTION_TESTED, None, tested)
-        return await tested_link(Link(opened.surroundings.name, opened))
+        await self._repository.store.write(
+            audit, caller, AuditAction.CONNECTION_TESTED, None, tested
+        )
+        return await tested_link(Link(opened.connector_context.name, opened))
 
     async def _test_in_file(self, name: str) -> ConnectionTest:
         """Its own findings can name catalogs, so they are for `lakegraph doctor`."""
-        engine, seconds = self._desk.engines[name], self._opener.limits.engine_seconds
+        engine, seconds = self._repository.engines[name], self._opener.limits.engine_seconds
         try:
             await engine.within(seconds, engine.client.list_catalogs(Service.IDENTITY))
         except LakegraphError as error:
@@ -149,7 +151,7 @@ class ConnectionService:
     def _stored(
         self, change: Change, name: str, opened: Opened, values: Mapping[str, Any]
     ) -> Values:
-        require_own_places(self._desk, change, name, opened)
+        require_own_places(self._repository, change, name, opened)
         secrets = {key: values[key] for key in opened.secret_keys if key in values}
         return {
             "settings": {key: value for key, value in values.items() if key not in secrets},

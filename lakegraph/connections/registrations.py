@@ -6,7 +6,7 @@ from pathlib import Path
 
 from lakegraph.catalog.engine_sync import CatalogSync
 from lakegraph.catalog.snapshot_sync import SnapshotSync
-from lakegraph.connections.desk import Change, Desk, checked_name
+from lakegraph.connections.repository import Change, ConnectionRepository, checked_name
 from lakegraph.connections.rows import bind_natively, register_catalog, retire_catalog
 from lakegraph.engines.grants import Grant
 from lakegraph.model.bindings import BindingMode
@@ -15,32 +15,34 @@ from lakegraph.model.connections import CatalogGrant, CatalogRegistration, Provi
 from lakegraph.model.entities import TableFormat
 from lakegraph.model.errors import BadInput, Conflict, Unsupported
 from lakegraph.model.sync import SyncKey, SyncSubject
-from lakegraph.model.validation import validated
 from lakegraph.model.workspace import AuditAction
+from lakegraph.runtime.validation import validated
 from lakegraph.store.syncs import forget_sync
 from lakegraph.store.tables import catalogs
-from lakegraph.store.tree_records import CONTAINERS
+from lakegraph.store.tree_queries import CONTAINERS
 
 
 class RegistrationService:
-    def __init__(self, desk: Desk, snapshot: SnapshotSync) -> None:
-        self._desk = desk
+    def __init__(self, repository: ConnectionRepository, snapshot: SnapshotSync) -> None:
+        self._repository = repository
         self._snapshot = snapshot
 
     async def listed(self, caller: Caller) -> list[CatalogRegistration]:
-        return list((await self._desk.inventory(caller)).catalogs.values())
+        return list((await self._repository.inventory(caller)).catalogs.values())
 
     async def create(
         self, caller: Caller, name: str, connection: str, table_format: TableFormat | None
     ) -> CatalogRegistration:
-        inventory = await self._desk.inventory(caller)
+        inventory = await self._repository.inventory(caller)
         checked_name(name)
-        opened = await self._desk.opened(inventory, inventory.connection(connection, "connection"))
+        opened = await self._repository.opened(
+            inventory, inventory.connection(connection, "connection")
+        )
         provider = opened.provider
         if table_format not in ([*provider.table_formats] or (None,)):
             wanted = " or ".join(provider.table_formats) or "left out"
             raise BadInput(f"For this kind, it must be {wanted}.", ["input", "tableFormat"])
-        self._desk.require_undeclared(name)
+        self._repository.require_undeclared(name)
 
         def write(change: Change) -> None:
             owner = change.inventory.connection(connection, "connection")
@@ -54,7 +56,7 @@ class RegistrationService:
             if owner.engine and not is_federated:
                 bind_natively(change, (id_, name), owner.engine.row_id, owner.kind, provider.role)
 
-        return (await self._desk.change(caller, write)).catalogs[name]
+        return (await self._repository.change(caller, write)).catalogs[name]
 
     async def delete(self, caller: Caller, name: str) -> None:
         def write(change: Change) -> None:
@@ -64,24 +66,24 @@ class RegistrationService:
                     raise Conflict(f"It is bound to the engine {binding.engine.name}.")
                 if binding.workspaces:
                     raise Conflict(f"It is a target of the workspace {binding.workspaces[0]}.")
-            self._desk.derivation.follow_snapshot(
+            self._repository.entity_resolver.follow_snapshot(
                 change.tx, retire_catalog(change.tx, catalog.row_id)
             )
             forget_sync(change.tx, SyncKey(SyncSubject.CATALOG, name))
             before = {"name": name, "connection": catalog.connection.name}
             change.log(AuditAction.CATALOG_CHANGED, before, None)
 
-        await self._desk.change(caller, write)
+        await self._repository.change(caller, write)
 
     async def set_grants(
         self, caller: Caller, name: str, grants: Sequence[CatalogGrant]
     ) -> CatalogRegistration:
-        inventory = await self._desk.inventory(caller)
-        opened = await self._desk.opened(inventory, inventory.catalog(name).connection)
+        inventory = await self._repository.inventory(caller)
+        opened = await self._repository.opened(inventory, inventory.catalog(name).connection)
         is_direct = opened.provider.role in (ProviderRole.METADATA, ProviderRole.QUERY)
         if grants and (opened.settings.acts_as_caller or not is_direct):
             raise Unsupported("Its engine's own rules decide who sees this catalog.")
-        self._desk.opener.limits.check("catalog_grants", len(grants), "The number of grants")
+        self._repository.opener.limits.check("catalog_grants", len(grants), "The number of grants")
         for index, grant in enumerate(grants):
             try:
                 validated(Grant, asdict(grant), Path())
@@ -95,10 +97,10 @@ class RegistrationService:
             logged = ({"name": name, "grants": some} for some in (before, after))
             change.log(AuditAction.CATALOG_CHANGED, *logged)
 
-        return (await self._desk.change(caller, write)).catalogs[name]
+        return (await self._repository.change(caller, write)).catalogs[name]
 
     async def syncables(self) -> list[CatalogSync]:
-        store, engines = self._desk.store, self._desk.engines
+        store, engines = self._repository.store, self._repository.engines
         await store.catch_up()
         if not engines.added.register.catalogs:
             return []
@@ -106,7 +108,7 @@ class RegistrationService:
             CatalogSync(
                 SyncKey(SyncSubject.CATALOG, catalog.name),
                 engines.added.intervals.get(catalog.connection, 0),
-                frozenset({self._desk.opener.settings.workspace, *catalog.targets}),
+                frozenset({self._repository.opener.settings.workspace, *catalog.targets}),
                 self._snapshot,
             )
             for catalog in (await store.cached(CONTAINERS, [None]))[None].catalogs

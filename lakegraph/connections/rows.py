@@ -3,7 +3,7 @@
 from sqlalchemy import ColumnElement, Table, delete, select, update
 
 from lakegraph.catalog.containers import add_catalog, listed_now
-from lakegraph.connections.desk import Change
+from lakegraph.connections.repository import Change
 from lakegraph.lineage.views import read_views_anew
 from lakegraph.model.bindings import BindingMode
 from lakegraph.model.connections import ConnectionProfile, ProviderRole

@@ -11,7 +11,7 @@ from sqlalchemy import select
 
 from lakegraph.connections.settings import MIN_KEY_CHARACTERS, ConnectionsSettings
 from lakegraph.model.errors import BadConfig, DependencyUnavailable, Outcome, attempt
-from lakegraph.model.key_files import prepend_key, read_key_file
+from lakegraph.runtime.key_files import prepend_key, read_key_file
 from lakegraph.store.tables import connections
 from lakegraph.store.transaction import Revision, Transaction
 

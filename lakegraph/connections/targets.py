@@ -4,7 +4,7 @@ from sqlalchemy import delete, select
 
 from lakegraph.access.access import Access
 from lakegraph.access.partial import PartialList
-from lakegraph.connections.desk import Change, Desk
+from lakegraph.connections.repository import Change, ConnectionRepository
 from lakegraph.connections.rows import save_target
 from lakegraph.model.caller import Caller
 from lakegraph.model.connections import WorkspaceTarget
@@ -19,8 +19,8 @@ _NO_CATALOG = "No catalog that is registered, or that you see, has that name."
 
 
 class TargetService:
-    def __init__(self, desk: Desk, access: Access) -> None:
-        self._desk = desk
+    def __init__(self, repository: ConnectionRepository, access: Access) -> None:
+        self._repository = repository
         self._access = access
 
     async def own(self, caller: Caller) -> list[WorkspaceTarget]:
@@ -77,7 +77,7 @@ class TargetService:
             after = _logged(_catalog(change, name), workspace)
             change.log(AuditAction.TARGET_CHANGED, _logged(catalog, workspace), after)
 
-        await self._desk.change(caller, write)
+        await self._repository.change(caller, write)
 
     async def remove(self, caller: Caller, name: str, workspace: str) -> None:
         await self._require_known(caller, name)
@@ -92,11 +92,11 @@ class TargetService:
             change.tx.db.execute(delete(targets).filter_by(**place))
             change.log(AuditAction.TARGET_CHANGED, _logged(catalog, workspace), None)
 
-        await self._desk.change(caller, write)
+        await self._repository.change(caller, write)
 
     async def _require_known(self, caller: Caller, name: str) -> None:
         """An engine's own catalog is hidden from an admin like anything else that it lists."""
-        if name not in (await self._desk.inventory(caller)).catalogs:
+        if name not in (await self._repository.inventory(caller)).catalogs:
             (found,) = await self._access.paths.find(caller, [(None, (name,))], recheck=True)
             if not isinstance(catalog := unwrap(found), Catalog) or catalog.name != name:
                 raise NotFound(_NO_CATALOG, inputPath=["input", "catalog"])
@@ -112,7 +112,7 @@ class TargetService:
             wanted = choices[0]
         if wanted is None or wanted not in choices:
             raise BadInput("Name an engine that it is bound to.", ["input", "engine"], choices)
-        if not (live := self._desk.engines.get(wanted)) or not live.is_granted_to(workspace):
+        if not (live := self._repository.engines.get(wanted)) or not live.is_granted_to(workspace):
             raise Conflict(f"The config file does not give the engine {wanted} to that workspace.")
         return wanted
 

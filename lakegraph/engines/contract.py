@@ -12,7 +12,7 @@ from lakegraph.engines.reading import Reader
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Field, Readability, RelationType, TableFormat
 from lakegraph.model.errors import Outcome
-from lakegraph.model.findings import Finding, Met
+from lakegraph.model.findings import Finding, ProbeResult
 from lakegraph.model.paths import TablePath
 from lakegraph.model.settings import Interval, Name, Settings, WebAddress
 from lakegraph.model.urn import DEFAULT_ENV
@@ -126,7 +126,7 @@ class Engine(Protocol):
         `shared` are the metastores that it hosts by bindings, beyond those of its settings.
         """
 
-    async def probe(self) -> Met:
+    async def probe(self) -> ProbeResult:
         """The cheapest question that shows it to be up, as the service identity."""
 
     async def diagnose(self) -> list[Finding]:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from lakegraph.engines.contract import Engine, EngineKind, EngineSettings
-from lakegraph.engines.deadline import deadline
 from lakegraph.model.errors import DependencyUnavailable
-from lakegraph.model.plugins import Registry
 from lakegraph.model.urn import UrnScheme
+from lakegraph.runtime.deadline import deadline
+from lakegraph.runtime.plugins import Registry
 
 T = TypeVar("T")
 

@@ -10,8 +10,8 @@ from lakegraph.annotations.edits import Edit, log_change, stored_name
 from lakegraph.catalog.previews import PreviewService
 from lakegraph.governance.candidates import candidate_urns
 from lakegraph.governance.detectors import by_values
-from lakegraph.governance.survey import Standing, Survey
-from lakegraph.identity.derivation import Derivation
+from lakegraph.governance.survey import ColumnTagState, Survey
+from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.model.annotations import Attribute
 from lakegraph.model.batches import batched
 from lakegraph.model.caller import Caller, Role
@@ -40,7 +40,7 @@ class ClassificationService:
         self,
         store: Store,
         access: Access,
-        derivation: Derivation,
+        entity_resolver: EntityResolver,
         survey: Survey,
         sampler: PreviewService | None,
         limits: Limits,
@@ -48,7 +48,7 @@ class ClassificationService:
         """`sampler` is None unless the operator allows sampling."""
         self._store = store
         self._access = access
-        self._derivation = derivation
+        self._entity_resolver = entity_resolver
         self._survey = survey
         self._sampler = sampler
         self._limits = limits
@@ -135,13 +135,13 @@ class ClassificationService:
     ) -> None:
         # Finding nothing takes nothing back: this caller's rows may be masked or filtered.
         for column, kind in found.items():
-            Edit(tx, self._derivation, caller, column, Attribute.SAMPLED).write(kind)
-        name_id = stored_name(tx, self._derivation, caller.workspace, table)
+            Edit(tx, self._entity_resolver, caller, column, Attribute.SAMPLED).write(kind)
+        name_id = stored_name(tx, self._entity_resolver, caller.workspace, table)
         log_change(tx, caller, table, name_id, ChangeAction.VALUES_SAMPLED, None, None)
 
     async def _within(
         self, caller: Caller, partial_list: PartialList, within: Ref | None
-    ) -> list[Standing] | None:
+    ) -> list[ColumnTagState] | None:
         holder = None
         if within:
             holder = await self._access.lookup.one(caller, within, ["within"])
@@ -156,7 +156,7 @@ class ClassificationService:
 
     async def _standings(
         self, caller: Caller, holder: Entity | None, partial_list: PartialList | None = None
-    ) -> list[Standing]:
+    ) -> list[ColumnTagState]:
         """Without `partial_list`, any outage fails it."""
         datasets = (
             [holder]
@@ -182,7 +182,7 @@ class ClassificationService:
         return [table for each in outcomes if isinstance(table := unwrap(each), Table)]
 
 
-def _suggested(standings: Iterable[Standing]) -> list[TagSuggestion]:
+def _suggested(standings: Iterable[ColumnTagState]) -> list[TagSuggestion]:
     return [each.suggested[tag] for each in standings for tag in sorted(each.suggested)]
 
 

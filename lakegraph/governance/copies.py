@@ -39,7 +39,7 @@ def copies_into(
         limits.check("surveyed_datasets", len(wanted), "The number of datasets upstream")
         frontier = grown - roots
     ids = {id_ for copy in copies for id_ in copy.crossing if id_}
-    return copies, [spot.vertex for spot in graph.spots(ids).values()]
+    return copies, [graph_node.vertex for graph_node in graph.graph_nodes(ids).values()]
 
 
 def _one_step(graph: Graph, targets: Collection[int]) -> Iterator[Copy]:

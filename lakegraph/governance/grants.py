@@ -11,9 +11,9 @@ from lakegraph.access.access import Access
 from lakegraph.annotations.edits import log_change, stored_name
 from lakegraph.catalog.readable_columns import readable_columns
 from lakegraph.governance.enforcers import Enforcer, Enforcers, enforcer_of, resource_of
+from lakegraph.governance.full_visibility import sees_all_of
 from lakegraph.governance.restrictions import lifts_row_filter, unmasked_columns
-from lakegraph.governance.whole_sight import sees_all_of
-from lakegraph.identity.derivation import Derivation
+from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
 from lakegraph.model.changes import ChangeAction
@@ -42,7 +42,7 @@ from lakegraph.model.ref import Ref
 from lakegraph.sql.references import mentions
 from lakegraph.store.store import Store
 from lakegraph.store.transaction import Revision, Transaction
-from lakegraph.store.tree_records import TABLES_IN
+from lakegraph.store.tree_queries import TABLES_IN
 
 Item = TypeVar("Item", bound=PolicyItem)
 Expressed = TypeVar("Expressed", Mask, RowFilter)
@@ -52,11 +52,11 @@ _SUBQUERY_WORDS = ("select", "table")
 
 class GrantService:
     def __init__(
-        self, store: Store, access: Access, derivation: Derivation, enforcers: Enforcers
+        self, store: Store, access: Access, entity_resolver: EntityResolver, enforcers: Enforcers
     ) -> None:
         self._store = store
         self._access = access
-        self._derivation = derivation
+        self._entity_resolver = entity_resolver
         self._enforcers = enforcers
 
     async def permissions(
@@ -240,7 +240,7 @@ class GrantService:
         self, tx: Transaction, caller: Caller, entity: Entity, what: Any, is_grant: bool
     ) -> None:
         tx.advance(Revision.GRANTS)
-        name_id = stored_name(tx, self._derivation, caller.workspace, whole_of(entity))
+        name_id = stored_name(tx, self._entity_resolver, caller.workspace, whole_of(entity))
         if is_grant:
             log_change(tx, caller, entity, name_id, ChangeAction.ACCESS_GRANTED, None, what)
         else:

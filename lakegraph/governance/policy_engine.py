@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple, Protocol, TypeAlias
 
 from lakegraph.model.errors import LakegraphError
-from lakegraph.model.findings import Met
+from lakegraph.model.findings import ProbeResult
 from lakegraph.model.paths import TablePath
 from lakegraph.model.permissions import Permissions, Principal, Privilege
 
@@ -66,6 +66,6 @@ class PolicyEngine(Protocol):
     def bootstrap(self, reservations: Reservations, *, dry_run: bool = False) -> list[str]:
         """Answers a line for each policy that it made, changed or removed."""
 
-    def probe(self) -> Met: ...
+    def probe(self) -> ProbeResult: ...
 
     def close(self) -> None: ...

@@ -12,8 +12,14 @@ from sqlalchemy import ColumnElement, Connection, select, true
 
 from lakegraph.access.access import Access
 from lakegraph.access.partial import PartialList
-from lakegraph.governance.asking import NO_SUCH_REQUEST, Asking, read_request, require_open, settle
 from lakegraph.governance.grants import GrantService
+from lakegraph.governance.request_writer import (
+    NO_SUCH_REQUEST,
+    AccessRequestWriter,
+    read_request,
+    require_open,
+    settle,
+)
 from lakegraph.governance.requested import find_requested, is_requestable
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
@@ -61,21 +67,26 @@ class _Seen(NamedTuple):
 
 class AccessRequestService:
     def __init__(
-        self, store: Store, access: Access, asking: Asking, grants: GrantService, limits: Limits
+        self,
+        store: Store,
+        access: Access,
+        writer: AccessRequestWriter,
+        grants: GrantService,
+        limits: Limits,
     ) -> None:
         self._store = store
         self._access = access
-        self._asking = asking
+        self._writer = writer
         self._grants = grants
         self._limits = limits
 
     async def ask(
         self, caller: Caller, ref: Ref | None, key: str | None, reason: str
     ) -> AccessRequest:
-        return await self._own(caller, await self._asking.ask(caller, ref, key, reason))
+        return await self._own(caller, await self._writer.ask(caller, ref, key, reason))
 
     async def withdraw(self, caller: Caller, token: str) -> AccessRequest:
-        return await self._own(caller, await self._asking.withdraw(caller, token))
+        return await self._own(caller, await self._writer.withdraw(caller, token))
 
     async def page(
         self,

@@ -28,7 +28,7 @@ from lakegraph.store.store import Store
 
 
 @dataclass(eq=False)
-class Standing:
+class ColumnTagState:
     column: Column
     confirmed: set[str]
     rejected: set[str]
@@ -48,7 +48,7 @@ class Standing:
 
 
 # By a dataset's URN, and then by a column's dotted path in lower case.
-Standings = Mapping[str, Mapping[str, Standing]]
+ColumnTagStates = Mapping[str, Mapping[str, ColumnTagState]]
 
 
 class Survey:
@@ -63,7 +63,7 @@ class Survey:
 
     async def of(
         self, caller: Caller, datasets: Collection[Dataset], partial_list: PartialList | None = None
-    ) -> Standings:
+    ) -> ColumnTagStates:
         """Without `partial_list`, any outage fails it."""
         wanted = {dataset.urn: dataset for dataset in datasets}
         copies, vertices = await self._walker.read(
@@ -82,7 +82,7 @@ class Survey:
         columns = {d.urn: unwrap(c) for d, c in listed.items() if not isinstance(c, BrokenTable)}
         notes = await self._store.cached(NOTES, columns)
 
-        def work_out() -> Standings:
+        def work_out() -> ColumnTagStates:
             standings = {
                 urn: {
                     dotted(column.parts, False): self._standing(caller, column, notes[urn])
@@ -101,7 +101,7 @@ class Survey:
 
         return await self._walker.off_the_loop(caller, work_out)
 
-    def _standing(self, caller: Caller, column: Column, notes: Notes) -> Standing:
+    def _standing(self, caller: Caller, column: Column, notes: Notes) -> ColumnTagState:
         governed, path = self._access.governed_tags, folded_path(column.parts)
         tags, rejections, samples = (
             notes.get((caller.workspace, attribute), {}).get(path, ())
@@ -112,7 +112,7 @@ class Survey:
         sampled = (sample := edit_in_force(samples)) and PersonalData(sample.value)
         named = by_name(column.name, column.data_type)
         rejected = governed.among(members(rejections)) - confirmed
-        standing = Standing(column, confirmed, rejected, sampled or named)
+        standing = ColumnTagState(column, confirmed, rejected, sampled or named)
         for tag in governed.among(members(tags)):
             standing.suggest(tag, SuggestionBasis.SOURCE)
         if sampled or named:
@@ -122,8 +122,8 @@ class Survey:
 
 
 def _pairs(
-    copy: Copy, seen: Mapping[int, Entity], standings: Standings
-) -> Iterator[tuple[Standing, Standing]]:
+    copy: Copy, seen: Mapping[int, Entity], standings: ColumnTagStates
+) -> Iterator[tuple[ColumnTagState, ColumnTagState]]:
     """What is hidden carries nothing, as its edges show no columns."""
     if not all(id_ in seen for id_ in copy.crossing if id_):
         return
@@ -142,13 +142,13 @@ def _pairs(
         yield origins[inner], targets.get(to + inner.removeprefix(path), target)
 
 
-def _nearest(standings: Mapping[str, Standing], path: str) -> Standing | None:
+def _nearest(standings: Mapping[str, ColumnTagState], path: str) -> ColumnTagState | None:
     while path and path not in standings:
         path = path.rpartition(".")[0]
     return standings.get(path)
 
 
-def _carry(pairs: Sequence[tuple[Standing, Standing]]) -> None:
+def _carry(pairs: Sequence[tuple[ColumnTagState, ColumnTagState]]) -> None:
     """A rejection stops it: what is no personal data there makes none further on."""
     onward = grouped(pairs, lambda pair: pair[0])
     waiting = deque(sorted(onward, key=lambda origin: origin.column.urn))

@@ -18,8 +18,8 @@ from lakegraph.model.entities import Column, Entity, Table
 from lakegraph.model.errors import BrokenTable, unwrap
 from lakegraph.model.governance import DriftKind, Reconciliation, TagDrift, TagSync, TagSyncState
 from lakegraph.model.paths import folded_path, split_name
+from lakegraph.runtime.scheduler import run_periodically
 from lakegraph.store.annotations import NOTES, Notes, Subject, confirmed_members
-from lakegraph.store.chores import keep_doing
 from lakegraph.store.column_types import among
 from lakegraph.store.store import Store
 from lakegraph.store.tables import tag_syncs
@@ -38,8 +38,8 @@ class TagStateService:
             for each in self._enforcers.values()
         ]
 
-    def chores(self) -> Iterator[Coroutine[None, None, None]]:
-        return (keep_doing("Reconciling tags", each.run_if_due) for each in self._reconcilers)
+    def background_tasks(self) -> Iterator[Coroutine[None, None, None]]:
+        return (run_periodically("Reconciling tags", each.run_if_due) for each in self._reconcilers)
 
     async def states(self, caller: Caller, entities: Sequence[Entity]) -> list[list[TagSync]]:
         places = {

@@ -9,7 +9,7 @@ from lakegraph.model.limits import Limits
 
 class Walked(Protocol):
     @property
-    def spots(self) -> Sized: ...
+    def graph_nodes(self) -> Sized: ...
 
 
 W = TypeVar("W", bound=Walked | None)
@@ -28,5 +28,5 @@ def budgeted(caller: Caller, limits: Limits, walk: Callable[[], W]) -> W:
     limits.check("walked_nodes", work.walked_nodes, "The number of nodes walked")
     walked = walk()
     if walked is not None:
-        work.walked_nodes += len(walked.spots)
+        work.walked_nodes += len(walked.graph_nodes)
     return walked

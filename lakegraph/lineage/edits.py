@@ -8,8 +8,8 @@ from sqlalchemy import select
 from lakegraph.access.access import Access
 from lakegraph.access.capabilities import refusal
 from lakegraph.annotations.edits import log_change, stored_name
-from lakegraph.identity.derivation import Derivation, Touched
 from lakegraph.identity.edges import entities_of, names_of
+from lakegraph.identity.entity_resolver import EntityResolver, Touched
 from lakegraph.identity.holding import suppressed_into
 from lakegraph.lineage.views import ViewLineage
 from lakegraph.lineage.walker import find_vertices
@@ -42,13 +42,13 @@ class EdgeEditService:
         self,
         store: Store,
         access: Access,
-        derivation: Derivation,
+        entity_resolver: EntityResolver,
         views: ViewLineage,
         limits: Limits,
     ) -> None:
         self._store = store
         self._access = access
-        self._derivation = derivation
+        self._entity_resolver = entity_resolver
         self._views = views
         self._limits = limits
 
@@ -110,7 +110,7 @@ class EdgeEditService:
         self, tx: Transaction, caller: Caller, target: Entity, upstreams: list[Entity], add: bool
     ) -> None:
         to_id, *from_ids = (
-            stored_name(tx, self._derivation, caller.workspace, each)
+            stored_name(tx, self._entity_resolver, caller.workspace, each)
             for each in (target, *upstreams)
         )
         # Under any of their names, since they may have merged after the edge was made.
@@ -127,7 +127,7 @@ class EdgeEditService:
             touched.edge_targets |= _lift_suppressions(tx, origins, targets)
         else:
             edges.edit([], targets, origins)
-        self._derivation.update(tx, caller.workspace, touched)
+        self._entity_resolver.update(tx, caller.workspace, touched)
         if (after := _manual_upstreams(tx, target_id)) != before:
             log_change(tx, caller, target, to_id, ChangeAction.LINEAGE_CHANGED, before, after)
 
@@ -152,7 +152,7 @@ class EdgeEditService:
             tx.reconcile(suppressions, list(pair), stored, [{**pair, "intervals": intervals}])
         else:
             _lift_suppressions(tx, *(names_of(tx.db, [vertex.id]) for vertex in ends))
-        self._derivation.update(tx, caller.workspace, Touched(edge_targets={to_id}))
+        self._entity_resolver.update(tx, caller.workspace, Touched(edge_targets={to_id}))
         states = [{"from": origin.urn, "suppressed": is_} for is_ in (not is_wanted, is_wanted)]
         log_change(tx, caller, target, to_id, ChangeAction.LINEAGE_CHANGED, *states)
 

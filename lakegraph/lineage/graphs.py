@@ -121,7 +121,9 @@ class GraphService:
             return budgeted(caller, self._limits, walk)
 
         whole = await self._walker.read_to_show(caller, request.as_of, read)
-        shown = await self._walker.reveal(caller, [spot.vertex for spot in whole.spots.values()])
+        shown = await self._walker.reveal(
+            caller, [graph_node.vertex for graph_node in whole.graph_nodes.values()]
+        )
         subgraph = await self._walker.off_the_loop(
             caller, partial(self._cut, whole, shown, request)
         )
@@ -142,7 +144,7 @@ class GraphService:
         def present() -> LineageGraph:
             return graph_of(subgraph, nodes_of(subgraph, self._secret, shown), warnings)
 
-        is_small = len(subgraph.spots) <= NODES_ON_THE_LOOP
+        is_small = len(subgraph.graph_nodes) <= NODES_ON_THE_LOOP
         return present() if is_small else await self._walker.off_the_loop(caller, present)
 
     def _check_max_nodes(self, max_nodes: int) -> None:
@@ -175,19 +177,23 @@ class GraphService:
         hops = whole.hops(whole.around([id_ for id_, entity in shown.items() if entity]))
 
         def place(id_: int) -> tuple[object, ...]:
-            key = node_key(self._secret, whole.spots[id_].vertex, shown[id_])
+            key = node_key(self._secret, whole.graph_nodes[id_].vertex, shown[id_])
             return hops[id_], display_order(key, shown[id_])
 
         ids = [
-            id_ for id_ in hops if not (request.collapse_jobs and whole.spots[id_].vertex.is_job)
+            id_
+            for id_ in hops
+            if not (request.collapse_jobs and whole.graph_nodes[id_].vertex.is_job)
         ]
         kept = sorted(ids, key=place)[: request.max_nodes]
-        spots = {id_: whole.spots[id_] for id_ in kept}
-        return Subgraph(spots, {i: hops[i] for i in kept}, len(kept) < len(ids), request.as_of)
+        graph_nodes = {id_: whole.graph_nodes[id_] for id_ in kept}
+        return Subgraph(
+            graph_nodes, {i: hops[i] for i in kept}, len(kept) < len(ids), request.as_of
+        )
 
 
 def _joined(nodes: Subgraph, request: ProjectRequest, graph: Graph) -> Subgraph:
-    subgraph = Subgraph(dict(nodes.spots), nodes.hops, nodes.is_truncated, nodes.at)
+    subgraph = Subgraph(dict(nodes.graph_nodes), nodes.hops, nodes.is_truncated, nodes.at)
 
     def shows(origin: int, target: int, *sources: Collection[str]) -> bool:
         is_its_own = request.source is None or all(request.source in each for each in sources)

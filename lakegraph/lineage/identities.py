@@ -9,8 +9,8 @@ from lakegraph.access.capabilities import require_role
 from lakegraph.access.partial import PartialList
 from lakegraph.annotations.edits import log_change, stored_name
 from lakegraph.identity.aliases import alias_text
-from lakegraph.identity.derivation import Derivation, Touched
 from lakegraph.identity.edges import entities_of, names_of
+from lakegraph.identity.entity_resolver import EntityResolver, Touched
 from lakegraph.lineage.walker import find_vertices
 from lakegraph.lineage.writing.statements import write_alias_claims
 from lakegraph.model.batches import grouped
@@ -37,11 +37,11 @@ UNMATCHED: Order[UnmatchedName] = Order("unmatched names", lambda each: (each.da
 
 class IdentityService:
     def __init__(
-        self, store: Store, access: Access, derivation: Derivation, limits: Limits
+        self, store: Store, access: Access, entity_resolver: EntityResolver, limits: Limits
     ) -> None:
         self._store = store
         self._access = access
-        self._derivation = derivation
+        self._entity_resolver = entity_resolver
         self._limits = limits
 
     async def merge(self, caller: Caller, ref: Ref, other: Ref) -> Entity | None:
@@ -103,7 +103,9 @@ class IdentityService:
         return entity
 
     def _merge(self, tx: Transaction, caller: Caller, dataset: Dataset, other: Dataset) -> str:
-        ids = [stored_name(tx, self._derivation, caller.workspace, e) for e in (dataset, other)]
+        ids = [
+            stored_name(tx, self._entity_resolver, caller.workspace, e) for e in (dataset, other)
+        ]
         if len(entities_of(tx.db, ids)) > 1:
             ones, others = (names_of(tx.db, entities_of(tx.db, [id_])) for id_ in ids)
             s = separations.c
@@ -113,7 +115,7 @@ class IdentityService:
             )
             tx.db.execute(delete(separations).where(or_(*between)))
             write_alias_claims(tx, MANUAL_SOURCE, [(tuple(ids), tx.now)])
-            self._derivation.update(tx, caller.workspace, Touched(datasets=set(ids)))
+            self._entity_resolver.update(tx, caller.workspace, Touched(datasets=set(ids)))
             both = [dataset.urn, other.urn]
             log_change(tx, caller, dataset, ids[0], ChangeAction.LINEAGE_CHANGED, both, both[:1])
         merged, *apart = read_vertices(tx.db, among(entities.c.id, entities_of(tx.db, ids)))
@@ -134,7 +136,7 @@ class IdentityService:
                 "No merge brought it in."
             )
         tx.insert(separations, [{"name_id": r.id, "other_id": vertex.name_id} for r in spelt])
-        self._derivation.update(tx, caller.workspace, Touched(datasets={vertex.name_id}))
+        self._entity_resolver.update(tx, caller.workspace, Touched(datasets={vertex.name_id}))
         before, after = [dataset.urn], [dataset.urn, spelt[0].own_urn]
         log_change(tx, caller, dataset, vertex.name_id, ChangeAction.LINEAGE_CHANGED, before, after)
 

@@ -110,7 +110,7 @@ class ImpactService:
             return checked
         impacts = sorted(
             await self._impacts(
-                caller, start, walk, [id_ for id_ in walk.spots if id_ != walk.root.id]
+                caller, start, walk, [id_ for id_ in walk.graph_nodes if id_ != walk.root.id]
             ),
             key=IMPACTS.key,
         )
@@ -166,7 +166,7 @@ class ImpactService:
         for steps, level in enumerate(side.levels, 1):
             if steps >= int(after[0]) and len(following) < count:
                 ids = [i for i in level.sources if i in affected and side.steps[i] == steps]
-                vertices = {id_: walk.spots[id_].vertex for id_ in ids}
+                vertices = {id_: walk.graph_nodes[id_].vertex for id_ in ids}
                 shown = await self._walker.reveal(caller, vertices.values())
                 keys = {
                     id_: (steps, *display_order(node_key(self._secret, vertices[id_], e), e))
@@ -210,7 +210,7 @@ def _marks(walk: Walk, ids: Collection[int]) -> Mapping[int, Set[Mark]]:
     """A job has none."""
     if isinstance(walk, ColumnWalk):
         return {id_: walk.marks[DOWN].get(id_, set()) for id_ in ids}
-    return {id_: set() if walk.spots[id_].vertex.is_job else {Reach.WHOLE} for id_ in ids}
+    return {id_: set() if walk.graph_nodes[id_].vertex.is_job else {Reach.WHOLE} for id_ in ids}
 
 
 def _certain(walk: Walk, reached: Mapping[int, Set[Mark]]) -> set[int]:

@@ -9,7 +9,7 @@ from itertools import chain, islice
 from lakegraph.access.capabilities import require_role
 from lakegraph.access.posters import is_poster, note_poster
 from lakegraph.catalog.syncs import Progress
-from lakegraph.identity.derivation import Derivation
+from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.identity.known_columns import columns_in_engines, known_columns
 from lakegraph.identity.known_tables import known_tables
 from lakegraph.lineage.reading import Reading
@@ -35,9 +35,9 @@ BATCH = 500
 
 
 class IngestService:
-    def __init__(self, store: Store, derivation: Derivation, limits: Limits) -> None:
+    def __init__(self, store: Store, entity_resolver: EntityResolver, limits: Limits) -> None:
         self._store = store
-        self._derivation = derivation
+        self._entity_resolver = entity_resolver
         self._limits = limits
 
     def authorize(self, caller: Caller) -> None:
@@ -95,7 +95,7 @@ class IngestService:
     ) -> int:
         kept_runs = self._limits.kept_quality_runs
         return await self._store.write(
-            write_records, self._derivation, workspace, source, records, scope, kept_runs
+            write_records, self._entity_resolver, workspace, source, records, scope, kept_runs
         )
 
     async def _with_parsed(self, records: Sequence[Record]) -> Sequence[Record]:
@@ -104,7 +104,7 @@ class IngestService:
             return records
         datasets = (dataset for job in jobs for dataset in (*job.inputs, *job.outputs))
         names = {name for dataset in datasets for name in job_sql.names_of(dataset)}
-        columns = await self._store.read(columns_in_engines, self._derivation.naming, names)
+        columns = await self._store.read(columns_in_engines, self._entity_resolver.naming, names)
         seconds = self._limits.parse_seconds
         parsed = await asyncio.to_thread(
             lambda: {id(job): job_sql.with_parsed(job, columns, seconds) for job in jobs}
@@ -112,7 +112,7 @@ class IngestService:
         return [each for record in records for each in parsed.get(id(record), [record])]
 
     def _context(self, workspace: str) -> ReadContext:
-        naming, read = self._derivation.naming, self._store.read_here
+        naming, read = self._entity_resolver.naming, self._store.read_here
 
         @lru_cache(maxsize=10_000)
         def columns_of(name: ReportedName) -> Sequence[Field] | None:

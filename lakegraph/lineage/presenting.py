@@ -55,7 +55,7 @@ def nodes_of(
             id_ in upstream,
             id_ in downstream,
         )
-        for id_, (vertex, kind, _) in subgraph.spots.items()
+        for id_, (vertex, kind, _) in subgraph.graph_nodes.items()
     }
 
 

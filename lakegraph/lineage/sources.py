@@ -13,8 +13,8 @@ from lakegraph.model.errors import BadInput, LakegraphError, Outcome, attempt, u
 from lakegraph.model.lineage import BUILT_IN_SOURCES
 from lakegraph.model.reach import Reach, SourceReach
 from lakegraph.model.sync import Remark, SyncKey, SyncReport, SyncStatus, SyncSubject
-from lakegraph.model.validation import of_kind
 from lakegraph.model.workspace import SourceDefinition, SourceOrigin
+from lakegraph.runtime.validation import of_kind
 from lakegraph.sources.contract import SourceSettings
 from lakegraph.sources.registry import SOURCE_KINDS
 from lakegraph.store.store import Store

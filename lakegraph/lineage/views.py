@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, select
 
 from lakegraph.engines.routes import Engines
-from lakegraph.identity.derivation import Derivation, Touched
+from lakegraph.identity.entity_resolver import EntityResolver, Touched
 from lakegraph.identity.known_columns import engine_columns
 from lakegraph.lineage.writing.direct_edges import Assertion, DirectEdges, Scope
 from lakegraph.lineage.writing.untraced import write_untraced
@@ -57,10 +57,10 @@ class _News(NamedTuple):
 
 class ViewLineage:
     def __init__(
-        self, store: Store, derivation: Derivation, engines: Engines, limits: Limits
+        self, store: Store, entity_resolver: EntityResolver, engines: Engines, limits: Limits
     ) -> None:
         self._store = store
-        self._derivation = derivation
+        self._entity_resolver = entity_resolver
         self._engines = engines
         self._limits = limits
         self._catching_up = asyncio.Lock()
@@ -159,7 +159,7 @@ class ViewLineage:
             known: list[Catalog | Registered] = [*catalogs, *registered]
             scheme = next((c.scheme for c in known if c.name == named), catalog.scheme)
             spelt = Name(NameKind.URN, EntityKind.DATASET, scheme.table(named, *path[1:]))
-            return self._derivation.naming.place(db, {0: spelt})[0].urn
+            return self._entity_resolver.naming.place(db, {0: spelt})[0].urn
 
         def columns_of(table: TableName) -> Sequence[Field] | None:
             urn = None if "$" in table[-1] else urn_of(table)
@@ -214,7 +214,7 @@ class ViewLineage:
         )
         untraced = [view.untraced for view in news.views if view.untraced]
         write_untraced(tx, workspace, VIEWS_SOURCE, untraced, ids, Scope(news.changed.__contains__))
-        self._derivation.update(tx, workspace, touched)
+        self._entity_resolver.update(tx, workspace, touched)
         write_workspace_value(tx, workspace, REVISION_KEY, str(news.revision))
 
 

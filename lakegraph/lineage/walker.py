@@ -8,12 +8,11 @@ from typing import NamedTuple, TypeVar, cast
 from sqlalchemy import Connection
 
 from lakegraph.access.access import Access
-from lakegraph.engines.turns import Turns
 from lakegraph.lineage.sources import Sources
 from lakegraph.lineage.views import ViewLineage
 from lakegraph.lineage.walking.columns import ColumnWalk
 from lakegraph.lineage.walking.graph import Graph, VisibleGraph
-from lakegraph.lineage.walking.records import GraphRecords, Spot
+from lakegraph.lineage.walking.records import GraphNode, GraphRecords
 from lakegraph.lineage.walking.walk import Bounds, Walk
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Dataset, Entity, ExternalDataset, Table, Traceable
@@ -22,9 +21,10 @@ from lakegraph.model.lineage import VIEWS_SOURCE, SourceWarning
 from lakegraph.model.naming import pick, pick_column
 from lakegraph.model.paths import split_name
 from lakegraph.model.sync import SyncStatus, SyncSubject
+from lakegraph.runtime.concurrency import ConcurrencyLimiter
+from lakegraph.store.consistent_read import from_memory, in_one_transaction
 from lakegraph.store.graph import Vertex, vertices_by_any_urn, vertices_by_urn
-from lakegraph.store.moments import from_memory, in_one_transaction
-from lakegraph.store.records import Shelf
+from lakegraph.store.query_cache import CachedQuery
 from lakegraph.store.reported_columns import read_reported_columns
 from lakegraph.store.store import Store
 from lakegraph.store.transaction import Revision
@@ -69,9 +69,11 @@ class Walker:
         self._access = access
         self._views = views
         self._sources = sources
-        self._turns = Turns(THREADS_PER_CALLER)
+        self._limiter = ConcurrencyLimiter(THREADS_PER_CALLER)
         self._records = GraphRecords(access.reserved.is_reserved)
-        self._health = Shelf(Revision.SOURCES, self._read_health, lambda some: 500 * len(some))
+        self._health = CachedQuery(
+            Revision.SOURCES, self._read_health, lambda some: 500 * len(some)
+        )
 
     async def start(
         self, caller: Caller, root: Traceable, column: str | None, at: datetime | None = None
@@ -115,21 +117,21 @@ class Walker:
             return await self._read(caller, at, query)
         judged, hidden = set[int](), set[int]()
 
-        def without_hidden(graph: Graph) -> tuple[T, Mapping[int, Spot]]:
+        def without_hidden(graph: Graph) -> tuple[T, Mapping[int, GraphNode]]:
             answer = query(visible := VisibleGraph(graph, hidden))
-            return answer, graph.spots(visible.met - judged)
+            return answer, graph.graph_nodes(visible.met - judged)
 
         # Who is hidden is known only once they are met, so read until no other turns up.
         while True:
             answer, met = await self._read(caller, at, without_hidden)
-            shown = await self.reveal(caller, [spot.vertex for spot in met.values()])
+            shown = await self.reveal(caller, [graph_node.vertex for graph_node in met.values()])
             if all(shown.values()):
                 return answer
             judged.update(shown)
             hidden.update(id_ for id_, entity in shown.items() if entity is None)
 
     async def off_the_loop(self, caller: Caller, work: Callable[[], T]) -> T:
-        async with self._turns.take(caller):
+        async with self._limiter.take(caller):
             running = asyncio.ensure_future(self._store.on_thread(work))
             try:
                 return await asyncio.shield(running)

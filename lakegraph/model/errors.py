@@ -164,7 +164,7 @@ async def outcome_of(work: Awaitable[T]) -> Outcome[T]:
         return error
 
 
-def apart(outcomes: Mapping[K, Outcome[T]]) -> tuple[dict[K, T], dict[K, LakegraphError]]:
+def split_errors(outcomes: Mapping[K, Outcome[T]]) -> tuple[dict[K, T], dict[K, LakegraphError]]:
     """What succeeded, and what failed."""
     return (
         {key: each for key, each in outcomes.items() if not isinstance(each, LakegraphError)},

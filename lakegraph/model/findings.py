@@ -16,7 +16,7 @@ class Finding(NamedTuple):
     remedy: str = ""
 
 
-class Met(NamedTuple):
+class ProbeResult(NamedTuple):
     """A dependency that answered a probe."""
 
     version: str | None = None

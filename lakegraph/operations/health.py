@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 from lakegraph.access.capabilities import require_installation_admin
 from lakegraph.cache.expiring import ExpiringCache
-from lakegraph.engines.deadline import deadline
 from lakegraph.engines.registry import ConfiguredEngine
 from lakegraph.engines.routes import Engines
 from lakegraph.model.caller import Caller, Role
 from lakegraph.model.errors import LakegraphError, for_operator, unwrap
-from lakegraph.model.findings import Met
+from lakegraph.model.findings import ProbeResult
 from lakegraph.model.limits import MIB
+from lakegraph.runtime.deadline import deadline
 
 # However many ask, a dependency is probed about this often.
 KEPT_SECONDS = 5
@@ -36,7 +36,7 @@ class Dependency(NamedTuple):
     name: str
     # With no secret in it.
     endpoint: str | None
-    probe: Callable[[], Awaitable[Met]]
+    probe: Callable[[], Awaitable[ProbeResult]]
     # The one workspace that it serves, if it is not all.
     workspace: str | None = None
 

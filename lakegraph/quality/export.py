@@ -16,7 +16,7 @@ from lakegraph.model.caller import Caller, Role
 from lakegraph.model.errors import LakegraphError, for_operator, outcome_of
 from lakegraph.model.quality_runs import QualityStorageStatus
 from lakegraph.quality.export_rows import Backlog
-from lakegraph.store.chores import surviving_failure
+from lakegraph.runtime.scheduler import logging_failure
 from lakegraph.store.leases import leased
 from lakegraph.store.store import Store
 from lakegraph.store.tables import quality_configs, quality_runs
@@ -63,7 +63,7 @@ class Export:
     async def keep_up(self) -> None:
         check_at = 0.0
         while True:
-            with surviving_failure(f"Quality storage in {self.engine.name}"):
+            with logging_failure(f"Quality storage in {self.engine.name}"):
                 if time.monotonic() >= check_at:
                     problems = await self.set_up()
                     check_at = time.monotonic() + (RETRY_SECONDS if problems else CHECK_SECONDS)

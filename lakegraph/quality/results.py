@@ -13,7 +13,7 @@ from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
 from lakegraph.model.entities import Table
-from lakegraph.model.errors import Outcome, apart, attempt, unwrap
+from lakegraph.model.errors import Outcome, attempt, split_errors, unwrap
 from lakegraph.model.intervals import microseconds
 from lakegraph.model.limits import Limits
 from lakegraph.model.paging import Order, Page, PageRequest
@@ -119,7 +119,7 @@ class ResultService:
         # An outcome tells of values. Whoever it ran as has read those already.
         guarded = {
             row.id: (table, claim) if not row.was_restricted else None
-            for table, claims in apart(seen)[0].items()
+            for table, claims in split_errors(seen)[0].items()
             if self._access.values.can_mask(caller, table)
             for row, claim in claimed[table]
             if claim in claims and row.ran_as not in (None, caller.username)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Select, func, select
 
-from lakegraph.identity.derivation import Derivation
+from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.model.entities import EntityKind
 from lakegraph.model.errors import RateLimited
 from lakegraph.model.limits import Limits
@@ -38,14 +38,14 @@ class Begun(NamedTuple):
 
 
 class RunLog:
-    def __init__(self, derivation: Derivation, limits: Limits) -> None:
-        self._derivation = derivation
+    def __init__(self, entity_resolver: EntityResolver, limits: Limits) -> None:
+        self._entity_resolver = entity_resolver
         self._limits = limits
 
     def begin(self, tx: Transaction, plan: Plan) -> Begun:
         def name_of(urn: str | None) -> int | None:
             kind = EntityKind.DATASET
-            return self._derivation.name_of(tx, plan.workspace, kind, urn) if urn else None
+            return self._entity_resolver.name_of(tx, plan.workspace, kind, urn) if urn else None
 
         name_id = name_of(plan.urn)
         theirs = RUN.ended_at.is_(None) & RUN.actor.is_not_distinct_from(plan.actor)

@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from lakegraph.access.access import Access
-from lakegraph.engines.turns import Turns
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
@@ -22,6 +21,7 @@ from lakegraph.quality.results import ResultService
 from lakegraph.quality.run_log import Plan, RunLog
 from lakegraph.quality.service import QualityService
 from lakegraph.quality.stored import AuthoredRule
+from lakegraph.runtime.concurrency import ConcurrencyLimiter
 from lakegraph.store.store import Store
 
 log = logging.getLogger(__name__)
@@ -46,7 +46,9 @@ class QualityRunner:
         self._results = results
         self.run_log = run_log
         self._limits = limits
-        self._turns = Turns(limits.concurrent_quality_runs, limits.concurrent_quality_runs)
+        self._limiter = ConcurrencyLimiter(
+            limits.concurrent_quality_runs, limits.concurrent_quality_runs
+        )
         self._running: set[asyncio.Task[None]] = set()
 
     async def request(self, caller: Caller, ref: Ref) -> QualityRun:
@@ -111,7 +113,7 @@ class QualityRunner:
         by_person = grouped(plan.rules, runs_as)
         seconds = self._limits.quality_seconds
         await self._access.reads.in_turn(
-            asker or next(iter(by_person)), self._turns, seconds, as_each_person
+            asker or next(iter(by_person)), self._limiter, seconds, as_each_person
         )
 
 

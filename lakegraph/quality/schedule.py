@@ -13,7 +13,7 @@ from lakegraph.quality.run_log import Begun, Plan, abandoned_runs
 from lakegraph.quality.runner import QualityRunner
 from lakegraph.quality.service import require_schedulable
 from lakegraph.quality.stored import AuthoredRule, read_config
-from lakegraph.store.chores import surviving_failure
+from lakegraph.runtime.scheduler import logging_failure
 from lakegraph.store.column_types import among
 from lakegraph.store.snapshot import read_catalogs, read_listings
 from lakegraph.store.store import Store
@@ -33,7 +33,7 @@ class QualitySchedule:
     async def keep_running(self) -> None:
         while True:
             await asyncio.sleep(POLL_SECONDS)
-            with surviving_failure("The quality schedule"):
+            with logging_failure("The quality schedule"):
                 await self.start_due()
 
     async def start_due(self) -> None:

@@ -10,7 +10,7 @@ from lakegraph.access.access import Access
 from lakegraph.access.capabilities import refusal
 from lakegraph.annotations.edits import Edit, stored_name
 from lakegraph.engines.registry import ConfiguredEngine
-from lakegraph.identity.derivation import Derivation
+from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.model.annotations import Attribute
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
@@ -51,11 +51,11 @@ class ShownConfig(NamedTuple):
 
 class QualityService:
     def __init__(
-        self, store: Store, access: Access, derivation: Derivation, limits: Limits
+        self, store: Store, access: Access, entity_resolver: EntityResolver, limits: Limits
     ) -> None:
         self._store = store
         self._access = access
-        self._derivation = derivation
+        self._entity_resolver = entity_resolver
         self._limits = limits
 
     async def configs(
@@ -106,7 +106,7 @@ class QualityService:
         author = Author(caller.username, caller.roles, caller.groups)
 
         def write(tx: Transaction) -> None:
-            edit = Edit(tx, self._derivation, caller, table, Attribute.QUALITY)
+            edit = Edit(tx, self._entity_resolver, caller, table, Attribute.QUALITY)
             before = StoredConfig.latest(edit.notes)
             _expect(draft, before.version)
             merged = before.with_rules(rules, author, {rule.name for rule in current.rules})
@@ -114,7 +114,7 @@ class QualityService:
             edit.write(after.to_json())
             edit.log(before.to_json(), after.to_json())
             retire_old_rules(tx, caller.workspace, table.urn, {each.key for each in merged})
-            _note_work(tx, stored_name(tx, self._derivation, caller.workspace, table), after)
+            _note_work(tx, stored_name(tx, self._entity_resolver, caller.workspace, table), after)
 
         await self._store.write(write)
         return table

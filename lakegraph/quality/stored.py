@@ -17,7 +17,7 @@ from lakegraph.model.caller import Caller
 from lakegraph.model.paths import split_name
 from lakegraph.model.quality import RULE_TYPES, QualityRule, ReferencesRule, Severity, columns_of
 from lakegraph.model.ref import Ref
-from lakegraph.store.annotations import Note, Subject, read_notes
+from lakegraph.store.annotations import Annotation, Subject, read_notes
 
 
 class Author(NamedTuple):
@@ -65,7 +65,7 @@ class StoredConfig:
     version: int = 0
 
     @classmethod
-    def latest(cls, notes: Sequence[Note]) -> "StoredConfig":
+    def latest(cls, notes: Sequence[Annotation]) -> "StoredConfig":
         return cls.from_json(notes[-1].value) if notes else cls()
 
     @classmethod

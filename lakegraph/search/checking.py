@@ -12,7 +12,7 @@ from lakegraph.access.documents import Listing, Scope
 from lakegraph.access.partial import PartialList
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Column, Dataset, Entity, Table, with_members
-from lakegraph.model.errors import apart
+from lakegraph.model.errors import split_errors
 from lakegraph.model.quality_runs import QualityStatus, QualitySummary
 from lakegraph.model.vocabulary import Vocabulary
 from lakegraph.quality.results import ResultService
@@ -153,7 +153,9 @@ class Checker:
         """Keep the datasets whose visible columns are just those that the index has."""
         if new := (documents & self._listing.tables) - self._asked:
             tables = await self._access.documents.tables(self._listing, new)
-            whole, failed = apart(await self._access.tree.shows_all_columns(self._caller, tables))
+            whole, failed = split_errors(
+                await self._access.tree.shows_all_columns(self._caller, tables)
+            )
             self._partial_list.lacks_columns(failed)
             self._whole.update(table.row_id for table, is_whole in whole.items() if is_whole)
             self._asked.update(new)

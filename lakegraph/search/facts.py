@@ -16,7 +16,7 @@ from lakegraph.store.postings import (
     union,
     weigh_all,
 )
-from lakegraph.store.records import Shelf
+from lakegraph.store.query_cache import CachedQuery
 from lakegraph.store.transaction import Revision
 
 _KEYS = (
@@ -77,4 +77,4 @@ def _weigh(facts: Facts) -> int:
     return sum(map(weigh_all, (*facts.filed.values(), facts.owners, facts.domains)))
 
 
-FACTS = Shelf(Revision.SEARCH, _read, _weigh)
+FACTS = CachedQuery(Revision.SEARCH, _read, _weigh)

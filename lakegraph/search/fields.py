@@ -9,7 +9,7 @@ from lakegraph.model.entities import Column
 from lakegraph.model.paths import folded_path
 from lakegraph.model.vocabulary import GlossaryTerm, Vocabulary
 from lakegraph.search.words import words_of, words_of_name
-from lakegraph.store.annotations import Note, Notes, description_of, members
+from lakegraph.store.annotations import Annotation, Notes, description_of, members
 from lakegraph.store.documents import Key
 
 
@@ -42,7 +42,7 @@ class Said(NamedTuple):
     workspace: str
     vocabulary: Vocabulary
 
-    def of(self, attribute: Attribute, path: str = "") -> Sequence[Note]:
+    def of(self, attribute: Attribute, path: str = "") -> Sequence[Annotation]:
         return self.notes.get((self.workspace, attribute), {}).get(path, ())
 
     def column_paths(self) -> set[str]:

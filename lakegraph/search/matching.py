@@ -19,7 +19,7 @@ from lakegraph.store.postings import (
     union,
     weigh_all,
 )
-from lakegraph.store.records import Shelf
+from lakegraph.store.query_cache import CachedQuery
 from lakegraph.store.store import Store
 from lakegraph.store.transaction import Revision
 
@@ -56,9 +56,9 @@ def _read_words(db: Connection, workspace: str, words: Iterable[str]) -> Posting
     return read_values(db, workspace, Key.WORD, (f"{word} {f}" for word in words for f in Field))
 
 
-_SPELT = Shelf(Revision.SEARCH, _spelt, weigh_all)
-_BEGINNING = Shelf(Revision.SEARCH, _beginning, weigh_all)
-_RESEMBLING = Shelf(Revision.SEARCH, _resembling, weigh_all)
+_SPELT = CachedQuery(Revision.SEARCH, _spelt, weigh_all)
+_BEGINNING = CachedQuery(Revision.SEARCH, _beginning, weigh_all)
+_RESEMBLING = CachedQuery(Revision.SEARCH, _resembling, weigh_all)
 
 
 class Matcher:
@@ -110,10 +110,10 @@ class Matcher:
         }
 
     async def _read(
-        self, shelf: Shelf[Asked, Postings], word: str
+        self, cached_query: CachedQuery[Asked, Postings], word: str
     ) -> dict[tuple[str, Field], Documents]:
         key, found = (self._workspace, word), {}
-        for value, documents in (await self._store.cached(shelf, [key]))[key].items():
+        for value, documents in (await self._store.cached(cached_query, [key]))[key].items():
             its_word, _, name = value.partition(" ")
             if (field := Field(name)) in self._fields:
                 is_comment = field is Field.COMMENT

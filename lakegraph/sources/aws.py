@@ -18,8 +18,8 @@ def aws_session(*, is_ambient: bool) -> Any:
     import boto3
     import botocore.session
 
-    surroundings = botocore.session.Session(None if is_ambient else _NO_PROFILE)
-    return boto3.Session(botocore_session=surroundings)
+    connector_context = botocore.session.Session(None if is_ambient else _NO_PROFILE)
+    return boto3.Session(botocore_session=connector_context)
 
 
 def aws_config(seconds: float, **more: object) -> Any:

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from typing import ParamSpec, TypeVar
 
-from lakegraph.model.breaker import Breaker
+from lakegraph.runtime.circuit_breaker import CircuitBreaker
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -17,7 +17,7 @@ THREADS = 8
 class Threads:
     def __init__(self, system: str) -> None:
         self._threads = ThreadPoolExecutor(THREADS, system)
-        self._breaker = Breaker()
+        self._breaker = CircuitBreaker()
 
     async def run(self, call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         def guarded() -> T:

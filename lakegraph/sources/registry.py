@@ -1,6 +1,6 @@
 """The installed kinds of source."""
 
-from lakegraph.model.plugins import Registry
+from lakegraph.runtime.plugins import Registry
 from lakegraph.sources.contract import SourceKind
 
 SOURCE_KINDS: Registry[SourceKind] = Registry("lakegraph.sources")

@@ -17,8 +17,8 @@ from pydantic import PositiveFloat, SecretStr, model_validator
 from lakegraph.model.errors import DependencyUnavailable
 from lakegraph.model.limits import Limits
 from lakegraph.model.settings import LocalPath, Settings, is_confidential
-from lakegraph.telemetry.request_id import REQUEST_ID, REQUEST_ID_HEADER
-from lakegraph.telemetry.upstream import upstream_call
+from lakegraph.runtime.telemetry.request_id import REQUEST_ID, REQUEST_ID_HEADER
+from lakegraph.runtime.telemetry.upstream import upstream_call
 
 if TYPE_CHECKING:
     import httpx

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Protocol
 
 from lakegraph.model.annotations import Owner
 from lakegraph.model.entities import EntityKind, Field
-from lakegraph.model.findings import Met
+from lakegraph.model.findings import ProbeResult
 from lakegraph.model.urn import UrnScheme
 from lakegraph.model.vocabulary import PropertyDefinition
 from lakegraph.sources.records import ColumnPath, ReportedName
@@ -43,7 +43,7 @@ class Authority(Protocol):
     It answers the part that holds the subject, or None if the source keeps no such thing.
     """
 
-    def probe(self) -> Met: ...
+    def probe(self) -> ProbeResult: ...
 
     def describe(self, subject: Subject, text: str | None) -> str | None:
         """None takes back an earlier edit."""

@@ -11,7 +11,7 @@ from lakegraph.model.batches import grouped
 from lakegraph.model.entities import Column, Entity
 from lakegraph.model.paths import folded_path
 from lakegraph.store.column_types import among
-from lakegraph.store.records import Shelf
+from lakegraph.store.query_cache import CachedQuery
 from lakegraph.store.tables import annotations, entities, entity_names
 from lakegraph.store.transaction import Revision
 
@@ -33,7 +33,7 @@ class Subject(NamedTuple):
         return cls(entity.urn)
 
 
-class Note(NamedTuple):
+class Annotation(NamedTuple):
     subject: Subject
     id: int
     name_id: int
@@ -48,7 +48,7 @@ class Note(NamedTuple):
 
 def read_notes(
     db: Connection, workspace: str, attribute: Attribute, urns: Iterable[str]
-) -> dict[Subject, list[Note]]:
+) -> dict[Subject, list[Annotation]]:
     found = _notes(db, urns, annotations.c.attribute == attribute)
     return grouped(
         (note for held_in, _, note in found if held_in == workspace), lambda n: n.subject
@@ -57,7 +57,7 @@ def read_notes(
 
 def _notes(
     db: Connection, urns: Iterable[str], where: ColumnElement[bool]
-) -> list[tuple[str, str, Note]]:
+) -> list[tuple[str, str, Annotation]]:
     """With its workspace and attribute. Weakest first: sources before edits, then by age."""
     a = annotations.c
     query = (
@@ -68,16 +68,18 @@ def _notes(
         )
         .where(among(entities.c.urn, set(urns)), where)
     )
-    found = [(row[0], row[1], Note(Subject(*row[2:4]), *row[4:])) for row in db.execute(query)]
+    found = [
+        (row[0], row[1], Annotation(Subject(*row[2:4]), *row[4:])) for row in db.execute(query)
+    ]
     return sorted(found, key=lambda it: (it[2].is_edit, it[2].observed_at, str(it[2].value)))
 
 
 # By workspace and attribute, and then by the path of a column, which is empty for the whole.
-Notes: TypeAlias = Mapping[tuple[str, str], Mapping[str, Sequence[Note]]]
+Notes: TypeAlias = Mapping[tuple[str, str], Mapping[str, Sequence[Annotation]]]
 
 
 def _notes_by_urn(db: Connection, urns: Collection[str]) -> Mapping[str, Notes]:
-    found: dict[str, dict[tuple[str, str], dict[str, list[Note]]]] = {urn: {} for urn in urns}
+    found: dict[str, dict[tuple[str, str], dict[str, list[Annotation]]]] = {urn: {} for urn in urns}
     for workspace, attribute, note in _notes(
         db, urns, annotations.c.attribute != Attribute.QUALITY
     ):
@@ -91,27 +93,27 @@ def _weigh(notes: Notes) -> int:
     return 300 + sum(700 + len(str(note.value)) for note in said)
 
 
-NOTES = Shelf(Revision.ENTITIES, _notes_by_urn, _weigh)
+NOTES = CachedQuery(Revision.ENTITIES, _notes_by_urn, _weigh)
 
 
-def members(notes: Sequence[Note]) -> list[str]:
+def members(notes: Sequence[Annotation]) -> list[str]:
     """The tags or owners in force. A value maps each to true, or to false where one was removed."""
     merged = {item: is_present for note in notes for item, is_present in note.value.items()}
     return sorted(item for item, is_present in merged.items() if is_present)
 
 
-def confirmed_members(notes: Sequence[Note], authority: str | None) -> list[str]:
+def confirmed_members(notes: Sequence[Annotation], authority: str | None) -> list[str]:
     """Those in force that a person set, here or in the source that edits are written to."""
     vouched = (note for note in notes if note.source in (EDITED, authority))
     return sorted(set(members(notes)).intersection(members(list(vouched))))
 
 
-def edit_in_force(notes: Sequence[Note]) -> Note | None:
+def edit_in_force(notes: Sequence[Annotation]) -> Annotation | None:
     """For an attribute with one value."""
     return notes[-1] if notes and notes[-1].is_edit and notes[-1].value is not CLEARED else None
 
 
-def description_of(comment: str | None, notes: Sequence[Note]) -> str | None:
+def description_of(comment: str | None, notes: Sequence[Annotation]) -> str | None:
     """A person's edit, here or in a source, else the engine's comment, else a source's last word.
 
     A source's value is its text or, where that was edited there, both texts.
@@ -124,7 +126,7 @@ def description_of(comment: str | None, notes: Sequence[Note]) -> str | None:
     return edited if edited is not None else comment or next(filter(None, texts), None)
 
 
-def property_values(notes: Sequence[Note]) -> dict[str, list[str]]:
+def property_values(notes: Sequence[Annotation]) -> dict[str, list[str]]:
     """By each property's key. A value maps it to an empty list where it was cleared."""
     merged = {key: values for note in notes for key, values in note.value.items()}
     return {key: values for key, values in merged.items() if values}

@@ -10,8 +10,8 @@ from typing import Any
 import orjson
 from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
 
-from lakegraph.model.breaker import Breaker
 from lakegraph.model.errors import BadConfig
+from lakegraph.runtime.circuit_breaker import CircuitBreaker
 from lakegraph.store.settings import StoreSettings
 
 LOCK_WAIT_SECONDS = 60
@@ -23,7 +23,7 @@ ABANDONED_WRITE_SECONDS = 600
 _WRITER_LOCK = int.from_bytes(b"lakegrph")
 
 
-def open_database(settings: StoreSettings, breaker: Breaker | None = None) -> Engine:
+def open_database(settings: StoreSettings, breaker: CircuitBreaker | None = None) -> Engine:
     """A connection with the execution option `writes` holds the one writer's lock once begun."""
     url = make_url(settings.url.get_secret_value())
     options: dict[str, Any] = {
@@ -44,28 +44,30 @@ def open_database(settings: StoreSettings, breaker: Breaker | None = None) -> En
         event.listen(database, "begin", _begin_sqlite)
         return database
     try:
-        return _open_postgresql(url, options, settings.timeout_seconds, breaker or Breaker())
+        return _open_postgresql(url, options, settings.timeout_seconds, breaker or CircuitBreaker())
     except ImportError:
         raise BadConfig("PostgreSQL needs its driver: install the `postgresql` extra.") from None
 
 
-def _open_postgresql(url: URL, options: dict[str, Any], seconds: float, breaker: Breaker) -> Engine:
-    from lakegraph.store.patience import connection_class
+def _open_postgresql(
+    url: URL, options: dict[str, Any], seconds: float, breaker: CircuitBreaker
+) -> Engine:
+    from lakegraph.store.deadline_connection import connection_class
 
     greeting_seconds = min(seconds, GREETING_SECONDS)
     # Prepared statements would be planned without seeing how long an id list is.
     driver = {"connect_timeout": math.ceil(greeting_seconds), "prepare_threshold": None}
     database = create_engine(url, pool_pre_ping=True, connect_args=driver, **options)
-    impatient = connection_class(breaker, greeting_seconds)
+    connection_type = connection_class(breaker, greeting_seconds)
 
     @event.listens_for(database, "do_connect")
     def connect(_dialect: object, _record: object, args: Any, keywords: Any) -> object:
-        return impatient.connect(*args, **keywords)
+        return connection_type.connect(*args, **keywords)
 
     @event.listens_for(database, "checkin")
     def expect_a_ping(connection: Any, _record: object) -> None:
         if connection:
-            connection.patience_seconds = greeting_seconds
+            connection.deadline_seconds = greeting_seconds
 
     event.listen(database, "begin", partial(_begin_postgresql, seconds=seconds))
     event.listen(database, "do_executemany", _copy_rows)
@@ -83,7 +85,7 @@ def _copy_rows(cursor: Any, _statement: str, rows: list[dict[str, Any]], context
     return True
 
 
-class Glance:
+class RevisionReader:
     """Reads SQLite's revisions on the calling thread. That takes microseconds, and never waits."""
 
     def __init__(self, database: Engine) -> None:
@@ -133,14 +135,14 @@ def _begin_postgresql(connection: Connection, seconds: float) -> None:
     driver: Any = connection.connection.driver_connection
     if _writes(connection):
         # It ends sooner if the server is found to accept no connection.
-        driver.patience_seconds = ABANDONED_WRITE_SECONDS
+        driver.deadline_seconds = ABANDONED_WRITE_SECONDS
         connection.exec_driver_sql(
             f"SET LOCAL lock_timeout = '{LOCK_WAIT_SECONDS}s';"
             f"SET LOCAL idle_in_transaction_session_timeout = '{ABANDONED_WRITE_SECONDS}s';"
             f"SELECT pg_advisory_xact_lock({_WRITER_LOCK})"
         )
     else:
-        driver.patience_seconds = seconds + 1
+        driver.deadline_seconds = seconds + 1
         connection.exec_driver_sql(
             "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY;"
             f"SET LOCAL statement_timeout = {math.ceil(seconds * 1000)}"

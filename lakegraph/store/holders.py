@@ -6,13 +6,13 @@ from functools import lru_cache
 from lakegraph.model.annotations import Attribute
 from lakegraph.model.entities import Column, Entity, Schema, Table
 from lakegraph.model.urn import UrnScheme
-from lakegraph.store.annotations import NOTES, Note, Subject
+from lakegraph.store.annotations import NOTES, Annotation, Subject
 from lakegraph.store.store import Store
 
 
 async def notes_upwards(
     store: Store, workspace: str, attribute: Attribute, entities: Collection[Entity]
-) -> dict[Entity, list[Sequence[Note]]]:
+) -> dict[Entity, list[Sequence[Annotation]]]:
     """Those of each entity, and then of each thing that holds it."""
     chains = {entity: _with_holders(entity) for entity in entities}
     urns = {subject.urn for chain in chains.values() for subject in chain}

@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, select
 from lakegraph.model.batches import grouped
 from lakegraph.store.column_types import among
 from lakegraph.store.documents import Key
-from lakegraph.store.records import Shelf
+from lakegraph.store.query_cache import CachedQuery
 from lakegraph.store.tables import EVERY_WORKSPACE, search_postings
 from lakegraph.store.transaction import Revision, Transaction
 
@@ -65,9 +65,9 @@ def _one_of(
 
 
 # By workspace and key.
-POSTINGS = Shelf(Revision.SEARCH, _all_of, weigh_all)
+POSTINGS = CachedQuery(Revision.SEARCH, _all_of, weigh_all)
 # By workspace, key and value.
-POSTING = Shelf(Revision.SEARCH, _one_of, weigh)
+POSTING = CachedQuery(Revision.SEARCH, _one_of, weigh)
 
 
 class Refiling:

@@ -10,18 +10,18 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 from sqlalchemy import Connection, exc
 
-from lakegraph.model.breaker import Breaker
 from lakegraph.model.errors import DependencyUnavailable, StoreFull
-from lakegraph.model.findings import Met
+from lakegraph.model.findings import ProbeResult
 from lakegraph.model.limits import MIB
+from lakegraph.runtime.circuit_breaker import CircuitBreaker
+from lakegraph.runtime.telemetry.upstream import upstream_call
 from lakegraph.store.commits import logged_commits
-from lakegraph.store.connect import Glance, open_database
+from lakegraph.store.connect import RevisionReader, open_database
 from lakegraph.store.disk import is_disk_full, require_room
 from lakegraph.store.migrations.runner import is_current, require_current, upgrade
-from lakegraph.store.records import Records, Shelf
+from lakegraph.store.query_cache import CachedQuery, QueryCache
 from lakegraph.store.settings import StoreSettings
 from lakegraph.store.transaction import Revision, Transaction
-from lakegraph.telemetry.upstream import upstream_call
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -33,11 +33,11 @@ log = logging.getLogger(__name__)
 
 class Store:
     def __init__(self, settings: StoreSettings, record_bytes: int = 64 * MIB) -> None:
-        self._breaker = Breaker()
+        self._breaker = CircuitBreaker()
         self.database = open_database(settings, self._breaker)
-        self._records = Records(record_bytes)
-        self.have_stood = self._records.have_stood
-        self._glance = Glance(self.database)
+        self._records = QueryCache(record_bytes)
+        self.unchanged_since = self._records.unchanged_since
+        self._revision_reader = RevisionReader(self.database)
         self._readers = ThreadPoolExecutor(settings.readers, "store-read")
         self._writer = ThreadPoolExecutor(1, "store-write")
         # What is built from the store and kept beside it. Each is quick while nothing has changed.
@@ -63,7 +63,7 @@ class Store:
     async def catch_up(self) -> None:
         """From here on, cached records show every write so far. A request starts with this."""
         try:
-            if self._glance.revisions() != self._records.revisions:
+            if self._revision_reader.revisions() != self._records.revisions:
                 await self.read(self._records.catch_up, is_new=True)
             if self._restores != self._records.restores:
                 self._restores = self._records.restores
@@ -93,24 +93,26 @@ class Store:
 
     def identities(self) -> tuple[int, int]:
         """Changes whenever a name may have come to stand for something else."""
-        return self.revision(Revision.SNAPSHOT), self._records.upheavals
+        return self.revision(Revision.SNAPSHOT), self._records.full_invalidations
 
-    async def cached(self, shelf: Shelf[K, V], keys: Collection[K]) -> dict[K, V]:
-        found, missing = self._records.held(shelf, keys)
+    async def cached(self, cached_query: CachedQuery[K, V], keys: Collection[K]) -> dict[K, V]:
+        found, missing = self._records.held(cached_query, keys)
         if missing:
-            found.update(await self.read(self._records.load, shelf, missing))
+            found.update(await self.read(self._records.load, cached_query, missing))
         return found
 
-    def cached_here(self, shelf: Shelf[K, V], keys: Collection[K]) -> dict[K, V]:
-        found, missing = self._records.held(shelf, keys)
+    def cached_here(self, cached_query: CachedQuery[K, V], keys: Collection[K]) -> dict[K, V]:
+        found, missing = self._records.held(cached_query, keys)
         if missing:
-            found.update(self.read_here(self._records.load, shelf, missing))
+            found.update(self.read_here(self._records.load, cached_query, missing))
         return found
 
-    def cached_in(self, db: Connection, shelf: Shelf[K, V], keys: Collection[K]) -> dict[K, V]:
-        """For a shelf that builds on another."""
-        found, missing = self._records.held(shelf, keys)
-        found.update(self._records.load(db, shelf, missing) if missing else ())
+    def cached_in(
+        self, db: Connection, cached_query: CachedQuery[K, V], keys: Collection[K]
+    ) -> dict[K, V]:
+        """Read one cached query from inside another."""
+        found, missing = self._records.held(cached_query, keys)
+        found.update(self._records.load(db, cached_query, missing) if missing else ())
         return found
 
     def read_here(
@@ -140,7 +142,7 @@ class Store:
 
         return await self._run(self._writer, run)
 
-    async def probe(self) -> Met:
+    async def probe(self) -> ProbeResult:
         """Check that the store answers, is in this version's format, and has room to write."""
 
         def version(db: Connection) -> str:
@@ -148,7 +150,7 @@ class Store:
             require_room(db)
             return ".".join(map(str, db.dialect.server_version_info or ()))
 
-        return Met(await self.read(version))
+        return ProbeResult(await self.read(version))
 
     async def migrate(self) -> None:
         if not await self.read(is_current):
@@ -157,7 +159,7 @@ class Store:
     def close(self) -> None:
         self._readers.shutdown(cancel_futures=True)
         self._writer.shutdown(cancel_futures=True)
-        self._glance.close()
+        self._revision_reader.close()
         self.database.dispose()
 
     async def _run(self, threads: ThreadPoolExecutor, work: Callable[[], T]) -> T:

@@ -17,8 +17,8 @@ from lakegraph.model.vocabulary import (
     Stewarded,
     Vocabulary,
 )
-from lakegraph.store.annotations import Note, edit_in_force
-from lakegraph.store.records import Shelf
+from lakegraph.store.annotations import Annotation, edit_in_force
+from lakegraph.store.query_cache import CachedQuery
 from lakegraph.store.store import Store
 from lakegraph.store.tables import contacts, definitions
 from lakegraph.store.transaction import Revision
@@ -61,14 +61,16 @@ def _vocabularies(db: Connection, workspaces: Collection[str]) -> Mapping[str, V
     return {workspace: read_vocabulary(db, workspace) for workspace in workspaces}
 
 
-_VOCABULARIES = Shelf(Revision.VOCABULARY, _vocabularies, lambda each: 300 + 3 * len(repr(each)))
+_VOCABULARIES = CachedQuery(
+    Revision.VOCABULARY, _vocabularies, lambda each: 300 + 3 * len(repr(each))
+)
 
 
 async def vocabulary_of(store: Store, workspace: str) -> Vocabulary:
     return (await store.cached(_VOCABULARIES, [workspace]))[workspace]
 
 
-def nearest_domain(vocabulary: Vocabulary, chain: Sequence[Sequence[Note]]) -> Domain | None:
+def nearest_domain(vocabulary: Vocabulary, chain: Sequence[Sequence[Annotation]]) -> Domain | None:
     """`chain` has the notes of an entity, and then those of each thing that holds it."""
     keys = [edit.value for edit in filter(None, map(edit_in_force, chain))]
     return next((domain for key in keys for domain in vocabulary.of(Domain, [key])), None)

@@ -12,7 +12,7 @@ from lakegraph.access.access import Access
 from lakegraph.access.capabilities import require_role
 from lakegraph.access.posters import note_poster
 from lakegraph.access.remarks import with_visible_remarks
-from lakegraph.identity.derivation import Derivation
+from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.lineage.sources import Sources
 from lakegraph.lineage.writing.direct_edges import Scope
 from lakegraph.lineage.writing.writer import write_records
@@ -39,14 +39,14 @@ class SourceService:
         self,
         store: Store,
         access: Access,
-        derivation: Derivation,
+        entity_resolver: EntityResolver,
         known: Sources,
         engine_names: Collection[str],
         limits: Limits,
     ) -> None:
         self._store = store
         self._access = access
-        self._derivation = derivation
+        self._entity_resolver = entity_resolver
         self._known = known
         self._engine_names = engine_names
         self._limits = limits
@@ -152,7 +152,7 @@ class SourceService:
 
     def _retire(self, tx: Transaction, caller: Caller, name: str) -> bool:
         everything = Scope(lambda _: True, is_sound=True, is_everything=True)
-        write_records(tx, self._derivation, caller.workspace, name, [], everything)
+        write_records(tx, self._entity_resolver, caller.workspace, name, [], everything)
         its_runs = (
             select(quality_runs.c.id).join(names).where(names.c.workspace == caller.workspace)
         )

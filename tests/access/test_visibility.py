@@ -3,7 +3,7 @@ import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from lakegraph.access.answers import Visibility
+from lakegraph.access.visibility_cache import Visibility
 from tests.harness.gateway import only_error
 from tests.harness.lakehouse import create_table, settings, struct, urn
 from tests.services.process import eventually

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from lakegraph.access import departed, documents
+from lakegraph.access import documents, dropped_objects
 from tests.harness.discovery import changes, define
 from tests.harness.gateway import ref
 from tests.harness.lakehouse import create_table, urn
@@ -108,7 +108,7 @@ def test_what_a_later_sync_finds_is_told_to_those_who_could_see_it(gateway, lake
 @pytest.fixture
 def _no_rules_by_name(monkeypatch):
     """Like Trino, which cannot be asked about what is gone."""
-    monkeypatch.setattr(departed, "DecidesByName", type(None))
+    monkeypatch.setattr(dropped_objects, "DecidesByName", type(None))
 
 
 @pytest.mark.usefixtures("_no_rules_by_name")
@@ -120,11 +120,11 @@ def test_a_drop_is_told_to_those_for_whom_the_engine_last_listed_it(start, lake)
     before = granting("curated.*", "marts.*")
     before.admin.sync()
     assert changes(before.analyst) == changes(before.admin) == []
-    before.call(before.installation.sightings.save)
+    before.call(before.installation.history.save)
     gateway = granting("curated.*", "marts.other")
     create_table(lake, "marts/other")
     changes(gateway.analyst)
-    gateway.call(gateway.installation.sightings.save)
+    gateway.call(gateway.installation.history.save)
     gateway.admin.sync()
 
     for name in ("curated/orders", "marts/revenue", "raw/orders"):

@@ -10,7 +10,7 @@ from standardwebhooks import Webhook
 from gateway.config import config_from
 from lakegraph.changes import outbox
 from lakegraph.model.errors import BadInput
-from lakegraph.store import chores
+from lakegraph.runtime import scheduler
 from tests.access.edits import code_of
 from tests.harness.discovery import changes, define
 from tests.harness.events import event, outside
@@ -130,7 +130,7 @@ def test_a_delivery_outlasts_the_server_that_began_it(
     new_store, lake, tmp_path, receiver, monkeypatch
 ):
     monkeypatch.setattr(outbox, "PAUSES_SECONDS", (2,))
-    monkeypatch.setattr(chores, "PAUSE_SECONDS", 3600)
+    monkeypatch.setattr(scheduler, "PAUSE_SECONDS", 3600)
     receiver.statuses.append(503)
     sections = {
         "store": {"url": new_store()},
@@ -144,7 +144,7 @@ def test_a_delivery_outlasts_the_server_that_began_it(
         eventually(lambda: first.admin.ask(NOTICE, **sent["notice"])["deliveries"][0]["attempts"])
     assert len(receiver.posts) == 1
 
-    monkeypatch.setattr(chores, "PAUSE_SECONDS", 0.5)
+    monkeypatch.setattr(scheduler, "PAUSE_SECONDS", 0.5)
     with Gateway(tmp_path, sections) as second:
         eventually(lambda: "DELIVERED" in str(second.admin.ask(NOTICE, **sent["notice"])))
     assert len({headers["webhook-id"] for _, headers in receiver.posts}) == 1

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from lakegraph.access import departed
+from lakegraph.access import dropped
 from lakegraph.changes import log
 from tests.harness.discovery import changes, connected, received, subscribe
 from tests.harness.events import event, jobs
@@ -102,7 +102,7 @@ def test_a_cursor_does_not_tell_whether_a_hidden_edit_is_waiting(start, lake):
 @only_on("sqlite")
 def test_edits_outlast_a_sync_that_takes_their_table_for_dropped(start, lake, monkeypatch):
     # Like Trino, which cannot be asked about what is gone.
-    monkeypatch.setattr(departed, "DecidesByName", type(None))
+    monkeypatch.setattr(dropped, "DecidesByName", type(None))
     gateway = start(policy=UNCACHED)
     admin, member = gateway.admin, gateway.member
     admin.sync()
@@ -129,15 +129,15 @@ def test_edits_outlast_a_sync_that_takes_their_table_for_dropped(start, lake, mo
 
 @only_on("sqlite")
 def test_a_table_that_comes_back_before_a_sync_is_not_taken_for_revoked(start, lake, monkeypatch):
-    monkeypatch.setattr(departed, "DecidesByName", type(None))
+    monkeypatch.setattr(dropped, "DecidesByName", type(None))
     gateway, other = start(), start()
     gateway.admin.sync()
     tag(gateway, REVENUE, "a")
     cursor = changes(other.member)[-1]["cursor"]
-    other.call(other.installation.sightings.save)
+    other.call(other.installation.history.save)
     with unlisted(lake / "curated/customers"):
         assert changes(gateway.member, after=cursor) == []
-        gateway.call(gateway.installation.sightings.save)
+        gateway.call(gateway.installation.history.save)
     other.admin.sync()
     tag(other, CUSTOMERS, "b")
 

@@ -3,7 +3,7 @@
 from contextlib import closing
 
 from lakegraph.catalog.preview_plan import PreviewPlan
-from lakegraph.connections.providers.contract import PROVIDER_KINDS, Call, Surroundings
+from lakegraph.connections.providers.contract import PROVIDER_KINDS, Call, ConnectorContext
 from lakegraph.engines.reading import Query
 from lakegraph.model.entities import Column
 from lakegraph.model.limits import Limits
@@ -23,8 +23,8 @@ def call(user=None):
 
 def connected(kind, settings):
     provider = PROVIDER_KINDS.load(kind)
-    surroundings = Surroundings("tried", Limits(), Reach())
-    return closing(provider.connect(provider.settings.model_validate(settings), surroundings))
+    connector_context = ConnectorContext("tried", Limits(), Reach())
+    return closing(provider.connect(provider.settings.model_validate(settings), connector_context))
 
 
 def rows_of(client, query, during=None):

@@ -11,7 +11,7 @@ from lakegraph.connections.providers.contract import Place
 from lakegraph.model.entities import Readability, RelationType
 from lakegraph.model.errors import BadInput
 from lakegraph.model.reach import Reach
-from lakegraph.model.validation import validated
+from lakegraph.runtime.validation import validated
 from tests.connections.asking import call, connected
 from tests.connections.cases import on_server
 from tests.connections.cases.sqlalchemy import DepotDialect

@@ -7,7 +7,7 @@ from threading import Event
 import pytest
 from pydantic import ValidationError
 
-from lakegraph.connections.providers.contract import PROVIDER_KINDS, Call, Surroundings
+from lakegraph.connections.providers.contract import PROVIDER_KINDS, Call, ConnectorContext
 from lakegraph.model.entities import Field, Readability, RelationType, TableFormat
 from lakegraph.model.errors import (
     CredentialsRefused,
@@ -201,7 +201,7 @@ def test_a_server_cannot_send_the_gateway_or_its_secrets_elsewhere(server, clien
             client.test(call())
 
         server.scope = None
-        fenced = Surroundings("tried", Limits(), Reach(hosts=[f"127.0.0.1:{server.port}"]))
+        fenced = ConnectorContext("tried", Limits(), Reach(hosts=[f"127.0.0.1:{server.port}"]))
         with (
             closing(ICEBERG.connect(ICEBERG.settings(url=server.url), fenced)) as open_client,
             pytest.raises(DependencyUnavailable, match=r"reach\.hosts does not allow"),

@@ -10,7 +10,7 @@ import pytest
 import sqlglot
 from pydantic import ValidationError
 
-from lakegraph.connections.providers.contract import PROVIDER_KINDS, Call, Surroundings
+from lakegraph.connections.providers.contract import PROVIDER_KINDS, Call, ConnectorContext
 from lakegraph.connections.providers.oracle import catalog
 from lakegraph.connections.providers.oracle import client as oracle_client
 from lakegraph.model.entities import RelationType
@@ -71,7 +71,7 @@ def test_the_service_is_asked_for_only_where_tls_accepts_the_server(tmp_path):
 
 def test_a_silent_listener_is_left_only_so_many_logins_to_hold(monkeypatch):
     monkeypatch.setattr(oracle_client, "LOGINS_AT_ONCE", 1)
-    hurried = Surroundings("tried", Limits(engine_seconds=0.1), Reach())
+    hurried = ConnectorContext("tried", Limits(engine_seconds=0.1), Reach())
     with socket.create_server(("127.0.0.1", 0)) as silent:
         settings = ORACLE.settings(**LOGIN, port=silent.getsockname()[1], tls="off")
         with closing(ORACLE.connect(settings, hurried)) as client:

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 import sqlglot
 
-from lakegraph.connections.providers.contract import PROVIDER_KINDS, Call, Surroundings
+from lakegraph.connections.providers.contract import PROVIDER_KINDS, Call, ConnectorContext
 from lakegraph.engines.reading import TableGone
 from lakegraph.model.entities import Field, RelationType
 from lakegraph.model.errors import BadInput, Forbidden, StatementFailed, Timeout, for_operator
@@ -73,7 +73,7 @@ def test_the_password_goes_only_to_a_server_that_tls_accepts(server, tmp_path):
 def test_a_redirect_is_followed_once_and_only_where_the_operator_allows(server):
     with Tds() as other:
         server.redirect_port = other.port
-        fenced = Surroundings("tried", Limits(), Reach(hosts=[f"127.0.0.1:{server.port}"]))
+        fenced = ConnectorContext("tried", Limits(), Reach(hosts=[f"127.0.0.1:{server.port}"]))
         with (
             closing(SQLSERVER.connect(SQLSERVER.settings(**server.settings), fenced)) as client,
             pytest.raises(BadInput, match=r"reach\.hosts does not allow"),

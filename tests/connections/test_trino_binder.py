@@ -8,7 +8,7 @@ import psycopg
 import pytest
 from trino.exceptions import TrinoQueryError
 
-from lakegraph.connections.binders.contract import BINDERS, Blueprint, Wish
+from lakegraph.connections.binders.contract import BINDERS, BindingRequest, Blueprint
 from lakegraph.connections.providers.contract import PROVIDER_KINDS
 from lakegraph.connections.providers.database.settings import ServerSettings
 from lakegraph.engines.trino.engine import TRINO
@@ -47,7 +47,9 @@ class NamedDatabase(ServerSettings):
 def blueprint(provider, keys, table_format=None, connection="shop", **rest):
     is_database = BINDER.connector(provider, None) == provider != "iceberg"
     model = NamedDatabase if is_database else PROVIDER_KINDS.load(provider).settings
-    return BINDER.blueprint(Wish(connection, provider, model(**keys), table_format, **rest))
+    return BINDER.blueprint(
+        BindingRequest(connection, provider, model(**keys), table_format, **rest)
+    )
 
 
 def engine_at(server):
@@ -145,7 +147,7 @@ def test_a_name_stays_a_name_in_a_jdbc_url_and_tls_stays_on():
 def test_only_tuning_properties_can_be_added():
     database = ("postgresql", SHOP, None)
     lake = ("hive", {"host": "hms.example", "storage_region": "eu-west-1"}, HIVE)
-    for wish, keys in {
+    for binding_request, keys in {
         0: "connection-url connection-user credential-provider.type connection-credential-file "
         "case-insensitive-name-matching case-insensitive-name-matching.config-file connector.name "
         "Metadata.Cache-TTL allow-aggregation-pushdown hive.storage-format",
@@ -156,7 +158,7 @@ def test_only_tuning_properties_can_be_added():
     }.items():
         for key in (*keys.split(), " metadata.cache-ttl", "hive.storage-format\n"):
             with pytest.raises(BadInput) as raised:
-                blueprint(*(database, lake)[wish], properties={key: "hunter2"})
+                blueprint(*(database, lake)[binding_request], properties={key: "hunter2"})
             assert raised.value.at == ("properties", key)
             assert "hunter2" not in raised.value.message
     tuned = blueprint(*database, properties={"metadata.cache-ttl": "5m"})
@@ -171,12 +173,12 @@ def test_only_tuning_properties_can_be_added():
         (("glue", {"region": "eu-west-1", "use_ambient_credentials": True}, HIVE), "credentials"),
     ],
 )
-def test_what_only_the_gateway_has_is_replaced_only_with_consent(wish, consent):
+def test_what_only_the_gateway_has_is_replaced_only_with_consent(binding_request, consent):
     key = f"lakegraph.use-engine-{consent}"
     for properties in ({}, {key: "false"}):
         with pytest.raises(BadInput, match=key):
-            blueprint(*wish, properties=properties)
-    plan = blueprint(*wish, properties={key: "true"})
+            blueprint(*binding_request, properties=properties)
+    plan = blueprint(*binding_request, properties={key: "true"})
     assert "lakegraph" not in repr(plan.properties)
     assert "ca.pem" not in repr(plan)
 

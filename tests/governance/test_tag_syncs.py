@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 from lakegraph.governance import reconciler
-from lakegraph.store import chores
+from lakegraph.runtime import scheduler
 from tests.access.edits import code_of
 from tests.harness.lakehouse import create_table, urn
 from tests.harness.stores import only_on
@@ -24,7 +24,7 @@ RECONCILE = """mutation { reconcileTags { reconciliations { problem
 
 @pytest.fixture(autouse=True)
 def _no_schedule(monkeypatch):
-    monkeypatch.setattr(chores, "PAUSE_SECONDS", 3600)
+    monkeypatch.setattr(scheduler, "PAUSE_SECONDS", 3600)
 
 
 def states(client, subject=EMAIL):
@@ -39,7 +39,7 @@ def reconcile(client):
 
 
 def test_a_tag_goes_from_pending_to_applied_and_to_failed_and_back(guarded, ranger, monkeypatch):
-    monkeypatch.setattr(chores, "PAUSE_SECONDS", 0.02)
+    monkeypatch.setattr(scheduler, "PAUSE_SECONDS", 0.02)
     monkeypatch.setattr(reconciler, "RETRY_SECONDS", 0.02)
     admin = guarded(reconcile_seconds=0.05).admin
     answering = threading.Event()
@@ -166,7 +166,7 @@ def tag_in_datahub(gms, *tags):
 
 
 def test_what_is_tagged_in_datahub_reaches_ranger_unasked(with_datahub, gms, ranger, monkeypatch):
-    monkeypatch.setattr(chores, "PAUSE_SECONDS", 0.02)
+    monkeypatch.setattr(scheduler, "PAUSE_SECONDS", 0.02)
     admin = with_datahub()
     admin.mutate("addTags", EMAIL, tags=["PII"])
     eventually(lambda: states(admin) == ["APPLIED"])

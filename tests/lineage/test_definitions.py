@@ -7,8 +7,8 @@ import pytest
 from lakegraph.model.annotations import Owner, OwnerKind
 from lakegraph.model.entities import EntityKind
 from lakegraph.model.lineage import Confidence, LineageEdgeKind
-from lakegraph.model.plugins import Registry
 from lakegraph.model.vocabulary import PropertyDefinition
+from lakegraph.runtime.plugins import Registry
 from lakegraph.sources.contract import Problem, SourceKind, SourceSettings
 from lakegraph.sources.records import (
     AssetName,
@@ -69,7 +69,7 @@ class Tool:
 
     def rebuilt(self):
         installation = self.gateway.installation
-        self.gateway.call(installation.store.write, installation.derivation.rebuild)
+        self.gateway.call(installation.store.write, installation.entity_resolver.rebuild)
         self.gateway.call(installation.services.indexer.catch_up)
         return self.everything()
 

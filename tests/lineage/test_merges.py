@@ -41,7 +41,7 @@ def test_an_admin_undoes_a_wrong_symlink_and_it_stays_undone(gateway):
 
     admin.mutate("removeAlias", ORDERS, alias="s3://files/exports/x")
     admin.post(event("j", [outside("a")], [wrong], 1))
-    gateway.call(gateway.installation.store.write, gateway.installation.derivation.rebuild)
+    gateway.call(gateway.installation.store.write, gateway.installation.entity_resolver.rebuild)
 
     assert arrows(admin, ORDERS) == []
     assert arrows(admin, {"name": "postgres.a"}) == ["a > j", "j > files/exports/x"]

@@ -87,6 +87,6 @@ def test_any_order_with_repeats_gives_the_naive_graph_at_every_date(gateway, see
 
     for hour in hours:
         assert served(admin, hour) == expected(events, hour), f"at hour {hour}"
-    gateway.call(gateway.installation.store.write, gateway.installation.derivation.rebuild)
+    gateway.call(gateway.installation.store.write, gateway.installation.entity_resolver.rebuild)
     for hour in hours[:2]:
         assert served(admin, hour) == expected(events, hour), f"rebuilt, at hour {hour}"

@@ -76,7 +76,7 @@ def intervals(db, workspace):
 def test_order_repeats_and_a_rebuild_change_nothing(gateway, seed):
     chance = random.Random(seed)
     events = [random_event(chance) for _ in range(40)]
-    store, derivation = gateway.installation.store, gateway.installation.derivation
+    store, entity_resolver = gateway.installation.store, gateway.installation.entity_resolver
     at_once, one_by_one = (gateway.user("ada", "platform_admin", workspace=name) for name in "ab")
     at_once.sync()
 
@@ -87,5 +87,5 @@ def test_order_repeats_and_a_rebuild_change_nothing(gateway, seed):
     expected = at_once.ask(EVERYTHING)
     assert one_by_one.ask(EVERYTHING) == expected
     assert gateway.call(store.read, intervals, "b") == gateway.call(store.read, intervals, "a")
-    gateway.call(store.write, derivation.rebuild)
+    gateway.call(store.write, entity_resolver.rebuild)
     assert one_by_one.ask(EVERYTHING) == expected

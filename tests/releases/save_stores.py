@@ -49,7 +49,7 @@ def test_save(request, launch, new_store, receiver):  # noqa: F811
     eventually(lambda: "DELIVERED" in str(admin.ask(NOTICE, id=notice)))
     answers = admin.reply(EVERYTHING)
     assert "errors" not in answers, answers["errors"]
-    gateway.call(gateway.installation.sightings.save)
+    gateway.call(gateway.installation.history.save)
 
     folder, kind = FOLDER / os.environ["RELEASE"], request.node.callspec.params["new_store"]
     answers = {"everything": answers["data"], "notice": [notice, admin.ask(NOTICE, id=notice)]}

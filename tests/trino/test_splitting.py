@@ -8,7 +8,7 @@ import pytest
 
 from lakegraph.engines.contract import Service
 from lakegraph.engines.trino.listing import Listing
-from lakegraph.model.errors import StatementFailed, apart
+from lakegraph.model.errors import StatementFailed, split_errors
 from lakegraph.model.paths import TablePath
 
 TABLES = [TablePath("c", schema, f"t{number}") for schema in "abc" for number in range(250)]
@@ -29,7 +29,7 @@ class FailingOn:
 
 
 def columns(client):
-    return apart(asyncio.run(Listing(client, Service.IDENTITY, "c").columns(TABLES)))
+    return split_errors(asyncio.run(Listing(client, Service.IDENTITY, "c").columns(TABLES)))
 
 
 @pytest.mark.parametrize("broken", [{TABLES[0]}, {TABLES[300], TABLES[749]}])

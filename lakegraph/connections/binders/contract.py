@@ -6,11 +6,11 @@ from typing import Any, NamedTuple, Protocol
 
 from lakegraph.connections.providers.contract import ConnectionSettings
 from lakegraph.model.entities import TableFormat
-from lakegraph.model.plugins import Registry
+from lakegraph.runtime.plugins import Registry
 
 
 @dataclass(frozen=True)
-class Wish:
+class BindingRequest:
     """A catalog that an engine is to host."""
 
     connection: str
@@ -42,7 +42,7 @@ class Binder(Protocol):
     def connector(self, provider: str, table_format: TableFormat | None) -> str | None:
         """None if it cannot host such a catalog."""
 
-    def blueprint(self, wish: Wish) -> Blueprint:
+    def blueprint(self, binding_request: BindingRequest) -> Blueprint:
         """Raises BadInput, at `properties` and the key for one of those."""
 
     async def create(self, engine: Any, name: str, blueprint: Blueprint) -> None:

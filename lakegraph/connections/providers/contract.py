@@ -17,10 +17,10 @@ from lakegraph.model.connections import ProviderRole
 from lakegraph.model.entities import TableFormat
 from lakegraph.model.errors import Cancelled
 from lakegraph.model.limits import Limits
-from lakegraph.model.plugins import Registry
 from lakegraph.model.reach import Reach, Reaching
 from lakegraph.model.register import Place as Place
 from lakegraph.model.settings import Interval
+from lakegraph.runtime.plugins import Registry
 from lakegraph.sql.syntax import Syntax
 
 
@@ -133,7 +133,7 @@ class QueryClient(MetadataClient, Protocol):
         """Can change nothing, and holds few rows at a time. It raises as a Reader does."""
 
 
-class Surroundings(NamedTuple):
+class ConnectorContext(NamedTuple):
     # The connection's, for errors.
     name: str
     limits: Limits
@@ -161,7 +161,7 @@ class ProviderKind:
     settings: type[ConnectionSettings]
     # Gives a QueryClient for QUERY, a MetadataClient for METADATA, and else a Client.
     role: ProviderRole
-    connect: Callable[[Any, Surroundings], Client]
+    connect: Callable[[Any, ConnectorContext], Client]
     # The modules that it imports, and the extra that installs them.
     drivers: Sequence[str] = ()
     extra: str | None = None

@@ -6,9 +6,9 @@ from pydantic import Field
 
 from lakegraph.connections.providers.contract import (
     Call,
+    ConnectorContext,
     Place,
     ProviderKind,
-    Surroundings,
     TestedAgainst,
 )
 from lakegraph.connections.providers.database.deadline import by_deadline
@@ -32,7 +32,7 @@ class HiveSettings(StorageSettings):
 
 
 class HiveClient:
-    def __init__(self, settings: HiveSettings, surroundings: Surroundings) -> None:
+    def __init__(self, settings: HiveSettings, connector_context: ConnectorContext) -> None:
         self._settings = settings
 
     def test(self, call: Call) -> str:

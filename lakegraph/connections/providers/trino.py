@@ -10,9 +10,9 @@ from pydantic import Field, SecretStr, ValidationError, model_validator
 from lakegraph.connections.providers.contract import (
     Call,
     ConnectionSettings,
+    ConnectorContext,
     Place,
     ProviderKind,
-    Surroundings,
     TestedAgainst,
 )
 from lakegraph.engines.contract import Service
@@ -51,9 +51,11 @@ class TrinoConnectionSettings(ConnectionSettings):
 
 
 class TrinoProbe:
-    def __init__(self, settings: TrinoConnectionSettings, surroundings: Surroundings) -> None:
+    def __init__(
+        self, settings: TrinoConnectionSettings, connector_context: ConnectorContext
+    ) -> None:
         self._settings = settings
-        self._name = surroundings.name
+        self._name = connector_context.name
 
     def test(self, call: Call) -> str:
         engine = ConfiguredEngine.connect(self._name, self._settings.of_engine())

@@ -43,9 +43,9 @@ from lakegraph.model.errors import (
     outcome_of,
     unwrap,
 )
-from lakegraph.model.findings import Finding, Health, Met
+from lakegraph.model.findings import Finding, Health, ProbeResult
 from lakegraph.model.paths import TablePath
-from lakegraph.telemetry.upstream import upstream_call
+from lakegraph.runtime.telemetry.upstream import upstream_call
 
 K = TypeVar("K")
 T = TypeVar("T")
@@ -125,9 +125,9 @@ class LakeEngine:
 
         return await self._each(scope, describe)
 
-    async def probe(self) -> Met:
+    async def probe(self) -> ProbeResult:
         await self._run(self._schemas)
-        return Met()
+        return ProbeResult()
 
     async def skipped(self) -> list[str]:
         return await self._run(lambda: skipped_in(self._settings.path))

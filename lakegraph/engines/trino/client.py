@@ -22,9 +22,9 @@ from lakegraph.model.errors import (
     LakegraphError,
     StatementFailed,
 )
+from lakegraph.runtime.telemetry.request_id import REQUEST_ID
+from lakegraph.runtime.telemetry.upstream import upstream_call
 from lakegraph.sql.own_statements import CLIENT_NAME, marked_as_own
-from lakegraph.telemetry.request_id import REQUEST_ID
-from lakegraph.telemetry.upstream import upstream_call
 
 Rows: TypeAlias = list[list[Any]]
 

@@ -15,9 +15,9 @@ from lakegraph.model.errors import (
     LakegraphError,
     Outcome,
     StatementFailed,
-    apart,
     for_operator,
     outcome_of,
+    split_errors,
 )
 from lakegraph.model.findings import Finding, Health
 from lakegraph.sql.quoting import identifier
@@ -46,7 +46,7 @@ async def diagnose(
             Finding(Health.WARNING, "Formats and table comments cannot be read.", remedy)
         )
 
-    listed, failed = apart(
+    listed, failed = split_errors(
         {
             name: await outcome_of(Listing(client, Service.IDENTITY, name).schemas())
             for name in connectors
@@ -82,7 +82,7 @@ async def _denies_definitions(client: TrinoClient, catalog: str, schemas: Sequen
     tables = (
         identifier(catalog, schema, name)
         for schema, types in (
-            {} if isinstance(listed, LakegraphError) else apart(listed)[0]
+            {} if isinstance(listed, LakegraphError) else split_errors(listed)[0]
         ).items()
         for name, table_type in types.items()
         if table_type != "VIEW"

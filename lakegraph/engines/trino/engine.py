@@ -29,7 +29,7 @@ from lakegraph.engines.trino.survey import Survey
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Field
 from lakegraph.model.errors import LakegraphError, Outcome, StatementFailed, outcome_of
-from lakegraph.model.findings import Finding, Met
+from lakegraph.model.findings import Finding, ProbeResult
 from lakegraph.model.paths import TablePath
 from lakegraph.sql.quoting import identifier
 
@@ -131,9 +131,9 @@ class TrinoEngine:
                 described[path] = [await verifier.describe(table) for table in listed]
         return described
 
-    async def probe(self) -> Met:
+    async def probe(self) -> ProbeResult:
         rows = await self.client.run(Service.IDENTITY, "SELECT version()")
-        return Met(str(rows[0][0]) if rows else None)
+        return ProbeResult(str(rows[0][0]) if rows else None)
 
     async def diagnose(self) -> list[Finding]:
         catalogs = await outcome_of(self.describe_catalogs(Service.IDENTITY))

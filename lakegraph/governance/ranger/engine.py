@@ -14,7 +14,7 @@ from lakegraph.governance.ranger.settings import RangerSettings
 from lakegraph.governance.ranger.tags import Tags
 from lakegraph.governance.ranger.wire import EVERYONE
 from lakegraph.model.errors import LakegraphError
-from lakegraph.model.findings import Met
+from lakegraph.model.findings import ProbeResult
 from lakegraph.model.limits import Limits
 from lakegraph.model.paths import TablePath
 from lakegraph.model.permissions import Permissions, Principal, PrincipalKind, Privilege
@@ -34,10 +34,10 @@ class Ranger:
     def close(self) -> None:
         self._client.web.close()
 
-    def probe(self) -> Met:
+    def probe(self) -> ProbeResult:
         """Its API does not tell its version."""
         self._policies.in_force()
-        return Met()
+        return ProbeResult()
 
     def permissions(self, table: TablePath, columns: Sequence[str]) -> Permissions:
         rules = Rules(self._policies.in_force(), self._tags.in_force, table)

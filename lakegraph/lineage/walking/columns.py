@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 from lakegraph.identity.spelling import KEEPS_COLUMN_CASE
 from lakegraph.lineage.walking.graph import Graph
-from lakegraph.lineage.walking.records import DOWN, Around
+from lakegraph.lineage.walking.records import DOWN, Adjacency
 from lakegraph.lineage.walking.walk import Bounds, Level, Side, Walk
 from lakegraph.model.lineage import LineageDirection
 from lakegraph.model.mappings import Ends, StoredLink, dotted
@@ -34,7 +34,7 @@ class ColumnWalk(Walk):
         # What the last step brought that none before it did.
         self._fresh = {side: dict(marks) for side, marks in self.marks.items()}
 
-    def _level(self, side: Side, nearest: Mapping[int, Around]) -> Level:
+    def _level(self, side: Side, nearest: Mapping[int, Adjacency]) -> Level:
         direction, level = side.direction, Level({}, {}, {})
         ways: list[tuple[int, int | None, Collection[int]]]
         ways = [(near, None, around.others) for near, around in nearest.items()]
@@ -68,7 +68,7 @@ class ColumnWalk(Walk):
             if not ends:
                 continue
             load = self._fresh[side][near]
-            keeps_case = self.spots[near].vertex.platform in KEEPS_COLUMN_CASE
+            keeps_case = self.graph_nodes[near].vertex.platform in KEEPS_COLUMN_CASE
             texts = [dotted(mark, keeps_case) for mark in load if isinstance(mark, tuple)]
             reaches = load & _REACHES
             for far in ends:

@@ -6,21 +6,21 @@ from typing import NamedTuple, TypeVar
 from lakegraph.lineage.walking.records import (
     DOWN,
     FAR_END,
+    GRAPH_NODES,
     NAMED,
-    SPOTS,
     UP,
-    Around,
+    Adjacency,
+    GraphNode,
     GraphRecords,
     Pairing,
-    Spot,
 )
 from lakegraph.model.errors import Cancelled
 from lakegraph.model.lineage import LineageDirection, Link
 from lakegraph.model.mappings import Crossing, Ends, KnownColumns
 from lakegraph.model.work import Work
+from lakegraph.store.consistent_read import ConsistentRead
 from lakegraph.store.graph import Vertex
-from lakegraph.store.moments import Moment
-from lakegraph.store.records import Shelf
+from lakegraph.store.query_cache import CachedQuery
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
@@ -40,11 +40,11 @@ def crossing_of(side: LineageDirection, near: int, job: int | None, far: int) ->
 
 
 class Graph:
-    def __init__(self, moment: Moment, records: GraphRecords, work: Work | None) -> None:
-        self.read = moment.read
+    def __init__(self, state: ConsistentRead, records: GraphRecords, work: Work | None) -> None:
+        self.read = state.read
         self.at = records.at
         self._records = records
-        self._moment = moment
+        self._state = state
         self._work = work
 
     def named(self, urns: Collection[str]) -> Mapping[str, Mapping[str, Vertex]]:
@@ -53,11 +53,11 @@ class Graph:
     def is_absent(self, vertex: Vertex) -> bool:
         return self._records.is_reserved(vertex.catalog_name or "", vertex.schema_name or "")
 
-    def spots(self, ids: Collection[int]) -> dict[int, Spot]:
-        found = self._get(SPOTS, ids)
-        return {id_: spot for id_, spot in found.items() if spot is not None}
+    def graph_nodes(self, ids: Collection[int]) -> dict[int, GraphNode]:
+        found = self._get(GRAPH_NODES, ids)
+        return {id_: graph_node for id_, graph_node in found.items() if graph_node is not None}
 
-    def around(self, ids: Collection[int], side: LineageDirection) -> Mapping[int, Around]:
+    def around(self, ids: Collection[int], side: LineageDirection) -> Mapping[int, Adjacency]:
         return self._get(self._records.around[side], ids)
 
     def pairings(self, jobs: Collection[int]) -> Mapping[int, Pairing]:
@@ -83,25 +83,25 @@ class Graph:
                 for far in pairings[job].beyond(near, side, onward[job]):
                     yield Step(crossing_of(side, near, job, far), (link, onward[job][far]))
 
-    def _get(self, shelf: Shelf[K, V], keys: Collection[K]) -> Mapping[K, V]:
+    def _get(self, cached_query: CachedQuery[K, V], keys: Collection[K]) -> Mapping[K, V]:
         if self._work and self._work.stopped.is_set():
             raise Cancelled("The request was cancelled.")
-        return self._moment.records(shelf, keys)
+        return self._state.records(cached_query, keys)
 
 
 class VisibleGraph(Graph):
     """The graph without some entities and their edges. It notes the others that it hands out."""
 
     def __init__(self, graph: Graph, hidden: Set[int]) -> None:
-        super().__init__(graph._moment, graph._records, graph._work)
+        super().__init__(graph._state, graph._records, graph._work)
         self._hidden = hidden
         self.met: set[int] = set()
 
-    def around(self, ids: Collection[int], side: LineageDirection) -> Mapping[int, Around]:
+    def around(self, ids: Collection[int], side: LineageDirection) -> Mapping[int, Adjacency]:
         hidden, far_end = self._hidden, FAR_END[side]
-        found = dict.fromkeys(ids, Around())
+        found = dict.fromkeys(ids, Adjacency())
         for id_, around in super().around(found.keys() - hidden, side).items():
-            found[id_] = shown = Around(
+            found[id_] = shown = Adjacency(
                 tuple(link for link in around.links if far_end(link) not in hidden),
                 [job for job in around.jobs if job not in hidden],
                 [other for other in around.others if other not in hidden],

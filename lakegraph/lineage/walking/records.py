@@ -18,7 +18,7 @@ from lakegraph.model.mappings import Crossing, Ends, KnownColumns
 from lakegraph.store.column_facts import read_known_columns, read_mapped_crossings
 from lakegraph.store.column_types import among
 from lakegraph.store.graph import LINK, VERTEX_BYTES, Vertex, read_vertices
-from lakegraph.store.records import Shelf
+from lakegraph.store.query_cache import CachedQuery
 from lakegraph.store.tables import edges, entities
 from lakegraph.store.transaction import Revision
 
@@ -28,14 +28,14 @@ IsReserved = Callable[[str, str], bool]
 _MEMBERS = {member.value: member for enum in (LineageEdgeKind, Confidence) for member in enum}
 
 
-class Spot(NamedTuple):
+class GraphNode(NamedTuple):
     vertex: Vertex
     kind: EntityKind
     # Settles ties alike for the same graph. By name, a cut would tell where hidden names sort.
     lot: int
 
 
-class Around(NamedTuple):
+class Adjacency(NamedTuple):
     """One side of an entity."""
 
     links: tuple[Link, ...] = ()
@@ -67,15 +67,17 @@ class GraphRecords:
         self.is_reserved = is_reserved
         self.at = at
         self.around = {
-            side: Shelf(Revision.ENTITIES, partial(self._around, side), _weigh_around)
+            side: CachedQuery(Revision.ENTITIES, partial(self._around, side), _weigh_around)
             for side in (DOWN, UP)
         }
-        self.pairings = Shelf(Revision.ENTITIES, self._pairings, lambda it: 600 + 400 * it.size)
-        self.columns = Shelf(Revision.ENTITIES, self._columns, _weigh_columns)
+        self.pairings = CachedQuery(
+            Revision.ENTITIES, self._pairings, lambda it: 600 + 400 * it.size
+        )
+        self.columns = CachedQuery(Revision.ENTITIES, self._columns, _weigh_columns)
 
     def _around(
         self, side: LineageDirection, db: Connection, ids: Collection[int]
-    ) -> Mapping[int, Around]:
+    ) -> Mapping[int, Adjacency]:
         near, far = (0, 1) if side is DOWN else (1, 0)
         e = entities.c
         query = select(*LINK, e.catalog_name, e.schema_name).join_from(
@@ -97,8 +99,8 @@ class GraphRecords:
         )
         to_a_job = LineageEdgeKind.INPUT if side is DOWN else LineageEdgeKind.OUTPUT
         near_end, far_end = FAR_END[UP if side is DOWN else DOWN], FAR_END[side]
-        return dict.fromkeys(ids, Around()) | {
-            id_: Around(
+        return dict.fromkeys(ids, Adjacency()) | {
+            id_: Adjacency(
                 tuple(its),
                 _packed(far_end(link) for link in its if link.kind is to_a_job),
                 _packed(far_end(link) for link in its if link.kind is not to_a_job),
@@ -119,15 +121,15 @@ class GraphRecords:
         return found
 
 
-def _spots(db: Connection, ids: Collection[int]) -> Mapping[int, Spot | None]:
+def _graph_nodes(db: Connection, ids: Collection[int]) -> Mapping[int, GraphNode | None]:
     return dict.fromkeys(ids) | {
-        v.id: spot_of(v) for v in read_vertices(db, among(entities.c.id, ids))
+        v.id: graph_node_of(v) for v in read_vertices(db, among(entities.c.id, ids))
     }
 
 
-def spot_of(vertex: Vertex) -> Spot:
+def graph_node_of(vertex: Vertex) -> GraphNode:
     lot = hashlib.blake2b(vertex.urn.encode(), digest_size=7).digest()
-    return Spot(vertex, EntityKind(vertex.kind), int.from_bytes(lot))
+    return GraphNode(vertex, EntityKind(vertex.kind), int.from_bytes(lot))
 
 
 def _named(db: Connection, urns: Collection[str]) -> Mapping[str, Mapping[str, Vertex]]:
@@ -152,7 +154,7 @@ def _shared(*sources: str) -> tuple[str, ...]:
     return sources
 
 
-def _weigh_around(around: Around) -> int:
+def _weigh_around(around: Adjacency) -> int:
     return 250 + 240 * len(around.links)
 
 
@@ -161,6 +163,6 @@ def _weigh_columns(known: Mapping[Ends, KnownColumns]) -> int:
 
 
 # None for an entity that has just been merged into another.
-SPOTS = Shelf(Revision.ENTITIES, _spots, lambda _: VERTEX_BYTES + 150)
+GRAPH_NODES = CachedQuery(Revision.ENTITIES, _graph_nodes, lambda _: VERTEX_BYTES + 150)
 # By a current URN, and then by workspace.
-NAMED = Shelf(Revision.ENTITIES, _named, lambda each: 400 + VERTEX_BYTES * len(each))
+NAMED = CachedQuery(Revision.ENTITIES, _named, lambda each: 400 + VERTEX_BYTES * len(each))

@@ -8,7 +8,7 @@ from operator import itemgetter
 
 from lakegraph.lineage.walking.columns import ColumnWalk
 from lakegraph.lineage.walking.graph import SIDES, Graph, Step
-from lakegraph.lineage.walking.records import DOWN, UP, Spot
+from lakegraph.lineage.walking.records import DOWN, UP, GraphNode
 from lakegraph.lineage.walking.walk import Walk
 from lakegraph.model.batches import grouped
 from lakegraph.model.entities import EntityKind
@@ -20,7 +20,7 @@ from lakegraph.store.graph import Vertex
 @dataclass
 class Subgraph:
     # The nodes, and the jobs that collapsed edges stand for.
-    spots: dict[int, Spot]
+    graph_nodes: dict[int, GraphNode]
     hops: dict[int, int]
     is_truncated: bool = False
     at: datetime | None = None
@@ -34,7 +34,7 @@ class Subgraph:
 
     @property
     def vertices(self) -> list[Vertex]:
-        return [spot.vertex for spot in self.spots.values()]
+        return [graph_node.vertex for graph_node in self.graph_nodes.values()]
 
     def add_edges(self, graph: Graph, shows: Callable[[Link], bool] | None) -> None:
         nodes = self.hops
@@ -68,7 +68,9 @@ class Subgraph:
             else:
                 self.more_downstream.add(origin)
                 self.more_upstream.add(target)
-        self.spots |= graph.spots({step.crossing.job for step in shown if step.crossing.job})
+        self.graph_nodes |= graph.graph_nodes(
+            {step.crossing.job for step in shown if step.crossing.job}
+        )
         for ends, steps in grouped(shown, self._ends_and_kind).items():
             links = [link for step in steps for link in step.links]
             merged = Link(
@@ -85,7 +87,7 @@ class Subgraph:
         origin, job, target = step.crossing
         if job is None:
             return origin, target, step.links[0].kind
-        is_dataset = self.spots[target].kind is EntityKind.DATASET
+        is_dataset = self.graph_nodes[target].kind is EntityKind.DATASET
         return origin, target, LineageEdgeKind.DERIVES if is_dataset else LineageEdgeKind.FEEDS
 
 
@@ -97,11 +99,11 @@ def subgraph_of(
     if ids is not None:
         hops = {id_: hops[id_] for id_ in ids}
     if collapses:
-        is_job = {id_ for id_ in hops if walk.spots[id_].kind is EntityKind.DATA_JOB}
+        is_job = {id_ for id_ in hops if walk.graph_nodes[id_].kind is EntityKind.DATA_JOB}
         hops = {id_: n for id_, n in hops.items() if id_ not in is_job or id_ == walk.root.id}
     taken = walk.taken if isinstance(walk, ColumnWalk) else None
-    spots = dict(zip(hops, map(walk.spots.__getitem__, hops), strict=True))
-    subgraph = Subgraph(spots, hops, walk.is_truncated, graph.at, taken=taken)
+    graph_nodes = dict(zip(hops, map(walk.graph_nodes.__getitem__, hops), strict=True))
+    subgraph = Subgraph(graph_nodes, hops, walk.is_truncated, graph.at, taken=taken)
 
     def on_one_side(ends: Sequence[int]) -> bool:
         return any(ends[0] in side.steps and ends[1] in side.steps for side in walk.sides)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from lakegraph.lineage.walking.graph import SIDES, Graph
-from lakegraph.lineage.walking.records import DOWN, Around, Spot, spot_of
+from lakegraph.lineage.walking.records import DOWN, Adjacency, GraphNode, graph_node_of
 from lakegraph.model.lineage import LineageDirection
 from lakegraph.store.graph import Vertex
 
@@ -65,7 +65,7 @@ class Walk:
         """With `every_pair` each input of a job reaches each output, as in a drawing."""
         self.graph = graph
         self.root = root
-        self.spots: dict[int, Spot] = {root.id: spot_of(root)}
+        self.graph_nodes: dict[int, GraphNode] = {root.id: graph_node_of(root)}
         self.sides = [
             Side(side, {root.id}, {root.id: 0})
             for side in SIDES
@@ -96,7 +96,7 @@ class Walk:
             hops = hops | {id_: -n for id_, n in side.steps.items() if n < hops.get(id_, n + 1)}
         return hops
 
-    def _level(self, side: Side, nearest: Mapping[int, Around]) -> Level:
+    def _level(self, side: Side, nearest: Mapping[int, Adjacency]) -> Level:
         """Of several ways to one node, the last by lot stands."""
         sources = {far: near for near, around in nearest.items() for far in around.others}
         level = Level(sources, {}, {})
@@ -110,7 +110,7 @@ class Walk:
         return level
 
     def _passages(
-        self, side: Side, nearest: Mapping[int, Around], level: Level
+        self, side: Side, nearest: Mapping[int, Adjacency], level: Level
     ) -> Iterator[tuple[int, int, Collection[int]]]:
         """Each dataset, a job next to it, and what it reaches beyond that job."""
         entries = [(near, job) for near, around in nearest.items() for job in around.jobs]
@@ -127,21 +127,23 @@ class Walk:
                 yield near, job, ends
 
     def _advance(self, side: Side, step: int) -> None:
-        spots, platforms = self.spots, self._bounds.platforms
-        lots = {id_: spots[id_].lot for id_ in side.frontier}
+        graph_nodes, platforms = self.graph_nodes, self._bounds.platforms
+        lots = {id_: graph_nodes[id_].lot for id_ in side.frontier}
         nearest = self.graph.around(sorted(lots, key=lots.__getitem__), side.direction)
         level = self._level(side, nearest)
         side.levels.append(level)
         reached = level.sources.keys() | level.jobs.keys()
-        self._admit(self.graph.spots(reached.difference(spots)), level)
-        reached -= reached.difference(spots)
+        self._admit(self.graph.graph_nodes(reached.difference(graph_nodes)), level)
+        reached -= reached.difference(graph_nodes)
         side.steps.update(dict.fromkeys(reached.difference(side.steps), step))
         onward = reached.difference(level.jobs)
         if platforms is not None:
-            onward = {id_ for id_ in onward if spots[id_].vertex.platform.lower() in platforms}
+            onward = {
+                id_ for id_ in onward if graph_nodes[id_].vertex.platform.lower() in platforms
+            }
         side.frontier = onward
 
-    def _admit(self, new: dict[int, Spot], level: Level) -> None:
+    def _admit(self, new: dict[int, GraphNode], level: Level) -> None:
         free = set() if self._bounds.counts_jobs else new.keys() & level.jobs.keys()
         if len(new) - len(free) > self._room:
             self.is_truncated = True
@@ -149,4 +151,4 @@ class Walk:
             line = sorted(new.keys() - free, key=lambda id_: (id_ in level.through, new[id_].lot))
             new = {id_: new[id_] for id_ in (*free, *line[: self._room])}
         self._room -= len(new) - len(free)
-        self.spots |= new
+        self.graph_nodes |= new

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import select
 
 from lakegraph.lineage.walking.graph import Graph
-from lakegraph.lineage.walking.records import UP, Spot
+from lakegraph.lineage.walking.records import UP, GraphNode
 from lakegraph.model.batches import grouped
 from lakegraph.model.entities import EntityKind
 from lakegraph.model.lineage import Link
@@ -15,7 +15,7 @@ from lakegraph.store.tables import edges, entities
 
 
 class Whole(NamedTuple):
-    spots: dict[int, Spot]
+    graph_nodes: dict[int, GraphNode]
     links: list[Link]
 
     def around(self, visible: Collection[int]) -> set[int]:
@@ -28,7 +28,7 @@ class Whole(NamedTuple):
         """Steps from the nearest node with nothing upstream. A cycle that has none starts at 0."""
         ends = [(k.from_id, k.to_id) for k in self.links if k.from_id in ids and k.to_id in ids]
         fed = {to_id for from_id, to_id in ends if to_id != from_id}
-        jobs = {id_ for id_ in ids if self.spots[id_].vertex.is_job}
+        jobs = {id_ for id_ in ids if self.graph_nodes[id_].vertex.is_job}
         found = _distances((id_ for id_ in ids if id_ not in fed), ends, free_from=jobs)
         return {id_: found.get(id_, 0) for id_ in ids}
 
@@ -42,8 +42,10 @@ def read_whole(graph: Graph, workspace: str, source: str | None) -> Whole:
     upstream = graph.around([v.id for v in targets if not graph.is_absent(v)], UP).values()
     links = [k for each in upstream for k in each.links if source is None or source in k.sources]
     ids = {end for link in links for end in link[:2]}
-    spots = graph.spots(ids.union(v.id for v in models if not graph.is_absent(v)))
-    return Whole(spots, [link for link in links if link[0] in spots and link[1] in spots])
+    graph_nodes = graph.graph_nodes(ids.union(v.id for v in models if not graph.is_absent(v)))
+    return Whole(
+        graph_nodes, [link for link in links if link[0] in graph_nodes and link[1] in graph_nodes]
+    )
 
 
 def _distances(

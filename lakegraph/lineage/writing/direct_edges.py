@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import select
 
-from lakegraph.identity.derivation import Touched
+from lakegraph.identity.entity_resolver import Touched
 from lakegraph.lineage.writing.column_values import column_values, digest_of
 from lakegraph.model.batches import grouped
 from lakegraph.model.intervals import closed, covers, microseconds, opened

@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import select
 
-from lakegraph.identity.derivation import Touched
+from lakegraph.identity.entity_resolver import Touched
 from lakegraph.lineage.writing.runs import RunFacts
 from lakegraph.model.batches import grouped
 from lakegraph.model.intervals import covers, span, spliced

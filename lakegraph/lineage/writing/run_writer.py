@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import select
 
-from lakegraph.identity.derivation import Touched
+from lakegraph.identity.entity_resolver import Touched
 from lakegraph.lineage.writing.horizons import behind_horizons, read_horizons
 from lakegraph.lineage.writing.run_edges import write_columns, write_edges
 from lakegraph.lineage.writing.runs import RunFacts, mark_superseded

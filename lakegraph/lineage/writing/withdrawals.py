@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, select
 
 from lakegraph.identity.definitions import DEFINED_KINDS
-from lakegraph.identity.derivation import Touched
+from lakegraph.identity.entity_resolver import Touched
 from lakegraph.lineage.writing.direct_edges import Scope
 from lakegraph.lineage.writing.statements import Key
 from lakegraph.model.intervals import covers

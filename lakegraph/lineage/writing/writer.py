@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from sqlalchemy import select
 
-from lakegraph.identity.derivation import Derivation, Touched
-from lakegraph.lineage.writing import said
+from lakegraph.identity.entity_resolver import EntityResolver, Touched
+from lakegraph.lineage.writing import reported
 from lakegraph.lineage.writing.checks import retire_undeclared, write_checks
 from lakegraph.lineage.writing.column_values import column_values, digest_of
 from lakegraph.lineage.writing.declared_upstreams import write_upstreams
@@ -49,7 +49,7 @@ _DERIVED_FROM = {Fact.PLATFORM, Fact.CHILD_PLATFORM, Fact.ASSET, Fact.DEFINITION
 
 def write_records(
     tx: Transaction,
-    derivation: Derivation,
+    entity_resolver: EntityResolver,
     workspace: str,
     source: str,
     records: Sequence[Record],
@@ -70,11 +70,11 @@ def write_records(
         ((ids[node_name(d.name)], ids[alias_name(s)]), d.at) for d in datasets for s in d.symlinks
     ]
     touched.datasets |= write_alias_claims(tx, source, claims, only_new=replacing is not None)
-    touched.jobs |= write_parents(tx, source, said.parents(jobs, ids))
+    touched.jobs |= write_parents(tx, source, reported.parents(jobs, ids))
     defined = [record for record in records if isinstance(record, JobDefinition)]
-    touched.definitions |= write_memberships(tx, source, said.memberships(defined, ids))
+    touched.definitions |= write_memberships(tx, source, reported.memberships(defined, ids))
     others = [r for r in records if isinstance(r, AssetRecord | ContainerRecord | FlowDefinition)]
-    described: list[said.Described] = [*jobs, *datasets, *defined, *others]
+    described: list[reported.Described] = [*jobs, *datasets, *defined, *others]
     keys = _write_said(tx, source, described, ids, replacing, touched)
     if replacing:
         withdrawal = Withdrawal(tx, workspace, source, replacing, touched)
@@ -106,20 +106,20 @@ def write_records(
     elif asserted:
         edges.edit(asserted, {each.to_id for each in asserted}, ())
     write_upstreams(tx, source, edges, datasets, ids)
-    derivation.update(tx, workspace, touched)
+    entity_resolver.update(tx, workspace, touched)
     return retired
 
 
 def _write_said(
     tx: Transaction,
     source: str,
-    records: Sequence[said.Described],
+    records: Sequence[reported.Described],
     ids: Mapping[Name, int],
     replacing: Scope | None,
     touched: Touched,
 ) -> set[Key]:
     """Answers the keys of the facts and notes."""
-    facts, notes = list(said.facts(records, ids)), list(said.notes(records, ids))
+    facts, notes = list(reported.facts(records, ids)), list(reported.notes(records, ids))
     new_facts = write_latest(tx, name_facts, ("name_id", "attribute"), source, facts, replacing)
     key = ("name_id", "column_path", "attribute")
     write_latest(tx, annotations, key, source, notes, replacing)

@@ -7,7 +7,7 @@ from typing import Protocol
 
 from lakegraph.model.annotations import Owner
 from lakegraph.model.errors import DependencyUnavailable, for_operator
-from lakegraph.model.findings import Met
+from lakegraph.model.findings import ProbeResult
 from lakegraph.model.limits import Limits
 from lakegraph.model.vocabulary import PropertyDefinition
 from lakegraph.sources import loose
@@ -41,12 +41,12 @@ class DataHubAuthority:
         seconds = min(self._settings.timeout_seconds, self._limits.engine_seconds)
         return Gms(self._settings.model_copy(update={"timeout_seconds": seconds}), self._limits)
 
-    def probe(self) -> Met:
+    def probe(self) -> ProbeResult:
         versions = loose.mapping(loose.mapping(self._gms.get("/config")).get("versions"))
         if not versions:
             raise self._gms.failure("answered with something unexpected", "/config")
         version = loose.mapping(versions.get("acryldata/datahub")).get("version")
-        return Met(version if isinstance(version, str) else None)
+        return ProbeResult(version if isinstance(version, str) else None)
 
     def describe(self, subject: Subject, text: str | None) -> str | None:
         change = partial(aspect_edits.describe, text=text)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from lakegraph.connections.binders.contract import Binder, Blueprint, Wish
+from lakegraph.connections.binders.contract import Binder, BindingRequest, Blueprint
 from lakegraph.connections.binders.trino import lakes
 from lakegraph.connections.binders.trino.databases import JDBC_URLS, database
 from lakegraph.connections.binders.trino.draft import ENGINE_TRUST, Draft
@@ -43,19 +43,21 @@ class TrinoBinder:
     def connector(self, provider: str, table_format: TableFormat | None) -> str | None:
         return _CONNECTORS.get((provider, table_format))
 
-    def blueprint(self, wish: Wish) -> Blueprint:
-        connector = self.connector(wish.provider, wish.table_format)
+    def blueprint(self, binding_request: BindingRequest) -> Blueprint:
+        connector = self.connector(binding_request.provider, binding_request.table_format)
         if connector is None:
-            raise Unsupported(f"Trino cannot host this catalog of a {wish.provider} connection.")
-        draft = Draft(wish)
-        if dict(wish.settings).get("ca_file"):
+            raise Unsupported(
+                f"Trino cannot host this catalog of a {binding_request.provider} connection."
+            )
+        draft = Draft(binding_request)
+        if dict(binding_request.settings).get("ca_file"):
             draft.needs_consent(
                 ENGINE_TRUST,
                 "ca_file is a file of the gateway's, which Trino cannot read. "
                 "Add its certificates to the trust store of Trino's Java, and",
             )
-        _PROJECTIONS[wish.provider](draft, wish.settings)
-        added = tuning(connector, wish.properties, draft.properties)
+        _PROJECTIONS[binding_request.provider](draft, binding_request.settings)
+        added = tuning(connector, binding_request.properties, draft.properties)
         return Blueprint(connector, draft.properties | added, draft.variables)
 
     async def create(self, engine: TrinoEngine, name: str, blueprint: Blueprint) -> None:

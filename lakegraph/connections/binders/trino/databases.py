@@ -81,7 +81,7 @@ JDBC_URLS: dict[str, Callable[[Any], str]] = {
 def database(draft: Draft, settings: Any) -> None:
     draft.add(
         {
-            "connection-url": JDBC_URLS[draft.wish.provider](settings),
+            "connection-url": JDBC_URLS[draft.binding_request.provider](settings),
             "connection-user": settings.user,
             "connection-password": draft.secret("password"),
             # Otherwise a table with a capital in its name is listed, and cannot be opened.

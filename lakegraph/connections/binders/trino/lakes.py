@@ -81,15 +81,19 @@ def _oauth_client(draft: Draft, settings: IcebergSettings, client_id: str) -> No
 
 
 def _metastore(draft: Draft, *, for_iceberg: str, for_others: str) -> None:
-    if draft.wish.table_format is TableFormat.ICEBERG:
+    if draft.binding_request.table_format is TableFormat.ICEBERG:
         draft.add({"iceberg.catalog.type": for_iceberg})
     else:
         draft.add({"hive.metastore": for_others})
-    if draft.wish.table_format is TableFormat.HIVE:
+    if draft.binding_request.table_format is TableFormat.HIVE:
         draft.add(
             {
-                "hive.iceberg-catalog-name": draft.wish.siblings.get(TableFormat.ICEBERG),
-                "hive.delta-lake-catalog-name": draft.wish.siblings.get(TableFormat.DELTA),
+                "hive.iceberg-catalog-name": draft.binding_request.siblings.get(
+                    TableFormat.ICEBERG
+                ),
+                "hive.delta-lake-catalog-name": draft.binding_request.siblings.get(
+                    TableFormat.DELTA
+                ),
             }
         )
 

@@ -8,7 +8,7 @@ from sqlalchemy.exc import DBAPIError
 
 from lakegraph.connections.providers.any_dialect.reflection import Reflection
 from lakegraph.connections.providers.any_dialect.settings import DialectSettings
-from lakegraph.connections.providers.contract import Call, Surroundings
+from lakegraph.connections.providers.contract import Call, ConnectorContext
 from lakegraph.connections.providers.database.deadline import by_deadline
 from lakegraph.engines.contract import TableInfo
 
@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 
 class DialectClient:
-    def __init__(self, settings: DialectSettings, surroundings: Surroundings) -> None:
+    def __init__(self, settings: DialectSettings, connector_context: ConnectorContext) -> None:
         self._settings = settings
 
     def test(self, call: Call) -> str:

@@ -7,7 +7,7 @@ from lakegraph.connections.providers.clickhouse.interface import HttpInterface, 
 from lakegraph.connections.providers.clickhouse.settings import ClickhouseSettings
 from lakegraph.connections.providers.clickhouse.syntax import ClickhouseSyntax
 from lakegraph.connections.providers.clickhouse.types import field_of
-from lakegraph.connections.providers.contract import Call, Surroundings
+from lakegraph.connections.providers.contract import Call, ConnectorContext
 from lakegraph.connections.providers.database.rows import Relation, described
 from lakegraph.engines.contract import TableInfo
 from lakegraph.engines.reading import Query, TableGone, Take
@@ -22,8 +22,8 @@ _MOST_NAMES = 200
 class ClickhouseClient:
     syntax = ClickhouseSyntax()
 
-    def __init__(self, settings: ClickhouseSettings, surroundings: Surroundings) -> None:
-        self._interface = HttpInterface(surroundings.name, settings)
+    def __init__(self, settings: ClickhouseSettings, connector_context: ConnectorContext) -> None:
+        self._interface = HttpInterface(connector_context.name, settings)
 
     def test(self, call: Call) -> str:
         return f"ClickHouse {self._rows(call, 'SELECT version() AS v')[0][0]}"

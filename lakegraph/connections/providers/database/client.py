@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from sqlalchemy import Connection, Engine, create_engine
 from sqlalchemy.exc import DBAPIError
 
-from lakegraph.connections.providers.contract import Call, Surroundings
+from lakegraph.connections.providers.contract import Call, ConnectorContext
 from lakegraph.connections.providers.database.deadline import by_deadline
 from lakegraph.connections.providers.database.rows import text_of
 from lakegraph.engines.contract import TableInfo
@@ -36,9 +36,9 @@ class DatabaseClient(ABC):
 
     syntax: Syntax
 
-    def __init__(self, engine: Engine, surroundings: Surroundings) -> None:
+    def __init__(self, engine: Engine, connector_context: ConnectorContext) -> None:
         self._engine = engine
-        self._name = surroundings.name
+        self._name = connector_context.name
 
     def test(self, call: Call) -> str:
         return self._run(call, self._version)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
-from lakegraph.connections.providers.contract import Call, Surroundings
+from lakegraph.connections.providers.contract import Call, ConnectorContext
 from lakegraph.connections.providers.database.deadline import by_deadline
 from lakegraph.connections.providers.database.failures import (
     DENIED,
@@ -35,8 +35,8 @@ _OUTAGES = ("IO", "UNAUTHENTICATED")
 
 
 class FlightSqlClient:
-    def __init__(self, settings: FlightSqlSettings, surroundings: Surroundings) -> None:
-        self._settings, self._name = settings, surroundings.name
+    def __init__(self, settings: FlightSqlSettings, connector_context: ConnectorContext) -> None:
+        self._settings, self._name = settings, connector_context.name
         self.syntax = SYNTAXES[settings.dialect](settings.catalog)
 
     def test(self, call: Call) -> str:

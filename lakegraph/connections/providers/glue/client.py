@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, TypeVar
 
-from lakegraph.connections.providers.contract import Call, Surroundings
+from lakegraph.connections.providers.contract import Call, ConnectorContext
 from lakegraph.connections.providers.database.deadline import by_deadline
 from lakegraph.connections.providers.glue.login import Login
 from lakegraph.connections.providers.glue.settings import GlueSettings
@@ -22,9 +22,9 @@ _BAD_CREDENTIALS = (
 
 
 class GlueClient:
-    def __init__(self, settings: GlueSettings, surroundings: Surroundings) -> None:
+    def __init__(self, settings: GlueSettings, connector_context: ConnectorContext) -> None:
         self._settings = settings
-        self._surroundings = surroundings
+        self._connector_context = connector_context
         self._login = Login(settings)
         self._catalog = {"CatalogId": settings.catalog_id} if settings.catalog_id else {}
 
@@ -61,7 +61,7 @@ class GlueClient:
             return by_deadline(call, work)
         except Exception as error:
             if (code := _code_of(error)) in _BAD_CREDENTIALS:
-                raise CredentialsRefused(self._surroundings.name, cause=code) from None
+                raise CredentialsRefused(self._connector_context.name, cause=code) from None
             raise
 
     def _listed(self, call: Call, operation: str, key: str, **request: object) -> Iterator[Any]:
@@ -70,7 +70,7 @@ class GlueClient:
         for page in pages:
             call.check()
             count += len(page[key])
-            self._surroundings.limits.check("objects", count, "A listing of the catalog")
+            self._connector_context.limits.check("objects", count, "A listing of the catalog")
             yield from page[key]
 
     def _all(self, call: Call, schema: str, **request: object) -> list[Any]:

@@ -12,7 +12,7 @@ from urllib.parse import quote, urlsplit
 
 from pydantic import BaseModel, ValidationError
 
-from lakegraph.connections.providers.contract import Call, Surroundings
+from lakegraph.connections.providers.contract import Call, ConnectorContext
 from lakegraph.connections.providers.iceberg.settings import IcebergSettings
 from lakegraph.model.errors import BadInput, CredentialsRefused, DependencyUnavailable
 from lakegraph.model.reach import Endpoint
@@ -43,12 +43,12 @@ class Routes(NamedTuple):
 
 
 class RestApi:
-    def __init__(self, settings: IcebergSettings, surroundings: Surroundings) -> None:
+    def __init__(self, settings: IcebergSettings, connector_context: ConnectorContext) -> None:
         self._settings = settings
-        self._surroundings = surroundings
+        self._connector_context = connector_context
         trust = WebSettings.model_construct(ca_file=settings.ca_file)
-        tool = f"The catalog of {surroundings.name}"
-        self.web = WebApi(tool, "", trust, surroundings.limits, system="iceberg rest")
+        tool = f"The catalog of {connector_context.name}"
+        self.web = WebApi(tool, "", trust, connector_context.limits, system="iceberg rest")
         self._routes: Routes | None = None
         self._logging_in = threading.Lock()
         self._token, self._renew_at = "", 0.0
@@ -71,7 +71,7 @@ class RestApi:
                 raise self.web.failure("answered with something that is no listing", path)
             items = page.get(key) or []
             count += len(items)
-            self._surroundings.limits.check("objects", count, "A listing of the catalog")
+            self._connector_context.limits.check("objects", count, "A listing of the catalog")
             yield from items
             if not (token := page.get("next-page-token") or ""):
                 return
@@ -90,7 +90,7 @@ class RestApi:
                 if refusal.status not in NOT_LOGGED_IN:
                     raise
                 if refused or not self._settings.client_id:
-                    raise CredentialsRefused(self._surroundings.name) from None
+                    raise CredentialsRefused(self._connector_context.name) from None
                 refused = token
 
     def _bearer(self, call: Call, refused: str | None) -> str | None:
@@ -122,7 +122,7 @@ class RestApi:
             if refusal.status not in (400, 401, 403):
                 raise
             key = "scope" if b"invalid_scope" in refusal.reply.body else "client_id and its secret"
-            raise CredentialsRefused(self._surroundings.name, cause=f"Check {key}.") from None
+            raise CredentialsRefused(self._connector_context.name, cause=f"Check {key}.") from None
 
     def _ask_for_routes(self, call: Call) -> Routes:
         settings = self._settings
@@ -154,9 +154,11 @@ class RestApi:
                 raise BadInput("uri: it is less secure than url.")
             if there == here:
                 return
-            self._surroundings.reach.check_endpoint(there)
+            self._connector_context.reach.check_endpoint(there)
             if settings.token or settings.client_id:
                 raise BadInput(f"Secrets go only to url. If you trust {there}, set url to it.")
         except BadInput as error:
             message = f"{self.web.tool} points to another address. {error.message}"
-            raise DependencyUnavailable(self._surroundings.name, message, retryable=False) from None
+            raise DependencyUnavailable(
+                self._connector_context.name, message, retryable=False
+            ) from None

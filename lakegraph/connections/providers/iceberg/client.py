@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import TypeAlias, TypeVar
 
-from lakegraph.connections.providers.contract import Call, Surroundings
+from lakegraph.connections.providers.contract import Call, ConnectorContext
 from lakegraph.connections.providers.database.deadline import by_deadline
 from lakegraph.connections.providers.iceberg.api import RestApi
 from lakegraph.connections.providers.iceberg.metadata import MALFORMED, table_info, view_info
@@ -30,9 +30,9 @@ _OUTAGES = (408, 429, 502, 503, 504)
 
 
 class IcebergClient:
-    def __init__(self, settings: IcebergSettings, surroundings: Surroundings) -> None:
-        self._api = RestApi(settings, surroundings)
-        self._limits = surroundings.limits
+    def __init__(self, settings: IcebergSettings, connector_context: ConnectorContext) -> None:
+        self._api = RestApi(settings, connector_context)
+        self._limits = connector_context.limits
         # A dot in a schema's name can join two levels, or be part of one. Only a listing tells.
         self._known: dict[str, list[Namespace]] = {}
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from sqlalchemy import Connection, text
 
-from lakegraph.connections.providers.contract import Call, Surroundings
+from lakegraph.connections.providers.contract import Call, ConnectorContext
 from lakegraph.connections.providers.database.client import DatabaseClient, pooled_engine
 from lakegraph.connections.providers.database.deadline import GRACE_SECONDS
 from lakegraph.connections.providers.database.failures import (
@@ -59,10 +59,10 @@ class MysqlClient(DatabaseClient):
     syntax = MysqlSyntax()
     title = "MySQL"
 
-    def __init__(self, settings: ServerSettings, surroundings: Surroundings) -> None:
+    def __init__(self, settings: ServerSettings, connector_context: ConnectorContext) -> None:
         self._settings = settings
-        connect = partial(self._connect, surroundings.limits.engine_seconds)
-        super().__init__(pooled_engine("mysql+pymysql", connect), surroundings)
+        connect = partial(self._connect, connector_context.limits.engine_seconds)
+        super().__init__(pooled_engine("mysql+pymysql", connect), connector_context)
 
     _schemas = staticmethod(catalog.schemas)
     _tables = staticmethod(catalog.tables)

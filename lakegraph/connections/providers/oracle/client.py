@@ -8,7 +8,7 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from lakegraph.connections.providers.contract import Call, Surroundings
+from lakegraph.connections.providers.contract import Call, ConnectorContext
 from lakegraph.connections.providers.database.client import DatabaseClient, pooled_engine
 from lakegraph.connections.providers.database.deadline import server_milliseconds
 from lakegraph.connections.providers.database.failures import (
@@ -66,14 +66,14 @@ def _log_in(settings: OracleSettings, seconds: float) -> Any:
 class OracleClient(DatabaseClient):
     syntax = OracleSyntax()
 
-    def __init__(self, settings: OracleSettings, surroundings: Surroundings) -> None:
+    def __init__(self, settings: OracleSettings, connector_context: ConnectorContext) -> None:
         self._logins = BoundedSemaphore(LOGINS_AT_ONCE)
-        connect = partial(self._connect, settings, surroundings.limits.engine_seconds)
+        connect = partial(self._connect, settings, connector_context.limits.engine_seconds)
         # A LOB can be gigabytes, so only its start is fetched.
         engine = pooled_engine("oracle+oracledb", connect, auto_convert_lobs=False)
-        super().__init__(engine, surroundings)
+        super().__init__(engine, connector_context)
         # One more than is shown, so that a value is known to be cut.
-        self._lob_length = surroundings.limits.preview_cell_bytes + 1
+        self._lob_length = connector_context.limits.preview_cell_bytes + 1
 
     _schemas = staticmethod(catalog.schemas)
     _tables = staticmethod(catalog.tables)

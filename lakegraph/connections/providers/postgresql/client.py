@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import Connection, text
 
-from lakegraph.connections.providers.contract import Call, Surroundings
+from lakegraph.connections.providers.contract import Call, ConnectorContext
 from lakegraph.connections.providers.database.client import DatabaseClient, pooled_engine
 from lakegraph.connections.providers.database.deadline import GRACE_SECONDS, server_milliseconds
 from lakegraph.connections.providers.database.failures import (
@@ -50,10 +50,10 @@ class NoRole(Forbidden):
 class PostgresqlClient(DatabaseClient):
     syntax = PostgresqlSyntax()
 
-    def __init__(self, settings: PostgresqlSettings, surroundings: Surroundings) -> None:
-        connect = partial(log_in, settings, surroundings.limits.engine_seconds)
+    def __init__(self, settings: PostgresqlSettings, connector_context: ConnectorContext) -> None:
+        connect = partial(log_in, settings, connector_context.limits.engine_seconds)
         engine = pooled_engine("postgresql+psycopg", connect, use_native_hstore=False)
-        super().__init__(engine, surroundings)
+        super().__init__(engine, connector_context)
 
     def schemas(self, call: Call) -> Sequence[str]:
         try:

@@ -8,7 +8,7 @@ from typing import Any
 
 from sqlalchemy import Connection, NullPool, create_engine
 
-from lakegraph.connections.providers.contract import Call, Surroundings
+from lakegraph.connections.providers.contract import Call, ConnectorContext
 from lakegraph.connections.providers.database.client import DatabaseClient
 from lakegraph.connections.providers.database.failures import meaning_of
 from lakegraph.connections.providers.sqlite import catalog
@@ -38,10 +38,10 @@ def _open(path: Path, seconds: float) -> sqlite3.Connection:
 class SqliteClient(DatabaseClient):
     syntax = SqliteSyntax()
 
-    def __init__(self, settings: SqliteSettings, surroundings: Surroundings) -> None:
-        connect = partial(_open, settings.path, surroundings.limits.engine_seconds)
+    def __init__(self, settings: SqliteSettings, connector_context: ConnectorContext) -> None:
+        connect = partial(_open, settings.path, connector_context.limits.engine_seconds)
         engine = create_engine("sqlite://", creator=connect, poolclass=NullPool)
-        super().__init__(engine, surroundings)
+        super().__init__(engine, connector_context)
 
     def _is_system(self, schema: str) -> bool:
         return schema != catalog.SCHEMA

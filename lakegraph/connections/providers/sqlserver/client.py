@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from lakegraph.connections.providers.contract import Call, Surroundings
+from lakegraph.connections.providers.contract import Call, ConnectorContext
 from lakegraph.connections.providers.database.client import DatabaseClient, pooled_engine
 from lakegraph.connections.providers.database.deadline import GRACE_SECONDS, server_milliseconds
 from lakegraph.connections.providers.database.failures import (
@@ -37,9 +37,9 @@ _MEANINGS: Meanings = {
 class SqlServerClient(DatabaseClient):
     syntax = SqlServerSyntax()
 
-    def __init__(self, settings: SqlServerSettings, surroundings: Surroundings) -> None:
-        engine = pooled_engine(dialect.NAME, partial(log_in, settings, surroundings))
-        super().__init__(engine, surroundings)
+    def __init__(self, settings: SqlServerSettings, connector_context: ConnectorContext) -> None:
+        engine = pooled_engine(dialect.NAME, partial(log_in, settings, connector_context))
+        super().__init__(engine, connector_context)
 
     _schemas = staticmethod(catalog.schemas)
     _tables = staticmethod(catalog.tables)

@@ -11,7 +11,7 @@ import ssl
 from contextlib import ExitStack
 from typing import Any
 
-from lakegraph.connections.providers.contract import Surroundings
+from lakegraph.connections.providers.contract import ConnectorContext
 from lakegraph.connections.providers.sqlserver.settings import SqlServerSettings
 from lakegraph.model.reach import Endpoint
 
@@ -19,7 +19,7 @@ from lakegraph.model.reach import Endpoint
 logging.getLogger("pytds").setLevel(logging.WARNING)
 
 
-def log_in(settings: SqlServerSettings, surroundings: Surroundings) -> Any:
+def log_in(settings: SqlServerSettings, connector_context: ConnectorContext) -> Any:
     """The connection has its socket as `line`."""
     from pytds.connection import NonMarsConnection
     from pytds.tds_socket import _TdsSocket
@@ -28,7 +28,7 @@ def log_in(settings: SqlServerSettings, surroundings: Surroundings) -> Any:
     # Azure SQL, and a group's listener, send a client on to another server, once.
     for _ in range(2):
         with ExitStack() as unless_kept:
-            line = socket.create_connection((host, port), surroundings.limits.engine_seconds)
+            line = socket.create_connection((host, port), connector_context.limits.engine_seconds)
             unless_kept.enter_context(line)
             line.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             tds = _TdsSocket(line, _request(settings, host))
@@ -40,7 +40,7 @@ def log_in(settings: SqlServerSettings, surroundings: Surroundings) -> Any:
                 return connection
         host, port = route["server"].partition("\\")[0], route["port"]
         authority = str(Endpoint("host", host, port))
-        surroundings.reach.check_endpoint(Endpoint.of_url("host", f"tds://{authority}"))
+        connector_context.reach.check_endpoint(Endpoint.of_url("host", f"tds://{authority}"))
     raise ConnectionError("The server redirected the login twice.")
 
 

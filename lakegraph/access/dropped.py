@@ -21,11 +21,11 @@ from lakegraph.model.idset import IdSet
 from lakegraph.model.paths import TablePath
 from lakegraph.store.column_types import among
 from lakegraph.store.postings import Documents, union
-from lakegraph.store.sightings import Level, Sighted, read_seen, save_sightings
 from lakegraph.store.snapshot import read_catalogs
 from lakegraph.store.store import Store
 from lakegraph.store.tables import relations, schemas
-from lakegraph.store.tree_records import CONTAINERS, TABLE_IDS
+from lakegraph.store.tree_queries import CONTAINERS, TABLE_IDS
+from lakegraph.store.visibility_history import Level, ListedIds, read_seen, save_visibility_history
 
 # For this long after a sync has removed a table, it may be on its way to being created again.
 RECREATION_TIME = timedelta(days=1)
@@ -40,14 +40,14 @@ class Absence(Enum):
     DROPPED = auto()
 
 
-class Sightings:
+class VisibilityHistory:
     """Gathers what engines list for callers, and stores it apart from their requests."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._pending = defaultdict[tuple[str, Level], Sighted](Sighted)
+        self._pending = defaultdict[tuple[str, Level], ListedIds](ListedIds)
         # Taken from `_pending` by a write that is under way, or that failed.
-        self._unsaved = defaultdict[tuple[str, Level], Sighted](Sighted)
+        self._unsaved = defaultdict[tuple[str, Level], ListedIds](ListedIds)
         self._saving = asyncio.Lock()
         store.on_restore += [self._pending.clear, self._unsaved.clear]
 
@@ -55,7 +55,7 @@ class Sightings:
         """Each listing is what was seen, and all that there was to see."""
         seen = union(each.bitmap for each, _ in listings)
         missed = union(there.bitmap for _, there in listings) - seen
-        self._pending[caller.standing, level].add(Sighted(BitMap(seen), BitMap(missed)))
+        self._pending[caller.standing, level].add(ListedIds(BitMap(seen), BitMap(missed)))
 
     async def save(self) -> None:
         """Store what was gathered. It is kept for the next attempt if the write fails."""
@@ -67,7 +67,7 @@ class Sightings:
                 self._unsaved[key].add(later)
             self._pending.clear()
             if self._unsaved:
-                await self._store.write(save_sightings, dict(self._unsaved))
+                await self._store.write(save_visibility_history, dict(self._unsaved))
                 self._unsaved.clear()
 
     async def seen(self, caller: Caller, level: Level) -> BitMap:
@@ -77,17 +77,17 @@ class Sightings:
         return await self._store.read(read_seen, *key) | recent
 
 
-class DepartedSight:
+class DroppedVisibility:
     """The engine's rules decide where they go by name. Elsewhere, that it once listed the object
     for this caller does. No role widens that.
     """
 
     def __init__(
-        self, store: Store, engines: Engines, sightings: Sightings, reserved: ReservedSchemas
+        self, store: Store, engines: Engines, history: VisibilityHistory, reserved: ReservedSchemas
     ) -> None:
         self._store = store
         self._engines = engines
-        self._sightings = sightings
+        self._history = history
         self._reserved = reserved
 
     async def catalogs(self, caller: Caller, engine_name: str) -> list[Catalog] | None:
@@ -111,7 +111,7 @@ class DepartedSight:
                 )
             }
             return list(shown)
-        seen = await self._sightings.seen(caller, Level.TABLES)
+        seen = await self._history.seen(caller, Level.TABLES)
         return (
             list({s.catalog for s in schemas if seen.intersect(tables[s.row_id].ids.bitmap)})
             or None
@@ -121,7 +121,7 @@ class DepartedSight:
         """Find, among tables that are not listed for the caller, those that they may know of."""
         if not urns or not (stored := await self._store.read(_listings, urns)):
             return {}
-        seen = await self._sightings.seen(caller, Level.TABLES)
+        seen = await self._history.seen(caller, Level.TABLES)
 
         def is_known(catalog: Catalog, row: Any) -> bool:
             engine = self._engines.serving(caller.workspace, catalog)
@@ -146,7 +146,7 @@ class DepartedSight:
 
     async def missing_tables(self, caller: Caller, listed: Documents) -> list[int]:
         """Find the ids of the tables that the caller was listed before, and that may come back."""
-        lacking = await self._sightings.seen(caller, Level.TABLES) - listed
+        lacking = await self._history.seen(caller, Level.TABLES) - listed
         return await self._store.read(_may_come_back, list(lacking)) if lacking else []
 
     async def columns(self, caller: Caller, table: Table, dropped: Mapping[int, str]) -> set[int]:
@@ -155,7 +155,7 @@ class DepartedSight:
         if isinstance(client := route.engine.client, DecidesByName):
             path = route.path(table)
             return {id_ for id_, name in dropped.items() if client.would_list(caller, path, name)}
-        seen = await self._sightings.seen(caller, Level.COLUMNS) if dropped else ()
+        seen = await self._history.seen(caller, Level.COLUMNS) if dropped else ()
         return {id_ for id_ in dropped if id_ in seen}
 
     def hides_field(self, caller: Caller, table: Table, data_type: str | None) -> bool:
@@ -166,16 +166,16 @@ class DepartedSight:
             caller, path, data_type or ""
         )
 
-    def needs_sightings(self, caller: Caller, table: Table) -> bool:
+    def needs_history(self, caller: Caller, table: Table) -> bool:
         """Tell whether only an earlier listing can show that the caller may know of its columns."""
         engine = self._engines.serving(caller.workspace, table.schema.catalog)
         return engine is not None and not isinstance(engine.client, DecidesByName)
 
     async def opened_tables(self, caller: Caller) -> BitMap:
-        return await self._sightings.seen(caller, Level.OPENED)
+        return await self._history.seen(caller, Level.OPENED)
 
     def note_opened(self, caller: Caller, tables: Documents) -> None:
-        self._sightings.note(caller, Level.OPENED, [(IdSet.of(tables), IdSet.of(()))])
+        self._history.note(caller, Level.OPENED, [(IdSet.of(tables), IdSet.of(()))])
 
 
 def _recreation_horizon() -> datetime:

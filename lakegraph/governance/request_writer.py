@@ -34,7 +34,7 @@ from lakegraph.store.transaction import Transaction
 NO_SUCH_REQUEST = "No request that is yours, or yours to decide, has that id."
 
 
-class Asking:
+class AccessRequestWriter:
     def __init__(self, store: Store, access: Access, limits: Limits, secret: bytes) -> None:
         self._store = store
         self._access = access

@@ -10,9 +10,9 @@ from lakegraph.cache.expiring import REFRESH_AHEAD_FRACTION
 from lakegraph.cache.shared import SharedCache
 from lakegraph.model.errors import LakegraphError, Outcome
 from lakegraph.model.idset import IdSet
+from lakegraph.runtime.telemetry.metrics import VISIBILITY_MISSES
 from lakegraph.store.store import Store
 from lakegraph.store.transaction import Revision
-from lakegraph.telemetry.metrics import VISIBILITY_MISSES
 
 # Replicas of two releases may share a cache, so a change to what is stored takes a new number.
 FORMAT = 2
@@ -38,7 +38,7 @@ class Visibility:
         return self.ids.size_bytes
 
 
-class Question(NamedTuple):
+class VisibilityKey(NamedTuple):
     workspace: str
     issuer: str
     username: str
@@ -49,10 +49,10 @@ class Question(NamedTuple):
     about: str
 
 
-Answers: TypeAlias = Mapping[Question, Outcome[Visibility]]
+Answers: TypeAlias = Mapping[VisibilityKey, Outcome[Visibility]]
 
 
-class SharedAnswers:
+class SharedVisibilityCache:
     def __init__(self, shared: SharedCache | None, ttl_seconds: float) -> None:
         self._shared = shared
         self._fresh_seconds = ttl_seconds * REFRESH_AHEAD_FRACTION
@@ -60,19 +60,20 @@ class SharedAnswers:
     async def or_asked(
         self,
         store: Store,
-        questions: list[Question],
-        ask: Callable[[list[Question]], Awaitable[Answers]],
-        is_usable: Callable[[Question, Visibility, float], bool],
+        cache_keys: list[VisibilityKey],
+        ask: Callable[[list[VisibilityKey]], Awaitable[Answers]],
+        is_usable: Callable[[VisibilityKey, Visibility, float], bool],
     ) -> Answers:
         """One that is due to be renewed is not taken, or it would never be."""
-        found, stamp = await self._recall(store, questions)
+        found, stamp = await self._recall(store, cache_keys)
         now = time.monotonic()
         usable = {
-            question: each
-            for question, each in found.items()
-            if (age := now - each.asked_at) < self._fresh_seconds and is_usable(question, each, age)
+            cache_key: each
+            for cache_key, each in found.items()
+            if (age := now - each.asked_at) < self._fresh_seconds
+            and is_usable(cache_key, each, age)
         }
-        missing = [question for question in questions if question not in usable]
+        missing = [cache_key for cache_key in cache_keys if cache_key not in usable]
         VISIBILITY_MISSES.labels("cache").inc(len(usable))
         VISIBILITY_MISSES.labels("engine").inc(len(missing))
         asked = await ask(missing)
@@ -80,19 +81,19 @@ class SharedAnswers:
             # The commit vouches only for ids that had been given out by then.
             commit, revision = store.last_commit, store.revision(Revision.SNAPSHOT)
             whole = {
-                _key(question): _HEADER.pack(each.revision, commit) + bytes(each.ids)
-                for question, each in asked.items()
+                _key(cache_key): _HEADER.pack(each.revision, commit) + bytes(each.ids)
+                for cache_key, each in asked.items()
                 if isinstance(each, Visibility) and not each.fault and each.revision <= revision
             }
             await self._shared.keep(whole, stamp, self._fresh_seconds)
         return {**usable, **asked}
 
     async def _recall(
-        self, store: Store, questions: Sequence[Question]
-    ) -> tuple[dict[Question, Visibility], float | None]:
+        self, store: Store, cache_keys: Sequence[VisibilityKey]
+    ) -> tuple[dict[VisibilityKey, Visibility], float | None]:
         if self._shared is None:
             return {}, None
-        by_key = {_key(question): question for question in questions}
+        by_key = {_key(cache_key): cache_key for cache_key in cache_keys}
         values, stamp = await self._shared.recall(list(by_key))
         commits = {key: _HEADER.unpack_from(stored)[1] for key, (stored, _) in values.items()}
         # After a restore, the ids in an answer from a lost commit stand for other objects.
@@ -101,8 +102,8 @@ class SharedAnswers:
         return {by_key[key]: _visibility(*values[key]) for key in valid}, stamp
 
 
-def _key(question: Question) -> str:
-    return f"visibility {FORMAT} {tuple(question)!a}"
+def _key(cache_key: VisibilityKey) -> str:
+    return f"visibility {FORMAT} {tuple(cache_key)!a}"
 
 
 def _visibility(stored: bytes, asked_at: float) -> Visibility:

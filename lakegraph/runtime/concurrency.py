@@ -8,7 +8,7 @@ from weakref import WeakValueDictionary
 from lakegraph.model.caller import Caller
 
 
-class Turns:
+class ConcurrencyLimiter:
     def __init__(self, per_caller: int, overall: int | None = None) -> None:
         self._per_caller = per_caller
         self._overall = asyncio.Semaphore(overall) if overall else nullcontext()

@@ -28,12 +28,12 @@ class Level(StrEnum):
 
 
 @dataclass
-class Sighted:
+class ListedIds:
     seen: BitMap = field(default_factory=BitMap)
     # The latest listing lacked them.
     missed: BitMap = field(default_factory=BitMap)
 
-    def add(self, later: "Sighted") -> None:
+    def add(self, later: "ListedIds") -> None:
         self.seen |= later.seen
         self.missed -= later.seen
         self.missed |= later.missed
@@ -44,13 +44,13 @@ def read_seen(db: Connection, viewer: str, level: Level) -> BitMap:
     return BitMap.deserialize(stored) if stored else BitMap()
 
 
-def save_sightings(tx: Transaction, news: Mapping[tuple[str, Level], Sighted]) -> None:
+def save_visibility_history(tx: Transaction, news: Mapping[tuple[str, Level], ListedIds]) -> None:
     rows = tx.db.execute(select(sightings).where(among(_S.viewer, {key[0] for key in news})))
     stored = {key: row for row in rows if (key := (row.viewer, row.level)) in news}
     wanted = []
     for (viewer, level), new in news.items():
         row = stored.get((viewer, level))
-        old = Sighted(*map(BitMap.deserialize, (row.seen, row.missed))) if row else Sighted()
+        old = ListedIds(*map(BitMap.deserialize, (row.seen, row.missed))) if row else ListedIds()
         seen = old.seen | new.seen
         missed = ((old.missed - new.seen) | new.missed) & seen
         missed_at = tx.now if missed - old.missed or not row else row.missed_at

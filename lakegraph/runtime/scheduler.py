@@ -12,8 +12,8 @@ PAUSE_SECONDS = 5
 log = logging.getLogger(__name__)
 
 
-async def keep_doing(
-    what: str, chore: Callable[[], Awaitable[object]], wanted: asyncio.Event | None = None
+async def run_periodically(
+    what: str, task: Callable[[], Awaitable[object]], wanted: asyncio.Event | None = None
 ) -> None:
     """Runs until it is cancelled. Setting `wanted` cuts a pause short."""
     wanted = wanted or asyncio.Event()
@@ -22,12 +22,12 @@ async def keep_doing(
             async with asyncio.timeout(PAUSE_SECONDS):
                 await wanted.wait()
         wanted.clear()
-        with surviving_failure(what):
-            await chore()
+        with logging_failure(what):
+            await task()
 
 
 @contextmanager
-def surviving_failure(what: str) -> Iterator[None]:
+def logging_failure(what: str) -> Iterator[None]:
     """Logs a failure and goes on, for one round of a loop that keeps its own time."""
     try:
         yield

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from lakegraph.model.errors import DependencyUnavailable
 
 
-class Breaker:
+class CircuitBreaker:
     """After a slow failure, calls fail at once for a moment. A quick one holds up nobody."""
 
     def __init__(self, slow_seconds: float = 1, rest_seconds: float = 1) -> None:

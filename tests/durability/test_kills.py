@@ -135,5 +135,5 @@ def test_no_kill_loses_an_acknowledged_write_or_leaves_one_half_applied(new_stor
                 assert amount > 0
                 (check_events if write is ingest else check_edits)(gateway, workspace, amount)
         as_left = store.read_here(derived_layer)
-        gateway.call(store.write, gateway.installation.derivation.rebuild)
+        gateway.call(store.write, gateway.installation.entity_resolver.rebuild)
         assert as_left == store.read_here(derived_layer)

@@ -6,15 +6,15 @@ from typing import Any, ClassVar, TypeVar
 import psycopg
 from psycopg.abc import PQGen
 
-from lakegraph.model.breaker import Breaker
+from lakegraph.runtime.circuit_breaker import CircuitBreaker
 
 T = TypeVar("T")
 
 
-class ImpatientConnection(psycopg.Connection[Any]):
-    breaker: ClassVar[Breaker]
+class DeadlineConnection(psycopg.Connection[Any]):
+    breaker: ClassVar[CircuitBreaker]
     # For one exchange with the server.
-    patience_seconds: float
+    deadline_seconds: float
 
     def wait(self, gen: PQGen[T], *args: Any, **kwargs: Any) -> T:
         return super().wait(self._watched(gen), *args, **kwargs)
@@ -26,7 +26,7 @@ class ImpatientConnection(psycopg.Connection[Any]):
             wanted = next(steps)
             while True:
                 ready = yield wanted
-                is_overdue = time.monotonic() - began > self.patience_seconds
+                is_overdue = time.monotonic() - began > self.deadline_seconds
                 # A later attempt to connect may have found it silent already.
                 if not ready and (is_overdue or began < self.breaker.silent_since):
                     self.pgconn.finish()
@@ -37,6 +37,6 @@ class ImpatientConnection(psycopg.Connection[Any]):
             return answer
 
 
-def connection_class(breaker: Breaker, patience_seconds: float) -> type[ImpatientConnection]:
-    given = {"breaker": breaker, "patience_seconds": patience_seconds}
-    return type(ImpatientConnection.__name__, (ImpatientConnection,), given)
+def connection_class(breaker: CircuitBreaker, deadline_seconds: float) -> type[DeadlineConnection]:
+    given = {"breaker": breaker, "patience_seconds": deadline_seconds}
+    return type(DeadlineConnection.__name__, (DeadlineConnection,), given)

@@ -19,7 +19,7 @@ from lakegraph.store.syncs import read_statuses
 from lakegraph.store.tables import entities, relations, tag_syncs
 
 
-class StoredFigures:
+class StoreMetrics:
     def __init__(self, store: Store, syncs: SyncService) -> None:
         self._store = store
         self._syncs = syncs

@@ -5,7 +5,7 @@ from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
 from sqlalchemy import Connection
 
-from lakegraph.store.records import Shelf
+from lakegraph.store.query_cache import CachedQuery
 from lakegraph.store.store import Store
 from lakegraph.store.transaction import Revision
 
@@ -15,29 +15,29 @@ K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
 
 
-class Moment(Protocol):
-    def records(self, shelf: Shelf[K, V], keys: Collection[K]) -> Mapping[K, V]: ...
+class ConsistentRead(Protocol):
+    def records(self, cached_query: CachedQuery[K, V], keys: Collection[K]) -> Mapping[K, V]: ...
 
     def read(
         self, query: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T: ...
 
 
-def from_memory(store: Store, work: Callable[[Moment], T]) -> T:
-    """For entities' shelves. If a write touches what `work` read, it is done again."""
-    since, moment = store.revision(Revision.ENTITIES), _Cached(store)
+def from_memory(store: Store, work: Callable[[ConsistentRead], T]) -> T:
+    """Run `work` on the cached entities. If a write touches what it read, run it again."""
+    since, state = store.revision(Revision.ENTITIES), _Cached(store)
     try:
-        answer = work(moment)
+        answer = work(state)
     except Exception:
-        if store.have_stood(moment.taken, since):
+        if store.unchanged_since(state.taken, since):
             raise
     else:
-        if store.have_stood(moment.taken, since):
+        if store.unchanged_since(state.taken, since):
             return answer
     return in_one_transaction(store, work)
 
 
-def in_one_transaction(store: Store, work: Callable[[Moment], T]) -> T:
+def in_one_transaction(store: Store, work: Callable[[ConsistentRead], T]) -> T:
     return store.read_here(lambda db: work(_Uncached(db)))
 
 
@@ -47,20 +47,20 @@ class _Cached:
         self.taken: list[Mapping[Any, Any]] = []
         self._store = store
 
-    def records(self, shelf: Shelf[K, V], keys: Collection[K]) -> Mapping[K, V]:
-        self.taken.append(found := self._store.cached_here(shelf, keys))
+    def records(self, cached_query: CachedQuery[K, V], keys: Collection[K]) -> Mapping[K, V]:
+        self.taken.append(found := self._store.cached_here(cached_query, keys))
         return found
 
 
 class _Uncached:
     def __init__(self, db: Connection) -> None:
         self._db = db
-        self._known: dict[Shelf[Any, Any], dict[Any, Any]] = {}
+        self._known: dict[CachedQuery[Any, Any], dict[Any, Any]] = {}
 
-    def records(self, shelf: Shelf[K, V], keys: Collection[K]) -> Mapping[K, V]:
-        known = self._known.setdefault(shelf, {})
+    def records(self, cached_query: CachedQuery[K, V], keys: Collection[K]) -> Mapping[K, V]:
+        known = self._known.setdefault(cached_query, {})
         if missing := {key for key in keys if key not in known}:
-            known.update(shelf.read(self._db, missing))
+            known.update(cached_query.read(self._db, missing))
         return {key: known[key] for key in keys}
 
     def read(

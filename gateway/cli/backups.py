@@ -5,7 +5,7 @@ from pathlib import Path
 from gateway.cli.console import out
 from gateway.config import Config
 from gateway.wiring import open_installation
-from lakegraph.retention.pruning import Pruner
+from lakegraph.operations.retention.pruning import Pruner
 from lakegraph.store.backups import back_up, restore
 
 

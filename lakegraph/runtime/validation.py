@@ -8,8 +8,8 @@ from typing import Any, TypeVar, get_args
 from pydantic import BaseModel, ValidationError
 
 from lakegraph.model.errors import BadConfig
-from lakegraph.model.plugins import Registry
 from lakegraph.model.settings import anywhere
+from lakegraph.runtime.plugins import Registry
 
 Model = TypeVar("Model", bound=BaseModel)
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from lakegraph.model.errors import CredentialsRefused, LakegraphError
-from lakegraph.telemetry.metrics import UPSTREAM_CALLS, UPSTREAM_FAILURES
-from lakegraph.telemetry.spans import call_span
+from lakegraph.runtime.telemetry.metrics import UPSTREAM_CALLS, UPSTREAM_FAILURES
+from lakegraph.runtime.telemetry.spans import call_span
 
 
 @contextmanager

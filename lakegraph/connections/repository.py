@@ -12,7 +12,7 @@ from lakegraph.access.capabilities import require_installation_admin
 from lakegraph.connections.inventory import Inventory
 from lakegraph.connections.opening import Opened, Opener
 from lakegraph.engines.routes import Engines
-from lakegraph.identity.derivation import Derivation
+from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.model.bindings import BindingMode
 from lakegraph.model.caller import Caller
 from lakegraph.model.connections import ConnectionProfile, Origin
@@ -55,10 +55,10 @@ class Change:
 
 
 @dataclass
-class Desk:
+class ConnectionRepository:
     store: Store
     engines: Engines
-    derivation: Derivation
+    entity_resolver: EntityResolver
     opener: Opener
 
     def authorize(self, caller: Caller) -> None:
@@ -77,7 +77,7 @@ class Desk:
 
     def require_undeclared(self, catalog: str) -> None:
         """Lineage that the config file gives to a metastore's catalog would go to its namesake."""
-        if catalog in self.derivation.naming.declared_catalogs:
+        if catalog in self.entity_resolver.naming.declared_catalogs:
             raise Conflict(f"{catalog} is, or was, the name of another catalog.")
 
     async def change(self, caller: Caller, step: Callable[[Change], object]) -> Inventory:
@@ -99,7 +99,7 @@ class Desk:
         inventory = Inventory(tx.db, self.engines.in_file)
         before, after = read_register(tx.db), _register(tx, inventory)
         write_register(tx, after)
-        self.derivation.follow_register(tx, before, after)
+        self.entity_resolver.follow_register(tx, before, after)
         return inventory
 
 

@@ -14,9 +14,9 @@ from sqlalchemy import Connection, Select
 
 from lakegraph.model.batches import batched
 from lakegraph.model.errors import Conflict
-from lakegraph.retention import records
-from lakegraph.retention.runs import carry_out, histories_with_old_runs, judge_oldest
-from lakegraph.retention.settings import RetentionSettings
+from lakegraph.operations.retention import records
+from lakegraph.operations.retention.runs import carry_out, histories_with_old_runs, judge_oldest
+from lakegraph.operations.retention.settings import RetentionSettings
 from lakegraph.store.leases import take_lease
 from lakegraph.store.store import Store
 from lakegraph.store.transaction import Transaction

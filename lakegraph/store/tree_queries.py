@@ -11,7 +11,7 @@ from lakegraph.model.entities import Catalog, Column, Readability, Schema, Table
 from lakegraph.model.idset import IdSet
 from lakegraph.model.paths import folded_path
 from lakegraph.store.column_types import among
-from lakegraph.store.records import Shelf
+from lakegraph.store.query_cache import CachedQuery
 from lakegraph.store.snapshot import (
     IS_DATASET,
     IS_LISTED,
@@ -89,7 +89,7 @@ def _tables_named(db: Connection, keys: Collection[Named]) -> Mapping[Named, Tab
     }
 
 
-def listings_shelf(store: Store) -> Shelf[str, Tables]:
+def listings_shelf(store: Store) -> CachedQuery[str, Tables]:
     """Wherever the dataset of a URN can be read, its home first."""
 
     def read(db: Connection, urns: Collection[str]) -> Mapping[str, Tables]:
@@ -103,10 +103,10 @@ def listings_shelf(store: Store) -> Shelf[str, Tables]:
         by_urn = grouped(tables, lambda table: table.urn)
         return {urn: tuple(by_urn.get(urn, ())) for urn in urns}
 
-    return Shelf(Revision.SNAPSHOT, read, _weigh_tables)
+    return CachedQuery(Revision.SNAPSHOT, read, _weigh_tables)
 
 
-def tables_shelf(store: Store) -> Shelf[int, Tables]:
+def tables_shelf(store: Store) -> CachedQuery[int, Tables]:
     """Make the cache of tables by id. An id has one table, or none once that is removed."""
 
     def read(db: Connection, ids: Collection[int]) -> Mapping[int, Tables]:
@@ -114,7 +114,7 @@ def tables_shelf(store: Store) -> Shelf[int, Tables]:
         rows = (row for row in _rows(db, among(relations.c.id, ids)) if row.schema_id in schemas)
         return dict.fromkeys(ids, ()) | {r.id: (table_of(r, schemas[r.schema_id]),) for r in rows}
 
-    return Shelf(Revision.SNAPSHOT, read, _weigh_tables)
+    return CachedQuery(Revision.SNAPSHOT, read, _weigh_tables)
 
 
 def _columns(
@@ -151,17 +151,19 @@ def _weigh_tables(tables: Tables) -> int:
     return 300 + TABLE_BYTES * len(tables)
 
 
-CONTAINERS = Shelf(Revision.SNAPSHOT, _containers, lambda all_: TABLE_BYTES * len(all_.by_id))
+CONTAINERS = CachedQuery(Revision.SNAPSHOT, _containers, lambda all_: TABLE_BYTES * len(all_.by_id))
 # In name order.
-TABLES_IN = Shelf(Revision.SNAPSHOT, _tables_in, _weigh_tables)
+TABLES_IN = CachedQuery(Revision.SNAPSHOT, _tables_in, _weigh_tables)
 # By the id of a schema. Every caller's listing is matched with these.
-TABLE_IDS = Shelf(Revision.SNAPSHOT, _table_ids, lambda ids: 400 + 150 * len(ids.by_name))
+TABLE_IDS = CachedQuery(Revision.SNAPSHOT, _table_ids, lambda ids: 400 + 150 * len(ids.by_name))
 # The ids under which one dataset is listed in several catalogs, its home first.
-TWINS = Shelf(Revision.SNAPSHOT, _twins, lambda groups: 300 + 200 * len(groups))
+TWINS = CachedQuery(Revision.SNAPSHOT, _twins, lambda groups: 300 + 200 * len(groups))
 # By a name in lower case.
-TABLES_NAMED = Shelf(Revision.SNAPSHOT, _tables_named, _weigh_tables)
-COLUMNS = Shelf(Revision.SNAPSHOT, _columns, lambda columns: 300 + COLUMN_BYTES * len(columns))
+TABLES_NAMED = CachedQuery(Revision.SNAPSHOT, _tables_named, _weigh_tables)
+COLUMNS = CachedQuery(
+    Revision.SNAPSHOT, _columns, lambda columns: 300 + COLUMN_BYTES * len(columns)
+)
 # By the id of a table.
-COLUMN_IDS = Shelf(Revision.SNAPSHOT, _column_ids, lambda ids: 400 + ids.size_bytes)
+COLUMN_IDS = CachedQuery(Revision.SNAPSHOT, _column_ids, lambda ids: 400 + ids.size_bytes)
 # The tables that could not be opened when they were last described.
-BROKEN_TABLES = Shelf(Revision.SNAPSHOT, _broken, lambda ids: 400 + ids.size_bytes)
+BROKEN_TABLES = CachedQuery(Revision.SNAPSHOT, _broken, lambda ids: 400 + ids.size_bytes)

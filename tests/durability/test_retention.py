@@ -6,10 +6,11 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from sqlalchemy import func, select, update
 
-from lakegraph.retention import pruning
-from lakegraph.retention.pruning import Pruner
-from lakegraph.retention.settings import RetentionSettings
-from lakegraph.store import chores, tables
+from lakegraph.operations.retention import pruning
+from lakegraph.operations.retention.pruning import Pruner
+from lakegraph.operations.retention.settings import RetentionSettings
+from lakegraph.runtime import scheduler
+from lakegraph.store import tables
 from lakegraph.store.leases import take_lease
 from lakegraph.store.store import Store
 from tests.changes.test_notices import NOTICE, SECRET
@@ -228,7 +229,7 @@ def test_one_replica_prunes_when_it_is_due_and_one_process_at_a_time(start, comm
 
 
 def test_a_server_prunes_by_itself(launch, monkeypatch):
-    monkeypatch.setattr(chores, "PAUSE_SECONDS", 0.05)
+    monkeypatch.setattr(scheduler, "PAUSE_SECONDS", 0.05)
     monkeypatch.setattr(pruning, "POLL_SECONDS", 0)
     monkeypatch.setattr(pruning, "INTERVAL_SECONDS", 0)
     admin = launch(retention={"run_days": AT_ONCE}).admin

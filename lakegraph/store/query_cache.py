@@ -19,12 +19,12 @@ V = TypeVar("V")
 
 READ_REVISIONS = select(revisions.c.name, revisions.c.value)
 KEPT_STEPS = 32
-# Past the bound, the largest shelf loses one record in this many.
+# Past the bound, the query that holds most loses one record in this many.
 THINNED_PART = 10
 
 
 @dataclass(frozen=True, eq=False)
-class Shelf(Generic[K, V]):
+class CachedQuery(Generic[K, V]):
     """One kind of record. They are shared between callers, and must never be changed."""
 
     # With ENTITIES, the keys are ids or URNs, and only those that a write touched are dropped.
@@ -35,7 +35,7 @@ class Shelf(Generic[K, V]):
     weigh: Callable[[V], int]
 
 
-class Records:
+class QueryCache:
     def __init__(self, max_bytes: int) -> None:
         # With the latest commit's token, under LATEST_COMMIT.
         self.revisions: Mapping[str, int] = {}
@@ -44,34 +44,40 @@ class Records:
         # Counts the times that the store was found to be restored.
         self.restores = 0
         self._max_bytes = max_bytes
-        self._held: dict[Shelf[Any, Any], dict[Any, Any]] = {}
-        self._sizes = Counter[Shelf[Any, Any]]()
+        self._held: dict[CachedQuery[Any, Any], dict[Any, Any]] = {}
+        self._sizes = Counter[CachedQuery[Any, Any]]()
         self._changing = threading.Lock()
         # Counts the times that any entity may have become another.
-        self.upheavals = 0
+        self.full_invalidations = 0
         # The latest that were noticed of ENTITIES: from which revision, and what they touched.
         self._steps = deque[tuple[int, set[int | str] | None]](maxlen=KEPT_STEPS)
 
-    def held(self, shelf: Shelf[K, V], keys: Collection[K]) -> tuple[dict[K, V], list[K]]:
+    def held(
+        self, cached_query: CachedQuery[K, V], keys: Collection[K]
+    ) -> tuple[dict[K, V], list[K]]:
         """Those that are here, and the keys of those that are not."""
-        held = self._held.get(shelf, {})
+        held = self._held.get(cached_query, {})
         try:
             return dict(zip(keys, map(held.__getitem__, keys), strict=True)), []
         except KeyError:
             found = {key: value for key in keys if (value := held.get(key, self)) is not self}
             return found, [key for key in keys if key not in found]
 
-    def load(self, db: Connection, shelf: Shelf[K, V], keys: Collection[K]) -> Mapping[K, V]:
+    def load(
+        self, db: Connection, cached_query: CachedQuery[K, V], keys: Collection[K]
+    ) -> Mapping[K, V]:
         seen = self.catch_up(db)
-        loaded = shelf.read(db, set(keys))
+        loaded = cached_query.read(db, set(keys))
         with self._changing:
             # A write or a restore may have been noticed since this transaction began.
-            is_current = self.revisions.get(shelf.revision) == seen[shelf.revision]
+            is_current = self.revisions.get(cached_query.revision) == seen[cached_query.revision]
             if is_current and seen[LATEST_COMMIT] in self.commits:
-                held = self._held.setdefault(shelf, {})
+                held = self._held.setdefault(cached_query, {})
                 new = {key: value for key, value in loaded.items() if key not in held}
                 held |= new
-                self._sizes[shelf] += sum(_weigh(shelf, *each) for each in new.items())
+                self._sizes[cached_query] += sum(
+                    _weigh(cached_query, *each) for each in new.items()
+                )
                 while self._sizes.total() > self._max_bytes:
                     self._thin(self._sizes.most_common(1)[0][0])
         return loaded
@@ -98,14 +104,16 @@ class Records:
         with self._changing:
             if not (newer := self._newer(seen)):
                 return seen
-            for shelf in [shelf for shelf in self._held if shelf.revision in newer]:
-                if shelf.revision is Revision.ENTITIES and touched is not None:
-                    self._remove(shelf, self._held[shelf].keys() & touched)
+            for cached_query in [
+                cached_query for cached_query in self._held if cached_query.revision in newer
+            ]:
+                if cached_query.revision is Revision.ENTITIES and touched is not None:
+                    self._remove(cached_query, self._held[cached_query].keys() & touched)
                 else:
-                    self._drop(shelf)
+                    self._drop(cached_query)
             if Revision.ENTITIES in newer:
                 self._steps.append((self.revisions.get(Revision.ENTITIES, -1), touched))
-                self.upheavals += touched is None
+                self.full_invalidations += touched is None
             self.revisions = {**self.revisions, **newer, LATEST_COMMIT: seen[LATEST_COMMIT]}
             self.commits.append(seen[LATEST_COMMIT])
         return seen
@@ -115,7 +123,7 @@ class Records:
         with self._changing:
             return self.commits[-1] if self.commits else None
 
-    def have_stood(self, taken: Collection[Mapping[Any, Any]], since: int) -> bool:
+    def unchanged_since(self, taken: Collection[Mapping[Any, Any]], since: int) -> bool:
         """Whether no write that was noticed after that revision touched these records."""
         with self._changing:
             if self.revisions.get(Revision.ENTITIES) == since:
@@ -143,25 +151,27 @@ class Records:
             self.restores += 1
         self.forget()
 
-    def _thin(self, shelf: Shelf[Any, Any]) -> None:
+    def _thin(self, cached_query: CachedQuery[Any, Any]) -> None:
         """Those loaded first go, which spares every read the bookkeeping of what was used last."""
-        if (count := len(self._held[shelf])) > 1:
-            self._remove(shelf, list(islice(self._held[shelf], count // THINNED_PART + 1)))
+        if (count := len(self._held[cached_query])) > 1:
+            self._remove(
+                cached_query, list(islice(self._held[cached_query], count // THINNED_PART + 1))
+            )
         else:
-            self._drop(shelf)
+            self._drop(cached_query)
 
-    def _remove(self, shelf: Shelf[K, Any], keys: Iterable[K]) -> None:
-        held = self._held[shelf]
-        self._sizes[shelf] -= sum(_weigh(shelf, key, held.pop(key)) for key in keys)
+    def _remove(self, cached_query: CachedQuery[K, Any], keys: Iterable[K]) -> None:
+        held = self._held[cached_query]
+        self._sizes[cached_query] -= sum(_weigh(cached_query, key, held.pop(key)) for key in keys)
 
-    def _drop(self, shelf: Shelf[Any, Any]) -> None:
-        del self._held[shelf], self._sizes[shelf]
+    def _drop(self, cached_query: CachedQuery[Any, Any]) -> None:
+        del self._held[cached_query], self._sizes[cached_query]
 
 
-def _weigh(shelf: Shelf[K, V], key: K, record: V) -> int:
+def _weigh(cached_query: CachedQuery[K, V], key: K, record: V) -> int:
     """A key can hold a name that a client made up, of any length."""
     parts = key if isinstance(key, tuple) else (key,)
-    return shelf.weigh(record) + sum(len(part) for part in parts if isinstance(part, str))
+    return cached_query.weigh(record) + sum(len(part) for part in parts if isinstance(part, str))
 
 
 def _touched(db: Connection, known: int | None, latest: int) -> set[int | str] | None:

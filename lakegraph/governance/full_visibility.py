@@ -6,7 +6,7 @@ from lakegraph.model.entities import Catalog, Schema
 from lakegraph.model.errors import BrokenTable, unwrap
 from lakegraph.store.snapshot import read_schemas
 from lakegraph.store.store import Store
-from lakegraph.store.tree_records import TABLES_IN
+from lakegraph.store.tree_queries import TABLES_IN
 
 
 async def sees_all_of(

@@ -50,7 +50,7 @@ class Touched:
             (self.assets if kind in ASSET_KINDS else self.datasets).add(name_id)
 
 
-class Derivation:
+class EntityResolver:
     def __init__(self, naming: Naming) -> None:
         self.naming = naming
 
