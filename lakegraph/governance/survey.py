@@ -35,7 +35,9 @@ class ColumnTagState:
     personal_data: PersonalData | None
     suggested: dict[str, TagSuggestion] = field(default_factory=dict)
 
-    def suggest(self, tag: str, basis: SuggestionBasis, origin: "Standing | None" = None) -> bool:
+    def suggest(
+        self, tag: str, basis: SuggestionBasis, origin: "ColumnTagState | None" = None
+    ) -> bool:
         """Answers whether that is news."""
         if tag in self.confirmed or tag in self.rejected or tag in self.suggested:
             return False

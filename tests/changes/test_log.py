@@ -108,7 +108,7 @@ def test_what_a_later_sync_finds_is_told_to_those_who_could_see_it(gateway, lake
 @pytest.fixture
 def _no_rules_by_name(monkeypatch):
     """Like Trino, which cannot be asked about what is gone."""
-    monkeypatch.setattr(dropped_objects, "DecidesByName", type(None))
+    monkeypatch.setattr(dropped, "DecidesByName", type(None))
 
 
 @pytest.mark.usefixtures("_no_rules_by_name")

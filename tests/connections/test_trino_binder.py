@@ -166,7 +166,7 @@ def test_only_tuning_properties_can_be_added():
 
 
 @pytest.mark.parametrize(
-    ("wish", "consent"),
+    ("binding_request", "consent"),
     [
         (("postgresql", SHOP | {"ca_file": "ca.pem"}), "trust-store"),
         (("iceberg", {"url": "https://lake.example", "ca_file": "ca.pem"}), "trust-store"),
