@@ -26,10 +26,10 @@ from lakegraph.model.lineage import BUILT_IN_SOURCES
 from lakegraph.model.reach import Reach
 from lakegraph.model.settings import Name, Settings
 from lakegraph.operations.retention.settings import RetentionSettings
+from lakegraph.runtime.files import Files
 from lakegraph.runtime.telemetry.settings import TelemetrySettings
 from lakegraph.runtime.validation import of_kind, validated
 from lakegraph.sources.contract import SourceSettings
-from lakegraph.sources.files import Files
 from lakegraph.sources.registry import SOURCE_KINDS
 from lakegraph.store.settings import StoreSettings
 

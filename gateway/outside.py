@@ -8,7 +8,7 @@ from lakegraph.connections.opening import Opener
 from lakegraph.engines.registry import ConfiguredEngine
 from lakegraph.governance.enforcers import Enforcer, Enforcers
 from lakegraph.model.errors import BadConfig
-from lakegraph.sources.blocking import Threads
+from lakegraph.runtime.blocking import Threads
 from lakegraph.sources.registry import SOURCE_KINDS
 
 

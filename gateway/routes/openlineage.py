@@ -14,7 +14,7 @@ from gateway.wiring import Installation
 from lakegraph.model.caller import Caller
 from lakegraph.model.errors import BadInput, Unsupported, attempt, split_errors
 from lakegraph.model.limits import Limits
-from lakegraph.sources.files import decode_unicode, read_bounded
+from lakegraph.runtime.files import decode_unicode, read_bounded
 from lakegraph.sources.openlineage.events import read_event
 
 SOURCE = "openlineage"

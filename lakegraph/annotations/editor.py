@@ -13,7 +13,7 @@ from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.model.annotations import Attribute
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Entity
-from lakegraph.sources.blocking import Threads
+from lakegraph.runtime.blocking import Threads
 from lakegraph.sources.write_back import Authority, Subject
 from lakegraph.store.store import Store
 from lakegraph.store.transaction import Transaction

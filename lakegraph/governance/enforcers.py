@@ -10,7 +10,7 @@ from lakegraph.governance.policy_engine import PolicyEngine, Resource
 from lakegraph.governance.ranger.settings import RangerSettings
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Catalog, Column, Entity, Schema, Table
-from lakegraph.sources.blocking import Threads
+from lakegraph.runtime.blocking import Threads
 
 
 @dataclass(frozen=True, eq=False)

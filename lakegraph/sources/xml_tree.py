@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
 from lakegraph.model.errors import BadInput
-from lakegraph.sources.files import Files
+from lakegraph.runtime.files import Files
 
 # Walks over a tree may recurse.
 MAX_DEPTH = 200

@@ -8,6 +8,7 @@ import pytest
 
 from lakegraph.model.errors import DependencyUnavailable
 from lakegraph.model.limits import Limits
+from lakegraph.runtime.http import Refused
 from lakegraph.sources.contract import ReadContext
 from lakegraph.sources.datahub import change_log, server
 from lakegraph.sources.datahub.entities import TYPES
@@ -15,7 +16,6 @@ from lakegraph.sources.datahub.gms import ENTITIES, Gms
 from lakegraph.sources.datahub.settings import DataHubSettings
 from lakegraph.sources.datahub.source import DATAHUB
 from lakegraph.sources.records import Changes, Checkpoint
-from lakegraph.sources.web import Refused
 from tests.services.datahub import TOPIC, DataHub, aspects_of, sdk
 from tests.sources import datahub_aspects as dh
 from tests.sources.datahub_aspects import dataset

@@ -8,9 +8,9 @@ import pytest
 
 from lakegraph.model.errors import DependencyUnavailable
 from lakegraph.model.limits import Limits
+from lakegraph.runtime.http import WebApi
 from lakegraph.sources.superset.session import Session
 from lakegraph.sources.superset.source import SUPERSET
-from lakegraph.sources.web import WebApi
 from tests.services.install import installed_venv
 from tests.services.process import free_port
 from tests.services.superset import ADMIN, Superset

@@ -4,7 +4,7 @@ from pydantic import Field
 
 from lakegraph.connections.providers.contract import ConnectionSettings
 from lakegraph.model.settings import LocalPath
-from lakegraph.sources.web import require_confidential
+from lakegraph.runtime.http import require_confidential
 
 
 class HttpsSettings(ConnectionSettings):

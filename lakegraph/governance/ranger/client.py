@@ -11,7 +11,7 @@ from lakegraph.governance.ranger.settings import RangerSettings
 from lakegraph.governance.ranger.wire import RangerPolicy, TagLink
 from lakegraph.model.errors import BadInput, Conflict, CredentialsRefused, Forbidden, LakegraphError
 from lakegraph.model.limits import Limits
-from lakegraph.sources.web import Refused, WebApi
+from lakegraph.runtime.http import Refused, WebApi
 
 T = TypeVar("T")
 Row = TypeVar("Row", RangerPolicy, TagLink)

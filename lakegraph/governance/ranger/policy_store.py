@@ -8,7 +8,7 @@ from lakegraph.governance.ranger.client import RangerClient
 from lakegraph.governance.ranger.wire import RangerPolicy, ServicePolicies, User
 from lakegraph.model.errors import Conflict, Forbidden
 from lakegraph.model.permissions import Principal, PrincipalKind
-from lakegraph.sources.web import Refused, segment
+from lakegraph.runtime.http import Refused, segment
 
 T = TypeVar("T")
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import PositiveFloat, SecretStr, StringConstraints
 
 from lakegraph.model.settings import Interval, Name, WebAddress
-from lakegraph.sources.web import WebSettings
+from lakegraph.runtime.http import WebSettings
 
 Filled = Annotated[str, StringConstraints(min_length=1)]
 

@@ -30,7 +30,7 @@ from lakegraph.governance.ranger.wire import (
     TagLink,
 )
 from lakegraph.model.errors import BadInput, Conflict, LakegraphError
-from lakegraph.sources.web import Refused, segment
+from lakegraph.runtime.http import Refused, segment
 
 _EXISTING = re.compile(rb"resource with Id (\d+) already exists")
 

@@ -7,9 +7,9 @@ from copy import deepcopy
 from typing import Any, TypeAlias
 
 from lakegraph.model.errors import Conflict, DependencyUnavailable
+from lakegraph.runtime.http import Refused
 from lakegraph.sources.datahub.gms import Aspect, Gms
 from lakegraph.sources.datahub.urns import Urn, simple_urn
-from lakegraph.sources.web import Refused
 
 ATTEMPTS = 8
 FIRST_PAUSE_SECONDS = 0.005

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 from lakegraph.model.batches import batched
 from lakegraph.model.limits import Limits
+from lakegraph.runtime.http import WebApi
 from lakegraph.sources import loose
 from lakegraph.sources.datahub.settings import DataHubSettings
-from lakegraph.sources.web import WebApi
 
 ENTITIES = "/openapi/v3/entity"
 PAGE_SIZE = 100

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from lakegraph.model.errors import BadInput, LakegraphError, LimitExceeded
+from lakegraph.runtime.files import Files
 from lakegraph.sources import loose
 from lakegraph.sources.contract import Problem
 from lakegraph.sources.datahub.entities import TYPES, Entity, without_unions
 from lakegraph.sources.datahub.patches import patched
 from lakegraph.sources.datahub.urns import Urn
-from lakegraph.sources.files import Files
 from lakegraph.sources.json_stream import json_values
 from lakegraph.sources.problems import file_problem, line_problem, part_of
 

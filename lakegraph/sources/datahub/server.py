@@ -9,6 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from lakegraph.model.batches import grouped
 from lakegraph.model.errors import DependencyUnavailable, LimitExceeded
+from lakegraph.runtime.http import Refused
 from lakegraph.sources.contract import Problem, ReadContext
 from lakegraph.sources.datahub.change_log import Logged, end_of_log, logged_since
 from lakegraph.sources.datahub.entities import TYPES, Entity
@@ -19,7 +20,6 @@ from lakegraph.sources.datahub.settings import DataHubSettings, Deployment
 from lakegraph.sources.datahub.translation import Translation
 from lakegraph.sources.datahub.urns import Urn, field_in
 from lakegraph.sources.records import Changes, Checkpoint, Record, Snapshot
-from lakegraph.sources.web import Refused
 
 # How far the search index is allowed to trail writes.
 INDEX_LAG_SECONDS = 600

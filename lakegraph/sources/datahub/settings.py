@@ -8,9 +8,9 @@ from pydantic import Field, SecretStr, StringConstraints, model_validator
 
 from lakegraph.model.settings import Interval, LocalPath, WebAddress
 from lakegraph.model.urn import DEFAULT_ENV, UrnScheme
-from lakegraph.sources.files import FileSettings
+from lakegraph.runtime.http import WebSettings
+from lakegraph.sources.file_settings import FileSettings
 from lakegraph.sources.table_names import Namespace
-from lakegraph.sources.web import WebSettings
 
 _KEY = re.compile(r"([^/@\s]+)(?:/([^@]+))?(?:@([A-Za-z_]+))?")
 

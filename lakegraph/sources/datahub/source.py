@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from lakegraph.model.errors import BadInput
+from lakegraph.runtime.files import Files, files_under
 from lakegraph.sources.contract import Problem, ReadContext, SourceKind
 from lakegraph.sources.datahub.authority import authority
 from lakegraph.sources.datahub.gms import Gms
@@ -13,7 +14,6 @@ from lakegraph.sources.datahub.proposals import Replay
 from lakegraph.sources.datahub.server import ServerReading
 from lakegraph.sources.datahub.settings import DataHubSettings
 from lakegraph.sources.datahub.translation import Translation
-from lakegraph.sources.files import Files, files_under
 from lakegraph.sources.problems import file_problem, part_of, with_few_problems
 from lakegraph.sources.records import Record, Snapshot
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from lakegraph.model.errors import BadInput, LakegraphError, LimitExceeded
 from lakegraph.model.text import made_storable
+from lakegraph.runtime.files import Files
 from lakegraph.sources.contract import Problem
 from lakegraph.sources.dataiku.documents import (
     Document,
@@ -19,7 +20,6 @@ from lakegraph.sources.dataiku.documents import (
 )
 from lakegraph.sources.dataiku.sql import SQL_TYPES
 from lakegraph.sources.dataiku.visual.recipes import VISUAL_TYPES
-from lakegraph.sources.files import Files
 from lakegraph.sources.json_stream import json_values
 from lakegraph.sources.problems import file_problem, line_problem, part_of
 from lakegraph.sources.records import FlowName

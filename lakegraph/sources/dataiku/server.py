@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from lakegraph.runtime.http import Refused, WebApi, segment
 from lakegraph.sources import loose
 from lakegraph.sources.contract import Problem
 from lakegraph.sources.dataiku.documents import (
@@ -14,7 +15,6 @@ from lakegraph.sources.dataiku.documents import (
     name_in,
 )
 from lakegraph.sources.records import FlowName, JobName
-from lakegraph.sources.web import Refused, WebApi, segment
 
 API_PATH = "/dip/publicapi"
 _FORBIDDEN = (401, 403)

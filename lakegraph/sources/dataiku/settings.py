@@ -6,9 +6,9 @@ from urllib.parse import urlsplit
 from pydantic import Field, SecretStr, StringConstraints, model_validator
 
 from lakegraph.model.settings import LocalPath, Name, WebAddress
+from lakegraph.runtime.http import WebSettings
 from lakegraph.sources.databases import ConnectionNaming
-from lakegraph.sources.files import FileSettings
-from lakegraph.sources.web import WebSettings
+from lakegraph.sources.file_settings import FileSettings
 
 PLATFORM = "dataiku"
 ProjectKey = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_]+$")]

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from lakegraph.model.errors import BadInput
+from lakegraph.runtime.http import WebApi
 from lakegraph.sources import loose
 from lakegraph.sources.contract import Problem, ReadContext, SourceKind
 from lakegraph.sources.dataiku.documents import Instance, Unreadable, users
@@ -16,7 +17,6 @@ from lakegraph.sources.dataiku.server import API_PATH, Server
 from lakegraph.sources.dataiku.settings import PLATFORM, DataikuSettings
 from lakegraph.sources.problems import part_of
 from lakegraph.sources.records import FlowDefinition, FlowName, Record, Snapshot
-from lakegraph.sources.web import WebApi
 
 WITHHELD = "It is not there, or may not be read. Check projects, and the key's permissions."
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from lakegraph.model.errors import BadInput
-from lakegraph.sources.files import Files
+from lakegraph.runtime.files import Files
 from lakegraph.sources.loose import mapping, text
 
 _SCHEMA_ADDRESS = re.compile(r"/([a-z_-]{1,40})/v(\d{1,4})(?:\.json|/|$)")

@@ -22,7 +22,7 @@ from lakegraph.sources.dbt.exposures import exposure_records
 from lakegraph.sources.dbt.manifest import BUILT_TYPES, Manifest
 from lakegraph.sources.dbt.results import checks_records, tests_of
 from lakegraph.sources.dbt.uncompiled import UncompiledCode
-from lakegraph.sources.files import FileSettings
+from lakegraph.sources.file_settings import FileSettings
 from lakegraph.sources.records import EdgeRecord, Record, Snapshot
 from lakegraph.sources.table_names import PLATFORM_PATTERN, Namespace, Naming, Platform
 from lakegraph.sources.times import read_time

@@ -5,9 +5,9 @@ from itertools import chain
 from pathlib import Path
 
 from lakegraph.model.errors import BadInput, LimitExceeded
-from lakegraph.sources.archives import ZIP_MAGIC
+from lakegraph.runtime.archives import ZIP_MAGIC
+from lakegraph.runtime.files import Files, files_under
 from lakegraph.sources.contract import Problem, ReadContext
-from lakegraph.sources.files import Files, files_under
 from lakegraph.sources.informatica.gaps import Gaps
 from lakegraph.sources.informatica.iics.assets import MANIFEST, Assets
 from lakegraph.sources.informatica.iics.tasks import Tasks

@@ -5,10 +5,10 @@ from typing import Self
 from pydantic import Field, PositiveFloat, SecretStr, model_validator
 
 from lakegraph.model.settings import LocalPath, WebAddress
+from lakegraph.runtime.http import WebSettings
 from lakegraph.sources.databases import ConnectionNaming
-from lakegraph.sources.files import FileSettings
+from lakegraph.sources.file_settings import FileSettings
 from lakegraph.sources.informatica.parameters import key_of
-from lakegraph.sources.web import WebSettings
 
 
 class InformaticaSettings(FileSettings, WebSettings):

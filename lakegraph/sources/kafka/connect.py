@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from lakegraph.runtime.http import Refused, WebApi, segment
 from lakegraph.sources.kafka.connectors.config import Connector
 from lakegraph.sources.kafka.registry import NOT_OFFERED
 from lakegraph.sources.loose import flattened, mapping, text
-from lakegraph.sources.web import Refused, WebApi, segment
 
 
 def read_connectors(api: WebApi) -> Iterator[Connector]:

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 from lakegraph.model.limits import Limits
+from lakegraph.runtime.http import Refused, WebApi, segment
 from lakegraph.sources.kafka.schemas.documents import Document, Version
 from lakegraph.sources.loose import mapping
-from lakegraph.sources.web import Refused, WebApi, segment
 
 PAGE_SIZE = 1_000
 # What a server answers that lacks an endpoint, or keeps it from this account.

@@ -6,8 +6,8 @@ from typing import TypeAlias
 
 from lakegraph.model.errors import BadInput, LimitExceeded
 from lakegraph.model.text import made_storable
+from lakegraph.runtime.files import Files, files_under
 from lakegraph.sources.contract import Problem
-from lakegraph.sources.files import Files, files_under
 from lakegraph.sources.json_stream import json_values
 from lakegraph.sources.kafka.connectors.config import Connector
 from lakegraph.sources.kafka.connectors.mirror import dedicated_mirrors

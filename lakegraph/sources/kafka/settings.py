@@ -7,10 +7,10 @@ from pydantic import Field, SecretStr, field_validator, model_validator
 
 from lakegraph.model.limits import Limits
 from lakegraph.model.settings import LocalPath, WebAddress
+from lakegraph.runtime.http import WebApi, WebSettings
 from lakegraph.sources.databases import ConnectionNaming
-from lakegraph.sources.files import FileSettings
+from lakegraph.sources.file_settings import FileSettings
 from lakegraph.sources.table_names import Namespace
-from lakegraph.sources.web import WebApi, WebSettings
 
 _TOOLS = {"registry": "Schema Registry", "connect": "Kafka Connect"}
 

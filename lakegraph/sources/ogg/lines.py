@@ -9,7 +9,7 @@ from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
 from lakegraph.model.errors import BadInput
-from lakegraph.sources.files import Files
+from lakegraph.runtime.files import Files
 
 MAX_NESTING = 16
 MAX_EXPANDED_CHARACTERS = 20_000_000

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from lakegraph.runtime.files import Files
 from lakegraph.sources.contract import Problem
-from lakegraph.sources.files import Files
 from lakegraph.sources.ogg.clauses import Clauses, Part, Pattern, read_name, read_statement
 from lakegraph.sources.ogg.gaps import Gaps
 from lakegraph.sources.ogg.lines import QUOTED, Line, Lines, Malformed

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from pydantic import field_validator
 
 from lakegraph.model.settings import LocalPath
-from lakegraph.sources.files import FileSettings
+from lakegraph.sources.file_settings import FileSettings
 from lakegraph.sources.records import ReportedName
 from lakegraph.sources.table_names import Namespace, Naming, Platform, SettingText
 from lakegraph.sql.lineage.results import TableName

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from lakegraph.model.errors import BadInput, LimitExceeded
+from lakegraph.runtime.files import files_under
 from lakegraph.sources.contract import Problem, ReadContext, SourceKind
-from lakegraph.sources.files import files_under
 from lakegraph.sources.ogg.gaps import Gaps
 from lakegraph.sources.ogg.processes import read_process
 from lakegraph.sources.ogg.replication import Replication

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from lakegraph.model.errors import LakegraphError, unwrap
 from lakegraph.model.settings import LocalPath
+from lakegraph.runtime.files import Files, files_under
 from lakegraph.sources.contract import Problem, ReadContext, SourceKind
-from lakegraph.sources.files import Files, FileSettings, files_under
+from lakegraph.sources.file_settings import FileSettings
 from lakegraph.sources.json_stream import json_values
 from lakegraph.sources.openlineage.events import read_event
 from lakegraph.sources.records import Record

@@ -7,9 +7,9 @@ from pydantic import AfterValidator, PositiveInt, SecretStr, StringConstraints, 
 
 from lakegraph.model.reach import Endpoint
 from lakegraph.model.settings import WebAddress
+from lakegraph.runtime.http import WebSettings
 from lakegraph.sources.contract import SourceSettings
 from lakegraph.sources.table_names import SettingText
-from lakegraph.sources.web import WebSettings
 
 
 def _bucket(name: str) -> str:

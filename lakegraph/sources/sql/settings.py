@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field
 
 from lakegraph.model.settings import LocalPath
-from lakegraph.sources.files import FileSettings
+from lakegraph.sources.file_settings import FileSettings
 from lakegraph.sources.table_names import Namespace, Naming, Platform, SettingText
 from lakegraph.sources.times import DateOrder
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from lakegraph.model.errors import BadInput, LakegraphError, LimitExceeded
+from lakegraph.runtime.files import files_under
 from lakegraph.sources.contract import Problem, ReadContext, SourceKind
-from lakegraph.sources.files import files_under
 from lakegraph.sources.problems import file_problem, part_of, with_few_problems
 from lakegraph.sources.records import Record, Snapshot
 from lakegraph.sources.sql.log_fields import with_dates_settled

@@ -6,8 +6,8 @@ from pathlib import Path
 from xml.etree.ElementTree import Element
 
 from lakegraph.model.errors import BadInput, LimitExceeded
+from lakegraph.runtime.files import Files
 from lakegraph.sources.contract import Problem
-from lakegraph.sources.files import Files
 from lakegraph.sources.problems import file_problem, line_problem
 from lakegraph.sources.ssis.elements import is_set, value_of
 from lakegraph.sources.xml_tree import Malformed, read_xml

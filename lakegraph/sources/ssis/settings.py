@@ -4,7 +4,7 @@ from pydantic import Field
 
 from lakegraph.model.settings import LocalPath
 from lakegraph.sources.databases import ConnectionNaming
-from lakegraph.sources.files import FileSettings
+from lakegraph.sources.file_settings import FileSettings
 from lakegraph.sources.table_names import SettingText
 
 PLATFORM = "ssis"

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from lakegraph.model.batches import grouped
 from lakegraph.model.errors import BadInput, LimitExceeded
+from lakegraph.runtime.files import files_under
 from lakegraph.sources.contract import Problem, ReadContext, SourceKind
-from lakegraph.sources.files import files_under
 from lakegraph.sources.problems import file_problem, part_of, with_few_problems
 from lakegraph.sources.records import Record, Snapshot
 from lakegraph.sources.ssis.elements import is_encrypted

@@ -6,10 +6,10 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from lakegraph.model.errors import BadInput, LimitExceeded
+from lakegraph.runtime.archives import ZIP_MAGIC, members
+from lakegraph.runtime.files import Files, files_under
 from lakegraph.sources import loose
-from lakegraph.sources.archives import ZIP_MAGIC, members
 from lakegraph.sources.contract import Problem
-from lakegraph.sources.files import Files, files_under
 from lakegraph.sources.superset import bounded_yaml
 from lakegraph.sources.superset.content import (
     Chart,

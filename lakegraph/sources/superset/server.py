@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from lakegraph.model.annotations import Owner, OwnerKind
 from lakegraph.model.entities import EntityKind
+from lakegraph.runtime.http import Refused
 from lakegraph.sources import loose
 from lakegraph.sources.contract import Problem
 from lakegraph.sources.superset.content import (
@@ -23,7 +24,6 @@ from lakegraph.sources.superset.content import (
 )
 from lakegraph.sources.superset.native_filters import datasets_targeted
 from lakegraph.sources.superset.session import Session
-from lakegraph.sources.web import Refused
 
 PLACE = "Superset"
 # The account lacks the right, or the server is set up without that API.

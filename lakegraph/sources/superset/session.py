@@ -7,10 +7,10 @@ from functools import partial
 from itertools import count
 from typing import Any
 
+from lakegraph.runtime.http import Refused, WebApi
 from lakegraph.sources import loose
 from lakegraph.sources.superset.content import Json, number
 from lakegraph.sources.superset.settings import SupersetSettings
-from lakegraph.sources.web import Refused, WebApi
 
 PAGE_SIZE = 100
 LISTING_ATTEMPTS = 3

@@ -9,12 +9,12 @@ from pydantic import Field, SecretStr, model_validator
 from lakegraph.model.entities import EntityKind
 from lakegraph.model.reach import Endpoint
 from lakegraph.model.settings import LocalPath, Name, WebAddress
+from lakegraph.runtime.http import WebSettings
 from lakegraph.sources import loose
 from lakegraph.sources.databases import ConnectionNaming
-from lakegraph.sources.files import FileSettings
+from lakegraph.sources.file_settings import FileSettings
 from lakegraph.sources.records import AssetName
 from lakegraph.sources.table_names import SettingText
-from lakegraph.sources.web import WebSettings
 
 PLATFORM = "superset"
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from lakegraph.runtime.http import WebApi
 from lakegraph.sources.contract import Problem, ReadContext, SourceKind
 from lakegraph.sources.problems import PROBLEMS_SHOWN, part_of, tally
 from lakegraph.sources.records import Record, Snapshot
@@ -10,7 +11,6 @@ from lakegraph.sources.superset.content import Content
 from lakegraph.sources.superset.server import PLACE, Server
 from lakegraph.sources.superset.session import Session
 from lakegraph.sources.superset.settings import SupersetSettings
-from lakegraph.sources.web import WebApi
 
 
 def read(settings: SupersetSettings, context: ReadContext) -> Iterator[Record | Problem]:

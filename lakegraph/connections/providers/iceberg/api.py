@@ -16,7 +16,7 @@ from lakegraph.connections.providers.contract import Call, ConnectorContext
 from lakegraph.connections.providers.iceberg.settings import IcebergSettings
 from lakegraph.model.errors import BadInput, CredentialsRefused, DependencyUnavailable
 from lakegraph.model.reach import Endpoint
-from lakegraph.sources.web import Refused, WebApi, WebSettings
+from lakegraph.runtime.http import Refused, WebApi, WebSettings
 
 # 419 is the protocol's own word for a token that has expired.
 NOT_LOGGED_IN = (401, 419)

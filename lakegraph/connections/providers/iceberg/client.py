@@ -14,7 +14,7 @@ from lakegraph.connections.providers.iceberg.settings import IcebergSettings
 from lakegraph.engines.contract import TableInfo
 from lakegraph.model.entities import Readability, RelationType, TableFormat
 from lakegraph.model.errors import LimitExceeded, Unsupported
-from lakegraph.sources.web import Refused, segment
+from lakegraph.runtime.http import Refused, segment
 
 K = TypeVar("K")
 T = TypeVar("T")

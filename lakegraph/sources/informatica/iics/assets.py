@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from lakegraph.model.errors import BadInput
+from lakegraph.runtime.archives import members
+from lakegraph.runtime.files import Files
 from lakegraph.sources import loose
-from lakegraph.sources.archives import members
-from lakegraph.sources.files import Files
 from lakegraph.sources.informatica.iics.designs import Design, Node
 
 MANIFEST = "exportmetadata.v2.json"

@@ -11,10 +11,10 @@ import orjson
 from lakegraph.model.errors import DependencyUnavailable
 from lakegraph.model.limits import Limits
 from lakegraph.model.settings import is_confidential
+from lakegraph.runtime.http import Refused, Reply, WebApi, segment
 from lakegraph.sources import loose
 from lakegraph.sources.informatica.iics.designs import Node
 from lakegraph.sources.informatica.settings import InformaticaSettings
-from lakegraph.sources.web import Refused, Reply, WebApi, segment
 
 TOOL = "Informatica"
 PAGE_SIZE = 200

@@ -6,8 +6,8 @@ from contextlib import ExitStack
 
 from lakegraph.model.batches import batched
 from lakegraph.model.errors import BadInput
+from lakegraph.runtime.files import Files
 from lakegraph.sources.contract import Problem, ReadContext
-from lakegraph.sources.files import Files
 from lakegraph.sources.informatica.gaps import Gaps
 from lakegraph.sources.informatica.iics.assets import MAPPING, MAPPLET, TASK, Assets
 from lakegraph.sources.informatica.iics.client import TOOL, Client

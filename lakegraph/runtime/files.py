@@ -1,4 +1,4 @@
-"""Finds a source's files, and reads them as bytes or as text."""
+"""Bounded file reading: finds files, and reads them as bytes or text within the limits."""
 
 import gzip
 import io
@@ -8,15 +8,12 @@ import zlib
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
 
 import chardet
-from pydantic import AfterValidator
 
 from lakegraph.model.errors import BadInput
 from lakegraph.model.limits import MIB, Limits
-from lakegraph.model.settings import OUT_OF_REACH, anywhere, path_check_in
-from lakegraph.sources.contract import SourceSettings
+from lakegraph.model.settings import OUT_OF_REACH, anywhere
 
 GZIP_MAGIC = b"\x1f\x8b"
 SAMPLE_BYTES = 4096
@@ -27,14 +24,6 @@ _BINARY = "The file is binary, and not text."
 _LONG_ASCII = re.compile(rb"(?<=[\x01-~]{8})(?:[\x01-~]{16}(?=[\x01-~]{8}))++")
 # In what is left, one control character would pass for binary. UTF-16's own bytes do not match.
 _LONE_CONTROL = re.compile(rb"(?<=[^\x00-\x08]{2})[\x01-\x08\x0e-\x1f]")
-
-
-def _text_encoding(name: str) -> str:
-    try:
-        "a".encode(name)
-    except (LookupError, ValueError):
-        raise ValueError("must be a text encoding, such as utf-8 or windows-1251") from None
-    return name
 
 
 @dataclass(frozen=True)
@@ -83,20 +72,6 @@ class Files:
         if text.count("\0", 0, SAMPLE_BYTES) > STRAY_NULS:
             raise BadInput(_BINARY)
         return text.removeprefix("\ufeff").rstrip().removesuffix("\x1a")
-
-
-class FileSettings(SourceSettings):
-    """The keys of every kind of source that reads files."""
-
-    encoding: Annotated[str, AfterValidator(_text_encoding)] | None = None
-    _may_read: Callable[[Path], bool]
-
-    def model_post_init(self, context: Any) -> None:
-        self._may_read = path_check_in(context)
-
-    def files(self, limits: Limits) -> Files:
-        """A reader that keeps to the folders that these settings were allowed to name."""
-        return Files(limits, self.encoding, self._may_read)
 
 
 def files_under(path: Path, suffixes: Collection[str]) -> list[Path]:
