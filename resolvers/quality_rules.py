@@ -1,17 +1,11 @@
 """A table's quality config, and a type for each kind of rule."""
 
-from typing import TYPE_CHECKING, Annotated
-
 import strawberry
 
 from lakegraph.model.quality import Severity
-from loaders.catalog import EntityByRefLoader
 from resolvers.entities import Node
-from resolvers.fields import Guard, Modelled, batched_field, described
+from resolvers.fields import Modelled, described
 from resolvers.scalars import BigInt
-
-if TYPE_CHECKING:
-    from resolvers.catalog import Table
 
 COLUMN = "As in `Column.path`."
 
@@ -63,21 +57,9 @@ class RowCountRule(QualityRule):
     max_rows: BigInt | None = described("Null is unbounded.")
 
 
-@strawberry.type(description="Each of a column's values is found in another table's column.")
-class ReferencesRule(QualityRule):
-    column: str = described(COLUMN)
-    to: Annotated["Table", strawberry.lazy("resolvers.catalog")] | None = batched_field(
-        EntityByRefLoader,
-        key="to",
-        needs=Guard.SIGHT,
-        description="The other table. Null once it is gone.",
-    )
-    to_column: str = described(COLUMN)
-
-
 RULES = (
     *(NotNullRule, UniqueRule, RangeRule, PatternRule),
-    *(AcceptedValuesRule, FreshnessRule, RowCountRule, ReferencesRule),
+    *(AcceptedValuesRule, FreshnessRule, RowCountRule),
 )
 
 

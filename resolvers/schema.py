@@ -30,6 +30,7 @@ from resolvers.models import ModelMutation, ModelQuery
 from resolvers.permissions import PermissionMutation
 from resolvers.previews import RequestMutation
 from resolvers.quality import QualityMutation, QualityQuery
+from resolvers.quality_references import ReferencesRule
 from resolvers.quality_rules import RULES
 from resolvers.recents import RecentMutation, RecentQuery
 from resolvers.registrations import RegistrationMutation, RegistrationQuery
@@ -102,7 +103,16 @@ def build_schema(**execution: Any) -> strawberry.Schema:
         Query,
         Mutation,
         Subscription,
-        types=[ExternalDataset, DataJob, DataFlow, Chart, Dashboard, MlAsset, *RULES],
+        types=[
+            ExternalDataset,
+            DataJob,
+            DataFlow,
+            Chart,
+            Dashboard,
+            MlAsset,
+            *RULES,
+            ReferencesRule,
+        ],
         config=StrawberryConfig(scalar_map=SCALARS),
         **execution,
     )

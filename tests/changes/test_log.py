@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from lakegraph.access import documents, dropped_objects
+from lakegraph.access import documents, dropped
 from tests.harness.discovery import changes, define
 from tests.harness.gateway import ref
 from tests.harness.lakehouse import create_table, urn
@@ -132,12 +132,12 @@ def test_a_drop_is_told_to_those_for_whom_the_engine_last_listed_it(start, lake)
     changes(gateway.analyst)
     gateway.admin.sync()
 
-    def dropped(client):
+    def told(client):
         return {c["urn"] for c in changes(client) if c["action"] == "REMOVED"}
 
-    assert dropped(gateway.analyst) == {urn("curated.orders")}
-    assert len(dropped(gateway.admin)) == 3
-    assert dropped(gateway.user("root", "platform_admin", groups=())) == set()
+    assert told(gateway.analyst) == {urn("curated.orders")}
+    assert len(told(gateway.admin)) == 3
+    assert told(gateway.user("root", "platform_admin", groups=())) == set()
 
 
 @pytest.mark.usefixtures("_no_rules_by_name")
@@ -150,10 +150,10 @@ def test_a_dropped_column_is_told_only_to_those_who_were_shown_it(gateway, lake,
     create_table(lake, "curated/customers", id="long")
     gateway.admin.sync()
 
-    def dropped(client):
+    def told(client):
         return [each["name"] for each in changes(client)[0]["before"]]
 
-    assert dropped(gateway.member) == ["ssn", "Email", "address"]
-    assert dropped(gateway.analyst) == ["Email", "address"]
+    assert told(gateway.member) == ["ssn", "Email", "address"]
+    assert told(gateway.analyst) == ["Email", "address"]
     for client in (gateway.analyst, gateway.user("analyst", "platform_admin", groups=())):
         assert "ssn" not in json.dumps(changes(client))
