@@ -4,13 +4,13 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import partial
 
 from lakegraph.access.tree import Tree
-from lakegraph.identity.spelling import KEEPS_COLUMN_CASE
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Column, Dataset, Entity, Table
 from lakegraph.model.errors import BrokenTable, Outcome, attempt
 from lakegraph.model.naming import pick
 from lakegraph.model.paths import column_path
+from lakegraph.platforms import KEEPS_COLUMN_CASE
 
 
 class VisibleColumns:

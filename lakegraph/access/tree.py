@@ -9,12 +9,12 @@ from lakegraph.access.reserved import ReservedSchemas
 from lakegraph.access.visibility import VisibilityResolver
 from lakegraph.access.visibility_cache import Visibility
 from lakegraph.engines.routes import Engines
-from lakegraph.identity.spelling import KEEPS_COLUMN_CASE
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Catalog, Column, Dataset, ExternalDataset, Field, Schema, Table
 from lakegraph.model.errors import Outcome, split_errors, unwrap
 from lakegraph.model.idset import IdSet
+from lakegraph.platforms import KEEPS_COLUMN_CASE
 from lakegraph.store.column_facts import read_named_columns
 from lakegraph.store.names import Fact
 from lakegraph.store.reported_columns import read_reported_columns

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from lakegraph.identity.spelling import NAME_PARTS, Address, Form, Spelling, read_address
+from lakegraph.identity.spelling import Address, Form, Spelling, read_address
 from lakegraph.model.register import Register, Registered
 from lakegraph.model.urn import DatasetUrn, UrnScheme
+from lakegraph.platforms import NAME_PARTS
 
 # What Spark calls whichever metastore it was given.
 SPARK_CATALOG = "spark_catalog"

@@ -15,20 +15,13 @@ from lakegraph.identity.claims import (
     may_be_in_unknown_account,
     registered_claims,
 )
-from lakegraph.identity.spelling import (
-    FILE_SYSTEMS,
-    FOLDS_CASE,
-    Address,
-    Form,
-    Spelling,
-    read_address,
-    read_name,
-)
+from lakegraph.identity.spelling import Address, Form, Spelling, read_address, read_name
 from lakegraph.model.batches import grouped
 from lakegraph.model.entities import EntityKind
 from lakegraph.model.paths import TablePath, folded_path, qualified_name
 from lakegraph.model.register import Register
 from lakegraph.model.urn import DatasetUrn, UrnScheme, dataset_urn, dotted, escaped
+from lakegraph.platforms import FILE_SYSTEMS, FOLDS_CASE
 from lakegraph.store.column_types import among
 from lakegraph.store.names import Name, NameKind
 from lakegraph.store.register import read_register

@@ -6,31 +6,14 @@ from typing import NamedTuple
 
 from lakegraph.model.errors import BadInput
 from lakegraph.model.paths import split_name
-from lakegraph.model.platforms import canonical_platform
-
-FILE_SYSTEMS = frozenset({"s3", "gcs", "abs", "hdfs", "dbfs", "file"})
-MESSAGING = frozenset({"kafka", "pubsub", "pulsar", "kinesis"})
-# Elsewhere, as in BigQuery and MySQL, two tables can differ by case alone.
-FOLDS_CASE = frozenset(
-    {"trino", "presto", "hive", "glue", "athena", "databricks", "delta-lake", "duckdb", "spark"}
-    | {"postgres", "redshift", "snowflake", "oracle", "mssql", "db2", "teradata"}
+from lakegraph.platforms import (
+    DEFAULT_PORTS,
+    FILE_SYSTEMS,
+    FOLDS_CASE,
+    MESSAGING,
+    NAME_PARTS,
+    canonical_platform,
 )
-# Records have fields, which can differ by case alone. A SQL column never does.
-KEEPS_COLUMN_CASE = MESSAGING | {"mongodb", "elasticsearch", "dynamodb"}
-DEFAULT_PORTS = {
-    "postgres": 5432,
-    "mysql": 3306,
-    "mssql": 1433,
-    "oracle": 1521,
-    "redshift": 5439,
-    "hive": 9083,
-    "hdfs": 8020,
-    "kafka": 9092,
-    "trino": 443,
-    "clickhouse": 8123,
-}
-# How many parts a table's whole name has, on the servers whose URLs end in a database.
-NAME_PARTS = {"mysql": 2, "clickhouse": 2, "postgres": 3, "mssql": 3, "redshift": 3, "oracle": 3}
 
 _GLUE = re.compile(r"(?:arn:)?aws:glue:(.*?)/*")
 # What SQLAlchemy and JDBC put after the platform, as in `mysql+pymysql` and `mariadb:sequential`.

@@ -7,8 +7,8 @@ from urllib.parse import unquote
 
 from pydantic import Field
 
-from lakegraph.model.platforms import canonical_platform
 from lakegraph.model.settings import Settings
+from lakegraph.platforms import DEFAULT_SCHEMAS, canonical_platform
 from lakegraph.sources.records import ReportedName
 from lakegraph.sources.table_names import (
     PLATFORM_PATTERN,
@@ -19,8 +19,6 @@ from lakegraph.sources.table_names import (
 )
 from lakegraph.sql.lineage.results import TableName
 
-# Where a name with no schema is, unless the login was given another.
-_DEFAULT_SCHEMAS = {"mssql": "dbo", "postgres": "public", "redshift": "public"}
 _HOST = r"(?P<host>\[[0-9a-f:]+\]|[\w.-]+(?:\\\w+)?)(?::(?P<port>\d{1,5}))?"
 # A password can hold any character, so all up to the last @ is taken for the login.
 _ORACLE = re.compile(rf"oracle:\w+:.*@(?:tcps?:)?(?://)?{_HOST}[:/](?P<path>[\w.$#-]+)", re.I)
@@ -49,7 +47,7 @@ class Database(NamedTuple):
 
     @property
     def defaults(self) -> TableName:
-        schema = self.schema or _DEFAULT_SCHEMAS.get(self.naming.platform)
+        schema = self.schema or DEFAULT_SCHEMAS.get(self.naming.platform)
         return self.naming.defaults(self.database, schema)
 
     def table(self, *parts: str | None) -> ReportedName | None:

@@ -7,8 +7,8 @@ from pydantic import AfterValidator, StringConstraints
 
 from lakegraph.model.paths import qualified_name
 from lakegraph.model.text import is_storable, made_storable
+from lakegraph.platforms import dialect_of
 from lakegraph.sources.records import ReportedName
-from lakegraph.sql.lineage.extractor import dialect_of
 from lakegraph.sql.lineage.results import TableName
 
 MAX_NAME_CHARACTERS = 2_000

@@ -3,7 +3,7 @@
 import hashlib
 from itertools import pairwise
 
-from lakegraph.sql.lineage.extractor import dialect_of
+from lakegraph.platforms import dialect_of
 from lakegraph.sql.lineage.lexer import Kind, Token, code_of
 
 _PLACEHOLDER = "?"

@@ -6,7 +6,8 @@ import re
 import pytest
 
 from lakegraph.model.entities import Field
-from lakegraph.sql.lineage.extractor import analyse, dialect_of
+from lakegraph.platforms import dialect_of
+from lakegraph.sql.lineage.extractor import analyse
 
 DISAGREEMENTS = {
     "select_struct_subfield_through_cte_passthrough": "The answer stops at the struct's column.",

@@ -1,6 +1,7 @@
 import pytest
 
-from lakegraph.sql.lineage.extractor import analyse, dialect_of
+from lakegraph.platforms import dialect_of
+from lakegraph.sql.lineage.extractor import analyse
 from lakegraph.sql.lineage.results import Analysis
 from tests.sql.notation import analysed, assert_lineage, flow_of, noted
 

@@ -4,12 +4,12 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from enum import Enum
 from typing import TypeAlias
 
-from lakegraph.identity.spelling import KEEPS_COLUMN_CASE
 from lakegraph.lineage.walking.graph import Graph
 from lakegraph.lineage.walking.records import DOWN, Adjacency
 from lakegraph.lineage.walking.walk import Bounds, Level, Side, Walk
 from lakegraph.model.lineage import LineageDirection
 from lakegraph.model.mappings import Ends, StoredLink, dotted
+from lakegraph.platforms import KEEPS_COLUMN_CASE
 from lakegraph.store.graph import Vertex
 
 

@@ -12,9 +12,9 @@ from lakegraph.identity.spelling import read_address, read_name
 from lakegraph.lineage.writing.naming import alias_name, node_name
 from lakegraph.model.entities import Field
 from lakegraph.model.lineage import Confidence
+from lakegraph.platforms import dialect_of
 from lakegraph.sources.flows import lineage_by_origin
 from lakegraph.sources.records import ColumnLineage, DatasetRecord, JobRecord, ReportedName
-from lakegraph.sql.lineage.extractor import dialect_of
 from lakegraph.sql.lineage.results import TableName
 from lakegraph.sql.lineage.sequences import analyse_script
 from lakegraph.sql.scripts import split_script

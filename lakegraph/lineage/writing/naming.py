@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from lakegraph.identity.spelling import FOLDS_CASE, read_address
+from lakegraph.identity.spelling import read_address
 from lakegraph.model.entities import EntityKind
 from lakegraph.model.urn import flow_urn, job_urn
+from lakegraph.platforms import FOLDS_CASE
 from lakegraph.sources.query_jobs import is_query_job
 from lakegraph.sources.records import (
     AnyName,

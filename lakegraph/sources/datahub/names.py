@@ -10,16 +10,16 @@ from lakegraph.model.entities import EntityKind
 from lakegraph.model.errors import BadInput
 from lakegraph.model.paths import qualified_name, split_name
 from lakegraph.model.urn import DEFAULT_ENV, UrnScheme
+from lakegraph.platforms import FILE_SYSTEMS, MESSAGING
 from lakegraph.sources import loose
 from lakegraph.sources.datahub.entities import Entity
 from lakegraph.sources.datahub.settings import DataHubSettings, Deployment
 from lakegraph.sources.datahub.urns import Urn, dataset_urn
 from lakegraph.sources.records import ReportedName
 
-MESSAGING = frozenset({"kafka", "pubsub", "pulsar", "kinesis"})
 # A bucket's name is the same for every account, so an instance adds nothing to it.
 _BUCKETS = frozenset({"s3", "gcs"})
-_UNDOTTED = MESSAGING | _BUCKETS | {"abs", "hdfs", "dbfs", "file"}
+_UNDOTTED = MESSAGING | FILE_SYSTEMS
 # The fewest parts in a name. What comes before them may be an instance, and not a database.
 _PARTS = {
     **dict.fromkeys(["trino", "presto", "postgres", "redshift", "snowflake", "mssql"], 3),

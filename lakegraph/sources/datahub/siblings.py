@@ -8,9 +8,10 @@ from collections import defaultdict
 from collections.abc import Collection
 from itertools import filterfalse
 
+from lakegraph.platforms import MESSAGING
 from lakegraph.sources import loose
 from lakegraph.sources.datahub.entities import Entities, is_removed
-from lakegraph.sources.datahub.names import MESSAGING, Names
+from lakegraph.sources.datahub.names import Names
 from lakegraph.sources.datahub.urns import Urn
 from lakegraph.sources.pipelines import reachable
 

@@ -6,6 +6,7 @@ from datetime import datetime
 from lakegraph.model.batches import grouped
 from lakegraph.model.entities import EntityKind
 from lakegraph.model.lineage import Confidence, LineageEdgeKind
+from lakegraph.platforms import dialect_of
 from lakegraph.sources import loose
 from lakegraph.sources.contract import Problem
 from lakegraph.sources.datahub.columns import Columns
@@ -34,7 +35,6 @@ from lakegraph.sources.records import (
     Symlink,
     Transfer,
 )
-from lakegraph.sql.lineage.extractor import dialect_of
 
 _ASSET_KINDS = {
     "chart": EntityKind.CHART,

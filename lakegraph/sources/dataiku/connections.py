@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import quote
 
+from lakegraph.platforms import platform_mentioned_in
 from lakegraph.sources import loose
 from lakegraph.sources.databases import ConnectionNaming, Database, database_at, naming_of, resolved
 from lakegraph.sources.dataiku.settings import PLATFORM, DataikuSettings
@@ -11,22 +12,14 @@ from lakegraph.sources.dataiku.variables import filled_params, has_unknown
 from lakegraph.sources.records import ReportedName
 from lakegraph.sources.table_names import Naming
 
-# By the type of a dataset or connection. JDBC can be any.
-SQL_PLATFORMS = {
-    **{
-        type_: type_.lower()
-        for type_ in ("MySQL", "Vertica", "Snowflake", "Redshift", "Greenplum", "Teradata", "Trino")
-    },
-    **{
-        type_: type_.lower()
-        for type_ in ("Oracle", "Netezza", "BigQuery", "Athena", "Databricks", "ClickHouse")
-    },
-    **dict.fromkeys(["PostgreSQL", "AlloyDB", "DatabricksLakebase"], "postgres"),
-    **dict.fromkeys(["SQLServer", "Synapse", "FabricWarehouse"], "mssql"),
-    "SAPHANA": "hana",
-    "hiveserver2": "hive",
-    "JDBC": "",
-}
+_DATABASE_TYPES = (
+    *("MySQL", "Vertica", "Snowflake", "Redshift", "Greenplum", "Teradata", "Trino", "Oracle"),
+    *("Netezza", "BigQuery", "Athena", "Databricks", "ClickHouse", "PostgreSQL", "AlloyDB"),
+    *("DatabricksLakebase", "SQLServer", "Synapse", "FabricWarehouse", "SAPHANA", "hiveserver2"),
+)
+# The platform of each type of dataset or connection that has tables. JDBC can be any.
+SQL_PLATFORMS = {each: platform_mentioned_in(each) or each.lower() for each in _DATABASE_TYPES}
+SQL_PLATFORMS["JDBC"] = ""
 BUCKET_TYPES = frozenset({"S3", "GCS", "Azure", "HDFS"})
 _SCHEMES = {"S3": "s3", "GCS": "gs"}
 

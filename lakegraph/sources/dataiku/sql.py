@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from lakegraph.platforms import dialect_of
 from lakegraph.sources.column_links import combined
 from lakegraph.sources.contract import ReadContext
 from lakegraph.sources.dataiku.nodes import Node
@@ -19,7 +20,6 @@ from lakegraph.sources.records import (
     ReportedName,
     Transfer,
 )
-from lakegraph.sql.lineage.extractor import dialect_of
 from lakegraph.sql.lineage.lexer import code_of
 
 SCRIPT = "sql_script"

@@ -5,23 +5,13 @@ from collections.abc import Mapping
 from typing import NamedTuple
 from urllib.parse import quote
 
+from lakegraph.platforms import FILE_SYSTEMS, canonical_platform, platform_mentioned_in
 from lakegraph.sources.databases import ConnectionNaming, Database, naming_of, resolved
 from lakegraph.sources.informatica.parameters import UNBOUND
 from lakegraph.sources.records import ReportedName
 from lakegraph.sources.table_names import Naming
 
 PLATFORM = "informatica"
-# By a word in Informatica's name for a kind of connection, without its spaces.
-_PLATFORMS = {
-    "sqlserver": "mssql",
-    "azuresql": "mssql",
-    "synapse": "mssql",
-    "mariadb": "mysql",
-    **{name: name for name in ("oracle", "mysql", "postgres", "snowflake", "redshift", "db2")},
-    **{name: name for name in ("teradata", "bigquery", "databricks", "hive")},
-}
-_KEEPS_CASE = ("mysql", "bigquery")
-_FILE_SYSTEMS = ("file", "s3", "s3a", "gs", "gcs", "abfs", "abfss", "wasbs", "hdfs")
 
 
 class _KnownNaming(Naming):
@@ -33,7 +23,8 @@ class _OwnNaming(_KnownNaming):
     """The gateway folds case by platform, and so not in a namespace of Informatica's own."""
 
     def reported(self, name: str) -> ReportedName | None:
-        return super().reported(name if self.platform in _KEEPS_CASE else name.upper())
+        keeps_case = self.platform in ("mysql", "bigquery")
+        return super().reported(name if keeps_case else name.upper())
 
 
 class Connection(NamedTuple):
@@ -44,16 +35,11 @@ class Connection(NamedTuple):
 
     @property
     def holds_files(self) -> bool:
-        return self.database.naming.platform in _FILE_SYSTEMS
+        return canonical_platform(self.database.naming.platform) in FILE_SYSTEMS
 
     def file(self, path: str) -> ReportedName | None:
         naming = self.database.naming
         return Naming(*naming).reported(re.sub(r"[\\/]+", "/", path))
-
-
-def platform_of(kind: str) -> str | None:
-    word = "".join(filter(str.isalnum, kind.lower()))
-    return next((platform for each, platform in _PLATFORMS.items() if each in word), None)
 
 
 def own_namespace(*parts: str) -> str:
@@ -69,7 +55,7 @@ def connection(
     scope: str | None = None,
 ) -> Connection:
     """`scope` is for a name that can mean another connection elsewhere."""
-    platform = platform_of(kind)
+    platform = platform_mentioned_in(kind)
     hint = Database(Naming(platform, None)) if platform else None
     is_named = naming_of(named, name) is not None
     if database := resolved(named, name, found or (hint if is_named else None)):

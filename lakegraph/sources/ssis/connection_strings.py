@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from lakegraph.platforms import platform_mentioned_in
 from lakegraph.sources.records import ReportedName
 from lakegraph.sources.ssis.expressions import UNKNOWN
 from lakegraph.sources.table_names import Naming
@@ -10,17 +11,6 @@ from lakegraph.sources.table_names import Naming
 _PAIR = re.compile(
     r"""(?:^|;)([^=;]*+)=\s*+("(?:[^"]|"")*+"?|'(?:[^']|'')*+'?|\{(?:[^}]|\}\})*+\}?|[^;]*+)"""
 )
-# Words in the name of an OLE DB provider, an ODBC driver or an ADO.NET class. The first wins.
-_PLATFORMS = {
-    "mysql": "mysql|mariadb",
-    "postgres": "postgres|npgsql|pgnp",
-    "oracle": "oracle|oraoledb|msdaora",
-    "mssql": r"sqloledb|sqlncli|msoledbsql|sql server|sql native client|\.sqlclient",
-    "db2": "db2|ibmda",
-    "teradata": "teradata|tdoledb",
-    "snowflake": "snowflake",
-    "redshift": "redshift",
-}
 _FILE_PROVIDERS = re.compile(r"microsoft\.(?:ace|jet)\.", re.IGNORECASE)
 _HOST_KEYS = ("data source", "server", "host", "hostname", "address", "addr", "dbq")
 _SERVER = re.compile(r"(?:tcp:)?([\w.-]+)(\\\w+)?(?:\s*[,:]\s*(\d{1,5}))?", re.IGNORECASE)
@@ -46,7 +36,7 @@ def address_in(text: str, kind: str, server: str | None, catalog: str | None) ->
     if kind.upper() == "EXCEL" or _FILE_PROVIDERS.match(pairs.get("provider", "")):
         return Address(path=host)
     driver = " ".join([kind, pairs.get("provider", ""), pairs.get("driver", "")]).lower()
-    platform = next((name for name, words in _PLATFORMS.items() if re.search(words, driver)), None)
+    platform = platform_mentioned_in(driver)
     if platform == "oracle":
         # Anything else is an alias, which only the client's tnsnames.ora explains.
         found = _EASY_CONNECT.fullmatch(host)

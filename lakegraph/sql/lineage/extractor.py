@@ -6,6 +6,7 @@ from itertools import islice
 from typing import TypeAlias
 
 from lakegraph.model.entities import Field
+from lakegraph.platforms import dialect_of
 from lakegraph.sql.lineage.deadline import Deadline, Unreadable
 from lakegraph.sql.lineage.housekeeping import analyse_housekeeping
 from lakegraph.sql.lineage.lexer import code_of
@@ -16,45 +17,6 @@ from lakegraph.sql.lineage.skimming import salvaged
 
 # A table's complete columns, or None if they are unknown.
 ColumnsOf: TypeAlias = Callable[[TableName], Sequence[Field] | None]
-
-_PLATFORMS_BY_DIALECT = {
-    "athena": "athena awsathena",
-    "bigquery": "bigquery",
-    "clickhouse": "clickhouse",
-    "databricks": "databricks unitycatalog",
-    "doris": "doris",
-    "dremio": "dremio",
-    "drill": "drill",
-    "druid": "druid",
-    "duckdb": "duckdb motherduck",
-    "exasol": "exasol",
-    "fabric": "fabric",
-    "hive": "hive impala",
-    "materialize": "materialize",
-    "mysql": "mysql mariadb tidb singlestore",
-    "oracle": "oracle",
-    "postgres": "postgres postgresql greenplum cockroachdb timescaledb alloydb vertica",
-    "presto": "presto prestodb",
-    "redshift": "redshift",
-    "risingwave": "risingwave",
-    "snowflake": "snowflake",
-    "spark": "spark sparksql delta deltalake glue awsglue iceberg hudi",
-    "sqlite": "sqlite",
-    "starrocks": "starrocks",
-    "teradata": "teradata",
-    "trino": "trino starburst",
-    "tsql": "tsql mssql sqlserver synapse azuresql",
-}
-_DIALECTS = {
-    platform: dialect
-    for dialect, platforms in _PLATFORMS_BY_DIALECT.items()
-    for platform in platforms.split()
-}
-
-
-def dialect_of(platform: str) -> str | None:
-    """sqlglot's dialect for a platform or adapter name. None is the generic one."""
-    return _DIALECTS.get("".join(filter(str.isalnum, platform.lower())))
 
 
 def no_columns(table: TableName) -> None:

@@ -10,8 +10,8 @@ from sqlalchemy.exc import NoSuchModuleError
 
 from lakegraph.connections.providers.contract import PROVIDER_KINDS, ConnectionSettings, Place
 from lakegraph.connections.providers.database.settings import Password
-from lakegraph.model.platforms import canonical_platform
 from lakegraph.model.reach import Endpoint, Host, Port
+from lakegraph.platforms import canonical_platform
 from lakegraph.sources.databases import snowflake_account
 
 Word = Annotated[str, StringConstraints(pattern=r"^\w[\w.$@-]*$", max_length=256)]

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterable, Mapping
 
+from lakegraph.platforms import platform_mentioned_in
 from lakegraph.sources.databases import ConnectionNaming, Database, database_at
-from lakegraph.sources.informatica.connections import Connection, connection, platform_of
+from lakegraph.sources.informatica.connections import Connection, connection
 from lakegraph.sources.informatica.iics.assets import guid_in
 from lakegraph.sources.informatica.iics.designs import Node
 
@@ -29,7 +30,7 @@ class Connections:
         record = self._records.get(guid, Node(None))
         said = record.properties("connParams")
         kinds = (said.get("connection type", ""), *map(record.text, ("instanceName", "type")), kind)
-        kind = next((each for each in kinds if platform_of(each)), "")
+        kind = next((each for each in kinds if platform_mentioned_in(each)), "")
         name = record.name or self._names.get(guid) or guid
         return connection(self._settings, name, kind=kind, found=_database(record, said, kind))
 
@@ -41,7 +42,11 @@ def _database(record: Node, said: Mapping[str, str], kind: str) -> Database | No
     def first(*keys: str) -> str:
         return next(filter(None, (record.text(key) or said.get(key) for key in keys)), "")
 
-    platform, database, schema = platform_of(kind), first("database"), first("schema", "schemaname")
+    platform, database, schema = (
+        platform_mentioned_in(kind),
+        first("database"),
+        first("schema", "schemaname"),
+    )
     if found := database_at(first("jdbcUrl", "jdbcurl", "jdbc url", "connectionstring")):
         return found._replace(schema=schema or found.schema)
     if platform == "snowflake":
