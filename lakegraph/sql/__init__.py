@@ -1,1 +1,1 @@
-"""Reading and writing SQL text: names, types and references."""
+"""Code that reads and writes SQL text: names, types, table references and lineage."""

@@ -1,4 +1,4 @@
-"""Values of a column's type: read from a caller's text, and spelt for a statement."""
+"""Parses a caller's text as a value of a column's type, and formats values for SQL."""
 
 import math
 import re
@@ -10,7 +10,7 @@ from uuid import UUID
 
 from lakegraph.sql.type_families import INTEGER_BITS, Family, base_name, family_of
 
-# Python's own readers also take underscores, other scripts' digits and week dates.
+# Python's own parsers also accept underscores, other scripts' digits and week dates.
 _INTEGER = re.compile(r"[+-]?[0-9]+")
 _NUMBER = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?")
 _DAY = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ].+)?")
@@ -18,47 +18,57 @@ _CLOCK = re.compile(r"[0-9]{2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]+)?)?")
 _FINER_DIGITS = re.compile(r"[.,][0-9]{6}([0-9]*[1-9])")
 
 
-class Moment(NamedTuple):
+class PreciseTime(NamedTuple):
+    """A time or timestamp that may be more precise than a microsecond."""
+
     clock: datetime | time
-    # Those past the microsecond, which Python's own types drop.
+    # The digits past the microsecond, which Python's own types drop.
     finer_digits: str
 
 
 def read_literal(text: str, data_type: str) -> Any:
-    """Raises ValueError if the column could not hold it."""
+    """Parse text as a value of the type. Raises ValueError if the type cannot hold it."""
     family = family_of(data_type)
     if family is Family.INTEGER:
-        value, bound = int(_shaped(_INTEGER, text)), 2 ** (INTEGER_BITS[base_name(data_type)] - 1)
+        value, bound = (
+            int(_require_match(_INTEGER, text)),
+            2 ** (INTEGER_BITS[base_name(data_type)] - 1),
+        )
         if not -bound <= value < bound:
             raise ValueError(text)
         return value
     if family is Family.DECIMAL:
         return _decimal(text, data_type)
     if family is Family.TIMESTAMP:
-        return Moment(_instant(text, data_type), _finer_digits(text, data_type))
+        return PreciseTime(_instant(text, data_type), _finer_digits(text, data_type))
     if family is Family.TIME:
-        return Moment(time.fromisoformat(_shaped(_CLOCK, text)), _finer_digits(text, data_type))
+        return PreciseTime(
+            time.fromisoformat(_require_match(_CLOCK, text)), _finer_digits(text, data_type)
+        )
     return _READERS[family](text)
 
 
 def is_zoned(timestamp_type: str) -> bool:
-    """Delta's `timestamp` is an instant, and Trino's `timestamp(3)` a wall time."""
+    """Check whether a timestamp type is an instant, not a wall-clock time.
+
+    Delta's `timestamp` is an instant, and Trino's `timestamp(3)` is a wall-clock time.
+    """
     return timestamp_type == "timestamp" or "with time zone" in timestamp_type
 
 
 def wall_time(moment: datetime, separator: str = " ") -> str:
-    """To the microsecond, and without its zone, which each engine has its own way to write."""
+    """Format a timestamp to the microsecond, without its zone, which engines write differently."""
     return moment.replace(tzinfo=None).isoformat(separator, "microseconds")
 
 
-def _shaped(shape: re.Pattern[str], text: str) -> str:
+def _require_match(shape: re.Pattern[str], text: str) -> str:
     if not shape.fullmatch(text):
         raise ValueError(text)
     return text
 
 
 def _instant(text: str, data_type: str) -> datetime:
-    instant = datetime.fromisoformat(_shaped(_DAY, text))
+    instant = datetime.fromisoformat(_require_match(_DAY, text))
     if instant.tzinfo and not is_zoned(data_type):
         raise ValueError(text)
     try:
@@ -77,7 +87,7 @@ def _finer_digits(text: str, data_type: str) -> str:
 
 
 def _decimal(text: str, data_type: str) -> Fraction:
-    value = Fraction(_shaped(_NUMBER, text))
+    value = Fraction(_require_match(_NUMBER, text))
     if size := re.search(r"\((\d+), ?(\d+)\)", data_type):
         units = value * 10 ** int(size[2])
         if units.denominator != 1 or abs(units) >= 10 ** int(size[1]):
@@ -86,7 +96,7 @@ def _decimal(text: str, data_type: str) -> Fraction:
 
 
 def _finite(text: str) -> float:
-    if not math.isfinite(number := float(_shaped(_NUMBER, text))):
+    if not math.isfinite(number := float(_require_match(_NUMBER, text))):
         raise ValueError(text)
     return number
 
@@ -95,7 +105,7 @@ _READERS: dict[Family, Callable[[str], Any]] = {
     Family.FLOAT: _finite,
     Family.TEXT: str,
     Family.BOOLEAN: lambda text: bool(["false", "true"].index(text.lower())),
-    Family.DATE: lambda text: date.fromisoformat(_shaped(_DAY, text)),
+    Family.DATE: lambda text: date.fromisoformat(_require_match(_DAY, text)),
     Family.UUID: UUID,
 }
 HAS_LITERALS = frozenset({Family.INTEGER, Family.DECIMAL, Family.TIME, Family.TIMESTAMP, *_READERS})

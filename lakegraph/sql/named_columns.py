@@ -1,4 +1,4 @@
-"""Checks the columns and values that a caller names against the columns that they see."""
+"""Validates the columns and values that a caller names against the columns visible to them."""
 
 from collections.abc import Collection, Sequence
 from typing import Any

@@ -1,4 +1,4 @@
-"""Marks the gateway's statements, so that a query log does not count them as use."""
+"""Marks the gateway's own statements, so that a query log does not count them as usage."""
 
 # What the gateway calls itself to an engine: Trino's `source`, PostgreSQL's `application_name`.
 CLIENT_NAME = "lakegraph"
@@ -6,7 +6,7 @@ _MARK = f"/* sent by {CLIENT_NAME} */"
 
 
 def marked_as_own(sql: str) -> str:
-    """For the logs that keep a statement's text and not its client."""
+    """Append a marker comment, for query logs that keep a statement's text but not its client."""
     return f"{sql} {_MARK}"
 
 

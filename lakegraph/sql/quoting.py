@@ -1,4 +1,4 @@
-"""Names and values stay names and values in every statement."""
+"""Quotes identifiers and string literals, so that neither can inject SQL into a statement."""
 
 from collections.abc import Iterable
 

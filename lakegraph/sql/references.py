@@ -1,4 +1,4 @@
-"""What a piece of SQL text names."""
+"""Finds the tables and names that a piece of SQL text refers to."""
 
 import logging
 import re
@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from sqlglot import exp
 
-# Its warnings quote the statement, which may hold literals.
+# sqlglot's warnings quote the statement, which may hold literals.
 logging.getLogger("sqlglot").setLevel(logging.CRITICAL)
 
-# A job's platform says little about the language of its SQL, so these are tried after it.
+# A job's platform says little about its SQL dialect, so these are tried after the platform's.
 COMMON_DIALECTS = ("", "spark", "bigquery", "tsql")
 
 
 def tables_named(sql: str, dialect: str | None) -> set[tuple[str, ...]] | None:
-    """Each table's name, with as many parts as the text gives. None if that cannot be told."""
+    """Return each table's name, with as many parts as the text gives, or None if unsure."""
     # sqlglot is slow to import, and most requests never need it.
     import sqlglot
 
@@ -53,6 +53,6 @@ def _tables(statements: list["exp.Expr"]) -> set[tuple[str, ...]]:
 
 
 def mentions(sql: str, name: str) -> bool:
-    """Whether `name` stands anywhere in the text as a whole word, comments included."""
+    """Check whether `name` appears anywhere in the text as a whole word, comments included."""
     spellings = "|".join(map(re.escape, {name, name.replace('"', '""')}))
     return re.search(rf"(?<!\w)(?:{spellings})(?!\w)", sql, re.IGNORECASE) is not None

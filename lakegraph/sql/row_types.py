@@ -1,4 +1,4 @@
-"""The members of a row type, from the text that Trino shows for it.
+"""Parses the text that Trino shows for a row, array or map type.
 
 This is not SQL, so sqlglot cannot read it: Trino 434 leaves the quotes off a field's name, as in
 `row(post code varchar)` and `row(Last, First varchar)`. So a name runs up to the first type.
@@ -20,13 +20,15 @@ _SCALAR = re.compile(
 _QUOTED_NAME = re.compile(r'\s*"((?:[^"]|"")*)" ')
 _SEPARATOR = re.compile(r"\s*([,)])")
 _SPACE = re.compile(r"(?<=\S) ")
-# Trino's types that are of no family.
+# These Trino types belong to no `Family`.
 _RARE_TYPES = re.compile(
     r"(?:p4)?hyperloglog|(?:set|q|t)digest|geometry|sphericalgeography|bingtile|objectid|unknown"
 )
 
 
 class Container(NamedTuple):
+    """A parsed row, array or map type."""
+
     # `row`, `array` or `map`.
     kind: str
     # A row's members, an array's element, or a map's key and value.
@@ -34,7 +36,7 @@ class Container(NamedTuple):
 
 
 def container_of(data_type: str) -> Container | None:
-    """None for any other type, and for text that cannot be read."""
+    """Parse a row, array or map type. Returns None for other types and for unreadable text."""
     try:
         return _container(data_type)
     except (ValueError, RecursionError):
@@ -42,7 +44,7 @@ def container_of(data_type: str) -> Container | None:
 
 
 def members_of(data_type: str) -> tuple[Field, ...]:
-    """Looks through arrays and maps. Text that cannot be read has no members."""
+    """Return a type's row members, looking through arrays and maps. Unreadable text has none."""
     try:
         return _members(data_type)
     except (ValueError, RecursionError):
@@ -54,7 +56,7 @@ def anonymous_name(index: int) -> str:
 
 
 def distinct_members(*groups: tuple[Field, ...]) -> tuple[Field, ...]:
-    """The members of a map's key and value. Where both have a name, it means the value's."""
+    """Merge the members of a map's key and value. If both have the same name, the value's wins."""
     return tuple({member.name: member for group in groups for member in group}.values())
 
 
@@ -78,10 +80,10 @@ def _container(data_type: str) -> Container | None:
 
 @dataclass
 class _Reader:
-    """Raises ValueError on text that it cannot read."""
+    """A parser for one type's text. It raises ValueError on text that it cannot read."""
 
     text: str
-    # Whether a word that is no known type can be one, and not a part of the next name.
+    # Whether an unknown word may be read as a type, instead of as part of the next name.
     takes_any_word: bool
     at: int = 0
 

@@ -1,4 +1,4 @@
-"""The statements of a script."""
+"""Splits a SQL script into statements."""
 
 import re
 from collections.abc import Iterator
@@ -10,20 +10,25 @@ _LINE_END = re.compile(r"\r\n?")
 _GO_LINE = re.compile(r"[ \t]*GO(?:[ \t]+\d+)?[ \t;]*(?:--.*)?$", re.IGNORECASE | re.MULTILINE)
 _SLASH_LINE = re.compile(r"[ \t]*/[ \t]*$", re.MULTILINE)
 _VERBS = frozenset({"SELECT", "INSERT", "UPDATE", "DELETE", "MERGE", "CREATE", "DROP", "TRUNCATE"})
-# After these, a verb is a part of its statement.
-_GOING_ON = frozenset(
+# A verb that follows one of these continues the current statement.
+_CONTINUING_KEYWORDS = frozenset(
     {"UNION", "ALL", "EXCEPT", "INTERSECT", "AS", "FOR", "ON", "OF", "AFTER", "GRANT", "DENY", ","}
 )
 
 
 class Located(NamedTuple):
-    # Of the statement's first word, counted from 1.
+    """One statement of a script, with its line number."""
+
+    # The line of the statement's first word, counted from 1.
     line: int
     sql: str
 
 
 def split_script(text: str, dialect: str | None) -> Iterator[Located]:
-    """Leaves out separators and the comments between statements. Line ends become `\\n`."""
+    """Yield a script's statements, without separators or the comments between statements.
+
+    Every line ending becomes a line feed.
+    """
     text = _LINE_END.sub("\n", text)
     line, counted_to = 1, 0
     for start, end in _statement_spans(text, dialect):
@@ -35,7 +40,7 @@ def split_script(text: str, dialect: str | None) -> Iterator[Located]:
 def _statement_spans(text: str, dialect: str | None) -> Iterator[tuple[int, int]]:
     start: int | None = None
     end = 0
-    unended = _Unended()
+    unended = _TsqlBoundaries()
     for token in code_of(text, dialect):
         if token.start < end:
             continue
@@ -48,18 +53,18 @@ def _statement_spans(text: str, dialect: str | None) -> Iterator[tuple[int, int]
             continue
         if start is not None:
             yield start, end
-        start, end, unended = None, separator_end, _Unended()
+        start, end, unended = None, separator_end, _TsqlBoundaries()
     if start is not None:
         yield start, end
 
 
-class _Unended:
+class _TsqlBoundaries:
     """Finds where a T-SQL statement starts, since the one before it needs no semicolon."""
 
     def __init__(self) -> None:
         self._depth = 0
         self._before = ""
-        # Those of the statement so far, outside parentheses.
+        # The verbs of the statement so far, outside parentheses.
         self._verbs: list[str] = []
 
     def ends_before(self, token: Token) -> bool:
@@ -67,7 +72,7 @@ class _Unended:
         self._depth += (keyword == "(") - (keyword == ")")
         if keyword == "VALUES" and not self._depth:
             self._verbs.append(keyword)
-        if self._depth or keyword not in _VERBS or before in _GOING_ON:
+        if self._depth or keyword not in _VERBS or before in _CONTINUING_KEYWORDS:
             return False
         # A MERGE always ends in a semicolon.
         is_new = bool(self._verbs) and "MERGE" not in self._verbs
@@ -81,7 +86,7 @@ def _end_of_separator(text: str, token: Token, after: int, dialect: str | None) 
     keyword = token.keyword
     if keyword == ";":
         return token.end
-    # Elsewhere, such a line is a column named `go` or a division.
+    # In other dialects, such a line is a column named `go` or a division.
     if keyword == "GO" and (dialect is None or dialect in T_SQL):
         pattern = _GO_LINE
     elif keyword == "/" and dialect in (None, "oracle", "exasol"):

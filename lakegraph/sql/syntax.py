@@ -1,4 +1,4 @@
-"""How an engine spells the few things that the gateway asks of it. Each overrides what differs."""
+"""The SQL that the gateway generates, in a base class that each engine overrides as needed."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -13,18 +13,25 @@ from lakegraph.sql.type_families import Family, base_name, family_of
 
 
 class Sampling(NamedTuple):
+    """The SQL that samples a table: a clause after the table's name, or a WHERE condition."""
+
     after_table: str = ""
     condition: str = ""
 
 
 class Projection(NamedTuple):
+    """Expressions to select, and the join that they need, if any."""
+
     # What to select, by position.
     values: Mapping[int, str]
     join: str = ""
 
 
 class Syntax:
-    """What an engine cannot spell with the same meaning raises Unsupported."""
+    """Generates SQL fragments for one engine.
+
+    A method raises `Unsupported` if the engine has no SQL with the same meaning.
+    """
 
     def identifier(self, *parts: str) -> str:
         return identifier(*parts)
@@ -36,32 +43,32 @@ class Syntax:
         return self.identifier(*path)
 
     def aliased(self, source: str, alias: str, sampling: str = "") -> str:
-        """A table, or a subquery in brackets, as FROM and JOIN name it."""
+        """Give a table, or a subquery in parentheses, an alias for use in FROM or JOIN."""
         return f"{source} AS {alias} {sampling}".rstrip()
 
     def limited(self, items: str, clauses: Sequence[str], rows: int) -> str:
-        """A whole SELECT of at most so many rows."""
+        """Build a whole SELECT that returns at most `rows` rows."""
         return "\n".join([f"SELECT {items}", *clauses, f"LIMIT {rows}"])
 
     def has_row_filter(self, table: TablePath) -> str:
-        """A condition that is false only if every reader of the table is given the same rows."""
+        """Build a condition that is false only if every reader of the table gets the same rows."""
         return "1 = 1"
 
     def column(self, alias: str, parts: Sequence[str]) -> str:
         return f"{alias}.{self.identifier(*parts)}"
 
     def compared(self, expression: str, data_type: str) -> str:
-        """What to compare, so that equal values are equal."""
+        """Wrap an expression so that equal values compare as equal."""
         return expression
 
     def shown(self, expression: str, data_type: str, characters: int) -> str:
-        """What to select so that the value can be read, cut to that length where SQL can."""
+        """Wrap an expression so that its value can be displayed, truncated where SQL can do so."""
         if family_of(data_type) is Family.TEXT:
             return f"substr({expression}, 1, {characters})"
         return expression
 
     def before_limit(self, texts: Mapping[int, str]) -> Projection:
-        """How to select these so that they are worked out before a LIMIT gathers its rows."""
+        """Select these expressions so that they are evaluated before a LIMIT gathers its rows."""
         return Projection(texts)
 
     def sampling(self, percent: int) -> Sampling:
@@ -80,18 +87,24 @@ class Syntax:
         return f"CAST({expression} AS double)"
 
     def unpadded(self, expression: str) -> str:
-        """Text without its trailing spaces. It is given what `compared` answered."""
+        """Strip the trailing spaces from text. `expression` is a result of `compared`."""
         return f"rtrim(CAST({expression} AS varchar), ' ')"
 
     def count(self, argument: str) -> str:
         return f"count({argument})"
 
     def together(self, expressions: Sequence[str]) -> str | None:
-        """As one value, which DISTINCT can compare. With None, the table is read once more."""
+        """Combine expressions into one value that DISTINCT can compare.
+
+        If this returns None, the caller reads the table once more instead.
+        """
         return f"ROW({', '.join(expressions)})"
 
     def value(self, text: str, data_type: str) -> str:
-        """A literal of that type. Raises ValueError if the type cannot hold it."""
+        """Write a literal of the given type.
+
+        Raises ValueError if the type cannot hold the value.
+        """
         value = read_literal(text, data_type)
         match family_of(data_type):
             case Family.INTEGER | Family.BOOLEAN:

@@ -1,10 +1,12 @@
-"""What kind of value a column holds, however its engine spells the type."""
+"""Groups column types into families, such as integer or text, across engines' spellings."""
 
 import re
 from enum import StrEnum
 
 
 class Family(StrEnum):
+    """The kind of value that a column type holds."""
+
     INTEGER = "integer"
     DECIMAL = "decimal"
     FLOAT = "floating-point number"

@@ -1,1 +1,1 @@
-"""Which columns a SQL statement reads, and where it puts them."""
+"""Column-level lineage from SQL: which columns a statement reads, and where it writes them."""

@@ -1,4 +1,4 @@
-"""Flows made from other flows."""
+"""Combines lineage flows: merges two, renames a table, or looks through a temporary table."""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -29,7 +29,10 @@ def renamed(flow: Flow, old: TableName, new: TableName) -> Flow:
 
 
 def passed_through(flow: Flow, contents: dict[TableName, Flow]) -> Flow:
-    """Replaces each table in `contents`, which is keyed by folded name, with what went into it."""
+    """Replace each table that the flow reads with that table's own sources.
+
+    `contents` holds the flow into each such table, keyed by its lower-cased name.
+    """
     passed = {table: contents[folded(table)] for table in flow.reads if folded(table) in contents}
     reads, unresolved = set(flow.reads - passed.keys()), set(flow.unresolved - passed.keys())
     mappings = {mapping for mapping in flow.mappings if mapping.table not in passed}
@@ -54,7 +57,8 @@ def _composed(filling: Flow, uses: list[Mapping]) -> set[Mapping]:
         if folded(use.column)[: len(origin.to)] == folded(origin.to)[: len(use.column)]
     }
     carried = {(mapping.table, mapping.column) for mapping in composed}
-    # A column that goes no further is still named, and renaming it breaks the script.
+    # A column that reaches no target column is still recorded, because renaming it breaks the
+    # script.
     return composed | {
         Mapping(origin.table, origin.column, None, True)
         for origin in filling.mappings

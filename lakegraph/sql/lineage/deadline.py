@@ -1,4 +1,4 @@
-"""A time limit that the work checks itself, since a worker thread cannot be interrupted."""
+"""A time limit that the analysis checks itself, since a worker thread cannot be interrupted."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -6,10 +6,15 @@ from time import monotonic
 
 
 class Unreadable(Exception):
-    """Its message is shown as the statement's problem, so it never quotes the SQL."""
+    """A statement could not be analysed.
+
+    The message is shown as the statement's problem, so it must never quote the SQL.
+    """
 
 
 class Deadline:
+    """The time limit for analysing one statement. `check` raises `Unreadable` once it passes."""
+
     def __init__(self, seconds: float) -> None:
         self._ends_at = monotonic() + seconds
 

@@ -1,4 +1,4 @@
-"""What CREATE, ALTER and USE statements do."""
+"""Analyses CREATE, ALTER and USE statements."""
 
 from sqlglot import exp
 
@@ -14,9 +14,9 @@ from lakegraph.sql.lineage.scopes import Scope
 from lakegraph.sql.lineage.updates import target_of
 from lakegraph.sql.lineage.values import CONSTANT
 
-# In these, a table's column list is matched to its query by name.
+# These dialects match a table's column list to its query by name, not by position.
 _MATCHING_BY_NAME = {"clickhouse", "mysql"}
-# In these, a bare new name is in the current schema, and not in the table's own.
+# In these dialects, RENAME to an unqualified name moves the table to the current schema.
 _RENAMING_INTO_THE_DEFAULTS = {"hive", "mysql", "snowflake"}
 _FIRST_SCHEMAS = {"snowflake": "PUBLIC", "duckdb": "main"} | dict.fromkeys(T_SQL, "dbo")
 
@@ -53,7 +53,7 @@ def analyse_create(node: exp.Create, outer: Scope) -> Analysis:
 
 
 def analyse_filled(node: exp.Expr, query: exp.Expr, into: exp.Expr, scope: Scope) -> Analysis:
-    """SELECT INTO, CACHE TABLE and ALTER VIEW: `into` holds the table that `query` fills."""
+    """Analyse SELECT INTO, CACHE TABLE or ALTER VIEW, where `query` fills the table in `into`."""
     table = target_of(into.this, scope)
     flow = _flow_into(table, [query], relation_of(query, scope), scope.resolution)
     is_temporary = bool(into.args.get("temporary")) or isinstance(node, exp.Cache)

@@ -1,4 +1,4 @@
-"""Tables and statements that sqlglot takes for a function's arguments, or for plain text."""
+"""Finds tables and statements that sqlglot parses as function arguments or as plain text."""
 
 import re
 
@@ -13,7 +13,10 @@ _READS_A_TABLE = re.compile(r"\b(?:from|into|update)\s", re.IGNORECASE)
 
 
 def mark_table_arguments(statement: exp.Expr) -> None:
-    """They then count as read, with their columns unknown."""
+    """Turn table names passed to functions such as `table_changes` into table nodes.
+
+    Those tables then count as read, with unknown columns.
+    """
     for call in list(statement.find_all(exp.Anonymous, exp.TableFromRows)):
         if isinstance(call, exp.TableFromRows):
             argument = call.this
@@ -33,7 +36,10 @@ def mark_table_arguments(statement: exp.Expr) -> None:
 
 
 def unread_text(statement: exp.Expr) -> str | None:
-    """The problem with a statement whose own SQL is in quotes, where that may name tables."""
+    """Return the problem to report if the statement holds quoted SQL that may name tables.
+
+    Raises `Unreadable` if that SQL is the body of a function or procedure.
+    """
     if isinstance(statement, exp.Create) and statement.kind in ("FUNCTION", "PROCEDURE"):
         body = statement.expression
         if isinstance(body, exp.Heredoc | exp.Literal) and _READS_A_TABLE.search(body.name):

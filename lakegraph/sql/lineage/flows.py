@@ -1,4 +1,4 @@
-"""Turns what was resolved into a flow."""
+"""Builds a statement's `Flow` from its resolved columns."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -10,17 +10,22 @@ from lakegraph.sql.lineage.resolution import Resolution
 from lakegraph.sql.lineage.results import ColumnPath, Flow, Mapping, TableName
 from lakegraph.sql.lineage.values import Value
 
-# The columns and tables in these are not read.
+# Columns and tables named inside these nodes are not read.
 _NOT_READ = (exp.Hint, exp.Properties, exp.Lock, exp.Into, exp.QueryOption, exp.WithTableHint)
 
 
 class Assignment(NamedTuple):
+    """A value, and the target column that it is written to."""
+
     to: ColumnPath
     value: Value
 
 
 def assignments_of(relation: Relation, resolution: Resolution) -> list[Assignment]:
-    """By name. Where the name is unknown, so is where the value goes."""
+    """Assign each column of the relation to the target column of the same name.
+
+    A column whose name is unknown has an unknown destination, so its tables become unresolved.
+    """
     resolution.doubt(rest.value for rest in relation.rests)
     resolution.doubt(output.value for output in relation.outputs if not output.name)
     return [Assignment((name,), value) for name, value in relation.outputs if name]
@@ -33,15 +38,18 @@ def flow_of(
     assignments: Sequence[Assignment],
     columns: tuple[str, ...] | None = None,
 ) -> Flow:
-    """`roots` are the parts of the statement that the flow has to account for."""
-    _doubt_what_was_missed(roots, resolution)
+    """Build the flow into `target`, or into a query's result if there is no target.
+
+    `roots` are the parts of the statement that the flow has to account for.
+    """
+    _mark_unvisited_as_unresolved(roots, resolution)
     mappings = {Mapping(each.table, each.column, None, True) for each in resolution.filters}
     for to, value in assignments:
         resolution.deadline.check()
         to = resolution.spelt(target, to) if target else to
         mappings.update(Mapping(each.table, each.column, to, each.is_indirect) for each in value)
     unresolved = resolution.unresolved | {each.table for each in mappings if not each.column}
-    mappings = _spelt(mappings, resolution)
+    mappings = _with_schema_spelling(mappings, resolution)
     # A column that is both a condition and a result is a direct source.
     mappings -= {each._replace(is_indirect=True) for each in mappings if not each.is_indirect}
     mappings |= _named_only(resolution.named, mappings, resolution)
@@ -57,7 +65,7 @@ def flow_of(
     return Flow(target, frozenset(reads), frozenset(mappings), frozenset(unresolved), columns)
 
 
-def _spelt(mappings: Iterable[Mapping], resolution: Resolution) -> set[Mapping]:
+def _with_schema_spelling(mappings: Iterable[Mapping], resolution: Resolution) -> set[Mapping]:
     spelt = set()
     for mapping in mappings:
         resolution.deadline.check()
@@ -69,8 +77,13 @@ def _spelt(mappings: Iterable[Mapping], resolution: Resolution) -> set[Mapping]:
 def _named_only(
     named: Iterable[tuple[TableName, ColumnPath]], mappings: set[Mapping], resolution: Resolution
 ) -> set[Mapping]:
-    """The columns that go nowhere. Renaming one still breaks the statement."""
-    candidates = _spelt((Mapping(table, path, None, True) for table, path in named), resolution)
+    """Return mappings for the columns that are named but reach no target column.
+
+    Renaming such a column still breaks the statement.
+    """
+    candidates = _with_schema_spelling(
+        (Mapping(table, path, None, True) for table, path in named), resolution
+    )
     covered = {
         (mapping.table, mapping.column[:length])
         for mapping in mappings
@@ -79,8 +92,11 @@ def _named_only(
     return {each for each in candidates if (each.table, each.column) not in covered}
 
 
-def _doubt_what_was_missed(roots: Iterable[exp.Expr], resolution: Resolution) -> None:
-    """Keeps the promise of completeness for syntax that has no rule of its own."""
+def _mark_unvisited_as_unresolved(roots: Iterable[exp.Expr], resolution: Resolution) -> None:
+    """Mark every table read as unresolved if any column or table node was never visited.
+
+    This keeps a flow from looking complete when the statement uses syntax that has no rule here.
+    """
     missed = [
         node
         for root in roots

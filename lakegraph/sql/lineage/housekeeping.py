@@ -1,4 +1,6 @@
-"""Statements that move no data. sqlglot cannot parse many of them, and need not."""
+"""Recognises statements that move no data, without parsing them. sqlglot cannot parse many of
+these, and does not need to.
+"""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -32,7 +34,7 @@ _CHANGING_COLUMNS = words("ADD DROP CHANGE REPLACE MODIFY ALTER")
 
 
 def analyse_housekeeping(sql: str, dialect: str | None, namespace: Namespace) -> Analysis | None:
-    """None for a statement that has to be parsed."""
+    """Analyse a statement from its keywords alone. Returns None if it has to be parsed."""
     if any(token.keyword in _ABOUT_DATA for token in islice(code_of(sql, dialect), 1)):
         return None
     tokens = opening_tokens(sql, dialect)

@@ -1,4 +1,4 @@
-"""The flows of INSERT statements."""
+"""Builds the lineage flows of INSERT statements and plain queries."""
 
 from collections.abc import Callable
 
@@ -17,7 +17,10 @@ from lakegraph.sql.lineage.updates import assigned, named_as_target, target_of
 
 
 def query_flow(node: exp.Expr, result: Relation, resolution: Resolution) -> Flow:
-    """A column without a name is called after its position, as in Trino."""
+    """Build the flow into a query's result.
+
+    An unnamed column is named after its position (`_col0`), as in Trino.
+    """
     items = tuple(
         Output(f"_col{position}", item.value)
         if position < len(result.positioned) and not result.positioned[position].name
@@ -39,7 +42,7 @@ def multi_insert_flows(node: exp.MultitableInserts, new_scope: Callable[[], Scop
     flows = []
     conditions: list[exp.Expr] = []
     for branch in node.expressions:
-        # Each target is resolved afresh, so that one's filters are not another's.
+        # Each target gets a new scope, so that one target's filters do not apply to another.
         outer = with_common_tables(node, new_scope())
         scope, source = outer.child_for_tables(), node.args["source"]
         if isinstance(branch, exp.ConditionalInsert):
@@ -78,7 +81,7 @@ def _flow(node: exp.Expr, roots: list[exp.Expr], result: Relation, scope: Scope)
 def _target_columns(
     node: exp.Expr, table: exp.Expr, target: TableName, resolution: Resolution
 ) -> list[str]:
-    """Those that the query fills, in its order. Empty if they are unknown."""
+    """Return the target columns that the query fills, in order, or none if they are unknown."""
     partitions = [
         key
         for holder in (node, table)
@@ -89,7 +92,7 @@ def _target_columns(
         resolution.skip_columns(part)
     listed = [column.name for column in node.this.expressions] or table.alias_column_names
     names = listed or [field.name for field in resolution.columns(target) or ()]
-    # In these, PARTITION names partitions and not columns.
+    # In these dialects, PARTITION names partitions and not columns.
     if not names or resolution.dialect in ("mysql", "oracle", "doris", "starrocks"):
         return names
     static = {key.this.name.lower() for key in partitions if isinstance(key, exp.EQ)}
@@ -103,7 +106,7 @@ def _target_columns(
 def _on_existing_rows(
     node: exp.Expr, table: exp.Expr, target: TableName, inserted: Relation, outer: Scope
 ) -> list[Assignment]:
-    """ON CONFLICT, REPLACE WHERE and RETURNING see the target's columns."""
+    """Resolve ON CONFLICT, REPLACE WHERE and RETURNING, which can refer to the target's columns."""
     resolution = outer.resolution
     clauses = [each for key in ("conflict", "where", "returning") for each in children(node, key)]
     if not clauses:
@@ -115,7 +118,7 @@ def _on_existing_rows(
     assignments = []
     for clause in clauses:
         if isinstance(clause, exp.Returning):
-            # It tells the caller about rows, and moves nothing.
+            # RETURNING gives rows to the caller, and moves no data between tables.
             resolution.skip_columns(clause)
             if target in resolution.reads:
                 resolution.unresolved.add(target)
@@ -137,7 +140,10 @@ def _reads_columns(clause: exp.OnConflict) -> bool:
 
 
 def _conflict_assignments(equation: exp.Expr, inserted: Relation, scope: Scope) -> list[Assignment]:
-    """`VALUES(x)` is the new row's `x`, so it gets a name that no column has."""
+    """Resolve one assignment of an upsert clause.
+
+    `VALUES(x)` means the new row's `x`, so it is given a name that no column has.
+    """
     inner = scope.child()
     for call in equation.find_all(exp.Anonymous):
         if call.name.upper() == "VALUES" and call.expressions:

@@ -1,6 +1,6 @@
-"""Cuts SQL text into words, literals and comments, and carries on past damage.
+"""A SQL tokenizer that splits text into words, literals and comments, and survives bad input.
 
-sqlglot's tokenizer gives up at an open quote, and takes the rest of a command as one string.
+sqlglot's tokenizer gives up at an unclosed quote, and takes the rest of a command as one string.
 """
 
 import re
@@ -26,13 +26,15 @@ _CLOSING_BRACKETS = {"[": "]", "(": ")", "{": "}", "<": ">"}
 
 
 class Kind(Enum):
+    """The kind of a token."""
+
     WORD = auto()
     QUOTED_NAME = auto()
     STRING = auto()
     NUMBER = auto()
     SYMBOL = auto()
     COMMENT = auto()
-    # From a quote or comment that is never closed, to where its statement seems to end.
+    # The text from an unclosed quote or comment to where its statement seems to end.
     DAMAGE = auto()
 
 
@@ -40,10 +42,12 @@ _PLAIN_KINDS: dict[str | None, Kind] = {kind.name: kind for kind in Kind}
 
 
 class Token(NamedTuple):
+    """One token, with its offset in the text."""
+
     kind: Kind
     text: str
     start: int
-    # A word in capitals, or a symbol. Empty for anything else.
+    # The upper-cased word, or the symbol. It is empty for any other kind of token.
     keyword: str = ""
 
     @property
@@ -89,6 +93,7 @@ def tokens_of(text: str, dialect: str | None) -> Iterator[Token]:
 
 
 def code_of(text: str, dialect: str | None) -> Iterator[Token]:
+    """Yield the tokens of the text, without comments."""
     return (token for token in tokens_of(text, dialect) if token.kind is not Kind.COMMENT)
 
 

@@ -1,4 +1,4 @@
-"""sqlglot's parser under a deadline, and the names in its trees."""
+"""Runs sqlglot's parser under a deadline, and reads table names from its syntax trees."""
 
 import logging
 import re
@@ -14,10 +14,10 @@ from lakegraph.sql.lineage.lexer import T_SQL
 from lakegraph.sql.lineage.results import TableName
 from lakegraph.sql.lineage.rewrites import in_parseable_form
 
-# Its warnings quote the statement, which may hold literals.
+# sqlglot's warnings quote the statement, which may hold literals.
 logging.getLogger("sqlglot").setLevel(logging.CRITICAL)
 
-# Athena's parser only hands over to these two, out of the deadline's reach.
+# Athena's parser only delegates to these two parsers, which the deadline would not reach.
 _PARSED_AS = {"athena": ("trino", "hive")}
 _PARTITION_DECORATOR = re.compile(r"\$\w+$")
 PLAIN_NAME = re.compile(r"[\w$]+(?:\.[\w$]+)*")
@@ -46,7 +46,10 @@ def parse(sql: str, dialect: str | None, deadline: Deadline) -> list[exp.Expr]:
 
 
 def parts_of(table: exp.Expr, dialect: str | None, defaults: TableName) -> TableName:
-    """Empty if it is a function, a stage or a name that is only known at run time."""
+    """Return the parts of a table's name.
+
+    The result is empty for a function, a stage, or a name that is only known at run time.
+    """
     this = table.this
     if isinstance(this, exp.Parameter) and dialect in T_SQL:
         return (f"@{this.name}",)
@@ -65,7 +68,7 @@ def parts_of(table: exp.Expr, dialect: str | None, defaults: TableName) -> Table
 
 
 def children(node: exp.Expr, key: str) -> list[exp.Expr]:
-    """An argument that may be missing, one node or several."""
+    """Return a node's argument as a list, whether it is missing, one node or several."""
     found = node.args.get(key)
     candidates = found if isinstance(found, list) else [found]
     return [each for each in candidates if isinstance(each, exp.Expr)]

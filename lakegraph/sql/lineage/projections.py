@@ -1,4 +1,4 @@
-"""The columns that a select list gives."""
+"""Resolves the columns that a SELECT list produces."""
 
 from sqlglot import exp
 
@@ -12,7 +12,10 @@ _NAMING_CASTS_AFTER_THE_COLUMN = {"postgres", "redshift", "spark", "databricks"}
 
 
 def projected(node: exp.Expr, scope: Scope) -> list[Item]:
-    """The columns of one entry. An alias is added to the scope for the entries after it."""
+    """Return the columns of one entry of a SELECT list.
+
+    Its alias is added to the scope, for the entries after it.
+    """
     if star := _star_of(node):
         return _modified(star, _starred(node, scope), scope)
     if isinstance(node, exp.Aliases):
@@ -84,7 +87,7 @@ def _modified(star: exp.Star, relation: Relation, scope: Scope) -> list[Item]:
             column(node.name)
             excluded.add(node.name)
         else:
-            # It takes one table's column, or one member of a struct.
+            # A qualified name excludes one table's column, or one member of a struct.
             scope.column(path)
             resolution.unresolved |= relation.tables
             return [Rest(CONSTANT)]

@@ -1,4 +1,4 @@
-"""The columns that a query gives."""
+"""Resolves the columns that a query produces."""
 
 from collections.abc import Sequence
 
@@ -56,7 +56,10 @@ def relation_of(node: exp.Expr, outer: Scope) -> Relation:
 
 
 def with_common_tables(node: exp.Expr, outer: Scope) -> Scope:
-    """Resolves each one once, however often it is used."""
+    """Return a child scope that holds the node's common table expressions (CTEs).
+
+    Each is resolved once, however often it is used.
+    """
     scope = outer.child()
     for clause in children(node, "with_"):
         may_recurse = (
@@ -73,7 +76,7 @@ def with_common_tables(node: exp.Expr, outer: Scope) -> Scope:
 
 
 def selected(node: exp.Expr, scope: Scope) -> Relation:
-    """`scope` already holds the first table of the FROM clause."""
+    """Resolve a SELECT. `scope` must already hold the first table of its FROM clause."""
     add_joins(node, scope)
     scope.has_tables = False
     if node.args.get("connect"):
@@ -115,7 +118,10 @@ def selected(node: exp.Expr, scope: Scope) -> Relation:
 
 
 def _note_compared(result: Relation, scope: Scope) -> None:
-    """Removing duplicates uses each column, even one that a star brought and that goes nowhere."""
+    """Record that removing duplicates uses every column of the result.
+
+    That includes a column that came from `*` and reaches no target column.
+    """
     for item in result.items:
         if isinstance(item, Rest):
             scope.resolution.doubt([item.value])
@@ -140,7 +146,7 @@ def _note_orderings(node: exp.Expr, result: Relation, scope: Scope) -> None:
     clauses = [clause for key in _ORDERINGS for clause in children(node, key)]
     if not clauses:
         return
-    # Within a larger expression, many engines take a name for a column before an alias.
+    # Within a larger expression, many engines resolve a name to a column before an alias.
     keys = (key.this for clause in children(node, "order") for key in clause.expressions)
     if scope.resolution.dialect not in ("athena", "presto", "trino"):
         note_filters([key for key in keys if not isinstance(key, exp.Column)], scope)
@@ -154,7 +160,7 @@ def _note_orderings(node: exp.Expr, result: Relation, scope: Scope) -> None:
 
 
 def _note_keys(keys: Sequence[exp.Expr], result: Relation, scope: Scope) -> None:
-    """A key may be a position in the select list."""
+    """Record grouping or ordering keys as filters. A key may be a position in the SELECT list."""
     resolution = scope.resolution
     for key in keys:
         key = key.this if isinstance(key, exp.Ordered) else key
@@ -169,7 +175,7 @@ def _note_keys(keys: Sequence[exp.Expr], result: Relation, scope: Scope) -> None
 
 
 def _set_operation(node: exp.SetOperation, scope: Scope) -> Relation:
-    # A loop, because hundreds of branches are a tree that deep.
+    # This loops instead of recursing, because hundreds of branches make a tree that deep.
     operations = [node]
     while isinstance(left := operations[-1].this, exp.SetOperation) and not left.args.get("with_"):
         operations.append(left)
@@ -203,7 +209,8 @@ def _first_branch(node: exp.Expr) -> exp.Expr:
 def _add_recursive(table: exp.CTE, scope: Scope) -> None:
     first = relation_of(_first_branch(table.this), with_common_tables(table.this, scope))
     relation = _add_common_table(table, first, scope)
-    # A round carries each origin one column further. Paths into structs might grow for ever.
+    # Each round carries an origin one column further. The rounds are capped because paths into
+    # structs might grow for ever.
     for _ in range(len(relation.items) + 1):
         before = relation
         relation = _add_common_table(table, relation_of(table.this, scope), scope)

@@ -1,4 +1,4 @@
-"""The columns of a table or query, as far as they are known."""
+"""Models the columns of a table or query, as far as they are known."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,20 +9,22 @@ from lakegraph.sql.lineage.deadline import Unreadable
 from lakegraph.sql.lineage.results import TableName
 from lakegraph.sql.lineage.values import CONSTANT, Value, as_member, computed, member, union
 
-# Each `select * from x, x` doubles the width, which would exhaust memory before time.
-_MOST_COLUMNS = 50_000
+# Each `select * from x, x` doubles the width, which would exhaust memory before the deadline.
+_MAX_COLUMNS = 50_000
 
 
 class Output(NamedTuple):
+    """One column of a relation: its name, if it has one, and where its value comes from."""
+
     name: str | None
     value: Value
 
 
 class Rest(NamedTuple):
-    """Any number of columns with unknown names, each a member of `value`."""
+    """A placeholder for any number of columns with unknown names, each a member of `value`."""
 
     value: Value
-    # In lower case.
+    # The names that it is known not to include, in lower case.
     excluded: frozenset[str] = frozenset()
 
 
@@ -31,12 +33,14 @@ Item: TypeAlias = Output | Rest
 
 @dataclass(frozen=True)
 class Relation:
+    """The columns of a table or query, in order."""
+
     items: tuple[Item, ...] = ()
-    # Every table beneath it: the suspects when a name is not found.
+    # Every table beneath the relation. A name that is not found could belong to any of them.
     tables: frozenset[TableName] = frozenset()
 
     def __post_init__(self) -> None:
-        if len(self.items) > _MOST_COLUMNS:
+        if len(self.items) > _MAX_COLUMNS:
             raise Unreadable("The statement has too many columns.")
 
     @cached_property
@@ -49,7 +53,7 @@ class Relation:
 
     @cached_property
     def positioned(self) -> list[Output]:
-        """The outputs whose position is known."""
+        """The outputs whose position is known: those before the first `Rest`."""
         count = len(list(takewhile(lambda item: isinstance(item, Output), self.items)))
         return self.outputs[:count]
 
@@ -63,10 +67,11 @@ class Relation:
         return union(map(_in_row, self.items))
 
     def known(self, name: str) -> set[Value]:
-        """More than one makes the name ambiguous."""
+        """Return the values of the columns with this name. More than one means it is ambiguous."""
         return self._by_name.get(name.lower(), set())
 
     def possible(self, name: str) -> set[Value]:
+        """Return the values that this name would have if it were among the unknown columns."""
         return {
             member(rest.value, name) for rest in self.rests if name.lower() not in rest.excluded
         }
@@ -93,7 +98,7 @@ class Relation:
 
 
 def opaque(tables: frozenset[TableName] = frozenset()) -> Relation:
-    """Unknown columns from unknown origins."""
+    """Return a relation whose columns and their origins are all unknown."""
     return Relation((Rest(CONSTANT),), tables)
 
 

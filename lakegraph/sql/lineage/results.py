@@ -1,19 +1,22 @@
-"""What the extractor says about a statement."""
+"""The types in which the lineage extractor reports on a statement."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
-# Unquoted parts as the statement spells them, completed with the defaults where given.
+# A table name's unquoted parts as the statement spells them, qualified with any defaults.
 TableName: TypeAlias = tuple[str, ...]
-# A column, then struct members.
+# A column name, followed by the names of struct members.
 ColumnPath: TypeAlias = tuple[str, ...]
 
 
 class Mapping(NamedTuple):
+    """One column-level lineage edge, from a source column to a target column."""
+
     table: TableName
     column: ColumnPath
-    # None: it filters, joins, groups or orders the whole target, or is named and goes nowhere.
+    # The target column. It is None if the source column filters, joins, groups or orders the whole
+    # target, or is named but reaches no target column.
     to: ColumnPath | None
     # True for `to=None`, and for a target column's conditions (CASE, EXCEPT) and window keys.
     is_indirect: bool
@@ -21,7 +24,7 @@ class Mapping(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Flow:
-    """What goes into one target or, without a target, into a query's result.
+    """The lineage into one target table or, without a target, into a query's result.
 
     For a table that is read and not `unresolved`, `mappings` holds every column of it that the
     statement names.
@@ -30,7 +33,8 @@ class Flow:
     target: TableName | None
     reads: frozenset[TableName]
     mappings: frozenset[Mapping]
-    # More of their columns may be used than `mappings` says, or they go somewhere unknown.
+    # Tables that may have more columns in use than `mappings` lists, or whose columns have an
+    # unknown destination.
     unresolved: frozenset[TableName]
     # The result's column names in order. None if not all are known.
     columns: tuple[str, ...] | None
@@ -38,19 +42,21 @@ class Flow:
 
 @dataclass(frozen=True, slots=True)
 class Analysis:
+    """The result of analysing one statement: its flows, and its effects on tables and defaults."""
+
     flows: tuple[Flow, ...]
     creates: TableName | None = None
     created_columns: tuple[str, ...] | None = None
     is_temporary: bool = False
     drops: tuple[TableName, ...] = ()
     renames: tuple[TableName, TableName] | None = None
-    # A table whose columns it changes.
+    # A table whose columns the statement changes.
     alters: TableName | None = None
-    # The defaults for the statements that follow.
+    # The default catalog and schema for the statements that follow.
     uses: TableName | None = None
-    # Never quotes the SQL, which can hold secrets.
+    # Why the analysis is incomplete. It never quotes the SQL, which can hold secrets.
     problem: str | None = None
-    # Where `flows` may not be all that it depends on: what `mentioned_tables` finds in it.
+    # The tables that `mentioned_tables` finds, set when `flows` may miss a dependency.
     mentions: frozenset[TableName] = frozenset()
 
 

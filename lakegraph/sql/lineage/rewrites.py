@@ -1,4 +1,4 @@
-"""Common forms that sqlglot cannot parse, rewritten as ones that move the same data."""
+"""Rewrites common forms that sqlglot cannot parse as ones that move the same data."""
 
 import re
 from itertools import islice
@@ -17,7 +17,7 @@ _JSON_CLAUSE = re.compile(
     r"|\b(?:NULL|ERROR|TRUE|FALSE|UNKNOWN|ABSENT|EMPTY \w+) ON (?:EMPTY|ERROR|NULL)\b"
 )
 
-# Here sqlglot takes the unit for a column, and drops the last argument.
+# In these dialects, sqlglot takes the time unit for a column and drops the last argument.
 _WITHOUT_UNITS = (None, "postgres", "mysql", "trino", "presto", "athena", "hive", "sqlite")
 _UNIT_FIRST = re.compile(
     r"""('[^']*'|"[^"]*")|\bDATE(?:DIFF|ADD)\s*\(\s*"""
@@ -39,7 +39,7 @@ def in_parseable_form(sql: str, dialect: str | None) -> str:
             return "INSERT" + sql[opening[0].end :]
         case ["DELETE", "FROM", _, "FROM", *_] if dialect in T_SQL:
             return "DELETE " + sql[opening[1].end :]
-        # Splitting a script at semicolons leaves this on a block's first statement.
+        # Splitting a script at semicolons leaves BEGIN on a block's first statement.
         case ["BEGIN", verb, *_] if verb in _VERBS:
             return in_parseable_form(sql[opening[1].start :], dialect)
         case ["BEGIN", "TRY" | "TRAN" | "TRANSACTION", verb, *_] if verb in _VERBS:

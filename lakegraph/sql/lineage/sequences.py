@@ -1,4 +1,4 @@
-"""The lineage of statements that run one after another."""
+"""Analyses the lineage of a script, whose statements run one after another."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -17,25 +17,27 @@ def analyse_script(
     columns_of: ColumnsOf = no_columns,
     seconds: float = 5,
 ) -> Iterator[Analysis]:
-    """One analysis for each statement, in order. `seconds` is the limit for each.
+    """Yield one analysis for each statement, in order. `seconds` is the time limit for each.
 
-    A flow that reads a temporary table reads that table's origins instead. The flows that built
-    a table which is then renamed move to the renaming statement, with the new name as target.
+    A flow that reads a temporary table reads that table's origins instead. The flows that built a
+    table which is then renamed move to the renaming statement, with the new name as target.
     """
     texts = list(statements)
     last_rename = max((at for at, sql in enumerate(texts) if "rename" in sql.lower()), default=0)
     script = _Script(Namespace(defaults, columns_of))
     for position, sql in enumerate(texts):
         script.add(analyse_in(script.namespace, sql, dialect, seconds))
-        # A rename changes the answers before it.
+        # A rename changes earlier analyses, so they are held back until the last one.
         if position >= last_rename:
             yield from script.release()
 
 
 class _Script:
+    """The state of a script so far: its temporary tables, and the analyses not yet yielded."""
+
     def __init__(self, namespace: Namespace) -> None:
         self.namespace = namespace
-        self._held: list[Analysis] = []
+        self._pending: list[Analysis] = []
         self._created_at: dict[TableName, int] = {}
         self._temporary: dict[TableName, Flow] = {}
 
@@ -47,13 +49,13 @@ class _Script:
             self._forget(table)
         if analysis.creates:
             self._create(analysis.creates, analysis.created_columns, analysis.is_temporary)
-        lasting = [flow for flow in flows if not self._absorb(flow)]
+        lasting = [flow for flow in flows if not self._keep_if_temporary(flow)]
         if analysis.renames:
             lasting += self._rename(*analysis.renames)
-        self._held.append(replace(analysis, flows=tuple(lasting)))
+        self._pending.append(replace(analysis, flows=tuple(lasting)))
 
     def release(self) -> list[Analysis]:
-        released, self._held, self._created_at = self._held, [], {}
+        released, self._pending, self._created_at = self._pending, [], {}
         return released
 
     def _forget(self, table: TableName) -> None:
@@ -71,10 +73,10 @@ class _Script:
                 table, frozenset(), frozenset(), frozenset(), None
             )
         else:
-            self._created_at[folded(table)] = len(self._held)
+            self._created_at[folded(table)] = len(self._pending)
 
-    def _absorb(self, flow: Flow) -> bool:
-        """Keeps a flow into a temporary table for those that read the table later."""
+    def _keep_if_temporary(self, flow: Flow) -> bool:
+        """Keep a flow into a temporary table for later readers of it. Returns whether it did."""
         if flow.target is None:
             return False
         key = folded(flow.target)
@@ -91,12 +93,12 @@ class _Script:
         created_at = self._created_at.pop(folded(old), None)
         if created_at is None:
             return []
-        self._created_at[folded(new)] = len(self._held)
+        self._created_at[folded(new)] = len(self._pending)
         moved: list[Flow] = []
-        for position in range(created_at, len(self._held)):
+        for position in range(created_at, len(self._pending)):
             staying: list[Flow] = []
-            for flow in self._held[position].flows:
+            for flow in self._pending[position].flows:
                 builds_it = folded(flow.target or ()) == folded(old)
                 (moved if builds_it else staying).append(renamed(flow, old, new))
-            self._held[position] = replace(self._held[position], flows=tuple(staying))
+            self._pending[position] = replace(self._pending[position], flows=tuple(staying))
         return moved

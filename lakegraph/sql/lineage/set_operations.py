@@ -1,4 +1,4 @@
-"""The columns of UNION, INTERSECT and EXCEPT."""
+"""Resolves the columns of UNION, INTERSECT and EXCEPT."""
 
 from sqlglot import exp
 
@@ -10,7 +10,7 @@ from lakegraph.sql.lineage.values import CONSTANT, indirect, union
 def combined(node: exp.Expr, left: Relation, right: Relation, resolution: Resolution) -> Relation:
     tables = left.tables | right.tables
     if isinstance(node, exp.Except):
-        # The right side gives no values. It takes rows away, by a condition on each column.
+        # The right side supplies no values. It removes rows, by a condition on each column.
         resolution.filters |= union(item.value for item in right.items)
         conditions = tuple(
             item._replace(value=indirect(item.value)) if isinstance(item, Output) else item
@@ -20,7 +20,7 @@ def combined(node: exp.Expr, left: Relation, right: Relation, resolution: Resolu
     if not node.args.get("by_name"):
         return Relation(_by_position(left, right, resolution), tables)
     if node.args.get("side") or node.args.get("on") or node.text("kind").upper() == "INNER":
-        # These keep only some of the columns.
+        # These forms keep only some of the columns.
         resolution.unresolved |= tables
         return Relation((Rest(CONSTANT),), tables)
     return Relation(_by_name(left, right, resolution), tables)
@@ -39,7 +39,10 @@ def _by_position(left: Relation, right: Relation, resolution: Resolution) -> tup
 
 
 def _layout(relation: Relation) -> list[Rest | None]:
-    """Unknown columns line up only with the very same unknown columns."""
+    """Return where the relation has unknown columns.
+
+    Unknown columns line up only with the very same unknown columns.
+    """
     return [item if isinstance(item, Rest) else None for item in relation.items]
 
 
@@ -50,6 +53,6 @@ def _by_name(left: Relation, right: Relation, resolution: Resolution) -> tuple[I
         first = outputs.get(key, output)
         outputs[key] = Output(first.name, first.value | output.value)
     rests = [*left.rests, *right.rests]
-    # A side need not have a column of any given name.
+    # Either side may lack a column of any given name.
     resolution.doubt(rest.value for rest in rests)
     return (Rest(CONSTANT), *outputs.values()) if rests else tuple(outputs.values())

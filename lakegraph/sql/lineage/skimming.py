@@ -1,4 +1,4 @@
-"""What a statement's words show without parsing it."""
+"""Finds a statement's tables from its tokens alone, without parsing it."""
 
 import re
 from itertools import islice, pairwise
@@ -8,8 +8,8 @@ from lakegraph.sql.lineage.namespace import Namespace, is_temporary_name
 from lakegraph.sql.lineage.results import Analysis, Flow, TableName
 from lakegraph.sql.scripts import split_script
 
-# Skimming follows a missed deadline too, so its own work is bounded.
-_MOST_TOKENS = 50_000
+# This also runs after the parser has missed its deadline, so it needs a bound of its own.
+_MAX_TOKENS = 50_000
 
 
 def words(text: str) -> frozenset[str]:
@@ -35,11 +35,14 @@ _AFTER_THE_TABLES = words(
 
 
 def opening_tokens(sql: str, dialect: str | None) -> list[Token]:
-    return list(islice(code_of(sql, dialect), _MOST_TOKENS))
+    return list(islice(code_of(sql, dialect), _MAX_TOKENS))
 
 
 def salvaged(sql: str, dialect: str | None, namespace: Namespace, problem: str) -> Analysis:
-    """The tables of a statement that could not be read, if it has exactly one target."""
+    """Recover table-level lineage from a statement that could not be analysed.
+
+    This works only for a statement with exactly one target.
+    """
     tokens = opening_tokens(sql, dialect)
     if body := _quoted_body(tokens):
         inner = (salvaged(each.sql, dialect, namespace, "") for each in split_script(body, dialect))
@@ -49,7 +52,7 @@ def salvaged(sql: str, dialect: str | None, namespace: Namespace, problem: str) 
 
 
 def _quoted_body(tokens: list[Token]) -> str | None:
-    """Of a routine, without the INTO that fills a variable after a SELECT."""
+    """Return a routine's quoted body, without any INTO that fills a variable after a SELECT."""
     opening = [token.keyword for token in tokens[:5]]
     is_routine = opening[:1] == ["CREATE"] and not _ROUTINES.isdisjoint(opening)
     if not is_routine and opening[:1] != ["DO"]:
@@ -86,7 +89,7 @@ def _tables_in(
     target = name_at(tokens, position, dialect)[0]
     tables = frozenset(reads)
     target = aliases.get(target, target)
-    # There a write to a common table goes to whichever table is behind it.
+    # In T-SQL, a write to a CTE goes to whichever table is behind it.
     if dialect in T_SQL and len(target) == 1 and target[0].lower() in local_names:
         return Analysis((), problem=problem)
     target = namespace.complete(target)
@@ -100,7 +103,10 @@ def _tables_in(
 
 
 def target_positions(tokens: list[Token], anywhere: bool) -> set[int]:
-    """Where the names written to start. `anywhere` also looks past the opening verb."""
+    """Return the token positions at which the names of written tables start.
+
+    With `anywhere`, it also looks past the statement's opening verb.
+    """
     keywords = [*(token.keyword for token in tokens), ""]
     targets = set()
     for index, keyword in enumerate(keywords):
@@ -173,7 +179,7 @@ def _common_table_names(tokens: list[Token]) -> set[str]:
 
 
 def name_at(tokens: list[Token], index: int, dialect: str | None) -> tuple[TableName, int]:
-    """The dotted name that starts here, and the position after it. Empty if there is none."""
+    """Return the dotted name that starts at `index` (empty if none), and the position after it."""
     if index >= len(tokens) or not tokens[index].is_name or tokens[index].keyword in _NOT_A_NAME:
         return (), index
     parts, end = [tokens[index].name], index + 1

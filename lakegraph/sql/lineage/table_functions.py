@@ -1,4 +1,4 @@
-"""The columns of VALUES, UNNEST, explode and other functions in a FROM clause."""
+"""Resolves the columns of VALUES, UNNEST, explode and other functions in a FROM clause."""
 
 from itertools import zip_longest
 
@@ -26,7 +26,10 @@ def values_relation(node: exp.Expr, scope: Scope) -> Relation:
 
 
 def spread_array(name: str, elements: Value, scope: Scope) -> Relation:
-    """Where the elements are structs, their members are columns too."""
+    """Return the relation of an unnested array.
+
+    If its elements are structs, their members can be columns too.
+    """
     resolution = scope.resolution
     members = resolution.members_of(elements)
     may_be_structs = any(
@@ -36,7 +39,7 @@ def spread_array(name: str, elements: Value, scope: Scope) -> Relation:
     if resolution.dialect != "bigquery" or (isinstance(members[0], Rest) and not may_be_structs):
         members = ()
     if name and members:
-        # `*` gives the members, and the name still stands for the element.
+        # `*` gives the members, and the name still refers to the whole element.
         scope.parameters[name.lower()] = elements
     return Relation(members or (Output(name, elements),), tables_of(elements))
 
@@ -107,7 +110,7 @@ def _unnested_items(
 
 
 def _is_array(value: Value, scope: Scope) -> bool:
-    """Whether the schema rules out a map, whose members it lists in the same way."""
+    """Check that the schema rules out a map, whose members it lists as it does an array's."""
     fields = [
         scope.resolution.fields_at(each.table, each.column[:-1]).get(each.column[-1].lower())
         for each in value

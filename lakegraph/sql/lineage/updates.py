@@ -1,4 +1,4 @@
-"""The flows of UPDATE, DELETE and MERGE statements."""
+"""Builds the lineage flows of UPDATE, DELETE and MERGE statements."""
 
 from collections.abc import Sequence
 
@@ -27,7 +27,10 @@ def target_of(table: exp.Expr, scope: Scope) -> TableName:
 
 
 def named_as_target(result: Relation, columns: Sequence[str], scope: Scope) -> Relation:
-    """By position. Without the target's columns, the query's own names are the best there is."""
+    """Give a query's columns the names of the target's columns, by position.
+
+    If the target's columns are unknown, the query's own names are kept as the best guess.
+    """
     if not columns:
         scope.resolution.unresolved.update(+scope.resolution.reads)
     elif not result.rests and len(result.items) < len(columns):
@@ -39,7 +42,7 @@ def named_as_target(result: Relation, columns: Sequence[str], scope: Scope) -> R
 
 
 def assigned(equation: exp.Expr, target: Source, scope: Scope) -> list[Assignment]:
-    """One entry of a SET clause."""
+    """Resolve one entry of a SET clause."""
     left, right = equation.this.unnest(), equation.expression
     if isinstance(left, exp.Parameter):
         value_of(right, scope)
@@ -144,7 +147,7 @@ def _tables_in_scope(
         add_from(target, scope)
         source = scope.sources[count]
     scope.has_tables = False
-    # Being written to does not make it read.
+    # A table does not count as read just because it is written to.
     scope.resolution.reads[_table_of(source)] -= 1
     return scope, source
 
@@ -171,7 +174,7 @@ def _source_named(table: exp.Expr, scope: Scope) -> Source:
 
 
 def _assigned_table(column: exp.Expr, scope: Scope) -> Source:
-    """MySQL can assign to any of the joined tables."""
+    """Find the table that an assignment updates. MySQL can assign to any of the joined tables."""
     if column.text("table"):
         candidates = scope.sources_named([column.text("table")])
     else:

@@ -1,4 +1,4 @@
-"""The table columns that a value is made from."""
+"""Models a SQL value as the set of table columns that it is made from."""
 
 from collections.abc import Iterable
 from typing import NamedTuple, TypeAlias
@@ -7,13 +7,15 @@ from lakegraph.sql.lineage.results import ColumnPath, TableName
 
 
 class Origin(NamedTuple):
+    """One table column that contributes to a value."""
+
     table: TableName
-    # Empty for a whole row of a table whose columns are unknown.
+    # The path is empty for a whole row of a table whose columns are unknown.
     column: ColumnPath
     is_indirect: bool = False
-    # The value is the column or one of its elements, so its members are the column's members.
+    # True if the value is the column or one of its elements, and so has the column's members.
     is_unchanged: bool = True
-    # Where it sits in a struct that the statement builds, in lower case.
+    # The lower-cased path at which the column sits in a struct that the statement builds.
     within: tuple[str, ...] = ()
 
 
