@@ -1,4 +1,4 @@
-"""Puts together, and pares down, what is known of how columns feed one target."""
+"""Merges and filters the column lineage from one dataset to one target."""
 
 from collections.abc import Callable, Sequence
 
@@ -8,7 +8,7 @@ from lakegraph.sources.table_names import is_column_name
 
 
 def combined(lineages: Sequence[ColumnLineage | None]) -> ColumnLineage | None:
-    """Of the several ways in which one dataset feeds one target. None is unknown."""
+    """Merge the several ways in which one dataset feeds one target. None means unknown."""
     if not (known := [each for each in lineages if each]):
         return None
     is_parsed = any(each.confidence is Confidence.PARSED for each in known)
@@ -22,6 +22,6 @@ def combined(lineages: Sequence[ColumnLineage | None]) -> ColumnLineage | None:
 def without_bad_names(
     lineage: ColumnLineage, may_name: Callable[[str], bool] = is_column_name
 ) -> ColumnLineage:
-    """A link with a name that may not be kept is left out, and the rest are then incomplete."""
+    """Drop the links whose names may not be stored. If any go, the lineage is incomplete."""
     kept = frozenset(link for link in lineage.links if all(map(may_name, link.names)))
     return lineage if kept == lineage.links else lineage._replace(links=kept, is_complete=False)

@@ -1,4 +1,4 @@
-"""What a kind of source provides, and what it is given."""
+"""The contract for a kind of source: what it provides, and what it is given."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -20,11 +20,13 @@ class Problem(NamedTuple):
 
     place: str
     cause: str
-    # Nothing that this `EdgeRecord.part` asserted is retired. With none, nothing at all is.
+    # The `EdgeRecord.part` whose earlier records must not be retired. If it is None, nothing at all
+    # is retired.
     part: str | None = None
-    # Something in it could not be resolved, and the sync does not fail for that.
+    # True for a warning: something could not be resolved, but the sync does not fail.
     is_minor: bool = False
-    # What the text names. Over the API it is shown only to an admin who sees all of these.
+    # The entities that the text names. Over the API, the problem is shown only to an admin who can
+    # see all of them.
     about: Sequence[AnyName] = ()
 
     def __str__(self) -> str:
@@ -33,22 +35,28 @@ class Problem(NamedTuple):
 
 @dataclass(frozen=True)
 class ReadContext:
+    """What a source is given for one sync: limits, its last checkpoint, and store lookups."""
+
     limits: Limits
-    # All of a dataset's columns, as an engine or a source last gave them. It may block.
+    # Returns all of a dataset's columns, as an engine or a source last gave them. It may block.
     columns_of: Callable[[ReportedName], Sequence[Field] | None] = lambda _: None
-    # The same, by an engine alone.
+    # The same lookup, but using only what an engine lists.
     listed_columns: Callable[[ReportedName], Sequence[Field] | None] = lambda _: None
-    # The tables that any source has named in a namespace, each as the parts of its name.
+    # Returns the tables that any source has named in a namespace, each as the parts of its name.
     tables_in: Callable[[str], Sequence[tuple[str, ...]]] = lambda _: ()
     # How the engines' tables are named in URNs.
     engine_schemes: Collection[UrnScheme] = ()
-    # The value of the last reading's Checkpoint.
+    # The value of the last sync's `Checkpoint`.
     checkpoint: Any = None
-    # The parts that earlier readings of this source gave, and that still stand. It may block.
+    # Returns the parts that earlier syncs of this source gave and that are still current. It may
+    # block.
     stored_parts: Callable[[], Collection[str]] = tuple
 
     def widened(self, name: ReportedName, declared: Sequence[Field]) -> Sequence[Field]:
-        """An input's own schema can be behind the engine's, or ahead of it."""
+        """Merge the columns that an input declares with those that the engine lists.
+
+        The input's own schema can be behind the engine's, or ahead of it.
+        """
         listed = self.listed_columns(name) or ()
         names, listed_names = ({f.name.lower() for f in each} for each in (declared, listed))
         if names < listed_names:
@@ -64,18 +72,20 @@ class SourceSettings(Reaching):
     sync_interval_seconds: Interval = 900
 
     def inputs(self) -> list[Path]:
-        """The files and folders that hold its data, which no other workspace may name."""
+        """Return the files and folders that hold its data, which no other workspace may name."""
         return [it for key, it in leaves(self) if isinstance(it, Path) and key[-1] != "ca_file"]
 
 
 @dataclass(frozen=True)
 class SourceKind:
-    """Registered under the entry-point group `lakegraph.sources`."""
+    """One kind of source, registered under the entry-point group `lakegraph.sources`."""
 
     kind: str
     # A kind that reads files takes them as `path`, which is where `lakegraph ingest` puts them.
     settings: type[SourceSettings]
-    # Runs on a thread, and may block. If it raises, nothing but its events has been loaded.
+    # Reads the source. It runs on a thread, and may block. If it raises, only the events that it
+    # yielded have been loaded.
     read: Callable[[Any, ReadContext], Iterator[Record | Problem]]
-    # Given the settings. None where they do not ask for edits to be written back.
+    # Builds the write-back client from the settings. It returns None if they do not ask for edits
+    # to be written back.
     authority: Callable[[Any, Limits], Authority | None] = lambda _settings, _limits: None

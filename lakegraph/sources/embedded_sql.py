@@ -1,4 +1,4 @@
-"""What the SQL inside another tool's job reads and writes."""
+"""Finds what the SQL inside another tool's job reads and writes."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -15,25 +15,30 @@ from lakegraph.sql.scripts import split_script
 
 
 class Selection(NamedTuple):
-    """A query's result. Each link leads to one of its columns, or bears on the whole."""
+    """The lineage of a query's result. Each link leads to one of its columns, or to all of it."""
 
-    # None where the table is read, and its columns are unknown.
+    # The value is None for a table that is read but whose columns are unknown.
     tables: dict[ReportedName, ColumnLineage | None]
-    # In order. None if not all are known.
+    # The result's column names in order, or None if not all are known.
     columns: tuple[str, ...] | None
 
 
 class Effects(NamedTuple):
+    """The tables that some SQL reads and writes, with its column lineage and query results."""
+
     inputs: set[ReportedName]
     outputs: set[ReportedName]
     transfers: list[Transfer]
     selections: list[Selection]
-    # Why a statement was not understood. None quotes the SQL.
+    # Why each statement that was not understood failed. These never quote the SQL.
     problems: list[str]
 
 
 def mentions_in(sql: str, database: Database, unknown: str = "") -> Mentions:
-    """For SQL that was not understood, or has the word `unknown` where a value is missing."""
+    """Find the names that could be tables, in SQL that was not understood or is incomplete.
+
+    `unknown` is the placeholder word that marks a missing value in it.
+    """
     naming, template = database.naming, sql.replace(unknown, "${unknown}") if unknown else sql
     tables = mentioned_tables(template, naming.dialect, database.defaults)
     return Mentions(naming.reported_namespace, tables)
@@ -45,7 +50,7 @@ def effects_of(
     context: ReadContext,
     declared: Callable[[ReportedName], Sequence[Field] | None] = lambda _: None,
 ) -> Effects:
-    """`declared` has all of a table's columns, where the tool itself keeps them."""
+    """Analyse a SQL script. `declared` returns all of a table's columns, if the tool has them."""
     naming, effects = database.naming, Effects(set(), set(), [], [], [])
 
     def columns_of(table: TableName) -> Sequence[Field] | None:

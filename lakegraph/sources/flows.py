@@ -1,4 +1,4 @@
-"""Turns the flows that the SQL extractor found into the terms of records."""
+"""Converts the SQL extractor's flows to the names and column lineage that records use."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -18,7 +18,10 @@ _CHANGES_IN_PLACE = re.compile(r"(?:^|\))\s*(?:update|merge|delete)\s", re.IGNOR
 
 
 def origins(flow: Flow, statement: str, naming: Naming) -> list[ReportedName]:
-    """A table that is changed in place is its own origin only if one column feeds another."""
+    """Return the tables that a flow reads.
+
+    A table that is changed in place is its own origin only if one of its columns feeds another.
+    """
     changed = folded(flow.target or ()) if _CHANGES_IN_PLACE.search(statement) else None
     if any(
         folded(each.table) == changed and each.to and folded(each.to) != folded(each.column)
@@ -32,7 +35,7 @@ def origins(flow: Flow, statement: str, naming: Naming) -> list[ReportedName]:
 def lineage_by_origin(
     flow: Flow, name_of: Callable[[TableName], N | None]
 ) -> Mapping[N, ColumnLineage]:
-    """Leaves out a table that has no name."""
+    """Return a flow's column lineage by origin, without the tables that `name_of` cannot name."""
     mappings = grouped(flow.mappings, lambda mapping: mapping.table)
     found = {}
     for name, tables in grouped(flow.reads, name_of).items():
@@ -53,7 +56,10 @@ def column_lineage(
     name_of: Callable[[TableName], ReportedName | None],
     may_name: Callable[[str], bool] = is_column_name,
 ) -> dict[ReportedName, ColumnLineage]:
-    """By origin. One that loses all its links for their names is left out."""
+    """Return a flow's column lineage by origin, without links whose names may not be stored.
+
+    An origin that loses all its links that way is left out.
+    """
     found = {}
     for origin, whole in lineage_by_origin(flow, name_of).items():
         lineage = without_bad_names(whole, may_name)

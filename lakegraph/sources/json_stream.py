@@ -1,4 +1,4 @@
-"""Reads one JSON value, an array, JSON Lines or values joined end to end, past any damage."""
+"""Reads one JSON value, an array, JSON Lines or concatenated values, and skips invalid text."""
 
 import json
 import re
@@ -15,18 +15,20 @@ _DECODER = json.JSONDecoder()
 
 
 class Located(NamedTuple):
+    """A value, or the error that replaces it, with the line that it starts on."""
+
     line: int
     value: Outcome[object]
 
 
-class _Damage(Exception):
+class _InvalidJson(Exception):
     def __init__(self, cause: str, position: int) -> None:
         self.cause = cause
         self.position = position
 
 
 def json_values(text: str) -> Iterator[Located]:
-    """Each value with the line that it starts on. An array gives its elements."""
+    """Yield each value with the line that it starts on. An array yields its elements."""
     if "\n" not in text:
         text = text.replace("\r", "\n")
     position, line, counted = 0, 1, 0
@@ -40,7 +42,7 @@ def json_values(text: str) -> Iterator[Located]:
             continue
         try:
             value, position = _decode(text, position)
-        except _Damage as damage:
+        except _InvalidJson as damage:
             resumption = _resumption(text, position)
             yield Located(line, BadInput(_explain(text, position, line, damage, resumption)))
             if resumption is None:
@@ -59,7 +61,7 @@ def _decode(text: str, start: int) -> tuple[object, int]:
     line = text[start : max(start, text.find("\n", start, start + LONGEST_SHORT_LINE))].rstrip()
     try:
         return _decode_from(line, 0, start)
-    except _Damage as damage:
+    except _InvalidJson as damage:
         if damage.position < start + len(line):
             raise
     return _decode_from(text, start, 0)
@@ -69,14 +71,17 @@ def _decode_from(text: str, start: int, offset: int) -> tuple[object, int]:
     try:
         value, end = _DECODER.raw_decode(text, start)
     except json.JSONDecodeError as error:
-        raise _Damage(error.msg.removesuffix(" at"), offset + error.pos) from None
+        raise _InvalidJson(error.msg.removesuffix(" at"), offset + error.pos) from None
     except (ValueError, RecursionError):
-        raise _Damage("Nested too deeply, or a number too long,", offset + start) from None
+        raise _InvalidJson("Nested too deeply, or a number too long,", offset + start) from None
     return value, offset + end
 
 
 def _resumption(text: str, damaged: int) -> int | None:
-    """The next line that opens a value at no deeper an indent, or is a whole object by itself."""
+    """Find where to resume after invalid JSON.
+
+    That is the next line that opens a value at no deeper an indent, or is a whole object by itself.
+    """
     line_start = text.rfind("\n", 0, damaged) + 1
     indent = _end_of(_INDENT, text, line_start) - line_start
     # After a stray line, such as a comment, the array itself may be still to come.
@@ -86,7 +91,7 @@ def _resumption(text: str, damaged: int) -> int | None:
     return found.end() if found else None
 
 
-def _explain(text: str, start: int, line: int, damage: _Damage, resumption: int | None) -> str:
+def _explain(text: str, start: int, line: int, damage: _InvalidJson, resumption: int | None) -> str:
     at = damage.position
     its_line, column = line + text.count("\n", start, at), at - text.rfind("\n", 0, at)
     message = f"This is not JSON: {damage.cause} at line {its_line}, column {column}."

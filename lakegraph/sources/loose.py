@@ -1,4 +1,4 @@
-"""Reads the parts of an input that may be absent, or of any shape, without harm."""
+"""Tolerant readers for the parts of an input that may be absent or have the wrong shape."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -17,17 +17,17 @@ def mapping(value: object) -> dict[str, Any]:
 def text(value: object) -> str | None:
     if not isinstance(value, str) or not value.strip():
         return None
-    # Most text is printable, which is quicker to tell.
+    # Most text is printable, which is quicker to check.
     return value if value.isprintable() else made_storable(value)
 
 
 def mappings(value: object) -> list[dict[str, Any]]:
-    """The objects in a list."""
+    """Return the objects in a list, ignoring anything else."""
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
 def title(*values: object) -> str | None:
-    """The first that is text, cut to the length of a name."""
+    """Return the first value that is text, cut to the maximum length of a name."""
     return next((found.strip()[:MAX_NAME_CHARACTERS] for v in values if (found := text(v))), None)
 
 
@@ -41,7 +41,7 @@ def first_label(*values: object) -> str | None:
 
 
 def labels(*values: object) -> list[str]:
-    """The distinct valid names among values that are each one name or a list of them."""
+    """Return the distinct valid names among values that are each one name or a list of them."""
     found: dict[str, None] = {}
     for item in flattened(values):
         with suppress(BadInput):

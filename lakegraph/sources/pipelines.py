@@ -13,18 +13,20 @@ from lakegraph.sources.column_links import without_bad_names
 from lakegraph.sources.embedded_sql import Selection
 from lakegraph.sources.records import ColumnLineage, ColumnLink, ColumnPath, ReportedName, Transfer
 
-Step: TypeAlias = Hashable
+StepId: TypeAlias = Hashable
 _Node = TypeVar("_Node", bound=Hashable)
 
 
 class Port(NamedTuple):
-    """A value in a step. One that nothing feeds is a constant."""
+    """A value in a step. A port that nothing feeds is a constant."""
 
-    step: Step
+    step: StepId
     name: Hashable
 
 
 class Traced(NamedTuple):
+    """A traced pipeline's input and output tables, and the lineage between them."""
+
     inputs: set[ReportedName]
     outputs: set[ReportedName]
     transfers: list[Transfer]
@@ -36,7 +38,7 @@ class Traced(NamedTuple):
 
 
 class _Column(NamedTuple):
-    step: Step
+    step: StepId
     table: ReportedName
     path: ColumnPath
 
@@ -48,7 +50,7 @@ class _Read(NamedTuple):
 
 
 class _Write(NamedTuple):
-    step: Step
+    step: StepId
     columns: Mapping[str, Port]
 
 
@@ -56,34 +58,42 @@ _Value: TypeAlias = Port | _Column
 
 
 class Pipeline:
+    """A graph of steps and ports, which a source builds up and then resolves with `traced`."""
+
     def __init__(self) -> None:
-        self._before: dict[Step, set[Step]] = defaultdict(set)
-        # Each with whether it is only a condition.
+        self._before: dict[StepId, set[StepId]] = defaultdict(set)
+        # The values that feed each port, each with whether it is only a condition.
         self._feeds: dict[_Value, set[tuple[_Value, bool]]] = defaultdict(set)
-        self._restrictions: dict[Step, set[_Value]] = defaultdict(set)
-        self._needed: dict[Step, set[_Column]] = defaultdict(set)
-        self._reads: dict[Step, list[_Read]] = defaultdict(list)
+        self._restrictions: dict[StepId, set[_Value]] = defaultdict(set)
+        self._needed: dict[StepId, set[_Column]] = defaultdict(set)
+        self._reads: dict[StepId, list[_Read]] = defaultdict(list)
         self._writes: dict[ReportedName, list[_Write]] = defaultdict(list)
-        self._opaque: set[Step] = set()
-        self._unknown_sources: set[Step] = set()
+        self._opaque: set[StepId] = set()
+        self._unknown_sources: set[StepId] = set()
 
     def read(
         self,
-        step: Step,
+        step: StepId,
         table: ReportedName,
         columns: Mapping[Port, str],
         *,
         needs_all: bool = False,
     ) -> None:
-        """With `needs_all`, the step fails without any of them, even one that goes nowhere."""
+        """Record that a step reads a table's columns into ports.
+
+        With `needs_all`, the step fails without any one of them, even one that reaches no target.
+        """
         self._reads[step].append(_Read(table, True, Confidence.DECLARED))
         for port, name in columns.items():
             self._feeds[port].add((column := _Column(step, table, (name,)), False))
             if needs_all:
                 self._needed[step].add(column)
 
-    def select(self, step: Step, selection: Selection, columns: Mapping[Port, str]) -> None:
-        """`columns` has each port's column of the result, in any case."""
+    def select(self, step: StepId, selection: Selection, columns: Mapping[Port, str]) -> None:
+        """Record that a step runs a query.
+
+        `columns` maps ports to result columns, ignoring case.
+        """
         ports = defaultdict(list)
         for port, name in columns.items():
             ports[name.casefold()].append(port)
@@ -101,29 +111,35 @@ class Pipeline:
                 for port in ports.get(link.to[0].casefold(), ()):
                     self._feeds[port].add((column, link.is_indirect))
 
-    def read_unknown(self, step: Step) -> None:
-        """As a stored procedure does. It may read any table, so no target after it is complete."""
+    def read_unknown(self, step: StepId) -> None:
+        """Record that a step may read any table, as a stored procedure may.
+
+        No target downstream of it has complete lineage.
+        """
         self._unknown_sources.add(step)
 
-    def follow(self, before: Step, after: Step) -> None:
-        """Rows go from one to the other."""
+    def follow(self, before: StepId, after: StepId) -> None:
+        """Record that rows go from one step to another."""
         self._before[after].add(before)
 
     def link(self, origin: Port, target: Port, *, is_indirect: bool = False) -> None:
-        """An indirect origin only chooses the target's value. The steps follow each other too."""
+        """Record that one port feeds another, and so that their steps follow each other.
+
+        An indirect origin only decides which value the target takes.
+        """
         self._feeds[target].add((origin, is_indirect))
         self.follow(origin.step, target.step)
 
-    def restrict(self, step: Step, port: Port) -> None:
-        """The port filters, joins, groups or orders the rows of the step, and of all after it."""
+    def restrict(self, step: StepId, port: Port) -> None:
+        """Record that a port filters, joins, groups or orders a step's rows and all after it."""
         self._restrictions[step].add(port)
         self.follow(port.step, step)
 
-    def obscure(self, step: Step) -> None:
-        """The step may use any column that it reads or is sent, in ways that no link tells."""
+    def obscure(self, step: StepId) -> None:
+        """Record that a step may use any column that it reads or receives, in untraced ways."""
         self._opaque.add(step)
 
-    def write(self, step: Step, table: ReportedName, columns: Mapping[str, Port]) -> None:
+    def write(self, step: StepId, table: ReportedName, columns: Mapping[str, Port]) -> None:
         self._writes[table].append(_Write(step, columns))
         for port in columns.values():
             self.follow(port.step, step)
@@ -158,7 +174,7 @@ class Pipeline:
             yield Transfer(table, target, lineage if lineage.links or lineage.is_complete else None)
 
     def _links(
-        self, target: ReportedName, steps: set[Step], used: set[_Column]
+        self, target: ReportedName, steps: set[StepId], used: set[_Column]
     ) -> dict[ReportedName, set[ColumnLink]]:
         links = defaultdict(set)
         for write in self._writes[target]:
@@ -166,13 +182,14 @@ class Pipeline:
                 for column, is_indirect in self._columns_behind([port]):
                     links[column.table].add(ColumnLink(column.path, (name,), is_indirect))
         restricting = (value for step in steps for value in self._restrictions[step])
-        # As in SQL, a column that is named and goes nowhere bears on the whole target.
+        # As in SQL, a column that is named but reaches no target column is linked to the whole
+        # target.
         idle = (column for step in steps for column in self._needed[step] - used)
         for column, _ in self._columns_behind([*restricting, *idle]):
             links[column.table].add(ColumnLink(column.path, None, True))
         return links
 
-    def _upstream(self, steps: Iterable[Step]) -> set[Step]:
+    def _upstream(self, steps: Iterable[StepId]) -> set[StepId]:
         return reachable(steps, lambda step: self._before.get(step, ()))
 
     def _columns_behind(self, values: Iterable[_Value]) -> list[tuple[_Column, bool]]:
@@ -186,7 +203,7 @@ class Pipeline:
 def reachable(
     starts: Iterable[_Node], neighbours: Callable[[_Node], Iterable[_Node]]
 ) -> set[_Node]:
-    """With the starts. Each node is visited once."""
+    """Return every node reachable from the starts, the starts included, visiting each once."""
     waiting = list(seen := set(starts))
     while waiting:
         for node in neighbours(waiting.pop()):

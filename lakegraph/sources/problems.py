@@ -1,4 +1,4 @@
-"""Problems that concern one file alone, and a short report however many there are."""
+"""Builds the problems that concern a single file, and caps how many are reported."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -15,7 +15,10 @@ def part_of(path: Path) -> str:
 
 
 def place_in(root: Path, file: Path, line: int) -> str:
-    """For callers, who are not told the server's folders. `root` is the source's path."""
+    """Describe a file and line for API callers, who must not learn the server's folders.
+
+    `root` is the source's path.
+    """
     return f"{file.name if file == root else file.relative_to(root).as_posix()}, line {line}"
 
 
@@ -34,7 +37,10 @@ def tally(count: int) -> str:
 def with_few_problems(
     file: Path, items: Iterable[Record | Problem], refused: str = "Rows refused"
 ) -> Iterator[Record | Problem]:
-    """Minor problems are counted apart, so that they cannot crowd out the others."""
+    """Pass records through, but replace problems beyond `PROBLEMS_SHOWN` with a count.
+
+    Minor problems are counted separately, so that they cannot crowd out the others.
+    """
     counts = {False: 0, True: 0}
     for item in items:
         if isinstance(item, Problem):

@@ -1,10 +1,10 @@
-"""The names of the jobs that stand for queries."""
+"""Names the jobs that represent SQL queries."""
 
 import re
 
 
 def query_job_name(target: str | None, fingerprint: str) -> str:
-    """One name for every query that differs from this one only by its literals."""
+    """Return the job name that is shared by all queries which differ only in their literals."""
     return f"{target or 'query'}#{fingerprint}"
 
 

@@ -1,4 +1,4 @@
-"""What sources say: plain records, under the names that their input used."""
+"""The records that sources yield: plain values, under the names that their input used."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -17,14 +17,17 @@ ColumnPath: TypeAlias = tuple[str, ...]
 
 
 class ReportedName(NamedTuple):
-    """As in OpenLineage. A namespace that is only a platform, such as `postgres`, has no host."""
+    """A dataset's or job's name as a source reported it, in OpenLineage's form.
+
+    A namespace that is only a platform, such as `postgres`, has no host.
+    """
 
     namespace: str
     name: str
 
 
 class AssetName(NamedTuple):
-    """A chart, dashboard or ML asset."""
+    """The name of a chart, dashboard or ML asset."""
 
     kind: EntityKind
     platform: str
@@ -34,7 +37,7 @@ class AssetName(NamedTuple):
 
 
 class FlowName(NamedTuple):
-    """A flow that a tool defines. The three are the parts of its URN."""
+    """The name of a flow that a tool defines. The three fields are the parts of its URN."""
 
     platform: str
     id: str
@@ -43,23 +46,26 @@ class FlowName(NamedTuple):
 
 
 class JobName(NamedTuple):
-    """A job that a tool defines. It is in that flow only if a FlowDefinition has the name."""
+    """The name of a job that a tool defines.
+
+    The job belongs to `flow` only if a `FlowDefinition` has that name.
+    """
 
     flow: FlowName
     id: str
 
 
 class ContainerName(NamedTuple):
-    """An engine's catalog or schema."""
+    """The name of an engine's catalog or schema."""
 
     kind: EntityKind
     urn: str
 
 
-# What can stand at an end of an edge.
+# Anything that can be at an end of an edge.
 NodeName: TypeAlias = ReportedName | AssetName
 AnyName: TypeAlias = NodeName | FlowName | JobName | ContainerName
-# Values, by the key of a PropertyDefinition that the same source has given.
+# Property values, by the key of a `PropertyDefinition` that the same source has yielded.
 Properties: TypeAlias = Mapping[str, Sequence[str]]
 
 
@@ -71,6 +77,8 @@ class Symlink(NamedTuple):
 
 
 class ColumnLink(NamedTuple):
+    """One column-level edge, from an origin's column to a target's."""
+
     column: ColumnPath
     # None where the column is used by the whole target, as in a filter or a join.
     to: ColumnPath | None
@@ -85,28 +93,28 @@ class ColumnLineage(NamedTuple):
     """How the columns of one dataset feed one target."""
 
     links: frozenset[ColumnLink]
-    # No other column of that dataset is used.
+    # True if no other column of that dataset is used.
     is_complete: bool
     confidence: Confidence
 
 
 class Query(NamedTuple):
-    """SQL that is never stored as it is, so it may hold literals."""
+    """A job's SQL. It may hold literals, so it is never stored as it is."""
 
     text: str
     dialect: str | None = None
 
 
 class Mentions(NamedTuple):
-    """The names in some SQL that could be tables'."""
+    """The names in some SQL that could be tables."""
 
     namespace: str
-    # Each is folded, and is `(schema, table)` or, with no known schema, `(table,)`.
+    # Each is lower-cased, and is `(schema, table)` or, with no known schema, `(table,)`.
     tables: frozenset[tuple[str, ...]]
 
 
 class ModelDetails(NamedTuple):
-    """Says that a dataset is built by a project's model."""
+    """The model that builds a dataset, in a project such as dbt's."""
 
     project: str
     name: str
@@ -116,6 +124,8 @@ class ModelDetails(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class DatasetRecord:
+    """What a source reports about one dataset."""
+
     name: ReportedName
     at: datetime
     symlinks: Sequence[Symlink] = ()
@@ -124,11 +134,11 @@ class DatasetRecord:
     columns: Sequence[Field] = ()
     # False where `columns` are only those that somebody documented.
     has_all_columns: bool = True
-    # None where nothing was said about its lifecycle.
+    # None if the source said nothing about the dataset's lifecycle.
     is_dropped: bool | None = None
-    # For a job's output.
+    # For a job's output: its column lineage, by input.
     fed_by: Mapping[ReportedName, ColumnLineage] = field(default_factory=dict)
-    # All that it is made from with no job between, where an event declares that.
+    # All the datasets that it is made from with no job between, if an event declares that.
     upstreams: Mapping[ReportedName, ColumnLineage] | None = None
     tags: Sequence[str] = ()
     column_tags: Mapping[ColumnPath, Sequence[str]] = field(default_factory=dict)
@@ -140,18 +150,20 @@ class DatasetRecord:
     # The names of all the checks that its source has for it, where the source knows that.
     checks: Collection[str] | None = None
     properties: Properties = field(default_factory=dict)
-    # Its source lists what exists, so it is gone once that source leaves it out.
+    # True if its source lists all that exists, so the dataset is gone once it is left out.
     is_listed: bool = False
-    # As for an edge.
+    # See `EdgeRecord.part`.
     part: str = ""
 
 
 @dataclass(frozen=True, slots=True)
 class AssetRecord:
+    """What a source reports about one chart, dashboard or ML asset."""
+
     name: AssetName
     at: datetime
     title: str
-    # In its own tool's words, such as `notebook`.
+    # The asset's type in its own tool's words, such as `notebook`.
     subtype: str | None = None
     url: str | None = None
     description: str | None = None
@@ -163,6 +175,8 @@ class AssetRecord:
 
 @dataclass(frozen=True, slots=True)
 class ContainerRecord:
+    """What a source reports about one catalog or schema."""
+
     name: ContainerName
     at: datetime
     description: str | None = None
@@ -174,7 +188,7 @@ class ContainerRecord:
 
 @dataclass(frozen=True, slots=True)
 class FlowDefinition:
-    """A pipeline as its tool defines it. It stands until a later Snapshot leaves it out."""
+    """A pipeline as its tool defines it. It is kept until a later `Snapshot` leaves it out."""
 
     name: FlowName
     at: datetime
@@ -190,34 +204,34 @@ class FlowDefinition:
 
 
 class Transfer(NamedTuple):
-    """Says that a job makes this output from this input."""
+    """A job's edge from one of its inputs to one of its outputs."""
 
     origin: NodeName
     target: NodeName
-    # None is unknown.
+    # None if the column lineage is unknown.
     columns: ColumnLineage | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class JobDefinition:
-    """A job as its tool defines it, with no runs. Its edges hold as an EdgeRecord does."""
+    """A job as its tool defines it, with no runs. Its edges last as an `EdgeRecord` does."""
 
     name: JobName
     at: datetime
     title: str
-    # Both also take in the ends of `transfers`.
+    # The ends of `transfers` also count as inputs and outputs.
     inputs: Collection[NodeName] = ()
     outputs: Collection[NodeName] = ()
-    # An output with none is taken to be made from every input, unless it is among `unfed`.
+    # An output with no transfer is assumed to be made from every input, unless it is in `unfed`.
     transfers: Sequence[Transfer] = ()
     # Outputs that no input of any transfer feeds.
     unfed: Collection[NodeName] = ()
     confidence: Confidence = Confidence.DECLARED
     # It is stored without its literals and comments.
     query: Query | None = None
-    # Of its SQL that was not understood, and so may read more than `inputs`.
+    # The names in any of its SQL that was not understood, and so may read more than `inputs`.
     untraced: Sequence[Mentions] = ()
-    # As for an edge.
+    # See `EdgeRecord.definition`.
     definition: str = ""
     description: str | None = None
     schedule: str | None = None
@@ -246,18 +260,21 @@ class JobDefinition:
 
 
 class ReportedCheck(NamedTuple):
-    # Unique for its dataset and reporter.
+    """The result of one quality check that another tool ran."""
+
+    # The name is unique for its dataset and reporter.
     name: str
     status: QualityStatus
     severity: Severity = Severity.ERROR
     failed_rows: int | None = None
-    # Each is another dataset or None for its own, and a top-level column or None for the whole.
+    # What the check reads, as pairs of a dataset (None for its own) and a top-level column (None
+    # for the whole dataset).
     reads: Sequence[tuple[ReportedName | None, str | None]] = ()
 
 
 @dataclass(frozen=True, slots=True)
 class ChecksRecord:
-    """What one run of another tool found of one dataset. It has at least one check."""
+    """The results of one run of another tool's checks on one dataset. There is at least one."""
 
     name: ReportedName
     at: datetime
@@ -265,7 +282,7 @@ class ChecksRecord:
     reporter: str
     run_id: str
     checks: Sequence[ReportedCheck]
-    # The reporter has no others for this dataset.
+    # True if the reporter has no other checks for this dataset.
     has_all_checks: bool = True
 
 
@@ -285,14 +302,14 @@ class JobRecord:
     platform: str | None = None
     description: str | None = None
     sql: str | None = None
-    # Empty where it is said to have none.
+    # Empty if the job is reported to have no schedule.
     schedule: str | None = None
     code: CodeLocation | None = None
-    # As its tool has them. They are only suggested.
+    # The owners that its tool names. They are only suggestions.
     owners: Sequence[Owner] = ()
-    # Its inputs and outputs were read from its SQL, and not reported by what ran it.
+    # True if its inputs and outputs were parsed from its SQL, and not reported by what ran it.
     is_parsed: bool = False
-    # Parsed for the column lineage that its outputs lack.
+    # SQL to parse for the column lineage that its outputs lack.
     query: Query | None = None
     checks: Sequence[ChecksRecord] = ()
 
@@ -309,58 +326,64 @@ class ReadRecord:
 
 @dataclass(frozen=True, slots=True)
 class EdgeRecord:
-    """An edge with no job on it. It holds until a later Snapshot of its source leaves it out."""
+    """A lineage edge with no job. It lasts until a later `Snapshot` of its source omits it."""
 
     origin: NodeName
     target: NodeName
     kind: LineageEdgeKind
     confidence: Confidence
-    # None keeps what was known: as complete only while `definition` is the same.
+    # None keeps the stored column lineage, which stays complete only while `definition` is the
+    # same.
     columns: ColumnLineage | None = None
     # The text that defines the target, or a digest of it. It is never stored as it is.
     definition: str = ""
-    # The file or project that asserts it, where one can be read without the others.
+    # The file or project that declares the edge, where one can be read without the others.
     part: str = ""
 
 
 @dataclass(frozen=True, slots=True)
 class UntracedStatement:
-    """SQL that may depend on tables and gives no edge from them. It holds as an EdgeRecord does."""
+    """SQL that may depend on tables but yields no edge from them.
+
+    It lasts as an `EdgeRecord` does.
+    """
 
     mentions: Mentions
-    # Such as a file and a line. Callers are shown it, so it has no folder of the server's.
+    # Where the SQL is, such as a file and a line. Callers are shown this, so it must name none of
+    # the server's folders.
     place: str
-    # It never quotes the SQL.
+    # Why it was not traced. This never quotes the SQL.
     cause: str
     part: str
-    # The job or model that it is in. Only those who see that are shown the place.
+    # The job or model that it is in. Only callers who can see that are shown the place.
     within: AnyName | None = None
-    # Where it mentions one table: the folded top-level columns that it uses, if they are known.
+    # If it mentions one table: the lower-cased top-level columns that it uses, if they are known.
     columns: Collection[str] | None = None
-    # For one from a query log, which counts only while it is recent.
+    # When a statement from a query log ran. It counts only while it is recent.
     ran_at: datetime | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Snapshot:
-    """Ends a reading that lists all that the source says, and so replaces what it said before."""
+    """Ends a full sync, whose records replace all that the source reported before."""
 
-    # When it was so, if the input tells.
+    # The time that the input describes, if it gives one.
     at: datetime | None = None
-    # For a reading of one path among several under one name: the part, or folder of parts, read.
+    # For a sync of one path among several under one name: the part, or folder of parts, that was
+    # read.
     covers: str = ""
 
 
 @dataclass(frozen=True, slots=True)
 class Changes:
-    """Ends a reading of only what changed. It replaces what these parts said, and no others."""
+    """Ends an incremental sync, whose records replace those of these parts and no others."""
 
     parts: Collection[str]
 
 
 @dataclass(frozen=True, slots=True)
 class Checkpoint:
-    """JSON that the next reading is given, if this one succeeds and the settings stay."""
+    """JSON to hand to the next sync, if this one succeeds and the settings do not change."""
 
     value: object
 

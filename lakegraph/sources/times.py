@@ -1,4 +1,4 @@
-"""Times, as warehouses and spreadsheets export them."""
+"""Parses times in the formats that warehouses and spreadsheets export."""
 
 import re
 from collections.abc import Mapping
@@ -26,7 +26,8 @@ _THREE_NUMBERS = re.compile(r"(?<![\d:])(\d\d?)[^\w:]+(\d\d?)[^\w:]+(\d{4}|\d\d?
 _REGION = re.compile(r"(.*?) ?\[?([A-Za-z_]+(?:/[A-Za-z][\w+-]*){1,2})\]?")
 _BEFORE_OFFSET = re.compile(r"(?:UTC|GMT) ?(?=[+-])", re.IGNORECASE)
 _DOTTED_CLOCK = re.compile(r"(?<= )(\d\d?)\.(\d\d)\.(\d\d)\b")
-# dateutil fills in what a date lacks. These differ in every part, so that it shows.
+# dateutil fills in what a date lacks from a default. These two differ in every part, so that a
+# missing part shows.
 _FILLERS = (datetime(2000, 1, 1, tzinfo=UTC), datetime(2004, 3, 3, tzinfo=UTC))
 
 
@@ -39,7 +40,10 @@ class DateOrder(StrEnum):
 
 
 def read_time(value: object) -> datetime:
-    """A time with no zone is UTC. Raises BadInput for a date that can be read in two ways."""
+    """Parse a time, taking one with no zone as UTC.
+
+    Raises `BadInput` if it is invalid, or if its date can be read in two ways.
+    """
     text = " ".join(str(value).split()) if isinstance(value, str | int | float) else ""
     if len(spellings := set(iso_spellings(text).values())) > 1:
         raise BadInput(
@@ -62,9 +66,10 @@ def read_time(value: object) -> datetime:
 
 
 def iso_spellings(text: str) -> dict[DateOrder, str]:
-    """The time with its date in ISO form, for each order in which that date exists.
+    """Return the time with its date in ISO form, for each order in which that date exists.
 
-    Empty where a four-digit year comes first or the month is named, since no order applies.
+    The result is empty if a four-digit year comes first or the month is named, since no order
+    applies.
     """
     if len(text) > MAX_TIME_CHARACTERS or _has_plain_order(text):
         return {}
@@ -122,6 +127,6 @@ def _zone(default: tzinfo, abbreviation: str | None, offset: int | None) -> tzin
     if offset is not None:
         return timezone(timedelta(seconds=offset))
     if abbreviation:
-        # Such as IST, which is India's, Ireland's and Israel's.
+        # An abbreviation is ambiguous: IST is India's, Ireland's and Israel's.
         raise ValueError(abbreviation)
     return default

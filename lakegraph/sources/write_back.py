@@ -1,4 +1,4 @@
-"""What a kind of source provides if people's edits are to be kept in it."""
+"""The contract for a source that users' edits are written back to."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
@@ -12,7 +12,10 @@ from lakegraph.sources.records import ColumnPath, ReportedName
 
 
 class Subject(NamedTuple):
-    """An entity that the caller may edit, or one of its columns. It has only what they see."""
+    """The entity, or column of one, that an edit is about.
+
+    The caller may edit it, and it holds only what they can see.
+    """
 
     urn: str
     kind: EntityKind
@@ -22,15 +25,16 @@ class Subject(NamedTuple):
     # Where an engine lists it: its catalog's scheme, and its path from that catalog down.
     scheme: UrnScheme | None
     path: Sequence[str]
-    # The parts of this source that have spoken of it, under any of its names.
+    # The parts of this source that have reported it, under any of its names.
     parts: Sequence[str]
-    # For a dataset that the source lacks: its names, and whether a name would be read as it.
+    # For a dataset that the source lacks: its names, and a test of whether a name would resolve to
+    # it.
     names: Sequence[ReportedName]
     is_named: Callable[[ReportedName], bool]
     columns: Sequence[Field]
-    # Empty for the entity itself.
+    # The column's path, which is empty for the entity itself.
     column: ColumnPath
-    # Who edits it.
+    # The user who makes the edit.
     actor: str
     # As in `ReadContext`.
     engine_schemes: Collection[UrnScheme]
@@ -38,15 +42,16 @@ class Subject(NamedTuple):
 
 
 class Authority(Protocol):
-    """Each call blocks, changes nothing else, and raises if the change was not made.
+    """Writes edits to a source. Each call blocks, changes nothing else, and raises on failure.
 
-    It answers the part that holds the subject, or None if the source keeps no such thing.
+    An edit method returns the part that holds the subject, or None if the source keeps no such
+    thing.
     """
 
     def probe(self) -> ProbeResult: ...
 
     def describe(self, subject: Subject, text: str | None) -> str | None:
-        """None takes back an earlier edit."""
+        """Set the subject's description. A `text` of None withdraws an earlier edit."""
 
     def tag(self, subject: Subject, wanted: Mapping[str, bool]) -> str | None: ...
 
@@ -55,4 +60,4 @@ class Authority(Protocol):
     def set_properties(
         self, subject: Subject, wanted: Sequence[tuple[PropertyDefinition, Sequence[str]]]
     ) -> str | None:
-        """They are all ones that this source defined. No values clears one."""
+        """Set properties, all of which this source defined. An empty list of values clears one."""

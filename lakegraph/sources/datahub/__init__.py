@@ -1,1 +1,1 @@
-"""DataHub: its metadata service, GMS, and its metadata files."""
+"""The DataHub source, which reads DataHub's metadata service (GMS) or its metadata files."""

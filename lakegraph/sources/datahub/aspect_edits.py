@@ -1,6 +1,7 @@
-"""Each kind of edit, made to the value that holds it. All else in the value stays.
+"""Applies each kind of edit to the DataHub aspect that holds it, leaving the rest unchanged.
 
-An edit is added only in its subject's home. Elsewhere, what would contradict it is changed.
+A value is added only to the subject's home, the one entity that takes its edits. On other entities,
+only values that would contradict the edit are changed.
 """
 
 from collections.abc import Mapping, Sequence
@@ -45,7 +46,7 @@ def reassign(aspect: Value, wanted: Mapping[Owner, bool], gms: Gms, *, is_home: 
 
 
 def assign(aspect: Value, wanted: Mapping[str, list[Value]], *, is_home: bool) -> None:
-    """`wanted` is what `assignments` gave."""
+    """Set structured properties in an aspect. `wanted` is the result of `assignments`."""
     for urn, values in wanted.items():
         entries = loose.mappings(aspect.get("properties"))
         present = [entry.get("values") for entry in entries if entry.get("propertyUrn") == urn]

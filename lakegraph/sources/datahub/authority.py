@@ -1,4 +1,4 @@
-"""Keeps people's edits in DataHub, where its own pages would put them."""
+"""Writes users' edits back to DataHub, in the aspects that DataHub's own UI would use."""
 
 import logging
 from collections.abc import Callable, Mapping, Sequence
@@ -31,13 +31,15 @@ class _Change(Protocol):
 
 
 class DataHubAuthority:
+    """Writes descriptions, tags, owners and structured properties to one DataHub server."""
+
     def __init__(self, settings: DataHubSettings, limits: Limits) -> None:
         self._settings = settings
         self._limits = limits
 
     @cached_property
     def _gms(self) -> Gms:
-        """People wait for its answers, unlike a sync's."""
+        """The GMS client. Its timeout is shorter than a sync's, because a user is waiting."""
         seconds = min(self._settings.timeout_seconds, self._limits.engine_seconds)
         return Gms(self._settings.model_copy(update={"timeout_seconds": seconds}), self._limits)
 
@@ -59,7 +61,7 @@ class DataHubAuthority:
         try:
             tags.define_new()
         except DependencyUnavailable as error:
-            # The edit is made, and a tag is read by its id without this.
+            # The edit has succeeded, and a tag without a definition is read by its id.
             log.warning("A new tag has no definition. %s", for_operator(error))
         return part
 
@@ -74,14 +76,14 @@ class DataHubAuthority:
         writing = self._writing(subject, adds=any(assigned.values()))
         return writing.change("structuredProperties", partial(aspect_edits.assign, wanted=assigned))
 
-    def _writing(self, subject: Subject, *, adds: bool) -> "_Writing":
+    def _writing(self, subject: Subject, *, adds: bool) -> "_EditWriter":
         found = State.of(subject.checkpoint).deployments
         homes = Homes(subject, Names(self._settings, found, subject.engine_schemes))
-        return _Writing(self._gms, subject, homes, adds)
+        return _EditWriter(self._gms, subject, homes, adds)
 
 
-class _Writing:
-    """One edit. Nothing is created for one that only takes something away."""
+class _EditWriter:
+    """Writes one edit. An edit that only removes something creates nothing in DataHub."""
 
     def __init__(self, gms: Gms, subject: Subject, homes: Homes, adds: bool) -> None:
         self._gms = gms
@@ -90,21 +92,27 @@ class _Writing:
         self._adds = adds
 
     def change(self, aspect: str | None, change: _Change) -> str | None:
-        """None is the aspect of edited descriptions, which each type has its own name for."""
+        """Apply a change to an aspect of the subject, and return the URN to read again.
+
+        An `aspect` of None means the aspect for edited descriptions, whose name depends on the
+        entity type.
+        """
         column = self._subject.column
         if not self._homes.urns or not schemas.is_spellable(column):
             return None
         if column and aspect in OF_FIELDS:
             return self._of_fields(aspect, change)
         if column:
-            return _part(self._rewrite([], partial(self._in_schema, aspect, change)))
+            return _part_to_reread(self._rewrite([], partial(self._in_schema, aspect, change)))
         type_ = TYPES[self._homes.urns[0].type]
         if (name := aspect or type_.editable) not in type_.aspects:
             return None
-        return _part(self._rewrite([name], lambda it, is_home: change(it[name], is_home=is_home)))
+        return _part_to_reread(
+            self._rewrite([name], lambda it, is_home: change(it[name], is_home=is_home))
+        )
 
     def _rewrite(self, aspects: list[str], change: Callable[[Draft, bool], None]) -> list[Draft]:
-        """Answers those that speak of the subject, its home first."""
+        """Rewrite the subject's entities, and return those that describe it, its home first."""
         homes, holders = self._homes, list[Draft]()
 
         def change_all(drafts: Sequence[Draft]) -> None:
@@ -124,7 +132,7 @@ class _Writing:
         home = schemas.entry_to_edit(dataset, column) if is_home else None
         entries = schemas.edited_entries(dataset, column)
         if aspect:
-            # An ingested description yields to an edit, but an ingested tag would show still.
+            # An edited description hides an ingested one, but an ingested tag would still show.
             entries += schemas.ingested_entries(dataset, column)
         if home and not any(entry is home for entry in entries):
             entries.append(home)
@@ -135,7 +143,7 @@ class _Writing:
                 entry[aspect] = value
 
     def _of_fields(self, aspect: str, change: _Change) -> str | None:
-        """A column's owners and properties are those of an entity of its own."""
+        """Change a column's owners or properties, which its own `schemaField` entity holds."""
         datasets = self._rewrite([], lambda _draft, _is_home: None)
         texts = [
             field_urn(dataset.urn.text, path)
@@ -150,11 +158,11 @@ class _Writing:
                 change(field[aspect], is_home=field is fields[0])
 
         rewrite(self._gms, urns, [aspect], change_all, self._subject.actor)
-        return _part(datasets)
+        return _part_to_reread(datasets)
 
 
-def _part(holders: Sequence[Draft]) -> str | None:
-    """One that changed, if any did, since the next reading is of those."""
+def _part_to_reread(holders: Sequence[Draft]) -> str | None:
+    """Return the URN of a holder, preferring one that changed, since the next sync reads those."""
     return next((each.urn.text for each in sorted(holders, key=lambda d: not d.changed)), None)
 
 

@@ -1,6 +1,6 @@
-"""Which entities have changed, by GMS's log of the aspects that it wrote.
+"""Finds the entities that changed, from GMS's log of the aspects that it wrote.
 
-Its search index cannot tell that: `lastModified` there is the time in the entity's own tool.
+GMS's search index cannot tell that: `lastModified` there is the time in the entity's own tool.
 """
 
 from contextlib import suppress
@@ -19,18 +19,20 @@ TOPIC = "MetadataChangeLog_Versioned_v1"
 EVENTS_PER_POLL = 500
 # GMS waits this long for a poll to fill.
 POLL_SECONDS = 2
-# Past this many, a full reading is cheaper.
+# Past this many events, a full read is cheaper.
 MAX_EVENTS = 50_000
 
 
 @dataclass
 class Logged:
-    # Where the next reading goes on.
+    """The entities that changed in one stretch of the change log."""
+
+    # The offset from which the next read continues.
     offset: str
     urns: set[str] = field(default_factory=set)
-    # Those of `schemaField` entities.
+    # The URNs of changed `schemaField` entities.
     fields: set[str] = field(default_factory=set)
-    # Something changed that bears on entities other than its own.
+    # True if a change also affects entities other than its own.
     is_far_reaching: bool = False
 
 
@@ -39,7 +41,7 @@ def end_of_log(gms: Gms) -> str:
 
 
 def logged_since(gms: Gms, offset: str) -> Logged | None:
-    """None where there is too much."""
+    """Read the log from `offset` to its end. Returns None if there are too many events."""
     logged = Logged(offset)
     for _ in range(MAX_EVENTS // EVENTS_PER_POLL):
         asked = {"limit": EVENTS_PER_POLL, "pollTimeoutSeconds": POLL_SECONDS}
@@ -48,7 +50,7 @@ def logged_since(gms: Gms, offset: str) -> Logged | None:
             raise gms.failure("repeats a page of its change log", POLL)
         logged.offset = reached
         for event in events:
-            _note(logged, _decoded(event))
+            _record_event(logged, _decoded(event))
         if len(events) < EVENTS_PER_POLL:
             return logged
     return None
@@ -62,7 +64,7 @@ def _poll(gms: Gms, params: dict[str, Any]) -> tuple[str, list[Any]]:
     return offset, events
 
 
-def _note(logged: Logged, event: dict[str, Any]) -> None:
+def _record_event(logged: Logged, event: dict[str, Any]) -> None:
     urn, aspect = Urn.parse(event.get("entityUrn")), event.get("aspectName")
     if urn is None:
         logged.is_far_reaching = True
@@ -75,7 +77,7 @@ def _note(logged: Logged, event: dict[str, Any]) -> None:
     if now and now == before and event.get("changeType") != "DELETE":
         return
     if aspect == "tagProperties" and not before and now.get("name") == urn.parts[0]:
-        return  # With no definition, it went by its id already.
+        return  # Without a definition, the tag was already shown by its id.
     logged.urns.add(urn.text)
     logged.is_far_reaching |= (
         urn.type in ("tag", "structuredProperty")
@@ -85,7 +87,7 @@ def _note(logged: Logged, event: dict[str, Any]) -> None:
 
 
 def _decoded(holder: object) -> dict[str, Any]:
-    """An event, and each aspect inside it, is JSON text."""
+    """Decode an event, or an aspect inside one. Both arrive as JSON text."""
     with suppress(orjson.JSONDecodeError):
         return loose.mapping(without_unions(orjson.loads(loose.mapping(holder).get("value", ""))))
     return {}

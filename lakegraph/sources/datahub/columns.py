@@ -1,4 +1,4 @@
-"""A dataset's fields, which DataHub lists flat, as columns with members."""
+"""Turns a dataset's fields, which DataHub lists flat, into columns with nested members."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -15,12 +15,14 @@ _Entry = dict[str, Any]
 
 
 class Columns:
+    """The columns of one DataHub dataset, from its ingested and its edited schema."""
+
     def __init__(self, dataset: Entity) -> None:
         self._dataset = dataset
         self._ingested = _by_path(dataset["schemaMetadata"].get("fields"))
         self._edited = _by_path(dataset["editableSchemaMetadata"].get("editableSchemaFieldInfo"))
         self.are_all = bool(self._ingested)
-        # An edit outlives the column that it was made on.
+        # DataHub keeps an edit after its column is gone, so the ingested schema takes precedence.
         self._paths = list(self._ingested or self._edited)
 
     @property
@@ -62,7 +64,10 @@ class Columns:
 
 
 def _by_path(entries: object) -> dict[ColumnPath, list[_Entry]]:
-    """A path is repeated for each type of a union, and where a message's key has the field too."""
+    """Group schema entries by column path.
+
+    A path is repeated for each type of a union, and where a message's key has the field too.
+    """
     ordered = sorted(loose.mappings(entries), key=lambda entry: is_in_key(entry.get("fieldPath")))
     found = grouped(ordered, lambda entry: column_of(entry.get("fieldPath")))
     found.pop((), None)

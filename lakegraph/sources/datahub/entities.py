@@ -1,4 +1,4 @@
-"""The types of entity that are read, with the aspects that matter of each."""
+"""The DataHub entity types that the source reads, and the aspects that it needs of each."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -13,7 +13,9 @@ _NOTES = ("globalTags", "ownership", "structuredProperties")
 
 
 class EntityType(NamedTuple):
-    # The aspect that ingestion describes it in, and the one that people do.
+    """The aspects to read for one entity type."""
+
+    # The aspects that hold the entity's description: one from ingestion, one from users' edits.
     ingested: str
     editable: str = ""
     others: tuple[str, ...] = _NOTES
@@ -54,23 +56,25 @@ TYPES = {
     "mlPrimaryKey": EntityType("mlPrimaryKeyProperties", "editableMlPrimaryKeyProperties"),
 }
 
-# What a column has as a `schemaField` entity. Its description and tags are its dataset's.
+# The aspects of a column's `schemaField` entity. Its description and tags are on its dataset.
 OF_FIELDS = ("ownership", "structuredProperties")
 
 
 @dataclass(slots=True)
 class Entity:
+    """One DataHub entity, with the aspects that were read."""
+
     urn: Urn
     part: str
     aspects: dict[str, dict[str, Any]] = field(default_factory=dict)
-    # A dataset's `schemaField` entities, by field path. Each goes by the dataset's URN.
+    # A dataset's `schemaField` entities, by field path. Each carries the dataset's URN.
     fields: dict[str, "Entity"] = field(default_factory=dict)
 
     def __getitem__(self, aspect: str) -> dict[str, Any]:
         return self.aspects.get(aspect, {})
 
     def put(self, aspect: str, value: Mapping[str, Any]) -> None:
-        # A schema's own text is large, and not needed.
+        # A schema's raw text is large, and not needed.
         kept = {key: each for key, each in value.items() if key != "platformSchema"}
         self.aspects[aspect] = loose.mapping(without_unions(kept))
 
@@ -87,17 +91,17 @@ class Entity:
         return self["status"].get("removed") is True
 
 
-# By the text of their URNs.
+# Entities, keyed by the text of their URNs.
 Entities: TypeAlias = Mapping[str, Entity]
 
 
 def is_removed(entities: Entities, urn: Urn) -> bool:
-    """One that DataHub only mentions is not."""
+    """Check whether an entity is soft-deleted. One that DataHub only refers to is not."""
     return urn.text in entities and entities[urn.text].is_removed
 
 
 def without_unions(value: Any, depth: int = 0) -> Any:
-    """Avro's JSON and GMS's wrap a union's value in its type, as in `{"string": "a"}`."""
+    """Unwrap union values, which Avro's JSON and GMS's wrap in their type: `{"string": "a"}`."""
     if not isinstance(value, dict | list):
         return value
     if depth > MAX_NESTING:

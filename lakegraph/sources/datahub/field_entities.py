@@ -1,4 +1,4 @@
-"""Reads the `schemaField` entities, which have columns' owners and structured properties."""
+"""Reads the `schemaField` entities, which hold columns' owners and structured properties."""
 
 from collections.abc import Iterable
 
@@ -9,8 +9,8 @@ from lakegraph.sources.datahub.urns import field_in, field_urn, is_too_long
 
 
 def read_all_fields(gms: Gms, entities: Entities, recent: Iterable[str]) -> None:
-    """The listing can lack the `recent` ones."""
-    # Most have neither aspect. With their keys, their pages are not empty.
+    """Read every `schemaField` entity. `recent` ones are fetched by URN, as a listing can lag."""
+    # Most have neither aspect. Asking for the key aspect too keeps the pages from being empty.
     _attach(entities, gms.scroll("schemaField", ["schemaFieldKey", *OF_FIELDS]))
     _attach(entities, gms.batch_get("schemaField", sorted(recent), OF_FIELDS))
 

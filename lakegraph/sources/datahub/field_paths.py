@@ -1,4 +1,4 @@
-"""DataHub's field paths: `address.city`, or the same with its types in between (version 2)."""
+"""Parses DataHub's field paths: `address.city`, or the same with types in between (version 2)."""
 
 import re
 
@@ -11,7 +11,10 @@ _TYPED = re.compile(r"(?:^|(?<=\.))\[(?:version|key|type)=[^\]]*\]+(?:\.|$)")
 
 
 def column_of(field_path: object) -> ColumnPath:
-    """Empty where it names no field, as for a topic whose whole value is one string."""
+    """Return the column path in a field path.
+
+    It is empty if the path names no field, as for a topic whose whole value is one string.
+    """
     text = loose.text(field_path) or ""
     if len(text) > MAX_NAME_CHARACTERS:
         return ()
@@ -23,5 +26,5 @@ def column_of(field_path: object) -> ColumnPath:
 
 
 def is_in_key(field_path: object) -> bool:
-    """Whether it is in the key of a message, and not in its value."""
+    """Check whether the field is in the key of a message, and not in its value."""
     return isinstance(field_path, str) and "[key=true]" in field_path.lower()

@@ -1,4 +1,8 @@
-"""Which of DataHub's entities hold a subject, and what one must have to be read back as it."""
+"""Finds the DataHub entities that hold an edit's subject, and creates what they lack.
+
+The subject's home is the entity that takes the edit. It must have enough aspects to be read back as
+the same subject.
+"""
 
 from lakegraph.model.entities import EntityKind
 from lakegraph.sources.datahub.drafts import Draft
@@ -18,28 +22,30 @@ _DEFINING = {
 
 
 class Homes:
+    """The DataHub entities that represent the subject of one edit."""
+
     def __init__(self, subject: Subject, names: Names) -> None:
         self._subject = subject
         self._names = names
-        # The first takes the edit. The rest are siblings, which must not contradict it.
+        # The first URN takes the edit. The rest are siblings, which must not contradict it.
         self.urns = self._urns()
 
     @property
     def aspects(self) -> list[str]:
-        """Those that `can_hold` and `complete` need."""
+        """The aspects that `can_hold` and `complete` need."""
         type_ = self.urns[0].type
         return list(_DEFINING.get(type_) or TYPES[type_].aspects)
 
     def can_hold(self, home: Draft) -> bool:
-        """Whether a reading would find an edit there."""
+        """Check whether a later sync would find an edit that was written to this entity."""
         if home.urn.type == "container" and (properties := home["containerProperties"]):
             return self._names.kind_of_container(properties) is self._subject.kind
-        # Only an engine's word that it exists undoes a delete.
+        # A delete is undone only if an engine confirms that the subject exists.
         is_gone = home.is_removed or not (home.stored or home.urn.type == "dataset")
         return bool(self._subject.scheme) or not is_gone
 
     def complete(self, home: Draft) -> None:
-        """Adds what it lacks, and replaces nothing that ingestion wrote."""
+        """Add the aspects that the home lacks, without replacing anything that ingestion wrote."""
         subject = self._subject
         if home.is_removed or not home.stored:
             home["status"]["removed"] = False
@@ -66,7 +72,7 @@ class Homes:
         return [*self._new_urns()[:1], *known]
 
     def _new_urns(self) -> list[Urn]:
-        """Those in a deployment that DataHub has come first."""
+        """Return URNs for a new dataset. Those in a deployment that DataHub has come first."""
         subject, names = self._subject, self._names
         urns = [
             urn

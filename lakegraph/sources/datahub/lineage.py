@@ -1,4 +1,4 @@
-"""The edges that an entity's aspects assert, between URNs."""
+"""Reads the lineage edges between URNs that an entity's aspects declare."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
@@ -16,7 +16,7 @@ ML_TYPES = (
     *("mlFeatureTable", "mlFeature", "mlPrimaryKey"),
 )
 _NODE_TYPES = ("dataset", "chart", "dashboard", *ML_TYPES)
-# The lists in an asset's own aspect that name what feeds it, and what it feeds.
+# The lists in an asset's own aspect that name its upstream and its downstream entities.
 _FED_BY = (
     *("inputs", "inputEdges", "charts", "chartEdges", "datasets", "datasetEdges", "dashboards"),
     *("sources", "mlFeatures", "mlPrimaryKeys"),
@@ -24,17 +24,17 @@ _FED_BY = (
 _FEEDS = ("groups", "deployments")
 _UNREADABLE = "Some of its lineage names what is not a well-formed URN, and is left out."
 
-# By origin and target. None where no columns are known.
+# Column lineage by origin and target. The value is None where no columns are known.
 Edges = dict[tuple[Urn, Urn], ColumnLineage | None]
 
 
 class Lineage:
-    """An end that is soft-deleted takes its edges along, as in DataHub."""
+    """Reads entities' lineage. As in DataHub, an edge to a soft-deleted entity is left out."""
 
     def __init__(self, entities: Entities, doubt: Callable[[Entity, str], None]) -> None:
         self._entities = entities
         self._doubt = doubt
-        # A model names its jobs, and they do not name it.
+        # A model names its jobs but a job does not name its models, so the links are reversed here.
         self.trained_by: dict[Urn, list[Urn]] = defaultdict(list)
         self.used_by: dict[Urn, list[Urn]] = defaultdict(list)
         for model in entities.values():
@@ -70,17 +70,19 @@ class Lineage:
         for dataset, column in self._fields(asset, used):
             if column and (not has_charts or (dataset, asset.urn) in edges):
                 links[dataset].add(ColumnLink(column, None, is_indirect=True))
-        return edges | {(d, asset.urn): _some(links[d], Confidence.DECLARED) for d in links}
+        return edges | {
+            (d, asset.urn): _incomplete_lineage(links[d], Confidence.DECLARED) for d in links
+        }
 
     def of_job(self, job: Entity) -> tuple[list[Urn], list[Urn], Edges]:
-        """Its inputs, its outputs, and which of them its column lineage joins."""
+        """Return a job's inputs, its outputs, and the edges that its column lineage gives."""
         aspect = job["dataJobInputOutput"]
         inputs = self._named(job, aspect, "inputDatasets", "inputDatasetEdges")
         inputs += self.used_by.get(job.urn, ())
         outputs = self._named(job, aspect, "outputDatasets", "outputDatasetEdges")
         outputs += self.trained_by.get(job.urn, ())
         mapped = self._fine_grained(job, aspect)
-        # An input that gives no column may still filter any output.
+        # An input that supplies no column may still filter any output.
         unmapped = set(inputs) - {origin for origin, _ in mapped}
         targets = {target for _, target in mapped}
         return inputs, outputs, mapped | {(o, to): None for o in unmapped for to in targets}
@@ -97,12 +99,14 @@ class Lineage:
                     if entry.get("query") or entry.get("confidenceScore") not in (None, 1):
                         parsed.add((origin, target))
         return {
-            ends: _some(found, Confidence.PARSED if ends in parsed else Confidence.DECLARED)
+            ends: _incomplete_lineage(
+                found, Confidence.PARSED if ends in parsed else Confidence.DECLARED
+            )
             for ends, found in links.items()
         }
 
     def _fields(self, holder: Entity, urns: list[Any]) -> Iterator[tuple[Urn, ColumnPath]]:
-        """A whole dataset has an empty path."""
+        """Yield the dataset and column that each URN names. A whole dataset has an empty path."""
         for text in urns:
             parent, path = field_in(text) or (Urn.parse(text), "")
             if parent is None or parent.type == "schemaField":
@@ -135,6 +139,9 @@ class Lineage:
         return []
 
 
-def _some(links: set[ColumnLink], confidence: Confidence) -> ColumnLineage | None:
-    """DataHub does not record the columns that only filter or join, so it is never complete."""
+def _incomplete_lineage(links: set[ColumnLink], confidence: Confidence) -> ColumnLineage | None:
+    """Build column lineage that is marked incomplete, or None if there are no links.
+
+    DataHub does not record the columns that only filter or join.
+    """
     return ColumnLineage(frozenset(links), False, confidence) if links else None

@@ -1,4 +1,4 @@
-"""What DataHub says about any entity: its description, tags, owners and structured properties."""
+"""Reads any DataHub entity's annotations: description, tags, owners and structured properties."""
 
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
@@ -15,12 +15,14 @@ from lakegraph.sources.datahub.urns import Urn
 from lakegraph.sources.records import Properties
 
 _OWNER_KINDS = {"corpuser": OwnerKind.USER, "corpGroup": OwnerKind.GROUP}
-# An owner here may edit the entity, which an interest in it does not earn.
+# These ownership types are ignored: owners may edit an entity, and mere interest should not.
 _ONLOOKERS = ("CONSUMER", "STAKEHOLDER")
 _PROPERTY_TYPES = {"number": PropertyType.NUMBER, "date": PropertyType.DATE}
 
 
 class Said(TypedDict):
+    """The annotations that DataHub reports for one entity."""
+
     description: str | None
     tags: list[str]
     owners: list[Owner]
@@ -28,10 +30,12 @@ class Said(TypedDict):
 
 
 class Notes:
+    """Reads annotations from entities, and collects the structured properties' definitions."""
+
     def __init__(self, entities: Entities, doubt: Callable[[Entity, str], None]) -> None:
         self._entities = entities
         self._doubt = doubt
-        # By key. It gains those that are used and that the input does not define.
+        # Definitions by key. A property that is used but not defined in the input is added later.
         self.definitions = {
             entity.urn.parts[0]: _definition(entity)
             for entity in entities.values()
@@ -56,7 +60,7 @@ class Notes:
         return list(dict.fromkeys(filter(None, map(owner_in, entries))))
 
     def properties(self, *entities: Entity) -> Properties:
-        """Where several have one, the first's values stand."""
+        """Merge the entities' structured properties. Where several have one, the first wins."""
         return {k: v for each in reversed(entities) for k, v in self._properties(each).items()}
 
     def _properties(self, entity: Entity) -> Properties:
@@ -90,7 +94,7 @@ def description_in(
 
 
 def tag_name(entities: Entities, tag: Urn) -> str | None:
-    """A tag that was made in DataHub's own pages can have a random id."""
+    """Return a tag's display name. A tag created in DataHub's UI can have a random id."""
     defined = entities.get(tag.text)
     return loose.first_label(defined and defined.ingested.get("name"), tag.parts[0])
 

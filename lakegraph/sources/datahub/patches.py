@@ -1,4 +1,4 @@
-"""DataHub's dialect of JSON Patch, in which a list's items go by their keys and not by position."""
+"""Applies DataHub's dialect of JSON Patch, which addresses list items by key and not position."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -10,7 +10,7 @@ from lakegraph.sources.datahub.entities import MAX_NESTING
 _INSIDE = "\u241f"
 _FINE_GRAINED = "fineGrainedLineages"
 _Key = tuple[str, ...]
-# For a patch that does not give its own. With no fields, an item is its own key.
+# The key fields of each list, for a patch that gives none. With no fields, an item is its own key.
 _KEYS: dict[str, Sequence[str]] = {
     "upstreams": ["dataset"],
     "tags": ["tag"],
@@ -27,11 +27,14 @@ _KEYS: dict[str, Sequence[str]] = {
 
 
 class _Items(dict[_Key, Any]):
-    """A list, for as long as it is being patched."""
+    """A list's items by key, while the list is being patched."""
 
 
 def patched(aspect: Mapping[str, Any], patch: object) -> dict[str, Any]:
-    """`patch` is a list of operations, or an object that holds them with their keys."""
+    """Return a patched copy of an aspect.
+
+    `patch` is a list of operations, or an object that holds them with their keys.
+    """
     envelope = loose.mapping(patch)
     operations = envelope.get("patch", patch)
     if not isinstance(operations, list):
@@ -54,7 +57,7 @@ def patched(aspect: Mapping[str, Any], patch: object) -> dict[str, Any]:
 def _set(
     holder: dict[str, Any], path: list[str], value: Any, keys: Mapping[str, Sequence[str]]
 ) -> None:
-    """A value of None removes."""
+    """Set the value at a path, or remove it if `value` is None."""
     name, *rest = path
     if not rest:
         holder[name] = value
@@ -90,7 +93,10 @@ def _set_item(
 
 
 def _set_link(holder: dict[str, Any], path: list[str], value: Any) -> None:
-    """The path is a transformation, a column, its query (not in older clients) and its origin."""
+    """Set or remove one column lineage link.
+
+    The path is a transformation, a column, its query (not in older clients) and its origin.
+    """
     if not isinstance(links := holder.get(_FINE_GRAINED), _Items):
         links = holder[_FINE_GRAINED] = _Items(
             (_link_key(entry, to, origin), entry | {"downstreams": [to], "upstreams": [origin]})
@@ -117,7 +123,7 @@ def _link_key(entry: Mapping[str, Any], to: object, origin: object) -> _Key:
 
 
 def _remove(items: _Items, key: _Key, size: int) -> None:
-    """The start of a key removes all that start so."""
+    """Remove the item with this key or, given a partial key, every item whose key starts so."""
     for each in [key] if len(key) >= size else [k for k in items if k[: len(key)] == key]:
         items.pop(each, None)
 
@@ -133,7 +139,7 @@ def _key(item: Any, fields: Sequence[str]) -> _Key:
 
 
 def _plain(value: Any) -> Any:
-    """A copy, with lists as lists."""
+    """Return a deep copy in which every `_Items` is a list again."""
     if isinstance(value, _Items | list):
         return [_plain(each) for each in (value.values() if isinstance(value, dict) else value)]
     return {key: _plain(each) for key, each in value.items()} if isinstance(value, dict) else value

@@ -1,4 +1,4 @@
-"""The URNs of the tags and owners that people name."""
+"""Finds the DataHub URNs of the tags and owners that users name in an edit."""
 
 from collections.abc import Collection, Iterable
 from urllib.parse import quote
@@ -12,7 +12,7 @@ from lakegraph.sources.datahub.urns import Urn, simple_urn
 
 
 class Tags:
-    """For one edit. A tag's id need not be its name."""
+    """Looks up tags by name during one edit. A tag's id need not be its name."""
 
     def __init__(self, gms: Gms) -> None:
         self._gms = gms
@@ -22,7 +22,7 @@ class Tags:
         self._new: dict[str, str] = {}
 
     def called(self, name: str, texts: Collection[str]) -> list[str]:
-        """Those of these URNs that are that tag."""
+        """Return those of the URNs in `texts` that are the tag with this name."""
         self._keep(self._gms.batch_get("tag", sorted({*texts} - self._asked), TYPES["tag"].aspects))
         self._asked.update(texts)
         return [text for text in texts if self._is_called(text, name)]
@@ -43,7 +43,7 @@ class Tags:
         return plain
 
     def define_new(self) -> None:
-        """So that DataHub's own pages offer them."""
+        """Create a definition for each new tag, so that DataHub's UI offers it."""
         if new := {u: {"tagProperties": Aspect({"name": n}, None)} for u, n in self._new.items()}:
             self._gms.upsert("tag", new)
 
@@ -51,7 +51,7 @@ class Tags:
         urn = Urn.parse(text)
         if not urn or urn.type != "tag" or is_removed(self._defined, urn):
             return False
-        # Never by its id alone, or anyone could set a governed tag under that.
+        # A tag never matches by its id alone, or anyone could set a governed tag by using that id.
         shown = tag_name(self._defined, urn) or ""
         return shown == name or (urn.parts[0] == name and shown.casefold() == name.casefold())
 
@@ -62,7 +62,7 @@ class Tags:
 
 
 def owner_urn(gms: Gms, owner: Owner) -> str:
-    """A group from an identity provider has its name URL-encoded."""
+    """Return an owner's URN. A group from an identity provider has its name URL-encoded."""
     encoded = simple_urn("corpGroup", quote(owner.name, safe=""))
     if owner.kind is not OwnerKind.GROUP or encoded == owner.urn:
         return owner.urn

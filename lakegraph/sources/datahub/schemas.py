@@ -12,7 +12,7 @@ from lakegraph.sources.records import ColumnPath
 from lakegraph.sources.write_back import Subject
 from lakegraph.sql.type_families import Family, base_name, family_of
 
-# Ingestion replaces the whole aspect, and this with it.
+# Marks a schema as the gateway's own. Ingestion replaces the whole aspect, this mark included.
 _OUR_MARK = {"com.linkedin.schema.OtherSchema": {"rawSchema": "Written by Lakegraph."}}
 _TYPES = {
     **dict.fromkeys([Family.INTEGER, Family.DECIMAL, Family.FLOAT], "Number"),
@@ -26,7 +26,7 @@ _TYPES_BY_NAME = {"array": "Array", "map": "Map", "binary": "Bytes", "varbinary"
 
 
 def is_spellable(column: ColumnPath) -> bool:
-    """A field path has no way to quote a dot."""
+    """Check whether the column can be written as a field path, which cannot quote a dot."""
     return column_of(".".join(column)) == column
 
 
@@ -39,7 +39,7 @@ def edited_entries(dataset: Draft, column: ColumnPath) -> list[Value]:
 
 
 def field_paths(dataset: Draft, column: ColumnPath) -> list[str]:
-    """As DataHub spells them. The first takes an edit."""
+    """Return the column's field paths as DataHub spells them. An edit goes to the first."""
     entries = ingested_entries(dataset, column) or edited_entries(dataset, column)
     return [entry["fieldPath"] for entry in entries]
 
@@ -55,9 +55,12 @@ def entry_to_edit(dataset: Draft, column: ColumnPath) -> Value:
 
 
 def complete_schema(dataset: Draft, subject: Subject) -> None:
-    """It only ever adds, since the subject lacks the columns that are hidden from the caller."""
+    """Add the subject's columns to the dataset's schema.
+
+    This never removes a column, since the subject lacks those that are hidden from the caller.
+    """
     schema, seen = dataset["schemaMetadata"], dict(_flattened(subject.columns))
-    # Another source's columns may be only some, and a schema is taken for all.
+    # Another source may list only some columns, and a schema is assumed to list them all.
     if not schema and subject.scheme and seen:
         schema.update(
             schemaName=subject.qualified_name,
@@ -90,7 +93,10 @@ def _add(schema: Value, columns: Iterable[ColumnPath], seen: dict[ColumnPath, Fi
 
 
 def _matching(entries: object, column: ColumnPath) -> list[Value]:
-    """In any case, with its own first, and a message's value before its key."""
+    """Return the column's entries, ignoring case unless some match exactly.
+
+    An entry in a message's value comes before one in its key.
+    """
     key = folded_path(column)
     alike = [
         e for e in loose.mappings(entries) if folded_path(column_of(e.get("fieldPath"))) == key

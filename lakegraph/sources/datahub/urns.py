@@ -1,4 +1,4 @@
-"""DataHub's URNs. Unlike the gateway's own, they escape no dot or percent sign."""
+"""Parses and builds DataHub's URNs. Unlike the gateway's, they escape no dot or percent sign."""
 
 import re
 from collections.abc import Iterator
@@ -28,8 +28,10 @@ _KEYS: dict[str, tuple[str | None, ...]] = {
 
 
 class Urn(NamedTuple):
+    """A parsed DataHub URN."""
+
     type: str
-    # Unescaped. Those of a nested URN stand in its place, so a job has its flow's three first.
+    # The key's parts, unescaped. A nested URN is flattened, so a job starts with its flow's three.
     parts: tuple[str, ...]
     text: str
 
@@ -55,7 +57,7 @@ class Urn(NamedTuple):
 
 
 def field_in(text: object) -> tuple[Urn, str] | None:
-    """The parent and the field path of a schemaField's URN."""
+    """Return the parent and the field path of a `schemaField` URN."""
     found = _matched(text)
     pieces = list(_pieces(found[2])) if found and found[1] == "schemaField" else []
     parent = Urn.parse(pieces[0]) if pieces[1:] else None
@@ -71,12 +73,12 @@ def field_urn(dataset: str, field_path: str) -> str:
 
 
 def is_too_long(urn: str) -> bool:
-    """GMS refuses it, and with it the whole of its batch."""
+    """Check whether GMS would refuse the URN as too long, which fails its whole batch."""
     return len(quote_plus(urn)) > MAX_ENCODED_BYTES
 
 
 def simple_urn(type_: str, id_: str) -> str:
-    """For a type whose key is one text, such as `tag`."""
+    """Build the URN of a type whose key is a single string, such as `tag`."""
     return f"urn:li:{type_}:{escaped(id_)}"
 
 
@@ -95,7 +97,10 @@ def _matched(text: object) -> re.Match[str] | None:
 
 
 def _pieces(key: str) -> Iterator[str]:
-    """Of `(a,b)`. Older clients left brackets in names unescaped, and balanced ones are read."""
+    """Split a compound key such as `(a,b)`.
+
+    Older clients left parentheses in names unescaped, so balanced ones are accepted.
+    """
     if not key.startswith("(") or not key.endswith(")") or key.count("(") != key.count(")"):
         return
     depth, start = 0, 1

@@ -1,1 +1,1 @@
-"""Dataiku DSS, through its API or from project folders."""
+"""The Dataiku DSS source, which reads its API or project folders."""

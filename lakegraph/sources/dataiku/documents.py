@@ -1,4 +1,4 @@
-"""What DSS keeps of a project, in the one shape that its API and its folders are read into."""
+"""The documents of a DSS project, in one shape whether they came from the API or from folders."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -15,7 +15,7 @@ MAIN = "main"
 
 
 class Sort(StrEnum):
-    """Of the things that a recipe reads and writes. They share one set of names."""
+    """The kinds of object that a recipe reads and writes. They share one set of names."""
 
     DATASET = "dataset"
     FOLDER = "managed folder"
@@ -23,10 +23,12 @@ class Sort(StrEnum):
 
 
 class Document(NamedTuple):
+    """The JSON definition of one project, dataset, folder, model or recipe."""
+
     name: str
     body: dict[str, Any]
     part: str
-    # For a problem.
+    # Where the document came from, for use in a problem report.
     place: str
 
     @property
@@ -52,12 +54,14 @@ class Document(NamedTuple):
 
 
 class Recipe(NamedTuple):
+    """A recipe's definition and its payload."""
+
     document: Document
-    # SQL or JSON, for the types that have lineage in it.
+    # SQL or JSON, for the recipe types whose payload holds lineage.
     payload: str | None
 
     def refs(self, side: str) -> Iterator[tuple[str, str]]:
-        """Each role and ref among its `inputs` or `outputs`, in order."""
+        """Yield each role and ref among the recipe's `inputs` or `outputs`, in order."""
         for role, entry in loose.mapping(self.document.body.get(side)).items():
             for item in loose.mappings(loose.mapping(entry).get("items")):
                 if ref := name_in(item, "ref"):
@@ -66,8 +70,10 @@ class Recipe(NamedTuple):
 
 @dataclass
 class Project:
+    """One DSS project, with its datasets, managed folders and saved models."""
+
     document: Document
-    # None where they may not be read.
+    # The project's variables, or None without permission to read them.
     variables: Mapping[str, Any] | None
     objects: dict[str, tuple[Sort, Document]] = field(default_factory=dict)
     # The objects that exist and could not be read.
@@ -80,18 +86,22 @@ class Project:
 
 
 class Unreadable(Exception):
+    """A project or recipe could not be read. `problem` is what to report."""
+
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
 
 
 class Instance(Protocol):
+    """A DSS instance, whether it is read through the API or from folders."""
+
     project_keys: Sequence[str]
-    # Empty where they may not be read.
+    # These are empty without permission to read them.
     connections: Mapping[str, Any]
     variables: Mapping[str, Any]
 
     def project(self, key: str) -> Project | None:
-        """None for one that is withheld. Raises Unreadable."""
+        """Read a project. Returns None if access is denied, and raises `Unreadable` on failure."""
 
     def recipes(self, flow: FlowName) -> Iterator[Recipe | Problem]: ...
 
@@ -102,6 +112,6 @@ def name_in(body: Mapping[str, Any], key: str) -> str | None:
 
 
 def users(*logins: object) -> list[Owner]:
-    """DSS writes a change that an API key made as that of `api:<id>`."""
+    """Turn logins into owners, skipping `api:<id>`, which DSS records for an API key's change."""
     names = loose.labels(*logins)
     return [Owner(OwnerKind.USER, name) for name in names if not name.startswith("api:")]

@@ -1,4 +1,4 @@
-"""A recipe as a job."""
+"""Turns a DSS recipe into a job record."""
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
@@ -36,7 +36,7 @@ def job_records(
     context: ReadContext,
     at: datetime,
 ) -> Iterator[Record | Problem]:
-    """Raises Unreadable before it yields anything."""
+    """Yield a recipe's records and problems. `Unreadable` is raised before anything is yielded."""
     document, name = recipe.document, JobName(flow, recipe.document.name)
     inputs, outputs = (list(projects.ends(recipe, side, flow.id)) for side in ("inputs", "outputs"))
     parsed = _lineage(recipe, home, inputs, outputs, context)
@@ -46,7 +46,7 @@ def job_records(
         title=document.name,
         inputs={end.node.name for end in inputs},
         outputs={end.node.name for end in outputs},
-        transfers=[*parsed.transfers, *_unexplained(parsed, inputs, outputs)],
+        transfers=[*parsed.transfers, *_untraced_transfers(parsed, inputs, outputs)],
         query=parsed.query,
         untraced=parsed.untraced,
         definition=parsed.query.text if parsed.query else recipe.payload or "",
@@ -59,7 +59,7 @@ def job_records(
     for node in dangling:
         if isinstance(node.name, AssetName):
             yield AssetRecord(node.name, at, title=node.id, part=document.part)
-    # The project that they are in may not be one of those that are reported on.
+    # These inputs are in other projects, whose own problems may not be reported in this sync.
     foreign = (end.node for end in inputs if home.by_id.get(end.node.id) is not end.node)
     doubts = [*parsed.doubts, *(node.doubt for node in foreign), DANGLING if dangling else None]
     for doubt in dict.fromkeys(filter(None, doubts)):
@@ -84,8 +84,13 @@ def _lineage(
     return Parsed(visual_lineage(document.type, document.params, loose.mapping(payload), *ends))
 
 
-def _unexplained(parsed: Parsed, inputs: Sequence[End], outputs: Sequence[End]) -> list[Transfer]:
-    """An input that was not traced, as one that is read through a view, may feed any output."""
+def _untraced_transfers(
+    parsed: Parsed, inputs: Sequence[End], outputs: Sequence[End]
+) -> list[Transfer]:
+    """Return table-level transfers for the inputs that were not traced to a column.
+
+    Such an input, like one that is read through a view, may feed any output.
+    """
     known = {(each.origin, each.target) for each in parsed.transfers}
     traced = set() if parsed.doubts else {origin for origin, _ in known}
     fed = {target for _, target in known}

@@ -1,4 +1,4 @@
-"""What each dataset, managed folder and saved model is in the graph."""
+"""Maps each dataset, managed folder and saved model to its node in the lineage graph."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -19,18 +19,20 @@ UNKNOWN_VARIABLE = "Its table or path has a variable with no known value. Add it
 
 @dataclass(frozen=True)
 class Node:
+    """A DSS object as a lineage node: the table or path behind it, or else its name in DSS."""
+
     name: NodeName
-    # In its project.
+    # The object's id in its project.
     id: str
     columns: tuple[Field, ...] = ()
-    # For a table or a query: where SQL on it runs.
+    # For a table or a query: the database that SQL on it runs in.
     database: Database | None = None
     # A table's name without its schema, or a query's text.
     table: str | None = None
     query: str | None = None
-    # The folder of which it is some of the files.
+    # The folder, for a dataset that selects only some of a folder's files.
     within: ReportedName | None = None
-    # Why it is not the table or path that it stands for.
+    # Why the node could not be identified with the table or path behind it.
     doubt: str | None = None
 
     @property
@@ -45,7 +47,7 @@ def own_node(instance: str, key: str, id_: str, *, is_model: bool = False) -> No
 
 
 class Nodes:
-    """Those of one project."""
+    """The nodes of one project, by object id."""
 
     def __init__(
         self,
@@ -55,7 +57,7 @@ class Nodes:
         shared_variables: Mapping[str, Any],
     ) -> None:
         self.project = project
-        # Where the project's own are withheld, any of the instance's may be overridden.
+        # If the project's variables cannot be read, they may override any of the instance's.
         shared = {} if project.variables is None else shared_variables
         own = project.variables or {}
         self.variables = {**shared, **settings.variables, **own, "projectKey": project.key}
@@ -85,7 +87,7 @@ class Nodes:
         catalog, schema, table = (params.get(key) for key in ("catalog", "schema", "table"))
         if has_unknown(catalog, schema, table):
             return replace(node, doubt=UNKNOWN_VARIABLE)
-        # Where there are no schemas, as in MySQL, DSS takes either for the database.
+        # Where there are no schemas, as in MySQL, DSS accepts either field as the database.
         is_flat = database.defaults == (database.database,)
         name = database.table(*([catalog or schema] if is_flat else [catalog, schema]), table)
         return replace(node, name=name, table=table) if name else node

@@ -1,4 +1,4 @@
-"""The records of a project's datasets, managed folders and saved models."""
+"""Builds the records of a project's datasets, managed folders and saved models."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -18,7 +18,7 @@ def object_records(nodes: Nodes, context: ReadContext, at: datetime) -> Iterator
         node = nodes.by_id[id_]
         yield _described(node, sort, document, at)
         yield from _origins(node, document, context)
-        # One setting mends all the datasets of a connection.
+        # One setting fixes all the datasets of a connection, so its problem is reported once.
         if node.doubt and (node.doubt not in doubts or node.doubt == UNKNOWN_VARIABLE):
             doubts.add(node.doubt)
             yield Problem(document.place, node.doubt, is_minor=True, about=[node.name])
@@ -44,7 +44,7 @@ def _described(node: Node, sort: Sort, document: Document, at: datetime) -> Reco
         at,
         description="\n\n".join(filter(None, [label, document.description])) or None,
         columns=node.columns,
-        # DSS's copy of the schema of a table that others write can be behind it.
+        # DSS's copy of the schema can be out of date for a table that others write.
         has_all_columns=is_its_to_write and bool(node.columns),
         tags=document.tags,
         suggested_owners=document.creators if is_its_to_write else (),

@@ -1,4 +1,4 @@
-"""Follows a recipe's refs, within its project and into others."""
+"""Resolves a recipe's refs to nodes, within its project and in others."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -10,14 +10,16 @@ from lakegraph.sources.dataiku.settings import DataikuSettings
 
 
 class End(NamedTuple):
+    """One input or output of a recipe."""
+
     role: str
     node: Node
-    # No dataset, folder or model that was read has that name.
+    # True if no dataset, folder or model that was read has that name.
     is_dangling: bool
 
 
 class Projects:
-    """Reads each once, when it is first wanted."""
+    """Reads each project once, on first use."""
 
     def __init__(self, instance: Instance, settings: DataikuSettings) -> None:
         self._instance = instance
@@ -25,7 +27,7 @@ class Projects:
         self._read: dict[str, Nodes | Problem | None] = {}
 
     def get(self, key: str) -> Nodes | Problem | None:
-        """None for one that is absent or withheld."""
+        """Return a project's nodes or its problem, or None if it is absent or access is denied."""
         if key not in self._read:
             self._read[key] = self._nodes(key) if key in self._instance.project_keys else None
         return self._read[key]
@@ -40,7 +42,10 @@ class Projects:
         return Nodes(project, self._settings, instance.connections, instance.variables)
 
     def ends(self, recipe: Recipe, side: str, home: str) -> Iterator[End]:
-        """Raises Unreadable, rather than give another name to what cannot be read just now."""
+        """Yield a recipe's inputs or outputs.
+
+        Raises `Unreadable` if one cannot be read just now, rather than give it a different name.
+        """
         trains = side == "outputs" and recipe.document.type.endswith("_training")
         for role, ref in recipe.refs(side):
             key, dot, id_ = ref.partition(".")

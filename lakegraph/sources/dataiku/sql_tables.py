@@ -1,4 +1,4 @@
-"""Which of a recipe's datasets each table in its SQL is."""
+"""Matches the tables in a recipe's SQL to the recipe's datasets."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -14,12 +14,15 @@ from lakegraph.sources.records import Mentions, ReportedName
 from lakegraph.sources.table_names import Naming
 from lakegraph.sql.lineage.results import folded
 
-# The schema given to a bare name while the SQL is read, so that it is still known to be bare.
+# A placeholder schema for unqualified names, so that they can be recognised after parsing.
 _BARE = "dku_no_schema"
 
 
 class Tables:
-    """With no database, the SQL calls datasets by their names in the project, as Spark's does."""
+    """Resolves the table names in one recipe's SQL.
+
+    With no database, the SQL refers to datasets by their names in the project, as Spark SQL does.
+    """
 
     def __init__(
         self,
@@ -30,7 +33,7 @@ class Tables:
         *,
         is_certain: bool = True,
     ) -> None:
-        """Unless it is certain that the SQL runs on this database, no other table is named."""
+        """Without `is_certain` that the SQL runs on this database, only `nodes` are matched."""
         self._is_certain = is_certain
         self._platform = platform
         self._database = database
@@ -42,12 +45,15 @@ class Tables:
         }
 
     def effects_of(self, sql: str) -> Effects:
-        """Its names are as the SQL has them, to be given to `named`."""
+        """Analyse the SQL. Table names are left as written: pass each to `named` to resolve it."""
         as_written = Database(Naming(self._platform, None), schema=_BARE)
         return effects_of(sql, as_written, replace(self._context, columns_of=self._columns_of))
 
     def mentions_in(self, sql: str) -> list[Mentions]:
-        """With no database, the SQL can name only the recipe's own datasets."""
+        """Return the tables that the SQL mentions, or none if there is no database.
+
+        Without one, the SQL can name only the recipe's own datasets.
+        """
         return [mentions_in(sql, self._database, UNKNOWN)] if self._database else []
 
     def named(self, written: ReportedName) -> ReportedName | None:
@@ -61,7 +67,7 @@ class Tables:
         name = self._database.table(*parts)
         if not name or name in self._nodes:
             return name
-        # A bare name is looked for on a search path that only the database knows.
+        # An unqualified name is resolved on a search path that only the database knows.
         alike = [
             each for each in self._nodes if _end_alike(folded(split_name(each.name)), folded(parts))
         ]

@@ -1,4 +1,4 @@
-"""Fills in `${name}`, as DSS does in SQL, table names, paths and connections."""
+"""Substitutes `${name}` variables, as DSS does in SQL, table names, paths and connections."""
 
 import re
 from collections.abc import Mapping
@@ -7,7 +7,7 @@ from typing import Any
 from lakegraph.model.limits import MIB
 from lakegraph.model.text import made_storable
 
-# Stands for a variable with no known value. It reads as a name in any SQL.
+# Replaces a variable with no known value. It parses as a name in any SQL dialect.
 UNKNOWN = "dku_unknown_variable"
 MAX_NESTING = 5
 MAX_ADDED_CHARACTERS = MIB
@@ -36,6 +36,6 @@ def has_unknown(*texts: str | None) -> bool:
 
 
 def filled_params(params: Mapping[str, Any], variables: Mapping[str, Any]) -> dict[str, str]:
-    """Those that are text or numbers, and not empty."""
+    """Substitute variables in the text and integer parameters, and drop empty or other ones."""
     plain = {key: value for key, value in params.items() if type(value) in (str, int)}
     return {key: text for key, value in plain.items() if (text := filled(str(value), variables))}

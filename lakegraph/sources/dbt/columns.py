@@ -1,4 +1,4 @@
-"""A table's columns, as the catalog lists them and as people documented them."""
+"""Merges a table's columns in dbt's catalog with their documentation in the manifest."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -15,6 +15,8 @@ MAX_NESTING = 32
 
 
 class Columns(NamedTuple):
+    """A table's columns, and the tags on each."""
+
     fields: tuple[Field, ...]
     tags: Mapping[ColumnPath, Sequence[str]]
 
@@ -25,7 +27,7 @@ class _Documented(NamedTuple):
 
 
 def catalog_columns(catalog: dict[str, Any]) -> dict[str, tuple[Field, ...]]:
-    """By unique id. A table that is listed with no columns is left out."""
+    """Return each table's columns by its unique id. A table with no columns is left out."""
     tables = loose.mapping(catalog.get("sources")) | loose.mapping(catalog.get("nodes"))
     return {
         unique_id: fields
@@ -35,7 +37,10 @@ def catalog_columns(catalog: dict[str, Any]) -> dict[str, tuple[Field, ...]]:
 
 
 def documented_columns(entries: Sequence[dict[str, Any]], listed: Sequence[Field]) -> Columns:
-    """The listed columns with what the entries say of them or, with none listed, those alone."""
+    """Add the entries' documentation to the catalog's `listed` columns.
+
+    If the catalog lists none, the documented columns are used alone.
+    """
     names = {field.name.lower() for field in listed}
     documented = [
         _Documented(_path(name, column, names), column)

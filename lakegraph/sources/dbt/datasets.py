@@ -1,4 +1,4 @@
-"""Models, seeds, snapshots and sources, as the tables that they stand for."""
+"""Builds dataset records for the tables behind models, seeds, snapshots and sources."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,7 +16,10 @@ from lakegraph.sources.records import DatasetRecord, ModelDetails, ReportedName
 def dataset_records(
     manifest: Manifest, catalog: Mapping[str, Sequence[Field]], at: datetime
 ) -> Iterator[DatasetRecord]:
-    """One record for each table. What builds a table speaks before a source that names it."""
+    """Yield one record for each table.
+
+    The node that builds a table takes precedence over a source that names it.
+    """
     nodes_by_table: dict[ReportedName, list[Node]] = {}
     for node in (*manifest.of_type(*BUILT_TYPES), *manifest.of_type("source")):
         if node.table:

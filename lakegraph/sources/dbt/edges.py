@@ -1,4 +1,4 @@
-"""The edges that models declare, with the columns that their compiled SQL shows."""
+"""Builds the lineage edges that models declare, with column lineage from their compiled SQL."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -28,6 +28,8 @@ _SNAPSHOT_COLUMNS = ("dbt_scd_id", "dbt_updated_at", "dbt_valid_from", "dbt_vali
 
 
 class ModelEdges:
+    """Builds the edges into each model, seed and snapshot of a manifest."""
+
     def __init__(
         self,
         manifest: Manifest,
@@ -57,9 +59,12 @@ class ModelEdges:
                     yield from self._untraced(node, node.table)
 
     def _untraced(self, node: Node, target: Table) -> Iterator[UntracedStatement]:
-        """A model can name a table without `ref`, which only its parsed SQL would show."""
+        """Report the tables mentioned by a model whose SQL could not be parsed.
+
+        A model can name a table without `ref`, which only its parsed SQL would show.
+        """
         code = _JINJA.sub("${jinja}", node.raw_code)
-        # A bare name in a model is one of its own common tables, or a column.
+        # An unqualified name in a model is one of its own CTEs, or a column.
         tables = frozenset(t for t in mentioned_tables(code, self._naming.dialect) if t[1:])
         if tables:
             mentions = Mentions(self._naming.reported_namespace, tables)
@@ -72,7 +77,7 @@ class ModelEdges:
         lineage = self._column_lineage(node, target, parents)
         definition = "\n".join(each.raw_code for each in (node, *upstream.passed_through))
         declared = dict.fromkeys((parent.name for parent in parents), Confidence.DECLARED)
-        # Those that the model's own code names, without `ref` or `source`.
+        # Find the tables that the model's own code names, without `ref` or `source`.
         written = set(re.findall(r"\w+", _JINJA.sub("", definition).lower()))
         named = [
             origin
@@ -110,7 +115,10 @@ class ModelEdges:
         return column_lineage(query, name_of)
 
     def _name_of(self, parents: Sequence[Table], table: TableName) -> ReportedName | None:
-        """Adapters differ in the case of a name, and in whether they write its database."""
+        """Match a table in compiled SQL to its reported name.
+
+        Adapters differ in the case of a name, and in whether they write its database.
+        """
         return (
             _only(parent for parent in parents if parent.parts == table)
             or self._by_folded_parts.get(folded(table))

@@ -1,4 +1,4 @@
-"""Exposures, as the dashboards and ML assets that a project's tables feed."""
+"""Turns exposures into the dashboards and ML assets that a project's tables feed."""
 
 from collections.abc import Iterator
 from datetime import datetime

@@ -1,4 +1,4 @@
-"""What a manifest holds: its tables, its exposures, and what each depends on."""
+"""Reads a dbt manifest: its tables, its exposures, and what each depends on."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
@@ -24,12 +24,16 @@ _SECTIONS = {
 
 
 class Table(NamedTuple):
+    """The table behind a node: the parts of its name, and the name that it is reported under."""
+
     parts: tuple[str, ...]
     name: ReportedName
 
 
 @dataclass(frozen=True, eq=False)
 class Node:
+    """One entry of the manifest, such as a model, source, test or exposure."""
+
     unique_id: str
     resource_type: str
     depends_on: tuple[str, ...]
@@ -55,14 +59,18 @@ class Node:
 
 
 class Upstream(NamedTuple):
+    """A node's nearest upstream tables, and the nodes without tables on the way to them."""
+
     tables: list[Node]
     passed_through: list[Node]
 
 
 class Manifest:
+    """The enabled nodes of a manifest, and the entries that were invalid."""
+
     def __init__(self, content: dict[str, Any], naming: Naming) -> None:
         self.nodes: dict[str, Node] = {}
-        # The cause, by unique id or section.
+        # Why each invalid entry was refused, by unique id or section.
         self.refused: dict[str, str] = {}
         self.groups = {
             name: group
@@ -80,7 +88,7 @@ class Manifest:
         return [node for node in self.nodes.values() if node.resource_type in resource_types]
 
     def upstream(self, node: Node, through: Collection[str] = ()) -> Upstream:
-        """The nearest tables, beyond ephemeral models and nodes of the types in `through`."""
+        """Find the nearest upstream tables, past ephemeral models and the types in `through`."""
         found = Upstream([], [])
         seen, pending = {node}, [node]
         while pending:
@@ -96,7 +104,7 @@ class Manifest:
         return found
 
     def parents_first(self) -> Iterator[Node]:
-        """Every node once, even where a damaged manifest has a cycle."""
+        """Yield every node once, after its parents, even if a damaged manifest has a cycle."""
         seen: set[Node] = set()
         trail: list[tuple[Node | None, Iterator[Node]]] = [(None, iter(self.nodes.values()))]
         while trail:

@@ -1,4 +1,4 @@
-"""dbt's tests: which table each is on, and how the last invocation found them."""
+"""Reads dbt's tests: which table each is on, and its result in the last invocation."""
 
 import re
 from collections import Counter
@@ -23,6 +23,8 @@ _STATUSES = {
 
 
 class Test(NamedTuple):
+    """One dbt test on one table, with the tables and columns that it reads."""
+
     node: Node
     name: str
     table: ReportedName
@@ -30,7 +32,7 @@ class Test(NamedTuple):
 
 
 def tests_of(manifest: Manifest) -> list[Test]:
-    """One that is attached to no table is on each that it reads."""
+    """List the manifest's tests. A test attached to no table is listed for each that it reads."""
     tests = []
     seen = Counter[tuple[ReportedName, str]]()
     for node in sorted(manifest.of_type("test"), key=lambda node: node.unique_id):
@@ -66,13 +68,13 @@ def checks_records(
 def _attached(node: Node, parents: list[Node], given: Mapping[str, Any]) -> list[Node]:
     if attached := loose.text(node.entry.get("attached_node")):
         return [parent for parent in parents if parent.unique_id == attached]
-    # Older versions, and tests on sources, name it only in the `model` argument.
+    # Older versions, and tests on sources, name the table only in the `model` argument.
     named = re.findall(r"""['"]([^'"]+)['"]""", loose.text(given.get("model")) or "")
     return [parent for parent in parents if not named or parent.entry.get("name") == named[-1]]
 
 
 def _column(name: object) -> str | None:
-    """None for an expression."""
+    """Return the column that a test's argument names, or None if it is an expression."""
     text = loose.text(name) or ""
     if (bare := values.unquoted(text)) != text:
         return bare
@@ -80,7 +82,10 @@ def _column(name: object) -> str | None:
 
 
 def _failures(result: Mapping[str, Any]) -> int | None:
-    """Some adapters count in decimals, and a tool in between may quote the number."""
+    """Return a result's count of failures.
+
+    Some adapters count in decimals, and a tool in between may quote the number.
+    """
     count = re.fullmatch(r"([0-9]{1,18})(\.0*)?", str(result.get("failures")))
     return int(count[1]) if count else None
 

@@ -1,4 +1,4 @@
-"""The SQL that dbt runs and a manifest has not compiled: hooks, and incremental branches."""
+"""Handles the SQL that dbt runs but a manifest has not compiled: hooks and incremental branches."""
 
 import re
 from collections.abc import Iterator
@@ -25,7 +25,7 @@ _NAME = re.compile(
 
 
 class UncompiledCode:
-    """Says where a project may use more tables and columns than its compiled SQL shows."""
+    """Finds where a project may use more tables and columns than its compiled SQL shows."""
 
     def __init__(self, manifest: Manifest, naming: Naming) -> None:
         self._naming = naming
@@ -40,7 +40,7 @@ class UncompiledCode:
         }
 
     def qualified(self, edge: EdgeRecord) -> EdgeRecord:
-        """The edge, with its columns marked as incomplete where such code may use others."""
+        """Return the edge, with its columns marked incomplete if uncompiled code may use others."""
         if edge.columns and edge.target in self._in_doubt:
             return replace(edge, columns=edge.columns._replace(is_complete=False))
         return edge
@@ -72,7 +72,7 @@ def _has_hook_on_a_parent(node: Node) -> bool:
 
 
 def _other_branches(node: Node) -> Iterator[str]:
-    """Each block on `is_incremental()` that has a name which the compiled text lacks."""
+    """Yield each `is_incremental()` block that uses a name which the compiled SQL lacks."""
     code, end = node.raw_code, 0
     while node.compiled_sql and (opening := _IF_INCREMENTAL.search(code, end)):
         end = _end_of_block(code, opening.end())

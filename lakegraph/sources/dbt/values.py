@@ -1,4 +1,4 @@
-"""Where dbt keeps an entry's config, tags and owners, which varies by version."""
+"""Reads an entry's config, tags and owners, whose place in the manifest varies by dbt version."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -8,7 +8,7 @@ from lakegraph.sources.loose import first_label, flattened, labels, mapping, tex
 
 
 def unquoted(name: str) -> str:
-    """People write the quotes into a name that needs them."""
+    """Strip the quotes that people write into a name that needs them."""
     return name[1:-1] if len(name) > 2 and name[0] + name[-1] in ('""', "``", "[]") else name
 
 
@@ -21,7 +21,9 @@ def config(entry: dict[str, Any], key: str) -> object:
 
 
 def meta(entry: dict[str, Any], key: str) -> object:
-    """dbt has moved `meta` between versions, and a source's tables inherit their source's."""
+    """Look up a `meta` key in each place where it can be. dbt has moved `meta` between versions,
+    and a source's tables inherit their source's.
+    """
     places = (entry.get("meta"), config(entry, "meta"), entry.get("source_meta"))
     return next((value for place in places if (value := mapping(place).get(key))), None)
 
@@ -31,7 +33,7 @@ def tags(entry: dict[str, Any]) -> list[str]:
 
 
 def owners(value: object, kind: OwnerKind = OwnerKind.USER) -> list[Owner]:
-    """From a name, an object with a name or an email address, or a list of either."""
+    """Read owners from a name, an object with a name or email address, or a list of either."""
     names = labels(
         [
             first_label(item.get("name"), item.get("email")) if isinstance(item, dict) else item

@@ -1,1 +1,1 @@
-"""Informatica: PowerCenter and its cloud, IICS."""
+"""The Informatica source, for PowerCenter and its cloud service, IICS."""

@@ -21,7 +21,7 @@ CONSTANTS = frozenset(
     | {"tc_continue_transaction", "tc_commit_before", "tc_commit_after"}
     | {"tc_rollback_before", "tc_rollback_after"}
 )
-# Their second argument chooses rows.
+# The second argument of these functions filters rows.
 _AGGREGATES = frozenset(
     {"avg", "count", "first", "last", "max", "median", "min", "stddev", "sum", "variance"}
 )
@@ -30,6 +30,8 @@ _MAX_DEPTH = 200
 
 
 class Kind(Enum):
+    """The kind of thing that an expression refers to."""
+
     PORT = auto()
     LOOKUP = auto()
     PARAMETER = auto()
@@ -40,9 +42,11 @@ class Kind(Enum):
 
 
 class Reference(NamedTuple):
+    """One thing that an expression refers to."""
+
     kind: Kind
     name: str = ""
-    # It only chooses the value.
+    # True if it only decides which value is taken, as a condition does.
     is_indirect: bool = False
 
 

@@ -1,4 +1,4 @@
-"""Holds back the jobs that a file or asset which could not be read might have changed."""
+"""Holds back the jobs that an unreadable file or asset might have changed."""
 
 from typing import NamedTuple
 
@@ -7,7 +7,7 @@ from lakegraph.sources.informatica.tracing import Trace
 
 
 class Gaps(NamedTuple):
-    """What the unread part of one reading could have defined."""
+    """What the unreadable part of one sync's input could have defined."""
 
     # A session or task, without which a mapping looks as if nothing ran it.
     runners: bool = False

@@ -25,14 +25,14 @@ from lakegraph.sources.records import (
 
 
 class Jobs:
-    """For one reading."""
+    """Builds the job records of one sync, and warns once about each unresolved connection."""
 
     def __init__(self) -> None:
         self.at = datetime.now(UTC)
         self._connections: set[str] = set()
 
     def records(self, job: JobDefinition, trace: Trace, place: str) -> Iterator[Record | Problem]:
-        """`job` has all but its lineage."""
+        """Yield the job with its traced lineage filled in, then its warnings."""
         traced: list[Traced | Effects] = [trace.pipeline.traced(), *trace.effects]
         inputs = {name for each in traced for name in each.inputs}
         outputs = {name for each in traced for name in each.outputs}
@@ -84,7 +84,10 @@ def _joined(lineages: list[ColumnLineage | None], is_doubtful: bool) -> ColumnLi
 
 
 def _query(queries: list[Query]) -> Query | None:
-    """Those in the first one's dialect, which decides how literals are found and removed."""
+    """Join the queries that are in the first one's dialect.
+
+    The dialect decides how literals are found and removed.
+    """
     if not queries:
         return None
     texts = dict.fromkeys(each.text for each in queries if each.dialect == queries[0].dialect)

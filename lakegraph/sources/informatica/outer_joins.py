@@ -1,4 +1,4 @@
-"""Informatica's own outer-join syntax, in braces, which it turns into the database's."""
+"""Rewrites Informatica's own outer-join syntax, which is in braces, as standard SQL."""
 
 import re
 
@@ -10,7 +10,10 @@ _MAX_JOINS = 50
 
 
 def with_plain_joins(sql: str) -> str:
-    """`sql` has no comments. What is not understood stays, for the parser to refuse."""
+    """Replace each braced join with a plain one.
+
+    `sql` must have no comments. Anything not understood is left for the parser to refuse.
+    """
     for _ in range(_MAX_JOINS):
         joins = (found for found in _BRACED.finditer(sql) if "join" in _words(found[1]))
         if not (join := next(joins, None)):
@@ -23,7 +26,7 @@ def _moved(before: str, join: str, after: str) -> str:
     clauses = list(_CLAUSE.finditer(before))[-2:]
     if [each[0].lower() for each in clauses] != ["from", "where"]:
         return f"{before} {join} {after}"
-    # In WHERE, it takes the place of those tables of FROM that it names.
+    # A join in the WHERE clause replaces those tables of the FROM clause that it names.
     start, end, joined = clauses[0].end(), clauses[1].start(), set(_words(join))
     others = (t for t in before[start:end].split(",") if not joined.issuperset(_words(t)[-1:]))
     glue = "" if _CONTINUES.match(after) else "AND"

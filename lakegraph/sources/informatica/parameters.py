@@ -1,4 +1,4 @@
-"""Parameters, which Informatica replaces in names, SQL and expressions before it reads them."""
+"""Substitutes parameters, which Informatica replaces in names, SQL and expressions before use."""
 
 import re
 from collections.abc import Mapping
@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 # A lone dollar inside a word belongs to a name, such as Oracle's V$SESSION.
 POWERCENTER_SYNTAX = re.compile(r"\$\$\w+|\$(?i:param|pm)\w+|(?<![\w$])\$[A-Za-z]\w*")
 IICS_SYNTAX = re.compile(r"\$\$\w+|\$[A-Za-z_]\w*+\$")
-# Stands in SQL for the part of a name that is not known.
+# A placeholder in SQL for the part of a name that is not known.
 UNBOUND = "lakegraph_unbound"
 _LITERAL_OR_COMMENT = re.compile(r"('[^']*+'?|--[^\r\n]*+|/\*.*?(?:\*/|\Z))", re.DOTALL)
 _BEFORE_A_NAME = re.compile(
@@ -26,11 +26,13 @@ def key_of(name: str) -> str:
 
 @dataclass(frozen=True)
 class Parameters:
+    """The parameters of one job: their syntax, their known values and their declared types."""
+
     syntax: re.Pattern[str]
     values: Mapping[str, str]
-    # Declared as numbers or dates, so that they cannot stand for a name or a piece of SQL.
+    # Parameters declared as numbers or dates, which cannot hold a name or a piece of SQL.
     scalars: set[str] = field(default_factory=set)
-    # Declared to hold a piece of an expression.
+    # Parameters declared to hold a piece of an expression.
     expressions: set[str] = field(default_factory=set)
 
     def bound(self, text: str) -> str:
@@ -40,7 +42,7 @@ class Parameters:
         return self.syntax.findall(text)
 
     def is_code(self, name: str) -> bool:
-        """Whether an expression takes it as text, and not as a value."""
+        """Check whether an expression takes the parameter as code, and not as a value."""
         return name.endswith("$") or key_of(name) in self.expressions
 
     def in_expression(self, expression: str) -> str:
@@ -49,27 +51,30 @@ class Parameters:
         )
 
     def in_sql(self, sql: str) -> tuple[str, list[str]]:
-        """SQL that can be parsed, and the parameters that could make it read something else."""
+        """Return parseable SQL, and the unbound parameters that could change what it reads."""
         missing = []
 
         def replaced(found: re.Match[str]) -> str:
-            stand_in = _stand_in(found)
+            stand_in = _placeholder_for(found)
             if stand_in == UNBOUND or key_of(found[0]) not in self.scalars:
                 missing.append(found[0])
             return stand_in
 
         pieces = _LITERAL_OR_COMMENT.split(self.bound(sql))
-        pieces[1::2] = map(_inert, pieces[1::2])
+        pieces[1::2] = map(_neutralised, pieces[1::2])
         return self.syntax.sub(replaced, "".join(pieces)), missing
 
 
-def _inert(piece: str) -> str:
-    """A parameter in a literal is only a value, and a comment can hide anything."""
+def _neutralised(piece: str) -> str:
+    """Hide any parameter in a literal, where it is only a value, or blank out a comment."""
     return piece.replace("$", "_") if piece.startswith("'") else " "
 
 
-def _stand_in(parameter: re.Match[str]) -> str:
-    """Where it is neither a name nor a value, it is a hint or a further clause."""
+def _placeholder_for(parameter: re.Match[str]) -> str:
+    """Return the text that replaces an unbound parameter in SQL.
+
+    One that is neither a name nor a value is a hint or a further clause, and is dropped.
+    """
     sql, start, end = parameter.string, *parameter.span()
     before = sql[max(0, start - _LOOK_BACK) : start]
     if _BEFORE_A_NAME.search(before) or sql.startswith(".", end):

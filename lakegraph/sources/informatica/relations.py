@@ -1,4 +1,4 @@
-"""Reads and writes at the ends of a pipeline, with the SQL that can change them."""
+"""Traces the reads and writes at the ends of a pipeline, and the SQL that can change them."""
 
 import operator
 import re
@@ -14,7 +14,7 @@ from lakegraph.sources.embedded_sql import Effects, Selection, effects_of, menti
 from lakegraph.sources.informatica.connections import Connection
 from lakegraph.sources.informatica.outer_joins import with_plain_joins
 from lakegraph.sources.informatica.parameters import UNBOUND
-from lakegraph.sources.informatica.tracing import Step, Trace
+from lakegraph.sources.informatica.tracing import StepPath, Trace
 from lakegraph.sources.pipelines import Port
 from lakegraph.sources.records import Query, ReportedName
 
@@ -28,9 +28,9 @@ class Relation(NamedTuple):
 
     connection: Connection
     name: ReportedName | None
-    # As SQL would name it. A file has none.
+    # The parts of the name as SQL would write it. A file has none.
     parts: tuple[str, ...] = ()
-    # All that its definition lists.
+    # Every column that its definition lists.
     columns: Sequence[str] = ()
 
 
@@ -40,7 +40,7 @@ def table(connection: Connection, *parts: str) -> Relation:
 
 
 def parts_of(name: str) -> tuple[str, ...]:
-    """Of a name that was typed as SQL has it."""
+    """Split a name that was typed in SQL syntax into its parts."""
     try:
         return split_name(_BRACKETED.sub(r'"\1"', name))
     except BadInput:
@@ -48,7 +48,7 @@ def parts_of(name: str) -> tuple[str, ...]:
 
 
 def read(
-    trace: Trace, step: Step, relation: Relation, ports: Mapping[Port, str], *, needs_all: bool
+    trace: Trace, step: StepPath, relation: Relation, ports: Mapping[Port, str], *, needs_all: bool
 ) -> None:
     if relation.name:
         trace.use(relation.connection)
@@ -57,7 +57,7 @@ def read(
         trace.lose(step, "reads a table or file whose name is not known")
 
 
-def write(trace: Trace, step: Step, relation: Relation, columns: Mapping[str, Port]) -> None:
+def write(trace: Trace, step: StepPath, relation: Relation, columns: Mapping[str, Port]) -> None:
     if relation.name:
         trace.use(relation.connection)
         trace.pipeline.write(step, relation.name, columns)
@@ -66,9 +66,9 @@ def write(trace: Trace, step: Step, relation: Relation, columns: Mapping[str, Po
 
 
 def read_where(
-    trace: Trace, step: Step, relations: Sequence[Relation], join: str, condition: str
+    trace: Trace, step: StepPath, relations: Sequence[Relation], join: str, condition: str
 ) -> None:
-    """Both are pieces of the query that Informatica writes for these tables."""
+    """Trace a join and a filter, which are pieces of the query that Informatica generates."""
     if not (join.strip() or condition.strip()):
         return
     if not relations or not all(each.parts for each in relations):
@@ -83,7 +83,7 @@ def read_where(
 
 def read_query(
     trace: Trace,
-    step: Step,
+    step: StepPath,
     connection: Connection,
     sql: str,
     ports: Mapping[Port, str],
@@ -106,8 +106,8 @@ def read_query(
     trace.pipeline.select(step, selection, matched)
 
 
-def run_around(trace: Trace, step: Step, connection: Connection, *scripts: str) -> None:
-    """Pre- and post-SQL, and the override of a target's UPDATE."""
+def run_around(trace: Trace, step: StepPath, connection: Connection, *scripts: str) -> None:
+    """Trace pre-SQL, post-SQL, and the override of a target's UPDATE."""
     for script in filter(str.strip, scripts):
         sql = _TARGET_PORT.sub("NULL", script.replace("\\;", ";"))
         effects, is_whole = _effects(trace, connection, sql, ())
@@ -118,7 +118,7 @@ def run_around(trace: Trace, step: Step, connection: Connection, *scripts: str) 
 
 
 def _selection(
-    trace: Trace, step: Step, connection: Connection, sql: str, known: Sequence[Relation]
+    trace: Trace, step: StepPath, connection: Connection, sql: str, known: Sequence[Relation]
 ) -> Selection | None:
     effects, is_whole = _effects(trace, connection, sql, known)
     if len(effects.selections) != 1:
@@ -133,7 +133,7 @@ def _selection(
 def _effects(
     trace: Trace, connection: Connection, sql: str, known: Sequence[Relation]
 ) -> tuple[Effects, bool]:
-    """And whether all of the SQL is known and understood."""
+    """Analyse SQL. Returns its effects, and whether all of it is known and understood."""
     text, missing = trace.parameters.in_sql(sql)
     text = with_plain_joins(text)
     effects = _parsed(trace, connection, text, known)
@@ -165,7 +165,10 @@ def _parsed(trace: Trace, connection: Connection, sql: str, known: Sequence[Rela
 def _with_distinct_columns(
     trace: Trace, connection: Connection, selection: Selection, known: Sequence[Relation]
 ) -> Selection:
-    """Ports go by position, so overrides often select two columns of one name."""
+    """Give a query's columns distinct names if any repeat.
+
+    Ports match by position, so overrides often select two columns of one name.
+    """
     columns = selection.columns or ()
     if len({name.casefold() for name in columns}) == len(columns):
         return selection

@@ -1,4 +1,4 @@
-"""Informatica's mappings and tasks, from exported files or from IICS itself."""
+"""Reads Informatica's mappings and tasks, from exported files or from IICS itself."""
 
 from collections.abc import Iterator
 

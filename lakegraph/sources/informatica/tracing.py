@@ -1,4 +1,4 @@
-"""One job while it is traced: its pipeline, its other SQL, and what could not be resolved."""
+"""The state of one job while it is traced: its pipeline, its other SQL, and its warnings."""
 
 from collections.abc import Iterable, Mapping
 from typing import TypeAlias
@@ -12,9 +12,9 @@ from lakegraph.sources.informatica.parameters import Parameters
 from lakegraph.sources.pipelines import Pipeline, Port
 from lakegraph.sources.records import Mentions, Query
 
-# A transformation's name, after those of the mapplets that it is in.
-Step: TypeAlias = tuple[str, ...]
-# The port through which an unconnected lookup answers.
+# The names of the mapplets that a transformation is in, then its own name.
+StepPath: TypeAlias = tuple[str, ...]
+# The port through which an unconnected lookup returns its value.
 RETURNED = ("returned",)
 # Mapplets that hold each other would otherwise multiply without end.
 MAX_STEPS = 10_000
@@ -22,21 +22,23 @@ MAX_MAPPLET_DEPTH = 10
 
 
 class Trace:
+    """Collects the lineage and warnings of one job."""
+
     def __init__(self, context: ReadContext, parameters: Parameters) -> None:
         self.context = context
         self.parameters = parameters
         self.pipeline = Pipeline()
-        # Of the SQL that runs before and after the pipeline.
+        # The effects of the SQL that runs before and after the pipeline.
         self.effects: list[Effects] = []
         self.queries: list[Query] = []
         self.untraced: list[Mentions] = []
         self.notes: dict[str, None] = {}
         self.unresolved_connections: set[str] = set()
-        # It runs something that could use any column of any table.
+        # True if the job runs something that could use any column of any table.
         self.is_doubtful = False
         self._steps = 0
 
-    def enter(self, mapplets: Step, steps: int) -> None:
+    def enter(self, mapplets: StepPath, steps: int) -> None:
         self._steps += steps
         if self._steps > MAX_STEPS or len(mapplets) > MAX_MAPPLET_DEPTH:
             raise BadInput("The mapping has too many transformations, or its mapplets form a loop.")
@@ -49,15 +51,16 @@ class Trace:
     def warn(self, sentence: str) -> None:
         self.notes[sentence] = None
 
-    def note(self, step: Step, what: str) -> None:
+    def note(self, step: StepPath, what: str) -> None:
         self.warn(f"{'.'.join(step)[:200]} {what}.")
 
-    def doubt(self, step: Step, what: str) -> None:
+    def doubt(self, step: StepPath, what: str) -> None:
+        """Warn about a step, and mark the column lineage through it as incomplete."""
         self.note(step, what)
         self.pipeline.obscure(step)
 
-    def lose(self, step: Step, what: str) -> None:
-        """The step may read tables that are not known."""
+    def lose(self, step: StepPath, what: str) -> None:
+        """Do as `doubt` does, and also record that the step may read unknown tables."""
         self.doubt(step, what)
         self.pipeline.read_unknown(step)
 
@@ -66,21 +69,21 @@ class Trace:
             self.warn(f"The parameter {name[:200]} has no value: give one in parameters.")
 
     def name(self, text: str) -> str | None:
-        """None if a parameter in it has no value."""
+        """Substitute the parameters in a name. Returns None if one of them has no value."""
         name = self.parameters.bound(text).strip()
         self.miss(missing := self.parameters.unbound(name))
         return None if missing else name
 
 
-class Scope:
-    """What the expressions of one transformation can name."""
+class ExpressionScope:
+    """The ports and lookups that the expressions of one transformation can name."""
 
     def __init__(
         self,
         trace: Trace,
-        step: Step,
+        step: StepPath,
         ports: Mapping[str, Port],
-        lookups: Mapping[str, Step],
+        lookups: Mapping[str, StepPath],
         *,
         has_all_ports: bool = True,
     ) -> None:
@@ -97,11 +100,11 @@ class Scope:
             if rejects and is_indirect:
                 self._trace.pipeline.restrict(self._step, origin)
 
-    def restrict(self, condition: str, step: Step | None = None) -> None:
+    def restrict(self, condition: str, step: StepPath | None = None) -> None:
         for origin, _ in self._origins(condition)[0]:
             self._trace.pipeline.restrict(step or self._step, origin)
 
-    def restrict_by(self, name: str, step: Step | None = None) -> None:
+    def restrict_by(self, name: str, step: StepPath | None = None) -> None:
         if port := self.port(name):
             self._trace.pipeline.restrict(step or self._step, port)
 

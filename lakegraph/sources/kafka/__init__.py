@@ -1,1 +1,1 @@
-"""Kafka: topics from their schemas, and connectors as jobs."""
+"""The Kafka source, which reads topics from their schemas and Kafka Connect connectors as jobs."""

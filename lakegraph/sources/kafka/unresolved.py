@@ -1,5 +1,8 @@
-"""What ends the reading of one connector, or of one of its topics."""
+"""The error that ends the reading of one connector, or of one of its topics."""
 
 
 class Unresolved(Exception):
-    """Its text becomes a warning, so it quotes no value of the config."""
+    """A connector's config does not say what it reads or writes.
+
+    The message becomes a warning, so it must quote no value of the config.
+    """

@@ -1,1 +1,1 @@
-"""Oracle GoldenGate parameter files."""
+"""The GoldenGate source, which reads Oracle GoldenGate parameter files."""

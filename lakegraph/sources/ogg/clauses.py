@@ -17,7 +17,7 @@ _NOT_COLUMNS = frozenset(
     | {"INSERT", "UPDATE", "DELETE", "RAISEERROR", "LEFT", "RIGHT", "LEFTSPACE", "RIGHTSPACE"}
     | {"RIGHTZERO", "ZERO", "SPACE"}
 )
-# Before 12c, their text arguments were in double quotes.
+# These functions take no column, though before 12c their text arguments were in double quotes.
 _OF_NO_COLUMN = ("@GETENV", "@TOKEN")
 
 # A token, or what a pair of parentheses holds.
@@ -25,6 +25,8 @@ Item: TypeAlias = "str | list[Item]"
 
 
 class Part(NamedTuple):
+    """One part of a dotted name, which may hold wildcards."""
+
     text: str
     is_quoted: bool
 
@@ -34,22 +36,24 @@ Pattern: TypeAlias = tuple[Part, ...]
 
 @dataclass
 class Clauses:
+    """What the clauses of one TABLE or MAP statement say about its target and columns."""
+
     target: Pattern | None = None
     # Each target column with the columns that it is made from. None where there is no COLMAP.
     mapped: dict[str, set[str]] | None = None
     uses_defaults: bool = True
     filtered_by: set[str] = field(default_factory=set)
-    # In upper case.
+    # The columns in COLS (`only`) and COLSEXCEPT (`without`), in upper case.
     only: set[str] | None = None
     without: set[str] = field(default_factory=set)
-    # Columns reach the target by a way that is not followed, as through SQLEXEC.
+    # True if columns reach the target in a way that is not traced, such as SQLEXEC.
     is_opaque: bool = False
-    # Where the rows go that cannot be applied.
+    # The MAPEXCEPTION clause, which says where rows go that cannot be applied.
     exception: "Clauses | None" = None
 
 
 def read_statement(text: str, line: int) -> tuple[Pattern, Clauses]:
-    """`text` is what stands between the keyword and the semicolon."""
+    """Parse the text between a statement's keyword and its semicolon into a name and clauses."""
     items = _nested(text, line)
     return read_name(items[0] if items else "", line), _clauses(items[1:], line)
 
@@ -117,7 +121,7 @@ def _read_colmap(items: Sequence[Item], found: Clauses) -> None:
 
 
 def _assignments(items: Sequence[Item]) -> Iterator[tuple[list[Item], list[Item]]]:
-    """What stands before and after each `=`, from comma to comma."""
+    """Yield the two sides of `=` for each comma-separated entry."""
     entry: list[Item] = []
     for item in (*items, ","):
         if item != ",":

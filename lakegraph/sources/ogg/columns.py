@@ -1,4 +1,4 @@
-"""How a statement's source columns reach its target's."""
+"""Works out the column lineage of one GoldenGate statement."""
 
 from collections.abc import Sequence
 
@@ -17,7 +17,10 @@ def column_lineage(
     *,
     is_opaque: bool,
 ) -> ColumnLineage | None:
-    """`captures` are the statements that the rows went through first. None is unknown."""
+    """Return the column lineage of the `applied` statement, or None if it is unknown.
+
+    `captures` are the statements that the rows went through first.
+    """
     if any(each.mapped is not None for each in captures):
         return None
     steps = [*captures, applied]

@@ -1,4 +1,4 @@
-"""What the unread parts of a deployment's files could have said."""
+"""Estimates which statements the unreadable parts of a deployment's files could have held."""
 
 import re
 from collections.abc import Iterable
@@ -11,7 +11,7 @@ _PICKS_COLUMNS = re.compile(r"\b(?:cols|colsexcept|colmap)\b", re.IGNORECASE)
 
 
 class Gaps(NamedTuple):
-    """Each field tells a kind of statement that may be missing, so its absence proves nothing."""
+    """The kinds of statement that may be missing, so that their absence proves nothing."""
 
     maps: bool = False
     tables: bool = False
@@ -21,7 +21,10 @@ class Gaps(NamedTuple):
 
     @classmethod
     def in_text(cls, text: str) -> "Gaps":
-        """Text that shows neither kind of process could be of either."""
+        """Estimate the gaps from unparsed text.
+
+        Text that shows neither kind of process could be of either.
+        """
         applies, captures = bool(_APPLIES.search(text)), bool(_CAPTURES.search(text))
         return cls(
             maps=applies or not captures,

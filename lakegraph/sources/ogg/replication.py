@@ -1,7 +1,7 @@
 """Joins what the Extracts capture with what the Replicats apply.
 
-No parameter file says which trail a Replicat reads, so the files of one source are taken for one
-deployment, and the two sides meet by a table's name in the trail.
+No parameter file says which trail a Replicat reads, so the files of one source are treated as one
+deployment, and the two sides are matched by a table's name in the trail.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -32,6 +32,8 @@ class _Capture(NamedTuple):
 
 
 class Replication:
+    """Builds the replication edges of one GoldenGate deployment."""
+
     def __init__(
         self, settings: OggSettings, context: ReadContext, at: datetime, gaps: Gaps
     ) -> None:
@@ -84,7 +86,7 @@ class Replication:
 
     @property
     def _platform(self) -> str:
-        """A topic is named as the source spells its tables."""
+        """The platform whose case rules apply to targets. For topics, that is the source's."""
         return (self._source if self._target.topic_template else self._target).naming.platform
 
     def _spelt(self, statement: Statement) -> TableName:
@@ -115,7 +117,10 @@ class Replication:
         return [alike[0] for alike in grouped(kept, lambda each: each.origin).values()]
 
     def _through(self, capture: _Capture, process: Process, statement: Statement) -> _Capture:
-        """A pump repeats its Extract's statements, and either may rename."""
+        """Pass a captured table through one more TABLE statement.
+
+        A pump repeats its Extract's statements, and either may rename the table.
+        """
         name = capture.in_trail
         if target := statement.clauses.target:
             name = renamed(capture.origin, spelt(target, self._source.naming.platform))

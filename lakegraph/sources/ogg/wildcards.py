@@ -1,11 +1,11 @@
-"""Matches names with patterns, from the last part backwards, since a catalog can be left out."""
+"""Matches table names to wildcard patterns, last part first, since a catalog can be left out."""
 
 from fnmatch import fnmatchcase
 
 from lakegraph.sources.ogg.clauses import Part, Pattern
 from lakegraph.sql.lineage.results import TableName
 
-# They keep an unquoted name in upper case. GoldenGate's own names follow Oracle's.
+# These platforms store an unquoted name in upper case. GoldenGate's own names follow Oracle's.
 _UPPER_CASE = ("oracle", "db2", "ogg")
 
 
@@ -23,7 +23,7 @@ def spelt(pattern: Pattern, platform: str) -> TableName:
 
 
 def renamed(source: TableName, target: TableName) -> TableName:
-    """An asterisk in a target stands for the whole of the source's part."""
+    """Return a target's name, with each asterisk replaced by the whole of the source's part."""
     theirs = ("",) * (len(target) - len(source)) + source[-len(target) :]
     parts = (part.replace("*", its) for part, its in zip(target, theirs, strict=False))
     return tuple(filter(None, parts))

@@ -1,4 +1,4 @@
-"""Reads a dataset's `dataQualityAssertions` facet. What it says of values is not kept."""
+"""Reads a dataset's `dataQualityAssertions` facet. Any data values in it are not kept."""
 
 import re
 from collections import Counter
@@ -51,7 +51,7 @@ def _check(assertion: dict[str, Any]) -> ReportedCheck:
 
 
 def _columns(text: str) -> list[str]:
-    """The top-level columns in a list such as `id, "Email", address.city`."""
+    """Return the top-level columns in a list such as `id, "Email", address.city`."""
     try:
         return [split_name(name)[0] for name in _LISTED.findall(text)]
     except BadInput:

@@ -15,12 +15,16 @@ NameOf = Callable[[object], ReportedName | None]
 def fed_by(
     output: object, name_of: NameOf, confidence: Confidence, *, is_from_trino: bool
 ) -> Mapping[ReportedName, ColumnLineage]:
-    """The producer is taken at its word: of a dataset that it names, it names every column used."""
+    """Return an output's column lineage, by input.
+
+    If the facet mentions an input, it is assumed to list all the columns used from that input.
+    """
     misplaced = loose.mapping(loose.mapping(output).get("outputFacets")).get("columnLineage")
     facet = facets.facet(output, "columnLineage") or loose.mapping(misplaced)
     links: defaultdict[ReportedName, list[ColumnLink]] = defaultdict(list)
     for field, to in _input_fields(facet):
-        # Trino's listener lists there every column that it scans, and says nothing of how.
+        # Trino's listener lists every column that it scans under `dataset`, without saying how it
+        # is used.
         if is_from_trino and to is None and not field.get("transformations"):
             continue
         if (origin := name_of(field)) and (column := column_path(field.get("field"))):
@@ -29,7 +33,7 @@ def fed_by(
 
 
 def _input_fields(facet: dict[str, Any]) -> Iterator[tuple[dict[str, Any], ColumnPath | None]]:
-    """Each with the column that it feeds, or None for the whole output."""
+    """Yield each input field with the column that it feeds, or None for the whole output."""
     for field in loose.mappings(facet.get("dataset")):
         yield field, None
     for name, described in loose.mapping(facet.get("fields")).items():
@@ -45,7 +49,7 @@ def is_indirect(field: dict[str, Any]) -> bool:
 
 
 def column_path(name: object) -> ColumnPath:
-    """Producers write a nested field with dots, and quote nothing."""
+    """Split a field's name into a path. Producers write nested fields with dots, and no quotes."""
     text = loose.text(name)
     if text is None or "." not in text:
         return (text,) if text else ()

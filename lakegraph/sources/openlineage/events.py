@@ -1,7 +1,8 @@
 """Turns one OpenLineage event into a record.
 
-What identifies an event must be right, or it is refused with the place named. Producers stray
-from the specification in everything else, so that is read where it can be and otherwise ignored.
+The fields that identify an event must be valid, or it is refused with the field named. Producers
+stray from the specification in all other fields, so those are read if possible and otherwise
+ignored.
 """
 
 from dataclasses import replace
@@ -32,7 +33,7 @@ from lakegraph.sources.table_names import MAX_NAME_CHARACTERS
 from lakegraph.sources.times import MAX_CLOCK_SKEW
 from lakegraph.sql.own_statements import is_own_statement
 
-# Trino's own limit. Splitting a script has no deadline, so a longer one is not read.
+# This is Trino's own limit. Splitting a script has no deadline, so a longer one is not read.
 MAX_QUERY_CHARACTERS = 1_000_000
 MAX_RUN_ID_CHARACTERS = 250
 
@@ -47,7 +48,7 @@ STATES = {
 
 
 def read_event(value: object) -> Record | None:
-    """None for a statement of the gateway's own, such as a preview."""
+    """Read an event. Returns None for one of the gateway's own statements, such as a preview."""
     event = _object(value, "An event")
     if event.get("job") is not None:
         return _job_event(event)
@@ -158,7 +159,7 @@ def _event_time(event: dict[str, Any]) -> datetime:
 def _name(value: object, place: str) -> ReportedName:
     named = value if isinstance(value, dict) else _object(value, f"`{place}`")
     namespace, name = named.get("namespace"), named.get("name")
-    check = _remembered_name if type(namespace) is type(name) is str else _checked_name
+    check = _cached_name if type(namespace) is type(name) is str else _checked_name
     return check(namespace, name, place)
 
 
@@ -170,7 +171,7 @@ def _checked_name(namespace: object, name: object, place: str) -> ReportedName:
 
 
 # Column lineage names the same few datasets for every column.
-_remembered_name = lru_cache(maxsize=1024)(_checked_name)
+_cached_name = lru_cache(maxsize=1024)(_checked_name)
 
 
 def _optional_name(value: object) -> ReportedName | None:

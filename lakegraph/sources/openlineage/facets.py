@@ -1,4 +1,4 @@
-"""The few facets that are used. The others can hold secrets, and are neither kept nor logged."""
+"""Reads the few facets that are used. Others can hold secrets, and are neither kept nor logged."""
 
 import re
 from typing import Any
@@ -20,7 +20,7 @@ def facet(owner: object, name: str) -> dict[str, Any]:
 
 
 def text(owner: object, name: str, key: str) -> str | None:
-    """Empty where the producer withdraws the facet, and None where it says nothing."""
+    """Return a facet's text field: empty if the producer deleted the facet, None if unset."""
     found = facet(owner, name)
     return "" if found.get("_deleted") is True else loose.text(found.get(key))
 
@@ -45,7 +45,7 @@ def columns(holder: dict[str, Any], depth: int = 0) -> tuple[Field, ...]:
 
 
 def without_credentials(namespace: str) -> str:
-    """Some producers use a connection string as the namespace."""
+    """Strip the login and parameters from a namespace, which can be a connection string."""
     namespace = _ORACLE_LOGIN.sub("oracle://", namespace)
     if "://" not in namespace and not namespace.startswith("jdbc:"):
         return namespace

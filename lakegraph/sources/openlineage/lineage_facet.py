@@ -22,7 +22,7 @@ Entry = dict[str, Any]
 
 
 def upstreams_in(dataset: object, name_of: NameOf) -> dict[ReportedName, ColumnLineage] | None:
-    """What a dataset's own facet says that it is made from. None where it has no facet."""
+    """Return the upstreams in a dataset's own `lineage` facet, or None if it has no such facet."""
     if not (entry := facets.facet(dataset, "lineage")):
         return None
     return _fed_by([entry], {}, name_of, Confidence.DECLARED)
@@ -31,9 +31,9 @@ def upstreams_in(dataset: object, name_of: NameOf) -> dict[ReportedName, ColumnL
 def with_lineage_facets(
     job: JobRecord, event: Entry, name_of: NameOf, confidence: Confidence
 ) -> JobRecord:
-    """Adds the datasets that the facets of the job and of its outputs name, and their mappings.
+    """Add the datasets and mappings from the `lineage` facets of a job and of its outputs.
 
-    A job among the entries is a step of this one, so what feeds it feeds what it feeds.
+    A job among the entries is a step of this job, so its inputs feed whatever it feeds.
     """
     entries = list(loose.mappings(facets.facet(event["job"], "lineage").get("entries")))
     for listed in loose.mappings(event.get("outputs")):
@@ -73,7 +73,7 @@ def _fed_by(
     confidence: Confidence,
 ) -> dict[ReportedName, ColumnLineage]:
     links: defaultdict[ReportedName, set[ColumnLink]] = defaultdict(set)
-    # Those that feed some column, or pass through a job, in a way that is not spelt out.
+    # The origins that feed some column, or pass through a job, in a way that is not spelt out.
     vague: set[ReportedName] = set()
     passed: set[ReportedName | None] = set()
     pending = [(entry, False) for entry in entries]
@@ -98,12 +98,15 @@ def _fed_by(
 
 
 def _has_values(links: set[ColumnLink]) -> bool:
-    """A facet that names only filters does not say that no value flows."""
+    """Check whether any link has a target column.
+
+    A facet that names only filters does not prove that no value flows.
+    """
     return any(link.to for link in links)
 
 
 def _sources(entry: Entry) -> Iterator[tuple[Entry, ColumnPath | None]]:
-    """Each with the column that it feeds, or None for the whole target."""
+    """Yield each input of an entry with the column that it feeds, or None for the whole target."""
     if entry.get("_deleted") is True:
         return
     for source in loose.mappings(entry.get("inputs")):

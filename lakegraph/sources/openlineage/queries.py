@@ -1,4 +1,4 @@
-"""Groups the jobs that Trino's listener names after each query."""
+"""Groups the events of Trino's listener, which names a job after each query, into stable jobs."""
 
 import re
 from dataclasses import replace
@@ -19,14 +19,17 @@ _CREATES = re.compile(r"(?:\s|--.*|/\*(?s:.*?)\*/)*+create\b", re.IGNORECASE)
 
 
 def is_trino_query(job_name: str, event: dict[str, Any]) -> bool:
-    """Whether Trino's listener sent the event."""
+    """Check whether Trino's listener sent the event."""
     is_query = facets.text(event["job"], "jobType", "jobType") == "QUERY"
     return bool(_QUERY_ID.fullmatch(job_name)) or (is_query and facets.platform(event) == "trino")
 
 
 def as_query_job(job: JobRecord) -> JobRecord:
-    """The name comes from the SQL alone, since a query's START event has no datasets."""
-    # Its schemas have only the columns that the query names.
+    """Rename a Trino query's job after its target and fingerprint, and redact its SQL.
+
+    The name comes from the SQL alone, since a query's START event has no datasets.
+    """
+    # The listener's schemas have only the columns that the query names.
     job = replace(
         job,
         inputs=[replace(each, has_all_columns=False) for each in job.inputs],
@@ -39,7 +42,8 @@ def as_query_job(job: JobRecord) -> JobRecord:
         return job
     if not job.query:
         return replace(job, sql=None)
-    # Read off the keywords: a parse that ran out of time only once would make a second job.
+    # The target is found without parsing: a parse that timed out even once would create a second
+    # job.
     skimmed = salvaged(job.sql, "trino", Namespace((), no_columns), problem="")
     targets = [flow.target for flow in skimmed.flows]
     target = folded_path(targets[0])[:MAX_TARGET_CHARACTERS] if targets and targets[0] else None

@@ -1,4 +1,4 @@
-"""Who looks after a job or dataset, when a job runs, and where its code is."""
+"""Reads a job's or dataset's owners, a job's schedule, and the location of its code."""
 
 import re
 from typing import Any
@@ -13,7 +13,7 @@ MOST_OWNERS = 100
 _KINDS = {"user": OwnerKind.USER, "team": OwnerKind.GROUP, "group": OwnerKind.GROUP}
 # Airflow's default owner, and the same after its log masking.
 _NOBODY = ("airflow", "***")
-# A token can stand there alone, with no colon.
+# Matches a URL's login, which can be a token alone, with no colon.
 _LOGIN = re.compile(r"(?<=://)[^/]*@")
 
 
@@ -31,7 +31,7 @@ def owners_of(holder: object) -> list[Owner]:
 
 
 def schedule_of(run: object) -> str | None:
-    """Empty for a DAG that is only started by hand."""
+    """Return an Airflow DAG's schedule. It is empty for a DAG that is only started by hand."""
     dag = _dag(run)
     expression = loose.mapping(dag.get("timetable")).get("expression")
     said = (expression, dag.get("schedule_interval"), dag.get("timetable_summary"))

@@ -1,1 +1,1 @@
-"""S3 and the stores that speak its protocol."""
+"""The S3 source, for Amazon S3 and compatible object stores."""

@@ -1,4 +1,4 @@
-"""Lists one folder of a bucket at a time, and holds one page of it."""
+"""Lists a bucket one folder at a time, holding only one page in memory."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -28,11 +28,11 @@ _CAUSES = {
 
 
 class Denied(DependencyUnavailable):
-    pass
+    """S3 denied access to a listing."""
 
 
 class Page(NamedTuple):
-    """Names within the folder. A folder's has no slash."""
+    """One page of a listing. Names are relative to the folder, and have no trailing slash."""
 
     folders: list[str]
     files: list[str]
@@ -45,7 +45,10 @@ class Bucket:
         self._name = name
 
     def pages(self, prefix: str) -> Iterator[Page]:
-        """A run of one key's partitions that outlasts a page is skipped."""
+        """Yield the pages of a folder's listing.
+
+        If a page ends among one key's partitions, the rest of those partitions are skipped.
+        """
         position: dict[str, str] = {}
         landmark = None
         for number in count(1):
@@ -59,7 +62,7 @@ class Bucket:
             yield Page([name.removesuffix("/") for name in folders], files, is_last)
             if is_last:
                 return
-            # Brent's way to find a cycle of any length, with no memory of the pages.
+            # Brent's algorithm finds a cycle of any length without remembering the pages.
             if number.bit_count() == 1:
                 landmark = last or token
             if last.endswith("/") and partition_key(last):
@@ -80,7 +83,10 @@ class Bucket:
 
 @contextmanager
 def failures_explained() -> Iterator[None]:
-    """What boto3 raises can quote keys and replies, and has no common base."""
+    """Turn boto3's errors into `DependencyUnavailable` with a safe message.
+
+    The originals can quote keys and replies, and have no common base class.
+    """
     try:
         yield
     except LakegraphError:

@@ -1,4 +1,4 @@
-"""The boto3 client of a bucket."""
+"""Creates the boto3 client for a bucket."""
 
 from typing import Any
 

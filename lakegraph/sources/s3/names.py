@@ -1,9 +1,9 @@
-"""What the name of a file or folder says about it."""
+"""Classifies files and folders by their names: partitions, data files, parts and series."""
 
 import re
 from urllib.parse import unquote
 
-# Stands for the dates, counters and ids that tell apart the files of one series.
+# A wildcard for the dates, counters and ids that tell apart the files of one series.
 ANY = "*"
 _DATA_SUFFIXES = frozenset(
     {"csv", "tsv", "psv", "txt", "dat", "json", "jsonl", "ndjson", "xml", "xls", "xlsx"}
@@ -35,14 +35,14 @@ def partition_key(folder: str) -> str | None:
 
 
 def is_slice(folder: str) -> bool:
-    """Whether it holds some rows of the table above it."""
+    """Check whether a folder holds some rows of the table above it, as a partition does."""
     return bool(
         partition_key(folder) or _DATE.fullmatch(folder) or _HIVE_INTERNAL.fullmatch(folder)
     )
 
 
 def is_hidden(name: str) -> bool:
-    """By Hadoop's rule, which covers markers, checksums and work in progress."""
+    """Check whether Hadoop hides the name, as it does markers, checksums and work in progress."""
     return name.startswith((".", "_")) and not partition_key(name)
 
 
@@ -54,7 +54,7 @@ def is_data(file: str) -> bool:
 
 
 def is_part(file: str) -> bool:
-    """Whether a program made up all of its name, so that only its folder says what it holds."""
+    """Check whether a file's whole name is generated, so that only its folder identifies it."""
     stem = series_of(file).partition(".")[0]
     return bool(_PART.fullmatch(file)) or not any(map(str.isalpha, stem))
 

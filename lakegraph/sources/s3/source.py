@@ -1,4 +1,4 @@
-"""The logical tables of an S3 bucket."""
+"""Reports the logical tables of an S3 bucket as datasets."""
 
 from collections.abc import Iterator
 from contextlib import closing
@@ -49,7 +49,7 @@ def records(bucket: Bucket, settings: S3Settings) -> Iterator[Record | Problem]:
         counts[cause] += 1
         if counts[cause] <= PROBLEMS_SHOWN:
             yield Problem(root + path, cause, is_minor=cause == SEVERAL, about=[name])
-    # An admin is shown a folder's problem only if they see it, as a dataset.
+    # An admin is shown a folder's problem only if the folder is a dataset that they can see.
     if counts[DENIED]:
         yield Problem(root, f"Folders whose listing was denied: {counts[DENIED]:,}.")
     if counts[SEVERAL] > PROBLEMS_SHOWN:

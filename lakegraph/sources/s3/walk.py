@@ -1,4 +1,4 @@
-"""Finds a bucket's logical tables, without looking at more of each than it must."""
+"""Finds a bucket's logical tables, listing no more of each than it must."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -19,7 +19,7 @@ from lakegraph.sources.s3.names import (
 )
 from lakegraph.sources.s3.settings import S3Settings
 
-# Of Delta and Hudi.
+# The log folders of Delta and Hudi tables.
 LOG_FOLDERS = ("_delta_log", ".hoodie")
 ICEBERG_FOLDER = "metadata"
 ICEBERG_SUFFIXES = (".metadata.json", ".metadata.json.gz")
@@ -28,13 +28,17 @@ MAX_KEY_LENGTH = 1_024
 
 
 class Table(NamedTuple):
+    """A folder, file or series of files that forms one logical table."""
+
     path: str
     partition_keys: tuple[str, ...] = ()
-    # There are folders with names of their own below its partitions.
+    # True if there are folders with names of their own below its partitions.
     may_be_several: bool = False
 
 
 class Unlisted(NamedTuple):
+    """A folder whose listing was denied."""
+
     path: str
 
 
@@ -43,7 +47,7 @@ class _Contents:
     """What is kept of a folder's listing."""
 
     folders: list[str] = field(default_factory=list)
-    # The name of each series' only file, or its pattern once there are two.
+    # For each series: the name of its only file, or its pattern once there are two.
     series: dict[str, str] = field(default_factory=dict)
     first_slice: str | None = None
     has_parts: bool = False
@@ -51,13 +55,15 @@ class _Contents:
 
     @property
     def is_one_table(self) -> bool:
-        """Whether its named files are only the pieces of one."""
+        """Whether the folder's named files are only the pieces of one table."""
         if self.has_job_marker:
             return bool(self.series)
         return len(self.series) == 1 and not self.folders and ANY in "".join(self.series.values())
 
 
 class Walk:
+    """A depth-first walk of a bucket's folders, which yields its tables and denied folders."""
+
     def __init__(self, bucket: Bucket, settings: S3Settings) -> None:
         self._bucket = bucket
         self._settings = settings
@@ -84,7 +90,7 @@ class Walk:
             partition = next(filter(partition_key, first.folders), None)
             return [self._sampled(prefix, partition)._replace(may_be_several=False)], []
         if self._is_iceberg(prefix, first):
-            # Its folders are named after transforms, such as `ts_day`, which are not columns.
+            # Iceberg's folders are named after transforms, such as `ts_day`, which are not columns.
             return [Table(prefix)], []
         contents = self._contents(prefix, chain([first], pages))
         if contents.is_one_table:
@@ -127,7 +133,7 @@ class Walk:
         return contents
 
     def _sampled(self, prefix: str, slice_: str | None) -> Table:
-        """Follows one partition down, since all have the same keys."""
+        """Find a table's partition keys by following one partition down, as all have the same."""
         keys: dict[str, None] = {}
         below = prefix
         folders: list[str] = []

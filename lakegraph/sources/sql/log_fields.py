@@ -1,4 +1,4 @@
-"""One row of a query log, under whichever names its warehouse gives the fields."""
+"""Reads one row of a query log, under whichever names its warehouse gives the fields."""
 
 import hashlib
 import re
@@ -14,7 +14,7 @@ from lakegraph.sources.times import DateOrder, iso_spellings, read_time
 from lakegraph.sql.own_statements import is_own_statement
 
 MAX_ID_CHARACTERS = 250
-# As `field_key` spells them. The first that a row fills is used.
+# The names of each field, normalised by `field_key`. The first that a row fills is used.
 TEXT = ("querytext", "statementtext", "sqltext", "querytxt", "query", "sql", "statement")
 TIME = (
     *("timestamp", "starttime", "querystarttime", "startedat", "started", "created", "createdat"),
@@ -28,7 +28,7 @@ STATE = ("state", "querystate", "executionstatus", "status")
 CLIENT = ("source", "applicationname", "programname", "clientapplication")
 ERROR = ("errorcode", "errorresult", "errorresultreason", "failureinfo")
 
-# Where Trino's event listener puts them.
+# Trino's event listener nests the fields under these keys.
 _NESTED_IN = ("metadata", "context")
 _NOT_FINISHED = re.compile(
     "fail|error|incident|cancel|abort|exception|timed?.?out"
@@ -40,6 +40,8 @@ _NULLS = ("", "NULL", "null", "\\N")
 
 
 class LoggedQuery(NamedTuple):
+    """One successful query from a log."""
+
     text: str
     at: datetime
     query_id: str
@@ -53,13 +55,14 @@ def field_key(name: str) -> str:
 
 
 # Every row has the same few names.
-_remembered_key = lru_cache(maxsize=1024)(field_key)
+_cached_key = lru_cache(maxsize=1024)(field_key)
 
 
 def with_dates_settled(rows: Iterable[Located], preferred: DateOrder | None) -> Iterator[Located]:
-    """Rewrites each ambiguous date in the order that the file's other rows show.
+    """Rewrite each ambiguous date in the day and month order that the file's other rows show.
 
-    `preferred` decides where they leave a choice or contradict each other. Such rows come last.
+    `preferred` decides if those rows leave a choice or contradict each other. Rows with ambiguous
+    dates are yielded last.
     """
     orders, ambiguous = set(DateOrder), []
     for line, row in rows:
@@ -78,7 +81,7 @@ def with_dates_settled(rows: Iterable[Located], preferred: DateOrder | None) -> 
 
 
 def logged_query(row: object) -> LoggedQuery | None:
-    """None for a row that failed, has not ended, is the gateway's own, or is no query."""
+    """Read a row. Returns None if it failed, has not ended, is the gateway's, or is no query."""
     if not isinstance(row, dict):
         raise BadInput("A row must be a JSON object.")
     fields = _fields(row)
@@ -101,10 +104,10 @@ def logged_query(row: object) -> LoggedQuery | None:
 
 
 def _fields(row: dict[str, object]) -> dict[str, object]:
-    fields = {_remembered_key(name): value for name, value in row.items()}
+    fields = {_cached_key(name): value for name, value in row.items()}
     for holder in _NESTED_IN:
         if isinstance(nested := fields.get(holder), dict):
-            fields = {_remembered_key(name): value for name, value in nested.items()} | fields
+            fields = {_cached_key(name): value for name, value in nested.items()} | fields
     return fields
 
 

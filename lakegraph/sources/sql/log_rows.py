@@ -1,4 +1,4 @@
-"""The rows of a query log, whether it was saved as JSON or as a table."""
+"""Splits a query log into rows, whether it was saved as JSON or as a delimited table."""
 
 import csv
 import io
@@ -31,7 +31,7 @@ def is_log(text: str) -> bool:
 
 
 def log_rows(text: str, *, is_json: bool) -> Iterator[Located]:
-    """Each row as a JSON value. `is_json` decides only where the content does not."""
+    """Yield each row as a JSON value. `is_json` decides only if the content does not."""
     if _JSON_OPENING.match(text):
         return _json_rows(text)
     if header := _find_header(text[:LONGEST_HEADER]):
@@ -50,7 +50,7 @@ def _json_rows(text: str) -> Iterator[Located]:
 
 
 def _unwrapped(value: object) -> list[object]:
-    """APIs answer with an object that holds the array of rows."""
+    """Return the rows in a JSON value. APIs often wrap the array of rows in an object."""
     if isinstance(value, dict) and set(TEXT).isdisjoint(map(field_key, value)):
         for rows in value.values():
             first = rows[0] if isinstance(rows, list) and rows else None
@@ -95,7 +95,7 @@ def _table_rows(text: str, header: _Header) -> Iterator[Located]:
 
 
 def _is_filler(cells: list[str], header: _Header) -> bool:
-    """An empty row, or the header again where files were joined."""
+    """Check for an empty row, or for a repeat of the header where files were joined."""
     return not "".join(cells).strip().strip("\x1a") or all(
         len(cell) < LONGEST_HEADER and field_key(cell) == key
         for cell, key in zip(cells, header.keys, strict=False)
@@ -103,5 +103,5 @@ def _is_filler(cells: list[str], header: _Header) -> bool:
 
 
 def _unescaped(cell: str) -> str:
-    """Command-line clients keep each row of their tab-separated output on one line."""
+    """Undo the escapes with which command-line clients keep a tab-separated row on one line."""
     return cell if "\n" in cell else _ESCAPE.sub(lambda found: _ESCAPED[found[1]], cell)

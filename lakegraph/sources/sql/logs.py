@@ -1,4 +1,4 @@
-"""Query logs, as reads of tables and runs of jobs."""
+"""Turns query logs into table reads and job runs."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import timedelta
@@ -80,7 +80,8 @@ class Logs:
                     yield ReadRecord(name, query.at, query.query_id, query.user)
             for name in shape.emptied:
                 if writers.pop(name.name.lower(), set()) - {shape.fingerprint}:
-                    # Just before, so that the write of the query itself stands.
+                    # The drop is dated just before the query, so that the query's own write
+                    # survives it.
                     yield DatasetRecord(name, query.at - timedelta.resolution, is_dropped=True)
             for name in shape.outputs:
                 writers.setdefault(name.name.lower(), set()).add(shape.fingerprint)

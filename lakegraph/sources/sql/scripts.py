@@ -1,4 +1,4 @@
-"""SQL scripts, read together so that a table created in one is known in the others."""
+"""Analyses SQL scripts together, so that a table created in one is known in the others."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -37,11 +37,13 @@ class _Script:
     file: Path
     statements: list[Located]
     analyses: list[Analysis] = field(default_factory=list)
-    # What the other scripts had created when this one asked, by folded name.
+    # What the other scripts had created when this one was analysed, by lower-cased name.
     assumed: dict[TableName, _Created | None] = field(default_factory=dict)
 
 
 class Scripts:
+    """The SQL scripts of one sync. `add` each file, then call `records`."""
+
     def __init__(self, settings: SqlSettings, context: ReadContext) -> None:
         self._root = settings.path
         self._naming = settings.naming
@@ -74,7 +76,7 @@ class Scripts:
         for script in self._scripts:
             if not self._altered.isdisjoint(script.assumed):
                 self._analyse(script)
-        self._settle()
+        self._reanalyse_outdated()
         for versions in self._created.values():
             created = next(reversed(versions.values()))
             if name := self._naming.name_of(created.table):
@@ -85,9 +87,10 @@ class Scripts:
         for script in (*self._scripts, *self._refused):
             yield from self._untraced(script)
 
-    def _settle(self) -> None:
+    def _reanalyse_outdated(self) -> None:
         for number in range(1, MAX_PASSES):
-            # Turning round each time settles a chain of files in either order at once.
+            # Reversing the order on each pass resolves a chain of files quickly, whichever way it
+            # runs.
             scripts = self._scripts[:: -1 if number % 2 else 1]
             for script in filter(self._is_outdated, scripts):
                 self._analyse(script)
@@ -172,7 +175,7 @@ def _is_of_use(analysis: Analysis) -> bool:
 
 
 def _created_tables(analyses: Sequence[Analysis]) -> dict[TableName, _Created]:
-    """The lasting tables whose columns are all known, by folded name."""
+    """Return the permanent tables whose columns are all known, by lower-cased name."""
     tables: dict[TableName, _Created] = {}
     for analysis in analyses:
         if analysis.creates and not analysis.is_temporary:

@@ -18,7 +18,9 @@ Shaped = tuple[LoggedQuery, QueryShape]
 def joined(
     in_time_order: Sequence[Shaped], shape_of: Callable[[LoggedQuery], QueryShape]
 ) -> Iterator[tuple[LoggedQuery, QueryShape, set[TableName]]]:
-    """Each query, the shape of all that it completes, and the passing tables among its own."""
+    """Yield each query, the shape of all the statements that it completes, and its temporary
+    tables.
+    """
     staged = _staged(in_time_order)
     # A log does not tell connections apart, so a temporary table is taken to be its user's.
     temporary: dict[tuple[str | None, TableName], list[str]] = {}
@@ -43,7 +45,7 @@ def joined(
 
 
 def _staged(in_time_order: Sequence[Shaped]) -> dict[int, TableName]:
-    """The rows that build a table which is renamed before anything else reads it."""
+    """Find the rows that build a table which is renamed before anything else reads it."""
     staged: dict[int, TableName] = {}
     unread: dict[TableName, list[int]] = {}
     for position, (_, shape) in enumerate(in_time_order):

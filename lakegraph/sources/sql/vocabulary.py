@@ -12,7 +12,10 @@ _WORD = re.compile(r"\w+")
 
 
 class Vocabulary:
-    """The names in a query without its literals, in its defaults, and of its tables' columns."""
+    """The names that may safely appear in a query's lineage.
+
+    They are those in the query's redacted text, its defaults, and its tables' columns.
+    """
 
     def __init__(self, bare_sql: str, defaults: TableName) -> None:
         self._text = bare_sql.lower()

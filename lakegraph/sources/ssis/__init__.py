@@ -1,1 +1,1 @@
-"""SQL Server Integration Services."""
+"""The SSIS source, which reads SQL Server Integration Services packages."""

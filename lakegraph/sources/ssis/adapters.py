@@ -1,4 +1,4 @@
-"""Sources and destinations."""
+"""Traces the source and destination components of an SSIS data flow."""
 
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
@@ -11,13 +11,13 @@ from lakegraph.sources.ssis.components import Component, external_names, is_erro
 from lakegraph.sources.ssis.connection_strings import file_at
 from lakegraph.sources.ssis.statements import Script, add_query, read_script, result_of, table_named
 
-# None is unknown.
+# The table, file or query behind a component, or None if it is unknown.
 _Place: TypeAlias = ReportedName | Script | None
 _Locate: TypeAlias = Callable[[Component], _Place]
 
 
 def _by_mode(*properties: str) -> _Locate:
-    """Each is the property that counts in the access mode of that number."""
+    """Build a locator that reads `properties[n]` when the component's access mode is `n`."""
 
     def locate(component: Component) -> _Place:
         mode = component.value("AccessMode").strip() or "0"
@@ -66,12 +66,12 @@ def _read(locate: _Locate, component: Component) -> None:
 
 
 def _own_name(column: Element, external: Collection[object]) -> str | None:
-    """A raw file's columns may be listed nowhere else."""
+    """Return a column's own name if there are no external columns, as a raw file may have none."""
     return None if external else column.get("name") or column.get("cachedName")
 
 
 def _link_errors(component: Component) -> None:
-    """A source's error output repeats its columns or, for a flat file, has the whole line."""
+    """Link a source's error output, which repeats its columns or has a flat file's whole line."""
     by_name = {column.get("name"): port for column, port in component.output_ports()}
     for output in filter(is_error, component.outputs):
         for column in output.iterfind("outputColumns/outputColumn"):
@@ -101,7 +101,7 @@ def _write(locate: _Locate, component: Component) -> None:
 def _write_through(
     component: Component, script: Script, result: Sequence[str], columns: dict[str, Port]
 ) -> None:
-    """The destination inserts into the table of a query, which may rename its columns."""
+    """Trace a destination that inserts into the table of a query, which may rename columns."""
     selection = result_of(component.task, script, result)
     if not selection or len(selection.tables) != 1:
         component.give_up("A destination's query does not name exactly one table.")

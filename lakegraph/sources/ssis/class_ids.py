@@ -38,7 +38,7 @@ _NAME = re.compile(r"(?:microsoft|attunity|dtsadapter|dtstransform)\.(?:[\w.]*\.
 
 
 def kind_of(component: Element) -> str:
-    """In lower case, without spaces. Empty for another maker's component."""
+    """Return a component's kind in lower case without spaces, or "" if it is not Microsoft's."""
     hosted = component.findtext("properties/property[@name='UserComponentTypeName']")
     name = (hosted or component.get("componentClassID", ""))[:300].partition(",")[0].strip().lower()
     if not name.startswith("{"):

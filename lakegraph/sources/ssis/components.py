@@ -1,4 +1,4 @@
-"""A data flow's components, and where each column that one is sent was last set."""
+"""Models a data flow's components, and finds where each input column was last set."""
 
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
@@ -19,7 +19,7 @@ def id_of(element: Element) -> str:
 
 
 def setting(element: Element, name: str) -> str:
-    """Releases differ in the case of a property's name."""
+    """Return a property's value, ignoring the case of its name, which differs between releases."""
     for each in element.iterfind("properties/property"):
         if each.get("name", "").casefold() == name.casefold():
             return each.text or ""
@@ -34,8 +34,12 @@ def is_replaced(column: Element) -> bool:
     return column.get("usageType", "").lower() == "readwrite"
 
 
-class Wiring:
-    """Components and outputs are the steps. A column keeps its lineage id until it is copied."""
+class DataFlowPaths:
+    """The paths between a data flow's components.
+
+    Components and outputs are the pipeline's steps. A column keeps its lineage id until it is
+    copied.
+    """
 
     def __init__(self, pipeline: Element) -> None:
         self.components = pipeline.findall("components/component")
@@ -63,7 +67,11 @@ class Wiring:
         return self._senders.get(input_id) if input_id else None
 
     def port(self, input_id: str, lineage_id: str | None) -> Port | None:
-        """A synchronous output passes on all that its component was sent."""
+        """Find the port that last set a column of an input.
+
+        The search goes up through synchronous outputs, which pass on all that their component
+        receives.
+        """
         output, passed = self.sender(input_id), set()
         while output is not None and output not in passed:
             if port := self._set[output].get(lineage_id):
@@ -74,7 +82,9 @@ class Wiring:
 
 
 class Component:
-    def __init__(self, element: Element, wiring: Wiring, task: Task) -> None:
+    """One component of a data flow, with its inputs, outputs and connection."""
+
+    def __init__(self, element: Element, wiring: DataFlowPaths, task: Task) -> None:
         self.element, self.task, self.pipeline = element, task, task.pipeline
         self.inputs = element.findall("inputs/input")
         self.outputs = element.findall("outputs/output")
@@ -109,12 +119,12 @@ class Component:
         self.task.warn(self.element, cause)
 
     def value(self, name: str) -> str:
-        """A property, as an expression on the task may set it."""
+        """Return a property's value, which an expression on the task may override."""
         path = f"[{self.element.get('name')}].[{name}]"
         return self.task.property(path, setting(self.element, name))
 
     def has_expression(self, name: str) -> bool:
-        """On the component, or on any of its outputs and columns."""
+        """Check whether an expression sets the property on the component, an output or a column."""
         start, end = f"[{self.element.get('name')}].".casefold(), f".[{name}]".casefold()
         return any(
             k.startswith(start) and k.endswith(end) for k in expressions_of(self.task.element)
@@ -138,6 +148,6 @@ class Component:
 
 
 def external_names(end: Element) -> dict[str | None, str]:
-    """For an input or output: the columns of the table, file or query behind it, by id."""
+    """Return the columns of the table, file or query behind an input or output, by id."""
     columns = end.iterfind("externalMetadataColumns/externalMetadataColumn")
     return {id_of(each): each.get("name", "") for each in columns}

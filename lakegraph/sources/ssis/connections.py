@@ -1,4 +1,4 @@
-"""The database or file that each connection manager of a package leads to."""
+"""Finds the database or file that each connection manager of a package leads to."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -14,7 +14,7 @@ from lakegraph.sources.ssis.elements import members, value_of
 from lakegraph.sources.ssis.expressions import UNKNOWN
 from lakegraph.sources.ssis.project import Project
 from lakegraph.sources.ssis.settings import PLATFORM
-from lakegraph.sources.ssis.variables import Scope
+from lakegraph.sources.ssis.variables import VariableScope
 from lakegraph.sources.table_names import Naming
 from lakegraph.sql.lineage.results import TableName
 
@@ -23,16 +23,19 @@ _IN_PROJECT = re.compile(r"Project\.ConnectionManagers\[(.{1,200})\]")
 _MAX_NAME_CHARACTERS = 200
 
 
-class _Unplaced(Naming):
-    """Tables of an unknown platform. T-SQL takes both brackets and double quotes round names."""
+class _UnknownPlatformNaming(Naming):
+    """Names the tables of an unknown platform.
+
+    Their SQL is parsed as T-SQL, which takes both brackets and double quotes around names.
+    """
 
     @property
     def dialect(self) -> str:
         return "tsql"
 
 
-class _InFile(_Unplaced):
-    """A workbook's sheets, or an Access database's tables. The namespace is the file's address."""
+class _FileNaming(_UnknownPlatformNaming):
+    """Names a workbook's sheets or an Access file's tables. The namespace is the file's address."""
 
     def name_of(self, table: TableName) -> ReportedName | None:
         file = _split(self.namespace or "")
@@ -44,17 +47,19 @@ class _Manager(NamedTuple):
     name: str
     # The package or project that its name is unique in.
     owner: str
-    # None where the package refers to one that is not there.
+    # This is None if the package refers to a connection manager that is missing.
     element: Element | None
 
 
 class Connections:
+    """Resolves one package's connection managers, and its project's, to databases and files."""
+
     def __init__(
         self,
         package: Element,
         package_id: str,
         project: Project,
-        scope: Scope,
+        scope: VariableScope,
         settings: Mapping[str, ConnectionNaming],
         warn: Warn,
     ) -> None:
@@ -84,7 +89,7 @@ class Connections:
         address = self._address(manager)
         if address.path is not None:
             file = self._file(manager, address.path)
-            return Database(_InFile("file", _joined(file)))
+            return Database(_FileNaming("file", _joined(file)))
         found = Database.on_host(address.platform or PLATFORM, address.host, address.database)
         if not address.platform or not found.naming.namespace:
             found = found._replace(naming=Naming(found.naming.platform, _own_namespace(manager)))
@@ -93,7 +98,9 @@ class Connections:
         if found.naming.namespace == _own_namespace(manager):
             self._warn_of(manager, "server or database")
         is_unplaced = found.naming.platform == PLATFORM
-        return found._replace(naming=_Unplaced(*found.naming)) if is_unplaced else found
+        return (
+            found._replace(naming=_UnknownPlatformNaming(*found.naming)) if is_unplaced else found
+        )
 
     def file(self, *references: str) -> ReportedName:
         manager = self._find(references)
@@ -162,7 +169,10 @@ def _saved_string(manager: _Manager) -> str:
 
 
 def _own_namespace(manager: _Manager) -> str:
-    """Many packages have a connection with the designer's default name, each for its own system."""
+    """Return a namespace unique to this connection manager.
+
+    Many packages have a connection with the designer's default name, each for its own system.
+    """
     parts = [*filter(None, manager.owner.split("/")), manager.name]
     return f"{PLATFORM}://" + ".".join(quote(part, safe="") for part in parts)
 

@@ -1,11 +1,11 @@
-"""The control flow's elements, whichever format wrote them."""
+"""Reads the XML elements of a package's control flow, in any version of the package format."""
 
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
 
 def value_of(element: Element, name: str) -> str:
-    """Format 3 has a `Property` child where later formats have an attribute."""
+    """Return a property, which is a `Property` child in format 3 and an attribute in later ones."""
     if (attribute := element.get(name)) is not None:
         return attribute
     return element.findtext(f"Property[@Name='{name}']") or ""
@@ -16,13 +16,13 @@ def is_set(element: Element, name: str) -> bool:
 
 
 def members(element: Element, tag: str) -> Iterator[Element]:
-    """Later formats put them in a collection, as `Variables` for `Variable`."""
+    """Yield the children with a tag. Later formats put them in a collection, like `Variables`."""
     yield from element.iterfind(tag)
     yield from element.iterfind(f"{tag}s/{tag}")
 
 
 def expressions_of(element: Element) -> dict[str, str]:
-    """By the name, in lower case, of the property whose saved value each replaces."""
+    """Return an element's expressions, by the lower-cased name of the property that each sets."""
     return {
         each.get("Name", "").casefold(): each.text
         for each in element.iterfind("PropertyExpression")

@@ -1,10 +1,10 @@
-"""What can be told of an SSIS expression without running its package."""
+"""Evaluates SSIS expressions as far as is possible without running the package."""
 
 import re
 from collections.abc import Callable
 from typing import TypeAlias
 
-# Stands for a piece of text that only a run knows. XML cannot hold this character.
+# A placeholder for text that is only known at run time. XML cannot hold this character.
 UNKNOWN = "\x01"
 MAX_CHARACTERS = 100_000
 MAX_NESTING = 10
@@ -21,7 +21,7 @@ _Group: TypeAlias = list["str | _Group"]
 
 
 def evaluate(expression: str, variable: Callable[[str], str]) -> str:
-    """Joins strings and variables. Any other term is UNKNOWN."""
+    """Evaluate a concatenation of strings and variables. Any other term becomes `UNKNOWN`."""
     groups: list[_Group] = [[]]
     for token in _TOKEN.findall(expression):
         if token == "(":
@@ -35,7 +35,7 @@ def evaluate(expression: str, variable: Callable[[str], str]) -> str:
 
 
 def columns_in(expression: str) -> list[tuple[str, bool]]:
-    """Each lineage id, with whether it is only in the condition of a `? :`."""
+    """Return each lineage id used, with whether it is only in the condition of a `? :`."""
     found: list[tuple[str, bool]] = []
     operand_starts = [0]
     for token in _TOKEN.findall(expression):
@@ -54,7 +54,7 @@ def columns_in(expression: str) -> list[tuple[str, bool]]:
 
 
 def reference(text: str) -> str:
-    """The id in `#{id}`, `#7` or `7`."""
+    """Return the id in `#{id}`, `#7` or `7`."""
     text = text.strip()
     return text[2:-1] if text.startswith("#{") else text.removeprefix("#")
 

@@ -1,4 +1,4 @@
-"""One package as a flow, and its tasks as jobs."""
+"""Turns one SSIS package into a flow, and its tasks into jobs."""
 
 import hashlib
 from collections import Counter
@@ -25,7 +25,7 @@ from lakegraph.sources.ssis.project import Project
 from lakegraph.sources.ssis.settings import PLATFORM, SsisSettings
 from lakegraph.sources.ssis.task import Task
 from lakegraph.sources.ssis.tasks import READERS
-from lakegraph.sources.ssis.variables import Scope
+from lakegraph.sources.ssis.variables import VariableScope
 from lakegraph.sources.table_names import is_column_name
 from lakegraph.sources.xml_tree import line_of
 
@@ -49,7 +49,7 @@ class Package:
         folder = self._path.parent.parts or filter(None, [project.name])
         package_id = part_of(Path(*folder, self._path.stem)).replace("\\", "/")
         self._name = FlowName(PLATFORM, package_id, settings.cluster)
-        self._scope = Scope.of_package(root, project.parameters)
+        self._scope = VariableScope.of_package(root, project.parameters)
         self._connections = Connections(
             root, package_id, project, self._scope, settings.connections, self._warn
         )
@@ -75,7 +75,9 @@ class Package:
         for line, cause in sorted(self._warnings):
             yield line_problem(self._file, line, cause, is_minor=True)._replace(part=None)
 
-    def _inside(self, element: Element, scope: Scope, path: tuple[str, ...]) -> Iterator[Record]:
+    def _inside(
+        self, element: Element, scope: VariableScope, path: tuple[str, ...]
+    ) -> Iterator[Record]:
         if is_set(element, "Disabled") and "disable" not in expressions_of(element):
             return
         for data in element.iterfind("ObjectData/*"):

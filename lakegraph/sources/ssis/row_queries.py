@@ -1,4 +1,4 @@
-"""Components that put each row to a database: Lookup and OLE DB Command."""
+"""Traces the components that query a database for each row: Lookup and OLE DB Command."""
 
 import re
 from contextlib import suppress
@@ -57,7 +57,7 @@ def _reference_columns(component: Component) -> list[str]:
 
 
 def command(component: Component) -> None:
-    """Each `?` is read as a column of a table that stands for the row."""
+    """Trace an OLE DB Command. Each `?` is read as a column of a table that represents the row."""
     numbers, database = count(), component.database()
 
     def as_column(found: re.Match[str]) -> str:

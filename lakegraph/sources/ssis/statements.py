@@ -1,4 +1,4 @@
-"""The SQL and the table names in a task, as steps of its pipeline."""
+"""Turns the SQL and the table names in a task into steps of its pipeline."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element
 from lakegraph.model.entities import Field
 from lakegraph.sources.databases import Database
 from lakegraph.sources.embedded_sql import Effects, Selection, effects_of, mentions_in
-from lakegraph.sources.pipelines import Port, Step
+from lakegraph.sources.pipelines import Port, StepId
 from lakegraph.sources.records import ColumnLineage, ReportedName
 from lakegraph.sources.ssis.expressions import UNKNOWN
 from lakegraph.sources.ssis.task import Task
@@ -22,10 +22,12 @@ _NAME_PART = re.compile(r'(?:\[((?:[^\]]|\]\])*+)\]|"((?:[^"]|"")*+)"|`([^`]*+)`
 
 
 class Script(NamedTuple):
+    """A task's SQL, with the database that it runs on and its analysed effects."""
+
     text: str
     database: Database
     effects: Effects
-    # Nothing in it was left unread.
+    # True if all of the SQL was understood.
     is_whole: bool
 
 
@@ -58,8 +60,8 @@ def read_script(task: Task, at: Element, database: Database, sql: str) -> Script
     return Script(text, database, effects, not (effects.problems or temporary or compares_unknown))
 
 
-def add_writes(task: Task, step: Step, script: Script) -> None:
-    """Also notes what it only reads."""
+def add_writes(task: Task, step: StepId, script: Script) -> None:
+    """Add a script's writes to the task's pipeline, and also the tables that it only reads."""
     for table in script.effects.inputs:
         task.pipeline.read((step, "inputs"), table, {})
     for table in script.effects.outputs:
@@ -74,15 +76,18 @@ def add_writes(task: Task, step: Step, script: Script) -> None:
             task.pipeline.write((step, position), target, ports)
 
 
-def target_ports(step: Step, lineage: ColumnLineage | None) -> dict[str, Port]:
+def target_ports(step: StepId, lineage: ColumnLineage | None) -> dict[str, Port]:
     names = {link.to[0] for link in (lineage.links if lineage else ()) if link.to}
     return {name: Port(step, name) for name in names}
 
 
 def add_query(
-    task: Task, step: Step, script: Script, result: Sequence[str], ports: Mapping[Port, str]
+    task: Task, step: StepId, script: Script, result: Sequence[str], ports: Mapping[Port, str]
 ) -> None:
-    """`result` has all the columns that the designer saw it return."""
+    """Add a query that feeds `ports`.
+
+    `result` is all the columns that the designer saw it return.
+    """
     add_writes(task, (step, "script"), script)
     selection = result_of(task, script, result)
     if not selection or not script.is_whole:
@@ -95,7 +100,10 @@ def add_query(
     words = set(re.findall(r"\w+", text))
 
     def is_used(column: str, to: str) -> bool:
-        """One that only a `*` brings, and that nothing takes, can be dropped without harm."""
+        """Check whether a column is named in the SQL or used downstream.
+
+        A column that only a `*` brings, and that nothing takes, can be dropped without harm.
+        """
         return to.casefold() in taken or words.issuperset(re.findall(r"\w+", column.casefold()))
 
     tables = {
@@ -109,7 +117,10 @@ def add_query(
 
 
 def result_of(task: Task, script: Script, result: Sequence[str]) -> Selection | None:
-    """The designer's columns stand for a `*` over one table, if they then come out the same."""
+    """Return the selection that a script returns.
+
+    A `*` over one table is expanded to the designer's columns, if the result then matches them.
+    """
     if len(script.effects.selections) != 1:
         return next((s for s in script.effects.selections if _returns(s, result)), None)
     [selection] = script.effects.selections

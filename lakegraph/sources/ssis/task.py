@@ -1,4 +1,4 @@
-"""One task being read: what it sees, and the pipeline that it adds up to."""
+"""The state of one SSIS task while it is read."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -8,13 +8,15 @@ from lakegraph.sources.contract import ReadContext
 from lakegraph.sources.pipelines import Pipeline
 from lakegraph.sources.records import Mentions, Query, ReportedName
 from lakegraph.sources.ssis.connections import Connections, Warn
-from lakegraph.sources.ssis.variables import Scope
+from lakegraph.sources.ssis.variables import VariableScope
 
 
 @dataclass
 class Task:
+    """One task: its variables and connections, and the pipeline that is built from it."""
+
     element: Element
-    scope: Scope
+    scope: VariableScope
     connections: Connections
     context: ReadContext
     warn: Warn

@@ -1,4 +1,4 @@
-"""The tasks that move data."""
+"""Traces the tasks that move data: Data Flow, Execute SQL and Bulk Insert."""
 
 from collections.abc import Callable
 from xml.etree.ElementTree import Element
@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element
 from lakegraph.sources.records import Query
 from lakegraph.sources.ssis.adapters import ADAPTERS
 from lakegraph.sources.ssis.class_ids import kind_of
-from lakegraph.sources.ssis.components import Component, Wiring, id_of
+from lakegraph.sources.ssis.components import Component, DataFlowPaths, id_of
 from lakegraph.sources.ssis.elements import is_set
 from lakegraph.sources.ssis.row_queries import command, lookup
 from lakegraph.sources.ssis.statements import PROCEDURE, add_writes, read_script, table_named
@@ -17,7 +17,7 @@ _COMPONENTS = ADAPTERS | TRANSFORMATIONS | {"lookup": lookup, "oledbcommand": co
 
 
 def _data_flow(task: Task, data: Element) -> None:
-    wiring = Wiring(data)
+    wiring = DataFlowPaths(data)
     for element in wiring.components:
         component = Component(element, wiring, task)
         for each in component.inputs:
@@ -60,7 +60,7 @@ def _bulk_insert(task: Task, data: Element) -> None:
         task.pipeline.write(data, table, {})
 
 
-# By the tag of a task's data, which unlike its ExecutableType is the same in every release.
+# Readers by the tag of a task's data, which unlike its ExecutableType is the same in every release.
 READERS: dict[str, Callable[[Task, Element], None]] = {
     "pipeline": _data_flow,
     "SqlTaskData": _execute_sql,

@@ -1,10 +1,10 @@
-"""Components that make columns from columns, or choose among rows."""
+"""Traces the components that compute columns or filter rows."""
 
 from collections.abc import Callable, Iterable
 from functools import partial
 from xml.etree.ElementTree import Element
 
-from lakegraph.sources.pipelines import Port, Step
+from lakegraph.sources.pipelines import Port, StepId
 from lakegraph.sources.ssis.components import Component, is_replaced, setting
 from lakegraph.sources.ssis.expressions import columns_in, reference
 
@@ -13,7 +13,7 @@ _SET_KEY, _PIVOT_KEY = "1", "2"
 
 
 def _pass_on(component: Component) -> None:
-    """Its outputs are synchronous, and any column that it adds comes from no other."""
+    """Do nothing: the outputs are synchronous, and any added column comes from no other."""
 
 
 def _copy(source_property: str, component: Component) -> None:
@@ -50,11 +50,14 @@ def _derived_column(component: Component) -> None:
 
 
 def _conditional_split(component: Component) -> None:
-    """A row takes the first case that it meets, so each case depends on those before it."""
+    """Trace a Conditional Split.
+
+    A row takes the first case that it meets, so each case depends on those before it.
+    """
     cases = [each for each in component.outputs if setting(each, "Expression")]
     cases.sort(key=lambda case: _magnitude(setting(case, "EvaluationOrder")))
     operands = _operands(component, cases)
-    tested: Step = component.element
+    tested: StepId = component.element
     for case in cases:
         before, tested = tested, (case, "tested")
         component.pipeline.follow(before, tested)
@@ -68,7 +71,10 @@ def _conditional_split(component: Component) -> None:
 def _operands(
     component: Component, owners: Iterable[Element]
 ) -> dict[Element, list[tuple[Port, bool]]]:
-    """What each one's expression uses. All the input columns must be accounted for."""
+    """Return the ports that each owner's expression uses.
+
+    If an input column is left unaccounted for, the lineage is marked incomplete.
+    """
     found, unused = {}, {each for each in component.input_columns if not is_replaced(each)}
     for owner in owners:
         used = [(component.input_column(i), c) for i, c in columns_in(setting(owner, "Expression"))]
@@ -96,7 +102,7 @@ def _aggregate(component: Component) -> None:
 
 
 def _merge_join(component: Component) -> None:
-    """It joins on the first sort keys of each input."""
+    """Trace a Merge Join, which joins on the first sort keys of each input."""
     _copy("InputColumnID", component)
     count = _magnitude(component.value("NumKeyColumns"))
     keys = [c for c in component.input_columns if 0 < _sort_position(component, c) <= count]
@@ -112,7 +118,7 @@ def _sort_position(component: Component, column: Element) -> int:
 
 
 def _magnitude(text: str) -> int:
-    """A descending key has a negative position."""
+    """Parse a number without its sign. A descending sort key has a negative position."""
     digits = text.strip().removeprefix("-")[:9]
     return int(digits) if digits.isdecimal() else 0
 

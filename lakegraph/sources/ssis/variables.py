@@ -1,4 +1,4 @@
-"""The values that variables and parameters have in every run."""
+"""Works out the values that SSIS variables and parameters have in every run."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -17,13 +17,16 @@ _CONFIGURED = re.compile(r"Variables\[([^\[\]]*)\]")
 _SETTERS = ("ReadWriteVariables", "VariableName", "StandardOutputVariable")
 
 
-class Scope:
-    """What a container or task sees. A value that a run can change is UNKNOWN."""
+class VariableScope:
+    """The variables and parameters that a container or task can see.
+
+    A value that a run can change is `UNKNOWN`.
+    """
 
     def __init__(
         self,
         element: Element,
-        parent: "Scope | None",
+        parent: "VariableScope | None",
         parameters: Mapping[str, str],
         assigned: frozenset[str],
     ) -> None:
@@ -35,7 +38,7 @@ class Scope:
             self._variables[name] = self._variables[f"{value_of(each, 'Namespace')}::{name}"] = each
 
     @classmethod
-    def of_package(cls, package: Element, project_parameters: Mapping[str, str]) -> "Scope":
+    def of_package(cls, package: Element, project_parameters: Mapping[str, str]) -> "VariableScope":
         parameters = dict(project_parameters)
         for each in members(package, "PackageParameter"):
             if not is_set(each, "Required") and not is_set(each, "Sensitive"):
@@ -44,15 +47,15 @@ class Scope:
         assigned = frozenset(name.rpartition("::")[2].strip() for name in _assigned(package))
         return cls(package, None, parameters, assigned)
 
-    def inside(self, element: Element) -> "Scope":
-        return Scope(element, self, self._parameters, self._assigned)
+    def inside(self, element: Element) -> "VariableScope":
+        return VariableScope(element, self, self._parameters, self._assigned)
 
     def property(self, element: Element, name: str, saved: str) -> str:
         expression = expressions_of(element).get(name.casefold())
         return evaluate(expression, self.variable) if expression else saved
 
     def variable(self, name: str, depth: int = 0) -> str:
-        scope: Scope | None = self
+        scope: VariableScope | None = self
         while scope and name not in scope._variables:
             scope = scope._parent
         if not scope:

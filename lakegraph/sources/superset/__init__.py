@@ -1,1 +1,1 @@
-"""Apache Superset's charts and dashboards, from its API or its export."""
+"""The Superset source, which reads charts and dashboards from its API or an export."""

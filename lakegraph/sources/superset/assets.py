@@ -1,4 +1,4 @@
-"""Charts and dashboards as records, with the edges that feed them."""
+"""Builds records for charts and dashboards, and for the edges that feed them."""
 
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
@@ -26,7 +26,7 @@ class Assets:
     def __init__(
         self, content: Content, settings: SupersetSettings, context: ReadContext, file: str | None
     ) -> None:
-        """`file` is the part of every record of an export. On a server each asset is a part."""
+        """For an export, `file` is every record's part. On a server, each asset is its own part."""
         self._content = content
         self._settings = settings
         self._context = context
@@ -34,7 +34,7 @@ class Assets:
         self._at = datetime.now(UTC)
         self._tables: dict[Dataset, Tables] = {}
         self._usages: dict[str, Usage] = {}
-        # About connections, each once.
+        # The distinct warnings about connections.
         self.complaints: set[str] = set()
 
     def records(self) -> Iterator[Record | Problem]:
@@ -50,7 +50,7 @@ class Assets:
             self._usages[chart.key] = usage_of(chart, dataset)
             yield from self._table_edges(record, [self._usages[chart.key]])
         elif chart.dataset in content.unread:
-            yield _held(record, "Its dataset could not be read.")
+            yield _problem_keeping_edges(record, "Its dataset could not be read.")
         else:
             yield _note(record, "It has no dataset, or one that was not found.")
         drawn = {None if n is None else content.chart_keys.get(n) for n in charts_drawn_in(chart)}
@@ -63,9 +63,9 @@ class Assets:
         targeted = datasets_targeted(dashboard)
         shown = {content.charts[key].dataset for key in dashboard.charts if key in content.charts}
         if not content.unread.isdisjoint({*targeted, *shown}):
-            yield _held(record, "One of its datasets could not be read.")
+            yield _problem_keeping_edges(record, "One of its datasets could not be read.")
         if not content.unread.isdisjoint({*targeted, *shown, *dashboard.charts}):
-            # Edges made from the rest would replace whole column mappings with partial ones.
+            # Edges built from the rest would replace complete column mappings with partial ones.
             return
         if targeted - content.datasets.keys():
             yield _note(record, "The dataset of one of its filters was not found.")
@@ -97,7 +97,7 @@ class Assets:
                 origin, target.name, LineageEdgeKind.FEEDS, Confidence.DECLARED, part=target.part
             )
         if wanted & content.unread:
-            yield _held(target, "One of its charts could not be read.")
+            yield _problem_keeping_edges(target, "One of its charts could not be read.")
         elif wanted - found:
             yield _note(target, "It shows a chart that was not found.")
 
@@ -109,7 +109,8 @@ class Assets:
             tables = self._tables_of(usage.dataset)
             reads.add(tables.reads(usage))
             declared.add(tables.declared)
-        # Columns that are unknown now stay as they were known, and complete, while this does.
+        # While the definition is unchanged, columns that are unknown now keep their stored lineage,
+        # and it stays complete.
         definition = repr(reads.doubt)
         for table in sorted(reads.columns):
             yield EdgeRecord(
@@ -133,10 +134,10 @@ class Assets:
 
 
 def _note(asset: AssetRecord, cause: str) -> Problem:
-    return _held(asset, cause)._replace(part=None)
+    return _problem_keeping_edges(asset, cause)._replace(part=None)
 
 
-def _held(asset: AssetRecord, cause: str) -> Problem:
-    """Keeps the asset's earlier edges."""
+def _problem_keeping_edges(asset: AssetRecord, cause: str) -> Problem:
+    """Build a warning that also keeps the asset's earlier edges from being retired."""
     place = f'{asset.name.kind.name.lower()} "{asset.title}"'
     return Problem(place, cause, asset.part, is_minor=True, about=[asset.name])

@@ -1,4 +1,4 @@
-"""YAML as plain data, unless its aliases or nesting would make it huge."""
+"""Loads YAML as plain data, and refuses it if aliases or nesting would make it huge."""
 
 import re
 from collections.abc import Iterable
@@ -10,7 +10,8 @@ import yaml
 from lakegraph.model.errors import BadInput
 
 MAX_DEPTH = 100
-# What aliases may repeat, in times the text's length. A fixed amount would add up over a zip.
+# How much aliases may repeat, as a multiple of the text's length. A fixed amount would add up over
+# a zip.
 MAX_GROWTH = 10
 # Converting a number such as 1:2:3, in base 60, takes quadratic time.
 _ENDLESS_NUMBER = re.compile(r"[\d:._+-]{1000}")
@@ -18,7 +19,7 @@ _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 class BadYaml(BadInput):
-    """Its message quotes nothing of the text, where a password can be."""
+    """The YAML was refused. The message quotes none of the text, which may hold a password."""
 
     def __init__(self, message: str, mark: Any = None) -> None:
         super().__init__(message)
@@ -26,8 +27,8 @@ class BadYaml(BadInput):
 
 
 @dataclass
-class _Extent:
-    """Of a value, with its aliases written out."""
+class _ExpandedSize:
+    """The size and depth of a value with its aliases expanded."""
 
     anchor: str | None = None
     size: int = 1
@@ -41,23 +42,23 @@ def load(text: str) -> object:
     except BadYaml:
         raise
     except Exception as error:
-        # On a scalar that does not fit its tag, such as a 13th month, PyYAML raises anything.
+        # On a scalar that does not fit its tag, such as a 13th month, PyYAML can raise any error.
         raise BadYaml("It is not valid YAML.", getattr(error, "problem_mark", None)) from None
 
 
 def _check_bounds(events: Iterable[Any], most_repeated: int) -> None:
-    anchored: dict[str | None, _Extent] = {}
-    enclosing, repeated = [_Extent()], 0
+    anchored: dict[str | None, _ExpandedSize] = {}
+    enclosing, repeated = [_ExpandedSize()], 0
     for event in events:
         if isinstance(event, yaml.CollectionStartEvent):
-            enclosing.append(_Extent(event.anchor))
-            value = _Extent(size=0)
+            enclosing.append(_ExpandedSize(event.anchor))
+            value = _ExpandedSize(size=0)
         elif isinstance(event, yaml.CollectionEndEvent):
             value = enclosing.pop()
         elif isinstance(event, yaml.ScalarEvent):
             if not event.style and _ENDLESS_NUMBER.match(event.value):
                 raise BadYaml("A number is too long.", event.start_mark)
-            value = _Extent(event.anchor, 1 + len(event.value))
+            value = _ExpandedSize(event.anchor, 1 + len(event.value))
         elif isinstance(event, yaml.AliasEvent):
             if event.anchor not in anchored:
                 raise BadYaml("An alias is undefined, or inside itself.", event.start_mark)

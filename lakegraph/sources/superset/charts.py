@@ -1,4 +1,4 @@
-"""What a chart reads, by its controls and by the queries that were saved with it."""
+"""Finds what a chart reads, from its controls and the queries that were saved with it."""
 
 from collections.abc import Collection, Iterator, Mapping
 
@@ -14,11 +14,11 @@ def usage_of(chart: Chart, dataset: Dataset) -> Usage:
     queries = loose.mappings((context or {}).get("queries"))
     if params is None or context is None or not (params or queries):
         usage.doubt = "its settings are missing or damaged"
-    params = _in_force(params or {}, kind)
+    params = _active_controls(params or {}, kind)
     is_known = kind in controls.KINDS
     if not is_known and not queries:
         usage.doubt = "its kind of chart is not known, and no query was saved with it"
-    # A plugin can mean anything by a control's name, so its queries are the better witness.
+    # A plugin can give a control's name any meaning, so its saved queries are more reliable.
     readers = controls.CONTROLS if is_known or not queries else {}
     _read(usage, params, readers)
     for query in queries:
@@ -36,7 +36,7 @@ def usage_of(chart: Chart, dataset: Dataset) -> Usage:
 
 
 def charts_drawn_in(chart: Chart) -> Iterator[int | None]:
-    """The numbers of those that it shows as annotations, or as the layers of a map."""
+    """Yield the ids of the charts that this one shows as annotations, or as a map's layers."""
     params = embedded(chart.entry.get("params")) or {}
     for layer in loose.mappings(params.get("annotation_layers")):
         if layer.get("sourceType") not in (None, "", "NATIVE"):
@@ -46,7 +46,7 @@ def charts_drawn_in(chart: Chart) -> Iterator[int | None]:
         yield from map(number, loose.flattened([params.get("deck_slices") or []]))
 
 
-def _in_force(params: Json, kind: str | None) -> Json:
+def _active_controls(params: Json, kind: str | None) -> Json:
     if kind not in controls.TABLES:
         return params
     mode = params.get("query_mode")
@@ -67,7 +67,7 @@ def _only_draws(key: object) -> bool:
 
 
 def _may_read(control: object, names: Collection[str], *, sees_sql: bool) -> bool:
-    """Whether a control that is not known holds one of the names, or an expression."""
+    """Check whether an unknown control holds one of the names, or a SQL expression."""
     waiting = [control]
     while waiting:
         value = waiting.pop()

@@ -1,4 +1,4 @@
-"""The real database, catalog and schema behind a dataset."""
+"""Finds the real database, catalog and schema behind a Superset dataset."""
 
 from typing import NamedTuple
 from urllib.parse import quote
@@ -13,28 +13,31 @@ from lakegraph.sources.superset.content import Connection, Dataset
 from lakegraph.sources.superset.settings import PLATFORM, SupersetSettings
 from lakegraph.sources.table_names import Naming
 
-# A table's name starts with a catalog.
+# On these platforms, a table's name starts with a catalog.
 _WITH_CATALOGS = frozenset(
     {"athena", "bigquery", "databricks", "mssql", "postgres", "presto", "redshift", "snowflake"}
     | {"trino"}
 )
-# The path of their URI is an endpoint, and names no database.
+# On these platforms, the URI's path is an endpoint and names no database.
 _WITH_ENDPOINTS = frozenset({"databricks", "dremio", "drill", "druid", "elasticsearch", "pinot"})
-# Superset runs a virtual dataset's query in the login's own schema, whichever the dataset has.
+# On these platforms, Superset runs a virtual dataset's query in the login's own schema, whichever
+# schema the dataset has.
 _WITH_FIXED_SCHEMAS = frozenset({"bigquery", "mssql", "oracle", "redshift", "teradata"})
-# Their tables are `database.table`, but for those of an external catalog.
+# These platforms name tables `database.table`, except in an external catalog.
 _INTERNAL_CATALOGS = {"doris": "internal", "starrocks": "default_catalog"}
 
 
 class Location(NamedTuple):
+    """The database behind a dataset, and any warning about it."""
+
     database: Database
-    # What must be set for its tables to be those that other tools name.
+    # What the user must set so that its tables match those that other tools name.
     complaint: str | None = None
 
 
 def locate(dataset: Dataset, settings: SupersetSettings) -> Location:
     connection = dataset.connection
-    found = _told(connection)
+    found = _declared_database(connection)
     database = resolved(settings.connections, connection.name, found)
     key = f'connections."{connection.name}"'
     if database is None or (database is found and not _is_addressed(database)):
@@ -49,13 +52,13 @@ def locate(dataset: Dataset, settings: SupersetSettings) -> Location:
     elif not dataset.sql and not (database.defaults and all(database.defaults)):
         complaint = f"A dataset's schema is not known. Set {key}.schema."
     if found and found.naming.dialect and found.naming.dialect != database.naming.dialect:
-        # Its SQL is still that of the engine which Superset asks.
+        # The dataset's SQL is still in the dialect of the engine that Superset queries.
         namespace = database.naming.reported_namespace
         database = database._replace(naming=Naming(found.naming.platform, namespace))
     return Location(database, complaint)
 
 
-def _told(connection: Connection) -> Database | None:
+def _declared_database(connection: Connection) -> Database | None:
     found = database_at(connection.uri or "")
     if found is None:
         platform = platform_named(connection.backend or "")
@@ -66,7 +69,7 @@ def _told(connection: Connection) -> Database | None:
 
 
 def _is_addressed(database: Database) -> bool:
-    """BigQuery has no hosts."""
+    """Check whether the database's address is known. BigQuery needs none, as it has no hosts."""
     return database.naming.namespace is not None or database.naming.platform == "bigquery"
 
 
@@ -76,7 +79,7 @@ def _within(database: Database, dataset: Dataset) -> Database:
         schema = database.schema
     if len(naming.defaults("database", None)) > 1:
         return Database(naming, dataset.catalog or database.database, schema)
-    # What these call a database, Superset calls a schema.
+    # What these platforms call a database, Superset calls a schema.
     catalog, _, own = (database.database or "").rpartition(".")
     catalog = dataset.catalog or catalog
     is_external = catalog != _INTERNAL_CATALOGS.get(naming.platform, catalog)

@@ -1,4 +1,4 @@
-"""What a Superset holds, in the same terms for its API and its export."""
+"""The charts, dashboards and datasets of a Superset, in one shape for its API and its export."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -18,7 +18,7 @@ class Connection(NamedTuple):
     """What Superset calls a database."""
 
     name: str
-    # None where the account may not read it.
+    # The URI is None if the account may not read it.
     uri: str | None
     backend: str | None = None
 
@@ -48,11 +48,13 @@ class Dataset:
 
 @dataclass(frozen=True)
 class Asset:
-    # Its UUID, or its number where Superset tells none.
+    """What a chart and a dashboard have in common."""
+
+    # The asset's UUID, or its number if Superset gives no UUID.
     key: str
-    # What links and other charts call it. An export tells it only in a file's name.
+    # The numeric id that links and other charts use. An export has it only in a file's name.
     number: int | None
-    # As the API or the export has it. They use the same keys.
+    # The asset's JSON from the API or the export, which use the same keys.
     entry: Json
     tags: Sequence[str] = ()
     owners: Sequence[Owner] = ()
@@ -66,25 +68,27 @@ class Chart(Asset):
 
 @dataclass(frozen=True, kw_only=True)
 class Dashboard(Asset):
-    # By key, each with its entry in the layout, which is empty for one that has none.
+    # Each chart's entry in the layout, by chart key. It is empty for a chart that has none.
     charts: Mapping[str, Json]
     metadata: Json | None
 
 
 @dataclass
 class Content:
+    """Everything that one sync read from a Superset."""
+
     charts: dict[str, Chart] = field(default_factory=dict)
     dashboards: dict[str, Dashboard] = field(default_factory=dict)
     datasets: dict[str, Dataset] = field(default_factory=dict)
     # Keys of the charts and datasets that exist, and could not be read this time.
     unread: set[str] = field(default_factory=set)
-    # The key of each chart, read or not.
+    # Each chart's key by its number, whether or not the chart could be read.
     chart_keys: dict[int, str] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
 
 
 def embedded(value: object) -> Json | None:
-    """An object, which Superset often keeps as JSON text. None if it is damaged."""
+    """Return an object that Superset may keep as JSON text, or None if it is damaged."""
     if value is None or value == "":
         return {}
     try:
@@ -105,7 +109,7 @@ def uuid(value: object) -> str | None:
 
 
 def dataset_key(id_: object) -> str | None:
-    """The API refers to a dataset by its number, and an export by its UUID."""
+    """Return a dataset's key from its number (in the API) or its UUID (in an export)."""
     found = number(id_)
     return uuid(id_) if found is None else f"dataset/{found}"
 

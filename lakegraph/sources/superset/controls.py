@@ -1,4 +1,4 @@
-"""The controls of Superset's own kinds of chart that name a column or a metric."""
+"""Lists the controls of Superset's built-in charts that name a column or a metric."""
 
 import re
 from collections.abc import Callable
@@ -22,10 +22,10 @@ KINDS = frozenset(
     para partition pie pivot_table_v2 pop_kpi radar rose sankey sankey_v2 sunburst_v2 time_pivot
     time_table tree_chart treemap_v2 waterfall word_cloud world_map""".split()  # noqa: SIM905
 ).union(TABLES)
-# A table keeps the controls of the mode that it is not in.
+# A table chart keeps the saved controls of the query mode that it is not in.
 RAW_ONLY = ("all_columns", "order_by_cols")
 AGGREGATE_ONLY = ("groupby", "metrics", "percent_metrics", "timeseries_limit_metric")
-# They only say how a result is drawn, though their text can equal a column's name.
+# These controls only say how a result is drawn, though their text can equal a column's name.
 DRAWING = re.compile(
     r"title|label$|_type$|[fF]ormat|subheader|_sort|^sort_[xy]_axis|^viz_type$|^queryFields$"
     r"|^column_config$|^label_colors$|^temporal_columns_lookup$|^url_params$|^annotation_layers$"
@@ -33,7 +33,7 @@ DRAWING = re.compile(
 
 
 def _sorted_column(usage: Usage, value: object) -> None:
-    """A column and a direction, which a chart saves as JSON text."""
+    """Read a sort key: a column and a direction, which a chart saves as JSON text."""
     if isinstance(value, str):
         with suppress(orjson.JSONDecodeError):
             value = orjson.loads(value)
@@ -94,7 +94,7 @@ CONTROLS: dict[str, Reader] = {
     ),
     **_each(_sorted_column, "order_by_cols"),
 }
-# Of one of the queries in a chart's `query_context`.
+# Readers for the fields of each query in a chart's `query_context`.
 QUERY_FIELDS: dict[str, Reader] = {
     **_each(Usage.column, "columns groupby series_columns"),
     **_each(Usage.metric, "metrics"),

@@ -1,4 +1,4 @@
-"""What a dashboard's filters read: their own datasets, and those of the charts that they filter."""
+"""Finds what a dashboard's filters read: their own datasets, and those of the filtered charts."""
 
 from collections.abc import Iterator, Mapping
 
@@ -18,7 +18,7 @@ def datasets_targeted(dashboard: Dashboard) -> set[str]:
 def filter_usages(
     dashboard: Dashboard, datasets: Mapping[str, Dataset], charts: Mapping[str, Usage]
 ) -> list[Usage]:
-    """One for each dataset that a filter reads. `charts` has what each chart reads, by key."""
+    """Return a usage for each dataset that a filter reads. `charts` has each chart's, by key."""
     usages: dict[Dataset, Usage] = {}
 
     def usage_of(dataset: Dataset) -> Usage:
@@ -61,14 +61,14 @@ def _filters(dashboard: Dashboard) -> list[Json]:
 
 
 def _targets(entry: Json) -> Iterator[tuple[str | None, str | None]]:
-    """Each as a dataset's key, and a column."""
+    """Yield each target of a filter as a dataset's key and a column."""
     for target in loose.mappings(entry.get("targets")):
         key = dataset_key(target.get("datasetUuid") or target.get("datasetId"))
         yield key, loose.text(loose.mapping(target.get("column")).get("name"))
 
 
 def _read_choices(usage: Usage, entry: Json, column: str | None) -> None:
-    """The query for the values that a filter offers."""
+    """Record what is read by the query for the values that a filter offers."""
     if column:
         usage.column(column)
     if not column or entry.get("filterType") not in _ON_A_COLUMN:

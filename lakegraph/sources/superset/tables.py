@@ -1,4 +1,4 @@
-"""Follows what is asked of a dataset to the columns of real tables."""
+"""Traces what a chart asks of a dataset to the columns of real tables."""
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -25,9 +25,9 @@ class Reads:
     """The columns that are read, by table."""
 
     columns: dict[ReportedName, set[ColumnPath]] = field(default_factory=dict)
-    # More of their columns may be read.
+    # The tables of which more columns may be read.
     unsure: set[ReportedName] = field(default_factory=set)
-    # Those that are known from SQL, and not from a dataset's or chart's settings alone.
+    # The tables that are known from SQL, and not from a dataset's or chart's settings alone.
     parsed: set[ReportedName] = field(default_factory=set)
     doubt: str | None = None
 
@@ -39,14 +39,20 @@ class Reads:
         self.doubt = self.doubt or other.doubt
 
     def lineage(self, table: ReportedName) -> ColumnLineage:
-        """A chart has no columns of its own, so each link bears on the whole of it."""
+        """Return a table's column lineage.
+
+        A chart has no columns of its own, so each link is to the whole chart.
+        """
         links = frozenset(ColumnLink(path, None, True) for path in self.columns[table])
         confidence = Confidence.PARSED if table in self.parsed else Confidence.DECLARED
         return without_bad_names(ColumnLineage(links, table not in self.unsure, confidence))
 
 
 class Tables:
-    """Of one dataset. Its charts share expressions and columns, so each is parsed once."""
+    """The tables behind one dataset.
+
+    Its charts share expressions and columns, so each is parsed only once.
+    """
 
     def __init__(self, dataset: Dataset, database: Database, context: ReadContext) -> None:
         self._dataset = dataset
@@ -86,7 +92,11 @@ class Tables:
         return reads
 
     def _read_query(self, columns: Collection[ColumnPath]) -> Reads:
-        """Wraps it as Superset does, so a star gives only the columns that are asked for."""
+        """Trace columns through a virtual dataset's query.
+
+        The query is wrapped as Superset wraps it, so a `*` gives only the columns that are asked
+        for.
+        """
         sql = self._dataset.sql or ""
         statements = [each.sql for each in split_script(sql, self._database.naming.dialect)]
         if has_template(sql) or len(statements) != 1:
@@ -118,7 +128,7 @@ class Tables:
     def _tables_alone(self, sql: str, what: str) -> Reads:
         found: set[ReportedName] = set()
         for statement in split_script(plain_part(sql), self._database.naming.dialect):
-            # Of a statement that does not parse, the extractor finds tables only if it writes.
+            # In a statement that does not parse, the extractor finds tables only if it writes.
             effects = effects_of(
                 f"INSERT INTO {UNKNOWN} {statement.sql}", self._database, self._context
             )

@@ -1,4 +1,4 @@
-"""SQL that holds Jinja, which is never rendered."""
+"""Handles SQL that contains Jinja, without ever rendering it."""
 
 import re
 
@@ -14,6 +14,6 @@ def has_template(sql: str) -> bool:
 
 
 def plain_part(sql: str) -> str:
-    """Every branch is kept. A name that a template has a part in holds UNKNOWN."""
+    """Strip the Jinja from SQL, keeping every branch. A templated name contains `UNKNOWN`."""
     marked = _TAG.sub(lambda tag: UNKNOWN if tag[0].startswith("{{") else _BLOCK, sql)
     return _BLOCK_IN_A_NAME.sub(UNKNOWN, marked).replace(_BLOCK, " ")

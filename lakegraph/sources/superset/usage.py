@@ -1,27 +1,30 @@
-"""What a chart or a filter asks of its dataset, with saved metrics and columns looked up."""
+"""Records what a chart or filter asks of its dataset, resolving saved metrics and columns."""
 
 from lakegraph.sources import loose
 from lakegraph.sources.superset.content import Dataset, Json
 
-# Stands for the query's time column, which is named elsewhere.
+# Superset's alias for the query's time column, which is named elsewhere.
 _TIME_ALIAS = "__timestamp"
 _ALL_TIME = (None, "", "No filter")
 
 
 class Usage:
-    """Each method takes a value as Superset saved it, of any shape."""
+    """The columns and SQL expressions that are used from one dataset.
+
+    Each method takes a value as Superset saved it, of any shape.
+    """
 
     def __init__(self, dataset: Dataset) -> None:
         self.dataset = dataset
-        # Those of the table, or of the query's result.
+        # The columns used from the table, or from the query's result.
         self.columns: set[str] = set()
         self.expressions: set[str] = set()
         # Time columns with no range, which are read only where a dashboard sets one.
         self.idle_time_columns: list[object] = []
-        # The names of the dataset's columns and metrics that were met.
+        # The names of the dataset's columns and metrics that were referred to.
         self.names: set[str] = set()
         self._labels: set[str] = set()
-        # Why more may be read.
+        # Why more columns may be read than are listed.
         self.doubt: str | None = None
         for clause in dataset.row_filters:
             self.sql(clause)
@@ -56,7 +59,7 @@ class Usage:
             return
         metric = loose.mapping(value)
         self._label(metric)
-        # Each kind keeps what the other's tab of the editor last held.
+        # A metric keeps the leftovers of the editor's other tab, so only its own kind is read.
         if metric.get("expressionType") == "SIMPLE":
             self.column(loose.mapping(metric.get("column")).get("column_name"))
         elif metric.get("expressionType") == "SQL":
@@ -65,7 +68,7 @@ class Usage:
             self.unclear()
 
     def either(self, value: object) -> None:
-        """For a place that takes a metric or a column. Superset tries the metric first."""
+        """Record a value that may be a metric or a column. Superset tries the metric first."""
         if isinstance(value, dict):
             is_metric = "column" in value or value.get("expressionType") == "SIMPLE"
         else:
@@ -73,7 +76,7 @@ class Usage:
         (self.metric if is_metric else self.column)(value)
 
     def ordering(self, value: object) -> None:
-        """It may be the label of something that is selected, so selections come first."""
+        """Record a sort key. It may be the label of a selected item, so record selections first."""
         labels = self._labels - {*self.dataset.columns, *self.dataset.metrics}
         if not (isinstance(value, str) and value in labels):
             self.either(value)

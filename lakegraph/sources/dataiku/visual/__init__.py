@@ -1,1 +1,1 @@
-"""Column lineage from the payloads of visual recipes."""
+"""Reads column lineage from the payloads of visual recipes."""

@@ -1,4 +1,4 @@
-"""The recipes that have several inputs: join and stack."""
+"""Traces the visual recipes that have several inputs: join and stack."""
 
 from collections.abc import Sequence
 from typing import Any, TypeVar
@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from lakegraph.model.batches import grouped
 from lakegraph.sources import loose
 from lakegraph.sources.dataiku.nodes import Node
-from lakegraph.sources.dataiku.visual.rows import NotPlain, Rows, items
+from lakegraph.sources.dataiku.visual.rows import Rows, Untraceable, items
 from lakegraph.sources.pipelines import Pipeline, Port
 
 T = TypeVar("T")
@@ -47,7 +47,7 @@ def _select(rows: Rows, sides: Sequence[tuple[Rows, Any]], payload: dict[str, An
             name = loose.text(column.get("alias")) or f"{prefix}{column.get('name')}"
             candidates.append((name, side.port(column.get("name")), mode == _AUTOMATIC[1]))
     for name, rivals in grouped(candidates, lambda candidate: candidate[0]).items():
-        # The first input keeps a name only if the later ones give way.
+        # The first input keeps a contested name only if all later ones drop conflicting columns.
         if all(gives_way for _, _, gives_way in rivals[1:]):
             rows.derive(name, rivals[0][1])
         else:
@@ -68,7 +68,7 @@ def stack(pipeline: Pipeline, inputs: Sequence[Node], payload: dict[str, Any]) -
     elif mode in ("UNION", "INTERSECT", "FROM_DATASET", "CUSTOM"):
         origins = [each for side, _ in sides for each in side.ports.items()]
     else:
-        raise NotPlain
+        raise Untraceable
     for name, pairs in grouped(origins, lambda pair: pair[0]).items():
         rows.derive(name, *(port for _, port in pairs))
     if payload.get("addOriginColumn"):
@@ -80,18 +80,18 @@ def stack(pipeline: Pipeline, inputs: Sequence[Node], payload: dict[str, Any]) -
 def _sides(
     pipeline: Pipeline, inputs: Sequence[Node], payload: dict[str, Any]
 ) -> list[tuple[Rows, dict[str, Any]]]:
-    """One input can be several sides, as in a join with itself."""
+    """Return each virtual input with its settings. A self-join uses one input several times."""
     sides = []
     for settings in loose.mappings(payload.get("virtualInputs")):
         side = Rows.of(pipeline, _at(inputs, settings.get("index")))
         side.prepare(settings)
         sides.append((side, settings))
     if not sides:
-        raise NotPlain
+        raise Untraceable
     return sides
 
 
 def _at(among: Sequence[T], index: object) -> T:
     if not isinstance(index, int) or not 0 <= index < len(among):
-        raise NotPlain
+        raise Untraceable
     return among[index]

@@ -1,12 +1,16 @@
-"""The prepare recipe. One step that is not known could change any column, so all must be."""
+"""Traces the prepare recipe.
+
+An unknown step could change any column, so one such step makes the whole recipe's columns unknown.
+"""
 
 from collections.abc import Iterator
 from typing import Any
 
 from lakegraph.sources import loose
-from lakegraph.sources.dataiku.visual.rows import NotPlain, Rows, items
+from lakegraph.sources.dataiku.visual.rows import Rows, Untraceable, items
 
-# Each changes a column by that column alone. The value names the parameter for writing elsewhere.
+# Each of these steps changes a column using that column alone. The value names the parameter that
+# sends the result to another column.
 _CELL_STEPS = {
     "FindReplace": "output",
     "DateParser": "outCol",
@@ -21,7 +25,7 @@ _ROW_ACTIONS = ("KEEP_ROW", "REMOVE_ROW")
 
 def prepare(rows: Rows, payload: dict[str, Any]) -> None:
     if "steps" not in payload:
-        raise NotPlain
+        raise Untraceable
     for step in _steps(payload):
         _apply(rows, str(step.get("type")), loose.mapping(step.get("params")))
 
@@ -54,7 +58,7 @@ def _apply(rows: Rows, type_: str, params: dict[str, Any]) -> None:
     elif type_ in _CELL_STEPS:
         columns, output = _columns(rows, params), params.get(_CELL_STEPS[type_])
         if output and len(columns) != 1:
-            raise NotPlain
+            raise Untraceable
         for name in columns:
             rows.derive(output or name, rows.port(name))
     elif type_ == "RemoveRowsOnEmpty" or (type_ in _FILTER_STEPS and filters_rows):
@@ -62,7 +66,7 @@ def _apply(rows: Rows, type_: str, params: dict[str, Any]) -> None:
     elif type_ == "FilterOnCustomFormula" and filters_rows:
         rows.restrict(rows.in_formula(params.get("expression")))
     elif type_ != "ColumnReorder":
-        raise NotPlain
+        raise Untraceable
 
 
 def _columns(rows: Rows, params: dict[str, Any]) -> list[Any]:
@@ -74,4 +78,4 @@ def _columns(rows: Rows, params: dict[str, Any]) -> list[Any]:
             return named[:1]
         case "COLUMNS" if named:
             return named
-    raise NotPlain
+    raise Untraceable

@@ -1,4 +1,4 @@
-"""Each type of visual recipe whose payload says where its columns go."""
+"""Traces each type of visual recipe whose payload says where its columns go."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -7,11 +7,11 @@ from lakegraph.sources import loose
 from lakegraph.sources.dataiku.nodes import Node
 from lakegraph.sources.dataiku.visual.combining import join, stack
 from lakegraph.sources.dataiku.visual.prepare import prepare
-from lakegraph.sources.dataiku.visual.rows import NotPlain, Rows, column_names
+from lakegraph.sources.dataiku.visual.rows import Rows, Untraceable, column_names
 from lakegraph.sources.pipelines import Pipeline
 from lakegraph.sources.records import Transfer
 
-# By the flag that asks for each, the ending of the column that it makes.
+# For each aggregate's flag, the suffix of the column that it creates.
 _AGGREGATES = {
     **{flag: flag for flag in ("min", "max", "sum", "avg", "count", "stddev", "concat")},
     **{flag: flag for flag in ("median", "mode", "first", "last")},
@@ -22,7 +22,7 @@ _RANKS = {"rowNumber": "_row_number", "rank": "_rank", "denseRank": "_dense_rank
 
 def _filter(rows: Rows, payload: dict[str, Any]) -> None:
     if not payload.keys() & {"enabled", "uiData"}:
-        raise NotPlain
+        raise Untraceable
     rows.filter(payload)
 
 
@@ -39,7 +39,7 @@ def _split(rows: Rows, payload: dict[str, Any]) -> None:
             for each in loose.mappings(payload.get("filterSplits")):
                 rows.filter(loose.mapping(each.get("filter")) | {"enabled": True})
         case mode if mode != "RANDOM":
-            raise NotPlain
+            raise Untraceable
 
 
 def _order(rows: Rows, payload: dict[str, Any]) -> None:
@@ -90,7 +90,7 @@ _OF_ONE_INPUT: dict[str, Callable[[Rows, dict[str, Any]], None]] = {
     "shaker": prepare,
 }
 _OF_SEVERAL = {"join": join, "vstack": stack}
-# Those that have a payload. A sync has none: it copies columns by name.
+# The types that have a payload. A sync recipe has none: it copies columns by name.
 VISUAL_TYPES = frozenset({*_OF_ONE_INPUT, *_OF_SEVERAL})
 
 
@@ -101,7 +101,7 @@ def visual_lineage(
     inputs: Sequence[Node],
     outputs: Sequence[Node],
 ) -> list[Transfer]:
-    """Empty where it is unknown."""
+    """Return a visual recipe's column lineage, or an empty list if it is unknown."""
     if type_ != "sync" and not payload:
         return []
     pipeline = Pipeline()
@@ -117,13 +117,13 @@ def visual_lineage(
         _sample(rows, loose.mapping(params.get("selection")))
         for output in outputs:
             rows.write(output)
-    except NotPlain:
+    except Untraceable:
         return []
     return pipeline.traced().transfers
 
 
 def _sample(rows: Rows, selection: dict[str, Any]) -> None:
-    """The other methods choose rows by a column."""
+    """Apply a recipe's sampling. All methods but full, head, tail and random use a column."""
     method = str(selection.get("samplingMethod", "FULL"))
     if not method.startswith(("FULL", "HEAD", "TAIL", "RANDOM")):
         rows.restrict([selection.get("column")])

@@ -1,4 +1,4 @@
-"""Rows on their way through a visual recipe, and the steps that most recipes share."""
+"""Tracks the columns of rows passing through a visual recipe, with the steps most recipes share."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -15,11 +15,13 @@ _FORMULA_WORD = re.compile(
 )
 
 
-class NotPlain(Exception):
-    """The payload does not say where columns go, in any way that is understood here."""
+class Untraceable(Exception):
+    """The recipe's payload does not say where columns go in any way that is understood here."""
 
 
 class Rows:
+    """The rows at one step of a visual recipe, with a pipeline port for each column."""
+
     def __init__(self, pipeline: Pipeline, *before: "Rows") -> None:
         self.pipeline = pipeline
         self.ports: dict[str, Port] = {}
@@ -29,14 +31,14 @@ class Rows:
     @classmethod
     def of(cls, pipeline: Pipeline, node: Node) -> "Rows":
         if not node.columns or not isinstance(node.name, ReportedName):
-            raise NotPlain
+            raise Untraceable
         rows = cls(pipeline)
         rows.ports = {column.name: Port(rows, column.name) for column in node.columns}
         pipeline.read(rows, node.name, {port: name for name, port in rows.ports.items()})
         return rows
 
     def port(self, name: object) -> Port:
-        """A column that is not there leaves the lineage incomplete."""
+        """Return a column's port. A missing column marks the lineage as incomplete."""
         if isinstance(name, str):
             if name in self.ports:
                 return self.ports[name]
@@ -49,13 +51,13 @@ class Rows:
 
     def derive(self, name: object, *origins: Port) -> None:
         if not isinstance(name, str):
-            raise NotPlain
+            raise Untraceable
         self.ports[name] = port = Port(self, object())
         for origin in origins:
             self.pipeline.link(origin, port)
 
     def rename(self, names: Iterable[tuple[object, object]]) -> None:
-        """All at once. A name that is not there is passed over."""
+        """Rename several columns at once, ignoring any name that is not there."""
         renamed = {old: new for old, new in names if isinstance(old, str) and old in self.ports}
         ports = {new: self.ports.pop(old) for old, new in renamed.items() if isinstance(new, str)}
         self.ports |= ports
@@ -83,7 +85,7 @@ class Rows:
                     waiting.append(group)
                     continue
                 self.restrict([condition.get("input")])
-                # The form keeps `col` after the operator is changed to one with a value.
+                # DSS's form keeps `col` after the operator is changed to one that takes a value.
                 if re.search(r"\[column\]|same|different", str(condition.get("operator"))):
                     self.restrict([condition.get("col")])
 
@@ -101,15 +103,18 @@ class Rows:
         self.rename(loose.mapping(payload.get("outputColumnNameOverrides")).items())
 
     def in_formula(self, formula: object) -> list[str]:
-        """The columns that it plainly names. It can also work out a name, so there may be more."""
+        """Return the columns that a formula names directly, and mark the lineage as incomplete.
+
+        A formula can also compute a column's name, so it may use more.
+        """
         self.obscure()
         words = _FORMULA_WORD.finditer(loose.text(formula) or "")
         return [name for word in words if (name := word["quoted"] or word["bare"]) in self.ports]
 
     def write(self, node: Node) -> None:
-        """The dataset's schema decides which columns are kept."""
+        """Write the rows to a dataset, whose schema decides which columns are kept."""
         if not isinstance(node.name, ReportedName):
-            raise NotPlain
+            raise Untraceable
         names = [column.name for column in node.columns] or list(self.ports)
         self.pipeline.write(self, node.name, {name: self.port(name) for name in names})
 
@@ -119,5 +124,5 @@ def items(value: object) -> list[Any]:
 
 
 def column_names(value: object) -> Iterator[object]:
-    """DSS lists columns either by name, or as objects that have a `column`."""
+    """Yield column names from a list of either names or objects that have a `column`."""
     return (each.get("column") if isinstance(each, dict) else each for each in items(value))

@@ -1,1 +1,1 @@
-"""IICS: its export packages, and the API that makes them."""
+"""Reads IICS export packages, and the API that makes them."""

@@ -1,4 +1,4 @@
-"""A mapping's design: JSON whose objects give their class by number, and refer to others by id."""
+"""Reads a mapping's design, a JSON graph whose objects have class numbers and refer by id."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -7,7 +7,7 @@ from lakegraph.sources import loose
 
 
 class Node:
-    """One object. What it lacks, or has in another shape, is empty."""
+    """One object of a design. A value that is missing or has the wrong shape reads as empty."""
 
     def __init__(self, value: object, design: "Design | None" = None) -> None:
         self.value = loose.mapping(value)
@@ -31,14 +31,17 @@ class Node:
 
     @property
     def kind(self) -> str:
-        """As `Source` for `com.informatica.metadata.template.tx.tmplsource.TmplSource`."""
+        """The short class name, such as `Source`.
+
+        The full name is `com.informatica.metadata.template.tx.tmplsource.TmplSource`.
+        """
         classes = self._design.classes if self._design else {}
         full = loose.text(classes.get(str(self.value.get("$$class")))) or ""
         return full.rpartition(".")[2].removeprefix("Tmpl")
 
     @property
     def is_parameterized(self) -> bool:
-        """A key that ends in a dollar refers to the parameter that takes that key's place."""
+        """Whether a parameter replaces one of its values, which a key ending in `$` signals."""
         return any(key.endswith("$") for key in self.value)
 
     def text(self, key: str) -> str:
@@ -51,13 +54,15 @@ class Node:
         return [Node(each, self._design) for each in loose.mappings(self.value.get(key))]
 
     def properties(self, key: str) -> dict[str, str]:
-        """Those that are set, from a list of names and values or from an object."""
+        """Return the properties that are set, from a list of names and values or from an object."""
         pairs = [(each.name, each.text("value")) for each in self.all(key)]
         pairs += [(name, self[key].text(name)) for name in self[key].value]
         return {name.casefold(): value for name, value in pairs if value}
 
 
 class Design:
+    """A mapping's or mapplet's design, with its objects indexed by id."""
+
     def __init__(self, document: object) -> None:
         self.classes = Node(document)["metadata"]["$$classInfo"].value
         self.objects = {

@@ -1,4 +1,4 @@
-"""Sources, lookups and targets."""
+"""Traces the sources, lookups and targets of an IICS mapping."""
 
 from lakegraph.sources.informatica import relations
 from lakegraph.sources.informatica.iics.designs import Node
@@ -10,7 +10,7 @@ from lakegraph.sources.informatica.relations import Relation
 from lakegraph.sources.informatica.tracing import RETURNED
 from lakegraph.sources.pipelines import Port
 
-_AROUND = ("pre sql", "post sql", "pre-sql", "post-sql")
+_PRE_AND_POST_SQL = ("pre sql", "post sql", "pre-sql", "post-sql")
 
 
 def read_source(stage: Stage, location: Location | None) -> Outputs:
@@ -49,7 +49,7 @@ def load(stage: Stage, location: Location | None) -> Outputs:
         trace.pipeline.obscure(stage.step)
     relations.write(trace, stage.step, relation, {columns[name]: fed[name] for name in fed})
     stage.scope().restrict(node["dataAdapter"]["writeOptions"].text("updateStrategyExpression"))
-    scripts = location.scripts(*_AROUND, "update override")
+    scripts = location.scripts(*_PRE_AND_POST_SQL, "update override")
     relations.run_around(trace, stage.step, location.connection, *scripts)
     if "update override" in location.properties:
         trace.doubt(stage.step, "overrides its UPDATE, whose fields are not traced")
@@ -61,7 +61,7 @@ def _read(stage: Stage, location: Location | None, *, needs_all: bool) -> tuple[
     fields = declared(step, nodes)
     if not location:
         return fields
-    relations.run_around(trace, step, location.connection, *location.scripts(*_AROUND))
+    relations.run_around(trace, step, location.connection, *location.scripts(*_PRE_AND_POST_SQL))
     if location.query:
         ports = {field.port: _column(node) for node, field in zip(nodes, fields, strict=True)}
         # A custom query gives the fields their names. An override must follow their order.
@@ -106,7 +106,10 @@ def _narrow(stage: Stage, location: Location, fields: tuple[Field, ...]) -> None
 
 
 def _column(field: Node) -> str:
-    """A field's own name has lost the characters that Informatica does not allow."""
+    """Return a field's column name.
+
+    The field's own name has lost the characters that Informatica does not allow.
+    """
     return field["adapterField"].text("nativeName") or field["adapterField"].name or field.name
 
 

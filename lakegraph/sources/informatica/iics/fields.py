@@ -1,18 +1,20 @@
-"""The fields that reach a transformation, as its field rules choose and rename them."""
+"""Works out which fields reach a transformation, as its field rules choose and rename them."""
 
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from lakegraph.model.errors import BadInput
 from lakegraph.sources.informatica.iics.designs import Node
-from lakegraph.sources.informatica.tracing import Step
+from lakegraph.sources.informatica.tracing import StepPath
 from lakegraph.sources.pipelines import Port
 
-# Each join of a stream with a renamed copy of itself doubles them.
+# The fields are capped because each join of a stream with a renamed copy of itself doubles them.
 MAX_FIELDS = 20_000
 
 
 class Field(NamedTuple):
+    """One field of a stream: its current name, and the pipeline port that it comes from."""
+
     name: str
     port: Port
     data_type: str = ""
@@ -21,7 +23,7 @@ class Field(NamedTuple):
 class Stream(NamedTuple):
     """The rows that leave one group of a transformation."""
 
-    steps: tuple[Step, ...] = ()
+    steps: tuple[StepPath, ...] = ()
     fields: tuple[Field, ...] = ()
     # False where there are other fields, whose names are not known.
     has_all_fields: bool = True
@@ -42,7 +44,7 @@ def merged(streams: Iterable[Stream]) -> Stream:
     )
 
 
-def declared(step: Step, nodes: Iterable[Node]) -> tuple[Field, ...]:
+def declared(step: StepPath, nodes: Iterable[Node]) -> tuple[Field, ...]:
     return tuple(
         Field(each.name, Port(step, each.name.casefold()), _type_of(each["platformType"]))
         for each in nodes
@@ -54,7 +56,10 @@ def _type_of(reference: Node) -> str:
 
 
 def received(group: Node, senders: Mapping[tuple[str, str], Stream]) -> Stream | None:
-    """`senders` are by transformation and group. None if a rule is not understood."""
+    """Return the stream that reaches an input group, or None if a rule is not understood.
+
+    `senders` is keyed by transformation and group.
+    """
     renamed = dict(senders)
     for conflict in group.all("conflictResolutions"):
         sender = (conflict.text("precedingTxName"), conflict.text("precedingGroupName"))
@@ -80,7 +85,7 @@ def _by_rules(stream: Stream, rules: list[Node]) -> Stream | None:
 
 
 def _matched(rule: Node, fields: tuple[Field, ...]) -> dict[Field, str] | None:
-    """With their new names."""
+    """Return the fields that a rule matches with their new names, or None if not understood."""
     renaming = rule["bulkRenameOption"] if rule.flag("bulkRename") else Node(None)
     if rule.is_parameterized or renaming.text("pattern"):
         return None

@@ -1,4 +1,4 @@
-"""The table, file or query of a source, lookup or target, once a task has bound its parameters."""
+"""Finds the table, file or query of a source, lookup or target, given a task's parameters."""
 
 from typing import NamedTuple
 
@@ -6,9 +6,9 @@ from lakegraph.sources.informatica.connections import PLATFORM, Connection
 from lakegraph.sources.informatica.iics.connections import Connections
 from lakegraph.sources.informatica.iics.designs import Node
 from lakegraph.sources.informatica.relations import Relation, table
-from lakegraph.sources.informatica.tracing import Step, Trace
+from lakegraph.sources.informatica.tracing import StepPath, Trace
 
-# Connectors have several words for each of these.
+# IICS connectors have several names for each of these properties.
 _DATABASE = ("database", "database name")
 _SCHEMA = ("schema", "schema name", "source schema name", "target schema name")
 _TABLE = ("table name", "source table name", "target table name")
@@ -17,6 +17,8 @@ _FILE = ("file name", "folder path", "filename override", "directory override")
 
 
 class Location(NamedTuple):
+    """Where a source, lookup or target reads or writes."""
+
     connection: Connection
     # Each object with its table. There are several where a source joins them.
     objects: list[tuple[Node, Relation]]
@@ -28,9 +30,12 @@ class Location(NamedTuple):
 
 
 def locate(
-    node: Node, binding: Node, connections: Connections, trace: Trace, step: Step
+    node: Node, binding: Node, connections: Connections, trace: Trace, step: StepPath
 ) -> Location | None:
-    """`binding` is the task's record for it, which also stands alone where there is no design."""
+    """Find a transformation's location, or None if it is unknown.
+
+    `binding` is the task's record for the transformation. It is used alone if there is no design.
+    """
     adapter = node["dataAdapter"]
     reference = adapter.text("connectionId")
     if not adapter or "connectionId$" in adapter.value:

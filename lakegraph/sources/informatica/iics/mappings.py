@@ -15,7 +15,7 @@ from lakegraph.sources.informatica.iics.locations import Location, locate
 from lakegraph.sources.informatica.iics.stages import Outputs, Stage
 from lakegraph.sources.informatica.iics.transformations import transform
 from lakegraph.sources.informatica.parameters import key_of
-from lakegraph.sources.informatica.tracing import Step, Trace
+from lakegraph.sources.informatica.tracing import StepPath, Trace
 
 _ENDS = {"Source": ends.read_source, "Lookup": ends.look_up, "Target": ends.load}
 _OVERRIDABLE = ("isConnectionRuntimeParameter", "isObjectRuntimeParameter")
@@ -23,6 +23,8 @@ _UNKNOWN = Stream(has_all_fields=False)
 
 
 class Walk:
+    """Traces one task's mapping, with the task's parameter bindings applied."""
+
     def __init__(
         self, trace: Trace, task: Node, connections: Connections, mapplets: Mapping[str, Design]
     ) -> None:
@@ -35,8 +37,8 @@ class Walk:
             each.text("currentValue") for each in named
         )
 
-    def through(self, design: Design, within: Step = ()) -> Outputs:
-        """It gives what reaches each Output transformation, which only a mapplet has."""
+    def through(self, design: Design, within: StepPath = ()) -> Outputs:
+        """Trace a design. For a mapplet, return what reaches its Output transformations."""
         nodes = {each.id: each for each in design.content.all("transformations")}
         self._trace.enter(within, len(nodes))
         for each in design.content.all("parameters"):
@@ -58,11 +60,14 @@ class Walk:
         return {n.name: outputs[n.id][""] for n in nodes.values() if n.kind == "Output"}
 
     def without_design(self) -> None:
-        """A task lists its sources and targets, but not which feeds which."""
+        """Trace a task whose mapping is missing.
+
+        A task lists its sources and targets, but not which feeds which.
+        """
         trace = self._trace
         trace.warn("Its mapping is in none of the files, so its columns are not known.")
-        targets: list[Step] = []
-        origins: list[Step] = []
+        targets: list[StepPath] = []
+        origins: list[StepPath] = []
         for name, binding in self._bindings.items():
             kind = binding.text("type")
             if kind not in ("SOURCE", "EXTENDED_SOURCE", "LOOKUP", "TARGET"):
@@ -86,7 +91,7 @@ class Walk:
                     trace.pipeline.follow(origin, target)
 
     def _inputs(
-        self, step: Step, links: list[Node], outputs: Mapping[int, Outputs]
+        self, step: StepPath, links: list[Node], outputs: Mapping[int, Outputs]
     ) -> dict[str, Stream]:
         groups = {link["toGroup"].name: link["toGroup"] for link in links}
         senders: dict[str, dict[tuple[str, str], Stream]] = defaultdict(dict)
@@ -118,7 +123,7 @@ class Walk:
             return stage.giving(own)
         return transform(stage)
 
-    def _locate(self, node: Node, step: Step) -> Location | None:
+    def _locate(self, node: Node, step: StepPath) -> Location | None:
         binding = self._bindings.get(key_of(".".join(step)), Node(None))
         if self._has_parameter_file and any(
             map(binding["runtimeParameterData"].flag, _OVERRIDABLE)

@@ -1,4 +1,4 @@
-"""One transformation of a design, with the fields that reach it."""
+"""Models one transformation of a design, with the fields that reach it."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -6,31 +6,33 @@ from functools import cached_property
 
 from lakegraph.sources.informatica.iics.designs import Node
 from lakegraph.sources.informatica.iics.fields import Field, Stream, merged
-from lakegraph.sources.informatica.tracing import Scope, Step, Trace
+from lakegraph.sources.informatica.tracing import ExpressionScope, StepPath, Trace
 from lakegraph.sources.pipelines import Port
 
 AUTOMATIC = "BY_NAME"
-# By the name of an output group. The empty name is for all that have none of their own.
+# Streams by output group name. The empty name covers every group without a stream of its own.
 Outputs = dict[str, Stream]
 
 
 @dataclass
 class Stage:
+    """One transformation while it is traced, with its input streams."""
+
     node: Node
-    step: Step
-    # By the name of the input group.
+    step: StepPath
+    # Streams by input group name.
     inputs: Mapping[str, Stream]
-    lookups: Mapping[str, Step]
+    lookups: Mapping[str, StepPath]
     trace: Trace
 
     @cached_property
     def incoming(self) -> Stream:
         return merged(self.inputs.values())
 
-    def scope(self, own: Iterable[Field] = (), incoming: Stream | None = None) -> Scope:
+    def scope(self, own: Iterable[Field] = (), incoming: Stream | None = None) -> ExpressionScope:
         stream = incoming or self.incoming
         ports = stream.ports | {each.name.casefold(): each.port for each in own}
-        return Scope(
+        return ExpressionScope(
             self.trace, self.step, ports, self.lookups, has_all_ports=stream.has_all_fields
         )
 
@@ -44,7 +46,7 @@ class Stage:
     def mapped(
         self, holder: Node, names: Iterable[str], incoming: Stream | None = None
     ) -> dict[str, Port]:
-        """The port that feeds each of those fields, by the holder's field mapping."""
+        """Return the port that feeds each named field, according to the holder's field mapping."""
         stream, names = incoming or self.incoming, list(names)
         mode, ports, scope = holder.text("fieldMappingMode"), stream.ports, self.scope((), stream)
         if mode not in (AUTOMATIC, "MANUAL", ""):

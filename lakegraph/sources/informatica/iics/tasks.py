@@ -1,4 +1,4 @@
-"""Mapping tasks as jobs, and the mappings that no task runs."""
+"""Builds a job for each mapping task, and for each mapping that no task runs."""
 
 from collections.abc import Collection, Iterable, Iterator
 
@@ -27,6 +27,8 @@ from lakegraph.sources.records import FlowName, JobDefinition, JobName, Record
 
 
 class Tasks:
+    """Turns the tasks and mappings among IICS assets into job records."""
+
     def __init__(
         self,
         assets: Assets,
@@ -48,7 +50,7 @@ class Tasks:
         self._mapplets = {e.guid: e.design for e in self._of(MAPPLET) if e.guid and e.design}
 
     def records(self, unread: Collection[str] = ()) -> Iterator[Record | Problem]:
-        """`unread` has the ids of the assets that exist, and could not be read."""
+        """Yield the jobs. `unread` holds the ids of assets that exist but could not be read."""
         mappings = {each.guid: each for each in self._of(MAPPING) if each.guid}
         run = {guid_in(task.head.text("mappingId")) for task in self._of(TASK)} - {""}
         for task in self._of(TASK):
@@ -65,7 +67,7 @@ class Tasks:
                 yield from self._job(mapping, Node(None), mapping)
 
     def _of(self, kind: str) -> list[Asset]:
-        """An asset that several packages hold is read from the first."""
+        """Return the assets of a kind. One that several packages hold is read from the first."""
         found: dict[object, Asset] = {}
         for each in self._assets:
             if each.kind == kind:
@@ -97,7 +99,11 @@ class Tasks:
         yield from self._jobs.records(job, trace, own.place)
 
     def _values(self, task: Node) -> dict[str, str]:
-        """The settings stand for the parameter file, which comes before the task's own values."""
+        """Return a task's parameter values.
+
+        The source's settings take the place of the parameter file, so they override the task's own
+        values.
+        """
         given = [(each.name, each.text("text")) for each in task.all("parameters")]
         given += [
             (each.name, each.text("currentValue") or each.text("initialValue"))

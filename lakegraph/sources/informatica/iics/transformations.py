@@ -1,11 +1,11 @@
-"""What each kind of transformation makes of the fields that reach it."""
+"""Traces what each kind of IICS transformation does with the fields that reach it."""
 
 from collections.abc import Callable
 
 from lakegraph.sources.informatica.iics.designs import Node
 from lakegraph.sources.informatica.iics.fields import Field, Stream, declared
 from lakegraph.sources.informatica.iics.stages import Outputs, Stage
-from lakegraph.sources.informatica.tracing import Step
+from lakegraph.sources.informatica.tracing import StepPath
 from lakegraph.sources.pipelines import Port
 
 # Lists whose entries name fields that choose, match or order rows.
@@ -28,7 +28,7 @@ def transform(stage: Stage) -> Outputs:
 
 
 def restrict(
-    stage: Stage, holder: Node, own: tuple[Field, ...] = (), step: Step | None = None
+    stage: Stage, holder: Node, own: tuple[Field, ...] = (), step: StepPath | None = None
 ) -> None:
     scope = stage.scope(own)
     entries = [each for key in _CONDITION_LISTS for each in holder.all(key)]

@@ -1,1 +1,1 @@
-"""PowerCenter's XML exports."""
+"""Reads PowerCenter's XML exports."""

@@ -1,4 +1,4 @@
-"""Sources with their qualifiers, lookups and targets."""
+"""Traces the sources, source qualifiers, lookups and targets of a PowerCenter mapping."""
 
 from lakegraph.sources.informatica.expressions import references
 from lakegraph.sources.informatica.powercenter.locations import Locations, sources_of
@@ -17,7 +17,10 @@ from lakegraph.sources.pipelines import Port
 
 
 def read_source(source: Instance, locations: Locations, trace: Trace) -> None:
-    """For one that feeds something other than a qualifier, as a COBOL file feeds a normalizer."""
+    """Trace a source that feeds something other than a qualifier.
+
+    For example, a COBOL file feeds a normalizer.
+    """
     if source.sent:
         ports = {source.port(name): name for name in source.sent.values()}
         read(trace, source.step, locations.relation(source), ports, needs_all=False)

@@ -1,4 +1,4 @@
-"""The table or file that an instance stands for, in one session."""
+"""Finds the table or file behind a source, target or lookup instance, in one session."""
 
 import re
 from typing import NamedTuple
@@ -56,6 +56,8 @@ _KEYS = {
 
 
 class Locations:
+    """Resolves the instances of one session to connections, tables and files."""
+
     def __init__(self, instances: list[Instance], session: Session, trace: Trace) -> None:
         self._session = session
         self._trace = trace
@@ -83,7 +85,7 @@ class Locations:
     def relation(self, instance: Instance) -> Relation:
         found = self._file(instance) if self.is_file(instance) else self._table(instance)
         if not found.name and instance.definition and instance.kind != LOOKUP:
-            return Relation(found.connection, _stand_in(instance.definition, instance.kind))
+            return Relation(found.connection, _placeholder_name(instance.definition, instance.kind))
         return found._replace(columns=[f.get("NAME", "") for f in instance.children("SOURCEFIELD")])
 
     def _chosen(self, instance: Instance) -> Chosen:
@@ -123,8 +125,11 @@ def sources_of(qualifier: Instance) -> list[Instance]:
     return list({each.step: each for each in found if each.kind == SOURCE}.values())
 
 
-def _stand_in(definition: Defined, kind: str) -> ReportedName | None:
-    """What is read and what is written stay apart, so that no path runs through one."""
+def _placeholder_name(definition: Defined, kind: str) -> ReportedName | None:
+    """Name a table after its definition, for when its real name is unknown.
+
+    Sources and targets get different names, so that no lineage path runs through such a table.
+    """
     naming = Naming(PLATFORM, own_namespace(definition.folder.repository, "definitions"))
     role = "sources" if kind == SOURCE else "targets"
     return naming.name_of((definition.folder.name, role, definition.name))

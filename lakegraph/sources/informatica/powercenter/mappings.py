@@ -1,4 +1,4 @@
-"""A mapping's instances, with its mapplets unfolded, and the connectors between their ports."""
+"""Reads a mapping's instances, with mapplets expanded, and the connectors between their ports."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -13,7 +13,7 @@ from lakegraph.sources.informatica.powercenter.repository import (
     word,
 )
 from lakegraph.sources.informatica.powercenter.sessions import Session
-from lakegraph.sources.informatica.tracing import Step, Trace
+from lakegraph.sources.informatica.tracing import StepPath, Trace
 from lakegraph.sources.pipelines import Port
 
 SOURCE, TARGET, LOOKUP = "source definition", "target definition", "lookup procedure"
@@ -23,18 +23,20 @@ _TAGS = {SOURCE: "SOURCE", TARGET: "TARGET", MAPPLET: "MAPPLET"}
 
 @dataclass
 class Instance:
-    step: Step
+    """One use of a source, target, transformation or mapplet in a mapping."""
+
+    step: StepPath
     kind: str
     element: Element
     definition: Defined | None
-    # Its definition's, under its own, under its session's.
+    # The definition's attributes, overridden by the instance's own and then by the session's.
     attributes: dict[str, str]
-    # The others of its mapping or mapplet.
+    # The instances of the same mapping or mapplet, by name.
     beside: dict[str, "Instance"]
-    # By the names that connectors give them.
+    # The connected output and input ports, by the names that connectors give them.
     sent: dict[str, str] = field(default_factory=dict)
     received: dict[str, str] = field(default_factory=dict)
-    # For a qualifier: each port's source, and the column of it.
+    # For a source qualifier: each port's source instance and column.
     columns: dict[str, tuple["Instance", str]] = field(default_factory=dict)
     inner: dict[str, "Instance"] = field(default_factory=dict)
 
@@ -60,6 +62,8 @@ class Instance:
 
 
 class Unfolding:
+    """Expands a mapping and its mapplets into instances, and links their ports in the trace."""
+
     def __init__(self, repository: Repository, session: Session, trace: Trace) -> None:
         self._repository = repository
         self._session = session
@@ -68,7 +72,7 @@ class Unfolding:
     def instances(self, mapping: Defined) -> list[Instance]:
         return list(_flattened(self._unfold(mapping, ())))
 
-    def _unfold(self, mapping: Defined, within: Step) -> dict[str, Instance]:
+    def _unfold(self, mapping: Defined, within: StepPath) -> dict[str, Instance]:
         elements = mapping.element.findall("INSTANCE")
         self._trace.enter(within, len(elements))
         self._declare(mapping.element)

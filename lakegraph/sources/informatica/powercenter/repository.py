@@ -1,4 +1,4 @@
-"""The objects of all exports, by folder and name, with shortcuts followed."""
+"""Indexes the objects of all exports by folder and name, and follows shortcuts."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -12,12 +12,16 @@ ROOT = "POWERMART"
 
 
 class Folder(NamedTuple):
+    """A repository folder, as one export file holds it."""
+
     repository: str
     name: str
     file: Path
 
 
 class Defined(NamedTuple):
+    """An object's XML element, and the folder that defines it."""
+
     element: Element
     folder: Folder
 
@@ -27,7 +31,7 @@ class Defined(NamedTuple):
 
     @property
     def key(self) -> tuple[str, ...]:
-        """The same in each file that holds the object."""
+        """The object's identity, which is the same in each file that holds it."""
         return _key(self.folder, self.element.tag, self.name)
 
     @property
@@ -36,6 +40,8 @@ class Defined(NamedTuple):
 
 
 class Repository:
+    """The objects of all the export files that were added."""
+
     def __init__(self) -> None:
         self._objects: dict[tuple[str, ...], list[Defined]] = defaultdict(list)
 
@@ -52,11 +58,11 @@ class Repository:
                     self._objects[defined.key].append(defined)
 
     def all(self, tag: str) -> Iterator[list[Defined]]:
-        """Each object, as every file has it."""
+        """Yield each object with this tag, as a list of its copies in every file."""
         return (copies for copies in self._objects.values() if copies[0].element.tag == tag)
 
     def find(self, folder: Folder, tag: str, name: str, database: str = "") -> Defined | None:
-        """`database` tells apart the sources of one name."""
+        """Find an object, directly or by shortcut. `database` tells same-named sources apart."""
         if found := self._nearest(folder, tag, name, database):
             return found
         if not (shortcut := self._nearest(folder, "SHORTCUT", name, database, tag)):
@@ -88,7 +94,7 @@ def word(element: Element, attribute: str) -> str:
 
 
 def attributes(element: Element) -> dict[str, str]:
-    """Its own, and then those of its partitions."""
+    """Return an element's attributes, overridden by those of its partitions."""
     listed = (*element.iter("TABLEATTRIBUTE"), *element.iterfind("ATTRIBUTE"))
     listed += tuple(element.iterfind("PARTITION/ATTRIBUTE"))
     return {word(each, "NAME"): each.get("VALUE", "") for each in listed}

@@ -1,4 +1,4 @@
-"""What a session says of its mapping's instances: their connections, names and SQL."""
+"""Reads what a session sets for its mapping's instances: their connections, names and SQL."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -9,13 +9,13 @@ from lakegraph.sources.databases import ConnectionNaming
 from lakegraph.sources.informatica.connections import Connection, connection
 from lakegraph.sources.informatica.parameters import Parameters
 from lakegraph.sources.informatica.powercenter.repository import attributes, word
-from lakegraph.sources.informatica.tracing import Step
+from lakegraph.sources.informatica.tracing import StepPath
 
 _OVERRIDES = ("SESSTRANSFORMATIONINST", "SESSIONEXTENSION")
 
 
 class Chosen(NamedTuple):
-    """A connection's name, or a variable that holds it."""
+    """The connection chosen for an instance: its name, or a variable that holds the name."""
 
     name: str
     kind: str = ""
@@ -23,7 +23,10 @@ class Chosen(NamedTuple):
 
 
 class Session:
-    """`layers` are the session, then its instance in a workflow. A lone mapping has none."""
+    """A session's overrides for the instances of its mapping.
+
+    `layers` are the session, then its instance in a workflow. A mapping without a session has none.
+    """
 
     def __init__(
         self,
@@ -56,17 +59,20 @@ class Session:
                 self._chosen[instance] = Chosen(name, each.get("CONNECTIONSUBTYPE", ""), is_loader)
                 break
 
-    def attributes(self, step: Step) -> Mapping[str, str]:
+    def attributes(self, step: StepPath) -> Mapping[str, str]:
         return self._attributes.get(_key(step), {})
 
-    def chosen(self, step: Step) -> Chosen | None:
+    def chosen(self, step: StepPath) -> Chosen | None:
         return self._chosen.get(_key(step))
 
-    def differs_by_partition(self, step: Step) -> bool:
+    def differs_by_partition(self, step: StepPath) -> bool:
         return _key(step) in self._partitioned
 
     def connection(self, chosen: Chosen, kind: str = "") -> Connection:
-        """`kind` is that of the table's definition, for when the session gives none."""
+        """Resolve a connection.
+
+        `kind` is the database type in the table's definition, used if the session gives none.
+        """
         name, variable = chosen.name, chosen.name.casefold()
         if variable in self.used:
             others = [each for each in self.used[variable] if each.name.casefold() != variable]
@@ -81,5 +87,5 @@ class Session:
         return connection(self._connections, name, kind=kind, scope=scope)
 
 
-def _key(step: Step) -> str:
+def _key(step: StepPath) -> str:
     return ".".join(step).casefold()

@@ -1,11 +1,14 @@
-"""What each kind of transformation does between its ports. An input/output port is one port."""
+"""Traces what each kind of PowerCenter transformation does between its ports.
+
+An input/output port counts as one port.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable
 
 from lakegraph.sources.informatica.powercenter.mappings import LOOKUP, MAPPLET, Instance
 from lakegraph.sources.informatica.powercenter.repository import word
-from lakegraph.sources.informatica.tracing import Scope, Trace
+from lakegraph.sources.informatica.tracing import ExpressionScope, Trace
 from lakegraph.sources.pipelines import Port
 
 _CONDITIONS = {
@@ -17,10 +20,10 @@ _CONDITIONS = {
 _PASSIVE = ("sequence", "input transformation", "output transformation")
 
 
-def scope_of(instance: Instance, trace: Trace) -> Scope:
+def scope_of(instance: Instance, trace: Trace) -> ExpressionScope:
     ports = {name: instance.port(name) for name in instance.fields}
     lookups = {name: each.step for name, each in instance.beside.items() if each.kind == LOOKUP}
-    return Scope(trace, instance.step, ports, lookups)
+    return ExpressionScope(trace, instance.step, ports, lookups)
 
 
 def transform(instance: Instance, trace: Trace) -> None:
@@ -37,7 +40,7 @@ def transform(instance: Instance, trace: Trace) -> None:
 
 
 def _check_mapplet(instance: Instance, trace: Trace) -> None:
-    """Its ports are those of the Input and Output transformations inside it."""
+    """Check that a mapplet's ports lead to the Input and Output transformations inside it."""
     groups = {word(field, "MAPPLETGROUP") for field in instance.fields.values()}
     if not groups or not groups <= instance.inner.keys():
         trace.note(instance.step, "has ports that lead to nothing inside it")

@@ -1,4 +1,4 @@
-"""Workflows as flows, and their sessions as jobs."""
+"""Turns workflows into flows, and their sessions into jobs."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -17,7 +17,7 @@ from lakegraph.sources.informatica.powercenter.repository import Defined, Reposi
 from lakegraph.sources.informatica.powercenter.sessions import Session
 from lakegraph.sources.informatica.powercenter.transformations import transform
 from lakegraph.sources.informatica.settings import InformaticaSettings
-from lakegraph.sources.informatica.tracing import Step, Trace
+from lakegraph.sources.informatica.tracing import StepPath, Trace
 from lakegraph.sources.problems import part_of
 from lakegraph.sources.records import FlowDefinition, FlowName, JobDefinition, JobName, Record
 
@@ -32,14 +32,16 @@ _ENDS = {
 
 
 class _Task(NamedTuple):
-    # Its name, after those of its worklets.
-    path: Step
+    # The names of the worklets that the task is in, then its own name.
+    path: StepPath
     instance: Defined
     definition: Defined | None
     is_enabled: bool
 
 
 class Workflows:
+    """Builds records for a repository's workflows, and for sessions and mappings outside any."""
+
     def __init__(
         self,
         repository: Repository,
@@ -96,21 +98,21 @@ class Workflows:
                 yield from self._job(JobName(name, ".".join(path)), instance, layers, mapping)
 
     def _tasks(self, workflow: Defined) -> list[_Task]:
-        """Its sessions, and the worklets that are missing."""
+        """Return a workflow's sessions, and any worklets whose definitions are missing."""
         found, waiting, count = [], [_Task((), workflow, workflow, True)], 0
         while waiting:
             task = waiting.pop()
             if not task.definition or task.definition.element.tag == "SESSION":
                 found.append(task)
                 continue
-            inner = list(self._held(task, task.definition))
+            inner = list(self._tasks_in(task, task.definition))
             waiting += reversed(inner)
             count += len(inner)
             if count > MAX_TASKS or len(task.path) > MAX_WORKLET_DEPTH:
                 raise BadInput("The workflow has too many tasks, or its worklets form a loop.")
         return found
 
-    def _held(self, holder: _Task, definition: Defined) -> Iterator[_Task]:
+    def _tasks_in(self, holder: _Task, definition: Defined) -> Iterator[_Task]:
         folder = definition.folder
         own = {(each.tag, word(each, "NAME")): each for each in definition.element}
         for instance in definition.element.iterfind("TASKINSTANCE"):

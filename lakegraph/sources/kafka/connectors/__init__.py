@@ -1,1 +1,1 @@
-"""What each class of connector reads and writes."""
+"""Works out what each class of Kafka Connect connector reads and writes."""

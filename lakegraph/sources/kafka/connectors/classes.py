@@ -1,4 +1,4 @@
-"""The classes of connector that are understood."""
+"""Maps each supported Kafka Connect connector class to the function that reads its config."""
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
@@ -10,11 +10,11 @@ from lakegraph.sources.kafka.connectors.debezium import debezium
 from lakegraph.sources.kafka.connectors.jdbc_source import jdbc_source
 from lakegraph.sources.kafka.connectors.mirror import MIRROR_CLASS, mirror
 from lakegraph.sources.kafka.connectors.streams import Landing, Stream
-from lakegraph.sources.kafka.connectors.wiring import Wiring
+from lakegraph.sources.kafka.connectors.wiring import ConnectorTrace
 
 T = TypeVar("T")
-Source: TypeAlias = Callable[[Wiring], None]
-Sink: TypeAlias = Callable[[Wiring, Stream], Iterable[Landing]]
+Source: TypeAlias = Callable[[ConnectorTrace], None]
+Sink: TypeAlias = Callable[[ConnectorTrace, Stream], Iterable[Landing]]
 
 _DEBEZIUM = {
     "postgresql.PostgresConnector": "postgres",
@@ -77,7 +77,11 @@ SINKS: dict[str, Sink] = {
 
 
 def reader_of(connector: Connector, among: Mapping[str, T]) -> T | None:
-    """Connect also takes a class without its package, and without `Connector`, if it is unique."""
+    """Find the entry for a connector's class.
+
+    Like Connect, this accepts a class without its package, and without `Connector`, if it is
+    unique.
+    """
     if (name := connector.class_name) in among:
         return among[name]
     found = {it for full, it in among.items() if full.endswith((f".{name}", f".{name}Connector"))}

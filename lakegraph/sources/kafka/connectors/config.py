@@ -1,4 +1,4 @@
-"""A connector's config. It can hold passwords, so it is never stored or shown."""
+"""Reads a connector's config. It can hold passwords, so it is never stored or shown."""
 
 import re
 from collections.abc import Mapping
@@ -16,12 +16,15 @@ _LIST_ITEM = re.compile(r"(?:\\.|[^\\,])+")
 
 @dataclass(frozen=True)
 class Config:
-    """Where several keys are given, the first that is set counts: properties get renamed."""
+    """A connector's properties.
+
+    Properties get renamed, so a getter given several keys uses the first that is set.
+    """
 
     values: Mapping[str, str] = field(repr=False)
 
     def known(self, *keys: str) -> str | None:
-        """None too where the value is kept elsewhere."""
+        """Return a value, or None if it is unset or is a placeholder for one kept elsewhere."""
         try:
             return self.get(*keys) or None
         except Unresolved:
@@ -58,20 +61,22 @@ class Config:
 
 @dataclass(frozen=True)
 class Connector:
+    """One Kafka Connect connector, from a running worker or from a file."""
+
     name: str
     config: Config
-    # None for a running one.
+    # The file that defines it, or None for a running connector.
     file: Path | None = None
-    # Every topic that a running one has used, even under an earlier config.
+    # Every topic that a running connector has used, even under an earlier config.
     active_topics: frozenset[str] = frozenset()
-    # `source` or `sink`, where Connect has said.
+    # `source` or `sink`, if Connect reported it.
     type: str | None = None
-    # Tells it from other files' connectors of the same name.
+    # Distinguishes it from connectors of the same name in other files.
     qualifier: str = ""
 
     @classmethod
     def of(cls, said: object, default_name: str, file: Path | None = None) -> "Connector | None":
-        """For a bare config, one inside `config`, or an entry of the expanded listing."""
+        """Read a bare config, one inside `config`, or an entry of Connect's expanded listing."""
         info = mapping(mapping(said).get("info")) or mapping(said)
         values = {
             key: made_storable(",".join(map(str, v)) if isinstance(v, list) else str(v)).strip()

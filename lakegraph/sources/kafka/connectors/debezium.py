@@ -1,4 +1,4 @@
-"""Debezium's source connectors, and Confluent Cloud's that are built on them."""
+"""Reads Debezium's source connectors, and the Confluent Cloud ones that are built on them."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -11,7 +11,7 @@ from lakegraph.sources.kafka.connectors.config import Config
 from lakegraph.sources.kafka.connectors.producing import produce, row_of
 from lakegraph.sources.kafka.connectors.streams import ANY, Stream
 from lakegraph.sources.kafka.connectors.values import Value
-from lakegraph.sources.kafka.connectors.wiring import Wiring
+from lakegraph.sources.kafka.connectors.wiring import ConnectorTrace
 from lakegraph.sources.kafka.regexes.syntax import plain_name
 from lakegraph.sources.kafka.unresolved import Unresolved
 from lakegraph.sources.records import ReportedName
@@ -28,7 +28,7 @@ _MONGO_HOST = re.compile(r"(?:mongodb(?:\+srv)?://(?:.*@)?|[\w-]+/)?([^,/?]*)", 
 
 
 class _Table(NamedTuple):
-    # Its database, on a platform without schemas.
+    # On a platform without schemas, this is the database.
     schema: str
     name: str
 
@@ -36,7 +36,7 @@ class _Table(NamedTuple):
         return f"{self.schema}.{self.name}"
 
 
-def debezium(platform: str, wiring: Wiring, *, is_flat_by_default: bool = False) -> None:
+def debezium(platform: str, wiring: ConnectorTrace, *, is_flat_by_default: bool = False) -> None:
     config = wiring.config
     prefix = config.required("topic.prefix", "database.server.name", "mongodb.name")
     is_flat = config.flag("after.state.only", default=is_flat_by_default)
@@ -52,8 +52,8 @@ def debezium(platform: str, wiring: Wiring, *, is_flat_by_default: bool = False)
     produce(wiring, streams, own)
 
 
-def _databases(platform: str, wiring: Wiring) -> Iterator[tuple[Database, str | None]]:
-    """Each with the config's own name for it."""
+def _databases(platform: str, wiring: ConnectorTrace) -> Iterator[tuple[Database, str | None]]:
+    """Yield each database that the connector captures, with its name in the config."""
     config, host = wiring.config, _host(platform, wiring.config)
     names = config.list("database.names") if platform == "mssql" else ()
     for name in names or [config.known("database.pdb.name", "database.dbname")]:
@@ -74,10 +74,15 @@ def _host(platform: str, config: Config) -> str | None:
 
 
 class _Capture:
-    """The tables that a connector takes from one database."""
+    """The tables that a connector captures from one database."""
 
     def __init__(
-        self, platform: str, wiring: Wiring, database: Database, prefix: str, its_name: str | None
+        self,
+        platform: str,
+        wiring: ConnectorTrace,
+        database: Database,
+        prefix: str,
+        its_name: str | None,
     ) -> None:
         self._platform, self._wiring, self._config = platform, wiring, wiring.config
         self._database, self._its_name = database, its_name or ""
@@ -106,9 +111,14 @@ class _Capture:
         return re.sub(r"[^A-Za-z0-9._-]", "_", self._prefix + self._delimiter.join(table))[:249]
 
     def _tables(self) -> list[_Table]:
-        """Filters ignore case, and topics do not: the likeliest spelling of each is kept."""
+        """List the captured tables, in the likeliest spelling of each.
+
+        Debezium's filters ignore case, but topic names do not.
+        """
         plain = map(plain_name, self._patterns(self._table_word)[0])
-        listed = [self._spelt(*name.split(".", 1)) for name in plain if name and "." in name]
+        listed = [
+            self._with_stored_case(*name.split(".", 1)) for name in plain if name and "." in name
+        ]
         ranked = [listed, self._known()] if self._has_schemas else [self._known(), listed]
         best: dict[str, list[_Table]] = {}
         for tables in [self._from_topics([*ranked[0], *ranked[1]]), *ranked]:
@@ -126,14 +136,17 @@ class _Capture:
         naming, own = self._database.naming, (self._database.database or "").lower()
         above = [own] if self._has_schemas else []
         return [
-            self._spelt(*parts[-2:])
+            self._with_stored_case(*parts[-2:])
             for parts in self._wiring.cluster.tables_in(naming.reported_namespace)
             if parts[1:] and [part.lower() for part in parts[:-2]] == above
             if parts[-2].lower() not in _SYSTEM_SCHEMAS.get(self._platform, ())
         ]
 
     def _from_topics(self, named: list[_Table]) -> list[_Table]:
-        """Behind a router, a topic that looks like a table's may be several tables'."""
+        """Infer tables from the names of topics, unless a transform changes topics.
+
+        Behind a router, a topic that looks like one table's may hold several tables.
+        """
         wiring = self._wiring
         if wiring.chain.routes or not self._is_usual:
             return []
@@ -144,8 +157,8 @@ class _Capture:
         found = [_Table(*parts) for parts in split if len(parts) == 2 and all(parts)]
         return [*found, *(each for each in named if self._topic(each) in topics)]
 
-    def _spelt(self, *parts: str) -> _Table:
-        """As the database keeps a name that was not quoted."""
+    def _with_stored_case(self, *parts: str) -> _Table:
+        """Return a table's name in the case in which the database stores an unquoted name."""
         if self._platform in ("oracle", "db2"):
             return _Table(*(each.upper() if each.islower() else each for each in parts))
         is_lower = self._platform == "postgres"

@@ -1,4 +1,4 @@
-"""The JDBC sinks of Confluent and Debezium, and the connection that they share with the source."""
+"""Reads the JDBC sinks of Confluent and Debezium, and the connection of any JDBC connector."""
 
 import re
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from lakegraph.model.errors import BadInput
 from lakegraph.model.paths import split_name
 from lakegraph.sources.databases import Database, database_at
 from lakegraph.sources.kafka.connectors.streams import Landing, Stream
-from lakegraph.sources.kafka.connectors.wiring import PLATFORM, Wiring
+from lakegraph.sources.kafka.connectors.wiring import PLATFORM, ConnectorTrace
 from lakegraph.sources.kafka.unresolved import Unresolved
 from lakegraph.sources.records import ReportedName
 from lakegraph.sources.table_names import Naming
@@ -15,12 +15,15 @@ from lakegraph.sources.table_names import Naming
 # A placeholder, or the options of a mistyped URL, which may hold a password.
 _NO_NAME = re.compile(r"[{?=&;]")
 _FROM_SOURCE = re.compile(r"\$\{source\.(\w+)\}")
-# It cuts longer names short, without an error.
+# PostgreSQL truncates longer names, without an error.
 _POSTGRES_NAME_LENGTH = 63
 
 
-def connection(wiring: Wiring, platform: str | None) -> Database:
-    """Confluent Cloud's classes say the platform, and have the URL in pieces."""
+def connection(wiring: ConnectorTrace, platform: str | None) -> Database:
+    """Return the database that a JDBC connector connects to.
+
+    Confluent Cloud's classes imply the platform, and have the URL in separate properties.
+    """
     config = wiring.config
     if platform:
         host = config.known("connection.host", "aws.redshift.domain")
@@ -28,7 +31,7 @@ def connection(wiring: Wiring, platform: str | None) -> Database:
         name = config.known("db.name", "aws.redshift.database")
         found = Database.on_host(platform, f"{host}:{port}" if host and port else host, name)
     else:
-        # A placeholder for the login leaves the rest of the URL good.
+        # A placeholder for the login still leaves the rest of the URL usable.
         url = config.values.get("connection.url", "")
         found = database_at(url) or Database(Naming(PLATFORM, None))
         if _NO_NAME.search(f"{found.database}{found.schema}"):
@@ -47,7 +50,9 @@ def parts_of(name: str) -> tuple[str, ...]:
         raise Unresolved("A table's name has an empty part or an unmatched quote.") from None
 
 
-def confluent_sink(platform: str | None, wiring: Wiring, stream: Stream) -> Iterator[Landing]:
+def confluent_sink(
+    platform: str | None, wiring: ConnectorTrace, stream: Stream
+) -> Iterator[Landing]:
     config, value = wiring.config, stream.value
     name = stream.filled(config.get("table.name.format", default="${topic}"))
     if value and (only := config.list("fields.whitelist")):
@@ -59,11 +64,12 @@ def confluent_sink(platform: str | None, wiring: Wiring, stream: Stream) -> Iter
     database = connection(wiring, platform)
     parts = _parts(name)
     if database.naming.platform == "mssql" and len(parts) == 2:
-        parts = (parts[0], "dbo", parts[1])  # There it takes the first for a database.
+        # On SQL Server, the connector takes the first of two parts as the database.
+        parts = (parts[0], "dbo", parts[1])
     yield Landing(_table(database, parts), value)
 
 
-def debezium_sink(wiring: Wiring, stream: Stream) -> Iterator[Landing]:
+def debezium_sink(wiring: ConnectorTrace, stream: Stream) -> Iterator[Landing]:
     config = wiring.config
     strategy = config.get("collection.naming.strategy", "table.naming.strategy")
     if strategy and not strategy.startswith("io.debezium."):
@@ -83,8 +89,8 @@ def debezium_sink(wiring: Wiring, stream: Stream) -> Iterator[Landing]:
     yield Landing(_table(connection(wiring, None), _parts(name)), value)
 
 
-def _fields(wiring: Wiring, key: str, stream: Stream) -> set[str]:
-    """Each is `field` or `topic:field`."""
+def _fields(wiring: ConnectorTrace, key: str, stream: Stream) -> set[str]:
+    """Return the listed fields that apply to the stream. Each is `field` or `topic:field`."""
     split = (each.rpartition(":") for each in wiring.config.list(key))
     return {name for topic, _, name in split if topic in ("", stream.topic)}
 
@@ -101,5 +107,5 @@ def _table(database: Database, parts: tuple[str, ...]) -> ReportedName | None:
     if database.naming.platform == "postgres":
         parts = (*parts[:-1], parts[-1][:_POSTGRES_NAME_LENGTH])
     if database.naming.platform == "mysql" and len(parts) == 3:
-        parts = (parts[0], parts[2])  # Its driver has no schemas.
+        parts = (parts[0], parts[2])  # MySQL's driver has no schemas.
     return database.table(*parts)

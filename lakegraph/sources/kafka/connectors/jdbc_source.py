@@ -1,4 +1,4 @@
-"""Confluent's JDBC source, which copies whole tables or the result of a query."""
+"""Reads Confluent's JDBC source, which copies whole tables or the result of a query."""
 
 import re
 from collections.abc import Iterator
@@ -12,13 +12,13 @@ from lakegraph.sources.kafka.connectors.jdbc import connection, parts_of
 from lakegraph.sources.kafka.connectors.producing import produce, row_of
 from lakegraph.sources.kafka.connectors.streams import Stream
 from lakegraph.sources.kafka.connectors.values import Slot, Value
-from lakegraph.sources.kafka.connectors.wiring import Wiring
+from lakegraph.sources.kafka.connectors.wiring import ConnectorTrace
 from lakegraph.sources.kafka.regexes.syntax import plain_name
 from lakegraph.sources.records import ColumnLineage, Query
 from lakegraph.sql.lineage.results import TableName, folded
 
 
-def jdbc_source(platform: str | None, wiring: Wiring) -> None:
+def jdbc_source(platform: str | None, wiring: ConnectorTrace) -> None:
     database, sql = connection(wiring, platform), wiring.config.get("query", "query.masked")
     streams = list(_of_query(wiring, database, sql) if sql else _of_tables(wiring, database))
     if not streams and not sql:
@@ -26,7 +26,7 @@ def jdbc_source(platform: str | None, wiring: Wiring) -> None:
     produce(wiring, streams)
 
 
-def _of_query(wiring: Wiring, database: Database, sql: str) -> Iterator[Stream]:
+def _of_query(wiring: ConnectorTrace, database: Database, sql: str) -> Iterator[Stream]:
     wiring.query, wiring.confidence = Query(sql, database.naming.dialect), Confidence.PARSED
     effects = effects_of(sql, database, wiring.cluster.context)
     topic = wiring.config.required("topic.prefix")
@@ -49,8 +49,8 @@ def _selected(lineage: ColumnLineage) -> Value:
     return Value(slots, lineage.is_complete, filters)
 
 
-def _polled(wiring: Wiring, value: Value) -> Value:
-    """The columns that tell it which rows are new."""
+def _polled(wiring: ConnectorTrace, value: Value) -> Value:
+    """Mark as filters the columns that tell the connector which rows are new."""
     config = wiring.config
     keys = [f"{it}.column.name" for it in ("incrementing", "timestamp") if it in config.get("mode")]
     names = {name.lower() for key in keys for name in config.list(key)}
@@ -59,7 +59,7 @@ def _polled(wiring: Wiring, value: Value) -> Value:
     return value
 
 
-def _of_tables(wiring: Wiring, database: Database) -> Iterator[Stream]:
+def _of_tables(wiring: ConnectorTrace, database: Database) -> Iterator[Stream]:
     config = wiring.config
     catalog, schema = config.get("catalog.pattern"), config.get("schema.pattern")
     if schema and "%" not in schema and len(database.defaults) > 1:
@@ -73,10 +73,10 @@ def _of_tables(wiring: Wiring, database: Database) -> Iterator[Stream]:
             yield Stream(origin, topic, row and _polled(wiring, row))
 
 
-def _tables(wiring: Wiring, database: Database, schema_pattern: str) -> list[TableName]:
+def _tables(wiring: ConnectorTrace, database: Database, schema_pattern: str) -> list[TableName]:
     config, known = wiring.config, _known(wiring, database, schema_pattern)
     if names := config.list("table.whitelist"):
-        # A name with no schema is that of any schema's table.
+        # A name with no schema matches a table of that name in any schema.
         return [
             (*table[:-1], parts[-1])
             for parts in map(parts_of, names)
@@ -96,7 +96,7 @@ def _tables(wiring: Wiring, database: Database, schema_pattern: str) -> list[Tab
     return [each for each in found if not any(_is_named(each, parts_of(it)) for it in blacklist)]
 
 
-def _known(wiring: Wiring, database: Database, schema_pattern: str) -> list[TableName]:
+def _known(wiring: ConnectorTrace, database: Database, schema_pattern: str) -> list[TableName]:
     naming, own = database.naming, (database.database or "").lower()
     like = (schema_pattern or "%").lower().replace("%", "*").replace("_", "?")
     return [
@@ -107,8 +107,13 @@ def _known(wiring: Wiring, database: Database, schema_pattern: str) -> list[Tabl
     ]
 
 
-def _from_topics(wiring: Wiring, database: Database, named: list[TableName]) -> list[TableName]:
-    """A topic's name has no schema in it, so this needs the config to allow only one."""
+def _from_topics(
+    wiring: ConnectorTrace, database: Database, named: list[TableName]
+) -> list[TableName]:
+    """Infer tables from the connector's active topics.
+
+    A topic's name has no schema in it, so this works only if the config allows just one schema.
+    """
     if wiring.chain.routes or (len(database.defaults) != 1 and not database.schema):
         return []
     prefix, taken = wiring.config.get("topic.prefix"), {each[-1].lower() for each in named}
@@ -118,7 +123,7 @@ def _from_topics(wiring: Wiring, database: Database, named: list[TableName]) -> 
 
 
 def _matching(
-    wiring: Wiring, patterns: tuple[str, ...], tables: list[TableName]
+    wiring: ConnectorTrace, patterns: tuple[str, ...], tables: list[TableName]
 ) -> list[TableName]:
     spellings = {table: {".".join(table), ".".join(table[-2:])} for table in tables}
     matched = wiring.matcher.matching(patterns, set().union(*spellings.values()))

@@ -1,4 +1,4 @@
-"""Connectors as jobs."""
+"""Turns Kafka Connect connectors into job records."""
 
 import hashlib
 import re
@@ -12,7 +12,7 @@ from lakegraph.sources.kafka.connectors.cluster import Cluster
 from lakegraph.sources.kafka.connectors.config import Connector
 from lakegraph.sources.kafka.connectors.mirror import mirror
 from lakegraph.sources.kafka.connectors.streams import ANY, Stream
-from lakegraph.sources.kafka.connectors.wiring import PLATFORM, Wiring
+from lakegraph.sources.kafka.connectors.wiring import PLATFORM, ConnectorTrace
 from lakegraph.sources.kafka.regexes.syntax import plain_name
 from lakegraph.sources.kafka.unresolved import Unresolved
 from lakegraph.sources.problems import part_of
@@ -26,8 +26,11 @@ _OPAQUE_CONVERTERS = ("ByteArrayConverter", "StringConverter")
 def jobs_of(
     connectors: Sequence[Connector], cluster: Cluster, at: datetime
 ) -> Iterator[JobDefinition | Problem]:
-    """Sources go first, then mirrors, so that a pattern can match the topics that they write."""
-    wirings = [Wiring(each, cluster) for each in connectors]
+    """Yield each connector's job and warnings.
+
+    Sources are read first, then mirrors, so that a pattern can match the topics that they write.
+    """
+    wirings = [ConnectorTrace(each, cluster) for each in connectors]
     wirings.sort(key=lambda it: (is_sink(it.connector), reader_of(it.connector, SOURCES) is mirror))
     for wiring in wirings:
         cluster.named.update(wiring.topics(wiring.connector.active_topics))
@@ -44,7 +47,7 @@ def jobs_of(
         yield from _records(wiring, at)
 
 
-def _consume(wiring: Wiring) -> None:
+def _consume(wiring: ConnectorTrace) -> None:
     wiring.inputs.update(topics := wiring.topics(_subscription(wiring)))
     if not (sink := reader_of(wiring.connector, SINKS)):
         raise Unresolved(_UNKNOWN_CLASS)
@@ -57,7 +60,7 @@ def _consume(wiring: Wiring) -> None:
                     wiring.transfer(topic, landing)
 
 
-def _subscription(wiring: Wiring) -> Sequence[str]:
+def _subscription(wiring: ConnectorTrace) -> Sequence[str]:
     if listed := wiring.config.list("topics"):
         return listed
     if not (regex := wiring.config.get("topics.regex")):
@@ -69,8 +72,11 @@ def _subscription(wiring: Wiring) -> Sequence[str]:
     return topics
 
 
-def _unknown_source(wiring: Wiring) -> None:
-    """What Connect reports comes first, since any class may read its keys in its own way."""
+def _unknown_source(wiring: ConnectorTrace) -> None:
+    """Record the topics of a source connector whose class is unknown.
+
+    The topics that Connect reports are preferred, since a class may read its keys in its own way.
+    """
     connector = wiring.connector
     if not any(each in connector.class_name for each in _WITHOUT_ORIGIN):
         wiring.note(_UNKNOWN_CLASS)
@@ -82,7 +88,7 @@ def _unknown_source(wiring: Wiring) -> None:
     wiring.outputs.update(wiring.topics(t for t in topics if ANY not in t and "$" not in t))
 
 
-def _records(wiring: Wiring, at: datetime) -> Iterator[JobDefinition | Problem]:
+def _records(wiring: ConnectorTrace, at: datetime) -> Iterator[JobDefinition | Problem]:
     connector = wiring.connector
     brokers = wiring.cluster.namespace.rpartition("://")[2].lower().removesuffix(":9092")
     name = JobName(FlowName(PLATFORM, "connectors", brokers), connector.title)
@@ -106,8 +112,11 @@ def _records(wiring: Wiring, at: datetime) -> Iterator[JobDefinition | Problem]:
     yield from (Problem(place, cause, is_minor=True, about=[name]) for cause in wiring.notes)
 
 
-def _digest(wiring: Wiring) -> str:
-    """Changes with its column lineage, so that what is no longer known stops being complete."""
+def _digest(wiring: ConnectorTrace) -> str:
+    """Hash the connector's column lineage, as the job's definition.
+
+    The hash changes with the lineage, so that what is no longer known stops counting as complete.
+    """
     said = sorted(
         repr((ends, columns and sorted(map(repr, columns.links))))
         for ends, columns in wiring.transfers.items()

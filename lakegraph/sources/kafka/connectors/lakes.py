@@ -1,4 +1,4 @@
-"""The sinks that write to a lake: folders of files, and Iceberg and Delta tables."""
+"""Reads the sinks that write to a lake: folders of files, and Iceberg and Delta tables."""
 
 import re
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from lakegraph.sources.databases import Database
 from lakegraph.sources.kafka.connectors.config import Config
 from lakegraph.sources.kafka.connectors.jdbc import parts_of
 from lakegraph.sources.kafka.connectors.streams import ANY, Landing, Stream
-from lakegraph.sources.kafka.connectors.wiring import Wiring
+from lakegraph.sources.kafka.connectors.wiring import ConnectorTrace
 from lakegraph.sources.kafka.unresolved import Unresolved
 from lakegraph.sources.records import ReportedName
 
@@ -17,20 +17,20 @@ _ADDRESS = re.compile(r"(?:\w+://)?(?:[^/]*@)?([^/,?;]*)")
 
 
 def host_in(address: str | None) -> str | None:
-    """With its port. Of a list, the first."""
+    """Return the host and port in an address, or in the first of a list of addresses."""
     found = _ADDRESS.match(address or "")
     return found[1].strip() if found and "@" not in (address or "")[found.end() :] else None
 
 
-def bucket_sink(scheme: str, key: str, wiring: Wiring, stream: Stream) -> Iterator[Landing]:
+def bucket_sink(scheme: str, key: str, wiring: ConnectorTrace, stream: Stream) -> Iterator[Landing]:
     yield _in_folder(wiring, stream, f"{scheme}://{wiring.config.known(key) or ''}")
 
 
-def hdfs_sink(wiring: Wiring, stream: Stream) -> Iterator[Landing]:
+def hdfs_sink(wiring: ConnectorTrace, stream: Stream) -> Iterator[Landing]:
     yield _in_folder(wiring, stream, wiring.config.known("store.url", "hdfs.url") or "")
 
 
-def _in_folder(wiring: Wiring, stream: Stream, root: str) -> Landing:
+def _in_folder(wiring: ConnectorTrace, stream: Stream, root: str) -> Landing:
     config = wiring.config
     folder = config.get("topics.dir") if "topics.dir" in config.values else "topics"
     if "${" in folder.replace("${topic}", ""):
@@ -41,14 +41,14 @@ def _in_folder(wiring: Wiring, stream: Stream, root: str) -> Landing:
     return Landing(target, None if is_opaque else stream.value)
 
 
-def _path(wiring: Wiring, root: str, *folders: str) -> ReportedName | None:
+def _path(wiring: ConnectorTrace, root: str, *folders: str) -> ReportedName | None:
     found = _LOCATION.fullmatch(root)
     scheme, host, above = found.groups("") if found else ("file", "", "")
     naming = wiring.database(Database.on_host(scheme, host)).naming
     return naming.reported("/".join(filter(None, "/".join([above, *folders]).split("/"))))
 
 
-def iceberg_sink(wiring: Wiring, stream: Stream) -> Iterator[Landing]:
+def iceberg_sink(wiring: ConnectorTrace, stream: Stream) -> Iterator[Landing]:
     config, value = wiring.config, stream.value
     catalog = config.under("iceberg.catalog.")
     if value and (field := config.get("iceberg.tables.route-field")):
@@ -67,7 +67,7 @@ def _is_of_type(catalog: Config, kind: str) -> bool:
     return said.rpartition(".")[2] in (kind, f"{kind}catalog")
 
 
-def _iceberg_tables(wiring: Wiring, stream: Stream) -> list[str]:
+def _iceberg_tables(wiring: ConnectorTrace, stream: Stream) -> list[str]:
     config = wiring.config
     field = config.get("iceberg.tables.route-field")
     route = stream.constants.get(field, ANY) if field else ANY
@@ -90,7 +90,7 @@ def _iceberg_tables(wiring: Wiring, stream: Stream) -> list[str]:
     ]
 
 
-def delta_sink(wiring: Wiring, stream: Stream) -> Iterator[Landing]:
+def delta_sink(wiring: ConnectorTrace, stream: Stream) -> Iterator[Landing]:
     config = wiring.config
     template = config.get("delta.lake.table.format", default="${topic}")
     tables = config.pairs("delta.lake.topic2table.map")

@@ -1,4 +1,4 @@
-"""MirrorMaker 2."""
+"""Reads MirrorMaker 2 connectors, which copy topics between clusters."""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -9,7 +9,7 @@ from lakegraph.sources.kafka.connectors.config import Config, Connector
 from lakegraph.sources.kafka.connectors.producing import produce
 from lakegraph.sources.kafka.connectors.streams import Stream
 from lakegraph.sources.kafka.connectors.values import Value
-from lakegraph.sources.kafka.connectors.wiring import Wiring
+from lakegraph.sources.kafka.connectors.wiring import ConnectorTrace
 from lakegraph.sources.kafka.regexes.syntax import plain_name
 from lakegraph.sources.kafka.unresolved import Unresolved
 from lakegraph.sources.table_names import Naming
@@ -20,7 +20,7 @@ _DEDICATED = "lakegraph.dedicated"
 
 
 def dedicated_mirrors(values: Mapping[str, str], file: Path) -> Iterator[Connector]:
-    """The connectors that MirrorMaker makes of its own file, when it runs without Connect."""
+    """Yield the connectors that MirrorMaker's own file defines when it runs without Connect."""
     config = Config(values)
     for key, is_enabled in values.items():
         source, arrow, target = key.removesuffix(".enabled").partition("->")
@@ -38,7 +38,7 @@ def dedicated_mirrors(values: Mapping[str, str], file: Path) -> Iterator[Connect
                 yield connector
 
 
-def mirror(wiring: Wiring) -> None:
+def mirror(wiring: ConnectorTrace) -> None:
     config, cluster = wiring.config, wiring.cluster
     source = _clusters(wiring)
     prefix = _prefix(config)
@@ -63,14 +63,14 @@ def mirror(wiring: Wiring) -> None:
     produce(wiring, streams)
 
 
-def _clusters(wiring: Wiring) -> Naming:
-    """Settles the target's brokers, and gives the source's, which `connections` may name."""
+def _clusters(wiring: ConnectorTrace) -> Naming:
+    """Set the target's brokers, and return the source's naming, which `connections` may set."""
     cluster = wiring.cluster
     source = cluster.namespace_of(wiring.config.known("source.cluster.bootstrap.servers"))
     target = cluster.namespace_of(wiring.config.known("target.cluster.bootstrap.servers"))
     found = Database(Naming("kafka", source))
     stated = resolved(cluster.connections, wiring.connector.name, found) or found
-    # Under Connect it writes to the worker's own brokers, whatever it calls them.
+    # Under Connect, MirrorMaker writes to the worker's own brokers, whatever its config calls them.
     if stated.naming.namespace == wiring.brokers or wiring.config.flag(_DEDICATED):
         if not target or target == stated.naming.namespace:
             raise Unresolved("The config does not settle which cluster it writes to.")
@@ -88,7 +88,10 @@ def _prefix(config: Config) -> str:
 
 
 def _has_been_at_target(config: Config, topic: str) -> bool:
-    """Such a topic does not go back, however many clusters it has passed since."""
+    """Check whether a topic came from the target cluster.
+
+    MirrorMaker does not copy such a topic back, however many clusters it has passed since.
+    """
     separator, target = _separator(config), config.get("target.cluster.alias", default="target")
     return bool(separator) and target in topic.split(separator)[:-1]
 
@@ -97,7 +100,7 @@ def _separator(config: Config) -> str:
     return config.values.get("replication.policy.separator", ".")
 
 
-def _of_copy(wiring: Wiring, stream: Stream) -> Value | None:
-    """The bytes are the same on both sides, so the copy's fields are the original's."""
+def _of_copy(wiring: ConnectorTrace, stream: Stream) -> Value | None:
+    """Return the fields of a topic's copy, which are the original's: the bytes are the same."""
     copy = wiring.topic(stream.topic) if not wiring.config.get("transforms") else None
     return copy and wiring.cluster.stream_from(copy).value

@@ -1,4 +1,4 @@
-"""What source connectors have in common: from streams, through the chain, to topics."""
+"""The steps that all source connectors share: streams go through the transforms to topics."""
 
 from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
@@ -7,12 +7,12 @@ from lakegraph.model.entities import Field
 from lakegraph.model.lineage import Confidence
 from lakegraph.sources.kafka.connectors.streams import ANY, Landing, Stream
 from lakegraph.sources.kafka.connectors.values import Value
-from lakegraph.sources.kafka.connectors.wiring import Wiring
+from lakegraph.sources.kafka.connectors.wiring import ConnectorTrace
 from lakegraph.sources.records import ReportedName
 
 
-def row_of(wiring: Wiring, table: ReportedName, topic: str) -> Value | None:
-    """A table's known columns, and those that its topic's schema shows it to have."""
+def row_of(wiring: ConnectorTrace, table: ReportedName, topic: str) -> Value | None:
+    """Return a table's known columns, and any others that its topic's schema shows."""
     fields = {each.name.lower(): each for each in wiring.cluster.columns_of(table) or ()}
     if wiring.chain.keeps_names:
         routed = [each.topic for each in wiring.chain.applied(Stream(table, topic, None))]
@@ -21,8 +21,13 @@ def row_of(wiring: Wiring, table: ReportedName, topic: str) -> Value | None:
     return Value.of([each._replace(members=()) for each in fields.values()])
 
 
-def produce(wiring: Wiring, streams: Iterable[Stream], own_topics: Collection[str] = ()) -> None:
-    """`own_topics` are those that the connector writes about itself, such as heartbeats."""
+def produce(
+    wiring: ConnectorTrace, streams: Iterable[Stream], own_topics: Collection[str] = ()
+) -> None:
+    """Send streams through the connector's transforms, and record the topics that they reach.
+
+    `own_topics` are those that the connector writes about itself, such as heartbeats.
+    """
     unsettled = []
     for stream in streams:
         wiring.inputs.add(stream.origin)
@@ -36,12 +41,17 @@ def produce(wiring: Wiring, streams: Iterable[Stream], own_topics: Collection[st
     others = sorted(wiring.connector.active_topics - explained)
     if not wiring.inputs:
         wiring.outputs.update(wiring.topics(others))
-    elif _settle(wiring, unsettled, others):
+    elif _match_active_topics(wiring, unsettled, others):
         wiring.note("It has written to topics that none of its known tables leads to.")
 
 
-def _settle(wiring: Wiring, streams: list[Stream], active: list[str]) -> list[str]:
-    """Gives the active topics that none of the streams can have gone to."""
+def _match_active_topics(
+    wiring: ConnectorTrace, streams: list[Stream], active: list[str]
+) -> list[str]:
+    """Match streams whose topic is partly unknown to active topics.
+
+    Returns the topics left over.
+    """
     left, settled = [], set()
     for topic in active:
         fitting = [each for each in streams if _fits(topic, each.topic)]
@@ -63,13 +73,13 @@ def _fits(topic: str, template: str) -> bool:
     return fnmatchcase(topic, template.replace("[", "[[]").replace(ANY, "?*"))
 
 
-def _send(wiring: Wiring, stream: Stream) -> None:
+def _send(wiring: ConnectorTrace, stream: Stream) -> None:
     if topic := wiring.topic(stream.topic):
         wiring.transfer(stream.origin, Landing(topic, stream.value))
         wiring.cluster.written.setdefault(topic, []).append(stream)
 
 
-def _columns_in(wiring: Wiring, topic: ReportedName) -> list[Field]:
+def _columns_in(wiring: ConnectorTrace, topic: ReportedName) -> list[Field]:
     fields = {each.name: each for each in wiring.cluster.columns_of(topic) or ()}
     if fields.keys() >= {"before", "after", "op"}:
         return list(fields["after"].members)

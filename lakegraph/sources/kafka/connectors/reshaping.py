@@ -1,4 +1,4 @@
-"""The transforms that change a record's fields."""
+"""Models the Kafka Connect transforms that change a record's fields."""
 
 from collections.abc import Callable, Iterator, Mapping
 from typing import TypeAlias
@@ -79,7 +79,7 @@ def _scripted(value: Value, _: Config) -> Value | None:
 
 
 UNWRAPS = ("ExtractNewRecordState", "UnwrapFromEnvelope")
-# By the end of the class's name.
+# The transforms, keyed by class name without its package.
 RESHAPERS: dict[str, Reshaper] = {
     **dict.fromkeys(UNWRAPS, _unwrap),
     "ReplaceField$Value": _replace_field,
@@ -96,7 +96,7 @@ RESHAPERS: dict[str, Reshaper] = {
     **dict.fromkeys(["EventRouter", "MongoEventRouter"], lambda *_: None),
     **dict.fromkeys(["ExtractNewDocumentState", "Drop$Value"], lambda *_: None),
 }
-# They leave the names of the value's fields as they are.
+# These transforms leave the names of the value's fields as they are.
 NEUTRAL = frozenset(
     {"Cast$Value", "TimestampConverter$Value", "SetSchemaMetadata$Value", "TimezoneConverter"}
     | {"InsertHeader", "DropHeaders", "TombstoneHandler", "PartitionRouting", "ReadToInsertEvent"}

@@ -1,4 +1,4 @@
-"""The transforms that change a record's topic."""
+"""Models the Kafka Connect transforms that change a record's topic."""
 
 from collections.abc import Callable
 from typing import TypeAlias
@@ -35,7 +35,7 @@ def by_content(*_: object) -> str:
     return ANY
 
 
-# By the end of the class's name.
+# The transforms, keyed by class name without its package.
 ROUTERS: dict[str, Router] = {
     **dict.fromkeys(["RegexRouter", "TopicRegexRouter"], _by_regex("regex", "replacement")),
     **dict.fromkeys(

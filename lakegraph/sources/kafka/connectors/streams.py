@@ -1,4 +1,4 @@
-"""The records of one table or topic, at some point inside a connector."""
+"""Models the records of one table or topic, at some point inside a connector."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -7,14 +7,17 @@ from lakegraph.sources.kafka.connectors.values import Value
 from lakegraph.sources.kafka.unresolved import Unresolved
 from lakegraph.sources.records import ReportedName
 
-# Stands in a topic's name for what a record's content or time, or unknown code, decides.
+# A wildcard in a topic's name, for a part that depends on a record's content or time, or on unknown
+# code.
 ANY = "\0"
 
 
 class Stream(NamedTuple):
+    """The records from one origin, with their current topic and fields."""
+
     origin: ReportedName
     topic: str
-    # None where its fields are unknown.
+    # The fields of the records, or None if they are unknown.
     value: Value | None
     # The fields that have one known value in every record.
     constants: Mapping[str, str] = {}
@@ -37,5 +40,5 @@ class Landing(NamedTuple):
 
     target: ReportedName | None
     value: Value | None
-    # Fields that the target has no column for are left out, and not added.
+    # True if fields that the target has no column for are dropped, and not added to it.
     drops_others: bool = False

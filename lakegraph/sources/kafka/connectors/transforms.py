@@ -1,4 +1,4 @@
-"""A connector's chain of transforms, with their predicates."""
+"""Applies a connector's chain of transforms, with their predicates, to a stream."""
 
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
@@ -16,7 +16,7 @@ MAX_BRANCHES = 64
 _KAFKAS_FILTER = ("org.apache.kafka.connect.transforms.Filter", "Filter")
 
 
-class _Step(NamedTuple):
+class _Transform(NamedTuple):
     class_name: str
     config: Config
     predicate: Config | None
@@ -50,6 +50,8 @@ class _Step(NamedTuple):
 
 
 class Chain:
+    """A connector's single message transforms (SMTs), in order."""
+
     def __init__(self, config: Config, matcher: Matcher, non_routing: Collection[str]) -> None:
         self._matcher = matcher
         self._steps = []
@@ -60,7 +62,7 @@ class Chain:
             predicate = config.under(f"predicates.{n}.") if (n := its.get("predicate")) else None
             if not (name := its.get("type")) or (predicate and not predicate.get("type")):
                 raise Unresolved("A transform or its predicate has no type.")
-            self._steps.append(_Step(name, its, predicate, name in non_routing))
+            self._steps.append(_Transform(name, its, predicate, name in non_routing))
 
     @property
     def is_known(self) -> bool:
@@ -72,7 +74,7 @@ class Chain:
 
     @property
     def keeps_names(self) -> bool:
-        """A column has its own name in the topic, and any other field's starts with `__`."""
+        """Whether each column keeps its name in the topic, and other fields start with `__`."""
         return all(
             step.leaves_fields
             or step.kind == "ValueToKey"
@@ -81,7 +83,11 @@ class Chain:
         )
 
     def applied(self, stream: Stream) -> list[Stream]:
-        """Empty if a filter drops it, and several where only a record can settle a predicate."""
+        """Return the streams that leave the chain.
+
+        There are none if a filter drops the stream, and several if a predicate depends on the
+        record.
+        """
         streams = [stream]
         for step in self._steps:
             branches = [it for each in streams for it in self._branches(step, each)]
@@ -90,14 +96,14 @@ class Chain:
                 raise Unresolved("Its predicates allow too many routes.")
         return streams
 
-    def _branches(self, step: _Step, stream: Stream) -> Iterator[Stream]:
+    def _branches(self, step: _Transform, stream: Stream) -> Iterator[Stream]:
         applies = self._applies(step, stream.topic)
         if applies is not True:
             yield stream
         if applies is not False and not step.is_filter:
             yield self._through(step, stream)
 
-    def _applies(self, step: _Step, topic: str) -> bool | None:
+    def _applies(self, step: _Transform, topic: str) -> bool | None:
         if not step.predicate:
             return True
         kind = step.predicate.get("type").rpartition(".")[2]
@@ -109,7 +115,7 @@ class Chain:
             return None
         return holds != step.config.flag("negate")
 
-    def _through(self, step: _Step, stream: Stream) -> Stream:
+    def _through(self, step: _Transform, stream: Stream) -> Stream:
         value, topic = stream.value, stream.topic
         if router := step.router:
             topic = router(topic, step.config, self._matcher)
@@ -122,8 +128,11 @@ class Chain:
         return stream._replace(topic=topic, value=value, constants=_constants(step, stream))
 
 
-def _constants(step: _Step, stream: Stream) -> dict[str, str]:
-    """Iceberg's sink routes by a field, which is often only a copy of the topic's name."""
+def _constants(step: _Transform, stream: Stream) -> dict[str, str]:
+    """Return the fields whose value is the same in every record after this transform.
+
+    Iceberg's sink routes by a field, which is often only a copy of the topic's name.
+    """
     found, config = dict(stream.constants), step.config
     if step.kind == "InsertField$Value":
         values = {"topic.field": stream.topic, "static.field": config.known("static.value") or ANY}

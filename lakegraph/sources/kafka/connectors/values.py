@@ -1,4 +1,4 @@
-"""The fields of a record on its way, and which of the origin's columns each one holds."""
+"""Models a record's fields inside a connector, and which source columns each field holds."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -10,10 +10,12 @@ from lakegraph.sources.records import ColumnLineage, ColumnLink, ColumnPath
 
 
 class Slot(NamedTuple):
-    # Empty for what the connector made: a constant, or a wrapper round other slots.
+    """One field of a record, with the source columns that it holds."""
+
+    # This is empty for what the connector made: a constant, or a wrapper around other slots.
     origins: frozenset[ColumnPath] = frozenset()
     members: Mapping[str, "Slot"] = {}
-    # Its members are those of its elements.
+    # True for an array or map, whose members are those of its elements.
     is_collection: bool = False
 
     @property
@@ -22,11 +24,13 @@ class Slot(NamedTuple):
 
 
 class Value(NamedTuple):
+    """The value of a Kafka record, as a tree of fields."""
+
     slots: Mapping[str, Slot]
     is_complete: bool = True
-    # The columns that decide which records go, or where.
+    # The columns that decide which records are sent, or where.
     filters: frozenset[ColumnPath] = frozenset()
-    # Those copied to the key or a header, which are used even if the value then drops them.
+    # The columns copied to the key or a header, which are used even if the value then drops them.
     copied: frozenset[ColumnPath] = frozenset()
 
     @classmethod
@@ -58,7 +62,10 @@ class Value(NamedTuple):
         return self.holding({"before": row, "after": row, "source": Slot(), "op": Slot()})
 
     def unwrapped(self, *, with_deleted_rows: bool = False) -> "Value | None":
-        """Debezium lets through what is no envelope. MongoDB's has its row as text."""
+        """Return the row inside a Debezium envelope, or None if it has no known fields.
+
+        As in Debezium, a value that is no envelope passes unchanged. MongoDB's row is only text.
+        """
         if not self.is_envelope:
             return self
         row = {
@@ -82,7 +89,10 @@ class Value(NamedTuple):
     def lineage(
         self, target: Sequence[Field] | None, confidence: Confidence, *, drops_others: bool = False
     ) -> ColumnLineage:
-        """A field that the target's known columns lack has no link, and may yet be written."""
+        """Build the column lineage from this value's origin to a target.
+
+        A field that the target's known columns lack gets no link, though it may still be written.
+        """
         wanted = list(_links(self.slots, (), target))
         links = {ColumnLink(column, to, False) for column, to in wanted if to}
         unseen = self.copied - {link.column for link in links}
@@ -105,7 +115,7 @@ def _slots(fields: Sequence[Field], above: ColumnPath) -> dict[str, Slot]:
 def _links(
     slots: Mapping[str, Slot], above: ColumnPath, target: Sequence[Field] | None
 ) -> Iterator[tuple[ColumnPath, ColumnPath | None]]:
-    """Each column with where it lands, in the target's own spelling."""
+    """Yield each source column with its target column, in the target's own spelling."""
     exact = {each.name: each for each in target or ()}
     folded = {name.lower(): each for name, each in exact.items()}
     for name, slot in slots.items():

@@ -23,14 +23,16 @@ _UNKNOWN_TRANSFORM = (
 )
 
 
-class Wiring:
+class ConnectorTrace:
+    """Collects one connector's inputs, outputs, column lineage and warnings."""
+
     def __init__(self, connector: Connector, cluster: Cluster) -> None:
         self.connector, self.config = connector, connector.config
         self.cluster, self.matcher = cluster, cluster.matcher
         self.inputs: set[ReportedName] = set()
         self.outputs: set[ReportedName] = set()
         self.transfers: dict[tuple[ReportedName, ReportedName], ColumnLineage | None] = {}
-        # PARSED once something has been worked out, and not simply read from the config.
+        # This becomes PARSED once something has been inferred, and not simply read from the config.
         self.confidence = Confidence.DECLARED
         self.query: Query | None = None
         self.untraced: list[Mentions] = []
@@ -66,7 +68,10 @@ class Wiring:
         return list(filter(None, map(self.topic, dict.fromkeys(names))))
 
     def database(self, found: Database, *, needs_name: bool = False) -> Database:
-        """The other end, under `connections`. One that is not settled joins no other system."""
+        """Return the system at the connector's other end, with the `connections` setting applied.
+
+        If it cannot be identified, it gets a namespace of its own and joins no other system.
+        """
         connector, connections = self.connector, self.cluster.connections
         name = connector.title if connector.title in connections else connector.name
         settled = resolved(connections, name, found) or found

@@ -1,1 +1,1 @@
-"""The fields of topics, from Avro, JSON Schema and Protobuf."""
+"""Reads the fields of topics from Avro, JSON Schema and Protobuf schemas."""

@@ -1,4 +1,4 @@
-"""Avro schemas."""
+"""Reads Avro schemas."""
 
 from contextlib import suppress
 from functools import cached_property
@@ -18,7 +18,7 @@ class AvroReader:
         self._library = library
 
     def read(self, document: Document) -> tuple[Type, bool]:
-        """Also whether every type that it names was found."""
+        """Return the schema's type, and whether every type that it names was found."""
         self._named: dict[str, Type] = {}
         self._loaded: set[Document] = set()
         self._is_whole = True
@@ -76,7 +76,7 @@ class AvroReader:
 
     @cached_property
     def _files(self) -> dict[str, Document]:
-        """By the names that they define at the top."""
+        """The Avro files, keyed by the names that they define at the top level."""
         found: dict[str, Document] = {}
         for document in self._library.bare:
             with suppress(BadInput):

@@ -1,4 +1,4 @@
-"""Schemas as they were registered or saved, and how one finds another."""
+"""Schema documents as they were registered or saved, and the references between them."""
 
 import json
 import re
@@ -23,22 +23,26 @@ class Format(StrEnum):
 
 
 class Version(NamedTuple):
+    """One version of a Schema Registry subject."""
+
     subject: str
-    # -1 is the latest.
+    # The number -1 means the latest version.
     number: int
 
 
 @dataclass(eq=False)
 class Document:
+    """The text of one schema, with its subject, format and references."""
+
     subject: str
     format: str
     text: str
     version: int = 0
-    # By the name that its text uses.
+    # The schemas that it refers to, by the name that its text uses.
     references: Mapping[str, Version] = field(default_factory=dict)
-    # Where it was saved.
+    # The file that it was saved in, if any.
     file: Path | None = None
-    # It is the whole of that file, so it finds what it refers to among the other files.
+    # True if the schema is the whole file. Its references are then found among the other files.
     is_bare: bool = False
 
     @classmethod
@@ -66,10 +70,12 @@ class Document:
 
 
 class Library:
+    """All the schema documents of one sync. It resolves references, and fetches missing ones."""
+
     def __init__(
         self, documents: Iterable[Document], fetch: Callable[[Version], Document | None]
     ) -> None:
-        """Of several for one subject, the last is its latest."""
+        """If several documents have one subject, the last is taken as its latest version."""
         self.documents = list(documents)
         self.latest = {each.subject: each for each in self.documents}
         self._versions: dict[Version, Document | None] = {
@@ -104,7 +110,7 @@ class Library:
 
 
 def without_comments(json_text: str) -> str:
-    """Avro's own parser allows them. Lines and columns stay where they were."""
+    """Blank out the comments that Avro's own parser allows, keeping lines and columns in place."""
     return _STRING_OR_COMMENT.sub(lambda it: it[1] or re.sub(r"[^\r\n]", " ", it[0]), json_text)
 
 

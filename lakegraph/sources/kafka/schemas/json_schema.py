@@ -1,4 +1,4 @@
-"""JSON Schema, as far as it names fields."""
+"""Reads the fields that a JSON Schema names."""
 
 from typing import Any
 from urllib.parse import unquote
@@ -14,7 +14,10 @@ class JsonSchemaReader:
         self._library = library
 
     def read(self, document: Document) -> tuple[Type, bool]:
-        """Also whether every `$ref` was found. None is ever fetched from its address."""
+        """Return the schema's type, and whether every `$ref` was found.
+
+        A `$ref` is never fetched from its URL.
+        """
         if not isinstance(document.json, dict | bool):
             raise BadInput("This is not a JSON Schema: it is no object.")
         self._types: dict[int, Type] = {}

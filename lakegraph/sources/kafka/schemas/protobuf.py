@@ -1,4 +1,4 @@
-"""Protobuf schemas. Importing this needs the extra `protobuf`."""
+"""Reads Protobuf schemas. Importing this module needs the extra `protobuf`."""
 
 import re
 import time
@@ -14,7 +14,7 @@ from lakegraph.sources.kafka.schemas.types import Member, Type, container
 from lakegraph.sources.loose import text
 
 _SCALAR = re.compile(r"double|float|bool|string|bytes|(?:[us]?int|s?fixed)(?:32|64)")
-# The registry has these without their being registered.
+# The registry knows these packages without their being registered.
 _BUILT_IN = ("google.", "confluent.")
 _STRING_OR_COMMENT = re.compile(
     r"""("(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?)|//[^\n]*|/\*.*?(?:\*/|\Z)""", re.DOTALL
@@ -28,7 +28,7 @@ class ProtobufReader:
         self._files: dict[Document, ast.File | BadInput] = {}
 
     def read(self, document: Document) -> tuple[Type, bool]:
-        """Its first message, and whether every type that it names was found."""
+        """Return the first message's type, and whether every type that it names was found."""
         self._named: dict[str, Type] = {}
         self._bodies: list[tuple[str, Sequence[object]]] = []
         self._is_whole = True
@@ -88,7 +88,7 @@ class ProtobufReader:
                 )
 
     def _find(self, name: str, scope: str) -> Type:
-        """From the innermost scope outwards."""
+        """Resolve a type name, searching from the innermost scope outwards."""
         parts = [""] if name.startswith(".") else scope.split(".")
         name = name.removeprefix(".")
         for length in range(len(parts), 0, -1):
@@ -99,7 +99,7 @@ class ProtobufReader:
 
 
 def _commented(elements: Sequence[object]) -> Iterator[tuple[object, str | None]]:
-    """Each with the comments above it, and the one after it on its line."""
+    """Pair each element with the comments above it, and the one after it on its line."""
     pairs: list[tuple[object, list[str]]] = []
     above: list[str] = []
     for each in elements:

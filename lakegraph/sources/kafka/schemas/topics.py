@@ -1,4 +1,4 @@
-"""The topics that subjects stand for, with their fields."""
+"""Finds the topic that each schema subject belongs to, and the topic's fields."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -22,14 +22,18 @@ _CUT_SHORT = "It has too many nested fields, so the deepest are left out."
 
 
 class Topic(NamedTuple):
+    """A topic's fields and description, from its value schema."""
+
     part: str
     fields: tuple[Field, ...] = ()
     description: str | None = None
-    # None of its fields is missing, at any depth.
+    # True if none of its fields is missing, at any depth.
     is_whole: bool = False
 
 
 class Topics:
+    """The topics of all the subjects in a library, and the problems found in their schemas."""
+
     def __init__(self, library: Library, namespace: str, seconds: float) -> None:
         self.by_name: dict[str, Topic] = {}
         self.problems: list[Problem] = []
@@ -72,7 +76,7 @@ class Topics:
         return Topic(_part(document), fields, root.description, is_whole and has_all_levels)
 
     def _check(self, document: Document) -> None:
-        """A malformed file is named, even if no topic uses it."""
+        """Parse a schema file so that a malformed one is reported, even if no topic uses it."""
         if document.is_bare:
             self._read(document, [])
 

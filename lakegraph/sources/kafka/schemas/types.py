@@ -1,4 +1,4 @@
-"""Types as a graph, which may have cycles, and the tree of fields that it unfolds to."""
+"""Models schema types as a graph, which may have cycles, and expands it to a tree of fields."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -10,7 +10,8 @@ from lakegraph.model.text import made_storable
 from lakegraph.sources.table_names import is_column_name
 
 MAX_FIELDS = 10_000
-# Tried in turn, since a few types that each hold the next twice unfold to billions of fields.
+# These depths are tried in turn, since a few types that each hold the next twice expand to billions
+# of fields.
 DEPTHS = (16, 8, 4, 3, 2)
 MAX_LABEL_CHARACTERS = 200
 
@@ -24,6 +25,8 @@ class Member(NamedTuple):
 
 @dataclass(eq=False)
 class Type:
+    """One type of a schema, in any of the formats."""
+
     label: str
     members: list[Member] = field(default_factory=list)
     # An array's elements, a map's values or a union's branches. Their members count as its own.
@@ -44,14 +47,17 @@ def union(branches: Sequence[Type]) -> Type:
     return Type(label, holds=others, allows_null=allows_null)
 
 
-class _TooMany(Exception):
+class _TooManyFields(Exception):
     pass
 
 
 def unfolded(root: Type) -> tuple[tuple[Field, ...], bool]:
-    """Also whether no level was left out. A type in itself has no members the second time."""
+    """Expand a type to a tree of fields, and return also whether no level was left out.
+
+    A type nested in itself has no members the second time.
+    """
     for depth in DEPTHS:
-        with suppress(_TooMany):
+        with suppress(_TooManyFields):
             return _Unfolding(MAX_FIELDS).of(root, depth)
     return _Unfolding(float("inf")).of(root, 1)
 
@@ -75,7 +81,7 @@ class _Unfolding:
             return ()
         self.left -= sum(len(each.members) for each in records) + len(inside) / 10
         if self.left < 0:
-            raise _TooMany
+            raise _TooManyFields
         fields: dict[str, Field] = {}
         for record in records:
             for name, its_type, is_nullable, comment in record.members:
