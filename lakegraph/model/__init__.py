@@ -1,1 +1,1 @@
-"""Plain values and errors."""
+"""The plain values and errors that every other package shares."""

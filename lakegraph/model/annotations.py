@@ -1,4 +1,4 @@
-"""What people and sources say about an entity."""
+"""Annotations: the descriptions, tags, owners and so on that users and sources give an entity."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -10,6 +10,8 @@ from lakegraph.model.urn import escaped
 
 
 class Attribute(StrEnum):
+    """The kinds of annotation that are stored for an entity."""
+
     DESCRIPTION = "description"
     TAGS = "tags"
     OWNERS = "owners"
@@ -22,18 +24,19 @@ class Attribute(StrEnum):
     CONFIRMATION = "confirmation"
     SUGGESTED_OWNERS = "suggested_owners"
     REJECTED_TAGS = "rejected_tags"
-    # What kind of personal data a column's values looked like.
+    # The kind of personal data that a sample of a column's values looked like.
     SAMPLED = "sampled"
 
 
 class GovernedTags:
-    """The tags that policies act on. Any case of one counts as it."""
+    """The tags that access policies act on. They are matched without regard to case."""
 
     def __init__(self, tags: Sequence[str]) -> None:
         self.all = tags
         self._by_fold = {tag.casefold(): tag for tag in tags}
 
     def spelt(self, tag: str) -> str | None:
+        """Return a governed tag in its configured spelling, or None if it is not governed."""
         return self._by_fold.get(tag.casefold())
 
     def among(self, tags: Iterable[str]) -> set[str]:
@@ -63,6 +66,8 @@ class OwnerKind(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Owner:
+    """A user or group that owns an entity."""
+
     kind: OwnerKind
     name: str
 
@@ -76,7 +81,7 @@ class Owner:
 
     @classmethod
     def checked(cls, owners: Iterable["Owner"], at: str) -> list["Owner"]:
-        """`at` is the field of the input that holds them."""
+        """Validate and trim the owners' names. `at` is the input field that holds them."""
         return [
             cls(owner.kind, label(owner.name, ["input", at, index, "name"]))
             for index, owner in enumerate(owners)

@@ -1,4 +1,4 @@
-"""Cutting work into batches, and sorting it into groups."""
+"""Splits items into batches, and groups them by key."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from itertools import islice

@@ -1,16 +1,20 @@
-"""How a catalog is reached through an engine."""
+"""Bindings, which say how a catalog is reached through an engine."""
 
 from enum import StrEnum
 from typing import NamedTuple
 
 
 class BindingMode(StrEnum):
+    """Who created a bound catalog in its engine."""
+
     MANAGED = "MANAGED"
     ADOPTED = "ADOPTED"
     NATIVE = "NATIVE"
 
 
 class Binding(NamedTuple):
+    """A catalog's name and connector in one engine."""
+
     engine: str
     name_in_engine: str
     connector: str | None
@@ -18,7 +22,7 @@ class Binding(NamedTuple):
 
 
 class Target(NamedTuple):
-    """The binding that one workspace uses, and where its people start."""
+    """The binding that one workspace uses, and the schema where its users start."""
 
     binding: Binding
     schema: str | None

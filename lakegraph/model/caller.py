@@ -1,4 +1,4 @@
-"""Who is asking."""
+"""The caller: the user on whose behalf a request or a scheduled task runs."""
 
 import hashlib
 import json
@@ -12,6 +12,8 @@ DEFAULT_WORKSPACE = "default"
 
 
 class Role(StrEnum):
+    """A role that the gateway itself acts on. A platform admin has all the others too."""
+
     STEWARD = "steward"
     INGESTER = "ingester"
     PLATFORM_ADMIN = "platform_admin"
@@ -19,15 +21,18 @@ class Role(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Caller:
+    """An authenticated user, with their workspace, roles, groups and token."""
+
     username: str
     workspace: str = DEFAULT_WORKSPACE
     issuer: str = ""
     roles: tuple[str, ...] = ()
     groups: tuple[str, ...] = ()
     token: str = field(default="", repr=False, compare=False)
-    # In seconds since 1970.
+    # The token's expiry, in seconds since 1970.
     token_expires_at: float = field(default=0, compare=False)
-    # A schedule acts for them: there is no token, and the engine is asked to impersonate.
+    # True when a schedule acts for the user: there is no token, and the engine is asked to
+    # impersonate them.
     is_absent: bool = False
     work: Work | None = field(default=None, repr=False, compare=False)
 
@@ -41,12 +46,15 @@ class Caller:
 
     @property
     def person(self) -> str:
-        """A short key for what is theirs alone in this workspace."""
+        """A short key that identifies this user in this workspace."""
         return _digest(self.workspace, self.issuer, self.username)
 
     @property
     def standing(self) -> str:
-        """The same, and different whenever an engine might answer them differently."""
+        """A key like `person`, which also changes with the user's roles and groups.
+
+        It differs whenever an engine might answer them differently.
+        """
         return _digest(self.person, self.roles, self.groups)
 
 

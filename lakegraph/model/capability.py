@@ -1,4 +1,4 @@
-"""What a caller can do with an entity."""
+"""Capabilities: the things that a caller may be able to do with an entity."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -27,6 +27,8 @@ class Capability(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class CapabilityCheck:
+    """Whether a caller has a capability and, if not, the error that using it would give."""
+
     allowed: bool
     code: ErrorCode | None = None
     reason: str | None = None

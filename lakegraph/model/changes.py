@@ -1,4 +1,4 @@
-"""The record of what changed, and notices of what is going to."""
+"""The change log's entries, and the notices that warn owners of a planned change."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -35,6 +35,8 @@ class ChangeAction(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Change:
+    """One entry in the change log: who changed an entity, and the values before and after."""
+
     id: str
     cursor: str
     at: datetime
@@ -54,6 +56,8 @@ class DeliveryState(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Delivery:
+    """The delivery of one owner's part of a notice to one webhook."""
+
     owner: Owner
     webhook: str
     state: DeliveryState
@@ -63,6 +67,8 @@ class Delivery:
 
 @dataclass(frozen=True, slots=True)
 class ChangeNotice:
+    """A notice of a planned change, sent to the owners of what the change affects."""
+
     id: str
     sent_at: datetime
     deliveries: Sequence[Delivery]

@@ -1,4 +1,4 @@
-"""What people vouch for about an entity, and what they have yet to."""
+"""Curation metadata: certification, deprecation, confirmation, properties and suggested owners."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -27,6 +27,8 @@ class Deprecation:
 
 @dataclass(frozen=True, slots=True)
 class Confirmation:
+    """The last time that someone confirmed an entity's owners and metadata."""
+
     actor: str
     at: datetime
     due_at: datetime
@@ -34,6 +36,8 @@ class Confirmation:
 
 @dataclass(frozen=True, slots=True)
 class Property:
+    """An entity's values for one structured property."""
+
     definition: PropertyDefinition
     values: Sequence[str]
 

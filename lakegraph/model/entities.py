@@ -1,8 +1,8 @@
-"""The things that callers see.
+"""The entities that callers see: catalogs, schemas, tables, columns, jobs and assets.
 
-One is handed out only after `access` found it visible, so holding it is the proof. They compare
-by identity, which makes them cheap keys for a batch, and are shared between requests: never change
-one.
+An entity is handed out only after `access` has found it visible, so holding one proves that the
+caller may see it. Entities compare by identity, which makes them cheap keys for a batch. They are
+shared between requests, so never change one.
 """
 
 import dataclasses
@@ -47,6 +47,8 @@ class TableFormat(StrEnum):
 
 
 class Readability(StrEnum):
+    """Whether a catalog's connector can open a table that the catalog lists."""
+
     READABLE = "READABLE"
     # The catalog lists the name, but its connector cannot open that kind of table.
     FOREIGN = "FOREIGN"
@@ -65,6 +67,8 @@ class Field(NamedTuple):
 
 
 class Identified:
+    """Gives an entity its public `id`, which is derived from its URN."""
+
     urn: str
 
     @cached_property
@@ -74,22 +78,27 @@ class Identified:
 
 @dataclass(eq=False)
 class Catalog(Identified):
+    """A catalog, the top level of the tree, with the bindings through which engines reach it."""
+
     kind: ClassVar = EntityKind.CATALOG
     row_id: int
     urn: str
     name: str
     scheme: UrnScheme
     revision: int
-    # None for one that an engine of the config file lists as its own.
+    # None for a catalog that an engine in the config file lists as its own.
     connection: str | None
-    # Those that are ready, oldest first.
+    # The bindings that are ready, oldest first.
     bindings: Sequence[Binding]
-    # By workspace.
+    # Each workspace's target, by workspace name.
     targets: Mapping[str, Target]
     is_removed: bool = False
 
     def binding_for(self, workspace: str) -> Binding | None:
-        """An engine's own catalog is granted with its engine, and any other by a target."""
+        """Return the binding that a workspace uses, if any.
+
+        An engine's own catalog is granted with its engine, and any other by a target.
+        """
         if self.connection is None:
             return self.bindings[0] if self.bindings else None
         return target.binding if (target := self.targets.get(workspace)) else None
@@ -134,10 +143,10 @@ class Schema(Identified):
 
 @dataclass(eq=False, slots=True)
 class Table:
-    """A name in a schema. `home` is the catalog where the dataset behind that name lives.
+    """A table or view that a schema lists. `home` is the catalog where its dataset lives.
 
     A readable table takes its URN from its home, so that a view shared by several catalogs is one
-    dataset. A foreign one keeps a URN of its own, and only points there.
+    dataset. A foreign one keeps a URN of its own, and only points to its home.
     """
 
     kind: ClassVar = EntityKind.DATASET
@@ -151,7 +160,7 @@ class Table:
     readability: Readability
     comment: str | None
     revision: int
-    # Kept with the rest, since a graph reads them from thousands of tables.
+    # These are stored and not computed, since a graph reads them from thousands of tables.
     id: str = dataclasses.field(init=False)
     qualified_name: str = dataclasses.field(init=False)
 
@@ -164,12 +173,12 @@ class Table:
 
     @property
     def path(self) -> TablePath:
-        """Where it is listed."""
+        """The catalog, schema and name under which the table is listed."""
         return TablePath(self.schema.catalog.name, self.schema.name, self.name)
 
     @property
     def named_path(self) -> TablePath:
-        """What its URN says."""
+        """The catalog, schema and name in the table's URN."""
         if self.home and not self.is_foreign:
             return TablePath(self.home, self.schema.name, self.name)
         return self.path
@@ -197,6 +206,8 @@ class Reported(Identified):
 
 @dataclass(eq=False)
 class ExternalDataset(Reported):
+    """A dataset that only sources report, and that no engine lists."""
+
     kind: ClassVar = EntityKind.DATASET
 
 
@@ -232,10 +243,12 @@ Dataset: TypeAlias = Table | ExternalDataset
 
 @dataclass(eq=False)
 class Column:
+    """A column of a dataset, or a member nested inside one."""
+
     kind: ClassVar = EntityKind.COLUMN
     dataset: Dataset
     parts: tuple[str, ...]
-    # None for one that only lineage names.
+    # None for a column that only lineage names.
     position: int | None
     data_type: str | None
     is_nullable: bool | None
@@ -285,7 +298,7 @@ Entity: TypeAlias = Catalog | Schema | Traceable | Column | DataFlow
 
 
 def catalog_of(entity: Entity) -> Catalog | None:
-    """None for what no engine lists."""
+    """Return the catalog that an entity belongs to, or None if no engine lists the entity."""
     match entity:
         case Column():
             return catalog_of(entity.dataset)
@@ -297,7 +310,7 @@ def catalog_of(entity: Entity) -> Catalog | None:
 
 
 def whole_of(entity: Entity) -> Entity:
-    """A column's dataset. Anything else is whole itself."""
+    """Return a column's dataset, or any other entity unchanged."""
     return entity.dataset if isinstance(entity, Column) else entity
 
 

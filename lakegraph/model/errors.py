@@ -11,6 +11,8 @@ InputPath: TypeAlias = Sequence[str | int]
 
 
 class ErrorCode(StrEnum):
+    """The stable codes by which clients tell errors apart."""
+
     UNAUTHENTICATED = "UNAUTHENTICATED"
     FORBIDDEN = "FORBIDDEN"
     NOT_FOUND = "NOT_FOUND"
@@ -27,6 +29,8 @@ class ErrorCode(StrEnum):
 
 
 class LakegraphError(Exception):
+    """The base class of all expected failures. Its message and `details` are shown to callers."""
+
     code: ClassVar[ErrorCode] = ErrorCode.INTERNAL
 
     def __init__(self, message: str, *, retryable: bool = False, **details: object) -> None:
@@ -75,11 +79,13 @@ class RateLimited(LakegraphError):
     code = ErrorCode.RATE_LIMITED
 
     def __init__(self, message: str, retry_after: int = 0) -> None:
-        """`retry_after` is in seconds, where they are known."""
+        """`retry_after` is in seconds, or 0 if it is unknown."""
         super().__init__(message, retryable=True, retryAfter=retry_after)
 
 
 class BadInput(LakegraphError):
+    """The caller's input is invalid. `at` is the path to the wrong value in that input."""
+
     code = ErrorCode.BAD_INPUT
 
     def __init__(self, message: str, at: InputPath = (), candidates: Sequence[str] = ()) -> None:
@@ -88,15 +94,17 @@ class BadInput(LakegraphError):
         self.candidates = tuple(candidates)
 
     def under(self, *path: str | int) -> "BadInput":
-        """The same error, as seen from the input that holds this one."""
+        """Return the same error, with `path` put in front of its input path."""
         return BadInput(self.message, (*path, *self.at), self.candidates)
 
 
 class BadConfig(BadInput):
-    """For the operator, so it may name files and hosts."""
+    """The configuration is invalid. The message is for operators, and may name files and hosts."""
 
 
 class LimitExceeded(LakegraphError):
+    """Something is over one of the configured `Limits`. The error names the limit."""
+
     code = ErrorCode.LIMIT_EXCEEDED
 
     def __init__(self, what: str, limit: str, maximum: int) -> None:
@@ -104,7 +112,10 @@ class LimitExceeded(LakegraphError):
 
 
 class DependencyUnavailable(LakegraphError):
-    """`cause` is for the log and the operator: it may name what the caller must not see."""
+    """An engine, the store or another dependency failed.
+
+    `cause` is for the log and the operator: it may name what the caller must not see.
+    """
 
     code = ErrorCode.DEPENDENCY_UNAVAILABLE
 
@@ -124,14 +135,14 @@ class StoreFull(DependencyUnavailable):
 
 
 class BrokenTable(DependencyUnavailable):
-    """The engine answers, and lists no columns for this one table."""
+    """The engine is up, but lists no columns for this one table."""
 
     def __init__(self, engine: str) -> None:
         super().__init__(engine, f"The engine {engine} cannot open this table.")
 
 
 class StatementFailed(DependencyUnavailable):
-    """The engine is up, and could not run this statement."""
+    """The engine is up, but could not run this statement."""
 
     def __init__(self, engine: str, error_name: str, cause: str, *, retryable: bool = True) -> None:
         message = f"The engine {engine} could not read this from its catalog."
@@ -140,14 +151,14 @@ class StatementFailed(DependencyUnavailable):
 
 
 class CredentialsRefused(DependencyUnavailable):
-    """The gateway and a dependency disagree about who is who, which retrying will not mend."""
+    """A dependency refused the gateway's credentials, which retrying will not fix."""
 
     def __init__(self, dependency: str, *, cause: object = "") -> None:
         message = f"{dependency} refused the credentials that the gateway sent."
         super().__init__(dependency, message, cause=cause, retryable=False)
 
 
-# One item of a batch. An error in its place fails that item alone.
+# The result for one item of a batch: a value, or an error that fails that item alone.
 Outcome: TypeAlias = T | LakegraphError
 
 
@@ -165,7 +176,7 @@ async def outcome_of(work: Awaitable[T]) -> Outcome[T]:
 
 
 def split_errors(outcomes: Mapping[K, Outcome[T]]) -> tuple[dict[K, T], dict[K, LakegraphError]]:
-    """What succeeded, and what failed."""
+    """Split a batch's outcomes into the values and the errors."""
     return (
         {key: each for key, each in outcomes.items() if not isinstance(each, LakegraphError)},
         {key: each for key, each in outcomes.items() if isinstance(each, LakegraphError)},
@@ -173,7 +184,7 @@ def split_errors(outcomes: Mapping[K, Outcome[T]]) -> tuple[dict[K, T], dict[K, 
 
 
 def attempt(step: Callable[[T], K], outcome: Outcome[T]) -> Outcome[K]:
-    """Takes one item of a batch a step further, unless it has failed already or fails now."""
+    """Apply `step` to one item of a batch. An earlier or a new error is returned, not raised."""
     if isinstance(outcome, LakegraphError):
         return outcome
     try:
@@ -184,7 +195,7 @@ def attempt(step: Callable[[T], K], outcome: Outcome[T]) -> Outcome[K]:
 
 @contextmanager
 def input_at(*path: str | int) -> Iterator[None]:
-    """Puts the `inputPath` of a BadInput that is raised inside under this path."""
+    """Put `path` in front of the `inputPath` of any `BadInput` that is raised in the block."""
     try:
         yield
     except BadInput as error:

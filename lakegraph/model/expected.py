@@ -1,4 +1,4 @@
-"""What a client last saw of a value that it is about to replace."""
+"""Optimistic concurrency: checks that a value is still what the client last saw."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,17 +9,19 @@ from lakegraph.model.errors import Conflict, InputPath
 
 @dataclass(frozen=True, slots=True)
 class Expected:
+    """The value that a client last saw, and expects to replace."""
+
     value: Any
-    # Where the request has it.
+    # Where the request gives that value.
     at: InputPath
 
 
 def require_as_expected(
     expected: Expected | None, current: Any, *wanted: Any, key: Callable[[Any], Any] = lambda x: x
 ) -> None:
-    """Raises Conflict if the value has changed since, unless to the one that is `wanted` anyway.
+    """Raise `Conflict` if the value has changed since, unless it changed to a `wanted` one.
 
-    Call it inside the write. Values are compared by their `key`.
+    Call it inside the write transaction. Values are compared by their `key`.
     """
     if expected and key(current) not in map(key, (expected.value, *wanted)):
         message = "It has changed since you last saw it. Look at it again."

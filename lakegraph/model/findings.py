@@ -1,4 +1,4 @@
-"""What a look at a dependency finds."""
+"""The results of checking a dependency's health."""
 
 from enum import StrEnum
 from typing import NamedTuple
@@ -11,12 +11,14 @@ class Health(StrEnum):
 
 
 class Finding(NamedTuple):
+    """The result of one health check, with what to do about it."""
+
     health: Health
     detail: str
     remedy: str = ""
 
 
 class ProbeResult(NamedTuple):
-    """A dependency that answered a probe."""
+    """What a dependency reported when it answered a probe."""
 
     version: str | None = None

@@ -1,4 +1,4 @@
-"""Classification, how far it has reached a policy engine, and requests for access."""
+"""Column classification, the sync of tags to a policy engine, and access requests."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,6 +21,8 @@ class PersonalData(StrEnum):
 
 
 class SuggestionBasis(StrEnum):
+    """Why a tag is suggested."""
+
     SOURCE = "SOURCE"
     VALUES = "VALUES"
     NAME = "NAME"
@@ -71,6 +73,8 @@ class TagSyncState(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class TagSync:
+    """How far one governed tag has got on its way to the policy engine."""
+
     tag: str
     state: TagSyncState
     is_removal: bool = False
@@ -85,6 +89,8 @@ class DriftKind(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class TagDrift:
+    """A governed tag on which the policy engine and the gateway differ."""
+
     entity: Entity
     tag: str
     kind: DriftKind

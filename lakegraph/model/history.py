@@ -1,4 +1,4 @@
-"""A table's commits."""
+"""The commits in a table's history."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -8,14 +8,14 @@ from datetime import datetime
 class Commit:
     # The Delta version, or the Iceberg snapshot id.
     number: int
-    # None where neither the commit nor the engine tells.
+    # None if neither the commit nor the engine gives a time.
     committed_at: datetime | None
     operation: str | None = None
     user_name: str | None = None
 
     @property
     def key(self) -> tuple[int, datetime | None]:
-        """A table that is made anew has the same numbers again, at other times."""
+        """Identifies the commit. A recreated table reuses its numbers, but at other times."""
         return self.number, self.committed_at
 
     @property

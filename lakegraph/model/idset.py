@@ -8,7 +8,10 @@ from pyroaring import AbstractBitMap, FrozenBitMap
 
 
 class IdSet:
-    """A bitmap. Equal sets are one object, so callers who see the same share its memory."""
+    """An immutable set of row ids, kept as a bitmap.
+
+    Equal sets are one object, so callers who see the same rows share its memory.
+    """
 
     __slots__ = ("__weakref__", "bitmap", "size_bytes")
 

@@ -1,4 +1,4 @@
-"""What a change reaches, and what a planned one would break."""
+"""Impact analysis: what a change affects downstream, and what a planned one would break."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,12 +9,14 @@ from lakegraph.model.annotations import Owner
 from lakegraph.model.lineage import LineageNode, SourceWarning
 from lakegraph.model.paging import Page
 
-# How long a logged query speaks against a change.
+# For this long, a logged query counts as evidence that a change is unsafe.
 RECENT = timedelta(days=30)
 
 
 @dataclass(frozen=True, slots=True)
 class Impact:
+    """Something downstream that a change affects, and the lineage path to it."""
+
     node: LineageNode
     path: Sequence[LineageNode]
     columns: Sequence[str] | None
@@ -37,6 +39,8 @@ class PlannedChange(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Breakage:
+    """A dataset, job or asset that depends on what is to change."""
+
     node: LineageNode
     path: Sequence[LineageNode]
     columns: Sequence[str]
@@ -45,22 +49,26 @@ class Breakage:
 
 @dataclass(frozen=True, slots=True)
 class UntracedUse:
-    """A statement that names the dataset, and from which no edge could be drawn."""
+    """A statement that names the dataset, but from which no lineage edge could be built."""
 
     source: str
-    # None where it would name something hidden.
+    # Where the statement is, or None if that would name something hidden from the caller.
     place: str | None
     cause: str
 
 
 @dataclass(frozen=True, slots=True)
 class ConsultedSource:
+    """A source whose lineage a change check used."""
+
     name: str
     is_watching: bool
 
 
 @dataclass(frozen=True, slots=True)
 class ChangeCheck:
+    """The result of checking what a planned change would break."""
+
     breaks: Sequence[Breakage]
     may_break: Sequence[Breakage]
     truncated: bool

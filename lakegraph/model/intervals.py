@@ -1,4 +1,4 @@
-"""Spans of event time, in microseconds. A span that is still open ends in None."""
+"""Intervals of event time, in microseconds. An interval that is still open ends in None."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any, TypeAlias
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-# [start, end]. Lists, because that is how they come back from the store.
+# An interval is the list [start, end], because that is how it comes back from the store.
 Interval: TypeAlias = Sequence[Any]
 
 
@@ -19,7 +19,7 @@ def span(start: datetime, end: datetime | None) -> Interval:
 
 
 def covers(intervals: Sequence[Interval], at: datetime | None) -> bool:
-    """With no time given, whether the last one is still open."""
+    """Check whether the intervals cover a time or, with no time, whether the last is open."""
     if at is None:
         return bool(intervals) and intervals[-1][1] is None
     instant = microseconds(at)
@@ -35,7 +35,10 @@ def closed(intervals: Iterable[Interval], at: datetime) -> list[Interval]:
 
 
 def spliced(before: Iterable[Interval], after: Iterable[Interval], at: datetime) -> list[Interval]:
-    """What `before` covers up to that time and what `after` covers from it, as few spans."""
+    """Join what `before` covers up to `at` with what `after` covers from then on.
+
+    Intervals that touch or overlap are merged.
+    """
     cut = microseconds(at)
     spans = [(start, min(_end(end), cut)) for start, end in before]
     spans += [(max(start, cut), _end(end)) for start, end in after]

@@ -1,4 +1,4 @@
-"""The short texts that people type: names, and links."""
+"""Validates the short texts that users type: names and links."""
 
 import re
 
@@ -17,7 +17,7 @@ def label(text: str, at: InputPath) -> str:
 
 
 def is_web_address(text: str) -> bool:
-    """Safe to make a link of, and with no password in it."""
+    """Check whether text is an HTTP(S) URL that is safe to link to, with no login in it."""
     return len(text) <= MAX_ADDRESS_CHARACTERS and bool(_WEB_ADDRESS.fullmatch(text))
 
 

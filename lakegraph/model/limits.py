@@ -1,4 +1,4 @@
-"""Every limit. Past one, the answer is an error that names it, never a silent clamp."""
+"""Every configurable limit. Exceeding one gives an error that names it, never a silent clamp."""
 
 from pydantic import PositiveFloat, PositiveInt
 

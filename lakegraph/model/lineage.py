@@ -1,4 +1,4 @@
-"""Runs, and the graph as one caller sees it."""
+"""Job runs, and the lineage graph as one caller sees it."""
 
 import hashlib
 from collections.abc import Iterable, Sequence
@@ -11,7 +11,7 @@ from typing import NamedTuple, Protocol, TypeVar
 from lakegraph.model.entities import Entity, EntityKind, ExternalDataset, Table
 from lakegraph.model.mappings import Feed
 
-# The sources that nobody configures: people's edits, and the engines' view definitions.
+# The built-in sources, which need no configuration: users' edits, and engines' view definitions.
 MANUAL_SOURCE = "manual"
 VIEWS_SOURCE = "views"
 BUILT_IN_SOURCES = frozenset({MANUAL_SOURCE, VIEWS_SOURCE})
@@ -43,7 +43,7 @@ EDGES_OF_JOBS = (LineageEdgeKind.INPUT, LineageEdgeKind.OUTPUT)
 
 
 class Confidence(StrEnum):
-    """Strongest first."""
+    """How an edge is known. The members are in order, strongest first."""
 
     OBSERVED = "OBSERVED"
     DECLARED = "DECLARED"
@@ -68,6 +68,8 @@ class Run:
 
 @dataclass(frozen=True, slots=True)
 class Alias:
+    """A name that a source gave a dataset."""
+
     name: str
     reason: str
 
@@ -79,6 +81,8 @@ class UnmatchedReason(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class UnmatchedName:
+    """A name that a source reported, and that matches no engine's table."""
+
     dataset: ExternalDataset
     reason: UnmatchedReason
     candidates: Sequence[Table]
@@ -86,6 +90,8 @@ class UnmatchedName:
 
 @dataclass(frozen=True, slots=True)
 class Coverage:
+    """How many of one platform's datasets have lineage, and how many have column lineage."""
+
     platform: str
     dataset_count: int
     with_lineage_count: int
@@ -107,6 +113,8 @@ class Period:
 
 @dataclass(frozen=True, slots=True)
 class Usage:
+    """How much a dataset is read, according to the query logs that were loaded."""
+
     query_count: int = 0
     user_count: int = 0
     last_queried_at: datetime | None = None
@@ -131,7 +139,7 @@ class ProjectRequest:
     as_of: datetime | None
 
 
-# Made by the thousand, and a frozen class takes three times as long.
+# Nodes are created by the thousand, and a frozen class takes three times as long.
 @dataclass(slots=True, eq=False)
 class LineageNode:
     key: str
@@ -143,7 +151,7 @@ class LineageNode:
 
 
 class Link(NamedTuple):
-    """An edge between two entities, whoever may see them."""
+    """An edge between two entity ids, before any check of who may see them."""
 
     from_id: int
     to_id: int
@@ -155,6 +163,8 @@ class Link(NamedTuple):
 
 
 class EdgeDetails(Protocol):
+    """Looks up the parts of an edge that are worked out only when they are asked for."""
+
     def via_jobs(self, link: Link) -> Sequence[LineageNode]: ...
 
     def feed(self, link: Link) -> Feed | None: ...
@@ -183,7 +193,7 @@ class LineageEdge:
 
     @property
     def feed(self) -> Feed | None:
-        """None where it can show no columns."""
+        """What is needed to load the edge's column lineage, or None if it can show none."""
         return self.details.feed(self.link)
 
 
@@ -203,12 +213,16 @@ class LineageGraph:
 
 @dataclass(frozen=True, slots=True)
 class EdgeChange:
+    """An edge whose columns differ between two dates."""
+
     before: LineageEdge
     after: LineageEdge
 
 
 @dataclass(frozen=True, slots=True)
 class LineageDiff:
+    """The same lineage graph at two times, and what differs between them."""
+
     before: LineageGraph
     after: LineageGraph
     changed_edges: Sequence[EdgeChange]

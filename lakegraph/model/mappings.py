@@ -1,4 +1,4 @@
-"""Column lineage: as it is known, and as one caller is shown it."""
+"""Column lineage, both as it is stored and as one caller is shown it."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -12,7 +12,7 @@ from lakegraph.model.entities import Entity
 
 
 class Crossing(NamedTuple):
-    """From one entity to the next, by way of a job or directly."""
+    """One hop of lineage, from an origin to a target, either through a job or directly."""
 
     origin: int
     job: int | None
@@ -24,6 +24,8 @@ Ends: TypeAlias = tuple[int, int | None, int]
 
 
 class StoredLink(NamedTuple):
+    """One stored column-level edge of a crossing."""
+
     column: tuple[str, ...]
     to: tuple[str, ...] | None
     is_indirect: bool
@@ -42,9 +44,12 @@ class LinkIndex:
         self._texts, self._links = [texts[at] for at in order], [links[at] for at in order]
 
     def overlapping(self, wanted: Iterable[str]) -> list[StoredLink]:
-        """A struct is hit when a member is, and each member when the struct is."""
+        """Return the links whose path is a wanted one, is inside one, or contains one.
+
+        So a struct matches when a member does, and each member when the struct does.
+        """
         texts, links = self._texts, self._links
-        # What filters the whole target has no path, and bears on each of its columns.
+        # A link that filters the whole target has no path, and affects each of its columns.
         found = [] if not texts or texts[0] else links[: bisect_right(texts, "")]
         for text in wanted:
             for at in range(bisect_left(texts, text), len(texts)):
@@ -60,12 +65,19 @@ class LinkIndex:
 
 @lru_cache(maxsize=1 << 14)
 def dotted(path: tuple[str, ...], keeps_case: bool) -> str:
-    """How paths are compared, since producers do not say whether a dot is part of a name."""
+    """Return the form in which column paths are compared.
+
+    It is dotted text, since producers do not say whether a dot is part of a name.
+    """
     return ".".join(path) if keeps_case else ".".join(path).lower()
 
 
 class KnownColumns:
-    """All that is known of one crossing. A walk meets many whose links it never needs."""
+    """The stored column lineage of one crossing.
+
+    The links are decoded on first use, since a walk meets many crossings whose links it never
+    needs.
+    """
 
     __slots__ = ("_indexes", "_links", "is_complete", "lacks_filters", "size_bytes")
 
@@ -79,7 +91,7 @@ class KnownColumns:
     ) -> None:
         self.size_bytes = size_bytes
         self.is_complete = is_complete
-        # It has every column whose values flow, and any other may still filter or join.
+        # True if it has every column whose values flow, but others may still filter or join.
         self.lacks_filters = lacks_filters
         self._links: Callable[[], Iterable[StoredLink]] | tuple[StoredLink, ...] = read
         self._indexes: list[LinkIndex | None] = [None] * 4
@@ -100,13 +112,16 @@ class KnownColumns:
 
 @dataclass(slots=True, eq=False)
 class Feed:
-    """What finds an edge's columns. That costs engine calls, and so waits to be asked for."""
+    """The key for loading an edge's column lineage.
+
+    Loading costs engine calls, so it is done only when a query asks for it.
+    """
 
     target: Entity
-    # None where the origin, or the job between, is hidden.
+    # The value is None where the origin, or the job between, is hidden.
     origins: Mapping[Crossing, Entity | None]
     at: datetime | None
-    # With a column: the only mappings to show.
+    # For a graph of one column: the only mappings to show.
     taken: Mapping[Ends, Collection[StoredLink]] | None
 
 
@@ -120,6 +135,8 @@ class ColumnMapping:
 
 
 class EdgeColumns(NamedTuple):
-    # None is unknown.
+    """An edge's column mappings, and whether they are all that it has."""
+
+    # None if the mappings are unknown.
     mappings: Sequence[ColumnMapping] | None
     is_complete: bool

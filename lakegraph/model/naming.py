@@ -1,4 +1,4 @@
-"""Matching a typed name with a listed one."""
+"""Matches a name that a user typed to a listed one."""
 
 from collections.abc import Iterable, Sequence
 from typing import Protocol, TypeVar
@@ -15,7 +15,7 @@ N = TypeVar("N", bound=Named)
 
 
 def pick(candidates: Iterable[N], name: str) -> N | None:
-    """The one spelt exactly so, else the only one that differs by case alone."""
+    """Return the candidate with exactly this name, or else the only one that differs by case."""
     folded = name.lower()
     alike = [candidate for candidate in candidates if candidate.name.lower() == folded]
     if len(alike) == 1:

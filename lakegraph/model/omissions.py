@@ -29,7 +29,7 @@ class Omissions:
     """A collector of failures, which makes one warning for each kind of failure and catalog."""
 
     def __init__(self, parent: "Omissions | None" = None) -> None:
-        """`parent` is the collector of the whole request, and hears of everything added here."""
+        """`parent` is the collector of the whole request. Everything added here is added to it."""
         self._parent = parent
         self._names: dict[tuple[WarningCode, str], set[str]] = {}
 

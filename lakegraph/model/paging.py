@@ -1,4 +1,4 @@
-"""Pages, and the cursors that join them. A cursor holds a sort key, never an offset."""
+"""Cursor-based pagination. A cursor holds a sort key, never an offset."""
 
 import json
 from collections.abc import Callable, Iterable, Sequence
@@ -39,6 +39,8 @@ class PageInfo:
 
 @dataclass(eq=False)
 class Page(Generic[T]):
+    """One page of a list, in the shape of a GraphQL connection."""
+
     nodes: Sequence[T]
     total_count: int | None
     has_next_page: bool
@@ -73,7 +75,10 @@ class PartialPage(Page[T]):
 
 @dataclass(frozen=True)
 class Order(Generic[T]):
-    """The order of one kind of list. A cursor from another kind is refused."""
+    """The sort order of one kind of list, which makes and reads its cursors.
+
+    A cursor from another kind of list is refused.
+    """
 
     name: str
     key: Callable[[T], SortKey]
@@ -83,17 +88,20 @@ class Order(Generic[T]):
         return encode_opaque(json.dumps([self.name, *self.key(node)], separators=(",", ":")))
 
     def start(self, request: PageRequest, limits: Limits) -> SortKey | None:
-        """Checks the request, and answers the key that the page starts after."""
+        """Validate the request, and return the sort key that the page starts after."""
         check_size(request.first, limits)
         return None if request.after is None else self._decode(request.after)
 
     def page(self, following: Sequence[T], request: PageRequest, total: int | None) -> Page[T]:
-        """`following` is what comes after the cursor: one more than a page, if there is more."""
+        """Build a page from the items after the cursor.
+
+        `following` must hold one item more than the page if there are more.
+        """
         has_next, has_previous = len(following) > request.first, request.after is not None
         return Page(following[: request.first], total, has_next, has_previous, self.cursor)
 
     def slice(self, nodes: Iterable[T], request: PageRequest, limits: Limits) -> Page[T]:
-        """Pages a list that is all in memory."""
+        """Return one page of a list that is all in memory."""
         after = self.start(request, limits)
         ordered = sorted(nodes, key=self.key)
         following = ordered if after is None else [n for n in ordered if self.key(n) > after]

@@ -1,4 +1,4 @@
-"""Dotted names, as people read and type them."""
+"""Formats and parses dotted names, such as `catalog.schema.table`."""
 
 import re
 from collections.abc import Iterable
@@ -21,7 +21,7 @@ def quoted(part: str) -> str:
 
 
 def qualified_name(parts: Iterable[str]) -> str:
-    """Quotes only a part that would not read back."""
+    """Join parts with dots, quoting only a part that would not otherwise parse back."""
     return ".".join(
         quoted(part) if "." in part or '"' in part or part != part.strip(" `") else part
         for part in parts
@@ -33,7 +33,7 @@ def column_path(parts: Iterable[str]) -> str:
 
 
 def folded_path(parts: Iterable[str]) -> str:
-    """The key under which names that differ only by case are found."""
+    """Return a lower-cased key, under which names that differ only by case are the same."""
     return qualified_name(parts).lower()
 
 

@@ -18,7 +18,7 @@ class Principal(NamedTuple):
 
 
 class Privilege(StrEnum):
-    """Those that can be revoked here. `GRANTABLE` has those that can be granted too."""
+    """The privileges that the gateway can revoke. `GRANTABLE` lists those it can also grant."""
 
     SELECT = "SELECT"
     INSERT = "INSERT"
@@ -41,7 +41,7 @@ GRANTABLE = tuple(map(Privilege, ["SELECT", "INSERT", "DELETE", "CREATE", "ALTER
 
 
 class PolicyScope(StrEnum):
-    """Narrowest first."""
+    """How much a policy covers. The members are in order, narrowest first."""
 
     TABLE = "TABLE"
     SOME_TABLES = "SOME_TABLES"
@@ -64,15 +64,17 @@ class Policy:
     name: str | None
     scope: PolicyScope
     is_override: bool = False
-    # For the scope TAG: the tag that brings it in.
+    # For the scope TAG: the tag through which the policy applies.
     tag: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class PolicyItem:
+    """What a grant, a mask and a row filter share: their policy, and whom they apply to."""
+
     policy: Policy
     principal: Principal
-    # It holds only at some times, or under conditions that the policy engine tests.
+    # True if it applies only at some times, or under conditions that the policy engine tests.
     is_conditional: bool
 
     @property
@@ -83,9 +85,9 @@ class PolicyItem:
 @dataclass(frozen=True, slots=True)
 class Grant(PolicyItem):
     effect: GrantEffect
-    # In upper case.
+    # The names of the privileges, in upper case.
     privileges: Sequence[str]
-    # None is all of them, later ones too. With none, it is about the table and not its columns.
+    # None means all columns, including later ones. Empty means the table and not its columns.
     columns: Sequence[str] | None
 
 
@@ -103,7 +105,10 @@ class RowFilter(PolicyItem):
 
 @dataclass(frozen=True, slots=True)
 class Permissions:
+    """The grants, column masks and row filters that apply to one table."""
+
     grants: Sequence[Grant]
-    # These two are in the order in which they are tried. The first that fits a user applies.
+    # Masks and row filters are in the order in which they are tried. The first that matches a user
+    # applies.
     masks: Sequence[Mask]
     row_filters: Sequence[RowFilter]

@@ -1,4 +1,4 @@
-"""A few rows of a table."""
+"""Table previews: the request for a few rows, and the result."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -17,7 +17,7 @@ class Severity(StrEnum):
 
 @dataclass(frozen=True, kw_only=True)
 class QualityRule:
-    # The name of its field in the API's input, and its tag in the store.
+    # The name of this rule type's field in the API's input, and its tag in the store.
     check: ClassVar[str]
     name: str
     severity: Severity
@@ -74,7 +74,7 @@ class RowCountRule(QualityRule):
 @dataclass(frozen=True, kw_only=True)
 class ReferencesRule(ColumnRule):
     check: ClassVar = "references"
-    # Once saved, always a URN.
+    # The referenced table. In a saved rule, this is always a URN.
     to: Ref
     to_column: str
 
@@ -96,6 +96,8 @@ def columns_of(rule: QualityRule) -> Sequence[str]:
 
 @dataclass(frozen=True, slots=True)
 class QualityDraft:
+    """A quality config as a client submits it, with the version that it expects to replace."""
+
     enabled: bool
     schedule: str | None
     rules: Sequence[QualityRule]
@@ -104,6 +106,8 @@ class QualityDraft:
 
 @dataclass(frozen=True, slots=True)
 class QualityConfig:
+    """A table's saved quality rules and their schedule."""
+
     table: Table
     enabled: bool
     schedule: str | None

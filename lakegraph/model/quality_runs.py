@@ -1,4 +1,4 @@
-"""What came of a table's rules, and of the checks that other tools ran on it."""
+"""The results of a table's quality rules, and of the checks that other tools ran on it."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ class QualityStatus(StrEnum):
     PASSED = "PASSED"
     FAILED = "FAILED"
     ERRORED = "ERRORED"
-    # Never stored. It stands for PASSED or FAILED, for a caller who may not learn which.
+    # This is never stored. It replaces PASSED or FAILED for a caller who may not learn which.
     WITHHELD = "WITHHELD"
 
 
@@ -35,14 +35,16 @@ class QualityTrigger(StrEnum):
 
 
 class Verdict(NamedTuple):
+    """The outcome of one rule or check, before anything is withheld from a caller."""
+
     status: QualityStatus
     failed_rows: int | None = None
     message: str | None = None
-    # Takes the message's place for those who may be shown figures.
+    # Replaces `message` for callers who may be shown figures.
     detail: str | None = None
     # The user whose masks and row filters applied.
     ran_as: str | None = None
-    # Some did apply, so the verdict is not about the table's true values.
+    # True if any mask or row filter applied, so the verdict is not about the table's true values.
     was_restricted: bool = False
 
 
@@ -56,7 +58,7 @@ class QualityResult:
 
 
 def overall(results: Collection[QualityResult]) -> QualityStatus:
-    """A warning that fails does not fail the whole."""
+    """Return the gravest status among the results. A failed warning does not fail the whole."""
     statuses = {
         result.status
         for result in results
@@ -87,6 +89,8 @@ class QualityRun:
 
 @dataclass(frozen=True, slots=True)
 class QualitySummary:
+    """The latest result of each current rule and check that the caller can see."""
+
     latest: Sequence[QualityResult]
     not_run_count: int
     last_run_at: datetime | None
@@ -121,6 +125,8 @@ class QualitySummary:
 
 @dataclass(frozen=True, slots=True)
 class QualityStorageStatus:
+    """The state of an engine's copy of the quality configs and results."""
+
     engine: str
     problems: Sequence[str]
     pending_count: int

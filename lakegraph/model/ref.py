@@ -1,11 +1,11 @@
-"""The ways to name one entity."""
+"""A reference to one entity, in any of the ways that a client can name it."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True, slots=True)
 class Ref:
-    """Exactly one field is set."""
+    """An entity's id, URN, path or name. Exactly one field is set."""
 
     id: str | None = None
     urn: str | None = None

@@ -1,4 +1,4 @@
-"""What a search is asked, and what it answers."""
+"""The filters, hits and facets of a search."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,6 +9,8 @@ from lakegraph.model.ref import Ref
 
 
 class CurationGap(StrEnum):
+    """A kind of curation that an entity lacks."""
+
     UNOWNED = "UNOWNED"
     UNDOCUMENTED = "UNDOCUMENTED"
     UNCONFIRMED = "UNCONFIRMED"
@@ -16,7 +18,7 @@ class CurationGap(StrEnum):
 
 @dataclass(frozen=True)
 class SearchFilter:
-    """A hit passes every field that is set, by having any one of its values."""
+    """Narrows a search. A hit must match every field that is set, by any one of its values."""
 
     kinds: Sequence[EntityKind] | None = None
     platforms: Sequence[str] | None = None
@@ -25,7 +27,7 @@ class SearchFilter:
     terms: Sequence[str] | None = None
     domains: Sequence[str] | None = None
     gaps: Sequence[CurationGap] | None = None
-    # Names and values. A hit has every one of these.
+    # Pairs of a property's name and a value. A hit must have every one of these.
     properties: Sequence[tuple[str, str]] = ()
     within: Ref | None = None
     certified: bool | None = None
@@ -43,6 +45,8 @@ class SearchHit:
 
 @dataclass(frozen=True, slots=True)
 class Suggestion:
+    """An autocomplete suggestion: a name that begins like what was typed."""
+
     text: str
     entity: Entity
 

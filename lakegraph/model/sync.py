@@ -1,4 +1,4 @@
-"""How the last refresh of an engine or source went."""
+"""The status of the last sync of an engine, catalog or source."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -22,6 +22,8 @@ class SyncState(StrEnum):
 
 
 class SyncKey(NamedTuple):
+    """Identifies what is synced: an engine, a catalog, or one workspace's source."""
+
     subject: SyncSubject
     name: str
     # Empty for an engine or catalog, which belongs to the installation.
@@ -29,17 +31,21 @@ class SyncKey(NamedTuple):
 
 
 class Remark(NamedTuple):
-    """Something that a source refused or, if minor, could not resolve."""
+    """A problem from a sync: input that a source refused or, if minor, could not resolve."""
 
     text: str
     is_minor: bool = False
-    # The stored names of what the text names. It is shown only to an admin who sees them all.
+    # The stored names of the entities in the text. It is shown only to an admin who can see them
+    # all.
     about: Sequence[Sequence[str]] = ()
 
 
 @dataclass(slots=True)
 class SyncReport:
-    """For the operator: it counts and names objects whoever may see them."""
+    """The result of one sync, for the operator.
+
+    It counts and names objects regardless of who may see them.
+    """
 
     counts: dict[str, int] = field(default_factory=dict)
     failures: list[str] = field(default_factory=list)
@@ -78,7 +84,10 @@ class SyncStatus:
         return [remark.text for remark in self.remarks if remark.is_minor]
 
     def staleness(self, interval_seconds: float) -> str | None:
-        """Why what it gave may be out of date. With no interval, it is never overdue."""
+        """Return why the synced data may be out of date, or None if it is fresh.
+
+        With an interval of 0, a sync is never overdue.
+        """
         patience = interval_seconds * OVERDUE_AFTER_INTERVALS
         if self.finished_at is None:
             return "It has not been synced yet."

@@ -1,9 +1,9 @@
-"""Text that both stores can hold, and its opaque spelling in ids and cursors."""
+"""Checks that SQLite and PostgreSQL can both store a text, and encodes ids and cursors."""
 
 import re
 from base64 import b64decode, urlsafe_b64encode
 
-# PostgreSQL refuses NUL, and UTF-8 has no spelling for half of a surrogate pair.
+# PostgreSQL refuses NUL, and UTF-8 cannot encode half of a surrogate pair.
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
@@ -20,7 +20,7 @@ def encode_opaque(text: str) -> str:
 
 
 def decode_opaque(opaque: str) -> str:
-    """Raises ValueError for anything that `encode_opaque` cannot have made."""
+    """Reverse `encode_opaque`. Raises ValueError for anything that it cannot have made."""
     text = b64decode(opaque + "=" * (-len(opaque) % 4), b"-_", validate=True).decode()
     if not is_storable(text):
         raise ValueError("not text")

@@ -54,7 +54,10 @@ def flow_urn(platform: str, name: str, namespace: str) -> str:
 
 
 def job_urn(flow: str, name: str, foreign_namespace: str | None = None) -> str:
-    """A job outside its flow's namespace carries its own, so that namesakes stay apart."""
+    """Build a job's URN.
+
+    A job outside its flow's namespace includes its own, so that jobs of the same name differ.
+    """
     parts = (name,) if foreign_namespace is None else (name, foreign_namespace)
     return f"urn:li:dataJob:({flow},{'@'.join(escaped(p).replace('@', '%40') for p in parts)})"
 
@@ -69,7 +72,10 @@ def asset_urn(type_: str, platform: str, id_: str) -> str:
 
 @dataclass(frozen=True, slots=True)
 class UrnScheme:
-    """How the objects of one catalog are named. It is fixed when the catalog is first seen."""
+    """How the URNs of one catalog's objects are built.
+
+    It is fixed when the catalog is first seen.
+    """
 
     platform: str
     env: str = DEFAULT_ENV
@@ -93,6 +99,8 @@ class UrnScheme:
 
 @dataclass(frozen=True, slots=True)
 class DatasetUrn:
+    """A parsed dataset URN."""
+
     platform: str
     parts: tuple[str, ...]
     env: str
@@ -111,7 +119,10 @@ class DatasetUrn:
 
 
 def split_column(urn: str) -> tuple[str, tuple[str, ...]]:
-    """A column's dataset and path; any other URN with an empty path. Refuses a malformed one."""
+    """Split a column's URN into its dataset's URN and its path.
+
+    Any other URN comes back with an empty path, and a malformed one raises `BadInput`.
+    """
     if column := _COLUMN.fullmatch(urn):
         return column["dataset"], _undotted(column["path"])
     if _DATASET.fullmatch(urn) or _OTHER.fullmatch(urn):
@@ -147,7 +158,7 @@ def quality_run_urn(token: str, table: str) -> str:
 
 
 def split_quality_run(urn: str) -> tuple[str, str] | None:
-    """Its token, and its table's URN."""
+    """Split a quality run's URN into its token and its table's URN, or return None."""
     token, _, table = urn.removeprefix(QUALITY_RUN_PREFIX).partition(":")
     return (
         (token, table) if urn.startswith(QUALITY_RUN_PREFIX) and _DATASET.fullmatch(table) else None

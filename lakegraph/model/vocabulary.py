@@ -1,4 +1,4 @@
-"""What a workspace defines once and uses everywhere: terms, domains, properties and contacts."""
+"""A workspace's shared definitions: glossary terms, domains, properties and contacts."""
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -26,10 +26,12 @@ class PropertyType(StrEnum):
 
 @dataclass(frozen=True)
 class Definition:
-    # As in its URN, and in words.
+    """The base class of glossary terms, domains and property definitions."""
+
+    # The entity type in its URN, and the noun for it in messages.
     kind: ClassVar[str]
     noun: ClassVar[str]
-    # Entities refer to it by this, so that it can be renamed.
+    # Entities refer to the definition by this key, so that it can be renamed.
     key: str
     name: str
     description: str | None = None
@@ -41,6 +43,8 @@ class Definition:
 
 @dataclass(frozen=True)
 class Stewarded(Definition):
+    """A definition that has stewards."""
+
     stewards: Sequence[Owner] = ()
 
 
@@ -57,13 +61,15 @@ class Domain(Stewarded):
 
 @dataclass(frozen=True)
 class PropertyDefinition(Definition):
+    """The definition of a structured property: its type, and the values that it allows."""
+
     kind, noun = "structuredProperty", "property"
     type: PropertyType = PropertyType.TEXT
     is_multiple: bool = False
     allowed_values: Sequence[str] = ()
 
     def spell(self, value: str, at: InputPath) -> str:
-        """The one way to write a value of its type."""
+        """Return a value in its type's canonical form. Raises `BadInput` if it does not fit."""
         if self.type is PropertyType.URL:
             return web_address(value, at)
         what, read = _READERS[self.type]
@@ -119,7 +125,9 @@ D = TypeVar("D", bound=Definition)
 
 @dataclass(frozen=True)
 class Vocabulary:
-    # By key. Those that were removed are not here.
+    """All of one workspace's definitions, and its owners' contacts."""
+
+    # The definitions by key, without those that were removed.
     definitions: Mapping[str, Definition] = field(default_factory=dict)
     contacts: Mapping[Owner, Sequence[Contact]] = field(default_factory=dict)
 
@@ -127,12 +135,12 @@ class Vocabulary:
         return [each for each in self.definitions.values() if isinstance(each, type_)]
 
     def of(self, type_: type[D], keys: Sequence[str]) -> list[D]:
-        """In name order."""
+        """Return the definitions of this type that have these keys, in name order."""
         found = (each for key in keys if isinstance(each := self.definitions.get(key), type_))
         return sorted(found, key=lambda each: each.name.casefold())
 
     def find(self, type_: type[D], name: str) -> D | None:
-        """In any case."""
+        """Find a definition by name, ignoring case."""
         found = self._by_name.get((type_.kind, name.strip().casefold()))
         return found if isinstance(found, type_) else None
 

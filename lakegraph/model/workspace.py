@@ -1,4 +1,4 @@
-"""A workspace's configuration, and the record of who changed it."""
+"""A workspace's sources and models, and the audit log of configuration changes."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -31,12 +31,16 @@ class Source(SourceDefinition):
 
 
 class ModelProfile(StrEnum):
+    """Where a workspace's models come from."""
+
     DBT = "DBT"
     NATIVE = "NATIVE"
 
 
 @dataclass(frozen=True, slots=True)
 class Model:
+    """A dataset that the workspace builds, in the same shape for both model profiles."""
+
     name: str
     dataset: Dataset
     layer: str | None
