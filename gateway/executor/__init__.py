@@ -1,1 +1,1 @@
-"""Runs GraphQL operations. It knows nothing of catalogs."""
+"""The GraphQL executor. It runs operations, and knows nothing of catalogs."""

@@ -1,4 +1,4 @@
-"""What an operation has cost so far. It is counted as it runs, since nested pages multiply."""
+"""Counts an operation's cost while it runs, since nested pages multiply."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -15,11 +15,13 @@ ITEM_BYTES = 3
 
 
 class Cost:
+    """The objects, bytes and errors of one operation so far, checked against the limits."""
+
     def __init__(self, size: Size, limits: Limits) -> None:
         self._size = size
         self._limits = limits
         self._objects = self._bytes = self._errors = 0
-        # Once it is set the reply is discarded, so the rest is left undone.
+        # The first limit that was exceeded. Once it is set, the reply is discarded and work stops.
         self.refusal: LimitExceeded | None = None
 
     def add_objects(self, count: int, bytes_each: int) -> None:
@@ -28,7 +30,7 @@ class Cost:
         self.add_bytes(count * bytes_each)
 
     def expect_objects(self, count: int) -> None:
-        """Refuses them before they take memory."""
+        """Refuse the operation if this many more objects would be too many, before they exist."""
         if self._objects + count > self._limits.objects:
             self._refuse("objects", "The number of objects")
 
@@ -43,7 +45,7 @@ class Cost:
             self._refuse("field_errors", "The number of fields that failed")
 
     def add_error_text(self, error: Exception, path: Iterable[str | int]) -> None:
-        """A message may quote the input, and a path repeats its aliases."""
+        """Count an error's size. Its message may quote the input, and its path repeats aliases."""
         self.add_bytes(len(getattr(error, "message", "")) + sum(len(str(step)) for step in path))
 
     def formatted(self) -> dict[str, int]:
@@ -60,7 +62,7 @@ class Cost:
 
 
 def object_bytes(keys: Iterable[str]) -> int:
-    """Without its values."""
+    """Estimate the size of a JSON object with these keys, without its values."""
     return sum(len(key) + FIELD_BYTES for key in keys)
 
 

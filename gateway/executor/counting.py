@@ -1,4 +1,4 @@
-"""The stock executor, which counts an operation's cost and ends it at a limit."""
+"""Extends the stock graphql-core executor to count an operation's cost and stop at a limit."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ class CountingExecutor(StrawberryGraphQLCoreExecutionContext):
     cost: Cost
 
     def begin_counting(self) -> None:
-        """Each event of a subscription begins anew."""
+        """Start a new cost count. Each event of a subscription gets its own."""
         context = self.context_value
         size = context.document.size_of(self.operation)
         self.cost = context.cost = Cost(size, context.limits)

@@ -1,4 +1,7 @@
-"""Errors on their way up a reply. They gain their path as they go, so success pays for none."""
+"""Field errors as they propagate up a reply.
+
+An error gains its path on the way up, so a successful field never pays to build one.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -9,19 +12,22 @@ from graphql import FieldNode, GraphQLError, SourceLocation, located_error
 
 @dataclass(slots=True)
 class Fault:
-    # Of the value that it is in, among those being completed.
+    """One field error, with the part of its path that is known so far."""
+
+    # The position of the value that holds the error, among the values being completed.
     index: int
     error: Exception
     nodes: list[FieldNode]
-    # Innermost first.
+    # The steps of the path, innermost first.
     steps: list[str | int] = field(default_factory=list)
-    # It has not reached a place that can be null.
+    # True until the error reaches a nullable position.
     is_rising: bool = True
 
     def located(self) -> GraphQLError:
         error = located_error(self.error, None, self.steps[::-1])
         if not error.nodes:
-            # Given the nodes, it would read through the query for each error to find their lines.
+            # If it were given the nodes, graphql-core would scan the query for each error to find
+            # their lines.
             tokens = (node.loc.start_token for node in self.nodes if node.loc)
             error.nodes = list(self.nodes)
             error.locations = [SourceLocation(token.line, token.column) for token in tokens]
@@ -29,11 +35,16 @@ class Fault:
 
 
 class Completed(NamedTuple):
+    """A batch of completed values, and the errors found in them."""
+
     values: list[Any]
     faults: list[Fault]
 
     def nulled(self) -> "Completed":
-        """For places that can be null. One fault explains a null, and the rest go with its data."""
+        """Set each value that has a propagating error to null, at a nullable position.
+
+        One error is kept to explain each null. The others are dropped along with its data.
+        """
         causes = {fault.index: fault for fault in reversed(self.faults) if fault.is_rising}
         for index, fault in causes.items():
             self.values[index], fault.is_rising = None, False

@@ -1,4 +1,4 @@
-"""Serializes a whole column of scalars or enum values."""
+"""Serializes one field's scalar or enum values for many objects at once."""
 
 from collections.abc import Callable, Sequence
 from enum import Enum
@@ -19,7 +19,7 @@ from graphql import (
 
 T = TypeVar("T")
 
-_AS_THEY_ARE: dict[object, type] = {
+_NATIVE_TYPES: dict[object, type] = {
     GraphQLString: str,
     GraphQLID: str,
     GraphQLBoolean: bool,
@@ -30,15 +30,15 @@ _AS_THEY_ARE: dict[object, type] = {
 def serialized_at_once(
     type_: GraphQLLeafType, values: list[Any], classes: set[type]
 ) -> list[Any] | None:
-    """None unless each is plainly right, or is None."""
+    """Serialize values in bulk. Returns None unless every one is null or plainly valid."""
     classes = classes - {NoneType}
-    if classes <= {_AS_THEY_ARE.get(type_)}:
+    if classes <= {_NATIVE_TYPES.get(type_)}:
         numbers = [*filter(None, values), 0] if type_ is GraphQLInt else [0]
         return (
             values if GRAPHQL_MIN_INT <= min(numbers) <= max(numbers) <= GRAPHQL_MAX_INT else None
         )
     if isinstance(type_, GraphQLEnumType) and all(issubclass(each, Enum) for each in classes):
-        # By identity: an enum's own hash is a call into Python.
+        # Members are keyed by identity, because an enum's own hash is a call into Python.
         identities = list(map(id, values))
         distinct = dict(zip(identities, values, strict=True))
         names = {at: None if v is None else serialized(type_, v) for at, v in distinct.items()}
@@ -48,7 +48,7 @@ def serialized_at_once(
 
 
 def text_bytes(type_: GraphQLLeafType, values: list[Any]) -> int:
-    """Of what `serialized_at_once` answered."""
+    """Return the total length of the text among values from `serialized_at_once`."""
     is_text = type_ is not GraphQLInt and type_ is not GraphQLBoolean
     return sum(map(len, filter(None, values))) if is_text else 0
 

@@ -1,4 +1,4 @@
-"""An operation, worked out once: which fields each type has, and the cheapest way to each."""
+"""An operation's execution plan: each type's selected fields, and the cheapest way to get each."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
@@ -17,16 +17,18 @@ ForAllParents: TypeAlias = Callable[..., Awaitable[Sequence[Any]]]
 
 @dataclass(eq=False)
 class FieldPlan:
+    """How to resolve one selected field: as an attribute, in a batch, or parent by parent."""
+
     key: str
     parent_type: GraphQLObjectType
     definition: GraphQLField
     details: FieldDetailsList
     declared: StrawberryField | None
-    # Set where it is a plain attribute, which needs no resolver and no info.
+    # Set if the field is a plain attribute, which needs no resolver and no info.
     read: Callable[[Any], Any] | None
     for_all_parents: ForAllParents | None
-    # By the Python class of the value, and made when one is first met: an interface can be any of
-    # many types at each level, and few of those paths are ever taken.
+    # Sub-selections by the value's Python class, each built on first use: an interface can be any
+    # of many types at each level, and few of those paths are ever taken.
     selections: "dict[type, Selection]" = field(default_factory=dict)
 
     def __str__(self) -> str:
@@ -42,7 +44,7 @@ class FieldPlan:
 
 
 class Selection:
-    """What is asked of one object type at one place."""
+    """The fields that are selected on one object type, at one place in the operation."""
 
     def __init__(
         self, schema: GraphQLSchema, type_: GraphQLObjectType, collected: GroupedFieldSet
@@ -56,8 +58,10 @@ class Selection:
 
 @dataclass(eq=False)
 class Plan:
+    """The plan of one operation, which grows as new types are met."""
+
     root: Selection
-    # The fields worked out so far.
+    # The number of fields planned so far.
     size: int
 
 

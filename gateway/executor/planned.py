@@ -1,6 +1,6 @@
 """Runs an operation's cached plan a level at a time, over all the parents of each field together.
 
-It takes a value's GraphQL type to follow from its Python class.
+It assumes that a value's GraphQL type follows from its Python class.
 """
 
 import asyncio
@@ -37,13 +37,16 @@ from gateway.executor.faults import Completed, Fault, under
 from gateway.executor.leaves import each_or_error, serialized, serialized_at_once, text_bytes
 from gateway.executor.plan import FieldPlan, Plan, Selection
 
-# After this many values, other requests get as many rounds of the event loop as a small one takes.
+# After this many values, the executor yields to other requests, for as many rounds of the event
+# loop as a small request takes.
 VALUES_PER_TURN = 5_000
 ROUNDS_GIVEN = 10
 _LEAVES = (GraphQLScalarType, GraphQLEnumType)
 
 
 class PlannedExecutor(CountingExecutor):
+    """A breadth-first executor. It falls back to the stock one when it cannot use a plan."""
+
     _values = 0
 
     def execute_operation(self, serially: bool | None = None) -> Any:
@@ -80,7 +83,7 @@ class PlannedExecutor(CountingExecutor):
     ) -> Completed:
         columns = {field: await self._field(field, parents) for field in selection.leaves}
         if len(selection.branches) > 1 and not in_turn:
-            # Each goes on by itself, so that a slow one holds up no other.
+            # The branches run concurrently, so that a slow one holds up no other.
             branches = await asyncio.gather(*(self._field(f, parents) for f in selection.branches))
             columns.update(zip(selection.branches, branches, strict=True))
         else:
@@ -164,10 +167,13 @@ class PlannedExecutor(CountingExecutor):
         if isinstance(type_, GraphQLList):
             return await self._lists(field, type_.of_type, values, classes)
         if len(classes) == 1:
-            return await self._alike(field, type_, values)
+            return await self._objects_of_one_class(field, type_, values)
         completed = Completed([None] * len(values), [])
         groups = [[at for at, value in enumerate(values) if type(value) is c] for c in classes]
-        parts = (self._alike(field, type_, [values[at] for at in group]) for group in groups)
+        parts = (
+            self._objects_of_one_class(field, type_, [values[at] for at in group])
+            for group in groups
+        )
         for group, part in zip(groups, await asyncio.gather(*parts), strict=True):
             part.scatter(group, completed)
         return completed
@@ -196,8 +202,10 @@ class PlannedExecutor(CountingExecutor):
             faults.append(fault)
         return Completed([items.values[start:end] for start, end in pairwise(starts)], faults)
 
-    async def _alike(self, field: FieldPlan, type_: Any, values: list[Any]) -> Completed:
-        """Objects of one class."""
+    async def _objects_of_one_class(
+        self, field: FieldPlan, type_: Any, values: list[Any]
+    ) -> Completed:
+        """Complete objects that all have the same Python class."""
         try:
             selection = field.selections.get(type(values[0])) or self._select(
                 field, type_, values[0]
@@ -220,7 +228,10 @@ class PlannedExecutor(CountingExecutor):
         return field.selections.setdefault(type(value), Selection(self.schema, type_, fields))
 
     def _info(self, field: FieldPlan) -> "GraphQLResolveInfo[Any]":
-        """One serves all the parents, so its path has only the field's own key."""
+        """Build one resolve info for all of a field's parents.
+
+        Its path has only the field's key.
+        """
         path = Path(None, field.key, field.parent_type.name)
         return self.build_resolve_info(field.definition, field.nodes, field.parent_type, path)
 

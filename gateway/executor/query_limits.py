@@ -31,7 +31,7 @@ from lakegraph.model.text import is_storable
 
 @dataclass(slots=True)
 class Size:
-    """Of a selection, with each fragment written out wherever it is spread."""
+    """The size of a selection, with each fragment expanded wherever it is spread."""
 
     depth: int = 0
     aliases: int = 0
@@ -51,7 +51,7 @@ class Size:
 def parse_within(
     query: str, limits: Limits
 ) -> tuple[DocumentNode, list[tuple[OperationDefinitionNode, Size]]]:
-    # Each error counts the lines before it, to say where it is.
+    # Lines are limited too, because each error counts the lines before it to say where it is.
     lines = max(query.count("\n"), query.count("\r"))
     limits.check("query_tokens", lines, "The query's length in lines")
     try:
@@ -77,7 +77,10 @@ def parse_within(
 def check_arguments(
     operation: OperationDefinitionNode, size: Size, variables: Mapping[str, Any], limits: Limits
 ) -> None:
-    """A fragment or a variable must not carry more than could have been sent without it."""
+    """Check the total size of the arguments, counting each use of a variable or fragment.
+
+    Reuse must not let a request carry more than could have been sent without it.
+    """
     total = size.argument_characters
     for definition in operation.variable_definitions or ():
         name = definition.variable.name.value
@@ -88,7 +91,7 @@ def check_arguments(
 
 
 class _Measure:
-    """Counts a fragment wherever it is spread, and measures it only once."""
+    """Measures operations. A fragment counts wherever it is spread, but is measured only once."""
 
     def __init__(self, document: DocumentNode) -> None:
         self._document = document

@@ -8,7 +8,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 SMALLEST_BYTES = 1_400
-# Beyond this, it would hold up other requests.
+# A larger body is compressed on a thread, or it would hold up other requests.
 ON_THE_LOOP_BYTES = 64 * 1024
 # On replies, higher levels take three times as long to save a further tenth.
 LEVEL = 1

@@ -1,4 +1,4 @@
-"""What the routes that need a token share."""
+"""What the routes that need a token share: authentication, rate limiting and error replies."""
 
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, TypeAlias
@@ -35,6 +35,8 @@ def json_response(
 
 
 def authenticated(handler: Handler) -> Callable[[Request], Awaitable[Response]]:
+    """Wrap a handler to authenticate and rate-limit its caller, and to turn errors into replies."""
+
     async def endpoint(request: Request) -> Response:
         errors, state = ErrorReport(request), request.state
         with observed(request, errors) as seen:
@@ -65,7 +67,7 @@ def _refusal(errors: ErrorReport, error: Exception) -> Response:
 
 
 async def read_body(request: Request, limits: Limits, limit: str) -> bytes:
-    """Stops reading as soon as it is over the limit."""
+    """Read a request's body, and stop as soon as it is over the named limit."""
     if (declared := request.headers.get("Content-Length", "")).isdecimal():
         limits.check(limit, int(declared), "The body's size in bytes")
     body = bytearray()

@@ -1,4 +1,7 @@
-"""The one place where a failure becomes what the caller reads. What was unexpected is masked."""
+"""The one place where a failure becomes the error that a caller reads.
+
+Unexpected failures are logged and masked.
+"""
 
 import logging
 import re
@@ -19,14 +22,14 @@ from lakegraph.model.errors import (
 from lakegraph.runtime.telemetry.request_id import REQUEST_ID_HEADER
 
 _REQUEST_ID = re.compile(r"[A-Za-z0-9._:-]{1,128}")
-# The refusal of an input object quotes all of it, and its other fields may be secrets.
+# The error for an invalid input object quotes all of it, and its other fields may be secrets.
 _ECHOED_OBJECT = re.compile(r", found:? [\[{].*", re.DOTALL)
 
 log = logging.getLogger(__name__)
 
 
 class ErrorReport:
-    """The errors of one request. One that fails many fields is logged once."""
+    """Formats the errors of one request. An error that fails many fields is logged once."""
 
     def __init__(self, request: HTTPConnection) -> None:
         given = request.headers.get(REQUEST_ID_HEADER, "")
@@ -65,7 +68,7 @@ class ErrorReport:
 
 
 def _is_about_the_request(error: GraphQLError) -> bool:
-    """Syntax, validation, or the value of a variable or argument."""
+    """Check whether the error is about syntax, validation, or a variable's or argument's value."""
     if error.path is None:
         return bool(error.nodes) or isinstance(error.original_error, GraphQLError | None)
     return not all(isinstance(node, FieldNode) for node in error.nodes or ())

@@ -1,4 +1,4 @@
-"""The explorer and GraphiQL, as built from `explorer/`. Their files hold no data."""
+"""Serves the explorer and GraphiQL, as built from `explorer/`. Their files hold no data."""
 
 import os
 import re
@@ -28,7 +28,7 @@ POLICY = (
 
 
 def read_examples(file: Path) -> list[str]:
-    """Each example starts at a comment that follows an empty line."""
+    """Split a file of example queries. Each starts at a comment that follows an empty line."""
     return re.split(r"\n\n(?=#)", file.read_text(encoding="utf-8").strip())
 
 
@@ -82,10 +82,10 @@ class Explorer:
 
 
 class _Assets(StaticFiles):
-    """Each file's name holds a hash of its content."""
+    """Serves static files as cacheable for ever, since each name holds a hash of the content."""
 
     async def check_config(self) -> None:
-        """Without a build there is no folder, and each file is simply not found."""
+        """Skip the check for the folder. Without a build, each file is simply not found."""
 
     def file_response(
         self, full_path: PathLike, stat_result: os.stat_result, scope: Scope, status_code: int = 200

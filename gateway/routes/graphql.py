@@ -1,4 +1,4 @@
-"""GraphQL over HTTP."""
+"""Serves GraphQL over HTTP."""
 
 import codecs
 from dataclasses import replace
@@ -37,7 +37,7 @@ async def execute(
     try:
         given = request.state.persisted_queries.completed(given, caller.person)
     except NotPersisted as miss:
-        # Some clients read no further than a status other than 200.
+        # The status is 200 because some clients read no further after any other.
         extensions = {"code": miss.code, "retryable": False, "requestId": errors.request_id}
         return json_response({"errors": [{"message": miss.message, "extensions": extensions}]})
     operation = checked_operation(given, limits)

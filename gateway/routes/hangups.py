@@ -1,4 +1,4 @@
-"""Stops the work for a client that has left."""
+"""Stops the work for a client that has disconnected."""
 
 import asyncio
 from collections.abc import Callable, Iterator
@@ -14,7 +14,10 @@ WATCH_AFTER_SECONDS = 0.05
 
 @contextmanager
 def watched(request: Request, work: Work, may_cancel: Callable[[], bool]) -> Iterator[None]:
-    """The request's body must have been read. Its engine queries end in any case."""
+    """Watch for the client to disconnect, and then cancel the handler if `may_cancel` allows.
+
+    The request's body must have been read. Its engine queries are stopped in any case.
+    """
     handler = asyncio.current_task()
     assert handler
     watchers: list[asyncio.Task[bool]] = []

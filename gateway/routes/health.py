@@ -1,4 +1,4 @@
-"""Probes for an orchestrator. They need no token, and so tell nothing but a status."""
+"""Liveness and readiness probes. They need no token, and so reveal nothing but a status."""
 
 import asyncio
 
@@ -16,7 +16,10 @@ async def alive(request: Request) -> Response:
 
 
 async def ready(request: Request) -> Response:
-    """Without quality storage, an engine's outage is no reason to stop routing here."""
+    """Report whether this replica should get traffic.
+
+    An engine's outage makes it unready only if quality storage needs that engine.
+    """
     if request.state.is_draining.is_set():
         return json_response({"status": "stopping"}, 503)
     try:

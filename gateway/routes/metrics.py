@@ -1,4 +1,4 @@
-"""Prometheus' endpoint."""
+"""Serves metrics to Prometheus."""
 
 import hmac
 import os
@@ -26,7 +26,10 @@ class _Collected(NamedTuple):
 
 
 async def scrape(request: Request) -> Response:
-    """With no token set, it is open, and names nothing."""
+    """Return the metrics.
+
+    With no token configured, the route is open and its metrics omit names.
+    """
     installation: Installation = request.state.installation
     if token := installation.config.telemetry.metrics_token:
         expected = f"Bearer {token.get_secret_value()}".encode()

@@ -1,4 +1,4 @@
-"""Gives a request, or an operation on a WebSocket, its span, its log line and its metrics."""
+"""Records a span, a log line and metrics for each request, or each operation on a WebSocket."""
 
 import logging
 import time
@@ -24,7 +24,10 @@ log = logging.getLogger(REQUEST_LOG)
 
 @dataclass
 class Observation:
-    """A query's text and variables are never in it, since they can hold secrets and values."""
+    """What is recorded about one request.
+
+    It never holds a query's text or variables, which can contain secrets and data values.
+    """
 
     status: int = CLIENT_LEFT
     caller: Caller | None = None

@@ -1,4 +1,4 @@
-"""What HTTP and the WebSocket share: an operation as it is sent, and its result."""
+"""What HTTP and the WebSocket share: validating a GraphQL request, and building its reply."""
 
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -37,7 +37,7 @@ def checked_operation(given: Any, limits: Limits) -> Operation:
 def reply_of(
     result: ExecutionResult, context: RequestContext, errors: ErrorReport
 ) -> dict[str, Any]:
-    """It has `data` only if the operation ran, and was not ended at a limit."""
+    """Build the JSON reply. It has `data` only if the operation ran and did not hit a limit."""
     reply: dict[str, Any] = {}
     if result.data is not None or any(error.path for error in result.errors or ()):
         reply["data"] = result.data

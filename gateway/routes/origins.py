@@ -1,4 +1,4 @@
-"""Which web pages may call the gateway: its own, and those of `server.cors_origins`."""
+"""Decides which web pages may call the gateway: its own, and those of `server.cors_origins`."""
 
 import re
 from collections.abc import Collection
@@ -24,7 +24,7 @@ Origin = Annotated[str, AfterValidator(_as_a_browser_sends_it)]
 
 
 def cors(origins: Collection[str]) -> list[Middleware]:
-    """Cookies are never allowed: a page must hold the token itself."""
+    """Build the CORS middleware. Cookies are never allowed: a page must hold the token itself."""
     allowing = Middleware(
         CORSMiddleware,
         allow_origins=list(origins),
@@ -36,9 +36,10 @@ def cors(origins: Collection[str]) -> list[Middleware]:
 
 
 def may_connect(socket: WebSocket, origins: Collection[str]) -> bool:
-    """Browsers apply no CORS to a socket, and a proxy may turn the page's cookie into a token.
+    """Check whether a WebSocket's origin is allowed.
 
-    For that reason `*` does not admit a page whose socket comes with a token in its header.
+    Browsers apply no CORS to a socket, and a proxy may turn the page's cookie into a token. For
+    that reason `*` does not admit a page whose socket comes with a token in its header.
     """
     origin = socket.headers.get("Origin", "").lower()
     is_own = origin.partition("://")[2] == socket.headers.get("Host", "").lower()

@@ -1,4 +1,4 @@
-"""GraphQL over WebSocket. Strawberry speaks the protocol, and this runs each operation."""
+"""Serves GraphQL over WebSocket. Strawberry speaks the protocol, and this runs each operation."""
 
 import asyncio
 import time
@@ -38,13 +38,13 @@ INIT_TIMEOUT = timedelta(seconds=10)
 SWITCHED = 101
 TOO_LARGE, TRY_LATER = 1009, 1013
 BAD_MESSAGE, FORBIDDEN, WRONG_PROTOCOL = 4400, 4403, 4406
-# A mutation could be cut off halfway by the token's expiry.
+# Mutations are not served, because the token's expiry could cut one off halfway.
 SERVED = (OperationType.QUERY, OperationType.SUBSCRIPTION)
 
 
 async def serve(socket: WebSocket) -> None:
     if not may_connect(socket, socket.state.installation.config.server.cors_origins):
-        # Before it is accepted, this is an HTTP 403.
+        # Closing a socket before it is accepted sends an HTTP 403.
         await socket.close()
         return
     is_ours = PROTOCOL in socket.scope["subprotocols"]
@@ -56,7 +56,10 @@ async def serve(socket: WebSocket) -> None:
 
 
 class _Session(BaseGraphQLTransportWSHandler[dict[str, Any], None]):
-    """It is its own `view`: all that the protocol asks of one is JSON, and `on_ws_connect`."""
+    """One WebSocket connection.
+
+    It acts as its own Strawberry `view`, of which the protocol needs only JSON and `on_ws_connect`.
+    """
 
     def __init__(self, socket: WebSocket) -> None:
         view = cast("Any", self)
@@ -104,7 +107,8 @@ class _Session(BaseGraphQLTransportWSHandler[dict[str, Any], None]):
             await super().send_message(message)
 
     async def handle_message(self, message: Any) -> None:
-        # Answers would pile up for a client that sends and does not read, so it waits for them.
+        # Wait for pending sends, or replies would pile up for a client that sends and does not
+        # read.
         async with self._sending:
             pass
         if isinstance(message, dict) and message.get("payload", {}) is None:
@@ -178,6 +182,6 @@ class _Session(BaseGraphQLTransportWSHandler[dict[str, Any], None]):
         await self._close(FORBIDDEN, "The token has expired.")
 
     async def _close(self, code: int, reason: str) -> None:
-        # The client may have left first. A reason has room for 123 bytes.
+        # The client may have disconnected first. A close reason has room for 123 bytes.
         with suppress(RuntimeError, WebSocketDisconnect):
             await self.websocket.close(code, reason.encode()[:123].decode(errors="ignore"))
