@@ -1,1 +1,1 @@
-"""What people say about entities: descriptions, tags, owners and business metadata."""
+"""Annotations that users edit on entities: descriptions, tags, owners and business metadata."""

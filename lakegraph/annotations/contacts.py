@@ -1,4 +1,4 @@
-"""How each owner is reached."""
+"""Reads and edits owners' contact details."""
 
 import re
 from collections.abc import Sequence

@@ -20,6 +20,8 @@ from lakegraph.store.vocabulary import nearest_domain, vocabulary_of
 
 
 class CurationService:
+    """Reads terms, domains, effective owners, properties and other curation, in batches."""
+
     def __init__(self, store: Store, access: Access, confirmation_days: int) -> None:
         self._store = store
         self._access = access
@@ -40,7 +42,7 @@ class CurationService:
     async def domains(
         self, caller: Caller, entities: Sequence[Entity]
     ) -> list[Outcome[Domain | None]]:
-        """Each one's own, or that of the nearest thing that holds it."""
+        """Return each entity's own domain, or else that of its nearest ancestor."""
         vocabulary = await vocabulary_of(self._store, caller.workspace)
         real = await self._access.real(caller, entities)
         found = [each for each in real if each and not isinstance(each, LakegraphError)]
@@ -103,7 +105,7 @@ class CurationService:
         def present(note: Annotation | None) -> Confirmation | None:
             if note is None:
                 return None
-            # At midnight, since the index knows only the day.
+            # It falls due at midnight, since the search index knows only the day.
             day = datetime.fromordinal(note.observed_at.toordinal()).replace(tzinfo=UTC)
             return Confirmation(note.value["actor"], note.observed_at, day + self._confirmed_for)
 
@@ -141,7 +143,7 @@ class CurationService:
 def _upwards(
     entity: Entity, homes: Mapping[tuple[str, ...], Found]
 ) -> Iterator[tuple[EntityKind, Found]]:
-    """Yield the entity and each thing that holds it, nearest first."""
+    """Yield the entity and each of its ancestors, nearest first."""
     yield entity.kind, entity
     match entity:
         case Column():

@@ -31,7 +31,10 @@ from lakegraph.store.vocabulary import (
 
 
 class CurationEdits:
-    """Definitions are read inside each write, so that none can be removed under it."""
+    """Edits terms, domains, properties, certifications, deprecations and confirmations.
+
+    Definitions are read inside each write, so that none can be removed while it runs.
+    """
 
     def __init__(
         self,
@@ -97,7 +100,10 @@ class CurationEdits:
         given: Sequence[tuple[str, Sequence[str]]],
         expected: Sequence[Expected | None],
     ) -> Entity:
-        """Those that are not named stay. No values clears one. `expected` has an item for each."""
+        """Set the given properties, and leave the others as they are.
+
+        An empty list of values clears a property. `expected` has an item for each given property.
+        """
         entity = await self._access.to_change(caller, ref, Capability.EDIT_METADATA)
         self._limits.check("properties", len(given), "The number of properties")
 
@@ -195,7 +201,7 @@ class CurationEdits:
         value: Any,
         expected: Expected | None = None,
     ) -> None:
-        """What is `expected` is the time of the value in force."""
+        """Replace a single-valued annotation. `expected` is the time of the current value."""
         edit = Edit(tx, self._entity_resolver, caller, entity, attribute)
         current = edit_in_force(edit.notes)
         if value != (current and current.value):

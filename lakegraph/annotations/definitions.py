@@ -1,4 +1,4 @@
-"""A workspace's glossary terms, domains and property definitions."""
+"""Reads and edits a workspace's glossary terms, domains and property definitions."""
 
 import secrets
 from collections.abc import Mapping
@@ -56,7 +56,10 @@ class DefinitionService:
         details: Mapping[str, Any],
         expected: Mapping[str, Expected | None],
     ) -> D:
-        """Creates it, or changes the details that are given. `expected` goes by their names."""
+        """Create a definition, or change the details that are given.
+
+        `expected` is keyed by the names of those details.
+        """
         name = label(name, ["input", "name"])
         renamed = {} if new_name is None else {"name": label(new_name, ["input", "renameTo"])}
 
@@ -135,7 +138,10 @@ def _missing(type_: type[Definition], name: str) -> NotFound:
 
 
 def _revived(tx: Transaction, caller: Caller, new: D) -> D:
-    """Under the key of a removed namesake, so that removing one by mistake loses no links."""
+    """Give a new definition the key of a removed one of the same name, if there is one.
+
+    Removing a definition by mistake then loses no links.
+    """
     removed = select(definitions).filter_by(
         workspace=caller.workspace, kind=new.kind, is_removed=True
     )

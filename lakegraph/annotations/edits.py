@@ -1,4 +1,4 @@
-"""One person's change to one attribute, logged in the same transaction."""
+"""Writes one user's change to one attribute, and logs it in the same transaction."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import timedelta
@@ -45,14 +45,18 @@ ACTIONS = {
 
 
 class WriteBackReceipt(NamedTuple):
-    """Where a source has just taken the same edit."""
+    """Records that a source has just accepted the same edit, and in which of its parts."""
 
     source: str
     part: str
 
 
 class Edit:
-    """It reads inside the write, so that two people's edits cannot lose each other."""
+    """One user's edit of one attribute of an entity.
+
+    It reads the current annotations inside the write, so that concurrent edits cannot lose each
+    other.
+    """
 
     def __init__(
         self,
@@ -78,20 +82,22 @@ class Edit:
         notes = read_notes(tx.db, caller.workspace, attribute, [current.urn])
         self.notes = notes.get(self._subject, [])
         self._edits = [note for note in self.notes if note.is_edit]
-        # An edit never changes what was said under another name, so that a merge can be undone.
-        # It adds to its own note only if that is the latest, or older parts would overtake others.
+        # An edit never changes what was stored under another name, so that a merge can be undone.
+        # It adds to its own annotation only if that is the latest, or its older keys would override
+        # others.
         self._own = next((note for note in self._edits[-1:] if note.name_id == self._name_id), None)
 
     def require(self, expected: Expected | None, current: Any, *wanted: Any) -> None:
-        """As `require_as_expected`. What a source has taken was checked before it was sent."""
+        """Call `require_as_expected`, unless this was checked before a source took the edit."""
         if not self.held:
             require_as_expected(expected, current, *wanted)
 
     def beside(self, attribute: Attribute) -> "Edit":
+        """Start an edit of another attribute of the same entity, in the same transaction."""
         return Edit(self.tx, self._entity_resolver, self._caller, self._entity, attribute)
 
     def write(self, value: Any) -> None:
-        # Replicas' clocks differ.
+        # The new edit must sort after the earlier ones, even if replicas' clocks differ.
         at = max([self.tx.now, *(note.observed_at + timedelta.resolution for note in self._edits)])
         row = {"value": value, "observed_at": at}
         if self._own:
@@ -109,11 +115,14 @@ class Edit:
             self.write(CLEARED)
 
     def merge(self, changed: Mapping[str, Any]) -> None:
-        """For an attribute whose value is a mapping. Its other keys stay."""
+        """Set some keys of an attribute whose value is a mapping, and keep the other keys."""
         self.write({**(self._own.value if self._own else {}), **changed})
 
     def mirror(self, changed: Mapping[str, Any]) -> None:
-        """Stores it as the source's word, which its next reading of that part replaces."""
+        """Store a written-back edit as the source's own annotation.
+
+        The source's next sync of that part replaces it.
+        """
         assert self.held
         tx, (source, part) = self.tx, self.held
         said = [note for note in self.notes if note.source == source]
@@ -124,19 +133,23 @@ class Edit:
         note = named | {"column_path": self._subject.column_path, "attribute": self._attribute}
         fact = named | {"attribute": Fact.PART}
         if catalog_of(self._entity) is None:
-            # A reported name keeps its own part, or a reading of another would withdraw it.
+            # A reported name keeps its own part, or a sync of another part would withdraw it.
             part = tx.db.scalar(select(name_facts.c.value).filter_by(**fact)) or part
         for table, key, values in ((annotations, note, value), (name_facts, fact, part)):
             stored = tx.db.execute(select(table).filter_by(**key))
             tx.reconcile(table, list(key), stored, [key | {"value": values, "observed_at": at}])
 
     def assign(self, wanted: Mapping[str, Any], held: Collection[str] | None = None) -> None:
-        """As `merge`. What a source took, all of it unless `held` says, stays that source's."""
+        """Set keys as `merge` does, but store those that a source accepted as that source's.
+
+        After a write-back that is all of the keys, unless `held` lists only some.
+        """
         if self.held:
             theirs = {key: wanted[key] for key in (wanted if held is None else held)}
             self.mirror(theirs)
             self._forget(theirs)
-            # Another source, or an edit under another name, would say otherwise again.
+            # A key is also stored as an edit if another source, or an edit under another name,
+            # contradicts it.
             others = [
                 note.value
                 for note in self.notes
@@ -154,7 +167,7 @@ class Edit:
         return note.is_edit and note.name_id == self._name_id
 
     def _forget(self, keys: Collection[str]) -> None:
-        """Earlier edits would hide what is done to these in the source from now on."""
+        """Remove these keys from earlier edits, which would hide later changes in the source."""
         for note in filter(self._is_own_edit, self._edits):
             rest = {key: value for key, value in note.value.items() if key not in keys}
             if rest != note.value:
@@ -163,7 +176,7 @@ class Edit:
                 self._own = note._replace(value=rest)
 
     def withdraw(self, is_withdrawn: Callable[[str, Any], bool]) -> None:
-        """Takes some keys and values out of people's edits, under all of the entity's names."""
+        """Remove the matching keys from users' edits, under all of the entity's names."""
         for note in self._edits:
             rest = {key: value for key, value in note.value.items() if not is_withdrawn(key, value)}
             if rest != note.value:
@@ -171,7 +184,7 @@ class Edit:
                 self.tx.touch_notes([note.name_id])
 
     def replace(self, value: Any, logged: Callable[[Any], Any] = lambda value: value) -> None:
-        """For an attribute with one value, or None."""
+        """Replace the value of a single-valued attribute, or clear it with None, and log that."""
         before = (edit := edit_in_force(self.notes)) and edit.value
         if value == before:
             return
@@ -188,7 +201,10 @@ class Edit:
         logged: Callable[[Sequence[str]], Sequence[str]] = sorted,
         restated: Collection[str] = (),
     ) -> None:
-        """Those `restated` become this person's word, even if they are in force already."""
+        """Add and remove members, such as tags or owners, and log the change.
+
+        The `restated` members are stored as this user's edit, even if they are present already.
+        """
         before = set(members(self.notes))
         changed = {item: wanted for item, wanted in asked.items() if wanted != (item in before)}
         if changed or restated:
@@ -206,7 +222,7 @@ class Edit:
 def stored_name(
     tx: Transaction, entity_resolver: EntityResolver, workspace: str, entity: Entity
 ) -> int:
-    """The name that people's changes to an entity are kept under."""
+    """Return the id of the name under which users' edits of an entity are stored."""
     if isinstance(entity, Reported):
         return entity.name_id
     return entity_resolver.name_of(tx, workspace, entity.kind, entity.urn)

@@ -1,4 +1,4 @@
-"""Reads one attribute of many entities, each under whichever of its names it was said."""
+"""Reads one attribute of many entities, under whichever of their names it was stored."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar
@@ -15,6 +15,8 @@ T = TypeVar("T")
 
 
 class NoteReader:
+    """Reads the caller's workspace's annotations of a batch of entities, through the cache."""
+
     def __init__(self, store: Store, access: Access) -> None:
         self._store = store
         self._access = access

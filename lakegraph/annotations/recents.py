@@ -1,4 +1,7 @@
-"""The datasets that each person opened last. Nobody else reads them, and they are not logged."""
+"""Keeps the datasets that each user opened last.
+
+Nobody else reads them, and they are not logged.
+"""
 
 from datetime import datetime
 
@@ -26,7 +29,7 @@ class RecentService:
         self._limits = limits
 
     async def latest(self, caller: Caller, first: int) -> list[RecentView]:
-        """As far as they see them now. Two that have been merged stand once."""
+        """Return the caller's recent datasets that they can still see. Merged ones appear once."""
         check_size(first, self._limits)
         views = await self._store.read(_read, caller)
         partial_list = PartialList(self._access, caller)

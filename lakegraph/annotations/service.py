@@ -1,4 +1,4 @@
-"""Reads descriptions, tags and owners, and edits the first and the last."""
+"""Reads descriptions, tags and owners, and edits descriptions and owners."""
 
 from collections.abc import Sequence
 
@@ -69,10 +69,13 @@ class AnnotationService:
     async def set_description(
         self, caller: Caller, ref: Ref, text: str | None, expected: Expected | None
     ) -> Entity:
-        """None removes the edit, and the source's text shows again."""
+        """Set a description.
+
+        A `text` of None removes the edit, so the source's text shows again.
+        """
         entity = await self._access.to_change(caller, ref, Capability.EDIT_DESCRIPTION)
         self._limits.check("description_characters", len(text or ""), "The description's length")
-        # To a source, a blank edit is none.
+        # A source treats a blank edit as no edit.
         kept = text if text and text.strip() else None
 
         def here(edit: Edit) -> None:
@@ -103,7 +106,7 @@ class AnnotationService:
             asked = dict.fromkeys(map(str, wanted), add)
             edit.change_members(asked, self._limits)
             if edit.held and not add and (gone := asked.keys() & members(edit.notes)):
-                # A source does not remember a removal, and they would be suggested again.
+                # A source does not remember a removal, so these owners would be suggested again.
                 edit.beside(Attribute.SUGGESTED_OWNERS).merge(dict.fromkeys(sorted(gone), False))
 
         await self._editor.apply(
@@ -114,7 +117,7 @@ class AnnotationService:
     async def reject_owners(
         self, caller: Caller, ref: Ref, owners: Sequence[Owner], *, undo: bool = False
     ) -> Entity:
-        """They are not suggested for it again, whatever suggests them, until that is undone."""
+        """Stop anything from suggesting these owners for the entity, until that is undone."""
         entity = await self._access.to_change(caller, ref, Capability.EDIT_OWNERS)
         self._limits.check("owners", len(owners), "The number of owners")
         names = set(map(str, Owner.checked(owners, "owners")))

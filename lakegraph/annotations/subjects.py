@@ -1,4 +1,4 @@
-"""What a source that keeps edits is told of the entity that is edited."""
+"""Describes an edited entity to the source that the edit is written back to."""
 
 from sqlalchemy import Connection, select
 
@@ -32,7 +32,7 @@ async def subject_of(
 ) -> Subject:
     whole = whole_of(entity)
     catalog, path = catalog_of(whole), _path(whole)
-    parts, reported = await store.read(_said_of, caller.workspace, source, whole.urn)
+    parts, reported = await store.read(_parts_and_names, caller.workspace, source, whole.urn)
     if isinstance(whole, Table):
         listed_in = whole.schema.catalog
         # A source may name the catalog as its engine does, with no prefix.
@@ -47,7 +47,7 @@ async def subject_of(
         return store.read_here(naming.place, {0: Name(NameKind.DATASET, *name)})[0].urn == whole.urn
 
     key = SyncKey(SyncSubject.SOURCE, source, caller.workspace)
-    # It is saved under a digest of the settings that it was read with.
+    # The checkpoint is saved under a digest of the settings that it was read with.
     saved = await store.read(read_checkpoint, key) or {}
     return Subject(
         urn=whole.urn,
@@ -83,10 +83,10 @@ async def _fields(access: Access, caller: Caller, dataset: Dataset) -> list[Fiel
     return [Field(c.name, c.data_type, c.is_nullable, c.comment, c.members) for c in columns]
 
 
-def _said_of(
+def _parts_and_names(
     db: Connection, workspace: str, source: str, urn: str
 ) -> tuple[list[str], list[ReportedName]]:
-    """The parts of that source that speak of it, and the names that any source has for it."""
+    """Return the parts of the source that report the entity, and all its reported names."""
     n, f = names.c, name_facts.c
     is_part = (f.name_id == n.id) & (f.source == source) & (f.attribute == Fact.PART)
     joined = entities.join(entity_names).join(names, n.id == entity_names.c.name_id)

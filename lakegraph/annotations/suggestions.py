@@ -1,4 +1,4 @@
-"""Who might own an entity, going by what sources report. Only a person makes anyone an owner."""
+"""Suggests owners for an entity, from what sources report. Only a user makes anyone an owner."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
@@ -19,6 +19,8 @@ from lakegraph.store.store import Store
 
 
 class SuggestionService:
+    """Suggests owners: those that sources name, those of writing jobs, and domain stewards."""
+
     def __init__(self, store: Store, access: Access, curation: CurationService) -> None:
         self._store = store
         self._access = access
@@ -51,7 +53,7 @@ class SuggestionService:
                     yield str(steward), f"They are a steward of its domain, {domain.name}."
 
         def suggestions(entity: Entity) -> list[OwnerSuggestion]:
-            # An owner who was removed is as settled as one who was rejected.
+            # An owner who was removed is not suggested again, just like one who was rejected.
             rejections = (note for note in unwrap(suggested[entity]) if note.is_edit)
             settled = {
                 name for note in (*unwrap(owners[entity]), *rejections) for name in note.value

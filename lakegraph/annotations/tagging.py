@@ -1,4 +1,4 @@
-"""Adds and removes tags. Policies act on governed ones, so those are a steward's alone."""
+"""Adds and removes tags. Policies act on governed tags, so only a steward may change those."""
 
 from collections.abc import Mapping, Sequence
 
@@ -43,7 +43,7 @@ class TagEdits:
         return await self._change(caller, entity, [self._spelt(tag)], is_confirmed, expected)
 
     async def undo_rejection(self, caller: Caller, ref: Ref, tag: str) -> Entity:
-        """The tag is unreviewed again: it can be suggested, and a source's shows."""
+        """Make a rejected tag unreviewed again: it can be suggested, and a source's tag shows."""
         entity = await self._access.to_change(caller, ref, Capability.CLASSIFY)
         name = self._spelt(tag)
 

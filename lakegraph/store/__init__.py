@@ -1,1 +1,1 @@
-"""Tables, transactions and migrations, written once for SQLite and PostgreSQL."""
+"""The store: tables, transactions and migrations, written once for SQLite and PostgreSQL."""

@@ -16,7 +16,7 @@ from lakegraph.store.tables import annotations, entities, entity_names
 from lakegraph.store.transaction import Revision
 
 EDITED = ""
-# The value of an edit that takes back those made under an entity's other names.
+# The value of an edit that withdraws the edits made under an entity's other names.
 CLEARED = False
 
 
@@ -34,6 +34,8 @@ class Subject(NamedTuple):
 
 
 class Annotation(NamedTuple):
+    """One stored value of one attribute, from a source or from a user's edit."""
+
     subject: Subject
     id: int
     name_id: int
@@ -58,7 +60,10 @@ def read_notes(
 def _notes(
     db: Connection, urns: Iterable[str], where: ColumnElement[bool]
 ) -> list[tuple[str, str, Annotation]]:
-    """With its workspace and attribute. Weakest first: sources before edits, then by age."""
+    """Read annotations, each with its workspace and attribute, in rising order of precedence.
+
+    Sources come before edits, and older before newer.
+    """
     a = annotations.c
     query = (
         select(entities.c.workspace, a.attribute, entities.c.urn, a.column_path)
@@ -74,7 +79,8 @@ def _notes(
     return sorted(found, key=lambda it: (it[2].is_edit, it[2].observed_at, str(it[2].value)))
 
 
-# By workspace and attribute, and then by the path of a column, which is empty for the whole.
+# An entity's annotations by workspace and attribute, and then by column path. The path is empty for
+# the entity itself.
 Notes: TypeAlias = Mapping[tuple[str, str], Mapping[str, Sequence[Annotation]]]
 
 
@@ -97,26 +103,31 @@ NOTES = CachedQuery(Revision.ENTITIES, _notes_by_urn, _weigh)
 
 
 def members(notes: Sequence[Annotation]) -> list[str]:
-    """The tags or owners in force. A value maps each to true, or to false where one was removed."""
+    """Return the current tags or owners.
+
+    An annotation maps each name to true, or to false if it was removed.
+    """
     merged = {item: is_present for note in notes for item, is_present in note.value.items()}
     return sorted(item for item, is_present in merged.items() if is_present)
 
 
 def confirmed_members(notes: Sequence[Annotation], authority: str | None) -> list[str]:
-    """Those in force that a person set, here or in the source that edits are written to."""
+    """Return the current members that a user set, here or in the write-back source."""
     vouched = (note for note in notes if note.source in (EDITED, authority))
     return sorted(set(members(notes)).intersection(members(list(vouched))))
 
 
 def edit_in_force(notes: Sequence[Annotation]) -> Annotation | None:
-    """For an attribute with one value."""
+    """Return the edit that currently applies, if any, for an attribute with a single value."""
     return notes[-1] if notes and notes[-1].is_edit and notes[-1].value is not CLEARED else None
 
 
 def description_of(comment: str | None, notes: Sequence[Annotation]) -> str | None:
-    """A person's edit, here or in a source, else the engine's comment, else a source's last word.
+    """Choose the description to show.
 
-    A source's value is its text or, where that was edited there, both texts.
+    A user's edit wins, whether it was made here or in a source. Next is the engine's comment, and
+    last a source's latest text. A source's value is its text or, if that was edited in the source,
+    both the edited and the original text.
     """
     if edit := edit_in_force(notes):
         return str(edit.value)
@@ -127,6 +138,6 @@ def description_of(comment: str | None, notes: Sequence[Annotation]) -> str | No
 
 
 def property_values(notes: Sequence[Annotation]) -> dict[str, list[str]]:
-    """By each property's key. A value maps it to an empty list where it was cleared."""
+    """Return the current values by property key. A cleared property is stored as an empty list."""
     merged = {key: values for note in notes for key, values in note.value.items()}
     return {key: values for key, values in merged.items() if values}

@@ -1,4 +1,4 @@
-"""Copies of a SQLite store. PostgreSQL's own tools do this for PostgreSQL."""
+"""Backs up and restores a SQLite store. For PostgreSQL, its own tools do this."""
 
 import os
 import sqlite3
@@ -16,7 +16,10 @@ from lakegraph.store.settings import StoreSettings
 
 
 def back_up(settings: StoreSettings, file: Path) -> None:
-    """Of one committed state, while others write. The file appears whole or not at all."""
+    """Copy one committed state of the store to a file, while others go on writing.
+
+    The file appears whole or not at all.
+    """
     store_file = _file_of(settings, "pg_dump")
     if file.exists():
         raise BadInput(f"{file} exists, and a backup replaces nothing.")
@@ -27,16 +30,19 @@ def back_up(settings: StoreSettings, file: Path) -> None:
     ):
         with closing(sqlite3.connect(draft.name)) as copy:
             store.backup(copy)
-            # So that it is one file, which opens on a read-only disk too.
+            # This makes the backup a single file, which also opens on a read-only disk.
             copy.execute("PRAGMA journal_mode = DELETE")
             _check(copy, store_file)
         os.fsync(draft)
-        # Unlike a rename, it fails if the name has been taken meanwhile.
+        # Unlike a rename, a link fails if the name has been taken meanwhile.
         os.link(draft.name, file)
 
 
 def restore(settings: StoreSettings, file: Path, *, replace: bool) -> None:
-    """In one transaction. Copying the file instead would pair it with the old store's log."""
+    """Restore a backup into the store, in one transaction.
+
+    Copying the file instead would pair it with the old store's write-ahead log.
+    """
     store_file = _file_of(settings, "pg_restore")
     with _reporting(f"Cannot restore {file} to {store_file}"), _opened(file, "backup") as backup:
         _check(backup, file)

@@ -1,4 +1,4 @@
-"""Adds to the change log. Ids follow commit order, since writers take turns."""
+"""Appends to the change log. Ids follow commit order, since only one writer runs at a time."""
 
 import secrets
 from collections.abc import Iterable
@@ -16,7 +16,7 @@ class Entry(NamedTuple):
     after: Any = None
     workspace: str = EVERY_WORKSPACE
     actor: str | None = None
-    # For an edit of an entity: it follows that name through merges.
+    # For an edit of an entity: the name that the entry follows through merges.
     name_id: int | None = None
     column_path: str = ""
 

@@ -1,4 +1,4 @@
-"""Reads column lineage between entities, as it stood at one time, whoever is asking."""
+"""Reads column lineage between entities as of one time, with no check of who is asking."""
 
 from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
@@ -17,28 +17,28 @@ from lakegraph.store.renamed_outputs import without_replaced
 from lakegraph.store.tables import column_facts, entity_names
 
 _ORIGIN, _JOB, _TARGET = (entity_names.alias(name) for name in ("origin", "job", "target"))
-# How such a link ends, in the JSON of `links`. Most links are never parsed.
+# How an indirect link ends in the JSON of `links`. Searching for it avoids parsing most links.
 _HAS_INDIRECT_LINK = "true]"
-# The same few columns are copied from table to table.
+# Links are shared, since the same few columns are copied from table to table.
 _shared_link = lru_cache(maxsize=1 << 15)(StoredLink)
 
 
 def read_known_columns(
     db: Connection, targets: Collection[int], at: datetime | None
 ) -> dict[Crossing, KnownColumns]:
-    """What every source says of the crossings into these."""
+    """Read the column lineage into these targets, combining what every source reported."""
     c = column_facts.c
     details = (cast(c.links, Text).label("links"), c.is_complete, c.confidence)
     rows = _rows(db, among(_TARGET.c.entity_id, targets), at, *details)
     alike = grouped(rows, lambda row: Crossing(*row[:3]))
-    with_filters = {_report(row) for row in rows if _HAS_INDIRECT_LINK in row.links}
+    with_filters = {_facet_key(row) for row in rows if _HAS_INDIRECT_LINK in row.links}
     return {crossing: _combined(facts, with_filters) for crossing, facts in alike.items()}
 
 
 def read_mapped_crossings(
     db: Connection, jobs: Collection[int], at: datetime | None
 ) -> set[Crossing]:
-    """Which inputs each output of these jobs is said to be made from."""
+    """Read which inputs each output of these jobs is reported to be made from."""
     rows = _rows(db, among(_JOB.c.entity_id, jobs), at, through_jobs=True)
     return {Crossing(*row[:3]) for row in rows}
 
@@ -50,7 +50,7 @@ def read_crossings_with_links(db: Connection, targets: Collection[int]) -> set[C
 
 
 def read_named_columns(db: Connection, ids: Collection[int]) -> dict[int, set[tuple[str, ...]]]:
-    """The columns of these entities that lineage names now."""
+    """Read the columns of these entities that current lineage names."""
     named: dict[int, set[tuple[str, ...]]] = {id_: set() for id_ in ids}
     c = column_facts.c
     for place, end in enumerate((c.from_id, c.to_id)):
@@ -87,15 +87,18 @@ def _rows(
     return without_replaced(db, [row for row in rows if covers(row.intervals, at)], at)
 
 
-def _report(fact: Any) -> tuple[object, ...]:
-    """The same for the facts of all the inputs that one facet names."""
+def _facet_key(fact: Any) -> tuple[object, ...]:
+    """Return a key that is the same for the facts of all the inputs that one facet names."""
     return fact.job_id, fact.to_id, fact.source, fact.digest
 
 
 def _is_silent_on_filters(fact: Any, with_filters: Collection[tuple[object, ...]]) -> bool:
-    """Many producers map only the columns whose values flow, and no facet says that it does."""
+    """Check whether a fact comes from a facet with no indirect link at all.
+
+    Many producers map only the columns whose values flow, and no facet says whether it does.
+    """
     is_of_a_facet = fact.job_id and not fact.part and fact.confidence != Confidence.PARSED
-    return bool(is_of_a_facet) and _report(fact) not in with_filters
+    return bool(is_of_a_facet) and _facet_key(fact) not in with_filters
 
 
 def _combined(facts: Sequence[Any], with_filters: Collection[tuple[object, ...]]) -> KnownColumns:
@@ -119,8 +122,8 @@ def _links(stored: Iterable[tuple[str, str]]) -> set[StoredLink]:
 
 
 def _is_complete(facts: Sequence[Any]) -> bool:
-    # A source that only declares the edge defers to one that knows it all. SQL that was not
-    # understood may be another flow than theirs.
+    # A source that only declares the edge defers to one with complete lineage. But SQL that was not
+    # fully understood may be a different flow from the one that the complete source knows.
     by_source = grouped(facts, lambda fact: fact.source).values()
     in_part = [fact for each in by_source if not _has_every_part(each) for fact in each]
     is_doubted = any(fact.confidence == Confidence.PARSED for fact in in_part)

@@ -14,13 +14,16 @@ from sqlalchemy.types import TypeDecorator
 
 # SQLite gives automatic ids only to a column declared INTEGER, which is 64 bits there.
 Id = BigInteger().with_variant(Integer(), "sqlite")
-# Byte order, as in SQLite and Python, whatever the database's locale.
+# Text that sorts in byte order, as in SQLite and Python, whatever the database's locale.
 SortedText = Text().with_variant(Text(collation="C"), "postgresql")
 Json = JSON(none_as_null=True)
 
 
 class Instant(TypeDecorator[datetime]):
-    """Always UTC: SQLite would otherwise drop the offset and keep the wall time."""
+    """A timestamp that is always UTC.
+
+    SQLite would otherwise drop the offset and keep the wall time.
+    """
 
     impl = DateTime(timezone=True)
     cache_ok = True
@@ -42,7 +45,7 @@ class _Among(FunctionElement[bool]):
 
 
 def among(column: ColumnElement[Any], values: Iterable[int] | Iterable[str]) -> ColumnElement[bool]:
-    """`column IN values`, with one parameter however many values there are."""
+    """Build `column IN values`, with one parameter however many values there are."""
     return _Among(column, bindparam(None, list(values), _ValueList()))
 
 

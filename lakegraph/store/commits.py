@@ -29,5 +29,5 @@ def log_commit(db: Connection) -> None:
 
 
 def logged_commits(db: Connection, tokens: Collection[int]) -> set[int]:
-    """Those of `tokens` that are in this store's history."""
+    """Return those of `tokens` that are in this store's history."""
     return set(db.scalars(select(commits.c.token).where(among(commits.c.token, tokens))))

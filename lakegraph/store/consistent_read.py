@@ -1,4 +1,4 @@
-"""Reads for one answer that takes many steps, and must be of one state. They may block."""
+"""Gives a read of many steps one consistent state of the store. These functions may block."""
 
 from collections.abc import Callable, Collection, Hashable, Mapping
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
@@ -16,6 +16,8 @@ V = TypeVar("V")
 
 
 class ConsistentRead(Protocol):
+    """Reads cached records and runs queries, for work that must see one state of the store."""
+
     def records(self, cached_query: CachedQuery[K, V], keys: Collection[K]) -> Mapping[K, V]: ...
 
     def read(

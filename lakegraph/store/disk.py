@@ -10,7 +10,7 @@ from sqlalchemy import Connection, text
 from lakegraph.model.errors import StoreFull
 from lakegraph.model.limits import MIB
 
-# SQLite gives the second when it cannot make the index of its write-ahead log.
+# SQLite gives the second code when it cannot create the index of its write-ahead log.
 _SQLITE_FULL = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_SHMSIZE)
 _POSTGRESQL_FULL = "53100"
 

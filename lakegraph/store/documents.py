@@ -1,19 +1,19 @@
-"""The ids of search documents, and the terms that they are filed under.
+"""The ids of search documents, and the terms that they are indexed under.
 
-A table's document has the table's own id, so what a caller sees and what a word matches are two
-bitmaps that intersect as they are.
+A table's document has the table's own id, so the tables that a caller sees and those that a word
+matches are two bitmaps that can be intersected directly.
 """
 
 from enum import IntEnum, StrEnum
 
 
 class Range(IntEnum):
-    """Added to a row's id."""
+    """The offset that is added to a row's id to give its document id, for each kind of row."""
 
     TABLES = 0
     SCHEMAS = 2**30
     CATALOGS = 2**30 + 2**29
-    # What only sources reported.
+    # The entities that only sources reported.
     ENTITIES = 2**31
 
     @classmethod
@@ -22,7 +22,7 @@ class Range(IntEnum):
 
 
 class Key(StrEnum):
-    """A term is a key and a value."""
+    """The key of a search term. A term is a key and a value."""
 
     # A word, then a space and the field that has it.
     WORD = "w"
@@ -31,7 +31,8 @@ class Key(StrEnum):
     NAME_LENGTH = "length"
     KIND = "kind"
     PLATFORM = "platform"
-    # The document of a schema or catalog: any that lists it, and those that it inherits from.
+    # The document id of a schema or catalog: WITHIN for any that lists the entity, and HELD_BY for
+    # those that it inherits from.
     WITHIN = "in"
     HELD_BY = "held by"
     # The catalog and schema, a line each, of a dataset that no engine governs.
@@ -43,7 +44,7 @@ class Key(StrEnum):
     TERM = "term"
     DOMAIN = "domain"
     PROPERTY = "property"
-    # Days. The index is a function of the store alone, and a search compares them with its own.
+    # These hold days. The index depends on the store alone, so a search compares them with today.
     CONFIRMED = "confirmed"
     WRITTEN = "written"
     # The day of the last query, and how much it was used in the month up to that.
@@ -56,22 +57,24 @@ class Key(StrEnum):
 
 
 class Flag(StrEnum):
-    # Reported, and no engine decides who sees it.
+    """The values of `Key.FLAG`: yes-or-no facts about a document."""
+
+    # A source reported it, and no engine decides who sees it.
     UNGOVERNED = "ungoverned"
-    # A job or flow. Its datasets decide.
+    # A job or flow. Its datasets decide who sees it.
     PROCESS = "process"
-    # Under an engine's names, and none of its tables.
+    # Its name belongs to an engine, but matches none of that engine's tables.
     UNMATCHED = "unmatched"
     # Its engine has a description, which the workspace's may have replaced.
     COMMENTED = "commented"
     REDESCRIBED = "redescribed"
     DESCRIBED = "described"
-    # It is filed under something that none of its columns has now: an annotation of a column that
+    # It is indexed under something that none of its columns has now: an annotation of a column that
     # it lacks, or a column's comment that an edit has replaced.
     COLUMNS_OVERRATED = "columns overrated"
     CERTIFIED = "certified"
     DEPRECATED = "deprecated"
     TEMPORARY = "temporary"
     INTERMEDIATE = "intermediate"
-    # It has quality results. Whether they pass depends on which of them are seen.
+    # It has quality results. Whether they pass depends on which of them the caller sees.
     CHECKED = "checked"

@@ -1,4 +1,4 @@
-"""Reads the derived layer. Nothing here knows who is asking: `access` narrows it."""
+"""Reads the derived lineage graph. Nothing here knows who is asking: `access` filters it."""
 
 from collections.abc import Collection, Iterable, Sequence
 from sys import intern
@@ -51,7 +51,7 @@ LINK = [edges.c[name] for name in Link._fields]
 
 
 def read_vertices(db: Connection, where: ColumnElement[bool]) -> list[Vertex]:
-    # What repeats is shared, which saves memory and the time to fetch from it.
+    # Repeated strings are interned, which saves memory and the time to fetch from it.
     return [
         Vertex(id_, intern(workspace), intern(kind), urn, name_id, intern(platform), *rest)
         for id_, workspace, kind, urn, name_id, platform, *rest in db.execute(
@@ -67,7 +67,7 @@ def vertices_by_urn(db: Connection, workspace: str, urns: Iterable[str]) -> dict
 
 
 def vertices_by_any_urn(db: Connection, workspace: str, urns: Iterable[str]) -> dict[str, Vertex]:
-    """By the URN that each has now, or one that any of its names had before."""
+    """Find entities by their current URN, or by one that any of their names had before."""
     urns = set(urns)
     current = vertices_by_urn(db, workspace, urns)
     query = named_vertices(known_urns.c.urn).join(
@@ -89,7 +89,7 @@ def urns_of_names(db: Connection, name_ids: Collection[int]) -> dict[int, str]:
 
 
 def named_vertices(key: ColumnElement[Any]) -> Select[Any]:
-    """Entities joined to their names, for `keyed_vertices`."""
+    """Build a query of entities joined to their names, for `keyed_vertices`."""
     return select(key, *VERTEX).select_from(entities.join(entity_names))
 
 
@@ -101,7 +101,7 @@ def keyed_vertices(db: Connection, query: Select[Any]) -> list[tuple[Any, Vertex
 def read_neighbours(
     db: Connection, ids: Iterable[int], side: LineageDirection, *, with_retired: bool = False
 ) -> list[tuple[Link, Vertex]]:
-    """Each edge on one side of the given entities, with the entity at its far end."""
+    """Read each edge on one side of the given entities, with the entity at its far end."""
     near, far = (edges.c.from_id, edges.c.to_id)
     if side is LineageDirection.UPSTREAM:
         near, far = far, near
@@ -112,7 +112,7 @@ def read_neighbours(
 
 
 def read_models(db: Connection, workspace: str, source: str | None = None) -> dict[Vertex, Any]:
-    """Each dataset that a project's model builds, with what was last said of that model."""
+    """Read each dataset that a project's model builds, with that model's latest details."""
     f = name_facts.c
     query = named_vertices(f.value).join(name_facts, f.name_id == entity_names.c.name_id)
     query = query.where(f.attribute == Fact.MODEL, entities.c.workspace == workspace)

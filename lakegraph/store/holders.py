@@ -1,4 +1,4 @@
-"""What was said of an entity and of all that holds it, for what is inherited."""
+"""Reads the annotations of an entity and of its ancestors, for attributes that are inherited."""
 
 from collections.abc import Collection, Sequence
 from functools import lru_cache
@@ -13,7 +13,7 @@ from lakegraph.store.store import Store
 async def notes_upwards(
     store: Store, workspace: str, attribute: Attribute, entities: Collection[Entity]
 ) -> dict[Entity, list[Sequence[Annotation]]]:
-    """Those of each entity, and then of each thing that holds it."""
+    """Return each entity's annotations, then those of its dataset, schema and catalog in turn."""
     chains = {entity: _with_holders(entity) for entity in entities}
     urns = {subject.urn for chain in chains.values() for subject in chain}
     said = {
@@ -30,7 +30,8 @@ def _with_holders(entity: Entity) -> list[Subject]:
         case Column():
             holders = _with_holders(entity.dataset)
         case Table():
-            # By its home, so that a shared view has the same owners through every catalog.
+            # The table's home is used, so that a shared view has the same owners through every
+            # catalog.
             scheme, (catalog, schema, _) = entity.schema.catalog.scheme, entity.named_path
             holders = list(_containers(scheme, catalog, schema))
         case Schema():

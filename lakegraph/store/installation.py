@@ -1,4 +1,4 @@
-"""Small facts about the installation."""
+"""Reads and writes the key-value pairs that belong to the whole installation."""
 
 import secrets
 
@@ -19,7 +19,10 @@ def write_value(tx: Transaction, key: str, value: str) -> None:
 
 
 def hashing_secret(tx: Transaction) -> bytes:
-    """Keys the hashes that stand for hidden entities, so that a guessed name cannot be tested."""
+    """Return the secret that keys the hashes for hidden entities, creating it if needed.
+
+    Without a key, a caller could test a guessed name against a hash.
+    """
     secret = read_hashing_secret(tx.db) or secrets.token_bytes(32)
     write_value(tx, "hashing_secret", secret.hex())
     return secret

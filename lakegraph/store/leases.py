@@ -12,7 +12,10 @@ from lakegraph.store.transaction import Transaction
 
 
 def take_lease(tx: Transaction, name: str, holder: str, seconds: float) -> bool:
-    """Takes a lease that is free or has run out, or sets a new end on the holder's own."""
+    """Take a lease that is free or expired, or set a new expiry on the holder's own.
+
+    Returns False if someone else holds it.
+    """
     stored = tx.db.execute(select(leases).where(leases.c.name == name)).all()
     if any(lease.holder != holder and lease.expires_at > tx.now for lease in stored):
         return False
@@ -23,7 +26,10 @@ def take_lease(tx: Transaction, name: str, holder: str, seconds: float) -> bool:
 
 @asynccontextmanager
 async def leased(store: Store, name: str, holder: str, seconds: float) -> AsyncIterator[bool]:
-    """Gives whether the lease was free. It is not renewed, so `seconds` must cover the work."""
+    """Hold a lease for a block, and yield whether it was obtained.
+
+    It is not renewed, so `seconds` must cover the work.
+    """
     is_taken = await store.write(take_lease, name, holder, seconds)
     try:
         yield is_taken

@@ -1,4 +1,4 @@
-"""Names as they were reported, and the latest thing that each source said about them."""
+"""Stores names as sources reported them, and each source's latest facts about them."""
 
 from collections.abc import Iterable
 from datetime import datetime
@@ -14,8 +14,10 @@ from lakegraph.store.transaction import Transaction
 
 
 class NameKind(StrEnum):
+    """What a stored name refers to."""
+
     DATASET = "dataset"
-    # Said to be a table's name, even where its namespace is a folder.
+    # A name reported as a table's, even if its namespace is a folder.
     TABLE = "table"
     # A dataset that only a column mapping names. That alone does not make it exist.
     MENTION = "mention"
@@ -38,17 +40,19 @@ class Name(NamedTuple):
 
 
 class Fact(StrEnum):
+    """The kinds of fact that are stored about a name."""
+
     COLUMNS = "columns"
-    # Only those that somebody documented.
+    # Only the columns that somebody documented.
     SOME_COLUMNS = "some_columns"
     MODEL = "model"
     ASSET = "asset"
     DEFINITION = "definition"
     # Whether a source that lists what exists still has it.
     IS_LISTED = "is_listed"
-    # The part of its source that last spoke of it.
+    # The part of its source that last reported it.
     PART = "part"
-    # A digest of those that an event last declared for a dataset.
+    # A digest of the upstreams that an event last declared for a dataset.
     UPSTREAMS = "upstreams"
     SQL = "sql"
     SQL_DIALECT = "sql_dialect"
@@ -60,12 +64,14 @@ class Fact(StrEnum):
 
 
 class Statement(NamedTuple):
+    """The value that a source reported for one fact, and when."""
+
     value: Any
     observed_at: datetime
 
     @property
     def recency(self) -> tuple[datetime, bytes]:
-        """Ties go by value, so that the order of arrival never decides."""
+        """A sort key by time. Ties go by value, so that the order of arrival never decides."""
         return self.observed_at, orjson.dumps(self.value, option=orjson.OPT_SORT_KEYS)
 
 
@@ -79,7 +85,7 @@ def find_names(db: Connection, workspace: str, wanted: Iterable[Name]) -> dict[N
 def ensure_names(
     tx: Transaction, workspace: str, wanted: Iterable[Name]
 ) -> tuple[dict[Name, int], set[int]]:
-    """The id of each name, and which of those ids are new."""
+    """Insert any missing names. Returns the id of each name, and which of those ids are new."""
     wanted = set(wanted)
     ids = find_names(tx.db, workspace, wanted)
     missing = sorted(wanted - ids.keys())
@@ -93,7 +99,7 @@ def read_names(db: Connection, ids: Iterable[int]) -> dict[int, Name]:
 
 
 def read_facts(db: Connection, name_ids: Iterable[int], fact: Fact) -> dict[int, Statement]:
-    """The latest statement about each name, whichever source made it."""
+    """Read the latest value of a fact for each name, whichever source reported it."""
     query = select(name_facts).where(
         among(name_facts.c.name_id, name_ids), name_facts.c.attribute == fact
     )

@@ -1,4 +1,7 @@
-"""For each search term, the bitmap of its documents. A workspace's add to the installation's."""
+"""The search index's postings: for each term, the bitmap of its documents.
+
+A workspace's postings add to the installation's.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
@@ -20,7 +23,7 @@ NOTHING = FrozenBitMap()
 _P = search_postings.c
 
 Documents: TypeAlias = AbstractBitMap
-# By value.
+# The documents of one key's terms, by the term's value.
 Postings: TypeAlias = Mapping[str, Documents]
 
 
@@ -64,9 +67,9 @@ def _one_of(
     return {key: union(read_values(db, key[0], key[1], [key[2]]).values()) for key in keys}
 
 
-# By workspace and key.
+# All the postings of a key, cached by workspace and key.
 POSTINGS = CachedQuery(Revision.SEARCH, _all_of, weigh_all)
-# By workspace, key and value.
+# The documents of one term, cached by workspace, key and value.
 POSTING = CachedQuery(Revision.SEARCH, _one_of, weigh)
 
 

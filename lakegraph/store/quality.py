@@ -1,4 +1,4 @@
-"""Quality runs and their results, under the name of the table that they were on."""
+"""Stores quality runs and their results, under the name of the table that they ran on."""
 
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -15,7 +15,7 @@ RUN, RESULT = quality_runs.c, quality_results.c
 
 
 def results_of(workspace: str, urns: Collection[str]) -> Select[Any]:
-    """Each result with its run, under any of these entities' names, in the order of the rules."""
+    """Select results with their runs, under any of these entities' names, in rule order."""
     of_run = (RUN.token, RUN.trigger, RUN.source, RUN.actor, RUN.started_at, RUN.ended_at)
     return (
         select(entities.c.urn, *of_run, quality_results)
@@ -28,7 +28,7 @@ def results_of(workspace: str, urns: Collection[str]) -> Select[Any]:
 
 
 def settle_run(tx: Transaction, run_id: int, kept: int, *, has_all_checks: bool) -> None:
-    """Notes which results are now the latest, and lets the oldest runs go.
+    """Mark which results are now the latest, and delete the oldest runs.
 
     With `has_all_checks`, a run has every check of its reporter, and those that it lacks are gone.
     """
@@ -43,7 +43,10 @@ def settle_run(tx: Transaction, run_id: int, kept: int, *, has_all_checks: bool)
     )
 
     def slot(row: Any) -> object:
-        """A run on masked values does not take the place of one on the true values."""
+        """Group the results that replace each other.
+
+        A run on masked values does not replace one on the true values.
+        """
         return None if has_all_checks else (row.key, bool(row.was_restricted))
 
     for rivals in grouped(rows, slot).values():
@@ -56,13 +59,16 @@ def settle_run(tx: Transaction, run_id: int, kept: int, *, has_all_checks: bool)
 
 
 def retire_old_rules(tx: Transaction, workspace: str, urn: str, keys: Collection[str]) -> None:
-    """The latest result of a rule that was changed or removed would keep its run for ever."""
+    """Unmark the latest results of rules that were changed or removed.
+
+    Such a result would otherwise keep its run for ever.
+    """
     rows = tx.db.execute(results_of(workspace, [urn]).where(RESULT.is_latest, RUN.source == ""))
     tx.update(quality_results, {r.id: {"is_latest": False} for r in rows if r.key not in keys})
 
 
 def retire_dropped(tx: Transaction, urns: Collection[str]) -> None:
-    """What was found of a table says nothing of the next one of its name."""
+    """Unmark dropped tables' latest results, which say nothing of a new table of that name."""
     is_listed = select(relations.c.id).where(relations.c.urn == entities.c.urn, IS_LISTED).exists()
     names = select(entity_names.c.name_id).join(entities)
     names = names.where(among(entities.c.urn, urns), ~is_listed)

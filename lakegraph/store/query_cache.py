@@ -1,4 +1,4 @@
-"""Records that are kept in memory for as long as their revision stands, whoever wrote last."""
+"""An in-memory cache of store records, which a write by any process invalidates."""
 
 import threading
 from collections import Counter, deque
@@ -19,27 +19,32 @@ V = TypeVar("V")
 
 READ_REVISIONS = select(revisions.c.name, revisions.c.value)
 KEPT_STEPS = 32
-# Past the bound, the query that holds most loses one record in this many.
+# When the cache is full, the query that holds the most loses one record in this many.
 THINNED_PART = 10
 
 
 @dataclass(frozen=True, eq=False)
 class CachedQuery(Generic[K, V]):
-    """One kind of record. They are shared between callers, and must never be changed."""
+    """One kind of cached record: how to read it, and which revision invalidates it.
+
+    Records are shared between callers, and must never be changed.
+    """
 
     # With ENTITIES, the keys are ids or URNs, and only those that a write touched are dropped.
     revision: Revision
-    # Answers every key.
+    # Reads records from the store. It must return one for every key.
     read: Callable[[Connection, Collection[K]], Mapping[K, V]]
-    # Roughly, the bytes of one record.
+    # Estimates the size of one record in bytes.
     weigh: Callable[[V], int]
 
 
 class QueryCache:
+    """The records of every `CachedQuery`, bounded in size and invalidated by revision."""
+
     def __init__(self, max_bytes: int) -> None:
-        # With the latest commit's token, under LATEST_COMMIT.
+        # The revisions that the cache is at, and the latest commit's token under LATEST_COMMIT.
         self.revisions: Mapping[str, int] = {}
-        # The tokens that were noticed last. Unlike the revisions, they outlast an outage.
+        # The latest commit tokens seen. Unlike the revisions, they are kept through an outage.
         self.commits = deque[int](maxlen=KEPT_STEPS)
         # Counts the times that the store was found to be restored.
         self.restores = 0
@@ -49,13 +54,13 @@ class QueryCache:
         self._changing = threading.Lock()
         # Counts the times that any entity may have become another.
         self.full_invalidations = 0
-        # The latest that were noticed of ENTITIES: from which revision, and what they touched.
+        # The latest changes of ENTITIES that were seen: from which revision, and what they touched.
         self._steps = deque[tuple[int, set[int | str] | None]](maxlen=KEPT_STEPS)
 
     def held(
         self, cached_query: CachedQuery[K, V], keys: Collection[K]
     ) -> tuple[dict[K, V], list[K]]:
-        """Those that are here, and the keys of those that are not."""
+        """Return the records that are cached, and the keys of those that are not."""
         held = self._held.get(cached_query, {})
         try:
             return dict(zip(keys, map(held.__getitem__, keys), strict=True)), []
@@ -79,11 +84,11 @@ class QueryCache:
                     _weigh(cached_query, *each) for each in new.items()
                 )
                 while self._sizes.total() > self._max_bytes:
-                    self._thin(self._sizes.most_common(1)[0][0])
+                    self._evict_oldest(self._sizes.most_common(1)[0][0])
         return loaded
 
     def catch_up(self, db: Connection, *, is_new: bool = False) -> Mapping[str, int]:
-        """Drop what writes have outdated, and answer the revisions that this transaction sees.
+        """Drop the records that writes have outdated, and return this transaction's revisions.
 
         `is_new` says that the transaction has read nothing yet. One that has may be behind this
         process, which is then no sign of a restore.
@@ -98,7 +103,7 @@ class QueryCache:
                 return seen
         has_moved = last_commit != seen[LATEST_COMMIT]
         if last_commit is not None and has_moved and not logged_commits(db, [last_commit]):
-            self._start_over()
+            self._reset_after_restore()
         known_entities = self.revisions.get(Revision.ENTITIES)
         touched = _touched(db, known_entities, seen[Revision.ENTITIES])
         with self._changing:
@@ -124,7 +129,7 @@ class QueryCache:
             return self.commits[-1] if self.commits else None
 
     def unchanged_since(self, taken: Collection[Mapping[Any, Any]], since: int) -> bool:
-        """Whether no write that was noticed after that revision touched these records."""
+        """Check that no write seen after revision `since` touched these records."""
         with self._changing:
             if self.revisions.get(Revision.ENTITIES) == since:
                 return True
@@ -145,14 +150,14 @@ class QueryCache:
         known = self.revisions
         return {name: seen[name] for name in Revision if seen[name] > known.get(name, -1)}
 
-    def _start_over(self) -> None:
+    def _reset_after_restore(self) -> None:
         with self._changing:
             self.commits.clear()
             self.restores += 1
         self.forget()
 
-    def _thin(self, cached_query: CachedQuery[Any, Any]) -> None:
-        """Those loaded first go, which spares every read the bookkeeping of what was used last."""
+    def _evict_oldest(self, cached_query: CachedQuery[Any, Any]) -> None:
+        """Evict the records loaded first. Unlike LRU, this needs no bookkeeping on each read."""
         if (count := len(self._held[cached_query])) > 1:
             self._remove(
                 cached_query, list(islice(self._held[cached_query], count // THINNED_PART + 1))
@@ -169,13 +174,13 @@ class QueryCache:
 
 
 def _weigh(cached_query: CachedQuery[K, V], key: K, record: V) -> int:
-    """A key can hold a name that a client made up, of any length."""
+    """Estimate an entry's size with its key, which can hold a client's name of any length."""
     parts = key if isinstance(key, tuple) else (key,)
     return cached_query.weigh(record) + sum(len(part) for part in parts if isinstance(part, str))
 
 
 def _touched(db: Connection, known: int | None, latest: int) -> set[int | str] | None:
-    """None for all of them."""
+    """Return the keys that writes touched after revision `known`, or None for all keys."""
     if known is None or latest <= known:
         return None if known is None else set()
     lists = db.scalars(select(touches.c.entity_keys).where(touches.c.revision > known)).all()

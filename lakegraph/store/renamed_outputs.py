@@ -1,4 +1,4 @@
-"""Which column lineage stands for an output that its job has written under several names.
+"""Chooses the current column lineage of an output that its job has written under several names.
 
 The writer replaces column lineage name by name, since it cannot know which names will merge.
 """
@@ -16,14 +16,19 @@ from lakegraph.store.tables import runs
 
 
 def without_replaced(db: Connection, facts: Sequence[Any], at: datetime | None) -> Sequence[Any]:
-    """`facts` are all that hold at that time for each of their jobs and targets."""
+    """Drop the facts that a later run replaced under another of the output's names.
+
+    `facts` must be all that hold at that time for each of their jobs and targets.
+    """
     reported = (fact for fact in facts if fact.job_id and not fact.part)
     of_runs = grouped(reported, lambda fact: (fact.job_id, fact.source, fact.target))
     names = {key: {fact.to_id for fact in alike} for key, alike in of_runs.items() if alike[1:]}
     if not (renamed := {key: ids for key, ids in names.items() if len(ids) > 1}):
         return facts
-    speaking = _speaking_runs(db, {job for job, _, _ in renamed}, at)
-    standing = {key: _standing(speaking.get(key[:2], ()), ids, at) for key, ids in renamed.items()}
+    speaking = _unsuperseded_runs(db, {job for job, _, _ in renamed}, at)
+    standing = {
+        key: _current_digests(speaking.get(key[:2], ()), ids, at) for key, ids in renamed.items()
+    }
     return [
         fact
         for fact in facts
@@ -32,10 +37,10 @@ def without_replaced(db: Connection, facts: Sequence[Any], at: datetime | None) 
     ]
 
 
-def _speaking_runs(
+def _unsuperseded_runs(
     db: Connection, jobs: set[int], at: datetime | None
 ) -> dict[tuple[int, str], list[Any]]:
-    """Of each job and source, the latest first."""
+    """Read the runs not superseded at that time, by job and source, the latest first."""
     r = runs.c
     query = select(runs).where(among(r.job_id, jobs))
     if at is None:
@@ -48,10 +53,13 @@ def _speaking_runs(
     return grouped(rows, lambda run: (run.job_id, run.source))
 
 
-def _standing(
+def _current_digests(
     latest_first: Sequence[Any], names: set[int], at: datetime | None
 ) -> set[tuple[int, str]]:
-    """What the last completed run to map any of the names said, and the runs after it."""
+    """Return the lineage digests of the last completed run that mapped any of the names.
+
+    Those of the runs after it are included too.
+    """
     standing = set()
     for run in latest_first:
         said = {(name, digest) for name, digest in run.column_digests if name in names}

@@ -1,4 +1,4 @@
-"""The columns that sources gave for datasets, under any of their names."""
+"""Reads the columns that sources reported for datasets, under any of their names."""
 
 from collections.abc import Collection
 
@@ -14,7 +14,7 @@ from lakegraph.store.tables import entity_names
 def read_reported_columns(
     db: Connection, ids: Collection[int], fact: Fact = Fact.COLUMNS
 ) -> dict[int, tuple[Field, ...]]:
-    """The latest list of each entity that has one."""
+    """Read the latest column list of each entity that has one."""
     query = select(entity_names.c.name_id, entity_names.c.entity_id)
     owners = dict(db.execute(query.where(among(entity_names.c.entity_id, ids))).all())
     statements = sorted(read_facts(db, owners, fact).items(), key=lambda pair: pair[1].recency)

@@ -1,4 +1,4 @@
-"""The `[store]` section."""
+"""The `[store]` section of the config file."""
 
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from lakegraph.model.settings import Settings, from_config_folder
 class StoreSettings(Settings):
     url: SecretStr = SecretStr("sqlite:///lakegraph.db")
     readers: PositiveInt = 8
-    # For one statement that reads, on PostgreSQL.
+    # The time limit for one statement that reads, on PostgreSQL.
     timeout_seconds: PositiveFloat = 15
 
     @field_validator("url")

@@ -1,4 +1,7 @@
-"""Reads the snapshot. Nothing here knows who is asking: `access` narrows it."""
+"""Reads the snapshot: the stored copy of the engines' catalogs, schemas, tables and columns.
+
+Nothing here knows who is asking: `access` filters it.
+"""
 
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
@@ -70,7 +73,7 @@ def read_catalogs(db: Connection, *, with_removed: bool = False) -> list[Catalog
 
 
 def _catalog(rows: Sequence[Any]) -> Catalog:
-    """From a row for each of its bindings and targets."""
+    """Build a catalog from its rows, one for each of its bindings and targets."""
     row = rows[0]
     bound = {
         r.binding_id: Binding(r.engine, r.name_in_engine, r.connector, r.reads_rows)
@@ -107,7 +110,7 @@ def read_schemas(db: Connection, parents: Iterable[Catalog]) -> list[Schema]:
 
 
 def container_paths(db: Connection, urns: Sequence[str]) -> dict[str, tuple[str, ...]]:
-    """A container's URN is a hash, so only the snapshot can say what it names."""
+    """Look up the path of each catalog or schema URN, which is a hash and cannot be parsed."""
     of_catalogs = select(catalogs.c.urn, catalogs.c.name).where(among(catalogs.c.urn, urns))
     of_schemas = select(schemas.c.urn, catalogs.c.name, schemas.c.name).join(catalogs)
     rows = [*db.execute(of_catalogs), *db.execute(of_schemas.where(among(schemas.c.urn, urns)))]

@@ -1,4 +1,4 @@
-"""The way in to the database. Nothing that can wait runs on the event loop."""
+"""The entry point to the database. Nothing that can block runs on the event loop."""
 
 import asyncio
 import logging
@@ -32,6 +32,8 @@ log = logging.getLogger(__name__)
 
 
 class Store:
+    """Runs reads and writes on threads, and keeps the cache of records in step with them."""
+
     def __init__(self, settings: StoreSettings, record_bytes: int = 64 * MIB) -> None:
         self._breaker = CircuitBreaker()
         self.database = open_database(settings, self._breaker)
@@ -40,28 +42,32 @@ class Store:
         self._revision_reader = RevisionReader(self.database)
         self._readers = ThreadPoolExecutor(settings.readers, "store-read")
         self._writer = ThreadPoolExecutor(1, "store-write")
-        # What is built from the store and kept beside it. Each is quick while nothing has changed.
+        # Callbacks that update what is built from the store. `catch_up` runs them, so each must be
+        # quick while nothing has changed.
         self.followers: list[Callable[[], Awaitable[None]]] = []
-        # Each empties a cache, when the store was restored or a standby that lagged took over.
+        # Callbacks that empty a cache when the store was restored, or a lagging standby took over.
         self.on_restore: list[Callable[[], None]] = []
         self._restores = 0
 
     @property
     def address(self) -> str:
-        """With no password."""
+        """The store's URL, with no password."""
         return self.database.url.set(query={}).render_as_string()
 
     async def read(
         self, query: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
-        """All of `query`'s statements see the same committed state."""
+        """Run `query` on a thread. All of its statements see the same committed state."""
         return await self.on_thread(partial(self.read_here, query, *args, **kwargs))
 
     async def on_thread(self, work: Callable[[], T]) -> T:
         return await self._run(self._readers, work)
 
     async def catch_up(self) -> None:
-        """From here on, cached records show every write so far. A request starts with this."""
+        """Bring the cached records up to date with every write so far.
+
+        A request starts with this.
+        """
         try:
             if self._revision_reader.revisions() != self._records.revisions:
                 await self.read(self._records.catch_up, is_new=True)
@@ -73,11 +79,11 @@ class Store:
             for follow in self.followers:
                 await follow()
         except DependencyUnavailable:
-            # Whatever needs the store then fails by itself.
+            # Whatever needs the store will then report the outage itself.
             self._records.forget()
 
     def revision(self, revision: Revision) -> int:
-        """That of the cached records."""
+        """Return the value of a revision that the cached records are at."""
         return self._records.revisions.get(revision, -1)
 
     @property
@@ -86,13 +92,13 @@ class Store:
         return self._records.last_commit or 0
 
     async def commits_among(self, tokens: Collection[int]) -> set[int]:
-        """Those that are in the store's history, and so were not undone by a restore."""
+        """Return the tokens that are in the store's history, so were not undone by a restore."""
         recent = {self.last_commit}.intersection(tokens)
         others = set(tokens) - recent
         return recent | await self.read(logged_commits, others) if others else recent
 
     def identities(self) -> tuple[int, int]:
-        """Changes whenever a name may have come to stand for something else."""
+        """Return a value that changes whenever a name may have come to mean another entity."""
         return self.revision(Revision.SNAPSHOT), self._records.full_invalidations
 
     async def cached(self, cached_query: CachedQuery[K, V], keys: Collection[K]) -> dict[K, V]:
@@ -118,14 +124,17 @@ class Store:
     def read_here(
         self, query: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
-        """For code that is on a thread already."""
+        """Run `query` on the calling thread, for code that is off the event loop already."""
         with self._transaction(writes=False) as db:
             return query(db, *args, **kwargs)
 
     async def write(
         self, change: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
-        """Writers take turns, across processes too, so ids follow commit order."""
+        """Run `change` in a write transaction.
+
+        Only one writer runs at a time, across processes too, so ids follow commit order.
+        """
 
         def run() -> T:
             with self._transaction(writes=True) as db:

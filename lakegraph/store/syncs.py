@@ -1,4 +1,4 @@
-"""How each engine's and source's last sync went."""
+"""Stores the result of each engine's and source's last sync."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -33,7 +33,7 @@ def record_sync(tx: Transaction, key: SyncKey, report: SyncReport) -> None:
 
 
 def forget_sync(tx: Transaction, key: SyncKey) -> bool:
-    """Answers whether there had been one."""
+    """Delete the record of a sync. Returns whether there was one."""
     tx.advance(Revision.SOURCES)
     return tx.db.execute(delete(syncs).where(_is(key))).rowcount > 0
 

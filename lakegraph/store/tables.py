@@ -17,7 +17,7 @@ from sqlalchemy.schema import SchemaItem
 
 from lakegraph.store.column_types import Id, Instant, Json, SortedText
 
-# In the place of a workspace, for what is the installation's.
+# The `workspace` value of a row that belongs to the whole installation.
 EVERY_WORKSPACE = ""
 
 metadata = MetaData(
@@ -59,7 +59,7 @@ def _snapshot_columns() -> list[Column[Any]]:
     return [
         # The snapshot revision at which the row, or the list of its children, last changed.
         _required("revision", Id),
-        # False for what only callers were shown: its absence from a sync then proves nothing.
+        # False for what was listed only for callers: its absence from a sync then proves nothing.
         _required("seen_by_service", Boolean),
         _optional("removed_at", Instant),
     ]
@@ -100,7 +100,7 @@ syncs = _table(
     _required("finished_at", Instant),
     _optional("succeeded_at", Instant),
     _required("held_catalogs", Json),
-    # What it refused or could not resolve, each with the names that its text holds.
+    # What the sync refused or could not resolve, each with the names that its text holds.
     _required("remarks", Json),
     # Where a source that reads only changes left off.
     _optional("checkpoint", Json),
@@ -112,11 +112,13 @@ connections = _table(
     _required("name"),
     _required("kind"),
     _required("origin"),
-    # Without the secrets, which are sealed together. For the config file's, all of these are empty.
+    # The settings without the secrets, which are encrypted together in `sealed`. All three are
+    # empty for a connection in the config file.
     _required("settings", Json),
     _required("secret_keys", Json),
     _optional("sealed"),
-    # Where lineage producers find it. Kept here, so that names resolve without key or provider.
+    # Where lineage producers find it. It is kept here so that names resolve without the encryption
+    # key or the provider.
     _required("places", Json),
     _required("version", Integer),
     UniqueConstraint("name"),
@@ -138,7 +140,7 @@ catalogs = _table(
     _required("env"),
     _optional("platform_instance"),
     *_snapshot_columns(),
-    # When a sync last went through it. What appears after the first is news.
+    # When a sync last went through it. What appears after the first sync counts as a change.
     _optional("synced_at", Instant),
     # These three are null for an engine's own catalog, and for one that was deleted.
     Column("connection_id", Id, ForeignKey("connections.id")),
@@ -158,7 +160,8 @@ bindings = _table(
     # Stored before the engine is changed, so that nothing is ever made there without a record.
     _required("is_ready", Boolean),
     _required("reads_rows", Boolean),
-    # For a managed one: the admin's own properties, and a digest of all that the engine was sent.
+    # For a managed binding: the admin's own properties, and a digest of all that the engine was
+    # sent.
     _optional("properties", Json),
     _optional("digest"),
     UniqueConstraint("catalog_id", "engine_id"),
@@ -194,7 +197,7 @@ workspace_values = _table(
     UniqueConstraint("workspace", "key"),
 )
 
-# Those who have posted lineage, or have saved a source that reads a server.
+# The users who have posted lineage, or have saved a source that reads a server.
 posters = _table("posters", _required("person"), UniqueConstraint("person"))
 
 audit_entries = _table(
@@ -225,7 +228,7 @@ relations = _table(
     _link("schema_id", "schemas"),
     _required("name"),
     _required("folded_name"),
-    # `schema.table`, folded: what every way of naming a table has in common.
+    # The lower-cased `schema.table`, which every way of naming a table has in common.
     _required("table_key"),
     _required("urn"),
     _optional("home"),
@@ -255,7 +258,7 @@ columns = _table(
     UniqueConstraint("relation_id", "name"),
 )
 
-# What is left of a column that a table no longer has. `sightings` knows it by its old id.
+# The columns that tables no longer have. `sightings` refers to each by its old id.
 dropped_columns = _table(
     "dropped_columns",
     _required("urn"),
@@ -265,7 +268,7 @@ dropped_columns = _table(
     _lookup("urn"),
 )
 
-# Facts: what each source said, under the name that it used
+# Facts: what each source reported, under the name that it used
 
 names = _table(
     "names",
@@ -296,7 +299,7 @@ alias_claims = _table(
     UniqueConstraint("name_id", "alias_id", "source"),
 )
 
-# Names that an admin holds apart, whatever is claimed.
+# Pairs of names that an admin keeps separate, whatever aliases sources claim.
 separations = _table(
     "separations",
     _link("name_id", "names"),
@@ -342,7 +345,7 @@ runs = _table(
     Index(None, "job_id", "first_event_at"),
 )
 
-# Runs that were superseded by then may have been pruned.
+# For each job and source: runs that were superseded by this time may have been pruned.
 run_horizons = _table(
     "run_horizons",
     _link("job_id", "names"),
@@ -380,20 +383,20 @@ edge_facts = _table(
     _link("to_id", "names", index=True),
     _required("kind"),
     _required("source"),
-    # The file or view that asserts it, where a source has several. Empty for the edges of runs,
-    # and never for those of a defined job.
+    # The file or view that declares the edge, where a source has several. It is empty for the edges
+    # of runs, and never for those of a defined job.
     _required("part"),
     _required("confidence"),
     # When it held, as [from, until] in microseconds of event time. An open one ends in null.
     _required("intervals", Json),
-    # For an input: each output for whose sake it held longer, with those intervals.
+    # For an input: each output because of which the edge held longer, with those intervals.
     _optional("kept_for", Json),
     _required("last_seen_at", Instant),
     _optional("last_completed_at", Instant),
     UniqueConstraint("from_id", "to_id", "kind", "source", "part"),
 )
 
-# One row holds all that one dataset's columns give one target.
+# One row holds all the column links from one dataset to one target.
 column_facts = _table(
     "column_facts",
     _link("from_id", "names", index=True),
@@ -401,7 +404,7 @@ column_facts = _table(
     Column("job_id", Id, ForeignKey("names.id"), index=True),
     _required("source"),
     _required("part"),
-    # Of what a run reported for the output, or of the target's definition.
+    # A digest of what a run reported for the output, or of the target's definition.
     _required("digest"),
     # Each is [column, target column or null, is indirect].
     _required("links", Json),
@@ -423,7 +426,7 @@ reads = _table(
     "reads",
     _link("name_id", "names"),
     _required("source"),
-    # Digests: only how many there are is ever asked.
+    # The query and its reader are digests, since they are only ever counted.
     _required("query"),
     _optional("reader"),
     _required("at", Instant),
@@ -458,7 +461,7 @@ annotations = _table(
     _link("name_id", "names"),
     _required("column_path"),
     _required("attribute"),
-    # Empty for what people edited.
+    # The source is empty for a user's edit.
     _required("source"),
     _required("value", Json),
     _required("observed_at", Instant),
@@ -475,7 +478,7 @@ changes = _table(
     _required("action"),
     _optional("actor"),
     _required("at", Instant),
-    # Stands for the id in a cursor, where gaps would count what the reader may not see.
+    # A cursor uses this instead of the id, whose gaps would count what the reader may not see.
     _required("token"),
     _optional("before", Json),
     _optional("after", Json),
@@ -489,9 +492,9 @@ definitions = _table(
     _required("kind"),
     _required("key"),
     _required("details", Json),
-    # Empty once a person has saved it.
+    # The source that defined it, or empty once a user has saved it.
     _required("source"),
-    # Entities keep referring to it, and show it again if its name is saved anew.
+    # Entities keep referring to a removed definition, and show it again if its name is saved anew.
     _required("is_removed", Boolean),
     UniqueConstraint("workspace", "key"),
 )
@@ -555,7 +558,8 @@ access_requests = _table(
     _required("person"),
     _required("requester"),
     _required("asked_for"),
-    # It is followed only when someone reads it, and as them. Null for a node that is no table.
+    # The reference is resolved only when someone reads the request, and as that reader. It is null
+    # for a node that is no table.
     _optional("ref", Json),
     _required("reason"),
     _required("requested_at", Instant),
@@ -576,7 +580,7 @@ tag_syncs = _table(
     # A dotted name in lower case, by the engine's own name for the catalog.
     _required("resource"),
     _required("tag"),
-    # Null for a tag that was never confirmed here, and so is not ours to remove.
+    # Null for a tag that was never confirmed here, and so is not the gateway's to remove.
     _optional("is_wanted", Boolean),
     _required("since", Instant),
     _required("state"),
@@ -614,7 +618,7 @@ quality_runs = _table(
     _optional("actor"),
     _required("started_at", Instant),
     Column("ended_at", Instant, index=True),
-    # One that has not ended by then was abandoned.
+    # A run that has not ended by this time was abandoned.
     _optional("deadline_at", Instant),
     Column("is_exported", Boolean, nullable=False, index=True),
     UniqueConstraint("token", "name_id"),
@@ -624,19 +628,20 @@ quality_results = _table(
     "quality_results",
     _link("run_id", "quality_runs", index=True, cascade=True),
     _link("name_id", "names"),
-    # The same in each run, for as long as the rule is.
+    # This is the same in each run, for as long as the rule is unchanged.
     _required("key"),
     _required("rule_name"),
     _required("severity"),
     _optional("author"),
-    # What must be seen to be shown it. Each is [another table's name id or null, column or null].
+    # What a caller must see to be shown the result. Each is [another table's name id or null,
+    # column or null].
     _required("needs", Json),
     _required("status"),
     _optional("failed_rows", Id),
     _optional("message"),
     _optional("detail"),
     _optional("ran_as"),
-    # That person had masks or row filters on what it read. Null where that was not recorded.
+    # True if that user had masks or row filters on what it read. Null if that was not recorded.
     _optional("was_restricted", Boolean),
     _required("observed_at", Instant),
     _required("is_latest", Boolean),
@@ -659,7 +664,7 @@ entities = _table(
     _required("is_governed", Boolean),
     # False for a catalog object that has only been annotated.
     _required("is_reported", Boolean),
-    # The sources that listed it no longer do, and no edge holds it. Graphs of the past show it.
+    # The sources that listed it no longer do, and no edge keeps it. Past graphs still show it.
     _required("is_removed", Boolean),
     _optional("catalog_name"),
     _optional("schema_name"),
@@ -684,7 +689,7 @@ entity_names = _table(
     _lookup("spelling"),
 )
 
-# The ids and URNs of the entities that each of the latest writes changed. Null is any of them.
+# The ids and URNs of the entities that each of the latest writes changed. Null means all of them.
 touches = _table(
     "touches",
     _required("revision", Id),
@@ -704,17 +709,17 @@ edges = _table(
     UniqueConstraint("from_id", "to_id", "kind"),
 )
 
-# What writes have left for the search index to take in: URNs, and ids of names.
+# The URNs and name ids that writes have queued for the search index.
 search_backlog = _table(
     "search_backlog", _required("is_activity", Boolean), _required("subjects", Json)
 )
 
-# The terms that each document is filed under, so that a change writes only the difference.
+# The terms that each document is indexed under, so that a change writes only the difference.
 search_entries = _table(
     "search_entries",
     _required("document", Id),
     _required("workspace"),
-    # Use, writes and checks change often, and are filed without reading any text.
+    # Usage, writes and checks change often, and are indexed without reading any text.
     _required("is_activity", Boolean),
     _required("urn"),
     _required("terms", Json),

@@ -1,4 +1,4 @@
-"""What a writer holds while it is the only one."""
+"""The write transaction, which also records what to invalidate and what to reindex."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
@@ -13,29 +13,33 @@ from lakegraph.store.column_types import among
 from lakegraph.store.commits import log_commit
 from lakegraph.store.tables import entities, entity_names, revisions, search_backlog, touches
 
-# Past either, a process forgets all that it keeps of the graph.
+# If a write touches more entities than this, or a process falls more writes behind than
+# KEPT_TOUCHES, the process drops all its cached entities.
 MOST_TOUCHED = 20_000
 KEPT_TOUCHES = 1_000
-# The search index takes in this many in one transaction.
+# The search index processes this many subjects in one transaction.
 SUBJECTS_PER_STEP = 500
 
 Values: TypeAlias = Mapping[str, Any]
 
 
 class Revision(StrEnum):
-    """Counted apart, so that a steady stream of events leaves the others alone."""
+    """The counters that writes advance to invalidate caches.
+
+    They are separate so that a steady stream of events leaves the other caches alone.
+    """
 
     SNAPSHOT = "snapshot"
-    # Their names, annotations and edges. Each step lists the entities that it touched.
+    # Entities' names, annotations and edges. Each advance lists the entities that it touched.
     ENTITIES = "entities"
-    # Which there are, and how their syncs went.
+    # Which sources there are, and how their syncs went.
     SOURCES = "sources"
     VOCABULARY = "vocabulary"
     SEARCH = "search"
-    # A policy engine was changed from here, which voids what callers were listed.
+    # The gateway changed a policy engine, which invalidates what engines listed for callers.
     GRANTS = "grants"
     GOVERNED_TAGS = "governed_tags"
-    # With their engines, catalogs, bindings, grants and targets.
+    # Connections, with their engines, catalogs, bindings, grants and targets.
     CONNECTIONS = "connections"
 
 
@@ -47,6 +51,8 @@ def current_revision(db: Connection, revision: Revision) -> int:
 
 
 class Transaction:
+    """One write to the store. While it is open, no other writer runs."""
+
     def __init__(self, db: Connection) -> None:
         self.db = db
         self.now = datetime.now(UTC)
@@ -56,28 +62,28 @@ class Transaction:
         self._unindexed: dict[int | str, bool] = {}
 
     def touch(self, keys: Iterable[int | str]) -> None:
-        """Tells every process to forget what it keeps under these entities' ids or URNs."""
+        """Invalidate, in every process, what is cached under these entities' ids or URNs."""
         if self._touched is not None:
             self._touched.update(keys)
 
     def touch_notes(self, name_ids: Iterable[int]) -> None:
-        """The same for what is kept by URN, of whatever these names turn out to stand for."""
+        """Invalidate what is cached by URN for the entities with these names, and reindex them."""
         self._noted.update(name_ids)
 
     def touch_everything(self) -> None:
-        """For a change of identity, which reaches whatever names an entity."""
+        """Invalidate every cached entity. A change of identity affects whatever names an entity."""
         self._touched = None
 
     def reindex(self, subjects: Iterable[int | str]) -> None:
-        """Has search look again at these URNs, or at what these ids of names stand for."""
+        """Queue entities for search reindexing, each given by a URN or by the id of a name."""
         self._unindexed.update(dict.fromkeys(subjects, False))
 
     def reindex_activity(self, name_ids: Iterable[int]) -> None:
-        """The same, where only their reads, writes or quality results changed."""
+        """Queue entities for reindexing if only their reads, writes or quality results changed."""
         self._unindexed = dict.fromkeys(name_ids, True) | self._unindexed
 
     def finish(self) -> bool:
-        """Answers whether any revision advanced."""
+        """Write the queued invalidations and reindexing. Returns whether any revision advanced."""
         self.reindex(self._noted)
         backlog = [
             {"is_activity": is_activity, "subjects": subjects}
@@ -104,7 +110,7 @@ class Transaction:
         return bool(self._advanced)
 
     def advance(self, revision: Revision) -> int:
-        """The value that `revision` has once this commits."""
+        """Advance a revision, once per transaction, and return its value after the commit."""
         if revision not in self._advanced:
             step = update(revisions).where(revisions.c.name == revision)
             step = step.values(value=revisions.c.value + 1)
@@ -118,14 +124,14 @@ class Transaction:
             self.db.execute(insert(table), rows, execution_options={"plain_rows_of": table.name})
 
     def insert_for_ids(self, table: Table, rows: Sequence[Values]) -> list[int]:
-        """The new ids, in the order of `rows`."""
+        """Insert rows, and return their new ids in the order of `rows`."""
         if not rows:
             return []
         # Ids rise in the order given. Asking SQLAlchemy to sort costs SQLite a statement a row.
         return sorted(self.db.execute(insert(table).returning(table.c.id), rows).scalars())
 
     def update(self, table: Table, rows: Mapping[int, Values]) -> None:
-        """Each row is given by its id."""
+        """Update rows. `rows` maps each row's id to its new values."""
         # A statement sets the columns of its first row, and silently drops any others.
         given = ({"row_id": id_, **values} for id_, values in rows.items())
         for alike in grouped(given, tuple).values():
@@ -138,7 +144,7 @@ class Transaction:
     def reconcile(
         self, table: Table, key: Sequence[str], stored: Iterable[Any], wanted: Iterable[Values]
     ) -> "Difference":
-        """Turns the `stored` rows into the `wanted` ones, writing only what differs."""
+        """Turn the `stored` rows into the `wanted` ones, writing only what differs."""
         key_of = itemgetter(*key)
         unmatched = {key_of(row._mapping): row for row in stored}
         difference = Difference()
@@ -156,6 +162,8 @@ class Transaction:
 
 
 class Difference:
+    """The rows that `Transaction.reconcile` added, changed and removed."""
+
     def __init__(self) -> None:
         self.added: list[Values] = []
         self.changed: list[tuple[Any, Values]] = []

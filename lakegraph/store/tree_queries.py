@@ -1,4 +1,4 @@
-"""The snapshot as it is kept in memory. Nothing here knows who is asking: `access` narrows it."""
+"""The cached queries of the snapshot. Nothing here knows who is asking: `access` filters it."""
 
 from collections.abc import Collection, Mapping, Sequence
 from operator import itemgetter
@@ -55,6 +55,8 @@ def _tables_in(db: Connection, schemas: Collection[Schema]) -> Mapping[Schema, T
 
 
 class TableIds(NamedTuple):
+    """The ids of one schema's tables, and the snapshot revision at which they were read."""
+
     by_name: dict[str, int]
     ids: IdSet
     revision: int
@@ -90,7 +92,7 @@ def _tables_named(db: Connection, keys: Collection[Named]) -> Mapping[Named, Tab
 
 
 def listings_shelf(store: Store) -> CachedQuery[str, Tables]:
-    """Wherever the dataset of a URN can be read, its home first."""
+    """Make the cache of the tables through which each dataset URN can be read, its home first."""
 
     def read(db: Connection, urns: Collection[str]) -> Mapping[str, Tables]:
         schemas = store.cached_in(db, CONTAINERS, [None])[None].by_id
@@ -120,7 +122,10 @@ def tables_shelf(store: Store) -> CachedQuery[int, Tables]:
 def _columns(
     db: Connection, keys: Collection[tuple[Table, IdSet]]
 ) -> Mapping[tuple[Table, IdSet], list[Column]]:
-    """Positions count only those in the set: a gap would give a hidden one away."""
+    """Read the columns in each id set.
+
+    Positions count only those, or a gap would reveal a hidden one.
+    """
     stored = read_columns(db, {table.row_id for table, _ in keys})
     return {
         (table, ids): [
@@ -152,18 +157,18 @@ def _weigh_tables(tables: Tables) -> int:
 
 
 CONTAINERS = CachedQuery(Revision.SNAPSHOT, _containers, lambda all_: TABLE_BYTES * len(all_.by_id))
-# In name order.
+# A schema's tables, in name order.
 TABLES_IN = CachedQuery(Revision.SNAPSHOT, _tables_in, _weigh_tables)
-# By the id of a schema. Every caller's listing is matched with these.
+# The table ids of each schema, by its id. Every caller's listing is matched with these.
 TABLE_IDS = CachedQuery(Revision.SNAPSHOT, _table_ids, lambda ids: 400 + 150 * len(ids.by_name))
 # The ids under which one dataset is listed in several catalogs, its home first.
 TWINS = CachedQuery(Revision.SNAPSHOT, _twins, lambda groups: 300 + 200 * len(groups))
-# By a name in lower case.
+# Tables by schema and lower-cased name.
 TABLES_NAMED = CachedQuery(Revision.SNAPSHOT, _tables_named, _weigh_tables)
 COLUMNS = CachedQuery(
     Revision.SNAPSHOT, _columns, lambda columns: 300 + COLUMN_BYTES * len(columns)
 )
-# By the id of a table.
+# The column ids of each table, by its id.
 COLUMN_IDS = CachedQuery(Revision.SNAPSHOT, _column_ids, lambda ids: 400 + ids.size_bytes)
 # The tables that could not be opened when they were last described.
 BROKEN_TABLES = CachedQuery(Revision.SNAPSHOT, _broken, lambda ids: 400 + ids.size_bytes)

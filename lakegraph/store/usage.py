@@ -13,7 +13,7 @@ from lakegraph.store.tables import entities, entity_names, reads
 def read_usage(
     db: Connection, workspace: str, urns: Collection[str], since: datetime | None
 ) -> dict[str, Usage]:
-    """Under any of each dataset's names. One that no query read is left out."""
+    """Read each dataset's usage under any of its names. One that no query read is left out."""
     r, e = reads.c, entities.c
     counts = (func.count(r.query.distinct()), func.count(r.reader.distinct()), func.max(r.at))
     query = select(e.workspace, e.urn, *counts).where(among(e.urn, urns))

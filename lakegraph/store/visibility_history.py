@@ -1,7 +1,8 @@
-"""Which tables and columns an engine has listed for each caller.
+"""Remembers which tables and columns an engine has listed for each caller.
 
-An engine cannot be asked about what is gone, so this decides who is told that it went. A listing
-that lacks one may mean a drop or a revocation: it was the latter if a later sync still finds it.
+An engine cannot be asked about what is gone, so this history decides who is told of a drop. When a
+caller's listing lacks a table or column, it was either dropped or revoked. It was revoked if a
+later sync still finds it.
 """
 
 from collections.abc import Mapping
@@ -29,8 +30,10 @@ class Level(StrEnum):
 
 @dataclass
 class ListedIds:
+    """The ids that an engine has listed for one caller, at one level."""
+
     seen: BitMap = field(default_factory=BitMap)
-    # The latest listing lacked them.
+    # The ids that the latest listing lacked.
     missed: BitMap = field(default_factory=BitMap)
 
     def add(self, later: "ListedIds") -> None:
@@ -59,7 +62,10 @@ def save_visibility_history(tx: Transaction, news: Mapping[tuple[str, Level], Li
 
 
 def forget_revoked(tx: Transaction, catalog_id: int, sync_began_at: datetime) -> None:
-    """Due when a sync has removed from the catalog what is gone."""
+    """Remove from callers' histories what they stopped seeing though it still exists.
+
+    Call this after a sync has removed from the catalog what is gone.
+    """
     for row in tx.db.execute(select(sightings).where(_S.missed_at < sync_began_at)).all():
         seen, missed = map(BitMap.deserialize, (row.seen, row.missed))
         tree = relations.join(schemas)
@@ -71,11 +77,14 @@ def forget_revoked(tx: Transaction, catalog_id: int, sync_began_at: datetime) ->
         undecided = BitMap(id_ for id_, _ in listed) - revoked
         tx.update(sightings, {row.id: _values(seen - revoked, undecided, row.missed_at)})
         if revoked and row.level == Level.TABLES:
-            _void_listings(tx, catalog_id, revoked)
+            _invalidate_listings(tx, catalog_id, revoked)
 
 
-def _void_listings(tx: Transaction, catalog_id: int, table_ids: BitMap) -> None:
-    """Have the engine asked again, since a table that was only away would now pass for hidden."""
+def _invalidate_listings(tx: Transaction, catalog_id: int, table_ids: BitMap) -> None:
+    """Make callers' listings of these tables stale, so that the engine is asked again.
+
+    A table that was only missing for a while would otherwise look hidden.
+    """
     changed = {"revision": tx.advance(Revision.SNAPSHOT)}
     holders = select(relations.c.schema_id).where(among(relations.c.id, table_ids))
     tx.update(schemas, dict.fromkeys(tx.db.scalars(holders), changed))

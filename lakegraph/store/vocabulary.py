@@ -71,6 +71,9 @@ async def vocabulary_of(store: Store, workspace: str) -> Vocabulary:
 
 
 def nearest_domain(vocabulary: Vocabulary, chain: Sequence[Sequence[Annotation]]) -> Domain | None:
-    """`chain` has the notes of an entity, and then those of each thing that holds it."""
+    """Return an entity's domain: its own, or else its nearest ancestor's.
+
+    `chain` has the annotations of the entity, and then those of each ancestor.
+    """
     keys = [edit.value for edit in filter(None, map(edit_in_force, chain))]
     return next((domain for key in keys for domain in vocabulary.of(Domain, [key])), None)

@@ -1,4 +1,4 @@
-"""Small facts about a workspace."""
+"""Reads and writes the key-value pairs that belong to a workspace."""
 
 from sqlalchemy import Connection, select
 
@@ -7,7 +7,7 @@ from lakegraph.store.transaction import Transaction
 
 
 def read_workspace_values(db: Connection, key: str) -> dict[str, str]:
-    """The value of each workspace that has one."""
+    """Read the value of a key for each workspace that has one."""
     c = workspace_values.c
     return dict(db.execute(select(c.workspace, c.value).where(c.key == key)).all())
 

@@ -1,1 +1,1 @@
-"""What an admin configures for a workspace, and the audit of that."""
+"""A workspace's configuration, which admins change, and the audit log of those changes."""

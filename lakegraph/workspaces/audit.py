@@ -1,4 +1,4 @@
-"""Who changed a workspace's configuration, and how."""
+"""The audit log, which records who changed a workspace's configuration, and how."""
 
 from typing import Any
 
@@ -17,7 +17,7 @@ ENTRIES: Order[AuditEntry] = Order("audit entries", lambda entry: (entry.number,
 
 
 def audit(tx: Transaction, caller: Caller, action: AuditAction, before: Any, after: Any) -> None:
-    """In the change's own transaction. What changed nothing is not logged."""
+    """Log a change in that change's own transaction, unless it changed nothing."""
     if before != after:
         who = {"workspace": caller.workspace, "actor": caller.username, "at": tx.now}
         tx.insert(audit_entries, [{**who, "action": action, "before": before, "after": after}])

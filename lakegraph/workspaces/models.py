@@ -1,4 +1,4 @@
-"""One listing of a workspace's models, from dbt's manifests or from the engines."""
+"""Lists a workspace's models, either from dbt's manifests or from the engines' tables."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -24,11 +24,13 @@ from lakegraph.workspaces.audit import audit
 PROFILE_KEY = "model_profile"
 NAMED_IN_A_REFUSAL = 10
 TABLES = EntityFilter(frozenset({EntityKind.DATASET}), only_tables=True)
-# The directory's order and cursors, so that a cursor works on both profiles.
+# Models use the directory's order and cursors, so that a cursor works on both profiles.
 MODELS: Order[Model] = Order(ENTITIES.name, lambda m: ENTITIES.key(m.dataset), ENTITIES.key_types)
 
 
 class ModelService:
+    """Lists a workspace's models, and switches the profile that decides where they come from."""
+
     def __init__(self, store: Store, access: Access, directory: Directory, limits: Limits) -> None:
         self._store = store
         self._access = access
@@ -62,7 +64,10 @@ class ModelService:
         await self._store.write(_set_profile, caller, profile)
 
     async def _require_counterparts(self, caller: Caller) -> None:
-        """A model whose table exists and is hidden from the admin has one, and is not named."""
+        """Raise `Conflict` if any declared model has no table in an engine.
+
+        A model whose table exists but is hidden from the admin passes, and is not named.
+        """
         models = await self._declared(caller)
         if lacking := sorted(m.name for m in models if not isinstance(m.dataset, Table)):
             named = ", ".join(lacking[:NAMED_IN_A_REFUSAL])

@@ -1,4 +1,4 @@
-"""An admin's changes to a workspace's sources. Each is checked whole before any is saved."""
+"""Applies an admin's changes to a workspace's sources, validating all before saving any."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import asdict
@@ -35,6 +35,8 @@ _NAME: TypeAdapter[str] = TypeAdapter(Name)
 
 
 class SourceService:
+    """Lists, saves and removes a workspace's sources, for platform admins."""
+
     def __init__(
         self,
         store: Store,
@@ -67,7 +69,7 @@ class SourceService:
         ]
 
     async def save(self, caller: Caller, definitions: Sequence[SourceDefinition]) -> list[Source]:
-        """Replaces those that were saved this way before."""
+        """Save these sources, replacing all that were saved over the API before."""
         require_role(caller, Role.PLATFORM_ADMIN)
         self._limits.check("sources", len(definitions), "The number of sources")
         reads_a_server = False
@@ -76,7 +78,7 @@ class SourceService:
                 self._check_name(caller, definition.name, definitions[:index])
                 reads_a_server |= any(self._checked_settings(caller, definition).endpoints())
         if reads_a_server:
-            # It may be their own, and report whatever names they like.
+            # The server may be the admin's own, and so report whatever names they like.
             await self._store.write(note_poster, caller)
         await self._store.write(self._save, caller, definitions)
         return await self.listed(caller)
@@ -143,7 +145,7 @@ class SourceService:
     def _remove(self, tx: Transaction, caller: Caller, name: str) -> None:
         rows = [row for row in _rows(tx, caller) if row.name == name]
         tx.delete(sources, (row.id for row in rows))
-        # One that was taken out of the config file has left only its last sync.
+        # A source that was taken out of the config file has left only its last sync.
         if name in BUILT_IN_SOURCES or not (self._retire(tx, caller, name) or rows):
             raise NotFound(
                 "This workspace has no source of that name.", inputPath=["input", "name"]
