@@ -1,1 +1,1 @@
-"""Batches, made afresh for each request and bound to its caller."""
+"""The GraphQL DataLoaders, which are created for each request and bound to its caller."""

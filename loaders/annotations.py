@@ -1,4 +1,4 @@
-"""Batches over descriptions, tags and owners."""
+"""DataLoaders for descriptions, tags and owners."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""The loader that all others extend, and the set of them that one request has."""
+"""The base class of all DataLoaders, and the set of loaders that one request has."""
 
 import asyncio
 from collections.abc import Sequence
@@ -63,6 +63,8 @@ V = TypeVar("V")
 
 @dataclass(frozen=True)
 class Services:
+    """The services that resolvers and loaders call."""
+
     access_requests: AccessRequestService
     annotations: AnnotationService
     audit: AuditLog
@@ -112,7 +114,10 @@ class Services:
 
 
 class CallerLoader(DataLoader[K, V]):
-    """Makes one service call for each batch. An error in the answer fails only its own key."""
+    """A DataLoader for one caller, which makes one service call for each batch.
+
+    An error among the results fails only its own key.
+    """
 
     def __init__(self, services: Services, caller: Caller) -> None:
         super().__init__(self._load_batch)
@@ -126,7 +131,10 @@ class CallerLoader(DataLoader[K, V]):
         raise NotImplementedError
 
     async def load_all(self, keys: Sequence[K]) -> list[Outcome[V]]:
-        """Batches and remembers as `load` does, with one future for a batch and none for a key."""
+        """Load many keys, batched and cached as in `load`, but with one future per batch.
+
+        It returns each error in its key's place instead of raising it.
+        """
         if new := dict.fromkeys(filterfalse(self._batches.__contains__, keys)):
             batch = self._batches[self._waiting[0]] if self._waiting else None
             self._batches |= dict.fromkeys(new, batch or asyncio.create_task(self._load_waiting()))
@@ -148,7 +156,7 @@ L = TypeVar("L", bound=CallerLoader[Any, Any])
 
 
 class Loaders:
-    """Each loader is made when it is first used."""
+    """One request's loaders, by class. Each is created when it is first used."""
 
     def __init__(self, services: Services, caller: Caller) -> None:
         self._services = services

@@ -1,4 +1,4 @@
-"""Batches over what a caller is offered."""
+"""DataLoaders for a caller's capabilities on entities, and for entities' SQL."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""Batches over the catalog tree."""
+"""DataLoaders for the catalog tree: schemas, tables and columns."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""Batches over what engines say of their bindings."""
+"""DataLoaders for what engines report about their bindings."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""Batches over business metadata."""
+"""DataLoaders for business metadata, such as terms, domains and certifications."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""Batches over classification and policies."""
+"""DataLoaders for classification and policies."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,7 @@
-"""Batches over graphs. Walks go one at a time, so that a request cannot take every store reader."""
+"""DataLoaders for lineage graphs.
+
+Walks run one at a time, so that a request cannot take every store reader.
+"""
 
 from collections.abc import Sequence
 from datetime import datetime

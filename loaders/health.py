@@ -1,4 +1,4 @@
-"""What only admins are told of a dependency."""
+"""The DataLoader for the details of a dependency's health, which only admins may see."""
 
 from collections.abc import Sequence
 from functools import partial

@@ -1,4 +1,4 @@
-"""Batches over jobs, flows, runs, datasets and assets."""
+"""DataLoaders for jobs, flows, runs, datasets and assets."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""Batches over data-quality configs and results."""
+"""DataLoaders for data-quality configs and results."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""What a search counts only when it is asked to."""
+"""DataLoaders for a search's total and facets, which are counted only when asked for."""
 
 from collections.abc import Sequence
 

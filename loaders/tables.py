@@ -1,4 +1,4 @@
-"""Reads of a table itself. Each is a query of its own, and they run side by side."""
+"""DataLoaders that read a table itself. Each read is its own query, and they run concurrently."""
 
 import asyncio
 from collections.abc import Awaitable, Iterable, Sequence

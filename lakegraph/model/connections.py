@@ -1,4 +1,4 @@
-"""Connections, engines and bindings, as an admin is shown them. No secret is among these."""
+"""Connections, engines and bindings, as an admin sees them. None of these holds a secret."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -15,6 +15,8 @@ class Origin(StrEnum):
 
 
 class ProviderRole(StrEnum):
+    """What a kind of connection can do by itself."""
+
     REACHABILITY = "REACHABILITY"
     METADATA = "METADATA"
     QUERY = "QUERY"
@@ -22,6 +24,8 @@ class ProviderRole(StrEnum):
 
 
 class BindingDrift(StrEnum):
+    """A way in which an engine differs from a binding."""
+
     UNFINISHED = "UNFINISHED"
     MISSING = "MISSING"
     OTHER_CONNECTOR = "OTHER_CONNECTOR"
@@ -75,6 +79,8 @@ class Engine:
 
 @dataclass(frozen=True, slots=True)
 class CatalogGrant:
+    """Says who sees which tables through a direct engine."""
+
     tables: Sequence[str]
     users: Sequence[str] = ()
     roles: Sequence[str] = ()
@@ -93,7 +99,7 @@ class CatalogRegistration:
 
     @property
     def route(self) -> tuple[None, tuple[str]]:
-        """From the root of the tree."""
+        """The route to this catalog from the root of the tree."""
         return None, (self.name,)
 
 
@@ -113,6 +119,8 @@ class Binding:
 
 @dataclass(frozen=True, slots=True)
 class SecretVariable:
+    """A variable that the engine's environment must have."""
+
     name: str
     key: str
 

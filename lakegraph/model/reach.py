@@ -1,4 +1,4 @@
-"""The `[reach]` section: where connections and sources that are saved over the API may lead."""
+"""The `[reach]` section: what connections and sources that are saved over the API may access."""
 
 import ipaddress
 import re
@@ -15,7 +15,7 @@ from pydantic import AfterValidator, BaseModel, Field
 from lakegraph.model.errors import BadInput
 from lakegraph.model.settings import OUT_OF_REACH, LocalPath, Name, Settings
 
-# A resolver reads a last label of digits, or of hex, as part of an address.
+# A DNS resolver reads a last label of digits, or of hex, as part of an IP address.
 _HOST_NAME = re.compile(r"(?:[a-z0-9_-]{1,63}\.)*(?!\d+$|0x[0-9a-f]*$)[a-z0-9_-]{1,63}")
 _RULE = re.compile(r"(?P<host>[\w.*-]+|\[[0-9a-f:]+\])(?::(?P<port>\d{1,5}))?", re.ASCII)
 # Clouds hand out their machines' credentials here, and on link-local addresses.
@@ -51,6 +51,8 @@ Port = Annotated[int, Field(ge=1, le=65535)]
 
 
 class Endpoint(NamedTuple):
+    """A host and port that some settings would connect to."""
+
     # The setting that names it.
     key: str
     host: str
@@ -82,7 +84,7 @@ class Reaching(Settings):
 
 
 def leaves(value: object, key: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], object]]:
-    """Each plain value in some settings, however deeply it is nested, with the keys above it."""
+    """Yield each plain value in some settings, however deeply nested, with its path of keys."""
     if isinstance(value, BaseModel | Mapping):
         for name, inner in dict(value).items():
             yield from leaves(inner, (*key, str(name)))
@@ -96,13 +98,13 @@ def leaves(value: object, key: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str
 class Allowance(Settings):
     """The hosts, folders and credentials that settings may name."""
 
-    # None is any, except a cloud's metadata service.
+    # None allows any host, except a cloud's metadata service.
     hosts: tuple[Annotated[str, AfterValidator(_rule)], ...] | None = None
     folders: tuple[LocalPath, ...] | None = None
     ambient_credentials: bool = False
 
     def check(self, settings: Reaching) -> None:
-        """Raises BadInput, which names the key."""
+        """Raise `BadInput`, naming the key, if the settings name anything that is not allowed."""
         for endpoint in settings.endpoints():
             self.check_endpoint(endpoint)
         for key, value in leaves(settings):
@@ -144,7 +146,10 @@ class WorkspaceReach(Allowance):
     foreign: tuple[Path, ...]
 
     def holds(self, path: Path) -> bool:
-        """Where paths of two workspaces are nested, the inner one decides."""
+        """Check whether this workspace may read a path.
+
+        Where the paths of two workspaces are nested, the inner one decides.
+        """
         path = path.resolve()
         around = (each for each in (path, *path.parents) if each in (*self.own, *self.foreign))
         return (
@@ -162,7 +167,7 @@ class SourceReach:
     # The installation's own workspace, and the config file's folder, which it has by default.
     home: str
     folder: Path
-    # Each path that a source in the config file reads, after its workspace.
+    # Pairs of a workspace and a path that one of its sources in the config file reads.
     inputs: Sequence[tuple[str, Path]]
 
     def of(self, workspace: str) -> WorkspaceReach:

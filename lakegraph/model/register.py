@@ -1,4 +1,4 @@
-"""The catalogs that admins have registered on connections, by every name that they go by."""
+"""The catalogs that admins have registered on connections, indexed by each of their names."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -7,7 +7,10 @@ from lakegraph.model.urn import UrnScheme
 
 
 class Place(NamedTuple):
-    """How OpenLineage names its tables: `database.schema.table`, or with none `schema.table`."""
+    """Where OpenLineage events locate a catalog's tables.
+
+    They are named `database.schema.table` or, with no database, `schema.table`.
+    """
 
     namespace: str
     database: str | None = None
@@ -18,7 +21,7 @@ class Registered(NamedTuple):
     scheme: UrnScheme
     connection: str
     places: tuple[Place, ...]
-    # Each engine that hosts it, with its name there.
+    # Each engine that hosts the catalog, with the catalog's name there.
     bound_as: tuple[tuple[str, str], ...]
 
 
@@ -29,7 +32,7 @@ class Register:
         engine_namespaces: Mapping[str, str] | None = None,
     ) -> None:
         self.catalogs = {catalog.name: catalog for catalog in catalogs}
-        # Namespace to engine, for the federated engines that are not in the config file.
+        # Maps a namespace to its engine, for the federated engines that are not in the config file.
         self.engine_namespaces = engine_namespaces or {}
         self._bound = {(engine, name): c for c in catalogs for engine, name in c.bound_as}
 
@@ -40,7 +43,10 @@ class Register:
         return [each for each in self.catalogs.values() if each.connection == connection]
 
     def siblings(self, name: str) -> list[str]:
-        """Those on its metastore, itself included. A federated engine's catalogs share nothing."""
+        """Return the catalogs on the same metastore, this one included.
+
+        A federated engine's catalogs share nothing.
+        """
         if not (catalog := self.catalogs.get(name)):
             return []
         alike = self.of_connection(catalog.connection) if catalog.places else [catalog]

@@ -1,4 +1,4 @@
-"""What every package's settings model is built from."""
+"""The base class and field types from which every package's settings model is built."""
 
 import ipaddress
 from collections.abc import Callable, Mapping
@@ -22,7 +22,7 @@ def anywhere(_: Path) -> bool:
 
 
 def path_check_in(context: Mapping[str, Any] | None) -> Callable[[Path], bool]:
-    """The test of which paths the settings that are being validated may name."""
+    """Return the function that says which paths the settings under validation may name."""
     check: Callable[[Path], bool] = (context or {}).get("may_read", anywhere)
     return check
 
@@ -33,7 +33,7 @@ def from_config_folder(path: Path, info: ValidationInfo) -> Path:
         path = (folder / path.expanduser()).resolve()
     except (RuntimeError, OSError) as error:
         raise ValueError(f"cannot be followed: {error}") from None
-    # Before any other validator, whose message could tell what is there.
+    # This comes before any other validator, whose message could reveal what is at the path.
     if not path_check_in(info.context)(path):
         raise ValueError(f"it {OUT_OF_REACH}")
     return path
@@ -47,7 +47,7 @@ def is_loopback(host: str) -> bool:
 
 
 def is_confidential(url: str) -> bool:
-    """Whether what is sent there stays unread on the way."""
+    """Check whether traffic to a URL is safe from eavesdropping: HTTPS, or loopback."""
     address = urlsplit(url)
     return address.scheme == "https" or is_loopback(address.hostname or "")
 
@@ -71,5 +71,5 @@ LocalPath = Annotated[Path, AfterValidator(from_config_folder)]
 WebAddress = Annotated[str, AfterValidator(_web_address)]
 ConfidentialAddress = Annotated[WebAddress, AfterValidator(_confidential)]
 Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}$")]
-# Up to a year. 0 is never.
+# An interval in seconds, up to a year. 0 means never.
 Interval = Annotated[float, Field(ge=0, le=366 * 86_400)]

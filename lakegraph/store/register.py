@@ -1,4 +1,4 @@
-"""The register as one value, since every placing of a name reads it in its own transaction."""
+"""Stores the register as one value, since each name resolution reads it in its own transaction."""
 
 from functools import lru_cache
 
