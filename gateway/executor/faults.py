@@ -11,7 +11,7 @@ from graphql import FieldNode, GraphQLError, SourceLocation, located_error
 
 
 @dataclass(slots=True)
-class Fault:
+class FieldError:
     """One field error, with the part of its path that is known so far."""
 
     # The position of the value that holds the error, among the values being completed.
@@ -21,7 +21,7 @@ class Fault:
     # The steps of the path, innermost first.
     steps: list[str | int] = field(default_factory=list)
     # True until the error reaches a nullable position.
-    is_rising: bool = True
+    is_propagating: bool = True
 
     def located(self) -> GraphQLError:
         error = located_error(self.error, None, self.steps[::-1])
@@ -38,16 +38,16 @@ class Completed(NamedTuple):
     """A batch of completed values, and the errors found in them."""
 
     values: list[Any]
-    faults: list[Fault]
+    faults: list[FieldError]
 
     def nulled(self) -> "Completed":
         """Set each value that has a propagating error to null, at a nullable position.
 
         One error is kept to explain each null. The others are dropped along with its data.
         """
-        causes = {fault.index: fault for fault in reversed(self.faults) if fault.is_rising}
+        causes = {fault.index: fault for fault in reversed(self.faults) if fault.is_propagating}
         for index, fault in causes.items():
-            self.values[index], fault.is_rising = None, False
+            self.values[index], fault.is_propagating = None, False
         return Completed(self.values, [f for f in self.faults if causes.get(f.index, f) is f])
 
     def scatter(self, positions: list[int], into: "Completed") -> None:
@@ -58,7 +58,7 @@ class Completed(NamedTuple):
         into.faults.extend(self.faults)
 
 
-def under(step: str | int, faults: Iterable[Fault]) -> Iterable[Fault]:
+def under(step: str | int, faults: Iterable[FieldError]) -> Iterable[FieldError]:
     for fault in faults:
         fault.steps.append(step)
         yield fault

@@ -33,7 +33,7 @@ from strawberry.types.arguments import convert_arguments
 
 from gateway.executor.cost import ITEM_BYTES, leaf_bytes
 from gateway.executor.counting import CountingExecutor
-from gateway.executor.faults import Completed, Fault, under
+from gateway.executor.faults import Completed, FieldError, under
 from gateway.executor.leaves import each_or_error, serialized, serialized_at_once, text_bytes
 from gateway.executor.plan import FieldPlan, Plan, Selection
 
@@ -153,7 +153,7 @@ class PlannedExecutor(CountingExecutor):
                 part.scatter(positions, completed)
         return completed.nulled() if is_nullable and completed.faults else completed
 
-    def _counted(self, field: FieldPlan, faults: Iterable[Fault]) -> list[Fault]:
+    def _counted(self, field: FieldPlan, faults: Iterable[FieldError]) -> list[FieldError]:
         taken = list(islice(faults, self.context_value.limits.field_errors + 1))
         # An error names each place in the query that asks for its field.
         self.cost.add_errors(len(taken) * len(field.details))
@@ -185,7 +185,9 @@ class PlannedExecutor(CountingExecutor):
         if not classes <= {list, tuple}:
             error = GraphQLError(f"Expected Iterable, but did not find one for field '{field}'.")
             faults = [
-                Fault(at, error, field.nodes) for at, v in enumerate(values) if not is_iterable(v)
+                FieldError(at, error, field.nodes)
+                for at, v in enumerate(values)
+                if not is_iterable(v)
             ]
             values = [list(each) if is_iterable(each) else [] for each in values]
         starts = [0, *accumulate(map(len, values))]
@@ -244,13 +246,13 @@ def _is_absent(value: object) -> bool:
     return value is None or isinstance(value, Exception)
 
 
-def _failures(field: FieldPlan, values: list[Any], is_nullable: bool) -> Iterable[Fault]:
+def _failures(field: FieldPlan, values: list[Any], is_nullable: bool) -> Iterable[FieldError]:
     for index, value in enumerate(values):
         if isinstance(value, Exception):
-            yield Fault(index, value, field.nodes)
+            yield FieldError(index, value, field.nodes)
         elif value is None and not is_nullable:
             message = f"Cannot return null for non-nullable field {field}."
-            yield Fault(index, TypeError(message), field.nodes)
+            yield FieldError(index, TypeError(message), field.nodes)
 
 
 async def _awaited(values: list[Any]) -> list[Any]:

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from lakegraph.access.access import Access
 from lakegraph.access.paths import Found
-from lakegraph.annotations.reading import NoteReader
+from lakegraph.annotations.reading import AnnotationReader
 from lakegraph.model.annotations import Attribute, Owner
 from lakegraph.model.caller import Caller
 from lakegraph.model.curation import Certification, Confirmation, Deprecation, Property
@@ -25,7 +25,7 @@ class CurationService:
     def __init__(self, store: Store, access: Access, confirmation_days: int) -> None:
         self._store = store
         self._access = access
-        self._notes = NoteReader(store, access)
+        self._notes = AnnotationReader(store, access)
         self._confirmed_for = timedelta(days=confirmation_days)
 
     async def terms(
@@ -124,10 +124,10 @@ class CurationService:
         def present(note: Annotation | None) -> Deprecation | None:
             if note is None:
                 return None
-            said, replacement = note.value, unwrap(found.get(note.value["replacement"]))
-            removal_at = said["removalAt"] and datetime.fromisoformat(said["removalAt"])
+            details, replacement = note.value, unwrap(found.get(note.value["replacement"]))
+            removal_at = details["removalAt"] and datetime.fromisoformat(details["removalAt"])
             return Deprecation(
-                said["actor"], note.observed_at, said["note"], removal_at, replacement
+                details["actor"], note.observed_at, details["note"], removal_at, replacement
             )
 
         return [attempt(present, note) for note in latest]

@@ -125,10 +125,10 @@ class Edit:
         """
         assert self.held
         tx, (source, part) = self.tx, self.held
-        said = [note for note in self.notes if note.source == source]
-        before: Any = next((note.value for note in said if note.name_id == self._name_id), {})
+        reported = [note for note in self.notes if note.source == source]
+        before: Any = next((note.value for note in reported if note.name_id == self._name_id), {})
         value = (before if isinstance(before, dict) else {"original": before}) | dict(changed)
-        at = max([tx.now, *(note.observed_at + timedelta.resolution for note in said)])
+        at = max([tx.now, *(note.observed_at + timedelta.resolution for note in reported)])
         named = {"name_id": self._name_id, "source": source}
         note = named | {"column_path": self._subject.column_path, "attribute": self._attribute}
         fact = named | {"attribute": Fact.PART}
@@ -158,7 +158,8 @@ class Edit:
             wanted = {
                 key: value
                 for key, value in wanted.items()
-                if key not in theirs or any(said.get(key, value) != value for said in others)
+                if key not in theirs
+                or any(reported.get(key, value) != value for reported in others)
             }
         if wanted:
             self.merge(wanted)

@@ -14,7 +14,7 @@ from lakegraph.store.store import Store
 T = TypeVar("T")
 
 
-class NoteReader:
+class AnnotationReader:
     """Reads the caller's workspace's annotations of a batch of entities, through the cache."""
 
     def __init__(self, store: Store, access: Access) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from lakegraph.access.access import Access
 from lakegraph.annotations.editor import Editor
 from lakegraph.annotations.edits import Edit
-from lakegraph.annotations.reading import NoteReader
+from lakegraph.annotations.reading import AnnotationReader
 from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.model.annotations import Attribute, Owner, Tag
 from lakegraph.model.caller import Caller
@@ -34,7 +34,7 @@ class AnnotationService:
         self._entity_resolver = entity_resolver
         self._editor = editor
         self._limits = limits
-        self._notes = NoteReader(store, access)
+        self._notes = AnnotationReader(store, access)
 
     async def descriptions(
         self, caller: Caller, entities: Sequence[Entity]
@@ -80,9 +80,9 @@ class AnnotationService:
 
         def here(edit: Edit) -> None:
             edit.require(expected, _description(entity, edit.notes), text)
-            said = [note for note in edit.notes if not note.is_edit]
+            reported = [note for note in edit.notes if not note.is_edit]
             if not edit.held:
-                unedited = _description(entity, said)
+                unedited = _description(entity, reported)
                 return edit.replace(text, lambda value: unedited if value is None else value)
             edit.mirror({"edited": kept})
             edit.clear()

@@ -6,7 +6,7 @@ from sqlalchemy import Connection
 
 from lakegraph.access.access import Access
 from lakegraph.annotations.curation import CurationService
-from lakegraph.annotations.reading import NoteReader
+from lakegraph.annotations.reading import AnnotationReader
 from lakegraph.model.annotations import Attribute, Owner
 from lakegraph.model.caller import Caller
 from lakegraph.model.curation import OwnerSuggestion
@@ -25,7 +25,7 @@ class SuggestionService:
         self._store = store
         self._access = access
         self._curation = curation
-        self._notes = NoteReader(store, access)
+        self._notes = AnnotationReader(store, access)
 
     async def owners(
         self, caller: Caller, entities: Sequence[Entity]

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from lakegraph.access.access import Access
 from lakegraph.annotations.editor import Editor
 from lakegraph.annotations.edits import Edit
-from lakegraph.annotations.reading import NoteReader
+from lakegraph.annotations.reading import AnnotationReader
 from lakegraph.model.annotations import Attribute
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
@@ -27,7 +27,7 @@ class TagEdits:
         self._editor = editor
         self._limits = limits
         self._governed = access.governed_tags
-        self._notes = NoteReader(store, access)
+        self._notes = AnnotationReader(store, access)
 
     async def change(self, caller: Caller, ref: Ref, tags: Sequence[str], *, add: bool) -> Entity:
         entity = await self._access.to_change(caller, ref, Capability.EDIT_TAGS)

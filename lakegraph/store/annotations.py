@@ -95,8 +95,8 @@ def _notes_by_urn(db: Connection, urns: Collection[str]) -> Mapping[str, Notes]:
 
 
 def _weigh(notes: Notes) -> int:
-    said = (note for by_path in notes.values() for some in by_path.values() for note in some)
-    return 300 + sum(700 + len(str(note.value)) for note in said)
+    reported = (note for by_path in notes.values() for some in by_path.values() for note in some)
+    return 300 + sum(700 + len(str(note.value)) for note in reported)
 
 
 NOTES = CachedQuery(Revision.ENTITIES, _notes_by_urn, _weigh)
@@ -113,8 +113,8 @@ def members(notes: Sequence[Annotation]) -> list[str]:
 
 def confirmed_members(notes: Sequence[Annotation], authority: str | None) -> list[str]:
     """Return the current members that a user set, here or in the write-back source."""
-    vouched = (note for note in notes if note.source in (EDITED, authority))
-    return sorted(set(members(notes)).intersection(members(list(vouched))))
+    by_users = (note for note in notes if note.source in (EDITED, authority))
+    return sorted(set(members(notes)).intersection(members(list(by_users))))
 
 
 def edit_in_force(notes: Sequence[Annotation]) -> Annotation | None:
@@ -131,9 +131,9 @@ def description_of(comment: str | None, notes: Sequence[Annotation]) -> str | No
     """
     if edit := edit_in_force(notes):
         return str(edit.value)
-    said = [note.value for note in reversed(notes) if not note.is_edit]
-    edited: str | None = next((each["edited"] for each in said if isinstance(each, dict)), None)
-    texts = (each.get("original") if isinstance(each, dict) else each for each in said)
+    reported = [note.value for note in reversed(notes) if not note.is_edit]
+    edited: str | None = next((each["edited"] for each in reported if isinstance(each, dict)), None)
+    texts = (each.get("original") if isinstance(each, dict) else each for each in reported)
     return edited if edited is not None else comment or next(filter(None, texts), None)
 
 

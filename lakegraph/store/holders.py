@@ -16,12 +16,12 @@ async def notes_upwards(
     """Return each entity's annotations, then those of its dataset, schema and catalog in turn."""
     chains = {entity: _with_holders(entity) for entity in entities}
     urns = {subject.urn for chain in chains.values() for subject in chain}
-    said = {
+    by_subject = {
         Subject(urn, path): some
         for urn, notes in (await store.cached(NOTES, urns)).items()
         for path, some in notes.get((workspace, attribute), {}).items()
     }
-    return {e: [said.get(subject, ()) for subject in chain] for e, chain in chains.items()}
+    return {e: [by_subject.get(subject, ()) for subject in chain] for e, chain in chains.items()}
 
 
 def _with_holders(entity: Entity) -> list[Subject]:

@@ -25,14 +25,14 @@ def without_replaced(db: Connection, facts: Sequence[Any], at: datetime | None) 
     names = {key: {fact.to_id for fact in alike} for key, alike in of_runs.items() if alike[1:]}
     if not (renamed := {key: ids for key, ids in names.items() if len(ids) > 1}):
         return facts
-    speaking = _unsuperseded_runs(db, {job for job, _, _ in renamed}, at)
-    standing = {
-        key: _current_digests(speaking.get(key[:2], ()), ids, at) for key, ids in renamed.items()
+    live_runs = _unsuperseded_runs(db, {job for job, _, _ in renamed}, at)
+    current = {
+        key: _current_digests(live_runs.get(key[:2], ()), ids, at) for key, ids in renamed.items()
     }
     return [
         fact
         for fact in facts
-        if (digests := standing.get((fact.job_id, fact.source, fact.target))) is None
+        if (digests := current.get((fact.job_id, fact.source, fact.target))) is None
         or (fact.to_id, fact.digest) in digests
     ]
 
@@ -60,13 +60,13 @@ def _current_digests(
 
     Those of the runs after it are included too.
     """
-    standing = set()
+    current = set()
     for run in latest_first:
-        said = {(name, digest) for name, digest in run.column_digests if name in names}
-        standing |= said
-        if said and run.state == RunState.COMPLETED and (at is None or _time(run) <= at):
+        mapped = {(name, digest) for name, digest in run.column_digests if name in names}
+        current |= mapped
+        if mapped and run.state == RunState.COMPLETED and (at is None or _time(run) <= at):
             break
-    return standing
+    return current
 
 
 def _time(run: Any) -> datetime:

@@ -59,7 +59,7 @@ class Transaction:
         self._advanced: dict[Revision, int] = {}
         self._touched: set[int | str] | None = set()
         self._noted: set[int] = set()
-        self._unindexed: dict[int | str, bool] = {}
+        self._to_reindex: dict[int | str, bool] = {}
 
     def touch(self, keys: Iterable[int | str]) -> None:
         """Invalidate, in every process, what is cached under these entities' ids or URNs."""
@@ -76,18 +76,18 @@ class Transaction:
 
     def reindex(self, subjects: Iterable[int | str]) -> None:
         """Queue entities for search reindexing, each given by a URN or by the id of a name."""
-        self._unindexed.update(dict.fromkeys(subjects, False))
+        self._to_reindex.update(dict.fromkeys(subjects, False))
 
     def reindex_activity(self, name_ids: Iterable[int]) -> None:
         """Queue entities for reindexing if only their reads, writes or quality results changed."""
-        self._unindexed = dict.fromkeys(name_ids, True) | self._unindexed
+        self._to_reindex = dict.fromkeys(name_ids, True) | self._to_reindex
 
     def finish(self) -> bool:
         """Write the queued invalidations and reindexing. Returns whether any revision advanced."""
         self.reindex(self._noted)
         backlog = [
             {"is_activity": is_activity, "subjects": subjects}
-            for is_activity, some in grouped(self._unindexed, self._unindexed.__getitem__).items()
+            for is_activity, some in grouped(self._to_reindex, self._to_reindex.__getitem__).items()
             for subjects in batched(some, SUBJECTS_PER_STEP)
         ]
         self.insert(search_backlog, backlog)

@@ -109,17 +109,17 @@ def owner_in(entry: Mapping[str, Any]) -> Owner | None:
 
 
 def _definition(entity: Entity) -> PropertyDefinition:
-    said, key = entity.ingested, entity.urn.parts[0]
-    type_name = str(said.get("valueType")).replace(".", ":").rpartition(":")[2]
+    aspect, key = entity.ingested, entity.urn.parts[0]
+    type_name = str(aspect.get("valueType")).replace(".", ":").rpartition(":")[2]
     definition = PropertyDefinition(
         key,
-        loose.first_label(said.get("displayName"), said.get("qualifiedName")) or _name(key),
-        loose.text(said.get("description")),
+        loose.first_label(aspect.get("displayName"), aspect.get("qualifiedName")) or _name(key),
+        loose.text(aspect.get("description")),
         _PROPERTY_TYPES.get(type_name, PropertyType.TEXT),
-        is_multiple=said.get("cardinality") == "MULTIPLE",
+        is_multiple=aspect.get("cardinality") == "MULTIPLE",
     )
     allowed = []
-    for text in _texts([each.get("value") for each in loose.mappings(said.get("allowedValues"))]):
+    for text in _texts([each.get("value") for each in loose.mappings(aspect.get("allowedValues"))]):
         with suppress(BadInput):
             allowed.append(definition.spell(text, ()))
     return replace(definition, allowed_values=tuple(dict.fromkeys(allowed)))

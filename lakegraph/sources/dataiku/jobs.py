@@ -9,7 +9,7 @@ from lakegraph.sources import loose
 from lakegraph.sources.contract import Problem, ReadContext
 from lakegraph.sources.dataiku.documents import Recipe
 from lakegraph.sources.dataiku.nodes import Nodes
-from lakegraph.sources.dataiku.refs import End, Projects, main_nodes
+from lakegraph.sources.dataiku.refs import Projects, RecipeEndpoint, main_nodes
 from lakegraph.sources.dataiku.sql import SQL_TYPES, Parsed, recipe_lineage
 from lakegraph.sources.dataiku.visual.recipes import VISUAL_TYPES, visual_lineage
 from lakegraph.sources.records import (
@@ -67,7 +67,11 @@ def job_records(
 
 
 def _lineage(
-    recipe: Recipe, home: Nodes, inputs: Sequence[End], outputs: Sequence[End], context: ReadContext
+    recipe: Recipe,
+    home: Nodes,
+    inputs: Sequence[RecipeEndpoint],
+    outputs: Sequence[RecipeEndpoint],
+    context: ReadContext,
 ) -> Parsed:
     document, ends = recipe.document, (main_nodes(inputs), main_nodes(outputs))
     if document.type in SQL_TYPES:
@@ -85,7 +89,7 @@ def _lineage(
 
 
 def _untraced_transfers(
-    parsed: Parsed, inputs: Sequence[End], outputs: Sequence[End]
+    parsed: Parsed, inputs: Sequence[RecipeEndpoint], outputs: Sequence[RecipeEndpoint]
 ) -> list[Transfer]:
     """Return table-level transfers for the inputs that were not traced to a column.
 

@@ -9,7 +9,7 @@ from lakegraph.sources.dataiku.nodes import Node, Nodes, own_node
 from lakegraph.sources.dataiku.settings import DataikuSettings
 
 
-class End(NamedTuple):
+class RecipeEndpoint(NamedTuple):
     """One input or output of a recipe."""
 
     role: str
@@ -41,7 +41,7 @@ class Projects:
             return error.problem
         return Nodes(project, self._settings, instance.connections, instance.variables)
 
-    def ends(self, recipe: Recipe, side: str, home: str) -> Iterator[End]:
+    def ends(self, recipe: Recipe, side: str, home: str) -> Iterator[RecipeEndpoint]:
         """Yield a recipe's inputs or outputs.
 
         Raises `Unreadable` if one cannot be read just now, rather than give it a different name.
@@ -55,12 +55,12 @@ class Projects:
                 cause = f"A recipe is left as it was, since what it uses in {key} was not read."
                 raise Unreadable(Problem(f"Project {home}", cause, part=recipe.document.part))
             if nodes and id_ in nodes.by_id:
-                yield End(role, nodes.by_id[id_], is_dangling=False)
+                yield RecipeEndpoint(role, nodes.by_id[id_], is_dangling=False)
             else:
                 is_model = role == "model" or (trains and role == MAIN)
                 node = own_node(self._settings.instance_name, key, id_, is_model=is_model)
-                yield End(role, node, is_dangling=True)
+                yield RecipeEndpoint(role, node, is_dangling=True)
 
 
-def main_nodes(ends: Sequence[End]) -> list[Node]:
+def main_nodes(ends: Sequence[RecipeEndpoint]) -> list[Node]:
     return [end.node for end in ends if end.role == MAIN]

@@ -91,13 +91,16 @@ def _failures(result: Mapping[str, Any]) -> int | None:
 
 
 def _check(test: Test, result: Mapping[str, Any]) -> ReportedCheck:
-    said, count = str(result.get("status")), _failures(result)
-    if said == "success":
-        said = "fail" if count else "pass"
-    is_warning = said == "warn" or str(values.config(test.node.entry, "severity")).lower() == "warn"
+    reported_status, count = str(result.get("status")), _failures(result)
+    if reported_status == "success":
+        reported_status = "fail" if count else "pass"
+    is_warning = (
+        reported_status == "warn"
+        or str(values.config(test.node.entry, "severity")).lower() == "warn"
+    )
     return ReportedCheck(
         test.name,
-        _STATUSES.get(said, QualityStatus.ERRORED),
+        _STATUSES.get(reported_status, QualityStatus.ERRORED),
         Severity.WARNING if is_warning else Severity.ERROR,
         count,
         test.reads,

@@ -95,5 +95,5 @@ def _query(queries: list[Query]) -> Query | None:
 
 
 def _digest(transfers: list[Transfer], query: Query | None) -> str:
-    said = [(*each[:2], bool(each.columns)) for each in transfers]
-    return hashlib.sha256(ascii((said, query)).encode()).hexdigest()
+    summary = [(*each[:2], bool(each.columns)) for each in transfers]
+    return hashlib.sha256(ascii((summary, query)).encode()).hexdigest()

@@ -106,7 +106,7 @@ def read_query(
     trace.pipeline.select(step, selection, matched)
 
 
-def run_around(trace: Trace, step: StepPath, connection: Connection, *scripts: str) -> None:
+def trace_pre_post_sql(trace: Trace, step: StepPath, connection: Connection, *scripts: str) -> None:
     """Trace pre-SQL, post-SQL, and the override of a target's UPDATE."""
     for script in filter(str.strip, scripts):
         sql = _TARGET_PORT.sub("NULL", script.replace("\\;", ";"))

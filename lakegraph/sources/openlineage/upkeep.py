@@ -34,26 +34,26 @@ def schedule_of(run: object) -> str | None:
     """Return an Airflow DAG's schedule. It is empty for a DAG that is only started by hand."""
     dag = _dag(run)
     expression = loose.mapping(dag.get("timetable")).get("expression")
-    said = (expression, dag.get("schedule_interval"), dag.get("timetable_summary"))
-    schedule = next(filter(None, map(loose.text, said)), None)
+    reported = (expression, dag.get("schedule_interval"), dag.get("timetable_summary"))
+    schedule = next(filter(None, map(loose.text, reported)), None)
     return "" if schedule == "None" else schedule and schedule[:MAX_CHARACTERS]
 
 
 def code_of(job: object, run: object) -> CodeLocation | None:
-    said = facets.facet(job, "sourceCodeLocation")
-    path = _text(said.get("path")) or _text(_dag(run).get("fileloc"))
-    if not said and not path:
+    reported = facets.facet(job, "sourceCodeLocation")
+    path = _text(reported.get("path")) or _text(_dag(run).get("fileloc"))
+    if not reported and not path:
         return None
-    url, repository = (_without_login(said.get(key)) for key in ("url", "repoUrl"))
-    revision = _text(said.get("version") or said.get("tag") or said.get("branch"))
+    url, repository = (_without_login(reported.get(key)) for key in ("url", "repoUrl"))
+    revision = _text(reported.get("version") or reported.get("tag") or reported.get("branch"))
     link = url if url and is_web_address(url) else None
     code = CodeLocation(link, repository or (None if link else url), path, revision)
     return code if any(code) else None
 
 
 def _dag(run: object) -> dict[str, Any]:
-    said = facets.facet(run, "airflow") or facets.facet(run, "airflowDagRun")
-    return loose.mapping(said.get("dag"))
+    reported = facets.facet(run, "airflow") or facets.facet(run, "airflowDagRun")
+    return loose.mapping(reported.get("dag"))
 
 
 def _text(value: object) -> str | None:

@@ -12,7 +12,7 @@ from lakegraph.sources.records import DatasetRecord, Record, ReportedName, Snaps
 from lakegraph.sources.s3.bucket import Bucket, failures_explained
 from lakegraph.sources.s3.client import connect
 from lakegraph.sources.s3.settings import S3Settings
-from lakegraph.sources.s3.walk import Table, Walk
+from lakegraph.sources.s3.walk import Table, TableFinder
 from lakegraph.sources.table_names import is_column_name
 
 DENIED = "Its listing was denied, so nothing is retired. Allow it, or add it to exclude."
@@ -33,7 +33,7 @@ def records(bucket: Bucket, settings: S3Settings) -> Iterator[Record | Problem]:
     at, root = datetime.now(UTC), f"s3://{settings.bucket}"
     counts = {DENIED: 0, SEVERAL: 0}
     is_empty = True
-    for found in Walk(bucket, settings):
+    for found in TableFinder(bucket, settings):
         is_empty = False
         # With the first slash and no doubled one, no key reads as an address of its own.
         path = "/" + "/".join(filter(None, made_storable(found.path).split("/")))

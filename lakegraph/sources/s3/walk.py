@@ -61,7 +61,7 @@ class _Contents:
         return len(self.series) == 1 and not self.folders and ANY in "".join(self.series.values())
 
 
-class Walk:
+class TableFinder:
     """A depth-first walk of a bucket's folders, which yields its tables and denied folders."""
 
     def __init__(self, bucket: Bucket, settings: S3Settings) -> None:

@@ -6,7 +6,7 @@ from lakegraph.sql.lineage.flows import assignments_of, flow_of
 from lakegraph.sql.lineage.lexer import T_SQL
 from lakegraph.sql.lineage.namespace import is_temporary_name
 from lakegraph.sql.lineage.parsing import children, parts_of
-from lakegraph.sql.lineage.queries import relation_of, with_common_tables
+from lakegraph.sql.lineage.queries import relation_of, with_ctes
 from lakegraph.sql.lineage.relations import Output, Relation
 from lakegraph.sql.lineage.resolution import Resolution
 from lakegraph.sql.lineage.results import Analysis, Flow, TableName
@@ -35,7 +35,7 @@ def analyse_create(node: exp.Create, outer: Scope) -> Analysis:
         like = [exp.LikeProperty(this=query.copy())] if query else []
         columns = _declared_columns([*entries, *like], properties, resolution)
         return Analysis((), table, columns, is_temporary)
-    result = relation_of(query, with_common_tables(node, outer))
+    result = relation_of(query, with_ctes(node, outer))
     listed = _declared_columns(entries, [], resolution) or ()
     if resolution.dialect in _MATCHING_BY_NAME and any(each.args.get("kind") for each in entries):
         unfilled = tuple(Output(name, CONSTANT) for name in listed if not result.known(name))

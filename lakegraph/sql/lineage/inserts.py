@@ -7,7 +7,7 @@ from sqlglot import exp
 from lakegraph.sql.lineage.expressions import note_filters
 from lakegraph.sql.lineage.flows import Assignment, assignments_of, flow_of
 from lakegraph.sql.lineage.parsing import children
-from lakegraph.sql.lineage.queries import relation_of, selected, with_common_tables
+from lakegraph.sql.lineage.queries import relation_of, selected, with_ctes
 from lakegraph.sql.lineage.relations import Output, Relation
 from lakegraph.sql.lineage.resolution import Resolution
 from lakegraph.sql.lineage.results import Flow, TableName
@@ -32,7 +32,7 @@ def query_flow(node: exp.Expr, result: Relation, resolution: Resolution) -> Flow
 
 
 def insert_flow(node: exp.Insert, outer: Scope) -> Flow:
-    scope = with_common_tables(node, outer)
+    scope = with_ctes(node, outer)
     query = node.expression or node.args.get("source")
     result = relation_of(query, scope) if query else Relation()
     return _flow(node, [node], result, scope)
@@ -43,7 +43,7 @@ def multi_insert_flows(node: exp.MultitableInserts, new_scope: Callable[[], Scop
     conditions: list[exp.Expr] = []
     for branch in node.expressions:
         # Each target gets a new scope, so that one target's filters do not apply to another.
-        outer = with_common_tables(node, new_scope())
+        outer = with_ctes(node, new_scope())
         scope, source = outer.child_for_tables(), node.args["source"]
         if isinstance(branch, exp.ConditionalInsert):
             insert = branch.this

@@ -33,7 +33,7 @@ _ORDERINGS = ("order", "sort", "cluster", "distribute", "distinct", "limit", "of
 
 def relation_of(node: exp.Expr, outer: Scope) -> Relation:
     outer.resolution.deadline.check()
-    scope = with_common_tables(node, outer)
+    scope = with_ctes(node, outer)
     match node:
         case exp.Select():
             tables = scope.child_for_tables()
@@ -55,7 +55,7 @@ def relation_of(node: exp.Expr, outer: Scope) -> Relation:
     return opaque()
 
 
-def with_common_tables(node: exp.Expr, outer: Scope) -> Scope:
+def with_ctes(node: exp.Expr, outer: Scope) -> Scope:
     """Return a child scope that holds the node's common table expressions (CTEs).
 
     Each is resolved once, however often it is used.
@@ -207,7 +207,7 @@ def _first_branch(node: exp.Expr) -> exp.Expr:
 
 
 def _add_recursive(table: exp.CTE, scope: Scope) -> None:
-    first = relation_of(_first_branch(table.this), with_common_tables(table.this, scope))
+    first = relation_of(_first_branch(table.this), with_ctes(table.this, scope))
     relation = _add_common_table(table, first, scope)
     # Each round carries an origin one column further. The rounds are capped because paths into
     # structs might grow for ever.

@@ -9,7 +9,7 @@ from lakegraph.sql.lineage.expressions import note_filters, path_of, value_of, v
 from lakegraph.sql.lineage.flows import Assignment, assignments_of, flow_of
 from lakegraph.sql.lineage.lexer import T_SQL
 from lakegraph.sql.lineage.parsing import children
-from lakegraph.sql.lineage.queries import relation_of, with_common_tables
+from lakegraph.sql.lineage.queries import relation_of, with_ctes
 from lakegraph.sql.lineage.relations import Output, Relation
 from lakegraph.sql.lineage.results import Flow, TableName
 from lakegraph.sql.lineage.scopes import Scope, Source
@@ -75,7 +75,7 @@ def delete_flows(node: exp.Delete, outer: Scope) -> list[Flow]:
 
 
 def merge_flow(node: exp.Merge, outer: Scope) -> Flow:
-    outer = with_common_tables(node, outer)
+    outer = with_ctes(node, outer)
     resolution = outer.resolution
     if not node.this.db and outer.common_table(node.this.name):
         raise Unreadable(_UNKNOWN_TARGET)
@@ -134,7 +134,7 @@ def _row(node: exp.Expr, scope: Scope) -> Relation:
 def _tables_in_scope(
     node: exp.Expr, target: exp.Expr, others: list[exp.Expr], outer: Scope
 ) -> tuple[Scope, Source]:
-    scope = with_common_tables(node, outer).child_for_tables()
+    scope = with_ctes(node, outer).child_for_tables()
     for table in others:
         add_from(table, scope)
     # The target may be another name for a table of the FROM clause.

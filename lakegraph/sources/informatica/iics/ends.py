@@ -50,7 +50,7 @@ def load(stage: Stage, location: Location | None) -> Outputs:
     relations.write(trace, stage.step, relation, {columns[name]: fed[name] for name in fed})
     stage.scope().restrict(node["dataAdapter"]["writeOptions"].text("updateStrategyExpression"))
     scripts = location.scripts(*_PRE_AND_POST_SQL, "update override")
-    relations.run_around(trace, stage.step, location.connection, *scripts)
+    relations.trace_pre_post_sql(trace, stage.step, location.connection, *scripts)
     if "update override" in location.properties:
         trace.doubt(stage.step, "overrides its UPDATE, whose fields are not traced")
     return {}
@@ -61,7 +61,9 @@ def _read(stage: Stage, location: Location | None, *, needs_all: bool) -> tuple[
     fields = declared(step, nodes)
     if not location:
         return fields
-    relations.run_around(trace, step, location.connection, *location.scripts(*_PRE_AND_POST_SQL))
+    relations.trace_pre_post_sql(
+        trace, step, location.connection, *location.scripts(*_PRE_AND_POST_SQL)
+    )
     if location.query:
         ports = {field.port: _column(node) for node, field in zip(nodes, fields, strict=True)}
         # A custom query gives the fields their names. An override must follow their order.

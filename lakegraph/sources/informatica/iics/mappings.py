@@ -22,7 +22,7 @@ _OVERRIDABLE = ("isConnectionRuntimeParameter", "isObjectRuntimeParameter")
 _UNKNOWN = Stream(has_all_fields=False)
 
 
-class Walk:
+class MappingTracer:
     """Traces one task's mapping, with the task's parameter bindings applied."""
 
     def __init__(

@@ -18,7 +18,7 @@ from lakegraph.sources.informatica.iics.assets import (
 )
 from lakegraph.sources.informatica.iics.connections import Connections
 from lakegraph.sources.informatica.iics.designs import Node
-from lakegraph.sources.informatica.iics.mappings import Walk
+from lakegraph.sources.informatica.iics.mappings import MappingTracer
 from lakegraph.sources.informatica.jobs import Jobs
 from lakegraph.sources.informatica.parameters import IICS_SYNTAX, Parameters, key_of
 from lakegraph.sources.informatica.settings import InformaticaSettings
@@ -76,7 +76,7 @@ class Tasks:
 
     def _job(self, own: Asset, task: Node, mapping: Asset | None) -> Iterator[Record | Problem]:
         trace = Trace(self._context, Parameters(IICS_SYNTAX, self._values(task)))
-        walk = Walk(trace, task, self._connections, self._mapplets)
+        walk = MappingTracer(trace, task, self._connections, self._mapplets)
         try:
             if mapping and mapping.design:
                 walk.through(mapping.design)

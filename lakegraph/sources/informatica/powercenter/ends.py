@@ -9,7 +9,7 @@ from lakegraph.sources.informatica.relations import (
     read,
     read_query,
     read_where,
-    run_around,
+    trace_pre_post_sql,
     write,
 )
 from lakegraph.sources.informatica.tracing import RETURNED, Trace
@@ -37,7 +37,9 @@ def qualify(qualifier: Instance, locations: Locations, trace: Trace) -> None:
     is_table = not locations.is_file(sources[0])
     connection = relations[0].connection
     if is_table:
-        run_around(trace, step, connection, *map(qualifier.attribute, ("pre sql", "post sql")))
+        trace_pre_post_sql(
+            trace, step, connection, *map(qualifier.attribute, ("pre sql", "post sql"))
+        )
     if is_table and (sql := qualifier.attribute("sql query")):
         ports = {qualifier.port(name): name for name in selected}
         read_query(trace, step, connection, sql, ports, relations, by_position=True)
@@ -90,6 +92,6 @@ def load(target: Instance, locations: Locations, trace: Trace) -> None:
     write(trace, target.step, relation, {n: target.port(n) for n in target.received.values()})
     if not locations.is_file(target):
         scripts = map(target.attribute, ("pre sql", "update override", "post sql"))
-        run_around(trace, target.step, relation.connection, *scripts)
+        trace_pre_post_sql(trace, target.step, relation.connection, *scripts)
     if target.attribute("update override"):
         trace.doubt(target.step, "overrides its UPDATE, whose ports are not traced")

@@ -11,8 +11,8 @@ from lakegraph.sources.informatica.powercenter.mappings import (
     TARGET,
     Instance,
 )
-from lakegraph.sources.informatica.powercenter.repository import Defined, word
-from lakegraph.sources.informatica.powercenter.sessions import Chosen, Session
+from lakegraph.sources.informatica.powercenter.repository import Definition, word
+from lakegraph.sources.informatica.powercenter.sessions import ConnectionChoice, Session
 from lakegraph.sources.informatica.relations import Relation, parts_of, table
 from lakegraph.sources.informatica.tracing import Trace
 from lakegraph.sources.records import ReportedName
@@ -88,11 +88,13 @@ class Locations:
             return Relation(found.connection, _placeholder_name(instance.definition, instance.kind))
         return found._replace(columns=[f.get("NAME", "") for f in instance.children("SOURCEFIELD")])
 
-    def _chosen(self, instance: Instance) -> Chosen:
+    def _chosen(self, instance: Instance) -> ConnectionChoice:
         qualifier = self._qualifiers.get(instance.step, instance)
         chosen = self._session.chosen(qualifier.step) or self._session.chosen(instance.step)
         designed = instance.attribute("connection information") or instance.element.get("DBDNAME")
-        return chosen or Chosen(designed or ("$Source" if instance.kind == SOURCE else "$Target"))
+        return chosen or ConnectionChoice(
+            designed or ("$Source" if instance.kind == SOURCE else "$Target")
+        )
 
     def _table(self, instance: Instance) -> Relation:
         keys, connection = _KEYS[instance.kind], self.connection(instance)
@@ -105,7 +107,9 @@ class Locations:
 
     def _file(self, instance: Instance) -> Relation:
         keys = _KEYS[instance.kind]
-        connection = self._session.connection(self._session.chosen(instance.step) or Chosen(FILES))
+        connection = self._session.connection(
+            self._session.chosen(instance.step) or ConnectionChoice(FILES)
+        )
         folder, name = (self._trace.parameters.bound(instance.attribute(k)) for k in keys[2:4])
         is_rooted = re.match(r"[\\/]|[A-Za-z]:|\$PM", name)
         path = name if is_rooted or not folder else f"{folder}/{name}"
@@ -125,7 +129,7 @@ def sources_of(qualifier: Instance) -> list[Instance]:
     return list({each.step: each for each in found if each.kind == SOURCE}.values())
 
 
-def _placeholder_name(definition: Defined, kind: str) -> ReportedName | None:
+def _placeholder_name(definition: Definition, kind: str) -> ReportedName | None:
     """Name a table after its definition, for when its real name is unknown.
 
     Sources and targets get different names, so that no lineage path runs through such a table.

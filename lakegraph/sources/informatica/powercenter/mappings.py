@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element
 
 from lakegraph.sources.informatica.parameters import key_of
 from lakegraph.sources.informatica.powercenter.repository import (
-    Defined,
+    Definition,
     Repository,
     attributes,
     word,
@@ -28,7 +28,7 @@ class Instance:
     step: StepPath
     kind: str
     element: Element
-    definition: Defined | None
+    definition: Definition | None
     # The definition's attributes, overridden by the instance's own and then by the session's.
     attributes: dict[str, str]
     # The instances of the same mapping or mapplet, by name.
@@ -50,18 +50,22 @@ class Instance:
 
     def port(self, name: str) -> Port:
         name = name.casefold()
-        said = self.fields.get(name)
-        if said is not None and self.kind == "router" and "output" in word(said, "PORTTYPE"):
-            return Port((*self.step, word(said, "GROUP")), name)
-        if said is not None and (end := self.inner.get(word(said, "MAPPLETGROUP"))):
-            return Port(end.step, word(said, "REF_FIELD"))
+        declared = self.fields.get(name)
+        if (
+            declared is not None
+            and self.kind == "router"
+            and "output" in word(declared, "PORTTYPE")
+        ):
+            return Port((*self.step, word(declared, "GROUP")), name)
+        if declared is not None and (end := self.inner.get(word(declared, "MAPPLETGROUP"))):
+            return Port(end.step, word(declared, "REF_FIELD"))
         return Port(self.step, name)
 
     def attribute(self, name: str) -> str:
         return self.attributes.get(name, "").strip()
 
 
-class Unfolding:
+class MappingExpander:
     """Expands a mapping and its mapplets into instances, and links their ports in the trace."""
 
     def __init__(self, repository: Repository, session: Session, trace: Trace) -> None:
@@ -69,10 +73,10 @@ class Unfolding:
         self._session = session
         self._trace = trace
 
-    def instances(self, mapping: Defined) -> list[Instance]:
+    def instances(self, mapping: Definition) -> list[Instance]:
         return list(_flattened(self._unfold(mapping, ())))
 
-    def _unfold(self, mapping: Defined, within: StepPath) -> dict[str, Instance]:
+    def _unfold(self, mapping: Definition, within: StepPath) -> dict[str, Instance]:
         elements = mapping.element.findall("INSTANCE")
         self._trace.enter(within, len(elements))
         self._declare(mapping.element)
@@ -81,9 +85,9 @@ class Unfolding:
         for element in elements:
             step, kind = (*within, element.get("NAME", "")), word(element, "TRANSFORMATION_TYPE")
             definition = self._definition(mapping, own, element, kind)
-            said = attributes(definition.element) if definition and kind != MAPPLET else {}
-            said |= attributes(element) | dict(self._session.attributes(step))
-            instance = Instance(step, kind, element, definition, said, instances)
+            declared = attributes(definition.element) if definition and kind != MAPPLET else {}
+            declared |= attributes(element) | dict(self._session.attributes(step))
+            instance = Instance(step, kind, element, definition, declared, instances)
             instances[word(element, "NAME")] = instance
             if definition and kind == MAPPLET:
                 instance.inner = self._unfold(definition, step)
@@ -92,11 +96,11 @@ class Unfolding:
         return instances
 
     def _definition(
-        self, mapping: Defined, own: dict[str, Element], instance: Element, kind: str
-    ) -> Defined | None:
+        self, mapping: Definition, own: dict[str, Element], instance: Element, kind: str
+    ) -> Definition | None:
         name = word(instance, "TRANSFORMATION_NAME")
         if kind not in _TAGS and word(instance, "REUSABLE") != "yes" and name in own:
-            return Defined(own[name], mapping.folder)
+            return Definition(own[name], mapping.folder)
         tag = _TAGS.get(kind, "TRANSFORMATION")
         return self._repository.find(mapping.folder, tag, name, instance.get("DBDNAME", ""))
 

@@ -19,7 +19,7 @@ class Folder(NamedTuple):
     file: Path
 
 
-class Defined(NamedTuple):
+class Definition(NamedTuple):
     """An object's XML element, and the folder that defines it."""
 
     element: Element
@@ -43,7 +43,7 @@ class Repository:
     """The objects of all the export files that were added."""
 
     def __init__(self) -> None:
-        self._objects: dict[tuple[str, ...], list[Defined]] = defaultdict(list)
+        self._objects: dict[tuple[str, ...], list[Definition]] = defaultdict(list)
 
     def add(self, root: Element, file: Path) -> None:
         for element in root.iter():
@@ -54,32 +54,32 @@ class Repository:
             for holder in repository.iterfind("FOLDER"):
                 folder = Folder(repository.get("NAME", ""), holder.get("NAME", ""), file)
                 for element in holder:
-                    defined = Defined(element, folder)
+                    defined = Definition(element, folder)
                     self._objects[defined.key].append(defined)
 
-    def all(self, tag: str) -> Iterator[list[Defined]]:
+    def all(self, tag: str) -> Iterator[list[Definition]]:
         """Yield each object with this tag, as a list of its copies in every file."""
         return (copies for copies in self._objects.values() if copies[0].element.tag == tag)
 
-    def find(self, folder: Folder, tag: str, name: str, database: str = "") -> Defined | None:
+    def find(self, folder: Folder, tag: str, name: str, database: str = "") -> Definition | None:
         """Find an object, directly or by shortcut. `database` tells same-named sources apart."""
         if found := self._nearest(folder, tag, name, database):
             return found
         if not (shortcut := self._nearest(folder, "SHORTCUT", name, database, tag)):
             return None
-        said = shortcut.element.attrib
-        name = said.get("REFOBJECTNAME", "")
-        repository = said.get("REPOSITORYNAME") or folder.repository
-        shared = Folder(repository, said.get("FOLDERNAME", ""), shortcut.folder.file)
-        found = self._nearest(shared, tag, name, said.get("REFERENCEDDBD", ""))
+        pointer = shortcut.element.attrib
+        name = pointer.get("REFOBJECTNAME", "")
+        repository = pointer.get("REPOSITORYNAME") or folder.repository
+        shared = Folder(repository, pointer.get("FOLDERNAME", ""), shortcut.folder.file)
+        found = self._nearest(shared, tag, name, pointer.get("REFERENCEDDBD", ""))
         if not found and tag in ("SOURCE", "TARGET"):
             # The shortcut names the table, and the mapping's connectors name its columns.
-            return Defined(Element(tag, NAME=name), shared)
+            return Definition(Element(tag, NAME=name), shared)
         return found
 
     def _nearest(
         self, folder: Folder, tag: str, name: str, database: str, leads_to: str = ""
-    ) -> Defined | None:
+    ) -> Definition | None:
         fitting = [
             each
             for each in self._objects.get(_key(folder, tag, name), ())

@@ -14,7 +14,7 @@ from lakegraph.sources.informatica.tracing import StepPath
 _OVERRIDES = ("SESSTRANSFORMATIONINST", "SESSIONEXTENSION")
 
 
-class Chosen(NamedTuple):
+class ConnectionChoice(NamedTuple):
     """The connection chosen for an instance: its name, or a variable that holds the name."""
 
     name: str
@@ -40,10 +40,10 @@ class Session:
         self._parameters = parameters
         self._own = {name: value for each in layers for name, value in attributes(each).items()}
         self._attributes: dict[str, dict[str, str]] = defaultdict(dict)
-        self._chosen: dict[str, Chosen] = {}
+        self._chosen: dict[str, ConnectionChoice] = {}
         self._partitioned: set[str] = set()
         # The connections that `$Source` and `$Target` may stand for.
-        self.used: dict[str, set[Chosen]] = {"$source": set(), "$target": set()}
+        self.used: dict[str, set[ConnectionChoice]] = {"$source": set(), "$target": set()}
         for element in (each for layer in layers for each in layer if each.tag in _OVERRIDES):
             self._add(word(element, "SINSTANCENAME"), element)
 
@@ -56,19 +56,21 @@ class Session:
         for each in element.iter("CONNECTIONREFERENCE"):
             if name := each.get("VARIABLE") or each.get("CONNECTIONNAME"):
                 is_loader = word(each, "CONNECTIONTYPE") == "loader"
-                self._chosen[instance] = Chosen(name, each.get("CONNECTIONSUBTYPE", ""), is_loader)
+                self._chosen[instance] = ConnectionChoice(
+                    name, each.get("CONNECTIONSUBTYPE", ""), is_loader
+                )
                 break
 
     def attributes(self, step: StepPath) -> Mapping[str, str]:
         return self._attributes.get(_key(step), {})
 
-    def chosen(self, step: StepPath) -> Chosen | None:
+    def chosen(self, step: StepPath) -> ConnectionChoice | None:
         return self._chosen.get(_key(step))
 
     def differs_by_partition(self, step: StepPath) -> bool:
         return _key(step) in self._partitioned
 
-    def connection(self, chosen: Chosen, kind: str = "") -> Connection:
+    def connection(self, chosen: ConnectionChoice, kind: str = "") -> Connection:
         """Resolve a connection.
 
         `kind` is the database type in the table's definition, used if the session gives none.

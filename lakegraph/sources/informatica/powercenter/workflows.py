@@ -13,7 +13,7 @@ from lakegraph.sources.informatica.jobs import Jobs
 from lakegraph.sources.informatica.parameters import POWERCENTER_SYNTAX, Parameters
 from lakegraph.sources.informatica.powercenter import ends, mappings
 from lakegraph.sources.informatica.powercenter.locations import Locations
-from lakegraph.sources.informatica.powercenter.repository import Defined, Repository, word
+from lakegraph.sources.informatica.powercenter.repository import Definition, Repository, word
 from lakegraph.sources.informatica.powercenter.sessions import Session
 from lakegraph.sources.informatica.powercenter.transformations import transform
 from lakegraph.sources.informatica.settings import InformaticaSettings
@@ -34,8 +34,8 @@ _ENDS = {
 class _Task(NamedTuple):
     # The names of the worklets that the task is in, then its own name.
     path: StepPath
-    instance: Defined
-    definition: Defined | None
+    instance: Definition
+    definition: Definition | None
     is_enabled: bool
 
 
@@ -72,7 +72,7 @@ class Workflows:
                     layers = [] if tag == "MAPPING" else [lone.element]
                     yield from self._job(name, lone, layers, mapping, is_lone=True)
 
-    def _workflow(self, workflow: Defined) -> Iterator[Record | Problem]:
+    def _workflow(self, workflow: Definition) -> Iterator[Record | Problem]:
         name, part = _flow_name(workflow), part_of(workflow.folder.file)
         try:
             tasks = self._tasks(workflow)
@@ -97,7 +97,7 @@ class Workflows:
                 layers = [session.element, instance.element]
                 yield from self._job(JobName(name, ".".join(path)), instance, layers, mapping)
 
-    def _tasks(self, workflow: Defined) -> list[_Task]:
+    def _tasks(self, workflow: Definition) -> list[_Task]:
         """Return a workflow's sessions, and any worklets whose definitions are missing."""
         found, waiting, count = [], [_Task((), workflow, workflow, True)], 0
         while waiting:
@@ -112,23 +112,23 @@ class Workflows:
                 raise BadInput("The workflow has too many tasks, or its worklets form a loop.")
         return found
 
-    def _tasks_in(self, holder: _Task, definition: Defined) -> Iterator[_Task]:
+    def _tasks_in(self, holder: _Task, definition: Definition) -> Iterator[_Task]:
         folder = definition.folder
         own = {(each.tag, word(each, "NAME")): each for each in definition.element}
         for instance in definition.element.iterfind("TASKINSTANCE"):
             tag, name = word(instance, "TASKTYPE").upper(), word(instance, "TASKNAME")
             if tag not in ("SESSION", "WORKLET"):
                 continue
-            task: Defined | None
+            task: Definition | None
             if word(instance, "REUSABLE") != "yes" and (tag, name) in own:
-                task = Defined(own[tag, name], folder)
+                task = Definition(own[tag, name], folder)
             elif task := self._repository.find(folder, tag, name):
                 self._used.add(task.key)
             is_enabled = holder.is_enabled and word(instance, "ISENABLED") != "no"
             path = (*holder.path, instance.get("NAME", ""))
-            yield _Task(path, Defined(instance, holder.instance.folder), task, is_enabled)
+            yield _Task(path, Definition(instance, holder.instance.folder), task, is_enabled)
 
-    def _mapping(self, session: Defined) -> Defined | None:
+    def _mapping(self, session: Definition) -> Definition | None:
         name = session.element.get("MAPPINGNAME", "")
         if mapping := self._repository.find(session.folder, "MAPPING", name):
             self._used.add(mapping.key)
@@ -137,9 +137,9 @@ class Workflows:
     def _job(
         self,
         name: JobName,
-        own: Defined,
+        own: Definition,
         layers: list[Element],
-        mapping: Defined | None,
+        mapping: Definition | None,
         *,
         is_lone: bool = False,
     ) -> Iterator[Record | Problem]:
@@ -161,11 +161,11 @@ class Workflows:
         job = JobDefinition(name, self._jobs.at, title, description=description, part=part)
         yield from self._jobs.records(job, trace, own.place)
 
-    def _trace(self, name: JobName, layers: list[Element], mapping: Defined) -> Trace:
+    def _trace(self, name: JobName, layers: list[Element], mapping: Definition) -> Trace:
         parameters = Parameters(POWERCENTER_SYNTAX, self._settings.values)
         trace = Trace(self._context, parameters)
         session = Session(layers, name.flow.id, self._settings.connections, parameters)
-        instances = mappings.Unfolding(self._repository, session, trace).instances(mapping)
+        instances = mappings.MappingExpander(self._repository, session, trace).instances(mapping)
         locations = Locations(instances, session, trace)
         for instance in instances:
             if instance.kind in _ENDS:
@@ -177,7 +177,7 @@ class Workflows:
         return trace
 
 
-def _flow_name(defined: Defined, *kind: str) -> FlowName:
+def _flow_name(defined: Definition, *kind: str) -> FlowName:
     folder = defined.folder
     return FlowName(PLATFORM, ".".join((folder.name, *kind, defined.name)), folder.repository)
 

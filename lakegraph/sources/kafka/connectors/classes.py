@@ -9,12 +9,12 @@ from lakegraph.sources.kafka.connectors.config import Connector
 from lakegraph.sources.kafka.connectors.debezium import debezium
 from lakegraph.sources.kafka.connectors.jdbc_source import jdbc_source
 from lakegraph.sources.kafka.connectors.mirror import MIRROR_CLASS, mirror
-from lakegraph.sources.kafka.connectors.streams import Landing, Stream
+from lakegraph.sources.kafka.connectors.streams import SinkTarget, Stream
 from lakegraph.sources.kafka.connectors.wiring import ConnectorTrace
 
 T = TypeVar("T")
 Source: TypeAlias = Callable[[ConnectorTrace], None]
-Sink: TypeAlias = Callable[[ConnectorTrace, Stream], Iterable[Landing]]
+Sink: TypeAlias = Callable[[ConnectorTrace, Stream], Iterable[SinkTarget]]
 
 _DEBEZIUM = {
     "postgresql.PostgresConnector": "postgres",

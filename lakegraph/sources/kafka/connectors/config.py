@@ -75,9 +75,11 @@ class Connector:
     qualifier: str = ""
 
     @classmethod
-    def of(cls, said: object, default_name: str, file: Path | None = None) -> "Connector | None":
+    def of(
+        cls, document: object, default_name: str, file: Path | None = None
+    ) -> "Connector | None":
         """Read a bare config, one inside `config`, or an entry of Connect's expanded listing."""
-        info = mapping(mapping(said).get("info")) or mapping(said)
+        info = mapping(mapping(document).get("info")) or mapping(document)
         values = {
             key: made_storable(",".join(map(str, v)) if isinstance(v, list) else str(v)).strip()
             for key, v in (mapping(info.get("config")) or info).items()

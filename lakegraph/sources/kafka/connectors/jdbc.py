@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from lakegraph.model.errors import BadInput
 from lakegraph.model.paths import split_name
 from lakegraph.sources.databases import Database, database_at
-from lakegraph.sources.kafka.connectors.streams import Landing, Stream
+from lakegraph.sources.kafka.connectors.streams import SinkTarget, Stream
 from lakegraph.sources.kafka.connectors.wiring import PLATFORM, ConnectorTrace
 from lakegraph.sources.kafka.unresolved import Unresolved
 from lakegraph.sources.records import ReportedName
@@ -52,7 +52,7 @@ def parts_of(name: str) -> tuple[str, ...]:
 
 def confluent_sink(
     platform: str | None, wiring: ConnectorTrace, stream: Stream
-) -> Iterator[Landing]:
+) -> Iterator[SinkTarget]:
     config, value = wiring.config, stream.value
     name = stream.filled(config.get("table.name.format", default="${topic}"))
     if value and (only := config.list("fields.whitelist")):
@@ -66,10 +66,10 @@ def confluent_sink(
     if database.naming.platform == "mssql" and len(parts) == 2:
         # On SQL Server, the connector takes the first of two parts as the database.
         parts = (parts[0], "dbo", parts[1])
-    yield Landing(_table(database, parts), value)
+    yield SinkTarget(_table(database, parts), value)
 
 
-def debezium_sink(wiring: ConnectorTrace, stream: Stream) -> Iterator[Landing]:
+def debezium_sink(wiring: ConnectorTrace, stream: Stream) -> Iterator[SinkTarget]:
     config = wiring.config
     strategy = config.get("collection.naming.strategy", "table.naming.strategy")
     if strategy and not strategy.startswith("io.debezium."):
@@ -86,7 +86,7 @@ def debezium_sink(wiring: ConnectorTrace, stream: Stream) -> Iterator[Landing]:
         value = value.keeping([*kept, *config.list("primary.key.fields")])
     if config.get("column.naming.strategy"):
         value = None
-    yield Landing(_table(connection(wiring, None), _parts(name)), value)
+    yield SinkTarget(_table(connection(wiring, None), _parts(name)), value)
 
 
 def _fields(wiring: ConnectorTrace, key: str, stream: Stream) -> set[str]:

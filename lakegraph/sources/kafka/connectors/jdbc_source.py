@@ -11,7 +11,7 @@ from lakegraph.sources.embedded_sql import effects_of, mentions_in
 from lakegraph.sources.kafka.connectors.jdbc import connection, parts_of
 from lakegraph.sources.kafka.connectors.producing import produce, row_of
 from lakegraph.sources.kafka.connectors.streams import Stream
-from lakegraph.sources.kafka.connectors.values import Slot, Value
+from lakegraph.sources.kafka.connectors.values import RecordField, Value
 from lakegraph.sources.kafka.connectors.wiring import ConnectorTrace
 from lakegraph.sources.kafka.regexes.syntax import plain_name
 from lakegraph.sources.records import ColumnLineage, Query
@@ -43,7 +43,9 @@ def _of_query(wiring: ConnectorTrace, database: Database, sql: str) -> Iterator[
 def _selected(lineage: ColumnLineage) -> Value:
     by_result = grouped(lineage.links, lambda link: link.to and link.to[0])
     slots = {
-        to: Slot(frozenset(it.column for it in links)) for to, links in by_result.items() if to
+        to: RecordField(frozenset(it.column for it in links))
+        for to, links in by_result.items()
+        if to
     }
     filters = frozenset(link.column for link in lineage.links if not link.to)
     return Value(slots, lineage.is_complete, filters)

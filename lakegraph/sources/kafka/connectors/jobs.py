@@ -117,8 +117,8 @@ def _digest(wiring: ConnectorTrace) -> str:
 
     The hash changes with the lineage, so that what is no longer known stops counting as complete.
     """
-    said = sorted(
+    summary = sorted(
         repr((ends, columns and sorted(map(repr, columns.links))))
         for ends, columns in wiring.transfers.items()
     )
-    return hashlib.sha256(repr(said).encode()).hexdigest()
+    return hashlib.sha256(repr(summary).encode()).hexdigest()

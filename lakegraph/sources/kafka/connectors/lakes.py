@@ -7,7 +7,7 @@ from lakegraph.model.lineage import Confidence
 from lakegraph.sources.databases import Database
 from lakegraph.sources.kafka.connectors.config import Config
 from lakegraph.sources.kafka.connectors.jdbc import parts_of
-from lakegraph.sources.kafka.connectors.streams import ANY, Landing, Stream
+from lakegraph.sources.kafka.connectors.streams import ANY, SinkTarget, Stream
 from lakegraph.sources.kafka.connectors.wiring import ConnectorTrace
 from lakegraph.sources.kafka.unresolved import Unresolved
 from lakegraph.sources.records import ReportedName
@@ -22,15 +22,17 @@ def host_in(address: str | None) -> str | None:
     return found[1].strip() if found and "@" not in (address or "")[found.end() :] else None
 
 
-def bucket_sink(scheme: str, key: str, wiring: ConnectorTrace, stream: Stream) -> Iterator[Landing]:
+def bucket_sink(
+    scheme: str, key: str, wiring: ConnectorTrace, stream: Stream
+) -> Iterator[SinkTarget]:
     yield _in_folder(wiring, stream, f"{scheme}://{wiring.config.known(key) or ''}")
 
 
-def hdfs_sink(wiring: ConnectorTrace, stream: Stream) -> Iterator[Landing]:
+def hdfs_sink(wiring: ConnectorTrace, stream: Stream) -> Iterator[SinkTarget]:
     yield _in_folder(wiring, stream, wiring.config.known("store.url", "hdfs.url") or "")
 
 
-def _in_folder(wiring: ConnectorTrace, stream: Stream, root: str) -> Landing:
+def _in_folder(wiring: ConnectorTrace, stream: Stream, root: str) -> SinkTarget:
     config = wiring.config
     folder = config.get("topics.dir") if "topics.dir" in config.values else "topics"
     if "${" in folder.replace("${topic}", ""):
@@ -38,7 +40,7 @@ def _in_folder(wiring: ConnectorTrace, stream: Stream, root: str) -> Landing:
     is_opaque = "bytearray" in config.get("format.class").lower()
     is_opaque |= config.get("output.data.format").upper() == "BYTES"
     target = _path(wiring, root, stream.filled(f"{folder}/${{topic}}"))
-    return Landing(target, None if is_opaque else stream.value)
+    return SinkTarget(target, None if is_opaque else stream.value)
 
 
 def _path(wiring: ConnectorTrace, root: str, *folders: str) -> ReportedName | None:
@@ -48,7 +50,7 @@ def _path(wiring: ConnectorTrace, root: str, *folders: str) -> ReportedName | No
     return naming.reported("/".join(filter(None, "/".join([above, *folders]).split("/"))))
 
 
-def iceberg_sink(wiring: ConnectorTrace, stream: Stream) -> Iterator[Landing]:
+def iceberg_sink(wiring: ConnectorTrace, stream: Stream) -> Iterator[SinkTarget]:
     config, value = wiring.config, stream.value
     catalog = config.under("iceberg.catalog.")
     if value and (field := config.get("iceberg.tables.route-field")):
@@ -59,12 +61,12 @@ def iceberg_sink(wiring: ConnectorTrace, stream: Stream) -> Iterator[Landing]:
         else:
             host = host_in(catalog.known("uri")) if _is_of_type(catalog, "hive") else None
             target = wiring.database(Database.on_host("hive", host)).table(*parts_of(name))
-        yield Landing(target, value, not config.flag("iceberg.tables.evolve-schema-enabled"))
+        yield SinkTarget(target, value, not config.flag("iceberg.tables.evolve-schema-enabled"))
 
 
 def _is_of_type(catalog: Config, kind: str) -> bool:
-    said = catalog.get("catalog-impl", "type", default="hive").lower()
-    return said.rpartition(".")[2] in (kind, f"{kind}catalog")
+    declared = catalog.get("catalog-impl", "type", default="hive").lower()
+    return declared.rpartition(".")[2] in (kind, f"{kind}catalog")
 
 
 def _iceberg_tables(wiring: ConnectorTrace, stream: Stream) -> list[str]:
@@ -90,7 +92,7 @@ def _iceberg_tables(wiring: ConnectorTrace, stream: Stream) -> list[str]:
     ]
 
 
-def delta_sink(wiring: ConnectorTrace, stream: Stream) -> Iterator[Landing]:
+def delta_sink(wiring: ConnectorTrace, stream: Stream) -> Iterator[SinkTarget]:
     config = wiring.config
     template = config.get("delta.lake.table.format", default="${topic}")
     tables = config.pairs("delta.lake.topic2table.map")
@@ -104,4 +106,4 @@ def delta_sink(wiring: ConnectorTrace, stream: Stream) -> Iterator[Landing]:
     database = wiring.database(found)
     if database.naming.platform == "hive":
         database = database._replace(database=None)  # A metastore's own names have no catalog.
-    yield Landing(database.table(*parts_of(name)), stream.value)
+    yield SinkTarget(database.table(*parts_of(name)), stream.value)

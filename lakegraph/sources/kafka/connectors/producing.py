@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 
 from lakegraph.model.entities import Field
 from lakegraph.model.lineage import Confidence
-from lakegraph.sources.kafka.connectors.streams import ANY, Landing, Stream
+from lakegraph.sources.kafka.connectors.streams import ANY, SinkTarget, Stream
 from lakegraph.sources.kafka.connectors.values import Value
 from lakegraph.sources.kafka.connectors.wiring import ConnectorTrace
 from lakegraph.sources.records import ReportedName
@@ -75,7 +75,7 @@ def _fits(topic: str, template: str) -> bool:
 
 def _send(wiring: ConnectorTrace, stream: Stream) -> None:
     if topic := wiring.topic(stream.topic):
-        wiring.transfer(stream.origin, Landing(topic, stream.value))
+        wiring.transfer(stream.origin, SinkTarget(topic, stream.value))
         wiring.cluster.written.setdefault(topic, []).append(stream)
 
 

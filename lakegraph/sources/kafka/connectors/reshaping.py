@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import TypeAlias
 
 from lakegraph.sources.kafka.connectors.config import Config
-from lakegraph.sources.kafka.connectors.values import Slot, Value
+from lakegraph.sources.kafka.connectors.values import RecordField, Value
 
 Reshaper: TypeAlias = Callable[[Value, Config], Value | None]
 
@@ -41,13 +41,13 @@ def _extract_field(value: Value, config: Config) -> Value | None:
 
 
 def _hoist_field(value: Value, config: Config) -> Value | None:
-    return value.holding({config.required("field"): Slot(members=value.slots)})
+    return value.holding({config.required("field"): RecordField(members=value.slots)})
 
 
 def _flatten(value: Value, config: Config) -> Value | None:
     delimiter = config.get("delimiter", default=".")
 
-    def leaves(slots: Mapping[str, Slot], prefix: str) -> Iterator[tuple[str, Slot]]:
+    def leaves(slots: Mapping[str, RecordField], prefix: str) -> Iterator[tuple[str, RecordField]]:
         for name, slot in slots.items():
             if slot.members and not slot.is_collection:
                 yield from leaves(slot.members, prefix + name + delimiter)
@@ -59,12 +59,14 @@ def _flatten(value: Value, config: Config) -> Value | None:
 
 def _mask_field(value: Value, config: Config) -> Value | None:
     masked = config.list("fields")
-    return value.holding({name: Slot() if name in masked else s for name, s in value.slots.items()})
+    return value.holding(
+        {name: RecordField() if name in masked else s for name, s in value.slots.items()}
+    )
 
 
 def _insert_field(value: Value, config: Config) -> Value | None:
     names = (config.get(key).rstrip("!?") for key in config.values if key.endswith(".field"))
-    return value.holding({**value.slots, **dict.fromkeys(filter(None, names), Slot())})
+    return value.holding({**value.slots, **dict.fromkeys(filter(None, names), RecordField())})
 
 
 def _copy_out(value: Value, config: Config) -> Value | None:

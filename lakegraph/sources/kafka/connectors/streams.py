@@ -35,7 +35,7 @@ class Stream(NamedTuple):
         return template.replace("${topic}", self.settled_topic) if has_topic else template
 
 
-class Landing(NamedTuple):
+class SinkTarget(NamedTuple):
     """Where a sink puts a stream."""
 
     target: ReportedName | None

@@ -20,7 +20,7 @@ class _Transform(NamedTuple):
     class_name: str
     config: Config
     predicate: Config | None
-    is_said_not_to_route: bool
+    is_declared_non_routing: bool
 
     @property
     def kind(self) -> str:
@@ -41,7 +41,7 @@ class _Transform(NamedTuple):
 
     @property
     def may_do_anything(self) -> bool:
-        return not (self.is_known or self.is_said_not_to_route)
+        return not (self.is_known or self.is_declared_non_routing)
 
     @property
     def router(self) -> Router | None:
@@ -49,7 +49,7 @@ class _Transform(NamedTuple):
         return ROUTERS.get(self.kind) or (by_content if is_unsettled else None)
 
 
-class Chain:
+class TransformChain:
     """A connector's single message transforms (SMTs), in order."""
 
     def __init__(self, config: Config, matcher: Matcher, non_routing: Collection[str]) -> None:

@@ -9,12 +9,12 @@ from lakegraph.sources.column_links import without_bad_names
 from lakegraph.sources.records import ColumnLineage, ColumnLink, ColumnPath
 
 
-class Slot(NamedTuple):
+class RecordField(NamedTuple):
     """One field of a record, with the source columns that it holds."""
 
     # This is empty for what the connector made: a constant, or a wrapper around other slots.
     origins: frozenset[ColumnPath] = frozenset()
-    members: Mapping[str, "Slot"] = {}
+    members: Mapping[str, "RecordField"] = {}
     # True for an array or map, whose members are those of its elements.
     is_collection: bool = False
 
@@ -26,7 +26,7 @@ class Slot(NamedTuple):
 class Value(NamedTuple):
     """The value of a Kafka record, as a tree of fields."""
 
-    slots: Mapping[str, Slot]
+    slots: Mapping[str, RecordField]
     is_complete: bool = True
     # The columns that decide which records are sent, or where.
     filters: frozenset[ColumnPath] = frozenset()
@@ -41,25 +41,27 @@ class Value(NamedTuple):
     def is_envelope(self) -> bool:
         return "after" in self.slots and "op" in self.slots
 
-    def holding(self, slots: Mapping[str, Slot]) -> "Value":
+    def holding(self, slots: Mapping[str, RecordField]) -> "Value":
         return self._replace(slots=slots)
 
     def keeping(self, names: Iterable[str]) -> "Value":
         kept = set(names)
         return self.holding({name: slot for name, slot in self.slots.items() if name in kept})
 
-    def at(self, *path: str) -> Slot:
-        slot = Slot(members=self.slots)
+    def at(self, *path: str) -> RecordField:
+        slot = RecordField(members=self.slots)
         for name in path:
-            slot = slot.members.get(name, Slot())
+            slot = slot.members.get(name, RecordField())
         return slot
 
     def filtered_by(self, *path: str) -> "Value":
         return self._replace(filters=self.filters | self.at(*path).all_origins)
 
     def in_envelope(self) -> "Value":
-        row = Slot(members=self.slots)
-        return self.holding({"before": row, "after": row, "source": Slot(), "op": Slot()})
+        row = RecordField(members=self.slots)
+        return self.holding(
+            {"before": row, "after": row, "source": RecordField(), "op": RecordField()}
+        )
 
     def unwrapped(self, *, with_deleted_rows: bool = False) -> "Value | None":
         """Return the row inside a Debezium envelope, or None if it has no known fields.
@@ -101,9 +103,9 @@ class Value(NamedTuple):
         return without_bad_names(ColumnLineage(frozenset(links), is_complete, confidence))
 
 
-def _slots(fields: Sequence[Field], above: ColumnPath) -> dict[str, Slot]:
+def _slots(fields: Sequence[Field], above: ColumnPath) -> dict[str, RecordField]:
     return {
-        each.name: Slot(
+        each.name: RecordField(
             frozenset([(*above, each.name)]),
             _slots(each.members, (*above, each.name)),
             (each.data_type or "").lower().startswith(("array", "map")),
@@ -113,7 +115,7 @@ def _slots(fields: Sequence[Field], above: ColumnPath) -> dict[str, Slot]:
 
 
 def _links(
-    slots: Mapping[str, Slot], above: ColumnPath, target: Sequence[Field] | None
+    slots: Mapping[str, RecordField], above: ColumnPath, target: Sequence[Field] | None
 ) -> Iterator[tuple[ColumnPath, ColumnPath | None]]:
     """Yield each source column with its target column, in the target's own spelling."""
     exact = {each.name: each for each in target or ()}

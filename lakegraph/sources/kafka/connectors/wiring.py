@@ -10,8 +10,8 @@ from lakegraph.sources.column_links import combined
 from lakegraph.sources.databases import Database, resolved
 from lakegraph.sources.kafka.connectors.cluster import Cluster
 from lakegraph.sources.kafka.connectors.config import Connector
-from lakegraph.sources.kafka.connectors.streams import Landing
-from lakegraph.sources.kafka.connectors.transforms import Chain
+from lakegraph.sources.kafka.connectors.streams import SinkTarget
+from lakegraph.sources.kafka.connectors.transforms import TransformChain
 from lakegraph.sources.kafka.schemas.topics import TOPIC_NAME
 from lakegraph.sources.kafka.unresolved import Unresolved
 from lakegraph.sources.records import ColumnLineage, Mentions, Query, ReportedName
@@ -41,8 +41,8 @@ class ConnectorTrace:
         self.brokers = cluster.namespace_of(self.config.known(*overrides)) or cluster.namespace
 
     @cached_property
-    def chain(self) -> Chain:
-        chain = Chain(self.config, self.matcher, self.cluster.non_routing_transforms)
+    def chain(self) -> TransformChain:
+        chain = TransformChain(self.config, self.matcher, self.cluster.non_routing_transforms)
         if not chain.is_known:
             self.confidence = Confidence.PARSED
             self.note(_UNKNOWN_TRANSFORM)
@@ -83,7 +83,7 @@ class ConnectorTrace:
         own = f"{PLATFORM}://{quote(connector.title, safe='')}"
         return settled._replace(naming=Naming(settled.naming.platform, own))
 
-    def transfer(self, origin: ReportedName, landing: Landing) -> None:
+    def transfer(self, origin: ReportedName, landing: SinkTarget) -> None:
         target, value, drops_others = landing
         if not target:
             raise Unresolved("A name is empty or too long.")

@@ -47,16 +47,16 @@ class Document:
 
     @classmethod
     def of_reply(cls, reply: object, file: Path | None = None) -> "Document | None":
-        said = mapping(reply)
-        if not (subject := text(said.get("subject"))) or not isinstance(said.get("schema"), str):
+        body = mapping(reply)
+        if not (subject := text(body.get("subject"))) or not isinstance(body.get("schema"), str):
             return None
         references = {
             name: Version(its_subject, _number(each))
-            for each in mappings(said.get("references"))
+            for each in mappings(body.get("references"))
             if (name := text(each.get("name"))) and (its_subject := text(each.get("subject")))
         }
-        format_ = (text(said.get("schemaType")) or Format.AVRO).upper()
-        return cls(subject, format_, said["schema"], _number(said), references, file)
+        format_ = (text(body.get("schemaType")) or Format.AVRO).upper()
+        return cls(subject, format_, body["schema"], _number(body), references, file)
 
     @cached_property
     def json(self) -> Any:
@@ -114,5 +114,5 @@ def without_comments(json_text: str) -> str:
     return _STRING_OR_COMMENT.sub(lambda it: it[1] or re.sub(r"[^\r\n]", " ", it[0]), json_text)
 
 
-def _number(said: Mapping[str, object]) -> int:
-    return version if isinstance(version := said.get("version"), int) else -1
+def _number(body: Mapping[str, object]) -> int:
+    return version if isinstance(version := body.get("version"), int) else -1
