@@ -1,6 +1,5 @@
 """Calls a provider's blocking client on threads, and keeps its secrets out of what comes back."""
 
-import asyncio
 import logging
 import threading
 from collections.abc import Callable
@@ -12,6 +11,7 @@ from lakegraph.connections.opening import Opened, redact
 from lakegraph.connections.providers.contract import Call, Client
 from lakegraph.model.connections import ConnectionTest
 from lakegraph.model.errors import DependencyUnavailable, LakegraphError, Outcome, for_operator
+from lakegraph.runtime.blocking import run_in_pool, start_thread
 from lakegraph.runtime.deadline import deadline, seconds_left
 from lakegraph.runtime.telemetry.upstream import upstream_call
 
@@ -60,10 +60,11 @@ class Link:
     ) -> T:
         call = Call(seconds_left(self.opened.connector_context.limits.engine_seconds), user)
         try:
-            return await asyncio.wrap_future(threads.submit(lambda: work(self.client, call)))
-        except asyncio.CancelledError:
-            threading.Thread(target=self._cancel, args=[call], daemon=True).start()
-            raise
+            return await run_in_pool(
+                threads,
+                lambda: work(self.client, call),
+                on_cancel=lambda _: start_thread("cancel", lambda: self._cancel(call)),
+            )
         except LakegraphError as error:
             error.message = self.redact(error.message)
             error.args = (error.message,)

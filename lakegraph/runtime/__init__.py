@@ -1,1 +1,1 @@
-"""Plumbing that knows nothing of catalogs: concurrency, scheduling, plugins and telemetry."""
+"""Plumbing that knows nothing of catalogs: HTTP, threads, scheduling, files and telemetry."""

@@ -1,12 +1,9 @@
-"""Reads another tool's HTTP API: bounded, patient with brief faults, and silent about secrets."""
+"""The HTTP client for other tools' APIs, with a deadline, retries and a limit on reply size."""
 
-import random
 import ssl
-import threading
 import time
 import zlib
-from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import Future
+from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 from urllib.parse import quote, urlsplit
@@ -17,15 +14,14 @@ from pydantic import PositiveFloat, SecretStr, model_validator
 from lakegraph.model.errors import DependencyUnavailable
 from lakegraph.model.limits import Limits
 from lakegraph.model.settings import LocalPath, Settings, is_confidential
+from lakegraph.runtime.blocking import start_thread
+from lakegraph.runtime.retries import send_with_retries
 from lakegraph.runtime.telemetry.request_id import REQUEST_ID, REQUEST_ID_HEADER
 from lakegraph.runtime.telemetry.upstream import upstream_call
 
 if TYPE_CHECKING:
     import httpx
 
-ATTEMPTS = 3
-FIRST_PAUSE_SECONDS = 0.1
-_BRIEF_FAULTS = frozenset({408, 502, 503, 504})
 _ACCEPTED = {"Accept": "application/json", "Accept-Encoding": "gzip"}
 _GZIP = 16 + zlib.MAX_WBITS
 _PIECE_BYTES = 2**16
@@ -68,7 +64,7 @@ class WebSettings(Settings):
 
 
 class Reply(NamedTuple):
-    status: int
+    status_code: int
     body: bytes
     headers: Mapping[str, str]
 
@@ -77,10 +73,10 @@ class Refused(DependencyUnavailable):
     """The server answered, with an error. Its body can hold secrets, so no message quotes it."""
 
     def __init__(self, tool: str, message: str, reply: Reply) -> None:
-        is_brief = reply.status >= 500 or reply.status in (408, 429)
+        is_brief = reply.status_code >= 500 or reply.status_code in (408, 429)
         super().__init__(tool, message, retryable=is_brief)
         self.reply = reply
-        self.status = reply.status
+        self.status = reply.status_code
 
 
 def segment(name: str) -> str:
@@ -167,29 +163,33 @@ class WebApi:
     ) -> Reply:
         import httpx
 
-        deadline, attempt = time.monotonic() + seconds, 0
-        while True:
-            attempt += 1
-            pause: float | None = FIRST_PAUSE_SECONDS * 2**attempt * random.uniform(0.5, 1)
-            try:
-                reply = _by(deadline, partial(self._send, method, path, content, deadline))
-            except (httpx.TimeoutException, TimeoutError):
-                raise self.failure(f"did not answer within {round(seconds, 3):g} s", path) from None
-            except (httpx.NetworkError, httpx.RemoteProtocolError) as error:
-                failure = self.failure(_unreachable(error), path)
-            except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
-                raise self.failure(f"could not be asked ({type(error).__name__})", path) from None
-            else:
-                if 200 <= reply.status < 300:
-                    return reply
-                message = f"{self.tool} answered {reply.status}.{_ADVICE.get(reply.status, '')}"
-                failure = Refused(self.tool, message, reply)
-                failure.cause = f"{method} {urlsplit(path).path}"
-                pause = pause if reply.status in _BRIEF_FAULTS else _asked_pause(reply)
-            is_last = not is_read or attempt == ATTEMPTS
-            if is_last or pause is None or time.monotonic() + pause >= deadline:
-                raise failure
-            time.sleep(pause)
+        deadline = time.monotonic() + seconds
+        connection_errors = (httpx.NetworkError, httpx.RemoteProtocolError)
+
+        def send() -> Reply:
+            # httpx times each read alone, so headers that trickle in would outlast any deadline.
+            sending = start_thread("http", partial(self._send, method, path, content, deadline))
+            return sending.result(max(deadline - time.monotonic(), 0))
+
+        try:
+            reply = send_with_retries(
+                send,
+                lambda error: isinstance(error, connection_errors),
+                lambda pause: is_read and time.monotonic() + pause < deadline,
+            )
+        except (httpx.TimeoutException, TimeoutError):
+            raise self.failure(f"did not answer within {round(seconds, 3):g} s", path) from None
+        except connection_errors as error:
+            raise self.failure(_unreachable(error), path) from None
+        except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
+            raise self.failure(f"could not be asked ({type(error).__name__})", path) from None
+        if 200 <= (status := reply.status_code) < 300:
+            return reply
+        refusal = Refused(
+            self.tool, f"{self.tool} answered {status}.{_ADVICE.get(status, '')}", reply
+        )
+        refusal.cause = f"{method} {urlsplit(path).path}"
+        raise refusal
 
     def failure(self, what: str, path: str = "") -> DependencyUnavailable:
         """The path can name what an admin may not see, so it is only the operator's."""
@@ -224,25 +224,6 @@ class WebApi:
                     raise zlib.error
         except zlib.error:
             raise self.failure("answered with damaged gzip", path) from None
-
-
-def _by(deadline: float, send: Callable[[], Reply]) -> Reply:
-    """httpx times each read alone, so headers that trickle in would outlast any deadline."""
-    reply: Future[Reply] = Future()
-
-    def run() -> None:
-        try:
-            reply.set_result(send())
-        except Exception as error:
-            reply.set_exception(error)
-
-    threading.Thread(target=run, name="web request", daemon=True).start()
-    return reply.result(max(deadline - time.monotonic(), 0))
-
-
-def _asked_pause(reply: Reply) -> float | None:
-    seconds = reply.headers.get("Retry-After", "")
-    return float(seconds) if reply.status == 429 and seconds.isdecimal() else None
 
 
 def _unreachable(error: "httpx.HTTPError") -> str:

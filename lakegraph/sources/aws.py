@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from lakegraph.runtime.http import ATTEMPTS
+from lakegraph.runtime.retries import ATTEMPTS
 
 # As botocore has them: the key in its files, the environment variable, the default, a converter.
 _NO_PROFILE = {

@@ -2,13 +2,13 @@
 
 import math
 import sqlite3
-import time
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import orjson
 from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
+from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_fixed
 
 from lakegraph.model.errors import BadConfig
 from lakegraph.runtime.circuit_breaker import CircuitBreaker
@@ -113,14 +113,9 @@ def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
     connection.isolation_level = None
     connection.execute("PRAGMA foreign_keys = ON")
     # Two processes that switch a new file to WAL at once are told it is locked, with no waiting.
-    for attempts_left in range(50, -1, -1):
-        try:
-            connection.execute("PRAGMA journal_mode = WAL")
-            return
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or not attempts_left:
-                raise
-            time.sleep(0.1)
+    busy = retry_if_exception(lambda e: getattr(e, "sqlite_errorcode", 0) == sqlite3.SQLITE_BUSY)
+    retrying = Retrying(retry=busy, wait=wait_fixed(0.1), stop=stop_after_attempt(51), reraise=True)
+    retrying(connection.execute, "PRAGMA journal_mode = WAL")
 
 
 def _writes(connection: Connection) -> bool:

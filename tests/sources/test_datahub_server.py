@@ -94,7 +94,9 @@ def test_the_double_writes_only_what_fits_and_only_over_the_version_that_was_rea
                 {"urn": A, "globalTags": {"value": value, "headers": {"If-Version-Match": version}}}
             ]
             try:
-                return client.request("POST", f"{ENTITIES}/dataset?async=false", body=body).status
+                return client.request(
+                    "POST", f"{ENTITIES}/dataset?async=false", body=body
+                ).status_code
             except Refused as refusal:
                 return refusal.status
 

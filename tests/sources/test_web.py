@@ -12,7 +12,7 @@ import pytest
 
 from lakegraph.model.errors import DependencyUnavailable, LimitExceeded
 from lakegraph.model.limits import Limits
-from lakegraph.runtime import http
+from lakegraph.runtime import retries
 from tests.services.certificates import write_certificate
 from tests.services.connect import Connect
 from tests.sources.cases.case import SECRET
@@ -25,7 +25,7 @@ EMPTY = b"HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: 2\r\n\r\n{}"
 
 @pytest.fixture
 def connect(monkeypatch):
-    monkeypatch.setattr(http, "FIRST_PAUSE_SECONDS", 0)
+    monkeypatch.setattr(retries, "FIRST_PAUSE_SECONDS", 0)
     with Connect() as double:
         double.add("load", "sink", JDBC_SINK)
         yield double
@@ -146,7 +146,7 @@ def test_a_reply_that_never_ends_is_given_up(start, drop):
 
 
 def test_a_server_is_trusted_only_by_its_certificate(tmp_path, monkeypatch):
-    monkeypatch.setattr(http, "ATTEMPTS", 1)
+    monkeypatch.setattr(retries, "ATTEMPTS", 1)
     authority, own = write_certificate(tmp_path)
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(own)

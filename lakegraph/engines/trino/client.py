@@ -1,10 +1,10 @@
 """Runs statements through the official client, which blocks, on bounded pools of threads."""
 
-import asyncio
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, TypeAlias
 
 from requests.adapters import HTTPAdapter
@@ -22,6 +22,7 @@ from lakegraph.model.errors import (
     LakegraphError,
     StatementFailed,
 )
+from lakegraph.runtime.blocking import run_in_pool
 from lakegraph.runtime.telemetry.request_id import REQUEST_ID
 from lakegraph.runtime.telemetry.upstream import upstream_call
 from lakegraph.sql.own_statements import CLIENT_NAME, marked_as_own
@@ -117,17 +118,15 @@ class TrinoClient:
         self._sockets.close()
 
     async def _execute(self, threads: ThreadPoolExecutor, statement: _Statement) -> None:
-        fetching = threads.submit(self._fetch, statement)
-        try:
-            with upstream_call("trino"):
-                await asyncio.wrap_future(fetching)
-        except asyncio.CancelledError:
+        def abandon(fetching: Future[None]) -> None:
             # Its own thread ends it too, in case it has no id yet, but only after its next poll.
             statement.session.abandoned.set()
             self._await_on_close(fetching)
             with suppress(RuntimeError):
                 self._await_on_close(self._reading.submit(statement.end))
-            raise
+
+        with upstream_call("trino"):
+            await run_in_pool(threads, partial(self._fetch, statement), on_cancel=abandon)
 
     def _await_on_close(self, work: Future[None]) -> None:
         self._ending.add(work)

@@ -1,20 +1,17 @@
 """The HTTP side of one statement: its trust, its retries, and giving it up."""
 
-import random
 import threading
-from contextlib import suppress
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import requests
 from requests.adapters import HTTPAdapter
 
-RETRIES = 2
-FIRST_PAUSE_SECONDS = 0.2
-LONGEST_PAUSE_SECONDS = 5
-_PASSING_STATUSES = (408, 502, 503, 504)
+from lakegraph.runtime.retries import FIRST_PAUSE_SECONDS, send_with_retries
+
+# The longest Retry-After that is waited out, plus its jitter.
+LONGEST_PAUSE_SECONDS = 5 + FIRST_PAUSE_SECONDS
 
 
 class Abandoned(Exception):
@@ -42,24 +39,13 @@ class Session(requests.Session):
         if request.method == "DELETE":
             return super().send(request, **options)
         # Asking for the next page again is harmless, whatever the statement does.
-        retries = 0 if self._writes and request.method == "POST" else RETRIES
-        for attempt in range(retries):
-            pause: float | None = FIRST_PAUSE_SECONDS * 2**attempt * random.uniform(0.5, 1.5)
-            try:
-                response = self._send_once(request, options)
-            except (requests.Timeout, requests.exceptions.SSLError):
-                raise
-            except (requests.ConnectionError, requests.exceptions.ChunkedEncodingError):
-                pass
-            else:
-                if response.status_code == 429:
-                    pause = _asked_pause(response)
-                elif response.status_code not in _PASSING_STATUSES:
-                    pause = None
-                if pause is None:
-                    return response
-            self.abandoned.wait(pause)
-        return self._send_once(request, options)
+        may_repeat = not (self._writes and request.method == "POST")
+        return send_with_retries(
+            partial(self._send_once, request, options),
+            _is_connection_error,
+            lambda pause: may_repeat and pause <= LONGEST_PAUSE_SECONDS,
+            sleep=self.abandoned.wait,
+        )
 
     def _send_once(self, request: requests.PreparedRequest, options: Any) -> requests.Response:
         if self.abandoned.is_set():
@@ -69,12 +55,7 @@ class Session(requests.Session):
         return response
 
 
-def _asked_pause(response: requests.Response) -> float | None:
-    """None where none is asked for, or too long a one."""
-    asked, seconds = response.headers.get("Retry-After", "").strip(), None
-    with suppress(ValueError, TypeError):
-        until = None if asked.isdecimal() else parsedate_to_datetime(asked)
-        seconds = (until - datetime.now(UTC)).total_seconds() if until else int(asked)
-    if seconds is None or seconds > LONGEST_PAUSE_SECONDS:
-        return None
-    return max(seconds, 0) + random.uniform(0, FIRST_PAUSE_SECONDS)
+def _is_connection_error(error: BaseException) -> bool:
+    if isinstance(error, requests.Timeout | requests.exceptions.SSLError):
+        return False
+    return isinstance(error, requests.ConnectionError | requests.exceptions.ChunkedEncodingError)

@@ -1,11 +1,12 @@
 """Superset's API as one signed-in account: its tokens, and its paged lists."""
 
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from itertools import count
 from typing import Any
+
+from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_fixed
 
 from lakegraph.runtime.http import Refused, WebApi
 from lakegraph.sources import loose
@@ -61,14 +62,12 @@ class Session:
         return loose.mapping(self._patiently(partial(self._signed_get, f"/api/v1{path}", params)))
 
     def _patiently(self, call: Callable[[], object]) -> object:
-        for _ in range(RATE_WAITS):
-            try:
-                return call()
-            except Refused as refusal:
-                if refusal.status != 429:
-                    raise
-            time.sleep(RATE_WINDOW_SECONDS)
-        return call()
+        return Retrying(
+            retry=retry_if_exception(lambda e: isinstance(e, Refused) and e.status == 429),
+            wait=wait_fixed(RATE_WINDOW_SECONDS),
+            stop=stop_after_attempt(RATE_WAITS + 1),
+            reraise=True,
+        )(call)
 
     def _signed_get(self, path: str, params: Json) -> object:
         try:

@@ -3,12 +3,13 @@
 import logging
 import math
 from collections.abc import Callable
-from concurrent.futures import Future
-from threading import Event, Thread
+from functools import partial
+from threading import Event
 from typing import TypeVar
 
 from lakegraph.connections.providers.contract import Call
 from lakegraph.model.errors import Cancelled, Timeout
+from lakegraph.runtime.blocking import start_thread
 
 T = TypeVar("T")
 # What ending a statement may take. A server's own time limit is this much past the deadline too.
@@ -26,22 +27,14 @@ def server_milliseconds(call: Call) -> int:
 def by_deadline(call: Call, work: Callable[[Call], T]) -> T:
     """`work` gets a thread and a call of its own, which is cancelled when `call` is over."""
     own, is_over = Call(call.seconds, call.user), Event()
-    outcome: Future[T] = Future()
-
-    def run() -> None:
-        try:
-            outcome.set_result(work(own))
-        except BaseException as error:
-            outcome.set_exception(error)
-        is_over.set()
-
     with call.stopped_by(is_over.set):
         seconds = call.seconds
-        Thread(target=run, name="database-call", daemon=True).start()
+        outcome = start_thread("database-call", partial(work, own))
+        outcome.add_done_callback(lambda _: is_over.set())
         is_cancelled = is_over.wait(seconds)
     if outcome.done():
         return outcome.result()
-    Thread(target=_cancel, args=[own], name="database-cancel", daemon=True).start()
+    start_thread("database-cancel", partial(_cancel, own))
     if is_cancelled:
         raise Cancelled("Nobody is waiting for the answer.")
     raise Timeout("The database did not answer in time.")
