@@ -4,9 +4,10 @@ PyIceberg's client is not used. Importing it reads ~/.pyiceberg.yaml and the env
 requests have no timeout, and it imports the class and calls the host that a server's reply names.
 """
 
-import threading
+import math
 import time
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 from urllib.parse import quote, urlsplit
 
@@ -17,6 +18,7 @@ from lakegraph.connections.providers.iceberg.settings import IcebergSettings
 from lakegraph.model.errors import BadInput, CredentialsRefused, DependencyUnavailable
 from lakegraph.model.reach import Endpoint
 from lakegraph.runtime.http import Refused, WebApi, WebSettings
+from lakegraph.runtime.oauth import Token, TokenCache
 
 # 419 is the protocol's own word for a token that has expired.
 NOT_LOGGED_IN = (401, 419)
@@ -50,8 +52,7 @@ class RestApi:
         tool = f"The catalog of {connector_context.name}"
         self.web = WebApi(tool, "", trust, connector_context.limits, system="iceberg rest")
         self._routes: Routes | None = None
-        self._logging_in = threading.Lock()
-        self._token, self._renew_at = "", 0.0
+        self._tokens = TokenCache()
 
     def routes(self, call: Call, *, anew: bool = False) -> Routes:
         if anew or self._routes is None:
@@ -97,15 +98,17 @@ class RestApi:
         settings = self._settings
         if not settings.client_secret:
             return settings.token.get_secret_value() if settings.token else None
-        with self._logging_in:
-            if self._token == refused or time.monotonic() >= self._renew_at:
-                grant = self._log_in(call, settings.client_secret.get_secret_value())
-                self._token = grant.access_token
-                self._renew_at = time.monotonic() + (grant.expires_in or float("inf")) * TOKEN_USE
-            return self._token
+        if refused:
+            self._tokens.discard(settings.login_url, refused)
+        log_in = partial(self._log_in, call, settings.client_secret.get_secret_value())
+        return self._tokens.get(settings.login_url, log_in).text
 
-    def _log_in(self, call: Call, secret: str) -> _Grant:
-        """Only ever where the settings say, whichever endpoint the catalog recommends."""
+    def _log_in(self, call: Call, secret: str) -> Token:
+        """Ask for a token where the settings say, whichever endpoint the catalog recommends.
+
+        Authlib's session is not used: this address comes from the API, so the request needs
+        `WebApi`'s deadline and its limit on the reply's size.
+        """
         settings = self._settings
         form = {
             "grant_type": "client_credentials",
@@ -115,7 +118,9 @@ class RestApi:
         }
         try:
             reply = self.web.request("POST", settings.login_url, form=form, seconds=call.seconds)
-            return _Grant.model_validate_json(reply.body)
+            grant = _Grant.model_validate_json(reply.body)
+            lifetime = grant.expires_in or math.inf
+            return Token(grant.access_token, time.time() + lifetime * TOKEN_USE)
         except ValidationError:
             raise self.web.failure("gave no token. Check token_url") from None
         except Refused as refusal:
