@@ -2,10 +2,11 @@
 
 import asyncio
 import secrets
+from functools import partial
 
 from lakegraph.catalog.syncs import Syncable, SyncService
 from lakegraph.model.sync import SyncState
-from lakegraph.runtime.scheduler import logging_failure
+from lakegraph.runtime.scheduler import run_periodically
 from lakegraph.store.leases import take_lease
 from lakegraph.store.store import Store
 
@@ -17,26 +18,26 @@ POLL_SECONDS = 15
 async def keep_synced(store: Store, syncs: SyncService) -> None:
     """Runs until it is cancelled, following the sources that admins add, change and remove."""
     running: dict[Syncable, asyncio.Task[None]] = {}
+
+    async def update_schedule() -> None:
+        scheduled = {each for each in await syncs.syncables() if each.interval_seconds}
+        for syncable in running.keys() - scheduled:
+            running.pop(syncable).cancel()
+        for syncable in scheduled - running.keys():
+            loop = run_periodically(
+                f"The schedule of {syncable.key.name}",
+                partial(_run_if_due, store, syncs, syncable),
+                seconds=min(POLL_SECONDS, syncable.interval_seconds),
+                at_once=True,
+            )
+            running[syncable] = asyncio.create_task(loop)
+
     try:
-        while True:
-            with logging_failure("The schedule"):
-                scheduled = {each for each in await syncs.syncables() if each.interval_seconds}
-                for syncable in running.keys() - scheduled:
-                    running.pop(syncable).cancel()
-                for syncable in scheduled - running.keys():
-                    running[syncable] = asyncio.create_task(_repeat(store, syncs, syncable))
-            await asyncio.sleep(POLL_SECONDS)
+        await run_periodically("The schedule", update_schedule, seconds=POLL_SECONDS, at_once=True)
     finally:
         for task in running.values():
             task.cancel()
         await asyncio.gather(*running.values(), return_exceptions=True)
-
-
-async def _repeat(store: Store, syncs: SyncService, syncable: Syncable) -> None:
-    while True:
-        with logging_failure(f"The schedule of {syncable.key.name}"):
-            await _run_if_due(store, syncs, syncable)
-        await asyncio.sleep(min(POLL_SECONDS, syncable.interval_seconds))
 
 
 async def _run_if_due(store: Store, syncs: SyncService, syncable: Syncable) -> None:

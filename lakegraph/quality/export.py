@@ -3,7 +3,6 @@
 The store stays the authority, so a save or a run never waits for the copy or fails with it.
 """
 
-import asyncio
 import logging
 import secrets
 import time
@@ -16,7 +15,7 @@ from lakegraph.model.caller import Caller, Role
 from lakegraph.model.errors import LakegraphError, for_operator, outcome_of
 from lakegraph.model.quality_runs import QualityStorageStatus
 from lakegraph.quality.export_rows import Backlog
-from lakegraph.runtime.scheduler import logging_failure
+from lakegraph.runtime.scheduler import run_periodically
 from lakegraph.store.leases import leased
 from lakegraph.store.store import Store
 from lakegraph.store.tables import quality_configs, quality_runs
@@ -39,6 +38,7 @@ class Export:
         self._backlog = Backlog(engine.name)
         self._holder = secrets.token_hex(8)
         self._last_write_failed = False
+        self._check_at = 0.0
 
     async def set_up(self) -> Sequence[str]:
         """Ends with the contract check, and answers its problems."""
@@ -61,15 +61,16 @@ class Export:
         return problems
 
     async def keep_up(self) -> None:
-        check_at = 0.0
+        what = f"Quality storage in {self.engine.name}"
+        await run_periodically(what, self._catch_up, seconds=POLL_SECONDS, at_once=True)
+
+    async def _catch_up(self) -> None:
         while True:
-            with logging_failure(f"Quality storage in {self.engine.name}"):
-                if time.monotonic() >= check_at:
-                    problems = await self.set_up()
-                    check_at = time.monotonic() + (RETRY_SECONDS if problems else CHECK_SECONDS)
-                if not self.problems and await self._send():
-                    continue
-            await asyncio.sleep(POLL_SECONDS)
+            if time.monotonic() >= self._check_at:
+                problems = await self.set_up()
+                self._check_at = time.monotonic() + (RETRY_SECONDS if problems else CHECK_SECONDS)
+            if self.problems or not await self._send():
+                return
 
     async def status(self, workspace: str) -> QualityStorageStatus:
         pending = await self._store.read(self._backlog.count, workspace)

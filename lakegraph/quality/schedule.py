@@ -13,7 +13,7 @@ from lakegraph.quality.run_log import Begun, Plan, abandoned_runs
 from lakegraph.quality.runner import QualityRunner
 from lakegraph.quality.service import require_schedulable
 from lakegraph.quality.stored import AuthoredRule, read_config
-from lakegraph.runtime.scheduler import logging_failure
+from lakegraph.runtime.scheduler import run_periodically
 from lakegraph.store.column_types import among
 from lakegraph.store.snapshot import read_catalogs, read_listings
 from lakegraph.store.store import Store
@@ -31,10 +31,7 @@ class QualitySchedule:
         self._room = asyncio.Semaphore(at_once)
 
     async def keep_running(self) -> None:
-        while True:
-            await asyncio.sleep(POLL_SECONDS)
-            with logging_failure("The quality schedule"):
-                await self.start_due()
+        await run_periodically("The quality schedule", self.start_due, seconds=POLL_SECONDS)
 
     async def start_due(self) -> None:
         """A table is taken only when there is room for it, so no deadline runs out in a queue."""

@@ -1,9 +1,9 @@
-"""Background work that is tried again and again, whatever went wrong the last time."""
+"""The loop that runs every background task, and goes on after a failure."""
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 
 from lakegraph.model.errors import LakegraphError, for_operator
 
@@ -13,25 +13,28 @@ log = logging.getLogger(__name__)
 
 
 async def run_periodically(
-    what: str, task: Callable[[], Awaitable[object]], wanted: asyncio.Event | None = None
+    what: str,
+    task: Callable[[], Awaitable[object]],
+    wanted: asyncio.Event | None = None,
+    *,
+    seconds: float | None = None,
+    at_once: bool = False,
 ) -> None:
-    """Runs until it is cancelled. Setting `wanted` cuts a pause short."""
+    """Run `task` until cancelled, with a pause of `seconds` that setting `wanted` cuts short.
+
+    The first round also waits, unless `at_once` is set.
+    """
     wanted = wanted or asyncio.Event()
+    if at_once:
+        wanted.set()
     while True:
         with suppress(TimeoutError):
-            async with asyncio.timeout(PAUSE_SECONDS):
+            async with asyncio.timeout(seconds or PAUSE_SECONDS):
                 await wanted.wait()
         wanted.clear()
-        with logging_failure(what):
+        try:
             await task()
-
-
-@contextmanager
-def logging_failure(what: str) -> Iterator[None]:
-    """Logs a failure and goes on, for one round of a loop that keeps its own time."""
-    try:
-        yield
-    except LakegraphError as error:
-        log.warning("%s must wait: %s", what, for_operator(error))
-    except Exception:
-        log.exception("%s failed unexpectedly", what)
+        except LakegraphError as error:
+            log.warning("%s must wait: %s", what, for_operator(error))
+        except Exception:
+            log.exception("%s failed unexpectedly", what)
