@@ -127,6 +127,11 @@ def config_from(values: Mapping[str, Any], folder: Path) -> Config:
 
 
 def _overlaid(values: dict[str, Any], environment: Mapping[str, str]) -> dict[str, Any]:
+    """Apply each `LAKEGRAPH_SECTION__KEY` variable to the file's values.
+
+    pydantic-settings is not used: it ignores a variable whose section is misspelt, and takes
+    `ENGINES__MY_LAKE` for a second engine beside the file's `my-Lake`.
+    """
     for variable, text in environment.items():
         *sections, key = variable.removeprefix(ENVIRONMENT_PREFIX).lower().split("__")
         # One with no section is not ours: Kubernetes sets LAKEGRAPH_PORT for a service so named.

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
+from cachetools import LRUCache
 from joserfc import jws
 from joserfc.errors import JoseError
 from joserfc.jwk import Key
@@ -54,7 +55,7 @@ class Authenticator:
 
     def __init__(self, authority: Authority) -> None:
         self._authority = authority
-        self._verified: dict[str, _Verified] = {}
+        self._verified: LRUCache[str, _Verified] = LRUCache(KEPT_TOKENS)
 
     async def caller(self, authorization: str | None) -> Caller:
         scheme, _, token = (authorization or "").strip().partition(" ")
@@ -66,8 +67,6 @@ class Authenticator:
             if any(key is known.key for key in published):
                 return known.caller
         verified = await self._verify(token)
-        if len(self._verified) >= KEPT_TOKENS:
-            del self._verified[next(iter(self._verified))]
         self._verified[token] = verified
         return verified.caller
 

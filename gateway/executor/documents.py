@@ -4,6 +4,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from typing import Any
 
+from cachetools import FIFOCache
 from graphql import (
     DirectiveNode,
     DocumentNode,
@@ -42,7 +43,7 @@ class Document(Visitor):
         self.operations = operations
         self.is_valid = False
         self.has_plans = may_plan
-        self.plans: dict[Hashable, Plan] = {}
+        self.plans: FIFOCache[Hashable, Plan] = FIFOCache(MOST_PLANS)
         self._conditions: set[str] = set()
         visit(node, self)
 
@@ -61,14 +62,16 @@ class Document(Visitor):
     ) -> Plan:
         key = (id(operation), *(repr(variables.get(name)) for name in self._conditions))
         if key not in self.plans:
-            if len(self.plans) >= MOST_PLANS:
-                del self.plans[next(iter(self.plans))]
             self.plans[key] = make()
         return self.plans[key]
 
 
 class Documents:
-    """The least recently used goes first."""
+    """An LRU cache of parsed queries.
+
+    It is not cachetools', which has one size limit and weighs an entry only when it is stored.
+    This has three limits, and a document grows as it is planned.
+    """
 
     def __init__(self, limits: Limits, *, may_plan: bool) -> None:
         self._limits = limits

@@ -6,8 +6,9 @@ their own, so nobody can learn what another has asked.
 
 import hashlib
 import re
-from collections import OrderedDict
 from typing import Any
+
+from cachetools import LRUCache
 
 from lakegraph.model.errors import BadInput
 
@@ -33,8 +34,9 @@ class PersistedQueries:
 
     def __init__(self, max_bytes: int) -> None:
         self._max_bytes = max_bytes
-        self._bytes = 0
-        self._by_person: OrderedDict[str, _Held] = OrderedDict()
+        self._by_person: LRUCache[str, LRUCache[str, str]] = LRUCache(
+            max_bytes, lambda held: held.currsize
+        )
 
     def completed(self, given: Any, person: str) -> Any:
         """The request, with its `query` if it sent only a hash."""
@@ -53,41 +55,16 @@ class PersistedQueries:
         if not self._max_bytes:
             raise NotPersisted("PersistedQueryNotSupported", "PERSISTED_QUERY_NOT_SUPPORTED")
         held = self._by_person.get(person)
-        if held is None or digest not in held.queries:
+        if held is None or digest not in held:
             raise NotPersisted("PersistedQueryNotFound", "PERSISTED_QUERY_NOT_FOUND")
-        self._by_person.move_to_end(person)
-        held.queries.move_to_end(digest)
-        return held.queries[digest]
+        return held[digest]
 
     def _keep(self, person: str, digest: str, query: str) -> None:
-        share, size = self._max_bytes // SHARE, _size(query)
-        if size > share:
-            return
-        held = self._by_person.setdefault(person, _Held())
-        self._by_person.move_to_end(person)
-        if digest not in held.queries:
-            held.queries[digest] = query
-            held.bytes += size
-            self._bytes += size
-        held.queries.move_to_end(digest)
-        while held.bytes > share:
-            self._drop_oldest(person)
-        while self._bytes > self._max_bytes:
-            self._drop_oldest(next(iter(self._by_person)))
-
-    def _drop_oldest(self, person: str) -> None:
-        held = self._by_person[person]
-        size = _size(held.queries.popitem(last=False)[1])
-        held.bytes -= size
-        self._bytes -= size
-        if not held.queries:
-            del self._by_person[person]
-
-
-class _Held:
-    def __init__(self) -> None:
-        self.queries: OrderedDict[str, str] = OrderedDict()
-        self.bytes = 0
+        if _size(query) <= (share := self._max_bytes // SHARE):
+            held = self._by_person.get(person) or LRUCache(share, _size)
+            held[digest] = query
+            # Stored again, since the outer cache weighs an entry only then.
+            self._by_person[person] = held
 
 
 def _size(query: str) -> int:

@@ -1,9 +1,10 @@
 """Commits, from Delta's `$history` and Iceberg's `$snapshots`."""
 
-from collections import OrderedDict
 from collections.abc import Awaitable, Callable
 from datetime import datetime, timedelta
 from typing import Any, TypeAlias
+
+from cachetools import LRUCache
 
 from lakegraph.engines.reading import TableReplaced
 from lakegraph.model.history import Commit
@@ -28,7 +29,7 @@ class DeltaHistory:
 
     def __init__(self) -> None:
         # A version that each table had, which spares reading its whole log for the latest.
-        self._hints: OrderedDict[TablePath, int] = OrderedDict()
+        self._hints: LRUCache[TablePath, int] = LRUCache(KEPT_HINTS)
 
     @staticmethod
     def table(path: TablePath) -> str:
@@ -78,8 +79,6 @@ class DeltaHistory:
         if latest is None:
             ((latest,),) = await ask(query)
         self._hints[path] = latest or 0
-        if len(self._hints) > KEPT_HINTS:
-            self._hints.popitem(last=False)
         return -1 if latest is None else latest
 
 

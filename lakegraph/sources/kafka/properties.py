@@ -3,26 +3,33 @@
 import re
 from collections.abc import Iterator
 
-from lakegraph.model.errors import BadInput
+import javaproperties
 
-_BLANKS = " \t\f"
-_ENTRY = re.compile(r"((?:\\.|[^\\=: \t\f])*+)[ \t\f]*[=:]?[ \t\f]*(.*)", re.DOTALL)
-_ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|.)", re.DOTALL)
-_CONTROLS = {"t": "\t", "n": "\n", "r": "\r", "f": "\f"}
+from lakegraph.model.errors import BadInput
 
 
 def read_properties(text: str) -> dict[str, str]:
-    found = {}
+    found: dict[str, str] = {}
     for number, line in _joined_lines(text):
-        if entry := _ENTRY.fullmatch(line):
-            found[_unescaped(entry[1], number)] = _unescaped(entry[2], number)
+        try:
+            entries = javaproperties.loads(line)
+        except javaproperties.InvalidUEscapeError:
+            # Its own message quotes the line, which can hold a password.
+            raise BadInput(f"A \\u lacks its four hex digits at line {number}.") from None
+        found |= {_whole(key): _whole(value) for key, value in entries.items()}
     return found
 
 
+def _whole(text: str) -> str:
+    """Replace half of a surrogate pair, which UTF-8 cannot hold."""
+    return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
+
+
 def _joined_lines(text: str) -> Iterator[tuple[int, str]]:
+    """Join continued lines. javaproperties counts no lines, and joins them in quadratic time."""
     pieces: list[str] = []
     for number, line in enumerate([*re.split(r"\r\n?|\n", text), ""], 1):
-        line = line.lstrip(_BLANKS)
+        line = line.lstrip(" \t\f")
         if not pieces and line[:1] in ("", "#", "!"):
             continue
         if (len(line) - len(line.rstrip("\\"))) % 2:
@@ -30,14 +37,3 @@ def _joined_lines(text: str) -> Iterator[tuple[int, str]]:
         else:
             yield number - len(pieces), "".join([*pieces, line])
             pieces = []
-
-
-def _unescaped(text: str, line: int) -> str:
-    def character(found: re.Match[str]) -> str:
-        if (escape := found[1]) == "u":
-            raise BadInput(f"A \\u lacks its four hex digits at line {line}.")
-        return chr(int(escape[1:], 16)) if escape[1:] else _CONTROLS.get(escape, escape)
-
-    # A character beyond 16 bits is written as two escapes.
-    units = _ESCAPE.sub(character, text).encode("utf-16-le", "surrogatepass")
-    return units.decode("utf-16-le", "replace")

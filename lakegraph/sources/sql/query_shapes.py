@@ -1,11 +1,12 @@
 """What a logged query reads and writes, worked out once for all that differ only by literals."""
 
 import re
-from collections import OrderedDict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import NamedTuple, TypeAlias
+
+from cachetools import LRUCache
 
 from lakegraph.model.entities import Field
 from lakegraph.sources.column_links import combined
@@ -60,7 +61,7 @@ class QueryShapes:
         self._dialect = naming.dialect
         self._seconds = context.limits.parse_seconds
         self._stored_columns = lru_cache(CACHED_TABLES)(context.columns_of)
-        self._cache: OrderedDict[tuple[str, TableName], QueryShape] = OrderedDict()
+        self._cache: LRUCache[tuple[str, TableName], QueryShape] = LRUCache(CACHED_SHAPES)
 
     def of(self, query: str, defaults: TableName) -> QueryShape:
         # Not the fingerprint: that ignores case, which on some platforms tells tables apart.
@@ -71,9 +72,6 @@ class QueryShapes:
         key = (bare, defaults)
         if key not in self._cache:
             self._cache[key] = self._shape(query, bare, defaults)
-        self._cache.move_to_end(key)
-        if len(self._cache) > CACHED_SHAPES:
-            self._cache.popitem(last=False)
         shape = self._cache[key]
         # Queries of one shape can differ in the SQL that their strings hold.
         return replace(shape, mentions=self._mentions(query, defaults)) if shape.problem else shape

@@ -1,4 +1,8 @@
-"""Runs a statement over ClickHouse's HTTP interface."""
+"""Runs a statement over ClickHouse's HTTP interface.
+
+clickhouse-connect is not used. Its timeout is the client's, not a call's, it takes a proxy from the
+environment, and it would still leave us the limits, the cancelling and the meaning of errors.
+"""
 
 import math
 import re

@@ -1,4 +1,8 @@
-"""Runs users' patterns in a child process, since nothing can interrupt `re` on a thread."""
+"""Runs users' patterns in a child process, since nothing can interrupt `re` on a thread.
+
+The `regex` package has a timeout, but only for matching. Its compiler unrolls counted repeats, so
+`((a{1000}){1000}){1000}` would take gigabytes of the gateway's memory before any timeout applied.
+"""
 
 import json
 import subprocess
