@@ -38,5 +38,5 @@ class DeadlineConnection(psycopg.Connection[Any]):
 
 
 def connection_class(breaker: CircuitBreaker, deadline_seconds: float) -> type[DeadlineConnection]:
-    given = {"breaker": breaker, "patience_seconds": deadline_seconds}
+    given = {"breaker": breaker, "deadline_seconds": deadline_seconds}
     return type(DeadlineConnection.__name__, (DeadlineConnection,), given)
