@@ -1,4 +1,8 @@
-"""The HTTP client for other tools' APIs, with a deadline, retries and a limit on reply size."""
+"""The HTTP client for other tools' APIs, with a deadline, retries and a limit on reply size.
+
+It blocks, and returns whole replies. So webhooks and OIDC discovery, which run on the event loop
+and are never retried in place, call httpx themselves, as does ClickHouse, which streams its rows.
+"""
 
 import ssl
 import time

@@ -1,7 +1,7 @@
 """Runs a statement over ClickHouse's HTTP interface.
 
-clickhouse-connect is not used. Its timeout is the client's, not a call's, it takes a proxy from the
-environment, and it would still leave us the limits, the cancelling and the meaning of errors.
+clickhouse-connect is not used. Its timeout is set for the client, not for a call, and it would
+still leave us the query's limits, its cancelling and the meaning of its errors.
 """
 
 import math
