@@ -101,7 +101,7 @@ def _flow_into(
 
 
 def _copy(source: TableName, target: TableName, like: Resolution) -> Flow:
-    resolution = Resolution(like.dialect, like.namespace, like.deadline, like.query)
+    resolution = Resolution(like.dialect, like.namespace, like.deadline)
     return _flow_into(target, [], resolution.read(source), resolution)
 
 

@@ -86,10 +86,10 @@ def _special_value(node: exp.Expr, scope: Scope) -> Value | None:
             parts = (each for each in node.iter_expressions() if each.arg_key != "alias")
             return values_of(parts, scope)
         case exp.Exists() if isinstance(node.this, exp.Query):
-            resolution.query(node.this, scope)
+            scope.subquery(node.this)
             return CONSTANT
         case exp.Query():
-            relation = resolution.query(node, scope)
+            relation = scope.subquery(node)
             if len(relation.items) == len(relation.outputs) == 1 and not node.args.get("kind"):
                 return relation.outputs[0].value
             return relation.row if node.args.get("kind") else computed(relation.row)

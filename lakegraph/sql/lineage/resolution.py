@@ -1,8 +1,7 @@
-"""What has been found out about one flow so far."""
+"""The state of name resolution for one flow: the tables read, and the columns used."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Sequence
 
 from sqlglot import exp
 
@@ -14,23 +13,12 @@ from lakegraph.sql.lineage.relations import Item, Output, Relation, Rest
 from lakegraph.sql.lineage.results import ColumnPath, TableName, folded
 from lakegraph.sql.lineage.values import CONSTANT, Origin, Value, member, tables_of
 
-if TYPE_CHECKING:
-    from lakegraph.sql.lineage.scopes import Scope
-
 
 class Resolution:
-    def __init__(
-        self,
-        dialect: str | None,
-        namespace: Namespace,
-        deadline: Deadline,
-        query: Callable[[exp.Expr, "Scope"], Relation],
-    ) -> None:
+    def __init__(self, dialect: str | None, namespace: Namespace, deadline: Deadline) -> None:
         self.dialect = dialect
         self.namespace = namespace
         self.deadline = deadline
-        # Expressions and FROM clauses hold queries, and queries hold them.
-        self.query = query
         self.reads: Counter[TableName] = Counter()
         self.unresolved: set[TableName] = set()
         self.filters: set[Origin] = set()

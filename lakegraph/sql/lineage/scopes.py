@@ -1,6 +1,6 @@
-"""What a column name means at one place in a statement."""
+"""Name scopes: the tables, aliases and parameters visible at one place in a statement."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
@@ -49,6 +49,8 @@ class Source(NamedTuple):
 @dataclass(slots=True)
 class Scope:
     resolution: Resolution
+    # Resolves a subquery. It is passed in, as expressions hold queries and queries hold them.
+    relation_of: Callable[[exp.Expr, "Scope"], Relation]
     parent: "Scope | None" = None
     # Whether it belongs to the FROM clause that is being read.
     has_tables: bool = False
@@ -63,10 +65,14 @@ class Scope:
     windows: dict[str, exp.Expr] = field(default_factory=dict)
 
     def child(self) -> "Scope":
-        return Scope(self.resolution, self)
+        return Scope(self.resolution, self.relation_of, self)
 
     def child_for_tables(self) -> "Scope":
-        return Scope(self.resolution, self, has_tables=True)
+        return Scope(self.resolution, self.relation_of, self, has_tables=True)
+
+    def subquery(self, node: exp.Expr) -> Relation:
+        """Resolve a query that can see this scope's names."""
+        return self.relation_of(node, self)
 
     def add(self, source: Source) -> None:
         self.sources.append(source)

@@ -1,4 +1,4 @@
-"""Brings the tables of a FROM clause into scope."""
+"""The reader of FROM clauses, which adds their tables to a scope."""
 
 from sqlglot import exp
 
@@ -90,7 +90,7 @@ def _unpivoted_source(node: exp.Expr, scope: Scope) -> Source:
         outer = scope
         while outer.parent and outer.has_tables:
             outer = outer.parent
-        source = Source(name, resolution.query(node.this, outer))
+        source = Source(name, outer.subquery(node.this))
     elif isinstance(node, exp.Lateral) and isinstance(node.this, exp.Query):
         source = Source((node.alias.lower() or node.this.alias.lower(),), _lateral(node, scope))
     elif isinstance(node, exp.Values):
@@ -104,7 +104,7 @@ def _unpivoted_source(node: exp.Expr, scope: Scope) -> Source:
 
 
 def _lateral(node: exp.Lateral, scope: Scope) -> Relation:
-    relation = scope.resolution.query(node.this, scope)
+    relation = scope.subquery(node.this)
     return scope.resolution.with_names(relation, node.this.alias_column_names, is_all=False)
 
 

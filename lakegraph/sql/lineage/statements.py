@@ -1,4 +1,4 @@
-"""Hands each kind of statement to its rules."""
+"""The dispatcher from each kind of statement to the code that analyses it."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
@@ -44,7 +44,7 @@ def analyse_by_parsing(
     sql: str, dialect: str | None, namespace: Namespace, deadline: Deadline
 ) -> Analysis:
     def new_scope() -> Scope:
-        return Scope(Resolution(dialect, namespace, deadline, relation_of))
+        return Scope(Resolution(dialect, namespace, deadline), relation_of)
 
     trees = parse(sql, dialect, deadline)
     for tree in trees:
