@@ -18,6 +18,7 @@ from gateway.auth.tokens import TokenRules
 from lakegraph.model.errors import DependencyUnavailable, LakegraphError, for_operator, outcome_of
 from lakegraph.model.findings import Finding, Health, ProbeResult
 from lakegraph.model.settings import is_confidential
+from lakegraph.runtime.circuit_breaker import CircuitBreaker
 from lakegraph.runtime.telemetry.upstream import upstream_call
 
 # While the issuer is down, requests fail at once rather than queue to try it in turn.
@@ -39,8 +40,8 @@ class OidcIssuer:
         self._settings = settings
         self._turn = asyncio.Lock()
         self._keys: list[Key] = []
-        self._failure: LakegraphError | None = None
-        self._fetched_at = self._failed_at = self._missed_at = -math.inf
+        self._breaker = CircuitBreaker(0, RETRY_AFTER_SECONDS)
+        self._fetched_at = self._missed_at = -math.inf
 
     async def keys(self, key_id: str | None) -> Sequence[Key]:
         if not self._is_expired() and (keys := self._matching(key_id)):
@@ -78,13 +79,8 @@ class OidcIssuer:
         return [key for key in self._keys if key_id in (None, key.kid)]
 
     async def _refresh(self) -> None:
-        if self._failure and _since(self._failed_at) < RETRY_AFTER_SECONDS:
-            raise self._failure.with_traceback(None)
-        try:
+        with self._breaker.guarding():
             self._keys = await self._fetch()
-        except LakegraphError as error:
-            self._failure, self._failed_at = error, time.monotonic()
-            raise
         self._fetched_at = time.monotonic()
 
     async def _fetch(self) -> list[Key]:
