@@ -97,20 +97,14 @@ class DroppedVisibility:
         served = [c for c in known.catalogs if self._engines.serving(caller.workspace, c) is engine]
         if not engine or not served:
             return None
+        if isinstance(client := engine.client, DecidesByName):
+            return [
+                catalog
+                for catalog in served
+                if client.would_list_catalog(caller, catalog.name_in(engine.name) or "")
+            ]
         schemas = [s for catalog in served for s in known.by_catalog.get(catalog.row_id, ())]
         tables = await self._store.cached(TABLE_IDS, [schema.row_id for schema in schemas])
-        if isinstance(client := engine.client, DecidesByName) and schemas:
-            shown = {
-                s.catalog
-                for s in schemas
-                if any(
-                    client.would_list(
-                        caller, TablePath(s.catalog.name_in(engine.name) or "", s.name, name), None
-                    )
-                    for name in tables[s.row_id].by_name
-                )
-            }
-            return list(shown)
         seen = await self._history.seen(caller, Level.TABLES)
         return (
             list({s.catalog for s in schemas if seen.intersect(tables[s.row_id].ids.bitmap)})

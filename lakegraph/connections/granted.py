@@ -13,6 +13,9 @@ class GrantedEngine(DirectEngine):
     Its grants go by names, so it can say who may know of a table or column that is gone.
     """
 
+    def would_list_catalog(self, who: Caller, catalog: str) -> bool:
+        return bool(self._grants(who, catalog))
+
     def would_list(self, who: Caller, table: TablePath, column: str | None) -> bool:
         field = None if column is None else Field(column, None)
         return shows(self._grants(who, table.catalog), table.schema, table.table, field)

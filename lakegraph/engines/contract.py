@@ -139,6 +139,8 @@ class Engine(Protocol):
 class DecidesByName(Protocol):
     """For an engine whose rules go by names alone, and so can be asked about what is gone."""
 
+    def would_list_catalog(self, who: Caller, catalog: str) -> bool: ...
+
     def would_list(self, who: Caller, table: TablePath, column: str | None) -> bool: ...
 
 

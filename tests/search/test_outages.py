@@ -95,6 +95,20 @@ def test_one_catalog_that_is_down_leaves_the_rest_with_a_warning_for_those_who_s
 
 
 @only_on("sqlite")
+def test_a_catalog_that_goes_down_before_its_tables_were_listed_is_not_taken_for_no_access(
+    start, lake, tmp_path
+):
+    create_table(annex := tmp_path / "annex", "hr/orders")
+    other = settings(annex) | {"locations": [], "namespaces": ["hive://annex:9083"]}
+    gateway = start(engines={"lake": settings(lake), "annex": other}, policy=UNCACHED)
+    gateway.member.ask('{ catalog(name: "annex") { schemas { totalCount } } }')
+    shutil.move(annex, annex.with_name("away"))
+
+    listed = gateway.member.ask(f"{{ catalogs {{ {PARTIAL} }} }}")
+
+    assert listed["warnings"] == [{"code": "CATALOG_UNAVAILABLE", "catalog": "annex"}]
+
+
 def test_a_catalog_that_hangs_is_waited_for_once(start, lake, tmp_path, monkeypatch):
     monkeypatch.setattr(slow_failures, "SLOW_SECONDS", 1)
     monkeypatch.setattr(slow_failures, "RETRY_WAIT_SECONDS", 0)

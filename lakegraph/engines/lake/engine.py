@@ -99,6 +99,9 @@ class LakeEngine:
         await self._run(self._schemas)
         return await self._each(tables, columns)
 
+    def would_list_catalog(self, who: Caller, catalog: str) -> bool:
+        return bool(self._grants(who))
+
     def would_list(self, who: Caller, table: TablePath, column: str | None) -> bool:
         field = None if column is None else Field(column, None)
         return shows(self._grants(who), table.schema, table.table, field)
