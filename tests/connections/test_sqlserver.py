@@ -43,7 +43,8 @@ def test_a_statement_goes_as_written_is_rolled_back_and_is_not_logged(server, cl
     server.replies["Brien"] = rows([1, "é"], [2, None])
     sql = "SELECT N'O''Brien 100% %s :x'"
     assert rows_of(client, sql) == [["1", "é"], ["2", None]]
-    assert (server.statements[0], *server.statements[-2:]) == ("BEGIN", sql, "ROLLBACK")
+    sent = f"{sql} /* sent by lakegraph */"
+    assert (server.statements[0], *server.statements[-2:]) == ("BEGIN", sent, "ROLLBACK")
     assert "Brien" not in caplog.text
 
 

@@ -11,7 +11,7 @@ from playwright.sync_api import sync_playwright
 from explorer.build import has_node, refresh_checkout
 from tests.explorer.estate import running_estate
 from tests.explorer.pages import LAPTOP, token_of, watch
-from tests.harness.command import running
+from tests.harness.command import running, write_config
 
 QUIET = [
     "--disable-gpu",
@@ -65,6 +65,14 @@ def analyst(demo):
 @pytest.fixture(scope="package")
 def estate(tmp_path_factory):
     with running_estate(tmp_path_factory.mktemp("estate")) as server:
+        yield server
+
+
+@pytest.fixture
+def blank(tmp_path):
+    """A gateway with no engine, whose sources may read `tmp_path`."""
+    write_config(tmp_path)
+    with running(tmp_path, "serve") as server:
         yield server
 
 

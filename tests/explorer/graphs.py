@@ -56,10 +56,10 @@ def exported(page):
         return download.value.suggested_filename, list(csv.reader(file))
 
 
-def admin_of(demo, workspace):
-    """In a workspace of its own, so that what it posts is in no other test's way."""
+def admin_of(demo, workspace="default", name="ada"):
+    """In a workspace of its own, what it posts is in no other test's way."""
     (key,) = demo.process.log.parent.rglob("lakegraph.key")
-    return Client(demo.http, LocalKey(key).sign("ada", ["platform_admin"], [], workspace))
+    return Client(demo.http, LocalKey(key).sign(name, ["platform_admin"], [], workspace))
 
 
 def named(client, name):

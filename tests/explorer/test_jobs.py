@@ -86,8 +86,8 @@ def test_a_dashboard_leads_to_its_chart_and_a_topic_has_fields(visit, analyst):
     check_accessibility(page, "topic")
 
 
-def test_an_ml_model_has_a_page_with_its_link(visit, demo, tmp_path):
-    client = admin_of(demo, "models")
+def test_an_ml_model_has_a_page_with_its_link(visit, blank, tmp_path):
+    client = admin_of(blank)
     urn = "urn:li:mlModel:(urn:li:dataPlatform:mlflow,churn,PROD)"
     said = {"description": "Who may leave.", "externalUrl": "https://mlflow.example.com/churn"}
     proposal = {"entityUrn": urn, "entityType": "mlModel", "changeType": "UPSERT"}

@@ -28,7 +28,7 @@ SET_SOURCE = """mutation { setSources(input: {sources: [{name: "scripts", kind: 
 @pytest.fixture(scope="module")
 def large(demo):
     client = admin_of(demo, "large")
-    client.root = post_warehouse(client)
+    client.root = post_warehouse(admin_of(demo, "large", "loader"))
     return client
 
 
@@ -94,8 +94,8 @@ def test_an_export_has_every_page_or_is_not_saved(visit, large):
     assert len({row[0] for row in saved}) == len(saved) == 500
 
 
-def test_names_stay_text_and_a_stale_source_is_named_in_the_export_too(visit, demo):
-    client = admin_of(demo, "awkward")
+def test_names_stay_text_and_a_stale_source_is_named_in_the_export_too(visit, blank):
+    client = admin_of(blank)
     source, target = outside("db.s.source"), outside(f"=cmd.s.{MARKUP}")
     client.post(event(MARKUP, [source], [fed(target, (source, MARKUP, "=1+1"))]))
     client.ask(SET_SOURCE)

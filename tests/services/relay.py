@@ -15,6 +15,8 @@ class Relay:
         self.is_down = False
         # The headers of each statement that was posted.
         self.posted = []
+        # Their SQL, in the same order.
+        self.statements = []
         trust = ssl.create_default_context(cafile=trino.ca_file)
         self.upstream = httpx.Client(base_url=trino.url, verify=trust, trust_env=False)
         self.server = ThreadingHTTPServer(("127.0.0.1", 0), self._handler())
@@ -33,12 +35,21 @@ class Relay:
             def do_POST(self):
                 body = self.rfile.read(int(self.headers["Content-Length"]))
                 relay.posted.append(self.headers)
+                relay.statements.append(body.decode())
                 if relay.is_down or relay.faults:
                     fault = None if relay.is_down else relay.faults.pop(0)
                     return fault and self._send(*fault)
                 # Its reply points to Trino itself, so only a statement's first request comes here.
+                return self._forward(body)
+
+            def do_GET(self):
+                return self._forward(None)
+
+            def _forward(self, body):
                 headers = {k: v for k, v in self.headers.items() if k.lower() != "host"}
-                reply = relay.upstream.post(self.path, content=body, headers=headers)
+                reply = relay.upstream.request(
+                    self.command, self.path, content=body, headers=headers
+                )
                 return self._send(reply.status_code, {}, reply.content)
 
             def _send(self, status, headers, body=b""):

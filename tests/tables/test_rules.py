@@ -72,7 +72,8 @@ def test_each_kind_passes_on_clean_data_and_counts_exactly_on_dirty_data(site):
     }
     if site.kind == "trino":
         scans = f"""SELECT count(*) FROM system.runtime.queries
-            WHERE source = 'lakegraph' AND query LIKE 'SELECT%"{site.schema}"."dirty"%'"""
+            WHERE source = 'lakegraph' AND query LIKE 'SELECT%"{site.schema}"."dirty"%'
+            AND query NOT LIKE '%WHERE false%'"""
         assert site.trino.run(scans) == [[1]]
 
 

@@ -188,7 +188,9 @@ def test_on_trino_a_schedule_impersonates_the_author_or_the_quality_user(
 
     (run,) = scheduled_run(on_trino.gateway, admin, "delta.curated.orders")
 
-    assert (outcomes(run), relay.posted[-1]["X-Trino-User"]) == ({"id": ("PASSED", 0)}, runs_as)
+    posted = zip(relay.statements, relay.posted, strict=True)
+    counted_as = [headers["X-Trino-User"] for sql, headers in posted if "count(" in sql.lower()]
+    assert (outcomes(run), counted_as) == ({"id": ("PASSED", 0)}, [runs_as])
 
 
 def test_on_trino_a_schedule_that_can_run_as_nobody_is_refused(on_trino):
