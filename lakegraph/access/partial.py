@@ -8,7 +8,6 @@ from lakegraph.access.documents import Failures, Listing
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Catalog, Column, Dataset, Schema, Table
 from lakegraph.model.errors import (
-    DependencyUnavailable,
     Forbidden,
     LakegraphError,
     Outcome,
@@ -154,7 +153,7 @@ class PartialList:
         if isinstance(error, StoreFull):
             self.is_behind()
             return False
-        if isinstance(error, DependencyUnavailable) and error.details["dependency"] == "store":
+        if error.details.get("dependency") == "store":
             raise error.with_traceback(None)
         return True
 

@@ -55,6 +55,9 @@ def test_a_delta_feature_that_cannot_be_read_is_unsupported_and_no_outage(on_lak
     assert (admin.columns(widened), len(history(admin, widened)["nodes"])) == (["id"], 2)
     assert preview_error(admin, broken)["code"] == "DEPENDENCY_UNAVAILABLE"
     assert "lake.made.u" in admin.listed("DATASET")
+    admin.mutate("addTags", unknown, tags=["new"])
+    for field in ('search(text: "id")', "tags", "tagSuggestions", "changes"):
+        assert "errors" not in admin.reply(f"{{ {field} {{ pageInfo {{ hasNextPage }} }} }}")
 
 
 def test_a_variant_is_shown_as_json(on_lake):
