@@ -63,6 +63,7 @@ from lakegraph.governance.request_writer import AccessRequestWriter
 from lakegraph.governance.requests import AccessRequestService
 from lakegraph.governance.survey import Survey
 from lakegraph.governance.tag_states import TagStateService
+from lakegraph.governance.view_refresh import ViewRefresh
 from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.identity.placement import Naming
 from lakegraph.lineage.coverage import CoverageService
@@ -242,7 +243,10 @@ async def _services(
     walker = Walker(store, access, views, sources)
     mappings = MappingService(access, walker)
     directory = Directory(store, access, limits)
-    quality = QualityService(store, access, entity_resolver, limits)
+    refresh = ViewRefresh(store, engines, describer, views)
+    is_masked = config.policy.previews == "masked"
+    masks = Masks(store, access, walker, views, refresh, limits).paths if is_masked else None
+    quality = QualityService(store, access, entity_resolver, masks, limits)
     results = ResultService(store, access, quality, limits)
     runner = QualityRunner(store, access, quality, results, RunLog(entity_resolver, limits), limits)
     curation = CurationService(store, access, config.policy.confirmation_days)
@@ -255,8 +259,6 @@ async def _services(
     grants = GrantService(store, access, entity_resolver, enforcers)
     writer = AccessRequestWriter(store, access, limits, secret)
     survey = Survey(store, access, walker, editor, limits)
-    is_masked = config.policy.previews == "masked"
-    masks = Masks(store, access, walker, limits).paths if is_masked else None
     sampler = PreviewService(access, limits) if config.policy.sample_values else None
     return Services(
         access_requests=AccessRequestService(store, access, writer, grants, limits),

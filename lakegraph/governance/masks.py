@@ -1,8 +1,9 @@
 """Works out which columns of a table a preview masks.
 
 A governed tag masks its own column, every column that lineage shows to take values from it, and
-the same column under any name that may be the same table. The answer is the same for every caller,
-or seeing less of a table's origins would show more of its values.
+the same column under any name that may be the same table. It masks the whole of a view that reads
+its table in a way that is not known. The answer is the same for every caller, or seeing less of a
+table's origins would show more of its values.
 """
 
 from collections import defaultdict
@@ -16,11 +17,14 @@ from sqlalchemy import Connection, select
 from lakegraph.access.access import Access
 from lakegraph.catalog.previews import overlap
 from lakegraph.governance.copies import copies_into
+from lakegraph.governance.view_refresh import ViewRefresh
+from lakegraph.identity.known_columns import engine_columns
+from lakegraph.lineage.views import ViewLineage
 from lakegraph.lineage.walker import Walker
 from lakegraph.model.annotations import Attribute
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
-from lakegraph.model.entities import Table, TableFormat
+from lakegraph.model.entities import RelationType, Table, TableFormat
 from lakegraph.model.errors import attempt
 from lakegraph.model.limits import Limits
 from lakegraph.model.mappings import dotted
@@ -42,28 +46,47 @@ class _Tagged(NamedTuple):
     tag: str
 
 
+class _Flow(NamedTuple):
+    """One way for values to go from a dataset to another. Paths are as in `_Tagged`."""
+
+    origin: str
+    # None stands for any column.
+    path: str | None
+    target: str
+    target_path: str
+
+
 class Masks:
-    def __init__(self, store: Store, access: Access, walker: Walker, limits: Limits) -> None:
+    def __init__(
+        self,
+        store: Store,
+        access: Access,
+        walker: Walker,
+        views: ViewLineage,
+        refresh: ViewRefresh,
+        limits: Limits,
+    ) -> None:
         self._store = store
         self._access = access
         self._walker = walker
+        self._views = views
+        self._refresh = refresh
         self._limits = limits
 
     async def paths(self, caller: Caller, table: Table) -> set[str]:
         """The dotted paths to mask, in lower case. Never to be shown: some may be hidden."""
-        copies, vertices = await self._walker.read(
-            caller, None, partial(copies_into, caller.workspace, [table.urn], self._limits)
-        )
-        urns = {vertex.id: vertex.urn for vertex in vertices}
-        aliases = await self._store.read(self._possible_aliases, {table.urn, *urns.values()})
-        notes = await self._store.cached(NOTES, {table.urn, *urns.values(), *aliases})
-        onward = grouped(copies, lambda copy: urns[copy.crossing.origin])
+        if table.relation_type is not RelationType.TABLE:
+            await self._refresh.run(caller.workspace, table.urn)
+        urns, flows = await self._upstream(caller, table)
+        aliases = await self._store.read(self._possible_aliases, urns)
+        notes = await self._store.cached(NOTES, {*urns, *aliases})
+        onward = grouped(flows, lambda flow: flow.origin)
 
         def reached(origin: _Tagged) -> Iterable[_Tagged]:
             yield from (origin._replace(urn=urn) for urn in aliases.get(origin.urn, ()))
-            for copy in onward.get(origin.urn, ()):
-                if overlap(dotted(copy.column, False), origin.path):
-                    yield _Tagged(urns[copy.crossing.target], dotted(copy.to, False), origin.tag)
+            for flow in onward.get(origin.urn, ()):
+                if flow.path is None or overlap(flow.path, origin.path):
+                    yield _Tagged(flow.target, flow.target_path, origin.tag)
 
         masked = self._noted(caller, notes, Attribute.TAGS)
         rejected = self._noted(caller, notes, Attribute.REJECTED_TAGS)
@@ -73,6 +96,43 @@ class Masks:
             masked |= new
             waiting += new
         return {each.path for each in masked if each.urn == table.urn}
+
+    async def _upstream(self, caller: Caller, table: Table) -> tuple[set[str], set[_Flow]]:
+        """Find the datasets whose values may reach the table, and the ways in which they do."""
+        urns, flows = {table.urn}, set[_Flow]()
+        walked: set[str] = set()
+        roots = {table.urn}
+        while roots:
+            copies, vertices = await self._walker.read(
+                caller, None, partial(copies_into, caller.workspace, roots, self._limits)
+            )
+            urn_of = {vertex.id: vertex.urn for vertex in vertices}
+            flows.update(
+                _Flow(
+                    urn_of[copy.crossing.origin],
+                    dotted(copy.column, False),
+                    urn_of[copy.crossing.target],
+                    dotted(copy.to, False),
+                )
+                for copy in copies
+            )
+            walked |= roots
+            urns |= {*roots, *urn_of.values()}
+            untraced = await self._store.read(self._untraced_flows, caller.workspace, urns)
+            flows |= untraced
+            roots = {flow.origin for flow in untraced} - walked
+        return urns, flows
+
+    def _untraced_flows(self, db: Connection, workspace: str, urns: Collection[str]) -> set[_Flow]:
+        """Take any column of a table that a view reads untraced to reach each of the view's."""
+        origins = self._views.origins(db, workspace, urns)
+        views = [urn for urn, its in origins.items() if its.untraced]
+        return {
+            _Flow(origin, None, view, column.name.lower())
+            for view, columns in engine_columns(db, views).items()
+            for origin in origins[view].untraced
+            for column in columns
+        }
 
     def _noted(
         self, caller: Caller, notes: Mapping[str, Notes], attribute: Attribute

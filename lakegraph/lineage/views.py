@@ -48,6 +48,15 @@ class _View(NamedTuple):
     untraced: UntracedStatement | None
 
 
+class ViewOrigins(NamedTuple):
+    """The URNs of what one view reads."""
+
+    # Those whose every use is in the view's column lineage.
+    traced: set[str]
+    # Those that it reads, or may read, in a way that is not known.
+    untraced: set[str]
+
+
 class _News(NamedTuple):
     revision: int
     # The URNs of all that changed. Those that are not among `views` have no definition now.
@@ -104,6 +113,19 @@ class ViewLineage:
         statuses = read_statuses(db, intervals) if intervals else []
         return list(zip(intervals.values(), statuses, strict=True))
 
+    def origins(
+        self, db: Connection, workspace: str, urns: Collection[str]
+    ) -> dict[str, ViewOrigins]:
+        """Find what each view among these datasets reads, by its definition in the snapshot."""
+        found = {}
+        for view in self._views(db, workspace, urns):
+            traced = {urn for urn, lineage in view.fed_by.items() if lineage.is_complete}
+            untraced = view.fed_by.keys() - traced
+            for name in view.untraced.mentions.tables if view.untraced else ():
+                untraced.update(urn for urn, *_ in _tables_ending_in(db, name))
+            found[view.urn] = ViewOrigins(traced, untraced - {view.urn})
+        return found
+
     def _news(self, db: Connection, workspace: str) -> _News:
         r = relations.c
         since = _revision_of(db, workspace)
@@ -112,7 +134,11 @@ class ViewLineage:
         ids = [vertex.id for vertex in vertices_by_urn(db, workspace, changed).values()]
         readers = read_neighbours(db, ids, LineageDirection.DOWNSTREAM, with_retired=True)
         changed.update(view.urn for link, view in readers if VIEWS_SOURCE in link.sources)
+        views = self._views(db, workspace, changed)
+        return _News(current_revision(db, Revision.SNAPSHOT), changed, views)
 
+    def _views(self, db: Connection, workspace: str, urns: Collection[str]) -> list[_View]:
+        r = relations.c
         catalogs = {
             catalog.row_id: catalog
             for catalog in read_catalogs(db)
@@ -122,18 +148,17 @@ class ViewLineage:
         query = (
             query.add_columns(r.name.label("view_name"))
             .join(schemas)
-            .where(among(r.urn, changed), IS_DATASET, r.view_definition.is_not(None))
+            .where(among(r.urn, urns), IS_DATASET, r.view_definition.is_not(None))
         )
         # Catalogs on one metastore each list a view, and it is read as its home has it.
         rows = sorted(
             (row for row in db.execute(query) if row.catalog_id in catalogs),
             key=lambda row: row.home == catalogs[row.catalog_id].name,
         )
-        views = [
+        return [
             self._parse(db, row, catalogs[row.catalog_id], catalogs.values())
             for row in {row.urn: row for row in rows}.values()
         ]
-        return _News(current_revision(db, Revision.SNAPSHOT), changed, views)
 
     def _parse(
         self, db: Connection, row: Any, catalog: Catalog, catalogs: Collection[Catalog]
@@ -167,7 +192,8 @@ class ViewLineage:
 
         analysis = analyse(
             # Only of a statement with a target are the tables found when it cannot be parsed.
-            f"CREATE VIEW v AS {row.view_definition}",
+            # The target's name is looked up like the others, so it must be no table's.
+            f"CREATE VIEW lakegraph_parsed_view AS {row.view_definition}",
             dialect=engine.kind.dialect,
             columns_of=columns_of,
             seconds=self._limits.parse_seconds,
@@ -228,20 +254,24 @@ def _completed(
     """
     if len(parts) >= 3:
         return TablePath(*parts) if len(parts) == 3 else None, False
-    r = relations.c
-    ending = folded(parts)
-    query = select(r.urn, schemas.c.catalog_id, schemas.c.name, r.name).join(schemas)
-    query = query.where(r.folded_name == ending[-1], IS_DATASET)
     alike = {
         urn: TablePath(catalogs[catalog_id], *rest)
-        for urn, catalog_id, *rest in db.execute(query)
-        if catalog_id in catalogs and ending[:-1] in ((), (rest[0].lower(),))
+        for urn, catalog_id, *rest in _tables_ending_in(db, folded(parts))
+        if catalog_id in catalogs
     }
     # A database may have tables that differ by case alone.
     namesakes = {urn: at for urn, at in alike.items() if at[-len(parts) :] == parts} or alike
     if len(namesakes) == 1:
         return namesakes.popitem()[1], False
     return TablePath(*home[: 3 - len(parts)], *parts), bool(namesakes)
+
+
+def _tables_ending_in(db: Connection, ending: TableName) -> list[Any]:
+    """Read the URN, catalog id, schema and name of each table with that short, lower-case name."""
+    r = relations.c
+    query = select(r.urn, schemas.c.catalog_id, schemas.c.name, r.name).join(schemas)
+    rows = db.execute(query.where(r.folded_name == ending[-1], IS_DATASET))
+    return [row for row in rows if ending[:-1] in ((), (row[2].lower(),))]
 
 
 def read_views_anew(tx: Transaction, workspace: str) -> None:

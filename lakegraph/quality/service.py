@@ -9,6 +9,7 @@ from sqlalchemy import select
 from lakegraph.access.access import Access
 from lakegraph.access.capabilities import refusal
 from lakegraph.annotations.edits import Edit, stored_name
+from lakegraph.catalog.previews import MaskedPaths
 from lakegraph.engines.registry import ConfiguredEngine
 from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.model.annotations import Attribute
@@ -29,6 +30,7 @@ from lakegraph.model.limits import Limits
 from lakegraph.model.quality import QualityConfig, QualityDraft, QualityRule, ReferencesRule
 from lakegraph.model.ref import Ref
 from lakegraph.quality.evaluation import require_one_engine
+from lakegraph.quality.masked_rules import require_unmasked
 from lakegraph.quality.stored import Author, AuthoredRule, StoredConfig
 from lakegraph.quality.validation import checked_rule, checked_schedule
 from lakegraph.store.annotations import Subject, read_notes
@@ -51,11 +53,17 @@ class ShownConfig(NamedTuple):
 
 class QualityService:
     def __init__(
-        self, store: Store, access: Access, entity_resolver: EntityResolver, limits: Limits
+        self,
+        store: Store,
+        access: Access,
+        entity_resolver: EntityResolver,
+        masks: MaskedPaths | None,
+        limits: Limits,
     ) -> None:
         self._store = store
         self._access = access
         self._entity_resolver = entity_resolver
+        self._masks = masks
         self._limits = limits
 
     async def configs(
@@ -103,6 +111,9 @@ class QualityService:
         if schedule and draft.enabled:
             require_schedulable(self._access.reads.route(caller, table).engine)
         rules = await self._checked_rules(caller, table, draft.rules)
+        if self._masks:
+            changed = [rule for rule in rules if rule not in current.rules]
+            await require_unmasked(self._access, self._masks, caller, table, changed)
         author = Author(caller.username, caller.roles, caller.groups)
 
         def write(tx: Transaction) -> None:

@@ -1,11 +1,12 @@
 """Nothing in a preview shows the values of a column that has a governed tag."""
 
+from tests.catalog.test_quality_config import save, save_reply
 from tests.governance.test_suggestions import review
 from tests.harness.columns import fed
 from tests.harness.events import event
-from tests.harness.gateway import ref
+from tests.harness.gateway import only_error, ref
 from tests.harness.lakehouse import settings
-from tests.tables.asking import preview, preview_error
+from tests.tables.asking import preview, preview_error, rules
 
 
 def column(table, *parts):
@@ -67,3 +68,64 @@ def test_on_trino_no_view_and_no_other_catalog_gets_round_a_mask(on_trino, trino
     assert preview(admin, f"redirecting.{schema}.t")["rows"] == [["1", "***"]]
     for catalog in ("delta", "redirecting"):
         assert preview(admin, ref(f"{catalog}.{schema}.v"))["rows"] == [["1", "***", "***"]]
+
+
+def test_on_trino_a_view_that_is_replaced_or_not_fully_traced_is_masked(on_trino, trino):
+    schema, other = f"delta.{on_trino.schema}", f"delta.{on_trino.schema}_other"
+    table = on_trino.create("people", "SELECT 1 AS id, 'a@b.c' AS mail")
+    trino.run(f"CREATE SCHEMA {other}")
+    trino.run(f"CREATE VIEW {other}.people AS SELECT 'none' AS mail")
+    trino.run(
+        f"CREATE VIEW {other}.short AS SELECT mail FROM people",
+        catalog="delta",
+        schema=on_trino.schema,
+    )
+    views = {
+        "function": f"""SELECT * FROM TABLE(
+            exclude_columns(input => TABLE({schema}.people), columns => DESCRIPTOR(id)))""",
+        "pattern": f"""SELECT e FROM {schema}.people MATCH_RECOGNIZE (
+            ORDER BY id MEASURES LAST(mail) AS e PATTERN (a) DEFINE a AS true)""",
+        "replaced": "SELECT CAST('x' AS varchar) AS e",
+        "outer_one": f"SELECT e FROM {schema}.replaced",
+        "harmless": f"SELECT id FROM {schema}.people",
+    }
+    for name, query in views.items():
+        trino.run(f"CREATE VIEW {schema}.{name} AS {query}")
+    admin = on_trino.start({"exclude_catalogs": ["hive", "iceberg", "memory", "redirecting"]})
+    for name in (*views, "people"):
+        admin.table(f"{schema}.{name}", "name")
+    admin.table(f"{other}.people", "name")
+    review(admin, column(table, "mail"), True)
+    assert preview(admin, f"{schema}.outer_one")["rows"] == [["x"]]
+
+    trino.run(f"CREATE SCHEMA {other}_new")
+    trino.run(f"CREATE VIEW {other}_new.v AS SELECT mail AS e FROM {schema}.people")
+    trino.run(f"CREATE OR REPLACE VIEW {schema}.replaced AS SELECT e FROM {other}_new.v")
+
+    masked = [f"{schema}.{name}" for name in ("outer_one", "replaced", "function", "pattern")]
+    shown = {view: preview(admin, view)["rows"] for view in (*masked, f"{other}.short")}
+    for each in (other, f"{other}_new"):
+        trino.run(f"DROP SCHEMA {each} CASCADE")
+    assert shown == {view: [["***"]] for view in shown}
+    assert preview(admin, f"{schema}.harmless")["rows"] == [["1"]]
+
+
+def test_only_a_steward_saves_a_rule_that_tests_masked_values(on_lake):
+    table = on_lake.create("people", "SELECT 1 AS id, 'a@b.c' AS mail")
+    guesses = on_lake.create("guesses", "SELECT 'a@b.c' AS guess")
+    admin, owner = on_lake.start(), on_lake.gateway.member
+    admin.mutate("addOwners", "lake.made", owners=[{"kind": "GROUP", "name": "staff"}])
+    review(admin, column(table, "mail"), True)
+    guess = {"pattern": {"column": "MAIL", "regex": "^a"}}
+    lookup = {"references": {"column": "guess", "to": table, "toColumn": "mail"}}
+
+    for where, check in ((table, guess), (guesses, lookup)):
+        error = only_error(save_reply(owner, where, rules(guess=check)))
+        assert (error["code"], "masked" in error["message"]) == ("FORBIDDEN", True)
+
+    save(admin, table, rules(guess=guess))
+    harmless = {
+        "filled": {"notNull": {"column": "mail"}},
+        "id": {"range": {"column": "id", "min": "0"}},
+    }
+    assert "errors" not in save_reply(owner, table, rules(guess=guess, **harmless), version=1)
