@@ -1,11 +1,14 @@
 """Nothing in a preview shows the values of a column that has a governed tag."""
 
 from tests.catalog.test_quality_config import save, save_reply
+from tests.connections.conftest import shop  # noqa: F401
+from tests.connections.managing import serve_directly
 from tests.governance.test_suggestions import review
 from tests.harness.columns import fed
 from tests.harness.events import event
 from tests.harness.gateway import only_error, ref
 from tests.harness.lakehouse import settings
+from tests.harness.stores import only_on
 from tests.tables.asking import preview, preview_error, rules
 
 
@@ -129,3 +132,20 @@ def test_only_a_steward_saves_a_rule_that_tests_masked_values(on_lake):
         "id": {"range": {"column": "id", "min": "0"}},
     }
     assert "errors" not in save_reply(owner, table, rules(guess=guess, **harmless), version=1)
+
+
+@only_on("postgresql")
+def test_on_postgresql_a_view_that_was_just_replaced_is_masked(gateway, shop):  # noqa: F811
+    shop.run("""
+        CREATE TABLE sales."People" AS SELECT 1 AS id, 'a@b.c'::text AS mail;
+        CREATE VIEW sales."Inner" AS SELECT id, 'x'::text AS e FROM sales."People";
+        CREATE VIEW sales.shown AS SELECT * FROM sales."Inner";
+    """)
+    admin = gateway.admin
+    serve_directly(admin, "shop", "postgresql", shop.settings)
+    review(admin, "shop.sales.People.mail", True)
+    assert preview(admin, "shop.sales.shown")["rows"] == [["1", "x"]]
+
+    shop.run('CREATE OR REPLACE VIEW sales."Inner" AS SELECT id, mail AS e FROM sales."People"')
+
+    assert preview(admin, "shop.sales.shown")["rows"] == [["1", "***"]]
