@@ -22,10 +22,21 @@ _NUMBER = re.compile(r"\d+(?:[.,]\d+)?(?:E\d+)?")
 _YEAR_FIRST = re.compile(r"\d{4}(?:\D|\d{4})")
 _MONTH_NAME = re.compile("|".join(names[0] for names in parser.parserinfo.MONTHS), re.IGNORECASE)
 _THREE_NUMBERS = re.compile(r"(?<![\d:])(\d\d?)[^\w:]+(\d\d?)[^\w:]+(\d{4}|\d\d?)(?![\d:])")
+_LEADING_DOTTED_CLOCK = re.compile(r"^(\d\d?\.\d\d) (?=\d)")
 # dateutil knows no region's name, reads `UTC+3` with the opposite sign, and has no `12.00.00`.
 _REGION = re.compile(r"(.*?) ?\[?([A-Za-z_]+(?:/[A-Za-z][\w+-]*){1,2})\]?")
-_BEFORE_OFFSET = re.compile(r"(?:UTC|GMT) ?(?=[+-])", re.IGNORECASE)
-_DOTTED_CLOCK = re.compile(r"(?<= )(\d\d?)\.(\d\d)\.(\d\d)\b")
+_BEFORE_OFFSET = re.compile(r"(?:UTC|GMT|Z) ?(?=[+-])", re.IGNORECASE)
+_DOTTED_CLOCK = re.compile(
+    r"(?:^|(?<=[ T])|(?<=-\d\d-\d\d-))\d\d?\.\d\d(?:\.\d\d)?(?!\d)", re.IGNORECASE
+)
+# Nor does it take `utc` in lower case, `13:00 PM`, or a zone after a date with no clock.
+_NEEDLESS_PM = re.compile(r"((?<![\d:])(?:1[3-9]|2[0-3]):[\d:.,]+) ?PM", re.IGNORECASE)
+_DATE_BEFORE_ZONE = re.compile(
+    r"^(\d{4}[-/.]\d\d?[-/.]\d\d?) ?(?=(?:Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)$)"
+)
+_UNIVERSAL = re.compile(r"(?<![a-z])(?:utc|gmt|z)$", re.IGNORECASE)
+# Python takes a fraction of an hour or of a minute for one of a second.
+_EARLY_FRACTION = re.compile(r"(?:\d[ T]|^\d{4}-\d\d-\d\d\D)\d\d?(?::?\d\d)?[.,]\d", re.IGNORECASE)
 # dateutil fills in what a date lacks from a default. These two differ in every part, so that a
 # missing part shows.
 _FILLERS = (datetime(2000, 1, 1, tzinfo=UTC), datetime(2004, 3, 3, tzinfo=UTC))
@@ -68,16 +79,29 @@ def read_time(value: object) -> datetime:
 def iso_spellings(text: str) -> dict[DateOrder, str]:
     """Return the time with its date in ISO form, for each order in which that date exists.
 
-    The result is empty if a four-digit year comes first or the month is named, since no order
-    applies.
+    A reading far in the future is left out if there is another. The result is empty if a
+    four-digit year comes first or the month is named, since no order applies.
     """
     if len(text) > MAX_TIME_CHARACTERS or _has_plain_order(text):
         return {}
+    text = _LEADING_DOTTED_CLOCK.sub(_with_colons, text)
     if not (found := _THREE_NUMBERS.search(text)):
         return {}
     rest = f"{text[: found.start()]} {text[found.end() :]}".strip(" ,T")
     dates = _dates(" ".join(found.groups()))
+    # A date that is only weeks ahead may be a wrong clock's, and must not settle a file's order.
+    dates = _until(dates, timedelta(days=180))
     return {order: f"{date} {rest}".rstrip() for order, date in dates.items()}
+
+
+def _until(spellings: Mapping[DateOrder, str], ahead: timedelta) -> Mapping[DateOrder, str]:
+    """Leave out the readings that lie further in the future, unless all do."""
+    last = (datetime.now(UTC) + ahead).date().isoformat()
+    return {order: at for order, at in spellings.items() if at[: len(last)] <= last} or spellings
+
+
+def _with_colons(clock: re.Match[str]) -> str:
+    return clock[0].replace(".", ":")
 
 
 @lru_cache(maxsize=1024)
@@ -111,8 +135,10 @@ def _from_epoch(text: str) -> datetime:
 def _from_text(text: str) -> datetime:
     if len(text) > MAX_TIME_CHARACTERS or not _has_plain_order(text):
         raise ValueError(text)
-    text, region = _split_region(_BEFORE_OFFSET.sub("", text))
-    text, zone = _DOTTED_CLOCK.sub(r"\1:\2:\3", text), ZoneInfo(region) if region else UTC
+    text, region = _split_region(text)
+    text, zone = _in_usual_form(text), ZoneInfo(region) if region else UTC
+    if _EARLY_FRACTION.search(text):
+        raise ValueError(text)
     # Warehouses write ISO 8601, which this reads many times faster.
     with suppress(ValueError):
         at = datetime.fromisoformat(text.removesuffix(" UTC").replace(" -", "-").replace(" +", "+"))
@@ -121,6 +147,12 @@ def _from_text(text: str) -> datetime:
     if one != other:
         raise ValueError(text)
     return one
+
+
+def _in_usual_form(text: str) -> str:
+    text = _UNIVERSAL.sub(lambda found: found[0].upper(), _BEFORE_OFFSET.sub("", text))
+    text = _NEEDLESS_PM.sub(r"\1", _DOTTED_CLOCK.sub(_with_colons, text))
+    return _DATE_BEFORE_ZONE.sub(r"\1 00:00 ", text)
 
 
 def _zone(default: tzinfo, abbreviation: str | None, offset: int | None) -> tzinfo:

@@ -1,6 +1,7 @@
 """The dates of a query log, as people's locales write them."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from unittest import mock
 
 import pytest
 
@@ -38,6 +39,19 @@ def days(reading):
         "Sat, 14 Mar 2026 12:00:00 GMT",
         "Sat Mar 14 2026 15:00:00 GMT+0300 (MSK)",
         "2026.03.14 15:00 UTC+03",
+        "14.03.2026 12.45 +0045",
+        "2026-03-14T12.45+00:45",
+        "14 Mar 2026 9.30 -0230",
+        "12.00 14.03.2026",
+        "12.00 14 Mar 2026",
+        "2026-03-14-12.00.00.000000",
+        "2026/03/14 -12:00",
+        "2026-03-14 09:00:00 Etc/GMT+3",
+        "14.03.2026 15:00 Etc/GMT-3",
+        "2026-03-14 12:00:00 utc",
+        "2026/3/14 12:00 pm gmt",
+        "2026-03-14t12:00:00z",
+        "2026-03-14 13:00 PM +01",
     ],
 )
 def test_a_date_that_can_be_read_only_one_way_is_read(read, time):
@@ -54,6 +68,22 @@ def test_one_row_settles_the_order_of_the_whole_file(read, settling, day):
 
     assert days(reading) == {"q0": day, "q1": "2026 Apr 05", "q2": "2026 Mar 14"}
     assert reading.problems == []
+
+
+def test_a_reading_in_the_future_does_not_make_a_date_ambiguous(read):
+    with mock.patch("lakegraph.sources.times.datetime", wraps=datetime) as clock:
+        clock.now.return_value = datetime(2027, 1, 2, tzinfo=UTC)
+        settling, alone = read("01.02.26 12:00", "31.12.26 12:00"), read("27.12.26 12:00")
+
+    assert days(settling) == {"q0": "2026 Feb 01", "q1": "2026 Dec 31"}
+    assert days(alone) == {"q0": "2026 Dec 27"}
+
+
+def test_a_row_that_is_dated_ahead_does_not_turn_the_others_round(read):
+    ahead = datetime.now(UTC) + timedelta(days=40)
+    reading = read("01/02/2026", f"{ahead.month:02}/01/{ahead.year}", date_order="MDY")
+
+    assert days(reading)["q0"] == "2026 Jan 02"
 
 
 @pytest.mark.parametrize(
@@ -87,6 +117,8 @@ def test_the_order_can_be_set(read, order, day):
         "010226 1200",
         "14 Mar 2026 12:00 IST",
         "yesterday",
+        "2026-03-14 12.5",
+        "2026-03-14 12:30.5",
     ],
 )
 def test_no_part_of_a_time_is_guessed(read, time):
