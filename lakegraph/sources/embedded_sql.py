@@ -32,6 +32,8 @@ class Effects(NamedTuple):
     selections: list[Selection]
     # Why each statement that was not understood failed. These never quote the SQL.
     problems: list[str]
+    # The tables that statements which were understood name, and that are not among `inputs` for it.
+    untraced: frozenset[TableName] = frozenset()
 
 
 def mentions_in(sql: str, database: Database, unknown: str = "") -> Mentions:
@@ -60,12 +62,14 @@ def effects_of(
         return context.widened(name, own) if own else context.columns_of(name)
 
     statements = [each.sql for each in split_script(sql, naming.dialect)]
-    analyses = analyse_script(
-        statements,
-        dialect=naming.dialect,
-        defaults=database.defaults,
-        columns_of=columns_of,
-        seconds=context.limits.parse_seconds,
+    analyses = list(
+        analyse_script(
+            statements,
+            dialect=naming.dialect,
+            defaults=database.defaults,
+            columns_of=columns_of,
+            seconds=context.limits.parse_seconds,
+        )
     )
     for statement, analysis in zip(statements, analyses, strict=True):
         effects.problems.extend(filter(None, [analysis.problem]))
@@ -78,4 +82,5 @@ def effects_of(
             elif target := naming.name_of(flow.target):
                 effects.outputs.add(target)
                 effects.transfers.extend(Transfer(name, target, read[name]) for name in read)
-    return effects
+    untraced = (each.untraced for each in analyses if not each.problem)
+    return effects._replace(untraced=frozenset().union(*untraced))

@@ -229,7 +229,7 @@ class JobDefinition:
     confidence: Confidence = Confidence.DECLARED
     # It is stored without its literals and comments.
     query: Query | None = None
-    # The names in any of its SQL that was not understood, and so may read more than `inputs`.
+    # The names in its SQL that may be tables which it depends on beyond `inputs`.
     untraced: Sequence[Mentions] = ()
     # See `EdgeRecord.definition`.
     definition: str = ""
@@ -252,7 +252,7 @@ class JobDefinition:
 
     @property
     def untraced_statements(self) -> list["UntracedStatement"]:
-        cause = "The job has SQL that was not understood."
+        cause = "The job has SQL that was not understood, or that gives no lineage."
         return [
             UntracedStatement(each, self.title, cause, self.part, within=self.name)
             for each in self.untraced
@@ -339,6 +339,10 @@ class EdgeRecord:
     definition: str = ""
     # The file or project that declares the edge, where one can be read without the others.
     part: str = ""
+
+
+# The cause of an `UntracedStatement` that was understood.
+NOT_FOLLOWED = "The statement names it in a way that gives no lineage."
 
 
 @dataclass(frozen=True, slots=True)

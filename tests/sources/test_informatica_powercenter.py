@@ -285,6 +285,13 @@ def test_a_qualifiers_join_and_filter_are_indirect(trace):
     }
 
 
+def test_sql_around_a_load_lists_a_table_that_it_names_and_that_gives_no_edge(trace):
+    sql = "ALTER TABLE a ADD FOREIGN KEY (id) REFERENCES shop.people (id)"
+    job = trace(ORDERS, writes("SQ", "A", "ID", post_sql=sql)).defined["m_load"]
+
+    assert [each.tables for each in job.untraced] == [{("shop", "people")}]
+
+
 def test_sql_around_a_load_has_its_own_edges_and_a_cleared_table_has_none(trace):
     around = {"pre_sql": "DELETE FROM scratch", "post_sql": "INSERT INTO log (n) SELECT id FROM a"}
     reading = trace(ORDERS, writes("SQ", "A", "ID", **around))

@@ -100,7 +100,9 @@ def _parse(
     flows = [flow for analysis in analyses for flow in analysis.flows]
     # An input that the text never names, or a name that is no input, shows that there is more.
     named = {input_named(table) for flow in flows for table in flow.reads}
-    is_whole = named == {name for name, _, _ in inputs} and not any(a.problem for a in analyses)
+    is_whole = named == {name for name, _, _ in inputs} and not any(
+        each.problem or any(map(input_named, each.untraced)) for each in analyses
+    )
     found: dict[ReportedName, dict[ReportedName, ColumnLineage]] = {}
     for flow in flows:
         # dbt and Airflow send only the query, and say that its result is the one output.

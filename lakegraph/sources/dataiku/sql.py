@@ -84,7 +84,8 @@ def _parsed(sql: str, platform: str, tables: Tables, target: Node | None) -> Par
         if to and (origin := _named(tables, written)):
             merged.setdefault((origin, to), []).append(columns)
     transfers = [Transfer(*ends, _together(all_, not doubts)) for ends, all_ in merged.items()]
-    untraced = tables.mentions_in(sql) if doubts else []
+    unwritten = effects.selections[:-1] if target else effects.selections
+    untraced = tables.mentions_in(sql) if doubts else tables.untraced(effects, unwritten)
     return Parsed(transfers, Query(sql, dialect), list(dict.fromkeys(doubts)), untraced)
 
 

@@ -9,10 +9,10 @@ from lakegraph.sources.contract import ReadContext
 from lakegraph.sources.databases import Database
 from lakegraph.sources.dataiku.nodes import Node
 from lakegraph.sources.dataiku.variables import UNKNOWN, has_unknown
-from lakegraph.sources.embedded_sql import Effects, effects_of, mentions_in
+from lakegraph.sources.embedded_sql import Effects, Selection, effects_of, mentions_in
 from lakegraph.sources.records import Mentions, ReportedName
 from lakegraph.sources.table_names import Naming
-from lakegraph.sql.lineage.results import folded
+from lakegraph.sql.lineage.results import folded, mention_of
 
 # A placeholder schema for unqualified names, so that they can be recognised after parsing.
 _BARE = "dku_no_schema"
@@ -55,6 +55,17 @@ class Tables:
         Without one, the SQL can name only the recipe's own datasets.
         """
         return [mentions_in(sql, self._database, UNKNOWN)] if self._database else []
+
+    def untraced(self, effects: Effects, unwritten: Iterable[Selection]) -> list[Mentions]:
+        """Return the tables that feed nothing, with those of results that are written nowhere."""
+        read = (split_name(table.name) for each in unwritten for table in each.tables)
+        tables = frozenset(
+            tuple(part for part in table if part != _BARE)
+            for table in (*effects.untraced, *map(mention_of, read))
+        )
+        if not (self._database and tables):
+            return []
+        return [Mentions(self._database.naming.reported_namespace, tables)]
 
     def named(self, written: ReportedName) -> ReportedName | None:
         parts = tuple(part for part in split_name(written.name) if part != _BARE)

@@ -16,7 +16,7 @@ from lakegraph.sources.informatica.outer_joins import with_plain_joins
 from lakegraph.sources.informatica.parameters import UNBOUND
 from lakegraph.sources.informatica.tracing import StepPath, Trace
 from lakegraph.sources.pipelines import Port
-from lakegraph.sources.records import Query, ReportedName
+from lakegraph.sources.records import Mentions, Query, ReportedName
 
 _LEADING_WORD = re.compile(r"\A\s*(?:where|and)\b", re.IGNORECASE)
 _BRACKETED = re.compile(r"\[([^][]++)\]")
@@ -140,6 +140,9 @@ def _effects(
     trace.miss(missing)
     if missing or effects.problems:
         trace.untraced.append(mentions_in(text, connection.database, UNBOUND))
+    elif effects.untraced:
+        namespace = connection.database.naming.reported_namespace
+        trace.untraced.append(Mentions(namespace, effects.untraced))
     trace.queries.append(Query(text.strip().rstrip(";"), connection.database.naming.dialect))
     if any("@" in name.name for name in effects.inputs | effects.outputs):
         trace.warn(

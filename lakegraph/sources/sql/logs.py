@@ -11,6 +11,7 @@ from lakegraph.sources.json_stream import Located
 from lakegraph.sources.problems import file_problem, line_problem, part_of, place_in
 from lakegraph.sources.query_jobs import query_job_name
 from lakegraph.sources.records import (
+    NOT_FOLLOWED,
     DatasetRecord,
     JobRecord,
     Mentions,
@@ -48,6 +49,7 @@ class Logs:
                 shaped.append((query, shape))
                 if shape.problem:
                     yield line_problem(file, line, shape.problem, is_minor=True)
+                if shape.mentions:
                     latest = untraced.get(shape.mentions)
                     if not (latest and latest.ran_at and latest.ran_at > query.at):
                         untraced[shape.mentions] = self._untraced(file, line, query, shape)
@@ -64,7 +66,7 @@ class Logs:
         return UntracedStatement(
             Mentions(self._naming.reported_namespace, shape.mentions),
             place_in(self._settings.path, file, line),
-            shape.problem or "",
+            shape.problem or NOT_FOLLOWED,
             part_of(file),
             ran_at=query.at,
         )

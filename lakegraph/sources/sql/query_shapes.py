@@ -48,7 +48,7 @@ class QueryShape:
     reads: Sequence[ReportedName] = ()
     outputs: Mapping[ReportedName, Origins] = field(default_factory=dict)
     problem: str | None = None
-    # With a problem: the names that could be tables', none of them from a literal value.
+    # The names that could be those of tables beyond `reads`, none of them from a literal value.
     mentions: frozenset[TableName] = frozenset()
     effects: Effects = field(default_factory=Effects)
     # The tables that lose all that they held: those dropped, replaced or renamed onto.
@@ -94,8 +94,11 @@ class QueryShapes:
             for statement, analysis in analysed
             for flow in analysis.flows
         ]
-        reads = {self._naming.name_of(table) for _, flow in flows for table in flow.reads}
         analyses = [analysis for _, analysis in analysed]
+        reading = [flow for _, flow in flows]
+        reading += [vocabulary.with_its_tables(f) for each in analyses for f in each.dead_ends]
+        reads = {self._naming.name_of(table) for flow in reading for table in flow.reads}
+        mentions = (table for each in analyses for table in each.mentions)
         emptied = (table for each in analysed for table in _emptied(*each))
         return QueryShape(
             bare,
@@ -103,6 +106,7 @@ class QueryShapes:
             sorted(name for name in reads if name),
             self._outputs(flows, vocabulary),
             next((analysis.problem for analysis in analyses if analysis.problem), None),
+            frozenset(filter(vocabulary.has_table, mentions)),
             effects=_effects(analyses),
             emptied=[name for table in emptied if (name := self._naming.name_of(table))],
         )

@@ -6,6 +6,7 @@ from datetime import datetime
 from functools import cache, partial
 from pathlib import Path
 
+from lakegraph.model.batches import grouped
 from lakegraph.model.entities import Field
 from lakegraph.model.errors import BadInput
 from lakegraph.model.lineage import Confidence, LineageEdgeKind
@@ -13,16 +14,22 @@ from lakegraph.model.text import made_storable
 from lakegraph.sources.contract import Problem, ReadContext
 from lakegraph.sources.flows import column_lineage, origins
 from lakegraph.sources.problems import line_problem, part_of, place_in, with_few_problems
-from lakegraph.sources.records import DatasetRecord, EdgeRecord, Mentions, Record, UntracedStatement
+from lakegraph.sources.records import (
+    NOT_FOLLOWED,
+    DatasetRecord,
+    EdgeRecord,
+    Mentions,
+    Record,
+    UntracedStatement,
+)
 from lakegraph.sources.sql.settings import SqlSettings
 from lakegraph.sources.table_names import is_column_name
-from lakegraph.sql.lineage.results import Analysis, Flow, TableName, folded
+from lakegraph.sql.lineage.results import Analysis, Flow, TableName, folded, mention_of
 from lakegraph.sql.lineage.sequences import analyse_script
 from lakegraph.sql.scripts import Located, split_script
 
 # Each pass carries columns at least one file further. Files that feed each other may never settle.
 MAX_PASSES = 10
-_NOT_FOLLOWED = "The statement defines something whose use of tables is not followed."
 _ONLY_READS = "The statement reads it, and writes no known table."
 
 
@@ -139,13 +146,14 @@ class Scripts:
         for (line, _), analysis in zip(script.statements, script.analyses, strict=True):
             place = place_in(self._root, script.file, line)
             if analysis.mentions:
-                cause = analysis.problem or _NOT_FOLLOWED
+                cause = analysis.problem or NOT_FOLLOWED
                 yield UntracedStatement(Mentions(namespace, analysis.mentions), place, cause, part)
-                continue
-            for flow in analysis.flows:
-                for table in () if flow.target else flow.reads:
-                    mentions = Mentions(namespace, frozenset([folded(filter(None, table[-2:]))]))
-                    columns = _columns_used(flow, table)
+            edgeless = (f for f in analysis.flows if not self._naming.name_of(f.target or ()))
+            reads = ((f, table) for f in (*edgeless, *analysis.dead_ends) for table in f.reads)
+            for mention, alike in grouped(reads, lambda read: mention_of(read[1])).items():
+                if mention not in analysis.mentions:
+                    mentions = Mentions(namespace, frozenset([mention]))
+                    columns = _columns_used(alike)
                     yield UntracedStatement(mentions, place, _ONLY_READS, part, columns=columns)
 
     def _edges(self, flow: Flow, sql: str, file: Path) -> Iterator[EdgeRecord]:
@@ -164,10 +172,11 @@ class Scripts:
             )
 
 
-def _columns_used(flow: Flow, table: TableName) -> set[str] | None:
-    if table in flow.unresolved:
+def _columns_used(reads: Sequence[tuple[Flow, TableName]]) -> set[str] | None:
+    if any(table in flow.unresolved for flow, table in reads):
         return None
-    return {each.column[0].lower() for each in flow.mappings if each.table == table}
+    used = (each for flow, table in reads for each in flow.mappings if each.table == table)
+    return {each.column[0].lower() for each in used}
 
 
 def _is_of_use(analysis: Analysis) -> bool:

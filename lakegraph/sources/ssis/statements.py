@@ -9,7 +9,7 @@ from lakegraph.model.entities import Field
 from lakegraph.sources.databases import Database
 from lakegraph.sources.embedded_sql import Effects, Selection, effects_of, mentions_in
 from lakegraph.sources.pipelines import Port, StepId
-from lakegraph.sources.records import ColumnLineage, ReportedName
+from lakegraph.sources.records import ColumnLineage, Mentions, ReportedName
 from lakegraph.sources.ssis.expressions import UNKNOWN
 from lakegraph.sources.ssis.task import Task
 
@@ -51,6 +51,8 @@ def read_script(task: Task, at: Element, database: Database, sql: str) -> Script
     effects = effects_of(text, database, task.context)
     if effects.problems:
         task.untraced.append(mentions_in(text, database))
+    elif effects.untraced:
+        task.untraced.append(Mentions(database.naming.reported_namespace, effects.untraced))
     for problem in effects.problems:
         task.warn(at, PROCEDURE if _CALL.search(text) else problem)
     if temporary := set(filter(_is_temporary, effects.inputs)):

@@ -59,7 +59,8 @@ def analyse_in(namespace: Namespace, sql: str, dialect: str | None, seconds: flo
         # On odd text sqlglot raises more than its own errors, and builds odd trees.
         analysis = salvaged(sql, dialect, namespace, "The statement could not be understood.")
     # A function or a trigger moves no data when it is made, and still depends on its tables.
-    if analysis.problem or (analysis == Analysis(()) and _defines(sql, dialect)):
+    has_no_effect = analysis == Analysis((), mentions=analysis.mentions)
+    if analysis.problem or (has_no_effect and _defines(sql, dialect)):
         return replace(analysis, mentions=mentioned_tables(sql, dialect, namespace.defaults))
     return analysis
 

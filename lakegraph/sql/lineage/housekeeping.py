@@ -3,11 +3,13 @@ these, and does not need to.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 
 from lakegraph.sql.lineage.lexer import T_SQL, Kind, Token, code_of
+from lakegraph.sql.lineage.mentions import mentioned_among
 from lakegraph.sql.lineage.namespace import Namespace
-from lakegraph.sql.lineage.results import Analysis
+from lakegraph.sql.lineage.results import Analysis, TableName, folded, mention_of
 from lakegraph.sql.lineage.skimming import (
     BEFORE_A_TARGET,
     MODIFIERS,
@@ -31,6 +33,9 @@ _OTHER_OBJECTS = words(
 )
 _MOVING_A_TABLE = words("RENAME SWAP SWITCH EXCHANGE APPEND ATTACH SCHEMA SELECT")
 _CHANGING_COLUMNS = words("ADD DROP CHANGE REPLACE MODIFY ALTER")
+# Every table that one of these names is its own target.
+_ONLY_ABOUT_THEIR_TARGETS = words("GRANT REVOKE DENY COMMENT")
+_EXPLAINING = words("EXPLAIN DESCRIBE DESC")
 
 
 def analyse_housekeeping(sql: str, dialect: str | None, namespace: Namespace) -> Analysis | None:
@@ -38,6 +43,15 @@ def analyse_housekeeping(sql: str, dialect: str | None, namespace: Namespace) ->
     if any(token.keyword in _ABOUT_DATA for token in islice(code_of(sql, dialect), 1)):
         return None
     tokens = opening_tokens(sql, dialect)
+    analysis = _from_keywords(tokens, dialect, namespace)
+    if analysis is None or analysis.uses or not tokens:
+        return analysis
+    return replace(analysis, mentions=_other_tables(tokens, dialect, namespace))
+
+
+def _from_keywords(
+    tokens: list[Token], dialect: str | None, namespace: Namespace
+) -> Analysis | None:
     keywords = [token.keyword for token in tokens if token.keyword != ";"]
     if not keywords:
         return Analysis(())
@@ -75,6 +89,48 @@ def analyse_housekeeping(sql: str, dialect: str | None, namespace: Namespace) ->
     ):
         return Analysis(())
     return None
+
+
+def _other_tables(
+    tokens: list[Token], dialect: str | None, namespace: Namespace
+) -> frozenset[TableName]:
+    """Find the tables that the statement may name beside its own target."""
+    keywords = [*(token.keyword for token in tokens), ""]
+    first = keywords[0]
+    if first in _ONLY_ABOUT_THEIR_TARGETS:
+        return frozenset()
+    start = _target_position(tokens, keywords)
+    target, end = name_at(tokens, start, dialect)
+    holds_a_query = "SELECT" in keywords or (
+        first in _EXPLAINING and not _ABOUT_DATA.isdisjoint(keywords)
+    )
+    if holds_a_query or (first == "DECLARE" and "%" in keywords):
+        return mentioned_among([*tokens[:start], *tokens[end:]], dialect, namespace.defaults)
+    if first in ("SET", "DECLARE"):
+        # A variable can hold a table's name, or SQL that is run later.
+        values = [t for t in tokens if t.kind is Kind.STRING and {".", " "} & set(t.text)]
+        return mentioned_among(values, dialect, namespace.defaults)
+    named = (
+        name_at(tokens, index + 1, dialect)[0]
+        for index, keyword in enumerate(keywords)
+        if keyword in ("REFERENCES", "INHERIT")
+        or (keywords[index - 1], keyword) in (("DETACH", "PARTITION"), ("(", "TABLE"))
+        or (keyword == "FROM" and keywords[:2] == ["ALTER", "TABLE"])
+    )
+    own = target and folded(namespace.complete(target))
+    tables = map(namespace.complete, filter(None, named))
+    return frozenset(mention_of(table) for table in tables if folded(table) != own)
+
+
+def _target_position(tokens: list[Token], keywords: list[str]) -> int:
+    """Return where the name of the statement's own table starts, or else the statement's end."""
+    if keywords[:2] == ["ALTER", "TABLE"]:
+        return skipping(keywords, 1, BEFORE_A_TARGET)
+    if "POLICY" in keywords[:4] and "ON" in keywords:
+        return keywords.index("ON") + 1
+    if keywords[0] in _EXPLAINING:
+        return min(target_positions(tokens, anywhere=True), default=len(tokens))
+    return len(tokens)
 
 
 def _declared(tokens: list[Token]) -> Iterator[str]:

@@ -24,14 +24,22 @@ def mentioned_tables(
     Strings that hold SQL are searched too, as in a routine's body. `in_any_literal` adds the
     strings that are only a name, as in `CALL load('raw.orders')`.
     """
+    return mentioned_among(
+        list(code_of(sql, dialect)), dialect, defaults, in_any_literal=in_any_literal
+    )
+
+
+def mentioned_among(
+    tokens: list[Token], dialect: str | None, defaults: TableName, *, in_any_literal: bool = True
+) -> frozenset[TableName]:
+    """Like `mentioned_tables`, for some of a statement's tokens."""
     schema = folded(filter(None, defaults[-1:]))
-    return frozenset(_mentions(sql, dialect, schema, in_any_literal, 0))
+    return frozenset(_mentions(tokens, dialect, schema, in_any_literal, 0))
 
 
 def _mentions(
-    sql: str, dialect: str | None, schema: TableName, in_any_literal: bool, depth: int
+    tokens: list[Token], dialect: str | None, schema: TableName, in_any_literal: bool, depth: int
 ) -> Iterator[TableName]:
-    tokens = list(code_of(sql, dialect))
     for parts in _dotted_names(tokens):
         *qualifier, table = (*schema, *folded(parts))[-2:]
         # `orders$history` is a part of `orders`.
@@ -42,7 +50,8 @@ def _mentions(
             text = _QUOTES.sub("", token.text).replace("''", "'")
             if _LOOKS_LIKE_SQL.search(text) or (in_any_literal and _DOTTED_NAME.fullmatch(text)):
                 # It may run with another default schema than the statement around it.
-                yield from _mentions(text, dialect, (), in_any_literal, depth + 1)
+                inner = list(code_of(text, dialect))
+                yield from _mentions(inner, dialect, (), in_any_literal, depth + 1)
 
 
 def _dotted_names(tokens: list[Token]) -> Iterator[list[str]]:
@@ -54,6 +63,9 @@ def _dotted_names(tokens: list[Token]) -> Iterator[list[str]]:
             continue
         if parts and not (token.is_name and before.keyword == "."):
             yield parts
+            # `orders.id%TYPE` is the type of a column.
+            if token.keyword == "%" and len(parts) > 1:
+                yield parts[:-1]
             parts = []
         if token.is_name:
             is_variable = before.end == token.start and before.keyword in _VARIABLE_MARKS

@@ -56,9 +56,21 @@ class Analysis:
     uses: TableName | None = None
     # Why the analysis is incomplete. It never quotes the SQL, which can hold secrets.
     problem: str | None = None
-    # The tables that `mentioned_tables` finds, set when `flows` may miss a dependency.
+    # The tables that the statement may depend on beyond `flows`, each as `mention_of` spells it.
     mentions: frozenset[TableName] = frozenset()
+    # In a script: its flows into temporary tables whose rows reach no other flow.
+    dead_ends: tuple[Flow, ...] = ()
+
+    @property
+    def untraced(self) -> frozenset[TableName]:
+        """The mentions, and the tables that the dead ends read."""
+        return self.mentions | {mention_of(each) for flow in self.dead_ends for each in flow.reads}
 
 
 def folded(parts: Iterable[str]) -> tuple[str, ...]:
     return tuple(part.lower() for part in parts)
+
+
+def mention_of(table: TableName) -> TableName:
+    """Return the name folded, as `(schema, table)` or, with no known schema, `(table,)`."""
+    return folded(filter(None, table[-2:]))

@@ -17,50 +17,69 @@ def analyse_script(
     columns_of: ColumnsOf = no_columns,
     seconds: float = 5,
 ) -> Iterator[Analysis]:
-    """Yield one analysis for each statement, in order. `seconds` is the time limit for each.
+    """Return one analysis for each statement, in order. `seconds` is the time limit for each.
 
     A flow that reads a temporary table reads that table's origins instead. The flows that built a
-    table which is then renamed move to the renaming statement, with the new name as target.
+    table which is then renamed move to the renaming statement, with the new name as target. A flow
+    into a temporary table whose rows go no further is a dead end.
     """
-    texts = list(statements)
-    last_rename = max((at for at, sql in enumerate(texts) if "rename" in sql.lower()), default=0)
     script = _Script(Namespace(defaults, columns_of))
-    for position, sql in enumerate(texts):
+    for sql in statements:
         script.add(analyse_in(script.namespace, sql, dialect, seconds))
-        # A rename changes earlier analyses, so they are held back until the last one.
-        if position >= last_rename:
-            yield from script.release()
+    return script.finished()
 
 
 class _Script:
-    """The state of a script so far: its temporary tables, and the analyses not yet yielded."""
+    """The state of a script so far: its temporary tables, and the analyses of its statements."""
 
     def __init__(self, namespace: Namespace) -> None:
         self.namespace = namespace
         self._pending: list[Analysis] = []
         self._created_at: dict[TableName, int] = {}
         self._temporary: dict[TableName, Flow] = {}
+        # The positions of the statements whose rows each temporary table holds.
+        self._filled_at: dict[TableName, set[int]] = {}
+        # By position, the flows into temporary tables whose rows have reached no other flow yet.
+        self._dead_ends: dict[int, list[Flow]] = {}
 
     def add(self, analysis: Analysis) -> None:
         flows = [passed_through(flow, self._temporary) for flow in analysis.flows]
+        inputs = [self._inputs(flow) for flow in analysis.flows]
         if analysis.uses is not None:
             self.namespace.defaults = analysis.uses
         for table in analysis.drops:
             self._forget(table)
         if analysis.creates:
             self._create(analysis.creates, analysis.created_columns, analysis.is_temporary)
-        lasting = [flow for flow in flows if not self._keep_if_temporary(flow)]
+        lasting = []
+        for flow, (own, fillers) in zip(flows, inputs, strict=True):
+            if self._keep_if_temporary(flow):
+                position, key = len(self._pending), folded(flow.target or ())
+                self._dead_ends.setdefault(position, []).append(own)
+                self._filled_at.setdefault(key, set()).update(fillers, [position])
+            else:
+                lasting.append(flow)
+                for position in fillers:
+                    self._dead_ends.pop(position, None)
         if analysis.renames:
             lasting += self._rename(*analysis.renames)
         self._pending.append(replace(analysis, flows=tuple(lasting)))
 
-    def release(self) -> list[Analysis]:
-        released, self._pending, self._created_at = self._pending, [], {}
-        return released
+    def finished(self) -> Iterator[Analysis]:
+        for position, analysis in enumerate(self._pending):
+            dead_ends = tuple(flow for flow in self._dead_ends.get(position, ()) if flow.reads)
+            yield replace(analysis, dead_ends=dead_ends) if dead_ends else analysis
+
+    def _inputs(self, flow: Flow) -> tuple[Flow, set[int]]:
+        """Return the flow without the temporary tables that it reads, and their fillers."""
+        passing = {table for table in flow.reads if folded(table) in self._temporary}
+        fillers = {at for table in passing for at in self._filled_at.get(folded(table), ())}
+        return replace(flow, reads=flow.reads - passing), fillers
 
     def _forget(self, table: TableName) -> None:
         self.namespace.forget(table)
         self._temporary.pop(folded(table), None)
+        self._filled_at.pop(folded(table), None)
         self._created_at.pop(folded(table), None)
 
     def _create(self, table: TableName, columns: tuple[str, ...] | None, temporary: bool) -> None:
@@ -89,6 +108,7 @@ class _Script:
         self.namespace.rename(old, new)
         if contents := self._temporary.pop(folded(old), None):
             self._temporary[folded(new)] = contents
+            self._filled_at[folded(new)] = self._filled_at.pop(folded(old), set())
             self.namespace.temporary_names[new[-1].lower()] = new
         created_at = self._created_at.pop(folded(old), None)
         if created_at is None:

@@ -15,6 +15,7 @@ from lakegraph.sql.lineage.definitions import (
 from lakegraph.sql.lineage.embedded import mark_table_arguments, unread_text
 from lakegraph.sql.lineage.flows import flow_of
 from lakegraph.sql.lineage.inserts import insert_flow, multi_insert_flows, query_flow
+from lakegraph.sql.lineage.leftovers import leftover_tables
 from lakegraph.sql.lineage.namespace import Namespace
 from lakegraph.sql.lineage.parsing import children, parse
 from lakegraph.sql.lineage.queries import relation_of
@@ -51,7 +52,10 @@ def analyse_by_parsing(
         mark_table_arguments(tree)
     problem = next(filter(None, map(unread_text, trees)), None)
     together = _together(_analyse(each, new_scope) for tree in trees for each in _unwrapped(tree))
-    return replace(together, problem=together.problem or problem)
+    leftovers = (leftover_tables(tree, together, dialect, namespace) for tree in trees)
+    return replace(
+        together, problem=together.problem or problem, mentions=frozenset().union(*leftovers)
+    )
 
 
 def _together(analyses: Iterable[Analysis]) -> Analysis:
