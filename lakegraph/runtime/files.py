@@ -24,16 +24,6 @@ _BINARY = "The file is binary, and not text."
 _LONG_ASCII = re.compile(rb"(?<=[\x01-~]{8})(?:[\x01-~]{16}(?=[\x01-~]{8}))++")
 # In what is left, one control character would pass for binary. UTF-16's own bytes do not match.
 _LONE_CONTROL = re.compile(rb"(?<=[^\x00-\x08]{2})[\x01-\x08\x0e-\x1f]")
-_NON_ASCII = re.compile(rb"[\x80-\xff]++")
-# Runs of bytes that are UTF-8 by design, since a code page next to never spells them. It often
-# spells any other single two-byte character, as in Polish `ÓŁ`.
-_UTF8_RUN = re.compile(
-    rb"[\xc3-\xc5][\x80-\xbf]|(?=.{3})"
-    rb"(?:[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3})++"
-)
-_MIXED = (
-    "The file mixes UTF-8 with another encoding. Save it in one, or set the source's `encoding`."
-)
 
 
 @dataclass(frozen=True)
@@ -122,11 +112,6 @@ def decode_unicode(data: bytes) -> str:
 
 def _detected(data: bytes) -> str:
     sample = _LONE_CONTROL.sub(b" ", _LONG_ASCII.sub(b"", data)[: SAMPLE_BYTES + 1])
-    # The detector rules UTF-8 out at the first stray byte, and then garbles every name.
-    runs = _NON_ASCII.findall(sample)
-    utf8 = [run for run in runs if _UTF8_RUN.fullmatch(run)]
-    if 2 * sum(map(len, utf8)) > sum(map(len, runs)):
-        return "utf-8"
     found = chardet.detect(
         sample,
         max_bytes=SAMPLE_BYTES,
@@ -135,10 +120,6 @@ def _detected(data: bytes) -> str:
     )
     if found["encoding"] is None:
         raise BadInput(_BINARY)
-    # The East Asian encodings spell such runs by chance, and French spells one of three bytes.
-    is_code_page = len(sample.decode(found["encoding"], "replace")) == len(sample)
-    if is_code_page and any(len(run) != 3 for run in utf8):
-        raise BadInput(_MIXED)
     return found["encoding"]
 
 

@@ -50,40 +50,6 @@ def test_a_stray_byte_late_in_a_file_does_not_garble_the_rest(tmp_path):
     assert set(read_script(tmp_path, script + b" -- \xd0 \n").edges) == {("t", "заказы")}
 
 
-@pytest.mark.parametrize("name", ["größe", "é", "sprzedaż", "заказы", "表", "売上データ"])
-@pytest.mark.parametrize("stray", [b"\x92", b"\xe9", b"\xa0"])
-def test_a_stray_byte_in_a_short_utf8_script_does_not_garble_its_names(tmp_path, name, stray):
-    script = b"-- don%bt touch\ninsert into %b select x from t;" % (stray, name.encode())
-    reading = read_script(tmp_path, script)
-
-    assert (set(reading.edges), reading.problems) == ({("t", name)}, [])
-
-
-@pytest.mark.parametrize("name", ["año", "sprzedaż", "цен"])
-def test_a_script_that_is_only_partly_utf8_is_refused_with_the_remedy(tmp_path, name):
-    comment = "-- “Geändert” für Müller, größer als früher\n".encode("cp1252")
-    reading = read_script(tmp_path, comment + f"insert into {name} select x from t;".encode())
-
-    (problem,) = reading.problems
-    assert "mixes UTF-8" in problem.cause and "`encoding`" in problem.cause
-    assert not reading.edges
-
-
-@pytest.mark.parametrize(
-    ("encoding", "comment", "name"),
-    [
-        ("cp1250", "SPÓŁKA, RÓŻNICA", "zamówienia_łączne"),
-        ("cp1252", "«\xa0payé\xa0» à la société", "données_été"),
-        ("cp1251", "Ці дані не змінювати", "замовлення"),
-        ("gbk", "模式 客户的订单和商品信息", "订单明细"),
-    ],
-)
-def test_a_code_page_that_is_utf8_in_places_by_chance_is_read(tmp_path, encoding, comment, name):
-    script = f"-- {comment}\ninsert into {name} select x from t;"
-
-    assert set(read_script(tmp_path, script.encode(encoding)).edges) == {("t", name)}
-
-
 def test_a_cut_character_in_a_json_log_does_not_garble_the_other_rows(tmp_path):
     row = '{"timestamp": "2026-01-31T09:00:00Z", "query": "select x from заказы -- %s"}\n'.encode()
     (tmp_path / "log.jsonl").write_bytes(row % b"\xd0" + row % b"")
