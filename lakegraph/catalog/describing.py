@@ -7,7 +7,7 @@ from lakegraph.catalog.relations import save_tables
 from lakegraph.engines.contract import Asker, SchemaPath, Service, TableInfo
 from lakegraph.engines.routes import Engines
 from lakegraph.identity.entity_resolver import EntityResolver
-from lakegraph.model.entities import Schema
+from lakegraph.model.entities import Readability, Schema
 from lakegraph.model.errors import LakegraphError, Outcome, outcome_of, split_errors
 from lakegraph.store.store import Store
 
@@ -19,7 +19,11 @@ class Describer:
         self._entity_resolver = entity_resolver
 
     async def refresh(
-        self, who: Asker, wanted: Mapping[Schema, Collection[str] | None]
+        self,
+        who: Asker,
+        wanted: Mapping[Schema, Collection[str] | None],
+        *,
+        saves_broken: bool = True,
     ) -> dict[Schema, Outcome[list[TableInfo]]]:
         """The schemas' catalogs are all read from one engine."""
         routes = {schema: self._engines.source(schema.catalog) for schema in wanted}
@@ -37,6 +41,11 @@ class Describer:
 
         outcomes = {schema: answer[path] for schema, path in paths.items()}
         described = {s: list(map(rehomed, infos)) for s, infos in split_errors(outcomes)[0].items()}
+        if not saves_broken:
+            described = {
+                schema: [info for info in infos if info.readability is not Readability.BROKEN]
+                for schema, infos in described.items()
+            }
         if any(described.values()):
             by_service = who is Service.IDENTITY
             await self._store.write(

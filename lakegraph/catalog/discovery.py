@@ -180,7 +180,9 @@ class SnapshotDiscovery:
         wanted: dict[Schema, list[str]] = {schema: [] for schema in schemas.values()}
         for table in tables:
             wanted[schemas[table.schema.row_id]].append(table.name)
-        described, _ = split_errors(await self._describer.refresh(who, wanted))
+        # A search reads the tables whose columns match, hidden ones too. If that marked a table as
+        # broken, the next search's warning would tell of the match.
+        described, _ = split_errors(await self._describer.refresh(who, wanted, saves_broken=False))
         states = {
             (s.row_id, info.name): info.readability
             for s, infos in described.items()

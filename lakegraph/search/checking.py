@@ -1,18 +1,20 @@
 """Settles what the index cannot: whether this caller sees a job, a column or a quality result."""
 
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, TypeVar
 
 from pyroaring import BitMap, FrozenBitMap
 
 from lakegraph.access.access import Access
 from lakegraph.access.documents import Listing, Scope
+from lakegraph.access.failed_columns import columns_known_to
 from lakegraph.access.partial import PartialList
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Column, Dataset, Entity, Table, with_members
-from lakegraph.model.errors import split_errors
+from lakegraph.model.errors import BrokenTable, Forbidden, LakegraphError, Outcome
 from lakegraph.model.quality_runs import QualityStatus, QualitySummary
 from lakegraph.model.vocabulary import Vocabulary
 from lakegraph.quality.results import ResultService
@@ -24,6 +26,7 @@ from lakegraph.store.postings import NOTHING, Documents, Postings, union
 from lakegraph.store.store import Store
 from lakegraph.store.transaction import Revision
 
+T = TypeVar("T")
 SMALLEST_BATCH = 25
 LARGEST_BATCH = 500
 
@@ -74,6 +77,8 @@ class Checker:
         self._columns: dict[int, tuple[list[Column], Said]] = {}
         # The tables that were asked about, and those of them that hide no column.
         self._asked, self._whole = BitMap(), BitMap()
+        # The datasets whose columns could not be listed.
+        self._failed: dict[int, tuple[Dataset, LakegraphError]] = {}
 
     async def entities(self, documents: Collection[int]) -> dict[int, Entity]:
         """Find the entities of those documents that the caller sees."""
@@ -103,6 +108,7 @@ class Checker:
         Returns those that the caller sees, and that are still in a tier of each required factor.
         """
         batch = await self.visible(documents)
+        filed = {tier: tier.documents & batch for factor in factors for tier in factor.tiers}
         of_columns = (t for f in factors for t in f.tiers if t.is_doubtful and t.column)
         exact = await self._filed_exactly(union(tier.documents & batch for tier in of_columns))
         for factor in factors:
@@ -119,6 +125,17 @@ class Checker:
                 unplaced -= tier.documents
             if factor.is_required:
                 batch -= unplaced
+
+        def would_match(document: int, has: Callable[[ColumnMatch], bool]) -> bool:
+            tiers = {
+                tier
+                for tier, some in filed.items()
+                if document in some and (not tier.column or has(tier.column))
+            }
+            is_hit = not any(f.is_required and tiers.isdisjoint(f.tiers) for f in factors)
+            return is_hit and any(tier.column for tier in tiers)
+
+        await self._warn_of_failures(documents, would_match)
         return batch
 
     async def matching(self, documents: Documents, match: ColumnMatch) -> dict[int, list[Column]]:
@@ -141,6 +158,13 @@ class Checker:
             for _, values in column_values(key, columns, said):
                 for value in values:
                     found[value].add(document)
+
+        def would_match(document: int, has: Callable[[ColumnMatch], bool]) -> bool:
+            return has(
+                ColumnMatch(key, frozenset(v for v, in_ in filed.items() if document in in_))
+            )
+
+        await self._warn_of_failures(among, would_match)
         return {value: (some & exact) | found.get(value, NOTHING) for value, some in filed.items()}
 
     def _without_hidden_columns(self, documents: Documents) -> Documents:
@@ -153,11 +177,9 @@ class Checker:
         """Keep the datasets whose visible columns are just those that the index has."""
         if new := (documents & self._listing.tables) - self._asked:
             tables = await self._access.documents.tables(self._listing, new)
-            whole, failed = split_errors(
-                await self._access.tree.shows_all_columns(self._caller, tables)
-            )
-            self._partial_list.lacks_columns(failed)
-            self._whole.update(table.row_id for table, is_whole in whole.items() if is_whole)
+            outcomes = await self._access.tree.shows_all_columns(self._caller, tables)
+            whole = self._answered({t.row_id: (t, outcome) for t, outcome in outcomes.items()})
+            self._whole.update(document for document, is_whole in whole.items() if is_whole)
             self._asked.update(new)
         # Listing the columns may have found them changed since they were filed.
         is_current = self._store.revision(Revision.SNAPSHOT) == self._state.revision
@@ -168,12 +190,43 @@ class Checker:
         """Read each dataset's visible columns, nested ones too, with its annotations."""
         entities = await self.entities([each for each in documents if each not in self._columns])
         if datasets := {d: each for d, each in entities.items() if isinstance(each, Dataset)}:
-            listed = await self._partial_list.columns(datasets.values())
+            outcomes = await self._access.tree.columns(self._caller, datasets.values())
+            listed = self._answered({d: (each, outcomes[each]) for d, each in datasets.items()})
             notes = await self._store.cached(NOTES, [each.urn for each in datasets.values()])
             for document, dataset in datasets.items():
                 said = Said(notes[dataset.urn], self._caller.workspace, self._vocabulary)
-                self._columns[document] = list(with_members(listed.get(dataset, ()))), said
+                self._columns[document] = list(with_members(listed.get(document, ()))), said
         return {each: self._columns[each] for each in documents if each in self._columns}
+
+    def _answered(self, outcomes: Mapping[int, tuple[Dataset, Outcome[T]]]) -> dict[int, T]:
+        """Leave out the documents that an engine failed on, and note them."""
+        for document, (dataset, outcome) in outcomes.items():
+            if isinstance(outcome, LakegraphError) and not isinstance(outcome, Forbidden):
+                self._failed[document] = dataset, outcome
+        return self._partial_list.answered({d: outcome for d, (_, outcome) in outcomes.items()})
+
+    async def _warn_of_failures(
+        self, among: Documents, would_match: Callable[[int, Callable[[ColumnMatch], bool]], bool]
+    ) -> None:
+        """Warn of each failed table that would match by the columns its caller is known to see.
+
+        A table is checked because the index has a match in it, which may be in a hidden column.
+        `would_match` is given a document, and a test of whether it has a matching column.
+        """
+        for document in [each for each in self._failed if each in among]:
+            dataset, error = self._failed[document]
+            known = None
+            if isinstance(dataset, Table):
+                dropped_objects = self._access.dropped_objects
+                known = await columns_known_to(self._store, dropped_objects, self._caller, dataset)
+            if known is not None and isinstance(dataset, Table):
+                notes = (await self._store.cached(NOTES, [dataset.urn]))[dataset.urn]
+                said = Said(notes, self._caller.workspace, self._vocabulary)
+                if would_match(document, partial(_has_match, list(with_members(known)), said)):
+                    self._partial_list.lacks_columns({dataset: error})
+            elif not isinstance(error, BrokenTable) and would_match(document, lambda _: True):
+                # An outage can take any number of matches. Its warning names nothing.
+                await self._partial_list.decided({document: error})
 
     async def _passing(self, documents: Documents) -> Documents:
         tables = [
@@ -187,6 +240,11 @@ class Checker:
             for table, summary in zip(tables, summaries, strict=True)
             if isinstance(summary, QualitySummary) and summary.status is QualityStatus.PASSED
         )
+
+
+def _has_match(columns: Sequence[Column], said: Said, match: ColumnMatch) -> bool:
+    values = (each for _, each in column_values(match.field, columns, said))
+    return not all(map(match.values.isdisjoint, values))
 
 
 async def first_confirmed(
