@@ -3,6 +3,7 @@
 A platform that is not listed still works. It keeps the case of its names and gets generic SQL.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -188,3 +189,8 @@ def platform_mentioned_in(product: str) -> str | None:
     text = _letters_and_digits(product)
     matches = (each for each in PLATFORMS if any(word in text for word in each.product_words))
     return next((each.name for each in matches), None)
+
+
+def column_fold(platform: str) -> Callable[[str], str]:
+    """Return what makes two spellings of one column's name equal on this platform."""
+    return str if platform in KEEPS_COLUMN_CASE else str.lower

@@ -6,8 +6,10 @@ from lakegraph.access.capabilities import Capabilities, Switches
 from lakegraph.access.datasets import TableFinder
 from lakegraph.access.documents import DocumentVisibility
 from lakegraph.access.dropped import DroppedVisibility, VisibilityHistory
+from lakegraph.access.external_columns import ExternalColumns
 from lakegraph.access.graph import GraphVisibility
 from lakegraph.access.lookup import Lookup
+from lakegraph.access.parsed_jobs import ParsedJobs
 from lakegraph.access.paths import PathFinder
 from lakegraph.access.places import PlaceVisibility
 from lakegraph.access.posters import PosterConfinement
@@ -62,6 +64,8 @@ class Access:
             self.posters,
             policy.restricted_platforms,
         )
+        self.parsed_jobs = ParsedJobs(store, naming, self.tree, self.posters)
+        self.tree.external = ExternalColumns(store, self.tree, self.graph, self.parsed_jobs)
         self.lookup = Lookup(
             store,
             schemes,
@@ -76,7 +80,7 @@ class Access:
         self.capabilities = Capabilities(store, Switches(policy.previews != "off", managers))
         self.governed_tags = GovernedTags(policy.governed_tags)
         self.sql = SqlText(store, engines, self.tree, tables, self.graph, self.lookup)
-        self.places = PlaceVisibility(store, tables, self.graph)
+        self.places = PlaceVisibility(store, self.tree, tables, self.graph)
         self.documents = DocumentVisibility(
             store, visibility_resolver, self.tree, self.graph, self.lookup, self.reserved
         )

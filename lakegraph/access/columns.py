@@ -1,24 +1,27 @@
 """Which of the columns that lineage names a caller sees, and how each is spelt for them."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from functools import partial
 
 from lakegraph.access.tree import Tree
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
-from lakegraph.model.entities import Column, Dataset, Entity, Table
-from lakegraph.model.errors import BrokenTable, Outcome, attempt
+from lakegraph.model.entities import Column, Dataset, Entity, ExternalDataset, Table
+from lakegraph.model.errors import BrokenTable, Outcome, attempt, unwrap
 from lakegraph.model.naming import pick
 from lakegraph.model.paths import column_path
-from lakegraph.platforms import KEEPS_COLUMN_CASE
+from lakegraph.platforms import column_fold
 
 
 class VisibleColumns:
     """Of one visible entity. A table has only those that its engine lists for the caller."""
 
-    def __init__(self, entity: Entity, columns: Iterable[Column]) -> None:
+    def __init__(
+        self, entity: Entity, columns: Iterable[Column], withheld: Collection[str] = ()
+    ) -> None:
+        """`withheld` has the folded names that only others may see in an external dataset."""
+        self._withheld = withheld
         self._is_governed = isinstance(entity, Table)
-        self._fold = str if entity.platform in KEEPS_COLUMN_CASE else str.lower
+        self._fold = column_fold(entity.platform)
         self._alike = grouped(columns, lambda column: self._fold(column.name))
 
     def spell(self, parts: Sequence[str]) -> str | None:
@@ -27,7 +30,8 @@ class VisibleColumns:
             return dotted.path
         column, rest = self._named(parts[0]), parts[1:]
         if column is None:
-            return None if self._is_governed else column_path(parts)
+            is_hidden = self._is_governed or self._fold(parts[0]) in self._withheld
+            return None if is_hidden else column_path(parts)
         while rest and (member := pick(column.fields, rest[0])):
             column, rest = member, rest[1:]
         return column_path([*column.parts, *rest])
@@ -40,13 +44,28 @@ class VisibleColumns:
 
 
 async def visible_columns(
-    tree: Tree, caller: Caller, entities: Collection[Entity]
+    tree: Tree, caller: Caller, named: Mapping[Entity, Iterable[Sequence[str]]]
 ) -> Mapping[Entity, Outcome[VisibleColumns | None]]:
-    """None for a table that its engine cannot open: which columns it hides is then unknown."""
-    listed = await tree.columns(caller, [each for each in entities if isinstance(each, Dataset)])
-    found: dict[Entity, Outcome[VisibleColumns | None]] = {}
-    for entity in entities:
-        columns = listed[entity] if isinstance(entity, Dataset) else []
-        is_broken = isinstance(columns, BrokenTable)
-        found[entity] = None if is_broken else attempt(partial(VisibleColumns, entity), columns)
-    return found
+    """Prepare to spell these paths of each entity.
+
+    None for a table that its engine cannot open: which columns it hides is then unknown.
+    """
+    listed = await tree.columns(caller, [each for each in named if isinstance(each, Dataset)])
+
+    def has_unlisted(dataset: ExternalDataset) -> bool:
+        columns, fold = listed[dataset], column_fold(dataset.platform)
+        names = {fold(column.name) for column in columns} if isinstance(columns, list) else set()
+        return not names.issuperset(fold(path[0]) for path in named[dataset])
+
+    unsure = [each for each in named if isinstance(each, ExternalDataset) and has_unlisted(each)]
+    withheld: dict[Entity, Outcome[set[str]]] = {}
+    withheld.update((await tree.external.withheld(caller, unsure)).items() if unsure else ())
+
+    def visible(entity: Entity) -> VisibleColumns | None:
+        try:
+            columns = unwrap(listed[entity]) if isinstance(entity, Dataset) else []
+            return VisibleColumns(entity, columns, unwrap(withheld.get(entity, set())))
+        except BrokenTable:
+            return None
+
+    return {entity: attempt(visible, entity) for entity in named}

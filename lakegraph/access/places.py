@@ -1,21 +1,25 @@
 """Whether a caller may be told where a statement stands. A file is often named after a table."""
 
-import re
-from collections.abc import Collection, Iterator
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Iterator
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, func
 
 from lakegraph.access.datasets import TableFinder
 from lakegraph.access.graph import GraphVisibility
+from lakegraph.access.spelt_names import letters_of, spells_out, word_runs
+from lakegraph.access.tree import Tree
 from lakegraph.model.caller import Caller
-from lakegraph.model.errors import unwrap
+from lakegraph.model.entities import Dataset, ExternalDataset, Field, Table, with_members
+from lakegraph.model.errors import split_errors, unwrap
 from lakegraph.store.column_types import among
 from lakegraph.store.graph import keyed_vertices, named_vertices
-from lakegraph.store.snapshot import read_listings
+from lakegraph.store.snapshot import read_columns, read_listings
 from lakegraph.store.store import Store
 from lakegraph.store.tables import entity_names, relations
+from lakegraph.store.tree_queries import CONTAINERS
 
-_WORD = re.compile(r"[^\W_]+")
-_MOST_WORDS_IN_A_NAME = 12
+_SEPARATORS = "_- .$#"
 
 
 class Place(NamedTuple):
@@ -25,30 +29,62 @@ class Place(NamedTuple):
 
 
 class PlaceVisibility:
-    def __init__(self, store: Store, tables: TableFinder, graph: GraphVisibility) -> None:
+    """What an engine fails on counts as hidden, since an error would tell that a word is a name."""
+
+    def __init__(
+        self, store: Store, tree: Tree, tables: TableFinder, graph: GraphVisibility
+    ) -> None:
         self._store = store
+        self._tree = tree
         self._tables = tables
         self._graph = graph
 
-    async def visible(self, caller: Caller, places: Collection[Place]) -> set[Place]:
-        """Those that are in nothing hidden, and whose words spell no hidden table's name."""
+    async def visible(
+        self, caller: Caller, places: Collection[Place], about: Dataset
+    ) -> set[Place]:
+        """Keep the places that are in nothing hidden, and whose words spell no hidden name.
+
+        The names are those of catalogs, schemas and tables, and of the columns of `about`.
+        """
         if not places:
             return set()
-        spelt = {place: set(_names_in(place.text)) for place in places}
-        hidden = await self._hidden_names(caller, set[str]().union(*spelt.values()))
+        spelt = set[str]().union(*(word_runs(place.text) for place in places))
+        hidden = await self._hidden_names(caller, spelt) | await self._hidden_columns(caller, about)
         seen = await self._seen(caller, {each.within_id for each in places if each.within_id})
         return {
             place
             for place in places
-            if hidden.isdisjoint(spelt[place]) and (not place.within_id or place.within_id in seen)
+            if not spells_out(place.text, hidden)
+            and (not place.within_id or place.within_id in seen)
         }
 
-    async def _hidden_names(self, caller: Caller, names: Collection[str]) -> set[str]:
-        """Those that some table has, and no table that the caller sees."""
-        listings = await self._store.read(read_listings, among(relations.c.folded_name, names))
-        found = await self._tables.find(caller, {it.path for it in listings if not it.is_removed})
-        seen = {path.table.lower() for path, table in found.items() if unwrap(table)}
-        return {path.table.lower() for path in found} - seen
+    async def _hidden_names(self, caller: Caller, spelt: Collection[str]) -> set[str]:
+        """Find the names that a catalog, schema or table has, and none that the caller sees."""
+        known = (await self._store.cached(CONTAINERS, [None]))[None]
+        catalogs = [each for each in known.catalogs if letters_of(each.name) in spelt]
+        schemas = [each for each in known.by_id.values() if letters_of(each.name) in spelt]
+        listings = await self._store.read(read_listings, among(_table_letters(), spelt))
+        tables = await self._tables.find(caller, {it.path for it in listings if not it.is_removed})
+        seen = [path.table for path, table in tables.items() if isinstance(table, Table)]
+        if catalogs or schemas:
+            by_engine, _ = split_errors(await self._tree.catalogs_by_engine(caller))
+            listed = [catalog for some in by_engine.values() for catalog in some]
+            holders = {schema.catalog.row_id for schema in schemas}
+            by_catalog, _ = split_errors(
+                await self._tree.schemas(caller, [c for c in listed if c.row_id in holders])
+            )
+            seen += [catalog.name for catalog in listed]
+            seen += [schema.name for some in by_catalog.values() for schema in some]
+        names = [*(c.name for c in catalogs), *(s.name for s in schemas)]
+        return _folded([*names, *(path.table for path in tables)]) - _folded(seen)
+
+    async def _hidden_columns(self, caller: Caller, dataset: Dataset) -> set[str]:
+        if isinstance(dataset, ExternalDataset):
+            return unwrap((await self._tree.external.withheld(caller, [dataset]))[dataset])
+        listed, _ = split_errors(await self._tree.columns(caller, [dataset]))
+        stored = (await self._store.read(read_columns, [dataset.row_id]))[dataset.row_id]
+        seen = (column.name for column in with_members(listed.get(dataset, ())))
+        return _folded(_field_names(column.field for column in stored)) - _folded(seen)
 
     async def _seen(self, caller: Caller, name_ids: Collection[int]) -> set[int]:
         key = entity_names.c.name_id
@@ -58,9 +94,19 @@ class PlaceVisibility:
         return {name_id for name_id, vertex in vertices.items() if unwrap(found[vertex.id])}
 
 
-def _names_in(text: str) -> Iterator[str]:
-    """`load-pay_slips.sql` could be named after `pay`, `slips` or `pay_slips`, among others."""
-    words = _WORD.findall(text.lower())
-    for start in range(len(words)):
-        for end in range(start + 1, min(start + _MOST_WORDS_IN_A_NAME, len(words)) + 1):
-            yield from (joint.join(words[start:end]) for joint in ("_", "-", " ", ""))
+def _table_letters() -> ColumnElement[Any]:
+    """The `letters_of` a table's name, in SQL."""
+    letters: ColumnElement[Any] = relations.c.folded_name
+    for separator in _SEPARATORS:
+        letters = func.replace(letters, separator, "")
+    return letters
+
+
+def _folded(names: Iterable[str]) -> set[str]:
+    return {name.lower() for name in names}
+
+
+def _field_names(fields: Iterable[Field]) -> Iterator[str]:
+    for field in fields:
+        yield field.name
+        yield from _field_names(field.members)

@@ -51,9 +51,12 @@ class PosterConfinement:
         self._reserved = reserved
         self._platform_roles = [set(roles) for roles in restricted_platforms.values()]
 
-    async def applies_to(self, caller: Caller) -> bool:
+    async def posts(self, caller: Caller) -> bool:
         """The `ingester` role counts by itself: an older release did not record who posted."""
-        if Role.INGESTER not in caller.roles and not await is_poster(self._store, caller):
+        return Role.INGESTER in caller.roles or await is_poster(self._store, caller)
+
+    async def applies_to(self, caller: Caller) -> bool:
+        if not await self.posts(caller):
             return False
         if any(roles.isdisjoint(caller.roles) for roles in self._platform_roles):
             return True

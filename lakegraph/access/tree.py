@@ -1,9 +1,8 @@
 """The catalog tree as one caller sees it: the snapshot, narrowed to what the engine lists."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping, Sequence
-
-from sqlalchemy import Connection
+from collections.abc import Collection, Iterable, Mapping
+from typing import Protocol
 
 from lakegraph.access.reserved import ReservedSchemas
 from lakegraph.access.visibility import VisibilityResolver
@@ -11,13 +10,9 @@ from lakegraph.access.visibility_cache import Visibility
 from lakegraph.engines.routes import Engines
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
-from lakegraph.model.entities import Catalog, Column, Dataset, ExternalDataset, Field, Schema, Table
+from lakegraph.model.entities import Catalog, Column, Dataset, ExternalDataset, Schema, Table
 from lakegraph.model.errors import Outcome, split_errors, unwrap
 from lakegraph.model.idset import IdSet
-from lakegraph.platforms import KEEPS_COLUMN_CASE
-from lakegraph.store.column_facts import read_named_columns
-from lakegraph.store.names import Fact
-from lakegraph.store.reported_columns import read_reported_columns
 from lakegraph.store.snapshot import read_columns
 from lakegraph.store.store import Store
 from lakegraph.store.tree_queries import (
@@ -32,8 +27,23 @@ from lakegraph.store.tree_queries import (
 _NONE = IdSet.of(())
 
 
+class ExternalColumnReader(Protocol):
+    """Decides on the columns of external datasets. See `ExternalColumns`."""
+
+    async def listed(
+        self, caller: Caller, datasets: Collection[ExternalDataset]
+    ) -> Mapping[ExternalDataset, Outcome[list[Column]]]: ...
+
+    async def withheld(
+        self, caller: Caller, datasets: Collection[ExternalDataset]
+    ) -> Mapping[ExternalDataset, Outcome[set[str]]]: ...
+
+
 class Tree:
     """`max_age` asks the engine again about anything last asked longer ago than that."""
+
+    # `Access` sets it afterwards, since it asks this tree about the tables behind those columns.
+    external: ExternalColumnReader
 
     def __init__(
         self,
@@ -169,7 +179,7 @@ class Tree:
             found.update(failed.items())
             found.update((t, each.fault or stored[t, each.ids]) for t, each in seen.items())
         if external := [d for d in datasets if isinstance(d, ExternalDataset)]:
-            found.update((await self._store.read(_external_columns, external)).items())
+            found.update((await self.external.listed(caller, external)).items())
         return found
 
     async def columns_of(
@@ -229,30 +239,3 @@ class Tree:
             for schema in some
             if schema not in unlisted
         }
-
-
-def _external_columns(
-    db: Connection, datasets: Sequence[ExternalDataset]
-) -> dict[ExternalDataset, list[Column]]:
-    """The latest full schema. With none: those that were documented, then those in lineage."""
-    ids = {dataset.row_id for dataset in datasets}
-    reported = read_reported_columns(db, ids)
-    named: Mapping[int, Collection[tuple[str, ...]]] = {}
-    if unknown := ids - reported.keys():
-        reported |= read_reported_columns(db, unknown, Fact.SOME_COLUMNS)
-        named = read_named_columns(db, unknown)
-    found = {}
-    for dataset in datasets:
-        fields = reported.get(dataset.row_id, ())
-        fold = str if dataset.platform in KEEPS_COLUMN_CASE else str.lower
-        others = {fold(path[0]): path[0] for path in sorted(named.get(dataset.row_id, ()))}
-        for field in fields:
-            others.pop(fold(field.name), None)
-        found[dataset] = _positioned(dataset, fields) + [
-            Column.of(dataset, Field(name, None), None) for _, name in sorted(others.items())
-        ]
-    return found
-
-
-def _positioned(dataset: Dataset, fields: Iterable[Field]) -> list[Column]:
-    return [Column.of(dataset, field, position) for position, field in enumerate(fields, 1)]

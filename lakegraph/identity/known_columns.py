@@ -33,7 +33,7 @@ def columns_in_engines(
 
 
 def known_columns(
-    db: Connection, naming: Naming, workspace: str, name: Name
+    db: Connection, naming: Naming, workspace: str, name: Name, *, only_listed: bool = False
 ) -> Sequence[Field] | None:
     """The engine's, or else what a source gave last."""
     urn = naming.place(db, {0: name})[0].urn
@@ -41,4 +41,6 @@ def known_columns(
     urn = vertex.urn if vertex else urn
     if listed := engine_columns(db, [urn]):
         return listed[urn]
-    return vertex and read_reported_columns(db, [vertex.id]).get(vertex.id)
+    if only_listed or not vertex:
+        return None
+    return read_reported_columns(db, [vertex.id]).get(vertex.id)

@@ -35,7 +35,8 @@ class CoverageRow(Coverage):
 class _Graph(NamedTuple):
     vertices: list[Vertex]
     connected: set[int]
-    mapped: list[Crossing]
+    # Each with whether all of its links were parsed.
+    mapped: dict[Crossing, bool]
 
 
 class CoverageService:
@@ -66,6 +67,9 @@ class CoverageService:
         is_exact = not partial_list.warnings
         # As in a graph, an edge with a hidden end shows, and its columns do not.
         shown = (ends for ends in graph.mapped if all(id_ in seen for id_ in ends if id_))
+        parsed = {ends.job for ends, is_parsed in graph.mapped.items() if is_parsed and ends.job}
+        withheld = await self._access.parsed_jobs.withheld(caller, parsed & seen.keys())
+        shown = (ends for ends in shown if not (ends.job in withheld and graph.mapped[ends]))
         connected = _by_platform(graph.connected, seen)
         mapped = _by_platform({id_ for each in shown for id_ in (each.origin, each.target)}, seen)
         return [
@@ -91,10 +95,11 @@ class CoverageService:
             return pairs.issuperset([(origin, job), (job, target)] if job else [(origin, target)])
 
         connected = {id_ for pair in pairs for id_ in pair}
+        mapped = read_crossings_with_links(db, {target for _, target in pairs})
         return _Graph(
             [v for v in vertices if v.id in connected or v.kind == EntityKind.DATASET],
             connected,
-            list(filter(holds, read_crossings_with_links(db, {target for _, target in pairs}))),
+            {crossing: is_parsed for crossing, is_parsed in mapped.items() if holds(crossing)},
         )
 
 

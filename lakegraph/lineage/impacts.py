@@ -97,7 +97,7 @@ class ImpactService:
             None,
             lambda graph: graph.read(doubts_about, self._naming, caller.workspace, start),
         )
-        untraced = await self._untraced(caller, doubts.untraced[: self._limits.page_size])
+        untraced = await self._untraced(caller, start, doubts.untraced[: self._limits.page_size])
         if untraced:
             where = f", first at {untraced[0].place}" if untraced[0].place else ""
             count = len(doubts.untraced)
@@ -126,9 +126,12 @@ class ImpactService:
             checked, breaks=verdicts[True], may_break=verdicts[False], truncated=walk.is_truncated
         )
 
-    async def _untraced(self, caller: Caller, rows: Sequence[Any]) -> list[UntracedUse]:
+    async def _untraced(
+        self, caller: Caller, start: Start, rows: Sequence[Any]
+    ) -> list[UntracedUse]:
         places = [Place(row.place, row.within_id) for row in rows]
-        visible = await self._access.places.visible(caller, places)
+        assert isinstance(start.root, Dataset)
+        visible = await self._access.places.visible(caller, places, start.root)
         uses = [
             UntracedUse(row.source, place.text if place in visible else None, row.cause)
             for row, place in zip(rows, places, strict=True)
@@ -190,7 +193,8 @@ class ImpactService:
         reached = _marks(walk, ids)
         hit = {id_: [m for m in reached[id_] if isinstance(m, tuple)] for id_ in ids}
         named = {id_: entity for id_ in ids if hit[id_] and (entity := shown[id_])}
-        visible = await visible_columns(self._access.tree, caller, named.values())
+        columns_hit = {entity: hit[id_] for id_, entity in named.items()}
+        visible = await visible_columns(self._access.tree, caller, columns_hit)
         certain = _certain(walk, reached)
         impacts = []
         for id_ in ids:

@@ -120,7 +120,7 @@ class IngestService:
 
         @lru_cache(maxsize=10_000)
         def listed_columns(name: ReportedName) -> Sequence[Field] | None:
-            return read(columns_in_engines, naming, [node_name(name)]).get(node_name(name))
+            return read(known_columns, naming, workspace, node_name(name), only_listed=True)
 
         def tables_in(namespace: str) -> Sequence[tuple[str, ...]]:
             return read(known_tables, workspace, namespace)

@@ -1,5 +1,6 @@
 """The columns on edges, as one caller sees them."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import partial
 
@@ -29,13 +30,12 @@ class MappingService:
             at: await self._walker.read_to_show(caller, at, partial(_known, alike))
             for at, alike in grouped(feeds, lambda feed: feed.at).items()
         }
-        ends = {
-            entity
-            for feed in feeds
-            for crossing, origin in feed.origins.items()
-            if origin and known[feed.at].get(crossing, _NO_COLUMN).links
-            for entity in (origin, feed.target)
-        }
+        ends = defaultdict[Entity, set[tuple[str, ...]]](set)
+        for feed in feeds:
+            for crossing, origin in feed.origins.items():
+                if origin and (links := known[feed.at].get(crossing, _NO_COLUMN).links):
+                    ends[origin].update(link.column for link in links)
+                    ends[feed.target].update(link.to for link in links if link.to)
         visible = await visible_columns(self._access.tree, caller, ends)
         return [attempt(partial(_shown, known[feed.at], visible), feed) for feed in feeds]
 

@@ -11,16 +11,17 @@ from lakegraph.access.access import Access
 from lakegraph.lineage.sources import Sources
 from lakegraph.lineage.views import ViewLineage
 from lakegraph.lineage.walking.columns import ColumnWalk
-from lakegraph.lineage.walking.graph import Graph, VisibleGraph
+from lakegraph.lineage.walking.graph import Graph, PostersGraph, VisibleGraph
 from lakegraph.lineage.walking.records import GraphNode, GraphRecords
 from lakegraph.lineage.walking.walk import Bounds, Walk
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Dataset, Entity, ExternalDataset, Table, Traceable
-from lakegraph.model.errors import BadInput, LakegraphError, NotFound, StoreFull, input_at
+from lakegraph.model.errors import BadInput, LakegraphError, NotFound, StoreFull, input_at, unwrap
 from lakegraph.model.lineage import VIEWS_SOURCE, SourceWarning
 from lakegraph.model.naming import pick, pick_column
 from lakegraph.model.paths import split_name
 from lakegraph.model.sync import SyncStatus, SyncSubject
+from lakegraph.platforms import column_fold
 from lakegraph.runtime.concurrency import ConcurrencyLimiter
 from lakegraph.store.consistent_read import from_memory, in_one_transaction
 from lakegraph.store.graph import Vertex, vertices_by_any_urn, vertices_by_urn
@@ -38,6 +39,7 @@ _CONFINED = SourceWarning(
     "access",
     "You post lineage, so you are shown no restricted node, nor what lies beyond one.",
 )
+_IN_NO_LINK = ("\0",)
 
 
 class Start(NamedTuple):
@@ -46,6 +48,8 @@ class Start(NamedTuple):
     column: tuple[str, ...] | None = None
     # Nothing tells whether the dataset has that column.
     is_unverified: bool = False
+    # Lineage has that column and the caller must not learn so: it is followed as a missing one.
+    is_withheld: bool = False
 
     def walk(
         self, graph: Graph, caller: Caller, bounds: Bounds, *, every_pair: bool
@@ -55,7 +59,7 @@ class Start(NamedTuple):
         if vertex is None:
             return None
         walk = (
-            ColumnWalk(graph, vertex, bounds, self.column)
+            ColumnWalk(graph, vertex, bounds, _IN_NO_LINK if self.is_withheld else self.column)
             if self.column
             else Walk(graph, vertex, bounds, every_pair=every_pair)
         )
@@ -91,7 +95,11 @@ class Walker:
         if isinstance(root, ExternalDataset) and (
             at or not await self._store.read(read_reported_columns, [root.row_id])
         ):
-            return Start(root, parts, is_unverified=True)
+            withheld = unwrap((await self._access.tree.external.withheld(caller, [root]))[root])
+            # A walk compares dotted paths, and takes a column for all that is inside it.
+            first = column_fold(root.platform)(parts[0]).partition(".")[0]
+            is_withheld = any(name.partition(".")[0] == first for name in withheld)
+            return Start(root, parts, is_unverified=True, is_withheld=is_withheld)
         raise NotFound("The dataset has no such column that you can see.", inputPath=["column"])
 
     async def read(self, caller: Caller, at: datetime | None, query: Callable[[Graph], T]) -> T:
@@ -113,22 +121,29 @@ class Walker:
         It goes on when the disk is full, and leaves out what a poster must not see.
         """
         await self._has_every_view(caller)
-        if not await self._access.posters.applies_to(caller):
+        if not await self._access.posters.posts(caller):
             return await self._read(caller, at, query)
+        is_confined = await self._access.posters.applies_to(caller)
         judged, hidden = set[int](), set[int]()
+        judged_jobs, unparsed = set[int](), set[int]()
 
-        def without_hidden(graph: Graph) -> tuple[T, Mapping[int, GraphNode]]:
-            answer = query(visible := VisibleGraph(graph, hidden))
-            return answer, graph.graph_nodes(visible.met - judged)
+        def for_poster(graph: Graph) -> tuple[T, set[int], Mapping[int, GraphNode]]:
+            if not is_confined:
+                return query(whole := PostersGraph(graph, unparsed)), whole.mapped_jobs, {}
+            answer = query(visible := VisibleGraph(graph, unparsed, hidden))
+            return answer, visible.mapped_jobs, graph.graph_nodes(visible.met - judged)
 
         # Who is hidden is known only once they are met, so read until no other turns up.
         while True:
-            answer, met = await self._read(caller, at, without_hidden)
-            shown = await self.reveal(caller, [graph_node.vertex for graph_node in met.values()])
-            if all(shown.values()):
+            answer, jobs, met = await self._read(caller, at, for_poster)
+            shown = await self.reveal(caller, [each.vertex for each in met.values()]) if met else {}
+            withheld = await self._access.parsed_jobs.withheld(caller, jobs - judged_jobs)
+            if all(shown.values()) and not withheld:
                 return answer
             judged.update(shown)
             hidden.update(id_ for id_, entity in shown.items() if entity is None)
+            judged_jobs |= jobs
+            unparsed |= withheld
 
     async def off_the_loop(self, caller: Caller, work: Callable[[], T]) -> T:
         async with self._limiter.take(caller):

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, select
 from lakegraph.model.batches import grouped
 from lakegraph.model.entities import SYSTEM_SCHEMAS, EntityKind, Field
 from lakegraph.model.urn import CONTAINER_PREFIX
-from lakegraph.store.column_facts import read_named_columns
+from lakegraph.store.column_mentions import read_mentions
 from lakegraph.store.column_types import among
 from lakegraph.store.documents import Flag, Key, Range
 from lakegraph.store.graph import IS_PRESENT, Vertex, read_vertices
@@ -82,13 +82,17 @@ def _reported(db: Connection, vertices: Sequence[Vertex]) -> Iterator[Subject]:
     schemas_given = read_reported_columns(db, ids) if ids else {}
     # As in `Dataset.columns`, one with no full schema also has the columns that lineage names.
     unknown = set(ids) - schemas_given.keys()
-    for id_, paths in (read_named_columns(db, unknown) if unknown else {}).items():
-        named_fields = (Field(name, None) for name in {path[0] for path in paths})
+    mentions = read_mentions(db, unknown) if unknown else {}
+    for id_, its in mentions.items():
+        named_fields = (Field(name, None) for name in {each.name for each in its})
         columns[id_] = (*columns.get(id_, ()), *named_fields)
     columns |= schemas_given
     for v in vertices:
         named = (v.kind, v.platform, v.name, v.qualified_name.removesuffix(v.name))
-        details = (list(_sight_terms(v)), None, columns.get(v.id, ()), v.workspace)
+        terms = list(_sight_terms(v))
+        if any(each.leads for each in mentions.get(v.id, ())):
+            terms.append(Key.FLAG.term(Flag.COLUMNS_OVERRATED))
+        details = (terms, None, columns.get(v.id, ()), v.workspace)
         yield Subject(Range.ENTITIES + v.id, v.urn, *named, *details)
 
 

@@ -24,44 +24,31 @@ _shared_link = lru_cache(maxsize=1 << 15)(StoredLink)
 
 
 def read_known_columns(
-    db: Connection, targets: Collection[int], at: datetime | None
+    db: Connection, targets: Collection[int], at: datetime | None, *, with_parsed: bool = True
 ) -> dict[Crossing, KnownColumns]:
     """Read the column lineage into these targets, combining what every source reported."""
     c = column_facts.c
-    details = (cast(c.links, Text).label("links"), c.is_complete, c.confidence)
-    rows = _rows(db, among(_TARGET.c.entity_id, targets), at, *details)
+    details = (cast(c.links, Text).label("links"), c.is_complete)
+    rows = _rows(db, among(_TARGET.c.entity_id, targets), at, *details, with_parsed=with_parsed)
     alike = grouped(rows, lambda row: Crossing(*row[:3]))
     with_filters = {_facet_key(row) for row in rows if _HAS_INDIRECT_LINK in row.links}
     return {crossing: _combined(facts, with_filters) for crossing, facts in alike.items()}
 
 
 def read_mapped_crossings(
-    db: Connection, jobs: Collection[int], at: datetime | None
+    db: Connection, jobs: Collection[int], at: datetime | None, *, with_parsed: bool = True
 ) -> set[Crossing]:
     """Read which inputs each output of these jobs is reported to be made from."""
-    rows = _rows(db, among(_JOB.c.entity_id, jobs), at, through_jobs=True)
+    rows = _rows(db, among(_JOB.c.entity_id, jobs), at, through_jobs=True, with_parsed=with_parsed)
     return {Crossing(*row[:3]) for row in rows}
 
 
-def read_crossings_with_links(db: Connection, targets: Collection[int]) -> set[Crossing]:
+def read_crossings_with_links(db: Connection, targets: Collection[int]) -> dict[Crossing, bool]:
+    """Read the crossings that have links, each with whether all of those were parsed."""
     has_links = (cast(column_facts.c.links, Text) != "[]").label("has_links")
     rows = _rows(db, among(_TARGET.c.entity_id, targets), None, has_links)
-    return {Crossing(*row[:3]) for row in rows if row.has_links}
-
-
-def read_named_columns(db: Connection, ids: Collection[int]) -> dict[int, set[tuple[str, ...]]]:
-    """Read the columns of these entities that current lineage names."""
-    named: dict[int, set[tuple[str, ...]]] = {id_: set() for id_ in ids}
-    c = column_facts.c
-    for place, end in enumerate((c.from_id, c.to_id)):
-        query = select(entity_names.c.entity_id, c.links).join_from(
-            entity_names, column_facts, end == entity_names.c.name_id
-        )
-        for id_, links in db.execute(
-            query.where(among(entity_names.c.entity_id, ids), c.is_current)
-        ):
-            named[id_].update(tuple(link[place]) for link in links if link[place])
-    return named
+    alike = grouped((row for row in rows if row.has_links), lambda row: Crossing(*row[:3]))
+    return {crossing: all(map(_is_parsed, facts)) for crossing, facts in alike.items()}
 
 
 def _rows(
@@ -70,11 +57,12 @@ def _rows(
     at: datetime | None,
     *details: ColumnElement[Any],
     through_jobs: bool = False,
+    with_parsed: bool = True,
 ) -> Sequence[Any]:
     c = column_facts.c
     query = (
         select(_ORIGIN.c.entity_id, _JOB.c.entity_id, _TARGET.c.entity_id.label("target"))
-        .add_columns(c.job_id, c.to_id, c.source, c.part, c.digest, *details)
+        .add_columns(c.job_id, c.to_id, c.source, c.part, c.digest, c.confidence, *details)
         .select_from(column_facts)
         .join(_TARGET, _TARGET.c.name_id == c.to_id)
         .join(_ORIGIN, _ORIGIN.c.name_id == c.from_id)
@@ -82,9 +70,16 @@ def _rows(
         .where(where)
     )
     if at is None:
-        return without_replaced(db, db.execute(query.where(c.is_current)).all(), at)
-    rows = db.execute(query.add_columns(c.intervals))
-    return without_replaced(db, [row for row in rows if covers(row.intervals, at)], at)
+        rows = db.execute(query.where(c.is_current)).all()
+    else:
+        every = db.execute(query.add_columns(c.intervals))
+        rows = [row for row in every if covers(row.intervals, at)]
+    held = without_replaced(db, rows, at)
+    return held if with_parsed else [row for row in held if not _is_parsed(row)]
+
+
+def _is_parsed(fact: Any) -> bool:
+    return bool(fact.confidence == Confidence.PARSED)
 
 
 def _facet_key(fact: Any) -> tuple[object, ...]:
@@ -97,7 +92,7 @@ def _is_silent_on_filters(fact: Any, with_filters: Collection[tuple[object, ...]
 
     Many producers map only the columns whose values flow, and no facet says whether it does.
     """
-    is_of_a_facet = fact.job_id and not fact.part and fact.confidence != Confidence.PARSED
+    is_of_a_facet = fact.job_id and not fact.part and not _is_parsed(fact)
     return bool(is_of_a_facet) and _facet_key(fact) not in with_filters
 
 
@@ -126,7 +121,7 @@ def _is_complete(facts: Sequence[Any]) -> bool:
     # fully understood may be a different flow from the one that the complete source knows.
     by_source = grouped(facts, lambda fact: fact.source).values()
     in_part = [fact for each in by_source if not _has_every_part(each) for fact in each]
-    is_doubted = any(fact.confidence == Confidence.PARSED for fact in in_part)
+    is_doubted = any(map(_is_parsed, in_part))
     return len(in_part) < len(facts) and not is_doubted
 
 

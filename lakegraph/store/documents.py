@@ -70,7 +70,8 @@ class Flag(StrEnum):
     REDESCRIBED = "redescribed"
     DESCRIBED = "described"
     # It is indexed under something that none of its columns has now: an annotation of a column that
-    # it lacks, or a column's comment that an edit has replaced.
+    # it lacks, or a column's comment that an edit has replaced. Or it is an external dataset with
+    # an inferred column, which not every caller sees.
     COLUMNS_OVERRATED = "columns overrated"
     CERTIFIED = "certified"
     DEPRECATED = "deprecated"

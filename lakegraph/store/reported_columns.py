@@ -19,4 +19,4 @@ def read_reported_columns(
     owners = dict(db.execute(query.where(among(entity_names.c.entity_id, ids))).all())
     statements = sorted(read_facts(db, owners, fact).items(), key=lambda pair: pair[1].recency)
     latest = {owners[name_id]: statement.value for name_id, statement in statements}
-    return {id_: fields_from_json(value) for id_, value in latest.items()}
+    return {id_: fields_from_json(value) for id_, value in latest.items() if value}

@@ -61,10 +61,10 @@ class Graph:
         return self._get(self._records.around[side], ids)
 
     def pairings(self, jobs: Collection[int]) -> Mapping[int, Pairing]:
-        return self._get(self._records.pairings, jobs)
+        return self._get(self._records.pairings[True], jobs)
 
     def columns(self, targets: Collection[int]) -> Mapping[int, Mapping[Ends, KnownColumns]]:
-        return self._get(self._records.columns, targets)
+        return self._get(self._records.columns[True], targets)
 
     def steps(self, ids: Collection[int], side: LineageDirection) -> Iterator[Step]:
         """To each dataset or asset that is one step away. A job alone is no step."""
@@ -89,11 +89,40 @@ class Graph:
         return self._state.records(cached_query, keys)
 
 
-class VisibleGraph(Graph):
-    """The graph without some entities and their edges. It notes the others that it hands out."""
+class PostersGraph(Graph):
+    """The graph without what was parsed from some jobs' SQL.
 
-    def __init__(self, graph: Graph, hidden: Set[int]) -> None:
+    It notes the jobs whose column lineage it hands out.
+    """
+
+    def __init__(self, graph: Graph, unparsed: Set[int]) -> None:
         super().__init__(graph._state, graph._records, graph._work)
+        self._unparsed = unparsed
+        self.mapped_jobs: set[int] = set()
+
+    def pairings(self, jobs: Collection[int]) -> Mapping[int, Pairing]:
+        found = super().pairings(jobs)
+        self.mapped_jobs.update(job for job, pairing in found.items() if pairing.keeps_any_apart)
+        if unparsed := self._unparsed & found.keys():
+            return {**found, **self._get(self._records.pairings[False], unparsed)}
+        return found
+
+    def columns(self, targets: Collection[int]) -> Mapping[int, Mapping[Ends, KnownColumns]]:
+        found, unparsed = dict(super().columns(targets)), self._unparsed
+        self.mapped_jobs.update(job for into in found.values() for _, job, _ in into if job)
+        affected = [id_ for id_, into in found.items() if any(e[1] in unparsed for e in into)]
+        for id_, reported in self._get(self._records.columns[False], affected).items():
+            found[id_] = {e: known for e, known in found[id_].items() if e[1] not in unparsed} | {
+                e: known for e, known in reported.items() if e[1] in unparsed
+            }
+        return found
+
+
+class VisibleGraph(PostersGraph):
+    """A poster's graph without some entities and their edges. It notes the others it hands out."""
+
+    def __init__(self, graph: Graph, unparsed: Set[int], hidden: Set[int]) -> None:
+        super().__init__(graph, unparsed)
         self._hidden = hidden
         self.met: set[int] = set()
 

@@ -52,6 +52,11 @@ class Pairing:
         self.size = len(pairs)
         self._beyond = {DOWN: _by_first(pairs), UP: _by_first(pair[::-1] for pair in pairs)}
 
+    @property
+    def keeps_any_apart(self) -> bool:
+        """With one mapped output, every input leads to it."""
+        return len(self._beyond[UP]) > 1
+
     def beyond(self, near: int, side: LineageDirection, ends: Collection[int]) -> Collection[int]:
         """All of `ends`, unless column lineage accounts for both of a pair and keeps them apart."""
         if (mapped := self._beyond[side].get(near)) is None:
@@ -70,10 +75,15 @@ class GraphRecords:
             side: CachedQuery(Revision.ENTITIES, partial(self._around, side), _weigh_around)
             for side in (DOWN, UP)
         }
-        self.pairings = CachedQuery(
-            Revision.ENTITIES, self._pairings, lambda it: 600 + 400 * it.size
-        )
-        self.columns = CachedQuery(Revision.ENTITIES, self._columns, _weigh_columns)
+        # Each by whether it has what was parsed from SQL.
+        self.pairings = {
+            parsed: CachedQuery(Revision.ENTITIES, partial(self._pairings, parsed), _weigh_pairing)
+            for parsed in (True, False)
+        }
+        self.columns = {
+            parsed: CachedQuery(Revision.ENTITIES, partial(self._columns, parsed), _weigh_columns)
+            for parsed in (True, False)
+        }
 
     def _around(
         self, side: LineageDirection, db: Connection, ids: Collection[int]
@@ -108,15 +118,19 @@ class GraphRecords:
             for id_, its in grouped(links, near_end).items()
         }
 
-    def _pairings(self, db: Connection, jobs: Collection[int]) -> Mapping[int, Pairing]:
-        by_job = grouped(read_mapped_crossings(db, jobs, self.at), lambda each: each.job)
+    def _pairings(
+        self, with_parsed: bool, db: Connection, jobs: Collection[int]
+    ) -> Mapping[int, Pairing]:
+        mapped = read_mapped_crossings(db, jobs, self.at, with_parsed=with_parsed)
+        by_job = grouped(mapped, lambda each: each.job)
         return {job: Pairing(by_job.get(job, ())) for job in jobs}
 
     def _columns(
-        self, db: Connection, targets: Collection[int]
+        self, with_parsed: bool, db: Connection, targets: Collection[int]
     ) -> Mapping[int, Mapping[Ends, KnownColumns]]:
         found: dict[int, dict[Ends, KnownColumns]] = {target: {} for target in targets}
-        for crossing, known in read_known_columns(db, targets, self.at).items():
+        stored = read_known_columns(db, targets, self.at, with_parsed=with_parsed)
+        for crossing, known in stored.items():
             found[crossing.target][crossing] = known
         return found
 
@@ -156,6 +170,10 @@ def _shared(*sources: str) -> tuple[str, ...]:
 
 def _weigh_around(around: Adjacency) -> int:
     return 250 + 240 * len(around.links)
+
+
+def _weigh_pairing(pairing: Pairing) -> int:
+    return 600 + 400 * pairing.size
 
 
 def _weigh_columns(known: Mapping[Ends, KnownColumns]) -> int:

@@ -1,0 +1,179 @@
+"""Which columns of an external dataset a caller sees.
+
+Those that a source reported are for the whole workspace. One that the gateway inferred may have
+its name from a table's hidden column, so it is shown only to those who see what it was made from.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import partial
+
+from sqlalchemy import Connection
+
+from lakegraph.access.graph import GraphVisibility
+from lakegraph.access.parsed_jobs import ParsedJobs
+from lakegraph.access.tree import Tree
+from lakegraph.model.caller import Caller
+from lakegraph.model.entities import Column, ExternalDataset, Field, Table
+from lakegraph.model.errors import LakegraphError, Outcome, attempt, unwrap
+from lakegraph.platforms import column_fold
+from lakegraph.store.column_mentions import FEEDS, InferredColumn, Mention, read_mentions
+from lakegraph.store.column_types import among
+from lakegraph.store.graph import Vertex, read_vertices
+from lakegraph.store.names import Fact
+from lakegraph.store.reported_columns import read_reported_columns
+from lakegraph.store.store import Store
+from lakegraph.store.tables import entities
+
+_Fields = Mapping[int, Sequence[Field]]
+_Mentions = Mapping[int, Collection[Mention]]
+_Feeds = Mapping[InferredColumn, Collection[InferredColumn]]
+
+
+class ExternalColumns:
+    def __init__(
+        self, store: Store, tree: Tree, graph: GraphVisibility, parsed_jobs: ParsedJobs
+    ) -> None:
+        self._store = store
+        self._tree = tree
+        self._graph = graph
+        self._parsed_jobs = parsed_jobs
+
+    async def listed(
+        self, caller: Caller, datasets: Collection[ExternalDataset]
+    ) -> dict[ExternalDataset, Outcome[list[Column]]]:
+        """The latest full schema. With none: those that were documented, then those in lineage."""
+        fields, mentions = await self._store.read(_read, datasets, with_past=False)
+        shown = await self._shown(caller, datasets, mentions)
+        return {d: attempt(partial(_columns, d, fields.get(d.row_id, ())), shown[d]) for d in shown}
+
+    async def withheld(
+        self, caller: Caller, datasets: Collection[ExternalDataset]
+    ) -> dict[ExternalDataset, Outcome[set[str]]]:
+        """Find the folded names that lineage has ever given each, and the caller must not see."""
+        _, mentions = await self._store.read(_read, datasets, with_past=True)
+
+        def others(dataset: ExternalDataset, shown: Collection[str]) -> set[str]:
+            fold = column_fold(dataset.platform)
+            return {fold(each.name) for each in mentions[dataset.row_id]} - set(map(fold, shown))
+
+        shown = await self._shown(caller, datasets, mentions)
+        return {dataset: attempt(partial(others, dataset), shown[dataset]) for dataset in shown}
+
+    async def _shown(
+        self, caller: Caller, datasets: Collection[ExternalDataset], mentions: _Mentions
+    ) -> dict[ExternalDataset, Outcome[set[str]]]:
+        """Each mention is judged alone, so that adding one tells nothing about the others."""
+        every = [each for some in mentions.values() for each in some]
+        jobs = {each.parsed_job for each in every if each.parsed_job}
+        barred = await self._parsed_jobs.withheld(caller, jobs)
+        leads = {lead for each in every if each.parsed_job not in barred for lead in each.leads}
+        hidden = await self._hidden(caller, leads, {dataset.row_id for dataset in datasets})
+
+        def names(dataset: ExternalDataset) -> set[str]:
+            return {
+                each.name
+                for each in mentions.get(dataset.row_id, ())
+                if each.parsed_job not in barred
+                and not any(unwrap(hidden.get(lead, False)) for lead in each.leads)
+            }
+
+        return {dataset: attempt(names, dataset) for dataset in datasets}
+
+    async def _hidden(
+        self, caller: Caller, columns: Collection[InferredColumn], external: Collection[int]
+    ) -> dict[InferredColumn, Outcome[bool]]:
+        """Find those that are a table's hidden column, or come from one through any chain."""
+        feeds, of_tables, tables = await self._trace(columns, external)
+        listed = await self._listed_names(caller, tables)
+        hidden: dict[InferredColumn, Outcome[bool]] = {}
+        for column in of_tables:
+            if isinstance(names := listed[column.entity_id], LakegraphError):
+                hidden[column] = names
+            elif names is not None and column.name not in names:
+                hidden[column] = True
+        onward = defaultdict[InferredColumn, list[InferredColumn]](list)
+        for column, origins in feeds.items():
+            # The name is no secret where a table's visible column gives it too.
+            if not any(
+                o.name == column.name and o in of_tables and o not in hidden for o in origins
+            ):
+                for origin in origins:
+                    onward[origin].append(column)
+        # What is hidden spreads first, so that a failure matters only where nothing settles it.
+        waiting = sorted(hidden, key=lambda column: hidden[column] is True)
+        while waiting:
+            origin = waiting.pop()
+            for column in onward.pop(origin, ()):
+                if column not in hidden:
+                    hidden[column] = hidden[origin]
+                    waiting.append(column)
+        return hidden
+
+    async def _trace(
+        self, columns: Collection[InferredColumn], external: Collection[int]
+    ) -> tuple[_Feeds, set[InferredColumn], Collection[Vertex]]:
+        """Follow columns upstream. Returns the links, the columns of tables, and those tables."""
+        feeds: dict[InferredColumn, Collection[InferredColumn]] = {}
+        of_tables, tables, met = set[InferredColumn](), dict[int, Vertex](), set(external)
+        while columns:
+            if new := {column.entity_id for column in columns} - met:
+                where = among(entities.c.id, new)
+                vertices = await self._store.read(read_vertices, where)
+                tables |= {vertex.id: vertex for vertex in vertices if vertex.is_governed}
+                met |= new
+            of_tables.update(column for column in columns if column.entity_id in tables)
+            others = [column for column in columns if column.entity_id not in tables]
+            into = await self._store.cached(FEEDS, {column.entity_id for column in others})
+            feeds |= {column: into[column.entity_id].get(column, ()) for column in others}
+            columns = {o for column in others for o in feeds[column] if o not in feeds}
+        return feeds, of_tables, tables.values()
+
+    async def _listed_names(
+        self, caller: Caller, vertices: Collection[Vertex]
+    ) -> dict[int, Outcome[set[str] | None]]:
+        """List the caller's columns in lower case. None for a name that they see is no table."""
+        found = await self._graph.reveal(caller, vertices) if vertices else {}
+        tables = {id_: each for id_, each in found.items() if isinstance(each, Table)}
+        columns = await self._tree.columns(caller, tables.values())
+        names: dict[int, Outcome[set[str] | None]] = {}
+        for id_, each in found.items():
+            if id_ in tables:
+                names[id_] = attempt(_lowered, columns[tables[id_]])
+            else:
+                names[id_] = each if isinstance(each, LakegraphError) else None if each else set()
+        return names
+
+
+def _lowered(columns: Iterable[Column]) -> set[str]:
+    return {column.name.lower() for column in columns}
+
+
+def _read(
+    db: Connection, datasets: Collection[ExternalDataset], *, with_past: bool
+) -> tuple[_Fields, _Mentions]:
+    """Read the reported columns, and the mentions of other columns.
+
+    A dataset with a full schema has no other columns now, so it has mentions only `with_past`.
+    """
+    ids = {dataset.row_id for dataset in datasets}
+    fields = read_reported_columns(db, ids)
+    if unknown := ids - fields.keys():
+        fields |= read_reported_columns(db, unknown, Fact.SOME_COLUMNS)
+    asked = ids if with_past else unknown
+    mentions = read_mentions(db, asked, with_past=with_past) if asked else {}
+    folds: dict[int, Callable[[str], str]] = {d.row_id: column_fold(d.platform) for d in datasets}
+    for id_, its in mentions.items():
+        reported = {folds[id_](field.name) for field in fields.get(id_, ())}
+        mentions[id_] = {each for each in its if folds[id_](each.name) not in reported}
+    return fields, mentions
+
+
+def _columns(
+    dataset: ExternalDataset, fields: Iterable[Field], named: Iterable[str]
+) -> list[Column]:
+    fold = column_fold(dataset.platform)
+    others = {fold(name): name for name in sorted(named)}
+    return [Column.of(dataset, field, position) for position, field in enumerate(fields, 1)] + [
+        Column.of(dataset, Field(name, None), None) for _, name in sorted(others.items())
+    ]

@@ -1,0 +1,104 @@
+"""Reads which columns lineage names, and how it came by each name. Nothing here checks a caller.
+
+A source that expands `*`, or matches columns by name, takes the names from the engines' snapshot.
+Such a name travels only along the links of that one reading.
+"""
+
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, select
+
+from lakegraph.model.lineage import Confidence
+from lakegraph.store.column_types import among
+from lakegraph.store.query_cache import CachedQuery
+from lakegraph.store.tables import column_facts, entity_names
+from lakegraph.store.transaction import Revision
+
+_C = column_facts.c
+_ORIGIN, _JOB, _TARGET = (entity_names.alias(name) for name in ("origin", "job", "target"))
+# The rest were spelt out by a producer's event or by a person.
+_IS_INFERRED = (_C.confidence == Confidence.PARSED) | (_C.part != "")
+
+
+class InferredColumn(NamedTuple):
+    """A top-level column, as one reading knows it: that of a source's files, or of a job's SQL."""
+
+    source: str
+    # The id of the job's name, for the SQL of its runs.
+    job_name_id: int | None
+    entity_id: int
+    # In lower case.
+    name: str
+
+
+class Mention(NamedTuple):
+    """One use of a dataset's top-level column in lineage."""
+
+    name: str
+    # The columns that the name may have been taken from, itself among them. Empty if it was
+    # reported.
+    leads: tuple[InferredColumn, ...]
+    # The job whose SQL was parsed for it.
+    parsed_job: int | None
+
+
+def read_mentions(
+    db: Connection, ids: Collection[int], *, with_past: bool = False
+) -> dict[int, set[Mention]]:
+    found: dict[int, set[Mention]] = {id_: set() for id_ in ids}
+    for place, end in enumerate((_ORIGIN, _TARGET)):
+        where = among(end.c.entity_id, ids)
+        for row in _rows(db, where if with_past else where & _C.is_current):
+            mentions = found[row[place]]
+            parsed_job = row.job if row.confidence == Confidence.PARSED else None
+            for link in row.links:
+                if link[place]:
+                    leads = tuple(_leads(row, link, place)) if row.is_inferred else ()
+                    mentions.add(Mention(link[place][0], leads, parsed_job))
+    return found
+
+
+def _leads(row: Any, link: Any, place: int) -> Iterator[InferredColumn]:
+    yield _column(row, row[place], link[place])
+    # `MERGE ... UPDATE SET *` names the origin's columns after the target's.
+    if place == 0 and link[1] and link[0][0].lower() == link[1][0].lower():
+        yield _column(row, row.target, link[1])
+
+
+Feeds = Mapping[InferredColumn, Collection[InferredColumn]]
+
+
+def _read_feeds(db: Connection, targets: Collection[int]) -> Mapping[int, Feeds]:
+    found: dict[int, dict[InferredColumn, set[InferredColumn]]] = {id_: {} for id_ in targets}
+    for row in _rows(db, among(_TARGET.c.entity_id, targets) & _IS_INFERRED):
+        for column, to, _ in row.links:
+            if to:
+                origins = found[row.target].setdefault(_column(row, row.target, to), set())
+                origins.add(_column(row, row.origin, column))
+    return found
+
+
+def _column(row: Any, entity_id: int, path: list[str]) -> InferredColumn:
+    return InferredColumn(row.source, None if row.part else row.job_id, entity_id, path[0].lower())
+
+
+def _rows(db: Connection, where: Any) -> Any:
+    ends = (_ORIGIN.c.entity_id.label("origin"), _TARGET.c.entity_id.label("target"))
+    return db.execute(
+        select(*ends, _JOB.c.entity_id.label("job"), _IS_INFERRED.label("is_inferred"))
+        .add_columns(_C.source, _C.part, _C.job_id, _C.confidence, _C.links)
+        .select_from(column_facts)
+        .join(_ORIGIN, _ORIGIN.c.name_id == _C.from_id)
+        .join(_TARGET, _TARGET.c.name_id == _C.to_id)
+        .outerjoin(_JOB, _JOB.c.name_id == _C.job_id)
+        .where(where)
+    )
+
+
+# By a dataset's id: the columns that inferred links have ever led into each of its own.
+FEEDS = CachedQuery(
+    Revision.ENTITIES,
+    _read_feeds,
+    lambda feeds: 300 + sum(400 + 200 * len(origins) for origins in feeds.values()),
+)
