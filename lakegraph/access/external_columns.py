@@ -19,7 +19,7 @@ from lakegraph.model.errors import LakegraphError, Outcome, attempt, unwrap
 from lakegraph.platforms import column_fold
 from lakegraph.store.column_mentions import FEEDS, InferredColumn, Mention, read_mentions
 from lakegraph.store.column_types import among
-from lakegraph.store.graph import Vertex, read_vertices
+from lakegraph.store.graph import read_vertices
 from lakegraph.store.names import Fact
 from lakegraph.store.reported_columns import read_reported_columns
 from lakegraph.store.store import Store
@@ -27,6 +27,8 @@ from lakegraph.store.tables import entities
 
 _Fields = Mapping[int, Sequence[Field]]
 _Mentions = Mapping[int, Collection[Mention]]
+# By a table's entity id: its columns that the caller sees, in lower case.
+_Listed = dict[int, Outcome[set[str]]]
 _Feeds = Mapping[InferredColumn, Collection[InferredColumn]]
 
 
@@ -84,13 +86,12 @@ class ExternalColumns:
         self, caller: Caller, columns: Collection[InferredColumn], external: Collection[int]
     ) -> dict[InferredColumn, Outcome[bool]]:
         """Find those that are a table's hidden column, or come from one through any chain."""
-        feeds, of_tables, tables = await self._trace(columns, external)
-        listed = await self._listed_names(caller, tables)
+        feeds, of_tables, listed = await self._trace(caller, columns, external)
         hidden: dict[InferredColumn, Outcome[bool]] = {}
         for column in of_tables:
             if isinstance(names := listed[column.entity_id], LakegraphError):
                 hidden[column] = names
-            elif names is not None and column.name not in names:
+            elif column.name not in names:
                 hidden[column] = True
         onward = defaultdict[InferredColumn, list[InferredColumn]](list)
         for column, origins in feeds.items():
@@ -111,37 +112,35 @@ class ExternalColumns:
         return hidden
 
     async def _trace(
-        self, columns: Collection[InferredColumn], external: Collection[int]
-    ) -> tuple[_Feeds, set[InferredColumn], Collection[Vertex]]:
+        self, caller: Caller, columns: Collection[InferredColumn], external: Collection[int]
+    ) -> tuple[_Feeds, set[InferredColumn], _Listed]:
         """Follow columns upstream. Returns the links, the columns of tables, and those tables."""
         feeds: dict[InferredColumn, Collection[InferredColumn]] = {}
-        of_tables, tables, met = set[InferredColumn](), dict[int, Vertex](), set(external)
+        of_tables, tables, met = set[InferredColumn](), _Listed(), set(external)
         while columns:
             if new := {column.entity_id for column in columns} - met:
-                where = among(entities.c.id, new)
-                vertices = await self._store.read(read_vertices, where)
-                tables |= {vertex.id: vertex for vertex in vertices if vertex.is_governed}
+                tables |= await self._listed_names(caller, new)
                 met |= new
             of_tables.update(column for column in columns if column.entity_id in tables)
             others = [column for column in columns if column.entity_id not in tables]
             into = await self._store.cached(FEEDS, {column.entity_id for column in others})
             feeds |= {column: into[column.entity_id].get(column, ()) for column in others}
             columns = {o for column in others for o in feeds[column] if o not in feeds}
-        return feeds, of_tables, tables.values()
+        return feeds, of_tables, tables
 
-    async def _listed_names(
-        self, caller: Caller, vertices: Collection[Vertex]
-    ) -> dict[int, Outcome[set[str] | None]]:
-        """List the caller's columns in lower case. None for a name that they see is no table."""
-        found = await self._graph.reveal(caller, vertices) if vertices else {}
-        tables = {id_: each for id_, each in found.items() if isinstance(each, Table)}
-        columns = await self._tree.columns(caller, tables.values())
-        names: dict[int, Outcome[set[str] | None]] = {}
+    async def _listed_names(self, caller: Caller, ids: Collection[int]) -> _Listed:
+        """Leaves out the datasets that are external, or that this caller is shown as such."""
+        where = among(entities.c.id, ids) & entities.c.is_governed
+        found = await self._graph.reveal(caller, await self._store.read(read_vertices, where))
+        columns = await self._tree.columns(
+            caller, [each for each in found.values() if isinstance(each, Table)]
+        )
+        names = _Listed()
         for id_, each in found.items():
-            if id_ in tables:
-                names[id_] = attempt(_lowered, columns[tables[id_]])
-            else:
-                names[id_] = each if isinstance(each, LakegraphError) else None if each else set()
+            if isinstance(each, Table):
+                names[id_] = attempt(_lowered, columns[each])
+            elif not isinstance(each, ExternalDataset):
+                names[id_] = each if isinstance(each, LakegraphError) else set()
         return names
 
 
