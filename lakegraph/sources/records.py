@@ -134,6 +134,9 @@ class DatasetRecord:
     columns: Sequence[Field] = ()
     # False where `columns` are only those that somebody documented.
     has_all_columns: bool = True
+    # True if it also has columns whose names were taken from an engine's table. Those are left out,
+    # and a full schema that the source gave earlier is withdrawn.
+    has_inferred_columns: bool = False
     # None if the source said nothing about the dataset's lifecycle.
     is_dropped: bool | None = None
     # For a job's output: its column lineage, by input.

@@ -50,6 +50,9 @@ def facts(records: Iterable[Described], ids: Mapping[Name, int]) -> Iterator[tup
             continue
         for fact, value in _node_facts(record):
             yield (ids[node_name(record.name)], fact), Statement(value, record.at)
+        if isinstance(record, DatasetRecord) and record.has_inferred_columns:
+            # It replaces this source's own schema, and yields to that of any other.
+            yield (ids[node_name(record.name)], Fact.COLUMNS), Statement([], EPOCH)
 
 
 def notes(records: Iterable[Described], ids: Mapping[Name, int]) -> Iterator[tuple[Key, Statement]]:

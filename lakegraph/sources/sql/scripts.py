@@ -1,9 +1,10 @@
 """Analyses SQL scripts together, so that a table created in one is known in the others."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cache, partial
+from itertools import filterfalse
 from pathlib import Path
 
 from lakegraph.model.batches import grouped
@@ -23,6 +24,7 @@ from lakegraph.sources.records import (
     UntracedStatement,
 )
 from lakegraph.sources.sql.settings import SqlSettings
+from lakegraph.sources.sql.vocabulary import Vocabulary
 from lakegraph.sources.table_names import is_column_name
 from lakegraph.sql.lineage.results import Analysis, Flow, TableName, folded, mention_of
 from lakegraph.sql.lineage.sequences import analyse_script
@@ -37,6 +39,8 @@ _ONLY_READS = "The statement reads it, and writes no known table."
 class _Created:
     table: TableName
     columns: tuple[Field, ...]
+    # The columns that its statement does not name, as with `*` or LIKE.
+    unnamed: frozenset[str]
 
 
 @dataclass(eq=False)
@@ -58,6 +62,8 @@ class Scripts:
         self._seconds = context.limits.parse_seconds
         self._context = context
         self._stored = cache(context.columns_of)
+        # The column names of the engines' tables that the scripts use.
+        self._in_engines = Vocabulary("", ())
         # Tables whose columns some script changes, so that no CREATE TABLE has them all.
         self._altered: set[TableName] = set()
         self._scripts: list[_Script] = []
@@ -87,12 +93,24 @@ class Scripts:
         for versions in self._created.values():
             created = next(reversed(versions.values()))
             if name := self._naming.name_of(created.table):
-                has_all = folded(created.table) not in self._altered
-                yield DatasetRecord(name, at, columns=created.columns, has_all_columns=has_all)
+                yield self._dataset(DatasetRecord(name, at), created)
         for script in self._scripts:
             yield from with_few_problems(script.file, self._script_records(script))
         for script in (*self._scripts, *self._refused):
             yield from self._untraced(script)
+
+    def _dataset(self, bare: DatasetRecord, created: _Created) -> DatasetRecord:
+        """A schema is shown to all, so it leaves out the names that only an engine gave.
+
+        Lineage has those, for the callers who see them.
+        """
+        inferred = set(filter(self._in_engines.has, created.unnamed))
+        return replace(
+            bare,
+            columns=tuple(each for each in created.columns if each.name not in inferred),
+            has_all_columns=not inferred and folded(created.table) not in self._altered,
+            has_inferred_columns=bool(inferred),
+        )
 
     def _reanalyse_outdated(self) -> None:
         for number in range(1, MAX_PASSES):
@@ -118,7 +136,7 @@ class Scripts:
                 seconds=self._seconds,
             )
         )
-        for key, created in _created_tables(script.analyses).items():
+        for key, created in _created_tables(script).items():
             self._created.setdefault(key, {})[script] = created
 
     def _columns_of(self, script: _Script, table: TableName) -> Sequence[Field] | None:
@@ -126,8 +144,10 @@ class Scripts:
         created = script.assumed[key] = self._created_by_other(script, key)
         if not (name := self._naming.name_of(table)):
             return created.columns if created else None
+        listed = self._context.listed_columns(name)
+        self._in_engines.add(listed or ())
         if key in self._altered:
-            return self._context.listed_columns(name)
+            return listed
         return self._context.widened(name, created.columns) if created else self._stored(name)
 
     def _created_by_other(self, script: _Script, key: TableName) -> _Created | None:
@@ -183,18 +203,19 @@ def _is_of_use(analysis: Analysis) -> bool:
     return not analysis.problem or any(flow.target and flow.reads for flow in analysis.flows)
 
 
-def _created_tables(analyses: Sequence[Analysis]) -> dict[TableName, _Created]:
+def _created_tables(script: _Script) -> dict[TableName, _Created]:
     """Return the permanent tables whose columns are all known, by lower-cased name."""
     tables: dict[TableName, _Created] = {}
-    for analysis in analyses:
+    for (_, sql), analysis in zip(script.statements, script.analyses, strict=True):
         if analysis.creates and not analysis.is_temporary:
             tables.pop(folded(analysis.creates), None)
             names = dict.fromkeys(analysis.created_columns or ())
             if names and all(map(is_column_name, names)):
                 columns = tuple(Field(name, None) for name in names)
-                tables[folded(analysis.creates)] = _Created(analysis.creates, columns)
+                unnamed = frozenset(filterfalse(Vocabulary(sql, ()).has, names))
+                tables[folded(analysis.creates)] = _Created(analysis.creates, columns, unnamed)
         if analysis.renames:
             old, new = analysis.renames
             if moved := tables.pop(folded(old), None):
-                tables[folded(new)] = _Created(new, moved.columns)
+                tables[folded(new)] = replace(moved, table=new)
     return tables
