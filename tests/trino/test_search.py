@@ -1,5 +1,6 @@
 """Search and the feed follow what a real Trino lists."""
 
+from lakegraph.access import documents
 from lakegraph.changes import log
 from tests.harness.discovery import changes, connected, hits, reasons, received, search, subscribe
 from tests.harness.events import label
@@ -100,3 +101,35 @@ def test_a_broken_table_or_schema_is_named_to_those_who_see_it_and_its_edits_wai
     assert "iceberg.curated.events" in map(label, page["nodes"])
     assert [each["catalog"] for each in page["warnings"]] == ["iceberg"]
     assert some.ask(WARNED, text="events") == unaffected
+
+
+def test_a_search_for_a_hidden_column_of_a_broken_table_changes_no_warning(
+    start, trino, scratch, table_rule, monkeypatch
+):
+    monkeypatch.setattr(documents, "PROBED_TABLES", 0)
+    frail = f"iceberg.{scratch.name}.frail"
+    trino.run(f"CREATE TABLE {frail} AS SELECT 1 AS gust, 2 AS squall")
+    rule = {"user": "some", "schema": scratch.name, "privileges": ["SELECT"]}
+    rule["columns"] = [{"name": "squall", "allow": False}]
+    table_rule(rule, "SHOW SCHEMAS FROM iceberg")
+    only_iceberg = {
+        "metastores": [],
+        "exclude_catalogs": ["hive", "delta", "memory", "redirecting"],
+    }
+    gateway = start(only_iceberg, policy=UNCACHED)
+    admin, some = gateway.user("keeper", "platform_admin"), gateway.user("some")
+    admin.sync()
+    assert some.columns(frail) == ["gust"]
+    for file in scratch.glob("frail*/metadata/*.json"):
+        file.unlink()
+
+    def warned(client, text):
+        page = client.ask(WARNED, text=text, filter={"within": {"path": frail.split(".")[:2]}})
+        return [each["names"] for each in page["warnings"]]
+
+    texts = ("zebra", "squall", "gust squall", "zebra", "gust")
+    assert [warned(some, text) for text in texts] == [[], [], [], [], [[frail]]]
+    # Trino never listed this caller the columns, so only a sync lets it be named to them.
+    assert warned(gateway.user("everything"), "gust") == []
+    admin.sync()
+    assert warned(some, "zebra") == warned(gateway.user("everything"), "gust") == [[frail]]
