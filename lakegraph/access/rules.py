@@ -1,15 +1,14 @@
 """Which quality rules and results a caller is shown: those whose every column they see."""
 
-import re
 from collections.abc import Collection, Mapping
 from functools import partial
-from itertools import accumulate
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, select
 
 from lakegraph.access.dropped import DroppedVisibility, VisibilityHistory
 from lakegraph.access.lookup import Lookup
+from lakegraph.access.spelt_names import spells_out
 from lakegraph.access.tree import Tree
 from lakegraph.access.values import Reading
 from lakegraph.model.caller import Caller
@@ -135,7 +134,7 @@ class RuleVisibility:
             def is_shown(claim: Claim) -> bool:
                 allowed = gone if claim.author == caller.username else remembered
                 allowed = allowed | harmless if claim.text else allowed
-                is_named = _spells_out(claim.text, hidden.get(table, ()))
+                is_named = spells_out(claim.text, hidden.get(table, ()))
                 return not is_named and allowed.issuperset(unseen[table].intersection(claim.needs))
 
             return {
@@ -156,27 +155,6 @@ class RuleVisibility:
         hides_field = partial(self._dropped_objects.hides_field, caller, holder)
         whole = {row.id: row.name for row in former if not hides_field(row.data_type)}
         return bool(await self._dropped_objects.columns(caller, holder, whole))
-
-
-def _spells_out(text: str, names: Collection[str]) -> bool:
-    """As whole words, however either marks them: `taxIdIsValid` spells out `tax_id`."""
-    words = _words(text) if names else []
-    joined, edges = "".join(words), {0, *accumulate(map(len, words))}
-
-    def has(name: str) -> bool:
-        if not (letters := "".join(_words(name))):
-            return name in text
-        return any(joined.startswith(letters, at) and at + len(letters) in edges for at in edges)
-
-    return any(map(has, names))
-
-
-def _words(text: str) -> list[str]:
-    spaced = (
-        f" {letter}" if letter.isupper() and (not before.isupper() or after.islower()) else letter
-        for before, letter, after in zip(f" {text}", text, f"{text[1:]} ", strict=False)
-    )
-    return re.findall(r"[^\W_]+", "".join(spaced).casefold())
 
 
 def _existing(db: Connection, urns: Collection[str]) -> set[tuple[str, str | None]]:
