@@ -9,7 +9,6 @@ import os
 import shutil
 import sqlite3
 from contextlib import closing
-from pathlib import Path
 
 from tests.catalog.test_quality_config import save
 from tests.changes.test_notices import NOTICE, SECRET, receiver  # noqa: F401
@@ -19,15 +18,13 @@ from tests.harness.columns import fed
 from tests.harness.events import at, dataset, event, outside
 from tests.harness.gateway import ref
 from tests.harness.project import project, settings
-from tests.releases.stores import EVERYTHING, FOLDER, sections
+from tests.releases.stores import EVERYTHING, FOLDER, HOME, sections
 from tests.services.process import eventually
 from tests.sources.dbt_project import write
 from tests.tables.asking import rules, run_rules
 
 ORDERS, CUSTOMERS, REVENUE = "lake.curated.orders", "lake.curated.customers", "lake.marts.revenue"
 FINANCE = {"kind": "GROUP", "name": "finance"}
-# Stores hold the paths of their sources' files.
-HOME = Path("/srv/lakegraph")
 
 
 def test_save(request, launch, new_store, receiver):  # noqa: F811
@@ -35,7 +32,7 @@ def test_save(request, launch, new_store, receiver):  # noqa: F811
     request.addfinalizer(lambda: shutil.rmtree(HOME))
     lake, url = lakehouse.build(HOME / "lake"), new_store()
     hook = {"url": f"http://127.0.0.1:{receiver.server_port}", "secret": SECRET}
-    more = {"store": {"url": url}, "webhooks": {"chat": hook}, "reach": {"folders": [HOME]}}
+    more = {"store": {"url": url}, "webhooks": {"chat": hook}}
     gateway = launch(**sections(lake), **more)
     admin = gateway.admin
 
