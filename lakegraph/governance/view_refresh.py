@@ -14,7 +14,7 @@ from lakegraph.engines.routes import Engines
 from lakegraph.lineage.views import ViewLineage
 from lakegraph.model.batches import grouped
 from lakegraph.model.entities import SYSTEM_SCHEMAS, Catalog, RelationType, Schema
-from lakegraph.model.errors import DependencyUnavailable
+from lakegraph.model.errors import Forbidden, split_errors
 from lakegraph.model.paths import TablePath
 from lakegraph.model.urn import DatasetUrn
 from lakegraph.store.column_types import among
@@ -57,9 +57,10 @@ class ViewRefresh:
                 for schema in await self._schemas(catalog, by_schema.keys() - SYSTEM_SCHEMAS)
             }
             outcomes = await self._describer.refresh(Service.IDENTITY, wanted) if wanted else {}
-            for outcome in outcomes.values():
-                if isinstance(outcome, DependencyUnavailable):
-                    raise outcome
+            for error in split_errors(outcomes)[1].values():
+                # What the service identity may not see, it could not have described at a sync.
+                if not isinstance(error, Forbidden):
+                    raise error
 
     async def _schemas(self, catalog: Catalog, names: set[str]) -> list[Schema]:
         """Find those schemas, asking the engine about any that the snapshot lacks."""

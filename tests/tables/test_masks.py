@@ -1,5 +1,7 @@
 """Nothing in a preview shows the values of a column that has a governed tag."""
 
+from lakegraph.connections.direct import DirectEngine
+from lakegraph.model.errors import Timeout
 from tests.catalog.test_quality_config import save, save_reply
 from tests.connections.conftest import shop  # noqa: F401
 from tests.connections.managing import serve_directly
@@ -135,7 +137,7 @@ def test_only_a_steward_saves_a_rule_that_tests_masked_values(on_lake):
 
 
 @only_on("postgresql")
-def test_on_postgresql_a_view_that_was_just_replaced_is_masked(gateway, shop):  # noqa: F811
+def test_on_postgresql_a_view_that_was_just_replaced_is_masked(gateway, shop, monkeypatch):  # noqa: F811
     shop.run("""
         CREATE TABLE sales."People" AS SELECT 1 AS id, 'a@b.c'::text AS mail;
         CREATE VIEW sales."Inner" AS SELECT id, 'x'::text AS e FROM sales."People";
@@ -148,4 +150,11 @@ def test_on_postgresql_a_view_that_was_just_replaced_is_masked(gateway, shop):  
 
     shop.run('CREATE OR REPLACE VIEW sales."Inner" AS SELECT id, mail AS e FROM sales."People"')
 
+    async def time_out(*_):
+        raise Timeout("The engine took too long.")
+
+    # Its old definition must not stand in for one that could not be read.
+    with monkeypatch.context() as slow:
+        slow.setattr(DirectEngine, "describe_tables", time_out)
+        assert preview_error(admin, "shop.sales.shown")["code"] == "TIMEOUT"
     assert preview(admin, "shop.sales.shown")["rows"] == [["1", "***"]]
