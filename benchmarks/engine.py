@@ -10,19 +10,19 @@ from itertools import compress, cycle
 from pathlib import Path
 
 from benchmarks import lakehouse
-from lakegraph.engines.contract import (
+from lakegraph.connectors.contract import Connector, ConnectorContext, ConnectorSettings
+from lakegraph.connectors.engine import (
     Addresses,
-    Asker,
     CatalogInfo,
-    EngineKind,
-    EngineSettings,
     Metastore,
+    RunAs,
     SchemaPath,
-    Scope,
     TableInfo,
+    TableSelection,
 )
 from lakegraph.model.batches import batched
 from lakegraph.model.caller import Caller
+from lakegraph.model.connections import ProviderRole
 from lakegraph.model.entities import Field, Readability, RelationType, TableFormat
 from lakegraph.model.findings import ProbeResult
 from lakegraph.model.paths import TablePath
@@ -31,7 +31,7 @@ from lakegraph.model.paths import TablePath
 SCHEMAS_PER_STATEMENT = 100
 
 
-class GeneratedSettings(EngineSettings):
+class GeneratedSettings(ConnectorSettings):
     tables: int
     # Gains a byte for each statement that Trino would have been sent.
     tally: Path | None = None
@@ -41,19 +41,19 @@ class GeneratedEngine:
     quality_storage = None
     addresses = Addresses(namespaces=[lakehouse.NAMESPACE])
 
-    def __init__(self, name: str, settings: GeneratedSettings) -> None:
+    def __init__(self, settings: GeneratedSettings, context: ConnectorContext) -> None:
         self._settings = settings
 
-    async def list_catalogs(self, who: Asker) -> list[str]:
+    async def list_catalogs(self, who: RunAs) -> list[str]:
         self._count(1)
         return [lakehouse.CATALOG]
 
-    async def list_schemas(self, who: Asker, catalog: str) -> list[str]:
+    async def list_schemas(self, who: RunAs, catalog: str) -> list[str]:
         self._count(1)
         return lakehouse.schemas(self._settings.tables)
 
     async def list_tables(
-        self, who: Asker, catalog: str, schemas: Collection[str]
+        self, who: RunAs, catalog: str, schemas: Collection[str]
     ) -> Mapping[str, list[str]]:
         self._count(len(list(batched(schemas, SCHEMAS_PER_STATEMENT))))
         user = who.username if isinstance(who, Caller) else "all-service"
@@ -61,7 +61,7 @@ class GeneratedEngine:
         return {schema: list(compress(_names_in(schema), cycle(shown))) for schema in schemas}
 
     async def list_columns(
-        self, who: Asker, tables: Collection[TablePath]
+        self, who: RunAs, tables: Collection[TablePath]
     ) -> Mapping[TablePath, Sequence[Field]]:
         self._count(len(list(batched({table.schema for table in tables}, SCHEMAS_PER_STATEMENT))))
         return {
@@ -73,11 +73,11 @@ class GeneratedEngine:
             for table in tables
         }
 
-    async def describe_catalogs(self, who: Asker) -> list[CatalogInfo]:
+    async def describe_catalogs(self, who: RunAs) -> list[CatalogInfo]:
         return [CatalogInfo(lakehouse.CATALOG, "delta_lake")]
 
     async def describe_tables(
-        self, who: Asker, scope: Scope, shared: Sequence[Metastore] = ()
+        self, who: RunAs, selection: TableSelection, shared: Sequence[Metastore] = ()
     ) -> Mapping[SchemaPath, list[TableInfo]]:
         kind = (Readability.READABLE, lakehouse.CATALOG, RelationType.TABLE, TableFormat.DELTA)
         return {
@@ -87,7 +87,7 @@ class GeneratedEngine:
                 )
                 for t in lakehouse.tables_in(path.schema)
             ]
-            for path in scope
+            for path in selection
         }
 
     async def probe(self) -> ProbeResult:
@@ -108,8 +108,16 @@ def _names_in(schema: str) -> list[str]:
     return list(map(lakehouse.name_of, lakehouse.tables_in(schema)))
 
 
-def _is_restricted(who: Asker) -> bool:
+def _is_restricted(who: RunAs) -> bool:
     return isinstance(who, Caller) and lakehouse.is_restricted(who.username)
 
 
-GENERATED = EngineKind("generated", "bench", None, GeneratedSettings, GeneratedEngine)
+GENERATED = Connector(
+    "generated",
+    "A generated lakehouse",
+    "bench",
+    GeneratedSettings,
+    ProviderRole.QUERY,
+    GeneratedEngine,
+    is_engine=True,
+)

@@ -16,10 +16,8 @@ from gateway.routes.origins import Origin
 from lakegraph.access.settings import PolicySettings
 from lakegraph.cache.settings import CacheSettings
 from lakegraph.changes.settings import WebhookSettings
-from lakegraph.connections.settings import ConnectionsSettings
-from lakegraph.engines.contract import EngineSettings
-from lakegraph.engines.registry import ENGINE_KINDS
-from lakegraph.governance.ranger.settings import RangerSettings
+from lakegraph.connectors.config import ConnectionConfig
+from lakegraph.connectors.ranger_settings import RangerSettings
 from lakegraph.model.errors import BadConfig, LakegraphError
 from lakegraph.model.limits import MIB, Limits
 from lakegraph.model.lineage import BUILT_IN_SOURCES
@@ -32,6 +30,9 @@ from lakegraph.runtime.validation import of_kind, validated
 from lakegraph.sources.contract import SourceSettings
 from lakegraph.sources.registry import SOURCE_KINDS
 from lakegraph.store.settings import StoreSettings
+from lakegraph.topology.loader import ConnectionLoader
+from lakegraph.topology.router import Router
+from lakegraph.topology.settings import ConnectionsSettings
 
 DEFAULT_FILE = Path("lakegraph.toml")
 ENVIRONMENT_PREFIX = "LAKEGRAPH_"
@@ -86,11 +87,17 @@ class Config:
     telemetry: TelemetrySettings
     retention: RetentionSettings
     webhooks: Mapping[str, WebhookSettings]
-    ranger: Mapping[str, RangerSettings]
-    engines: Mapping[str, EngineSettings]
+    engines: Mapping[str, ConnectionConfig]
     sources: Mapping[str, SourceSettings]
     # Where relative paths start.
     folder: Path
+
+    def new_router(self) -> Router:
+        """Make the clients of the file's engines. None is asked anything yet."""
+        loader = ConnectionLoader(
+            self.connections, self.reach, self.limits, self.store, self.folder
+        )
+        return Router(self.engines, loader)
 
 
 def load_config(file: Path | None, environment: Mapping[str, str] = os.environ) -> Config:
@@ -114,15 +121,21 @@ def config_from(values: Mapping[str, Any], folder: Path) -> Config:
         raise BadConfig(f"{min(taken)} is the name of a built-in source. Choose another.")
     if strays := sections.ranger.keys() - sections.engines.keys():
         raise BadConfig(
-            f"ranger.{min(strays)}: it must have the name of the engine that it guards."
+            f"ranger.{min(strays)}: it must have the name of the engine that it guards. "
+            "A Trino that is added over the API takes `ranger` in its settings."
         )
+    loader = ConnectionLoader(
+        sections.connections, sections.reach, sections.limits, sections.store, folder
+    )
     engines = {
-        n: of_kind(ENGINE_KINDS, v, folder, "engines", n) for n, v in sections.engines.items()
+        name: loader.from_file(name, values, sections.ranger.get(name))
+        for name, values in sections.engines.items()
     }
     sources = {
         n: of_kind(SOURCE_KINDS, v, folder, "sources", n) for n, v in sections.sources.items()
     }
     checked: dict[str, Any] = {**dict(sections), "engines": engines, "sources": sources}
+    del checked["ranger"]
     return Config(**checked, folder=folder)
 
 

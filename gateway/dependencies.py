@@ -1,4 +1,4 @@
-"""The dependencies that the config file names, each with its probe."""
+"""The outside systems that the config file names, besides its engines. None is called yet."""
 
 from collections.abc import Iterator, Mapping
 from functools import partial
@@ -7,8 +7,10 @@ from urllib.parse import urlsplit
 from gateway.config import Config
 from lakegraph.annotations.editor import WriteBack
 from lakegraph.cache.shared import SharedCache
-from lakegraph.governance.enforcers import Enforcers
+from lakegraph.model.errors import BadConfig
 from lakegraph.operations.health import Dependency, DependencyKind
+from lakegraph.runtime.blocking import Threads
+from lakegraph.sources.registry import SOURCE_KINDS
 from lakegraph.store.store import Store
 
 
@@ -16,7 +18,6 @@ def dependencies_of(
     config: Config,
     store: Store,
     shared: SharedCache | None,
-    enforcers: Enforcers,
     write_backs: Mapping[str, WriteBack],
 ) -> Iterator[Dependency]:
     yield Dependency(DependencyKind.STORE, "store", store.address, store.probe)
@@ -28,11 +29,17 @@ def dependencies_of(
         from gateway.auth.oidc import OidcIssuer
 
         yield Dependency(DependencyKind.ISSUER, "issuer", issuer, OidcIssuer(config.auth).probe)
-    for name, each in enforcers.items():
-        probe, settings = partial(each.threads.run, each.client.probe), each.settings
-        yield Dependency(
-            DependencyKind.POLICY_ENGINE, name, settings.url, probe, settings.workspace
-        )
     for workspace, (name, authority, threads) in write_backs.items():
         url, probe = dict(config.sources[name]).get("url"), partial(threads.run, authority.probe)
         yield Dependency(DependencyKind.WRITE_BACK, name, url, probe, workspace)
+
+
+def write_backs_of(config: Config) -> dict[str, WriteBack]:
+    """Find the source that each workspace's edits are written back to, if it has one."""
+    found: dict[str, WriteBack] = {}
+    for name, settings in config.sources.items():
+        if authority := SOURCE_KINDS.load(settings.kind).authority(settings, config.limits):
+            if other := found.get(settings.workspace):
+                raise BadConfig(f"Edits can be written back to {other.source} or {name}, not both.")
+            found[settings.workspace] = WriteBack(name, authority, Threads(name))
+    return found

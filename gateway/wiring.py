@@ -3,14 +3,14 @@
 from collections.abc import AsyncIterator, Coroutine
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
+from functools import partial
 
 from gateway.auth.local import LocalKey
 from gateway.auth.settings import AuthSettings
 from gateway.auth.tokens import Authority
 from gateway.config import Config
-from gateway.dependencies import dependencies_of
+from gateway.dependencies import dependencies_of, write_backs_of
 from gateway.executor.documents import Documents
-from gateway.outside import enforcers_of, opener_of, write_backs_of
 from lakegraph.access.access import Access
 from lakegraph.access.cancellations import Cancellations
 from lakegraph.access.dropped import VisibilityHistory
@@ -30,11 +30,10 @@ from lakegraph.annotations.tagging import TagEdits
 from lakegraph.cache.expiring import ExpiringCache
 from lakegraph.cache.rates import Rates
 from lakegraph.cache.shared import SharedCache
-from lakegraph.catalog.containers import register_engines
 from lakegraph.catalog.describing import Describer
 from lakegraph.catalog.directory import Directory
 from lakegraph.catalog.discovery import SnapshotDiscovery
-from lakegraph.catalog.engine_sync import EngineSync
+from lakegraph.catalog.engine_sync import snapshot_syncs
 from lakegraph.catalog.facts import FactService
 from lakegraph.catalog.history import HistoryService
 from lakegraph.catalog.offers import OfferService
@@ -47,14 +46,12 @@ from lakegraph.changes.log import ChangeLog
 from lakegraph.changes.notices import NoticeService
 from lakegraph.changes.outbox import Outbox
 from lakegraph.connections.bindings import BindingService
+from lakegraph.connections.declared import declare_engines
 from lakegraph.connections.engine_service import EngineService
-from lakegraph.connections.live import LiveEngines
 from lakegraph.connections.profiles import ConnectionService
 from lakegraph.connections.registrations import RegistrationService
 from lakegraph.connections.repository import ConnectionRepository
 from lakegraph.connections.targets import TargetService
-from lakegraph.engines.registry import ConfiguredEngine
-from lakegraph.engines.routes import Engines
 from lakegraph.governance.classification import ClassificationService
 from lakegraph.governance.enforcers import Enforcers
 from lakegraph.governance.grants import GrantService
@@ -65,7 +62,7 @@ from lakegraph.governance.survey import Survey
 from lakegraph.governance.tag_states import TagStateService
 from lakegraph.governance.view_refresh import ViewRefresh
 from lakegraph.identity.entity_resolver import EntityResolver
-from lakegraph.identity.placement import Naming
+from lakegraph.identity.name_resolver import Naming
 from lakegraph.lineage.coverage import CoverageService
 from lakegraph.lineage.edits import EdgeEditService
 from lakegraph.lineage.graphs import GraphService
@@ -94,6 +91,7 @@ from lakegraph.search.service import SearchService
 from lakegraph.store.installation import hashing_secret
 from lakegraph.store.snapshot import read_catalogs
 from lakegraph.store.store import Store
+from lakegraph.topology.router import Router
 from lakegraph.workspaces.audit import AuditLog
 from lakegraph.workspaces.models import ModelService
 from lakegraph.workspaces.sources import SourceService
@@ -104,7 +102,7 @@ from loaders.base import Services
 class Installation:
     config: Config
     store: Store
-    engines: Engines
+    router: Router
     entity_resolver: EntityResolver
     sources: Sources
     services: Services
@@ -117,10 +115,10 @@ class Installation:
         runner, at_once = self.services.quality_runner, self.config.limits.concurrent_quality_runs
         return [
             keep_synced(self.store, self.services.syncs),
-            QualitySchedule(self.store, runner, self.engines, at_once).keep_running(),
-            *(export.keep_up() for export in self.services.exports.each),
+            QualitySchedule(self.store, runner, self.router, at_once).keep_running(),
+            self.services.exports.keep_up(),
             *self.services.notices.outbox.background_tasks(),
-            *self.services.tag_states.background_tasks(),
+            self.services.tag_states.keep_reconciled(),
             run_periodically("Pruning", Pruner(self.store, self.config.retention).prune_if_due),
             run_periodically("Indexing", self.services.indexer.catch_up),
             run_periodically("Storing what was listed", self.history.save),
@@ -141,25 +139,20 @@ async def open_installation(config: Config) -> AsyncIterator[Installation]:
     async with AsyncExitStack() as stack:
         store = Store(config.store, config.cache.record_bytes)
         stack.callback(store.close)
-        engines = Engines(
-            {name: ConfiguredEngine.connect(name, each) for name, each in config.engines.items()}
-        )
-        for engine in engines.values():
-            stack.callback(engine.client.close)
+        router = config.new_router()
+        stack.callback(router.close)
         cache = ExpiringCache[VisibilityKey, Visibility](
             config.policy.visibility_ttl_seconds, config.cache.max_bytes
         )
         stack.push_async_callback(cache.close)
 
-        entity_resolver = EntityResolver(Naming(engines.values()))
+        entity_resolver = EntityResolver(Naming(router))
         await store.migrate()
-        await store.write(register_engines, list(engines.values()))
+        await store.write(declare_engines, ConnectionRepository(store, router, entity_resolver))
         await store.write(entity_resolver.follow_config)
         await store.write(follow_format)
-        live = LiveEngines(store, engines, opener_of(config))
-        stack.callback(live.close)
-        store.followers.append(live.follow)
-        store.on_restore += [cache.clear, live.forget]
+        store.followers.append(partial(router.follow, store))
+        store.on_restore += [cache.clear, router.forget]
         await store.catch_up()
         history = VisibilityHistory(store)
         stack.push_async_callback(lambda: outcome_of(history.save()))
@@ -167,9 +160,8 @@ async def open_installation(config: Config) -> AsyncIterator[Installation]:
         sources = Sources(
             store, ingest, config.sources, config.folder, config.reach, config.connections.workspace
         )
-        enforcers = enforcers_of(config, engines)
-        for enforcer in enforcers.values():
-            stack.callback(enforcer.client.close)
+        enforcers = Enforcers(router)
+        stack.callback(enforcers.close)
         secret = await store.write(hashing_secret)
         shared = SharedCache(config.cache, secret) if config.cache.url else None
         if shared:
@@ -177,7 +169,7 @@ async def open_installation(config: Config) -> AsyncIterator[Installation]:
         services = await _services(
             config,
             store,
-            engines,
+            router,
             enforcers,
             entity_resolver,
             sources,
@@ -192,14 +184,14 @@ async def open_installation(config: Config) -> AsyncIterator[Installation]:
         documents = Documents(config.limits, may_plan=config.server.executor == "planned")
         rates = Rates(config.limits.requests_per_minute, shared)
         yield Installation(
-            config, store, engines, entity_resolver, sources, services, documents, history, rates
+            config, store, router, entity_resolver, sources, services, documents, history, rates
         )
 
 
 async def _services(
     config: Config,
     store: Store,
-    engines: Engines,
+    router: Router,
     enforcers: Enforcers,
     entity_resolver: EntityResolver,
     sources: Sources,
@@ -209,19 +201,18 @@ async def _services(
     secret: bytes,
 ) -> Services:
     limits = config.limits
-    describer = Describer(store, engines, entity_resolver)
-    discovery = SnapshotDiscovery(store, engines, describer, history)
+    describer = Describer(store, router, entity_resolver)
+    discovery = SnapshotDiscovery(store, router, describer, history)
     answers = SharedVisibilityCache(shared, config.policy.visibility_ttl_seconds)
-    visibility_resolver = VisibilityResolver(store, engines, discovery, cache, answers, limits)
+    visibility_resolver = VisibilityResolver(store, router, discovery, cache, answers, limits)
     # A catalog keeps the scheme that it was first seen with, whatever its engine's is now.
     own = (each.scheme for each in await store.read(read_catalogs) if not each.connection)
     schemes = {*entity_resolver.naming.schemes, *own}
-    reads = Reads(engines, Cancellations(store), limits)
-    managers = {(name, each.settings.workspace) for name, each in enforcers.items()}
-    values = ValueVisibility(store, engines, config.policy.visibility_ttl_seconds, limits)
+    reads = Reads(router, Cancellations(store), limits)
+    values = ValueVisibility(store, router, config.policy.visibility_ttl_seconds, limits)
     access = Access(
         store,
-        engines,
+        router,
         visibility_resolver,
         entity_resolver.naming,
         schemes,
@@ -229,21 +220,18 @@ async def _services(
         reads,
         history,
         values,
-        managers,
     )
-    views = ViewLineage(store, entity_resolver, engines, limits)
-    snapshot = SnapshotSync(store, engines, entity_resolver, describer, views.follow_sync)
-    engine_syncs = [EngineSync(snapshot, engine) for engine in engines.in_file.values()]
-    repository = ConnectionRepository(store, engines, entity_resolver, opener_of(config))
-    registrations = RegistrationService(repository, snapshot)
+    views = ViewLineage(store, entity_resolver, router, limits)
+    snapshot = SnapshotSync(store, router, entity_resolver, describer, views.follow_sync)
+    repository = ConnectionRepository(store, router, entity_resolver)
 
     async def syncables() -> list[Syncable]:
-        return [*engine_syncs, *await registrations.syncables(), *await sources.configured()]
+        return [*await snapshot_syncs(snapshot), *await sources.configured()]
 
     walker = Walker(store, access, views, sources)
     mappings = MappingService(access, walker)
     directory = Directory(store, access, limits)
-    refresh = ViewRefresh(store, engines, describer, views)
+    refresh = ViewRefresh(store, router, describer, views)
     is_masked = config.policy.previews == "masked"
     masks = Masks(store, access, walker, views, refresh, limits).paths if is_masked else None
     quality = QualityService(store, access, entity_resolver, masks, limits)
@@ -254,7 +242,7 @@ async def _services(
     index = Index(store, access, results, config.policy.confirmation_days, limits)
     outbox = Outbox(store, config.webhooks)
     write_backs = write_backs_of(config)
-    dependencies = list(dependencies_of(config, store, shared, enforcers, write_backs))
+    dependencies = list(dependencies_of(config, store, shared, write_backs))
     editor = Editor(store, access, entity_resolver, write_backs)
     grants = GrantService(store, access, entity_resolver, enforcers)
     writer = AccessRequestWriter(store, access, limits, secret)
@@ -280,11 +268,11 @@ async def _services(
         directory=directory,
         edges=EdgeEditService(store, access, entity_resolver, views, limits),
         engines=EngineService(repository),
-        exports=Exports(store, engines.in_file.values()),
+        exports=Exports(store, router),
         facts=FactService(access),
         grants=grants,
         graphs=GraphService(access, walker, mappings, limits, secret),
-        health=HealthService(dependencies, engines, config.connections.workspace),
+        health=HealthService(dependencies, router, enforcers),
         history=HistoryService(access, limits),
         identities=IdentityService(store, access, entity_resolver, limits),
         impacts=impacts,
@@ -301,9 +289,9 @@ async def _services(
         quality_results=results,
         quality_runner=runner,
         recents=RecentService(store, access, limits),
-        registrations=registrations,
+        registrations=RegistrationService(repository),
         search=SearchService(store, access, index, limits, secret),
-        sources=SourceService(store, access, entity_resolver, sources, engines, limits),
+        sources=SourceService(store, access, entity_resolver, sources, router, limits),
         suggestions=SuggestionService(store, access, curation),
         syncs=SyncService(store, access, syncables),
         tag_states=TagStateService(store, access, editor, enforcers),

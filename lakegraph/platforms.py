@@ -3,6 +3,7 @@
 A platform that is not listed still works. It keeps the case of its names and gets generic SQL.
 """
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -194,3 +195,11 @@ def platform_mentioned_in(product: str) -> str | None:
 def column_fold(platform: str) -> Callable[[str], str]:
     """Return what makes two spellings of one column's name equal on this platform."""
     return str if platform in KEEPS_COLUMN_CASE else str.lower
+
+
+_AFTER_AN_ACCOUNT = re.compile(r"(?:\.privatelink)?(?:\.snowflakecomputing\.\w+)?(?::\d+)?$", re.I)
+
+
+def snowflake_account(host: str) -> str:
+    """Snowflake's tables are named by their account, whichever of its addresses reaches it."""
+    return _AFTER_AN_ACCOUNT.sub("", host)

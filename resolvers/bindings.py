@@ -57,7 +57,7 @@ class RemoveTargetInput:
 
 @strawberry.type(description="The result of binding a catalog.")
 class BindingPayload:
-    binding: model.Binding = described("As it is now.", graphql_type=Binding)
+    binding: model.BindingRecord = described("As it is now.", graphql_type=Binding)
 
 
 @strawberry.type(description="The result of changing a target.")

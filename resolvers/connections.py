@@ -65,7 +65,7 @@ class TestConnectionPayload:
 
 @strawberry.type(description="The result of making an engine.")
 class EnginePayload:
-    engine: model.Engine = described("With its native bindings.", graphql_type=Engine)
+    engine: model.EngineRecord = described("With its native bindings.", graphql_type=Engine)
 
 
 @strawberry.type(description="The result of deleting something.")
@@ -84,7 +84,7 @@ class ConnectionQuery:
         return await info.context.services.connections.listed(info.context.caller)
 
     @root_field(list[Engine] | None, needs=Guard.ADMIN, description="By name.")
-    async def engines(self, info: Info) -> list[model.Engine]:
+    async def engines(self, info: Info) -> list[model.EngineRecord]:
         return await info.context.services.engines.listed(info.context.caller)
 
 

@@ -87,9 +87,6 @@ class RegistrationMutation:
         self, info: Info, input: Annotated[SetCatalogGrantsInput, WHAT_TO_CHANGE]
     ) -> CatalogRegistrationPayload:
         context = info.context
-        grants = [
-            model.CatalogGrant(**{key: value or [] for key, value in vars(each).items()})
-            for each in input.grants
-        ]
+        grants = [{key: value or [] for key, value in vars(each).items()} for each in input.grants]
         save = context.services.registrations.set_grants(context.caller, input.catalog, grants)
         return CatalogRegistrationPayload(registration=await context.written(save))

@@ -18,7 +18,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from gateway.config import load_config
 from gateway.demo.build import ADMIN, load_files, write_files
 from gateway.demo.tables import TABLES
-from lakegraph.engines.trino.client import TrinoClient
+from lakegraph.connectors.trino.client import TrinoClient
 
 DEMO = Path("demo").resolve()
 # With no token of their own, Trino is asked to let the service account act for them.

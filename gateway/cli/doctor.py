@@ -2,23 +2,14 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import aclosing, closing, suppress
-from dataclasses import asdict
+from contextlib import aclosing, closing
 
 from gateway.cli.console import out
 from gateway.config import Config
-from gateway.outside import opener_of
 from gateway.wiring import authority_of
 from lakegraph.cache.shared import SharedCache
-from lakegraph.connections.direct import DirectEngine, Served
-from lakegraph.connections.inventory import Inventory
-from lakegraph.connections.link import Link, tested_link
-from lakegraph.engines.grants import Grant
-from lakegraph.engines.registry import ConfiguredEngine
-from lakegraph.governance.ranger.engine import Ranger
-from lakegraph.governance.ranger.settings import RangerSettings
-from lakegraph.model.connections import CatalogRegistration, Origin
-from lakegraph.model.errors import LakegraphError, StoreFull, attempt, for_operator, outcome_of
+from lakegraph.governance.enforcers import Enforcer, Enforcers
+from lakegraph.model.errors import LakegraphError, StoreFull, for_operator, outcome_of
 from lakegraph.model.findings import Finding, Health
 from lakegraph.model.limits import Limits
 from lakegraph.model.paths import TablePath
@@ -28,13 +19,15 @@ from lakegraph.sources.registry import SOURCE_KINDS
 from lakegraph.store.migrations.runner import is_current
 from lakegraph.store.store import Store
 from lakegraph.store.syncs import read_statuses
+from lakegraph.topology.engines import ConfiguredEngine
+from lakegraph.topology.router import Router
 
 STYLES = {Health.OK: "green", Health.WARNING: "yellow", Health.FAILED: "red"}
 ENGINE_DEADLINE_SECONDS = 60
 
 
 async def examine(config: Config) -> bool:
-    """Prints each finding as it is made, and answers whether nothing failed."""
+    """Print each finding as it is made. Returns whether nothing failed."""
     healths = []
     async for subject, finding in _findings(config):
         out.print(f"{finding.health:8}{subject}: {finding.detail}", style=STYLES[finding.health])
@@ -56,19 +49,22 @@ async def _findings(config: Config) -> AsyncIterator[tuple[str, Finding]]:
             "engines",
             Finding(Health.WARNING, "None is in the config file.", remedy),
         )
-    for name, settings in config.engines.items():
-        for finding in await _engine(ConfiguredEngine.connect(name, settings), config):
-            yield name, finding
-    async for found in _connections(config):
-        yield found
-    for name, ranger in config.ranger.items():
-        yield f"ranger.{name}", await asyncio.to_thread(_ranger, ranger, config)
+    with closing(config.new_router()) as router:
+        # A store that cannot be read has been reported.
+        await outcome_of(load_added_engines(config, router))
+        for name, engine in router.connections.items():
+            for finding in await _engine(engine, config):
+                yield name, finding
+        for name, enforcer in Enforcers(router).by_name().items():
+            yield f"ranger.{name}", await asyncio.to_thread(_ranger, enforcer, config)
     for name, source in config.sources.items():
         yield name, await asyncio.to_thread(_source, source, config.limits)
 
 
 async def _store(config: Config) -> list[Finding]:
     synced = [SyncKey(SyncSubject.ENGINE, name) for name in config.engines]
+    catalogs = (name for each in config.engines.values() for name in each.declared_catalogs)
+    synced += [SyncKey(SyncSubject.CATALOG, name) for name in catalogs]
     synced += [SyncKey(SyncSubject.SOURCE, n, s.workspace) for n, s in config.sources.items()]
     try:
         with closing(Store(config.store)) as store:
@@ -104,47 +100,22 @@ async def _cache(config: Config) -> Finding:
         return Finding(Health.FAILED, for_operator(error), "Check cache.url, and its password.")
 
 
-async def _connections(config: Config) -> AsyncIterator[tuple[str, Finding]]:
-    """A store that cannot be read has been reported."""
-    inventory = None
-    with suppress(LakegraphError), closing(Store(config.store)) as store:
+async def load_added_engines(config: Config, router: Router) -> None:
+    """Add the connections that admins have saved to a router, without migrating the store."""
+    with closing(Store(config.store)) as store:
         if await store.read(is_current):
-            inventory = await store.read(Inventory, ())
-    if inventory is None:
-        return
-    for row in (each for each in inventory.rows.values() if each.origin == Origin.API):
-        opened = attempt(opener_of(config).stored, row)
-        tested = await tested_link(Link(row.name, opened))
-        remedy = "" if tested.succeeded else "An admin can mend it with updateConnection."
-        yield (
-            row.name,
-            Finding(Health.OK if tested.succeeded else Health.FAILED, tested.detail, remedy),
-        )
-        for catalog in inventory.connections[row.name].catalogs if tested.succeeded else ():
-            for finding in await _grants(Link(row.name, opened), catalog):
-                yield catalog.name, finding
-
-
-async def _grants(link: Link, catalog: CatalogRegistration) -> list[Finding]:
-    grants = [Grant(**asdict(each)) for each in catalog.grants]
-    engine = DirectEngine(link, {catalog.name: Served(None, grants)})
-    with closing(link):
-        found = await outcome_of(engine.check_grants(catalog.name)) if grants else []
-    if isinstance(found, LakegraphError):
-        return [Finding(Health.WARNING, f"Its grants were not checked. {for_operator(found)}")]
-    return found
+            router.forget()
+            await router.follow(store)
 
 
 async def _engine(engine: ConfiguredEngine, config: Config) -> list[Finding]:
-    with closing(engine.client):
-        findings = await outcome_of(engine.within(ENGINE_DEADLINE_SECONDS, _diagnose(engine)))
+    findings = await outcome_of(engine.within(ENGINE_DEADLINE_SECONDS, _diagnose(engine)))
     if isinstance(findings, LakegraphError):
-        findings = [
-            Finding(
-                Health.FAILED, for_operator(findings), "Check that it is up, and not overloaded."
-            )
-        ]
-    if engine.settings.needs_issuer and not config.auth.issuer:
+        remedy = "Check that it is up, and not overloaded."
+        if engine.connection not in config.engines:
+            remedy = "An admin can mend it with updateConnection."
+        findings = [Finding(Health.FAILED, for_operator(findings), remedy)]
+    if engine.config.settings.needs_issuer and not config.auth.issuer:
         detail = "Callers' tokens are passed on, and nobody else can check those of the local key."
         findings.append(
             Finding(Health.FAILED, detail, 'Set auth.issuer, or identity = "impersonate".')
@@ -153,7 +124,7 @@ async def _engine(engine: ConfiguredEngine, config: Config) -> list[Finding]:
 
 
 async def _diagnose(engine: ConfiguredEngine) -> list[Finding]:
-    findings = await engine.client.diagnose()
+    findings = await engine.client.diagnose(engine.config.options.exclude_catalogs)
     if storage := engine.client.quality_storage:
         checked = await outcome_of(storage.check())
         problems = [for_operator(checked)] if isinstance(checked, LakegraphError) else checked[0]
@@ -163,11 +134,11 @@ async def _diagnose(engine: ConfiguredEngine) -> list[Finding]:
     return findings
 
 
-def _ranger(settings: RangerSettings, config: Config) -> Finding:
+def _ranger(enforcer: Enforcer, config: Config) -> Finding:
     try:
-        with closing(Ranger(settings, config.limits)) as ranger:
+        with closing(enforcer.client) as ranger:
             ranger.permissions(TablePath("any", "any", "any"), [])
-            if settings.tags != "off":
+            if enforcer.settings.tags != "off":
                 ranger.taggings(config.policy.governed_tags)
     except LakegraphError as error:
         return Finding(Health.FAILED, for_operator(error), "Check url, service and the account.")

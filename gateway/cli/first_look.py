@@ -11,8 +11,7 @@ from typing import Any
 
 from gateway.cli.console import err
 from gateway.config import Config, config_from
-from lakegraph.engines.contract import Service
-from lakegraph.engines.registry import ConfiguredEngine
+from lakegraph.connectors.engine import Service
 from lakegraph.model.errors import BadInput, CredentialsRefused, LakegraphError, outcome_of
 from lakegraph.model.findings import Health
 
@@ -74,15 +73,13 @@ def _ask(prompt: str) -> str:
 
 
 async def _try(config: Config, name: str) -> object:
-    engine = ConfiguredEngine.connect(name, config.engines[name])
-    with closing(engine.client):
-        return await outcome_of(engine.client.list_catalogs(Service.IDENTITY))
+    with closing(config.new_router()) as router:
+        return await outcome_of(router.engines[name].client.list_catalogs(Service.IDENTITY))
 
 
 async def _require_working(config: Config, name: str) -> None:
-    engine = ConfiguredEngine.connect(name, config.engines[name])
-    with closing(engine.client):
-        findings = await engine.client.diagnose()
+    with closing(config.new_router()) as router:
+        findings = await router.engines[name].client.diagnose()
     problems = [f"{f.detail} {f.remedy}" for f in findings if f.health is not Health.OK]
     if findings[0].health is Health.FAILED:
         raise LakegraphError(problems[0])

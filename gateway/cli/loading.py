@@ -1,20 +1,17 @@
-"""`lakegraph setup`, `bootstrap`, `sync` and `ingest`. Each answers whether all went well."""
+"""`lakegraph setup`, `bootstrap`, `sync` and `ingest`. Each returns whether all went well."""
 
 from collections.abc import Collection, Sequence
-from contextlib import ExitStack
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from gateway.cli.console import err, out, progress_bar
+from gateway.cli.doctor import load_added_engines
 from gateway.config import Config, parsed_value
-from gateway.outside import enforcers_of
 from gateway.wiring import open_installation
-from lakegraph.access.reserved import ReservedSchemas
 from lakegraph.catalog.syncs import named
-from lakegraph.connections.sealing import Seal
-from lakegraph.engines.registry import ConfiguredEngine
-from lakegraph.engines.routes import Engines
 from lakegraph.governance.bootstrap import bootstrap
+from lakegraph.governance.enforcers import Enforcers
 from lakegraph.model.errors import BadInput, for_operator, outcome_of, split_errors
 from lakegraph.model.labels import label
 from lakegraph.model.paths import split_name
@@ -23,6 +20,7 @@ from lakegraph.model.text import made_storable
 from lakegraph.runtime.validation import of_kind
 from lakegraph.sources.contract import SourceSettings
 from lakegraph.sources.registry import SOURCE_KINDS
+from lakegraph.topology.secrets import SecretCipher
 
 STYLES = {SyncState.SUCCEEDED: "green", SyncState.HELD: "yellow", SyncState.FAILED: "red"}
 
@@ -35,20 +33,19 @@ async def set_up(config: Config) -> bool:
                 err.print(f"Quality storage in {export.engine.name}: {problem}")
             if not export.problems:
                 out.print(f"The quality storage in {export.engine.name} passes its check.")
-        return installation.services.exports.are_ready
+        return not any(export.problems for export in installation.services.exports.each)
 
 
 async def bootstrap_ranger(config: Config, *, dry_run: bool) -> bool:
-    if not config.ranger:
-        raise BadInput("No Ranger is configured. Add a [ranger.ENGINE] section.")
-    with ExitStack() as stack:
-        engines = {name: ConfiguredEngine.connect(name, s) for name, s in config.engines.items()}
-        for engine in engines.values():
-            stack.callback(engine.client.close)
-        reserved = ReservedSchemas(config.policy.internal_schemas, Engines(engines))
+    with closing(config.new_router()) as router, closing(Enforcers(router)) as enforcers:
+        if error := await outcome_of(load_added_engines(config, router)):
+            err.print(f"Engines that admins added are left out. {for_operator(error)}")
+        if not enforcers.by_name():
+            raise BadInput("No Ranger is configured. Add a [ranger.ENGINE] section.")
+        internal = config.policy.internal_schemas
         outcomes = {
-            name: await outcome_of(bootstrap(enforcer, reserved, dry_run=dry_run))
-            for name, enforcer in enforcers_of(config, engines).items()
+            name: await outcome_of(bootstrap(enforcer, router, internal, dry_run=dry_run))
+            for name, enforcer in enforcers.by_name().items()
         }
     done, failed = split_errors(outcomes)
     for name, lines in done.items():
@@ -60,7 +57,7 @@ async def bootstrap_ranger(config: Config, *, dry_run: bool) -> bool:
 
 
 async def reseal_secrets(config: Config, *, new_key: bool) -> bool:
-    seal = Seal(config.connections)
+    seal = SecretCipher(config.connections)
     async with open_installation(config) as installation:
         if new_key:
             seal.add_key()

@@ -137,7 +137,7 @@ def reseal(
         bool, typer.Option("--new-key", help="First put a new key at the top of the key file.")
     ] = False,
 ) -> None:
-    """Seal every connection's secrets anew, under the first key."""
+    """SecretCipher every connection's secrets anew, under the first key."""
     from gateway.cli.loading import reseal_secrets
 
     _exit(asyncio.run(reseal_secrets(_config(config), new_key=new_key)))

@@ -2,16 +2,16 @@
 
 from collections.abc import Collection
 
-from lakegraph.engines.contract import Service
-from lakegraph.engines.routes import Engines, Route
+from lakegraph.connectors.engine import Service
 from lakegraph.model.errors import unwrap
 from lakegraph.model.paths import TablePath, folded_path
 from lakegraph.store.store import Store
 from lakegraph.store.tree_queries import CONTAINERS
+from lakegraph.topology.router import Route, Router
 
 
 async def may_exist(
-    store: Store, engines: Engines, workspace: str, wanted: Collection[TablePath], seconds: float
+    store: Store, router: Router, workspace: str, wanted: Collection[TablePath], seconds: float
 ) -> set[str]:
     """The folded path of each table in the schemas that `wanted` names.
 
@@ -20,12 +20,12 @@ async def may_exist(
     known = (await store.cached(CONTAINERS, [None]))[None].catalogs
     names = {path.catalog.lower() for path in wanted}
     registered = [c for c in known if c.connection and c.name in names]
-    closed = {c.name for c in registered if not engines.serving(workspace, c)}
-    routes = [(c.name, engines.source(c)) for c in registered if c.name not in closed]
-    for engine in engines.in_file.values():
+    closed = {c.name for c in registered if not router.serving(workspace, c)}
+    routes = [(c.name, router.source(c)) for c in registered if c.name not in closed]
+    for engine in router.discovering:
         for its_name in await engine.within(seconds, engine.client.list_catalogs(Service.IDENTITY)):
             name = engine.catalog_name(its_name)
-            if name.lower() not in names or engines.added.register.bound(engine.name, its_name):
+            if name.lower() not in names or router.topology.bound(engine.name, its_name):
                 continue
             if engine.is_granted_to(workspace):
                 routes.append((name, Route(engine, its_name)))

@@ -1,6 +1,6 @@
 """The parts of `access`, joined up for the services."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 from lakegraph.access.capabilities import Capabilities, Switches
 from lakegraph.access.datasets import TableFinder
@@ -21,8 +21,7 @@ from lakegraph.access.sql_text import SqlText
 from lakegraph.access.tree import Tree
 from lakegraph.access.values import ValueVisibility
 from lakegraph.access.visibility import VisibilityResolver
-from lakegraph.engines.routes import Engines
-from lakegraph.identity.placement import Naming
+from lakegraph.identity.name_resolver import Naming
 from lakegraph.model.annotations import GovernedTags
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
@@ -31,13 +30,14 @@ from lakegraph.model.errors import Outcome, attempt
 from lakegraph.model.ref import Ref
 from lakegraph.model.urn import UrnScheme
 from lakegraph.store.store import Store
+from lakegraph.topology.router import Router
 
 
 class Access:
     def __init__(
         self,
         store: Store,
-        engines: Engines,
+        router: Router,
         visibility_resolver: VisibilityResolver,
         naming: Naming,
         schemes: Iterable[UrnScheme],
@@ -45,12 +45,11 @@ class Access:
         reads: Reads,
         history: VisibilityHistory,
         values: ValueVisibility,
-        managers: Collection[tuple[str, str]],
     ) -> None:
-        self.engines = engines
+        self.router = router
         self.reads = reads
-        self.reserved = ReservedSchemas(policy.internal_schemas, engines)
-        self.tree = Tree(store, engines, visibility_resolver, self.reserved)
+        self.reserved = ReservedSchemas(policy.internal_schemas, router)
+        self.tree = Tree(store, router, visibility_resolver, self.reserved)
         self.paths = PathFinder(store, self.tree, self.reserved)
         tables = TableFinder(store, self.tree, self.paths)
         self.posters = PosterConfinement(
@@ -69,7 +68,7 @@ class Access:
         self.lookup = Lookup(
             store,
             schemes,
-            engines,
+            router,
             naming,
             self.reserved,
             self.tree,
@@ -77,14 +76,16 @@ class Access:
             tables,
             self.graph,
         )
-        self.capabilities = Capabilities(store, Switches(policy.previews != "off", managers))
+        self.capabilities = Capabilities(
+            store, Switches(policy.previews != "off", router.policy_workspace)
+        )
         self.governed_tags = GovernedTags(policy.governed_tags)
-        self.sql = SqlText(store, engines, self.tree, tables, self.graph, self.lookup)
+        self.sql = SqlText(store, router, self.tree, tables, self.graph, self.lookup)
         self.places = PlaceVisibility(store, self.tree, tables, self.graph)
         self.documents = DocumentVisibility(
             store, visibility_resolver, self.tree, self.graph, self.lookup, self.reserved
         )
-        self.dropped_objects = DroppedVisibility(store, engines, history, self.reserved)
+        self.dropped_objects = DroppedVisibility(store, router, history, self.reserved)
         self.rules = RuleVisibility(store, self.tree, self.lookup, self.dropped_objects, history)
         self.values = values
         self._tables = tables

@@ -24,6 +24,8 @@ from lakegraph.model.errors import Forbidden, LakegraphError, ReservedSchema, Un
 from lakegraph.store.annotations import members
 from lakegraph.store.holders import notes_upwards
 from lakegraph.store.store import Store
+from lakegraph.topology.engines import ConfiguredEngine
+from lakegraph.topology.router import Router
 
 EDITS = frozenset(capability for capability in Capability if capability.startswith("EDIT_"))
 _FOR_OWNERS = EDITS | {Capability.DECIDE_ACCESS}
@@ -39,12 +41,12 @@ class Switches(NamedTuple):
     """What the operator has turned on."""
 
     has_previews: bool = True
-    # Each engine that has a policy engine, with the workspace that may manage it.
-    managers: Collection[tuple[str, str]] = ()
+    # Gives the workspace that may manage an engine's policies, if it has a policy engine.
+    policy_workspace: Callable[[str], str | None] = lambda engine: None
 
     def manages(self, caller: Caller, entity: Entity) -> bool:
         binding = binding_of(caller, entity)
-        return binding is not None and (binding.engine, caller.workspace) in self.managers
+        return binding is not None and self.policy_workspace(binding.engine) == caller.workspace
 
 
 _USUAL = Switches()
@@ -120,6 +122,14 @@ def refusal(
 def require_role(caller: Caller, role: Role) -> None:
     if not caller.has(role):
         raise Forbidden(f"This needs the {role} role.")
+
+
+def is_known_to(router: Router, engine: ConfiguredEngine, caller: Caller) -> bool:
+    """Whether a caller may be told of an engine. A connection can have a hidden catalog's name."""
+    manages = (
+        caller.has(Role.PLATFORM_ADMIN) and caller.workspace == router.loader.settings.workspace
+    )
+    return engine.is_granted_to(caller.workspace) and (engine.has_own_catalogs or manages)
 
 
 def require_installation_admin(caller: Caller, managing_workspace: str) -> None:

@@ -12,8 +12,7 @@ from pyroaring import BitMap
 from sqlalchemy import Connection, select
 
 from lakegraph.access.reserved import ReservedSchemas
-from lakegraph.engines.contract import DecidesByName, HidesByPattern
-from lakegraph.engines.routes import Engines
+from lakegraph.connectors.engine import DecidesByName, HidesByPattern
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import SYSTEM_SCHEMAS, Catalog, Readability, Table
@@ -26,6 +25,7 @@ from lakegraph.store.store import Store
 from lakegraph.store.tables import relations, schemas
 from lakegraph.store.tree_queries import CONTAINERS, TABLE_IDS
 from lakegraph.store.visibility_history import Level, ListedIds, read_seen, save_visibility_history
+from lakegraph.topology.router import Router
 
 # For this long after a sync has removed a table, it may be on its way to being created again.
 RECREATION_TIME = timedelta(days=1)
@@ -83,18 +83,18 @@ class DroppedVisibility:
     """
 
     def __init__(
-        self, store: Store, engines: Engines, history: VisibilityHistory, reserved: ReservedSchemas
+        self, store: Store, router: Router, history: VisibilityHistory, reserved: ReservedSchemas
     ) -> None:
         self._store = store
-        self._engines = engines
+        self._router = router
         self._history = history
         self._reserved = reserved
 
     async def catalogs(self, caller: Caller, engine_name: str) -> list[Catalog] | None:
         """Find the caller's catalogs in an engine that is down. None where nothing tells."""
         known = (await self._store.cached(CONTAINERS, [None]))[None]
-        engine = self._engines.get(engine_name)
-        served = [c for c in known.catalogs if self._engines.serving(caller.workspace, c) is engine]
+        engine = self._router.engines.get(engine_name)
+        served = [c for c in known.catalogs if self._router.serving(caller.workspace, c) is engine]
         if not engine or not served:
             return None
         if isinstance(client := engine.client, DecidesByName):
@@ -118,7 +118,7 @@ class DroppedVisibility:
         seen = await self._history.seen(caller, Level.TABLES)
 
         def is_known(catalog: Catalog, row: Any) -> bool:
-            engine = self._engines.serving(caller.workspace, catalog)
+            engine = self._router.serving(caller.workspace, catalog)
             if not engine or self._reserved.is_reserved(catalog.name, row.schema):
                 return False
             if isinstance(engine.client, DecidesByName):
@@ -145,7 +145,7 @@ class DroppedVisibility:
 
     async def columns(self, caller: Caller, table: Table, dropped: Mapping[int, str]) -> set[int]:
         """Find the ids of those dropped columns that the caller may know of."""
-        route = self._engines.route(caller.workspace, table.schema.catalog)
+        route = self._router.route(caller.workspace, table.schema.catalog)
         if isinstance(client := route.engine.client, DecidesByName):
             path = route.path(table)
             return {id_ for id_, name in dropped.items() if client.would_list(caller, path, name)}
@@ -154,7 +154,7 @@ class DroppedVisibility:
 
     def hides_field(self, caller: Caller, table: Table, data_type: str | None) -> bool:
         """Whether a type that a column once had may spell out a field hidden from the caller."""
-        route = self._engines.route(caller.workspace, table.schema.catalog)
+        route = self._router.route(caller.workspace, table.schema.catalog)
         client, path = route.engine.client, route.path(table)
         return isinstance(client, HidesByPattern) and client.hides_field(
             caller, path, data_type or ""
@@ -162,7 +162,7 @@ class DroppedVisibility:
 
     def needs_history(self, caller: Caller, table: Table) -> bool:
         """Tell whether only an earlier listing can show that the caller may know of its columns."""
-        engine = self._engines.serving(caller.workspace, table.schema.catalog)
+        engine = self._router.serving(caller.workspace, table.schema.catalog)
         return engine is not None and not isinstance(engine.client, DecidesByName)
 
     async def opened_tables(self, caller: Caller) -> BitMap:

@@ -11,7 +11,7 @@ from lakegraph.access.paths import Found
 from lakegraph.access.posters import PosterConfinement
 from lakegraph.access.reserved import ReservedSchemas
 from lakegraph.access.visibility import VisibilityResolver
-from lakegraph.identity.spelling import read_address
+from lakegraph.identity.parsing import read_address
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller, Role
 from lakegraph.model.entities import (

@@ -8,9 +8,8 @@ from lakegraph.access.graph import GraphVisibility
 from lakegraph.access.paths import Found, PathFinder, Route
 from lakegraph.access.reserved import ReservedSchemas
 from lakegraph.access.tree import Tree
-from lakegraph.engines.routes import Engines
 from lakegraph.identity.aliases import as_reported, urns_spelt
-from lakegraph.identity.placement import Naming
+from lakegraph.identity.name_resolver import Naming
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Entity, Reported, Table
 from lakegraph.model.errors import (
@@ -33,6 +32,7 @@ from lakegraph.store.graph import vertices_by_any_urn
 from lakegraph.store.names import Name, NameKind
 from lakegraph.store.snapshot import container_paths
 from lakegraph.store.store import Store
+from lakegraph.topology.router import Router
 
 MAX_PATH_PARTS = 64
 
@@ -42,7 +42,7 @@ class Lookup:
         self,
         store: Store,
         schemes: Iterable[UrnScheme],
-        engines: Engines,
+        router: Router,
         naming: Naming,
         reserved: ReservedSchemas,
         tree: Tree,
@@ -52,7 +52,7 @@ class Lookup:
     ) -> None:
         self._store = store
         self._schemes = {(scheme.platform, scheme.instance) for scheme in schemes}
-        self._engines = engines
+        self._router = router
         self._naming = naming
         self._reserved = reserved
         self._tree = tree
@@ -209,7 +209,7 @@ class Lookup:
         return None
 
     def _schemes_of(self, catalog: str) -> Collection[tuple[str, str | None]]:
-        if registered := self._engines.added.register.catalogs.get(catalog.lower()):
+        if registered := self._router.topology.catalogs.get(catalog.lower()):
             return [(registered.scheme.platform, registered.scheme.instance)]
         return self._schemes
 

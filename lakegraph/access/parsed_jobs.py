@@ -11,7 +11,7 @@ from sqlalchemy import Connection, select
 
 from lakegraph.access.posters import PosterConfinement
 from lakegraph.access.tree import Tree
-from lakegraph.identity.placement import Naming
+from lakegraph.identity.name_resolver import Naming
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
 from lakegraph.model.errors import BrokenTable, unwrap

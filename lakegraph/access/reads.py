@@ -4,27 +4,27 @@ from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 from lakegraph.access.cancellations import Cancellations
-from lakegraph.engines.reading import Reader, Stored
-from lakegraph.engines.routes import Engines, Route
+from lakegraph.connectors.reading import Reader, Stored
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Table
 from lakegraph.model.errors import RateLimited, Timeout
 from lakegraph.model.limits import Limits
 from lakegraph.runtime.concurrency import ConcurrencyLimiter
 from lakegraph.runtime.deadline import deadline
+from lakegraph.topology.router import Route, Router
 
 T = TypeVar("T")
 
 
 class Reads:
-    def __init__(self, engines: Engines, cancellations: Cancellations, limits: Limits) -> None:
-        self._engines = engines
+    def __init__(self, router: Router, cancellations: Cancellations, limits: Limits) -> None:
+        self._router = router
         self.cancellations = cancellations
         self._limits = limits
         self._limiter = ConcurrencyLimiter(limits.caller_queries, limits.concurrent_queries)
 
     def route(self, caller: Caller, table: Table) -> Route:
-        return self._engines.route(caller.workspace, table.schema.catalog)
+        return self._router.route(caller.workspace, table.schema.catalog)
 
     def count(self, caller: Caller) -> None:
         """One more call that is made for a single table."""

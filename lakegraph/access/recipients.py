@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 
 from lakegraph.access.access import Access
 from lakegraph.access.columns import VisibleColumns
-from lakegraph.engines.contract import DecidesByName
+from lakegraph.connectors.engine import DecidesByName
 from lakegraph.model.annotations import Owner, OwnerKind
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Dataset, Table
@@ -27,7 +27,7 @@ async def seen_by_owner(
     caller = Caller(name, workspace, _ISSUER, groups=groups, is_absent=True)
 
     def can_be_asked(table: Table) -> bool:
-        engine = access.engines.serving(workspace, table.schema.catalog)
+        engine = access.router.serving(workspace, table.schema.catalog)
         return is_user or bool(engine and isinstance(engine.client, DecidesByName))
 
     urns = [each.urn for each in datasets if isinstance(each, Table) and can_be_asked(each)]

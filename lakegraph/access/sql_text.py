@@ -13,8 +13,7 @@ from lakegraph.access.datasets import TableFinder
 from lakegraph.access.graph import GraphVisibility
 from lakegraph.access.lookup import Lookup
 from lakegraph.access.tree import Tree
-from lakegraph.engines.routes import Engines
-from lakegraph.identity.claims import SPARK_CATALOG
+from lakegraph.identity.matching import SPARK_CATALOG
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import DataJob, Entity, Table
 from lakegraph.model.errors import BadInput, Forbidden, unwrap
@@ -26,6 +25,7 @@ from lakegraph.store.graph import Vertex, read_neighbours
 from lakegraph.store.names import Fact, read_facts
 from lakegraph.store.snapshot import read_view_definitions
 from lakegraph.store.store import Store
+from lakegraph.topology.router import Router
 
 WITHHELD = "The SQL is shown only where all that it touches is known to be visible to you."
 
@@ -34,14 +34,14 @@ class SqlText:
     def __init__(
         self,
         store: Store,
-        engines: Engines,
+        router: Router,
         tree: Tree,
         tables: TableFinder,
         graph: GraphVisibility,
         lookup: Lookup,
     ) -> None:
         self._store = store
-        self._engines = engines
+        self._router = router
         self._tree = tree
         self._tables = tables
         self._graph = graph
@@ -64,14 +64,14 @@ class SqlText:
         return sql or None
 
     async def _touched_by_view(self, caller: Caller, view: Table, sql: str) -> list[Entity | None]:
-        engine, catalog, _ = self._engines.source(view.schema.catalog)
-        named = await _names_in(sql, engine.kind.dialect)
+        engine, catalog, _ = self._router.source(view.schema.catalog)
+        named = await _names_in(sql, engine.connector.dialect)
         if any(len(parts) > 3 for parts in named):
             raise Forbidden(WITHHELD)
         context = (catalog, view.schema.name)
         paths = [TablePath(*context[: 3 - len(parts)], *parts) for parts in named]
         homes = {
-            path._replace(catalog=self._engines.catalog_named(engine, path.catalog) or "")
+            path._replace(catalog=self._router.catalog_named(engine, path.catalog) or "")
             for path in paths
         }
         return [view, *await self._readable(caller, homes)]

@@ -7,7 +7,6 @@ from typing import Protocol
 from lakegraph.access.reserved import ReservedSchemas
 from lakegraph.access.visibility import VisibilityResolver
 from lakegraph.access.visibility_cache import Visibility
-from lakegraph.engines.routes import Engines
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Catalog, Column, Dataset, ExternalDataset, Schema, Table
@@ -23,6 +22,7 @@ from lakegraph.store.tree_queries import (
     Containers,
     listings_shelf,
 )
+from lakegraph.topology.router import Router
 
 _NONE = IdSet.of(())
 
@@ -48,12 +48,12 @@ class Tree:
     def __init__(
         self,
         store: Store,
-        engines: Engines,
+        router: Router,
         visibility_resolver: VisibilityResolver,
         reserved: ReservedSchemas,
     ) -> None:
         self._store = store
-        self._engines = engines
+        self._router = router
         self._visibility = visibility_resolver
         self._reserved = reserved
         self._listings = listings_shelf(store)
@@ -77,13 +77,11 @@ class Tree:
     ) -> dict[str, Outcome[Visibility]]:
         """By engine. With `named`, leaves out those that cannot hold one of those catalogs."""
         known = (await self._containers()).catalogs
-        homes = {c.name: e.name for c in known if (e := self._engines.serving(caller.workspace, c))}
+        homes = {c.name: e.name for c in known if (e := self._router.serving(caller.workspace, c))}
         if named and all(name in homes for name in named):
             revisions = {homes[name]: 0 for name in named}
         else:
-            granted = (
-                e for e in self._engines.in_file.values() if e.is_granted_to(caller.workspace)
-            )
+            granted = (e for e in self._router.discovering if e.is_granted_to(caller.workspace))
             revisions = dict.fromkeys([*(each.name for each in granted), *homes.values()], 0)
         for catalog in known:
             if (home := homes.get(catalog.name, "")) in revisions:

@@ -9,9 +9,8 @@ from typing import NamedTuple, TypeAlias
 from sqlalchemy import Connection, select
 
 from lakegraph.cache.expiring import ExpiringCache
-from lakegraph.engines.reading import TableGone
-from lakegraph.engines.restrictions import Restrictions, names_its_reader, restrictions_of
-from lakegraph.engines.routes import Engines, Rebound
+from lakegraph.connectors.reading import TableGone
+from lakegraph.connectors.restrictions import Restrictions, names_its_reader, restrictions_of
 from lakegraph.model.batches import batched, grouped
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Table
@@ -24,6 +23,7 @@ from lakegraph.store.snapshot import IS_LISTED
 from lakegraph.store.store import Store
 from lakegraph.store.tables import relations
 from lakegraph.store.transaction import Revision
+from lakegraph.topology.router import Rebound, Router
 
 TABLES_PER_STATEMENT = 50
 CACHE_BYTES = 8 * MIB
@@ -64,15 +64,15 @@ class _Key(NamedTuple):
 class ValueVisibility:
     """Asks the engine, and keeps each answer for as long as a listing is kept."""
 
-    def __init__(self, store: Store, engines: Engines, ttl_seconds: float, limits: Limits) -> None:
+    def __init__(self, store: Store, router: Router, ttl_seconds: float, limits: Limits) -> None:
         self._store = store
-        self._engines = engines
+        self._router = router
         self._cache = ExpiringCache[_Key, _TrueValues](ttl_seconds, CACHE_BYTES)
         self._limiter = ConcurrencyLimiter(limits.caller_queries)
         self._seconds = limits.engine_seconds
 
     def can_mask(self, caller: Caller, table: Table) -> bool:
-        return self._engines.route(caller.workspace, table.schema.catalog).engine.settings.can_mask
+        return self._router.route(caller.workspace, table.schema.catalog).engine.can_mask
 
     async def are_true(
         self, caller: Caller, readings: Sequence[Reading], *, anew: bool = False
@@ -95,10 +95,10 @@ class ValueVisibility:
     async def _true_values(
         self, caller: Caller, asked: Mapping[Table, Collection[str]], *, anew: bool
     ) -> dict[Table, Outcome[_TrueValues]]:
-        revisions = self._store.revision(Revision.GRANTS), self._engines.added.revision
+        revisions = self._store.revision(Revision.GRANTS), self._router.topology.revision
         keys = {}
         for table, columns in asked.items():
-            route = self._engines.route(caller.workspace, table.schema.catalog)
+            route = self._router.route(caller.workspace, table.schema.catalog)
             spelt = frozenset(map(route.spelt, columns))
             keys[table] = _Key(
                 caller.standing, revisions, route.engine.name, route.path(table), spelt
@@ -142,7 +142,7 @@ class ValueVisibility:
         return _TrueValues(any(each.has_all_rows for each in answers), columns)
 
     async def _restrictions(self, caller: Caller, keys: Collection[_Key]) -> Restrictions:
-        if (engine := self._engines.get(next(iter(keys)).engine)) is None:
+        if (engine := self._router.engines.get(next(iter(keys)).engine)) is None:
             raise Rebound
         reads: dict[TablePath, Columns] = {}
         for key in keys:

@@ -11,8 +11,6 @@ from lakegraph.access.absence import may_exist
 from lakegraph.access.slow_failures import SlowFailures
 from lakegraph.access.visibility_cache import SharedVisibilityCache, Visibility, VisibilityKey
 from lakegraph.cache.expiring import ExpiringCache
-from lakegraph.engines.registry import ConfiguredEngine
-from lakegraph.engines.routes import Engines, Rebound
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Catalog, Field, Schema, Table
@@ -33,6 +31,8 @@ from lakegraph.runtime.concurrency import ConcurrencyLimiter
 from lakegraph.runtime.telemetry.metrics import DISCOVERY_FAILURES
 from lakegraph.store.store import Store
 from lakegraph.store.transaction import Revision
+from lakegraph.topology.engines import ConfiguredEngine
+from lakegraph.topology.router import Rebound, Router
 
 Parent = TypeVar("Parent", bound=Hashable)
 Combined = TypeVar("Combined", bound=Visibility)
@@ -73,14 +73,14 @@ class VisibilityResolver:
     def __init__(
         self,
         store: Store,
-        engines: Engines,
+        router: Router,
         discovery: Discovery,
         cache: ExpiringCache[VisibilityKey, Visibility],
         shared: SharedVisibilityCache,
         limits: Limits,
     ) -> None:
         self._store = store
-        self._engines = engines
+        self._router = router
         self._discovery = discovery
         self._cache = cache
         self._shared = shared
@@ -108,7 +108,7 @@ class VisibilityResolver:
         async def ask(
             engine: ConfiguredEngine, one: list[Catalog]
         ) -> Mapping[Catalog, Outcome[Visibility]]:
-            route = self._engines.route(caller.workspace, one[0])
+            route = self._router.route(caller.workspace, one[0])
             names = await engine.client.list_schemas(caller, route.catalog)
             return {one[0]: await self._discovery.schemas(caller, one[0], names)}
 
@@ -121,7 +121,7 @@ class VisibilityResolver:
         async def ask(
             engine: ConfiguredEngine, some: list[Schema]
         ) -> Mapping[Schema, Outcome[Visibility]]:
-            route = self._engines.route(caller.workspace, some[0].catalog)
+            route = self._router.route(caller.workspace, some[0].catalog)
             names = {schema: route.spelt(schema.name) for schema in some}
             answer = await engine.client.list_tables(caller, route.catalog, list(names.values()))
             listed, failed = split_errors({schema: answer[name] for schema, name in names.items()})
@@ -136,7 +136,7 @@ class VisibilityResolver:
         async def ask(
             engine: ConfiguredEngine, some: list[Table]
         ) -> Mapping[Table, Outcome[Visibility]]:
-            route = self._engines.route(caller.workspace, some[0].schema.catalog)
+            route = self._router.route(caller.workspace, some[0].schema.catalog)
             answer = await engine.client.list_columns(caller, list(map(route.path, some)))
             listed, failed = split_errors({table: answer[route.path(table)] for table in some})
             return {**failed, **await self._discovery.columns(caller, listed)} if listed else failed
@@ -166,13 +166,13 @@ class VisibilityResolver:
 
     async def known_absent(self, workspace: str, paths: Collection[TablePath]) -> set[TablePath]:
         """Those that no engine lists for its service identity. Where one fails, none is known."""
-        nobody = (workspace, "", "", (), (), (0, self._engines.added.revision))
+        nobody = (workspace, "", "", (), (), (0, self._router.topology.revision))
         cache_keys = {VisibilityKey(*nobody, f"table {path}"): path for path in paths}
 
         async def load(missing: list[VisibilityKey]) -> dict[VisibilityKey, Visibility]:
             wanted = [cache_keys[cache_key] for cache_key in missing]
             listed = await may_exist(
-                self._store, self._engines, workspace, wanted, self._deadline_seconds
+                self._store, self._router, workspace, wanted, self._deadline_seconds
             )
             return {
                 cache_key: Visibility(IdSet.of([1] if folded_path(path) in listed else []), 0)
@@ -199,7 +199,7 @@ class VisibilityResolver:
         }
 
         async def ask_batch(batch: list[Parent]) -> Mapping[Parent, Outcome[Visibility]]:
-            if (engine := self._engines.get(topics[batch[0]].engine)) is None:
+            if (engine := self._router.engines.get(topics[batch[0]].engine)) is None:
                 return dict.fromkeys(batch, Rebound())
             async with self._limiter.take(caller):
                 began = time.monotonic()
@@ -241,7 +241,7 @@ class VisibilityResolver:
     def _who(
         self, caller: Caller
     ) -> tuple[str, str, str, tuple[str, ...], tuple[str, ...], tuple[int, int]]:
-        grants = self._store.revision(Revision.GRANTS), self._engines.added.revision
+        grants = self._store.revision(Revision.GRANTS), self._router.topology.revision
         return caller.workspace, caller.issuer, caller.username, caller.roles, caller.groups, grants
 
 

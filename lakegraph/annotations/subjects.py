@@ -3,7 +3,7 @@
 from sqlalchemy import Connection, select
 
 from lakegraph.access.access import Access
-from lakegraph.identity.placement import Naming
+from lakegraph.identity.name_resolver import Naming
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import (
     Catalog,

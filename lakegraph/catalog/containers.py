@@ -5,16 +5,13 @@ from typing import Any
 
 from sqlalchemy import select
 
-from lakegraph.engines.contract import CatalogInfo, UnreadableName
-from lakegraph.engines.registry import ConfiguredEngine
+from lakegraph.connectors.engine import CatalogInfo, UnreadableName
 from lakegraph.model.bindings import BindingMode
-from lakegraph.model.connections import Origin
 from lakegraph.model.entities import Catalog
-from lakegraph.model.errors import BadConfig
 from lakegraph.model.urn import UrnScheme
-from lakegraph.store.column_types import among
-from lakegraph.store.tables import bindings, catalogs, connections, engines, schemas
+from lakegraph.store.tables import bindings, catalogs, engines, schemas
 from lakegraph.store.transaction import Revision, Transaction, Values
+from lakegraph.topology.engines import ConfiguredEngine
 
 
 def listed_now(tx: Transaction, row: Any, *, by_service: bool) -> Values:
@@ -28,22 +25,6 @@ def is_news(row: Any, *, by_service: bool) -> bool:
     return row.removed_at is not None or (by_service and not row.seen_by_service)
 
 
-def register_engines(tx: Transaction, configured: Collection[ConfiguredEngine]) -> None:
-    """Those that have left the config file keep their rows, and their catalogs are not served."""
-    names = [engine.name for engine in configured]
-    added = select(connections.c.name, engines.c.name).outerjoin(engines)
-    for pair in tx.db.execute(added.where(connections.c.origin == Origin.API)):
-        if taken := set(pair).intersection(names):
-            raise BadConfig(f"engines.{min(taken)}: an admin has given that name to another.")
-    its_connections = select(connections).where(among(connections.c.name, names))
-    empty = {"origin": Origin.CONFIG_FILE, "settings": {}, "secret_keys": [], "places": []}
-    wanted = [{"name": e.name, "kind": e.kind.kind, "version": 1, **empty} for e in configured]
-    tx.reconcile(connections, ["name"], tx.db.execute(its_connections), wanted)
-    rows = [{"name": row.name, "connection_id": row.id} for row in tx.db.execute(its_connections)]
-    stored = tx.db.execute(select(engines).where(among(engines.c.name, names)))
-    tx.reconcile(engines, ["name"], stored, rows)
-
-
 def save_catalogs(
     tx: Transaction,
     engine: ConfiguredEngine,
@@ -52,7 +33,7 @@ def save_catalogs(
     *,
     by_service: bool,
 ) -> Mapping[str, str]:
-    """Takes them for the engine's own. Answers those held already, each with by whom."""
+    """Save catalogs as the engine's own. Returns those whose names are taken, each with by whom."""
     engine_id = tx.db.scalar(select(engines.c.id).where(engines.c.name == engine.name))
     query = select(catalogs, bindings.c.id.label("binding_id"), bindings.c.connector)
     query = query.add_columns(bindings.c.name_in_engine, engines.c.name.label("engine"))
@@ -68,7 +49,7 @@ def save_catalogs(
         binding = {"engine_id": engine_id, "name_in_engine": info.name, "connector": connector}
         binding |= {"mode": BindingMode.ADOPTED, "is_ready": True, "reads_rows": True}
         if row is None:
-            catalog_id = add_catalog(tx, engine.scheme, name, by_service=by_service)
+            catalog_id = add_catalog(tx, engine.config.scheme, name, by_service=by_service)
             tx.insert(bindings, [{"catalog_id": catalog_id, **binding}])
         elif row.connection_id:
             taken[name] = "a connection's catalog"

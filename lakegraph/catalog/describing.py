@@ -4,39 +4,39 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from lakegraph.catalog.relations import save_tables
-from lakegraph.engines.contract import Asker, SchemaPath, Service, TableInfo
-from lakegraph.engines.routes import Engines
+from lakegraph.connectors.engine import RunAs, SchemaPath, Service, TableInfo
 from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.model.entities import Readability, Schema
 from lakegraph.model.errors import LakegraphError, Outcome, outcome_of, split_errors
 from lakegraph.store.store import Store
+from lakegraph.topology.router import Router
 
 
 class Describer:
-    def __init__(self, store: Store, engines: Engines, entity_resolver: EntityResolver) -> None:
+    def __init__(self, store: Store, router: Router, entity_resolver: EntityResolver) -> None:
         self._store = store
-        self._engines = engines
+        self._router = router
         self._entity_resolver = entity_resolver
 
     async def refresh(
         self,
-        who: Asker,
+        who: RunAs,
         wanted: Mapping[Schema, Collection[str] | None],
         *,
         saves_broken: bool = True,
     ) -> dict[Schema, Outcome[list[TableInfo]]]:
         """The schemas' catalogs are all read from one engine."""
-        routes = {schema: self._engines.source(schema.catalog) for schema in wanted}
+        routes = {schema: self._router.source(schema.catalog) for schema in wanted}
         engine = next(iter(routes.values())).engine
         paths = {schema: SchemaPath(route.catalog, schema.name) for schema, route in routes.items()}
-        scope = {paths[schema]: names for schema, names in wanted.items()}
-        shared = self._engines.metastores_bound_to(engine)
-        answer = await outcome_of(engine.client.describe_tables(who, scope, shared))
+        selection = {paths[schema]: names for schema, names in wanted.items()}
+        shared = self._router.topology.metastores_in(engine.name)
+        answer = await outcome_of(engine.client.describe_tables(who, selection, shared))
         if isinstance(answer, LakegraphError):
             return dict.fromkeys(wanted, answer)
 
         def rehomed(info: TableInfo) -> TableInfo:
-            home = info.home and self._engines.catalog_named(engine, info.home)
+            home = info.home and self._router.catalog_named(engine, info.home)
             return info if home == info.home else replace(info, home=home)
 
         outcomes = {schema: answer[path] for schema, path in paths.items()}

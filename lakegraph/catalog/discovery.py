@@ -17,9 +17,7 @@ from lakegraph.access.dropped import VisibilityHistory
 from lakegraph.access.visibility_cache import Visibility
 from lakegraph.catalog.containers import save_catalogs, save_schemas
 from lakegraph.catalog.describing import Describer
-from lakegraph.engines.contract import Asker, CatalogInfo, DecidesByName, Service
-from lakegraph.engines.registry import ConfiguredEngine
-from lakegraph.engines.routes import Engines, Route
+from lakegraph.connectors.engine import CatalogInfo, DecidesByName, RunAs, Service
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import SYSTEM_SCHEMAS, Catalog, Field, Readability, Schema, Table
 from lakegraph.model.errors import (
@@ -37,6 +35,8 @@ from lakegraph.store.store import Store
 from lakegraph.store.transaction import Revision, current_revision
 from lakegraph.store.tree_queries import TABLE_IDS, TableIds
 from lakegraph.store.visibility_history import Level
+from lakegraph.topology.engines import ConfiguredEngine
+from lakegraph.topology.router import Route, Router
 
 
 class _Match(NamedTuple):
@@ -55,11 +55,11 @@ class _Match(NamedTuple):
 
 class SnapshotDiscovery:
     def __init__(
-        self, store: Store, engines: Engines, describer: Describer, history: VisibilityHistory
+        self, store: Store, router: Router, describer: Describer, history: VisibilityHistory
     ) -> None:
         self._history = history
         self._store = store
-        self._engines = engines
+        self._router = router
         self._describer = describer
         # Many callers meet a new table at once, and one description serves them all.
         self._limiter: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
@@ -69,13 +69,13 @@ class SnapshotDiscovery:
     ) -> Visibility:
         asked = (caller.workspace, engine.name, names)
         match = await self._store.read(_match_catalogs, *asked)
-        if match.unknown and engine.connection is None:
+        if match.unknown and engine.has_own_catalogs:
             described = await outcome_of(engine.client.describe_catalogs(Service.IDENTITY))
             connectors = {} if isinstance(described, LakegraphError) else dict(described)
             listed = [CatalogInfo(name, connectors.get(name)) for name in match.unknown]
             try:
                 await self._store.write(
-                    save_catalogs, engine, listed, self._engines, by_service=False
+                    save_catalogs, engine, listed, self._router.engines, by_service=False
                 )
             except StoreFull as full:
                 return match.without_unknown(full)
@@ -83,11 +83,11 @@ class SnapshotDiscovery:
         return match.visibility
 
     async def schemas(self, caller: Caller, catalog: Catalog, names: Collection[str]) -> Visibility:
-        route = self._engines.route(caller.workspace, catalog)
+        route = self._router.route(caller.workspace, catalog)
         match = await self._store.read(_match_schemas, route, catalog, names)
         new = match.unknown
         if not route.is_source and (new := set(new) - SYSTEM_SCHEMAS):
-            engine, its_name, _ = self._engines.source(catalog)
+            engine, its_name, _ = self._router.source(catalog)
             listed = await engine.client.list_schemas(Service.IDENTITY, its_name)
             new = [name for name in listed if route.spelt(name) in new]
         if new:
@@ -103,14 +103,14 @@ class SnapshotDiscovery:
     ) -> Mapping[Schema, Outcome[Visibility]]:
         known = await self._store.cached(TABLE_IDS, [schema.row_id for schema in listed])
         catalog = next(iter(listed)).catalog
-        route = self._engines.route(caller.workspace, catalog)
+        route = self._router.route(caller.workspace, catalog)
         matches = _matched(route, known, listed)
         failed: Mapping[Schema, LakegraphError] = {}
         full = None
         if any(match.unknown for match in matches.values()):
             async with self._limiter[catalog.row_id]:
                 matches = await self._store.read(_match_tables, route, listed)
-                askers: list[Asker] = [Service.IDENTITY, *([caller] if route.is_source else [])]
+                askers: list[RunAs] = [Service.IDENTITY, *([caller] if route.is_source else [])]
                 for who in askers:
                     if wanted := {schema: m.unknown for schema, m in matches.items() if m.unknown}:
                         try:
@@ -125,7 +125,7 @@ class SnapshotDiscovery:
     async def columns(
         self, caller: Caller, listed: Mapping[Table, Sequence[Field]]
     ) -> Mapping[Table, Outcome[Visibility]]:
-        route = self._engines.route(caller.workspace, next(iter(listed)).schema.catalog)
+        route = self._router.route(caller.workspace, next(iter(listed)).schema.catalog)
         matches = await self._store.read(_match_columns, route, listed)
         # A table with no columns is broken, gone or all hidden. Only the service can tell which.
         doubtful = [table for table, match in matches.items() if match.unknown or not listed[table]]
@@ -174,7 +174,7 @@ class SnapshotDiscovery:
         self._history.note(caller, level, [(m.visibility.ids, m.among) for m in matches])
 
     async def _redescribe(
-        self, who: Asker, tables: Sequence[Table]
+        self, who: RunAs, tables: Sequence[Table]
     ) -> dict[Table, Readability | None]:
         schemas = {table.schema.row_id: table.schema for table in tables}
         wanted: dict[Schema, list[str]] = {schema: [] for schema in schemas.values()}

@@ -5,20 +5,29 @@ from functools import partial
 
 from lakegraph.catalog.containers import save_catalogs
 from lakegraph.catalog.snapshot_sync import STEP_DEADLINE_SECONDS, SnapshotSync
-from lakegraph.catalog.syncs import Progress
-from lakegraph.engines.contract import Service, SkipsFolders
-from lakegraph.engines.registry import ConfiguredEngine
+from lakegraph.catalog.syncs import Progress, Syncable
+from lakegraph.connectors.engine import Service, SkipsFolders
 from lakegraph.model.entities import Catalog
 from lakegraph.model.sync import SyncKey, SyncReport, SyncSubject
 from lakegraph.store.snapshot import read_catalogs
+from lakegraph.store.tree_queries import CONTAINERS
+from lakegraph.topology.engines import ConfiguredEngine
 
 
+@dataclass(frozen=True)
 class EngineSync:
-    def __init__(self, snapshot: SnapshotSync, engine: ConfiguredEngine) -> None:
-        self.key = SyncKey(SyncSubject.ENGINE, engine.name)
-        self.interval_seconds = engine.settings.sync_interval_seconds
-        self._snapshot = snapshot
-        self._engine = engine
+    """The sync of all the catalogs that an engine lists as its own."""
+
+    _snapshot: SnapshotSync
+    _engine: ConfiguredEngine
+
+    @property
+    def key(self) -> SyncKey:
+        return SyncKey(SyncSubject.ENGINE, self._engine.name)
+
+    @property
+    def interval_seconds(self) -> float:
+        return self._engine.config.settings.sync_interval_seconds
 
     def serves(self, workspace: str) -> bool:
         return self._engine.is_granted_to(workspace)
@@ -37,7 +46,7 @@ class EngineSync:
         served = engine.served(info.name for info in infos)
         listed = [info for info in infos if info.name in served]
         taken = await store.write(
-            save_catalogs, engine, listed, self._snapshot.engines, by_service=True
+            save_catalogs, engine, listed, self._snapshot.router.engines, by_service=True
         )
         report.failures += [
             f"The catalog name {name} is taken by {holder}: set catalog_prefix or exclude_catalogs."
@@ -57,11 +66,13 @@ class CatalogSync:
 
     key: SyncKey
     interval_seconds: float
-    workspaces: frozenset[str] = field(compare=False)
+    catalog: Catalog = field(compare=False)
     snapshot: SnapshotSync
 
     def serves(self, workspace: str) -> bool:
-        return workspace in self.workspaces
+        router = self.snapshot.router
+        is_managing = workspace == router.loader.settings.workspace
+        return is_managing or router.serving(workspace, self.catalog) is not None
 
     async def run(self, report: SyncReport, progress: Progress, *, accept_removals: bool) -> None:
         await self.snapshot.run(self._itself, report, progress, accept_removals=accept_removals)
@@ -69,3 +80,19 @@ class CatalogSync:
     async def _itself(self) -> dict[Catalog, bool]:
         catalogs = await self.snapshot.store.read(read_catalogs)
         return {each: True for each in catalogs if each.connection and each.name == self.key.name}
+
+
+async def snapshot_syncs(snapshot: SnapshotSync) -> list[Syncable]:
+    """List a sync for each engine with catalogs of its own, and for each registered catalog."""
+    store, router = snapshot.store, snapshot.router
+    await store.catch_up()
+    syncs: list[Syncable] = [EngineSync(snapshot, engine) for engine in router.discovering]
+    if router.topology.catalogs:
+        syncs += [
+            CatalogSync(
+                SyncKey(SyncSubject.CATALOG, each.name), router.sync_interval(each), each, snapshot
+            )
+            for each in (await store.cached(CONTAINERS, [None]))[None].catalogs
+            if each.connection and router.source_if_any(each)
+        ]
+    return syncs

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from lakegraph.access.access import Access
 from lakegraph.access.capabilities import refusal
-from lakegraph.engines.reading import Query, Reader, Stored, only_row
+from lakegraph.connectors.reading import Query, Reader, Stored, only_row
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
 from lakegraph.model.entities import Column, RelationType, Table, TableFormat

@@ -6,7 +6,7 @@ from itertools import accumulate
 
 import orjson
 
-from lakegraph.engines.reading import Query
+from lakegraph.connectors.reading import Query
 from lakegraph.model.entities import Column
 from lakegraph.model.errors import BadInput, Forbidden, input_at
 from lakegraph.model.limits import Limits

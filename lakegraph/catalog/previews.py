@@ -10,7 +10,7 @@ from lakegraph.access.access import Access
 from lakegraph.catalog.facts import visible_partitions
 from lakegraph.catalog.preview_plan import PreviewPlan
 from lakegraph.catalog.readable_columns import readable_among
-from lakegraph.engines.reading import Reader, Row, Stored
+from lakegraph.connectors.reading import Reader, Row, Stored
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
 from lakegraph.model.entities import Column, Table
@@ -73,7 +73,7 @@ class PreviewService:
         plan = self._plan(request, visible, await self._masked(caller, table))
         route = self._access.reads.route(caller, table)
         engine, path = route.engine, route.path(table)
-        if (superset := engine.settings.superset) is None:
+        if (superset := engine.config.options.superset) is None:
             return None
         given = {
             "dbid": superset.database_id,

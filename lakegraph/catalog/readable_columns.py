@@ -8,7 +8,7 @@ import math
 from collections.abc import Sequence
 
 from lakegraph.access.access import Access
-from lakegraph.engines.contract import Engine
+from lakegraph.connectors.engine import Engine
 from lakegraph.model.batches import batched
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Table

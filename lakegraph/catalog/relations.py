@@ -8,7 +8,7 @@ from sqlalchemy import select
 
 from lakegraph.catalog.containers import is_news, listed_now
 from lakegraph.catalog.news import SyncNews
-from lakegraph.engines.contract import TableInfo, UnreadableName
+from lakegraph.connectors.engine import TableInfo, UnreadableName
 from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.model.batches import grouped
 from lakegraph.model.entities import Field, Readability, RelationType, Schema, TableFormat

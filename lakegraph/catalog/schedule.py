@@ -6,7 +6,7 @@ from functools import partial
 
 from lakegraph.catalog.syncs import Syncable, SyncService
 from lakegraph.model.sync import SyncState
-from lakegraph.runtime.scheduler import run_periodically
+from lakegraph.runtime.scheduler import run_for_each, run_periodically
 from lakegraph.store.leases import take_lease
 from lakegraph.store.store import Store
 
@@ -16,28 +16,20 @@ POLL_SECONDS = 15
 
 
 async def keep_synced(store: Store, syncs: SyncService) -> None:
-    """Runs until it is cancelled, following the sources that admins add, change and remove."""
-    running: dict[Syncable, asyncio.Task[None]] = {}
+    """Run until cancelled, following the syncs that admins add, change and remove."""
 
-    async def update_schedule() -> None:
-        scheduled = {each for each in await syncs.syncables() if each.interval_seconds}
-        for syncable in running.keys() - scheduled:
-            running.pop(syncable).cancel()
-        for syncable in scheduled - running.keys():
-            loop = run_periodically(
-                f"The schedule of {syncable.key.name}",
-                partial(_run_if_due, store, syncs, syncable),
-                seconds=min(POLL_SECONDS, syncable.interval_seconds),
-                at_once=True,
-            )
-            running[syncable] = asyncio.create_task(loop)
+    async def scheduled() -> list[Syncable]:
+        return [each for each in await syncs.syncables() if each.interval_seconds]
 
-    try:
-        await run_periodically("The schedule", update_schedule, seconds=POLL_SECONDS, at_once=True)
-    finally:
-        for task in running.values():
-            task.cancel()
-        await asyncio.gather(*running.values(), return_exceptions=True)
+    async def loop(syncable: Syncable) -> None:
+        await run_periodically(
+            f"The schedule of {syncable.key.name}",
+            partial(_run_if_due, store, syncs, syncable),
+            seconds=min(POLL_SECONDS, syncable.interval_seconds),
+            at_once=True,
+        )
+
+    await run_for_each("The schedule", scheduled, loop)
 
 
 async def _run_if_due(store: Store, syncs: SyncService, syncable: Syncable) -> None:

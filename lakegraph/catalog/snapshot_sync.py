@@ -8,8 +8,7 @@ from lakegraph.catalog.containers import save_schemas
 from lakegraph.catalog.describing import Describer
 from lakegraph.catalog.removals import CatalogListing, remove_unlisted
 from lakegraph.catalog.syncs import Progress
-from lakegraph.engines.contract import Service, UnreadableName
-from lakegraph.engines.routes import Engines
+from lakegraph.connectors.engine import Service, UnreadableName
 from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.model.batches import batched, grouped
 from lakegraph.model.entities import Catalog, Readability, Schema
@@ -19,6 +18,7 @@ from lakegraph.store.snapshot import read_schemas
 from lakegraph.store.store import Store
 from lakegraph.store.transaction import Revision, current_revision
 from lakegraph.store.tree_queries import TABLES_IN
+from lakegraph.topology.router import Router
 
 SCHEMA_NAMES_PER_STEP = 25
 STEP_DEADLINE_SECONDS = 900
@@ -27,7 +27,7 @@ STEP_DEADLINE_SECONDS = 900
 @dataclass(eq=False)
 class SnapshotSync:
     store: Store
-    engines: Engines
+    router: Router
     entity_resolver: EntityResolver
     describer: Describer
     afterwards: Callable[[SyncReport], Awaitable[None]]
@@ -77,7 +77,7 @@ class SnapshotSync:
                 continue
             report.count("catalogs", 1)
             try:
-                engine, its_name, _ = self.engines.source(catalog)
+                engine, its_name, _ = self.router.source(catalog)
                 question = engine.client.list_schemas(Service.IDENTITY, its_name)
                 names = set(await engine.within(STEP_DEADLINE_SECONDS, question))
             except LakegraphError as error:
@@ -98,7 +98,7 @@ class SnapshotSync:
     async def _describe(
         self, schemas: Sequence[Schema], listings: dict[Catalog, CatalogListing], report: SyncReport
     ) -> None:
-        engine = self.engines.source(schemas[0].catalog).engine
+        engine = self.router.source(schemas[0].catalog).engine
         step = self.describer.refresh(Service.IDENTITY, dict.fromkeys(schemas))
         for schema, described in (await engine.within(STEP_DEADLINE_SECONDS, step)).items():
             if isinstance(described, LakegraphError):

@@ -1,1 +1,1 @@
-"""Connections, engines, catalogs and bindings, with the providers and binders behind them."""
+"""The changes that admins, and the config file, make to the topology."""

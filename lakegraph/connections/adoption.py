@@ -1,14 +1,11 @@
-"""Takes a catalog that an engine has already for a binding. The engine is never changed."""
+"""Adoption: binding a catalog that an engine already has. The engine is never changed."""
 
 from collections.abc import Iterable
 
 from sqlalchemy import select
 
 from lakegraph.access.access import Access
-from lakegraph.connections.binding_rows import (
-    insert_binding,
-)
-from lakegraph.connections.hosting import Hosting
+from lakegraph.connections.hosted_catalog import HostedCatalog
 from lakegraph.connections.repository import Change
 from lakegraph.connections.rows import grant_if_first, retire_catalog, save_target
 from lakegraph.model.bindings import BindingMode
@@ -24,56 +21,57 @@ from lakegraph.store.transaction import Transaction
 from lakegraph.store.tree_queries import CONTAINERS, TABLE_IDS
 
 
-async def adopt(access: Access, caller: Caller, hosting: Hosting) -> None:
-    connector = await _checked_connector(access, caller, hosting)
+async def adopt(access: Access, caller: Caller, hosted: HostedCatalog) -> None:
+    connector = await _checked_connector(access, caller, hosted)
 
     def write(change: Change) -> None:
         state = {"mode": BindingMode.ADOPTED, "is_ready": True, "connector": connector}
-        binding_id = insert_binding(change, hosting, state)
-        grant_if_first(change, hosting.catalog.row_id, binding_id)
-        _take_over(change, hosting, binding_id)
-        place = {"catalog": hosting.catalog.name, "engine": hosting.engine.name}
-        after = {**place, "nameInEngine": hosting.name, "mode": BindingMode.ADOPTED}
+        binding_id = hosted.insert_binding(change, state)
+        grant_if_first(change, hosted.catalog.row_id, binding_id)
+        _take_over(change, hosted, binding_id)
+        place = {"catalog": hosted.catalog.name, "engine": hosted.engine.name}
+        after = {**place, "nameInEngine": hosted.name, "mode": BindingMode.ADOPTED}
         change.log(AuditAction.BINDING_CHANGED, None, after)
 
-    await hosting.repository.change(caller, write)
+    await hosted.repository.change(caller, write)
 
 
-async def _checked_connector(access: Access, caller: Caller, hosting: Hosting) -> str | None:
-    """Raises unless the caller may adopt it, and it is what the connection leads to."""
-    engine, name = hosting.engine, hosting.name
-    listed = await hosting.in_time(engine.client.list_catalogs(caller))
+async def _checked_connector(access: Access, caller: Caller, hosted: HostedCatalog) -> str | None:
+    """Check that the caller may adopt the catalog, and that the connection leads to it."""
+    engine, name = hosted.engine, hosted.name
+    listed = await hosted.in_time(engine.client.list_catalogs(caller))
     if name not in listed or not engine.is_granted_to(caller.workspace):
         message = "The engine lists no catalog of that name for you."
         raise NotFound(message, inputPath=["input", "nameInEngine"])
     own_name = engine.catalog_name(name)
-    is_declared = own_name in hosting.repository.entity_resolver.naming.declared_catalogs
-    if is_declared or any(at.catalog == name for at in engine.client.addresses.own_schemas):
+    is_declared = own_name in hosted.repository.entity_resolver.naming.declared.siblings
+    is_storage = any(at.catalog == name for at in engine.client.addresses.own_schemas)
+    if engine.has_own_catalogs and (is_declared or is_storage):
         raise Conflict("The config file builds on that catalog, so it must stay the engine's own.")
-    connector, expected = (await hosting.connectors()).get(name), hosting.connector
+    connector, expected = (await hosted.connectors()).get(name), hosted.connector
     if connector and expected and connector != expected:
         raise Conflict(f"That catalog has the connector {connector}, and not {expected}.")
-    await hosting.verify()
-    known = (await hosting.repository.store.cached(CONTAINERS, [None]))[None].catalogs
-    if own := _own(known, hosting):
-        await _require_whole_sight(access, caller, hosting, own)
+    await hosted.verify()
+    known = (await hosted.repository.store.cached(CONTAINERS, [None]))[None].catalogs
+    if own := _own(known, hosted):
+        await _require_full_visibility(access, caller, hosted, own)
     return connector
 
 
-def _take_over(change: Change, hosting: Hosting, binding_id: int) -> None:
-    """The engine's own entry goes, and what was said of it, its schemas and its tables follows."""
-    if own := _own(read_catalogs(change.tx.db, with_removed=True), hosting):
-        _copy_annotations(change.tx, hosting, own)
+def _take_over(change: Change, hosted: HostedCatalog, binding_id: int) -> None:
+    """Retire the engine's own catalog, and move its annotations and targets to the adopting one."""
+    if own := _own(read_catalogs(change.tx.db, with_removed=True), hosted):
+        _copy_annotations(change.tx, hosted, own)
         retire_catalog(change.tx, own.row_id)
         for workspace, target in own.targets.items():
-            if not any(workspace in each.workspaces for each in hosting.catalog.bindings):
-                place = (workspace, hosting.catalog.row_id, binding_id, target.schema)
+            if not any(workspace in each.workspaces for each in hosted.catalog.bindings):
+                place = (workspace, hosted.catalog.row_id, binding_id, target.schema)
                 save_target(change.tx, *place, is_default=target.is_default)
 
 
-def _copy_annotations(tx: Transaction, hosting: Hosting, own: Catalog) -> None:
-    """Copies those of a catalog and its schemas, unless the adopting one has its own."""
-    new = next(each for each in read_catalogs(tx.db) if each.row_id == hosting.catalog.row_id)
+def _copy_annotations(tx: Transaction, hosted: HostedCatalog, own: Catalog) -> None:
+    """Copy the annotations of a catalog and its schemas, except where the new one has its own."""
+    new = next(each for each in read_catalogs(tx.db) if each.row_id == hosted.catalog.row_id)
     its_schemas = tx.db.execute(select(schemas).filter_by(catalog_id=own.row_id))
     urns = {own.urn: new.urn} | {s.urn: new.scheme.container(new.name, s.name) for s in its_schemas}
     query = select(annotations, names.c.workspace, names.c.namespace, names.c.name).join(names)
@@ -84,7 +82,7 @@ def _copy_annotations(tx: Transaction, hosting: Hosting, own: Catalog) -> None:
     copies = [
         {key: row._mapping[key] for key in kept}
         | {
-            "name_id": hosting.repository.entity_resolver.name_of(
+            "name_id": hosted.repository.entity_resolver.name_of(
                 tx, row.workspace, row.namespace, urn
             )
         }
@@ -96,18 +94,16 @@ def _copy_annotations(tx: Transaction, hosting: Hosting, own: Catalog) -> None:
     tx.touch_notes(each["name_id"] for each in copies)
 
 
-def _own(catalogs: Iterable[Catalog], hosting: Hosting) -> Catalog | None:
-    its = (
-        c for c in catalogs if not c.connection and c.name_in(hosting.engine.name) == hosting.name
-    )
+def _own(catalogs: Iterable[Catalog], hosted: HostedCatalog) -> Catalog | None:
+    its = (c for c in catalogs if not c.connection and c.name_in(hosted.engine.name) == hosted.name)
     return next(its, None)
 
 
-async def _require_whole_sight(
-    access: Access, caller: Caller, hosting: Hosting, own: Catalog
+async def _require_full_visibility(
+    access: Access, caller: Caller, hosted: HostedCatalog, own: Catalog
 ) -> None:
-    """Otherwise adopting would bring hidden tables' metadata under the adopter's own grants."""
-    store = hosting.repository.store
+    """Refuse an adopter who has tables hidden, which their own grants could then show them."""
+    store = hosted.repository.store
     stored = (await store.cached(CONTAINERS, [None]))[None].by_catalog.get(own.row_id, [])
     stored = [each for each in stored if not access.reserved.is_reserved(own.name, each.name)]
     ids = await store.cached(TABLE_IDS, [each.row_id for each in stored])

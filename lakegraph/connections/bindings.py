@@ -1,27 +1,25 @@
-"""Binds catalogs into federated engines, and leaves nothing half made."""
+"""The service through which admins bind catalogs into federated engines."""
 
 import asyncio
 import secrets
-from collections.abc import Awaitable, Callable, Collection, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, TypeVar
 
 from lakegraph.access.access import Access
 from lakegraph.connections.adoption import adopt
-from lakegraph.connections.binding_rows import (
+from lakegraph.connections.hosted_catalog import EngineState, HostedCatalog, federated_engine
+from lakegraph.connections.managed import (
+    ManagedBindings,
     logged_binding,
     withdraw_binding,
 )
-from lakegraph.connections.hosting import Hosting, federated_engine
-from lakegraph.connections.inventory import Inventory
-from lakegraph.connections.managed import ManagedBindings
-from lakegraph.connections.repository import Change, ConnectionRepository, checked_name
+from lakegraph.connections.repository import Change, ConnectionRepository
 from lakegraph.model.bindings import BindingMode
 from lakegraph.model.caller import Caller
 from lakegraph.model.connections import (
-    Binding,
     BindingDrift,
+    BindingRecord,
     CatalogRegistration,
-    ProviderRole,
     SecretVariable,
 )
 from lakegraph.model.errors import (
@@ -36,11 +34,13 @@ from lakegraph.model.labels import label
 from lakegraph.model.workspace import AuditAction
 from lakegraph.store.leases import take_lease
 from lakegraph.store.tables import bindings
+from lakegraph.topology.loader import checked_name
+from lakegraph.topology.model import Topology
 
 T = TypeVar("T")
 
 # The most statements that one change sends, each with its own deadline.
-STEPS = 12
+STEPS = 14
 
 
 class BindingService:
@@ -57,36 +57,36 @@ class BindingService:
         name: str | None,
         mode: BindingMode,
         properties: Any,
-    ) -> Binding:
-        async def work(inventory: Inventory) -> Binding:
-            registration, owner = inventory.catalog(catalog), inventory.engine(engine)
-            live = federated_engine(self._repository, owner.name)
-            opened = await self._repository.opened(inventory, registration.connection)
-            if opened.provider.role is ProviderRole.FEDERATED and (
+    ) -> BindingRecord:
+        async def work(topology: Topology) -> BindingRecord:
+            registration, owner = topology.catalog(catalog), topology.engine(engine)
+            live, binder = federated_engine(self._repository, owner.name)
+            config = await self._repository.config(registration.connection)
+            if config.connector.is_engine and (
                 mode is not BindingMode.ADOPTED or owner.connection is not registration.connection
             ):
                 raise Unsupported("An engine's own catalog can only be adopted, in that engine.")
             its_name = _checked_name(catalog if name is None else name, mode)
             if not live.served([its_name]):
                 raise BadInput("The config file excludes that name.", ["input", "nameInEngine"])
-            hosting = Hosting(self._repository, registration, opened, live, its_name)
-            self._require_free(inventory, hosting)
+            hosted = HostedCatalog(self._repository, registration, config, live, binder, its_name)
+            self._require_free(topology, hosted)
             if mode is BindingMode.MANAGED:
-                await self._managed.create(caller, hosting, _checked_properties(properties))
+                await self._managed.create(caller, hosted, _checked_properties(properties))
             elif mode is BindingMode.ADOPTED and not properties:
-                await adopt(self._access, caller, hosting)
+                await adopt(self._access, caller, hosted)
             else:
                 message = "It must be MANAGED, or ADOPTED with no properties."
                 raise BadInput(message, ["input", "mode"])
             return (await self._managed.redirect(caller, catalog, engine)).binding(catalog, engine)
 
-        return await self._alone(caller, engine, work)
+        return await self._under_lease(caller, engine, work)
 
     async def unbind(
         self, caller: Caller, catalog: str, engine: str, *, forget: bool
     ) -> CatalogRegistration:
-        async def work(inventory: Inventory) -> CatalogRegistration:
-            binding = inventory.binding(catalog, engine)
+        async def work(topology: Topology) -> CatalogRegistration:
+            binding = topology.binding(catalog, engine)
             if binding.mode is BindingMode.NATIVE:
                 raise Conflict("A native binding goes with its engine or its catalog.")
             if binding.mode is BindingMode.MANAGED and not forget:
@@ -99,77 +99,75 @@ class BindingService:
             await self._repository.change(caller, write)
             return (await self._managed.redirect(caller, catalog, engine)).catalog(catalog)
 
-        return await self._alone(caller, engine, work)
+        return await self._under_lease(caller, engine, work)
 
-    async def repair(self, caller: Caller, catalog: str, engine: str, properties: Any) -> Binding:
-        async def work(inventory: Inventory) -> Binding:
-            binding = inventory.binding(catalog, engine)
+    async def repair(
+        self, caller: Caller, catalog: str, engine: str, properties: Any
+    ) -> BindingRecord:
+        async def work(topology: Topology) -> BindingRecord:
+            binding = topology.binding(catalog, engine)
             if binding.mode is not BindingMode.MANAGED:
                 raise Unsupported("Only a managed binding is the gateway's to make anew.")
             wanted = binding.properties if properties is None else _checked_properties(properties)
-            hosting = await Hosting.of(self._repository, inventory, binding)
-            await self._managed.recreate(caller, hosting, binding, wanted)
+            hosted = await HostedCatalog.of(self._repository, binding)
+            await self._managed.recreate(caller, hosted, binding, wanted)
             return (await self._managed.redirect(caller, catalog, engine)).binding(catalog, engine)
 
-        return await self._alone(caller, engine, work)
+        return await self._under_lease(caller, engine, work)
 
     async def drift(
-        self, caller: Caller, some: Sequence[Binding]
+        self, caller: Caller, some: Sequence[BindingRecord]
     ) -> list[Outcome[list[BindingDrift]]]:
-        """Each engine is asked once."""
-        inventory = await self._repository.inventory(caller)
-        asked: dict[str, Outcome[tuple[dict[str, str | None], Collection[str]]]] = {}
+        """Compare bindings with what their engines have now. Each engine is asked once."""
+        self._repository.authorize(caller)
+        asked: dict[str, Outcome[EngineState]] = {}
 
-        async def ask(hosting: Hosting) -> tuple[dict[str, str | None], Collection[str]]:
-            return await hosting.connectors(), await hosting.failing()
-
-        async def of(binding: Binding) -> list[BindingDrift]:
+        async def of(binding: BindingRecord) -> list[BindingDrift]:
             if binding.mode is BindingMode.NATIVE:
                 return []
-            hosting = await Hosting.of(self._repository, inventory, binding)
+            hosted = await HostedCatalog.of(self._repository, binding)
             if binding.engine.name not in asked:
-                asked[binding.engine.name] = await outcome_of(ask(hosting))
-            return hosting.drift(binding, *unwrap(asked[binding.engine.name]))
+                asked[binding.engine.name] = await outcome_of(hosted.engine_state())
+            return hosted.drift(binding, unwrap(asked[binding.engine.name]))
 
         return [await outcome_of(of(binding)) for binding in some]
 
-    async def variables(self, caller: Caller, binding: Binding) -> list[SecretVariable]:
+    async def variables(self, caller: Caller, binding: BindingRecord) -> list[SecretVariable]:
         if binding.mode is not BindingMode.MANAGED:
             return []
-        hosting = await Hosting.of(
-            self._repository, await self._repository.inventory(caller), binding
-        )
-        return [SecretVariable(*each) for each in hosting.blueprint({}).variables.items()]
+        self._repository.authorize(caller)
+        hosted = await HostedCatalog.of(self._repository, binding)
+        return [SecretVariable(*each) for each in hosted.definition({}).variables.items()]
 
-    async def _alone(
-        self, caller: Caller, engine: str, work: Callable[[Inventory], Awaitable[T]]
+    async def _under_lease(
+        self, caller: Caller, engine: str, work: Callable[[Topology], Awaitable[T]]
     ) -> T:
-        """One change to an engine at a time, in all processes. It outlives its request."""
-        (await self._repository.inventory(caller)).engine(engine)
+        """Run `work` under the engine's lease. It goes on even if its request is cancelled."""
+        (await self._repository.topology(caller)).engine(engine)
         store, lease = self._repository.store, (f"bindings {engine}", secrets.token_hex(8))
 
         async def leased() -> T:
-            seconds = STEPS * self._repository.opener.limits.binding_seconds
+            seconds = STEPS * self._repository.loader.limits.binding_seconds
             if not await store.write(take_lease, *lease, seconds):
                 raise Conflict(f"Another change to the bindings of {engine} is under way.")
             try:
                 await store.catch_up()
-                return await work(await self._repository.inventory(caller))
+                return await work(await self._repository.topology(caller))
             finally:
                 await store.write(take_lease, *lease, 0)
 
         return await asyncio.shield(leased())
 
-    def _require_free(self, inventory: Inventory, hosting: Hosting) -> None:
-        engine, naming = hosting.engine.name, self._repository.entity_resolver.naming
-        if any(each.engine.name == engine for each in hosting.catalog.bindings):
+    def _require_free(self, topology: Topology, hosted: HostedCatalog) -> None:
+        engine, naming = hosted.engine.name, self._repository.entity_resolver.naming
+        if any(each.engine.name == engine for each in hosted.catalog.bindings):
             raise Conflict(f"The catalog is bound to {engine} already.")
         # Lineage's URNs do not tell apart the catalogs that two engines have under one name.
-        as_own = naming.own_names([(engine, hosting.name)])
-        for other in (b for each in inventory.engines.values() for b in each.bindings):
+        as_own = naming.own_names([(engine, hosted.name)])
+        for other in (b for each in topology.engines.values() for b in each.bindings):
             its = (other.engine.name, other.name_in_engine)
-            is_same = its == (engine, hosting.name) or as_own & naming.own_names([its])
-            if is_same and other.registration is not hosting.catalog:
+            is_same = its == (engine, hosted.name) or as_own & naming.own_names([its])
+            if is_same and other.registration is not hosted.catalog:
                 raise Conflict(f"The catalog {other.registration.name} is bound under that name.")
 
 

@@ -1,56 +1,50 @@
-"""An admin's engines. A direct one comes with its connection's catalogs, bound natively."""
+"""The service through which admins add and delete engines."""
 
-from lakegraph.connections.repository import Change, ConnectionRepository, checked_name
-from lakegraph.connections.rows import bind_natively, register_catalog
+from lakegraph.connections.registrations import register_and_log, serve_directly
+from lakegraph.connections.repository import Change, ConnectionRepository, added_connection
 from lakegraph.model.bindings import BindingMode
 from lakegraph.model.caller import Caller
-from lakegraph.model.connections import Engine, ProviderRole
+from lakegraph.model.connections import EngineRecord, ProviderRole
 from lakegraph.model.errors import Conflict, Unsupported
 from lakegraph.model.workspace import AuditAction
 from lakegraph.store.tables import bindings, engines
+from lakegraph.topology.loader import checked_name
 
 
 class EngineService:
     def __init__(self, repository: ConnectionRepository) -> None:
         self._repository = repository
 
-    async def listed(self, caller: Caller) -> list[Engine]:
-        return list((await self._repository.inventory(caller)).engines.values())
+    async def listed(self, caller: Caller) -> list[EngineRecord]:
+        return list((await self._repository.topology(caller)).engines.values())
 
-    async def create(self, caller: Caller, name: str, connection: str) -> Engine:
-        inventory = await self._repository.inventory(caller)
+    async def create(self, caller: Caller, name: str, connection: str) -> EngineRecord:
+        """Make a connection an engine. A direct one comes with its catalogs, bound natively."""
+        topology = await self._repository.topology(caller)
         checked_name(name)
-        opened = await self._repository.opened(
-            inventory, inventory.connection(connection, "connection")
-        )
-        provider = opened.provider
-        if provider.role is ProviderRole.REACHABILITY:
-            raise Unsupported(f"{provider.title} is served only through a federated engine.")
+        config = await self._repository.config(added_connection(topology, connection, "connection"))
+        connector = config.connector
+        if connector.role is ProviderRole.REACHABILITY:
+            raise Unsupported(f"{connector.title} is served only through a federated engine.")
 
         def write(change: Change) -> None:
-            owner = change.inventory.connection(connection, "connection")
+            owner = added_connection(change.topology, connection, "connection")
             if owner.engine:
                 raise Conflict(f"The connection has the engine {owner.engine.name} already.")
-            if name in change.inventory.names_taken - {connection}:
+            if name in change.topology.names_taken - {connection}:
                 raise Conflict(f"{name} is, or was, the name of a connection or engine.")
-            row = {"name": name, "connection_id": owner.row_id}
-            (engine_id,) = change.tx.insert_for_ids(engines, [row])
+            change.tx.insert(engines, [{"name": name, "connection_id": owner.row_id}])
             change.log(AuditAction.ENGINE_CHANGED, None, {"name": name, "connection": connection})
-            if provider.role is ProviderRole.FEDERATED:
-                return
-            served = [(catalog.row_id, catalog.name) for catalog in owner.catalogs]
-            if not served and not provider.table_formats:
-                self._repository.require_undeclared(name)
-                served = [(register_catalog(change, name, owner, opened.platform, None), name)]
-            for catalog in served:
-                bind_natively(change, catalog, engine_id, provider.kind, provider.role)
+            if not (connector.is_engine or owner.catalogs or connector.table_formats):
+                register_and_log(self._repository, change, name, owner, config, None)
+            serve_directly(self._repository, change, connection, connector)
 
         return (await self._repository.change(caller, write)).engines[name]
 
     async def delete(self, caller: Caller, name: str) -> None:
         def write(change: Change) -> None:
-            engine = change.inventory.engine(name, "name")
-            owner = change.inventory.connection(engine.connection.name, "name")
+            engine = change.topology.engine(name, "name")
+            owner = added_connection(change.topology, engine.connection.name, "name")
             if engine.is_federated and owner.catalogs:
                 raise Conflict(f"It is in use by the catalog {owner.catalogs[0].name}.")
             for binding in engine.bindings:
@@ -65,11 +59,11 @@ class EngineService:
 
         await self._repository.change(caller, write)
 
-    async def unbound_catalogs(self, caller: Caller, engine: Engine) -> list[str]:
+    async def unbound_catalogs(self, caller: Caller, engine: EngineRecord) -> list[str]:
         self._repository.authorize(caller)
-        live = self._repository.engines.get(engine.name)
+        live = self._repository.router.engines.get(engine.name)
         if not (live and engine.is_federated and live.is_granted_to(caller.workspace)):
             return []
-        seconds = self._repository.opener.limits.engine_seconds
+        seconds = self._repository.loader.limits.engine_seconds
         listed = live.served(await live.within(seconds, live.client.list_catalogs(caller)))
         return sorted(set(listed) - {binding.name_in_engine for binding in engine.bindings})

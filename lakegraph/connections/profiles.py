@@ -1,18 +1,16 @@
-"""An admin's connections: saved, changed, tested and deleted."""
+"""The service through which admins save, change, test and delete connections."""
 
 import asyncio
 from collections.abc import Mapping
+from contextlib import closing
 from typing import Any
 
 import orjson
 
-from lakegraph.connections.link import Link, tested_link
-from lakegraph.connections.opening import Opened
-from lakegraph.connections.places import follow_move, require_own_places
-from lakegraph.connections.providers.contract import ConnectionSettings
-from lakegraph.connections.repository import Change, ConnectionRepository, checked_name
-from lakegraph.connections.support import described_providers
-from lakegraph.engines.contract import Service
+from lakegraph.connections.addresses import follow_move, require_unique_address
+from lakegraph.connections.repository import Change, ConnectionRepository, added_connection
+from lakegraph.connectors.config import ConnectionConfig
+from lakegraph.connectors.contract import CONNECTORS, ConnectorSettings
 from lakegraph.model.caller import Caller
 from lakegraph.model.connections import (
     ConnectionProfile,
@@ -23,42 +21,42 @@ from lakegraph.model.connections import (
 from lakegraph.model.errors import (
     BadInput,
     Conflict,
-    LakegraphError,
 )
 from lakegraph.model.workspace import AuditAction
 from lakegraph.store.tables import connections
 from lakegraph.store.transaction import Values
+from lakegraph.topology.engines import OpenConnection
+from lakegraph.topology.loader import checked_name
 from lakegraph.workspaces.audit import audit
 
 # The settings that only the gateway reads, and that cannot send a secret anywhere.
-_OWN_KEYS = ConnectionSettings.model_fields
+_OWN_KEYS = ConnectorSettings.model_fields
 
 
 class ConnectionService:
     def __init__(self, repository: ConnectionRepository) -> None:
         self._repository = repository
-        self._opener = repository.opener
+        self._loader = repository.loader
 
     async def providers(self, caller: Caller) -> list[ConnectionProvider]:
         self._repository.authorize(caller)
-        return await asyncio.to_thread(described_providers)
+        return await asyncio.to_thread(_providers)
 
     async def listed(self, caller: Caller) -> list[ConnectionProfile]:
-        return list((await self._repository.inventory(caller)).connections.values())
+        return list((await self._repository.topology(caller)).connections.values())
 
     async def create(self, caller: Caller, name: str, kind: str, given: Any) -> ConnectionProfile:
         self._repository.authorize(caller)
         values = _patched({}, given)
-        opened = await self._open(checked_name(name), kind, values)
+        config = await self._load(checked_name(name), kind, values)
 
         def write(change: Change) -> None:
-            if name in change.inventory.names_taken:
+            if name in change.topology.names_taken:
                 raise Conflict(f"{name} is, or was, the name of a connection or engine.")
-            self._opener.limits.check(
-                "connections", len(change.inventory.connections) + 1, "The number of connections"
-            )
+            count = len(change.topology.connections) + 1
+            self._loader.limits.check("connections", count, "The number of connections")
             row = {"name": name, "kind": kind, "origin": Origin.API, "version": 1}
-            row |= self._stored(change, name, opened, values)
+            row |= self._columns(change, name, config, values)
             change.tx.insert(connections, [row])
             change.log(AuditAction.CONNECTION_CHANGED, None, _logged(row))
 
@@ -67,107 +65,121 @@ class ConnectionService:
     async def update(
         self, caller: Caller, name: str, given: Any, expected_version: int | None
     ) -> ConnectionProfile:
-        inventory = await self._repository.inventory(caller)
-        inventory.connection(name, "name")
-        row = inventory.rows[name]
-        values, opened = await self._changed(row, given)
+        before = added_connection(await self._repository.topology(caller), name, "name")
+        values, config = await self._changed(before, given)
 
         def write(change: Change) -> None:
-            now = change.inventory.connection(name, "name")
-            if now.version != row.version or expected_version not in (None, now.version):
+            now = added_connection(change.topology, name, "name")
+            if now.version != before.version or expected_version not in (None, now.version):
                 raise Conflict(f"The connection is at version {now.version}. Read it again.")
-            stored = {**self._stored(change, name, opened, values), "version": row.version + 1}
-            if _may_lead_elsewhere(row, values, opened):
-                follow_move(self._repository, change, row, opened)
-            change.tx.update(connections, {row.id: stored})
-            after = _logged({**row._mapping, **stored})
-            after["secretsSet"] = sorted(opened.secret_keys.intersection(given))
-            change.log(AuditAction.CONNECTION_CHANGED, _logged(row._mapping), after)
+            stored = {**self._columns(change, name, config, values), "version": now.version + 1}
+            if _may_lead_elsewhere(now, values, config):
+                follow_move(self._repository, change, now, config)
+            change.tx.update(connections, {now.row_id: stored})
+            if config.connector.is_engine:
+                # Its quality storage is a reserved schema, which cached lineage leaves out.
+                change.tx.touch_everything()
+            after = _logged(vars(now) | stored)
+            after["secretsSet"] = sorted(config.secret_keys.intersection(given))
+            change.log(AuditAction.CONNECTION_CHANGED, _logged(vars(now)), after)
 
         return (await self._repository.change(caller, write)).connections[name]
 
     async def delete(self, caller: Caller, name: str) -> None:
         def write(change: Change) -> None:
-            found = change.inventory.connection(name, "name")
+            found = added_connection(change.topology, name, "name")
             users = [f"the catalog {catalog.name}" for catalog in found.catalogs]
             users += [f"the engine {found.engine.name}"] if found.engine else []
             if users:
                 raise Conflict(f"It is in use by {', '.join(users)}.")
             change.tx.delete(connections, [found.row_id])
-            before = _logged(change.inventory.rows[name]._mapping)
-            change.log(AuditAction.CONNECTION_CHANGED, before, None)
+            change.log(AuditAction.CONNECTION_CHANGED, _logged(vars(found)), None)
 
         await self._repository.change(caller, write)
 
     async def test(
         self, caller: Caller, name: str | None, kind: str | None, given: Any
     ) -> ConnectionTest:
-        """Of what `create` or `update` would save, which is not saved."""
-        inventory = await self._repository.inventory(caller)
+        """Log in with what `create` or `update` would save, without saving it."""
+        topology = await self._repository.topology(caller)
         if (name is None) == (kind is None):
             raise BadInput("Give either `name` or `kind`.", ["input"])
         given = {} if given is None else given
-        if name and name in self._repository.engines.in_file and not given:
-            return await self._test_in_file(name)
-        if name is None:
-            opened = await self._open("untitled", kind or "", _patched({}, given))
+        declared = self._repository.router.declared.get(name or "")
+        if declared and not given:
+            config = declared.config
         else:
-            inventory.connection(name, "name")
-            _, opened = await self._changed(inventory.rows[name], given)
-        reached = sorted(map(str, opened.settings.endpoints()))
-        tested = {"name": name, "kind": opened.provider.kind, "endpoints": reached}
-        await self._repository.store.write(
-            audit, caller, AuditAction.CONNECTION_TESTED, None, tested
-        )
-        return await tested_link(Link(opened.connector_context.name, opened))
+            if name is None:
+                config = await self._load("untitled", kind or "", _patched({}, given))
+            else:
+                _, config = await self._changed(added_connection(topology, name, "name"), given)
+            reached = sorted(map(str, config.settings.endpoints()))
+            tested = {"name": name, "kind": config.connector.kind, "endpoints": reached}
+            await self._repository.store.write(
+                audit, caller, AuditAction.CONNECTION_TESTED, None, tested
+            )
+        with closing(OpenConnection(config.context.name, config)) as connection:
+            # The config file's details are the operator's, who has `lakegraph doctor` for them.
+            return await connection.test(tells_cause=not declared)
 
-    async def _test_in_file(self, name: str) -> ConnectionTest:
-        """Its own findings can name catalogs, so they are for `lakegraph doctor`."""
-        engine, seconds = self._repository.engines[name], self._opener.limits.engine_seconds
+    async def _load(self, name: str, kind: str, values: Mapping[str, Any]) -> ConnectionConfig:
         try:
-            await engine.within(seconds, engine.client.list_catalogs(Service.IDENTITY))
-        except LakegraphError as error:
-            return ConnectionTest(False, error.message)
-        return ConnectionTest(True, "It answers.")
-
-    async def _open(self, name: str, kind: str, values: Mapping[str, Any]) -> Opened:
-        try:
-            return await asyncio.to_thread(self._opener.open, name, kind, values)
+            return await asyncio.to_thread(self._loader.from_api, name, kind, values)
         except BadInput as error:
             raise error.under("input") from None
 
-    async def _changed(self, row: Any, given: Any) -> tuple[dict[str, Any], Opened]:
-        """A secret that is kept goes only where it went before: else it could be read back."""
+    async def _changed(
+        self, connection: ConnectionProfile, given: Any
+    ) -> tuple[dict[str, Any], ConnectionConfig]:
+        """Apply an update. A stored secret goes only where it went before, or it could be read."""
         _patched({}, given)
-        kept_keys = [key for key in row.secret_keys if key not in given]
-        secrets = self._opener.seal.open(row.name, row.sealed) if kept_keys else {}
-        values = _patched(row.settings | secrets, given)
-        opened = await self._open(row.name, row.kind, values)
-        if kept_keys and _may_lead_elsewhere(row, values, opened):
+        kept_keys = [key for key in connection.secret_keys if key not in given]
+        encrypted = connection.encrypted_secrets if kept_keys else None
+        secrets = self._loader.cipher.decrypt(connection.name, encrypted)
+        values = _patched({**connection.settings, **secrets}, given)
+        config = await self._load(connection.name, connection.kind, values)
+        if kept_keys and _may_lead_elsewhere(connection, values, config):
             message = f"{kept_keys[0]}: give it again, since the other settings change."
             raise BadInput(message, ["input", "settings", kept_keys[0]])
-        return values, opened
+        return values, config
 
-    def _stored(
-        self, change: Change, name: str, opened: Opened, values: Mapping[str, Any]
-    ) -> Values:
-        require_own_places(self._repository, change, name, opened)
-        secrets = {key: values[key] for key in opened.secret_keys if key in values}
+    def _columns(
+        self, change: Change, name: str, config: ConnectionConfig, values: Mapping[str, Any]
+    ) -> dict[str, Any]:
+        require_unique_address(self._repository, change.topology, name, config)
+        secrets = {key: values[key] for key in config.secret_keys if key in values}
         return {
             "settings": {key: value for key, value in values.items() if key not in secrets},
             "secret_keys": sorted(secrets),
-            "sealed": self._opener.seal.close(name, secrets),
-            "places": list(map(list, opened.places)),
+            "sealed": self._loader.cipher.encrypt(name, secrets),
+            "places": list(map(list, config.addresses)),
         }
 
 
-def _may_lead_elsewhere(row: Any, values: Mapping[str, Any], opened: Opened) -> bool:
-    keys = {*values, *row.settings} - {*opened.secret_keys, *row.secret_keys, *_OWN_KEYS}
-    return any(values.get(key) != row.settings.get(key) for key in keys)
+def _providers() -> list[ConnectionProvider]:
+    """Describe the installed connectors that the API can add."""
+    providers = []
+    for each in map(CONNECTORS.load, CONNECTORS.names()):
+        schema = each.settings.model_json_schema()
+        for key in each.settings.file_only_keys:
+            del schema["properties"][key]
+        about = (each.kind, each.title, each.role, schema, each.missing_extra, each.table_formats)
+        if not each.is_file_only:
+            hosts = ["trino"] if each.trino else []
+            providers.append(ConnectionProvider(*about, each.is_read_only, hosts))
+    return providers
+
+
+def _may_lead_elsewhere(
+    connection: ConnectionProfile, values: Mapping[str, Any], config: ConnectionConfig
+) -> bool:
+    harmless = {*config.secret_keys, *connection.secret_keys, *_OWN_KEYS}
+    keys = {*values, *connection.settings} - harmless
+    return any(values.get(key) != connection.settings.get(key) for key in keys)
 
 
 def _patched(values: Mapping[str, Any], given: Any) -> dict[str, Any]:
-    """A null takes its key out."""
+    """Overlay an admin's settings on the stored ones. A null removes its key."""
     try:
         orjson.dumps(given)
     except orjson.JSONEncodeError as error:

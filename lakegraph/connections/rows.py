@@ -1,45 +1,61 @@
-"""The writes that several kinds of change share."""
+"""The writes of catalogs, bindings and targets that several changes to the topology share."""
 
 from sqlalchemy import ColumnElement, Table, delete, select, update
 
 from lakegraph.catalog.containers import add_catalog, listed_now
 from lakegraph.connections.repository import Change
+from lakegraph.connectors.contract import Connector
+from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.lineage.views import read_views_anew
 from lakegraph.model.bindings import BindingMode
-from lakegraph.model.connections import ConnectionProfile, ProviderRole
+from lakegraph.model.connections import CatalogRegistration, ConnectionProfile, ProviderRole
 from lakegraph.model.entities import TableFormat
 from lakegraph.model.errors import Conflict
+from lakegraph.model.sync import SyncKey, SyncSubject
 from lakegraph.model.urn import UrnScheme
-from lakegraph.model.workspace import AuditAction
 from lakegraph.store.column_types import among
+from lakegraph.store.syncs import forget_sync
 from lakegraph.store.tables import bindings, catalogs, relations, schemas, targets
 from lakegraph.store.transaction import Revision, Transaction
 
 
 def register_catalog(
-    change: Change,
+    tx: Transaction,
     name: str,
     connection: ConnectionProfile,
-    platform: str,
+    scheme: UrnScheme,
     table_format: TableFormat | None,
-) -> int:
-    """One that was deleted comes back with its URNs, and so with its annotations."""
-    tx = change.tx
+) -> None:
+    """Add a connection's catalog. One that was deleted gets its URNs and annotations back."""
     row = tx.db.execute(select(catalogs).filter_by(name=name)).first()
-    if row and (row.removed_at is None or row.platform != platform or _is_bound(tx, row.id)):
+    if row and (row.removed_at is None or row.platform != scheme.platform or _is_bound(tx, row.id)):
         raise Conflict(f"{name} is, or was, the name of another catalog.")
     if row:
         tx.update(catalogs, {row.id: listed_now(tx, row, by_service=True)})
         tx.reindex([row.urn])
-    id_: int = row.id if row else add_catalog(tx, UrnScheme(platform), name, by_service=True)
+    id_: int = row.id if row else add_catalog(tx, scheme, name, by_service=True)
     tx.update(catalogs, {id_: {"connection_id": connection.row_id, "table_format": table_format}})
-    logged = {"name": name, "connection": connection.name, "tableFormat": table_format}
-    change.log(AuditAction.CATALOG_CHANGED, None, logged)
-    return id_
+
+
+def unregister_catalog(
+    tx: Transaction, entity_resolver: EntityResolver, catalog: CatalogRegistration
+) -> None:
+    """Delete a connection's catalog, unless it is bound to a federated engine or is a target."""
+    for binding in catalog.bindings:
+        if binding.mode is not BindingMode.NATIVE:
+            raise Conflict(
+                f"The catalog {catalog.name} is bound to the engine {binding.engine.name}."
+            )
+        if binding.workspaces:
+            raise Conflict(
+                f"The catalog {catalog.name} is a target of the workspace {binding.workspaces[0]}."
+            )
+    entity_resolver.follow_snapshot(tx, retire_catalog(tx, catalog.row_id))
+    forget_sync(tx, SyncKey(SyncSubject.CATALOG, catalog.name))
 
 
 def retire_catalog(tx: Transaction, catalog_id: int) -> set[str]:
-    """Answers the keys of its tables."""
+    """Remove a catalog with its bindings and targets. Returns the keys of its tables."""
     for table in (targets, bindings):
         tx.db.execute(delete(table).filter_by(catalog_id=catalog_id))
     _remove(tx, catalogs, catalogs.c.id == catalog_id)
@@ -48,7 +64,7 @@ def retire_catalog(tx: Transaction, catalog_id: int) -> set[str]:
 
 
 def empty_snapshot(tx: Transaction, catalog_id: int) -> set[str]:
-    """Its tables are not said to be dropped, since they are not. Answers their keys."""
+    """Forget a catalog's tables, without logging them as dropped. Returns their keys."""
     schema_ids = list(tx.db.scalars(select(schemas.c.id).filter_by(catalog_id=catalog_id)))
     its_tables = among(relations.c.schema_id, schema_ids)
     _remove(tx, schemas, schemas.c.catalog_id == catalog_id)
@@ -58,17 +74,27 @@ def empty_snapshot(tx: Transaction, catalog_id: int) -> set[str]:
 
 
 def bind_natively(
-    change: Change, catalog: tuple[int, str], engine_id: int, kind: str, role: ProviderRole
-) -> None:
-    catalog_id, name = catalog
-    row = {"catalog_id": catalog_id, "engine_id": engine_id, "name_in_engine": name}
-    state = {"mode": BindingMode.NATIVE, "is_ready": True, "reads_rows": role is ProviderRole.QUERY}
-    (binding_id,) = change.tx.insert_for_ids(bindings, [{**row, **state, "connector": kind}])
-    grant_if_first(change, catalog_id, binding_id)
+    tx: Transaction, connection: ConnectionProfile, connector: Connector
+) -> list[tuple[int, int]]:
+    """Bind each of a connection's catalogs to its direct engine.
+
+    Returns the catalog's id and the binding's for each binding that is new.
+    """
+    assert connection.engine
+    engine_id = connection.engine.row_id
+    state = {"mode": BindingMode.NATIVE, "is_ready": True, "connector": connector.kind}
+    state |= {"engine_id": engine_id, "reads_rows": connector.role is ProviderRole.QUERY}
+    wanted = [
+        {"catalog_id": c.row_id, "name_in_engine": c.name, **state} for c in connection.catalogs
+    ]
+    native = select(bindings).filter_by(engine_id=engine_id, mode=BindingMode.NATIVE)
+    added = tx.reconcile(bindings, ["catalog_id"], tx.db.execute(native), wanted).added
+    new = native.where(among(bindings.c.catalog_id, [each["catalog_id"] for each in added]))
+    return [(row.catalog_id, row.id) for row in tx.db.execute(new)]
 
 
 def grant_if_first(change: Change, catalog_id: int, binding_id: int) -> None:
-    """A catalog's first binding is the target of the workspace that made it."""
+    """Make a catalog's first binding the target of the workspace that made it."""
     ready = select(bindings.c.id).filter_by(catalog_id=catalog_id, is_ready=True)
     if list(change.tx.db.scalars(ready)) == [binding_id]:
         save_target(change.tx, change.caller.workspace, catalog_id, binding_id)

@@ -1,4 +1,4 @@
-"""Which catalogs a workspace has, through which binding, and where its people start."""
+"""Targets: which catalogs a workspace has, through which binding, and where its people start."""
 
 from sqlalchemy import delete, select
 
@@ -24,7 +24,7 @@ class TargetService:
         self._access = access
 
     async def own(self, caller: Caller) -> list[WorkspaceTarget]:
-        """Of the catalogs that the caller sees."""
+        """List the workspace's targets, for the catalogs that the caller sees."""
         partial_list = PartialList(self._access, caller)
         catalogs = await partial_list.catalogs()
         set_for = {c: target for c in catalogs if (target := c.targets.get(caller.workspace))}
@@ -95,14 +95,14 @@ class TargetService:
         await self._repository.change(caller, write)
 
     async def _require_known(self, caller: Caller, name: str) -> None:
-        """An engine's own catalog is hidden from an admin like anything else that it lists."""
-        if name not in (await self._repository.inventory(caller)).catalogs:
+        """Require a registered catalog, or an engine's own catalog that this admin sees."""
+        if name not in (await self._repository.topology(caller)).catalogs:
             (found,) = await self._access.paths.find(caller, [(None, (name,))], recheck=True)
             if not isinstance(catalog := unwrap(found), Catalog) or catalog.name != name:
                 raise NotFound(_NO_CATALOG, inputPath=["input", "catalog"])
 
     def _engine_for(self, catalog: Catalog, workspace: str, wanted: str | None) -> str:
-        """Left out, it is the one that the workspace has, or the only one."""
+        """Choose a target's engine. It defaults to the workspace's current one, or the only one."""
         choices = [binding.engine for binding in catalog.bindings]
         if not choices:
             raise Conflict("The catalog is bound to no engine yet.")
@@ -112,7 +112,9 @@ class TargetService:
             wanted = choices[0]
         if wanted is None or wanted not in choices:
             raise BadInput("Name an engine that it is bound to.", ["input", "engine"], choices)
-        if not (live := self._repository.engines.get(wanted)) or not live.is_granted_to(workspace):
+        if not (live := self._repository.router.engines.get(wanted)) or not live.is_granted_to(
+            workspace
+        ):
             raise Conflict(f"The config file does not give the engine {wanted} to that workspace.")
         return wanted
 

@@ -2,31 +2,50 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TypeAlias
 
 from lakegraph.access.capabilities import binding_of
-from lakegraph.engines.registry import ConfiguredEngine
+from lakegraph.connectors.ranger_settings import RangerSettings
 from lakegraph.governance.policy_engine import PolicyEngine, Resource
-from lakegraph.governance.ranger.settings import RangerSettings
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Catalog, Column, Entity, Schema, Table
+from lakegraph.model.findings import ProbeResult
 from lakegraph.runtime.blocking import Threads
+from lakegraph.topology.engines import ConfiguredEngine
+from lakegraph.topology.router import PerEngine, Router
 
 
 @dataclass(frozen=True, eq=False)
 class Enforcer:
+    """An engine, with the policy engine that guards it."""
+
     engine: ConfiguredEngine
     settings: RangerSettings
     client: PolicyEngine
     threads: Threads = field(default_factory=lambda: Threads("policy engine"))
 
+    async def probe(self) -> ProbeResult:
+        return await self.threads.run(self.client.probe)
 
-# By the engine's name.
-Enforcers: TypeAlias = Mapping[str, Enforcer]
+
+class Enforcers(PerEngine[Enforcer]):
+    """The enforcer of each engine that has a Ranger now."""
+
+    def __init__(self, router: Router) -> None:
+        super().__init__(router, _enforcer_of, lambda enforcer: enforcer.client.close())
 
 
-def enforcer_of(enforcers: Enforcers, caller: Caller, entity: Entity) -> Enforcer | None:
-    """Policies are the installation's, so only one workspace may change them."""
+def _enforcer_of(engine: ConfiguredEngine) -> Enforcer | None:
+    if not (settings := engine.config.ranger):
+        return None
+    from lakegraph.governance.ranger.engine import Ranger
+
+    return Enforcer(engine, settings, Ranger(settings, engine.config.context.limits))
+
+
+def enforcer_of(
+    enforcers: Mapping[str, Enforcer], caller: Caller, entity: Entity
+) -> Enforcer | None:
+    """Find the enforcer of an entity's engine, if the caller's workspace may manage it."""
     binding = binding_of(caller, entity)
     found = enforcers.get(binding.engine) if binding else None
     return found if found and found.settings.workspace == caller.workspace else None
@@ -38,9 +57,9 @@ def resource_of(engine: ConfiguredEngine, entity: Entity) -> Resource:
         case Catalog() if engine_name := entity.name_in(engine.name):
             return (engine_name,)
         case Schema():
-            return (*resource_of(engine, entity.catalog), engine.kind.fold(entity.name))
+            return (*resource_of(engine, entity.catalog), engine.connector.fold(entity.name))
         case Table():
-            return (*resource_of(engine, entity.schema), engine.kind.fold(entity.name))
+            return (*resource_of(engine, entity.schema), engine.connector.fold(entity.name))
         case Column():
             return (*resource_of(engine, entity.dataset), entity.parts[0])
     raise TypeError(f"No engine lists a {type(entity).__name__}.")

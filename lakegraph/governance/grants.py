@@ -247,6 +247,6 @@ class GrantService:
             log_change(tx, caller, entity, name_id, ChangeAction.ACCESS_REVOKED, what, None)
 
     def _enforcer(self, caller: Caller, entity: Entity) -> Enforcer:
-        if enforcer := enforcer_of(self._enforcers, caller, entity):
+        if enforcer := enforcer_of(self._enforcers.by_name(), caller, entity):
             return enforcer
         raise Unsupported("Its engine has no policy engine that this workspace manages.")

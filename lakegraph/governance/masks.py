@@ -158,7 +158,7 @@ class Masks:
             return {}
         engines, declared = {}, set()
         for catalog in read_catalogs(db):
-            if not catalog.connection and (route := self._access.engines.source_if_any(catalog)):
+            if not catalog.connection and (route := self._access.router.source_if_any(catalog)):
                 engines[catalog.row_id] = route.engine.name
                 if any(
                     route.catalog in m.catalogs for m in route.engine.client.addresses.metastores

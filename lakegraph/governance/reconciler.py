@@ -104,7 +104,11 @@ class Reconciler:
         """Tags are confirmed by an edit, or by a reading of the source that edits are kept in."""
         key = SyncKey(SyncSubject.SOURCE, self._authority or "", self.enforcer.settings.workspace)
         read_at = db.scalar(select(syncs.c.finished_at).filter_by(**key._asdict()))
-        return f"{current_revision(db, Revision.GOVERNED_TAGS)} {read_at}"
+        # A new binding, or another Ranger, needs the same tags.
+        revisions = [
+            current_revision(db, r) for r in (Revision.GOVERNED_TAGS, Revision.CONNECTIONS)
+        ]
+        return f"{revisions} {read_at}"
 
     def _wanted(self, db: Connection) -> tuple[str, set[Tagging]]:
         basis = self._basis(db)

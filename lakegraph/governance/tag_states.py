@@ -1,6 +1,6 @@
 """How far confirmed tags have reached the policy engines, for what the caller sees."""
 
-from collections.abc import Collection, Coroutine, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -9,7 +9,7 @@ from sqlalchemy import Connection, select
 from lakegraph.access.access import Access
 from lakegraph.access.capabilities import require_role
 from lakegraph.annotations.editor import Editor
-from lakegraph.governance.enforcers import Enforcers, enforcer_of, resource_of
+from lakegraph.governance.enforcers import Enforcer, Enforcers, enforcer_of, resource_of
 from lakegraph.governance.reconciler import Reconciler
 from lakegraph.model.annotations import Attribute
 from lakegraph.model.batches import grouped
@@ -18,7 +18,7 @@ from lakegraph.model.entities import Column, Entity, Table
 from lakegraph.model.errors import BrokenTable, unwrap
 from lakegraph.model.governance import DriftKind, Reconciliation, TagDrift, TagSync, TagSyncState
 from lakegraph.model.paths import folded_path, split_name
-from lakegraph.runtime.scheduler import run_periodically
+from lakegraph.runtime.scheduler import run_for_each, run_periodically
 from lakegraph.store.annotations import NOTES, Notes, Subject, confirmed_members
 from lakegraph.store.column_types import among
 from lakegraph.store.store import Store
@@ -30,22 +30,32 @@ class TagStateService:
         self._store = store
         self._access = access
         self._editor = editor
-        self._enforcers = {n: each for n, each in enforcers.items() if each.settings.tags != "off"}
-        self._reconcilers = [
-            Reconciler(
-                store, each, access.governed_tags, editor.authority_of(each.settings.workspace)
-            )
-            for each in self._enforcers.values()
-        ]
+        self._enforcers = enforcers
 
-    def background_tasks(self) -> Iterator[Coroutine[None, None, None]]:
-        return (run_periodically("Reconciling tags", each.run_if_due) for each in self._reconcilers)
+    async def keep_reconciled(self) -> None:
+        async def current() -> Iterable[Enforcer]:
+            await self._store.catch_up()
+            return self._tagging().values()
+
+        async def loop(enforcer: Enforcer) -> None:
+            await run_periodically("Reconciling tags", self._reconciler(enforcer).run_if_due)
+
+        await run_for_each("Reconciling tags", current, loop)
+
+    def _tagging(self) -> dict[str, Enforcer]:
+        enforcers = self._enforcers.by_name()
+        return {name: each for name, each in enforcers.items() if each.settings.tags != "off"}
+
+    def _reconciler(self, enforcer: Enforcer) -> Reconciler:
+        authority = self._editor.authority_of(enforcer.settings.workspace)
+        return Reconciler(self._store, enforcer, self._access.governed_tags, authority)
 
     async def states(self, caller: Caller, entities: Sequence[Entity]) -> list[list[TagSync]]:
+        enforcers = self._tagging()
         places = {
             entity: (enforcer.engine.name, folded_path(resource_of(enforcer.engine, entity)))
             for entity in entities
-            if (enforcer := enforcer_of(self._enforcers, caller, entity))
+            if (enforcer := enforcer_of(enforcers, caller, entity))
             and not (isinstance(entity, Table) and entity.is_foreign)
         }
         if not places:
@@ -61,7 +71,8 @@ class TagStateService:
 
     async def reconciliations(self, caller: Caller, *, run_now: bool) -> list[Reconciliation]:
         require_role(caller, Role.STEWARD)
-        ours = [r for r in self._reconcilers if r.enforcer.settings.workspace == caller.workspace]
+        enforcers = self._tagging().values()
+        ours = [self._reconciler(e) for e in enforcers if e.settings.workspace == caller.workspace]
         for reconciler in ours if run_now else ():
             await reconciler.run()
         return [await self._reconciliation(caller, reconciler) for reconciler in ours]
@@ -97,7 +108,7 @@ class TagStateService:
         last = await self._store.read(reconciler.last_run)
         rows = await self._store.read(_drifted, engine.name)
         paths = [split_name(row.resource) for row in rows]
-        named = self._access.engines.catalog_named
+        named = self._access.router.catalog_named
         routes = [(None, (named(engine, catalog) or "", *rest)) for catalog, *rest in paths]
         found = await self._access.paths.find(caller, routes, recheck=False)
         drift = [

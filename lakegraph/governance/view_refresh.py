@@ -9,8 +9,7 @@ from sqlalchemy import Connection, select
 
 from lakegraph.catalog.containers import save_schemas
 from lakegraph.catalog.describing import Describer
-from lakegraph.engines.contract import Service
-from lakegraph.engines.routes import Engines
+from lakegraph.connectors.engine import Service
 from lakegraph.lineage.views import ViewLineage
 from lakegraph.model.batches import grouped
 from lakegraph.model.entities import SYSTEM_SCHEMAS, Catalog, RelationType, Schema
@@ -21,14 +20,15 @@ from lakegraph.store.column_types import among
 from lakegraph.store.snapshot import IS_DATASET, read_catalogs, read_schemas
 from lakegraph.store.store import Store
 from lakegraph.store.tables import relations
+from lakegraph.topology.router import Router
 
 
 class ViewRefresh:
     def __init__(
-        self, store: Store, engines: Engines, describer: Describer, views: ViewLineage
+        self, store: Store, router: Router, describer: Describer, views: ViewLineage
     ) -> None:
         self._store = store
-        self._engines = engines
+        self._router = router
         self._describer = describer
         self._views = views
 
@@ -49,7 +49,7 @@ class ViewRefresh:
         by_catalog = grouped(paths, lambda path: path.catalog.lower())
         for catalog in await self._store.read(read_catalogs):
             its_paths = by_catalog.get(catalog.name.lower())
-            if not its_paths or not self._engines.source_if_any(catalog):
+            if not its_paths or not self._router.source_if_any(catalog):
                 continue
             by_schema = grouped(its_paths, lambda path: path.schema)
             wanted = {
@@ -66,7 +66,7 @@ class ViewRefresh:
         """Find those schemas, asking the engine about any that the snapshot lacks."""
         known = await self._store.read(read_schemas, [catalog])
         if missing := names - {schema.name for schema in known}:
-            engine, its_name, _ = self._engines.source(catalog)
+            engine, its_name, _ = self._router.source(catalog)
             listed = await engine.client.list_schemas(Service.IDENTITY, its_name)
             if new := missing.intersection(listed):
                 await self._store.write(save_schemas, catalog, new, by_service=True)

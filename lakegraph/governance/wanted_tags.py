@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from sqlalchemy import Connection, Text, cast, func, or_, select, true
 
-from lakegraph.engines.registry import ConfiguredEngine
 from lakegraph.governance.policy_engine import Resource, Tagging
 from lakegraph.model.annotations import Attribute, GovernedTags
 from lakegraph.model.batches import grouped
@@ -21,6 +20,7 @@ from lakegraph.store.tables import (
     relations,
     schemas,
 )
+from lakegraph.topology.engines import ConfiguredEngine
 
 
 def wanted_taggings(

@@ -7,8 +7,8 @@ from sqlalchemy import Connection, or_, select
 from lakegraph.identity.entity_rows import Membership, save_entities, save_memberships
 from lakegraph.identity.listings import read_presence
 from lakegraph.identity.merging import AliasClaim, Merge, merge
-from lakegraph.identity.placement import Naming, Placement, Rank
-from lakegraph.identity.spelling import Form, read_name
+from lakegraph.identity.name_resolver import Naming, Placement, Rank
+from lakegraph.identity.parsing import Form, read_name
 from lakegraph.model.lineage import MANUAL_SOURCE
 from lakegraph.store.column_types import among
 from lakegraph.store.names import Name, NameKind, read_names

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import delete, select
 
@@ -12,16 +12,18 @@ from lakegraph.identity.definitions import DEFINED_KINDS, defined_in, derive_def
 from lakegraph.identity.edges import derive_edges_into, entities_of, with_readers
 from lakegraph.identity.jobs import derive_jobs
 from lakegraph.identity.listings import unlisted_beside
-from lakegraph.identity.placement import Naming
-from lakegraph.identity.spelling import read_address
+from lakegraph.identity.name_resolver import Naming
+from lakegraph.identity.parsing import read_address
 from lakegraph.model.batches import batched, grouped
+from lakegraph.model.connections import DatabaseAddress
 from lakegraph.model.entities import EntityKind
-from lakegraph.model.register import Register
+from lakegraph.model.urn import UrnScheme
 from lakegraph.store.column_types import among
 from lakegraph.store.installation import read_value, write_value
 from lakegraph.store.names import Name, NameKind, ensure_names, read_names
 from lakegraph.store.tables import entities, entity_names, names
 from lakegraph.store.transaction import Transaction
+from lakegraph.topology.model import Topology
 
 REBUILD_BATCH = 5_000
 
@@ -50,7 +52,29 @@ class Touched:
             (self.assets if kind in ASSET_KINDS else self.datasets).add(name_id)
 
 
+class _NameInput(NamedTuple):
+    """What name resolution takes from one registered catalog, or from one federated engine."""
+
+    catalog: str
+    scheme: UrnScheme | None
+    addresses: tuple[DatabaseAddress, ...]
+    bound_as: tuple[tuple[str, str], ...]
+
+
+def _name_inputs(topology: Topology) -> set[_NameInput]:
+    return {
+        _NameInput(c.name, c.scheme, tuple(c.connection.addresses), tuple(c.bound_as.items()))
+        for c in topology.catalogs.values()
+    } | {
+        _NameInput("", None, tuple(engine.connection.addresses), ((engine.name, ""),))
+        for engine in topology.engines.values()
+        if engine.is_federated and engine.connection.addresses
+    }
+
+
 class EntityResolver:
+    """Derives entities and edges from the stored names and facts, as each write changes those."""
+
     def __init__(self, naming: Naming) -> None:
         self.naming = naming
 
@@ -90,17 +114,18 @@ class EntityResolver:
         query = query.where(among(entity_names.c.table_key, table_keys))
         self._place_anew(tx, tx.db.execute(query))
 
-    def follow_register(self, tx: Transaction, before: Register, after: Register) -> None:
-        """Places anew the names that a change to the register could give another meaning."""
-        changed = set(before.catalogs.values()) ^ set(after.catalogs.values())
-        hosts = before.engine_namespaces.items() ^ after.engine_namespaces.items()
-        if not (changed or hosts):
+    def follow_topology(self, tx: Transaction, before: Topology, after: Topology) -> None:
+        """Resolve again the names to which a change of the topology could give another meaning."""
+        changed = _name_inputs(before) ^ _name_inputs(after)
+        if not changed:
             return
-        catalogs = {catalog.name for catalog in changed}
+        catalogs = {each.catalog for each in changed}
         catalogs |= self.naming.own_names(pair for each in changed for pair in each.bound_as)
-        places = [*(p.namespace for each in changed for p in each.places), *dict(hosts)]
+        places = [address.namespace for each in changed for address in each.addresses]
         platforms = {read_address(at).platform for at in places}
-        platforms |= {read_address(catalog.scheme.platform).platform for catalog in changed}
+        platforms |= {
+            read_address(each.scheme.platform).platform for each in changed if each.scheme
+        }
         servers = {server for at in places for server in read_address(at).servers}
         namespaces = tx.db.scalars(select(names.c.namespace).distinct())
         addresses = {each: read_address(each) for each in namespaces}

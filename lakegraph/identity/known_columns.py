@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from sqlalchemy import Connection, select
 
-from lakegraph.identity.placement import Naming
+from lakegraph.identity.name_resolver import Naming
 from lakegraph.model.entities import Field
 from lakegraph.store.column_types import among
 from lakegraph.store.graph import vertices_by_any_urn

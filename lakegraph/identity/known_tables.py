@@ -2,7 +2,7 @@
 
 from sqlalchemy import Connection, select
 
-from lakegraph.identity.spelling import Form, read_address, read_name
+from lakegraph.identity.parsing import Form, read_address, read_name
 from lakegraph.store.column_types import among
 from lakegraph.store.names import NameKind
 from lakegraph.store.tables import names

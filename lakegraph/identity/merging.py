@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
 from typing import NamedTuple
 
-from lakegraph.identity.placement import Placement, Rank
+from lakegraph.identity.name_resolver import Placement, Rank
 from lakegraph.model.batches import grouped
 from lakegraph.model.lineage import MANUAL_SOURCE
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, exists, select
 
-from lakegraph.identity.placement import Naming
+from lakegraph.identity.name_resolver import Naming
 from lakegraph.lineage.observation import Area, watching_sources
 from lakegraph.lineage.untraced import read_untraced
 from lakegraph.lineage.walker import Start

@@ -7,7 +7,7 @@ from functools import partial
 
 from lakegraph.access.access import Access
 from lakegraph.access.capabilities import refusal
-from lakegraph.identity.spelling import read_address
+from lakegraph.identity.parsing import read_address
 from lakegraph.lineage.budget import budgeted, count_walk
 from lakegraph.lineage.mappings import MappingService
 from lakegraph.lineage.presenting import display_order, graph_of, node_key, nodes_of

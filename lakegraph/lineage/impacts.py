@@ -8,7 +8,7 @@ from typing import Any
 from lakegraph.access.access import Access
 from lakegraph.access.columns import visible_columns
 from lakegraph.access.places import Place
-from lakegraph.identity.placement import Naming
+from lakegraph.identity.name_resolver import Naming
 from lakegraph.lineage.budget import budgeted, count_walk
 from lakegraph.lineage.doubts import doubts_about
 from lakegraph.lineage.presenting import display_order, node_key, nodes_of

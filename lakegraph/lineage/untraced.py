@@ -6,8 +6,8 @@ from typing import Any
 
 from sqlalchemy import Connection, or_, select
 
-from lakegraph.identity.placement import Naming
-from lakegraph.identity.spelling import read_address, read_name
+from lakegraph.identity.name_resolver import Naming
+from lakegraph.identity.parsing import read_address, read_name
 from lakegraph.lineage.walker import Start
 from lakegraph.lineage.writing.untraced import table_digest
 from lakegraph.model.entities import Table

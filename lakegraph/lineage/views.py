@@ -10,17 +10,16 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, select
 
-from lakegraph.engines.routes import Engines
 from lakegraph.identity.entity_resolver import EntityResolver, Touched
 from lakegraph.identity.known_columns import engine_columns
 from lakegraph.lineage.writing.direct_edges import Assertion, DirectEdges, Scope
 from lakegraph.lineage.writing.untraced import write_untraced
 from lakegraph.model.caller import DEFAULT_WORKSPACE
+from lakegraph.model.connections import CatalogRegistration
 from lakegraph.model.entities import Catalog, EntityKind, Field
 from lakegraph.model.limits import Limits
 from lakegraph.model.lineage import VIEWS_SOURCE, Confidence, LineageDirection, LineageEdgeKind
 from lakegraph.model.paths import TablePath, qualified_name
-from lakegraph.model.register import Registered
 from lakegraph.model.sync import SyncKey, SyncReport, SyncStatus, SyncSubject
 from lakegraph.sources.flows import lineage_by_origin
 from lakegraph.sources.records import ColumnLineage, ContainerName, Mentions, UntracedStatement
@@ -35,6 +34,7 @@ from lakegraph.store.syncs import read_statuses
 from lakegraph.store.tables import relations, schemas
 from lakegraph.store.transaction import Revision, Transaction, current_revision
 from lakegraph.store.workspaces import read_workspace_values, write_workspace_value
+from lakegraph.topology.router import Router
 
 REVISION_KEY = "views_revision"
 
@@ -66,11 +66,11 @@ class _News(NamedTuple):
 
 class ViewLineage:
     def __init__(
-        self, store: Store, entity_resolver: EntityResolver, engines: Engines, limits: Limits
+        self, store: Store, entity_resolver: EntityResolver, router: Router, limits: Limits
     ) -> None:
         self._store = store
         self._entity_resolver = entity_resolver
-        self._engines = engines
+        self._router = router
         self._limits = limits
         self._catching_up = asyncio.Lock()
         # The revision at which each workspace was last found up to date.
@@ -98,17 +98,17 @@ class ViewLineage:
 
     def health(self, db: Connection, workspace: str) -> list[tuple[float, SyncStatus]]:
         """Only a sync finds every view that reads a table."""
-        engines = self._engines
+        router = self._router
         intervals = {
-            SyncKey(SyncSubject.ENGINE, engine.name): engine.settings.sync_interval_seconds
-            for engine in engines.in_file.values()
-            if engine.kind.dialect and engine.is_granted_to(workspace)
+            SyncKey(SyncSubject.ENGINE, engine.name): engine.config.settings.sync_interval_seconds
+            for engine in router.discovering
+            if engine.connector.dialect and engine.is_granted_to(workspace)
         }
         intervals |= {
-            SyncKey(SyncSubject.CATALOG, each.name): engines.added.intervals.get(each.connection, 0)
-            for each in (read_catalogs(db) if engines.added.register.catalogs else ())
-            if each.connection and engines.serving(workspace, each)
-            if engines.source(each).engine.kind.dialect
+            SyncKey(SyncSubject.CATALOG, each.name): router.sync_interval(each)
+            for each in (read_catalogs(db) if router.topology.catalogs else ())
+            if each.connection and router.serving(workspace, each)
+            if router.source(each).engine.connector.dialect
         }
         statuses = read_statuses(db, intervals) if intervals else []
         return list(zip(intervals.values(), statuses, strict=True))
@@ -142,7 +142,7 @@ class ViewLineage:
         catalogs = {
             catalog.row_id: catalog
             for catalog in read_catalogs(db)
-            if self._engines.serving(workspace, catalog)
+            if self._router.serving(workspace, catalog)
         }
         query = select(r.urn, r.home, r.view_definition, schemas.c.name, schemas.c.catalog_id)
         query = (
@@ -163,7 +163,7 @@ class ViewLineage:
     def _parse(
         self, db: Connection, row: Any, catalog: Catalog, catalogs: Collection[Catalog]
     ) -> _View:
-        engine, its_name, _ = self._engines.source(catalog)
+        engine, its_name, _ = self._router.source(catalog)
         its_catalogs = {c.row_id: name for c in catalogs if (name := c.name_in(engine.name))}
         its_catalogs[catalog.row_id] = its_name
         home = TablePath(its_name, row.name, "")
@@ -173,15 +173,15 @@ class ViewLineage:
         @cache
         def urn_of(table: TableName) -> str | None:
             path, is_a_guess = _completed(
-                db, tuple(map(engine.kind.fold, table)), home, its_catalogs
+                db, tuple(map(engine.connector.fold, table)), home, its_catalogs
             )
             ambiguous.update([folded(table)] if is_a_guess else ())
-            if not path or not (path := engine.kind.table_behind(path)):
+            if not path or not (path := engine.connector.table_behind(path)):
                 return None
-            if not (named := self._engines.catalog_named(engine, path.catalog)):
+            if not (named := self._router.catalog_named(engine, path.catalog)):
                 return None
-            registered = self._engines.added.register.catalogs.values()
-            known: list[Catalog | Registered] = [*catalogs, *registered]
+            registered = self._router.topology.catalogs.values()
+            known: list[Catalog | CatalogRegistration] = [*catalogs, *registered]
             scheme = next((c.scheme for c in known if c.name == named), catalog.scheme)
             spelt = Name(NameKind.URN, EntityKind.DATASET, scheme.table(named, *path[1:]))
             return self._entity_resolver.naming.place(db, {0: spelt})[0].urn
@@ -194,7 +194,7 @@ class ViewLineage:
             # Only of a statement with a target are the tables found when it cannot be parsed.
             # The target's name is looked up like the others, so it must be no table's.
             f"CREATE VIEW lakegraph_parsed_view AS {row.view_definition}",
-            dialect=engine.kind.dialect,
+            dialect=engine.connector.dialect,
             columns_of=columns_of,
             seconds=self._limits.parse_seconds,
         )

@@ -1,12 +1,14 @@
-"""Connections, engines and bindings, as an admin sees them. None of these holds a secret."""
+"""Connections, engines, registered catalogs and bindings. None holds a readable secret."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 from lakegraph.model.bindings import BindingMode
 from lakegraph.model.entities import Catalog, Schema, TableFormat
+from lakegraph.model.grants import Grant
+from lakegraph.model.urn import UrnScheme
 
 
 class Origin(StrEnum):
@@ -35,6 +37,8 @@ class BindingDrift(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class ConnectionProvider:
+    """A connector, as the API describes it."""
+
     kind: str
     title: str
     role: ProviderRole
@@ -51,70 +55,109 @@ class ConnectionTest:
     detail: str
 
 
-@dataclass(eq=False)
+class DatabaseAddress(NamedTuple):
+    """Where OpenLineage events locate a catalog's tables.
+
+    The tables are named `database.schema.table` or, with no database, `schema.table`.
+    """
+
+    namespace: str
+    database: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
 class ConnectionProfile:
+    """A connection: the way to one database, metastore or engine."""
+
     row_id: int
     name: str
     kind: str
     origin: Origin
+    # Whether the config file has it now. One that has left the file keeps its origin.
+    is_declared: bool
     settings: Mapping[str, Any]
     secret_keys: Sequence[str]
+    encrypted_secrets: str | None = field(repr=False)
     version: int
-    engine: "Engine | None" = None
-    catalogs: list["CatalogRegistration"] = field(default_factory=list)
+    # Its own address comes first, if it has one.
+    addresses: Sequence[DatabaseAddress]
+    # At most one.
+    engines: Sequence["EngineRecord"]
+    # Oldest first.
+    catalogs: Sequence["CatalogRegistration"]
+
+    @property
+    def engine(self) -> "EngineRecord | None":
+        return self.engines[0] if self.engines else None
+
+    @property
+    def is_federated(self) -> bool:
+        return any(engine.is_federated for engine in self.engines)
 
 
-@dataclass(eq=False)
-class Engine:
+@dataclass(frozen=True, eq=False)
+class EngineRecord:
+    """An engine as the store has it, with the registered catalogs that are bound to it."""
+
     row_id: int
     name: str
     connection: ConnectionProfile
     is_federated: bool
-    bindings: list["Binding"] = field(default_factory=list)
+    bindings: Sequence["BindingRecord"]
 
     @property
     def origin(self) -> Origin:
         return self.connection.origin
 
 
-@dataclass(frozen=True, slots=True)
-class CatalogGrant:
-    """Says who sees which tables through a direct engine."""
-
-    tables: Sequence[str]
-    users: Sequence[str] = ()
-    roles: Sequence[str] = ()
-    groups: Sequence[str] = ()
-    hide_columns: Sequence[str] = ()
-
-
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class CatalogRegistration:
+    """A catalog that belongs to a connection, and not to an engine that lists it as its own."""
+
     row_id: int
     name: str
+    scheme: UrnScheme
     connection: ConnectionProfile
     table_format: TableFormat | None
-    grants: Sequence[CatalogGrant]
-    bindings: list["Binding"] = field(default_factory=list)
+    grants: Sequence[Grant]
+    bindings: Sequence["BindingRecord"]
 
     @property
     def route(self) -> tuple[None, tuple[str]]:
         """The route to this catalog from the root of the tree."""
         return None, (self.name,)
 
+    @property
+    def bound_as(self) -> dict[str, str]:
+        """Its name in each federated engine that hosts it."""
+        return {
+            binding.engine.name: binding.name_in_engine
+            for binding in self.bindings
+            if binding.is_ready and binding.mode is not BindingMode.NATIVE
+        }
 
-@dataclass(eq=False)
-class Binding:
+    @property
+    def siblings(self) -> list[str]:
+        """The catalogs on its metastore, itself included. A federated engine's share nothing."""
+        alike = [self] if self.connection.is_federated else self.connection.catalogs
+        return [catalog.name for catalog in alike]
+
+
+@dataclass(frozen=True, eq=False)
+class BindingRecord:
+    """A registered catalog in an engine, whether or not the binding is ready."""
+
     row_id: int
     registration: CatalogRegistration
-    engine: Engine
+    engine: EngineRecord
     name_in_engine: str
     connector: str | None
     mode: BindingMode
     is_ready: bool
     properties: Mapping[str, str]
     digest: str | None
-    workspaces: list[str] = field(default_factory=list)
+    # The workspaces whose target it is.
+    workspaces: Sequence[str]
 
 
 @dataclass(frozen=True, slots=True)

@@ -92,16 +92,14 @@ class Catalog(Identified):
     bindings: Sequence[Binding]
     # Each workspace's target, by workspace name.
     targets: Mapping[str, Target]
+    # The binding for workspaces that have no target, if the config file grants it with its engine.
+    default_binding: Binding | None
     is_removed: bool = False
 
     def binding_for(self, workspace: str) -> Binding | None:
-        """Return the binding that a workspace uses, if any.
-
-        An engine's own catalog is granted with its engine, and any other by a target.
-        """
-        if self.connection is None:
-            return self.bindings[0] if self.bindings else None
-        return target.binding if (target := self.targets.get(workspace)) else None
+        """Return the binding that a workspace uses, if any."""
+        target = self.targets.get(workspace)
+        return target.binding if target else self.default_binding
 
     def name_in(self, engine: str) -> str | None:
         return next((b.name_in_engine for b in self.bindings if b.engine == engine), None)

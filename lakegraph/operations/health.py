@@ -7,15 +7,16 @@ from datetime import UTC, datetime
 from enum import StrEnum
 from typing import NamedTuple
 
-from lakegraph.access.capabilities import require_installation_admin
+from lakegraph.access.capabilities import is_known_to, require_installation_admin
 from lakegraph.cache.expiring import ExpiringCache
-from lakegraph.engines.registry import ConfiguredEngine
-from lakegraph.engines.routes import Engines
-from lakegraph.model.caller import Caller, Role
+from lakegraph.governance.enforcers import Enforcers
+from lakegraph.model.caller import Caller
 from lakegraph.model.errors import LakegraphError, for_operator, unwrap
 from lakegraph.model.findings import ProbeResult
 from lakegraph.model.limits import MIB
 from lakegraph.runtime.deadline import deadline
+from lakegraph.topology.engines import ConfiguredEngine
+from lakegraph.topology.router import Router
 
 # However many ask, a dependency is probed about this often.
 KEPT_SECONDS = 5
@@ -60,42 +61,48 @@ class DependencyHealth:
 
 
 class HealthService:
-    def __init__(
-        self, fixed: Sequence[Dependency], engines: Engines, managing_workspace: str
-    ) -> None:
+    def __init__(self, fixed: Sequence[Dependency], router: Router, enforcers: Enforcers) -> None:
         self._fixed = fixed
-        self._engines = engines
-        self._managing_workspace = managing_workspace
+        self._router = router
+        self._enforcers = enforcers
         self._recent = ExpiringCache[Dependency, DependencyHealth](KEPT_SECONDS, MIB)
 
     async def of_all(self, caller: Caller) -> list[DependencyHealth]:
-        """An engine that was added over the API may be named after a catalog that is hidden."""
-        manages = caller.has(Role.PLATFORM_ADMIN) and caller.workspace == self._managing_workspace
-        engines = self._all_engines() if manages else self._engines.in_file.values()
+        router = self._router
+        rangers = [
+            Dependency(
+                DependencyKind.POLICY_ENGINE, name, it.settings.url, it.probe, it.settings.workspace
+            )
+            for name, it in self._enforcers.by_name().items()
+            if it.engine.has_own_catalogs or is_known_to(router, it.engine, caller)
+        ]
+        others = sorted(
+            [*self._fixed, *rangers], key=lambda it: list(DependencyKind).index(it.kind)
+        )
         wanted = [
-            *(each for each in self._fixed if each.workspace in (None, caller.workspace)),
-            *(_of_engine(each) for each in engines if each.is_granted_to(caller.workspace)),
+            *(each for each in others if each.workspace in (None, caller.workspace)),
+            *(_of_engine(each) for each in self._in_use() if is_known_to(router, each, caller)),
         ]
         found = await self._recent.get_many(wanted, _probe_all, lambda *_: True)
         return [unwrap(found[each]) for each in wanted]
 
     def details(self, caller: Caller, health: DependencyHealth) -> DependencyDetails:
-        require_installation_admin(caller, self._managing_workspace)
+        require_installation_admin(caller, self._router.loader.settings.workspace)
         return health.for_admins
 
     async def close(self) -> None:
         await self._recent.close()
 
-    def _all_engines(self) -> list[ConfiguredEngine]:
-        """With the connections that have no engine, and that a catalog's snapshot is read from."""
-        added = self._engines.added
-        read = {catalog.connection for catalog in added.register.catalogs.values()}
-        read -= {engine.connection for engine in added.engines.values()}
-        return [*self._engines.values(), *(e for name, e in added.readers.items() if name in read)]
+    def _in_use(self) -> list[ConfiguredEngine]:
+        """List the engines, and the connections without one that a snapshot is read from."""
+        router = self._router
+        read = [n for n, it in router.topology.connections.items() if it.catalogs and not it.engine]
+        clients = filter(None, map(router.connections.get, read))
+        return [*router.engines.values(), *(it for it in clients if it.connector.reads_metadata)]
 
 
 def _of_engine(engine: ConfiguredEngine) -> Dependency:
-    settings = dict(engine.settings)
+    settings = dict(engine.config.settings)
     endpoint = settings.get("url") or settings.get("path")
     return Dependency(
         DependencyKind.ENGINE, engine.name, endpoint and str(endpoint), engine.client.probe

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import partial
 
-from lakegraph.engines.reading import Query, Row
+from lakegraph.connectors.reading import Query, Row
 from lakegraph.model.entities import Column
 from lakegraph.model.paths import TablePath
 from lakegraph.model.quality import (

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from lakegraph.access.access import Access
 from lakegraph.access.reads import Reads
 from lakegraph.access.values import Reading
-from lakegraph.engines.reading import Reader, TableGone, only_row
+from lakegraph.connectors.reading import Reader, TableGone, only_row
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
 from lakegraph.model.entities import Column, Table

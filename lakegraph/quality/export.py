@@ -6,19 +6,20 @@ The store stays the authority, so a save or a run never waits for the copy or fa
 import logging
 import secrets
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
-from lakegraph.access.capabilities import require_role
-from lakegraph.engines.quality_storage import QualityStorage
-from lakegraph.engines.registry import ConfiguredEngine
+from lakegraph.access.capabilities import is_known_to, require_role
+from lakegraph.connectors.quality_storage import QualityStorage
 from lakegraph.model.caller import Caller, Role
 from lakegraph.model.errors import LakegraphError, for_operator, outcome_of
 from lakegraph.model.quality_runs import QualityStorageStatus
 from lakegraph.quality.export_rows import Backlog
-from lakegraph.runtime.scheduler import run_periodically
+from lakegraph.runtime.scheduler import run_for_each, run_periodically
 from lakegraph.store.leases import leased
 from lakegraph.store.store import Store
 from lakegraph.store.tables import quality_configs, quality_runs
+from lakegraph.topology.engines import ConfiguredEngine
+from lakegraph.topology.router import PerEngine, Router
 
 POLL_SECONDS = 5
 # While it holds. One that fails is tried again sooner.
@@ -30,12 +31,14 @@ log = logging.getLogger(__name__)
 
 
 class Export:
-    def __init__(self, store: Store, engine: ConfiguredEngine, storage: QualityStorage) -> None:
+    def __init__(
+        self, store: Store, engine: ConfiguredEngine, storage: QualityStorage, backlog: Backlog
+    ) -> None:
         self.engine = engine
         self.problems: Sequence[str] = ["It has not been checked yet."]
         self._store = store
         self._storage = storage
-        self._backlog = Backlog(engine.name)
+        self._backlog = backlog
         self._holder = secrets.token_hex(8)
         self._last_write_failed = False
         self._check_at = 0.0
@@ -99,18 +102,36 @@ class Export:
 
 
 class Exports:
-    def __init__(self, store: Store, engines: Iterable[ConfiguredEngine]) -> None:
-        self.each = [
-            Export(store, engine, storage)
-            for engine in engines
-            if (storage := engine.client.quality_storage)
-        ]
+    """The exports of the engines that have quality storage now."""
+
+    def __init__(self, store: Store, router: Router) -> None:
+        self._store = store
+        self._router = router
+        self._exports = PerEngine(router, self._export_of)
+
+    @property
+    def each(self) -> list[Export]:
+        return list(self._exports.by_name().values())
 
     @property
     def are_ready(self) -> bool:
-        return not any(export.problems for export in self.each)
+        """Whether the config file's storages work. An admin's mistake must not stop the server."""
+        declared = self._router.declared
+        return not any(each.problems for each in self.each if each.engine.name in declared)
+
+    async def keep_up(self) -> None:
+        async def current() -> list[Export]:
+            await self._store.catch_up()
+            return self.each
+
+        await run_for_each("Quality storage", current, Export.keep_up)
 
     async def statuses(self, caller: Caller) -> list[QualityStorageStatus]:
         require_role(caller, Role.PLATFORM_ADMIN)
-        theirs = (each for each in self.each if each.engine.is_granted_to(caller.workspace))
+        theirs = (each for each in self.each if is_known_to(self._router, each.engine, caller))
         return [await export.status(caller.workspace) for export in theirs]
+
+    def _export_of(self, engine: ConfiguredEngine) -> Export | None:
+        if not (storage := engine.client.quality_storage):
+            return None
+        return Export(self._store, engine, storage, Backlog(engine.name, self._router))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Select, Table, func, select, update
 
-from lakegraph.engines.quality_storage import ResultRow, RuleRow, TableRow
+from lakegraph.connectors.quality_storage import ResultRow, RuleRow, TableRow
 from lakegraph.model.paths import qualified_name
 from lakegraph.model.quality import ReferencesRule
 from lakegraph.model.urn import DatasetUrn
@@ -23,6 +23,7 @@ from lakegraph.store.tables import (
     relations,
 )
 from lakegraph.store.transaction import Transaction
+from lakegraph.topology.router import Router
 
 BATCH = 50
 
@@ -36,8 +37,9 @@ class Pending(NamedTuple):
 
 
 class Backlog:
-    def __init__(self, engine: str) -> None:
+    def __init__(self, engine: str, router: Router) -> None:
         self._engine = engine
+        self._router = router
 
     def count(self, db: Connection, workspace: str) -> int:
         waiting = (self._waiting(db, table) for table in (quality_configs, quality_runs))
@@ -108,8 +110,17 @@ class Backlog:
         )
 
     def _catalogs(self, db: Connection) -> Mapping[str, str]:
-        """The engine's own name for each of its catalogs."""
-        return {c.name: name for c in read_catalogs(db) if (name := c.name_in(self._engine))}
+        """Map each catalog that this engine exports to the engine's name for it.
+
+        A row is sent only once, so a catalog goes to its oldest binding that has a storage.
+        """
+        storing = {n for n, each in self._router.engines.items() if each.client.quality_storage}
+        return {
+            catalog.name: binding.name_in_engine
+            for catalog in read_catalogs(db)
+            for binding in [each for each in catalog.bindings if each.engine in storing][:1]
+            if binding.engine == self._engine
+        }
 
 
 def _parameters(authored: AuthoredRule, referenced: str | None) -> str:

@@ -6,8 +6,6 @@ from functools import partial
 
 from sqlalchemy import Connection, select
 
-from lakegraph.engines.registry import ConfiguredEngine
-from lakegraph.engines.routes import Engines
 from lakegraph.model.caller import Caller
 from lakegraph.quality.run_log import Begun, Plan, abandoned_runs
 from lakegraph.quality.runner import QualityRunner
@@ -19,15 +17,17 @@ from lakegraph.store.snapshot import read_catalogs, read_listings
 from lakegraph.store.store import Store
 from lakegraph.store.tables import entities, entity_names, quality_configs, relations
 from lakegraph.store.transaction import Transaction
+from lakegraph.topology.engines import ConfiguredEngine
+from lakegraph.topology.router import Router
 
 POLL_SECONDS = 15
 
 
 class QualitySchedule:
-    def __init__(self, store: Store, runner: QualityRunner, engines: Engines, at_once: int) -> None:
+    def __init__(self, store: Store, runner: QualityRunner, router: Router, at_once: int) -> None:
         self._store = store
         self._runner = runner
-        self._engines = engines
+        self._router = router
         self._room = asyncio.Semaphore(at_once)
 
     async def keep_running(self) -> None:
@@ -71,7 +71,7 @@ class QualitySchedule:
         listings = read_listings(db, among(relations.c.urn, [urn]))
         listed = {listing.path.catalog for listing in listings if not listing.is_removed}
         catalogs = (catalog for catalog in read_catalogs(db) if catalog.name in listed)
-        return next(filter(None, (self._engines.serving(workspace, c) for c in catalogs)), None)
+        return next(filter(None, (self._router.serving(workspace, c) for c in catalogs)), None)
 
 
 def _has_work(db: Connection) -> bool:
@@ -82,6 +82,6 @@ def _has_work(db: Connection) -> bool:
 
 def _runs_as(engine: ConfiguredEngine, plan: Plan, rule: AuthoredRule) -> Caller:
     require_schedulable(engine)
-    if user := engine.settings.quality_user:
+    if user := engine.config.options.quality_user:
         return Caller(user, plan.workspace, is_absent=True)
     return rule.author.in_absence(plan.workspace)

@@ -10,7 +10,6 @@ from lakegraph.access.access import Access
 from lakegraph.access.capabilities import refusal
 from lakegraph.annotations.edits import Edit, stored_name
 from lakegraph.catalog.previews import MaskedPaths
-from lakegraph.engines.registry import ConfiguredEngine
 from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.model.annotations import Attribute
 from lakegraph.model.caller import Caller
@@ -38,6 +37,7 @@ from lakegraph.store.quality import retire_old_rules
 from lakegraph.store.store import Store
 from lakegraph.store.tables import quality_configs
 from lakegraph.store.transaction import Transaction
+from lakegraph.topology.engines import ConfiguredEngine
 
 
 class ShownConfig(NamedTuple):
@@ -163,7 +163,7 @@ class QualityService:
 
 
 def require_schedulable(engine: ConfiguredEngine) -> None:
-    if not (engine.settings.acts_for_absent_users or engine.settings.quality_user):
+    if not (engine.config.settings.acts_for_absent_users or engine.config.options.quality_user):
         raise Unsupported(
             f"The engine {engine.name} cannot run rules on a schedule: "
             "it neither impersonates their authors nor has a quality_user."

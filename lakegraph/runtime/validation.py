@@ -49,8 +49,10 @@ def validated(
 def _explain(model: type[BaseModel], error: Mapping[str, Any]) -> str:
     if error["type"] == "extra_forbidden":
         *outer, key = error["loc"]
-        nearest = difflib.get_close_matches(key, _keys_at(model, outer), n=1, cutoff=0)
-        return f"there is no such key. The nearest is `{nearest[0]}`."
+        keys = _keys_at(model, outer)
+        (nearest,) = difflib.get_close_matches(key, keys, n=1, cutoff=0)
+        allowed = ", ".join(sorted(keys))
+        return f"there is no such key. The nearest is `{nearest}`. The keys are: {allowed}."
     message = "this key is required" if error["type"] == "missing" else error["msg"]
     return f"{message.removeprefix('Value error, ').rstrip('.')}."
 

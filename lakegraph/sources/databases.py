@@ -8,7 +8,7 @@ from urllib.parse import unquote
 from pydantic import Field
 
 from lakegraph.model.settings import Settings
-from lakegraph.platforms import DEFAULT_SCHEMAS, canonical_platform
+from lakegraph.platforms import DEFAULT_SCHEMAS, canonical_platform, snowflake_account
 from lakegraph.sources.records import ReportedName
 from lakegraph.sources.table_names import (
     PLATFORM_PATTERN,
@@ -25,7 +25,6 @@ _ORACLE = re.compile(rf"oracle:\w+:.*@(?:tcps?:)?(?://)?{_HOST}[:/](?P<path>[\w.
 _URL = re.compile(
     rf"[a-z][\w+:-]*://(?:.*@)?(?:{_HOST})?(?:,[\w.:,-]*)?(?:/(?P<path>[^@]*))?", re.I | re.S
 )
-_AFTER_AN_ACCOUNT = re.compile(r"(?:\.privatelink)?(?:\.snowflakecomputing\.\w+)?(?::\d+)?$", re.I)
 _OPTION = re.compile(r"[;?&]\s*(\w+)\s*=\s*([^;&]*)")
 
 
@@ -99,11 +98,6 @@ def platform_named(word: str) -> str | None:
     """For a scheme, or a tool's word for a kind of database."""
     word = re.split(r"[+:]", word.strip().lower())[0]
     return canonical_platform(word) if PLATFORM_PATTERN.fullmatch(word) else None
-
-
-def snowflake_account(host: str) -> str:
-    """Snowflake's tables are named by their account, whichever of its addresses reaches it."""
-    return _AFTER_AN_ACCOUNT.sub("", host)
 
 
 def database_at(url: str) -> Database | None:

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Connection, select
 
 from lakegraph.model.batches import grouped
-from lakegraph.model.bindings import Binding, Target
+from lakegraph.model.bindings import Binding, BindingMode, Target
+from lakegraph.model.connections import Origin
 from lakegraph.model.entities import (
     Catalog,
     Field,
@@ -40,6 +41,7 @@ TABLE_COLUMNS = relations.c[
 IS_LISTED = relations.c.removed_at.is_(None)
 # A foreign name only points to the dataset of another catalog.
 IS_DATASET = IS_LISTED & (relations.c.readability != Readability.FOREIGN)
+_DECLARED_AND_DIRECT = (Origin.CONFIG_FILE, BindingMode.NATIVE)
 
 
 class StoredColumn(NamedTuple):
@@ -61,6 +63,7 @@ def read_catalogs(db: Connection, *, with_removed: bool = False) -> list[Catalog
     b, t = bindings.c, targets.c
     query = select(catalogs, connections.c.name.label("connection"), engines.c.name.label("engine"))
     query = query.add_columns(b.id.label("binding_id"), b.name_in_engine, b.connector, b.reads_rows)
+    query = query.add_columns(b.mode, connections.c.origin)
     query = query.add_columns(t.workspace, t.schema_name, t.is_default).select_from(
         catalogs.outerjoin(connections)
         .outerjoin(bindings, (b.catalog_id == catalogs.c.id) & b.is_ready)
@@ -85,6 +88,12 @@ def _catalog(rows: Sequence[Any]) -> Catalog:
         for r in rows
         if r.workspace
     }
+    # The config file has the engine that lists it, or the connection that serves it directly.
+    declared = (
+        bound[r.binding_id]
+        for r in rows
+        if r.binding_id and (not r.connection or (r.origin, r.mode) == _DECLARED_AND_DIRECT)
+    )
     return Catalog(
         row.id,
         row.urn,
@@ -94,6 +103,7 @@ def _catalog(rows: Sequence[Any]) -> Catalog:
         row.connection,
         list(bound.values()),
         granted,
+        next(declared, None),
         row.removed_at is not None,
     )
 

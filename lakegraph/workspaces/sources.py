@@ -1,6 +1,6 @@
 """Applies an admin's changes to a workspace's sources, validating all before saving any."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -29,6 +29,7 @@ from lakegraph.store.store import Store
 from lakegraph.store.syncs import forget_sync
 from lakegraph.store.tables import names, quality_runs, sources
 from lakegraph.store.transaction import Revision, Transaction
+from lakegraph.topology.router import Router
 from lakegraph.workspaces.audit import audit
 
 _NAME: TypeAdapter[str] = TypeAdapter(Name)
@@ -43,14 +44,14 @@ class SourceService:
         access: Access,
         entity_resolver: EntityResolver,
         known: Sources,
-        engine_names: Collection[str],
+        router: Router,
         limits: Limits,
     ) -> None:
         self._store = store
         self._access = access
         self._entity_resolver = entity_resolver
         self._known = known
-        self._engine_names = engine_names
+        self._router = router
         self._limits = limits
 
     async def listed(self, caller: Caller) -> list[Source]:
@@ -103,7 +104,7 @@ class SourceService:
             "another source in this list": [each.name for each in earlier],
             "a source in the config file": self._in_file(caller),
             "a built-in source": BUILT_IN_SOURCES,
-            "an engine": self._engine_names,
+            "an engine": self._router.engines,
         }
         for holder, taken in holders.items():
             if name.lower() in map(str.lower, taken):

@@ -7,9 +7,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from gateway.config import of_kind
-from lakegraph.engines.contract import SchemaPath, Service
-from lakegraph.engines.registry import ENGINE_KINDS, ConfiguredEngine
+from gateway.config import config_from
+from lakegraph.connectors.contract import CONNECTORS
+from lakegraph.connectors.engine import SchemaPath, Service
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Readability, RelationType, TableFormat
 from lakegraph.model.errors import Forbidden
@@ -32,8 +32,9 @@ KINDS = {
 @pytest.fixture(params=KINDS)
 def it(request):
     settings, catalog, user = KINDS[request.param]
-    configured = of_kind(ENGINE_KINDS, settings(request.getfixturevalue), Path())
-    with closing(ConfiguredEngine.connect(request.param, configured).client) as engine:
+    config = config_from({"engines": {request.param: settings(request.getfixturevalue)}}, Path())
+    with closing(config.new_router()) as router:
+        engine = router.engines[request.param].client
         yield SimpleNamespace(
             engine=engine,
             catalog=catalog,
@@ -43,7 +44,7 @@ def it(request):
 
 
 def test_every_installed_kind_is_held_to_the_contract():
-    assert sorted(KINDS) == ENGINE_KINDS.names()
+    assert sorted(KINDS) == [name for name in CONNECTORS.names() if CONNECTORS.load(name).is_engine]
 
 
 def test_listings_answer_as_the_caller(it):

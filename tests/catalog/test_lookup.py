@@ -152,7 +152,7 @@ def test_a_schema_that_cannot_be_listed_is_an_outage_and_not_a_miss(gateway):
     async def fail(*_):
         raise DependencyUnavailable("lake", "No answer.")
 
-    gateway.installation.engines["lake"].client.list_schemas = fail
+    gateway.installation.router.engines["lake"].client.list_schemas = fail
     raw = {"urn": UrnScheme("delta-lake").container("lake", "raw")}
 
     assert only_error(gateway.member.entity_reply(raw, "id"))["code"] == "DEPENDENCY_UNAVAILABLE"

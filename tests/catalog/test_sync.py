@@ -135,7 +135,7 @@ def test_an_unknown_name_is_refused(gateway):
 
 def test_what_a_sync_could_not_find_out_does_not_erase_what_is_known(gateway):
     gateway.admin.sync()
-    engine = gateway.installation.engines["lake"].client
+    engine = gateway.installation.router.engines["lake"].client
     describe = engine.describe_tables
 
     async def describe_partly(*arguments):

@@ -3,8 +3,9 @@
 from contextlib import closing
 
 from lakegraph.catalog.preview_plan import PreviewPlan
-from lakegraph.connections.providers.contract import PROVIDER_KINDS, Call, ConnectorContext
-from lakegraph.engines.reading import Query
+from lakegraph.connectors.client import Call
+from lakegraph.connectors.contract import CONNECTORS, ConnectorContext
+from lakegraph.connectors.reading import Query
 from lakegraph.model.entities import Column
 from lakegraph.model.limits import Limits
 from lakegraph.model.paths import TablePath
@@ -22,9 +23,9 @@ def call(user=None):
 
 
 def connected(kind, settings):
-    provider = PROVIDER_KINDS.load(kind)
-    connector_context = ConnectorContext("tried", Limits(), Reach())
-    return closing(provider.connect(provider.settings.model_validate(settings), connector_context))
+    provider = CONNECTORS.load(kind)
+    context = ConnectorContext("tried", Limits(), Reach())
+    return closing(provider.connect(provider.settings.model_validate(settings), context))
 
 
 def rows_of(client, query, during=None):

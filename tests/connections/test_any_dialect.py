@@ -6,8 +6,8 @@ import pytest
 from sqlalchemy.dialects import registry
 from sqlalchemy.dialects.sqlite.pysqlite import SQLiteDialect_pysqlite
 
-from lakegraph.connections.providers.any_dialect.settings import DialectSettings
-from lakegraph.connections.providers.contract import Place
+from lakegraph.connectors.any_dialect.settings import DialectSettings
+from lakegraph.model.connections import DatabaseAddress
 from lakegraph.model.entities import Readability, RelationType
 from lakegraph.model.errors import BadInput
 from lakegraph.model.reach import Reach
@@ -112,7 +112,7 @@ def test_snowflake_is_given_its_account_and_is_placed_by_it():
     host = "acme-main.snowflakecomputing.com"
     settings = checked(LOGIN | {"dialect": "snowflake", "host": host, "database": "SHOP"})
     assert (settings.address.host, settings.address.query) == (host, {"account": "acme-main"})
-    assert settings.place == Place("snowflake://acme-main", "SHOP")
+    assert settings.lineage_address == DatabaseAddress("snowflake://acme-main", "SHOP")
 
 
 def test_bigquery_needs_consent_for_the_machines_login_and_for_googles_host():

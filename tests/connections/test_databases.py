@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from lakegraph.connections.providers.contract import PROVIDER_KINDS
+from lakegraph.connectors.contract import CONNECTORS
 from tests.connections import awkward
 from tests.connections.cases import on_server
 from tests.connections.managing import bind, do, refusal, serve_directly
@@ -39,10 +39,7 @@ def test_it_is_browsed_previewed_and_checked(kind, site, admin):
     serve_directly(admin, "db", kind, as_json(site.settings))
     view = f"db.{site.schema}.{awkward.VIEW}"
 
-    assert (
-        PROVIDER_KINDS.load(kind).title
-        in do(admin, "testConnection", "detail", name="db")["detail"]
-    )
+    assert CONNECTORS.load(kind).title in do(admin, "testConnection", "detail", name="db")["detail"]
     assert {awkward.TABLE, awkward.VIEW} < set(admin.tables(f"db.{site.schema}"))
     assert [name for _, name in sorted(preview(admin, view)["rows"])] == awkward.NAMES
     run = run_rules(admin, view, **RULES)

@@ -1,6 +1,6 @@
 """A catalog that Trino lists and could not load."""
 
-from lakegraph.engines.trino.client import TrinoClient
+from lakegraph.connectors.trino.client import TrinoClient
 from tests.connections.managing import bind, bindings, register
 from tests.connections.test_bindings import admin, server  # noqa: F401
 

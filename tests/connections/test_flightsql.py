@@ -5,8 +5,8 @@ import pytest
 from deltalake import DeltaTable, QueryBuilder, write_deltalake
 from pydantic import ValidationError
 
-from lakegraph.connections.providers.contract import PROVIDER_KINDS
-from lakegraph.connections.providers.flightsql.syntax import DataFusionSyntax
+from lakegraph.connectors.contract import CONNECTORS
+from lakegraph.connectors.flightsql.syntax import DataFusionSyntax
 from lakegraph.model.entities import Readability
 from lakegraph.model.errors import BadInput, CredentialsRefused, Unsupported, for_operator
 from lakegraph.model.paths import TablePath
@@ -141,7 +141,7 @@ def test_only_ca_file_makes_a_private_certificate_trusted(tmp_path, server):
 )
 def test_settings_that_cannot_work_are_refused(wrong, said):
     with pytest.raises(ValidationError, match=said):
-        PROVIDER_KINDS.load("flightsql").settings(**{"host": "a.example", "port": 443, **wrong})
+        CONNECTORS.load("flightsql").settings(**{"host": "a.example", "port": 443, **wrong})
 
 
 def test_a_server_is_browsed_and_previewed_through_the_gateway(gateway, server):

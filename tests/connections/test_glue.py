@@ -6,9 +6,9 @@ from datetime import timedelta
 import pytest
 from pydantic import ValidationError
 
-from lakegraph.connections.providers.contract import PROVIDER_KINDS
-from lakegraph.connections.providers.glue import login
-from lakegraph.identity.spelling import read_address, read_name
+from lakegraph.connectors.contract import CONNECTORS
+from lakegraph.connectors.glue import login
+from lakegraph.identity.parsing import read_address, read_name
 from lakegraph.model.entities import Field
 from lakegraph.model.errors import BadInput, CredentialsRefused
 from lakegraph.model.reach import Reach
@@ -17,7 +17,7 @@ from tests.services.double import Double
 from tests.services.glue import ACCOUNT, ENTRIES, REGION
 from tests.services.s3 import KEYS
 
-Settings = PROVIDER_KINDS.load("glue").settings
+Settings = CONNECTORS.load("glue").settings
 ROLE = f"arn:aws:iam::{ACCOUNT}:role/reader"
 
 
@@ -142,8 +142,8 @@ def test_settings_name_the_hosts_the_identity_and_the_place():
     with pytest.raises(BadInput, match="role_arn"):
         Reach(hosts=["glue.*"]).check(settings)
     reported = read_name(f"arn:aws:glue:cn-north-1:{ACCOUNT}", "table/shop/logs", is_table=True)
-    assert read_address(settings.place.namespace) == reported.address
-    assert Settings(region=REGION, **KEYS).place is None
+    assert read_address(settings.lineage_address.namespace) == reported.address
+    assert Settings(region=REGION, **KEYS).lineage_address is None
     for wrong in (
         {},
         KEYS | {"use_ambient_credentials": True},

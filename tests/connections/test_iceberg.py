@@ -7,7 +7,8 @@ from threading import Event
 import pytest
 from pydantic import ValidationError
 
-from lakegraph.connections.providers.contract import PROVIDER_KINDS, Call, ConnectorContext
+from lakegraph.connectors.client import Call
+from lakegraph.connectors.contract import CONNECTORS, ConnectorContext
 from lakegraph.model.entities import Field, Readability, RelationType, TableFormat
 from lakegraph.model.errors import (
     CredentialsRefused,
@@ -25,7 +26,7 @@ from tests.harness.events import resolve
 from tests.services.certificates import write_certificate
 from tests.services.iceberg_rest import CLIENT, ID, TABLES, RestCatalog, error, table, view
 
-ICEBERG = PROVIDER_KINDS.load("iceberg")
+ICEBERG = CONNECTORS.load("iceberg")
 
 
 @pytest.fixture
@@ -270,13 +271,13 @@ def test_a_table_that_hangs_fails_the_call_by_its_deadline(server, client):
 )
 def test_settings_that_cannot_work_are_refused(kind, settings, said):
     with pytest.raises(ValidationError, match=said):
-        PROVIDER_KINDS.load(kind).settings(**{"url": "https://lake.example", **settings})
+        CONNECTORS.load(kind).settings(**{"url": "https://lake.example", **settings})
 
 
 def test_databricks_has_addresses_of_its_own():
     url = "https://dbc-1.cloud.databricks.com"
-    settings = PROVIDER_KINDS.load("unity").settings(url=url, warehouse="main", **CLIENT)
-    assert settings.place == (f"{url}/api/2.1/unity-catalog/iceberg-rest", "main")
+    settings = CONNECTORS.load("unity").settings(url=url, warehouse="main", **CLIENT)
+    assert settings.lineage_address == (f"{url}/api/2.1/unity-catalog/iceberg-rest", "main")
     assert settings.login_url == f"{url}/oidc/v1/token"
 
 

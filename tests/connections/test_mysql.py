@@ -9,7 +9,7 @@ import pymysql
 import pytest
 from pymysql.constants import CLIENT
 
-from lakegraph.connections.providers.contract import Call
+from lakegraph.connectors.client import Call
 from lakegraph.model.entities import Readability
 from lakegraph.model.errors import BadInput, StatementFailed, Timeout
 from lakegraph.model.quality import (

@@ -10,9 +10,10 @@ import pytest
 import sqlglot
 from pydantic import ValidationError
 
-from lakegraph.connections.providers.contract import PROVIDER_KINDS, Call, ConnectorContext
-from lakegraph.connections.providers.oracle import catalog
-from lakegraph.connections.providers.oracle import client as oracle_client
+from lakegraph.connectors.client import Call
+from lakegraph.connectors.contract import CONNECTORS, ConnectorContext
+from lakegraph.connectors.oracle import catalog
+from lakegraph.connectors.oracle import client as oracle_client
 from lakegraph.model.entities import RelationType
 from lakegraph.model.errors import Timeout
 from lakegraph.model.limits import Limits
@@ -20,7 +21,7 @@ from lakegraph.model.reach import Reach
 from tests.connections.asking import call, connected
 from tests.services.certificates import write_certificate
 
-ORACLE = PROVIDER_KINDS.load("oracle")
+ORACLE = CONNECTORS.load("oracle")
 LOGIN = {"host": "127.0.0.1", "user": "gateway", "password": "hunter2", "service": "shop.example"}
 
 

@@ -10,13 +10,13 @@ from tests.harness.gateway import Client
 MODULE = """
 from pydantic import Field, SecretStr
 
-from lakegraph.connections.providers.contract import ConnectionSettings, ProviderKind
-from lakegraph.engines.contract import TableInfo
+from lakegraph.connectors.contract import ConnectorSettings, Connector
+from lakegraph.connectors.engine import TableInfo
 from lakegraph.model.connections import ProviderRole
 from lakegraph.model.entities import Readability
 
 
-class Settings(ConnectionSettings):
+class Settings(ConnectorSettings):
     shelves: list[str] = Field(description="Its tables.")
     code: SecretStr = Field(description="Of the door.")
 
@@ -41,7 +41,7 @@ class Pantry:
         pass
 
 
-PANTRY = ProviderKind("pantry", "A pantry", "pantry", Settings, ProviderRole.METADATA, Pantry)
+PANTRY = Connector("pantry", "A pantry", "pantry", Settings, ProviderRole.METADATA, Pantry)
 """
 
 
@@ -49,7 +49,7 @@ def test_it_is_listed_served_and_kept_from_telling_its_secret(tmp_path):
     (tmp_path / "pantry.py").write_text(MODULE)
     (about := tmp_path / "pantry-1.0.dist-info").mkdir()
     (about / "METADATA").write_text("Metadata-Version: 2.1\nName: pantry\nVersion: 1.0\n")
-    (about / "entry_points.txt").write_text("[lakegraph.providers]\npantry = pantry:PANTRY\n")
+    (about / "entry_points.txt").write_text("[lakegraph.connectors]\npantry = pantry:PANTRY\n")
     write_config(tmp_path)
     token = LocalKey(tmp_path / "lakegraph.key").sign(
         "ada", ["platform_admin"], ["staff"], "default"

@@ -7,9 +7,9 @@ from contextlib import closing
 
 import pytest
 
-from lakegraph.connections.support import support_matrix
 from tests.conftest import ROOT
 from tests.connections.managing import audited, do, refusal, register, reply_to, serve_directly
+from tests.connections.support_matrix import support_matrix
 from tests.harness.command import invoke, write_config
 
 SECRET = "s3cret'/ pass"

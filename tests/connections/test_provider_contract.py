@@ -1,5 +1,6 @@
 """What every provider must do. A kind's role chooses its checks, and `cases` has its system."""
 
+import asyncio
 import pkgutil
 import socket
 import subprocess
@@ -12,8 +13,9 @@ from importlib import import_module
 
 import pytest
 
-from lakegraph.connections.providers.contract import PROVIDER_KINDS, Call
-from lakegraph.engines.reading import Query, TableGone
+from lakegraph.connectors.client import Call
+from lakegraph.connectors.contract import CONNECTORS
+from lakegraph.connectors.reading import Query, TableGone
 from lakegraph.model.connections import ProviderRole
 from lakegraph.model.entities import Readability, RelationType, TableFormat
 from lakegraph.model.errors import (
@@ -44,7 +46,7 @@ def kinds(*roles, where=lambda case: True):
     chosen = [
         pytest.param(kind, marks=marks(case))
         for kind, case in CASES.items()
-        if where(case) and (not roles or PROVIDER_KINDS.load(kind).role in roles)
+        if where(case) and (not roles or CONNECTORS.load(kind).role in roles)
     ]
     return pytest.mark.parametrize("kind", chosen)
 
@@ -52,6 +54,13 @@ def kinds(*roles, where=lambda case: True):
 EVERY = kinds()
 LISTING = kinds(ProviderRole.METADATA, ProviderRole.QUERY)
 QUERYING = kinds(ProviderRole.QUERY)
+
+
+def log_in(client, seconds=30):
+    """An engine has no `test`. Its probe stands for that."""
+    if hasattr(client, "probe"):
+        return asyncio.run(asyncio.wait_for(client.probe(), seconds)).version
+    return client.test(Call(seconds))
 
 
 @pytest.fixture
@@ -71,12 +80,14 @@ def table(client, site):
 
 
 def test_a_kind_has_a_case_unless_it_says_that_it_was_tested_against_nothing():
-    declared = {name: PROVIDER_KINDS.load(name).tested_against for name in PROVIDER_KINDS.names()}
+    declared = {name: CONNECTORS.load(name).tested_against for name in CONNECTORS.names()}
+    # A lake gives an engine, which has a suite of its own.
+    del declared["lake"]
     assert set(CASES) == {name for name in declared if declared[name].name != "NOTHING"}
 
 
 def test_a_kind_describes_its_settings_and_loads_without_its_driver():
-    loaded = {name: PROVIDER_KINDS.load(name) for name in PROVIDER_KINDS.names()}
+    loaded = {name: CONNECTORS.load(name) for name in CONNECTORS.names()}
     for name, kind in loaded.items():
         assert kind.kind == name
         assert bool(kind.drivers) == bool(kind.extra)
@@ -86,15 +97,15 @@ def test_a_kind_describes_its_settings_and_loads_without_its_driver():
     program = f"""
 import sys
 sys.modules.update(dict.fromkeys({drivers}))
-from lakegraph.connections.providers.contract import PROVIDER_KINDS
-list(map(PROVIDER_KINDS.load, {list(loaded)}))
+from lakegraph.connectors.contract import CONNECTORS
+list(map(CONNECTORS.load, {list(loaded)}))
 """
     subprocess.run([sys.executable, "-c", program], check=True)
 
 
 @EVERY
 def test_it_says_what_it_met(client):
-    assert client.test(call()).strip()
+    assert log_in(client).strip()
 
 
 @kinds(where=lambda case: case.at_port)
@@ -107,11 +118,11 @@ def test_a_dead_or_silent_server_fails_by_the_deadline(kind, site):
         # It is held and does not listen, so nobody else can answer there.
         dead.bind(("127.0.0.1", 0))
         # To accept a connection is all that such a kind asks of its server.
-        is_enough = PROVIDER_KINDS.load(kind).role is ProviderRole.REACHABILITY
+        is_enough = CONNECTORS.load(kind).role is ProviderRole.REACHABILITY
         for held in [dead] if is_enough else [dead, silent]:
             port = held.getsockname()[1]
             with connected(kind, {**site.settings, **CASES[kind].at_port(port)}) as client:
-                assert pool.submit(client.test, Call(0.3)).exception(timeout=10)
+                assert pool.submit(log_in, client, 0.3).exception(timeout=10)
 
 
 @LISTING

@@ -6,8 +6,9 @@ from contextlib import closing
 import pytest
 import sqlglot
 
-from lakegraph.connections.providers.contract import PROVIDER_KINDS, Call, ConnectorContext
-from lakegraph.engines.reading import TableGone
+from lakegraph.connectors.client import Call
+from lakegraph.connectors.contract import CONNECTORS, ConnectorContext
+from lakegraph.connectors.reading import TableGone
 from lakegraph.model.entities import Field, RelationType
 from lakegraph.model.errors import BadInput, Forbidden, StatementFailed, Timeout, for_operator
 from lakegraph.model.limits import Limits
@@ -17,7 +18,7 @@ from tests.services.certificates import write_certificate
 from tests.services.process import eventually
 from tests.services.tds import Tds, error, rows
 
-SQLSERVER = PROVIDER_KINDS.load("sqlserver")
+SQLSERVER = CONNECTORS.load("sqlserver")
 MET = "SQL Server 16.0.4135.4"
 
 

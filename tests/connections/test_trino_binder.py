@@ -2,16 +2,16 @@
 
 import asyncio
 import socket
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 
 import psycopg
 import pytest
 from trino.exceptions import TrinoQueryError
 
-from lakegraph.connections.binders.contract import BINDERS, BindingRequest, Blueprint
-from lakegraph.connections.providers.contract import PROVIDER_KINDS
-from lakegraph.connections.providers.database.settings import ServerSettings
-from lakegraph.engines.trino.engine import TRINO
+from lakegraph.connectors.contract import CONNECTORS
+from lakegraph.connectors.database.settings import ServerSettings
+from lakegraph.connectors.hosting import BindingRequest, CatalogDefinition
+from lakegraph.connectors.trino.binder import TrinoBinder
 from lakegraph.model.entities import TableFormat
 from lakegraph.model.errors import (
     BadInput,
@@ -30,7 +30,6 @@ from tests.services.iceberg_rest import CLIENT, RestCatalog
 from tests.services.s3 import KEYS
 from tests.services.trino import PASSWORD
 
-BINDER = BINDERS.load("trino")
 ICEBERG, HIVE, DELTA = FORMATS = TableFormat.ICEBERG, TableFormat.HIVE, TableFormat.DELTA
 SECRET = "hunter'2"
 LOGIN = {"host": "db.example", "port": 5000, "user": "reader", "password": SECRET}
@@ -44,32 +43,35 @@ class NamedDatabase(ServerSettings):
     service: str = ""
 
 
+def hosted_by(provider, table_format):
+    template = CONNECTORS.load(provider).trino
+    return template and template.connectors.get(table_format)
+
+
 def blueprint(provider, keys, table_format=None, connection="shop", **rest):
-    is_database = BINDER.connector(provider, None) == provider != "iceberg"
-    model = NamedDatabase if is_database else PROVIDER_KINDS.load(provider).settings
-    return BINDER.blueprint(
-        BindingRequest(connection, provider, model(**keys), table_format, **rest)
-    )
+    connector = CONNECTORS.load(provider)
+    model = NamedDatabase if issubclass(connector.settings, ServerSettings) else connector.settings
+    request = BindingRequest(connection, connector.trino, model(**keys), table_format, **rest)
+    return TrinoBinder().define_catalog(request)
 
 
 def engine_at(server):
-    settings = TRINO.settings(kind="trino", url=server.url, identity="impersonate")
-    return closing(TRINO.connect("hub", settings))
+    return connected("trino", {"url": server.url})
 
 
 @contextmanager
 def hosted(trino, plan, name="bound"):
     with engine_at(trino) as engine:
-        asyncio.run(BINDER.create(engine, name, plan))
+        asyncio.run(engine.create_catalog(name, plan))
         try:
             yield engine
         finally:
-            asyncio.run(BINDER.drop(engine, name))
+            asyncio.run(engine.drop_catalog(name))
 
 
 def refusal(trino, plan, name="bound"):
     with engine_at(trino) as engine, pytest.raises(LakegraphError) as raised:
-        asyncio.run(BINDER.create(engine, name, plan))
+        asyncio.run(engine.create_catalog(name, plan))
     assert "hunter" not in for_operator(raised.value)
     assert PASSWORD not in for_operator(raised.value)
     return raised.value
@@ -83,9 +85,9 @@ def closed_port():
 
 
 def test_it_hosts_what_trino_has_a_connector_for():
-    assert [BINDER.connector("glue", each) for each in FORMATS] == ["iceberg", "hive", "delta_lake"]
+    assert [hosted_by("glue", each) for each in FORMATS] == ["iceberg", "hive", "delta_lake"]
     for unknown in (("sqlite", None), ("hive", None), ("unity", DELTA), ("mysql", ICEBERG)):
-        assert BINDER.connector(*unknown) is None
+        assert hosted_by(*unknown) is None
     with pytest.raises(Unsupported):
         blueprint("hive", {"host": "hms.example"})
 
@@ -222,7 +224,7 @@ def test_a_denial_a_static_engine_and_an_outage_are_told_apart_and_never_retried
             error = refusal(trino, plan)
             assert (type(error), said in error.message) == (kind, True)
         with engine_at(trino) as engine, pytest.raises(DependencyUnavailable):
-            asyncio.run(BINDER.drop(engine, "bound"))
+            asyncio.run(engine.drop_catalog("bound"))
         assert len(trino.requests) == 5
 
 
@@ -239,7 +241,7 @@ def test_trino_reads_a_bound_postgresql_database(dynamic_trino, postgresql):
         assert ["sales"] in dynamic_trino.run("SHOW SCHEMAS FROM bound")
         assert dynamic_trino.run("SELECT id FROM bound.sales.orders") == [[7]]
         assert isinstance(refusal(dynamic_trino, plan), Conflict)
-        asyncio.run(BINDER.drop(engine, "bound"))
+        asyncio.run(engine.drop_catalog("bound"))
         assert ["bound"] not in dynamic_trino.run("SHOW CATALOGS")
     assert "only the" not in repr(dynamic_trino.run("SELECT query FROM system.runtime.queries"))
     for tls in ("verify", "encrypt"):
@@ -316,7 +318,7 @@ def test_trinos_refusals_are_explained(dynamic_trino, closed_port):
     polaris = {"url": f"http://127.0.0.1:{closed_port}", "warehouse": "main", **CLIENT}
     for wrong, said in (
         (blueprint("postgresql", keys, connection="other"), "set LAKEGRAPH_OTHER__PASSWORD to"),
-        (Blueprint("redshift", plan.properties, {}), "has no redshift connector"),
+        (CatalogDefinition("redshift", plan.properties, {}), "has no redshift connector"),
         (plan._replace(properties=echoing), "the value of metadata.cache-ttl."),
         (blueprint("mysql", keys, properties={"write.batch-size": "0"}), "of write.batch-size."),
         (blueprint("polaris", polaris), "no use for iceberg.rest-catalog.oauth2.scope"),

@@ -10,10 +10,10 @@ import sqlglot
 from sqlglot import exp
 
 from lakegraph.catalog.preview_plan import PreviewPlan
-from lakegraph.connections.opening import Opener
-from lakegraph.connections.providers.contract import PROVIDER_KINDS, Call
-from lakegraph.connections.providers.oracle.syntax import OracleSyntax
-from lakegraph.connections.providers.sqlserver.syntax import SqlServerSyntax
+from lakegraph.connectors.client import Call
+from lakegraph.connectors.contract import CONNECTORS
+from lakegraph.connectors.oracle.syntax import OracleSyntax
+from lakegraph.connectors.sqlserver.syntax import SqlServerSyntax
 from lakegraph.model.entities import Column, Field
 from lakegraph.model.errors import BadInput, Timeout, Unsupported
 from lakegraph.model.limits import Limits
@@ -22,6 +22,7 @@ from lakegraph.model.preview import PartitionFilter, PreviewMode, PreviewRequest
 from lakegraph.model.quality import ReferencesRule, Severity
 from lakegraph.quality.checks import Scan
 from lakegraph.sql.named_columns import named_column
+from lakegraph.topology.loader import ConnectionLoader
 from tests.connections import awkward
 from tests.connections.asking import connected
 
@@ -61,9 +62,9 @@ def test_a_dead_or_silent_server_fails_by_the_deadline(kind, tls):
 
 @pytest.mark.parametrize("kind", [*OWN_KEYS, "flightsql"])
 def test_a_missing_driver_is_told_by_its_extra(kind, monkeypatch):
-    monkeypatch.setitem(sys.modules, PROVIDER_KINDS.load(kind).drivers[-1], None)
+    monkeypatch.setitem(sys.modules, CONNECTORS.load(kind).drivers[-1], None)
     with pytest.raises(BadInput, match=f"extra `{kind}`"):
-        Opener(None, None, Limits(), None, Path()).open("tried", kind, {})
+        ConnectionLoader(None, None, Limits(), None, Path()).from_api("tried", kind, {})
 
 
 @BOTH

@@ -32,7 +32,7 @@ def test_the_config_loads_and_agrees_with_the_realm_and_with_trino(config, tmp_p
     users = {user["username"]: user for user in realm["users"]}
     properties = (DOCKER / "stack/trino/config.properties").read_text()
     trino = dict(re.findall(r"^http-server\.(\S+?)=(.*)", properties, re.MULTILINE))
-    auth, engine = config.auth, config.engines["trino"]
+    auth, engine = config.auth, config.engines["trino"].settings
 
     assert all(source.path.exists() for source in config.sources.values())
     assert (tmp_path / trino["https.keystore.path"].removeprefix("/var/lib/lakegraph/")).exists()

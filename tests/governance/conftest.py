@@ -1,8 +1,8 @@
 import pytest
 
-from lakegraph.engines.grants import Grant
-from lakegraph.engines.lake.engine import LakeEngine
+from lakegraph.connectors.lake.engine import LakeEngine
 from lakegraph.model.caller import Caller
+from lakegraph.model.grants import Grant
 from tests.services.ranger import RangerDouble
 
 GUARDED = ("raw.orders", "curated.customers")

@@ -167,7 +167,7 @@ class Gateway:
         def recorded(name, method):
             return lambda *arguments: calls.append(name) or method(*arguments)
 
-        for engine in self.installation.engines.values():
+        for engine in self.installation.router.engines.values():
             for name in dir(engine.client):
                 if name.startswith(("list_", "describe_", "check_")):
                     setattr(engine.client, name, recorded(name, getattr(engine.client, name)))

@@ -171,7 +171,7 @@ def test_an_engine_that_refuses_the_caller_is_not_an_empty_search(gateway, monke
     async def refuse(*_):
         raise Forbidden("Not you.")
 
-    monkeypatch.setattr(gateway.installation.engines["lake"].client, "list_catalogs", refuse)
+    monkeypatch.setattr(gateway.installation.router.engines["lake"].client, "list_catalogs", refuse)
 
     assert gateway.member.error(SEARCH, text="orders")["code"] == "FORBIDDEN"
 

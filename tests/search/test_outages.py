@@ -117,7 +117,7 @@ def test_a_catalog_that_hangs_is_waited_for_once(start, lake, tmp_path, monkeypa
     engines["annex"]["sync_interval_seconds"] = 0
     gateway = start(engines=engines, limits={"engine_seconds": 3})
     gateway.admin.sync()
-    client = gateway.installation.engines["annex"].client
+    client = gateway.installation.router.engines["annex"].client
 
     with monkeypatch.context() as hung:
         hung.setattr(client, "list_schemas", lambda *_: asyncio.sleep(60))

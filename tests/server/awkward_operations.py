@@ -21,14 +21,14 @@ from graphql import (
     is_required_argument,
 )
 
-from lakegraph.connections.providers.contract import PROVIDER_KINDS
+from lakegraph.connectors.contract import CONNECTORS
 from lakegraph.sources.registry import SOURCE_KINDS
 from tests.server import awkward_values as awkward
 from tests.server.queries import SLOW
 
 TABLE = "lake.curated.events"
 COLUMNS = ["id", "kind", "day", "at", "amount"]
-KINDS = {"source": SOURCE_KINDS, "provider": PROVIDER_KINDS}
+KINDS = {"source": SOURCE_KINDS, "provider": CONNECTORS}
 # By `owner.name`, or else by name. The owner is a field or an input type.
 SOUND = {
     "alias": ["s3://lake/wh/curated/events"],

@@ -3,7 +3,8 @@ import re
 import pytest
 
 from gateway.config import Sections, load_config
-from lakegraph.engines.registry import ENGINE_KINDS
+from lakegraph.connectors.config import DirectEngineOptions
+from lakegraph.connectors.contract import CONNECTORS
 from lakegraph.sources.registry import SOURCE_KINDS
 from tests.conftest import ROOT
 from tests.harness.command import invoke
@@ -35,7 +36,7 @@ LAKE = '[engines.my-Lake]\nkind = "lake"\npath = "./warehouse"\n'
         ),
         (
             '[engines.w]\nkind = "presto"',
-            "engines.w: The kind 'presto' is unknown. Installed kinds: lake, trino.",
+            "engines.w: The kind 'presto' is unknown. Installed kinds: clickhouse, flightsql,",
         ),
         ('[engines.w]\nkind = "lake"', "engines.w.path: this key is required."),
         (TRINO.replace("https", "http"), "url must use https"),
@@ -73,7 +74,7 @@ def test_paths_start_at_the_files_folder_however_it_was_saved(tmp_path, encoding
     (tmp_path / "c.toml").write_bytes(LAKE.replace("\n", "\r\n").encode(encoding))
     config = load_config(tmp_path / "c.toml")
 
-    assert config.engines["my-Lake"].path == tmp_path / "warehouse"
+    assert config.engines["my-Lake"].settings.path == tmp_path / "warehouse"
     assert config.store.url.get_secret_value() == f"sqlite:///{tmp_path}/lakegraph.db"
     assert config.auth.key_file == tmp_path / "lakegraph.key"
 
@@ -90,8 +91,8 @@ def test_any_key_can_come_from_the_environment(tmp_path):
         },
     )
 
-    assert (config.limits.depth, config.engines["my-Lake"].workspaces) == (7, ("red",))
-    assert config.engines["w"].service_password.get_secret_value() == "123456"
+    assert (config.limits.depth, config.engines["my-Lake"].options.workspaces) == (7, ("red",))
+    assert config.engines["w"].settings.service_password.get_secret_value() == "123456"
     assert "123456" not in repr(config)
 
 
@@ -106,11 +107,10 @@ def test_every_key_is_documented():
 
     models = [
         Sections,
-        *(
-            kinds.load(name).settings
-            for kinds in (ENGINE_KINDS, SOURCE_KINDS)
-            for name in kinds.names()
-        ),
+        DirectEngineOptions,
+        *(SOURCE_KINDS.load(name).settings for name in SOURCE_KINDS.names()),
+        # The support matrix has the keys of the other connectors.
+        *(CONNECTORS.load(name).settings for name in ("lake", "trino")),
     ]
     documented = set(re.findall(r"`\[*(\w+)", (ROOT / "docs/configuration.md").read_text()))
 

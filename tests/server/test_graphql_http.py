@@ -152,7 +152,7 @@ def test_an_unexpected_failure_is_masked_logged_and_spares_its_neighbours(gatewa
     async def fail(*_):
         raise RuntimeError("password=hunter2")
 
-    gateway.installation.engines["lake"].client.list_catalogs = fail
+    gateway.installation.router.engines["lake"].client.list_catalogs = fail
     query = "{ viewer { username } catalogs { totalCount } }"
     reply = post(gateway.member, {"X-Request-Id": "trace-1"}, json={"query": query})
 

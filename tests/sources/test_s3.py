@@ -15,7 +15,7 @@ ORDERS = "sales/orders/part-0.csv"
 
 
 @pytest.fixture(autouse=True)
-def _connector_context(monkeypatch, tmp_path):
+def _context(monkeypatch, tmp_path):
     """Credentials that must not be found unasked, and nowhere else to look."""
     (file := tmp_path / "aws").write_text(
         "[default]\naws_access_key_id = in-file\naws_secret_access_key = x\n"

@@ -1,6 +1,6 @@
 """Nothing in a preview shows the values of a column that has a governed tag."""
 
-from lakegraph.connections.direct import DirectEngine
+from lakegraph.connectors.direct.engine import DirectEngine
 from lakegraph.model.errors import Timeout
 from tests.catalog.test_quality_config import save, save_reply
 from tests.connections.conftest import shop  # noqa: F401

@@ -4,7 +4,7 @@ import socket
 
 import pytest
 
-from lakegraph.engines.contract import Service
+from lakegraph.connectors.engine import Service
 from lakegraph.model.errors import DependencyUnavailable
 from tests.catalog.test_sync import tombstones
 from tests.harness.gateway import only_error
@@ -112,7 +112,7 @@ def test_the_statements_for_a_schema_do_not_grow_with_its_tables(start, trino):
 
 def test_a_statement_that_is_given_up_on_is_ended_on_trino(start, trino):
     gateway = start()
-    engine = gateway.installation.engines["warehouse"]
+    engine = gateway.installation.router.engines["warehouse"]
     slow = "SELECT max(md5(to_utf8(cast(a + b * c AS varchar)))) FROM " + ", ".join(
         f"UNNEST(sequence(1, 10000)) {n}({n})" for n in "abc"
     )

@@ -6,8 +6,8 @@ import re
 
 import pytest
 
-from lakegraph.engines.contract import Service
-from lakegraph.engines.trino.listing import Listing
+from lakegraph.connectors.engine import Service
+from lakegraph.connectors.trino.listing import Listing
 from lakegraph.model.errors import StatementFailed, split_errors
 from lakegraph.model.paths import TablePath
 

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple
 
+from lakegraph.connectors.ranger_settings import RangerSettings
 from lakegraph.governance.policy_engine import Reservations, Resource
 from lakegraph.governance.ranger.denials import Denials
 from lakegraph.governance.ranger.matching import padded
 from lakegraph.governance.ranger.policy_store import PolicyStore
 from lakegraph.governance.ranger.reserved_policies import LABEL, reserved_policies
 from lakegraph.governance.ranger.rules import Rules
-from lakegraph.governance.ranger.settings import RangerSettings
 from lakegraph.governance.ranger.wire import RangerPolicy, ServicePolicies, ServiceTags, Wire
 from lakegraph.model.errors import BadInput, Conflict
 from lakegraph.model.paths import qualified_name

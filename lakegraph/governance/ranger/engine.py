@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Collection, Mapping, Sequence
 
+from lakegraph.connectors.ranger_settings import RangerSettings
 from lakegraph.governance.policy_engine import Reservations, Resource, Tagging
 from lakegraph.governance.ranger.bootstrap import Bootstrap
 from lakegraph.governance.ranger.client import RangerClient
@@ -10,7 +11,6 @@ from lakegraph.governance.ranger.grants import Grants
 from lakegraph.governance.ranger.permissions import TablePermissions
 from lakegraph.governance.ranger.policy_store import PolicyStore
 from lakegraph.governance.ranger.rules import Rules
-from lakegraph.governance.ranger.settings import RangerSettings
 from lakegraph.governance.ranger.tags import Tags
 from lakegraph.governance.ranger.wire import EVERYONE
 from lakegraph.model.errors import LakegraphError

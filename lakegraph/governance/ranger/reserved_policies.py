@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 
+from lakegraph.connectors.ranger_settings import RangerSettings
 from lakegraph.governance.policy_engine import Reservations, Resource
 from lakegraph.governance.ranger.matching import ANY, levels_of, literal, literal_resource
-from lakegraph.governance.ranger.settings import RangerSettings
 from lakegraph.governance.ranger.wire import OVERRIDE, PUBLIC, Item, RangerPolicy
 from lakegraph.model.errors import BadConfig
 from lakegraph.model.permissions import Principal, PrincipalKind

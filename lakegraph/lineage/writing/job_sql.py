@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
-from lakegraph.identity.claims import SPARK_CATALOG
-from lakegraph.identity.spelling import read_address, read_name
+from lakegraph.identity.matching import SPARK_CATALOG
+from lakegraph.identity.parsing import read_address, read_name
 from lakegraph.lineage.writing.naming import alias_name, node_name
 from lakegraph.model.entities import Field
 from lakegraph.model.lineage import Confidence

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from lakegraph.identity.spelling import read_address
+from lakegraph.identity.parsing import read_address
 from lakegraph.model.entities import EntityKind
 from lakegraph.model.urn import flow_urn, job_urn
 from lakegraph.platforms import FOLDS_CASE

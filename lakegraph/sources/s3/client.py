@@ -3,7 +3,7 @@
 from typing import Any
 
 from lakegraph.model.errors import BadConfig
-from lakegraph.sources.aws import aws_config, aws_session
+from lakegraph.runtime.aws import aws_config, aws_session
 from lakegraph.sources.s3.settings import S3Settings
 
 DEFAULT_REGION = "us-east-1"

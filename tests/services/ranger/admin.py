@@ -8,8 +8,8 @@ import re
 import threading
 import uuid
 
+from lakegraph.connectors.ranger_settings import RangerSettings
 from lakegraph.governance.ranger.engine import Ranger
-from lakegraph.governance.ranger.settings import RangerSettings
 from lakegraph.model.limits import Limits
 from tests.services.double import Double
 from tests.services.ranger.merging import merged

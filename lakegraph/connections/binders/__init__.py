@@ -1,1 +1,0 @@
-"""How each kind of federated engine is made to host a catalog."""

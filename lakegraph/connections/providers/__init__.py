@@ -1,1 +1,0 @@
-"""What each kind of outside system is, and how it is read."""

@@ -1,0 +1,1 @@
+"""The connector contract, and a package for each system that Lakegraph reads."""

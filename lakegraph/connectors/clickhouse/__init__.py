@@ -1,0 +1,1 @@
+"""A ClickHouse server, over its HTTP interface."""

@@ -1,0 +1,235 @@
+"""The direct engine: a connection served by itself, under its database's rules or under grants."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from lakegraph.connectors.client import Call, MetadataClient
+from lakegraph.connectors.direct.reader import DirectReader
+from lakegraph.connectors.direct.runner import ClientRunner
+from lakegraph.connectors.engine import (
+    Addresses,
+    CatalogInfo,
+    Metastore,
+    RunAs,
+    SchemaPath,
+    Service,
+    TableInfo,
+    TableSelection,
+)
+from lakegraph.model.batches import grouped
+from lakegraph.model.caller import Caller
+from lakegraph.model.entities import Field, Readability, RelationType, TableFormat
+from lakegraph.model.errors import (
+    Forbidden,
+    LakegraphError,
+    Outcome,
+    attempt,
+    for_operator,
+    outcome_of,
+)
+from lakegraph.model.findings import Finding, Health, ProbeResult
+from lakegraph.model.grants import (
+    EVERYTHING,
+    Grant,
+    field_names,
+    held_by,
+    may_hide_columns,
+    may_hide_fields,
+    shows,
+    unmatched_patterns,
+)
+from lakegraph.model.paths import TablePath
+from lakegraph.sql.row_types import members_of
+
+
+class ServedCatalog(NamedTuple):
+    table_format: TableFormat | None
+    grants: Sequence[Grant]
+
+
+class DirectEngine:
+    quality_storage = None
+    addresses = Addresses()
+
+    def __init__(self, runner: ClientRunner, catalogs: Mapping[str, ServedCatalog]) -> None:
+        """`catalogs` are given oldest first."""
+        self._runner = runner
+        self._catalogs = catalogs
+        self.reader = DirectReader(runner, self._user, self._require_grants)
+
+    async def list_catalogs(self, who: RunAs) -> list[str]:
+        if self._user(who):
+            return [name for name in self._catalogs if await self.list_schemas(who, name)]
+        return [name for name in self._catalogs if self._grants(who, name)]
+
+    async def list_schemas(self, who: RunAs, catalog: str) -> list[str]:
+        grants = self._grants(who, catalog)
+
+        def visible(client: MetadataClient, call: Call) -> list[str]:
+            return [
+                schema
+                for schema in client.schemas(call)
+                if shows(grants, schema, "*") or _tables(client, call, grants, schema)
+            ]
+
+        return await self._runner.call(visible, self._user(who)) if grants else []
+
+    async def list_tables(
+        self, who: RunAs, catalog: str, schemas: Collection[str]
+    ) -> Mapping[str, Outcome[Collection[str]]]:
+        grants, user = self._grants(who, catalog), self._user(who)
+
+        async def one(schema: str) -> Collection[str]:
+            return await self._runner.call(lambda it, call: _tables(it, call, grants, schema), user)
+
+        return {schema: await outcome_of(one(schema)) for schema in schemas}
+
+    async def list_columns(
+        self, who: RunAs, tables: Collection[TablePath]
+    ) -> Mapping[TablePath, Outcome[Sequence[Field]]]:
+        found: dict[TablePath, Outcome[Sequence[Field]]] = {}
+        for at, some in grouped(tables, lambda table: SchemaPath(*table[:2])).items():
+            described = await outcome_of(self._describe(who, at, [each.table for each in some]))
+            columns = attempt(lambda infos: {i.name: i.columns for i in infos}, described)
+            found |= {
+                each: columns
+                if isinstance(columns, LakegraphError)
+                else columns.get(each.table, ())
+                for each in some
+            }
+        return found
+
+    def hides_field(self, who: Caller, table: TablePath, data_type: str) -> bool:
+        grants, names = self._grants(who, table.catalog), field_names(members_of(data_type))
+        return may_hide_fields(grants, table.schema, table.table, names)
+
+    async def check_read(self, who: Caller, table: TablePath, columns: Sequence[str]) -> None:
+        await self.reader.probe(who, table, columns)
+
+    async def describe_catalogs(self, who: RunAs) -> list[CatalogInfo]:
+        kind = self._runner.config.connector.kind
+        return [CatalogInfo(name, kind) for name in await self.list_catalogs(who)]
+
+    async def describe_tables(
+        self, who: RunAs, selection: TableSelection, shared: Sequence[Metastore] = ()
+    ) -> Mapping[SchemaPath, Outcome[list[TableInfo]]]:
+        """Names are matched in any case, since they may come from an engine that folds case."""
+
+        async def one(at: SchemaPath, names: Collection[str] | None) -> list[TableInfo]:
+            if names is None:
+                return await self._describe(who, at, None)
+            listed = await self._runner.call(
+                lambda it, call: it.tables(call, at.schema), self._user(who)
+            )
+            wanted = set(map(str.lower, names))
+            return await self._describe(
+                who, at, [name for name in listed if name.lower() in wanted]
+            )
+
+        return {at: await outcome_of(one(at, names)) for at, names in selection.items()}
+
+    async def probe(self) -> ProbeResult:
+        return ProbeResult(
+            self._runner.config.redact(await self._runner.call(lambda it, call: str(it.test(call))))
+        )
+
+    async def diagnose(self, excluded: Collection[str] = ()) -> list[Finding]:
+        findings = [Finding(Health.OK, (await self.probe()).version or "")]
+        for catalog in self._catalogs if self._runner.config.takes_grants else ():
+            checked = await outcome_of(self._check_grants(catalog))
+            if isinstance(checked, LakegraphError):
+                detail = f"Its grants were not checked. {for_operator(checked)}"
+                checked = [Finding(Health.WARNING, detail)]
+            about = "" if catalog == self._runner.name else f"{catalog}: "
+            findings += [each._replace(detail=about + each.detail) for each in checked]
+        return findings
+
+    def close(self) -> None:
+        """Do nothing. The runner outlives the engine, so that new grants need no new login."""
+
+    async def _check_grants(self, catalog: str) -> list[Finding]:
+        """Return a warning for each pattern of the catalog's grants that matches nothing."""
+        grants, who = self._catalogs[catalog].grants, Service.IDENTITY
+        if not grants:
+            return [Finding(Health.WARNING, "It has no grants, so nobody sees it directly.")]
+        tables = {
+            (schema, info.name): info.columns
+            for schema in await self.list_schemas(who, catalog)
+            if any(grant.reaches(schema) for grant in grants)
+            for info in await self._describe(who, SchemaPath(catalog, schema), None)
+        }
+        return list(unmatched_patterns(grants, tables))
+
+    async def _describe(
+        self, who: RunAs, at: SchemaPath, names: Collection[str] | None
+    ) -> list[TableInfo]:
+        grants = self._grants(who, at.catalog)
+        if not grants or names == []:
+            return []
+        infos: list[TableInfo] = await self._runner.call(
+            lambda client, call: client.describe(call, at.schema, names), self._user(who)
+        )
+
+        def shown(info: TableInfo) -> TableInfo:
+            columns = [c for c in info.columns if shows(grants, at.schema, info.name, c)]
+            return self._with_home(at.catalog, replace(info, columns=columns))
+
+        return [shown(info) for info in infos if shows(grants, at.schema, info.name)]
+
+    def _with_home(self, catalog: str, info: TableInfo) -> TableInfo:
+        """Set a table's home. A metastore's catalogs list every name, and each holds one format."""
+        if self._catalogs[catalog].table_format is None:
+            return replace(info, home=catalog)
+        if info.relation_type is RelationType.VIEW:
+            return replace(info, home=next(iter(self._catalogs)))
+        homes = {served.table_format: name for name, served in self._catalogs.items()}
+        home = homes.get(info.table_format) if info.table_format else catalog
+        if home == catalog:
+            return replace(info, home=home)
+        return TableInfo(
+            info.name, Readability.FOREIGN, home, info.relation_type, info.table_format
+        )
+
+    def _user(self, who: RunAs) -> str | None:
+        is_as_caller = self._runner.config.settings.acts_as_caller
+        return who.username if isinstance(who, Caller) and is_as_caller else None
+
+    def _grants(self, who: RunAs, catalog: str) -> Sequence[Grant]:
+        if catalog not in self._catalogs:
+            return []
+        if not isinstance(who, Caller) or self._user(who):
+            return [EVERYTHING]
+        return held_by(who, self._catalogs[catalog].grants)
+
+    async def _require_grants(
+        self, who: Caller, table: TablePath, columns: Collection[str]
+    ) -> None:
+        grants = self._grants(who, table.catalog)
+        is_shown = shows(grants, table.schema, table.table)
+        if is_shown and columns and may_hide_columns(grants, table.schema, table.table):
+            # A column may have gained a hidden field since it was listed.
+            described = await self._describe(who, SchemaPath(*table[:2]), [table.table])
+            is_shown = all({c.name for c in info.columns}.issuperset(columns) for info in described)
+        if not is_shown:
+            raise Forbidden("The catalog's grants do not let you read this table.")
+
+
+class GrantedEngine(DirectEngine):
+    """A direct engine that does not act as the caller.
+
+    Its grants go by names, so it can say who may know of a table or column that is gone.
+    """
+
+    def would_list_catalog(self, who: Caller, catalog: str) -> bool:
+        return bool(self._grants(who, catalog))
+
+    def would_list(self, who: Caller, table: TablePath, column: str | None) -> bool:
+        field = None if column is None else Field(column, None)
+        return shows(self._grants(who, table.catalog), table.schema, table.table, field)
+
+
+def _tables(client: MetadataClient, call: Call, grants: Sequence[Grant], schema: str) -> list[str]:
+    if not any(grant.reaches(schema) for grant in grants):
+        return []
+    return [name for name in client.tables(call, schema) if shows(grants, schema, name)]

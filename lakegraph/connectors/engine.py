@@ -1,0 +1,165 @@
+"""The engine interface: what lists tables as a caller, describes them and reads their rows.
+
+Catalogs have the engine's own names here, with no prefix.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from typing import NamedTuple, Protocol, TypeAlias, runtime_checkable
+
+from lakegraph.connectors.quality_storage import QualityStorage
+from lakegraph.connectors.reading import Reader
+from lakegraph.model.caller import Caller
+from lakegraph.model.entities import Field, Readability, RelationType, TableFormat
+from lakegraph.model.errors import Outcome
+from lakegraph.model.findings import Finding, ProbeResult
+from lakegraph.model.paths import TablePath
+from lakegraph.model.settings import Settings
+
+
+class Service(Enum):
+    IDENTITY = "the service identity"
+
+
+# Whom an engine is asked as.
+RunAs: TypeAlias = Caller | Service
+
+
+class SchemaPath(NamedTuple):
+    catalog: str
+    schema: str
+
+
+# The tables wanted from each schema. None is all of them.
+TableSelection: TypeAlias = Mapping[SchemaPath, Collection[str] | None]
+
+
+class UnreadableName(str):
+    """The name of a folder that could be a schema or a table, and that the engine cannot read.
+
+    It is ignored unless the snapshot has it. A known table then fails, and is not removed.
+    """
+
+
+class CatalogInfo(NamedTuple):
+    name: str
+    connector: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class TableInfo:
+    """An engine's description of a table.
+
+    None means unknown, and never overwrites what is stored. An empty comment means no comment.
+    """
+
+    name: str
+    readability: Readability
+    # The catalog that really holds it, where several catalogs list its name.
+    home: str | None = None
+    relation_type: RelationType | None = None
+    table_format: TableFormat | None = None
+    comment: str | None = None
+    view_definition: str | None = None
+    columns: Sequence[Field] = ()
+
+
+class Metastore(Settings):
+    """Catalogs that share one set of tables, and what producers call that set."""
+
+    catalogs: tuple[str, ...]
+    namespaces: tuple[str, ...] = ()
+    locations: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Addresses:
+    """How lineage events name an engine's tables."""
+
+    # Namespaces whose names are `catalog.schema.table`.
+    namespaces: Sequence[str] = ()
+    # Whether any host of its platform means this engine, when no other engine has that platform.
+    is_host_uncertain: bool = False
+    metastores: Sequence[Metastore] = ()
+    # A table's files are at `<location>/<schema>/<table>`, so that a path alone names it.
+    is_laid_out_by_name: bool = False
+    # Where the gateway keeps tables of its own. They are internal, whatever the policy says.
+    own_schemas: Sequence[SchemaPath] = ()
+
+
+class Engine(Protocol):
+    """A system that decides who sees which tables. The `list_` methods must answer as `who`.
+
+    A failure is an error, never an empty answer. Raise it if the whole call fails, and return it
+    in an item's place if only that item does. A cancelled call should stop its work.
+    """
+
+    @property
+    def addresses(self) -> Addresses: ...
+
+    @property
+    def reader(self) -> Reader: ...
+
+    @property
+    def quality_storage(self) -> QualityStorage | None: ...
+
+    async def list_catalogs(self, who: RunAs) -> list[str]: ...
+
+    async def list_schemas(self, who: RunAs, catalog: str) -> list[str]: ...
+
+    async def list_tables(
+        self, who: RunAs, catalog: str, schemas: Collection[str]
+    ) -> Mapping[str, Outcome[Collection[str]]]:
+        """List the tables of each schema. A missing or hidden schema has none."""
+
+    async def list_columns(
+        self, who: RunAs, tables: Collection[TablePath]
+    ) -> Mapping[TablePath, Outcome[Sequence[Field]]]:
+        """List the columns of each table. All are in one catalog, and were listed for `who`."""
+
+    async def check_read(self, who: Caller, table: TablePath, columns: Sequence[str]) -> None:
+        """Raise `Forbidden` unless `who` may read those columns. Reads no rows."""
+
+    async def describe_catalogs(self, who: RunAs) -> list[CatalogInfo]: ...
+
+    async def describe_tables(
+        self, who: RunAs, selection: TableSelection, shared: Sequence[Metastore] = ()
+    ) -> Mapping[SchemaPath, Outcome[list[TableInfo]]]:
+        """Describe the selected tables. Each schema gets a complete list, or an error.
+
+        `shared` has the metastores that it hosts through bindings, besides those in its settings.
+        """
+
+    async def probe(self) -> ProbeResult:
+        """Check as cheaply as possible that the engine is up, as the service identity."""
+
+    async def diagnose(self, excluded: Collection[str] = ()) -> list[Finding]:
+        """Check the engine's set-up as the service identity, apart from `excluded` catalogs."""
+
+    def close(self) -> None: ...
+
+
+@runtime_checkable
+class DecidesByName(Protocol):
+    """An engine whose rules depend on names alone, so it can be asked about dropped objects."""
+
+    def would_list_catalog(self, who: Caller, catalog: str) -> bool: ...
+
+    def would_list(self, who: Caller, table: TablePath, column: str | None) -> bool: ...
+
+
+@runtime_checkable
+class HidesByPattern(Protocol):
+    """An engine that hides a column when a pattern of its grants matches a field inside it."""
+
+    def hides_field(self, who: Caller, table: TablePath, data_type: str) -> bool:
+        """Whether this type, which a column once had, may spell out a field hidden from `who`."""
+
+
+@runtime_checkable
+class SkipsFolders(Protocol):
+    """An engine that finds its tables by walking folders."""
+
+    async def skipped(self) -> list[str]:
+        """Return a warning for the operator about each folder or table that it does not serve."""

@@ -1,0 +1,1 @@
+"""One catalog of a server that speaks Arrow Flight SQL."""

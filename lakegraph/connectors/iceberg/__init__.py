@@ -1,0 +1,1 @@
+"""Catalogs that speak Iceberg's REST protocol."""

@@ -1,0 +1,168 @@
+"""The HTTP side of a REST catalog: logging in, finding its routes, and paging.
+
+PyIceberg's client is not used. Importing it reads ~/.pyiceberg.yaml and the environment, its
+requests have no timeout, and it imports the class and calls the host that a server's reply names.
+"""
+
+import math
+import time
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+from urllib.parse import quote, urlsplit
+
+from pydantic import BaseModel, ValidationError
+
+from lakegraph.connectors.client import Call
+from lakegraph.connectors.contract import ConnectorContext
+from lakegraph.connectors.iceberg.settings import IcebergSettings
+from lakegraph.model.errors import BadInput, CredentialsRefused, DependencyUnavailable
+from lakegraph.model.reach import Endpoint
+from lakegraph.runtime.http import Refused, WebApi, WebSettings
+from lakegraph.runtime.oauth import Token, TokenCache
+
+# 419 is the protocol's own word for a token that has expired.
+NOT_LOGGED_IN = (401, 419)
+PAGE_SIZE = 1000
+# A token is renewed when this much of its life has passed.
+TOKEN_USE = 0.9
+
+
+class _Config(BaseModel):
+    defaults: dict[str, Any]
+    overrides: dict[str, Any]
+    endpoints: list[str] | None = None
+
+
+class _Grant(BaseModel):
+    access_token: str
+    expires_in: float | None = None
+
+
+class Routes(NamedTuple):
+    base: str
+    # Older servers do not say which they have.
+    offered: Sequence[str] | None
+
+
+class RestApi:
+    def __init__(self, settings: IcebergSettings, context: ConnectorContext) -> None:
+        self._settings = settings
+        self._context = context
+        trust = WebSettings.model_construct(ca_file=settings.ca_file)
+        tool = f"The catalog of {context.name}"
+        self.web = WebApi(tool, "", trust, context.limits, system="iceberg rest")
+        self._routes: Routes | None = None
+        self._tokens = TokenCache()
+
+    def routes(self, call: Call, *, anew: bool = False) -> Routes:
+        if anew or self._routes is None:
+            self._routes = self._ask_for_routes(call)
+        return self._routes
+
+    def get(self, call: Call, path: str, **params: object) -> Any:
+        return self._get(call, self.routes(call).base + path, params)
+
+    def listed(self, call: Call, path: str, key: str, **params: object) -> Iterator[Any]:
+        # An empty token asks for the first page. With none, a server sends all at once.
+        token, seen, count = "", set(), 0
+        while token not in seen:
+            seen.add(token)
+            page = self.get(call, path, pageToken=token, pageSize=PAGE_SIZE, **params)
+            if not isinstance(page, dict) or not isinstance(page.get(key) or [], list):
+                raise self.web.failure("answered with something that is no listing", path)
+            items = page.get(key) or []
+            count += len(items)
+            self._context.limits.check("objects", count, "A listing of the catalog")
+            yield from items
+            if not (token := page.get("next-page-token") or ""):
+                return
+        raise self.web.failure("sends the same page again and again", path)
+
+    def _get(self, call: Call, url: str, params: dict[str, object]) -> Any:
+        refused = None
+        while True:
+            token = self._bearer(call, refused)
+            headers = {"Authorization": f"Bearer {token}"} if token else {}
+            try:
+                return self.web.json(
+                    "GET", url, params=params, headers=headers, seconds=call.seconds
+                )
+            except Refused as refusal:
+                if refusal.status not in NOT_LOGGED_IN:
+                    raise
+                if refused or not self._settings.client_id:
+                    raise CredentialsRefused(self._context.name) from None
+                refused = token
+
+    def _bearer(self, call: Call, refused: str | None) -> str | None:
+        settings = self._settings
+        if not settings.client_secret:
+            return settings.token.get_secret_value() if settings.token else None
+        if refused:
+            self._tokens.discard(settings.login_url, refused)
+        log_in = partial(self._log_in, call, settings.client_secret.get_secret_value())
+        return self._tokens.get(settings.login_url, log_in).text
+
+    def _log_in(self, call: Call, secret: str) -> Token:
+        """Ask for a token where the settings say, whichever endpoint the catalog recommends.
+
+        Authlib's session is not used: this address comes from the API, so the request needs
+        `WebApi`'s deadline and its limit on the reply's size.
+        """
+        settings = self._settings
+        form = {
+            "grant_type": "client_credentials",
+            "client_id": settings.client_id,
+            "client_secret": secret,
+            "scope": settings.scope,
+        }
+        try:
+            reply = self.web.request("POST", settings.login_url, form=form, seconds=call.seconds)
+            grant = _Grant.model_validate_json(reply.body)
+            lifetime = grant.expires_in or math.inf
+            return Token(grant.access_token, time.time() + lifetime * TOKEN_USE)
+        except ValidationError:
+            raise self.web.failure("gave no token. Check token_url") from None
+        except Refused as refusal:
+            if refusal.status not in (400, 401, 403):
+                raise
+            key = "scope" if b"invalid_scope" in refusal.reply.body else "client_id and its secret"
+            raise CredentialsRefused(self._context.name, cause=f"Check {key}.") from None
+
+    def _ask_for_routes(self, call: Call) -> Routes:
+        settings = self._settings
+        params: dict[str, object] = {"warehouse": settings.warehouse} if settings.warehouse else {}
+        try:
+            config = _Config.model_validate(
+                self._get(call, f"{settings.rest_url}/v1/config", params)
+            )
+        except ValidationError:
+            raise self.web.failure("does not speak Iceberg's REST protocol. Check url") from None
+        except Refused as refusal:
+            if refusal.status not in (400, 404):
+                raise
+            raise self.web.failure(f"answered {refusal.status}. Check url and warehouse") from None
+        url = str(config.overrides.get("uri") or settings.rest_url).rstrip("/")
+        self._check_pointer(url)
+        prefix = config.overrides.get("prefix") or settings.prefix or config.defaults.get("prefix")
+        # Servers send it encoded, and some with a slash in it.
+        path = quote(str(prefix or "").strip("/"), safe="/%")
+        return Routes(f"{url}/v1/{path}".rstrip("/"), config.endpoints)
+
+    def _check_pointer(self, url: str) -> None:
+        """A catalog may name another address for all further calls."""
+        settings = self._settings
+        try:
+            there, here = Endpoint.of_url("uri", url), Endpoint.of_url("uri", settings.url)
+            address, scheme = urlsplit(url), urlsplit(settings.url).scheme
+            if address.scheme not in ("https", scheme) or "@" in address.netloc:
+                raise BadInput("uri: it is less secure than url.")
+            if there == here:
+                return
+            self._context.reach.check_endpoint(there)
+            if settings.token or settings.client_id:
+                raise BadInput(f"Secrets go only to url. If you trust {there}, set url to it.")
+        except BadInput as error:
+            message = f"{self.web.tool} points to another address. {error.message}"
+            raise DependencyUnavailable(self._context.name, message, retryable=False) from None

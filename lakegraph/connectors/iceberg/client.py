@@ -1,0 +1,155 @@
+"""Lists and describes a REST catalog. It never opens a table's files."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import TypeAlias, TypeVar
+
+from lakegraph.connectors.client import Call
+from lakegraph.connectors.contract import ConnectorContext
+from lakegraph.connectors.database.deadline import by_deadline
+from lakegraph.connectors.engine import TableInfo
+from lakegraph.connectors.iceberg.api import RestApi
+from lakegraph.connectors.iceberg.metadata import MALFORMED, table_info, view_info
+from lakegraph.connectors.iceberg.settings import IcebergSettings
+from lakegraph.model.entities import Readability, RelationType, TableFormat
+from lakegraph.model.errors import LimitExceeded, Unsupported
+from lakegraph.runtime.http import Refused, segment
+
+K = TypeVar("K")
+T = TypeVar("T")
+Namespace: TypeAlias = tuple[str, ...]
+
+REQUESTS_AT_ONCE = 8
+SEPARATOR = "\x1f"
+LIST_VIEWS = "GET /v1/{prefix}/namespaces/{namespace}/views"
+# How servers say that they have no nesting, or no views, or none for this login.
+_HAS_NONE = (400, 403, 404, 405, 406, 501)
+# These are about the server, and not about the table that was asked for.
+_OUTAGES = (408, 429, 502, 503, 504)
+
+
+class IcebergClient:
+    def __init__(self, settings: IcebergSettings, context: ConnectorContext) -> None:
+        self._api = RestApi(settings, context)
+        self._limits = context.limits
+        # A dot in a schema's name can join two levels, or be part of one. Only a listing tells.
+        self._known: dict[str, list[Namespace]] = {}
+
+    def test(self, call: Call) -> str:
+        def test(call: Call) -> str:
+            self._api.routes(call, anew=True)
+            next(self._api.listed(call, "/namespaces", "namespaces"), None)
+            return "An Iceberg REST catalog"
+
+        return by_deadline(call, test)
+
+    def schemas(self, call: Call) -> Sequence[str]:
+        def schemas(call: Call) -> Sequence[str]:
+            self._api.routes(call, anew=True)
+            self._known = known = self._walk(call, toward=None)
+            return sorted(known)
+
+        return by_deadline(call, schemas)
+
+    def tables(self, call: Call, schema: str) -> Sequence[str]:
+        return by_deadline(call, lambda call: sorted(self._relations(call, schema)[1]))
+
+    def describe(self, call: Call, schema: str, names: Collection[str] | None) -> list[TableInfo]:
+        def describe(call: Call) -> list[TableInfo]:
+            namespace, kinds = self._relations(call, schema)
+            wanted = sorted(kinds if names is None else kinds.keys() & names)
+            loaded = _each(lambda name: self._load(call, namespace, name, kinds[name]), wanted)
+            return list(filter(None, loaded))
+
+        return by_deadline(call, describe)
+
+    def close(self) -> None:
+        self._api.web.close()
+
+    def _walk(self, call: Call, toward: str | None) -> dict[str, list[Namespace]]:
+        """Some servers list a parent among its children, or every level at once."""
+        found: set[Namespace] = set()
+        parents: list[Namespace] = [()]
+        while parents:
+            level = set[Namespace]().union(*_each(partial(self._children, call), parents)) - found
+            found |= level
+            self._limits.check("objects", len(found), "The number of namespaces")
+            parents = [n for n in level if toward is None or toward.startswith(f"{'.'.join(n)}.")]
+        by_name = defaultdict(list)
+        for namespace in found:
+            by_name[".".join(namespace)].append(namespace)
+        return dict(by_name)
+
+    def _children(self, call: Call, parent: Namespace) -> set[Namespace]:
+        params = {"parent": SEPARATOR.join(parent)} if parent else {}
+        try:
+            listed = self._api.listed(call, "/namespaces", "namespaces", **params)
+            return {tuple(levels) for levels in listed if levels}
+        except Refused as refusal:
+            if parent and refusal.status in _HAS_NONE:
+                return set()
+            raise
+
+    def _relations(self, call: Call, schema: str) -> tuple[Namespace, dict[str, RelationType]]:
+        if len(known := self._known.get(schema, [])) == 1:
+            try:
+                return known[0], self._relations_in(call, known[0])
+            except Refused as refusal:
+                # A proxy can say this too, so only a listing proves that the namespace is gone.
+                if refusal.status != 404:
+                    raise
+        match self._walk(call, toward=schema).get(schema, []):
+            case []:
+                return (), {}
+            case [namespace]:
+                return namespace, self._relations_in(call, namespace)
+        raise Unsupported(f"Several namespaces are spelt {schema}, since one has a dot in it.")
+
+    def _relations_in(self, call: Call, namespace: Namespace) -> dict[str, RelationType]:
+        def named(kind: RelationType) -> dict[str, RelationType]:
+            listed = self._api.listed(call, _path(namespace, kind), "identifiers")
+            return {identifier["name"]: kind for identifier in listed}
+
+        relations, offered = named(RelationType.TABLE), self._api.routes(call).offered
+        if not offered or LIST_VIEWS in offered:
+            try:
+                relations |= named(RelationType.VIEW)
+            except Refused as refusal:
+                if refusal.status not in ((403,) if offered else _HAS_NONE):
+                    raise
+        return relations
+
+    def _load(
+        self, call: Call, namespace: Namespace, name: str, kind: RelationType
+    ) -> TableInfo | None:
+        """None if it has been dropped since it was listed."""
+        path, is_view = f"{_path(namespace, kind)}/{segment(name)}", kind is RelationType.VIEW
+        try:
+            if is_view:
+                return view_info(name, self._api.get(call, path)["metadata"])
+            # All of a table's snapshots can be many megabytes.
+            return table_info(name, self._api.get(call, path, snapshots="refs")["metadata"])
+        except Refused as refusal:
+            if refusal.status in _OUTAGES:
+                raise
+            # A metadata file that is missing is a 404 too, of another type.
+            gone = (b"NoSuchTable", b"NoSuchView", b"NoSuchNamespace")
+            if refusal.status == 404 and any(word in refusal.reply.body for word in gone):
+                return None
+        except (LimitExceeded, *MALFORMED):
+            pass
+        table_format = None if is_view else TableFormat.ICEBERG
+        return TableInfo(name, Readability.BROKEN, None, kind, table_format)
+
+
+def _path(namespace: Namespace, kind: RelationType) -> str:
+    route = "views" if kind is RelationType.VIEW else "tables"
+    return f"/namespaces/{segment(SEPARATOR.join(namespace))}/{route}"
+
+
+def _each(ask: Callable[[K], T], keys: Iterable[K]) -> list[T]:
+    """The first failure ends it: `map` cancels what has not begun."""
+    with ThreadPoolExecutor(REQUESTS_AT_ONCE, "iceberg") as pool:
+        return list(pool.map(ask, keys))

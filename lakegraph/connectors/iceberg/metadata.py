@@ -1,0 +1,88 @@
+"""Reads the metadata of a table or a view, as Iceberg's specifications lay it out."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from lakegraph.connectors.engine import TableInfo
+from lakegraph.connectors.nested_types import array_of, map_of, row_of
+from lakegraph.model.entities import Field, Readability, RelationType, TableFormat
+from lakegraph.model.text import made_storable
+
+# What the functions here raise on metadata of another shape.
+MALFORMED = (LookupError, TypeError, ValueError, AttributeError, RecursionError)
+_TYPES = {
+    "int": "integer",
+    "long": "bigint",
+    "float": "real",
+    "string": "varchar",
+    "binary": "varbinary",
+    "fixed": "varbinary",
+    "time": "time(6)",
+    "timestamp": "timestamp(6)",
+    "timestamptz": "timestamp(6) with time zone",
+    "timestamp_ns": "timestamp(9)",
+    "timestamptz_ns": "timestamp(9) with time zone",
+}
+
+
+def table_info(name: str, metadata: Any) -> TableInfo:
+    if "current-schema-id" in metadata and metadata.get("schemas"):
+        schema = _having("schema-id", metadata["current-schema-id"], metadata["schemas"])
+    else:
+        # All that the format's first version requires.
+        schema = metadata["schema"]
+    return TableInfo(
+        name,
+        Readability.READABLE,
+        None,
+        RelationType.TABLE,
+        TableFormat.ICEBERG,
+        _comment(metadata),
+        columns=_type(schema).members,
+    )
+
+
+def view_info(name: str, metadata: Any) -> TableInfo:
+    version = _having("version-id", metadata["current-version-id"], metadata["versions"])
+    texts = {
+        each["dialect"].lower(): made_storable(each["sql"])
+        for each in version["representations"]
+        if each["type"] == "sql"
+    }
+    return TableInfo(
+        name,
+        Readability.READABLE,
+        None,
+        RelationType.VIEW,
+        comment=_comment(metadata),
+        view_definition=texts.get("trino") or next(iter(texts.values()), None),
+        columns=_type(_having("schema-id", version["schema-id"], metadata["schemas"])).members,
+    )
+
+
+def _having(key: str, value: object, items: Iterable[Any]) -> Any:
+    return {item.get(key, 0): item for item in items}[value]
+
+
+def _comment(metadata: Any) -> str:
+    return made_storable((metadata.get("properties") or {}).get("comment") or "")
+
+
+def _field(field: Any) -> Field:
+    return _type(field["type"])._replace(
+        name=made_storable(field["name"]),
+        is_nullable=not field["required"],
+        comment=made_storable(field.get("doc") or ""),
+    )
+
+
+def _type(type_: Any) -> Field:
+    match type_:
+        case {"type": "struct", "fields": fields}:
+            return row_of(map(_field, fields))
+        case {"type": "list", "element": element}:
+            return array_of(_type(element))
+        case {"type": "map", "key": key, "value": value}:
+            return map_of(_type(key), _type(value))
+    own = made_storable(type_).replace(" ", "")
+    return Field("", _TYPES.get(own.partition("[")[0], own))

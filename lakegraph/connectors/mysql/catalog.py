@@ -1,0 +1,103 @@
+"""Reads `information_schema`, which shows what the login has some privilege on."""
+
+import re
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from sqlalchemy import Connection, bindparam, text
+
+from lakegraph.connectors.database.rows import Relation, described
+from lakegraph.connectors.engine import TableInfo
+from lakegraph.model.entities import Field, RelationType
+
+_KINDS = ("BASE TABLE", "SYSTEM VERSIONED", "VIEW")
+_COLUMNS = "ordinal_position, column_name, column_type, is_nullable, column_comment"
+_TYPE = re.compile(r"(\w+)(\(.*\))?(.*)", re.DOTALL)
+# Signed, and unsigned.
+_INTEGERS = {
+    "tinyint": ("tinyint", "smallint"),
+    "smallint": ("smallint", "integer"),
+    "mediumint": ("integer", "integer"),
+    "int": ("integer", "bigint"),
+    "bigint": ("bigint", "decimal(20,0)"),
+}
+_UNSIZED = {
+    **dict.fromkeys(["tinytext", "text", "mediumtext", "longtext", "enum", "set"], "varchar"),
+    **dict.fromkeys(["tinyblob", "blob", "mediumblob", "longblob"], "varbinary"),
+    **dict.fromkeys(["binary", "varbinary"], "varbinary"),
+    "float": "real",
+    "double": "double",
+    # As a date, which is Trino's choice, it would not compare with the year that it holds.
+    "year": "smallint",
+}
+
+
+def schemas(session: Connection) -> Sequence[str]:
+    return session.scalars(text("SELECT schema_name FROM information_schema.schemata")).all()
+
+
+def tables(session: Connection, schema: str) -> Sequence[str]:
+    rows = _read(session, "tables", "table_type", schema, None)
+    return [name for name, kind in rows if kind in _KINDS]
+
+
+def describe(session: Connection, schema: str, names: Collection[str] | None) -> list[TableInfo]:
+    definitions = dict(_read(session, "views", "view_definition", schema, names))
+    relations = [
+        # A view has no comment, and the server puts words of its own there.
+        Relation(name, RelationType.VIEW, "", definitions.get(name))
+        if kind == "VIEW"
+        else Relation(name, RelationType.TABLE, comment)
+        for name, kind, comment in _read(
+            session, "tables", "table_type, table_comment", schema, names
+        )
+        if kind in _KINDS
+    ]
+    columns = [
+        (table, Field(name, _spelt(data_type), nullable == "YES", comment))
+        for table, _, name, data_type, nullable, comment in sorted(
+            _read(session, "columns", _COLUMNS, schema, names)
+        )
+    ]
+    return described(relations, columns)
+
+
+def _read(
+    session: Connection, view: str, items: str, schema: str, names: Collection[str] | None
+) -> list[Any]:
+    """Each row starts with its table's name."""
+    # No name has a character of four bytes, and comparing with one is an error.
+    if max(schema, default="") > "\uffff":
+        return []
+    sql = (
+        f"SELECT table_schema, table_name, {items} FROM information_schema.{view} "
+        "WHERE table_schema = :schema"
+    )
+    statement = text(sql)
+    if names is not None:
+        possible = [name for name in names if max(name, default="") <= "\uffff"]
+        statement = text(f"{sql} AND table_name IN :names").bindparams(
+            bindparam("names", possible or [""], expanding=True)
+        )
+    # The server's own comparison may ignore case, accents and trailing spaces.
+    return [row[1:] for row in session.execute(statement, {"schema": schema}) if row[0] == schema]
+
+
+def _spelt(column_type: str) -> str:
+    if not (parts := _TYPE.fullmatch(column_type)):
+        return column_type
+    name, size, rest = parts.groups("")
+    match name:
+        case "char" | "varchar" | "decimal":
+            return name + size
+        case "time":
+            return f"time{size or '(0)'}"
+        case "datetime":
+            return f"timestamp{size or '(0)'}"
+        case "timestamp":
+            return f"timestamp{size or '(0)'} with time zone"
+        case "bit" if size == "(1)":
+            return "boolean"
+    if name in _INTEGERS:
+        return _INTEGERS[name]["unsigned" in rest]
+    return _UNSIZED.get(name, column_type)

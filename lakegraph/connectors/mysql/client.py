@@ -1,0 +1,138 @@
+"""Sessions on MySQL and MariaDB, through PyMySQL."""
+
+import math
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from functools import partial
+from typing import Any
+
+from sqlalchemy import Connection, text
+
+from lakegraph.connectors.client import Call
+from lakegraph.connectors.contract import ConnectorContext
+from lakegraph.connectors.database.client import DatabaseClient, pooled_engine
+from lakegraph.connectors.database.deadline import GRACE_SECONDS
+from lakegraph.connectors.database.failures import (
+    DENIED,
+    KILLED,
+    TIMED_OUT,
+    Meanings,
+    meaning_of,
+)
+from lakegraph.connectors.database.settings import ServerSettings
+from lakegraph.connectors.mysql import catalog
+from lakegraph.connectors.mysql.syntax import MariadbSyntax, MysqlSyntax
+from lakegraph.connectors.reading import TableGone
+from lakegraph.model.errors import BadInput, LakegraphError
+
+_SYSTEM_SCHEMAS = ("information_schema", "mysql", "performance_schema", "sys")
+_MEANINGS: Meanings = {
+    **dict.fromkeys([1044, 1142, 1143, 1227, 1370], DENIED),
+    **dict.fromkeys([1049, 1146], TableGone),
+    **dict.fromkeys([1969, 3024], TIMED_OUT),
+    1317: KILLED,
+}
+# With these warnings a made-up value is answered: a regex gave up, or a text grew too long.
+_GAVE_UP = (1139, 1301)
+_SESSION = "sql_mode = '', time_zone = '+00:00', sql_select_limit = 18446744073709551615"
+
+
+def _log_in(settings: ServerSettings, seconds: float) -> Any:
+    """PyMySQL reads no option file, and sends no local file, unless it is told to."""
+    import pymysql
+
+    return pymysql.connect(
+        host=settings.host,
+        port=settings.port,
+        user=settings.user,
+        # Given as text, it would be sent in Latin-1.
+        password=settings.plain_password.encode(),
+        ssl=settings.tls_context(),
+        ssl_disabled=settings.tls == "off",
+        charset="utf8mb4",
+        program_name="lakegraph",
+        connect_timeout=math.ceil(seconds),
+        read_timeout=seconds,
+    )
+
+
+class MysqlClient(DatabaseClient):
+    syntax = MysqlSyntax()
+    title = "MySQL"
+
+    def __init__(self, settings: ServerSettings, context: ConnectorContext) -> None:
+        self._settings = settings
+        connect = partial(self._connect, context.limits.engine_seconds)
+        super().__init__(pooled_engine("mysql+pymysql", connect), context)
+
+    _schemas = staticmethod(catalog.schemas)
+    _tables = staticmethod(catalog.tables)
+    _describe = staticmethod(catalog.describe)
+
+    def _connect(self, seconds: float) -> Any:
+        driver = _log_in(self._settings, seconds)
+        found = "MariaDB" if "MariaDB" in driver.get_server_info() else "MySQL"
+        if found != self.title:
+            driver.close()
+            raise BadInput(f"The server is {found}, so use the kind {found.lower()}.", ["kind"])
+        return driver
+
+    def _is_system(self, schema: str) -> bool:
+        return schema.lower() in _SYSTEM_SCHEMAS
+
+    def _own_settings(self, seconds: float) -> str:
+        limit = _at_most("max_execution_time", seconds * 1000)
+        return f"max_execution_time = CAST({limit} AS UNSIGNED)"
+
+    def _begin(self, session: Connection, call: Call) -> None:
+        seconds = call.seconds + GRACE_SECONDS
+        driver: Any = session.connection.driver_connection
+        # The driver has no other way to change it, and the login's is too short for a scan.
+        driver._read_timeout = seconds + GRACE_SECONDS
+        session.exec_driver_sql(f"SET SESSION {_SESSION}, {self._own_settings(seconds)}")
+        session.exec_driver_sql("SET SESSION TRANSACTION READ ONLY")
+
+    def _version(self, session: Connection) -> str:
+        return f"{self.title} {session.scalar(text('SELECT version()')).partition('-')[0]}"
+
+    def _rows(self, session: Connection, sql: str) -> Generator[Sequence[object], None, None]:
+        driver: Any = session.connection.driver_connection
+        options = {"no_parameters": True, "stream_results": True, "max_row_buffer": 100}
+        try:
+            rows = session.exec_driver_sql(sql, execution_options=options)
+            while row := rows.fetchone():
+                yield row
+        finally:
+            if driver._result and driver._result.unbuffered_active:
+                # The driver would read every row that is left before it let go.
+                driver._result.unbuffered_active = False
+                session.invalidate()
+        for _, code, _ in session.exec_driver_sql("SHOW WARNINGS").all():
+            if code in _GAVE_UP:
+                raise meaning_of(self._name, {}, code, "Warning")
+
+    def _socket(self, driver: Any) -> int:
+        return int(driver._sock.fileno())
+
+    def _cancel(self, driver: Any) -> None:
+        with closing(_log_in(self._settings, GRACE_SECONDS)) as other:
+            other.query(f"KILL CONNECTION {driver.thread_id():d}")
+
+    def _meaning(self, error: Any) -> LakegraphError | None:
+        code = error.args[0] if error.args and isinstance(error.args[0], int) else None
+        return meaning_of(self._name, _MEANINGS, code, type(error).__name__)
+
+
+class MariadbClient(MysqlClient):
+    syntax = MariadbSyntax()
+    title = "MariaDB"
+
+    def _own_settings(self, seconds: float) -> str:
+        limit = _at_most("max_statement_time", seconds)
+        return f"max_statement_time = {limit}, default_regex_flags = ''"
+
+
+def _at_most(variable: str, limit: float) -> str:
+    """A lower limit of the server's own is kept. 0 is none."""
+    own, ours = f"@@global.{variable}", math.ceil(limit)
+    return f"if({own} > 0, least({own}, {ours}), {ours})"

@@ -1,0 +1,1 @@
+"""One service of an Oracle Database, 12.2 or later."""

@@ -1,0 +1,115 @@
+"""Reads the ALL_ views, which show only what the login has some privilege on."""
+
+import re
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from sqlalchemy import Connection, text
+
+from lakegraph.connectors.database.rows import Relation, described
+from lakegraph.connectors.engine import TableInfo
+from lakegraph.model.entities import Field, RelationType
+
+# Past this, the whole schema is read.
+MOST_NAMES = 200
+
+# Every user is a schema, and most hold nothing.
+_SCHEMAS = """
+    SELECT username FROM sys.all_users WHERE oracle_maintained = 'N' AND username IN (
+      SELECT owner FROM sys.all_tables UNION SELECT owner FROM sys.all_views
+    )
+"""
+_OWNER = "(SELECT username FROM sys.all_users WHERE username = :owner AND oracle_maintained = 'N')"
+# A materialized view is among the tables. Those in the recycle bin, and the parts of others, go.
+_NAMES = f"""
+    SELECT table_name AS name FROM sys.all_tables
+    WHERE owner = {_OWNER} AND dropped = 'NO' AND nested = 'NO' AND secondary = 'N'
+      AND (iot_type IS NULL OR iot_type = 'IOT')
+    UNION ALL SELECT view_name FROM sys.all_views WHERE owner = {_OWNER}
+"""
+_DETAILS = f"""
+    SELECT n.name, coalesce(c.comments, m.comments) FROM ({_NAMES}) n
+    LEFT JOIN sys.all_tab_comments c ON c.owner = :owner AND c.table_name = n.name
+    LEFT JOIN sys.all_mview_comments m ON m.owner = :owner AND m.mview_name = n.name
+    WHERE 1 = 1
+"""
+# A definition is a LONG, which no union or function takes.
+_VIEWS = "SELECT view_name, text FROM sys.all_views WHERE owner = :owner"
+_MATERIALIZED_VIEWS = "SELECT mview_name, query FROM sys.all_mviews WHERE owner = :owner"
+# An invisible column has no position.
+_COLUMNS = """
+    SELECT c.table_name, c.column_name, c.nullable, r.comments,
+      c.data_type, c.char_length, c.data_precision, c.data_scale
+    FROM sys.all_tab_columns c
+    LEFT JOIN sys.all_col_comments r
+      ON r.owner = c.owner AND r.table_name = c.table_name AND r.column_name = c.column_name
+    WHERE c.owner = :owner AND c.column_id IS NOT NULL
+"""
+_SPELLINGS = {
+    "BINARY_FLOAT": "real",
+    "DATE": "timestamp(0)",
+    # Elsewhere `long` is a 64-bit integer.
+    "LONG": "long_text",
+    "LONG RAW": "long_raw",
+    **dict.fromkeys(["FLOAT", "BINARY_DOUBLE"], "double"),
+    **dict.fromkeys(["CHAR", "NCHAR"], "char({})"),
+    **dict.fromkeys(["VARCHAR2", "NVARCHAR2"], "varchar({})"),
+    **dict.fromkeys(["CLOB", "NCLOB"], "varchar"),
+    **dict.fromkeys(["RAW", "BLOB"], "varbinary"),
+}
+_MOST_DIGITS = 38
+
+
+def schemas(session: Connection) -> Sequence[str]:
+    return [name for (name,) in _read(session, _SCHEMAS)]
+
+
+def tables(session: Connection, schema: str) -> Sequence[str]:
+    return [name for (name,) in _read(session, _NAMES, owner=schema)]
+
+
+def describe(session: Connection, schema: str, names: Collection[str] | None) -> list[TableInfo]:
+    few = sorted(names) if names and len(names) <= MOST_NAMES else []
+    given = {f"n{at}": name for at, name in enumerate(few)}
+
+    def rows(sql: str, name: str, order: str = "") -> Sequence[Any]:
+        among = f"AND {name} IN ({', '.join(f':{key}' for key in given)})" if given else ""
+        return _read(session, f"{sql} {among} {order}", owner=schema, **given)
+
+    views = {
+        name: (kind, (definition or "").strip())
+        for kind, its_rows in (
+            (RelationType.VIEW, rows(_VIEWS, "view_name")),
+            (RelationType.MATERIALIZED_VIEW, rows(_MATERIALIZED_VIEWS, "mview_name")),
+        )
+        for name, definition in its_rows
+    }
+    relations = []
+    for name, comment in rows(_DETAILS, "n.name", "ORDER BY n.name"):
+        kind, definition = views.get(name, (RelationType.TABLE, None))
+        relations.append(Relation(name, kind, comment or "", definition))
+    found = rows(_COLUMNS, "c.table_name", "ORDER BY c.table_name, c.column_id")
+    columns = [
+        (table, Field(name, _spelt(*data_type), nullable == "Y", comment or ""))
+        for table, name, nullable, comment, *data_type in found
+    ]
+    return described(relations, columns)
+
+
+def _read(session: Connection, sql: str, **given: object) -> Sequence[Any]:
+    return session.execute(text(sql), given).all()
+
+
+def _spelt(name: str | None, length: int, precision: int | None, scale: int | None) -> str | None:
+    if name == "NUMBER":
+        return _number(precision or _MOST_DIGITS, scale)
+    if name in _SPELLINGS:
+        return _SPELLINGS[name].format(length)
+    return name and re.sub(r" with local time zone$", " with time zone", name.lower())
+
+
+def _number(precision: int, scale: int | None) -> str:
+    """Oracle's scale can be negative, or above the precision. With none, the point floats."""
+    if scale is None or (digits := max(precision - min(scale, 0), scale)) > _MOST_DIGITS:
+        return "number"
+    return f"decimal({digits},{max(scale, 0)})"

@@ -1,0 +1,121 @@
+"""Sessions on Oracle, through python-oracledb's thin mode, which needs no client library."""
+
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from functools import partial
+from threading import BoundedSemaphore
+from typing import Any
+
+from sqlalchemy import Connection
+
+from lakegraph.connectors.client import Call
+from lakegraph.connectors.contract import ConnectorContext
+from lakegraph.connectors.database.client import DatabaseClient, pooled_engine
+from lakegraph.connectors.database.deadline import server_milliseconds
+from lakegraph.connectors.database.failures import (
+    DENIED,
+    KILLED,
+    TIMED_OUT,
+    Meanings,
+    meaning_of,
+)
+from lakegraph.connectors.database.statements import require_select
+from lakegraph.connectors.oracle import catalog
+from lakegraph.connectors.oracle.settings import OracleSettings
+from lakegraph.connectors.oracle.syntax import OracleSyntax
+from lakegraph.connectors.reading import TableGone
+from lakegraph.model.errors import LakegraphError
+
+# The catalog's queries leave out the many others, which the database marks as its own.
+_SYSTEM_SCHEMAS = ("SYS", "SYSTEM", "AUDSYS")
+_MEANINGS: Meanings = {
+    # It says this of a table that the login has no privilege on, too.
+    "ORA-00942": TableGone,
+    "ORA-01013": KILLED,
+    **dict.fromkeys(["ORA-01031", "ORA-41900"], DENIED),
+    **dict.fromkeys(["ORA-00040", "DPY-4024"], TIMED_OUT),
+}
+_SESSION = """ALTER SESSION SET TIME_ZONE = '+00:00' NLS_CALENDAR = 'GREGORIAN'
+    NLS_COMP = BINARY NLS_SORT = BINARY NLS_NUMERIC_CHARACTERS = '.,'"""
+# The driver waits for ever on a listener that is silent, and holds a thread while it does.
+LOGINS_AT_ONCE = 8
+
+
+def _log_in(settings: OracleSettings, seconds: float) -> Any:
+    """With no name to look up, the driver reads no tnsnames.ora."""
+    import oracledb
+
+    return oracledb.connect(
+        host=settings.host,
+        port=settings.port,
+        service_name=settings.service,
+        user=settings.user,
+        password=settings.plain_password,
+        protocol="tcp" if settings.tls == "off" else "tcps",
+        ssl_context=settings.tls_context(),
+        ssl_server_dn_match=settings.tls == "verify",
+        program="lakegraph",
+        tcp_connect_timeout=seconds,
+        retry_count=0,
+        # Minutes between the probes that find a server gone.
+        expire_time=1,
+        # Many proxies drop the urgent byte with which it would cancel a statement.
+        disable_oob=True,
+    )
+
+
+class OracleClient(DatabaseClient):
+    syntax = OracleSyntax()
+
+    def __init__(self, settings: OracleSettings, context: ConnectorContext) -> None:
+        self._logins = BoundedSemaphore(LOGINS_AT_ONCE)
+        connect = partial(self._connect, settings, context.limits.engine_seconds)
+        # A LOB can be gigabytes, so only its start is fetched.
+        engine = pooled_engine("oracle+oracledb", connect, auto_convert_lobs=False)
+        super().__init__(engine, context)
+        # One more than is shown, so that a value is known to be cut.
+        self._lob_length = context.limits.preview_cell_bytes + 1
+
+    _schemas = staticmethod(catalog.schemas)
+    _tables = staticmethod(catalog.tables)
+    _describe = staticmethod(catalog.describe)
+
+    def _connect(self, settings: OracleSettings, seconds: float) -> Any:
+        if not self._logins.acquire(timeout=seconds):
+            raise ConnectionError("The server has not answered the logins before this one.")
+        try:
+            return _log_in(settings, seconds)
+        finally:
+            self._logins.release()
+
+    def _is_system(self, schema: str) -> bool:
+        return schema.upper() in _SYSTEM_SCHEMAS
+
+    def _begin(self, session: Connection, call: Call) -> None:
+        driver: Any = session.connection.driver_connection
+        driver.call_timeout = server_milliseconds(call)
+        session.exec_driver_sql(_SESSION)
+        session.exec_driver_sql("SET TRANSACTION READ ONLY")
+
+    def _version(self, session: Connection) -> str:
+        driver: Any = session.connection.driver_connection
+        return f"Oracle Database {driver.version}"
+
+    def _rows(self, session: Connection, sql: str) -> Generator[Sequence[object], None, None]:
+        import oracledb
+
+        # DDL would commit, and so end the read-only transaction.
+        require_select(sql)
+        with closing(super()._rows(session, sql)) as rows:
+            for row in rows:
+                yield [
+                    each.read(1, self._lob_length) if isinstance(each, oracledb.LOB) else each
+                    for each in row
+                ]
+
+    def _cancel(self, driver: Any) -> None:
+        driver.cancel()
+
+    def _meaning(self, error: Any) -> LakegraphError | None:
+        code = getattr(error.args[0], "full_code", None) if error.args else None
+        return meaning_of(self._name, _MEANINGS, code, type(error).__name__)

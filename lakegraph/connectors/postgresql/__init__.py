@@ -1,0 +1,1 @@
+"""One database of a PostgreSQL server."""

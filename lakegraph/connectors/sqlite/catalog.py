@@ -1,0 +1,76 @@
+"""Reads a file's tables. A column's declared type is only a wish, and is read as SQLite does."""
+
+import re
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import orjson
+from sqlalchemy import Connection
+from sqlalchemy.exc import OperationalError
+
+from lakegraph.connectors.database.rows import Relation, described
+from lakegraph.connectors.database.statements import view_body
+from lakegraph.connectors.engine import TableInfo
+from lakegraph.model.entities import Field, RelationType
+
+SCHEMA = "main"
+_RELATIONS = r"""
+    SELECT name, type, sql FROM sqlite_master
+    WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite\_%' ESCAPE '\' ORDER BY name
+"""
+# A key of one INTEGER column has no index, since it is the row's id, and is never null.
+_COLUMNS = """
+    SELECT t.value, c.name, c.type, c."notnull" OR c.pk
+      AND NOT EXISTS (SELECT 1 FROM pragma_index_list(t.value) WHERE origin = 'pk')
+    FROM json_each(?) t, pragma_table_xinfo(t.value) c WHERE c.hidden <> 1 ORDER BY t.key, c.cid
+"""
+# The first that is found in a declared type decides. The first four are SQLite's own rules.
+_TYPES = {
+    "int": "bigint",
+    "char|clob|text": "varchar",
+    "blob": "varbinary",
+    "real|floa|doub": "double",
+    "^bool": "boolean",
+    "^(datetime|timestamp)": "timestamp(6) with time zone",
+    "^date$": "date",
+    r"^time\b": "time(6)",
+    r"^(numeric|decimal|number)\b": "decimal",
+    # These are kept as text, in whatever form they were given.
+    "^(uuid|string)$": "varchar",
+}
+
+
+def tables(session: Connection) -> Sequence[str]:
+    return [row.name for row in session.exec_driver_sql(_RELATIONS)]
+
+
+def describe(session: Connection, names: Collection[str] | None) -> list[TableInfo]:
+    relations = [
+        Relation(name, RelationType.VIEW, definition=view_body(sql, "sqlite"))
+        if kind == "view"
+        else Relation(name, RelationType.TABLE)
+        for name, kind, sql in session.exec_driver_sql(_RELATIONS)
+        if names is None or name in names
+    ]
+    columns = _columns(session, [relation.name for relation in relations])
+    return described(
+        relations,
+        ((table, Field(name, _spelt(kind), not needed)) for table, name, kind, needed in columns),
+    )
+
+
+def _columns(session: Connection, names: Sequence[str]) -> list[Any]:
+    """A broken view, or a virtual table whose module is missing, fails the whole statement."""
+    try:
+        return list(session.exec_driver_sql(_COLUMNS, (orjson.dumps(names).decode(),)))
+    except OperationalError as error:
+        if not names or not getattr(error.orig, "sqlite_errorname", "").startswith("SQLITE_ERROR"):
+            raise
+    half = len(names) // 2
+    return _columns(session, names[:half]) + _columns(session, names[half:]) if half else []
+
+
+def _spelt(declared: str) -> str | None:
+    declared = declared.lower()
+    found = (spelt for pattern, spelt in _TYPES.items() if re.search(pattern, declared))
+    return next(found, declared or None)

@@ -1,0 +1,100 @@
+"""Reads the views of `sys`, which show only what the login has some permission on."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from sqlalchemy import Connection
+
+from lakegraph.connectors.database.rows import Relation, described
+from lakegraph.connectors.database.statements import view_body
+from lakegraph.connectors.engine import TableInfo
+from lakegraph.connectors.sqlserver.syntax import SqlServerSyntax
+from lakegraph.model.entities import Field, RelationType
+
+# Past this, the whole schema is read.
+MOST_NAMES = 200
+
+_SYNTAX = SqlServerSyntax()
+_COMMENT = """(
+    SELECT CAST(p.value AS nvarchar(max)) FROM sys.extended_properties p
+    WHERE p.class = 1 AND p.name = N'MS_Description'
+      AND p.major_id = o.object_id AND p.minor_id = {}
+)"""
+_OBJECTS = "sys.objects o JOIN sys.schemas s ON s.schema_id = o.schema_id"
+_DETAILS = f"""
+    SELECT o.name, RTRIM(o.type), {_COMMENT.format(0)}, OBJECT_DEFINITION(o.object_id)
+    FROM {_OBJECTS}
+"""
+# An alias stands for its system type. The types of the CLR, such as geography, have none.
+_COLUMNS = f"""
+    SELECT o.name, c.name, c.is_nullable, {_COMMENT.format("c.column_id")},
+      COALESCE(TYPE_NAME(c.system_type_id), TYPE_NAME(c.user_type_id)),
+      c.max_length, c.precision, c.scale
+    FROM {_OBJECTS} JOIN sys.columns c ON c.object_id = o.object_id AND c.is_hidden = 0
+"""
+_SPELLINGS = {
+    "bit": "boolean",
+    # It has no sign.
+    "tinyint": "smallint",
+    "int": "integer",
+    "float": "double",
+    "uniqueidentifier": "uuid",
+    "time": "time({scale})",
+    "datetimeoffset": "timestamp({scale}) with time zone",
+    **dict.fromkeys(["datetime", "datetime2", "smalldatetime"], "timestamp({scale})"),
+    **dict.fromkeys(["decimal", "numeric", "money", "smallmoney"], "decimal({precision},{scale})"),
+    **dict.fromkeys(["char", "nchar"], "char({length})"),
+    **dict.fromkeys(["varchar", "nvarchar"], "varchar({length})"),
+    **dict.fromkeys(["text", "ntext"], "varchar"),
+    # Here `timestamp` is a row's version, and no time.
+    **dict.fromkeys(["binary", "image", "timestamp"], "varbinary"),
+}
+
+
+def schemas(session: Connection) -> Sequence[str]:
+    return [name for (name,) in read(session, "SELECT name FROM sys.schemas")]
+
+
+def tables(session: Connection, schema: str) -> Sequence[str]:
+    return [name for (name,) in read(session, f"SELECT o.name FROM {_OBJECTS} {_in(schema)}")]
+
+
+def describe(session: Connection, schema: str, names: Collection[str] | None) -> list[TableInfo]:
+    chosen = _in(schema)
+    if names and len(names) <= MOST_NAMES:
+        chosen += f" AND o.name IN ({', '.join(map(_SYNTAX.literal, sorted(names)))})"
+    relations = [
+        Relation(
+            name,
+            RelationType.VIEW if kind == "V" else RelationType.TABLE,
+            comment or "",
+            view_body(definition, "tsql") if kind == "V" and definition else None,
+        )
+        for name, kind, comment, definition in read(session, f"{_DETAILS} {chosen} ORDER BY o.name")
+    ]
+    rows = read(session, f"{_COLUMNS} {chosen} ORDER BY o.object_id, c.column_id")
+    columns = [
+        (table, Field(name, _spelt(*data_type), bool(is_nullable), comment or ""))
+        for table, name, is_nullable, comment, *data_type in rows
+    ]
+    return described(relations, columns)
+
+
+def read(session: Connection, sql: str) -> Sequence[Any]:
+    result = session.exec_driver_sql(sql, execution_options={"no_parameters": True})
+    return result.all() if result.returns_rows else []
+
+
+def _in(schema: str) -> str:
+    """Most databases would take the name in any case."""
+    is_named = f"{_SYNTAX.compared('s.name', 'varchar')} = {_SYNTAX.value(schema, 'varchar')}"
+    return f"WHERE o.type IN ('U', 'V') AND o.is_ms_shipped = 0 AND {is_named}"
+
+
+def _spelt(name: str | None, size: int, precision: int, scale: int) -> str | None:
+    """`size` is in bytes, and -1 for `max`."""
+    if name not in _SPELLINGS:
+        return name
+    length = size // 2 if name in ("nchar", "nvarchar") else size
+    spelt = _SPELLINGS[name].format(length=length, precision=precision, scale=scale)
+    return spelt.removesuffix("(-1)")

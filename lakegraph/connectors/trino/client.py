@@ -1,0 +1,191 @@
+"""Runs statements through the official client, which blocks, on bounded pools of threads."""
+
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, TypeAlias
+
+from requests.adapters import HTTPAdapter
+from trino import exceptions
+from trino.dbapi import Connection, Cursor
+
+from lakegraph.connectors.engine import RunAs
+from lakegraph.connectors.trino.credentials import Credentials
+from lakegraph.connectors.trino.session import Abandoned, Session
+from lakegraph.connectors.trino.settings import TrinoSettings
+from lakegraph.model.errors import (
+    CredentialsRefused,
+    DependencyUnavailable,
+    Forbidden,
+    LakegraphError,
+    StatementFailed,
+)
+from lakegraph.runtime.blocking import run_in_pool
+from lakegraph.runtime.telemetry.request_id import REQUEST_ID
+from lakegraph.runtime.telemetry.upstream import upstream_call
+from lakegraph.sql.own_statements import CLIENT_NAME, marked_as_own
+
+Rows: TypeAlias = list[list[Any]]
+
+# Trino answers each poll within a second or two, however long the statement takes.
+SOCKET_TIMEOUT_SECONDS = 20
+# The gateway's own limits bound the reads of tables. This only has to be more.
+READING_THREADS = 256
+# How long closing waits for Trino to hear of the queries that were given up.
+CLOSING_SECONDS = 3
+# What the client raises on a reply that is not Trino's.
+_MISREADINGS = (ValueError, LookupError, TypeError, AttributeError)
+_OUTAGES = (exceptions.Error, exceptions.HttpError, OSError, *_MISREADINGS)
+
+
+class Denied(Forbidden):
+    def __init__(self, engine: str, error: exceptions.TrinoQueryError) -> None:
+        # Trino has one error name for every denial, so only the text tells these apart.
+        self.is_about_identity = "impersonate" in error.message or "become user" in error.message
+        reason = "does not let the gateway act as you" if self.is_about_identity else "denies this"
+        super().__init__(f"The engine {engine} {reason}.")
+
+
+@dataclass
+class _Statement:
+    who: RunAs
+    sql: str
+    session: Session
+    # Answers whether it wants another row.
+    take: Callable[[list[Any]], object]
+    reads_a_table: bool = False
+    # Is given the query's details once it has ended.
+    take_details: Callable[[Any], object] | None = None
+    cursor: Cursor | None = None
+    request_id: str | None = field(default_factory=REQUEST_ID.get)
+
+    def end(self) -> None:
+        if self.cursor:
+            with suppress(*_OUTAGES):
+                self.cursor.cancel()
+
+
+class TrinoClient:
+    """Cancelling a call ends its query on Trino."""
+
+    def __init__(self, name: str, settings: TrinoSettings) -> None:
+        self._name = name
+        self._settings = settings
+        self._credentials = Credentials(settings)
+        self._sockets = HTTPAdapter(pool_maxsize=READING_THREADS)
+        self._listing = ThreadPoolExecutor(settings.max_concurrent_queries, f"trino-{name}")
+        # Apart, so that long scans cannot keep anyone from listing a schema.
+        self._reading = ThreadPoolExecutor(READING_THREADS, f"trino-{name}-read")
+        self._ending: set[Future[None]] = set()
+
+    async def run(self, who: RunAs, sql: str, *, writes: bool = False) -> Rows:
+        rows: Rows = []
+
+        def keep(row: list[Any]) -> bool:
+            rows.append(row)
+            return True
+
+        session = Session(self._sockets, self._settings.ca_file, writes=writes)
+        await self._execute(self._listing, _Statement(who, sql, session, keep))
+        return rows
+
+    async def read(self, who: RunAs, sql: str, take: Callable[[list[Any]], object]) -> str | None:
+        """Gives each row as it came over the wire, and answers the query's id."""
+        session = Session(self._sockets, self._settings.ca_file, writes=False)
+        statement = _Statement(who, sql, session, take, reads_a_table=True)
+        await self._execute(self._reading, statement)
+        return statement.cursor.query_id if statement.cursor else None
+
+    async def referenced_tables(self, who: RunAs, sql: str) -> list[Any]:
+        """Run a statement, and answer each table that it read, with its filters and masks."""
+        tables: list[Any] = []
+        session = Session(self._sockets, self._settings.ca_file, writes=False)
+        statement = _Statement(who, sql, session, lambda _: True, reads_a_table=True)
+        statement.take_details = lambda details: tables.extend(details["referencedTables"])
+        await self._execute(self._listing, statement)
+        if not tables:
+            message = f"The engine {self._name} did not say what a query read."
+            raise DependencyUnavailable(self._name, message)
+        return tables
+
+    def close(self) -> None:
+        # A process that a signal stops does not wait for its threads.
+        wait(self._ending.copy(), CLOSING_SECONDS)
+        self._listing.shutdown(wait=False, cancel_futures=True)
+        self._reading.shutdown(wait=False)
+        self._sockets.close()
+
+    async def _execute(self, threads: ThreadPoolExecutor, statement: _Statement) -> None:
+        def abandon(fetching: Future[None]) -> None:
+            # Its own thread ends it too, in case it has no id yet, but only after its next poll.
+            statement.session.abandoned.set()
+            self._await_on_close(fetching)
+            with suppress(RuntimeError):
+                self._await_on_close(self._reading.submit(statement.end))
+
+        with upstream_call("trino"):
+            await run_in_pool(threads, partial(self._fetch, statement), on_cancel=abandon)
+
+    def _await_on_close(self, work: Future[None]) -> None:
+        self._ending.add(work)
+        work.add_done_callback(self._ending.discard)
+
+    def _fetch(self, statement: _Statement) -> None:
+        login = self._credentials.login(statement.who)
+        statement.cursor = Connection(
+            self._settings.url.rstrip("/"),
+            user=login.user,
+            auth=login.auth,
+            source=CLIENT_NAME,
+            # Prefixed, since resource groups can be selected by tag, and a client chooses its id.
+            client_tags=[f"request:{statement.request_id}"] if statement.request_id else None,
+            http_session=statement.session,
+            request_timeout=SOCKET_TIMEOUT_SECONDS,
+            max_attempts=1,
+            timezone="UTC",
+            encoding=[],
+            legacy_primitive_types=statement.reads_a_table,
+            # The settings allow credentials over http only on loopback.
+            allow_insecure_auth=True,
+        ).cursor()
+        try:
+            rows = statement.cursor.execute(marked_as_own(statement.sql))
+            if not all(map(statement.take, rows)):
+                statement.end()
+            elif statement.take_details:
+                statement.take_details(self._details(statement, login.user))
+        except Abandoned:
+            statement.end()
+        except exceptions.TrinoQueryError as error:
+            raise self._failure(error, statement) from None
+        except _OUTAGES as error:
+            statement.end()
+            if statement.session.last_status in (401, 403):
+                raise CredentialsRefused(self._name, cause=error) from None
+            message = f"The engine {self._name} did not answer."
+            raise DependencyUnavailable(self._name, message, cause=error) from None
+
+    def _details(self, statement: _Statement, user: str | None) -> Any:
+        """Trino shows them to whoever ran the query. The session has that person's login."""
+        assert statement.cursor
+        reply = statement.session.get(
+            f"{self._settings.url.rstrip('/')}/v1/query/{statement.cursor.query_id}",
+            params={"pruned": "true"},
+            headers={"X-Trino-User": user},
+            timeout=SOCKET_TIMEOUT_SECONDS,
+            allow_redirects=False,
+        )
+        reply.raise_for_status()
+        return reply.json()
+
+    def _failure(self, error: exceptions.TrinoQueryError, statement: _Statement) -> LakegraphError:
+        name = error.error_name or "UNKNOWN"
+        if name == "PERMISSION_DENIED":
+            return Denied(self._name, error)
+        if not statement.reads_a_table:
+            return StatementFailed(self._name, name, error.message)
+        # Its message can quote a value, which must not reach the log.
+        is_passing = error.error_type != "USER_ERROR"
+        return StatementFailed(self._name, name, f"query {error.query_id}", retryable=is_passing)

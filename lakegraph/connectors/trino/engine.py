@@ -1,0 +1,131 @@
+"""Trino, asked as the caller.
+
+A caller's own questions use only SHOW CATALOGS and `information_schema`: access rules often deny
+people the `system` catalog.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from lakegraph.connectors.contract import ConnectorContext
+from lakegraph.connectors.engine import (
+    Addresses,
+    CatalogInfo,
+    Metastore,
+    RunAs,
+    SchemaPath,
+    Service,
+    TableInfo,
+    TableSelection,
+)
+from lakegraph.connectors.trino.binder import TrinoBinder
+from lakegraph.connectors.trino.client import Denied, TrinoClient
+from lakegraph.connectors.trino.diagnosis import diagnose
+from lakegraph.connectors.trino.formats import Kinship, Verifier
+from lakegraph.connectors.trino.listing import Listing
+from lakegraph.connectors.trino.quality_storage import TrinoQualityStorage
+from lakegraph.connectors.trino.reader import TrinoReader
+from lakegraph.connectors.trino.settings import TrinoSettings
+from lakegraph.connectors.trino.survey import Survey
+from lakegraph.model.caller import Caller
+from lakegraph.model.entities import Field
+from lakegraph.model.errors import LakegraphError, Outcome, outcome_of
+from lakegraph.model.findings import Finding, ProbeResult
+from lakegraph.model.paths import TablePath
+from lakegraph.sql.quoting import identifier
+
+OWN_CATALOG = "system"
+
+
+class TrinoEngine(TrinoBinder):
+    def __init__(self, settings: TrinoSettings, context: ConnectorContext) -> None:
+        name = context.name
+        self._settings = settings
+        self.client = TrinoClient(name, settings)
+        self.reader = TrinoReader(self.client)
+        own = settings.quality_storage
+        self.quality_storage = TrinoQualityStorage(name, settings, own) if own else None
+        self._redirects: dict[int, str] = {}
+
+    @property
+    def addresses(self) -> Addresses:
+        own = self._settings.quality_storage
+        return Addresses(
+            namespaces=[self._settings.lineage_address.namespace, *self._settings.namespaces],
+            is_host_uncertain=not self._settings.namespaces,
+            metastores=self._settings.metastores,
+            own_schemas=[SchemaPath(own.catalog, own.schema_name)] if own else (),
+        )
+
+    async def list_catalogs(self, who: RunAs) -> list[str]:
+        try:
+            rows = await self.client.run(who, "SHOW CATALOGS")
+        except Denied as denial:
+            # Ranger lets a user with no policy run nothing at all. That user has no catalogs.
+            if denial.is_about_identity or not isinstance(who, Caller):
+                raise
+            return []
+        return [row[0] for row in rows if row[0] != OWN_CATALOG]
+
+    async def list_schemas(self, who: RunAs, catalog: str) -> list[str]:
+        return await Listing(self.client, who, catalog).schemas()
+
+    async def list_tables(
+        self, who: RunAs, catalog: str, schemas: Collection[str]
+    ) -> Mapping[str, Outcome[Collection[str]]]:
+        return await Listing(self.client, who, catalog).tables(schemas)
+
+    async def list_columns(
+        self, who: RunAs, tables: Collection[TablePath]
+    ) -> Mapping[TablePath, Outcome[Sequence[Field]]]:
+        return await Listing(self.client, who, next(iter(tables)).catalog).columns(tables)
+
+    async def check_read(self, who: Caller, table: TablePath, columns: Sequence[str]) -> None:
+        projection = ", ".join(map(identifier, columns)) or "1"
+        statement = f"SELECT {projection} FROM {identifier(*table)}"
+        await self.client.run(who, f"EXPLAIN (TYPE VALIDATE) {statement}")
+
+    async def describe_catalogs(self, who: RunAs) -> list[CatalogInfo]:
+        sql = "SELECT catalog_name, connector_name FROM system.metadata.catalogs"
+        try:
+            rows = await self.client.run(who, sql)
+        except Denied:
+            return [CatalogInfo(name, None) for name in await self.list_catalogs(who)]
+        return [CatalogInfo(*row) for row in rows if row[0] != OWN_CATALOG]
+
+    async def describe_tables(
+        self, who: RunAs, selection: TableSelection, shared: Sequence[Metastore] = ()
+    ) -> Mapping[SchemaPath, Outcome[list[TableInfo]]]:
+        connectors = dict(await self.describe_catalogs(who))
+        kinship = Kinship([*self._settings.metastores, *shared], connectors)
+        survey = Survey(self.client, who, connectors)
+        in_relatives = {
+            path._replace(catalog=relative): names
+            for path, names in selection.items()
+            for relative in kinship.relatives(path.catalog)
+        }
+        await survey.read_tables({**in_relatives, **selection})
+        await survey.read_details(
+            [t for t in survey.columns if t[:2] in selection and survey.readable_columns(t)]
+        )
+        verifier = Verifier(survey, kinship, self._redirects)
+        described: dict[SchemaPath, Outcome[list[TableInfo]]] = {}
+        for path in selection:
+            listed = verifier.blocker(path) or survey.names[path]
+            if isinstance(listed, LakegraphError):
+                described[path] = listed
+            else:
+                described[path] = [await verifier.describe(table) for table in listed]
+        return described
+
+    async def probe(self) -> ProbeResult:
+        rows = await self.client.run(Service.IDENTITY, "SELECT version()")
+        return ProbeResult(str(rows[0][0]) if rows else None)
+
+    async def diagnose(self, excluded: Collection[str] = ()) -> list[Finding]:
+        catalogs = await outcome_of(self.describe_catalogs(Service.IDENTITY))
+        return await diagnose(self.client, self._settings, catalogs, excluded)
+
+    def close(self) -> None:
+        self.client.close()
+        if self.quality_storage:
+            self.quality_storage.close()

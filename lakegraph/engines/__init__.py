@@ -1,1 +1,0 @@
-"""Query engines: the contract, the registry, and a package per kind."""

@@ -1,0 +1,1 @@
+"""The installation's connections, engines, catalogs and bindings, and routing by them."""
