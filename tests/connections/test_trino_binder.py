@@ -3,13 +3,13 @@
 import asyncio
 import socket
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 import psycopg
 import pytest
 from trino.exceptions import TrinoQueryError
 
 from lakegraph.connectors.contract import CONNECTORS
-from lakegraph.connectors.database.settings import ServerSettings
 from lakegraph.connectors.hosting import BindingRequest, CatalogDefinition
 from lakegraph.connectors.trino.binder import TrinoBinder
 from lakegraph.model.entities import TableFormat
@@ -22,6 +22,7 @@ from lakegraph.model.errors import (
     Unsupported,
     for_operator,
 )
+from lakegraph.runtime.validation import validated
 from lakegraph.sql.quoting import identifier
 from tests.connections.asking import call, connected
 from tests.services.double import Double
@@ -36,13 +37,6 @@ LOGIN = {"host": "db.example", "port": 5000, "user": "reader", "password": SECRE
 SHOP = LOGIN | {"database": "shop"}
 
 
-class NamedDatabase(ServerSettings):
-    """All that the binder reads of any database's settings."""
-
-    database: str = ""
-    service: str = ""
-
-
 def hosted_by(provider, table_format):
     template = CONNECTORS.load(provider).trino
     return template and template.connectors.get(table_format)
@@ -50,8 +44,10 @@ def hosted_by(provider, table_format):
 
 def blueprint(provider, keys, table_format=None, connection="shop", **rest):
     connector = CONNECTORS.load(provider)
-    model = NamedDatabase if issubclass(connector.settings, ServerSettings) else connector.settings
-    request = BindingRequest(connection, connector.trino, model(**keys), table_format, **rest)
+    # The tests give every database both of these, and it takes the one that it has.
+    unused = {"database", "service"} - connector.settings.model_fields.keys()
+    settings = validated(connector.settings, {k: keys[k] for k in keys.keys() - unused}, Path())
+    request = BindingRequest(connection, connector.trino, settings, table_format, **rest)
     return TrinoBinder().define_catalog(request)
 
 
