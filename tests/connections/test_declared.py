@@ -1,0 +1,185 @@
+"""Databases that are declared in the config file, and need no mutation."""
+
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from lakegraph.model.errors import BadConfig
+from tests.connections.managing import (
+    EVERYONE,
+    bind,
+    bindings,
+    catalogs,
+    do,
+    refusal,
+    serve_directly,
+)
+from tests.connections.test_bindings import in_file, server  # noqa: F401
+from tests.harness.command import invoke, write_config
+from tests.harness.events import arrows, dataset, event, resolve
+from tests.harness.stores import only_on
+from tests.services.trino import PASSWORD
+from tests.tables.asking import outcomes, preview, run_rules
+
+ORDERS = "shop.sales.orders"
+ANALYSTS = [*EVERYONE, {"users": ["analyst"], "tables": ["sales.orders"], "hide_columns": ["card"]}]
+POSTGRESQL = '[engines.shop]\nkind = "postgresql"\nhost = "db"\nuser = "u"\ndatabase = "d"\n'
+
+
+def declared(shop, **keys):
+    return {"shop": {"kind": "postgresql", **shop.settings, "grants": ANALYSTS} | keys}
+
+
+@pytest.fixture
+def notes(tmp_path):
+    with closing(sqlite3.connect(file := tmp_path / "notes.db")) as db:
+        db.execute("CREATE TABLE pages (id integer)")
+    return {"kind": "sqlite", "path": file, "grants": EVERYONE}
+
+
+@pytest.mark.services
+def test_a_database_is_in_the_tree_under_its_grants_and_is_one_with_its_lineage(start, shop):
+    gateway = start(engines=declared(shop))
+    admin, analyst = gateway.admin, gateway.analyst
+
+    assert admin.tables("shop.sales") == ["Returns", "large", "orders"]
+    assert (analyst.tables("shop.sales"), analyst.columns(ORDERS)) == (["orders"], ["id", "amount"])
+    assert sorted(preview(analyst, ORDERS)["rows"]) == [["1", "9.50"], ["2", "20.00"]]
+    assert catalogs(gateway.user("nobody", "platform_admin", groups=())) == []
+    run = run_rules(admin, ORDERS, filled={"notNull": {"column": "card"}})
+    assert outcomes(run) == {"filled": ("FAILED", 1)}
+
+    name = f"{shop.database}.hr.salaries"
+    admin.post(event("pay", [dataset(name, shop.namespace)]))
+    assert resolve(admin, shop.namespace, name) == admin.table("shop.hr.salaries")["urn"]
+    assert resolve(analyst, shop.namespace, name) is None
+    assert [(each["name"], each["state"]) for each in admin.sync()] == [("shop", "SUCCEEDED")]
+    assert any("large" in arrow for arrow in arrows(admin, ORDERS))
+
+    listed = admin.reply("{ connectionProfiles { name origin settings secretKeys } }")
+    assert listed["data"]["connectionProfiles"][0]["origin"] == "CONFIG_FILE"
+    assert PASSWORD not in str(listed)
+    assert "PostgreSQL" in do(admin, "testConnection", "detail", name="shop")["detail"]
+    again = refusal(
+        admin, "createConnection", name="again", kind="postgresql", settings=shop.settings
+    )
+    assert "The connection shop leads to the same place" in again["message"]
+
+
+@only_on("sqlite")
+def test_the_file_says_which_workspaces_have_it_and_under_what_name(start, notes):
+    options = {"workspaces": ["default", "red"], "catalog_prefix": "eu_", "env": "dev"}
+    gateway = start(engines={"notes": notes | options})
+
+    assert catalogs(gateway.user("ria", workspace="red")) == ["eu_notes"]
+    assert catalogs(gateway.user("bea", workspace="blue")) == []
+    assert gateway.member.table("eu_notes.main.pages")["urn"].endswith("eu_notes.main.pages,DEV)")
+    assert catalogs(start(engines={"notes": notes | options | {"grants": []}}).admin) == []
+
+
+@only_on("sqlite")
+def test_the_api_cannot_change_it(start, notes):
+    admin = start(engines={"notes": notes}).admin
+    for mutation, given in {
+        "updateConnection": {"name": "notes", "settings": {}},
+        "deleteConnection": {"name": "notes"},
+        "deleteEngine": {"name": "notes"},
+        "deleteCatalog": {"name": "notes"},
+        "createCatalog": {"name": "more", "connection": "notes"},
+        "setCatalogGrants": {"catalog": "notes", "grants": []},
+    }.items():
+        assert "is in the config file" in refusal(admin, mutation, **given)["message"], mutation
+    assert admin.ask("{ catalogRegistrations { grants { groups } } }") == [
+        {"grants": [{"groups": ["staff"]}]}
+    ]
+
+
+@pytest.mark.services
+def test_one_that_leaves_the_file_is_hidden_and_comes_back_whole(start, shop):
+    name = f"{shop.database}.hr.salaries"
+    admin = start(engines=declared(shop)).admin
+    admin.mutate("addTags", ORDERS, tags=["gold"])
+    admin.post(event("pay", [dataset(name, shop.namespace)]))
+
+    without = start(engines={}).admin
+    assert (catalogs(without), resolve(without, shop.namespace, name)) == ([], None)
+    with pytest.raises(BadConfig, match=r"engines\.store: The connection shop leads to the same"):
+        start(engines={"store": declared(shop)["shop"]})
+    assert start(engines=declared(shop)).admin.tags(ORDERS) == ["gold"]
+
+    without = start(engines={}).admin
+    do(without, "deleteCatalog", name="shop")
+    assert without.ask("{ connectionProfiles { name } }") == []
+    assert catalogs(start(engines={"store": declared(shop)["shop"]}).admin) == ["store"]
+
+
+@only_on("sqlite")
+def test_a_name_that_is_taken_stops_the_start_and_changes_nothing(start, notes, tmp_path):
+    admin = start(reach={"folders": [tmp_path]}).admin
+    assert catalogs(admin) == ["lake"]
+    serve_directly(admin, "notes", "sqlite", {"path": str(notes["path"])})
+
+    for name, cause in {
+        "notes": "an admin has given that name to another",
+        "lake": "the name of another catalog. Set catalog_prefix",
+        "other": "The connection notes leads to the same place",
+    }.items():
+        with pytest.raises(BadConfig, match=rf"engines\.{name}: .*{cause}"):
+            start(engines={name: notes}, reach={"folders": [tmp_path]})
+    assert catalogs(admin) == ["lake", "notes"]
+
+
+def test_a_changed_password_shows_as_drift_when_secrets_are_sent(launch, server, shop):  # noqa: F811
+    def admin_with(**keys):
+        engines = in_file(server.url) | declared(shop, **keys)
+        return launch(engines=engines, connections={"send_secrets": True}).admin
+
+    assert bind(admin_with(), "shop")["drift"] == []
+    assert bindings(admin_with(), "drift")[1] == {"drift": []}
+    assert bindings(admin_with(password="rotated"), "drift")[1] == {"drift": ["OUTDATED"]}
+
+
+def test_doctor_and_sync_know_it_before_any_server_has_run(tmp_path, notes):
+    grants = [{"groups": ["staff"], "tables": ["main.page"]}]
+    config = write_config(tmp_path, engines={"notes": notes | {"grants": grants}})
+
+    status, printed = invoke("doctor", "--config", config)
+    assert (
+        status == 0 and "notes: SQLite" in printed and "'main.page' in tables matches no" in printed
+    )
+    assert "notes succeeded" in invoke("sync", "notes", "--config", config)[1]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (
+            POSTGRESQL + 'tls = "on"',
+            "engines.shop.tls: Input should be 'verify', 'encrypt' or 'off'",
+        ),
+        (POSTGRESQL + "sslmode = 1", "engines.shop.sslmode: there is no such key. The nearest is"),
+        (POSTGRESQL + "sslmode = 1", "The keys are: ca_file, catalog_prefix, database, env,"),
+        (POSTGRESQL.replace("host", "# host"), "engines.shop.host: this key is required"),
+        (POSTGRESQL.replace("postgresql", "postgres"), "oracle, polaris, postgresql, sqlalchemy"),
+        (POSTGRESQL.replace("shop", "My-Shop"), "engines.My-Shop: A name is up to 63 lower-case"),
+        (
+            POSTGRESQL + 'identity = "impersonate"\ngrants = [{users = ["u"], tables = ["*"]}]',
+            "engines.shop.grants: they would have no effect",
+        ),
+        (
+            '[engines.own]\nkind = "sqlite"\npath = "lakegraph.db"',
+            "engines.own.path: that file cannot",
+        ),
+        (
+            '[engines.w]\nkind = "trino"\nurl = "https://t"\ngrants = []',
+            "engines.w.grants: there is no",
+        ),
+    ],
+)
+def test_a_mistake_in_a_section_names_the_key_and_what_is_allowed(tmp_path, text, cause):
+    (tmp_path / "bad.toml").write_text(text)
+    status, printed = invoke("sync", "--config", tmp_path / "bad.toml")
+
+    assert status == 2
+    assert cause in " ".join(printed.split())
