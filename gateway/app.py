@@ -1,10 +1,14 @@
 """The ASGI application."""
 
 import asyncio
+import logging
+import signal
+import threading
 from collections import Counter
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
+from types import FrameType
 
 from starlette.applications import Starlette
 from starlette.requests import Request
@@ -13,7 +17,6 @@ from starlette.routing import Route, WebSocketRoute
 
 from gateway.auth.tokens import Authenticator
 from gateway.config import Config
-from gateway.draining import draining_on_sigterm
 from gateway.routes import graphql, health, metrics, openlineage, subscriptions
 from gateway.routes.explorer import STARTER_EXAMPLES, Explorer
 from gateway.routes.origins import cors
@@ -21,7 +24,30 @@ from gateway.routes.persisted_queries import PersistedQueries
 from gateway.wiring import Installation, authority_of, open_installation
 from lakegraph.runtime.telemetry.spans import exporting_spans
 
+log = logging.getLogger(__name__)
 BACKGROUND = "background work"
+
+
+@contextmanager
+def draining_on_sigterm(seconds: float) -> Iterator[threading.Event]:
+    """Delay the server's own SIGTERM handler by `seconds`, or until a second signal."""
+    is_draining, stop = threading.Event(), signal.getsignal(signal.SIGTERM)
+    if not (seconds and callable(stop)) or threading.current_thread() != threading.main_thread():
+        yield is_draining
+        return
+    loop = asyncio.get_running_loop()
+
+    def drain(number: int, frame: FrameType | None) -> None:
+        is_draining.set()
+        signal.signal(signal.SIGTERM, stop)
+        loop.call_soon_threadsafe(log.info, "Stopping in %g s", seconds)
+        loop.call_soon_threadsafe(loop.call_later, seconds, stop, number, None)
+
+    signal.signal(signal.SIGTERM, drain)
+    try:
+        yield is_draining
+    finally:
+        signal.signal(signal.SIGTERM, stop)
 
 
 @asynccontextmanager

@@ -39,7 +39,7 @@ ENVIRONMENT_PREFIX = "LAKEGRAPH_"
 
 
 def _section() -> Any:
-    # Validated like a written one, so that its default paths start at the file's folder too.
+    # An absent section is validated too, so that its default paths start at the file's folder.
     return Field(default_factory=dict)
 
 
@@ -101,7 +101,7 @@ class Config:
 
 
 def load_config(file: Path | None, environment: Mapping[str, str] = os.environ) -> Config:
-    """With no file given, reads `lakegraph.toml` if there is one."""
+    """Load a config file and the environment. With no file given, it tries `lakegraph.toml`."""
     if file is None and not DEFAULT_FILE.exists():
         return config_from(_overlaid({}, environment), Path())
     file = file or DEFAULT_FILE
@@ -147,7 +147,7 @@ def _overlaid(values: dict[str, Any], environment: Mapping[str, str]) -> dict[st
     """
     for variable, text in environment.items():
         *sections, key = variable.removeprefix(ENVIRONMENT_PREFIX).lower().split("__")
-        # One with no section is not ours: Kubernetes sets LAKEGRAPH_PORT for a service so named.
+        # A variable with no section is not ours. Kubernetes, for one, sets LAKEGRAPH_PORT.
         if not variable.startswith(ENVIRONMENT_PREFIX) or not sections:
             continue
         table = values
@@ -162,7 +162,7 @@ def _overlaid(values: dict[str, Any], environment: Mapping[str, str]) -> dict[st
 
 
 def parsed_value(text: str) -> Any:
-    """A list or table is written as JSON. Anything else stays text, for the model to read."""
+    """Parse a variable's list or table as JSON. Anything else stays text for the model."""
     if text.startswith(("[", "{")):
         with suppress(ValueError):
             return json.loads(text)

@@ -1,4 +1,4 @@
-"""A server's log: a line for each record, with its request's id and no credentials."""
+"""The server's log format: one line for each record, with its request id and no credentials."""
 
 import logging
 import re

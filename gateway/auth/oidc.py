@@ -1,4 +1,4 @@
-"""An OIDC issuer's signing keys, found by discovery and kept up with as they rotate."""
+"""An OIDC issuer's signing keys, found by discovery and fetched again when they rotate."""
 
 import asyncio
 import math
@@ -120,7 +120,7 @@ async def _get(client: httpx.AsyncClient, url: str) -> Any:
 def _signing_keys(published: Sequence[Any]) -> list[Key]:
     keys = []
     for data in published:
-        # One key of a kind that we do not know must not cost the others.
+        # A key of an unknown type is skipped, so that the others still load.
         with suppress(JoseError, ValueError, KeyError, TypeError):
             if data["kty"] != "oct" and data.get("use", "sig") == "sig":
                 keys.append(jwk.import_key(data))

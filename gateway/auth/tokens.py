@@ -35,7 +35,7 @@ class TokenRules:
 
 
 class Authority(Protocol):
-    """Whoever signs the tokens."""
+    """The signer of tokens: an OIDC issuer, or the local key."""
 
     rules: TokenRules
 
@@ -51,7 +51,11 @@ class _Verified(NamedTuple):
 
 
 class Authenticator:
-    """A token is verified once. Its expiry, and that its key is still published, are not."""
+    """Turns tokens into callers.
+
+    A signature is verified once, but each request checks the expiry and that the key is still
+    published.
+    """
 
     def __init__(self, authority: Authority) -> None:
         self._authority = authority
@@ -89,7 +93,7 @@ class Authenticator:
 async def _verified_claims(
     authority: Authority, token: str
 ) -> tuple[Mapping[str, Any], str | None, Key]:
-    """With the id that it gives for its key, and that key."""
+    """Verify a token. Returns its claims, its key id and that key."""
     algorithms = authority.rules.algorithms
     # Issuers add headers of their own, such as `nonce`.
     registry = jws.JWSRegistry(algorithms=list(algorithms), strict_check_header=False)
@@ -130,7 +134,7 @@ def _check_validity(claims: Mapping[str, Any], rules: TokenRules) -> None:
 
 
 def _claim(claims: Any, path: str) -> Any:
-    """A claim's own name may have dots in it, as a URL has. Otherwise they lead inwards."""
+    """Read a claim by its whole name, which can be a URL, or else as a dotted path."""
     if not isinstance(claims, dict):
         return None
     outer, _, inner = path.partition(".")
@@ -166,13 +170,13 @@ def _names(claims: Mapping[str, Any], path: str) -> tuple[str, ...]:
 
 
 def _is_held_elsewhere(claims: Mapping[str, Any], path: str) -> bool:
-    """Whether the token only points to the claim. Taking it for empty would hide what it grants."""
+    """Whether the token only points to a claim. Reading that as empty would drop its rights."""
     is_distributed = _claim(claims.get("_claim_names"), path) is not None
     return is_distributed or (path == "groups" and claims.get("hasgroups") in (True, "true"))
 
 
 def _groups(claims: Mapping[str, Any], path: str) -> tuple[str, ...]:
-    """Keycloak sends paths. A top-level group goes by its name too, and a subgroup does not."""
+    """Read the groups. Keycloak sends paths, and a top-level group also counts by its name."""
     sent = _names(claims, path)
     top_level = (group[1:] for group in sent if group.rfind("/") == 0 and group[1:])
     return tuple(sorted({*sent, *top_level}))

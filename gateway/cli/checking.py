@@ -1,4 +1,4 @@
-"""`lakegraph check`: asks `checkChange`, of a server or of the store, and prints the answer."""
+"""`lakegraph check`, which runs `checkChange` on a server or the store, and prints the result."""
 
 import os
 from collections.abc import Mapping
@@ -76,7 +76,7 @@ def ask_server(url: str, plan: Plan) -> Mapping[str, Any]:
 
 
 def report(check: Mapping[str, Any], *, allows_maybe: bool) -> bool:
-    """Answers whether the change may go ahead."""
+    """Print the result. Returns whether the change may go ahead."""
     breaks = list(map(_line, check["breaks"]))
     may_break = [*map(_line, check["mayBreak"]), *map(_untraced_line, check["untraced"])]
     for title, lines, style in (("Breaks", breaks, "red"), ("May break", may_break, "yellow")):
@@ -123,12 +123,12 @@ def _untraced_line(use: Mapping[str, Any]) -> str:
 
 
 def _printable(text: str) -> str:
-    """A name must not move the cursor, or forge a line of the report."""
+    """Escape a name, so that it cannot move the cursor or forge a line of the report."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def _named(entity: Mapping[str, str]) -> str:
-    """A chart or dashboard is often known by an id, which does not say its title."""
+    """Name an entity. A chart or dashboard gets its title too, since its name is often an id."""
     name, qualified, platform = entity["name"], entity["qualifiedName"], entity["platform"]
     if qualified.rstrip('"').lower().endswith(name.lower()):
         return f"{qualified} ({platform})"

@@ -1,4 +1,4 @@
-"""Where the command writes. Text is never read as markup, and lines are never folded."""
+"""The command's output. Text is never read as markup, and lines are never wrapped."""
 
 import logging
 from collections.abc import Iterator

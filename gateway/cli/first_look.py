@@ -1,4 +1,4 @@
-"""A configuration from flags alone: one user, looking at one Trino or one folder."""
+"""The configuration for `serve --trino` and `serve --lake`: one user, and no config file."""
 
 import asyncio
 import getpass
@@ -33,12 +33,12 @@ class FirstLook:
 
     @property
     def state(self) -> Path:
-        """Kept, so that what was edited is there at the next look."""
+        """The folder for this target's store, which keeps edits between runs."""
         target = repr((self.trino, self.lake and self.lake.resolve(), self.user))
         return STATE_FOLDER / hashlib.sha256(target.encode()).hexdigest()[:12]
 
     def checked_config(self) -> Config:
-        """Asks for a password or token if Trino wants one. An engine that fails ends the look."""
+        """Build the config and check its engines, asking for Trino's credentials if needed."""
         config = self._config({})
         if self.trino and isinstance(asyncio.run(_try(config, "trino")), CredentialsRefused):
             secret = _ask(f"Password or token for {self.username}: ")

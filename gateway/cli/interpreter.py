@@ -1,4 +1,4 @@
-"""Sets CPython up for a process that only serves."""
+"""Tunes CPython's garbage collector and thread switching for a server process."""
 
 import gc
 import sys

@@ -104,7 +104,7 @@ def sync(
     ] = False,
 ) -> None:
     """Refresh engine snapshots and configured sources."""
-    from gateway.cli.loading import sync_all
+    from gateway.cli.maintenance import sync_all
 
     _exit(asyncio.run(sync_all(_config(config), names or None, accept_removals=accept_removals)))
 
@@ -112,7 +112,7 @@ def sync(
 @app.command()
 def setup(config: ConfigFile = None) -> None:
     """Migrate the store, and make and check the engines' quality storage. `serve` does this too."""
-    from gateway.cli.loading import set_up
+    from gateway.cli.maintenance import set_up
 
     _exit(asyncio.run(set_up(_config(config))))
 
@@ -125,7 +125,7 @@ def bootstrap(
     ] = False,
 ) -> None:
     """Give Ranger the policies that keep system and internal schemas reserved."""
-    from gateway.cli.loading import bootstrap_ranger
+    from gateway.cli.maintenance import bootstrap_ranger
 
     _exit(asyncio.run(bootstrap_ranger(_config(config), dry_run=dry_run)))
 
@@ -137,8 +137,8 @@ def reseal(
         bool, typer.Option("--new-key", help="First put a new key at the top of the key file.")
     ] = False,
 ) -> None:
-    """SecretCipher every connection's secrets anew, under the first key."""
-    from gateway.cli.loading import reseal_secrets
+    """Encrypt every connection's secrets again, under the first key."""
+    from gateway.cli.maintenance import reseal_secrets
 
     _exit(asyncio.run(reseal_secrets(_config(config), new_key=new_key)))
 
@@ -146,7 +146,7 @@ def reseal(
 @app.command()
 def backup(file: Annotated[Path, Argument(help="A new file.")], config: ConfigFile = None) -> None:
     """Copy a SQLite store to a file. Servers can go on writing."""
-    from gateway.cli.backups import back_up_store
+    from gateway.cli.maintenance import back_up_store
 
     back_up_store(_config(config), file)
 
@@ -158,7 +158,7 @@ def restore(
     replace: Annotated[bool, Option("--replace", help="Overwrite a store that exists.")] = False,
 ) -> None:
     """Make a SQLite store from a backup. Stop the servers first."""
-    from gateway.cli.backups import restore_store
+    from gateway.cli.maintenance import restore_store
 
     restore_store(_config(config), file, replace=replace)
 
@@ -166,7 +166,7 @@ def restore(
 @app.command()
 def prune(config: ConfigFile = None) -> None:
     """Delete what [retention] no longer keeps. `serve` does this every hour."""
-    from gateway.cli.backups import prune_store
+    from gateway.cli.maintenance import prune_store
 
     asyncio.run(prune_store(_config(config)))
 
@@ -183,7 +183,7 @@ def ingest(
     ] = None,
 ) -> None:
     """Load files or folders. Good records are kept, and bad ones reported."""
-    from gateway.cli.loading import ingest_paths, source_settings
+    from gateway.cli.maintenance import ingest_paths, source_settings
 
     sources = [source_settings(kind, path, workspace, settings or []) for path in paths]
     _exit(asyncio.run(ingest_paths(_config(config), name or kind, sources)))
@@ -258,11 +258,11 @@ def schema(
     advance: Annotated[bool, Option(help="Add to the baseline what is new.")] = False,
 ) -> None:
     """Print the GraphQL schema. It is the same for every configuration."""
-    from gateway.cli.baseline import holds
+    from gateway.cli.schema_baseline import check_baseline
     from resolvers.schema import build_schema
 
     if baseline:
-        _exit(holds(str(build_schema()), baseline, advance=advance))
+        _exit(check_baseline(str(build_schema()), baseline, advance=advance))
     elif advance:
         raise BadInput("--advance needs --baseline.")
     else:

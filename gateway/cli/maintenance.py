@@ -1,4 +1,4 @@
-"""`lakegraph setup`, `bootstrap`, `sync` and `ingest`. Each returns whether all went well."""
+"""The commands that set up, load, back up and prune an installation. Most return their success."""
 
 from collections.abc import Collection, Sequence
 from contextlib import closing
@@ -10,16 +10,17 @@ from gateway.cli.doctor import load_added_engines
 from gateway.config import Config, parsed_value
 from gateway.wiring import open_installation
 from lakegraph.catalog.syncs import named
-from lakegraph.governance.bootstrap import bootstrap
-from lakegraph.governance.enforcers import Enforcers
+from lakegraph.governance.enforcers import Enforcers, bootstrap
 from lakegraph.model.errors import BadInput, for_operator, outcome_of, split_errors
 from lakegraph.model.labels import label
 from lakegraph.model.paths import split_name
 from lakegraph.model.sync import SyncReport, SyncState
 from lakegraph.model.text import made_storable
+from lakegraph.operations.retention.pruning import Pruner
 from lakegraph.runtime.validation import of_kind
 from lakegraph.sources.contract import SourceSettings
 from lakegraph.sources.registry import SOURCE_KINDS
+from lakegraph.store.backups import back_up, restore
 from lakegraph.topology.secrets import SecretCipher
 
 STYLES = {SyncState.SUCCEEDED: "green", SyncState.HELD: "yellow", SyncState.FAILED: "red"}
@@ -128,3 +129,26 @@ def _summarize(name: str, report: SyncReport) -> bool:
     details = ", ".join(f"{what}: {amount:,}" for what, amount in counts.items())
     out.print(f"{name} {report.state.lower()}. {details.capitalize()}", style=STYLES[report.state])
     return report.state is SyncState.SUCCEEDED
+
+
+def back_up_store(config: Config, file: Path) -> None:
+    back_up(config.store, file)
+    out.print(f"The store is backed up in {file}.")
+    keys = {
+        config.connections.key_file: not config.connections.keys,
+        config.auth.key_file: not config.auth.issuer,
+    }
+    for key_file in (each for each, is_in_use in keys.items() if is_in_use and each.exists()):
+        out.print(f"It does not hold {key_file}. Keep that too, in another place.")
+
+
+def restore_store(config: Config, file: Path, *, replace: bool) -> None:
+    restore(config.store, file, replace=replace)
+    out.print(f"The store is restored from {file}. Run `lakegraph doctor`, then `lakegraph sync`.")
+
+
+async def prune_store(config: Config) -> None:
+    async with open_installation(config) as installation:
+        counts = await Pruner(installation.store, config.retention).prune()
+    details = ", ".join(f"{what}: {amount:,}" for what, amount in counts.items())
+    out.print(f"Pruned {details}" if counts else "Nothing is old enough to prune.")

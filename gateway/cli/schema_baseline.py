@@ -1,11 +1,13 @@
-"""Finds the changes to a schema that would break a client written against an earlier one."""
+"""`lakegraph schema --baseline`, which finds the schema changes that would break a client."""
 
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from graphql import (
     DirectiveNode,
+    GraphQLError,
     GraphQLSchema,
     OperationType,
     Visitor,
@@ -17,6 +19,9 @@ from graphql import (
     visit,
 )
 from graphql.utilities.sort_value_node import sort_value_node
+
+from gateway.cli.console import err
+from lakegraph.model.errors import BadInput
 
 
 def breaks(earlier_sdl: str, sdl: str) -> list[str]:
@@ -44,7 +49,7 @@ class _Undescribing(Visitor):
 
 
 def _parts(schema: GraphQLSchema) -> Iterator[tuple[str, Any]]:
-    """Each thing that can have a directive or a default, by its coordinate."""
+    """Map the schema coordinate of everything that can have a directive or a default to it."""
     yield "The schema", schema
     for directive in schema.directives:
         for name, argument in directive.args.items():
@@ -60,7 +65,7 @@ def _parts(schema: GraphQLSchema) -> Iterator[tuple[str, Any]]:
 
 def _changed_default(name: str, earlier: Any, current: Any) -> Iterator[str]:
     before, now = _default(earlier), _default(current)
-    # A default for what everyone had to send changes nobody's request.
+    # Giving a required argument a default changes nobody's request.
     if before != now and (before or not is_non_null_type(earlier.type)):
         yield f"{name} changed its default from {before or 'none'} to {now or 'none'}."
 
@@ -84,3 +89,24 @@ def _directives(part: Any) -> set[str]:
 def _spelt(use: DirectiveNode) -> str:
     # Its reason is a description.
     return "@deprecated" if use.name.value == "deprecated" else print_ast(use)
+
+
+def check_baseline(sdl: str, baseline: Path, *, advance: bool) -> bool:
+    """Check the schema against the baseline, which must include every addition as well."""
+    try:
+        earlier = baseline.read_text(encoding="utf-8")
+        found = breaks(earlier, sdl)
+    except (OSError, UnicodeError, GraphQLError, TypeError) as error:
+        raise BadInput(f"{baseline} cannot be read as a schema: {error}") from None
+    if found:
+        err.print(f"These changes would break clients of {baseline}:", style="red")
+        err.print("\n".join(f"  {each}" for each in found))
+        err.print("To break them on purpose, edit that file, and give the upgrade step.")
+        return False
+    current = without_descriptions(sdl)
+    if advance:
+        baseline.write_text(current, encoding="utf-8")
+    elif earlier != current:
+        err.print(f"The schema has grown past {baseline}. Run: make schema", style="red")
+        return False
+    return True

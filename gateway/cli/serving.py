@@ -93,7 +93,7 @@ def _options(config: Config) -> dict[str, Any]:
         "access_log": False,
         "server_header": False,
         "lifespan": "on",
-        # The route refuses a long message by the limit's name. A far longer one is not even held.
+        # The route refuses a long message and names the limit. A far longer one is never read.
         "ws_max_size": 2 * config.limits.body_bytes,
         "timeout_keep_alive": KEEP_ALIVE_SECONDS,
         "timeout_graceful_shutdown": config.server.shutdown_seconds,
@@ -101,7 +101,7 @@ def _options(config: Config) -> dict[str, Any]:
 
 
 async def _prepare(config: Config) -> None:
-    """Done before the server starts, which would bury a plain error in a traceback."""
+    """Open the store before the server starts, which would bury an error in a traceback."""
     authority_of(config.auth)
     with exporting_spans(config.telemetry.traces_url):
         async with open_installation(config):

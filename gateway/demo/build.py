@@ -30,7 +30,7 @@ PEOPLE = {
 
 
 async def prepare_demo(state: Path) -> Config:
-    """A demo that is there already is kept, with what was edited in it."""
+    """Build the demo. One that exists already is kept, with its edits."""
     unfinished, finished = state / ".demo-unfinished", state / ".demo"
     if not finished.exists():
         _lay_out(state, unfinished)
@@ -78,7 +78,7 @@ async def load_files(config: Config, state: Path, admin: Caller) -> None:
         services = installation.services
         settings = of_kind(SOURCE_KINDS, {"kind": "openlineage", "path": events_file}, Path())
         posted = await installation.sources.ingested("openlineage", [settings])
-        # In this order, each can map the columns that those before it gave.
+        # Each source can map the columns that the earlier ones reported.
         lake, *tools = await services.syncs.syncables()
         problems = [
             line

@@ -9,7 +9,7 @@ DAYS = 3
 
 class Load(NamedTuple):
     description: str
-    # Run once for each day, which it knows as {day} and numbers as {offset}.
+    # Each query runs once a day, with that date as {day} and its number as {offset}.
     sql: str
     comments: dict[str, str]
     mode: Literal["append", "overwrite"] = "overwrite"

@@ -1,15 +1,16 @@
-"""A steward's view of personal data: suggestions, a summary, and a look at some values."""
+"""The service with which stewards classify personal data: suggestions, summaries and sampling."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import Any, TypeVar
+
+from sqlalchemy import Connection, exists, or_, select
 
 from lakegraph.access.access import Access
 from lakegraph.access.capabilities import require_role
 from lakegraph.access.partial import PartialList
 from lakegraph.annotations.edits import Edit, log_change, stored_name
 from lakegraph.catalog.previews import PreviewService
-from lakegraph.governance.candidates import candidate_urns
-from lakegraph.governance.detectors import by_values
+from lakegraph.governance.detectors import detect_by_name, detect_by_values
 from lakegraph.governance.survey import ColumnTagState, Survey
 from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.model.annotations import Attribute
@@ -17,7 +18,7 @@ from lakegraph.model.batches import batched
 from lakegraph.model.caller import Caller, Role
 from lakegraph.model.capability import Capability
 from lakegraph.model.changes import ChangeAction
-from lakegraph.model.entities import Catalog, Column, Dataset, Entity, Schema, Table
+from lakegraph.model.entities import Catalog, Column, Dataset, Entity, Field, Schema, Table
 from lakegraph.model.errors import BadInput, Outcome, Unsupported, unwrap
 from lakegraph.model.governance import PersonalData, Sample, TagRejection, TagSuggestion, TagSummary
 from lakegraph.model.limits import Limits
@@ -25,14 +26,27 @@ from lakegraph.model.mappings import dotted
 from lakegraph.model.paging import Order, PageRequest, PartialPage
 from lakegraph.model.preview import PreviewMode, PreviewRequest
 from lakegraph.model.ref import Ref
+from lakegraph.store.column_types import among
+from lakegraph.store.snapshot import fields_from_json
 from lakegraph.store.store import Store
+from lakegraph.store.tables import (
+    annotations,
+    column_facts,
+    columns,
+    entities,
+    entity_names,
+    relations,
+)
 from lakegraph.store.transaction import Transaction
+
+T = TypeVar("T")
 
 SAMPLED_ROWS = 100
 _TEXT_TYPES = ("varchar", "char", "string", "text")
 _BY_COLUMN: Order[Any] = Order(
     "tag suggestions", lambda it: (it.column.dataset.urn, it.column.path, it.tag), (str, str, str)
 )
+_TAG_ATTRIBUTES = (Attribute.TAGS, Attribute.REJECTED_TAGS, Attribute.SAMPLED)
 
 
 class ClassificationService:
@@ -62,54 +76,39 @@ class ClassificationService:
         found = await self._survey.of(caller, allowed) if allowed else {}
 
         def of(column: Column) -> list[TagSuggestion]:
-            standing = found[column.dataset.urn].get(dotted(column.parts, False))
-            return _suggested([standing] if standing else [])
+            state = found[column.dataset.urn].get(dotted(column.parts, False))
+            return _suggested([state] if state else [])
 
         return [refused or of(column) for column, refused in zip(columns, refusals, strict=True)]
 
     async def queue(
         self, caller: Caller, within: Ref | None, request: PageRequest
     ) -> PartialPage[TagSuggestion] | None:
-        """None if `within` finds nothing."""
-        require_role(caller, Role.STEWARD)
-        _BY_COLUMN.start(request, self._limits)
-        partial_list = PartialList(self._access, caller)
-        standings = await self._within(caller, partial_list, within)
-        if standings is None:
-            return None
-        return PartialPage.of(
-            _BY_COLUMN.slice(_suggested(standings), request, self._limits), partial_list.warnings
-        )
+        """List the tags that wait for a steward's decision."""
+        return await self._page(caller, within, request, _suggested)
 
     async def rejections(
         self, caller: Caller, within: Ref | None, request: PageRequest
     ) -> PartialPage[TagRejection] | None:
-        """None if `within` finds nothing."""
-        require_role(caller, Role.STEWARD)
-        _BY_COLUMN.start(request, self._limits)
-        partial_list = PartialList(self._access, caller)
-        standings = await self._within(caller, partial_list, within)
-        if standings is None:
-            return None
-        found = [TagRejection(each.column, tag) for each in standings for tag in each.rejected]
-        return PartialPage.of(_BY_COLUMN.slice(found, request, self._limits), partial_list.warnings)
+        """List the tags that stewards have rejected."""
+        return await self._page(caller, within, request, _rejected)
 
     async def summary(self, caller: Caller, catalog: Catalog) -> list[TagSummary]:
         await self._access.capabilities.require(caller, catalog, Capability.CLASSIFY)
-        standings = await self._standings(caller, catalog)
+        states = await self._tag_states(caller, catalog)
         return [
             TagSummary(
                 tag,
-                len({each.column.dataset.urn for each in standings if tag in each.confirmed}),
-                sum(tag in each.confirmed for each in standings),
-                sum(tag in each.suggested for each in standings),
-                sum(tag in each.rejected for each in standings),
+                len({each.column.dataset.urn for each in states if tag in each.confirmed}),
+                sum(tag in each.confirmed for each in states),
+                sum(tag in each.suggested for each in states),
+                sum(tag in each.rejected for each in states),
             )
             for tag in self._access.governed_tags.all
         ]
 
     async def sample(self, caller: Caller, ref: Ref) -> Sample:
-        """Reads some rows as the caller, and keeps only what kind of data each column seems."""
+        """Read some rows as the caller, and store only the kind of data that each column holds."""
         table = await self._access.to_change(caller, ref, Capability.CLASSIFY)
         if self._sampler is None:
             raise Unsupported("Sampling is turned off. The operator can set policy.sample_values.")
@@ -125,51 +124,64 @@ class ClassificationService:
             preview = await self._sampler.preview(caller, table, request)
             row_count = max(row_count, len(preview.rows))
             for at, column in enumerate(preview.columns):
-                if kind := by_values(row[at] for row in preview.rows):
+                if kind := detect_by_values(row[at] for row in preview.rows):
                     found[column] = kind
-        await self._store.write(self._note_sample, caller, table, found)
-        return Sample(row_count, _suggested(await self._standings(caller, table)))
+        await self._store.write(self._save_sample, caller, table, found)
+        return Sample(row_count, _suggested(await self._tag_states(caller, table)))
 
-    def _note_sample(
+    def _save_sample(
         self, tx: Transaction, caller: Caller, table: Table, found: Mapping[Column, PersonalData]
     ) -> None:
-        # Finding nothing takes nothing back: this caller's rows may be masked or filtered.
+        # An empty finding removes no earlier one, since this caller's rows may be masked or
+        # filtered.
         for column, kind in found.items():
             Edit(tx, self._entity_resolver, caller, column, Attribute.SAMPLED).write(kind)
         name_id = stored_name(tx, self._entity_resolver, caller.workspace, table)
         log_change(tx, caller, table, name_id, ChangeAction.VALUES_SAMPLED, None, None)
 
-    async def _within(
-        self, caller: Caller, partial_list: PartialList, within: Ref | None
-    ) -> list[ColumnTagState] | None:
-        holder = None
+    async def _page(
+        self,
+        caller: Caller,
+        within: Ref | None,
+        request: PageRequest,
+        items_of: Callable[[Iterable[ColumnTagState]], list[T]],
+    ) -> PartialPage[T] | None:
+        """Page through items about columns. Returns None if `within` finds nothing."""
+        require_role(caller, Role.STEWARD)
+        _BY_COLUMN.start(request, self._limits)
+        container = None
         if within:
-            holder = await self._access.lookup.one(caller, within, ["within"])
-            if holder is None:
+            container = await self._access.lookup.one(caller, within, ["within"])
+            if container is None:
                 return None
-            if not isinstance(holder, Catalog | Schema | Dataset):
+            if not isinstance(container, Catalog | Schema | Dataset):
                 raise BadInput("`within` must name a catalog, schema or dataset.", ["within"])
-            await self._access.capabilities.require(caller, holder, Capability.CLASSIFY)
-        standings = await self._standings(caller, holder, partial_list)
-        partial_list.require_answer(standings)
-        return standings
+            await self._access.capabilities.require(caller, container, Capability.CLASSIFY)
+        partial_list = PartialList(self._access, caller)
+        states = await self._tag_states(caller, container, partial_list)
+        partial_list.require_answer(states)
+        page = _BY_COLUMN.slice(items_of(states), request, self._limits)
+        return PartialPage.of(page, partial_list.warnings)
 
-    async def _standings(
-        self, caller: Caller, holder: Entity | None, partial_list: PartialList | None = None
+    async def _tag_states(
+        self, caller: Caller, container: Entity | None, partial_list: PartialList | None = None
     ) -> list[ColumnTagState]:
-        """Without `partial_list`, any outage fails it."""
+        """Classify the columns in a container or dataset.
+
+        Without `partial_list`, any outage fails.
+        """
         datasets = (
-            [holder]
-            if isinstance(holder, Dataset)
-            else await self._likely(caller, holder, partial_list)
+            [container]
+            if isinstance(container, Dataset)
+            else await self._candidate_tables(caller, container, partial_list)
         )
         found = await self._survey.of(caller, datasets, partial_list)
-        return [standing for its in found.values() for standing in its.values()]
+        return [state for its in found.values() for state in its.values()]
 
-    async def _likely(
-        self, caller: Caller, holder: Entity | None, partial_list: PartialList | None
+    async def _candidate_tables(
+        self, caller: Caller, container: Entity | None, partial_list: PartialList | None
     ) -> Sequence[Dataset]:
-        within = holder if isinstance(holder, Catalog | Schema) else None
+        within = container if isinstance(container, Catalog | Schema) else None
         if partial_list:
             listing = await partial_list.everything(within)
             partial_list.lacks_columns(await self._access.documents.unreadable(caller, listing))
@@ -182,8 +194,12 @@ class ClassificationService:
         return [table for each in outcomes if isinstance(table := unwrap(each), Table)]
 
 
-def _suggested(standings: Iterable[ColumnTagState]) -> list[TagSuggestion]:
-    return [each.suggested[tag] for each in standings for tag in sorted(each.suggested)]
+def _suggested(states: Iterable[ColumnTagState]) -> list[TagSuggestion]:
+    return [each.suggested[tag] for each in states for tag in sorted(each.suggested)]
+
+
+def _rejected(states: Iterable[ColumnTagState]) -> list[TagRejection]:
+    return [TagRejection(each.column, tag) for each in states for tag in each.rejected]
 
 
 def _is_text(column: Column) -> bool:
@@ -191,8 +207,42 @@ def _is_text(column: Column) -> bool:
 
 
 def _reachable(columns: Sequence[Column]) -> Iterable[Column]:
-    """A member of a struct can be selected, and one inside an array or a map cannot."""
+    """Yield the selectable columns: a struct's members, but none inside an array or a map."""
     for column in columns:
         yield column
         if (column.data_type or "").lower().startswith(("row", "struct")):
             yield from _reachable(column.fields)
+
+
+def candidate_urns(db: Connection, workspace: str, table_ids: Collection[int]) -> set[str]:
+    """Find the tables that could have a tag suggestion, so that no engine is asked about the rest.
+
+    It looks at hidden columns too, so the result must never be shown.
+    """
+    c, a, name_id = columns.c, annotations.c, entity_names.c.name_id
+    stored = select(c.relation_id, c.name, c.data_type, c.members, c.seen_by_service)
+    named, described = set[int](), set[int]()
+    for id_, name, data_type, nested, is_synced in db.execute(
+        stored.where(among(c.relation_id, table_ids))
+    ):
+        if is_synced:
+            described.add(id_)
+        if detect_by_name(name, data_type) or (nested and _has_named(fields_from_json(nested))):
+            named.add(id_)
+    # Until a sync has been through a table, only its engine knows its columns.
+    likely = named.union(set(table_ids) - described)
+    is_annotated = exists().where(
+        a.name_id == name_id, among(a.attribute, _TAG_ATTRIBUTES), a.column_path != ""
+    )
+    is_fed = exists().where(column_facts.c.to_id == name_id, column_facts.c.is_current)
+    annotated = select(relations.c.urn, entities.c.workspace).select_from(relations)
+    annotated = annotated.join(entities, entities.c.urn == relations.c.urn).join(entity_names)
+    rows = db.execute(annotated.where(among(relations.c.id, table_ids), or_(is_annotated, is_fed)))
+    urns = db.scalars(select(relations.c.urn).where(among(relations.c.id, likely)))
+    return {*urns, *(urn for urn, row_workspace in rows if row_workspace == workspace)}
+
+
+def _has_named(fields: Iterable[Field]) -> bool:
+    return any(
+        detect_by_name(each.name, each.data_type) or _has_named(each.members) for each in fields
+    )

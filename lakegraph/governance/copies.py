@@ -1,4 +1,4 @@
-"""The direct column lineage into some datasets, from any distance, whoever is asking."""
+"""Finds the columns whose values flow into some datasets, at any distance and for any caller."""
 
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from lakegraph.store.graph import Vertex
 
 
 class Copy(NamedTuple):
-    """A column's values flow into another. A filter or a join is no such thing."""
+    """A flow of one column's values into another. Filters and joins do not count."""
 
     crossing: Crossing
     column: tuple[str, ...]
@@ -21,10 +21,10 @@ class Copy(NamedTuple):
 def copies_into(
     workspace: str, urns: Collection[str], limits: Limits, graph: Graph
 ) -> tuple[set[Copy], list[Vertex]]:
-    """With the vertices that they name."""
+    """Return every copy that leads into these datasets, and the vertices that they pass."""
     roots = {named[workspace].id for named in graph.named(urns).values() if workspace in named}
     copies: set[Copy] = set()
-    # The top-level columns that matter, in lower case. Of a root, all do.
+    # For each dataset, the lower-case top-level columns that lead to a root.
     wanted: dict[int, set[str]] = {}
     frontier = roots
     while frontier:

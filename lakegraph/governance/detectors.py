@@ -1,4 +1,4 @@
-"""Tells personal data by a column's name, or by its values. A steward has the last word."""
+"""Detects personal data from a column's name or values. The result is only a suggestion."""
 
 import ipaddress
 import re
@@ -23,7 +23,7 @@ _NAMES = {
     PersonalData.POSTAL_ADDRESS: "(?<!mac )(?<!web )address|street|(post|postal|zip) ?code|zip$",
 }
 _PATTERNS = {kind: re.compile(rf"\b(?:{words})(?:e?s)?\b") for kind, words in _NAMES.items()}
-# Such a column is about the thing, and does not hold it.
+# A column with such a name describes personal data, and does not hold it.
 _ABOUT = re.compile(
     r"^(is|has|num|total)\b|\b(count|flag|type|status|verified|valid|opt in|opt out|at|sent|opens"
     r"|template|subject|campaign|domain|(?<!tax )(?<!national )(?<!passport )id)$"
@@ -31,14 +31,14 @@ _ABOUT = re.compile(
 
 
 @lru_cache(maxsize=1 << 16)
-def by_name(name: str, data_type: str | None) -> PersonalData | None:
+def detect_by_name(name: str, data_type: str | None) -> PersonalData | None:
     words = " ".join(words_in_order(name))
     if (data_type or "").lower().startswith("bool") or _ABOUT.search(words):
         return None
     return next((kind for kind, pattern in _PATTERNS.items() if pattern.search(words)), None)
 
 
-def by_values(values: Iterable[str | None]) -> PersonalData | None:
+def detect_by_values(values: Iterable[str | None]) -> PersonalData | None:
     filled = [value.strip() for value in values if value and value.strip()]
     for kind, matches in _VALUES.items():
         if filled and sum(bool(matches(value)) for value in filled) > len(filled) * MATCHING_SHARE:

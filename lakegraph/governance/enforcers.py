@@ -1,11 +1,12 @@
-"""The policy engines that are configured, and what they call things."""
+"""The policy engines that guard engines, and the names that they give to entities."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from lakegraph.access.capabilities import binding_of
+from lakegraph.access.reserved import ReservedSchemas
 from lakegraph.connectors.ranger_settings import RangerSettings
-from lakegraph.governance.policy_engine import PolicyEngine, Resource
+from lakegraph.governance.policy_engine import PolicyEngine, Reservations, Resource
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Catalog, Column, Entity, Schema, Table
 from lakegraph.model.findings import ProbeResult
@@ -52,7 +53,7 @@ def enforcer_of(
 
 
 def resource_of(engine: ConfiguredEngine, entity: Entity) -> Resource:
-    """A policy engine knows no members, so a column stands for those inside it."""
+    """Name an entity as its policy engine does. A nested field is named by its top column."""
     match entity:
         case Catalog() if engine_name := entity.name_in(engine.name):
             return (engine_name,)
@@ -63,3 +64,24 @@ def resource_of(engine: ConfiguredEngine, entity: Entity) -> Resource:
         case Column():
             return (*resource_of(engine, entity.dataset), entity.parts[0])
     raise TypeError(f"No engine lists a {type(entity).__name__}.")
+
+
+async def bootstrap(
+    enforcer: Enforcer, router: Router, internal_schemas: Iterable[str], *, dry_run: bool
+) -> list[str]:
+    """Write the policies. Returns a line for each one that was changed, or would be."""
+    engine, prefix = enforcer.engine, enforcer.engine.config.options.catalog_prefix
+    internal: set[tuple[str, ...]] = set(engine.client.addresses.own_schemas)
+    for *catalogs, schema in ReservedSchemas(internal_schemas, router).internal:
+        if not catalogs:
+            internal.add((schema,))
+        elif registered := router.topology.catalogs.get(catalogs[0]):
+            internal.update(
+                (name, schema) for name in [registered.bound_as.get(engine.name)] if name
+            )
+        elif engine.has_own_catalogs and catalogs[0].startswith(prefix):
+            internal.add((catalogs[0].removeprefix(prefix), schema))
+    # Of the system schemas, SQL clients need only this one.
+    system = [("information_schema",)]
+    reservations = Reservations(system, sorted(internal), engine.config.settings.storage_users)
+    return await enforcer.threads.run(enforcer.client.bootstrap, reservations, dry_run=dry_run)

@@ -1,18 +1,29 @@
-"""Whether a caller sees all that a catalog or schema holds."""
+"""The checks that keep a grant within what the granter sees and reads."""
+
+from collections.abc import Collection, Iterable, Sequence
+from typing import TypeVar
 
 from lakegraph.access.access import Access
+from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Catalog, Schema
 from lakegraph.model.errors import BrokenTable, unwrap
+from lakegraph.model.permissions import Mask, Permissions, Principal, RowFilter
 from lakegraph.store.snapshot import read_schemas
 from lakegraph.store.store import Store
 from lakegraph.store.tree_queries import TABLES_IN
+
+Item = TypeVar("Item", Mask, RowFilter)
+NO_MASK = "MASK_NONE"
 
 
 async def sees_all_of(
     store: Store, access: Access, caller: Caller, holder: Catalog | Schema
 ) -> bool:
-    """As far as the snapshot knows. Reserved schemas have policies of their own."""
+    """Whether the caller sees everything that the snapshot has in a catalog or schema.
+
+    Reserved schemas are left out, since they have policies of their own.
+    """
     if isinstance(holder, Schema):
         schemas = [holder]
     else:
@@ -32,3 +43,30 @@ async def sees_all_of(
         if sound and await access.tree.hidden_column_names(caller, sound):
             return False
     return True
+
+
+def unmasked_columns(
+    permissions: Permissions, granter: Collection[Principal], grantee: Collection[Principal]
+) -> set[str]:
+    """Return the columns that are masked for the granter, and not equally for the grantee."""
+
+    def is_lifted(masks: Sequence[Mask]) -> bool:
+        own, other = _applied(masks, granter), _applied(masks, grantee)
+        if own is None or own.type == NO_MASK:
+            return False
+        return other is None or (own.type, own.expression) != (other.type, other.expression)
+
+    by_column = grouped(permissions.masks, lambda mask: mask.column)
+    return {column for column, masks in by_column.items() if is_lifted(masks)}
+
+
+def lifts_row_filter(
+    permissions: Permissions, granter: Collection[Principal], grantee: Collection[Principal]
+) -> bool:
+    """Whether the granter's rows are filtered, and the grantee's would not be in the same way."""
+    own, other = (_applied(permissions.row_filters, each) for each in (granter, grantee))
+    return bool(own and own.expression) and (own and own.expression) != (other and other.expression)
+
+
+def _applied(items: Iterable[Item], principals: Collection[Principal]) -> Item | None:
+    return next((item for item in items if item.principal in principals), None)

@@ -1,4 +1,4 @@
-"""Reads and changes who may use what, in the policy engine, for what the caller sees."""
+"""The service that reads and changes a policy engine's grants, for what the caller sees."""
 
 import asyncio
 from collections.abc import Callable, Collection, Sequence
@@ -11,8 +11,7 @@ from lakegraph.access.access import Access
 from lakegraph.annotations.edits import log_change, stored_name
 from lakegraph.catalog.readable_columns import readable_columns
 from lakegraph.governance.enforcers import Enforcer, Enforcers, enforcer_of, resource_of
-from lakegraph.governance.full_visibility import sees_all_of
-from lakegraph.governance.restrictions import lifts_row_filter, unmasked_columns
+from lakegraph.governance.grant_limits import lifts_row_filter, sees_all_of, unmasked_columns
 from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
@@ -62,7 +61,7 @@ class GrantService:
     async def permissions(
         self, caller: Caller, tables: Sequence[Table]
     ) -> list[Outcome[Permissions]]:
-        """One at a time, and a policy engine that is down is waited for only once."""
+        """Read each table's policies in turn. A policy engine that is down is tried only once."""
         found: list[Outcome[Permissions]] = []
         outages: dict[str, DependencyUnavailable] = {}
         for table in tables:
@@ -86,7 +85,7 @@ class GrantService:
         found = await enforcer.threads.run(enforcer.client.permissions, path, names)
 
         def narrowed(item: Item) -> Item:
-            """People name a policy after what it covers."""
+            """Withhold a policy's name where it could name something hidden."""
             name = item.policy.name or ""
             is_withheld = item.is_inherited or any(w.lower() in name.lower() for w in hidden)
             return replace(item, policy=replace(item.policy, name=None)) if is_withheld else item
@@ -112,7 +111,7 @@ class GrantService:
         *,
         is_grant: bool,
     ) -> tuple[Entity, bool]:
-        """With whether the policy engine changed."""
+        """Grant or revoke. Returns the entity, and whether the policy engine changed."""
         entity = await self._access.to_change(caller, ref, Capability.MANAGE_ACCESS)
         label(principal.name, ["input", "principal", "name"])
         if not privileges:
@@ -121,7 +120,7 @@ class GrantService:
             message = "That privilege can only be revoked here. Grant it in the policy engine."
             raise BadInput(message, ["input", "privileges"], GRANTABLE)
         if is_grant:
-            calls = await self._granting(caller, entity, principal, privileges, must_read=False)
+            calls = await self._plan_grant(caller, entity, principal, privileges, must_read=False)
         else:
             enforcer = self._enforcer(caller, entity)
             resource = resource_of(enforcer.engine, entity)
@@ -129,9 +128,9 @@ class GrantService:
         return entity, await self._apply(caller, entity, principal, privileges, calls, is_grant)
 
     async def share(self, caller: Caller, entity: Entity, principal: Principal) -> None:
-        """Grants SELECT on as much as the caller may read. The caller has been authorized."""
+        """Grant SELECT on as much as the caller may read. The caller must be authorized already."""
         privileges = [Privilege.SELECT]
-        calls = await self._granting(caller, entity, principal, privileges, must_read=True)
+        calls = await self._plan_grant(caller, entity, principal, privileges, must_read=True)
         await self._apply(caller, entity, principal, privileges, calls, True)
 
     async def _apply(
@@ -143,7 +142,7 @@ class GrantService:
         calls: Sequence[Callable[[], bool]],
         is_grant: bool,
     ) -> bool:
-        """Makes the calls to the policy engine in turn, and answers whether any changed it."""
+        """Make the calls to the policy engine in turn. Returns whether any of them changed it."""
         threads = self._enforcer(caller, entity).threads
         logged = {"principal": principal._asdict(), "privileges": sorted(set(privileges))}
 
@@ -153,7 +152,7 @@ class GrantService:
                 for call in calls:
                     has_changed |= await threads.run(call)
             except DependencyUnavailable:
-                # It may have been made, and only the reply lost.
+                # The change may have been made, and only the reply lost.
                 await self._store.write(Transaction.advance, Revision.GRANTS)
                 raise
             finally:
@@ -164,7 +163,7 @@ class GrantService:
         # A caller who hangs up must not leave a policy changed and the log silent.
         return await asyncio.shield(call_and_log())
 
-    async def _granting(
+    async def _plan_grant(
         self,
         caller: Caller,
         entity: Entity,
@@ -173,7 +172,7 @@ class GrantService:
         *,
         must_read: bool,
     ) -> list[Callable[[], bool]]:
-        """The calls that make a grant. Nobody grants what is hidden from themselves."""
+        """Plan the calls that make a grant. Nobody can grant what is hidden from them."""
         enforcer, whole = self._enforcer(caller, entity), whole_of(entity)
         client, resource = enforcer.client, resource_of(enforcer.engine, whole)
         if isinstance(whole, Catalog | Schema):
@@ -205,7 +204,7 @@ class GrantService:
     async def _shareable(
         self, caller: Caller, table: Table, names: Sequence[str], to: Principal
     ) -> list[str]:
-        """The columns of which a grant would show this user no more than the caller reads."""
+        """Return the columns of which a grant would show this user no more than the caller sees."""
         readable = await readable_columns(self._access, caller, table, names)
         enforcer = self._enforcer(caller, table)
         client, path = enforcer.client, self._access.reads.route(caller, table).path(table)

@@ -40,6 +40,8 @@ _UNVERIFIED = {None, TableFormat.UNKNOWN}
 
 
 class _Tagged(NamedTuple):
+    """A column that carries a governed tag."""
+
     urn: str
     # Dotted, and in lower case.
     path: str
@@ -57,6 +59,8 @@ class _Flow(NamedTuple):
 
 
 class Masks:
+    """Works out the masks of previews, from governed tags and column lineage."""
+
     def __init__(
         self,
         store: Store,
@@ -74,7 +78,7 @@ class Masks:
         self._limits = limits
 
     async def paths(self, caller: Caller, table: Table) -> set[str]:
-        """The dotted paths to mask, in lower case. Never to be shown: some may be hidden."""
+        """Return the lower-case dotted paths to mask. Some may be hidden, so never show them."""
         if table.relation_type is not RelationType.TABLE:
             await self._refresh.run(caller.workspace, table.urn)
         urns, flows = await self._upstream(caller, table)
@@ -88,8 +92,8 @@ class Masks:
                 if flow.path is None or overlap(flow.path, origin.path):
                     yield _Tagged(flow.target, flow.target_path, origin.tag)
 
-        masked = self._noted(caller, notes, Attribute.TAGS)
-        rejected = self._noted(caller, notes, Attribute.REJECTED_TAGS)
+        masked = self._tagged_columns(caller, notes, Attribute.TAGS)
+        rejected = self._tagged_columns(caller, notes, Attribute.REJECTED_TAGS)
         waiting = list(masked)
         while waiting:
             new = {*reached(waiting.pop())} - masked - rejected
@@ -124,7 +128,7 @@ class Masks:
         return urns, flows
 
     def _untraced_flows(self, db: Connection, workspace: str, urns: Collection[str]) -> set[_Flow]:
-        """Take any column of a table that a view reads untraced to reach each of the view's."""
+        """Assume that each column of an untraced table reaches every column of its view."""
         origins = self._views.origins(db, workspace, urns)
         views = [urn for urn, its in origins.items() if its.untraced]
         return {
@@ -134,7 +138,7 @@ class Masks:
             for column in columns
         }
 
-    def _noted(
+    def _tagged_columns(
         self, caller: Caller, notes: Mapping[str, Notes], attribute: Attribute
     ) -> set[_Tagged]:
         return {
@@ -146,9 +150,9 @@ class Masks:
         }
 
     def _possible_aliases(self, db: Connection, urns: Collection[str]) -> dict[str, set[str]]:
-        """For each table, its namesakes in other catalogs that nothing shows to be other tables.
+        """Map each table to same-named tables in other catalogs that could be the same table.
 
-        Those are of the same engine, and on a metastore that was not declared.
+        That happens when catalogs of one engine share a metastore that was not declared.
         """
         r, own = relations.c, relations.alias()
         keys = select(own.c.table_key).where(among(own.c.urn, urns))
@@ -176,6 +180,6 @@ class Masks:
 
 
 def _dotted(stored_path: str) -> str:
-    """A source can report a path with an empty part, which does not split."""
+    """Normalize a stored column path. One with an empty part cannot be split, and is kept."""
     parts = attempt(split_name, stored_path)
     return dotted(parts, False) if isinstance(parts, tuple) else stored_path

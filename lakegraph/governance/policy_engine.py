@@ -1,4 +1,4 @@
-"""What governance asks of a policy engine. Every call blocks, and every failure is an error."""
+"""The interface to a policy engine such as Ranger. Every call blocks, and raises if it fails."""
 
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple, Protocol, TypeAlias
@@ -13,26 +13,28 @@ Resource: TypeAlias = tuple[str, ...]
 
 
 class Tagging(NamedTuple):
+    """A tag on a resource."""
+
     # In lower case.
     resource: Resource
     tag: str
 
 
 class Reservations(NamedTuple):
-    """Each schema is `(schema,)` for every catalog, or `(catalog, schema)`."""
+    """The reserved schemas, each as `(catalog, schema)`, or as `(schema,)` for every catalog."""
 
     system_schemas: Collection[Resource]
     internal_schemas: Collection[Resource]
-    # Those who still need the internal schemas, besides the ones that the settings name.
+    # The users who need the internal schemas, besides those that the settings name.
     service_users: Collection[str]
 
 
 class PolicyEngine(Protocol):
     def permissions(self, table: TablePath, columns: Sequence[str]) -> Permissions:
-        """Of all columns, it speaks only of these."""
+        """Return a table's grants, masks and row filters, naming only the given columns."""
 
     def principals(self, user: str) -> set[Principal]:
-        """All that a policy can call this user, as far as the policy engine knows."""
+        """Return the user, with every group and role that the policy engine knows them to have."""
 
     def grant(
         self,
@@ -41,30 +43,31 @@ class PolicyEngine(Protocol):
         privileges: Collection[Privilege],
         columns: Sequence[str] | None = None,
     ) -> bool:
-        """On a catalog, schema or table and all below it, or on some of a table's columns.
+        """Grant on a catalog, schema or table and everything in it, or on some columns of a table.
 
-        Answers whether anything changed. A name that would mean more than itself is BadInput.
+        Returns whether anything changed. A name that would act as a pattern raises `BadInput`.
         """
 
     def grant_history(self, table: Resource, to: Principal, *, is_whole: bool) -> bool:
-        """Allows reading a Delta or Iceberg table's log, unless a policy denies that.
+        """Allow reading a Delta or Iceberg table's log, unless a policy denies that.
 
-        Without `is_whole`, it covers only what a history shows. Answers whether anything changed.
+        Without `is_whole`, it covers only the columns that a history shows. Returns whether
+        anything changed.
         """
 
     def revoke(self, resource: Resource, of: Principal, privileges: Collection[Privilege]) -> bool:
-        """From the policies that are about this resource alone, its columns or its log."""
+        """Revoke from the policies that cover only this resource, its columns or its log."""
 
     def taggings(self, tags: Collection[str]) -> set[Tagging]:
-        """Where it has these tags, each spelt as given."""
+        """Find the resources that have these tags. Each tag keeps the spelling given here."""
 
     def change_tags(
         self, added: Collection[Tagging], removed: Collection[Tagging]
     ) -> Mapping[Tagging, LakegraphError]:
-        """Leaves every other tag as it is. Answers those that failed alone."""
+        """Add and remove tags, leaving all others. Returns the error of each change that failed."""
 
     def bootstrap(self, reservations: Reservations, *, dry_run: bool = False) -> list[str]:
-        """Answers a line for each policy that it made, changed or removed."""
+        """Write the reserved schemas' policies. Returns a line for each policy that changed."""
 
     def probe(self) -> ProbeResult: ...
 

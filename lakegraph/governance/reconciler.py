@@ -1,28 +1,42 @@
-"""Brings one policy engine's tags in line with what was confirmed, or watches another do so."""
+"""Brings a policy engine's tags in line with the confirmed ones, or watches another tool do so."""
 
 import asyncio
 import json
 import logging
 import secrets
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Text, cast, func, or_, select, true
 
 from lakegraph.governance.enforcers import Enforcer
-from lakegraph.governance.policy_engine import Tagging
-from lakegraph.governance.wanted_tags import wanted_taggings
-from lakegraph.model.annotations import GovernedTags
+from lakegraph.governance.policy_engine import Resource, Tagging
+from lakegraph.model.annotations import Attribute, GovernedTags
+from lakegraph.model.batches import grouped
 from lakegraph.model.errors import Conflict, LakegraphError, for_operator
 from lakegraph.model.governance import DriftKind, TagSyncState
 from lakegraph.model.paths import qualified_name, split_name
 from lakegraph.model.sync import SyncKey, SyncSubject
+from lakegraph.store.annotations import confirmed_members, read_notes
+from lakegraph.store.column_types import among
 from lakegraph.store.installation import read_value, write_value
 from lakegraph.store.leases import leased
 from lakegraph.store.store import Store
-from lakegraph.store.tables import syncs, tag_syncs
+from lakegraph.store.tables import (
+    annotations,
+    bindings,
+    catalogs,
+    engines,
+    entities,
+    entity_names,
+    relations,
+    schemas,
+    syncs,
+    tag_syncs,
+)
 from lakegraph.store.transaction import Revision, Transaction, Values, current_revision
+from lakegraph.topology.engines import ConfiguredEngine
 
 LEASE_SECONDS = 300
 RETRY_SECONDS = 15
@@ -90,18 +104,20 @@ class Reconciler:
                 return False
             basis, wanted = await self._store.read(self._wanted)
             # Stored first, so that no tag is pushed and then taken for someone else's.
-            unwanted = await self._store.write(self._note_intent, wanted)
+            unwanted = await self._store.write(self._save_intent, wanted)
             try:
                 found = await self.enforcer.threads.run(self._compare, wanted, unwanted)
             except LakegraphError as error:
                 log.warning("The %s must wait: %s", self._key, for_operator(error))
-                await self._store.write(self._note_failure, basis, error.message)
+                await self._store.write(self._save_failure, basis, error.message)
             else:
-                await self._store.write(self._note_outcome, basis, found)
+                await self._store.write(self._save_outcome, basis, found)
         return True
 
     def _basis(self, db: Connection) -> str:
-        """Tags are confirmed by an edit, or by a reading of the source that edits are kept in."""
+        """Return a value that changes when an edit, or a sync of the write-back source, could
+        change tags.
+        """
         key = SyncKey(SyncSubject.SOURCE, self._authority or "", self.enforcer.settings.workspace)
         read_at = db.scalar(select(syncs.c.finished_at).filter_by(**key._asdict()))
         # A new binding, or another Ranger, needs the same tags.
@@ -124,21 +140,21 @@ class Reconciler:
         refused = client.change_tags(added, removed)
         return _Comparison(present, added - refused.keys(), removed - refused.keys(), refused)
 
-    def _note_intent(self, tx: Transaction, wanted: set[Tagging]) -> set[Tagging]:
-        """Answers the tags that are to go."""
+    def _save_intent(self, tx: Transaction, wanted: set[Tagging]) -> set[Tagging]:
+        """Store the tags that are wanted. Returns those that are to be removed."""
         rows = self._rows(tx)
         ours = wanted | {each for each, row in rows.items() if row.is_wanted is not None}
         turned = [t for t in ours if t not in rows or rows[t].is_wanted != (t in wanted)]
         self._save(tx, rows, {each: _fresh(tx, each in wanted) for each in turned})
         return ours - wanted
 
-    def _note_failure(self, tx: Transaction, basis: str, problem: str) -> None:
-        """What cannot be checked is not shown as applied."""
+    def _save_failure(self, tx: Transaction, basis: str, problem: str) -> None:
+        """Mark every tag as failed, so that what cannot be checked is not shown as applied."""
         rows = self._rows(tx)
         self._save(tx, rows, dict.fromkeys(rows, _failed(problem)))
         self._finish(tx, LastRun(basis, tx.now.timestamp(), problem, is_settled=False))
 
-    def _note_outcome(self, tx: Transaction, basis: str, found: _Comparison) -> None:
+    def _save_outcome(self, tx: Transaction, basis: str, found: _Comparison) -> None:
         rows = self._rows(tx)
         held = found.present.union(found.added).difference(found.removed)
         gone = {each for each, row in rows.items() if not row.is_wanted and each not in held}
@@ -200,3 +216,48 @@ def _state(now: datetime, row: Any, it: Tagging, held: set[Tagging], found: _Com
     elif drifted_at or now - row.since > PATIENCE:
         state = _failed(_OVERDUE)
     return {**drift, **state, "applied_at": None}
+
+
+def wanted_taggings(
+    db: Connection,
+    engine: ConfiguredEngine,
+    workspace: str,
+    governed: GovernedTags,
+    authority: str | None,
+) -> set[Tagging]:
+    """Return the wanted tags. A dropped table keeps its own, to be protected if it returns."""
+    a = annotations.c
+    text = func.lower(cast(a.value, Text))
+    # This filter only saves reading. It skips tags whose characters JSON could escape.
+    may_be_governed = or_(
+        *(
+            text.contains(tag.lower()) if tag.isascii() and tag.isalnum() else true()
+            for tag in governed.all
+        )
+    )
+    tagged = select(entities.c.urn).join(entity_names)
+    tagged = tagged.join(annotations, a.name_id == entity_names.c.name_id)
+    urns = set(db.scalars(tagged.where(a.attribute == Attribute.TAGS, may_be_governed)))
+    places = grouped(_engine_paths(db, engine, urns), lambda place: place[0])
+    return {
+        Tagging(tuple(map(str.lower, (*resource, *(split_name(path)[:1] if path else ())))), tag)
+        for (urn, path), notes in read_notes(db, workspace, Attribute.TAGS, places).items()
+        for tag in governed.among(confirmed_members(notes, authority))
+        for _, resource in places[urn]
+    }
+
+
+def _engine_paths(
+    db: Connection, engine: ConfiguredEngine, urns: set[str]
+) -> Iterator[tuple[str, Resource]]:
+    """Yield each URN with its path in the engine. A view on a shared metastore has several."""
+    listed = catalogs.join(bindings).join(engines, engines.c.id == bindings.c.engine_id)
+    parts = [bindings.c.name_in_engine]
+    for table in (catalogs, schemas, relations):
+        if table is not catalogs:
+            listed, parts = listed.join(table), [*parts, table.c.name]
+        query = select(table.c.urn, *parts).select_from(listed)
+        for urn, *resource in db.execute(
+            query.where(engines.c.name == engine.name, among(table.c.urn, urns))
+        ):
+            yield urn, tuple(resource)

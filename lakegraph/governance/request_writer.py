@@ -1,4 +1,4 @@
-"""Makes and withdraws requests for access. No reply tells whether something hidden exists."""
+"""Creates and withdraws access requests. No reply reveals whether something hidden exists."""
 
 import secrets
 from collections.abc import Collection, Sequence
@@ -8,16 +8,18 @@ from typing import Any
 from sqlalchemy import Connection, select
 
 from lakegraph.access.access import Access
-from lakegraph.governance.requested import find_requested, is_requestable
 from lakegraph.lineage.presenting import RESTRICTED_PREFIX, node_key
 from lakegraph.model.caller import Caller
-from lakegraph.model.entities import Entity, EntityKind
+from lakegraph.model.entities import Column, Entity, EntityKind, Schema, Table
 from lakegraph.model.errors import (
     BadInput,
+    BrokenTable,
     Conflict,
     LakegraphError,
     NotFound,
+    Outcome,
     Unsupported,
+    attempt,
     input_at,
 )
 from lakegraph.model.governance import AccessRequestState
@@ -42,7 +44,10 @@ class AccessRequestWriter:
         self._secret = secret
 
     async def ask(self, caller: Caller, ref: Ref | None, key: str | None, reason: str) -> Any:
-        """Answers its row. Asking again answers the open one, with the new reason."""
+        """Store a request, and return its row.
+
+        Repeating an open request only updates its reason.
+        """
         if not reason.strip():
             raise BadInput("Say why you need it.", ["input", "reason"])
         self._limits.check("description_characters", len(reason), "The reason's length")
@@ -50,18 +55,18 @@ class AccessRequestWriter:
         if ref is not None and key is None:
             seen, repeated = await self._seen(caller, ref)
             with input_at("input", "ref"):
-                asked_for = _spelt(ref, seen)
+                asked_for = _requested_name(ref, seen)
             await self._access.lookup.refuse_reserved(caller, ref)
             if seen and not is_requestable(seen):
                 raise Unsupported("Only an engine's schemas, tables and columns can be asked for.")
         elif key is not None and ref is None:
             if not key.startswith(RESTRICTED_PREFIX) or len(key) > MAX_ADDRESS_CHARACTERS:
                 raise BadInput("That is not the key of a restricted node.", ["input", "nodeKey"])
-            asked_for, ref = key, await self._store.read(self._behind, caller.workspace, key)
+            asked_for, ref = key, await self._store.read(self._table_behind, caller.workspace, key)
         else:
             raise BadInput("Give either `ref` or `nodeKey`.", ["input"])
         asked = (asked_for, ref, reason.strip(), repeated)
-        return await self._store.write(self._store_it, caller, *asked)
+        return await self._store.write(self._save, caller, *asked)
 
     async def withdraw(self, caller: Caller, token: str) -> Any:
         def write(tx: Transaction) -> Any:
@@ -69,12 +74,12 @@ class AccessRequestWriter:
             if row is None or row.person != caller.person:
                 raise NotFound(NO_SUCH_REQUEST, inputPath=["input", "id"])
             require_open(row)
-            return settle(tx, caller, row, AccessRequestState.WITHDRAWN, None)
+            return close_request(tx, caller, row, AccessRequestState.WITHDRAWN, None)
 
         return await self._store.write(write)
 
     async def _seen(self, caller: Caller, ref: Ref) -> tuple[Entity | None, list[int]]:
-        """What the caller sees under the ref, and their open requests for it under other names."""
+        """Find the entity that the caller sees, and their open requests for it by other names."""
         (seen,) = await find_requested(self._access, caller, [ref])
         if seen is None or isinstance(seen, LakegraphError):
             return None, []
@@ -83,14 +88,18 @@ class AccessRequestWriter:
         urns = (getattr(each, "urn", None) for each in found)
         return seen, [row.id for row, urn in zip(rows, urns, strict=True) if urn == seen.urn]
 
-    def _behind(self, db: Connection, workspace: str, key: str) -> Ref | None:
-        """A key cannot be read back, so all are tried, and to the end, whichever fits."""
+    def _table_behind(self, db: Connection, workspace: str, key: str) -> Ref | None:
+        """Find the table behind a restricted node's key.
+
+        The key is a hash, so every table is tried. The search never stops early, lest its duration
+        tell.
+        """
         e = entities.c
         tables = (e.workspace == workspace) & (e.kind == EntityKind.DATASET) & e.is_governed
         urns = [v.urn for v in read_vertices(db, tables) if node_key(self._secret, v, None) == key]
         return Ref(urn=urns[0]) if urns else None
 
-    def _store_it(
+    def _save(
         self,
         tx: Transaction,
         caller: Caller,
@@ -123,7 +132,7 @@ def require_open(row: Any) -> None:
         raise Conflict(f"The request is {row.state} already.")
 
 
-def settle(
+def close_request(
     tx: Transaction, caller: Caller, row: Any, state: AccessRequestState, note: str | None
 ) -> Any:
     decision = {"state": state, "decided_by": caller.username, "decided_at": tx.now, "note": note}
@@ -136,8 +145,11 @@ def _open_requests(db: Connection, caller: Caller) -> Sequence[Any]:
     return db.execute(query.order_by(access_requests.c.id)).all()
 
 
-def _spelt(ref: Ref, seen: Entity | None) -> str:
-    """In the asker's own words. A schema's URN holds no name, so it takes seeing the schema."""
+def _requested_name(ref: Ref, seen: Entity | None) -> str:
+    """Name what is requested in the requester's own words.
+
+    A schema's URN holds no name, so it can be requested by URN only by someone who sees it.
+    """
     if ref.name is not None:
         name = ref.name.strip()
         is_named = "/" in name or len(split_name(name)) > 1
@@ -152,3 +164,36 @@ def _spelt(ref: Ref, seen: Entity | None) -> str:
     if not is_named or len(name) > MAX_ADDRESS_CHARACTERS:
         raise BadInput("Name a schema, a table or a column, such as catalog.schema.table.")
     return name
+
+
+def is_requestable(found: Outcome[Entity | None]) -> bool:
+    """Whether it is a schema, a table or a table's column."""
+    return isinstance(found.dataset if isinstance(found, Column) else found, Schema | Table)
+
+
+async def find_requested(
+    access: Access, caller: Caller, refs: Sequence[Ref]
+) -> list[Outcome[Entity | None]]:
+    """Resolve what each request is about, as this caller sees it.
+
+    A name is tried as a dataset's, and then as a dotted path. A foreign name stands for the real
+    table.
+    """
+    found = [
+        # A name that could be any of several datasets is none of them.
+        None if isinstance(each, BadInput | BrokenTable) else each
+        for each in await access.lookup.find(caller, refs)
+    ]
+    paths = {
+        index: Ref(path=parts)
+        for index, ref in enumerate(refs)
+        if ref.name
+        and not (is_requestable(found[index]) or isinstance(found[index], LakegraphError))
+        if isinstance(parts := attempt(split_name, ref.name), tuple)
+    }
+    for index, each in zip(paths, await access.lookup.find(caller, [*paths.values()]), strict=True):
+        if each and not isinstance(each, BadInput | BrokenTable):
+            found[index] = each
+    tables = {index: each for index, each in enumerate(found) if isinstance(each, Table)}
+    real = dict(zip(tables, await access.real(caller, [*tables.values()]), strict=True))
+    return [real.get(index, each) for index, each in enumerate(found)]

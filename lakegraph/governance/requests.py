@@ -1,7 +1,7 @@
-"""Shows requests for access to their makers and their deciders, and carries out decisions.
+"""The service that shows access requests to requesters and deciders, and carries out decisions.
 
-Someone can ask for a hidden table twice, by a name and by a lineage node. Deciders get one request.
-The requester keeps two, since making them one would tell them the node's name.
+Someone can request a hidden table twice, by name and by a lineage node. Deciders get one request.
+The requester keeps two, since merging them would reveal the node's name.
 """
 
 import asyncio
@@ -16,11 +16,12 @@ from lakegraph.governance.grants import GrantService
 from lakegraph.governance.request_writer import (
     NO_SUCH_REQUEST,
     AccessRequestWriter,
+    close_request,
+    find_requested,
+    is_requestable,
     read_request,
     require_open,
-    settle,
 )
-from lakegraph.governance.requested import find_requested, is_requestable
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
@@ -46,18 +47,20 @@ _STATES = {
 }
 
 
-class _Seen(NamedTuple):
+class _ResolvedRequest(NamedTuple):
+    """A stored request, with its entity if the caller sees that."""
+
     row: Any
     entity: Entity | None
     may_decide: bool
 
     @property
     def subject(self) -> Hashable:
-        """Equal for one person's requests for one thing that are open, or were closed together."""
+        """A key shared by one person's open requests for an entity, or those closed together."""
         return self.row.person, self.entity and self.entity.urn, self.row.state, self.row.decided_at
 
     def shown(self, together: Sequence[Any] = ()) -> AccessRequest:
-        """With the reasons of all the rows that are shown `together` as this one."""
+        """Build the API's value, with the reasons of all the rows that it stands for."""
         r = self.row
         reason = "\n\n".join(dict.fromkeys(each.reason for each in together or [r]))
         asked = (r.token, r.requester, r.asked_for, self.entity, reason, r.requested_at)
@@ -96,7 +99,7 @@ class AccessRequestService:
         *,
         are_own: bool,
     ) -> PartialPage[AccessRequest]:
-        """The caller's own, or those that they may decide."""
+        """List the caller's own requests, or those that they may decide."""
         cursor, before = _NEWEST_FIRST.start(request, self._limits), None
         if cursor and not (before := await self._store.read(read_request, caller, str(cursor[0]))):
             raise BadInput("`after` is not a cursor from a list of access requests.", ["after"])
@@ -112,7 +115,7 @@ class AccessRequestService:
             if are_own:
                 found += [each.shown() for each in seen]
             else:
-                together = await self._together(
+                together = await self._with_duplicates(
                     caller, [each for each in seen if each.may_decide], partial_list
                 )
                 found += [s.shown(its) for s, its in together if its[0].id == s.row.id]
@@ -134,7 +137,7 @@ class AccessRequestService:
         if row.requester.lower() == caller.username.lower():
             raise Forbidden("Nobody decides their own request.")
         require_open(row)
-        ((_, together),) = await self._together(caller, [seen])
+        ((_, together),) = await self._with_duplicates(caller, [seen])
 
         def write(tx: Transaction) -> Any:
             # A grant that was made is recorded, whatever has happened to the request meanwhile.
@@ -142,15 +145,17 @@ class AccessRequestService:
                 require_open(read_request(tx.db, caller, token))
             for other in (read_request(tx.db, caller, each.token) for each in together):
                 if other.id != row.id and other.state == AccessRequestState.OPEN:
-                    settle(tx, caller, other, _STATES[decision], note)
-            return settle(tx, caller, row, _STATES[decision], note)
+                    close_request(tx, caller, other, _STATES[decision], note)
+            return close_request(tx, caller, row, _STATES[decision], note)
 
         async def carry_out() -> Any:
             if decision is AccessDecision.GRANT:
                 await self._grant(caller, entity, together)
             return await self._store.write(write)
 
-        return _Seen(await asyncio.shield(carry_out()), entity, may_decide=True).shown(together)
+        return _ResolvedRequest(await asyncio.shield(carry_out()), entity, may_decide=True).shown(
+            together
+        )
 
     async def _grant(self, caller: Caller, entity: Entity, rows: Sequence[Any]) -> None:
         requester = Principal(PrincipalKind.USER, rows[0].requester)
@@ -166,8 +171,8 @@ class AccessRequestService:
 
     async def _seen(
         self, caller: Caller, rows: Sequence[Any], partial_list: PartialList | None = None
-    ) -> list[_Seen]:
-        """With `partial_list`, a request for what is in a catalog that is down has no entity."""
+    ) -> list[_ResolvedRequest]:
+        """Resolve requests for a caller. With `partial_list`, an outage leaves out the entity."""
         named = [row for row in rows if row.ref]
         found = await find_requested(self._access, caller, [Ref(**row.ref) for row in named])
         outcomes = {row.id: each for row, each in zip(named, found, strict=True)}
@@ -181,12 +186,15 @@ class AccessRequestService:
         asked = [(whole_of(entity), Capability.DECIDE_ACCESS) for entity in entities.values()]
         refusals = await self._access.capabilities.refusals(caller, asked)
         decidable = {id_ for id_, refused in zip(entities, refusals, strict=True) if not refused}
-        return [_Seen(row, entities.get(row.id), row.id in decidable) for row in rows]
+        return [_ResolvedRequest(row, entities.get(row.id), row.id in decidable) for row in rows]
 
-    async def _together(
-        self, caller: Caller, some: Sequence[_Seen], partial_list: PartialList | None = None
-    ) -> list[tuple[_Seen, list[Any]]]:
-        """Each request with all the rows of its subject, oldest first."""
+    async def _with_duplicates(
+        self,
+        caller: Caller,
+        some: Sequence[_ResolvedRequest],
+        partial_list: PartialList | None = None,
+    ) -> list[tuple[_ResolvedRequest, list[Any]]]:
+        """Pair each request with all the rows that have its `subject`, oldest first."""
         known = {each.row.id for each in some}
         related = await self._store.read(_related, [each.row for each in some]) if some else []
         others = await self._seen(
@@ -197,7 +205,7 @@ class AccessRequestService:
 
 
 def _related(db: Connection, rows: Sequence[Any]) -> Sequence[Any]:
-    """The requests of the same people that are open too, or were decided at the same moment."""
+    """Read the same people's other requests that are open too, or were decided with these."""
     wanted = {(row.person, row.decided_at) for row in rows}
     query = select(access_requests).where(among(_R.person, {person for person, _ in wanted}))
     return [row for row in db.execute(query) if (row.person, row.decided_at) in wanted]

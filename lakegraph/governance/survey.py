@@ -1,4 +1,4 @@
-"""What stewards have decided of columns, and what is suggested for the rest.
+"""Classifies columns: the tags that stewards have decided, and suggestions for the rest.
 
 It is worked out for each caller, from the columns that they see, so nothing stored can go stale.
 """
@@ -12,7 +12,7 @@ from lakegraph.access.access import Access
 from lakegraph.access.partial import PartialList
 from lakegraph.annotations.editor import Editor
 from lakegraph.governance.copies import Copy, copies_into
-from lakegraph.governance.detectors import by_name
+from lakegraph.governance.detectors import detect_by_name
 from lakegraph.lineage.walker import Walker
 from lakegraph.model.annotations import Attribute
 from lakegraph.model.batches import grouped
@@ -29,6 +29,8 @@ from lakegraph.store.store import Store
 
 @dataclass(eq=False)
 class ColumnTagState:
+    """One column's governed tags: confirmed, rejected and suggested."""
+
     column: Column
     confirmed: set[str]
     rejected: set[str]
@@ -38,7 +40,7 @@ class ColumnTagState:
     def suggest(
         self, tag: str, basis: SuggestionBasis, origin: "ColumnTagState | None" = None
     ) -> bool:
-        """Answers whether that is news."""
+        """Suggest a tag, unless it is decided or suggested already. Returns whether it is new."""
         if tag in self.confirmed or tag in self.rejected or tag in self.suggested:
             return False
         if origin and not self.personal_data:
@@ -66,7 +68,7 @@ class Survey:
     async def of(
         self, caller: Caller, datasets: Collection[Dataset], partial_list: PartialList | None = None
     ) -> ColumnTagStates:
-        """Without `partial_list`, any outage fails it."""
+        """Classify these datasets' columns. Without `partial_list`, any outage fails the call."""
         wanted = {dataset.urn: dataset for dataset in datasets}
         copies, vertices = await self._walker.read(
             caller, None, partial(copies_into, caller.workspace, wanted, self._limits)
@@ -85,25 +87,21 @@ class Survey:
         notes = await self._store.cached(NOTES, columns)
 
         def work_out() -> ColumnTagStates:
-            standings = {
+            states = {
                 urn: {
-                    dotted(column.parts, False): self._standing(caller, column, notes[urn])
+                    dotted(column.parts, False): self._tag_state(caller, column, notes[urn])
                     for column in with_members(its)
                 }
                 for urn, its in columns.items()
             }
-            _carry(
-                [
-                    pair
-                    for copy in sorted(copies, key=repr)
-                    for pair in _pairs(copy, seen, standings)
-                ]
+            _propagate(
+                [pair for copy in sorted(copies, key=repr) for pair in _pairs(copy, seen, states)]
             )
-            return {urn: standings.get(urn, {}) for urn in wanted}
+            return {urn: states.get(urn, {}) for urn in wanted}
 
         return await self._walker.off_the_loop(caller, work_out)
 
-    def _standing(self, caller: Caller, column: Column, notes: Notes) -> ColumnTagState:
+    def _tag_state(self, caller: Caller, column: Column, notes: Notes) -> ColumnTagState:
         governed, path = self._access.governed_tags, folded_path(column.parts)
         tags, rejections, samples = (
             notes.get((caller.workspace, attribute), {}).get(path, ())
@@ -112,46 +110,46 @@ class Survey:
         authority = self._editor.authority_of(caller.workspace)
         confirmed = governed.among(confirmed_members(tags, authority))
         sampled = (sample := edit_in_force(samples)) and PersonalData(sample.value)
-        named = by_name(column.name, column.data_type)
+        named = detect_by_name(column.name, column.data_type)
         rejected = governed.among(members(rejections)) - confirmed
-        standing = ColumnTagState(column, confirmed, rejected, sampled or named)
+        state = ColumnTagState(column, confirmed, rejected, sampled or named)
         for tag in governed.among(members(tags)):
-            standing.suggest(tag, SuggestionBasis.SOURCE)
+            state.suggest(tag, SuggestionBasis.SOURCE)
         if sampled or named:
             basis = SuggestionBasis.VALUES if sampled else SuggestionBasis.NAME
-            standing.suggest(governed.all[0], basis)
-        return standing
+            state.suggest(governed.all[0], basis)
+        return state
 
 
 def _pairs(
-    copy: Copy, seen: Mapping[int, Entity], standings: ColumnTagStates
+    copy: Copy, seen: Mapping[int, Entity], states: ColumnTagStates
 ) -> Iterator[tuple[ColumnTagState, ColumnTagState]]:
-    """What is hidden carries nothing, as its edges show no columns."""
+    """Yield the origin and target columns of a copy. One through a hidden node has none."""
     if not all(id_ in seen for id_ in copy.crossing if id_):
         return
     ends = (copy.crossing.origin, copy.crossing.target)
-    origins, targets = (standings.get(seen[id_].urn, {}) for id_ in ends)
+    origins, targets = (states.get(seen[id_].urn, {}) for id_ in ends)
     path, to = dotted(copy.column, False), dotted(copy.to, False)
     if (target := _nearest(targets, to)) is None:
         return
-    holder = path
-    while holder:
-        if holder in origins:
-            yield origins[holder], target
-        holder = holder.rpartition(".")[0]
+    container = path
+    while container:
+        if container in origins:
+            yield origins[container], target
+        container = container.rpartition(".")[0]
     for member in with_members(origins[path].column.fields) if path in origins else ():
         inner = dotted(member.parts, False)
         yield origins[inner], targets.get(to + inner.removeprefix(path), target)
 
 
-def _nearest(standings: Mapping[str, ColumnTagState], path: str) -> ColumnTagState | None:
-    while path and path not in standings:
+def _nearest(states: Mapping[str, ColumnTagState], path: str) -> ColumnTagState | None:
+    while path and path not in states:
         path = path.rpartition(".")[0]
-    return standings.get(path)
+    return states.get(path)
 
 
-def _carry(pairs: Sequence[tuple[ColumnTagState, ColumnTagState]]) -> None:
-    """A rejection stops it: what is no personal data there makes none further on."""
+def _propagate(pairs: Sequence[tuple[ColumnTagState, ColumnTagState]]) -> None:
+    """Suggest tags downstream along copies. A rejection stops a tag from going further."""
     onward = grouped(pairs, lambda pair: pair[0])
     waiting = deque(sorted(onward, key=lambda origin: origin.column.urn))
     while waiting:

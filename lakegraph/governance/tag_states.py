@@ -1,4 +1,4 @@
-"""How far confirmed tags have reached the policy engines, for what the caller sees."""
+"""The service that tells how far confirmed tags have reached the policy engines."""
 
 from collections.abc import Collection, Iterable, Sequence
 from datetime import UTC, datetime

@@ -1,6 +1,6 @@
-"""The refresh of a view's definition, and of those of the views that it reads.
+"""Refreshes a view's definition, and the definitions of the views that it reads.
 
-A view can be replaced at any time, so a mask cannot rest on its definition at the last sync.
+A view can be replaced at any time, so a mask cannot rely on the definition from the last sync.
 """
 
 from collections.abc import Collection

@@ -1,4 +1,4 @@
-"""A dataset's other names: listing them, and finding a dataset by one."""
+"""Lists a dataset's other names, and finds a dataset by one of them."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -29,7 +29,7 @@ def read_aliases(db: Connection, workspace: str, urns: Iterable[str]) -> dict[st
 
 
 def urns_spelt(db: Connection, workspace: str, text: str) -> set[str]:
-    """The datasets that `text` could mean, whoever may see them."""
+    """Return the datasets that `text` could mean, including hidden ones."""
     # Each spelling, with the platform that a dataset must have for it to count.
     spellings: dict[str, str | None] = {text.lower(): None}
     with suppress(BadInput):
@@ -52,7 +52,7 @@ def alias_text(namespace: str, name: str) -> str:
 
 
 def as_reported(text: str) -> list[Name]:
-    """Each namespace and name that would be shown as this alias."""
+    """Return each pair of namespace and name that would be shown as this alias."""
     slashes = [at for at, character in enumerate(text.rstrip("/")) if character == "/" and at]
     return [
         Name(kind, text[:at], text[at + 1 :])

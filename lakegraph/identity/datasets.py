@@ -1,4 +1,4 @@
-"""Derives the dataset that each name is, touching only the names that a change can reach."""
+"""Derives dataset entities from names, reading only the names that a change can affect."""
 
 from collections.abc import Collection, Iterable, Mapping
 
@@ -22,7 +22,7 @@ _UNREPORTED = (NameKind.URN, NameKind.MENTION)
 def derive_datasets(
     tx: Transaction, naming: Naming, workspace: str, changed: Collection[int]
 ) -> tuple[set[int], set[int]]:
-    """Answers the names that moved to another entity, and the entities that they left."""
+    """Derive again. Returns the names that moved to another entity, and the entities they left."""
     reported: dict[int, Name] = {}
     placements: dict[int, Placement] = {}
     claims: set[AliasClaim] = set()
@@ -59,11 +59,11 @@ def _other_tables(
     reported: Mapping[int, Name],
     claims: Collection[AliasClaim],
 ) -> list[tuple[int, int]]:
-    """Pairs of a listed table and another name in a metastore, which only an admin can merge.
+    """Pair each listed table with the metastore's other names, which only an admin can merge.
 
-    Had the metastore a table of that name, the two would stay apart. So they do if it has none,
-    or a posted symlink would tell which it is. A lake's table may be known by its path alone,
-    and then takes whatever name the metastore has for it.
+    If the metastore had a table of that name, the two would stay apart. They must also stay apart
+    if it has none, or a posted symlink would reveal which is the case. A lake's table may be known
+    by its path alone, and then takes whatever name the metastore has for it.
     """
     unlisted = [i for i, p in placements.items() if p.rank > Rank.ENGINE_NAME and p.unmatched_path]
     if not unlisted or not claims:
@@ -92,7 +92,7 @@ def _claims_about(db: Connection, name_ids: Collection[int]) -> list[AliasClaim]
 
 
 def _relatives(db: Connection, workspace: str, placed: Mapping[int, Placement]) -> set[int]:
-    """The names that had one entity with these until now, or may have from now on."""
+    """Return the names that shared an entity with these until now, or may do so from now on."""
     c = entity_names.c
     former = select(c.entity_id).where(among(c.name_id, placed))
     urns = {urn for p in placed.values() for urn in (p.urn, p.hostless_urn) if urn}

@@ -20,7 +20,7 @@ DEFINED_KINDS = {
 
 
 def derive_definitions(tx: Transaction, workspace: str, changed: Collection[int]) -> set[int]:
-    """Answers the names that are new to the graph."""
+    """Derive again. Returns the names that are new to the graph."""
     p = job_parents.c
     related = or_(among(p.name_id, changed), among(p.parent_id, changed))
     flow_of = dict(tx.db.execute(select(p.name_id, p.parent_id).where(related)).all())
@@ -56,7 +56,7 @@ def defined_in(db: Connection, entity_ids: Collection[int]) -> set[int]:
 
 
 def _known_by_events(db: Connection, workspace: str, urns: Collection[str]) -> dict[str, int]:
-    """Where run events lead to the same URN, the two are one entity, which the events describe."""
+    """Find the entities that run events already give these URNs. A definition joins those."""
     n = entity_names.c
     query = select(n.own_urn, n.entity_id, names.c.workspace, names.c.kind).join(names)
     rows = db.execute(query.where(among(n.own_urn, urns)))

@@ -23,17 +23,17 @@ def names_of(db: Connection, entity_ids: Iterable[int]) -> set[int]:
 
 
 def with_readers(db: Connection, name_ids: Collection[int]) -> set[int]:
-    """These names, and those that their edges point to."""
+    """Return these names, and the names that their edges point to."""
     query = select(edge_facts.c.to_id).where(among(edge_facts.c.from_id, name_ids))
     return {*name_ids, *db.scalars(query)}
 
 
 def derive_edges_into(tx: Transaction, targets: Collection[int]) -> None:
-    """The edges into an entity are decided together, since one writer can retire another."""
+    """Derive all the edges into these entities together, since one writer can retire another."""
     if not targets:
         return
     links = _save_edges_into(tx, targets)
-    # An output that goes or returns takes along the inputs that were kept only for it.
+    # When an output is retired or returns, so do the inputs that were kept only for it.
     writers = {link.from_id for link in links if link.kind == LineageEdgeKind.OUTPUT}
     if writers := writers.difference(targets):
         query = select(entity_names.c.entity_id).join(

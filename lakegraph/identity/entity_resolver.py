@@ -1,4 +1,4 @@
-"""Keeps the derived layer equal to what the facts imply, inside the writer's own transaction."""
+"""Keeps entities and edges equal to what the facts imply, inside the writer's own transaction."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
@@ -36,7 +36,7 @@ class Touched:
     jobs: set[int] = field(default_factory=set)
     assets: set[int] = field(default_factory=set)
     definitions: set[int] = field(default_factory=set)
-    # Names that an edge began or ceased to hold at.
+    # Names at which an edge became current, or was retired.
     edge_ends: set[int] = field(default_factory=set)
     # Names that an added, changed or retired edge points to.
     edge_targets: set[int] = field(default_factory=set)
@@ -81,7 +81,7 @@ class EntityResolver:
     def update(self, tx: Transaction, workspace: str, touched: Touched) -> None:
         moved, left = set[int](), set[int]()
         ends = touched.edge_ends - touched.datasets - touched.jobs
-        # An edge at any of its names keeps what is no longer listed.
+        # An entity that its source no longer lists stays while any of its names has an edge.
         if ends and (unlisted := unlisted_beside(tx.db, ends)):
             for id_, name in read_names(tx.db, unlisted).items():
                 touched.add(name.kind, id_)
@@ -102,14 +102,14 @@ class EntityResolver:
             tx.touch(entities_of(tx.db, touched.mapped))
 
     def name_of(self, tx: Transaction, workspace: str, kind: EntityKind, urn: str) -> int:
-        """The name that a catalog object's annotations are stored under."""
+        """Return the id of the name under which a catalog object's annotations are stored."""
         name = Name(NameKind.URN, kind, urn)
         ids, new = ensure_names(tx, workspace, [name])
         self.update(tx, workspace, Touched(datasets=new))
         return ids[name]
 
     def follow_snapshot(self, tx: Transaction, table_keys: Collection[str]) -> None:
-        """Places anew the names that could mean tables which appeared, moved or went."""
+        """Resolve again the names that could mean tables which appeared, moved or were dropped."""
         query = select(names.c.workspace, names.c.id).join(entity_names)
         query = query.where(among(entity_names.c.table_key, table_keys))
         self._place_anew(tx, tx.db.execute(query))

@@ -12,6 +12,8 @@ from lakegraph.store.transaction import Transaction, Values
 
 
 class Membership(NamedTuple):
+    """The link from a name to its entity."""
+
     name_id: int
     entity_urn: str
     own_urn: str
@@ -21,7 +23,7 @@ class Membership(NamedTuple):
 
 
 def save_entities(tx: Transaction, workspace: str, wanted: Sequence[Values]) -> dict[str, int]:
-    """Adds or updates them by URN, and answers their ids."""
+    """Add or update entities by URN, and return their ids."""
     urns = [values["urn"] for values in wanted]
     rows = tx.db.execute(select(entities).where(among(entities.c.urn, urns)))
     stored = [row for row in rows if row.workspace == workspace]
@@ -41,9 +43,9 @@ def save_entities(tx: Transaction, workspace: str, wanted: Sequence[Values]) -> 
 def save_memberships(
     tx: Transaction, name_ids: Collection[int], wanted: Sequence[Membership], ids: dict[str, int]
 ) -> tuple[set[int], set[int]]:
-    """Replaces all that these names belong to.
+    """Replace the entities that these names belong to.
 
-    Answers the names that joined or left an entity, and the entities that they left.
+    Returns the names that joined or left an entity, and the entities that they left.
     """
     stored = tx.db.execute(select(entity_names).where(among(entity_names.c.name_id, name_ids)))
     rows: list[dict[str, Any]] = [membership._asdict() for membership in wanted]

@@ -1,7 +1,4 @@
-"""Which edges between entities hold at one time, by the facts about their names.
-
-With no time given it is now, which is what the derived layer keeps.
-"""
+"""Decides which edges between entities are current, now or at a past time, from their facts."""
 
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime, timedelta
@@ -45,7 +42,7 @@ class _Fact(NamedTuple):
 
 
 def edges_into(db: Connection, targets: Collection[int], at: datetime | None = None) -> list[Link]:
-    """Every edge that ever led to these entities, each saying whether it holds."""
+    """Return every edge that ever led to these entities, marked as current or not."""
     facts = _facts_into(db, targets, at)
     return _edges(db, facts, at) if facts else []
 
@@ -77,7 +74,7 @@ def _edges(db: Connection, facts: Sequence[_Fact], at: datetime | None) -> list[
         held = [fact for fact in alike if id(fact) in holding]
         asserting = held or alike
         seen_at = max(fact.last_seen_at for fact in asserting)
-        # What a definition says stands until it is withdrawn, whatever else writes there.
+        # An edge from a definition stays until it is withdrawn, whatever else writes there.
         is_of_runs = kind == LineageEdgeKind.OUTPUT and not any(fact.part for fact in held)
         is_retired = is_of_runs and (
             (target in last_drops and seen_at <= last_drops[target])
@@ -91,7 +88,7 @@ def _edges(db: Connection, facts: Sequence[_Fact], at: datetime | None) -> list[
 
 
 def _kept_inputs(db: Connection, inputs: Sequence[_Fact], at: datetime | None) -> set[int]:
-    """Of inputs that later runs did not read, those last read for an output that still holds."""
+    """Find the inputs that later runs skipped, and that still feed a current output."""
     reasons = [
         (fact, output)
         for fact in inputs
@@ -152,7 +149,7 @@ def _facts_into(db: Connection, targets: Collection[int], at: datetime | None) -
 def _writes_until(
     db: Connection, name_ids: Collection[int], at: datetime
 ) -> Mapping[tuple[int, int, str], tuple[datetime, datetime | None]]:
-    """When each job was last seen to write each name, and when it last completed that."""
+    """Find when each job was last seen to write each name, and when it last completed that."""
     w = writes.c
     completed = func.max(case((w.completed_at <= at, w.completed_at)))
     query = select(w.job_id, w.name_id, w.source, func.max(w.last_event_at), completed)

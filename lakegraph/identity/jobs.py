@@ -23,7 +23,7 @@ UNKNOWN_PLATFORM = "openlineage"
 def derive_jobs(
     tx: Transaction, workspace: str, changed: Collection[int]
 ) -> tuple[set[int], set[int]]:
-    """Answers the names that moved to another entity, and the entities that they left."""
+    """Derive again. Returns the names that moved to another entity, and the entities they left."""
     parents, reported = _ancestry(tx.db, _with_descendants(tx.db, changed))
     tops = {id_: _top(id_, parents, reported) for id_ in reported}
     flows = _with_children(tx.db, set(tops.values()))
@@ -83,7 +83,7 @@ def _with_descendants(db: Connection, ids: Collection[int]) -> set[int]:
 
 
 def _ancestry(db: Connection, ids: set[int]) -> tuple[dict[int, int], dict[int, Name]]:
-    """Each job's current parent, and the names of the jobs and of every parent they ever had."""
+    """Return each job's current parent, and the names of the jobs and all their past parents."""
     links: list[Any] = []
     found: set[int] = set()
     while ids:
@@ -106,7 +106,7 @@ def _top(id_: int, parents: Mapping[int, int], reported: Mapping[int, Name]) -> 
 
 
 def _with_children(db: Connection, ids: Collection[int]) -> set[int]:
-    """A flow stays one when its jobs have moved on, so that its runs and notes keep their place."""
+    """Keep the jobs that ever had a child. A flow stays one, to keep its runs and annotations."""
     has_child = exists().where(job_parents.c.parent_id == names.c.id)
     return set(db.scalars(select(names.c.id).where(among(names.c.id, ids), has_child)))
 

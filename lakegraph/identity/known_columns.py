@@ -1,4 +1,4 @@
-"""The columns of a reported name, for reading SQL. Never to be shown as they are."""
+"""Looks up the tables and columns behind reported names, for parsers. Never show the results."""
 
 from collections.abc import Collection, Mapping, Sequence
 
@@ -15,7 +15,7 @@ from lakegraph.store.tables import relations
 
 
 def engine_columns(db: Connection, urns: Collection[str]) -> dict[str, list[Field]]:
-    """For those of the tables that the snapshot has."""
+    """Return the columns of each of these tables that the snapshot has."""
     r = relations.c
     query = select(r.id, r.urn).where(among(r.urn, urns), IS_DATASET)
     urn_of = dict(db.execute(query).all())
@@ -35,7 +35,7 @@ def columns_in_engines(
 def known_columns(
     db: Connection, naming: Naming, workspace: str, name: Name, *, only_listed: bool = False
 ) -> Sequence[Field] | None:
-    """The engine's, or else what a source gave last."""
+    """Return a name's columns from the snapshot, or else those that a source reported last."""
     urn = naming.place(db, {0: name})[0].urn
     vertex = vertices_by_any_urn(db, workspace, [urn]).get(urn)
     urn = vertex.urn if vertex else urn

@@ -9,7 +9,7 @@ from lakegraph.store.tables import names
 
 
 def known_tables(db: Connection, workspace: str, namespace: str) -> list[tuple[str, ...]]:
-    """However each spelt the namespace."""
+    """List the tables that sources have named on one server, under any spelling of it."""
     ours = (names.c.workspace == workspace) & among(
         names.c.kind, [NameKind.DATASET, NameKind.TABLE]
     )

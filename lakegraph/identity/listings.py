@@ -1,4 +1,4 @@
-"""Tells what is gone: only a source that lists what exists can say so."""
+"""Decides which entities are removed. Only a source that lists everything can tell."""
 
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
@@ -13,12 +13,14 @@ from lakegraph.store.tables import edge_facts, entity_names, name_facts
 
 
 class Presence(NamedTuple):
+    """Which names their sources have stopped listing, and which are still vouched for."""
+
     unlisted: set[int]
-    # Still listed by another source, or at an end of an edge that holds.
+    # Still listed by another source, or at one end of a current edge.
     attested: set[int]
 
     def is_removed(self, *name_ids: int) -> bool:
-        """For all the names of one entity."""
+        """Whether the entity with all of these names is removed."""
         return not self.unlisted.isdisjoint(name_ids) and self.attested.isdisjoint(name_ids)
 
 
@@ -41,7 +43,7 @@ def read_presence(db: Connection, name_ids: Collection[int]) -> Presence:
 
 
 def unlisted_beside(db: Connection, name_ids: Iterable[int]) -> set[int]:
-    """The names that a source has ceased to list, among all the names of these names' entities."""
+    """Find the names that a source has stopped listing, in the entities of these names."""
     f, given, other = name_facts.c, entity_names.alias(), entity_names.alias()
     query = (
         select(f.name_id, f.value)

@@ -1,4 +1,4 @@
-"""Which names are one dataset, given the aliases that were claimed. Order plays no part."""
+"""Groups names into datasets by the aliases that were claimed, in any order of arrival."""
 
 from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
@@ -12,6 +12,8 @@ HOSTLESS = "It names no host, and only one host of its platform has a table of t
 
 
 class AliasClaim(NamedTuple):
+    """A source's or an admin's statement that two names are one dataset."""
+
     name_id: int
     alias_id: int
     source: str
@@ -25,8 +27,10 @@ class AliasClaim(NamedTuple):
 
 
 class Merge(NamedTuple):
+    """The names of one dataset."""
+
     name_ids: list[int]
-    # What brought each URN in.
+    # Why each URN was merged.
     reasons: dict[str, str]
 
 
@@ -57,7 +61,7 @@ def merge(
     claims: Iterable[AliasClaim],
     separations: Iterable[tuple[int, int]],
 ) -> list[Merge]:
-    """Names with one URN are one dataset. Claims join those, and then names with no host follow."""
+    """Group names: first by URN, then by alias claims, and last the names that have no host."""
     apart = [
         (placements[name_id], placements[other_id])
         for name_id, other_id in separations
@@ -80,7 +84,7 @@ def _standing(
     claims: Iterable[AliasClaim],
     apart: Iterable[tuple[Placement, Placement]],
 ) -> list[_Pair]:
-    """An admin's claims first, and then the latest."""
+    """Return the claims that count, with an admin's first and then the latest."""
     withdrawn = {(alias.urn, table.table_key) for alias, table in apart}
     pairs = []
     for claim in claims:

@@ -1,4 +1,4 @@
-"""Reads a reported namespace and name into a platform, a host and the parts of a name."""
+"""Parses a reported namespace and name into a platform, a host and the parts of a name."""
 
 import re
 from enum import Enum
@@ -28,18 +28,20 @@ _URI = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*):(?://([^/]*))?(/.*)?", re.DOTALL)
 
 
 class Address(NamedTuple):
+    """A parsed namespace or file location."""
+
     platform: str
     host: str = ""
     folder: tuple[str, ...] = ()
 
     def below(self, root: "Address") -> tuple[str, ...] | None:
-        """The rest of this path, if it is at or under `root`."""
+        """Return the rest of this path, if it is at or under `root`."""
         is_inside = self[:2] == root[:2] and self.folder[: len(root.folder)] == root.folder
         return self.folder[len(root.folder) :] if is_inside else None
 
     @property
     def servers(self) -> set[str]:
-        """Each `host:port` that it names. One port has one server, whatever a tool calls it."""
+        """Each `host:port` in it, which identifies a server whatever a tool calls its platform."""
         port = DEFAULT_PORTS.get(self.platform)
         hosts = self.host.split(",") if self.host and not self.folder else ()
         ported = (h if _has_port(h) else port and f"{h}:{port}" for h in hosts)
@@ -51,13 +53,15 @@ class Address(NamedTuple):
 
 
 class Form(Enum):
+    """What a reported name refers to."""
+
     TABLE = "table"
     PATH = "path"
     TOPIC = "topic"
 
 
 class Spelling(NamedTuple):
-    """For a path, the address is all of it and there are no parts."""
+    """A parsed name. A path is all in the address, and has no parts."""
 
     form: Form
     address: Address
@@ -69,7 +73,7 @@ def read_address(namespace: str) -> Address:
 
 
 def _located(namespace: str) -> tuple[Address, tuple[str, ...]]:
-    """With the database that a server's URL ends in, which is no part of its address."""
+    """Parse a namespace into an address, and the database that a server's URL may end in."""
     namespace = namespace.strip().removeprefix("jdbc:") or namespace
     if glue := _GLUE.fullmatch(namespace):
         return Address("glue", glue[1]), ()

@@ -1,4 +1,4 @@
-"""Whether each dependency answers, for callers. Where it is and what it said are for admins."""
+"""The service that tells callers whether each dependency is up. Only admins get the details."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
@@ -18,7 +18,7 @@ from lakegraph.runtime.deadline import deadline
 from lakegraph.topology.engines import ConfiguredEngine
 from lakegraph.topology.router import Router
 
-# However many ask, a dependency is probed about this often.
+# A dependency is probed about this often, however many people ask.
 KEPT_SECONDS = 5
 PROBE_SECONDS = 5
 

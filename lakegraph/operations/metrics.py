@@ -1,4 +1,4 @@
-"""The metrics that are read from the store at each scrape, and so are alike on every replica."""
+"""The metrics that are read from the store at each scrape, and so are equal on every replica."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -25,7 +25,7 @@ class StoreMetrics:
         self._syncs = syncs
 
     async def read(self, *, with_names: bool) -> list[Metric]:
-        """A figure that cannot be read is left out, and is never zero."""
+        """Read the metrics. One that cannot be read is left out, and is never reported as zero."""
         try:
             keys = [each.key for each in await self._syncs.syncables() if each.interval_seconds]
             figures = await self._store.read(

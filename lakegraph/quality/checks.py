@@ -1,4 +1,4 @@
-"""Each kind of rule as aggregates, so that one scan of a table serves them all."""
+"""Turns each kind of rule into SQL aggregates, so that one scan of a table serves them all."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -31,6 +31,8 @@ ALIAS = "t"
 
 @dataclass(frozen=True, eq=False)
 class Check:
+    """One rule as SQL aggregates, with the function that judges their values."""
+
     rule: QualityRule
     measures: Sequence[str]
     # Is given the values of the measures.
@@ -41,7 +43,7 @@ class Check:
 
 @dataclass(frozen=True)
 class Scan:
-    """One table, as one person sees it."""
+    """Builds the checks of one table, from the columns that one person sees."""
 
     syntax: Syntax
     table: TablePath
@@ -65,7 +67,7 @@ class Scan:
         return Check(rule, [self._counted(self._failing(rule, *columns))], _judge_count, reads)
 
     def reference(self, rule: ReferencesRule, table: TablePath, target: Column) -> Check:
-        """The other side is made distinct, so the join adds no rows for other rules to count."""
+        """Build a reference check. The other side is distinct, so the join adds no rows."""
         column = named_column(self.columns, rule.column, ())
         name, key = self._name(column), self._name(target, "r")
         # Keys that are distinct in their own type could be equal in the type of the comparison.
@@ -106,7 +108,7 @@ class Scan:
         return self.syntax.compared(self.syntax.column(alias, column.parts), column.data_type or "")
 
     def _failing(self, rule: ColumnRule, column: Column) -> str:
-        """For a null, every condition but the last is null, which is not counted."""
+        """Return the condition for a failing row. A null fails only the not-null rule."""
         name = self._name(column)
         value = partial(self.syntax.value, data_type=column.data_type or "")
         match rule:
@@ -124,7 +126,7 @@ class Scan:
         return f"{self.syntax.column(ALIAS, column.parts)} IS NULL"
 
     def _surplus(self, columns: Sequence[Column]) -> tuple[str, str]:
-        """The measure, and the join that it needs."""
+        """Return the aggregate that counts duplicate rows, and the join that it needs."""
         names, count = list(map(self._name, columns)), self.syntax.count
         if len(names) == 1:
             return f"{count(names[0])} - {count(f'DISTINCT {names[0]}')}", ""
@@ -174,7 +176,7 @@ def _judge_size(rule: RowCountRule, values: Row) -> Verdict:
 
 
 def _judge_recency(values: Row) -> Verdict:
-    """The newest value itself is not told: an editor's own reads may have it masked."""
+    """Judge freshness without telling the newest value, which may be masked for an editor."""
     recent, present = (int(value or 0) for value in values)
     if recent:
         return Verdict(QualityStatus.PASSED)

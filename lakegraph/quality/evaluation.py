@@ -43,7 +43,7 @@ class Evaluation:
     store: Store
     access: Access
     who: Caller
-    # By rule name. It fills as they come, so that a deadline loses only the rest.
+    # By rule name. It is filled as results come, so that a deadline loses only the rest.
     verdicts: dict[str, Verdict]
     splits_left: int = MAX_SPLITS
     # The names of the rules whose values are masked or filtered for `who`.
@@ -62,7 +62,7 @@ class Evaluation:
             except LakegraphError as error:
                 self.verdicts[rule.name] = errored(error)
         are_true = await self.access.values.are_true(self.who, list(readings.values()), anew=True)
-        # Where the engine does not tell, nobody else can be told that the verdict holds for them.
+        # If the engine does not say that values are unmasked, the verdict is only for this user.
         self._restricted = {
             check.rule.name for check, it in zip(readings, are_true, strict=True) if it is not True
         }
@@ -74,11 +74,11 @@ class Evaluation:
         if not isinstance(table, Table):
             raise NotFound("Whoever it ran as does not see a table that it reads.")
         await self.access.capabilities.require(self.who, table, Capability.READ_QUALITY)
-        # Asked anew: a column's type may have changed since anyone last looked.
+        # The engine is asked again, since a column's type may have changed.
         return table, await self.access.tree.columns_of(self.who, table, max_age=0)
 
     async def _check(self, scan: Scan, table: Table, rule: QualityRule) -> tuple[Check, Reading]:
-        """The table may have changed since the rule was saved."""
+        """Validate a rule again, since the table may have changed, and build its check."""
         if not isinstance(rule, ReferencesRule):
             return scan.check(checked_rule(rule, scan.columns, ())), _reading(table, scan, rule)
         other, columns = await self._table(rule.to.urn or "")

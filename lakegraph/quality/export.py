@@ -1,4 +1,4 @@
-"""Keeps each engine's quality storage set up, checked, and up with the store.
+"""Sets up and checks each engine's quality storage, and copies configs and results into it.
 
 The store stays the authority, so a save or a run never waits for the copy or fails with it.
 """
@@ -22,7 +22,7 @@ from lakegraph.topology.engines import ConfiguredEngine
 from lakegraph.topology.router import PerEngine, Router
 
 POLL_SECONDS = 5
-# While it holds. One that fails is tried again sooner.
+# The pause between checks of a storage, after a success and after a failure.
 CHECK_SECONDS = 60
 RETRY_SECONDS = 15
 STEP_SECONDS = 120
@@ -31,6 +31,8 @@ log = logging.getLogger(__name__)
 
 
 class Export:
+    """The copying of quality data into one engine's storage."""
+
     def __init__(
         self, store: Store, engine: ConfiguredEngine, storage: QualityStorage, backlog: Backlog
     ) -> None:
@@ -44,7 +46,7 @@ class Export:
         self._check_at = 0.0
 
     async def set_up(self) -> Sequence[str]:
-        """Ends with the contract check, and answers its problems."""
+        """Create what is missing, check the storage, and return its problems."""
         made = await outcome_of(self.engine.within(STEP_SECONDS, self._storage.set_up()))
         checked = await outcome_of(self.engine.within(STEP_SECONDS, self._storage.check()))
         problems = [checked.message] if isinstance(checked, LakegraphError) else checked.problems
@@ -57,7 +59,7 @@ class Export:
             )
         self.problems = problems
         if not isinstance(checked, LakegraphError):
-            # One that is empty is new, or was emptied.
+            # An empty table is new or was emptied, so everything is sent again.
             filled = {quality_configs: checked.has_configs, quality_runs: checked.has_results}
             for table in (table for table, is_filled in filled.items() if not is_filled):
                 await self._store.write(self._backlog.send_again, table)
@@ -81,7 +83,7 @@ class Export:
         return QualityStorageStatus(self.engine.name, self.problems, pending, is_failing)
 
     async def _send(self) -> bool:
-        """Answers whether it sent anything. One replica writes at a time, as Delta on S3 needs."""
+        """Send one batch, if any is pending. One replica writes at a time, as Delta on S3 needs."""
         pending = await self._store.read(self._backlog.next)
         if not (pending.configs or pending.runs):
             return False

@@ -1,4 +1,4 @@
-"""What an engine's quality storage has not been given yet."""
+"""Finds the configs and results that an engine's quality storage does not have yet."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -82,7 +82,7 @@ class Backlog:
         return pending._replace(results=list({row[:4]: row for row in pending.results}.values()))
 
     def mark_sent(self, tx: Transaction, sent: Pending) -> None:
-        """What changed in the meantime stays pending."""
+        """Mark a batch as sent. What has changed since it was read stays pending."""
         c = quality_configs.c
         for row in sent.configs:
             same = (c.id == row.id) & (c.version == row.version)

@@ -1,4 +1,4 @@
-"""Stored results as one caller is shown them. A status is of the results that they see."""
+"""The service that shows stored results to a caller. A status counts only the results they see."""
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
@@ -66,7 +66,7 @@ class ResultService:
     async def summaries(
         self, caller: Caller, tables: Sequence[Table], *, asks_engine: bool = True
     ) -> list[Outcome[QualitySummary]]:
-        """A result of a rule that has since been changed or removed does not count.
+        """Summarize the latest result of each current rule.
 
         Without `asks_engine`, an outcome is withheld wherever the engine could be masking values.
         """
@@ -116,7 +116,7 @@ class ResultService:
             caller, [(table, Capability.EDIT_QUALITY) for table in claimed]
         )
         may_edit = {table for table, refused in zip(claimed, editing, strict=True) if not refused}
-        # An outcome tells of values. Whoever it ran as has read those already.
+        # An outcome reveals something about values, except to the user that the rule ran as.
         guarded = {
             row.id: (table, claim) if not row.was_restricted else None
             for table, claims in split_errors(seen)[0].items()

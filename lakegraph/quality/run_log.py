@@ -22,7 +22,9 @@ GRACE = timedelta(minutes=1)
 INTERRUPTED = Verdict(QualityStatus.ERRORED, message="The gateway stopped before it ended.")
 
 
-class Plan(NamedTuple):
+class RunPlan(NamedTuple):
+    """The rules that one run evaluates."""
+
     workspace: str
     urn: str
     rules: Sequence[AuthoredRule]
@@ -30,10 +32,12 @@ class Plan(NamedTuple):
     actor: str | None
 
 
-class Begun(NamedTuple):
+class StartedRun(NamedTuple):
+    """A run whose start is stored."""
+
     run_id: int
     token: str
-    # False where the same was running already.
+    # False if the same rules were running already.
     is_new: bool
 
 
@@ -42,7 +46,7 @@ class RunLog:
         self._entity_resolver = entity_resolver
         self._limits = limits
 
-    def begin(self, tx: Transaction, plan: Plan) -> Begun:
+    def begin(self, tx: Transaction, plan: RunPlan) -> StartedRun:
         def name_of(urn: str | None) -> int | None:
             kind = EntityKind.DATASET
             return self._entity_resolver.name_of(tx, plan.workspace, kind, urn) if urn else None
@@ -52,7 +56,7 @@ class RunLog:
         for run in tx.db.execute(select(quality_runs).where(theirs, RUN.name_id == name_id)).all():
             keys = tx.db.scalars(select(RESULT.key).where(RESULT.run_id == run.id))
             if set(keys) == {each.key for each in plan.rules}:
-                return Begun(run.id, run.token, is_new=False)
+                return StartedRun(run.id, run.token, is_new=False)
         pending = select(func.count()).join_from(quality_runs, names)
         pending = pending.where(theirs, names.c.workspace == plan.workspace)
         if plan.actor and tx.db.execute(pending).scalar_one() >= self._limits.pending_quality_runs:
@@ -79,7 +83,7 @@ class RunLog:
             for each in plan.rules
         ]
         tx.insert(quality_results, results)
-        return Begun(run_id, token, is_new=True)
+        return StartedRun(run_id, token, is_new=True)
 
     def end(self, tx: Transaction, run_id: int, verdicts: Mapping[str, Verdict]) -> None:
         rows = tx.db.execute(select(RESULT.id, RESULT.rule_name).where(RESULT.run_id == run_id))
@@ -95,5 +99,5 @@ class RunLog:
 
 
 def abandoned_runs(now: datetime) -> Select[Any]:
-    """The ids of those whose process was killed."""
+    """Select the ids of the runs whose process was killed."""
     return select(RUN.id).where(RUN.ended_at.is_(None), RUN.deadline_at < now)

@@ -18,7 +18,7 @@ from lakegraph.model.ref import Ref
 from lakegraph.model.work import Work
 from lakegraph.quality.evaluation import Evaluation, errored
 from lakegraph.quality.results import ResultService
-from lakegraph.quality.run_log import Plan, RunLog
+from lakegraph.quality.run_log import RunLog, RunPlan
 from lakegraph.quality.service import QualityService
 from lakegraph.quality.stored import AuthoredRule
 from lakegraph.runtime.concurrency import ConcurrencyLimiter
@@ -58,20 +58,20 @@ class QualityRunner:
         rules = unwrap((await self._configs.shown(caller, [table]))[table]).rules
         if not rules:
             raise BadInput("The table has no rules to run.", ["input", "ref"])
-        plan = Plan(caller.workspace, table.urn, rules, caller.username)
-        begun = await self._store.write(self.run_log.begin, plan)
+        plan = RunPlan(caller.workspace, table.urn, rules, caller.username)
+        started = await self._store.write(self.run_log.begin, plan)
         # It outlives its request, and `cancelRequest` still ends it.
         who = replace(caller, work=caller.work and Work(caller.work.request_id))
         try:
-            run = await self._results.one(caller, table, begun.token)
+            run = await self._results.one(caller, table, started.token)
         finally:
-            if begun.is_new:
-                self.start(begun.run_id, plan, lambda _: who, who)
+            if started.is_new:
+                self.start(started.run_id, plan, lambda _: who, who)
         assert run
         return run
 
     def start(
-        self, run_id: int, plan: Plan, runs_as: RunsAs, asker: Caller | None = None
+        self, run_id: int, plan: RunPlan, runs_as: RunsAs, asker: Caller | None = None
     ) -> asyncio.Task[None]:
         task = asyncio.create_task(self._run(run_id, plan, runs_as, asker))
         self._running.add(task)
@@ -83,7 +83,7 @@ class QualityRunner:
             task.cancel()
         await asyncio.gather(*self._running, return_exceptions=True)
 
-    async def _run(self, run_id: int, plan: Plan, runs_as: RunsAs, asker: Caller | None) -> None:
+    async def _run(self, run_id: int, plan: RunPlan, runs_as: RunsAs, asker: Caller | None) -> None:
         verdicts: dict[str, Verdict] = {}
         try:
             await self._evaluate(plan, runs_as, asker, verdicts)
@@ -99,7 +99,7 @@ class QualityRunner:
                 log.warning("The quality run on %s is lost: %s", plan.urn, for_operator(error))
 
     async def _evaluate(
-        self, plan: Plan, runs_as: RunsAs, asker: Caller | None, verdicts: dict[str, Verdict]
+        self, plan: RunPlan, runs_as: RunsAs, asker: Caller | None, verdicts: dict[str, Verdict]
     ) -> None:
         async def as_each_person() -> None:
             for who, theirs in by_person.items():

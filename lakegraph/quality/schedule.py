@@ -7,7 +7,7 @@ from functools import partial
 from sqlalchemy import Connection, select
 
 from lakegraph.model.caller import Caller
-from lakegraph.quality.run_log import Begun, Plan, abandoned_runs
+from lakegraph.quality.run_log import RunPlan, StartedRun, abandoned_runs
 from lakegraph.quality.runner import QualityRunner
 from lakegraph.quality.service import require_schedulable
 from lakegraph.quality.stored import AuthoredRule, read_config
@@ -34,22 +34,25 @@ class QualitySchedule:
         await run_periodically("The quality schedule", self.start_due, seconds=POLL_SECONDS)
 
     async def start_due(self) -> None:
-        """A table is taken only when there is room for it, so no deadline runs out in a queue."""
+        """Start each due run once there is room for it, so that none times out in a queue."""
         while await self._store.read(_has_work):
             await self._store.catch_up()
             await self._room.acquire()
             task = None
             try:
                 if claimed := await self._store.write(self._claim):
-                    begun, plan, engine = claimed
-                    task = self._runner.start(begun.run_id, plan, partial(_runs_as, engine, plan))
+                    started, plan, engine = claimed
+                    task = self._runner.start(started.run_id, plan, partial(_runs_as, engine, plan))
                     task.add_done_callback(lambda _: self._room.release())
             finally:
                 if task is None:
                     self._room.release()
 
-    def _claim(self, tx: Transaction) -> tuple[Begun, Plan, ConfiguredEngine] | None:
-        """Times that were missed make one run. A table that is gone is passed over."""
+    def _claim(self, tx: Transaction) -> tuple[StartedRun, RunPlan, ConfiguredEngine] | None:
+        """Begin the run that is due first.
+
+        Missed times make one run, and a dropped table is skipped.
+        """
         self._runner.run_log.end_abandoned(tx)
         c = quality_configs.c
         query = select(c.id, entities.c.workspace, entities.c.urn).select_from(quality_configs)
@@ -63,9 +66,9 @@ class QualitySchedule:
         engine = self._engine_of(tx.db, due.workspace, due.urn)
         if not config.is_scheduled or not engine:
             return None
-        plan = Plan(due.workspace, due.urn, config.rules, actor=None)
-        begun = self._runner.run_log.begin(tx, plan)
-        return (begun, plan, engine) if begun.is_new else None
+        plan = RunPlan(due.workspace, due.urn, config.rules, actor=None)
+        started = self._runner.run_log.begin(tx, plan)
+        return (started, plan, engine) if started.is_new else None
 
     def _engine_of(self, db: Connection, workspace: str, urn: str) -> ConfiguredEngine | None:
         listings = read_listings(db, among(relations.c.urn, [urn]))
@@ -80,7 +83,7 @@ def _has_work(db: Connection) -> bool:
     return bool(db.scalar(select(due.exists() | abandoned_runs(now).exists())))
 
 
-def _runs_as(engine: ConfiguredEngine, plan: Plan, rule: AuthoredRule) -> Caller:
+def _runs_as(engine: ConfiguredEngine, plan: RunPlan, rule: AuthoredRule) -> Caller:
     require_schedulable(engine)
     if user := engine.config.options.quality_user:
         return Caller(user, plan.workspace, is_absent=True)

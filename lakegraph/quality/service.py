@@ -1,5 +1,6 @@
 """Reads and saves tables' quality configs."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -9,7 +10,7 @@ from sqlalchemy import select
 from lakegraph.access.access import Access
 from lakegraph.access.capabilities import refusal
 from lakegraph.annotations.edits import Edit, stored_name
-from lakegraph.catalog.previews import MaskedPaths
+from lakegraph.catalog.previews import MaskedPaths, overlap
 from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.model.annotations import Attribute
 from lakegraph.model.caller import Caller
@@ -18,6 +19,7 @@ from lakegraph.model.entities import Column, Table
 from lakegraph.model.errors import (
     BadInput,
     Conflict,
+    Forbidden,
     NotFound,
     Outcome,
     Unsupported,
@@ -26,10 +28,18 @@ from lakegraph.model.errors import (
 )
 from lakegraph.model.labels import label
 from lakegraph.model.limits import Limits
-from lakegraph.model.quality import QualityConfig, QualityDraft, QualityRule, ReferencesRule
+from lakegraph.model.mappings import dotted
+from lakegraph.model.paths import split_name
+from lakegraph.model.quality import (
+    ColumnRule,
+    NotNullRule,
+    QualityConfig,
+    QualityDraft,
+    QualityRule,
+    ReferencesRule,
+)
 from lakegraph.model.ref import Ref
 from lakegraph.quality.evaluation import require_one_engine
-from lakegraph.quality.masked_rules import require_unmasked
 from lakegraph.quality.stored import Author, AuthoredRule, StoredConfig
 from lakegraph.quality.validation import checked_rule, checked_schedule
 from lakegraph.store.annotations import Subject, read_notes
@@ -81,7 +91,7 @@ class QualityService:
     async def shown(
         self, caller: Caller, tables: Sequence[Table]
     ) -> dict[Table, Outcome[ShownConfig]]:
-        """Each config, with only the rules that the caller is shown."""
+        """Read each table's config, with only the rules that the caller is shown."""
         refusals = {table: refusal(caller, table, Capability.READ_QUALITY) for table in tables}
         allowed = [table for table, refused in refusals.items() if not refused]
         notes = await self._store.read(
@@ -101,7 +111,7 @@ class QualityService:
         return {table: refusals[table] or attempt(narrowed, table) for table in tables}
 
     async def save(self, caller: Caller, ref: Ref, draft: QualityDraft) -> Table:
-        """All or nothing, and only over the version that the caller read."""
+        """Replace the rules that the caller sees, if the config is at the expected version."""
         table = await self._access.to_change(caller, ref, Capability.EDIT_QUALITY)
         assert isinstance(table, Table)
         self._limits.check("quality_rules", len(draft.rules), "The number of rules")
@@ -125,7 +135,9 @@ class QualityService:
             edit.write(after.to_json())
             edit.log(before.to_json(), after.to_json())
             retire_old_rules(tx, caller.workspace, table.urn, {each.key for each in merged})
-            _note_work(tx, stored_name(tx, self._entity_resolver, caller.workspace, table), after)
+            _schedule_work(
+                tx, stored_name(tx, self._entity_resolver, caller.workspace, table), after
+            )
 
         await self._store.write(write)
         return table
@@ -170,7 +182,7 @@ def require_schedulable(engine: ConfiguredEngine) -> None:
         )
 
 
-def _note_work(tx: Transaction, name_id: int, config: StoredConfig) -> None:
+def _schedule_work(tx: Transaction, name_id: int, config: StoredConfig) -> None:
     stored = tx.db.execute(select(quality_configs).where(quality_configs.c.name_id == name_id))
     row = {"version": config.version, "due_at": config.due_after(tx.now), "is_exported": False}
     tx.reconcile(quality_configs, ["name_id"], stored, [{"name_id": name_id, **row}])
@@ -181,3 +193,31 @@ def _expect(draft: QualityDraft, version: int) -> None:
         raise Conflict(
             f"The config is at version {version}, not {draft.expected_version}. Read it again."
         )
+
+
+async def require_unmasked(
+    access: Access, masks: MaskedPaths, caller: Caller, table: Table, rules: Sequence[QualityRule]
+) -> None:
+    """Refuse a rule that tests a value which previews mask, unless a steward saves it.
+
+    Its outcome would confirm a guess at that value. A steward could lift the mask anyway.
+    """
+    # The name of each rule and the column that it tests, by that column's table.
+    tested = defaultdict[Table, list[tuple[str, str]]](list)
+    for rule in rules:
+        if isinstance(rule, ColumnRule) and not isinstance(rule, NotNullRule):
+            tested[table].append((rule.name, rule.column))
+        if isinstance(rule, ReferencesRule):
+            referenced = await access.lookup.require(caller, rule.to)
+            assert isinstance(referenced, Table)
+            tested[referenced].append((rule.name, rule.to_column))
+    asked = [(each, Capability.CLASSIFY) for each in tested]
+    refusals = await access.capabilities.refusals(caller, asked)
+    for holder, is_no_steward in zip(tested, refusals, strict=True):
+        masked = await masks(caller, holder) if is_no_steward else ()
+        for name, column in tested[holder]:
+            if any(overlap(dotted(split_name(column), False), path) for path in masked):
+                raise Forbidden(
+                    f"Rule {name!r} tests the values of {column}, which are masked. "
+                    "Only a steward can add or change such a rule."
+                )

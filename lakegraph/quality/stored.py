@@ -1,4 +1,4 @@
-"""A table's quality config as it is kept: one annotation, with every author's rules."""
+"""A table's stored quality config: one annotation, with every author's rules."""
 
 import hashlib
 import json
@@ -21,7 +21,7 @@ from lakegraph.store.annotations import Annotation, Subject, read_notes
 
 
 class Author(NamedTuple):
-    """As their token said when they saved, for an engine that cannot look that up."""
+    """Who saved a rule, with their token's roles and groups, for an engine that needs those."""
 
     username: str
     roles: tuple[str, ...]
@@ -45,7 +45,7 @@ class AuthoredRule(NamedTuple):
 
     @property
     def key(self) -> str:
-        """Changes whenever the rule does."""
+        """A hash that changes whenever the rule does."""
         text = json.dumps(self.definition, sort_keys=True)
         return hashlib.blake2b(text.encode(), digest_size=12).hexdigest()
 
@@ -86,7 +86,7 @@ class StoredConfig:
     def with_rules(
         self, saved: Sequence[QualityRule], author: Author, shown: Collection[str]
     ) -> list[AuthoredRule]:
-        """`saved` takes the place of the rules that its author was shown. The others survive."""
+        """Replace the rules that the author was shown with `saved`, and keep the hidden ones."""
         known = {each.rule.name: each for each in self.rules if each.rule.name in shown}
         rules = [
             known[rule.name]

@@ -46,7 +46,7 @@ def checked_schedule(schedule: str) -> str:
 def checked_rule(
     rule: QualityRule, columns: Sequence[Column], referenced: Sequence[Column]
 ) -> QualityRule:
-    """An error's path starts inside the rule's check."""
+    """Validate a rule, and respell its columns. An error's path starts inside the rule's check."""
     if isinstance(rule, RowCountRule):
         _check_bounds({"minRows": rule.min_rows, "maxRows": rule.max_rows}, floor=0)
         return rule

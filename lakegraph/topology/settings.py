@@ -12,9 +12,9 @@ MIN_KEY_CHARACTERS = 32
 
 
 class ConnectionsSettings(Settings):
-    # They are the installation's, so only this workspace's admins manage them.
+    # Connections belong to the installation, so only this workspace's admins manage them.
     workspace: Name = DEFAULT_WORKSPACE
-    # The first seals, and any opens. With none, they are the lines of the file.
+    # The first key encrypts, and any key decrypts. With none, the lines of `key_file` are used.
     keys: tuple[Annotated[SecretStr, Field(min_length=MIN_KEY_CHARACTERS)], ...] = ()
     key_file: LocalPath = Path("lakegraph-sealing.key")
     send_secrets: bool = False

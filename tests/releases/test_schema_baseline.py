@@ -2,8 +2,8 @@ import shlex
 
 import pytest
 
+from gateway.cli.schema_baseline import breaks, without_descriptions
 from gateway.execution import SCHEMA
-from gateway.schema_changes import breaks, without_descriptions
 from tests.conftest import ROOT
 from tests.harness.command import invoke
 

@@ -1,21 +1,33 @@
-"""Brings Ranger to the reserved schemas' policies from any earlier state."""
+"""Writes the policies that reserved schemas need into Ranger, from any earlier state."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from lakegraph.connectors.ranger_settings import RangerSettings
 from lakegraph.governance.policy_engine import Reservations, Resource
-from lakegraph.governance.ranger.denials import Denials
-from lakegraph.governance.ranger.matching import padded
+from lakegraph.governance.ranger.documents import (
+    OVERRIDE,
+    PUBLIC,
+    Item,
+    RangerModel,
+    RangerPolicy,
+    ServicePolicies,
+    ServiceTags,
+)
+from lakegraph.governance.ranger.matching import ANY, levels_of, literal, literal_resource, padded
 from lakegraph.governance.ranger.policy_store import PolicyStore
-from lakegraph.governance.ranger.reserved_policies import LABEL, reserved_policies
-from lakegraph.governance.ranger.rules import Rules
-from lakegraph.governance.ranger.wire import RangerPolicy, ServicePolicies, ServiceTags, Wire
-from lakegraph.model.errors import BadInput, Conflict
+from lakegraph.governance.ranger.rules import Denials, ResourcePolicies
+from lakegraph.model.errors import BadConfig, BadInput, Conflict
 from lakegraph.model.paths import qualified_name
+from lakegraph.model.permissions import Principal, PrincipalKind
+
+LABEL = "lakegraph-bootstrap"
 
 
-class Step(NamedTuple):
+class PolicyChange(NamedTuple):
+    """The creation, update or removal of one policy."""
+
     old: RangerPolicy | None
     new: RangerPolicy | None
 
@@ -42,7 +54,7 @@ class Bootstrap:
         service, existing = self._store.everything()
         # Within a zone, only its own policies count.
         wanted = [
-            policy.but(zone_name=zone)
+            policy.updated(zone_name=zone)
             for policy in unzoned
             for zone in sorted(self._zones(service, policy))
         ]
@@ -56,19 +68,23 @@ class Bootstrap:
         ]
         if obstacles:
             raise Conflict(" ".join(["Nothing was changed.", *dict.fromkeys(obstacles)]))
-        steps = _steps(wanted, own)
+        steps = _plan_changes(wanted, own)
         for step in () if dry_run else steps:
-            self._take(step)
+            self._apply(step)
         return [str(step) for step in steps]
 
     def _zones(self, service: ServicePolicies, policy: RangerPolicy) -> set[str]:
-        return {z for s in _schemas(policy) for z in Rules(service, self._tags, s).zones_in(s)}
+        return {
+            z
+            for s in _schemas(policy)
+            for z in ResourcePolicies(service, self._tags, s).zones_in(s)
+        }
 
     def _denials(
         self, service: ServicePolicies, policy: RangerPolicy, own_ids: Collection[int]
     ) -> Iterator[str]:
         for schema in _schemas(policy):
-            rules = Rules(service, self._tags, schema)
+            rules = ResourcePolicies(service, self._tags, schema)
             for who in (who for item in policy.policy_items for who in item.principals):
                 denials = Denials(rules, who, self._store.memberships)
                 for other, how in denials.against(policy, "select", padded(schema)):
@@ -76,11 +92,11 @@ class Bootstrap:
                         name = qualified_name(schema)
                         yield f"{who.name} must read {name}, but policy {other.id} {how}."
 
-    def _take(self, step: Step) -> None:
+    def _apply(self, step: PolicyChange) -> None:
         old, new = step
         try:
             if old and new:
-                saved = self._store.replace(new.but(id=old.id))
+                saved = self._store.replace(new.updated(id=old.id))
             elif new:
                 saved = self._store.create(new)
             elif old:
@@ -103,7 +119,7 @@ def _named(policy: RangerPolicy) -> str:
 
 def _collides(old: RangerPolicy, new: RangerPolicy) -> bool:
     is_namesake = (old.zone_name, old.name) == (new.zone_name, new.name)
-    return is_namesake or (old.is_enabled and old.is_twin_of(new))
+    return is_namesake or (old.is_enabled and old.has_signature_of(new))
 
 
 def _clashes(new: RangerPolicy, others: Sequence[RangerPolicy]) -> Iterator[str]:
@@ -116,25 +132,30 @@ def _clashes(new: RangerPolicy, others: Sequence[RangerPolicy]) -> Iterator[str]
             )
 
 
-def _steps(wanted: Sequence[RangerPolicy], own: Sequence[RangerPolicy]) -> list[Step]:
-    """Removals come last, so that no schema is left bare, but for those in a new policy's way."""
+def _plan_changes(
+    wanted: Sequence[RangerPolicy], own: Sequence[RangerPolicy]
+) -> list[PolicyChange]:
+    """Plan the changes. Removals come last, so that no schema is left unprotected meanwhile.
+
+    A policy that is in a new one's way is removed first.
+    """
     heirs: dict[int, RangerPolicy] = {}
     first, last = [], []
     # Of two that one policy could take over, the one that is enforced stays.
     for old in sorted(own, key=lambda policy: not policy.is_enabled):
         places = [index for index, new in enumerate(wanted) if _collides(old, new)]
         if not places:
-            last.append(Step(old, None))
+            last.append(PolicyChange(old, None))
         elif (
             len(places) > 1
             or places[0] in heirs
             or old.policy_type != wanted[places[0]].policy_type
         ):
-            first.append(Step(old, None))
+            first.append(PolicyChange(old, None))
         else:
             heirs[places[0]] = old
     writes = [
-        Step(heirs.get(index), new)
+        PolicyChange(heirs.get(index), new)
         for index, new in enumerate(wanted)
         if index not in heirs or not _is_same(heirs[index], new)
     ]
@@ -142,13 +163,67 @@ def _steps(wanted: Sequence[RangerPolicy], own: Sequence[RangerPolicy]) -> list[
 
 
 def _is_same(found: RangerPolicy, wanted: RangerPolicy) -> bool:
-    """Apart from what Ranger adds: ids, versions, times and defaults."""
-    return _said(found.but(id=0, version=0)) == _said(wanted)
+    """Compare two policies, ignoring what Ranger adds: ids, versions, times and defaults."""
+    return _comparable(found.updated(id=0, version=0)) == _comparable(wanted)
 
 
-def _said(value: object) -> object:
-    if isinstance(value, Wire):
-        return {key: _said(getattr(value, key)) for key in type(value).model_fields}
+def _comparable(value: object) -> object:
+    if isinstance(value, RangerModel):
+        return {key: _comparable(getattr(value, key)) for key in type(value).model_fields}
     if isinstance(value, dict):
-        return {key: _said(each) for key, each in value.items()}
-    return sorted(map(_said, value), key=repr) if isinstance(value, tuple) else value
+        return {key: _comparable(each) for key, each in value.items()}
+    return sorted(map(_comparable, value), key=repr) if isinstance(value, tuple) else value
+
+
+def reserved_policies(
+    reservations: Reservations, settings: RangerSettings
+) -> Iterator[RangerPolicy]:
+    """Yield the wanted policy for each reserved schema name, the internal ones first."""
+
+    def policy(kind: str, schema: str, catalogs: Collection[str]) -> RangerPolicy:
+        return RangerPolicy(
+            service=settings.service,
+            name=f"lakegraph: {kind} schema {schema}",
+            description="Kept by Lakegraph's bootstrap, which undoes any edit.",
+            is_enabled=True,
+            is_audit_enabled=True,
+            policy_labels=(LABEL,),
+            resources=levels_of([catalogs, [schema], [ANY], [ANY]]),
+        )
+
+    names = sorted({*reservations.service_users, *settings.internal_users})
+    users = [Principal(PrincipalKind.USER, literal(name)) for name in names]
+    public = Item().for_only([PUBLIC])
+    allowed = (Item().for_only(users).with_types(["all"]),) if users else ()
+    for schema, catalogs in _catalogs_by_schema(reservations.internal_schemas, [ANY]):
+        # At equal priority a deny wins, so no other policy can open the schema.
+        yield policy("internal", schema, catalogs).updated(
+            policy_priority=OVERRIDE,
+            policy_items=allowed,
+            deny_policy_items=(public.with_types(["all"]),),
+            deny_exceptions=allowed,
+        )
+
+    if settings.public_catalogs is None and any(len(s) == 1 for s in reservations.system_schemas):
+        raise BadConfig(
+            "Set Ranger's `public_catalogs` to the catalogs whose system schemas everyone may "
+            'read. Everyone then sees those catalogs\' names. It may be [] or ["*"].'
+        )
+    opened = [c if c == ANY else literal(c).lower() for c in settings.public_catalogs or ()]
+    for schema, catalogs in _catalogs_by_schema(reservations.system_schemas, opened):
+        reading = public.with_types(["select", "show"])
+        yield policy("system", schema, catalogs).updated(policy_items=(reading,))
+
+
+def _catalogs_by_schema(
+    schemas: Collection[Resource], every_catalog: Collection[str]
+) -> list[tuple[str, set[str]]]:
+    found: dict[str, set[str]] = defaultdict(set)
+    for each in schemas:
+        *catalog, schema = literal_resource(each, depth=2)
+        found[schema].update(catalog or every_catalog)
+    return [
+        (schema, {ANY} if ANY in catalogs else catalogs)
+        for schema, catalogs in sorted(found.items())
+        if catalogs
+    ]

@@ -1,4 +1,4 @@
-"""Calls Ranger Admin. Its error texts can name other tables, so they are sorted, never quoted."""
+"""The client for Ranger Admin. Its error texts can name other tables, so they are never quoted."""
 
 import re
 from collections.abc import Callable
@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter, ValidationError
 
 from lakegraph.connectors.ranger_settings import RangerSettings
-from lakegraph.governance.ranger.wire import RangerPolicy, TagLink
+from lakegraph.governance.ranger.documents import RangerPolicy, TagLink
 from lakegraph.model.errors import BadInput, Conflict, CredentialsRefused, Forbidden, LakegraphError
 from lakegraph.model.limits import Limits
 from lakegraph.runtime.http import Refused, WebApi
@@ -56,7 +56,7 @@ class RangerClient:
             raise _explained(refusal) from None
 
     def download(self, shape: type[T], path: str, known: T | None, version: int) -> T:
-        """Ranger answers 304 while `version` is the latest."""
+        """Fetch a versioned document, or reuse `known` when Ranger answers 304."""
         try:
             return self.get(shape, path, lastKnownVersion=version, pluginId="lakegraph")
         except Refused as refusal:

@@ -1,4 +1,4 @@
-"""Ranger's JSON. It omits what is empty, and a field unknown here is written back as read."""
+"""Ranger's JSON documents. A field that is unknown here is written back as it was read."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Self, TypeAlias
@@ -15,7 +15,7 @@ EVERYONE = frozenset({PUBLIC, Principal(PrincipalKind.USER, "{USER}")})
 _FIELDS = {PrincipalKind.USER: "users", PrincipalKind.GROUP: "groups", PrincipalKind.ROLE: "roles"}
 
 
-class Wire(BaseModel):
+class RangerModel(BaseModel):
     model_config = ConfigDict(
         alias_generator=to_camel, populate_by_name=True, extra="allow", frozen=True
     )
@@ -27,14 +27,14 @@ class Wire(BaseModel):
             return {key: value for key, value in sent.items() if value is not None}
         return sent
 
-    def but(self, **changes: object) -> Self:
+    def updated(self, **changes: object) -> Self:
         return self.model_copy(update=changes)
 
     def to_json(self) -> dict[str, Any]:
         return self.model_dump(by_alias=True, exclude_unset=True, mode="json")
 
 
-class Values(Wire):
+class Values(RangerModel):
     values: tuple[str, ...] = ()
     is_excludes: bool = False
     is_recursive: bool = False
@@ -44,21 +44,21 @@ class Values(Wire):
 Levels: TypeAlias = Mapping[str, Values]
 
 
-class Access(Wire):
+class Access(RangerModel):
     type: str
     is_allowed: bool = True
 
 
-class MaskInfo(Wire):
+class MaskInfo(RangerModel):
     data_mask_type: str = ""
     value_expr: str = ""
 
 
-class FilterInfo(Wire):
+class FilterInfo(RangerModel):
     filter_expr: str = ""
 
 
-class Item(Wire):
+class Item(RangerModel):
     accesses: tuple[Access, ...] = ()
     users: tuple[str, ...] = ()
     groups: tuple[str, ...] = ()
@@ -81,16 +81,16 @@ class Item(Wire):
     def for_only(self, principals: Iterable[Principal]) -> Self:
         kept = list(principals)
         names = {key: [n for k, n in kept if k is kind] for kind, key in _FIELDS.items()}
-        return self.but(**{key: tuple(each) for key, each in names.items()})
+        return self.updated(**{key: tuple(each) for key, each in names.items()})
 
     def with_types(self, types: Iterable[str]) -> Self:
         known = {access.type: access for access in self.accesses if access.is_allowed}
-        return self.but(
+        return self.updated(
             accesses=tuple(known.get(each) or Access(type=each, is_allowed=True) for each in types)
         )
 
 
-class RangerPolicy(Wire):
+class RangerPolicy(RangerModel):
     id: int = 0
     version: int = 0
     service: str = ""
@@ -122,7 +122,7 @@ class RangerPolicy(Wire):
     def is_conditional(self) -> bool:
         return bool(self.conditions or self.validity_schedules)
 
-    def is_twin_of(self, plain: "RangerPolicy") -> bool:
+    def has_signature_of(self, plain: "RangerPolicy") -> bool:
         """Whether Ranger refuses to enable both. `plain` has one resource and no condition."""
         return (
             not (self.is_conditional or self.additional_resources)
@@ -137,30 +137,30 @@ class RangerPolicy(Wire):
         return self.policy_type, self.policy_priority, self.zone_name, levels
 
 
-class AccessType(Wire):
+class AccessType(RangerModel):
     name: str
     implied_grants: tuple[str, ...] = ()
 
 
-class ServiceDefinition(Wire):
+class ServiceDefinition(RangerModel):
     name: str
     access_types: tuple[AccessType, ...]
     # Such as `_READ`, for a whole category.
     marker_access_types: tuple[AccessType, ...] = ()
 
     def own(self, type: str) -> str | None:
-        """A tag policy says `trino:select`, beside the types of other services."""
+        """Strip the service from a tag policy's `trino:select`. Another service's type is None."""
         service, _, name = type.rpartition(":")
         return name if service in ("", self.name) else None
 
-    def meaning(self, types: Iterable[str]) -> set[str]:
-        """These, and all that they imply."""
+    def implied(self, types: Iterable[str]) -> set[str]:
+        """Return these access types, and all that they imply."""
         named = {name for each in types if (name := self.own(each))}
         known = (*self.access_types, *self.marker_access_types)
         return named.union(*(each.implied_grants for each in known if each.name in named))
 
 
-class Zone(Wire):
+class Zone(RangerModel):
     resources: tuple[Mapping[str, tuple[str, ...]], ...] = ()
     policies: tuple[RangerPolicy, ...] = ()
     contains_associated_tag_service: bool = False
@@ -173,12 +173,12 @@ class Zone(Wire):
         ]
 
 
-class TagPolicies(Wire):
+class TagPolicies(RangerModel):
     policies: tuple[RangerPolicy, ...] = ()
 
 
-class ServicePolicies(Wire):
-    """What the engine's plugin is sent. Outside zones, it lacks the disabled policies."""
+class ServicePolicies(RangerModel):
+    """The policies that Ranger sends to the engine. Outside zones, disabled ones are missing."""
 
     policy_version: int = -1
     service_def: ServiceDefinition
@@ -192,30 +192,30 @@ class ServicePolicies(Wire):
         return [*self.policies, *zoned]
 
 
-class Tag(Wire):
+class Tag(RangerModel):
     guid: str = ""
     type: str
     validity_periods: tuple[Any, ...] = ()
 
 
-class TaggedResource(Wire):
+class TaggedResource(RangerModel):
     id: int
     guid: str = ""
     resource_elements: Levels = {}
 
 
-class TagLink(Wire):
+class TagLink(RangerModel):
     id: int
     tag_id: int
     resource_id: int
 
 
-class LinkPage(Wire):
+class LinkPage(RangerModel):
     list: tuple[TagLink, ...] = ()
 
 
-class ServiceTags(Wire):
-    """Equal tags share one id here, and nothing has its guid, so it cannot be written back."""
+class ServiceTags(RangerModel):
+    """The tags that Ranger sends to the engine. They lack guids, so they cannot be written back."""
 
     service_name: str
     tag_version: int = -1
@@ -230,5 +230,5 @@ class ServiceTags(Wire):
                     yield resource, tag
 
 
-class User(Wire):
+class User(RangerModel):
     group_name_list: tuple[str, ...] = ()

@@ -1,4 +1,4 @@
-"""Grants and revokes.
+"""Grants and revokes privileges by editing Ranger's policies.
 
 Ranger's own grant and revoke routes are not used. They split names at commas, pick any one of the
 policies on a resource, and their revoke drops an item's conditions.
@@ -9,7 +9,13 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 
 from lakegraph.governance.policy_engine import Resource
-from lakegraph.governance.ranger.denials import Denials
+from lakegraph.governance.ranger.documents import (
+    ACCESS,
+    Item,
+    RangerPolicy,
+    ServiceDefinition,
+    ServiceTags,
+)
 from lakegraph.governance.ranger.matching import (
     ANY,
     HISTORY_TABLES,
@@ -21,14 +27,7 @@ from lakegraph.governance.ranger.matching import (
     padded,
 )
 from lakegraph.governance.ranger.policy_store import PolicyStore
-from lakegraph.governance.ranger.rules import Rules
-from lakegraph.governance.ranger.wire import (
-    ACCESS,
-    Item,
-    RangerPolicy,
-    ServiceDefinition,
-    ServiceTags,
-)
+from lakegraph.governance.ranger.rules import Denials, ResourcePolicies
 from lakegraph.model.errors import BadInput, Conflict
 from lakegraph.model.paths import qualified_name
 from lakegraph.model.permissions import Principal, Privilege
@@ -60,7 +59,7 @@ class Grants:
         literal(to.name)
         parts = [(*padded(resource, TABLE_DEPTH), c) for c in _columns(resource, accesses, columns)]
         service = self._store.in_force()
-        rules = Rules(service, self._tags, resource)
+        rules = ResourcePolicies(service, self._tags, resource)
         item = Item().for_only([to]).with_types(accesses)
         wanted = self._new_policy(resource, parts, _one_zone(rules, parts), item)
 
@@ -76,9 +75,9 @@ class Grants:
 
         def is_granted(policy: RangerPolicy) -> bool:
             own = (i for i in policy.policy_items if to in i.principals and not i.conditions)
-            held = rules.definition.meaning(each for item in own for each in item.types)
+            held = rules.definition.implied(each for item in own for each in item.types)
             is_barred = any(denials.of(policy, access, is_joined=True) for access in accesses)
-            is_as_wanted = policy.is_enabled and policy.is_twin_of(wanted)
+            is_as_wanted = policy.is_enabled and policy.has_signature_of(wanted)
             return is_as_wanted and held >= set(accesses) and not is_barred
 
         twin = self._twin(wanted, service.resource_policies)
@@ -88,7 +87,7 @@ class Grants:
             policy_id = twin.id
             self._store.edit(
                 self._store.read(policy_id),
-                lambda policy: policy.but(policy_items=(*policy.policy_items, item)),
+                lambda policy: policy.updated(policy_items=(*policy.policy_items, item)),
             )
         else:
             policy_id = self._store.merge(wanted).id
@@ -118,8 +117,8 @@ class Grants:
                 return policy
             if not (items or policy.deny_policy_items):
                 # Ranger refuses a policy that has no items and audits nothing.
-                policy = policy.but(is_audit_enabled=True)
-            return policy.but(policy_items=items)
+                policy = policy.updated(is_audit_enabled=True)
+            return policy.updated(policy_items=items)
 
         is_changed = False
         # Disabled ones too, or enabling one would bring the privilege back.
@@ -153,12 +152,12 @@ class Grants:
         )
 
     def _twin(self, wanted: RangerPolicy, known: Sequence[RangerPolicy]) -> RangerPolicy | None:
-        twins = [policy for policy in known if policy.is_twin_of(wanted)]
+        twins = [policy for policy in known if policy.has_signature_of(wanted)]
         if enabled := [policy for policy in twins if policy.is_enabled]:
             return enabled[0]
         for policy in twins or self._store.disabled():
-            # Beside a new one, Ranger would never let it be enabled again.
-            if policy.is_twin_of(wanted):
+            # Once a new policy exists, Ranger would never let this one be enabled again.
+            if policy.has_signature_of(wanted):
                 raise Conflict(
                     f"Ranger's policy {policy.id} for this resource is disabled. "
                     "Enable or delete it there first."
@@ -179,11 +178,11 @@ def _columns(resource: Resource, accesses: list[str], columns: Sequence[str] | N
         raise BadInput("A grant on columns needs a table, and at least one of its columns.")
     if accesses != ["select"]:
         raise BadInput("Only SELECT can be granted on columns.")
-    # It is not named, since those who read why a request failed may not all see it.
+    # The error does not name the column, since not everyone who reads it may see that.
     return sorted({literal(column, "A column's name").lower() for column in columns})
 
 
-def _one_zone(rules: Rules, parts: Sequence[Resource]) -> str:
+def _one_zone(rules: ResourcePolicies, parts: Sequence[Resource]) -> str:
     zone, *others = {zone for part in parts for zone in rules.zones_in(part)}
     if others:
         raise Conflict(
@@ -194,7 +193,7 @@ def _one_zone(rules: Rules, parts: Sequence[Resource]) -> str:
 
 
 def _merge_would_harm(twin: RangerPolicy, principal: Principal) -> bool:
-    """Ranger's merge pools all of a principal's items, and lifts its denies and exceptions."""
+    """Whether Ranger's merge would pool the principal's items, or lift its denies or exceptions."""
     delegated = (item for item in twin.policy_items if item.delegate_admin)
     items = (*delegated, *twin.allow_exceptions, *twin.deny_policy_items, *twin.deny_exceptions)
     return any(principal in item.principals for item in items)
@@ -204,7 +203,7 @@ def _without(
     items: Sequence[Item], principal: Principal, accesses: set[str], definition: ServiceDefinition
 ) -> Iterator[Item]:
     for item in items:
-        is_affected = _ALL in accesses or definition.meaning(item.types) & accesses
+        is_affected = _ALL in accesses or definition.implied(item.types) & accesses
         if principal not in item.principals or not is_affected:
             yield item
             continue
@@ -212,9 +211,9 @@ def _without(
             yield item.for_only(others)
         if _ALL in accesses:
             continue
-        spared = {each for each in item.types if not definition.meaning([each]) & accesses}
-        spelt_out = spared | definition.meaning(set(item.types) - spared)
-        kept = sorted(each for each in spelt_out if not definition.meaning([each]) & accesses)
+        spared = {each for each in item.types if not definition.implied([each]) & accesses}
+        spelt_out = spared | definition.implied(set(item.types) - spared)
+        kept = sorted(each for each in spelt_out if not definition.implied([each]) & accesses)
         if kept or item.delegate_admin:
             yield item.for_only([principal]).with_types(kept)
 

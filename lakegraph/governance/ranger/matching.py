@@ -1,4 +1,4 @@
-"""How Ranger's resource values meet names, and which names can be written as a value."""
+"""Matches names against the resource values of Ranger's policies."""
 
 import re
 from collections.abc import Iterable
@@ -6,7 +6,7 @@ from enum import IntEnum
 from fnmatch import fnmatchcase
 
 from lakegraph.governance.policy_engine import Resource
-from lakegraph.governance.ranger.wire import Levels, Values
+from lakegraph.governance.ranger.documents import Levels, Values
 from lakegraph.model.errors import BadInput
 
 LEVELS = ("catalog", "schema", "table", "column")
@@ -24,6 +24,8 @@ _SPECIAL = re.compile(r"[,*?{\\]")
 
 
 class Fit(IntEnum):
+    """Whether a policy's resource matches."""
+
     NO = 0
     # It depends on who asks.
     MAYBE = 1
@@ -31,7 +33,7 @@ class Fit(IntEnum):
 
 
 def literal(name: str, called: str | None = None) -> str:
-    """Ranger has no escape for a wildcard, and that for a macro depends on its options."""
+    """Check that a name can be sent as a plain value. Ranger has no escape for a wildcard."""
     if not name or name != name.strip() or not name.isprintable() or _SPECIAL.search(name):
         raise BadInput(
             f"{called or repr(name)} cannot be sent to Ranger. A name there may not be empty, have "
@@ -60,19 +62,21 @@ def is_any(values: Values) -> bool:
 
 
 def names_in(values: Values) -> list[str]:
-    """Those that it spells out, in lower case."""
+    """Return the names that are spelt out and are no patterns, in lower case."""
     plain = (each for each in values.values if not ("*" in each or "?" in each or "{" in each))
     return [] if values.is_excludes else [each.lower() for each in plain]
 
 
 def is_only(values: Values, name: str, endings: Iterable[str] = ()) -> bool:
-    """Whether it spells out nothing but this name, with or without one of the endings."""
+    """Whether the values are only this name, with or without one of the endings."""
     names, allowed = names_in(values), {name.lower() + ending for ending in ("", *endings)}
     return 0 < len(names) == len(values.values) and allowed.issuperset(names)
 
 
 def is_about(levels: Levels, resource: Resource) -> bool:
-    """Whether it is about this whole catalog or schema, or this table, its columns or its log."""
+    """Whether a policy covers exactly this catalog or schema, or this table, its columns or its
+    log.
+    """
     if not is_of_tables(levels) or len(levels) < len(resource):
         return False
     below = (levels[level] for level in LEVELS[len(resource) : len(levels)])
@@ -85,13 +89,16 @@ def is_about(levels: Levels, resource: Resource) -> bool:
 def covers(
     levels: Levels, resource: Resource, *, downwards: bool = False, user: str | None = None
 ) -> Fit:
-    """A policy that stops above the resource misses it. A tag or a zone holds `downwards`."""
+    """Match a policy's levels against a resource.
+
+    A policy that stops above the resource misses it, but a tag or a zone applies `downwards`.
+    """
     if not is_of_tables(levels) or (len(levels) < len(resource) and not downwards):
         return Fit.NO
     if not all(is_any(levels[level]) for level in LEVELS[len(resource) : len(levels)]):
         return Fit.NO
     fit = Fit.YES
-    # The lowest level tells most apart.
+    # The lowest level rules out the most, so it is tried first.
     for depth in reversed(range(min(len(levels), len(resource)))):
         if not (fit := min(fit, _fit(levels[LEVELS[depth]], resource[depth], user))):
             break
@@ -99,7 +106,7 @@ def covers(
 
 
 def touches(levels: Levels, resource: Resource) -> bool:
-    """Whether it may be about the resource, or anything above or below it."""
+    """Whether a policy could apply to the resource, or to anything above or below it."""
     pairs = zip(LEVELS[: len(levels)], resource, strict=False)
     return is_of_tables(levels) and all(
         name == ANY or _fit(levels[level], name, None) for level, name in pairs
@@ -107,7 +114,7 @@ def touches(levels: Levels, resource: Resource) -> bool:
 
 
 def is_of_tables(levels: Levels) -> bool:
-    """Procedures, functions and session properties begin with a catalog too."""
+    """Whether the levels lead to tables, and not to procedures, functions or session properties."""
     return bool(levels) and levels.keys() == set(LEVELS[: len(levels)])
 
 

@@ -1,11 +1,11 @@
-"""The service's policies in Ranger, and who is in the groups and roles that they name."""
+"""Reads and writes a Ranger service's policies, and looks up users' groups and roles."""
 
 from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
 
 from lakegraph.governance.ranger.client import RangerClient
-from lakegraph.governance.ranger.wire import RangerPolicy, ServicePolicies, User
+from lakegraph.governance.ranger.documents import RangerPolicy, ServicePolicies, User
 from lakegraph.model.errors import Conflict, Forbidden
 from lakegraph.model.permissions import Principal, PrincipalKind
 from lakegraph.runtime.http import Refused, segment
@@ -23,7 +23,10 @@ class PolicyStore:
         self.service = client.service
 
     def in_force(self) -> ServicePolicies:
-        """Whole or refused, unlike a listing, which hides what the account may not edit."""
+        """Download all the policies in force.
+
+        A listing would omit those the account may not edit.
+        """
         known = self._latest
         path = f"/plugins/secure/policies/download/{segment(self.service)}"
         version = known.policy_version if known else -1
@@ -31,11 +34,11 @@ class PolicyStore:
         return found
 
     def disabled(self) -> list[RangerPolicy]:
-        """Outside zones, and as far as the account may edit them."""
+        """List the disabled policies outside zones that the account may edit."""
         return [policy for policy in self._listed(isEnabled="false") if not policy.is_enabled]
 
     def everything(self) -> tuple[ServicePolicies, list[RangerPolicy]]:
-        """What is in force, and every resource policy, disabled ones too."""
+        """Return the policies in force, and every resource policy including disabled ones."""
         for _ in range(ROUNDS):
             service, listed = self.in_force(), self._listed()
             if {policy.id for policy in service.policies} <= {policy.id for policy in listed}:
@@ -54,7 +57,7 @@ class PolicyStore:
         return self._client.call(RangerPolicy, "POST", f"{_API}/policy", body=policy.to_json())
 
     def merge(self, policy: RangerPolicy) -> RangerPolicy:
-        """Ranger adds the items to the policy's twin, or creates it."""
+        """Have Ranger add the items to the policy with the same resources, or create one."""
         path = f"{_API}/policy/apply"
         return self._client.call(RangerPolicy, "POST", path, body=policy.to_json())
 
@@ -66,16 +69,17 @@ class PolicyStore:
         self._client.delete(f"{_API}/policy/{policy.id}")
 
     def edit(self, policy: RangerPolicy, change: Callable[[RangerPolicy], RangerPolicy]) -> None:
-        """`policy` is as just read.
+        """Apply `change` to a policy that was just read.
 
-        Ranger ignores the version that is sent, but counts its own. Where that skips one, the write
-        undid somebody's edit, so the change is made once more on that edit, from the history.
+        Ranger ignores the version that is sent, but counts its own. If that skips a number, this
+        write undid somebody's edit, so the change is made again on that edit, taken from the
+        history.
         """
         saved = self.replace(change(policy))
         if saved.version <= policy.version + 1:
             return
         path = f"/plugins/policy/{policy.id}/version/{saved.version - 1}"
-        undone = self._if_told(RangerPolicy, path)
+        undone = self._get_if_allowed(RangerPolicy, path)
         if undone and self.replace(change(undone)).version <= saved.version + 1:
             return
         raise Conflict(
@@ -84,15 +88,15 @@ class PolicyStore:
         )
 
     def memberships(self, user: str) -> set[Principal]:
-        """As far as Ranger knows and tells: the engine may know of other groups."""
-        groups = self._if_told(User, f"/xusers/users/userName/{segment(user)}") or User()
-        roles = self._if_told(list[str], f"{_API}/roles/user/{segment(user)}") or []
+        """Return the groups and roles that Ranger reveals. The engine may know other groups."""
+        groups = self._get_if_allowed(User, f"/xusers/users/userName/{segment(user)}") or User()
+        roles = self._get_if_allowed(list[str], f"{_API}/roles/user/{segment(user)}") or []
         return {
             *(Principal(PrincipalKind.GROUP, name) for name in groups.group_name_list),
             *(Principal(PrincipalKind.ROLE, name) for name in roles),
         }
 
-    def _if_told(self, shape: type[T], path: str) -> T | None:
+    def _get_if_allowed(self, shape: type[T], path: str) -> T | None:
         try:
             return self._client.get(shape, path)
         except (Refused, Forbidden) as error:

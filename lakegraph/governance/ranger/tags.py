@@ -13,6 +13,14 @@ from typing import Any
 
 from lakegraph.governance.policy_engine import Resource, Tagging
 from lakegraph.governance.ranger.client import RangerClient
+from lakegraph.governance.ranger.documents import (
+    Levels,
+    LinkPage,
+    ServiceTags,
+    Tag,
+    TaggedResource,
+    TagLink,
+)
 from lakegraph.governance.ranger.matching import (
     LEVELS,
     is_of_tables,
@@ -20,14 +28,6 @@ from lakegraph.governance.ranger.matching import (
     levels_of,
     literal_resource,
     names_in,
-)
-from lakegraph.governance.ranger.wire import (
-    Levels,
-    LinkPage,
-    ServiceTags,
-    Tag,
-    TaggedResource,
-    TagLink,
 )
 from lakegraph.model.errors import BadInput, Conflict, LakegraphError
 from lakegraph.runtime.http import Refused, segment
@@ -104,7 +104,7 @@ class Tags:
         self._client.call(TagLink, "POST", "/tags/tagresourcemaps/", params=ends)
 
     def _defined(self, tag: str, types: list[str]) -> str:
-        """Ranger's own spelling is kept, since its tag policies tell cases apart."""
+        """Define a tag type if needed. Ranger's spelling is kept, as tag policies match by case."""
         if tag in types:
             return tag
         if others := [each for each in types if each.lower() == tag.lower()]:
@@ -150,7 +150,7 @@ def _key(tagging: Tagging) -> Tagging:
 
 
 def _named(levels: Levels) -> Iterator[Resource]:
-    """A pattern names nothing, nor does what another tool left empty or unprintable."""
+    """Yield the resources that are named literally, skipping patterns and unprintable names."""
     if is_of_tables(levels):
         for resource in product(*(names_in(levels[level]) for level in LEVELS[: len(levels)])):
             if all(name and name.isprintable() for name in resource):

@@ -1,1 +1,1 @@
-"""Lets old records go, as far as no graph depends on them."""
+"""Deletes old records that no graph depends on."""

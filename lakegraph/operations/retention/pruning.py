@@ -1,4 +1,4 @@
-"""Prunes on one replica at a time, in steps so small that other writers hardly wait."""
+"""Prunes the store on one replica at a time, in small steps so that other writers hardly wait."""
 
 import asyncio
 import logging
@@ -15,7 +15,7 @@ from sqlalchemy import Connection, Select
 from lakegraph.model.batches import batched
 from lakegraph.model.errors import Conflict
 from lakegraph.operations.retention import records
-from lakegraph.operations.retention.runs import carry_out, histories_with_old_runs, judge_oldest
+from lakegraph.operations.retention.runs import delete_runs, histories_with_old_runs, plan_pruning
 from lakegraph.operations.retention.settings import RetentionSettings
 from lakegraph.store.leases import take_lease
 from lakegraph.store.store import Store
@@ -30,8 +30,8 @@ LEASE_SECONDS = 60
 # SQLite does not queue its writers, so those of other processes need a gap.
 PAUSE_SECONDS = 0.02
 
-# Deletes some rows, and answers how many.
-Step = Callable[[Transaction], int]
+# Deletes some rows, and returns how many.
+Deletion = Callable[[Transaction], int]
 
 log = logging.getLogger(__name__)
 
@@ -52,10 +52,10 @@ class Pruner:
             log.info("Pruned %s", ", ".join(f"{what}: {n:,}" for what, n in counts.items()))
 
     async def prune(self) -> Counter[str]:
-        """Answers how many of each kind went. What it leaves undone is done the next time."""
+        """Prune once, and return how many records of each kind were deleted."""
         lease, counts = ("pruning", secrets.token_hex(8)), Counter[str]()
 
-        def under_lease(tx: Transaction, step: Step) -> int:
+        def under_lease(tx: Transaction, step: Deletion) -> int:
             if not take_lease(tx, *lease, LEASE_SECONDS):
                 raise Conflict("Another process is pruning the store.")
             return step(tx)
@@ -67,14 +67,14 @@ class Pruner:
         await self._store.write(take_lease, *lease, 0)
         return +counts
 
-    async def _steps(self, now: datetime) -> AsyncIterator[tuple[str, Step]]:
-        """Each is found in a read, which holds up no writer."""
+    async def _steps(self, now: datetime) -> AsyncIterator[tuple[str, Deletion]]:
+        """Yield the deletions to make. They are found in reads, which hold up no writer."""
         read, settings = self._store.read, self._settings
         if settings.run_days:
             cutoff = now - timedelta(days=settings.run_days)
             for history in await read(histories_with_old_runs, cutoff):
-                while verdicts := await read(judge_oldest, history, cutoff, ROWS_PER_STEP):
-                    yield "runs", partial(carry_out, verdicts=verdicts)
+                while plan := await read(plan_pruning, history, cutoff, ROWS_PER_STEP):
+                    yield "runs", partial(delete_runs, plan=plan)
         for kind, days in (
             (records.QUALITY_RUNS, settings.quality_days),
             (records.READS, settings.usage_days),
@@ -91,6 +91,6 @@ def _some(db: Connection, query: Select[Any]) -> list[int]:
     return list(db.scalars(query.limit(ROWS_PER_SEARCH)))
 
 
-def _delete(kind: records.Kind, ids: Sequence[int], tx: Transaction) -> int:
+def _delete(kind: records.RecordKind, ids: Sequence[int], tx: Transaction) -> int:
     tx.delete(kind.table, going := kind.before_deleting(tx, ids))
     return len(going)

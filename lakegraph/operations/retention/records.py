@@ -14,12 +14,14 @@ from lakegraph.store.transaction import Transaction
 _HOLDS_A_LATEST = exists().where(RESULT.run_id == RUN.id, RESULT.is_latest)
 
 
-class Kind(NamedTuple):
+class RecordKind(NamedTuple):
+    """A kind of record that is deleted by age."""
+
     name: str
     table: Table
-    # The ids of those that can go.
+    # Selects the ids of the rows that can be deleted.
     old: Callable[[datetime], Select[Any]]
-    # Answers those that still can, now that it is this writer's turn.
+    # Runs inside the write, and returns the ids that can still be deleted.
     before_deleting: Callable[[Transaction, Sequence[int]], Sequence[int]] = lambda _, ids: ids
 
 
@@ -32,7 +34,7 @@ def _still_outdated(tx: Transaction, ids: Sequence[int]) -> Sequence[int]:
 
 
 def _old_reads(cutoff: datetime) -> Select[Any]:
-    """Each name keeps its last, or a table would seem never to have been read."""
+    """Select old reads. Each name keeps its last, or the table would seem never to be read."""
     r, later = reads.c, reads.alias().c
     is_not_last = exists().where(later.name_id == r.name_id, later.at > r.at)
     return select(r.id).where(r.at <= cutoff, is_not_last)
@@ -50,7 +52,7 @@ def _old_notices(cutoff: datetime) -> Select[Any]:
 
 
 def _old_changes(cutoff: datetime) -> Select[Any]:
-    """Strictly from the start, so that a cursor which is still found has missed nothing."""
+    """Select only a prefix of the log, so that a cursor which is still found missed nothing."""
     c, other = changes.c, changes.alias().c
     first_young = select(other.id).where(other.at > cutoff).order_by(other.id).limit(1)
     last = select(func.max(other.id))
@@ -58,7 +60,7 @@ def _old_changes(cutoff: datetime) -> Select[Any]:
     return select(c.id).where(c.id < end).order_by(c.id)
 
 
-QUALITY_RUNS = Kind("quality runs", quality_runs, _old_quality_runs, _still_outdated)
-READS = Kind("reads", reads, _old_reads, _rank_anew)
-NOTICES = Kind("notices", notices, _old_notices)
-CHANGES = Kind("changes", changes, _old_changes)
+QUALITY_RUNS = RecordKind("quality runs", quality_runs, _old_quality_runs, _still_outdated)
+READS = RecordKind("reads", reads, _old_reads, _rank_anew)
+NOTICES = RecordKind("notices", notices, _old_notices)
+CHANGES = RecordKind("changes", changes, _old_changes)

@@ -21,7 +21,7 @@ from lakegraph.store.transaction import Transaction
 _R = runs.c
 
 
-class History(NamedTuple):
+class RunHistory(NamedTuple):
     """The runs that one source has reported of one job."""
 
     job_id: int
@@ -33,10 +33,12 @@ class History(NamedTuple):
 
 
 @dataclass
-class Verdicts:
-    history: History
+class PruningPlan:
+    """Which of a job's old runs are deleted, and which are kept."""
+
+    history: RunHistory
     cutoff: datetime
-    # By row id: from when none of its events could say anything.
+    # By row id: the time from which none of its events could change the graph.
     pruned: dict[int, datetime] = field(default_factory=dict)
     kept: list[int] = field(default_factory=list)
     # By row id: until when a run stands in for pruned ones that mapped the same columns.
@@ -46,17 +48,17 @@ class Verdicts:
         return bool(self.pruned or self.kept)
 
 
-def histories_with_old_runs(db: Connection, cutoff: datetime) -> list[History]:
+def histories_with_old_runs(db: Connection, cutoff: datetime) -> list[RunHistory]:
     query = select(_R.job_id, _R.source).where(_is_old(cutoff)).distinct()
-    return list(map(History._make, db.execute(query)))
+    return list(map(RunHistory._make, db.execute(query)))
 
 
-def judge_oldest(db: Connection, history: History, cutoff: datetime, count: int) -> Verdicts:
-    verdicts = Verdicts(history, cutoff)
+def plan_pruning(db: Connection, history: RunHistory, cutoff: datetime, count: int) -> PruningPlan:
+    plan = PruningPlan(history, cutoff)
     oldest = select(_R.id, _R.superseded_at).where(history.rows, _is_old(cutoff))
     candidates = dict(db.execute(oldest.order_by(_R.superseded_at).limit(count)).all())
     if not candidates:
-        return verdicts
+        return plan
     horizon = read_horizons(db, history.source, [history.job_id])
     until = max([*candidates.values(), *horizon.values()])
     begun = select(runs).where(history.rows, _R.first_event_at <= until)
@@ -73,30 +75,30 @@ def judge_oldest(db: Connection, history: History, cutoff: datetime, count: int)
         stand_in = last_mapping if has_mappings and _stands_for(last_mapping, run) else None
         is_needed = run.first_event_at == newest_at or (has_mappings and not stand_in)
         if id_ in candidates and silent_at and silent_at <= cutoff and not is_needed:
-            verdicts.pruned[id_] = max(silent_at, candidates[id_])
+            plan.pruned[id_] = max(silent_at, candidates[id_])
             if stand_in and stand_in.superseded_at:
                 stand_in.superseded_at = max(stand_in.superseded_at, candidates[id_])
-                verdicts.extended[ids[stand_in]] = stand_in.superseded_at
+                plan.extended[ids[stand_in]] = stand_in.superseded_at
         elif has_mappings:
             last_mapping = run
-    verdicts.kept = [id_ for id_ in candidates if id_ not in verdicts.pruned]
-    return verdicts
+    plan.kept = [id_ for id_ in candidates if id_ not in plan.pruned]
+    return plan
 
 
-def carry_out(tx: Transaction, verdicts: Verdicts) -> int:
-    """Answers how many went: none, if a late event has changed one since they were judged."""
-    old = select(func.count()).where(among(_R.id, verdicts.pruned), _is_old(verdicts.cutoff))
-    if tx.db.scalar(old) != len(verdicts.pruned):
+def delete_runs(tx: Transaction, plan: PruningPlan) -> int:
+    """Delete the runs, and return how many. None is deleted if a late event has changed one."""
+    old = select(func.count()).where(among(_R.id, plan.pruned), _is_old(plan.cutoff))
+    if tx.db.scalar(old) != len(plan.pruned):
         return 0
     # They are judged again when another period has passed.
-    tx.update(runs, {id_: {"aging_since": tx.now} for id_ in verdicts.kept})
-    ends = tx.db.execute(select(_R.id, _R.superseded_at).where(among(_R.id, verdicts.extended)))
-    later = {id_: max(at, verdicts.extended[id_]) for id_, at in ends if at}
+    tx.update(runs, {id_: {"aging_since": tx.now} for id_ in plan.kept})
+    ends = tx.db.execute(select(_R.id, _R.superseded_at).where(among(_R.id, plan.extended)))
+    later = {id_: max(at, plan.extended[id_]) for id_, at in ends if at}
     tx.update(runs, {id_: {"superseded_at": at} for id_, at in later.items()})
-    if verdicts.pruned:
-        tx.delete(runs, verdicts.pruned)
-        advance_horizon(tx, *verdicts.history, max(verdicts.pruned.values()))
-    return len(verdicts.pruned)
+    if plan.pruned:
+        tx.delete(runs, plan.pruned)
+        advance_horizon(tx, *plan.history, max(plan.pruned.values()))
+    return len(plan.pruned)
 
 
 def _is_old(cutoff: datetime) -> ColumnElement[bool]:
@@ -104,14 +106,17 @@ def _is_old(cutoff: datetime) -> ColumnElement[bool]:
 
 
 def _silent_from(its_runs: Sequence[RunFacts]) -> dict[RunFacts, datetime | None]:
-    """An event that followed its run's ending, if repeated alone, would seem a run of that time."""
+    """Find when each run would be superseded even if its end were never reported.
+
+    An event from after a run's end, if it is sent again alone, looks like an unfinished run.
+    """
     unended = {run: replace(run, state=RunState.UNKNOWN, ended_at=None) for run in its_runs}
     # At a tie the first is marked first, so none is superseded by the run that it copies.
     mark_superseded([*unended.values(), *map(replace, its_runs)])
     return {run: copy.superseded_at for run, copy in unended.items()}
 
 
-def _maps_several_names(db: Connection, history: History) -> bool:
+def _maps_several_names(db: Connection, history: RunHistory) -> bool:
     c = column_facts.c
     names = select(c.to_id).where(c.job_id == history.job_id, c.source == history.source)
     return len(db.scalars(names.distinct().limit(2)).all()) > 1
