@@ -16,7 +16,7 @@ from lakegraph.model.vocabulary import Contact, ContactKind
 from lakegraph.store.change_log import Entry, append
 from lakegraph.store.store import Store
 from lakegraph.store.tables import contacts
-from lakegraph.store.transaction import Revision, Transaction
+from lakegraph.store.transaction import Transaction
 from lakegraph.store.vocabulary import vocabulary_of
 
 _EMAIL = re.compile(r"[^@\s]+@[^@\s]+")
@@ -49,7 +49,6 @@ class ContactService:
             current = [Contact(ContactKind(w["kind"]), w["value"]) for r in stored for w in r.ways]
             require_as_expected(expected, current, given, key=set)
             if tx.reconcile(contacts, list(key), stored, [{**key, "ways": ways}] if ways else []):
-                tx.advance(Revision.VOCABULARY)
                 states = ({"contacts": stored[0].ways if stored else []}, {"contacts": ways})
                 action = ChangeAction.DEFINITION_CHANGED
                 append(tx, [Entry(owner.urn, action, *states, caller.workspace, caller.username)])

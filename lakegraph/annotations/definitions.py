@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from sqlalchemy import select
 
-from lakegraph.model.annotations import Attribute, Owner
+from lakegraph.model.annotations import Owner
 from lakegraph.model.caller import Caller, Role
 from lakegraph.model.changes import ChangeAction
 from lakegraph.model.errors import BadInput, Conflict, Forbidden, NotFound
@@ -17,23 +17,21 @@ from lakegraph.model.limits import Limits
 from lakegraph.model.paging import Order, Page, PageRequest
 from lakegraph.model.vocabulary import (
     Definition,
-    Domain,
     GlossaryTerm,
     PropertyDefinition,
     Stewarded,
     Vocabulary,
 )
-from lakegraph.store.annotations import CLEARED, EDITED
+from lakegraph.store.annotations import EDITED
 from lakegraph.store.change_log import Entry, append
 from lakegraph.store.store import Store
-from lakegraph.store.tables import annotations, definitions, names
-from lakegraph.store.transaction import Revision, Transaction
+from lakegraph.store.tables import definitions
+from lakegraph.store.transaction import Transaction
 from lakegraph.store.vocabulary import definition_of, details_of, read_vocabulary, vocabulary_of
 
 D = TypeVar("D", bound=Definition)
 
 _BY_NAME: Order[Any] = Order("definitions", lambda each: (each.name.casefold(),), (str,))
-_USED_IN = {GlossaryTerm.kind: Attribute.TERMS, Domain.kind: Attribute.DOMAIN}
 
 
 class DefinitionService:
@@ -161,17 +159,9 @@ def _store(
     row = key | {"kind": either.kind, "details": details_of(either), "is_removed": after is None}
     row["source"] = EDITED
     tx.reconcile(definitions, list(key), tx.db.execute(select(definitions).filter_by(**key)), [row])
-    tx.advance(Revision.VOCABULARY)
     states = [each and _as_logged(each) for each in (before, after)]
     action = ChangeAction.DEFINITION_CHANGED
     append(tx, [Entry(either.urn, action, states[0], states[1], caller.workspace, caller.username)])
-    if attribute := _USED_IN.get(either.kind):
-        query = select(annotations.c.name_id, annotations.c.value).join(names)
-        query = query.where(
-            annotations.c.attribute == attribute, names.c.workspace == caller.workspace
-        )
-        rows = tx.db.execute(query)
-        tx.reindex(id_ for id_, value in rows if value is not CLEARED and either.key in value)
 
 
 def _as_logged(definition: Definition) -> dict[str, Any]:

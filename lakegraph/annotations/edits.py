@@ -75,7 +75,6 @@ class Edit:
         self._attribute = attribute
         whole = whole_of(entity)
         self._name_id = stored_name(tx, entity_resolver, caller.workspace, whole)
-        tx.touch_notes([self._name_id])
         # It may have been merged into another entity since the caller looked it up.
         current = vertices_by_any_urn(tx.db, caller.workspace, [whole.urn]).get(whole.urn, whole)
         self._subject = Subject.of(entity)._replace(urn=current.urn)
@@ -182,7 +181,6 @@ class Edit:
             rest = {key: value for key, value in note.value.items() if not is_withdrawn(key, value)}
             if rest != note.value:
                 self.tx.update(annotations, {note.id: {"value": rest}})
-                self.tx.touch_notes([note.name_id])
 
     def replace(self, value: Any, logged: Callable[[Any], Any] = lambda value: value) -> None:
         """Replace the value of a single-valued attribute, or clear it with None, and log that."""

@@ -9,16 +9,12 @@ from lakegraph.connectors.engine import CatalogInfo, UnreadableName
 from lakegraph.model.bindings import BindingMode
 from lakegraph.model.entities import Catalog
 from lakegraph.model.urn import UrnScheme
+from lakegraph.store.snapshot import listed_values, mark_changed
 from lakegraph.store.tables import bindings, catalogs, engines, schemas
-from lakegraph.store.transaction import Revision, Transaction, Values
+from lakegraph.store.transaction import Transaction
 from lakegraph.topology.engines import ConfiguredEngine
 
-
-def listed_now(tx: Transaction, row: Any, *, by_service: bool) -> Values:
-    """What to set on a row that an engine has just listed. `row` is None for a new one."""
-    was_seen = row is not None and row.seen_by_service and row.removed_at is None
-    revision = tx.advance(Revision.SNAPSHOT)
-    return {"removed_at": None, "seen_by_service": by_service or was_seen, "revision": revision}
+listed_now = listed_values
 
 
 def is_news(row: Any, *, by_service: bool) -> bool:
@@ -58,10 +54,9 @@ def save_catalogs(
         elif is_news(row, by_service=by_service) or (
             (row.engine, row.name_in_engine, row.connector) != (engine.name, info.name, connector)
         ):
-            tx.update(catalogs, {row.id: listed_now(tx, row, by_service=by_service)})
+            tx.update(catalogs, {row.id: listed_values(tx, row, by_service=by_service)})
             earlier = tx.db.execute(select(bindings).filter_by(catalog_id=row.id))
             tx.reconcile(bindings, ["catalog_id"], earlier, [{"catalog_id": row.id, **binding}])
-            tx.reindex([row.urn])
     return taken
 
 
@@ -77,20 +72,18 @@ def save_schemas(
             "name": name,
             "urn": catalog.scheme.container(catalog.name, name),
         }
-        | dict(listed_now(tx, None, by_service=by_service))
+        | dict(listed_values(tx, None, by_service=by_service))
         for name in sorted(set(names) - stored.keys())
     ]
     changed = {
-        row.id: listed_now(tx, row, by_service=by_service)
+        row.id: listed_values(tx, row, by_service=by_service)
         for name in names
         if (row := stored.get(name)) and is_news(row, by_service=by_service)
     }
     tx.insert(schemas, new)
     tx.update(schemas, changed)
-    tx.reindex(str(values["urn"]) for values in new)
-    tx.reindex(row.urn for row in stored.values() if row.id in changed)
     if new or changed:
-        tx.update(catalogs, {catalog.row_id: {"revision": tx.advance(Revision.SNAPSHOT)}})
+        mark_changed(tx, catalogs, catalogs.c.id == catalog.row_id)
 
 
 def add_catalog(tx: Transaction, scheme: UrnScheme, name: str, *, by_service: bool) -> int:
@@ -100,7 +93,6 @@ def add_catalog(tx: Transaction, scheme: UrnScheme, name: str, *, by_service: bo
         "platform": scheme.platform,
         "env": scheme.env,
         "platform_instance": scheme.instance,
-        **listed_now(tx, None, by_service=by_service),
+        **listed_values(tx, None, by_service=by_service),
     }
-    tx.reindex([scheme.container(name)])
     return tx.insert_for_ids(catalogs, [row])[0]

@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import select
 
-from lakegraph.catalog.containers import is_news, listed_now
+from lakegraph.catalog.containers import is_news
 from lakegraph.catalog.news import SyncNews
 from lakegraph.connectors.engine import TableInfo, UnreadableName
 from lakegraph.identity.entity_resolver import EntityResolver
@@ -14,9 +14,9 @@ from lakegraph.model.batches import grouped
 from lakegraph.model.entities import Field, Readability, RelationType, Schema, TableFormat
 from lakegraph.model.paths import folded_path
 from lakegraph.store.column_types import among
-from lakegraph.store.snapshot import fields_to_json
+from lakegraph.store.snapshot import fields_to_json, listed_values, mark_changed
 from lakegraph.store.tables import columns, relations, schemas
-from lakegraph.store.transaction import Revision, Transaction, Values
+from lakegraph.store.transaction import Transaction, Values
 
 
 def save_tables(
@@ -51,8 +51,7 @@ def save_tables(
             values = {**_values(schema, info, row), "digest": digest}
             if row and row.seen_by_service and row.removed_at is None and not by_service:
                 values = {name: row._mapping[name] for name in values} | {"digest": None}
-            values |= listed_now(tx, row, by_service=by_service)
-            tx.reindex({values["urn"], row.urn if row else values["urn"]})
+            values |= listed_values(tx, row, by_service=by_service)
             news.note_table(schema, values, row)
             if row is None:
                 new.append((values, info))
@@ -70,8 +69,7 @@ def save_tables(
     with news.watching_columns():
         _save_columns(tx, infos, by_service=by_service)
     if moved:
-        revision = {"revision": tx.advance(Revision.SNAPSHOT)}
-        tx.update(schemas, {values["schema_id"]: revision for values in moved})
+        mark_changed(tx, schemas, among(schemas.c.id, {values["schema_id"] for values in moved}))
         entity_resolver.follow_snapshot(tx, {values["table_key"] for values in moved})
 
 

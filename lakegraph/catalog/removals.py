@@ -1,6 +1,6 @@
 """Tombstones what a complete, successful listing no longer has."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -11,9 +11,11 @@ from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.model.changes import ChangeAction
 from lakegraph.model.entities import SYSTEM_SCHEMAS, Catalog
 from lakegraph.store.change_log import Entry, append
+from lakegraph.store.column_types import among
 from lakegraph.store.quality import retire_dropped
+from lakegraph.store.snapshot import mark_changed, mark_removed
 from lakegraph.store.tables import catalogs, relations, schemas
-from lakegraph.store.transaction import Revision, Transaction
+from lakegraph.store.transaction import Transaction
 from lakegraph.store.visibility_history import forget_revoked
 
 LARGE_CATALOG_TABLES = 50
@@ -72,15 +74,14 @@ def remove_unlisted(
         for row in tx.db.execute(listed_schemas)
         if row.revision <= listing.revision and row.name not in listing.schemas
     ]
-    if gone or gone_schemas or not listing.is_listed:
-        changed: Mapping[str, object] = {"revision": tx.advance(Revision.SNAPSHOT)}
-        removed = {**changed, "removed_at": tx.now}
-        tx.update(relations, {table.id: removed for table in gone})
-        tx.update(schemas, {table.schema_id: changed for table in gone})
-        tx.update(schemas, dict.fromkeys(gone_schemas, removed))
-        if gone_schemas or not listing.is_listed:
-            tx.update(catalogs, {catalog.row_id: changed if listing.is_listed else removed})
-        tx.reindex(table.urn for table in gone)
+    if not listing.is_listed:
+        mark_removed(tx, catalogs, catalogs.c.id == catalog.row_id)
+    if gone_schemas:
+        mark_removed(tx, schemas, among(schemas.c.id, gone_schemas))
+        mark_changed(tx, catalogs, catalogs.c.id == catalog.row_id)
+    if gone:
+        mark_removed(tx, relations, among(r.id, [table.id for table in gone]))
+        mark_changed(tx, schemas, among(schemas.c.id, {table.schema_id for table in gone}))
         told = (t for t in gone if is_own_listing(catalog, t.schema, t._asdict()))
         append(tx, (Entry(table.urn, ChangeAction.REMOVED) for table in told))
         retire_dropped(tx, {table.urn for table in gone})

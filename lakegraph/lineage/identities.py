@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import Connection, delete, or_, select
+from sqlalchemy import Connection, or_, select
 
 from lakegraph.access.access import Access
 from lakegraph.access.capabilities import require_role
@@ -113,7 +113,7 @@ class IdentityService:
                 among(s.name_id, these) & among(s.other_id, those)
                 for these, those in ((ones, others), (others, ones))
             )
-            tx.db.execute(delete(separations).where(or_(*between)))
+            tx.delete_where(separations, or_(*between))
             write_alias_claims(tx, MANUAL_SOURCE, [(tuple(ids), tx.now)])
             self._entity_resolver.update(tx, caller.workspace, Touched(datasets=set(ids)))
             both = [dataset.urn, other.urn]

@@ -20,7 +20,7 @@ from lakegraph.sources.registry import SOURCE_KINDS
 from lakegraph.store.store import Store
 from lakegraph.store.syncs import read_statuses
 from lakegraph.store.tables import edge_facts, names, sources
-from lakegraph.store.transaction import Revision, Transaction
+from lakegraph.store.transaction import Transaction
 
 
 @dataclass(frozen=True)
@@ -149,4 +149,3 @@ def _note_ingested(tx: Transaction, sync: SourceSync) -> None:
     if all(row.origin == SourceOrigin.INGEST for row in stored):
         row = {**place, "kind": sync.definition.kind, "origin": sync.origin, "settings": {}}
         tx.reconcile(sources, ["name"], stored, [row])
-        tx.advance(Revision.SOURCES)

@@ -103,8 +103,7 @@ class Refiling:
                 if ids:
                     ids.run_optimize()
                     wanted.append({**place, "term": term, "documents": ids.serialize()})
-            if tx.reconcile(search_postings, ["term"], stored.values(), wanted):
-                tx.advance(Revision.SEARCH)
+            tx.reconcile(search_postings, ["term"], stored.values(), wanted)
 
 
 def _by_term() -> defaultdict[str, list[int]]:

@@ -33,7 +33,6 @@ def settle_run(tx: Transaction, run_id: int, kept: int, *, has_all_checks: bool)
     With `has_all_checks`, a run has every check of its reporter, and those that it lacks are gone.
     """
     run = tx.db.execute(select(quality_runs).where(RUN.id == run_id)).one()
-    tx.reindex_activity([run.name_id])
     its_own = (RUN.name_id == run.name_id) & (RUN.source == run.source)
     query = select(RESULT.id, RESULT.key, RESULT.is_latest, RESULT.was_restricted)
     query = query.add_columns(RUN.ended_at, RUN.token)

@@ -1,4 +1,4 @@
-"""Reads the snapshot: the stored copy of the engines' catalogs, schemas, tables and columns.
+"""Reads and marks the snapshot: the stored copy of the engines' catalogs, schemas and tables.
 
 Nothing here knows who is asking: `access` filters it.
 """
@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import Table as StoreTable
 
 from lakegraph.model.batches import grouped
 from lakegraph.model.bindings import Binding, BindingMode, Target
@@ -33,6 +34,7 @@ from lakegraph.store.tables import (
     schemas,
     targets,
 )
+from lakegraph.store.transaction import Revision, Transaction, Values
 
 TABLE_COLUMNS = relations.c[
     "id", "urn", "name", "home", "relation_type", "table_format", "readability", "comment",
@@ -169,6 +171,30 @@ def read_columns(db: Connection, table_ids: Iterable[int]) -> dict[int, list[Sto
 def read_view_definitions(db: Connection, table_ids: Iterable[int]) -> dict[int, str | None]:
     query = select(relations.c.id, relations.c.view_definition)
     return {row[0]: row[1] for row in db.execute(query.where(among(relations.c.id, table_ids)))}
+
+
+def listed_values(tx: Transaction, row: Any, *, by_service: bool) -> Values:
+    """Return the values to set on a catalog, schema or table that an engine has just listed.
+
+    `row` is None for a new one.
+    """
+    was_seen = row is not None and row.seen_by_service and row.removed_at is None
+    return {"removed_at": None, "seen_by_service": by_service or was_seen, **_new_revision(tx)}
+
+
+def mark_changed(tx: Transaction, table: StoreTable, where: ColumnElement[bool]) -> None:
+    """Record that the children of these catalogs or schemas changed, so callers list them again."""
+    tx.update_where(table, where, _new_revision(tx))
+
+
+def mark_removed(tx: Transaction, table: StoreTable, where: ColumnElement[bool]) -> None:
+    """Turn these catalogs, schemas or tables into tombstones."""
+    values = {"removed_at": tx.now, **_new_revision(tx)}
+    tx.update_where(table, where & table.c.removed_at.is_(None), values)
+
+
+def _new_revision(tx: Transaction) -> Values:
+    return {"revision": tx.advance(Revision.SNAPSHOT)}
 
 
 def fields_to_json(fields: Iterable[Field]) -> list[dict[str, Any]]:

@@ -22,6 +22,7 @@ from lakegraph.store.migrations.runner import is_current, require_current, upgra
 from lakegraph.store.query_cache import CachedQuery, QueryCache
 from lakegraph.store.settings import StoreSettings
 from lakegraph.store.transaction import Revision, Transaction
+from lakegraph.store.write_rules import WRITE_RULES
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -140,7 +141,7 @@ class Store:
             with self._transaction(writes=True) as db:
                 if change is not upgrade:
                     require_current(db)
-                answer = change(tx := Transaction(db), *args, **kwargs)
+                answer = change(tx := Transaction(db, WRITE_RULES), *args, **kwargs)
                 has_advanced = tx.finish()
             if has_advanced and self._records.revisions:
                 try:

@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, and_, delete, select
+from sqlalchemy import ColumnElement, Connection, and_, select
 
 from lakegraph.model.sync import Remark, SyncKey, SyncReport, SyncState, SyncStatus
 from lakegraph.model.text import made_storable
 from lakegraph.store.tables import syncs
-from lakegraph.store.transaction import Revision, Transaction
+from lakegraph.store.transaction import Transaction
 
 KEPT_PROBLEMS = 20
 KEPT_UNRESOLVED = 500
@@ -28,14 +28,12 @@ def record_sync(tx: Transaction, key: SyncKey, report: SyncReport) -> None:
     }
     if report.state is SyncState.SUCCEEDED:
         row |= {"succeeded_at": tx.now, "checkpoint": report.checkpoint}
-    tx.advance(Revision.SOURCES)
     tx.reconcile(syncs, SyncKey._fields, tx.db.execute(select(syncs).where(_is(key))), [row])
 
 
 def forget_sync(tx: Transaction, key: SyncKey) -> bool:
     """Delete the record of a sync. Returns whether there was one."""
-    tx.advance(Revision.SOURCES)
-    return tx.db.execute(delete(syncs).where(_is(key))).rowcount > 0
+    return tx.delete_where(syncs, _is(key)) > 0
 
 
 def read_statuses(db: Connection, wanted: Iterable[SyncKey]) -> list[SyncStatus]:

@@ -14,9 +14,9 @@ from pyroaring import BitMap
 from sqlalchemy import Connection, select
 
 from lakegraph.store.column_types import among
-from lakegraph.store.snapshot import IS_LISTED
+from lakegraph.store.snapshot import IS_LISTED, mark_changed
 from lakegraph.store.tables import catalogs, columns, relations, schemas, sightings
-from lakegraph.store.transaction import Revision, Transaction
+from lakegraph.store.transaction import Transaction
 
 _S = sightings.c
 
@@ -85,10 +85,9 @@ def _invalidate_listings(tx: Transaction, catalog_id: int, table_ids: BitMap) ->
 
     A table that was only missing for a while would otherwise look hidden.
     """
-    changed = {"revision": tx.advance(Revision.SNAPSHOT)}
-    holders = select(relations.c.schema_id).where(among(relations.c.id, table_ids))
-    tx.update(schemas, dict.fromkeys(tx.db.scalars(holders), changed))
-    tx.update(catalogs, {catalog_id: changed})
+    schema_ids = select(relations.c.schema_id).where(among(relations.c.id, table_ids))
+    mark_changed(tx, schemas, schemas.c.id.in_(schema_ids))
+    mark_changed(tx, catalogs, catalogs.c.id == catalog_id)
 
 
 def _values(seen: BitMap, missed: BitMap, missed_at: datetime | None) -> dict[str, object]:

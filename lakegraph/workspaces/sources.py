@@ -28,7 +28,7 @@ from lakegraph.sources.registry import SOURCE_KINDS
 from lakegraph.store.store import Store
 from lakegraph.store.syncs import forget_sync
 from lakegraph.store.tables import names, quality_runs, sources
-from lakegraph.store.transaction import Revision, Transaction
+from lakegraph.store.transaction import Transaction
 from lakegraph.topology.router import Router
 from lakegraph.workspaces.audit import audit
 
@@ -136,7 +136,6 @@ class SourceService:
         rows = [r for r in _rows(tx, caller) if r.origin == SourceOrigin.API or r.name in saved]
         place = {"workspace": caller.workspace, "origin": SourceOrigin.API}
         difference = tx.reconcile(sources, ["name"], rows, [asdict(d) | place for d in wanted])
-        tx.advance(Revision.SOURCES)
         for row in difference.removed:
             self._retire(tx, caller, row.name)
         for row, _ in difference.changed:

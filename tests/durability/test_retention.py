@@ -4,7 +4,7 @@ from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from sqlalchemy import func, select, update
+from sqlalchemy import func, select, true
 
 from lakegraph.operations.retention import pruning
 from lakegraph.operations.retention.pruning import Pruner
@@ -63,8 +63,10 @@ def test_the_command_prunes_what_is_old_by_both_its_time_and_its_arrival(gateway
     admin.post(*(event("idle", hour=hour) for hour in range(2)))
 
     assert command(gateway, "prune") == (0, "Nothing is old enough to prune.\n")
-    aged = update(tables.runs).values(aging_since=datetime.now(UTC) - timedelta(days=181))
-    gateway.call(gateway.installation.store.write, lambda tx: tx.db.execute(aged))
+    aged = {"aging_since": datetime.now(UTC) - timedelta(days=181)}
+    gateway.call(
+        gateway.installation.store.write, lambda tx: tx.update_where(tables.runs, true(), aged)
+    )
 
     assert command(gateway, "prune", retention={"run_days": 0})[1].startswith("Nothing")
     assert command(gateway, "prune") == (0, "Pruned runs: 3\n")

@@ -131,7 +131,7 @@ def test_a_link_does_not_lead_out_of_an_allowed_folder(launch, tmp_path, outside
 def test_a_source_that_was_saved_before_is_held_to_the_same_rule(launch, outside):
     gateway = launch()
     row = scripts(outside)[0] | {"workspace": "other", "origin": "API"}
-    gateway.call(gateway.installation.store.write, lambda tx: tx.db.execute(sources.insert(), row))
+    gateway.call(gateway.installation.store.write, lambda tx: tx.insert(sources, [row]))
     other = admin_of(gateway, "other")
 
     found = health(other)

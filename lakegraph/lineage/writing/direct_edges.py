@@ -21,7 +21,6 @@ from lakegraph.store.transaction import Transaction, Values
 LAST_SEEN_RESOLUTION = timedelta(hours=1)
 _KEY = ("from_id", "to_id", "kind", "part")
 _PAIR = ("from_id", "to_id", "job_id", "part")
-_MAPPED_ENDS = ("job_id", "to_id")
 
 
 class Assertion(NamedTuple):
@@ -160,10 +159,6 @@ class DirectEdges:
             {r.id: {"intervals": closed(r.intervals, at), "is_current": False} for r in ended},
         )
         self._tx.insert(column_facts, begun)
-        changed = (*(row._mapping for row in ended), *begun)
-        # Search finds a dataset by the columns that lineage names.
-        self._tx.reindex(row[end] for row in changed for end in ("from_id", "to_id"))
-        self._touched.mapped.update(filter(None, (r[e] for r in changed for e in _MAPPED_ENDS)))
 
 
 def _columns(alike: Sequence[Assertion], row: Any) -> Values:

@@ -7,7 +7,7 @@ from sqlalchemy import select
 
 from lakegraph.model.vocabulary import PropertyDefinition
 from lakegraph.store.tables import definitions
-from lakegraph.store.transaction import Revision, Transaction
+from lakegraph.store.transaction import Transaction
 from lakegraph.store.vocabulary import details_of
 
 
@@ -33,5 +33,4 @@ def write_properties(
         details = details_of(replace(defined, allowed_values=list(defined.allowed_values)))
         place = {"workspace": workspace, "key": key, "kind": defined.kind, "source": source}
         wanted.append(place | {"details": details, "is_removed": False})
-    if tx.reconcile(definitions, ["key"], [own[key] for key in leaving], wanted).written:
-        tx.advance(Revision.VOCABULARY)
+    tx.reconcile(definitions, ["key"], [own[key] for key in leaving], wanted)

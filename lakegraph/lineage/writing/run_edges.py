@@ -70,9 +70,7 @@ def write_columns(
     if not spans:
         return
     c = column_facts.c
-    query = select(
-        c.id, c.job_id, c.to_id, c.digest, c.source, c.intervals, c.from_id, c.is_current
-    )
+    query = select(c.id, c.job_id, c.to_id, c.digest, c.source, c.intervals)
     rows = tx.db.execute(query.where(among(c.job_id, by_job)))
     stored = grouped((row for row in rows if row.source == source), lambda row: tuple(row[1:4]))
     changed: dict[int, Values] = {}
@@ -86,12 +84,8 @@ def write_columns(
             added += [{**place, "source": source, "part": "", **when, **v} for v in reported[key]]
         elif intervals != before:
             changed |= {row.id: when for row in stored[key]}
-            flipped = (row for row in stored[key] if row.is_current != when["is_current"])
-            tx.reindex(end for row in flipped for end in (row.from_id, row.to_id))
     tx.update(column_facts, changed)
     tx.insert(column_facts, added)
-    # Search finds a dataset by the columns that lineage names.
-    tx.reindex(row[end] for row in added for end in ("from_id", "to_id"))
 
 
 def _sighting(using: Sequence[RunFacts], row: Any) -> Values:

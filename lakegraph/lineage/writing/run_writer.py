@@ -82,9 +82,6 @@ def write_runs(tx: Transaction, source: str, events: Sequence[RunEvent], touched
     write_edges(tx, source, by_job, since, touched)
     reported = {(e.job_id, *key): values for e in events for key, values in e.columns.items()}
     write_columns(tx, source, by_job, since, reported)
-    for job, its_runs in by_job.items():
-        if outputs := [output for run in its_runs for output, _ in run.column_digests]:
-            touched.mapped.update([job, *outputs])
     if any(run.outputs for run in changed.values()):
         saved = _stored_runs(tx, source, events)
         _write_outcomes(tx, source, {saved[key].id: run for key, run in changed.items()}, touched)
@@ -130,9 +127,7 @@ def _write_outcomes(
         for id_ in run.outputs
     ]
     stored = tx.db.execute(select(writes).where(among(writes.c.run_row_id, changed)))
-    tx.reindex_activity(
-        row["name_id"] for row in tx.reconcile(writes, key, stored, written).written
-    )
+    tx.reconcile(writes, key, stored, written)
     if not any(run.lifecycle for run in changed.values()):
         return
     dropped = [

@@ -61,16 +61,14 @@ class Withdrawal:
         a = annotations.c
         query = select(a.id, a.name_id, a.column_path, a.attribute, a.observed_at).join(names)
         rows = self._tx.db.execute(query.where(self._in_workspace, a.source == self._source))
-        unsaid = {r.id: r.name_id for r in rows if self._is_unsaid(r[1:4], r.observed_at, said)}
+        unsaid = [r.id for r in rows if self._is_unsaid(r[1:4], r.observed_at, said)]
         self._tx.delete(annotations, unsaid)
-        self._tx.touch_notes(unsaid.values())
 
     def _withdraw_facts(self, said: Collection[Key]) -> None:
         unsaid = self._unsaid_facts([*_OF_ANY, *_OF_DEFINITIONS], said)
         self._tx.delete(
             name_facts, [r.id for r in unsaid if r.attribute in _OF_ANY or r.kind in DEFINED_KINDS]
         )
-        self._tx.reindex(row.name_id for row in unsaid if row.attribute == Fact.SOME_COLUMNS)
 
     def _withdraw_claims(self, claimed: Collection[Key]) -> None:
         c = alias_claims.c

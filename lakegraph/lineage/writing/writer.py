@@ -123,14 +123,10 @@ def _write_said(
     new_facts = write_latest(tx, name_facts, ("name_id", "attribute"), source, facts, replacing)
     key = ("name_id", "column_path", "attribute")
     write_latest(tx, annotations, key, source, notes, replacing)
-    # Even the same value, said again, can overtake another source's.
-    tx.touch_notes(key[0] for key, _ in notes)
     kinds = {id_: name.kind for name, id_ in ids.items()}
     for fact in new_facts:
         if fact["attribute"] in _DERIVED_FROM:
             touched.add(kinds[fact["name_id"]], fact["name_id"])
-        elif fact["attribute"] in (Fact.COLUMNS, Fact.SOME_COLUMNS):
-            tx.reindex([fact["name_id"]])
     return {key for key, _ in (*facts, *notes)}
 
 
@@ -184,4 +180,3 @@ def _write_reads(
         if key not in stored
     ]
     tx.insert(reads, rows)
-    tx.reindex_activity(key[1] for key in wanted.keys() - stored)

@@ -1,0 +1,177 @@
+"""What a write to each table invalidates in the caches, and reindexes for search.
+
+`Transaction` applies these rules, so no writer has to. A table that is not listed cannot be
+written, and `refuse_raw_write` stops any statement that would go around a rule.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+from sqlalchemy import Table, select
+
+from lakegraph.model.annotations import Attribute
+from lakegraph.model.vocabulary import Domain, GlossaryTerm
+from lakegraph.store import tables
+from lakegraph.store.column_types import among
+from lakegraph.store.names import Fact
+from lakegraph.store.transaction import APPLIES_RULE, Difference, Revision, Transaction, WriteRule
+
+_COLUMN_LISTS = (Fact.COLUMNS, Fact.SOME_COLUMNS)
+# The definitions whose names are indexed, each with the attribute that refers to it.
+_INDEXED_DEFINITIONS = {GlossaryTerm.kind: Attribute.TERMS, Domain.kind: Attribute.DOMAIN}
+
+
+def _snapshot_objects(tx: Transaction, written: Difference) -> None:
+    tx.stale.documents |= written.values("urn")
+
+
+def _columns(tx: Transaction, written: Difference) -> None:
+    _reindex_rows(tx, tables.relations, written.values("relation_id"))
+
+
+def _name_facts(tx: Transaction, written: Difference) -> None:
+    facts = written.affecting("value").rows()
+    tx.stale.documents.update(f["name_id"] for f in facts if f["attribute"] in _COLUMN_LISTS)
+
+
+def _runs(tx: Transaction, written: Difference) -> None:
+    """Runs decide which column lineage is current for an output that has several names."""
+    for run in written.rows():
+        if outputs := [output for output, _ in run["column_digests"]]:
+            tx.stale.graph_names.update([run["job_id"], *outputs])
+
+
+def _column_facts(tx: Transaction, written: Difference) -> None:
+    tx.stale.graph_names |= written.values("job_id", "to_id")
+    # Search finds a dataset by the columns that its current lineage names.
+    tx.stale.documents |= written.affecting("is_current").values("from_id", "to_id")
+
+
+def _activity(tx: Transaction, written: Difference) -> None:
+    tx.stale.activity |= written.values("name_id")
+
+
+def _quality_results(tx: Transaction, written: Difference) -> None:
+    results = written.affecting("is_latest").rows()
+    tx.stale.activity.update(result["name_id"] for result in results if result["is_latest"])
+
+
+def _quality_runs(tx: Transaction, written: Difference) -> None:
+    """The database deletes a run's results with it, so their own rule does not see that."""
+    tx.stale.activity.update(run.name_id for run in written.removed)
+
+
+def _annotations(tx: Transaction, written: Difference) -> None:
+    tx.stale.annotated_names |= written.values("name_id")
+
+
+def _definitions(tx: Transaction, written: Difference) -> None:
+    """An entity is indexed under the names of its terms and of its domain."""
+    a, names = tables.annotations.c, tables.names
+    for workspace, kind, key in {(d["workspace"], d["kind"], d["key"]) for d in written.rows()}:
+        if attribute := _INDEXED_DEFINITIONS.get(kind):
+            query = select(a.name_id, a.value).join(names)
+            uses = query.where(a.attribute == attribute, names.c.workspace == workspace)
+            tx.stale.documents.update(
+                name_id for name_id, value in tx.db.execute(uses) if value and key in value
+            )
+
+
+def _entities(tx: Transaction, written: Difference) -> None:
+    tx.stale.documents |= written.values("urn")
+    tx.stale.is_everything |= bool(written.removed)
+    for row, values in written.changed:
+        # A table's first edit gives it a new preferred name, which does not affect its neighbours.
+        if {**values, "name_id": row.name_id}.items() <= row._asdict().items():
+            tx.stale.keys.update([row.id, row.urn])
+        else:
+            tx.stale.is_everything = True
+
+
+def _entity_names(tx: Transaction, written: Difference) -> None:
+    """A name brings its annotations to the entity that it joins."""
+    tx.stale.annotated_names.update(row["name_id"] for row in written.added)
+    if written.removed:
+        tx.stale.is_everything = True
+        _reindex_rows(tx, tables.entities, {row.entity_id for row in written.removed})
+
+
+def _edges(tx: Transaction, written: Difference) -> None:
+    tx.stale.keys |= written.values("from_id", "to_id")
+
+
+def _reindex_rows(tx: Transaction, table: Table, ids: set[int]) -> None:
+    tx.stale.documents.update(tx.db.scalars(select(table.c.urn).where(among(table.c.id, ids))))
+
+
+# Setting `revision` has advanced it already, and changes no search document.
+_SNAPSHOT_OBJECT = WriteRule(
+    Revision.SNAPSHOT, _snapshot_objects, reads=["urn"], ignores={"revision", "synced_at"}
+)
+_ACTIVITY = WriteRule(queue=_activity, reads=["name_id"])
+# For a table that no cached query or search document reads. Facts that are listed with it reach
+# both through the derived tables.
+_NO_EFFECT = WriteRule()
+
+WRITE_RULES: Mapping[Table, WriteRule] = {
+    # A cached catalog holds its connection's name, its bindings and its targets.
+    tables.connections: WriteRule(Revision.SNAPSHOT, ignores={"sealed"}),
+    tables.engines: WriteRule(Revision.SNAPSHOT),
+    tables.bindings: WriteRule(Revision.SNAPSHOT),
+    tables.targets: WriteRule(Revision.SNAPSHOT),
+    tables.catalogs: _SNAPSHOT_OBJECT,
+    tables.schemas: _SNAPSHOT_OBJECT,
+    tables.relations: _SNAPSHOT_OBJECT,
+    tables.columns: WriteRule(Revision.SNAPSHOT, _columns, reads=["relation_id"]),
+    tables.sources: WriteRule(Revision.SOURCES),
+    tables.syncs: WriteRule(Revision.SOURCES),
+    tables.posters: WriteRule(Revision.SOURCES),
+    tables.name_facts: WriteRule(queue=_name_facts, reads=["name_id", "attribute", "value"]),
+    tables.runs: WriteRule(
+        queue=_runs, reads=["job_id", "column_digests"], ignores={"aging_since"}
+    ),
+    tables.column_facts: WriteRule(
+        queue=_column_facts, reads=["from_id", "to_id", "job_id", "is_current"]
+    ),
+    tables.reads: _ACTIVITY,
+    tables.writes: _ACTIVITY,
+    tables.quality_runs: WriteRule(queue=_quality_runs, reads=["name_id"], ignores={"is_exported"}),
+    tables.quality_results: WriteRule(queue=_quality_results, reads=["name_id", "is_latest"]),
+    tables.annotations: WriteRule(queue=_annotations, reads=["name_id"]),
+    tables.definitions: WriteRule(
+        Revision.VOCABULARY, _definitions, reads=["workspace", "kind", "key"]
+    ),
+    tables.contacts: WriteRule(Revision.VOCABULARY),
+    tables.entities: WriteRule(queue=_entities, reads=["urn", "name_id"]),
+    tables.entity_names: WriteRule(queue=_entity_names, reads=["name_id", "entity_id"]),
+    tables.edges: WriteRule(queue=_edges, reads=["from_id", "to_id"]),
+    tables.search_postings: WriteRule(Revision.SEARCH),
+} | dict.fromkeys(
+    [
+        *(tables.installation, tables.revisions, tables.commits, tables.touches, tables.leases),
+        *(tables.cancellations, tables.sightings, tables.tag_syncs, tables.dropped_columns),
+        *(tables.workspace_values, tables.audit_entries, tables.recent_views, tables.changes),
+        *(tables.notices, tables.deliveries, tables.access_requests, tables.quality_configs),
+        *(tables.names, tables.known_urns, tables.alias_claims, tables.separations),
+        *(tables.job_parents, tables.run_horizons, tables.drops, tables.edge_facts),
+        *(tables.suppressions, tables.untraced_statements),
+        *(tables.search_backlog, tables.search_entries),
+    ],
+    _NO_EFFECT,
+)
+
+
+def refuse_raw_write(
+    _db: object, statement: Any, _rows: object, _values: object, options: Mapping[str, Any]
+) -> None:
+    """Raise for a statement that writes a table with a rule, unless `Transaction` made it.
+
+    It is a listener for SQLAlchemy's `before_execute`. Migrations declare their own tables, and
+    pass.
+    """
+    is_raw_write = getattr(statement, "is_dml", False) and APPLIES_RULE not in options
+    if is_raw_write and WRITE_RULES.get(statement.table, _NO_EFFECT) is not _NO_EFFECT:
+        raise RuntimeError(
+            f"Write `{statement.table.name}` with the methods of `Transaction`, "
+            "which keep the caches and the search index up to date."
+        )
