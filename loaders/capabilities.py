@@ -12,14 +12,14 @@ CheckKey = tuple[Entity, Capability]
 
 class CapabilitiesByEntityLoader(CallerLoader[Entity, list[Capability]]):
     async def fetch(self, keys: list[Entity]) -> Sequence[list[Capability]]:
-        return await self.services.offers.capabilities(self.caller, keys)
+        return await self.services.catalog.capabilities.capabilities(self.caller, keys)
 
 
 class CheckByCapabilityLoader(CallerLoader[CheckKey, CapabilityCheck]):
     async def fetch(self, keys: list[CheckKey]) -> Sequence[Outcome[CapabilityCheck]]:
-        return await self.services.offers.can(self.caller, keys)
+        return await self.services.catalog.capabilities.can(self.caller, keys)
 
 
 class SqlByEntityLoader(CallerLoader[Table | DataJob, str | None]):
     async def fetch(self, keys: list[Table | DataJob]) -> Sequence[Outcome[str | None]]:
-        return await self.services.offers.sql(self.caller, keys)
+        return await self.services.catalog.capabilities.sql(self.caller, keys)

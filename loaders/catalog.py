@@ -17,37 +17,37 @@ ColumnsKey = tuple[Dataset, PageRequest]
 
 class EntityByRefLoader(CallerLoader[Ref, Entity | None]):
     async def fetch(self, keys: list[Ref]) -> Sequence[Found]:
-        return await self.services.catalog.by_ref(self.caller, keys)
+        return await self.services.catalog.tree.by_ref(self.caller, keys)
 
 
 class EntityByRouteLoader(CallerLoader[Route, Entity | None]):
     async def fetch(self, keys: list[Route]) -> Sequence[Found]:
-        return await self.services.catalog.by_route(self.caller, keys)
+        return await self.services.catalog.tree.by_route(self.caller, keys)
 
 
 class SchemasByCatalogLoader(CallerLoader[SchemasKey, Page[Schema]]):
     async def fetch(self, keys: list[SchemasKey]) -> Sequence[Outcome[Page[Schema]]]:
-        return await self.services.catalog.schemas(self.caller, keys)
+        return await self.services.catalog.tree.schemas(self.caller, keys)
 
 
 class TablesBySchemaLoader(CallerLoader[TablesKey, Page[Table]]):
     async def fetch(self, keys: list[TablesKey]) -> Sequence[Outcome[Page[Table]]]:
-        return await self.services.catalog.tables(self.caller, keys)
+        return await self.services.catalog.tree.tables(self.caller, keys)
 
 
 class ColumnsByDatasetLoader(CallerLoader[ColumnsKey, Page[Column]]):
     async def fetch(self, keys: list[ColumnsKey]) -> Sequence[Outcome[Page[Column]]]:
-        return await self.services.catalog.columns(self.caller, keys)
+        return await self.services.catalog.tree.columns(self.caller, keys)
 
 
 class ColumnByPathLoader(CallerLoader[tuple[Dataset, str], Column | None]):
     async def fetch(self, keys: list[tuple[Dataset, str]]) -> Sequence[Outcome[Column | None]]:
-        return await self.services.catalog.column(self.caller, keys)
+        return await self.services.catalog.tree.column(self.caller, keys)
 
 
 class RealTableByTableLoader(CallerLoader[Table, Entity | None]):
     async def fetch(self, keys: list[Table]) -> Sequence[Found]:
-        return await self.services.catalog.readable_as(self.caller, keys)
+        return await self.services.catalog.tree.readable_as(self.caller, keys)
 
 
 class TotalByPageLoader(CallerLoader[EntityPage, int]):

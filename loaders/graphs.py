@@ -21,41 +21,53 @@ ImpactKey = tuple[Traceable, tuple[str | None, PageRequest]]
 
 class GraphByRootLoader(CallerLoader[GraphKey, LineageGraph]):
     async def fetch(self, keys: list[GraphKey]) -> Sequence[Outcome[LineageGraph]]:
-        return [await outcome_of(self.services.graphs.lineage(self.caller, *key)) for key in keys]
+        return [
+            await outcome_of(self.services.lineage.graphs.lineage(self.caller, *key))
+            for key in keys
+        ]
 
 
 class DiffByRootLoader(CallerLoader[DiffKey, LineageDiff]):
     async def fetch(self, keys: list[DiffKey]) -> Sequence[Outcome[LineageDiff]]:
-        return [await outcome_of(self.services.graphs.difference(self.caller, *k)) for k in keys]
+        return [
+            await outcome_of(self.services.lineage.graphs.difference(self.caller, *k)) for k in keys
+        ]
 
 
 class ImpactByRootLoader(CallerLoader[ImpactKey, ImpactPage]):
     async def fetch(self, keys: list[ImpactKey]) -> Sequence[Outcome[ImpactPage]]:
-        return [await outcome_of(self.services.impacts.impact(self.caller, *key)) for key in keys]
+        return [
+            await outcome_of(self.services.lineage.impacts.impact(self.caller, *key))
+            for key in keys
+        ]
 
 
 class UpstreamCountLoader(CallerLoader[Traceable, int]):
     async def fetch(self, keys: list[Traceable]) -> Sequence[Outcome[int]]:
-        return await self.services.graphs.counts(self.caller, keys, LineageDirection.UPSTREAM)
+        return await self.services.lineage.graphs.counts(
+            self.caller, keys, LineageDirection.UPSTREAM
+        )
 
 
 class DownstreamCountLoader(CallerLoader[Traceable, int]):
     async def fetch(self, keys: list[Traceable]) -> Sequence[Outcome[int]]:
-        return await self.services.graphs.counts(self.caller, keys, LineageDirection.DOWNSTREAM)
+        return await self.services.lineage.graphs.counts(
+            self.caller, keys, LineageDirection.DOWNSTREAM
+        )
 
 
 class SuppressedByTargetLoader(CallerLoader[Traceable, list[Entity]]):
     async def fetch(self, keys: list[Traceable]) -> Sequence[Outcome[list[Entity]]]:
-        return await self.services.edges.suppressed(self.caller, keys)
+        return await self.services.lineage.edges.suppressed(self.caller, keys)
 
 
 class MappingsByFeedLoader(CallerLoader[Feed, Sequence[ColumnMapping] | None]):
     async def fetch(self, keys: list[Feed]) -> Sequence[Outcome[Sequence[ColumnMapping] | None]]:
-        found = await self.services.mappings.of_edges(self.caller, keys)
+        found = await self.services.lineage.mappings.of_edges(self.caller, keys)
         return [attempt(lambda columns: columns.mappings, each) for each in found]
 
 
 class CompletenessByFeedLoader(CallerLoader[Feed, bool | None]):
     async def fetch(self, keys: list[Feed]) -> Sequence[Outcome[bool | None]]:
-        found = await self.services.mappings.of_edges(self.caller, keys)
+        found = await self.services.lineage.mappings.of_edges(self.caller, keys)
         return [attempt(lambda c: None if c.mappings is None else c.is_complete, f) for f in found]

@@ -14,14 +14,14 @@ RunsKey = tuple[Table, PageRequest]
 
 class QualityConfigByTableLoader(CallerLoader[Table, QualityConfig]):
     async def fetch(self, keys: list[Table]) -> Sequence[Outcome[QualityConfig]]:
-        return await self.services.quality.configs(self.caller, keys)
+        return await self.services.quality.configs.configs(self.caller, keys)
 
 
 class QualityRunsByTableLoader(CallerLoader[RunsKey, Page[QualityRun]]):
     async def fetch(self, keys: list[RunsKey]) -> Sequence[Outcome[Page[QualityRun]]]:
-        return await self.services.quality_results.pages(self.caller, keys)
+        return await self.services.quality.results.pages(self.caller, keys)
 
 
 class QualitySummaryByTableLoader(CallerLoader[Table, QualitySummary]):
     async def fetch(self, keys: list[Table]) -> Sequence[Outcome[QualitySummary]]:
-        return await self.services.quality_results.summaries(self.caller, keys)
+        return await self.services.quality.results.summaries(self.caller, keys)

@@ -23,34 +23,42 @@ async def _each(reads: Iterable[Awaitable[T]]) -> Sequence[Outcome[T]]:
 
 class PreviewByTableLoader(CallerLoader[PreviewKey, Preview]):
     async def fetch(self, keys: list[PreviewKey]) -> Sequence[Outcome[Preview]]:
-        return await _each(self.services.previews.preview(self.caller, *key) for key in keys)
+        return await _each(
+            self.services.catalog.previews.preview(self.caller, *key) for key in keys
+        )
 
 
 class EditorUrlByTableLoader(CallerLoader[PreviewKey, str | None]):
     async def fetch(self, keys: list[PreviewKey]) -> Sequence[Outcome[str | None]]:
-        return await _each(self.services.previews.editor_url(self.caller, *key) for key in keys)
+        return await _each(
+            self.services.catalog.previews.editor_url(self.caller, *key) for key in keys
+        )
 
 
 class HistoryByTableLoader(CallerLoader[HistoryKey, Page[Commit]]):
     async def fetch(self, keys: list[HistoryKey]) -> Sequence[Outcome[Page[Commit]]]:
-        return await _each(self.services.history.page(self.caller, *key) for key in keys)
+        return await _each(self.services.catalog.history.page(self.caller, *key) for key in keys)
 
 
 class PartitionsByTableLoader(CallerLoader[Table, list[Column] | None]):
     async def fetch(self, keys: list[Table]) -> Sequence[Outcome[list[Column] | None]]:
-        return await _each(self.services.facts.partition_columns(self.caller, key) for key in keys)
+        return await _each(
+            self.services.catalog.facts.partition_columns(self.caller, key) for key in keys
+        )
 
 
 class CreationByTableLoader(CallerLoader[Table, datetime | None]):
     async def fetch(self, keys: list[Table]) -> Sequence[Outcome[datetime | None]]:
-        return await _each(self.services.facts.created_at(self.caller, key) for key in keys)
+        return await _each(self.services.catalog.facts.created_at(self.caller, key) for key in keys)
 
 
 class LastChangeByTableLoader(CallerLoader[Table, datetime | None]):
     async def fetch(self, keys: list[Table]) -> Sequence[Outcome[datetime | None]]:
-        return await _each(self.services.facts.last_changed_at(self.caller, key) for key in keys)
+        return await _each(
+            self.services.catalog.facts.last_changed_at(self.caller, key) for key in keys
+        )
 
 
 class RowCountByTableLoader(CallerLoader[Table, int | None]):
     async def fetch(self, keys: list[Table]) -> Sequence[Outcome[int | None]]:
-        return await _each(self.services.facts.row_count(self.caller, key) for key in keys)
+        return await _each(self.services.catalog.facts.row_count(self.caller, key) for key in keys)

@@ -74,7 +74,10 @@ class AccessRequestQuery:
     async def my_access_requests(
         self, info: Info, state: State = None, first: First = DEFAULT_PAGE, after: After = None
     ) -> Page[model.AccessRequest]:
-        service, request = info.context.services.access_requests, page_request(first, after)
+        service, request = (
+            info.context.services.governance.access_requests,
+            page_request(first, after),
+        )
         return await service.page(info.context.caller, state, request, are_own=True)
 
     @root_field(
@@ -86,7 +89,10 @@ class AccessRequestQuery:
     async def access_requests(
         self, info: Info, state: State = None, first: First = DEFAULT_PAGE, after: After = None
     ) -> Page[model.AccessRequest]:
-        service, request = info.context.services.access_requests, page_request(first, after)
+        service, request = (
+            info.context.services.governance.access_requests,
+            page_request(first, after),
+        )
         return await service.page(info.context.caller, state, request, are_own=False)
 
 
@@ -100,7 +106,7 @@ class AccessRequestMutation:
     async def request_access(
         self, info: Info, input: Annotated[RequestAccessInput, WHAT_TO_CHANGE]
     ) -> AccessRequestPayload:
-        service = info.context.services.access_requests
+        service = info.context.services.governance.access_requests
         ref = input.ref.to_model() if input.ref else None
         ask = service.ask(info.context.caller, ref, input.node_key, input.reason)
         return AccessRequestPayload(request=await info.context.written(ask))
@@ -113,7 +119,7 @@ class AccessRequestMutation:
     async def decide_access_request(
         self, info: Info, input: Annotated[DecideAccessRequestInput, WHAT_TO_CHANGE]
     ) -> AccessRequestPayload:
-        service = info.context.services.access_requests
+        service = info.context.services.governance.access_requests
         decide = service.decide(info.context.caller, input.id, input.decision, input.note)
         return AccessRequestPayload(request=await info.context.written(decide))
 
@@ -121,5 +127,7 @@ class AccessRequestMutation:
     async def withdraw_access_request(
         self, info: Info, input: Annotated[WithdrawAccessRequestInput, WHAT_TO_CHANGE]
     ) -> AccessRequestPayload:
-        withdraw = info.context.services.access_requests.withdraw(info.context.caller, input.id)
+        withdraw = info.context.services.governance.access_requests.withdraw(
+            info.context.caller, input.id
+        )
         return AccessRequestPayload(request=await info.context.written(withdraw))

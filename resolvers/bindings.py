@@ -81,7 +81,7 @@ class TargetQuery:
         list[Target] | None, needs=Guard.SIGHT, description="For each catalog that you see."
     )
     async def targets(self, info: Info) -> list[model.WorkspaceTarget]:
-        return await info.context.services.targets.own(info.context.caller)
+        return await info.context.services.connections.targets.own(info.context.caller)
 
 
 @strawberry.type
@@ -96,7 +96,7 @@ class BindingMutation:
     ) -> BindingPayload:
         context = info.context
         given = (input.catalog, input.engine, input.name_in_engine, input.mode, input.properties)
-        bind = context.services.bindings.bind(context.caller, *given)
+        bind = context.services.connections.bindings.bind(context.caller, *given)
         return BindingPayload(binding=await context.written(bind))
 
     @root_field(
@@ -109,7 +109,9 @@ class BindingMutation:
     ) -> CatalogRegistrationPayload:
         context = info.context
         given = (input.catalog, input.engine)
-        unbind = context.services.bindings.unbind(context.caller, *given, forget=input.forget)
+        unbind = context.services.connections.bindings.unbind(
+            context.caller, *given, forget=input.forget
+        )
         return CatalogRegistrationPayload(registration=await context.written(unbind))
 
     @root_field(
@@ -122,7 +124,7 @@ class BindingMutation:
     ) -> BindingPayload:
         context = info.context
         given = (input.catalog, input.engine, input.properties)
-        repair = context.services.bindings.repair(context.caller, *given)
+        repair = context.services.connections.bindings.repair(context.caller, *given)
         return BindingPayload(binding=await context.written(repair))
 
     @root_field(
@@ -137,7 +139,9 @@ class BindingMutation:
         workspace = context.caller.workspace if input.workspace is None else input.workspace
         given = (input.catalog, workspace, input.engine, input.schema)
         await context.written(
-            context.services.targets.set(context.caller, *given, is_default=input.is_default)
+            context.services.connections.targets.set(
+                context.caller, *given, is_default=input.is_default
+            )
         )
         return TargetPayload(catalog=input.catalog, workspace=workspace)
 
@@ -152,6 +156,6 @@ class BindingMutation:
         context = info.context
         workspace = context.caller.workspace if input.workspace is None else input.workspace
         await context.written(
-            context.services.targets.remove(context.caller, input.catalog, workspace)
+            context.services.connections.targets.remove(context.caller, input.catalog, workspace)
         )
         return TargetPayload(catalog=input.catalog, workspace=workspace)

@@ -230,7 +230,7 @@ class CatalogQuery:
         after: After = None,
     ) -> Page[model.Catalog]:
         request = page_request(first, after, name_contains)
-        return await info.context.services.catalog.catalogs(info.context.caller, request)
+        return await info.context.services.catalog.tree.catalogs(info.context.caller, request)
 
     @root_field(
         list[ListWarning] | None,
@@ -239,7 +239,7 @@ class CatalogQuery:
         "plain list such as `suggestions`, which leaves them out.",
     )
     async def catalog_warnings(self, info: Info) -> list[omissions.ListWarning]:
-        return await info.context.services.catalog.warnings(info.context.caller)
+        return await info.context.services.catalog.tree.warnings(info.context.caller)
 
     @root_field(Catalog | None, needs=Guard.SIGHT, description="One catalog.")
     async def catalog(self, info: Info, name: Name) -> model.Entity | None:
@@ -260,4 +260,4 @@ class CatalogQuery:
             strawberry.argument(description="The catalog that the client had selected last."),
         ] = None,
     ) -> service.Landing:
-        return await info.context.services.catalog.landing(info.context.caller, previous)
+        return await info.context.services.catalog.tree.landing(info.context.caller, previous)

@@ -94,14 +94,14 @@ class ChangeQuery:
         ] = False,
     ) -> Page[model.Change] | None:
         request, subject = page_request(first, after), ref.to_model() if ref else None
-        log, caller = info.context.services.changes, info.context.caller
+        log, caller = info.context.services.changes.log, info.context.caller
         return await log.page(caller, subject, request, newest_first=bool(newest_first))
 
     @root_field(ChangeNotice | None, needs=Guard.SIGHT, description="A notice that you sent.")
     async def change_notice(
         self, info: Info, id: Annotated[strawberry.ID, strawberry.argument(description="Its id.")]
     ) -> model.ChangeNotice | None:
-        return await info.context.services.notices.sent(info.context.caller, id)
+        return await info.context.services.changes.notices.sent(info.context.caller, id)
 
 
 @strawberry.type
@@ -119,7 +119,7 @@ class ChangeMutation:
     ) -> ChangeNoticePayload:
         said = (input.change, input.message, input.effective_at)
         plan = Plan(input.ref.to_model(), *said, bool(input.disclose_names))
-        write = info.context.services.notices.send(info.context.caller, plan)
+        write = info.context.services.changes.notices.send(info.context.caller, plan)
         return ChangeNoticePayload(notice=await info.context.written(write))
 
 
@@ -134,6 +134,6 @@ class Subscription:
         is_subscription=True,
     )
     async def changes(self, info: Info, after: After = None) -> AsyncGenerator[model.Change, None]:
-        async for change in info.context.services.changes.follow(info.context.caller, after):
+        async for change in info.context.services.changes.log.follow(info.context.caller, after):
             info.context.begin_anew()
             yield change

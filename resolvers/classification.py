@@ -101,7 +101,10 @@ class ClassificationQuery:
         first: First = DEFAULT_PAGE,
         after: After = None,
     ) -> Page[model.TagSuggestion] | None:
-        service, ref = info.context.services.classification, within.to_model() if within else None
+        service, ref = (
+            info.context.services.governance.classification,
+            within.to_model() if within else None,
+        )
         return await service.queue(info.context.caller, ref, page_request(first, after))
 
     @root_field(
@@ -112,7 +115,10 @@ class ClassificationQuery:
     async def tag_rejections(
         self, info: Info, within: Within = None, first: First = DEFAULT_PAGE, after: After = None
     ) -> Page[model.TagRejection] | None:
-        service, ref = info.context.services.classification, within.to_model() if within else None
+        service, ref = (
+            info.context.services.governance.classification,
+            within.to_model() if within else None,
+        )
         return await service.rejections(info.context.caller, ref, page_request(first, after))
 
     @root_field(
@@ -121,7 +127,7 @@ class ClassificationQuery:
         description="One for each engine whose policy engine takes your workspace's tags.",
     )
     async def tag_reconciliations(self, info: Info) -> list[model.Reconciliation]:
-        service = info.context.services.tag_states
+        service = info.context.services.governance.tag_states
         return await service.reconciliations(info.context.caller, run_now=False)
 
 
@@ -135,7 +141,7 @@ class ClassificationMutation:
     async def review_tag(
         self, info: Info, input: Annotated[ReviewTagInput, WHAT_TO_CHANGE]
     ) -> EntityPayload:
-        service, ref = info.context.services.tags, input.ref.to_model()
+        service, ref = info.context.services.annotations.tag_edits, input.ref.to_model()
         caller, expected = info.context.caller, last_seen(input.expected_state, "expectedState")
         review = service.review(caller, ref, input.tag, expected, is_confirmed=input.confirmed)
         return await entity_payload(info, review)
@@ -148,7 +154,7 @@ class ClassificationMutation:
     async def undo_tag_rejection(
         self, info: Info, input: Annotated[UndoTagRejectionInput, WHAT_TO_CHANGE]
     ) -> EntityPayload:
-        service, ref = info.context.services.tags, input.ref.to_model()
+        service, ref = info.context.services.annotations.tag_edits, input.ref.to_model()
         undo = service.undo_rejection(info.context.caller, ref, input.tag)
         return await entity_payload(info, undo)
 
@@ -161,7 +167,7 @@ class ClassificationMutation:
     async def sample_values(
         self, info: Info, input: Annotated[SampleValuesInput, WHAT_TO_CHANGE]
     ) -> model.Sample:
-        service, ref = info.context.services.classification, input.ref.to_model()
+        service, ref = info.context.services.governance.classification, input.ref.to_model()
         return await info.context.written(service.sample(info.context.caller, ref))
 
     @root_field(
@@ -170,5 +176,7 @@ class ClassificationMutation:
         description="Compares the tags now, pushes what is due, and waits for that.",
     )
     async def reconcile_tags(self, info: Info) -> ReconcileTagsPayload:
-        run = info.context.services.tag_states.reconciliations(info.context.caller, run_now=True)
+        run = info.context.services.governance.tag_states.reconciliations(
+            info.context.caller, run_now=True
+        )
         return ReconcileTagsPayload(reconciliations=await info.context.written(run))

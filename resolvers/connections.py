@@ -77,15 +77,15 @@ class DeletePayload:
 class ConnectionQuery:
     @root_field(list[ConnectionProvider] | None, needs=Guard.ADMIN, description="By kind.")
     async def connection_providers(self, info: Info) -> list[model.ConnectionProvider]:
-        return await info.context.services.connections.providers(info.context.caller)
+        return await info.context.services.connections.profiles.providers(info.context.caller)
 
     @root_field(list[ConnectionProfile] | None, needs=Guard.ADMIN, description="By name.")
     async def connection_profiles(self, info: Info) -> list[model.ConnectionProfile]:
-        return await info.context.services.connections.listed(info.context.caller)
+        return await info.context.services.connections.profiles.listed(info.context.caller)
 
     @root_field(list[Engine] | None, needs=Guard.ADMIN, description="By name.")
     async def engines(self, info: Info) -> list[model.EngineRecord]:
-        return await info.context.services.engines.listed(info.context.caller)
+        return await info.context.services.connections.engines.listed(info.context.caller)
 
 
 @strawberry.type
@@ -100,7 +100,7 @@ class ConnectionMutation:
     ) -> ConnectionProfilePayload:
         context = info.context
         given = (input.name, input.kind, input.settings)
-        save = context.services.connections.create(context.caller, *given)
+        save = context.services.connections.profiles.create(context.caller, *given)
         return ConnectionProfilePayload(connection=await context.written(save))
 
     @root_field(
@@ -113,7 +113,7 @@ class ConnectionMutation:
     ) -> ConnectionProfilePayload:
         context = info.context
         given = (input.name, input.settings, input.expected_version)
-        save = context.services.connections.update(context.caller, *given)
+        save = context.services.connections.profiles.update(context.caller, *given)
         return ConnectionProfilePayload(connection=await context.written(save))
 
     @root_field(
@@ -126,7 +126,9 @@ class ConnectionMutation:
     ) -> TestConnectionPayload:
         context = info.context
         given = (input.name, input.kind, input.settings)
-        done = await context.written(context.services.connections.test(context.caller, *given))
+        done = await context.written(
+            context.services.connections.profiles.test(context.caller, *given)
+        )
         return TestConnectionPayload(succeeded=done.succeeded, detail=done.detail)
 
     @root_field(
@@ -138,7 +140,9 @@ class ConnectionMutation:
         self, info: Info, input: Annotated[DeleteInput, WHAT_TO_CHANGE]
     ) -> DeletePayload:
         context = info.context
-        await context.written(context.services.connections.delete(context.caller, input.name))
+        await context.written(
+            context.services.connections.profiles.delete(context.caller, input.name)
+        )
         return DeletePayload(name=input.name)
 
     @root_field(
@@ -150,7 +154,9 @@ class ConnectionMutation:
         self, info: Info, input: Annotated[CreateEngineInput, WHAT_TO_CHANGE]
     ) -> EnginePayload:
         context = info.context
-        save = context.services.engines.create(context.caller, input.name, input.connection)
+        save = context.services.connections.engines.create(
+            context.caller, input.name, input.connection
+        )
         return EnginePayload(engine=await context.written(save))
 
     @root_field(
@@ -162,5 +168,7 @@ class ConnectionMutation:
         self, info: Info, input: Annotated[DeleteInput, WHAT_TO_CHANGE]
     ) -> DeletePayload:
         context = info.context
-        await context.written(context.services.engines.delete(context.caller, input.name))
+        await context.written(
+            context.services.connections.engines.delete(context.caller, input.name)
+        )
         return DeletePayload(name=input.name)

@@ -8,7 +8,8 @@ import strawberry
 from lakegraph.model.caller import Caller
 from lakegraph.model.limits import Limits
 from lakegraph.model.omissions import Omissions
-from loaders.base import Loaders, Services
+from lakegraph.services import Services
+from loaders.base import Loaders
 
 T = TypeVar("T")
 
@@ -22,7 +23,7 @@ class Context:
 
     def begin_anew(self) -> None:
         """Each event of a subscription reads afresh, and has a request's limits."""
-        self.loaders.forget()
+        self.loaders.clear()
         if work := self.caller.work:
             work.reads = work.walks = work.walked_nodes = 0
             work.omissions = Omissions()
@@ -32,7 +33,7 @@ class Context:
         try:
             return await write
         finally:
-            self.loaders.forget()
+            self.loaders.clear()
 
 
 Info: TypeAlias = strawberry.Info[Context, None]

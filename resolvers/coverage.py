@@ -28,4 +28,4 @@ class CoverageQuery:
         description="By platform. It reads all of your workspace's lineage.",
     )
     async def lineage_coverage(self, info: Info) -> list[CoverageRow]:
-        return await info.context.services.coverage.report(info.context.caller)
+        return await info.context.services.lineage.coverage.report(info.context.caller)

@@ -102,7 +102,9 @@ def _listing(type_: type[D], graphql_type: Any) -> Any:
         after: After = None,
     ) -> Page[Any]:
         request = page_request(first, after, name_contains)
-        return await info.context.services.definitions.page(info.context.caller, type_, request)
+        return await info.context.services.annotations.definitions.page(
+            info.context.caller, type_, request
+        )
 
     description = "The workspace's, in name order."
     return root_field(graphql_type, needs=Guard.SIGHT, description=description)(resolve)
@@ -174,7 +176,7 @@ class DefinitionMutation:
     ) -> OwnerPayload:
         contacts = [each.to_model() for each in input.contacts]
         expected = last_seen(_models(input.expected_contacts), "expectedContacts")
-        service, owner = info.context.services.contacts, input.owner.to_model()
+        service, owner = info.context.services.annotations.contacts, input.owner.to_model()
         write = service.save(info.context.caller, owner, contacts, expected)
         return OwnerPayload(owner=await info.context.written(write))
 
@@ -196,12 +198,12 @@ async def _save(
     }
     if given.description:
         changed["description"] = given.description.value
-    service, caller = info.context.services.definitions, info.context.caller
+    service, caller = info.context.services.annotations.definitions, info.context.caller
     return await info.context.written(
         service.save(caller, type_, given.name, given.rename_to, changed, expected)
     )
 
 
 async def _remove(info: Info, type_: type[D], given: DefinitionInput) -> D:
-    service = info.context.services.definitions
+    service = info.context.services.annotations.definitions
     return await info.context.written(service.remove(info.context.caller, type_, given.name))

@@ -62,7 +62,7 @@ class IdentityQuery:
         first: First = DEFAULT_PAGE,
         after: After = None,
     ) -> Page[model.UnmatchedName]:
-        service = info.context.services.identities
+        service = info.context.services.lineage.identities
         return await service.unmatched(info.context.caller, reason, page_request(first, after))
 
 
@@ -76,7 +76,7 @@ class IdentityMutation:
     async def merge_datasets(
         self, info: Info, input: Annotated[MergeDatasetsInput, WHAT_TO_CHANGE]
     ) -> DatasetPayload:
-        service, refs = info.context.services.identities, (input.ref, input.other)
+        service, refs = info.context.services.lineage.identities, (input.ref, input.other)
         merge = service.merge(info.context.caller, *(ref.to_model() for ref in refs))
         return DatasetPayload(dataset=await info.context.written(merge))
 
@@ -89,6 +89,6 @@ class IdentityMutation:
     async def remove_alias(
         self, info: Info, input: Annotated[RemoveAliasInput, WHAT_TO_CHANGE]
     ) -> DatasetPayload:
-        service = info.context.services.identities
+        service = info.context.services.lineage.identities
         separate = service.separate(info.context.caller, input.ref.to_model(), input.alias)
         return DatasetPayload(dataset=await info.context.written(separate))

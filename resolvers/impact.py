@@ -112,5 +112,5 @@ class ImpactQuery:
         change: Annotated[PlannedChange, strawberry.argument(description="What is planned.")],
         column: ColumnArgument = None,
     ) -> model.ChangeCheck | None:
-        service, caller = info.context.services.impacts, info.context.caller
+        service, caller = info.context.services.lineage.impacts, info.context.caller
         return await service.check(caller, ref.to_model(), column, change)

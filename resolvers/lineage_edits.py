@@ -78,7 +78,7 @@ class LineageMutation:
 
 
 async def _change_upstreams(info: Info, input: UpstreamsInput, *, add: bool) -> Edited:
-    service, caller = info.context.services.edges, info.context.caller
+    service, caller = info.context.services.lineage.edges, info.context.caller
     upstreams = [ref.to_model() for ref in input.upstreams]
     return await info.context.written(
         service.change_upstreams(caller, input.ref.to_model(), upstreams, add=add)
@@ -86,6 +86,9 @@ async def _change_upstreams(info: Info, input: UpstreamsInput, *, add: bool) -> 
 
 
 async def _suppress(info: Info, input: EdgeInput, *, is_wanted: bool) -> EntityPayload:
-    service, ends = info.context.services.edges, (input.from_.to_model(), input.to.to_model())
+    service, ends = (
+        info.context.services.lineage.edges,
+        (input.from_.to_model(), input.to.to_model()),
+    )
     change = service.suppress(info.context.caller, *ends, is_wanted=is_wanted)
     return EntityPayload(entity=await info.context.written(change))

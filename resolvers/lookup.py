@@ -111,7 +111,7 @@ class LookupQuery:
             None if kinds is None else frozenset(kinds),
             None if platforms is None else frozenset(platforms),
         )
-        return await info.context.services.directory.page(
+        return await info.context.services.catalog.directory.page(
             info.context.caller, wanted, page_request(first, after)
         )
 
@@ -126,7 +126,7 @@ class LookupQuery:
         namespace: Annotated[str, strawberry.argument(description="As in the event.")],
         name: Annotated[str, strawberry.argument(description="As in the event.")],
     ) -> model.Entity | None:
-        return await info.context.services.lineage.dataset_named(
+        return await info.context.services.lineage.entities.dataset_named(
             info.context.caller, namespace, name
         )
 
@@ -142,4 +142,4 @@ async def _node(context: Context, id_: str, *at: str | int) -> AnyNode | None:
         return None
     if token is None:
         return await context.loaders[QualityConfigByTableLoader].load(entity)
-    return await context.services.quality_results.one(context.caller, entity, token)
+    return await context.services.quality.results.one(context.caller, entity, token)

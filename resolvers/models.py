@@ -47,11 +47,11 @@ class ModelQuery:
         self, info: Info, first: First = DEFAULT_PAGE, after: After = None
     ) -> Page[model.Model]:
         request = page_request(first, after)
-        return await info.context.services.models.page(info.context.caller, request)
+        return await info.context.services.workspaces.models.page(info.context.caller, request)
 
     @root_field(ModelProfile | None, needs=Guard.SIGHT, description="Where `models` come from.")
     async def model_profile(self, info: Info) -> ModelProfile:
-        return await info.context.services.models.profile(info.context.caller)
+        return await info.context.services.workspaces.models.profile(info.context.caller)
 
 
 @strawberry.type
@@ -65,6 +65,6 @@ class ModelMutation:
     async def set_model_profile(
         self, info: Info, input: Annotated[SetModelProfileInput, WHAT_TO_CHANGE]
     ) -> ModelProfilePayload:
-        service, caller = info.context.services.models, info.context.caller
+        service, caller = info.context.services.workspaces.models, info.context.caller
         await info.context.written(service.set_profile(caller, input.profile, force=input.force))
         return ModelProfilePayload(profile=input.profile)

@@ -113,7 +113,7 @@ class PermissionMutation:
 
 async def _change(info: Info, given: AccessInput, *, is_grant: bool) -> AccessPayload:
     principal = model.Principal(given.principal.kind, given.principal.name)
-    change = info.context.services.grants.change(
+    change = info.context.services.governance.grants.change(
         info.context.caller, given.ref.to_model(), principal, given.privileges, is_grant=is_grant
     )
     entity, changed = await info.context.written(change)

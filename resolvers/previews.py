@@ -113,5 +113,7 @@ class RequestMutation:
         info: Info,
         input: Annotated[CancelRequestInput, strawberry.argument(description="Which.")],
     ) -> CancelRequestPayload:
-        await info.context.services.cancellations.cancel(info.context.caller, input.request_id)
+        await info.context.services.catalog.cancellations.cancel(
+            info.context.caller, input.request_id
+        )
         return CancelRequestPayload(request_id=input.request_id)

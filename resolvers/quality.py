@@ -126,7 +126,7 @@ class QualityQuery:
         description="One for each engine that keeps a copy of quality configs and results.",
     )
     async def quality_storages(self, info: Info) -> list[quality_runs.QualityStorageStatus]:
-        return await info.context.services.exports.statuses(info.context.caller)
+        return await info.context.services.quality.exports.statuses(info.context.caller)
 
 
 @strawberry.type
@@ -143,7 +143,7 @@ class QualityMutation:
         info: Info,
         input: Annotated[RunQualityRulesInput, strawberry.argument(description="What to run.")],
     ) -> QualityRunPayload:
-        runner, caller = info.context.services.quality_runner, info.context.caller
+        runner, caller = info.context.services.quality.runner, info.context.caller
         run = await info.context.written(runner.request(caller, input.ref.to_model()))
         return QualityRunPayload(table=run.table, run=run)
 
@@ -159,5 +159,7 @@ class QualityMutation:
     ) -> QualityConfigPayload:
         rules = [rule.to_model() for rule in input.rules]
         draft = QualityDraft(input.enabled, input.schedule, rules, input.expected_version)
-        save = info.context.services.quality.save(info.context.caller, input.ref.to_model(), draft)
+        save = info.context.services.quality.configs.save(
+            info.context.caller, input.ref.to_model(), draft
+        )
         return QualityConfigPayload(table=await info.context.written(save))

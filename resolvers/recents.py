@@ -33,7 +33,7 @@ class RecentQuery:
         self, info: Info, first: First = DEFAULT_COUNT
     ) -> list[model.RecentView]:
         count = DEFAULT_COUNT if first is None else first
-        return await info.context.services.recents.latest(info.context.caller, count)
+        return await info.context.services.annotations.recents.latest(info.context.caller, count)
 
 
 @strawberry.type
@@ -48,12 +48,14 @@ class RecentMutation:
         info: Info,
         input: Annotated[EntityInput, strawberry.argument(description="What you opened.")],
     ) -> EntityPayload:
-        service = info.context.services.recents
+        service = info.context.services.annotations.recents
         return await entity_payload(info, service.record(info.context.caller, input.ref.to_model()))
 
     @root_field(
         bool | None, needs=Guard.SIGHT, description="Empties your `recentlyViewed`. Answers true."
     )
     async def clear_recently_viewed(self, info: Info) -> bool:
-        await info.context.written(info.context.services.recents.clear(info.context.caller))
+        await info.context.written(
+            info.context.services.annotations.recents.clear(info.context.caller)
+        )
         return True

@@ -48,7 +48,7 @@ class CatalogRegistrationPayload:
 class RegistrationQuery:
     @root_field(list[CatalogRegistration] | None, needs=Guard.ADMIN, description="By name.")
     async def catalog_registrations(self, info: Info) -> list[model.CatalogRegistration]:
-        return await info.context.services.registrations.listed(info.context.caller)
+        return await info.context.services.connections.registrations.listed(info.context.caller)
 
 
 @strawberry.type
@@ -63,7 +63,7 @@ class RegistrationMutation:
     ) -> CatalogRegistrationPayload:
         context = info.context
         given = (input.name, input.connection, input.table_format)
-        save = context.services.registrations.create(context.caller, *given)
+        save = context.services.connections.registrations.create(context.caller, *given)
         return CatalogRegistrationPayload(registration=await context.written(save))
 
     @root_field(
@@ -75,7 +75,9 @@ class RegistrationMutation:
         self, info: Info, input: Annotated[DeleteInput, WHAT_TO_CHANGE]
     ) -> DeletePayload:
         context = info.context
-        await context.written(context.services.registrations.delete(context.caller, input.name))
+        await context.written(
+            context.services.connections.registrations.delete(context.caller, input.name)
+        )
         return DeletePayload(name=input.name)
 
     @root_field(
@@ -88,5 +90,7 @@ class RegistrationMutation:
     ) -> CatalogRegistrationPayload:
         context = info.context
         grants = [{key: value or [] for key, value in vars(each).items()} for each in input.grants]
-        save = context.services.registrations.set_grants(context.caller, input.catalog, grants)
+        save = context.services.connections.registrations.set_grants(
+            context.caller, input.catalog, grants
+        )
         return CatalogRegistrationPayload(registration=await context.written(save))

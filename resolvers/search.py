@@ -159,7 +159,10 @@ class SearchQuery:
         first: First = HITS,
         after: After = None,
     ) -> SearchPage:
-        service, request = info.context.services.search, page_request(first, after, default=HITS)
+        service, request = (
+            info.context.services.search.queries,
+            page_request(first, after, default=HITS),
+        )
         return await service.search(info.context.caller, text, _wanted(filter), request)
 
     @root_field(
@@ -171,7 +174,10 @@ class SearchQuery:
     async def suggestions(
         self, info: Info, text: Text, filter: Filter = None, first: First = SUGGESTIONS
     ) -> list[model.Suggestion]:
-        service, count = info.context.services.search, SUGGESTIONS if first is None else first
+        service, count = (
+            info.context.services.search.queries,
+            SUGGESTIONS if first is None else first,
+        )
         return await service.suggestions(info.context.caller, text, _wanted(filter), count)
 
     @root_field(
@@ -188,7 +194,7 @@ class SearchQuery:
         first: First = DEFAULT_PAGE,
         after: After = None,
     ) -> SearchPage:
-        service, request = info.context.services.search, page_request(first, after)
+        service, request = info.context.services.search.queries, page_request(first, after)
         return await service.report(info.context.caller, gap, _wanted(filter), request)
 
     @root_field(
@@ -204,7 +210,7 @@ class SearchQuery:
         after: After = None,
     ) -> Page[annotations.Tag]:
         request = page_request(first, after, name_contains)
-        return await info.context.services.pickers.tags(info.context.caller, request)
+        return await info.context.services.search.pickers.tags(info.context.caller, request)
 
     @root_field(
         PartialConnection[Owner] | None,
@@ -220,7 +226,7 @@ class SearchQuery:
         after: After = None,
     ) -> Page[annotations.Owner]:
         request = page_request(first, after, name_contains)
-        return await info.context.services.pickers.owners(info.context.caller, request)
+        return await info.context.services.search.pickers.owners(info.context.caller, request)
 
 
 def _wanted(given: SearchFilter | None) -> model.SearchFilter:

@@ -69,7 +69,7 @@ class AuditEntryConnection(Paged[AuditEntry]):
 class SourceQuery:
     @root_field(list[Source] | None, needs=Guard.ADMIN, description="Your workspace's, by name.")
     async def sources(self, info: Info) -> list[model.Source]:
-        return await info.context.services.sources.listed(info.context.caller)
+        return await info.context.services.workspaces.sources.listed(info.context.caller)
 
     @root_field(
         AuditEntryConnection | None,
@@ -80,7 +80,7 @@ class SourceQuery:
         self, info: Info, first: First = DEFAULT_PAGE, after: After = None
     ) -> Page[model.AuditEntry]:
         request = page_request(first, after)
-        return await info.context.services.audit.page(info.context.caller, request)
+        return await info.context.services.workspaces.audit.page(info.context.caller, request)
 
 
 @strawberry.type
@@ -95,7 +95,7 @@ class SourceMutation:
         self, info: Info, input: Annotated[SetSourcesInput, WHAT_TO_CHANGE]
     ) -> SourcesPayload:
         wanted = [SourceDefinition(each.name, each.kind, each.settings) for each in input.sources]
-        save = info.context.services.sources.save(info.context.caller, wanted)
+        save = info.context.services.workspaces.sources.save(info.context.caller, wanted)
         return SourcesPayload(sources=await info.context.written(save))
 
     @root_field(
@@ -107,5 +107,5 @@ class SourceMutation:
     async def remove_source(
         self, info: Info, input: Annotated[RemoveSourceInput, WHAT_TO_CHANGE]
     ) -> SourcesPayload:
-        remove = info.context.services.sources.remove(info.context.caller, input.name)
+        remove = info.context.services.workspaces.sources.remove(info.context.caller, input.name)
         return SourcesPayload(sources=await info.context.written(remove))

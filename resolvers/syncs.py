@@ -52,7 +52,7 @@ class SyncQuery:
         description="Your workspace's engines and sources.",
     )
     async def syncs(self, info: Info) -> list[model.SyncStatus]:
-        return await info.context.services.syncs.statuses(info.context.caller)
+        return await info.context.services.catalog.syncs.statuses(info.context.caller)
 
 
 @strawberry.type
@@ -67,6 +67,6 @@ class SyncMutation:
         info: Info,
         input: Annotated[SyncInput, strawberry.argument(description="What to sync.")],
     ) -> SyncPayload:
-        service, caller = info.context.services.syncs, info.context.caller
+        service, caller = info.context.services.catalog.syncs, info.context.caller
         request = service.request(caller, input.names, accept_removals=input.accept_removals)
         return SyncPayload(syncs=await info.context.written(request))

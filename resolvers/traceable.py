@@ -144,4 +144,4 @@ class ProjectQuery:
         max_nodes: MaxNodes = DEFAULT_NODES,
     ) -> model.LineageGraph:
         request = ProjectRequest(source, max_nodes, collapse_jobs, as_of)
-        return await info.context.services.graphs.project(info.context.caller, request)
+        return await info.context.services.lineage.graphs.project(info.context.caller, request)

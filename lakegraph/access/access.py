@@ -1,6 +1,6 @@
 """The parts of `access`, joined up for the services."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from lakegraph.access.capabilities import Capabilities, Switches
 from lakegraph.access.datasets import TableFinder
@@ -25,7 +25,7 @@ from lakegraph.identity.name_resolver import Naming
 from lakegraph.model.annotations import GovernedTags
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
-from lakegraph.model.entities import Entity, Table
+from lakegraph.model.entities import Column, Dataset, Entity, ExternalDataset, Table
 from lakegraph.model.errors import Outcome, attempt
 from lakegraph.model.ref import Ref
 from lakegraph.model.urn import UrnScheme
@@ -64,7 +64,8 @@ class Access:
             policy.restricted_platforms,
         )
         self.parsed_jobs = ParsedJobs(store, naming, self.tree, self.posters)
-        self.tree.external = ExternalColumns(store, self.tree, self.graph, self.parsed_jobs)
+        self.external_columns = ExternalColumns(store, self.tree, self.graph, self.parsed_jobs)
+        self.tree.external = self.external_columns
         self.lookup = Lookup(
             store,
             schemes,
@@ -95,6 +96,18 @@ class Access:
         entity = await self.lookup.require(caller, ref)
         await self.capabilities.require(caller, entity, capability)
         return entity
+
+    async def columns(
+        self, caller: Caller, datasets: Collection[Dataset]
+    ) -> dict[Dataset, Outcome[list[Column]]]:
+        """List the columns that the caller sees, of tables and external datasets alike."""
+        tables = [each for each in datasets if isinstance(each, Table)]
+        found: dict[Dataset, Outcome[list[Column]]] = dict(
+            (await self.tree.columns(caller, tables)).items()
+        )
+        if external := [each for each in datasets if isinstance(each, ExternalDataset)]:
+            found.update((await self.external_columns.listed(caller, external)).items())
+        return found
 
     async def real(
         self, caller: Caller, entities: Sequence[Entity]

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
+from lakegraph.access.access import Access
 from lakegraph.access.tree import Tree
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
@@ -44,13 +45,14 @@ class VisibleColumns:
 
 
 async def visible_columns(
-    tree: Tree, caller: Caller, named: Mapping[Entity, Iterable[Sequence[str]]]
+    access: Access | Tree, caller: Caller, named: Mapping[Entity, Iterable[Sequence[str]]]
 ) -> Mapping[Entity, Outcome[VisibleColumns | None]]:
     """Prepare to spell these paths of each entity.
 
     None for a table that its engine cannot open: which columns it hides is then unknown.
     """
-    listed = await tree.columns(caller, [each for each in named if isinstance(each, Dataset)])
+    external = access.external if isinstance(access, Tree) else access.external_columns
+    listed = await access.columns(caller, [each for each in named if isinstance(each, Dataset)])
 
     def has_unlisted(dataset: ExternalDataset) -> bool:
         columns, fold = listed[dataset], column_fold(dataset.platform)
@@ -59,7 +61,7 @@ async def visible_columns(
 
     unsure = [each for each in named if isinstance(each, ExternalDataset) and has_unlisted(each)]
     withheld: dict[Entity, Outcome[set[str]]] = {}
-    withheld.update((await tree.external.withheld(caller, unsure)).items() if unsure else ())
+    withheld.update((await external.withheld(caller, unsure)).items() if unsure else ())
 
     def visible(entity: Entity) -> VisibleColumns | None:
         try:

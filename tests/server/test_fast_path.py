@@ -94,7 +94,7 @@ def test_a_description_that_is_said_again_overtakes_another_sources(gateway):
     def said(description, hour):
         return event("j", [], [outside("a", documentation={"description": description})], hour)
 
-    admin, ingest = gateway.admin, gateway.installation.services.ingest
+    admin, ingest = gateway.admin, gateway.installation.services.lineage.ingest
     admin.post(said("First", 0))
     gateway.call(ingest.load, "default", "other", [read_event(said("Second", 1))])
     subject = {"urn": admin.ask(RESOLVE, ns="postgres://db:5432", name="a")["urn"]}

@@ -1,0 +1,235 @@
+"""The services that resolvers and loaders call, built domain by domain."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from lakegraph.access.access import Access
+from lakegraph.access.settings import PolicySettings
+from lakegraph.annotations.contacts import ContactService
+from lakegraph.annotations.curation import CurationService
+from lakegraph.annotations.curation_edits import CurationEdits
+from lakegraph.annotations.definitions import DefinitionService
+from lakegraph.annotations.editor import Editor, WriteBack
+from lakegraph.annotations.recents import RecentService
+from lakegraph.annotations.service import AnnotationService
+from lakegraph.annotations.suggestions import SuggestionService
+from lakegraph.annotations.tagging import TagEdits
+from lakegraph.catalog.describing import Describer
+from lakegraph.catalog.directory import Directory
+from lakegraph.catalog.engine_sync import snapshot_syncs
+from lakegraph.catalog.facts import FactService
+from lakegraph.catalog.history import HistoryService
+from lakegraph.catalog.offers import OfferService
+from lakegraph.catalog.previews import PreviewService
+from lakegraph.catalog.service import CatalogService
+from lakegraph.catalog.snapshot_sync import SnapshotSync
+from lakegraph.catalog.syncs import Syncable, SyncService
+from lakegraph.changes.log import ChangeLog
+from lakegraph.changes.notices import NoticeService
+from lakegraph.changes.outbox import Outbox
+from lakegraph.connections.bindings import BindingService
+from lakegraph.connections.engine_service import EngineService
+from lakegraph.connections.profiles import ConnectionService
+from lakegraph.connections.registrations import RegistrationService
+from lakegraph.connections.repository import ConnectionRepository
+from lakegraph.connections.targets import TargetService
+from lakegraph.governance.classification import ClassificationService
+from lakegraph.governance.enforcers import Enforcers
+from lakegraph.governance.grants import GrantService
+from lakegraph.governance.masks import Masks
+from lakegraph.governance.request_writer import AccessRequestWriter
+from lakegraph.governance.requests import AccessRequestService
+from lakegraph.governance.survey import Survey
+from lakegraph.governance.tag_states import TagStateService
+from lakegraph.governance.view_refresh import ViewRefresh
+from lakegraph.identity.entity_resolver import EntityResolver
+from lakegraph.lineage.coverage import CoverageService
+from lakegraph.lineage.edits import EdgeEditService
+from lakegraph.lineage.graphs import GraphService
+from lakegraph.lineage.identities import IdentityService
+from lakegraph.lineage.impacts import ImpactService
+from lakegraph.lineage.mappings import MappingService
+from lakegraph.lineage.service import LineageService
+from lakegraph.lineage.sources import Sources
+from lakegraph.lineage.views import ViewLineage
+from lakegraph.lineage.walker import Walker
+from lakegraph.model.limits import Limits
+from lakegraph.operations.health import Dependency, HealthService
+from lakegraph.quality.export import Exports
+from lakegraph.quality.results import ResultService
+from lakegraph.quality.run_log import RunLog
+from lakegraph.quality.runner import QualityRunner
+from lakegraph.quality.service import QualityService
+from lakegraph.search.opening import Index
+from lakegraph.search.pickers import Pickers
+from lakegraph.search.service import SearchService
+from lakegraph.store.store import Store
+from lakegraph.topology.router import Router
+from lakegraph.workspaces.audit import AuditLog
+from lakegraph.workspaces.models import ModelService
+from lakegraph.workspaces.sources import SourceService
+
+
+@dataclass
+class Core:
+    """What the services of several domains share."""
+
+    store: Store
+    router: Router
+    access: Access
+    entity_resolver: EntityResolver
+    describer: Describer
+    sources: Sources
+    enforcers: Enforcers
+    write_backs: Mapping[str, WriteBack]
+    policy: PolicySettings
+    limits: Limits
+    # The installation's key for hashing and for sealing cursors.
+    secret: bytes
+
+    def __post_init__(self) -> None:
+        store, access, limits = self.store, self.access, self.limits
+        self.directory = Directory(store, access, limits)
+        self.editor = Editor(store, access, self.entity_resolver, self.write_backs)
+        self.views = ViewLineage(store, self.entity_resolver, self.router, limits)
+        self.walker = Walker(store, access, self.views, self.sources)
+        refresh = ViewRefresh(store, self.router, self.describer, self.views)
+        masks = Masks(store, access, self.walker, self.views, refresh, limits)
+        self.masks = masks.paths if self.policy.previews == "masked" else None
+
+
+class AnnotationServices:
+    def __init__(self, core: Core) -> None:
+        store, access, editor, limits = core.store, core.access, core.editor, core.limits
+        self.service = AnnotationService(store, access, core.entity_resolver, editor, limits)
+        self.contacts = ContactService(store, limits)
+        self.curation = CurationService(store, access, core.policy.confirmation_days)
+        self.curation_edits = CurationEdits(store, access, core.entity_resolver, editor, limits)
+        self.definitions = DefinitionService(store, limits)
+        self.recents = RecentService(store, access, limits)
+        self.suggestions = SuggestionService(store, access, self.curation)
+        self.tag_edits = TagEdits(store, access, editor, limits)
+        # TRANSITION
+        self.descriptions, self.tags = self.service.descriptions, self.service.tags
+        self.owners, self.rejected_owners = self.service.owners, self.service.rejected_owners
+        self.set_description = self.service.set_description
+        self.change_owners = self.service.change_owners
+        self.reject_owners = self.service.reject_owners
+
+
+class CatalogServices:
+    def __init__(self, core: Core) -> None:
+        store, access, limits = core.store, core.access, core.limits
+        self.tree = CatalogService(store, access, core.policy, limits)
+        self.cancellations = access.reads.cancellations
+        self.capabilities = OfferService(access)
+        self.directory = core.directory
+        self.facts = FactService(access)
+        self.history = HistoryService(access, limits)
+        self.previews = PreviewService(access, limits, masks=core.masks)
+        snapshot = SnapshotSync(
+            store, core.router, core.entity_resolver, core.describer, core.views.follow_sync
+        )
+
+        async def syncables() -> list[Syncable]:
+            return [*await snapshot_syncs(snapshot), *await core.sources.configured()]
+
+        self.syncs = SyncService(store, access, syncables)
+
+
+class LineageServices:
+    def __init__(self, core: Core) -> None:
+        store, access, walker, limits = core.store, core.access, core.walker, core.limits
+        self.entities = LineageService(store, access, limits)
+        self.coverage = CoverageService(store, access, core.directory, limits)
+        self.edges = EdgeEditService(store, access, core.entity_resolver, core.views, limits)
+        self.mappings = MappingService(access, walker)
+        self.graphs = GraphService(access, walker, self.mappings, limits, core.secret)
+        self.identities = IdentityService(store, access, core.entity_resolver, limits)
+        self.impacts = ImpactService(
+            access, walker, core.entity_resolver.naming, limits, core.secret
+        )
+        self.ingest = core.sources.ingest
+
+
+class QualityServices:
+    def __init__(self, core: Core) -> None:
+        store, access, limits = core.store, core.access, core.limits
+        self.configs = QualityService(store, access, core.entity_resolver, core.masks, limits)
+        self.exports = Exports(store, core.router)
+        self.results = ResultService(store, access, self.configs, limits)
+        run_log = RunLog(core.entity_resolver, limits)
+        self.runner = QualityRunner(store, access, self.configs, self.results, run_log, limits)
+
+
+class SearchServices:
+    def __init__(self, core: Core, quality_results: ResultService) -> None:
+        store, access, limits = core.store, core.access, core.limits
+        index = Index(store, access, quality_results, core.policy.confirmation_days, limits)
+        self.queries = SearchService(store, access, index, limits, core.secret)
+        self.indexer = index.indexer
+        self.pickers = Pickers(index, limits)
+
+
+class ChangeServices:
+    def __init__(self, core: Core, impacts: ImpactService, outbox: Outbox) -> None:
+        store, access, limits = core.store, core.access, core.limits
+        self.log = ChangeLog(store, access, limits)
+        self.notices = NoticeService(store, access, core.entity_resolver, impacts, outbox, limits)
+
+
+class GovernanceServices:
+    def __init__(self, core: Core) -> None:
+        store, access, limits = core.store, core.access, core.limits
+        self.grants = GrantService(store, access, core.entity_resolver, core.enforcers)
+        writer = AccessRequestWriter(store, access, limits, core.secret)
+        self.access_requests = AccessRequestService(store, access, writer, self.grants, limits)
+        survey = Survey(store, access, core.walker, core.editor, limits)
+        sampler = PreviewService(access, limits) if core.policy.sample_values else None
+        self.classification = ClassificationService(
+            store, access, core.entity_resolver, survey, sampler, limits
+        )
+        self.tag_states = TagStateService(store, access, core.editor, core.enforcers)
+
+
+class WorkspaceServices:
+    def __init__(self, core: Core) -> None:
+        store, access, limits = core.store, core.access, core.limits
+        self.audit = AuditLog(store, limits)
+        self.models = ModelService(store, access, core.directory, limits)
+        self.sources = SourceService(
+            store, access, core.entity_resolver, core.sources, core.router, limits
+        )
+
+
+class ConnectionServices:
+    def __init__(self, core: Core) -> None:
+        repository = ConnectionRepository(core.store, core.router, core.entity_resolver)
+        self.profiles = ConnectionService(repository)
+        self.bindings = BindingService(repository, core.access)
+        self.engines = EngineService(repository)
+        self.registrations = RegistrationService(repository)
+        self.targets = TargetService(repository, core.access)
+
+
+class Services:
+    """Every service, by domain."""
+
+    def __init__(self, core: Core, outbox: Outbox, dependencies: Sequence[Dependency]) -> None:
+        self.annotations = AnnotationServices(core)
+        self.catalog = CatalogServices(core)
+        self.lineage = LineageServices(core)
+        self.quality = QualityServices(core)
+        self.search = SearchServices(core, self.quality.results)
+        self.changes = ChangeServices(core, self.lineage.impacts, outbox)
+        self.governance = GovernanceServices(core)
+        self.workspaces = WorkspaceServices(core)
+        self.connections = ConnectionServices(core)
+        self.health = HealthService(dependencies, core.router, core.enforcers)
+        # TRANSITION
+        self.syncs, self.exports = self.catalog.syncs, self.quality.exports
+        self.indexer, self.ingest = self.search.indexer, self.lineage.ingest
+        self.notices, self.tags = self.changes.notices, self.annotations.tag_edits
+        self.curation, self.suggestions = self.annotations.curation, self.annotations.suggestions
+        self.curation_edits = self.annotations.curation_edits
+        self.contacts = self.annotations.contacts
