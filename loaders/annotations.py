@@ -11,19 +11,19 @@ from loaders.base import CallerLoader
 
 class DescriptionByEntityLoader(CallerLoader[Entity, str | None]):
     async def fetch(self, keys: list[Entity]) -> Sequence[Outcome[str | None]]:
-        return await self.services.annotations.descriptions(self.caller, keys)
+        return await self.services.annotations.service.descriptions(self.caller, keys)
 
 
 class TagsByEntityLoader(CallerLoader[Entity, list[Tag]]):
     async def fetch(self, keys: list[Entity]) -> Sequence[Outcome[list[Tag]]]:
-        return await self.services.annotations.tags(self.caller, keys)
+        return await self.services.annotations.service.tags(self.caller, keys)
 
 
 class OwnersByEntityLoader(CallerLoader[Entity, list[Owner]]):
     async def fetch(self, keys: list[Entity]) -> Sequence[Outcome[list[Owner]]]:
-        return await self.services.annotations.owners(self.caller, keys)
+        return await self.services.annotations.service.owners(self.caller, keys)
 
 
 class EffectiveOwnersByEntityLoader(CallerLoader[Entity, list[EffectiveOwner]]):
     async def fetch(self, keys: list[Entity]) -> Sequence[Outcome[list[EffectiveOwner]]]:
-        return await self.services.curation.effective_owners(self.caller, keys)
+        return await self.services.annotations.curation.effective_owners(self.caller, keys)

@@ -18,44 +18,44 @@ from loaders.base import CallerLoader
 
 class TermsByEntityLoader(CallerLoader[Entity, list[GlossaryTerm]]):
     async def fetch(self, keys: list[Entity]) -> Sequence[Outcome[list[GlossaryTerm]]]:
-        return await self.services.curation.terms(self.caller, keys)
+        return await self.services.annotations.curation.terms(self.caller, keys)
 
 
 class DomainByEntityLoader(CallerLoader[Entity, Domain | None]):
     async def fetch(self, keys: list[Entity]) -> Sequence[Outcome[Domain | None]]:
-        return await self.services.curation.domains(self.caller, keys)
+        return await self.services.annotations.curation.domains(self.caller, keys)
 
 
 class PropertiesByEntityLoader(CallerLoader[Entity, list[Property]]):
     async def fetch(self, keys: list[Entity]) -> Sequence[Outcome[list[Property]]]:
-        return await self.services.curation.properties(self.caller, keys)
+        return await self.services.annotations.curation.properties(self.caller, keys)
 
 
 class CertificationByEntityLoader(CallerLoader[Entity, Certification | None]):
     async def fetch(self, keys: list[Entity]) -> Sequence[Outcome[Certification | None]]:
-        return await self.services.curation.certifications(self.caller, keys)
+        return await self.services.annotations.curation.certifications(self.caller, keys)
 
 
 class DeprecationByEntityLoader(CallerLoader[Entity, Deprecation | None]):
     async def fetch(self, keys: list[Entity]) -> Sequence[Outcome[Deprecation | None]]:
-        return await self.services.curation.deprecations(self.caller, keys)
+        return await self.services.annotations.curation.deprecations(self.caller, keys)
 
 
 class ConfirmationByEntityLoader(CallerLoader[Entity, Confirmation | None]):
     async def fetch(self, keys: list[Entity]) -> Sequence[Outcome[Confirmation | None]]:
-        return await self.services.curation.confirmations(self.caller, keys)
+        return await self.services.annotations.curation.confirmations(self.caller, keys)
 
 
 class SuggestedOwnersByEntityLoader(CallerLoader[Entity, list[OwnerSuggestion]]):
     async def fetch(self, keys: list[Entity]) -> Sequence[Outcome[list[OwnerSuggestion]]]:
-        return await self.services.suggestions.owners(self.caller, keys)
+        return await self.services.annotations.suggestions.owners(self.caller, keys)
 
 
 class RejectedOwnersByEntityLoader(CallerLoader[Entity, list[Owner]]):
     async def fetch(self, keys: list[Entity]) -> Sequence[Outcome[list[Owner]]]:
-        return await self.services.annotations.rejected_owners(self.caller, keys)
+        return await self.services.annotations.service.rejected_owners(self.caller, keys)
 
 
 class ContactsByOwnerLoader(CallerLoader[Owner, Sequence[Contact]]):
     async def fetch(self, keys: list[Owner]) -> Sequence[Sequence[Contact]]:
-        return await self.services.contacts.of(self.caller, keys)
+        return await self.services.annotations.contacts.of(self.caller, keys)

@@ -67,7 +67,7 @@ class AnnotationMutation:
             raise BadInput(
                 "Give `description`, or null to remove the edit.", ["input", "description"]
             )
-        service, ref = info.context.services.annotations, input.ref.to_model()
+        service, ref = info.context.services.annotations.service, input.ref.to_model()
         expected = last_seen(input.expected_description, "expectedDescription")
         write = service.set_description(info.context.caller, ref, input.description.value, expected)
         return await entity_payload(info, write)
@@ -113,12 +113,12 @@ class AnnotationMutation:
 
 
 async def _change_tags(info: Info, given: TagsInput, *, add: bool) -> EntityPayload:
-    service, ref = info.context.services.tags, given.ref.to_model()
+    service, ref = info.context.services.annotations.tag_edits, given.ref.to_model()
     return await entity_payload(info, service.change(info.context.caller, ref, given.tags, add=add))
 
 
 async def _change_owners(info: Info, given: OwnersInput, *, add: bool) -> EntityPayload:
-    service, ref = info.context.services.annotations, given.ref.to_model()
+    service, ref = info.context.services.annotations.service, given.ref.to_model()
     owners = [owner.to_model() for owner in given.owners]
     return await entity_payload(
         info, service.change_owners(info.context.caller, ref, owners, add=add)

@@ -94,7 +94,7 @@ class CurationMutation:
     ) -> EntityPayload:
         if input.domain is None:
             raise BadInput("Give `domain`, or null to remove it.", ["input", "domain"])
-        edits, ref = info.context.services.curation_edits, input.ref.to_model()
+        edits, ref = info.context.services.annotations.curation_edits, input.ref.to_model()
         expected = last_seen(input.expected_domain, "expectedDomain")
         write = edits.set_domain(info.context.caller, ref, input.domain.value, expected)
         return await entity_payload(info, write)
@@ -103,7 +103,7 @@ class CurationMutation:
     async def set_properties(
         self, info: Info, input: Annotated[SetPropertiesInput, WHAT_TO_CHANGE]
     ) -> EntityPayload:
-        edits, ref = info.context.services.curation_edits, input.ref.to_model()
+        edits, ref = info.context.services.annotations.curation_edits, input.ref.to_model()
         given = [(each.name, each.values) for each in input.properties]
         expected = [
             last_seen(each.expected_values, "properties", index, "expectedValues")
@@ -118,7 +118,7 @@ class CurationMutation:
     async def set_certification(
         self, info: Info, input: Annotated[SetCertificationInput, WHAT_TO_CHANGE]
     ) -> EntityPayload:
-        edits, ref = info.context.services.curation_edits, input.ref.to_model()
+        edits, ref = info.context.services.annotations.curation_edits, input.ref.to_model()
         caller, expected = info.context.caller, last_seen(input.expected_at, "expectedAt")
         write = edits.certify(caller, ref, input.note, expected, is_certified=input.certified)
         return await entity_payload(info, write)
@@ -127,7 +127,7 @@ class CurationMutation:
     async def set_deprecation(
         self, info: Info, input: Annotated[SetDeprecationInput, WHAT_TO_CHANGE]
     ) -> EntityPayload:
-        edits, caller = info.context.services.curation_edits, info.context.caller
+        edits, caller = info.context.services.annotations.curation_edits, info.context.caller
         ref, expected = input.ref.to_model(), last_seen(input.expected_at, "expectedAt")
         if not input.deprecated:
             return await entity_payload(info, edits.undeprecate(caller, ref, expected))
@@ -143,7 +143,7 @@ class CurationMutation:
     async def confirm_ownership(
         self, info: Info, input: Annotated[EntityInput, WHAT_TO_CHANGE]
     ) -> EntityPayload:
-        edits = info.context.services.curation_edits
+        edits = info.context.services.annotations.curation_edits
         return await entity_payload(info, edits.confirm(info.context.caller, input.ref.to_model()))
 
     @root_field(
@@ -168,13 +168,13 @@ class CurationMutation:
 
 
 async def _reject_owners(info: Info, given: OwnersInput, *, undo: bool) -> EntityPayload:
-    service, ref = info.context.services.annotations, given.ref.to_model()
+    service, ref = info.context.services.annotations.service, given.ref.to_model()
     owners = [owner.to_model() for owner in given.owners]
     write = service.reject_owners(info.context.caller, ref, owners, undo=undo)
     return await entity_payload(info, write)
 
 
 async def _change_terms(info: Info, given: TermsInput, *, add: bool) -> EntityPayload:
-    edits, ref = info.context.services.curation_edits, given.ref.to_model()
+    edits, ref = info.context.services.annotations.curation_edits, given.ref.to_model()
     write = edits.change_terms(info.context.caller, ref, given.terms, add=add)
     return await entity_payload(info, write)

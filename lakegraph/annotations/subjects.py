@@ -78,7 +78,7 @@ def _path(entity: Entity) -> tuple[str, ...]:
 
 
 async def _fields(access: Access, caller: Caller, dataset: Dataset) -> list[Field]:
-    listed = (await access.tree.columns(caller, [dataset]))[dataset]
+    listed = (await access.columns(caller, [dataset]))[dataset]
     columns = [] if isinstance(listed, BrokenTable) else unwrap(listed)
     return [Field(c.name, c.data_type, c.is_nullable, c.comment, c.members) for c in columns]
 

@@ -194,7 +194,7 @@ class ImpactService:
         hit = {id_: [m for m in reached[id_] if isinstance(m, tuple)] for id_ in ids}
         named = {id_: entity for id_ in ids if hit[id_] and (entity := shown[id_])}
         columns_hit = {entity: hit[id_] for id_, entity in named.items()}
-        visible = await visible_columns(self._access.tree, caller, columns_hit)
+        visible = await visible_columns(self._access, caller, columns_hit)
         certain = _certain(walk, reached)
         impacts = []
         for id_ in ids:

@@ -36,7 +36,7 @@ class MappingService:
                 if origin and (links := known[feed.at].get(crossing, _NO_COLUMN).links):
                     ends[origin].update(link.column for link in links)
                     ends[feed.target].update(link.to for link in links if link.to)
-        visible = await visible_columns(self._access.tree, caller, ends)
+        visible = await visible_columns(self._access, caller, ends)
         return [attempt(partial(_shown, known[feed.at], visible), feed) for feed in feeds]
 
 

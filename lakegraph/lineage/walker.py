@@ -89,13 +89,13 @@ class Walker:
             raise BadInput("Only a dataset has a `column` to start from.", ["column"])
         with input_at("column"):
             parts = split_name(column)
-        columns = await self._access.tree.columns_of(caller, root)
+        columns = unwrap((await self._access.columns(caller, [root]))[root])
         if found := pick_column(columns, parts) or pick(columns, column):
             return Start(root, found.parts)
         if isinstance(root, ExternalDataset) and (
             at or not await self._store.read(read_reported_columns, [root.row_id])
         ):
-            withheld = unwrap((await self._access.tree.external.withheld(caller, [root]))[root])
+            withheld = unwrap((await self._access.external_columns.withheld(caller, [root]))[root])
             # A walk compares dotted paths, and takes a column for all that is inside it.
             first = column_fold(root.platform)(parts[0]).partition(".")[0]
             is_withheld = any(name.partition(".")[0] == first for name in withheld)

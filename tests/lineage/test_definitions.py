@@ -70,7 +70,7 @@ class Tool:
     def rebuilt(self):
         installation = self.gateway.installation
         self.gateway.call(installation.store.write, installation.entity_resolver.rebuild)
-        self.gateway.call(installation.services.indexer.catch_up)
+        self.gateway.call(installation.services.search.indexer.catch_up)
         return self.everything()
 
     def _read(self, _, context):
