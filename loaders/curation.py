@@ -1,18 +1,13 @@
-"""DataLoaders for business metadata, such as terms, domains and certifications."""
+"""DataLoaders for business metadata, such as terms, domains and deprecations."""
 
 from collections.abc import Sequence
 
-from lakegraph.model.annotations import Owner
-from lakegraph.model.curation import (
-    Certification,
-    Confirmation,
-    Deprecation,
-    OwnerSuggestion,
-    Property,
-)
+from lakegraph.model.annotations import Attribute, Owner
+from lakegraph.model.curation import Confirmation, Deprecation, OwnerSuggestion, Property
 from lakegraph.model.entities import Entity
 from lakegraph.model.errors import Outcome
 from lakegraph.model.vocabulary import Contact, Domain, GlossaryTerm
+from loaders.annotations import annotation_loader
 from loaders.base import CallerLoader
 
 
@@ -31,9 +26,7 @@ class PropertiesByEntityLoader(CallerLoader[Entity, list[Property]]):
         return await self.services.annotations.curation.properties(self.caller, keys)
 
 
-class CertificationByEntityLoader(CallerLoader[Entity, Certification | None]):
-    async def fetch(self, keys: list[Entity]) -> Sequence[Outcome[Certification | None]]:
-        return await self.services.annotations.curation.certifications(self.caller, keys)
+CertificationByEntityLoader = annotation_loader(Attribute.CERTIFICATION)  # TRANSITION
 
 
 class DeprecationByEntityLoader(CallerLoader[Entity, Deprecation | None]):

@@ -1,4 +1,4 @@
-"""Editing descriptions, tags and owners."""
+"""The mutations of descriptions, tags and owners."""
 
 from collections.abc import Awaitable
 from typing import Annotated, Any
@@ -21,7 +21,7 @@ OR_CONFLICT = "If that has changed since, the answer is CONFLICT. Left out, noth
 
 
 def last_seen(given: Any, *at: str | int) -> Expected | None:
-    """The value of the input's `expected…` field at this path, unless it was left out."""
+    """Return the value of the input's `expected…` field at this path, unless it was left out."""
     if given is None:
         return None
     return Expected(given.value if isinstance(given, Some) else given, ["input", *at])
@@ -75,7 +75,7 @@ class AnnotationMutation:
     @root_field(
         EntityPayload | None,
         needs=Capability.EDIT_TAGS,
-        description="Adds tags that it lacks. A governed one also needs `CLASSIFY`.",
+        description="Adds tags to an entity. A governed one also needs `CLASSIFY`.",
     )
     async def add_tags(
         self, info: Info, input: Annotated[TagsInput, WHAT_TO_CHANGE]
@@ -85,7 +85,7 @@ class AnnotationMutation:
     @root_field(
         EntityPayload | None,
         needs=Capability.EDIT_TAGS,
-        description="Removes tags that it has. A governed one also needs `CLASSIFY`, and "
+        description="Removes tags from an entity. A governed one also needs `CLASSIFY`, and "
         "is not suggested again.",
     )
     async def remove_tags(
@@ -94,7 +94,7 @@ class AnnotationMutation:
         return await _change_tags(info, input, add=False)
 
     @root_field(
-        EntityPayload | None, needs=Capability.EDIT_OWNERS, description="Adds owners that it lacks."
+        EntityPayload | None, needs=Capability.EDIT_OWNERS, description="Adds owners to an entity."
     )
     async def add_owners(
         self, info: Info, input: Annotated[OwnersInput, WHAT_TO_CHANGE]
@@ -104,7 +104,7 @@ class AnnotationMutation:
     @root_field(
         EntityPayload | None,
         needs=Capability.EDIT_OWNERS,
-        description="Removes owners that it has.",
+        description="Removes owners from an entity.",
     )
     async def remove_owners(
         self, info: Info, input: Annotated[OwnersInput, WHAT_TO_CHANGE]

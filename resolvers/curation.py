@@ -1,4 +1,4 @@
-"""Editing an entity's business metadata."""
+"""The mutations of an entity's business metadata."""
 
 from datetime import datetime
 from typing import Annotated
@@ -6,6 +6,7 @@ from typing import Annotated
 import strawberry
 from strawberry import Maybe
 
+from lakegraph.model.annotations import Attribute
 from lakegraph.model.capability import Capability
 from lakegraph.model.errors import BadInput
 from resolvers.annotations import (
@@ -51,12 +52,12 @@ class SetCertificationInput(EntityInput):
     expected_at: Maybe[datetime | None] = described(EXPECTED_AT)
 
 
-@strawberry.input(description="Whether an entity is deprecated. It replaces what was said before.")
+@strawberry.input(description="Whether an entity is deprecated. It replaces any earlier one.")
 class SetDeprecationInput(EntityInput):
     deprecated: bool = described("False withdraws it.")
     note: str | None = optional("Why, and what to do about it.")
     replacement: RefInput | None = optional("What to use in its place.")
-    removal_at: datetime | None = optional("When it is to go.")
+    removal_at: datetime | None = optional("When it will be removed.")
     expected_at: Maybe[datetime | None] = described(EXPECTED_AT)
 
 
@@ -74,20 +75,20 @@ class SetPropertiesInput(EntityInput):
 
 @strawberry.type
 class CurationMutation:
-    @root_field(EntityPayload | None, needs=EDIT, description="Adds glossary terms that it lacks.")
+    @root_field(EntityPayload | None, needs=EDIT, description="Adds glossary terms to an entity.")
     async def add_terms(
         self, info: Info, input: Annotated[TermsInput, WHAT_TO_CHANGE]
     ) -> EntityPayload:
         return await _change_terms(info, input, add=True)
 
-    @root_field(EntityPayload | None, needs=EDIT, description="Removes glossary terms that it has.")
+    @root_field(EntityPayload | None, needs=EDIT, description="Removes an entity's glossary terms.")
     async def remove_terms(
         self, info: Info, input: Annotated[TermsInput, WHAT_TO_CHANGE]
     ) -> EntityPayload:
         return await _change_terms(info, input, add=False)
 
     @root_field(
-        EntityPayload | None, needs=EDIT, description="Puts it, and what it holds, in a domain."
+        EntityPayload | None, needs=EDIT, description="Puts it and its children in a domain."
     )
     async def set_domain(
         self, info: Info, input: Annotated[SetDomainInput, WHAT_TO_CHANGE]
@@ -113,17 +114,20 @@ class CurationMutation:
         return await entity_payload(info, write)
 
     @root_field(
-        EntityPayload | None, needs=Capability.CERTIFY, description="Vouches for it, or ceases to."
+        EntityPayload | None,
+        needs=Capability.CERTIFY,
+        description="Certifies it, or withdraws that.",
     )
     async def set_certification(
         self, info: Info, input: Annotated[SetCertificationInput, WHAT_TO_CHANGE]
     ) -> EntityPayload:
         edits, ref = info.context.services.annotations.curation_edits, input.ref.to_model()
+        fields = {"note": input.note} if input.certified else None
         caller, expected = info.context.caller, last_seen(input.expected_at, "expectedAt")
-        write = edits.certify(caller, ref, input.note, expected, is_certified=input.certified)
+        write = edits.set_record(caller, ref, Attribute.CERTIFICATION, fields, expected)
         return await entity_payload(info, write)
 
-    @root_field(EntityPayload | None, needs=EDIT, description="Warns people off it, or ceases to.")
+    @root_field(EntityPayload | None, needs=EDIT, description="Deprecates it, or withdraws that.")
     async def set_deprecation(
         self, info: Info, input: Annotated[SetDeprecationInput, WHAT_TO_CHANGE]
     ) -> EntityPayload:
@@ -138,7 +142,7 @@ class CurationMutation:
     @root_field(
         EntityPayload | None,
         needs=EDIT,
-        description="Says that its owners and metadata are still right. With no owner: CONFLICT.",
+        description="Confirms that its owners and metadata are right. With no owner: CONFLICT.",
     )
     async def confirm_ownership(
         self, info: Info, input: Annotated[EntityInput, WHAT_TO_CHANGE]
@@ -149,7 +153,7 @@ class CurationMutation:
     @root_field(
         EntityPayload | None,
         needs=Capability.EDIT_OWNERS,
-        description="Stops them being suggested for it. To accept one, use `addOwners`.",
+        description="Stops these owners being suggested for it. To accept one, use `addOwners`.",
     )
     async def reject_suggested_owners(
         self, info: Info, input: Annotated[OwnersInput, WHAT_TO_CHANGE]

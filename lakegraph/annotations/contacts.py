@@ -38,7 +38,7 @@ class ContactService:
         if owner not in caller.as_owners and not caller.has(Role.STEWARD):
             raise Forbidden(f"This needs that user, a member of that group, or a {Role.STEWARD}.")
         self._limits.check("values", len(given), "The number of contacts")
-        ways = [
+        details = [
             {"kind": each.kind, "value": _checked(each, ["input", "contacts", index, "value"])}
             for index, each in enumerate(given)
         ]
@@ -48,8 +48,9 @@ class ContactService:
             stored = tx.db.execute(select(contacts).filter_by(**key)).all()
             current = [Contact(ContactKind(w["kind"]), w["value"]) for r in stored for w in r.ways]
             require_as_expected(expected, current, given, key=set)
-            if tx.reconcile(contacts, list(key), stored, [{**key, "ways": ways}] if ways else []):
-                states = ({"contacts": stored[0].ways if stored else []}, {"contacts": ways})
+            wanted = [{**key, "ways": details}] if details else []
+            if tx.reconcile(contacts, list(key), stored, wanted):
+                states = ({"contacts": stored[0].ways if stored else []}, {"contacts": details})
                 action = ChangeAction.DEFINITION_CHANGED
                 append(tx, [Entry(owner.urn, action, *states, caller.workspace, caller.username)])
 

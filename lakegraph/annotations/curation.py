@@ -8,10 +8,9 @@ from lakegraph.access.paths import Found
 from lakegraph.annotations.reading import AnnotationReader
 from lakegraph.model.annotations import Attribute, Owner
 from lakegraph.model.caller import Caller
-from lakegraph.model.curation import Certification, Confirmation, Deprecation, Property
+from lakegraph.model.curation import Confirmation, Deprecation, EffectiveOwner, Property
 from lakegraph.model.entities import Column, Entity, EntityKind, Schema, Table, whole_of
 from lakegraph.model.errors import LakegraphError, Outcome, attempt, unwrap
-from lakegraph.model.ownership import EffectiveOwner
 from lakegraph.model.vocabulary import Domain, GlossaryTerm, PropertyDefinition
 from lakegraph.store.annotations import Annotation, edit_in_force, members, property_values
 from lakegraph.store.holders import notes_upwards
@@ -25,18 +24,18 @@ class CurationService:
     def __init__(self, store: Store, access: Access, confirmation_days: int) -> None:
         self._store = store
         self._access = access
-        self._notes = AnnotationReader(store, access)
+        self._reader = AnnotationReader(store, access)
         self._confirmed_for = timedelta(days=confirmation_days)
 
     async def terms(
         self, caller: Caller, entities: Sequence[Entity]
     ) -> list[Outcome[list[GlossaryTerm]]]:
         vocabulary = await vocabulary_of(self._store, caller.workspace)
-        return await self._notes.read(
+        return await self._reader.read(
             caller,
             entities,
             Attribute.TERMS,
-            lambda _, notes: vocabulary.of(GlossaryTerm, members(notes)),
+            lambda _, stored: vocabulary.of(GlossaryTerm, members(stored)),
         )
 
     async def domains(
@@ -69,7 +68,7 @@ class CurationService:
         homes = dict(zip(paths, seen, strict=True))
 
         def owners(entity: Entity | None) -> list[EffectiveOwner]:
-            chain = zip(levels[entity], _upwards(entity, homes), strict=True) if entity else ()
+            chain = zip(levels[entity], _ancestry(entity, homes), strict=True) if entity else ()
             return [
                 EffectiveOwner(Owner.parse(name), level > 0, kind, unwrap(source))
                 for level, (names, (kind, source)) in enumerate(chain)
@@ -83,75 +82,64 @@ class CurationService:
     ) -> list[Outcome[list[Property]]]:
         vocabulary = await vocabulary_of(self._store, caller.workspace)
 
-        def present(_: object, notes: Sequence[Annotation]) -> list[Property]:
-            values = property_values(notes)
+        def convert(_: object, stored: Sequence[Annotation]) -> list[Property]:
+            values = property_values(stored)
             defined = vocabulary.of(PropertyDefinition, list(values))
             return [Property(each, values[each.key]) for each in defined]
 
-        return await self._notes.read(caller, entities, Attribute.PROPERTIES, present)
-
-    async def certifications(
-        self, caller: Caller, entities: Sequence[Entity]
-    ) -> list[Outcome[Certification | None]]:
-        def present(note: Annotation | None) -> Certification | None:
-            return note and Certification(note.value["actor"], note.observed_at, note.value["note"])
-
-        latest = await self._latest(caller, entities, Attribute.CERTIFICATION)
-        return [attempt(present, note) for note in latest]
+        return await self._reader.read(caller, entities, Attribute.PROPERTIES, convert)
 
     async def confirmations(
         self, caller: Caller, entities: Sequence[Entity]
     ) -> list[Outcome[Confirmation | None]]:
-        def present(note: Annotation | None) -> Confirmation | None:
-            if note is None:
+        def convert(edit: Annotation | None) -> Confirmation | None:
+            if edit is None:
                 return None
             # It falls due at midnight, since the search index knows only the day.
-            day = datetime.fromordinal(note.observed_at.toordinal()).replace(tzinfo=UTC)
-            return Confirmation(note.value["actor"], note.observed_at, day + self._confirmed_for)
+            day = datetime.fromordinal(edit.observed_at.toordinal()).replace(tzinfo=UTC)
+            return Confirmation(edit.value["actor"], edit.observed_at, day + self._confirmed_for)
 
         latest = await self._latest(caller, entities, Attribute.CONFIRMATION)
-        return [attempt(present, note) for note in latest]
+        return [attempt(convert, edit) for edit in latest]
 
     async def deprecations(
         self, caller: Caller, entities: Sequence[Entity]
     ) -> list[Outcome[Deprecation | None]]:
         latest = await self._latest(caller, entities, Attribute.DEPRECATION)
-        urns = {note.value["replacement"] for note in latest if isinstance(note, Annotation)} - {
-            None
-        }
+        urns = {e.value["replacement"] for e in latest if isinstance(e, Annotation)} - {None}
         found = await self._access.lookup.by_urns(caller, urns, recheck=False)
 
-        def present(note: Annotation | None) -> Deprecation | None:
-            if note is None:
+        def convert(edit: Annotation | None) -> Deprecation | None:
+            if edit is None:
                 return None
-            details, replacement = note.value, unwrap(found.get(note.value["replacement"]))
+            details, replacement = edit.value, unwrap(found.get(edit.value["replacement"]))
             removal_at = details["removalAt"] and datetime.fromisoformat(details["removalAt"])
             return Deprecation(
-                details["actor"], note.observed_at, details["note"], removal_at, replacement
+                details["actor"], edit.observed_at, details["note"], removal_at, replacement
             )
 
-        return [attempt(present, note) for note in latest]
+        return [attempt(convert, edit) for edit in latest]
 
     async def _latest(
         self, caller: Caller, entities: Sequence[Entity], attribute: Attribute
     ) -> list[Outcome[Annotation | None]]:
-        return await self._notes.read(
-            caller, entities, attribute, lambda _, notes: edit_in_force(notes)
+        return await self._reader.read(
+            caller, entities, attribute, lambda _, stored: edit_in_force(stored)
         )
 
 
-def _upwards(
+def _ancestry(
     entity: Entity, homes: Mapping[tuple[str, ...], Found]
 ) -> Iterator[tuple[EntityKind, Found]]:
     """Yield the entity and each of its ancestors, nearest first."""
     yield entity.kind, entity
     match entity:
         case Column():
-            yield from _upwards(entity.dataset, homes)
+            yield from _ancestry(entity.dataset, homes)
         case Table() if entity.path != entity.named_path:
             yield EntityKind.SCHEMA, homes[entity.named_path[:2]]
             yield EntityKind.CATALOG, homes[entity.named_path[:1]]
         case Table():
-            yield from _upwards(entity.schema, homes)
+            yield from _ancestry(entity.schema, homes)
         case Schema():
-            yield from _upwards(entity.catalog, homes)
+            yield from _ancestry(entity.catalog, homes)

@@ -1,6 +1,7 @@
 """Edits an entity's business metadata."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
@@ -8,7 +9,7 @@ from lakegraph.access.access import Access
 from lakegraph.annotations.editor import Editor
 from lakegraph.annotations.edits import Edit
 from lakegraph.identity.entity_resolver import EntityResolver
-from lakegraph.model.annotations import Attribute
+from lakegraph.model.annotations import Attribute, Record
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
 from lakegraph.model.entities import Entity
@@ -46,7 +47,6 @@ class CurationEdits:
     ) -> None:
         self._store = store
         self._access = access
-        self._entity_resolver = entity_resolver
         self._editor = editor
         self._limits = limits
 
@@ -58,15 +58,17 @@ class CurationEdits:
 
         def write(tx: Transaction) -> None:
             vocabulary = read_vocabulary(tx.db, caller.workspace)
-            asked = {
+            wanted = {
                 vocabulary.named(GlossaryTerm, name, ["input", "terms", index]).key: add
                 for index, name in enumerate(names)
             }
-            Edit(tx, self._entity_resolver, caller, entity, Attribute.TERMS).change_members(
-                asked,
-                self._limits,
-                lambda keys: [t.name for t in vocabulary.of(GlossaryTerm, keys)],
-            )
+
+            def to_names(keys: Sequence[str]) -> list[str]:
+                return [term.name for term in vocabulary.of(GlossaryTerm, keys)]
+
+            writer = self._editor.writer(tx, caller, entity, Attribute.TERMS)
+            writer.check_members(wanted, self._limits, to_names)
+            writer.change_members(wanted, to_names)
 
         await self._store.write(write)
         return entity
@@ -80,12 +82,12 @@ class CurationEdits:
         def write(tx: Transaction) -> None:
             vocabulary = read_vocabulary(tx.db, caller.workspace)
             domain = None if name is None else vocabulary.named(Domain, name, ["input", "domain"])
-            edit = Edit(tx, self._entity_resolver, caller, entity, Attribute.DOMAIN)
-            shown = nearest_domain(vocabulary, [edit.notes, *chains[entity][1:]])
+            writer = self._editor.writer(tx, caller, entity, Attribute.DOMAIN)
+            shown = nearest_domain(vocabulary, [writer.notes, *chains[entity][1:]])
             require_as_expected(
                 expected, shown and shown.name, name, key=lambda it: it and it.casefold()
             )
-            edit.replace(
+            writer.replace(
                 domain and domain.key,
                 lambda key: next((each.name for each in vocabulary.of(Domain, [key])), None),
             )
@@ -107,47 +109,30 @@ class CurationEdits:
         entity = await self._access.to_change(caller, ref, Capability.EDIT_METADATA)
         self._limits.check("properties", len(given), "The number of properties")
 
-        known = await vocabulary_of(self._store, caller.workspace)
-        wanted = self._checked_properties(known, given)
+        vocabulary = await vocabulary_of(self._store, caller.workspace)
+        wanted = _checked_properties(vocabulary, given, self._limits)
         source = self._editor.authority_of(caller.workspace)
-        theirs = await self._store.read(keys_defined_by, caller.workspace, source) if source else ()
-        held = [
-            (d, wanted[d.key]) for d in known.of(PropertyDefinition, [*wanted]) if d.key in theirs
-        ]
-
-        def there(authority: Authority, subject: Subject) -> str | None:
-            return authority.set_properties(subject, held) if held else None
-
-        def here(edit: Edit) -> None:
-            vocabulary = read_vocabulary(edit.tx.db, caller.workspace)
-            asked = self._checked_properties(vocabulary, given)
-            before = property_values(edit.notes)
-            for seen, (key, values) in zip(expected, asked.items(), strict=True):
-                edit.require(seen, before.get(key, []), values)
-            if changed := {k: values for k, values in asked.items() if values != before.get(k, [])}:
-                states = [_by_name(vocabulary, each) for each in (before, before | changed)]
-                if len(states[1]) > len(states[0]):
-                    self._limits.check("properties", len(states[1]), "The number of properties")
-                edit.log(*states)
-            edit.assign(wanted | asked if edit.held else changed, [each.key for each, _ in held])
-
-        await self._editor.apply(caller, entity, Attribute.PROPERTIES, there, here)
+        keys = await self._store.read(keys_defined_by, caller.workspace, source) if source else ()
+        shared = vocabulary.of(PropertyDefinition, [key for key in wanted if key in keys])
+        to_send = [(definition, wanted[definition.key]) for definition in shared]
+        await self._editor.apply(
+            caller, entity, SetProperties(given, expected, to_send, self._limits)
+        )
         return entity
 
-    async def certify(
+    async def set_record(
         self,
         caller: Caller,
         ref: Ref,
-        note: str | None,
+        attribute: Attribute,
+        fields: Mapping[str, Any] | None,
         expected: Expected | None,
-        *,
-        is_certified: bool,
     ) -> Entity:
-        entity = await self._access.to_change(caller, ref, Capability.CERTIFY)
-        value = self._signed(caller, note) if is_certified else None
-        await self._store.write(
-            self._replace, caller, entity, Attribute.CERTIFICATION, value, expected
-        )
+        """Set an annotation whose shape is a `Record`, or remove it with None."""
+        assert isinstance(attribute.shape, Record)
+        entity = await self._access.to_change(caller, ref, attribute.shape.edit_needs)
+        value = None if fields is None else self._with_actor(caller, fields)
+        await self._store.write(self._replace, caller, entity, attribute, value, expected)
         return entity
 
     async def deprecate(
@@ -164,7 +149,7 @@ class CurationEdits:
         other = replacement and await self._access.lookup.require(caller, replacement, at)
         if other and other.urn == entity.urn:
             raise BadInput("Nothing can be its own replacement.", at)
-        value = self._signed(caller, note) | {
+        value = self._with_actor(caller, {"note": note}) | {
             "replacement": other and other.urn,
             "removalAt": removal_at and removal_at.isoformat(),
         }
@@ -202,28 +187,68 @@ class CurationEdits:
         expected: Expected | None = None,
     ) -> None:
         """Replace a single-valued annotation. `expected` is the time of the current value."""
-        edit = Edit(tx, self._entity_resolver, caller, entity, attribute)
-        current = edit_in_force(edit.notes)
+        writer = self._editor.writer(tx, caller, entity, attribute)
+        current = edit_in_force(writer.notes)
         if value != (current and current.value):
-            edit.require(expected, current and current.observed_at)
-        edit.replace(value)
+            require_as_expected(expected, current and current.observed_at)
+        writer.replace(value)
 
-    def _signed(self, caller: Caller, note: str | None) -> dict[str, Any]:
-        self._limits.check("description_characters", len(note or ""), "The note's length")
-        return {"actor": caller.username, "note": note}
+    def _with_actor(self, caller: Caller, fields: Mapping[str, Any]) -> dict[str, Any]:
+        for name, value in fields.items():
+            length = len(str(value or ""))
+            self._limits.check("description_characters", length, f"The {name}'s length")
+        return {"actor": caller.username, **fields}
 
-    def _checked_properties(
-        self, vocabulary: Vocabulary, given: Sequence[tuple[str, Sequence[str]]]
-    ) -> dict[str, list[str]]:
-        checked: dict[str, list[str]] = {}
-        for index, (name, values) in enumerate(given):
-            at = ("input", "properties", index)
-            defined = vocabulary.named(PropertyDefinition, name, [*at, "name"])
-            if defined.key in checked:
-                raise BadInput(f"{defined.name!r} is given twice.", [*at, "name"])
-            self._limits.check("values", len(values), "The number of values")
-            checked[defined.key] = defined.checked(values, [*at, "values"])
-        return checked
+
+@dataclass
+class SetProperties:
+    """The `SharedEdit` of structured properties."""
+
+    attribute = Attribute.PROPERTIES
+    # Each property's name and values, and the values that the caller last saw.
+    given: Sequence[tuple[str, Sequence[str]]]
+    expected: Sequence[Expected | None]
+    # Those of them that the write-back source defined.
+    to_send: Sequence[tuple[PropertyDefinition, list[str]]]
+    limits: Limits
+
+    def check(self, writer: Edit) -> None:
+        vocabulary, wanted = self._read_wanted(writer)
+        current = property_values(writer.notes)
+        for expected, (key, values) in zip(self.expected, wanted.items(), strict=True):
+            require_as_expected(expected, current.get(key, []), values)
+        count = len(_by_name(vocabulary, current | wanted))
+        if count > len(_by_name(vocabulary, current)):
+            self.limits.check("properties", count, "The number of properties")
+
+    def send(self, authority: Authority, subject: Subject) -> str | None:
+        return authority.set_properties(subject, self.to_send) if self.to_send else None
+
+    def save(self, writer: Edit) -> None:
+        vocabulary, wanted = self._read_wanted(writer)
+        current = property_values(writer.notes)
+        if changed := {k: values for k, values in wanted.items() if values != current.get(k, [])}:
+            writer.log(_by_name(vocabulary, current), _by_name(vocabulary, current | changed))
+        sent = {definition.key: values for definition, values in self.to_send}
+        writer.assign(sent | wanted if writer.receipt else changed, sent)
+
+    def _read_wanted(self, writer: Edit) -> tuple[Vocabulary, dict[str, list[str]]]:
+        vocabulary = read_vocabulary(writer.tx.db, writer.caller.workspace)
+        return vocabulary, _checked_properties(vocabulary, self.given, self.limits)
+
+
+def _checked_properties(
+    vocabulary: Vocabulary, given: Sequence[tuple[str, Sequence[str]]], limits: Limits
+) -> dict[str, list[str]]:
+    checked: dict[str, list[str]] = {}
+    for index, (name, values) in enumerate(given):
+        at = ("input", "properties", index)
+        defined = vocabulary.named(PropertyDefinition, name, [*at, "name"])
+        if defined.key in checked:
+            raise BadInput(f"{defined.name!r} is given twice.", [*at, "name"])
+        limits.check("values", len(values), "The number of values")
+        checked[defined.key] = defined.checked(values, [*at, "values"])
+    return checked
 
 
 def _by_name(vocabulary: Vocabulary, values: dict[str, list[str]]) -> dict[str, list[str]]:

@@ -35,6 +35,8 @@ _BY_NAME: Order[Any] = Order("definitions", lambda each: (each.name.casefold(),)
 
 
 class DefinitionService:
+    """Pages, saves and removes definitions."""
+
     def __init__(self, store: Store, limits: Limits) -> None:
         self._store = store
         self._limits = limits
@@ -75,9 +77,9 @@ class DefinitionService:
             for detail, seen in expected.items():
                 values = (getattr(each, detail) for each in (current, after))
                 require_as_expected(seen, *values, key=_in_any_order)
-            after = after if before else _revived(tx, caller, after)
+            after = after if before else _with_removed_key(tx, caller, after)
             if after != before:
-                _store(tx, caller, before, after)
+                _save(tx, caller, before, after)
             return after
 
         return await self._store.write(write)
@@ -88,7 +90,7 @@ class DefinitionService:
             _require_steward(caller, type_, found)
             if found is None:
                 raise _missing(type_, name)
-            _store(tx, caller, found, None)
+            _save(tx, caller, found, None)
             return found
 
         return await self._store.write(write)
@@ -113,18 +115,18 @@ class DefinitionService:
                 raise BadInput(message, ["input", "type"])
             self._limits.check("values", len(after.allowed_values), "The number of values")
             given = enumerate(after.allowed_values)
-            spelt = (after.spell(value, ["input", "allowedValues", at]) for at, value in given)
-            tidied["allowed_values"] = list(dict.fromkeys(spelt))
+            canonical = (after.spell(value, ["input", "allowedValues", at]) for at, value in given)
+            tidied["allowed_values"] = list(dict.fromkeys(canonical))
         return replace(after, **tidied)
 
 
 def _require_steward(caller: Caller, type_: type[Definition], stored: Definition | None) -> None:
-    is_its_steward = isinstance(stored, Stewarded) and caller.as_owners.intersection(
-        stored.stewards
-    )
-    if not (is_its_steward or caller.has(Role.STEWARD)):
-        own = f", or to be one of that {type_.noun}'s stewards" * issubclass(type_, Stewarded)
-        raise Forbidden(f"This needs the {Role.STEWARD} role{own}.")
+    is_steward = isinstance(stored, Stewarded) and caller.as_owners.intersection(stored.stewards)
+    if not (is_steward or caller.has(Role.STEWARD)):
+        message = f"This needs the {Role.STEWARD} role"
+        if issubclass(type_, Stewarded):
+            message += f", or to be one of that {type_.noun}'s stewards"
+        raise Forbidden(f"{message}.")
 
 
 def _in_any_order(value: Any) -> Any:
@@ -135,7 +137,7 @@ def _missing(type_: type[Definition], name: str) -> NotFound:
     return NotFound(f"No {type_.noun} is called {name[:200]!r}.", inputPath=["input", "name"])
 
 
-def _revived(tx: Transaction, caller: Caller, new: D) -> D:
+def _with_removed_key(tx: Transaction, caller: Caller, new: D) -> D:
     """Give a new definition the key of a removed one of the same name, if there is one.
 
     Removing a definition by mistake then loses no links.
@@ -150,18 +152,18 @@ def _revived(tx: Transaction, caller: Caller, new: D) -> D:
     return new
 
 
-def _store(
+def _save(
     tx: Transaction, caller: Caller, before: Definition | None, after: Definition | None
 ) -> None:
-    either = after or before
-    assert either
-    key = {"workspace": caller.workspace, "key": either.key}
-    row = key | {"kind": either.kind, "details": details_of(either), "is_removed": after is None}
-    row["source"] = EDITED
-    tx.reconcile(definitions, list(key), tx.db.execute(select(definitions).filter_by(**key)), [row])
-    states = [each and _as_logged(each) for each in (before, after)]
+    definition = after or before
+    assert definition
+    key = {"workspace": caller.workspace, "key": definition.key}
+    row = key | {"kind": definition.kind, "details": details_of(definition), "source": EDITED}
+    stored = tx.db.execute(select(definitions).filter_by(**key))
+    tx.reconcile(definitions, list(key), stored, [row | {"is_removed": after is None}])
+    old, new = (each and _as_logged(each) for each in (before, after))
     action = ChangeAction.DEFINITION_CHANGED
-    append(tx, [Entry(either.urn, action, states[0], states[1], caller.workspace, caller.username)])
+    append(tx, [Entry(definition.urn, action, old, new, caller.workspace, caller.username)])
 
 
 def _as_logged(definition: Definition) -> dict[str, Any]:

@@ -1,9 +1,8 @@
-"""Makes an edit: first in the source that is the authority for edits, if any, and then here."""
+"""Applies an edit: first in the workspace's write-back source, if any, and then in the store."""
 
 import asyncio
-from collections.abc import Callable, Mapping
-from contextlib import suppress
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import NamedTuple, Protocol
 from weakref import WeakValueDictionary
 
 from lakegraph.access.access import Access
@@ -20,80 +19,91 @@ from lakegraph.store.transaction import Transaction
 
 
 class WriteBack(NamedTuple):
+    """The source that a workspace's edits are written back to, such as DataHub."""
+
     source: str
     authority: Authority
     threads: Threads
 
 
-class _Rehearsed(Exception):
-    """Rolls a write back."""
+class SharedEdit(Protocol):
+    """An edit of an attribute that a write-back source keeps too."""
+
+    @property
+    def attribute(self) -> Attribute: ...
+
+    def check(self, writer: Edit) -> None:
+        """Raise if the stored annotations conflict with the edit. This writes nothing."""
+
+    def send(self, authority: Authority, subject: Subject) -> str | None:
+        """Make the edit in the source. Returns the part that holds it, or None if none does."""
+
+    def save(self, writer: Edit) -> None:
+        """Make the edit in the store. `writer.receipt` tells whether the source accepted it."""
 
 
 class Editor:
+    """Applies the edits of callers who have been authorized."""
+
     def __init__(
         self,
         store: Store,
         access: Access,
         entity_resolver: EntityResolver,
-        by_workspace: Mapping[str, WriteBack],
+        write_backs: Mapping[str, WriteBack],
     ) -> None:
         self._store = store
         self._access = access
         self._entity_resolver = entity_resolver
-        self._by_workspace = by_workspace
-        self._limiter: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._write_backs = write_backs
+        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     def authority_of(self, workspace: str) -> str | None:
-        """The name of the source that its edits are written to."""
-        write_back = self._by_workspace.get(workspace)
+        """Return the name of the source that a workspace's edits are written back to."""
+        write_back = self._write_backs.get(workspace)
         return write_back.source if write_back else None
 
-    async def apply_here(
-        self, caller: Caller, entity: Entity, attribute: Attribute, here: Callable[[Edit], None]
-    ) -> None:
-        """Makes an edit that no source keeps. The caller has been authorized."""
-        await self._store.write(
-            lambda tx: here(Edit(tx, self._entity_resolver, caller, entity, attribute))
-        )
+    def writer(self, tx: Transaction, caller: Caller, entity: Entity, attribute: Attribute) -> Edit:
+        """Return the writer for an edit that only the store keeps."""
+        return Edit(tx, self._entity_resolver, caller, entity, attribute)
 
-    async def apply(
+    async def apply(self, caller: Caller, entity: Entity, edit: SharedEdit) -> None:
+        """Check the edit, send it to the workspace's write-back source if any, and save it."""
+        if write_back := self._write_backs.get(caller.workspace):
+            # A caller who hangs up must not leave the source changed and the log silent.
+            await asyncio.shield(self._send_and_save(caller, entity, edit, write_back))
+        else:
+            await self._store.write(self._save, caller, entity, edit, None)
+
+    async def _send_and_save(
+        self, caller: Caller, entity: Entity, edit: SharedEdit, write_back: WriteBack
+    ) -> None:
+        naming, source = self._entity_resolver.naming, write_back.source
+        subject = await subject_of(self._store, self._access, naming, caller, entity, source)
+        # One at a time, so that edits are saved in the order in which the source accepted them.
+        async with self._locks.setdefault(subject.urn, asyncio.Lock()):
+            await self._store.write(self._check_before_sending, caller, entity, edit)
+            part = await write_back.threads.run(edit.send, write_back.authority, subject)
+            receipt = WriteBackReceipt(source, part) if part else None
+            await self._store.write(self._save, caller, entity, edit, receipt)
+
+    def _check_before_sending(
+        self, tx: Transaction, caller: Caller, entity: Entity, edit: SharedEdit
+    ) -> None:
+        """What the store would refuse must not reach the source."""
+        tx.require_writable()
+        edit.check(self.writer(tx, caller, entity, edit.attribute))
+
+    def _save(
         self,
+        tx: Transaction,
         caller: Caller,
         entity: Entity,
-        attribute: Attribute,
-        there: Callable[[Authority, Subject], str | None],
-        here: Callable[[Edit], None],
+        edit: SharedEdit,
+        receipt: WriteBackReceipt | None,
     ) -> None:
-        """The caller has been authorized."""
-
-        def write(tx: Transaction, held: WriteBackReceipt | None = None) -> None:
-            here(Edit(tx, self._entity_resolver, caller, entity, attribute, held))
-
-        def rehearse(tx: Transaction) -> None:
-            write(tx)
-            raise _Rehearsed
-
-        if (write_back := self._by_workspace.get(caller.workspace)) is None:
-            return await self._store.write(write)
-        subject = await subject_of(
-            self._store,
-            self._access,
-            self._entity_resolver.naming,
-            caller,
-            entity,
-            write_back.source,
-        )
-
-        async def write_both() -> None:
-            # In turn, so that edits are mirrored in the order in which the source took them.
-            async with self._limiter.setdefault(subject.urn, asyncio.Lock()):
-                # What would be refused here must not reach the source.
-                with suppress(_Rehearsed):
-                    await self._store.write(rehearse)
-                part = await write_back.threads.run(there, write_back.authority, subject)
-                await self._store.write(
-                    write, WriteBackReceipt(write_back.source, part) if part else None
-                )
-
-        # A caller who hangs up must not leave the source changed and the log silent.
-        return await asyncio.shield(write_both())
+        writer = Edit(tx, self._entity_resolver, caller, entity, edit.attribute, receipt)
+        # Once the source has accepted it, it is too late to refuse.
+        if receipt is None:
+            edit.check(writer)
+        edit.save(writer)

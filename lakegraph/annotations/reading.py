@@ -26,21 +26,30 @@ class AnnotationReader:
         caller: Caller,
         entities: Sequence[Entity],
         attribute: Attribute,
-        present: Callable[[Entity | None, Sequence[Annotation]], T],
+        convert: Callable[[Entity | None, Sequence[Annotation]], T],
     ) -> list[Outcome[T]]:
+        """Return `convert(entity, annotations)` for each.
+
+        A foreign name reads as its real table.
+        """
         real = await self._access.real(caller, entities)
         wholes = [each.dataset if isinstance(each, Column) else each for each in real]
         urns = {w: w.urn for w in set(wholes) if w and not isinstance(w, LakegraphError)}
         stored = await self._store.cached(NOTES, urns.values())
-        notes: dict[object, Mapping[str, Sequence[Annotation]] | None] = {
+        by_whole: dict[object, Mapping[str, Sequence[Annotation]] | None] = {
             whole: stored[urn].get((caller.workspace, attribute)) for whole, urn in urns.items()
         }
         found: list[Outcome[T]] = []
         for each, whole in zip(real, wholes, strict=True):
             if isinstance(each, LakegraphError):
                 found.append(each)
-            elif each and (by_path := notes[whole]):
-                found.append(present(each, by_path.get(Subject.of(each).column_path, ())))
+            elif each and (by_path := by_whole[whole]):
+                found.append(convert(each, by_path.get(Subject.of(each).column_path, ())))
             else:
-                found.append(present(each, ()))
+                found.append(convert(each, ()))
         return found
+
+    async def stored(
+        self, caller: Caller, entities: Sequence[Entity], attribute: Attribute
+    ) -> list[Outcome[Sequence[Annotation]]]:
+        return await self.read(caller, entities, attribute, lambda _, stored: stored)

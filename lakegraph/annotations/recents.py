@@ -1,7 +1,4 @@
-"""Keeps the datasets that each user opened last.
-
-Nobody else reads them, and they are not logged.
-"""
+"""Keeps the datasets that each user opened last. Nobody else reads them, and none is logged."""
 
 from datetime import datetime
 

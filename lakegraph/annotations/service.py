@@ -1,23 +1,82 @@
-"""Reads descriptions, tags and owners, and edits descriptions and owners."""
+"""Reads and edits descriptions and owners, and reads any kind of annotation with a shape."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 from lakegraph.access.access import Access
 from lakegraph.annotations.editor import Editor
 from lakegraph.annotations.edits import Edit
 from lakegraph.annotations.reading import AnnotationReader
 from lakegraph.identity.entity_resolver import EntityResolver
-from lakegraph.model.annotations import Attribute, Owner, Tag
+from lakegraph.model.annotations import Attribute, Members, Owner
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
 from lakegraph.model.entities import Column, Entity, Table
 from lakegraph.model.errors import Outcome
-from lakegraph.model.expected import Expected
+from lakegraph.model.expected import Expected, require_as_expected
 from lakegraph.model.limits import Limits
 from lakegraph.model.ref import Ref
-from lakegraph.store.annotations import Annotation, description_of, members
+from lakegraph.sources.write_back import Authority, Subject
+from lakegraph.store.annotations import Annotation, description_of, edit_in_force, members
 from lakegraph.store.store import Store
 from lakegraph.store.transaction import Transaction
+
+
+@dataclass
+class SetDescription:
+    """The `SharedEdit` of a description. A `text` of None removes the edit."""
+
+    attribute = Attribute.DESCRIPTION
+    text: str | None
+    expected: Expected | None
+
+    def check(self, writer: Edit) -> None:
+        require_as_expected(self.expected, _description(writer.entity, writer.notes), self.text)
+
+    def send(self, authority: Authority, subject: Subject) -> str | None:
+        return authority.describe(subject, self._sent_text)
+
+    def save(self, writer: Edit) -> None:
+        if writer.receipt:
+            writer.mirror({"edited": self._sent_text})
+            writer.clear()
+            before = _description(writer.entity, writer.notes)
+            after = _description(writer.entity, writer.for_attribute(self.attribute).notes)
+            if before != after:
+                writer.log(before, after)
+        else:
+            reported = _description(writer.entity, [a for a in writer.notes if not a.is_edit])
+            writer.replace(self.text, lambda text: reported if text is None else text)
+
+    @property
+    def _sent_text(self) -> str | None:
+        """A source treats a blank edit as no edit."""
+        return self.text if self.text and self.text.strip() else None
+
+
+@dataclass
+class ChangeOwners:
+    """The `SharedEdit` that adds or removes owners."""
+
+    attribute = Attribute.OWNERS
+    owners: Sequence[Owner]
+    add: bool
+    limits: Limits
+
+    def check(self, writer: Edit) -> None:
+        writer.check_members(dict.fromkeys(map(str, self.owners), self.add), self.limits)
+
+    def send(self, authority: Authority, subject: Subject) -> str | None:
+        return authority.own(subject, dict.fromkeys(self.owners, self.add))
+
+    def save(self, writer: Edit) -> None:
+        wanted = dict.fromkeys(map(str, self.owners), self.add)
+        writer.change_members(wanted)
+        if writer.receipt and not self.add and (removed := wanted.keys() & members(writer.notes)):
+            # A source does not remember a removal, so these owners would be suggested again.
+            rejections = dict.fromkeys(sorted(removed), False)
+            writer.for_attribute(Attribute.SUGGESTED_OWNERS).merge(rejections)
 
 
 class AnnotationService:
@@ -31,87 +90,57 @@ class AnnotationService:
     ) -> None:
         self._store = store
         self._access = access
-        self._entity_resolver = entity_resolver
         self._editor = editor
         self._limits = limits
-        self._notes = AnnotationReader(store, access)
+        self._reader = AnnotationReader(store, access)
+
+    async def values(
+        self, caller: Caller, entities: Sequence[Entity], attribute: Attribute
+    ) -> list[Outcome[Any]]:
+        """Read a kind of annotation that declares its shape."""
+        shape = attribute.shape
+        assert shape
+
+        def parse(_: object, stored: Sequence[Annotation]) -> Any:
+            if isinstance(shape, Members):
+                return list(map(shape.parse, members(stored)))
+            edit = edit_in_force(stored)
+            return edit and shape.type(at=edit.observed_at, **edit.value)
+
+        return await self._reader.read(caller, entities, attribute, parse)
+
+    tags = owners = values  # TRANSITION
 
     async def descriptions(
         self, caller: Caller, entities: Sequence[Entity]
     ) -> list[Outcome[str | None]]:
-        return await self._notes.read(caller, entities, Attribute.DESCRIPTION, _description)
-
-    async def tags(self, caller: Caller, entities: Sequence[Entity]) -> list[Outcome[list[Tag]]]:
-        return await self._notes.read(
-            caller, entities, Attribute.TAGS, lambda _, notes: list(map(Tag, members(notes)))
-        )
-
-    async def owners(
-        self, caller: Caller, entities: Sequence[Entity]
-    ) -> list[Outcome[list[Owner]]]:
-        return await self._notes.read(
-            caller,
-            entities,
-            Attribute.OWNERS,
-            lambda _, notes: list(map(Owner.parse, members(notes))),
-        )
+        return await self._reader.read(caller, entities, Attribute.DESCRIPTION, _description)
 
     async def rejected_owners(
         self, caller: Caller, entities: Sequence[Entity]
     ) -> list[Outcome[list[Owner]]]:
-        return await self._notes.read(
+        return await self._reader.read(
             caller,
             entities,
             Attribute.SUGGESTED_OWNERS,
-            lambda _, notes: list(map(Owner.parse, sorted(_rejected(notes)))),
+            lambda _, stored: list(map(Owner.parse, sorted(_rejected(stored)))),
         )
 
     async def set_description(
         self, caller: Caller, ref: Ref, text: str | None, expected: Expected | None
     ) -> Entity:
-        """Set a description.
-
-        A `text` of None removes the edit, so the source's text shows again.
-        """
+        """Set a description. A `text` of None removes the edit, so the source's text shows."""
         entity = await self._access.to_change(caller, ref, Capability.EDIT_DESCRIPTION)
         self._limits.check("description_characters", len(text or ""), "The description's length")
-        # A source treats a blank edit as no edit.
-        kept = text if text and text.strip() else None
-
-        def here(edit: Edit) -> None:
-            edit.require(expected, _description(entity, edit.notes), text)
-            reported = [note for note in edit.notes if not note.is_edit]
-            if not edit.held:
-                unedited = _description(entity, reported)
-                return edit.replace(text, lambda value: unedited if value is None else value)
-            edit.mirror({"edited": kept})
-            edit.clear()
-            before = _description(entity, edit.notes)
-            if before != (after := _description(entity, edit.beside(Attribute.DESCRIPTION).notes)):
-                edit.log(before, after)
-            return None
-
-        await self._editor.apply(
-            caller, entity, Attribute.DESCRIPTION, lambda to, it: to.describe(it, kept), here
-        )
+        await self._editor.apply(caller, entity, SetDescription(text, expected))
         return entity
 
     async def change_owners(
         self, caller: Caller, ref: Ref, owners: Sequence[Owner], *, add: bool
     ) -> Entity:
         entity = await self._access.to_change(caller, ref, Capability.EDIT_OWNERS)
-        wanted = dict.fromkeys(Owner.checked(owners, "owners"), add)
-
-        def here(edit: Edit) -> None:
-            asked = dict.fromkeys(map(str, wanted), add)
-            edit.change_members(asked, self._limits)
-            if edit.held and not add and (gone := asked.keys() & members(edit.notes)):
-                # A source does not remember a removal, so these owners would be suggested again.
-                edit.beside(Attribute.SUGGESTED_OWNERS).merge(dict.fromkeys(sorted(gone), False))
-
-        await self._editor.apply(
-            caller, entity, Attribute.OWNERS, lambda to, it: to.own(it, wanted), here
-        )
+        edit = ChangeOwners(Owner.checked(owners, "owners"), add, self._limits)
+        await self._editor.apply(caller, entity, edit)
         return entity
 
     async def reject_owners(
@@ -123,23 +152,23 @@ class AnnotationService:
         names = set(map(str, Owner.checked(owners, "owners")))
 
         def write(tx: Transaction) -> None:
-            edit = Edit(tx, self._entity_resolver, caller, entity, Attribute.SUGGESTED_OWNERS)
-            before = _rejected(edit.notes)
+            writer = self._editor.writer(tx, caller, entity, Attribute.SUGGESTED_OWNERS)
+            before = _rejected(writer.notes)
             if undo and names & before:
-                edit.withdraw(lambda name, _: name in names)
-                edit.log(sorted(before), sorted(before - names))
+                writer.remove_keys(lambda _, name: name in names)
+                writer.log(sorted(before), sorted(before - names))
             elif not undo and not names <= before:
                 self._limits.check("owners", len(before | names), "The number of rejected owners")
-                edit.merge(dict.fromkeys(sorted(names), False))
-                edit.log(sorted(before), sorted(before | names))
+                writer.merge(dict.fromkeys(sorted(names), False))
+                writer.log(sorted(before), sorted(before | names))
 
         await self._store.write(write)
         return entity
 
 
 def _rejected(suggestions: Sequence[Annotation]) -> set[str]:
-    return {name for note in suggestions if note.is_edit for name in note.value}
+    return {name for each in suggestions if each.is_edit for name in each.value}
 
 
-def _description(entity: Entity | None, notes: Sequence[Annotation]) -> str | None:
-    return description_of(entity.comment if isinstance(entity, Table | Column) else None, notes)
+def _description(entity: Entity | None, stored: Sequence[Annotation]) -> str | None:
+    return description_of(entity.comment if isinstance(entity, Table | Column) else None, stored)

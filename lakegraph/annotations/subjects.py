@@ -32,14 +32,14 @@ async def subject_of(
 ) -> Subject:
     whole = whole_of(entity)
     catalog, path = catalog_of(whole), _path(whole)
-    parts, reported = await store.read(_parts_and_names, caller.workspace, source, whole.urn)
+    parts, reported = await store.read(_read_parts_and_names, caller.workspace, source, whole.urn)
     if isinstance(whole, Table):
         listed_in = whole.schema.catalog
         # A source may name the catalog as its engine does, with no prefix.
         bindings = listed_in.bindings if listed_in.name == path[0] else ()
         catalogs = [path[0], *(binding.name_in_engine for binding in bindings)]
-        spelt = dict.fromkeys(qualified_name([each, *path[1:]]) for each in catalogs)
-        reported = [ReportedName(whole.platform, name) for name in spelt]
+        spellings = dict.fromkeys(qualified_name([each, *path[1:]]) for each in catalogs)
+        reported = [ReportedName(whole.platform, name) for name in spellings]
 
     def is_named(name: ReportedName) -> bool:
         if catalog is None:
@@ -60,7 +60,7 @@ async def subject_of(
         parts=parts,
         names=reported,
         is_named=is_named,
-        columns=await _fields(access, caller, whole) if isinstance(whole, Dataset) else (),
+        columns=await _visible_fields(access, caller, whole) if isinstance(whole, Dataset) else (),
         column=entity.parts if isinstance(entity, Column) else (),
         actor=caller.username,
         engine_schemes=naming.schemes,
@@ -77,13 +77,13 @@ def _path(entity: Entity) -> tuple[str, ...]:
     return (entity.name,) if isinstance(entity, Catalog) else ()
 
 
-async def _fields(access: Access, caller: Caller, dataset: Dataset) -> list[Field]:
+async def _visible_fields(access: Access, caller: Caller, dataset: Dataset) -> list[Field]:
     listed = (await access.columns(caller, [dataset]))[dataset]
     columns = [] if isinstance(listed, BrokenTable) else unwrap(listed)
     return [Field(c.name, c.data_type, c.is_nullable, c.comment, c.members) for c in columns]
 
 
-def _parts_and_names(
+def _read_parts_and_names(
     db: Connection, workspace: str, source: str, urn: str
 ) -> tuple[list[str], list[ReportedName]]:
     """Return the parts of the source that report the entity, and all its reported names."""

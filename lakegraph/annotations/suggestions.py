@@ -25,26 +25,26 @@ class SuggestionService:
         self._store = store
         self._access = access
         self._curation = curation
-        self._notes = AnnotationReader(store, access)
+        self._reader = AnnotationReader(store, access)
 
     async def owners(
         self, caller: Caller, entities: Sequence[Entity]
     ) -> list[Outcome[list[OwnerSuggestion]]]:
         urns = {entity.urn for entity in entities if isinstance(entity, Dataset)}
-        writers = await self._store.read(_writers, caller.workspace, urns)
+        writers = await self._store.read(_read_writing_jobs, caller.workspace, urns)
         jobs = await self._access.graph.reveal(caller, {v for vs in writers.values() for v in vs})
-        everyone = [
+        with_jobs = [
             *entities,
             *(j for j in jobs.values() if j and not isinstance(j, LakegraphError)),
         ]
-        owners = await self._notes_of(caller, everyone, Attribute.OWNERS)
-        suggested = await self._notes_of(caller, everyone, Attribute.SUGGESTED_OWNERS)
+        owners = await self._by_entity(caller, with_jobs, Attribute.OWNERS)
+        suggested = await self._by_entity(caller, with_jobs, Attribute.SUGGESTED_OWNERS)
         domains = dict(zip(entities, await self._curation.domains(caller, entities), strict=True))
 
         def candidates(entity: Entity) -> Iterator[tuple[str, str]]:
-            for note in unwrap(suggested[entity]):
-                for name in members([note]):
-                    yield name, f"The source {note.source} names them as its owner."
+            for each in unwrap(suggested[entity]):
+                for name in members([each]):
+                    yield name, f"The source {each.source} names them as its owner."
             for job in filter(None, (unwrap(jobs[v.id]) for v in writers.get(entity.urn, ()))):
                 for name in members(unwrap(owners[job])) or members(unwrap(suggested[job])):
                     yield name, f"They own {job.qualified_name}, which writes it."
@@ -54,25 +54,27 @@ class SuggestionService:
 
         def suggestions(entity: Entity) -> list[OwnerSuggestion]:
             # An owner who was removed is not suggested again, just like one who was rejected.
-            rejections = (note for note in unwrap(suggested[entity]) if note.is_edit)
-            settled = {
-                name for note in (*unwrap(owners[entity]), *rejections) for name in note.value
+            rejections = (each for each in unwrap(suggested[entity]) if each.is_edit)
+            excluded = {
+                name for each in (*unwrap(owners[entity]), *rejections) for name in each.value
             }
             found: dict[str, str] = {}
             for name, reason in candidates(entity):
                 found.setdefault(name, reason)
-            return [OwnerSuggestion(Owner.parse(n), found[n]) for n in found if n not in settled]
+            return [OwnerSuggestion(Owner.parse(n), found[n]) for n in found if n not in excluded]
 
         return [attempt(suggestions, entity) for entity in entities]
 
-    async def _notes_of(
+    async def _by_entity(
         self, caller: Caller, entities: Sequence[Entity], attribute: Attribute
     ) -> dict[Entity, Outcome[Sequence[Annotation]]]:
-        notes = await self._notes.read(caller, entities, attribute, lambda _, notes: notes)
-        return dict(zip(entities, notes, strict=True))
+        stored = await self._reader.stored(caller, entities, attribute)
+        return dict(zip(entities, stored, strict=True))
 
 
-def _writers(db: Connection, workspace: str, urns: Collection[str]) -> Mapping[str, list[Vertex]]:
+def _read_writing_jobs(
+    db: Connection, workspace: str, urns: Collection[str]
+) -> Mapping[str, list[Vertex]]:
     by_id = {vertex.id: urn for urn, vertex in vertices_by_urn(db, workspace, urns).items()}
     found: dict[str, list[Vertex]] = {urn: [] for urn in by_id.values()}
     neighbours = read_neighbours(db, by_id, LineageDirection.UPSTREAM)

@@ -1,33 +1,85 @@
 """Adds and removes tags. Policies act on governed tags, so only a steward may change those."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from lakegraph.access.access import Access
 from lakegraph.annotations.editor import Editor
 from lakegraph.annotations.edits import Edit
 from lakegraph.annotations.reading import AnnotationReader
-from lakegraph.model.annotations import Attribute
+from lakegraph.model.annotations import Attribute, GovernedTags
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
 from lakegraph.model.entities import Entity
 from lakegraph.model.errors import BadInput, Outcome, unwrap
-from lakegraph.model.expected import Expected
+from lakegraph.model.expected import Expected, require_as_expected
 from lakegraph.model.governance import TagReviewState
 from lakegraph.model.labels import label
 from lakegraph.model.limits import Limits
 from lakegraph.model.ref import Ref
+from lakegraph.sources.write_back import Authority, Subject
 from lakegraph.store.annotations import confirmed_members, members
 from lakegraph.store.store import Store
-from lakegraph.store.transaction import Revision
+from lakegraph.store.transaction import Revision, Transaction
+
+
+@dataclass
+class ChangeTags:
+    """The `SharedEdit` that adds or removes tags, which confirms or rejects the governed ones."""
+
+    attribute = Attribute.TAGS
+    names: Sequence[str]
+    add: bool
+    # The review state that the caller last saw.
+    expected: Expected | None
+    governed_tags: GovernedTags
+    # The write-back source, whose tags count as confirmed.
+    authority_name: str | None
+    limits: Limits
+
+    def check(self, writer: Edit) -> None:
+        if self.expected:
+            wanted = TagReviewState.CONFIRMED if self.add else TagReviewState.REJECTED
+            require_as_expected(self.expected, self._review_state(writer), wanted)
+        writer.check_members(dict.fromkeys(self.names, self.add), self.limits)
+
+    def send(self, authority: Authority, subject: Subject) -> str | None:
+        return authority.tag(subject, dict.fromkeys(self.names, self.add))
+
+    def save(self, writer: Edit) -> None:
+        governed = self.governed_tags.among(self.names)
+        unconfirmed = governed.difference(confirmed_members(writer.notes, self.authority_name))
+        wanted = dict.fromkeys(self.names, self.add)
+        writer.change_members(wanted, restated=unconfirmed if self.add else ())
+        if governed:
+            rejections = writer.for_attribute(Attribute.REJECTED_TAGS)
+            before = members(rejections.notes)
+            if changed := governed.intersection(before) if self.add else governed - set(before):
+                rejections.merge(dict.fromkeys(changed, not self.add))
+                if not self.add:
+                    rejections.log(before, sorted({*before, *changed}))
+            _reconcile_policies(writer.tx)
+
+    def _review_state(self, writer: Edit) -> TagReviewState:
+        governed_among = self.governed_tags.among
+        tags = governed_among(self.names)
+        if tags <= governed_among(confirmed_members(writer.notes, self.authority_name)):
+            return TagReviewState.CONFIRMED
+        if tags <= governed_among(members(writer.for_attribute(Attribute.REJECTED_TAGS).notes)):
+            return TagReviewState.REJECTED
+        return TagReviewState.UNREVIEWED
 
 
 class TagEdits:
+    """Adds, removes and reviews tags."""
+
     def __init__(self, store: Store, access: Access, editor: Editor, limits: Limits) -> None:
+        self._store = store
         self._access = access
         self._editor = editor
         self._limits = limits
         self._governed = access.governed_tags
-        self._notes = AnnotationReader(store, access)
+        self._reader = AnnotationReader(store, access)
 
     async def change(self, caller: Caller, ref: Ref, tags: Sequence[str], *, add: bool) -> Entity:
         entity = await self._access.to_change(caller, ref, Capability.EDIT_TAGS)
@@ -40,37 +92,41 @@ class TagEdits:
         self, caller: Caller, ref: Ref, tag: str, expected: Expected | None, *, is_confirmed: bool
     ) -> Entity:
         entity = await self._access.to_change(caller, ref, Capability.CLASSIFY)
-        return await self._change(caller, entity, [self._spelt(tag)], is_confirmed, expected)
+        return await self._change(
+            caller, entity, [self._governed_name(tag)], is_confirmed, expected
+        )
 
     async def undo_rejection(self, caller: Caller, ref: Ref, tag: str) -> Entity:
         """Make a rejected tag unreviewed again: it can be suggested, and a source's tag shows."""
         entity = await self._access.to_change(caller, ref, Capability.CLASSIFY)
-        name = self._spelt(tag)
+        name = self._governed_name(tag)
 
-        def is_it(other: str) -> bool:
+        def is_this_tag(other: str) -> bool:
             return self._governed.spelt(other) == name
 
-        def here(rejections: Edit) -> None:
-            if any(map(is_it, before := members(rejections.notes))):
-                rejections.withdraw(lambda other, _: is_it(other))
-                rejections.beside(Attribute.TAGS).withdraw(lambda t, has: is_it(t) and not has)
-                rejections.log(before, [other for other in before if not is_it(other)])
-                rejections.tx.advance(Revision.GOVERNED_TAGS)
+        def write(tx: Transaction) -> None:
+            rejections = self._editor.writer(tx, caller, entity, Attribute.REJECTED_TAGS)
+            if any(map(is_this_tag, before := members(rejections.notes))):
+                rejections.remove_keys(lambda _, key: is_this_tag(key))
+                tags = rejections.for_attribute(Attribute.TAGS)
+                tags.remove_keys(lambda edit, key: is_this_tag(key) and not edit.value[key])
+                rejections.log(before, [other for other in before if not is_this_tag(other)])
+                _reconcile_policies(tx)
 
-        await self._editor.apply_here(caller, entity, Attribute.REJECTED_TAGS, here)
+        await self._store.write(write)
         return entity
 
     async def rejected(
         self, caller: Caller, entities: Sequence[Entity]
     ) -> list[Outcome[list[str]]]:
-        return await self._notes.read(
+        return await self._reader.read(
             caller,
             entities,
             Attribute.REJECTED_TAGS,
-            lambda _, notes: sorted(self._governed.among(members(notes))),
+            lambda _, stored: sorted(self._governed.among(members(stored))),
         )
 
-    def _spelt(self, tag: str) -> str:
+    def _governed_name(self, tag: str) -> str:
         if name := self._governed.spelt(tag.strip()):
             return name
         raise BadInput("That is not a governed tag.", ["input", "tag"], self._governed.all)
@@ -84,41 +140,17 @@ class TagEdits:
         expected: Expected | None = None,
     ) -> Entity:
         governed = self._governed.among(names)
-        wanted = {self._governed.spelt(name) or name: add for name in names}
+        names = [self._governed.spelt(name) or name for name in names]
         if governed and not add:
             # A source may spell it in another case.
-            (held,) = await self._notes.read(caller, [entity], Attribute.TAGS, lambda _, n: n)
-            wanted |= {
-                t: False for t in members(unwrap(held)) if self._governed.spelt(t) in governed
-            }
-
-        def here(edit: Edit) -> None:
-            confirmed = confirmed_members(edit.notes, self._editor.authority_of(caller.workspace))
-            if expected:
-                rejected = members(edit.beside(Attribute.REJECTED_TAGS).notes)
-                state = TagReviewState.UNREVIEWED
-                if governed <= self._governed.among(confirmed):
-                    state = TagReviewState.CONFIRMED
-                elif governed <= self._governed.among(rejected):
-                    state = TagReviewState.REJECTED
-                edit.require(
-                    expected, state, TagReviewState.CONFIRMED if add else TagReviewState.REJECTED
-                )
-            unconfirmed = governed.difference(confirmed) if add else ()
-            edit.change_members(wanted, self._limits, restated=unconfirmed)
-            if governed:
-                _remember(edit.beside(Attribute.REJECTED_TAGS), dict.fromkeys(governed, not add))
-                edit.tx.advance(Revision.GOVERNED_TAGS)
-
-        await self._editor.apply(
-            caller, entity, Attribute.TAGS, lambda to, it: to.tag(it, wanted), here
-        )
+            (stored,) = await self._reader.stored(caller, [entity], Attribute.TAGS)
+            names += [t for t in members(unwrap(stored)) if self._governed.spelt(t) in governed]
+        authority = self._editor.authority_of(caller.workspace)
+        edit = ChangeTags(names, add, expected, self._governed, authority, self._limits)
+        await self._editor.apply(caller, entity, edit)
         return entity
 
 
-def _remember(rejections: Edit, is_rejected: Mapping[str, bool]) -> None:
-    before = members(rejections.notes)
-    if changed := {tag: now for tag, now in is_rejected.items() if now != (tag in before)}:
-        rejections.merge(changed)
-        if any(changed.values()):
-            rejections.log(before, sorted({*before, *changed}))
+def _reconcile_policies(tx: Transaction) -> None:
+    """Have the policy engines' tags compared again. The store cannot tell a governed tag."""
+    tx.advance(Revision.GOVERNED_TAGS)

@@ -9,6 +9,7 @@ from lakegraph.access.access import Access
 from lakegraph.access.dropped import Absence
 from lakegraph.access.partial import PartialList
 from lakegraph.changes.cursors import BY_TOKEN
+from lakegraph.model.annotations import Attribute
 from lakegraph.model.caller import Caller, Role
 from lakegraph.model.changes import Change, ChangeAction
 from lakegraph.model.entities import Entity, Table
@@ -30,7 +31,7 @@ _SEEN_BY_SYNC = (ChangeAction.CREATED, ChangeAction.REMOVED, ChangeAction.COLUMN
 # These can be about nothing but hidden things, which can no longer be told once a table is gone.
 _IN_PARTS = (
     ChangeAction.COLUMNS_CHANGED,
-    ChangeAction.QUALITY_CONFIG_CHANGED,
+    Attribute.QUALITY.action,
     ChangeAction.LINEAGE_CHANGED,
 )
 
@@ -156,11 +157,11 @@ class ChangeVisibility:
         match row.action:
             case ChangeAction.COLUMNS_CHANGED if isinstance(entity, Table):
                 return await self._columns(caller, entity, *states)
-            case ChangeAction.QUALITY_CONFIG_CHANGED if isinstance(entity, Table):
+            case Attribute.QUALITY.action if isinstance(entity, Table):
                 return await self._rules(caller, entity, *states)
-            case ChangeAction.QUALITY_CONFIG_CHANGED:
+            case Attribute.QUALITY.action:
                 return None
-            case ChangeAction.LINEAGE_CHANGED | ChangeAction.DEPRECATION_CHANGED:
+            case ChangeAction.LINEAGE_CHANGED | Attribute.DEPRECATION.action:
                 hidden = {urn for urn in _mentioned(row) if not found.get(urn)}
                 return _blanked(row.before, hidden), _blanked(row.after, hidden)
         return states
@@ -219,7 +220,7 @@ def _mentioned(row: Any) -> Iterator[str]:
     for state in filter(None, (row.before, row.after)):
         if row.action == ChangeAction.LINEAGE_CHANGED:
             yield from [state["from"]] if isinstance(state, dict) else state
-        elif row.action == ChangeAction.DEPRECATION_CHANGED and state["replacement"]:
+        elif row.action == Attribute.DEPRECATION.action and state["replacement"]:
             yield state["replacement"]
 
 

@@ -1,31 +1,16 @@
 """Annotations: the descriptions, tags, owners and so on that users and sources give an entity."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from enum import StrEnum
-from typing import Self
+from typing import Any, NamedTuple, Self
 
+from lakegraph.model.capability import Capability
 from lakegraph.model.labels import label
 from lakegraph.model.urn import escaped
 
-
-class Attribute(StrEnum):
-    """The kinds of annotation that are stored for an entity."""
-
-    DESCRIPTION = "description"
-    TAGS = "tags"
-    OWNERS = "owners"
-    QUALITY = "quality"
-    TERMS = "terms"
-    DOMAIN = "domain"
-    CERTIFICATION = "certification"
-    DEPRECATION = "deprecation"
-    PROPERTIES = "properties"
-    CONFIRMATION = "confirmation"
-    SUGGESTED_OWNERS = "suggested_owners"
-    REJECTED_TAGS = "rejected_tags"
-    # The kind of personal data that a sample of a column's values looked like.
-    SAMPLED = "sampled"
+_ALL_REJECTIONS = "All that was rejected for it: tags, or owners as `KIND:name`."
 
 
 class GovernedTags:
@@ -91,3 +76,69 @@ class Owner:
     def parse(cls, text: str) -> "Owner":
         kind, _, name = text.partition(":")
         return cls(OwnerKind(kind), name)
+
+
+@dataclass(frozen=True, slots=True)
+class Certification:
+    actor: str
+    at: datetime
+    note: str | None
+
+
+class Members(NamedTuple):
+    """The shape of an annotation that is a set of names. Each is read as `parse(name)`."""
+
+    parse: Callable[[str], Any]
+
+
+class Record(NamedTuple):
+    """The shape of an annotation that one user's edit sets as a whole.
+
+    It is read as `type(actor=..., at=..., **fields)`.
+    """
+
+    type: Callable[..., Any]
+    edit_needs: Capability = Capability.EDIT_METADATA
+
+
+class Attribute(StrEnum):
+    """The kinds of annotation. Each row has, in this order:
+
+    1. the name that it is stored under;
+    2. the `ChangeAction` that logs an edit of it, which this defines;
+    3. what that entry's `before` and `after` hold, for the schema;
+    4. its shape, with which it needs no code to be read nor, as a `Record`, to be edited.
+    """
+
+    action: str
+    logged_values: str
+    shape: Members | Record | None
+
+    def __new__(cls, name: str, action: str = "", logged: str = "", shape: Any = None) -> Self:
+        kind = str.__new__(cls, name)
+        kind._value_, kind.action, kind.logged_values, kind.shape = name, action, logged, shape
+        return kind
+
+    DESCRIPTION = "description", "DESCRIPTION_CHANGED", "The text."
+    TAGS = "tags", "TAGS_CHANGED", "The names of all its tags.", Members(Tag)
+    OWNERS = "owners", "OWNERS_CHANGED", "All its owners, as `KIND:name`.", Members(Owner.parse)
+    QUALITY = "quality", "QUALITY_CONFIG_CHANGED", "The config, with the rules that you are shown."
+    TERMS = "terms", "TERMS_CHANGED", "The names of all its glossary terms."
+    DOMAIN = "domain", "DOMAIN_CHANGED", "The name of its own domain."
+    CERTIFICATION = (
+        "certification",
+        "CERTIFICATION_CHANGED",
+        "`actor` and `note`.",
+        Record(Certification, Capability.CERTIFY),
+    )
+    DEPRECATION = (
+        "deprecation",
+        "DEPRECATION_CHANGED",
+        "`actor`, `note`, `removalAt` and the URN of the `replacement`.",
+    )
+    PROPERTIES = "properties", "PROPERTIES_CHANGED", "The values of all its properties, by name."
+    CONFIRMATION = "confirmation", "CONFIRMED", "`actor` and `at`."
+    SUGGESTED_OWNERS = "suggested_owners", "SUGGESTION_REJECTED", _ALL_REJECTIONS
+    REJECTED_TAGS = "rejected_tags", "SUGGESTION_REJECTED", _ALL_REJECTIONS
+    # The kind of personal data that a sample of a column's values looked like. It is not logged.
+    SAMPLED = "sampled"

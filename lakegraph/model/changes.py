@@ -6,26 +6,19 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from lakegraph.model.annotations import Owner
+from lakegraph.model.annotations import Attribute, Owner
 from lakegraph.model.entities import Entity
 
 
 class ChangeAction(StrEnum):
+    """What an entry of the change log records."""
+
     CREATED = "CREATED"
     REMOVED = "REMOVED"
     COLUMNS_CHANGED = "COLUMNS_CHANGED"
-    DESCRIPTION_CHANGED = "DESCRIPTION_CHANGED"
-    TAGS_CHANGED = "TAGS_CHANGED"
-    OWNERS_CHANGED = "OWNERS_CHANGED"
-    QUALITY_CONFIG_CHANGED = "QUALITY_CONFIG_CHANGED"
+    # The edits of annotations, such as TAGS_CHANGED, are declared with their kinds.
+    vars().update({kind.action: kind.action for kind in Attribute if kind.action})
     LINEAGE_CHANGED = "LINEAGE_CHANGED"
-    TERMS_CHANGED = "TERMS_CHANGED"
-    DOMAIN_CHANGED = "DOMAIN_CHANGED"
-    CERTIFICATION_CHANGED = "CERTIFICATION_CHANGED"
-    DEPRECATION_CHANGED = "DEPRECATION_CHANGED"
-    PROPERTIES_CHANGED = "PROPERTIES_CHANGED"
-    CONFIRMED = "CONFIRMED"
-    SUGGESTION_REJECTED = "SUGGESTION_REJECTED"
     NOTICE_SENT = "NOTICE_SENT"
     DEFINITION_CHANGED = "DEFINITION_CHANGED"
     VALUES_SAMPLED = "VALUES_SAMPLED"

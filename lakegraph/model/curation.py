@@ -1,19 +1,12 @@
-"""Curation metadata: certification, deprecation, confirmation, properties and suggested owners."""
+"""Business metadata as callers read it: deprecation, confirmation, properties and ownership."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
 from lakegraph.model.annotations import Owner
-from lakegraph.model.entities import Entity
+from lakegraph.model.entities import Entity, EntityKind
 from lakegraph.model.vocabulary import PropertyDefinition
-
-
-@dataclass(frozen=True, slots=True)
-class Certification:
-    actor: str
-    at: datetime
-    note: str | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +33,17 @@ class Property:
 
     definition: PropertyDefinition
     values: Sequence[str]
+
+
+@dataclass(frozen=True, slots=True)
+class EffectiveOwner:
+    """An owner of an entity, with the entity that the ownership is recorded on."""
+
+    owner: Owner
+    is_inherited: bool
+    source_kind: EntityKind
+    # None where the caller does not see it, as with the home of a view that catalogs share.
+    source: Entity | None
 
 
 @dataclass(frozen=True, slots=True)

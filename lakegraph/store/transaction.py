@@ -15,6 +15,7 @@ from sqlalchemy import (
     Table,
     bindparam,
     delete,
+    false,
     insert,
     select,
     update,
@@ -188,6 +189,10 @@ class Transaction:
         self._insert(table, difference.added)
         self._apply_rule(table, difference)
         return difference
+
+    def require_writable(self) -> None:
+        """Raise if the database is read-only, as a standby is. This changes no row."""
+        self._execute(update(revisions).where(false()).values(value=0))
 
     def advance(self, revision: Revision) -> int:
         """Advance a revision, once per transaction, and return its value after the commit.
