@@ -5,7 +5,6 @@ and are never retried in place, call httpx themselves, as does ClickHouse, which
 """
 
 import ssl
-import time
 import zlib
 from collections.abc import Iterator, Mapping
 from functools import partial
@@ -15,10 +14,10 @@ from urllib.parse import quote, urlsplit
 import orjson
 from pydantic import PositiveFloat, SecretStr, model_validator
 
-from lakegraph.model.errors import DependencyUnavailable
+from lakegraph.model.errors import DependencyUnavailable, Timeout
 from lakegraph.model.limits import Limits
 from lakegraph.model.settings import LocalPath, Settings, is_confidential
-from lakegraph.runtime.blocking import start_thread
+from lakegraph.runtime.deadline import Call, run_by_deadline
 from lakegraph.runtime.retries import send_with_retries
 from lakegraph.runtime.telemetry.request_id import REQUEST_ID, REQUEST_ID_HEADER
 from lakegraph.runtime.telemetry.upstream import upstream_call
@@ -167,21 +166,20 @@ class WebApi:
     ) -> Reply:
         import httpx
 
-        deadline = time.monotonic() + seconds
+        call = Call(seconds)
         connection_errors = (httpx.NetworkError, httpx.RemoteProtocolError)
 
         def send() -> Reply:
             # httpx times each read alone, so headers that trickle in would outlast any deadline.
-            sending = start_thread("http", partial(self._send, method, path, content, deadline))
-            return sending.result(max(deadline - time.monotonic(), 0))
+            return run_by_deadline(call, partial(self._send, method, path, content))
 
         try:
             reply = send_with_retries(
                 send,
                 lambda error: isinstance(error, connection_errors),
-                lambda pause: is_read and time.monotonic() + pause < deadline,
+                lambda pause: is_read and pause < call.seconds,
             )
-        except (httpx.TimeoutException, TimeoutError):
+        except (httpx.TimeoutException, Timeout):
             raise self.failure(f"did not answer within {round(seconds, 3):g} s", path) from None
         except connection_errors as error:
             raise self.failure(_unreachable(error), path) from None
@@ -199,15 +197,14 @@ class WebApi:
         """The path can name what an admin may not see, so it is only the operator's."""
         return DependencyUnavailable(self.tool, f"{self.tool} {what}.", cause=urlsplit(path).path)
 
-    def _send(self, method: str, path: str, content: Mapping[str, Any], until: float) -> Reply:
-        timeout = max(until - time.monotonic(), 0.001)
-        with self._client.stream(method, self._url + path, timeout=timeout, **content) as response:
+    def _send(self, method: str, path: str, content: Mapping[str, Any], call: Call) -> Reply:
+        url = self._url + path
+        with self._client.stream(method, url, timeout=call.seconds, **content) as response:
             data = bytearray()
             for chunk in self._unpacked(response, path):
                 data += chunk
                 self._limits.check("reply_bytes", len(data), f"A reply of {self.tool}, in bytes,")
-                if time.monotonic() > until:
-                    raise TimeoutError
+                call.check()
             return Reply(response.status_code, bytes(data), response.headers)
 
     def _unpacked(self, response: "httpx.Response", path: str) -> Iterator[bytes]:

@@ -3,7 +3,6 @@
 from contextlib import closing
 
 from lakegraph.catalog.preview_plan import PreviewPlan
-from lakegraph.connectors.client import Call
 from lakegraph.connectors.contract import CONNECTORS, ConnectorContext
 from lakegraph.connectors.reading import Query
 from lakegraph.model.entities import Column
@@ -14,6 +13,7 @@ from lakegraph.model.quality import ReferencesRule, Severity
 from lakegraph.model.quality_runs import QualityStatus
 from lakegraph.model.reach import Reach
 from lakegraph.quality.checks import Scan, verdicts_of
+from lakegraph.runtime.deadline import Call
 from lakegraph.sql.named_columns import named_column
 from tests.connections import awkward
 

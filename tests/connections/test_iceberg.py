@@ -7,7 +7,6 @@ from threading import Event
 import pytest
 from pydantic import ValidationError
 
-from lakegraph.connectors.client import Call
 from lakegraph.connectors.contract import CONNECTORS, ConnectorContext
 from lakegraph.model.entities import Field, Readability, RelationType, TableFormat
 from lakegraph.model.errors import (
@@ -19,6 +18,7 @@ from lakegraph.model.errors import (
 )
 from lakegraph.model.limits import Limits
 from lakegraph.model.reach import Reach
+from lakegraph.runtime.deadline import Call
 from tests.connections.asking import call, connected
 from tests.connections.managing import refusal as refused
 from tests.connections.managing import serve_directly

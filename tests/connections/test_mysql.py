@@ -9,7 +9,6 @@ import pymysql
 import pytest
 from pymysql.constants import CLIENT
 
-from lakegraph.connectors.client import Call
 from lakegraph.model.entities import Readability
 from lakegraph.model.errors import BadInput, StatementFailed, Timeout
 from lakegraph.model.quality import (
@@ -19,6 +18,7 @@ from lakegraph.model.quality import (
     ReferencesRule,
     UniqueRule,
 )
+from lakegraph.runtime.deadline import Call
 from tests.connections.asking import Table, call, connected, rows_of
 from tests.connections.cases import on_server
 

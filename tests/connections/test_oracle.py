@@ -10,7 +10,6 @@ import pytest
 import sqlglot
 from pydantic import ValidationError
 
-from lakegraph.connectors.client import Call
 from lakegraph.connectors.contract import CONNECTORS, ConnectorContext
 from lakegraph.connectors.oracle import catalog
 from lakegraph.connectors.oracle import client as oracle_client
@@ -18,6 +17,7 @@ from lakegraph.model.entities import RelationType
 from lakegraph.model.errors import Timeout
 from lakegraph.model.limits import Limits
 from lakegraph.model.reach import Reach
+from lakegraph.runtime.deadline import Call
 from tests.connections.asking import call, connected
 from tests.services.certificates import write_certificate
 

@@ -13,7 +13,6 @@ from importlib import import_module
 
 import pytest
 
-from lakegraph.connectors.client import Call
 from lakegraph.connectors.contract import CONNECTORS
 from lakegraph.connectors.reading import Query, TableGone
 from lakegraph.model.connections import ProviderRole
@@ -29,6 +28,7 @@ from lakegraph.model.errors import (
 )
 from lakegraph.model.paths import TablePath, column_path
 from lakegraph.model.preview import PartitionFilter
+from lakegraph.runtime.deadline import Call
 from tests.connections import awkward, cases
 from tests.connections.asking import Table, call, connected, rows_of
 from tests.services.process import eventually

@@ -6,13 +6,13 @@ from contextlib import closing
 import pytest
 import sqlglot
 
-from lakegraph.connectors.client import Call
 from lakegraph.connectors.contract import CONNECTORS, ConnectorContext
 from lakegraph.connectors.reading import TableGone
 from lakegraph.model.entities import Field, RelationType
 from lakegraph.model.errors import BadInput, Forbidden, StatementFailed, Timeout, for_operator
 from lakegraph.model.limits import Limits
 from lakegraph.model.reach import Reach
+from lakegraph.runtime.deadline import Call
 from tests.connections.asking import call, connected, rows_of
 from tests.services.certificates import write_certificate
 from tests.services.process import eventually

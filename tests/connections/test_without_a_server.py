@@ -10,7 +10,6 @@ import sqlglot
 from sqlglot import exp
 
 from lakegraph.catalog.preview_plan import PreviewPlan
-from lakegraph.connectors.client import Call
 from lakegraph.connectors.contract import CONNECTORS
 from lakegraph.connectors.oracle.syntax import OracleSyntax
 from lakegraph.connectors.sqlserver.syntax import SqlServerSyntax
@@ -21,6 +20,7 @@ from lakegraph.model.paths import TablePath
 from lakegraph.model.preview import PartitionFilter, PreviewMode, PreviewRequest
 from lakegraph.model.quality import ReferencesRule, Severity
 from lakegraph.quality.checks import Scan
+from lakegraph.runtime.deadline import Call
 from lakegraph.sql.named_columns import named_column
 from lakegraph.topology.loader import ConnectionLoader
 from tests.connections import awkward

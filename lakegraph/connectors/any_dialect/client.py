@@ -8,10 +8,9 @@ from sqlalchemy.exc import DBAPIError
 
 from lakegraph.connectors.any_dialect.reflection import Reflection
 from lakegraph.connectors.any_dialect.settings import DialectSettings
-from lakegraph.connectors.client import Call
 from lakegraph.connectors.contract import ConnectorContext
-from lakegraph.connectors.database.deadline import by_deadline
 from lakegraph.connectors.engine import TableInfo
+from lakegraph.runtime.deadline import Call, run_by_deadline
 
 T = TypeVar("T")
 
@@ -43,6 +42,6 @@ class DialectClient:
                 return work(Reflection(session, own))
 
         try:
-            return by_deadline(call, run)
+            return run_by_deadline(call, run)
         except DBAPIError as error:
             raise error.orig or error from None

@@ -9,10 +9,10 @@ from sqlalchemy.engine import ObjectKind, ObjectScope
 from sqlalchemy.exc import DBAPIError, InvalidRequestError
 
 from lakegraph.connectors.any_dialect.types import spelt
-from lakegraph.connectors.client import Call
-from lakegraph.connectors.database.rows import Relation, described
+from lakegraph.connectors.database.tables import Relation, table_infos
 from lakegraph.connectors.engine import TableInfo
 from lakegraph.model.entities import Field, RelationType
+from lakegraph.runtime.deadline import Call
 
 T = TypeVar("T")
 _SYSTEM_SCHEMAS = ("information_schema", "performance_schema", "sys", "system", "crdb_internal")
@@ -71,7 +71,7 @@ class Reflection:
             # BigQuery's dialect lists each member of a record again, as a column.
             if not (self._is_bigquery and "." in column["name"])
         ]
-        return described(relations, fields)
+        return table_infos(relations, fields)
 
     def _kinds(self, schema: str) -> dict[str, RelationType]:
         kinds = dict.fromkeys(self._ask.get_table_names(schema), RelationType.TABLE)

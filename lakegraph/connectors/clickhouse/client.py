@@ -7,17 +7,15 @@ from lakegraph.connectors.clickhouse.interface import HttpInterface, keeping
 from lakegraph.connectors.clickhouse.settings import ClickhouseSettings
 from lakegraph.connectors.clickhouse.syntax import ClickhouseSyntax
 from lakegraph.connectors.clickhouse.types import field_of
-from lakegraph.connectors.client import Call
 from lakegraph.connectors.contract import ConnectorContext
-from lakegraph.connectors.database.rows import Relation, described
+from lakegraph.connectors.database.tables import MAX_NAMES, Relation, table_infos
 from lakegraph.connectors.engine import TableInfo
 from lakegraph.connectors.reading import Query, TableGone, Take
 from lakegraph.model.entities import RelationType
+from lakegraph.runtime.deadline import Call
 
 _SYSTEM_SCHEMAS = ("system", "information_schema", "INFORMATION_SCHEMA")
 _VIEWS = {"View": RelationType.VIEW, "MaterializedView": RelationType.MATERIALIZED_VIEW}
-# Beyond this many, the names could make a statement longer than the server takes.
-_MOST_NAMES = 200
 
 
 class ClickhouseClient:
@@ -51,7 +49,7 @@ class ClickhouseClient:
             f"WHERE {self._within(schema, 'table', names)} AND default_kind != 'EPHEMERAL' "
             "ORDER BY table, position",
         )
-        return described(relations, ((table, field_of(*rest)) for table, *rest in columns))
+        return table_infos(relations, ((table, field_of(*rest)) for table, *rest in columns))
 
     def query(self, call: Call, query: Query, take: Take) -> None:
         if any(path.schema in _SYSTEM_SCHEMAS for path in query.reads):
@@ -75,7 +73,7 @@ class ClickhouseClient:
 
     def _within(self, schema: str, column: str, names: Collection[str] | None) -> str:
         condition = f"database = {self.syntax.literal(schema)}"
-        if names is None or len(names) > _MOST_NAMES:
+        if names is None or len(names) > MAX_NAMES:
             return condition
         return f"{condition} AND {column} IN ({', '.join(map(self.syntax.literal, names))})"
 

@@ -14,17 +14,17 @@ from uuid import uuid4
 import httpx
 
 from lakegraph.connectors.clickhouse.settings import ClickhouseSettings
-from lakegraph.connectors.client import Call
-from lakegraph.connectors.database.deadline import GRACE_SECONDS, by_deadline
-from lakegraph.connectors.database.failures import (
+from lakegraph.connectors.database.statements import (
     DENIED,
+    GRACE_SECONDS,
     KILLED,
     TIMED_OUT,
-    Meanings,
-    meaning_of,
+    ErrorCodes,
+    error_for_code,
 )
 from lakegraph.connectors.reading import Row, TableGone, Take
 from lakegraph.model.errors import CredentialsRefused, StatementFailed
+from lakegraph.runtime.deadline import Call, run_by_deadline
 
 _OVERFLOWS = ("read", "result", "timeout", "join", "set", "distinct", "group_by", "sort")
 # These are the defaults, which even a read-only login may ask for. A profile that changes them
@@ -39,7 +39,7 @@ _EXACT = {
     "use_query_cache": "0",
 }
 _PROFILE = "SELECT getSetting('readonly') AS a, getSetting('max_execution_time') AS b"
-_MEANINGS: Meanings = {497: DENIED, 60: TableGone, 81: TableGone, 159: TIMED_OUT, 394: KILLED}
+_ERROR_CODES: ErrorCodes = {497: DENIED, 60: TableGone, 81: TableGone, 159: TIMED_OUT, 394: KILLED}
 _LOGIN_CODES = (192, 193, 194, 195, 516)
 _SETTING_CODES = (164, 452)
 _ERROR = re.compile(rb"Code: (\d+)[.,] ")
@@ -65,7 +65,7 @@ class HttpInterface:
         )
 
     def read(self, call: Call, sql: str, take: Take) -> None:
-        by_deadline(call, partial(self._read, sql, take))
+        run_by_deadline(call, partial(self._read, sql, take))
 
     def close(self) -> None:
         if "_http" in vars(self):
@@ -125,7 +125,7 @@ class HttpInterface:
         if int(code) in _SETTING_CODES:
             cause = "the login's profile forbids a write, or a setting that whole answers need"
             return StatementFailed(self._name, "READONLY", cause, retryable=False)
-        return meaning_of(self._name, _MEANINGS, int(code), "DB::Exception")
+        return error_for_code(self._name, _ERROR_CODES, int(code), "DB::Exception")
 
 
 def keeping(rows: list[Row]) -> Callable[[Row], bool]:

@@ -9,13 +9,12 @@ from typing import Any, TypeVar
 from sqlalchemy import Connection, Engine, create_engine
 from sqlalchemy.exc import DBAPIError
 
-from lakegraph.connectors.client import Call
 from lakegraph.connectors.contract import ConnectorContext
-from lakegraph.connectors.database.deadline import by_deadline
-from lakegraph.connectors.database.rows import text_of
+from lakegraph.connectors.database.statements import text_of
 from lakegraph.connectors.engine import TableInfo
 from lakegraph.connectors.reading import Query, TableGone, Take
 from lakegraph.model.errors import LakegraphError
+from lakegraph.runtime.deadline import Call, run_by_deadline
 from lakegraph.sql.own_statements import marked_as_own
 from lakegraph.sql.syntax import Syntax
 
@@ -123,7 +122,7 @@ class DatabaseClient(ABC):
 
     def _run(self, call: Call, work: Callable[[Connection], T]) -> T:
         try:
-            return by_deadline(call, lambda own: self._in_session(own, work))
+            return run_by_deadline(call, lambda own: self._in_session(own, work))
         except DBAPIError as error:
             # SQLAlchemy's own text repeats the statement.
             raise error.orig or error from None

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from lakegraph.connectors.client import Call, MetadataClient
+from lakegraph.connectors.client import MetadataClient
 from lakegraph.connectors.direct.reader import DirectReader
 from lakegraph.connectors.direct.runner import ClientRunner
 from lakegraph.connectors.engine import (
@@ -40,6 +40,7 @@ from lakegraph.model.grants import (
     unmatched_patterns,
 )
 from lakegraph.model.paths import TablePath
+from lakegraph.runtime.deadline import Call
 from lakegraph.sql.row_types import members_of
 
 

@@ -1,24 +1,20 @@
 """Runs a connector's blocking client on threads, and keeps its secrets out of its errors."""
 
-import logging
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
-from lakegraph.connectors.client import Call
 from lakegraph.connectors.config import ConnectionConfig
 from lakegraph.model.errors import DependencyUnavailable, LakegraphError, Outcome, for_operator
 from lakegraph.runtime.blocking import run_in_pool, start_thread
-from lakegraph.runtime.deadline import seconds_left
+from lakegraph.runtime.deadline import Call, seconds_left
 from lakegraph.runtime.telemetry.upstream import upstream_call
 
 T = TypeVar("T")
 
 LISTING_THREADS = 8
 READING_THREADS = 64
-
-log = logging.getLogger(__name__)
 
 
 class ClientRunner:
@@ -60,7 +56,7 @@ class ClientRunner:
                 return await run_in_pool(
                     self._reading if reads_rows else self._listing,
                     lambda: work(self.client, call),
-                    on_cancel=lambda _: start_thread("cancel", lambda: self._cancel(call)),
+                    on_cancel=lambda _: call.cancel_in_background(),
                 )
             except LakegraphError as error:
                 error.message = config.redact(error.message)
@@ -75,18 +71,10 @@ class ClientRunner:
 
     def close(self) -> None:
         """Close the client in the background, once the calls that are under way have ended."""
-        threading.Thread(target=self._close, daemon=True).start()
+        start_thread("close", self._close)
 
     def _close(self) -> None:
         self._listing.shutdown()
         self._reading.shutdown()
         if self._client:
             self._client.close()
-
-    def _cancel(self, call: Call) -> None:
-        try:
-            call.cancel()
-        except Exception as error:
-            log.warning(
-                "%s: a statement was not ended: %s", self.name, self.config.redact(str(error))
-            )

@@ -6,7 +6,7 @@ import orjson
 import pyarrow
 from pyarrow import types
 
-from lakegraph.connectors.database.rows import text_of
+from lakegraph.connectors.database.statements import text_of
 from lakegraph.connectors.nested_types import array_of, map_of, row_of
 from lakegraph.model.entities import Field
 

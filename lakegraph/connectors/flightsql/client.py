@@ -3,18 +3,16 @@
 from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
-from lakegraph.connectors.client import Call
 from lakegraph.connectors.contract import ConnectorContext
-from lakegraph.connectors.database.deadline import by_deadline
-from lakegraph.connectors.database.failures import (
+from lakegraph.connectors.database.statements import (
     DENIED,
     KILLED,
     TIMED_OUT,
-    Meanings,
-    meaning_of,
+    ErrorCodes,
+    error_for_code,
+    require_select,
 )
-from lakegraph.connectors.database.rows import Relation, described
-from lakegraph.connectors.database.statements import require_select, view_body
+from lakegraph.connectors.database.tables import Relation, table_infos, view_body
 from lakegraph.connectors.engine import TableInfo
 from lakegraph.connectors.flightsql.settings import FlightSqlSettings
 from lakegraph.connectors.flightsql.syntax import SYNTAXES
@@ -22,6 +20,7 @@ from lakegraph.connectors.reading import Query, TableGone, Take
 from lakegraph.model.entities import Field, RelationType
 from lakegraph.model.errors import BadInput, CredentialsRefused, Unsupported
 from lakegraph.model.paths import TablePath
+from lakegraph.runtime.deadline import Call, run_by_deadline
 
 if TYPE_CHECKING:
     from lakegraph.connectors.flightsql.session import Listed, Session
@@ -30,7 +29,7 @@ T = TypeVar("T")
 
 _SYSTEM_SCHEMAS = ("information_schema", "pg_catalog", "sys", "system")
 # By ADBC's status.
-_MEANINGS: Meanings = {"UNAUTHORIZED": DENIED, "CANCELLED": KILLED, "TIMEOUT": TIMED_OUT}
+_ERROR_CODES: ErrorCodes = {"UNAUTHORIZED": DENIED, "CANCELLED": KILLED, "TIMEOUT": TIMED_OUT}
 # These are about the server, and not about the statement.
 _OUTAGES = ("IO", "UNAUTHENTICATED")
 
@@ -62,7 +61,7 @@ class FlightSqlClient:
             kinds = {name: _kind(listed[name].table_type) for name in wanted}
             has_views = any(kind is not RelationType.TABLE for kind in kinds.values())
             views = self._definitions(session, schema) if has_views else {}
-            return described(
+            return table_infos(
                 [Relation(name, kind, None, views.get(name)) for name, kind in kinds.items()],
                 [
                     (n, each)
@@ -97,9 +96,11 @@ class FlightSqlClient:
                     raise
                 # Servers have no one status for a missing table.
                 are_there = (path.table in session.tables(path.schema) for path in query.reads)
-                if status not in _MEANINGS and not all(are_there):
+                if status not in _ERROR_CODES and not all(are_there):
                     raise TableGone from None
-                raise meaning_of(self._name, _MEANINGS, status, type(error).__name__) from None
+                raise error_for_code(
+                    self._name, _ERROR_CODES, status, type(error).__name__
+                ) from None
 
         self._run(call, read)
 
@@ -116,7 +117,7 @@ class FlightSqlClient:
                 return work(session)
 
         try:
-            return by_deadline(call, in_session)
+            return run_by_deadline(call, in_session)
         except Error as error:
             if error.status_code.name == "UNAUTHENTICATED":
                 raise CredentialsRefused(f"The connection {self._name}") from None

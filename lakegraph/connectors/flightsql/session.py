@@ -11,9 +11,9 @@ from adbc_driver_flightsql import DatabaseOptions as Option
 from adbc_driver_manager import AdbcConnection, AdbcStatement, GetObjectsDepth
 from adbc_driver_manager._reader import AdbcRecordBatchReader
 
-from lakegraph.connectors.client import Call
-from lakegraph.connectors.database.deadline import GRACE_SECONDS
+from lakegraph.connectors.database.statements import GRACE_SECONDS
 from lakegraph.connectors.flightsql.settings import FlightSqlSettings
+from lakegraph.runtime.deadline import Call
 
 
 class Listed(NamedTuple):

@@ -3,14 +3,13 @@
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, TypeVar
 
-from lakegraph.connectors.client import Call
 from lakegraph.connectors.contract import ConnectorContext
-from lakegraph.connectors.database.deadline import by_deadline
 from lakegraph.connectors.engine import TableInfo
 from lakegraph.connectors.glue.login import Login
 from lakegraph.connectors.glue.settings import GlueSettings
 from lakegraph.connectors.glue.tables import table_info
 from lakegraph.model.errors import CredentialsRefused
+from lakegraph.runtime.deadline import Call, run_by_deadline
 
 T = TypeVar("T")
 # More than these are picked out of the whole listing, which has a hundred to a page.
@@ -59,7 +58,7 @@ class GlueClient:
 
     def _run(self, call: Call, work: Callable[[Call], T]) -> T:
         try:
-            return by_deadline(call, work)
+            return run_by_deadline(call, work)
         except Exception as error:
             if (code := _code_of(error)) in _BAD_CREDENTIALS:
                 raise CredentialsRefused(self._context.name, cause=code) from None

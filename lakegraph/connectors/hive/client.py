@@ -4,12 +4,11 @@ import socket
 
 from pydantic import Field
 
-from lakegraph.connectors.client import Call
 from lakegraph.connectors.contract import ConnectorContext
-from lakegraph.connectors.database.deadline import by_deadline
 from lakegraph.connectors.metastores import StorageSettings
 from lakegraph.model.connections import DatabaseAddress
 from lakegraph.model.reach import Endpoint, Host, Port
+from lakegraph.runtime.deadline import Call, run_by_deadline
 
 
 class HiveSettings(StorageSettings):
@@ -34,7 +33,7 @@ class HiveClient:
             with socket.create_connection((self._settings.host, self._settings.port), call.seconds):
                 return f"An open port at {self._settings.authority}"
 
-        return by_deadline(call, test)
+        return run_by_deadline(call, test)
 
     def close(self) -> None:
         pass

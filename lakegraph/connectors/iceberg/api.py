@@ -5,38 +5,29 @@ requests have no timeout, and it imports the class and calls the host that a ser
 """
 
 import math
-import time
 from collections.abc import Iterator, Sequence
-from functools import partial
 from typing import Any, NamedTuple
 from urllib.parse import quote, urlsplit
 
 from pydantic import BaseModel, ValidationError
 
-from lakegraph.connectors.client import Call
 from lakegraph.connectors.contract import ConnectorContext
 from lakegraph.connectors.iceberg.settings import IcebergSettings
 from lakegraph.model.errors import BadInput, CredentialsRefused, DependencyUnavailable
 from lakegraph.model.reach import Endpoint
+from lakegraph.runtime.deadline import Call
 from lakegraph.runtime.http import Refused, WebApi, WebSettings
-from lakegraph.runtime.oauth import Token, TokenCache
+from lakegraph.runtime.oauth import TokenSource
 
 # 419 is the protocol's own word for a token that has expired.
 NOT_LOGGED_IN = (401, 419)
 PAGE_SIZE = 1000
-# A token is renewed when this much of its life has passed.
-TOKEN_USE = 0.9
 
 
 class _Config(BaseModel):
     defaults: dict[str, Any]
     overrides: dict[str, Any]
     endpoints: list[str] | None = None
-
-
-class _Grant(BaseModel):
-    access_token: str
-    expires_in: float | None = None
 
 
 class Routes(NamedTuple):
@@ -53,17 +44,25 @@ class RestApi:
         tool = f"The catalog of {context.name}"
         self.web = WebApi(tool, "", trust, context.limits, system="iceberg rest")
         self._routes: Routes | None = None
-        self._tokens = TokenCache()
+        self._tokens = settings.oauth_client and TokenSource(
+            settings.oauth_client,
+            context.limits,
+            dependency=context.name,
+            # The protocol's own clients send it so.
+            secret_in_form=True,
+            # A token that the catalog refuses is renewed then.
+            default_lifetime=math.inf,
+        )
 
-    def routes(self, call: Call, *, anew: bool = False) -> Routes:
-        if anew or self._routes is None:
-            self._routes = self._ask_for_routes(call)
+    def routes(self, call: Call, *, refresh: bool = False) -> Routes:
+        if refresh or self._routes is None:
+            self._routes = self._fetch_routes(call)
         return self._routes
 
     def get(self, call: Call, path: str, **params: object) -> Any:
         return self._get(call, self.routes(call).base + path, params)
 
-    def listed(self, call: Call, path: str, key: str, **params: object) -> Iterator[Any]:
+    def list_all(self, call: Call, path: str, key: str, **params: object) -> Iterator[Any]:
         # An empty token asks for the first page. With none, a server sends all at once.
         token, seen, count = "", set(), 0
         while token not in seen:
@@ -79,58 +78,26 @@ class RestApi:
                 return
         raise self.web.failure("sends the same page again and again", path)
 
-    def _get(self, call: Call, url: str, params: dict[str, object]) -> Any:
-        refused = None
-        while True:
-            token = self._bearer(call, refused)
-            headers = {"Authorization": f"Bearer {token}"} if token else {}
-            try:
-                return self.web.json(
-                    "GET", url, params=params, headers=headers, seconds=call.seconds
-                )
-            except Refused as refusal:
-                if refusal.status not in NOT_LOGGED_IN:
-                    raise
-                if refused or not self._settings.client_id:
-                    raise CredentialsRefused(self._context.name) from None
-                refused = token
+    def close(self) -> None:
+        self.web.close()
+        if self._tokens:
+            self._tokens.close()
 
-    def _bearer(self, call: Call, refused: str | None) -> str | None:
-        settings = self._settings
-        if not settings.client_secret:
-            return settings.token.get_secret_value() if settings.token else None
-        if refused:
-            self._tokens.discard(settings.login_url, refused)
-        log_in = partial(self._log_in, call, settings.client_secret.get_secret_value())
-        return self._tokens.get(settings.login_url, log_in).text
-
-    def _log_in(self, call: Call, secret: str) -> Token:
-        """Ask for a token where the settings say, whichever endpoint the catalog recommends.
-
-        Authlib's session is not used: this address comes from the API, so the request needs
-        `WebApi`'s deadline and its limit on the reply's size.
-        """
-        settings = self._settings
-        form = {
-            "grant_type": "client_credentials",
-            "client_id": settings.client_id,
-            "client_secret": secret,
-            "scope": settings.scope,
-        }
+    def _get(self, call: Call, url: str, params: dict[str, object], retries: int = 1) -> Any:
+        fixed = self._settings.token and self._settings.token.get_secret_value()
+        token = self._tokens.client_token(call.seconds) if self._tokens else fixed
+        headers = {"Authorization": f"Bearer {token}"} if token else {}
         try:
-            reply = self.web.request("POST", settings.login_url, form=form, seconds=call.seconds)
-            grant = _Grant.model_validate_json(reply.body)
-            lifetime = grant.expires_in or math.inf
-            return Token(grant.access_token, time.time() + lifetime * TOKEN_USE)
-        except ValidationError:
-            raise self.web.failure("gave no token. Check token_url") from None
+            return self.web.json("GET", url, params=params, headers=headers, seconds=call.seconds)
         except Refused as refusal:
-            if refusal.status not in (400, 401, 403):
+            if refusal.status not in NOT_LOGGED_IN:
                 raise
-            key = "scope" if b"invalid_scope" in refusal.reply.body else "client_id and its secret"
-            raise CredentialsRefused(self._context.name, cause=f"Check {key}.") from None
+            if not (retries and self._tokens):
+                raise CredentialsRefused(self._context.name) from None
+        self._tokens.discard(str(token))
+        return self._get(call, url, params, retries - 1)
 
-    def _ask_for_routes(self, call: Call) -> Routes:
+    def _fetch_routes(self, call: Call) -> Routes:
         settings = self._settings
         params: dict[str, object] = {"warehouse": settings.warehouse} if settings.warehouse else {}
         try:

@@ -6,15 +6,14 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import TypeAlias, TypeVar
 
-from lakegraph.connectors.client import Call
 from lakegraph.connectors.contract import ConnectorContext
-from lakegraph.connectors.database.deadline import by_deadline
 from lakegraph.connectors.engine import TableInfo
 from lakegraph.connectors.iceberg.api import RestApi
 from lakegraph.connectors.iceberg.metadata import MALFORMED, table_info, view_info
 from lakegraph.connectors.iceberg.settings import IcebergSettings
 from lakegraph.model.entities import Readability, RelationType, TableFormat
 from lakegraph.model.errors import LimitExceeded, Unsupported
+from lakegraph.runtime.deadline import Call, ends_by_deadline
 from lakegraph.runtime.http import Refused, segment
 
 K = TypeVar("K")
@@ -37,36 +36,31 @@ class IcebergClient:
         # A dot in a schema's name can join two levels, or be part of one. Only a listing tells.
         self._known: dict[str, list[Namespace]] = {}
 
+    @ends_by_deadline
     def test(self, call: Call) -> str:
-        def test(call: Call) -> str:
-            self._api.routes(call, anew=True)
-            next(self._api.listed(call, "/namespaces", "namespaces"), None)
-            return "An Iceberg REST catalog"
+        self._api.routes(call, refresh=True)
+        next(self._api.list_all(call, "/namespaces", "namespaces"), None)
+        return "An Iceberg REST catalog"
 
-        return by_deadline(call, test)
-
+    @ends_by_deadline
     def schemas(self, call: Call) -> Sequence[str]:
-        def schemas(call: Call) -> Sequence[str]:
-            self._api.routes(call, anew=True)
-            self._known = known = self._walk(call, toward=None)
-            return sorted(known)
+        self._api.routes(call, refresh=True)
+        self._known = known = self._walk(call, toward=None)
+        return sorted(known)
 
-        return by_deadline(call, schemas)
-
+    @ends_by_deadline
     def tables(self, call: Call, schema: str) -> Sequence[str]:
-        return by_deadline(call, lambda call: sorted(self._relations(call, schema)[1]))
+        return sorted(self._relations(call, schema)[1])
 
+    @ends_by_deadline
     def describe(self, call: Call, schema: str, names: Collection[str] | None) -> list[TableInfo]:
-        def describe(call: Call) -> list[TableInfo]:
-            namespace, kinds = self._relations(call, schema)
-            wanted = sorted(kinds if names is None else kinds.keys() & names)
-            loaded = _each(lambda name: self._load(call, namespace, name, kinds[name]), wanted)
-            return list(filter(None, loaded))
-
-        return by_deadline(call, describe)
+        namespace, kinds = self._relations(call, schema)
+        wanted = sorted(kinds if names is None else kinds.keys() & names)
+        loaded = _each(lambda name: self._load(call, namespace, name, kinds[name]), wanted)
+        return list(filter(None, loaded))
 
     def close(self) -> None:
-        self._api.web.close()
+        self._api.close()
 
     def _walk(self, call: Call, toward: str | None) -> dict[str, list[Namespace]]:
         """Some servers list a parent among its children, or every level at once."""
@@ -85,7 +79,7 @@ class IcebergClient:
     def _children(self, call: Call, parent: Namespace) -> set[Namespace]:
         params = {"parent": SEPARATOR.join(parent)} if parent else {}
         try:
-            listed = self._api.listed(call, "/namespaces", "namespaces", **params)
+            listed = self._api.list_all(call, "/namespaces", "namespaces", **params)
             return {tuple(levels) for levels in listed if levels}
         except Refused as refusal:
             if parent and refusal.status in _HAS_NONE:
@@ -109,7 +103,7 @@ class IcebergClient:
 
     def _relations_in(self, call: Call, namespace: Namespace) -> dict[str, RelationType]:
         def named(kind: RelationType) -> dict[str, RelationType]:
-            listed = self._api.listed(call, _path(namespace, kind), "identifiers")
+            listed = self._api.list_all(call, _path(namespace, kind), "identifiers")
             return {identifier["name"]: kind for identifier in listed}
 
         relations, offered = named(RelationType.TABLE), self._api.routes(call).offered

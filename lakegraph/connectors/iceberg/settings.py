@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, SecretStr, StringConstraints, model_
 from lakegraph.connectors.metastores import HttpsSettings, StorageSettings
 from lakegraph.model.connections import DatabaseAddress
 from lakegraph.model.settings import WebAddress
+from lakegraph.runtime.oauth import OAuthClient
 
 # What the protocol's clients ask for unless they are told otherwise.
 USUAL_SCOPE = "catalog"
@@ -60,6 +61,20 @@ class IcebergSettings(StorageSettings, HttpsSettings):
     @property
     def login_url(self) -> str:
         return self.token_url or self.usual_token_url
+
+    @property
+    def oauth_client(self) -> OAuthClient | None:
+        """The client login. It goes to `login_url`, whichever endpoint the catalog recommends."""
+        if not (self.client_id and self.client_secret):
+            return None
+        # These are checked already, and `allow_plain_http` may have let an http address through.
+        return OAuthClient.model_construct(
+            token_url=self.login_url,
+            client_id=self.client_id,
+            client_secret=self.client_secret,
+            scope=self.scope,
+            ca_file=self.ca_file,
+        )
 
     @model_validator(mode="after")
     def _can_log_in(self) -> Self:

@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, text
 
-from lakegraph.connectors.database.rows import Relation, described
+from lakegraph.connectors.database.tables import Relation, table_infos
 from lakegraph.connectors.engine import TableInfo
 from lakegraph.model.entities import Field, RelationType
 
@@ -59,7 +59,7 @@ def describe(session: Connection, schema: str, names: Collection[str] | None) ->
             _read(session, "columns", _COLUMNS, schema, names)
         )
     ]
-    return described(relations, columns)
+    return table_infos(relations, columns)
 
 
 def _read(

@@ -8,25 +8,25 @@ from typing import Any
 
 from sqlalchemy import Connection, text
 
-from lakegraph.connectors.client import Call
 from lakegraph.connectors.contract import ConnectorContext
 from lakegraph.connectors.database.client import DatabaseClient, pooled_engine
-from lakegraph.connectors.database.deadline import GRACE_SECONDS
-from lakegraph.connectors.database.failures import (
+from lakegraph.connectors.database.settings import ServerSettings
+from lakegraph.connectors.database.statements import (
     DENIED,
+    GRACE_SECONDS,
     KILLED,
     TIMED_OUT,
-    Meanings,
-    meaning_of,
+    ErrorCodes,
+    error_for_code,
 )
-from lakegraph.connectors.database.settings import ServerSettings
 from lakegraph.connectors.mysql import catalog
 from lakegraph.connectors.mysql.syntax import MariadbSyntax, MysqlSyntax
 from lakegraph.connectors.reading import TableGone
 from lakegraph.model.errors import BadInput, LakegraphError
+from lakegraph.runtime.deadline import Call
 
 _SYSTEM_SCHEMAS = ("information_schema", "mysql", "performance_schema", "sys")
-_MEANINGS: Meanings = {
+_ERROR_CODES: ErrorCodes = {
     **dict.fromkeys([1044, 1142, 1143, 1227, 1370], DENIED),
     **dict.fromkeys([1049, 1146], TableGone),
     **dict.fromkeys([1969, 3024], TIMED_OUT),
@@ -109,7 +109,7 @@ class MysqlClient(DatabaseClient):
                 session.invalidate()
         for _, code, _ in session.exec_driver_sql("SHOW WARNINGS").all():
             if code in _GAVE_UP:
-                raise meaning_of(self._name, {}, code, "Warning")
+                raise error_for_code(self._name, {}, code, "Warning")
 
     def _socket(self, driver: Any) -> int:
         return int(driver._sock.fileno())
@@ -120,7 +120,7 @@ class MysqlClient(DatabaseClient):
 
     def _meaning(self, error: Any) -> LakegraphError | None:
         code = error.args[0] if error.args and isinstance(error.args[0], int) else None
-        return meaning_of(self._name, _MEANINGS, code, type(error).__name__)
+        return error_for_code(self._name, _ERROR_CODES, code, type(error).__name__)
 
 
 class MariadbClient(MysqlClient):

@@ -6,12 +6,9 @@ from typing import Any
 
 from sqlalchemy import Connection, text
 
-from lakegraph.connectors.database.rows import Relation, described
+from lakegraph.connectors.database.tables import MAX_NAMES, Relation, table_infos
 from lakegraph.connectors.engine import TableInfo
 from lakegraph.model.entities import Field, RelationType
-
-# Past this, the whole schema is read.
-MOST_NAMES = 200
 
 # Every user is a schema, and most hold nothing.
 _SCHEMAS = """
@@ -69,7 +66,7 @@ def tables(session: Connection, schema: str) -> Sequence[str]:
 
 
 def describe(session: Connection, schema: str, names: Collection[str] | None) -> list[TableInfo]:
-    few = sorted(names) if names and len(names) <= MOST_NAMES else []
+    few = sorted(names) if names and len(names) <= MAX_NAMES else []
     given = {f"n{at}": name for at, name in enumerate(few)}
 
     def rows(sql: str, name: str, order: str = "") -> Sequence[Any]:
@@ -93,7 +90,7 @@ def describe(session: Connection, schema: str, names: Collection[str] | None) ->
         (table, Field(name, _spelt(*data_type), nullable == "Y", comment or ""))
         for table, name, nullable, comment, *data_type in found
     ]
-    return described(relations, columns)
+    return table_infos(relations, columns)
 
 
 def _read(session: Connection, sql: str, **given: object) -> Sequence[Any]:

@@ -8,27 +8,27 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from lakegraph.connectors.client import Call
 from lakegraph.connectors.contract import ConnectorContext
 from lakegraph.connectors.database.client import DatabaseClient, pooled_engine
-from lakegraph.connectors.database.deadline import server_milliseconds
-from lakegraph.connectors.database.failures import (
+from lakegraph.connectors.database.statements import (
     DENIED,
     KILLED,
     TIMED_OUT,
-    Meanings,
-    meaning_of,
+    ErrorCodes,
+    error_for_code,
+    require_select,
+    server_milliseconds,
 )
-from lakegraph.connectors.database.statements import require_select
 from lakegraph.connectors.oracle import catalog
 from lakegraph.connectors.oracle.settings import OracleSettings
 from lakegraph.connectors.oracle.syntax import OracleSyntax
 from lakegraph.connectors.reading import TableGone
 from lakegraph.model.errors import LakegraphError
+from lakegraph.runtime.deadline import Call
 
 # The catalog's queries leave out the many others, which the database marks as its own.
 _SYSTEM_SCHEMAS = ("SYS", "SYSTEM", "AUDSYS")
-_MEANINGS: Meanings = {
+_ERROR_CODES: ErrorCodes = {
     # It says this of a table that the login has no privilege on, too.
     "ORA-00942": TableGone,
     "ORA-01013": KILLED,
@@ -118,4 +118,4 @@ class OracleClient(DatabaseClient):
 
     def _meaning(self, error: Any) -> LakegraphError | None:
         code = getattr(error.args[0], "full_code", None) if error.args else None
-        return meaning_of(self._name, _MEANINGS, code, type(error).__name__)
+        return error_for_code(self._name, _ERROR_CODES, code, type(error).__name__)

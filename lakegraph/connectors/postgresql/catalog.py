@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import Connection, text
 
-from lakegraph.connectors.database.rows import Relation, described
+from lakegraph.connectors.database.tables import Relation, table_infos
 from lakegraph.connectors.engine import TableInfo
 from lakegraph.model.entities import Field, RelationType
 
@@ -89,7 +89,7 @@ def describe(session: Connection, schema: str, names: Collection[str] | None) ->
         (table, Field(name, _spelt(data_type, depth), not is_required, comment or ""))
         for table, name, is_required, comment, depth, data_type in _read(session, _COLUMNS, **given)
     ]
-    return described(relations, columns)
+    return table_infos(relations, columns)
 
 
 def _read(session: Connection, sql: str, **given: object) -> Sequence[Any]:

@@ -6,16 +6,16 @@ from typing import Any
 
 from sqlalchemy import Connection, text
 
-from lakegraph.connectors.client import Call
 from lakegraph.connectors.contract import ConnectorContext
 from lakegraph.connectors.database.client import DatabaseClient, pooled_engine
-from lakegraph.connectors.database.deadline import GRACE_SECONDS, server_milliseconds
-from lakegraph.connectors.database.failures import (
+from lakegraph.connectors.database.statements import (
     DENIED,
+    GRACE_SECONDS,
     KILLED,
     TIMED_OUT,
-    Meanings,
-    meaning_of,
+    ErrorCodes,
+    error_for_code,
+    server_milliseconds,
 )
 from lakegraph.connectors.engine import TableInfo
 from lakegraph.connectors.postgresql import catalog
@@ -24,6 +24,7 @@ from lakegraph.connectors.postgresql.settings import PostgresqlSettings
 from lakegraph.connectors.postgresql.syntax import PostgresqlSyntax
 from lakegraph.connectors.reading import TableGone
 from lakegraph.model.errors import Forbidden, LakegraphError
+from lakegraph.runtime.deadline import Call
 
 # Every setting ends with the transaction. A lower time limit of the server's own is kept.
 _BEGIN = """
@@ -40,7 +41,12 @@ _ASSUME = """
     SELECT pg_catalog.set_config('role', CAST(rolname AS text), true) FROM pg_catalog.pg_roles
     WHERE rolname = CAST(:role AS text) AND pg_catalog.pg_has_role(session_user, oid, 'MEMBER')
 """
-_MEANINGS: Meanings = {"42501": DENIED, "42P01": TableGone, "3F000": TableGone, "57014": KILLED}
+_ERROR_CODES: ErrorCodes = {
+    "42501": DENIED,
+    "42P01": TableGone,
+    "3F000": TableGone,
+    "57014": KILLED,
+}
 
 
 class NoRole(Forbidden):
@@ -102,4 +108,4 @@ class PostgresqlClient(DatabaseClient):
     def _meaning(self, error: Any) -> LakegraphError | None:
         if error.sqlstate == "57014" and "timeout" in str(error):
             return TIMED_OUT()
-        return meaning_of(self._name, _MEANINGS, error.sqlstate, type(error).__name__)
+        return error_for_code(self._name, _ERROR_CODES, error.sqlstate, type(error).__name__)

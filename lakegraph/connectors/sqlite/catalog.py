@@ -8,8 +8,7 @@ import orjson
 from sqlalchemy import Connection
 from sqlalchemy.exc import OperationalError
 
-from lakegraph.connectors.database.rows import Relation, described
-from lakegraph.connectors.database.statements import view_body
+from lakegraph.connectors.database.tables import Relation, table_infos, view_body
 from lakegraph.connectors.engine import TableInfo
 from lakegraph.model.entities import Field, RelationType
 
@@ -53,7 +52,7 @@ def describe(session: Connection, names: Collection[str] | None) -> list[TableIn
         if names is None or name in names
     ]
     columns = _columns(session, [relation.name for relation in relations])
-    return described(
+    return table_infos(
         relations,
         ((table, Field(name, _spelt(kind), not needed)) for table, name, kind, needed in columns),
     )

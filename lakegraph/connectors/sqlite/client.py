@@ -8,10 +8,9 @@ from typing import Any
 
 from sqlalchemy import Connection, NullPool, create_engine
 
-from lakegraph.connectors.client import Call
 from lakegraph.connectors.contract import ConnectorContext
 from lakegraph.connectors.database.client import DatabaseClient
-from lakegraph.connectors.database.failures import meaning_of
+from lakegraph.connectors.database.statements import error_for_code
 from lakegraph.connectors.engine import TableInfo
 from lakegraph.connectors.reading import TableGone
 from lakegraph.connectors.sqlite import catalog
@@ -19,6 +18,7 @@ from lakegraph.connectors.sqlite.functions import add_functions
 from lakegraph.connectors.sqlite.settings import SqliteSettings
 from lakegraph.connectors.sqlite.syntax import SqliteSyntax
 from lakegraph.model.errors import LakegraphError, StatementFailed
+from lakegraph.runtime.deadline import Call
 
 _STEPS_BETWEEN_CHECKS = 100_000
 _ABOUT_THE_FILE = ("BUSY", "CANTOPEN", "CORRUPT", "IOERR", "NOTADB")
@@ -86,4 +86,4 @@ class SqliteClient(DatabaseClient):
         if str(error).startswith("user-defined function"):
             cause = "a value is not of its column's declared type, or a date is not ISO 8601 text"
             return StatementFailed(self._name, "Misfit", cause, retryable=False)
-        return meaning_of(self._name, {}, code, type(error).__name__)
+        return error_for_code(self._name, {}, code, type(error).__name__)

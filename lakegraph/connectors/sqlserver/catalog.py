@@ -5,14 +5,10 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from lakegraph.connectors.database.rows import Relation, described
-from lakegraph.connectors.database.statements import view_body
+from lakegraph.connectors.database.tables import MAX_NAMES, Relation, table_infos, view_body
 from lakegraph.connectors.engine import TableInfo
 from lakegraph.connectors.sqlserver.syntax import SqlServerSyntax
 from lakegraph.model.entities import Field, RelationType
-
-# Past this, the whole schema is read.
-MOST_NAMES = 200
 
 _SYNTAX = SqlServerSyntax()
 _COMMENT = """(
@@ -61,7 +57,7 @@ def tables(session: Connection, schema: str) -> Sequence[str]:
 
 def describe(session: Connection, schema: str, names: Collection[str] | None) -> list[TableInfo]:
     chosen = _in(schema)
-    if names and len(names) <= MOST_NAMES:
+    if names and len(names) <= MAX_NAMES:
         chosen += f" AND o.name IN ({', '.join(map(_SYNTAX.literal, sorted(names)))})"
     relations = [
         Relation(
@@ -77,7 +73,7 @@ def describe(session: Connection, schema: str, names: Collection[str] | None) ->
         (table, Field(name, _spelt(*data_type), bool(is_nullable), comment or ""))
         for table, name, is_nullable, comment, *data_type in rows
     ]
-    return described(relations, columns)
+    return table_infos(relations, columns)
 
 
 def read(session: Connection, sql: str) -> Sequence[Any]:

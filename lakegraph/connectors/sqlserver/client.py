@@ -5,15 +5,15 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from lakegraph.connectors.client import Call
 from lakegraph.connectors.contract import ConnectorContext
 from lakegraph.connectors.database.client import DatabaseClient, pooled_engine
-from lakegraph.connectors.database.deadline import GRACE_SECONDS, server_milliseconds
-from lakegraph.connectors.database.failures import (
+from lakegraph.connectors.database.statements import (
     DENIED,
+    GRACE_SECONDS,
     TIMED_OUT,
-    Meanings,
-    meaning_of,
+    ErrorCodes,
+    error_for_code,
+    server_milliseconds,
 )
 from lakegraph.connectors.reading import TableGone
 from lakegraph.connectors.sqlserver import catalog, dialect
@@ -21,6 +21,7 @@ from lakegraph.connectors.sqlserver.login import log_in
 from lakegraph.connectors.sqlserver.settings import SqlServerSettings
 from lakegraph.connectors.sqlserver.syntax import SqlServerSyntax
 from lakegraph.model.errors import LakegraphError
+from lakegraph.runtime.deadline import Call
 
 _ROLES = (
     *("owner", "accessadmin", "securityadmin", "ddladmin", "backupoperator"),
@@ -28,7 +29,7 @@ _ROLES = (
 )
 # Each fixed role has a schema of its name.
 _SYSTEM_SCHEMAS = ("sys", "information_schema", "guest", *(f"db_{role}" for role in _ROLES))
-_MEANINGS: Meanings = {
+_ERROR_CODES: ErrorCodes = {
     **dict.fromkeys([229, 230, 297, 916], DENIED),
     208: TableGone,
     1222: TIMED_OUT,
@@ -67,4 +68,4 @@ class SqlServerClient(DatabaseClient):
         """The socket is shut next, and the server ends the statement of a client that has left."""
 
     def _meaning(self, error: Any) -> LakegraphError | None:
-        return meaning_of(self._name, _MEANINGS, error.number, type(error).__name__)
+        return error_for_code(self._name, _ERROR_CODES, error.number, type(error).__name__)

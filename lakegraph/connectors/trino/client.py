@@ -11,6 +11,7 @@ from requests.adapters import HTTPAdapter
 from trino import exceptions
 from trino.dbapi import Connection, Cursor
 
+from lakegraph.connectors.contract import ConnectorContext
 from lakegraph.connectors.engine import RunAs
 from lakegraph.connectors.trino.credentials import Credentials
 from lakegraph.connectors.trino.session import Abandoned, Session
@@ -70,10 +71,10 @@ class _Statement:
 class TrinoClient:
     """Cancelling a call ends its query on Trino."""
 
-    def __init__(self, name: str, settings: TrinoSettings) -> None:
-        self._name = name
+    def __init__(self, settings: TrinoSettings, context: ConnectorContext) -> None:
+        self.name = name = context.name
         self._settings = settings
-        self._credentials = Credentials(settings)
+        self._credentials = Credentials(settings, context.limits)
         self._sockets = HTTPAdapter(pool_maxsize=READING_THREADS)
         self._listing = ThreadPoolExecutor(settings.max_concurrent_queries, f"trino-{name}")
         # Apart, so that long scans cannot keep anyone from listing a schema.
@@ -106,8 +107,8 @@ class TrinoClient:
         statement.take_details = lambda details: tables.extend(details["referencedTables"])
         await self._execute(self._listing, statement)
         if not tables:
-            message = f"The engine {self._name} did not say what a query read."
-            raise DependencyUnavailable(self._name, message)
+            message = f"The engine {self.name} did not say what a query read."
+            raise DependencyUnavailable(self.name, message)
         return tables
 
     def close(self) -> None:
@@ -116,6 +117,7 @@ class TrinoClient:
         self._listing.shutdown(wait=False, cancel_futures=True)
         self._reading.shutdown(wait=False)
         self._sockets.close()
+        self._credentials.close()
 
     async def _execute(self, threads: ThreadPoolExecutor, statement: _Statement) -> None:
         def abandon(fetching: Future[None]) -> None:
@@ -163,9 +165,9 @@ class TrinoClient:
         except _OUTAGES as error:
             statement.end()
             if statement.session.last_status in (401, 403):
-                raise CredentialsRefused(self._name, cause=error) from None
-            message = f"The engine {self._name} did not answer."
-            raise DependencyUnavailable(self._name, message, cause=error) from None
+                raise CredentialsRefused(self.name, cause=error) from None
+            message = f"The engine {self.name} did not answer."
+            raise DependencyUnavailable(self.name, message, cause=error) from None
 
     def _details(self, statement: _Statement, user: str | None) -> Any:
         """Trino shows them to whoever ran the query. The session has that person's login."""
@@ -183,9 +185,9 @@ class TrinoClient:
     def _failure(self, error: exceptions.TrinoQueryError, statement: _Statement) -> LakegraphError:
         name = error.error_name or "UNKNOWN"
         if name == "PERMISSION_DENIED":
-            return Denied(self._name, error)
+            return Denied(self.name, error)
         if not statement.reads_a_table:
-            return StatementFailed(self._name, name, error.message)
+            return StatementFailed(self.name, name, error.message)
         # Its message can quote a value, which must not reach the log.
         is_passing = error.error_type != "USER_ERROR"
-        return StatementFailed(self._name, name, f"query {error.query_id}", retryable=is_passing)
+        return StatementFailed(self.name, name, f"query {error.query_id}", retryable=is_passing)

@@ -6,9 +6,10 @@ from trino.auth import Authentication, BasicAuthentication, JWTAuthentication
 
 from lakegraph.connectors.engine import RunAs
 from lakegraph.connectors.trino.settings import TrinoSettings
-from lakegraph.connectors.trino.tokens import Tokens
 from lakegraph.model.caller import Caller
 from lakegraph.model.errors import Forbidden
+from lakegraph.model.limits import Limits
+from lakegraph.runtime.oauth import TokenSource
 
 
 class Login(NamedTuple):
@@ -17,10 +18,10 @@ class Login(NamedTuple):
 
 
 class Credentials:
-    def __init__(self, settings: TrinoSettings) -> None:
+    def __init__(self, settings: TrinoSettings, limits: Limits) -> None:
         self._settings = settings
-        self._client = settings.service_client and Tokens(settings.service_client)
-        self._exchange = settings.exchange_client and Tokens(settings.exchange_client)
+        self._client = settings.service_client and TokenSource(settings.service_client, limits)
+        self._exchange = settings.exchange_client and TokenSource(settings.exchange_client, limits)
 
     def login(self, who: RunAs) -> Login:
         """May block. A caller's statement never runs as the service user."""
@@ -29,11 +30,18 @@ class Credentials:
         # A header holds Latin-1 at best, and a name that changed on the way would be another user.
         fits_header = all(ord(character) < 256 for character in who.username)
         if self._settings.identity != "impersonate" and not who.is_absent:
-            token = self._exchange.exchanged(who) if self._exchange else who.token
+            token = who.token
+            if self._exchange:
+                token = self._exchange.exchange(token, who.token_expires_at)
             return Login(who.username if fits_header else None, JWTAuthentication(token))
         if not fits_header:
             raise Forbidden("Trino cannot impersonate a user whose name is not Latin-1.")
         return Login(who.username, self._service_auth())
+
+    def close(self) -> None:
+        for tokens in (self._client, self._exchange):
+            if tokens:
+                tokens.close()
 
     def _service_auth(self) -> Authentication | None:
         settings = self._settings
@@ -42,4 +50,4 @@ class Credentials:
         if settings.service_password:
             password = settings.service_password.get_secret_value()
             return BasicAuthentication(settings.service_user, password)
-        return JWTAuthentication(self._client.own()) if self._client else None
+        return JWTAuthentication(self._client.client_token()) if self._client else None

@@ -38,12 +38,11 @@ OWN_CATALOG = "system"
 
 class TrinoEngine(TrinoBinder):
     def __init__(self, settings: TrinoSettings, context: ConnectorContext) -> None:
-        name = context.name
         self._settings = settings
-        self.client = TrinoClient(name, settings)
+        self.client = TrinoClient(settings, context)
         self.reader = TrinoReader(self.client)
         own = settings.quality_storage
-        self.quality_storage = TrinoQualityStorage(name, settings, own) if own else None
+        self.quality_storage = TrinoQualityStorage(settings, own, context) if own else None
         self._redirects: dict[int, str] = {}
 
     @property

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from lakegraph.connectors.contract import ConnectorContext
 from lakegraph.connectors.engine import Service
 from lakegraph.connectors.quality_storage import Contract, ResultRow, RuleRow, TableRow
 from lakegraph.connectors.trino.client import Rows, TrinoClient
@@ -41,14 +42,16 @@ LAYOUTS = (TABLES, RULES, RESULTS)
 
 
 class TrinoQualityStorage:
-    def __init__(self, engine: str, settings: TrinoSettings, own: QualityStorageSettings) -> None:
+    def __init__(
+        self, settings: TrinoSettings, own: QualityStorageSettings, context: ConnectorContext
+    ) -> None:
         identity = {
             "service_user": own.user,
             "service_token": own.token,
             "service_password": own.password,
             "service_client": own.client,
         }
-        self._client = TrinoClient(engine, settings.model_copy(update=identity))
+        self._client = TrinoClient(settings.model_copy(update=identity), context)
         self._own = own
 
     async def set_up(self) -> None:

@@ -28,7 +28,7 @@ from lakegraph.model.history import Commit
 from lakegraph.model.paths import TablePath
 from lakegraph.sql.quoting import identifier
 
-_MEANINGS: dict[str, Callable[[], LakegraphError]] = {
+_ERROR_CODES: dict[str, Callable[[], LakegraphError]] = {
     **dict.fromkeys(["TABLE_NOT_FOUND", "SCHEMA_NOT_FOUND", "CATALOG_NOT_FOUND"], TableGone),
     **dict.fromkeys(
         ["EXCEEDED_TIME_LIMIT", "EXCEEDED_CPU_LIMIT"],
@@ -97,8 +97,8 @@ class TrinoReader:
         try:
             return await self._client.read(who, sql, take)
         except StatementFailed as error:
-            if error.error_name in _MEANINGS:
-                raise _MEANINGS[error.error_name]() from None
+            if error.error_name in _ERROR_CODES:
+                raise _ERROR_CODES[error.error_name]() from None
             raise
 
 

@@ -11,23 +11,14 @@ from lakegraph.connectors.engine import Metastore
 from lakegraph.connectors.ranger_settings import RangerSettings
 from lakegraph.model.connections import DatabaseAddress
 from lakegraph.model.settings import (
-    ConfidentialAddress,
     LocalPath,
     Settings,
     WebAddress,
     is_confidential,
 )
+from lakegraph.runtime.oauth import OAuthClient
 
 Folded = Annotated[str, StringConstraints(to_lower=True, min_length=1)]
-
-
-class OAuthClient(Settings):
-    token_url: ConfidentialAddress
-    client_id: str
-    client_secret: SecretStr
-    scope: str | None = None
-    audience: str | None = None
-    ca_file: LocalPath | None = None
 
 
 class QualityStorageSettings(Settings):

@@ -1,16 +1,22 @@
-"""What a driver answers, as the gateway takes it."""
+"""Builds table descriptions from the rows of a database's system catalog."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterable
-from decimal import Decimal
 from typing import NamedTuple
+
+from sqlglot import TokenType, tokenize
+from sqlglot.errors import TokenError
 
 from lakegraph.connectors.engine import TableInfo
 from lakegraph.model.entities import Field, Readability, RelationType, TableFormat
 
+# With more table names than this, a statement reads the whole schema and does not list them.
+MAX_NAMES = 200
+
 
 class Relation(NamedTuple):
+    """A table or view, without its columns."""
+
     name: str
     relation_type: RelationType
     comment: str | None = None
@@ -19,10 +25,10 @@ class Relation(NamedTuple):
     has_columns: bool = True
 
 
-def described(
+def table_infos(
     relations: Iterable[Relation], columns: Iterable[tuple[str, Field]]
 ) -> list[TableInfo]:
-    """Each column comes with its table's name, and in table order."""
+    """Join tables with their columns, which come in table order and with their table's name."""
     fields = defaultdict(list)
     for table, field in columns:
         fields[table].append(field)
@@ -41,14 +47,11 @@ def described(
     ]
 
 
-def text_of(value: object, characters: int) -> str | None:
-    match value:
-        case None:
-            return None
-        case bool() | float():
-            return json.dumps(value)
-        case Decimal():
-            return f"{value:f}"[:characters]
-        case bytes() | memoryview():
-            return f"0x{value[:characters].hex()}"[:characters]
-    return str(value)[:characters]
+def view_body(create_view: str, dialect: str) -> str | None:
+    """Return the query of a CREATE VIEW statement."""
+    try:
+        tokens = tokenize(create_view, dialect)
+    except TokenError:
+        return None
+    ends = (token.end for token in tokens if token.token_type is TokenType.ALIAS)
+    return next((create_view[end + 1 :].strip().removesuffix(";") for end in ends), None)
