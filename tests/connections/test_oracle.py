@@ -92,6 +92,14 @@ def test_settings_cannot_add_to_the_connect_descriptor_or_lack_a_password(wrong)
     assert [each["loc"] for each in refusal.value.errors()] == [tuple(wrong)]
 
 
+def test_the_comment_that_oracle_gives_a_materialized_view_is_no_comment():
+    stock = "snapshot table for snapshot SHOP.KEPT"
+    replies = [[], [("KEPT", "SELECT 1")], [("KEPT", stock)], []]
+    session = SimpleNamespace(execute=lambda *_: SimpleNamespace(all=lambda: replies.pop(0)))
+
+    assert [table.comment for table in catalog.describe(session, "SHOP", None)] == [""]
+
+
 def test_the_catalogs_rows_become_tables_with_trinos_types():
     types = {
         "decimal(10,2)": ("NUMBER", 0, 10, 2),

@@ -1,4 +1,9 @@
-"""Reads the ALL_ views, which show only what the login has some privilege on."""
+"""Reads Oracle's ALL_ views, which show only what the login has some privilege on.
+
+SQLAlchemy's reflection is not used. It drops a timestamp's precision and the name of any type that
+it does not know. It lists every user as a schema and nested tables as tables, leaves out whatever
+is stored in the SYSTEM tablespace, and sends a statement for each view.
+"""
 
 import re
 from collections.abc import Collection, Sequence
@@ -55,6 +60,8 @@ _SPELLINGS = {
     **dict.fromkeys(["RAW", "BLOB"], "varbinary"),
 }
 _MOST_DIGITS = 38
+# Oracle gives this comment to a materialized view that was given none.
+_STOCK_COMMENT = "snapshot table for snapshot "
 
 
 def schemas(session: Connection) -> Sequence[str]:
@@ -84,6 +91,8 @@ def describe(session: Connection, schema: str, names: Collection[str] | None) ->
     relations = []
     for name, comment in rows(_DETAILS, "n.name", "ORDER BY n.name"):
         kind, definition = views.get(name, (RelationType.TABLE, None))
+        if kind is RelationType.MATERIALIZED_VIEW and (comment or "").startswith(_STOCK_COMMENT):
+            comment = None
         relations.append(Relation(name, kind, comment or "", definition))
     found = rows(_COLUMNS, "c.table_name", "ORDER BY c.table_name, c.column_id")
     columns = [

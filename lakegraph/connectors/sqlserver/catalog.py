@@ -1,4 +1,9 @@
-"""Reads the views of `sys`, which show only what the login has some permission on."""
+"""Reads SQL Server's `sys` views, which show only the objects that the login has a permission on.
+
+SQLAlchemy's reflection is not used. It drops the precision of times and the name of any type that
+it does not know, lists hidden columns, merges tables whose names differ only by case, and sends a
+statement for each view.
+"""
 
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -21,10 +26,14 @@ _DETAILS = f"""
     SELECT o.name, RTRIM(o.type), {_COMMENT.format(0)}, OBJECT_DEFINITION(o.object_id)
     FROM {_OBJECTS}
 """
-# An alias stands for its system type. The types of the CLR, such as geography, have none.
+# A built-in type has an id below 256, and keeps its name: the system type of `vector` is
+# `varbinary`. An alias stands for its system type. A user's CLR type has none.
 _COLUMNS = f"""
     SELECT o.name, c.name, c.is_nullable, {_COMMENT.format("c.column_id")},
-      COALESCE(TYPE_NAME(c.system_type_id), TYPE_NAME(c.user_type_id)),
+      COALESCE(
+        CASE WHEN c.user_type_id > 255 THEN TYPE_NAME(c.system_type_id) END,
+        TYPE_NAME(c.user_type_id)
+      ),
       c.max_length, c.precision, c.scale
     FROM {_OBJECTS} JOIN sys.columns c ON c.object_id = o.object_id AND c.is_hidden = 0
 """
@@ -82,9 +91,9 @@ def read(session: Connection, sql: str) -> Sequence[Any]:
 
 
 def _in(schema: str) -> str:
-    """Most databases would take the name in any case."""
+    """Select a schema's tables, external tables and views. Most collations would ignore case."""
     is_named = f"{_SYNTAX.compared('s.name', 'varchar')} = {_SYNTAX.value(schema, 'varchar')}"
-    return f"WHERE o.type IN ('U', 'V') AND o.is_ms_shipped = 0 AND {is_named}"
+    return f"WHERE o.type IN ('U', 'ET', 'V') AND o.is_ms_shipped = 0 AND {is_named}"
 
 
 def _spelt(name: str | None, size: int, precision: int, scale: int) -> str | None:
