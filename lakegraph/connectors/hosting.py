@@ -57,6 +57,11 @@ class CatalogProperties:
         """Add the properties that have a value."""
         self.values |= {key: value for key, value in properties.items() if value}
 
+    def is_at_least(self, release: int) -> bool:
+        """Check whether the Trino that is to host the catalog has this release or a later one."""
+        version = self.request.engine_version
+        return version is None or version >= release
+
     def secret(self, key: str) -> str | None:
         """Return the text that stands for a secret setting in a property.
 
@@ -100,6 +105,9 @@ class HostsCatalogs(Protocol):
 
     async def create_catalog(self, name: str, definition: CatalogDefinition) -> None:
         """Create a catalog. After any error but `DependencyUnavailable`, none was created."""
+
+    async def check_storage(self, name: str, definition: CatalogDefinition) -> None:
+        """Raise `BadInput` if a new catalog lists tables, and cannot read their files."""
 
     async def drop_catalog(self, name: str) -> None:
         """Drop a catalog, if there is one of that name."""

@@ -79,16 +79,28 @@ def add_metastore(properties: CatalogProperties, *, for_iceberg: str, for_others
 def add_storage(
     settings: StorageSettings, properties: CatalogProperties, region: str | None = None
 ) -> None:
+    """Give the catalog a file system for its tables' files."""
     region = settings.storage_region or region
     if region or settings.storage_url or settings.storage_access_key_id:
         properties.add(
             {
-                # Trino 481 renamed this, and still takes it.
-                "fs.native-s3.enabled": "true",
+                "fs.s3.enabled": "true",
                 "s3.region": region or ANY_REGION,
                 "s3.endpoint": settings.storage_url,
                 "s3.path-style-access": settings.storage_url and "true",
                 "s3.aws-access-key": properties.secret("storage_access_key_id"),
                 "s3.aws-secret-key": properties.secret("storage_secret_access_key"),
+            }
+        )
+        return
+    # Until 458, Hadoop's file system is on and reads any store. From then on none is. Hadoop's also
+    # opens the files of Trino's own nodes, so it is left for an admin to choose.
+    is_chosen = any(key.startswith("fs.") for key in properties.request.properties)
+    if properties.is_at_least(458) and not is_chosen:
+        properties.add(
+            {
+                "fs.s3.enabled": "true",
+                "s3.region": ANY_REGION,
+                "s3.cross-region-access": "true" if properties.is_at_least(475) else None,
             }
         )

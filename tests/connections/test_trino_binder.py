@@ -43,10 +43,12 @@ def hosted_by(provider, table_format):
 
 
 def blueprint(provider, keys, table_format=None, connection="shop", **rest):
+    """For the release of the tests' Trino, unless `engine_version` is given."""
     connector = CONNECTORS.load(provider)
     # The tests give every database both of these, and it takes the one that it has.
     unused = {"database", "service"} - connector.settings.model_fields.keys()
     settings = validated(connector.settings, {k: keys[k] for k in keys.keys() - unused}, Path())
+    rest = {"engine_version": 434} | rest
     request = BindingRequest(connection, connector.trino, settings, table_format, **rest)
     return TrinoBinder().define_catalog(request)
 
@@ -151,8 +153,8 @@ def test_only_tuning_properties_can_be_added():
         "Metadata.Cache-TTL allow-aggregation-pushdown hive.storage-format",
         1: "hive.metastore.uri hive.metastore.username hive.config.resources hive.security "
         "s3.endpoint hive.s3.endpoint s3.http-proxy s3.aws-secret-key s3.region s3.iam-role "
-        "hive.s3.signer-class fs.hadoop.enabled fs.native-local.enabled fs.native-s3.enabled "
-        "hive.iceberg-catalog-name hive.metastore.thrift.client.socks-proxy",
+        "hive.s3.signer-class fs.local.enabled fs.s3.enabled fs.native-local.enabled "
+        "fs.native-s3.enabled hive.iceberg-catalog-name hive.metastore.thrift.client.socks-proxy",
     }.items():
         for key in (*keys.split(), " metadata.cache-ttl", "hive.storage-format\n"):
             with pytest.raises(BadInput) as raised:

@@ -33,6 +33,8 @@ def _add_trino_properties(settings: GlueSettings, properties: CatalogProperties)
     properties.add({f"hive.metastore.glue.{key}": value for key, value in (own | identity).items()})
     if not settings.storage_access_key_id:
         properties.add({f"s3.{key}": value for key, value in identity.items()})
+        if settings.role_arn and properties.is_at_least(483):
+            properties.add({"s3.auth-type": "IAM_ROLE"})
     add_storage(settings, properties, settings.region)
 
 

@@ -48,6 +48,9 @@ def _add_oauth_client(
         "credential": f"{client_id}:{properties.secret('client_secret')}",
         "server-uri": None if is_usual else settings.login_url,
         "scope": None if settings.scope == USUAL_SCOPE else settings.scope,
+        # Trino renews a token by exchanging it, which a catalog's own endpoint takes and issuers
+        # such as Keycloak refuse. Without the exchange it logs in again.
+        "token-exchange-enabled": "false" if properties.is_at_least(479) and not is_usual else None,
     }
     properties.add({f"iceberg.rest-catalog.oauth2.{key}": value for key, value in client.items()})
 

@@ -1,5 +1,6 @@
 """Creates and drops Trino catalogs for bindings, and explains why Trino refuses one."""
 
+import asyncio
 import re
 
 from pydantic import SecretStr
@@ -12,7 +13,9 @@ from lakegraph.connectors.hosting import (
     CatalogProperties,
 )
 from lakegraph.connectors.trino.client import Denied, TrinoClient
-from lakegraph.connectors.trino.tuning import checked_tuning
+from lakegraph.connectors.trino.formats import LAKE_FORMATS
+from lakegraph.connectors.trino.listing import Listing
+from lakegraph.connectors.trino.tuning import tuned_properties
 from lakegraph.model.errors import (
     BadInput,
     Conflict,
@@ -21,9 +24,16 @@ from lakegraph.model.errors import (
     LakegraphError,
     StatementFailed,
     Unsupported,
+    outcome_of,
 )
 from lakegraph.sql.quoting import identifier, literal
 
+STORAGE_CHECK_SECONDS = 20
+# Trino's errors for a file that it cannot open, or for a store that has no file system.
+_ABOUT_FILES = re.compile(
+    r"GENERIC_INTERNAL_ERROR|DELTA_LAKE_INVALID_SCHEMA|ICEBERG_(INVALID|MISSING)_METADATA"
+    r"|\w+_(FILESYSTEM_ERROR|CANNOT_OPEN_SPLIT)|HIVE_UNKNOWN_ERROR"
+)
 _PROPERTY = re.compile(r"[Pp]roperty '?([a-z][\w.-]*)'?( was not used)?")
 
 
@@ -54,8 +64,8 @@ class TrinoBinder:
                 "Add its certificates to the trust store of Trino's Java, and",
             )
         request.template.add_properties(request.settings, properties)
-        tuning = checked_tuning(connector, request, properties.values)
-        return CatalogDefinition(connector, properties.values | tuning, properties.variables)
+        values = tuned_properties(connector, properties)
+        return CatalogDefinition(connector, values, properties.variables)
 
     async def create_catalog(self, name: str, definition: CatalogDefinition) -> None:
         properties = ", ".join(
@@ -65,6 +75,27 @@ class TrinoBinder:
             f"CREATE CATALOG {_bare(name)} USING {_bare(definition.connector)} WITH ({properties})"
         )
         await _run(self.client, sql, name, definition)
+
+    async def check_storage(self, name: str, definition: CatalogDefinition) -> None:
+        """Read one row of a few tables, since listing them needs only the metastore.
+
+        A denial, a table of another format or a slow scan proves nothing, and passes.
+        """
+        if definition.connector not in LAKE_FORMATS:
+            return
+        try:
+            async with asyncio.timeout(STORAGE_CHECK_SECONDS):
+                failure = await _storage_failure(self.client, name)
+        except TimeoutError:
+            return
+        if failure:
+            raise BadInput(
+                f"The engine {self.client.name} lists the catalog's tables, and read none of those "
+                f"that were tried ({failure}). For S3, check the connection's storage_ settings. "
+                "For another store, set the property fs.hadoop.enabled, fs.gcs.enabled or "
+                "fs.azure.enabled to true.",
+                ["properties"],
+            )
 
     async def drop_catalog(self, name: str) -> None:
         await _run(self.client, f"DROP CATALOG IF EXISTS {_bare(name)}", name)
@@ -80,6 +111,28 @@ class TrinoBinder:
             if error.error_name == "COLUMN_NOT_FOUND":
                 return []
             raise
+
+
+async def _storage_failure(client: TrinoClient, catalog: str) -> str | None:
+    """Return the name of an error about files, unless one of the sampled tables can be read."""
+    # They run at once, since Trino retries a file for some seconds before it gives up.
+    reads = [
+        asyncio.create_task(
+            outcome_of(client.run(Service.IDENTITY, f"SELECT 1 FROM {table} LIMIT 1"))
+        )
+        for table in await Listing(client, Service.IDENTITY, catalog).sample_tables()
+    ]
+    failure = None
+    try:
+        for read in asyncio.as_completed(reads):
+            if not isinstance(error := await read, LakegraphError):
+                return None
+            if isinstance(error, StatementFailed) and _ABOUT_FILES.match(error.error_name):
+                failure = error.error_name
+    finally:
+        for task in reads:
+            task.cancel()
+    return failure
 
 
 def _bare(name: str) -> str:

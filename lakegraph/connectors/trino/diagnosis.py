@@ -1,7 +1,6 @@
 """Finds the usual mistakes in pointing the gateway at Trino, and says how to mend each."""
 
 from collections.abc import Collection, Sequence
-from itertools import islice
 
 from lakegraph.connectors.engine import CatalogInfo, Service
 from lakegraph.connectors.trino.client import Denied, TrinoClient
@@ -9,7 +8,6 @@ from lakegraph.connectors.trino.formats import LAKE_FORMATS
 from lakegraph.connectors.trino.listing import Listing
 from lakegraph.connectors.trino.settings import TrinoSettings
 from lakegraph.model.batches import grouped
-from lakegraph.model.entities import SYSTEM_SCHEMAS
 from lakegraph.model.errors import (
     CredentialsRefused,
     LakegraphError,
@@ -20,10 +18,6 @@ from lakegraph.model.errors import (
     split_errors,
 )
 from lakegraph.model.findings import Finding, Health
-from lakegraph.sql.quoting import identifier
-
-# How many schemas and tables of a catalog are tried for the right to read definitions.
-TRIED = 20
 
 
 async def diagnose(
@@ -57,8 +51,8 @@ async def diagnose(
         remedy = "Mend the catalog in Trino, or add it to exclude_catalogs."
         findings.append(Finding(Health.FAILED, f"{name}: {for_operator(error)}", remedy))
 
-    lakes = {name: schemas for name, schemas in listed.items() if connectors[name] in LAKE_FORMATS}
-    if unshown := [name for name in lakes if await _denies_definitions(client, name, lakes[name])]:
+    lakes = [name for name in listed if connectors[name] in LAKE_FORMATS]
+    if unshown := [name for name in lakes if await _denies_definitions(client, name)]:
         detail = f"{user} may not SHOW CREATE TABLE in {', '.join(unshown)}."
         remedy = "Partition columns are unknown until it may. In Ranger, allow it `show`."
         findings.append(Finding(Health.WARNING, detail, remedy))
@@ -67,7 +61,7 @@ async def diagnose(
     for name in sorted(declared - {info.name for info in catalogs}):
         detail = f"metastores names the catalog {name}, which {user} does not see."
         findings.append(Finding(Health.FAILED, detail, "Correct the name, or grant access to it."))
-    undeclared = sorted(n for n in listed if connectors[n] in LAKE_FORMATS and n not in declared)
+    undeclared = sorted(set(lakes) - declared)
     for alike in grouped(undeclared, lambda name: frozenset(listed[name])).values():
         if len(alike) > 1:
             detail = f"{', '.join(alike)} have the same schemas, and may share a metastore."
@@ -76,19 +70,8 @@ async def diagnose(
     return findings
 
 
-async def _denies_definitions(client: TrinoClient, catalog: str, schemas: Sequence[str]) -> bool:
-    """Tries a few of the catalog's tables, since it cannot open those of another format."""
-    own = [schema for schema in schemas if schema not in SYSTEM_SCHEMAS][:TRIED]
-    listed = await outcome_of(Listing(client, Service.IDENTITY, catalog).tables(own))
-    tables = (
-        identifier(catalog, schema, name)
-        for schema, types in (
-            {} if isinstance(listed, LakegraphError) else split_errors(listed)[0]
-        ).items()
-        for name, table_type in types.items()
-        if table_type != "VIEW"
-    )
-    for table in islice(tables, TRIED):
+async def _denies_definitions(client: TrinoClient, catalog: str) -> bool:
+    for table in await Listing(client, Service.IDENTITY, catalog).sample_tables():
         shown = await outcome_of(client.run(Service.IDENTITY, f"SHOW CREATE TABLE {table}"))
         if not isinstance(shown, StatementFailed):
             return isinstance(shown, Denied)

@@ -1,13 +1,14 @@
 """Bulk questions to one catalog's `information_schema`, which Trino filters for whoever asks."""
 
 from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
+from itertools import chain, islice, zip_longest
 from typing import TypeVar
 
 from lakegraph.connectors.engine import RunAs
 from lakegraph.connectors.trino.client import Rows, TrinoClient
 from lakegraph.model.batches import batched, grouped
-from lakegraph.model.entities import Field
-from lakegraph.model.errors import Outcome, StatementFailed
+from lakegraph.model.entities import SYSTEM_SCHEMAS, Field
+from lakegraph.model.errors import LakegraphError, Outcome, StatementFailed, split_errors
 from lakegraph.model.paths import TablePath
 from lakegraph.sql.quoting import identifier, one_of
 
@@ -18,6 +19,8 @@ T = TypeVar("T")
 PUSHDOWN_LIMIT = 100
 # Enough to isolate several broken objects, and a bound on the cost of a metastore that is down.
 MAX_SPLITS = 40
+# How many schemas, and how many tables, a sample takes.
+SAMPLE_SIZE = 20
 
 
 class Listing:
@@ -69,6 +72,25 @@ class Listing:
             return found
 
         return await self._in_parts(by_pushdown(tables), ask, _smaller_reads)
+
+    async def sample_tables(self) -> list[str]:
+        """Return the quoted names of a few tables, or none if the catalog cannot be listed.
+
+        Several are needed for any check, since a catalog cannot open those of another format.
+        """
+        try:
+            schemas = [name for name in await self.schemas() if name not in SYSTEM_SCHEMAS]
+            listed, _ = split_errors(await self.tables(schemas[:SAMPLE_SIZE]))
+        except LakegraphError:
+            return []
+        by_schema = (
+            [identifier(self._catalog, schema, name) for name in types if types[name] != "VIEW"]
+            for schema, types in listed.items()
+        )
+        # One from each schema in turn, so that an abandoned schema does not stand for them all.
+        return list(filter(None, chain(*islice(zip_longest(*by_schema), SAMPLE_SIZE))))[
+            :SAMPLE_SIZE
+        ]
 
     async def view_definitions(self, views: Sequence[TablePath]) -> Rows:
         columns = "table_schema, table_name, view_definition"

@@ -1,14 +1,18 @@
-"""The tuning properties that an admin may add to a Trino catalog.
+"""The tuning properties that an admin may add to a Trino catalog, and their names in each release.
 
-It is an allow list, matched exactly, so no alias or other spelling gets by. None of these names a
-host, a file, a class, a login or a secret, or changes who may do what.
+The allow list is matched exactly, so no alias or other spelling gets by. None of its properties
+names a host, a file, a class, a login or a secret, or changes who may do what.
 """
 
 import re
 from collections.abc import Mapping
 from difflib import get_close_matches
 
-from lakegraph.connectors.hosting import ENGINE_CREDENTIALS, ENGINE_TRUST, BindingRequest
+from lakegraph.connectors.hosting import (
+    ENGINE_CREDENTIALS,
+    ENGINE_TRUST,
+    CatalogProperties,
+)
 from lakegraph.model.errors import BadInput
 
 
@@ -27,10 +31,10 @@ _JDBC = _keys(
 )
 _DECIMALS = _keys("decimal-", "mapping default-scale rounding-mode")
 _FILES = (
-    _keys("fs.", "native-s3.enabled native-gcs.enabled native-azure.enabled")
+    _keys("fs.", "s3.enabled gcs.enabled azure.enabled hadoop.enabled")
     | _keys("s3.", "max-connections max-error-retries streaming.part-size sse.type")
     | _keys("parquet.", "max-read-block-size max-buffer-size use-bloom-filter ignore-statistics")
-    | _keys("parquet.writer.", "block-size page-size batch-size")
+    | _keys("parquet.writer.", "row-group-size page-size batch-size")
 )
 _METASTORE = _keys("hive.metastore.glue.", "max-connections max-error-retries") | _keys(
     "hive.metastore.thrift.client.", "connect-timeout read-timeout max-retries max-retry-time"
@@ -63,21 +67,37 @@ ALLOWED: Mapping[str, frozenset[str]] = {
 }
 _CONSENTS = frozenset({ENGINE_TRUST, ENGINE_CREDENTIALS})
 _VALUE = re.compile(r"[\w .,/+-]{1,500}", re.ASCII)
+# Each property that Trino renamed, with the release that did so and its name before that.
+_RENAMED = {
+    **{f"fs.{name}.enabled": (481, f"fs.native-{name}.enabled") for name in ("s3", "gcs", "azure")},
+    "iceberg.expire-snapshots.min-retention": (464, "iceberg.expire_snapshots.min-retention"),
+    "iceberg.remove-orphan-files.min-retention": (464, "iceberg.remove_orphan_files.min-retention"),
+    "parquet.writer.row-group-size": (482, "parquet.writer.block-size"),
+}
+_NEWEST_NAMES = {old: new for new, (_, old) in _RENAMED.items()}
 
 
-def checked_tuning(
-    connector: str, request: BindingRequest, own: Mapping[str, str]
-) -> dict[str, str]:
-    """Check an admin's properties. No error quotes a value, which could be a misplaced secret."""
-    allowed = {*ALLOWED.get(connector, ()), *request.template.tuning, *_CONSENTS} - own.keys()
-    wanted = request.properties
-    for key, value in wanted.items():
-        at = ["properties", key]
-        if key in own:
-            raise BadInput(f"{key} comes from the connection, and cannot be set here.", at)
+def tuned_properties(connector: str, properties: CatalogProperties) -> dict[str, str]:
+    """Return a connector's properties and an admin's, named as the hosting release names them.
+
+    No error quotes a value, which could be a misplaced secret.
+    """
+    request, values = properties.request, dict(properties.values)
+    allowed = {*ALLOWED.get(connector, ()), *request.template.tuning, *_CONSENTS} - values.keys()
+    for given, value in request.properties.items():
+        key, at = _NEWEST_NAMES.get(given, given), ["properties", given]
+        if key in properties.values:
+            raise BadInput(f"{given} comes from the connection, and cannot be set here.", at)
         if key not in allowed:
-            message = f"{key} is not among the tuning properties that may be set for {connector}."
+            message = f"{given} is not among the tuning properties that may be set for {connector}."
             raise BadInput(message, at, get_close_matches(key.strip().lower(), sorted(allowed)))
+        if key in values:
+            raise BadInput(f"{given} is set twice, under its old name and its new one.", at)
         if not _VALUE.fullmatch(value):
-            raise BadInput(f"{key} takes only letters, digits, spaces and _ . , / + -", at)
-    return {key: value for key, value in wanted.items() if key not in _CONSENTS}
+            raise BadInput(f"{given} takes only letters, digits, spaces and _ . , / + -", at)
+        if key not in _CONSENTS:
+            values[key] = value
+    older = {
+        new: old for new, (since, old) in _RENAMED.items() if not properties.is_at_least(since)
+    }
+    return {older.get(key, key): value for key, value in values.items()}
