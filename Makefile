@@ -55,6 +55,7 @@ lock:  ## Pin the versions anew. Needs uv.
 	$(COMPILE) pyproject.toml --group dev --all-extras -o requirements/dev.txt
 	$(COMPILE) pyproject.toml --group build -c requirements/dev.txt -o requirements/runtime.txt
 	$(COMPILE) --group clickhouse --no-deps -o requirements/clickhouse.txt
+	$(COMPILE) --group metastore --no-deps -o requirements/metastore.txt
 	$(COMPILE) --group dbt -o requirements/dbt.txt
 	$(COMPILE) --group superset -o requirements/superset.txt
 

@@ -17,6 +17,7 @@ from tests.harness.stores import KINDS
 from tests.services import warehouse
 from tests.services.dynamic_trino import DynamicTrino
 from tests.services.issuer import Issuer
+from tests.services.metastore import Metastore
 from tests.services.postgresql import PostgreSQL
 from tests.services.s3 import S3
 from tests.services.trino import Trino
@@ -100,6 +101,13 @@ def trino(tmp_path_factory):
 @pytest.fixture(scope="session")
 def dynamic_trino(tmp_path_factory):
     server = DynamicTrino(tmp_path_factory.mktemp("dynamic-trino"))
+    yield server
+    server.stop()
+
+
+@pytest.fixture(scope="session")
+def metastore(tmp_path_factory):
+    server = Metastore(tmp_path_factory.mktemp("metastore"))
     yield server
     server.stop()
 

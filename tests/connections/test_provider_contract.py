@@ -117,9 +117,7 @@ def test_a_dead_or_silent_server_fails_by_the_deadline(kind, site):
     ):
         # It is held and does not listen, so nobody else can answer there.
         dead.bind(("127.0.0.1", 0))
-        # To accept a connection is all that such a kind asks of its server.
-        is_enough = CONNECTORS.load(kind).role is ProviderRole.REACHABILITY
-        for held in [dead] if is_enough else [dead, silent]:
+        for held in (dead, silent):
             port = held.getsockname()[1]
             with connected(kind, {**site.settings, **CASES[kind].at_port(port)}) as client:
                 assert pool.submit(log_in, client, 0.3).exception(timeout=10)

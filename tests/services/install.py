@@ -26,6 +26,8 @@ PACKAGES = {
 }
 # What conda-forge lacks.
 DEBIAN_PACKAGES = {"mariadb": "mariadb-server-core"}
+# Each has its pins in `requirements/`.
+VENVS = ("clickhouse", "dbt", "metastore", "superset")
 NPM_PROJECTS = [REQUIREMENTS.parent / each for each in ("examples/apollo", "tests/clients/audit")]
 
 
@@ -116,7 +118,7 @@ def _once(folder, install, stamp=""):
 
 if __name__ == "__main__":
     with ThreadPoolExecutor() as pool:
-        others = [pool.submit(installed_venv, name) for name in ("clickhouse", "dbt", "superset")]
+        others = [pool.submit(installed_venv, name) for name in VENVS]
         others += [pool.submit(unpacked, name) for name in DEBIAN_PACKAGES]
         others += [pool.submit(installed_node_modules, each) for each in NPM_PROJECTS]
         # In turn, since they share the installer's package cache.

@@ -1,6 +1,7 @@
-"""A Hive Metastore. Its tables are read through an engine that hosts it."""
+"""A Hive Metastore's settings and connection test. Its tables are read through a binding."""
 
 import socket
+import struct
 
 from pydantic import Field
 
@@ -8,7 +9,20 @@ from lakegraph.connectors.contract import ConnectorContext
 from lakegraph.connectors.metastores import StorageSettings
 from lakegraph.model.connections import DatabaseAddress
 from lakegraph.model.reach import Endpoint, Host, Port
-from lakegraph.runtime.deadline import Call, run_by_deadline
+from lakegraph.runtime.deadline import Call, ends_by_deadline
+
+_CALL, _REPLY, _LIST = 1, 2, 15
+_NO_ARGUMENTS = b"\0"
+
+
+def _message(kind: int) -> bytes:
+    """Return the header of a message in Thrift's binary protocol: version, kind, method and id."""
+    method = b"get_all_databases"
+    return struct.pack(">HHI", 0x8001, kind, len(method)) + method + struct.pack(">I", 1)
+
+
+# A result is the reply's field 0, and an exception a later one. The names themselves are not read.
+_SUCCESS = _message(_REPLY) + struct.pack(">BH", _LIST, 0)
 
 
 class HiveSettings(StorageSettings):
@@ -25,15 +39,26 @@ class HiveSettings(StorageSettings):
 
 
 class HiveClient:
+    """Tests a metastore with one Thrift call.
+
+    Thrift's library and Hive's generated client are not used for these few fixed bytes.
+    """
+
     def __init__(self, settings: HiveSettings, context: ConnectorContext) -> None:
         self._settings = settings
 
+    @ends_by_deadline
     def test(self, call: Call) -> str:
-        def test(call: Call) -> str:
-            with socket.create_connection((self._settings.host, self._settings.port), call.seconds):
-                return f"An open port at {self._settings.authority}"
-
-        return run_by_deadline(call, test)
+        address = (self._settings.host, self._settings.port)
+        with socket.create_connection(address, call.seconds) as connection:
+            connection.sendall(_message(_CALL) + _NO_ARGUMENTS)
+            with connection.makefile("rb") as reply:
+                if reply.read(len(_SUCCESS)) != _SUCCESS:
+                    raise ConnectionError(
+                        "The server did not list its databases. It must be a Hive Metastore that "
+                        "takes plain Thrift, without Kerberos or TLS."
+                    )
+        return f"A Hive Metastore at {self._settings.authority}"
 
     def close(self) -> None:
-        pass
+        """Each test has a connection of its own."""

@@ -23,5 +23,5 @@ HIVE = Connector(
     connect=HiveClient,
     table_formats=(TableFormat.ICEBERG, TableFormat.HIVE, TableFormat.DELTA),
     trino=TrinoCatalog(TRINO_CONNECTORS, _add_trino_properties),
-    tested_against=TestedAgainst.DOUBLE,
+    tested_against=TestedAgainst.REAL,
 )

@@ -1,4 +1,3 @@
-import socket
 from contextlib import contextmanager
 
 from tests.connections.cases import Case, Site
@@ -6,8 +5,8 @@ from tests.connections.cases import Case, Site
 
 @contextmanager
 def site(request):
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        yield Site({"host": "127.0.0.1", "port": listener.getsockname()[1]}, "", [])
+    yield Site(request.getfixturevalue("metastore").settings, "", [])
 
 
-CASE = Case(site)
+# The tests of bindings share its metastore.
+CASE = Case(site, server="dynamic_trino")
