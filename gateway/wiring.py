@@ -12,17 +12,11 @@ from gateway.config import Config
 from gateway.dependencies import dependencies_of, write_backs_of
 from gateway.executor.documents import Documents
 from lakegraph.access.access import Access
-from lakegraph.access.cancellations import Cancellations
 from lakegraph.access.dropped import VisibilityHistory
-from lakegraph.access.reads import Reads
-from lakegraph.access.values import ValueVisibility
-from lakegraph.access.visibility import VisibilityResolver
-from lakegraph.access.visibility_cache import SharedVisibilityCache, Visibility, VisibilityKey
+from lakegraph.access.visibility_cache import Visibility, VisibilityKey
 from lakegraph.cache.expiring import ExpiringCache
-from lakegraph.cache.rates import Rates
+from lakegraph.cache.rates import RateLimiter
 from lakegraph.cache.shared import SharedCache
-from lakegraph.catalog.describing import Describer
-from lakegraph.catalog.discovery import SnapshotDiscovery
 from lakegraph.catalog.schedule import keep_synced
 from lakegraph.changes.outbox import Outbox
 from lakegraph.connections.declared import declare_engines
@@ -38,6 +32,7 @@ from lakegraph.quality.schedule import QualitySchedule
 from lakegraph.runtime.scheduler import run_periodically
 from lakegraph.search.indexer import follow_format
 from lakegraph.services import Core, Services
+from lakegraph.snapshot.writer import SnapshotWriter
 from lakegraph.store.installation import hashing_secret
 from lakegraph.store.snapshot import read_catalogs
 from lakegraph.store.store import Store
@@ -56,7 +51,7 @@ class Installation:
     services: Services
     documents: Documents
     history: VisibilityHistory
-    rates: Rates
+    rates: RateLimiter
 
     def background_work(self) -> list[Coroutine[None, None, None]]:
         """Return the tasks that a server runs until it stops."""
@@ -95,7 +90,8 @@ async def open_installation(config: Config) -> AsyncIterator[Installation]:
         )
         stack.push_async_callback(cache.close)
 
-        entity_resolver = EntityResolver(Naming(router))
+        naming = Naming(router)
+        entity_resolver = EntityResolver(naming)
         await store.migrate()
         await store.write(declare_engines, ConnectionRepository(store, router, entity_resolver))
         await store.write(entity_resolver.follow_config)
@@ -103,8 +99,6 @@ async def open_installation(config: Config) -> AsyncIterator[Installation]:
         store.followers.append(partial(router.follow, store))
         store.on_restore += [cache.clear, router.forget]
         await store.catch_up()
-        history = VisibilityHistory(store)
-        stack.push_async_callback(lambda: outcome_of(history.save()))
         ingest = IngestService(store, entity_resolver, config.limits)
         sources = Sources(
             store, ingest, config.sources, config.folder, config.reach, config.connections.workspace
@@ -116,18 +110,22 @@ async def open_installation(config: Config) -> AsyncIterator[Installation]:
         if shared:
             stack.push_async_callback(shared.aclose)
 
-        describer = Describer(store, router, entity_resolver)
-        discovery = SnapshotDiscovery(store, router, describer, history)
-        access = await _build_access(
-            config, store, router, entity_resolver.naming, discovery, cache, shared, history
+        writer = SnapshotWriter(store, router, entity_resolver)
+        # A catalog keeps the scheme that it was first seen with, whatever its engine's is now.
+        stored = (each.scheme for each in await store.read(read_catalogs) if not each.connection)
+        schemes = {*naming.schemes, *stored}
+        access = Access(
+            store, router, writer, naming, schemes, cache, shared, config.policy, config.limits
         )
+        history = access.history
+        stack.push_async_callback(lambda: outcome_of(history.save()))
         write_backs = write_backs_of(config)
         core = Core(
             store,
             router,
             access,
             entity_resolver,
-            describer,
+            writer,
             sources,
             enforcers,
             write_backs,
@@ -141,27 +139,7 @@ async def open_installation(config: Config) -> AsyncIterator[Installation]:
         stack.push_async_callback(services.quality.results.close)
         stack.push_async_callback(services.quality.runner.close)
         documents = Documents(config.limits, may_plan=config.server.executor == "planned")
-        rates = Rates(config.limits.requests_per_minute, shared)
+        rates = RateLimiter(config.limits.requests_per_minute, shared)
         yield Installation(
             config, store, router, entity_resolver, sources, services, documents, history, rates
         )
-
-
-async def _build_access(
-    config: Config,
-    store: Store,
-    router: Router,
-    naming: Naming,
-    discovery: SnapshotDiscovery,
-    cache: ExpiringCache[VisibilityKey, Visibility],
-    shared: SharedCache | None,
-    history: VisibilityHistory,
-) -> Access:
-    limits = config.limits
-    answers = SharedVisibilityCache(shared, config.policy.visibility_ttl_seconds)
-    visibility = VisibilityResolver(store, router, discovery, cache, answers, limits)
-    own = (each.scheme for each in await store.read(read_catalogs) if not each.connection)
-    schemes = {*naming.schemes, *own}
-    reads = Reads(router, Cancellations(store), limits)
-    values = ValueVisibility(store, router, config.policy.visibility_ttl_seconds, limits)
-    return Access(store, router, visibility, naming, schemes, config.policy, reads, history, values)

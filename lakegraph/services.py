@@ -14,7 +14,6 @@ from lakegraph.annotations.recents import RecentService
 from lakegraph.annotations.service import AnnotationService
 from lakegraph.annotations.suggestions import SuggestionService
 from lakegraph.annotations.tagging import TagEdits
-from lakegraph.catalog.describing import Describer
 from lakegraph.catalog.directory import Directory
 from lakegraph.catalog.engine_sync import snapshot_syncs
 from lakegraph.catalog.facts import FactService
@@ -63,6 +62,7 @@ from lakegraph.quality.service import QualityService
 from lakegraph.search.opening import Index
 from lakegraph.search.pickers import Pickers
 from lakegraph.search.service import SearchService
+from lakegraph.snapshot.writer import SnapshotWriter
 from lakegraph.store.store import Store
 from lakegraph.topology.router import Router
 from lakegraph.workspaces.audit import AuditLog
@@ -78,7 +78,7 @@ class Core:
     router: Router
     access: Access
     entity_resolver: EntityResolver
-    describer: Describer
+    snapshot_writer: SnapshotWriter
     sources: Sources
     enforcers: Enforcers
     write_backs: Mapping[str, WriteBack]
@@ -93,7 +93,7 @@ class Core:
         self.editor = Editor(store, access, self.entity_resolver, self.write_backs)
         self.views = ViewLineage(store, self.entity_resolver, self.router, limits)
         self.walker = Walker(store, access, self.views, self.sources)
-        refresh = ViewRefresh(store, self.router, self.describer, self.views)
+        refresh = ViewRefresh(store, self.router, self.snapshot_writer, self.views)
         masks = Masks(store, access, self.walker, self.views, refresh, limits)
         self.masks = masks.paths if self.policy.previews == "masked" else None
 
@@ -128,7 +128,7 @@ class CatalogServices:
         self.history = HistoryService(access, limits)
         self.previews = PreviewService(access, limits, masks=core.masks)
         snapshot = SnapshotSync(
-            store, core.router, core.entity_resolver, core.describer, core.views.follow_sync
+            store, core.router, core.entity_resolver, core.snapshot_writer, core.views.follow_sync
         )
 
         async def syncables() -> list[Syncable]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from lakegraph.access.paths import Found, Route
+from lakegraph.access.paths import Found, NamePath
 from lakegraph.catalog.directory import Count, EntityPage
 from lakegraph.model.entities import Catalog, Column, Dataset, Entity, Schema, Table
 from lakegraph.model.errors import Outcome, attempt, outcome_of
@@ -20,8 +20,8 @@ class EntityByRefLoader(CallerLoader[Ref, Entity | None]):
         return await self.services.catalog.tree.by_ref(self.caller, keys)
 
 
-class EntityByRouteLoader(CallerLoader[Route, Entity | None]):
-    async def fetch(self, keys: list[Route]) -> Sequence[Found]:
+class EntityByRouteLoader(CallerLoader[NamePath, Entity | None]):
+    async def fetch(self, keys: list[NamePath]) -> Sequence[Found]:
         return await self.services.catalog.tree.by_route(self.caller, keys)
 
 

@@ -1,4 +1,4 @@
-"""Asks the service identity whether tables exist. Only that one is absent is ever shown."""
+"""Asks the service identity whether tables exist. A caller is only ever told that one does not."""
 
 from collections.abc import Collection
 
@@ -13,32 +13,35 @@ from lakegraph.topology.router import Route, Router
 async def may_exist(
     store: Store, router: Router, workspace: str, wanted: Collection[TablePath], seconds: float
 ) -> set[str]:
-    """The folded path of each table in the schemas that `wanted` names.
+    """Return the folded path of each table in the schemas that `wanted` names.
 
-    In a catalog that the workspace does not have any may, or its admins could probe for names.
+    In a catalog that the workspace lacks, every wanted table counts as existing. Otherwise the
+    workspace's admins could probe for names.
     """
     known = (await store.cached(CONTAINERS, [None]))[None].catalogs
     names = {path.catalog.lower() for path in wanted}
     registered = [c for c in known if c.connection and c.name in names]
-    closed = {c.name for c in registered if not router.serving(workspace, c)}
-    routes = [(c.name, router.source(c)) for c in registered if c.name not in closed]
+    inaccessible = {c.name for c in registered if not router.serving(workspace, c)}
+    routes = [(c.name, router.source(c)) for c in registered if c.name not in inaccessible]
     for engine in router.discovering:
-        for its_name in await engine.within(seconds, engine.client.list_catalogs(Service.IDENTITY)):
-            name = engine.catalog_name(its_name)
-            if name.lower() not in names or router.topology.bound(engine.name, its_name):
+        for name_in_engine in await engine.within(
+            seconds, engine.client.list_catalogs(Service.IDENTITY)
+        ):
+            name = engine.catalog_name(name_in_engine)
+            if name.lower() not in names or router.topology.bound(engine.name, name_in_engine):
                 continue
             if engine.is_granted_to(workspace):
-                routes.append((name, Route(engine, its_name)))
+                routes.append((name, Route(engine, name_in_engine)))
             else:
-                closed.add(name.lower())
+                inaccessible.add(name.lower())
     schemas = {folded_path(path[:2]) for path in wanted}
-    listed = {folded_path(path) for path in wanted if path.catalog.lower() in closed}
+    listed = {folded_path(path) for path in wanted if path.catalog.lower() in inaccessible}
     for name, route in routes:
-        listed |= await route.engine.within(seconds, _tables(name, route, schemas))
+        listed |= await route.engine.within(seconds, _list_tables(name, route, schemas))
     return listed
 
 
-async def _tables(name: str, route: Route, wanted: Collection[str]) -> set[str]:
+async def _list_tables(name: str, route: Route, wanted: Collection[str]) -> set[str]:
     client = route.engine.client
     schemas = await client.list_schemas(Service.IDENTITY, route.catalog)
     schemas = [schema for schema in schemas if folded_path([name, schema]) in wanted]

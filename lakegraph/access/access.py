@@ -1,17 +1,17 @@
-"""The parts of `access`, joined up for the services."""
+"""The entry point to `access`, through which every service checks what a caller sees and may do."""
 
 from collections.abc import Collection, Iterable, Sequence
 
-from lakegraph.access.capabilities import Capabilities, Switches
-from lakegraph.access.datasets import TableFinder
+from lakegraph.access.capabilities import Capabilities, Features
 from lakegraph.access.documents import DocumentVisibility
 from lakegraph.access.dropped import DroppedVisibility, VisibilityHistory
+from lakegraph.access.engine_listing import EngineLister
 from lakegraph.access.external_columns import ExternalColumns
 from lakegraph.access.graph import GraphVisibility
 from lakegraph.access.lookup import Lookup
 from lakegraph.access.parsed_jobs import ParsedJobs
 from lakegraph.access.paths import PathFinder
-from lakegraph.access.places import PlaceVisibility
+from lakegraph.access.places import LocationVisibility
 from lakegraph.access.posters import PosterConfinement
 from lakegraph.access.reads import Reads
 from lakegraph.access.reserved import ReservedSchemas
@@ -21,78 +21,76 @@ from lakegraph.access.sql_text import SqlText
 from lakegraph.access.tree import Tree
 from lakegraph.access.values import ValueVisibility
 from lakegraph.access.visibility import VisibilityResolver
+from lakegraph.access.visibility_cache import Visibility, VisibilityKey
+from lakegraph.cache.expiring import ExpiringCache
+from lakegraph.cache.shared import SharedCache
 from lakegraph.identity.name_resolver import Naming
 from lakegraph.model.annotations import GovernedTags
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
 from lakegraph.model.entities import Column, Dataset, Entity, ExternalDataset, Table
 from lakegraph.model.errors import Outcome, attempt
+from lakegraph.model.limits import Limits
 from lakegraph.model.ref import Ref
 from lakegraph.model.urn import UrnScheme
+from lakegraph.snapshot.writer import SnapshotWriter
 from lakegraph.store.store import Store
 from lakegraph.topology.router import Router
 
 
 class Access:
+    """Holds one checker for each kind of thing, such as the tree, the graph and SQL text."""
+
     def __init__(
         self,
         store: Store,
         router: Router,
-        visibility_resolver: VisibilityResolver,
+        writer: SnapshotWriter,
         naming: Naming,
         schemes: Iterable[UrnScheme],
+        cache: ExpiringCache[VisibilityKey, Visibility],
+        shared: SharedCache | None,
         policy: PolicySettings,
-        reads: Reads,
-        history: VisibilityHistory,
-        values: ValueVisibility,
+        limits: Limits,
     ) -> None:
         self.router = router
-        self.reads = reads
-        self.reserved = ReservedSchemas(policy.internal_schemas, router)
-        self.tree = Tree(store, router, visibility_resolver, self.reserved)
-        self.paths = PathFinder(store, self.tree, self.reserved)
-        tables = TableFinder(store, self.tree, self.paths)
-        self.posters = PosterConfinement(
-            store, visibility_resolver, self.tree, self.reserved, policy.restricted_platforms
+        self.history = VisibilityHistory(store)
+        lister = EngineLister(store, router, writer, self.history)
+        visibility = VisibilityResolver(store, router, lister, cache, shared, limits)
+
+        # Catalogs, schemas, tables and their columns.
+        self.reserved = reserved = ReservedSchemas(policy.internal_schemas, router)
+        self.tree = tree = Tree(store, router, visibility, reserved)
+        self.paths = PathFinder(store, tree, reserved)
+        self.dropped_objects = DroppedVisibility(store, router, self.history, reserved)
+
+        # What sources have reported.
+        restricted = policy.restricted_platforms
+        self.posters = PosterConfinement(store, visibility, tree, reserved, restricted)
+        self.graph = graph = GraphVisibility(
+            store, visibility, tree, self.paths, reserved, self.posters, restricted
         )
-        self.graph = GraphVisibility(
-            store,
-            visibility_resolver,
-            tables,
-            self.reserved,
-            self.posters,
-            policy.restricted_platforms,
-        )
-        self.parsed_jobs = ParsedJobs(store, naming, self.tree, self.posters)
-        self.external_columns = ExternalColumns(store, self.tree, self.graph, self.parsed_jobs)
-        self.tree.external = self.external_columns
+        self.parsed_jobs = ParsedJobs(store, naming, tree, self.posters)
+        self.external_columns = external = ExternalColumns(store, tree, graph, self.parsed_jobs)
+
+        # What can name any of those.
         self.lookup = Lookup(
-            store,
-            schemes,
-            router,
-            naming,
-            self.reserved,
-            self.tree,
-            self.paths,
-            tables,
-            self.graph,
+            store, schemes, router, naming, reserved, tree, self.paths, graph, external
         )
-        self.capabilities = Capabilities(
-            store, Switches(policy.previews != "off", router.policy_workspace)
-        )
+        self.documents = DocumentVisibility(store, visibility, tree, graph, self.lookup, reserved)
+        self.places = LocationVisibility(store, tree, self.paths, graph, external)
+        self.rules = RuleVisibility(store, tree, self.lookup, self.dropped_objects, self.history)
+        self.sql = SqlText(store, router, tree, self.paths, graph, self.lookup)
+
+        # What a caller may do, and read.
+        features = Features(policy.previews != "off", router.policy_workspace)
+        self.capabilities = Capabilities(store, features)
         self.governed_tags = GovernedTags(policy.governed_tags)
-        self.sql = SqlText(store, router, self.tree, tables, self.graph, self.lookup)
-        self.places = PlaceVisibility(store, self.tree, tables, self.graph)
-        self.documents = DocumentVisibility(
-            store, visibility_resolver, self.tree, self.graph, self.lookup, self.reserved
-        )
-        self.dropped_objects = DroppedVisibility(store, router, history, self.reserved)
-        self.rules = RuleVisibility(store, self.tree, self.lookup, self.dropped_objects, history)
-        self.values = values
-        self._tables = tables
+        self.reads = Reads(store, router, limits)
+        self.values = ValueVisibility(store, router, policy.visibility_ttl_seconds, limits)
 
     async def to_change(self, caller: Caller, ref: Ref, capability: Capability) -> Entity:
-        """What every mutation starts with."""
+        """Find the entity that a mutation is to change, and check that the caller may change it."""
         entity = await self.lookup.require(caller, ref)
         await self.capabilities.require(caller, entity, capability)
         return entity
@@ -106,17 +104,17 @@ class Access:
             (await self.tree.columns(caller, tables)).items()
         )
         if external := [each for each in datasets if isinstance(each, ExternalDataset)]:
-            found.update((await self.external_columns.listed(caller, external)).items())
+            found.update((await self.external_columns.columns(caller, external)).items())
         return found
 
     async def real(
         self, caller: Caller, entities: Sequence[Entity]
     ) -> list[Outcome[Entity | None]]:
-        """Each entity itself or, for a foreign name, the real table if the caller sees that."""
+        """Replace each foreign table by the readable one behind it, or by None if hidden."""
         foreign = {e: e.real_path for e in entities if isinstance(e, Table) and e.is_foreign}
         if not foreign:
             return list(entities)
-        found = await self._tables.find(caller, set(filter(None, foreign.values())))
+        found = await self.paths.find_tables(caller, set(filter(None, foreign.values())))
         real: dict[Entity, Outcome[Entity | None]] = {
             name: attempt(_if_readable, found[path]) if path else None
             for name, path in foreign.items()

@@ -1,4 +1,4 @@
-"""What a caller may do with an entity that they see. `refusal` is the one function that decides."""
+"""Decides what a caller may do with an entity that they see. `refusal` has all the rules."""
 
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
@@ -37,11 +37,11 @@ _ROLES = {
 }
 
 
-class Switches(NamedTuple):
-    """What the operator has turned on."""
+class Features(NamedTuple):
+    """The features that the operator has turned on."""
 
     has_previews: bool = True
-    # Gives the workspace that may manage an engine's policies, if it has a policy engine.
+    # Returns the workspace that may manage an engine's policies, if it has a policy engine.
     policy_workspace: Callable[[str], str | None] = lambda engine: None
 
     def manages(self, caller: Caller, entity: Entity) -> bool:
@@ -49,7 +49,7 @@ class Switches(NamedTuple):
         return binding is not None and self.policy_workspace(binding.engine) == caller.workspace
 
 
-_USUAL = Switches()
+_DEFAULT_FEATURES = Features()
 
 
 def binding_of(caller: Caller, entity: Entity) -> Binding | None:
@@ -68,7 +68,7 @@ def _has_sql(entity: Entity) -> bool:
     )
 
 
-# Where a capability does not apply to everything: what it applies to, and the test for that.
+# For each capability that applies to only some entities: those in words, and a test for them.
 _APPLIES_TO: dict[Capability, tuple[str, Callable[[Entity], bool]]] = {
     Capability.COLUMNS: ("a dataset", lambda entity: isinstance(entity, Dataset)),
     Capability.PREVIEW: ("a table or view", lambda entity: isinstance(entity, Table)),
@@ -90,11 +90,14 @@ def refusal(
     caller: Caller,
     entity: Entity,
     capability: Capability,
-    switches: Switches = _USUAL,
+    features: Features = _DEFAULT_FEATURES,
     *,
     is_owner: bool = False,
 ) -> LakegraphError | None:
-    """In order: reserved schema, then the object's type and format, then role or ownership."""
+    """Return the error that using a capability would give, or None if it is allowed.
+
+    It checks for a reserved schema, then the object's type and format, then role or ownership.
+    """
     if _is_in_system_schema(entity) and capability is not Capability.COLUMNS:
         return ReservedSchema("A system schema offers only its tables and columns.")
     if isinstance(entity, Table) and entity.is_foreign:
@@ -105,9 +108,9 @@ def refusal(
             return Unsupported(f"{capability} needs {what}.")
     if capability in _NEED_ROWS and (bound := binding_of(caller, entity)) and not bound.reads_rows:
         return Unsupported("This catalog is served for its metadata only.")
-    if capability is Capability.PREVIEW and not switches.has_previews:
+    if capability is Capability.PREVIEW and not features.has_previews:
         return Unsupported("Previews are turned off.")
-    if capability is Capability.MANAGE_ACCESS and not switches.manages(caller, entity):
+    if capability is Capability.MANAGE_ACCESS and not features.manages(caller, entity):
         return Unsupported("Its engine has no policy engine that this workspace manages.")
     is_admin = caller.has(Role.PLATFORM_ADMIN)
     if capability is Capability.DECIDE_ACCESS and not (is_owner or is_admin):
@@ -125,7 +128,7 @@ def require_role(caller: Caller, role: Role) -> None:
 
 
 def is_known_to(router: Router, engine: ConfiguredEngine, caller: Caller) -> bool:
-    """Whether a caller may be told of an engine. A connection can have a hidden catalog's name."""
+    """Tell whether a caller may know of an engine. Its name can be a hidden catalog's."""
     manages = (
         caller.has(Role.PLATFORM_ADMIN) and caller.workspace == router.loader.settings.workspace
     )
@@ -139,28 +142,32 @@ def require_installation_admin(caller: Caller, managing_workspace: str) -> None:
 
 
 class Capabilities:
-    """Adds what `refusal` cannot know by itself: who owns what."""
+    """Applies `refusal` to batches of entities, after reading who owns them."""
 
-    def __init__(self, store: Store, switches: Switches) -> None:
+    def __init__(self, store: Store, features: Features) -> None:
         self._store = store
-        self.switches = switches
+        self._features = features
 
     async def offered(self, caller: Caller, entities: Sequence[Entity]) -> list[list[Capability]]:
-        owned = await self._owned(caller, entities)
+        owned = await self._owned_by_caller(caller, entities)
         return [
-            [c for c in Capability if not refusal(caller, e, c, self.switches, is_owner=e in owned)]
+            [
+                c
+                for c in Capability
+                if not refusal(caller, e, c, self._features, is_owner=e in owned)
+            ]
             for e in entities
         ]
 
     async def refusals(
-        self, caller: Caller, asked: Sequence[tuple[Entity, Capability]]
+        self, caller: Caller, checks: Sequence[tuple[Entity, Capability]]
     ) -> list[LakegraphError | None]:
-        owned = await self._owned(
-            caller, [entity for entity, wanted in asked if wanted in _FOR_OWNERS]
+        owned = await self._owned_by_caller(
+            caller, [entity for entity, wanted in checks if wanted in _FOR_OWNERS]
         )
         return [
-            refusal(caller, entity, wanted, self.switches, is_owner=entity in owned)
-            for entity, wanted in asked
+            refusal(caller, entity, wanted, self._features, is_owner=entity in owned)
+            for entity, wanted in checks
         ]
 
     async def require(self, caller: Caller, entity: Entity, capability: Capability) -> None:
@@ -171,23 +178,25 @@ class Capabilities:
     async def nearest_owners(
         self, caller: Caller, entities: Collection[Entity]
     ) -> dict[Entity, list[Owner]]:
-        """Each entity's own or, where it has none, those of the nearest thing that holds it."""
+        """Return each entity's owners or, where it has none, those of its nearest owned parent."""
         return {
             entity: list(map(Owner.parse, next(filter(None, chain), [])))
             for entity, chain in (await self.owners_by_level(caller, entities)).items()
         }
 
-    async def _owned(self, caller: Caller, entities: Collection[Entity]) -> set[Entity]:
+    async def _owned_by_caller(self, caller: Caller, entities: Collection[Entity]) -> set[Entity]:
         if not entities or caller.has(Role.PLATFORM_ADMIN):
             return set()
-        selves = set(map(str, caller.as_owners))
+        identities = set(map(str, caller.as_owners))
         chains = await self.owners_by_level(caller, entities)
-        return {entity for entity, chain in chains.items() if any(map(selves.intersection, chain))}
+        return {
+            entity for entity, chain in chains.items() if any(map(identities.intersection, chain))
+        }
 
     async def owners_by_level(
         self, caller: Caller, entities: Collection[Entity]
     ) -> dict[Entity, list[list[str]]]:
-        """List each entity's own owners, then those of each thing that holds it, nearest first.
+        """List each entity's owners, then those of each of its parents, nearest first.
 
         All of them count as its owners.
         """
@@ -196,6 +205,6 @@ class Capabilities:
 
 
 def _is_in_system_schema(entity: Entity) -> bool:
-    holder = entity.dataset if isinstance(entity, Column) else entity
-    schema = holder.schema if isinstance(holder, Table) else holder
+    entity = entity.dataset if isinstance(entity, Column) else entity
+    schema = entity.schema if isinstance(entity, Table) else entity
     return isinstance(schema, Schema) and schema.is_system

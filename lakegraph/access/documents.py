@@ -1,4 +1,4 @@
-"""Which search documents a caller sees, as bitmaps that a search starts from."""
+"""Decides which search documents a caller sees, as the bitmaps that a search starts from."""
 
 import time
 from collections.abc import Collection, Mapping, Sequence
@@ -29,16 +29,17 @@ from lakegraph.store.tables import entities, search_entries
 from lakegraph.store.transaction import Revision
 from lakegraph.store.tree_queries import BROKEN_TABLES, CONTAINERS, TWINS, tables_shelf
 
-# Up to this many tables, all are opened to find the broken ones. Beyond it the snapshot tells.
+# Up to this many tables, all are opened to find the broken ones. Beyond it, only those that the
+# snapshot has as broken are.
 PROBED_TABLES = 100
 
-# By the name of an engine, or by a catalog or schema.
+# The errors of listings, by the engine's name or by the catalog or schema.
 Failures: TypeAlias = Mapping[str | Catalog | Schema, LakegraphError]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Listing(Visibility):
-    """All the catalogs, schemas and tables that a caller sees. Its `ids` are of documents."""
+class VisibleTree(Visibility):
+    """All the catalogs, schemas and tables that a caller sees. Its `ids` are document ids."""
 
     # Unlike `ids`, this has every listing of a dataset that several catalogs share.
     tables: Documents
@@ -51,41 +52,44 @@ class Listing(Visibility):
         return 2 * self.ids.size_bytes
 
 
-class Scope(NamedTuple):
-    sure: Documents
-    # Jobs, flows, unmatched names and what may be gone. Only `entities` can tell.
-    unsure: Documents
+class Candidates(NamedTuple):
+    """The documents that a caller may see."""
+
+    # Known to be visible.
+    certain: Documents
+    # Jobs, flows, unmatched names and what may be gone. `DocumentVisibility.entities` checks them.
+    uncertain: Documents
 
 
 class DocumentVisibility:
     def __init__(
         self,
         store: Store,
-        visibility_resolver: VisibilityResolver,
+        visibility: VisibilityResolver,
         tree: Tree,
         graph: GraphVisibility,
         lookup: Lookup,
         reserved: ReservedSchemas,
     ) -> None:
         self._store = store
-        self._visibility = visibility_resolver
+        self._visibility = visibility
         self._tree = tree
         self._graph = graph
         self._lookup = lookup
         self._reserved = reserved
         self._tables = tables_shelf(store)
 
-    async def listed(self, caller: Caller, within: Catalog | Schema | None = None) -> Listing:
-        """List what the engines can answer for. Asking can add new objects to the snapshot."""
-        about = f"{within.kind}{within.row_id}" if within else ""
+    async def listed(self, caller: Caller, within: Catalog | Schema | None = None) -> VisibleTree:
+        """List the caller's whole tree, apart from what fails. This can add to the snapshot."""
+        subject = f"{within.kind}{within.row_id}" if within else ""
         return await self._visibility.combined(
-            caller, about, partial(self._list_all, caller, within)
+            caller, subject, partial(self._list_all, caller, within)
         )
 
-    async def unreadable(self, caller: Caller, listing: Listing) -> dict[Table, LakegraphError]:
+    async def unreadable(self, caller: Caller, listing: VisibleTree) -> dict[Table, LakegraphError]:
         """Find the listed tables whose columns cannot be read now.
 
-        This does not depend on what is searched for, so it tells nothing of hidden columns.
+        This does not depend on what is searched for, so it reveals nothing about hidden columns.
         """
         ids: Documents = listing.tables & listing.ids.bitmap
         if len(ids) > PROBED_TABLES:
@@ -93,41 +97,49 @@ class DocumentVisibility:
         tables = [table for table in await self.tables(listing, ids) if not table.is_foreign]
         return split_errors(await self._tree.shows_all_columns(caller, tables))[1]
 
-    async def tables(self, listing: Listing, documents: Documents) -> list[Table]:
+    async def tables(self, listing: VisibleTree, documents: Documents) -> list[Table]:
         found = await self._store.cached(self._tables, list(documents & listing.tables))
-        return [table for some in found.values() for table in some]
+        return [table for group in found.values() for table in group]
 
-    async def scope(self, caller: Caller, listed: Documents, *, is_index_behind: bool) -> Scope:
+    async def candidates(
+        self, caller: Caller, listed: Documents, *, is_index_behind: bool
+    ) -> Candidates:
         keys = [(caller.workspace, key) for key in (Key.FLAG, Key.PLATFORM, Key.REPORTED_IN)]
-        flags, platforms, places = map((await self._store.cached(POSTINGS, keys)).__getitem__, keys)
-        barred = union(
+        flags, platforms, schemas = map(
+            (await self._store.cached(POSTINGS, keys)).__getitem__, keys
+        )
+        excluded = union(
             [
-                *(some for name, some in platforms.items() if not self._graph.admits(caller, name)),
                 *(
-                    some
-                    for place, some in places.items()
-                    if self._reserved.is_reserved(*place.partition("\n")[::2])
+                    group
+                    for name, group in platforms.items()
+                    if not self._graph.allows_platform(caller, name)
+                ),
+                *(
+                    group
+                    for schema, group in schemas.items()
+                    if self._reserved.is_reserved(*schema.partition("\n")[::2])
                 ),
             ]
         )
-        unsure = flags.get(Flag.PROCESS, NOTHING) - barred
+        uncertain = flags.get(Flag.PROCESS, NOTHING) - excluded
         if caller.has(Role.PLATFORM_ADMIN):
-            unsure |= flags.get(Flag.UNMATCHED, NOTHING)
+            uncertain |= flags.get(Flag.UNMATCHED, NOTHING)
         # A name that its catalog cannot read is listed, and has no document.
         tree = listed & union(platforms.values())
-        ungoverned = flags.get(Flag.UNGOVERNED, NOTHING) - barred
+        ungoverned = flags.get(Flag.UNGOVERNED, NOTHING) - excluded
         if is_index_behind:
-            return Scope(tree, unsure | ungoverned)
-        return Scope(tree | ungoverned, unsure)
+            return Candidates(tree, uncertain | ungoverned)
+        return Candidates(tree | ungoverned, uncertain)
 
     async def entities(
-        self, caller: Caller, listing: Listing, documents: Collection[int]
+        self, caller: Caller, listing: VisibleTree, documents: Collection[int]
     ) -> dict[int, Found]:
-        """Find the entity of each document. One that is hidden or gone is None, or absent."""
+        """Find the entity of each document. One that is hidden or gone is None, or is left out."""
         listed = FrozenBitMap(documents) & listing.ids.bitmap
         found: dict[int, Found] = {t.row_id: t for t in await self.tables(listing, listed)}
         if containers := listed - listing.tables:
-            urns = await self._store.read(_urns_of, list(containers))
+            urns = await self._store.read(_read_urns, list(containers))
             by_urn = await self._lookup.by_urns(caller, urns.values(), recheck=False)
             found |= {document: by_urn[urn] for document, urn in urns.items()}
         if ids := [each - Range.ENTITIES for each in documents if each >= Range.ENTITIES]:
@@ -141,7 +153,7 @@ class DocumentVisibility:
             }
         return found
 
-    async def _list_all(self, caller: Caller, within: Catalog | Schema | None) -> Listing:
+    async def _list_all(self, caller: Caller, within: Catalog | Schema | None) -> VisibleTree:
         revision, began = self._store.revision(Revision.SNAPSHOT), time.monotonic()
         only = within.catalog if isinstance(within, Schema) else within
         by_engine = await self._tree.catalog_ids(caller, [only.name] if only else ())
@@ -167,24 +179,26 @@ class DocumentVisibility:
         tables = union(seen.ids.bitmap for seen in split_errors(by_schema)[0].values())
         documents = BitMap(tables)
         for twins in (await self._store.cached(TWINS, [None]))[None]:
-            for repeat in [id_ for id_ in twins if id_ in documents][1:]:
-                documents.remove(repeat)
+            for duplicate in [id_ for id_ in twins if id_ in documents][1:]:
+                documents.remove(duplicate)
         documents.update(Range.SCHEMAS + schema.row_id for schema in schemas)
         documents.update(Range.CATALOGS + catalog.row_id for catalog in catalogs)
         outcomes: dict[str | Catalog | Schema, Outcome[Visibility]] = {}
         for level in (by_engine, by_catalog, by_schema):
             outcomes.update(level.items())
-        answers, failures = split_errors(outcomes)
-        failures |= {place: each.fault for place, each in answers.items() if each.fault}
+        listings, failures = split_errors(outcomes)
+        failures |= {parent: each.fault for parent, each in listings.items() if each.fault}
         # Below the root, a refusal means that the caller sees nothing there.
         faults = (
-            e for at, e in failures.items() if isinstance(at, str) or not isinstance(e, Forbidden)
+            e
+            for parent, e in failures.items()
+            if isinstance(parent, str) or not isinstance(e, Forbidden)
         )
-        return Listing(
+        return VisibleTree(
             IdSet.of(documents),
             revision,
             next(faults, None),
-            min((answer.asked_at for answer in answers.values()), default=began),
+            min((each.asked_at for each in listings.values()), default=began),
             tables=tables,
             catalogs=catalogs,
             failures=failures,
@@ -192,7 +206,7 @@ class DocumentVisibility:
         )
 
 
-def _urns_of(db: Connection, documents: Collection[int]) -> dict[int, str]:
+def _read_urns(db: Connection, documents: Collection[int]) -> dict[int, str]:
     entries = search_entries.c
     query = select(entries.document, entries.urn).where(among(entries.document, documents))
     return dict(db.execute(query).all())

@@ -1,8 +1,8 @@
-"""Who may be told of a table or column that is gone, and so can no longer be listed for anyone."""
+"""Decides who may know of a table or column that is gone, which no engine can list any more."""
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from datetime import UTC, datetime, timedelta
 from enum import Enum, auto
 from itertools import starmap
@@ -15,19 +15,18 @@ from lakegraph.access.reserved import ReservedSchemas
 from lakegraph.connectors.engine import DecidesByName, HidesByPattern
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
-from lakegraph.model.entities import SYSTEM_SCHEMAS, Catalog, Readability, Table
-from lakegraph.model.idset import IdSet
+from lakegraph.model.entities import SYSTEM_SCHEMAS, Catalog, Column, Readability, Table
 from lakegraph.model.paths import TablePath
 from lakegraph.store.column_types import among
-from lakegraph.store.postings import Documents, union
-from lakegraph.store.snapshot import read_catalogs
+from lakegraph.store.postings import NOTHING, Documents, union
+from lakegraph.store.snapshot import read_catalogs, read_columns
 from lakegraph.store.store import Store
 from lakegraph.store.tables import relations, schemas
 from lakegraph.store.tree_queries import CONTAINERS, TABLE_IDS
 from lakegraph.store.visibility_history import Level, ListedIds, read_seen, save_visibility_history
 from lakegraph.topology.router import Router
 
-# For this long after a sync has removed a table, it may be on its way to being created again.
+# For this long after a sync has removed a table, it may be about to be created again.
 RECREATION_TIME = timedelta(days=1)
 
 
@@ -41,7 +40,7 @@ class Absence(Enum):
 
 
 class VisibilityHistory:
-    """Gathers what engines list for callers, and stores it apart from their requests."""
+    """Records what engines have listed for each caller. A background task saves it."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -51,14 +50,14 @@ class VisibilityHistory:
         self._saving = asyncio.Lock()
         store.on_restore += [self._pending.clear, self._unsaved.clear]
 
-    def note(self, caller: Caller, level: Level, listings: Sequence[tuple[IdSet, IdSet]]) -> None:
-        """Each listing is what was seen, and all that there was to see."""
-        seen = union(each.bitmap for each, _ in listings)
-        missed = union(there.bitmap for _, there in listings) - seen
+    def record(
+        self, caller: Caller, level: Level, seen: Documents, missed: Documents = NOTHING
+    ) -> None:
+        """Record the ids that a listing had, and the stored ids that it lacked."""
         self._pending[caller.standing, level].add(ListedIds(BitMap(seen), BitMap(missed)))
 
     async def save(self) -> None:
-        """Store what was gathered. It is kept for the next attempt if the write fails."""
+        """Store what was recorded. It is kept for the next attempt if the write fails."""
         async with self._saving:
             if self._pending:
                 # A restore must be noticed first, since the ids would stand for other tables.
@@ -78,8 +77,10 @@ class VisibilityHistory:
 
 
 class DroppedVisibility:
-    """The engine's rules decide where they go by name. Elsewhere, that it once listed the object
-    for this caller does. No role widens that.
+    """Checks objects that an engine cannot be asked about, because they are gone or it is down.
+
+    Where the engine's rules go by name, they decide. Elsewhere a caller may know of an object only
+    if it was once listed for them. No role widens that.
     """
 
     def __init__(
@@ -91,7 +92,7 @@ class DroppedVisibility:
         self._reserved = reserved
 
     async def catalogs(self, caller: Caller, engine_name: str) -> list[Catalog] | None:
-        """Find the caller's catalogs in an engine that is down. None where nothing tells."""
+        """Find the caller's catalogs in an engine that is down, or return None if unknown."""
         known = (await self._store.cached(CONTAINERS, [None]))[None]
         engine = self._router.engines.get(engine_name)
         served = [c for c in known.catalogs if self._router.serving(caller.workspace, c) is engine]
@@ -113,7 +114,7 @@ class DroppedVisibility:
 
     async def tables(self, caller: Caller, urns: Collection[str]) -> dict[str, Absence]:
         """Find, among tables that are not listed for the caller, those that they may know of."""
-        if not urns or not (stored := await self._store.read(_listings, urns)):
+        if not urns or not (stored := await self._store.read(_read_listings, urns)):
             return {}
         seen = await self._history.seen(caller, Level.TABLES)
 
@@ -153,7 +154,7 @@ class DroppedVisibility:
         return {id_ for id_ in dropped if id_ in seen}
 
     def hides_field(self, caller: Caller, table: Table, data_type: str | None) -> bool:
-        """Whether a type that a column once had may spell out a field hidden from the caller."""
+        """Tell whether a column's earlier type may name a field that is hidden from the caller."""
         route = self._router.route(caller.workspace, table.schema.catalog)
         client, path = route.engine.client, route.path(table)
         return isinstance(client, HidesByPattern) and client.hides_field(
@@ -165,19 +166,34 @@ class DroppedVisibility:
         engine = self._router.serving(caller.workspace, table.schema.catalog)
         return engine is not None and not isinstance(engine.client, DecidesByName)
 
+    async def last_known_columns(self, caller: Caller, table: Table) -> list[Column] | None:
+        """Find the columns that a caller is known to see, in a table that cannot be listed now.
+
+        They are for deciding whom to warn, and must never be shown. Returns None if unknown.
+        """
+        stored = (await self._store.read(read_columns, [table.row_id]))[table.row_id]
+        names = {
+            id_: f.name for id_, f in stored if not self.hides_field(caller, table, f.data_type)
+        }
+        known = await self.columns(caller, table, names)
+        if not known and self.needs_history(caller, table):
+            return None
+        return [Column.of(table, field, None) for id_, field in stored if id_ in known]
+
     async def opened_tables(self, caller: Caller) -> BitMap:
+        """Return the ids of the tables whose columns the change log has listed for the caller."""
         return await self._history.seen(caller, Level.OPENED)
 
     def note_opened(self, caller: Caller, tables: Documents) -> None:
-        self._history.note(caller, Level.OPENED, [(IdSet.of(tables), IdSet.of(()))])
+        self._history.record(caller, Level.OPENED, tables)
 
 
 def _recreation_horizon() -> datetime:
     return datetime.now(UTC) - RECREATION_TIME
 
 
-def _listings(db: Connection, urns: Collection[str]) -> list[tuple[Catalog, Any]]:
-    """Read where each dataset is listed or was, whoever may see that."""
+def _read_listings(db: Connection, urns: Collection[str]) -> list[tuple[Catalog, Any]]:
+    """Read where each dataset is or was listed, hidden or not."""
     r = relations.c
     query = select(r.id, r.urn, r.name, r.removed_at, schemas.c.name.label("schema"))
     query = query.add_columns(schemas.c.catalog_id).join_from(relations, schemas)

@@ -1,7 +1,7 @@
-"""Which columns of an external dataset a caller sees.
+"""Decides which columns of an external dataset a caller sees.
 
-Those that a source reported are for the whole workspace. One that the gateway inferred may have
-its name from a table's hidden column, so it is shown only to those who see what it was made from.
+Those that a source reported are visible to the whole workspace. One that the gateway inferred may
+have its name from a table's hidden column, so only callers who see its origins see it.
 """
 
 from collections import defaultdict
@@ -28,7 +28,7 @@ from lakegraph.store.tables import entities
 _Fields = Mapping[int, Sequence[Field]]
 _Mentions = Mapping[int, Collection[Mention]]
 # By a table's entity id: its columns that the caller sees, in lower case.
-_Listed = dict[int, Outcome[set[str]]]
+_VisibleNames = dict[int, Outcome[set[str]]]
 _Feeds = Mapping[InferredColumn, Collection[InferredColumn]]
 
 
@@ -41,71 +41,82 @@ class ExternalColumns:
         self._graph = graph
         self._parsed_jobs = parsed_jobs
 
-    async def listed(
+    async def columns(
         self, caller: Caller, datasets: Collection[ExternalDataset]
     ) -> dict[ExternalDataset, Outcome[list[Column]]]:
-        """The latest full schema. With none: those that were documented, then those in lineage."""
-        fields, mentions = await self._store.read(_read, datasets, with_past=False)
-        shown = await self._shown(caller, datasets, mentions)
-        return {d: attempt(partial(_columns, d, fields.get(d.row_id, ())), shown[d]) for d in shown}
+        """List each dataset's latest full schema or, with none, the columns that are named.
+
+        Documented columns come first, then those that only lineage names.
+        """
+        fields, mentions = await self._store.read(_read_columns, datasets, with_past=False)
+        shown = await self._visible_mentions(caller, datasets, mentions)
+        return {
+            d: attempt(partial(_build_columns, d, fields.get(d.row_id, ())), shown[d])
+            for d in shown
+        }
 
     async def withheld(
         self, caller: Caller, datasets: Collection[ExternalDataset]
     ) -> dict[ExternalDataset, Outcome[set[str]]]:
         """Find the folded names that lineage has ever given each, and the caller must not see."""
-        _, mentions = await self._store.read(_read, datasets, with_past=True)
+        _, mentions = await self._store.read(_read_columns, datasets, with_past=True)
 
         def others(dataset: ExternalDataset, shown: Collection[str]) -> set[str]:
             fold = column_fold(dataset.platform)
             return {fold(each.name) for each in mentions[dataset.row_id]} - set(map(fold, shown))
 
-        shown = await self._shown(caller, datasets, mentions)
+        shown = await self._visible_mentions(caller, datasets, mentions)
         return {dataset: attempt(partial(others, dataset), shown[dataset]) for dataset in shown}
 
-    async def _shown(
+    async def _visible_mentions(
         self, caller: Caller, datasets: Collection[ExternalDataset], mentions: _Mentions
     ) -> dict[ExternalDataset, Outcome[set[str]]]:
-        """Each mention is judged alone, so that adding one tells nothing about the others."""
-        every = [each for some in mentions.values() for each in some]
-        jobs = {each.parsed_job for each in every if each.parsed_job}
-        barred = await self._parsed_jobs.withheld(caller, jobs)
-        leads = {lead for each in every if each.parsed_job not in barred for lead in each.leads}
-        hidden = await self._hidden(caller, leads, {dataset.row_id for dataset in datasets})
+        """Judge each mention alone, so that adding one reveals nothing about the others."""
+        all_mentions = [each for group in mentions.values() for each in group]
+        jobs = {each.parsed_job for each in all_mentions if each.parsed_job}
+        withheld_jobs = await self._parsed_jobs.withheld(caller, jobs)
+        leads = {
+            lead
+            for each in all_mentions
+            if each.parsed_job not in withheld_jobs
+            for lead in each.leads
+        }
+        hidden = await self._hidden_columns(caller, leads, {dataset.row_id for dataset in datasets})
 
         def names(dataset: ExternalDataset) -> set[str]:
             return {
                 each.name
                 for each in mentions.get(dataset.row_id, ())
-                if each.parsed_job not in barred
+                if each.parsed_job not in withheld_jobs
                 and not any(unwrap(hidden.get(lead, False)) for lead in each.leads)
             }
 
         return {dataset: attempt(names, dataset) for dataset in datasets}
 
-    async def _hidden(
+    async def _hidden_columns(
         self, caller: Caller, columns: Collection[InferredColumn], external: Collection[int]
     ) -> dict[InferredColumn, Outcome[bool]]:
         """Find those that are a table's hidden column, or come from one through any chain."""
-        feeds, of_tables, listed = await self._trace(caller, columns, external)
+        feeds, table_columns, listed = await self._trace(caller, columns, external)
         hidden: dict[InferredColumn, Outcome[bool]] = {}
-        for column in of_tables:
+        for column in table_columns:
             if isinstance(names := listed[column.entity_id], LakegraphError):
                 hidden[column] = names
             elif column.name not in names:
                 hidden[column] = True
-        onward = defaultdict[InferredColumn, list[InferredColumn]](list)
+        downstream = defaultdict[InferredColumn, list[InferredColumn]](list)
         for column, origins in feeds.items():
             # The name is no secret where a table's visible column gives it too.
             if not any(
-                o.name == column.name and o in of_tables and o not in hidden for o in origins
+                o.name == column.name and o in table_columns and o not in hidden for o in origins
             ):
                 for origin in origins:
-                    onward[origin].append(column)
-        # What is hidden spreads first, so that a failure matters only where nothing settles it.
+                    downstream[origin].append(column)
+        # Hidden columns spread first, so that a failure matters only where nothing settles it.
         waiting = sorted(hidden, key=lambda column: hidden[column] is True)
         while waiting:
             origin = waiting.pop()
-            for column in onward.pop(origin, ()):
+            for column in downstream.pop(origin, ()):
                 if column not in hidden:
                     hidden[column] = hidden[origin]
                     waiting.append(column)
@@ -113,29 +124,29 @@ class ExternalColumns:
 
     async def _trace(
         self, caller: Caller, columns: Collection[InferredColumn], external: Collection[int]
-    ) -> tuple[_Feeds, set[InferredColumn], _Listed]:
+    ) -> tuple[_Feeds, set[InferredColumn], _VisibleNames]:
         """Follow columns upstream. Returns the links, the columns of tables, and those tables."""
         feeds: dict[InferredColumn, Collection[InferredColumn]] = {}
-        of_tables, tables, met = set[InferredColumn](), _Listed(), set(external)
+        table_columns, tables, visited = set[InferredColumn](), _VisibleNames(), set(external)
         while columns:
-            if new := {column.entity_id for column in columns} - met:
-                tables |= await self._listed_names(caller, new)
-                met |= new
-            of_tables.update(column for column in columns if column.entity_id in tables)
+            if new := {column.entity_id for column in columns} - visited:
+                tables |= await self._visible_names(caller, new)
+                visited |= new
+            table_columns.update(column for column in columns if column.entity_id in tables)
             others = [column for column in columns if column.entity_id not in tables]
             into = await self._store.cached(FEEDS, {column.entity_id for column in others})
             feeds |= {column: into[column.entity_id].get(column, ()) for column in others}
             columns = {o for column in others for o in feeds[column] if o not in feeds}
-        return feeds, of_tables, tables
+        return feeds, table_columns, tables
 
-    async def _listed_names(self, caller: Caller, ids: Collection[int]) -> _Listed:
-        """Leaves out the datasets that are external, or that this caller is shown as such."""
+    async def _visible_names(self, caller: Caller, ids: Collection[int]) -> _VisibleNames:
+        """List each table's visible columns. A dataset that is shown as external is left out."""
         where = among(entities.c.id, ids) & entities.c.is_governed
         found = await self._graph.reveal(caller, await self._store.read(read_vertices, where))
         columns = await self._tree.columns(
             caller, [each for each in found.values() if isinstance(each, Table)]
         )
-        names = _Listed()
+        names = _VisibleNames()
         for id_, each in found.items():
             if isinstance(each, Table):
                 names[id_] = attempt(_lowered, columns[each])
@@ -148,7 +159,7 @@ def _lowered(columns: Iterable[Column]) -> set[str]:
     return {column.name.lower() for column in columns}
 
 
-def _read(
+def _read_columns(
     db: Connection, datasets: Collection[ExternalDataset], *, with_past: bool
 ) -> tuple[_Fields, _Mentions]:
     """Read the reported columns, and the mentions of other columns.
@@ -159,16 +170,16 @@ def _read(
     fields = read_reported_columns(db, ids)
     if unknown := ids - fields.keys():
         fields |= read_reported_columns(db, unknown, Fact.SOME_COLUMNS)
-    asked = ids if with_past else unknown
-    mentions = read_mentions(db, asked, with_past=with_past) if asked else {}
+    wanted = ids if with_past else unknown
+    mentions = read_mentions(db, wanted, with_past=with_past) if wanted else {}
     folds: dict[int, Callable[[str], str]] = {d.row_id: column_fold(d.platform) for d in datasets}
-    for id_, its in mentions.items():
+    for id_, found in mentions.items():
         reported = {folds[id_](field.name) for field in fields.get(id_, ())}
-        mentions[id_] = {each for each in its if folds[id_](each.name) not in reported}
+        mentions[id_] = {each for each in found if folds[id_](each.name) not in reported}
     return fields, mentions
 
 
-def _columns(
+def _build_columns(
     dataset: ExternalDataset, fields: Iterable[Field], named: Iterable[str]
 ) -> list[Column]:
     fold = column_fold(dataset.platform)

@@ -1,4 +1,4 @@
-"""Which entities of the lineage graph a caller sees. A hidden one is None."""
+"""Decides which entities of the lineage graph a caller sees."""
 
 from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
-from lakegraph.access.datasets import TableFinder
-from lakegraph.access.paths import Found
+from lakegraph.access.paths import Found, PathFinder
 from lakegraph.access.posters import PosterConfinement
 from lakegraph.access.reserved import ReservedSchemas
+from lakegraph.access.tree import Tree
 from lakegraph.access.visibility import VisibilityResolver
 from lakegraph.identity.parsing import read_address
 from lakegraph.model.batches import grouped
@@ -44,33 +44,43 @@ from lakegraph.store.transaction import Revision
 _ASSETS = {type_.kind: type_ for type_ in (Chart, Dashboard, MlAsset)}
 
 
-class _Evidence(NamedTuple):
-    # The datasets that decide each job. Job names often spell out their outputs.
-    # None for one that has just been merged away, and so has lost them.
+class _Deciders(NamedTuple):
+    """The entities whose visibility decides that of some jobs and flows."""
+
+    # By job, since a job's name often spells out its outputs. None for a job that has just been
+    # merged away, and so has lost them.
     datasets: dict[int, list[Vertex] | None]
-    # The jobs that decide each flow.
+    # By flow.
     jobs: dict[int, list[Vertex]]
 
 
 class GraphVisibility:
+    """Turns the graph's vertices into the entities that a caller sees.
+
+    A table is visible if its engine lists it, a job if all its outputs are, and a flow if one of
+    its jobs is. Anything else is visible unless its platform is restricted.
+    """
+
     def __init__(
         self,
         store: Store,
-        visibility_resolver: VisibilityResolver,
-        tables: TableFinder,
+        visibility: VisibilityResolver,
+        tree: Tree,
+        paths: PathFinder,
         reserved: ReservedSchemas,
         posters: PosterConfinement,
         restricted_platforms: Mapping[str, Collection[str]],
     ) -> None:
         self._store = store
-        self._visibility = visibility_resolver
-        self._tables = tables
+        self._visibility = visibility
+        self._tree = tree
+        self._paths = paths
         self._reserved = reserved
         self._posters = posters
         self._deciding = CachedQuery(
             Revision.ENTITIES,
             self._deciding_datasets,
-            lambda some: 200 + VERTEX_BYTES * len(some or ()),
+            lambda group: 200 + VERTEX_BYTES * len(group or ()),
         )
         self._restricted = {
             read_address(name).platform.lower(): set(roles)
@@ -78,6 +88,7 @@ class GraphVisibility:
         }
 
     async def reveal(self, caller: Caller, vertices: Collection[Vertex]) -> dict[int, Found]:
+        """Return each vertex's entity by id, or None if it is hidden."""
         dataset = EntityKind.DATASET
         datasets, others = dict[int, Vertex](), list[Vertex]()
         for vertex in vertices:
@@ -86,22 +97,22 @@ class GraphVisibility:
             else:
                 others.append(vertex)
         processes = [v for v in others if v.kind not in _ASSETS]
-        evidence = await self._evidence(processes)
-        unasked = {
+        deciders = await self._deciders(processes)
+        extra = {
             v.id: v
-            for some in evidence.datasets.values()
-            for v in some or ()
+            for group in deciders.datasets.values()
+            for v in group or ()
             if v.id not in datasets
         }
-        found = await self._datasets(caller, [*datasets.values(), *unasked.values()])
+        found = await self._datasets(caller, [*datasets.values(), *extra.values()])
         for vertex in others:
             is_asset = vertex.kind in _ASSETS
             found[vertex.id] = self._unless_restricted(caller, vertex) if is_asset else None
 
         def sees_job(job: Vertex) -> Outcome[bool]:
-            if deciding := evidence.datasets[job.id]:
+            if deciding := deciders.datasets[job.id]:
                 return _decide([_is_seen(found[each.id]) for each in deciding], settled_by=False)
-            if evidence.datasets[job.id] is None:
+            if deciders.datasets[job.id] is None:
                 return False
             if is_query_job(job.name):
                 # It is named after its target, which only the query's last event reports.
@@ -109,7 +120,7 @@ class GraphVisibility:
             return job.flow_id is None or sees_flow(job.flow_id)
 
         def sees_flow(flow_id: int) -> Outcome[bool]:
-            deciding = [job for job in evidence.jobs.get(flow_id, ()) if evidence.datasets[job.id]]
+            deciding = [job for job in deciders.jobs.get(flow_id, ()) if deciders.datasets[job.id]]
             return not deciding or _decide(map(sees_job, deciding), settled_by=True)
 
         for vertex in processes:
@@ -118,17 +129,19 @@ class GraphVisibility:
                 found[vertex.id] = sees
             elif sees:
                 found[vertex.id] = self._unless_restricted(caller, vertex)
-        for id_ in unasked.keys() - {vertex.id for vertex in others}:
+        for id_ in extra.keys() - {vertex.id for vertex in others}:
             del found[id_]
         return found
 
     async def _datasets(self, caller: Caller, vertices: Collection[Vertex]) -> dict[int, Found]:
-        listed = await self._tables.listed(caller, [v.urn for v in vertices if v.is_governed])
+        listed = await self._tree.tables_by_urn(caller, [v.urn for v in vertices if v.is_governed])
         found: dict[int, Found] = {v.id: listed.get(v.urn) for v in vertices}
         if len(listed) == len(found):
             return found
         ordinary = [v for v in vertices if v.urn not in listed and not self._reserved.holds(v)]
-        tables = await self._tables.find(caller, {v.table_path for v in ordinary if v.table_path})
+        tables = await self._paths.find_tables(
+            caller, {v.table_path for v in ordinary if v.table_path}
+        )
         unlisted, mismatched = [], []
         for vertex in ordinary:
             table = tables[vertex.table_path] if vertex.table_path else None
@@ -142,14 +155,14 @@ class GraphVisibility:
             else:
                 mismatched.append(vertex)
         if mismatched:
-            found |= await self._as_now_known(caller, mismatched)
+            found |= await self._after_merges(caller, mismatched)
         is_admin = caller.has(Role.PLATFORM_ADMIN)
         if unlisted and is_admin and not await self._posters.applies_to(caller):
             found |= await self._unmatched(caller, unlisted)
         return found
 
-    async def _as_now_known(self, caller: Caller, vertices: Collection[Vertex]) -> dict[int, Found]:
-        """Asking the engine can bring in a new table, and so give a name its true identity."""
+    async def _after_merges(self, caller: Caller, vertices: Collection[Vertex]) -> dict[int, Found]:
+        """Look vertices up again, since listing a new table can merge a name into that table."""
         urns = {vertex.urn for vertex in vertices}
         current = await self._store.read(vertices_by_any_urn, caller.workspace, urns)
         moved = {v.id: current[v.urn] for v in vertices if current.get(v.urn, v).urn != v.urn}
@@ -157,9 +170,9 @@ class GraphVisibility:
         return {id_: found[vertex.id] for id_, vertex in moved.items()}
 
     async def _unmatched(self, caller: Caller, vertices: Collection[Vertex]) -> dict[int, Found]:
-        """The one exception: somebody has to be able to see a name that matches no table."""
+        """Show an admin the names that match no table, since somebody must be able to fix them."""
         reported = [vertex for vertex in vertices if vertex.is_reported]
-        stored = await self._tables.listings_of([v.table_path for v in reported if v.table_path])
+        stored = await self._paths.stored_listings([v.table_path for v in reported if v.table_path])
         # The snapshot is not enough: a table made since the last sync is as hidden as any other.
         unstored = [path for path in stored if not stored[path]]
         absent = await self._visibility.known_absent(caller.workspace, unstored)
@@ -167,28 +180,28 @@ class GraphVisibility:
             v.id: _entity(v) for v in reported if v.table_path is None or v.table_path in absent
         }
 
-    def admits(self, caller: Caller, platform: str) -> bool:
+    def allows_platform(self, caller: Caller, platform: str) -> bool:
         roles = self._restricted.get(platform.lower())
         return roles is None or not roles.isdisjoint(caller.roles)
 
     def _unless_restricted(self, caller: Caller, vertex: Vertex) -> Entity | None:
-        return _entity(vertex) if self.admits(caller, vertex.platform) else None
+        return _entity(vertex) if self.allows_platform(caller, vertex.platform) else None
 
-    async def _evidence(self, processes: Collection[Vertex]) -> _Evidence:
+    async def _deciders(self, processes: Collection[Vertex]) -> _Deciders:
         jobs = [vertex for vertex in processes if vertex.is_job]
         datasets = await self._store.cached(self._deciding, [job.id for job in jobs])
         flows = {vertex.id for vertex in processes if not vertex.is_job}
         flows |= {job.flow_id for job in jobs if job.flow_id and not datasets[job.id]}
         if not flows:
-            return _Evidence(datasets, {})
+            return _Deciders(datasets, {})
         members = await self._store.read(read_vertices, among(entities.c.flow_id, flows))
         datasets |= await self._store.cached(self._deciding, [job.id for job in members])
-        return _Evidence(datasets, grouped(members, lambda job: job.flow_id or 0))
+        return _Deciders(datasets, grouped(members, lambda job: job.flow_id or 0))
 
     def _deciding_datasets(
         self, db: Connection, jobs: Collection[int]
     ) -> dict[int, list[Vertex] | None]:
-        """Its outputs; with none, its inputs. With only retired ones, those still speak for it."""
+        """Read each job's outputs or, with none, its inputs. Retired ones stand in for current."""
         groups: dict[tuple[int, bool, LineageDirection], list[Vertex]] = {}
         sides = (LineageDirection.DOWNSTREAM, LineageDirection.UPSTREAM)
         for side in sides:
@@ -207,14 +220,14 @@ def _is_seen(found: Found) -> Outcome[bool]:
     return found if isinstance(found, LakegraphError) else found is not None
 
 
-def _decide(answers: Iterable[Outcome[bool]], *, settled_by: bool) -> Outcome[bool]:
-    """`any` or `all`, where an answer that is an error matters only if no other settles it."""
+def _decide(results: Iterable[Outcome[bool]], *, settled_by: bool) -> Outcome[bool]:
+    """Compute `any` or `all`, where an error matters only if no other result settles it."""
     undecided: Outcome[bool] = not settled_by
-    for answer in answers:
-        if answer is settled_by:
+    for result in results:
+        if result is settled_by:
             return settled_by
-        if isinstance(answer, LakegraphError):
-            undecided = answer
+        if isinstance(result, LakegraphError):
+            undecided = result
     return undecided
 
 

@@ -1,17 +1,17 @@
-"""Finds the entity that a ref names. What is hidden is None, exactly like what is missing."""
+"""Finds the entity that a ref names. A hidden entity is None, exactly like a missing one."""
 
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 
-from lakegraph.access.datasets import TableFinder
+from lakegraph.access.external_columns import ExternalColumns
 from lakegraph.access.graph import GraphVisibility
-from lakegraph.access.paths import Found, PathFinder, Route
+from lakegraph.access.paths import Found, NamePath, PathFinder, pick_child
 from lakegraph.access.reserved import ReservedSchemas
 from lakegraph.access.tree import Tree
 from lakegraph.identity.aliases import as_reported, urns_spelt
 from lakegraph.identity.name_resolver import Naming
 from lakegraph.model.caller import Caller
-from lakegraph.model.entities import Entity, Reported, Table
+from lakegraph.model.entities import Entity, ExternalDataset, Reported, Table
 from lakegraph.model.errors import (
     BadInput,
     Forbidden,
@@ -38,6 +38,8 @@ MAX_PATH_PARTS = 64
 
 
 class Lookup:
+    """Resolves ids, URNs, paths and names to the entities that a caller sees."""
+
     def __init__(
         self,
         store: Store,
@@ -47,8 +49,8 @@ class Lookup:
         reserved: ReservedSchemas,
         tree: Tree,
         paths: PathFinder,
-        tables: TableFinder,
         graph: GraphVisibility,
+        external_columns: ExternalColumns,
     ) -> None:
         self._store = store
         self._schemes = {(scheme.platform, scheme.instance) for scheme in schemes}
@@ -57,29 +59,29 @@ class Lookup:
         self._reserved = reserved
         self._tree = tree
         self._paths = paths
-        self._tables = tables
         self._graph = graph
+        self._external_columns = external_columns
 
     async def find(self, caller: Caller, refs: Sequence[Ref]) -> list[Found]:
         found: dict[int, Found] = {}
         targets, malformed = split_errors(
-            {index: attempt(_target, ref) for index, ref in enumerate(refs)}
+            {index: attempt(_urn_or_path, ref) for index, ref in enumerate(refs)}
         )
         urns = {index: target for index, target in targets.items() if isinstance(target, str)}
         by_urn = await self.by_urns(caller, urns.values(), recheck=True)
         found.update((index, by_urn[urn]) for index, urn in urns.items())
-        routes = {
+        paths = {
             index: (None, target) for index, target in targets.items() if isinstance(target, tuple)
         }
-        by_route = await self._paths.find(caller, [*routes.values()], recheck=True)
-        found.update(zip(routes, by_route, strict=True))
+        by_path = await self._paths.find(caller, [*paths.values()], recheck=True)
+        found.update(zip(paths, by_path, strict=True))
         for index, ref in enumerate(refs):
             if ref.name is not None:
                 found[index] = await outcome_of(self._by_name(caller, ref.name))
         return [malformed.get(index) or found[index] for index in range(len(refs))]
 
     async def one(self, caller: Caller, ref: Ref, at: InputPath) -> Entity | None:
-        """`at` is where the request has the ref."""
+        """Find one entity. `at` is the ref's path in the request's input, for errors."""
         with input_at(*at):
             (found,) = await self.find(caller, [ref])
             return unwrap(found)
@@ -87,16 +89,17 @@ class Lookup:
     async def require(
         self, caller: Caller, ref: Ref, at: Sequence[str] = ("input", "ref")
     ) -> Entity:
-        """The entity that a mutation is to change."""
+        """Find the entity that a mutation is to change, or raise."""
         if entity := await self.one(caller, ref, at):
             return entity
         await self.refuse_reserved(caller, ref)
         raise NotFound("Nothing that you can see has that ref.", inputPath=list(at))
 
     async def refuse_reserved(self, caller: Caller, ref: Ref) -> None:
-        """It goes by the name alone."""
+        """Raise if the ref names a reserved schema, whether or not anything exists there."""
         if any(
-            self._reserved.is_reserved(*path[:2]) for path in await self._spelt_out(caller, ref)
+            self._reserved.is_reserved(*path[:2])
+            for path in await self._schemas_named_by(caller, ref)
         ):
             raise ReservedSchema("Nothing in a reserved schema can be changed.")
 
@@ -104,39 +107,48 @@ class Lookup:
         self, caller: Caller, urns: Iterable[str], *, recheck: bool
     ) -> dict[str, Found]:
         split = {urn: split_column(urn) for urn in urns}
-        found = await self._whole_entities(caller, {whole for whole, _ in split.values()}, recheck)
-        routes: dict[str, Route] = {
-            urn: (dataset, path)
-            for urn, (whole, path) in split.items()
-            if path and (dataset := found[whole]) and not isinstance(dataset, LakegraphError)
+        parents = await self._by_entity_urns(caller, {urn for urn, _ in split.values()}, recheck)
+        found = {urn: parents[parent] for urn, (parent, _) in split.items()}
+        columns = {urn: path for urn, (_, path) in split.items() if path}
+        # An external dataset is not in the tree, so the first step to its column is taken here.
+        external = {u: each for u in columns if isinstance(each := found[u], ExternalDataset)}
+        if external:
+            listed = await self._external_columns.columns(caller, set(external.values()))
+            for urn, dataset in external.items():
+                found[urn] = pick_child(listed[dataset], dataset, columns[urn][0])
+                columns[urn] = columns[urn][1:]
+        paths: dict[str, NamePath] = {
+            urn: (start, path)
+            for urn, path in columns.items()
+            if (start := found[urn]) and not isinstance(start, LakegraphError)
         }
-        columns = await self._paths.find(caller, [*routes.values()], recheck=recheck)
-        wholes = {urn: found[whole] for urn, (whole, _) in split.items()}
-        return wholes | dict(zip(routes, columns, strict=True))
+        reached = await self._paths.find(caller, [*paths.values()], recheck=recheck)
+        return found | dict(zip(paths, reached, strict=True))
 
     async def by_reported_name(self, caller: Caller, namespace: str, name: str) -> Found:
         names = [Name(kind, namespace, name) for kind in (NameKind.DATASET, NameKind.TABLE)]
-        found = await self.by_urns(caller, await self._placed(caller, names), recheck=True)
+        found = await self.by_urns(caller, await self._urns_of_names(caller, names), recheck=True)
         return next(filter(None, found.values()), None)
 
-    async def _placed(self, caller: Caller, names: Sequence[Name]) -> list[str]:
-        """The URN of each name, once the engine was asked about those that match no table."""
+    async def _urns_of_names(self, caller: Caller, names: Sequence[Name]) -> list[str]:
+        """Return each name's URN, after asking the engine about those that match no table."""
         placed = await self._store.read(self._naming.place, dict(enumerate(names)))
         if unmatched := {p.unmatched_path for p in placed.values() if p.unmatched_path}:
-            for found in (await self._tables.find(caller, unmatched, recheck=True)).values():
+            for found in (await self._paths.find_tables(caller, unmatched, recheck=True)).values():
                 unwrap(found)
             placed = await self._store.read(self._naming.place, dict(enumerate(names)))
         return [placement.urn for placement in placed.values()]
 
-    async def _whole_entities(
+    async def _by_entity_urns(
         self, caller: Caller, urns: set[str], recheck: bool
     ) -> dict[str, Found]:
+        """Find the entities of URNs that are not columns'."""
         found: dict[str, Found] = dict.fromkeys(urns)
         containers = [urn for urn in urns if urn.startswith(CONTAINER_PREFIX)]
         if containers:
-            found |= await self._containers(caller, containers, recheck)
+            found |= await self._by_container_urns(caller, containers, recheck)
         homes = {urn: path for urn in urns if (path := self._table_path(urn))}
-        tables = await self._tables.find(caller, set(homes.values()), recheck=recheck)
+        tables = await self._paths.find_tables(caller, set(homes.values()), recheck=recheck)
         for urn, home in homes.items():
             table = tables[home]
             if not isinstance(table, Table) or table.schema.catalog.scheme.table(*home) == urn:
@@ -145,18 +157,18 @@ class Lookup:
             vertices = await self._store.read(vertices_by_any_urn, caller.workspace, rest)
             revealed = await self._graph.reveal(caller, vertices.values())
             for urn, vertex in vertices.items():
-                # What a source has ceased to list, an engine still may.
+                # An engine may still list a table that its source has removed.
                 if not (vertex.is_removed and isinstance(revealed[vertex.id], Reported)):
                     found[urn] = revealed[vertex.id]
         return found
 
-    async def _containers(
+    async def _by_container_urns(
         self, caller: Caller, urns: Sequence[str], recheck: bool
     ) -> dict[str, Found]:
         paths = await self._store.read(container_paths, urns)
         outage = None
         if len(paths) < len(urns):
-            # It may be new, and a hash cannot be asked about: list all that the caller has.
+            # It may be new, and its URN is a hash that no engine knows, so list all containers.
             catalogs = await outcome_of(self._tree.catalogs(caller))
             if isinstance(catalogs, LakegraphError):
                 return dict.fromkeys(urns, catalogs)
@@ -170,11 +182,11 @@ class Lookup:
         return {urn: known.get(urn, outage) for urn in urns}
 
     async def _by_name(self, caller: Caller, name: str) -> Entity | None:
-        homes = self._typed_paths(name)
+        homes = self._table_paths_in(name)
         urns = await self._store.read(urns_spelt, caller.workspace, name)
-        urns.update(await self._placed(caller, as_reported(name)))
+        urns.update(await self._urns_of_names(caller, as_reported(name)))
         outcomes = [
-            *(await self._tables.find(caller, homes, recheck=True)).values(),
+            *(await self._paths.find_tables(caller, homes, recheck=True)).values(),
             *(await self.by_urns(caller, urns, recheck=False)).values(),
         ]
         matches = {entity.urn: entity for entity in map(unwrap, reversed(outcomes)) if entity}
@@ -189,7 +201,7 @@ class Lookup:
                 split_name(name)
         return next(iter(matches.values()), None)
 
-    def _typed_paths(self, name: str) -> Collection[TablePath]:
+    def _table_paths_in(self, name: str) -> Collection[TablePath]:
         with suppress(BadInput):
             parts = split_name(name)
             schemes = self._schemes_of(parts[-3]) if parts[2:] else ()
@@ -213,25 +225,27 @@ class Lookup:
             return [(registered.scheme.platform, registered.scheme.instance)]
         return self._schemes
 
-    async def _spelt_out(self, caller: Caller, ref: Ref) -> Collection[Sequence[str]]:
-        """The catalog and schema that a ref itself names, as opposed to one behind an alias."""
-        target = _target(ref)
+    async def _schemas_named_by(self, caller: Caller, ref: Ref) -> Collection[Sequence[str]]:
+        """Return the catalog and schema that a ref itself names, not one behind an alias."""
+        target = _urn_or_path(ref)
         if isinstance(target, tuple):
             return [target] if len(target) > 1 else []
         if target is None:
-            return self._typed_paths(ref.name or "")
-        whole, _ = split_column(target)
-        if path := self._table_path(whole):
+            return self._table_paths_in(ref.name or "")
+        entity_urn, _ = split_column(target)
+        if path := self._table_path(entity_urn):
             return [path]
-        schemas = [p for p in (await self._store.read(container_paths, [whole])).values() if p[1:]]
+        schemas = [
+            p for p in (await self._store.read(container_paths, [entity_urn])).values() if p[1:]
+        ]
         catalogs = await self._paths.find(
             caller, [(None, path[:1]) for path in schemas], recheck=False
         )
         return schemas if any(map(unwrap, catalogs)) else []
 
 
-def _target(ref: Ref) -> str | tuple[str, ...] | None:
-    """A checked URN or path. None for a name, which may be either."""
+def _urn_or_path(ref: Ref) -> str | tuple[str, ...] | None:
+    """Validate a ref, and return its URN or path. Returns None for a name, which may be either."""
     try:
         if ref.path is not None:
             if not 0 < len(ref.path) <= MAX_PATH_PARTS or not all(ref.path):

@@ -1,8 +1,8 @@
-"""Keeps the people who post lineage from testing guesses at columns with the SQL that they post.
+"""Stops people who post lineage from using posted SQL to guess hidden columns.
 
-A job's SQL is read with the engines' snapshot, so all its results can depend on what is hidden:
-which table a bare name belongs to, whether a mapping is there, and whether it is complete. So a
-poster is shown what was parsed from a job only if they see all the columns of all its tables.
+A job's SQL is parsed against the snapshot, so every result can depend on what is hidden: which
+table a bare name belongs to, whether a mapping exists, and whether it is complete. So a poster is
+shown what was parsed from a job only if they see all the columns of all its tables.
 """
 
 from collections.abc import Collection, Mapping
@@ -43,16 +43,22 @@ class ParsedJobs:
         urns = await self._store.cached(self._governed_urns, set[Name]().union(*names.values()))
         if not (governed := set(filter(None, urns.values()))):
             return set()
-        tables = await self._tree.listed(caller, governed)
-        whole = await self._tree.shows_all_columns(caller, set(filter(None, tables.values())))
-        # A name that is no table must fare as a hidden one, for whoever has any hidden.
+        tables = await self._tree.tables_by_urn(caller, governed)
+        shows_all = await self._tree.shows_all_columns(caller, set(filter(None, tables.values())))
+        # For a caller with hidden tables, a name that is no table must count as a hidden one.
         hidden = governed - tables.keys() if await self._posters.applies_to(caller) else set()
         hidden.update(
             urn
             for urn, table in tables.items()
-            if not table or isinstance(whole[table], BrokenTable) or not unwrap(whole[table])
+            if not table
+            or isinstance(shows_all[table], BrokenTable)
+            or not unwrap(shows_all[table])
         )
-        return {job for job, its in names.items() if any(urns[name] in hidden for name in its)}
+        return {
+            job
+            for job, job_names in names.items()
+            if any(urns[name] in hidden for name in job_names)
+        }
 
 
 def _governed_urns(
@@ -87,4 +93,6 @@ def _dataset_names(db: Connection, jobs: Collection[int]) -> Mapping[int, Collec
     return {job: {names[id_] for _, id_ in by_job.get(job, ())} for job in jobs}
 
 
-_DATASET_NAMES = CachedQuery(Revision.ENTITIES, _dataset_names, lambda some: 300 + 300 * len(some))
+_DATASET_NAMES = CachedQuery(
+    Revision.ENTITIES, _dataset_names, lambda names: 300 + 300 * len(names)
+)

@@ -1,10 +1,10 @@
-"""Builds a list from what the engines can answer, with a warning for each part that fails."""
+"""Builds a list from the engines that answer, with a warning for each part that fails."""
 
 from collections.abc import Collection, Mapping, Sized
 from typing import TypeVar
 
 from lakegraph.access.access import Access
-from lakegraph.access.documents import Failures, Listing
+from lakegraph.access.documents import Failures, VisibleTree
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Catalog, Column, Dataset, Schema, Table
 from lakegraph.model.errors import (
@@ -22,31 +22,31 @@ T = TypeVar("T")
 
 
 class PartialList:
-    """One caller's access to the catalogs, for one list that spans them.
+    """One caller's view of the catalogs, for one list that spans them.
 
-    What an engine fails on is left out and warned of. A warning comes only from the failure of
-    something that the caller sees, so it tells of nothing hidden.
+    Whatever an engine fails on is left out, with a warning. A warning comes only from the failure
+    of something that the caller sees, so it reveals nothing hidden.
     """
 
     def __init__(
         self, access: Access, caller: Caller, platforms: Collection[str] | None = None
     ) -> None:
-        """With `platforms`, the catalogs of other platforms are no part of the list."""
+        """With `platforms`, the list leaves out the catalogs of other platforms."""
         self._access = access
         self._caller = caller
         self._platforms = platforms
-        self._of_request = caller.work.omissions if caller.work else Omissions()
-        self._omissions = Omissions(self._of_request)
+        self._request_omissions = caller.work.omissions if caller.work else Omissions()
+        self._omissions = Omissions(self._request_omissions)
         self._listed: set[str] = set()
         self._down: set[str] = set()
         self._failure: LakegraphError | None = None
-        # Whether a failure of an engine, catalog or schema has been met, warned of or not.
+        # Whether an engine, catalog or schema has failed, with or without a warning.
         self._is_explained = False
         self._is_all_down = False
 
     @property
     def warnings(self) -> list[ListWarning]:
-        if WarningCode.STORE_FULL in self._of_request:
+        if WarningCode.STORE_FULL in self._request_omissions:
             self._omissions.add(WarningCode.STORE_FULL)
         return self._omissions.warnings
 
@@ -58,21 +58,21 @@ class PartialList:
     async def catalogs(self) -> list[Catalog]:
         """List the caller's catalogs in name order."""
         listed, failed = split_errors(await self._access.tree.catalogs_by_engine(self._caller))
-        catalogs = [c for some in listed.values() for c in some if self._is_wanted(c)]
-        await self._note(dict(failed.items()), catalogs, is_any_engine_up=bool(listed))
+        catalogs = [c for group in listed.values() for c in group if self._is_wanted(c)]
+        await self._record_failures(dict(failed.items()), catalogs, is_any_engine_up=bool(listed))
         return sorted(catalogs, key=lambda catalog: catalog.name)
 
     async def schemas(self, catalogs: Collection[Catalog]) -> list[Schema]:
         listed, failed = split_errors(await self._access.tree.schemas(self._caller, catalogs))
-        await self._note(dict(failed.items()))
-        return [schema for some in listed.values() for schema in some]
+        await self._record_failures(dict(failed.items()))
+        return [schema for group in listed.values() for schema in group]
 
     async def table_ids(self, schemas: Collection[Schema]) -> dict[Schema, IdSet]:
         listed, failed = split_errors(await self._access.tree.table_ids(self._caller, schemas))
-        await self._note(dict(failed.items()))
+        await self._record_failures(dict(failed.items()))
         return listed
 
-    async def everything(self, within: Catalog | Schema | None = None) -> Listing:
+    async def everything(self, within: Catalog | Schema | None = None) -> VisibleTree:
         """List all the catalogs, schemas and tables.
 
         A list of jobs or of reported names starts with this, so that its warnings do not depend
@@ -80,17 +80,20 @@ class PartialList:
         """
         listing = await self._access.documents.listed(self._caller, within)
         catalogs = list(filter(self._is_wanted, listing.catalogs))
-        await self._note(listing.failures, catalogs, is_any_engine_up=listing.is_any_engine_up)
+        await self._record_failures(
+            listing.failures, catalogs, is_any_engine_up=listing.is_any_engine_up
+        )
         return listing
 
     async def columns(self, datasets: Collection[Dataset]) -> dict[Dataset, list[Column]]:
-        listed, failed = split_errors(await self._access.tree.columns(self._caller, datasets))
+        listed, failed = split_errors(await self._access.columns(self._caller, datasets))
         self.lacks_columns({t: error for t, error in failed.items() if isinstance(t, Table)})
         return listed
 
     def lacks_columns(self, failed: Mapping[Table, LakegraphError]) -> None:
+        """Warn that the columns of these tables could not be read."""
         for table, error in failed.items():
-            if self._is_engines(error) and not isinstance(error, Forbidden):
+            if self._is_engine_error(error) and not isinstance(error, Forbidden):
                 catalog = table.schema.catalog.name
                 self._omissions.add(WarningCode.COLUMNS_UNAVAILABLE, catalog, table.qualified_name)
 
@@ -98,11 +101,11 @@ class PartialList:
         """Leave out what an engine failed on, without a warning."""
         found, failed = split_errors(outcomes)
         for error in failed.values():
-            self._is_engines(error)
+            self._is_engine_error(error)
         return found
 
     async def decided(self, outcomes: Mapping[K, Outcome[T]]) -> dict[K, T]:
-        """Leave out the entities of which an engine could not say whether the caller sees them."""
+        """Leave out the entities whose visibility an engine failed to decide, with a warning."""
         found = self.answered(outcomes)
         if len(found) < len(outcomes) and not self._is_explained:
             await self.everything()
@@ -114,31 +117,31 @@ class PartialList:
         """Warn that a full disk keeps the latest changes out of the list."""
         self._omissions.add(WarningCode.STORE_FULL)
 
-    async def _note(
+    async def _record_failures(
         self, failures: Failures, listed: Collection[Catalog] = (), *, is_any_engine_up: bool = True
     ) -> None:
         self._listed.update(catalog.name for catalog in listed)
-        for place, error in failures.items():
+        for parent, error in failures.items():
             # Below the root, a refusal means that the caller sees nothing there.
-            is_refusal = isinstance(error, Forbidden) and not isinstance(place, str)
-            if is_refusal or not self._is_engines(error):
+            is_refusal = isinstance(error, Forbidden) and not isinstance(parent, str)
+            if is_refusal or not self._is_engine_error(error):
                 continue
             self._is_explained = True
-            matters = await self._warn_of(place)
+            matters = await self._warn_about(parent)
             self._is_all_down |= matters and not is_any_engine_up
             if matters or not is_any_engine_up:
                 self._failure = self._failure or error
 
-    async def _warn_of(self, place: str | Catalog | Schema) -> bool:
+    async def _warn_about(self, parent: str | Catalog | Schema) -> bool:
         """Warn that an engine, a catalog or a schema failed. Returns whether that matters here."""
-        if isinstance(place, Schema):
-            if is_wanted := self._is_wanted(place.catalog):
-                catalog, code = place.catalog.name, WarningCode.CATALOG_UNAVAILABLE
-                self._omissions.add(code, catalog, place.qualified_name)
+        if isinstance(parent, Schema):
+            if is_wanted := self._is_wanted(parent.catalog):
+                catalog, code = parent.catalog.name, WarningCode.CATALOG_UNAVAILABLE
+                self._omissions.add(code, catalog, parent.qualified_name)
             return is_wanted
-        catalogs: list[Catalog] | None = [place] if isinstance(place, Catalog) else None
-        if isinstance(place, str):
-            catalogs = await self._access.dropped_objects.catalogs(self._caller, place)
+        catalogs: list[Catalog] | None = [parent] if isinstance(parent, Catalog) else None
+        if isinstance(parent, str):
+            catalogs = await self._access.dropped_objects.catalogs(self._caller, parent)
         if catalogs is None:
             self._omissions.add(WarningCode.ENGINE_UNAVAILABLE)
             return True
@@ -148,8 +151,8 @@ class PartialList:
         self._down.update(names)
         return bool(names)
 
-    def _is_engines(self, error: LakegraphError) -> bool:
-        """Tell whether an engine is at fault. Any fault of the store but a full disk is raised."""
+    def _is_engine_error(self, error: LakegraphError) -> bool:
+        """Tell whether an engine is at fault. A store error is raised, except a full disk."""
         if isinstance(error, StoreFull):
             self.is_behind()
             return False

@@ -1,4 +1,4 @@
-"""Finds objects in the tree by name. What is hidden is None, exactly like what is missing."""
+"""Finds objects in the tree by name. A hidden object is None, exactly like a missing one."""
 
 import math
 from collections.abc import Collection, Mapping, Sequence
@@ -6,71 +6,120 @@ from typing import TypeAlias
 
 from lakegraph.access.reserved import ReservedSchemas
 from lakegraph.access.tree import Tree
+from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
-from lakegraph.model.entities import Catalog, Column, Entity, ExternalDataset, Schema, Table
+from lakegraph.model.entities import Catalog, Column, Entity, Schema, Table
 from lakegraph.model.errors import Forbidden, LakegraphError, Outcome, split_errors
 from lakegraph.model.naming import pick
+from lakegraph.model.paths import TablePath, folded_path
+from lakegraph.store.column_types import among
+from lakegraph.store.snapshot import Listing, read_listings
 from lakegraph.store.store import Store
+from lakegraph.store.tables import relations
 
 # A lookup that finds nothing asks the engine again, so that what was created a moment ago is
-# served. This bounds how often.
+# served. This limits how often.
 RECHECK_AFTER_SECONDS = 2
 
 # An object and the name of a child. The root of the tree is None.
-Step: TypeAlias = tuple[Entity | None, str]
+ChildName: TypeAlias = tuple[Entity | None, str]
 # Where to start, and the names to follow from there.
-Route: TypeAlias = tuple[Entity | None, tuple[str, ...]]
+NamePath: TypeAlias = tuple[Entity | None, tuple[str, ...]]
+# The result of a lookup: the entity, None if it is hidden or missing, or an error.
 Found: TypeAlias = Outcome[Entity | None]
 
 
 class PathFinder:
+    """Follows names from the root of the tree, or from an entity, to what they lead to."""
+
     def __init__(self, store: Store, tree: Tree, reserved: ReservedSchemas) -> None:
         self._store = store
         self._tree = tree
         self._reserved = reserved
 
-    async def find(self, caller: Caller, routes: Sequence[Route], *, recheck: bool) -> list[Found]:
-        """Takes all the routes a level at a time, so that each level is asked about in bulk."""
-        reached: list[Found] = [start for start, _ in routes]
-        for depth in range(max((len(names) for _, names in routes), default=0)):
-            steps: dict[int, Step] = {
-                index: (at, names[depth])
-                for index, (at, (_, names)) in enumerate(zip(reached, routes, strict=True))
-                if depth < len(names) and not isinstance(at, LakegraphError) and (at or not depth)
+    async def find(
+        self, caller: Caller, paths: Sequence[NamePath], *, recheck: bool
+    ) -> list[Found]:
+        """Follow all the paths a level at a time, so that each level is listed in bulk."""
+        reached: list[Found] = [start for start, _ in paths]
+        for depth in range(max((len(names) for _, names in paths), default=0)):
+            wanted: dict[int, ChildName] = {
+                index: (parent, names[depth])
+                for index, (parent, (_, names)) in enumerate(zip(reached, paths, strict=True))
+                if depth < len(names)
+                and not isinstance(parent, LakegraphError)
+                and (parent or not depth)
             }
-            found = await self._children(caller, set(steps.values()), math.inf)
-            if recheck and (missed := {step for step, child in found.items() if child is None}):
-                # The first answer has not expired, so it stands if the engine fails now.
+            found = await self._children(caller, set(wanted.values()), math.inf)
+            if recheck and (missed := {key for key, child in found.items() if child is None}):
+                # The first listing has not expired, so it is kept if the engine fails now.
                 found.update(
                     split_errors(await self._children(caller, missed, RECHECK_AFTER_SECONDS))[0]
                 )
-            for index, step in steps.items():
-                reached[index] = found[step]
+            for index, child_name in wanted.items():
+                reached[index] = found[child_name]
         return reached
 
+    async def find_tables(
+        self, caller: Caller, homes: Collection[TablePath], *, recheck: bool = False
+    ) -> dict[TablePath, Outcome[Table | None]]:
+        """Find the table at each path or, failing that, the same dataset in another catalog."""
+        found = await self._tables_at(caller, list(homes), recheck=recheck)
+        missing = [home for home, table in found.items() if table is None]
+        home_of = {
+            listing.path: home
+            for home, listings in (await self.stored_listings(missing)).items()
+            for listing in listings
+            if not listing.is_foreign and listing.path != home
+        }
+        for path, table in (await self._tables_at(caller, list(home_of), recheck=False)).items():
+            if not isinstance(found[home_of[path]], Table):
+                found[home_of[path]] = table or found[home_of[path]]
+        return found
+
+    async def stored_listings(
+        self, homes: Sequence[TablePath]
+    ) -> Mapping[TablePath, list[Listing]]:
+        """Read where the snapshot lists each dataset, hidden or not. Never show this."""
+        if not homes:
+            return {}
+        keys = among(relations.c.table_key, {folded_path(home[1:]) for home in homes})
+        listings = [it for it in await self._store.read(read_listings, keys) if not it.is_removed]
+        by_home = grouped(listings, lambda it: it.path._replace(catalog=it.home or it.path.catalog))
+        return {home: by_home.get(home, []) for home in homes}
+
+    async def _tables_at(
+        self, caller: Caller, paths: Sequence[TablePath], *, recheck: bool
+    ) -> dict[TablePath, Outcome[Table | None]]:
+        found = await self.find(caller, [(None, path) for path in paths], recheck=recheck)
+        return {
+            path: each if isinstance(each, Table | LakegraphError) else None
+            for path, each in zip(paths, found, strict=True)
+        }
+
     async def _children(
-        self, caller: Caller, steps: Collection[Step], max_age: float
-    ) -> dict[Step, Found]:
-        candidates: dict[Step, Outcome[Sequence[Entity]]] = {}
-        if names := [name for parent, name in steps if parent is None]:
+        self, caller: Caller, wanted: Collection[ChildName], max_age: float
+    ) -> dict[ChildName, Found]:
+        candidates: dict[ChildName, Outcome[Sequence[Entity]]] = {}
+        if names := [name for parent, name in wanted if parent is None]:
             candidates.update(await self._catalogs(caller, names, max_age))
-        if in_catalogs := [(at, name) for at, name in steps if isinstance(at, Catalog)]:
-            candidates.update(await self._schemas(caller, in_catalogs, max_age))
-        if in_schemas := [(at, name) for at, name in steps if isinstance(at, Schema)]:
-            candidates.update((await self._tree.tables_named(caller, in_schemas, max_age)).items())
-        if in_datasets := [
-            (at, name) for at, name in steps if isinstance(at, Table | ExternalDataset)
+        if in_catalogs := [
+            (parent, name) for parent, name in wanted if isinstance(parent, Catalog)
         ]:
-            columns = await self._tree.columns(
-                caller, {dataset for dataset, _ in in_datasets}, max_age
-            )
-            candidates.update((step, columns[step[0]]) for step in in_datasets)
-        candidates.update(((at, name), at.fields) for at, name in steps if isinstance(at, Column))
-        return {step: _pick(candidates.get(step, ()), *step) for step in steps}
+            candidates.update(await self._schemas(caller, in_catalogs, max_age))
+        if in_schemas := [(parent, name) for parent, name in wanted if isinstance(parent, Schema)]:
+            candidates.update((await self._tree.tables_named(caller, in_schemas, max_age)).items())
+        if in_tables := [(parent, name) for parent, name in wanted if isinstance(parent, Table)]:
+            columns = await self._tree.columns(caller, {table for table, _ in in_tables}, max_age)
+            candidates.update(((table, name), columns[table]) for table, name in in_tables)
+        candidates.update(
+            ((parent, name), parent.fields) for parent, name in wanted if isinstance(parent, Column)
+        )
+        return {key: pick_child(candidates.get(key, ()), *key) for key in wanted}
 
     async def _catalogs(
         self, caller: Caller, names: Sequence[str], max_age: float
-    ) -> Mapping[Step, Outcome[Sequence[Entity]]]:
+    ) -> Mapping[ChildName, Outcome[Sequence[Entity]]]:
         # The engines that hold these catalogs are asked first. For a name that they do not list,
         # all are, so that a hidden catalog and a missing one fail alike in an outage.
         for named in (names, ()):
@@ -85,13 +134,17 @@ class PathFinder:
         return {(None, name): catalogs if pick(catalogs, name) else unknown or () for name in names}
 
     async def _schemas(
-        self, caller: Caller, steps: Sequence[tuple[Catalog, str]], max_age: float
-    ) -> Mapping[Step, Outcome[Sequence[Entity]]]:
-        steps = [(at, name) for at, name in steps if not self._reserved.is_internal(at.name, name)]
-        return dict((await self._tree.schemas_named(caller, steps, max_age)).items())
+        self, caller: Caller, wanted: Sequence[tuple[Catalog, str]], max_age: float
+    ) -> Mapping[ChildName, Outcome[Sequence[Entity]]]:
+        wanted = [
+            (catalog, name)
+            for catalog, name in wanted
+            if not self._reserved.is_internal(catalog.name, name)
+        ]
+        return dict((await self._tree.schemas_named(caller, wanted, max_age)).items())
 
 
-def _pick(candidates: Outcome[Sequence[Entity]], parent: Entity | None, name: str) -> Found:
+def pick_child(candidates: Outcome[Sequence[Entity]], parent: Entity | None, name: str) -> Found:
     # What a caller may not list is hidden. At the root, a denial is about who the caller is.
     if isinstance(candidates, Forbidden) and parent is not None:
         return None

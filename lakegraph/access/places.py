@@ -1,12 +1,13 @@
-"""Whether a caller may be told where a statement stands. A file is often named after a table."""
+"""Decides whether a caller may see where a statement is. A file is often named after a table."""
 
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, func
 
-from lakegraph.access.datasets import TableFinder
+from lakegraph.access.external_columns import ExternalColumns
 from lakegraph.access.graph import GraphVisibility
+from lakegraph.access.paths import PathFinder
 from lakegraph.access.spelt_names import letters_of, spells_out, word_runs
 from lakegraph.access.tree import Tree
 from lakegraph.model.caller import Caller
@@ -23,20 +24,28 @@ _SEPARATORS = "_- .$#"
 
 
 class Place(NamedTuple):
+    """Where a statement is, such as a file and line."""
+
     text: str
-    # The name of the job or model that it is in, if it is in one.
+    # The name id of the job or model that has the statement, if one does.
     within_id: int | None
 
 
-class PlaceVisibility:
-    """What an engine fails on counts as hidden, since an error would tell that a word is a name."""
+class LocationVisibility:
+    """Checks locations. An engine's failure counts as hidden, or it would reveal a real name."""
 
     def __init__(
-        self, store: Store, tree: Tree, tables: TableFinder, graph: GraphVisibility
+        self,
+        store: Store,
+        tree: Tree,
+        paths: PathFinder,
+        graph: GraphVisibility,
+        external_columns: ExternalColumns,
     ) -> None:
         self._store = store
         self._tree = tree
-        self._tables = tables
+        self._paths = paths
+        self._external_columns = external_columns
         self._graph = graph
 
     async def visible(
@@ -48,9 +57,11 @@ class PlaceVisibility:
         """
         if not places:
             return set()
-        spelt = set[str]().union(*(word_runs(place.text) for place in places))
-        hidden = await self._hidden_names(caller, spelt) | await self._hidden_columns(caller, about)
-        seen = await self._seen(caller, {each.within_id for each in places if each.within_id})
+        words = set[str]().union(*(word_runs(place.text) for place in places))
+        hidden = await self._hidden_names(caller, words) | await self._hidden_columns(caller, about)
+        seen = await self._visible_name_ids(
+            caller, {each.within_id for each in places if each.within_id}
+        )
         return {
             place
             for place in places
@@ -58,35 +69,37 @@ class PlaceVisibility:
             and (not place.within_id or place.within_id in seen)
         }
 
-    async def _hidden_names(self, caller: Caller, spelt: Collection[str]) -> set[str]:
-        """Find the names that a catalog, schema or table has, and none that the caller sees."""
+    async def _hidden_names(self, caller: Caller, words: Collection[str]) -> set[str]:
+        """Find the words that name a hidden catalog, schema or table, and no visible one."""
         known = (await self._store.cached(CONTAINERS, [None]))[None]
-        catalogs = [each for each in known.catalogs if letters_of(each.name) in spelt]
-        schemas = [each for each in known.by_id.values() if letters_of(each.name) in spelt]
-        listings = await self._store.read(read_listings, among(_table_letters(), spelt))
-        tables = await self._tables.find(caller, {it.path for it in listings if not it.is_removed})
+        catalogs = [each for each in known.catalogs if letters_of(each.name) in words]
+        schemas = [each for each in known.by_id.values() if letters_of(each.name) in words]
+        listings = await self._store.read(read_listings, among(_table_letters(), words))
+        tables = await self._paths.find_tables(
+            caller, {it.path for it in listings if not it.is_removed}
+        )
         seen = [path.table for path, table in tables.items() if isinstance(table, Table)]
         if catalogs or schemas:
             by_engine, _ = split_errors(await self._tree.catalogs_by_engine(caller))
-            listed = [catalog for some in by_engine.values() for catalog in some]
-            holders = {schema.catalog.row_id for schema in schemas}
+            listed = [catalog for group in by_engine.values() for catalog in group]
+            catalog_ids = {schema.catalog.row_id for schema in schemas}
             by_catalog, _ = split_errors(
-                await self._tree.schemas(caller, [c for c in listed if c.row_id in holders])
+                await self._tree.schemas(caller, [c for c in listed if c.row_id in catalog_ids])
             )
             seen += [catalog.name for catalog in listed]
-            seen += [schema.name for some in by_catalog.values() for schema in some]
+            seen += [schema.name for group in by_catalog.values() for schema in group]
         names = [*(c.name for c in catalogs), *(s.name for s in schemas)]
         return _folded([*names, *(path.table for path in tables)]) - _folded(seen)
 
     async def _hidden_columns(self, caller: Caller, dataset: Dataset) -> set[str]:
         if isinstance(dataset, ExternalDataset):
-            return unwrap((await self._tree.external.withheld(caller, [dataset]))[dataset])
+            return unwrap((await self._external_columns.withheld(caller, [dataset]))[dataset])
         listed, _ = split_errors(await self._tree.columns(caller, [dataset]))
         stored = (await self._store.read(read_columns, [dataset.row_id]))[dataset.row_id]
         seen = (column.name for column in with_members(listed.get(dataset, ())))
         return _folded(_field_names(column.field for column in stored)) - _folded(seen)
 
-    async def _seen(self, caller: Caller, name_ids: Collection[int]) -> set[int]:
+    async def _visible_name_ids(self, caller: Caller, name_ids: Collection[int]) -> set[int]:
         key = entity_names.c.name_id
         query = named_vertices(key).where(among(key, name_ids))
         vertices = dict(await self._store.read(keyed_vertices, query))
@@ -95,7 +108,7 @@ class PlaceVisibility:
 
 
 def _table_letters() -> ColumnElement[Any]:
-    """The `letters_of` a table's name, in SQL."""
+    """Compute `letters_of` a table's name in SQL."""
     letters: ColumnElement[Any] = relations.c.folded_name
     for separator in _SEPARATORS:
         letters = func.replace(letters, separator, "")

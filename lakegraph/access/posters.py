@@ -1,8 +1,8 @@
-"""Keeps the people who post lineage from testing guesses at what is hidden from them.
+"""Stops people who post lineage from using it to guess hidden tables.
 
-A posted name that is a real table joins that table's node, and one that is not does not. The shape
-of the hidden part of the graph would show which happened. So whoever has posted lineage, and has
-something hidden from them, is shown only the entities that they see, and no restricted node.
+A posted name joins a table's node only if it is that table's. The shape of the hidden part of the
+graph would show whether it did. So a caller who has posted lineage, and has something hidden from
+them, is shown only the entities that they see, and no restricted node.
 """
 
 import time
@@ -27,9 +27,9 @@ from lakegraph.store.tree_queries import CONTAINERS, TABLE_IDS
 
 
 def note_poster(tx: Transaction, caller: Caller) -> None:
+    """Record that the caller has posted lineage."""
     if not _read_posters(tx.db, [caller.person])[caller.person]:
         tx.insert(posters, [{"person": caller.person}])
-        tx.advance(Revision.SOURCES)
 
 
 async def is_poster(store: Store, caller: Caller) -> bool:
@@ -37,22 +37,27 @@ async def is_poster(store: Store, caller: Caller) -> bool:
 
 
 class PosterConfinement:
+    """Finds the callers who are shown no restricted nodes."""
+
     def __init__(
         self,
         store: Store,
-        visibility_resolver: VisibilityResolver,
+        visibility: VisibilityResolver,
         tree: Tree,
         reserved: ReservedSchemas,
         restricted_platforms: Mapping[str, Collection[str]],
     ) -> None:
         self._store = store
-        self._visibility = visibility_resolver
+        self._visibility = visibility
         self._tree = tree
         self._reserved = reserved
         self._platform_roles = [set(roles) for roles in restricted_platforms.values()]
 
     async def posts(self, caller: Caller) -> bool:
-        """The `ingester` role counts by itself: an older release did not record who posted."""
+        """Tell whether the caller may have posted lineage.
+
+        The `ingester` role is enough, since an older release did not record who posted.
+        """
         return Role.INGESTER in caller.roles or await is_poster(self._store, caller)
 
     async def applies_to(self, caller: Caller) -> bool:
@@ -66,18 +71,20 @@ class PosterConfinement:
         return isinstance(hidden, LakegraphError) or bool(hidden.ids)
 
     async def _hidden_schemas(self, caller: Caller) -> Visibility:
-        """The ids of the schemas that hold a table which the caller is not listed."""
+        """Find the schemas that have a table which is hidden from the caller."""
         began = time.monotonic()
         by_catalog = await self._tree.schemas(caller, await self._tree.catalogs(caller))
-        listed = [each for some in by_catalog.values() if isinstance(some, list) for each in some]
+        listed = [
+            each for group in by_catalog.values() if isinstance(group, list) for each in group
+        ]
         seen = await self._tree.table_ids(caller, [s for s in listed if not s.is_system])
         seen_by_id = {schema.row_id: ids for schema, ids in seen.items() if isinstance(ids, IdSet)}
         revision = self._store.revision(Revision.SNAPSHOT)
         schemas = (await self._store.cached(CONTAINERS, [None]))[None].by_id
         ordinary = [
             id_
-            for id_, it in schemas.items()
-            if not self._reserved.is_reserved(it.catalog.name, it.name)
+            for id_, schema in schemas.items()
+            if not self._reserved.is_reserved(schema.catalog.name, schema.name)
         ]
         hidden = [
             id_

@@ -1,25 +1,40 @@
-"""The way to a table's rows and log: as the caller, in turn, and within a deadline."""
+"""Runs reads of a table's rows and log: as the caller, within limits, and until cancelled."""
 
+import asyncio
+import hashlib
+import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from datetime import datetime, timedelta
 from typing import TypeVar
 
-from lakegraph.access.cancellations import Cancellations
+from sqlalchemy import Connection, delete, select
+
 from lakegraph.connectors.reading import Reader, Stored
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Table
-from lakegraph.model.errors import RateLimited, Timeout
+from lakegraph.model.errors import Cancelled, DependencyUnavailable, RateLimited, Timeout
 from lakegraph.model.limits import Limits
+from lakegraph.model.work import Work
 from lakegraph.runtime.concurrency import ConcurrencyLimiter
 from lakegraph.runtime.deadline import deadline
+from lakegraph.store.store import Store
+from lakegraph.store.tables import cancellations
+from lakegraph.store.transaction import Transaction
 from lakegraph.topology.router import Route, Router
 
 T = TypeVar("T")
 
+POLL_SECONDS = 0.2
+CANCELLATION_LIFETIME = timedelta(minutes=5)
+
 
 class Reads:
-    def __init__(self, router: Router, cancellations: Cancellations, limits: Limits) -> None:
+    """Applies the concurrency limits, the deadline and cancellation to each read of a table."""
+
+    def __init__(self, store: Store, router: Router, limits: Limits) -> None:
         self._router = router
-        self.cancellations = cancellations
+        self.cancellations = Cancellations(store)
         self._limits = limits
         self._limiter = ConcurrencyLimiter(limits.caller_queries, limits.concurrent_queries)
 
@@ -27,7 +42,7 @@ class Reads:
         return self._router.route(caller.workspace, table.schema.catalog)
 
     def count(self, caller: Caller) -> None:
-        """One more call that is made for a single table."""
+        """Count one read of a table against the request's limit."""
         if work := caller.work:
             work.reads += 1
             self._limits.check("table_reads", work.reads, "The number of reads of tables")
@@ -35,7 +50,7 @@ class Reads:
     async def of_table(
         self, caller: Caller, table: Table, read: Callable[[Reader, Stored], Awaitable[T]]
     ) -> T:
-        """For a request that is waiting. `read` may make several statements, one at a time."""
+        """Read a table for a waiting request. `read` may run several statements, one at a time."""
         self.count(caller)
         route = self.route(caller, table)
         reader, stored = route.engine.client.reader, Stored(route.path(table), table.table_format)
@@ -49,7 +64,7 @@ class Reads:
         seconds: float,
         read: Callable[[], Awaitable[T]],
     ) -> T:
-        """The wait for a turn counts against the deadline."""
+        """Run `read` once the limiter has room. The wait counts against the deadline."""
 
         async def within_deadline() -> T:
             has_begun = False
@@ -65,3 +80,60 @@ class Reads:
                 ) from None
 
         return await self.cancellations.unless_cancelled(caller, within_deadline())
+
+
+class Cancellations:
+    """Ends a request's engine queries when its caller asks. The store tells every process."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    async def cancel(self, caller: Caller, request_id: str) -> None:
+        """Cancel the caller's running request with this id, and not a later one with that id."""
+        await self._store.write(_save_cancellation, _request_key(caller, request_id))
+
+    async def unless_cancelled(self, caller: Caller, read: Awaitable[T]) -> T:
+        if (work := caller.work) is None:
+            return await read
+        reading, stopped = asyncio.ensure_future(read), asyncio.ensure_future(work.stopped.wait())
+        try:
+            while not work.stopped.is_set():
+                await asyncio.wait(
+                    [reading, stopped], timeout=POLL_SECONDS, return_when=asyncio.FIRST_COMPLETED
+                )
+                if reading.done():
+                    return reading.result()
+                await self._poll(caller, work)
+            raise Cancelled("The request was cancelled, and its query was ended.")
+        finally:
+            for task in (reading, stopped):
+                task.cancel()
+            await asyncio.gather(reading, stopped, return_exceptions=True)
+
+    async def _poll(self, caller: Caller, work: Work) -> None:
+        if time.monotonic() - work.checked_at < POLL_SECONDS / 2:
+            return
+        work.checked_at = time.monotonic()
+        with suppress(DependencyUnavailable):
+            if await self._store.read(
+                _is_cancelled, _request_key(caller, work.request_id), work.started_at
+            ):
+                work.stopped.set()
+
+
+def _request_key(caller: Caller, request_id: str) -> str:
+    parts = (caller.workspace, caller.issuer, caller.username, request_id)
+    return hashlib.sha256("\0".join(parts).encode()).hexdigest()
+
+
+def _save_cancellation(tx: Transaction, key: str) -> None:
+    c = cancellations.c
+    tx.db.execute(
+        delete(cancellations).where((c.key == key) | (c.at < tx.now - CANCELLATION_LIFETIME))
+    )
+    tx.insert(cancellations, [{"key": key, "at": tx.now}])
+
+
+def _is_cancelled(db: Connection, key: str, since: datetime) -> bool:
+    c = cancellations.c
+    return db.scalar(select(c.id).where(c.key == key, c.at >= since)) is not None

@@ -1,4 +1,4 @@
-"""What an owner may be told by name, in a message that reaches them without a request of theirs."""
+"""Decides what a notice may name to an owner, who receives it without making a request."""
 
 from collections.abc import Collection, Mapping
 
@@ -10,7 +10,7 @@ from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Dataset, Table
 from lakegraph.model.errors import split_errors
 
-# Keeps these answers apart from those to the owner's own token, which may carry roles and groups.
+# Keeps these listings apart from those for the owner's own token, which may have roles and groups.
 _ISSUER = "owner"
 
 
@@ -31,13 +31,16 @@ async def seen_by_owner(
         return is_user or bool(engine and isinstance(engine.client, DecidesByName))
 
     urns = [each.urn for each in datasets if isinstance(each, Table) and can_be_asked(each)]
-    tables = await access.tree.listed(caller, urns)
+    tables = await access.tree.tables_by_urn(caller, urns)
     seen: dict[Dataset, Dataset] = {}
     for dataset in datasets:
         if not isinstance(dataset, Table):
-            if access.graph.admits(caller, dataset.platform):
+            if access.graph.allows_platform(caller, dataset.platform):
                 seen[dataset] = dataset
         elif table := tables.get(dataset.urn):
             seen[dataset] = table
-    columns, _ = split_errors(await access.tree.columns(caller, seen.values()))
-    return {asked: VisibleColumns(its, columns.get(its, ())) for asked, its in seen.items()}
+    columns, _ = split_errors(await access.columns(caller, seen.values()))
+    return {
+        dataset: VisibleColumns(visible, columns.get(visible, ()))
+        for dataset, visible in seen.items()
+    }

@@ -1,4 +1,4 @@
-"""What a sync said of its input, for an admin: nothing that names what they do not see."""
+"""Filters what a sync reported about its input, so that an admin reads no hidden name."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -31,12 +31,12 @@ async def with_visible_remarks(
         if found[vertex.id] and not isinstance(found[vertex.id], LakegraphError)
     }
 
-    def narrowed(status: SyncStatus) -> SyncStatus:
+    def filtered(status: SyncStatus) -> SyncStatus:
         shown = [r for r in status.remarks if all(Name(*name) in seen for name in r.about)]
         is_unexplained = status.problems and all(remark.is_minor for remark in shown)
         return replace(status, remarks=(*shown, *([_WITHHELD] if is_unexplained else ())))
 
-    return list(map(narrowed, statuses))
+    return list(map(filtered, statuses))
 
 
 def _vertices_named(db: Connection, workspace: str, wanted: Collection[Name]) -> dict[Name, Vertex]:

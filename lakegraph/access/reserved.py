@@ -1,4 +1,4 @@
-"""Reserved schemas, decided from names alone."""
+"""Recognizes reserved schemas, by their names alone."""
 
 from collections.abc import Iterable
 from functools import lru_cache
@@ -31,6 +31,7 @@ class ReservedSchemas:
         return schema.lower() in SYSTEM_SCHEMAS or self.is_internal(catalog, schema)
 
     def holds(self, vertex: Vertex) -> bool:
+        """Tell whether a vertex is in a reserved schema."""
         return self.is_reserved(vertex.catalog_name or "", vertex.schema_name or "")
 
     def _find_internal(self, topology: Topology) -> set[tuple[str, ...]]:

@@ -1,4 +1,4 @@
-"""Which quality rules and results a caller is shown: those whose every column they see."""
+"""Decides which quality rules and results a caller sees: those whose columns they all see."""
 
 from collections.abc import Collection, Mapping
 from functools import partial
@@ -24,6 +24,8 @@ from lakegraph.store.visibility_history import Level
 
 
 class Need(NamedTuple):
+    """A table or column that a rule refers to."""
+
     # None is the rule's own table.
     urn: str | None
     # A top-level column. None is the table alone.
@@ -31,7 +33,7 @@ class Need(NamedTuple):
 
 
 class Claim(NamedTuple):
-    """What showing one rule or result would tell of."""
+    """What showing one rule or result would reveal."""
 
     needs: tuple[Need, ...]
     author: str | None
@@ -63,42 +65,44 @@ class RuleVisibility:
     async def readings(
         self, caller: Caller, claims: Mapping[Table, Collection[Claim]]
     ) -> dict[Table, Outcome[dict[Claim, Reading | None]]]:
-        """The claims that the caller is shown, each with what it reads, or None if that is gone.
+        """Return the rules that the caller sees, each with what it reads, or None if that is gone.
 
-        A rule on what is gone is shown to its author, and to those who saw that while it was there.
-        Another tool's check on a column that is not listed is also shown where no column is hidden
-        for it to mean.
+        A rule on something that is gone is shown to its author, and to those who saw that while it
+        existed. Another tool's check on an unlisted column is also shown if the table has no hidden
+        column that it could mean.
         """
-        needs = {t: {need for claim in some for need in claim.needs} for t, some in claims.items()}
+        needs = {
+            t: {need for claim in group for need in claim.needs} for t, group in claims.items()
+        }
         others = await self._lookup.by_urns(
             caller,
-            {need.urn for some in needs.values() for need in some if need.urn},
+            {need.urn for group in needs.values() for need in group if need.urn},
             recheck=False,
         )
-        tables = {table for table, some in needs.items() if some}
+        tables = {table for table, group in needs.items() if group}
         tables.update(other for other in others.values() if isinstance(other, Table))
         columns = await self._tree.columns(caller, tables)
 
-        def holder_of(table: Table, need: Need) -> object:
+        def table_of(table: Table, need: Need) -> object:
             return unwrap(others[need.urn]) if need.urn else table
 
-        def column_of(holder: object, need: Need) -> Column | None:
-            if isinstance(holder, Table) and need.column:
-                return pick(unwrap(columns[holder]), need.column)
+        def column_of(parent: object, need: Need) -> Column | None:
+            if isinstance(parent, Table) and need.column:
+                return pick(unwrap(columns[parent]), need.column)
             return None
 
         def is_seen(table: Table, need: Need) -> bool:
-            holder = holder_of(table, need)
-            if not isinstance(holder, Table) or need.column is None:
-                return holder is not None
-            return column_of(holder, need) is not None
+            parent = table_of(table, need)
+            if not isinstance(parent, Table) or need.column is None:
+                return parent is not None
+            return column_of(parent, need) is not None
 
         def reading_of(table: Table, claim: Claim) -> Reading:
             reading: Reading = [(table, None)]
             for need in claim.needs:
-                holder = holder_of(table, need)
-                if isinstance(holder, Table) and (column := column_of(holder, need)):
-                    reading.append((holder, column.name))
+                parent = table_of(table, need)
+                if isinstance(parent, Table) and (column := column_of(parent, need)):
+                    reading.append((parent, column.name))
             return reading
 
         unseen, failed = split_errors(
@@ -107,29 +111,31 @@ class RuleVisibility:
                 for table in claims
             }
         )
-        urns = {need.urn or table.urn for table, some in unseen.items() for need in some}
-        existing = await self._store.read(_existing, urns) if urns else set()
+        urns = {need.urn or table.urn for table, group in unseen.items() for need in group}
+        existing = await self._store.read(_read_existing, urns) if urns else set()
 
         async def shown_of(table: Table) -> dict[Claim, Reading | None]:
-            holders = {need: holder_of(table, need) for need in unseen[table]}
+            parents = {need: table_of(table, need) for need in unseen[table]}
             reported = [claim for claim in claims[table] if claim.text]
             unmatched = unseen[table].intersection(n for claim in reported for n in claim.needs)
             hidden = {
                 each: await self._tree.hidden_column_names(caller, [each])
-                for each in {table, *map(holders.get, unmatched)}
+                for each in {table, *map(parents.get, unmatched)}
                 if reported and isinstance(each, Table)
             }
             harmless = {
                 need
                 for need in unmatched
-                if isinstance(it := holders[need], Table) and not hidden[it]
+                if isinstance(parent := parents[need], Table) and not hidden[parent]
             }
             gone = {
                 need
                 for need in unseen[table]
                 if (need.urn or table.urn, need.column and need.column.lower()) not in existing
             }
-            remembered = {need for need in gone if await self._saw(caller, need, holders[need])}
+            remembered = {
+                need for need in gone if await self._saw_before(caller, need, parents[need])
+            }
 
             def is_shown(claim: Claim) -> bool:
                 allowed = gone if claim.author == caller.username else remembered
@@ -145,27 +151,27 @@ class RuleVisibility:
 
         return {**{table: await outcome_of(shown_of(table)) for table in unseen}, **failed}
 
-    async def _saw(self, caller: Caller, need: Need, holder: object) -> bool:
-        """Whether the caller saw this column before it went, by itself or with its table."""
-        urn = holder.urn if isinstance(holder, Table) else need.urn
-        former = await self._store.read(_former_columns, urn or "", need.column or "")
-        if not isinstance(holder, Table):
+    async def _saw_before(self, caller: Caller, need: Need, parent: object) -> bool:
+        """Tell whether the caller saw this column before it was dropped, alone or with its table."""
+        urn = parent.urn if isinstance(parent, Table) else need.urn
+        former = await self._store.read(_read_former_columns, urn or "", need.column or "")
+        if not isinstance(parent, Table):
             listed = await self._history.seen(caller, Level.COLUMNS) if former else ()
             return any(row.id in listed for row in former)
-        hides_field = partial(self._dropped_objects.hides_field, caller, holder)
-        whole = {row.id: row.name for row in former if not hides_field(row.data_type)}
-        return bool(await self._dropped_objects.columns(caller, holder, whole))
+        hides_field = partial(self._dropped_objects.hides_field, caller, parent)
+        names = {row.id: row.name for row in former if not hides_field(row.data_type)}
+        return bool(await self._dropped_objects.columns(caller, parent, names))
 
 
-def _existing(db: Connection, urns: Collection[str]) -> set[tuple[str, str | None]]:
-    """Each table with each of its columns, and with None."""
+def _read_existing(db: Connection, urns: Collection[str]) -> set[tuple[str, str | None]]:
+    """Read the pairs of a table's URN and a column's name, with None for the table itself."""
     query = select(relations.c.urn, stored_columns.c.name).join(stored_columns)
     rows = db.execute(query.where(among(relations.c.urn, urns), IS_LISTED))
     return {(urn, column) for urn, name in rows for column in (name.lower(), None)}
 
 
-def _former_columns(db: Connection, urn: str, name: str) -> list[Any]:
-    """Those of that name which the dataset has lost, or which went with a listing of it."""
+def _read_former_columns(db: Connection, urn: str, name: str) -> list[Any]:
+    """Read the columns of this name that the dataset lost, or that were removed with a table."""
     d, c = dropped_columns.c, stored_columns.c
     dropped = select(d.column_id.label("id"), d.name, d.data_type).where(d.urn == urn)
     with_table = select(c.id, c.name, c.data_type).join(relations).where(relations.c.urn == urn)

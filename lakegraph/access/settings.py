@@ -20,7 +20,7 @@ class PolicySettings(Settings):
     governed_tags: tuple[str, ...] = Field(("PII",), min_length=1)
     sample_values: bool = False
     previews: Literal["on", "masked", "off"] = "masked"
-    # Platform to the roles that may see it, for what no engine governs.
+    # For each platform that no engine governs, the roles that may see it.
     restricted_platforms: dict[str, tuple[str, ...]] = {}  # noqa: RUF012
 
     @field_validator("internal_schemas")

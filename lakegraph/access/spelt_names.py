@@ -1,4 +1,4 @@
-"""Finds the names that a made-up text, such as a file's or a check's name, spells out."""
+"""Finds the names that a free text contains, such as the name of a file or of a check."""
 
 from collections.abc import Collection, Iterator
 from itertools import combinations
@@ -8,21 +8,19 @@ LONGEST_NAME = 255
 
 
 def spells_out(text: str, names: Collection[str]) -> bool:
-    """As whole words, however either marks them: `taxIdIsValid` spells out `tax_id`."""
-    spelt = word_runs(text) if names else set()
-    return any(
-        letters in spelt if (letters := letters_of(name)) else name in text for name in names
-    )
+    """Tell whether a text has one of the names as whole words: `taxIdIsValid` has `tax_id`."""
+    runs = word_runs(text) if names else set()
+    return any(letters in runs if (letters := letters_of(name)) else name in text for name in names)
 
 
 def word_runs(text: str) -> set[str]:
     """Return the `letters_of` each run of words in the text."""
-    letters, edges = "", []
+    letters, word_starts = "", []
     for starts_word, letter in _letters(text):
         if starts_word:
-            edges.append(len(letters))
+            word_starts.append(len(letters))
         letters += letter.lower()
-    ends = combinations([*edges, len(letters)], 2)
+    ends = combinations([*word_starts, len(letters)], 2)
     return {letters[start:end] for start, end in ends if end - start <= LONGEST_NAME}
 
 
@@ -32,8 +30,8 @@ def letters_of(name: str) -> str:
 
 def _letters(text: str) -> Iterator[tuple[bool, str]]:
     """Yield each letter or digit, with whether a word may start there."""
-    around = zip(f"  {text}", f" {text}", text, f"{text[1:]} ", strict=False)
-    for earlier, before, letter, after in around:
+    windows = zip(f"  {text}", f" {text}", text, f"{text[1:]} ", strict=False)
+    for earlier, before, letter, after in windows:
         if not before.isalnum() or before.isdigit() != letter.isdigit():
             starts_word = True
         elif letter.isupper():

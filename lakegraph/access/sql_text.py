@@ -1,7 +1,7 @@
-"""SQL text, for a caller who sees every table and column that it touches.
+"""Shows the SQL of a view or job only to a caller who sees every table and column in it.
 
-Each name in the text must turn out to be something visible. One that matches nothing withholds it
-just as a hidden one does, so the answer tells neither apart.
+Each name in the text must resolve to something visible. A name that matches nothing withholds the
+text just as a hidden one does, so that the two cannot be told apart.
 """
 
 import asyncio
@@ -9,9 +9,9 @@ from collections.abc import Collection, Sequence
 
 from sqlalchemy import Connection
 
-from lakegraph.access.datasets import TableFinder
 from lakegraph.access.graph import GraphVisibility
 from lakegraph.access.lookup import Lookup
+from lakegraph.access.paths import PathFinder
 from lakegraph.access.tree import Tree
 from lakegraph.identity.matching import SPARK_CATALOG
 from lakegraph.model.caller import Caller
@@ -36,24 +36,24 @@ class SqlText:
         store: Store,
         router: Router,
         tree: Tree,
-        tables: TableFinder,
+        paths: PathFinder,
         graph: GraphVisibility,
         lookup: Lookup,
     ) -> None:
         self._store = store
         self._router = router
         self._tree = tree
-        self._tables = tables
+        self._paths = paths
         self._graph = graph
         self._lookup = lookup
 
-    async def read(self, caller: Caller, holder: Table | DataJob) -> str | None:
-        """None where no SQL is known."""
-        if isinstance(holder, Table):
-            sql = (await self._store.read(read_view_definitions, [holder.row_id]))[holder.row_id]
-            touched = await self._touched_by_view(caller, holder, sql) if sql else []
+    async def read(self, caller: Caller, entity: Table | DataJob) -> str | None:
+        """Return the SQL, or None if none is known. Raises `Forbidden` if it is withheld."""
+        if isinstance(entity, Table):
+            sql = (await self._store.read(read_view_definitions, [entity.row_id]))[entity.row_id]
+            touched = await self._touched_by_view(caller, entity, sql) if sql else []
         else:
-            sql, dialect, datasets = await self._store.read(_sql_and_datasets, holder)
+            sql, dialect, datasets = await self._store.read(_sql_and_datasets, entity)
             touched = await self._touched_by_job(caller, sql, dialect, datasets) if sql else []
         if not all(touched):
             raise Forbidden(WITHHELD)
@@ -65,7 +65,7 @@ class SqlText:
 
     async def _touched_by_view(self, caller: Caller, view: Table, sql: str) -> list[Entity | None]:
         engine, catalog, _ = self._router.source(view.schema.catalog)
-        named = await _names_in(sql, engine.connector.dialect)
+        named = await _parse_table_names(sql, engine.connector.dialect)
         if any(len(parts) > 3 for parts in named):
             raise Forbidden(WITHHELD)
         context = (catalog, view.schema.name)
@@ -81,8 +81,8 @@ class SqlText:
     ) -> list[Entity | None]:
         touched = [unwrap(found) for found in (await self._graph.reveal(caller, datasets)).values()]
         declared = [f".{dataset.qualified_name.lower()}" for dataset in datasets]
-        for parts in await _names_in(sql, dialect):
-            if _is_of_own_database(parts, datasets):
+        for parts in await _parse_table_names(sql, dialect):
+            if _is_in_jobs_database(parts, datasets):
                 continue
             if parts[0].lower() == SPARK_CATALOG and parts[1:]:
                 parts = parts[1:]
@@ -91,7 +91,7 @@ class SqlText:
         return touched
 
     async def _undeclared(self, caller: Caller, parts: Sequence[str]) -> list[Entity | None]:
-        """The visible datasets that a name could mean. Spark can name one by its path."""
+        """Find the visible datasets that a name could mean. Spark can name one by its path."""
         is_path = "/" in parts[-1]
         if len(parts) == 2 and not is_path:
             homes = [TablePath(c.name, *parts) for c in await self._tree.catalogs(caller)]
@@ -102,16 +102,22 @@ class SqlText:
         return [] if isinstance(found, BadInput) else [_unless_foreign(unwrap(found))]
 
     async def _readable(self, caller: Caller, homes: Collection[TablePath]) -> list[Entity | None]:
-        found = await self._tables.find(caller, homes)
+        found = await self._paths.find_tables(caller, homes)
         tables = {home: unwrap(table) for home, table in found.items()}
         # A visible table does not stand in for a hidden one that differs from it by case alone.
-        respelt = [home for home, table in tables.items() if table and table.path[1:] != home[1:]]
-        hidden = {home for home, some in (await self._tables.listings_of(respelt)).items() if some}
+        other_case = [
+            home for home, table in tables.items() if table and table.path[1:] != home[1:]
+        ]
+        hidden = {
+            home
+            for home, listings in (await self._paths.stored_listings(other_case)).items()
+            if listings
+        }
         return [None if home in hidden else _unless_foreign(each) for home, each in tables.items()]
 
 
-def _is_of_own_database(parts: Sequence[str], datasets: Collection[Vertex]) -> bool:
-    """A short name, in a job that works on a database which no engine governs."""
+def _is_in_jobs_database(parts: Sequence[str], datasets: Collection[Vertex]) -> bool:
+    """Tell whether this is a short name, in a job on a database that no engine governs."""
     if "/" in parts[-1] or any(dataset.is_governed for dataset in datasets):
         return False
     schemas = {dataset.schema_name.lower() for dataset in datasets if dataset.schema_name}
@@ -122,7 +128,7 @@ def _unless_foreign(entity: Entity | None) -> Entity | None:
     return None if isinstance(entity, Table) and entity.is_foreign else entity
 
 
-async def _names_in(sql: str, dialect: str | None) -> Collection[tuple[str, ...]]:
+async def _parse_table_names(sql: str, dialect: str | None) -> Collection[tuple[str, ...]]:
     named = await asyncio.to_thread(tables_named, sql, dialect)
     if named is None:
         raise Forbidden("The SQL could not be parsed, so what it touches is unknown.")

@@ -1,15 +1,14 @@
 """The catalog tree as one caller sees it: the snapshot, narrowed to what the engine lists."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping
-from typing import Protocol
+from collections.abc import Collection, Iterable
 
 from lakegraph.access.reserved import ReservedSchemas
 from lakegraph.access.visibility import VisibilityResolver
 from lakegraph.access.visibility_cache import Visibility
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
-from lakegraph.model.entities import Catalog, Column, Dataset, ExternalDataset, Schema, Table
+from lakegraph.model.entities import Catalog, Column, Schema, Table
 from lakegraph.model.errors import Outcome, split_errors, unwrap
 from lakegraph.model.idset import IdSet
 from lakegraph.store.snapshot import read_columns
@@ -24,42 +23,30 @@ from lakegraph.store.tree_queries import (
 )
 from lakegraph.topology.router import Router
 
-_NONE = IdSet.of(())
-
-
-class ExternalColumnReader(Protocol):
-    """Decides on the columns of external datasets. See `ExternalColumns`."""
-
-    async def listed(
-        self, caller: Caller, datasets: Collection[ExternalDataset]
-    ) -> Mapping[ExternalDataset, Outcome[list[Column]]]: ...
-
-    async def withheld(
-        self, caller: Caller, datasets: Collection[ExternalDataset]
-    ) -> Mapping[ExternalDataset, Outcome[set[str]]]: ...
+_NO_IDS = IdSet.of(())
 
 
 class Tree:
-    """`max_age` asks the engine again about anything last asked longer ago than that."""
+    """Lists the catalogs, schemas, tables and columns that a caller sees.
 
-    # `Access` sets it afterwards, since it asks this tree about the tables behind those columns.
-    external: ExternalColumnReader
+    A listing that is older than a method's `max_age` is asked for again.
+    """
 
     def __init__(
         self,
         store: Store,
         router: Router,
-        visibility_resolver: VisibilityResolver,
+        visibility: VisibilityResolver,
         reserved: ReservedSchemas,
     ) -> None:
         self._store = store
         self._router = router
-        self._visibility = visibility_resolver
+        self._visibility = visibility
         self._reserved = reserved
-        self._listings = listings_shelf(store)
+        self._tables_by_urn = listings_shelf(store)
 
     async def catalogs(self, caller: Caller) -> list[Catalog]:
-        """All of them, in name order. One engine that fails, fails the list."""
+        """List all of the caller's catalogs in name order. It fails if any engine does."""
         by_engine = await self.catalogs_by_engine(caller)
         catalogs = [catalog for listed in by_engine.values() for catalog in unwrap(listed)]
         return sorted(catalogs, key=lambda catalog: catalog.name)
@@ -75,57 +62,64 @@ class Tree:
     async def catalog_ids(
         self, caller: Caller, named: Collection[str] = (), max_age: float = math.inf
     ) -> dict[str, Outcome[Visibility]]:
-        """By engine. With `named`, leaves out those that cannot hold one of those catalogs."""
+        """List catalog ids by engine. With `named`, only engines that may have those are asked."""
         known = (await self._containers()).catalogs
-        homes = {c.name: e.name for c in known if (e := self._router.serving(caller.workspace, c))}
-        if named and all(name in homes for name in named):
-            revisions = {homes[name]: 0 for name in named}
+        engine_of = {
+            c.name: e.name for c in known if (e := self._router.serving(caller.workspace, c))
+        }
+        if named and all(name in engine_of for name in named):
+            revisions = {engine_of[name]: 0 for name in named}
         else:
             granted = (e for e in self._router.discovering if e.is_granted_to(caller.workspace))
-            revisions = dict.fromkeys([*(each.name for each in granted), *homes.values()], 0)
+            revisions = dict.fromkeys([*(each.name for each in granted), *engine_of.values()], 0)
         for catalog in known:
-            if (home := homes.get(catalog.name, "")) in revisions:
-                revisions[home] = max(revisions[home], catalog.revision)
+            if (engine := engine_of.get(catalog.name, "")) in revisions:
+                revisions[engine] = max(revisions[engine], catalog.revision)
         return await self._visibility.catalogs(caller, revisions, max_age)
 
     async def schemas(
         self, caller: Caller, catalogs: Collection[Catalog], max_age: float = math.inf
     ) -> dict[Catalog, Outcome[list[Schema]]]:
-        """In name order. System schemas are among them, and internal ones never."""
+        """List schemas in name order, with the system schemas and without the internal ones."""
         seen, failed = split_errors(await self._visibility.schemas(caller, catalogs, max_age))
         by_catalog = (await self._containers()).by_catalog
         visible = {
-            catalog: self._narrowed(by_catalog.get(catalog.row_id, ()), visibility.ids)
+            catalog: self._visible_schemas(by_catalog.get(catalog.row_id, ()), visibility.ids)
             for catalog, visibility in seen.items()
         }
         return {**visible, **failed}
 
     async def schemas_named(
-        self, caller: Caller, steps: Collection[tuple[Catalog, str]], max_age: float
+        self, caller: Caller, wanted: Collection[tuple[Catalog, str]], max_age: float
     ) -> dict[tuple[Catalog, str], Outcome[list[Schema]]]:
-        """In any case. A name that is not found fails if new schemas could not be stored."""
+        """Find schemas by name, in any case. A miss is an error if new ones could not be stored."""
         seen, failed = split_errors(
-            await self._visibility.schemas(caller, {c for c, _ in steps}, max_age)
+            await self._visibility.schemas(caller, {c for c, _ in wanted}, max_age)
         )
         by_name = (await self._containers()).by_name
         return {
             (catalog, name): failed.get(catalog)
-            or self._narrowed(by_name.get((catalog.row_id, name.lower()), ()), seen[catalog].ids)
+            or self._visible_schemas(
+                by_name.get((catalog.row_id, name.lower()), ()), seen[catalog].ids
+            )
             or seen[catalog].fault
             or []
-            for catalog, name in steps
+            for catalog, name in wanted
         }
 
-    async def listed(self, caller: Caller, urns: Collection[str]) -> dict[str, Table | None]:
-        """The tables of these URNs, or None where hidden or reserved. It is quick, and leaves out
-        the URNs that the snapshot lacks or that an engine fails on.
+    async def tables_by_urn(self, caller: Caller, urns: Collection[str]) -> dict[str, Table | None]:
+        """Find tables by URN, quickly. A hidden or reserved table is None.
+
+        A URN that the snapshot lacks, or that an engine fails on, is left out.
         """
-        stored = await self._store.cached(self._listings, urns)
-        ids = await self._ids_in(caller, {t.schema for some in stored.values() for t in some})
+        stored = await self._store.cached(self._tables_by_urn, urns)
+        ids = await self._visible_table_ids(
+            caller, {t.schema for group in stored.values() for t in group}
+        )
         found: dict[str, Table | None] = {}
         for urn, tables in stored.items():
             for table in tables:
-                if table.row_id in ids.get(table.schema, _NONE):
+                if table.row_id in ids.get(table.schema, _NO_IDS):
                     found[urn] = table
                     break
             else:
@@ -140,26 +134,26 @@ class Tree:
         return {**{schema: visibility.ids for schema, visibility in seen.items()}, **failed}
 
     async def tables_named(
-        self, caller: Caller, steps: Collection[tuple[Schema, str]], max_age: float
+        self, caller: Caller, wanted: Collection[tuple[Schema, str]], max_age: float
     ) -> dict[tuple[Schema, str], Outcome[list[Table]]]:
         """Find tables as `schemas_named` finds schemas."""
         seen, failed = split_errors(
-            await self._visibility.tables(caller, {s for s, _ in steps}, max_age)
+            await self._visibility.tables(caller, {s for s, _ in wanted}, max_age)
         )
-        names = [(schema, name.lower()) for schema, name in steps if schema in seen]
-        alike = await self._store.cached(TABLES_NAMED, names)
+        names = [(schema, name.lower()) for schema, name in wanted if schema in seen]
+        stored = await self._store.cached(TABLES_NAMED, names)
         return {
             (schema, name): failed.get(schema)
-            or [table for table in alike[schema, name.lower()] if table.row_id in seen[schema].ids]
+            or [table for table in stored[schema, name.lower()] if table.row_id in seen[schema].ids]
             or seen[schema].fault
             or []
-            for schema, name in steps
+            for schema, name in wanted
         }
 
     async def shows_all_columns(
         self, caller: Caller, tables: Collection[Table]
     ) -> dict[Table, Outcome[bool]]:
-        """Tell whether each table is free of hidden columns. This is never to be shown."""
+        """Tell whether each table has no hidden column. Never show this to a caller."""
         seen, failed = split_errors(await self._visibility.columns(caller, tables))
         stored = await self._store.cached(COLUMN_IDS, [table.row_id for table in seen])
         return {
@@ -168,26 +162,25 @@ class Tree:
         }
 
     async def columns(
-        self, caller: Caller, datasets: Collection[Dataset], max_age: float = math.inf
-    ) -> dict[Dataset, Outcome[list[Column]]]:
-        found: dict[Dataset, Outcome[list[Column]]] = {dataset: [] for dataset in datasets}
-        if tables := [d for d in datasets if isinstance(d, Table) and not d.is_foreign]:
-            seen, failed = split_errors(await self._visibility.columns(caller, tables, max_age))
+        self, caller: Caller, tables: Collection[Table], max_age: float = math.inf
+    ) -> dict[Table, Outcome[list[Column]]]:
+        """List each table's columns in table order. A foreign table has none."""
+        found: dict[Table, Outcome[list[Column]]] = {table: [] for table in tables}
+        if readable := [table for table in tables if not table.is_foreign]:
+            seen, failed = split_errors(await self._visibility.columns(caller, readable, max_age))
             stored = await self._store.cached(COLUMNS, [(t, each.ids) for t, each in seen.items()])
-            found.update(failed.items())
-            found.update((t, each.fault or stored[t, each.ids]) for t, each in seen.items())
-        if external := [d for d in datasets if isinstance(d, ExternalDataset)]:
-            found.update((await self.external.listed(caller, external)).items())
+            found |= failed
+            found |= {t: each.fault or stored[t, each.ids] for t, each in seen.items()}
         return found
 
     async def columns_of(
-        self, caller: Caller, dataset: Dataset, max_age: float = math.inf
+        self, caller: Caller, table: Table, max_age: float = math.inf
     ) -> list[Column]:
-        """Raises what `columns` would answer in their place."""
-        return unwrap((await self.columns(caller, [dataset], max_age))[dataset])
+        """List one table's columns, or raise the error."""
+        return unwrap((await self.columns(caller, [table], max_age))[table])
 
     async def hidden_column_names(self, caller: Caller, tables: Collection[Table]) -> set[str]:
-        """For deciding what else to withhold. Never to be shown."""
+        """Name the hidden columns, for deciding what else to withhold. Never show them."""
         seen = {
             table: unwrap(each)
             for table, each in (await self._visibility.columns(caller, tables)).items()
@@ -203,37 +196,41 @@ class Tree:
     async def _containers(self) -> Containers:
         return (await self._store.cached(CONTAINERS, [None]))[None]
 
-    def _narrowed(self, schemas: Iterable[Schema], ids: IdSet) -> list[Schema]:
+    def _visible_schemas(self, schemas: Iterable[Schema], ids: IdSet) -> list[Schema]:
         is_internal = self._reserved.is_internal
         return [s for s in schemas if s.row_id in ids and not is_internal(s.catalog.name, s.name)]
 
-    async def _ids_in(self, caller: Caller, schemas: Collection[Schema]) -> dict[Schema, IdSet]:
-        """The tables that the caller sees in each, from the top down. Failures are left out."""
+    async def _visible_table_ids(
+        self, caller: Caller, schemas: Collection[Schema]
+    ) -> dict[Schema, IdSet]:
+        """List each schema's visible tables, checking its catalog too. Failures are left out."""
         if not schemas:
             return {}
         by_catalog = grouped(schemas, lambda schema: schema.catalog)
         listed, failed = split_errors(
             await self.catalogs_by_engine(caller, {c.name for c in by_catalog})
         )
-        catalog_ids = {catalog.row_id for some in listed.values() for catalog in some}
-        seen, unanswered = split_errors(
+        catalog_ids = {catalog.row_id for group in listed.values() for catalog in group}
+        seen, failed_catalogs = split_errors(
             await self._visibility.schemas(
                 caller, [c for c in by_catalog if c.row_id in catalog_ids]
             )
         )
-        visible = [s for c, each in seen.items() for s in self._narrowed(by_catalog[c], each.ids)]
-        ids, unlisted = split_errors(
+        visible = [
+            s for c, each in seen.items() for s in self._visible_schemas(by_catalog[c], each.ids)
+        ]
+        ids, failed_schemas = split_errors(
             await self.table_ids(caller, [s for s in visible if not s.is_system])
         )
-        unknown = {
+        in_failed_engines = {
             catalog
             for catalog in by_catalog
             if (binding := catalog.binding_for(caller.workspace)) and binding.engine in failed
         }
         return {
-            schema: ids.get(schema, _NONE)
-            for catalog, some in by_catalog.items()
-            if catalog not in unknown and catalog not in unanswered
-            for schema in some
-            if schema not in unlisted
+            schema: ids.get(schema, _NO_IDS)
+            for catalog, group in by_catalog.items()
+            if catalog not in in_failed_engines and catalog not in failed_catalogs
+            for schema in group
+            if schema not in failed_schemas
         }

@@ -1,4 +1,4 @@
-"""Which values an engine gives a caller as they are: not denied, masked or filtered by row."""
+"""Finds which values an engine gives a caller unchanged: not denied, masked or filtered by row."""
 
 import asyncio
 from collections.abc import Collection, Mapping, Sequence
@@ -27,14 +27,14 @@ from lakegraph.topology.router import Rebound, Router
 
 TABLES_PER_STATEMENT = 50
 CACHE_BYTES = 8 * MIB
-# Top-level columns. With none, only the table's rows are asked about.
+# Top-level columns. With none, only the table's rows are checked.
 Columns: TypeAlias = frozenset[str]
 # What something reads: tables, each with a top-level column or with None for its rows alone.
 Reading: TypeAlias = list[tuple[Table, str | None]]
 
 
-class _TrueValues(NamedTuple):
-    """The columns of one table whose values a caller reads as they are, in every row."""
+class _Unmasked(NamedTuple):
+    """The columns of one table whose values a caller reads unchanged, in every row."""
 
     has_all_rows: bool
     # In lower case.
@@ -54,7 +54,7 @@ class _TrueValues(NamedTuple):
 
 class _Key(NamedTuple):
     caller: str
-    # Of policy engines, and of connections.
+    # The revisions of the policy engines' grants and of the topology.
     revisions: tuple[int, int]
     engine: str
     table: TablePath
@@ -62,12 +62,12 @@ class _Key(NamedTuple):
 
 
 class ValueVisibility:
-    """Asks the engine, and keeps each answer for as long as a listing is kept."""
+    """Asks the engine for masks and row filters, and caches them as long as a listing."""
 
     def __init__(self, store: Store, router: Router, ttl_seconds: float, limits: Limits) -> None:
         self._store = store
         self._router = router
-        self._cache = ExpiringCache[_Key, _TrueValues](ttl_seconds, CACHE_BYTES)
+        self._cache = ExpiringCache[_Key, _Unmasked](ttl_seconds, CACHE_BYTES)
         self._limiter = ConcurrencyLimiter(limits.caller_queries)
         self._seconds = limits.engine_seconds
 
@@ -77,69 +77,73 @@ class ValueVisibility:
     async def are_true(
         self, caller: Caller, readings: Sequence[Reading], *, anew: bool = False
     ) -> list[Outcome[bool]]:
-        """For each reading of what the caller sees, whether they get its values unchanged."""
-        asked: dict[Table, set[str]] = {}
+        """Tell, for each set of visible columns, whether the caller gets their values unchanged."""
+        wanted: dict[Table, set[str]] = {}
         for table, column in chain.from_iterable(readings):
             if self.can_mask(caller, table):
-                asked.setdefault(table, set()).update([column] if column else ())
-        found = await self._true_values(caller, asked, anew=anew) if asked else {}
+                wanted.setdefault(table, set()).update([column] if column else ())
+        found = await self._unmasked(caller, wanted, anew=anew) if wanted else {}
 
-        def is_true(reading: Reading) -> bool:
-            return all(unwrap(found[it]).covers(column) for it, column in reading if it in found)
+        def is_unmasked(reading: Reading) -> bool:
+            return all(
+                unwrap(found[table]).covers(column) for table, column in reading if table in found
+            )
 
-        return [attempt(is_true, reading) for reading in readings]
+        return [attempt(is_unmasked, reading) for reading in readings]
 
     async def close(self) -> None:
         await self._cache.close()
 
-    async def _true_values(
-        self, caller: Caller, asked: Mapping[Table, Collection[str]], *, anew: bool
-    ) -> dict[Table, Outcome[_TrueValues]]:
+    async def _unmasked(
+        self, caller: Caller, wanted: Mapping[Table, Collection[str]], *, anew: bool
+    ) -> dict[Table, Outcome[_Unmasked]]:
         revisions = self._store.revision(Revision.GRANTS), self._router.topology.revision
         keys = {}
-        for table, columns in asked.items():
+        for table, columns in wanted.items():
             route = self._router.route(caller.workspace, table.schema.catalog)
-            spelt = frozenset(map(route.spelt, columns))
+            names = frozenset(map(route.spelt, columns))
             keys[table] = _Key(
-                caller.standing, revisions, route.engine.name, route.path(table), spelt
+                caller.standing, revisions, route.engine.name, route.path(table), names
             )
 
-        async def load(missing: list[_Key]) -> dict[_Key, Outcome[_TrueValues]]:
+        async def load(missing: list[_Key]) -> dict[_Key, Outcome[_Unmasked]]:
             by_engine = grouped(missing, lambda key: key.engine).values()
-            batches = [batch for some in by_engine for batch in batched(some, TABLES_PER_STATEMENT)]
-            return await self._ask_each(caller, batches)
+            batches = [
+                batch for group in by_engine for batch in batched(group, TABLES_PER_STATEMENT)
+            ]
+            return await self._check_batches(caller, batches)
 
         found = await self._cache.get_many(set(keys.values()), load, lambda *_: not anew)
         return {table: found[key] for table, key in keys.items()}
 
-    async def _ask_each(
+    async def _check_batches(
         self, caller: Caller, batches: Collection[Collection[_Key]]
-    ) -> dict[_Key, Outcome[_TrueValues]]:
-        answers = await asyncio.gather(*(self._ask(caller, batch) for batch in batches))
-        return {key: each for answer in answers for key, each in answer.items()}
+    ) -> dict[_Key, Outcome[_Unmasked]]:
+        results = await asyncio.gather(*(self._check_batch(caller, batch) for batch in batches))
+        return {key: each for result in results for key, each in result.items()}
 
-    async def _ask(
+    async def _check_batch(
         self, caller: Caller, keys: Collection[_Key]
-    ) -> dict[_Key, Outcome[_TrueValues]]:
-        """One statement settles many tables if none is restricted. Otherwise each has its own."""
+    ) -> dict[_Key, Outcome[_Unmasked]]:
+        """Check many tables in one statement. If any is restricted, check each one separately."""
         first, *others = keys
         found = await outcome_of(self._restrictions(caller, keys))
         is_refused = isinstance(found, Forbidden | StatementFailed | TableGone)
         is_restricted = isinstance(found, Restrictions) and (found.on_rows or found.masked_columns)
         if others and (is_refused or is_restricted):
-            return await self._ask_each(caller, [[key] for key in keys])
+            return await self._check_batches(caller, [[key] for key in keys])
         if isinstance(found, Forbidden):
-            return {first: await outcome_of(self._by_column(caller, first))}
-        return {key: attempt(partial(_true_values, key), found) for key in keys}
+            return {first: await outcome_of(self._check_each_column(caller, first))}
+        return {key: attempt(partial(_unmasked, key), found) for key in keys}
 
-    async def _by_column(self, caller: Caller, key: _Key) -> _TrueValues:
-        """An engine can list a column and deny reading it."""
+    async def _check_each_column(self, caller: Caller, key: _Key) -> _Unmasked:
+        """Check columns one by one, since an engine can list a column and deny reading it."""
         if len(key.columns) <= 1:
-            return _TrueValues(has_all_rows=False)
+            return _Unmasked(has_all_rows=False)
         singles = [[key._replace(columns=frozenset([column]))] for column in key.columns]
-        answers = list(map(unwrap, (await self._ask_each(caller, singles)).values()))
-        columns = frozenset(column for each in answers for column in each.columns)
-        return _TrueValues(any(each.has_all_rows for each in answers), columns)
+        results = list(map(unwrap, (await self._check_batches(caller, singles)).values()))
+        columns = frozenset(column for each in results for column in each.columns)
+        return _Unmasked(any(each.has_all_rows for each in results), columns)
 
     async def _restrictions(self, caller: Caller, keys: Collection[_Key]) -> Restrictions:
         if (engine := self._router.engines.get(next(iter(keys)).engine)) is None:
@@ -156,10 +160,10 @@ class ValueVisibility:
         return found._replace(on_rows=await self._store.read(_has_personal_view, found.tables))
 
 
-def _true_values(key: _Key, restrictions: Restrictions) -> _TrueValues:
+def _unmasked(key: _Key, restrictions: Restrictions) -> _Unmasked:
     if restrictions.on_rows:
-        return _TrueValues(has_all_rows=False)
-    return _TrueValues(True, frozenset(map(str.lower, key.columns - restrictions.masked_columns)))
+        return _Unmasked(has_all_rows=False)
+    return _Unmasked(True, frozenset(map(str.lower, key.columns - restrictions.masked_columns)))
 
 
 def _has_personal_view(db: Connection, tables: Collection[TablePath]) -> bool:

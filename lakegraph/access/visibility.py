@@ -1,19 +1,30 @@
-"""Asks each engine what it lists for a caller, in bulk, and remembers that for a short while."""
+"""Resolves which children of an engine, catalog, schema or table a caller sees.
+
+A listing comes from this process's cache, else from Redis, else from the engine (`EngineLister`).
+"""
 
 import asyncio
 import math
 import time
-from collections.abc import Awaitable, Callable, Collection, Hashable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Hashable, Mapping
+from dataclasses import replace
 from functools import partial
-from typing import NamedTuple, Protocol, TypeVar, cast
+from typing import Any, NamedTuple, TypeAlias, TypeVar, cast
 
 from lakegraph.access.absence import may_exist
-from lakegraph.access.slow_failures import SlowFailures
-from lakegraph.access.visibility_cache import SharedVisibilityCache, Visibility, VisibilityKey
+from lakegraph.access.engine_listing import EngineLister
+from lakegraph.access.visibility_cache import (
+    Listings,
+    SharedVisibilityCache,
+    SlowFailures,
+    Visibility,
+    VisibilityKey,
+)
 from lakegraph.cache.expiring import ExpiringCache
+from lakegraph.cache.shared import SharedCache
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
-from lakegraph.model.entities import Catalog, Field, Schema, Table
+from lakegraph.model.entities import Catalog, Schema, Table
 from lakegraph.model.errors import (
     LakegraphError,
     Outcome,
@@ -28,7 +39,7 @@ from lakegraph.model.limits import Limits
 from lakegraph.model.omissions import WarningCode
 from lakegraph.model.paths import TablePath, folded_path
 from lakegraph.runtime.concurrency import ConcurrencyLimiter
-from lakegraph.runtime.telemetry.metrics import DISCOVERY_FAILURES
+from lakegraph.runtime.telemetry.metrics import DISCOVERY_FAILURES, VISIBILITY_MISSES
 from lakegraph.store.store import Store
 from lakegraph.store.transaction import Revision
 from lakegraph.topology.engines import ConfiguredEngine
@@ -36,54 +47,60 @@ from lakegraph.topology.router import Rebound, Router
 
 Parent = TypeVar("Parent", bound=Hashable)
 Combined = TypeVar("Combined", bound=Visibility)
-# How long a listing stands whose new names the store had no room for.
+# A method of `EngineLister`.
+ListChildren: TypeAlias = Callable[
+    [Caller, ConfiguredEngine, list[Parent]], Awaitable[Mapping[Parent, Outcome[Visibility]]]
+]
+# How long a listing is kept whose new names the store had no room for.
 FULL_DISK_SECONDS = 2
 
 
-class Discovery(Protocol):
-    """Turns the names that an engine listed into ids, first adding those the snapshot lacks."""
+class _Subject(NamedTuple):
+    """A parent whose children are wanted. Those of one engine and catalog are listed together."""
 
-    async def catalogs(
-        self, caller: Caller, engine: ConfiguredEngine, names: Collection[str]
-    ) -> Visibility: ...
-
-    async def schemas(
-        self, caller: Caller, catalog: Catalog, names: Collection[str]
-    ) -> Visibility: ...
-
-    async def tables(
-        self, caller: Caller, listed: Mapping[Schema, Collection[str]]
-    ) -> Mapping[Schema, Outcome[Visibility]]: ...
-
-    async def columns(
-        self, caller: Caller, listed: Mapping[Table, Sequence[Field]]
-    ) -> Mapping[Table, Outcome[Visibility]]: ...
-
-
-class _Topic(NamedTuple):
-    """An object whose children are asked about. Those with one `batch` share a statement."""
-
-    name: str
+    parent: Any
+    key: str
+    # The snapshot revision at which its children last changed.
     revision: int
     engine: str
-    batch: int = 0
+    catalog_id: int = 0
+
+
+class _Request(NamedTuple):
+    """One caller's request for the children of several parents."""
+
+    caller: Caller
+    subjects: Mapping[VisibilityKey, _Subject]
+    list_children: ListChildren[Any]
+    max_age: float
+
+    def accepts(self, key: VisibilityKey, cached: Visibility, age: float) -> bool:
+        """Tell whether a cached listing is recent enough for this request."""
+        if cached.fault and isinstance(cached.fault, StoreFull) and age > FULL_DISK_SECONDS:
+            return False
+        return age <= self.max_age and self.subjects[key].revision <= cached.revision
 
 
 class VisibilityResolver:
+    """Finds the ids that each caller sees, in bulk, and caches them for a short while.
+
+    A listing that is older than a method's `max_age` is asked for again.
+    """
+
     def __init__(
         self,
         store: Store,
         router: Router,
-        discovery: Discovery,
+        lister: EngineLister,
         cache: ExpiringCache[VisibilityKey, Visibility],
-        shared: SharedVisibilityCache,
+        shared: SharedCache | None,
         limits: Limits,
     ) -> None:
         self._store = store
         self._router = router
-        self._discovery = discovery
+        self._lister = lister
         self._cache = cache
-        self._shared = shared
+        self._shared = SharedVisibilityCache(store, shared, cache.fresh_seconds)
         self._deadline_seconds = limits.engine_seconds
         self._limiter = ConcurrencyLimiter(limits.caller_queries)
         self._slow_failures = SlowFailures()
@@ -92,164 +109,149 @@ class VisibilityResolver:
         self, caller: Caller, revisions: Mapping[str, int], max_age: float = math.inf
     ) -> dict[str, Outcome[Visibility]]:
         """`revisions` names the engines, each with the last change to its catalogs."""
-
-        async def ask(engine: ConfiguredEngine, _: list[str]) -> Mapping[str, Outcome[Visibility]]:
-            names = engine.served(await engine.client.list_catalogs(caller))
-            return {engine.name: await self._discovery.catalogs(caller, engine, names)}
-
-        topics = {
-            name: _Topic(f"engine {name}", revision, name) for name, revision in revisions.items()
+        subjects = {
+            name: _Subject(name, f"engine {name}", revision, name)
+            for name, revision in revisions.items()
         }
-        return await self._answers(caller, topics, ask, max_age)
+        return await self._answers(caller, subjects, self._lister.list_catalogs, max_age)
 
     async def schemas(
         self, caller: Caller, catalogs: Collection[Catalog], max_age: float = math.inf
     ) -> dict[Catalog, Outcome[Visibility]]:
-        async def ask(
-            engine: ConfiguredEngine, one: list[Catalog]
-        ) -> Mapping[Catalog, Outcome[Visibility]]:
-            route = self._router.route(caller.workspace, one[0])
-            names = await engine.client.list_schemas(caller, route.catalog)
-            return {one[0]: await self._discovery.schemas(caller, one[0], names)}
-
-        topics = {catalog: _topic(caller, catalog, catalog) for catalog in catalogs}
-        return await self._answers(caller, topics, ask, max_age)
+        subjects = {catalog: _subject(caller, catalog, catalog) for catalog in catalogs}
+        return await self._answers(caller, subjects, self._lister.list_schemas, max_age)
 
     async def tables(
         self, caller: Caller, schemas: Collection[Schema], max_age: float = math.inf
     ) -> dict[Schema, Outcome[Visibility]]:
-        async def ask(
-            engine: ConfiguredEngine, some: list[Schema]
-        ) -> Mapping[Schema, Outcome[Visibility]]:
-            route = self._router.route(caller.workspace, some[0].catalog)
-            names = {schema: route.spelt(schema.name) for schema in some}
-            answer = await engine.client.list_tables(caller, route.catalog, list(names.values()))
-            listed, failed = split_errors({schema: answer[name] for schema, name in names.items()})
-            return {**failed, **await self._discovery.tables(caller, listed)} if listed else failed
-
-        topics = {schema: _topic(caller, schema, schema.catalog) for schema in schemas}
-        return await self._answers(caller, topics, ask, max_age)
+        subjects = {schema: _subject(caller, schema, schema.catalog) for schema in schemas}
+        return await self._answers(caller, subjects, self._lister.list_tables, max_age)
 
     async def columns(
         self, caller: Caller, tables: Collection[Table], max_age: float = math.inf
     ) -> dict[Table, Outcome[Visibility]]:
-        async def ask(
-            engine: ConfiguredEngine, some: list[Table]
-        ) -> Mapping[Table, Outcome[Visibility]]:
-            route = self._router.route(caller.workspace, some[0].schema.catalog)
-            answer = await engine.client.list_columns(caller, list(map(route.path, some)))
-            listed, failed = split_errors({table: answer[route.path(table)] for table in some})
-            return {**failed, **await self._discovery.columns(caller, listed)} if listed else failed
-
-        topics = {table: _topic(caller, table, table.schema.catalog) for table in tables}
-        return await self._answers(caller, topics, ask, max_age)
+        subjects = {table: _subject(caller, table, table.schema.catalog) for table in tables}
+        return await self._answers(caller, subjects, self._lister.list_columns, max_age)
 
     async def combined(
-        self, caller: Caller, about: str, combine: Callable[[], Awaitable[Combined]]
+        self, caller: Caller, subject: str, combine: Callable[[], Awaitable[Combined]]
     ) -> Combined:
-        """Cache what was made of many answers, until the oldest of those is due to be renewed.
+        """Cache a result that is made of many listings, until the oldest is due for a refresh.
 
-        One with a fault is made again each time.
+        A result with a fault is made again each time.
         """
-        cache_key = VisibilityKey(*self._who(caller), f"everything {about}")
+        key = VisibilityKey(*self._key_prefix(caller), f"everything {subject}")
 
-        async def load(_: list[VisibilityKey]) -> dict[VisibilityKey, Visibility]:
-            return {cache_key: await combine()}
+        async def load(_: list[VisibilityKey]) -> Listings:
+            return {key: await combine()}
 
         def is_usable(_: VisibilityKey, cached: Visibility, __: float) -> bool:
-            is_young = time.monotonic() - cached.asked_at < self._cache.fresh_seconds
+            is_fresh = time.monotonic() - cached.asked_at < self._cache.fresh_seconds
             is_current = cached.revision == self._store.revision(Revision.SNAPSHOT)
-            return is_young and is_current and not cached.fault
+            return is_fresh and is_current and not cached.fault
 
-        found = await self._cache.get_many([cache_key], load, is_usable)
-        return cast("Combined", unwrap(found[cache_key]))
+        return cast("Combined", unwrap((await self._cache.get_many([key], load, is_usable))[key]))
 
     async def known_absent(self, workspace: str, paths: Collection[TablePath]) -> set[TablePath]:
-        """Those that no engine lists for its service identity. Where one fails, none is known."""
+        """Find the tables that no engine lists for its service identity. A failure finds none."""
         nobody = (workspace, "", "", (), (), (0, self._router.topology.revision))
-        cache_keys = {VisibilityKey(*nobody, f"table {path}"): path for path in paths}
+        by_key = {VisibilityKey(*nobody, f"table {path}"): path for path in paths}
 
-        async def load(missing: list[VisibilityKey]) -> dict[VisibilityKey, Visibility]:
-            wanted = [cache_keys[cache_key] for cache_key in missing]
+        async def load(keys: list[VisibilityKey]) -> Listings:
+            wanted = [by_key[key] for key in keys]
             listed = await may_exist(
                 self._store, self._router, workspace, wanted, self._deadline_seconds
             )
             return {
-                cache_key: Visibility(IdSet.of([1] if folded_path(path) in listed else []), 0)
-                for cache_key, path in zip(missing, wanted, strict=True)
+                key: Visibility(IdSet.of([1] if folded_path(by_key[key]) in listed else []), 0)
+                for key in keys
             }
 
-        answers, _ = split_errors(await self._cache.get_many(cache_keys, load, lambda *_: True))
-        return {cache_keys[cache_key] for cache_key, found in answers.items() if not found.ids}
+        found, _ = split_errors(await self._cache.get_many(by_key, load, lambda *_: True))
+        return {by_key[key] for key, visibility in found.items() if not visibility.ids}
 
     async def _answers(
         self,
         caller: Caller,
-        topics: Mapping[Parent, _Topic],
-        ask: Callable[
-            [ConfiguredEngine, list[Parent]], Awaitable[Mapping[Parent, Outcome[Visibility]]]
-        ],
+        subjects: Mapping[Parent, _Subject],
+        list_children: ListChildren[Parent],
         max_age: float,
     ) -> dict[Parent, Outcome[Visibility]]:
-        who = self._who(caller)
-        cache_keys = {parent: VisibilityKey(*who, topic.name) for parent, topic in topics.items()}
-        parents = {
-            cache_keys[parent]: parent
-            for parent in sorted(topics, key=lambda p: topics[p].revision)
-        }
-
-        async def ask_batch(batch: list[Parent]) -> Mapping[Parent, Outcome[Visibility]]:
-            if (engine := self._router.engines.get(topics[batch[0]].engine)) is None:
-                return dict.fromkeys(batch, Rebound())
-            async with self._limiter.take(caller):
-                began = time.monotonic()
-                answer = await outcome_of(engine.within(self._deadline_seconds, ask(engine, batch)))
-            if isinstance(answer, LakegraphError):
-                answer = dict.fromkeys(batch, answer)
-            outcomes = {cache_keys[parent]: each for parent, each in answer.items()}
-            self._slow_failures.note(outcomes, time.monotonic() - began)
-            DISCOVERY_FAILURES.inc(len(split_errors(answer)[1]))
-            return answer
-
-        async def ask_all(missing: list[VisibilityKey]) -> dict[VisibilityKey, Outcome[Visibility]]:
-            batches = grouped(map(parents.__getitem__, missing), lambda parent: topics[parent][2:])
-            dated = partial(_dated, time.monotonic())
-            answers = await asyncio.gather(*map(ask_batch, batches.values()))
-            return {
-                cache_keys[parent]: attempt(dated, each)
-                for answer in answers
-                for parent, each in answer.items()
-            }
-
-        def is_usable(cache_key: VisibilityKey, cached: Visibility, age: float) -> bool:
-            if cached.fault and isinstance(cached.fault, StoreFull) and age > FULL_DISK_SECONDS:
-                return False
-            return age <= max_age and topics[parents[cache_key]].revision <= cached.revision
-
-        load = partial(self._shared.or_asked, self._store, ask=ask_all, is_usable=is_usable)
-        cached = partial(self._cache.get_many, load=load, is_usable=is_usable)
-        found = await self._slow_failures.answers(parents, cached)
-        answers = [each for each in found.values() if isinstance(each, Visibility)]
-        if caller.work and any(isinstance(each.fault, StoreFull) for each in answers if each.fault):
+        prefix = self._key_prefix(caller)
+        keys = {parent: VisibilityKey(*prefix, each.key) for parent, each in subjects.items()}
+        # Where two copies of a parent share a key, the newer one counts.
+        oldest_first = sorted(subjects.values(), key=lambda each: each.revision)
+        by_key = {keys[each.parent]: each for each in oldest_first}
+        found = await self._read_without_hanging(_Request(caller, by_key, list_children, max_age))
+        listed = [each for each in found.values() if isinstance(each, Visibility)]
+        if caller.work and any(isinstance(each.fault, StoreFull) for each in listed if each.fault):
             caller.work.omissions.add(WarningCode.STORE_FULL)
-        # Its ids may be of what another process has added since this request began.
-        revision = max((each.revision for each in answers), default=-1)
+        # The ids may be of objects that another process has added since this request began.
+        revision = max((each.revision for each in listed), default=-1)
         if revision > self._store.revision(Revision.SNAPSHOT):
             await self._store.catch_up()
-        return {parent: found[cache_key] for parent, cache_key in cache_keys.items()}
+        return {parent: found[key] for parent, key in keys.items()}
 
-    def _who(
+    async def _read_without_hanging(self, request: _Request) -> Listings:
+        """Read the listings, waiting only briefly for those that recently took long to fail."""
+        errors, deadline = self._slow_failures.start_retry(request.subjects)
+        if not errors:
+            return await self._read(request, request.subjects)
+        retry = asyncio.create_task(self._read(request, errors))
+        try:
+            others = await self._read(request, [k for k in request.subjects if k not in errors])
+            await asyncio.wait([retry], timeout=max(0, deadline - time.monotonic()))
+            return {**others, **(retry.result() if retry.done() else errors)}
+        finally:
+            # The cache goes on loading in the background.
+            retry.cancel()
+
+    async def _read(self, request: _Request, keys: Collection[VisibilityKey]) -> Listings:
+        """Read listings from this process's cache, which calls `_load` for those that it lacks."""
+        return await self._cache.get_many(keys, partial(self._load, request), request.accepts)
+
+    async def _load(self, request: _Request, keys: list[VisibilityKey]) -> Listings:
+        """Read listings from Redis, ask the engines for the rest, and share those."""
+        shared, server_time = await self._shared.read(keys)
+        now = time.monotonic()
+        usable = {k: v for k, v in shared.items() if request.accepts(k, v, now - v.asked_at)}
+        missing = [key for key in keys if key not in usable]
+        VISIBILITY_MISSES.labels("cache").inc(len(usable))
+        VISIBILITY_MISSES.labels("engine").inc(len(missing))
+        subjects = request.subjects
+        batches = grouped(missing, lambda key: (subjects[key].engine, subjects[key].catalog_id))
+        results = await asyncio.gather(*(self._ask_engine(request, b) for b in batches.values()))
+        dated = partial(replace, asked_at=now)
+        listed = {key: attempt(dated, each) for result in results for key, each in result.items()}
+        await self._shared.write(listed, server_time)
+        return {**usable, **listed}
+
+    async def _ask_engine(self, request: _Request, keys: list[VisibilityKey]) -> Listings:
+        """List one batch, within the caller's limit on queries and the engine deadline."""
+        if (engine := self._router.engines.get(request.subjects[keys[0]].engine)) is None:
+            return dict.fromkeys(keys, Rebound())
+        parents = {key: request.subjects[key].parent for key in keys}
+        async with self._limiter.take(request.caller):
+            began = time.monotonic()
+            listing = request.list_children(request.caller, engine, list(parents.values()))
+            reply = await outcome_of(engine.within(self._deadline_seconds, listing))
+        results = {
+            key: reply if isinstance(reply, LakegraphError) else reply[parent]
+            for key, parent in parents.items()
+        }
+        self._slow_failures.record(results, time.monotonic() - began)
+        DISCOVERY_FAILURES.inc(len(split_errors(results)[1]))
+        return results
+
+    def _key_prefix(
         self, caller: Caller
     ) -> tuple[str, str, str, tuple[str, ...], tuple[str, ...], tuple[int, int]]:
         grants = self._store.revision(Revision.GRANTS), self._router.topology.revision
         return caller.workspace, caller.issuer, caller.username, caller.roles, caller.groups, grants
 
 
-def _dated(asked_at: float, answer: Visibility) -> Visibility:
-    return Visibility(answer.ids, answer.revision, answer.fault, asked_at)
-
-
-def _topic(caller: Caller, parent: Catalog | Schema | Table, catalog: Catalog) -> _Topic:
-    """One engine's answer never stands for another's."""
+def _subject(caller: Caller, parent: Catalog | Schema | Table, catalog: Catalog) -> _Subject:
+    # The key names the engine, since one engine's listing must never stand for another's.
     engine = binding.engine if (binding := catalog.binding_for(caller.workspace)) else ""
-    return _Topic(f"{parent.kind}{parent.row_id} {engine}", parent.revision, engine, catalog.row_id)
+    key = f"{parent.kind}{parent.row_id} {engine}"
+    return _Subject(parent, key, parent.revision, engine, catalog.row_id)

@@ -1,23 +1,25 @@
-"""What an engine listed for a caller, and how one replica passes that on to the others."""
+"""What an engine listed for a caller, its copy in Redis, and the listings that failed slowly."""
 
 import struct
 import time
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
-from lakegraph.cache.expiring import REFRESH_AHEAD_FRACTION
 from lakegraph.cache.shared import SharedCache
 from lakegraph.model.errors import LakegraphError, Outcome
 from lakegraph.model.idset import IdSet
-from lakegraph.runtime.telemetry.metrics import VISIBILITY_MISSES
 from lakegraph.store.store import Store
 from lakegraph.store.transaction import Revision
 
-# Replicas of two releases may share a cache, so a change to what is stored takes a new number.
+# Replicas of two releases may share a cache, so raise this when the stored bytes change.
 FORMAT = 2
 # The snapshot revision, and the token of the store's last commit.
 _HEADER = struct.Struct("!qq")
+
+SLOW_SECONDS = 2.0
+RETRY_WAIT_SECONDS = 1.0
+REMEMBERED_SECONDS = 300
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,10 +29,10 @@ class Visibility:
     ids: IdSet
     # The snapshot revision that the ids were read at.
     revision: int
-    # Why a table's columns cannot be had, where asking again at once would not help. For other
+    # Why a table's columns cannot be read, where retrying at once would not help. For other
     # children it is a full disk: `ids` then lacks the new ones that could not be stored.
     fault: LakegraphError | None = None
-    # By the monotonic clock. For several answers that were combined, that of the oldest.
+    # When the engine was asked, by the monotonic clock. For a combined result, the oldest time.
     asked_at: float = 0
 
     @property
@@ -39,73 +41,105 @@ class Visibility:
 
 
 class VisibilityKey(NamedTuple):
+    """Identifies one listing: who asked, under which configuration, and about what."""
+
     workspace: str
     issuer: str
     username: str
     roles: tuple[str, ...]
     groups: tuple[str, ...]
-    # Of policy engines, and of connections.
+    # The revisions of the policy engines' grants and of the topology.
     revisions: tuple[int, int]
-    about: str
+    subject: str
 
 
-Answers: TypeAlias = Mapping[VisibilityKey, Outcome[Visibility]]
+Listings: TypeAlias = Mapping[VisibilityKey, Outcome[Visibility]]
 
 
 class SharedVisibilityCache:
-    def __init__(self, shared: SharedCache | None, ttl_seconds: float) -> None:
+    """Passes listings between replicas through Redis. With no Redis, it is always empty."""
+
+    def __init__(self, store: Store, shared: SharedCache | None, fresh_seconds: float) -> None:
+        self._store = store
         self._shared = shared
-        self._fresh_seconds = ttl_seconds * REFRESH_AHEAD_FRACTION
+        self._fresh_seconds = fresh_seconds
 
-    async def or_asked(
-        self,
-        store: Store,
-        cache_keys: list[VisibilityKey],
-        ask: Callable[[list[VisibilityKey]], Awaitable[Answers]],
-        is_usable: Callable[[VisibilityKey, Visibility, float], bool],
-    ) -> Answers:
-        """One that is due to be renewed is not taken, or it would never be."""
-        found, stamp = await self._recall(store, cache_keys)
-        now = time.monotonic()
-        usable = {
-            cache_key: each
-            for cache_key, each in found.items()
-            if (age := now - each.asked_at) < self._fresh_seconds
-            and is_usable(cache_key, each, age)
-        }
-        missing = [cache_key for cache_key in cache_keys if cache_key not in usable]
-        VISIBILITY_MISSES.labels("cache").inc(len(usable))
-        VISIBILITY_MISSES.labels("engine").inc(len(missing))
-        asked = await ask(missing)
-        if self._shared and stamp and asked:
-            # The commit vouches only for ids that had been given out by then.
-            commit, revision = store.last_commit, store.revision(Revision.SNAPSHOT)
-            whole = {
-                _key(cache_key): _HEADER.pack(each.revision, commit) + bytes(each.ids)
-                for cache_key, each in asked.items()
-                if isinstance(each, Visibility) and not each.fault and each.revision <= revision
-            }
-            await self._shared.keep(whole, stamp, self._fresh_seconds)
-        return {**usable, **asked}
-
-    async def _recall(
-        self, store: Store, cache_keys: Sequence[VisibilityKey]
+    async def read(
+        self, keys: Sequence[VisibilityKey]
     ) -> tuple[dict[VisibilityKey, Visibility], float | None]:
+        """Return the listings that Redis has, and its clock, which `write` needs.
+
+        An entry near expiry counts as missing, so that it gets refreshed.
+        """
         if self._shared is None:
             return {}, None
-        by_key = {_key(cache_key): cache_key for cache_key in cache_keys}
-        values, stamp = await self._shared.recall(list(by_key))
-        commits = {key: _HEADER.unpack_from(stored)[1] for key, (stored, _) in values.items()}
-        # After a restore, the ids in an answer from a lost commit stand for other objects.
-        kept = await store.commits_among(set(commits.values()))
-        valid = (key for key, commit in commits.items() if commit in kept)
-        return {by_key[key]: _visibility(*values[key]) for key in valid}, stamp
+        by_name = {_redis_key(key): key for key in keys}
+        values, server_time = await self._shared.get_many(list(by_name))
+        headers = {name: _HEADER.unpack_from(stored) for name, (stored, _) in values.items()}
+        # After a restore, the ids in a listing from a lost commit stand for other objects.
+        valid = await self._store.commits_among({commit for _, commit in headers.values()})
+        found = {}
+        for name, (stored, asked_at) in values.items():
+            revision, commit = headers[name]
+            if commit in valid and time.monotonic() - asked_at < self._fresh_seconds:
+                ids = IdSet.from_bytes(stored[_HEADER.size :])
+                found[by_name[name]] = Visibility(ids, revision, asked_at=asked_at)
+        return found, server_time
+
+    async def write(self, listings: Listings, server_time: float | None) -> None:
+        """Share the complete listings, dated by the `read` that came before they were asked for."""
+        if self._shared and server_time and listings:
+            # The commit vouches only for ids that had been given out by then.
+            commit, revision = self._store.last_commit, self._store.revision(Revision.SNAPSHOT)
+            complete = {
+                _redis_key(key): _HEADER.pack(each.revision, commit) + bytes(each.ids)
+                for key, each in listings.items()
+                if isinstance(each, Visibility) and not each.fault and each.revision <= revision
+            }
+            await self._shared.set_many(complete, server_time, self._fresh_seconds)
 
 
-def _key(cache_key: VisibilityKey) -> str:
-    return f"visibility {FORMAT} {tuple(cache_key)!a}"
+def _redis_key(key: VisibilityKey) -> str:
+    return f"visibility {FORMAT} {tuple(key)!a}"
 
 
-def _visibility(stored: bytes, asked_at: float) -> Visibility:
-    ids = IdSet.from_bytes(stored[_HEADER.size :])
-    return Visibility(ids, _HEADER.unpack_from(stored)[0], asked_at=asked_at)
+@dataclass
+class _Failure:
+    error: LakegraphError
+    at: float
+    retried_at: float | None = None
+
+
+class SlowFailures:
+    """The listings that recently took long to fail, so that a hung catalog slows no later request.
+
+    Such a listing is retried whenever it is needed, but is waited for only briefly. Until the retry
+    ends, the earlier error is its result.
+    """
+
+    def __init__(self) -> None:
+        # Oldest first.
+        self._failures: dict[VisibilityKey, _Failure] = {}
+
+    def record(self, listings: Listings, seconds: float) -> None:
+        """Record the results of one attempt, which took this long."""
+        now = time.monotonic()
+        for key, result in listings.items():
+            self._failures.pop(key, None)
+            if seconds >= SLOW_SECONDS and isinstance(result, LakegraphError):
+                self._failures[key] = _Failure(result, now)
+        while self._failures:
+            oldest, failure = next(iter(self._failures.items()))
+            if now - failure.at <= REMEMBERED_SECONDS:
+                break
+            del self._failures[oldest]
+
+    def start_retry(self, keys: Iterable[VisibilityKey]) -> tuple[Listings, float]:
+        """Return the earlier errors of these keys, and until when to wait for their retry."""
+        known, now = self._failures, time.monotonic()
+        failed = {key: known[key] for key in keys if key in known} if known else {}
+        latest = 0.0
+        for failure in failed.values():
+            failure.retried_at = failure.retried_at or now
+            latest = max(latest, failure.retried_at)
+        return {key: failure.error for key, failure in failed.items()}, latest + RETRY_WAIT_SECONDS

@@ -12,17 +12,17 @@ ENTRY_OVERHEAD_BYTES = 400
 REFRESH_AHEAD_FRACTION = 0.75
 
 
-class Answer(Protocol):
+class Cacheable(Protocol):
     @property
     def size_bytes(self) -> int: ...
 
     @property
     def asked_at(self) -> float:
-        """By the monotonic clock, for one that is older than its load. Otherwise it may be 0."""
+        """The monotonic time of a value that is older than its load. Otherwise it may be 0."""
 
 
 K = TypeVar("K", bound=Hashable)
-V = TypeVar("V", bound=Answer)
+V = TypeVar("V", bound=Cacheable)
 Load: TypeAlias = Callable[[list[K]], Awaitable[Mapping[K, Outcome[V]]]]
 
 
@@ -49,9 +49,12 @@ class ExpiringCache(Generic[K, V]):
     async def get_many(
         self, keys: Iterable[K], load: Load[K, V], is_usable: Callable[[K, V, float], bool]
     ) -> dict[K, Outcome[V]]:
-        """`is_usable` is given an unexpired value and its age, and may ask for a newer one."""
+        """Return cached values, and `load` the rest. Values near expiry are refreshed behind.
+
+        `is_usable` is given an unexpired value and its age, and may demand a newer one.
+        """
         found: dict[K, Outcome[V]] = {}
-        missing, ageing = [], []
+        missing, near_expiry = [], []
         now = time.monotonic()
         for key in keys:
             entry = self._entries.get(key)
@@ -62,8 +65,8 @@ class ExpiringCache(Generic[K, V]):
             found[key] = entry.value
             self._entries.move_to_end(key)
             if age >= self.fresh_seconds:
-                ageing.append(key)
-        self._start(ageing, load)
+                near_expiry.append(key)
+        self._start(near_expiry, load)
         self._start(missing, load)
         awaited = {key: self._loading[key] for key in missing}
         # Shielded, since a load may be serving other requests than the one that is cancelled.
@@ -90,7 +93,7 @@ class ExpiringCache(Generic[K, V]):
     async def _load(
         self, keys: list[K], load: Load[K, V], loading: MutableMapping[K, Any]
     ) -> Mapping[K, Outcome[V]]:
-        # An answer is as old as its question: a grant may be revoked while it is on its way.
+        # A value's age counts from the start of its load, during which a grant may be revoked.
         asked_at = time.monotonic()
         try:
             outcomes = await load(keys)
@@ -101,20 +104,20 @@ class ExpiringCache(Generic[K, V]):
                 del loading[key]
         for key, outcome in outcomes.items():
             if loading is self._loading and not isinstance(outcome, LakegraphError):
-                self._keep(key, _Entry(outcome, min(outcome.asked_at or asked_at, asked_at)))
+                self._put(key, _Entry(outcome, min(outcome.asked_at or asked_at, asked_at)))
         return outcomes
 
-    def _keep(self, key: K, entry: _Entry[V]) -> None:
-        self._forget(key)
+    def _put(self, key: K, entry: _Entry[V]) -> None:
+        self._remove(key)
         self._entries[key] = entry
         self.size_bytes += entry.value.size_bytes + ENTRY_OVERHEAD_BYTES
         expired = time.monotonic() - self._ttl
         while self._entries:
-            least_used, its = next(iter(self._entries.items()))
-            if self.size_bytes <= self._max_bytes and its.asked_at > expired:
+            least_used, oldest = next(iter(self._entries.items()))
+            if self.size_bytes <= self._max_bytes and oldest.asked_at > expired:
                 break
-            self._forget(least_used)
+            self._remove(least_used)
 
-    def _forget(self, key: K) -> None:
+    def _remove(self, key: K) -> None:
         if entry := self._entries.pop(key, None):
             self.size_bytes -= entry.value.size_bytes + ENTRY_OVERHEAD_BYTES

@@ -8,7 +8,7 @@ from functools import partial
 from lakegraph.access.access import Access
 from lakegraph.access.capabilities import refusal
 from lakegraph.access.partial import PartialList
-from lakegraph.access.paths import Found, Route
+from lakegraph.access.paths import Found, NamePath
 from lakegraph.access.settings import PolicySettings
 from lakegraph.catalog.table_pages import table_page
 from lakegraph.model.caller import Caller
@@ -126,7 +126,7 @@ class CatalogService:
             for (_, path), columns in zip(keys, listed, strict=True)
         ]
 
-    async def by_route(self, caller: Caller, routes: Sequence[Route]) -> list[Found]:
+    async def by_route(self, caller: Caller, routes: Sequence[NamePath]) -> list[Found]:
         return await self._access.paths.find(caller, routes, recheck=True)
 
     async def by_ref(self, caller: Caller, refs: Sequence[Ref]) -> list[Found]:
@@ -148,7 +148,7 @@ class CatalogService:
         self, caller: Caller, datasets: Sequence[Dataset]
     ) -> list[Outcome[list[Column]]]:
         refusals = {dataset: refusal(caller, dataset, Capability.COLUMNS) for dataset in datasets}
-        listed = await self._access.tree.columns(caller, [d for d in refusals if not refusals[d]])
+        listed = await self._access.columns(caller, [d for d in refusals if not refusals[d]])
         return [refusals[dataset] or listed[dataset] for dataset in datasets]
 
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from lakegraph.catalog.containers import save_schemas
-from lakegraph.catalog.describing import Describer
 from lakegraph.catalog.removals import CatalogListing, remove_unlisted
 from lakegraph.catalog.syncs import Progress
 from lakegraph.connectors.engine import Service, UnreadableName
@@ -14,6 +13,7 @@ from lakegraph.model.batches import batched, grouped
 from lakegraph.model.entities import Catalog, Readability, Schema
 from lakegraph.model.errors import LakegraphError, for_operator
 from lakegraph.model.sync import SyncReport
+from lakegraph.snapshot.writer import SnapshotWriter
 from lakegraph.store.snapshot import read_schemas
 from lakegraph.store.store import Store
 from lakegraph.store.transaction import Revision, current_revision
@@ -29,7 +29,7 @@ class SnapshotSync:
     store: Store
     router: Router
     entity_resolver: EntityResolver
-    describer: Describer
+    writer: SnapshotWriter
     afterwards: Callable[[SyncReport], Awaitable[None]]
 
     async def run(
@@ -99,7 +99,7 @@ class SnapshotSync:
         self, schemas: Sequence[Schema], listings: dict[Catalog, CatalogListing], report: SyncReport
     ) -> None:
         engine = self.router.source(schemas[0].catalog).engine
-        step = self.describer.refresh(Service.IDENTITY, dict.fromkeys(schemas))
+        step = self.writer.refresh_tables(Service.IDENTITY, dict.fromkeys(schemas))
         for schema, described in (await engine.within(STEP_DEADLINE_SECONDS, step)).items():
             if isinstance(described, LakegraphError):
                 report.failures.append(f"{schema.qualified_name}: {for_operator(described)}")

@@ -9,8 +9,7 @@ from typing import NamedTuple, TypeVar
 from pyroaring import BitMap, FrozenBitMap
 
 from lakegraph.access.access import Access
-from lakegraph.access.documents import Listing, Scope
-from lakegraph.access.failed_columns import columns_known_to
+from lakegraph.access.documents import Candidates, VisibleTree
 from lakegraph.access.partial import PartialList
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Column, Dataset, Entity, Table, with_members
@@ -60,8 +59,8 @@ class Checker:
         caller: Caller,
         vocabulary: Vocabulary,
         partial_list: PartialList,
-        listing: Listing,
-        scope: Scope,
+        listing: VisibleTree,
+        scope: Candidates,
         state: IndexState,
     ) -> None:
         self._store = store
@@ -89,7 +88,7 @@ class Checker:
         return {each: entity for each in documents if (entity := self._entities[each])}
 
     async def visible(self, documents: Documents) -> Documents:
-        unsure = documents & self._scope.unsure
+        unsure = documents & self._scope.uncertain
         return (documents - unsure) | FrozenBitMap(await self.entities(list(unsure)))
 
     def with_doubts(self, tiers: Iterable[Tier]) -> Iterator[Tier]:
@@ -190,7 +189,7 @@ class Checker:
         """Read each dataset's visible columns, nested ones too, with its annotations."""
         entities = await self.entities([each for each in documents if each not in self._columns])
         if datasets := {d: each for d, each in entities.items() if isinstance(each, Dataset)}:
-            outcomes = await self._access.tree.columns(self._caller, datasets.values())
+            outcomes = await self._access.columns(self._caller, datasets.values())
             listed = self._answered({d: (each, outcomes[each]) for d, each in datasets.items()})
             notes = await self._store.cached(NOTES, [each.urn for each in datasets.values()])
             for document, dataset in datasets.items():
@@ -217,8 +216,7 @@ class Checker:
             dataset, error = self._failed[document]
             known = None
             if isinstance(dataset, Table):
-                dropped_objects = self._access.dropped_objects
-                known = await columns_known_to(self._store, dropped_objects, self._caller, dataset)
+                known = await self._access.dropped_objects.last_known_columns(self._caller, dataset)
             if known is not None and isinstance(dataset, Table):
                 notes = (await self._store.cached(NOTES, [dataset.urn]))[dataset.urn]
                 said = Said(notes, self._caller.workspace, self._vocabulary)

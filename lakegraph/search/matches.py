@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from pyroaring import FrozenBitMap
 
-from lakegraph.access.documents import Scope
+from lakegraph.access.documents import Candidates
 from lakegraph.model.entities import Column
 from lakegraph.model.search import SearchHit
 from lakegraph.search.checking import (
@@ -37,15 +37,15 @@ class Matches:
     A check that finds something hidden counts towards no limit, or the limit would tell of it.
     """
 
-    def __init__(self, candidates: Scope, factors: Sequence[Factor], checker: Checker) -> None:
-        self._all = candidates.sure | candidates.unsure
+    def __init__(self, candidates: Candidates, factors: Sequence[Factor], checker: Checker) -> None:
+        self._all = candidates.certain | candidates.uncertain
         self._required = [factor for factor in factors if factor.is_required]
         for factor in self._required:
             self._all &= factor.documents
         for factor in factors:
             factor.narrow(self._all)
         self._factors = factors
-        self._unsure = candidates.unsure & self._all
+        self._unsure = candidates.uncertain & self._all
         self._sure = self._all - self._unsure
         for factor in self._required:
             self._sure &= factor.sure

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from lakegraph.access.access import Access
-from lakegraph.access.documents import Scope
+from lakegraph.access.documents import Candidates
 from lakegraph.access.partial import PartialList
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Catalog, Schema, Table
@@ -24,7 +24,7 @@ from lakegraph.store.vocabulary import vocabulary_of
 
 
 class OpenIndex(NamedTuple):
-    scope: Scope
+    scope: Candidates
     facts: Facts
     vocabulary: Vocabulary
     selection: Selection
@@ -75,7 +75,9 @@ class Index:
             partial_list.is_behind()
         facts = (await store.cached(FACTS, [workspace]))[workspace]
         vocabulary = await vocabulary_of(store, workspace)
-        scope = await documents.scope(caller, listing.ids.bitmap, is_index_behind=revision is None)
+        scope = await documents.candidates(
+            caller, listing.ids.bitmap, is_index_behind=revision is None
+        )
         state = IndexState(revision, facts.flagged(Flag.COLUMNS_OVERRATED))
         services = (store, self._access, self._results)
         checker = Checker(*services, caller, vocabulary, partial_list, listing, scope, state)

@@ -30,7 +30,7 @@ class Pickers:
             for filed in [await index.selection.all_under(k) for k in (Key.TAG, Key.COLUMN_TAG)]
         ]
         names = await _in_use(index, on_entities)
-        visible = index.scope.sure | index.scope.unsure
+        visible = index.scope.certain | index.scope.uncertain
         unfound = {name: some & visible for name, some in on_columns.items() if name not in names}
 
         async def on_visible_columns(batch: Documents) -> Postings:
@@ -52,8 +52,10 @@ class Pickers:
 
 
 async def _in_use(index: OpenIndex, filed: Postings) -> set[str]:
-    sure = {name for name, some in filed.items() if some.intersect(index.scope.sure)}
-    unsure = {name: some & index.scope.unsure for name, some in filed.items() if name not in sure}
+    sure = {name for name, some in filed.items() if some.intersect(index.scope.certain)}
+    unsure = {
+        name: some & index.scope.uncertain for name, some in filed.items() if name not in sure
+    }
 
     async def on_visible(batch: Documents) -> Postings:
         seen = await index.checker.visible(batch)

@@ -6,7 +6,7 @@ from enum import Enum, auto
 from itertools import chain
 
 from lakegraph.access.access import Access
-from lakegraph.access.documents import Scope
+from lakegraph.access.documents import Candidates
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Catalog, EntityKind, Schema
 from lakegraph.model.errors import BadInput
@@ -149,7 +149,7 @@ class SearchService:
         with_columns = EntityKind.DATASET in kinds and (has_labels or purpose is _Purpose.SEARCH)
         index = await self._index.open(caller, within, platforms, with_columns=with_columns)
         scope = index.scope
-        selected = await index.selection.narrowed(scope.sure | scope.unsure, wanted, within)
+        selected = await index.selection.narrowed(scope.certain | scope.uncertain, wanted, within)
         unreadable = {t: error for t, error in index.unreadable.items() if t.row_id in selected}
         index.partial_list.lacks_columns(unreadable)
         factors, labels = await index.selection.labelled(wanted)
@@ -159,7 +159,7 @@ class SearchService:
             )
         factors += signals(index.facts, caller, index.today)
         matches = Matches(
-            Scope(selected & scope.sure, selected & scope.unsure), factors, index.checker
+            Candidates(selected & scope.certain, selected & scope.uncertain), factors, index.checker
         )
         # A listing by filter is worth counting in full. Someone who is browsing wants it soon.
         is_browsing = has_text or (has_jobs and not has_labels)
@@ -173,7 +173,7 @@ class SearchService:
         redescribed = index.facts.flagged(Flag.REDESCRIBED)
         fields = [Field.NAME, Field.PLACE] if is_being_typed else list(Field)
         matcher = Matcher(
-            self._store, caller.workspace, fields, index.scope.sure, redescribed, index.checker
+            self._store, caller.workspace, fields, index.scope.certain, redescribed, index.checker
         )
         words = [await matcher.factor(s) for s in sought_in(text, is_being_typed=is_being_typed)]
         if not any(word.is_required for word in words):

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from lakegraph.access import slow_failures
+from lakegraph.access import visibility_cache
 from tests.harness.discovery import SEARCH, hits, search
 from tests.harness.events import dataset, event, label, outside
 from tests.harness.gateway import names, only_error
@@ -110,8 +110,8 @@ def test_a_catalog_that_goes_down_before_its_tables_were_listed_is_not_taken_for
 
 
 def test_a_catalog_that_hangs_is_waited_for_once(start, lake, tmp_path, monkeypatch):
-    monkeypatch.setattr(slow_failures, "SLOW_SECONDS", 1)
-    monkeypatch.setattr(slow_failures, "RETRY_WAIT_SECONDS", 0)
+    monkeypatch.setattr(visibility_cache, "SLOW_SECONDS", 1)
+    monkeypatch.setattr(visibility_cache, "RETRY_WAIT_SECONDS", 0)
     create_table(annex := tmp_path / "annex", "hr/orders")
     engines = {"lake": settings(lake), "annex": {"kind": "lake", "path": annex}}
     engines["annex"]["sync_interval_seconds"] = 0
