@@ -109,12 +109,6 @@ class AnnotationServices:
         self.recents = RecentService(store, access, limits)
         self.suggestions = SuggestionService(store, access, self.curation)
         self.tag_edits = TagEdits(store, access, editor, limits)
-        # TRANSITION
-        self.descriptions, self.tags = self.service.descriptions, self.service.tags
-        self.owners, self.rejected_owners = self.service.owners, self.service.rejected_owners
-        self.set_description = self.service.set_description
-        self.change_owners = self.service.change_owners
-        self.reject_owners = self.service.reject_owners
 
 
 class CatalogServices:
@@ -229,7 +223,4 @@ class Services:
         # TRANSITION
         self.syncs, self.exports = self.catalog.syncs, self.quality.exports
         self.indexer, self.ingest = self.search.indexer, self.lineage.ingest
-        self.notices, self.tags = self.changes.notices, self.annotations.tag_edits
-        self.curation, self.suggestions = self.annotations.curation, self.annotations.suggestions
-        self.curation_edits = self.annotations.curation_edits
-        self.contacts = self.annotations.contacts
+        self.notices = self.changes.notices

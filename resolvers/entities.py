@@ -5,6 +5,7 @@ from typing import Annotated
 
 import strawberry
 
+from lakegraph.model.annotations import Attribute
 from lakegraph.model.capability import Capability
 from lakegraph.model.entities import EntityKind
 from lakegraph.model.errors import ErrorCode
@@ -12,12 +13,10 @@ from lakegraph.model.governance import TagSyncState
 from loaders.annotations import (
     DescriptionByEntityLoader,
     EffectiveOwnersByEntityLoader,
-    OwnersByEntityLoader,
-    TagsByEntityLoader,
+    annotation_loader,
 )
 from loaders.capabilities import CapabilitiesByEntityLoader, CheckByCapabilityLoader
 from loaders.curation import (
-    CertificationByEntityLoader,
     ConfirmationByEntityLoader,
     DeprecationByEntityLoader,
     DomainByEntityLoader,
@@ -126,7 +125,7 @@ class Entity(Node):
         description="The edited text if there is one, else the source's.",
     )
     tags: list[Tag] | None = batched_field(
-        TagsByEntityLoader, needs=Guard.SIGHT, description="In name order."
+        annotation_loader(Attribute.TAGS), needs=Guard.SIGHT, description="In name order."
     )
     rejected_tags: list[str] | None = batched_field(
         RejectedTagsByEntityLoader,
@@ -140,7 +139,9 @@ class Entity(Node):
         "Empty where no policy engine takes its tags.",
     )
     owners: list[Owner] | None = batched_field(
-        OwnersByEntityLoader, needs=Guard.SIGHT, description="Its own, not those of what holds it."
+        annotation_loader(Attribute.OWNERS),
+        needs=Guard.SIGHT,
+        description="Its own, not those of what holds it.",
     )
     effective_owners: list[EffectiveOwner] | None = batched_field(
         EffectiveOwnersByEntityLoader,
@@ -172,7 +173,9 @@ class Entity(Node):
         description="Those that have a value, in name order.",
     )
     certification: Certification | None = batched_field(
-        CertificationByEntityLoader, needs=Guard.SIGHT, description="Null unless it is certified."
+        annotation_loader(Attribute.CERTIFICATION),
+        needs=Guard.SIGHT,
+        description="Null unless it is certified.",
     )
     deprecation: Deprecation | None = batched_field(
         DeprecationByEntityLoader, needs=Guard.SIGHT, description="Null unless it is deprecated."

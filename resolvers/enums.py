@@ -6,7 +6,7 @@ import strawberry
 from strawberry.types.enum import has_enum_definition
 
 from lakegraph.catalog.service import LandingState
-from lakegraph.model.annotations import OwnerKind
+from lakegraph.model.annotations import Attribute, OwnerKind
 from lakegraph.model.capability import Capability
 from lakegraph.model.changes import ChangeAction, DeliveryState
 from lakegraph.model.entities import EntityKind, RelationType, TableFormat
@@ -194,24 +194,14 @@ publish(
     REMOVED="A sync found a table gone. Both are null.",
     COLUMNS_CHANGED="The `name` and `dataType` of the columns that went or were retyped, and of "
     "those that came or were retyped. Both are null for one that you may not have seen.",
-    DESCRIPTION_CHANGED="The text.",
-    TAGS_CHANGED="The names of all its tags.",
-    OWNERS_CHANGED="All its owners, each as `KIND:name`.",
-    QUALITY_CONFIG_CHANGED="The config, with the rules that you are shown.",
     LINEAGE_CHANGED="The URNs of its manual upstreams or of merged datasets, or an edge's `from` "
     "and `suppressed`. A URN that you do not see is null.",
-    TERMS_CHANGED="The names of all its glossary terms.",
-    DOMAIN_CHANGED="The name of its own domain.",
-    CERTIFICATION_CHANGED="`actor` and `note`.",
-    DEPRECATION_CHANGED="`actor`, `note`, `removalAt` and the URN of the `replacement`.",
-    PROPERTIES_CHANGED="The values of all its properties, by name.",
-    CONFIRMED="`actor` and `at`.",
-    SUGGESTION_REJECTED="All that was rejected for it: tags, or owners as `KIND:name`.",
     NOTICE_SENT="After: the notice's `change`, `message` and `effectiveAt`.",
     DEFINITION_CHANGED="The fields of a term, domain or property, or an owner's `contacts`.",
     VALUES_SAMPLED="Nothing: a steward had its values looked at for personal data.",
     ACCESS_GRANTED="After: the `principal` and `privileges`. Only `platform_admin` is shown it.",
     ACCESS_REVOKED="Before: the `principal` and `privileges`. Only `platform_admin` is shown it.",
+    **{kind.action: kind.logged_values for kind in Attribute if kind.action},
 )
 publish(
     DeliveryState,
