@@ -152,7 +152,7 @@ class RuleVisibility:
         return {**{table: await outcome_of(shown_of(table)) for table in unseen}, **failed}
 
     async def _saw_before(self, caller: Caller, need: Need, parent: object) -> bool:
-        """Tell whether the caller saw this column before it was dropped, alone or with its table."""
+        """Tell whether the caller saw this column before it, or its table, was dropped."""
         urn = parent.urn if isinstance(parent, Table) else need.urn
         former = await self._store.read(_read_former_columns, urn or "", need.column or "")
         if not isinstance(parent, Table):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterable
+from typing import Any
 
 from lakegraph.access.reserved import ReservedSchemas
 from lakegraph.access.visibility import VisibilityResolver
@@ -31,6 +32,8 @@ class Tree:
 
     A listing that is older than a method's `max_age` is asked for again.
     """
+
+    any_columns: Any  # TRANSITION
 
     def __init__(
         self,
@@ -162,9 +165,11 @@ class Tree:
         }
 
     async def columns(
-        self, caller: Caller, tables: Collection[Table], max_age: float = math.inf
-    ) -> dict[Table, Outcome[list[Column]]]:
+        self, caller: Caller, tables: Collection[Any], max_age: float = math.inf
+    ) -> dict[Any, Outcome[list[Column]]]:
         """List each table's columns in table order. A foreign table has none."""
+        if not all(isinstance(each, Table) for each in tables):  # TRANSITION
+            return dict(await self.any_columns(caller, tables))
         found: dict[Table, Outcome[list[Column]]] = {table: [] for table in tables}
         if readable := [table for table in tables if not table.is_foreign]:
             seen, failed = split_errors(await self._visibility.columns(caller, readable, max_age))

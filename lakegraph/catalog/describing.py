@@ -1,0 +1,5 @@
+"""TRANSITION."""
+
+from lakegraph.snapshot.writer import SnapshotWriter
+
+Describer = SnapshotWriter
