@@ -78,7 +78,7 @@ def _read_writing_jobs(
     by_id = {vertex.id: urn for urn, vertex in vertices_by_urn(db, workspace, urns).items()}
     found: dict[str, list[Vertex]] = {urn: [] for urn in by_id.values()}
     neighbours = read_neighbours(db, by_id, LineageDirection.UPSTREAM)
-    for link, far in sorted(neighbours, key=lambda pair: pair[1].urn):
+    for edge, far in sorted(neighbours, key=lambda pair: pair[1].urn):
         if far.is_job:
-            found[by_id[link.to_id]].append(far)
+            found[by_id[edge.to_id]].append(far)
     return found

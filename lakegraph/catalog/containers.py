@@ -1,4 +1,4 @@
-"""Writes engines, catalogs and schemas into the snapshot."""
+"""Writes catalogs and schemas into the snapshot."""
 
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
@@ -17,7 +17,8 @@ from lakegraph.topology.engines import ConfiguredEngine
 listed_now = listed_values
 
 
-def is_news(row: Any, *, by_service: bool) -> bool:
+def is_newly_listed(row: Any, *, by_service: bool) -> bool:
+    """Check whether a stored row has come back, or the service sees it for the first time."""
     return row.removed_at is not None or (by_service and not row.seen_by_service)
 
 
@@ -29,7 +30,10 @@ def save_catalogs(
     *,
     by_service: bool,
 ) -> Mapping[str, str]:
-    """Save catalogs as the engine's own. Returns those whose names are taken, each with by whom."""
+    """Register these catalogs under the engine.
+
+    Returns those whose names are taken, each with a description of what took it.
+    """
     engine_id = tx.db.scalar(select(engines.c.id).where(engines.c.name == engine.name))
     query = select(catalogs, bindings.c.id.label("binding_id"), bindings.c.connector)
     query = query.add_columns(bindings.c.name_in_engine, engines.c.name.label("engine"))
@@ -51,7 +55,7 @@ def save_catalogs(
             taken[name] = "a connection's catalog"
         elif row.engine != engine.name and row.engine in configured and row.removed_at is None:
             taken[name] = f"the engine {row.engine}"
-        elif is_news(row, by_service=by_service) or (
+        elif is_newly_listed(row, by_service=by_service) or (
             (row.engine, row.name_in_engine, row.connector) != (engine.name, info.name, connector)
         ):
             tx.update(catalogs, {row.id: listed_values(tx, row, by_service=by_service)})
@@ -78,7 +82,7 @@ def save_schemas(
     changed = {
         row.id: listed_values(tx, row, by_service=by_service)
         for name in names
-        if (row := stored.get(name)) and is_news(row, by_service=by_service)
+        if (row := stored.get(name)) and is_newly_listed(row, by_service=by_service)
     }
     tx.insert(schemas, new)
     tx.update(schemas, changed)

@@ -1,21 +1,31 @@
-"""Writes tables and their columns into the snapshot, touching only what changed."""
+"""Writes tables and their columns into the snapshot, and logs what a sync finds changed."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from sqlalchemy import select
 
-from lakegraph.catalog.containers import is_news
-from lakegraph.catalog.news import SyncNews
+from lakegraph.catalog.containers import is_newly_listed
 from lakegraph.connectors.engine import TableInfo, UnreadableName
 from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.model.batches import grouped
-from lakegraph.model.entities import Field, Readability, RelationType, Schema, TableFormat
+from lakegraph.model.changes import ChangeAction
+from lakegraph.model.entities import (
+    SYSTEM_SCHEMAS,
+    Catalog,
+    Field,
+    Readability,
+    RelationType,
+    Schema,
+    TableFormat,
+)
 from lakegraph.model.paths import folded_path
+from lakegraph.store.change_log import Entry, append
 from lakegraph.store.column_types import among
 from lakegraph.store.snapshot import fields_to_json, listed_values, mark_changed
-from lakegraph.store.tables import columns, relations, schemas
+from lakegraph.store.tables import catalogs, columns, dropped_columns, relations, schemas
 from lakegraph.store.transaction import Transaction, Values
 
 
@@ -26,9 +36,10 @@ def save_tables(
     *,
     by_service: bool,
 ) -> None:
-    """What a caller was shown may be partial, so it adds to what the service saw and no more.
+    """Save described tables, writing only what changed.
 
-    Each `home` is a catalog's own name here, and not an engine's for it.
+    A caller may see only part of a table, so a caller's description only adds to the service's.
+    Each `home` is the gateway's name for a catalog, and not an engine's.
     """
     of_schemas = select(relations).where(
         among(relations.c.schema_id, [s.row_id for s in described])
@@ -39,20 +50,20 @@ def save_tables(
     infos: dict[int, TableInfo] = {}
     # Rows that appeared, came back or now stand for another dataset.
     moved: list[Values] = []
-    news = SyncNews(tx, {schema.catalog for schema in described} if by_service else ())
+    change_log = SyncChangeLog(tx, {schema.catalog for schema in described} if by_service else ())
     for schema, tables in described.items():
         for info in tables:
             row = stored.get((schema.row_id, info.name))
             if isinstance(info.name, UnreadableName) and (row is None or row.removed_at):
                 continue
             digest = _digest(info)
-            if row and row.digest == digest and not is_news(row, by_service=by_service):
+            if row and row.digest == digest and not is_newly_listed(row, by_service=by_service):
                 continue
             values = {**_values(schema, info, row), "digest": digest}
             if row and row.seen_by_service and row.removed_at is None and not by_service:
                 values = {name: row._mapping[name] for name in values} | {"digest": None}
             values |= listed_values(tx, row, by_service=by_service)
-            news.note_table(schema, values, row)
+            change_log.add_table(schema, values, row)
             if row is None:
                 new.append((values, info))
             else:
@@ -66,7 +77,7 @@ def save_tables(
     new_ids = tx.insert_for_ids(relations, [values for values, _ in new])
     infos.update(zip(new_ids, (info for _, info in new), strict=True))
     tx.update(relations, changed)
-    with news.watching_columns():
+    with change_log.logging_changes():
         _save_columns(tx, infos, by_service=by_service)
     if moved:
         mark_changed(tx, schemas, among(schemas.c.id, {values["schema_id"] for values in moved}))
@@ -153,3 +164,72 @@ def _column(table_id: int, field: Field, position: int, *, seen_by_service: bool
         "members": fields_to_json(field.members) or None,
         "seen_by_service": seen_by_service,
     }
+
+
+def is_home_listing(catalog: Catalog, schema: str, table: Values) -> bool:
+    """Check whether this catalog is the table's home, which alone logs its changes."""
+    is_home = table["home"] in (None, catalog.name) and table["readability"] != Readability.FOREIGN
+    return is_home and schema.lower() not in SYSTEM_SCHEMAS
+
+
+class SyncChangeLog:
+    """Logs the tables and columns that a sync finds changed in a catalog that was synced before.
+
+    A dropped column also leaves a tombstone, from the first description on.
+    """
+
+    def __init__(self, tx: Transaction, described: Collection[Catalog]) -> None:
+        self._tx = tx
+        synced = select(catalogs.c.id).where(catalogs.c.synced_at.is_not(None))
+        ids = {catalog.row_id for catalog in described}
+        self._synced = ids.intersection(tx.db.scalars(synced)) if ids else ids
+        self._entries: list[Entry] = []
+        # The URNs of the tables stored before, by id, and the ids whose column changes are logged.
+        self._stored: dict[int, str] = {}
+        self._logged: set[int] = set()
+
+    def add_table(self, schema: Schema, values: Values, stored: Any) -> None:
+        catalog, urn = schema.catalog, values["urn"]
+        if stored is not None:
+            self._stored[stored.id] = urn
+        if catalog.row_id not in self._synced:
+            return
+        was_there = stored is not None and stored.seen_by_service and not stored.removed_at
+        was_home = was_there and is_home_listing(catalog, schema.name, stored._mapping)
+        match was_home, is_home_listing(catalog, schema.name, values):
+            case True, True:
+                self._logged.add(stored.id)
+            case True, False:
+                self._entries.append(Entry(stored.urn, ChangeAction.REMOVED))
+            case False, True:
+                self._entries.append(Entry(urn, ChangeAction.CREATED))
+
+    @contextmanager
+    def logging_changes(self) -> Iterator[None]:
+        """Log the table changes, and the columns that the block adds, drops or retypes."""
+        before = self._columns()
+        yield
+        dropped = []
+        for table_id, now in self._columns().items():
+            urn, kept = self._stored[table_id], {column["id"] for column in now}
+            dropped += [_tombstone(urn, it) for it in before[table_id] if it["id"] not in kept]
+            gone = [column for column in before[table_id] if column not in now]
+            new = [column for column in now if column not in before[table_id]]
+            if (gone or new) and table_id in self._logged:
+                self._entries.append(Entry(urn, ChangeAction.COLUMNS_CHANGED, gone, new))
+        self._tx.insert(dropped_columns, dropped)
+        append(self._tx, self._entries)
+
+    def _columns(self) -> dict[int, list[Values]]:
+        found: dict[int, list[Values]] = {id_: [] for id_ in self._stored}
+        c = columns.c
+        query = select(c.relation_id, c.id, c.name, c.data_type).order_by(c.position)
+        query = query.where(among(c.relation_id, found), c.seen_by_service)
+        for table_id, id_, name, data_type in self._tx.db.execute(query) if found else ():
+            found[table_id].append({"id": id_, "name": name, "dataType": data_type})
+        return found
+
+
+def _tombstone(urn: str, column: Values) -> Values:
+    details = {"name": column["name"], "data_type": column["dataType"]}
+    return {"urn": urn, "column_id": column["id"], **details}

@@ -1,4 +1,4 @@
-"""Tombstones what a complete, successful listing no longer has."""
+"""Marks as removed what a complete, successful listing of a catalog lacks."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -6,7 +6,7 @@ from datetime import datetime
 
 from sqlalchemy import select
 
-from lakegraph.catalog.news import is_own_listing
+from lakegraph.catalog.relations import is_home_listing
 from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.model.changes import ChangeAction
 from lakegraph.model.entities import SYSTEM_SCHEMAS, Catalog
@@ -49,9 +49,10 @@ def remove_unlisted(
     *,
     accept: bool,
 ) -> tuple[int, bool]:
-    """Answers how many tables are gone, and whether removing them was held.
+    """Remove the tables and schemas that the listing lacks.
 
-    Trino can answer a fault with an empty success, so a large removal waits to be accepted.
+    Returns how many tables are gone, and whether their removal was held back. Trino can answer a
+    fault with an empty success, so a large removal waits until it is accepted.
     """
     in_catalog = schemas.c.catalog_id == catalog.row_id
     r = relations.c
@@ -61,7 +62,7 @@ def remove_unlisted(
         query.join(schemas).where(in_catalog, r.seen_by_service, r.removed_at.is_(None))
     ).all()
     gone = [t for t in tables if t.revision <= listing.revision and listing.lacks(t.schema, t.name)]
-    before, lost = (sum(t.schema not in SYSTEM_SCHEMAS for t in some) for some in (tables, gone))
+    before, lost = (sum(t.schema not in SYSTEM_SCHEMAS for t in group) for group in (tables, gone))
     is_large_share = before >= LARGE_CATALOG_TABLES and lost > before * SUSPICIOUS_SHARE
     if lost and (lost == before or is_large_share) and not accept:
         return lost, True
@@ -82,8 +83,8 @@ def remove_unlisted(
     if gone:
         mark_removed(tx, relations, among(r.id, [table.id for table in gone]))
         mark_changed(tx, schemas, among(schemas.c.id, {table.schema_id for table in gone}))
-        told = (t for t in gone if is_own_listing(catalog, t.schema, t._asdict()))
-        append(tx, (Entry(table.urn, ChangeAction.REMOVED) for table in told))
+        logged = (t for t in gone if is_home_listing(catalog, t.schema, t._asdict()))
+        append(tx, (Entry(table.urn, ChangeAction.REMOVED) for table in logged))
         retire_dropped(tx, {table.urn for table in gone})
         entity_resolver.follow_snapshot(tx, {table.table_key for table in gone})
     if listing.is_complete:

@@ -1,1 +1,1 @@
-"""The change log as callers read it, and notices of changes to come."""
+"""The change log as callers read it, and notices of planned changes."""

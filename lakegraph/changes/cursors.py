@@ -1,4 +1,4 @@
-"""Cursors of the change log. Besides a place, one can carry the entries that wait behind it."""
+"""The change log's cursors. Each has a position, and can carry the pending entries before it."""
 
 import hashlib
 import struct
@@ -13,59 +13,61 @@ from pyroaring import BitMap
 from lakegraph.model.errors import BadInput
 from lakegraph.model.paging import Order
 
-# The part of a cursor that holds an entry's token. What is waiting follows a dot.
+# The part of a cursor that holds an entry's token. The pending entries follow a dot.
 BY_TOKEN: Order[str] = Order("changes", lambda token: (token,), (str,))
 # A salt, and the size of the bitmap that follows.
 _HEADER = struct.Struct("!16sI")
 _SMALLEST_BYTES = 192
 
 
-class Mark(NamedTuple):
-    """A place in the log. After a restore, its id can be another entry's."""
+class Position(NamedTuple):
+    """A position in the log. After a restore, its id can be another entry's."""
 
     id: int = 0
     token: str = ""
 
 
-class Waiting(NamedTuple):
-    """An entry that a reader has passed, and is still owed."""
+class PendingEntry(NamedTuple):
+    """An entry that a reader has passed, and that it may still be sent once it can be checked."""
 
     id: int
     # It was sent with no entity, before or after, since its table was dropped.
-    was_outlined: bool
+    was_summarized: bool
 
 
-class Cursors:
-    """Seals waiting entries into cursors, and opens them.
+class CursorCodec:
+    """Makes and reads cursors, with their pending entries encrypted.
 
-    A waiting entry may be of a hidden column. So the sealed part is padded, and is made whenever
-    something of the caller's cannot be listed, whether or not any entry waits for it.
+    A pending entry may be about a hidden column. So the encrypted part is padded, and is added
+    whenever the caller's objects cannot all be listed, whether or not any entry is pending.
     """
 
     def __init__(self, secret: bytes) -> None:
         self._cipher = AESSIV(hashlib.blake2b(b"change cursors", key=secret).digest())
 
-    def cursor(self, mark: Mark, waiting: Collection[Waiting], salt: bytes) -> str:
-        """Make the cursor of a mark. `salt` is empty while the caller can list everything."""
-        place = BY_TOKEN.cursor(mark.token)
-        behind = BitMap(2 * (mark.id - id_) + flag for id_, flag in waiting if id_ <= mark.id)
-        if not (behind or salt):
-            return place
-        behind.run_optimize()
-        body, size = behind.serialize(), _SMALLEST_BYTES
+    def cursor(self, position: Position, pending: Collection[PendingEntry], salt: bytes) -> str:
+        """Make the cursor of a position. `salt` is empty while the caller can list everything."""
+        token_part = BY_TOKEN.cursor(position.token)
+        offsets = BitMap(
+            2 * (position.id - id_) + flag for id_, flag in pending if id_ <= position.id
+        )
+        if not (offsets or salt):
+            return token_part
+        offsets.run_optimize()
+        body, size = offsets.serialize(), _SMALLEST_BYTES
         while size < _HEADER.size + len(body):
             size *= 4
         plain = (_HEADER.pack(salt, len(body)) + body).ljust(size, b"\0")
-        sealed = self._cipher.encrypt(plain, [mark.token.encode()])
-        return f"{place}.{urlsafe_b64encode(sealed).decode()}"
+        sealed = self._cipher.encrypt(plain, [position.token.encode()])
+        return f"{token_part}.{urlsafe_b64encode(sealed).decode()}"
 
-    def waiting(self, mark: Mark, cursor: str) -> list[Waiting]:
+    def pending(self, position: Position, cursor: str) -> list[PendingEntry]:
         _, dot, sealed = cursor.partition(".")
         if not dot:
             return []
         try:
-            plain = self._cipher.decrypt(urlsafe_b64decode(sealed), [mark.token.encode()])
+            plain = self._cipher.decrypt(urlsafe_b64decode(sealed), [position.token.encode()])
         except (InvalidTag, ValueError):
             raise BadInput("`after` is not a cursor from a list of changes.", ["after"]) from None
-        behind = BitMap.deserialize(plain[_HEADER.size :][: _HEADER.unpack_from(plain)[1]])
-        return [Waiting(mark.id - each // 2, bool(each % 2)) for each in behind]
+        offsets = BitMap.deserialize(plain[_HEADER.size :][: _HEADER.unpack_from(plain)[1]])
+        return [PendingEntry(position.id - each // 2, bool(each % 2)) for each in offsets]

@@ -1,4 +1,4 @@
-"""Tells the owners of what a planned change reaches, as far as its sender sees."""
+"""Notifies the owners of whatever a planned change affects, as far as its sender can see."""
 
 import asyncio
 import secrets
@@ -35,6 +35,8 @@ _UNNAMED = {"urn": None, "qualifiedName": None}
 
 
 class Plan(NamedTuple):
+    """A planned change, as its sender describes it."""
+
     ref: Ref
     change: PlannedChange
     message: str | None
@@ -75,30 +77,30 @@ class NoticeService:
         if (check := await self._impacts.check(caller, plan.ref, None, plan.change)) is None:
             raise NotFound("Nothing that you can see has that ref.", inputPath=["input", "ref"])
         token = secrets.token_hex(16)
-        said = {
+        details = {
             "change": plan.change,
             "message": plan.message,
             "effectiveAt": plan.effective_at and plan.effective_at.isoformat(),
         }
         shared = {"notice": token, "workspace": caller.workspace, "sender": caller.username}
-        by_owner = await self._parts(caller, subject, check, plan.discloses_names)
+        by_owner = await self._parts_by_owner(caller, subject, check, plan.discloses_names)
 
         def write(tx: Transaction) -> ChangeNotice:
             summary = {"token": token, "sender": caller.person, "sent_at": tx.now}
-            (notice_id,) = tx.insert_for_ids(notices, [summary | _left_out(check)])
-            waiting = {"notice_id": notice_id, "state": DeliveryState.PENDING, "attempts": 0}
+            (notice_id,) = tx.insert_for_ids(notices, [summary | _omission_counts(check)])
+            pending = {"notice_id": notice_id, "state": DeliveryState.PENDING, "attempts": 0}
             for owner, part in by_owner.items():
                 event = {
                     "type": "change.planned",
                     "timestamp": tx.now,
-                    "data": shared | said | part,
+                    "data": shared | details | part,
                 }
-                row = {**waiting, "owner": str(owner), "body": orjson.dumps(event).decode()}
-                own = [{"webhook": hook, "token": secrets.token_hex(16)} for hook in hooks]
-                tx.insert(deliveries, [{**row, **each, "due_at": tx.now} for each in own])
+                row = {**pending, "owner": str(owner), "body": orjson.dumps(event).decode()}
+                copies = [{"webhook": hook, "token": secrets.token_hex(16)} for hook in hooks]
+                tx.insert(deliveries, [{**row, **each, "due_at": tx.now} for each in copies])
             name_id = stored_name(tx, self._entity_resolver, caller.workspace, whole_of(subject))
-            log_change(tx, caller, subject, name_id, ChangeAction.NOTICE_SENT, None, said)
-            stored = _read(tx.db, caller, token)
+            log_change(tx, caller, subject, name_id, ChangeAction.NOTICE_SENT, None, details)
+            stored = _read_notice(tx.db, caller, token)
             assert stored
             return stored
 
@@ -107,13 +109,13 @@ class NoticeService:
         return notice
 
     async def sent(self, caller: Caller, token: str) -> ChangeNotice | None:
-        """Only for its sender, since whom it went to tells of what they see."""
-        return await self._store.read(_read, caller, token)
+        """Find a notice for its sender alone, since its recipients reveal what the sender sees."""
+        return await self._store.read(_read_notice, caller, token)
 
-    async def _parts(
+    async def _parts_by_owner(
         self, caller: Caller, subject: Dataset | Column, check: ChangeCheck, discloses_names: bool
     ) -> Mapping[Owner, dict[str, Any]]:
-        """Make each owner's own part of the notice."""
+        """Build each owner's part of the notice."""
         affected = defaultdict[Owner, list[tuple[Entity, Breakage, bool]]](list)
         for breaks, reached in ((True, check.breaks), (False, check.may_break)):
             for each in reached:
@@ -125,26 +127,26 @@ class NoticeService:
 
         async def part(owner: Owner) -> dict[str, Any]:
             owned = (e for e, each, _ in affected[owner] if each.columns and isinstance(e, Dataset))
-            asked = () if discloses_names else {dataset, *owned}
-            seen = await seen_by_owner(self._access, caller.workspace, owner, asked)
+            to_check = () if discloses_names else {dataset, *owned}
+            seen = await seen_by_owner(self._access, caller.workspace, owner, to_check)
 
-            def is_named(holder: Entity, parts: Sequence[str]) -> bool:
-                if discloses_names or not isinstance(holder, Dataset):
+            def is_named(entity: Entity, parts: Sequence[str]) -> bool:
+                if discloses_names or not isinstance(entity, Dataset):
                     return True
-                return holder in seen and (not parts or seen[holder].spell(parts) is not None)
+                return entity in seen and (not parts or seen[entity].spell(parts) is not None)
 
             is_subject_named = is_named(
                 dataset, subject.parts if isinstance(subject, Column) else ()
             )
             return {
-                "subject": _named(subject) | ({} if is_subject_named else _UNNAMED),
+                "subject": _identify(subject) | ({} if is_subject_named else _UNNAMED),
                 "owner": {
                     "kind": owner.kind,
                     "name": owner.name,
                     "contacts": contacts.get(owner, ()),
                 },
                 "affected": [
-                    _named(entity)
+                    _identify(entity)
                     | {
                         "breaks": breaks,
                         "columns": [p for p in each.columns if is_named(entity, split_name(p))],
@@ -157,11 +159,11 @@ class NoticeService:
         return dict(zip(owners, await asyncio.gather(*map(part, owners)), strict=True))
 
 
-def _named(entity: Entity) -> dict[str, Any]:
+def _identify(entity: Entity) -> dict[str, Any]:
     return {"urn": entity.urn, "kind": entity.kind, "qualifiedName": entity.qualified_name}
 
 
-def _left_out(check: ChangeCheck) -> dict[str, Any]:
+def _omission_counts(check: ChangeCheck) -> dict[str, Any]:
     reached = [*check.breaks, *check.may_break]
     return {
         "restricted_count": sum(each.node.entity is None for each in reached),
@@ -170,7 +172,7 @@ def _left_out(check: ChangeCheck) -> dict[str, Any]:
     }
 
 
-def _read(db: Connection, caller: Caller, token: str) -> ChangeNotice | None:
+def _read_notice(db: Connection, caller: Caller, token: str) -> ChangeNotice | None:
     notice = db.execute(select(notices).filter_by(token=token, sender=caller.person)).first()
     if notice is None:
         return None
@@ -179,5 +181,5 @@ def _read(db: Connection, caller: Caller, token: str) -> ChangeNotice | None:
         Delivery(Owner.parse(r.owner), r.webhook, DeliveryState(r.state), r.attempts, r.problem)
         for r in rows
     ]
-    left_out = (notice.restricted_count, notice.unowned_count, notice.truncated)
-    return ChangeNotice(token, notice.sent_at, sent, *left_out)
+    omitted = (notice.restricted_count, notice.unowned_count, notice.truncated)
+    return ChangeNotice(token, notice.sent_at, sent, *omitted)

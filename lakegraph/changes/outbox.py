@@ -1,4 +1,4 @@
-"""Sees each stored delivery to its webhook, at least once."""
+"""Delivers the stored notices to their webhooks, at least once each."""
 
 import asyncio
 from collections.abc import Coroutine, Mapping, Sequence
@@ -17,16 +17,18 @@ from lakegraph.store.transaction import Transaction
 
 AT_ONCE = 8
 TIMEOUT_SECONDS = 10
-# Between attempts: about a day in all.
+# The pauses between attempts: about a day in all.
 PAUSES_SECONDS = (5, 30, 300, 1_800, 7_200, 18_000, 57_600)
 _D = deliveries.c
 
 
 class Outbox:
+    """Runs a background task for each webhook, which posts the deliveries that are due."""
+
     def __init__(self, store: Store, webhooks: Mapping[str, WebhookSettings]) -> None:
         self._store = store
         self.webhooks = webhooks
-        # Each is served apart, so that a slow one holds up no other. None is any former one.
+        # A slow webhook holds up no other. None stands for those that have left the config file.
         self._has_new = {name: asyncio.Event() for name in (*webhooks, None)}
 
     def wake(self) -> None:
@@ -40,11 +42,11 @@ class Outbox:
         ]
 
     async def _send_due(self, webhook: str | None) -> None:
-        ours = _D.webhook == webhook if webhook else _D.webhook.not_in(self.webhooks)
-        while await self._store.read(_due, ours):
-            due = await self._store.write(_claim, ours)
+        to_webhook = _D.webhook == webhook if webhook else _D.webhook.not_in(self.webhooks)
+        while await self._store.read(_read_due, to_webhook):
+            due = await self._store.write(_claim, to_webhook)
             problems = await self._post(webhook, due)
-            await self._store.write(_settle, list(zip(due, problems, strict=True)))
+            await self._store.write(_record_attempts, list(zip(due, problems, strict=True)))
 
     async def _post(self, webhook: str | None, due: Sequence[Any]) -> Sequence[str | None]:
         if webhook is None:
@@ -55,20 +57,20 @@ class Outbox:
         return await post_all(self.webhooks[webhook], due, TIMEOUT_SECONDS)
 
 
-def _due(db: Connection, ours: ColumnElement[bool]) -> Sequence[Any]:
-    query = select(deliveries).where(_D.due_at <= datetime.now(UTC), ours)
+def _read_due(db: Connection, to_webhook: ColumnElement[bool]) -> Sequence[Any]:
+    query = select(deliveries).where(_D.due_at <= datetime.now(UTC), to_webhook)
     return db.execute(query.order_by(_D.due_at, _D.id).limit(AT_ONCE)).all()
 
 
-def _claim(tx: Transaction, ours: ColumnElement[bool]) -> Sequence[Any]:
-    """Other replicas leave them alone, unless this one dies with them."""
-    due = _due(tx.db, ours)
+def _claim(tx: Transaction, to_webhook: ColumnElement[bool]) -> Sequence[Any]:
+    """Postpone the due deliveries, so that other replicas post them only if this one dies."""
+    due = _read_due(tx.db, to_webhook)
     later = {"due_at": tx.now + timedelta(seconds=6 * TIMEOUT_SECONDS)}
     tx.update(deliveries, {row.id: later for row in due})
     return due
 
 
-def _settle(tx: Transaction, tried: Sequence[tuple[Any, str | None]]) -> None:
+def _record_attempts(tx: Transaction, tried: Sequence[tuple[Any, str | None]]) -> None:
     for row, problem in tried:
         state, due_at = DeliveryState.FAILED if problem else DeliveryState.DELIVERED, None
         if problem and row.attempts < len(PAUSES_SECONDS):

@@ -1,4 +1,4 @@
-"""Posts deliveries to a webhook, signed as Standard Webhooks has it."""
+"""Posts deliveries to a webhook, signed as the Standard Webhooks specification says."""
 
 import asyncio
 import hmac
@@ -18,7 +18,10 @@ log = logging.getLogger(__name__)
 async def post_all(
     webhook: WebhookSettings, deliveries: Sequence[Any], seconds: float
 ) -> list[str | None]:
-    """Answers what went wrong with each. Their sender reads that, so it names no address."""
+    """Post each delivery, and return its problem or None.
+
+    The notice's sender reads the problem, so it names no address.
+    """
 
     async def post(delivery: Any) -> str | None:
         headers = _signed(webhook.key, f"msg_{delivery.token}", delivery.body)

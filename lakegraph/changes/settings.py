@@ -17,19 +17,19 @@ class WebhookSettings(Settings):
 
     @property
     def key(self) -> bytes:
-        return _key_in(self.secret)
+        return _decode_key(self.secret)
 
     @field_validator("url")
     @classmethod
-    def _can_be_sent_to(cls, url: str) -> str:
+    def _check_url(cls, url: str) -> str:
         if not url.strip().isprintable():
             raise ValueError("must not hold control characters")
         return url.strip()
 
     @field_validator("secret")
     @classmethod
-    def _holds_a_key(cls, secret: SecretStr) -> SecretStr:
-        if len(_key_in(secret)) < SHORTEST_KEY_BYTES:
+    def _check_secret(cls, secret: SecretStr) -> SecretStr:
+        if len(_decode_key(secret)) < SHORTEST_KEY_BYTES:
             raise ValueError(
                 f"must be at least {SHORTEST_KEY_BYTES} random bytes in Base64, "
                 "such as `openssl rand -base64 32` prints"
@@ -37,7 +37,7 @@ class WebhookSettings(Settings):
         return secret
 
 
-def _key_in(secret: SecretStr) -> bytes:
+def _decode_key(secret: SecretStr) -> bytes:
     try:
         return b64decode(secret.get_secret_value().strip().removeprefix("whsec_"), validate=True)
     except ValueError:

@@ -1,4 +1,4 @@
-"""How much of each platform has lineage, among the datasets that the caller sees."""
+"""Counts how many of each platform's visible datasets have lineage."""
 
 from collections import Counter
 from collections.abc import Collection, Mapping
@@ -16,7 +16,7 @@ from lakegraph.model.entities import Dataset, Entity, EntityKind, ExternalDatase
 from lakegraph.model.limits import Limits
 from lakegraph.model.lineage import Coverage
 from lakegraph.model.mappings import Crossing
-from lakegraph.store.column_facts import read_crossings_with_links
+from lakegraph.store.column_facts import read_hops_with_links
 from lakegraph.store.graph import Vertex, read_vertices
 from lakegraph.store.store import Store
 from lakegraph.store.tables import edges, entities
@@ -33,9 +33,11 @@ class CoverageRow(Coverage):
 
 
 class _Graph(NamedTuple):
+    """A workspace's current lineage, before any check of who is asking."""
+
     vertices: list[Vertex]
     connected: set[int]
-    # Each with whether all of its links were parsed.
+    # The hops with column lineage, each with whether all of its links were parsed.
     mapped: dict[Crossing, bool]
 
 
@@ -90,16 +92,16 @@ class CoverageService:
         rows = db.execute(query.where(ours, edges.c.is_current))
         pairs = {(origin, target) for origin, target in rows if {origin, target} <= kept}
 
-        def holds(crossing: Crossing) -> bool:
-            origin, job, target = crossing
+        def holds(hop: Crossing) -> bool:
+            origin, job, target = hop
             return pairs.issuperset([(origin, job), (job, target)] if job else [(origin, target)])
 
         connected = {id_ for pair in pairs for id_ in pair}
-        mapped = read_crossings_with_links(db, {target for _, target in pairs})
+        mapped = read_hops_with_links(db, {target for _, target in pairs})
         return _Graph(
             [v for v in vertices if v.id in connected or v.kind == EntityKind.DATASET],
             connected,
-            {crossing: is_parsed for crossing, is_parsed in mapped.items() if holds(crossing)},
+            {hop: is_parsed for hop, is_parsed in mapped.items() if holds(hop)},
         )
 
 

@@ -1,4 +1,4 @@
-"""People's changes to edges: adding their own, and suppressing a source's."""
+"""Applies users' edits of lineage: adding manual edges, and suppressing a source's."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from lakegraph.identity.entity_resolver import EntityResolver, Touched
 from lakegraph.identity.holding import suppressed_into
 from lakegraph.lineage.views import ViewLineage
 from lakegraph.lineage.walker import find_vertices
-from lakegraph.lineage.writing.direct_edges import Assertion, DirectEdges
+from lakegraph.lineage.writing.direct_edges import DeclaredEdge, DirectEdges
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
@@ -32,6 +32,8 @@ from lakegraph.store.transaction import Transaction
 
 
 class Edited(NamedTuple):
+    """The result of adding or removing a dataset's upstreams."""
+
     dataset: Entity
     # The positions of the upstreams that resolved to nothing.
     skipped: list[int]
@@ -79,7 +81,7 @@ class EdgeEditService:
     async def suppress(
         self, caller: Caller, origin: Ref, target: Ref, *, is_wanted: bool
     ) -> Entity:
-        """Answers the target."""
+        """Suppress an edge, or restore it. Returns the edge's target."""
         ends = [
             await self._access.lookup.require(caller, ref, ("input", name))
             for ref, name in ((origin, "from"), (target, "to"))
@@ -100,8 +102,8 @@ class EdgeEditService:
         by_target = grouped(pairs, lambda pair: pair[1])
 
         def of(target: Traceable) -> list[Entity]:
-            its_pairs = by_target.get(vertices[target].id, ()) if target in vertices else ()
-            shown = filter(None, (unwrap(found.get(origin)) for origin, _ in its_pairs))
+            target_pairs = by_target.get(vertices[target].id, ()) if target in vertices else ()
+            shown = filter(None, (unwrap(found.get(origin)) for origin, _ in target_pairs))
             return sorted(shown, key=lambda entity: (entity.qualified_name, entity.urn))
 
         return [refusal(caller, t, Capability.LINEAGE) or attempt(of, t) for t in targets]
@@ -122,7 +124,7 @@ class EdgeEditService:
         if add:
             kind, confidence = LineageEdgeKind.DERIVES, Confidence.DECLARED
             edges.edit(
-                [Assertion(id_, to_id, kind, "", confidence) for id_ in from_ids], targets, ()
+                [DeclaredEdge(id_, to_id, kind, "", confidence) for id_ in from_ids], targets, ()
             )
             touched.edge_targets |= _lift_suppressions(tx, origins, targets)
         else:
@@ -164,11 +166,11 @@ def _has_edge(tx: Transaction, origin: Vertex, target: Vertex) -> bool:
 
 def _manual_upstreams(tx: Transaction, target_id: int) -> list[str]:
     neighbours = read_neighbours(tx.db, [target_id], LineageDirection.UPSTREAM)
-    return sorted(far.urn for link, far in neighbours if MANUAL_SOURCE in link.sources)
+    return sorted(far.urn for edge, far in neighbours if MANUAL_SOURCE in edge.sources)
 
 
 def _lift_suppressions(tx: Transaction, origins: set[int], targets: set[int]) -> set[int]:
-    """Answers the names that regain an edge."""
+    """End the suppressions between these names. Returns the targets that regain an edge."""
     rows = tx.db.execute(select(suppressions).where(among(suppressions.c.to_id, targets)))
     lifted = [row for row in rows if row.from_id in origins and covers(row.intervals, None)]
     tx.update(

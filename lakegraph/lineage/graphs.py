@@ -1,4 +1,4 @@
-"""Answers with graphs: around an entity, between two dates, or of a whole project."""
+"""Builds lineage graphs: around an entity, between two dates, or of a whole project."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
@@ -8,14 +8,13 @@ from functools import partial
 from lakegraph.access.access import Access
 from lakegraph.access.capabilities import refusal
 from lakegraph.identity.parsing import read_address
-from lakegraph.lineage.budget import budgeted, count_walk
 from lakegraph.lineage.mappings import MappingService
 from lakegraph.lineage.presenting import display_order, graph_of, node_key, nodes_of
-from lakegraph.lineage.walker import Start, Walker, vertices_in
+from lakegraph.lineage.walker import Start, Walker, count_walk, vertices_in, within_budget
 from lakegraph.lineage.walking.graph import Graph
+from lakegraph.lineage.walking.project import ProjectGraph, read_project_graph
 from lakegraph.lineage.walking.subgraph import Subgraph, subgraph_of
 from lakegraph.lineage.walking.walk import Bounds
-from lakegraph.lineage.walking.whole import Whole, read_whole
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
@@ -33,7 +32,7 @@ from lakegraph.model.lineage import (
     SourceWarning,
 )
 
-# A larger graph would hold up other requests.
+# A larger graph is built on a thread, or it would hold up other requests.
 NODES_ON_THE_LOOP = 500
 
 
@@ -61,12 +60,12 @@ class GraphService:
         self._check_max_nodes(request.max_nodes)
         start = await self._walker.start(caller, root, request.column, request.as_of)
         count_walk(caller, self._limits)
-        return await self._walker.settled(partial(self._lineage, caller, start, request))
+        return await self._walker.retry_on_merge(partial(self._lineage, caller, start, request))
 
     async def difference(
-        self, caller: Caller, root: Traceable, asked: tuple[datetime, LineageRequest]
+        self, caller: Caller, root: Traceable, arguments: tuple[datetime, LineageRequest]
     ) -> LineageDiff:
-        since, request = asked
+        since, request = arguments
         if request.as_of and request.as_of < since:
             raise BadInput("`to` is before `from`.", ["to"])
         before = await self.lineage(caller, root, replace(request, as_of=since))
@@ -84,7 +83,7 @@ class GraphService:
         if request.source is not None:
             await self._walker.require_source(caller, request.source)
         count_walk(caller, self._limits)
-        return await self._walker.settled(partial(self._project, caller, request))
+        return await self._walker.retry_on_merge(partial(self._project, caller, request))
 
     async def counts(
         self, caller: Caller, roots: Sequence[Traceable], side: LineageDirection
@@ -93,20 +92,18 @@ class GraphService:
             vertices = vertices_in(graph, caller.workspace, roots)
             steps = graph.steps({vertex.id for vertex in vertices.values()}, side)
             near = 0 if side is LineageDirection.DOWNSTREAM else 2
-            beyond = grouped(steps, lambda step: step.crossing[near])
+            beyond = grouped(steps, lambda step: step.hop[near])
             return {
-                root: len(
-                    {step.crossing[2 - near] for step in beyond.get(vertex.id, ())} - {vertex.id}
-                )
+                root: len({step.hop[2 - near] for step in beyond.get(vertex.id, ())} - {vertex.id})
                 for root, vertex in vertices.items()
             }
 
-        counts = await self._walker.read_to_show(caller, None, count)
+        counts = await self._walker.read_for_caller(caller, None, count)
         return [refusal(caller, root, Capability.LINEAGE) or counts.get(root, 0) for root in roots]
 
     async def _lineage(self, caller: Caller, start: Start, request: LineageRequest) -> LineageGraph:
-        root, read = start.root, partial(self._around, caller, start, request)
-        walked = await self._walker.read_to_show(caller, request.as_of, read)
+        root, read = start.root, partial(self._walk, caller, start, request)
+        walked = await self._walker.read_for_caller(caller, request.as_of, read)
         warnings = await self._walker.warnings(caller)
         if walked is None:
             alone = LineageNode(root.id, root.kind, root, 0, False, False)
@@ -116,19 +113,19 @@ class GraphService:
         return await self._present(caller, subgraph, shown, warnings)
 
     async def _project(self, caller: Caller, request: ProjectRequest) -> LineageGraph:
-        def read(graph: Graph) -> Whole:
-            walk = partial(read_whole, graph, caller.workspace, request.source)
-            return budgeted(caller, self._limits, walk)
+        def read(graph: Graph) -> ProjectGraph:
+            walk = partial(read_project_graph, graph, caller.workspace, request.source)
+            return within_budget(caller, self._limits, walk)
 
-        whole = await self._walker.read_to_show(caller, request.as_of, read)
+        project = await self._walker.read_for_caller(caller, request.as_of, read)
         shown = await self._walker.reveal(
-            caller, [graph_node.vertex for graph_node in whole.graph_nodes.values()]
+            caller, [graph_node.vertex for graph_node in project.graph_nodes.values()]
         )
         subgraph = await self._walker.off_the_loop(
-            caller, partial(self._cut, whole, shown, request)
+            caller, partial(self._choose_nodes, project, shown, request)
         )
-        subgraph = await self._walker.read_to_show(
-            caller, request.as_of, partial(_joined, subgraph, request)
+        subgraph = await self._walker.read_for_caller(
+            caller, request.as_of, partial(_with_edges, subgraph, request)
         )
         late = [vertex for vertex in subgraph.vertices if vertex.id not in shown]
         shown |= await self._walker.reveal(caller, late)
@@ -152,10 +149,10 @@ class GraphService:
             raise BadInput("`maxNodes` must be at least 1.", ["maxNodes"])
         self._limits.check("lineage_nodes", max_nodes, "`maxNodes`")
 
-    def _around(
+    def _walk(
         self, caller: Caller, start: Start, request: LineageRequest, graph: Graph
     ) -> tuple[Subgraph, int] | None:
-        """With the root's id."""
+        """Walk from the root. Returns the subgraph and the root's id, or None if it has no node."""
         bounds = Bounds(
             request.direction,
             request.depth,
@@ -165,53 +162,55 @@ class GraphService:
             counts_jobs=not request.collapse_jobs,
         )
         run = partial(start.walk, graph, caller, bounds, every_pair=not request.collapse_jobs)
-        walk = budgeted(caller, self._limits, run)
+        walk = within_budget(caller, self._limits, run)
         if walk is None:
             return None
         subgraph = subgraph_of(graph, walk, collapses=request.collapse_jobs)
         return subgraph, walk.root.id
 
-    def _cut(
-        self, whole: Whole, shown: dict[int, Entity | None], request: ProjectRequest
+    def _choose_nodes(
+        self, project: ProjectGraph, shown: dict[int, Entity | None], request: ProjectRequest
     ) -> Subgraph:
-        hops = whole.hops(whole.around([id_ for id_, entity in shown.items() if entity]))
+        """Choose the nodes of a project's graph, nearest to its sources first."""
+        hops = project.hops(project.connected_to([id_ for id_, entity in shown.items() if entity]))
 
-        def place(id_: int) -> tuple[object, ...]:
-            key = node_key(self._secret, whole.graph_nodes[id_].vertex, shown[id_])
+        def sort_key(id_: int) -> tuple[object, ...]:
+            key = node_key(self._secret, project.graph_nodes[id_].vertex, shown[id_])
             return hops[id_], display_order(key, shown[id_])
 
         ids = [
             id_
             for id_ in hops
-            if not (request.collapse_jobs and whole.graph_nodes[id_].vertex.is_job)
+            if not (request.collapse_jobs and project.graph_nodes[id_].vertex.is_job)
         ]
-        kept = sorted(ids, key=place)[: request.max_nodes]
-        graph_nodes = {id_: whole.graph_nodes[id_] for id_ in kept}
+        kept = sorted(ids, key=sort_key)[: request.max_nodes]
+        graph_nodes = {id_: project.graph_nodes[id_] for id_ in kept}
         return Subgraph(
             graph_nodes, {i: hops[i] for i in kept}, len(kept) < len(ids), request.as_of
         )
 
 
-def _joined(nodes: Subgraph, request: ProjectRequest, graph: Graph) -> Subgraph:
+def _with_edges(nodes: Subgraph, request: ProjectRequest, graph: Graph) -> Subgraph:
+    """Return a copy of the subgraph with the edges between its nodes."""
     subgraph = Subgraph(dict(nodes.graph_nodes), nodes.hops, nodes.is_truncated, nodes.at)
 
     def shows(origin: int, target: int, *sources: Collection[str]) -> bool:
-        is_its_own = request.source is None or all(request.source in each for each in sources)
-        return is_its_own and origin in subgraph.hops and target in subgraph.hops
+        is_from_source = request.source is None or all(request.source in each for each in sources)
+        return is_from_source and origin in subgraph.hops and target in subgraph.hops
 
     if request.collapse_jobs:
         subgraph.add_collapsed_edges(
             graph,
-            lambda s: shows(s.crossing.origin, s.crossing.target, *(k.sources for k in s.links)),
+            lambda s: shows(s.hop.origin, s.hop.target, *(e.sources for e in s.edges)),
         )
     else:
-        subgraph.add_edges(graph, lambda link: shows(link.from_id, link.to_id, link.sources))
+        subgraph.add_edges(graph, lambda edge: shows(edge.from_id, edge.to_id, edge.sources))
     return subgraph
 
 
-def _platforms(asked: Collection[str] | None, root: Traceable) -> set[str] | None:
-    if asked is None:
+def _platforms(wanted: Collection[str] | None, root: Traceable) -> set[str] | None:
+    if wanted is None:
         return None
     # A registered MariaDB keeps its own platform, though its names are read as those of MySQL.
-    spellings = {root.platform, *asked, *(read_address(name).platform for name in asked)}
+    spellings = {root.platform, *wanted, *(read_address(name).platform for name in wanted)}
     return {each.lower() for each in spellings}

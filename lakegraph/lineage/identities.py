@@ -1,4 +1,4 @@
-"""An admin's hand in identity: merging names, undoing a merge, and finding what did not match."""
+"""Lets an admin merge datasets, undo a merge, and list the names that matched no table."""
 
 from collections.abc import Sequence
 
@@ -12,7 +12,7 @@ from lakegraph.identity.aliases import alias_text
 from lakegraph.identity.edges import entities_of, names_of
 from lakegraph.identity.entity_resolver import EntityResolver, Touched
 from lakegraph.lineage.walker import find_vertices
-from lakegraph.lineage.writing.statements import write_alias_claims
+from lakegraph.lineage.writing.name_facts import write_alias_claims
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller, Role
 from lakegraph.model.capability import Capability
@@ -45,7 +45,7 @@ class IdentityService:
         self._limits = limits
 
     async def merge(self, caller: Caller, ref: Ref, other: Ref) -> Entity | None:
-        """Answers the dataset that both now are."""
+        """Merge two datasets, and return the one that results."""
         ends = [await self._dataset(caller, *each) for each in ((ref, "ref"), (other, "other"))]
         urn = await self._store.write(self._merge, caller, *ends)
         return unwrap((await self._access.lookup.by_urns(caller, [urn], recheck=False))[urn])
@@ -76,14 +76,16 @@ class IdentityService:
             after = batch[-1].urn
         following = following[: request.first + 1]
         partial_list.require_answer(following)
-        namesakes = await self._namesakes(caller, partial_list, [vertex for vertex, _ in following])
+        candidates = await self._candidates(
+            caller, partial_list, [vertex for vertex, _ in following]
+        )
         unmatched = [
-            UnmatchedName(dataset, _reason(vertex), namesakes.get(_table_key(vertex), []))
+            UnmatchedName(dataset, _reason(vertex), candidates.get(_table_key(vertex), []))
             for vertex, dataset in following
         ]
         return PartialPage.of(UNMATCHED.page(unmatched, request, None), partial_list.warnings)
 
-    async def _namesakes(
+    async def _candidates(
         self, caller: Caller, partial_list: PartialList, vertices: Sequence[Vertex]
     ) -> dict[str, list[Table]]:
         keys = among(relations.c.table_key, set(map(_table_key, vertices)))
@@ -127,17 +129,17 @@ class IdentityService:
         vertex = find_vertices(tx.db, caller.workspace, [dataset]).get(dataset)
         query = select(names, entity_names.c.own_urn, entity_names.c.reason).join(entity_names)
         rows = tx.db.execute(query.where(entity_names.c.entity_id == (vertex and vertex.id)))
-        spelt = [row for row in rows if row.reason and alias_text(row.namespace, row.name) == alias]
-        if vertex is None or not spelt:
+        found = [row for row in rows if row.reason and alias_text(row.namespace, row.name) == alias]
+        if vertex is None or not found:
             raise NotFound("The dataset has no such alias.", inputPath=["input", "alias"])
-        if any(row.own_urn == vertex.urn for row in spelt):
+        if any(row.own_urn == vertex.urn for row in found):
             raise Conflict(
                 "That is the dataset's own name, or one that an engine's configuration gives it. "
                 "No merge brought it in."
             )
-        tx.insert(separations, [{"name_id": r.id, "other_id": vertex.name_id} for r in spelt])
+        tx.insert(separations, [{"name_id": r.id, "other_id": vertex.name_id} for r in found])
         self._entity_resolver.update(tx, caller.workspace, Touched(datasets={vertex.name_id}))
-        before, after = [dataset.urn], [dataset.urn, spelt[0].own_urn]
+        before, after = [dataset.urn], [dataset.urn, found[0].own_urn]
         log_change(tx, caller, dataset, vertex.name_id, ChangeAction.LINEAGE_CHANGED, before, after)
 
 

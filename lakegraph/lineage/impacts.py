@@ -1,4 +1,4 @@
-"""Answers what is downstream of a table or a column, and what a planned change would break."""
+"""Finds what is downstream of a table or column, and what a planned change would break."""
 
 from collections.abc import Collection, Mapping, Sequence, Set
 from dataclasses import astuple, replace
@@ -9,11 +9,10 @@ from lakegraph.access.access import Access
 from lakegraph.access.columns import visible_columns
 from lakegraph.access.places import Place
 from lakegraph.identity.name_resolver import Naming
-from lakegraph.lineage.budget import budgeted, count_walk
-from lakegraph.lineage.doubts import doubts_about
+from lakegraph.lineage.change_risks import read_change_risks
 from lakegraph.lineage.presenting import display_order, node_key, nodes_of
-from lakegraph.lineage.walker import Start, Walker
-from lakegraph.lineage.walking.columns import ColumnWalk, Mark, Reach
+from lakegraph.lineage.walker import Start, Walker, count_walk, within_budget
+from lakegraph.lineage.walking.columns import ColumnWalk, Effect, Extent
 from lakegraph.lineage.walking.graph import Graph
 from lakegraph.lineage.walking.records import DOWN
 from lakegraph.lineage.walking.subgraph import subgraph_of
@@ -54,23 +53,23 @@ class ImpactService:
         self._secret = secret
 
     async def impact(
-        self, caller: Caller, root: Traceable, asked: tuple[str | None, PageRequest]
+        self, caller: Caller, root: Traceable, arguments: tuple[str | None, PageRequest]
     ) -> ImpactPage:
-        column, request = asked
+        column, request = arguments
         await self._access.capabilities.require(caller, root, Capability.LINEAGE)
         after = IMPACTS.start(request, self._limits) or (0,)
         start = await self._walker.start(caller, root, column)
         count_walk(caller, self._limits)
-        return await self._walker.settled(partial(self._page, caller, start, after, request))
+        return await self._walker.retry_on_merge(partial(self._page, caller, start, after, request))
 
     async def check(
         self, caller: Caller, ref: Ref, column: str | None, change: PlannedChange
     ) -> ChangeCheck | None:
-        """None where `ref` finds nothing."""
+        """Check a planned change. Returns None if `ref` finds nothing."""
         if (start := await self._subject(caller, ref, column)) is None:
             return None
         count_walk(caller, self._limits)
-        return await self._walker.settled(partial(self._check, caller, start, change))
+        return await self._walker.retry_on_merge(partial(self._check, caller, start, change))
 
     async def _page(
         self, caller: Caller, start: Start, after: SortKey, request: PageRequest
@@ -83,7 +82,7 @@ class ImpactService:
         (side,) = walk.sides
         jobs = {job for level in side.levels for job in level.jobs}
         affected = side.steps.keys() - jobs - {walk.root.id}
-        following = await self._following(caller, walk, affected, after, request.first + 1)
+        following = await self._page_ids(caller, walk, affected, after, request.first + 1)
         page = IMPACTS.page(
             await self._impacts(caller, start, walk, following), request, len(affected)
         )
@@ -92,20 +91,20 @@ class ImpactService:
     async def _check(self, caller: Caller, start: Start, change: PlannedChange) -> ChangeCheck:
         walk = await self._downstream(caller, start, self._limits.lineage_nodes)
         warnings = await self._walker.warnings(caller)
-        doubts = await self._walker.read_to_show(
+        risks = await self._walker.read_for_caller(
             caller,
             None,
-            lambda graph: graph.read(doubts_about, self._naming, caller.workspace, start),
+            lambda graph: graph.read(read_change_risks, self._naming, caller.workspace, start),
         )
-        untraced = await self._untraced(caller, start, doubts.untraced[: self._limits.page_size])
+        untraced = await self._untraced(caller, start, risks.untraced[: self._limits.page_size])
         if untraced:
             where = f", first at {untraced[0].place}" if untraced[0].place else ""
-            count = len(doubts.untraced)
-            doubts.reasons.append(f"Statements that name it and gave no lineage: {count:,}{where}.")
-        watching = doubts.watching_sources
+            count = len(risks.untraced)
+            risks.reasons.append(f"Statements that name it and gave no lineage: {count:,}{where}.")
+        watching = risks.watching_sources
         consulted = sorted({*watching, *await self._walker.source_names(caller)})
         sources = [ConsultedSource(name, name in watching) for name in consulted]
-        checked = ChangeCheck([], [], False, warnings, doubts.reasons, untraced, sources)
+        checked = ChangeCheck([], [], False, warnings, risks.reasons, untraced, sources)
         if walk is None:
             return checked
         impacts = sorted(
@@ -118,10 +117,10 @@ class ImpactService:
         owners = await self._access.capabilities.nearest_owners(caller, entities)
         verdicts: dict[bool, list[Breakage]] = {True: [], False: []}
         for each in impacts:
-            its_owners = owners[each.node.entity] if each.node.entity else []
+            node_owners = owners[each.node.entity] if each.node.entity else []
             # Whether a reader copes with another type cannot be told from lineage.
             breaks = each.certain and change is not PlannedChange.RETYPE
-            verdicts[breaks].append(Breakage(each.node, each.path, each.known_columns, its_owners))
+            verdicts[breaks].append(Breakage(each.node, each.path, each.known_columns, node_owners))
         return replace(
             checked, breaks=verdicts[True], may_break=verdicts[False], truncated=walk.is_truncated
         )
@@ -136,7 +135,7 @@ class ImpactService:
             UntracedUse(row.source, place.text if place in visible else None, row.cause)
             for row, place in zip(rows, places, strict=True)
         ]
-        # Among the others, a withheld place would tell where its name sorts.
+        # Among the others, a withheld location would tell where its name sorts.
         withheld = [use for use in uses if use.place is None]
         return [use for use in uses if use.place] + sorted(withheld, key=astuple)
 
@@ -156,14 +155,14 @@ class ImpactService:
 
         def walk(graph: Graph) -> Walk | None:
             run = partial(start.walk, graph, caller, bounds, every_pair=False)
-            return budgeted(caller, self._limits, run)
+            return within_budget(caller, self._limits, run)
 
-        return await self._walker.read_to_show(caller, None, walk)
+        return await self._walker.read_for_caller(caller, None, walk)
 
-    async def _following(
+    async def _page_ids(
         self, caller: Caller, walk: Walk, affected: Set[int], after: SortKey, count: int
     ) -> list[int]:
-        """Only the levels that the page touches are put to the engine."""
+        """Return the ids on the page. The engine is asked only about the levels that it touches."""
         following: list[int] = []
         (side,) = walk.sides
         for steps, level in enumerate(side.levels, 1):
@@ -184,13 +183,13 @@ class ImpactService:
         (side,) = walk.sides
         paths = {id_: side.path_to(id_) for id_ in ids}
         on_paths = {id_ for path in paths.values() for id_ in path}
-        subgraph = await self._walker.read_to_show(
+        subgraph = await self._walker.read_for_caller(
             caller, None, lambda graph: subgraph_of(graph, walk, on_paths, collapses=False)
         )
         root = (walk.root.id, start.root)
         shown = await self._walker.reveal(caller, subgraph.vertices, root)
         nodes = nodes_of(subgraph, self._secret, shown)
-        reached = _marks(walk, ids)
+        reached = _effects(walk, ids)
         hit = {id_: [m for m in reached[id_] if isinstance(m, tuple)] for id_ in ids}
         named = {id_: entity for id_ in ids if hit[id_] and (entity := shown[id_])}
         columns_hit = {entity: hit[id_] for id_, entity in named.items()}
@@ -198,33 +197,33 @@ class ImpactService:
         certain = _certain(walk, reached)
         impacts = []
         for id_ in ids:
-            marks = reached[id_]
+            effects = reached[id_]
             columns = unwrap(visible[named[id_]]) if id_ in named else None
             known = columns.spell_all(hit[id_]) if columns else []
-            is_told = shown[id_] and Reach.UNKNOWN not in marks and (columns or not hit[id_])
+            is_complete = shown[id_] and Extent.UNKNOWN not in effects and (columns or not hit[id_])
             path = [nodes[each] for each in paths[id_]]
-            all_known = known if start.column and is_told else None
+            all_known = known if start.column and is_complete else None
             impacts.append(
-                Impact(nodes[id_], path, all_known, known, id_ in certain, Reach.WHOLE in marks)
+                Impact(nodes[id_], path, all_known, known, id_ in certain, Extent.WHOLE in effects)
             )
         return impacts
 
 
-def _marks(walk: Walk, ids: Collection[int]) -> Mapping[int, Set[Mark]]:
-    """A job has none."""
+def _effects(walk: Walk, ids: Collection[int]) -> Mapping[int, Set[Effect]]:
+    """Return how each node is affected. The set is empty for a job."""
     if isinstance(walk, ColumnWalk):
-        return {id_: walk.marks[DOWN].get(id_, set()) for id_ in ids}
-    return {id_: set() if walk.graph_nodes[id_].vertex.is_job else {Reach.WHOLE} for id_ in ids}
+        return {id_: walk.effects[DOWN].get(id_, set()) for id_ in ids}
+    return {id_: set() if walk.graph_nodes[id_].vertex.is_job else {Extent.WHOLE} for id_ in ids}
 
 
-def _certain(walk: Walk, reached: Mapping[int, Set[Mark]]) -> set[int]:
-    """Those that are reached on some path where no step lacks column lineage."""
+def _certain(walk: Walk, reached: Mapping[int, Set[Effect]]) -> set[int]:
+    """Return the nodes that are reached on some path where every hop has column lineage."""
     if not isinstance(walk, ColumnWalk):
         return set(reached)
-    certain = {id_ for id_, marks in reached.items() if marks - {Reach.UNKNOWN}}
+    certain = {id_ for id_, effects in reached.items() if effects - {Extent.UNKNOWN}}
     if all(reached.values()):
         return certain
-    whole = {id_ for id_, marks in walk.marks[DOWN].items() if Reach.WHOLE in marks}
+    whole = {id_ for id_, effects in walk.effects[DOWN].items() if Extent.WHOLE in effects}
     return certain.union(
         (job for (near, job, _), links in walk.taken.items() if job and (links or near in whole)),
         (job for job, inputs in walk.sides[0].dead_ends.items() if inputs & whole),

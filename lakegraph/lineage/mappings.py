@@ -1,4 +1,4 @@
-"""The columns on edges, as one caller sees them."""
+"""Loads the column lineage of edges, as one caller sees it."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -14,10 +14,10 @@ from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Entity
 from lakegraph.model.errors import Outcome, attempt, unwrap
 from lakegraph.model.lineage import strongest
-from lakegraph.model.mappings import ColumnMapping, Crossing, EdgeColumns, Feed, KnownColumns
+from lakegraph.model.mappings import ColumnMapping, Crossing, EdgeColumns, Feed, HopColumns
 
-_Known = Mapping[Crossing, KnownColumns]
-_NO_COLUMN = KnownColumns(tuple, 0, is_complete=True)
+_ColumnsByHop = Mapping[Crossing, HopColumns]
+_NO_COLUMN = HopColumns(tuple, 0, is_complete=True)
 
 
 class MappingService:
@@ -27,56 +27,60 @@ class MappingService:
 
     async def of_edges(self, caller: Caller, feeds: Sequence[Feed]) -> list[Outcome[EdgeColumns]]:
         known = {
-            at: await self._walker.read_to_show(caller, at, partial(_known, alike))
-            for at, alike in grouped(feeds, lambda feed: feed.at).items()
+            at: await self._walker.read_for_caller(caller, at, partial(_read_columns, group))
+            for at, group in grouped(feeds, lambda feed: feed.at).items()
         }
         ends = defaultdict[Entity, set[tuple[str, ...]]](set)
         for feed in feeds:
-            for crossing, origin in feed.origins.items():
-                if origin and (links := known[feed.at].get(crossing, _NO_COLUMN).links):
+            for hop, origin in feed.origins.items():
+                if origin and (links := known[feed.at].get(hop, _NO_COLUMN).links):
                     ends[origin].update(link.column for link in links)
                     ends[feed.target].update(link.to for link in links if link.to)
         visible = await visible_columns(self._access, caller, ends)
-        return [attempt(partial(_shown, known[feed.at], visible), feed) for feed in feeds]
+        return [attempt(partial(_mappings, known[feed.at], visible), feed) for feed in feeds]
 
 
-def _known(feeds: Sequence[Feed], graph: Graph) -> _Known:
-    """Without those of which nothing is known."""
-    crossings = {crossing for feed in feeds for crossing in feed.origins}
-    into = graph.columns({crossing.target for crossing in crossings})
-    known = {c: into[c.target][c] for c in crossings if c in into[c.target]}
-    unmapped = crossings - known.keys()
-    pairings = graph.pairings({crossing.job for crossing in unmapped if crossing.job})
+def _read_columns(feeds: Sequence[Feed], graph: Graph) -> _ColumnsByHop:
+    """Read the column lineage of the edges' hops, leaving out those where it is unknown."""
+    hops = {hop for feed in feeds for hop in feed.origins}
+    into = graph.columns({hop.target for hop in hops})
+    known = {c: into[c.target][c] for c in hops if c in into[c.target]}
+    unmapped = hops - known.keys()
+    pairings = graph.pairings({hop.job for hop in unmapped if hop.job})
     known |= {
         c: _NO_COLUMN
         for c in unmapped
         if c.job and not pairings[c.job].beyond(c.origin, DOWN, [c.target])
     }
-    return {crossing: each for crossing, each in known.items() if each.links or each.is_complete}
+    return {hop: each for hop, each in known.items() if each.links or each.is_complete}
 
 
-def _shown(
-    known: _Known, visible: Mapping[Entity, Outcome[VisibleColumns | None]], feed: Feed
+def _mappings(
+    known: _ColumnsByHop, visible: Mapping[Entity, Outcome[VisibleColumns | None]], feed: Feed
 ) -> EdgeColumns:
+    """Build one edge's mappings from the columns that the caller sees."""
     confidences: dict[tuple[str, str, str, bool], list[str]] = {}
-    told = []
-    for crossing, origin in feed.origins.items():
-        if origin is None or crossing not in known:
+    complete = []
+    for hop, origin in feed.origins.items():
+        if origin is None or hop not in known:
             continue
-        links = known[crossing].links if feed.taken is None else feed.taken.get(crossing, ())
-        if links and known[crossing].links:
-            its_own, targets = unwrap(visible[origin]), unwrap(visible[feed.target])
-            if its_own is None or targets is None:
+        links = known[hop].links if feed.taken is None else feed.taken.get(hop, ())
+        if links and known[hop].links:
+            origins, targets = unwrap(visible[origin]), unwrap(visible[feed.target])
+            if origins is None or targets is None:
                 continue
             key = origin.id
             for link in links:
-                column, to = its_own.spell(link.column), targets.spell(link.to) if link.to else ""
+                column, to = origins.spell(link.column), targets.spell(link.to) if link.to else ""
                 if column and to is not None:
                     mapping = (to, key, column, link.is_indirect)
                     confidences.setdefault(mapping, []).append(link.confidence)
-        told.append(known[crossing].is_complete and not known[crossing].lacks_filters)
+        complete.append(known[hop].is_complete and not known[hop].lacks_filters)
     mappings = [
         ColumnMapping(key, column, to or None, is_indirect, strongest(each))
         for (to, key, column, is_indirect), each in sorted(confidences.items())
     ]
-    return EdgeColumns(mappings if told else None, len(told) == len(feed.origins) and all(told))
+    return EdgeColumns(
+        mappings if complete else None,
+        len(complete) == len(feed.origins) and all(complete),
+    )

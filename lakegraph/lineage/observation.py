@@ -1,4 +1,4 @@
-"""Which sources observe the reads in a catalog. Where none does, silence proves nothing."""
+"""Finds which sources observe a catalog's reads. If none does, their absence proves nothing."""
 
 import re
 from collections.abc import Collection
@@ -18,32 +18,33 @@ from lakegraph.store.tables import edges, entities, entity_names, reads
 _SYSTEM_IN_URN = re.compile(r"[^,]*,(?:/?[^.,/]*[./])?")
 
 
-class Area(NamedTuple):
+class DataArea(NamedTuple):
     """Some catalogs or, outside any engine, one host, database or bucket of a platform."""
 
     catalogs: frozenset[str] = frozenset()
     urn_prefix: str = ""
 
     @classmethod
-    def around(cls, dataset: Traceable) -> "Area":
+    def of(cls, dataset: Traceable) -> "DataArea":
         if isinstance(dataset, Table):
             return cls(frozenset([dataset.named_path.catalog]))
         system = _SYSTEM_IN_URN.match(dataset.urn)
         return cls(urn_prefix=system[0] if system else dataset.urn)
 
-    def holds_entity(self, workspace: str) -> ColumnElement[bool]:
+    def contains_entity(self, workspace: str) -> ColumnElement[bool]:
+        """Build the condition that a row of `entities` is in this area."""
         e = entities.c
         if self.catalogs:
             return and_(e.workspace == workspace, among(e.catalog_name, self.catalogs))
         return and_(e.workspace == workspace, e.urn.startswith(self.urn_prefix, autoescape=True))
 
 
-def watching_sources(db: Connection, workspace: str, area: Area, since: datetime) -> set[str]:
-    """Those with a current edge out of the area, or with a read in it that was logged lately.
+def watching_sources(db: Connection, workspace: str, area: DataArea, since: datetime) -> set[str]:
+    """Return the sources with a current edge out of the area, or a recent logged read in it.
 
-    Views and people's edits do not count: they say nothing of the jobs that fill tables.
+    Views and manual edits do not count: they say nothing of the jobs that fill tables.
     """
-    inside = area.holds_entity(workspace)
+    inside = area.contains_entity(workspace)
     of_edges = select(cast(edges.c.sources, Text)).join(entities, entities.c.id == edges.c.from_id)
     listed = db.scalars(of_edges.where(edges.c.is_current, inside).distinct())
     found = {source for sources in listed for source in orjson.loads(sources)}
@@ -52,16 +53,16 @@ def watching_sources(db: Connection, workspace: str, area: Area, since: datetime
 
 
 def logged_areas(
-    db: Connection, workspace: str, areas: Collection[Area], since: datetime | None
-) -> set[Area]:
-    """Those that a query log covers. An engine's log covers all of that engine's own catalogs."""
+    db: Connection, workspace: str, areas: Collection[DataArea], since: datetime | None
+) -> set[DataArea]:
+    """Return the areas that a query log covers. An engine's log covers all its catalogs."""
     engines = {c.name: c.binding_for(workspace) for c in read_catalogs(db) if not c.connection}
     engine_of = {name: binding.engine for name, binding in engines.items() if binding}
 
-    def is_logged(area: Area) -> bool:
-        its_engines = {engine_of.get(name) for name in area.catalogs}
-        siblings = {name for name, engine in engine_of.items() if engine in its_engines}
-        inside = area._replace(catalogs=area.catalogs | siblings).holds_entity(workspace)
+    def is_logged(area: DataArea) -> bool:
+        area_engines = {engine_of.get(name) for name in area.catalogs}
+        siblings = {name for name, engine in engine_of.items() if engine in area_engines}
+        inside = area._replace(catalogs=area.catalogs | siblings).contains_entity(workspace)
         return db.scalar(_reads_in(inside, since).limit(1)) is not None
 
     return set(filter(is_logged, areas))

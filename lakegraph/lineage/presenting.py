@@ -1,4 +1,4 @@
-"""Turns a subgraph into what one caller is shown. A hidden entity keeps only its place."""
+"""Turns a subgraph into one caller's result. A hidden entity becomes a restricted node."""
 
 import hmac
 from collections import defaultdict
@@ -25,6 +25,7 @@ RESTRICTED_PREFIX = "restricted:"
 
 
 def node_key(secret: bytes, vertex: Vertex, entity: Entity | None) -> str:
+    """Return a node's key: the entity's id, or a keyed hash if it is hidden."""
     if entity:
         return entity.id
     digest = hmac.digest(secret, f"{vertex.workspace}\0{vertex.urn}".encode(), "sha256")
@@ -32,7 +33,7 @@ def node_key(secret: bytes, vertex: Vertex, entity: Entity | None) -> str:
 
 
 def display_order(key: str, entity: Entity | None) -> tuple[int, str, str]:
-    """Hidden nodes come last and by key: sorting them by name would tell of their names."""
+    """Return a node's sort key. Hidden nodes go last and by key, so as to hide their names."""
     return (0, entity.qualified_name, key) if entity else (1, "", key)
 
 
@@ -41,8 +42,8 @@ def nodes_of(
 ) -> dict[int, LineageNode]:
     hops = {
         job: max(subgraph.hops[origin], subgraph.hops[target], key=abs)
-        for crossings in subgraph.collapsed.values()
-        for origin, job, target in crossings
+        for merged in subgraph.collapsed.values()
+        for origin, job, target in merged
         if job
     } | subgraph.hops
     upstream, downstream = subgraph.more_upstream, subgraph.more_downstream
@@ -63,20 +64,20 @@ def graph_of(
     subgraph: Subgraph, nodes: Mapping[int, LineageNode], warnings: Sequence[SourceWarning]
 ) -> LineageGraph:
     ids = _in_order(subgraph.hops, nodes)
-    count, place = len(ids), dict(zip(ids, range(len(ids)), strict=True))
+    count, index_of = len(ids), dict(zip(ids, range(len(ids)), strict=True))
     ordered, details = list(map(nodes.__getitem__, ids)), _Details(subgraph, nodes)
-    edges = {
+    by_rank = {
         # By its ends and then its kind, as one number: that sorts five times as fast as a tuple.
-        ((start := place[link[0]]) * count + (end := place[link[1]])) * len(_KINDS)
-        + _KINDS[link[2]]: LineageEdge(ordered[start].key, ordered[end].key, link[2], link, details)
-        for link in subgraph.links
+        ((start := index_of[edge[0]]) * count + (end := index_of[edge[1]])) * len(_KINDS)
+        + _KINDS[edge[2]]: LineageEdge(ordered[start].key, ordered[end].key, edge[2], edge, details)
+        for edge in subgraph.edges
     }
-    in_order = list(map(edges.__getitem__, sorted(edges)))
+    in_order = list(map(by_rank.__getitem__, sorted(by_rank)))
     return LineageGraph(ordered, in_order, subgraph.is_truncated, warnings)
 
 
 def _in_order(ids: Iterable[int], nodes: Mapping[int, LineageNode]) -> list[int]:
-    """By hops, with a job on the root's side of its dataset, and then in display order."""
+    """Sort nodes by hops, with a job on the root's side of its dataset, then in display order."""
     job = EntityKind.DATA_JOB
     ranks: defaultdict[tuple[int, bool, bool], dict[str, int]] = defaultdict(dict)
     for id_ in ids:
@@ -88,36 +89,34 @@ def _in_order(ids: Iterable[int], nodes: Mapping[int, LineageNode]) -> list[int]
 
 
 class _Details:
-    """What few queries ask of an edge, and so is worked out only then."""
+    """Works out the parts of an edge that few queries select, only when they are selected."""
 
     def __init__(self, subgraph: Subgraph, nodes: Mapping[int, LineageNode]) -> None:
         self._subgraph = subgraph
         self._nodes = nodes
 
-    def via_jobs(self, link: Link) -> list[LineageNode]:
-        jobs = {each.job for each in self._subgraph.collapsed.get(link[:3], ()) if each.job}
+    def via_jobs(self, edge: Link) -> list[LineageNode]:
+        jobs = {each.job for each in self._subgraph.collapsed.get(edge[:3], ()) if each.job}
         nodes = (self._nodes[job] for job in jobs)
         return sorted(nodes, key=lambda node: display_order(node.key, node.entity))
 
-    def feed(self, link: Link) -> Feed | None:
-        nodes, target = self._nodes, self._nodes[link.to_id].entity
+    def feed(self, edge: Link) -> Feed | None:
+        nodes, target = self._nodes, self._nodes[edge.to_id].entity
         origins = {
-            crossing: nodes[crossing.origin].entity
-            if crossing.job is None or nodes[crossing.job].entity
-            else None
-            for crossing in self._subgraph.collapsed.get(link[:3]) or self._crossings(link)
+            hop: nodes[hop.origin].entity if hop.job is None or nodes[hop.job].entity else None
+            for hop in self._subgraph.collapsed.get(edge[:3]) or self._hops_of(edge)
         }
         if target is None or not any(origins.values()):
             return None
         return Feed(target, origins, self._subgraph.at, self._subgraph.taken)
 
-    def _crossings(self, link: Link) -> Iterable[Crossing]:
-        """The steps whose column lineage it carries."""
-        job, target = link[:2]
-        if link.kind is LineageEdgeKind.OUTPUT:
+    def _hops_of(self, edge: Link) -> Iterable[Crossing]:
+        """Return the hops whose column lineage an edge carries."""
+        job, target = edge[:2]
+        if edge.kind is LineageEdgeKind.OUTPUT:
             return (Crossing(read.from_id, job, target) for read in self._into.get(job, ()))
-        return [] if link.kind is LineageEdgeKind.INPUT else [Crossing(link.from_id, None, target)]
+        return [] if edge.kind is LineageEdgeKind.INPUT else [Crossing(edge.from_id, None, target)]
 
     @cached_property
     def _into(self) -> Mapping[int, Sequence[Link]]:
-        return grouped(self._subgraph.links, lambda link: link.to_id)
+        return grouped(self._subgraph.edges, lambda edge: edge.to_id)

@@ -1,33 +1,43 @@
-"""What hangs off a job, flow or dataset. A batch is answered in the order of its keys."""
+"""Reads the details of jobs, flows and datasets, in batches that keep the order of their keys."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from datetime import datetime
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from datetime import datetime, timedelta
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, exists, func, select
 
 from lakegraph.access.access import Access
 from lakegraph.access.capabilities import refusal
 from lakegraph.access.paths import Found
 from lakegraph.identity.aliases import read_aliases
-from lakegraph.lineage.observation import Area, logged_areas
-from lakegraph.lineage.run_pages import read_run_pages
+from lakegraph.lineage.observation import DataArea, logged_areas
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
 from lakegraph.model.entities import DataFlow, DataJob, Dataset, Entity, EntityKind
-from lakegraph.model.errors import LakegraphError, Outcome, attempt, outcome_of, unwrap
+from lakegraph.model.errors import BadInput, LakegraphError, Outcome, attempt, outcome_of, unwrap
+from lakegraph.model.intervals import EPOCH, microseconds
 from lakegraph.model.limits import Limits
-from lakegraph.model.lineage import Alias, CodeLocation, LineageDirection, Period, Run, Usage
+from lakegraph.model.lineage import (
+    Alias,
+    CodeLocation,
+    LineageDirection,
+    Period,
+    Run,
+    RunState,
+    Usage,
+)
 from lakegraph.model.paging import Order, Page, PageRequest
 from lakegraph.store.column_types import among
-from lakegraph.store.graph import IS_PRESENT, Vertex, read_neighbours, read_vertices
+from lakegraph.store.graph import IS_PRESENT, Vertex, read_neighbours, read_usage, read_vertices
 from lakegraph.store.names import Fact, read_facts
 from lakegraph.store.store import Store
-from lakegraph.store.tables import entities
-from lakegraph.store.usage import read_usage
+from lakegraph.store.tables import entities, runs
 
 BY_NAME: Order[Entity] = Order(
     "members", lambda entity: (entity.qualified_name, entity.urn), (str, str)
+)
+RUNS: Order[Run] = Order(
+    "runs", lambda run: (microseconds(run.first_event_at), run.run_id), (int, str)
 )
 
 
@@ -47,12 +57,12 @@ class LineageService:
     async def usage(
         self, caller: Caller, keys: Sequence[tuple[Dataset, Period]]
     ) -> list[Outcome[Usage | None]]:
-        """None where no query log covers the dataset's engine in that period."""
+        """Read each dataset's usage. It is None where no query log covers that period."""
         counted = {
             period: await self._store.read(
-                _usage, caller.workspace, [dataset for dataset, _ in alike], period.since
+                _usage, caller.workspace, [dataset for dataset, _ in group], period.since
             )
-            for period, alike in grouped(keys, lambda key: key[1]).items()
+            for period, group in grouped(keys, lambda key: key[1]).items()
         }
         return [
             refusal(caller, dataset, Capability.LINEAGE) or counted[period].get(dataset.urn)
@@ -87,10 +97,10 @@ class LineageService:
         self, caller: Caller, keys: Sequence[tuple[DataJob, PageRequest]], side: LineageDirection
     ) -> list[Outcome[Page[Entity]]]:
         members: dict[int, list[Vertex]] = {}
-        for link, dataset in await self._store.read(
+        for edge, dataset in await self._store.read(
             read_neighbours, {job.row_id for job, _ in keys}, side
         ):
-            job_id = link.to_id if side is LineageDirection.UPSTREAM else link.from_id
+            job_id = edge.to_id if side is LineageDirection.UPSTREAM else edge.from_id
             if dataset.kind == EntityKind.DATASET:
                 members.setdefault(job_id, []).append(dataset)
         return await self._pages(caller, keys, members)
@@ -99,8 +109,8 @@ class LineageService:
         self, keys: Sequence[tuple[DataJob | DataFlow, PageRequest]]
     ) -> list[Outcome[Page[Run]]]:
         pages: dict[tuple[int, PageRequest], Outcome[Page[Run]]] = {}
-        for request, alike in grouped(keys, lambda key: key[1]).items():
-            name_ids = {process.name_id for process, _ in alike}
+        for request, group in grouped(keys, lambda key: key[1]).items():
+            name_ids = {process.name_id for process, _ in group}
             read = await outcome_of(
                 self._store.read(read_run_pages, name_ids, request, self._limits)
             )
@@ -117,7 +127,7 @@ class LineageService:
         members: Mapping[int, Sequence[Vertex]],
     ) -> list[Outcome[Page[Entity]]]:
         found = await self._access.graph.reveal(
-            caller, {v for some in members.values() for v in some}
+            caller, {v for group in members.values() for v in group}
         )
 
         def page(key: tuple[DataJob | DataFlow, PageRequest]) -> Page[Entity]:
@@ -130,8 +140,46 @@ class LineageService:
 def _usage(
     db: Connection, workspace: str, datasets: Sequence[Dataset], since: datetime | None
 ) -> dict[str, Usage]:
-    """By URN. One that no query read has zeros if a log covers it, and is left out otherwise."""
+    """Read usage by URN. An unread dataset has zeros if a log covers it, or else is left out."""
     found = read_usage(db, workspace, {dataset.urn for dataset in datasets}, since)
-    unread = {each.urn: Area.around(each) for each in datasets if each.urn not in found}
+    unread = {each.urn: DataArea.of(each) for each in datasets if each.urn not in found}
     logged = logged_areas(db, workspace, set(unread.values()), since) if unread else set()
     return found | {urn: Usage() for urn, area in unread.items() if area in logged}
+
+
+def read_run_pages(
+    db: Connection, name_ids: Collection[int], request: PageRequest, limits: Limits
+) -> dict[int, Page[Run]]:
+    """Page the runs of many jobs in one statement, newest first."""
+    r, other = runs.c, runs.alias().c
+    # A run that reached us through two sources is listed once, as the one that heard from it last.
+    is_repeat = exists().where(
+        other.run_id == r.run_id,
+        other.job_id == r.job_id,
+        (other.last_event_at > r.last_event_at)
+        | ((other.last_event_at == r.last_event_at) & (other.source < r.source)),
+    )
+    where = [among(r.job_id, name_ids), ~r.is_declaration, ~is_repeat]
+    totals = dict(db.execute(select(r.job_id, func.count()).where(*where).group_by(r.job_id)).all())
+    if after := RUNS.start(request, limits):
+        try:
+            at = EPOCH + timedelta(microseconds=int(after[0]))
+        except OverflowError:
+            raise BadInput("`after` is not a cursor from a list of runs.", ["after"]) from None
+        where.append((r.first_event_at < at) | ((r.first_event_at == at) & (r.run_id < after[1])))
+    newest_first = (r.first_event_at.desc(), r.run_id.desc())
+    rank = func.row_number().over(partition_by=r.job_id, order_by=newest_first).label("rank")
+    shown = (r.job_id, r.run_id, r.state, r.started_at, r.ended_at, r.first_event_at)
+    ranked = select(*shown, rank).where(*where).subquery()
+    rows = db.execute(
+        select(ranked).where(ranked.c.rank <= request.first + 1).order_by(ranked.c.rank)
+    )
+    by_job = grouped(rows, lambda row: row.job_id)
+    return {
+        id_: RUNS.page(
+            [Run(row.run_id, RunState(row.state), *row[3:6]) for row in by_job.get(id_, ())],
+            request,
+            totals.get(id_, 0),
+        )
+        for id_ in name_ids
+    }

@@ -1,4 +1,4 @@
-"""The sources that there are, from the config file and the store, and how fresh each is."""
+"""Lists the lineage sources of the config file and the store, with the health of each."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -25,7 +25,7 @@ from lakegraph.store.transaction import Transaction
 
 @dataclass(frozen=True)
 class SourceSync:
-    """Equal to another while its settings are, so that the schedule can tell a change."""
+    """A source that can be synced. It compares by its settings, so the schedule sees a change."""
 
     key: SyncKey
     origin: SourceOrigin
@@ -49,7 +49,7 @@ class SourceSync:
         is_configured = self.origin is not SourceOrigin.INGEST
         try:
             await self.ingest.read_source(
-                self.key, unwrap(self.paths), report, progress, is_all_of_it=is_configured
+                self.key, unwrap(self.paths), report, progress, is_whole_source=is_configured
             )
         except LakegraphError as error:
             report.remarks.insert(0, Remark(error.message))
@@ -57,6 +57,8 @@ class SourceSync:
 
 
 class Sources:
+    """All lineage sources, wherever they are defined."""
+
     def __init__(
         self,
         store: Store,
@@ -84,16 +86,16 @@ class Sources:
         return settings
 
     async def configured(self) -> list[SourceSync]:
-        """Of every workspace, those that can be synced."""
+        """List the sources of every workspace that can be synced."""
         everywhere = await self._store.read(self._read, None)
         return [each for each in everywhere if each.origin is not SourceOrigin.INGEST]
 
     async def ingested(self, name: str, paths: Sequence[SourceSettings]) -> SourceSync:
-        """Notes a source that `lakegraph ingest` loads, so that it has a health like any other."""
+        """Register a source that `lakegraph ingest` loads, so that it has a health too."""
         if name in BUILT_IN_SOURCES:
             raise BadInput(f"{name} is the name of a built-in source. Choose another.")
         sync = self._of_paths(name, SourceOrigin.INGEST, paths)
-        await self._store.write(_note_ingested, sync)
+        await self._store.write(_save_ingested, sync)
         return sync
 
     def with_health(self, db: Connection, workspace: str) -> list[tuple[SourceSync, SyncStatus]]:
@@ -102,17 +104,17 @@ class Sources:
         return list(zip(found, statuses, strict=True))
 
     def is_known(self, db: Connection, workspace: str, name: str) -> bool:
-        """Posted events have a source too, and so do the edges of one that was removed."""
-        its_edges = select(edge_facts.c.id).join(names, names.c.id == edge_facts.c.to_id)
-        its_edges = its_edges.where(edge_facts.c.source == name, names.c.workspace == workspace)
+        """Check whether a source exists. That of posted events counts, as does a removed one."""
+        query = select(edge_facts.c.id).join(names, names.c.id == edge_facts.c.to_id)
+        query = query.where(edge_facts.c.source == name, names.c.workspace == workspace)
         return (
             name in BUILT_IN_SOURCES
             or any(each.key.name == name for each in self._read(db, workspace))
-            or db.scalar(its_edges.limit(1)) is not None
+            or db.scalar(query.limit(1)) is not None
         )
 
     def _read(self, db: Connection, workspace: str | None) -> list[SourceSync]:
-        """Where the config file and the store both have a name, the file's stands."""
+        """Read the sources. Where both have a name, the config file wins over the store."""
         query = select(sources).order_by(sources.c.id)
         rows = db.execute(query.where(sources.c.workspace == workspace) if workspace else query)
         found = {s.key: s for s in self.in_file if workspace in (None, s.key.workspace)}
@@ -143,9 +145,9 @@ class Sources:
         )
 
 
-def _note_ingested(tx: Transaction, sync: SourceSync) -> None:
-    place = {"workspace": sync.key.workspace, "name": sync.key.name}
-    stored = tx.db.execute(select(sources).filter_by(**place)).all()
+def _save_ingested(tx: Transaction, sync: SourceSync) -> None:
+    row_key = {"workspace": sync.key.workspace, "name": sync.key.name}
+    stored = tx.db.execute(select(sources).filter_by(**row_key)).all()
     if all(row.origin == SourceOrigin.INGEST for row in stored):
-        row = {**place, "kind": sync.definition.kind, "origin": sync.origin, "settings": {}}
+        row = {**row_key, "kind": sync.definition.kind, "origin": sync.origin, "settings": {}}
         tx.reconcile(sources, ["name"], stored, [row])

@@ -1,4 +1,4 @@
-"""Keeps a workspace's lineage of the engines' views up with the snapshot.
+"""Keeps a workspace's lineage of the engines' views up to date with the snapshot.
 
 Workspaces are named by tokens, so none is known beforehand: each catches up when it is read.
 """
@@ -12,7 +12,7 @@ from sqlalchemy import Connection, select
 
 from lakegraph.identity.entity_resolver import EntityResolver, Touched
 from lakegraph.identity.known_columns import engine_columns
-from lakegraph.lineage.writing.direct_edges import Assertion, DirectEdges, Scope
+from lakegraph.lineage.writing.direct_edges import DeclaredEdge, DirectEdges, ReadScope
 from lakegraph.lineage.writing.untraced import write_untraced
 from lakegraph.model.caller import DEFAULT_WORKSPACE
 from lakegraph.model.connections import CatalogRegistration
@@ -27,13 +27,13 @@ from lakegraph.sql.lineage.extractor import analyse
 from lakegraph.sql.lineage.results import TableName, folded
 from lakegraph.store.column_types import among
 from lakegraph.store.graph import read_neighbours, vertices_by_urn
+from lakegraph.store.installation import read_workspace_values, write_workspace_value
 from lakegraph.store.names import Name, NameKind, ensure_names
 from lakegraph.store.snapshot import IS_DATASET, read_catalogs
 from lakegraph.store.store import Store
 from lakegraph.store.syncs import read_statuses
 from lakegraph.store.tables import relations, schemas
 from lakegraph.store.transaction import Revision, Transaction, current_revision
-from lakegraph.store.workspaces import read_workspace_values, write_workspace_value
 from lakegraph.topology.router import Router
 
 REVISION_KEY = "views_revision"
@@ -44,7 +44,7 @@ class _View(NamedTuple):
     definition: str
     fed_by: Mapping[str, ColumnLineage]
     problem: str | None
-    # For the tables that it may read besides those.
+    # Set if it may read other tables too.
     untraced: UntracedStatement | None
 
 
@@ -57,7 +57,9 @@ class ViewOrigins(NamedTuple):
     untraced: set[str]
 
 
-class _News(NamedTuple):
+class _ChangedViews(NamedTuple):
+    """The views to write again, as of one snapshot revision."""
+
     revision: int
     # The URNs of all that changed. Those that are not among `views` have no definition now.
     changed: set[str]
@@ -65,6 +67,8 @@ class _News(NamedTuple):
 
 
 class ViewLineage:
+    """Parses view definitions from the snapshot, and writes their edges as the source `views`."""
+
     def __init__(
         self, store: Store, entity_resolver: EntityResolver, router: Router, limits: Limits
     ) -> None:
@@ -78,7 +82,7 @@ class ViewLineage:
         store.on_restore.append(self._followed.clear)
 
     async def catch_up(self, workspace: str) -> list[str]:
-        """Answers a line for the operator about each view that could not be parsed."""
+        """Parse the views that changed. Returns a message for each that could not be parsed."""
         revision = self._store.revision(Revision.SNAPSHOT)
         if self._followed.get(workspace) == revision >= 0:
             return []
@@ -86,18 +90,18 @@ class ViewLineage:
             self._followed[workspace] = revision
             return []
         async with self._catching_up:
-            news = await self._store.read(self._news, workspace)
-            await self._store.write(self._write, workspace, news)
-        return [f"The view {view.urn}: {view.problem}" for view in news.views if view.problem]
+            batch = await self._store.read(self._read_changes, workspace)
+            await self._store.write(self._write, workspace, batch)
+        return [f"The view {view.urn}: {view.problem}" for view in batch.views if view.problem]
 
     async def follow_sync(self, report: SyncReport) -> None:
-        """Spares the workspaces that are in use from waiting on their next read."""
+        """Catch up the workspaces in use after a sync, so that their next read need not wait."""
         in_use = await self._store.read(read_workspace_values, REVISION_KEY)
         problems = [await self.catch_up(each) for each in {DEFAULT_WORKSPACE, *in_use}]
         report.warnings += sorted({line for lines in problems for line in lines})
 
     def health(self, db: Connection, workspace: str) -> list[tuple[float, SyncStatus]]:
-        """Only a sync finds every view that reads a table."""
+        """Read the interval and status of the syncs, without which views may be missing."""
         router = self._router
         intervals = {
             SyncKey(SyncSubject.ENGINE, engine.name): engine.config.settings.sync_interval_seconds
@@ -126,16 +130,16 @@ class ViewLineage:
             found[view.urn] = ViewOrigins(traced, untraced - {view.urn})
         return found
 
-    def _news(self, db: Connection, workspace: str) -> _News:
+    def _read_changes(self, db: Connection, workspace: str) -> _ChangedViews:
         r = relations.c
         since = _revision_of(db, workspace)
         changed = set(db.scalars(select(r.urn).where(r.revision > since)))
         # A view's stars and bare columns mean something else when a table that it reads changes.
         ids = [vertex.id for vertex in vertices_by_urn(db, workspace, changed).values()]
         readers = read_neighbours(db, ids, LineageDirection.DOWNSTREAM, with_retired=True)
-        changed.update(view.urn for link, view in readers if VIEWS_SOURCE in link.sources)
+        changed.update(view.urn for edge, view in readers if VIEWS_SOURCE in edge.sources)
         views = self._views(db, workspace, changed)
-        return _News(current_revision(db, Revision.SNAPSHOT), changed, views)
+        return _ChangedViews(current_revision(db, Revision.SNAPSHOT), changed, views)
 
     def _views(self, db: Connection, workspace: str, urns: Collection[str]) -> list[_View]:
         r = relations.c
@@ -163,19 +167,19 @@ class ViewLineage:
     def _parse(
         self, db: Connection, row: Any, catalog: Catalog, catalogs: Collection[Catalog]
     ) -> _View:
-        engine, its_name, _ = self._router.source(catalog)
-        its_catalogs = {c.row_id: name for c in catalogs if (name := c.name_in(engine.name))}
-        its_catalogs[catalog.row_id] = its_name
-        home = TablePath(its_name, row.name, "")
+        engine, engine_name, _ = self._router.source(catalog)
+        engine_catalogs = {c.row_id: name for c in catalogs if (name := c.name_in(engine.name))}
+        engine_catalogs[catalog.row_id] = engine_name
+        home = TablePath(engine_name, row.name, "")
 
         ambiguous: set[TableName] = set()
 
         @cache
         def urn_of(table: TableName) -> str | None:
-            path, is_a_guess = _completed(
-                db, tuple(map(engine.connector.fold, table)), home, its_catalogs
+            path, is_ambiguous = _resolve_name(
+                db, tuple(map(engine.connector.fold, table)), home, engine_catalogs
             )
-            ambiguous.update([folded(table)] if is_a_guess else ())
+            ambiguous.update([folded(table)] if is_ambiguous else ())
             if not path or not (path := engine.connector.table_behind(path)):
                 return None
             if not (named := self._router.catalog_named(engine, path.catalog)):
@@ -183,8 +187,8 @@ class ViewLineage:
             registered = self._router.topology.catalogs.values()
             known: list[Catalog | CatalogRegistration] = [*catalogs, *registered]
             scheme = next((c.scheme for c in known if c.name == named), catalog.scheme)
-            spelt = Name(NameKind.URN, EntityKind.DATASET, scheme.table(named, *path[1:]))
-            return self._entity_resolver.naming.place(db, {0: spelt})[0].urn
+            urn_name = Name(NameKind.URN, EntityKind.DATASET, scheme.table(named, *path[1:]))
+            return self._entity_resolver.naming.place(db, {0: urn_name})[0].urn
 
         def columns_of(table: TableName) -> Sequence[Field] | None:
             urn = None if "$" in table[-1] else urn_of(table)
@@ -210,18 +214,18 @@ class ViewLineage:
             )
         return _View(row.urn, row.view_definition, fed_by, analysis.problem, untraced)
 
-    def _write(self, tx: Transaction, workspace: str, news: _News) -> None:
-        if _revision_of(tx.db, workspace) >= news.revision:
+    def _write(self, tx: Transaction, workspace: str, batch: _ChangedViews) -> None:
+        if _revision_of(tx.db, workspace) >= batch.revision:
             return
         named = {
             urn: Name(NameKind.URN, EntityKind.DATASET, urn)
-            for view in news.views
+            for view in batch.views
             if view.fed_by or view.untraced
             for urn in (view.urn, *view.fed_by)
         }
         ids, new = ensure_names(tx, workspace, named.values())
-        asserted = [
-            Assertion(
+        declared = [
+            DeclaredEdge(
                 ids[named[origin]],
                 ids[named[view.urn]],
                 LineageEdgeKind.DERIVES,
@@ -230,40 +234,44 @@ class ViewLineage:
                 columns,
                 view.definition,
             )
-            for view in news.views
+            for view in batch.views
             for origin, columns in view.fed_by.items()
         ]
-        read = news.changed - {view.urn for view in news.views if view.problem and not view.fed_by}
+        read = batch.changed - {
+            view.urn for view in batch.views if view.problem and not view.fed_by
+        }
         touched = Touched(datasets=new)
         DirectEdges(tx, workspace, VIEWS_SOURCE, touched).replace(
-            asserted, Scope(read.__contains__)
+            declared, ReadScope(read.__contains__)
         )
-        untraced = [view.untraced for view in news.views if view.untraced]
-        write_untraced(tx, workspace, VIEWS_SOURCE, untraced, ids, Scope(news.changed.__contains__))
+        untraced = [view.untraced for view in batch.views if view.untraced]
+        write_untraced(
+            tx, workspace, VIEWS_SOURCE, untraced, ids, ReadScope(batch.changed.__contains__)
+        )
         self._entity_resolver.update(tx, workspace, touched)
-        write_workspace_value(tx, workspace, REVISION_KEY, str(news.revision))
+        write_workspace_value(tx, workspace, REVISION_KEY, str(batch.revision))
 
 
-def _completed(
+def _resolve_name(
     db: Connection, parts: TableName, home: TablePath, catalogs: Mapping[int, str]
 ) -> tuple[TablePath | None, bool]:
-    """The table that a name in a view means, and whether others could be meant.
+    """Resolve a table name in a view. Returns its path, and whether it is ambiguous.
 
-    A short name is of the schema that the view's author was in, which the engine does not tell.
-    It is taken for the only table that ends so, or else for the one beside the view.
+    A short name is relative to the schema that the view's author was in, which the engine does not
+    tell. It is taken for the only table with that ending, or else for the one beside the view.
     """
     if len(parts) >= 3:
         return TablePath(*parts) if len(parts) == 3 else None, False
-    alike = {
+    candidates = {
         urn: TablePath(catalogs[catalog_id], *rest)
         for urn, catalog_id, *rest in _tables_ending_in(db, folded(parts))
         if catalog_id in catalogs
     }
     # A database may have tables that differ by case alone.
-    namesakes = {urn: at for urn, at in alike.items() if at[-len(parts) :] == parts} or alike
-    if len(namesakes) == 1:
-        return namesakes.popitem()[1], False
-    return TablePath(*home[: 3 - len(parts)], *parts), bool(namesakes)
+    exact = {urn: at for urn, at in candidates.items() if at[-len(parts) :] == parts} or candidates
+    if len(exact) == 1:
+        return exact.popitem()[1], False
+    return TablePath(*home[: 3 - len(parts)], *parts), bool(exact)
 
 
 def _tables_ending_in(db: Connection, ending: TableName) -> list[Any]:
@@ -275,7 +283,7 @@ def _tables_ending_in(db: Connection, ending: TableName) -> list[Any]:
 
 
 def read_views_anew(tx: Transaction, workspace: str) -> None:
-    """For a workspace that has gained a catalog, whose views are older than its last reading."""
+    """Have all views parsed again, for a workspace that gained a catalog with older views."""
     write_workspace_value(tx, workspace, REVISION_KEY, "0")
 
 

@@ -1,9 +1,9 @@
-"""What every answer about the graph starts with: a walk from an entity that the caller sees."""
+"""Runs walks of the lineage graph for a caller, within the limits of the request."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence, Sized
 from datetime import datetime
-from typing import NamedTuple, TypeVar, cast
+from typing import NamedTuple, Protocol, TypeVar, cast
 
 from sqlalchemy import Connection
 
@@ -11,12 +11,13 @@ from lakegraph.access.access import Access
 from lakegraph.lineage.sources import Sources
 from lakegraph.lineage.views import ViewLineage
 from lakegraph.lineage.walking.columns import ColumnWalk
-from lakegraph.lineage.walking.graph import Graph, PostersGraph, VisibleGraph
+from lakegraph.lineage.walking.graph import Graph, UnparsedGraph, VisibleGraph
 from lakegraph.lineage.walking.records import GraphNode, GraphRecords
 from lakegraph.lineage.walking.walk import Bounds, Walk
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Dataset, Entity, ExternalDataset, Table, Traceable
 from lakegraph.model.errors import BadInput, LakegraphError, NotFound, StoreFull, input_at, unwrap
+from lakegraph.model.limits import Limits
 from lakegraph.model.lineage import VIEWS_SOURCE, SourceWarning
 from lakegraph.model.naming import pick, pick_column
 from lakegraph.model.paths import split_name
@@ -34,19 +35,22 @@ T = TypeVar("T")
 RETRIES = 2
 # So that one caller's walks cannot take all the store's readers.
 THREADS_PER_CALLER = 2
-_VIEWS_BEHIND = SourceWarning(VIEWS_SOURCE, "The store's disk is full, so new views are missing.")
+_VIEWS_MISSING = SourceWarning(VIEWS_SOURCE, "The store's disk is full, so new views are missing.")
 _CONFINED = SourceWarning(
     "access",
     "You post lineage, so you are shown no restricted node, nor what lies beyond one.",
 )
-_IN_NO_LINK = ("\0",)
+# A column path that matches no link.
+_NO_SUCH_COLUMN = ("\0",)
 
 
 class Start(NamedTuple):
+    """Where a walk begins: an entity that the caller sees, or one of its columns."""
+
     root: Traceable
-    # None follows the whole of it.
+    # None follows the whole dataset.
     column: tuple[str, ...] | None = None
-    # Nothing tells whether the dataset has that column.
+    # No source gave the dataset's columns, so the column could not be checked.
     is_unverified: bool = False
     # Lineage has that column and the caller must not learn so: it is followed as a missing one.
     is_withheld: bool = False
@@ -54,12 +58,12 @@ class Start(NamedTuple):
     def walk(
         self, graph: Graph, caller: Caller, bounds: Bounds, *, every_pair: bool
     ) -> Walk | None:
-        """None for a table that no source has mentioned."""
+        """Walk from here. Returns None for a table that no source has mentioned."""
         vertex = vertices_in(graph, caller.workspace, [self.root]).get(self.root)
         if vertex is None:
             return None
         walk = (
-            ColumnWalk(graph, vertex, bounds, _IN_NO_LINK if self.is_withheld else self.column)
+            ColumnWalk(graph, vertex, bounds, _NO_SUCH_COLUMN if self.is_withheld else self.column)
             if self.column
             else Walk(graph, vertex, bounds, every_pair=every_pair)
         )
@@ -68,6 +72,8 @@ class Start(NamedTuple):
 
 
 class Walker:
+    """Reads the graph off the event loop, and decides which of its nodes a caller sees."""
+
     def __init__(self, store: Store, access: Access, views: ViewLineage, sources: Sources) -> None:
         self._store = store
         self._access = access
@@ -76,13 +82,13 @@ class Walker:
         self._limiter = ConcurrencyLimiter(THREADS_PER_CALLER)
         self._records = GraphRecords(access.reserved.is_reserved)
         self._health = CachedQuery(
-            Revision.SOURCES, self._read_health, lambda some: 500 * len(some)
+            Revision.SOURCES, self._read_health, lambda group: 500 * len(group)
         )
 
     async def start(
         self, caller: Caller, root: Traceable, column: str | None, at: datetime | None = None
     ) -> Start:
-        """A column that is not there is an error: a slip of the hand must not look harmless."""
+        """Resolve a walk's start. An unknown column is an error, so a typo never looks safe."""
         if column is None:
             return Start(root)
         if not isinstance(root, Dataset):
@@ -103,6 +109,7 @@ class Walker:
         raise NotFound("The dataset has no such column that you can see.", inputPath=["column"])
 
     async def read(self, caller: Caller, at: datetime | None, query: Callable[[Graph], T]) -> T:
+        """Run `query` on the whole graph, for a result that the caller is not shown as it is."""
         await self._views.catch_up(caller.workspace)
         return await self._read(caller, at, query)
 
@@ -113,36 +120,37 @@ class Walker:
             caller, lambda: read(self._store, lambda now: query(Graph(now, records, caller.work)))
         )
 
-    async def read_to_show(
+    async def read_for_caller(
         self, caller: Caller, at: datetime | None, query: Callable[[Graph], T]
     ) -> T:
-        """As `read`, for an answer whose shape the caller is shown, together with `warnings`.
+        """Run `query` for a result whose shape the caller is shown, together with `warnings`.
 
-        It goes on when the disk is full, and leaves out what a poster must not see.
+        It goes on when the disk is full, and leaves out what a poster of lineage must not see.
         """
         await self._has_every_view(caller)
         if not await self._access.posters.posts(caller):
             return await self._read(caller, at, query)
         is_confined = await self._access.posters.applies_to(caller)
-        judged, hidden = set[int](), set[int]()
-        judged_jobs, unparsed = set[int](), set[int]()
+        checked, hidden = set[int](), set[int]()
+        checked_jobs, unparsed = set[int](), set[int]()
 
         def for_poster(graph: Graph) -> tuple[T, set[int], Mapping[int, GraphNode]]:
             if not is_confined:
-                return query(whole := PostersGraph(graph, unparsed)), whole.mapped_jobs, {}
-            answer = query(visible := VisibleGraph(graph, unparsed, hidden))
-            return answer, visible.mapped_jobs, graph.graph_nodes(visible.met - judged)
+                return query(whole := UnparsedGraph(graph, unparsed)), whole.mapped_jobs, {}
+            result = query(visible := VisibleGraph(graph, unparsed, hidden))
+            return result, visible.mapped_jobs, graph.graph_nodes(visible.visited - checked)
 
-        # Who is hidden is known only once they are met, so read until no other turns up.
+        # A node is checked only once the query meets it, so repeat until no hidden one turns up.
         while True:
-            answer, jobs, met = await self._read(caller, at, for_poster)
-            shown = await self.reveal(caller, [each.vertex for each in met.values()]) if met else {}
-            withheld = await self._access.parsed_jobs.withheld(caller, jobs - judged_jobs)
+            result, jobs, visited = await self._read(caller, at, for_poster)
+            vertices = [node.vertex for node in visited.values()]
+            shown = await self.reveal(caller, vertices) if vertices else {}
+            withheld = await self._access.parsed_jobs.withheld(caller, jobs - checked_jobs)
             if all(shown.values()) and not withheld:
-                return answer
-            judged.update(shown)
+                return result
+            checked.update(shown)
             hidden.update(id_ for id_, entity in shown.items() if entity is None)
-            judged_jobs |= jobs
+            checked_jobs |= jobs
             unparsed |= withheld
 
     async def off_the_loop(self, caller: Caller, work: Callable[[], T]) -> T:
@@ -151,20 +159,20 @@ class Walker:
             try:
                 return await asyncio.shield(running)
             except asyncio.CancelledError:
-                # A thread cannot be cancelled, so the turn is not over.
+                # A thread cannot be cancelled, so the caller's slot stays taken until it ends.
                 await asyncio.gather(running, return_exceptions=True)
                 raise
 
-    async def settled(self, answer: Callable[[], Awaitable[T]]) -> T:
-        """Nodes can merge meanwhile, as when the engine lists a new table: then answer again."""
+    async def retry_on_merge(self, compute: Callable[[], Awaitable[T]]) -> T:
+        """Call `compute`, and again if nodes merged meanwhile, as when a new table is listed."""
         before = self._store.identities()
         for _ in range(RETRIES):
-            answered = await answer()
+            result = await compute()
             after = self._store.identities()
             if after == before:
-                return answered
+                return result
             before = after
-        return await answer()
+        return await compute()
 
     async def warnings(self, caller: Caller) -> list[SourceWarning]:
         (health,) = (await self._store.cached(self._health, [caller.workspace])).values()
@@ -173,12 +181,12 @@ class Walker:
             for interval_seconds, status in health
             if (reason := status.staleness(interval_seconds))
         ]
-        behind = [] if await self._has_every_view(caller) else [_VIEWS_BEHIND]
+        behind = [] if await self._has_every_view(caller) else [_VIEWS_MISSING]
         confined = [_CONFINED] if await self._access.posters.applies_to(caller) else []
         return [*stale, *behind, *confined]
 
     async def _has_every_view(self, caller: Caller) -> bool:
-        """Take in the views that have changed, unless there is no room to."""
+        """Catch up with the views that changed. Returns False if the disk is too full for that."""
         try:
             await self._views.catch_up(caller.workspace)
         except StoreFull:
@@ -186,7 +194,7 @@ class Walker:
         return True
 
     async def source_names(self, caller: Caller) -> set[str]:
-        """Those that are configured or were loaded, with `views`, which is always there."""
+        """Return the sources that are configured or were loaded, and `views`."""
         (health,) = (await self._store.cached(self._health, [caller.workspace])).values()
         statuses = (status for _, status in health)
         return {
@@ -195,14 +203,17 @@ class Walker:
         }
 
     async def require_source(self, caller: Caller, name: str) -> None:
-        """A slip in its name must not look like a project with no lineage."""
+        """Raise for an unknown source, so that a typo does not look like an empty project."""
         if not await self._store.read(self._sources.is_known, caller.workspace, name):
             raise NotFound("This workspace has no source of that name.", inputPath=["source"])
 
     async def reveal(
         self, caller: Caller, vertices: Collection[Vertex], root: tuple[int, Entity] | None = None
     ) -> dict[int, Entity | None]:
-        """An outage is an error: a node that cannot be judged must not look restricted."""
+        """Return each node's entity, or None if it is hidden.
+
+        An outage raises: a node that cannot be checked must not look restricted.
+        """
         found = await self._access.graph.reveal(caller, vertices)
         found.update([root] if root else ())
         if any(issubclass(each, LakegraphError) for each in set(map(type, found.values()))):
@@ -212,7 +223,7 @@ class Walker:
     def _read_health(
         self, db: Connection, workspaces: Collection[str]
     ) -> dict[str, list[tuple[float, SyncStatus]]]:
-        """Of each thing that lineage comes from: its interval, and its last sync."""
+        """Read the sync interval and the last sync of everything that lineage comes from."""
         found = {workspace: self._views.health(db, workspace) for workspace in workspaces}
         for workspace, health in found.items():
             sources = self._sources.with_health(db, workspace)
@@ -231,9 +242,37 @@ def vertices_in(graph: Graph, workspace: str, entities: Sequence[Entity]) -> dic
 def find_vertices(
     db: Connection, workspace: str, entities: Sequence[Entity]
 ) -> dict[Entity, Vertex]:
-    """An entity may have merged since it was looked up. A table's URN is never another's."""
+    """Find entities' rows, also after a merge. A table's URN never passes to another entity."""
     tables = {entity.urn for entity in entities if isinstance(entity, Table)}
     others = {entity.urn for entity in entities} - tables
     found = vertices_by_urn(db, workspace, tables) if tables else {}
     found |= vertices_by_any_urn(db, workspace, others) if others else {}
     return {entity: found[entity.urn] for entity in entities if entity.urn in found}
+
+
+class Walked(Protocol):
+    """The result of a walk, whose nodes count against the request's budget."""
+
+    @property
+    def graph_nodes(self) -> Sized: ...
+
+
+W = TypeVar("W", bound=Walked | None)
+
+
+def count_walk(caller: Caller, limits: Limits) -> None:
+    """Count a walk against the request's limit. Lists and aliases can ask for many."""
+    if work := caller.work:
+        work.walks += 1
+        limits.check("walks", work.walks, "The number of walks of the graph")
+
+
+def within_budget(caller: Caller, limits: Limits, walk: Callable[[], W]) -> W:
+    """Run a walk if the request has nodes left. Once begun, it ends only by its bounds."""
+    if (work := caller.work) is None:
+        return walk()
+    limits.check("walked_nodes", work.walked_nodes, "The number of nodes walked")
+    walked = walk()
+    if walked is not None:
+        work.walked_nodes += len(walked.graph_nodes)
+    return walked

@@ -165,9 +165,9 @@ class Link(NamedTuple):
 class EdgeDetails(Protocol):
     """Looks up the parts of an edge that are worked out only when they are asked for."""
 
-    def via_jobs(self, link: Link) -> Sequence[LineageNode]: ...
+    def via_jobs(self, stored: Link) -> Sequence[LineageNode]: ...
 
-    def feed(self, link: Link) -> Feed | None: ...
+    def feed(self, stored: Link) -> Feed | None: ...
 
 
 @dataclass(slots=True, eq=False)
@@ -175,26 +175,26 @@ class LineageEdge:
     from_key: str
     to_key: str
     kind: str
-    link: Link
+    stored: Link
     details: EdgeDetails
 
-    sources = property(attrgetter("link.sources"))
-    confidence = property(attrgetter("link.confidence"))
-    last_seen_at = property(attrgetter("link.last_seen_at"))
+    sources = property(attrgetter("stored.sources"))
+    confidence = property(attrgetter("stored.confidence"))
+    last_seen_at = property(attrgetter("stored.last_seen_at"))
 
     @property
     def key(self) -> str:
-        ends = f"{self.from_key} {self.link.kind} {self.to_key}"
+        ends = f"{self.from_key} {self.stored.kind} {self.to_key}"
         return hashlib.blake2b(ends.encode(), digest_size=16).hexdigest()
 
     @property
     def via_jobs(self) -> Sequence[LineageNode]:
-        return self.details.via_jobs(self.link)
+        return self.details.via_jobs(self.stored)
 
     @property
     def feed(self) -> Feed | None:
         """What is needed to load the edge's column lineage, or None if it can show none."""
-        return self.details.feed(self.link)
+        return self.details.feed(self.stored)
 
 
 @dataclass(frozen=True, slots=True)

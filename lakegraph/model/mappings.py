@@ -20,11 +20,11 @@ class Crossing(NamedTuple):
 
 
 # A plain tuple equals its Crossing, and is made in a tenth of the time.
-Ends: TypeAlias = tuple[int, int | None, int]
+HopKey: TypeAlias = tuple[int, int | None, int]
 
 
-class StoredLink(NamedTuple):
-    """One stored column-level edge of a crossing."""
+class ColumnEdge(NamedTuple):
+    """One stored column-level edge of a hop."""
 
     column: tuple[str, ...]
     to: tuple[str, ...] | None
@@ -32,18 +32,18 @@ class StoredLink(NamedTuple):
     confidence: str
 
 
-class LinkIndex:
+class ColumnEdgeIndex:
     """Finds links by the dotted path at one of their ends."""
 
     __slots__ = ("_links", "_texts")
 
-    def __init__(self, links: Sequence[StoredLink], *, by_target: bool, keeps_case: bool) -> None:
+    def __init__(self, links: Sequence[ColumnEdge], *, by_target: bool, keeps_case: bool) -> None:
         paths = (link.to or () if by_target else link.column for link in links)
         texts = list(map(dotted, paths, repeat(keeps_case)))
         order = sorted(range(len(links)), key=texts.__getitem__)
         self._texts, self._links = [texts[at] for at in order], [links[at] for at in order]
 
-    def overlapping(self, wanted: Iterable[str]) -> list[StoredLink]:
+    def overlapping(self, wanted: Iterable[str]) -> list[ColumnEdge]:
         """Return the links whose path is a wanted one, is inside one, or contains one.
 
         So a struct matches when a member does, and each member when the struct does.
@@ -72,18 +72,17 @@ def dotted(path: tuple[str, ...], keeps_case: bool) -> str:
     return ".".join(path) if keeps_case else ".".join(path).lower()
 
 
-class KnownColumns:
-    """The stored column lineage of one crossing.
+class HopColumns:
+    """The stored column lineage of one hop.
 
-    The links are decoded on first use, since a walk meets many crossings whose links it never
-    needs.
+    The links are decoded on first use, since a walk meets many hops whose links it never needs.
     """
 
     __slots__ = ("_indexes", "_links", "is_complete", "lacks_filters", "size_bytes")
 
     def __init__(
         self,
-        read: Callable[[], Iterable[StoredLink]],
+        read: Callable[[], Iterable[ColumnEdge]],
         size_bytes: int,
         is_complete: bool,
         *,
@@ -93,19 +92,19 @@ class KnownColumns:
         self.is_complete = is_complete
         # True if it has every column whose values flow, but others may still filter or join.
         self.lacks_filters = lacks_filters
-        self._links: Callable[[], Iterable[StoredLink]] | tuple[StoredLink, ...] = read
-        self._indexes: list[LinkIndex | None] = [None] * 4
+        self._links: Callable[[], Iterable[ColumnEdge]] | tuple[ColumnEdge, ...] = read
+        self._indexes: list[ColumnEdgeIndex | None] = [None] * 4
 
     @property
-    def links(self) -> Sequence[StoredLink]:
+    def links(self) -> Sequence[ColumnEdge]:
         if not isinstance(links := self._links, tuple):
             links = self._links = tuple(links())
         return links
 
-    def index(self, by_target: bool, keeps_case: bool) -> LinkIndex:
+    def index(self, by_target: bool, keeps_case: bool) -> ColumnEdgeIndex:
         at = by_target * 2 + keeps_case
         if (index := self._indexes[at]) is None:
-            index = LinkIndex(self.links, by_target=by_target, keeps_case=keeps_case)
+            index = ColumnEdgeIndex(self.links, by_target=by_target, keeps_case=keeps_case)
             self._indexes[at] = index
         return index
 
@@ -122,7 +121,7 @@ class Feed:
     origins: Mapping[Crossing, Entity | None]
     at: datetime | None
     # For a graph of one column: the only mappings to show.
-    taken: Mapping[Ends, Collection[StoredLink]] | None
+    taken: Mapping[HopKey, Collection[ColumnEdge]] | None
 
 
 @dataclass(frozen=True, slots=True)

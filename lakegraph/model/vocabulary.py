@@ -79,14 +79,14 @@ class PropertyDefinition(Definition):
         raise BadInput(f"{self.name!r} takes {what}, not {value[:40]!r}.", at)
 
     def checked(self, values: Sequence[str], at: InputPath) -> list[str]:
-        spelt = [self.spell(value, [*at, index]) for index, value in enumerate(values)]
-        for index, value in enumerate(spelt):
+        canonical = [self.spell(value, [*at, index]) for index, value in enumerate(values)]
+        for index, value in enumerate(canonical):
             if self.allowed_values and value not in self.allowed_values:
                 message = f"{self.name!r} takes only one of `candidates`, not {value[:40]!r}."
                 raise BadInput(message, [*at, index], self.allowed_values)
-        if len(set(spelt)) > 1 and not self.is_multiple:
+        if len(set(canonical)) > 1 and not self.is_multiple:
             raise BadInput(f"{self.name!r} takes one value.", at)
-        return list(dict.fromkeys(spelt))
+        return list(dict.fromkeys(canonical))
 
 
 def _number(text: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
+from itertools import chain
 from typing import Any, NamedTuple, TypeAlias
 
 from sqlalchemy import ColumnElement, Connection, select
@@ -15,6 +16,7 @@ from lakegraph.store.query_cache import CachedQuery
 from lakegraph.store.tables import annotations, entities, entity_names
 from lakegraph.store.transaction import Revision
 
+# The `source` of a user's edit.
 EDITED = ""
 # The value of an edit that withdraws the edits made under an entity's other names.
 CLEARED = False
@@ -51,13 +53,13 @@ class Annotation(NamedTuple):
 def read_notes(
     db: Connection, workspace: str, attribute: Attribute, urns: Iterable[str]
 ) -> dict[Subject, list[Annotation]]:
-    found = _notes(db, urns, annotations.c.attribute == attribute)
+    found = _read(db, urns, annotations.c.attribute == attribute)
     return grouped(
-        (note for held_in, _, note in found if held_in == workspace), lambda n: n.subject
+        (each for stored_in, _, each in found if stored_in == workspace), lambda n: n.subject
     )
 
 
-def _notes(
+def _read(
     db: Connection, urns: Iterable[str], where: ColumnElement[bool]
 ) -> list[tuple[str, str, Annotation]]:
     """Read annotations, each with its workspace and attribute, in rising order of precedence.
@@ -84,60 +86,58 @@ def _notes(
 Notes: TypeAlias = Mapping[tuple[str, str], Mapping[str, Sequence[Annotation]]]
 
 
-def _notes_by_urn(db: Connection, urns: Collection[str]) -> Mapping[str, Notes]:
+def _read_by_urn(db: Connection, urns: Collection[str]) -> Mapping[str, Notes]:
     found: dict[str, dict[tuple[str, str], dict[str, list[Annotation]]]] = {urn: {} for urn in urns}
-    for workspace, attribute, note in _notes(
-        db, urns, annotations.c.attribute != Attribute.QUALITY
-    ):
-        urn, path = note.subject
-        found[urn].setdefault((workspace, attribute), {}).setdefault(path, []).append(note)
+    for workspace, attribute, each in _read(db, urns, annotations.c.attribute != Attribute.QUALITY):
+        urn, path = each.subject
+        found[urn].setdefault((workspace, attribute), {}).setdefault(path, []).append(each)
     return found
 
 
-def _weigh(notes: Notes) -> int:
-    reported = (note for by_path in notes.values() for some in by_path.values() for note in some)
-    return 300 + sum(700 + len(str(note.value)) for note in reported)
+def _weigh(stored: Notes) -> int:
+    lists = (annotated for by_path in stored.values() for annotated in by_path.values())
+    return 300 + sum(700 + len(str(each.value)) for each in chain.from_iterable(lists))
 
 
-NOTES = CachedQuery(Revision.ENTITIES, _notes_by_urn, _weigh)
+NOTES = CachedQuery(Revision.ENTITIES, _read_by_urn, _weigh)
 
 
-def members(notes: Sequence[Annotation]) -> list[str]:
+def members(stored: Sequence[Annotation]) -> list[str]:
     """Return the current tags or owners.
 
     An annotation maps each name to true, or to false if it was removed.
     """
-    merged = {item: is_present for note in notes for item, is_present in note.value.items()}
+    merged = {item: is_present for each in stored for item, is_present in each.value.items()}
     return sorted(item for item, is_present in merged.items() if is_present)
 
 
-def confirmed_members(notes: Sequence[Annotation], authority: str | None) -> list[str]:
+def confirmed_members(stored: Sequence[Annotation], authority: str | None) -> list[str]:
     """Return the current members that a user set, here or in the write-back source."""
-    by_users = (note for note in notes if note.source in (EDITED, authority))
-    return sorted(set(members(notes)).intersection(members(list(by_users))))
+    by_users = (each for each in stored if each.source in (EDITED, authority))
+    return sorted(set(members(stored)).intersection(members(list(by_users))))
 
 
-def edit_in_force(notes: Sequence[Annotation]) -> Annotation | None:
+def edit_in_force(stored: Sequence[Annotation]) -> Annotation | None:
     """Return the edit that currently applies, if any, for an attribute with a single value."""
-    return notes[-1] if notes and notes[-1].is_edit and notes[-1].value is not CLEARED else None
+    return stored[-1] if stored and stored[-1].is_edit and stored[-1].value is not CLEARED else None
 
 
-def description_of(comment: str | None, notes: Sequence[Annotation]) -> str | None:
+def description_of(comment: str | None, stored: Sequence[Annotation]) -> str | None:
     """Choose the description to show.
 
     A user's edit wins, whether it was made here or in a source. Next is the engine's comment, and
     last a source's latest text. A source's value is its text or, if that was edited in the source,
     both the edited and the original text.
     """
-    if edit := edit_in_force(notes):
+    if edit := edit_in_force(stored):
         return str(edit.value)
-    reported = [note.value for note in reversed(notes) if not note.is_edit]
+    reported = [each.value for each in reversed(stored) if not each.is_edit]
     edited: str | None = next((each["edited"] for each in reported if isinstance(each, dict)), None)
     texts = (each.get("original") if isinstance(each, dict) else each for each in reported)
     return edited if edited is not None else comment or next(filter(None, texts), None)
 
 
-def property_values(notes: Sequence[Annotation]) -> dict[str, list[str]]:
+def property_values(stored: Sequence[Annotation]) -> dict[str, list[str]]:
     """Return the current values by property key. A cleared property is stored as an empty list."""
-    merged = {key: values for note in notes for key, values in note.value.items()}
+    merged = {key: values for each in stored for key, values in each.value.items()}
     return {key: values for key, values in merged.items() if values}

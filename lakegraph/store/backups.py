@@ -20,19 +20,19 @@ def back_up(settings: StoreSettings, file: Path) -> None:
 
     The file appears whole or not at all.
     """
-    store_file = _file_of(settings, "pg_dump")
+    store_file = _sqlite_file(settings, "pg_dump")
     if file.exists():
         raise BadInput(f"{file} exists, and a backup replaces nothing.")
     with (
-        _reporting(f"Cannot back {store_file} up to {file}"),
-        _opened(store_file, "store") as store,
+        _errors_as(f"Cannot back {store_file} up to {file}"),
+        _open_checked(store_file, "store") as store,
         tempfile.NamedTemporaryFile(dir=file.parent, prefix=f".{file.name}.") as draft,
     ):
         with closing(sqlite3.connect(draft.name)) as copy:
             store.backup(copy)
             # This makes the backup a single file, which also opens on a read-only disk.
             copy.execute("PRAGMA journal_mode = DELETE")
-            _check(copy, store_file)
+            _check_integrity(copy, store_file)
         os.fsync(draft)
         # Unlike a rename, a link fails if the name has been taken meanwhile.
         os.link(draft.name, file)
@@ -43,9 +43,12 @@ def restore(settings: StoreSettings, file: Path, *, replace: bool) -> None:
 
     Copying the file instead would pair it with the old store's write-ahead log.
     """
-    store_file = _file_of(settings, "pg_restore")
-    with _reporting(f"Cannot restore {file} to {store_file}"), _opened(file, "backup") as backup:
-        _check(backup, file)
+    store_file = _sqlite_file(settings, "pg_restore")
+    with (
+        _errors_as(f"Cannot restore {file} to {store_file}"),
+        _open_checked(file, "backup") as backup,
+    ):
+        _check_integrity(backup, file)
         if store_file.exists() and store_file.samefile(file):
             raise BadInput(f"{file} is the store itself.")
         if store_file.exists() and not replace:
@@ -53,11 +56,11 @@ def restore(settings: StoreSettings, file: Path, *, replace: bool) -> None:
         if not store_file.exists():
             store_file.parent.mkdir(parents=True, exist_ok=True)
             store_file.touch()
-        with _opened(store_file, "store", may_be_empty=True) as store:
+        with _open_checked(store_file, "store", may_be_empty=True) as store:
             backup.backup(store)
 
 
-def _file_of(settings: StoreSettings, tool: str) -> Path:
+def _sqlite_file(settings: StoreSettings, tool: str) -> Path:
     url = make_url(settings.url.get_secret_value())
     if url.get_backend_name() != "sqlite":
         raise BadInput(f"The store is PostgreSQL: use {tool}, as docs/backups.md shows.")
@@ -65,7 +68,9 @@ def _file_of(settings: StoreSettings, tool: str) -> Path:
 
 
 @contextmanager
-def _opened(file: Path, what: str, *, may_be_empty: bool = False) -> Iterator[sqlite3.Connection]:
+def _open_checked(
+    file: Path, what: str, *, may_be_empty: bool = False
+) -> Iterator[sqlite3.Connection]:
     if not file.is_file():
         raise BadInput(f"There is no {what} at {file}.")
     with closing(sqlite3.connect(file, LOCK_WAIT_SECONDS)) as db:
@@ -83,13 +88,13 @@ def _opened(file: Path, what: str, *, may_be_empty: bool = False) -> Iterator[sq
         yield db
 
 
-def _check(db: sqlite3.Connection, origin: Path) -> None:
+def _check_integrity(db: sqlite3.Connection, origin: Path) -> None:
     if (problem := db.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
         raise LakegraphError(f"{origin} is damaged: {' '.join(problem.split())}")
 
 
 @contextmanager
-def _reporting(failure: str) -> Iterator[None]:
+def _errors_as(failure: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, Connection, Text, cast, select
 from lakegraph.model.batches import grouped
 from lakegraph.model.intervals import covers
 from lakegraph.model.lineage import Confidence
-from lakegraph.model.mappings import Crossing, KnownColumns, StoredLink
+from lakegraph.model.mappings import ColumnEdge, Crossing, HopColumns
 from lakegraph.store.column_types import among
 from lakegraph.store.renamed_outputs import without_replaced
 from lakegraph.store.tables import column_facts, entity_names
@@ -20,38 +20,42 @@ _ORIGIN, _JOB, _TARGET = (entity_names.alias(name) for name in ("origin", "job",
 # How an indirect link ends in the JSON of `links`. Searching for it avoids parsing most links.
 _HAS_INDIRECT_LINK = "true]"
 # Links are shared, since the same few columns are copied from table to table.
-_shared_link = lru_cache(maxsize=1 << 15)(StoredLink)
+_shared_link = lru_cache(maxsize=1 << 15)(ColumnEdge)
 
 
-def read_known_columns(
+def read_hop_columns(
     db: Connection, targets: Collection[int], at: datetime | None, *, with_parsed: bool = True
-) -> dict[Crossing, KnownColumns]:
+) -> dict[Crossing, HopColumns]:
     """Read the column lineage into these targets, combining what every source reported."""
     c = column_facts.c
     details = (cast(c.links, Text).label("links"), c.is_complete)
-    rows = _rows(db, among(_TARGET.c.entity_id, targets), at, *details, with_parsed=with_parsed)
-    alike = grouped(rows, lambda row: Crossing(*row[:3]))
+    rows = _read_facts(
+        db, among(_TARGET.c.entity_id, targets), at, *details, with_parsed=with_parsed
+    )
+    by_hop = grouped(rows, lambda row: Crossing(*row[:3]))
     with_filters = {_facet_key(row) for row in rows if _HAS_INDIRECT_LINK in row.links}
-    return {crossing: _combined(facts, with_filters) for crossing, facts in alike.items()}
+    return {hop: _combine(facts, with_filters) for hop, facts in by_hop.items()}
 
 
-def read_mapped_crossings(
+def read_mapped_hops(
     db: Connection, jobs: Collection[int], at: datetime | None, *, with_parsed: bool = True
 ) -> set[Crossing]:
     """Read which inputs each output of these jobs is reported to be made from."""
-    rows = _rows(db, among(_JOB.c.entity_id, jobs), at, through_jobs=True, with_parsed=with_parsed)
+    rows = _read_facts(
+        db, among(_JOB.c.entity_id, jobs), at, through_jobs=True, with_parsed=with_parsed
+    )
     return {Crossing(*row[:3]) for row in rows}
 
 
-def read_crossings_with_links(db: Connection, targets: Collection[int]) -> dict[Crossing, bool]:
-    """Read the crossings that have links, each with whether all of those were parsed."""
+def read_hops_with_links(db: Connection, targets: Collection[int]) -> dict[Crossing, bool]:
+    """Read the hops that have links, each with whether all of those were parsed."""
     has_links = (cast(column_facts.c.links, Text) != "[]").label("has_links")
-    rows = _rows(db, among(_TARGET.c.entity_id, targets), None, has_links)
-    alike = grouped((row for row in rows if row.has_links), lambda row: Crossing(*row[:3]))
-    return {crossing: all(map(_is_parsed, facts)) for crossing, facts in alike.items()}
+    rows = _read_facts(db, among(_TARGET.c.entity_id, targets), None, has_links)
+    by_hop = grouped((row for row in rows if row.has_links), lambda row: Crossing(*row[:3]))
+    return {hop: all(map(_is_parsed, facts)) for hop, facts in by_hop.items()}
 
 
-def _rows(
+def _read_facts(
     db: Connection,
     where: ColumnElement[bool],
     at: datetime | None,
@@ -72,10 +76,10 @@ def _rows(
     if at is None:
         rows = db.execute(query.where(c.is_current)).all()
     else:
-        every = db.execute(query.add_columns(c.intervals))
-        rows = [row for row in every if covers(row.intervals, at)]
-    held = without_replaced(db, rows, at)
-    return held if with_parsed else [row for row in held if not _is_parsed(row)]
+        all_rows = db.execute(query.add_columns(c.intervals))
+        rows = [row for row in all_rows if covers(row.intervals, at)]
+    current = without_replaced(db, rows, at)
+    return current if with_parsed else [row for row in current if not _is_parsed(row)]
 
 
 def _is_parsed(fact: Any) -> bool:
@@ -96,19 +100,17 @@ def _is_silent_on_filters(fact: Any, with_filters: Collection[tuple[object, ...]
     return bool(is_of_a_facet) and _facet_key(fact) not in with_filters
 
 
-def _combined(facts: Sequence[Any], with_filters: Collection[tuple[object, ...]]) -> KnownColumns:
+def _combine(facts: Sequence[Any], with_filters: Collection[tuple[object, ...]]) -> HopColumns:
     stored = [(fact.links, fact.confidence) for fact in facts]
     # Once read and indexed, links take somewhat more than their text.
     size_bytes = sum(len(text) for text, _ in stored) * 3 // 2
     is_complete = facts[0].is_complete if len(facts) == 1 else _is_complete(facts)
     complete = (fact for fact in facts if fact.is_complete)
     lacks_filters = all(_is_silent_on_filters(fact, with_filters) for fact in complete)
-    return KnownColumns(
-        partial(_links, stored), size_bytes, is_complete, lacks_filters=lacks_filters
-    )
+    return HopColumns(partial(_links, stored), size_bytes, is_complete, lacks_filters=lacks_filters)
 
 
-def _links(stored: Iterable[tuple[str, str]]) -> set[StoredLink]:
+def _links(stored: Iterable[tuple[str, str]]) -> set[ColumnEdge]:
     return {
         _shared_link(tuple(column), to and tuple(to), is_indirect, confidence)
         for text, confidence in stored
@@ -120,9 +122,9 @@ def _is_complete(facts: Sequence[Any]) -> bool:
     # A source that only declares the edge defers to one with complete lineage. But SQL that was not
     # fully understood may be a different flow from the one that the complete source knows.
     by_source = grouped(facts, lambda fact: fact.source).values()
-    in_part = [fact for each in by_source if not _has_every_part(each) for fact in each]
-    is_doubted = any(map(_is_parsed, in_part))
-    return len(in_part) < len(facts) and not is_doubted
+    partial_facts = [fact for each in by_source if not _has_every_part(each) for fact in each]
+    has_unclear_sql = any(map(_is_parsed, partial_facts))
+    return len(partial_facts) < len(facts) and not has_unclear_sql
 
 
 def _has_every_part(facts: Iterable[Any]) -> bool:

@@ -1,7 +1,7 @@
 """Reads which columns lineage names, and how it came by each name. Nothing here checks a caller.
 
 A source that expands `*`, or matches columns by name, takes the names from the engines' snapshot.
-Such a name travels only along the links of that one reading.
+Such a name travels only along the links of that one analysis.
 """
 
 from collections.abc import Collection, Iterator, Mapping
@@ -17,12 +17,12 @@ from lakegraph.store.transaction import Revision
 
 _C = column_facts.c
 _ORIGIN, _JOB, _TARGET = (entity_names.alias(name) for name in ("origin", "job", "target"))
-# The rest were spelt out by a producer's event or by a person.
+# The rest were named by a producer's event or by a person.
 _IS_INFERRED = (_C.confidence == Confidence.PARSED) | (_C.part != "")
 
 
 class InferredColumn(NamedTuple):
-    """A top-level column, as one reading knows it: that of a source's files, or of a job's SQL."""
+    """A top-level column, as one analysis knows it: that of a source's files, or of a job's SQL."""
 
     source: str
     # The id of the job's name, for the SQL of its runs.
@@ -47,31 +47,35 @@ def read_mentions(
     db: Connection, ids: Collection[int], *, with_past: bool = False
 ) -> dict[int, set[Mention]]:
     found: dict[int, set[Mention]] = {id_: set() for id_ in ids}
-    for place, end in enumerate((_ORIGIN, _TARGET)):
+    for end_index, end in enumerate((_ORIGIN, _TARGET)):
         where = among(end.c.entity_id, ids)
-        for row in _rows(db, where if with_past else where & _C.is_current):
-            mentions = found[row[place]]
+        for row in _read_facts(db, where if with_past else where & _C.is_current):
+            mentions = found[row[end_index]]
             parsed_job = row.job if row.confidence == Confidence.PARSED else None
             for link in row.links:
-                if link[place]:
-                    leads = tuple(_leads(row, link, place)) if row.is_inferred else ()
-                    mentions.add(Mention(link[place][0], leads, parsed_job))
+                if link[end_index]:
+                    leads = (
+                        tuple(_possible_origins(row, link, end_index)) if row.is_inferred else ()
+                    )
+                    mentions.add(Mention(link[end_index][0], leads, parsed_job))
     return found
 
 
-def _leads(row: Any, link: Any, place: int) -> Iterator[InferredColumn]:
-    yield _column(row, row[place], link[place])
+def _possible_origins(row: Any, link: Any, end_index: int) -> Iterator[InferredColumn]:
+    yield _column(row, row[end_index], link[end_index])
     # `MERGE ... UPDATE SET *` names the origin's columns after the target's.
-    if place == 0 and link[1] and link[0][0].lower() == link[1][0].lower():
+    if end_index == 0 and link[1] and link[0][0].lower() == link[1][0].lower():
         yield _column(row, row.target, link[1])
 
 
-Feeds = Mapping[InferredColumn, Collection[InferredColumn]]
+InferredOrigins = Mapping[InferredColumn, Collection[InferredColumn]]
 
 
-def _read_feeds(db: Connection, targets: Collection[int]) -> Mapping[int, Feeds]:
+def _read_inferred_origins(
+    db: Connection, targets: Collection[int]
+) -> Mapping[int, InferredOrigins]:
     found: dict[int, dict[InferredColumn, set[InferredColumn]]] = {id_: {} for id_ in targets}
-    for row in _rows(db, among(_TARGET.c.entity_id, targets) & _IS_INFERRED):
+    for row in _read_facts(db, among(_TARGET.c.entity_id, targets) & _IS_INFERRED):
         for column, to, _ in row.links:
             if to:
                 origins = found[row.target].setdefault(_column(row, row.target, to), set())
@@ -83,7 +87,7 @@ def _column(row: Any, entity_id: int, path: list[str]) -> InferredColumn:
     return InferredColumn(row.source, None if row.part else row.job_id, entity_id, path[0].lower())
 
 
-def _rows(db: Connection, where: Any) -> Any:
+def _read_facts(db: Connection, where: Any) -> Any:
     ends = (_ORIGIN.c.entity_id.label("origin"), _TARGET.c.entity_id.label("target"))
     return db.execute(
         select(*ends, _JOB.c.entity_id.label("job"), _IS_INFERRED.label("is_inferred"))
@@ -96,9 +100,9 @@ def _rows(db: Connection, where: Any) -> Any:
     )
 
 
-# By a dataset's id: the columns that inferred links have ever led into each of its own.
+# By a dataset's id: the columns that inferred links have ever led into each of its columns.
 FEEDS = CachedQuery(
     Revision.ENTITIES,
-    _read_feeds,
-    lambda feeds: 300 + sum(400 + 200 * len(origins) for origins in feeds.values()),
+    _read_inferred_origins,
+    lambda by_column: 300 + sum(400 + 200 * len(origins) for origins in by_column.values()),
 )

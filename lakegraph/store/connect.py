@@ -1,30 +1,36 @@
-"""Opens SQLite or PostgreSQL, with the defaults that would lose data set right."""
+"""Opens SQLite or PostgreSQL with safe settings, and tells a full disk from other failures."""
 
+import errno
 import math
 import sqlite3
+import tempfile
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import orjson
-from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
+from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url, text
 from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_fixed
 
-from lakegraph.model.errors import BadConfig
+from lakegraph.model.errors import BadConfig, StoreFull
+from lakegraph.model.limits import MIB
 from lakegraph.runtime.circuit_breaker import CircuitBreaker
 from lakegraph.store.settings import StoreSettings
 
 LOCK_WAIT_SECONDS = 60
-# To connect, or to learn that a pooled connection still works.
-GREETING_SECONDS = 5
+# The time limit to connect, or to learn that a pooled connection still works.
+CONNECT_SECONDS = 5
 # A replica that is cut off while it writes loses the writer's lock after this.
 ABANDONED_WRITE_SECONDS = 600
 # Any number, as long as nothing else in the database takes an advisory lock on it.
 _WRITER_LOCK = int.from_bytes(b"lakegrph")
+# SQLite gives the second code when it cannot create the index of its write-ahead log.
+_SQLITE_FULL = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_SHMSIZE)
+_POSTGRESQL_FULL = "53100"
 
 
 def open_database(settings: StoreSettings, breaker: CircuitBreaker | None = None) -> Engine:
-    """A connection with the execution option `writes` holds the one writer's lock once begun."""
+    """Create the engine. A connection with the option `writes` begins by taking the writer lock."""
     url = make_url(settings.url.get_secret_value())
     options: dict[str, Any] = {
         "pool_size": settings.readers + 1,
@@ -54,11 +60,11 @@ def _open_postgresql(
 ) -> Engine:
     from lakegraph.store.deadline_connection import connection_class
 
-    greeting_seconds = min(seconds, GREETING_SECONDS)
+    connect_seconds = min(seconds, CONNECT_SECONDS)
     # Prepared statements would be planned without seeing how long an id list is.
-    driver = {"connect_timeout": math.ceil(greeting_seconds), "prepare_threshold": None}
+    driver = {"connect_timeout": math.ceil(connect_seconds), "prepare_threshold": None}
     database = create_engine(url, pool_pre_ping=True, connect_args=driver, **options)
-    connection_type = connection_class(breaker, greeting_seconds)
+    connection_type = connection_class(breaker, connect_seconds)
 
     @event.listens_for(database, "do_connect")
     def connect(_dialect: object, _record: object, args: Any, keywords: Any) -> object:
@@ -67,7 +73,7 @@ def _open_postgresql(
     @event.listens_for(database, "checkin")
     def expect_a_ping(connection: Any, _record: object) -> None:
         if connection:
-            connection.deadline_seconds = greeting_seconds
+            connection.deadline_seconds = connect_seconds
 
     event.listen(database, "begin", partial(_begin_postgresql, seconds=seconds))
     event.listen(database, "do_executemany", _copy_rows)
@@ -75,7 +81,7 @@ def _open_postgresql(
 
 
 def _copy_rows(cursor: Any, _statement: str, rows: list[dict[str, Any]], context: Any) -> bool:
-    """PostgreSQL plans an INSERT for each row, which takes ten times as long as one COPY."""
+    """Insert with one COPY. PostgreSQL plans an INSERT for each row, which is ten times slower."""
     if (table := context.execution_options.get("plain_rows_of")) is None:
         return False
     quote, names = context.dialect.identifier_preparer.quote, list(rows[0])
@@ -93,7 +99,7 @@ class RevisionReader:
         self._connection: sqlite3.Connection | None = None
 
     def revisions(self) -> dict[str, int] | None:
-        """None where they have to be read the slow way."""
+        """Return the revisions, or None if they must be read in a transaction."""
         if not self._file:
             return None
         try:
@@ -118,17 +124,17 @@ def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
     retrying(connection.execute, "PRAGMA journal_mode = WAL")
 
 
-def _writes(connection: Connection) -> bool:
+def _is_writer(connection: Connection) -> bool:
     return bool(connection.get_execution_options().get("writes"))
 
 
 def _begin_sqlite(connection: Connection) -> None:
-    connection.exec_driver_sql("BEGIN IMMEDIATE" if _writes(connection) else "BEGIN")
+    connection.exec_driver_sql("BEGIN IMMEDIATE" if _is_writer(connection) else "BEGIN")
 
 
 def _begin_postgresql(connection: Connection, seconds: float) -> None:
     driver: Any = connection.connection.driver_connection
-    if _writes(connection):
+    if _is_writer(connection):
         # It ends sooner if the server is found to accept no connection.
         driver.deadline_seconds = ABANDONED_WRITE_SECONDS
         connection.exec_driver_sql(
@@ -142,3 +148,28 @@ def _begin_postgresql(connection: Connection, seconds: float) -> None:
             "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY;"
             f"SET LOCAL statement_timeout = {math.ceil(seconds * 1000)}"
         )
+
+
+def is_disk_full(driver_error: object) -> bool:
+    return (
+        getattr(driver_error, "sqlite_errorcode", None) in _SQLITE_FULL
+        or getattr(driver_error, "sqlstate", None) == _POSTGRESQL_FULL
+    )
+
+
+def require_room(db: Connection) -> None:
+    """Write a scratch file of about 1 MiB beside the data, which fails if the disk is full.
+
+    It changes nothing in the store, and does not wait for the writers' lock.
+    """
+    if db.dialect.name == "postgresql":
+        # PostgreSQL cannot be asked for its free space, but it spills a large result to a file.
+        db.execute(text("SET LOCAL work_mem = '64kB'; SET LOCAL temp_tablespaces = ''"))
+        db.execute(text("SELECT count(*) FROM unnest(array_fill(repeat('x', 1024), '{1024}'))"))
+        return
+    try:
+        with tempfile.TemporaryFile(dir=Path(str(db.engine.url.database)).parent) as scratch:
+            scratch.write(bytes(MIB))
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise StoreFull(error.strerror) from None

@@ -29,13 +29,13 @@ def from_memory(store: Store, work: Callable[[ConsistentRead], T]) -> T:
     """Run `work` on the cached entities. If a write touches what it read, run it again."""
     since, state = store.revision(Revision.ENTITIES), _Cached(store)
     try:
-        answer = work(state)
+        result = work(state)
     except Exception:
-        if store.unchanged_since(state.taken, since):
+        if store.unchanged_since(state.used, since):
             raise
     else:
-        if store.unchanged_since(state.taken, since):
-            return answer
+        if store.unchanged_since(state.used, since):
+            return result
     return in_one_transaction(store, work)
 
 
@@ -46,11 +46,11 @@ def in_one_transaction(store: Store, work: Callable[[ConsistentRead], T]) -> T:
 class _Cached:
     def __init__(self, store: Store) -> None:
         self.read = store.read_here
-        self.taken: list[Mapping[Any, Any]] = []
+        self.used: list[Mapping[Any, Any]] = []
         self._store = store
 
     def records(self, cached_query: CachedQuery[K, V], keys: Collection[K]) -> Mapping[K, V]:
-        self.taken.append(found := self._store.cached_here(cached_query, keys))
+        self.used.append(found := self._store.cached_here(cached_query, keys))
         return found
 
 

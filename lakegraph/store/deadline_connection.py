@@ -17,10 +17,10 @@ class DeadlineConnection(psycopg.Connection[Any]):
     deadline_seconds: float
 
     def wait(self, gen: PQGen[T], *args: Any, **kwargs: Any) -> T:
-        return super().wait(self._watched(gen), *args, **kwargs)
+        return super().wait(self._with_deadline(gen), *args, **kwargs)
 
-    def _watched(self, steps: PQGen[T]) -> PQGen[T]:
-        """The driver wakes its steps ten times a second, whether or not the server answers."""
+    def _with_deadline(self, steps: PQGen[T]) -> PQGen[T]:
+        """Check the deadline whenever the driver wakes, which is ten times a second."""
         began = time.monotonic()
         try:
             wanted = next(steps)
@@ -33,10 +33,11 @@ class DeadlineConnection(psycopg.Connection[Any]):
                     raise psycopg.OperationalError("the server did not answer in time")
                 wanted = steps.send(ready)
         except StopIteration as end:
-            answer: T = end.value
-            return answer
+            result: T = end.value
+            return result
 
 
 def connection_class(breaker: CircuitBreaker, deadline_seconds: float) -> type[DeadlineConnection]:
+    """Return a subclass for one store, since the driver's `connect` takes no extra settings."""
     given = {"breaker": breaker, "deadline_seconds": deadline_seconds}
     return type(DeadlineConnection.__name__, (DeadlineConnection,), given)

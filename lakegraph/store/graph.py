@@ -1,17 +1,18 @@
 """Reads the derived lineage graph. Nothing here knows who is asking: `access` filters it."""
 
 from collections.abc import Collection, Iterable, Sequence
+from datetime import datetime
 from sys import intern
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Select, select
+from sqlalchemy import ColumnElement, Connection, Select, func, select
 
 from lakegraph.model.entities import EntityKind
-from lakegraph.model.lineage import LineageDirection, Link
+from lakegraph.model.lineage import LineageDirection, Link, Usage
 from lakegraph.model.paths import TablePath
 from lakegraph.store.column_types import among
 from lakegraph.store.names import Fact
-from lakegraph.store.tables import edges, entities, entity_names, known_urns, name_facts
+from lakegraph.store.tables import edges, entities, entity_names, known_urns, name_facts, reads
 
 
 class Vertex(NamedTuple):
@@ -47,7 +48,7 @@ class Vertex(NamedTuple):
 IS_PRESENT = entities.c.is_reported & ~entities.c.is_removed
 VERTEX_BYTES = 900
 VERTEX = [entities.c[name] for name in Vertex._fields]
-LINK = [edges.c[name] for name in Link._fields]
+EDGE = [edges.c[name] for name in Link._fields]
 
 
 def read_vertices(db: Connection, where: ColumnElement[bool]) -> list[Vertex]:
@@ -105,10 +106,10 @@ def read_neighbours(
     near, far = (edges.c.from_id, edges.c.to_id)
     if side is LineageDirection.UPSTREAM:
         near, far = far, near
-    query = select(*LINK, *VERTEX).join_from(edges, entities, entities.c.id == far)
+    query = select(*EDGE, *VERTEX).join_from(edges, entities, entities.c.id == far)
     query = query.where(among(near, ids))
     rows = db.execute(query if with_retired else query.where(edges.c.is_current))
-    return [(Link(*row[: len(LINK)]), Vertex(*row[len(LINK) :])) for row in rows]
+    return [(Link(*row[: len(EDGE)]), Vertex(*row[len(EDGE) :])) for row in rows]
 
 
 def read_models(db: Connection, workspace: str, source: str | None = None) -> dict[Vertex, Any]:
@@ -119,3 +120,16 @@ def read_models(db: Connection, workspace: str, source: str | None = None) -> di
     query = query.order_by(f.observed_at, f.source)
     found = keyed_vertices(db, query if source is None else query.where(f.source == source))
     return {vertex: details for details, vertex in found}
+
+
+def read_usage(
+    db: Connection, workspace: str, urns: Collection[str], since: datetime | None
+) -> dict[str, Usage]:
+    """Read each dataset's usage under any of its names. One that no query read is left out."""
+    r, e = reads.c, entities.c
+    counts = (func.count(r.query.distinct()), func.count(r.reader.distinct()), func.max(r.at))
+    query = select(e.workspace, e.urn, *counts).where(among(e.urn, urns))
+    query = query.select_from(entities.join(entity_names))
+    query = query.join(reads, r.name_id == entity_names.c.name_id).group_by(e.workspace, e.urn)
+    rows = db.execute(query.where(r.at >= since) if since else query)
+    return {row.urn: Usage(*row[2:]) for row in rows if row.workspace == workspace}

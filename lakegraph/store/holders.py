@@ -14,29 +14,31 @@ async def notes_upwards(
     store: Store, workspace: str, attribute: Attribute, entities: Collection[Entity]
 ) -> dict[Entity, list[Sequence[Annotation]]]:
     """Return each entity's annotations, then those of its dataset, schema and catalog in turn."""
-    chains = {entity: _with_holders(entity) for entity in entities}
-    urns = {subject.urn for chain in chains.values() for subject in chain}
+    chains = {entity: _with_ancestors(entity) for entity in entities}
+    urns = {subject.urn for ancestry in chains.values() for subject in ancestry}
     by_subject = {
-        Subject(urn, path): some
-        for urn, notes in (await store.cached(NOTES, urns)).items()
-        for path, some in notes.get((workspace, attribute), {}).items()
+        Subject(urn, path): stored
+        for urn, by_kind in (await store.cached(NOTES, urns)).items()
+        for path, stored in by_kind.get((workspace, attribute), {}).items()
     }
-    return {e: [by_subject.get(subject, ()) for subject in chain] for e, chain in chains.items()}
+    return {
+        e: [by_subject.get(subject, ()) for subject in ancestry] for e, ancestry in chains.items()
+    }
 
 
-def _with_holders(entity: Entity) -> list[Subject]:
-    holders: list[Subject] = []
+def _with_ancestors(entity: Entity) -> list[Subject]:
+    ancestors: list[Subject] = []
     match entity:
         case Column():
-            holders = _with_holders(entity.dataset)
+            ancestors = _with_ancestors(entity.dataset)
         case Table():
             # The table's home is used, so that a shared view has the same owners through every
             # catalog.
             scheme, (catalog, schema, _) = entity.schema.catalog.scheme, entity.named_path
-            holders = list(_containers(scheme, catalog, schema))
+            ancestors = list(_containers(scheme, catalog, schema))
         case Schema():
-            holders = [Subject(entity.catalog.urn)]
-    return [Subject.of(entity), *holders]
+            ancestors = [Subject(entity.catalog.urn)]
+    return [Subject.of(entity), *ancestors]
 
 
 @lru_cache(maxsize=4096)

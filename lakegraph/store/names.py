@@ -103,5 +103,5 @@ def read_facts(db: Connection, name_ids: Iterable[int], fact: Fact) -> dict[int,
     query = select(name_facts).where(
         among(name_facts.c.name_id, name_ids), name_facts.c.attribute == fact
     )
-    statements = [(row.name_id, Statement(row.value, row.observed_at)) for row in db.execute(query)]
-    return dict(sorted(statements, key=lambda pair: pair[1].recency))
+    reported = [(row.name_id, Statement(row.value, row.observed_at)) for row in db.execute(query)]
+    return dict(sorted(reported, key=lambda pair: pair[1].recency))

@@ -57,20 +57,22 @@ def _read(db: Connection, workspace: str, key: Key, where: ColumnElement[bool]) 
     }
 
 
-def _all_of(db: Connection, keys: Collection[tuple[str, Key]]) -> dict[tuple[str, Key], Postings]:
+def _read_keys(
+    db: Connection, keys: Collection[tuple[str, Key]]
+) -> dict[tuple[str, Key], Postings]:
     return {key: read_starting(db, *key) for key in keys}
 
 
-def _one_of(
+def _read_terms(
     db: Connection, keys: Collection[tuple[str, Key, str]]
 ) -> dict[tuple[str, Key, str], Documents]:
     return {key: union(read_values(db, key[0], key[1], [key[2]]).values()) for key in keys}
 
 
 # All the postings of a key, cached by workspace and key.
-POSTINGS = CachedQuery(Revision.SEARCH, _all_of, weigh_all)
+POSTINGS = CachedQuery(Revision.SEARCH, _read_keys, weigh_all)
 # The documents of one term, cached by workspace, key and value.
-POSTING = CachedQuery(Revision.SEARCH, _one_of, weigh)
+POSTING = CachedQuery(Revision.SEARCH, _read_terms, weigh)
 
 
 class Refiling:
@@ -81,8 +83,8 @@ class Refiling:
         self._removed = defaultdict[tuple[str, int], defaultdict[str, list[int]]](_by_term)
 
     def change(self, workspace: str, document: int, before: set[str], after: set[str]) -> None:
-        place = (workspace, document >> BLOCK_BITS)
-        added, removed = self._added[place], self._removed[place]
+        block_key = (workspace, document >> BLOCK_BITS)
+        added, removed = self._added[block_key], self._removed[block_key]
         for term in after - before:
             added[term].append(document)
         for term in before - after:
@@ -91,9 +93,9 @@ class Refiling:
     def save(self, tx: Transaction) -> None:
         for (workspace, block), added in self._added.items():
             removed = self._removed[workspace, block]
-            place = {"workspace": workspace, "block": block}
+            row_key = {"workspace": workspace, "block": block}
             terms = added.keys() | removed.keys()
-            query = select(search_postings).filter_by(**place).where(among(_P.term, terms))
+            query = select(search_postings).filter_by(**row_key).where(among(_P.term, terms))
             stored = {row.term: row for row in tx.db.execute(query)}
             wanted = []
             for term in terms:
@@ -102,7 +104,7 @@ class Refiling:
                 ids.update(added.get(term, ()))
                 if ids:
                     ids.run_optimize()
-                    wanted.append({**place, "term": term, "documents": ids.serialize()})
+                    wanted.append({**row_key, "term": term, "documents": ids.serialize()})
             tx.reconcile(search_postings, ["term"], stored.values(), wanted)
 
 

@@ -33,25 +33,27 @@ def settle_run(tx: Transaction, run_id: int, kept: int, *, has_all_checks: bool)
     With `has_all_checks`, a run has every check of its reporter, and those that it lacks are gone.
     """
     run = tx.db.execute(select(quality_runs).where(RUN.id == run_id)).one()
-    its_own = (RUN.name_id == run.name_id) & (RUN.source == run.source)
+    same_source = (RUN.name_id == run.name_id) & (RUN.source == run.source)
     query = select(RESULT.id, RESULT.key, RESULT.is_latest, RESULT.was_restricted)
     query = query.add_columns(RUN.ended_at, RUN.token)
-    query = query.join_from(quality_results, quality_runs).where(its_own)
+    query = query.join_from(quality_results, quality_runs).where(same_source)
     rows = tx.db.execute(
         query.where(RUN.reporter == run.reporter, RESULT.is_latest | (RUN.id == run_id))
     )
 
-    def slot(row: Any) -> object:
+    def group_of(row: Any) -> object:
         """Group the results that replace each other.
 
         A run on masked values does not replace one on the true values.
         """
         return None if has_all_checks else (row.key, bool(row.was_restricted))
 
-    for rivals in grouped(rows, slot).values():
-        _mark_latest(tx, rivals)
+    for competing in grouped(rows, group_of).values():
+        _mark_latest(tx, competing)
 
-    newest_first = select(RUN.id).where(its_own).order_by(RUN.started_at.desc(), RUN.token.desc())
+    newest_first = (
+        select(RUN.id).where(same_source).order_by(RUN.started_at.desc(), RUN.token.desc())
+    )
     old = tx.db.scalars(newest_first.where(RUN.ended_at.is_not(None)).offset(kept)).all()
     in_use = select(RESULT.run_id).where(among(RESULT.run_id, old), RESULT.is_latest)
     tx.delete(quality_runs, set(old).difference(tx.db.scalars(in_use)) if old else ())
@@ -75,7 +77,7 @@ def retire_dropped(tx: Transaction, urns: Collection[str]) -> None:
     tx.update(quality_results, {id_: {"is_latest": False} for id_ in latest})
 
 
-def _mark_latest(tx: Transaction, rivals: Sequence[Any]) -> None:
-    latest = max((row.ended_at, row.token) for row in rivals)
-    wrong = (row for row in rivals if row.is_latest != ((row.ended_at, row.token) == latest))
+def _mark_latest(tx: Transaction, competing: Sequence[Any]) -> None:
+    latest = max((row.ended_at, row.token) for row in competing)
+    wrong = (row for row in competing if row.is_latest != ((row.ended_at, row.token) == latest))
     tx.update(quality_results, {row.id: {"is_latest": not row.is_latest} for row in wrong})

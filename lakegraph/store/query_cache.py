@@ -18,9 +18,9 @@ K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
 
 READ_REVISIONS = select(revisions.c.name, revisions.c.value)
-KEPT_STEPS = 32
+KEPT_REVISIONS = 32
 # When the cache is full, the query that holds the most loses one record in this many.
-THINNED_PART = 10
+EVICTED_PART = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,41 +45,41 @@ class QueryCache:
         # The revisions that the cache is at, and the latest commit's token under LATEST_COMMIT.
         self.revisions: Mapping[str, int] = {}
         # The latest commit tokens seen. Unlike the revisions, they are kept through an outage.
-        self.commits = deque[int](maxlen=KEPT_STEPS)
+        self.commits = deque[int](maxlen=KEPT_REVISIONS)
         # Counts the times that the store was found to be restored.
         self.restores = 0
         self._max_bytes = max_bytes
-        self._held: dict[CachedQuery[Any, Any], dict[Any, Any]] = {}
+        self._records: dict[CachedQuery[Any, Any], dict[Any, Any]] = {}
         self._sizes = Counter[CachedQuery[Any, Any]]()
         self._changing = threading.Lock()
         # Counts the times that any entity may have become another.
         self.full_invalidations = 0
         # The latest changes of ENTITIES that were seen: from which revision, and what they touched.
-        self._steps = deque[tuple[int, set[int | str] | None]](maxlen=KEPT_STEPS)
+        self._entity_changes = deque[tuple[int, set[int | str] | None]](maxlen=KEPT_REVISIONS)
 
-    def held(
+    def lookup(
         self, cached_query: CachedQuery[K, V], keys: Collection[K]
     ) -> tuple[dict[K, V], list[K]]:
         """Return the records that are cached, and the keys of those that are not."""
-        held = self._held.get(cached_query, {})
+        records = self._records.get(cached_query, {})
         try:
-            return dict(zip(keys, map(held.__getitem__, keys), strict=True)), []
+            return dict(zip(keys, map(records.__getitem__, keys), strict=True)), []
         except KeyError:
-            found = {key: value for key in keys if (value := held.get(key, self)) is not self}
+            found = {key: value for key in keys if (value := records.get(key, self)) is not self}
             return found, [key for key in keys if key not in found]
 
     def load(
         self, db: Connection, cached_query: CachedQuery[K, V], keys: Collection[K]
     ) -> Mapping[K, V]:
-        seen = self.catch_up(db)
+        stored = self.catch_up(db)
         loaded = cached_query.read(db, set(keys))
         with self._changing:
             # A write or a restore may have been noticed since this transaction began.
-            is_current = self.revisions.get(cached_query.revision) == seen[cached_query.revision]
-            if is_current and seen[LATEST_COMMIT] in self.commits:
-                held = self._held.setdefault(cached_query, {})
-                new = {key: value for key, value in loaded.items() if key not in held}
-                held |= new
+            is_current = self.revisions.get(cached_query.revision) == stored[cached_query.revision]
+            if is_current and stored[LATEST_COMMIT] in self.commits:
+                records = self._records.setdefault(cached_query, {})
+                new = {key: value for key, value in loaded.items() if key not in records}
+                records |= new
                 self._sizes[cached_query] += sum(
                     _weigh(cached_query, *each) for each in new.items()
                 )
@@ -94,83 +94,83 @@ class QueryCache:
         process, which is then no sign of a restore.
         """
         last_commit = self.last_commit
-        seen: dict[str, int] = dict(db.execute(READ_REVISIONS).all())
-        if LATEST_COMMIT not in seen:
+        stored: dict[str, int] = dict(db.execute(READ_REVISIONS).all())
+        if LATEST_COMMIT not in stored:
             require_current(db)
         if not is_new:
             last_commit = self.last_commit
-            if not self._newer(seen):
-                return seen
-        has_moved = last_commit != seen[LATEST_COMMIT]
+            if not self._newer(stored):
+                return stored
+        has_moved = last_commit != stored[LATEST_COMMIT]
         if last_commit is not None and has_moved and not logged_commits(db, [last_commit]):
             self._reset_after_restore()
         known_entities = self.revisions.get(Revision.ENTITIES)
-        touched = _touched(db, known_entities, seen[Revision.ENTITIES])
+        stale = _read_stale_keys(db, known_entities, stored[Revision.ENTITIES])
         with self._changing:
-            if not (newer := self._newer(seen)):
-                return seen
-            for cached_query in [
-                cached_query for cached_query in self._held if cached_query.revision in newer
-            ]:
-                if cached_query.revision is Revision.ENTITIES and touched is not None:
-                    self._remove(cached_query, self._held[cached_query].keys() & touched)
+            if not (newer := self._newer(stored)):
+                return stored
+            for cached_query in [each for each in self._records if each.revision in newer]:
+                if cached_query.revision is Revision.ENTITIES and stale is not None:
+                    self._remove(cached_query, self._records[cached_query].keys() & stale)
                 else:
                     self._drop(cached_query)
             if Revision.ENTITIES in newer:
-                self._steps.append((self.revisions.get(Revision.ENTITIES, -1), touched))
-                self.full_invalidations += touched is None
-            self.revisions = {**self.revisions, **newer, LATEST_COMMIT: seen[LATEST_COMMIT]}
-            self.commits.append(seen[LATEST_COMMIT])
-        return seen
+                self._entity_changes.append((self.revisions.get(Revision.ENTITIES, -1), stale))
+                self.full_invalidations += stale is None
+            self.revisions = {**self.revisions, **newer, LATEST_COMMIT: stored[LATEST_COMMIT]}
+            self.commits.append(stored[LATEST_COMMIT])
+        return stored
 
     @property
     def last_commit(self) -> int | None:
         with self._changing:
             return self.commits[-1] if self.commits else None
 
-    def unchanged_since(self, taken: Collection[Mapping[Any, Any]], since: int) -> bool:
+    def unchanged_since(self, used: Collection[Mapping[Any, Any]], since: int) -> bool:
         """Check that no write seen after revision `since` touched these records."""
         with self._changing:
             if self.revisions.get(Revision.ENTITIES) == since:
                 return True
-            steps = [step for step in self._steps if step[0] >= since]
-        if not steps or steps[0][0] != since:
+            changes = [change for change in self._entity_changes if change[0] >= since]
+        if not changes or changes[0][0] != since:
             return False
         return all(
-            touched is not None and all(some.keys().isdisjoint(touched) for some in taken)
-            for _, touched in steps
+            stale is not None and all(records.keys().isdisjoint(stale) for records in used)
+            for _, stale in changes
         )
 
-    def forget(self) -> None:
+    def clear(self) -> None:
         with self._changing:
-            self.revisions, self._held, self._sizes = {}, {}, Counter()
-            self._steps.clear()
+            self.revisions, self._records, self._sizes = {}, {}, Counter()
+            self._entity_changes.clear()
 
-    def _newer(self, seen: Mapping[str, int]) -> dict[str, int]:
+    def _newer(self, stored: Mapping[str, int]) -> dict[str, int]:
         known = self.revisions
-        return {name: seen[name] for name in Revision if seen[name] > known.get(name, -1)}
+        return {name: stored[name] for name in Revision if stored[name] > known.get(name, -1)}
 
     def _reset_after_restore(self) -> None:
         with self._changing:
             self.commits.clear()
             self.restores += 1
-        self.forget()
+        self.clear()
 
     def _evict_oldest(self, cached_query: CachedQuery[Any, Any]) -> None:
         """Evict the records loaded first. Unlike LRU, this needs no bookkeeping on each read."""
-        if (count := len(self._held[cached_query])) > 1:
+        if (count := len(self._records[cached_query])) > 1:
             self._remove(
-                cached_query, list(islice(self._held[cached_query], count // THINNED_PART + 1))
+                cached_query, list(islice(self._records[cached_query], count // EVICTED_PART + 1))
             )
         else:
             self._drop(cached_query)
 
     def _remove(self, cached_query: CachedQuery[K, Any], keys: Iterable[K]) -> None:
-        held = self._held[cached_query]
-        self._sizes[cached_query] -= sum(_weigh(cached_query, key, held.pop(key)) for key in keys)
+        records = self._records[cached_query]
+        self._sizes[cached_query] -= sum(
+            _weigh(cached_query, key, records.pop(key)) for key in keys
+        )
 
     def _drop(self, cached_query: CachedQuery[Any, Any]) -> None:
-        del self._held[cached_query], self._sizes[cached_query]
+        del self._records[cached_query], self._sizes[cached_query]
 
 
 def _weigh(cached_query: CachedQuery[K, V], key: K, record: V) -> int:
@@ -179,7 +179,7 @@ def _weigh(cached_query: CachedQuery[K, V], key: K, record: V) -> int:
     return cached_query.weigh(record) + sum(len(part) for part in parts if isinstance(part, str))
 
 
-def _touched(db: Connection, known: int | None, latest: int) -> set[int | str] | None:
+def _read_stale_keys(db: Connection, known: int | None, latest: int) -> set[int | str] | None:
     """Return the keys that writes touched after revision `known`, or None for all keys."""
     if known is None or latest <= known:
         return None if known is None else set()

@@ -22,7 +22,7 @@ def without_replaced(db: Connection, facts: Sequence[Any], at: datetime | None) 
     """
     reported = (fact for fact in facts if fact.job_id and not fact.part)
     of_runs = grouped(reported, lambda fact: (fact.job_id, fact.source, fact.target))
-    names = {key: {fact.to_id for fact in alike} for key, alike in of_runs.items() if alike[1:]}
+    names = {key: {fact.to_id for fact in group} for key, group in of_runs.items() if group[1:]}
     if not (renamed := {key: ids for key, ids in names.items() if len(ids) > 1}):
         return facts
     live_runs = _unsuperseded_runs(db, {job for job, _, _ in renamed}, at)

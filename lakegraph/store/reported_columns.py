@@ -16,7 +16,7 @@ def read_reported_columns(
 ) -> dict[int, tuple[Field, ...]]:
     """Read the latest column list of each entity that has one."""
     query = select(entity_names.c.name_id, entity_names.c.entity_id)
-    owners = dict(db.execute(query.where(among(entity_names.c.entity_id, ids))).all())
-    statements = sorted(read_facts(db, owners, fact).items(), key=lambda pair: pair[1].recency)
-    latest = {owners[name_id]: statement.value for name_id, statement in statements}
+    entity_of = dict(db.execute(query.where(among(entity_names.c.entity_id, ids))).all())
+    reported = sorted(read_facts(db, entity_of, fact).items(), key=lambda pair: pair[1].recency)
+    latest = {entity_of[name_id]: each.value for name_id, each in reported}
     return {id_: fields_from_json(value) for id_, value in latest.items() if value}

@@ -74,10 +74,10 @@ def read_catalogs(db: Connection, *, with_removed: bool = False) -> list[Catalog
     )
     query = query if with_removed else query.where(catalogs.c.removed_at.is_(None))
     rows = db.execute(query.order_by(catalogs.c.name, b.id))
-    return list(map(_catalog, grouped(rows, lambda row: row.id).values()))
+    return list(map(_catalog_of, grouped(rows, lambda row: row.id).values()))
 
 
-def _catalog(rows: Sequence[Any]) -> Catalog:
+def _catalog_of(rows: Sequence[Any]) -> Catalog:
     """Build a catalog from its rows, one for each of its bindings and targets."""
     row = rows[0]
     bound = {

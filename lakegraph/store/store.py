@@ -16,8 +16,7 @@ from lakegraph.model.limits import MIB
 from lakegraph.runtime.circuit_breaker import CircuitBreaker
 from lakegraph.runtime.telemetry.upstream import upstream_call
 from lakegraph.store.commits import logged_commits
-from lakegraph.store.connect import RevisionReader, open_database
-from lakegraph.store.disk import is_disk_full, require_room
+from lakegraph.store.connect import RevisionReader, is_disk_full, open_database, require_room
 from lakegraph.store.migrations.runner import is_current, require_current, upgrade
 from lakegraph.store.query_cache import CachedQuery, QueryCache
 from lakegraph.store.settings import StoreSettings
@@ -38,8 +37,8 @@ class Store:
     def __init__(self, settings: StoreSettings, record_bytes: int = 64 * MIB) -> None:
         self._breaker = CircuitBreaker()
         self.database = open_database(settings, self._breaker)
-        self._records = QueryCache(record_bytes)
-        self.unchanged_since = self._records.unchanged_since
+        self._cache = QueryCache(record_bytes)
+        self.unchanged_since = self._cache.unchanged_since
         self._revision_reader = RevisionReader(self.database)
         self._readers = ThreadPoolExecutor(settings.readers, "store-read")
         self._writer = ThreadPoolExecutor(1, "store-write")
@@ -70,27 +69,27 @@ class Store:
         A request starts with this.
         """
         try:
-            if self._revision_reader.revisions() != self._records.revisions:
-                await self.read(self._records.catch_up, is_new=True)
-            if self._restores != self._records.restores:
-                self._restores = self._records.restores
+            if self._revision_reader.revisions() != self._cache.revisions:
+                await self.read(self._cache.catch_up, is_new=True)
+            if self._restores != self._cache.restores:
+                self._restores = self._cache.restores
                 log.warning("The store has lost writes that this process saw, as in a restore.")
-                for forget in self.on_restore:
-                    forget()
-            for follow in self.followers:
-                await follow()
+                for clear_cache in self.on_restore:
+                    clear_cache()
+            for update in self.followers:
+                await update()
         except DependencyUnavailable:
             # Whatever needs the store will then report the outage itself.
-            self._records.forget()
+            self._cache.clear()
 
     def revision(self, revision: Revision) -> int:
         """Return the value of a revision that the cached records are at."""
-        return self._records.revisions.get(revision, -1)
+        return self._cache.revisions.get(revision, -1)
 
     @property
     def last_commit(self) -> int:
         """The token of the latest write that the cached records show."""
-        return self._records.last_commit or 0
+        return self._cache.last_commit or 0
 
     async def commits_among(self, tokens: Collection[int]) -> set[int]:
         """Return the tokens that are in the store's history, so were not undone by a restore."""
@@ -100,26 +99,26 @@ class Store:
 
     def identities(self) -> tuple[int, int]:
         """Return a value that changes whenever a name may have come to mean another entity."""
-        return self.revision(Revision.SNAPSHOT), self._records.full_invalidations
+        return self.revision(Revision.SNAPSHOT), self._cache.full_invalidations
 
     async def cached(self, cached_query: CachedQuery[K, V], keys: Collection[K]) -> dict[K, V]:
-        found, missing = self._records.held(cached_query, keys)
+        found, missing = self._cache.lookup(cached_query, keys)
         if missing:
-            found.update(await self.read(self._records.load, cached_query, missing))
+            found.update(await self.read(self._cache.load, cached_query, missing))
         return found
 
     def cached_here(self, cached_query: CachedQuery[K, V], keys: Collection[K]) -> dict[K, V]:
-        found, missing = self._records.held(cached_query, keys)
+        found, missing = self._cache.lookup(cached_query, keys)
         if missing:
-            found.update(self.read_here(self._records.load, cached_query, missing))
+            found.update(self.read_here(self._cache.load, cached_query, missing))
         return found
 
     def cached_in(
         self, db: Connection, cached_query: CachedQuery[K, V], keys: Collection[K]
     ) -> dict[K, V]:
         """Read one cached query from inside another."""
-        found, missing = self._records.held(cached_query, keys)
-        found.update(self._records.load(db, cached_query, missing) if missing else ())
+        found, missing = self._cache.lookup(cached_query, keys)
+        found.update(self._cache.load(db, cached_query, missing) if missing else ())
         return found
 
     def read_here(
@@ -141,14 +140,14 @@ class Store:
             with self._transaction(writes=True) as db:
                 if change is not upgrade:
                     require_current(db)
-                answer = change(tx := Transaction(db, WRITE_RULES), *args, **kwargs)
+                result = change(tx := Transaction(db, WRITE_RULES), *args, **kwargs)
                 has_advanced = tx.finish()
-            if has_advanced and self._records.revisions:
+            if has_advanced and self._cache.revisions:
                 try:
-                    self.read_here(self._records.catch_up, is_new=True)
+                    self.read_here(self._cache.catch_up, is_new=True)
                 except DependencyUnavailable:
-                    self._records.forget()
-            return answer
+                    self._cache.clear()
+            return result
 
         return await self._run(self._writer, run)
 

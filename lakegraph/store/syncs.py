@@ -28,12 +28,12 @@ def record_sync(tx: Transaction, key: SyncKey, report: SyncReport) -> None:
     }
     if report.state is SyncState.SUCCEEDED:
         row |= {"succeeded_at": tx.now, "checkpoint": report.checkpoint}
-    tx.reconcile(syncs, SyncKey._fields, tx.db.execute(select(syncs).where(_is(key))), [row])
+    tx.reconcile(syncs, SyncKey._fields, tx.db.execute(select(syncs).where(_has_key(key))), [row])
 
 
 def forget_sync(tx: Transaction, key: SyncKey) -> bool:
     """Delete the record of a sync. Returns whether there was one."""
-    return tx.delete_where(syncs, _is(key)) > 0
+    return tx.delete_where(syncs, _has_key(key)) > 0
 
 
 def read_statuses(db: Connection, wanted: Iterable[SyncKey]) -> list[SyncStatus]:
@@ -42,7 +42,7 @@ def read_statuses(db: Connection, wanted: Iterable[SyncKey]) -> list[SyncStatus]
 
 
 def read_checkpoint(db: Connection, key: SyncKey) -> Any:
-    return db.scalar(select(syncs.c.checkpoint).where(_is(key)))
+    return db.scalar(select(syncs.c.checkpoint).where(_has_key(key)))
 
 
 def _status(key: SyncKey, row: Any) -> SyncStatus:
@@ -59,5 +59,5 @@ def _status(key: SyncKey, row: Any) -> SyncStatus:
     )
 
 
-def _is(key: SyncKey) -> ColumnElement[bool]:
+def _has_key(key: SyncKey) -> ColumnElement[bool]:
     return and_(*(syncs.c[field] == value for field, value in key._asdict().items()))

@@ -40,7 +40,7 @@ class Containers:
 
 
 Tables: TypeAlias = Sequence[Table]
-Named: TypeAlias = tuple[Schema, str]
+TableKey: TypeAlias = tuple[Schema, str]
 
 
 def _containers(db: Connection, _: Collection[None]) -> Mapping[None, Containers]:
@@ -72,21 +72,23 @@ def _table_ids(db: Connection, schema_ids: Collection[int]) -> Mapping[int, Tabl
     return {id_: TableIds(ids, IdSet.of(ids.values()), revision) for id_, ids in found.items()}
 
 
-def _twins(db: Connection, _: Collection[None]) -> Mapping[None, Sequence[Sequence[int]]]:
+def _shared_table_ids(
+    db: Connection, _: Collection[None]
+) -> Mapping[None, Sequence[Sequence[int]]]:
     r = relations.c
     shared = select(r.urn).group_by(r.urn).having(func.count() > 1)
     query = select(r.id, r.urn, r.home, catalogs.c.name).where(IS_DATASET, r.urn.in_(shared))
     rows = db.execute(query.select_from(relations.join(schemas).join(catalogs))).all()
     by_urn = grouped(sorted(rows, key=lambda it: (it.home != it.name, it.name)), lambda it: it.urn)
-    return {None: [[row.id for row in alike] for alike in by_urn.values() if alike[1:]]}
+    return {None: [[row.id for row in group] for group in by_urn.values() if group[1:]]}
 
 
-def _tables_named(db: Connection, keys: Collection[Named]) -> Mapping[Named, Tables]:
+def _tables_named(db: Connection, keys: Collection[TableKey]) -> Mapping[TableKey, Tables]:
     wanted = {folded_path([schema.name, name]) for schema, name in keys}
     rows = _rows(db, among(relations.c.table_key, wanted))
-    alike = grouped(rows, lambda row: (row.schema_id, row.folded_name))
+    group = grouped(rows, lambda row: (row.schema_id, row.folded_name))
     return {
-        (schema, name): [table_of(row, schema) for row in alike.get((schema.row_id, name), ())]
+        (schema, name): [table_of(row, schema) for row in group.get((schema.row_id, name), ())]
         for schema, name in keys
     }
 
@@ -162,7 +164,7 @@ TABLES_IN = CachedQuery(Revision.SNAPSHOT, _tables_in, _weigh_tables)
 # The table ids of each schema, by its id. Every caller's listing is matched with these.
 TABLE_IDS = CachedQuery(Revision.SNAPSHOT, _table_ids, lambda ids: 400 + 150 * len(ids.by_name))
 # The ids under which one dataset is listed in several catalogs, its home first.
-TWINS = CachedQuery(Revision.SNAPSHOT, _twins, lambda groups: 300 + 200 * len(groups))
+TWINS = CachedQuery(Revision.SNAPSHOT, _shared_table_ids, lambda groups: 300 + 200 * len(groups))
 # Tables by schema and lower-cased name.
 TABLES_NAMED = CachedQuery(Revision.SNAPSHOT, _tables_named, _weigh_tables)
 COLUMNS = CachedQuery(

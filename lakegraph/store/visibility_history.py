@@ -47,11 +47,13 @@ def read_seen(db: Connection, viewer: str, level: Level) -> BitMap:
     return BitMap.deserialize(stored) if stored else BitMap()
 
 
-def save_visibility_history(tx: Transaction, news: Mapping[tuple[str, Level], ListedIds]) -> None:
-    rows = tx.db.execute(select(sightings).where(among(_S.viewer, {key[0] for key in news})))
-    stored = {key: row for row in rows if (key := (row.viewer, row.level)) in news}
+def save_visibility_history(
+    tx: Transaction, listings: Mapping[tuple[str, Level], ListedIds]
+) -> None:
+    rows = tx.db.execute(select(sightings).where(among(_S.viewer, {key[0] for key in listings})))
+    stored = {key: row for row in rows if (key := (row.viewer, row.level)) in listings}
     wanted = []
-    for (viewer, level), new in news.items():
+    for (viewer, level), new in listings.items():
         row = stored.get((viewer, level))
         old = ListedIds(*map(BitMap.deserialize, (row.seen, row.missed))) if row else ListedIds()
         seen = old.seen | new.seen
@@ -73,7 +75,7 @@ def forget_revoked(tx: Transaction, catalog_id: int, sync_began_at: datetime) ->
         query = select(ids).select_from(tree if ids is relations.c.id else tree.join(columns))
         query = query.where(among(ids, missed), IS_LISTED)
         listed = tx.db.execute(query.add_columns(schemas.c.catalog_id)).all()
-        revoked = BitMap(id_ for id_, its_catalog in listed if its_catalog == catalog_id)
+        revoked = BitMap(id_ for id_, in_catalog in listed if in_catalog == catalog_id)
         undecided = BitMap(id_ for id_, _ in listed) - revoked
         tx.update(sightings, {row.id: _values(seen - revoked, undecided, row.missed_at)})
         if revoked and row.level == Level.TABLES:

@@ -19,8 +19,8 @@ ENTRIES: Order[AuditEntry] = Order("audit entries", lambda entry: (entry.number,
 def audit(tx: Transaction, caller: Caller, action: AuditAction, before: Any, after: Any) -> None:
     """Log a change in that change's own transaction, unless it changed nothing."""
     if before != after:
-        who = {"workspace": caller.workspace, "actor": caller.username, "at": tx.now}
-        tx.insert(audit_entries, [{**who, "action": action, "before": before, "after": after}])
+        author = {"workspace": caller.workspace, "actor": caller.username, "at": tx.now}
+        tx.insert(audit_entries, [{**author, "action": action, "before": before, "after": after}])
 
 
 class AuditLog:
@@ -31,11 +31,13 @@ class AuditLog:
     async def page(self, caller: Caller, request: PageRequest) -> Page[AuditEntry]:
         require_role(caller, Role.PLATFORM_ADMIN)
         (after,) = ENTRIES.start(request, self._limits) or (0,)
-        following = await self._store.read(_after, caller.workspace, int(after), request.first + 1)
+        following = await self._store.read(
+            _read_after, caller.workspace, int(after), request.first + 1
+        )
         return ENTRIES.page(following, request, None)
 
 
-def _after(db: Connection, workspace: str, after: int, count: int) -> list[AuditEntry]:
+def _read_after(db: Connection, workspace: str, after: int, count: int) -> list[AuditEntry]:
     c = audit_entries.c
     query = select(audit_entries).where(c.workspace == workspace, c.id > after)
     return [

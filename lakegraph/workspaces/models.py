@@ -16,13 +16,13 @@ from lakegraph.model.limits import Limits
 from lakegraph.model.paging import Order, PageRequest, PartialPage
 from lakegraph.model.workspace import AuditAction, Model, ModelProfile
 from lakegraph.store.graph import Vertex, read_models
+from lakegraph.store.installation import read_workspace_values, write_workspace_value
 from lakegraph.store.store import Store
 from lakegraph.store.transaction import Transaction
-from lakegraph.store.workspaces import read_workspace_values, write_workspace_value
 from lakegraph.workspaces.audit import audit
 
 PROFILE_KEY = "model_profile"
-NAMED_IN_A_REFUSAL = 10
+MOST_NAMED_MODELS = 10
 TABLES = EntityFilter(frozenset({EntityKind.DATASET}), only_tables=True)
 # Models use the directory's order and cursors, so that a cursor works on both profiles.
 MODELS: Order[Model] = Order(ENTITIES.name, lambda m: ENTITIES.key(m.dataset), ENTITIES.key_types)
@@ -70,8 +70,8 @@ class ModelService:
         """
         models = await self._declared(caller)
         if lacking := sorted(m.name for m in models if not isinstance(m.dataset, Table)):
-            named = ", ".join(lacking[:NAMED_IN_A_REFUSAL])
-            if (more := len(lacking) - NAMED_IN_A_REFUSAL) > 0:
+            named = ", ".join(lacking[:MOST_NAMED_MODELS])
+            if (more := len(lacking) - MOST_NAMED_MODELS) > 0:
                 named += f" and {more:,} more"
             raise Conflict(
                 f"No engine has a table for {named}, "

@@ -14,7 +14,7 @@ from lakegraph.access.posters import note_poster
 from lakegraph.access.remarks import with_visible_remarks
 from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.lineage.sources import Sources
-from lakegraph.lineage.writing.direct_edges import Scope
+from lakegraph.lineage.writing.direct_edges import ReadScope
 from lakegraph.lineage.writing.writer import write_records
 from lakegraph.model.caller import Caller, Role
 from lakegraph.model.errors import BadInput, Conflict, NotFound, input_at
@@ -43,20 +43,20 @@ class SourceService:
         store: Store,
         access: Access,
         entity_resolver: EntityResolver,
-        known: Sources,
+        all_sources: Sources,
         router: Router,
         limits: Limits,
     ) -> None:
         self._store = store
         self._access = access
         self._entity_resolver = entity_resolver
-        self._known = known
+        self._sources = all_sources
         self._router = router
         self._limits = limits
 
     async def listed(self, caller: Caller) -> list[Source]:
         require_role(caller, Role.PLATFORM_ADMIN)
-        found = await self._store.read(self._known.with_health, caller.workspace)
+        found = await self._store.read(self._sources.with_health, caller.workspace)
         statuses = [status for _, status in found]
         statuses = await with_visible_remarks(self._store, self._access.graph, caller, statuses)
         return [
@@ -92,7 +92,7 @@ class SourceService:
         return await self.listed(caller)
 
     def _in_file(self, caller: Caller) -> set[str]:
-        return {each.key.name for each in self._known.in_file if each.serves(caller.workspace)}
+        return {each.key.name for each in self._sources.in_file if each.serves(caller.workspace)}
 
     def _check_name(self, caller: Caller, name: str, earlier: Sequence[SourceDefinition]) -> None:
         try:
@@ -100,15 +100,15 @@ class SourceService:
         except ValidationError:
             message = "A source's name is 1 to 100 letters, digits, `_`, `.` or `-`."
             raise BadInput(message, ["name"]) from None
-        holders = {
+        taken_by = {
             "another source in this list": [each.name for each in earlier],
             "a source in the config file": self._in_file(caller),
             "a built-in source": BUILT_IN_SOURCES,
             "an engine": self._router.engines,
         }
-        for holder, taken in holders.items():
+        for what, taken in taken_by.items():
             if name.lower() in map(str.lower, taken):
-                raise BadInput(f"{name} is the name of {holder}.", ["name"])
+                raise BadInput(f"{name} is the name of {what}.", ["name"])
 
     def _checked_settings(self, caller: Caller, definition: SourceDefinition) -> SourceSettings:
         with input_at("kind"):
@@ -118,7 +118,7 @@ class SourceService:
             raise BadInput("`settings` is an object, with no `kind` or `workspace`.", ["settings"])
         try:
             orjson.dumps(given)
-            settings = self._known.settings_of(caller.workspace, definition)
+            settings = self._sources.settings_of(caller.workspace, definition)
         except orjson.JSONEncodeError as error:
             raise BadInput(f"`settings` cannot be stored: {error}.", ["settings"]) from None
         except BadInput as error:
@@ -133,36 +133,36 @@ class SourceService:
 
     def _save(self, tx: Transaction, caller: Caller, wanted: Sequence[SourceDefinition]) -> None:
         saved = {definition.name for definition in wanted}
-        rows = [r for r in _rows(tx, caller) if r.origin == SourceOrigin.API or r.name in saved]
-        place = {"workspace": caller.workspace, "origin": SourceOrigin.API}
-        difference = tx.reconcile(sources, ["name"], rows, [asdict(d) | place for d in wanted])
+        rows = [
+            r for r in _read_rows(tx, caller) if r.origin == SourceOrigin.API or r.name in saved
+        ]
+        row_key = {"workspace": caller.workspace, "origin": SourceOrigin.API}
+        difference = tx.reconcile(sources, ["name"], rows, [asdict(d) | row_key for d in wanted])
         for row in difference.removed:
-            self._retire(tx, caller, row.name)
+            self._withdraw_all(tx, caller, row.name)
         for row, _ in difference.changed:
             forget_sync(tx, SyncKey(SyncSubject.SOURCE, row.name, caller.workspace))
         audit(tx, caller, AuditAction.SOURCES_CHANGED, _logged(rows), _logged(wanted))
 
     def _remove(self, tx: Transaction, caller: Caller, name: str) -> None:
-        rows = [row for row in _rows(tx, caller) if row.name == name]
+        rows = [row for row in _read_rows(tx, caller) if row.name == name]
         tx.delete(sources, (row.id for row in rows))
         # A source that was taken out of the config file has left only its last sync.
-        if name in BUILT_IN_SOURCES or not (self._retire(tx, caller, name) or rows):
+        if name in BUILT_IN_SOURCES or not (self._withdraw_all(tx, caller, name) or rows):
             raise NotFound(
                 "This workspace has no source of that name.", inputPath=["input", "name"]
             )
         audit(tx, caller, AuditAction.SOURCES_CHANGED, _logged(rows) or [{"name": name}], [])
 
-    def _retire(self, tx: Transaction, caller: Caller, name: str) -> bool:
-        everything = Scope(lambda _: True, is_sound=True, is_everything=True)
+    def _withdraw_all(self, tx: Transaction, caller: Caller, name: str) -> bool:
+        everything = ReadScope(lambda _: True, is_error_free=True, is_everything=True)
         write_records(tx, self._entity_resolver, caller.workspace, name, [], everything)
-        its_runs = (
-            select(quality_runs.c.id).join(names).where(names.c.workspace == caller.workspace)
-        )
-        tx.delete(quality_runs, tx.db.scalars(its_runs.where(quality_runs.c.source == name)))
+        run_ids = select(quality_runs.c.id).join(names).where(names.c.workspace == caller.workspace)
+        tx.delete(quality_runs, tx.db.scalars(run_ids.where(quality_runs.c.source == name)))
         return forget_sync(tx, SyncKey(SyncSubject.SOURCE, name, caller.workspace))
 
 
-def _rows(tx: Transaction, caller: Caller) -> Sequence[Any]:
+def _read_rows(tx: Transaction, caller: Caller) -> Sequence[Any]:
     return tx.db.execute(select(sources).where(sources.c.workspace == caller.workspace)).all()
 
 

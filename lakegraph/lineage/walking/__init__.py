@@ -1,1 +1,1 @@
-"""Walks the graph, whoever is asking."""
+"""Walks the lineage graph. Nothing here checks who is asking."""

@@ -1,4 +1,4 @@
-"""The graph at one time, for one answer. It may block."""
+"""Reads the lineage graph as of one time, for one request. Its methods may block."""
 
 from collections.abc import Collection, Hashable, Iterator, Mapping, Set
 from typing import NamedTuple, TypeVar
@@ -7,16 +7,16 @@ from lakegraph.lineage.walking.records import (
     DOWN,
     FAR_END,
     GRAPH_NODES,
-    NAMED,
     UP,
+    VERTICES_BY_URN,
     Adjacency,
     GraphNode,
     GraphRecords,
-    Pairing,
+    JobPairing,
 )
 from lakegraph.model.errors import Cancelled
 from lakegraph.model.lineage import LineageDirection, Link
-from lakegraph.model.mappings import Crossing, Ends, KnownColumns
+from lakegraph.model.mappings import Crossing, HopColumns, HopKey
 from lakegraph.model.work import Work
 from lakegraph.store.consistent_read import ConsistentRead
 from lakegraph.store.graph import Vertex
@@ -28,18 +28,20 @@ V = TypeVar("V")
 SIDES = (DOWN, UP)
 
 
-class Step(NamedTuple):
-    """From one dataset to the next: one edge, or the two on either side of a job."""
+class HopEdges(NamedTuple):
+    """A hop with its edges: one direct edge, or the two on either side of a job."""
 
-    crossing: Crossing
-    links: tuple[Link, ...]
+    hop: Crossing
+    edges: tuple[Link, ...]
 
 
-def crossing_of(side: LineageDirection, near: int, job: int | None, far: int) -> Crossing:
+def hop_of(side: LineageDirection, near: int, job: int | None, far: int) -> Crossing:
     return Crossing(near, job, far) if side is DOWN else Crossing(far, job, near)
 
 
 class Graph:
+    """Reads nodes, edges and column lineage in batches, from one state of the store."""
+
     def __init__(self, state: ConsistentRead, records: GraphRecords, work: Work | None) -> None:
         self.read = state.read
         self.at = records.at
@@ -48,9 +50,10 @@ class Graph:
         self._work = work
 
     def named(self, urns: Collection[str]) -> Mapping[str, Mapping[str, Vertex]]:
-        return self._get(NAMED, urns)
+        return self._get(VERTICES_BY_URN, urns)
 
-    def is_absent(self, vertex: Vertex) -> bool:
+    def is_reserved(self, vertex: Vertex) -> bool:
+        """Check whether a node is in a reserved schema, which lineage leaves out."""
         return self._records.is_reserved(vertex.catalog_name or "", vertex.schema_name or "")
 
     def graph_nodes(self, ids: Collection[int]) -> dict[int, GraphNode]:
@@ -58,30 +61,30 @@ class Graph:
         return {id_: graph_node for id_, graph_node in found.items() if graph_node is not None}
 
     def around(self, ids: Collection[int], side: LineageDirection) -> Mapping[int, Adjacency]:
-        return self._get(self._records.around[side], ids)
+        return self._get(self._records.adjacency[side], ids)
 
-    def pairings(self, jobs: Collection[int]) -> Mapping[int, Pairing]:
+    def pairings(self, jobs: Collection[int]) -> Mapping[int, JobPairing]:
         return self._get(self._records.pairings[True], jobs)
 
-    def columns(self, targets: Collection[int]) -> Mapping[int, Mapping[Ends, KnownColumns]]:
+    def columns(self, targets: Collection[int]) -> Mapping[int, Mapping[HopKey, HopColumns]]:
         return self._get(self._records.columns[True], targets)
 
-    def steps(self, ids: Collection[int], side: LineageDirection) -> Iterator[Step]:
-        """To each dataset or asset that is one step away. A job alone is no step."""
+    def steps(self, ids: Collection[int], side: LineageDirection) -> Iterator[HopEdges]:
+        """Yield the hops to the nearest datasets and assets. A job alone is no hop."""
         nearest, far_end = self.around(ids, side), FAR_END[side]
-        jobs = {job for around in nearest.values() for job in around.jobs}
+        jobs = {job for adjacent in nearest.values() for job in adjacent.jobs}
         pairings = self.pairings(jobs)
         onward = {
-            job: {far_end(link): link for link in around.links}
-            for job, around in self.around(jobs, side).items()
+            job: {far_end(edge): edge for edge in adjacent.edges}
+            for job, adjacent in self.around(jobs, side).items()
         }
-        for near, around in nearest.items():
-            for link in around.links:
-                if (job := far_end(link)) not in onward:
-                    yield Step(crossing_of(side, near, None, job), (link,))
+        for near, adjacent in nearest.items():
+            for edge in adjacent.edges:
+                if (job := far_end(edge)) not in onward:
+                    yield HopEdges(hop_of(side, near, None, job), (edge,))
                     continue
                 for far in pairings[job].beyond(near, side, onward[job]):
-                    yield Step(crossing_of(side, near, job, far), (link, onward[job][far]))
+                    yield HopEdges(hop_of(side, near, job, far), (edge, onward[job][far]))
 
     def _get(self, cached_query: CachedQuery[K, V], keys: Collection[K]) -> Mapping[K, V]:
         if self._work and self._work.stopped.is_set():
@@ -89,10 +92,10 @@ class Graph:
         return self._state.records(cached_query, keys)
 
 
-class PostersGraph(Graph):
-    """The graph without what was parsed from some jobs' SQL.
+class UnparsedGraph(Graph):
+    """The graph without the column lineage that was parsed from some jobs' SQL.
 
-    It notes the jobs whose column lineage it hands out.
+    It records the jobs whose column lineage it returns.
     """
 
     def __init__(self, graph: Graph, unparsed: Set[int]) -> None:
@@ -100,14 +103,14 @@ class PostersGraph(Graph):
         self._unparsed = unparsed
         self.mapped_jobs: set[int] = set()
 
-    def pairings(self, jobs: Collection[int]) -> Mapping[int, Pairing]:
+    def pairings(self, jobs: Collection[int]) -> Mapping[int, JobPairing]:
         found = super().pairings(jobs)
-        self.mapped_jobs.update(job for job, pairing in found.items() if pairing.keeps_any_apart)
+        self.mapped_jobs.update(job for job, pairing in found.items() if pairing.separates_any)
         if unparsed := self._unparsed & found.keys():
             return {**found, **self._get(self._records.pairings[False], unparsed)}
         return found
 
-    def columns(self, targets: Collection[int]) -> Mapping[int, Mapping[Ends, KnownColumns]]:
+    def columns(self, targets: Collection[int]) -> Mapping[int, Mapping[HopKey, HopColumns]]:
         found, unparsed = dict(super().columns(targets)), self._unparsed
         self.mapped_jobs.update(job for into in found.values() for _, job, _ in into if job)
         affected = [id_ for id_, into in found.items() if any(e[1] in unparsed for e in into)]
@@ -118,22 +121,22 @@ class PostersGraph(Graph):
         return found
 
 
-class VisibleGraph(PostersGraph):
-    """A poster's graph without some entities and their edges. It notes the others it hands out."""
+class VisibleGraph(UnparsedGraph):
+    """A poster's graph without the hidden entities. It records the others that it returns."""
 
     def __init__(self, graph: Graph, unparsed: Set[int], hidden: Set[int]) -> None:
         super().__init__(graph, unparsed)
         self._hidden = hidden
-        self.met: set[int] = set()
+        self.visited: set[int] = set()
 
     def around(self, ids: Collection[int], side: LineageDirection) -> Mapping[int, Adjacency]:
         hidden, far_end = self._hidden, FAR_END[side]
         found = dict.fromkeys(ids, Adjacency())
-        for id_, around in super().around(found.keys() - hidden, side).items():
+        for id_, adjacent in super().around(found.keys() - hidden, side).items():
             found[id_] = shown = Adjacency(
-                tuple(link for link in around.links if far_end(link) not in hidden),
-                [job for job in around.jobs if job not in hidden],
-                [other for other in around.others if other not in hidden],
+                tuple(edge for edge in adjacent.edges if far_end(edge) not in hidden),
+                [job for job in adjacent.jobs if job not in hidden],
+                [other for other in adjacent.others if other not in hidden],
             )
-            self.met.update([id_], shown.jobs, shown.others)
+            self.visited.update([id_], shown.jobs, shown.others)
         return found

@@ -1,4 +1,4 @@
-"""The graph as it is kept in memory, entity by entity, with what is reserved left out."""
+"""The cached queries of the lineage graph, entity by entity, without reserved schemas."""
 
 import hashlib
 from array import array
@@ -14,12 +14,13 @@ from lakegraph.identity.holding import edges_into
 from lakegraph.model.batches import grouped
 from lakegraph.model.entities import EntityKind
 from lakegraph.model.lineage import Confidence, LineageDirection, LineageEdgeKind, Link
-from lakegraph.model.mappings import Crossing, Ends, KnownColumns
-from lakegraph.store.column_facts import read_known_columns, read_mapped_crossings
+from lakegraph.model.mappings import Crossing, HopColumns, HopKey
+from lakegraph.store import tables
+from lakegraph.store.column_facts import read_hop_columns, read_mapped_hops
 from lakegraph.store.column_types import among
-from lakegraph.store.graph import LINK, VERTEX_BYTES, Vertex, read_vertices
+from lakegraph.store.graph import EDGE, VERTEX_BYTES, Vertex, read_vertices
 from lakegraph.store.query_cache import CachedQuery
-from lakegraph.store.tables import edges, entities
+from lakegraph.store.tables import entities
 from lakegraph.store.transaction import Revision
 
 DOWN, UP = LineageDirection.DOWNSTREAM, LineageDirection.UPSTREAM
@@ -29,36 +30,41 @@ _MEMBERS = {member.value: member for enum in (LineageEdgeKind, Confidence) for m
 
 
 class GraphNode(NamedTuple):
+    """An entity's row, with what a walk needs of it."""
+
     vertex: Vertex
     kind: EntityKind
-    # Settles ties alike for the same graph. By name, a cut would tell where hidden names sort.
-    lot: int
+    # A hash that orders equal nodes. Ordered by name, a cut would tell where hidden names sort.
+    tie_breaker: int
 
 
 class Adjacency(NamedTuple):
-    """One side of an entity."""
+    """An entity's edges in one direction."""
 
-    links: tuple[Link, ...] = ()
+    edges: tuple[Link, ...] = ()
     # Their far ends: the jobs, and all else.
     jobs: Sequence[int] = ()
     others: Sequence[int] = ()
 
 
-class Pairing:
+class JobPairing:
     """Which inputs of one job feed which of its outputs."""
 
     def __init__(self, mapped: Iterable[Crossing]) -> None:
         pairs = [(each.origin, each.target) for each in mapped]
         self.size = len(pairs)
-        self._beyond = {DOWN: _by_first(pairs), UP: _by_first(pair[::-1] for pair in pairs)}
+        self._beyond = {DOWN: _group_pairs(pairs), UP: _group_pairs(pair[::-1] for pair in pairs)}
 
     @property
-    def keeps_any_apart(self) -> bool:
-        """With one mapped output, every input leads to it."""
+    def separates_any(self) -> bool:
+        """Whether some input may not feed some output. With one mapped output, all feed it."""
         return len(self._beyond[UP]) > 1
 
     def beyond(self, near: int, side: LineageDirection, ends: Collection[int]) -> Collection[int]:
-        """All of `ends`, unless column lineage accounts for both of a pair and keeps them apart."""
+        """Return the `ends` that `near` connects to through the job.
+
+        A pair is left out only if column lineage covers both datasets, and does not link them.
+        """
         if (mapped := self._beyond[side].get(near)) is None:
             return ends
         accounted_for = self._beyond[UP if side is DOWN else DOWN]
@@ -66,16 +72,16 @@ class Pairing:
 
 
 class GraphRecords:
-    """With a time, they are of the graph as it was then, and must not be cached."""
+    """The queries of edges and column lineage. With a time `at`, they must not be cached."""
 
     def __init__(self, is_reserved: IsReserved, at: datetime | None = None) -> None:
         self.is_reserved = is_reserved
         self.at = at
-        self.around = {
-            side: CachedQuery(Revision.ENTITIES, partial(self._around, side), _weigh_around)
+        self.adjacency = {
+            side: CachedQuery(Revision.ENTITIES, partial(self._adjacency, side), _weigh_adjacency)
             for side in (DOWN, UP)
         }
-        # Each by whether it has what was parsed from SQL.
+        # These two are keyed by whether they include what was parsed from SQL.
         self.pairings = {
             parsed: CachedQuery(Revision.ENTITIES, partial(self._pairings, parsed), _weigh_pairing)
             for parsed in (True, False)
@@ -85,16 +91,16 @@ class GraphRecords:
             for parsed in (True, False)
         }
 
-    def _around(
+    def _adjacency(
         self, side: LineageDirection, db: Connection, ids: Collection[int]
     ) -> Mapping[int, Adjacency]:
         near, far = (0, 1) if side is DOWN else (1, 0)
         e = entities.c
-        query = select(*LINK, e.catalog_name, e.schema_name).join_from(
-            edges, entities, e.id == LINK[far]
+        query = select(*EDGE, e.catalog_name, e.schema_name).join_from(
+            tables.edges, entities, e.id == EDGE[far]
         )
-        query = query.where(among(LINK[near], ids))
-        rows = db.execute(query if self.at else query.where(edges.c.is_current)).all()
+        query = query.where(among(EDGE[near], ids))
+        rows = db.execute(query if self.at else query.where(tables.edges.c.is_current)).all()
         reserved = {
             at for at in {row[-2:] for row in rows} if self.is_reserved(at[0] or "", at[1] or "")
         }
@@ -102,36 +108,36 @@ class GraphRecords:
         if self.at:
             wanted = {row[:3] for row in stored}
             then = edges_into(db, {row[1] for row in stored}, self.at)
-            stored = [link for link in then if link.is_current and link[:3] in wanted]
-        links = (
-            Link(from_id, to_id, _MEMBERS[kind], True, _shared(*sources), _MEMBERS[sure], seen_at)
-            for from_id, to_id, kind, _, sources, sure, seen_at in stored
+            stored = [edge for edge in then if edge.is_current and edge[:3] in wanted]
+        edges = (
+            Link(from_id, to_id, _MEMBERS[kind], True, _shared(*sources), _MEMBERS[how], seen_at)
+            for from_id, to_id, kind, _, sources, how, seen_at in stored
         )
         to_a_job = LineageEdgeKind.INPUT if side is DOWN else LineageEdgeKind.OUTPUT
         near_end, far_end = FAR_END[UP if side is DOWN else DOWN], FAR_END[side]
         return dict.fromkeys(ids, Adjacency()) | {
             id_: Adjacency(
-                tuple(its),
-                _packed(far_end(link) for link in its if link.kind is to_a_job),
-                _packed(far_end(link) for link in its if link.kind is not to_a_job),
+                tuple(group),
+                _packed(far_end(edge) for edge in group if edge.kind is to_a_job),
+                _packed(far_end(edge) for edge in group if edge.kind is not to_a_job),
             )
-            for id_, its in grouped(links, near_end).items()
+            for id_, group in grouped(edges, near_end).items()
         }
 
     def _pairings(
         self, with_parsed: bool, db: Connection, jobs: Collection[int]
-    ) -> Mapping[int, Pairing]:
-        mapped = read_mapped_crossings(db, jobs, self.at, with_parsed=with_parsed)
+    ) -> Mapping[int, JobPairing]:
+        mapped = read_mapped_hops(db, jobs, self.at, with_parsed=with_parsed)
         by_job = grouped(mapped, lambda each: each.job)
-        return {job: Pairing(by_job.get(job, ())) for job in jobs}
+        return {job: JobPairing(by_job.get(job, ())) for job in jobs}
 
     def _columns(
         self, with_parsed: bool, db: Connection, targets: Collection[int]
-    ) -> Mapping[int, Mapping[Ends, KnownColumns]]:
-        found: dict[int, dict[Ends, KnownColumns]] = {target: {} for target in targets}
-        stored = read_known_columns(db, targets, self.at, with_parsed=with_parsed)
-        for crossing, known in stored.items():
-            found[crossing.target][crossing] = known
+    ) -> Mapping[int, Mapping[HopKey, HopColumns]]:
+        found: dict[int, dict[HopKey, HopColumns]] = {target: {} for target in targets}
+        stored = read_hop_columns(db, targets, self.at, with_parsed=with_parsed)
+        for hop, known in stored.items():
+            found[hop.target][hop] = known
         return found
 
 
@@ -142,8 +148,8 @@ def _graph_nodes(db: Connection, ids: Collection[int]) -> Mapping[int, GraphNode
 
 
 def graph_node_of(vertex: Vertex) -> GraphNode:
-    lot = hashlib.blake2b(vertex.urn.encode(), digest_size=7).digest()
-    return GraphNode(vertex, EntityKind(vertex.kind), int.from_bytes(lot))
+    tie_breaker = hashlib.blake2b(vertex.urn.encode(), digest_size=7).digest()
+    return GraphNode(vertex, EntityKind(vertex.kind), int.from_bytes(tie_breaker))
 
 
 def _named(db: Connection, urns: Collection[str]) -> Mapping[str, Mapping[str, Vertex]]:
@@ -154,13 +160,13 @@ def _named(db: Connection, urns: Collection[str]) -> Mapping[str, Mapping[str, V
 
 
 def _packed(ids: Iterable[int]) -> Sequence[int]:
-    """Side by side in memory: a walk spends its time on fetching scattered objects."""
+    """Pack ids into an array, since a walk spends its time on fetching scattered objects."""
     return array("q", ids) or ()
 
 
-def _by_first(pairs: Iterable[tuple[int, int]]) -> dict[int, frozenset[int]]:
-    alike = grouped(pairs, lambda pair: pair[0])
-    return {first: frozenset(second for _, second in some) for first, some in alike.items()}
+def _group_pairs(pairs: Iterable[tuple[int, int]]) -> dict[int, frozenset[int]]:
+    groups = grouped(pairs, lambda pair: pair[0])
+    return {first: frozenset(second for _, second in group) for first, group in groups.items()}
 
 
 @lru_cache(maxsize=1024)
@@ -168,19 +174,19 @@ def _shared(*sources: str) -> tuple[str, ...]:
     return sources
 
 
-def _weigh_around(around: Adjacency) -> int:
-    return 250 + 240 * len(around.links)
+def _weigh_adjacency(adjacent: Adjacency) -> int:
+    return 250 + 240 * len(adjacent.edges)
 
 
-def _weigh_pairing(pairing: Pairing) -> int:
+def _weigh_pairing(pairing: JobPairing) -> int:
     return 600 + 400 * pairing.size
 
 
-def _weigh_columns(known: Mapping[Ends, KnownColumns]) -> int:
+def _weigh_columns(known: Mapping[HopKey, HopColumns]) -> int:
     return 300 + sum(500 + each.size_bytes for each in known.values())
 
 
 # None for an entity that has just been merged into another.
 GRAPH_NODES = CachedQuery(Revision.ENTITIES, _graph_nodes, lambda _: VERTEX_BYTES + 150)
-# By a current URN, and then by workspace.
-NAMED = CachedQuery(Revision.ENTITIES, _named, lambda each: 400 + VERTEX_BYTES * len(each))
+# Keyed by a current URN. Each record has the entity of that URN in each workspace.
+VERTICES_BY_URN = CachedQuery(Revision.ENTITIES, _named, lambda v: 400 + VERTEX_BYTES * len(v))

@@ -1,4 +1,4 @@
-"""Walks the graph breadth first, a level at a time, whoever is asking."""
+"""Walks the graph breadth first, a level at a time."""
 
 import time
 from collections.abc import Collection, Iterator, Mapping
@@ -12,17 +12,19 @@ from lakegraph.store.graph import Vertex
 
 
 class Bounds(NamedTuple):
+    """The direction and limits of a walk."""
+
     direction: LineageDirection
     depth: int | None
     max_nodes: int
     seconds: float
-    # The walk goes on only from datasets of these, in lower case.
+    # The walk goes on only from datasets of these platforms, in lower case.
     platforms: Collection[str] | None = None
     counts_jobs: bool = True
 
 
 class Level(NamedTuple):
-    """What one step brings something new to."""
+    """The nodes that one step of a walk reaches with something new."""
 
     # Each dataset or asset, with the one that it is reached from.
     sources: dict[int, int]
@@ -38,7 +40,7 @@ class Side:
 
     direction: LineageDirection
     frontier: set[int]
-    # When each was first reached. A job counts with the dataset beyond it.
+    # The step at which each node was first reached. A job counts with the dataset beyond it.
     steps: dict[int, int]
     levels: list[Level] = field(default_factory=list)
     # Jobs with nothing beyond them, and each dataset that led there.
@@ -49,7 +51,7 @@ class Side:
         return 1 if self.direction is DOWN else -1
 
     def path_to(self, id_: int) -> list[int]:
-        """From the root, jobs included."""
+        """Return the path from the root to a node, jobs included."""
         path = [id_]
         for level in reversed(self.levels[: self.steps[id_]]):
             at = path[-1]
@@ -59,10 +61,12 @@ class Side:
 
 
 class Walk:
-    """Carries whole datasets across each step."""
+    """A walk that follows whole datasets.
+
+    With `every_pair`, each input of a job reaches each of its outputs, as in a drawing.
+    """
 
     def __init__(self, graph: Graph, root: Vertex, bounds: Bounds, *, every_pair: bool) -> None:
-        """With `every_pair` each input of a job reaches each output, as in a drawing."""
         self.graph = graph
         self.root = root
         self.graph_nodes: dict[int, GraphNode] = {root.id: graph_node_of(root)}
@@ -77,7 +81,7 @@ class Walk:
         self._room = bounds.max_nodes - 1
 
     def run(self) -> None:
-        """The sides take turns, so that a node budget is not all spent on one of them."""
+        """Walk. The directions take turns, so that the node budget is not all spent on one."""
         depth, deadline = self._bounds.depth, time.monotonic() + self._bounds.seconds
         step = 0
         while any(side.frontier for side in self.sides) and step != depth and not self.is_truncated:
@@ -89,7 +93,7 @@ class Walk:
                 self.is_truncated |= any(side.frontier for side in self.sides)
 
     def hops(self) -> dict[int, int]:
-        """Negative upstream. A node on both sides, in a cycle, counts on the nearer."""
+        """Return each node's distance, negative upstream. In a cycle, the nearer side counts."""
         first, *others = self.sides
         hops = first.steps if first.sign > 0 else {id_: -n for id_, n in first.steps.items()}
         for side in others:
@@ -97,10 +101,10 @@ class Walk:
         return hops
 
     def _level(self, side: Side, nearest: Mapping[int, Adjacency]) -> Level:
-        """Of several ways to one node, the last by lot stands."""
-        sources = {far: near for near, around in nearest.items() for far in around.others}
+        """Find the next level. Of several paths to one node, the last by tie-breaker is kept."""
+        sources = {far: near for near, adjacent in nearest.items() for far in adjacent.others}
         level = Level(sources, {}, {})
-        for near, job, ends in self._passages(side, nearest, level):
+        for near, job, ends in self._job_passages(side, nearest, level):
             level.jobs[job] = near
             for far in ends:
                 if far not in sources:
@@ -109,11 +113,11 @@ class Walk:
             del sources[known]
         return level
 
-    def _passages(
+    def _job_passages(
         self, side: Side, nearest: Mapping[int, Adjacency], level: Level
     ) -> Iterator[tuple[int, int, Collection[int]]]:
-        """Each dataset, a job next to it, and what it reaches beyond that job."""
-        entries = [(near, job) for near, around in nearest.items() for job in around.jobs]
+        """Yield each dataset, a job next to it, and the datasets that it reaches beyond."""
+        entries = [(near, job) for near, adjacent in nearest.items() for job in adjacent.jobs]
         jobs = {job for _, job in entries}
         beyond = self.graph.around(jobs, side.direction)
         pairings = {} if self._every_pair else self.graph.pairings(jobs)
@@ -128,8 +132,10 @@ class Walk:
 
     def _advance(self, side: Side, step: int) -> None:
         graph_nodes, platforms = self.graph_nodes, self._bounds.platforms
-        lots = {id_: graph_nodes[id_].lot for id_ in side.frontier}
-        nearest = self.graph.around(sorted(lots, key=lots.__getitem__), side.direction)
+        tie_breakers = {id_: graph_nodes[id_].tie_breaker for id_ in side.frontier}
+        nearest = self.graph.around(
+            sorted(tie_breakers, key=tie_breakers.__getitem__), side.direction
+        )
         level = self._level(side, nearest)
         side.levels.append(level)
         reached = level.sources.keys() | level.jobs.keys()
@@ -147,8 +153,10 @@ class Walk:
         free = set() if self._bounds.counts_jobs else new.keys() & level.jobs.keys()
         if len(new) - len(free) > self._room:
             self.is_truncated = True
-            # What lies beyond a job comes after every job, so that none is left without its way.
-            line = sorted(new.keys() - free, key=lambda id_: (id_ in level.through, new[id_].lot))
+            # What lies beyond a job comes after every job, so that none is left without a path.
+            line = sorted(
+                new.keys() - free, key=lambda id_: (id_ in level.through, new[id_].tie_breaker)
+            )
             new = {id_: new[id_] for id_ in (*free, *line[: self._room])}
         self._room -= len(new) - len(free)
         self.graph_nodes |= new

@@ -1,1 +1,1 @@
-"""Merges what sources say into the facts."""
+"""Merges the records that sources report into the stored facts."""

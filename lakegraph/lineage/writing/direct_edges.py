@@ -1,4 +1,4 @@
-"""Writes the edges that no run made: each holds from when it is asserted until it no longer is."""
+"""Writes the edges that no run made. Each holds from when it is reported until it is not."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import datetime, timedelta
@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import select
 
 from lakegraph.identity.entity_resolver import Touched
-from lakegraph.lineage.writing.column_values import column_values, digest_of
+from lakegraph.lineage.writing.stored_forms import column_values, digest_of
 from lakegraph.model.batches import grouped
 from lakegraph.model.intervals import closed, covers, microseconds, opened
 from lakegraph.model.lineage import EDGES_OF_JOBS, Confidence, LineageEdgeKind, strongest
@@ -23,7 +23,9 @@ _KEY = ("from_id", "to_id", "kind", "part")
 _PAIR = ("from_id", "to_id", "job_id", "part")
 
 
-class Assertion(NamedTuple):
+class DeclaredEdge(NamedTuple):
+    """An edge that a source or a user declares, between the ids of two names."""
+
     from_id: int
     to_id: int
     kind: LineageEdgeKind
@@ -31,53 +33,56 @@ class Assertion(NamedTuple):
     confidence: Confidence
     columns: ColumnLineage | None = None
     definition: str = ""
-    # Set for a way through that job, which has columns and is no edge itself.
+    # Set for a hop through that job, which has column lineage and is no edge itself.
     job_id: int | None = None
 
 
-class Scope(NamedTuple):
-    """What a reading speaks for."""
+class ReadScope(NamedTuple):
+    """The part of a source's stored facts that one read of it replaces."""
 
     has_part: Callable[[str], bool]
-    # When it was so, if the input tells.
+    # The time that the snapshot shows, if the input tells.
     at: datetime | None = None
-    # Nothing failed to be read, so what its parts no longer say about a name goes too.
-    is_sound: bool = False
-    # It speaks for the whole source, and so for the names that belong to no part.
+    # Nothing failed to be read, so what its parts do not report about a name is withdrawn.
+    is_error_free: bool = False
+    # It covers the whole source, and so also the names that belong to no part.
     is_everything: bool = False
-    # What was stored since then, such as an edit written back to the source, may be news to it.
+    # When the read began. It may lack what was stored since, such as a written-back edit.
     began_at: datetime | None = None
 
     def has_missed(self, stored_at: datetime, now: datetime) -> bool:
+        """Check whether a fact was stored after the read began, which may then lack it."""
         return self.began_at is not None and self.began_at < stored_at <= now
 
 
 class DirectEdges:
+    """Writes one source's declared edges and their column lineage."""
+
     def __init__(self, tx: Transaction, workspace: str, source: str, touched: Touched) -> None:
         self._tx = tx
         self._workspace = workspace
         self._source = source
         self._touched = touched
 
-    def replace(self, asserted: Sequence[Assertion], scope: Scope) -> int:
-        """Answers how many edges were retired."""
+    def replace(self, declared: Sequence[DeclaredEdge], scope: ReadScope) -> int:
+        """Make these the source's only edges within the scope. Returns how many were retired."""
         e = edge_facts.c
         query = select(edge_facts).join(names, names.c.id == e.to_id)
         query = query.where(e.source == self._source, names.c.workspace == self._workspace)
-        stored = [row for row in self._tx.db.execute(query) if not _is_of_runs(row)]
-        return self._write(asserted, stored, lambda row: scope.has_part(row.part), scope.at)
+        stored = [row for row in self._tx.db.execute(query) if not _is_run_edge(row)]
+        return self._write(declared, stored, lambda row: scope.has_part(row.part), scope.at)
 
     def replace_into(
-        self, targets: Collection[int], asserted: Sequence[Assertion], at: datetime
+        self, targets: Collection[int], declared: Sequence[DeclaredEdge], at: datetime
     ) -> None:
-        """Makes these the source's only direct edges into the names `targets`."""
-        stored = [row for row in self._into(targets) if not _is_of_runs(row)]
-        self._write(asserted, stored, lambda _: True, at)
+        """Make these the source's only direct edges into the names `targets`."""
+        stored = [row for row in self._into(targets) if not _is_run_edge(row)]
+        self._write(declared, stored, lambda _: True, at)
 
     def edit(
-        self, added: Sequence[Assertion], targets: Collection[int], removed: Collection[int]
+        self, added: Sequence[DeclaredEdge], targets: Collection[int], removed: Collection[int]
     ) -> None:
-        """Adds some edges into the names `targets`, and retires those from the names `removed`."""
+        """Add edges into the names `targets`, and retire those from the names `removed`."""
         self._write(added, self._into(targets), lambda row: row.from_id in removed, None)
 
     def _into(self, targets: Collection[int]) -> list[Any]:
@@ -86,12 +91,12 @@ class DirectEdges:
 
     def _write(
         self,
-        asserted: Sequence[Assertion],
+        declared: Sequence[DeclaredEdge],
         stored: Sequence[Any],
         may_retire: Callable[[Any], bool],
         stated_at: datetime | None,
     ) -> int:
-        targets = {each.to_id for each in (*asserted, *stored)}
+        targets = {each.to_id for each in (*declared, *stored)}
         query = select(column_facts).where(among(column_facts.c.to_id, targets))
         columns = [
             row
@@ -103,57 +108,59 @@ class DirectEdges:
         at = seen_at if microseconds(seen_at) > _last_change([*stored, *columns]) else self._tx.now
 
         rows = {_key(row): row for row in stored}
-        wanted = grouped((each for each in asserted if not each.job_id), _key)
+        wanted = grouped((each for each in declared if not each.job_id), _key)
         retired = [
             row
             for key, row in rows.items()
             if key not in wanted and covers(row.intervals, None) and may_retire(row)
         ]
         self._tx.update(edge_facts, {r.id: {"intervals": closed(r.intervals, at)} for r in retired})
-        held = [self._edge(alike, rows.get(key), at, seen_at) for key, alike in wanted.items()]
+        new_rows = [self._edge(group, rows.get(key), at, seen_at) for key, group in wanted.items()]
         difference = self._tx.reconcile(
-            edge_facts, _KEY, [rows[key] for key in wanted if key in rows], held
+            edge_facts, _KEY, [rows[key] for key in wanted if key in rows], new_rows
         )
         self._touched.edge_targets.update(row.to_id for row in retired)
         self._touched.edge_targets.update(row["to_id"] for row in difference.written)
         begun = [k for k in wanted if k not in rows or not covers(rows[k].intervals, None)]
         self._touched.edge_ends.update(end for k in (*begun, *map(_key, retired)) for end in k[:2])
-        crossings = [each for each in asserted if each.kind not in EDGES_OF_JOBS]
-        self._write_columns(crossings, columns, may_retire, at)
+        hops = [each for each in declared if each.kind not in EDGES_OF_JOBS]
+        self._write_columns(hops, columns, may_retire, at)
         return len(retired)
 
-    def _edge(self, alike: Sequence[Assertion], row: Any, at: datetime, seen: datetime) -> Values:
+    def _edge(
+        self, group: Sequence[DeclaredEdge], row: Any, at: datetime, seen: datetime
+    ) -> Values:
         intervals = row.intervals if row else []
         if not covers(intervals, None):
             intervals, seen = opened(intervals, at), at
         elif seen - row.last_seen_at < LAST_SEEN_RESOLUTION:
             seen = row.last_seen_at
-        return dict(zip(_KEY, _key(alike[0]), strict=True)) | {
+        return dict(zip(_KEY, _key(group[0]), strict=True)) | {
             "source": self._source,
-            "confidence": strongest(each.confidence for each in alike),
+            "confidence": strongest(each.confidence for each in group),
             "intervals": intervals,
             "last_seen_at": seen,
         }
 
     def _write_columns(
         self,
-        asserted: Sequence[Assertion],
+        declared: Sequence[DeclaredEdge],
         stored: Sequence[Any],
         may_retire: Callable[[Any], bool],
         at: datetime,
     ) -> None:
         current = {_pair(row): row for row in stored if row.is_current}
-        wanted = grouped(asserted, _pair)
+        wanted = grouped(declared, _pair)
         ended = [row for pair, row in current.items() if pair not in wanted and may_retire(row)]
         begun = []
-        for pair, alike in wanted.items():
+        for pair, group in wanted.items():
             row = current.get(pair)
-            values = _columns(alike, row)
+            values = _columns(group, row)
             if row and all(row._mapping[name] == value for name, value in values.items()):
                 continue
             ended += [row] if row else []
-            place = {**dict(zip(_PAIR, pair, strict=True)), "source": self._source}
-            begun.append({**place, **values, "intervals": opened([], at), "is_current": True})
+            key_values = {**dict(zip(_PAIR, pair, strict=True)), "source": self._source}
+            begun.append({**key_values, **values, "intervals": opened([], at), "is_current": True})
         self._tx.update(
             column_facts,
             {r.id: {"intervals": closed(r.intervals, at), "is_current": False} for r in ended},
@@ -161,10 +168,13 @@ class DirectEdges:
         self._tx.insert(column_facts, begun)
 
 
-def _columns(alike: Sequence[Assertion], row: Any) -> Values:
-    """Unknown columns are stored too, so that another part's cannot pass for all of them."""
-    digest = digest_of(sorted({made_storable(each.definition) for each in alike}))
-    known = [c for each in alike if (c := each.columns) and (c.links or c.is_complete)]
+def _columns(group: Sequence[DeclaredEdge], row: Any) -> Values:
+    """Combine the column lineage of one hop and part.
+
+    Unknown lineage is stored too, so that another part's cannot pass for complete.
+    """
+    digest = digest_of(sorted({made_storable(each.definition) for each in group}))
+    known = [c for each in group if (c := each.columns) and (c.links or c.is_complete)]
     if row and not known:
         # Missing information overwrites nothing, though the old may no longer be all there is.
         is_complete = row.is_complete and row.digest == digest
@@ -172,8 +182,8 @@ def _columns(alike: Sequence[Assertion], row: Any) -> Values:
         return {**kept, "digest": digest}
     lineage = ColumnLineage(
         frozenset().union(*(each.links for each in known)),
-        len(known) == len(alike) and all(each.is_complete for each in known),
-        strongest(each.confidence for each in known or alike),
+        len(known) == len(group) and all(each.is_complete for each in known),
+        strongest(each.confidence for each in known or group),
     )
     return {**column_values(lineage), "digest": digest}
 
@@ -186,7 +196,7 @@ def _pair(edge: Any) -> tuple[Any, ...]:
     return tuple(getattr(edge, name) for name in _PAIR)
 
 
-def _is_of_runs(row: Any) -> bool:
+def _is_run_edge(row: Any) -> bool:
     return row.kind in EDGES_OF_JOBS and not row.part
 
 

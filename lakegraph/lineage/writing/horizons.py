@@ -1,7 +1,7 @@
-"""How far each job's runs have been pruned.
+"""Tracks each job's horizon: the time up to which its runs may have been pruned.
 
-Every run that speaks for a job after its horizon is still stored, so from there on the edges can be
-worked out anew. Before it they cannot, and are left as they are.
+Every run that is in effect after the horizon is still stored, so from there on the job's edges can
+be recomputed. Before it they cannot, and are left as they are.
 """
 
 from collections.abc import Collection, Mapping, Sequence
@@ -25,24 +25,24 @@ def read_horizons(db: Connection, source: str, jobs: Collection[int]) -> dict[in
 
 
 def advance_horizon(tx: Transaction, job_id: int, source: str, at: datetime) -> None:
-    place = {"job_id": job_id, "source": source}
-    stored = tx.db.execute(select(run_horizons).filter_by(**place)).all()
+    row_key = {"job_id": job_id, "source": source}
+    stored = tx.db.execute(select(run_horizons).filter_by(**row_key)).all()
     latest = max([at, *(row.at for row in stored)])
-    tx.reconcile(run_horizons, list(place), stored, [{**place, "at": latest}])
+    tx.reconcile(run_horizons, list(row_key), stored, [{**row_key, "at": latest}])
 
 
 def behind_horizons(
     db: Connection, source: str, new: Sequence[RunFacts], horizons: Mapping[int, datetime]
 ) -> set[RunFacts]:
-    """Of runs that are not stored, those that may repeat a pruned one, and say nothing since."""
+    """Return the new runs that may repeat a pruned one, and were superseded by the horizon."""
     old = (r for r in new if r.job_id in horizons and r.last_event_at <= horizons[r.job_id])
     behind = set()
-    for job, its_runs in grouped(old, lambda run: run.job_id).items():
+    for job, job_runs in grouped(old, lambda run: run.job_id).items():
         r, horizon = runs.c, horizons[job]
         query = select(runs).where(r.job_id == job, r.source == source, r.first_event_at <= horizon)
-        speaking = query.where(or_(r.superseded_at.is_(None), r.superseded_at >= horizon))
-        marked = {run: replace(run) for run in its_runs}
-        mark_superseded([*marked.values(), *map(RunFacts.of_row, db.execute(speaking))])
+        in_effect = query.where(or_(r.superseded_at.is_(None), r.superseded_at >= horizon))
+        marked = {run: replace(run) for run in job_runs}
+        mark_superseded([*marked.values(), *map(RunFacts.of_row, db.execute(in_effect))])
         behind |= {
             run
             for run, copy in marked.items()

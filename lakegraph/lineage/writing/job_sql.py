@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from lakegraph.identity.matching import SPARK_CATALOG
 from lakegraph.identity.parsing import read_address, read_name
-from lakegraph.lineage.writing.naming import alias_name, node_name
+from lakegraph.lineage.writing.stored_forms import alias_name, node_name
 from lakegraph.model.entities import Field
 from lakegraph.model.lineage import Confidence
 from lakegraph.platforms import dialect_of
@@ -37,9 +37,9 @@ def names_of(dataset: DatasetRecord) -> list[Name]:
 def with_parsed(
     job: JobRecord, in_engines: Mapping[Name, Sequence[Field]], seconds: float
 ) -> tuple[JobRecord, JobRecord]:
-    """The event, and a second of the same run that adds up with it.
+    """Return the event, and a second event of the same run with the lineage from its SQL.
 
-    Only the SQL can then tell that a facet with no filter columns is complete.
+    A facet with no filter columns is marked incomplete: only the SQL can tell that it is not.
     """
     assert job.query
     inputs, outputs = (tuple(_dataset(d, in_engines) for d in s) for s in (job.inputs, job.outputs))
@@ -50,20 +50,20 @@ def with_parsed(
     found, is_whole = _parse(job.query.text, dialect, inputs, outputs, seconds)
     reported, parsed = [], []
     for output in job.outputs:
-        said, fed_by = output.fed_by, {}
+        facet, fed_by = output.fed_by, {}
         if _lacks_filters(output):
-            said = {origin: each._replace(is_complete=False) for origin, each in said.items()}
+            facet = {origin: each._replace(is_complete=False) for origin, each in facet.items()}
             fed_by = dict(found.get(output.name, {}))
-        if fed_by and not said and not is_whole:
+        if fed_by and not facet and not is_whole:
             # What was not understood may lead any input here.
             fed_by = {each.name: _UNKNOWN for each in job.inputs} | fed_by
-        reported.append(replace(output, fed_by=said))
+        reported.append(replace(output, fed_by=facet))
         parsed.append(replace(output, fed_by=fed_by))
     return replace(job, outputs=reported), replace(job, outputs=parsed)
 
 
 def _lacks_filters(output: DatasetRecord) -> bool:
-    """Many producers map only the columns whose values flow."""
+    """Check for a facet with no indirect link. Many producers map only the flow of values."""
     return not any(link.is_indirect for each in output.fed_by.values() for link in each.links)
 
 
@@ -83,7 +83,7 @@ def _parse(
     outputs: tuple[_Dataset, ...],
     seconds: float,
 ) -> tuple[_FedBy, bool]:
-    """With whether all of the text was understood."""
+    """Return the lineage by output and input, and whether all of the SQL was understood."""
 
     def columns_of(table: TableName) -> Sequence[Field] | None:
         dataset = _match(table, inputs) or _match(table, outputs)
@@ -119,7 +119,7 @@ def _parse(
 
 
 def _match(table: TableName, datasets: Iterable[_Dataset]) -> _Dataset | None:
-    """The only dataset whose name ends so."""
+    """Return the only dataset whose name ends with this table name."""
     parts = tuple(part.lower() for part in table if part.lower() != SPARK_CATALOG)
     matches = {dataset[0]: dataset for dataset in _ending_in(parts, datasets)} if parts else {}
     return matches.popitem()[1] if len(matches) == 1 else None

@@ -1,11 +1,11 @@
-"""What records say about names, as the keys and values of the tables that hold it."""
+"""Turns records into the keys and values of parents, facts and annotations."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import Any
 
-from lakegraph.lineage.writing.naming import job_name, node_name
-from lakegraph.lineage.writing.statements import Key
+from lakegraph.lineage.writing.name_facts import Key
+from lakegraph.lineage.writing.stored_forms import job_name, node_name
 from lakegraph.model.annotations import Attribute, EditedText
 from lakegraph.model.entities import Field
 from lakegraph.model.intervals import EPOCH
@@ -55,10 +55,12 @@ def facts(records: Iterable[Described], ids: Mapping[Name, int]) -> Iterator[tup
             yield (ids[node_name(record.name)], Fact.COLUMNS), Statement([], EPOCH)
 
 
-def notes(records: Iterable[Described], ids: Mapping[Name, int]) -> Iterator[tuple[Key, Statement]]:
+def annotations(
+    records: Iterable[Described], ids: Mapping[Name, int]
+) -> Iterator[tuple[Key, Statement]]:
     for record in records:
         name = job_name(record.name) if isinstance(record, JobRecord) else node_name(record.name)
-        for path, attribute, value in _notes(record):
+        for path, attribute, value in _annotations(record):
             if isinstance(value, EditedText):
                 value = {"edited": str(value), "original": value.original}
             if value is not None:
@@ -67,7 +69,7 @@ def notes(records: Iterable[Described], ids: Mapping[Name, int]) -> Iterator[tup
 
 def _job_facts(job: JobRecord, ids: Mapping[Name, int]) -> Iterator[tuple[Key, Statement]]:
     id_ = ids[job_name(job.name)]
-    # Dated at the epoch, a statement yields to any other. Among those the value decides.
+    # Dated at the epoch, a value yields to any other. Among those the value decides.
     yield (id_, Fact.PLATFORM), Statement(job.platform or "", job.at if job.platform else EPOCH)
     if job.platform and (top := job.root or job.parent):
         yield (ids[job_name(top)], Fact.CHILD_PLATFORM), Statement(job.platform, EPOCH)
@@ -117,7 +119,7 @@ def _dataset_facts(record: DatasetRecord) -> Iterator[tuple[Fact, Any]]:
         yield Fact.MODEL, record.model._asdict()
 
 
-def _notes(record: Described) -> Iterator[tuple[str, Attribute, Any]]:
+def _annotations(record: Described) -> Iterator[tuple[str, Attribute, Any]]:
     yield "", Attribute.DESCRIPTION, record.description
     if isinstance(record, JobRecord):
         yield "", Attribute.SUGGESTED_OWNERS, _members(record.owners)
@@ -157,7 +159,7 @@ def _comments(
 
 
 def _undescribed(fields: Iterable[Field]) -> tuple[Field, ...]:
-    """Descriptions are kept apart, so that a later schema without them does not erase them."""
+    """Strip the descriptions, which are stored apart so that a schema without them erases none."""
     return tuple(
         field
         if field.comment is None and not field.members

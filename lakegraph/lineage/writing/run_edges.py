@@ -1,4 +1,4 @@
-"""Writes when each of a job's edges and column mappings held, from a time on, by its runs."""
+"""Writes when each of a job's edges and column mappings held, as its runs show."""
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
@@ -23,6 +23,7 @@ def write_edges(
     since: Mapping[int, datetime],
     touched: Touched,
 ) -> None:
+    """Recompute the intervals of each job's input and output edges, from `since` on."""
     e = edge_facts.c
     rows = [
         row
@@ -31,9 +32,9 @@ def write_edges(
     ]
     stored = {(row.from_id, row.to_id): row for row in rows}
     wanted = {}
-    for job, its_runs in by_job.items():
-        uses = [((dataset, job), run) for run in its_runs for dataset in run.inputs]
-        uses += [((job, dataset), run) for run in its_runs for dataset in run.outputs]
+    for job, job_runs in by_job.items():
+        uses = [((dataset, job), run) for run in job_runs for dataset in run.inputs]
+        uses += [((job, dataset), run) for run in job_runs for dataset in run.outputs]
         for ends, pairs in grouped(uses, lambda use: use[0]).items():
             using, row = [run for _, run in pairs], stored.get(ends)
             wanted[ends] = {
@@ -41,7 +42,7 @@ def write_edges(
                 "to_id": ends[1],
                 "source": source,
                 "part": "",
-                **_sighting(using, row),
+                **_seen_values(using, row),
                 **(_output if ends[0] == job else _input)(using, row, since[job]),
             }
     replaced = [row for ends, row in stored.items() if ends in wanted]
@@ -60,11 +61,14 @@ def write_columns(
     since: Mapping[int, datetime],
     reported: Mapping[tuple[int, int, str], Sequence[Values]],
 ) -> None:
-    """`reported` has the rows of each job, output and digest that the new events gave."""
+    """Recompute the intervals of each job's column lineage, from `since` on.
+
+    `reported` has the rows that the new events gave, by job, output and digest.
+    """
     spans = [
         ((job, output, digest), span(run.first_event_at, run.columns_until[output]))
-        for job, its_runs in by_job.items()
-        for run in its_runs
+        for job, job_runs in by_job.items()
+        for run in job_runs
         for output, digest in run.column_digests
     ]
     if not spans:
@@ -80,15 +84,15 @@ def write_columns(
         intervals = spliced(before, [each for _, each in pairs], since[key[0]])
         when = {"intervals": intervals, "is_current": covers(intervals, None)}
         if key not in stored:
-            place = dict(zip(("job_id", "to_id", "digest"), key, strict=True))
-            added += [{**place, "source": source, "part": "", **when, **v} for v in reported[key]]
+            row_key = dict(zip(("job_id", "to_id", "digest"), key, strict=True))
+            added += [{**row_key, "source": source, "part": "", **when, **v} for v in reported[key]]
         elif intervals != before:
             changed |= {row.id: when for row in stored[key]}
     tx.update(column_facts, changed)
     tx.insert(column_facts, added)
 
 
-def _sighting(using: Sequence[RunFacts], row: Any) -> Values:
+def _seen_values(using: Sequence[RunFacts], row: Any) -> Values:
     confidences: list[str] = [run.confidence for run in using]
     times = [run.last_event_at for run in using]
     if row:
@@ -98,7 +102,7 @@ def _sighting(using: Sequence[RunFacts], row: Any) -> Values:
 
 
 def _output(using: Sequence[RunFacts], row: Any, since: datetime) -> Values:
-    """Whether it is retired depends on the other writers, and is decided where names merge."""
+    """Return an output edge's values. `identity` retires it, as that depends on other writers."""
     completions = [run.written_at for run in using]
     # A later one is among the runs, unless it has been taken back.
     if row and row.last_completed_at and row.last_completed_at < since:
@@ -113,6 +117,7 @@ def _output(using: Sequence[RunFacts], row: Any, since: datetime) -> Values:
 
 
 def _input(using: Sequence[RunFacts], row: Any, since: datetime) -> Values:
+    """Return an input edge's values. It holds longer for an output that no later run rewrote."""
     before = dict(row.kept_for or ()) if row else {}
     longer = grouped(
         (

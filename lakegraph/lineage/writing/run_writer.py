@@ -1,7 +1,7 @@
 """Merges run events into the stored runs, and the runs into the edges between names.
 
-An event can change nothing from before its run began, so only the runs that still spoke for the
-job at that time are read: two or three in the ordinary course, however many the job has had.
+An event can change nothing from before its run began, so only the runs that were not yet superseded
+at that time are read: usually two or three, however many the job has had.
 """
 
 from collections.abc import Mapping, Sequence
@@ -64,19 +64,19 @@ def write_runs(tx: Transaction, source: str, events: Sequence[RunEvent], touched
         start = EPOCH if is_undone else run.first_event_at
         since[run.job_id] = min(since.get(run.job_id, start), start)
     since = {job: max(start, horizons.get(job, start)) for job, start in since.items()}
-    rows |= _speaking_since(tx, source, since)
+    rows |= _runs_in_effect(tx, source, since)
     by_job = grouped(
         ({key: RunFacts.of_row(row) for key, row in rows.items()} | changed).values(),
         lambda run: run.job_id,
     )
-    for its_runs in by_job.values():
-        mark_superseded(its_runs)
+    for job_runs in by_job.values():
+        mark_superseded(job_runs)
 
     aging_since = {key: row.aging_since for key, row in rows.items() if key not in changed}
     wanted = [
         {"source": source, "aging_since": aging_since.get((job, run.run_id), tx.now)} | run.as_row()
-        for job, its_runs in by_job.items()
-        for run in its_runs
+        for job, job_runs in by_job.items()
+        for run in job_runs
     ]
     tx.reconcile(runs, ["job_id", "run_id"], rows.values(), wanted)
     write_edges(tx, source, by_job, since, touched)
@@ -99,7 +99,7 @@ def _stored_runs(tx: Transaction, source: str, events: Sequence[RunEvent]) -> di
     }
 
 
-def _speaking_since(
+def _runs_in_effect(
     tx: Transaction, source: str, since: Mapping[int, datetime]
 ) -> dict[RunKey, Any]:
     of_jobs = select(runs).where(among(runs.c.job_id, since), runs.c.source == source)
@@ -117,7 +117,7 @@ def _speaking_since(
 def _write_outcomes(
     tx: Transaction, source: str, changed: Mapping[int, RunFacts], touched: Touched
 ) -> None:
-    """What each run, by its row's id, wrote and dropped."""
+    """Write what each run wrote and dropped. `changed` is keyed by the run's row id."""
     key = ["run_row_id", "name_id"]
     written = [
         {"run_row_id": row_id, "name_id": id_, "job_id": run.job_id, "source": source}

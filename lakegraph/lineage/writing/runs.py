@@ -1,4 +1,4 @@
-"""What the events of one run add up to, and for how long a run speaks for its job.
+"""Adds up the events of a run, and works out when later runs supersede it.
 
 Everything here is a function of the set of events: order and repeats change nothing.
 """
@@ -13,13 +13,15 @@ from lakegraph.model.lineage import Confidence, RunState, strongest
 from lakegraph.sources.records import JobRecord
 from lakegraph.store.tables import runs
 
-# Of two endings at one instant, the later in this list stands.
+# Of two endings at one instant, the later in this list wins.
 ENDINGS = (RunState.COMPLETED, RunState.ABORTED, RunState.FAILED)
 _STORED = frozenset(runs.c.keys())
 
 
 @dataclass(eq=False)
 class RunFacts:
+    """What the events of one run add up to."""
+
     job_id: int
     run_id: str
     is_declaration: bool
@@ -65,7 +67,7 @@ class RunFacts:
         return stored | {
             "inputs": sorted(self.inputs),
             "outputs": sorted(self.outputs),
-            "lifecycle": [[output, *said] for output, said in sorted(self.lifecycle.items())],
+            "lifecycle": [[output, *last] for output, last in sorted(self.lifecycle.items())],
             "column_digests": list(map(list, sorted(self.column_digests))),
         }
 
@@ -84,7 +86,7 @@ class RunFacts:
 
     @property
     def drops(self) -> list[int]:
-        """A run that failed, or has not ended, dropped nothing."""
+        """The outputs that it dropped. A run that failed, or has not ended, dropped nothing."""
         return [
             id_ for id_, (_, is_drop) in self.lifecycle.items() if is_drop and self.is_completed
         ]
@@ -96,8 +98,8 @@ class RunFacts:
         for id_, dataset in zip(outputs, event.outputs, strict=True):
             self.outputs.add(id_)
             if dataset.is_dropped is not None:
-                said = (microseconds(event.at), dataset.is_dropped)
-                self.lifecycle[id_] = max(self.lifecycle.get(id_, said), said)
+                mention = (microseconds(event.at), dataset.is_dropped)
+                self.lifecycle[id_] = max(self.lifecycle.get(id_, mention), mention)
         reported = Confidence.DECLARED if self.is_declaration else Confidence.OBSERVED
         if not event.is_parsed:
             self.confidence = strongest([self.confidence, reported])
@@ -109,16 +111,16 @@ class RunFacts:
         if state not in ENDINGS:
             if self.state is RunState.UNKNOWN:
                 self.state = state
-        elif not self.ended_at or _lateness(at, state) > _lateness(self.ended_at, self.state):
+        elif not self.ended_at or _sort_key(at, state) > _sort_key(self.ended_at, self.state):
             self.state, self.ended_at = state, at
 
 
-def _lateness(at: datetime, ending: RunState) -> tuple[datetime, int]:
+def _sort_key(at: datetime, ending: RunState) -> tuple[datetime, int]:
     return at, ENDINGS.index(ending)
 
 
-def mark_superseded(its_runs: Iterable[RunFacts]) -> None:
-    """Notes when later completed runs took each run's place.
+def mark_superseded(job_runs: Iterable[RunFacts]) -> None:
+    """Set on each run of a job the times at which later completed runs took its place.
 
     A run that names no dataset ends nothing, and one with no column lineage for an output does not
     end that: missing information never overwrites known information.
@@ -126,7 +128,7 @@ def mark_superseded(its_runs: Iterable[RunFacts]) -> None:
     next_write: dict[int, datetime] = {}
     next_mapping: dict[int, datetime] = {}
     next_completion: datetime | None = None
-    for run in sorted(its_runs, key=lambda run: (run.at, run.run_id), reverse=True):
+    for run in sorted(job_runs, key=lambda run: (run.at, run.run_id), reverse=True):
         if not run.inputs and not run.outputs:
             run.superseded_at = run.at
             continue

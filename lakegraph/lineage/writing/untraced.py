@@ -5,9 +5,8 @@ from typing import Any
 
 from sqlalchemy import select
 
-from lakegraph.lineage.writing.column_values import digest_of
-from lakegraph.lineage.writing.direct_edges import Scope
-from lakegraph.lineage.writing.naming import node_name
+from lakegraph.lineage.writing.direct_edges import ReadScope
+from lakegraph.lineage.writing.stored_forms import digest_of, node_name
 from lakegraph.model.impact import RECENT
 from lakegraph.model.text import made_storable
 from lakegraph.sources.records import UntracedStatement
@@ -21,7 +20,7 @@ _DIGEST_CHARACTERS = 12
 
 
 def table_digest(table: TableName) -> str:
-    """Any word of a statement may be a table's name, or a secret. So only digests are stored."""
+    """Hash a table name. Any word of a statement may be a secret, so only digests are stored."""
     return digest_of(list(map(made_storable, table)))[:_DIGEST_CHARACTERS]
 
 
@@ -31,9 +30,9 @@ def write_untraced(
     source: str,
     statements: Sequence[UntracedStatement],
     ids: Mapping[Name, int],
-    scope: Scope,
+    scope: ReadScope,
 ) -> None:
-    """Replace those of each part that was read. A part with a warning was read too."""
+    """Replace the statements of each part that was read, even if it was read with a warning."""
     parts = {each.part for each in statements}
     rows = tx.db.execute(select(untraced_statements).filter_by(workspace=workspace, source=source))
     wanted = [{"workspace": workspace, "source": source, **_row(each, ids)} for each in statements]
@@ -42,13 +41,13 @@ def write_untraced(
         row
         for row in rows
         if (row.part in parts or scope.has_part(row.part))
-        and (tuple(row._mapping[name] for name in _KEY) in distinct or not _outlasts(row, scope))
+        and (tuple(row._mapping[name] for name in _KEY) in distinct or not _is_recent(row, scope))
     ]
     tx.reconcile(untraced_statements, _KEY, stored, distinct.values())
 
 
-def _outlasts(row: Any, scope: Scope) -> bool:
-    """A recent query stays when its log is rotated. It goes with its source, which has no time."""
+def _is_recent(row: Any, scope: ReadScope) -> bool:
+    """Check whether a query is recent enough to outlast its log. Removing its source ends that."""
     return bool(row.ran_at and scope.began_at and row.ran_at > scope.began_at - RECENT)
 
 

@@ -1,28 +1,35 @@
-"""The one writer: merges any source's records into the facts, and brings the graph up to date."""
+"""The one writer of lineage: merges any source's records into the facts, and updates the graph."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from sqlalchemy import select
 
 from lakegraph.identity.entity_resolver import EntityResolver, Touched
 from lakegraph.lineage.writing import reported
 from lakegraph.lineage.writing.checks import retire_undeclared, write_checks
-from lakegraph.lineage.writing.column_values import column_values, digest_of
-from lakegraph.lineage.writing.declared_upstreams import write_upstreams
-from lakegraph.lineage.writing.direct_edges import Assertion, DirectEdges, Scope
-from lakegraph.lineage.writing.naming import alias_name, job_name, names_in, node_name, origin_names
-from lakegraph.lineage.writing.properties import write_properties
-from lakegraph.lineage.writing.run_writer import RunEvent, write_runs
-from lakegraph.lineage.writing.statements import (
+from lakegraph.lineage.writing.direct_edges import DeclaredEdge, DirectEdges, ReadScope
+from lakegraph.lineage.writing.name_facts import (
     Key,
     write_alias_claims,
     write_drops,
     write_latest,
     write_memberships,
     write_parents,
+    write_properties,
+)
+from lakegraph.lineage.writing.run_writer import RunEvent, write_runs
+from lakegraph.lineage.writing.stored_forms import (
+    alias_name,
+    column_values,
+    digest_of,
+    job_name,
+    names_in,
+    node_name,
+    origin_names,
 )
 from lakegraph.lineage.writing.untraced import write_untraced
 from lakegraph.lineage.writing.withdrawals import Withdrawal
+from lakegraph.model.batches import grouped
 from lakegraph.model.limits import Limits
 from lakegraph.model.lineage import LineageEdgeKind
 from lakegraph.model.vocabulary import PropertyDefinition
@@ -40,7 +47,7 @@ from lakegraph.sources.records import (
     UntracedStatement,
 )
 from lakegraph.store.column_types import among
-from lakegraph.store.names import Fact, Name, ensure_names
+from lakegraph.store.names import Fact, Name, Statement, ensure_names
 from lakegraph.store.tables import annotations, name_facts, reads
 from lakegraph.store.transaction import Transaction
 
@@ -53,10 +60,13 @@ def write_records(
     workspace: str,
     source: str,
     records: Sequence[Record],
-    replacing: Scope | None = None,
+    replacing: ReadScope | None = None,
     kept_runs: int = Limits().kept_quality_runs,
 ) -> int:
-    """With `replacing`, they are all that the source says there. Answers the edges retired."""
+    """Write records, and return how many edges were retired.
+
+    With `replacing`, they are all that the source reports within that scope.
+    """
     ids, new = ensure_names(tx, workspace, {name for r in records for name in names_in(r)})
     touched = Touched()
     for name, id_ in ids.items():
@@ -75,15 +85,15 @@ def write_records(
     touched.definitions |= write_memberships(tx, source, reported.memberships(defined, ids))
     others = [r for r in records if isinstance(r, AssetRecord | ContainerRecord | FlowDefinition)]
     described: list[reported.Described] = [*jobs, *datasets, *defined, *others]
-    keys = _write_said(tx, source, described, ids, replacing, touched)
+    keys = _write_values(tx, source, described, ids, replacing, touched)
     if replacing:
         withdrawal = Withdrawal(tx, workspace, source, replacing, touched)
-        withdrawal.of_all_but(keys, {key for key, _ in claims})
+        withdrawal.withdraw_all_but(keys, {key for key, _ in claims})
         untraced = [record for record in records if isinstance(record, UntracedStatement)]
         untraced += [each for job in defined for each in job.untraced_statements]
         write_untraced(tx, workspace, source, untraced, ids, replacing)
     properties = [record for record in records if isinstance(record, PropertyDefinition)]
-    is_all = bool(replacing and replacing.is_sound and replacing.is_everything)
+    is_all = bool(replacing and replacing.is_error_free and replacing.is_everything)
     if properties or is_all:
         write_properties(tx, workspace, source, properties, is_all)
     dropped = ((ids[node_name(d.name)], d.at) for d in alone if d.is_dropped)
@@ -98,36 +108,36 @@ def write_records(
     retire_undeclared(tx, source, alone, ids)
 
     retired = 0
-    asserted = [_assertion(record, ids) for record in records if isinstance(record, EdgeRecord)]
-    asserted += [each for job in defined for each in _job_assertions(job, ids)]
+    declared = [_declared_edge(record, ids) for record in records if isinstance(record, EdgeRecord)]
+    declared += [each for job in defined for each in _job_edges(job, ids)]
     edges = DirectEdges(tx, workspace, source, touched)
     if replacing:
-        retired = edges.replace(asserted, replacing)
-    elif asserted:
-        edges.edit(asserted, {each.to_id for each in asserted}, ())
-    write_upstreams(tx, source, edges, datasets, ids)
+        retired = edges.replace(declared, replacing)
+    elif declared:
+        edges.edit(declared, {each.to_id for each in declared}, ())
+    _write_upstreams(tx, source, edges, datasets, ids)
     entity_resolver.update(tx, workspace, touched)
     return retired
 
 
-def _write_said(
+def _write_values(
     tx: Transaction,
     source: str,
     records: Sequence[reported.Described],
     ids: Mapping[Name, int],
-    replacing: Scope | None,
+    replacing: ReadScope | None,
     touched: Touched,
 ) -> set[Key]:
-    """Answers the keys of the facts and notes."""
-    facts, notes = list(reported.facts(records, ids)), list(reported.notes(records, ids))
+    """Write the facts and annotations, and return their keys."""
+    facts, annotated = list(reported.facts(records, ids)), list(reported.annotations(records, ids))
     new_facts = write_latest(tx, name_facts, ("name_id", "attribute"), source, facts, replacing)
     key = ("name_id", "column_path", "attribute")
-    write_latest(tx, annotations, key, source, notes, replacing)
+    write_latest(tx, annotations, key, source, annotated, replacing)
     kinds = {id_: name.kind for name, id_ in ids.items()}
     for fact in new_facts:
         if fact["attribute"] in _DERIVED_FROM:
             touched.add(kinds[fact["name_id"]], fact["name_id"])
-    return {key for key, _ in (*facts, *notes)}
+    return {key for key, _ in (*facts, *annotated)}
 
 
 def _run_event(job: JobRecord, ids: Mapping[Name, int]) -> RunEvent:
@@ -143,27 +153,27 @@ def _run_event(job: JobRecord, ids: Mapping[Name, int]) -> RunEvent:
     return RunEvent(job, ids[job_name(job.name)], inputs, outputs, columns)
 
 
-def _assertion(edge: EdgeRecord, ids: Mapping[Name, int]) -> Assertion:
+def _declared_edge(edge: EdgeRecord, ids: Mapping[Name, int]) -> DeclaredEdge:
     ends = ids[node_name(edge.origin)], ids[node_name(edge.target)]
-    return Assertion(*ends, edge.kind, edge.part, edge.confidence, edge.columns, edge.definition)
+    return DeclaredEdge(*ends, edge.kind, edge.part, edge.confidence, edge.columns, edge.definition)
 
 
-def _job_assertions(job: JobDefinition, ids: Mapping[Name, int]) -> Iterator[Assertion]:
+def _job_edges(job: JobDefinition, ids: Mapping[Name, int]) -> Iterator[DeclaredEdge]:
     name = node_name(job.name)
     # Having a part is what tells its edges from those of runs.
-    job_id, said_so = ids[name], (job.part or name.name, job.confidence)
+    job_id, details = ids[name], (job.part or name.name, job.confidence)
     for origin in job.all_inputs:
-        yield Assertion(ids[node_name(origin)], job_id, LineageEdgeKind.INPUT, *said_so)
+        yield DeclaredEdge(ids[node_name(origin)], job_id, LineageEdgeKind.INPUT, *details)
     for target in job.all_outputs:
-        yield Assertion(job_id, ids[node_name(target)], LineageEdgeKind.OUTPUT, *said_so)
+        yield DeclaredEdge(job_id, ids[node_name(target)], LineageEdgeKind.OUTPUT, *details)
     definition = job.definition or (job.query.text if job.query else "")
     for origin, target, columns in job.transfers:
         ends = ids[node_name(origin)], ids[node_name(target)]
-        yield Assertion(*ends, LineageEdgeKind.DERIVES, *said_so, columns, definition, job_id)
+        yield DeclaredEdge(*ends, LineageEdgeKind.DERIVES, *details, columns, definition, job_id)
     for target in job.unfed:
-        # A way from the job itself accounts for the output, and leads no input there.
+        # A hop from the job itself covers the output, and links no input to it.
         ends = job_id, ids[node_name(target)]
-        yield Assertion(*ends, LineageEdgeKind.DERIVES, *said_so, None, definition, job_id)
+        yield DeclaredEdge(*ends, LineageEdgeKind.DERIVES, *details, None, definition, job_id)
 
 
 def _write_reads(
@@ -180,3 +190,31 @@ def _write_reads(
         if key not in stored
     ]
     tx.insert(reads, rows)
+
+
+def _write_upstreams(
+    tx: Transaction,
+    source: str,
+    edges: DirectEdges,
+    datasets: Iterable[DatasetRecord],
+    ids: Mapping[Name, int],
+) -> None:
+    """Write the upstreams that events declare for datasets. The latest declaration wins."""
+    reported, declared = [], {}
+    for dataset in datasets:
+        if dataset.upstreams is None:
+            continue
+        target, upstreams = ids[node_name(dataset.name)], sorted(dataset.upstreams.items())
+        digest = digest_of([(*origin, column_values(columns)) for origin, columns in upstreams])
+        reported.append(((target, Fact.UPSTREAMS), Statement(digest, dataset.at)))
+        kind = LineageEdgeKind.DERIVES
+        declared[target, digest] = [
+            DeclaredEdge(ids[node_name(origin)], target, kind, "", each.confidence, each, digest)
+            for origin, each in upstreams
+        ]
+    if not reported:
+        return
+    changed = write_latest(tx, name_facts, ("name_id", "attribute"), source, reported, None)
+    for at, facts in grouped(changed, lambda fact: fact["observed_at"]).items():
+        latest = [each for fact in facts for each in declared[fact["name_id"], fact["value"]]]
+        edges.replace_into({fact["name_id"] for fact in facts}, latest, at)

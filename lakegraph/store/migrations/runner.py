@@ -30,7 +30,7 @@ def refuse_newer(version: str | None, what: str = "store") -> None:
 
 
 def require_current(db: Connection) -> None:
-    """For a running process: a newer one may have migrated the store since it started."""
+    """Raise if a newer process has migrated the store since this one started."""
     if _version(db) != VERSIONS[-1]:
         message = "The store is now in the format of another version of Lakegraph."
         raise DependencyUnavailable("store", message)

@@ -1,4 +1,4 @@
-"""Which entries of the log a caller is shown, and how much of their `before` and `after`."""
+"""Decides which log entries a caller sees, and how much of their `before` and `after`."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
@@ -24,25 +24,25 @@ from lakegraph.model.errors import (
 from lakegraph.model.urn import split_column
 from lakegraph.quality.stored import StoredConfig
 
-# Before and after. None where nothing that the caller sees has changed.
+# An entry's `before` and `after`, or None where nothing that the caller sees changed.
 States: TypeAlias = tuple[Any, Any] | None
 
-_SEEN_BY_SYNC = (ChangeAction.CREATED, ChangeAction.REMOVED, ChangeAction.COLUMNS_CHANGED)
-# These can be about nothing but hidden things, which can no longer be told once a table is gone.
-_IN_PARTS = (
+_SYNC_ACTIONS = (ChangeAction.CREATED, ChangeAction.REMOVED, ChangeAction.COLUMNS_CHANGED)
+# Such an entry may be only about hidden things, which cannot be checked once its table is gone.
+_NEEDS_TABLE = (
     ChangeAction.COLUMNS_CHANGED,
     Attribute.QUALITY.action,
     ChangeAction.LINEAGE_CHANGED,
 )
 
-# Who may use what is for those who manage that.
-_OF_ACCESS = (ChangeAction.ACCESS_GRANTED, ChangeAction.ACCESS_REVOKED)
+# Only platform admins see these.
+_ACCESS_ACTIONS = (ChangeAction.ACCESS_GRANTED, ChangeAction.ACCESS_REVOKED)
 _PROCESS_URNS = ("urn:li:dataJob:", "urn:li:dataFlow:")
-# How many tables' columns one reading of the log lists in advance.
-LOOK_AHEAD_TABLES = 500
+# How many tables' columns one read of the log lists in advance.
+PREFETCHED_TABLES = 500
 
 
-class Verdict(NamedTuple):
+class VisibleEntry(NamedTuple):
     """What a caller is shown of one entry."""
 
     row: Any
@@ -52,48 +52,52 @@ class Verdict(NamedTuple):
 
 
 class ChangeVisibility:
+    """Narrows entries of the change log to what a caller sees now."""
+
     def __init__(self, access: Access) -> None:
         self._access = access
 
-    async def look_ahead(self, caller: Caller) -> bool:
+    async def prefetch_listings(self, caller: Caller) -> bool:
         """List the caller's tables and some of their columns. Returns whether more are left.
 
-        Only who was listed a table or column is told when it goes, and a reader of nothing but
-        the log would never be listed any.
+        A caller is told of a drop only if the engine once listed that table or column for them.
+        Without this, a client that reads nothing but the log would be told of none.
         """
         documents, dropped_objects = self._access.documents, self._access.dropped_objects
         listing = await documents.listed(caller)
         if not (unopened := listing.tables - await dropped_objects.opened_tables(caller)):
             return False
-        batch = unopened[:LOOK_AHEAD_TABLES]
+        batch = unopened[:PREFETCHED_TABLES]
         tables = await documents.tables(listing, batch)
-        asked = [t for t in tables if not t.is_foreign and dropped_objects.needs_history(caller, t)]
-        _, failed = split_errors(await self._access.tree.shows_all_columns(caller, asked))
-        # An engine that fails is asked again at the next reading.
+        unlisted = [
+            t for t in tables if not t.is_foreign and dropped_objects.needs_history(caller, t)
+        ]
+        _, failed = split_errors(await self._access.tree.shows_all_columns(caller, unlisted))
+        # An engine that fails is asked again at the next read.
         later = [table.row_id for table, error in failed.items() if _is_outage(error)]
         dropped_objects.note_opened(caller, batch - FrozenBitMap(later))
         return not later and len(unopened) > len(batch)
 
     async def outage(
-        self, caller: Caller, partial_list: PartialList, about: Entity | None
+        self, caller: Caller, partial_list: PartialList, entity: Entity | None
     ) -> bytes:
         """Warn of what the caller cannot list now, and describe it. Empty if there is nothing.
 
         This does not depend on the entries of the log.
         """
         missing: list[int] = []
-        if about is None:
+        if entity is None:
             listing = await partial_list.everything()
             partial_list.lacks_columns(await self._access.documents.unreadable(caller, listing))
             missing = await self._access.dropped_objects.missing_tables(caller, listing.tables)
-        elif isinstance(about, Table):
-            await partial_list.columns([about])
+        elif isinstance(entity, Table):
+            await partial_list.columns([entity])
         warnings = partial_list.warnings
         return ascii((caller.standing, warnings, missing)).encode() if warnings or missing else b""
 
-    async def verdicts(
+    async def narrow(
         self, caller: Caller, partial_list: PartialList, rows: Sequence[Any]
-    ) -> list[Verdict]:
+    ) -> list[VisibleEntry]:
         of_entities = [row for row in rows if row.action != ChangeAction.DEFINITION_CHANGED]
         urns = {urn for row in of_entities for urn in (row.urn, *_mentioned(row))}
         wholes = {urn: split_column(urn)[0] for urn in urns}
@@ -101,12 +105,12 @@ class ChangeVisibility:
             caller, {*urns, *wholes.values()}, recheck=False
         )
         found = partial_list.answered(outcomes)
-        unfound = {
+        missing = {
             urn for urn in wholes.values() if not isinstance(outcomes[urn], Table | LakegraphError)
         }
-        absent = await self._access.dropped_objects.tables(caller, unfound)
+        absent = await self._access.dropped_objects.tables(caller, missing)
         altered = (found.get(r.urn) for r in rows if r.action == ChangeAction.COLUMNS_CHANGED)
-        # Asked about together, and answered from the cache below.
+        # Fetch these in one batch, so that the loop below finds them cached.
         await self._access.tree.columns(caller, {t for t in altered if isinstance(t, Table)})
         # A job is seen through its tables, so it is hidden while one of them is missing.
         lacks_tables = False
@@ -121,52 +125,52 @@ class ChangeVisibility:
                 return lacks_tables
             return absent.get(wholes[urn]) in (Absence.UNLISTED, Absence.JUST_DROPPED)
 
-        async def verdict(row: Any) -> Verdict:
+        async def visible_entry(row: Any) -> VisibleEntry:
             action, entity = ChangeAction(row.action), found.get(row.urn)
             if action is ChangeAction.DEFINITION_CHANGED:
-                return Verdict(row, _change(row, None, (row.before, row.after)))
-            if action in _OF_ACCESS and not caller.has(Role.PLATFORM_ADMIN):
-                return Verdict(row, None)
-            if action in _SEEN_BY_SYNC and not isinstance(entity, Table):
+                return VisibleEntry(row, _change(row, None, (row.before, row.after)))
+            if action in _ACCESS_ACTIONS and not caller.has(Role.PLATFORM_ADMIN):
+                return VisibleEntry(row, None)
+            if action in _SYNC_ACTIONS and not isinstance(entity, Table):
                 entity = None
             if row.urn not in found:
-                return Verdict(row, None, is_final=False)
+                return VisibleEntry(row, None, is_final=False)
             if entity is None:
                 is_gone = absent.get(row.urn) in (Absence.JUST_DROPPED, Absence.DROPPED)
-                outline = (
+                summary = (
                     _change(row, None, (None, None))
-                    if is_gone and action not in _IN_PARTS
+                    if is_gone and action not in _NEEDS_TABLE
                     else None
                 )
-                # The entry of a table's coming or going has nothing more to show.
-                is_whole = outline is not None and action in _SEEN_BY_SYNC
-                return Verdict(row, outline, is_final=is_whole or not may_return(row.urn))
+                # An entry for a created or removed table has nothing more to show.
+                is_whole = summary is not None and action in _SYNC_ACTIONS
+                return VisibleEntry(row, summary, is_final=is_whole or not may_return(row.urn))
             if any(u not in found or absent.get(u) is Absence.UNLISTED for u in _mentioned(row)):
-                return Verdict(row, None, is_final=False)
-            narrowed = await outcome_of(self._narrowed(caller, row, entity, found))
+                return VisibleEntry(row, None, is_final=False)
+            narrowed = await outcome_of(self._visible_states(caller, row, entity, found))
             if not (states := partial_list.answered({row.id: narrowed})):
-                return Verdict(row, None, is_final=False)
-            return Verdict(row, _change(row, entity, states[row.id]))
+                return VisibleEntry(row, None, is_final=False)
+            return VisibleEntry(row, _change(row, entity, states[row.id]))
 
-        return [await verdict(row) for row in rows]
+        return [await visible_entry(row) for row in rows]
 
-    async def _narrowed(
+    async def _visible_states(
         self, caller: Caller, row: Any, entity: Entity, found: Mapping[str, Entity | None]
     ) -> States:
         states = (row.before, row.after)
         match row.action:
             case ChangeAction.COLUMNS_CHANGED if isinstance(entity, Table):
-                return await self._columns(caller, entity, *states)
+                return await self._visible_columns(caller, entity, *states)
             case Attribute.QUALITY.action if isinstance(entity, Table):
-                return await self._rules(caller, entity, *states)
+                return await self._visible_rules(caller, entity, *states)
             case Attribute.QUALITY.action:
                 return None
             case ChangeAction.LINEAGE_CHANGED | Attribute.DEPRECATION.action:
                 hidden = {urn for urn in _mentioned(row) if not found.get(urn)}
-                return _blanked(row.before, hidden), _blanked(row.after, hidden)
+                return _without_hidden(row.before, hidden), _without_hidden(row.after, hidden)
         return states
 
-    async def _columns(
+    async def _visible_columns(
         self, caller: Caller, table: Table, before: list[Any], after: list[Any]
     ) -> States:
         seen = {c.name: c.data_type for c in await self._access.tree.columns_of(caller, table)}
@@ -192,7 +196,7 @@ class ChangeVisibility:
         states = list(narrowed(before)), list(narrowed(after))
         return states if any(states) else None
 
-    async def _rules(self, caller: Caller, table: Table, *stored: Any) -> States:
+    async def _visible_rules(self, caller: Caller, table: Table, *stored: Any) -> States:
         configs = list(map(StoredConfig.from_json, stored))
         claims = {rule.claim for config in configs for rule in config.rules}
         seen = unwrap((await self._access.rules.shown(caller, {table: claims}))[table])
@@ -207,8 +211,8 @@ class ChangeVisibility:
 def _change(row: Any, entity: Entity | None, states: States) -> Change | None:
     if states is None:
         return None
-    said = (row.at, row.actor, ChangeAction(row.action), row.urn)
-    return Change(row.token, BY_TOKEN.cursor(row.token), *said, entity, *states)
+    details = (row.at, row.actor, ChangeAction(row.action), row.urn)
+    return Change(row.token, BY_TOKEN.cursor(row.token), *details, entity, *states)
 
 
 def _is_outage(error: LakegraphError) -> bool:
@@ -216,7 +220,7 @@ def _is_outage(error: LakegraphError) -> bool:
 
 
 def _mentioned(row: Any) -> Iterator[str]:
-    """The URNs of other entities that it holds."""
+    """Yield the URNs of the other entities that an entry names."""
     for state in filter(None, (row.before, row.after)):
         if row.action == ChangeAction.LINEAGE_CHANGED:
             yield from [state["from"]] if isinstance(state, dict) else state
@@ -224,7 +228,8 @@ def _mentioned(row: Any) -> Iterator[str]:
             yield state["replacement"]
 
 
-def _blanked(state: Any, hidden: set[str]) -> Any:
+def _without_hidden(state: Any, hidden: set[str]) -> Any:
+    """Replace the hidden URNs in a `before` or `after` with null."""
     if isinstance(state, list):
         # Last, since its place in the order would hint at its name.
         return [urn for urn in state if urn not in hidden] + [None for u in state if u in hidden]

@@ -1,6 +1,10 @@
-"""The stored name of each thing that a record names."""
+"""Converts the names and the column lineage in records to the forms that are stored."""
 
+import hashlib
 from collections.abc import Iterator
+from typing import Any
+
+import orjson
 
 from lakegraph.identity.parsing import read_address
 from lakegraph.model.entities import EntityKind
@@ -12,6 +16,7 @@ from lakegraph.sources.records import (
     AssetName,
     AssetRecord,
     ChecksRecord,
+    ColumnLineage,
     ContainerName,
     ContainerRecord,
     DatasetRecord,
@@ -51,14 +56,14 @@ def alias_name(symlink: Symlink) -> Name:
 
 
 def job_name(name: ReportedName) -> Name:
-    """A query's job is named after its target, so it is folded where that name would be."""
+    """Return a job's stored name. A query's is named after its target, and is folded like it."""
     if is_query_job(name.name) and read_address(name.namespace).platform in FOLDS_CASE:
         name = name._replace(name=name.name.lower())
     return Name(NameKind.JOB, *name)
 
 
 def origin_names(job: JobRecord) -> dict[ReportedName, Name]:
-    """Of the datasets that the job's column lineage names, which need not be its inputs."""
+    """Name the datasets in a job's column lineage, which need not be among its inputs."""
     origins = {origin for output in job.outputs for origin in output.fed_by}
     if not origins:
         return {}
@@ -89,3 +94,17 @@ def names_in(record: Record) -> Iterator[Name]:
             yield from (node_name(record.origin), node_name(record.target))
         case UntracedStatement(within=within) if within:
             yield node_name(within)
+
+
+def column_values(lineage: ColumnLineage) -> dict[str, Any]:
+    """Return column lineage in one order and JSON form, so that it can be compared with a row."""
+    links = sorted(lineage.links, key=lambda link: (link.to or (), link.column, link.is_indirect))
+    return {
+        "links": [[list(column), to and list(to), indirect] for column, to, indirect in links],
+        "is_complete": lineage.is_complete,
+        "confidence": lineage.confidence,
+    }
+
+
+def digest_of(value: object) -> str:
+    return hashlib.blake2b(orjson.dumps(value), digest_size=12).hexdigest()

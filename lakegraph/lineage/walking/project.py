@@ -1,4 +1,4 @@
-"""The whole graph of a workspace, or of one of its sources."""
+"""Reads the whole graph of a workspace, or of one of its sources."""
 
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
@@ -10,41 +10,44 @@ from lakegraph.lineage.walking.records import UP, GraphNode
 from lakegraph.model.batches import grouped
 from lakegraph.model.entities import EntityKind
 from lakegraph.model.lineage import Link
+from lakegraph.store import tables
 from lakegraph.store.graph import read_models, read_vertices
-from lakegraph.store.tables import edges, entities
+from lakegraph.store.tables import entities
 
 
-class Whole(NamedTuple):
+class ProjectGraph(NamedTuple):
+    """All the nodes and edges of a workspace or a source."""
+
     graph_nodes: dict[int, GraphNode]
-    links: list[Link]
+    edges: list[Link]
 
-    def around(self, visible: Collection[int]) -> set[int]:
-        """Those nodes and what walks from them reach. Nothing else shows, even as restricted."""
-        ends = [(link.from_id, link.to_id) for link in self.links]
+    def connected_to(self, visible: Collection[int]) -> set[int]:
+        """Return the visible nodes and all that they lead to or from. No other node is shown."""
+        ends = [(edge.from_id, edge.to_id) for edge in self.edges]
         back = [(to_id, from_id) for from_id, to_id in ends]
         return {*_distances(visible, ends), *_distances(visible, back)}
 
     def hops(self, ids: Collection[int]) -> dict[int, int]:
-        """Steps from the nearest node with nothing upstream. A cycle that has none starts at 0."""
-        ends = [(k.from_id, k.to_id) for k in self.links if k.from_id in ids and k.to_id in ids]
+        """Return each node's distance from one with nothing upstream, or 0 in a closed cycle."""
+        ends = [(e.from_id, e.to_id) for e in self.edges if e.from_id in ids and e.to_id in ids]
         fed = {to_id for from_id, to_id in ends if to_id != from_id}
         jobs = {id_ for id_ in ids if self.graph_nodes[id_].vertex.is_job}
         found = _distances((id_ for id_ in ids if id_ not in fed), ends, free_from=jobs)
         return {id_: found.get(id_, 0) for id_ in ids}
 
 
-def read_whole(graph: Graph, workspace: str, source: str | None) -> Whole:
-    """Every node that has an edge, and every model."""
-    has_edge = select(edges.c.id).where(edges.c.to_id == entities.c.id).exists()
+def read_project_graph(graph: Graph, workspace: str, source: str | None) -> ProjectGraph:
+    """Read every node that has an edge, and every model."""
+    has_edge = select(tables.edges.c.id).where(tables.edges.c.to_id == entities.c.id).exists()
     in_workspace = (entities.c.workspace == workspace) & (entities.c.kind != EntityKind.DATA_FLOW)
     targets = graph.read(read_vertices, in_workspace & has_edge)
     models = graph.read(read_models, workspace, source) if graph.at is None else {}
-    upstream = graph.around([v.id for v in targets if not graph.is_absent(v)], UP).values()
-    links = [k for each in upstream for k in each.links if source is None or source in k.sources]
-    ids = {end for link in links for end in link[:2]}
-    graph_nodes = graph.graph_nodes(ids.union(v.id for v in models if not graph.is_absent(v)))
-    return Whole(
-        graph_nodes, [link for link in links if link[0] in graph_nodes and link[1] in graph_nodes]
+    upstream = graph.around([v.id for v in targets if not graph.is_reserved(v)], UP).values()
+    edges = [e for each in upstream for e in each.edges if source is None or source in e.sources]
+    ids = {end for edge in edges for end in edge[:2]}
+    graph_nodes = graph.graph_nodes(ids.union(v.id for v in models if not graph.is_reserved(v)))
+    return ProjectGraph(
+        graph_nodes, [edge for edge in edges if edge[0] in graph_nodes and edge[1] in graph_nodes]
     )
 
 

@@ -1,0 +1,126 @@
+"""Finds what may break in a planned change, besides what the graph's edges show."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from fnmatch import fnmatchcase
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, exists, or_, select
+
+from lakegraph.identity.name_resolver import Naming
+from lakegraph.identity.parsing import read_address, read_name
+from lakegraph.lineage.observation import DataArea, watching_sources
+from lakegraph.lineage.walker import Start
+from lakegraph.lineage.writing.untraced import table_digest
+from lakegraph.model.entities import Table
+from lakegraph.model.impact import RECENT
+from lakegraph.model.paths import qualified_name
+from lakegraph.sql.lineage.results import TableName, folded
+from lakegraph.store.graph import read_usage
+from lakegraph.store.names import Name, NameKind
+from lakegraph.store.tables import edges, entities, entity_names, names, untraced_statements
+
+
+class ChangeRisks(NamedTuple):
+    """The evidence against a change that the graph's edges do not show."""
+
+    reasons: list[str]
+    # Rows of `untraced_statements`, before anyone has decided what the caller is shown of them.
+    untraced: Sequence[Any]
+    watching_sources: set[str]
+
+
+def read_change_risks(db: Connection, naming: Naming, workspace: str, start: Start) -> ChangeRisks:
+    """Collect the reasons why a change may be unsafe even if nothing is downstream."""
+    since, urn = datetime.now(UTC) - RECENT, start.root.urn
+    reasons = []
+    if not (watching := watching_sources(db, workspace, DataArea.of(start.root), since)):
+        area = "catalog" if isinstance(start.root, Table) else "system"
+        reasons.append(
+            f"No source is known to watch its {area}: apart from views and edits, there is no "
+            f"lineage out of it, and no query on it was logged in the last {RECENT.days} days."
+        )
+    if start.is_unverified:
+        reasons.append("No source gave the dataset's columns, so the name could not be checked.")
+    if usage := read_usage(db, workspace, [urn], since).get(urn):
+        what = "its table, by columns that are not known" if start.column else "it"
+        reasons.append(
+            f"Logged queries in the last {RECENT.days} days read {what}: {usage.query_count:,}."
+        )
+    if _is_read_by_wildcard(db, workspace, start):
+        reasons.append("Something reads it through a name with a wildcard, such as `events_*`.")
+    return ChangeRisks(reasons, _read_untraced(db, naming, workspace, start, since), watching)
+
+
+def _is_read_by_wildcard(db: Connection, workspace: str, start: Start) -> bool:
+    """Check whether a pattern that something reads matches the dataset.
+
+    Paths and BigQuery's tables can be read by a pattern, which is a dataset of its own.
+    """
+    is_read = exists().where(edges.c.from_id == entities.c.id, edges.c.is_current)
+    patterns = select(entities.c.urn).where(
+        DataArea.of(start.root).contains_entity(workspace), entities.c.urn.contains("*"), is_read
+    )
+    urn = start.root.urn
+    return any(
+        pattern != urn and fnmatchcase(urn, pattern.replace("[", "[[]"))
+        for pattern in db.scalars(patterns)
+    )
+
+
+def _read_untraced(
+    db: Connection, naming: Naming, workspace: str, start: Start, since: datetime
+) -> Sequence[Any]:
+    """Read the statements that name the dataset and gave no edge, in the order of their files.
+
+    Logged queries count from `since`.
+    """
+    spellings = _spellings(db, workspace, start)
+    digests = {table_digest(parts[-size:]) for _, parts in spellings for size in (1, 2)}
+    if not digests:
+        return []
+    u = untraced_statements.c
+    query = select(untraced_statements).where(
+        u.workspace == workspace,
+        or_(*map(u.tables.contains, sorted(digests))),
+        u.ran_at.is_(None) | (u.ran_at >= since),
+    )
+    rows = db.execute(query.order_by(u.source, u.part, u.id)).all()
+    platforms = {platform for platform, _ in spellings}
+    namespaces = {
+        namespace
+        for namespace in {row.namespace for row in rows}
+        if read_address(namespace).platform in platforms
+        or _can_mean_table(db, naming, namespace, start)
+    }
+    column = start.column and start.column[0].lower()
+    return [
+        row
+        for row in rows
+        if row.namespace in namespaces
+        and (column is None or row.columns is None or column in row.columns)
+    ]
+
+
+def _spellings(db: Connection, workspace: str, start: Start) -> set[tuple[str, TableName]]:
+    """Read the platform and the lower-cased parts of each table name that the dataset has."""
+    named = entities.join(entity_names).join(names, names.c.id == entity_names.c.name_id)
+    query = select(names).select_from(named)
+    spellings = [
+        read_name(row.namespace, row.name, is_table=row.kind == NameKind.TABLE)
+        for row in db.execute(query.where(entities.c.urn == start.root.urn))
+        if row.workspace == workspace and row.kind != NameKind.URN
+    ]
+    found = {(each.address.platform, folded(each.parts)) for each in spellings if each.parts}
+    if isinstance(table := start.root, Table):
+        found.add((table.platform, folded(table.path)))
+    return found
+
+
+def _can_mean_table(db: Connection, naming: Naming, namespace: str, start: Start) -> bool:
+    """Check whether a statement in that namespace can mean this table, as Hive's can Trino's."""
+    if not isinstance(table := start.root, Table):
+        return False
+    path = table.named_path
+    forms = [Name(NameKind.DATASET, namespace, qualified_name(parts)) for parts in (path, path[1:])]
+    return any(each.urn == table.urn for each in naming.place(db, dict(enumerate(forms))).values())

@@ -1,0 +1,190 @@
+"""The facts: what each source reported, under the name that it used."""
+
+from sqlalchemy import Boolean, Column, ForeignKey, Index, UniqueConstraint
+
+from lakegraph.store.column_types import Id, Instant, Json
+from lakegraph.store.tables.base import define_table, hash_index, optional, reference, required
+
+names = define_table(
+    "names",
+    required("workspace"),
+    required("kind"),
+    required("namespace"),
+    required("name"),
+    hash_index("name"),
+)
+
+name_facts = define_table(
+    "name_facts",
+    reference("name_id", "names"),
+    required("source"),
+    required("attribute"),
+    required("value", Json),
+    required("observed_at", Instant),
+    UniqueConstraint("name_id", "attribute", "source"),
+)
+
+alias_claims = define_table(
+    "alias_claims",
+    reference("name_id", "names"),
+    reference("alias_id", "names", index=True),
+    required("source"),
+    required("first_seen_at", Instant),
+    required("last_seen_at", Instant),
+    UniqueConstraint("name_id", "alias_id", "source"),
+)
+
+# Pairs of names that an admin keeps separate, whatever aliases sources claim.
+separations = define_table(
+    "separations",
+    reference("name_id", "names"),
+    reference("other_id", "names", index=True),
+    UniqueConstraint("name_id", "other_id"),
+)
+
+job_parents = define_table(
+    "job_parents",
+    reference("name_id", "names"),
+    reference("parent_id", "names", index=True),
+    required("source"),
+    required("is_root", Boolean),
+    required("first_seen_at", Instant),
+    required("last_seen_at", Instant),
+    UniqueConstraint("name_id", "parent_id", "source", "is_root"),
+)
+
+runs = define_table(
+    "runs",
+    reference("job_id", "names"),
+    required("source"),
+    required("run_id"),
+    # A job's declaration counts as a completed run for the graph, and is not listed as one.
+    required("is_declaration", Boolean),
+    required("state"),
+    optional("started_at", Instant),
+    optional("ended_at", Instant),
+    required("first_event_at", Instant),
+    required("last_event_at", Instant),
+    required("inputs", Json),
+    required("outputs", Json),
+    required("lifecycle", Json),
+    # Each output, with the digest of a column lineage that was reported for it.
+    required("column_digests", Json),
+    required("confidence"),
+    # From then on the run says nothing about the job's inputs, and may be pruned.
+    optional("superseded_at", Instant),
+    # By the store's clock: when its last new event came, or pruning last had to keep it.
+    required("aging_since", Instant),
+    UniqueConstraint("run_id", "job_id", "source"),
+    Index(None, "job_id", "superseded_at"),
+    Index(None, "job_id", "first_event_at"),
+)
+
+# For each job and source: runs that were superseded by this time may have been pruned.
+run_horizons = define_table(
+    "run_horizons",
+    reference("job_id", "names"),
+    required("source"),
+    required("at", Instant),
+    UniqueConstraint("job_id", "source"),
+)
+
+# When each run wrote each output. Like a drop, it outlives its run.
+writes = define_table(
+    "writes",
+    required("run_row_id", Id),
+    reference("job_id", "names"),
+    reference("name_id", "names"),
+    required("source"),
+    required("first_event_at", Instant),
+    required("last_event_at", Instant),
+    optional("completed_at", Instant),
+    UniqueConstraint("run_row_id", "name_id"),
+    Index(None, "name_id", "first_event_at"),
+)
+
+drops = define_table(
+    "drops",
+    reference("name_id", "names", index=True),
+    required("source"),
+    # The run that did it, if one did. It is no foreign key: a drop outlives its run.
+    Column("run_row_id", Id, index=True),
+    required("dropped_at", Instant),
+)
+
+edge_facts = define_table(
+    "edge_facts",
+    reference("from_id", "names"),
+    reference("to_id", "names", index=True),
+    required("kind"),
+    required("source"),
+    # The file or view that declares the edge, where a source has several. It is empty for the edges
+    # of runs, and never for those of a defined job.
+    required("part"),
+    required("confidence"),
+    # When it held, as [from, until] in microseconds of event time. An open one ends in null.
+    required("intervals", Json),
+    # For an input: each output because of which the edge held longer, with those intervals.
+    optional("kept_for", Json),
+    required("last_seen_at", Instant),
+    optional("last_completed_at", Instant),
+    UniqueConstraint("from_id", "to_id", "kind", "source", "part"),
+)
+
+# One row holds all the column links from one dataset to one target.
+column_facts = define_table(
+    "column_facts",
+    reference("from_id", "names", index=True),
+    reference("to_id", "names", index=True),
+    Column("job_id", Id, ForeignKey("names.id"), index=True),
+    required("source"),
+    required("part"),
+    # A digest of what a run reported for the output, or of the target's definition.
+    required("digest"),
+    # Each is [column, target column or null, is indirect].
+    required("links", Json),
+    required("is_complete", Boolean),
+    required("confidence"),
+    required("intervals", Json),
+    required("is_current", Boolean),
+)
+
+suppressions = define_table(
+    "suppressions",
+    reference("from_id", "names"),
+    reference("to_id", "names", index=True),
+    required("intervals", Json),
+    UniqueConstraint("from_id", "to_id"),
+)
+
+reads = define_table(
+    "reads",
+    reference("name_id", "names"),
+    required("source"),
+    # The query and its reader are digests, since they are only ever counted.
+    required("query"),
+    optional("reader"),
+    required("at", Instant),
+    UniqueConstraint("query", "name_id", "source"),
+    Index(None, "name_id", "at"),
+)
+
+# Statements that name tables and give no edge. `checkChange` lists them.
+untraced_statements = define_table(
+    "untraced_statements",
+    required("workspace"),
+    required("source"),
+    required("part"),
+    required("place"),
+    # The job or model that it is in.
+    Column("within_id", Id, ForeignKey("names.id")),
+    required("cause"),
+    required("namespace"),
+    # The digest of each name in it that could be a table's, with spaces between.
+    required("tables"),
+    # The columns that it uses of its one table, if those are known.
+    optional("columns", Json),
+    # For one from a query log.
+    optional("ran_at", Instant),
+    Index(None, "workspace", "source"),
+)
