@@ -7,7 +7,7 @@ written, and `refuse_raw_write` stops any statement that would go around a rule.
 from collections.abc import Mapping
 from typing import Any
 
-from sqlalchemy import Table, select
+from sqlalchemy import Table, Text, cast, select
 
 from lakegraph.model.annotations import Attribute
 from lakegraph.model.vocabulary import Domain, GlossaryTerm
@@ -20,6 +20,17 @@ _COLUMN_LISTS = (Fact.COLUMNS, Fact.SOME_COLUMNS)
 # The definitions whose names are indexed, each with the attribute that refers to it.
 _INDEXED_DEFINITIONS = {GlossaryTerm.kind: Attribute.TERMS, Domain.kind: Attribute.DOMAIN}
 
+_FACT, _OTHER_FACT = tables.name_facts.c, tables.name_facts.alias().c
+_NAME, _OTHER_NAME = tables.entity_names.c, tables.entity_names.alias().c
+# The names of the facts for which the same entity also has a different value.
+_CONTESTED = select(_FACT.name_id).where(
+    _NAME.name_id == _FACT.name_id,
+    _OTHER_NAME.entity_id == _NAME.entity_id,
+    _OTHER_FACT.name_id == _OTHER_NAME.name_id,
+    _OTHER_FACT.attribute == _FACT.attribute,
+    cast(_OTHER_FACT.value, Text) != cast(_FACT.value, Text),
+)
+
 
 def _snapshot_objects(tx: Transaction, written: Difference) -> None:
     tx.stale.documents |= written.values("urn")
@@ -30,8 +41,12 @@ def _columns(tx: Transaction, written: Difference) -> None:
 
 
 def _name_facts(tx: Transaction, written: Difference) -> None:
+    """Search finds a dataset by the columns that were reported last, under any of its names."""
     facts = written.affecting("value").rows()
     tx.stale.documents.update(f["name_id"] for f in facts if f["attribute"] in _COLUMN_LISTS)
+    # A repeated list becomes the latest again, which matters if the dataset has a different one.
+    if repeated := [row.id for row, _ in written.changed if row.attribute in _COLUMN_LISTS]:
+        tx.stale.documents.update(tx.db.scalars(_CONTESTED.where(among(_FACT.id, repeated))))
 
 
 def _runs(tx: Transaction, written: Difference) -> None:

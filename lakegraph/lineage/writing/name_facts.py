@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
+from operator import attrgetter, itemgetter
 from typing import Any
 
 from sqlalchemy import Table, select
@@ -28,12 +29,14 @@ def write_latest(
     given: Iterable[tuple[Key, Statement]],
     replacing: ReadScope | None,
 ) -> list[Mapping[str, Any]]:
-    """Write values into `name_facts` or `annotations`. Returns the rows whose value is new.
+    """Write values into `name_facts` or `annotations`.
 
-    A snapshot overrules what was stored before it was read, whichever is the later.
+    Returns the rows that may change the latest value: a new value, or a repeated one, which can
+    overtake another source's. A snapshot overrules what was stored before it was read, whichever is
+    the later.
     """
     candidates = grouped(given, lambda pair: pair[0])
-    stored = _stored(tx, table, key, source, candidates)
+    stored, contested = _read_rows(tx, table, key, source, candidates)
     wanted = []
     for values, pairs in candidates.items():
         latest = max((statement for _, statement in pairs), key=lambda each: each.recency)
@@ -48,9 +51,10 @@ def write_latest(
             latest = known if keeps_stored else latest
         wanted.append({**dict(zip(key, values, strict=True)), "source": source, **latest._asdict()})
     difference = tx.reconcile(table, key, stored.values(), wanted)
-    return [
-        *difference.added,
-        *(new for old, new in difference.changed if old.value != new["value"]),
+    return difference.added + [
+        new
+        for old, new in difference.changed
+        if old.value != new["value"] or itemgetter(*key)(new) in contested
     ]
 
 
@@ -92,8 +96,8 @@ def write_drops(tx: Transaction, source: str, dropped: Iterable[tuple[int, datet
     key = ("name_id", "dropped_at", "run_row_id")
     keys = {(name_id, at, None) for name_id, at in dropped}
     wanted = [{**dict(zip(key, values, strict=True)), "source": source} for values in keys]
-    difference = tx.reconcile(drops, key, _stored(tx, drops, key, source, keys).values(), wanted)
-    return {row["name_id"] for row in difference.added}
+    stored, _ = _read_rows(tx, drops, key, source, keys)
+    return {row["name_id"] for row in tx.reconcile(drops, key, stored.values(), wanted).added}
 
 
 def _write_seen(
@@ -109,7 +113,7 @@ def _write_seen(
     `only_new` is for a snapshot, which repeats every key at each read.
     """
     by_key = grouped(given, lambda pair: pair[0])
-    stored = _stored(tx, table, key, source, by_key)
+    stored, _ = _read_rows(tx, table, key, source, by_key)
     wanted = []
     for values, pairs in by_key.items():
         times = [at for _, at in pairs]
@@ -120,17 +124,17 @@ def _write_seen(
     return tx.reconcile(table, key, stored.values(), wanted)
 
 
-def _stored(
+def _read_rows(
     tx: Transaction, table: Table, key: Sequence[str], source: str, keys: Collection[Key]
-) -> dict[Key, Any]:
-    """Read the source's rows with these keys, each of which starts with a name's id."""
-    if not keys:
-        return {}
-    query = select(table).where(
-        among(table.c.name_id, {each[0] for each in keys}), table.c.source == source
-    )
-    rows = {tuple(row._mapping[name] for name in key): row for row in tx.db.execute(query)}
-    return {values: row for values, row in rows.items() if values in keys}
+) -> tuple[dict[Key, Any], set[Key]]:
+    """Read the source's rows with these keys, and which of the keys another source has too.
+
+    Each key starts with a name's id.
+    """
+    query = select(table).where(among(table.c.name_id, {each[0] for each in keys}))
+    rows = [(attrgetter(*key)(row), row) for row in tx.db.execute(query)] if keys else []
+    stored = {values: row for values, row in rows if row.source == source and values in keys}
+    return stored, {values for values, row in rows if row.source != source}
 
 
 def write_properties(
