@@ -68,15 +68,15 @@ async def fill(url: str, regions: int, *, with_links: bool) -> None:
     """Only the first region has column lineage."""
     async with open_installation(config_from(sections(regions, url), STATE)) as installation:
         services = installation.services
-        for syncable in await services.syncs.syncables():
-            if failures := (await services.syncs.run(syncable)).failures:
+        for syncable in await services.catalog.syncs.syncables():
+            if failures := (await services.catalog.syncs.run(syncable)).failures:
                 raise RuntimeError(failures)
         for region in range(regions):
             builds = lakehouse.builds(region, with_links=with_links and region == 0)
             for some in batched(builds, 1_000):
                 records = [record for build in some for record in records_of(build)]
-                await services.ingest.load("default", "generated", records)
-        await services.indexer.catch_up()
+                await services.lineage.ingest.load("default", "generated", records)
+        await services.search.indexer.catch_up()
 
 
 def reported(table: int) -> ReportedName:

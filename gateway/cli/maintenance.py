@@ -29,12 +29,12 @@ STYLES = {SyncState.SUCCEEDED: "green", SyncState.HELD: "yellow", SyncState.FAIL
 async def set_up(config: Config) -> bool:
     async with open_installation(config) as installation:
         out.print("The store is up to date.")
-        for export in installation.services.exports.each:
+        for export in installation.services.quality.exports.each:
             for problem in await export.set_up():
                 err.print(f"Quality storage in {export.engine.name}: {problem}")
             if not export.problems:
                 out.print(f"The quality storage in {export.engine.name} passes its check.")
-        return not any(export.problems for export in installation.services.exports.each)
+        return not any(export.problems for export in installation.services.quality.exports.each)
 
 
 async def bootstrap_ranger(config: Config, *, dry_run: bool) -> bool:
@@ -72,7 +72,7 @@ async def reseal_secrets(config: Config, *, new_key: bool) -> bool:
 async def sync_all(config: Config, names: Collection[str] | None, *, accept_removals: bool) -> bool:
     succeeded = []
     async with open_installation(config) as installation:
-        syncs = installation.services.syncs
+        syncs = installation.services.catalog.syncs
         if not (syncables := await syncs.syncables()):
             raise BadInput(
                 "No engine or source is configured. Write lakegraph.toml, or pass --config."
@@ -81,7 +81,7 @@ async def sync_all(config: Config, names: Collection[str] | None, *, accept_remo
             with progress_bar(syncable.key.name) as progress:
                 report = await syncs.run(syncable, progress, accept_removals=accept_removals)
             succeeded.append(_summarize(syncable.key.name, report))
-        await installation.services.indexer.catch_up()
+        await installation.services.search.indexer.catch_up()
     return all(succeeded)
 
 
@@ -112,8 +112,8 @@ async def ingest_paths(config: Config, name: str, sources: Sequence[SourceSettin
     async with open_installation(config) as installation:
         source = await installation.sources.ingested(name, sources)
         with progress_bar(name) as progress:
-            report = await installation.services.syncs.run(source, progress)
-        await installation.services.indexer.catch_up()
+            report = await installation.services.catalog.syncs.run(source, progress)
+        await installation.services.search.indexer.catch_up()
     return _summarize(name, report)
 
 

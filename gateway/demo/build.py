@@ -79,11 +79,11 @@ async def load_files(config: Config, state: Path, admin: Caller) -> None:
         settings = of_kind(SOURCE_KINDS, {"kind": "openlineage", "path": events_file}, Path())
         posted = await installation.sources.ingested("openlineage", [settings])
         # Each source can map the columns that the earlier ones reported.
-        lake, *tools = await services.syncs.syncables()
+        lake, *tools = await services.catalog.syncs.syncables()
         problems = [
             line
             for each in (lake, posted, *tools)
-            for line in (await services.syncs.run(each)).failures
+            for line in (await services.catalog.syncs.run(each)).failures
         ]
         curation = (FOLDER / "curation.graphql").read_text(encoding="utf-8")
         result = await SCHEMA.execute(curation, context_value=RequestContext(installation, admin))

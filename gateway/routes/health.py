@@ -30,6 +30,6 @@ async def ready(request: Request) -> Response:
         return json_response({"status": "read_only", "dependency": "store", "cause": full.message})
     except (LakegraphError, TimeoutError):
         return json_response({"status": "unavailable", "dependency": "store"}, 503)
-    if not request.state.installation.services.exports.are_ready:
+    if not request.state.installation.services.quality.exports.are_ready:
         return json_response({"status": "unavailable", "dependency": "quality_storage"}, 503)
     return json_response({"status": "ok"})

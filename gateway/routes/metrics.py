@@ -35,7 +35,7 @@ async def scrape(request: Request) -> Response:
         expected = f"Bearer {token.get_secret_value()}".encode()
         if not hmac.compare_digest(request.headers.get("Authorization", "").encode(), expected):
             return Response("Send telemetry.metrics_token.\n", 401, {"WWW-Authenticate": "Bearer"})
-    figures = StoreMetrics(installation.store, installation.services.syncs)
+    figures = StoreMetrics(installation.store, installation.services.catalog.syncs)
     stored = _Collected(await figures.read(with_names=token is not None))
     counted = REGISTRY
     if WORKERS_FOLDER in os.environ:

@@ -29,7 +29,7 @@ async def post_event(
     if isinstance(event, list):
         raise BadInput("This takes one event. Post an array to /api/v1/lineage/batch.")
     record = await asyncio.to_thread(read_event, event)
-    await installation.services.ingest.post(caller, SOURCE, filter(None, [record]))
+    await installation.services.lineage.ingest.post(caller, SOURCE, filter(None, [record]))
     return json_response({"status": "success"})
 
 
@@ -46,7 +46,7 @@ async def post_batch(
             {index: attempt(read_event, event) for index, event in enumerate(events)}
         )
     )
-    await installation.services.ingest.post(caller, SOURCE, filter(None, records.values()))
+    await installation.services.lineage.ingest.post(caller, SOURCE, filter(None, records.values()))
     summary = {
         "received": len(events),
         "successful": len(records),
@@ -63,7 +63,7 @@ async def post_batch(
 
 
 async def _posted(request: Request, installation: Installation, caller: Caller) -> Any:
-    installation.services.ingest.authorize(caller)
+    installation.services.lineage.ingest.authorize(caller)
     encoding = request.headers.get("Content-Encoding", "identity").strip().lower()
     if encoding not in ("identity", "gzip", "x-gzip"):
         raise Unsupported("The only Content-Encoding that is read is gzip.")

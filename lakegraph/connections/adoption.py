@@ -91,7 +91,6 @@ def _copy_annotations(tx: Transaction, hosted: HostedCatalog, own: Catalog) -> N
         and (row.workspace, urn, row.attribute, row.source) not in taken
     ]
     tx.insert(annotations, copies)
-    tx.touch_notes(each["name_id"] for each in copies)
 
 
 def _own(catalogs: Iterable[Catalog], hosted: HostedCatalog) -> Catalog | None:

@@ -20,6 +20,7 @@ from lakegraph.model.errors import (
     DependencyUnavailable,
     Unsupported,
     for_operator,
+    input_at,
     outcome_of,
 )
 from lakegraph.store.tables import bindings
@@ -114,6 +115,12 @@ class HostedCatalog:
             await self.in_time(self.binder.create_catalog(self.name, definition))
         except BadInput as error:
             raise error.under("input") from None
+
+    async def verify_created(self, definition: CatalogDefinition) -> None:
+        """Check that a catalog which the gateway created lists its schemas and reads its files."""
+        await self.verify()
+        with input_at("input"):
+            await self.in_time(self.binder.check_storage(self.name, definition))
 
     async def drop(self) -> None:
         await self.in_time(self.binder.drop_catalog(self.name))

@@ -43,7 +43,7 @@ class ManagedBindings:
         )
         binding = topology.binding(hosted.catalog.name, hosted.engine.name)
         refused = await outcome_of(hosted.create(definition))
-        if error := refused or await outcome_of(hosted.verify()):
+        if error := refused or await outcome_of(hosted.verify_created(definition)):
             may_exist = not refused or isinstance(refused, DependencyUnavailable)
             if may_exist and (await outcome_of(hosted.drop())) is not None:
                 message = f"{error.message} The binding is left UNFINISHED: unbind or repair it."
@@ -115,7 +115,7 @@ class ManagedBindings:
 
     async def _make(self, hosted: HostedCatalog, definition: CatalogDefinition) -> None:
         await hosted.create(definition)
-        await hosted.verify()
+        await hosted.verify_created(definition)
 
     async def _is_restored(
         self, caller: Caller, hosted: HostedCatalog, binding: BindingRecord

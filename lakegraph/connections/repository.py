@@ -5,8 +5,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import update
-
 from lakegraph.access.capabilities import require_installation_admin
 from lakegraph.connectors.config import ConnectionConfig
 from lakegraph.identity.entity_resolver import EntityResolver
@@ -14,9 +12,10 @@ from lakegraph.model.caller import Caller
 from lakegraph.model.connections import ConnectionProfile, Origin
 from lakegraph.model.errors import BadInput, Conflict
 from lakegraph.model.workspace import AuditAction
+from lakegraph.store.snapshot import mark_changed
 from lakegraph.store.store import Store
 from lakegraph.store.tables import catalogs
-from lakegraph.store.transaction import Revision, Transaction
+from lakegraph.store.transaction import Transaction
 from lakegraph.topology.loader import ConnectionLoader
 from lakegraph.topology.model import Topology
 from lakegraph.topology.router import Router
@@ -85,8 +84,7 @@ class ConnectionRepository:
         before = self.router.reader.read(tx.db)
         begin_topology_change(tx)
         step(tx, before)
-        registered = update(catalogs).where(catalogs.c.connection_id.is_not(None))
-        tx.db.execute(registered.values(revision=tx.advance(Revision.SNAPSHOT)))
+        mark_changed(tx, catalogs, catalogs.c.connection_id.is_not(None))
         publish_topology(tx)
         after = self.router.reader.read(tx.db)
         self.entity_resolver.follow_topology(tx, before, after)

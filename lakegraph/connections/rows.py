@@ -1,8 +1,8 @@
 """The writes of catalogs, bindings and targets that several changes to the topology share."""
 
-from sqlalchemy import ColumnElement, Table, delete, select, update
+from sqlalchemy import select
 
-from lakegraph.catalog.containers import add_catalog, listed_now
+from lakegraph.catalog.containers import add_catalog
 from lakegraph.connections.repository import Change
 from lakegraph.connectors.contract import Connector
 from lakegraph.identity.entity_resolver import EntityResolver
@@ -14,9 +14,10 @@ from lakegraph.model.errors import Conflict
 from lakegraph.model.sync import SyncKey, SyncSubject
 from lakegraph.model.urn import UrnScheme
 from lakegraph.store.column_types import among
+from lakegraph.store.snapshot import listed_values, mark_removed
 from lakegraph.store.syncs import forget_sync
 from lakegraph.store.tables import bindings, catalogs, relations, schemas, targets
-from lakegraph.store.transaction import Revision, Transaction
+from lakegraph.store.transaction import Transaction
 
 
 def register_catalog(
@@ -31,8 +32,7 @@ def register_catalog(
     if row and (row.removed_at is None or row.platform != scheme.platform or _is_bound(tx, row.id)):
         raise Conflict(f"{name} is, or was, the name of another catalog.")
     if row:
-        tx.update(catalogs, {row.id: listed_now(tx, row, by_service=True)})
-        tx.reindex([row.urn])
+        tx.update(catalogs, {row.id: listed_values(tx, row, by_service=True)})
     id_: int = row.id if row else add_catalog(tx, scheme, name, by_service=True)
     tx.update(catalogs, {id_: {"connection_id": connection.row_id, "table_format": table_format}})
 
@@ -57,8 +57,8 @@ def unregister_catalog(
 def retire_catalog(tx: Transaction, catalog_id: int) -> set[str]:
     """Remove a catalog with its bindings and targets. Returns the keys of its tables."""
     for table in (targets, bindings):
-        tx.db.execute(delete(table).filter_by(catalog_id=catalog_id))
-    _remove(tx, catalogs, catalogs.c.id == catalog_id)
+        tx.delete_where(table, table.c.catalog_id == catalog_id)
+    mark_removed(tx, catalogs, catalogs.c.id == catalog_id)
     tx.update(catalogs, {catalog_id: dict.fromkeys(["connection_id", "table_format", "grants"])})
     return empty_snapshot(tx, catalog_id)
 
@@ -67,8 +67,8 @@ def empty_snapshot(tx: Transaction, catalog_id: int) -> set[str]:
     """Forget a catalog's tables, without logging them as dropped. Returns their keys."""
     schema_ids = list(tx.db.scalars(select(schemas.c.id).filter_by(catalog_id=catalog_id)))
     its_tables = among(relations.c.schema_id, schema_ids)
-    _remove(tx, schemas, schemas.c.catalog_id == catalog_id)
-    _remove(tx, relations, its_tables)
+    mark_removed(tx, schemas, schemas.c.catalog_id == catalog_id)
+    mark_removed(tx, relations, its_tables)
     tx.update(catalogs, {catalog_id: {"synced_at": None}})
     return set(tx.db.scalars(select(relations.c.table_key).where(its_tables)))
 
@@ -110,18 +110,12 @@ def save_target(
     is_default: bool = False,
 ) -> None:
     if is_default:
-        tx.db.execute(update(targets).filter_by(workspace=workspace).values(is_default=False))
+        tx.update_where(targets, targets.c.workspace == workspace, {"is_default": False})
     place = {"workspace": workspace, "catalog_id": catalog_id}
     row = {**place, "binding_id": binding_id, "schema_name": schema, "is_default": is_default}
     stored = tx.db.execute(select(targets).filter_by(**place))
     if tx.reconcile(targets, ["workspace"], stored, [row]).added:
         read_views_anew(tx, workspace)
-
-
-def _remove(tx: Transaction, table: Table, rows: ColumnElement[bool]) -> None:
-    removed = {"removed_at": tx.now, "revision": tx.advance(Revision.SNAPSHOT)}
-    changed = update(table).where(rows, table.c.removed_at.is_(None)).values(removed)
-    tx.reindex(tx.db.scalars(changed.returning(table.c.urn)))
 
 
 def _is_bound(tx: Transaction, catalog_id: int) -> bool:

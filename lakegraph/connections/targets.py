@@ -1,6 +1,6 @@
 """Targets: which catalogs a workspace has, through which binding, and where its people start."""
 
-from sqlalchemy import delete, select
+from sqlalchemy import select
 
 from lakegraph.access.access import Access
 from lakegraph.access.partial import PartialList
@@ -88,8 +88,8 @@ class TargetService:
                 raise NotFound(
                     "That workspace has no such target.", inputPath=["input", "workspace"]
                 )
-            place = {"workspace": workspace, "catalog_id": catalog.row_id}
-            change.tx.db.execute(delete(targets).filter_by(**place))
+            in_workspace = targets.c.workspace == workspace
+            change.tx.delete_where(targets, in_workspace & (targets.c.catalog_id == catalog.row_id))
             change.log(AuditAction.TARGET_CHANGED, _logged(catalog, workspace), None)
 
         await self._repository.change(caller, write)

@@ -79,7 +79,7 @@ class Survey:
         seen = {id_: entity for id_, each in revealed.items() if (entity := unwrap(each))}
         every = {e.urn: e for e in seen.values() if isinstance(e, Dataset)} | wanted
         list_columns = (
-            partial_list.columns if partial_list else partial(self._access.tree.columns, caller)
+            partial_list.columns if partial_list else partial(self._access.columns, caller)
         )
         listed = await list_columns(every.values())
         # The engine lists no column of a broken table.

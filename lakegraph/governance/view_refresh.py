@@ -8,7 +8,6 @@ from collections.abc import Collection
 from sqlalchemy import Connection, select
 
 from lakegraph.catalog.containers import save_schemas
-from lakegraph.catalog.describing import Describer
 from lakegraph.connectors.engine import Service
 from lakegraph.lineage.views import ViewLineage
 from lakegraph.model.batches import grouped
@@ -16,6 +15,7 @@ from lakegraph.model.entities import SYSTEM_SCHEMAS, Catalog, RelationType, Sche
 from lakegraph.model.errors import Forbidden, split_errors
 from lakegraph.model.paths import TablePath
 from lakegraph.model.urn import DatasetUrn
+from lakegraph.snapshot.writer import SnapshotWriter
 from lakegraph.store.column_types import among
 from lakegraph.store.snapshot import IS_DATASET, read_catalogs, read_schemas
 from lakegraph.store.store import Store
@@ -25,11 +25,11 @@ from lakegraph.topology.router import Router
 
 class ViewRefresh:
     def __init__(
-        self, store: Store, router: Router, describer: Describer, views: ViewLineage
+        self, store: Store, router: Router, writer: SnapshotWriter, views: ViewLineage
     ) -> None:
         self._store = store
         self._router = router
-        self._describer = describer
+        self._writer = writer
         self._views = views
 
     async def run(self, workspace: str, view_urn: str) -> None:
@@ -56,7 +56,7 @@ class ViewRefresh:
                 schema: [path.table for path in by_schema[schema.name]]
                 for schema in await self._schemas(catalog, by_schema.keys() - SYSTEM_SCHEMAS)
             }
-            outcomes = await self._describer.refresh(Service.IDENTITY, wanted) if wanted else {}
+            outcomes = await self._writer.refresh_tables(Service.IDENTITY, wanted) if wanted else {}
             for error in split_errors(outcomes)[1].values():
                 # What the service identity may not see, it could not have described at a sync.
                 if not isinstance(error, Forbidden):

@@ -48,7 +48,5 @@ def _save_edges_into(tx: Transaction, targets: Collection[int]) -> list[Link]:
     links = edges_into(tx.db, targets)
     stored = tx.db.execute(select(edges).where(among(edges.c.to_id, targets)))
     wanted = [link._asdict() for link in links]
-    difference = tx.reconcile(edges, ["from_id", "to_id", "kind"], stored, wanted)
-    tx.touch(row[end] for row in difference.written for end in ("from_id", "to_id"))
-    tx.touch(end for row in difference.removed for end in (row.from_id, row.to_id))
+    tx.reconcile(edges, ["from_id", "to_id", "kind"], stored, wanted)
     return links

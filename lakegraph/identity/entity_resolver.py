@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from sqlalchemy import delete, select
+from sqlalchemy import select, true
 
 from lakegraph.identity.assets import ASSET_KINDS, derive_assets
 from lakegraph.identity.datasets import derive_datasets
@@ -40,8 +40,6 @@ class Touched:
     edge_ends: set[int] = field(default_factory=set)
     # Names that an added, changed or retired edge points to.
     edge_targets: set[int] = field(default_factory=set)
-    # Jobs and targets whose column lineage may have changed.
-    mapped: set[int] = field(default_factory=set)
 
     def add(self, kind: str, name_id: int) -> None:
         if kind == NameKind.JOB:
@@ -98,8 +96,6 @@ class EntityResolver:
             moved |= derive_assets(tx, workspace, touched.assets)
         targets = touched.edge_targets | (with_readers(tx.db, moved) if moved else set())
         derive_edges_into(tx, entities_of(tx.db, targets) | left)
-        if touched.mapped:
-            tx.touch(entities_of(tx.db, touched.mapped))
 
     def name_of(self, tx: Transaction, workspace: str, kind: EntityKind, urn: str) -> int:
         """Return the id of the name under which a catalog object's annotations are stored."""
@@ -154,9 +150,7 @@ class EntityResolver:
             write_value(tx, "naming", self.naming.fingerprint)
 
     def rebuild(self, tx: Transaction) -> None:
-        tx.reindex(tx.db.scalars(select(entities.c.urn)))
-        tx.db.execute(delete(entities))
-        tx.touch_everything()
+        tx.delete_where(entities, true())
         rows = tx.db.execute(select(names.c.workspace, names.c.id, names.c.kind))
         for workspace, named in grouped(rows, lambda row: row.workspace).items():
             for batch in batched(named, REBUILD_BATCH):

@@ -27,16 +27,7 @@ def save_entities(tx: Transaction, workspace: str, wanted: Sequence[Values]) -> 
     urns = [values["urn"] for values in wanted]
     rows = tx.db.execute(select(entities).where(among(entities.c.urn, urns)))
     stored = [row for row in rows if row.workspace == workspace]
-    difference = tx.reconcile(
-        entities, ["urn"], stored, [{"workspace": workspace, **row} for row in wanted]
-    )
-    tx.reindex(row["urn"] for row in difference.written)
-    for row, values in difference.changed:
-        # A table's first edit gives it a name that it prefers, which is nothing to its neighbours.
-        if {**values, "name_id": row.name_id}.items() <= row._asdict().items():
-            tx.touch([row.id, row.urn])
-        else:
-            tx.touch_everything()
+    tx.reconcile(entities, ["urn"], stored, [{"workspace": workspace, **row} for row in wanted])
     return {urn: vertex.id for urn, vertex in vertices_by_urn(tx.db, workspace, urns).items()}
 
 
@@ -52,16 +43,10 @@ def save_memberships(
     for row in rows:
         row["entity_id"] = ids[row.pop("entity_urn")]
     difference = tx.reconcile(entity_names, ["name_id", "entity_id"], stored, rows)
-    tx.touch_notes(row["name_id"] for row in difference.added)
     left = {row.entity_id for row in difference.removed}
     has_names = exists().where(entity_names.c.entity_id == entities.c.id)
     if left:
-        tx.touch_everything()
-        tx.reindex(tx.db.scalars(select(entities.c.urn).where(among(entities.c.id, left))))
-        tx.delete(
-            entities,
-            tx.db.scalars(select(entities.c.id).where(among(entities.c.id, left), ~has_names)),
-        )
+        tx.delete_where(entities, among(entities.c.id, left) & ~has_names)
     _remember_urns(tx, {(membership.name_id, membership.own_urn) for membership in wanted})
     moved = {row["name_id"] for row in difference.added}
     moved |= {row.name_id for row in difference.removed}

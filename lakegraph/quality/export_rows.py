@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Select, Table, func, select, update
+from sqlalchemy import Connection, Select, Table, func, select
 
 from lakegraph.connectors.quality_storage import ResultRow, RuleRow, TableRow
 from lakegraph.model.paths import qualified_name
@@ -86,10 +86,10 @@ class Backlog:
         c = quality_configs.c
         for row in sent.configs:
             same = (c.id == row.id) & (c.version == row.version)
-            tx.db.execute(update(quality_configs).where(same).values(is_exported=True))
+            tx.update_where(quality_configs, same, {"is_exported": True})
         for run in sent.runs:
             same = (RUN.id == run.id) & (RUN.ended_at == run.ended_at)
-            tx.db.execute(update(quality_runs).where(same).values(is_exported=True))
+            tx.update_where(quality_runs, same, {"is_exported": True})
 
     def send_again(self, tx: Transaction, table: Table) -> None:
         ids = self._of_engine(tx.db, table).with_only_columns(table.c.id).where(table.c.is_exported)
@@ -115,6 +115,7 @@ class Backlog:
         A row is sent only once, so a catalog goes to its oldest binding that has a storage.
         """
         storing = {n for n, each in self._router.engines.items() if each.client.quality_storage}
+        storing.add(self._engine)
         return {
             catalog.name: binding.name_in_engine
             for catalog in read_catalogs(db)

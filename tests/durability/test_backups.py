@@ -194,7 +194,7 @@ def test_a_delivery_that_was_pending_is_sent_again_under_its_id(
 
     def deliver():
         gateway.call(installation.store.write, skip_the_pause)
-        gateway.call(installation.services.notices.outbox.wake)
+        gateway.call(installation.services.changes.notices.outbox.wake)
         eventually(lambda: "DELIVERED" in str(admin.ask(NOTICE, id=id_)))
 
     deliver()

@@ -3,7 +3,6 @@
 import json
 
 import pytest
-from sqlalchemy import update
 
 from lakegraph.quality import export
 from lakegraph.quality.export_rows import Backlog
@@ -89,10 +88,12 @@ def test_a_rule_whose_other_table_has_moved_home_does_not_hold_up_the_copy(gatew
     store, customers = gateway.installation.store, urn("curated.customers")
     reference = {"column": "id", "to": {"urn": customers}, "toColumn": "id"}
     save(gateway.admin, "lake.curated.orders", rules(known={"references": reference}))
-    moved = update(relations).filter_by(urn=customers).values(urn=customers.replace("lake.", "x."))
-    gateway.call(store.write, lambda tx: tx.db.execute(moved))
+    moved = {"urn": customers.replace("lake.", "x.")}
+    gateway.call(
+        store.write, lambda tx: tx.update_where(relations, relations.c.urn == customers, moved)
+    )
 
-    (rule,) = gateway.call(store.read, Backlog("lake").next).rules
+    (rule,) = gateway.call(store.read, Backlog("lake", gateway.installation.router).next).rules
 
     assert rule.table_name == "lake.curated.orders"
     assert json.loads(rule.parameters)["to"] == "lake.curated.customers"

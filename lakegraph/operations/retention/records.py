@@ -40,11 +40,6 @@ def _old_reads(cutoff: datetime) -> Select[Any]:
     return select(r.id).where(r.at <= cutoff, is_not_last)
 
 
-def _rank_anew(tx: Transaction, ids: Sequence[int]) -> Sequence[int]:
-    tx.reindex_activity(tx.db.scalars(select(reads.c.name_id).where(among(reads.c.id, ids))))
-    return ids
-
-
 def _old_notices(cutoff: datetime) -> Select[Any]:
     d, n = deliveries.c, notices.c
     is_pending = exists().where(d.notice_id == n.id, d.due_at.is_not(None))
@@ -61,6 +56,6 @@ def _old_changes(cutoff: datetime) -> Select[Any]:
 
 
 QUALITY_RUNS = RecordKind("quality runs", quality_runs, _old_quality_runs, _still_outdated)
-READS = RecordKind("reads", reads, _old_reads, _rank_anew)
+READS = RecordKind("reads", reads, _old_reads)
 NOTICES = RecordKind("notices", notices, _old_notices)
 CHANGES = RecordKind("changes", changes, _old_changes)
