@@ -22,10 +22,6 @@ def annotation_loader(attribute: Attribute) -> type[CallerLoader[Entity, Any]]:
     return AnnotationByEntityLoader
 
 
-TagsByEntityLoader = annotation_loader(Attribute.TAGS)  # TRANSITION
-OwnersByEntityLoader = annotation_loader(Attribute.OWNERS)  # TRANSITION
-
-
 class DescriptionByEntityLoader(CallerLoader[Entity, str | None]):
     async def fetch(self, keys: list[Entity]) -> Sequence[Outcome[str | None]]:
         return await self.services.annotations.service.descriptions(self.caller, keys)

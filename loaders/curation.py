@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 
-from lakegraph.model.annotations import Attribute, Owner
+from lakegraph.model.annotations import Owner
 from lakegraph.model.curation import Confirmation, Deprecation, OwnerSuggestion, Property
 from lakegraph.model.entities import Entity
 from lakegraph.model.errors import Outcome
 from lakegraph.model.vocabulary import Contact, Domain, GlossaryTerm
-from loaders.annotations import annotation_loader
 from loaders.base import CallerLoader
 
 
@@ -24,9 +23,6 @@ class DomainByEntityLoader(CallerLoader[Entity, Domain | None]):
 class PropertiesByEntityLoader(CallerLoader[Entity, list[Property]]):
     async def fetch(self, keys: list[Entity]) -> Sequence[Outcome[list[Property]]]:
         return await self.services.annotations.curation.properties(self.caller, keys)
-
-
-CertificationByEntityLoader = annotation_loader(Attribute.CERTIFICATION)  # TRANSITION
 
 
 class DeprecationByEntityLoader(CallerLoader[Entity, Deprecation | None]):

@@ -109,8 +109,6 @@ class AnnotationService:
 
         return await self._reader.read(caller, entities, attribute, parse)
 
-    tags = owners = values  # TRANSITION
-
     async def descriptions(
         self, caller: Caller, entities: Sequence[Entity]
     ) -> list[Outcome[str | None]]:

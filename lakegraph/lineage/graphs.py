@@ -9,11 +9,11 @@ from lakegraph.access.access import Access
 from lakegraph.access.capabilities import refusal
 from lakegraph.identity.parsing import read_address
 from lakegraph.lineage.mappings import MappingService
-from lakegraph.lineage.presenting import display_order, graph_of, node_key, nodes_of
+from lakegraph.lineage.presenting import build_graph, build_nodes, display_order, node_key
 from lakegraph.lineage.walker import Start, Walker, count_walk, vertices_in, within_budget
 from lakegraph.lineage.walking.graph import Graph
 from lakegraph.lineage.walking.project import ProjectGraph, read_project_graph
-from lakegraph.lineage.walking.subgraph import Subgraph, subgraph_of
+from lakegraph.lineage.walking.subgraph import Subgraph, build_subgraph
 from lakegraph.lineage.walking.walk import Bounds
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
@@ -139,7 +139,7 @@ class GraphService:
         warnings: Sequence[SourceWarning],
     ) -> LineageGraph:
         def present() -> LineageGraph:
-            return graph_of(subgraph, nodes_of(subgraph, self._secret, shown), warnings)
+            return build_graph(subgraph, build_nodes(subgraph, self._secret, shown), warnings)
 
         is_small = len(subgraph.graph_nodes) <= NODES_ON_THE_LOOP
         return present() if is_small else await self._walker.off_the_loop(caller, present)
@@ -165,7 +165,7 @@ class GraphService:
         walk = within_budget(caller, self._limits, run)
         if walk is None:
             return None
-        subgraph = subgraph_of(graph, walk, collapses=request.collapse_jobs)
+        subgraph = build_subgraph(graph, walk, collapses=request.collapse_jobs)
         return subgraph, walk.root.id
 
     def _choose_nodes(

@@ -10,12 +10,12 @@ from lakegraph.access.columns import visible_columns
 from lakegraph.access.places import Place
 from lakegraph.identity.name_resolver import Naming
 from lakegraph.lineage.change_risks import read_change_risks
-from lakegraph.lineage.presenting import display_order, node_key, nodes_of
+from lakegraph.lineage.presenting import build_nodes, display_order, node_key
 from lakegraph.lineage.walker import Start, Walker, count_walk, within_budget
 from lakegraph.lineage.walking.columns import ColumnWalk, Effect, Extent
 from lakegraph.lineage.walking.graph import Graph
 from lakegraph.lineage.walking.records import DOWN
-from lakegraph.lineage.walking.subgraph import subgraph_of
+from lakegraph.lineage.walking.subgraph import build_subgraph
 from lakegraph.lineage.walking.walk import Bounds, Walk
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
@@ -184,11 +184,11 @@ class ImpactService:
         paths = {id_: side.path_to(id_) for id_ in ids}
         on_paths = {id_ for path in paths.values() for id_ in path}
         subgraph = await self._walker.read_for_caller(
-            caller, None, lambda graph: subgraph_of(graph, walk, on_paths, collapses=False)
+            caller, None, lambda graph: build_subgraph(graph, walk, on_paths, collapses=False)
         )
         root = (walk.root.id, start.root)
         shown = await self._walker.reveal(caller, subgraph.vertices, root)
-        nodes = nodes_of(subgraph, self._secret, shown)
+        nodes = build_nodes(subgraph, self._secret, shown)
         reached = _effects(walk, ids)
         hit = {id_: [m for m in reached[id_] if isinstance(m, tuple)] for id_ in ids}
         named = {id_: entity for id_ in ids if hit[id_] and (entity := shown[id_])}

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import lru_cache, partial
@@ -149,7 +149,7 @@ class IngestService:
         report.count("records", 0)
         read = SourceRead()
         try:
-            while batch := await asyncio.to_thread(_next_batch, items):
+            while batch := await asyncio.to_thread(lambda: list(islice(items, BATCH))):
                 await self.load(workspace, name, read.take_events(batch))
                 report.counts["records"] = read.count
                 progress(read.count, None)
@@ -187,19 +187,10 @@ class IngestService:
     def _context(self, workspace: str) -> ReadContext:
         naming, read = self._entity_resolver.naming, self._store.read_here
 
-        @lru_cache(maxsize=10_000)
-        def columns_of(name: ReportedName) -> Sequence[Field] | None:
-            return read(known_columns, naming, workspace, node_name(name))
+        @lru_cache(maxsize=20_000)
+        def columns_of(name: ReportedName, only_listed: bool = False) -> Sequence[Field] | None:
+            return read(known_columns, naming, workspace, node_name(name), only_listed=only_listed)
 
-        @lru_cache(maxsize=10_000)
-        def listed_columns(name: ReportedName) -> Sequence[Field] | None:
-            return read(known_columns, naming, workspace, node_name(name), only_listed=True)
-
-        def tables_in(namespace: str) -> Sequence[tuple[str, ...]]:
-            return read(known_tables, workspace, namespace)
-
+        listed_columns = partial(columns_of, only_listed=True)
+        tables_in = partial(read, known_tables, workspace)
         return ReadContext(self._limits, columns_of, listed_columns, tables_in, naming.schemes)
-
-
-def _next_batch(items: Iterator[Record | Problem]) -> Sequence[Record | Problem]:
-    return list(islice(items, BATCH))

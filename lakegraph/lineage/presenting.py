@@ -37,7 +37,7 @@ def display_order(key: str, entity: Entity | None) -> tuple[int, str, str]:
     return (0, entity.qualified_name, key) if entity else (1, "", key)
 
 
-def nodes_of(
+def build_nodes(
     subgraph: Subgraph, secret: bytes, shown: Mapping[int, Entity | None]
 ) -> dict[int, LineageNode]:
     hops = {
@@ -60,7 +60,7 @@ def nodes_of(
     }
 
 
-def graph_of(
+def build_graph(
     subgraph: Subgraph, nodes: Mapping[int, LineageNode], warnings: Sequence[SourceWarning]
 ) -> LineageGraph:
     ids = _in_order(subgraph.hops, nodes)

@@ -108,6 +108,8 @@ class Coverage:
 
 @dataclass(frozen=True, slots=True)
 class Period:
+    """The time span of a usage count, from `since` or from the beginning."""
+
     since: datetime | None
 
 
@@ -133,6 +135,8 @@ class LineageRequest:
 
 @dataclass(frozen=True, slots=True)
 class ProjectRequest:
+    """The arguments for the graph of a whole workspace, or of one source."""
+
     source: str | None
     max_nodes: int
     collapse_jobs: bool
@@ -142,6 +146,8 @@ class ProjectRequest:
 # Nodes are created by the thousand, and a frozen class takes three times as long.
 @dataclass(slots=True, eq=False)
 class LineageNode:
+    """A node of a lineage graph. `entity` is None if it is hidden from the caller."""
+
     key: str
     kind: EntityKind
     entity: Entity | None
@@ -199,6 +205,8 @@ class LineageEdge:
 
 @dataclass(frozen=True, slots=True)
 class SourceWarning:
+    """Says that a source's lineage may be stale or incomplete."""
+
     source: str
     message: str
 

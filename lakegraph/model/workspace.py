@@ -11,6 +11,8 @@ from lakegraph.model.sync import SyncStatus
 
 
 class SourceOrigin(StrEnum):
+    """Where a source was defined."""
+
     CONFIG_FILE = "CONFIG_FILE"
     API = "API"
     INGEST = "INGEST"

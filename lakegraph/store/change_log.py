@@ -10,6 +10,8 @@ from lakegraph.store.transaction import Transaction
 
 
 class Entry(NamedTuple):
+    """A change to log. `actor` is None for one that a sync found."""
+
     urn: str
     action: ChangeAction
     before: Any = None

@@ -34,6 +34,8 @@ class NameKind(StrEnum):
 
 
 class Name(NamedTuple):
+    """A name as a source reported it. Several names can belong to one entity."""
+
     kind: str
     namespace: str
     name: str

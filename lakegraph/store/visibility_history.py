@@ -22,6 +22,8 @@ _S = sightings.c
 
 
 class Level(StrEnum):
+    """What the ids in one row of a caller's history refer to."""
+
     TABLES = "tables"
     COLUMNS = "columns"
     # The tables whose columns the change log has had listed for the caller.

@@ -91,7 +91,7 @@ class Subgraph:
         return origin, target, LineageEdgeKind.DERIVES if is_dataset else LineageEdgeKind.FEEDS
 
 
-def subgraph_of(
+def build_subgraph(
     graph: Graph, walk: Walk, ids: Collection[int] | None = None, *, collapses: bool
 ) -> Subgraph:
     """Build a subgraph from these nodes of a walk, or all, with the edges within one side."""

@@ -1,7 +1,7 @@
-"""Tracks each job's horizon: the time up to which its runs may have been pruned.
+"""Tracks each job's watermark: the time up to which its runs may have been pruned.
 
-Every run that is in effect after the horizon is still stored, so from there on the job's edges can
-be recomputed. Before it they cannot, and are left as they are.
+Every run that is in effect after the watermark is still stored, so from there on the job's edges
+can be recomputed. Before it they cannot, and are left as they are.
 """
 
 from collections.abc import Collection, Mapping, Sequence
@@ -31,21 +31,23 @@ def advance_horizon(tx: Transaction, job_id: int, source: str, at: datetime) -> 
     tx.reconcile(run_horizons, list(row_key), stored, [{**row_key, "at": latest}])
 
 
-def behind_horizons(
-    db: Connection, source: str, new: Sequence[RunFacts], horizons: Mapping[int, datetime]
+def runs_behind_watermarks(
+    db: Connection, source: str, new: Sequence[RunFacts], watermarks: Mapping[int, datetime]
 ) -> set[RunFacts]:
-    """Return the new runs that may repeat a pruned one, and were superseded by the horizon."""
-    old = (r for r in new if r.job_id in horizons and r.last_event_at <= horizons[r.job_id])
+    """Return the new runs that may repeat a pruned one, and were superseded by the watermark."""
+    old = (r for r in new if r.job_id in watermarks and r.last_event_at <= watermarks[r.job_id])
     behind = set()
     for job, job_runs in grouped(old, lambda run: run.job_id).items():
-        r, horizon = runs.c, horizons[job]
-        query = select(runs).where(r.job_id == job, r.source == source, r.first_event_at <= horizon)
-        in_effect = query.where(or_(r.superseded_at.is_(None), r.superseded_at >= horizon))
+        r, watermark = runs.c, watermarks[job]
+        query = select(runs).where(
+            r.job_id == job, r.source == source, r.first_event_at <= watermark
+        )
+        in_effect = query.where(or_(r.superseded_at.is_(None), r.superseded_at >= watermark))
         marked = {run: replace(run) for run in job_runs}
         mark_superseded([*marked.values(), *map(RunFacts.of_row, db.execute(in_effect))])
         behind |= {
             run
             for run, copy in marked.items()
-            if copy.superseded_at and copy.superseded_at <= horizon
+            if copy.superseded_at and copy.superseded_at <= watermark
         }
     return behind

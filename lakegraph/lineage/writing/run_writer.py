@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import select
 
 from lakegraph.identity.entity_resolver import Touched
-from lakegraph.lineage.writing.horizons import behind_horizons, read_horizons
+from lakegraph.lineage.writing.horizons import read_horizons, runs_behind_watermarks
 from lakegraph.lineage.writing.run_edges import write_columns, write_edges
 from lakegraph.lineage.writing.runs import RunFacts, mark_superseded
 from lakegraph.model.batches import grouped
@@ -51,9 +51,9 @@ def write_runs(tx: Transaction, source: str, events: Sequence[RunEvent], touched
 
     # A repeat must not make every later run of its job be read again.
     changed = {k: run for k, run in changed.items() if not _is_as_stored(run, rows.get(k))}
-    horizons = read_horizons(tx.db, source, {job for job, _ in changed}) if changed else {}
+    watermarks = read_horizons(tx.db, source, {job for job, _ in changed}) if changed else {}
     new = [run for key, run in changed.items() if key not in rows]
-    behind = behind_horizons(tx.db, source, new, horizons)
+    behind = runs_behind_watermarks(tx.db, source, new, watermarks)
     if not (changed := {key: run for key, run in changed.items() if run not in behind}):
         return
     rows = {key: row for key, row in rows.items() if key in changed}
@@ -63,7 +63,7 @@ def write_runs(tx: Transaction, source: str, events: Sequence[RunEvent], touched
         is_undone = key in rows and RunFacts.of_row(rows[key]).is_completed and not run.is_completed
         start = EPOCH if is_undone else run.first_event_at
         since[run.job_id] = min(since.get(run.job_id, start), start)
-    since = {job: max(start, horizons.get(job, start)) for job, start in since.items()}
+    since = {job: max(start, watermarks.get(job, start)) for job, start in since.items()}
     rows |= _runs_in_effect(tx, source, since)
     by_job = grouped(
         ({key: RunFacts.of_row(row) for key, row in rows.items()} | changed).values(),

@@ -1,6 +1,7 @@
 """The one writer of lineage: merges any source's records into the facts, and updates the graph."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 from sqlalchemy import select
 
@@ -51,6 +52,7 @@ from lakegraph.store.names import Fact, Name, Statement, ensure_names
 from lakegraph.store.tables import annotations, name_facts, reads
 from lakegraph.store.transaction import Transaction
 
+# The facts that a row of `entities` is derived from.
 _DERIVED_FROM = {Fact.PLATFORM, Fact.CHILD_PLATFORM, Fact.ASSET, Fact.DEFINITION, Fact.IS_LISTED}
 
 
@@ -73,49 +75,56 @@ def write_records(
         if id_ in new:
             touched.add(name.kind, id_)
 
-    jobs = [record for record in records if isinstance(record, JobRecord)]
-    alone = [record for record in records if isinstance(record, DatasetRecord)]
-    datasets = [*alone, *(dataset for job in jobs for dataset in (*job.inputs, *job.outputs))]
+    def of_type(*types: type) -> list[Any]:
+        return [record for record in records if isinstance(record, types)]
+
+    events: list[JobRecord] = of_type(JobRecord)
+    defined_jobs: list[JobDefinition] = of_type(JobDefinition)
+    listed: list[DatasetRecord] = of_type(DatasetRecord)
+    datasets = [*listed, *(each for job in events for each in (*job.inputs, *job.outputs))]
+
+    # What is reported about each name: its aliases, parents, facts and annotations.
     claims = [
         ((ids[node_name(d.name)], ids[alias_name(s)]), d.at) for d in datasets for s in d.symlinks
     ]
     touched.datasets |= write_alias_claims(tx, source, claims, only_new=replacing is not None)
-    touched.jobs |= write_parents(tx, source, reported.parents(jobs, ids))
-    defined = [record for record in records if isinstance(record, JobDefinition)]
-    touched.definitions |= write_memberships(tx, source, reported.memberships(defined, ids))
-    others = [r for r in records if isinstance(r, AssetRecord | ContainerRecord | FlowDefinition)]
-    described: list[reported.Described] = [*jobs, *datasets, *defined, *others]
+    touched.jobs |= write_parents(tx, source, reported.parents(events, ids))
+    touched.definitions |= write_memberships(tx, source, reported.memberships(defined_jobs, ids))
+    others = of_type(AssetRecord, ContainerRecord, FlowDefinition)
+    described = [*events, *datasets, *defined_jobs, *others]
     keys = _write_values(tx, source, described, ids, replacing, touched)
     if replacing:
         withdrawal = Withdrawal(tx, workspace, source, replacing, touched)
         withdrawal.withdraw_all_but(keys, {key for key, _ in claims})
-        untraced = [record for record in records if isinstance(record, UntracedStatement)]
-        untraced += [each for job in defined for each in job.untraced_statements]
-        write_untraced(tx, workspace, source, untraced, ids, replacing)
-    properties = [record for record in records if isinstance(record, PropertyDefinition)]
+        in_jobs = [each for job in defined_jobs for each in job.untraced_statements]
+        write_untraced(tx, workspace, source, of_type(UntracedStatement) + in_jobs, ids, replacing)
     is_all = bool(replacing and replacing.is_error_free and replacing.is_everything)
-    if properties or is_all:
+    if (properties := of_type(PropertyDefinition)) or is_all:
         write_properties(tx, workspace, source, properties, is_all)
-    dropped = ((ids[node_name(d.name)], d.at) for d in alone if d.is_dropped)
-    touched.edge_targets |= write_drops(tx, source, dropped)
-    if jobs:
-        write_runs(tx, source, [_run_event(job, ids) for job in jobs], touched)
-    if used := [record for record in records if isinstance(record, ReadRecord)]:
-        _write_reads(tx, source, used, ids)
-    checked = [record for record in records if isinstance(record, ChecksRecord)]
-    if checked := [*checked, *(each for job in jobs for each in job.checks)]:
-        write_checks(tx, source, checked, ids, kept_runs)
-    retire_undeclared(tx, source, alone, ids)
 
+    # What happened: drops, runs with their edges, queries and checks.
+    dropped = ((ids[node_name(d.name)], d.at) for d in listed if d.is_dropped)
+    touched.edge_targets |= write_drops(tx, source, dropped)
+    if events:
+        write_runs(tx, source, [_run_event(job, ids) for job in events], touched)
+    if queries := of_type(ReadRecord):
+        _write_reads(tx, source, queries, ids)
+    if checks := of_type(ChecksRecord) + [each for job in events for each in job.checks]:
+        write_checks(tx, source, checks, ids, kept_runs)
+    retire_undeclared(tx, source, listed, ids)
+
+    # The edges that no run made.
     retired = 0
-    declared = [_declared_edge(record, ids) for record in records if isinstance(record, EdgeRecord)]
-    declared += [each for job in defined for each in _job_edges(job, ids)]
+    declared = [_declared_edge(record, ids) for record in of_type(EdgeRecord)]
+    declared += [each for job in defined_jobs for each in _job_edges(job, ids)]
     edges = DirectEdges(tx, workspace, source, touched)
     if replacing:
         retired = edges.replace(declared, replacing)
     elif declared:
         edges.edit(declared, {each.to_id for each in declared}, ())
     _write_upstreams(tx, source, edges, datasets, ids)
+
+    # Last, derive the entities and their edges from the facts that changed.
     entity_resolver.update(tx, workspace, touched)
     return retired
 

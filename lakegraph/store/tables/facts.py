@@ -80,7 +80,7 @@ runs = define_table(
     Index(None, "job_id", "first_event_at"),
 )
 
-# For each job and source: runs that were superseded by this time may have been pruned.
+# The watermark of each job and source: runs superseded by this time may have been pruned.
 run_horizons = define_table(
     "run_horizons",
     reference("job_id", "names"),
