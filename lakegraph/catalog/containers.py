@@ -14,8 +14,6 @@ from lakegraph.store.tables import bindings, catalogs, engines, schemas
 from lakegraph.store.transaction import Transaction
 from lakegraph.topology.engines import ConfiguredEngine
 
-listed_now = listed_values
-
 
 def is_newly_listed(row: Any, *, by_service: bool) -> bool:
     """Check whether a stored row has come back, or the service sees it for the first time."""

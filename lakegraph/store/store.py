@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Concatenate, ParamSpec, TypeVar
 
-from sqlalchemy import Connection, exc
+from sqlalchemy import Connection, event, exc
 
 from lakegraph.model.errors import DependencyUnavailable, StoreFull
 from lakegraph.model.findings import ProbeResult
@@ -21,7 +21,7 @@ from lakegraph.store.migrations.runner import is_current, require_current, upgra
 from lakegraph.store.query_cache import CachedQuery, QueryCache
 from lakegraph.store.settings import StoreSettings
 from lakegraph.store.transaction import Revision, Transaction
-from lakegraph.store.write_rules import WRITE_RULES
+from lakegraph.store.write_rules import WRITE_RULES, refuse_raw_write
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -37,6 +37,7 @@ class Store:
     def __init__(self, settings: StoreSettings, record_bytes: int = 64 * MIB) -> None:
         self._breaker = CircuitBreaker()
         self.database = open_database(settings, self._breaker)
+        event.listen(self.database, "before_execute", refuse_raw_write)
         self._cache = QueryCache(record_bytes)
         self.unchanged_since = self._cache.unchanged_since
         self._revision_reader = RevisionReader(self.database)

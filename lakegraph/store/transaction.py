@@ -207,20 +207,13 @@ class Transaction:
             ).scalar_one()
         return self._advanced[revision]
 
-    def touch(self, keys: Iterable[int | str]) -> None:
-        self.stale.keys.update(keys)
-
-    def touch_notes(self, name_ids: Iterable[int]) -> None:
-        self.stale.annotated_names.update(name_ids)
-
     def touch_everything(self) -> None:
+        """Drop every cached entity, for a change that no table shows."""
         self.stale.is_everything = True
 
-    def reindex(self, subjects: Iterable[int | str]) -> None:
-        self.stale.documents.update(subjects)
-
-    def reindex_activity(self, name_ids: Iterable[int]) -> None:
-        self.stale.activity.update(name_ids)
+    def reindex(self, urns: Iterable[str]) -> None:
+        """Queue entities for search reindexing, for a change that no table shows."""
+        self.stale.documents.update(urns)
 
     def finish(self) -> bool:
         """Write the queued invalidations and reindexing. Returns whether any revision advanced."""
