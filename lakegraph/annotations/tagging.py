@@ -102,7 +102,7 @@ class TagEdits:
         name = self._governed_name(tag)
 
         def is_this_tag(other: str) -> bool:
-            return self._governed.spelt(other) == name
+            return self._governed.configured_name(other) == name
 
         def write(tx: Transaction) -> None:
             rejections = self._editor.writer(tx, caller, entity, Attribute.REJECTED_TAGS)
@@ -127,7 +127,7 @@ class TagEdits:
         )
 
     def _governed_name(self, tag: str) -> str:
-        if name := self._governed.spelt(tag.strip()):
+        if name := self._governed.configured_name(tag.strip()):
             return name
         raise BadInput("That is not a governed tag.", ["input", "tag"], self._governed.all)
 
@@ -140,11 +140,13 @@ class TagEdits:
         expected: Expected | None = None,
     ) -> Entity:
         governed = self._governed.among(names)
-        names = [self._governed.spelt(name) or name for name in names]
+        names = [self._governed.configured_name(name) or name for name in names]
         if governed and not add:
             # A source may spell it in another case.
             (stored,) = await self._reader.stored(caller, [entity], Attribute.TAGS)
-            names += [t for t in members(unwrap(stored)) if self._governed.spelt(t) in governed]
+            names += [
+                t for t in members(unwrap(stored)) if self._governed.configured_name(t) in governed
+            ]
         authority = self._editor.authority_of(caller.workspace)
         edit = ChangeTags(names, add, expected, self._governed, authority, self._limits)
         await self._editor.apply(caller, entity, edit)

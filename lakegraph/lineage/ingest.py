@@ -191,6 +191,8 @@ class IngestService:
         def columns_of(name: ReportedName, only_listed: bool = False) -> Sequence[Field] | None:
             return read(known_columns, naming, workspace, node_name(name), only_listed=only_listed)
 
+        def tables_in(namespace: str) -> Sequence[tuple[str, ...]]:
+            return read(known_tables, workspace, namespace)
+
         listed_columns = partial(columns_of, only_listed=True)
-        tables_in = partial(read, known_tables, workspace)
         return ReadContext(self._limits, columns_of, listed_columns, tables_in, naming.schemes)

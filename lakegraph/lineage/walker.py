@@ -165,10 +165,10 @@ class Walker:
 
     async def retry_on_merge(self, compute: Callable[[], Awaitable[T]]) -> T:
         """Call `compute`, and again if nodes merged meanwhile, as when a new table is listed."""
-        before = self._store.identities()
+        before = self._store.identity_version()
         for _ in range(RETRIES):
             result = await compute()
-            after = self._store.identities()
+            after = self._store.identity_version()
             if after == before:
                 return result
             before = after

@@ -20,12 +20,12 @@ class GovernedTags:
         self.all = tags
         self._by_fold = {tag.casefold(): tag for tag in tags}
 
-    def spelt(self, tag: str) -> str | None:
+    def configured_name(self, tag: str) -> str | None:
         """Return a governed tag in its configured spelling, or None if it is not governed."""
         return self._by_fold.get(tag.casefold())
 
     def among(self, tags: Iterable[str]) -> set[str]:
-        return set(filter(None, map(self.spelt, tags)))
+        return set(filter(None, map(self.configured_name, tags)))
 
 
 class EditedText(str):

@@ -65,7 +65,7 @@ class Fact(StrEnum):
     CHILD_PLATFORM = "child_platform"
 
 
-class Statement(NamedTuple):
+class ReportedValue(NamedTuple):
     """The value that a source reported for one fact, and when."""
 
     value: Any
@@ -100,10 +100,12 @@ def read_names(db: Connection, ids: Iterable[int]) -> dict[int, Name]:
     return {row.id: Name(row.kind, row.namespace, row.name) for row in rows}
 
 
-def read_facts(db: Connection, name_ids: Iterable[int], fact: Fact) -> dict[int, Statement]:
+def read_facts(db: Connection, name_ids: Iterable[int], fact: Fact) -> dict[int, ReportedValue]:
     """Read the latest value of a fact for each name, whichever source reported it."""
     query = select(name_facts).where(
         among(name_facts.c.name_id, name_ids), name_facts.c.attribute == fact
     )
-    reported = [(row.name_id, Statement(row.value, row.observed_at)) for row in db.execute(query)]
+    reported = [
+        (row.name_id, ReportedValue(row.value, row.observed_at)) for row in db.execute(query)
+    ]
     return dict(sorted(reported, key=lambda pair: pair[1].recency))

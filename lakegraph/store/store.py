@@ -98,7 +98,7 @@ class Store:
         others = set(tokens) - recent
         return recent | await self.read(logged_commits, others) if others else recent
 
-    def identities(self) -> tuple[int, int]:
+    def identity_version(self) -> tuple[int, int]:
         """Return a value that changes whenever a name may have come to mean another entity."""
         return self.revision(Revision.SNAPSHOT), self._cache.full_invalidations
 

@@ -43,13 +43,13 @@ Tables: TypeAlias = Sequence[Table]
 TableKey: TypeAlias = tuple[Schema, str]
 
 
-def _containers(db: Connection, _: Collection[None]) -> Mapping[None, Containers]:
+def _read_containers(db: Connection, _: Collection[None]) -> Mapping[None, Containers]:
     catalogs = read_catalogs(db)
     return {None: Containers(catalogs, read_schemas(db, catalogs))}
 
 
-def _tables_in(db: Connection, schemas: Collection[Schema]) -> Mapping[Schema, Tables]:
-    rows = _rows(db, among(relations.c.schema_id, {schema.row_id for schema in schemas}))
+def _read_tables_in(db: Connection, schemas: Collection[Schema]) -> Mapping[Schema, Tables]:
+    rows = _read_rows(db, among(relations.c.schema_id, {schema.row_id for schema in schemas}))
     by_schema = grouped(sorted(rows, key=lambda row: row.name), lambda row: row.schema_id)
     return {s: [table_of(row, s) for row in by_schema.get(s.row_id, ())] for s in schemas}
 
@@ -62,7 +62,7 @@ class TableIds(NamedTuple):
     revision: int
 
 
-def _table_ids(db: Connection, schema_ids: Collection[int]) -> Mapping[int, TableIds]:
+def _read_table_ids(db: Connection, schema_ids: Collection[int]) -> Mapping[int, TableIds]:
     revision = current_revision(db, Revision.SNAPSHOT)
     found: dict[int, dict[str, int]] = {id_: {} for id_ in schema_ids}
     query = select(relations.c.schema_id, relations.c.name, relations.c.id)
@@ -72,9 +72,7 @@ def _table_ids(db: Connection, schema_ids: Collection[int]) -> Mapping[int, Tabl
     return {id_: TableIds(ids, IdSet.of(ids.values()), revision) for id_, ids in found.items()}
 
 
-def _shared_table_ids(
-    db: Connection, _: Collection[None]
-) -> Mapping[None, Sequence[Sequence[int]]]:
+def _read_shared(db: Connection, _: Collection[None]) -> Mapping[None, Sequence[Sequence[int]]]:
     r = relations.c
     shared = select(r.urn).group_by(r.urn).having(func.count() > 1)
     query = select(r.id, r.urn, r.home, catalogs.c.name).where(IS_DATASET, r.urn.in_(shared))
@@ -83,9 +81,9 @@ def _shared_table_ids(
     return {None: [[row.id for row in group] for group in by_urn.values() if group[1:]]}
 
 
-def _tables_named(db: Connection, keys: Collection[TableKey]) -> Mapping[TableKey, Tables]:
+def _read_tables_named(db: Connection, keys: Collection[TableKey]) -> Mapping[TableKey, Tables]:
     wanted = {folded_path([schema.name, name]) for schema, name in keys}
-    rows = _rows(db, among(relations.c.table_key, wanted))
+    rows = _read_rows(db, among(relations.c.table_key, wanted))
     group = grouped(rows, lambda row: (row.schema_id, row.folded_name))
     return {
         (schema, name): [table_of(row, schema) for row in group.get((schema.row_id, name), ())]
@@ -100,7 +98,7 @@ def listings_shelf(store: Store) -> CachedQuery[str, Tables]:
         schemas = store.cached_in(db, CONTAINERS, [None])[None].by_id
         tables = [
             table_of(row, schemas[row.schema_id])
-            for row in _rows(db, among(relations.c.urn, urns))
+            for row in _read_rows(db, among(relations.c.urn, urns))
             if row.readability != Readability.FOREIGN and row.schema_id in schemas
         ]
         tables.sort(key=lambda table: (table.path != table.named_path, table.path))
@@ -115,13 +113,15 @@ def tables_shelf(store: Store) -> CachedQuery[int, Tables]:
 
     def read(db: Connection, ids: Collection[int]) -> Mapping[int, Tables]:
         schemas = store.cached_in(db, CONTAINERS, [None])[None].by_id
-        rows = (row for row in _rows(db, among(relations.c.id, ids)) if row.schema_id in schemas)
+        rows = (
+            row for row in _read_rows(db, among(relations.c.id, ids)) if row.schema_id in schemas
+        )
         return dict.fromkeys(ids, ()) | {r.id: (table_of(r, schemas[r.schema_id]),) for r in rows}
 
     return CachedQuery(Revision.SNAPSHOT, read, _weigh_tables)
 
 
-def _columns(
+def _read_columns(
     db: Connection, keys: Collection[tuple[Table, IdSet]]
 ) -> Mapping[tuple[Table, IdSet], list[Column]]:
     """Read the columns in each id set.
@@ -138,19 +138,19 @@ def _columns(
     }
 
 
-def _column_ids(db: Connection, table_ids: Collection[int]) -> Mapping[int, IdSet]:
+def _read_column_ids(db: Connection, table_ids: Collection[int]) -> Mapping[int, IdSet]:
     query = select(columns.c.relation_id, columns.c.id)
     rows = db.execute(query.where(among(columns.c.relation_id, table_ids))).all()
     by_table = grouped(rows, itemgetter(0))
     return {id_: IdSet.of(row[1] for row in by_table.get(id_, ())) for id_ in table_ids}
 
 
-def _broken(db: Connection, _: Collection[None]) -> Mapping[None, IdSet]:
+def _read_broken(db: Connection, _: Collection[None]) -> Mapping[None, IdSet]:
     is_broken = relations.c.readability == Readability.BROKEN
     return {None: IdSet.of(db.scalars(select(relations.c.id).where(is_broken, IS_LISTED)))}
 
 
-def _rows(db: Connection, where: ColumnElement[bool]) -> Sequence[Any]:
+def _read_rows(db: Connection, where: ColumnElement[bool]) -> Sequence[Any]:
     return db.execute(select(*TABLE_COLUMNS).where(where, IS_LISTED)).all()
 
 
@@ -158,19 +158,23 @@ def _weigh_tables(tables: Tables) -> int:
     return 300 + TABLE_BYTES * len(tables)
 
 
-CONTAINERS = CachedQuery(Revision.SNAPSHOT, _containers, lambda all_: TABLE_BYTES * len(all_.by_id))
+CONTAINERS = CachedQuery(
+    Revision.SNAPSHOT, _read_containers, lambda all_: TABLE_BYTES * len(all_.by_id)
+)
 # A schema's tables, in name order.
-TABLES_IN = CachedQuery(Revision.SNAPSHOT, _tables_in, _weigh_tables)
+TABLES_IN = CachedQuery(Revision.SNAPSHOT, _read_tables_in, _weigh_tables)
 # The table ids of each schema, by its id. Every caller's listing is matched with these.
-TABLE_IDS = CachedQuery(Revision.SNAPSHOT, _table_ids, lambda ids: 400 + 150 * len(ids.by_name))
+TABLE_IDS = CachedQuery(
+    Revision.SNAPSHOT, _read_table_ids, lambda ids: 400 + 150 * len(ids.by_name)
+)
 # The ids under which one dataset is listed in several catalogs, its home first.
-TWINS = CachedQuery(Revision.SNAPSHOT, _shared_table_ids, lambda groups: 300 + 200 * len(groups))
+TWINS = CachedQuery(Revision.SNAPSHOT, _read_shared, lambda groups: 300 + 200 * len(groups))
 # Tables by schema and lower-cased name.
-TABLES_NAMED = CachedQuery(Revision.SNAPSHOT, _tables_named, _weigh_tables)
+TABLES_NAMED = CachedQuery(Revision.SNAPSHOT, _read_tables_named, _weigh_tables)
 COLUMNS = CachedQuery(
-    Revision.SNAPSHOT, _columns, lambda columns: 300 + COLUMN_BYTES * len(columns)
+    Revision.SNAPSHOT, _read_columns, lambda columns: 300 + COLUMN_BYTES * len(columns)
 )
 # The column ids of each table, by its id.
-COLUMN_IDS = CachedQuery(Revision.SNAPSHOT, _column_ids, lambda ids: 400 + ids.size_bytes)
+COLUMN_IDS = CachedQuery(Revision.SNAPSHOT, _read_column_ids, lambda ids: 400 + ids.size_bytes)
 # The tables that could not be opened when they were last described.
-BROKEN_TABLES = CachedQuery(Revision.SNAPSHOT, _broken, lambda ids: 400 + ids.size_bytes)
+BROKEN_TABLES = CachedQuery(Revision.SNAPSHOT, _read_broken, lambda ids: 400 + ids.size_bytes)

@@ -12,7 +12,7 @@ from lakegraph.lineage.writing.direct_edges import ReadScope
 from lakegraph.model.batches import grouped
 from lakegraph.model.vocabulary import PropertyDefinition
 from lakegraph.store.column_types import among
-from lakegraph.store.names import Statement
+from lakegraph.store.names import ReportedValue
 from lakegraph.store.tables import alias_claims, definitions, drops, job_parents
 from lakegraph.store.transaction import Difference, Transaction
 from lakegraph.store.vocabulary import details_of
@@ -26,7 +26,7 @@ def write_latest(
     table: Table,
     key: Sequence[str],
     source: str,
-    given: Iterable[tuple[Key, Statement]],
+    given: Iterable[tuple[Key, ReportedValue]],
     replacing: ReadScope | None,
 ) -> list[Mapping[str, Any]]:
     """Write values into `name_facts` or `annotations`.
@@ -41,7 +41,7 @@ def write_latest(
     for values, pairs in candidates.items():
         latest = max((statement for _, statement in pairs), key=lambda each: each.recency)
         if row := stored.get(values):
-            known = Statement(row.value, row.observed_at)
+            known = ReportedValue(row.value, row.observed_at)
             if replacing:
                 keeps_stored = known.value == latest.value or replacing.has_missed(
                     row.observed_at, tx.now

@@ -21,7 +21,7 @@ from lakegraph.sources.records import (
     Properties,
 )
 from lakegraph.sql.fingerprints import without_literals
-from lakegraph.store.names import Fact, Name, Statement
+from lakegraph.store.names import Fact, Name, ReportedValue
 from lakegraph.store.snapshot import fields_to_json
 
 Node = DatasetRecord | AssetRecord | ContainerRecord | FlowDefinition | JobDefinition
@@ -43,42 +43,44 @@ def memberships(
         yield (ids[node_name(job.name)], ids[node_name(job.name.flow)], True), job.at
 
 
-def facts(records: Iterable[Described], ids: Mapping[Name, int]) -> Iterator[tuple[Key, Statement]]:
+def facts(
+    records: Iterable[Described], ids: Mapping[Name, int]
+) -> Iterator[tuple[Key, ReportedValue]]:
     for record in records:
         if isinstance(record, JobRecord):
             yield from _job_facts(record, ids)
             continue
         for fact, value in _node_facts(record):
-            yield (ids[node_name(record.name)], fact), Statement(value, record.at)
+            yield (ids[node_name(record.name)], fact), ReportedValue(value, record.at)
         if isinstance(record, DatasetRecord) and record.has_inferred_columns:
             # It replaces this source's own schema, and yields to that of any other.
-            yield (ids[node_name(record.name)], Fact.COLUMNS), Statement([], EPOCH)
+            yield (ids[node_name(record.name)], Fact.COLUMNS), ReportedValue([], EPOCH)
 
 
 def annotations(
     records: Iterable[Described], ids: Mapping[Name, int]
-) -> Iterator[tuple[Key, Statement]]:
+) -> Iterator[tuple[Key, ReportedValue]]:
     for record in records:
         name = job_name(record.name) if isinstance(record, JobRecord) else node_name(record.name)
         for path, attribute, value in _annotations(record):
             if isinstance(value, EditedText):
                 value = {"edited": str(value), "original": value.original}
             if value is not None:
-                yield (ids[name], path, attribute), Statement(value, record.at)
+                yield (ids[name], path, attribute), ReportedValue(value, record.at)
 
 
-def _job_facts(job: JobRecord, ids: Mapping[Name, int]) -> Iterator[tuple[Key, Statement]]:
+def _job_facts(job: JobRecord, ids: Mapping[Name, int]) -> Iterator[tuple[Key, ReportedValue]]:
     id_ = ids[job_name(job.name)]
     # Dated at the epoch, a value yields to any other. Among those the value decides.
-    yield (id_, Fact.PLATFORM), Statement(job.platform or "", job.at if job.platform else EPOCH)
+    yield (id_, Fact.PLATFORM), ReportedValue(job.platform or "", job.at if job.platform else EPOCH)
     if job.platform and (top := job.root or job.parent):
-        yield (ids[job_name(top)], Fact.CHILD_PLATFORM), Statement(job.platform, EPOCH)
+        yield (ids[job_name(top)], Fact.CHILD_PLATFORM), ReportedValue(job.platform, EPOCH)
     if job.sql is not None:
-        yield (id_, Fact.SQL), Statement(job.sql, job.at)
+        yield (id_, Fact.SQL), ReportedValue(job.sql, job.at)
     if job.schedule is not None:
-        yield (id_, Fact.SCHEDULE), Statement(job.schedule, job.at)
+        yield (id_, Fact.SCHEDULE), ReportedValue(job.schedule, job.at)
     if job.code:
-        yield (id_, Fact.CODE), Statement(job.code._asdict(), job.at)
+        yield (id_, Fact.CODE), ReportedValue(job.code._asdict(), job.at)
 
 
 def _node_facts(record: Node) -> Iterator[tuple[Fact, Any]]:

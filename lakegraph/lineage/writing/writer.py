@@ -48,7 +48,7 @@ from lakegraph.sources.records import (
     UntracedStatement,
 )
 from lakegraph.store.column_types import among
-from lakegraph.store.names import Fact, Name, Statement, ensure_names
+from lakegraph.store.names import Fact, Name, ReportedValue, ensure_names
 from lakegraph.store.tables import annotations, name_facts, reads
 from lakegraph.store.transaction import Transaction
 
@@ -91,7 +91,7 @@ def write_records(
     touched.jobs |= write_parents(tx, source, reported.parents(events, ids))
     touched.definitions |= write_memberships(tx, source, reported.memberships(defined_jobs, ids))
     others = of_type(AssetRecord, ContainerRecord, FlowDefinition)
-    described = [*events, *datasets, *defined_jobs, *others]
+    described: list[reported.Described] = [*events, *datasets, *defined_jobs, *others]
     keys = _write_values(tx, source, described, ids, replacing, touched)
     if replacing:
         withdrawal = Withdrawal(tx, workspace, source, replacing, touched)
@@ -215,7 +215,7 @@ def _write_upstreams(
             continue
         target, upstreams = ids[node_name(dataset.name)], sorted(dataset.upstreams.items())
         digest = digest_of([(*origin, column_values(columns)) for origin, columns in upstreams])
-        reported.append(((target, Fact.UPSTREAMS), Statement(digest, dataset.at)))
+        reported.append(((target, Fact.UPSTREAMS), ReportedValue(digest, dataset.at)))
         kind = LineageEdgeKind.DERIVES
         declared[target, digest] = [
             DeclaredEdge(ids[node_name(origin)], target, kind, "", each.confidence, each, digest)
