@@ -1,9 +1,11 @@
 """Pages and follows the change log, narrowed to what the caller sees now."""
 
 import asyncio
+import hashlib
 import math
 import time
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from operator import attrgetter
 from typing import Any
@@ -12,9 +14,8 @@ from sqlalchemy import ColumnElement, Connection, select, true
 
 from lakegraph.access.access import Access
 from lakegraph.access.partial import PartialList
-from lakegraph.changes.cursors import BY_TOKEN, CursorCodec, Position
-from lakegraph.changes.reader import LogReader
-from lakegraph.changes.visibility import ChangeVisibility
+from lakegraph.changes.cursors import BY_TOKEN, CursorCodec, PendingEntry, Position
+from lakegraph.changes.visibility import ChangeVisibility, VisibleEntry
 from lakegraph.model.caller import Caller
 from lakegraph.model.changes import Change
 from lakegraph.model.entities import Entity
@@ -35,6 +36,50 @@ DELIVERY_SECONDS = 1
 RETRY_SECONDS = 3.0
 _C = changes.c
 _WHY_GONE = "It may have been pruned, or be from before the store was restored."
+
+
+class LogReader:
+    """The state of one page or one subscription. Each cursor that it gives out restores it."""
+
+    def __init__(self, cursors: CursorCodec, position: Position, after: str | None) -> None:
+        self._cursors = cursors
+        self._after = after or ""
+        # The latest entry that the client was sent.
+        self._position = position
+        self._pending = {each.id: each for each in cursors.pending(position, self._after)}
+        # What the pending entries are about. None until they have been read.
+        self._urns: set[str] | None = None if self._pending else set()
+
+    @property
+    def pending_ids(self) -> list[int]:
+        return list(self._pending)
+
+    def must_retry_before(self, rows: Sequence[Any]) -> bool:
+        """Check whether these new entries could overtake a pending one about the same entity."""
+        return self._urns is None or not self._urns.isdisjoint(row.urn for row in rows)
+
+    def keep_only(self, rows: Sequence[Any]) -> None:
+        """Forget the pending entries that are not among these, since they were pruned."""
+        self._pending = {row.id: self._pending[row.id] for row in rows}
+        self._urns = {row.urn for row in rows}
+
+    def take(self, entries: Iterable[VisibleEntry], outage: bytes) -> Iterator[tuple[int, Change]]:
+        """Yield each change that is due to the client, with its entry's id.
+
+        `outage` describes what the caller cannot list now, and is empty if there is nothing.
+        """
+        salt = outage and hashlib.blake2b(self._after.encode() + outage, digest_size=16).digest()
+        for row, change, is_final in entries:
+            earlier = self._pending.pop(row.id, None)
+            was_summarized = bool(earlier and earlier.was_summarized)
+            if not is_final:
+                self._pending[row.id] = PendingEntry(row.id, was_summarized or change is not None)
+                self._urns = self._urns or set()
+                self._urns.add(row.urn)
+            if change and not (was_summarized and change.entity is None):
+                self._position = max(self._position, Position(row.id, row.token))
+                cursor = self._cursors.cursor(self._position, self._pending.values(), salt)
+                yield row.id, replace(change, cursor=cursor)
 
 
 class ChangeLog:

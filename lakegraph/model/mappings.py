@@ -19,7 +19,7 @@ class Crossing(NamedTuple):
     target: int
 
 
-# A plain tuple equals its Crossing, and is made in a tenth of the time.
+# A plain tuple equals its `Crossing`, and is made in a tenth of the time.
 HopKey: TypeAlias = tuple[int, int | None, int]
 
 

@@ -45,7 +45,7 @@ definitions = define_table(
     required("details", Json),
     # The source that defined it, or empty once a user has saved it.
     required("source"),
-    # Entities keep referring to a removed definition, and show it again if its name is saved anew.
+    # Entities keep referring to a removed definition, and show it once its name is saved again.
     required("is_removed", Boolean),
     UniqueConstraint("workspace", "key"),
 )
