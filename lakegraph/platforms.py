@@ -201,5 +201,5 @@ _AFTER_AN_ACCOUNT = re.compile(r"(?:\.privatelink)?(?:\.snowflakecomputing\.\w+)
 
 
 def snowflake_account(host: str) -> str:
-    """Snowflake's tables are named by their account, whichever of its addresses reaches it."""
+    """Return the account in a Snowflake host. Tables are named by it, whatever the address."""
     return _AFTER_AN_ACCOUNT.sub("", host)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import Protocol
 
 from lakegraph.connectors.engine import TableInfo
-from lakegraph.connectors.reading import Query, Take
+from lakegraph.connectors.reading import Query, RowHandler
 from lakegraph.runtime.deadline import Call
 from lakegraph.sql.syntax import Syntax
 
@@ -47,5 +47,5 @@ class QueryClient(MetadataClient, Protocol):
     def syntax(self) -> Syntax:
         """The database's SQL syntax. It must ignore the catalog in a table's path."""
 
-    def query(self, call: Call, query: Query, take: Take) -> None:
-        """Run a read-only query and stream its rows to `take`. Raises as `Reader.query` does."""
+    def query(self, call: Call, query: Query, on_row: RowHandler) -> None:
+        """Run a read-only query and stream its rows to `on_row`. Raises as `Reader.query` does."""

@@ -69,9 +69,11 @@ class ConnectionConfig:
     @property
     def addresses(self) -> list[DatabaseAddress]:
         """Its own address, followed by those in `namespaces`."""
-        own = self.settings.lineage_address
-        others = (DatabaseAddress(each, own and own.database) for each in self.settings.namespaces)
-        return list(dict.fromkeys(filter(None, [own, *others])))
+        address = self.settings.lineage_address
+        others = (
+            DatabaseAddress(each, address and address.database) for each in self.settings.namespaces
+        )
+        return list(dict.fromkeys(filter(None, [address, *others])))
 
     @property
     def takes_grants(self) -> bool:

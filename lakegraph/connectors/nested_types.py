@@ -1,4 +1,4 @@
-"""Rows, arrays and maps as Trino spells them. A type is a Field that has no name yet."""
+"""Builds row, array and map types as Trino spells them. A type is a `Field` with no name yet."""
 
 import re
 from collections.abc import Iterable
@@ -12,11 +12,11 @@ _PLAIN = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 
 def row_of(fields: Iterable[Field]) -> Field:
     members = tuple(fields)
-    spelt = (
+    texts = (
         f"{each.name if _PLAIN.fullmatch(each.name) else quoted(each.name)} {each.data_type}"
         for each in members
     )
-    return Field("", f"row({', '.join(spelt)})", members=members)
+    return Field("", f"row({', '.join(texts)})", members=members)
 
 
 def array_of(element: Field) -> Field:

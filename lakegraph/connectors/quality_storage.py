@@ -1,4 +1,4 @@
-"""What an engine provides for keeping a copy of quality configs and results, for others to read."""
+"""The interface through which an engine keeps a readable copy of quality rules and results."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -6,6 +6,8 @@ from typing import NamedTuple, Protocol
 
 
 class TableRow(NamedTuple):
+    """One table's quality configuration."""
+
     workspace: str
     # `catalog.schema.table` as the engine spells it, quoted where SQL needs that.
     table_name: str
@@ -15,6 +17,8 @@ class TableRow(NamedTuple):
 
 
 class RuleRow(NamedTuple):
+    """One rule of a table's configuration."""
+
     workspace: str
     table_name: str
     version: int
@@ -27,6 +31,8 @@ class RuleRow(NamedTuple):
 
 
 class ResultRow(NamedTuple):
+    """One rule's result in one run."""
+
     workspace: str
     table_name: str
     run_id: str
@@ -40,7 +46,9 @@ class ResultRow(NamedTuple):
     ended_at: datetime
 
 
-class Contract(NamedTuple):
+class StorageCheck(NamedTuple):
+    """What is wrong with the storage's tables, and whether they have rows."""
+
     # For the operator and admins. They name no table but the storage's own.
     problems: Sequence[str]
     has_configs: bool = True
@@ -48,11 +56,11 @@ class Contract(NamedTuple):
 
 
 class QualityStorage(Protocol):
-    """Every call can be repeated."""
+    """An engine's tables for that copy. Every call is safe to repeat."""
 
     async def set_up(self) -> None: ...
 
-    async def check(self) -> Contract: ...
+    async def check(self) -> StorageCheck: ...
 
     async def write_configs(self, tables: Sequence[TableRow], rules: Sequence[RuleRow]) -> None: ...
 

@@ -1,8 +1,8 @@
-"""What an engine provides for reading a table itself: its rows, its commits and its layout."""
+"""The interface through which an engine reads a table's rows, commits and partition columns."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import datetime
-from typing import NamedTuple, Protocol, TypeAlias
+from typing import NamedTuple, Protocol, TypeAlias, TypeVar
 
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import TableFormat
@@ -11,21 +11,26 @@ from lakegraph.model.history import Commit
 from lakegraph.model.paths import TablePath
 from lakegraph.sql.syntax import Syntax
 
+T = TypeVar("T")
 # Values as the engine spells them. None is NULL.
 Row: TypeAlias = Sequence[str | None]
-# Is given each row, on any thread, and answers whether it wants another.
-Take: TypeAlias = Callable[[Row], bool]
+# Is called with each row, on any thread. It returns whether it wants another.
+RowHandler: TypeAlias = Callable[[Row], bool]
 
 
 class Query(NamedTuple):
+    """A read-only statement, with what it reads."""
+
     sql: str
     # Every table in it, with the top-level columns that it names.
     reads: Mapping[TablePath, Collection[str]]
-    # No more of a value than this is needed.
+    # Values may be cut to this length.
     characters: int = 1_000
 
 
 class Stored(NamedTuple):
+    """A table's path and format."""
+
     path: TablePath
     table_format: TableFormat | None
 
@@ -52,35 +57,45 @@ class UnsupportedTable(BrokenTable):
 
 
 class Reader(Protocol):
-    """A denial is Forbidden, a table that is gone TableGone, and a statement that the engine could
-    not run StatementFailed. A call that is cancelled ends its work on the engine.
+    """Reads tables as a caller.
+
+    A denial raises `Forbidden`, a missing table `TableGone`, and a statement that the engine could
+    not run `StatementFailed`. Cancelling a call ends its work on the engine.
     """
 
     @property
     def syntax(self) -> Syntax: ...
 
-    async def query(self, who: Caller, query: Query, take: Take) -> str | None:
-        """Holds few rows at a time. Answers the engine's id for the query, if it has one."""
+    async def query(self, who: Caller, query: Query, on_row: RowHandler) -> str | None:
+        """Stream a query's rows to `on_row`. Returns the engine's id for the query, if any."""
 
     async def commits(
         self, who: Caller, table: Stored, after: Commit | None, count: int
     ) -> list[Commit]:
-        """Newest first, and fewer than `count` only where the log ends. 0 checks only access."""
+        """Return the `count` commits that are older than `after`, newest first.
+
+        There are fewer only where the log ends. A `count` of 0 only checks access.
+        """
 
     async def created_at(self, who: Caller, table: Stored) -> datetime | None:
-        """For a Delta or Iceberg table."""
+        """Return when a Delta or Iceberg table was created."""
 
     async def partition_columns(self, table: Stored) -> Sequence[str] | None:
-        """Their paths, asked as the service identity like the rest of a table's structure."""
+        """Return the partition columns' paths. Like all structure, they are read as the service."""
+
+
+def collect_into(rows: list[T]) -> Callable[[T], bool]:
+    """Return a row handler that appends every row to `rows`."""
+
+    def collect(row: T) -> bool:
+        rows.append(row)
+        return True
+
+    return collect
 
 
 async def only_row(reader: Reader, who: Caller, query: Query) -> Row:
     rows: list[Row] = []
-
-    def keep(row: Row) -> bool:
-        rows.append(row)
-        return True
-
-    await reader.query(who, query, keep)
+    await reader.query(who, query, collect_into(rows))
     (row,) = rows
     return row

@@ -13,7 +13,7 @@ _READER = re.compile(r"\bcurrent_(?:user|groups)\b", re.IGNORECASE)
 
 
 class Restrictions(NamedTuple):
-    """What would apply to one statement that reads some columns of some tables."""
+    """The masks and row filters that would apply to one statement."""
 
     # A row filter, or a mask behind a view. Any value may then differ from person to person.
     on_rows: bool = False
@@ -34,9 +34,10 @@ class ReportsRestrictions(Protocol):
 async def restrictions_of(
     engine: Engine, who: Caller, reads: Mapping[TablePath, Collection[str]]
 ) -> Restrictions:
-    """Read no rows, and raise Forbidden unless `who` may read all of those columns.
+    """Find the masks and row filters for these columns, without reading rows.
 
-    An engine that has no way to tell is taken to filter everything.
+    Raises `Forbidden` unless `who` may read them all. An engine that has no way to tell is assumed
+    to filter everything.
     """
     reader = engine.reader
     if isinstance(reader, ReportsRestrictions):
@@ -50,5 +51,5 @@ async def restrictions_of(
 
 
 def names_its_reader(sql: str) -> bool:
-    """Whether a view or a filter can give each person other rows."""
+    """Check whether a view's or a filter's SQL can give each user different rows."""
     return _READER.search(sql) is not None

@@ -29,24 +29,26 @@ _DAMAGE = (
 
 
 class Member(NamedTuple):
+    """One file of a zip, or the error in reading it."""
+
     # Its name, after those of the inner zips that it is in.
     path: tuple[str, ...]
     data: bytes | BadInput
 
 
 def members(data: bytes, limits: Limits, is_wanted: Callable[[str], bool]) -> Iterator[Member]:
-    """A member that cannot be read fails alone. A damaged outer zip, or a limit, raises."""
-    return _Unpacking(limits, is_wanted).members(data, ())
+    """Yield the wanted files. An unreadable one fails alone. A damaged zip, or a limit, raises."""
+    return _Unpacker(limits, is_wanted).members(data, ())
 
 
-class _Unpacking:
+class _Unpacker:
     def __init__(self, limits: Limits, is_wanted: Callable[[str], bool]) -> None:
         self._limits = limits
         self._is_wanted = is_wanted
         self._bytes = self._count = 0
 
     def members(self, data: bytes, within: tuple[str, ...]) -> Iterator[Member]:
-        with self._opened(data, within) as archive:
+        with self._open(data, within) as archive:
             for entry in archive.infolist():
                 name = made_storable(entry.filename.replace("\\", "/"))
                 try:
@@ -59,7 +61,7 @@ class _Unpacking:
                 except BadInput as error:
                     yield Member((*within, name), error)
 
-    def _opened(self, data: bytes, within: tuple[str, ...]) -> zipfile.ZipFile:
+    def _open(self, data: bytes, within: tuple[str, ...]) -> zipfile.ZipFile:
         if len(within) >= MAX_DEPTH:
             raise BadInput(f"Zips are nested more than {MAX_DEPTH} deep.")
         # Counted before zipfile makes an object of each.

@@ -1,4 +1,4 @@
-"""boto3 clients that take nothing from their surroundings unless they are told to."""
+"""Sets up boto3 so that it reads no profile or endpoint from this machine unless told to."""
 
 import os
 from typing import Any
@@ -14,7 +14,7 @@ _NO_PROFILE = {
 
 
 def aws_session(*, is_ambient: bool) -> Any:
-    """A client that is given no keys still looks for some, unless it signs nothing."""
+    """Create a session. A client that signs, and is given no keys, still looks for some."""
     import boto3
     import botocore.session
 
@@ -23,7 +23,7 @@ def aws_session(*, is_ambient: bool) -> Any:
 
 
 def aws_config(seconds: float, **more: object) -> Any:
-    """`seconds` is for one request, with its retries."""
+    """Configure a client. `seconds` is for one request, with its retries."""
     import botocore.config
 
     return botocore.config.Config(

@@ -1,4 +1,4 @@
-"""Keeps calls from queueing up to wait, each in turn, for a dependency that hangs."""
+"""A circuit breaker, which keeps calls from queueing up behind a dependency that hangs."""
 
 import math
 import time
@@ -9,7 +9,7 @@ from lakegraph.model.errors import DependencyUnavailable
 
 
 class CircuitBreaker:
-    """After a slow failure, calls fail at once for a moment. A quick one holds up nobody."""
+    """Fails calls at once for a moment after a slow failure. A quick failure does not open it."""
 
     def __init__(self, slow_seconds: float = 1, rest_seconds: float = 1) -> None:
         self._slow_seconds = slow_seconds

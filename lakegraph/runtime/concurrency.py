@@ -16,8 +16,8 @@ class ConcurrencyLimiter:
 
     @asynccontextmanager
     async def take(self, caller: Caller) -> AsyncIterator[None]:
-        """A caller waits behind their own work first, and so takes few places in the line."""
-        who = (caller.issuer, caller.username)
-        own = self._callers.setdefault(who, asyncio.Semaphore(self._per_caller))
-        async with own, self._overall:
+        """Wait for a slot. Callers queue behind their own work first, so none fills the queue."""
+        key = (caller.issuer, caller.username)
+        semaphore = self._callers.setdefault(key, asyncio.Semaphore(self._per_caller))
+        async with semaphore, self._overall:
             yield

@@ -36,7 +36,7 @@ class Files:
     may_read: Callable[[Path], bool] = anywhere
 
     def check(self, path: Path) -> None:
-        """Raises BadInput if the path, or a link in it, leads where the source may not read."""
+        """Raise `BadInput` if the path, or a link in it, leads where the source may not read."""
         try:
             target = path.resolve()
         except (RuntimeError, OSError):
@@ -54,20 +54,20 @@ class Files:
             raise BadInput(f"The file cannot be read: {error.strerror}.") from None
 
     def read_text(self, path: Path) -> str:
-        """For files that people save. Raises BadInput if the file is empty."""
+        """Read a file that a person saved, in any encoding. Raises `BadInput` if it is empty."""
         if not (text := self.decode(self.read_bytes(path))):
             raise BadInput("The file is empty.")
         return text
 
     def read_unicode(self, path: Path) -> str:
-        """For formats that are always Unicode, so that one bad byte cannot garble the rest."""
+        """Read a format that is always Unicode, so that one bad byte cannot garble the rest."""
         data = self.read_bytes(path)
         return self.decode(data) if self.encoding else decode_unicode(data)
 
     def decode(self, data: bytes) -> str:
-        """The text, without the blanks and the Ctrl-Z that can end a file."""
+        """Decode text, and strip the blanks and the Ctrl-Z that can end a file."""
         errors = "strict" if self.encoding else "surrogateescape"
-        text = _decoded(data, self.encoding or _detected(data), errors)
+        text = _decode(data, self.encoding or _detect_encoding(data), errors)
         # A set encoding decodes anything, even the store, which holds every workspace's SQL.
         if text.count("\0", 0, SAMPLE_BYTES) > STRAY_NULS:
             raise BadInput(_BINARY)
@@ -75,7 +75,7 @@ class Files:
 
 
 def files_under(path: Path, suffixes: Collection[str]) -> list[Path]:
-    """A file, whatever it is called, or those of a folder that have one of the suffixes."""
+    """List a folder's files that have one of the suffixes. A path to a file gives just that."""
     if not path.is_dir():
         return [path]
     files = sorted(
@@ -93,7 +93,7 @@ def files_under(path: Path, suffixes: Collection[str]) -> list[Path]:
 def read_bounded(
     stream: io.BufferedIOBase, limits: Limits, limit: str, *, is_compressed: bool
 ) -> bytes:
-    """Stops as soon as what has come out, decompressed, is over the limit."""
+    """Read a stream, and stop as soon as its decompressed size is over the limit."""
     source = gzip.GzipFile(fileobj=stream) if is_compressed else stream
     data = io.BytesIO()
     try:
@@ -106,11 +106,11 @@ def read_bounded(
 
 
 def decode_unicode(data: bytes) -> str:
-    """A byte that is not UTF-8 becomes a lone surrogate, so that it costs only its own record."""
-    return _decoded(data, json.detect_encoding(data), "surrogateescape")
+    """Decode Unicode. A byte that is not UTF-8 becomes a lone surrogate, and spoils one record."""
+    return _decode(data, json.detect_encoding(data), "surrogateescape")
 
 
-def _detected(data: bytes) -> str:
+def _detect_encoding(data: bytes) -> str:
     sample = _LONE_CONTROL.sub(b" ", _LONG_ASCII.sub(b"", data)[: SAMPLE_BYTES + 1])
     found = chardet.detect(
         sample,
@@ -123,7 +123,7 @@ def _detected(data: bytes) -> str:
     return found["encoding"]
 
 
-def _decoded(data: bytes, encoding: str, errors: str) -> str:
+def _decode(data: bytes, encoding: str, errors: str) -> str:
     try:
         return data.decode(encoding, errors)
     except UnicodeDecodeError as error:

@@ -36,7 +36,7 @@ _ADVICE = {
 
 
 def require_confidential(key: str, url: str) -> None:
-    """For the validator of a setting whose address is sent a secret."""
+    """Raise ValueError, in a settings validator, if a secret would go to this URL in the clear."""
     if not is_confidential(url):
         raise ValueError(
             f"{key} must use https, since a secret is sent to it. "
@@ -45,7 +45,7 @@ def require_confidential(key: str, url: str) -> None:
 
 
 class WebSettings(Settings):
-    """For a kind that calls an API. The keys of its addresses are `url`, or end in `_url`."""
+    """The base settings for calling an API. An address's key is `url`, or ends in `_url`."""
 
     ca_file: LocalPath | None = None
     # For one request, with its retries.
@@ -59,8 +59,8 @@ class WebSettings(Settings):
         for key, url in self:
             # `connect_url` is sent `connect_password`, and `url` every secret.
             is_address = isinstance(url, str) and key.rpartition("_")[2] == "url"
-            its_keys = (v for k, v in self if k.startswith(key.removesuffix("url")))
-            has_secret = any(isinstance(value, SecretStr) for value in its_keys)
+            related = (v for k, v in self if k.startswith(key.removesuffix("url")))
+            has_secret = any(isinstance(value, SecretStr) for value in related)
             if is_address and has_secret and not self.allow_plain_http:
                 require_confidential(key, url)
         return self
@@ -73,24 +73,24 @@ class Reply(NamedTuple):
 
 
 class Refused(DependencyUnavailable):
-    """The server answered, with an error. Its body can hold secrets, so no message quotes it."""
+    """A reply with an error status. Its body can hold secrets, so no message quotes it."""
 
     def __init__(self, tool: str, message: str, reply: Reply) -> None:
-        is_brief = reply.status_code >= 500 or reply.status_code in (408, 429)
-        super().__init__(tool, message, retryable=is_brief)
+        is_transient = reply.status_code >= 500 or reply.status_code in (408, 429)
+        super().__init__(tool, message, retryable=is_transient)
         self.reply = reply
         self.status = reply.status_code
 
 
 def segment(name: str) -> str:
-    """A name as one part of a path, whatever it holds."""
+    """Encode a name as one segment of a URL's path, whatever characters it has."""
     encoded = quote(name, safe="", errors="replace")
     # Left as they are, these two would be resolved as steps of the path.
     return encoded.replace(".", "%2E") if name in (".", "..") else encoded
 
 
 class WebApi:
-    """Every failure is a DependencyUnavailable, whose message names the tool and the cause."""
+    """A client for one API. A failure raises `DependencyUnavailable`, naming the tool and cause."""
 
     def __init__(
         self,
@@ -135,7 +135,7 @@ class WebApi:
         return self.json("GET", path, params=params)
 
     def json(self, method: str, path: str, **options: Any) -> Any:
-        """Takes the options of `request`."""
+        """Send a request, with the options of `request`, and parse its reply."""
         try:
             return orjson.loads(self.request(method, path, **options).body)
         except orjson.JSONDecodeError:
@@ -153,15 +153,17 @@ class WebApi:
         seconds: float | None = None,
         is_read: bool = True,
     ) -> Reply:
-        """Only a read is tried again."""
+        """Send a request, and return its successful reply. Only a read is retried."""
         sent = {**_ACCEPTED, **self.headers, **(headers or {})}
         if request_id := REQUEST_ID.get():
             sent[REQUEST_ID_HEADER] = request_id
         content = {"params": params or None, "json": body, "data": form, "headers": sent}
         with upstream_call(self._system):
-            return self._persist(method, path, content, seconds or self._seconds, is_read=is_read)
+            return self._send_with_retries(
+                method, path, content, seconds or self._seconds, is_read=is_read
+            )
 
-    def _persist(
+    def _send_with_retries(
         self, method: str, path: str, content: Mapping[str, Any], seconds: float, *, is_read: bool
     ) -> Reply:
         import httpx
@@ -194,21 +196,21 @@ class WebApi:
         raise refusal
 
     def failure(self, what: str, path: str = "") -> DependencyUnavailable:
-        """The path can name what an admin may not see, so it is only the operator's."""
+        """Build an error. The path can name hidden things, so only the operator is shown it."""
         return DependencyUnavailable(self.tool, f"{self.tool} {what}.", cause=urlsplit(path).path)
 
     def _send(self, method: str, path: str, content: Mapping[str, Any], call: Call) -> Reply:
         url = self._url + path
         with self._client.stream(method, url, timeout=call.seconds, **content) as response:
             data = bytearray()
-            for chunk in self._unpacked(response, path):
+            for chunk in self._decompress(response, path):
                 data += chunk
                 self._limits.check("reply_bytes", len(data), f"A reply of {self.tool}, in bytes,")
                 call.check()
             return Reply(response.status_code, bytes(data), response.headers)
 
-    def _unpacked(self, response: "httpx.Response", path: str) -> Iterator[bytes]:
-        """In small pieces. httpx would inflate each chunk whole, and as often as a reply asks."""
+    def _decompress(self, response: "httpx.Response", path: str) -> Iterator[bytes]:
+        """Yield a body in small pieces. httpx would inflate each chunk whole, and repeatedly."""
         encoding = response.headers.get("Content-Encoding", "").strip().lower()
         if encoding in ("", "identity"):
             yield from response.iter_raw()

@@ -10,7 +10,7 @@ KEY_BYTES = 32
 
 
 def read_key_file(file: Path) -> bytes:
-    """Makes it if it is missing. Two processes that do so at once get the same key."""
+    """Read a key file, creating it if it is missing. Two processes that race get the same key."""
     if not file.exists():
         file.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile("w", dir=file.parent) as draft:

@@ -17,11 +17,7 @@ from urllib.parse import quote
 from cachetools import TLRUCache, cachedmethod
 from pydantic import BaseModel, SecretStr, ValidationError
 
-from lakegraph.model.errors import (
-    CredentialsRefused,
-    DependencyUnavailable,
-    LakegraphError,
-)
+from lakegraph.model.errors import CredentialsRefused, DependencyUnavailable, LakegraphError
 from lakegraph.model.limits import Limits
 from lakegraph.model.settings import ConfidentialAddress, LocalPath, Settings
 from lakegraph.runtime.http import Refused, WebApi, WebSettings

@@ -1,4 +1,4 @@
-"""Finds a kind of engine or source by its entry point, importing only the one asked for."""
+"""Finds a connector or source by its entry point, and imports only that one."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,11 +12,13 @@ Kind = TypeVar("Kind")
 
 @dataclass(frozen=True)
 class Registry(Generic[Kind]):
+    """The plugins of one entry-point group."""
+
     group: str
 
     @cached_property
     def _installed(self) -> EntryPoints:
-        """Read once, since that opens a file of every installed package."""
+        """The entry points. They are read once, since that opens a file of every package."""
         return entry_points(group=self.group)
 
     def names(self) -> list[str]:

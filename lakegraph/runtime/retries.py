@@ -52,17 +52,20 @@ def _is_transient(response: Response) -> bool:
 
 def _pause(state: RetryCallState) -> float:
     assert state.outcome
-    if not state.outcome.failed and (asked := _retry_after(state.outcome.result())) is not None:
-        return asked + random.uniform(0, FIRST_PAUSE_SECONDS)
+    if (
+        not state.outcome.failed
+        and (retry_after := _retry_after(state.outcome.result())) is not None
+    ):
+        return retry_after + random.uniform(0, FIRST_PAUSE_SECONDS)
     return FIRST_PAUSE_SECONDS * 2.0 ** (state.attempt_number - 1) * random.uniform(0.5, 1.5)
 
 
 def _retry_after(response: Response) -> float | None:
-    """The seconds that a 429 asks for, as a number or as a date."""
+    """Return the seconds that a 429 asks for, as a number or as a date."""
     if response.status_code == 429:
-        asked = response.headers.get("Retry-After", "").strip()
-        if asked.isdecimal():
-            return float(asked)
+        retry_after = response.headers.get("Retry-After", "").strip()
+        if retry_after.isdecimal():
+            return float(retry_after)
         with suppress(ValueError, TypeError, OverflowError):
-            return max((parsedate_to_datetime(asked) - datetime.now(UTC)).total_seconds(), 0)
+            return max((parsedate_to_datetime(retry_after) - datetime.now(UTC)).total_seconds(), 0)
     return None

@@ -21,6 +21,7 @@ def of_kind(
     *at: str,
     may_read: Callable[[Path], bool] = anywhere,
 ) -> Any:
+    """Validate a config section against the settings of the plugin that its `kind` names."""
     try:
         kind = kinds.load(values.get("kind"))
     except BadConfig as error:
@@ -35,6 +36,7 @@ def validated(
     *at: str,
     may_read: Callable[[Path], bool] = anywhere,
 ) -> Model:
+    """Validate settings. Raises `BadConfig`, naming each wrong key under the path `at`."""
     try:
         return model.model_validate(values, context={"folder": folder, "may_read": may_read})
     except ValidationError as error:
@@ -64,5 +66,7 @@ def _keys_at(model: type[BaseModel], location: Sequence[str | int]) -> list[str]
             assert isinstance(key, str)
             annotation = model.model_fields[key].annotation
             inner = (annotation, *get_args(annotation))
-            model = next(it for it in inner if isinstance(it, type) and issubclass(it, BaseModel))
+            model = next(
+                each for each in inner if isinstance(each, type) and issubclass(each, BaseModel)
+            )
     return [field.alias or name for name, field in model.model_fields.items()]

@@ -1,4 +1,4 @@
-"""The shape of a statement, without the values in it."""
+"""Reduces a statement to its shape, without the values in it."""
 
 import hashlib
 from itertools import pairwise
@@ -23,9 +23,9 @@ _ACCOUNTS = frozenset({"USER", "ROLE", "LOGIN"})
 
 
 def without_literals(sql: str, dialect: str | None) -> str | None:
-    """The text with `?` for each literal or list of them, and no comments.
+    """Return the text with `?` for each literal or list of them, and no comments.
 
-    None if it cannot be told where the literals end.
+    Returns None if it cannot be told where the literals end.
     """
     # A dialect that is not known gets the most cautious reading.
     dialect = dialect_of(dialect or "")
@@ -37,7 +37,7 @@ def without_literals(sql: str, dialect: str | None) -> str | None:
 
 
 def fingerprint(sql: str, dialect: str | None) -> str:
-    """The same for statements that differ only in literals, spacing, comments or case."""
+    """Hash a statement, ignoring its literals, spacing, comments and case."""
     shape = _shape(list(code_of(sql, dialect)), hide_double_quoted=False)
     text = " ".join(token.name.lower() for _, token in shape)
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]
@@ -51,7 +51,7 @@ def _has_unclear_end(token: Token, dialect: str | None) -> bool:
 
 
 def _shape(tokens: list[Token], hide_double_quoted: bool) -> list[tuple[bool, Token]]:
-    """Each token that stays, and whether a space comes before it."""
+    """Return each token that is kept, and whether a space comes before it."""
     while tokens and tokens[-1].keyword == ";":
         tokens.pop()
     hidden = _unquoted_values(tokens)
@@ -83,7 +83,7 @@ def _may_be_double_quoted_string(tokens: list[Token], index: int) -> bool:
 
 
 def _unquoted_values(tokens: list[Token]) -> set[int]:
-    """Settings, passwords and addresses need no quotes in some dialects."""
+    """Find the settings, passwords and addresses that some dialects take without quotes."""
     keywords = [token.keyword for token in tokens]
     hidden: set[int] = set()
     statement_start, hides_the_rest, is_in_address = 0, False, False
@@ -128,7 +128,7 @@ def _with_lists_collapsed(shape: list[tuple[bool, Token]]) -> list[tuple[bool, T
 
 
 def _is_constant(shape: list[tuple[bool, Token]], opening: int, closing: int) -> bool:
-    """A word counts as constant before a literal or parenthesis: `DATE '…'`, `now()`."""
+    """Check that a list has only constants. These include `DATE '…'` and `now()`."""
     for index in range(opening + 1, closing):
         token, following = shape[index][1], shape[index + 1][1]
         if token.keyword in ("SELECT", "WITH", "IN", "VALUES"):

@@ -7,7 +7,7 @@ import pytest
 from pydantic import ValidationError
 
 from lakegraph.connectors.contract import CONNECTORS
-from lakegraph.connectors.glue import login
+from lakegraph.connectors.glue import client as glue_client
 from lakegraph.identity.parsing import read_address, read_name
 from lakegraph.model.entities import Field
 from lakegraph.model.errors import BadInput, CredentialsRefused
@@ -110,7 +110,7 @@ def test_the_machine_is_used_only_when_asked_for(pages, monkeypatch):
 def test_a_role_is_assumed_and_again_before_it_expires(sites, pages, monkeypatch):
     role = {"role_arn": ROLE, "external_id": "ours", "sts_url": sites("glue").settings["url"]}
     for margin in (timedelta(minutes=5), timedelta(hours=2)):
-        monkeypatch.setattr(login, "RENEWED_BEFORE", margin)
+        monkeypatch.setattr(glue_client, "RENEWED_BEFORE", margin)
         with connected("glue", {"region": REGION, "url": pages.url, **KEYS, **role}) as client:
             client.test(call())
             client.test(call())

@@ -8,7 +8,7 @@ import pytest
 
 from lakegraph.model.errors import BadInput
 from tests.connections.asking import call, connected
-from tests.connections.managing import bind, bindings, do
+from tests.connections.managing import bind, bindings, do, refusal
 from tests.connections.test_bindings import hosted, in_file, server  # noqa: F401
 from tests.connections.test_trino_binder import DELTA, HIVE, blueprint
 from tests.connections.test_trino_binder import hosted as hosting
@@ -16,6 +16,8 @@ from tests.tables.asking import preview
 
 TABLES = {"hive": "clicks", "iceberg": "events", "delta": "orders"}
 CONNECTORS = {"hive": "hive", "iceberg": "iceberg", "delta": "delta_lake"}
+# This is the default since Trino 458.
+NO_FILE_SYSTEM = {"fs.hadoop.enabled": "false"}
 FACTS = "tableFormat readableAs { qualifiedName }"
 
 
@@ -102,12 +104,21 @@ def test_one_in_the_config_file_has_a_catalog_to_bind_for_each_format(launch, wa
     assert_each_table_is_one_dataset(admin, "hms_")
 
 
+def test_a_binding_that_could_read_no_table_is_undone(launch, warehouse, metastore):
+    declared = {"hms": {"kind": "hive", **metastore.settings, "sync_interval_seconds": 0}}
+    admin = launch(engines=in_file(warehouse.url) | declared).admin
+    given = {"catalog": "hms_hive", "engine": "warehouse", "properties": NO_FILE_SYSTEM}
+
+    error = refusal(admin, "bindCatalog", **given)
+
+    assert (error["code"], error["inputPath"]) == ("BAD_INPUT", ["input", "properties"])
+    assert (hosted(warehouse), bindings(admin)) == ([], [])
+
+
 # Trino 434 retries an Iceberg table's files for over a minute, and 458 for two seconds.
 @pytest.mark.parametrize("table_format", [HIVE, DELTA])
 def test_a_catalog_with_no_file_system_is_found_out(warehouse, metastore, table_format):
-    # This is the default since Trino 458.
-    properties = {"fs.hadoop.enabled": "false"}
-    blind = blueprint("hive", metastore.settings, table_format, properties=properties)
+    blind = blueprint("hive", metastore.settings, table_format, properties=NO_FILE_SYSTEM)
     with hosting(warehouse, blind) as engine:
         assert warehouse.run("SHOW TABLES FROM bound.shop") == [[name] for name in TABLES.values()]
         with pytest.raises(BadInput, match=r"read none .* fs\.hadoop\.enabled"):

@@ -7,7 +7,7 @@ import re
 import pytest
 
 from lakegraph.connectors.engine import Service
-from lakegraph.connectors.trino.listing import Listing
+from lakegraph.connectors.trino.information_schema import InformationSchema
 from lakegraph.model.errors import StatementFailed, split_errors
 from lakegraph.model.paths import TablePath
 
@@ -29,7 +29,9 @@ class FailingOn:
 
 
 def columns(client):
-    return split_errors(asyncio.run(Listing(client, Service.IDENTITY, "c").columns(TABLES)))
+    return split_errors(
+        asyncio.run(InformationSchema(client, Service.IDENTITY, "c").columns(TABLES))
+    )
 
 
 @pytest.mark.parametrize("broken", [{TABLES[0]}, {TABLES[300], TABLES[749]}])

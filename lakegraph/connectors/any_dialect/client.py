@@ -1,4 +1,4 @@
-"""No dialect says how to end a statement, so one that is given up is left to end by itself."""
+"""The client for any SQLAlchemy dialect."""
 
 from collections.abc import Callable, Collection, Sequence
 from typing import TypeVar
@@ -16,30 +16,35 @@ T = TypeVar("T")
 
 
 class DialectClient:
+    """Logs in for each call.
+
+    No dialect says how to cancel a statement, so an abandoned one is left to end by itself.
+    """
+
     def __init__(self, settings: DialectSettings, context: ConnectorContext) -> None:
         self._settings = settings
 
     def test(self, call: Call) -> str:
-        version = self._run(call, lambda found: found.version())
+        version = self._run(call, lambda reflection: reflection.version())
         return f"{self._settings.platform} {version}".strip()
 
     def schemas(self, call: Call) -> Sequence[str]:
-        return self._run(call, lambda found: sorted(found.schemas()))
+        return self._run(call, lambda reflection: sorted(reflection.schemas()))
 
     def tables(self, call: Call, schema: str) -> Sequence[str]:
-        return self._run(call, lambda found: found.tables(schema))
+        return self._run(call, lambda reflection: reflection.tables(schema))
 
     def describe(self, call: Call, schema: str, names: Collection[str] | None) -> list[TableInfo]:
-        return self._run(call, lambda found: found.describe(schema, names))
+        return self._run(call, lambda reflection: reflection.describe(schema, names))
 
     def close(self) -> None:
         """Nothing is kept between calls."""
 
     def _run(self, call: Call, work: Callable[[Reflection], T]) -> T:
-        def run(own: Call) -> T:
+        def run(inner: Call) -> T:
             # Some dialects reach their server as soon as an engine is made.
             with create_engine(self._settings.address, poolclass=NullPool).connect() as session:
-                return work(Reflection(session, own))
+                return work(Reflection(session, inner))
 
         try:
             return run_by_deadline(call, run)

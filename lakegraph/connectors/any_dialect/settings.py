@@ -1,4 +1,7 @@
-"""An unknown driver may paste these into a string of its own, so each takes few characters."""
+"""The settings for any SQLAlchemy dialect.
+
+An unknown driver may paste them into a connection string, so each allows few characters.
+"""
 
 from collections.abc import Iterator
 from typing import Annotated, Literal, Self
@@ -24,7 +27,7 @@ OptionValue = Annotated[
     str, StringConstraints(pattern=r"^/?\w[\w.$-]*(/\w[\w.$-]*)*$", max_length=256)
 ]
 
-_OWN_KINDS = {
+_BUILT_IN_KINDS = {
     "postgres": "postgresql",
     "mssql": "sqlserver",
     "clickhousedb": "clickhouse",
@@ -75,7 +78,7 @@ class DialectSettings(ConnectorSettings):
     @classmethod
     def _is_remote_and_has_no_kind(cls, dialect: str) -> str:
         name = dialect.partition("+")[0]
-        if (kind := _OWN_KINDS.get(name, name)) in CONNECTORS.names():
+        if (kind := _BUILT_IN_KINDS.get(name, name)) in CONNECTORS.names():
             raise ValueError(f"has a kind of its own: use {kind}")
         is_local = name in _LOCAL or any(bridge in dialect for bridge in _BRIDGES)
         if is_local or issubclass(_installed(dialect), SQLiteDialect):
@@ -84,7 +87,7 @@ class DialectSettings(ConnectorSettings):
 
     @field_validator("host")
     @classmethod
-    def _is_whole(cls, host: str, given: ValidationInfo) -> str:
+    def _is_full_host_name(cls, host: str, given: ValidationInfo) -> str:
         if _platform(given.data.get("dialect", "")) == "snowflake" and _SNOWFLAKE not in host:
             raise ValueError("must be whole, such as acme-main.snowflakecomputing.com")
         return host

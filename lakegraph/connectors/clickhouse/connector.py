@@ -1,7 +1,7 @@
 """The connector for a ClickHouse server, over its HTTP interface."""
 
 from lakegraph.connectors.clickhouse.client import ClickhouseClient
-from lakegraph.connectors.clickhouse.settings import ClickhouseSettings
+from lakegraph.connectors.clickhouse.interface import ClickhouseSettings
 from lakegraph.connectors.contract import Connector, TestedAgainst
 from lakegraph.model.connections import ProviderRole
 

@@ -6,14 +6,15 @@ still leave us the query's limits, its cancelling and the meaning of its errors.
 
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property, partial
 from itertools import chain, islice
 from uuid import uuid4
 
 import httpx
+from pydantic import Field, field_validator
 
-from lakegraph.connectors.clickhouse.settings import ClickhouseSettings
+from lakegraph.connectors.database.settings import ServerSettings
 from lakegraph.connectors.database.statements import (
     DENIED,
     GRACE_SECONDS,
@@ -22,9 +23,11 @@ from lakegraph.connectors.database.statements import (
     ErrorCodes,
     error_for_code,
 )
-from lakegraph.connectors.reading import Row, TableGone, Take
+from lakegraph.connectors.reading import Row, RowHandler, TableGone, collect_into
+from lakegraph.model.connections import DatabaseAddress
 from lakegraph.model.errors import CredentialsRefused, StatementFailed
-from lakegraph.runtime.deadline import Call, run_by_deadline
+from lakegraph.model.reach import Port
+from lakegraph.runtime.deadline import Call, ends_by_deadline
 
 _OVERFLOWS = ("read", "result", "timeout", "join", "set", "distinct", "group_by", "sort")
 # These are the defaults, which even a read-only login may ask for. A profile that changes them
@@ -47,7 +50,28 @@ _FIELD = re.compile(rb"(?:[^\\=]|\\.)*=(.*)", re.DOTALL)
 _ESCAPES = {b"b": b"\b", b"f": b"\f", b"n": b"\n", b"r": b"\r", b"t": b"\t", b"0": b"\0"}
 
 
+class ClickhouseSettings(ServerSettings):
+    """A ClickHouse server. It is one catalog, and its databases are the schemas."""
+
+    port: Port = Field(
+        8443, description="The port of the HTTP interface, which is usually 8123 without TLS."
+    )
+
+    @field_validator("user")
+    @classmethod
+    def _fits_basic_authentication(cls, user: str) -> str:
+        if ":" in user:
+            raise ValueError("must not hold a colon")
+        return user
+
+    @property
+    def lineage_address(self) -> DatabaseAddress:
+        return DatabaseAddress(f"clickhouse://{self.authority}")
+
+
 class HttpInterface:
+    """Streams a statement's rows. `WebApi` is not used, since it holds a whole reply in memory."""
+
     def __init__(self, name: str, settings: ClickhouseSettings) -> None:
         self._name = name
         self._settings = settings
@@ -64,42 +88,42 @@ class HttpInterface:
             trust_env=False,
         )
 
-    def read(self, call: Call, sql: str, take: Take) -> None:
-        run_by_deadline(call, partial(self._read, sql, take))
-
     def close(self) -> None:
         if "_http" in vars(self):
             self._http.close()
 
-    def _read(self, sql: str, take: Take, call: Call) -> None:
-        def take_while_wanted(row: Row) -> bool:
+    @ends_by_deadline
+    def read(self, call: Call, sql: str, on_row: RowHandler) -> None:
+        def on_wanted_row(row: Row) -> bool:
             call.check()
-            return take(row)
+            return on_row(row)
 
         query_id = str(uuid4())
-        given = {"query_id": query_id, **self._limits(call), **_EXACT}
+        settings = {"query_id": query_id, **self._limits(call), **_EXACT}
         kill = f"KILL QUERY WHERE query_id = '{query_id}' ASYNC"
         stop = partial(self._send, kill, {}, GRACE_SECONDS, lambda _: True)
         with call.stopped_by(stop):
-            self._send(sql, given, call.seconds, take_while_wanted)
+            self._send(sql, settings, call.seconds, on_wanted_row)
 
     def _limits(self, call: Call) -> Mapping[str, str]:
-        """A login with `readonly = 1` may change no setting, and one with 2 any other."""
+        """Return the settings that limit a query. A login with `readonly = 1` may change none."""
         rows: list[Row] = []
-        self._send(_PROFILE, {}, call.seconds, keeping(rows))
-        ((readonly, own_seconds),) = rows
+        self._send(_PROFILE, {}, call.seconds, collect_into(rows))
+        ((readonly, profile_seconds),) = rows
         if readonly == "1":
             return {}
-        seconds = min(float(own_seconds or 0) or math.inf, call.seconds + GRACE_SECONDS)
+        seconds = min(float(profile_seconds or 0) or math.inf, call.seconds + GRACE_SECONDS)
         return {
             "max_execution_time": str(math.ceil(seconds)),
             "cancel_http_readonly_queries_on_client_close": "1",
             "readonly": "2",
         }
 
-    def _send(self, sql: str, given: Mapping[str, str], seconds: float, take: Take) -> None:
+    def _send(
+        self, sql: str, settings: Mapping[str, str], seconds: float, on_row: RowHandler
+    ) -> None:
         # An error can follow rows that went out with status 200. In this format it is unlike a row.
-        parameters = {"default_format": "TSKV", **given}
+        parameters = {"default_format": "TSKV", **settings}
         with self._http.stream(
             "POST", "/", params=parameters, content=sql, timeout=seconds + GRACE_SECONDS
         ) as reply:
@@ -110,7 +134,7 @@ class HttpInterface:
                 fields = [_FIELD.fullmatch(field) for field in line.split(b"\t")]
                 if _ERROR.match(line) or not all(fields):
                     raise self._failure(reply, chain([line], lines))
-                if not take([_value(field[1]) for field in fields if field]):
+                if not on_row([_value(field[1]) for field in fields if field]):
                     return
 
     def _failure(self, reply: httpx.Response, lines: Iterator[bytes]) -> Exception:
@@ -128,16 +152,8 @@ class HttpInterface:
         return error_for_code(self._name, _ERROR_CODES, int(code), "DB::Exception")
 
 
-def keeping(rows: list[Row]) -> Callable[[Row], bool]:
-    def keep(row: Row) -> bool:
-        rows.append(row)
-        return True
-
-    return keep
-
-
 def _lines(reply: httpx.Response) -> Iterator[bytes]:
-    """httpx's own would also break at the separators that Unicode has, inside values."""
+    """Split a reply at line feeds. httpx would also split at Unicode's separators inside values."""
     rest = b""
     for chunk in reply.iter_bytes():
         *whole, rest = (rest + chunk).split(b"\n")

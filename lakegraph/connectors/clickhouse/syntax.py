@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 
-from lakegraph.connectors.database.patterns import RE2, respelt
+from lakegraph.connectors.database.patterns import RE2, translate_pattern
 from lakegraph.connectors.database.syntax import DatabaseSyntax
 from lakegraph.sql.literals import read_literal
 from lakegraph.sql.syntax import Sampling
@@ -12,7 +12,7 @@ from lakegraph.sql.type_families import Family, family_of
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # For a table's alias. In a table that has a tuple named `t`, `t.id` is that tuple's member.
-_OWN_PREFIX = "lakegraph_"
+_ALIAS_PREFIX = "lakegraph_"
 
 
 class ClickhouseSyntax(DatabaseSyntax):
@@ -24,10 +24,10 @@ class ClickhouseSyntax(DatabaseSyntax):
 
     def aliased(self, source: str, alias: str, sampling: str = "") -> str:
         is_table = not source.startswith("(")
-        return super().aliased(source, _OWN_PREFIX * is_table + alias, sampling)
+        return super().aliased(source, _ALIAS_PREFIX * is_table + alias, sampling)
 
     def column(self, alias: str, parts: Sequence[str]) -> str:
-        name = super().column(_OWN_PREFIX + alias, parts[:1])
+        name = super().column(_ALIAS_PREFIX + alias, parts[:1])
         for member in parts[1:]:
             name = f"tupleElement({name}, {self.literal(member)})"
         return name
@@ -67,7 +67,7 @@ class ClickhouseSyntax(DatabaseSyntax):
         return Sampling(condition=f"rand() % 100 < {percent}")
 
     def matches(self, expression: str, regex: str) -> str:
-        pattern = self.literal(respelt(regex, RE2, r"\x{{{:x}}}"))
+        pattern = self.literal(translate_pattern(regex, RE2, r"\x{{{:x}}}"))
         return f"match({expression}, {pattern})"
 
     def is_nan(self, expression: str) -> str:

@@ -1,1 +1,1 @@
-"""What the providers of SQL databases share."""
+"""What the connectors of SQL databases share."""

@@ -1,10 +1,11 @@
-"""A client on a SQLAlchemy engine. Each database fills in the abstract methods."""
+"""The base client for a database that is reached through a SQLAlchemy engine."""
 
 import socket
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any, Protocol, TypeVar
 
 from sqlalchemy import Connection, Engine, create_engine
 from sqlalchemy.exc import DBAPIError
@@ -12,7 +13,7 @@ from sqlalchemy.exc import DBAPIError
 from lakegraph.connectors.contract import ConnectorContext
 from lakegraph.connectors.database.statements import text_of
 from lakegraph.connectors.engine import TableInfo
-from lakegraph.connectors.reading import Query, TableGone, Take
+from lakegraph.connectors.reading import Query, RowHandler, TableGone
 from lakegraph.model.errors import LakegraphError
 from lakegraph.runtime.deadline import Call, run_by_deadline
 from lakegraph.sql.own_statements import marked_as_own
@@ -23,7 +24,7 @@ ROWS_AT_A_TIME = 100
 
 
 def pooled_engine(dialect: str, connect: Callable[[], Any], **options: Any) -> Engine:
-    """`dialect` is like `postgresql+psycopg`, and `connect` opens the driver's connection.
+    """Create an engine for a dialect such as `postgresql+psycopg`, whose logins `connect` makes.
 
     The gateway limits how many calls run at once, so none waits for the pool.
     """
@@ -31,10 +32,26 @@ def pooled_engine(dialect: str, connect: Callable[[], Any], **options: Any) -> E
     return create_engine(f"{dialect}://", creator=connect, **pool | options)
 
 
+class SystemCatalog(Protocol):
+    """The queries with which a database lists its tables. Each `catalog` module provides them."""
+
+    def schemas(self, session: Connection) -> Sequence[str]: ...
+
+    def tables(self, session: Connection, schema: str) -> Sequence[str]: ...
+
+    def describe(
+        self, session: Connection, schema: str, names: Collection[str] | None
+    ) -> list[TableInfo]:
+        """Describe the named tables, or all of them. It may return more than `names`."""
+
+
 class DatabaseClient(ABC):
-    """Each call has one transaction, which is rolled back."""
+    """The base of each database's client. A call has one transaction, which is rolled back."""
 
     syntax: Syntax
+    system_catalog: SystemCatalog
+    # In lower case.
+    system_schemas: Collection[str] = ()
 
     def __init__(self, engine: Engine, context: ConnectorContext) -> None:
         self._engine = engine
@@ -44,21 +61,21 @@ class DatabaseClient(ABC):
         return self._run(call, self._version)
 
     def schemas(self, call: Call) -> Sequence[str]:
-        return sorted(filter(self._is_offered, self._run(call, self._schemas)))
+        return sorted(filter(self._is_offered, self._list(call, self.system_catalog.schemas)))
 
     def tables(self, call: Call, schema: str) -> Sequence[str]:
         if not self._is_offered(schema):
             return []
-        return sorted(self._run(call, lambda session: self._tables(session, schema)))
+        return sorted(self._list(call, partial(self.system_catalog.tables, schema=schema)))
 
     def describe(self, call: Call, schema: str, names: Collection[str] | None) -> list[TableInfo]:
         wanted = None if names is None else {name for name in names if "\0" not in name}
         if not self._is_offered(schema) or wanted == set():
             return []
-        found = self._run(call, lambda session: self._describe(session, schema, wanted))
+        found = self._list(call, partial(self.system_catalog.describe, schema=schema, names=wanted))
         return [table for table in found if wanted is None or table.name in wanted]
 
-    def query(self, call: Call, query: Query, take: Take) -> None:
+    def query(self, call: Call, query: Query, on_row: RowHandler) -> None:
         if not all(self._is_offered(path.schema) for path in query.reads):
             raise TableGone
 
@@ -66,7 +83,7 @@ class DatabaseClient(ABC):
             with closing(self._rows(session, marked_as_own(query.sql))) as rows:
                 for row in rows:
                     call.check()
-                    if not take([text_of(value, query.characters) for value in row]):
+                    if not on_row([text_of(value, query.characters) for value in row]):
                         return
 
         self._run(call, read)
@@ -75,40 +92,25 @@ class DatabaseClient(ABC):
         self._engine.dispose()
 
     @abstractmethod
-    def _is_system(self, schema: str) -> bool: ...
-
-    @abstractmethod
     def _begin(self, session: Connection, call: Call) -> None:
-        """Makes the session read-only, with a time limit on the server.
+        """Make the session read-only, and give it a time limit on the server.
 
-        It must reach the server, since that is how a pooled connection is found to be dead.
+        This must reach the server, since that is how a pooled connection is found to be dead.
         """
 
     @abstractmethod
     def _version(self, session: Connection) -> str: ...
 
     @abstractmethod
-    def _schemas(self, session: Connection) -> Sequence[str]: ...
-
-    @abstractmethod
-    def _tables(self, session: Connection, schema: str) -> Sequence[str]: ...
-
-    @abstractmethod
-    def _describe(
-        self, session: Connection, schema: str, names: Collection[str] | None
-    ) -> list[TableInfo]:
-        """It may answer more than `names`."""
-
-    @abstractmethod
     def _cancel(self, driver: Any) -> None:
-        """Ends what the driver's connection is running. It is called on another thread."""
+        """End what the driver's connection is running. This is called on another thread."""
 
     @abstractmethod
-    def _meaning(self, error: Any) -> LakegraphError | None:
-        """For the driver's error in a statement. None is an outage."""
+    def _translate_error(self, error: Any) -> LakegraphError | None:
+        """Translate the driver's error in a statement. None counts as an outage."""
 
     def _socket(self, driver: Any) -> int | None:
-        """Its descriptor, so that a wait for a silent server can be broken off."""
+        """Return the connection's descriptor, so that a wait for a silent server can be ended."""
         return None
 
     def _rows(self, session: Connection, sql: str) -> Generator[Sequence[object], None, None]:
@@ -117,18 +119,24 @@ class DatabaseClient(ABC):
         with session.exec_driver_sql(sql, execution_options=options) as rows:
             yield from rows
 
+    def _list(self, call: Call, work: Callable[[Connection], Sequence[T]]) -> Sequence[T]:
+        return self._run(call, work)
+
+    def _is_system(self, schema: str) -> bool:
+        return schema.lower() in self.system_schemas
+
     def _is_offered(self, schema: str) -> bool:
         return "\0" not in schema and not self._is_system(schema)
 
     def _run(self, call: Call, work: Callable[[Connection], T]) -> T:
         try:
-            return run_by_deadline(call, lambda own: self._in_session(own, work))
+            return run_by_deadline(call, lambda inner: self._in_session(inner, work))
         except DBAPIError as error:
             # SQLAlchemy's own text repeats the statement.
             raise error.orig or error from None
 
     def _in_session(self, call: Call, work: Callable[[Connection], T], retries: int = 1) -> T:
-        with self._engine.connect() as session, self._stoppable(session, call):
+        with self._engine.connect() as session, self._cancellable(session, call):
             has_begun = False
             try:
                 self._begin(session, call)
@@ -136,19 +144,19 @@ class DatabaseClient(ABC):
                 return work(session)
             except DBAPIError as error:
                 if not error.connection_invalidated:
-                    raise self._meaning(error.orig) or error from None
+                    raise self._translate_error(error.orig) or error from None
                 if has_begun or not retries:
                     raise
         return self._in_session(call, work, retries - 1)
 
     @contextmanager
-    def _stoppable(self, session: Connection, call: Call) -> Iterator[None]:
+    def _cancellable(self, session: Connection, call: Call) -> Iterator[None]:
         driver = session.connection.driver_connection
         with ExitStack() as stack:
-            line = None
+            sock = None
             if (descriptor := self._socket(driver)) is not None:
                 # A copy, since the driver may close its own and the number be used again.
-                line = stack.enter_context(socket.socket(fileno=socket.dup(descriptor)))
+                sock = stack.enter_context(socket.socket(fileno=socket.dup(descriptor)))
 
             def stop() -> None:
                 # A cancel that arrives late must not meet the next call's statement.
@@ -157,8 +165,8 @@ class DatabaseClient(ABC):
                     self._cancel(driver)
                 finally:
                     with suppress(OSError):
-                        if line:
-                            line.shutdown(socket.SHUT_RDWR)
+                        if sock:
+                            sock.shutdown(socket.SHUT_RDWR)
 
             with call.stopped_by(stop):
                 yield

@@ -1,4 +1,4 @@
-"""A rule's regex is written in Rust's dialect. This spells it for a database's own."""
+"""Translates a quality rule's regex, which is in Rust's dialect, into a database's."""
 
 import re
 from collections.abc import Mapping
@@ -12,7 +12,7 @@ _TOKEN = re.compile(
     rf"{_ESCAPE}|\[:\^?[a-z]+:\]|\[\^?\]?|\(\?P?<\w+>|\(\?.|(?:{_REPEAT})+|&&|--|~~|.", re.DOTALL
 )
 _SAME_ESCAPES = "AdDsSwWbBzafnrt"
-# In Rust these have only ASCII. In most databases they have every script.
+# These match only ASCII in Rust, and every script in most databases.
 _NAMED_CLASSES = {
     "[:alnum:]": "0-9A-Za-z",
     "[:alpha:]": "A-Za-z",
@@ -28,7 +28,7 @@ _NAMED_CLASSES = {
     "[:xdigit:]": "0-9A-Fa-f",
 }
 _WORD, _SPACE = r"\pL\pM\p{Nd}\p{Pc}", r"\t-\r\x{85}\pZ"
-# RE2's own classes have only ASCII, and so have the words whose edges it finds.
+# RE2's classes and word boundaries know only ASCII.
 RE2 = {
     r"\b": None,
     r"\B": None,
@@ -41,11 +41,12 @@ RE2 = {
 }
 
 
-def respelt(regex: str, spellings: Mapping[str, str | None], code_point: str) -> str:
-    """`spellings` has the tokens that differ, and None for what the database lacks.
+def translate_pattern(regex: str, spellings: Mapping[str, str | None], code_point: str) -> str:
+    """Translate a regex, or raise `Unsupported`.
 
-    `code_point` formats a number as its escape. The answer depends on no default of the database
-    for `.`, `^` and `$`, and starts with `(?i)` or with no flag.
+    `spellings` has the tokens that differ, with None for those that the database lacks.
+    `code_point` formats a number as its escape. The result does not depend on the database's
+    defaults for `.`, `^` and `$`, and its only flag is a leading `(?i)`.
     """
     start = _FLAGS.match(regex)
     flags = start[1] if start else ""
@@ -71,7 +72,7 @@ def respelt(regex: str, spellings: Mapping[str, str | None], code_point: str) ->
         elif token[0] == "[":
             spelling, is_in_class = None if token.endswith(":]") else token, True
         elif token[0] in "*+?{":
-            # Elsewhere a second `+` would mean that the first gives nothing back.
+            # Elsewhere a second `+` would make the first possessive.
             spelling = token.replace(" ", "") if re.fullmatch(_REPEAT, token) else None
         elif token.startswith("(?"):
             spelling = "(?:" if token[-1] in ":>" else None

@@ -1,4 +1,4 @@
-"""The keys of a database server. Drivers are given them one by one, and never as a URL."""
+"""The settings of a database server. A driver gets them one by one, and never as a URL."""
 
 import ssl
 from collections.abc import Callable
@@ -24,7 +24,7 @@ Password = Annotated[SecretStr, AfterValidator(_without_nul)]
 
 
 class ServerSettings(ConnectorSettings):
-    """Each kind gives `port` its default."""
+    """A server's address, login and TLS mode. Each connector gives `port` its default."""
 
     host: Host = Field(description="The server's name or address.")
     port: Port = Field(description="The server's port.")

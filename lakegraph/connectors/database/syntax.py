@@ -8,11 +8,16 @@ from decimal import Decimal
 from lakegraph.model.errors import Unsupported
 from lakegraph.model.paths import TablePath
 from lakegraph.sql.literals import read_literal
-from lakegraph.sql.syntax import Syntax
+from lakegraph.sql.syntax import Sampling, Syntax
 from lakegraph.sql.type_families import Family, base_name, family_of
 
 
 class DatabaseSyntax(Syntax):
+    """The base syntax for a database, whose table names have no catalog."""
+
+    # The SQL for a random number between 0 and 1.
+    random = "random()"
+
     def table(self, path: TablePath) -> str:
         return self.identifier(path.schema, path.table)
 
@@ -20,6 +25,10 @@ class DatabaseSyntax(Syntax):
         if "\0" in text:
             raise Unsupported("This database cannot compare text that holds a NUL character.")
         return super().literal(text)
+
+    def sampling(self, percent: int) -> Sampling:
+        # TABLESAMPLE and its likes fail on a view.
+        return Sampling(condition=f"{self.random} < {percent / 100}")
 
     def together(self, expressions: Sequence[str]) -> str | None:
         return None
@@ -36,12 +45,12 @@ class DatabaseSyntax(Syntax):
         return super().value(text, data_type)
 
     def double(self, number: float) -> str:
-        """An exponent makes it a float, where plain digits would be a decimal."""
+        """Write a float literal. It needs an exponent, since plain digits would be a decimal."""
         return repr(number) if "e" in repr(number) else f"{number!r}e0"
 
 
 def _narrowed(number: float) -> float:
-    """A `real` that was stored as 0.1 is widened to be compared, and is then not 0.1."""
+    """Round to 32 bits. A `real` stored as 0.1 is widened for comparing, and is then not 0.1."""
     try:
         (narrow,) = struct.unpack("f", struct.pack("f", number))
     except OverflowError:

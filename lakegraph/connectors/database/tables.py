@@ -14,7 +14,7 @@ from lakegraph.model.entities import Field, Readability, RelationType, TableForm
 MAX_NAMES = 200
 
 
-class Relation(NamedTuple):
+class TableEntry(NamedTuple):
     """A table or view, without its columns."""
 
     name: str
@@ -26,7 +26,7 @@ class Relation(NamedTuple):
 
 
 def table_infos(
-    relations: Iterable[Relation], columns: Iterable[tuple[str, Field]]
+    relations: Iterable[TableEntry], columns: Iterable[tuple[str, Field]]
 ) -> list[TableInfo]:
     """Join tables with their columns, which come in table order and with their table's name."""
     fields = defaultdict(list)

@@ -45,11 +45,15 @@ from lakegraph.sql.row_types import members_of
 
 
 class ServedCatalog(NamedTuple):
+    """What a direct engine knows of one of its catalogs."""
+
     table_format: TableFormat | None
     grants: Sequence[Grant]
 
 
 class DirectEngine:
+    """Serves a connection's catalogs through its client, and applies their grants."""
+
     quality_storage = None
     addresses = Addresses()
 
@@ -82,7 +86,9 @@ class DirectEngine:
         grants, user = self._grants(who, catalog), self._user(who)
 
         async def one(schema: str) -> Collection[str]:
-            return await self._runner.call(lambda it, call: _tables(it, call, grants, schema), user)
+            return await self._runner.call(
+                lambda client, call: _tables(client, call, grants, schema), user
+            )
 
         return {schema: await outcome_of(one(schema)) for schema in schemas}
 
@@ -90,14 +96,16 @@ class DirectEngine:
         self, who: RunAs, tables: Collection[TablePath]
     ) -> Mapping[TablePath, Outcome[Sequence[Field]]]:
         found: dict[TablePath, Outcome[Sequence[Field]]] = {}
-        for at, some in grouped(tables, lambda table: SchemaPath(*table[:2])).items():
-            described = await outcome_of(self._describe(who, at, [each.table for each in some]))
+        for schema_path, group in grouped(tables, lambda table: SchemaPath(*table[:2])).items():
+            described = await outcome_of(
+                self._describe(who, schema_path, [each.table for each in group])
+            )
             columns = attempt(lambda infos: {i.name: i.columns for i in infos}, described)
             found |= {
                 each: columns
                 if isinstance(columns, LakegraphError)
                 else columns.get(each.table, ())
-                for each in some
+                for each in group
             }
         return found
 
@@ -106,7 +114,7 @@ class DirectEngine:
         return may_hide_fields(grants, table.schema, table.table, names)
 
     async def check_read(self, who: Caller, table: TablePath, columns: Sequence[str]) -> None:
-        await self.reader.probe(who, table, columns)
+        await self.reader.check_read(who, table, columns)
 
     async def describe_catalogs(self, who: RunAs) -> list[CatalogInfo]:
         kind = self._runner.config.connector.kind
@@ -115,24 +123,29 @@ class DirectEngine:
     async def describe_tables(
         self, who: RunAs, selection: TableSelection, shared: Sequence[Metastore] = ()
     ) -> Mapping[SchemaPath, Outcome[list[TableInfo]]]:
-        """Names are matched in any case, since they may come from an engine that folds case."""
+        """Describe tables. Names match in any case, since another engine may have folded them."""
 
-        async def one(at: SchemaPath, names: Collection[str] | None) -> list[TableInfo]:
+        async def one(schema_path: SchemaPath, names: Collection[str] | None) -> list[TableInfo]:
             if names is None:
-                return await self._describe(who, at, None)
+                return await self._describe(who, schema_path, None)
             listed = await self._runner.call(
-                lambda it, call: it.tables(call, at.schema), self._user(who)
+                lambda client, call: client.tables(call, schema_path.schema), self._user(who)
             )
             wanted = set(map(str.lower, names))
             return await self._describe(
-                who, at, [name for name in listed if name.lower() in wanted]
+                who, schema_path, [name for name in listed if name.lower() in wanted]
             )
 
-        return {at: await outcome_of(one(at, names)) for at, names in selection.items()}
+        return {
+            schema_path: await outcome_of(one(schema_path, names))
+            for schema_path, names in selection.items()
+        }
 
     async def probe(self) -> ProbeResult:
         return ProbeResult(
-            self._runner.config.redact(await self._runner.call(lambda it, call: str(it.test(call))))
+            self._runner.config.redact(
+                await self._runner.call(lambda client, call: str(client.test(call)))
+            )
         )
 
     async def diagnose(self, excluded: Collection[str] = ()) -> list[Finding]:
@@ -163,20 +176,20 @@ class DirectEngine:
         return list(unmatched_patterns(grants, tables))
 
     async def _describe(
-        self, who: RunAs, at: SchemaPath, names: Collection[str] | None
+        self, who: RunAs, schema_path: SchemaPath, names: Collection[str] | None
     ) -> list[TableInfo]:
-        grants = self._grants(who, at.catalog)
+        grants = self._grants(who, schema_path.catalog)
         if not grants or names == []:
             return []
         infos: list[TableInfo] = await self._runner.call(
-            lambda client, call: client.describe(call, at.schema, names), self._user(who)
+            lambda client, call: client.describe(call, schema_path.schema, names), self._user(who)
         )
 
         def shown(info: TableInfo) -> TableInfo:
-            columns = [c for c in info.columns if shows(grants, at.schema, info.name, c)]
-            return self._with_home(at.catalog, replace(info, columns=columns))
+            columns = [c for c in info.columns if shows(grants, schema_path.schema, info.name, c)]
+            return self._with_home(schema_path.catalog, replace(info, columns=columns))
 
-        return [shown(info) for info in infos if shows(grants, at.schema, info.name)]
+        return [shown(info) for info in infos if shows(grants, schema_path.schema, info.name)]
 
     def _with_home(self, catalog: str, info: TableInfo) -> TableInfo:
         """Set a table's home. A metastore's catalogs list every name, and each holds one format."""

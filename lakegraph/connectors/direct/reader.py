@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Collection, Sequence
 from datetime import datetime
 
 from lakegraph.connectors.direct.runner import ClientRunner
-from lakegraph.connectors.reading import Query, Stored, Take
+from lakegraph.connectors.reading import Query, RowHandler, Stored
 from lakegraph.model.caller import Caller
 from lakegraph.model.connections import ProviderRole
 from lakegraph.model.errors import Unsupported
@@ -14,6 +14,8 @@ from lakegraph.sql.syntax import Syntax
 
 
 class DirectReader:
+    """The `Reader` of a direct engine. It checks the grants before each query."""
+
     def __init__(
         self,
         runner: ClientRunner,
@@ -31,16 +33,16 @@ class DirectReader:
         syntax: Syntax = self._runner.client.syntax
         return syntax
 
-    async def query(self, who: Caller, query: Query, take: Take) -> None:
+    async def query(self, who: Caller, query: Query, on_row: RowHandler) -> None:
         for table, columns in query.reads.items():
             await self._require_grants(who, table, columns)
         await self._runner.call(
-            lambda client, call: client.query(call, query, take),
+            lambda client, call: client.query(call, query, on_row),
             self._user_of(who),
             reads_rows=True,
         )
 
-    async def probe(self, who: Caller, table: TablePath, columns: Sequence[str]) -> None:
+    async def check_read(self, who: Caller, table: TablePath, columns: Sequence[str]) -> None:
         syntax = self.syntax
         selected = ", ".join(syntax.column("t", [column]) for column in columns) or "1"
         sql = f"SELECT {selected} FROM {syntax.aliased(syntax.table(table), 't')} WHERE 1 = 0"

@@ -1,4 +1,4 @@
-"""Arrow's types as Trino spells them, and its values as text."""
+"""Translates Arrow's types into Trino's, and its values into text."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from lakegraph.connectors.database.statements import text_of
 from lakegraph.connectors.nested_types import array_of, map_of, row_of
 from lakegraph.model.entities import Field
 
-_SPELLINGS = {
+_TRINO_TYPES = {
     "bool": "boolean",
     "int8": "tinyint",
     "uint64": "decimal(20,0)",
@@ -35,7 +35,7 @@ def field_of(field: Any) -> Field:
 
 
 def texts_of(column: Any, characters: int) -> list[str | None]:
-    """Arrow spells what Python would widen, round or refuse."""
+    """Format a column's values. Arrow formats those that Python would widen, round or refuse."""
     kind, suffix = column.type, ""
     if types.is_timestamp(kind) and kind.tz:
         column, suffix = column.view(pyarrow.timestamp(kind.unit)), " UTC"
@@ -60,14 +60,14 @@ def _type_of(kind: Any) -> Field:
         return _type_of(kind.value_type)
     if hasattr(kind, "value_field"):
         return array_of(_type_of(kind.value_type))
-    return Field("", _spelt(kind))
+    return Field("", _trino_type(kind))
 
 
-def _spelt(kind: Any) -> str:
+def _trino_type(kind: Any) -> str:
     if types.is_decimal(kind):
         return f"decimal({kind.precision},{kind.scale})"
     if types.is_timestamp(kind):
         return f"timestamp({_DIGITS[kind.unit]}){' with time zone' * bool(kind.tz)}"
     if types.is_time(kind):
         return f"time({_DIGITS[kind.unit]})"
-    return _SPELLINGS.get(str(kind).partition("[")[0], str(kind))
+    return _TRINO_TYPES.get(str(kind).partition("[")[0], str(kind))

@@ -12,18 +12,18 @@ from lakegraph.connectors.database.statements import (
     error_for_code,
     require_select,
 )
-from lakegraph.connectors.database.tables import Relation, table_infos, view_body
+from lakegraph.connectors.database.tables import TableEntry, table_infos, view_body
 from lakegraph.connectors.engine import TableInfo
 from lakegraph.connectors.flightsql.settings import FlightSqlSettings
 from lakegraph.connectors.flightsql.syntax import SYNTAXES
-from lakegraph.connectors.reading import Query, TableGone, Take
+from lakegraph.connectors.reading import Query, RowHandler, TableGone
 from lakegraph.model.entities import Field, RelationType
 from lakegraph.model.errors import BadInput, CredentialsRefused, Unsupported
 from lakegraph.model.paths import TablePath
 from lakegraph.runtime.deadline import Call, run_by_deadline
 
 if TYPE_CHECKING:
-    from lakegraph.connectors.flightsql.session import Listed, Session
+    from lakegraph.connectors.flightsql.session import FlightSession, ListedTable
 
 T = TypeVar("T")
 
@@ -40,7 +40,7 @@ class FlightSqlClient:
         self.syntax = SYNTAXES[settings.dialect](settings.catalog)
 
     def test(self, call: Call) -> str:
-        def test(session: "Session") -> str:
+        def test(session: "FlightSession") -> str:
             self._schemas(session)
             return session.product() or "A Flight SQL server"
 
@@ -55,24 +55,11 @@ class FlightSqlClient:
         return sorted(self._run(call, lambda session: session.tables(schema)))
 
     def describe(self, call: Call, schema: str, names: Collection[str] | None) -> list[TableInfo]:
-        def describe(session: "Session") -> list[TableInfo]:
-            listed = session.tables(schema)
-            wanted = sorted(listed if names is None else listed.keys() & names)
-            kinds = {name: _kind(listed[name].table_type) for name in wanted}
-            has_views = any(kind is not RelationType.TABLE for kind in kinds.values())
-            views = self._definitions(session, schema) if has_views else {}
-            return table_infos(
-                [Relation(name, kind, None, views.get(name)) for name, kind in kinds.items()],
-                [
-                    (n, each)
-                    for n in wanted
-                    for each in self._columns(session, schema, n, listed[n])
-                ],
-            )
+        if not _is_offered(schema):
+            return []
+        return self._run(call, lambda session: self._describe(session, schema, names))
 
-        return self._run(call, describe) if _is_offered(schema) else []
-
-    def query(self, call: Call, query: Query, take: Take) -> None:
+    def query(self, call: Call, query: Query, on_row: RowHandler) -> None:
         from adbc_driver_manager import Error
 
         from lakegraph.connectors.flightsql.arrow import texts_of
@@ -82,21 +69,21 @@ class FlightSqlClient:
         if not all(_is_offered(path.schema) for path in query.reads):
             raise TableGone
 
-        def read(session: "Session") -> None:
+        def read(session: "FlightSession") -> None:
             try:
                 with session.result(query.sql) as batches:
                     for batch in batches:
                         columns = (texts_of(each, query.characters) for each in batch.columns)
                         for row in zip(*columns, strict=True):
                             call.check()
-                            if not take(row):
+                            if not on_row(row):
                                 return
             except Error as error:
                 if (status := error.status_code.name) in _OUTAGES:
                     raise
                 # Servers have no one status for a missing table.
-                are_there = (path.table in session.tables(path.schema) for path in query.reads)
-                if status not in _ERROR_CODES and not all(are_there):
+                exist = (path.table in session.tables(path.schema) for path in query.reads)
+                if status not in _ERROR_CODES and not all(exist):
                     raise TableGone from None
                 raise error_for_code(
                     self._name, _ERROR_CODES, status, type(error).__name__
@@ -107,13 +94,13 @@ class FlightSqlClient:
     def close(self) -> None:
         """Each call has a login of its own."""
 
-    def _run(self, call: Call, work: Callable[["Session"], T]) -> T:
+    def _run(self, call: Call, work: Callable[["FlightSession"], T]) -> T:
         from adbc_driver_manager import Error
 
-        from lakegraph.connectors.flightsql.session import logged_in
+        from lakegraph.connectors.flightsql.session import open_session
 
-        def in_session(own: Call) -> T:
-            with logged_in(self._settings, own) as session:
+        def in_session(inner: Call) -> T:
+            with open_session(self._settings, inner) as session:
                 return work(session)
 
         try:
@@ -123,21 +110,37 @@ class FlightSqlClient:
                 raise CredentialsRefused(f"The connection {self._name}") from None
             raise
 
-    def _schemas(self, session: "Session") -> list[str]:
+    def _schemas(self, session: "FlightSession") -> list[str]:
         catalogs = session.catalogs()
         if catalogs and self._settings.catalog not in catalogs:
             known = ", ".join(sorted(filter(None, catalogs))) or "none"
             raise BadInput(f"catalog: the server's catalogs are: {known}.", ["catalog"])
         return catalogs.get(self._settings.catalog, [])
 
-    def _columns(self, session: "Session", schema: str, name: str, listed: "Listed") -> list[Field]:
-        """It has none if it cannot be opened."""
+    def _describe(
+        self, session: "FlightSession", schema: str, names: Collection[str] | None
+    ) -> list[TableInfo]:
+        listed = session.tables(schema)
+        wanted = sorted(listed if names is None else listed.keys() & names)
+        kinds = {name: _kind(listed[name].table_type) for name in wanted}
+        has_views = any(kind is not RelationType.TABLE for kind in kinds.values())
+        views = self._definitions(session, schema) if has_views else {}
+        tables = [TableEntry(name, kind, None, views.get(name)) for name, kind in kinds.items()]
+        columns = [
+            (n, each) for n in wanted for each in self._columns(session, schema, n, listed[n])
+        ]
+        return table_infos(tables, columns)
+
+    def _columns(
+        self, session: "FlightSession", schema: str, name: str, listed: "ListedTable"
+    ) -> list[Field]:
+        """Return a table's columns, or none if it cannot be opened."""
         from adbc_driver_manager import Error
 
         from lakegraph.connectors.flightsql.arrow import field_of
 
         try:
-            if listed.is_unmistakable:
+            if listed.is_unambiguous:
                 return list(map(field_of, session.columns(schema, name)))
             table = self.syntax.table(TablePath("", schema, name))
             with session.result(f"SELECT * FROM {table} WHERE 1 = 0") as batches:
@@ -150,8 +153,8 @@ class FlightSqlClient:
                 raise
             return []
 
-    def _definitions(self, session: "Session", schema: str) -> dict[str, str | None]:
-        """The protocol does not carry them."""
+    def _definitions(self, session: "FlightSession", schema: str) -> dict[str, str | None]:
+        """Read the views' SQL from `information_schema`, since the protocol does not carry it."""
         if self._settings.dialect == "standard":
             return {}
         column = "view_definition" if self._settings.dialect == "duckdb" else "definition"

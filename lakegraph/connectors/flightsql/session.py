@@ -16,53 +16,59 @@ from lakegraph.connectors.flightsql.settings import FlightSqlSettings
 from lakegraph.runtime.deadline import Call
 
 
-class Listed(NamedTuple):
+class ListedTable(NamedTuple):
+    """A table as the server lists it."""
+
     table_type: str
     # Whether its names, taken as patterns, find no namesake in another schema.
-    is_unmistakable: bool
+    is_unambiguous: bool
 
 
-class Session:
+class FlightSession:
+    """The Flight SQL calls that the client makes."""
+
     def __init__(self, connection: AdbcConnection, call: Call, catalog: str | None) -> None:
         self._connection, self._call, self._catalog = connection, call, catalog
 
     def product(self) -> str:
-        """Its name and version, if it tells them."""
-        return " ".join(str(row["info_value"]) for row in self._all("get_info", [0, 1]))
+        """Return the server's name and version, if it reports them."""
+        return " ".join(str(row["info_value"]) for row in self._fetch_all("get_info", [0, 1]))
 
     def catalogs(self) -> dict[str | None, list[str]]:
-        """Each with its schemas."""
+        """Map each catalog to its schemas."""
         return {
             catalog["catalog_name"] or None: [
                 schema["db_schema_name"] for schema in catalog["catalog_db_schemas"] or ()
             ]
-            for catalog in self._all("get_objects", GetObjectsDepth.DB_SCHEMAS)
+            for catalog in self._fetch_all("get_objects", GetObjectsDepth.DB_SCHEMAS)
         }
 
-    def tables(self, schema: str) -> dict[str, Listed]:
-        """The server takes a name as a pattern, so it may answer for other schemas too."""
+    def tables(self, schema: str) -> dict[str, ListedTable]:
+        """List a schema. The server takes its name as a pattern, so other schemas are dropped."""
         pattern = schema.replace("\\", "_")
         found = [
             (catalog["catalog_name"] or None, each["db_schema_name"], table)
-            for catalog in self._all("get_objects", GetObjectsDepth.TABLES, self._catalog, pattern)
+            for catalog in self._fetch_all(
+                "get_objects", GetObjectsDepth.TABLES, self._catalog, pattern
+            )
             for each in catalog["catalog_db_schemas"] or ()
             for table in each["db_schema_tables"] or ()
         ]
         counts = Counter(table["table_name"] for *_, table in found)
         return {
-            name: Listed(table["table_type"], counts[name] == 1 and "\\" not in schema + name)
-            for catalog, its_schema, table in found
-            if (catalog, its_schema) == (self._catalog, schema) and (name := table["table_name"])
+            name: ListedTable(table["table_type"], counts[name] == 1 and "\\" not in schema + name)
+            for catalog, schema_name, table in found
+            if (catalog, schema_name) == (self._catalog, schema) and (name := table["table_name"])
         }
 
     def columns(self, schema: str, table: str) -> Any:
-        """As an Arrow schema."""
+        """Return a table's Arrow schema."""
         with self._call.stopped_by(self._connection.cancel):
             return pyarrow.schema(self._connection.get_table_schema(self._catalog, schema, table))
 
     @contextmanager
     def result(self, sql: str) -> Iterator[Any]:
-        """A reader of batches."""
+        """Run a statement, and yield a reader of its record batches."""
         with AdbcStatement(self._connection) as statement, self._call.stopped_by(statement.cancel):
             statement.set_options(**{"adbc.rpc.result_queue_size": "1"})
             statement.set_sql_query(sql)
@@ -70,7 +76,7 @@ class Session:
             with _reader(stream) as batches:
                 yield batches
 
-    def _all(self, method: str, *arguments: object) -> list[dict[str, Any]]:
+    def _fetch_all(self, method: str, *arguments: object) -> list[dict[str, Any]]:
         with (
             self._call.stopped_by(self._connection.cancel),
             _reader(getattr(self._connection, method)(*arguments)) as batches,
@@ -79,7 +85,7 @@ class Session:
 
 
 @contextmanager
-def logged_in(settings: FlightSqlSettings, call: Call) -> Iterator[Session]:
+def open_session(settings: FlightSqlSettings, call: Call) -> Iterator[FlightSession]:
     seconds = f"{call.seconds + GRACE_SECONDS:f}"
     options = {
         "username": settings.user,
@@ -99,9 +105,9 @@ def logged_in(settings: FlightSqlSettings, call: Call) -> Iterator[Session]:
     given = {key: str(value) for key, value in options.items() if value}
     with ExitStack() as stack:
         database = stack.enter_context(adbc_driver_flightsql.connect(address, given))
-        yield Session(stack.enter_context(AdbcConnection(database)), call, settings.catalog)
+        yield FlightSession(stack.enter_context(AdbcConnection(database)), call, settings.catalog)
 
 
 def _reader(stream: Any) -> Any:
-    """Unlike pyarrow's own, it raises a failure in mid-stream with the server's status."""
+    """Open a stream with ADBC's reader, whose errors in mid-stream have the server's status."""
     return AdbcRecordBatchReader._import_from_c(stream.address)

@@ -1,3 +1,5 @@
+"""The settings of a Flight SQL server."""
+
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, SecretStr, model_validator

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from lakegraph.connectors.database.patterns import RE2, respelt
+from lakegraph.connectors.database.patterns import RE2, translate_pattern
 from lakegraph.connectors.database.syntax import DatabaseSyntax
 from lakegraph.connectors.lake.syntax import LakeSyntax
 from lakegraph.model.errors import Unsupported
@@ -14,6 +14,8 @@ from lakegraph.sql.type_families import Family, family_of
 
 
 class InCatalog(Syntax):
+    """A syntax that qualifies each table with the connection's catalog."""
+
     def __init__(self, catalog: str | None) -> None:
         self._catalog = [catalog] if catalog else []
 
@@ -22,7 +24,7 @@ class InCatalog(Syntax):
 
 
 class StandardSyntax(InCatalog, DatabaseSyntax):
-    """For an engine that is not known. Text is compared as that engine compares it."""
+    """Standard SQL, for an unknown engine. Text is compared as that engine compares it."""
 
     def literal(self, text: str) -> str:
         if "\\" in text:
@@ -61,16 +63,13 @@ class DuckDbSyntax(InCatalog, DatabaseSyntax):
         return expression
 
     def shown(self, expression: str, data_type: str, characters: int) -> str:
-        """An enum and a UUID come as text too."""
+        """Cast text to varchar first, since an enum is described as text too."""
         if family_of(data_type) is Family.TEXT:
             expression = f"CAST({expression} AS varchar)"
         return super().shown(expression, data_type, characters)
 
-    def sampling(self, percent: int) -> Sampling:
-        return Sampling(condition=f"random() < {percent / 100}")
-
     def matches(self, expression: str, regex: str) -> str:
-        pattern = self.literal(respelt(regex, RE2, r"\x{{{:x}}}"))
+        pattern = self.literal(translate_pattern(regex, RE2, r"\x{{{:x}}}"))
         return f"regexp_matches({expression}, {pattern})"
 
     def is_nan(self, expression: str) -> str:

@@ -25,12 +25,14 @@ def _add_trino_properties(settings: GlueSettings, properties: CatalogProperties)
         "sts.region": settings.role_arn and settings.region,
         "sts.endpoint": settings.sts_url,
     }
-    own = {
+    location = {
         "region": settings.region,
         "endpoint-url": settings.url,
         "catalogid": settings.catalog_id,
     }
-    properties.add({f"hive.metastore.glue.{key}": value for key, value in (own | identity).items()})
+    properties.add(
+        {f"hive.metastore.glue.{key}": value for key, value in (location | identity).items()}
+    )
     if not settings.storage_access_key_id:
         properties.add({f"s3.{key}": value for key, value in identity.items()})
         if settings.role_arn and properties.is_at_least(483):

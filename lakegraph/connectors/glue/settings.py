@@ -1,4 +1,4 @@
-"""Which Data Catalog is read, and as whom."""
+"""The settings of a Glue Data Catalog: which one is read, and as whom."""
 
 from collections.abc import Iterator
 from typing import Annotated, Self
@@ -43,10 +43,10 @@ class GlueSettings(StorageSettings, HttpsSettings):
         return DatabaseAddress(f"arn:aws:glue:{self.region}:{account}") if account else None
 
     def url_of(self, service: str) -> str:
-        """Always given to boto3, so that it calls no host but those that `endpoints` names."""
+        """Return a service's URL. boto3 is always given it, so it calls only our `endpoints`."""
         domain = next(d for start, d in _DOMAINS.items() if self.region.startswith(start))
-        own = self.url if service == "glue" else self.sts_url
-        return own or f"https://{service}.{self.region}.{domain}"
+        given = self.url if service == "glue" else self.sts_url
+        return given or f"https://{service}.{self.region}.{domain}"
 
     def endpoints(self) -> Iterator[Endpoint]:
         yield from super().endpoints()

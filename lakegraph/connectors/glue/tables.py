@@ -1,12 +1,13 @@
-"""What an entry of the Data Catalog is, from the marks that each writer leaves on it."""
+"""Describes a Data Catalog entry, by the parameters that each kind of writer leaves on it."""
 
 import json
 import re
 from base64 import b64decode
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from lakegraph.connectors.engine import TableInfo
-from lakegraph.connectors.glue.hive_types import hive_type
+from lakegraph.connectors.nested_types import array_of, map_of, row_of
 from lakegraph.model.entities import Field, Readability, RelationType, TableFormat
 from lakegraph.model.text import made_storable
 from lakegraph.sql.row_types import members_of
@@ -15,6 +16,24 @@ from lakegraph.sql.row_types import members_of
 _ENCODED_VIEW = re.compile(r"/\* Presto (Materialized )?View: (.*) \*/", re.DOTALL)
 # What Spark and Trino put in place of the columns of a Delta table, which are in its log.
 _PLACEHOLDER = [("col", "array<string>")]
+_CONTAINER = re.compile(r"(\w+)\s*<(.*)>", re.DOTALL)
+_HIVE_TYPES = {
+    "int": "integer",
+    "long": "bigint",
+    "float": "real",
+    "string": "varchar",
+    "binary": "varbinary",
+    "decimal": "decimal(10,0)",
+}
+# For Iceberg, Glue has `timestamp` both with a time zone and without, so that is left as it is.
+_HIVE_TYPES_BY_FORMAT: Mapping[TableFormat | None, Mapping[str, str]] = {
+    None: {"timestamp": "timestamp(3)"},
+    TableFormat.HIVE: {"timestamp": "timestamp(3)"},
+    TableFormat.DELTA: {
+        "timestamp": "timestamp(3) with time zone",
+        "timestamp_ntz": "timestamp(6)",
+    },
+}
 
 
 def table_info(table: Any) -> TableInfo:
@@ -23,7 +42,7 @@ def table_info(table: Any) -> TableInfo:
     try:
         if encoded := is_view and _ENCODED_VIEW.fullmatch(table.get("ViewOriginalText", "")):
             return _encoded_view(table["Name"], encoded)
-        return _plain(table, table_format)
+        return _from_glue_columns(table, table_format)
     except (LookupError, TypeError, ValueError, AttributeError, RecursionError):
         return TableInfo(
             table["Name"], Readability.BROKEN, None, _relation_type(table_format), table_format
@@ -36,19 +55,21 @@ def _relation_type(table_format: TableFormat | None) -> RelationType:
 
 def _format_of(table: Any) -> TableFormat:
     parameters = table.get("Parameters", {})
-    marks = {parameters.get(k, "").lower() for k in ("table_type", "spark.sql.sources.provider")}
+    providers = {
+        parameters.get(k, "").lower() for k in ("table_type", "spark.sql.sources.provider")
+    }
     reader = table.get("StorageDescriptor", {}).get("InputFormat", "")
-    if "iceberg" in marks:
+    if "iceberg" in providers:
         return TableFormat.ICEBERG
-    if "delta" in marks:
+    if "delta" in providers:
         return TableFormat.DELTA
-    if "hudi" in marks or ".Hoodie" in reader:
+    if "hudi" in providers or ".Hoodie" in reader:
         return TableFormat.HUDI
     return TableFormat.HIVE
 
 
-def _plain(table: Any, table_format: TableFormat | None) -> TableInfo:
-    # These two keep the truth in their own files, and Glue has at most a copy.
+def _from_glue_columns(table: Any, table_format: TableFormat | None) -> TableInfo:
+    # These two formats keep their schema in their own files, and Glue has at most a copy.
     is_copy = table_format in (TableFormat.ICEBERG, TableFormat.DELTA)
     storage = table.get("StorageDescriptor", {}) if is_copy else table["StorageDescriptor"]
     stored = storage.get("Columns", [])
@@ -78,15 +99,15 @@ def _plain(table: Any, table_format: TableFormat | None) -> TableInfo:
 
 
 def _column(column: Any, table_format: TableFormat | None, no_comment: str | None) -> Field:
-    marks = column.get("Parameters", {})
-    if exact := marks.get("trino_type_id"):
+    parameters = column.get("Parameters", {})
+    if exact := parameters.get("trino_type_id"):
         field = _trino_type(exact)
     elif column.get("Type"):
-        field = hive_type(made_storable(column["Type"]), table_format)
+        field = _hive_type(made_storable(column["Type"]), table_format)
     else:
         field = Field("", None)
-    is_nullable = {"true": True, "false": False}.get(marks.get("iceberg.field.optional"))
-    if marks.get("trino_not_null") == "true":
+    is_nullable = {"true": True, "false": False}.get(parameters.get("iceberg.field.optional"))
+    if parameters.get("trino_not_null") == "true":
         is_nullable = False
     return field._replace(
         name=made_storable(column["Name"]),
@@ -116,3 +137,45 @@ def _encoded_view(name: str, encoded: re.Match[str]) -> TableInfo:
 
 def _trino_type(type_id: str) -> Field:
     return Field("", made_storable(type_id), members=members_of(made_storable(type_id)))
+
+
+def _hive_type(text: str, table_format: TableFormat | None) -> Field:
+    """Translate a Hive type into Trino's. Text that cannot be read is kept as it is.
+
+    sqlglot cannot read these: a member's name is never quoted, as in `struct<post code:string>`.
+    """
+    try:
+        return _parse_hive_type(
+            text, {**_HIVE_TYPES, **_HIVE_TYPES_BY_FORMAT.get(table_format, {})}
+        )
+    except (ValueError, RecursionError):
+        return Field("", text)
+
+
+def _parse_hive_type(text: str, scalars: Mapping[str, str]) -> Field:
+    if not (container := _CONTAINER.fullmatch(text.strip())):
+        if not re.fullmatch(r"[\w ]+(\([\d, ]+\))?", text.strip()):
+            raise ValueError(text)
+        scalar = re.sub(r"\s*([(,)])\s*", r"\1", text.strip().lower())
+        return Field("", scalars.get(scalar, scalar))
+    match container[1].lower(), list(_split_arguments(container[2])):
+        case "array", [element]:
+            return array_of(_parse_hive_type(element, scalars))
+        case "map", [key, value]:
+            return map_of(_parse_hive_type(key, scalars), _parse_hive_type(value, scalars))
+        case "struct", members:
+            named = (member.split(":", 1) for member in members)
+            return row_of(
+                _parse_hive_type(t, scalars)._replace(name=name.strip(" `")) for name, t in named
+            )
+    raise ValueError(text)
+
+
+def _split_arguments(text: str) -> Iterator[str]:
+    depth = start = 0
+    for at, character in enumerate(text):
+        depth += (character in "<(") - (character in ">)")
+        if character == "," and depth == 0:
+            yield text[start:at]
+            start = at + 1
+    yield text[start:]

@@ -31,12 +31,16 @@ class _Config(BaseModel):
 
 
 class Routes(NamedTuple):
+    """Where a catalog's endpoints are, and which it has."""
+
     base: str
     # Older servers do not say which they have.
     offered: Sequence[str] | None
 
 
 class RestApi:
+    """Sends one catalog's GET requests, with its token."""
+
     def __init__(self, settings: IcebergSettings, context: ConnectorContext) -> None:
         self._settings = settings
         self._context = context
@@ -63,6 +67,7 @@ class RestApi:
         return self._get(call, self.routes(call).base + path, params)
 
     def list_all(self, call: Call, path: str, key: str, **params: object) -> Iterator[Any]:
+        """Yield the items of every page of a listing."""
         # An empty token asks for the first page. With none, a server sends all at once.
         token, seen, count = "", set(), 0
         while token not in seen:
@@ -111,25 +116,25 @@ class RestApi:
                 raise
             raise self.web.failure(f"answered {refusal.status}. Check url and warehouse") from None
         url = str(config.overrides.get("uri") or settings.rest_url).rstrip("/")
-        self._check_pointer(url)
+        self._check_redirect(url)
         prefix = config.overrides.get("prefix") or settings.prefix or config.defaults.get("prefix")
         # Servers send it encoded, and some with a slash in it.
         path = quote(str(prefix or "").strip("/"), safe="/%")
         return Routes(f"{url}/v1/{path}".rstrip("/"), config.endpoints)
 
-    def _check_pointer(self, url: str) -> None:
-        """A catalog may name another address for all further calls."""
+    def _check_redirect(self, url: str) -> None:
+        """Check the address that a catalog's configuration names for all further calls."""
         settings = self._settings
         try:
-            there, here = Endpoint.of_url("uri", url), Endpoint.of_url("uri", settings.url)
+            target, configured = Endpoint.of_url("uri", url), Endpoint.of_url("uri", settings.url)
             address, scheme = urlsplit(url), urlsplit(settings.url).scheme
             if address.scheme not in ("https", scheme) or "@" in address.netloc:
                 raise BadInput("uri: it is less secure than url.")
-            if there == here:
+            if target == configured:
                 return
-            self._context.reach.check_endpoint(there)
+            self._context.reach.check_endpoint(target)
             if settings.token or settings.client_id:
-                raise BadInput(f"Secrets go only to url. If you trust {there}, set url to it.")
+                raise BadInput(f"Secrets go only to url. If you trust {target}, set url to it.")
         except BadInput as error:
             message = f"{self.web.tool} points to another address. {error.message}"
             raise DependencyUnavailable(self._context.name, message, retryable=False) from None

@@ -24,7 +24,7 @@ REQUESTS_AT_ONCE = 8
 SEPARATOR = "\x1f"
 LIST_VIEWS = "GET /v1/{prefix}/namespaces/{namespace}/views"
 # How servers say that they have no nesting, or no views, or none for this login.
-_HAS_NONE = (400, 403, 404, 405, 406, 501)
+_NOT_OFFERED = (400, 403, 404, 405, 406, 501)
 # These are about the server, and not about the table that was asked for.
 _OUTAGES = (408, 429, 502, 503, 504)
 
@@ -56,18 +56,26 @@ class IcebergClient:
     def describe(self, call: Call, schema: str, names: Collection[str] | None) -> list[TableInfo]:
         namespace, kinds = self._relations(call, schema)
         wanted = sorted(kinds if names is None else kinds.keys() & names)
-        loaded = _each(lambda name: self._load(call, namespace, name, kinds[name]), wanted)
+        loaded = _map_in_parallel(
+            lambda name: self._load(call, namespace, name, kinds[name]), wanted
+        )
         return list(filter(None, loaded))
 
     def close(self) -> None:
         self._api.close()
 
     def _walk(self, call: Call, toward: str | None) -> dict[str, list[Namespace]]:
-        """Some servers list a parent among its children, or every level at once."""
+        """Find the namespaces by schema name: all of them, or those on the way to `toward`.
+
+        Some servers list a parent among its children, or every level at once.
+        """
         found: set[Namespace] = set()
         parents: list[Namespace] = [()]
         while parents:
-            level = set[Namespace]().union(*_each(partial(self._children, call), parents)) - found
+            level = (
+                set[Namespace]().union(*_map_in_parallel(partial(self._children, call), parents))
+                - found
+            )
             found |= level
             self._limits.check("objects", len(found), "The number of namespaces")
             parents = [n for n in level if toward is None or toward.startswith(f"{'.'.join(n)}.")]
@@ -82,7 +90,7 @@ class IcebergClient:
             listed = self._api.list_all(call, "/namespaces", "namespaces", **params)
             return {tuple(levels) for levels in listed if levels}
         except Refused as refusal:
-            if parent and refusal.status in _HAS_NONE:
+            if parent and refusal.status in _NOT_OFFERED:
                 return set()
             raise
 
@@ -111,14 +119,14 @@ class IcebergClient:
             try:
                 relations |= named(RelationType.VIEW)
             except Refused as refusal:
-                if refusal.status not in ((403,) if offered else _HAS_NONE):
+                if refusal.status not in ((403,) if offered else _NOT_OFFERED):
                     raise
         return relations
 
     def _load(
         self, call: Call, namespace: Namespace, name: str, kind: RelationType
     ) -> TableInfo | None:
-        """None if it has been dropped since it was listed."""
+        """Describe a table or view. Returns None if it was dropped after it was listed."""
         path, is_view = f"{_path(namespace, kind)}/{segment(name)}", kind is RelationType.VIEW
         try:
             if is_view:
@@ -143,7 +151,7 @@ def _path(namespace: Namespace, kind: RelationType) -> str:
     return f"/namespaces/{segment(SEPARATOR.join(namespace))}/{route}"
 
 
-def _each(ask: Callable[[K], T], keys: Iterable[K]) -> list[T]:
-    """The first failure ends it: `map` cancels what has not begun."""
+def _map_in_parallel(fetch: Callable[[K], T], keys: Iterable[K]) -> list[T]:
+    """Fetch each key on a pool. The first failure cancels the requests that have not begun."""
     with ThreadPoolExecutor(REQUESTS_AT_ONCE, "iceberg") as pool:
-        return list(pool.map(ask, keys))
+        return list(pool.map(fetch, keys))

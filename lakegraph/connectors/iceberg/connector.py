@@ -73,9 +73,5 @@ POLARIS = replace(_FLAVOUR, kind="polaris", title="Apache Polaris", settings=Pol
 NESSIE = replace(_FLAVOUR, kind="nessie", title="Nessie", settings=NessieSettings)
 LAKEKEEPER = replace(_FLAVOUR, kind="lakekeeper", title="Lakekeeper", settings=LakekeeperSettings)
 UNITY = replace(
-    _FLAVOUR,
-    kind="unity",
-    title="Unity Catalog",
-    settings=UnitySettings,
-    is_read_only=True,
+    _FLAVOUR, kind="unity", title="Unity Catalog", settings=UnitySettings, is_read_only=True
 )

@@ -27,7 +27,7 @@ _TYPES = {
 
 def table_info(name: str, metadata: Any) -> TableInfo:
     if "current-schema-id" in metadata and metadata.get("schemas"):
-        schema = _having("schema-id", metadata["current-schema-id"], metadata["schemas"])
+        schema = _find_by("schema-id", metadata["current-schema-id"], metadata["schemas"])
     else:
         # All that the format's first version requires.
         schema = metadata["schema"]
@@ -43,7 +43,7 @@ def table_info(name: str, metadata: Any) -> TableInfo:
 
 
 def view_info(name: str, metadata: Any) -> TableInfo:
-    version = _having("version-id", metadata["current-version-id"], metadata["versions"])
+    version = _find_by("version-id", metadata["current-version-id"], metadata["versions"])
     texts = {
         each["dialect"].lower(): made_storable(each["sql"])
         for each in version["representations"]
@@ -56,11 +56,11 @@ def view_info(name: str, metadata: Any) -> TableInfo:
         RelationType.VIEW,
         comment=_comment(metadata),
         view_definition=texts.get("trino") or next(iter(texts.values()), None),
-        columns=_type(_having("schema-id", version["schema-id"], metadata["schemas"])).members,
+        columns=_type(_find_by("schema-id", version["schema-id"], metadata["schemas"])).members,
     )
 
 
-def _having(key: str, value: object, items: Iterable[Any]) -> Any:
+def _find_by(key: str, value: object, items: Iterable[Any]) -> Any:
     return {item.get(key, 0): item for item in items}[value]
 
 
@@ -84,5 +84,5 @@ def _type(type_: Any) -> Field:
             return array_of(_type(element))
         case {"type": "map", "key": key, "value": value}:
             return map_of(_type(key), _type(value))
-    own = made_storable(type_).replace(" ", "")
-    return Field("", _TYPES.get(own.partition("[")[0], own))
+    name = made_storable(type_).replace(" ", "")
+    return Field("", _TYPES.get(name.partition("[")[0], name))

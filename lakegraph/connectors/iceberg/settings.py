@@ -1,4 +1,4 @@
-"""The keys of an Iceberg REST catalog, and what each product assumes of them."""
+"""The settings of an Iceberg REST catalog, and each product's defaults for them."""
 
 from typing import Annotated, ClassVar, Self
 from urllib.parse import urlsplit
@@ -43,7 +43,7 @@ class IcebergSettings(StorageSettings, HttpsSettings):
 
     @property
     def lineage_address(self) -> DatabaseAddress:
-        """One server holds many warehouses, each with tables of its own."""
+        """The address includes the warehouse, since one server holds many."""
         return DatabaseAddress(self.rest_url, self.warehouse or self.prefix)
 
     @property

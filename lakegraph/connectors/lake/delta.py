@@ -1,19 +1,21 @@
-"""Reads what a Delta table's log says about it."""
+"""Reads a Delta table's metadata and commits from its log."""
 
 import json
 import logging
 import os
 import re
+from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from lakegraph.connectors.lake.folders import LOG_FOLDER, address_of
+from lakegraph.connectors.lake.folders import LOG_FOLDER, table_uri
 from lakegraph.connectors.lake.worker import is_unsupported
-from lakegraph.connectors.reading import UnsupportedTable
+from lakegraph.connectors.reading import TableReplaced, UnsupportedTable
 from lakegraph.model.entities import Field
 from lakegraph.model.errors import BrokenTable
+from lakegraph.model.history import Commit
 from lakegraph.model.intervals import EPOCH
 from lakegraph.model.paths import column_path
 from lakegraph.model.text import made_storable
@@ -22,6 +24,7 @@ from lakegraph.sql.row_types import distinct_members
 _FIELD_NAME = re.compile(r'("(?:[^"]|"")*"|\w+):')
 
 log = logging.getLogger(__name__)
+_COMMIT_FILE = re.compile(r"[0-9]{20}\.json")
 
 
 class DeltaMetadata(NamedTuple):
@@ -34,7 +37,7 @@ class DeltaMetadata(NamedTuple):
 
 
 def read_metadata(engine: str, table: Path) -> DeltaMetadata | BrokenTable:
-    """The error stands in for a log that is broken, or that needs an unknown feature."""
+    """Read a table's metadata. A broken log or an unknown feature is returned as an error."""
     # Imported on first use, to keep a start on an existing snapshot quick and small.
     from deltalake.exceptions import DeltaError
 
@@ -51,7 +54,7 @@ def read_metadata(engine: str, table: Path) -> DeltaMetadata | BrokenTable:
 def _read_version(table: Path, _state_of_log: int) -> DeltaMetadata:
     from deltalake import DeltaTable
 
-    with address_of(table) as address:
+    with table_uri(table) as address:
         opened = DeltaTable(address)
     metadata = opened.metadata()
     is_dated = metadata.created_time and 0 < metadata.created_time < 2**47
@@ -64,8 +67,8 @@ def _read_version(table: Path, _state_of_log: int) -> DeltaMetadata:
     )
 
 
-def names_in(data_type: str) -> list[str]:
-    """The names of the fields, at every depth, in a type as it is spelt here."""
+def field_names_in(data_type: str) -> list[str]:
+    """Return the names of a type's fields, at every depth."""
     return [name.replace('"', "") for name in _FIELD_NAME.findall(data_type)]
 
 
@@ -84,20 +87,56 @@ def _field(field: Any) -> Field:
     comment = field["metadata"].get("comment")
     return Field(
         made_storable(field["name"]),
-        made_storable(_spelling(field["type"])),
+        made_storable(_type_text(field["type"])),
         field["nullable"],
         made_storable(comment) if isinstance(comment, str) else None,
         _members(field["type"]),
     )
 
 
-def _spelling(type_: Any) -> str:
+def _type_text(type_: Any) -> str:
     match type_:
         case {"type": "struct", "fields": fields}:
-            members = (f"{column_path([f['name']])}:{_spelling(f['type'])}" for f in fields)
+            members = (f"{column_path([f['name']])}:{_type_text(f['type'])}" for f in fields)
             return f"struct<{','.join(members)}>"
         case {"type": "array", "elementType": element}:
-            return f"array<{_spelling(element)}>"
+            return f"array<{_type_text(element)}>"
         case {"type": "map", "keyType": key, "valueType": value}:
-            return f"map<{_spelling(key)},{_spelling(value)}>"
+            return f"map<{_type_text(key)},{_type_text(value)}>"
     return str(type_)
+
+
+def read_commits(table: Path, after: Commit | None, count: int) -> list[Commit]:
+    """Read up to `count` commits that are older than `after`, newest first."""
+    names = filter(_COMMIT_FILE.fullmatch, (file.name for file in (table / LOG_FOLDER).iterdir()))
+    versions = sorted((int(name[:20]) for name in names), reverse=True)
+    if after:
+        same = _read_commit(table, after.number)
+        if after.number > max(versions, default=-1) or (same and same.key != after.key):
+            raise TableReplaced
+        versions = [version for version in versions if version < after.number]
+    return list(filter(None, (_read_commit(table, version) for version in versions[:count])))
+
+
+def _read_commit(table: Path, version: int) -> Commit | None:
+    """Read one commit, or None if it was cleaned up. Without a time, its file's is used."""
+    try:
+        with (table / LOG_FOLDER / f"{version:020}.json").open("rb") as lines:
+            written_at = os.fstat(lines.fileno()).st_mtime_ns // 1_000_000
+            info = next(filter(None, map(_commit_info, lines)), {})
+    except FileNotFoundError:
+        return None
+    times = (info.get("inCommitTimestamp"), info.get("timestamp"), written_at)
+    milliseconds = next(each for each in times if isinstance(each, int) and 0 < each < 2**47)
+    operation, user_name = (
+        made_storable(text) if isinstance(text := info.get(key), str) else None
+        for key in ("operation", "userName")
+    )
+    return Commit(version, EPOCH + timedelta(milliseconds=milliseconds), operation, user_name)
+
+
+def _commit_info(line: bytes) -> dict[str, Any] | None:
+    if b'"commitInfo"' in line:
+        with suppress(ValueError, LookupError, TypeError):
+            return dict(json.loads(line)["commitInfo"])
+    return None

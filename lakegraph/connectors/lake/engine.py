@@ -1,4 +1,4 @@
-"""One catalog, read from `<path>/<schema>/<table>`, with grants from the config file."""
+"""The lake engine: one catalog in `<path>/<schema>/<table>`, with grants from the config file."""
 
 import asyncio
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -20,7 +20,7 @@ from lakegraph.connectors.engine import (
     TableSelection,
     UnreadableName,
 )
-from lakegraph.connectors.lake.delta import DeltaMetadata, names_in, read_metadata
+from lakegraph.connectors.lake.delta import DeltaMetadata, field_names_in, read_metadata
 from lakegraph.connectors.lake.folders import is_table, schemas_in, skipped_in, tables_in
 from lakegraph.connectors.lake.reader import LakeReader
 from lakegraph.connectors.reading import Query, TableGone, UnsupportedTable
@@ -119,7 +119,9 @@ class LakeEngine:
         return shows(self._grants(who), table.schema, table.table, field)
 
     def hides_field(self, who: Caller, table: TablePath, data_type: str) -> bool:
-        return may_hide_fields(self._grants(who), table.schema, table.table, names_in(data_type))
+        return may_hide_fields(
+            self._grants(who), table.schema, table.table, field_names_in(data_type)
+        )
 
     async def check_read(self, who: Caller, table: TablePath, columns: Collection[str]) -> None:
         if (await self._require_grants(who, table, columns)).has_reader_features:

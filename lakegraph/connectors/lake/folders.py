@@ -1,9 +1,9 @@
-"""Finds the schemas and tables in a lake's folder, and names what it has to leave out."""
+"""Finds the schemas and tables in a lake's folder, and reports what it has to skip."""
 
 import os
 import re
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,31 +17,30 @@ _MISREAD = re.compile(r"%[0-9A-Fa-f]{2}|[\\\x00-\x1f\x7f]")
 
 
 def schemas_in(lake: Path) -> list[str]:
-    """A table that lies directly in the lake is no schema."""
-    names = []
-    for name in filter(is_storable, _folders(lake)):
-        try:
-            os.scandir(lake / name).close()
-            if not is_table(lake / name) or tables_in(lake / name):
-                names.append(name)
-        except PermissionError:
-            names.append(UnreadableName(name))
-    return names
+    """List a lake's schemas. A table that lies directly in the lake is not one."""
+
+    def is_schema(folder: Path) -> bool:
+        os.scandir(folder).close()
+        return not is_table(folder) or bool(tables_in(folder))
+
+    return list(_matching_folders(lake, is_schema))
 
 
 def tables_in(schema: Path) -> list[str]:
-    names = []
-    for name in filter(is_storable, _folders(schema)):
+    return list(_matching_folders(schema, is_table))
+
+
+def _matching_folders(parent: Path, matches: Callable[[Path], bool]) -> Iterator[str]:
+    for name in filter(is_storable, _folders(parent)):
         try:
-            if is_table(schema / name):
-                names.append(name)
+            if matches(parent / name):
+                yield name
         except PermissionError:
-            names.append(UnreadableName(name))
-    return names
+            yield UnreadableName(name)
 
 
 def is_table(folder: Path) -> bool:
-    """Raises PermissionError where that cannot be told."""
+    """Check for a Delta log. Raises PermissionError if the folder cannot be read."""
     try:
         return stat.S_ISDIR((folder / LOG_FOLDER).stat().st_mode)
     except (FileNotFoundError, NotADirectoryError):
@@ -49,7 +48,7 @@ def is_table(folder: Path) -> bool:
 
 
 def skipped_in(lake: Path) -> list[str]:
-    """A line for each folder that cannot be read, and each table that cannot be served."""
+    """Return a warning for each unreadable folder, and each table that cannot be served."""
     if is_table(lake):
         return [f"{lake} is itself a Delta table, and not the folder above its schema."]
     return [
@@ -73,11 +72,11 @@ def _skipped(folder: Path, parts: tuple[str, ...]) -> Iterator[tuple[tuple[str, 
 
 
 @contextmanager
-def address_of(table: Path) -> Iterator[str]:
-    """A URI at which `deltalake` opens this very table, until the block ends.
+def table_uri(table: Path) -> Iterator[str]:
+    """Yield a URI at which `deltalake` opens exactly this table.
 
-    It would read the log of `a b` for a folder named `a%20b`. It also resolves a link to the
-    table, so such a table is opened through a plain folder of links to its contents.
+    It would read the log of `a b` for a folder named `a%20b`. It also resolves a link to the table,
+    so such a table is opened through a temporary folder of links to its contents.
     """
     if not _MISREAD.search(table.resolve().as_posix()):
         yield table.as_uri()

@@ -1,4 +1,4 @@
-"""A table's rows, commits and layout, from its own files."""
+"""Reads a lake table's rows, commits and partition columns from its files."""
 
 import asyncio
 import json
@@ -11,11 +11,10 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from lakegraph.connectors.lake import worker
-from lakegraph.connectors.lake.delta import DeltaMetadata, read_metadata
-from lakegraph.connectors.lake.folders import address_of
-from lakegraph.connectors.lake.history import read_commits
+from lakegraph.connectors.lake.delta import DeltaMetadata, read_commits, read_metadata
+from lakegraph.connectors.lake.folders import table_uri
 from lakegraph.connectors.lake.syntax import LakeSyntax
-from lakegraph.connectors.reading import Query, Stored, Take, UnsupportedTable
+from lakegraph.connectors.reading import Query, RowHandler, Stored, UnsupportedTable
 from lakegraph.model.caller import Caller
 from lakegraph.model.errors import StatementFailed, Unsupported, unwrap
 from lakegraph.model.history import Commit
@@ -29,6 +28,8 @@ LONGEST_LINE = 2**31
 
 
 class LakeReader:
+    """The `Reader` of a lake. Each query runs in a process of its own: see `worker.py`."""
+
     syntax = LakeSyntax()
 
     def __init__(self, name: str, folder: Path, check_read: CheckRead, run: OnThread) -> None:
@@ -37,7 +38,7 @@ class LakeReader:
         self._check_read = check_read
         self._run = run
 
-    async def query(self, who: Caller, query: Query, take: Take) -> None:
+    async def query(self, who: Caller, query: Query, on_row: RowHandler) -> None:
         for path, columns in query.reads.items():
             if path.catalog != self._name:
                 raise Unsupported("One query cannot read two engines.")
@@ -46,14 +47,14 @@ class LakeReader:
 
             def addresses() -> dict[str, str]:
                 return {
-                    self.syntax.table(path): stack.enter_context(address_of(self._at(path)))
+                    self.syntax.table(path): stack.enter_context(table_uri(self._folder_of(path)))
                     for path in query.reads
                 }
 
             request = {"sql": query.sql, "characters": query.characters}
-            await self._in_worker(request | {"tables": await self._run(addresses)}, take)
+            await self._run_in_worker(request | {"tables": await self._run(addresses)}, on_row)
 
-    async def _in_worker(self, request: object, take: Take) -> None:
+    async def _run_in_worker(self, request: object, on_row: RowHandler) -> None:
         # With -P, the file's own folder cannot shadow a library.
         process = await asyncio.create_subprocess_exec(
             *(sys.executable, "-P", worker.__file__, str(os.getpid())),
@@ -63,7 +64,7 @@ class LakeReader:
             limit=LONGEST_LINE,
         )
         try:
-            await self._converse(process, request, take)
+            await self._stream_rows(process, request, on_row)
         finally:
             with suppress(ProcessLookupError):
                 process.kill()
@@ -74,7 +75,7 @@ class LakeReader:
     ) -> list[Commit]:
         await self._check_read(who, table.path, ())
         found: list[Commit] = await self._run(
-            lambda: read_commits(self._at(table.path), after, count)
+            lambda: read_commits(self._folder_of(table.path), after, count)
         )
         return found
 
@@ -85,8 +86,8 @@ class LakeReader:
     async def partition_columns(self, table: Stored) -> Sequence[str]:
         return [column_path([name]) for name in (await self._metadata(table)).partition_columns]
 
-    async def _converse(
-        self, process: asyncio.subprocess.Process, request: object, take: Take
+    async def _stream_rows(
+        self, process: asyncio.subprocess.Process, request: object, on_row: RowHandler
     ) -> None:
         assert process.stdin
         assert process.stdout
@@ -98,16 +99,16 @@ class LakeReader:
                     raise UnsupportedTable(self._name)
                 case {"error": kind}:
                     raise StatementFailed(self._name, kind, "the query failed", retryable=False)
-                case list(row) if take(row):
+                case list(row) if on_row(row):
                     continue
             return
         raise StatementFailed(self._name, "CRASH", f"exit status {await process.wait()}")
 
     async def _metadata(self, table: Stored) -> DeltaMetadata:
         metadata: DeltaMetadata = await self._run(
-            lambda: unwrap(read_metadata(self._name, self._at(table.path)))
+            lambda: unwrap(read_metadata(self._name, self._folder_of(table.path)))
         )
         return metadata
 
-    def _at(self, path: TablePath) -> Path:
+    def _folder_of(self, path: TablePath) -> Path:
         return self._folder / path.schema / path.table

@@ -13,8 +13,8 @@ _PRIMITIVE, _SHORT_STRING, _OBJECT = range(3)
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
-def decoded(metadata: bytes, value: bytes) -> Any:
-    """The value as dicts, lists, numbers, bytes and text. Dates and times become text."""
+def decode_variant(metadata: bytes, value: bytes) -> Any:
+    """Decode a value into dicts, lists, numbers, bytes and text. Dates and times become text."""
     size = (metadata[0] >> 6) + 1
     (count,) = _unsigned(metadata, 1, size, 1)
     names = metadata[1 + size * (count + 2) :]
@@ -85,7 +85,7 @@ def _primitive(type_: int, data: bytes, at: int) -> Any:
 
 
 def _shortest(single: bytes) -> float:
-    """A 32-bit float with no more digits than it needs, where Python would widen it."""
+    """Read a 32-bit float with no more digits than it needs, where Python would widen it."""
     value: float = struct.unpack("<f", single)[0]
     rounded = (float(f"{value:.{digits}g}") for digits in range(1, 10))
     return next((each for each in rounded if array("f", [each])[0] == value), value)

@@ -15,7 +15,7 @@ from collections.abc import Iterable
 from decimal import Decimal
 from typing import Any
 
-from lakegraph.connectors.lake.variant import decoded
+from lakegraph.connectors.lake.variant import decode_variant
 
 PR_SET_PDEATHSIG = 1
 UNSUPPORTED = "UNSUPPORTED"
@@ -47,7 +47,7 @@ def main() -> None:
 
 
 def is_unsupported(error: Exception) -> bool:
-    """Whether `deltalake` raised it for a feature, version or type that it does not know."""
+    """Check whether `deltalake` raised this for a feature, version or type that it lacks."""
     from deltalake.exceptions import DeltaError, DeltaProtocolError
 
     is_lacking = isinstance(error, DeltaError) and bool(_LACKING.search(str(error)))
@@ -55,7 +55,7 @@ def is_unsupported(error: Exception) -> bool:
 
 
 def _end_with(parent: int) -> None:
-    """Left to the kernel, since a query that blocks keeps any other Python thread from running."""
+    """Have the kernel end this process with its parent, since a query blocks all Python threads."""
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
     if os.getppid() != parent:
@@ -63,7 +63,7 @@ def _end_with(parent: int) -> None:
 
 
 def _fit_for_python(column: Any) -> Any:
-    """Python would widen a float, and has no year beyond 9999, so these go by their text."""
+    """Convert nested floats and dates through text. Python widens floats, and ends at year 9999."""
     from deltalake import Field
 
     if not column.type.num_fields:
@@ -89,10 +89,10 @@ class _Json(str):
 
 
 def _with_variants(value: Any) -> Any:
-    """A variant arrives as a struct of two binary values."""
+    """Decode the variants in a value. Each arrives as a struct of two binary values."""
     match value:
         case {"metadata": bytes(metadata), "value": bytes(encoded), **others} if not others:
-            return _Json(_json(decoded(metadata, encoded)))
+            return _Json(_json(decode_variant(metadata, encoded)))
         case dict():
             return {key: _with_variants(each) for key, each in value.items()}
         case list() | tuple():
@@ -115,7 +115,7 @@ def _plain(value: str | bytes) -> str:
 
 
 def _json(value: Any) -> str:
-    """Written out, since the standard encoder cannot keep a decimal exact."""
+    """Write a value as JSON. The standard encoder cannot keep a decimal exact."""
     match value:
         case _Json():
             return value

@@ -1,4 +1,7 @@
-"""Reads `information_schema`, which shows what the login has some privilege on."""
+"""Reads MySQL's `information_schema`, which shows what the login has some privilege on.
+
+SQLAlchemy's reflection is not used, since it sends a SHOW CREATE TABLE for each table.
+"""
 
 import re
 from collections.abc import Collection, Sequence
@@ -6,7 +9,7 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, text
 
-from lakegraph.connectors.database.tables import Relation, table_infos
+from lakegraph.connectors.database.tables import TableEntry, table_infos
 from lakegraph.connectors.engine import TableInfo
 from lakegraph.model.entities import Field, RelationType
 
@@ -45,16 +48,16 @@ def describe(session: Connection, schema: str, names: Collection[str] | None) ->
     definitions = dict(_read(session, "views", "view_definition", schema, names))
     relations = [
         # A view has no comment, and the server puts words of its own there.
-        Relation(name, RelationType.VIEW, "", definitions.get(name))
+        TableEntry(name, RelationType.VIEW, "", definitions.get(name))
         if kind == "VIEW"
-        else Relation(name, RelationType.TABLE, comment)
+        else TableEntry(name, RelationType.TABLE, comment)
         for name, kind, comment in _read(
             session, "tables", "table_type, table_comment", schema, names
         )
         if kind in _KINDS
     ]
     columns = [
-        (table, Field(name, _spelt(data_type), nullable == "YES", comment))
+        (table, Field(name, _trino_type(data_type), nullable == "YES", comment))
         for table, _, name, data_type, nullable, comment in sorted(
             _read(session, "columns", _COLUMNS, schema, names)
         )
@@ -65,7 +68,7 @@ def describe(session: Connection, schema: str, names: Collection[str] | None) ->
 def _read(
     session: Connection, view: str, items: str, schema: str, names: Collection[str] | None
 ) -> list[Any]:
-    """Each row starts with its table's name."""
+    """Read one view's rows for a schema. Each row starts with its table's name."""
     # No name has a character of four bytes, and comparing with one is an error.
     if max(schema, default="") > "\uffff":
         return []
@@ -83,7 +86,7 @@ def _read(
     return [row[1:] for row in session.execute(statement, {"schema": schema}) if row[0] == schema]
 
 
-def _spelt(column_type: str) -> str:
+def _trino_type(column_type: str) -> str:
     if not (parts := _TYPE.fullmatch(column_type)):
         return column_type
     name, size, rest = parts.groups("")

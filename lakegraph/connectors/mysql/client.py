@@ -1,4 +1,4 @@
-"""Sessions on MySQL and MariaDB, through PyMySQL."""
+"""The settings and client for MySQL and MariaDB, through PyMySQL."""
 
 import math
 from collections.abc import Generator, Sequence
@@ -6,6 +6,7 @@ from contextlib import closing
 from functools import partial
 from typing import Any
 
+from pydantic import Field
 from sqlalchemy import Connection, text
 
 from lakegraph.connectors.contract import ConnectorContext
@@ -22,23 +23,40 @@ from lakegraph.connectors.database.statements import (
 from lakegraph.connectors.mysql import catalog
 from lakegraph.connectors.mysql.syntax import MariadbSyntax, MysqlSyntax
 from lakegraph.connectors.reading import TableGone
+from lakegraph.model.connections import DatabaseAddress
 from lakegraph.model.errors import BadInput, LakegraphError
+from lakegraph.model.reach import Port
 from lakegraph.runtime.deadline import Call
 
-_SYSTEM_SCHEMAS = ("information_schema", "mysql", "performance_schema", "sys")
 _ERROR_CODES: ErrorCodes = {
     **dict.fromkeys([1044, 1142, 1143, 1227, 1370], DENIED),
     **dict.fromkeys([1049, 1146], TableGone),
     **dict.fromkeys([1969, 3024], TIMED_OUT),
     1317: KILLED,
 }
-# With these warnings a made-up value is answered: a regex gave up, or a text grew too long.
+# With these warnings the server returns a made-up value: a regex gave up, or a text grew too long.
 _GAVE_UP = (1139, 1301)
 _SESSION = "sql_mode = '', time_zone = '+00:00', sql_select_limit = 18446744073709551615"
 
 
+class MysqlSettings(ServerSettings):
+    """A MySQL server. It is one catalog, and its databases are the schemas."""
+
+    port: Port = Field(3306, description="The server's port.")
+
+    @property
+    def lineage_address(self) -> DatabaseAddress:
+        return DatabaseAddress(f"mysql://{self.authority}")
+
+
+class MariadbSettings(MysqlSettings):
+    @property
+    def lineage_address(self) -> DatabaseAddress:
+        return DatabaseAddress(f"mariadb://{self.authority}")
+
+
 def _log_in(settings: ServerSettings, seconds: float) -> Any:
-    """PyMySQL reads no option file, and sends no local file, unless it is told to."""
+    """Log in. PyMySQL reads no option file, and sends no local file, unless it is told to."""
     import pymysql
 
     return pymysql.connect(
@@ -58,16 +76,14 @@ def _log_in(settings: ServerSettings, seconds: float) -> Any:
 
 class MysqlClient(DatabaseClient):
     syntax = MysqlSyntax()
+    system_catalog = catalog
+    system_schemas = ("information_schema", "mysql", "performance_schema", "sys")
     title = "MySQL"
 
     def __init__(self, settings: ServerSettings, context: ConnectorContext) -> None:
         self._settings = settings
         connect = partial(self._connect, context.limits.engine_seconds)
         super().__init__(pooled_engine("mysql+pymysql", connect), context)
-
-    _schemas = staticmethod(catalog.schemas)
-    _tables = staticmethod(catalog.tables)
-    _describe = staticmethod(catalog.describe)
 
     def _connect(self, seconds: float) -> Any:
         driver = _log_in(self._settings, seconds)
@@ -77,10 +93,7 @@ class MysqlClient(DatabaseClient):
             raise BadInput(f"The server is {found}, so use the kind {found.lower()}.", ["kind"])
         return driver
 
-    def _is_system(self, schema: str) -> bool:
-        return schema.lower() in _SYSTEM_SCHEMAS
-
-    def _own_settings(self, seconds: float) -> str:
+    def _server_settings(self, seconds: float) -> str:
         limit = _at_most("max_execution_time", seconds * 1000)
         return f"max_execution_time = CAST({limit} AS UNSIGNED)"
 
@@ -89,7 +102,7 @@ class MysqlClient(DatabaseClient):
         driver: Any = session.connection.driver_connection
         # The driver has no other way to change it, and the login's is too short for a scan.
         driver._read_timeout = seconds + GRACE_SECONDS
-        session.exec_driver_sql(f"SET SESSION {_SESSION}, {self._own_settings(seconds)}")
+        session.exec_driver_sql(f"SET SESSION {_SESSION}, {self._server_settings(seconds)}")
         session.exec_driver_sql("SET SESSION TRANSACTION READ ONLY")
 
     def _version(self, session: Connection) -> str:
@@ -118,7 +131,7 @@ class MysqlClient(DatabaseClient):
         with closing(_log_in(self._settings, GRACE_SECONDS)) as other:
             other.query(f"KILL CONNECTION {driver.thread_id():d}")
 
-    def _meaning(self, error: Any) -> LakegraphError | None:
+    def _translate_error(self, error: Any) -> LakegraphError | None:
         code = error.args[0] if error.args and isinstance(error.args[0], int) else None
         return error_for_code(self._name, _ERROR_CODES, code, type(error).__name__)
 
@@ -127,12 +140,12 @@ class MariadbClient(MysqlClient):
     syntax = MariadbSyntax()
     title = "MariaDB"
 
-    def _own_settings(self, seconds: float) -> str:
+    def _server_settings(self, seconds: float) -> str:
         limit = _at_most("max_statement_time", seconds)
         return f"max_statement_time = {limit}, default_regex_flags = ''"
 
 
 def _at_most(variable: str, limit: float) -> str:
-    """A lower limit of the server's own is kept. 0 is none."""
-    own, ours = f"@@global.{variable}", math.ceil(limit)
-    return f"if({own} > 0, least({own}, {ours}), {ours})"
+    """Write SQL for a time limit that keeps a lower one of the server's. There, 0 is no limit."""
+    server, gateway = f"@@global.{variable}", math.ceil(limit)
+    return f"if({server} > 0, least({server}, {gateway}), {gateway})"

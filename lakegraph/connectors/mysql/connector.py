@@ -4,8 +4,12 @@ from dataclasses import replace
 
 from lakegraph.connectors.contract import Connector, TestedAgainst
 from lakegraph.connectors.database.settings import jdbc_catalog
-from lakegraph.connectors.mysql.client import MariadbClient, MysqlClient
-from lakegraph.connectors.mysql.settings import MariadbSettings, MysqlSettings
+from lakegraph.connectors.mysql.client import (
+    MariadbClient,
+    MariadbSettings,
+    MysqlClient,
+    MysqlSettings,
+)
 from lakegraph.model.connections import ProviderRole
 
 

@@ -3,16 +3,16 @@
 from datetime import datetime
 from uuid import UUID
 
-from lakegraph.connectors.database.patterns import respelt
+from lakegraph.connectors.database.patterns import translate_pattern
 from lakegraph.connectors.database.syntax import DatabaseSyntax
 from lakegraph.sql.literals import is_zoned
-from lakegraph.sql.syntax import Sampling
 from lakegraph.sql.type_families import Family, base_name, family_of
 
 
 class MysqlSyntax(DatabaseSyntax):
     # By code point, and with trailing spaces. `utf8mb4_bin` ignores those.
     exact_collation = "utf8mb4_0900_bin"
+    random = "rand()"
 
     def identifier(self, *parts: str) -> str:
         return ".".join("`" + part.replace("`", "``") + "`" for part in parts)
@@ -46,11 +46,8 @@ class MysqlSyntax(DatabaseSyntax):
         # As text, since Python has no day 0 and no hour 25.
         return f"left({expression}, {characters})"
 
-    def sampling(self, percent: int) -> Sampling:
-        return Sampling(condition=f"rand() < {percent / 100}")
-
     def matches(self, expression: str, regex: str) -> str:
-        pattern = self.literal(respelt(regex, {}, r"\x{{{:x}}}"))
+        pattern = self.literal(translate_pattern(regex, {}, r"\x{{{:x}}}"))
         return f"({expression} REGEXP {pattern})"
 
     def holds_nan(self, data_type: str) -> bool:

@@ -11,7 +11,7 @@ from typing import Any
 
 from sqlalchemy import Connection, text
 
-from lakegraph.connectors.database.tables import MAX_NAMES, Relation, table_infos
+from lakegraph.connectors.database.tables import MAX_NAMES, TableEntry, table_infos
 from lakegraph.connectors.engine import TableInfo
 from lakegraph.model.entities import Field, RelationType
 
@@ -22,7 +22,7 @@ _SCHEMAS = """
     )
 """
 _OWNER = "(SELECT username FROM sys.all_users WHERE username = :owner AND oracle_maintained = 'N')"
-# A materialized view is among the tables. Those in the recycle bin, and the parts of others, go.
+# Materialized views are among the tables. Dropped tables, and parts of other tables, are skipped.
 _NAMES = f"""
     SELECT table_name AS name FROM sys.all_tables
     WHERE owner = {_OWNER} AND dropped = 'NO' AND nested = 'NO' AND secondary = 'N'
@@ -47,7 +47,7 @@ _COLUMNS = """
       ON r.owner = c.owner AND r.table_name = c.table_name AND r.column_name = c.column_name
     WHERE c.owner = :owner AND c.column_id IS NOT NULL
 """
-_SPELLINGS = {
+_TRINO_TYPES = {
     "BINARY_FLOAT": "real",
     "DATE": "timestamp(0)",
     # Elsewhere `long` is a 64-bit integer.
@@ -73,49 +73,53 @@ def tables(session: Connection, schema: str) -> Sequence[str]:
 
 
 def describe(session: Connection, schema: str, names: Collection[str] | None) -> list[TableInfo]:
-    few = sorted(names) if names and len(names) <= MAX_NAMES else []
-    given = {f"n{at}": name for at, name in enumerate(few)}
+    listed = sorted(names) if names and len(names) <= MAX_NAMES else []
+    parameters = {f"n{at}": name for at, name in enumerate(listed)}
 
     def rows(sql: str, name: str, order: str = "") -> Sequence[Any]:
-        among = f"AND {name} IN ({', '.join(f':{key}' for key in given)})" if given else ""
-        return _read(session, f"{sql} {among} {order}", owner=schema, **given)
+        condition = (
+            f"AND {name} IN ({', '.join(f':{key}' for key in parameters)})" if parameters else ""
+        )
+        return _read(session, f"{sql} {condition} {order}", owner=schema, **parameters)
 
     views = {
         name: (kind, (definition or "").strip())
-        for kind, its_rows in (
+        for kind, view_rows in (
             (RelationType.VIEW, rows(_VIEWS, "view_name")),
             (RelationType.MATERIALIZED_VIEW, rows(_MATERIALIZED_VIEWS, "mview_name")),
         )
-        for name, definition in its_rows
+        for name, definition in view_rows
     }
     relations = []
     for name, comment in rows(_DETAILS, "n.name", "ORDER BY n.name"):
         kind, definition = views.get(name, (RelationType.TABLE, None))
         if kind is RelationType.MATERIALIZED_VIEW and (comment or "").startswith(_STOCK_COMMENT):
             comment = None
-        relations.append(Relation(name, kind, comment or "", definition))
+        relations.append(TableEntry(name, kind, comment or "", definition))
     found = rows(_COLUMNS, "c.table_name", "ORDER BY c.table_name, c.column_id")
     columns = [
-        (table, Field(name, _spelt(*data_type), nullable == "Y", comment or ""))
+        (table, Field(name, _trino_type(*data_type), nullable == "Y", comment or ""))
         for table, name, nullable, comment, *data_type in found
     ]
     return table_infos(relations, columns)
 
 
-def _read(session: Connection, sql: str, **given: object) -> Sequence[Any]:
-    return session.execute(text(sql), given).all()
+def _read(session: Connection, sql: str, **parameters: object) -> Sequence[Any]:
+    return session.execute(text(sql), parameters).all()
 
 
-def _spelt(name: str | None, length: int, precision: int | None, scale: int | None) -> str | None:
+def _trino_type(
+    name: str | None, length: int, precision: int | None, scale: int | None
+) -> str | None:
     if name == "NUMBER":
         return _number(precision or _MOST_DIGITS, scale)
-    if name in _SPELLINGS:
-        return _SPELLINGS[name].format(length)
+    if name in _TRINO_TYPES:
+        return _TRINO_TYPES[name].format(length)
     return name and re.sub(r" with local time zone$", " with time zone", name.lower())
 
 
 def _number(precision: int, scale: int | None) -> str:
-    """Oracle's scale can be negative, or above the precision. With none, the point floats."""
+    """Spell a NUMBER. Its scale can be negative, above the precision, or absent and floating."""
     if scale is None or (digits := max(precision - min(scale, 0), scale)) > _MOST_DIGITS:
         return "number"
     return f"decimal({digits},{max(scale, 0)})"

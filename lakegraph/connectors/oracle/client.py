@@ -1,15 +1,17 @@
-"""Sessions on Oracle, through python-oracledb's thin mode, which needs no client library."""
+"""The settings and client for Oracle, through python-oracledb's thin mode."""
 
 from collections.abc import Generator, Sequence
 from contextlib import closing
 from functools import partial
 from threading import BoundedSemaphore
-from typing import Any
+from typing import Annotated, Any
 
+from pydantic import Field, StringConstraints
 from sqlalchemy import Connection
 
 from lakegraph.connectors.contract import ConnectorContext
 from lakegraph.connectors.database.client import DatabaseClient, pooled_engine
+from lakegraph.connectors.database.settings import Password, ServerSettings
 from lakegraph.connectors.database.statements import (
     DENIED,
     KILLED,
@@ -20,16 +22,15 @@ from lakegraph.connectors.database.statements import (
     server_milliseconds,
 )
 from lakegraph.connectors.oracle import catalog
-from lakegraph.connectors.oracle.settings import OracleSettings
 from lakegraph.connectors.oracle.syntax import OracleSyntax
 from lakegraph.connectors.reading import TableGone
+from lakegraph.model.connections import DatabaseAddress
 from lakegraph.model.errors import LakegraphError
+from lakegraph.model.reach import Port
 from lakegraph.runtime.deadline import Call
 
-# The catalog's queries leave out the many others, which the database marks as its own.
-_SYSTEM_SCHEMAS = ("SYS", "SYSTEM", "AUDSYS")
 _ERROR_CODES: ErrorCodes = {
-    # It says this of a table that the login has no privilege on, too.
+    # Oracle says this of a table that the login has no privilege on, too.
     "ORA-00942": TableGone,
     "ORA-01013": KILLED,
     **dict.fromkeys(["ORA-01031", "ORA-41900"], DENIED),
@@ -39,10 +40,22 @@ _SESSION = """ALTER SESSION SET TIME_ZONE = '+00:00' NLS_CALENDAR = 'GREGORIAN'
     NLS_COMP = BINARY NLS_SORT = BINARY NLS_NUMERIC_CHARACTERS = '.,'"""
 # The driver waits for ever on a listener that is silent, and holds a thread while it does.
 LOGINS_AT_ONCE = 8
+# The name goes into a connect descriptor, which has no way to escape a bracket.
+Service = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_.$#-]{1,255}$")]
+
+
+class OracleSettings(ServerSettings):
+    port: Port = Field(1521, description="The listener's port. One for TLS is often 2484.")
+    password: Password = Field(description="That user's password.")
+    service: Service = Field(description="The service's name, such as that of a PDB. Not a SID.")
+
+    @property
+    def lineage_address(self) -> DatabaseAddress:
+        return DatabaseAddress(f"oracle://{self.authority}", self.service)
 
 
 def _log_in(settings: OracleSettings, seconds: float) -> Any:
-    """With no name to look up, the driver reads no tnsnames.ora."""
+    """Log in. The driver is given no alias to look up, so it reads no tnsnames.ora."""
     import oracledb
 
     return oracledb.connect(
@@ -66,6 +79,9 @@ def _log_in(settings: OracleSettings, seconds: float) -> Any:
 
 class OracleClient(DatabaseClient):
     syntax = OracleSyntax()
+    system_catalog = catalog
+    # The catalog's queries leave out the many others, which the database marks as its own.
+    system_schemas = ("sys", "system", "audsys")
 
     def __init__(self, settings: OracleSettings, context: ConnectorContext) -> None:
         self._logins = BoundedSemaphore(LOGINS_AT_ONCE)
@@ -76,10 +92,6 @@ class OracleClient(DatabaseClient):
         # One more than is shown, so that a value is known to be cut.
         self._lob_length = context.limits.preview_cell_bytes + 1
 
-    _schemas = staticmethod(catalog.schemas)
-    _tables = staticmethod(catalog.tables)
-    _describe = staticmethod(catalog.describe)
-
     def _connect(self, settings: OracleSettings, seconds: float) -> Any:
         if not self._logins.acquire(timeout=seconds):
             raise ConnectionError("The server has not answered the logins before this one.")
@@ -87,9 +99,6 @@ class OracleClient(DatabaseClient):
             return _log_in(settings, seconds)
         finally:
             self._logins.release()
-
-    def _is_system(self, schema: str) -> bool:
-        return schema.upper() in _SYSTEM_SCHEMAS
 
     def _begin(self, session: Connection, call: Call) -> None:
         driver: Any = session.connection.driver_connection
@@ -116,6 +125,6 @@ class OracleClient(DatabaseClient):
     def _cancel(self, driver: Any) -> None:
         driver.cancel()
 
-    def _meaning(self, error: Any) -> LakegraphError | None:
+    def _translate_error(self, error: Any) -> LakegraphError | None:
         code = getattr(error.args[0], "full_code", None) if error.args else None
         return error_for_code(self._name, _ERROR_CODES, code, type(error).__name__)

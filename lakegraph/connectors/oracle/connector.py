@@ -2,8 +2,7 @@
 
 from lakegraph.connectors.contract import Connector, TestedAgainst
 from lakegraph.connectors.database.settings import jdbc_catalog
-from lakegraph.connectors.oracle.client import OracleClient
-from lakegraph.connectors.oracle.settings import OracleSettings
+from lakegraph.connectors.oracle.client import OracleClient, OracleSettings
 from lakegraph.model.connections import ProviderRole
 
 

@@ -1,19 +1,31 @@
 """Oracle's SQL. The session compares text by its bytes, and writes numbers with a point."""
 
+import re
 from collections.abc import Sequence
 from datetime import datetime
 
 from lakegraph.connectors.database.syntax import DatabaseSyntax
-from lakegraph.connectors.oracle.patterns import oracle_pattern
 from lakegraph.model.errors import Unsupported
 from lakegraph.sql.literals import is_zoned, wall_time
-from lakegraph.sql.syntax import Sampling
 from lakegraph.sql.type_families import Family, base_name, family_of
+
+_FLAGS = re.compile(r"\(\?([is]+)\)")
+# The regex tokens that mean the same in Rust and in Oracle, which has no \b, \n or \x, and takes a
+# backslash in a class literally.
+_SHARED = re.compile(
+    r"""\\[AzdDsSwW] | \\[^\w\s<>]
+    | \[ \^?+ (?: (?!&&|--|~~) [^\\\[\]] )+ \]
+    | \(\?: | \((?!\?) | \{\d+(?:,\d*)?\} | [^\\\[({]""",
+    re.VERBOSE,
+)
+_ORACLE_TOKENS = {"^": r"\A", "$": r"\z", "(?:": "("}
 
 
 class OracleSyntax(DatabaseSyntax):
+    random = "DBMS_RANDOM.VALUE"
+
     def literal(self, text: str) -> str:
-        """In a plain literal, what the database's character set lacks becomes a question mark."""
+        """Escape what is not ASCII, which could become `?` in the database's character set."""
         if text.isascii():
             return super().literal(text)
         escaped = (
@@ -34,7 +46,7 @@ class OracleSyntax(DatabaseSyntax):
         return self.unpadded(expression) if base_name(data_type) == "char" else expression
 
     def shown(self, expression: str, data_type: str, characters: int) -> str:
-        """The server spells each time, since the driver drops a zone and the nanoseconds."""
+        """Format times on the server, since the driver drops the zone and the nanoseconds."""
         if family_of(data_type) is Family.TIMESTAMP:
             # A DATE has no fraction to ask for.
             form = "YYYY-MM-DD HH24:MI:SS" + ".FF" * ("(0)" not in data_type)
@@ -48,12 +60,8 @@ class OracleSyntax(DatabaseSyntax):
                 return f"JSON_SERIALIZE({expression} RETURNING CLOB)"
         return super().shown(expression, data_type, characters)
 
-    def sampling(self, percent: int) -> Sampling:
-        # SAMPLE fails on most views.
-        return Sampling(condition=f"DBMS_RANDOM.VALUE < {percent / 100}")
-
     def matches(self, expression: str, regex: str) -> str:
-        pattern, flags = oracle_pattern(regex)
+        pattern, flags = _oracle_pattern(regex)
         return f"REGEXP_LIKE({expression}, {self.literal(pattern)}, '{flags}')"
 
     def is_nan(self, expression: str) -> str:
@@ -66,7 +74,7 @@ class OracleSyntax(DatabaseSyntax):
         return f"TO_BINARY_DOUBLE('{number!r}')"
 
     def unpadded(self, expression: str) -> str:
-        """Of nothing but spaces one is kept, since empty text is NULL."""
+        """Strip trailing spaces, but keep one of a blank value, since empty text is NULL."""
         return f"NVL(RTRIM({expression}), SUBSTR({expression}, 1, 1))"
 
     def value(self, text: str, data_type: str) -> str:
@@ -80,3 +88,19 @@ class OracleSyntax(DatabaseSyntax):
     def timestamp(self, in_utc: datetime, finer_digits: str = "", *, is_zoned: bool) -> str:
         text = wall_time(in_utc) + finer_digits
         return f"TIMESTAMP '{text}{' +00:00' * is_zoned}'"
+
+
+def _oracle_pattern(regex: str) -> tuple[str, str]:
+    """Translate a rule's regex into a pattern and a match parameter for REGEXP_LIKE.
+
+    Oracle's patterns are POSIX's, with a few of Perl's escapes.
+    """
+    start = _FLAGS.match(regex)
+    flags, at, parts = start[1] if start else "", start.end() if start else 0, []
+    while at < len(regex):
+        if not (token := _SHARED.match(regex, at)):
+            raise Unsupported(f"Oracle's patterns have nothing for what starts at {regex[at:][:8]}")
+        parts.append(_ORACLE_TOKENS.get(token[0], token[0]))
+        at = token.end()
+    # An empty pattern would be NULL, and no row would fail.
+    return "".join(parts) or r"\A", ("i" if "i" in flags else "c") + "n" * ("s" in flags)

@@ -1,4 +1,7 @@
-"""Reads `pg_catalog`. Under a caller's role it shows what `information_schema` would."""
+"""Reads PostgreSQL's `pg_catalog`. Under a caller's role it shows what `information_schema` would.
+
+SQLAlchemy's reflection is not used, since it lists every table whatever the role's privileges.
+"""
 
 import re
 from collections.abc import Collection, Sequence
@@ -6,7 +9,7 @@ from typing import Any
 
 from sqlalchemy import Connection, text
 
-from lakegraph.connectors.database.tables import Relation, table_infos
+from lakegraph.connectors.database.tables import TableEntry, table_infos
 from lakegraph.connectors.engine import TableInfo
 from lakegraph.model.entities import Field, RelationType
 
@@ -74,33 +77,35 @@ def tables(session: Connection, schema: str) -> Sequence[str]:
 
 
 def describe(session: Connection, schema: str, names: Collection[str] | None) -> list[TableInfo]:
-    given = {"schema": schema, "names": names and list(names)}
+    parameters = {"schema": schema, "names": names and list(names)}
     relations = [
-        Relation(
+        TableEntry(
             name,
             _VIEWS.get(kind, RelationType.TABLE),
             comment or "",
             (definition or "").strip().removesuffix(";"),
             has_columns=False,
         )
-        for name, kind, comment, definition in _read(session, _DETAILS, **given)
+        for name, kind, comment, definition in _read(session, _DETAILS, **parameters)
     ]
     columns = [
-        (table, Field(name, _spelt(data_type, depth), not is_required, comment or ""))
-        for table, name, is_required, comment, depth, data_type in _read(session, _COLUMNS, **given)
+        (table, Field(name, _trino_type(data_type, depth), not is_required, comment or ""))
+        for table, name, is_required, comment, depth, data_type in _read(
+            session, _COLUMNS, **parameters
+        )
     ]
     return table_infos(relations, columns)
 
 
-def _read(session: Connection, sql: str, **given: object) -> Sequence[Any]:
+def _read(session: Connection, sql: str, **parameters: object) -> Sequence[Any]:
     # With no search path, a view's tables are named in full, and only built-in functions are met.
     session.execute(text("SET LOCAL search_path = ''"))
-    return session.execute(text(sql), given).all()
+    return session.execute(text(sql), parameters).all()
 
 
-def _spelt(data_type: str, depth: int) -> str:
+def _trino_type(data_type: str, depth: int) -> str:
     if depth:
-        return f"array({_spelt(data_type, depth - 1)})"
+        return f"array({_trino_type(data_type, depth - 1)})"
     if clock := re.fullmatch(r"(time|timestamp)(\(\d\))? with(out)? time zone", data_type):
         return f"{clock[1]}{clock[2] or '(6)'}{'' if clock[3] else ' with time zone'}"
     name, bracket, size = data_type.partition("(")

@@ -4,8 +4,7 @@ from urllib.parse import quote
 
 from lakegraph.connectors.contract import Connector, TestedAgainst
 from lakegraph.connectors.database.settings import jdbc_catalog
-from lakegraph.connectors.postgresql.client import PostgresqlClient
-from lakegraph.connectors.postgresql.settings import PostgresqlSettings
+from lakegraph.connectors.postgresql.client import PostgresqlClient, PostgresqlSettings
 from lakegraph.model.connections import ProviderRole
 
 

@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from lakegraph.connectors.database.patterns import respelt
+from lakegraph.connectors.database.patterns import translate_pattern
 from lakegraph.connectors.database.syntax import DatabaseSyntax
 from lakegraph.model.paths import TablePath
 from lakegraph.sql.literals import is_zoned, wall_time
-from lakegraph.sql.syntax import Sampling
 from lakegraph.sql.type_families import Family, base_name, family_of
 
 _PATTERNS = {r"\b": r"\y", r"\B": r"\Y", r"\z": r"\Z", r"\p": None}
@@ -44,7 +43,7 @@ class PostgresqlSyntax(DatabaseSyntax):
         return f"CAST({expression} AS jsonb)" if data_type == "json" else expression
 
     def shown(self, expression: str, data_type: str, characters: int) -> str:
-        """The server spells each value, since Python has no infinite date."""
+        """Format every value on the server, since Python has no infinite date."""
         if base_name(data_type) == "varbinary":
             return f"'0x' || encode(substr({expression}, 1, {characters // 2}), 'hex')"
         if family_of(data_type) is Family.TIMESTAMP and is_zoned(data_type):
@@ -53,13 +52,9 @@ class PostgresqlSyntax(DatabaseSyntax):
             expression = f"to_json({expression})"
         return f"substr(CAST({expression} AS text), 1, {characters})"
 
-    def sampling(self, percent: int) -> Sampling:
-        # TABLESAMPLE fails on a view.
-        return Sampling(condition=f"random() < {percent / 100}")
-
     def matches(self, expression: str, regex: str) -> str:
         # Under "C", no letter beyond ASCII has a class or a case.
-        pattern = self.literal(respelt(regex, _PATTERNS, r"\U{:08x}"))
+        pattern = self.literal(translate_pattern(regex, _PATTERNS, r"\U{:08x}"))
         return f'(({expression}) COLLATE "default" ~ {pattern})'
 
     def holds_nan(self, data_type: str) -> bool:

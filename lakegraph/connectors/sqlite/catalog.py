@@ -1,4 +1,4 @@
-"""Reads a file's tables. A column's declared type is only a wish, and is read as SQLite does."""
+"""Reads a SQLite file's tables. A declared type is only a hint, and is read as SQLite reads it."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -8,7 +8,7 @@ import orjson
 from sqlalchemy import Connection
 from sqlalchemy.exc import OperationalError
 
-from lakegraph.connectors.database.tables import Relation, table_infos, view_body
+from lakegraph.connectors.database.tables import TableEntry, table_infos, view_body
 from lakegraph.connectors.engine import TableInfo
 from lakegraph.model.entities import Field, RelationType
 
@@ -39,27 +39,37 @@ _TYPES = {
 }
 
 
-def tables(session: Connection) -> Sequence[str]:
+def schemas(session: Connection) -> Sequence[str]:
+    return [SCHEMA]
+
+
+def tables(session: Connection, schema: str) -> Sequence[str]:
     return [row.name for row in session.exec_driver_sql(_RELATIONS)]
 
 
-def describe(session: Connection, names: Collection[str] | None) -> list[TableInfo]:
+def describe(session: Connection, schema: str, names: Collection[str] | None) -> list[TableInfo]:
     relations = [
-        Relation(name, RelationType.VIEW, definition=view_body(sql, "sqlite"))
+        TableEntry(name, RelationType.VIEW, definition=view_body(sql, "sqlite"))
         if kind == "view"
-        else Relation(name, RelationType.TABLE)
+        else TableEntry(name, RelationType.TABLE)
         for name, kind, sql in session.exec_driver_sql(_RELATIONS)
         if names is None or name in names
     ]
     columns = _columns(session, [relation.name for relation in relations])
     return table_infos(
         relations,
-        ((table, Field(name, _spelt(kind), not needed)) for table, name, kind, needed in columns),
+        (
+            (table, Field(name, _trino_type(kind), not needed))
+            for table, name, kind, needed in columns
+        ),
     )
 
 
 def _columns(session: Connection, names: Sequence[str]) -> list[Any]:
-    """A broken view, or a virtual table whose module is missing, fails the whole statement."""
+    """Read many tables' columns in one statement, halving the list if that fails.
+
+    A broken view, or a virtual table whose module is missing, fails the whole statement.
+    """
     try:
         return list(session.exec_driver_sql(_COLUMNS, (orjson.dumps(names).decode(),)))
     except OperationalError as error:
@@ -69,7 +79,7 @@ def _columns(session: Connection, names: Sequence[str]) -> list[Any]:
     return _columns(session, names[:half]) + _columns(session, names[half:]) if half else []
 
 
-def _spelt(declared: str) -> str | None:
+def _trino_type(declared: str) -> str | None:
     declared = declared.lower()
-    found = (spelt for pattern, spelt in _TYPES.items() if re.search(pattern, declared))
+    found = (name for pattern, name in _TYPES.items() if re.search(pattern, declared))
     return next(found, declared or None)

@@ -1,27 +1,37 @@
-"""Opens the file anew for each call, so that one which was replaced is read as it is now."""
+"""The settings and client for a SQLite file."""
 
 import sqlite3
-from collections.abc import Collection, Generator, Sequence
+from collections.abc import Generator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from pydantic import Field
 from sqlalchemy import Connection, NullPool, create_engine
 
-from lakegraph.connectors.contract import ConnectorContext
+from lakegraph.connectors.contract import ConnectorContext, ConnectorSettings
 from lakegraph.connectors.database.client import DatabaseClient
 from lakegraph.connectors.database.statements import error_for_code
-from lakegraph.connectors.engine import TableInfo
 from lakegraph.connectors.reading import TableGone
 from lakegraph.connectors.sqlite import catalog
 from lakegraph.connectors.sqlite.functions import add_functions
-from lakegraph.connectors.sqlite.settings import SqliteSettings
 from lakegraph.connectors.sqlite.syntax import SqliteSyntax
 from lakegraph.model.errors import LakegraphError, StatementFailed
+from lakegraph.model.settings import LocalPath
 from lakegraph.runtime.deadline import Call
 
 _STEPS_BETWEEN_CHECKS = 100_000
 _ABOUT_THE_FILE = ("BUSY", "CANTOPEN", "CORRUPT", "IOERR", "NOTADB")
+
+
+class SqliteSettings(ConnectorSettings):
+    path: LocalPath = Field(
+        description="The file, on the gateway's machine. It is only read, and never created."
+    )
+
+    @property
+    def data_files(self) -> Sequence[Path]:
+        return [self.path]
 
 
 def _open(path: Path, seconds: float) -> sqlite3.Connection:
@@ -37,7 +47,10 @@ def _open(path: Path, seconds: float) -> sqlite3.Connection:
 
 
 class SqliteClient(DatabaseClient):
+    """Opens the file for each call, so that a file which was replaced is noticed."""
+
     syntax = SqliteSyntax()
+    system_catalog = catalog
 
     def __init__(self, settings: SqliteSettings, context: ConnectorContext) -> None:
         connect = partial(_open, settings.path, context.limits.engine_seconds)
@@ -57,17 +70,6 @@ class SqliteClient(DatabaseClient):
     def _version(self, session: Connection) -> str:
         return f"SQLite {sqlite3.sqlite_version}"
 
-    def _schemas(self, session: Connection) -> Sequence[str]:
-        return [catalog.SCHEMA]
-
-    def _tables(self, session: Connection, schema: str) -> Sequence[str]:
-        return catalog.tables(session)
-
-    def _describe(
-        self, session: Connection, schema: str, names: Collection[str] | None
-    ) -> list[TableInfo]:
-        return catalog.describe(session, names)
-
     def _rows(self, session: Connection, sql: str) -> Generator[Sequence[object], None, None]:
         driver: Any = session.connection.driver_connection
         # Only now, so that they replace SQLAlchemy's REGEXP, which can backtrack for ever.
@@ -77,7 +79,7 @@ class SqliteClient(DatabaseClient):
     def _cancel(self, driver: Any) -> None:
         driver.interrupt()
 
-    def _meaning(self, error: Any) -> LakegraphError | None:
+    def _translate_error(self, error: Any) -> LakegraphError | None:
         code = getattr(error, "sqlite_errorname", "")
         if code.removeprefix("SQLITE_").startswith(_ABOUT_THE_FILE):
             return None

@@ -1,8 +1,7 @@
 """The connector for a SQLite file."""
 
 from lakegraph.connectors.contract import Connector, TestedAgainst
-from lakegraph.connectors.sqlite.client import SqliteClient
-from lakegraph.connectors.sqlite.settings import SqliteSettings
+from lakegraph.connectors.sqlite.client import SqliteClient, SqliteSettings
 from lakegraph.model.connections import ProviderRole
 
 SQLITE = Connector(

@@ -1,4 +1,4 @@
-"""What SQLite lacks for comparing values. One that raises fails its statement."""
+"""The SQL functions that SQLite lacks for comparing values. One that raises fails its statement."""
 
 import sqlite3
 from collections.abc import Callable
@@ -12,7 +12,7 @@ from lakegraph.sql.literals import wall_time
 
 
 def instant_text(moment: datetime) -> str:
-    """Such texts sort as their instants do. With no offset it is in UTC, as SQLite has it."""
+    """Format an instant so that the texts sort by time. With no offset it is UTC, as in SQLite."""
     in_utc = moment.astimezone(UTC) if moment.tzinfo else moment
     return wall_time(in_utc)
 

@@ -30,7 +30,7 @@ class SqliteSyntax(DatabaseSyntax):
         return f"CASE WHEN {fits} THEN {expression} ELSE misfit() END"
 
     def shown(self, expression: str, data_type: str, characters: int) -> str:
-        """As it is stored."""
+        """Show a value as it is stored, whatever its column's type."""
         is_long = f"typeof({expression}) IN ('text', 'blob')"
         cases = f"WHEN {is_long} AND length({expression}) > {characters} "
         cases += f"THEN substr({expression}, 1, {characters})"

@@ -10,7 +10,7 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from lakegraph.connectors.database.tables import MAX_NAMES, Relation, table_infos, view_body
+from lakegraph.connectors.database.tables import MAX_NAMES, TableEntry, table_infos, view_body
 from lakegraph.connectors.engine import TableInfo
 from lakegraph.connectors.sqlserver.syntax import SqlServerSyntax
 from lakegraph.model.entities import Field, RelationType
@@ -37,7 +37,7 @@ _COLUMNS = f"""
       c.max_length, c.precision, c.scale
     FROM {_OBJECTS} JOIN sys.columns c ON c.object_id = o.object_id AND c.is_hidden = 0
 """
-_SPELLINGS = {
+_TRINO_TYPES = {
     "bit": "boolean",
     # It has no sign.
     "tinyint": "smallint",
@@ -61,15 +61,17 @@ def schemas(session: Connection) -> Sequence[str]:
 
 
 def tables(session: Connection, schema: str) -> Sequence[str]:
-    return [name for (name,) in read(session, f"SELECT o.name FROM {_OBJECTS} {_in(schema)}")]
+    return [
+        name for (name,) in read(session, f"SELECT o.name FROM {_OBJECTS} {_objects_in(schema)}")
+    ]
 
 
 def describe(session: Connection, schema: str, names: Collection[str] | None) -> list[TableInfo]:
-    chosen = _in(schema)
+    chosen = _objects_in(schema)
     if names and len(names) <= MAX_NAMES:
         chosen += f" AND o.name IN ({', '.join(map(_SYNTAX.literal, sorted(names)))})"
     relations = [
-        Relation(
+        TableEntry(
             name,
             RelationType.VIEW if kind == "V" else RelationType.TABLE,
             comment or "",
@@ -79,7 +81,7 @@ def describe(session: Connection, schema: str, names: Collection[str] | None) ->
     ]
     rows = read(session, f"{_COLUMNS} {chosen} ORDER BY o.object_id, c.column_id")
     columns = [
-        (table, Field(name, _spelt(*data_type), bool(is_nullable), comment or ""))
+        (table, Field(name, _trino_type(*data_type), bool(is_nullable), comment or ""))
         for table, name, is_nullable, comment, *data_type in rows
     ]
     return table_infos(relations, columns)
@@ -90,16 +92,16 @@ def read(session: Connection, sql: str) -> Sequence[Any]:
     return result.all() if result.returns_rows else []
 
 
-def _in(schema: str) -> str:
+def _objects_in(schema: str) -> str:
     """Select a schema's tables, external tables and views. Most collations would ignore case."""
     is_named = f"{_SYNTAX.compared('s.name', 'varchar')} = {_SYNTAX.value(schema, 'varchar')}"
     return f"WHERE o.type IN ('U', 'ET', 'V') AND o.is_ms_shipped = 0 AND {is_named}"
 
 
-def _spelt(name: str | None, size: int, precision: int, scale: int) -> str | None:
-    """`size` is in bytes, and -1 for `max`."""
-    if name not in _SPELLINGS:
+def _trino_type(name: str | None, size: int, precision: int, scale: int) -> str | None:
+    """Spell a type as Trino does. `size` is in bytes, and -1 for `max`."""
+    if name not in _TRINO_TYPES:
         return name
     length = size // 2 if name in ("nchar", "nvarchar") else size
-    spelt = _SPELLINGS[name].format(length=length, precision=precision, scale=scale)
-    return spelt.removesuffix("(-1)")
+    data_type = _TRINO_TYPES[name].format(length=length, precision=precision, scale=scale)
+    return data_type.removesuffix("(-1)")

@@ -3,7 +3,7 @@
 from lakegraph.connectors.contract import Connector, TestedAgainst
 from lakegraph.connectors.database.settings import jdbc_catalog
 from lakegraph.connectors.sqlserver.client import SqlServerClient
-from lakegraph.connectors.sqlserver.settings import SqlServerSettings
+from lakegraph.connectors.sqlserver.login import SqlServerSettings
 from lakegraph.model.connections import ProviderRole
 
 

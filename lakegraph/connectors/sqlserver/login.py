@@ -1,7 +1,8 @@
-"""Logs in through python-tds.
+"""The settings for SQL Server, and its login through python-tds.
 
-Its own `connect` cannot encrypt without verifying, cannot read the names in a certificate with
-today's pyOpenSSL, and follows a server's redirect to any host. So the login is put together here.
+The driver's own `connect` cannot encrypt without verifying, cannot read the names in a certificate
+with today's pyOpenSSL, and follows a server's redirect to any host. So the login is put together
+here.
 """
 
 import ipaddress
@@ -11,16 +12,28 @@ import ssl
 from contextlib import ExitStack
 from typing import Any
 
+from pydantic import Field
+
 from lakegraph.connectors.contract import ConnectorContext
-from lakegraph.connectors.sqlserver.settings import SqlServerSettings
-from lakegraph.model.reach import Endpoint
+from lakegraph.connectors.database.settings import ServerSettings, Text
+from lakegraph.model.connections import DatabaseAddress
+from lakegraph.model.reach import Endpoint, Port
 
 # At INFO it logs the start of every statement, which can hold a caller's values.
 logging.getLogger("pytds").setLevel(logging.WARNING)
 
 
+class SqlServerSettings(ServerSettings):
+    port: Port = Field(1433, description="The server's port. A named instance has one of its own.")
+    database: Text = Field(description="The database whose schemas are listed.")
+
+    @property
+    def lineage_address(self) -> DatabaseAddress:
+        return DatabaseAddress(f"mssql://{self.authority}", self.database)
+
+
 def log_in(settings: SqlServerSettings, context: ConnectorContext) -> Any:
-    """The connection has its socket as `line`."""
+    """Log in, and return the driver's connection, with its socket added as `sock`."""
     from pytds.connection import NonMarsConnection
     from pytds.tds_socket import _TdsSocket
 
@@ -28,14 +41,14 @@ def log_in(settings: SqlServerSettings, context: ConnectorContext) -> Any:
     # Azure SQL, and a group's listener, send a client on to another server, once.
     for _ in range(2):
         with ExitStack() as unless_kept:
-            line = socket.create_connection((host, port), context.limits.engine_seconds)
-            unless_kept.enter_context(line)
-            line.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            tds = _TdsSocket(line, _request(settings, host))
+            sock = socket.create_connection((host, port), context.limits.engine_seconds)
+            unless_kept.enter_context(sock)
+            sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            tds = _TdsSocket(sock, _request(settings, host))
             if not (route := tds.login()):
                 tds.main_session.begin_tran()
                 connection = NonMarsConnection(pooling=False, key=None, tds_socket=tds)
-                connection.line = line
+                connection.sock = sock
                 unless_kept.pop_all()
                 return connection
         host, port = route["server"].partition("\\")[0], route["port"]

@@ -24,7 +24,7 @@ class SqlServerSyntax(DatabaseSyntax):
         return ".".join("[" + part.replace("]", "]]") + "]" for part in parts)
 
     def literal(self, text: str) -> str:
-        """Within one literal, the server drops a backslash that ends a line, with the break."""
+        """Split the literal after a backslash that ends a line, as the server would drop both."""
         quoted = super().literal
         first, *rest = (f"N{quoted(piece)}" for piece in _LINE_CONTINUATION.split(text))
         return f"({' + '.join([_as_text(first), *rest])})" if rest else first
@@ -99,5 +99,5 @@ class SqlServerSyntax(DatabaseSyntax):
 
 
 def _as_text(expression: str) -> str:
-    """With any other length, a sum of texts is cut at 4,000 characters."""
+    """Cast to unbounded text. With any other length, a concatenation is cut at 4,000 characters."""
     return f"CAST({expression} AS nvarchar(max))"

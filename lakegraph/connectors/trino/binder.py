@@ -14,7 +14,7 @@ from lakegraph.connectors.hosting import (
 )
 from lakegraph.connectors.trino.client import Denied, TrinoClient
 from lakegraph.connectors.trino.formats import LAKE_FORMATS
-from lakegraph.connectors.trino.listing import Listing
+from lakegraph.connectors.trino.information_schema import InformationSchema
 from lakegraph.connectors.trino.tuning import tuned_properties
 from lakegraph.model.errors import (
     BadInput,
@@ -71,9 +71,8 @@ class TrinoBinder:
         properties = ", ".join(
             f"{identifier(key)} = {literal(value)}" for key, value in definition.properties.items()
         )
-        sql = (
-            f"CREATE CATALOG {_bare(name)} USING {_bare(definition.connector)} WITH ({properties})"
-        )
+        connector = _unquoted(definition.connector)
+        sql = f"CREATE CATALOG {_unquoted(name)} USING {connector} WITH ({properties})"
         await _run(self.client, sql, name, definition)
 
     async def check_storage(self, name: str, definition: CatalogDefinition) -> None:
@@ -98,7 +97,7 @@ class TrinoBinder:
             )
 
     async def drop_catalog(self, name: str) -> None:
-        await _run(self.client, f"DROP CATALOG IF EXISTS {_bare(name)}", name)
+        await _run(self.client, f"DROP CATALOG IF EXISTS {_unquoted(name)}", name)
 
     async def failing_catalogs(self) -> list[str]:
         sql = "SELECT catalog_name FROM system.metadata.catalogs WHERE state <> 'OPERATIONAL'"
@@ -120,7 +119,7 @@ async def _storage_failure(client: TrinoClient, catalog: str) -> str | None:
         asyncio.create_task(
             outcome_of(client.run(Service.IDENTITY, f"SELECT 1 FROM {table} LIMIT 1"))
         )
-        for table in await Listing(client, Service.IDENTITY, catalog).sample_tables()
+        for table in await InformationSchema(client, Service.IDENTITY, catalog).sample_tables()
     ]
     failure = None
     try:
@@ -135,7 +134,7 @@ async def _storage_failure(client: TrinoClient, catalog: str) -> str | None:
     return failure
 
 
-def _bare(name: str) -> str:
+def _unquoted(name: str) -> str:
     """Check a name that must go unquoted, since Trino 434 keeps the quotes as part of it."""
     if not re.fullmatch(r"[a-z_][a-z0-9_]*", name):
         raise BadInput(
@@ -155,14 +154,14 @@ async def _run(
             f"the catalog {name}. Its access rules must make that user the catalog's owner."
         ) from None
     except StatementFailed as error:
-        raise _explained(error, name, definition) from None
+        raise _explain_refusal(error, name, definition) from None
     except DependencyUnavailable as error:
         # A proxy's error page can repeat the statement.
         error.cause = error.cause.partition(": b")[0]
         raise
 
 
-def _explained(
+def _explain_refusal(
     error: StatementFailed, name: str, definition: CatalogDefinition | None = None
 ) -> LakegraphError:
     """Turn Trino's refusal into our own error. Its text can quote a secret, and is never passed on.
@@ -179,13 +178,13 @@ def _explained(
             f"The engine {engine} reads its catalogs from files. "
             "Its operator can set catalog.management=dynamic."
         )
-    if definition and (refusal := _about_definition(engine, reason, definition)):
+    if definition and (refusal := _explain_definition(engine, reason, definition)):
         return refusal
     message = f"The engine {engine} failed with {error.error_name}. Its list of queries says why."
     return DependencyUnavailable(engine, message, retryable=False)
 
 
-def _about_definition(
+def _explain_definition(
     engine: str, reason: str, definition: CatalogDefinition
 ) -> LakegraphError | None:
     if "No factory for connector" in reason:

@@ -1,20 +1,23 @@
-"""Runs statements through the official client, which blocks, on bounded pools of threads."""
+"""Runs statements through Trino's official client, which blocks, on bounded pools of threads."""
 
+import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeAlias
 
+import requests
 from requests.adapters import HTTPAdapter
 from trino import exceptions
 from trino.dbapi import Connection, Cursor
 
 from lakegraph.connectors.contract import ConnectorContext
 from lakegraph.connectors.engine import RunAs
+from lakegraph.connectors.reading import collect_into
 from lakegraph.connectors.trino.credentials import Credentials
-from lakegraph.connectors.trino.session import Abandoned, Session
 from lakegraph.connectors.trino.settings import TrinoSettings
 from lakegraph.model.errors import (
     CredentialsRefused,
@@ -24,6 +27,7 @@ from lakegraph.model.errors import (
     StatementFailed,
 )
 from lakegraph.runtime.blocking import run_in_pool
+from lakegraph.runtime.retries import FIRST_PAUSE_SECONDS, send_with_retries
 from lakegraph.runtime.telemetry.request_id import REQUEST_ID
 from lakegraph.runtime.telemetry.upstream import upstream_call
 from lakegraph.sql.own_statements import CLIENT_NAME, marked_as_own
@@ -37,11 +41,15 @@ READING_THREADS = 256
 # How long closing waits for Trino to hear of the queries that were given up.
 CLOSING_SECONDS = 3
 # What the client raises on a reply that is not Trino's.
-_MISREADINGS = (ValueError, LookupError, TypeError, AttributeError)
-_OUTAGES = (exceptions.Error, exceptions.HttpError, OSError, *_MISREADINGS)
+_PARSE_ERRORS = (ValueError, LookupError, TypeError, AttributeError)
+_OUTAGES = (exceptions.Error, exceptions.HttpError, OSError, *_PARSE_ERRORS)
+# The longest Retry-After that is waited out, plus its jitter.
+LONGEST_PAUSE_SECONDS = 5 + FIRST_PAUSE_SECONDS
 
 
 class Denied(Forbidden):
+    """Trino's access control refused a statement."""
+
     def __init__(self, engine: str, error: exceptions.TrinoQueryError) -> None:
         # Trino has one error name for every denial, so only the text tells these apart.
         self.is_about_identity = "impersonate" in error.message or "become user" in error.message
@@ -49,16 +57,66 @@ class Denied(Forbidden):
         super().__init__(f"The engine {engine} {reason}.")
 
 
+class Abandoned(Exception):
+    """The caller stopped waiting for a statement."""
+
+
+class StatementSession(requests.Session):
+    """The HTTP session of one statement: its TLS trust, its retries, and abandoning it.
+
+    Each statement has its own, since Trino's client keeps the user and token on the session.
+    """
+
+    def __init__(self, sockets: HTTPAdapter, ca_file: Path | None, *, writes: bool) -> None:
+        super().__init__()
+        self.abandoned = threading.Event()
+        self.last_status: int | None = None
+        self._ca_file = ca_file
+        self._writes = writes
+        # Any auth keeps requests from sending a login out of ~/.netrc.
+        self.auth = lambda request: request
+        for scheme in ("http://", "https://"):
+            self.mount(scheme, sockets)
+
+    def send(self, request: requests.PreparedRequest, **options: Any) -> requests.Response:
+        if self._ca_file:
+            # Set here because REQUESTS_CA_BUNDLE would win over `self.verify`.
+            options["verify"] = str(self._ca_file)
+        if request.method == "DELETE":
+            return super().send(request, **options)
+        # Asking for the next page again is harmless, whatever the statement does.
+        may_repeat = not (self._writes and request.method == "POST")
+        return send_with_retries(
+            partial(self._send_once, request, options),
+            _is_connection_error,
+            lambda pause: may_repeat and pause <= LONGEST_PAUSE_SECONDS,
+            sleep=self.abandoned.wait,
+        )
+
+    def _send_once(self, request: requests.PreparedRequest, options: Any) -> requests.Response:
+        if self.abandoned.is_set():
+            raise Abandoned
+        response = super().send(request, **options)
+        self.last_status = response.status_code
+        return response
+
+
+def _is_connection_error(error: BaseException) -> bool:
+    if isinstance(error, requests.Timeout | requests.exceptions.SSLError):
+        return False
+    return isinstance(error, requests.ConnectionError | requests.exceptions.ChunkedEncodingError)
+
+
 @dataclass
 class _Statement:
     who: RunAs
     sql: str
-    session: Session
-    # Answers whether it wants another row.
-    take: Callable[[list[Any]], object]
+    session: StatementSession
+    # Returns whether it wants another row.
+    on_row: Callable[[list[Any]], object]
     reads_a_table: bool = False
-    # Is given the query's details once it has ended.
-    take_details: Callable[[Any], object] | None = None
+    # Is called with the query's details once it has ended.
+    on_details: Callable[[Any], object] | None = None
     cursor: Cursor | None = None
     request_id: str | None = field(default_factory=REQUEST_ID.get)
 
@@ -69,7 +127,7 @@ class _Statement:
 
 
 class TrinoClient:
-    """Cancelling a call ends its query on Trino."""
+    """Runs statements on one Trino. Cancelling a call ends its query."""
 
     def __init__(self, settings: TrinoSettings, context: ConnectorContext) -> None:
         self.name = name = context.name
@@ -77,34 +135,28 @@ class TrinoClient:
         self._credentials = Credentials(settings, context.limits)
         self._sockets = HTTPAdapter(pool_maxsize=READING_THREADS)
         self._listing = ThreadPoolExecutor(settings.max_concurrent_queries, f"trino-{name}")
-        # Apart, so that long scans cannot keep anyone from listing a schema.
+        # A separate pool, so that long scans cannot keep anyone from listing a schema.
         self._reading = ThreadPoolExecutor(READING_THREADS, f"trino-{name}-read")
-        self._ending: set[Future[None]] = set()
+        self._cancellations: set[Future[None]] = set()
 
     async def run(self, who: RunAs, sql: str, *, writes: bool = False) -> Rows:
+        """Run a metadata statement, and return all its rows."""
         rows: Rows = []
-
-        def keep(row: list[Any]) -> bool:
-            rows.append(row)
-            return True
-
-        session = Session(self._sockets, self._settings.ca_file, writes=writes)
-        await self._execute(self._listing, _Statement(who, sql, session, keep))
+        statement = _Statement(who, sql, self._session(writes=writes), collect_into(rows))
+        await self._execute(self._listing, statement)
         return rows
 
-    async def read(self, who: RunAs, sql: str, take: Callable[[list[Any]], object]) -> str | None:
-        """Gives each row as it came over the wire, and answers the query's id."""
-        session = Session(self._sockets, self._settings.ca_file, writes=False)
-        statement = _Statement(who, sql, session, take, reads_a_table=True)
+    async def read(self, who: RunAs, sql: str, on_row: Callable[[list[Any]], object]) -> str | None:
+        """Stream a table's rows as they come over the wire. Returns the query's id."""
+        statement = _Statement(who, sql, self._session(), on_row, reads_a_table=True)
         await self._execute(self._reading, statement)
         return statement.cursor.query_id if statement.cursor else None
 
     async def referenced_tables(self, who: RunAs, sql: str) -> list[Any]:
-        """Run a statement, and answer each table that it read, with its filters and masks."""
+        """Run a statement, and return each table that it read, with its filters and masks."""
         tables: list[Any] = []
-        session = Session(self._sockets, self._settings.ca_file, writes=False)
-        statement = _Statement(who, sql, session, lambda _: True, reads_a_table=True)
-        statement.take_details = lambda details: tables.extend(details["referencedTables"])
+        statement = _Statement(who, sql, self._session(), lambda _: True, reads_a_table=True)
+        statement.on_details = lambda details: tables.extend(details["referencedTables"])
         await self._execute(self._listing, statement)
         if not tables:
             message = f"The engine {self.name} did not say what a query read."
@@ -113,11 +165,14 @@ class TrinoClient:
 
     def close(self) -> None:
         # A process that a signal stops does not wait for its threads.
-        wait(self._ending.copy(), CLOSING_SECONDS)
+        wait(self._cancellations.copy(), CLOSING_SECONDS)
         self._listing.shutdown(wait=False, cancel_futures=True)
         self._reading.shutdown(wait=False)
         self._sockets.close()
         self._credentials.close()
+
+    def _session(self, *, writes: bool = False) -> StatementSession:
+        return StatementSession(self._sockets, self._settings.ca_file, writes=writes)
 
     async def _execute(self, threads: ThreadPoolExecutor, statement: _Statement) -> None:
         def abandon(fetching: Future[None]) -> None:
@@ -131,8 +186,8 @@ class TrinoClient:
             await run_in_pool(threads, partial(self._fetch, statement), on_cancel=abandon)
 
     def _await_on_close(self, work: Future[None]) -> None:
-        self._ending.add(work)
-        work.add_done_callback(self._ending.discard)
+        self._cancellations.add(work)
+        work.add_done_callback(self._cancellations.discard)
 
     def _fetch(self, statement: _Statement) -> None:
         login = self._credentials.login(statement.who)
@@ -154,10 +209,10 @@ class TrinoClient:
         ).cursor()
         try:
             rows = statement.cursor.execute(marked_as_own(statement.sql))
-            if not all(map(statement.take, rows)):
+            if not all(map(statement.on_row, rows)):
                 statement.end()
-            elif statement.take_details:
-                statement.take_details(self._details(statement, login.user))
+            elif statement.on_details:
+                statement.on_details(self._details(statement, login.user))
         except Abandoned:
             statement.end()
         except exceptions.TrinoQueryError as error:
@@ -170,7 +225,7 @@ class TrinoClient:
             raise DependencyUnavailable(self.name, message, cause=error) from None
 
     def _details(self, statement: _Statement, user: str | None) -> Any:
-        """Trino shows them to whoever ran the query. The session has that person's login."""
+        """Fetch a query's details, which Trino shows to the user who ran it."""
         assert statement.cursor
         reply = statement.session.get(
             f"{self._settings.url.rstrip('/')}/v1/query/{statement.cursor.query_id}",
@@ -189,5 +244,5 @@ class TrinoClient:
         if not statement.reads_a_table:
             return StatementFailed(self.name, name, error.message)
         # Its message can quote a value, which must not reach the log.
-        is_passing = error.error_type != "USER_ERROR"
-        return StatementFailed(self.name, name, f"query {error.query_id}", retryable=is_passing)
+        is_transient = error.error_type != "USER_ERROR"
+        return StatementFailed(self.name, name, f"query {error.query_id}", retryable=is_transient)

@@ -1,7 +1,7 @@
 """The connector for Trino."""
 
 from lakegraph.connectors.contract import Connector, TestedAgainst
-from lakegraph.connectors.trino.engine import OWN_CATALOG, TrinoEngine
+from lakegraph.connectors.trino.engine import SYSTEM_CATALOG, TrinoEngine
 from lakegraph.connectors.trino.settings import TrinoSettings
 from lakegraph.model.connections import ProviderRole
 from lakegraph.model.paths import TablePath
@@ -9,7 +9,7 @@ from lakegraph.model.paths import TablePath
 
 def _table_behind(path: TablePath) -> TablePath | None:
     table = path.table.partition("$")[0] or path.table
-    return None if path.catalog == OWN_CATALOG else path._replace(table=table)
+    return None if path.catalog == SYSTEM_CATALOG else path._replace(table=table)
 
 
 TRINO = Connector(

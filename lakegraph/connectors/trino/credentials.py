@@ -1,4 +1,4 @@
-"""Who a statement runs as, and how Trino is shown that."""
+"""Chooses the user and the credentials with which a statement is sent to Trino."""
 
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from lakegraph.model.limits import Limits
 from lakegraph.runtime.oauth import TokenSource
 
 
-class Login(NamedTuple):
+class TrinoLogin(NamedTuple):
     user: str | None
     auth: Authentication | None
 
@@ -23,20 +23,20 @@ class Credentials:
         self._client = settings.service_client and TokenSource(settings.service_client, limits)
         self._exchange = settings.exchange_client and TokenSource(settings.exchange_client, limits)
 
-    def login(self, who: RunAs) -> Login:
-        """May block. A caller's statement never runs as the service user."""
+    def login(self, who: RunAs) -> TrinoLogin:
+        """Return the login for a statement. May block. A caller never runs as the service user."""
         if not isinstance(who, Caller):
-            return Login(self._settings.service_user, self._service_auth())
+            return TrinoLogin(self._settings.service_user, self._service_auth())
         # A header holds Latin-1 at best, and a name that changed on the way would be another user.
         fits_header = all(ord(character) < 256 for character in who.username)
         if self._settings.identity != "impersonate" and not who.is_absent:
             token = who.token
             if self._exchange:
                 token = self._exchange.exchange(token, who.token_expires_at)
-            return Login(who.username if fits_header else None, JWTAuthentication(token))
+            return TrinoLogin(who.username if fits_header else None, JWTAuthentication(token))
         if not fits_header:
             raise Forbidden("Trino cannot impersonate a user whose name is not Latin-1.")
-        return Login(who.username, self._service_auth())
+        return TrinoLogin(who.username, self._service_auth())
 
     def close(self) -> None:
         for tokens in (self._client, self._exchange):

@@ -1,11 +1,11 @@
-"""Finds the usual mistakes in pointing the gateway at Trino, and says how to mend each."""
+"""Finds the usual mistakes in a Trino's set-up for `doctor`, and says how to fix each."""
 
 from collections.abc import Collection, Sequence
 
 from lakegraph.connectors.engine import CatalogInfo, Service
 from lakegraph.connectors.trino.client import Denied, TrinoClient
 from lakegraph.connectors.trino.formats import LAKE_FORMATS
-from lakegraph.connectors.trino.listing import Listing
+from lakegraph.connectors.trino.information_schema import InformationSchema
 from lakegraph.connectors.trino.settings import TrinoSettings
 from lakegraph.model.batches import grouped
 from lakegraph.model.errors import (
@@ -43,7 +43,7 @@ async def diagnose(
 
     listed, failed = split_errors(
         {
-            name: await outcome_of(Listing(client, Service.IDENTITY, name).schemas())
+            name: await outcome_of(InformationSchema(client, Service.IDENTITY, name).schemas())
             for name in connectors
         }
     )
@@ -52,8 +52,8 @@ async def diagnose(
         findings.append(Finding(Health.FAILED, f"{name}: {for_operator(error)}", remedy))
 
     lakes = [name for name in listed if connectors[name] in LAKE_FORMATS]
-    if unshown := [name for name in lakes if await _denies_definitions(client, name)]:
-        detail = f"{user} may not SHOW CREATE TABLE in {', '.join(unshown)}."
+    if denied := [name for name in lakes if await _denies_definitions(client, name)]:
+        detail = f"{user} may not SHOW CREATE TABLE in {', '.join(denied)}."
         remedy = "Partition columns are unknown until it may. In Ranger, allow it `show`."
         findings.append(Finding(Health.WARNING, detail, remedy))
 
@@ -62,16 +62,16 @@ async def diagnose(
         detail = f"metastores names the catalog {name}, which {user} does not see."
         findings.append(Finding(Health.FAILED, detail, "Correct the name, or grant access to it."))
     undeclared = sorted(set(lakes) - declared)
-    for alike in grouped(undeclared, lambda name: frozenset(listed[name])).values():
-        if len(alike) > 1:
-            detail = f"{', '.join(alike)} have the same schemas, and may share a metastore."
-            remedy = f"If they do, add a `metastores` entry with catalogs = {alike}."
+    for group in grouped(undeclared, lambda name: frozenset(listed[name])).values():
+        if len(group) > 1:
+            detail = f"{', '.join(group)} have the same schemas, and may share a metastore."
+            remedy = f"If they do, add a `metastores` entry with catalogs = {group}."
             findings.append(Finding(Health.WARNING, detail, remedy))
     return findings
 
 
 async def _denies_definitions(client: TrinoClient, catalog: str) -> bool:
-    for table in await Listing(client, Service.IDENTITY, catalog).sample_tables():
+    for table in await InformationSchema(client, Service.IDENTITY, catalog).sample_tables():
         shown = await outcome_of(client.run(Service.IDENTITY, f"SHOW CREATE TABLE {table}"))
         if not isinstance(shown, StatementFailed):
             return isinstance(shown, Denied)

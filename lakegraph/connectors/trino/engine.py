@@ -1,6 +1,6 @@
-"""Trino, asked as the caller.
+"""The Trino engine, which lists tables as the caller.
 
-A caller's own questions use only SHOW CATALOGS and `information_schema`: access rules often deny
+A caller's listings use only SHOW CATALOGS and `information_schema`, since access rules often deny
 people the `system` catalog.
 """
 
@@ -20,12 +20,12 @@ from lakegraph.connectors.engine import (
 from lakegraph.connectors.trino.binder import TrinoBinder
 from lakegraph.connectors.trino.client import Denied, TrinoClient
 from lakegraph.connectors.trino.diagnosis import diagnose
-from lakegraph.connectors.trino.formats import Kinship, Verifier
-from lakegraph.connectors.trino.listing import Listing
+from lakegraph.connectors.trino.formats import FormatResolver, SharedMetastores
+from lakegraph.connectors.trino.information_schema import InformationSchema
+from lakegraph.connectors.trino.metadata import CatalogMetadata
 from lakegraph.connectors.trino.quality_storage import TrinoQualityStorage
 from lakegraph.connectors.trino.reader import TrinoReader
 from lakegraph.connectors.trino.settings import TrinoSettings
-from lakegraph.connectors.trino.survey import Survey
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Field
 from lakegraph.model.errors import LakegraphError, Outcome, outcome_of
@@ -33,7 +33,7 @@ from lakegraph.model.findings import Finding, ProbeResult
 from lakegraph.model.paths import TablePath
 from lakegraph.sql.quoting import identifier
 
-OWN_CATALOG = "system"
+SYSTEM_CATALOG = "system"
 
 
 class TrinoEngine(TrinoBinder):
@@ -41,18 +41,18 @@ class TrinoEngine(TrinoBinder):
         self._settings = settings
         self.client = TrinoClient(settings, context)
         self.reader = TrinoReader(self.client)
-        own = settings.quality_storage
-        self.quality_storage = TrinoQualityStorage(settings, own, context) if own else None
+        storage = settings.quality_storage
+        self.quality_storage = TrinoQualityStorage(settings, storage, context) if storage else None
         self._redirects: dict[int, str] = {}
 
     @property
     def addresses(self) -> Addresses:
-        own = self._settings.quality_storage
+        storage = self._settings.quality_storage
         return Addresses(
             namespaces=[self._settings.lineage_address.namespace, *self._settings.namespaces],
             is_host_uncertain=not self._settings.namespaces,
             metastores=self._settings.metastores,
-            own_schemas=[SchemaPath(own.catalog, own.schema_name)] if own else (),
+            own_schemas=[SchemaPath(storage.catalog, storage.schema_name)] if storage else (),
         )
 
     async def list_catalogs(self, who: RunAs) -> list[str]:
@@ -63,20 +63,20 @@ class TrinoEngine(TrinoBinder):
             if denial.is_about_identity or not isinstance(who, Caller):
                 raise
             return []
-        return [row[0] for row in rows if row[0] != OWN_CATALOG]
+        return [row[0] for row in rows if row[0] != SYSTEM_CATALOG]
 
     async def list_schemas(self, who: RunAs, catalog: str) -> list[str]:
-        return await Listing(self.client, who, catalog).schemas()
+        return await InformationSchema(self.client, who, catalog).schemas()
 
     async def list_tables(
         self, who: RunAs, catalog: str, schemas: Collection[str]
     ) -> Mapping[str, Outcome[Collection[str]]]:
-        return await Listing(self.client, who, catalog).tables(schemas)
+        return await InformationSchema(self.client, who, catalog).tables(schemas)
 
     async def list_columns(
         self, who: RunAs, tables: Collection[TablePath]
     ) -> Mapping[TablePath, Outcome[Sequence[Field]]]:
-        return await Listing(self.client, who, next(iter(tables)).catalog).columns(tables)
+        return await InformationSchema(self.client, who, next(iter(tables)).catalog).columns(tables)
 
     async def check_read(self, who: Caller, table: TablePath, columns: Sequence[str]) -> None:
         projection = ", ".join(map(identifier, columns)) or "1"
@@ -89,31 +89,31 @@ class TrinoEngine(TrinoBinder):
             rows = await self.client.run(who, sql)
         except Denied:
             return [CatalogInfo(name, None) for name in await self.list_catalogs(who)]
-        return [CatalogInfo(*row) for row in rows if row[0] != OWN_CATALOG]
+        return [CatalogInfo(*row) for row in rows if row[0] != SYSTEM_CATALOG]
 
     async def describe_tables(
         self, who: RunAs, selection: TableSelection, shared: Sequence[Metastore] = ()
     ) -> Mapping[SchemaPath, Outcome[list[TableInfo]]]:
         connectors = dict(await self.describe_catalogs(who))
-        kinship = Kinship([*self._settings.metastores, *shared], connectors)
-        survey = Survey(self.client, who, connectors)
+        metastores = SharedMetastores([*self._settings.metastores, *shared], connectors)
+        metadata = CatalogMetadata(self.client, who, connectors)
         in_relatives = {
             path._replace(catalog=relative): names
             for path, names in selection.items()
-            for relative in kinship.relatives(path.catalog)
+            for relative in metastores.relatives(path.catalog)
         }
-        await survey.read_tables({**in_relatives, **selection})
-        await survey.read_details(
-            [t for t in survey.columns if t[:2] in selection and survey.readable_columns(t)]
+        await metadata.read_tables({**in_relatives, **selection})
+        await metadata.read_details(
+            [t for t in metadata.columns if t[:2] in selection and metadata.readable_columns(t)]
         )
-        verifier = Verifier(survey, kinship, self._redirects)
+        formats = FormatResolver(metadata, metastores, self._redirects)
         described: dict[SchemaPath, Outcome[list[TableInfo]]] = {}
         for path in selection:
-            listed = verifier.blocker(path) or survey.names[path]
+            listed = formats.sibling_failure(path) or metadata.names[path]
             if isinstance(listed, LakegraphError):
                 described[path] = listed
             else:
-                described[path] = [await verifier.describe(table) for table in listed]
+                described[path] = [await formats.describe(table) for table in listed]
         return described
 
     async def probe(self) -> ProbeResult:

@@ -1,4 +1,4 @@
-"""Commits, from Delta's `$history` and Iceberg's `$snapshots`."""
+"""Reads commits from Delta's `$history` and Iceberg's `$snapshots`."""
 
 from collections.abc import Awaitable, Callable
 from datetime import datetime, timedelta
@@ -12,7 +12,7 @@ from lakegraph.model.intervals import EPOCH
 from lakegraph.model.paths import TablePath
 from lakegraph.sql.quoting import identifier
 
-Ask: TypeAlias = Callable[[str], Awaitable[list[list[Any]]]]
+RunSql: TypeAlias = Callable[[str], Awaitable[list[list[Any]]]]
 
 # The fewest versions that one statement asks for.
 LEAST_SPAN = 20
@@ -20,12 +20,13 @@ KEPT_HINTS = 10_000
 
 
 class DeltaHistory:
-    """Trino reads the log backwards from a range's upper bound, until a file is missing.
+    """Pages through a Delta table's commits by version.
 
-    So a bound above the latest version gives no rows, and no error.
+    Trino reads the log backwards from a range's upper bound, until a file is missing. So a bound
+    above the latest version gives no rows, and no error.
     """
 
-    a_column = "version"
+    key_column = "version"
 
     def __init__(self) -> None:
         # A version that each table had, which spares reading its whole log for the latest.
@@ -36,77 +37,77 @@ class DeltaHistory:
         return identifier(*path[:2], f"{path.table}$history")
 
     async def commits(
-        self, ask: Ask, path: TablePath, after: Commit | None, count: int
+        self, run: RunSql, path: TablePath, after: Commit | None, count: int
     ) -> list[Commit]:
         if after is None:
-            return await self._down_from(ask, path, await self._latest(ask, path), count)
-        found = await self._down_from(ask, path, after.number, count + 1)
-        if not found and await self._latest(ask, path) > after.number:
+            return await self._down_from(run, path, await self._latest(run, path), count)
+        found = await self._down_from(run, path, after.number, count + 1)
+        if not found and await self._latest(run, path) > after.number:
             # The log has been cleaned up past it.
             return []
         if not found or found[0].key != after.key:
             raise TableReplaced
         return found[1:]
 
-    async def created_at(self, ask: Ask, path: TablePath) -> datetime | None:
-        first = await self._down_from(ask, path, 0, 1)
+    async def created_at(self, run: RunSql, path: TablePath) -> datetime | None:
+        first = await self._down_from(run, path, 0, 1)
         return first[0].committed_at if first else None
 
-    async def _down_from(self, ask: Ask, path: TablePath, top: int, count: int) -> list[Commit]:
+    async def _down_from(self, run: RunSql, path: TablePath, top: int, count: int) -> list[Commit]:
         found: list[Commit] = []
         while len(found) < count and top >= 0:
             bottom = max(0, top - max(count - len(found), LEAST_SPAN) + 1)
-            rows = await ask(
+            rows = await run(
                 f"SELECT version, {_milliseconds('timestamp')}, operation, user_name"
                 f" FROM {self.table(path)} WHERE version BETWEEN {bottom} AND {top}"
             )
             found += sorted(map(_commit, rows), key=lambda commit: -commit.number)
             if not rows and bottom:
                 # Either the log ends here, or these commits do not describe themselves.
-                ((older,),) = await ask(
+                ((older,),) = await run(
                     f"SELECT max(version) FROM {self.table(path)} WHERE version <= {top}"
                 )
                 bottom = 0 if older is None else min(bottom, older + 1)
             top = bottom - 1
         return found[:count]
 
-    async def _latest(self, ask: Ask, path: TablePath) -> int:
-        """-1 where the log lists nothing."""
+    async def _latest(self, run: RunSql, path: TablePath) -> int:
+        """Return the latest version, or -1 if the log lists nothing."""
         query = f"SELECT max(version) FROM {self.table(path)}"
         latest: int | None = None
         if hint := self._hints.pop(path, None):
-            ((latest,),) = await ask(f"{query} WHERE version >= {hint}")
+            ((latest,),) = await run(f"{query} WHERE version >= {hint}")
         if latest is None:
-            ((latest,),) = await ask(query)
+            ((latest,),) = await run(query)
         self._hints[path] = latest or 0
         return -1 if latest is None else latest
 
 
 class IcebergHistory:
-    """A snapshot's id is random, so they go by time. One that expired still marks its place."""
+    """Pages through snapshots by time, as ids are random. An expired one is still a cursor."""
 
-    a_column = "snapshot_id"
+    key_column = "snapshot_id"
 
     @staticmethod
     def table(path: TablePath) -> str:
         return identifier(*path[:2], f"{path.table}$snapshots")
 
     async def commits(
-        self, ask: Ask, path: TablePath, after: Commit | None, count: int
+        self, run: RunSql, path: TablePath, after: Commit | None, count: int
     ) -> list[Commit]:
         at, older = _milliseconds("committed_at"), "true"
         if after:
             since_epoch = ((after.committed_at or EPOCH) - EPOCH) // timedelta(milliseconds=1)
             older = f"({at}, snapshot_id) < ({since_epoch}, {after.number})"
-        rows = await ask(
+        rows = await run(
             f"SELECT snapshot_id, {at}, operation, element_at(summary, 'trino_user')"
             f" FROM {self.table(path)} WHERE {older} ORDER BY 2 DESC, 1 DESC LIMIT {count}"
         )
         return list(map(_commit, rows))
 
-    async def created_at(self, ask: Ask, path: TablePath) -> datetime | None:
-        """A later snapshot with no parent, as of a replacement, is no beginning."""
-        ((first, parent),) = await ask(
+    async def created_at(self, run: RunSql, path: TablePath) -> datetime | None:
+        """Return the oldest snapshot's time, unless it has a parent, which has then expired."""
+        ((first, parent),) = await run(
             f"SELECT min({_milliseconds('committed_at')}), min_by(parent_id, committed_at)"
             f" FROM {self.table(path)}"
         )

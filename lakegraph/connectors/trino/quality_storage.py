@@ -1,4 +1,4 @@
-"""Quality configs and results in Delta tables, reached only as an identity of their own."""
+"""Keeps quality rules and results in Delta tables, which only a separate Trino user reaches."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 from lakegraph.connectors.contract import ConnectorContext
 from lakegraph.connectors.engine import Service
-from lakegraph.connectors.quality_storage import Contract, ResultRow, RuleRow, TableRow
+from lakegraph.connectors.quality_storage import ResultRow, RuleRow, StorageCheck, TableRow
 from lakegraph.connectors.trino.client import Rows, TrinoClient
-from lakegraph.connectors.trino.listing import Listing
+from lakegraph.connectors.trino.information_schema import InformationSchema
 from lakegraph.connectors.trino.settings import QualityStorageSettings, TrinoSettings
 from lakegraph.model.errors import BadInput, Forbidden, StatementFailed, unwrap
 from lakegraph.model.paths import TablePath, split_name
@@ -43,35 +43,41 @@ LAYOUTS = (TABLES, RULES, RESULTS)
 
 class TrinoQualityStorage:
     def __init__(
-        self, settings: TrinoSettings, own: QualityStorageSettings, context: ConnectorContext
+        self, settings: TrinoSettings, storage: QualityStorageSettings, context: ConnectorContext
     ) -> None:
         identity = {
-            "service_user": own.user,
-            "service_token": own.token,
-            "service_password": own.password,
-            "service_client": own.client,
+            "service_user": storage.user,
+            "service_token": storage.token,
+            "service_password": storage.password,
+            "service_client": storage.client,
         }
         self._client = TrinoClient(settings.model_copy(update=identity), context)
-        self._own = own
+        self._storage = storage
 
     async def set_up(self) -> None:
-        """Asks only for what is missing, so that tables made by hand need no right to create."""
-        catalog, schema = self._own.catalog, self._own.schema_name
-        listing = Listing(self._client, Service.IDENTITY, catalog)
-        if schema not in await listing.schemas():
+        """Create only what is missing, so that tables made by hand need no right to create."""
+        catalog, schema = self._storage.catalog, self._storage.schema_name
+        information_schema = InformationSchema(self._client, Service.IDENTITY, catalog)
+        if schema not in await information_schema.schemas():
             await self._write(f"CREATE SCHEMA IF NOT EXISTS {identifier(catalog, schema)}")
-        listed = unwrap((await listing.tables([schema]))[schema])
+        listed = unwrap((await information_schema.tables([schema]))[schema])
         for layout in (each for each in LAYOUTS if each.name not in listed):
             columns = ", ".join(
                 f"{identifier(name)} {type_}" for name, type_ in layout.types.items()
             )
-            location = self._own.location and f"{self._own.location.rstrip('/')}/{layout.name}"
-            place = f" WITH (location = {literal(location)})" if location else ""
-            await self._write(f"CREATE TABLE IF NOT EXISTS {self._name(layout)} ({columns}){place}")
+            location = (
+                self._storage.location and f"{self._storage.location.rstrip('/')}/{layout.name}"
+            )
+            properties = f" WITH (location = {literal(location)})" if location else ""
+            await self._write(
+                f"CREATE TABLE IF NOT EXISTS {self._name(layout)} ({columns}){properties}"
+            )
 
-    async def check(self) -> Contract:
-        listing = Listing(self._client, Service.IDENTITY, self._own.catalog)
-        listed = await listing.columns([self._path(layout) for layout in LAYOUTS])
+    async def check(self) -> StorageCheck:
+        information_schema = InformationSchema(
+            self._client, Service.IDENTITY, self._storage.catalog
+        )
+        listed = await information_schema.columns([self._path(layout) for layout in LAYOUTS])
         problems, is_filled = [], {}
         for layout in LAYOUTS:
             try:
@@ -91,10 +97,10 @@ class TrinoQualityStorage:
                 problems.append(
                     f"{layout.name} has names that are not catalog.schema.table ({malformed:,})."
                 )
-        return Contract(problems, is_filled.get(TABLES, True), is_filled.get(RESULTS, True))
+        return StorageCheck(problems, is_filled.get(TABLES, True), is_filled.get(RESULTS, True))
 
     async def write_configs(self, tables: Sequence[TableRow], rules: Sequence[RuleRow]) -> None:
-        """In this order, a reader that joins on `version` never sees half of a config."""
+        """Write rules before tables, so that a join on `version` never sees half of a config."""
         await self._merge(RULES, rules)
         await self._merge(TABLES, tables)
         outdated = " OR ".join(
@@ -111,7 +117,7 @@ class TrinoQualityStorage:
         self._client.close()
 
     async def _table_names(self, layout: _Layout) -> Rows:
-        """The checksum makes Trino open every file, where the log alone could answer a count."""
+        """Read the table names. The checksum makes Trino open every file, unlike a count."""
         last = identifier(layout.columns[-1])
         sql = f"SELECT table_name, checksum({last}) FROM {self._name(layout)} GROUP BY 1"
         return await self._client.run(Service.IDENTITY, sql)
@@ -133,7 +139,7 @@ class TrinoQualityStorage:
         await self._client.run(Service.IDENTITY, sql, writes=True)
 
     def _path(self, layout: _Layout) -> TablePath:
-        return TablePath(self._own.catalog, self._own.schema_name, layout.name)
+        return TablePath(self._storage.catalog, self._storage.schema_name, layout.name)
 
     def _name(self, layout: _Layout) -> str:
         return identifier(*self._path(layout))

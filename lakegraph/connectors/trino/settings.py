@@ -10,12 +10,7 @@ from lakegraph.connectors.contract import ConnectorSettings
 from lakegraph.connectors.engine import Metastore
 from lakegraph.connectors.ranger_settings import RangerSettings
 from lakegraph.model.connections import DatabaseAddress
-from lakegraph.model.settings import (
-    LocalPath,
-    Settings,
-    WebAddress,
-    is_confidential,
-)
+from lakegraph.model.settings import LocalPath, Settings, WebAddress, is_confidential
 from lakegraph.runtime.oauth import OAuthClient
 
 Folded = Annotated[str, StringConstraints(to_lower=True, min_length=1)]

@@ -8,11 +8,7 @@ import re
 from collections.abc import Mapping
 from difflib import get_close_matches
 
-from lakegraph.connectors.hosting import (
-    ENGINE_CREDENTIALS,
-    ENGINE_TRUST,
-    CatalogProperties,
-)
+from lakegraph.connectors.hosting import ENGINE_CREDENTIALS, ENGINE_TRUST, CatalogProperties
 from lakegraph.model.errors import BadInput
 
 

@@ -17,7 +17,7 @@ _NO_SPAN = nullcontext()
 
 @contextmanager
 def exporting_spans(url: str | None) -> Iterator[None]:
-    """The standard `OTEL_` variables choose the sampler, the headers and the resource."""
+    """Export spans during the block. The standard `OTEL_` variables configure the rest."""
     global _tracer
     if url is None:
         yield
@@ -41,12 +41,12 @@ def exporting_spans(url: str | None) -> Iterator[None]:
 
 
 def request_span(name: str, headers: Mapping[str, str]) -> AbstractContextManager["Span | None"]:
-    """It continues the client's `traceparent`."""
+    """Start a request's span, which continues the client's `traceparent`."""
     return _span(_tracer, name, headers) if _tracer else _NO_SPAN
 
 
 def call_span(name: str) -> AbstractContextManager["Span | None"]:
-    """Only within a request's span, so that polling in the background makes no traces."""
+    """Start an outbound call's span, but only within a request's, so polling makes no traces."""
     if _tracer is None:
         return _NO_SPAN
     from opentelemetry.trace import get_current_span

@@ -12,13 +12,13 @@ from lakegraph.runtime.telemetry.spans import call_span
 
 @contextmanager
 def upstream_call(system: str) -> Iterator[None]:
-    """`system` is a kind, such as `trino`, and never a name from the configuration."""
+    """Measure a call. `system` is a kind, such as `trino`, and never a configured name."""
     began = time.perf_counter()
     try:
         with call_span(system):
             yield
     except (LakegraphError, asyncio.CancelledError) as error:
-        # A denial, or a conflict, is an answer.
+        # A denial or a conflict is not a failure of the other system.
         if getattr(error, "retryable", True) or isinstance(error, CredentialsRefused):
             UPSTREAM_FAILURES.labels(system).inc()
         raise

@@ -7,10 +7,10 @@ from lakegraph.sql.lineage.lexer import T_SQL
 from lakegraph.sql.lineage.namespace import is_temporary_name
 from lakegraph.sql.lineage.parsing import children, parts_of
 from lakegraph.sql.lineage.queries import relation_of, with_ctes
-from lakegraph.sql.lineage.relations import Output, Relation
+from lakegraph.sql.lineage.relations import OutputColumn, Relation
 from lakegraph.sql.lineage.resolution import Resolution
 from lakegraph.sql.lineage.results import Analysis, Flow, TableName
-from lakegraph.sql.lineage.scopes import Scope
+from lakegraph.sql.lineage.scopes import NameScope
 from lakegraph.sql.lineage.updates import target_of
 from lakegraph.sql.lineage.values import CONSTANT
 
@@ -21,7 +21,7 @@ _RENAMING_INTO_THE_DEFAULTS = {"hive", "mysql", "snowflake"}
 _FIRST_SCHEMAS = {"snowflake": "PUBLIC", "duckdb": "main"} | dict.fromkeys(T_SQL, "dbo")
 
 
-def analyse_create(node: exp.Create, outer: Scope) -> Analysis:
+def analyse_create(node: exp.Create, outer: NameScope) -> Analysis:
     resolution = outer.resolution
     has_list = isinstance(node.this, exp.Schema)
     table = target_of(node.this.this if has_list else node.this, outer)
@@ -38,8 +38,8 @@ def analyse_create(node: exp.Create, outer: Scope) -> Analysis:
     result = relation_of(query, with_ctes(node, outer))
     listed = _declared_columns(entries, [], resolution) or ()
     if resolution.dialect in _MATCHING_BY_NAME and any(each.args.get("kind") for each in entries):
-        unfilled = tuple(Output(name, CONSTANT) for name in listed if not result.known(name))
-        result = result if result.rests else Relation(unfilled).beside(result)
+        unfilled = tuple(OutputColumn(name, CONSTANT) for name in listed if not result.known(name))
+        result = result if result.unknown_columns else Relation(unfilled).joined_with(result)
     else:
         result = resolution.with_names(result, listed, is_all=resolution.dialect != "postgres")
     roots = [*children(node, "with_"), query]
@@ -52,7 +52,7 @@ def analyse_create(node: exp.Create, outer: Scope) -> Analysis:
     return Analysis((flow,), table, flow.columns, is_temporary)
 
 
-def analyse_filled(node: exp.Expr, query: exp.Expr, into: exp.Expr, scope: Scope) -> Analysis:
+def analyse_filled(node: exp.Expr, query: exp.Expr, into: exp.Expr, scope: NameScope) -> Analysis:
     """Analyse SELECT INTO, CACHE TABLE or ALTER VIEW, where `query` fills the table in `into`."""
     table = target_of(into.this, scope)
     flow = _flow_into(table, [query], relation_of(query, scope), scope.resolution)
@@ -60,7 +60,7 @@ def analyse_filled(node: exp.Expr, query: exp.Expr, into: exp.Expr, scope: Scope
     return Analysis((flow,), table, flow.columns, is_temporary or is_temporary_name(table))
 
 
-def analyse_alter(node: exp.Alter, scope: Scope) -> Analysis:
+def analyse_alter(node: exp.Alter, scope: NameScope) -> Analysis:
     resolution = scope.resolution
     table = resolution.name_of(node.this) if node.this else ()
     if not table:
@@ -136,7 +136,7 @@ def _declared_columns(
     return tuple(dict.fromkeys(names)) or None
 
 
-def _new_name(old: TableName, node: exp.Expr, scope: Scope) -> TableName:
+def _new_name(old: TableName, node: exp.Expr, scope: NameScope) -> TableName:
     resolution = scope.resolution
     if resolution.dialect in _RENAMING_INTO_THE_DEFAULTS and resolution.namespace.defaults:
         return target_of(node, scope)

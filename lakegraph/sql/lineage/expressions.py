@@ -1,11 +1,11 @@
-"""The origins of an expression's value."""
+"""Traces an expression's value back to the table columns that it is made from."""
 
 from collections.abc import Iterable
 
 from sqlglot import exp
 
 from lakegraph.sql.lineage.parsing import children
-from lakegraph.sql.lineage.scopes import Scope
+from lakegraph.sql.lineage.scopes import NameScope
 from lakegraph.sql.lineage.values import (
     CONSTANT,
     Origin,
@@ -32,7 +32,7 @@ _PASSING_ON = (
 )
 
 
-def value_of(node: exp.Expr, scope: Scope) -> Value:
+def value_of(node: exp.Expr, scope: NameScope) -> Value:
     if (special := _special_value(node, scope)) is not None:
         return special
     # A loop, because a long chain of OR or `||` is a very deep tree.
@@ -47,16 +47,16 @@ def value_of(node: exp.Expr, scope: Scope) -> Value:
     return computed(origins)
 
 
-def values_of(nodes: Iterable[exp.Expr], scope: Scope) -> Value:
+def values_of(nodes: Iterable[exp.Expr], scope: NameScope) -> Value:
     return union([value_of(node, scope) for node in nodes])
 
 
-def note_filters(nodes: Iterable[exp.Expr], scope: Scope) -> None:
+def record_filters(nodes: Iterable[exp.Expr], scope: NameScope) -> None:
     scope.resolution.filters |= values_of(nodes, scope)
 
 
-def path_of(node: exp.Expr, scope: Scope) -> list[str] | None:
-    """The parts of a dotted name, or None if it is anything else."""
+def path_of(node: exp.Expr, scope: NameScope) -> list[str] | None:
+    """Return the parts of a dotted name, or None for any other node."""
     members: list[exp.Expr] = []
     while isinstance(node, exp.Dot):
         members.insert(0, node.expression)
@@ -70,8 +70,8 @@ def path_of(node: exp.Expr, scope: Scope) -> list[str] | None:
     return [part.name for part in parts]
 
 
-def _special_value(node: exp.Expr, scope: Scope) -> Value | None:
-    """None for a node that is simply computed from its parts."""
+def _special_value(node: exp.Expr, scope: NameScope) -> Value | None:
+    """Resolve a node that has a rule of its own. Returns None if it is computed from its parts."""
     resolution = scope.resolution
     resolution.deadline.check()
     match node:
@@ -110,37 +110,37 @@ def _special_value(node: exp.Expr, scope: Scope) -> Value | None:
             is_count = isinstance(node.parent, exp.Count)
             return CONSTANT if is_count else _whole_row(node, scope.joined.row, scope)
         case exp.Columns() | exp.PositionalColumn():
-            return scope.doubt_everything()
+            return scope.mark_all_unresolved()
         case exp.Parameter() if resolution.dialect == "snowflake" and node.name.isdigit():
-            return scope.doubt_everything()
+            return scope.mark_all_unresolved()
         case exp.Anonymous() if _is_dictionary_lookup(node, scope):
             return _dictionary_lookup(node, scope)
     return None
 
 
-def _reference(node: exp.Column | exp.Dot, scope: Scope) -> Value | None:
+def _reference(node: exp.Column | exp.Dot, scope: NameScope) -> Value | None:
     if path := path_of(node, scope):
         is_keyword = path == [node.name] and node.name.upper() == "DEFAULT" and not node.this.quoted
         return CONSTANT if is_keyword else scope.column(path)
     if isinstance(node, exp.Dot):
         if isinstance(node.expression, exp.Identifier):
             value = member(value_of(node.this, scope), node.expression.name)
-            return scope.resolution.note_named(value)
+            return scope.resolution.record_named(value)
         return None
     scope.resolution.seen.add(id(node))
     if not isinstance(node.this, exp.Star):
-        return scope.doubt_everything()
+        return scope.mark_all_unresolved()
     qualifier = [part.name for part in node.parts[:-1]]
     sources = scope.sources_named(qualifier)
     row = sources[0].relation.row if sources else scope.column(qualifier)
     return CONSTANT if isinstance(node.parent, exp.Count) else _whole_row(node.this, row, scope)
 
 
-def _whole_row(star: exp.Star, row: Value, scope: Scope) -> Value:
-    return scope.resolution.doubt([row]) if any(star.args.values()) else row
+def _whole_row(star: exp.Star, row: Value, scope: NameScope) -> Value:
+    return scope.resolution.mark_unresolved([row]) if any(star.args.values()) else row
 
 
-def _conditional(node: exp.Case | exp.If, scope: Scope) -> Value:
+def _conditional(node: exp.Case | exp.If, scope: NameScope) -> Value:
     conditions, results = children(node, "this"), children(node, "default")
     for branch in children(node, "ifs"):
         conditions.append(branch.this)
@@ -149,7 +149,7 @@ def _conditional(node: exp.Case | exp.If, scope: Scope) -> Value:
     return indirect(values_of(conditions, scope)) | values_of(results, scope)
 
 
-def _window_keys(window: exp.Expr, scope: Scope) -> Value:
+def _window_keys(window: exp.Expr, scope: NameScope) -> Value:
     keys: list[exp.Expr] = []
     definition: exp.Expr | None = window
     followed = set()
@@ -161,7 +161,7 @@ def _window_keys(window: exp.Expr, scope: Scope) -> Value:
     return values_of(keys, scope)
 
 
-def _element(node: exp.Bracket, scope: Scope) -> Value:
+def _element(node: exp.Bracket, scope: NameScope) -> Value:
     container = value_of(node.this, scope)
     key = node.expressions[0] if len(node.expressions) == 1 else None
     if key is None or not key.is_string:
@@ -174,7 +174,7 @@ def _element(node: exp.Bracket, scope: Scope) -> Value:
     return member(container, key.name) if is_member else computed(container)
 
 
-def _struct_member(node: exp.Expr, scope: Scope) -> Value:
+def _struct_member(node: exp.Expr, scope: NameScope) -> Value:
     if isinstance(node, exp.PropertyEQ):
         return as_member(value_of(node.expression, scope), node.name)
     value = value_of(node, scope)
@@ -182,7 +182,7 @@ def _struct_member(node: exp.Expr, scope: Scope) -> Value:
     return as_member(value, node.alias_or_name) if is_named else computed(value)
 
 
-def _with_parameters(node: exp.Lambda | exp.Comprehension, scope: Scope) -> Value:
+def _with_parameters(node: exp.Lambda | exp.Comprehension, scope: NameScope) -> Value:
     inner = scope.child()
     if isinstance(node, exp.Comprehension):
         parameters = [node.expression, *children(node, "position")]
@@ -199,13 +199,13 @@ def _with_parameters(node: exp.Lambda | exp.Comprehension, scope: Scope) -> Valu
     return computed(elements | values_of(body, inner))
 
 
-def _is_dictionary_lookup(node: exp.Anonymous, scope: Scope) -> bool:
+def _is_dictionary_lookup(node: exp.Anonymous, scope: NameScope) -> bool:
     is_lookup = node.name.lower().startswith(("dictget", "dicthas", "joinget"))
     return is_lookup and scope.resolution.dialect == "clickhouse" and bool(node.expressions)
 
 
-def _dictionary_lookup(node: exp.Anonymous, scope: Scope) -> Value:
-    """The first argument is a table, which is joined on a key that the statement does not name."""
+def _dictionary_lookup(node: exp.Anonymous, scope: NameScope) -> Value:
+    """Resolve a lookup in a table, which is joined on a key that the statement does not name."""
     resolution = scope.resolution
     dictionary, *arguments = node.expressions
     parts = dictionary.name.split(".") if dictionary.is_string else path_of(dictionary, scope)

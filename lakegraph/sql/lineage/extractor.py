@@ -1,4 +1,4 @@
-"""The lineage of one SQL statement."""
+"""The entry point that finds the lineage of one SQL statement."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -31,11 +31,11 @@ def analyse(
     columns_of: ColumnsOf = no_columns,
     seconds: float = 5,
 ) -> Analysis:
-    """Bad SQL gives a `problem`. Only what `columns_of` raises is passed on.
+    """Analyse a statement. Bad SQL gives a `problem`, and only errors of `columns_of` are raised.
 
-    `defaults` are the parts before a bare table name, such as `(catalog, schema)`; an empty
-    string stands for one that is unknown. `columns_of` is called once for each table, and its
-    time does not count against `seconds`.
+    `defaults` are the parts before a bare table name, such as `(catalog, schema)`; an empty string
+    stands for one that is unknown. `columns_of` is called once for each table, and its time does
+    not count against `seconds`.
     """
     return analyse_in(Namespace(defaults, columns_of), sql, dialect, seconds)
 

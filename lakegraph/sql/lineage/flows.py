@@ -26,8 +26,8 @@ def assignments_of(relation: Relation, resolution: Resolution) -> list[Assignmen
 
     A column whose name is unknown has an unknown destination, so its tables become unresolved.
     """
-    resolution.doubt(rest.value for rest in relation.rests)
-    resolution.doubt(output.value for output in relation.outputs if not output.name)
+    resolution.mark_unresolved(rest.value for rest in relation.unknown_columns)
+    resolution.mark_unresolved(output.value for output in relation.outputs if not output.name)
     return [Assignment((name,), value) for name, value in relation.outputs if name]
 
 
@@ -46,7 +46,7 @@ def flow_of(
     mappings = {Mapping(each.table, each.column, None, True) for each in resolution.filters}
     for to, value in assignments:
         resolution.deadline.check()
-        to = resolution.spelt(target, to) if target else to
+        to = resolution.spell_path(target, to) if target else to
         mappings.update(Mapping(each.table, each.column, to, each.is_indirect) for each in value)
     unresolved = resolution.unresolved | {each.table for each in mappings if not each.column}
     mappings = _with_schema_spelling(mappings, resolution)
@@ -57,21 +57,23 @@ def flow_of(
     if target and target in reads:
         filled = {mapping.to for mapping in mappings}
         unfilled = [
-            (target, to) for to, _ in assignments if resolution.spelt(target, to) not in filled
+            (target, to) for to, _ in assignments if resolution.spell_path(target, to) not in filled
         ]
         mappings |= _named_only(unfilled, mappings, resolution)
     if target and columns:
-        columns = tuple(resolution.spelt(target, (name,))[0] for name in columns)
+        columns = tuple(resolution.spell_path(target, (name,))[0] for name in columns)
     return Flow(target, frozenset(reads), frozenset(mappings), frozenset(unresolved), columns)
 
 
 def _with_schema_spelling(mappings: Iterable[Mapping], resolution: Resolution) -> set[Mapping]:
-    spelt = set()
+    spell_path = set()
     for mapping in mappings:
         resolution.deadline.check()
         if mapping.column:
-            spelt.add(mapping._replace(column=resolution.spelt(mapping.table, mapping.column)))
-    return spelt
+            spell_path.add(
+                mapping._replace(column=resolution.spell_path(mapping.table, mapping.column))
+            )
+    return spell_path
 
 
 def _named_only(

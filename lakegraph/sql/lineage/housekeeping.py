@@ -15,7 +15,7 @@ from lakegraph.sql.lineage.skimming import (
     MODIFIERS,
     name_at,
     opening_tokens,
-    skipping,
+    skip_words,
     target_positions,
     words,
 )
@@ -71,7 +71,7 @@ def _from_keywords(
         return _renaming(tokens, dialect, namespace)
     if keywords[:2] == ["ALTER", "TABLE"] and _MOVING_A_TABLE.isdisjoint(keywords):
         if not _CHANGING_COLUMNS.isdisjoint(keywords[1:]):
-            start = skipping([*keywords, ""], 1, BEFORE_A_TARGET)
+            start = skip_words([*keywords, ""], 1, BEFORE_A_TARGET)
             if table := name_at(tokens, start, dialect)[0]:
                 namespace.outdate(namespace.complete(table))
                 return Analysis((), alters=namespace.complete(table))
@@ -125,7 +125,7 @@ def _other_tables(
 def _target_position(tokens: list[Token], keywords: list[str]) -> int:
     """Return where the name of the statement's own table starts, or else the statement's end."""
     if keywords[:2] == ["ALTER", "TABLE"]:
-        return skipping(keywords, 1, BEFORE_A_TARGET)
+        return skip_words(keywords, 1, BEFORE_A_TARGET)
     if "POLICY" in keywords[:4] and "ON" in keywords:
         return keywords.index("ON") + 1
     if keywords[0] in _EXPLAINING:

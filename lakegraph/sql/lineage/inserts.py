@@ -4,16 +4,16 @@ from collections.abc import Callable
 
 from sqlglot import exp
 
-from lakegraph.sql.lineage.expressions import note_filters
+from lakegraph.sql.lineage.expressions import record_filters
 from lakegraph.sql.lineage.flows import Assignment, assignments_of, flow_of
 from lakegraph.sql.lineage.parsing import children
-from lakegraph.sql.lineage.queries import relation_of, selected, with_ctes
-from lakegraph.sql.lineage.relations import Output, Relation
+from lakegraph.sql.lineage.queries import relation_of, resolve_select, with_ctes
+from lakegraph.sql.lineage.relations import OutputColumn, Relation
 from lakegraph.sql.lineage.resolution import Resolution
 from lakegraph.sql.lineage.results import Flow, TableName
-from lakegraph.sql.lineage.scopes import Scope, Source
+from lakegraph.sql.lineage.scopes import FromItem, NameScope
 from lakegraph.sql.lineage.sources import add_from, table_source
-from lakegraph.sql.lineage.updates import assigned, named_as_target, target_of
+from lakegraph.sql.lineage.updates import named_as_target, resolve_assignment, target_of
 
 
 def query_flow(node: exp.Expr, result: Relation, resolution: Resolution) -> Flow:
@@ -22,7 +22,7 @@ def query_flow(node: exp.Expr, result: Relation, resolution: Resolution) -> Flow
     An unnamed column is named after its position (`_col0`), as in Trino.
     """
     items = tuple(
-        Output(f"_col{position}", item.value)
+        OutputColumn(f"_col{position}", item.value)
         if position < len(result.positioned) and not result.positioned[position].name
         else item
         for position, item in enumerate(result.items)
@@ -31,14 +31,16 @@ def query_flow(node: exp.Expr, result: Relation, resolution: Resolution) -> Flow
     return flow_of(resolution, [node], None, assignments_of(result, resolution), result.names)
 
 
-def insert_flow(node: exp.Insert, outer: Scope) -> Flow:
+def insert_flow(node: exp.Insert, outer: NameScope) -> Flow:
     scope = with_ctes(node, outer)
     query = node.expression or node.args.get("source")
     result = relation_of(query, scope) if query else Relation()
     return _flow(node, [node], result, scope)
 
 
-def multi_insert_flows(node: exp.MultitableInserts, new_scope: Callable[[], Scope]) -> list[Flow]:
+def multi_insert_flows(
+    node: exp.MultitableInserts, new_scope: Callable[[], NameScope]
+) -> list[Flow]:
     flows = []
     conditions: list[exp.Expr] = []
     for branch in node.expressions:
@@ -52,18 +54,18 @@ def multi_insert_flows(node: exp.MultitableInserts, new_scope: Callable[[], Scop
                 conditions = [*conditions, *condition] if is_first_match else condition
             if branch.args.get("else_"):
                 conditions = [c for each in node.expressions for c in children(each, "expression")]
-            scope.add(Source((source.alias.lower(),), relation_of(source, outer)))
-            note_filters(conditions, scope)
+            scope.add(FromItem((source.alias.lower(),), relation_of(source, outer)))
+            record_filters(conditions, scope)
             result = relation_of(insert.expression, scope) if insert.expression else scope.joined
         else:
             insert = branch
             add_from(source, scope)
-            result = selected(insert.expression, scope)
+            result = resolve_select(insert.expression, scope)
         flows.append(_flow(insert, [*children(node, "with_"), source, branch], result, outer))
     return flows
 
 
-def _flow(node: exp.Expr, roots: list[exp.Expr], result: Relation, scope: Scope) -> Flow:
+def _flow(node: exp.Expr, roots: list[exp.Expr], result: Relation, scope: NameScope) -> Flow:
     resolution = scope.resolution
     table = node.this.this if isinstance(node.this, exp.Schema) else node.this
     if isinstance(table, exp.Directory):
@@ -104,7 +106,7 @@ def _target_columns(
 
 
 def _on_existing_rows(
-    node: exp.Expr, table: exp.Expr, target: TableName, inserted: Relation, outer: Scope
+    node: exp.Expr, table: exp.Expr, target: TableName, inserted: Relation, outer: NameScope
 ) -> list[Assignment]:
     """Resolve ON CONFLICT, REPLACE WHERE and RETURNING, which can refer to the target's columns."""
     resolution = outer.resolution
@@ -114,7 +116,7 @@ def _on_existing_rows(
     scope = outer.child()
     scope.add(table_source(target, resolution.relation_of(target), table.alias))
     row_alias = node.expression.alias.lower() if node.expression else ""
-    scope.sources.append(Source((row_alias or "excluded",), inserted))
+    scope.sources.append(FromItem((row_alias or "excluded",), inserted))
     assignments = []
     for clause in clauses:
         if isinstance(clause, exp.Returning):
@@ -123,13 +125,13 @@ def _on_existing_rows(
             if target in resolution.reads:
                 resolution.unresolved.add(target)
         elif not isinstance(clause, exp.OnConflict):
-            note_filters([clause], scope)
+            record_filters([clause], scope)
         else:
             # MySQL's clause also sees the tables of the query, which are out of scope here.
             if clause.args.get("duplicate") and _reads_columns(clause):
                 resolution.unresolved |= inserted.tables
             for key in ("conflict_keys", "index_predicate", "where"):
-                note_filters(children(clause, key), scope)
+                record_filters(children(clause, key), scope)
             for equation in clause.expressions:
                 assignments += _conflict_assignments(equation, inserted, scope)
     return assignments
@@ -139,7 +141,9 @@ def _reads_columns(clause: exp.OnConflict) -> bool:
     return any(equation.expression.find(exp.Column) for equation in clause.expressions)
 
 
-def _conflict_assignments(equation: exp.Expr, inserted: Relation, scope: Scope) -> list[Assignment]:
+def _conflict_assignments(
+    equation: exp.Expr, inserted: Relation, scope: NameScope
+) -> list[Assignment]:
     """Resolve one assignment of an upsert clause.
 
     `VALUES(x)` means the new row's `x`, so it is given a name that no column has.
@@ -150,4 +154,4 @@ def _conflict_assignments(equation: exp.Expr, inserted: Relation, scope: Scope) 
             name = call.expressions[0].name
             call.set("expressions", [exp.to_identifier(f"values({name})")])
             inner.parameters[f"values({name})".lower()] = scope.column_of(inserted, name)
-    return assigned(equation, scope.sources[0], inner)
+    return resolve_assignment(equation, scope.sources[0], inner)

@@ -1,4 +1,4 @@
-"""The tables that a statement may name, found without parsing it. It errs towards too many."""
+"""Finds the tables that a statement may name, without parsing it. It errs towards too many."""
 
 import re
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ _NOTHING = Token(Kind.SYMBOL, "", -1)
 def mentioned_tables(
     sql: str, dialect: str | None, defaults: TableName = (), *, in_any_literal: bool = True
 ) -> frozenset[TableName]:
-    """Every name in the text, folded, as `(schema, table)` or, with no known schema, `(table,)`.
+    """Return every name in the text, folded, as `(schema, table)` or, with no schema, `(table,)`.
 
     Strings that hold SQL are searched too, as in a routine's body. `in_any_literal` adds the
     strings that are only a name, as in `CALL load('raw.orders')`.
@@ -55,7 +55,7 @@ def _mentions(
 
 
 def _dotted_names(tokens: list[Token]) -> Iterator[list[str]]:
-    """An empty part stands for one that is not known, as in `${schema}.orders` or `db..orders`."""
+    """Yield dotted names. An unknown part is empty, as in `${schema}.orders` or `db..orders`."""
     parts: list[str] = []
     for before, token in pairwise([_NOTHING, *tokens, _NOTHING]):
         if token.keyword == ".":

@@ -3,6 +3,7 @@
 import logging
 import re
 from functools import cache
+from itertools import islice
 from typing import Any
 
 from sqlglot import Dialect, exp
@@ -10,9 +11,8 @@ from sqlglot.errors import ParseError, TokenError
 from sqlglot.tokenizer_core import Token
 
 from lakegraph.sql.lineage.deadline import Deadline, Unreadable
-from lakegraph.sql.lineage.lexer import T_SQL
+from lakegraph.sql.lineage.lexer import T_SQL, code_of
 from lakegraph.sql.lineage.results import TableName
-from lakegraph.sql.lineage.rewrites import in_parseable_form
 
 # sqlglot's warnings quote the statement, which may hold literals.
 logging.getLogger("sqlglot").setLevel(logging.CRITICAL)
@@ -21,10 +21,30 @@ logging.getLogger("sqlglot").setLevel(logging.CRITICAL)
 _PARSED_AS = {"athena": ("trino", "hive")}
 _PARTITION_DECORATOR = re.compile(r"\$\w+$")
 PLAIN_NAME = re.compile(r"[\w$]+(?:\.[\w$]+)*")
+_VERBS = ("INSERT", "UPDATE", "DELETE", "MERGE", "SELECT", "WITH", "CREATE", "DROP")
+_VIEW_ENDING = re.compile(
+    r"\sWITH\s+(?:(?:NO\s+)?DATA|READ\s+ONLY|(?:(?:LOCAL|CASCADED)\s+)?CHECK\s+OPTION)[\s;]*\Z",
+    re.IGNORECASE,
+)
+
+# Trino spells out the defaults of its JSON functions when it stores a view.
+_JSON_CLAUSE = re.compile(
+    r"""('[^']*'|"[^"]*")|\bFORMAT JSON\b|\bWITHOUT (?:ARRAY WRAPPER|UNIQUE KEYS)\b"""
+    r"|\b(?:NULL|ERROR|TRUE|FALSE|UNKNOWN|ABSENT|EMPTY \w+) ON (?:EMPTY|ERROR|NULL)\b"
+)
+
+# In these dialects, sqlglot takes the time unit for a column and drops the last argument.
+_WITHOUT_UNITS = (None, "postgres", "mysql", "trino", "presto", "athena", "hive", "sqlite")
+_UNIT_FIRST = re.compile(
+    r"""('[^']*'|"[^"]*")|\bDATE(?:DIFF|ADD)\s*\(\s*"""
+    r"(?:year|quarter|month|week|day|hour|minute|(?:milli)?second)s?\s*,"
+    r"(?=(?:[^(),]|\([^()]*\))*,)",
+    re.IGNORECASE,
+)
 
 
 def parse(sql: str, dialect: str | None, deadline: Deadline) -> list[exp.Expr]:
-    sql = in_parseable_form(sql, dialect)
+    sql = _in_parseable_form(sql, dialect)
     problem = "The statement could not be parsed."
     for name in _PARSED_AS.get(dialect or "", (dialect,)):
         grammar = Dialect.get_or_raise(name)
@@ -95,3 +115,26 @@ def _with_deadline(parser_class: Any) -> Any:
 
     # Every step forward and every backtrack goes through `_advance`.
     return type(parser_class.__name__, (parser_class,), {"_advance": advance})
+
+
+def _in_parseable_form(sql: str, dialect: str | None) -> str:
+    """Rewrite common forms that sqlglot cannot parse as ones that move the same data."""
+    if dialect == "trino" and "JSON_" in sql:
+        sql = _JSON_CLAUSE.sub(lambda found: found[1] or "", sql)
+    if dialect in _WITHOUT_UNITS:
+        sql = _UNIT_FIRST.sub(lambda found: found[1] or "date_arithmetic(", sql)
+    opening = list(islice(code_of(sql, dialect), 6))
+    keywords = [token.keyword for token in opening]
+    match keywords:
+        case ["REPLACE" | "UPSERT", "INTO", *_]:
+            return "INSERT" + sql[opening[0].end :]
+        case ["DELETE", "FROM", _, "FROM", *_] if dialect in T_SQL:
+            return "DELETE " + sql[opening[1].end :]
+        # Splitting a script at semicolons leaves BEGIN on a block's first statement.
+        case ["BEGIN", verb, *_] if verb in _VERBS:
+            return _in_parseable_form(sql[opening[1].start :], dialect)
+        case ["BEGIN", "TRY" | "TRAN" | "TRANSACTION", verb, *_] if verb in _VERBS:
+            return _in_parseable_form(sql[opening[2].start :], dialect)
+        case ["CREATE", *rest] if "VIEW" in rest:
+            return _VIEW_ENDING.sub("", sql)
+    return sql

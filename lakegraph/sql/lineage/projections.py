@@ -4,14 +4,14 @@ from sqlglot import exp
 
 from lakegraph.sql.lineage.expressions import path_of, value_of
 from lakegraph.sql.lineage.parsing import children
-from lakegraph.sql.lineage.relations import Item, Output, Relation, Rest
-from lakegraph.sql.lineage.scopes import Scope
+from lakegraph.sql.lineage.relations import Item, OutputColumn, Relation, UnknownColumns
+from lakegraph.sql.lineage.scopes import NameScope
 from lakegraph.sql.lineage.values import CONSTANT, Value, computed
 
 _NAMING_CASTS_AFTER_THE_COLUMN = {"postgres", "redshift", "spark", "databricks"}
 
 
-def projected(node: exp.Expr, scope: Scope) -> list[Item]:
+def project_entry(node: exp.Expr, scope: NameScope) -> list[Item]:
     """Return the columns of one entry of a SELECT list.
 
     Its alias is added to the scope, for the entries after it.
@@ -20,14 +20,14 @@ def projected(node: exp.Expr, scope: Scope) -> list[Item]:
         return _modified(star, _starred(node, scope), scope)
     if isinstance(node, exp.Aliases):
         value = computed(value_of(node.this, scope))
-        return [Output(alias.name, value) for alias in node.aliases]
+        return [OutputColumn(alias.name, value) for alias in node.aliases]
     value = value_of(node, scope)
     if isinstance(node, exp.Alias):
         scope.aliases[node.alias.lower()] = value
     elif _gives_several_columns(node):
-        scope.resolution.doubt([value])
-        return [Rest(CONSTANT)]
-    return [Output(_name_of(node, value, scope), value)]
+        scope.resolution.mark_unresolved([value])
+        return [UnknownColumns(CONSTANT)]
+    return [OutputColumn(_name_of(node, value, scope), value)]
 
 
 def _star_of(node: exp.Expr) -> exp.Star | None:
@@ -41,7 +41,7 @@ def _gives_several_columns(node: exp.Expr) -> bool:
     return isinstance(node, several) or node.find(exp.Columns) is not None
 
 
-def _name_of(node: exp.Expr, value: Value, scope: Scope) -> str | None:
+def _name_of(node: exp.Expr, value: Value, scope: NameScope) -> str | None:
     keeps_name = scope.resolution.dialect in _NAMING_CASTS_AFTER_THE_COLUMN
     while isinstance(node, exp.Paren) or (keeps_name and isinstance(node, exp.Cast)):
         node = node.this
@@ -52,11 +52,11 @@ def _name_of(node: exp.Expr, value: Value, scope: Scope) -> str | None:
     if len(value) == 1 and not isinstance(node, exp.Alias):
         [origin] = value
         if origin.column and origin.column[-1].lower() == node.output_name.lower():
-            return scope.resolution.spelt(origin.table, origin.column)[-1]
+            return scope.resolution.spell_path(origin.table, origin.column)[-1]
     return node.output_name
 
 
-def _starred(node: exp.Expr, scope: Scope) -> Relation:
+def _starred(node: exp.Expr, scope: NameScope) -> Relation:
     resolution = scope.resolution
     if isinstance(node, exp.Star):
         return scope.joined
@@ -71,14 +71,14 @@ def _starred(node: exp.Expr, scope: Scope) -> Relation:
     return Relation(resolution.members_of(struct), scope.joined.tables)
 
 
-def _modified(star: exp.Star, relation: Relation, scope: Scope) -> list[Item]:
+def _modified(star: exp.Star, relation: Relation, scope: NameScope) -> list[Item]:
     resolution = scope.resolution
     if star.args.get("ilike"):
         resolution.unresolved |= relation.tables
-        return [Rest(CONSTANT)]
+        return [UnknownColumns(CONSTANT)]
 
     def column(name: str) -> Value:
-        return resolution.note_named(scope.column_of(relation, name))
+        return resolution.record_named(scope.column_of(relation, name))
 
     excluded = set()
     for node in children(star, "except_"):
@@ -90,22 +90,22 @@ def _modified(star: exp.Star, relation: Relation, scope: Scope) -> list[Item]:
             # A qualified name excludes one table's column, or one member of a struct.
             scope.column(path)
             resolution.unresolved |= relation.tables
-            return [Rest(CONSTANT)]
+            return [UnknownColumns(CONSTANT)]
     changed = {}
     for node in children(star, "replace"):
         column(node.alias)
-        changed[node.alias.lower()] = Output(node.alias, value_of(node, scope))
+        changed[node.alias.lower()] = OutputColumn(node.alias, value_of(node, scope))
     for node in children(star, "rename"):
         resolution.skip_columns(node)
         old = node.this.name
         value = changed[old.lower()].value if old.lower() in changed else column(old)
-        changed[old.lower()] = Output(node.alias, value)
+        changed[old.lower()] = OutputColumn(node.alias, value)
     unplaced = {name for name in changed if not relation.known(name)}
     if excluded or unplaced:
         relation = relation.without(excluded | unplaced)
     return [
         *(
-            changed.get((item.name or "").lower(), item) if isinstance(item, Output) else item
+            changed.get((item.name or "").lower(), item) if isinstance(item, OutputColumn) else item
             for item in relation.items
         ),
         *(output for name, output in changed.items() if name in unplaced),

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from sqlglot import exp
 
 from lakegraph.sql.lineage.deadline import Unreadable
-from lakegraph.sql.lineage.expressions import note_filters, value_of
+from lakegraph.sql.lineage.expressions import record_filters, value_of
 from lakegraph.sql.lineage.lexer import T_SQL
 from lakegraph.sql.lineage.parsing import children
-from lakegraph.sql.lineage.projections import projected
-from lakegraph.sql.lineage.relations import Item, Relation, Rest, opaque
-from lakegraph.sql.lineage.scopes import Aliases, Scope
-from lakegraph.sql.lineage.set_operations import combined
+from lakegraph.sql.lineage.projections import project_entry
+from lakegraph.sql.lineage.relations import Item, Relation, UnknownColumns, opaque
+from lakegraph.sql.lineage.scopes import AliasRule, NameScope
+from lakegraph.sql.lineage.set_operations import combine_relations
 from lakegraph.sql.lineage.sources import add_from, add_joins
 from lakegraph.sql.lineage.table_functions import values_relation
 from lakegraph.sql.lineage.values import CONSTANT
@@ -31,7 +31,7 @@ _RECURSIVE_WITHOUT_THE_WORD = T_SQL | {"oracle", "snowflake", "sqlite", None}
 _ORDERINGS = ("order", "sort", "cluster", "distribute", "distinct", "limit", "offset")
 
 
-def relation_of(node: exp.Expr, outer: Scope) -> Relation:
+def relation_of(node: exp.Expr, outer: NameScope) -> Relation:
     outer.resolution.deadline.check()
     scope = with_ctes(node, outer)
     match node:
@@ -39,7 +39,7 @@ def relation_of(node: exp.Expr, outer: Scope) -> Relation:
             tables = scope.child_for_tables()
             for clause in children(node, "from_"):
                 add_from(clause.this, tables)
-            return selected(node, tables)
+            return resolve_select(node, tables)
         case exp.SetOperation():
             return _ordered(node, _set_operation(node, scope), scope)
         case exp.Subquery() | exp.Paren() if not node.args.get("pivots"):
@@ -55,7 +55,7 @@ def relation_of(node: exp.Expr, outer: Scope) -> Relation:
     return opaque()
 
 
-def with_ctes(node: exp.Expr, outer: Scope) -> Scope:
+def with_ctes(node: exp.Expr, outer: NameScope) -> NameScope:
     """Return a child scope that holds the node's common table expressions (CTEs).
 
     Each is resolved once, however often it is used.
@@ -75,7 +75,7 @@ def with_ctes(node: exp.Expr, outer: Scope) -> Scope:
     return scope
 
 
-def selected(node: exp.Expr, scope: Scope) -> Relation:
+def resolve_select(node: exp.Expr, scope: NameScope) -> Relation:
     """Resolve a SELECT. `scope` must already hold the first table of its FROM clause."""
     add_joins(node, scope)
     scope.has_tables = False
@@ -93,88 +93,90 @@ def selected(node: exp.Expr, scope: Scope) -> Relation:
     items: list[Item] = []
     ungrouped: list[Item] = []
     for projection in node.expressions:
-        columns = projected(projection, scope)
+        columns = project_entry(projection, scope)
         items += columns
         if node.args.get("group") and not projection.find(exp.AggFunc, exp.Window):
             ungrouped += columns
     result = Relation(tuple(items), scope.joined.tables)
     for clause in ("prewhere", "where", "connect"):
-        note_filters(children(node, clause), scope)
+        record_filters(children(node, clause), scope)
     if dialect in _GROUPING_BY_COLUMNS_ONLY:
-        scope.alias_rule = Aliases.AFTER_COLUMNS
-    elif scope.alias_rule is not Aliases.FIRST:
-        scope.alias_rule = Aliases.AFTER_KNOWN_COLUMNS
+        scope.alias_rule = AliasRule.AFTER_COLUMNS
+    elif scope.alias_rule is not AliasRule.FIRST:
+        scope.alias_rule = AliasRule.AFTER_KNOWN_COLUMNS
     for group in children(node, "group"):
-        _note_keys(list(group.iter_expressions()), result, scope)
+        _record_keys(list(group.iter_expressions()), result, scope)
         if group.args.get("all") and not group.expressions:
             scope.resolution.filters.update(*(item.value for item in ungrouped))
     if dialect == "postgres":
-        scope.alias_rule = Aliases.AFTER_COLUMNS
-    note_filters([*children(node, "having"), *children(node, "qualify")], scope)
-    _note_orderings(node, result, scope)
+        scope.alias_rule = AliasRule.AFTER_COLUMNS
+    record_filters([*children(node, "having"), *children(node, "qualify")], scope)
+    _record_orderings(node, result, scope)
     if any(not each.args.get("on") for each in children(node, "distinct")):
-        _note_compared(result, scope)
+        _record_compared(result, scope)
     return result
 
 
-def _note_compared(result: Relation, scope: Scope) -> None:
+def _record_compared(result: Relation, scope: NameScope) -> None:
     """Record that removing duplicates uses every column of the result.
 
     That includes a column that came from `*` and reaches no target column.
     """
     for item in result.items:
-        if isinstance(item, Rest):
-            scope.resolution.doubt([item.value])
+        if isinstance(item, UnknownColumns):
+            scope.resolution.mark_unresolved([item.value])
         else:
-            scope.resolution.note_named(item.value)
+            scope.resolution.record_named(item.value)
 
 
-def _lateral_alias_rule(dialect: str | None) -> Aliases:
+def _lateral_alias_rule(dialect: str | None) -> AliasRule:
     if dialect in _WITHOUT_LATERAL_ALIASES:
-        return Aliases.HIDDEN
-    return Aliases.FIRST if dialect == "clickhouse" else Aliases.AFTER_COLUMNS
+        return AliasRule.HIDDEN
+    return AliasRule.FIRST if dialect == "clickhouse" else AliasRule.AFTER_COLUMNS
 
 
-def _ordered(node: exp.Expr, result: Relation, outer: Scope) -> Relation:
+def _ordered(node: exp.Expr, result: Relation, outer: NameScope) -> Relation:
     scope = outer.child()
     scope.joined = result
-    _note_orderings(node, result, scope)
+    _record_orderings(node, result, scope)
     return result
 
 
-def _note_orderings(node: exp.Expr, result: Relation, scope: Scope) -> None:
+def _record_orderings(node: exp.Expr, result: Relation, scope: NameScope) -> None:
     clauses = [clause for key in _ORDERINGS for clause in children(node, key)]
     if not clauses:
         return
     # Within a larger expression, many engines resolve a name to a column before an alias.
     keys = (key.this for clause in children(node, "order") for key in clause.expressions)
     if scope.resolution.dialect not in ("athena", "presto", "trino"):
-        note_filters([key for key in keys if not isinstance(key, exp.Column)], scope)
+        record_filters([key for key in keys if not isinstance(key, exp.Column)], scope)
     scope.aliases |= {name.lower(): value for name, value in result.outputs if name}
-    scope.alias_rule = Aliases.FIRST
+    scope.alias_rule = AliasRule.FIRST
     for clause in clauses:
         if isinstance(clause, exp.Limit | exp.Offset | exp.Fetch):
-            note_filters([clause], scope)
+            record_filters([clause], scope)
         else:
-            _note_keys(list(clause.iter_expressions()), result, scope)
+            _record_keys(list(clause.iter_expressions()), result, scope)
 
 
-def _note_keys(keys: Sequence[exp.Expr], result: Relation, scope: Scope) -> None:
+def _record_keys(keys: Sequence[exp.Expr], result: Relation, scope: NameScope) -> None:
     """Record grouping or ordering keys as filters. A key may be a position in the SELECT list."""
     resolution = scope.resolution
     for key in keys:
         key = key.this if isinstance(key, exp.Ordered) else key
         if isinstance(key, exp.Tuple | exp.Rollup | exp.Cube | exp.GroupingSets):
-            _note_keys(key.expressions, result, scope)
+            _record_keys(key.expressions, result, scope)
         elif not (isinstance(key, exp.Literal) and key.is_int):
-            note_filters([key], scope)
+            record_filters([key], scope)
         elif 0 < int(key.name) <= len(result.positioned):
             resolution.filters |= result.positioned[int(key.name) - 1].value
         else:
-            resolution.doubt(item.value for item in result.items[len(result.positioned) :])
+            resolution.mark_unresolved(
+                item.value for item in result.items[len(result.positioned) :]
+            )
 
 
-def _set_operation(node: exp.SetOperation, scope: Scope) -> Relation:
+def _set_operation(node: exp.SetOperation, scope: NameScope) -> Relation:
     # This loops instead of recursing, because hundreds of branches make a tree that deep.
     operations = [node]
     while isinstance(left := operations[-1].this, exp.SetOperation) and not left.args.get("with_"):
@@ -182,9 +184,9 @@ def _set_operation(node: exp.SetOperation, scope: Scope) -> Relation:
     result = relation_of(operations[-1].this, scope)
     for operation in reversed(operations):
         right = relation_of(operation.expression, scope)
-        result = combined(operation, result, right, scope.resolution)
+        result = combine_relations(operation, result, right, scope.resolution)
         if operation.args.get("distinct"):
-            _note_compared(result, scope)
+            _record_compared(result, scope)
     return result
 
 
@@ -206,7 +208,7 @@ def _first_branch(node: exp.Expr) -> exp.Expr:
     return node
 
 
-def _add_recursive(table: exp.CTE, scope: Scope) -> None:
+def _add_recursive(table: exp.CTE, scope: NameScope) -> None:
     first = relation_of(_first_branch(table.this), with_ctes(table.this, scope))
     relation = _add_common_table(table, first, scope)
     # Each round carries an origin one column further. The rounds are capped because paths into
@@ -218,7 +220,7 @@ def _add_recursive(table: exp.CTE, scope: Scope) -> None:
             break
 
 
-def _add_common_table(table: exp.CTE, relation: Relation, scope: Scope) -> Relation:
+def _add_common_table(table: exp.CTE, relation: Relation, scope: NameScope) -> Relation:
     is_all = scope.resolution.dialect not in ("postgres", "duckdb")
     relation = scope.resolution.with_names(relation, table.alias_column_names, is_all=is_all)
     scope.common_tables[table.alias.lower()] = relation

@@ -13,14 +13,14 @@ from lakegraph.sql.lineage.values import CONSTANT, Value, as_member, computed, m
 _MAX_COLUMNS = 50_000
 
 
-class Output(NamedTuple):
+class OutputColumn(NamedTuple):
     """One column of a relation: its name, if it has one, and where its value comes from."""
 
     name: str | None
     value: Value
 
 
-class Rest(NamedTuple):
+class UnknownColumns(NamedTuple):
     """A placeholder for any number of columns with unknown names, each a member of `value`."""
 
     value: Value
@@ -28,7 +28,7 @@ class Rest(NamedTuple):
     excluded: frozenset[str] = frozenset()
 
 
-Item: TypeAlias = Output | Rest
+Item: TypeAlias = OutputColumn | UnknownColumns
 
 
 @dataclass(frozen=True)
@@ -44,17 +44,17 @@ class Relation:
             raise Unreadable("The statement has too many columns.")
 
     @cached_property
-    def outputs(self) -> list[Output]:
-        return [item for item in self.items if isinstance(item, Output)]
+    def outputs(self) -> list[OutputColumn]:
+        return [item for item in self.items if isinstance(item, OutputColumn)]
 
     @cached_property
-    def rests(self) -> list[Rest]:
-        return [item for item in self.items if isinstance(item, Rest)]
+    def unknown_columns(self) -> list[UnknownColumns]:
+        return [item for item in self.items if isinstance(item, UnknownColumns)]
 
     @cached_property
-    def positioned(self) -> list[Output]:
-        """The outputs whose position is known: those before the first `Rest`."""
-        count = len(list(takewhile(lambda item: isinstance(item, Output), self.items)))
+    def positioned(self) -> list[OutputColumn]:
+        """The outputs whose position is known: those before the first `UnknownColumns`."""
+        count = len(list(takewhile(lambda item: isinstance(item, OutputColumn), self.items)))
         return self.outputs[:count]
 
     @property
@@ -73,20 +73,24 @@ class Relation:
     def possible(self, name: str) -> set[Value]:
         """Return the values that this name would have if it were among the unknown columns."""
         return {
-            member(rest.value, name) for rest in self.rests if name.lower() not in rest.excluded
+            member(rest.value, name)
+            for rest in self.unknown_columns
+            if name.lower() not in rest.excluded
         }
 
-    def beside(self, other: "Relation") -> "Relation":
+    def joined_with(self, other: "Relation") -> "Relation":
         return Relation(self.items + other.items, self.tables | other.tables)
 
     def without(self, names: set[str]) -> "Relation":
         excluded = {name.lower() for name in names}
         items = (
-            item._replace(excluded=item.excluded | excluded) if isinstance(item, Rest) else item
+            item._replace(excluded=item.excluded | excluded)
+            if isinstance(item, UnknownColumns)
+            else item
             for item in self.items
-            if isinstance(item, Rest) or (item.name or "").lower() not in excluded
+            if isinstance(item, UnknownColumns) or (item.name or "").lower() not in excluded
         )
-        return Relation(tuple(dict.fromkeys(items) if self.rests else items), self.tables)
+        return Relation(tuple(dict.fromkeys(items) if self.unknown_columns else items), self.tables)
 
     @cached_property
     def _by_name(self) -> dict[str, set[Value]]:
@@ -99,10 +103,10 @@ class Relation:
 
 def opaque(tables: frozenset[TableName] = frozenset()) -> Relation:
     """Return a relation whose columns and their origins are all unknown."""
-    return Relation((Rest(CONSTANT),), tables)
+    return Relation((UnknownColumns(CONSTANT),), tables)
 
 
 def _in_row(item: Item) -> Value:
-    if isinstance(item, Rest):
+    if isinstance(item, UnknownColumns):
         return item.value
     return as_member(item.value, item.name) if item.name else computed(item.value)

@@ -9,12 +9,14 @@ from lakegraph.model.entities import Field
 from lakegraph.sql.lineage.deadline import Deadline
 from lakegraph.sql.lineage.namespace import Namespace
 from lakegraph.sql.lineage.parsing import parts_of
-from lakegraph.sql.lineage.relations import Item, Output, Relation, Rest
+from lakegraph.sql.lineage.relations import Item, OutputColumn, Relation, UnknownColumns
 from lakegraph.sql.lineage.results import ColumnPath, TableName, folded
 from lakegraph.sql.lineage.values import CONSTANT, Origin, Value, member, tables_of
 
 
 class Resolution:
+    """Collects the tables and columns that one flow reads, while its names are resolved."""
+
     def __init__(self, dialect: str | None, namespace: Namespace, deadline: Deadline) -> None:
         self.dialect = dialect
         self.namespace = namespace
@@ -41,8 +43,10 @@ class Resolution:
     def relation_of(self, table: TableName) -> Relation:
         if table not in self._relations:
             fields = self.columns(table) or ()
-            items = tuple(Output(f.name, frozenset({Origin(table, (f.name,))})) for f in fields)
-            whole_row = Rest(frozenset({Origin(table, ())}))
+            items = tuple(
+                OutputColumn(f.name, frozenset({Origin(table, (f.name,))})) for f in fields
+            )
+            whole_row = UnknownColumns(frozenset({Origin(table, ())}))
             self._relations[table] = Relation(items or (whole_row,), frozenset({table}))
         return self._relations[table]
 
@@ -51,16 +55,18 @@ class Resolution:
         return self.relation_of(table)
 
     def members_of(self, value: Value) -> tuple[Item, ...]:
-        """The columns that a struct spreads into."""
+        """Return the columns that a struct expands into."""
         if len(value) == 1:
             [origin] = value
             fields = self.fields_at(origin.table, origin.column).values()
             if fields and origin.is_unchanged and not origin.within:
-                return tuple(Output(field.name, member(value, field.name)) for field in fields)
-        return (Rest(value),)
+                return tuple(
+                    OutputColumn(field.name, member(value, field.name)) for field in fields
+                )
+        return (UnknownColumns(value),)
 
     def fields_at(self, table: TableName, path: ColumnPath) -> dict[str, Field]:
-        """A table's columns or a column's members, by name in lower case."""
+        """Return a table's columns or a column's members, by name in lower case."""
         key = table, folded(path)
         if key not in self._fields:
             if path:
@@ -71,8 +77,8 @@ class Resolution:
             self._fields[key] = {field.name.lower(): field for field in fields}
         return self._fields[key]
 
-    def spelt(self, table: TableName, path: ColumnPath) -> ColumnPath:
-        """As the schema spells it, or else as the statement first does."""
+    def spell_path(self, table: TableName, path: ColumnPath) -> ColumnPath:
+        """Spell a column's path as the schema does, or else as the statement first does."""
         parts = []
         for depth, part in enumerate(path):
             field = self.fields_at(table, path[:depth]).get(part.lower())
@@ -80,7 +86,7 @@ class Resolution:
             parts.append(field.name if field else self._spellings.get(key, part))
         return tuple(parts)
 
-    def note_named(self, value: Value) -> Value:
+    def record_named(self, value: Value) -> Value:
         for table, column, *_ in value:
             if (table, column) not in self.named:
                 self.named.add((table, column))
@@ -89,13 +95,13 @@ class Resolution:
         return value
 
     def surely_exists(self, value: Value) -> bool:
-        """Whether the statement has already named it beyond doubt."""
+        """Check whether the statement has already named this column unambiguously."""
         return bool(value) and all(
             each.is_unchanged and (each.table, folded(each.column)) in self._spellings
             for each in value
         )
 
-    def doubt(self, values: Iterable[Value]) -> Value:
+    def mark_unresolved(self, values: Iterable[Value]) -> Value:
         for value in values:
             self.unresolved |= tables_of(value)
         return CONSTANT
@@ -104,13 +110,13 @@ class Resolution:
         self.seen.update(map(id, node.find_all(exp.Column)))
 
     def with_names(self, relation: Relation, names: Sequence[str], *, is_all: bool) -> Relation:
-        """Renames by position. `is_all` says that there are no more columns than names."""
+        """Rename columns by position. `is_all` says that there are no more columns than names."""
         if not names:
             return relation
         values = [output.value for output in relation.positioned[: len(names)]]
         remainder = relation.items[len(values) :]
         if len(values) < len(names) or (is_all and remainder):
-            self.doubt(item.value for item in remainder)
+            self.mark_unresolved(item.value for item in remainder)
             values += [CONSTANT] * (len(names) - len(values))
-            remainder = (Rest(CONSTANT),) if remainder and not is_all else ()
-        return Relation((*map(Output, names, values), *remainder), relation.tables)
+            remainder = (UnknownColumns(CONSTANT),) if remainder and not is_all else ()
+        return Relation((*map(OutputColumn, names, values), *remainder), relation.tables)

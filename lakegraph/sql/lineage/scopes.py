@@ -28,7 +28,7 @@ _PSEUDO_COLUMNS = {
 }
 
 
-class Aliases(Enum):
+class AliasRule(Enum):
     """How a select list's aliases compete with the columns of its tables."""
 
     HIDDEN = auto()
@@ -38,7 +38,9 @@ class Aliases(Enum):
     FIRST = auto()
 
 
-class Source(NamedTuple):
+class FromItem(NamedTuple):
+    """A table, subquery or function in a FROM clause."""
+
     # Its alias or else its table's name, in lower case.
     name: tuple[str, ...]
     relation: Relation
@@ -47,39 +49,41 @@ class Source(NamedTuple):
 
 
 @dataclass(slots=True)
-class Scope:
+class NameScope:
+    """The names that are visible in one query. It falls back on the queries around it."""
+
     resolution: Resolution
     # Resolves a subquery. It is passed in, as expressions hold queries and queries hold them.
-    relation_of: Callable[[exp.Expr, "Scope"], Relation]
-    parent: "Scope | None" = None
+    relation_of: Callable[[exp.Expr, "NameScope"], Relation]
+    parent: "NameScope | None" = None
     # Whether it belongs to the FROM clause that is being read.
     has_tables: bool = False
-    sources: list[Source] = field(default_factory=list)
+    sources: list[FromItem] = field(default_factory=list)
     # What `*` stands for.
     joined: Relation = field(default_factory=Relation)
-    alias_rule: Aliases = Aliases.HIDDEN
+    alias_rule: AliasRule = AliasRule.HIDDEN
     # The keys below are in lower case.
     aliases: dict[str, Value] = field(default_factory=dict)
     common_tables: dict[str, Relation] = field(default_factory=dict)
     parameters: dict[str, Value] = field(default_factory=dict)
     windows: dict[str, exp.Expr] = field(default_factory=dict)
 
-    def child(self) -> "Scope":
-        return Scope(self.resolution, self.relation_of, self)
+    def child(self) -> "NameScope":
+        return NameScope(self.resolution, self.relation_of, self)
 
-    def child_for_tables(self) -> "Scope":
-        return Scope(self.resolution, self.relation_of, self, has_tables=True)
+    def child_for_tables(self) -> "NameScope":
+        return NameScope(self.resolution, self.relation_of, self, has_tables=True)
 
     def subquery(self, node: exp.Expr) -> Relation:
         """Resolve a query that can see this scope's names."""
         return self.relation_of(node, self)
 
-    def add(self, source: Source) -> None:
+    def add(self, source: FromItem) -> None:
         self.sources.append(source)
-        self.joined = self.joined.beside(source.relation)
+        self.joined = self.joined.joined_with(source.relation)
 
-    def outwards(self) -> Iterator["Scope"]:
-        scope: Scope | None = self
+    def outwards(self) -> Iterator["NameScope"]:
+        scope: NameScope | None = self
         while scope:
             yield scope
             scope = scope.parent
@@ -92,7 +96,7 @@ class Scope:
         found = (scope.parameters.get(name.lower()) for scope in self.outwards())
         return next((value for value in found if value is not None), None)
 
-    def sources_named(self, qualifier: Sequence[str]) -> list[Source]:
+    def sources_named(self, qualifier: Sequence[str]) -> list[FromItem]:
         wanted = folded(qualifier)
         for scope in self.outwards():
             matches = [each for each in scope.sources if each.name[-len(wanted) :] == wanted]
@@ -107,8 +111,8 @@ class Scope:
         return []
 
     def column(self, path: Sequence[str]) -> Value:
-        """`path` is any qualifiers, then a column, then any struct members."""
-        return self.resolution.note_named(self._column(path))
+        """Resolve a column. `path` is any qualifiers, then the column, then any struct members."""
+        return self.resolution.record_named(self._column(path))
 
     def column_of(self, relation: Relation, name: str) -> Value:
         candidates = relation.known(name) or self._narrowed(relation.possible(name))
@@ -116,7 +120,7 @@ class Scope:
             self.resolution.unresolved |= relation.tables
         return self._only(candidates)
 
-    def doubt_everything(self) -> Value:
+    def mark_all_unresolved(self) -> Value:
         for scope in self.outwards():
             self.resolution.unresolved |= scope.joined.tables
         return CONSTANT
@@ -130,14 +134,14 @@ class Scope:
         if len(path) > 1 and path[-1].lower() in ("nextval", "currval"):
             return CONSTANT
         if len(path) > 1 and self.resolution.dialect in _WITHOUT_STRUCTS:
-            return self.doubt_everything()
+            return self.mark_all_unresolved()
         return member(self._unqualified(path[0]), *path[1:])
 
-    def _qualified(self, sources: list[Source], path: Sequence[str], length: int) -> Value:
+    def _qualified(self, sources: list[FromItem], path: Sequence[str], length: int) -> Value:
         name, members = path[length], path[length + 1 :]
         relation = sources[0].relation
         for other in sources[1:]:
-            relation = relation.beside(other.relation)
+            relation = relation.joined_with(other.relation)
         if not relation.known(name):
             if self._is_pseudo_column(name):
                 return CONSTANT
@@ -152,7 +156,7 @@ class Scope:
     def _unqualified(self, name: str) -> Value:
         candidates: set[Value] = set()
         for scope in self.outwards():
-            known, is_certain = scope._meanings(name)
+            known, is_certain = scope._candidates_for(name)
             candidates |= known
             if is_certain:
                 return self._only(candidates)
@@ -161,12 +165,12 @@ class Scope:
         rows = {source.relation.row for source in self.sources_named([name])}
         if rows and (not candidates or self.resolution.dialect in _WITH_ROW_VALUES):
             return self._only(rows)
-        return self._only(candidates) if candidates else self.doubt_everything()
+        return self._only(candidates) if candidates else self.mark_all_unresolved()
 
-    def _meanings(self, name: str) -> tuple[set[Value], bool]:
-        """What the name may mean here, and whether that rules out the outer scopes."""
-        alias = None if self.alias_rule is Aliases.HIDDEN else self.aliases.get(name.lower())
-        if alias is not None and self.alias_rule is Aliases.FIRST:
+    def _candidates_for(self, name: str) -> tuple[set[Value], bool]:
+        """Return what the name may mean here, and whether that rules out the outer scopes."""
+        alias = None if self.alias_rule is AliasRule.HIDDEN else self.aliases.get(name.lower())
+        if alias is not None and self.alias_rule is AliasRule.FIRST:
             return {alias}, True
         if known := self.joined.known(name):
             return known, True
@@ -175,14 +179,18 @@ class Scope:
             return possible, True
         if alias is None:
             return possible, False
-        return {alias, *possible} if self.alias_rule is Aliases.AFTER_COLUMNS else {alias}, True
+        return {alias, *possible} if self.alias_rule is AliasRule.AFTER_COLUMNS else {alias}, True
 
     def _narrowed(self, possible: set[Value]) -> set[Value]:
-        """If one table surely has the column, a second with it would make the SQL invalid."""
+        """Prefer a table that surely has the column, since a second would make the SQL invalid."""
         return set(filter(self.resolution.surely_exists, possible)) or possible
 
     def _only(self, candidates: set[Value]) -> Value:
-        return next(iter(candidates)) if len(candidates) == 1 else self.resolution.doubt(candidates)
+        return (
+            next(iter(candidates))
+            if len(candidates) == 1
+            else self.resolution.mark_unresolved(candidates)
+        )
 
     def _is_pseudo_column(self, name: str) -> bool:
         return name.lower() in _PSEUDO_COLUMNS.get(self.resolution.dialect or "", ())

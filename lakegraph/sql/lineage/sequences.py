@@ -1,12 +1,12 @@
 """Analyses the lineage of a script, whose statements run one after another."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from lakegraph.sql.lineage.composition import merged, passed_through, renamed
 from lakegraph.sql.lineage.extractor import ColumnsOf, analyse_in, no_columns
 from lakegraph.sql.lineage.namespace import Namespace, is_temporary_name
-from lakegraph.sql.lineage.results import Analysis, Flow, TableName, folded
+from lakegraph.sql.lineage.results import Analysis, Flow, Mapping, TableName, folded
 
 
 def analyse_script(
@@ -43,7 +43,7 @@ class _Script:
         self._dead_ends: dict[int, list[Flow]] = {}
 
     def add(self, analysis: Analysis) -> None:
-        flows = [passed_through(flow, self._temporary) for flow in analysis.flows]
+        flows = [_inline_tables(flow, self._temporary) for flow in analysis.flows]
         inputs = [self._inputs(flow) for flow in analysis.flows]
         if analysis.uses is not None:
             self.namespace.defaults = analysis.uses
@@ -101,7 +101,7 @@ class _Script:
         key = folded(flow.target)
         if key not in self._temporary and not is_temporary_name(key):
             return False
-        self._temporary[key] = merged(self._temporary.get(key, flow), flow)
+        self._temporary[key] = _merge_flows(self._temporary.get(key, flow), flow)
         return True
 
     def _rename(self, old: TableName, new: TableName) -> list[Flow]:
@@ -119,6 +119,68 @@ class _Script:
             staying: list[Flow] = []
             for flow in self._pending[position].flows:
                 builds_it = folded(flow.target or ()) == folded(old)
-                (moved if builds_it else staying).append(renamed(flow, old, new))
+                (moved if builds_it else staying).append(_rename_table(flow, old, new))
             self._pending[position] = replace(self._pending[position], flows=tuple(staying))
         return moved
+
+
+def _merge_flows(first: Flow, second: Flow) -> Flow:
+    return replace(
+        first,
+        reads=first.reads | second.reads,
+        mappings=first.mappings | second.mappings,
+        unresolved=first.unresolved | second.unresolved,
+    )
+
+
+def _rename_table(flow: Flow, old: TableName, new: TableName) -> Flow:
+    def name(table: TableName) -> TableName:
+        return new if folded(table) == folded(old) else table
+
+    return Flow(
+        flow.target and name(flow.target),
+        frozenset(map(name, flow.reads)),
+        frozenset(mapping._replace(table=name(mapping.table)) for mapping in flow.mappings),
+        frozenset(map(name, flow.unresolved)),
+        flow.columns,
+    )
+
+
+def _inline_tables(flow: Flow, contents: dict[TableName, Flow]) -> Flow:
+    """Replace each table that the flow reads with that table's own sources.
+
+    `contents` holds the flow into each such table, keyed by its lower-cased name.
+    """
+    passed = {table: contents[folded(table)] for table in flow.reads if folded(table) in contents}
+    reads, unresolved = set(flow.reads - passed.keys()), set(flow.unresolved - passed.keys())
+    mappings = {mapping for mapping in flow.mappings if mapping.table not in passed}
+    for table, filling in passed.items():
+        reads |= filling.reads
+        unresolved |= filling.reads if table in flow.unresolved else filling.unresolved
+        mappings |= _compose_mappings(
+            filling, [each for each in flow.mappings if each.table == table]
+        )
+    return Flow(
+        flow.target, frozenset(reads), frozenset(mappings), frozenset(unresolved), flow.columns
+    )
+
+
+def _compose_mappings(filling: Flow, uses: list[Mapping]) -> set[Mapping]:
+    uses_by_column = defaultdict(list)
+    for use in uses:
+        uses_by_column[use.column[0].lower()].append(use)
+    composed = {
+        origin._replace(to=use.to, is_indirect=origin.is_indirect or use.is_indirect)
+        for origin in filling.mappings
+        if origin.to
+        for use in uses_by_column[origin.to[0].lower()]
+        if folded(use.column)[: len(origin.to)] == folded(origin.to)[: len(use.column)]
+    }
+    carried = {(mapping.table, mapping.column) for mapping in composed}
+    # A column that reaches no target column is still recorded, because renaming it breaks the
+    # script.
+    return composed | {
+        Mapping(origin.table, origin.column, None, True)
+        for origin in filling.mappings
+        if origin.to is None or (origin.table, origin.column) not in carried
+    }

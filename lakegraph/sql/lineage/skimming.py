@@ -112,7 +112,7 @@ def target_positions(tokens: list[Token], anywhere: bool) -> set[int]:
     for index, keyword in enumerate(keywords):
         before = keywords[index - 1]
         if keyword == "CREATE" or (keyword in ("REPLACE", "ALTER") and index == 0):
-            start = skipping(keywords, index + 1, MODIFIERS)
+            start = skip_words(keywords, index + 1, MODIFIERS)
             if keywords[start] not in (("VIEW",) if keyword == "ALTER" else ("TABLE", "VIEW")):
                 continue
         elif keyword in ("UPDATE", "DELETE", "MERGE", "INSERT"):
@@ -126,13 +126,13 @@ def target_positions(tokens: list[Token], anywhere: bool) -> set[int]:
             start = index
         else:
             continue
-        start = skipping(keywords, start, BEFORE_A_TARGET)
+        start = skip_words(keywords, start, BEFORE_A_TARGET)
         if name_at(tokens, start, None)[0]:
             targets.add(start)
     return targets
 
 
-def skipping(keywords: list[str], index: int, skipped: frozenset[str]) -> int:
+def skip_words(keywords: list[str], index: int, skipped: frozenset[str]) -> int:
     return next((at for at in range(index, index + 8) if keywords[at] not in skipped), index)
 
 

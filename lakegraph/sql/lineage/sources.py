@@ -1,12 +1,12 @@
-"""The reader of FROM clauses, which adds their tables to a scope."""
+"""Resolves a FROM clause, and adds its tables to a scope."""
 
 from sqlglot import exp
 
-from lakegraph.sql.lineage.expressions import note_filters, value_of
+from lakegraph.sql.lineage.expressions import record_filters, value_of
 from lakegraph.sql.lineage.parsing import children, parts_of
-from lakegraph.sql.lineage.relations import Output, Relation, opaque
+from lakegraph.sql.lineage.relations import OutputColumn, Relation, opaque
 from lakegraph.sql.lineage.results import TableName, folded
-from lakegraph.sql.lineage.scopes import Scope, Source
+from lakegraph.sql.lineage.scopes import FromItem, NameScope
 from lakegraph.sql.lineage.table_functions import function_relation, spread_array, values_relation
 from lakegraph.sql.lineage.values import Origin
 
@@ -14,22 +14,22 @@ _KEEPING_JOIN_COLUMNS_IN_PLACE = {"clickhouse", "duckdb", "sqlite"}
 _WITH_ARRAYS_AS_TABLES = {"bigquery", "redshift"}
 
 
-def add_from(node: exp.Expr, scope: Scope) -> None:
-    """`node` is one table or the like, with whatever is joined to it."""
+def add_from(node: exp.Expr, scope: NameScope) -> None:
+    """Add one table, subquery or function to the scope, with whatever is joined to it."""
     scope.resolution.deadline.check()
     if _is_parenthesised_join(node):
         inner = scope.child_for_tables()
         add_from(node.this, inner)
-        scope.sources += [Source((node.alias.lower(),), inner.joined)] if node.alias else []
+        scope.sources += [FromItem((node.alias.lower(),), inner.joined)] if node.alias else []
         scope.sources += inner.sources
         scope.parameters |= inner.parameters
-        scope.joined = scope.joined.beside(inner.joined)
+        scope.joined = scope.joined.joined_with(inner.joined)
     else:
         scope.add(_source(node, scope))
     add_joins(node, scope)
 
 
-def add_joins(node: exp.Expr, scope: Scope) -> None:
+def add_joins(node: exp.Expr, scope: NameScope) -> None:
     # The parser files joins and lateral views apart, and either can refer to the other.
     parts = [*children(node, "joins"), *children(node, "laterals")]
     for part in sorted(parts, key=_position) if node.args.get("laterals") else parts:
@@ -44,8 +44,8 @@ def add_joins(node: exp.Expr, scope: Scope) -> None:
         _pivot(node, scope)
 
 
-def table_source(table: TableName, relation: Relation, alias: str) -> Source:
-    return Source(folded((alias,) if alias else table), relation, Origin(table, ()))
+def table_source(table: TableName, relation: Relation, alias: str) -> FromItem:
+    return FromItem(folded((alias,) if alias else table), relation, Origin(table, ()))
 
 
 def _is_parenthesised_join(node: exp.Expr) -> bool:
@@ -62,7 +62,7 @@ def _position(node: exp.Expr) -> float:
     return float(next(filter(None, starts), "inf"))
 
 
-def _source(node: exp.Expr, scope: Scope) -> Source:
+def _source(node: exp.Expr, scope: NameScope) -> FromItem:
     resolution = scope.resolution
     source = _unpivoted_source(node, scope)
     pivots = [node] if isinstance(node, exp.MatchRecognize) else children(node, "pivots")
@@ -72,17 +72,17 @@ def _source(node: exp.Expr, scope: Scope) -> Source:
         resolution.skip_columns(pivot)
     resolution.unresolved |= source.relation.tables
     name = (pivots[-1].alias.lower(),) if pivots[-1].alias else source.name
-    return Source(name, opaque(source.relation.tables))
+    return FromItem(name, opaque(source.relation.tables))
 
 
-def _unpivoted_source(node: exp.Expr, scope: Scope) -> Source:
+def _unpivoted_source(node: exp.Expr, scope: NameScope) -> FromItem:
     resolution = scope.resolution
     name = (node.alias.lower(),)
     if isinstance(node, exp.MatchRecognize):
         return _source(node.this, scope)
     if isinstance(node, exp.Table) and isinstance(node.this, exp.SemanticView):
         resolution.seen.add(id(node))
-        return Source(name, _semantic_view(node.this, scope))
+        return FromItem(name, _semantic_view(node.this, scope))
     if isinstance(node, exp.Table) and (parts := parts_of(node, resolution.dialect, ())):
         source = _table(node, parts, scope)
     elif isinstance(node, exp.Subquery):
@@ -90,92 +90,94 @@ def _unpivoted_source(node: exp.Expr, scope: Scope) -> Source:
         outer = scope
         while outer.parent and outer.has_tables:
             outer = outer.parent
-        source = Source(name, outer.subquery(node.this))
+        source = FromItem(name, outer.subquery(node.this))
     elif isinstance(node, exp.Lateral) and isinstance(node.this, exp.Query):
-        source = Source((node.alias.lower() or node.this.alias.lower(),), _lateral(node, scope))
+        source = FromItem((node.alias.lower() or node.this.alias.lower(),), _lateral(node, scope))
     elif isinstance(node, exp.Values):
-        source = Source(name, values_relation(node, scope))
+        source = FromItem(name, values_relation(node, scope))
     else:
         return function_relation(node, scope)
     if not node.alias_column_names:
         return source
     renamed = resolution.with_names(source.relation, node.alias_column_names, is_all=False)
-    return Source(source.name, renamed)
+    return FromItem(source.name, renamed)
 
 
-def _lateral(node: exp.Lateral, scope: Scope) -> Relation:
+def _lateral(node: exp.Lateral, scope: NameScope) -> Relation:
     relation = scope.subquery(node.this)
     return scope.resolution.with_names(relation, node.this.alias_column_names, is_all=False)
 
 
-def _table(node: exp.Table, parts: TableName, scope: Scope) -> Source:
+def _table(node: exp.Table, parts: TableName, scope: NameScope) -> FromItem:
     resolution = scope.resolution
     table = resolution.name_of(node)
     name = ((node.alias or parts[-1]).lower(),)
     if len(parts) == 1 and (common_table := scope.common_table(parts[0])):
-        return Source(name, common_table)
+        return FromItem(name, common_table)
     if folded(parts) in (("dual",), ("sys", "dual")) and resolution.dialect in ("mysql", "oracle"):
-        return Source(name, Relation())
+        return FromItem(name, Relation())
     if len(parts) > 1 and resolution.dialect in _WITH_ARRAYS_AS_TABLES and _is_array(parts, scope):
-        return Source(name, spread_array(name[0], scope.column(parts), scope))
+        return FromItem(name, spread_array(name[0], scope.column(parts), scope))
     # sqlglot takes the `#` off a temporary table's name wherever it stands.
     alias = node.alias or (node.name if table[-1].startswith("#") else "")
     return table_source(table, resolution.read(table), alias)
 
 
-def _is_array(parts: TableName, scope: Scope) -> bool:
+def _is_array(parts: TableName, scope: NameScope) -> bool:
     sources = scope.sources_named(parts[:1])
     return any(len(source.name) == 1 or source.relation.known(parts[1]) for source in sources)
 
 
-def _semantic_view(view: exp.SemanticView, scope: Scope) -> Relation:
-    """Its metrics and dimensions are its columns."""
+def _semantic_view(view: exp.SemanticView, scope: NameScope) -> Relation:
+    """Resolve a semantic view, whose columns are its metrics and dimensions."""
     inner = scope.child()
     add_from(view.this, inner)
     items = [each for key in ("dimensions", "metrics", "facts") for each in children(view, key)]
-    outputs = tuple(Output(item.output_name or None, value_of(item, inner)) for item in items)
-    note_filters(children(view, "where"), inner)
-    return Relation((*outputs, *inner.joined.rests), inner.joined.tables)
+    outputs = tuple(OutputColumn(item.output_name or None, value_of(item, inner)) for item in items)
+    record_filters(children(view, "where"), inner)
+    return Relation((*outputs, *inner.joined.unknown_columns), inner.joined.tables)
 
 
-def _join(join: exp.Join, scope: Scope) -> None:
+def _join(join: exp.Join, scope: NameScope) -> None:
     resolution = scope.resolution
-    left, beside = scope.joined, scope.child_for_tables()
-    add_from(join.this, beside)
-    right = beside.joined
-    scope.sources += beside.sources
-    scope.parameters |= beside.parameters
-    scope.joined = left.beside(right)
+    left, right_scope = scope.joined, scope.child_for_tables()
+    add_from(join.this, right_scope)
+    right = right_scope.joined
+    scope.sources += right_scope.sources
+    scope.parameters |= right_scope.parameters
+    scope.joined = left.joined_with(right)
     names = [key.name for key in children(join, "using")]
     for key in children(join, "using"):
         resolution.skip_columns(key)
     if join.method == "NATURAL":
         names = [output.name for output in left.outputs if output.name and right.known(output.name)]
-        if left.rests or right.rests:
+        if left.unknown_columns or right.unknown_columns:
             resolution.unresolved |= scope.joined.tables
     if names:
         scope.joined = _joined_using(names, left, right, join.side, scope)
-    note_filters([*children(join, "on"), *children(join, "match_condition")], scope)
+    record_filters([*children(join, "on"), *children(join, "match_condition")], scope)
     if join.kind in ("SEMI", "ANTI"):
         scope.joined = right if join.side == "RIGHT" else left
 
 
 def _joined_using(
-    names: list[str], left: Relation, right: Relation, side: str, scope: Scope
+    names: list[str], left: Relation, right: Relation, side: str, scope: NameScope
 ) -> Relation:
     keys = {}
     for name in names:
         from_left, from_right = scope.column_of(left, name), scope.column_of(right, name)
-        both = scope.resolution.note_named(from_left | from_right)
+        both = scope.resolution.record_named(from_left | from_right)
         scope.resolution.filters |= both
-        keys[name.lower()] = Output(name, {"LEFT": from_left, "RIGHT": from_right}.get(side, both))
-    if scope.resolution.dialect in _KEEPING_JOIN_COLUMNS_IN_PLACE and not left.rests:
+        keys[name.lower()] = OutputColumn(
+            name, {"LEFT": from_left, "RIGHT": from_right}.get(side, both)
+        )
+    if scope.resolution.dialect in _KEEPING_JOIN_COLUMNS_IN_PLACE and not left.unknown_columns:
         items = tuple(keys.get((each.name or "").lower(), each) for each in left.outputs)
-        return Relation(items, left.tables).beside(right.without(set(names)))
-    return Relation(tuple(keys.values())).beside(left.beside(right).without(set(names)))
+        return Relation(items, left.tables).joined_with(right.without(set(names)))
+    return Relation(tuple(keys.values())).joined_with(left.joined_with(right).without(set(names)))
 
 
-def _join_arrays(join: exp.Join, scope: Scope) -> None:
+def _join_arrays(join: exp.Join, scope: NameScope) -> None:
     for array in (join.this, *join.expressions):
         value = value_of(array, scope)
         scope.resolution.filters |= value
@@ -183,10 +185,10 @@ def _join_arrays(join: exp.Join, scope: Scope) -> None:
             scope.parameters[array.alias.lower()] = value
 
 
-def _pivot(node: exp.Expr, scope: Scope) -> None:
-    """A PIVOT after a join reshapes all that came before."""
+def _pivot(node: exp.Expr, scope: NameScope) -> None:
+    """Resolve a PIVOT. After a join, it reshapes all the tables before it."""
     for pivot in children(node, "pivots"):
         scope.resolution.skip_columns(pivot)
         scope.resolution.unresolved |= scope.joined.tables
         scope.joined = opaque(scope.joined.tables)
-        scope.sources = [Source((pivot.alias.lower(),), scope.joined)]
+        scope.sources = [FromItem((pivot.alias.lower(),), scope.joined)]

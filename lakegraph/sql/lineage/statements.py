@@ -12,16 +12,15 @@ from lakegraph.sql.lineage.definitions import (
     analyse_filled,
     analyse_use,
 )
-from lakegraph.sql.lineage.embedded import mark_table_arguments, unread_text
 from lakegraph.sql.lineage.flows import flow_of
 from lakegraph.sql.lineage.inserts import insert_flow, multi_insert_flows, query_flow
-from lakegraph.sql.lineage.leftovers import leftover_tables
+from lakegraph.sql.lineage.leftovers import leftover_tables, mark_table_arguments, unread_text
 from lakegraph.sql.lineage.namespace import Namespace
 from lakegraph.sql.lineage.parsing import children, parse
 from lakegraph.sql.lineage.queries import relation_of
 from lakegraph.sql.lineage.resolution import Resolution
 from lakegraph.sql.lineage.results import Analysis
-from lakegraph.sql.lineage.scopes import Scope
+from lakegraph.sql.lineage.scopes import NameScope
 from lakegraph.sql.lineage.updates import delete_flows, merge_flow, target_of, update_flows
 
 # In these, SELECT INTO fills variables.
@@ -44,8 +43,8 @@ _MOVING_NO_DATA = (
 def analyse_by_parsing(
     sql: str, dialect: str | None, namespace: Namespace, deadline: Deadline
 ) -> Analysis:
-    def new_scope() -> Scope:
-        return Scope(Resolution(dialect, namespace, deadline), relation_of)
+    def new_scope() -> NameScope:
+        return NameScope(Resolution(dialect, namespace, deadline), relation_of)
 
     trees = parse(sql, dialect, deadline)
     for tree in trees:
@@ -71,7 +70,7 @@ def _together(analyses: Iterable[Analysis]) -> Analysis:
 
 
 def _unwrapped(node: exp.Expr) -> Iterator[exp.Expr]:
-    """A script that is split at semicolons leaves a block's opening on its first statement."""
+    """Strip a block's opening, which splitting a script at semicolons leaves on a statement."""
     if isinstance(node, exp.Block):
         inner = node.expressions
     elif isinstance(node, exp.IfBlock | exp.WhileBlock):
@@ -85,7 +84,7 @@ def _unwrapped(node: exp.Expr) -> Iterator[exp.Expr]:
         yield from _unwrapped(statement)
 
 
-def _analyse(node: exp.Expr, new_scope: Callable[[], Scope]) -> Analysis:
+def _analyse(node: exp.Expr, new_scope: Callable[[], NameScope]) -> Analysis:
     scope = new_scope()
     resolution = scope.resolution
     match node:
@@ -126,8 +125,8 @@ def _analyse(node: exp.Expr, new_scope: Callable[[], Scope]) -> Analysis:
     raise Unreadable("This kind of statement is not understood.")
 
 
-def _analyse_copy(node: exp.Copy | exp.LoadData, scope: Scope) -> Analysis:
-    """Between a table and files. The files are no part of the answer."""
+def _analyse_copy(node: exp.Copy | exp.LoadData, scope: NameScope) -> Analysis:
+    """Analyse a COPY between a table and files. The files are left out of the result."""
     resolution = scope.resolution
     table = node.this.this if isinstance(node.this, exp.Schema) else node.this
     is_load = isinstance(node, exp.LoadData) or node.args.get("kind")

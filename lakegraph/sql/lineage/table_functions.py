@@ -6,8 +6,8 @@ from sqlglot import exp
 
 from lakegraph.sql.lineage.expressions import value_of, values_of
 from lakegraph.sql.lineage.parsing import children
-from lakegraph.sql.lineage.relations import Item, Output, Relation, Rest
-from lakegraph.sql.lineage.scopes import Scope, Source
+from lakegraph.sql.lineage.relations import Item, OutputColumn, Relation, UnknownColumns
+from lakegraph.sql.lineage.scopes import FromItem, NameScope
 from lakegraph.sql.lineage.values import CONSTANT, Value, computed, tables_of, union
 
 _FLATTEN_COLUMNS = ("SEQ", "KEY", "PATH", "INDEX", "VALUE", "THIS")
@@ -19,13 +19,13 @@ _FIXED_COLUMNS = {
 _OF_SCALARS = (exp.Split, exp.RegexpExtractAll, exp.GenerateSeries, exp.GenerateDateArray)
 
 
-def values_relation(node: exp.Expr, scope: Scope) -> Relation:
+def values_relation(node: exp.Expr, scope: NameScope) -> Relation:
     rows = [row.expressions if isinstance(row, exp.Tuple) else [row] for row in node.expressions]
     values = [values_of(filter(None, cells), scope) for cells in zip_longest(*rows)]
-    return Relation(tuple(Output(None, value) for value in values), tables_of(union(values)))
+    return Relation(tuple(OutputColumn(None, value) for value in values), tables_of(union(values)))
 
 
-def spread_array(name: str, elements: Value, scope: Scope) -> Relation:
+def spread_array(name: str, elements: Value, scope: NameScope) -> Relation:
     """Return the relation of an unnested array.
 
     If its elements are structs, their members can be columns too.
@@ -36,15 +36,17 @@ def spread_array(name: str, elements: Value, scope: Scope) -> Relation:
         each.within or not each.is_unchanged or resolution.columns(each.table) is None
         for each in elements
     )
-    if resolution.dialect != "bigquery" or (isinstance(members[0], Rest) and not may_be_structs):
+    if resolution.dialect != "bigquery" or (
+        isinstance(members[0], UnknownColumns) and not may_be_structs
+    ):
         members = ()
     if name and members:
         # `*` gives the members, and the name still refers to the whole element.
         scope.parameters[name.lower()] = elements
-    return Relation(members or (Output(name, elements),), tables_of(elements))
+    return Relation(members or (OutputColumn(name, elements),), tables_of(elements))
 
 
-def function_relation(node: exp.Expr, scope: Scope) -> Source:
+def function_relation(node: exp.Expr, scope: NameScope) -> FromItem:
     scope.resolution.seen.add(id(node))
     function = node if isinstance(node, exp.Unnest) else node.this
     aliased = node if node.args.get("alias") or not isinstance(function, exp.Unnest) else function
@@ -60,56 +62,63 @@ def function_relation(node: exp.Expr, scope: Scope) -> Source:
             scope.parameters[name.lower()] = computed(arguments)
     is_one_element = isinstance(function, exp.Explode) and len(columns) == 1
     items: list[Item] = [
-        Output(column, arguments if is_one_element else computed(arguments)) for column in columns
+        OutputColumn(column, arguments if is_one_element else computed(arguments))
+        for column in columns
     ]
     if isinstance(function, exp.Posexplode) and len(columns) == 2:
-        items[1] = Output(columns[1], arguments)
+        items[1] = OutputColumn(columns[1], arguments)
     if not items and isinstance(function, exp.Inline):
         items = list(scope.resolution.members_of(arguments))
     if not items and isinstance(function, exp.GenerateSeries):
-        items = [Output(name or "generate_series", arguments)]
-    relation = Relation(tuple(items) or (Rest(computed(arguments)),), tables_of(arguments))
-    return Source((name.lower(),), relation)
+        items = [OutputColumn(name or "generate_series", arguments)]
+    relation = Relation(
+        tuple(items) or (UnknownColumns(computed(arguments)),), tables_of(arguments)
+    )
+    return FromItem((name.lower(),), relation)
 
 
-def _unnest(node: exp.Unnest, name: str, columns: list[str], scope: Scope) -> Source:
+def _unnest(node: exp.Unnest, name: str, columns: list[str], scope: NameScope) -> FromItem:
     arrays = [value_of(array, scope) for array in node.expressions]
     everything = union(arrays)
     dialect = scope.resolution.dialect
     if dialect in ("bigquery", "redshift") and len(columns) <= 1:
         name = columns[0] if columns else name
         if isinstance(node.expressions[0], _OF_SCALARS):
-            relation = Relation((Output(name, everything),), tables_of(everything))
+            relation = Relation((OutputColumn(name, everything),), tables_of(everything))
         else:
             relation = spread_array(name, everything, scope)
     else:
         items = _unnested_items(arrays, name, columns, scope)
         relation = Relation(items, tables_of(everything))
     if offset := node.args.get("offset"):
-        position = Output(offset.name if isinstance(offset, exp.Expr) else None, CONSTANT)
-        relation = relation.beside(Relation((position,)))
-    return Source((name.lower(),), relation)
+        position = OutputColumn(offset.name if isinstance(offset, exp.Expr) else None, CONSTANT)
+        relation = relation.joined_with(Relation((position,)))
+    return FromItem((name.lower(),), relation)
 
 
 def _unnested_items(
-    arrays: list[Value], name: str, columns: list[str], scope: Scope
+    arrays: list[Value], name: str, columns: list[str], scope: NameScope
 ) -> tuple[Item, ...]:
     if not columns and scope.resolution.dialect in ("postgres", "duckdb") and len(arrays) == 1:
-        return (Output(name or "unnest", arrays[0]),)
+        return (OutputColumn(name or "unnest", arrays[0]),)
     if len(columns) == len(arrays):
-        return tuple(map(Output, columns, arrays))
+        return tuple(map(OutputColumn, columns, arrays))
     # An array of rows gives a column for each member, and a map gives two.
     members = [item for array in arrays for item in scope.resolution.members_of(array)]
     if not columns:
         return tuple(members)
     if len(members) == len(columns) and all(_is_array(array, scope) for array in arrays):
-        return tuple(Output(name, item.value) for name, item in zip(columns, members, strict=True))
+        return tuple(
+            OutputColumn(name, item.value) for name, item in zip(columns, members, strict=True)
+        )
     if len(arrays) > 1:
-        return tuple(Output(column, scope.resolution.doubt(arrays)) for column in columns)
-    return tuple(Output(column, computed(arrays[0])) for column in columns)
+        return tuple(
+            OutputColumn(column, scope.resolution.mark_unresolved(arrays)) for column in columns
+        )
+    return tuple(OutputColumn(column, computed(arrays[0])) for column in columns)
 
 
-def _is_array(value: Value, scope: Scope) -> bool:
+def _is_array(value: Value, scope: NameScope) -> bool:
     """Check that the schema rules out a map, whose members it lists as it does an array's."""
     fields = [
         scope.resolution.fields_at(each.table, each.column[:-1]).get(each.column[-1].lower())

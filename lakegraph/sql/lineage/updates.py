@@ -5,20 +5,20 @@ from collections.abc import Sequence
 from sqlglot import exp
 
 from lakegraph.sql.lineage.deadline import Unreadable
-from lakegraph.sql.lineage.expressions import note_filters, path_of, value_of, values_of
+from lakegraph.sql.lineage.expressions import path_of, record_filters, value_of, values_of
 from lakegraph.sql.lineage.flows import Assignment, assignments_of, flow_of
 from lakegraph.sql.lineage.lexer import T_SQL
 from lakegraph.sql.lineage.parsing import children
 from lakegraph.sql.lineage.queries import relation_of, with_ctes
-from lakegraph.sql.lineage.relations import Output, Relation
+from lakegraph.sql.lineage.relations import OutputColumn, Relation
 from lakegraph.sql.lineage.results import Flow, TableName
-from lakegraph.sql.lineage.scopes import Scope, Source
+from lakegraph.sql.lineage.scopes import FromItem, NameScope
 from lakegraph.sql.lineage.sources import add_from, table_source
 
 _UNKNOWN_TARGET = "The statement's target is not a plain table."
 
 
-def target_of(table: exp.Expr, scope: Scope) -> TableName:
+def target_of(table: exp.Expr, scope: NameScope) -> TableName:
     target = scope.resolution.name_of(table)
     is_common = not table.text("db") and scope.common_table(table.name)
     if not target or (is_common and scope.resolution.dialect in T_SQL):
@@ -26,22 +26,22 @@ def target_of(table: exp.Expr, scope: Scope) -> TableName:
     return target
 
 
-def named_as_target(result: Relation, columns: Sequence[str], scope: Scope) -> Relation:
+def named_as_target(result: Relation, columns: Sequence[str], scope: NameScope) -> Relation:
     """Give a query's columns the names of the target's columns, by position.
 
     If the target's columns are unknown, the query's own names are kept as the best guess.
     """
     if not columns:
         scope.resolution.unresolved.update(+scope.resolution.reads)
-    elif not result.rests and len(result.items) < len(columns):
+    elif not result.unknown_columns and len(result.items) < len(columns):
         # Some engines fill the remaining columns with defaults, and others would have failed.
         if scope.resolution.dialect not in ("postgres", "redshift"):
-            scope.resolution.doubt(item.value for item in result.items)
+            scope.resolution.mark_unresolved(item.value for item in result.items)
         columns = columns[: len(result.items)]
     return scope.resolution.with_names(result, columns, is_all=True)
 
 
-def assigned(equation: exp.Expr, target: Source, scope: Scope) -> list[Assignment]:
+def resolve_assignment(equation: exp.Expr, target: FromItem, scope: NameScope) -> list[Assignment]:
     """Resolve one entry of a SET clause."""
     left, right = equation.this.unnest(), equation.expression
     if isinstance(left, exp.Parameter):
@@ -54,18 +54,20 @@ def assigned(equation: exp.Expr, target: Source, scope: Scope) -> list[Assignmen
     return assignments_of(scope.resolution.with_names(row, names, is_all=True), scope.resolution)
 
 
-def update_flows(node: exp.Update, outer: Scope) -> list[Flow]:
+def update_flows(node: exp.Update, outer: NameScope) -> list[Flow]:
     tables = [clause.this for clause in children(node, "from_")]
     scope, first = _tables_in_scope(node, node.this, tables, outer)
     by_target: dict[TableName, list[Assignment]] = {}
     for equation in node.expressions:
         target = _assigned_table(equation.this, scope) if node.this.args.get("joins") else first
-        by_target.setdefault(_table_of(target), []).extend(assigned(equation, target, scope))
+        by_target.setdefault(_table_of(target), []).extend(
+            resolve_assignment(equation, target, scope)
+        )
     _note_conditions(node, scope)
     return [flow_of(scope.resolution, [node], *each) for each in by_target.items()]
 
 
-def delete_flows(node: exp.Delete, outer: Scope) -> list[Flow]:
+def delete_flows(node: exp.Delete, outer: NameScope) -> list[Flow]:
     named = children(node, "tables")
     scope, first = _tables_in_scope(node, node.this or named[0], children(node, "using"), outer)
     scope.resolution.seen.update(map(id, named))
@@ -74,7 +76,7 @@ def delete_flows(node: exp.Delete, outer: Scope) -> list[Flow]:
     return [flow_of(scope.resolution, [node], _table_of(target), []) for target in targets]
 
 
-def merge_flow(node: exp.Merge, outer: Scope) -> Flow:
+def merge_flow(node: exp.Merge, outer: NameScope) -> Flow:
     outer = with_ctes(node, outer)
     resolution = outer.resolution
     if not node.this.db and outer.common_table(node.this.name):
@@ -86,24 +88,26 @@ def merge_flow(node: exp.Merge, outer: Scope) -> Flow:
     unmatched.has_tables = False
     missing.add(target)
     matched.sources = [target, *unmatched.sources]
-    matched.joined = target.relation.beside(unmatched.joined)
+    matched.joined = target.relation.joined_with(unmatched.joined)
     for key in children(node, "using_cond"):
         resolution.skip_columns(key)
         for side in (target.relation, unmatched.joined):
             resolution.filters |= matched.column_of(side, key.name)
-    note_filters(children(node, "on"), matched)
+    record_filters(children(node, "on"), matched)
     assignments = []
     for when in node.args["whens"].expressions:
         scope = matched if when.args.get("matched") else unmatched
         scope = missing if when.args.get("source") else scope
         action = when.args["then"]
-        note_filters([*children(when, "condition"), *children(action, "where")], scope)
+        record_filters([*children(when, "condition"), *children(action, "where")], scope)
         assignments += _merged(action, target, unmatched.joined, scope)
     _note_conditions(node, matched)
     return flow_of(resolution, [node], name, assignments)
 
 
-def _merged(action: exp.Expr, target: Source, source: Relation, scope: Scope) -> list[Assignment]:
+def _merged(
+    action: exp.Expr, target: FromItem, source: Relation, scope: NameScope
+) -> list[Assignment]:
     resolution = scope.resolution
     if not isinstance(action, exp.Update | exp.Insert):
         return []
@@ -116,7 +120,7 @@ def _merged(action: exp.Expr, target: Source, source: Relation, scope: Scope) ->
             return assignments_of(source, resolution)
         return [Assignment((name,), scope.column_of(source, name)) for name in columns]
     if isinstance(action, exp.Update):
-        return [each for equation in listed for each in assigned(equation, target, scope)]
+        return [each for equation in listed for each in resolve_assignment(equation, target, scope)]
     if isinstance(action.this, exp.Tuple | exp.Paren):
         names = action.this.iter_expressions()
         columns = tuple(_assigned_path(name, target, scope)[0] for name in names)
@@ -124,16 +128,19 @@ def _merged(action: exp.Expr, target: Source, source: Relation, scope: Scope) ->
     return assignments_of(named_as_target(row, columns, scope), resolution)
 
 
-def _row(node: exp.Expr, scope: Scope) -> Relation:
+def _row(node: exp.Expr, scope: NameScope) -> Relation:
     cells = [(cell, value_of(cell, scope)) for cell in node.iter_expressions()]
     return Relation(
-        tuple(Output(cell.name if isinstance(cell, exp.Column) else None, v) for cell, v in cells)
+        tuple(
+            OutputColumn(cell.name if isinstance(cell, exp.Column) else None, v)
+            for cell, v in cells
+        )
     )
 
 
 def _tables_in_scope(
-    node: exp.Expr, target: exp.Expr, others: list[exp.Expr], outer: Scope
-) -> tuple[Scope, Source]:
+    node: exp.Expr, target: exp.Expr, others: list[exp.Expr], outer: NameScope
+) -> tuple[NameScope, FromItem]:
     scope = with_ctes(node, outer).child_for_tables()
     for table in others:
         add_from(table, scope)
@@ -152,7 +159,7 @@ def _tables_in_scope(
     return scope, source
 
 
-def _same_table(target: exp.Expr, parts: list[str], scope: Scope) -> Source | None:
+def _same_table(target: exp.Expr, parts: list[str], scope: NameScope) -> FromItem | None:
     name = scope.resolution.name_of(target)
     matches = scope.sources_named(parts)
     if not matches and scope.resolution.dialect in T_SQL:
@@ -160,33 +167,33 @@ def _same_table(target: exp.Expr, parts: list[str], scope: Scope) -> Source | No
     return matches[0] if len(matches) == 1 else None
 
 
-def _table_of(source: Source) -> TableName:
+def _table_of(source: FromItem) -> TableName:
     if not source.row:
         raise Unreadable(_UNKNOWN_TARGET)
     return source.row.table
 
 
-def _source_named(table: exp.Expr, scope: Scope) -> Source:
+def _source_named(table: exp.Expr, scope: NameScope) -> FromItem:
     sources = scope.sources_named([each for each in (table.text("db"), table.name) if each])
     if len(sources) != 1:
         raise Unreadable(_UNKNOWN_TARGET)
     return sources[0]
 
 
-def _assigned_table(column: exp.Expr, scope: Scope) -> Source:
+def _assigned_table(column: exp.Expr, scope: NameScope) -> FromItem:
     """Find the table that an assignment updates. MySQL can assign to any of the joined tables."""
     if column.text("table"):
         candidates = scope.sources_named([column.text("table")])
     else:
         candidates = [each for each in scope.sources if each.relation.known(column.name)] or [
-            each for each in scope.sources if each.row and each.relation.rests
+            each for each in scope.sources if each.row and each.relation.unknown_columns
         ]
     if len(candidates) != 1:
         raise Unreadable("It cannot be told which of the joined tables is updated.")
     return candidates[0]
 
 
-def _assigned_path(column: exp.Expr, target: Source, scope: Scope) -> tuple[str, ...]:
+def _assigned_path(column: exp.Expr, target: FromItem, scope: NameScope) -> tuple[str, ...]:
     while isinstance(column, exp.Bracket):
         values_of(column.expressions, scope)
         column = column.this
@@ -199,12 +206,12 @@ def _assigned_path(column: exp.Expr, target: Source, scope: Scope) -> tuple[str,
     return tuple(path)
 
 
-def _note_conditions(node: exp.Expr, scope: Scope) -> None:
+def _note_conditions(node: exp.Expr, scope: NameScope) -> None:
     for key in ("where", "order", "limit"):
-        note_filters(children(node, key), scope)
+        record_filters(children(node, key), scope)
     for clause in children(node, "returning"):
         if clause.args.get("into") or scope.resolution.dialect in T_SQL:
             scope.resolution.skip_columns(clause)
-            scope.doubt_everything()
+            scope.mark_all_unresolved()
         else:
             values_of([each for each in clause.expressions if not each.is_star], scope)

@@ -1,4 +1,4 @@
-"""Bulk questions to one catalog's `information_schema`, which Trino filters for whoever asks."""
+"""Lists one catalog in bulk through `information_schema`, which Trino filters for each user."""
 
 from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
 from itertools import chain, islice, zip_longest
@@ -23,8 +23,8 @@ MAX_SPLITS = 40
 SAMPLE_SIZE = 20
 
 
-class Listing:
-    """A statement that fails is split, so that a fault costs only itself."""
+class InformationSchema:
+    """One user's view of a catalog. A failing statement is split, to isolate the broken objects."""
 
     def __init__(self, client: TrinoClient, who: RunAs, catalog: str) -> None:
         self._client = client
@@ -38,32 +38,32 @@ class Listing:
         return sorted({"information_schema", *(name for (name,) in rows)})
 
     async def tables(self, schemas: Collection[str]) -> dict[str, Outcome[dict[str, str]]]:
-        """Each schema's names, with their `table_type`.
+        """Map each schema to its table names, with their `table_type`.
 
-        Never filtered by table name: Trino would then open each name, which drops the tables of
+        This never filters by table name: Trino would then open each name, which drops the tables of
         other formats and admits `$` tables.
         """
 
-        async def ask(some: Sequence[str]) -> dict[str, dict[str, str]]:
-            found: dict[str, dict[str, str]] = {schema: {} for schema in some}
+        async def fetch(part: Sequence[str]) -> dict[str, dict[str, str]]:
+            found: dict[str, dict[str, str]] = {schema: {} for schema in part}
             columns = "table_schema, table_name, table_type"
             for schema, name, type_ in await self._select(
-                columns, "tables", one_of("table_schema", some)
+                columns, "tables", one_of("table_schema", part)
             ):
                 found[schema][name] = type_
             return found
 
-        return await self._in_parts(batched(sorted(schemas), PUSHDOWN_LIMIT), ask, _halves)
+        return await self._fetch_in_parts(batched(sorted(schemas), PUSHDOWN_LIMIT), fetch, _halves)
 
     async def columns(self, tables: Collection[TablePath]) -> dict[TablePath, Outcome[list[Field]]]:
-        async def ask(some: Sequence[TablePath]) -> dict[TablePath, list[Field]]:
-            found: dict[TablePath, list[Field]] = {table: [] for table in some}
+        async def fetch(part: Sequence[TablePath]) -> dict[TablePath, list[Field]]:
+            found: dict[TablePath, list[Field]] = {table: [] for table in part}
             # `comment` is a hidden column: it is there when asked for by name.
             columns = (
                 "table_schema, table_name, ordinal_position,"
                 " column_name, data_type, is_nullable, comment"
             )
-            rows = await self._select(columns, "columns", narrowed("table_schema", some))
+            rows = await self._select(columns, "columns", pushdown_filter("table_schema", part))
             for schema, table, _, name, type_, nullable, comment in sorted(
                 rows, key=lambda r: r[2]
             ):
@@ -71,7 +71,7 @@ class Listing:
                     found[path].append(Field(name, type_, nullable == "YES", comment))
             return found
 
-        return await self._in_parts(by_pushdown(tables), ask, _smaller_reads)
+        return await self._fetch_in_parts(pushdown_groups(tables), fetch, _split_tables)
 
     async def sample_tables(self) -> list[str]:
         """Return the quoted names of a few tables, or none if the catalog cannot be listed.
@@ -94,39 +94,39 @@ class Listing:
 
     async def view_definitions(self, views: Sequence[TablePath]) -> Rows:
         columns = "table_schema, table_name, view_definition"
-        return await self._select(columns, "views", narrowed("table_schema", views))
+        return await self._select(columns, "views", pushdown_filter("table_schema", views))
 
     async def _select(self, columns: str, table: str, where: str) -> Rows:
         source = identifier(self._catalog, "information_schema", table)
         return await self._client.run(self._who, f"SELECT {columns} FROM {source} WHERE {where}")
 
-    async def _in_parts(
+    async def _fetch_in_parts(
         self,
         parts: Iterable[Sequence[K]],
-        ask: Callable[[Sequence[K]], Awaitable[dict[K, T]]],
+        fetch: Callable[[Sequence[K]], Awaitable[dict[K, T]]],
         split: Callable[[Sequence[K]], Iterable[Sequence[K]]],
     ) -> dict[K, Outcome[T]]:
         found: dict[K, Outcome[T]] = {}
         for part in parts:
             try:
-                found.update(await ask(part))
+                found.update(await fetch(part))
             except StatementFailed as error:
                 if len(part) > 1 and self._splits_left:
                     self._splits_left -= 1
-                    found.update(await self._in_parts(split(part), ask, split))
+                    found.update(await self._fetch_in_parts(split(part), fetch, split))
                 else:
                     found.update(dict.fromkeys(part, error))
         return found
 
 
-def by_pushdown(tables: Iterable[TablePath]) -> Iterable[list[TablePath]]:
-    """Groups that each span few enough schemas for one statement."""
+def pushdown_groups(tables: Iterable[TablePath]) -> Iterable[list[TablePath]]:
+    """Split tables into groups that each span few enough schemas for one statement."""
     by_schema = grouped(sorted(tables), lambda table: table.schema).values()
-    return map(_joined, batched(by_schema, PUSHDOWN_LIMIT))
+    return map(_flatten, batched(by_schema, PUSHDOWN_LIMIT))
 
 
-def narrowed(schema_column: str, tables: Sequence[TablePath]) -> str:
-    """The tightest filter for these tables that Trino still pushes down."""
+def pushdown_filter(schema_column: str, tables: Sequence[TablePath]) -> str:
+    """Write the tightest filter for these tables that Trino still pushes down."""
     schemas, names = {table.schema for table in tables}, {table.table for table in tables}
     where = one_of(schema_column, schemas)
     if len(schemas) * len(names) <= PUSHDOWN_LIMIT:
@@ -138,13 +138,13 @@ def _halves(items: Sequence[K]) -> list[Sequence[K]]:
     return [items[: len(items) // 2], items[len(items) // 2 :]]
 
 
-def _smaller_reads(tables: Sequence[TablePath]) -> Iterable[Sequence[TablePath]]:
+def _split_tables(tables: Sequence[TablePath]) -> Iterable[Sequence[TablePath]]:
     by_schema = list(grouped(tables, lambda table: table.schema).values())
     if len(by_schema) > 1:
-        return map(_joined, _halves(by_schema))
+        return map(_flatten, _halves(by_schema))
     # Half of a large schema would still be read whole, and fail again.
     return batched(tables, PUSHDOWN_LIMIT) if len(tables) > PUSHDOWN_LIMIT else _halves(tables)
 
 
-def _joined(groups: Iterable[Sequence[K]]) -> list[K]:
+def _flatten(groups: Iterable[Sequence[K]]) -> list[K]:
     return [item for group in groups for item in group]

@@ -1,11 +1,16 @@
-"""Gathers, in bulk, what a set of catalogs say about the same table names."""
+"""Reads, in bulk, what several catalogs say about the same table names."""
 
 from collections.abc import Awaitable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from lakegraph.connectors.engine import RunAs, SchemaPath, TableSelection
 from lakegraph.connectors.trino.client import Denied, Rows, TrinoClient
-from lakegraph.connectors.trino.listing import PUSHDOWN_LIMIT, Listing, by_pushdown, narrowed
+from lakegraph.connectors.trino.information_schema import (
+    PUSHDOWN_LIMIT,
+    InformationSchema,
+    pushdown_filter,
+    pushdown_groups,
+)
 from lakegraph.model.batches import batched, grouped
 from lakegraph.model.entities import Field
 from lakegraph.model.errors import LakegraphError, Outcome, StatementFailed
@@ -16,7 +21,9 @@ MAY_HOLD_MATERIALIZED_VIEWS = (None, "iceberg", "lakehouse")
 
 
 @dataclass
-class Survey:
+class CatalogMetadata:
+    """The names, columns, comments and view definitions that one user was shown."""
+
     client: TrinoClient
     who: RunAs
     connectors: Mapping[str, str | None]
@@ -40,15 +47,17 @@ class Survey:
                 self.names.update(dict.fromkeys(paths, denial))
 
     async def read_details(self, tables: Collection[TablePath]) -> None:
-        """Comments and definitions. What cannot be read is left unknown."""
+        """Read comments and view definitions. What cannot be read is left unknown."""
         for catalog, in_catalog in grouped(tables, lambda table: table.catalog).items():
-            for some in by_pushdown(in_catalog):
-                where = narrowed("schema_name", some)
-                rows = await self._metadata("table_comments", "table_name, comment", catalog, where)
+            for group in pushdown_groups(in_catalog):
+                where = pushdown_filter("schema_name", group)
+                rows = await self._system_metadata(
+                    "table_comments", "table_name, comment", catalog, where
+                )
                 self.comments |= _by_table(catalog, rows)
-                if views := [table for table in some if table in self.views]:
-                    listing = Listing(self.client, self.who, catalog)
-                    rows = await _if_answered(listing.view_definitions(views))
+                if views := [table for table in group if table in self.views]:
+                    information_schema = InformationSchema(self.client, self.who, catalog)
+                    rows = await _rows_or_none(information_schema.view_definitions(views))
                     self.definitions |= _by_table(catalog, rows)
 
     def readable_columns(self, table: TablePath) -> list[Field]:
@@ -58,9 +67,9 @@ class Survey:
     async def _read_catalog(
         self, catalog: str, wanted: Mapping[str, Collection[str] | None]
     ) -> None:
-        listing = Listing(self.client, self.who, catalog)
+        information_schema = InformationSchema(self.client, self.who, catalog)
         tables: list[TablePath] = []
-        for schema, types in (await listing.tables(wanted)).items():
+        for schema, types in (await information_schema.tables(wanted)).items():
             if isinstance(types, LakegraphError):
                 self.names[SchemaPath(catalog, schema)] = types
                 continue
@@ -71,28 +80,32 @@ class Survey:
             self.names[SchemaPath(catalog, schema)] = paths
             self.views.update(path for path in paths if types[path.table] == "VIEW")
             tables += paths
-        self.columns |= await listing.columns(tables)
+        self.columns |= await information_schema.columns(tables)
         if self.connectors.get(catalog) in MAY_HOLD_MATERIALIZED_VIEWS:
             await self._read_materialized_views(catalog, tables)
 
     async def _read_materialized_views(self, catalog: str, tables: Sequence[TablePath]) -> None:
         for schemas in batched({table.schema for table in tables}, PUSHDOWN_LIMIT):
             where = one_of("schema_name", schemas)
-            rows = await self._metadata("materialized_views", "name, definition", catalog, where)
+            rows = await self._system_metadata(
+                "materialized_views", "name, definition", catalog, where
+            )
             if rows is None:
                 self.untyped.update(SchemaPath(catalog, schema) for schema in schemas)
             self.materialized_views.update(found := _by_table(catalog, rows))
             self.definitions |= found
 
-    async def _metadata(self, table: str, columns: str, catalog: str, where: str) -> Rows | None:
+    async def _system_metadata(
+        self, table: str, columns: str, catalog: str, where: str
+    ) -> Rows | None:
         statement = (
             f"SELECT schema_name, {columns} FROM system.metadata.{table}"
             f" WHERE catalog_name = {literal(catalog)} AND {where}"
         )
-        return await _if_answered(self.client.run(self.who, statement))
+        return await _rows_or_none(self.client.run(self.who, statement))
 
 
-async def _if_answered(statement: Awaitable[Rows]) -> Rows | None:
+async def _rows_or_none(statement: Awaitable[Rows]) -> Rows | None:
     try:
         return await statement
     except (Denied, StatementFailed):
