@@ -1,4 +1,4 @@
-"""The schema with its executor, and the context that each request gives them."""
+"""The schema with its executor, and the context of each request."""
 
 from gateway.executor.cost import Cost
 from gateway.executor.documents import CachedDocuments, Document
@@ -12,11 +12,13 @@ SCHEMA = build_schema(extensions=[CachedDocuments], execution_context_class=Plan
 
 
 class RequestContext(Context):
+    """The resolvers' context, with what the executor keeps for one request."""
+
     def __init__(self, installation: Installation, caller: Caller) -> None:
         super().__init__(installation.services, caller, installation.config.limits)
         self.documents = installation.documents
         self.document: Document | None = None
-        # Set once it begins to run.
+        # Set once the operation begins to run.
         self.cost: Cost | None = None
-        # It is known to write nothing.
+        # True once the operation is known to write nothing.
         self.may_be_abandoned = False

@@ -14,14 +14,12 @@ from lakegraph.annotations.recents import RecentService
 from lakegraph.annotations.service import AnnotationService
 from lakegraph.annotations.suggestions import SuggestionService
 from lakegraph.annotations.tagging import TagEdits
+from lakegraph.catalog.capabilities import CapabilityService
 from lakegraph.catalog.directory import Directory
-from lakegraph.catalog.engine_sync import snapshot_syncs
-from lakegraph.catalog.facts import FactService
-from lakegraph.catalog.history import HistoryService
-from lakegraph.catalog.offers import OfferService
+from lakegraph.catalog.facts import TableFactService
 from lakegraph.catalog.previews import PreviewService
 from lakegraph.catalog.service import CatalogService
-from lakegraph.catalog.snapshot_sync import SnapshotSync
+from lakegraph.catalog.snapshot_sync import SnapshotSync, snapshot_syncs
 from lakegraph.catalog.syncs import Syncable, SyncService
 from lakegraph.changes.log import ChangeLog
 from lakegraph.changes.notices import NoticeService
@@ -59,7 +57,7 @@ from lakegraph.quality.results import ResultService
 from lakegraph.quality.run_log import RunLog
 from lakegraph.quality.runner import QualityRunner
 from lakegraph.quality.service import QualityService
-from lakegraph.search.opening import Index
+from lakegraph.search.index import Index
 from lakegraph.search.pickers import Pickers
 from lakegraph.search.service import SearchService
 from lakegraph.snapshot.writer import SnapshotWriter
@@ -116,10 +114,9 @@ class CatalogServices:
         store, access, limits = core.store, core.access, core.limits
         self.tree = CatalogService(store, access, core.policy, limits)
         self.cancellations = access.reads.cancellations
-        self.capabilities = OfferService(access)
+        self.capabilities = CapabilityService(access)
         self.directory = core.directory
-        self.facts = FactService(access)
-        self.history = HistoryService(access, limits)
+        self.facts = TableFactService(access, limits)
         self.previews = PreviewService(access, limits, masks=core.masks)
         snapshot = SnapshotSync(
             store, core.router, core.entity_resolver, core.snapshot_writer, core.views.follow_sync
@@ -220,7 +217,3 @@ class Services:
         self.workspaces = WorkspaceServices(core)
         self.connections = ConnectionServices(core)
         self.health = HealthService(dependencies, core.router, core.enforcers)
-        # TRANSITION
-        self.syncs, self.exports = self.catalog.syncs, self.quality.exports
-        self.indexer, self.ingest = self.search.indexer, self.lineage.ingest
-        self.notices = self.changes.notices

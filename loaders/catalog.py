@@ -1,10 +1,11 @@
-"""DataLoaders for the catalog tree: schemas, tables and columns."""
+"""DataLoaders for the catalog tree, and for a caller's capabilities on its entities."""
 
 from collections.abc import Sequence
 
 from lakegraph.access.paths import Found, NamePath
 from lakegraph.catalog.directory import Count, EntityPage
-from lakegraph.model.entities import Catalog, Column, Dataset, Entity, Schema, Table
+from lakegraph.model.capability import Capability, CapabilityCheck
+from lakegraph.model.entities import Catalog, Column, DataJob, Dataset, Entity, Schema, Table
 from lakegraph.model.errors import Outcome, attempt, outcome_of
 from lakegraph.model.paging import Page, PageRequest
 from lakegraph.model.ref import Ref
@@ -13,6 +14,7 @@ from loaders.base import CallerLoader
 SchemasKey = tuple[Catalog, tuple[PageRequest, bool]]
 TablesKey = tuple[Schema, PageRequest]
 ColumnsKey = tuple[Dataset, PageRequest]
+CheckKey = tuple[Entity, Capability]
 
 
 class EntityByRefLoader(CallerLoader[Ref, Entity | None]):
@@ -20,9 +22,9 @@ class EntityByRefLoader(CallerLoader[Ref, Entity | None]):
         return await self.services.catalog.tree.by_ref(self.caller, keys)
 
 
-class EntityByRouteLoader(CallerLoader[NamePath, Entity | None]):
+class EntityByPathLoader(CallerLoader[NamePath, Entity | None]):
     async def fetch(self, keys: list[NamePath]) -> Sequence[Found]:
-        return await self.services.catalog.tree.by_route(self.caller, keys)
+        return await self.services.catalog.tree.by_path(self.caller, keys)
 
 
 class SchemasByCatalogLoader(CallerLoader[SchemasKey, Page[Schema]]):
@@ -59,3 +61,18 @@ class ExactnessByPageLoader(CallerLoader[EntityPage, bool]):
     async def fetch(self, keys: list[EntityPage]) -> Sequence[bool]:
         counts = [await outcome_of(key.count()) for key in keys]
         return [isinstance(count, Count) and not count.warnings for count in counts]
+
+
+class CapabilitiesByEntityLoader(CallerLoader[Entity, list[Capability]]):
+    async def fetch(self, keys: list[Entity]) -> Sequence[list[Capability]]:
+        return await self.services.catalog.capabilities.offered(self.caller, keys)
+
+
+class CheckByCapabilityLoader(CallerLoader[CheckKey, CapabilityCheck]):
+    async def fetch(self, keys: list[CheckKey]) -> Sequence[Outcome[CapabilityCheck]]:
+        return await self.services.catalog.capabilities.can(self.caller, keys)
+
+
+class SqlByEntityLoader(CallerLoader[Table | DataJob, str | None]):
+    async def fetch(self, keys: list[Table | DataJob]) -> Sequence[Outcome[str | None]]:
+        return await self.services.catalog.capabilities.sql(self.caller, keys)

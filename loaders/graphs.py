@@ -30,7 +30,8 @@ class GraphByRootLoader(CallerLoader[GraphKey, LineageGraph]):
 class DiffByRootLoader(CallerLoader[DiffKey, LineageDiff]):
     async def fetch(self, keys: list[DiffKey]) -> Sequence[Outcome[LineageDiff]]:
         return [
-            await outcome_of(self.services.lineage.graphs.difference(self.caller, *k)) for k in keys
+            await outcome_of(self.services.lineage.graphs.difference(self.caller, *key))
+            for key in keys
         ]
 
 

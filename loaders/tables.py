@@ -17,48 +17,54 @@ PreviewKey = tuple[Table, PreviewRequest]
 HistoryKey = tuple[Table, PageRequest]
 
 
-async def _each(reads: Iterable[Awaitable[T]]) -> Sequence[Outcome[T]]:
+async def _concurrently(reads: Iterable[Awaitable[T]]) -> Sequence[Outcome[T]]:
     return await asyncio.gather(*map(outcome_of, reads))
 
 
 class PreviewByTableLoader(CallerLoader[PreviewKey, Preview]):
     async def fetch(self, keys: list[PreviewKey]) -> Sequence[Outcome[Preview]]:
-        return await _each(
+        return await _concurrently(
             self.services.catalog.previews.preview(self.caller, *key) for key in keys
         )
 
 
 class EditorUrlByTableLoader(CallerLoader[PreviewKey, str | None]):
     async def fetch(self, keys: list[PreviewKey]) -> Sequence[Outcome[str | None]]:
-        return await _each(
+        return await _concurrently(
             self.services.catalog.previews.editor_url(self.caller, *key) for key in keys
         )
 
 
 class HistoryByTableLoader(CallerLoader[HistoryKey, Page[Commit]]):
     async def fetch(self, keys: list[HistoryKey]) -> Sequence[Outcome[Page[Commit]]]:
-        return await _each(self.services.catalog.history.page(self.caller, *key) for key in keys)
+        return await _concurrently(
+            self.services.catalog.facts.history(self.caller, *key) for key in keys
+        )
 
 
 class PartitionsByTableLoader(CallerLoader[Table, list[Column] | None]):
     async def fetch(self, keys: list[Table]) -> Sequence[Outcome[list[Column] | None]]:
-        return await _each(
+        return await _concurrently(
             self.services.catalog.facts.partition_columns(self.caller, key) for key in keys
         )
 
 
 class CreationByTableLoader(CallerLoader[Table, datetime | None]):
     async def fetch(self, keys: list[Table]) -> Sequence[Outcome[datetime | None]]:
-        return await _each(self.services.catalog.facts.created_at(self.caller, key) for key in keys)
+        return await _concurrently(
+            self.services.catalog.facts.created_at(self.caller, key) for key in keys
+        )
 
 
 class LastChangeByTableLoader(CallerLoader[Table, datetime | None]):
     async def fetch(self, keys: list[Table]) -> Sequence[Outcome[datetime | None]]:
-        return await _each(
+        return await _concurrently(
             self.services.catalog.facts.last_changed_at(self.caller, key) for key in keys
         )
 
 
 class RowCountByTableLoader(CallerLoader[Table, int | None]):
     async def fetch(self, keys: list[Table]) -> Sequence[Outcome[int | None]]:
-        return await _each(self.services.catalog.facts.row_count(self.caller, key) for key in keys)
+        return await _concurrently(
+            self.services.catalog.facts.row_count(self.caller, key) for key in keys
+        )

@@ -1,4 +1,4 @@
-"""Asking for access to a table, and deciding that."""
+"""Requests for access to a table, and decisions on them."""
 
 from datetime import datetime
 from typing import Annotated
@@ -9,20 +9,19 @@ from lakegraph.model import governance as model
 from lakegraph.model.capability import Capability
 from lakegraph.model.governance import AccessDecision, AccessRequestState
 from lakegraph.model.paging import Page
-from resolvers.annotations import WHAT_TO_CHANGE
 from resolvers.catalog import Table
 from resolvers.context import Info
 from resolvers.entities import Entity
-from resolvers.fields import Guard, described, optional, root_field
+from resolvers.fields import Guard, Input, argument, described, optional, root_field
 from resolvers.paging import DEFAULT_PAGE, WARNINGS, After, First, ListWarning, Paged, page_request
 from resolvers.refs import RefInput
 
-State = Annotated[AccessRequestState | None, strawberry.argument(description="Keeps only these.")]
+State = Annotated[AccessRequestState | None, argument("Keeps only those with this value.")]
 
 
 @strawberry.type(
-    description="Someone's wish to read a schema, a table or a column. It looks the same to them "
-    "whether or not one that they cannot see exists."
+    description="A request to read a schema, table or column. It looks the same to the "
+    "requester whether that is hidden or does not exist."
 )
 class AccessRequest:
     id: strawberry.ID = described("Opaque. `node` does not take it.")
@@ -32,11 +31,11 @@ class AccessRequest:
     table: Table | None = described("The table, or the column's table, if you see it.")
     reason: str = described("Why they need it.")
     requested_at: datetime = described("When they asked.")
-    state: AccessRequestState = described("How far it has come.")
+    state: AccessRequestState = described("Its current state.")
     decided_by: str | None = described("Who closed it.")
-    decided_at: datetime | None = described("When.")
-    note: str | None = described("What they said with that.")
-    problem: str | None = described("For those who may decide: why the last grant failed.")
+    decided_at: datetime | None = described("When that was.")
+    note: str | None = described("The comment on the decision.")
+    problem: str | None = described("Why the last grant failed. Only those who may decide see it.")
 
 
 @strawberry.type(description="A page of requests, newest first.")
@@ -44,17 +43,17 @@ class AccessRequestConnection(Paged[AccessRequest]):
     warnings: list[ListWarning] = described(WARNINGS)
 
 
-@strawberry.input(description="Something to be allowed to read. Give `ref` or `nodeKey`.")
+@strawberry.input(description="What you want to read. Give `ref` or `nodeKey`.")
 class RequestAccessInput:
-    reason: str = described("For its owner to read.")
+    reason: str = described("Why you need it, for its owner to read.")
     ref: RefInput | None = optional("The schema, table or column. You need not see it.")
     node_key: str | None = optional("The `key` of a restricted node in a lineage graph.")
 
 
-@strawberry.input(description="An answer to an open request.")
+@strawberry.input(description="A decision on an open request.")
 class DecideAccessRequestInput:
     id: strawberry.ID = described("The request.")
-    decision: AccessDecision = described("The answer.")
+    decision: AccessDecision = described("The decision.")
     note: str | None = optional("For the requester to read.")
 
 
@@ -70,46 +69,43 @@ class AccessRequestPayload:
 
 @strawberry.type
 class AccessRequestQuery:
-    @root_field(AccessRequestConnection | None, needs=Guard.SIGHT, description="Those you made.")
+    @root_field(
+        AccessRequestConnection | None, needs=Guard.VISIBLE, description="Your own requests."
+    )
     async def my_access_requests(
         self, info: Info, state: State = None, first: First = DEFAULT_PAGE, after: After = None
     ) -> Page[model.AccessRequest]:
-        service, request = (
-            info.context.services.governance.access_requests,
-            page_request(first, after),
-        )
-        return await service.page(info.context.caller, state, request, are_own=True)
+        service, request = (info.services.governance.access_requests, page_request(first, after))
+        return await service.page(info.caller, state, request, are_own=True)
 
     @root_field(
         AccessRequestConnection | None,
-        needs=Guard.SIGHT,
-        description="Those for the schemas and tables on which you have `DECIDE_ACCESS`, and for "
-        "their columns. One person's requests for one thing are listed and decided as one.",
+        needs=Guard.VISIBLE,
+        description="The requests for the schemas and tables on which you have `DECIDE_ACCESS`, "
+        "and for their columns. One person's requests for one thing are listed and "
+        "decided as one.",
     )
     async def access_requests(
         self, info: Info, state: State = None, first: First = DEFAULT_PAGE, after: After = None
     ) -> Page[model.AccessRequest]:
-        service, request = (
-            info.context.services.governance.access_requests,
-            page_request(first, after),
-        )
-        return await service.page(info.context.caller, state, request, are_own=False)
+        service, request = (info.services.governance.access_requests, page_request(first, after))
+        return await service.page(info.caller, state, request, are_own=False)
 
 
 @strawberry.type
 class AccessRequestMutation:
     @root_field(
         AccessRequestPayload | None,
-        needs=Guard.SIGHT,
-        description="Asks its owners for SELECT. A repeat gives the open request its new reason.",
+        needs=Guard.VISIBLE,
+        description="Asks the owners for SELECT. Repeating an open request replaces its reason.",
     )
     async def request_access(
-        self, info: Info, input: Annotated[RequestAccessInput, WHAT_TO_CHANGE]
+        self, info: Info, input: Input[RequestAccessInput]
     ) -> AccessRequestPayload:
-        service = info.context.services.governance.access_requests
+        service = info.services.governance.access_requests
         ref = input.ref.to_model() if input.ref else None
-        ask = service.ask(info.context.caller, ref, input.node_key, input.reason)
-        return AccessRequestPayload(request=await info.context.written(ask))
+        ask = service.ask(info.caller, ref, input.node_key, input.reason)
+        return AccessRequestPayload(request=await info.mutate(ask))
 
     @root_field(
         AccessRequestPayload | None,
@@ -117,17 +113,18 @@ class AccessRequestMutation:
         description="Closes another person's request. If its grant fails, it stays open.",
     )
     async def decide_access_request(
-        self, info: Info, input: Annotated[DecideAccessRequestInput, WHAT_TO_CHANGE]
+        self, info: Info, input: Input[DecideAccessRequestInput]
     ) -> AccessRequestPayload:
-        service = info.context.services.governance.access_requests
-        decide = service.decide(info.context.caller, input.id, input.decision, input.note)
-        return AccessRequestPayload(request=await info.context.written(decide))
-
-    @root_field(AccessRequestPayload | None, needs=Guard.SIGHT, description="Closes your own.")
-    async def withdraw_access_request(
-        self, info: Info, input: Annotated[WithdrawAccessRequestInput, WHAT_TO_CHANGE]
-    ) -> AccessRequestPayload:
-        withdraw = info.context.services.governance.access_requests.withdraw(
-            info.context.caller, input.id
+        decide = info.services.governance.access_requests.decide(
+            info.caller, input.id, input.decision, input.note
         )
-        return AccessRequestPayload(request=await info.context.written(withdraw))
+        return AccessRequestPayload(request=await info.mutate(decide))
+
+    @root_field(
+        AccessRequestPayload | None, needs=Guard.VISIBLE, description="Withdraws your request."
+    )
+    async def withdraw_access_request(
+        self, info: Info, input: Input[WithdrawAccessRequestInput]
+    ) -> AccessRequestPayload:
+        withdraw = info.services.governance.access_requests.withdraw(info.caller, input.id)
+        return AccessRequestPayload(request=await info.mutate(withdraw))

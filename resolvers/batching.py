@@ -1,5 +1,5 @@
-"""What a field tells an executor that can use it."""
+"""The metadata key by which a field tells the executor that it can be resolved in bulk."""
 
-# A field whose metadata has this key can be answered for all of its parents at once. The value
-# takes the context, the parents and the field's arguments, and answers a value or error for each.
+# A field whose metadata has this key can be resolved for all of its parents at once. The value is a
+# function of the context, the parents and the arguments, which returns a value or error for each.
 FOR_ALL_PARENTS = "for all parents"

@@ -1,58 +1,55 @@
 """Catalogs in federated engines, and which binding each workspace uses."""
 
-from typing import Annotated
-
 import strawberry
 
 from lakegraph.model import connections as model
 from lakegraph.model.bindings import BindingMode
-from resolvers.annotations import WHAT_TO_CHANGE
 from resolvers.catalog import Catalog, Schema
-from resolvers.connection_types import (
-    Binding,
-)
+from resolvers.connection_types import Binding
 from resolvers.context import Info
-from resolvers.fields import Guard, described, optional, root_field
+from resolvers.fields import Guard, Input, described, optional, root_field
 from resolvers.registrations import CatalogRegistrationPayload
 from resolvers.scalars import Json
 
 
 @strawberry.input(description="A catalog for a federated engine to host.")
 class BindCatalogInput:
-    catalog: str = described("A registered one.")
-    engine: str = described("A federated one.")
-    name_in_engine: str | None = optional("Left out: the catalog's own.")
+    catalog: str = described("The name of a registered catalog.")
+    engine: str = described("The name of a federated engine.")
+    name_in_engine: str | None = optional("Defaults to the catalog's name.")
     mode: BindingMode = described("MANAGED, or ADOPTED.", default=BindingMode.MANAGED)
-    properties: Json | None = optional("For a managed one: further connector properties, as text.")
+    properties: Json | None = optional("For a managed binding: more connector properties, as text.")
 
 
 @strawberry.input(description="A binding to remove.")
 class UnbindCatalogInput:
     catalog: str = described("Its catalog.")
     engine: str = described("Its engine.")
-    forget: bool = described("Drops nothing, as for an engine that is gone.", default=False)
+    forget: bool = described(
+        "Skips the drop in the engine, such as one that is gone.", default=False
+    )
 
 
-@strawberry.input(description="A managed binding to make anew.")
+@strawberry.input(description="A managed binding to create again.")
 class RepairBindingInput:
     catalog: str = described("Its catalog.")
     engine: str = described("Its engine.")
-    properties: Json | None = optional("Left out: those that it has.")
+    properties: Json | None = optional("Defaults to its current properties.")
 
 
-@strawberry.input(description="How a workspace is to have a catalog.")
+@strawberry.input(description="The binding through which a workspace is to reach a catalog.")
 class SetTargetInput:
     catalog: str = described("The catalog.")
-    workspace: str | None = optional("Left out: yours.")
-    engine: str | None = optional("That of the binding. Left out: the present or the only one.")
-    schema: str | None = optional("Where its people start.")
-    is_default: bool = described("`landing` then prefers it.", default=False)
+    workspace: str | None = optional("Defaults to your workspace.")
+    engine: str | None = optional("The binding's engine. Defaults to the current or only one.")
+    schema: str | None = optional("The schema that the workspace's users start in.")
+    is_default: bool = described("Makes `landing` prefer this catalog.", default=False)
 
 
 @strawberry.input(description="A catalog that a workspace is to lose.")
 class RemoveTargetInput:
     catalog: str = described("The catalog.")
-    workspace: str | None = optional("Left out: yours.")
+    workspace: str | None = optional("Defaults to your workspace.")
 
 
 @strawberry.type(description="The result of binding a catalog.")
@@ -63,7 +60,7 @@ class BindingPayload:
 @strawberry.type(description="The result of changing a target.")
 class TargetPayload:
     catalog: str = described("The catalog's name.")
-    workspace: str = described("Whose target it is, or was.")
+    workspace: str = described("The workspace whose target it is, or was.")
 
 
 @strawberry.type(description="A catalog, as your workspace reaches it.")
@@ -72,16 +69,16 @@ class Target:
     engine: str = described("It decides what you see there, and runs your previews.")
     name_in_engine: str = described("What SQL calls the catalog there.")
     schema: Schema | None = described("Where to start, if one is set and you see it.")
-    is_default: bool = described("At most one of a workspace's is.")
+    is_default: bool = described("Whether `landing` prefers it. A workspace has at most one.")
 
 
 @strawberry.type
 class TargetQuery:
     @root_field(
-        list[Target] | None, needs=Guard.SIGHT, description="For each catalog that you see."
+        list[Target] | None, needs=Guard.VISIBLE, description="One for each catalog that you see."
     )
     async def targets(self, info: Info) -> list[model.WorkspaceTarget]:
-        return await info.context.services.connections.targets.own(info.context.caller)
+        return await info.services.connections.targets.own(info.caller)
 
 
 @strawberry.type
@@ -91,71 +88,55 @@ class BindingMutation:
         needs=Guard.ADMIN,
         description="Binds a catalog, and lists its schemas there. If that fails, it is undone.",
     )
-    async def bind_catalog(
-        self, info: Info, input: Annotated[BindCatalogInput, WHAT_TO_CHANGE]
-    ) -> BindingPayload:
-        context = info.context
+    async def bind_catalog(self, info: Info, input: Input[BindCatalogInput]) -> BindingPayload:
         given = (input.catalog, input.engine, input.name_in_engine, input.mode, input.properties)
-        bind = context.services.connections.bindings.bind(context.caller, *given)
-        return BindingPayload(binding=await context.written(bind))
+        bind = info.services.connections.bindings.bind(info.caller, *given)
+        return BindingPayload(binding=await info.mutate(bind))
 
     @root_field(
         CatalogRegistrationPayload | None,
         needs=Guard.ADMIN,
-        description="Drops a managed catalog, and never an adopted one. CONFLICT for a target.",
+        description="Removes a binding, and drops the engine's catalog if it is managed. CONFLICT "
+        "while it is a target.",
     )
     async def unbind_catalog(
-        self, info: Info, input: Annotated[UnbindCatalogInput, WHAT_TO_CHANGE]
+        self, info: Info, input: Input[UnbindCatalogInput]
     ) -> CatalogRegistrationPayload:
-        context = info.context
         given = (input.catalog, input.engine)
-        unbind = context.services.connections.bindings.unbind(
-            context.caller, *given, forget=input.forget
-        )
-        return CatalogRegistrationPayload(registration=await context.written(unbind))
+        unbind = info.services.connections.bindings.unbind(info.caller, *given, forget=input.forget)
+        return CatalogRegistrationPayload(registration=await info.mutate(unbind))
 
     @root_field(
         BindingPayload | None,
         needs=Guard.ADMIN,
         description="Drops a managed catalog in its engine, and creates it again.",
     )
-    async def repair_binding(
-        self, info: Info, input: Annotated[RepairBindingInput, WHAT_TO_CHANGE]
-    ) -> BindingPayload:
-        context = info.context
+    async def repair_binding(self, info: Info, input: Input[RepairBindingInput]) -> BindingPayload:
         given = (input.catalog, input.engine, input.properties)
-        repair = context.services.connections.bindings.repair(context.caller, *given)
-        return BindingPayload(binding=await context.written(repair))
+        repair = info.services.connections.bindings.repair(info.caller, *given)
+        return BindingPayload(binding=await info.mutate(repair))
 
     @root_field(
         TargetPayload | None,
         needs=Guard.ADMIN,
         description="Grants a workspace a catalog through one binding, in place of any other.",
     )
-    async def set_target(
-        self, info: Info, input: Annotated[SetTargetInput, WHAT_TO_CHANGE]
-    ) -> TargetPayload:
-        context = info.context
-        workspace = context.caller.workspace if input.workspace is None else input.workspace
+    async def set_target(self, info: Info, input: Input[SetTargetInput]) -> TargetPayload:
+        workspace = info.caller.workspace if input.workspace is None else input.workspace
         given = (input.catalog, workspace, input.engine, input.schema)
-        await context.written(
-            context.services.connections.targets.set(
-                context.caller, *given, is_default=input.is_default
-            )
+        await info.mutate(
+            info.services.connections.targets.set(info.caller, *given, is_default=input.is_default)
         )
         return TargetPayload(catalog=input.catalog, workspace=workspace)
 
     @root_field(
         TargetPayload | None,
         needs=Guard.ADMIN,
-        description="Takes a registered catalog from a workspace.",
+        description="Removes a registered catalog from a workspace.",
     )
-    async def remove_target(
-        self, info: Info, input: Annotated[RemoveTargetInput, WHAT_TO_CHANGE]
-    ) -> TargetPayload:
-        context = info.context
-        workspace = context.caller.workspace if input.workspace is None else input.workspace
-        await context.written(
-            context.services.connections.targets.remove(context.caller, input.catalog, workspace)
+    async def remove_target(self, info: Info, input: Input[RemoveTargetInput]) -> TargetPayload:
+        workspace = info.caller.workspace if input.workspace is None else input.workspace
+        await info.mutate(
+            info.services.connections.targets.remove(info.caller, input.catalog, workspace)
         )
         return TargetPayload(catalog=input.catalog, workspace=workspace)

@@ -12,11 +12,11 @@ from lakegraph.model import omissions
 from lakegraph.model.capability import Capability
 from lakegraph.model.entities import RelationType, TableFormat
 from lakegraph.model.paging import Page, PageRequest
-from loaders.capabilities import SqlByEntityLoader
 from loaders.catalog import (
-    EntityByRouteLoader,
+    EntityByPathLoader,
     RealTableByTableLoader,
     SchemasByCatalogLoader,
+    SqlByEntityLoader,
     TablesBySchemaLoader,
 )
 from loaders.governance import PermissionsByTableLoader, TagSummaryByCatalogLoader
@@ -37,7 +37,7 @@ from loaders.tables import (
 from resolvers.context import Info
 from resolvers.datasets import Column, Dataset
 from resolvers.entities import Entity
-from resolvers.fields import Guard, batched_field, described, root_field
+from resolvers.fields import Guard, argument, batched_field, described, root_field
 from resolvers.paging import (
     DEFAULT_PAGE,
     After,
@@ -55,7 +55,7 @@ from resolvers.quality_rules import QualityConfig
 from resolvers.quality_runs import QualityRun, QualitySummary
 from resolvers.scalars import BigInt
 
-Name = Annotated[str, strawberry.argument(description="Unquoted, in any case.")]
+Name = Annotated[str, argument("Unquoted, in any case.")]
 
 
 def _child(name: Name) -> tuple[str]:
@@ -69,9 +69,7 @@ def _tables(
 
 
 def _schemas(
-    include_system: Annotated[
-        bool, strawberry.argument(description="Adds read-only system schemas.")
-    ] = False,
+    include_system: Annotated[bool, argument("Adds read-only system schemas.")] = False,
     first: First = DEFAULT_PAGE,
     after: After = None,
 ) -> tuple[PageRequest, bool]:
@@ -85,12 +83,12 @@ def _schemas(
 )
 class Table(Dataset):
     schema: "Schema" = described("The schema that lists it.")
-    relation_type: RelationType | None = described("Null where the engine would not say.")
+    relation_type: RelationType | None = described("Null if the engine does not say.")
     table_format: TableFormat | None = described("Null for a view.")
 
     readable_as: "Table | None" = batched_field(
         RealTableByTableLoader,
-        needs=Guard.SIGHT,
+        needs=Guard.VISIBLE,
         description="For a name that this catalog lists but cannot read: "
         "the same table in the catalog that can.",
     )
@@ -123,8 +121,8 @@ class Table(Dataset):
         EditorUrlByTableLoader,
         arguments=preview_arguments,
         needs=Capability.PREVIEW,
-        description="Opens such a preview's SQL, uncut, in Superset's SQL Lab. It runs nothing. "
-        "Null where no Superset is configured.",
+        description="A link that opens a preview's SQL, with uncut values, in Superset's SQL Lab. "
+        "It runs nothing. Null if no Superset is configured.",
     )
     history: CommitConnection | None = batched_field(
         HistoryByTableLoader,
@@ -135,28 +133,29 @@ class Table(Dataset):
     permissions: Permissions | None = batched_field(
         PermissionsByTableLoader,
         needs=Capability.MANAGE_ACCESS,
-        description="What the policy engine says of it now. It is never cached.",
+        description="Its current policies in the policy engine. They are never cached.",
     )
     partition_columns: list[Column] | None = batched_field(
         PartitionsByTableLoader,
         needs=Capability.COLUMNS,
-        description="Those that you see of the columns that it is partitioned by, or by a "
-        "function of. Null is unknown.",
+        description="The visible columns that it is partitioned by, directly or through a "
+        "function. Null is unknown.",
     )
     created_at: datetime | None = batched_field(
         CreationByTableLoader,
-        needs=Guard.SIGHT,
-        description="From its Delta or Iceberg log, while that has its beginning. Null is unknown.",
+        needs=Guard.VISIBLE,
+        description="From its Delta or Iceberg log, while that has the first commit. Null is "
+        "unknown.",
     )
     last_changed_at: datetime | None = batched_field(
         LastChangeByTableLoader,
-        needs=Guard.SIGHT,
+        needs=Guard.VISIBLE,
         description="The time of its latest Delta or Iceberg commit. Null is unknown.",
     )
     row_count: BigInt | None = batched_field(
         RowCountByTableLoader,
-        needs=Guard.SIGHT,
-        description="The rows that you may read of a Delta or Iceberg table. Null is unknown.",
+        needs=Guard.VISIBLE,
+        description="How many rows of a Delta or Iceberg table you may read. Null is unknown.",
     )
 
 
@@ -170,35 +169,35 @@ class Schema(Entity):
     tables: Connection[Table] | None = batched_field(
         TablesBySchemaLoader,
         arguments=_tables,
-        needs=Guard.SIGHT,
+        needs=Guard.VISIBLE,
         description="The tables and views that the engine lists for you, in name order.",
     )
     table: Table | None = batched_field(
-        EntityByRouteLoader, arguments=_child, needs=Guard.SIGHT, description="One table or view."
+        EntityByPathLoader, arguments=_child, needs=Guard.VISIBLE, description="One table or view."
     )
 
 
-@strawberry.type(description="Where one governed tag stands, among the columns that you see.")
+@strawberry.type(description="The counts for one governed tag, over the columns that you see.")
 class TagSummary:
     tag: str = described("The tag.")
     table_count: int = described("The tables that have a confirmed column.")
     confirmed_column_count: int = described("The columns that a person gave it.")
-    suggested_column_count: int = described("Those that wait for a steward.")
-    rejected_column_count: int = described("Those that it was rejected for, or removed from.")
+    suggested_column_count: int = described("The columns whose suggestion awaits review.")
+    rejected_column_count: int = described("The columns it was rejected for or removed from.")
 
 
 @strawberry.type(description="The top of the tree. Its name is unique in the installation.")
 class Catalog(Entity):
-    connector: str | None = described("As the engine calls it. It proves no table's format.")
+    connector: str | None = described("The engine's name for it. It proves no table's format.")
 
     schemas: Connection[Schema] | None = batched_field(
         SchemasByCatalogLoader,
         arguments=_schemas,
-        needs=Guard.SIGHT,
+        needs=Guard.VISIBLE,
         description="In name order. Internal schemas never appear.",
     )
     schema: Schema | None = batched_field(
-        EntityByRouteLoader, arguments=_child, needs=Guard.SIGHT, description="One schema."
+        EntityByPathLoader, arguments=_child, needs=Guard.VISIBLE, description="One schema."
     )
     classification: list[TagSummary] | None = batched_field(
         TagSummaryByCatalogLoader,
@@ -208,7 +207,7 @@ class Catalog(Entity):
 
 
 @strawberry.type(
-    description="Null, with an error, when discovery fails: an outage is never NO_ACCESS."
+    description="What to show first. If discovery fails it is null with an error, never NO_ACCESS."
 )
 class Landing:
     state: LandingState = described("Which page to show.")
@@ -221,7 +220,9 @@ class Landing:
 
 @strawberry.type
 class CatalogQuery:
-    @root_field(PartialConnection[Catalog] | None, needs=Guard.SIGHT, description="In name order.")
+    @root_field(
+        PartialConnection[Catalog] | None, needs=Guard.VISIBLE, description="In name order."
+    )
     async def catalogs(
         self,
         info: Info,
@@ -230,34 +231,33 @@ class CatalogQuery:
         after: After = None,
     ) -> Page[model.Catalog]:
         request = page_request(first, after, name_contains)
-        return await info.context.services.catalog.tree.catalogs(info.context.caller, request)
+        return await info.services.catalog.tree.catalogs(info.caller, request)
 
     @root_field(
         list[ListWarning] | None,
-        needs=Guard.SIGHT,
+        needs=Guard.VISIBLE,
         description="Your catalogs and schemas that cannot be listed now. Ask for it beside a "
         "plain list such as `suggestions`, which leaves them out.",
     )
     async def catalog_warnings(self, info: Info) -> list[omissions.ListWarning]:
-        return await info.context.services.catalog.tree.warnings(info.context.caller)
+        return await info.services.catalog.tree.warnings(info.caller)
 
-    @root_field(Catalog | None, needs=Guard.SIGHT, description="One catalog.")
+    @root_field(Catalog | None, needs=Guard.VISIBLE, description="One catalog.")
     async def catalog(self, info: Info, name: Name) -> model.Entity | None:
-        return await info.context.loaders[EntityByRouteLoader].load((None, (name,)))
+        return await info.context.loaders[EntityByPathLoader].load((None, (name,)))
 
-    @root_field(Table | None, needs=Guard.SIGHT, description="One table or view.")
+    @root_field(Table | None, needs=Guard.VISIBLE, description="One table or view.")
     async def table(
         self, info: Info, catalog: Name, schema: Name, name: Name
     ) -> model.Entity | None:
-        return await info.context.loaders[EntityByRouteLoader].load((None, (catalog, schema, name)))
+        return await info.context.loaders[EntityByPathLoader].load((None, (catalog, schema, name)))
 
-    @root_field(Landing | None, needs=Guard.SIGHT, description="Which first page to show.")
+    @root_field(Landing | None, needs=Guard.VISIBLE, description="Which first page to show.")
     async def landing(
         self,
         info: Info,
         previous: Annotated[
-            str | None,
-            strawberry.argument(description="The catalog that the client had selected last."),
+            str | None, argument("The catalog that the client had selected last.")
         ] = None,
     ) -> service.Landing:
-        return await info.context.services.catalog.tree.landing(info.context.caller, previous)
+        return await info.services.catalog.tree.landing(info.caller, previous)

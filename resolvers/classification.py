@@ -1,4 +1,4 @@
-"""A steward's queue of suggested tags, and how the policy engines' tags compare with ours."""
+"""A steward's queue of suggested tags, and the comparison of tags with the policy engines'."""
 
 from datetime import datetime
 from typing import Annotated
@@ -9,24 +9,15 @@ from lakegraph.model import governance as model
 from lakegraph.model.capability import Capability
 from lakegraph.model.governance import DriftKind, TagReviewState
 from lakegraph.model.paging import Page
-from resolvers.annotations import (
-    OR_CONFLICT,
-    WHAT_TO_CHANGE,
-    EntityPayload,
-    entity_payload,
-    last_seen,
-)
+from resolvers.annotations import OR_CONFLICT, EntityPayload, entity_payload, last_seen
 from resolvers.context import Info
 from resolvers.datasets import Column, TagSuggestion
 from resolvers.entities import Entity
-from resolvers.fields import Guard, described, optional, root_field
+from resolvers.fields import Guard, Input, argument, described, optional, root_field
 from resolvers.paging import DEFAULT_PAGE, After, First, PartialConnection, page_request
 from resolvers.refs import RefInput
 
-Within = Annotated[
-    RefInput | None,
-    strawberry.argument(description="A catalog, schema or dataset. Left out: all tables."),
-]
+Within = Annotated[RefInput | None, argument("A catalog, schema or dataset. Left out: all tables.")]
 
 
 @strawberry.input(description="A steward's answer to a suggestion.")
@@ -56,10 +47,10 @@ class SampleValuesInput:
     ref: RefInput = described("The table.")
 
 
-@strawberry.type(description="What some rows showed. No value is kept.")
+@strawberry.type(description="The result of sampling some rows. No value is kept.")
 class SamplePayload:
-    row_count: int = described("How many were read. 0 where it has no text column.")
-    suggestions: list[TagSuggestion] = described("All of the table's, as they are now.")
+    row_count: int = described("How many rows were read. 0 if it has no text column.")
+    suggestions: list[TagSuggestion] = described("All of the table's current suggestions.")
 
 
 @strawberry.type(description="A governed tag on which the policy engine and the gateway differ.")
@@ -68,16 +59,16 @@ class TagDrift:
     tag: str = described("The tag.")
     kind: DriftKind = described("Which of the two has it.")
     found_at: datetime = described("When that was noticed.")
-    is_mended: bool = described("The policy engine has it again. It is reported for a week.")
+    is_mended: bool = described("It was pushed again. It is still reported for a week.")
 
 
 @strawberry.type(description="The last comparison of tags with one engine's policy engine.")
 class TagReconciliation:
     engine: str = described("The engine's name.")
     is_watching: bool = described("Another tool writes the tags, and the gateway only reports.")
-    finished_at: datetime | None = described("Null until the first ends.")
+    finished_at: datetime | None = described("Null until the first comparison ends.")
     problem: str | None = described("Why it failed. `drift` is then from before.")
-    drift: list[TagDrift] = described("On what you see.")
+    drift: list[TagDrift] = described("The differences on entities that you see.")
 
 
 @strawberry.type(description="The result of reconciling.")
@@ -95,17 +86,13 @@ class ClassificationQuery:
         description="For the columns that you see, by table. Null if `within` finds nothing.",
     )
     async def tag_suggestions(
-        self,
-        info: Info,
-        within: Within = None,
-        first: First = DEFAULT_PAGE,
-        after: After = None,
+        self, info: Info, within: Within = None, first: First = DEFAULT_PAGE, after: After = None
     ) -> Page[model.TagSuggestion] | None:
         service, ref = (
-            info.context.services.governance.classification,
+            info.services.governance.classification,
             within.to_model() if within else None,
         )
-        return await service.queue(info.context.caller, ref, page_request(first, after))
+        return await service.queue(info.caller, ref, page_request(first, after))
 
     @root_field(
         PartialConnection[TagRejection] | None,
@@ -116,10 +103,10 @@ class ClassificationQuery:
         self, info: Info, within: Within = None, first: First = DEFAULT_PAGE, after: After = None
     ) -> Page[model.TagRejection] | None:
         service, ref = (
-            info.context.services.governance.classification,
+            info.services.governance.classification,
             within.to_model() if within else None,
         )
-        return await service.rejections(info.context.caller, ref, page_request(first, after))
+        return await service.rejections(info.caller, ref, page_request(first, after))
 
     @root_field(
         list[TagReconciliation] | None,
@@ -127,8 +114,7 @@ class ClassificationQuery:
         description="One for each engine whose policy engine takes your workspace's tags.",
     )
     async def tag_reconciliations(self, info: Info) -> list[model.Reconciliation]:
-        service = info.context.services.governance.tag_states
-        return await service.reconciliations(info.context.caller, run_now=False)
+        return await info.services.governance.tag_states.reconciliations(info.caller, run_now=False)
 
 
 @strawberry.type
@@ -138,11 +124,9 @@ class ClassificationMutation:
         needs=Capability.CLASSIFY,
         description="Confirms or rejects a governed tag, whether or not it was suggested.",
     )
-    async def review_tag(
-        self, info: Info, input: Annotated[ReviewTagInput, WHAT_TO_CHANGE]
-    ) -> EntityPayload:
-        service, ref = info.context.services.annotations.tag_edits, input.ref.to_model()
-        caller, expected = info.context.caller, last_seen(input.expected_state, "expectedState")
+    async def review_tag(self, info: Info, input: Input[ReviewTagInput]) -> EntityPayload:
+        service, ref = info.services.annotations.tag_edits, input.ref.to_model()
+        caller, expected = info.caller, last_seen(input.expected_state, "expectedState")
         review = service.review(caller, ref, input.tag, expected, is_confirmed=input.confirmed)
         return await entity_payload(info, review)
 
@@ -152,10 +136,10 @@ class ClassificationMutation:
         description="Makes a rejected tag UNREVIEWED, so that it can be suggested again.",
     )
     async def undo_tag_rejection(
-        self, info: Info, input: Annotated[UndoTagRejectionInput, WHAT_TO_CHANGE]
+        self, info: Info, input: Input[UndoTagRejectionInput]
     ) -> EntityPayload:
-        service, ref = info.context.services.annotations.tag_edits, input.ref.to_model()
-        undo = service.undo_rejection(info.context.caller, ref, input.tag)
+        service, ref = info.services.annotations.tag_edits, input.ref.to_model()
+        undo = service.undo_rejection(info.caller, ref, input.tag)
         return await entity_payload(info, undo)
 
     @root_field(
@@ -164,11 +148,9 @@ class ClassificationMutation:
         description="Reads up to 100 rows of a table as you, and suggests tags by their values. "
         "UNSUPPORTED unless the operator allows it.",
     )
-    async def sample_values(
-        self, info: Info, input: Annotated[SampleValuesInput, WHAT_TO_CHANGE]
-    ) -> model.Sample:
-        service, ref = info.context.services.governance.classification, input.ref.to_model()
-        return await info.context.written(service.sample(info.context.caller, ref))
+    async def sample_values(self, info: Info, input: Input[SampleValuesInput]) -> model.Sample:
+        service, ref = info.services.governance.classification, input.ref.to_model()
+        return await info.mutate(service.sample(info.caller, ref))
 
     @root_field(
         ReconcileTagsPayload | None,
@@ -176,7 +158,5 @@ class ClassificationMutation:
         description="Compares the tags now, pushes what is due, and waits for that.",
     )
     async def reconcile_tags(self, info: Info) -> ReconcileTagsPayload:
-        run = info.context.services.governance.tag_states.reconciliations(
-            info.context.caller, run_now=True
-        )
-        return ReconcileTagsPayload(reconciliations=await info.context.written(run))
+        run = info.services.governance.tag_states.reconciliations(info.caller, run_now=True)
+        return ReconcileTagsPayload(reconciliations=await info.mutate(run))

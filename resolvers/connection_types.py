@@ -5,7 +5,7 @@ import strawberry
 from lakegraph.model.bindings import BindingMode
 from lakegraph.model.connections import BindingDrift, Origin, ProviderRole
 from lakegraph.model.entities import TableFormat
-from loaders.catalog import EntityByRouteLoader
+from loaders.catalog import EntityByPathLoader
 from loaders.connections import (
     DriftByBindingLoader,
     UnboundCatalogsByEngineLoader,
@@ -24,7 +24,7 @@ publish(
 )
 publish(
     ProviderRole,
-    "What a kind of connection does by itself.",
+    "What a kind of connection can do without another engine.",
     REACHABILITY="Nothing: its tables are read through a binding.",
     METADATA="It lists and describes its tables.",
     QUERY="It also runs previews and quality rules.",
@@ -32,7 +32,7 @@ publish(
 )
 publish(
     BindingMode,
-    "Who made the catalog in the engine.",
+    "Who created the catalog in the engine.",
     MANAGED="The gateway, which drops it when it is unbound.",
     ADOPTED="Someone else. The gateway never changes or drops it.",
     NATIVE="Nobody: the engine is the catalog's own connection.",
@@ -51,8 +51,8 @@ publish(
 @strawberry.type(description="A kind of connection.")
 class ConnectionProvider:
     kind: str = described("Such as `postgresql`.")
-    title: str = described("For people.")
-    role: ProviderRole = described("What it does by itself.")
+    title: str = described("Its display name.")
+    role: ProviderRole = described("What it can do without another engine.")
     settings_schema: Json = described("The JSON Schema of its settings. Secrets are `writeOnly`.")
     missing_extra: str | None = described("What the operator must install before it can be used.")
     table_formats: list[TableFormat] = described("For a metastore: it has a catalog for each.")
@@ -60,16 +60,16 @@ class ConnectionProvider:
     bindable_into: list[str] = described("The kinds of engine that can be made to host it.")
 
 
-@strawberry.type(description="The way to one database, metastore or federated engine.")
+@strawberry.type(description="How to reach one database, metastore or federated engine.")
 class ConnectionProfile:
     name: str = described("Unique among connections and engines.")
-    kind: str = described("Its provider's, or its engine's if that is in the config file.")
+    kind: str = described("Such as `postgresql` or `trino`.")
     origin: Origin = described("Where it is defined.")
-    settings: Json = described("Those that were set here, without the secrets.")
+    settings: Json = described("The settings given over the API, without the secrets.")
     secret_keys: list[str] = described("The secrets that are set. They are never shown.")
     version: int = described("Counts its updates, from 1.")
     engine: "Engine | None" = described("The engine that it backs.")
-    catalogs: list["CatalogRegistration"] = described("Those that it holds.")
+    catalogs: list["CatalogRegistration"] = described("The catalogs registered on it.")
 
 
 @strawberry.type(description="What decides who sees a catalog, and runs its previews.")
@@ -78,7 +78,7 @@ class Engine:
     origin: Origin = described("Where it is defined.")
     is_federated: bool = described("It hosts other connections' catalogs. Otherwise it is direct.")
     connection: ConnectionProfile = described("What backs it.")
-    bindings: list["Binding"] = described("Of registered catalogs, oldest first.")
+    bindings: list["Binding"] = described("Its bindings of registered catalogs, oldest first.")
     unbound_catalogs: list[str] | None = batched_field(
         UnboundCatalogsByEngineLoader,
         needs=Guard.ADMIN,
@@ -99,20 +99,20 @@ class CatalogGrant:
 class CatalogRegistration:
     name: str = described("Its name in the tree.")
     connection: ConnectionProfile = described("Where its tables are.")
-    table_format: TableFormat | None = described("For a metastore: that of its tables.")
+    table_format: TableFormat | None = described("For a metastore: its tables' format.")
     grants: list[CatalogGrant] = described("For a direct engine that cannot act as the caller.")
     bindings: list["Binding"] = described("Oldest first.")
     catalog: Catalog | None = batched_field(
-        EntityByRouteLoader,
+        EntityByPathLoader,
         key="route",
-        needs=Guard.SIGHT,
+        needs=Guard.VISIBLE,
         description="The catalog in the tree, if your workspace has it and you see it.",
     )
 
 
 @strawberry.type(description="A variable that the engine's environment must have.")
 class SecretVariable:
-    name: str = described("The variable's.")
+    name: str = described("The variable's name.")
     key: str = described("The connection's secret that it must hold.")
 
 
@@ -121,15 +121,15 @@ class Binding:
     registration: CatalogRegistration = described("The catalog.")
     engine: Engine = described("The engine.")
     name_in_engine: str = described("What SQL calls it there.")
-    connector: str | None = described("As the engine calls it.")
+    connector: str | None = described("The engine's name for its connector.")
     mode: BindingMode = described("Who made it there.")
-    properties: Json = described("Those that an admin added to a managed one.")
-    workspaces: list[str] = described("Those whose target it is.")
+    properties: Json = described("The properties that an admin added to a managed binding.")
+    workspaces: list[str] = described("The workspaces whose target it is.")
     drift: list[BindingDrift] | None = batched_field(
-        DriftByBindingLoader, needs=Guard.ADMIN, description="Asks the engine now. Empty is none."
+        DriftByBindingLoader, needs=Guard.ADMIN, description="Asks the engine now. Empty if none."
     )
     secret_variables: list[SecretVariable] | None = batched_field(
         VariablesByBindingLoader,
         needs=Guard.ADMIN,
-        description="What a managed one refers to in the place of secrets.",
+        description="The variables that a managed binding uses in place of secrets.",
     )

@@ -1,22 +1,17 @@
 """Connections and engines, for the admins of the workspace that manages them."""
 
-from typing import Annotated, Any
+from typing import Any
 
 import strawberry
 
 from lakegraph.model import connections as model
-from resolvers.annotations import WHAT_TO_CHANGE
-from resolvers.connection_types import (
-    ConnectionProfile,
-    ConnectionProvider,
-    Engine,
-)
+from resolvers.connection_types import ConnectionProfile, ConnectionProvider, Engine
 from resolvers.context import Info
-from resolvers.fields import Guard, described, optional, root_field
+from resolvers.fields import Guard, Input, described, optional, root_field
 from resolvers.scalars import Json
 
 
-@strawberry.input(description="A new connection. Saving it does not reach it.")
+@strawberry.input(description="A new connection. Saving it does not test it.")
 class CreateConnectionInput:
     name: str = described("Lower-case letters, digits and single underscores.")
     kind: str = described("One of `connectionProviders`.")
@@ -27,23 +22,23 @@ class CreateConnectionInput:
 class UpdateConnectionInput:
     name: str = described("The connection.")
     settings: Any = described(
-        "The keys to change. A null takes one out. The secrets must be given again if a key "
-        "changes that could send them elsewhere.",
+        "The keys to change. Null removes a key. If a change could send the secrets "
+        "elsewhere, they must be given again.",
         graphql_type=Json,
     )
-    expected_version: int | None = optional("CONFLICT if it is at another.")
+    expected_version: int | None = optional("CONFLICT unless it is the stored version.")
 
 
 @strawberry.input(description="A saved connection, or one that is not saved yet.")
 class TestConnectionInput:
-    name: str | None = optional("A saved one.")
+    name: str | None = optional("The name of a saved connection.")
     kind: str | None = optional("Or the kind of a new one.")
     settings: Json | None = optional("As for updating or creating it. Nothing is saved.")
 
 
 @strawberry.input(description="A new engine.")
 class CreateEngineInput:
-    name: str = described("It may be its connection's.")
+    name: str = described("It may be the same as its connection's name.")
     connection: str = described("What backs it.")
 
 
@@ -57,9 +52,9 @@ class ConnectionProfilePayload:
     connection: model.ConnectionProfile = described("As it is now.", graphql_type=ConnectionProfile)
 
 
-@strawberry.type(description="The result of a test. One that fails is no error.")
+@strawberry.type(description="The result of a test. A failed test is not a GraphQL error.")
 class TestConnectionPayload:
-    succeeded: bool = described("It answered, and took the credentials.")
+    succeeded: bool = described("It answered, and accepted the credentials.")
     detail: str = described("What answered, or why nothing did.")
 
 
@@ -77,15 +72,15 @@ class DeletePayload:
 class ConnectionQuery:
     @root_field(list[ConnectionProvider] | None, needs=Guard.ADMIN, description="By kind.")
     async def connection_providers(self, info: Info) -> list[model.ConnectionProvider]:
-        return await info.context.services.connections.profiles.providers(info.context.caller)
+        return await info.services.connections.profiles.providers(info.caller)
 
     @root_field(list[ConnectionProfile] | None, needs=Guard.ADMIN, description="By name.")
     async def connection_profiles(self, info: Info) -> list[model.ConnectionProfile]:
-        return await info.context.services.connections.profiles.listed(info.context.caller)
+        return await info.services.connections.profiles.listed(info.caller)
 
     @root_field(list[Engine] | None, needs=Guard.ADMIN, description="By name.")
     async def engines(self, info: Info) -> list[model.EngineRecord]:
-        return await info.context.services.connections.engines.listed(info.context.caller)
+        return await info.services.connections.engines.listed(info.caller)
 
 
 @strawberry.type
@@ -93,15 +88,14 @@ class ConnectionMutation:
     @root_field(
         ConnectionProfilePayload | None,
         needs=Guard.ADMIN,
-        description="Saves a connection, with its secrets sealed.",
+        description="Saves a connection, with its secrets encrypted.",
     )
     async def create_connection(
-        self, info: Info, input: Annotated[CreateConnectionInput, WHAT_TO_CHANGE]
+        self, info: Info, input: Input[CreateConnectionInput]
     ) -> ConnectionProfilePayload:
-        context = info.context
         given = (input.name, input.kind, input.settings)
-        save = context.services.connections.profiles.create(context.caller, *given)
-        return ConnectionProfilePayload(connection=await context.written(save))
+        save = info.services.connections.profiles.create(info.caller, *given)
+        return ConnectionProfilePayload(connection=await info.mutate(save))
 
     @root_field(
         ConnectionProfilePayload | None,
@@ -109,26 +103,22 @@ class ConnectionMutation:
         description="Changes a connection. Its managed bindings may become OUTDATED.",
     )
     async def update_connection(
-        self, info: Info, input: Annotated[UpdateConnectionInput, WHAT_TO_CHANGE]
+        self, info: Info, input: Input[UpdateConnectionInput]
     ) -> ConnectionProfilePayload:
-        context = info.context
         given = (input.name, input.settings, input.expected_version)
-        save = context.services.connections.profiles.update(context.caller, *given)
-        return ConnectionProfilePayload(connection=await context.written(save))
+        save = info.services.connections.profiles.update(info.caller, *given)
+        return ConnectionProfilePayload(connection=await info.mutate(save))
 
     @root_field(
         TestConnectionPayload | None,
         needs=Guard.ADMIN,
-        description="Reaches a connection, within the engine deadline.",
+        description="Tests a connection, within the engine deadline.",
     )
     async def test_connection(
-        self, info: Info, input: Annotated[TestConnectionInput, WHAT_TO_CHANGE]
+        self, info: Info, input: Input[TestConnectionInput]
     ) -> TestConnectionPayload:
-        context = info.context
         given = (input.name, input.kind, input.settings)
-        done = await context.written(
-            context.services.connections.profiles.test(context.caller, *given)
-        )
+        done = await info.mutate(info.services.connections.profiles.test(info.caller, *given))
         return TestConnectionPayload(succeeded=done.succeeded, detail=done.detail)
 
     @root_field(
@@ -136,13 +126,8 @@ class ConnectionMutation:
         needs=Guard.ADMIN,
         description="CONFLICT while it has an engine or a catalog.",
     )
-    async def delete_connection(
-        self, info: Info, input: Annotated[DeleteInput, WHAT_TO_CHANGE]
-    ) -> DeletePayload:
-        context = info.context
-        await context.written(
-            context.services.connections.profiles.delete(context.caller, input.name)
-        )
+    async def delete_connection(self, info: Info, input: Input[DeleteInput]) -> DeletePayload:
+        await info.mutate(info.services.connections.profiles.delete(info.caller, input.name))
         return DeletePayload(name=input.name)
 
     @root_field(
@@ -150,25 +135,15 @@ class ConnectionMutation:
         needs=Guard.ADMIN,
         description="A database with no catalog yet also gets one, named after the engine.",
     )
-    async def create_engine(
-        self, info: Info, input: Annotated[CreateEngineInput, WHAT_TO_CHANGE]
-    ) -> EnginePayload:
-        context = info.context
-        save = context.services.connections.engines.create(
-            context.caller, input.name, input.connection
-        )
-        return EnginePayload(engine=await context.written(save))
+    async def create_engine(self, info: Info, input: Input[CreateEngineInput]) -> EnginePayload:
+        save = info.services.connections.engines.create(info.caller, input.name, input.connection)
+        return EnginePayload(engine=await info.mutate(save))
 
     @root_field(
         DeletePayload | None,
         needs=Guard.ADMIN,
         description="CONFLICT while it hosts a binding, or is a target. Its catalogs stay.",
     )
-    async def delete_engine(
-        self, info: Info, input: Annotated[DeleteInput, WHAT_TO_CHANGE]
-    ) -> DeletePayload:
-        context = info.context
-        await context.written(
-            context.services.connections.engines.delete(context.caller, input.name)
-        )
+    async def delete_engine(self, info: Info, input: Input[DeleteInput]) -> DeletePayload:
+        await info.mutate(info.services.connections.engines.delete(info.caller, input.name))
         return DeletePayload(name=input.name)

@@ -1,7 +1,7 @@
-"""What a resolver knows of its request."""
+"""The context of a request, and the `info` through which resolvers reach it."""
 
 from collections.abc import Awaitable
-from typing import TypeAlias, TypeVar
+from typing import TypeVar
 
 import strawberry
 
@@ -15,25 +15,42 @@ T = TypeVar("T")
 
 
 class Context:
+    """The services, the caller and the loaders of one request."""
+
     def __init__(self, services: Services, caller: Caller, limits: Limits) -> None:
         self.services = services
         self.caller = caller
         self.limits = limits
         self.loaders = Loaders(services, caller)
 
-    def begin_anew(self) -> None:
-        """Each event of a subscription reads afresh, and has a request's limits."""
+    def reset(self) -> None:
+        """Drop cached results and reset the limits, for each event of a subscription."""
         self.loaders.clear()
         if work := self.caller.work:
             work.reads = work.walks = work.walked_nodes = 0
             work.omissions = Omissions()
 
-    async def written(self, write: Awaitable[T]) -> T:
-        """Every mutation goes through here, so that the rest of the request reads its result."""
+    async def written(self, write: Awaitable[T]) -> T:  # TRANSITION
         try:
             return await write
         finally:
             self.loaders.clear()
 
 
-Info: TypeAlias = strawberry.Info[Context, None]
+class Info(strawberry.Info[Context, None]):
+    """Strawberry's resolver info, with shortcuts to the request's context."""
+
+    @property
+    def services(self) -> Services:
+        return self.context.services
+
+    @property
+    def caller(self) -> Caller:
+        return self.context.caller
+
+    async def mutate(self, write: Awaitable[T]) -> T:
+        """Run a write. Every mutation does so, so that the rest of the request reads its result."""
+        try:
+            return await write
+        finally:
+            self.context.loaders.clear()

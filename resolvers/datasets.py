@@ -12,7 +12,7 @@ from loaders.catalog import ColumnByPathLoader, ColumnsByDatasetLoader
 from loaders.governance import SuggestedTagsByColumnLoader
 from loaders.lineage import AliasesByDatasetLoader, UsageByDatasetLoader
 from resolvers.entities import Entity
-from resolvers.fields import Guard, batched_field, described
+from resolvers.fields import Guard, argument, batched_field, described
 from resolvers.paging import Connection, page_arguments
 from resolvers.traceable import Traceable
 
@@ -45,11 +45,11 @@ class Column(Entity):
     )
 
 
-@strawberry.type(description="A governed tag that a column may need. No policy engine has it.")
+@strawberry.type(description="A governed tag that is suggested for a column, and not yet applied.")
 class TagSuggestion:
     column: Column = described("The column.")
     tag: str = described("The tag.")
-    basis: SuggestionBasis = described("The first reason that holds.")
+    basis: SuggestionBasis = described("The first reason that applies.")
     personal_data: PersonalData | None = described("What it seems to hold, if that can be told.")
     origin: Column | None = described("For LINEAGE: the column whose values flow into it.")
 
@@ -64,15 +64,13 @@ class Usage:
 def _period(
     since: Annotated[
         datetime | None,
-        strawberry.argument(
-            description="Counts only from then on, and only what `retention.usage_days` keeps."
-        ),
+        argument("Counts only from then on, and only what `retention.usage_days` keeps."),
     ] = None,
 ) -> Period:
     return Period(since)
 
 
-def _path(path: Annotated[str, strawberry.argument(description="As in `Column.path`.")]) -> str:
+def _path(path: Annotated[str, argument("As in `Column.path`.")]) -> str:
     return path
 
 
@@ -82,7 +80,7 @@ def _path(path: Annotated[str, strawberry.argument(description="As in `Column.pa
 )
 class Dataset(Traceable):
     aliases: list[Alias] | None = batched_field(
-        AliasesByDatasetLoader, needs=Guard.SIGHT, description="What sources have called it."
+        AliasesByDatasetLoader, needs=Guard.VISIBLE, description="What sources have called it."
     )
     column: Column | None = batched_field(
         ColumnByPathLoader,

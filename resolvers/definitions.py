@@ -1,7 +1,7 @@
 """Listing and editing glossary terms, domains, property definitions and owners' contacts."""
 
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, TypeVar
+from typing import Any, TypeVar
 
 import strawberry
 from strawberry import Maybe
@@ -11,17 +11,17 @@ from lakegraph.model import annotations
 from lakegraph.model import vocabulary as model
 from lakegraph.model.paging import Page
 from lakegraph.model.vocabulary import ContactKind, PropertyType
-from resolvers.annotations import OR_CONFLICT, WHAT_TO_CHANGE, last_seen
+from resolvers.annotations import OR_CONFLICT, last_seen
 from resolvers.context import Info
-from resolvers.fields import Guard, described, optional, root_field
+from resolvers.fields import Guard, Input, described, optional, root_field
 from resolvers.paging import DEFAULT_PAGE, After, Connection, First, NameContains, page_request
 from resolvers.vocabulary import Domain, GlossaryTerm, Owner, OwnerInput, PropertyDefinition
 
 D = TypeVar("D", bound=model.Definition)
 
 SAVES = "Creates it, or changes the fields that are given."
-REMOVES = "Entities stop showing it, and show it again if its name is saved anew."
-ITS_STEWARDS = " Its own stewards need no role."
+REMOVES = "Entities stop showing it, until one with its name is saved again."
+STEWARDS_MAY = " Its own stewards need no role."
 LAST_SEEN = f"As you last saw it. {OR_CONFLICT}"
 AS_SAVED = "As it is now or, if it was removed, as it last was."
 
@@ -40,13 +40,13 @@ class _SaveInput(DefinitionInput):
 
 @strawberry.input(description="A domain.")
 class SaveDomainInput(_SaveInput):
-    stewards: list[OwnerInput] | None = optional("All of them.")
+    stewards: list[OwnerInput] | None = optional("The whole list.")
     expected_stewards: list[OwnerInput] | None = optional(LAST_SEEN)
 
 
 @strawberry.input(description="A glossary term.")
 class SaveGlossaryTermInput(SaveDomainInput):
-    synonyms: list[str] | None = optional("All of them.")
+    synonyms: list[str] | None = optional("The whole list.")
     expected_synonyms: list[str] | None = optional(LAST_SEEN)
 
 
@@ -60,7 +60,7 @@ class SavePropertyDefinitionInput(_SaveInput):
 
 @strawberry.input(description="A way to reach an owner.")
 class ContactInput:
-    kind: ContactKind = described("What sort of way.")
+    kind: ContactKind = described("The kind of contact.")
     value: str = described("The address, channel, rota or link.")
 
     def to_model(self) -> model.Contact:
@@ -70,7 +70,7 @@ class ContactInput:
 @strawberry.input(description="How to reach one owner.")
 class SetOwnerContactsInput:
     owner: OwnerInput = described("The owner.")
-    contacts: list[ContactInput] = described("All of them.")
+    contacts: list[ContactInput] = described("The whole list.")
     expected_contacts: list[ContactInput] | None = optional(LAST_SEEN)
 
 
@@ -94,7 +94,7 @@ class OwnerPayload:
     owner: annotations.Owner = described("The owner.", graphql_type=Owner)
 
 
-def _listing(type_: type[D], graphql_type: Any) -> Any:
+def _list_field(type_: type[D], graphql_type: Any) -> Any:
     async def resolve(
         info: Info,
         name_contains: NameContains = None,
@@ -102,29 +102,29 @@ def _listing(type_: type[D], graphql_type: Any) -> Any:
         after: After = None,
     ) -> Page[Any]:
         request = page_request(first, after, name_contains)
-        return await info.context.services.annotations.definitions.page(
-            info.context.caller, type_, request
-        )
+        return await info.services.annotations.definitions.page(info.caller, type_, request)
 
-    description = "The workspace's, in name order."
-    return root_field(graphql_type, needs=Guard.SIGHT, description=description)(resolve)
+    description = "Those of your workspace, in name order."
+    return root_field(graphql_type, needs=Guard.VISIBLE, description=description)(resolve)
 
 
 @strawberry.type
 class DefinitionQuery:
-    glossary_terms = _listing(model.GlossaryTerm, Connection[GlossaryTerm] | None)
-    domains = _listing(model.Domain, Connection[Domain] | None)
-    property_definitions = _listing(model.PropertyDefinition, Connection[PropertyDefinition] | None)
+    glossary_terms = _list_field(model.GlossaryTerm, Connection[GlossaryTerm] | None)
+    domains = _list_field(model.Domain, Connection[Domain] | None)
+    property_definitions = _list_field(
+        model.PropertyDefinition, Connection[PropertyDefinition] | None
+    )
 
 
-Named = Annotated[DefinitionInput, WHAT_TO_CHANGE]
+Named = Input[DefinitionInput]
 
 
 @strawberry.type
 class DefinitionMutation:
-    @root_field(GlossaryTermPayload | None, needs=Guard.STEWARD, description=SAVES + ITS_STEWARDS)
+    @root_field(GlossaryTermPayload | None, needs=Guard.STEWARD, description=SAVES + STEWARDS_MAY)
     async def save_glossary_term(
-        self, info: Info, input: Annotated[SaveGlossaryTermInput, WHAT_TO_CHANGE]
+        self, info: Info, input: Input[SaveGlossaryTermInput]
     ) -> GlossaryTermPayload:
         details = {
             "synonyms": (input.synonyms, input.expected_synonyms),
@@ -132,24 +132,22 @@ class DefinitionMutation:
         }
         return GlossaryTermPayload(term=await _save(info, model.GlossaryTerm, input, details))
 
-    @root_field(GlossaryTermPayload | None, needs=Guard.STEWARD, description=REMOVES + ITS_STEWARDS)
+    @root_field(GlossaryTermPayload | None, needs=Guard.STEWARD, description=REMOVES + STEWARDS_MAY)
     async def remove_glossary_term(self, info: Info, input: Named) -> GlossaryTermPayload:
         return GlossaryTermPayload(term=await _remove(info, model.GlossaryTerm, input))
 
-    @root_field(DomainPayload | None, needs=Guard.STEWARD, description=SAVES + ITS_STEWARDS)
-    async def save_domain(
-        self, info: Info, input: Annotated[SaveDomainInput, WHAT_TO_CHANGE]
-    ) -> DomainPayload:
+    @root_field(DomainPayload | None, needs=Guard.STEWARD, description=SAVES + STEWARDS_MAY)
+    async def save_domain(self, info: Info, input: Input[SaveDomainInput]) -> DomainPayload:
         details = {"stewards": (_models(input.stewards), _models(input.expected_stewards))}
         return DomainPayload(domain=await _save(info, model.Domain, input, details))
 
-    @root_field(DomainPayload | None, needs=Guard.STEWARD, description=REMOVES + ITS_STEWARDS)
+    @root_field(DomainPayload | None, needs=Guard.STEWARD, description=REMOVES + STEWARDS_MAY)
     async def remove_domain(self, info: Info, input: Named) -> DomainPayload:
         return DomainPayload(domain=await _remove(info, model.Domain, input))
 
     @root_field(PropertyDefinitionPayload | None, needs=Guard.STEWARD, description=SAVES)
     async def save_property_definition(
-        self, info: Info, input: Annotated[SavePropertyDefinitionInput, WHAT_TO_CHANGE]
+        self, info: Info, input: Input[SavePropertyDefinitionInput]
     ) -> PropertyDefinitionPayload:
         details = {
             "type": (input.type, None),
@@ -172,13 +170,13 @@ class DefinitionMutation:
         description="Says how to reach an owner. That user, or that group's members, need no role.",
     )
     async def set_owner_contacts(
-        self, info: Info, input: Annotated[SetOwnerContactsInput, WHAT_TO_CHANGE]
+        self, info: Info, input: Input[SetOwnerContactsInput]
     ) -> OwnerPayload:
         contacts = [each.to_model() for each in input.contacts]
         expected = last_seen(_models(input.expected_contacts), "expectedContacts")
-        service, owner = info.context.services.annotations.contacts, input.owner.to_model()
-        write = service.save(info.context.caller, owner, contacts, expected)
-        return OwnerPayload(owner=await info.context.written(write))
+        service, owner = info.services.annotations.contacts, input.owner.to_model()
+        write = service.save(info.caller, owner, contacts, expected)
+        return OwnerPayload(owner=await info.mutate(write))
 
 
 def _models(given: Sequence[OwnerInput | ContactInput] | None) -> list[Any] | None:
@@ -188,7 +186,7 @@ def _models(given: Sequence[OwnerInput | ContactInput] | None) -> list[Any] | No
 async def _save(
     info: Info, type_: type[D], given: _SaveInput, details: Mapping[str, tuple[Any, Any]]
 ) -> D:
-    """Each detail is its new value and the one that was last seen. Either may be None."""
+    """Save a definition. Each detail is a new value and an expected one, and either may be None."""
     changed = {name: value for name, (value, _) in details.items() if value is not None}
     seen = {name: each for name, (_, each) in details.items()}
     expected = {
@@ -198,12 +196,13 @@ async def _save(
     }
     if given.description:
         changed["description"] = given.description.value
-    service, caller = info.context.services.annotations.definitions, info.context.caller
-    return await info.context.written(
+    service, caller = info.services.annotations.definitions, info.caller
+    return await info.mutate(
         service.save(caller, type_, given.name, given.rename_to, changed, expected)
     )
 
 
 async def _remove(info: Info, type_: type[D], given: DefinitionInput) -> D:
-    service = info.context.services.annotations.definitions
-    return await info.context.written(service.remove(info.context.caller, type_, given.name))
+    return await info.mutate(
+        info.services.annotations.definitions.remove(info.caller, type_, given.name)
+    )

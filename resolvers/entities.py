@@ -1,4 +1,4 @@
-"""What every entity has."""
+"""The `Entity` and `Node` interfaces, with the annotations that every entity has."""
 
 from datetime import datetime
 from typing import Annotated
@@ -15,7 +15,7 @@ from loaders.annotations import (
     EffectiveOwnersByEntityLoader,
     annotation_loader,
 )
-from loaders.capabilities import CapabilitiesByEntityLoader, CheckByCapabilityLoader
+from loaders.catalog import CapabilitiesByEntityLoader, CheckByCapabilityLoader
 from loaders.curation import (
     ConfirmationByEntityLoader,
     DeprecationByEntityLoader,
@@ -26,7 +26,7 @@ from loaders.curation import (
     TermsByEntityLoader,
 )
 from loaders.governance import RejectedTagsByEntityLoader, TagSyncsByEntityLoader
-from resolvers.fields import Guard, Modelled, batched_field, described
+from resolvers.fields import Guard, Modelled, argument, batched_field, described
 from resolvers.vocabulary import Domain, GlossaryTerm, Owner, PropertyDefinition
 
 
@@ -44,17 +44,17 @@ class TagSync:
     applied_at: datetime | None = described("When the policy engine was found to have taken it.")
 
 
-@strawberry.type(description="A steward's word that an entity can be relied on.")
+@strawberry.type(description="A steward's statement that an entity can be relied on.")
 class Certification:
     actor: str = described("Who gave it.")
-    at: datetime = described("When.")
+    at: datetime = described("When that was.")
     note: str | None = described("What it is fit for.")
 
 
 @strawberry.type(description="A warning that an entity should no longer be used.")
 class Deprecation:
     actor: str = described("Who gave it.")
-    at: datetime = described("When.")
+    at: datetime = described("When that was.")
     note: str | None = described("Why, and what to do about it.")
     removal_at: datetime | None = described("When it is to go.")
     replacement: "Entity | None" = described("What to use in its place, if you see that.")
@@ -62,12 +62,12 @@ class Deprecation:
 
 @strawberry.type(description="The last time that someone said its owners and metadata were right.")
 class Confirmation:
-    actor: str = described("Who did.")
-    at: datetime = described("When.")
+    actor: str = described("Who confirmed it.")
+    at: datetime = described("When that was.")
     due_at: datetime = described("From then on it is UNCONFIRMED again.")
 
 
-@strawberry.type(description="What an entity has for one property.")
+@strawberry.type(description="An entity's values for one property.")
 class Property:
     definition: PropertyDefinition = described("The property.")
     values: list[str] = described("At least one, each spelt as its type says.")
@@ -86,7 +86,7 @@ class EffectiveOwner:
 @strawberry.type(description="Someone who may be an entity's owner. That gives them no rights.")
 class OwnerSuggestion:
     owner: Owner = described("Who.")
-    reason: str = described("Why, in words to show.")
+    reason: str = described("Why, as text for users.")
 
 
 @strawberry.type(description="Whether one capability works.")
@@ -95,7 +95,7 @@ class CapabilityCheck:
     code: ErrorCode | None = described(
         "The code that the guarded field or mutation would fail with."
     )
-    reason: str | None = described("Why not, in words to show.")
+    reason: str | None = described("Why not, as text for users.")
 
 
 @strawberry.interface(description="Anything that `node` can fetch again.")
@@ -103,9 +103,7 @@ class Node(Modelled):
     id: strawberry.ID = described("Opaque. It keeps resolving after a merge.")
 
 
-def _capability(
-    capability: Annotated[Capability, strawberry.argument(description="The one to check.")],
-) -> Capability:
+def _capability(capability: Annotated[Capability, argument("The one to check.")]) -> Capability:
     return capability
 
 
@@ -121,79 +119,79 @@ class Entity(Node):
 
     description: str | None = batched_field(
         DescriptionByEntityLoader,
-        needs=Guard.SIGHT,
+        needs=Guard.VISIBLE,
         description="The edited text if there is one, else the source's.",
     )
     tags: list[Tag] | None = batched_field(
-        annotation_loader(Attribute.TAGS), needs=Guard.SIGHT, description="In name order."
+        annotation_loader(Attribute.TAGS), needs=Guard.VISIBLE, description="In name order."
     )
     rejected_tags: list[str] | None = batched_field(
         RejectedTagsByEntityLoader,
-        needs=Guard.SIGHT,
+        needs=Guard.VISIBLE,
         description="The governed tags that a steward rejected for it, or removed.",
     )
     tag_syncs: list[TagSync] | None = batched_field(
         TagSyncsByEntityLoader,
-        needs=Guard.SIGHT,
+        needs=Guard.VISIBLE,
         description="Whether the policy engine has each of its confirmed governed tags. "
         "Empty where no policy engine takes its tags.",
     )
     owners: list[Owner] | None = batched_field(
         annotation_loader(Attribute.OWNERS),
-        needs=Guard.SIGHT,
-        description="Its own, not those of what holds it.",
+        needs=Guard.VISIBLE,
+        description="Its own, without inherited ones.",
     )
     effective_owners: list[EffectiveOwner] | None = batched_field(
         EffectiveOwnersByEntityLoader,
-        needs=Guard.SIGHT,
+        needs=Guard.VISIBLE,
         description="Its own owners, then those of the table, schema and catalog that hold it. "
         "All of them may edit it.",
     )
     suggested_owners: list[OwnerSuggestion] | None = batched_field(
         SuggestedOwnersByEntityLoader,
-        needs=Guard.SIGHT,
+        needs=Guard.VISIBLE,
         description="From sources, the jobs that write it, and its domain.",
     )
     rejected_owners: list[Owner] | None = batched_field(
         RejectedOwnersByEntityLoader,
-        needs=Guard.SIGHT,
-        description="Those who were rejected, and so are not suggested.",
+        needs=Guard.VISIBLE,
+        description="The owners who were rejected, and so are not suggested.",
     )
     glossary_terms: list[GlossaryTerm] | None = batched_field(
-        TermsByEntityLoader, needs=Guard.SIGHT, description="In name order."
+        TermsByEntityLoader, needs=Guard.VISIBLE, description="In name order."
     )
     domain: Domain | None = batched_field(
         DomainByEntityLoader,
-        needs=Guard.SIGHT,
-        description="Its own, or that of the nearest thing that holds it.",
+        needs=Guard.VISIBLE,
+        description="Its own, or else that of its nearest parent that has one.",
     )
     properties: list[Property] | None = batched_field(
         PropertiesByEntityLoader,
-        needs=Guard.SIGHT,
+        needs=Guard.VISIBLE,
         description="Those that have a value, in name order.",
     )
     certification: Certification | None = batched_field(
         annotation_loader(Attribute.CERTIFICATION),
-        needs=Guard.SIGHT,
+        needs=Guard.VISIBLE,
         description="Null unless it is certified.",
     )
     deprecation: Deprecation | None = batched_field(
-        DeprecationByEntityLoader, needs=Guard.SIGHT, description="Null unless it is deprecated."
+        DeprecationByEntityLoader, needs=Guard.VISIBLE, description="Null unless it is deprecated."
     )
     confirmation: Confirmation | None = batched_field(
         ConfirmationByEntityLoader,
-        needs=Guard.SIGHT,
+        needs=Guard.VISIBLE,
         description="Null if nobody has confirmed it.",
     )
     capabilities: list[Capability] | None = batched_field(
         CapabilitiesByEntityLoader,
-        needs=Guard.SIGHT,
-        description="What the gateway offers this caller here. Costs no engine call per object.",
+        needs=Guard.VISIBLE,
+        description="What the gateway lets you do with it. It costs no engine call per object.",
     )
     can: CapabilityCheck | None = batched_field(
         CheckByCapabilityLoader,
         arguments=_capability,
-        needs=Guard.SIGHT,
+        needs=Guard.VISIBLE,
         description="Whether one capability works, and why not. "
         "For those that read data it also asks the engine.",
     )

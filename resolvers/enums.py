@@ -9,7 +9,7 @@ from lakegraph.catalog.service import LandingState
 from lakegraph.model.annotations import Attribute, OwnerKind
 from lakegraph.model.capability import Capability
 from lakegraph.model.changes import ChangeAction, DeliveryState
-from lakegraph.model.entities import EntityKind, RelationType, TableFormat
+from lakegraph.model.entities import ASSET_TYPES, EntityKind, RelationType, TableFormat
 from lakegraph.model.errors import ErrorCode
 from lakegraph.model.impact import PlannedChange
 from lakegraph.model.lineage import (
@@ -38,8 +38,9 @@ def publish(enum: type[Enum], description: str, **values: str) -> None:
 
 publish(
     ErrorCode,
-    "The value of `extensions.code` on every error. Beside it stand `retryable` and `requestId` "
-    "and, where they apply, `dependency`, `limit`, `inputPath` and `candidates`.",
+    "The value of `extensions.code` on every error. The extensions also have "
+    "`retryable` and `requestId` and, where they apply, `dependency`, `limit`, "
+    "`inputPath` and `candidates`.",
     UNAUTHENTICATED="The token is missing or bad.",
     FORBIDDEN="You see the object, and may not do this.",
     NOT_FOUND="The object is missing, or hidden from you.",
@@ -71,9 +72,7 @@ publish(
     COLUMN="A column or a nested field.",
     DATA_JOB="A job that reads and writes datasets.",
     DATA_FLOW="A pipeline of jobs.",
-    CHART="A chart.",
-    DASHBOARD="A dashboard.",
-    ML_ASSET="A model or a set of features.",
+    **{kind: type_.summary for kind, type_ in ASSET_TYPES.items()},
 )
 publish(
     Capability,
@@ -128,12 +127,12 @@ publish(
 )
 publish(
     RunState,
-    "How far a run has come. One that has ended stays ended.",
+    "The state of a run. One that has ended stays ended.",
     RUNNING="It has started.",
-    COMPLETED="It ended well.",
-    FAILED="It ended with a fault.",
+    COMPLETED="It succeeded.",
+    FAILED="It failed.",
     ABORTED="It was stopped.",
-    UNKNOWN="None of its events said.",
+    UNKNOWN="None of its events gave a state.",
 )
 publish(
     LineageDirection,
@@ -192,8 +191,9 @@ publish(
     "What a change did, and what its `before` and `after` hold.",
     CREATED="A sync found a new table. Both are null.",
     REMOVED="A sync found a table gone. Both are null.",
-    COLUMNS_CHANGED="The `name` and `dataType` of the columns that went or were retyped, and of "
-    "those that came or were retyped. Both are null for one that you may not have seen.",
+    COLUMNS_CHANGED="The `name` and `dataType` of the columns that were dropped or retyped, and "
+    "of those that were added or retyped. Both are null for a column that you may "
+    "not have seen.",
     LINEAGE_CHANGED="The URNs of its manual upstreams or of merged datasets, or an edge's `from` "
     "and `suppressed`. A URN that you do not see is null.",
     NOTICE_SENT="After: the notice's `change`, `message` and `effectiveAt`.",
@@ -205,9 +205,9 @@ publish(
 )
 publish(
     DeliveryState,
-    "How far a notice has come on its way to a webhook.",
+    "The state of a notice's delivery to a webhook.",
     PENDING="It is to be posted, or posted again.",
-    DELIVERED="The webhook took it.",
+    DELIVERED="The webhook accepted it.",
     FAILED="It was given up, after about a day of attempts.",
 )
 publish(
@@ -221,7 +221,7 @@ publish(
 )
 publish(
     ContactKind,
-    "A sort of way to reach an owner.",
+    "A kind of contact for an owner.",
     EMAIL="An email address.",
     CHAT="A channel or handle.",
     ON_CALL="A pager rota.",
@@ -263,10 +263,10 @@ publish(
 )
 publish(
     PlannedChange,
-    "What is to be done to a table or column.",
-    DROP="It goes.",
-    RENAME="It takes another name.",
-    RETYPE="It takes another type.",
+    "A planned change to a table or column.",
+    DROP="It is dropped.",
+    RENAME="It is renamed.",
+    RETYPE="Its type changes.",
 )
 publish(
     UnmatchedReason,
@@ -296,6 +296,6 @@ publish(
     CONNECTION_TESTED="A connection was tested.",
     ENGINE_CHANGED="An engine was made or deleted.",
     CATALOG_CHANGED="A catalog was registered or deleted, or its grants changed.",
-    BINDING_CHANGED="A catalog was bound or unbound, or its binding made anew.",
+    BINDING_CHANGED="A catalog was bound or unbound, or its binding was repaired.",
     TARGET_CHANGED="A workspace's target was set or removed.",
 )

@@ -43,7 +43,7 @@ publish(
 publish(
     TagSyncState,
     "Whether the policy engine has a tag, or its removal.",
-    PENDING="Not yet.",
+    PENDING="It has not been applied yet.",
     APPLIED="It had it at the last reconciliation. The engine follows at its next poll.",
     FAILED="It refused, or cannot be asked. That is tried again.",
 )
@@ -55,10 +55,10 @@ publish(
 )
 publish(
     AccessRequestState,
-    "How far a request for access has come.",
+    "The state of a request for access.",
     OPEN="Nobody has decided it, or its grant failed.",
     GRANTED="The policy engine has the grant.",
-    APPROVED="Its owner agreed, and has the grant made elsewhere.",
+    APPROVED="Its owner agreed, and the grant is made elsewhere.",
     DECLINED="Its owner refused.",
     WITHDRAWN="The requester took it back.",
 )

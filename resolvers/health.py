@@ -1,4 +1,4 @@
-"""Whether what the gateway depends on answers."""
+"""The health of the systems that the gateway depends on."""
 
 from datetime import datetime
 
@@ -23,14 +23,14 @@ publish(
 )
 
 
-@strawberry.type(description="Where a dependency is, and what it said.")
+@strawberry.type(description="A dependency's address, version and last problem.")
 class DependencyDetails:
     endpoint: str | None = described("From the config file, without credentials.")
-    version: str | None = described("Where it tells one.")
+    version: str | None = described("Null if it reports none.")
     problem: str | None = described("Why it counts as down.")
 
 
-@strawberry.type(description="A dependency, as the replica that answers you reaches it.")
+@strawberry.type(description="A dependency's health, as seen from the replica that serves you.")
 class DependencyHealth:
     kind: DependencyKind = described("What it is for.")
     name: str = described("Its name in the configuration.")
@@ -47,8 +47,8 @@ class DependencyHealth:
 class HealthQuery:
     @root_field(
         list[DependencyHealth] | None,
-        needs=Guard.SIGHT,
+        needs=Guard.VISIBLE,
         description="What your workspace depends on. Sources have their own `health`.",
     )
     async def dependencies(self, info: Info) -> list[model.DependencyHealth]:
-        return await info.context.services.health.of_all(info.context.caller)
+        return await info.services.health.of_all(info.caller)

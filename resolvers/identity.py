@@ -8,18 +8,17 @@ from lakegraph.model import entities
 from lakegraph.model import lineage as model
 from lakegraph.model.lineage import UnmatchedReason
 from lakegraph.model.paging import Page
-from resolvers.annotations import WHAT_TO_CHANGE
 from resolvers.catalog import Table
 from resolvers.context import Info
 from resolvers.datasets import Dataset, ExternalDataset
-from resolvers.fields import Guard, described, root_field
+from resolvers.fields import Guard, Input, argument, described, root_field
 from resolvers.paging import DEFAULT_PAGE, WARNINGS, After, First, ListWarning, Paged, page_request
 from resolvers.refs import RefInput
 
 
 @strawberry.type(description="A name that a source reported, and that is no engine's table.")
 class UnmatchedName:
-    dataset: ExternalDataset = described("What it is taken for. Its `aliases` are as reported.")
+    dataset: ExternalDataset = described("The dataset made for it. Its `aliases` are as reported.")
     reason: UnmatchedReason = described("Why it matches none.")
     candidates: list[Table] = described(
         "The tables that you see with its schema and name. That alone never merges them."
@@ -57,13 +56,14 @@ class IdentityQuery:
         self,
         info: Info,
         reason: Annotated[
-            UnmatchedReason | None, strawberry.argument(description="Keeps only these.")
+            UnmatchedReason | None, argument("Keeps only those with this value.")
         ] = None,
         first: First = DEFAULT_PAGE,
         after: After = None,
     ) -> Page[model.UnmatchedName]:
-        service = info.context.services.lineage.identities
-        return await service.unmatched(info.context.caller, reason, page_request(first, after))
+        return await info.services.lineage.identities.unmatched(
+            info.caller, reason, page_request(first, after)
+        )
 
 
 @strawberry.type
@@ -73,22 +73,19 @@ class IdentityMutation:
         needs=Guard.ADMIN,
         description="Makes two datasets one. Two tables of an engine are a CONFLICT.",
     )
-    async def merge_datasets(
-        self, info: Info, input: Annotated[MergeDatasetsInput, WHAT_TO_CHANGE]
-    ) -> DatasetPayload:
-        service, refs = info.context.services.lineage.identities, (input.ref, input.other)
-        merge = service.merge(info.context.caller, *(ref.to_model() for ref in refs))
-        return DatasetPayload(dataset=await info.context.written(merge))
+    async def merge_datasets(self, info: Info, input: Input[MergeDatasetsInput]) -> DatasetPayload:
+        service, refs = info.services.lineage.identities, (input.ref, input.other)
+        merge = service.merge(info.caller, *(ref.to_model() for ref in refs))
+        return DatasetPayload(dataset=await info.mutate(merge))
 
     @root_field(
         DatasetPayload | None,
         needs=Guard.ADMIN,
-        description="Undoes a merge, for good: the alias leaves with all that was said under it, "
-        "and only `mergeDatasets` brings it back.",
+        description="Undoes a merge. The alias takes along all that was reported under it, and "
+        "only `mergeDatasets` merges it again.",
     )
-    async def remove_alias(
-        self, info: Info, input: Annotated[RemoveAliasInput, WHAT_TO_CHANGE]
-    ) -> DatasetPayload:
-        service = info.context.services.lineage.identities
-        separate = service.separate(info.context.caller, input.ref.to_model(), input.alias)
-        return DatasetPayload(dataset=await info.context.written(separate))
+    async def remove_alias(self, info: Info, input: Input[RemoveAliasInput]) -> DatasetPayload:
+        separate = info.services.lineage.identities.separate(
+            info.caller, input.ref.to_model(), input.alias
+        )
+        return DatasetPayload(dataset=await info.mutate(separate))

@@ -1,4 +1,4 @@
-"""What a change reaches, and the check of a planned one."""
+"""Impact analysis, and the check of a planned change."""
 
 from typing import Annotated
 
@@ -8,7 +8,7 @@ from lakegraph.model import impact as model
 from lakegraph.model.capability import Capability
 from lakegraph.model.impact import PlannedChange
 from resolvers.context import Info
-from resolvers.fields import described, root_field
+from resolvers.fields import argument, described, root_field
 from resolvers.lineage import WARNINGS, LineageNode, SourceWarning
 from resolvers.paging import Connection
 from resolvers.refs import RefInput
@@ -18,8 +18,8 @@ PATH = "A shortest path from the root, both ends and jobs included."
 TRUNCATED = "The walk ran out of its budget, so more is affected than is listed."
 ColumnArgument = Annotated[
     str | None,
-    strawberry.argument(
-        description="Follows only this column, spelt as in `Column.path`. "
+    argument(
+        "Follows only this column, spelt as in `Column.path`. "
         "One that the dataset lacks is NOT_FOUND."
     ),
 ]
@@ -54,7 +54,7 @@ class Breakage:
     node: LineageNode = described("What depends on it.")
     path: list[LineageNode] = described(PATH)
     columns: list[str] = described("Its columns that are known to be made from the changed one.")
-    owners: list[Owner] = described("Its own or, with none, its schema's or catalog's.")
+    owners: list[Owner] = described("Its owners or, with none, its schema's or catalog's.")
 
 
 @strawberry.type(
@@ -80,21 +80,21 @@ class ConsultedSource:
 @strawberry.type(description="What a planned change would do. Each list is nearest first.")
 class ChangeCheck:
     safe: bool = described(
-        "Some source watches its catalog, nothing depends on it, the walk was whole, "
+        "A source watches its catalog, nothing depends on it, the walk was complete, "
         "and nothing is stale or in doubt."
     )
     breaks: list[Breakage] = described("Known to depend on it, directly or through others.")
     may_break: list[Breakage] = described(
         "Reached only over a hop with no column lineage or, for RETYPE, reached at all."
     )
-    owners: list[Owner] = described("Those of all that is listed.")
+    owners: list[Owner] = described("The owners of everything that is listed.")
     truncated: bool = described(TRUNCATED)
     warnings: list[SourceWarning] = described(WARNINGS)
-    doubts: list[str] = described("Why the lists may not be all, such as queries that read it.")
+    doubts: list[str] = described("Why the lists may be incomplete, such as queries that read it.")
     untraced: list[UntracedUse] = described(
         "Statements that may break too, up to `limits.page_size`. `doubts` counts them all."
     )
-    sources: list[ConsultedSource] = described("What the answer rests on, by name.")
+    sources: list[ConsultedSource] = described("The sources that were consulted, by name.")
 
 
 @strawberry.type
@@ -108,9 +108,10 @@ class ImpactQuery:
     async def check_change(
         self,
         info: Info,
-        ref: Annotated[RefInput, strawberry.argument(description="A dataset, or a column.")],
-        change: Annotated[PlannedChange, strawberry.argument(description="What is planned.")],
+        ref: Annotated[RefInput, argument("A dataset, or a column.")],
+        change: Annotated[PlannedChange, argument("What is planned.")],
         column: ColumnArgument = None,
     ) -> model.ChangeCheck | None:
-        service, caller = info.context.services.lineage.impacts, info.context.caller
-        return await service.check(caller, ref.to_model(), column, change)
+        return await info.services.lineage.impacts.check(
+            info.caller, ref.to_model(), column, change
+        )

@@ -7,7 +7,7 @@ import strawberry
 
 from lakegraph.model.capability import Capability
 from lakegraph.model.lineage import RunState
-from loaders.capabilities import SqlByEntityLoader
+from loaders.catalog import SqlByEntityLoader
 from loaders.lineage import (
     CodeLocationByNameLoader,
     FlowByIdLoader,
@@ -24,10 +24,10 @@ from resolvers.paging import Connection, page_arguments
 from resolvers.traceable import Traceable
 
 
-@strawberry.type(description="One run of a job or flow: what its events add up to.")
+@strawberry.type(description="One run of a job or flow, summed up from its events.")
 class Run:
     run_id: str = described("As its producer gave it.")
-    state: RunState = described("How far it has come.")
+    state: RunState = described("Its current state.")
     started_at: datetime | None = described("Null if no START event has arrived.")
     ended_at: datetime | None = described("Null until it ends.")
 
@@ -44,7 +44,7 @@ def _schedule() -> Any:
     return batched_field(
         ScheduleByNameLoader,
         key="name_id",
-        needs=Guard.SIGHT,
+        needs=Guard.VISIBLE,
         description="When it runs, in its scheduler's words, such as a cron line.",
     )
 
@@ -53,14 +53,17 @@ def _runs() -> Any:
     return batched_field(
         RunsByProcessLoader,
         arguments=page_arguments(20),
-        needs=Guard.SIGHT,
+        needs=Guard.VISIBLE,
         description="Newest first. Those past `retention.run_days` may be gone.",
     )
 
 
 def _code_location() -> Any:
     return batched_field(
-        CodeLocationByNameLoader, key="name_id", needs=Guard.SIGHT, description="Where its code is."
+        CodeLocationByNameLoader,
+        key="name_id",
+        needs=Guard.VISIBLE,
+        description="Where its code is.",
     )
 
 
@@ -69,19 +72,19 @@ class DataJob(Traceable):
     flow: "DataFlow | None" = batched_field(
         FlowByIdLoader,
         key="flow_id",
-        needs=Guard.SIGHT,
+        needs=Guard.VISIBLE,
         description="The pipeline that it is part of.",
     )
     inputs: Connection[Dataset] | None = batched_field(
         InputsByJobLoader,
         arguments=page_arguments(),
-        needs=Guard.SIGHT,
+        needs=Guard.VISIBLE,
         description="What it reads now, as far as you see it, in name order.",
     )
     outputs: Connection[Dataset] | None = batched_field(
         OutputsByJobLoader,
         arguments=page_arguments(),
-        needs=Guard.SIGHT,
+        needs=Guard.VISIBLE,
         description="What it writes now, in name order.",
     )
     schedule: str | None = _schedule()
@@ -99,8 +102,8 @@ class DataFlow(Entity):
     jobs: Connection[DataJob] | None = batched_field(
         JobsByFlowLoader,
         arguments=page_arguments(),
-        needs=Guard.SIGHT,
-        description="Those that you see, in name order.",
+        needs=Guard.VISIBLE,
+        description="The jobs that you see, in name order.",
     )
     schedule: str | None = _schedule()
     code_location: CodeLocation | None = _code_location()

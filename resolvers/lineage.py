@@ -16,7 +16,7 @@ WARNINGS = (
 )
 
 
-@strawberry.type(description="An entity's place in a graph.")
+@strawberry.type(description="A node of a lineage graph.")
 class LineageNode:
     key: strawberry.ID = described(
         "Equal to `entity.id`; for a restricted node, a stable opaque value."
@@ -34,7 +34,7 @@ class LineageNode:
     )
 
 
-@strawberry.type(description="One column's part in an edge's target.")
+@strawberry.type(description="How one column contributes to an edge's target.")
 class ColumnMapping:
     from_key: strawberry.ID = described("The key of the dataset that has the column.")
     from_column: str = described("As in `Column.path`.")
@@ -45,12 +45,12 @@ class ColumnMapping:
     confidence: Confidence = described("The strongest way in which it is known.")
 
 
-@strawberry.type(description="Points the way the data flows.")
+@strawberry.type(description="An edge of a lineage graph. It points the way the data flows.")
 class LineageEdge:
     key: strawberry.ID = described("The same for the same two ends and kind.")
     from_key: strawberry.ID = described("The upstream node's key.")
     to_key: strawberry.ID = described("The downstream node's key.")
-    kind: LineageEdgeKind = described("What it says about its ends.")
+    kind: LineageEdgeKind = described("How its two ends are related.")
     sources: list[str] = described("Names of the sources that assert it.")
     confidence: Confidence = described("The strongest way in which it is known.")
     last_seen_at: datetime | None = described("When a run or a source last had it.")
@@ -60,14 +60,14 @@ class LineageEdge:
     columns: list[ColumnMapping] | None = batched_field(
         MappingsByFeedLoader,
         key="feed",
-        needs=Guard.SIGHT,
+        needs=Guard.VISIBLE,
         description="On an OUTPUT or direct edge, what the datasets in this answer give each "
         "column of its target. Null is unknown, never a guess.",
     )
     columns_complete: bool | None = batched_field(
         CompletenessByFeedLoader,
         key="feed",
-        needs=Guard.SIGHT,
+        needs=Guard.VISIBLE,
         description="False where those datasets may give more than `columns` lists. "
         "Null where `columns` is.",
     )
@@ -89,17 +89,17 @@ class LineageGraph:
 
 @strawberry.type(description="An edge whose columns differ between two dates.")
 class EdgeChange:
-    before: LineageEdge = described("As it was at the first.")
-    after: LineageEdge = described("As it was at the second.")
+    before: LineageEdge = described("The edge at the first date.")
+    after: LineageEdge = described("The edge at the second date.")
 
 
 @strawberry.type(description="How the graph around an entity differs between two dates.")
 class LineageDiff:
-    before: LineageGraph = described("The graph at the first.")
-    after: LineageGraph = described("The graph at the second.")
+    before: LineageGraph = described("The graph at the first date.")
+    after: LineageGraph = described("The graph at the second date.")
     added_nodes: list[LineageNode] = described("Only in `after`.")
     removed_nodes: list[LineageNode] = described("Only in `before`.")
     added_edges: list[LineageEdge] = described("Only in `after`.")
     removed_edges: list[LineageEdge] = described("Only in `before`.")
-    changed_edges: list[EdgeChange] = described("In both, with other columns.")
-    truncated: bool = described("A walk was cut short, so a difference may only seem to be one.")
+    changed_edges: list[EdgeChange] = described("In both, with different columns.")
+    truncated: bool = described("A walk was cut short, so some differences may not be real.")

@@ -1,15 +1,13 @@
 """Adding edges by hand, and suppressing wrong ones."""
 
-from typing import Annotated
-
 import strawberry
 
 from lakegraph.lineage.edits import Edited
 from lakegraph.model.capability import Capability
-from resolvers.annotations import WHAT_TO_CHANGE, EntityPayload
+from resolvers.annotations import EntityPayload
 from resolvers.context import Info
 from resolvers.datasets import Dataset
-from resolvers.fields import described, root_field
+from resolvers.fields import Input, described, root_field
 from resolvers.refs import RefInput
 
 
@@ -42,9 +40,7 @@ class LineageMutation:
         description="Adds DERIVES edges that stay until they are removed, and lifts their "
         "suppression.",
     )
-    async def add_upstreams(
-        self, info: Info, input: Annotated[UpstreamsInput, WHAT_TO_CHANGE]
-    ) -> Edited:
+    async def add_upstreams(self, info: Info, input: Input[UpstreamsInput]) -> Edited:
         return await _change_upstreams(info, input, add=True)
 
     @root_field(
@@ -53,9 +49,7 @@ class LineageMutation:
         description="Removes edges that were added by hand. One that a source asserts stays: "
         "see `suppressEdge`.",
     )
-    async def remove_upstreams(
-        self, info: Info, input: Annotated[UpstreamsInput, WHAT_TO_CHANGE]
-    ) -> Edited:
+    async def remove_upstreams(self, info: Info, input: Input[UpstreamsInput]) -> Edited:
         return await _change_upstreams(info, input, add=False)
 
     @root_field(
@@ -63,32 +57,25 @@ class LineageMutation:
         needs=Capability.EDIT_LINEAGE,
         description="Takes a wrong edge out of the graph, whichever sources go on asserting it.",
     )
-    async def suppress_edge(
-        self, info: Info, input: Annotated[EdgeInput, WHAT_TO_CHANGE]
-    ) -> EntityPayload:
+    async def suppress_edge(self, info: Info, input: Input[EdgeInput]) -> EntityPayload:
         return await _suppress(info, input, is_wanted=True)
 
     @root_field(
         EntityPayload | None, needs=Capability.EDIT_LINEAGE, description="Lifts a suppression."
     )
-    async def restore_edge(
-        self, info: Info, input: Annotated[EdgeInput, WHAT_TO_CHANGE]
-    ) -> EntityPayload:
+    async def restore_edge(self, info: Info, input: Input[EdgeInput]) -> EntityPayload:
         return await _suppress(info, input, is_wanted=False)
 
 
 async def _change_upstreams(info: Info, input: UpstreamsInput, *, add: bool) -> Edited:
-    service, caller = info.context.services.lineage.edges, info.context.caller
+    service, caller = info.services.lineage.edges, info.caller
     upstreams = [ref.to_model() for ref in input.upstreams]
-    return await info.context.written(
+    return await info.mutate(
         service.change_upstreams(caller, input.ref.to_model(), upstreams, add=add)
     )
 
 
 async def _suppress(info: Info, input: EdgeInput, *, is_wanted: bool) -> EntityPayload:
-    service, ends = (
-        info.context.services.lineage.edges,
-        (input.from_.to_model(), input.to.to_model()),
-    )
-    change = service.suppress(info.context.caller, *ends, is_wanted=is_wanted)
-    return EntityPayload(entity=await info.context.written(change))
+    service, ends = (info.services.lineage.edges, (input.from_.to_model(), input.to.to_model()))
+    change = service.suppress(info.caller, *ends, is_wanted=is_wanted)
+    return EntityPayload(entity=await info.mutate(change))

@@ -16,10 +16,10 @@ from lakegraph.model.ref import Ref
 from lakegraph.model.urn import split_quality_run, table_of_quality_config, urn_of
 from loaders.catalog import EntityByRefLoader, ExactnessByPageLoader, TotalByPageLoader
 from loaders.quality import QualityConfigByTableLoader
-from resolvers.context import Context, Info
+from resolvers.context import Info
 from resolvers.datasets import Dataset
 from resolvers.entities import Entity, Node
-from resolvers.fields import Guard, batched_field, described, root_field
+from resolvers.fields import Guard, argument, batched_field, described, root_field
 from resolvers.paging import (
     DEFAULT_PAGE,
     TOTAL_IS_EXACT,
@@ -38,7 +38,7 @@ AnyNode = model.Entity | QualityConfig | QualityRun
 @strawberry.type(description="Who the token says you are.")
 class Viewer:
     username: str = described("The name that engines know you by.")
-    workspace: str = described("Whose lineage and annotations you work with.")
+    workspace: str = described("The workspace whose lineage and annotations you use.")
     roles: list[str] = described("In name order.")
     groups: list[str] = described("In name order.")
 
@@ -47,63 +47,58 @@ class Viewer:
 class EntityConnection(Paged[Entity]):
     total_count: int | None = batched_field(
         TotalByPageLoader,
-        needs=Guard.SIGHT,
+        needs=Guard.VISIBLE,
         description="How many you may see, on all pages. Counting looks at every one.",
     )
     total_is_exact: bool = batched_field(
-        ExactnessByPageLoader, needs=Guard.SIGHT, description=TOTAL_IS_EXACT
+        ExactnessByPageLoader, needs=Guard.VISIBLE, description=TOTAL_IS_EXACT
     )
     warnings: list[ListWarning] = described(WARNINGS)
 
 
 @strawberry.type
 class LookupQuery:
-    @root_field(Viewer, needs=Guard.SIGHT, description="The caller.")
+    @root_field(Viewer, needs=Guard.VISIBLE, description="The caller.")
     def viewer(self, info: Info) -> Caller:
-        return info.context.caller
+        return info.caller
 
-    @root_field(Node | None, needs=Guard.SIGHT, description="Fetches anything by its id.")
+    @root_field(Node | None, needs=Guard.VISIBLE, description="Fetches anything by its id.")
     async def node(
-        self, info: Info, id: Annotated[strawberry.ID, strawberry.argument(description="Its id.")]
+        self, info: Info, id: Annotated[strawberry.ID, argument("Its id.")]
     ) -> AnyNode | None:
-        return await _node(info.context, id, "id")
+        return await _node(info, id, "id")
 
     @root_field(
-        list[Node | None], needs=Guard.SIGHT, description="Like `node`, in the order asked."
+        list[Node | None], needs=Guard.VISIBLE, description="Like `node`, in the order asked."
     )
     def nodes(
-        self,
-        info: Info,
-        ids: Annotated[list[strawberry.ID], strawberry.argument(description="Their ids.")],
+        self, info: Info, ids: Annotated[list[strawberry.ID], argument("Their ids.")]
     ) -> list[Awaitable[AnyNode | None]]:
         info.context.limits.check("page_size", len(ids), "The number of ids")
-        return [_node(info.context, id_, "ids", index) for index, id_ in enumerate(ids)]
+        return [_node(info, id_, "ids", index) for index, id_ in enumerate(ids)]
 
     @root_field(
-        Entity | None, needs=Guard.SIGHT, description="Finds an entity by any of its names."
+        Entity | None, needs=Guard.VISIBLE, description="Finds an entity by any of its names."
     )
     async def entity(
-        self, info: Info, ref: Annotated[RefInput, strawberry.argument(description="Which one.")]
+        self, info: Info, ref: Annotated[RefInput, argument("Which one.")]
     ) -> model.Entity | None:
         with input_at("ref"):
             return await info.context.loaders[EntityByRefLoader].load(ref.to_model())
 
     @root_field(
         EntityConnection | None,
-        needs=Guard.SIGHT,
-        description="All that you may see, kind by kind. Reserved schemas are left out, "
-        "and a table that several catalogs list stands once.",
+        needs=Guard.VISIBLE,
+        description="All that you may see, kind by kind. Reserved schemas are left out, and a "
+        "table that several catalogs list appears once.",
     )
     async def entities(
         self,
         info: Info,
         kinds: Annotated[
-            list[EntityKind] | None,
-            strawberry.argument(description="Left out: every kind but COLUMN."),
+            list[EntityKind] | None, argument("Left out: every kind but COLUMN.")
         ] = None,
-        platforms: Annotated[
-            list[str] | None, strawberry.argument(description="Left out: all.")
-        ] = None,
+        platforms: Annotated[list[str] | None, argument("Left out: all.")] = None,
         first: First = DEFAULT_PAGE,
         after: After = None,
     ) -> EntityPage:
@@ -111,35 +106,33 @@ class LookupQuery:
             None if kinds is None else frozenset(kinds),
             None if platforms is None else frozenset(platforms),
         )
-        return await info.context.services.catalog.directory.page(
-            info.context.caller, wanted, page_request(first, after)
+        return await info.services.catalog.directory.page(
+            info.caller, wanted, page_request(first, after)
         )
 
     @root_field(
         Dataset | None,
-        needs=Guard.SIGHT,
+        needs=Guard.VISIBLE,
         description="The dataset that an OpenLineage namespace and name resolve to.",
     )
     async def open_lineage_dataset(
         self,
         info: Info,
-        namespace: Annotated[str, strawberry.argument(description="As in the event.")],
-        name: Annotated[str, strawberry.argument(description="As in the event.")],
+        namespace: Annotated[str, argument("As in the event.")],
+        name: Annotated[str, argument("As in the event.")],
     ) -> model.Entity | None:
-        return await info.context.services.lineage.entities.dataset_named(
-            info.context.caller, namespace, name
-        )
+        return await info.services.lineage.entities.dataset_named(info.caller, namespace, name)
 
 
-async def _node(context: Context, id_: str, *at: str | int) -> AnyNode | None:
+async def _node(info: Info, id_: str, *at: str | int) -> AnyNode | None:
     with input_at(*at):
         urn = urn_of(id_)
         token, table_urn = split_quality_run(urn) or (None, table_of_quality_config(urn))
-    entity = await context.loaders[EntityByRefLoader].load(Ref(urn=table_urn or urn))
+    entity = await info.context.loaders[EntityByRefLoader].load(Ref(urn=table_urn or urn))
     if table_urn is None:
         return entity
     if not isinstance(entity, model.Table):
         return None
     if token is None:
-        return await context.loaders[QualityConfigByTableLoader].load(entity)
-    return await context.services.quality.results.one(context.caller, entity, token)
+        return await info.context.loaders[QualityConfigByTableLoader].load(entity)
+    return await info.services.quality.results.one(info.caller, entity, token)

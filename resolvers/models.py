@@ -1,22 +1,17 @@
 """A workspace's models, and the profile that says where they come from."""
 
-from typing import Annotated
-
 import strawberry
 
 from lakegraph.model import workspace as model
 from lakegraph.model.paging import Page
 from lakegraph.model.workspace import ModelProfile
-from resolvers.annotations import WHAT_TO_CHANGE
 from resolvers.context import Info
 from resolvers.datasets import Dataset
-from resolvers.fields import Guard, described, root_field
+from resolvers.fields import Guard, Input, described, root_field
 from resolvers.paging import DEFAULT_PAGE, After, First, PartialConnection, page_request
 
 
-@strawberry.type(
-    description="A dataset that the workspace builds. It reads alike on both profiles."
-)
+@strawberry.type(description="A dataset that the workspace builds, under either profile.")
 class Model:
     name: str = described("The model's name; on NATIVE, the table's.")
     dataset: Dataset = described("Its table, with the columns, tags, owners and lineage.")
@@ -40,18 +35,18 @@ class ModelProfilePayload:
 class ModelQuery:
     @root_field(
         PartialConnection[Model] | None,
-        needs=Guard.SIGHT,
-        description="Those whose dataset you see: tables first, in URN order.",
+        needs=Guard.VISIBLE,
+        description="The models whose dataset you see: tables first, in URN order.",
     )
     async def models(
         self, info: Info, first: First = DEFAULT_PAGE, after: After = None
     ) -> Page[model.Model]:
         request = page_request(first, after)
-        return await info.context.services.workspaces.models.page(info.context.caller, request)
+        return await info.services.workspaces.models.page(info.caller, request)
 
-    @root_field(ModelProfile | None, needs=Guard.SIGHT, description="Where `models` come from.")
+    @root_field(ModelProfile | None, needs=Guard.VISIBLE, description="Where `models` come from.")
     async def model_profile(self, info: Info) -> ModelProfile:
-        return await info.context.services.workspaces.models.profile(info.context.caller)
+        return await info.services.workspaces.models.profile(info.caller)
 
 
 @strawberry.type
@@ -63,8 +58,11 @@ class ModelMutation:
         "engine's table.",
     )
     async def set_model_profile(
-        self, info: Info, input: Annotated[SetModelProfileInput, WHAT_TO_CHANGE]
+        self, info: Info, input: Input[SetModelProfileInput]
     ) -> ModelProfilePayload:
-        service, caller = info.context.services.workspaces.models, info.context.caller
-        await info.context.written(service.set_profile(caller, input.profile, force=input.force))
+        await info.mutate(
+            info.services.workspaces.models.set_profile(
+                info.caller, input.profile, force=input.force
+            )
+        )
         return ModelProfilePayload(profile=input.profile)

@@ -1,4 +1,4 @@
-"""Connections, all of one shape, and the arguments that page them."""
+"""The connection types that every paged list uses, and their arguments."""
 
 from collections.abc import Callable
 from typing import Annotated, Generic, TypeVar
@@ -7,16 +7,14 @@ import strawberry
 
 from lakegraph.model.omissions import WarningCode
 from lakegraph.model.paging import PageRequest
-from resolvers.fields import described
+from resolvers.fields import argument, described
 
 T = TypeVar("T")
 
 DEFAULT_PAGE = 100
-First = Annotated[int | None, strawberry.argument(description="How many to return, at most.")]
-After = Annotated[str | None, strawberry.argument(description="The cursor to go on from.")]
-NameContains = Annotated[
-    str | None, strawberry.argument(description="Keeps names that hold this text, in any case.")
-]
+First = Annotated[int | None, argument("How many to return, at most.")]
+After = Annotated[str | None, argument("The cursor to continue from.")]
+NameContains = Annotated[str | None, argument("Keeps names that contain this text, in any case.")]
 
 
 def page_request(
@@ -35,7 +33,7 @@ def page_arguments(default: int = DEFAULT_PAGE) -> Callable[..., PageRequest]:
     return arguments
 
 
-@strawberry.type(description="Where a page stands in its list.")
+@strawberry.type(description="A page's position in its list.")
 class PageInfo:
     has_next_page: bool = described("More follows `endCursor`.")
     has_previous_page: bool = described("The page was asked for with `after`.")
@@ -53,7 +51,7 @@ class Edge(Generic[T]):
 class Paged(Generic[T]):
     nodes: list[T] = described("The page's items.")
     edges: list[Edge[T]] = described("The same items, each with its cursor.")
-    page_info: PageInfo = described("Where the page stands.")
+    page_info: PageInfo = described("The page's position in the list.")
 
 
 @strawberry.type(description="A page of what you may see.")
@@ -64,7 +62,7 @@ class Connection(Paged[T]):
 @strawberry.type(description="One reason why a list may be incomplete.")
 class ListWarning:
     code: WarningCode = described("What failed.")
-    message: str = described("The same, in words to show.")
+    message: str = described("What failed, as text for users.")
     catalog: str | None = described("The catalog that failed. It is one that you see.")
     names: list[str] = described(
         "The qualified names of the schemas or tables that failed, up to 20. "
@@ -72,7 +70,7 @@ class ListWarning:
     )
 
 
-WARNINGS = "Why the list may be incomplete. Empty if it is whole."
+WARNINGS = "Why the list may be incomplete. Empty if it is complete."
 TOTAL_IS_EXACT = "False if `totalCount` is only a lower bound."
 
 

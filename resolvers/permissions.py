@@ -1,6 +1,4 @@
-"""What a policy engine says of a table, and changing that."""
-
-from typing import Annotated
+"""A table's policies in the policy engine, and the mutations that grant and revoke access."""
 
 import strawberry
 
@@ -8,10 +6,9 @@ from lakegraph.model import entities
 from lakegraph.model import permissions as model
 from lakegraph.model.capability import Capability
 from lakegraph.model.permissions import GrantEffect, PolicyScope, PrincipalKind, Privilege
-from resolvers.annotations import WHAT_TO_CHANGE
 from resolvers.context import Info
 from resolvers.entities import Entity
-from resolvers.fields import Modelled, described, root_field
+from resolvers.fields import Input, Modelled, described, root_field
 from resolvers.refs import RefInput
 
 WITHHELD = "Null where it names a column that is hidden from you, or reads another table."
@@ -25,8 +22,8 @@ class Principal:
 
 @strawberry.type(description="One policy of the policy engine.")
 class Policy:
-    id: str = described("The policy engine's own.")
-    name: str | None = described("Null where it could tell of what is hidden from you.")
+    id: str = described("Its id in the policy engine.")
+    name: str | None = described("Null where it could reveal something hidden from you.")
     scope: PolicyScope = described("How much it covers.")
     is_override: bool = described("It is tried before those that are not.")
     tag: str | None = described("For the scope TAG: the tag that brings it in.")
@@ -45,7 +42,7 @@ class Grant(PolicyItem):
     effect: GrantEffect = described("What it does with them.")
     privileges: list[str] = described("The policy engine's names, in upper case, such as `ALL`.")
     columns: list[str] | None = described(
-        "Of those that you see. Null is every column; none is the table without its columns."
+        "Among those that you see. Null is every column, and empty is the table alone."
     )
 
 
@@ -77,14 +74,14 @@ class PrincipalInput:
 @strawberry.input(description="Some privileges of one principal.")
 class AccessInput:
     ref: RefInput = described("A catalog, schema or table, with all that is in it.")
-    principal: PrincipalInput = described("Whose.")
+    principal: PrincipalInput = described("Whose privileges they are.")
     privileges: list[Privilege] = described("At least one.")
 
 
 @strawberry.type(description="The result of a grant or a revocation.")
 class AccessPayload:
     entity: entities.Entity = described("What it was on.", graphql_type=Entity)
-    changed: bool = described("False where its own policy said so already.")
+    changed: bool = described("False if its policy already said so.")
 
 
 @strawberry.type
@@ -95,26 +92,22 @@ class PermissionMutation:
         description="Allows privileges. On a table, it covers only the columns that you see, "
         "and SELECT covers its history and leaves out the columns that are denied to you.",
     )
-    async def grant_access(
-        self, info: Info, input: Annotated[AccessInput, WHAT_TO_CHANGE]
-    ) -> AccessPayload:
+    async def grant_access(self, info: Info, input: Input[AccessInput]) -> AccessPayload:
         return await _change(info, input, is_grant=True)
 
     @root_field(
         AccessPayload | None,
         needs=Capability.MANAGE_ACCESS,
-        description="Takes privileges out of its own policies. What a wider one allows stays.",
+        description="Removes privileges from the object's own policies. Wider policies stay.",
     )
-    async def revoke_access(
-        self, info: Info, input: Annotated[AccessInput, WHAT_TO_CHANGE]
-    ) -> AccessPayload:
+    async def revoke_access(self, info: Info, input: Input[AccessInput]) -> AccessPayload:
         return await _change(info, input, is_grant=False)
 
 
 async def _change(info: Info, given: AccessInput, *, is_grant: bool) -> AccessPayload:
     principal = model.Principal(given.principal.kind, given.principal.name)
-    change = info.context.services.governance.grants.change(
-        info.context.caller, given.ref.to_model(), principal, given.privileges, is_grant=is_grant
+    change = info.services.governance.grants.change(
+        info.caller, given.ref.to_model(), principal, given.privileges, is_grant=is_grant
     )
-    entity, changed = await info.context.written(change)
+    entity, changed = await info.mutate(change)
     return AccessPayload(entity=entity, changed=changed)

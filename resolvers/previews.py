@@ -1,4 +1,4 @@
-"""A table's rows and commits, and ending a request that reads them."""
+"""Previews of a table's rows, its commits, and the cancelling of a request that reads them."""
 
 from datetime import datetime
 from typing import Annotated
@@ -8,7 +8,7 @@ import strawberry
 from lakegraph.model.preview import PartitionFilter, PreviewMode, PreviewRequest
 from resolvers.context import Info
 from resolvers.datasets import Column
-from resolvers.fields import Guard, described, optional, root_field
+from resolvers.fields import Guard, Input, argument, described, optional, root_field
 from resolvers.paging import Paged
 
 DEFAULT_ROWS = 10
@@ -32,22 +32,17 @@ class PartitionFilterInput:
 
 def preview_arguments(
     columns: Annotated[
-        list[str] | None,
-        strawberry.argument(description="As in `Column.path`. Left out: those that you see."),
+        list[str] | None, argument("As in `Column.path`. Left out: those that you see.")
     ] = None,
-    limit: Annotated[int, strawberry.argument(description="The most rows.")] = DEFAULT_ROWS,
-    mode: Annotated[
-        PreviewMode, strawberry.argument(description="Which rows.")
-    ] = PreviewMode.FIRST_ROWS,
-    partitions: Annotated[
-        list[PartitionFilterInput] | None, strawberry.argument(description="All must hold.")
-    ] = None,
+    limit: Annotated[int, argument("The most rows.")] = DEFAULT_ROWS,
+    mode: Annotated[PreviewMode, argument("Which rows.")] = PreviewMode.FIRST_ROWS,
+    partitions: Annotated[list[PartitionFilterInput] | None, argument("All must hold.")] = None,
 ) -> PreviewRequest:
     filters = tuple(each.to_model() for each in partitions or ())
     return PreviewRequest(None if columns is None else tuple(columns), limit, mode, filters)
 
 
-@strawberry.type(description="From 0.")
+@strawberry.type(description="The position of a value in a preview, from 0.")
 class CellPosition:
     row: int = described("In `rows`.")
     column: int = described("In `columns`.")
@@ -55,18 +50,18 @@ class CellPosition:
 
 @strawberry.type(description="Some rows, read as you, with your masks and row filters.")
 class Preview:
-    columns: list[Column] = described("Those of each row.")
+    columns: list[Column] = described("The columns of each row.")
     rows: list[list[str | None]] = described(
         "Values as text, as the engine spells them; null is SQL NULL. "
         "Rows, arrays and maps are JSON, and binary values hex."
     )
-    truncated_cells: list[CellPosition] = described("The values that go on beyond what is shown.")
+    truncated_cells: list[CellPosition] = described("The values that were cut short.")
     masked_columns: list[Column] = described(
-        "Those that have a governed tag, or take their values from a column that has one. "
-        "Each value is `***`."
+        "The columns that have a governed tag, or take their values from one that "
+        "does. Each value is `***`."
     )
     denied_columns: list[Column] = described(
-        "Those that the engine lists and does not let you read. They are not in `columns`."
+        "The columns that the engine lists and does not let you read. They are not in `columns`."
     )
     omitted_column_count: int = described("How many were left out to stay within the limit.")
     truncated: bool = described("Rows were left out to stay within the byte limit.")
@@ -95,7 +90,7 @@ class CancelRequestInput:
     request_id: str = described("What it sent as `X-Request-Id`.")
 
 
-@strawberry.type(description="It is the same whether or not such a request was running.")
+@strawberry.type(description="The result, which is the same whether or not it was running.")
 class CancelRequestPayload:
     request_id: str = described("As it was given.")
 
@@ -104,16 +99,12 @@ class CancelRequestPayload:
 class RequestMutation:
     @root_field(
         CancelRequestPayload | None,
-        needs=Guard.SIGHT,
+        needs=Guard.VISIBLE,
         description="Ends the queries of a request of yours, and a quality run that it started. "
         "Their fields are CANCELLED.",
     )
     async def cancel_request(
-        self,
-        info: Info,
-        input: Annotated[CancelRequestInput, strawberry.argument(description="Which.")],
+        self, info: Info, input: Input[CancelRequestInput]
     ) -> CancelRequestPayload:
-        await info.context.services.catalog.cancellations.cancel(
-            info.context.caller, input.request_id
-        )
+        await info.services.catalog.cancellations.cancel(info.caller, input.request_id)
         return CancelRequestPayload(request_id=input.request_id)

@@ -1,7 +1,5 @@
 """Saving a table's quality config, and running it."""
 
-from typing import Annotated
-
 import strawberry
 from strawberry import Maybe
 from strawberry.utils.str_converters import to_camel_case
@@ -11,7 +9,7 @@ from lakegraph.model.capability import Capability
 from lakegraph.model.quality import RULE_TYPES, QualityDraft, QualityRule, Severity
 from resolvers.catalog import Table
 from resolvers.context import Info
-from resolvers.fields import Guard, described, optional, root_field
+from resolvers.fields import Guard, Input, described, optional, root_field
 from resolvers.quality_rules import COLUMN
 from resolvers.quality_runs import QualityRun, QualityStorageStatus
 from resolvers.refs import RefInput
@@ -126,7 +124,7 @@ class QualityQuery:
         description="One for each engine that keeps a copy of quality configs and results.",
     )
     async def quality_storages(self, info: Info) -> list[quality_runs.QualityStorageStatus]:
-        return await info.context.services.quality.exports.statuses(info.context.caller)
+        return await info.services.quality.exports.statuses(info.caller)
 
 
 @strawberry.type
@@ -135,16 +133,15 @@ class QualityMutation:
         QualityRunPayload | None,
         needs=Capability.EDIT_QUALITY,
         description="Runs the rules that you see: as their authors where the engine impersonates "
-        "users, and otherwise as you. Returns at once, with the run RUNNING. "
-        "While yours of the same rules has not ended, it is that one.",
+        "users, and otherwise as you. Returns at once, with the run RUNNING. If your "
+        "run of the same rules has not ended, it returns that run.",
     )
     async def run_quality_rules(
-        self,
-        info: Info,
-        input: Annotated[RunQualityRulesInput, strawberry.argument(description="What to run.")],
+        self, info: Info, input: Input[RunQualityRulesInput]
     ) -> QualityRunPayload:
-        runner, caller = info.context.services.quality.runner, info.context.caller
-        run = await info.context.written(runner.request(caller, input.ref.to_model()))
+        run = await info.mutate(
+            info.services.quality.runner.request(info.caller, input.ref.to_model())
+        )
         return QualityRunPayload(table=run.table, run=run)
 
     @root_field(
@@ -153,13 +150,9 @@ class QualityMutation:
         description="Checks the rules against the table's columns, and saves all or nothing.",
     )
     async def save_quality_config(
-        self,
-        info: Info,
-        input: Annotated[SaveQualityConfigInput, strawberry.argument(description="What to save.")],
+        self, info: Info, input: Input[SaveQualityConfigInput]
     ) -> QualityConfigPayload:
         rules = [rule.to_model() for rule in input.rules]
         draft = QualityDraft(input.enabled, input.schedule, rules, input.expected_version)
-        save = info.context.services.quality.configs.save(
-            info.context.caller, input.ref.to_model(), draft
-        )
-        return QualityConfigPayload(table=await info.context.written(save))
+        save = info.services.quality.configs.save(info.caller, input.ref.to_model(), draft)
+        return QualityConfigPayload(table=await info.mutate(save))

@@ -14,7 +14,7 @@ class ReferencesRule(QualityRule):
     to: Table | None = batched_field(
         EntityByRefLoader,
         key="to",
-        needs=Guard.SIGHT,
+        needs=Guard.VISIBLE,
         description="The other table. Null once it is gone.",
     )
     to_column: str = described(COLUMN)

@@ -67,5 +67,5 @@ RULES = (
 class QualityConfig(Node):
     enabled: bool = described("Whether the schedule is on.")
     schedule: str | None = described("Cron, in UTC.")
-    rules: list[QualityRule] = described("Those on columns that you see, in the order saved.")
+    rules: list[QualityRule] = described("The rules on columns that you see, in the order saved.")
     version: int = described("0 until first saved.")

@@ -1,4 +1,4 @@
-"""What came of a table's rules, and of other tools' checks."""
+"""The results of a table's quality rules, and of other tools' checks."""
 
 from datetime import datetime
 
@@ -13,7 +13,7 @@ from resolvers.scalars import BigInt
 OVERALL = "Of the results that you see. A WARNING that fails does not make it FAILED."
 
 
-@strawberry.type(description="What came of one rule or check.")
+@strawberry.type(description="The result of one rule or check.")
 class QualityResult:
     rule_name: str = described("Its name at the time.")
     severity: Severity = described("How much its failure matters.")
@@ -32,19 +32,19 @@ class QualityRun(Node):
     started_at: datetime = described("When it was started.")
     ended_at: datetime | None = described("Null while it runs.")
     status: QualityStatus = described(OVERALL)
-    results: list[QualityResult] = described("Those on columns that you see.")
+    results: list[QualityResult] = described("The results on columns that you see.")
 
 
 @strawberry.type(description="The latest result of each current rule and check that you see.")
 class QualitySummary:
     status: QualityStatus | None = described(f"{OVERALL} Null where none has run.")
-    passed_count: int = described("Those that passed.")
-    failed_count: int = described("Those of severity ERROR that failed.")
-    warning_count: int = described("Those of severity WARNING that failed.")
+    passed_count: int = described("How many passed.")
+    failed_count: int = described("How many of severity ERROR failed.")
+    warning_count: int = described("How many of severity WARNING failed.")
     errored_count: int = described(
-        "Those that could not be evaluated, or whose column or other table is gone."
+        "How many could not be evaluated, or refer to a column or table that is gone."
     )
-    withheld_count: int = described("Those whose outcome you are not told. See `QualityStatus`.")
+    withheld_count: int = described("How many are withheld from you. See `QualityStatus`.")
     not_run_count: int = described("The rules that have not run since they were last changed.")
     last_run_at: datetime | None = described("When the latest of them ended.")
 
@@ -55,4 +55,4 @@ class QualityStorageStatus:
     ready: bool = described("It passed its last contract check.")
     problems: list[str] = described("Why it did not.")
     pending_count: int = described("Your workspace's configs and runs that it does not have yet.")
-    last_write_failed: bool = described("Those are waiting for a retry.")
+    last_write_failed: bool = described("The last write failed, and will be retried.")

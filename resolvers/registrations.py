@@ -1,18 +1,13 @@
 """Connections' catalogs, and the grants that direct engines serve them by."""
 
-from typing import Annotated
-
 import strawberry
 
 from lakegraph.model import connections as model
 from lakegraph.model.entities import TableFormat
-from resolvers.annotations import WHAT_TO_CHANGE
-from resolvers.connection_types import (
-    CatalogRegistration,
-)
+from resolvers.connection_types import CatalogRegistration
 from resolvers.connections import DeleteInput, DeletePayload
 from resolvers.context import Info
-from resolvers.fields import Guard, described, optional, root_field
+from resolvers.fields import Guard, Input, described, optional, root_field
 
 
 @strawberry.input(description="A new catalog.")
@@ -22,7 +17,7 @@ class CreateCatalogInput:
     table_format: TableFormat | None = optional("For a metastore: one of its `tableFormats`.")
 
 
-@strawberry.input(description="Some people, and the tables that they see and read.")
+@strawberry.input(description="Users, roles and groups, and the tables that they see and read.")
 class CatalogGrantInput:
     tables: list[str] = described("Patterns of `schema.table`, or `*`.")
     users: list[str] | None = optional("By name.")
@@ -33,8 +28,8 @@ class CatalogGrantInput:
 
 @strawberry.input(description="All the grants that a catalog is to have.")
 class SetCatalogGrantsInput:
-    catalog: str = described("A registered one.")
-    grants: list[CatalogGrantInput] = described("They add up.")
+    catalog: str = described("The name of a registered catalog.")
+    grants: list[CatalogGrantInput] = described("A user gets the union of those that apply.")
 
 
 @strawberry.type(description="The result of changing a catalog.")
@@ -48,7 +43,7 @@ class CatalogRegistrationPayload:
 class RegistrationQuery:
     @root_field(list[CatalogRegistration] | None, needs=Guard.ADMIN, description="By name.")
     async def catalog_registrations(self, info: Info) -> list[model.CatalogRegistration]:
-        return await info.context.services.connections.registrations.listed(info.context.caller)
+        return await info.services.connections.registrations.listed(info.caller)
 
 
 @strawberry.type
@@ -59,25 +54,19 @@ class RegistrationMutation:
         description="Registers a connection's catalog. It is in the tree once it is bound.",
     )
     async def create_catalog(
-        self, info: Info, input: Annotated[CreateCatalogInput, WHAT_TO_CHANGE]
+        self, info: Info, input: Input[CreateCatalogInput]
     ) -> CatalogRegistrationPayload:
-        context = info.context
         given = (input.name, input.connection, input.table_format)
-        save = context.services.connections.registrations.create(context.caller, *given)
-        return CatalogRegistrationPayload(registration=await context.written(save))
+        save = info.services.connections.registrations.create(info.caller, *given)
+        return CatalogRegistrationPayload(registration=await info.mutate(save))
 
     @root_field(
         DeletePayload | None,
         needs=Guard.ADMIN,
         description="CONFLICT while it is bound or a target. Its annotations are kept.",
     )
-    async def delete_catalog(
-        self, info: Info, input: Annotated[DeleteInput, WHAT_TO_CHANGE]
-    ) -> DeletePayload:
-        context = info.context
-        await context.written(
-            context.services.connections.registrations.delete(context.caller, input.name)
-        )
+    async def delete_catalog(self, info: Info, input: Input[DeleteInput]) -> DeletePayload:
+        await info.mutate(info.services.connections.registrations.delete(info.caller, input.name))
         return DeletePayload(name=input.name)
 
     @root_field(
@@ -86,11 +75,10 @@ class RegistrationMutation:
         description="Replaces the grants that a direct engine serves a catalog by.",
     )
     async def set_catalog_grants(
-        self, info: Info, input: Annotated[SetCatalogGrantsInput, WHAT_TO_CHANGE]
+        self, info: Info, input: Input[SetCatalogGrantsInput]
     ) -> CatalogRegistrationPayload:
-        context = info.context
         grants = [{key: value or [] for key, value in vars(each).items()} for each in input.grants]
-        save = context.services.connections.registrations.set_grants(
-            context.caller, input.catalog, grants
+        save = info.services.connections.registrations.set_grants(
+            info.caller, input.catalog, grants
         )
-        return CatalogRegistrationPayload(registration=await context.written(save))
+        return CatalogRegistrationPayload(registration=await info.mutate(save))

@@ -10,12 +10,13 @@ import resolvers.enums
 import resolvers.governance_enums  # noqa: F401 (both publish)
 from resolvers.access_requests import AccessRequestMutation, AccessRequestQuery
 from resolvers.annotations import AnnotationMutation
-from resolvers.assets import Chart, Dashboard, MlAsset
+from resolvers.assets import ASSETS
 from resolvers.bindings import BindingMutation, TargetQuery
 from resolvers.catalog import CatalogQuery
 from resolvers.changes import ChangeMutation, ChangeQuery, Subscription
 from resolvers.classification import ClassificationMutation, ClassificationQuery
 from resolvers.connections import ConnectionMutation, ConnectionQuery
+from resolvers.context import Info
 from resolvers.coverage import CoverageQuery
 from resolvers.curation import CurationMutation
 from resolvers.datasets import ExternalDataset
@@ -42,7 +43,7 @@ from resolvers.traceable import ProjectQuery
 
 
 @strawberry.type(
-    description="What is hidden from the caller is answered exactly like what does not exist."
+    description="Anything that is hidden from the caller looks exactly as if it did not exist."
 )
 class Query(
     HealthQuery,
@@ -95,7 +96,7 @@ class Mutation(
 
 class _Schema(strawberry.Schema):
     def process_errors(self, errors: list[GraphQLError], execution_context: object = None) -> None:
-        """The gateway logs errors, once it knows which are unexpected."""
+        """Log nothing here. The gateway logs errors, once it knows which are unexpected."""
 
 
 def build_schema(**execution: Any) -> strawberry.Schema:
@@ -103,16 +104,7 @@ def build_schema(**execution: Any) -> strawberry.Schema:
         Query,
         Mutation,
         Subscription,
-        types=[
-            ExternalDataset,
-            DataJob,
-            DataFlow,
-            Chart,
-            Dashboard,
-            MlAsset,
-            *RULES,
-            ReferencesRule,
-        ],
-        config=StrawberryConfig(scalar_map=SCALARS),
+        types=[ExternalDataset, DataJob, DataFlow, *ASSETS, *RULES, ReferencesRule],
+        config=StrawberryConfig(scalar_map=SCALARS, info_class=Info),
         **execution,
     )

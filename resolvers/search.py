@@ -10,11 +10,11 @@ from lakegraph.model.entities import EntityKind
 from lakegraph.model.paging import Page
 from lakegraph.model.search import CurationGap, FacetField
 from lakegraph.search.service import SearchPage
-from loaders.search import ExactnessByTallyLoader, FacetsByTallyLoader, TotalByTallyLoader
+from loaders.search import ExactnessBySearchLoader, FacetsBySearchLoader, TotalBySearchLoader
 from resolvers.context import Info
 from resolvers.datasets import Column
 from resolvers.entities import Entity, Tag
-from resolvers.fields import Guard, batched_field, described, optional, root_field
+from resolvers.fields import Guard, argument, batched_field, described, optional, root_field
 from resolvers.paging import (
     DEFAULT_PAGE,
     TOTAL_IS_EXACT,
@@ -80,7 +80,7 @@ class SearchEdge:
 
 @strawberry.type(description="One value that a search can be narrowed to.")
 class FacetValue:
-    value: str = described("As the filter takes it.")
+    value: str = described("As `SearchFilter` takes it.")
     count: int = described("How many of `totalCount` have it.")
 
 
@@ -93,12 +93,8 @@ class Facet:
 
 
 def _facet_arguments(
-    fields: Annotated[
-        list[FacetField] | None, strawberry.argument(description="Left out: all.")
-    ] = None,
-    first: Annotated[
-        int | None, strawberry.argument(description="How many values of each, at most.")
-    ] = FACET_VALUES,
+    fields: Annotated[list[FacetField] | None, argument("Left out: all.")] = None,
+    first: Annotated[int | None, argument("How many values of each, at most.")] = FACET_VALUES,
 ) -> tuple[tuple[FacetField, ...] | None, int]:
     return None if fields is None else tuple(fields), FACET_VALUES if first is None else first
 
@@ -112,22 +108,19 @@ class SearchConnection(Paged[SearchHit]):
     )
     warnings: list[ListWarning] = described(WARNINGS)
     total_count: int | None = batched_field(
-        TotalByTallyLoader,
-        key="tally",
-        needs=Guard.SIGHT,
+        TotalBySearchLoader,
+        key="counts",
+        needs=Guard.VISIBLE,
         description="How many you may see, on all pages. Counting may stop: see `totalIsExact`.",
     )
     total_is_exact: bool = batched_field(
-        ExactnessByTallyLoader,
-        key="tally",
-        needs=Guard.SIGHT,
-        description=TOTAL_IS_EXACT,
+        ExactnessBySearchLoader, key="counts", needs=Guard.VISIBLE, description=TOTAL_IS_EXACT
     )
     facets: list[Facet] | None = batched_field(
-        FacetsByTallyLoader,
-        key="tally",
+        FacetsBySearchLoader,
+        key="counts",
         arguments=_facet_arguments,
-        needs=Guard.SIGHT,
+        needs=Guard.VISIBLE,
         description="Of the matches on all pages, after the filter.",
     )
 
@@ -138,17 +131,15 @@ class Suggestion:
     entity: Entity = described("What it names.")
 
 
-Text = Annotated[
-    str, strawberry.argument(description="Words. Nothing in it is an operator. Blank matches all.")
-]
-Filter = Annotated[SearchFilter | None, strawberry.argument(description="Narrows the matches.")]
+Text = Annotated[str, argument("Words. Nothing in it is an operator. Blank matches all.")]
+Filter = Annotated[SearchFilter | None, argument("Narrows the matches.")]
 
 
 @strawberry.type
 class SearchQuery:
     @root_field(
         SearchConnection | None,
-        needs=Guard.SIGHT,
+        needs=Guard.VISIBLE,
         description="Finds what has every word in its name, description, columns, tags or terms.",
     )
     async def search(
@@ -159,48 +150,42 @@ class SearchQuery:
         first: First = HITS,
         after: After = None,
     ) -> SearchPage:
-        service, request = (
-            info.context.services.search.queries,
-            page_request(first, after, default=HITS),
-        )
-        return await service.search(info.context.caller, text, _wanted(filter), request)
+        service, request = (info.services.search.queries, page_request(first, after, default=HITS))
+        return await service.search(info.caller, text, _to_filter(filter), request)
 
     @root_field(
         list[Suggestion] | None,
-        needs=Guard.SIGHT,
+        needs=Guard.VISIBLE,
         description="For a search box, while one types. Only qualified names are matched. "
         "A catalog that is down is left out, and `catalogWarnings` names it.",
     )
     async def suggestions(
         self, info: Info, text: Text, filter: Filter = None, first: First = SUGGESTIONS
     ) -> list[model.Suggestion]:
-        service, count = (
-            info.context.services.search.queries,
-            SUGGESTIONS if first is None else first,
-        )
-        return await service.suggestions(info.context.caller, text, _wanted(filter), count)
+        service, count = (info.services.search.queries, SUGGESTIONS if first is None else first)
+        return await service.suggestions(info.caller, text, _to_filter(filter), count)
 
     @root_field(
         SearchConnection | None,
-        needs=Guard.SIGHT,
-        description="What needs looking after, the most trusted and used first. "
-        "Datasets, unless the filter names other kinds.",
+        needs=Guard.VISIBLE,
+        description="The entities that need curation, the most trusted and used first. Only "
+        "datasets, unless the filter names other kinds.",
     )
     async def curation_report(
         self,
         info: Info,
-        gap: Annotated[CurationGap, strawberry.argument(description="What they lack.")],
+        gap: Annotated[CurationGap, argument("What they lack.")],
         filter: Filter = None,
         first: First = DEFAULT_PAGE,
         after: After = None,
     ) -> SearchPage:
-        service, request = info.context.services.search.queries, page_request(first, after)
-        return await service.report(info.context.caller, gap, _wanted(filter), request)
+        service, request = info.services.search.queries, page_request(first, after)
+        return await service.report(info.caller, gap, _to_filter(filter), request)
 
     @root_field(
         PartialConnection[Tag] | None,
-        needs=Guard.SIGHT,
-        description="Those on anything that you see, columns included, in name order.",
+        needs=Guard.VISIBLE,
+        description="The tags on anything that you see, columns included, in name order.",
     )
     async def tags(
         self,
@@ -210,13 +195,13 @@ class SearchQuery:
         after: After = None,
     ) -> Page[annotations.Tag]:
         request = page_request(first, after, name_contains)
-        return await info.context.services.search.pickers.tags(info.context.caller, request)
+        return await info.services.search.pickers.tags(info.caller, request)
 
     @root_field(
         PartialConnection[Owner] | None,
-        needs=Guard.SIGHT,
-        description="Those who have contacts or own something that you see, other than a column, "
-        "in name order.",
+        needs=Guard.VISIBLE,
+        description="The owners who have contacts or own something that you see, other than a "
+        "column, in name order.",
     )
     async def owners(
         self,
@@ -226,10 +211,10 @@ class SearchQuery:
         after: After = None,
     ) -> Page[annotations.Owner]:
         request = page_request(first, after, name_contains)
-        return await info.context.services.search.pickers.owners(info.context.caller, request)
+        return await info.services.search.pickers.owners(info.caller, request)
 
 
-def _wanted(given: SearchFilter | None) -> model.SearchFilter:
+def _to_filter(given: SearchFilter | None) -> model.SearchFilter:
     if given is None:
         return model.SearchFilter()
     converted: dict[str, Any] = {

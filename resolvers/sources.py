@@ -1,16 +1,15 @@
 """A workspace's sources, and the audit of its configuration, for admins."""
 
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Any
 
 import strawberry
 
 from lakegraph.model import workspace as model
 from lakegraph.model.paging import Page
 from lakegraph.model.workspace import AuditAction, SourceDefinition, SourceOrigin
-from resolvers.annotations import WHAT_TO_CHANGE
 from resolvers.context import Info
-from resolvers.fields import Guard, described, root_field
+from resolvers.fields import Guard, Input, described, root_field
 from resolvers.paging import DEFAULT_PAGE, After, First, Paged, page_request
 from resolvers.scalars import Json
 from resolvers.syncs import SyncStatus
@@ -21,9 +20,9 @@ class Source:
     name: str = described("As edges and warnings name it.")
     kind: str = described("Such as `dbt`.")
     origin: SourceOrigin = described("How it came to be here.")
-    settings: Json = described("Those that were set, with secrets masked.")
+    settings: Json = described("Its settings, with secrets masked.")
     health: SyncStatus = described("How its last sync went.")
-    staleness: str | None = described("Why what it gave may be out of date. Null while fresh.")
+    staleness: str | None = described("Why its data may be out of date. Null while it is fresh.")
 
 
 @strawberry.input(description="One source.")
@@ -38,7 +37,7 @@ class SourceInput:
 
 @strawberry.input(description="The sources that a workspace is to have.")
 class SetSourcesInput:
-    sources: list[SourceInput] = described("All whose origin is to be API.")
+    sources: list[SourceInput] = described("The whole list of sources with the origin API.")
 
 
 @strawberry.input(description="A source to remove.")
@@ -48,7 +47,7 @@ class RemoveSourceInput:
 
 @strawberry.type(description="The result of changing sources.")
 class SourcesPayload:
-    sources: list[model.Source] = described("All of them, now.", graphql_type=list[Source])
+    sources: list[model.Source] = described("All current sources.", graphql_type=list[Source])
 
 
 @strawberry.type(description="One change to a workspace's configuration.")
@@ -56,8 +55,8 @@ class AuditEntry:
     at: datetime = described("When it was stored.")
     actor: str = described("Who made it.")
     action: AuditAction = described("What it changed.")
-    before: Json | None = described("As it was, without secrets. Null for what it made.")
-    after: Json | None = described("As it became, without secrets. Null for what it deleted.")
+    before: Json | None = described("The old value, without secrets. Null for a creation.")
+    after: Json | None = described("The new value, without secrets. Null for a deletion.")
 
 
 @strawberry.type(description="A page of the audit log.")
@@ -67,9 +66,11 @@ class AuditEntryConnection(Paged[AuditEntry]):
 
 @strawberry.type
 class SourceQuery:
-    @root_field(list[Source] | None, needs=Guard.ADMIN, description="Your workspace's, by name.")
+    @root_field(
+        list[Source] | None, needs=Guard.ADMIN, description="Your workspace's sources, by name."
+    )
     async def sources(self, info: Info) -> list[model.Source]:
-        return await info.context.services.workspaces.sources.listed(info.context.caller)
+        return await info.services.workspaces.sources.listed(info.caller)
 
     @root_field(
         AuditEntryConnection | None,
@@ -80,7 +81,7 @@ class SourceQuery:
         self, info: Info, first: First = DEFAULT_PAGE, after: After = None
     ) -> Page[model.AuditEntry]:
         request = page_request(first, after)
-        return await info.context.services.workspaces.audit.page(info.context.caller, request)
+        return await info.services.workspaces.audit.page(info.caller, request)
 
 
 @strawberry.type
@@ -91,12 +92,10 @@ class SourceMutation:
         description="Replaces the sources that were saved this way. One that is left out is "
         "removed, as by `removeSource`. If any is refused, nothing changes.",
     )
-    async def set_sources(
-        self, info: Info, input: Annotated[SetSourcesInput, WHAT_TO_CHANGE]
-    ) -> SourcesPayload:
+    async def set_sources(self, info: Info, input: Input[SetSourcesInput]) -> SourcesPayload:
         wanted = [SourceDefinition(each.name, each.kind, each.settings) for each in input.sources]
-        save = info.context.services.workspaces.sources.save(info.context.caller, wanted)
-        return SourcesPayload(sources=await info.context.written(save))
+        save = info.services.workspaces.sources.save(info.caller, wanted)
+        return SourcesPayload(sources=await info.mutate(save))
 
     @root_field(
         SourcesPayload | None,
@@ -104,8 +103,6 @@ class SourceMutation:
         description="Removes a source that is not in the config file, with its descriptions, "
         "tags, owners, models and checks. Its direct edges are retired. Its jobs' runs stay.",
     )
-    async def remove_source(
-        self, info: Info, input: Annotated[RemoveSourceInput, WHAT_TO_CHANGE]
-    ) -> SourcesPayload:
-        remove = info.context.services.workspaces.sources.remove(info.context.caller, input.name)
-        return SourcesPayload(sources=await info.context.written(remove))
+    async def remove_source(self, info: Info, input: Input[RemoveSourceInput]) -> SourcesPayload:
+        remove = info.services.workspaces.sources.remove(info.caller, input.name)
+        return SourcesPayload(sources=await info.mutate(remove))

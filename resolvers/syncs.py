@@ -1,14 +1,13 @@
 """Refreshing engines and sources, for admins."""
 
 from datetime import datetime
-from typing import Annotated
 
 import strawberry
 
 from lakegraph.model import sync as model
 from lakegraph.model.sync import SyncState, SyncSubject
 from resolvers.context import Info
-from resolvers.fields import Guard, described, optional, root_field
+from resolvers.fields import Guard, Input, described, optional, root_field
 
 
 @strawberry.type(
@@ -52,7 +51,7 @@ class SyncQuery:
         description="Your workspace's engines and sources.",
     )
     async def syncs(self, info: Info) -> list[model.SyncStatus]:
-        return await info.context.services.catalog.syncs.statuses(info.context.caller)
+        return await info.services.catalog.syncs.statuses(info.caller)
 
 
 @strawberry.type
@@ -62,11 +61,8 @@ class SyncMutation:
         needs=Guard.ADMIN,
         description="Refreshes engines and sources, and waits for that.",
     )
-    async def sync(
-        self,
-        info: Info,
-        input: Annotated[SyncInput, strawberry.argument(description="What to sync.")],
-    ) -> SyncPayload:
-        service, caller = info.context.services.catalog.syncs, info.context.caller
-        request = service.request(caller, input.names, accept_removals=input.accept_removals)
-        return SyncPayload(syncs=await info.context.written(request))
+    async def sync(self, info: Info, input: Input[SyncInput]) -> SyncPayload:
+        request = info.services.catalog.syncs.request(
+            info.caller, input.names, accept_removals=input.accept_removals
+        )
+        return SyncPayload(syncs=await info.mutate(request))

@@ -1,4 +1,4 @@
-"""What can stand on a lineage path, and the ways to ask for a graph."""
+"""The `Traceable` interface, whose fields return lineage graphs, and the project's whole graph."""
 
 from datetime import datetime
 from typing import Annotated
@@ -19,36 +19,31 @@ from loaders.graphs import (
 )
 from resolvers.context import Info
 from resolvers.entities import Entity
-from resolvers.fields import Guard, batched_field, root_field
+from resolvers.fields import Guard, argument, batched_field, root_field
 from resolvers.impact import ColumnArgument, ImpactConnection
 from resolvers.lineage import LineageDiff, LineageGraph
 from resolvers.paging import DEFAULT_PAGE, After, First, page_request
 
 DEFAULT_DEPTH = 3
 DEFAULT_NODES = 1000
-Direction = Annotated[LineageDirection, strawberry.argument(description="Which way to walk.")]
+Direction = Annotated[LineageDirection, argument("Which way to walk.")]
 Depth = Annotated[
     int | None,
-    strawberry.argument(
-        description="Steps from dataset to dataset, a job being part of its step. "
-        "Null is unbounded."
-    ),
+    argument("Steps from dataset to dataset, a job being part of its step. Null is unbounded."),
 ]
 Platforms = Annotated[
     list[str] | None,
-    strawberry.argument(
-        description="Stops the walk at datasets of other platforms than these and the root's. "
+    argument(
+        "Stops the walk at datasets of other platforms than these and the root's. "
         "The first of those still show."
     ),
 ]
-CollapseJobs = Annotated[bool, strawberry.argument(description="Gives the datasets-only view.")]
+CollapseJobs = Annotated[bool, argument("Gives the datasets-only view.")]
 AsOf = Annotated[
     datetime | None,
-    strawberry.argument(description="The edges as they were then. Names and sight are today's."),
+    argument("Shows the edges as they were then, with today's names and visibility."),
 ]
-MaxNodes = Annotated[
-    int, strawberry.argument(description="Stops the walk, which `truncated` then says.")
-]
+MaxNodes = Annotated[int, argument("Stops the walk at this many nodes, and sets `truncated`.")]
 
 
 def _lineage_arguments(
@@ -65,10 +60,8 @@ def _lineage_arguments(
 
 
 def _diff_arguments(
-    from_: Annotated[datetime, strawberry.argument(name="from", description="The first date.")],
-    to: Annotated[
-        datetime | None, strawberry.argument(description="The second. Left out: now.")
-    ] = None,
+    from_: Annotated[datetime, argument("The first date.", name="from")],
+    to: Annotated[datetime | None, argument("The second. Left out: now.")] = None,
     direction: Direction = LineageDirection.BOTH,
     depth: Depth = DEFAULT_DEPTH,
     column: ColumnArgument = None,
@@ -86,7 +79,7 @@ def _impact_arguments(
     return column, page_request(first, after)
 
 
-@strawberry.interface(description="Anything that can stand on a lineage path.")
+@strawberry.interface(description="Anything that can be on a lineage path.")
 class Traceable(Entity):
     lineage: LineageGraph | None = batched_field(
         GraphByRootLoader,
@@ -127,21 +120,18 @@ class Traceable(Entity):
 class ProjectQuery:
     @root_field(
         LineageGraph | None,
-        needs=Guard.SIGHT,
+        needs=Guard.VISIBLE,
         description="The whole graph, with no root: `hops` counts from the most upstream nodes.",
     )
     async def project_lineage(
         self,
         info: Info,
         source: Annotated[
-            str | None,
-            strawberry.argument(
-                description="Keeps the edges and models of one source, such as a dbt project."
-            ),
+            str | None, argument("Keeps the edges and models of one source, such as a dbt project.")
         ] = None,
         collapse_jobs: CollapseJobs = False,
         as_of: AsOf = None,
         max_nodes: MaxNodes = DEFAULT_NODES,
     ) -> model.LineageGraph:
         request = ProjectRequest(source, max_nodes, collapse_jobs, as_of)
-        return await info.context.services.lineage.graphs.project(info.context.caller, request)
+        return await info.services.lineage.graphs.project(info.caller, request)

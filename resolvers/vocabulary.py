@@ -1,4 +1,4 @@
-"""Owners, and what a workspace defines for its entities to refer to."""
+"""Owners, glossary terms, domains and property definitions."""
 
 import strawberry
 
@@ -15,16 +15,18 @@ STEWARDS = "They may change and remove it, without the `steward` role."
 
 @strawberry.type(description="A way to reach an owner.")
 class Contact:
-    kind: ContactKind = described("What sort of way.")
+    kind: ContactKind = described("The kind of contact.")
     value: str = described("The address, channel or rota. For WEBSITE, an http(s) link.")
 
 
-@strawberry.type(description="Who answers for an entity, and so may edit it and all that it holds.")
+@strawberry.type(
+    description="Who is responsible for an entity, and so may edit it and its contents."
+)
 class Owner:
     kind: OwnerKind = described("Whether it is a user or a group.")
     name: str = described("As the token spells it.")
     contacts: list[Contact] | None = batched_field(
-        ContactsByOwnerLoader, needs=Guard.SIGHT, description="How to reach them."
+        ContactsByOwnerLoader, needs=Guard.VISIBLE, description="How to reach them."
     )
 
 
@@ -37,7 +39,7 @@ class OwnerInput:
         return model.Owner(self.kind, self.name)
 
 
-@strawberry.type(description="A word of the business, and what it means here.")
+@strawberry.type(description="A business term, and what it means here.")
 class GlossaryTerm:
     urn: str = described(URN)
     name: str = described(NAME)

@@ -73,8 +73,6 @@ class Access:
         self.parsed_jobs = ParsedJobs(store, naming, tree, self.posters)
         self.external_columns = external = ExternalColumns(store, tree, graph, self.parsed_jobs)
 
-        tree.any_columns = self.columns  # TRANSITION
-
         # What can name any of those.
         self.lookup = Lookup(
             store, schemes, router, naming, reserved, tree, self.paths, graph, external

@@ -27,7 +27,7 @@ from lakegraph.store.postings import NOTHING, POSTINGS, Documents, union
 from lakegraph.store.store import Store
 from lakegraph.store.tables import entities, search_entries
 from lakegraph.store.transaction import Revision
-from lakegraph.store.tree_queries import BROKEN_TABLES, CONTAINERS, TWINS, tables_shelf
+from lakegraph.store.tree_queries import BROKEN_TABLES, TWINS, tables_shelf
 
 # Up to this many tables, all are opened to find the broken ones. Beyond it, only those that the
 # snapshot has as broken are.
@@ -105,22 +105,12 @@ class DocumentVisibility:
         self, caller: Caller, listed: Documents, *, is_index_behind: bool
     ) -> Candidates:
         keys = [(caller.workspace, key) for key in (Key.FLAG, Key.PLATFORM, Key.REPORTED_IN)]
-        flags, platforms, schemas = map(
-            (await self._store.cached(POSTINGS, keys)).__getitem__, keys
-        )
-        excluded = union(
-            [
-                *(
-                    group
-                    for name, group in platforms.items()
-                    if not self._graph.allows_platform(caller, name)
-                ),
-                *(
-                    group
-                    for schema, group in schemas.items()
-                    if self._reserved.is_reserved(*schema.partition("\n")[::2])
-                ),
-            ]
+        postings = await self._store.cached(POSTINGS, keys)
+        flags, platforms, schemas = (postings[key] for key in keys)
+        restricted = (name for name in platforms if not self._graph.allows_platform(caller, name))
+        reserved = (s for s in schemas if self._reserved.is_reserved(*s.partition("\n")[::2]))
+        excluded = union(platforms[name] for name in restricted) | union(
+            schemas[s] for s in reserved
         )
         uncertain = flags.get(Flag.PROCESS, NOTHING) - excluded
         if caller.has(Role.PLATFORM_ADMIN):
@@ -158,7 +148,7 @@ class DocumentVisibility:
         only = within.catalog if isinstance(within, Schema) else within
         by_engine = await self._tree.catalog_ids(caller, [only.name] if only else ())
         engines = split_errors(by_engine)[0].values()
-        known = (await self._store.cached(CONTAINERS, [None]))[None]
+        known = await self._tree.containers()
         catalogs = [
             catalog
             for catalog in known.catalogs
@@ -166,7 +156,7 @@ class DocumentVisibility:
             and (only is None or catalog.row_id == only.row_id)
         ]
         by_catalog = await self._visibility.schemas(caller, catalogs)
-        known = (await self._store.cached(CONTAINERS, [None]))[None]
+        known = await self._tree.containers()
         schemas = [
             schema
             for catalog, seen in split_errors(by_catalog)[0].items()
@@ -188,12 +178,7 @@ class DocumentVisibility:
             outcomes.update(level.items())
         listings, failures = split_errors(outcomes)
         failures |= {parent: each.fault for parent, each in listings.items() if each.fault}
-        # Below the root, a refusal means that the caller sees nothing there.
-        faults = (
-            e
-            for parent, e in failures.items()
-            if isinstance(parent, str) or not isinstance(e, Forbidden)
-        )
+        faults = (error for parent, error in failures.items() if not is_refusal(parent, error))
         return VisibleTree(
             IdSet.of(documents),
             revision,
@@ -204,6 +189,11 @@ class DocumentVisibility:
             failures=failures,
             is_any_engine_up=bool(engines),
         )
+
+
+def is_refusal(parent: str | Catalog | Schema, error: LakegraphError) -> bool:
+    """Tell whether an error only means that the caller sees nothing in a catalog or schema."""
+    return isinstance(error, Forbidden) and not isinstance(parent, str)
 
 
 def _read_urns(db: Connection, documents: Collection[int]) -> dict[int, str]:

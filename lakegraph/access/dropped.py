@@ -3,6 +3,7 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from enum import Enum, auto
 from itertools import starmap
@@ -76,6 +77,7 @@ class VisibilityHistory:
         return await self._store.read(read_seen, *key) | recent
 
 
+@dataclass(eq=False)
 class DroppedVisibility:
     """Checks objects that an engine cannot be asked about, because they are gone or it is down.
 
@@ -83,13 +85,10 @@ class DroppedVisibility:
     if it was once listed for them. No role widens that.
     """
 
-    def __init__(
-        self, store: Store, router: Router, history: VisibilityHistory, reserved: ReservedSchemas
-    ) -> None:
-        self._store = store
-        self._router = router
-        self._history = history
-        self._reserved = reserved
+    _store: Store
+    _router: Router
+    _history: VisibilityHistory
+    _reserved: ReservedSchemas
 
     async def catalogs(self, caller: Caller, engine_name: str) -> list[Catalog] | None:
         """Find the caller's catalogs in an engine that is down, or return None if unknown."""

@@ -6,6 +6,7 @@ have its name from a table's hidden column, so only callers who see its origins 
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 
 from sqlalchemy import Connection
@@ -32,14 +33,12 @@ _VisibleNames = dict[int, Outcome[set[str]]]
 _Feeds = Mapping[InferredColumn, Collection[InferredColumn]]
 
 
+@dataclass(eq=False)
 class ExternalColumns:
-    def __init__(
-        self, store: Store, tree: Tree, graph: GraphVisibility, parsed_jobs: ParsedJobs
-    ) -> None:
-        self._store = store
-        self._tree = tree
-        self._graph = graph
-        self._parsed_jobs = parsed_jobs
+    _store: Store
+    _tree: Tree
+    _graph: GraphVisibility
+    _parsed_jobs: ParsedJobs
 
     async def columns(
         self, caller: Caller, datasets: Collection[ExternalDataset]

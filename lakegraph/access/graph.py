@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from sqlalchemy import Connection, select
 
@@ -14,17 +14,7 @@ from lakegraph.access.visibility import VisibilityResolver
 from lakegraph.identity.parsing import read_address
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller, Role
-from lakegraph.model.entities import (
-    Chart,
-    Dashboard,
-    DataFlow,
-    DataJob,
-    Entity,
-    EntityKind,
-    ExternalDataset,
-    MlAsset,
-    Table,
-)
+from lakegraph.model.entities import ASSET_TYPES, REPORTED_TYPES, DataJob, Entity, EntityKind, Table
 from lakegraph.model.errors import LakegraphError, Outcome
 from lakegraph.model.lineage import LineageDirection
 from lakegraph.sources.query_jobs import is_query_job
@@ -40,8 +30,6 @@ from lakegraph.store.query_cache import CachedQuery
 from lakegraph.store.store import Store
 from lakegraph.store.tables import entities
 from lakegraph.store.transaction import Revision
-
-_ASSETS = {type_.kind: type_ for type_ in (Chart, Dashboard, MlAsset)}
 
 
 class _Deciders(NamedTuple):
@@ -96,7 +84,7 @@ class GraphVisibility:
                 datasets[vertex.id] = vertex
             else:
                 others.append(vertex)
-        processes = [v for v in others if v.kind not in _ASSETS]
+        processes = [v for v in others if v.kind not in ASSET_TYPES]
         deciders = await self._deciders(processes)
         extra = {
             v.id: v
@@ -106,7 +94,7 @@ class GraphVisibility:
         }
         found = await self._datasets(caller, [*datasets.values(), *extra.values()])
         for vertex in others:
-            is_asset = vertex.kind in _ASSETS
+            is_asset = vertex.kind in ASSET_TYPES
             found[vertex.id] = self._unless_restricted(caller, vertex) if is_asset else None
 
         def sees_job(job: Vertex) -> Outcome[bool]:
@@ -232,11 +220,8 @@ def _decide(results: Iterable[Outcome[bool]], *, settled_by: bool) -> Outcome[bo
 
 
 @lru_cache(maxsize=10_000)
-def _entity(vertex: Vertex) -> Entity:
-    v = vertex
-    shared = (v.id, v.name_id, v.urn, v.name, v.qualified_name, v.platform)
-    if vertex.is_job:
-        return DataJob(*shared, vertex.flow_id)
-    if vertex.kind in _ASSETS:
-        return _ASSETS[EntityKind(vertex.kind)](*shared)
-    return DataFlow(*shared) if vertex.kind == EntityKind.DATA_FLOW else ExternalDataset(*shared)
+def _entity(v: Vertex) -> Entity:
+    values = (v.id, v.name_id, v.urn, v.name, v.qualified_name, v.platform)
+    if v.is_job:
+        return DataJob(*values, v.flow_id)
+    return cast("Entity", REPORTED_TYPES[EntityKind(v.kind)](*values))

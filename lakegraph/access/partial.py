@@ -4,16 +4,10 @@ from collections.abc import Collection, Mapping, Sized
 from typing import TypeVar
 
 from lakegraph.access.access import Access
-from lakegraph.access.documents import Failures, VisibleTree
+from lakegraph.access.documents import Failures, VisibleTree, is_refusal
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Catalog, Column, Dataset, Schema, Table
-from lakegraph.model.errors import (
-    Forbidden,
-    LakegraphError,
-    Outcome,
-    StoreFull,
-    split_errors,
-)
+from lakegraph.model.errors import Forbidden, LakegraphError, Outcome, StoreFull, split_errors
 from lakegraph.model.idset import IdSet
 from lakegraph.model.omissions import ListWarning, Omissions, WarningCode
 
@@ -122,9 +116,7 @@ class PartialList:
     ) -> None:
         self._listed.update(catalog.name for catalog in listed)
         for parent, error in failures.items():
-            # Below the root, a refusal means that the caller sees nothing there.
-            is_refusal = isinstance(error, Forbidden) and not isinstance(parent, str)
-            if is_refusal or not self._is_engine_error(error):
+            if is_refusal(parent, error) or not self._is_engine_error(error):
                 continue
             self._is_explained = True
             matters = await self._warn_about(parent)

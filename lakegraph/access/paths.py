@@ -44,18 +44,15 @@ class PathFinder:
         reached: list[Found] = [start for start, _ in paths]
         for depth in range(max((len(names) for _, names in paths), default=0)):
             wanted: dict[int, ChildName] = {
-                index: (parent, names[depth])
-                for index, (parent, (_, names)) in enumerate(zip(reached, paths, strict=True))
-                if depth < len(names)
-                and not isinstance(parent, LakegraphError)
-                and (parent or not depth)
+                index: (at, names[depth])
+                for index, (at, (_, names)) in enumerate(zip(reached, paths, strict=True))
+                if depth < len(names) and not isinstance(at, LakegraphError) and (at or not depth)
             }
             found = await self._children(caller, set(wanted.values()), math.inf)
             if recheck and (missed := {key for key, child in found.items() if child is None}):
                 # The first listing has not expired, so it is kept if the engine fails now.
-                found.update(
-                    split_errors(await self._children(caller, missed, RECHECK_AFTER_SECONDS))[0]
-                )
+                rechecked = await self._children(caller, missed, RECHECK_AFTER_SECONDS)
+                found |= split_errors(rechecked)[0]
             for index, child_name in wanted.items():
                 reached[index] = found[child_name]
         return reached
@@ -100,22 +97,20 @@ class PathFinder:
     async def _children(
         self, caller: Caller, wanted: Collection[ChildName], max_age: float
     ) -> dict[ChildName, Found]:
-        candidates: dict[ChildName, Outcome[Sequence[Entity]]] = {}
+        tree, is_internal = self._tree, self._reserved.is_internal
+        found: dict[ChildName, Outcome[Sequence[Entity]]] = {}
         if names := [name for parent, name in wanted if parent is None]:
-            candidates.update(await self._catalogs(caller, names, max_age))
-        if in_catalogs := [
-            (parent, name) for parent, name in wanted if isinstance(parent, Catalog)
-        ]:
-            candidates.update(await self._schemas(caller, in_catalogs, max_age))
-        if in_schemas := [(parent, name) for parent, name in wanted if isinstance(parent, Schema)]:
-            candidates.update((await self._tree.tables_named(caller, in_schemas, max_age)).items())
-        if in_tables := [(parent, name) for parent, name in wanted if isinstance(parent, Table)]:
-            columns = await self._tree.columns(caller, {table for table, _ in in_tables}, max_age)
-            candidates.update(((table, name), columns[table]) for table, name in in_tables)
-        candidates.update(
-            ((parent, name), parent.fields) for parent, name in wanted if isinstance(parent, Column)
-        )
-        return {key: pick_child(candidates.get(key, ()), *key) for key in wanted}
+            found.update(await self._catalogs(caller, names, max_age))
+        if in_catalogs := [(c, name) for c, name in wanted if isinstance(c, Catalog)]:
+            served = [(c, name) for c, name in in_catalogs if not is_internal(c.name, name)]
+            found.update((await tree.schemas_named(caller, served, max_age)).items())
+        if in_schemas := [(s, name) for s, name in wanted if isinstance(s, Schema)]:
+            found.update((await tree.tables_named(caller, in_schemas, max_age)).items())
+        if in_tables := [(t, name) for t, name in wanted if isinstance(t, Table)]:
+            columns = await tree.columns(caller, {table for table, _ in in_tables}, max_age)
+            found.update(((table, name), columns[table]) for table, name in in_tables)
+        found.update(((c, name), c.fields) for c, name in wanted if isinstance(c, Column))
+        return {key: pick_child(found.get(key, ()), *key) for key in wanted}
 
     async def _catalogs(
         self, caller: Caller, names: Sequence[str], max_age: float
@@ -123,9 +118,8 @@ class PathFinder:
         # The engines that hold these catalogs are asked first. For a name that they do not list,
         # all are, so that a hidden catalog and a missing one fail alike in an outage.
         for named in (names, ()):
-            listed, failed = split_errors(
-                await self._tree.catalogs_by_engine(caller, named, max_age)
-            )
+            by_engine = await self._tree.catalogs_by_engine(caller, named, max_age)
+            listed, failed = split_errors(by_engine)
             catalogs = [catalog for of_engine in listed.values() for catalog in of_engine]
             if failed or all(pick(catalogs, name) for name in names):
                 break
@@ -133,18 +127,9 @@ class PathFinder:
         unknown = next(iter(failed.values()), None)
         return {(None, name): catalogs if pick(catalogs, name) else unknown or () for name in names}
 
-    async def _schemas(
-        self, caller: Caller, wanted: Sequence[tuple[Catalog, str]], max_age: float
-    ) -> Mapping[ChildName, Outcome[Sequence[Entity]]]:
-        wanted = [
-            (catalog, name)
-            for catalog, name in wanted
-            if not self._reserved.is_internal(catalog.name, name)
-        ]
-        return dict((await self._tree.schemas_named(caller, wanted, max_age)).items())
-
 
 def pick_child(candidates: Outcome[Sequence[Entity]], parent: Entity | None, name: str) -> Found:
+    """Pick a child by name from its parent's listing, which may have failed."""
     # What a caller may not list is hidden. At the root, a denial is about who the caller is.
     if isinstance(candidates, Forbidden) and parent is not None:
         return None

@@ -1,14 +1,15 @@
 """Decides whether a caller may see where a statement is. A file is often named after a table."""
 
 from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, func
 
 from lakegraph.access.external_columns import ExternalColumns
 from lakegraph.access.graph import GraphVisibility
+from lakegraph.access.names_in_text import letters_of, spells_out, word_runs
 from lakegraph.access.paths import PathFinder
-from lakegraph.access.spelt_names import letters_of, spells_out, word_runs
 from lakegraph.access.tree import Tree
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Dataset, ExternalDataset, Field, Table, with_members
@@ -18,7 +19,6 @@ from lakegraph.store.graph import keyed_vertices, named_vertices
 from lakegraph.store.snapshot import read_columns, read_listings
 from lakegraph.store.store import Store
 from lakegraph.store.tables import entity_names, relations
-from lakegraph.store.tree_queries import CONTAINERS
 
 _SEPARATORS = "_- .$#"
 
@@ -31,22 +31,15 @@ class Place(NamedTuple):
     within_id: int | None
 
 
+@dataclass(eq=False)
 class LocationVisibility:
     """Checks locations. An engine's failure counts as hidden, or it would reveal a real name."""
 
-    def __init__(
-        self,
-        store: Store,
-        tree: Tree,
-        paths: PathFinder,
-        graph: GraphVisibility,
-        external_columns: ExternalColumns,
-    ) -> None:
-        self._store = store
-        self._tree = tree
-        self._paths = paths
-        self._external_columns = external_columns
-        self._graph = graph
+    _store: Store
+    _tree: Tree
+    _paths: PathFinder
+    _graph: GraphVisibility
+    _external_columns: ExternalColumns
 
     async def visible(
         self, caller: Caller, places: Collection[Place], about: Dataset
@@ -71,7 +64,7 @@ class LocationVisibility:
 
     async def _hidden_names(self, caller: Caller, words: Collection[str]) -> set[str]:
         """Find the words that name a hidden catalog, schema or table, and no visible one."""
-        known = (await self._store.cached(CONTAINERS, [None]))[None]
+        known = await self._tree.containers()
         catalogs = [each for each in known.catalogs if letters_of(each.name) in words]
         schemas = [each for each in known.by_id.values() if letters_of(each.name) in words]
         listings = await self._store.read(read_listings, among(_table_letters(), words))

@@ -23,7 +23,7 @@ from lakegraph.store.query_cache import CachedQuery
 from lakegraph.store.store import Store
 from lakegraph.store.tables import posters
 from lakegraph.store.transaction import Revision, Transaction
-from lakegraph.store.tree_queries import CONTAINERS, TABLE_IDS
+from lakegraph.store.tree_queries import TABLE_IDS
 
 
 def note_poster(tx: Transaction, caller: Caller) -> None:
@@ -80,7 +80,7 @@ class PosterConfinement:
         seen = await self._tree.table_ids(caller, [s for s in listed if not s.is_system])
         seen_by_id = {schema.row_id: ids for schema, ids in seen.items() if isinstance(ids, IdSet)}
         revision = self._store.revision(Revision.SNAPSHOT)
-        schemas = (await self._store.cached(CONTAINERS, [None]))[None].by_id
+        schemas = (await self._tree.containers()).by_id
         ordinary = [
             id_
             for id_, schema in schemas.items()

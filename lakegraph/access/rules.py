@@ -1,6 +1,7 @@
 """Decides which quality rules and results a caller sees: those whose columns they all see."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -8,11 +9,11 @@ from sqlalchemy import Connection, select
 
 from lakegraph.access.dropped import DroppedVisibility, VisibilityHistory
 from lakegraph.access.lookup import Lookup
-from lakegraph.access.spelt_names import spells_out
+from lakegraph.access.names_in_text import spells_out
 from lakegraph.access.tree import Tree
 from lakegraph.access.values import Reading
 from lakegraph.model.caller import Caller
-from lakegraph.model.entities import Column, Table
+from lakegraph.model.entities import Column, Entity, Table
 from lakegraph.model.errors import Outcome, attempt, outcome_of, split_errors, unwrap
 from lakegraph.model.naming import pick
 from lakegraph.store.column_types import among
@@ -41,20 +42,21 @@ class Claim(NamedTuple):
     text: str = ""
 
 
+class _Target(NamedTuple):
+    """What a `Need` resolves to for one caller."""
+
+    entity: Entity | None
+    column: Column | None
+    is_visible: bool
+
+
+@dataclass(eq=False)
 class RuleVisibility:
-    def __init__(
-        self,
-        store: Store,
-        tree: Tree,
-        lookup: Lookup,
-        dropped_objects: DroppedVisibility,
-        history: VisibilityHistory,
-    ) -> None:
-        self._store = store
-        self._tree = tree
-        self._lookup = lookup
-        self._dropped_objects = dropped_objects
-        self._history = history
+    _store: Store
+    _tree: Tree
+    _lookup: Lookup
+    _dropped_objects: DroppedVisibility
+    _history: VisibilityHistory
 
     async def shown(
         self, caller: Caller, claims: Mapping[Table, Collection[Claim]]
@@ -71,85 +73,65 @@ class RuleVisibility:
         existed. Another tool's check on an unlisted column is also shown if the table has no hidden
         column that it could mean.
         """
-        needs = {
-            t: {need for claim in group for need in claim.needs} for t, group in claims.items()
-        }
-        others = await self._lookup.by_urns(
-            caller,
-            {need.urn for group in needs.values() for need in group if need.urn},
-            recheck=False,
-        )
-        tables = {table for table, group in needs.items() if group}
+        needs = {t: {need for claim in claims[t] for need in claim.needs} for t in claims}
+        urns = {need.urn for table in needs for need in needs[table] if need.urn}
+        others = await self._lookup.by_urns(caller, urns, recheck=False)
+        tables = {table for table in needs if needs[table]}
         tables.update(other for other in others.values() if isinstance(other, Table))
         columns = await self._tree.columns(caller, tables)
 
-        def table_of(table: Table, need: Need) -> object:
-            return unwrap(others[need.urn]) if need.urn else table
+        def resolve(table: Table, need: Need) -> _Target:
+            entity = unwrap(others[need.urn]) if need.urn else table
+            if not isinstance(entity, Table) or need.column is None:
+                return _Target(entity, None, is_visible=entity is not None)
+            column = pick(unwrap(columns[entity]), need.column) if need.column else None
+            return _Target(entity, column, is_visible=column is not None)
 
-        def column_of(parent: object, need: Need) -> Column | None:
-            if isinstance(parent, Table) and need.column:
-                return pick(unwrap(columns[parent]), need.column)
-            return None
-
-        def is_seen(table: Table, need: Need) -> bool:
-            parent = table_of(table, need)
-            if not isinstance(parent, Table) or need.column is None:
-                return parent is not None
-            return column_of(parent, need) is not None
-
-        def reading_of(table: Table, claim: Claim) -> Reading:
-            reading: Reading = [(table, None)]
-            for need in claim.needs:
-                parent = table_of(table, need)
-                if isinstance(parent, Table) and (column := column_of(parent, need)):
-                    reading.append((parent, column.name))
-            return reading
-
-        unseen, failed = split_errors(
-            {
-                table: attempt(lambda t: {n for n in needs[t] if not is_seen(t, n)}, table)
-                for table in claims
-            }
+        targets, failed = split_errors(
+            {t: attempt(lambda t: {need: resolve(t, need) for need in needs[t]}, t) for t in claims}
         )
-        urns = {need.urn or table.urn for table, group in unseen.items() for need in group}
+        urns = {
+            n.urn or t.urn for t in targets for n, it in targets[t].items() if not it.is_visible
+        }
         existing = await self._store.read(_read_existing, urns) if urns else set()
+        return {
+            table: await outcome_of(self._filter(caller, table, claims[table], found, existing))
+            for table, found in targets.items()
+        } | failed
 
-        async def shown_of(table: Table) -> dict[Claim, Reading | None]:
-            parents = {need: table_of(table, need) for need in unseen[table]}
-            reported = [claim for claim in claims[table] if claim.text]
-            unmatched = unseen[table].intersection(n for claim in reported for n in claim.needs)
-            hidden = {
-                each: await self._tree.hidden_column_names(caller, [each])
-                for each in {table, *map(parents.get, unmatched)}
-                if reported and isinstance(each, Table)
-            }
-            harmless = {
-                need
-                for need in unmatched
-                if isinstance(parent := parents[need], Table) and not hidden[parent]
-            }
-            gone = {
-                need
-                for need in unseen[table]
-                if (need.urn or table.urn, need.column and need.column.lower()) not in existing
-            }
-            remembered = {
-                need for need in gone if await self._saw_before(caller, need, parents[need])
-            }
-
-            def is_shown(claim: Claim) -> bool:
-                allowed = gone if claim.author == caller.username else remembered
-                allowed = allowed | harmless if claim.text else allowed
-                is_named = spells_out(claim.text, hidden.get(table, ()))
-                return not is_named and allowed.issuperset(unseen[table].intersection(claim.needs))
-
-            return {
-                claim: reading_of(table, claim) if unseen[table].isdisjoint(claim.needs) else None
-                for claim in claims[table]
-                if is_shown(claim)
-            }
-
-        return {**{table: await outcome_of(shown_of(table)) for table in unseen}, **failed}
+    async def _filter(
+        self,
+        caller: Caller,
+        table: Table,
+        claims: Collection[Claim],
+        targets: Mapping[Need, _Target],
+        existing: Collection[tuple[str, str | None]],
+    ) -> dict[Claim, Reading | None]:
+        unseen = {need: each.entity for need, each in targets.items() if not each.is_visible}
+        reported = [claim for claim in claims if claim.text]
+        unmatched = unseen.keys() & {need for claim in reported for need in claim.needs}
+        hidden: dict[object, set[str]] = {
+            each: await self._tree.hidden_column_names(caller, [each])
+            for each in {table, *map(unseen.get, unmatched)}
+            if reported and isinstance(each, Table)
+        }
+        harmless = {n for n in unmatched if isinstance(unseen[n], Table) and not hidden[unseen[n]]}
+        gone = {
+            need
+            for need in unseen
+            if (need.urn or table.urn, need.column and need.column.lower()) not in existing
+        }
+        remembered = {need for need in gone if await self._saw_before(caller, need, unseen[need])}
+        visible: dict[Claim, Reading | None] = {}
+        for claim in claims:
+            allowed = gone if claim.author == caller.username else remembered
+            allowed = allowed | harmless if claim.text else allowed
+            lacking = unseen.keys() & claim.needs
+            if lacking <= allowed and not spells_out(claim.text, hidden.get(table, ())):
+                columns = (targets[need] for need in claim.needs)
+                reads = [(t, c.name) for t, c, _ in columns if isinstance(t, Table) and c]
+                visible[claim] = None if lacking else [(table, None), *reads]
+        return visible
 
     async def _saw_before(self, caller: Caller, need: Need, parent: object) -> bool:
         """Tell whether the caller saw this column before it, or its table, was dropped."""

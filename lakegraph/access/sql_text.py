@@ -6,6 +6,7 @@ text just as a hidden one does, so that the two cannot be told apart.
 
 import asyncio
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
@@ -30,22 +31,16 @@ from lakegraph.topology.router import Router
 WITHHELD = "The SQL is shown only where all that it touches is known to be visible to you."
 
 
+@dataclass(eq=False)
 class SqlText:
-    def __init__(
-        self,
-        store: Store,
-        router: Router,
-        tree: Tree,
-        paths: PathFinder,
-        graph: GraphVisibility,
-        lookup: Lookup,
-    ) -> None:
-        self._store = store
-        self._router = router
-        self._tree = tree
-        self._paths = paths
-        self._graph = graph
-        self._lookup = lookup
+    """Reads the SQL of views and jobs, after checking every name in it."""
+
+    _store: Store
+    _router: Router
+    _tree: Tree
+    _paths: PathFinder
+    _graph: GraphVisibility
+    _lookup: Lookup
 
     async def read(self, caller: Caller, entity: Table | DataJob) -> str | None:
         """Return the SQL, or None if none is known. Raises `Forbidden` if it is withheld."""

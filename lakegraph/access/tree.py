@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Collection, Iterable
-from typing import Any
 
 from lakegraph.access.reserved import ReservedSchemas
 from lakegraph.access.visibility import VisibilityResolver
@@ -33,8 +32,6 @@ class Tree:
     A listing that is older than a method's `max_age` is asked for again.
     """
 
-    any_columns: Any  # TRANSITION
-
     def __init__(
         self,
         store: Store,
@@ -58,7 +55,7 @@ class Tree:
         self, caller: Caller, named: Collection[str] = (), max_age: float = math.inf
     ) -> dict[str, Outcome[list[Catalog]]]:
         seen, failed = split_errors(await self.catalog_ids(caller, named, max_age))
-        known = (await self._containers()).catalogs
+        known = (await self.containers()).catalogs
         visible = {name: [c for c in known if c.row_id in each.ids] for name, each in seen.items()}
         return {**visible, **failed}
 
@@ -66,7 +63,7 @@ class Tree:
         self, caller: Caller, named: Collection[str] = (), max_age: float = math.inf
     ) -> dict[str, Outcome[Visibility]]:
         """List catalog ids by engine. With `named`, only engines that may have those are asked."""
-        known = (await self._containers()).catalogs
+        known = (await self.containers()).catalogs
         engine_of = {
             c.name: e.name for c in known if (e := self._router.serving(caller.workspace, c))
         }
@@ -85,7 +82,7 @@ class Tree:
     ) -> dict[Catalog, Outcome[list[Schema]]]:
         """List schemas in name order, with the system schemas and without the internal ones."""
         seen, failed = split_errors(await self._visibility.schemas(caller, catalogs, max_age))
-        by_catalog = (await self._containers()).by_catalog
+        by_catalog = (await self.containers()).by_catalog
         visible = {
             catalog: self._visible_schemas(by_catalog.get(catalog.row_id, ()), visibility.ids)
             for catalog, visibility in seen.items()
@@ -96,10 +93,9 @@ class Tree:
         self, caller: Caller, wanted: Collection[tuple[Catalog, str]], max_age: float
     ) -> dict[tuple[Catalog, str], Outcome[list[Schema]]]:
         """Find schemas by name, in any case. A miss is an error if new ones could not be stored."""
-        seen, failed = split_errors(
-            await self._visibility.schemas(caller, {c for c, _ in wanted}, max_age)
-        )
-        by_name = (await self._containers()).by_name
+        catalogs = {catalog for catalog, _ in wanted}
+        seen, failed = split_errors(await self._visibility.schemas(caller, catalogs, max_age))
+        by_name = (await self.containers()).by_name
         return {
             (catalog, name): failed.get(catalog)
             or self._visible_schemas(
@@ -140,9 +136,8 @@ class Tree:
         self, caller: Caller, wanted: Collection[tuple[Schema, str]], max_age: float
     ) -> dict[tuple[Schema, str], Outcome[list[Table]]]:
         """Find tables as `schemas_named` finds schemas."""
-        seen, failed = split_errors(
-            await self._visibility.tables(caller, {s for s, _ in wanted}, max_age)
-        )
+        schemas = {schema for schema, _ in wanted}
+        seen, failed = split_errors(await self._visibility.tables(caller, schemas, max_age))
         names = [(schema, name.lower()) for schema, name in wanted if schema in seen]
         stored = await self._store.cached(TABLES_NAMED, names)
         return {
@@ -165,11 +160,9 @@ class Tree:
         }
 
     async def columns(
-        self, caller: Caller, tables: Collection[Any], max_age: float = math.inf
-    ) -> dict[Any, Outcome[list[Column]]]:
+        self, caller: Caller, tables: Collection[Table], max_age: float = math.inf
+    ) -> dict[Table, Outcome[list[Column]]]:
         """List each table's columns in table order. A foreign table has none."""
-        if not all(isinstance(each, Table) for each in tables):  # TRANSITION
-            return dict(await self.any_columns(caller, tables))
         found: dict[Table, Outcome[list[Column]]] = {table: [] for table in tables}
         if readable := [table for table in tables if not table.is_foreign]:
             seen, failed = split_errors(await self._visibility.columns(caller, readable, max_age))
@@ -186,10 +179,8 @@ class Tree:
 
     async def hidden_column_names(self, caller: Caller, tables: Collection[Table]) -> set[str]:
         """Name the hidden columns, for deciding what else to withhold. Never show them."""
-        seen = {
-            table: unwrap(each)
-            for table, each in (await self._visibility.columns(caller, tables)).items()
-        }
+        listed = await self._visibility.columns(caller, tables)
+        seen = {table: unwrap(each) for table, each in listed.items()}
         stored = await self._store.read(read_columns, [table.row_id for table in seen])
         return {
             column.field.name
@@ -198,7 +189,8 @@ class Tree:
             if column.id not in visibility.ids
         }
 
-    async def _containers(self) -> Containers:
+    async def containers(self) -> Containers:
+        """Return every catalog and schema of the snapshot, hidden or not. Never show this."""
         return (await self._store.cached(CONTAINERS, [None]))[None]
 
     def _visible_schemas(self, schemas: Iterable[Schema], ids: IdSet) -> list[Schema]:

@@ -1,1 +1,1 @@
-"""The tree of catalogs, schemas, tables and columns, and the snapshot behind it."""
+"""Browsing the tree of catalogs, schemas, tables and columns, reading tables, and syncing."""

@@ -1,4 +1,4 @@
-"""Everything that a caller sees, as one list: a section for each kind, in a fixed order."""
+"""Lists everything that a caller sees, with a section for each kind in a fixed order."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
@@ -13,17 +13,14 @@ from lakegraph.access.access import Access
 from lakegraph.access.partial import PartialList
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import (
+    PROCESS_KINDS,
+    REPORTED_TYPES,
     Catalog,
-    Chart,
     Column,
-    Dashboard,
-    DataFlow,
-    DataJob,
     Dataset,
     Entity,
     EntityKind,
     ExternalDataset,
-    MlAsset,
     Readability,
     Schema,
     Table,
@@ -38,30 +35,30 @@ from lakegraph.store.store import Store
 from lakegraph.store.tables import entities, relations
 
 SCAN_BATCH = 500
-REPORTED = (ExternalDataset, DataJob, DataFlow, Chart, Dashboard, MlAsset)
-SECTIONS = (Catalog, Schema, Table, *REPORTED)
-_PROCESSES = (EntityKind.DATA_JOB, EntityKind.DATA_FLOW)
+SECTIONS = (Catalog, Schema, Table, *REPORTED_TYPES.values())
 _IN_SCHEMAS = (EntityKind.DATASET, EntityKind.COLUMN)
-# Gives a section's entities in batches, from a key on.
+# Yields a section's entities in batches, from a URN on.
 Scan: TypeAlias = Callable[[str], AsyncIterator[Sequence[Entity]]]
 
 
 class EntityFilter(NamedTuple):
+    """Which entities a list is to have. A field that is None allows any value."""
+
     kinds: frozenset[EntityKind] | None = None
     platforms: frozenset[str] | None = None
     only_tables: bool = False
 
-    def admits_kind(self, kind: EntityKind) -> bool:
+    def allows_kind(self, kind: EntityKind) -> bool:
         # Columns cost engine calls for every table, so they come only when asked for.
         return kind is not EntityKind.COLUMN if self.kinds is None else kind in self.kinds
 
-    def admits_platform(self, platform: str) -> bool:
+    def allows_platform(self, platform: str) -> bool:
         return self.platforms is None or platform in self.platforms
 
 
 @dataclass(eq=False)
 class EntityPage(PartialPage[Entity]):
-    """A page of the directory. Its total looks at everything, and waits until it is asked for."""
+    """A page of the directory. Its total scans everything, so it waits until it is asked for."""
 
     # Counts once, however often it is called.
     count: Callable[[], Awaitable["Count"]]
@@ -74,7 +71,7 @@ class Count(NamedTuple):
     warnings: Sequence[ListWarning]
 
 
-def _key(entity: Entity) -> SortKey:
+def _sort_key(entity: Entity) -> SortKey:
     if isinstance(entity, Column):
         return (
             len(SECTIONS) + isinstance(entity.dataset, ExternalDataset),
@@ -85,10 +82,12 @@ def _key(entity: Entity) -> SortKey:
     return SECTIONS.index(type(entity)), text, ""
 
 
-ENTITIES: Order[Entity] = Order("entities", _key, (int, str, str))
+ENTITIES: Order[Entity] = Order("entities", _sort_key, (int, str, str))
 
 
 class Directory:
+    """Pages and counts the `entities` list."""
+
     def __init__(self, store: Store, access: Access, limits: Limits) -> None:
         self._store = store
         self._access = access
@@ -102,7 +101,7 @@ class Directory:
             if section < int(after[0]) or len(following) > request.first:
                 continue
             async for batch in scan(str(after[1]) if section == after[0] else ""):
-                following += [entity for entity in batch if _key(entity) > after]
+                following += [entity for entity in batch if _sort_key(entity) > after]
                 if len(following) > request.first:
                     break
         sections.partial_list.require_answer(following)
@@ -116,14 +115,14 @@ class Directory:
             if section == SECTIONS.index(Table):
                 _, is_visible = await sections.visible_tables()
                 distinct = select(func.count(relations.c.urn.distinct())).where(is_visible)
-                total += (await self._store.read(_all, distinct))[0][0]
+                total += (await self._store.read(_read_rows, distinct))[0][0]
             else:
                 total += sum([len(batch) async for batch in scan("")])
         return Count(total, sections.partial_list.warnings)
 
 
 class _Sections:
-    """One reading of the directory, for one caller and filter."""
+    """Scans the directory's sections, for one caller and filter."""
 
     def __init__(self, store: Store, access: Access, caller: Caller, wanted: EntityFilter) -> None:
         self._store = store
@@ -131,30 +130,28 @@ class _Sections:
         self._caller = caller
         self._wanted = wanted
         # A job of any platform is seen through its datasets, which may be in any catalog.
-        self._has_jobs = not wanted.only_tables and any(map(wanted.admits_kind, _PROCESSES))
+        self._has_jobs = not wanted.only_tables and any(map(wanted.allows_kind, PROCESS_KINDS))
         self.partial_list = PartialList(
             access, caller, None if self._has_jobs else wanted.platforms
         )
 
     async def scans(self) -> dict[int, Scan]:
-        """Make the scan of each wanted section. What is down is warned of on every page."""
-        if self._has_jobs or any(map(self._wanted.admits_kind, _IN_SCHEMAS)):
+        """Make the scan of each wanted section. Every page warns of whatever is down."""
+        if self._has_jobs or any(map(self._wanted.allows_kind, _IN_SCHEMAS)):
             await self.partial_list.everything()
-        elif self._wanted.admits_kind(EntityKind.SCHEMA):
+        elif self._wanted.allows_kind(EntityKind.SCHEMA):
             await self._schemas()
+        external_datasets = partial(self._reported, EntityKind.DATASET)
         scans: list[tuple[EntityKind, Scan]] = [
             (EntityKind.CATALOG, lambda _: _one_batch(self._catalogs())),
             (EntityKind.SCHEMA, lambda _: _one_batch(self._schemas())),
             (EntityKind.DATASET, self._tables),
-            *((type_.kind, partial(self._reported, type_.kind)) for type_ in REPORTED),
+            *((kind, partial(self._reported, kind)) for kind in REPORTED_TYPES),
             (EntityKind.COLUMN, partial(self._columns, self._tables)),
-            (
-                EntityKind.COLUMN,
-                partial(self._columns, partial(self._reported, EntityKind.DATASET)),
-            ),
+            (EntityKind.COLUMN, partial(self._columns, external_datasets)),
         ]
-        admits = self._wanted.admits_kind
-        return {section: scan for section, (kind, scan) in enumerate(scans) if admits(kind)}
+        allows = self._wanted.allows_kind
+        return {section: scan for section, (kind, scan) in enumerate(scans) if allows(kind)}
 
     async def visible_tables(self) -> tuple[dict[int, Schema], ColumnElement[bool]]:
         seen = await self.partial_list.table_ids(await self._schemas())
@@ -164,7 +161,7 @@ class _Sections:
 
     async def _catalogs(self) -> list[Catalog]:
         catalogs = await self.partial_list.catalogs()
-        return [catalog for catalog in catalogs if self._wanted.admits_platform(catalog.platform)]
+        return [catalog for catalog in catalogs if self._wanted.allows_platform(catalog.platform)]
 
     async def _schemas(self) -> list[Schema]:
         listed = await self.partial_list.schemas(await self._catalogs())
@@ -178,7 +175,7 @@ class _Sections:
             tables = sorted(
                 (table_of(row, schemas[row.schema_id]) for row in rows), key=_is_at_home
             )
-            yield sorted({table.urn: table for table in tables}.values(), key=_key)
+            yield sorted({table.urn: table for table in tables}.values(), key=_sort_key)
 
     async def _reported(self, kind: EntityKind, start: str) -> AsyncIterator[Sequence[Entity]]:
         if self._wanted.only_tables:
@@ -195,17 +192,17 @@ class _Sections:
 
     async def _columns(self, datasets: Scan, start: str) -> AsyncIterator[Sequence[Entity]]:
         async for batch in datasets(start):
-            some = [dataset for dataset in batch if isinstance(dataset, Dataset)]
-            listed = await self.partial_list.columns(some)
-            for dataset in some:
-                yield sorted(listed.get(dataset, ()), key=_key)
+            found = [dataset for dataset in batch if isinstance(dataset, Dataset)]
+            listed = await self.partial_list.columns(found)
+            for dataset in found:
+                yield sorted(listed.get(dataset, ()), key=_sort_key)
 
     async def _in_urn_order(
         self, query: Select[Any], urn: ColumnElement[str], start: str
     ) -> AsyncIterator[Sequence[Any]]:
         remaining = urn >= start
         while rows := await self._store.read(
-            _all, query.where(remaining).order_by(urn).limit(SCAN_BATCH)
+            _read_rows, query.where(remaining).order_by(urn).limit(SCAN_BATCH)
         ):
             yield rows
             if len(rows) < SCAN_BATCH:
@@ -214,10 +211,10 @@ class _Sections:
 
 
 async def _one_batch(found: Awaitable[Sequence[Entity]]) -> AsyncIterator[Sequence[Entity]]:
-    yield sorted(await found, key=_key)
+    yield sorted(await found, key=_sort_key)
 
 
-def _all(db: Connection, query: Select[Any]) -> Sequence[Any]:
+def _read_rows(db: Connection, query: Select[Any]) -> Sequence[Any]:
     return db.execute(query).all()
 
 

@@ -1,7 +1,7 @@
-"""What a table's format tells about it without a scan. What it does not tell is None."""
+"""Reads what a table's format records, as the caller and without a scan. None means unknown."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from lakegraph.access.access import Access
 from lakegraph.access.capabilities import refusal
@@ -9,15 +9,41 @@ from lakegraph.connectors.reading import Query, Reader, Stored, only_row
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
 from lakegraph.model.entities import Column, RelationType, Table, TableFormat
+from lakegraph.model.errors import BadInput
+from lakegraph.model.history import Commit
+from lakegraph.model.intervals import EPOCH, microseconds
+from lakegraph.model.limits import Limits
 from lakegraph.model.naming import pick_column
+from lakegraph.model.paging import Order, Page, PageRequest
 from lakegraph.model.paths import split_name
 
 PARTITIONED = (TableFormat.DELTA, TableFormat.ICEBERG, TableFormat.HIVE, TableFormat.HUDI)
+COMMITS: Order[Commit] = Order(
+    "commits",
+    lambda commit: (commit.number, microseconds(commit.committed_at or EPOCH)),
+    (int, int),
+)
 
 
-class FactService:
-    def __init__(self, access: Access) -> None:
+class TableFactService:
+    def __init__(self, access: Access, limits: Limits) -> None:
         self._access = access
+        self._limits = limits
+
+    async def history(self, caller: Caller, table: Table, request: PageRequest) -> Page[Commit]:
+        """Page a table's commits, newest first."""
+        await self._access.capabilities.require(caller, table, Capability.HISTORY)
+        after = None
+        if key := COMMITS.start(request, self._limits):
+            try:
+                at = EPOCH + timedelta(microseconds=int(key[1]))
+            except OverflowError:
+                raise BadInput("`after` is not a cursor of commits.", ["after"]) from None
+            after = Commit(int(key[0]), None if at == EPOCH else at)
+        following = await self._access.reads.of_table(
+            caller, table, lambda reader, it: reader.commits(caller, it, after, request.first + 1)
+        )
+        return COMMITS.page(following, request, None)
 
     async def partition_columns(self, caller: Caller, table: Table) -> list[Column] | None:
         await self._access.capabilities.require(caller, table, Capability.COLUMNS)
@@ -29,14 +55,14 @@ class FactService:
         )
 
     async def created_at(self, caller: Caller, table: Table) -> datetime | None:
-        if not _has_a_log(caller, table):
+        if not _has_history(caller, table):
             return None
         return await self._access.reads.of_table(
             caller, table, lambda reader, stored: reader.created_at(caller, stored)
         )
 
     async def last_changed_at(self, caller: Caller, table: Table) -> datetime | None:
-        if not _has_a_log(caller, table):
+        if not _has_history(caller, table):
             return None
         latest = await self._access.reads.of_table(
             caller, table, lambda reader, stored: reader.commits(caller, stored, None, 1)
@@ -44,14 +70,14 @@ class FactService:
         return latest[0].committed_at if latest else None
 
     async def row_count(self, caller: Caller, table: Table) -> int | None:
-        """A count, since a statistic is stale and ignores row filters. The log answers it."""
+        """Count the rows from the log, since a statistic is stale and ignores row filters."""
 
         async def count(reader: Reader, stored: Stored) -> int:
             sql = f"SELECT count(*) FROM {reader.syntax.table(stored.path)}"
             (count,) = await only_row(reader, caller, Query(sql, {stored.path: ()}))
             return int(count or 0)
 
-        if not _has_a_log(caller, table):
+        if not _has_history(caller, table):
             return None
         return await self._access.reads.of_table(caller, table, count)
 
@@ -59,11 +85,12 @@ class FactService:
 async def visible_partitions(
     reader: Reader, table: Stored, visible: Sequence[Column]
 ) -> list[Column] | None:
+    """Return the visible columns that a table is partitioned by, or None if unknown."""
     paths = await reader.partition_columns(table) if table.table_format in PARTITIONED else None
     if paths is None:
         return None
     return [column for path in paths if (column := pick_column(visible, split_name(path)))]
 
 
-def _has_a_log(caller: Caller, table: Table) -> bool:
+def _has_history(caller: Caller, table: Table) -> bool:
     return refusal(caller, table, Capability.HISTORY) is None

@@ -1,4 +1,4 @@
-"""Checks a request for a preview, and writes its statement."""
+"""Validates a request for a preview, and builds its SQL."""
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
@@ -25,13 +25,15 @@ COLUMN_BYTES = 200
 
 @dataclass(frozen=True)
 class PreviewPlan:
+    """The columns, filters and row limit of one preview."""
+
     columns: Sequence[Column]
     omitted_count: int
     filters: Sequence[tuple[Column, PartitionFilter]]
     rows: int
-    # These are never read.
+    # The columns whose values are replaced, and never read.
     masked: Sequence[Column]
-    # These were wanted, and the engine does not let the caller read them.
+    # The wanted columns that the engine does not let the caller read.
     denied: Sequence[Column] = ()
 
     @classmethod
@@ -68,7 +70,7 @@ class PreviewPlan:
 
     @property
     def column_bytes(self) -> int:
-        """What describing the columns takes of a reply."""
+        """The bytes that the columns' descriptions take in a reply."""
         return sum(map(_described_bytes, (*self.columns, *self.denied)))
 
     @property
@@ -78,7 +80,7 @@ class PreviewPlan:
         return list(dict.fromkeys(c.parts[0] for c in named if c not in self.masked))
 
     def narrowed(self, readable: Collection[str]) -> "PreviewPlan":
-        """The same plan, with only these top-level columns read."""
+        """Return the same plan, reading only these top-level columns."""
         if any(column.parts[0] not in readable for column, _ in self.filters):
             raise Forbidden("A column that you may not read cannot be filtered by.")
         kept = [c for c in self.columns if c in self.masked or c.parts[0] in readable]
@@ -92,14 +94,14 @@ class PreviewPlan:
                 raise BadInput(message, ["partitions", index, "column"], paths)
 
     def query(self, syntax: Syntax, table: TablePath, percent: int | None, length: int) -> Query:
-        """Each value is cut to `length` characters."""
-        whole = self._values(syntax)
+        """Build the query, with each value cut to `length` characters."""
+        uncut = self._values(syntax)
         shown = (
             name if name is MASK else syntax.shown(name, column.data_type or "", length)
-            for name, column in zip(whole, self.columns, strict=True)
+            for name, column in zip(uncut, self.columns, strict=True)
         )
-        cut = syntax.before_limit({at: text for at, text in enumerate(shown) if text != whole[at]})
-        values = [cut.values.get(at, name) for at, name in enumerate(whole)]
+        cut = syntax.before_limit({at: text for at, text in enumerate(shown) if text != uncut[at]})
+        values = [cut.values.get(at, name) for at, name in enumerate(uncut)]
         sql = self._select(syntax, table, percent, values, cut.join)
         return Query(sql, {table: self.read_names}, length)
 

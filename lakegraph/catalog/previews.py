@@ -1,4 +1,4 @@
-"""A bounded look at a table's rows, as the caller. It is never cached."""
+"""Reads a few of a table's rows, as the caller. A preview is never cached."""
 
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from typing import TypeAlias
@@ -24,7 +24,7 @@ from lakegraph.runtime.telemetry.metrics import PREVIEW_ROWS, PREVIEWS
 SAMPLE_PERCENTS = (10, 50, 100)
 CUT_CELL_BYTES = len('{"row":1000,"column":50},')
 
-# Answers the dotted paths, in lower case, of the columns to mask.
+# Returns the dotted paths, in lower case, of the columns to mask.
 MaskedPaths: TypeAlias = Callable[[Caller, Table], Awaitable[Collection[str]]]
 
 
@@ -68,7 +68,7 @@ class PreviewService:
         return preview
 
     async def editor_url(self, caller: Caller, table: Table, request: PreviewRequest) -> str | None:
-        """Runs nothing, so that it can be offered beside a preview that is slow or failed."""
+        """Build a link to SQL Lab. It runs nothing, so it works beside a slow or failed preview."""
         visible = await self._columns(caller, table)
         plan = self._plan(request, visible, await self._masked(caller, table))
         route = self._access.reads.route(caller, table)
@@ -91,7 +91,7 @@ class PreviewService:
     async def _changed_columns(
         self, caller: Caller, table: Table, listed: Sequence[Column]
     ) -> list[Column] | None:
-        """The table's columns, if the engine now lists others than were remembered."""
+        """Return the table's columns, if the engine now lists others than the cached ones."""
         current = (await self._access.tree.columns(caller, [table], max_age=0))[table]
         if isinstance(current, LakegraphError):
             return None
@@ -116,8 +116,8 @@ class PreviewService:
         cell_bytes = self._limits.preview_cell_bytes
         # One character more than fits shows that a value goes on.
         query = plan.query(reader.syntax, table.path, percent, cell_bytes + 1)
-        beside = len(orjson.dumps(query.sql)) + plan.column_bytes
-        kept = _KeptRows(cell_bytes, self._limits.preview_bytes - beside)
+        overhead = len(orjson.dumps(query.sql)) + plan.column_bytes
+        kept = _KeptRows(cell_bytes, self._limits.preview_bytes - overhead)
         query_id = await reader.query(caller, query, kept.take)
         return Preview(
             plan.columns,
@@ -134,7 +134,7 @@ class PreviewService:
 
 
 class _KeptRows:
-    """Counts bytes as the reply will have them."""
+    """Collects rows up to the byte limit, counting bytes as the reply will have them."""
 
     def __init__(self, cell_bytes: int, room: int) -> None:
         self._cell_bytes = cell_bytes
@@ -159,7 +159,7 @@ class _KeptRows:
 
 
 def overlap(one: str, other: str) -> bool:
-    """Whether two dotted paths are equal, or one is of a field inside the other."""
+    """Tell whether two dotted paths are equal, or one is a field inside the other."""
     return f"{one}.".startswith(f"{other}.") or f"{other}.".startswith(f"{one}.")
 
 

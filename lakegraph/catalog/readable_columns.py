@@ -23,7 +23,7 @@ FIRST_COLUMNS = 50
 async def readable_columns(
     access: Access, caller: Caller, table: Table, names: Sequence[str]
 ) -> list[str]:
-    """As `readable_among`, as a read of its own. It is never cached."""
+    """Run `readable_among` as one read of the table. It is never cached."""
     engine = access.reads.route(caller, table).engine.client
     return await access.reads.of_table(
         caller, table, lambda _, stored: readable_among(engine, caller, stored.path, names)
@@ -33,22 +33,22 @@ async def readable_columns(
 async def readable_among(
     engine: Engine, caller: Caller, table: TablePath, names: Sequence[str]
 ) -> list[str]:
-    """Those of the top-level columns that can be read, in order. Forbidden if none can."""
+    """Return the top-level columns that can be read, in order. Raises `Forbidden` if none can."""
 
-    async def within(denied: Sequence[str]) -> list[str]:
+    async def bisect(denied: Sequence[str]) -> list[str]:
         found = []
         for group in batched(denied, math.ceil(len(denied) / GROUPS)) if denied else ():
             try:
                 await engine.check_read(caller, table, group)
                 found += group
             except Forbidden:
-                found += await within(group) if group[1:] else []
+                found += await bisect(group) if group[1:] else []
         return found
 
     try:
         await engine.check_read(caller, table, names)
     except Forbidden:
-        if not (first := await within(names[:FIRST_COLUMNS])):
+        if not (first := await bisect(names[:FIRST_COLUMNS])):
             raise
-        return first + await within(names[FIRST_COLUMNS:])
+        return first + await bisect(names[FIRST_COLUMNS:])
     return list(names)

@@ -33,7 +33,7 @@ async def keep_synced(store: Store, syncs: SyncService) -> None:
 
 
 async def _run_if_due(store: Store, syncs: SyncService, syncable: Syncable) -> None:
-    """The lease is the schedule: it is renewed during a sync, then held until the next is due."""
+    """Sync if the lease is free. It is renewed during the sync, then kept until the next is due."""
     lease, holder = " ".join(("sync", *syncable.key)), secrets.token_hex(8)
     if not await store.write(take_lease, lease, holder, LEASE_SECONDS):
         return

@@ -1,20 +1,22 @@
-"""Browsing the tree, and finding things in it. A batch is answered in the order of its keys."""
+"""Browses the tree, and finds entities in it. A batch's results are in the order of its keys."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import partial
+from itertools import islice
 
 from lakegraph.access.access import Access
 from lakegraph.access.capabilities import refusal
 from lakegraph.access.partial import PartialList
 from lakegraph.access.paths import Found, NamePath
 from lakegraph.access.settings import PolicySettings
-from lakegraph.catalog.table_pages import table_page
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
 from lakegraph.model.entities import Catalog, Column, Dataset, Schema, Table
 from lakegraph.model.errors import BadInput, Outcome, attempt, split_errors
+from lakegraph.model.idset import IdSet
 from lakegraph.model.limits import Limits
 from lakegraph.model.naming import pick, pick_column
 from lakegraph.model.omissions import ListWarning
@@ -26,6 +28,7 @@ from lakegraph.store.tree_queries import TABLES_IN
 
 CATALOGS: Order[Catalog] = Order("catalogs", lambda catalog: (catalog.name,), (str,))
 SCHEMAS: Order[Schema] = Order("schemas", lambda schema: (schema.name,), (str,))
+TABLES: Order[Table] = Order("tables", lambda table: (table.name,), (str,))
 COLUMNS: Order[Column] = Order("columns", lambda c: (c.position or 0, c.name), (int, str))
 
 
@@ -37,19 +40,19 @@ class LandingState(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Landing:
+    """Which page a client should show first."""
+
     state: LandingState
     catalog: Catalog | None
     access_request_url: str | None
 
 
+@dataclass(eq=False)
 class CatalogService:
-    def __init__(
-        self, store: Store, access: Access, policy: PolicySettings, limits: Limits
-    ) -> None:
-        self._store = store
-        self._access = access
-        self._policy = policy
-        self._limits = limits
+    _store: Store
+    _access: Access
+    _policy: PolicySettings
+    _limits: Limits
 
     async def landing(self, caller: Caller, previous: str | None) -> Landing:
         partial_list = PartialList(self._access, caller)
@@ -57,9 +60,13 @@ class CatalogService:
         partial_list.require_answer(catalogs)
         if not catalogs:
             return Landing(LandingState.NO_ACCESS, None, self._policy.access_request_url)
-        own = (c.name for c in catalogs if (t := c.targets.get(caller.workspace)) and t.is_default)
+        defaults = (
+            c.name for c in catalogs if (t := c.targets.get(caller.workspace)) and t.is_default
+        )
         preferred = (
-            pick(catalogs, name) for name in (previous, *own, self._policy.default_catalog) if name
+            pick(catalogs, name)
+            for name in (previous, *defaults, self._policy.default_catalog)
+            if name
         )
         state = LandingState.MANY_CATALOGS if catalogs[1:] else LandingState.ONE_CATALOG
         return Landing(
@@ -85,14 +92,14 @@ class CatalogService:
     async def schemas(
         self, caller: Caller, keys: Sequence[tuple[Catalog, tuple[PageRequest, bool]]]
     ) -> list[Outcome[Page[Schema]]]:
-        """The flag beside each request says whether to include system schemas."""
+        """Page each catalog's schemas. The flag in a key says whether to include system schemas."""
         listed = await self._access.tree.schemas(caller, {key[0] for key in keys})
 
         def page(request: PageRequest, with_system: bool, schemas: list[Schema]) -> Page[Schema]:
             shown = (schema for schema in schemas if with_system or not schema.is_system)
             return SCHEMAS.slice(shown, request, self._limits)
 
-        return [attempt(partial(page, *asked), listed[catalog]) for catalog, asked in keys]
+        return [attempt(partial(page, *arguments), listed[catalog]) for catalog, arguments in keys]
 
     async def tables(
         self, caller: Caller, keys: Sequence[tuple[Schema, PageRequest]]
@@ -126,8 +133,8 @@ class CatalogService:
             for (_, path), columns in zip(keys, listed, strict=True)
         ]
 
-    async def by_route(self, caller: Caller, routes: Sequence[NamePath]) -> list[Found]:
-        return await self._access.paths.find(caller, routes, recheck=True)
+    async def by_path(self, caller: Caller, paths: Sequence[NamePath]) -> list[Found]:
+        return await self._access.paths.find(caller, paths, recheck=True)
 
     async def by_ref(self, caller: Caller, refs: Sequence[Ref]) -> list[Found]:
         return await self._access.lookup.find(caller, refs)
@@ -157,3 +164,16 @@ def _column_at(path: str, columns: Sequence[Column]) -> Column | None:
         return pick_column(columns, split_name(path))
     except BadInput as error:
         raise error.under("path") from None
+
+
+def table_page(
+    in_name_order: Sequence[Table], visible: IdSet, request: PageRequest, limits: Limits
+) -> Page[Table]:
+    """Page the visible tables of one schema."""
+    after, tables, total = TABLES.start(request, limits), in_name_order, len(visible)
+    if request.name_contains:
+        tables = [t for t in tables if t.row_id in visible and request.matches(t.name)]
+        total = len(tables)
+    start = bisect_right(tables, after, key=TABLES.key) if after else 0
+    following = (table for table in islice(tables, start, None) if table.row_id in visible)
+    return TABLES.page(list(islice(following, request.first + 1)), request, total)

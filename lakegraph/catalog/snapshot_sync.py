@@ -1,23 +1,25 @@
-"""Refreshes the snapshot of some catalogs from their source, as the service identity."""
+"""Refreshes the snapshot from each catalog's source engine, as the service identity."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import partial
 
-from lakegraph.catalog.containers import save_schemas
+from lakegraph.catalog.containers import save_catalogs, save_schemas
 from lakegraph.catalog.removals import CatalogListing, remove_unlisted
-from lakegraph.catalog.syncs import Progress
-from lakegraph.connectors.engine import Service, UnreadableName
+from lakegraph.catalog.syncs import Progress, Syncable
+from lakegraph.connectors.engine import Service, SkipsFolders, UnreadableName
 from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.model.batches import batched, grouped
 from lakegraph.model.entities import Catalog, Readability, Schema
 from lakegraph.model.errors import LakegraphError, for_operator
-from lakegraph.model.sync import SyncReport
+from lakegraph.model.sync import SyncKey, SyncReport, SyncSubject
 from lakegraph.snapshot.writer import SnapshotWriter
-from lakegraph.store.snapshot import read_schemas
+from lakegraph.store.snapshot import read_catalogs, read_schemas
 from lakegraph.store.store import Store
 from lakegraph.store.transaction import Revision, current_revision
-from lakegraph.store.tree_queries import TABLES_IN
+from lakegraph.store.tree_queries import CONTAINERS, TABLES_IN
+from lakegraph.topology.engines import ConfiguredEngine
 from lakegraph.topology.router import Router
 
 SCHEMA_NAMES_PER_STEP = 25
@@ -26,23 +28,25 @@ STEP_DEADLINE_SECONDS = 900
 
 @dataclass(eq=False)
 class SnapshotSync:
+    """The steps that every sync of catalogs takes: list, describe, then remove what is gone."""
+
     store: Store
     router: Router
     entity_resolver: EntityResolver
     writer: SnapshotWriter
-    afterwards: Callable[[SyncReport], Awaitable[None]]
+    on_finished: Callable[[SyncReport], Awaitable[None]]
 
     async def run(
         self,
-        find: Callable[[], Awaitable[Mapping[Catalog, bool]]],
+        find_catalogs: Callable[[], Awaitable[Mapping[Catalog, bool]]],
         report: SyncReport,
         progress: Progress,
         *,
         accept_removals: bool,
     ) -> None:
-        """`find` answers catalogs of one source, each with whether it is still there."""
+        """`find_catalogs` returns catalogs of one engine, each with whether it still exists."""
         await self.store.catch_up()
-        listings = await self._list_containers(find, report)
+        listings = await self._list_containers(find_catalogs, report)
         schemas = await self.store.read(read_schemas, listings)
         listed = [schema for schema in schemas if schema.name in listings[schema.catalog].schemas]
         done = 0
@@ -51,9 +55,9 @@ class SnapshotSync:
             grouped(listed, lambda schema: schema.name).values(), SCHEMA_NAMES_PER_STEP
         ):
             progress(done, len(listed))
-            together = [schema for namesakes in step for schema in namesakes]
-            await self._describe(together, listings, report)
-            done += len(together)
+            schemas_in_step = [schema for group in step for schema in group]
+            await self._describe(schemas_in_step, listings, report)
+            done += len(schemas_in_step)
         progress(done, len(listed))
         for catalog, listing in listings.items():
             lost, is_held = await self.store.write(
@@ -63,37 +67,37 @@ class SnapshotSync:
                 report.held[catalog.name] = lost
             elif lost:
                 report.count("removed", lost)
-        await self.afterwards(report)
+        await self.on_finished(report)
 
     async def _list_containers(
-        self, find: Callable[[], Awaitable[Mapping[Catalog, bool]]], report: SyncReport
+        self, find_catalogs: Callable[[], Awaitable[Mapping[Catalog, bool]]], report: SyncReport
     ) -> dict[Catalog, CatalogListing]:
         began_at = datetime.now(UTC)
         revision = await self.store.read(current_revision, Revision.SNAPSHOT)
         listings = {}
-        for catalog, is_listed in (await find()).items():
+        for catalog, is_listed in (await find_catalogs()).items():
             if not is_listed:
                 listings[catalog] = CatalogListing(revision, began_at, is_listed=False)
                 continue
             report.count("catalogs", 1)
             try:
-                engine, its_name, _ = self.router.source(catalog)
-                question = engine.client.list_schemas(Service.IDENTITY, its_name)
-                names = set(await engine.within(STEP_DEADLINE_SECONDS, question))
+                engine, name_in_engine, _ = self.router.source(catalog)
+                listing = engine.client.list_schemas(Service.IDENTITY, name_in_engine)
+                names = set(await engine.within(STEP_DEADLINE_SECONDS, listing))
             except LakegraphError as error:
                 report.failures.append(f"{catalog.qualified_name}: {for_operator(error)}")
                 continue
-            names -= await self._never_read(catalog, names)
+            names -= await self._ignorable_folders(catalog, names)
             await self.store.write(save_schemas, catalog, names, by_service=True)
             listings[catalog] = CatalogListing(revision, began_at, schemas=names)
         return listings
 
-    async def _never_read(self, catalog: Catalog, names: set[str]) -> set[str]:
-        """The unreadable folders that never held a table. Any other one is a failure."""
+    async def _ignorable_folders(self, catalog: Catalog, names: set[str]) -> set[str]:
+        """Find the unreadable folders that never had a table. Any other one is a failure."""
         unreadable: set[str] = {name for name in names if isinstance(name, UnreadableName)}
         stored = await self.store.read(read_schemas, [catalog]) if unreadable else []
         tables = await self.store.cached(TABLES_IN, [s for s in stored if s.name in unreadable])
-        return unreadable - {schema.name for schema, held in tables.items() if held}
+        return unreadable - {schema.name for schema in tables if tables[schema]}
 
     async def _describe(
         self, schemas: Sequence[Schema], listings: dict[Catalog, CatalogListing], report: SyncReport
@@ -117,3 +121,87 @@ class SnapshotSync:
                 for table in tables
                 if table.readability is Readability.BROKEN
             ]
+
+
+@dataclass(frozen=True)
+class EngineSync:
+    """The sync of all the catalogs that an engine lists as its own."""
+
+    _snapshot: SnapshotSync
+    _engine: ConfiguredEngine
+
+    @property
+    def key(self) -> SyncKey:
+        return SyncKey(SyncSubject.ENGINE, self._engine.name)
+
+    @property
+    def interval_seconds(self) -> float:
+        return self._engine.config.settings.sync_interval_seconds
+
+    def serves(self, workspace: str) -> bool:
+        return self._engine.is_granted_to(workspace)
+
+    async def run(self, report: SyncReport, progress: Progress, *, accept_removals: bool) -> None:
+        find_catalogs = partial(self._catalogs, report)
+        await self._snapshot.run(find_catalogs, report, progress, accept_removals=accept_removals)
+
+    async def _catalogs(self, report: SyncReport) -> dict[Catalog, bool]:
+        engine, store = self._engine, self._snapshot.store
+        infos = await engine.within(
+            STEP_DEADLINE_SECONDS, engine.client.describe_catalogs(Service.IDENTITY)
+        )
+        if isinstance(engine.client, SkipsFolders):
+            report.warnings += await engine.within(STEP_DEADLINE_SECONDS, engine.client.skipped())
+        served = engine.served(info.name for info in infos)
+        listed = [info for info in infos if info.name in served]
+        taken = await store.write(
+            save_catalogs, engine, listed, self._snapshot.router.engines, by_service=True
+        )
+        report.failures += [
+            f"The catalog name {name} is taken by {owner}: set catalog_prefix or exclude_catalogs."
+            for name, owner in taken.items()
+        ]
+        return {
+            catalog: name in served
+            for catalog in await store.read(read_catalogs)
+            if not catalog.connection and (name := catalog.name_in(engine.name))
+            if engine.served([name])
+        }
+
+
+@dataclass(frozen=True)
+class CatalogSync:
+    """The sync of one registered catalog, however many bindings and workspaces it has."""
+
+    key: SyncKey
+    interval_seconds: float
+    catalog: Catalog = field(compare=False)
+    snapshot: SnapshotSync
+
+    def serves(self, workspace: str) -> bool:
+        router = self.snapshot.router
+        is_managing = workspace == router.loader.settings.workspace
+        return is_managing or router.serving(workspace, self.catalog) is not None
+
+    async def run(self, report: SyncReport, progress: Progress, *, accept_removals: bool) -> None:
+        await self.snapshot.run(self._catalogs, report, progress, accept_removals=accept_removals)
+
+    async def _catalogs(self) -> dict[Catalog, bool]:
+        catalogs = await self.snapshot.store.read(read_catalogs)
+        return {each: True for each in catalogs if each.connection and each.name == self.key.name}
+
+
+async def snapshot_syncs(snapshot: SnapshotSync) -> list[Syncable]:
+    """List a sync for each engine with catalogs of its own, and for each registered catalog."""
+    store, router = snapshot.store, snapshot.router
+    await store.catch_up()
+    syncs: list[Syncable] = [EngineSync(snapshot, engine) for engine in router.discovering]
+    if router.topology.catalogs:
+        syncs += [
+            CatalogSync(
+                SyncKey(SyncSubject.CATALOG, each.name), router.sync_interval(each), each, snapshot
+            )
+            for each in (await store.cached(CONTAINERS, [None]))[None].catalogs
+            if each.connection and router.source_if_any(each)
+        ]
+    return syncs

@@ -1,4 +1,4 @@
-"""Runs the sync of an engine or source, and keeps how it went."""
+"""Runs the sync of an engine or source, and records the result."""
 
 import logging
 from collections.abc import Awaitable, Callable, Collection, Sequence
@@ -21,6 +21,8 @@ log = logging.getLogger(__name__)
 
 
 class Syncable(Protocol):
+    """Something that can be synced: an engine's catalogs, one catalog, or a source."""
+
     @property
     def key(self) -> SyncKey: ...
 
@@ -35,6 +37,7 @@ class Syncable(Protocol):
 
 
 def named(available: Sequence[Syncable], names: Collection[str] | None) -> list[Syncable]:
+    """Select syncables by name, or all of them for None. An unknown name is `BadInput`."""
     known = [each.key.name for each in available]
     for name in names or ():
         if name not in known:
@@ -49,7 +52,7 @@ class SyncService:
     def __init__(
         self, store: Store, access: Access, syncables: Callable[[], Awaitable[Sequence[Syncable]]]
     ) -> None:
-        """`syncables` is asked each time, since admins add and remove sources."""
+        """`syncables` is called each time, since admins add and remove sources."""
         self._store = store
         self._access = access
         self.syncables = syncables
@@ -61,7 +64,7 @@ class SyncService:
         *,
         accept_removals: bool = False,
     ) -> SyncReport:
-        """For the operator and the schedule, who hold the service identity already."""
+        """Run a sync with no access check, for the operator and the schedule."""
         report = SyncReport()
         try:
             await syncable.run(report, progress, accept_removals=accept_removals)
@@ -87,6 +90,7 @@ class SyncService:
     async def request(
         self, caller: Caller, names: Collection[str] | None, *, accept_removals: bool
     ) -> list[SyncStatus]:
+        """Run syncs for an admin."""
         chosen = named(await self._managed_by(caller), names)
         for syncable in chosen:
             log.info("Sync of %s asked for by %r", syncable.key.name, caller.username)

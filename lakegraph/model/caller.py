@@ -31,7 +31,7 @@ class Caller:
     token: str = field(default="", repr=False, compare=False)
     # The token's expiry, in seconds since 1970.
     token_expires_at: float = field(default=0, compare=False)
-    # True when a schedule acts for the user: there is no token, and the engine is asked to
+    # True when a schedule acts for the user. There is then no token, so the engine is asked to
     # impersonate them.
     is_absent: bool = False
     work: Work | None = field(default=None, repr=False, compare=False)
@@ -41,6 +41,7 @@ class Caller:
 
     @property
     def as_owners(self) -> set[Owner]:
+        """The owners that stand for this caller: their user, and each of their groups."""
         groups = (Owner(OwnerKind.GROUP, group) for group in self.groups)
         return {Owner(OwnerKind.USER, self.username), *groups}
 
@@ -51,10 +52,7 @@ class Caller:
 
     @property
     def standing(self) -> str:
-        """A key like `person`, which also changes with the user's roles and groups.
-
-        It differs whenever an engine might answer them differently.
-        """
+        """A key like `person` that also covers the roles and groups, which engines decide by."""
         return _digest(self.person, self.roles, self.groups)
 
 

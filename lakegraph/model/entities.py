@@ -31,6 +31,10 @@ class EntityKind(StrEnum):
     ML_ASSET = "ML_ASSET"
 
 
+# The kinds that are visible only through their datasets.
+PROCESS_KINDS = frozenset({EntityKind.DATA_JOB, EntityKind.DATA_FLOW})
+
+
 class RelationType(StrEnum):
     TABLE = "TABLE"
     VIEW = "VIEW"
@@ -194,6 +198,7 @@ class Table:
 class Reported(Identified):
     """An entity known only from what sources reported."""
 
+    kind: ClassVar[EntityKind]
     row_id: int
     name_id: int
     urn: str
@@ -221,21 +226,39 @@ class DataFlow(Reported):
 
 
 @dataclass(eq=False)
-class Chart(Reported):
-    kind: ClassVar = EntityKind.CHART
+class Asset(Reported):
+    """Something in another tool that is built on datasets.
+
+    Each subclass is one kind of asset. Its URNs, visibility, listing and GraphQL type follow.
+    """
+
+    # The entity type in its URN.
+    urn_type: ClassVar[str]
+    # Its description in the GraphQL schema.
+    summary: ClassVar[str]
 
 
-@dataclass(eq=False)
-class Dashboard(Reported):
-    kind: ClassVar = EntityKind.DASHBOARD
+class Chart(Asset):
+    kind, urn_type = EntityKind.CHART, "chart"
+    summary = "One visualization."
 
 
-@dataclass(eq=False)
-class MlAsset(Reported):
-    kind: ClassVar = EntityKind.ML_ASSET
+class Dashboard(Asset):
+    kind, urn_type = EntityKind.DASHBOARD, "dashboard"
+    summary = "A dashboard, or another thing that people read, such as a notebook."
 
 
-Asset: TypeAlias = Chart | Dashboard | MlAsset
+class MlAsset(Asset):
+    kind, urn_type = EntityKind.ML_ASSET, "mlModel"
+    summary = "A model, or a set of features for one."
+
+
+ASSET_TYPES = {type_.kind: type_ for type_ in Asset.__subclasses__()}
+# The class of each kind that sources report, in the order of the `entities` list.
+REPORTED_TYPES: Mapping[EntityKind, type[Reported]] = {
+    **{type_.kind: type_ for type_ in (ExternalDataset, DataJob, DataFlow)},
+    **ASSET_TYPES,
+}
 Dataset: TypeAlias = Table | ExternalDataset
 
 

@@ -63,11 +63,14 @@ def job_urn(flow: str, name: str, foreign_namespace: str | None = None) -> str:
 
 
 def asset_urn(type_: str, platform: str, id_: str) -> str:
-    key = f"{escaped(platform)},{escaped(id_)}"
-    if type_ in ("chart", "dashboard", "mlFeature", "mlPrimaryKey"):
-        return f"urn:li:{type_}:({key})"
+    return f"urn:li:{type_}:({escaped(platform)},{escaped(id_)})"
+
+
+def ml_asset_urn(type_: str, platform: str, id_: str) -> str:
+    if type_ in ("mlFeature", "mlPrimaryKey"):
+        return asset_urn(type_, platform, id_)
     env = "" if type_ == "mlFeatureTable" else f",{DEFAULT_ENV}"
-    return f"urn:li:{type_}:(urn:li:dataPlatform:{key}{env})"
+    return f"urn:li:{type_}:(urn:li:dataPlatform:{escaped(platform)},{escaped(id_)}{env})"
 
 
 @dataclass(frozen=True, slots=True)

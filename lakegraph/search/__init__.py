@@ -1,1 +1,1 @@
-"""Search: an index of words and facts, narrowed by what the caller sees before it ranks."""
+"""Search: an index of words and facts, which is narrowed to what the caller sees before ranking."""

@@ -1,4 +1,4 @@
-"""The terms for what happens to a dataset: queries, writes and quality checks."""
+"""The index terms for what happens to a dataset: queries, writes and quality checks."""
 
 from bisect import bisect_right
 from collections import defaultdict
@@ -18,7 +18,7 @@ QUERIES_PER_READER = 5
 
 
 def read_activity(db: Connection, urns: Collection[str]) -> Mapping[tuple[str, str], set[str]]:
-    """By workspace and URN."""
+    """Read the activity terms of these datasets, by workspace and URN."""
     e, name_id = entities.c, entity_names.c.name_id
     named = select(e.workspace, e.urn, e.id).select_from(entities.join(entity_names))
     named = named.where(among(e.urn, urns)).group_by(e.workspace, e.urn, e.id)
@@ -33,11 +33,11 @@ def read_activity(db: Connection, urns: Collection[str]) -> Mapping[tuple[str, s
         terms[workspace, urn].add(Key.FLAG.term(Flag.CHECKED))
     read = named.add_columns(func.max(reads.c.at)).join(reads, reads.c.name_id == name_id)
     for workspace, urn, id_, at in db.execute(read).all():
-        terms[workspace, urn].add(Key.USED.term(f"{at.toordinal()} {_level(db, id_, at)}"))
+        terms[workspace, urn].add(Key.USED.term(f"{at.toordinal()} {_usage_level(db, id_, at)}"))
     return terms
 
 
-def _level(db: Connection, entity_id: int, last_read_at: datetime) -> int:
+def _usage_level(db: Connection, entity_id: int, last_read_at: datetime) -> int:
     r = reads.c
     names = select(entity_names.c.name_id).where(entity_names.c.entity_id == entity_id)
     query = select(func.count(r.query.distinct()), func.count(r.reader.distinct()))

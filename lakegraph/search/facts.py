@@ -1,4 +1,4 @@
-"""What the index knows of a workspace's documents, apart from their words."""
+"""What the index has about a workspace's documents, apart from their words."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -26,19 +26,22 @@ _KEYS = (
 
 
 @dataclass(frozen=True)
-class Facts:
-    filed: Mapping[Key, Postings]
-    # A document's own, and those of everything that holds it.
+class IndexFacts:
+    """The postings that filters and ranking signals use, which are cached together."""
+
+    postings: Mapping[Key, Postings]
+    # A document's owners, with those of its schema and catalog.
     owners: Postings
-    # A document's own or, where it has none, that of the nearest thing that holds it.
+    # A document's domain or, where it has none, that of its nearest container that has one.
     domains: Postings
     owned: Documents
 
     def flagged(self, flag: Flag) -> Documents:
-        return self.filed[Key.FLAG].get(flag, NOTHING)
+        return self.postings[Key.FLAG].get(flag, NOTHING)
 
     def since(self, key: Key, day: int) -> Documents:
-        return union(some for its_day, some in self.filed[key].items() if int(its_day) >= day)
+        """Find the documents whose day under this key is `day` or later."""
+        return union(ids for term_day, ids in self.postings[key].items() if int(term_day) >= day)
 
     def with_gap(self, gap: CurationGap, among: Documents, confirmed_since: int) -> Documents:
         match gap:
@@ -50,31 +53,33 @@ class Facts:
         return among - commented - self.flagged(Flag.DESCRIBED)
 
 
-def _read(db: Connection, workspaces: Collection[str]) -> Mapping[str, Facts]:
+def _read_facts(db: Connection, workspaces: Collection[str]) -> Mapping[str, IndexFacts]:
     found = {}
     for workspace in workspaces:
-        filed = {key: read_starting(db, workspace, key) for key in _KEYS}
+        postings = {key: read_starting(db, workspace, key) for key in _KEYS}
         owners = _inherited(db, workspace, Key.OWNER, is_overridden=False)
         domains = _inherited(db, workspace, Key.DOMAIN, is_overridden=True)
-        found[workspace] = Facts(filed, owners, domains, union(owners.values()))
+        found[workspace] = IndexFacts(postings, owners, domains, union(owners.values()))
     return found
 
 
 def _inherited(db: Connection, workspace: str, key: Key, *, is_overridden: bool) -> Postings:
-    """Read a key's postings, passing each schema's and catalog's value on to what it holds."""
-    own = read_starting(db, workspace, key)
-    found = dict(own)
+    """Read a key's postings, passing each schema's and catalog's value on to its contents."""
+    direct = read_starting(db, workspace, key)
+    found = dict(direct)
     for level in ((Range.SCHEMAS, Range.CATALOGS), (Range.CATALOGS, Range.ENTITIES)):
         taken = union(found.values()) if is_overridden else NOTHING
-        holders = {v: some[some.rank(level[0]) : some.rank(level[1])] for v, some in own.items()}
-        held = read_values(db, workspace, Key.HELD_BY, union(holders.values()))
-        for value, some in holders.items():
-            found[value] |= union(held.get(str(holder), NOTHING) for holder in some) - taken
+        containers = {v: ids[ids.rank(level[0]) : ids.rank(level[1])] for v, ids in direct.items()}
+        contents = read_values(db, workspace, Key.HELD_BY, union(containers.values()))
+        for value, ids in containers.items():
+            found[value] |= (
+                union(contents.get(str(container), NOTHING) for container in ids) - taken
+            )
     return found
 
 
-def _weigh(facts: Facts) -> int:
-    return sum(map(weigh_all, (*facts.filed.values(), facts.owners, facts.domains)))
+def _weigh(facts: IndexFacts) -> int:
+    return sum(map(weigh_all, (*facts.postings.values(), facts.owners, facts.domains)))
 
 
-FACTS = CachedQuery(Revision.SEARCH, _read, _weigh)
+FACTS = CachedQuery(Revision.SEARCH, _read_facts, _weigh)

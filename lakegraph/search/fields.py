@@ -1,4 +1,4 @@
-"""The places where a word can stand, and the text that people gave each."""
+"""The fields that a word can be found in, and the annotations that fill them."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from enum import StrEnum
@@ -8,15 +8,15 @@ from lakegraph.model.annotations import Attribute
 from lakegraph.model.entities import Column
 from lakegraph.model.paths import folded_path
 from lakegraph.model.vocabulary import GlossaryTerm, Vocabulary
-from lakegraph.search.words import words_of, words_of_name
+from lakegraph.search.words import name_words, words_of
 from lakegraph.store.annotations import Annotation, Notes, description_of, members
 from lakegraph.store.documents import Key
 
 
 class Field(StrEnum):
     NAME = "name"
-    # What a qualified name has before the name.
-    PLACE = "place"
+    # The part of a qualified name before the name itself, such as the catalog and schema.
+    CONTAINER = "place"
     TERM = "term"
     TAG = "tag"
     DESCRIPTION = "text"
@@ -27,16 +27,16 @@ class Field(StrEnum):
     COLUMN_DESCRIPTION = "col-text"
 
     @property
-    def is_of_a_column(self) -> bool:
+    def is_column_field(self) -> bool:
         return self.startswith(Field.COLUMN)
 
     @property
     def words_in(self) -> Callable[[str], frozenset[str]]:
-        return words_of_name if self in (Field.NAME, Field.COLUMN) else words_of
+        return name_words if self in (Field.NAME, Field.COLUMN) else words_of
 
 
-class Said(NamedTuple):
-    """What one workspace says of one entity and its columns."""
+class EntityAnnotations(NamedTuple):
+    """One workspace's annotations of one entity and its columns."""
 
     notes: Notes
     workspace: str
@@ -46,8 +46,8 @@ class Said(NamedTuple):
         return self.notes.get((self.workspace, attribute), {}).get(path, ())
 
     def column_paths(self) -> set[str]:
-        ours = (paths for key, paths in self.notes.items() if key[0] == self.workspace)
-        return {path for paths in ours for path in paths if path}
+        in_workspace = (paths for key, paths in self.notes.items() if key[0] == self.workspace)
+        return {path for paths in in_workspace for path in paths if path}
 
     def tags(self, path: str = "") -> list[str]:
         return members(self.of(Attribute.TAGS, path))
@@ -65,30 +65,38 @@ class Said(NamedTuple):
 class ColumnMatch(NamedTuple):
     """A test of a column: it has one of these words in a field, or one of these tags or terms."""
 
-    # Of the keys, COLUMN_TAG or COLUMN_TERM.
+    # A column field, `Key.COLUMN_TAG` or `Key.COLUMN_TERM`.
     field: Field | Key
     values: frozenset[str]
 
 
-def column_values(
-    field: Field | Key, columns: Sequence[Column], said: Said
-) -> Iterator[tuple[Column, Collection[str]]]:
-    """Yield the columns that have anything in this field, each with its words, tags or terms."""
-    if field is Field.COLUMN:
-        yield from ((column, words_of_name(column.name)) for column in columns)
-        return
-    annotated = said.column_paths()
-    for column in columns:
-        path = folded_path(column.parts) if annotated else None
-        if path is None or path not in annotated:
-            if field is Field.COLUMN_DESCRIPTION and column.comment:
-                yield column, words_of(column.comment)
-        elif field is Field.COLUMN_DESCRIPTION:
-            text = description_of(column.comment, said.of(Attribute.DESCRIPTION, path))
-            yield column, words_of(text or "")
-        elif field is Field.COLUMN_LABEL:
-            yield column, [word for label in said.labels(path) for word in words_of(label)]
-        elif field is Key.COLUMN_TAG:
-            yield column, said.tags(path)
-        else:
-            yield column, [term.key for term in said.terms(path)]
+class AnnotatedColumns(NamedTuple):
+    """Columns of one dataset, nested ones too, with the dataset's annotations."""
+
+    columns: Sequence[Column]
+    annotations: EntityAnnotations
+
+    def matching(self, match: ColumnMatch) -> list[Column]:
+        return [c for c, values in self.values(match.field) if not match.values.isdisjoint(values)]
+
+    def values(self, field: Field | Key) -> Iterator[tuple[Column, Collection[str]]]:
+        """Yield the columns that have anything in this field, each with its words or labels."""
+        columns, annotations = self
+        if field is Field.COLUMN:
+            yield from ((column, name_words(column.name)) for column in columns)
+            return
+        annotated = annotations.column_paths()
+        for column in columns:
+            path = folded_path(column.parts) if annotated else None
+            if path is None or path not in annotated:
+                if field is Field.COLUMN_DESCRIPTION and column.comment:
+                    yield column, words_of(column.comment)
+            elif field is Field.COLUMN_DESCRIPTION:
+                text = description_of(column.comment, annotations.of(Attribute.DESCRIPTION, path))
+                yield column, words_of(text or "")
+            elif field is Field.COLUMN_LABEL:
+                yield column, [w for label in annotations.labels(path) for w in words_of(label)]
+            elif field is Key.COLUMN_TAG:
+                yield column, annotations.tags(path)
+            else:
+                yield column, [term.key for term in annotations.terms(path)]

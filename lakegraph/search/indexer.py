@@ -1,7 +1,7 @@
-"""Takes what writes have left in the backlog into the index.
+"""Indexes the entities that writes have queued in the backlog.
 
-A write only notes what it touched, and so stays quick. A search first waits for the notes that
-were there when it began, and so finds every edit at once.
+A write only queues what it changed, and so stays quick. A search first waits for the entries that
+were queued when it began, and so finds every edit at once.
 """
 
 import asyncio
@@ -16,9 +16,9 @@ from sqlalchemy import Connection, func, select
 from lakegraph.model.batches import grouped
 from lakegraph.model.errors import DependencyUnavailable
 from lakegraph.search.activity import read_activity
-from lakegraph.search.fields import Said
-from lakegraph.search.filing import own_terms, said_terms
-from lakegraph.search.subjects import read_subjects
+from lakegraph.search.documents import read_documents
+from lakegraph.search.fields import EntityAnnotations
+from lakegraph.search.terms import annotation_terms, entity_terms
 from lakegraph.store.annotations import NOTES
 from lakegraph.store.column_types import among
 from lakegraph.store.graph import urns_of_names
@@ -37,7 +37,7 @@ from lakegraph.store.tables import (
 from lakegraph.store.transaction import SUBJECTS_PER_STEP, Transaction, Values
 from lakegraph.store.vocabulary import read_vocabulary
 
-# Raise it when the same store would be filed differently. Every document is then filed anew.
+# Raise this when the same store would be indexed differently. Everything is then reindexed.
 FORMAT = "2"
 ROWS_PER_STEP = 100
 _ENTRY_KEY = ("document", "workspace", "is_activity")
@@ -48,9 +48,10 @@ _LAST_IN_BACKLOG = select(func.max(search_backlog.c.id))
 class Indexer:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._turn = asyncio.Lock()
+        self._lock = asyncio.Lock()
 
     async def catch_up(self, seconds: float = math.inf) -> None:
+        """Index everything that is in the backlog now, or fail after `seconds`."""
         deadline = time.monotonic() + seconds
         if (last := await self._store.read(_last_in_backlog)) is not None:
             while await self._step(last):
@@ -61,11 +62,12 @@ class Indexer:
         await self._store.catch_up()
 
     async def _step(self, last: int) -> bool:
-        async with self._turn:
-            return await self._store.write(_take_in, last)
+        async with self._lock:
+            return await self._store.write(_index_batch, last)
 
 
 def follow_format(tx: Transaction) -> None:
+    """Queue everything for reindexing, if the index was built in another format."""
     if read_value(tx.db, "search_format") != FORMAT:
         for table in (catalogs, schemas, relations, entities, search_entries):
             tx.reindex(tx.db.scalars(select(table.c.urn)))
@@ -77,8 +79,8 @@ def _last_in_backlog(db: Connection) -> int | None:
     return last
 
 
-def _take_in(tx: Transaction, last: int) -> bool:
-    """Answers whether more is left."""
+def _index_batch(tx: Transaction, last: int) -> bool:
+    """Index one batch of the backlog up to `last`. Returns whether more is left."""
     waiting = select(search_backlog).where(search_backlog.c.id <= last)
     rows, count = [], 0
     with tx.db.execute(waiting.order_by(search_backlog.c.id).limit(ROWS_PER_STEP)) as result:
@@ -88,7 +90,7 @@ def _take_in(tx: Transaction, last: int) -> bool:
                 break
     changed = _urns(tx.db, [row for row in rows if not row.is_activity])
     active = _urns(tx.db, [row for row in rows if row.is_activity]) - changed
-    _refile(tx, changed, active)
+    _reindex(tx, changed, active)
     tx.delete(search_backlog, (row.id for row in rows))
     return bool(rows) and rows[-1].id < last
 
@@ -99,27 +101,27 @@ def _urns(db: Connection, rows: Sequence[Any]) -> set[str]:
     return urns.union(urns_of_names(db, subjects - urns).values()) if subjects - urns else urns
 
 
-def _refile(tx: Transaction, changed: Collection[str], active: Collection[str]) -> None:
+def _reindex(tx: Transaction, changed: Collection[str], active: Collection[str]) -> None:
     wanted = list(_text_entries(tx.db, changed)) if changed else []
     # By document too, since a table's URN changes when it moves to another home.
     where = (among(_E.urn, {*changed, *active}), among(_E.document, _documents(wanted)))
     stored = {r.id: r for each in where for r in tx.db.execute(select(search_entries).where(each))}
-    refiled = set(_documents(wanted))
+    reindexed = set(_documents(wanted))
     wanted += [
         {key: value for key, value in row._mapping.items() if key != "id"}
         for row in stored.values()
-        if row.urn in active and not row.is_activity and row.document not in refiled
+        if row.urn in active and not row.is_activity and row.document not in reindexed
     ]
     wanted += list(_activity_entries(tx.db, wanted))
     difference = tx.reconcile(search_entries, _ENTRY_KEY, stored.values(), wanted)
-    refiling = Refiling()
+    postings = Refiling()
     for row in difference.removed:
-        refiling.change(row.workspace, row.document, set(row.terms), set())
+        postings.change(row.workspace, row.document, set(row.terms), set())
     for row, new in difference.changed:
-        refiling.change(row.workspace, row.document, set(row.terms), set(new["terms"]))
+        postings.change(row.workspace, row.document, set(row.terms), set(new["terms"]))
     for new in difference.added:
-        refiling.change(new["workspace"], new["document"], set(), set(new["terms"]))
-    refiling.save(tx)
+        postings.change(new["workspace"], new["document"], set(), set(new["terms"]))
+    postings.save(tx)
 
 
 def _documents(entries: Iterable[Values]) -> list[int]:
@@ -127,23 +129,24 @@ def _documents(entries: Iterable[Values]) -> list[int]:
 
 
 def _text_entries(db: Connection, urns: Collection[str]) -> Iterator[Values]:
-    notes = NOTES.read(db, urns)
+    stored = NOTES.read(db, urns)
     vocabulary = cache(lambda workspace: read_vocabulary(db, workspace))
-    for subject in read_subjects(db, urns):
-        terms = {subject.workspace: set(own_terms(subject))}
-        for workspace in {key[0] for key in notes[subject.urn]}:
-            if subject.workspace in (EVERY_WORKSPACE, workspace):
-                said = Said(notes[subject.urn], workspace, vocabulary(workspace))
-                terms.setdefault(workspace, set()).update(said_terms(subject, said))
-        for workspace, some in terms.items():
-            yield _entry(subject.document, workspace, subject.urn, some, is_activity=False)
+    for document in read_documents(db, urns):
+        entries = stored[document.urn]
+        terms = {document.workspace: set(entity_terms(document))}
+        for workspace in {key[0] for key in entries}:
+            if document.workspace in (EVERY_WORKSPACE, workspace):
+                annotations = EntityAnnotations(entries, workspace, vocabulary(workspace))
+                terms.setdefault(workspace, set()).update(annotation_terms(document, annotations))
+        for workspace, entry_terms in terms.items():
+            yield _entry(document.id, workspace, document.urn, entry_terms, is_activity=False)
 
 
 def _activity_entries(db: Connection, texts: Sequence[Values]) -> Iterator[Values]:
     by_urn = grouped(texts, lambda entry: entry["urn"])
     for (workspace, urn), terms in read_activity(db, by_urn.keys()).items():
-        seen_there = (e for e in by_urn[urn] if e["workspace"] in (EVERY_WORKSPACE, workspace))
-        for document in set(_documents(seen_there)):
+        in_workspace = (e for e in by_urn[urn] if e["workspace"] in (EVERY_WORKSPACE, workspace))
+        for document in set(_documents(in_workspace)):
             yield _entry(document, workspace, urn, terms, is_activity=True)
 
 

@@ -12,29 +12,31 @@ from pyroaring import FrozenBitMap
 from lakegraph.access.documents import Candidates
 from lakegraph.model.entities import Column
 from lakegraph.model.search import SearchHit
-from lakegraph.search.checking import (
+from lakegraph.search.checker import (
     LARGEST_BATCH,
     SMALLEST_BATCH,
     Checker,
-    Counted,
+    CountedMatches,
     first_confirmed,
 )
+from lakegraph.search.filters import ColumnLabel
 from lakegraph.search.ranking import Factor, Rank, Tier, best_first, rank_of, worst_rank
-from lakegraph.search.selection import ColumnLabel
 from lakegraph.store.postings import union
 
 
-class Ranked(NamedTuple):
+class RankedMatches(NamedTuple):
     ranks: list[Rank]
     # Visible jobs or column matches were passed over, at the limit on checks.
     is_truncated: bool
 
 
 class Matches:
-    """The index answers for all callers, so it can only overrate a document. One that is in doubt
-    is checked when the rank that it might have comes up, and then waits for its true one.
+    """Ranks the candidates, checking visibility only as far as the page needs.
 
-    A check that finds something hidden counts towards no limit, or the limit would tell of it.
+    The index is the same for all callers, so its score is an upper bound. A document that needs a
+    check is checked when its best possible rank comes up, and is then queued at its true rank.
+
+    A check that finds something hidden counts towards no limit, or the limit would reveal it.
     """
 
     def __init__(self, candidates: Candidates, factors: Sequence[Factor], checker: Checker) -> None:
@@ -45,55 +47,55 @@ class Matches:
         for factor in factors:
             factor.narrow(self._all)
         self._factors = factors
-        self._unsure = candidates.uncertain & self._all
-        self._sure = self._all - self._unsure
+        self._uncertain = candidates.uncertain & self._all
+        self._certain = self._all - self._uncertain
         for factor in self._required:
-            self._sure &= factor.sure
+            self._certain &= factor.certain
         self._checker = checker
         self._counting = asyncio.Lock()
-        self._counted: Counted | None = None
+        self._counted: CountedMatches | None = None
 
-    async def best(self, count: int, after: Rank | None, most_checked: int) -> Ranked:
-        """Rank the best matches. At most `most_checked` of them are hits that needed a check."""
-        doubted = (t.documents for factor in self._factors for t in factor.tiers if t.is_doubtful)
-        doubtful = union([self._unsure, *doubted])
-        sure = best_first(self._all - doubtful, self._factors, after)
+    async def best(self, count: int, after: Rank | None, max_checked: int) -> RankedMatches:
+        """Rank the best matches. At most `max_checked` of them are hits that needed a check."""
+        to_check = (t.documents for factor in self._factors for t in factor.tiers if t.needs_check)
+        unchecked = union([self._uncertain, *to_check])
+        certain = best_first(self._all - unchecked, self._factors, after)
         checked, is_truncated = 0, False
-        hoped = (
+        bounds = (
             rank
-            for rank in best_first(doubtful, self._factors)
+            for rank in best_first(unchecked, self._factors)
             if not after or rank > after or worst_rank(rank.document, self._factors) > after
-            if not is_truncated or rank.document in self._sure
+            if not is_truncated or rank.document in self._certain
         )
-        ready = [(rank, True) for rank in islice(sure, 1)]
-        hope, asked = next(hoped, None), 0
+        ready = [(rank, True) for rank in islice(certain, 1)]
+        bound, batched = next(bounds, None), 0
         ranks: list[Rank] = []
-        while len(ranks) < count and (ready or hope):
-            if hope and not (ready and ready[0][0] < hope):
-                size = min(max(count, SMALLEST_BATCH, asked), LARGEST_BATCH)
-                batch = FrozenBitMap(each.document for each in (hope, *islice(hoped, size - 1)))
-                hope, asked = next(hoped, None), asked + len(batch)
-                for document in await self._checker.settle(batch, self._factors):
+        while len(ranks) < count and (ready or bound):
+            if bound and not (ready and ready[0][0] < bound):
+                size = min(max(count, SMALLEST_BATCH, batched), LARGEST_BATCH)
+                batch = FrozenBitMap(each.document for each in (bound, *islice(bounds, size - 1)))
+                bound, batched = next(bounds, None), batched + len(batch)
+                for document in await self._checker.confirm_tiers(batch, self._factors):
                     rank = rank_of(document, self._factors)
                     if not after or rank > after:
                         heapq.heappush(ready, (rank, False))
                 continue
-            rank, is_sure = heapq.heappop(ready)
-            checked += rank.document not in self._sure
-            is_truncated = checked > most_checked
-            if not is_truncated or rank.document in self._sure:
+            rank, is_certain = heapq.heappop(ready)
+            checked += rank.document not in self._certain
+            is_truncated = checked > max_checked
+            if not is_truncated or rank.document in self._certain:
                 ranks.append(rank)
-            if is_sure and (following := next(sure, None)):
+            if is_certain and (following := next(certain, None)):
                 heapq.heappush(ready, (following, True))
-        return Ranked(ranks, is_truncated)
+        return RankedMatches(ranks, is_truncated)
 
-    async def counted(self, most_checked: int) -> Counted:
-        """Find all the matches that need no check, and up to `most_checked` of the others."""
+    async def counted(self, max_checked: int) -> CountedMatches:
+        """Find all the matches that need no check, and up to `max_checked` of the others."""
         async with self._counting:
             if self._counted is None:
-                confirm = partial(self._checker.settle, factors=self._required)
-                found = await first_confirmed(self._all - self._sure, confirm, most_checked)
-                self._counted = Counted(self._sure | found.documents, found.is_exact)
+                confirm = partial(self._checker.confirm_tiers, factors=self._required)
+                found = await first_confirmed(self._all - self._certain, confirm, max_checked)
+                self._counted = CountedMatches(self._certain | found.documents, found.is_exact)
         return self._counted
 
     async def hits(self, ranks: Sequence[Rank], labels: Sequence[ColumnLabel]) -> list[SearchHit]:
@@ -115,7 +117,7 @@ class Matches:
                 if (columns := found.get(document))
             ]
             reasons = [reason for reason, _ in matched]
-            unique = list(dict.fromkeys(column for _, some in matched for column in some))
+            unique = list(dict.fromkeys(column for _, columns in matched for column in columns))
             hits.append(SearchHit(entities[document], reasons, unique, -negated_score, document))
         return hits
 
@@ -126,6 +128,6 @@ class Matches:
             if tier.reason and not tier.column:
                 yield tier.reason, []
             elif tier.reason and (columns := by_tier[tier].get(document)):
-                # The shortest path is the most about the word.
+                # The shortest path is the closest match for the word.
                 path = min((column.path for column in columns), key=len)
                 yield tier.reason.replace("{column}", path), columns

@@ -1,4 +1,4 @@
-"""What was typed, as words, and how closely each word of a document answers one of them."""
+"""Splits a query into words, and measures how closely an indexed word matches one of them."""
 
 import os
 import string
@@ -20,7 +20,7 @@ _STOP_WORDS = frozenset(
 
 
 class Closeness(IntEnum):
-    """Added to a field's points. As a share, it would let trust outweigh which field it is."""
+    """The points added to a field's. As a multiplier, it would let trust outweigh the field."""
 
     SAME = 0
     # As `bounced` is to `bounce`.
@@ -30,12 +30,12 @@ class Closeness(IntEnum):
 
 
 @dataclass(eq=False)
-class Sought:
+class QueryWord:
     word: str
-    # Its own, and those of it run together with its neighbours: `hubspot` answers both words of
+    # Its singular and plural, also joined with its neighbours: `hubspot` matches both words of
     # `HubSpot` and of `hub spot`.
     forms: set[str]
-    # It is the last word in a search box, and may not be whole.
+    # It is the last word in a search box, and may be incomplete.
     is_unfinished: bool = False
     # The words that it may be a misspelling of.
     corrections: set[str] = field(default_factory=set)
@@ -52,7 +52,7 @@ class Sought:
 
     @property
     def start(self) -> str | None:
-        """What all the words begin with that it is a prefix of, or has its stem in common with."""
+        """The prefix of every word that begins with this one, or that shares its stem."""
         if not self.may_be_prefix:
             return None
         root = os.path.commonprefix([self.word, _stem(self.word)]).removesuffix("i")  # noqa: RUF071
@@ -69,22 +69,22 @@ class Sought:
         return Closeness.TYPO if word in self.corrections else None
 
 
-def sought_in(text: str, *, is_being_typed: bool = False) -> list[Sought]:
+def parse_query(text: str, *, is_being_typed: bool = False) -> list[QueryWord]:
     parts = list(chunks(text))
     words = [word for chunk in parts for word in chunk]
-    found = {word: Sought(word, forms_of(word)) for word in words}
+    found = {word: QueryWord(word, forms_of(word)) for word in words}
     for neighbours in (*parts, *pairwise(words), words):
         if not all(map(str.isdigit, neighbours)):
             for word in neighbours:
                 found[word].forms |= forms_of("".join(neighbours))
     if is_being_typed and words and text[-1].isalnum():
         found[words[-1]].is_unfinished = True
-    telling = [s for s in found.values() if s.is_unfinished or s.word not in _STOP_WORDS]
-    return telling or list(found.values())
+    significant = [s for s in found.values() if s.is_unfinished or s.word not in _STOP_WORDS]
+    return significant or list(found.values())
 
 
 def corrections_of(word: str) -> set[str]:
-    """With a letter left out, added, mistaken or swapped with the next, in either number."""
+    """Return the words that are one typing error away, each in singular and plural."""
     letters = {*string.ascii_lowercase, *word}
     cuts = [(word[:at], word[at:]) for at in range(len(word) + 1)]
     near = {

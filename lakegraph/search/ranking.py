@@ -16,7 +16,7 @@ from lakegraph.store.postings import NOTHING, Documents, union
 
 
 class Rank(NamedTuple):
-    """The least is the best."""
+    """A position in the results. Lower sorts first."""
 
     negated_score: int
     document: int
@@ -24,20 +24,22 @@ class Rank(NamedTuple):
 
 @dataclass(eq=False)
 class Tier:
+    """The documents that earn the same points for the same reason."""
+
     points: int
     documents: Documents
     reason: str | None = None
     # For a match in a column, which counts only if the caller sees that column.
     column: ColumnMatch | None = None
     # Each document must be checked: for that column or, with none, for its quality results.
-    is_doubtful: bool = False
+    needs_check: bool = False
 
 
 class Factor:
-    """A document earns the points of the best tier that has it."""
+    """One term of the score. A document earns the points of the best tier that has it."""
 
     def __init__(self, tiers: Iterable[Tier], *, is_required: bool = False) -> None:
-        self.tiers = sorted(tiers, key=lambda tier: (-tier.points, tier.is_doubtful))
+        self.tiers = sorted(tiers, key=lambda tier: (-tier.points, tier.needs_check))
         self.is_required = is_required
 
     @property
@@ -45,18 +47,18 @@ class Factor:
         return union(tier.documents for tier in self.tiers)
 
     @property
-    def sure(self) -> Documents:
-        return union(tier.documents for tier in self.tiers if not tier.is_doubtful)
+    def certain(self) -> Documents:
+        return union(tier.documents for tier in self.tiers if not tier.needs_check)
 
     @property
     def possible_points(self) -> list[int]:
         return [tier.points for tier in self.tiers] + [0] * (not self.is_required or not self.tiers)
 
     def narrow(self, documents: Documents) -> None:
-        """Leaves in each tier only those of `documents` that are not sure of a better one."""
+        """Keep in each tier only those of `documents` that are not certain of a better one."""
         for tier in self.tiers:
             tier.documents &= documents
-            if not tier.is_doubtful:
+            if not tier.needs_check:
                 documents -= tier.documents
         self.tiers = [tier for tier in self.tiers if tier.documents]
 
@@ -78,11 +80,11 @@ def rank_of(document: int, factors: Sequence[Factor]) -> Rank:
 
 
 def worst_rank(document: int, factors: Sequence[Factor]) -> Rank:
-    """The least that it can score and still be a hit, before its doubts are settled."""
+    """Return the worst rank that an unchecked document can have and still be a hit."""
 
     def least(factor: Factor) -> int:
-        held = [tier for tier in factor.tiers if document in tier.documents]
-        return held[-1].points if held and (factor.is_required or not held[-1].is_doubtful) else 0
+        worst = next((tier for tier in reversed(factor.tiers) if document in tier.documents), None)
+        return worst.points if worst and (factor.is_required or not worst.needs_check) else 0
 
     return Rank(-sum(map(least, factors)), document)
 
@@ -90,22 +92,23 @@ def worst_rank(document: int, factors: Sequence[Factor]) -> Rank:
 def best_first(
     documents: Documents, factors: Sequence[Factor], after: Rank | None = None
 ) -> Iterator[Rank]:
+    """Yield the documents' ranks in order, starting after `after`."""
     factors = sorted(factors, key=lambda f: min(f.possible_points) - max(f.possible_points))
     # The most that can still be earned at each depth.
-    left = [*accumulate((max(f.possible_points) for f in reversed(factors)), initial=0)][::-1]
-    heap = [(Rank(-left[0], documents.min()), 0, documents)] if documents else []
+    remaining = [*accumulate((max(f.possible_points) for f in reversed(factors)), initial=0)][::-1]
+    heap = [(Rank(-remaining[0], documents.min()), 0, documents)] if documents else []
     while heap:
-        best, depth, some = heapq.heappop(heap)
+        best, depth, ids = heapq.heappop(heap)
         if depth < len(factors):
-            without = best.negated_score + left[depth] - left[depth + 1]
-            for points, part in factors[depth].split(some):
+            without = best.negated_score + remaining[depth] - remaining[depth + 1]
+            for points, part in factors[depth].split(ids):
                 heapq.heappush(heap, (Rank(without - points, part.min()), depth + 1, part))
             continue
         if after and best <= after:
-            is_level = best.negated_score == after.negated_score
-            following = some.rank(after.document) if is_level else len(some)
+            is_tied = best.negated_score == after.negated_score
+            following = ids.rank(after.document) if is_tied else len(ids)
         else:
             yield best
-            following = some.rank(best.document)
-        if following < len(some):
-            heapq.heappush(heap, (best._replace(document=some[following]), depth, some))
+            following = ids.rank(best.document)
+        if following < len(ids):
+            heapq.heappush(heap, (best._replace(document=ids[following]), depth, ids))

@@ -1,14 +1,20 @@
-"""Answers searches, and suggestions while one is being typed."""
+"""Runs searches, curation reports, and suggestions for a search box."""
 
+import hashlib
+import struct
+from base64 import urlsafe_b64decode, urlsafe_b64encode
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from itertools import chain
 
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESSIV
+
 from lakegraph.access.access import Access
 from lakegraph.access.documents import Candidates
 from lakegraph.model.caller import Caller
-from lakegraph.model.entities import Catalog, EntityKind, Schema
+from lakegraph.model.entities import PROCESS_KINDS, Catalog, EntityKind, Schema
 from lakegraph.model.errors import BadInput
 from lakegraph.model.limits import Limits
 from lakegraph.model.paging import PageRequest, PartialPage, check_size
@@ -20,24 +26,23 @@ from lakegraph.model.search import (
     SearchHit,
     Suggestion,
 )
-from lakegraph.search.cursors import Cursors
 from lakegraph.search.fields import Field
+from lakegraph.search.filters import ColumnLabel
+from lakegraph.search.index import Index, OpenIndex
 from lakegraph.search.matches import Matches
-from lakegraph.search.matching import Matcher
-from lakegraph.search.opening import Index, OpenIndex
-from lakegraph.search.query import sought_in
-from lakegraph.search.ranking import Factor, Tier
-from lakegraph.search.selection import ColumnLabel
+from lakegraph.search.query import parse_query
+from lakegraph.search.ranking import Factor, Rank, Tier
 from lakegraph.search.signals import brevity, quality, signals
-from lakegraph.search.words import run_together, words_in_order
+from lakegraph.search.word_matcher import WordMatcher
+from lakegraph.search.words import normalized_name, words_in_order
 from lakegraph.store.documents import Flag, Key
 from lakegraph.store.store import Store
 
 # How many jobs and column matches a search by text counts, beside the matches that need no check.
-COUNTED = 1_000
+MAX_COUNTED = 1_000
 WHOLE_NAME_POINTS = 15
 QUALIFIED_NAME_POINTS = 150
-_PROCESSES = {EntityKind.DATA_JOB, EntityKind.DATA_FLOW}
+_RANK = struct.Struct("!iI")
 
 
 class _Purpose(Enum):
@@ -47,28 +52,28 @@ class _Purpose(Enum):
 
 
 @dataclass(eq=False)
-class Tally:
-    """The counts of one search. Counting can cost engine calls, and waits until it is asked for."""
+class SearchCounts:
+    """The counts of one search. They can cost engine calls, so they wait until asked for."""
 
     matches: Matches
     index: OpenIndex
     labels: Sequence[ColumnLabel]
     limits: Limits
     # How many of the matches that need a check are counted.
-    most_checked: int
+    max_checked: int
 
     async def total(self) -> int:
-        return len((await self.matches.counted(self.most_checked)).documents)
+        return len((await self.matches.counted(self.max_checked)).documents)
 
     async def is_exact(self) -> bool:
-        counted = await self.matches.counted(self.most_checked)
+        counted = await self.matches.counted(self.max_checked)
         return counted.is_exact and not self.index.partial_list.warnings
 
     async def facets(self, fields: Sequence[FacetField] | None, first: int) -> list[Facet]:
         check_size(first, self.limits)
-        counted, facet = await self.matches.counted(self.most_checked), self.index.selection.facet
+        counted, facet = await self.matches.counted(self.max_checked), self.index.filters.facet
         wanted = dict.fromkeys(FacetField if fields is None else fields)
-        facets = [await facet(field, counted, first, self.most_checked) for field in wanted]
+        facets = [await facet(field, counted, first, self.max_checked) for field in wanted]
         is_partial = bool(self.index.partial_list.warnings)
         return [replace(each, is_exact=False) for each in facets] if is_partial else facets
 
@@ -76,18 +81,16 @@ class Tally:
 @dataclass(eq=False)
 class SearchPage(PartialPage[SearchHit]):
     truncated: bool
-    tally: Tally
+    counts: SearchCounts
 
 
+@dataclass(eq=False)
 class SearchService:
-    def __init__(
-        self, store: Store, access: Access, index: Index, limits: Limits, secret: bytes
-    ) -> None:
-        self._store = store
-        self._access = access
-        self._index = index
-        self._limits = limits
-        self._secret = secret
+    _store: Store
+    _access: Access
+    _index: Index
+    _limits: Limits
+    _secret: bytes
 
     async def search(
         self, caller: Caller, text: str, wanted: SearchFilter, request: PageRequest
@@ -106,10 +109,10 @@ class SearchService:
         self, caller: Caller, text: str, wanted: SearchFilter, first: int
     ) -> list[Suggestion]:
         check_size(first, self._limits)
-        tally = await self._match(caller, text, wanted, _Purpose.SUGGESTIONS)
-        ranks, _ = await tally.matches.best(first, None, most_checked=first)
-        tally.index.partial_list.require_answer(ranks)
-        hits = await tally.matches.hits(ranks, ())
+        counts = await self._match(caller, text, wanted, _Purpose.SUGGESTIONS)
+        ranks, _ = await counts.matches.best(first, None, max_checked=first)
+        counts.index.partial_list.require_answer(ranks)
+        hits = await counts.matches.hits(ranks, ())
         return [Suggestion(hit.entity.qualified_name, hit.entity) for hit in hits]
 
     async def _page(
@@ -121,21 +124,21 @@ class SearchService:
         purpose: _Purpose,
     ) -> SearchPage:
         check_size(request.first, self._limits)
-        cursors = Cursors(self._secret, (text, wanted))
+        cursors = _Cursors(self._secret, (text, wanted))
         after = None if request.after is None else cursors.rank(request.after)
-        tally = await self._match(caller, text, wanted, purpose)
-        ranks, truncated = await tally.matches.best(
+        counts = await self._match(caller, text, wanted, purpose)
+        ranks, truncated = await counts.matches.best(
             request.first + 1, after, self._limits.search_checks
         )
-        tally.index.partial_list.require_answer(ranks)
-        hits = await tally.matches.hits(ranks[: request.first], tally.labels)
+        counts.index.partial_list.require_answer(ranks)
+        hits = await counts.matches.hits(ranks[: request.first], counts.labels)
         has_more = (len(ranks) > request.first, after is not None)
-        warnings = tally.index.partial_list.warnings
-        return SearchPage(hits, None, *has_more, cursors.of, warnings, truncated, tally)
+        warnings = counts.index.partial_list.warnings
+        return SearchPage(hits, None, *has_more, cursors.of, warnings, truncated, counts)
 
     async def _match(
         self, caller: Caller, text: str, wanted: SearchFilter, purpose: _Purpose
-    ) -> Tally:
+    ) -> SearchCounts:
         self._limits.check("search_characters", len(text), "The text's length")
         self._limits.check("search_words", len(words_in_order(text)), "The number of words")
         lists = (wanted.platforms, wanted.tags, wanted.owners, wanted.terms, wanted.domains)
@@ -144,49 +147,58 @@ class SearchService:
         within = await self._container(caller, wanted)
         kinds, has_labels = set(wanted.kinds or EntityKind), bool(wanted.tags or wanted.terms)
         # A job of any platform is seen through its datasets, which may be in any catalog.
-        has_jobs = not _PROCESSES.isdisjoint(kinds)
+        has_jobs = not PROCESS_KINDS.isdisjoint(kinds)
         platforms = None if has_jobs else wanted.platforms or None
         with_columns = EntityKind.DATASET in kinds and (has_labels or purpose is _Purpose.SEARCH)
         index = await self._index.open(caller, within, platforms, with_columns=with_columns)
-        scope = index.scope
-        selected = await index.selection.narrowed(scope.certain | scope.uncertain, wanted, within)
+        candidates = index.candidates
+        selected = await index.filters.apply(
+            candidates.certain | candidates.uncertain, wanted, within
+        )
         unreadable = {t: error for t, error in index.unreadable.items() if t.row_id in selected}
         index.partial_list.lacks_columns(unreadable)
-        factors, labels = await index.selection.labelled(wanted)
+        factors, labels = await index.filters.label_factors(wanted)
         if has_text := bool(text.strip()):
             factors += await self._text_factors(
                 caller, index, text, purpose is _Purpose.SUGGESTIONS
             )
         factors += signals(index.facts, caller, index.today)
         matches = Matches(
-            Candidates(selected & scope.certain, selected & scope.uncertain), factors, index.checker
+            Candidates(selected & candidates.certain, selected & candidates.uncertain),
+            factors,
+            index.checker,
         )
         # A listing by filter is worth counting in full. Someone who is browsing wants it soon.
         is_browsing = has_text or (has_jobs and not has_labels)
-        most_checked = self._limits.search_checks
-        most_checked = min(most_checked, COUNTED) if is_browsing else most_checked
-        return Tally(matches, index, labels, self._limits, most_checked)
+        max_checked = self._limits.search_checks
+        max_checked = min(max_checked, MAX_COUNTED) if is_browsing else max_checked
+        return SearchCounts(matches, index, labels, self._limits, max_checked)
 
     async def _text_factors(
         self, caller: Caller, index: OpenIndex, text: str, is_being_typed: bool
     ) -> list[Factor]:
         redescribed = index.facts.flagged(Flag.REDESCRIBED)
-        fields = [Field.NAME, Field.PLACE] if is_being_typed else list(Field)
-        matcher = Matcher(
-            self._store, caller.workspace, fields, index.scope.certain, redescribed, index.checker
+        fields = [Field.NAME, Field.CONTAINER] if is_being_typed else list(Field)
+        matcher = WordMatcher(
+            self._store,
+            caller.workspace,
+            fields,
+            index.candidates.certain,
+            redescribed,
+            index.checker,
         )
-        words = [await matcher.factor(s) for s in sought_in(text, is_being_typed=is_being_typed)]
+        words = [await matcher.factor(s) for s in parse_query(text, is_being_typed=is_being_typed)]
         if not any(word.is_required for word in words):
             return [Factor([tier for word in words for tier in word.tiers], is_required=True)]
-        named = await index.selection.filed_under(Key.NAME, run_together(text))
-        whole = [Tier(WHOLE_NAME_POINTS, named, "That is its whole name.")]
-        place, _, name = text.rpartition(".")
-        if place_words := words_in_order(place):
-            qualified = await index.selection.filed_under(Key.NAME, run_together(name))
-            for word in place_words:
-                qualified &= await matcher.in_place(word)
-            whole.append(Tier(QUALIFIED_NAME_POINTS, qualified, "That is its qualified name."))
-        return [*words, Factor(whole), brevity(index.facts), quality(index.facts)]
+        named = await index.filters.documents_with(Key.NAME, normalized_name(text))
+        name_tiers = [Tier(WHOLE_NAME_POINTS, named, "That is its whole name.")]
+        container, _, name = text.rpartition(".")
+        if container_words := words_in_order(container):
+            qualified = await index.filters.documents_with(Key.NAME, normalized_name(name))
+            for word in container_words:
+                qualified &= await matcher.in_container(word)
+            name_tiers.append(Tier(QUALIFIED_NAME_POINTS, qualified, "That is its qualified name."))
+        return [*words, Factor(name_tiers), brevity(index.facts), quality(index.facts)]
 
     async def _container(self, caller: Caller, wanted: SearchFilter) -> Catalog | Schema | None:
         if wanted.within is None:
@@ -195,3 +207,24 @@ class SearchService:
         if found is None or isinstance(found, Catalog | Schema):
             return found
         raise BadInput("`within` must name a catalog or a schema.", ["filter", "within"])
+
+
+class _Cursors:
+    """The cursors of one search. They are encrypted, since gaps in ids would count hidden hits."""
+
+    def __init__(self, secret: bytes, search: object) -> None:
+        self._cipher = AESSIV(hashlib.blake2b(b"search cursors", key=secret).digest())
+        self._search = [ascii(search).encode()]
+
+    def of(self, hit: SearchHit) -> str:
+        encrypted = self._cipher.encrypt(_RANK.pack(-hit.score, hit.document), self._search)
+        return urlsafe_b64encode(encrypted).decode()
+
+    def rank(self, cursor: str) -> Rank:
+        try:
+            return Rank(
+                *_RANK.unpack(self._cipher.decrypt(urlsafe_b64decode(cursor), self._search))
+            )
+        except (InvalidTag, ValueError):
+            message = "`after` is not a cursor from a search with this text and filter."
+            raise BadInput(message, ["after"]) from None

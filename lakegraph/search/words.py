@@ -1,4 +1,4 @@
-"""Text as words. The index and a search split and fold it alike, and nothing in it is syntax."""
+"""Splits text into words, in the same way for the index and for a query. Nothing is syntax."""
 
 import re
 import unicodedata
@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import pairwise
 
 MAX_WORD_CHARACTERS = 64
-# Letters that Unicode does not take apart.
+# Letters that Unicode does not decompose.
 _PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "\u0131": "i", "æ": "ae", "œ": "oe"})
 # Chinese and Japanese have no spaces, so each character stands alone.
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
@@ -20,10 +20,12 @@ _RUNS = re.compile(r"\d+|\D+")
 
 
 def chunks(text: str) -> Iterator[tuple[str, ...]]:
-    """What stands between spaces and punctuation, each as its words: `orderId` has two."""
+    """Split at spaces and punctuation, and yield each chunk as its words: `orderId` has two."""
     if not text.isascii():
-        apart = unicodedata.normalize("NFKD", text)
-        kept = (each for each in apart if not unicodedata.combining(each) or _KEPT_MARK.match(each))
+        decomposed = unicodedata.normalize("NFKD", text)
+        kept = (
+            each for each in decomposed if not unicodedata.combining(each) or _KEPT_MARK.match(each)
+        )
         text = unicodedata.normalize("NFC", "".join(kept))
     return map(_split, (chunk[:MAX_WORD_CHARACTERS] for chunk in _CHUNK.findall(text)))
 
@@ -33,24 +35,24 @@ def words_in_order(text: str) -> list[str]:
 
 
 def words_of(text: str) -> frozenset[str]:
-    """With each chunk whole as well, so that `hubspot` finds `HubSpot`."""
-    return _remembered_words(text) if len(text) <= MAX_WORD_CHARACTERS else _words(text)
+    """Return the words, and each chunk as one word too, so that `hubspot` finds `HubSpot`."""
+    return _cached_words(text) if len(text) <= MAX_WORD_CHARACTERS else _words(text)
 
 
 @lru_cache(maxsize=8192)
-def words_of_name(name: str) -> frozenset[str]:
-    """With neighbours run together too, so that `userid` finds `user_id`."""
+def name_words(name: str) -> frozenset[str]:
+    """Return the words, and each adjacent pair joined, so that `userid` finds `user_id`."""
     pairs = pairwise(words_in_order(name))
     return words_of(name).union(a + b for a, b in pairs if not (a.isdigit() or b.isdigit()))
 
 
-def run_together(text: str) -> str:
-    """The same for `Order Items` and `order_item`."""
+def normalized_name(text: str) -> str:
+    """Join a name's words in the singular, so that `Order Items` equals `order_item`."""
     return "".join(map(singular, words_in_order(text)))
 
 
 def singular(word: str) -> str:
-    """The likeliest. `forms_of` has all that it may be."""
+    """Return the likeliest singular. `forms_of` returns every possible one."""
     if len(word) < 3 or not word.endswith("s") or word.endswith("ss") or word in _NOT_PLURAL:
         return word
     if len(word) > 4 and word.endswith("ies"):
@@ -65,7 +67,7 @@ def plural(word: str) -> str:
 
 
 def forms_of(word: str) -> set[str]:
-    """In both numbers. Some are no words, and so match nothing."""
+    """Return the possible singulars and plurals. Those that are not real words match nothing."""
     forms = {word, plural(word), f"{word}s"}.difference(_NOT_PLURAL) | {word}
     if singular(word) != word:
         forms |= {singular(word), word[:-1]}
@@ -76,7 +78,7 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(word for chunk in chunks(text) for word in (*chunk, "".join(chunk)))
 
 
-_remembered_words = lru_cache(maxsize=8192)(_words)
+_cached_words = lru_cache(maxsize=8192)(_words)
 
 
 @lru_cache(maxsize=8192)
@@ -96,7 +98,7 @@ def _split(chunk: str) -> tuple[str, ...]:
 
 
 def _starts_a_word(chunk: str, at: int) -> bool:
-    """As in `orderId`, `HTTPLog` and `S3Bucket`, and not in `URLs`."""
+    """Tell whether a word starts here, as in `orderId`, `HTTPLog` and `S3Bucket`, not `URLs`."""
     before, rest = chunk[at - 1], chunk[at + 1 :]
     is_capitalized = rest[:1].islower() and rest != "s"
     return chunk[at].isupper() and (before.islower() or is_capitalized)

@@ -98,5 +98,3 @@ class SnapshotWriter:
                 save_tables, self._entity_resolver, described, by_service=by_service
             )
         return outcomes
-
-    refresh = refresh_tables  # TRANSITION

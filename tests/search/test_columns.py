@@ -69,7 +69,7 @@ def test_a_tag_or_term_on_a_visible_column_finds_its_table_and_names_the_column(
 @only_on("sqlite")
 @pytest.mark.parametrize("limits", [{"search_checks": 2}, {}])
 def test_hidden_columns_and_jobs_use_up_none_of_a_searchs_checks(start, lake, monkeypatch, limits):
-    monkeypatch.setattr(service, "COUNTED", 2)
+    monkeypatch.setattr(service, "MAX_COUNTED", 2)
     for number in range(4):
         create_table(lake, f"curated/t{number}", id="long", ssn="string")
     create_table(lake, "curated/t4", id="long", ssn_checked="boolean")

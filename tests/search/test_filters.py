@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from lakegraph.search import opening, service
+from lakegraph.search import index, service
 from tests.harness.discovery import SEARCH, define, facets, hits, search
 from tests.harness.events import event, jobs, label, outside
 from tests.harness.gateway import names
@@ -105,12 +105,12 @@ def test_the_report_lists_what_is_unowned_undocumented_or_overdue(curated, monke
     curated.admin.mutate("setDescription", RAW, description=" ")
     assert "raw.orders" in report("UNDOCUMENTED")
     for at, is_overdue in ((due - timedelta(seconds=1), False), (due, True)):
-        monkeypatch.setattr(opening, "datetime", type("Clock", (), {"now": lambda _, at=at: at}))
+        monkeypatch.setattr(index, "datetime", type("Clock", (), {"now": lambda _, at=at: at}))
         assert ("raw.orders" in report("UNCONFIRMED")) == is_overdue
 
 
 def test_a_count_is_exact_unless_it_stopped_before_a_visible_match(gateway, monkeypatch):
-    monkeypatch.setattr(service, "COUNTED", 2)
+    monkeypatch.setattr(service, "MAX_COUNTED", 2)
 
     def total(client, text, **wanted):
         page = search(client, text, **wanted)

@@ -188,10 +188,10 @@ def test_a_search_that_cannot_wait_for_the_index_fails_and_can_be_retried(start,
     } == {None, 2}
 
 
-def test_an_index_of_another_format_is_filed_anew(start, monkeypatch):
+def test_an_index_of_another_format_is_rebuilt(start, monkeypatch):
     monkeypatch.setattr(indexer, "FORMAT", "0")
     with pytest.MonkeyPatch.context() as older:
-        older.setattr(indexer, "own_terms", lambda subject: [])
+        older.setattr(indexer, "entity_terms", lambda subject: [])
         assert hits(start().member, "orders") == []
 
     monkeypatch.undo()

@@ -13,10 +13,10 @@ from lakegraph.model.errors import LakegraphError, StoreFull
 from lakegraph.model.limits import Limits
 from lakegraph.model.vocabulary import Vocabulary
 from lakegraph.quality.results import ResultService
-from lakegraph.search.checking import Checker, IndexState
-from lakegraph.search.facts import FACTS, Facts
+from lakegraph.search.checker import Checker, IndexState
+from lakegraph.search.facts import FACTS, IndexFacts
+from lakegraph.search.filters import Filters
 from lakegraph.search.indexer import Indexer
-from lakegraph.search.selection import Selection
 from lakegraph.store.documents import Flag
 from lakegraph.store.store import Store
 from lakegraph.store.transaction import Revision
@@ -24,10 +24,12 @@ from lakegraph.store.vocabulary import vocabulary_of
 
 
 class OpenIndex(NamedTuple):
-    scope: Candidates
-    facts: Facts
+    """The index as one caller sees it, for one search."""
+
+    candidates: Candidates
+    facts: IndexFacts
     vocabulary: Vocabulary
-    selection: Selection
+    filters: Filters
     checker: Checker
     today: int
     partial_list: PartialList
@@ -36,6 +38,8 @@ class OpenIndex(NamedTuple):
 
 
 class Index:
+    """The search index, shared by all callers."""
+
     def __init__(
         self,
         store: Store,
@@ -61,10 +65,8 @@ class Index:
     ) -> OpenIndex:
         """Open the index for the catalogs that answer, narrowed by `within` and `platforms`."""
         store, workspace, today = self._store, caller.workspace, datetime.now(UTC).toordinal()
-        documents, partial_list = (
-            self._access.documents,
-            PartialList(self._access, caller, platforms),
-        )
+        documents = self._access.documents
+        partial_list = PartialList(self._access, caller, platforms)
         listing = await partial_list.everything(within)
         unreadable = await documents.unreadable(caller, listing) if with_columns else {}
         revision: int | None = store.revision(Revision.SNAPSHOT)
@@ -75,14 +77,14 @@ class Index:
             partial_list.is_behind()
         facts = (await store.cached(FACTS, [workspace]))[workspace]
         vocabulary = await vocabulary_of(store, workspace)
-        scope = await documents.candidates(
+        candidates = await documents.candidates(
             caller, listing.ids.bitmap, is_index_behind=revision is None
         )
         state = IndexState(revision, facts.flagged(Flag.COLUMNS_OVERRATED))
         services = (store, self._access, self._results)
-        checker = Checker(*services, caller, vocabulary, partial_list, listing, scope, state)
+        checker = Checker(*services, caller, vocabulary, partial_list, listing, candidates, state)
         confirmed_since = today - self._confirmation_days + 1
-        selection = Selection(store, workspace, facts, vocabulary, confirmed_since, checker)
+        filters = Filters(store, workspace, facts, vocabulary, confirmed_since, checker)
         return OpenIndex(
-            scope, facts, vocabulary, selection, checker, today, partial_list, unreadable
+            candidates, facts, vocabulary, filters, checker, today, partial_list, unreadable
         )

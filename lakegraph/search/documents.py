@@ -1,4 +1,4 @@
-"""Reads what engines and sources say of the things that have a search document."""
+"""Reads what engines and sources report about the entities that search indexes."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, select
 
 from lakegraph.model.batches import grouped
-from lakegraph.model.entities import SYSTEM_SCHEMAS, EntityKind, Field
+from lakegraph.model.entities import PROCESS_KINDS, SYSTEM_SCHEMAS, EntityKind, Field
 from lakegraph.model.urn import CONTAINER_PREFIX
 from lakegraph.store.column_mentions import read_mentions
 from lakegraph.store.column_types import among
@@ -20,29 +20,31 @@ from lakegraph.store.tables import EVERY_WORKSPACE, catalogs, entities, relation
 
 
 @dataclass(frozen=True)
-class Subject:
-    document: int
+class Document:
+    """One entity as the index takes it."""
+
+    id: int
     urn: str
     kind: str
     platform: str
     name: str
-    place: str = ""
-    # Terms that say where it is, and how its sight is decided.
+    container: str = ""
+    # The terms that say where it is, and how its visibility is decided.
     terms: Sequence[str] = ()
     comment: str | None = None
     columns: Sequence[Field] = ()
     workspace: str = EVERY_WORKSPACE
 
 
-def read_subjects(db: Connection, urns: Collection[str]) -> list[Subject]:
+def read_documents(db: Connection, urns: Collection[str]) -> list[Document]:
     containers = [urn for urn in urns if urn.startswith(CONTAINER_PREFIX)]
     listed = [*_tables(db, urns), *(_containers(db, containers) if containers else ())]
-    rest = set(urns).difference(subject.urn for subject in listed)
+    rest = set(urns).difference(document.urn for document in listed)
     vertices = read_vertices(db, among(entities.c.urn, rest) & IS_PRESENT)
     return [*listed, *_reported(db, vertices)]
 
 
-def _tables(db: Connection, urns: Collection[str]) -> Iterator[Subject]:
+def _tables(db: Connection, urns: Collection[str]) -> Iterator[Document]:
     r, s, c = relations.c, schemas.c, catalogs.c
     query = select(r.id, r.urn, r.name, r.home, r.comment, r.schema_id, s.catalog_id, c.platform)
     query = query.add_columns(s.name.label("schema"), c.name.label("catalog"))
@@ -50,54 +52,54 @@ def _tables(db: Connection, urns: Collection[str]) -> Iterator[Subject]:
     query = query.where(among(r.urn, urns), IS_DATASET)
     rows = [row for row in db.execute(query) if row.schema.lower() not in SYSTEM_SCHEMAS]
     columns = read_columns(db, [row.id for row in rows])
-    for twins in grouped(rows, lambda row: row.urn).values():
-        at_home = [row for row in twins if row.home in (None, row.catalog)]
-        terms = [*_holders(Key.WITHIN, twins), *_holders(Key.HELD_BY, at_home)]
-        for row in twins:
-            place = f"{row.home or row.catalog}.{row.schema}"
+    for listings in grouped(rows, lambda row: row.urn).values():
+        at_home = [row for row in listings if row.home in (None, row.catalog)]
+        terms = [*_container_terms(Key.WITHIN, listings), *_container_terms(Key.HELD_BY, at_home)]
+        for row in listings:
+            container = f"{row.home or row.catalog}.{row.schema}"
             fields = [column.field for column in columns[row.id]]
-            named = (EntityKind.DATASET, row.platform, row.name, place)
-            yield Subject(Range.TABLES + row.id, row.urn, *named, terms, row.comment, fields)
+            named = (EntityKind.DATASET, row.platform, row.name, container)
+            yield Document(Range.TABLES + row.id, row.urn, *named, terms, row.comment, fields)
 
 
-def _holders(key: Key, tables: Iterable[Any]) -> Iterator[str]:
+def _container_terms(key: Key, tables: Iterable[Any]) -> Iterator[str]:
     for row in tables:
         yield key.term(Range.SCHEMAS + row.schema_id)
         yield key.term(Range.CATALOGS + row.catalog_id)
 
 
-def _containers(db: Connection, urns: Collection[str]) -> Iterator[Subject]:
+def _containers(db: Connection, urns: Collection[str]) -> Iterator[Document]:
     for row in db.execute(select(catalogs).where(among(catalogs.c.urn, urns))):
-        yield Subject(Range.CATALOGS + row.id, row.urn, EntityKind.CATALOG, row.platform, row.name)
+        yield Document(Range.CATALOGS + row.id, row.urn, EntityKind.CATALOG, row.platform, row.name)
     query = select(schemas, catalogs.c.platform, catalogs.c.name.label("catalog")).join(catalogs)
     for row in db.execute(query.where(among(schemas.c.urn, urns))):
         terms = [key.term(Range.CATALOGS + row.catalog_id) for key in (Key.WITHIN, Key.HELD_BY)]
         named = (EntityKind.SCHEMA, row.platform, row.name, row.catalog)
-        yield Subject(Range.SCHEMAS + row.id, row.urn, *named, terms)
+        yield Document(Range.SCHEMAS + row.id, row.urn, *named, terms)
 
 
-def _reported(db: Connection, vertices: Sequence[Vertex]) -> Iterator[Subject]:
+def _reported(db: Connection, vertices: Sequence[Vertex]) -> Iterator[Document]:
     ids = [vertex.id for vertex in vertices if vertex.kind == EntityKind.DATASET]
     columns = read_reported_columns(db, ids, Fact.SOME_COLUMNS) if ids else {}
-    schemas_given = read_reported_columns(db, ids) if ids else {}
+    full_schemas = read_reported_columns(db, ids) if ids else {}
     # As in `Dataset.columns`, one with no full schema also has the columns that lineage names.
-    unknown = set(ids) - schemas_given.keys()
+    unknown = set(ids) - full_schemas.keys()
     mentions = read_mentions(db, unknown) if unknown else {}
-    for id_, its in mentions.items():
-        named_fields = (Field(name, None) for name in {each.name for each in its})
+    for id_, found in mentions.items():
+        named_fields = (Field(name, None) for name in {each.name for each in found})
         columns[id_] = (*columns.get(id_, ()), *named_fields)
-    columns |= schemas_given
+    columns |= full_schemas
     for v in vertices:
         named = (v.kind, v.platform, v.name, v.qualified_name.removesuffix(v.name))
-        terms = list(_sight_terms(v))
+        terms = list(_visibility_terms(v))
         if any(each.leads for each in mentions.get(v.id, ())):
             terms.append(Key.FLAG.term(Flag.COLUMNS_OVERRATED))
         details = (terms, None, columns.get(v.id, ()), v.workspace)
-        yield Subject(Range.ENTITIES + v.id, v.urn, *named, *details)
+        yield Document(Range.ENTITIES + v.id, v.urn, *named, *details)
 
 
-def _sight_terms(vertex: Vertex) -> Iterator[str]:
-    if vertex.kind in (EntityKind.DATA_JOB, EntityKind.DATA_FLOW):
+def _visibility_terms(vertex: Vertex) -> Iterator[str]:
+    if vertex.kind in PROCESS_KINDS:
         yield Key.FLAG.term(Flag.PROCESS)
     elif vertex.is_governed:
         yield Key.FLAG.term(Flag.UNMATCHED)

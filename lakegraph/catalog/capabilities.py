@@ -1,4 +1,4 @@
-"""What the gateway offers a caller on an entity, and the SQL that it guards."""
+"""Reports a caller's capabilities on entities, and reads the SQL of views and jobs."""
 
 import asyncio
 from collections.abc import Sequence
@@ -14,22 +14,19 @@ from lakegraph.model.errors import Outcome, outcome_of, unwrap
 READS_ROWS = (Capability.PREVIEW, Capability.HISTORY)
 
 
-class OfferService:
+class CapabilityService:
     def __init__(self, access: Access) -> None:
         self._access = access
 
-    async def capabilities(
-        self, caller: Caller, entities: Sequence[Entity]
-    ) -> list[list[Capability]]:
+    async def offered(self, caller: Caller, entities: Sequence[Entity]) -> list[list[Capability]]:
         return await self._access.capabilities.offered(caller, entities)
 
     async def can(
-        self, caller: Caller, asked: Sequence[tuple[Entity, Capability]]
+        self, caller: Caller, checks: Sequence[tuple[Entity, Capability]]
     ) -> list[Outcome[CapabilityCheck]]:
-        refusals = await self._access.capabilities.refusals(caller, asked)
-        allowed = [
-            question for question, refused in zip(asked, refusals, strict=True) if not refused
-        ]
+        """Check capabilities. Those that read data are also tried on the engine."""
+        refusals = await self._access.capabilities.refusals(caller, checks)
+        allowed = [check for check, refused in zip(checks, refusals, strict=True) if not refused]
         needs_columns = {
             entity
             for entity, capability in allowed
@@ -37,7 +34,7 @@ class OfferService:
         }
         columns = await self._access.tree.columns(caller, needs_columns)
 
-        async def try_it(entity: Entity, capability: Capability) -> None:
+        async def try_capability(entity: Entity, capability: Capability) -> None:
             if isinstance(entity, Table) and capability in (Capability.COLUMNS, *READS_ROWS):
                 names = [column.name for column in unwrap(columns[entity])]
                 if capability in READS_ROWS:
@@ -46,16 +43,16 @@ class OfferService:
                 await self._access.sql.read(caller, entity)
 
         # One at a time, so that one request cannot fill the engine's queue.
-        tried = {question: await outcome_of(try_it(*question)) for question in allowed}
+        tried = {check: await outcome_of(try_capability(*check)) for check in allowed}
         return [
-            CapabilityCheck.of(refused or tried[q])
-            for q, refused in zip(asked, refusals, strict=True)
+            CapabilityCheck.of(refused or tried[check])
+            for check, refused in zip(checks, refusals, strict=True)
         ]
 
     async def _ask_engine(
         self, caller: Caller, table: Table, capability: Capability, columns: Sequence[str]
     ) -> None:
-        """Being listed does not prove SELECT. This is never cached."""
+        """Try a read, since being listed does not prove SELECT. This is never cached."""
         if capability is Capability.HISTORY:
             await self._access.reads.of_table(
                 caller, table, lambda reader, stored: reader.commits(caller, stored, None, 0)
@@ -64,10 +61,10 @@ class OfferService:
             await readable_columns(self._access, caller, table, columns)
 
     async def sql(
-        self, caller: Caller, holders: Sequence[Table | DataJob]
+        self, caller: Caller, entities: Sequence[Table | DataJob]
     ) -> list[Outcome[str | None]]:
-        async def read(holder: Table | DataJob) -> Outcome[str | None]:
-            refused = refusal(caller, holder, Capability.READ_SQL)
-            return refused or await outcome_of(self._access.sql.read(caller, holder))
+        async def read(entity: Table | DataJob) -> Outcome[str | None]:
+            refused = refusal(caller, entity, Capability.READ_SQL)
+            return refused or await outcome_of(self._access.sql.read(caller, entity))
 
-        return await asyncio.gather(*map(read, holders))
+        return await asyncio.gather(*map(read, entities))

@@ -1,6 +1,7 @@
-"""Narrows a set of documents by a filter, and counts what each further choice would leave."""
+"""Applies a search's filter, and counts its facets."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from lakegraph.model.annotations import OwnerKind
@@ -8,16 +9,16 @@ from lakegraph.model.entities import Catalog, Column, EntityKind, Schema
 from lakegraph.model.errors import BadInput
 from lakegraph.model.search import CurationGap, Facet, FacetField, FacetValue, SearchFilter
 from lakegraph.model.vocabulary import Domain, GlossaryTerm, PropertyDefinition, Vocabulary
-from lakegraph.search.checking import Checker, Counted, first_confirmed
-from lakegraph.search.facts import Facts
+from lakegraph.search.checker import Checker, CountedMatches, first_confirmed
+from lakegraph.search.facts import IndexFacts
 from lakegraph.search.fields import ColumnMatch
-from lakegraph.search.filing import property_value
 from lakegraph.search.ranking import Factor, Tier
+from lakegraph.search.terms import property_value
 from lakegraph.store.documents import Flag, Key, Range
 from lakegraph.store.postings import NOTHING, POSTING, POSTINGS, Documents, Postings, union
 from lakegraph.store.store import Store
 
-# The fields that a dataset also has through its columns, with the keys that each is filed under.
+# The fields that a dataset also has through its columns, each with its two index keys.
 _LABELS = {FacetField.TAG: (Key.TAG, Key.COLUMN_TAG), FacetField.TERM: (Key.TERM, Key.COLUMN_TERM)}
 _COLUMNS_IN_A_REASON = 5
 
@@ -38,27 +39,21 @@ class ColumnLabel(NamedTuple):
         return f"{subject} the {self.phrase}."
 
 
-class Selection:
-    def __init__(
-        self,
-        store: Store,
-        workspace: str,
-        facts: Facts,
-        vocabulary: Vocabulary,
-        confirmed_since: int,
-        checker: Checker,
-    ) -> None:
-        self._store = store
-        self._workspace = workspace
-        self._facts = facts
-        self._vocabulary = vocabulary
-        self._confirmed_since = confirmed_since
-        self._checker = checker
+@dataclass(eq=False)
+class Filters:
+    """Narrows sets of documents by the fields of a `SearchFilter`, for one search."""
 
-    async def narrowed(
+    _store: Store
+    _workspace: str
+    _facts: IndexFacts
+    _vocabulary: Vocabulary
+    _confirmed_since: int
+    _checker: Checker
+
+    async def apply(
         self, documents: Documents, wanted: SearchFilter, within: Catalog | Schema | None
     ) -> Documents:
-        """Apply all of the filter but its tags and terms, which `labelled` is for."""
+        """Apply all of the filter but its tags and terms, which `label_factors` is for."""
         for field, values in self._choices(wanted).items():
             if values:
                 options = self._options(field, documents)
@@ -66,13 +61,13 @@ class Selection:
         for index, (name, value) in enumerate(wanted.properties):
             at = ("filter", "properties", index)
             defined = self._vocabulary.named(PropertyDefinition, name, [*at, "name"])
-            filed = property_value(defined.key, defined.spell(value, [*at, "value"]))
-            documents &= await self.filed_under(Key.PROPERTY, filed)
+            term = property_value(defined.key, defined.spell(value, [*at, "value"]))
+            documents &= await self.documents_with(Key.PROPERTY, term)
         if wanted.within:
             documents &= await self._inside(within)
         return documents
 
-    async def labelled(self, wanted: SearchFilter) -> tuple[list[Factor], list[ColumnLabel]]:
+    async def label_factors(self, wanted: SearchFilter) -> tuple[list[Factor], list[ColumnLabel]]:
         """Make a required factor of the filter's tags, and one of its terms.
 
         A document has a tag or term itself, or on a column that the caller sees.
@@ -87,44 +82,42 @@ class Selection:
             if not values:
                 continue
             key, column_key = _LABELS[field]
-            own, on_columns = await self.all_under(key), await self.all_under(column_key)
-            some = [
+            direct, on_columns = await self.postings_of(key), await self.postings_of(column_key)
+            column_labels = [
                 ColumnLabel(phrase, ColumnMatch(column_key, frozenset([value])), on_columns[value])
                 for value, phrase in values.items()
                 if value in on_columns
             ]
             any_of = ColumnMatch(column_key, frozenset(values))
             tiers = [
-                Tier(0, union(own.get(value, NOTHING) for value in values)),
-                Tier(0, union(label.documents for label in some), column=any_of),
+                Tier(0, union(direct.get(value, NOTHING) for value in values)),
+                Tier(0, union(label.documents for label in column_labels), column=any_of),
             ]
-            factors.append(Factor(self._checker.with_doubts(tiers), is_required=True))
-            labels += some
+            factors.append(Factor(self._checker.split_by_check(tiers), is_required=True))
+            labels += column_labels
         return factors, labels
 
     async def facet(
-        self, field: FacetField, counted: Counted, most: int, most_checked: int
+        self, field: FacetField, counted: CountedMatches, limit: int, max_checked: int
     ) -> Facet:
         documents, is_exact = counted
         if field in _LABELS:
-            options, is_whole = await self._labels(field, documents, most_checked)
-            is_exact &= is_whole
+            options, is_complete = await self._labels(field, documents, max_checked)
+            is_exact &= is_complete
         else:
             options = self._options(field, documents)
-        counts = {
-            value: some.intersection_cardinality(documents) for value, some in options.items()
-        }
+        counts = {value: ids.intersection_cardinality(documents) for value, ids in options.items()}
         values = sorted(filter(counts.get, counts), key=lambda value: (-counts[value], value))
-        shown = [FacetValue(value, counts[value]) for value in values[:most]]
-        return Facet(field, shown, len(values) > most, is_exact)
+        shown = [FacetValue(value, counts[value]) for value in values[:limit]]
+        return Facet(field, shown, len(values) > limit, is_exact)
 
-    async def filed_under(self, key: Key, value: object) -> Documents:
-        asked = (self._workspace, key, str(value))
-        return (await self._store.cached(POSTING, [asked]))[asked]
+    async def documents_with(self, key: Key, value: object) -> Documents:
+        cache_key = (self._workspace, key, str(value))
+        return (await self._store.cached(POSTING, [cache_key]))[cache_key]
 
-    async def all_under(self, key: Key) -> Postings:
-        asked = (self._workspace, key)
-        return (await self._store.cached(POSTINGS, [asked]))[asked]
+    async def postings_of(self, key: Key) -> Postings:
+        cache_key = (self._workspace, key)
+        return (await self._store.cached(POSTINGS, [cache_key]))[cache_key]
 
     def _choices(self, wanted: SearchFilter) -> Mapping[FacetField, Iterable[str] | None]:
         if wanted.kinds and set(wanted.kinds) == {EntityKind.COLUMN}:
@@ -136,8 +129,8 @@ class Selection:
             FacetField.OWNER: wanted.owners and _of_any_kind(wanted.owners),
             FacetField.DOMAIN: wanted.domains
             and [d.name for d in self._defined(Domain, wanted.domains, "domains")],
-            FacetField.CERTIFIED: _answer(wanted.certified),
-            FacetField.DEPRECATED: _answer(wanted.deprecated),
+            FacetField.CERTIFIED: _boolean_choice(wanted.certified),
+            FacetField.DEPRECATED: _boolean_choice(wanted.deprecated),
             FacetField.GAP: wanted.gaps,
         }
 
@@ -148,33 +141,33 @@ class Selection:
         return [named(type_, name, ["filter", at, index]) for index, name in enumerate(names)]
 
     async def _labels(
-        self, field: FacetField, among: Documents, most_checked: int
+        self, field: FacetField, among: Documents, max_checked: int
     ) -> tuple[Postings, bool]:
         """Find the documents of each tag or term, and whether all their columns were counted."""
         key, column_key = _LABELS[field]
-        filed, found = await self.all_under(column_key), list[Postings]()
+        postings, found = await self.postings_of(column_key), list[Postings]()
 
         async def confirm(batch: Documents) -> Documents:
-            found.append(await self._checker.on_visible_columns(column_key, filed, batch))
+            found.append(await self._checker.on_visible_columns(column_key, postings, batch))
             return union(found[-1].values())
 
-        counted = await first_confirmed(union(filed.values()) & among, confirm, most_checked)
-        options = dict(await self.all_under(key))
-        for value in filed:
+        counted = await first_confirmed(union(postings.values()) & among, confirm, max_checked)
+        options = dict(await self.postings_of(key))
+        for value in postings:
             on_columns = union(batch[value] for batch in found) & counted.documents
             options[value] = options.get(value, NOTHING) | on_columns
         return self._by_name(options) if key is Key.TERM else options, counted.is_exact
 
     def _by_name(self, by_key: Postings) -> Postings:
         defined = self._vocabulary.definitions
-        return {defined[key].name: some for key, some in by_key.items() if key in defined}
+        return {defined[key].name: ids for key, ids in by_key.items() if key in defined}
 
     def _options(self, field: FacetField, among: Documents) -> Postings:
-        """By each value, as a filter spells it."""
+        """Return a field's postings, by each value as a filter spells it."""
         facts = self._facts
         match field:
             case FacetField.KIND | FacetField.PLATFORM:
-                return facts.filed[Key[field]]
+                return facts.postings[Key[field]]
             case FacetField.OWNER:
                 return facts.owners
             case FacetField.DOMAIN:
@@ -184,19 +177,19 @@ class Selection:
                 return {"true": flagged, "false": among - flagged}
         return {gap: facts.with_gap(gap, among, self._confirmed_since) for gap in CurationGap}
 
-    async def _inside(self, holder: Catalog | Schema | None) -> Documents:
-        match holder:
+    async def _inside(self, container: Catalog | Schema | None) -> Documents:
+        match container:
             case None:
                 return NOTHING
             case Catalog():
-                return await self.filed_under(Key.WITHIN, Range.CATALOGS + holder.row_id)
+                return await self.documents_with(Key.WITHIN, Range.CATALOGS + container.row_id)
             case Schema():
-                return await self.filed_under(Key.WITHIN, Range.SCHEMAS + holder.row_id)
+                return await self.documents_with(Key.WITHIN, Range.SCHEMAS + container.row_id)
 
 
 def _of_any_kind(owners: Sequence[str]) -> list[str]:
     return [*owners, *(f"{kind}:{name}" for name in owners for kind in OwnerKind)]
 
 
-def _answer(wanted: bool | None) -> list[str] | None:
+def _boolean_choice(wanted: bool | None) -> list[str] | None:
     return None if wanted is None else [str(wanted).lower()]

@@ -1,18 +1,18 @@
-"""Every way of reading shows a caller just what `naive_sight` says, and no word of the rest."""
+"""Every way of reading shows a caller exactly what `naive_visibility` allows, and nothing else."""
 
 import json
 import os
 import random
 from collections import Counter
 
-from tests.access.naive_sight import USERS, World, word_of
+from tests.access.naive_visibility import USERS, World, word_of
 from tests.harness.columns import check
 from tests.harness.discovery import changes, facets, hits, search
 from tests.harness.events import arrows, label
 from tests.harness.gateway import Client, names
 from tests.harness.stores import stores_in_turn
 
-SEEDS = range(int(os.environ.get("SIGHT_SEEDS", "4")))
+SEEDS = range(int(os.environ.get("VISIBILITY_SEEDS", "4")))
 TREE = """{ catalogs { nodes { schemas { nodes { qualifiedName tables { nodes { qualifiedName
     columns { nodes { qualifiedName } } } } } } } } }"""
 

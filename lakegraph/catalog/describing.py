@@ -1,5 +1,0 @@
-"""TRANSITION."""
-
-from lakegraph.snapshot.writer import SnapshotWriter
-
-Describer = SnapshotWriter

@@ -1,0 +1,247 @@
+"""Checks what the index cannot know: whether a caller sees a job, a column or a quality result."""
+
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple, TypeVar
+
+from pyroaring import BitMap, FrozenBitMap
+
+from lakegraph.access.access import Access
+from lakegraph.access.documents import Candidates, VisibleTree
+from lakegraph.access.partial import PartialList
+from lakegraph.model.caller import Caller
+from lakegraph.model.entities import Column, Dataset, Entity, Table, with_members
+from lakegraph.model.errors import BrokenTable, Forbidden, LakegraphError, Outcome
+from lakegraph.model.quality_runs import QualityStatus, QualitySummary
+from lakegraph.model.vocabulary import Vocabulary
+from lakegraph.quality.results import ResultService
+from lakegraph.search.fields import AnnotatedColumns, ColumnMatch, EntityAnnotations
+from lakegraph.search.ranking import Factor, Tier
+from lakegraph.store.annotations import NOTES, Notes
+from lakegraph.store.documents import Key, Range
+from lakegraph.store.postings import NOTHING, Documents, Postings, union
+from lakegraph.store.store import Store
+from lakegraph.store.transaction import Revision
+
+T = TypeVar("T")
+SMALLEST_BATCH = 25
+LARGEST_BATCH = 500
+
+
+class CountedMatches(NamedTuple):
+    """The matches that were counted, and whether those are all."""
+
+    documents: Documents
+    is_exact: bool
+
+
+class IndexState(NamedTuple):
+    """How far the index can be trusted about columns."""
+
+    # The snapshot revision that has been indexed. None if the index is behind.
+    revision: int | None
+    # The documents that are indexed under something that none of their columns has now.
+    inexact: Documents
+
+
+class Checker:
+    """Runs the visibility checks of one search.
+
+    The index is right about a dataset's columns for a caller who sees them all, so most checks are
+    operations on sets. Columns are read only for the other datasets, and to name them in a hit.
+    """
+
+    def __init__(
+        self,
+        store: Store,
+        access: Access,
+        results: ResultService,
+        caller: Caller,
+        vocabulary: Vocabulary,
+        partial_list: PartialList,
+        listing: VisibleTree,
+        candidates: Candidates,
+        state: IndexState,
+    ) -> None:
+        self._store = store
+        self._access = access
+        self._results = results
+        self._caller = caller
+        self._vocabulary = vocabulary
+        self._partial_list = partial_list
+        self._listing = listing
+        self._candidates = candidates
+        self._state = state
+        self._entities: dict[int, Entity | None] = {}
+        self._columns: dict[int, AnnotatedColumns] = {}
+        # The tables whose columns were listed, and those of them that hide no column.
+        self._checked_tables, self._fully_visible = BitMap(), BitMap()
+        # The datasets whose columns could not be listed.
+        self._failed: dict[int, tuple[Dataset, LakegraphError]] = {}
+
+    async def entities(self, documents: Collection[int]) -> dict[int, Entity]:
+        """Find the entities of those documents that the caller sees."""
+        if new := [each for each in documents if each not in self._entities]:
+            outcomes = await self._access.documents.entities(self._caller, self._listing, new)
+            found = await self._partial_list.decided(outcomes)
+            self._entities |= {each: found.get(each) for each in new}
+        return {each: entity for each in documents if (entity := self._entities[each])}
+
+    async def visible(self, documents: Documents) -> Documents:
+        uncertain = documents & self._candidates.uncertain
+        return (documents - uncertain) | FrozenBitMap(await self.entities(list(uncertain)))
+
+    def split_by_check(self, tiers: Iterable[Tier]) -> Iterator[Tier]:
+        """Split each tier of column matches into those that need a check and those that do not."""
+        for tier in tiers:
+            if tier.column:
+                certain = self._without_hidden_columns(tier.documents)
+                yield replace(tier, documents=certain)
+                yield replace(tier, documents=tier.documents - certain, needs_check=True)
+            else:
+                yield tier
+
+    async def confirm_tiers(self, documents: Documents, factors: Sequence[Factor]) -> Documents:
+        """Check documents, and remove each from the tiers that it does not earn for this caller.
+
+        Returns those that the caller sees, and that are still in a tier of each required factor.
+        """
+        batch = await self.visible(documents)
+        indexed = {tier: tier.documents & batch for factor in factors for tier in factor.tiers}
+        column_tiers = (t for f in factors for t in f.tiers if t.needs_check and t.column)
+        exact = await self._indexed_exactly(union(tier.documents & batch for tier in column_tiers))
+        for factor in factors:
+            unplaced = batch
+            for tier in factor.tiers:
+                if tier.needs_check and (unchecked := unplaced & tier.documents):
+                    if tier.column:
+                        unchecked -= exact
+                        matching = await self.matching(unchecked, tier.column)
+                        tier.documents -= unchecked - FrozenBitMap(matching)
+                    else:
+                        tier.documents -= unchecked - await self._passing_quality(unchecked)
+                unplaced -= tier.documents
+            if factor.is_required:
+                batch -= unplaced
+
+        def would_match(document: int, columns: AnnotatedColumns | None) -> bool:
+            tiers = {
+                tier
+                for tier, ids in indexed.items()
+                if document in ids
+                if not tier.column or columns is None or columns.matching(tier.column)
+            }
+            is_hit = not any(f.is_required and tiers.isdisjoint(f.tiers) for f in factors)
+            return is_hit and any(tier.column for tier in tiers)
+
+        await self._warn_of_failures(documents, would_match)
+        return batch
+
+    async def matching(self, documents: Documents, match: ColumnMatch) -> dict[int, list[Column]]:
+        """Find the visible columns that match, in table order, of each document that has any."""
+        visible = await self._visible_columns(documents)
+        return {id_: found for id_, each in visible.items() if (found := each.matching(match))}
+
+    async def on_visible_columns(self, key: Key, postings: Postings, among: Documents) -> Postings:
+        """Narrow the postings of column tags or terms to the columns that the caller sees."""
+        exact = await self._indexed_exactly(among)
+        found = defaultdict[str, BitMap](BitMap)
+        for document, columns in (await self._visible_columns(among - exact)).items():
+            for _, values in columns.values(key):
+                for value in values:
+                    found[value].add(document)
+
+        def would_match(document: int, columns: AnnotatedColumns | None) -> bool:
+            values = frozenset(value for value, ids in postings.items() if document in ids)
+            return columns is None or bool(columns.matching(ColumnMatch(key, values)))
+
+        await self._warn_of_failures(among, would_match)
+        return {value: (ids & exact) | found.get(value, NOTHING) for value, ids in postings.items()}
+
+    def _without_hidden_columns(self, documents: Documents) -> Documents:
+        """Keep the datasets that no engine governs, where the index is right about them."""
+        if self._state.revision is None:
+            return NOTHING
+        return documents[documents.rank(Range.ENTITIES - 1) :] - self._state.inexact
+
+    async def _indexed_exactly(self, documents: Documents) -> Documents:
+        """Keep the datasets whose visible columns are just those that the index has."""
+        if new := (documents & self._listing.tables) - self._checked_tables:
+            tables = await self._access.documents.tables(self._listing, new)
+            outcomes = await self._access.tree.shows_all_columns(self._caller, tables)
+            shows_all = self._without_failures({t.row_id: (t, it) for t, it in outcomes.items()})
+            self._fully_visible.update(filter(shows_all.get, shows_all))
+            self._checked_tables.update(new)
+        # Listing the columns may have found them changed since they were indexed.
+        is_current = self._store.revision(Revision.SNAPSHOT) == self._state.revision
+        exact = (documents & self._fully_visible) - self._state.inexact if is_current else NOTHING
+        return exact | self._without_hidden_columns(documents)
+
+    async def _visible_columns(self, documents: Documents) -> dict[int, AnnotatedColumns]:
+        entities = await self.entities([each for each in documents if each not in self._columns])
+        if datasets := {d: each for d, each in entities.items() if isinstance(each, Dataset)}:
+            outcomes = await self._access.columns(self._caller, datasets.values())
+            listed = self._without_failures({d: (it, outcomes[it]) for d, it in datasets.items()})
+            stored = await self._store.cached(NOTES, [each.urn for each in datasets.values()])
+            for id_, dataset in datasets.items():
+                self._columns[id_] = self._annotated(listed.get(id_, ()), stored[dataset.urn])
+        return {each: self._columns[each] for each in documents if each in self._columns}
+
+    def _annotated(self, columns: Iterable[Column], stored: Notes) -> AnnotatedColumns:
+        annotations = EntityAnnotations(stored, self._caller.workspace, self._vocabulary)
+        return AnnotatedColumns(list(with_members(columns)), annotations)
+
+    def _without_failures(self, outcomes: Mapping[int, tuple[Dataset, Outcome[T]]]) -> dict[int, T]:
+        """Leave out the documents that an engine failed on, and remember them for a warning."""
+        for document, (dataset, outcome) in outcomes.items():
+            if isinstance(outcome, LakegraphError) and not isinstance(outcome, Forbidden):
+                self._failed[document] = dataset, outcome
+        return self._partial_list.answered({d: outcome for d, (_, outcome) in outcomes.items()})
+
+    async def _warn_of_failures(
+        self, among: Documents, would_match: Callable[[int, AnnotatedColumns | None], bool]
+    ) -> None:
+        """Warn of each failed table that would match by the columns its caller is known to see.
+
+        A table is checked because the index has a match in it, which may be in a hidden column.
+        `would_match` is given a document with those columns, or with None if they are unknown.
+        """
+        for document in [each for each in self._failed if each in among]:
+            table, error = self._failed[document]
+            known = None
+            if isinstance(table, Table):
+                known = await self._access.dropped_objects.last_known_columns(self._caller, table)
+            if known is not None and isinstance(table, Table):
+                stored = (await self._store.cached(NOTES, [table.urn]))[table.urn]
+                if would_match(document, self._annotated(known, stored)):
+                    self._partial_list.lacks_columns({table: error})
+            elif not isinstance(error, BrokenTable) and would_match(document, None):
+                # An outage can remove any number of matches, so its warning names nothing.
+                await self._partial_list.decided({document: error})
+
+    async def _passing_quality(self, documents: Documents) -> Documents:
+        entities = await self.entities(list(documents))
+        if not (tables := [each for each in entities.values() if isinstance(each, Table)]):
+            return NOTHING
+        summaries = await self._results.summaries(self._caller, tables, asks_engine=False)
+        return FrozenBitMap(
+            table.row_id
+            for table, summary in zip(tables, summaries, strict=True)
+            if isinstance(summary, QualitySummary) and summary.status is QualityStatus.PASSED
+        )
+
+
+async def first_confirmed(
+    candidates: Documents, confirm: Callable[[Documents], Awaitable[Documents]], limit: int
+) -> CountedMatches:
+    """Check candidates in order, and keep the first `limit` that `confirm` lets through.
+
+    Only confirmed ones count towards the limit, so the result reveals nothing about the others.
+    """
+    confirmed, start = BitMap(), 0
+    while len(confirmed) <= limit and start < len(candidates):
+        size = min(max(limit + 1 - len(confirmed), SMALLEST_BATCH, start // 4), LARGEST_BATCH)
+        confirmed |= await confirm(candidates[start : start + size])
+        start += size
+    return CountedMatches(confirmed[:limit] if confirmed else NOTHING, len(confirmed) <= limit)
