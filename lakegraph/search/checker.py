@@ -16,7 +16,7 @@ from lakegraph.model.errors import BrokenTable, Forbidden, LakegraphError, Outco
 from lakegraph.model.quality_runs import QualityStatus, QualitySummary
 from lakegraph.model.vocabulary import Vocabulary
 from lakegraph.quality.results import ResultService
-from lakegraph.search.fields import AnnotatedColumns, ColumnMatch, EntityAnnotations
+from lakegraph.search.fields import AnnotatedColumns, ColumnMatch, WorkspaceAnnotations
 from lakegraph.search.ranking import Factor, Tier
 from lakegraph.store.annotations import NOTES, Notes
 from lakegraph.store.documents import Key, Range
@@ -189,7 +189,7 @@ class Checker:
         return {each: self._columns[each] for each in documents if each in self._columns}
 
     def _annotated(self, columns: Iterable[Column], stored: Notes) -> AnnotatedColumns:
-        annotations = EntityAnnotations(stored, self._caller.workspace, self._vocabulary)
+        annotations = WorkspaceAnnotations(stored, self._caller.workspace, self._vocabulary)
         return AnnotatedColumns(list(with_members(columns)), annotations)
 
     def _without_failures(self, outcomes: Mapping[int, tuple[Dataset, Outcome[T]]]) -> dict[int, T]:

@@ -35,18 +35,18 @@ class Field(StrEnum):
         return name_words if self in (Field.NAME, Field.COLUMN) else words_of
 
 
-class EntityAnnotations(NamedTuple):
+class WorkspaceAnnotations(NamedTuple):
     """One workspace's annotations of one entity and its columns."""
 
-    notes: Notes
+    stored: Notes
     workspace: str
     vocabulary: Vocabulary
 
     def of(self, attribute: Attribute, path: str = "") -> Sequence[Annotation]:
-        return self.notes.get((self.workspace, attribute), {}).get(path, ())
+        return self.stored.get((self.workspace, attribute), {}).get(path, ())
 
     def column_paths(self) -> set[str]:
-        in_workspace = (paths for key, paths in self.notes.items() if key[0] == self.workspace)
+        in_workspace = (paths for key, paths in self.stored.items() if key[0] == self.workspace)
         return {path for paths in in_workspace for path in paths if path}
 
     def tags(self, path: str = "") -> list[str]:
@@ -74,7 +74,7 @@ class AnnotatedColumns(NamedTuple):
     """Columns of one dataset, nested ones too, with the dataset's annotations."""
 
     columns: Sequence[Column]
-    annotations: EntityAnnotations
+    annotations: WorkspaceAnnotations
 
     def matching(self, match: ColumnMatch) -> list[Column]:
         return [c for c, values in self.values(match.field) if not match.values.isdisjoint(values)]

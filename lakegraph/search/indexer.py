@@ -17,7 +17,7 @@ from lakegraph.model.batches import grouped
 from lakegraph.model.errors import DependencyUnavailable
 from lakegraph.search.activity import read_activity
 from lakegraph.search.documents import read_documents
-from lakegraph.search.fields import EntityAnnotations
+from lakegraph.search.fields import WorkspaceAnnotations
 from lakegraph.search.terms import annotation_terms, entity_terms
 from lakegraph.store.annotations import NOTES
 from lakegraph.store.column_types import among
@@ -136,7 +136,7 @@ def _text_entries(db: Connection, urns: Collection[str]) -> Iterator[Values]:
         terms = {document.workspace: set(entity_terms(document))}
         for workspace in {key[0] for key in entries}:
             if document.workspace in (EVERY_WORKSPACE, workspace):
-                annotations = EntityAnnotations(entries, workspace, vocabulary(workspace))
+                annotations = WorkspaceAnnotations(entries, workspace, vocabulary(workspace))
                 terms.setdefault(workspace, set()).update(annotation_terms(document, annotations))
         for workspace, entry_terms in terms.items():
             yield _entry(document.id, workspace, document.urn, entry_terms, is_activity=False)

@@ -9,7 +9,7 @@ from lakegraph.model.batches import grouped
 from lakegraph.model.paths import folded_path
 from lakegraph.model.vocabulary import Domain
 from lakegraph.search.documents import Document
-from lakegraph.search.fields import EntityAnnotations, Field
+from lakegraph.search.fields import Field, WorkspaceAnnotations
 from lakegraph.search.words import normalized_name, words_in_order, words_of
 from lakegraph.store.annotations import description_of, edit_in_force, members, property_values
 from lakegraph.store.documents import Flag, Key
@@ -41,7 +41,7 @@ def entity_terms(document: Document) -> Iterator[str]:
     yield from map(Key.FLAG.term, _flags_from_name(name, words_of(document.container)))
 
 
-def annotation_terms(document: Document, annotations: EntityAnnotations) -> Iterator[str]:
+def annotation_terms(document: Document, annotations: WorkspaceAnnotations) -> Iterator[str]:
     """Yield the terms from one workspace's annotations."""
     descriptions = annotations.of(Attribute.DESCRIPTION)
     if (text := description_of(document.comment, descriptions)) != document.comment:
@@ -63,7 +63,7 @@ def property_value(key: str, value: str) -> str:
     return f"{key} {hashlib.blake2b(value.encode(), digest_size=16).hexdigest()}"
 
 
-def _column_terms(document: Document, annotations: EntityAnnotations) -> Iterator[str]:
+def _column_terms(document: Document, annotations: WorkspaceAnnotations) -> Iterator[str]:
     by_path = grouped(_flattened(document.columns), lambda each: folded_path(each[0]))
     for path in annotations.column_paths():
         descriptions = annotations.of(Attribute.DESCRIPTION, path)
@@ -77,7 +77,7 @@ def _column_terms(document: Document, annotations: EntityAnnotations) -> Iterato
             yield Key.FLAG.term(Flag.COLUMNS_OVERRATED)
 
 
-def _curation_terms(annotations: EntityAnnotations) -> Iterator[str]:
+def _curation_terms(annotations: WorkspaceAnnotations) -> Iterator[str]:
     if edit := edit_in_force(annotations.of(Attribute.DOMAIN)):
         yield from (Key.DOMAIN.term(d.key) for d in annotations.vocabulary.of(Domain, [edit.value]))
     if edit_in_force(annotations.of(Attribute.CERTIFICATION)):
