@@ -12,8 +12,7 @@ from gateway.config import Config
 from gateway.dependencies import dependencies_of, write_backs_of
 from gateway.executor.documents import Documents
 from lakegraph.access.access import Access
-from lakegraph.access.dropped import VisibilityHistory
-from lakegraph.access.visibility_cache import Visibility, VisibilityKey
+from lakegraph.access.visibility_cache import Visibility, VisibilityHistory, VisibilityKey
 from lakegraph.cache.expiring import ExpiringCache
 from lakegraph.cache.rates import RateLimiter
 from lakegraph.cache.shared import SharedCache

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from lakegraph.access.capabilities import Capabilities, Features
 from lakegraph.access.documents import DocumentVisibility
-from lakegraph.access.dropped import DroppedVisibility, VisibilityHistory
+from lakegraph.access.dropped import DroppedVisibility
 from lakegraph.access.engine_listing import EngineLister
 from lakegraph.access.external_columns import ExternalColumns
 from lakegraph.access.graph import GraphVisibility
@@ -21,7 +21,7 @@ from lakegraph.access.sql_text import SqlText
 from lakegraph.access.tree import Tree
 from lakegraph.access.values import ValueVisibility
 from lakegraph.access.visibility import VisibilityResolver
-from lakegraph.access.visibility_cache import Visibility, VisibilityKey
+from lakegraph.access.visibility_cache import Visibility, VisibilityHistory, VisibilityKey
 from lakegraph.cache.expiring import ExpiringCache
 from lakegraph.cache.shared import SharedCache
 from lakegraph.identity.name_resolver import Naming

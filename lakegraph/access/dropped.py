@@ -1,7 +1,5 @@
 """Decides who may know of a table or column that is gone, which no engine can list any more."""
 
-import asyncio
-from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -13,18 +11,19 @@ from pyroaring import BitMap
 from sqlalchemy import Connection, select
 
 from lakegraph.access.reserved import ReservedSchemas
+from lakegraph.access.visibility_cache import VisibilityHistory
 from lakegraph.connectors.engine import DecidesByName, HidesByPattern
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import SYSTEM_SCHEMAS, Catalog, Column, Readability, Table
 from lakegraph.model.paths import TablePath
 from lakegraph.store.column_types import among
-from lakegraph.store.postings import NOTHING, Documents, union
+from lakegraph.store.postings import Documents
 from lakegraph.store.snapshot import read_catalogs, read_columns
 from lakegraph.store.store import Store
 from lakegraph.store.tables import relations, schemas
 from lakegraph.store.tree_queries import CONTAINERS, TABLE_IDS
-from lakegraph.store.visibility_history import Level, ListedIds, read_seen, save_visibility_history
+from lakegraph.store.visibility_history import Level
 from lakegraph.topology.router import Router
 
 # For this long after a sync has removed a table, it may be about to be created again.
@@ -38,43 +37,6 @@ class Absence(Enum):
     UNLISTED = auto()
     JUST_DROPPED = auto()
     DROPPED = auto()
-
-
-class VisibilityHistory:
-    """Records what engines have listed for each caller. A background task saves it."""
-
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        self._pending = defaultdict[tuple[str, Level], ListedIds](ListedIds)
-        # Taken from `_pending` by a write that is under way, or that failed.
-        self._unsaved = defaultdict[tuple[str, Level], ListedIds](ListedIds)
-        self._saving = asyncio.Lock()
-        store.on_restore += [self._pending.clear, self._unsaved.clear]
-
-    def record(
-        self, caller: Caller, level: Level, seen: Documents, missed: Documents = NOTHING
-    ) -> None:
-        """Record the ids that a listing had, and the stored ids that it lacked."""
-        self._pending[caller.standing, level].add(ListedIds(BitMap(seen), BitMap(missed)))
-
-    async def save(self) -> None:
-        """Store what was recorded. It is kept for the next attempt if the write fails."""
-        async with self._saving:
-            if self._pending:
-                # A restore must be noticed first, since the ids would stand for other tables.
-                await self._store.catch_up()
-            for key, later in self._pending.items():
-                self._unsaved[key].add(later)
-            self._pending.clear()
-            if self._unsaved:
-                await self._store.write(save_visibility_history, dict(self._unsaved))
-                self._unsaved.clear()
-
-    async def seen(self, caller: Caller, level: Level) -> BitMap:
-        """Read the ids that an engine has listed for the caller. This writes nothing."""
-        key = (caller.standing, level)
-        recent = union(each[key].seen for each in (self._pending, self._unsaved) if key in each)
-        return await self._store.read(read_seen, *key) | recent
 
 
 @dataclass(eq=False)

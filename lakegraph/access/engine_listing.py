@@ -11,10 +11,10 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from pyroaring import BitMap
 from sqlalchemy import Connection
 
-from lakegraph.access.dropped import VisibilityHistory
-from lakegraph.access.visibility_cache import Visibility
+from lakegraph.access.visibility_cache import Visibility, VisibilityHistory
 from lakegraph.connectors.engine import DecidesByName, RunAs, Service
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Catalog, Field, Schema, Table
@@ -28,7 +28,6 @@ from lakegraph.model.errors import (
 )
 from lakegraph.model.idset import IdSet
 from lakegraph.snapshot.writer import SnapshotWriter
-from lakegraph.store.postings import union
 from lakegraph.store.snapshot import StoredColumn, read_catalogs, read_columns, read_schemas
 from lakegraph.store.store import Store
 from lakegraph.store.transaction import Revision, current_revision
@@ -185,8 +184,8 @@ class EngineLister:
 
     def _record(self, caller: Caller, level: Level, matches: Collection[_Match]) -> None:
         if matches:
-            seen = union(match.visibility.ids.bitmap for match in matches)
-            stored = union(match.stored_ids.bitmap for match in matches)
+            seen = BitMap().union(*(match.visibility.ids.bitmap for match in matches))
+            stored = BitMap().union(*(match.stored_ids.bitmap for match in matches))
             self._history.record(caller, level, seen, missed=stored - seen)
 
 

@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, select
 
-from lakegraph.access.dropped import DroppedVisibility, VisibilityHistory
+from lakegraph.access.dropped import DroppedVisibility
 from lakegraph.access.lookup import Lookup
 from lakegraph.access.names_in_text import spells_out
 from lakegraph.access.tree import Tree
 from lakegraph.access.values import Reading
+from lakegraph.access.visibility_cache import VisibilityHistory
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Column, Entity, Table
 from lakegraph.model.errors import Outcome, attempt, outcome_of, split_errors, unwrap

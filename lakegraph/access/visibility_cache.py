@@ -1,16 +1,22 @@
-"""What an engine listed for a caller, its copy in Redis, and the listings that failed slowly."""
+"""Remembers what engines listed for callers: in Redis, as slow failures, and as a history."""
 
+import asyncio
 import struct
 import time
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
+from pyroaring import AbstractBitMap, BitMap
+
 from lakegraph.cache.shared import SharedCache
+from lakegraph.model.caller import Caller
 from lakegraph.model.errors import LakegraphError, Outcome
 from lakegraph.model.idset import IdSet
 from lakegraph.store.store import Store
 from lakegraph.store.transaction import Revision
+from lakegraph.store.visibility_history import Level, ListedIds, read_seen, save_visibility_history
 
 # Replicas of two releases may share a cache, so raise this when the stored bytes change.
 FORMAT = 2
@@ -143,3 +149,40 @@ class SlowFailures:
             failure.retried_at = failure.retried_at or now
             latest = max(latest, failure.retried_at)
         return {key: failure.error for key, failure in failed.items()}, latest + RETRY_WAIT_SECONDS
+
+
+class VisibilityHistory:
+    """Records what engines have listed for each caller. A background task saves it."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._pending = defaultdict[tuple[str, Level], ListedIds](ListedIds)
+        # Taken from `_pending` by a write that is under way, or that failed.
+        self._unsaved = defaultdict[tuple[str, Level], ListedIds](ListedIds)
+        self._saving = asyncio.Lock()
+        store.on_restore += [self._pending.clear, self._unsaved.clear]
+
+    def record(
+        self, caller: Caller, level: Level, seen: AbstractBitMap, missed: Iterable[int] = ()
+    ) -> None:
+        """Record the ids that a listing had, and the stored ids that it lacked."""
+        self._pending[caller.standing, level].add(ListedIds(BitMap(seen), BitMap(missed)))
+
+    async def save(self) -> None:
+        """Store what was recorded. It is kept for the next attempt if the write fails."""
+        async with self._saving:
+            if self._pending:
+                # A restore must be noticed first, since the ids would stand for other tables.
+                await self._store.catch_up()
+            for key, later in self._pending.items():
+                self._unsaved[key].add(later)
+            self._pending.clear()
+            if self._unsaved:
+                await self._store.write(save_visibility_history, dict(self._unsaved))
+                self._unsaved.clear()
+
+    async def seen(self, caller: Caller, level: Level) -> BitMap:
+        """Read the ids that an engine has listed for the caller. This writes nothing."""
+        key = (caller.standing, level)
+        recent = [each[key].seen for each in (self._pending, self._unsaved) if key in each]
+        return BitMap.union(await self._store.read(read_seen, *key), *recent)
