@@ -1,7 +1,7 @@
 """The mutations of descriptions, tags and owners."""
 
 from collections.abc import Awaitable
-from typing import Annotated, Any
+from typing import Any
 
 import strawberry
 from strawberry import Maybe, Some
@@ -12,11 +12,10 @@ from lakegraph.model.errors import BadInput
 from lakegraph.model.expected import Expected
 from resolvers.context import Info
 from resolvers.entities import Entity
-from resolvers.fields import described, root_field
+from resolvers.fields import Input, described, root_field
 from resolvers.refs import RefInput
 from resolvers.vocabulary import OwnerInput
 
-WHAT_TO_CHANGE = strawberry.argument(description="What to change.")
 OR_CONFLICT = "If that has changed since, the answer is CONFLICT. Left out, nothing is checked."
 
 
@@ -60,16 +59,14 @@ class AnnotationMutation:
     @root_field(
         EntityPayload | None, needs=Capability.EDIT_DESCRIPTION, description="Sets a description."
     )
-    async def set_description(
-        self, info: Info, input: Annotated[SetDescriptionInput, WHAT_TO_CHANGE]
-    ) -> EntityPayload:
+    async def set_description(self, info: Info, input: Input[SetDescriptionInput]) -> EntityPayload:
         if input.description is None:
             raise BadInput(
                 "Give `description`, or null to remove the edit.", ["input", "description"]
             )
-        service, ref = info.context.services.annotations.service, input.ref.to_model()
+        service, ref = info.services.annotations.service, input.ref.to_model()
         expected = last_seen(input.expected_description, "expectedDescription")
-        write = service.set_description(info.context.caller, ref, input.description.value, expected)
+        write = service.set_description(info.caller, ref, input.description.value, expected)
         return await entity_payload(info, write)
 
     @root_field(
@@ -77,9 +74,7 @@ class AnnotationMutation:
         needs=Capability.EDIT_TAGS,
         description="Adds tags to an entity. A governed one also needs `CLASSIFY`.",
     )
-    async def add_tags(
-        self, info: Info, input: Annotated[TagsInput, WHAT_TO_CHANGE]
-    ) -> EntityPayload:
+    async def add_tags(self, info: Info, input: Input[TagsInput]) -> EntityPayload:
         return await _change_tags(info, input, add=True)
 
     @root_field(
@@ -88,17 +83,13 @@ class AnnotationMutation:
         description="Removes tags from an entity. A governed one also needs `CLASSIFY`, and "
         "is not suggested again.",
     )
-    async def remove_tags(
-        self, info: Info, input: Annotated[TagsInput, WHAT_TO_CHANGE]
-    ) -> EntityPayload:
+    async def remove_tags(self, info: Info, input: Input[TagsInput]) -> EntityPayload:
         return await _change_tags(info, input, add=False)
 
     @root_field(
         EntityPayload | None, needs=Capability.EDIT_OWNERS, description="Adds owners to an entity."
     )
-    async def add_owners(
-        self, info: Info, input: Annotated[OwnersInput, WHAT_TO_CHANGE]
-    ) -> EntityPayload:
+    async def add_owners(self, info: Info, input: Input[OwnersInput]) -> EntityPayload:
         return await _change_owners(info, input, add=True)
 
     @root_field(
@@ -106,24 +97,20 @@ class AnnotationMutation:
         needs=Capability.EDIT_OWNERS,
         description="Removes owners from an entity.",
     )
-    async def remove_owners(
-        self, info: Info, input: Annotated[OwnersInput, WHAT_TO_CHANGE]
-    ) -> EntityPayload:
+    async def remove_owners(self, info: Info, input: Input[OwnersInput]) -> EntityPayload:
         return await _change_owners(info, input, add=False)
 
 
 async def _change_tags(info: Info, given: TagsInput, *, add: bool) -> EntityPayload:
-    service, ref = info.context.services.annotations.tag_edits, given.ref.to_model()
-    return await entity_payload(info, service.change(info.context.caller, ref, given.tags, add=add))
+    service, ref = info.services.annotations.tag_edits, given.ref.to_model()
+    return await entity_payload(info, service.change(info.caller, ref, given.tags, add=add))
 
 
 async def _change_owners(info: Info, given: OwnersInput, *, add: bool) -> EntityPayload:
-    service, ref = info.context.services.annotations.service, given.ref.to_model()
+    service, ref = info.services.annotations.service, given.ref.to_model()
     owners = [owner.to_model() for owner in given.owners]
-    return await entity_payload(
-        info, service.change_owners(info.context.caller, ref, owners, add=add)
-    )
+    return await entity_payload(info, service.change_owners(info.caller, ref, owners, add=add))
 
 
 async def entity_payload(info: Info, write: Awaitable[entities.Entity]) -> EntityPayload:
-    return EntityPayload(entity=await info.context.written(write))
+    return EntityPayload(entity=await info.mutate(write))

@@ -1,7 +1,6 @@
 """The mutations of an entity's business metadata."""
 
 from datetime import datetime
-from typing import Annotated
 
 import strawberry
 from strawberry import Maybe
@@ -11,14 +10,13 @@ from lakegraph.model.capability import Capability
 from lakegraph.model.errors import BadInput
 from resolvers.annotations import (
     OR_CONFLICT,
-    WHAT_TO_CHANGE,
     EntityPayload,
     OwnersInput,
     entity_payload,
     last_seen,
 )
 from resolvers.context import Info
-from resolvers.fields import described, optional, root_field
+from resolvers.fields import Input, described, optional, root_field
 from resolvers.refs import RefInput
 
 EDIT = Capability.EDIT_METADATA
@@ -76,41 +74,33 @@ class SetPropertiesInput(EntityInput):
 @strawberry.type
 class CurationMutation:
     @root_field(EntityPayload | None, needs=EDIT, description="Adds glossary terms to an entity.")
-    async def add_terms(
-        self, info: Info, input: Annotated[TermsInput, WHAT_TO_CHANGE]
-    ) -> EntityPayload:
+    async def add_terms(self, info: Info, input: Input[TermsInput]) -> EntityPayload:
         return await _change_terms(info, input, add=True)
 
     @root_field(EntityPayload | None, needs=EDIT, description="Removes an entity's glossary terms.")
-    async def remove_terms(
-        self, info: Info, input: Annotated[TermsInput, WHAT_TO_CHANGE]
-    ) -> EntityPayload:
+    async def remove_terms(self, info: Info, input: Input[TermsInput]) -> EntityPayload:
         return await _change_terms(info, input, add=False)
 
     @root_field(
         EntityPayload | None, needs=EDIT, description="Puts it and its children in a domain."
     )
-    async def set_domain(
-        self, info: Info, input: Annotated[SetDomainInput, WHAT_TO_CHANGE]
-    ) -> EntityPayload:
+    async def set_domain(self, info: Info, input: Input[SetDomainInput]) -> EntityPayload:
         if input.domain is None:
             raise BadInput("Give `domain`, or null to remove it.", ["input", "domain"])
-        edits, ref = info.context.services.annotations.curation_edits, input.ref.to_model()
+        edits, ref = info.services.annotations.curation_edits, input.ref.to_model()
         expected = last_seen(input.expected_domain, "expectedDomain")
-        write = edits.set_domain(info.context.caller, ref, input.domain.value, expected)
+        write = edits.set_domain(info.caller, ref, input.domain.value, expected)
         return await entity_payload(info, write)
 
     @root_field(EntityPayload | None, needs=EDIT, description="Sets or clears properties.")
-    async def set_properties(
-        self, info: Info, input: Annotated[SetPropertiesInput, WHAT_TO_CHANGE]
-    ) -> EntityPayload:
-        edits, ref = info.context.services.annotations.curation_edits, input.ref.to_model()
+    async def set_properties(self, info: Info, input: Input[SetPropertiesInput]) -> EntityPayload:
+        edits, ref = info.services.annotations.curation_edits, input.ref.to_model()
         given = [(each.name, each.values) for each in input.properties]
         expected = [
             last_seen(each.expected_values, "properties", index, "expectedValues")
             for index, each in enumerate(input.properties)
         ]
-        write = edits.set_properties(info.context.caller, ref, given, expected)
+        write = edits.set_properties(info.caller, ref, given, expected)
         return await entity_payload(info, write)
 
     @root_field(
@@ -119,19 +109,17 @@ class CurationMutation:
         description="Certifies it, or withdraws that.",
     )
     async def set_certification(
-        self, info: Info, input: Annotated[SetCertificationInput, WHAT_TO_CHANGE]
+        self, info: Info, input: Input[SetCertificationInput]
     ) -> EntityPayload:
-        edits, ref = info.context.services.annotations.curation_edits, input.ref.to_model()
+        edits, ref = info.services.annotations.curation_edits, input.ref.to_model()
         fields = {"note": input.note} if input.certified else None
-        caller, expected = info.context.caller, last_seen(input.expected_at, "expectedAt")
+        caller, expected = info.caller, last_seen(input.expected_at, "expectedAt")
         write = edits.set_record(caller, ref, Attribute.CERTIFICATION, fields, expected)
         return await entity_payload(info, write)
 
     @root_field(EntityPayload | None, needs=EDIT, description="Deprecates it, or withdraws that.")
-    async def set_deprecation(
-        self, info: Info, input: Annotated[SetDeprecationInput, WHAT_TO_CHANGE]
-    ) -> EntityPayload:
-        edits, caller = info.context.services.annotations.curation_edits, info.context.caller
+    async def set_deprecation(self, info: Info, input: Input[SetDeprecationInput]) -> EntityPayload:
+        edits, caller = info.services.annotations.curation_edits, info.caller
         ref, expected = input.ref.to_model(), last_seen(input.expected_at, "expectedAt")
         if not input.deprecated:
             return await entity_payload(info, edits.undeprecate(caller, ref, expected))
@@ -144,20 +132,16 @@ class CurationMutation:
         needs=EDIT,
         description="Confirms that its owners and metadata are right. With no owner: CONFLICT.",
     )
-    async def confirm_ownership(
-        self, info: Info, input: Annotated[EntityInput, WHAT_TO_CHANGE]
-    ) -> EntityPayload:
-        edits = info.context.services.annotations.curation_edits
-        return await entity_payload(info, edits.confirm(info.context.caller, input.ref.to_model()))
+    async def confirm_ownership(self, info: Info, input: Input[EntityInput]) -> EntityPayload:
+        edits = info.services.annotations.curation_edits
+        return await entity_payload(info, edits.confirm(info.caller, input.ref.to_model()))
 
     @root_field(
         EntityPayload | None,
         needs=Capability.EDIT_OWNERS,
         description="Stops these owners being suggested for it. To accept one, use `addOwners`.",
     )
-    async def reject_suggested_owners(
-        self, info: Info, input: Annotated[OwnersInput, WHAT_TO_CHANGE]
-    ) -> EntityPayload:
+    async def reject_suggested_owners(self, info: Info, input: Input[OwnersInput]) -> EntityPayload:
         return await _reject_owners(info, input, undo=False)
 
     @root_field(
@@ -165,20 +149,18 @@ class CurationMutation:
         needs=Capability.EDIT_OWNERS,
         description="Lets owners who were rejected be suggested for it again.",
     )
-    async def undo_owner_rejections(
-        self, info: Info, input: Annotated[OwnersInput, WHAT_TO_CHANGE]
-    ) -> EntityPayload:
+    async def undo_owner_rejections(self, info: Info, input: Input[OwnersInput]) -> EntityPayload:
         return await _reject_owners(info, input, undo=True)
 
 
 async def _reject_owners(info: Info, given: OwnersInput, *, undo: bool) -> EntityPayload:
-    service, ref = info.context.services.annotations.service, given.ref.to_model()
+    service, ref = info.services.annotations.service, given.ref.to_model()
     owners = [owner.to_model() for owner in given.owners]
-    write = service.reject_owners(info.context.caller, ref, owners, undo=undo)
+    write = service.reject_owners(info.caller, ref, owners, undo=undo)
     return await entity_payload(info, write)
 
 
 async def _change_terms(info: Info, given: TermsInput, *, add: bool) -> EntityPayload:
-    edits, ref = info.context.services.annotations.curation_edits, given.ref.to_model()
-    write = edits.change_terms(info.context.caller, ref, given.terms, add=add)
+    edits, ref = info.services.annotations.curation_edits, given.ref.to_model()
+    write = edits.change_terms(info.caller, ref, given.terms, add=add)
     return await entity_payload(info, write)

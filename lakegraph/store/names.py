@@ -25,9 +25,8 @@ class NameKind(StrEnum):
     # For these two the name is the URN, and the namespace holds the platform.
     DEFINED_JOB = "defined_job"
     DEFINED_FLOW = "defined_flow"
-    # The namespace holds the platform. For an ML asset, its URN's type and a colon come first.
-    CHART = "chart"
-    DASHBOARD = "dashboard"
+    # An asset's kind is its `EntityKind` in lower case, and its namespace holds the platform. For
+    # an ML asset, its URN's type and a colon come first.
     ML_ASSET = "ml_asset"
     # A catalog object's own URN. The namespace holds its EntityKind.
     URN = "urn"

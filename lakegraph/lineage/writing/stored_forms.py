@@ -42,7 +42,7 @@ def node_name(name: AnyName) -> Name:
         case AssetName(kind=EntityKind.ML_ASSET):
             return Name(NameKind.ML_ASSET, f"{name.urn_type or 'mlModel'}:{name.platform}", name.id)
         case AssetName():
-            return Name(NameKind[name.kind.name], name.platform, name.id)
+            return Name(name.kind.lower(), name.platform, name.id)
         case FlowName():
             return Name(NameKind.DEFINED_FLOW, name.platform, flow_urn(*name))
         case JobName(flow):
