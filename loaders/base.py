@@ -2,10 +2,8 @@
 
 import asyncio
 from collections.abc import Sequence
-from itertools import chain, filterfalse
+from itertools import filterfalse
 from typing import Any, Generic, TypeVar
-
-from aiodataloader import DataLoader
 
 from lakegraph.model.caller import Caller
 from lakegraph.model.errors import Outcome
@@ -18,15 +16,15 @@ V = TypeVar("V")
 class CallerLoader(Generic[K, V]):
     """A DataLoader for one caller. A subclass defines `fetch`, which is one service call.
 
-    The batcher queues groups of keys and not single keys, since a future for each of a list's
-    thousands of keys costs more than fetching them.
+    It is not aiodataloader's or Strawberry's. Those make a future for each key, which for a long
+    list costs more than the fetch, and they go on fetching for a request that was abandoned.
     """
 
     def __init__(self, services: Services, caller: Caller) -> None:
         self.services = services
         self.caller = caller
-        self._batcher = DataLoader[tuple[K, ...], None](self._fetch_groups, cache=False)
-        self._futures: dict[K, asyncio.Future[None]] = {}
+        self._queue: list[K] = []
+        self._batches: dict[K, asyncio.Task[None]] = {}
         self._results: dict[K, Outcome[V]] = {}
 
     async def fetch(self, keys: list[K]) -> Sequence[Outcome[V]]:
@@ -42,27 +40,21 @@ class CallerLoader(Generic[K, V]):
 
     async def load_all(self, keys: Sequence[K]) -> list[Outcome[V]]:
         """Load many keys, with each error in its key's place. Cancelling this stops the batch."""
-        for future in self._enqueue(keys):
-            await future
+        for batch in self._enqueue(keys):
+            await batch
         return list(map(self._results.__getitem__, keys))
 
-    def _enqueue(self, keys: Sequence[K]) -> set[asyncio.Future[None]]:
-        """Queue the keys that this request has not loaded, and return the futures to wait for."""
-        if new := tuple(dict.fromkeys(filterfalse(self._futures.__contains__, keys))):
-            self._futures |= dict.fromkeys(new, self._batcher.load(new))
-        return set(map(self._futures.__getitem__, keys))
+    def _enqueue(self, keys: Sequence[K]) -> set[asyncio.Task[None]]:
+        """Add the new keys to the next batch, and return the batches that have any of the keys."""
+        if new := dict.fromkeys(filterfalse(self._batches.__contains__, keys)):
+            batch = self._batches[self._queue[0]] if self._queue else None
+            self._batches |= dict.fromkeys(new, batch or asyncio.create_task(self._fetch_queue()))
+            self._queue += new
+        return set(map(self._batches.__getitem__, keys))
 
-    async def _fetch_groups(self, groups: list[tuple[K, ...]]) -> list[None]:
-        batch = asyncio.current_task()
-        assert batch
-        for group in groups:
-            # They are cancelled together, or aiodataloader would fetch for an abandoned request.
-            future = self._futures[group[0]]
-            future.add_done_callback(batch.cancel)
-            batch.add_done_callback(future.cancel)
-        keys = list(chain.from_iterable(groups))
+    async def _fetch_queue(self) -> None:
+        keys, self._queue = self._queue, []
         self._results.update(zip(keys, await self.fetch(keys), strict=True))
-        return [None] * len(groups)
 
 
 L = TypeVar("L", bound=CallerLoader[Any, Any])
