@@ -30,12 +30,6 @@ class Context:
             work.reads = work.walks = work.walked_nodes = 0
             work.omissions = Omissions()
 
-    async def written(self, write: Awaitable[T]) -> T:  # TRANSITION
-        try:
-            return await write
-        finally:
-            self.loaders.clear()
-
 
 class Info(strawberry.Info[Context, None]):
     """Strawberry's resolver info, with shortcuts to the request's context."""
