@@ -69,6 +69,7 @@ class Installation:
 
 
 def authority_of(settings: AuthSettings) -> Authority:
+    """Return what vouches for tokens: the configured OIDC issuer, or else the local key."""
     if settings.issuer is None:
         return LocalKey(settings.key_file)
     from gateway.auth.oidc import OidcIssuer

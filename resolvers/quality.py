@@ -83,7 +83,9 @@ class QualityRuleInput:
     check: QualityCheckInput = described("What it checks.")
 
     def to_model(self) -> QualityRule:
-        ((check, given),) = [(name, some.value) for name, some in vars(self.check).items() if some]
+        ((check, given),) = [
+            (name, maybe.value) for name, maybe in vars(self.check).items() if maybe
+        ]
         fields = {
             name: value.to_model() if isinstance(value, RefInput) else value
             for name, value in vars(given).items()

@@ -62,6 +62,8 @@ class Candidates(NamedTuple):
 
 
 class DocumentVisibility:
+    """Lists a caller's whole tree as document ids, and finds the entities behind those."""
+
     def __init__(
         self,
         store: Store,
@@ -168,8 +170,8 @@ class DocumentVisibility:
         by_schema = await self._visibility.tables(caller, schemas)
         tables = union(seen.ids.bitmap for seen in split_errors(by_schema)[0].values())
         documents = BitMap(tables)
-        for twins in (await self._store.cached(TWINS, [None]))[None]:
-            for duplicate in [id_ for id_ in twins if id_ in documents][1:]:
+        for shared in (await self._store.cached(TWINS, [None]))[None]:
+            for duplicate in [id_ for id_ in shared if id_ in documents][1:]:
                 documents.remove(duplicate)
         documents.update(Range.SCHEMAS + schema.row_id for schema in schemas)
         documents.update(Range.CATALOGS + catalog.row_id for catalog in catalogs)

@@ -117,15 +117,18 @@ class EngineLister:
     async def list_columns(
         self, caller: Caller, engine: ConfiguredEngine, tables: list[Table]
     ) -> Mapping[Table, Outcome[Visibility]]:
+        # 1. Ask the engine.
         route = self._router.route(caller.workspace, tables[0].schema.catalog)
         reply = await engine.client.list_columns(caller, list(map(route.path, tables)))
         listed, failed = split_errors({table: reply[route.path(table)] for table in tables})
         if not listed:
             return failed
+        # 2. Match its listing against the snapshot.
         matches = await self._store.read(_match_columns, route, listed)
         results: dict[Table, Outcome[Visibility]] = {t: m.visibility for t, m in matches.items()}
         # A table with no columns is broken, gone or all hidden. Only the service can tell which.
         changed = [t for t, match in matches.items() if match.new_names or not listed[t]]
+        # 3. Store what has changed, and match again.
         if stale := {*changed, *await self._with_dropped_columns(caller, route, matches)}:
             try:
                 readable = await self._writer.refresh_columns(Service.IDENTITY, stale)
@@ -136,12 +139,9 @@ class EngineLister:
             except StoreFull as full:
                 results = {table: match.visibility for table, match in matches.items()}
                 return results | dict.fromkeys(changed, full) | failed
-            results = {
-                t: _columns_or_error(
-                    route.engine.name, m, is_broken=not listed[t] and t not in readable
-                )
-                for t, m in matches.items()
-            }
+            for table, match in matches.items():
+                is_broken = not listed[table] and table not in readable
+                results[table] = _columns_or_error(route.engine.name, match, is_broken=is_broken)
         self._record(caller, Level.COLUMNS, [m for table, m in matches.items() if listed[table]])
         return results | failed
 

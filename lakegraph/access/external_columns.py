@@ -35,6 +35,8 @@ _Feeds = Mapping[InferredColumn, Collection[InferredColumn]]
 
 @dataclass(eq=False)
 class ExternalColumns:
+    """Lists external datasets' columns, tracing each inferred one to its origins."""
+
     _store: Store
     _tree: Tree
     _graph: GraphVisibility

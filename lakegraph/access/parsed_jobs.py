@@ -25,6 +25,8 @@ from lakegraph.store.transaction import Revision
 
 
 class ParsedJobs:
+    """Finds the jobs whose parsed column lineage is withheld from a caller."""
+
     def __init__(
         self, store: Store, naming: Naming, tree: Tree, posters: PosterConfinement
     ) -> None:

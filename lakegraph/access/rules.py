@@ -53,6 +53,8 @@ class _Target(NamedTuple):
 
 @dataclass(eq=False)
 class RuleVisibility:
+    """Checks the tables and columns that rules and results refer to."""
+
     _store: Store
     _tree: Tree
     _lookup: Lookup

@@ -49,6 +49,8 @@ class Landing:
 
 @dataclass(eq=False)
 class CatalogService:
+    """Pages catalogs, schemas, tables and columns, and looks entities up."""
+
     _store: Store
     _access: Access
     _policy: PolicySettings

@@ -14,6 +14,8 @@ from lakegraph.store.documents import Key
 
 
 class Field(StrEnum):
+    """A part of a document that has words. The values are stored in the index."""
+
     NAME = "name"
     # The part of a qualified name before the name itself, such as the catalog and schema.
     CONTAINER = "place"

@@ -18,6 +18,8 @@ OWNERS: Order[Owner] = Order("owners", lambda it: (it.name.casefold(), str(it)),
 
 
 class Pickers:
+    """Lists the values that a tag or owner picker offers."""
+
     def __init__(self, index: Index, limits: Limits) -> None:
         self._index = index
         self._limits = limits

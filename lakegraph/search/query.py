@@ -31,6 +31,8 @@ class Closeness(IntEnum):
 
 @dataclass(eq=False)
 class QueryWord:
+    """One word of a query, with the indexed words that count as matching it."""
+
     word: str
     # Its singular and plural, also joined with its neighbours: `hubspot` matches both words of
     # `HubSpot` and of `hub spot`.

@@ -75,15 +75,15 @@ class SnapshotWriter:
         paths = {schema: SchemaPath(route.catalog, schema.name) for schema, route in routes.items()}
         selection = {paths[schema]: names for schema, names in wanted.items()}
         shared = self._router.topology.metastores_in(engine.name)
-        answer = await outcome_of(engine.client.describe_tables(who, selection, shared))
-        if isinstance(answer, LakegraphError):
-            return dict.fromkeys(wanted, answer)
+        reply = await outcome_of(engine.client.describe_tables(who, selection, shared))
+        if isinstance(reply, LakegraphError):
+            return dict.fromkeys(wanted, reply)
 
         def with_local_home(info: TableInfo) -> TableInfo:
             home = info.home and self._router.catalog_named(engine, info.home)
             return info if home == info.home else replace(info, home=home)
 
-        outcomes = {schema: answer[path] for schema, path in paths.items()}
+        outcomes = {schema: reply[path] for schema, path in paths.items()}
         described = {
             s: list(map(with_local_home, infos)) for s, infos in split_errors(outcomes)[0].items()
         }
