@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 from deltalake import QueryBuilder, write_deltalake
-from sqlalchemy import update
+from sqlalchemy import true
 
 from lakegraph.quality import schedule
 from lakegraph.store.tables import quality_configs, quality_results, quality_runs
@@ -28,8 +28,9 @@ def _people(lake, monkeypatch):
 
 
 def change(gateway, table, **values):
-    statement = update(table).values(**values)
-    gateway.call(gateway.installation.store.write, lambda tx: tx.db.execute(statement))
+    gateway.call(
+        gateway.installation.store.write, lambda tx: tx.update_where(table, true(), values)
+    )
 
 
 def scheduled_run(gateway, client, table=PEOPLE):
