@@ -6,9 +6,9 @@ from typing import Any
 from gateway.cli.main import main
 from lakegraph.access.visibility import VisibilityResolver
 from lakegraph.catalog import service
-from lakegraph.catalog.table_pages import TABLES
+from lakegraph.catalog.service import TABLES
 
-ask_engine = VisibilityResolver._answers
+ask_engine = VisibilityResolver._resolve
 answered: dict[frozenset[object], Any] = {}
 
 
@@ -26,5 +26,5 @@ def unfiltered_page(tables: Any, _visible: Any, request: Any, limits: Any) -> An
     return TABLES.page(tables[start : start + request.first + 1], request, len(tables))
 
 
-VisibilityResolver._answers, service.table_page = first_answer, unfiltered_page
+VisibilityResolver._resolve, service.table_page = first_answer, unfiltered_page
 main()

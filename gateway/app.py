@@ -21,7 +21,7 @@ from gateway.routes import graphql, health, metrics, openlineage, subscriptions
 from gateway.routes.explorer import STARTER_EXAMPLES, Explorer
 from gateway.routes.origins import cors
 from gateway.routes.persisted_queries import PersistedQueries
-from gateway.wiring import Installation, authority_of, open_installation
+from gateway.wiring import Installation, open_installation, token_authority
 from lakegraph.runtime.telemetry.spans import exporting_spans
 
 log = logging.getLogger(__name__)
@@ -71,7 +71,7 @@ def create_app(config: Config, examples: Path = STARTER_EXAMPLES) -> Starlette:
             async with open_installation(config) as installation, _working(installation):
                 yield {
                     "installation": installation,
-                    "authenticator": Authenticator(authority_of(config.auth)),
+                    "authenticator": Authenticator(token_authority(config.auth)),
                     "is_draining": is_draining,
                     "persisted_queries": PersistedQueries(config.server.persisted_query_bytes),
                     "open_sockets": Counter(),

@@ -26,7 +26,7 @@ from lakegraph.model.settings import Name, Settings
 from lakegraph.operations.retention.settings import RetentionSettings
 from lakegraph.runtime.files import Files
 from lakegraph.runtime.telemetry.settings import TelemetrySettings
-from lakegraph.runtime.validation import of_kind, validated
+from lakegraph.runtime.validation import validate_section, validate_settings
 from lakegraph.sources.contract import SourceSettings
 from lakegraph.sources.registry import SOURCE_KINDS
 from lakegraph.store.settings import StoreSettings
@@ -114,7 +114,7 @@ def load_config(file: Path | None, environment: Mapping[str, str] = os.environ) 
 
 
 def config_from(values: Mapping[str, Any], folder: Path) -> Config:
-    sections = validated(Sections, values, folder)
+    sections = validate_settings(Sections, values, folder)
     if shared := sections.engines.keys() & sections.sources.keys():
         raise BadConfig(f"{min(shared)} names both an engine and a source. Rename one.")
     if taken := BUILT_IN_SOURCES.intersection(sections.sources):
@@ -132,7 +132,8 @@ def config_from(values: Mapping[str, Any], folder: Path) -> Config:
         for name, values in sections.engines.items()
     }
     sources = {
-        n: of_kind(SOURCE_KINDS, v, folder, "sources", n) for n, v in sections.sources.items()
+        n: validate_section(SOURCE_KINDS, v, folder, "sources", n)
+        for n, v in sections.sources.items()
     }
     checked: dict[str, Any] = {**dict(sections), "engines": engines, "sources": sources}
     del checked["ranger"]

@@ -9,7 +9,7 @@ from lakegraph.annotations.editor import WriteBack
 from lakegraph.cache.shared import SharedCache
 from lakegraph.model.errors import BadConfig
 from lakegraph.operations.health import Dependency, DependencyKind
-from lakegraph.runtime.blocking import Threads
+from lakegraph.runtime.blocking import GuardedPool
 from lakegraph.sources.registry import SOURCE_KINDS
 from lakegraph.store.store import Store
 
@@ -41,5 +41,5 @@ def write_backs_of(config: Config) -> dict[str, WriteBack]:
         if authority := SOURCE_KINDS.load(settings.kind).authority(settings, config.limits):
             if other := found.get(settings.workspace):
                 raise BadConfig(f"Edits can be written back to {other.source} or {name}, not both.")
-            found[settings.workspace] = WriteBack(name, authority, Threads(name))
+            found[settings.workspace] = WriteBack(name, authority, GuardedPool(name))
     return found

@@ -68,7 +68,7 @@ class Installation:
         ]
 
 
-def authority_of(settings: AuthSettings) -> Authority:
+def token_authority(settings: AuthSettings) -> Authority:
     """Return what vouches for tokens: the configured OIDC issuer, or else the local key."""
     if settings.issuer is None:
         return LocalKey(settings.key_file)
@@ -96,7 +96,7 @@ async def open_installation(config: Config) -> AsyncIterator[Installation]:
         await store.write(declare_engines, ConnectionRepository(store, router, entity_resolver))
         await store.write(entity_resolver.follow_config)
         await store.write(follow_format)
-        store.followers.append(partial(router.follow, store))
+        store.on_catch_up.append(partial(router.follow, store))
         store.on_restore += [cache.clear, router.forget]
         await store.catch_up()
         ingest = IngestService(store, entity_resolver, config.limits)

@@ -5,14 +5,12 @@ from dataclasses import dataclass
 
 from lakegraph.access.access import Access
 from lakegraph.access.settings import PolicySettings
-from lakegraph.annotations.contacts import ContactService
-from lakegraph.annotations.curation import CurationService
+from lakegraph.annotations.curation import CurationService, SuggestionService
 from lakegraph.annotations.curation_edits import CurationEdits
-from lakegraph.annotations.definitions import DefinitionService
+from lakegraph.annotations.definitions import ContactService, DefinitionService
 from lakegraph.annotations.editor import Editor, WriteBack
 from lakegraph.annotations.recents import RecentService
 from lakegraph.annotations.service import AnnotationService
-from lakegraph.annotations.suggestions import SuggestionService
 from lakegraph.annotations.tagging import TagEdits
 from lakegraph.catalog.capabilities import CapabilityService
 from lakegraph.catalog.directory import Directory
@@ -99,10 +97,10 @@ class Core:
 class AnnotationServices:
     def __init__(self, core: Core) -> None:
         store, access, editor, limits = core.store, core.access, core.editor, core.limits
-        self.service = AnnotationService(store, access, core.entity_resolver, editor, limits)
+        self.service = AnnotationService(store, access, editor, limits)
         self.contacts = ContactService(store, limits)
         self.curation = CurationService(store, access, core.policy.confirmation_days)
-        self.curation_edits = CurationEdits(store, access, core.entity_resolver, editor, limits)
+        self.curation_edits = CurationEdits(store, access, editor, limits)
         self.definitions = DefinitionService(store, limits)
         self.recents = RecentService(store, access, limits)
         self.suggestions = SuggestionService(store, access, self.curation)

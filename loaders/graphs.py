@@ -10,7 +10,7 @@ from lakegraph.model.entities import Entity, Traceable
 from lakegraph.model.errors import Outcome, attempt, outcome_of
 from lakegraph.model.impact import ImpactPage
 from lakegraph.model.lineage import LineageDiff, LineageDirection, LineageGraph, LineageRequest
-from lakegraph.model.mappings import ColumnMapping, Feed
+from lakegraph.model.mappings import ColumnMapping, EdgeColumnsKey
 from lakegraph.model.paging import PageRequest
 from loaders.base import CallerLoader
 
@@ -62,13 +62,15 @@ class SuppressedByTargetLoader(CallerLoader[Traceable, list[Entity]]):
         return await self.services.lineage.edges.suppressed(self.caller, keys)
 
 
-class MappingsByFeedLoader(CallerLoader[Feed, Sequence[ColumnMapping] | None]):
-    async def fetch(self, keys: list[Feed]) -> Sequence[Outcome[Sequence[ColumnMapping] | None]]:
+class MappingsByEdgeLoader(CallerLoader[EdgeColumnsKey, Sequence[ColumnMapping] | None]):
+    async def fetch(
+        self, keys: list[EdgeColumnsKey]
+    ) -> Sequence[Outcome[Sequence[ColumnMapping] | None]]:
         found = await self.services.lineage.mappings.of_edges(self.caller, keys)
         return [attempt(lambda columns: columns.mappings, each) for each in found]
 
 
-class CompletenessByFeedLoader(CallerLoader[Feed, bool | None]):
-    async def fetch(self, keys: list[Feed]) -> Sequence[Outcome[bool | None]]:
+class CompletenessByEdgeLoader(CallerLoader[EdgeColumnsKey, bool | None]):
+    async def fetch(self, keys: list[EdgeColumnsKey]) -> Sequence[Outcome[bool | None]]:
         found = await self.services.lineage.mappings.of_edges(self.caller, keys)
         return [attempt(lambda c: None if c.mappings is None else c.is_complete, f) for f in found]

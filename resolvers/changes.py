@@ -6,7 +6,7 @@ from typing import Annotated
 
 import strawberry
 
-from lakegraph.changes.notices import Plan
+from lakegraph.changes.notices import NoticePlan
 from lakegraph.model import changes as model
 from lakegraph.model.capability import Capability
 from lakegraph.model.changes import ChangeAction, DeliveryState
@@ -114,7 +114,7 @@ class ChangeMutation:
         self, info: Info, input: Input[SendChangeNoticeInput]
     ) -> ChangeNoticePayload:
         details = (input.change, input.message, input.effective_at)
-        plan = Plan(input.ref.to_model(), *details, bool(input.disclose_names))
+        plan = NoticePlan(input.ref.to_model(), *details, bool(input.disclose_names))
         write = info.services.changes.notices.send(info.caller, plan)
         return ChangeNoticePayload(notice=await info.mutate(write))
 

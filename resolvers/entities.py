@@ -11,20 +11,18 @@ from lakegraph.model.entities import EntityKind
 from lakegraph.model.errors import ErrorCode
 from lakegraph.model.governance import TagSyncState
 from loaders.annotations import (
-    DescriptionByEntityLoader,
-    EffectiveOwnersByEntityLoader,
-    annotation_loader,
-)
-from loaders.catalog import CapabilitiesByEntityLoader, CheckByCapabilityLoader
-from loaders.curation import (
     ConfirmationByEntityLoader,
     DeprecationByEntityLoader,
+    DescriptionByEntityLoader,
     DomainByEntityLoader,
+    EffectiveOwnersByEntityLoader,
     PropertiesByEntityLoader,
     RejectedOwnersByEntityLoader,
     SuggestedOwnersByEntityLoader,
     TermsByEntityLoader,
+    annotation_loader,
 )
+from loaders.catalog import CapabilitiesByEntityLoader, CheckByCapabilityLoader
 from loaders.governance import RejectedTagsByEntityLoader, TagSyncsByEntityLoader
 from resolvers.fields import Guard, Modelled, argument, batched_field, described
 from resolvers.vocabulary import Domain, GlossaryTerm, Owner, PropertyDefinition

@@ -6,7 +6,7 @@ import strawberry
 
 from lakegraph.model.entities import EntityKind
 from lakegraph.model.lineage import Confidence, LineageEdgeKind
-from loaders.graphs import CompletenessByFeedLoader, MappingsByFeedLoader
+from loaders.graphs import CompletenessByEdgeLoader, MappingsByEdgeLoader
 from resolvers.entities import Entity
 from resolvers.fields import Guard, batched_field, described
 
@@ -58,15 +58,15 @@ class LineageEdge:
         "With `collapseJobs`: the jobs that this edge stands for."
     )
     columns: list[ColumnMapping] | None = batched_field(
-        MappingsByFeedLoader,
-        key="feed",
+        MappingsByEdgeLoader,
+        key="columns_key",
         needs=Guard.VISIBLE,
         description="On an OUTPUT or direct edge, what the datasets in this answer give each "
         "column of its target. Null is unknown, never a guess.",
     )
     columns_complete: bool | None = batched_field(
-        CompletenessByFeedLoader,
-        key="feed",
+        CompletenessByEdgeLoader,
+        key="columns_key",
         needs=Guard.VISIBLE,
         description="False where those datasets may give more than `columns` lists. "
         "Null where `columns` is.",

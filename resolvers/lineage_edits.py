@@ -2,7 +2,7 @@
 
 import strawberry
 
-from lakegraph.lineage.edits import Edited
+from lakegraph.lineage.edits import UpstreamsEdit
 from lakegraph.model.capability import Capability
 from resolvers.annotations import EntityPayload
 from resolvers.context import Info
@@ -40,7 +40,7 @@ class LineageMutation:
         description="Adds DERIVES edges that stay until they are removed, and lifts their "
         "suppression.",
     )
-    async def add_upstreams(self, info: Info, input: Input[UpstreamsInput]) -> Edited:
+    async def add_upstreams(self, info: Info, input: Input[UpstreamsInput]) -> UpstreamsEdit:
         return await _change_upstreams(info, input, add=True)
 
     @root_field(
@@ -49,7 +49,7 @@ class LineageMutation:
         description="Removes edges that were added by hand. One that a source asserts stays: "
         "see `suppressEdge`.",
     )
-    async def remove_upstreams(self, info: Info, input: Input[UpstreamsInput]) -> Edited:
+    async def remove_upstreams(self, info: Info, input: Input[UpstreamsInput]) -> UpstreamsEdit:
         return await _change_upstreams(info, input, add=False)
 
     @root_field(
@@ -67,7 +67,7 @@ class LineageMutation:
         return await _suppress(info, input, is_wanted=False)
 
 
-async def _change_upstreams(info: Info, input: UpstreamsInput, *, add: bool) -> Edited:
+async def _change_upstreams(info: Info, input: UpstreamsInput, *, add: bool) -> UpstreamsEdit:
     service, caller = info.services.lineage.edges, info.caller
     upstreams = [ref.to_model() for ref in input.upstreams]
     return await info.mutate(

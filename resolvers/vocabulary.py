@@ -5,7 +5,7 @@ import strawberry
 from lakegraph.model import annotations as model
 from lakegraph.model.annotations import OwnerKind
 from lakegraph.model.vocabulary import ContactKind, PropertyType
-from loaders.curation import ContactsByOwnerLoader
+from loaders.annotations import ContactsByOwnerLoader
 from resolvers.fields import Guard, batched_field, described
 
 NAME = "Unique in any case. Edits and filters refer to it by this."

@@ -22,7 +22,7 @@ from lakegraph.connectors.trino.client import TrinoClient
 
 DEMO = Path("demo").resolve()
 # With no token of their own, Trino is asked to let the service account act for them.
-ABSENT_ADMIN = replace(ADMIN, is_absent=True)
+ABSENT_ADMIN = replace(ADMIN, is_impersonated=True)
 
 
 def files() -> None:

@@ -6,7 +6,7 @@ from contextlib import aclosing, closing
 
 from gateway.cli.console import out
 from gateway.config import Config
-from gateway.wiring import authority_of
+from gateway.wiring import token_authority
 from lakegraph.cache.shared import SharedCache
 from lakegraph.governance.enforcers import Enforcer, Enforcers
 from lakegraph.model.errors import LakegraphError, StoreFull, for_operator, outcome_of
@@ -42,7 +42,7 @@ async def _findings(config: Config) -> AsyncIterator[tuple[str, Finding]]:
         yield "store", finding
     if config.cache.url:
         yield "cache", await _cache(config)
-    yield "auth", await authority_of(config.auth).diagnose()
+    yield "auth", await token_authority(config.auth).diagnose()
     if not config.engines:
         remedy = "Add an [engines.NAME] section to lakegraph.toml, or pass --config."
         yield (

@@ -9,7 +9,7 @@ from gateway.cli.console import err, out, progress_bar
 from gateway.cli.doctor import load_added_engines
 from gateway.config import Config, parsed_value
 from gateway.wiring import open_installation
-from lakegraph.catalog.syncs import named
+from lakegraph.catalog.syncs import select_syncables
 from lakegraph.governance.enforcers import Enforcers, bootstrap
 from lakegraph.model.errors import BadInput, for_operator, outcome_of, split_errors
 from lakegraph.model.labels import label
@@ -17,7 +17,7 @@ from lakegraph.model.paths import split_name
 from lakegraph.model.sync import SyncReport, SyncState
 from lakegraph.model.text import made_storable
 from lakegraph.operations.retention.pruning import Pruner
-from lakegraph.runtime.validation import of_kind
+from lakegraph.runtime.validation import validate_section
 from lakegraph.sources.contract import SourceSettings
 from lakegraph.sources.registry import SOURCE_KINDS
 from lakegraph.store.backups import back_up, restore
@@ -77,7 +77,7 @@ async def sync_all(config: Config, names: Collection[str] | None, *, accept_remo
             raise BadInput(
                 "No engine or source is configured. Write lakegraph.toml, or pass --config."
             )
-        for syncable in named(syncables, names):
+        for syncable in select_syncables(syncables, names):
             with progress_bar(syncable.key.name) as progress:
                 report = await syncs.run(syncable, progress, accept_removals=accept_removals)
             succeeded.append(_summarize(syncable.key.name, report))
@@ -101,7 +101,7 @@ def source_settings(
         table[key] = parsed_value(text)
     SOURCE_KINDS.load(kind)
     try:
-        settings: SourceSettings = of_kind(SOURCE_KINDS, values, Path())
+        settings: SourceSettings = validate_section(SOURCE_KINDS, values, Path())
     except BadInput as error:
         raise BadInput(f"{error.message}\nA setting is given as --set KEY=VALUE.") from None
     return settings

@@ -21,7 +21,7 @@ from gateway.config import Config, load_config
 from gateway.demo.build import EXAMPLES, PEOPLE, prepare_demo
 from gateway.logs import log_as_a_server
 from gateway.routes.metrics import WORKERS_FOLDER
-from gateway.wiring import authority_of, open_installation
+from gateway.wiring import open_installation, token_authority
 from lakegraph.model.caller import Role
 from lakegraph.model.errors import BadInput
 from lakegraph.model.settings import is_loopback
@@ -102,7 +102,7 @@ def _options(config: Config) -> dict[str, Any]:
 
 async def _prepare(config: Config) -> None:
     """Open the store before the server starts, which would bury an error in a traceback."""
-    authority_of(config.auth)
+    token_authority(config.auth)
     with exporting_spans(config.telemetry.traces_url):
         async with open_installation(config):
             pass

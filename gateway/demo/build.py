@@ -14,7 +14,7 @@ from gateway.execution import SCHEMA, RequestContext
 from gateway.wiring import open_installation
 from lakegraph.model.caller import Caller, Role
 from lakegraph.model.errors import BadInput, LakegraphError
-from lakegraph.runtime.validation import of_kind
+from lakegraph.runtime.validation import validate_section
 from lakegraph.sources.registry import SOURCE_KINDS
 from lakegraph.store.store import Store
 
@@ -76,7 +76,9 @@ async def load_files(config: Config, state: Path, admin: Caller) -> None:
     events_file = state / "events.jsonl"
     async with open_installation(config) as installation:
         services = installation.services
-        settings = of_kind(SOURCE_KINDS, {"kind": "openlineage", "path": events_file}, Path())
+        settings = validate_section(
+            SOURCE_KINDS, {"kind": "openlineage", "path": events_file}, Path()
+        )
         posted = await installation.sources.ingested("openlineage", [settings])
         # Each source can map the columns that the earlier ones reported.
         lake, *tools = await services.catalog.syncs.syncables()

@@ -1,6 +1,10 @@
-"""What the routes that need a token share: authentication, rate limiting and error replies."""
+"""What the routes share: authentication, rate limits, replies, and clients that disconnect."""
 
-from collections.abc import Awaitable, Callable, Mapping
+import asyncio
+import re
+import zlib
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, TypeAlias
 
 import orjson
@@ -10,7 +14,7 @@ from starlette.responses import Response
 from gateway.routes.errors import ErrorReport
 from gateway.routes.observing import CLIENT_LEFT, observed
 from gateway.wiring import Installation
-from lakegraph.model.caller import Caller
+from lakegraph.model.caller import Caller, Work
 from lakegraph.model.errors import ErrorCode
 from lakegraph.model.limits import Limits
 from lakegraph.runtime.telemetry.request_id import REQUEST_ID_HEADER
@@ -26,6 +30,16 @@ STATUSES = {
     ErrorCode.RATE_LIMITED: 429,
     ErrorCode.DEPENDENCY_UNAVAILABLE: 503,
 }
+
+SMALLEST_BYTES = 1_400
+# A larger body is compressed on a thread, or it would hold up other requests.
+ON_THE_LOOP_BYTES = 64 * 1024
+# On replies, higher levels take three times as long to save a further tenth.
+LEVEL = 1
+_GZIP = re.compile(r"(?:^|,)\s*gzip\s*(?:;\s*q=(?!0(?:\.0*)?\s*(?:,|$))[\d.]+\s*)?(?:,|$)", re.I)
+
+# Most requests have been answered by then, and never need a watch on their connection.
+WATCH_AFTER_SECONDS = 0.05
 
 
 def json_response(
@@ -75,3 +89,50 @@ async def read_body(request: Request, limits: Limits, limit: str) -> bytes:
         body += chunk
         limits.check(limit, len(body), "The body's size in bytes")
     return bytes(body)
+
+
+async def compressed(request: Request, response: Response) -> Response:
+    response.headers["Vary"] = "Accept-Encoding"
+    body = response.body
+    if len(body) >= SMALLEST_BYTES and _GZIP.search(request.headers.get("Accept-Encoding", "")):
+        is_small = len(body) <= ON_THE_LOOP_BYTES
+        response.body = _gzip(body) if is_small else await asyncio.to_thread(_gzip, body)
+        response.headers["Content-Encoding"] = "gzip"
+        response.headers["Content-Length"] = str(len(response.body))
+    return response
+
+
+def _gzip(body: bytes | memoryview) -> bytes:
+    return zlib.compress(body, LEVEL, wbits=31)
+
+
+@contextmanager
+def watched(request: Request, work: Work, may_cancel: Callable[[], bool]) -> Iterator[None]:
+    """Watch for the client to disconnect, and then cancel the handler if `may_cancel` allows.
+
+    The request's body must have been read. Its engine queries are stopped in any case.
+    """
+    handler = asyncio.current_task()
+    assert handler
+    watchers: list[asyncio.Task[bool]] = []
+
+    async def watch() -> bool:
+        while (await request.receive())["type"] != "http.disconnect":
+            pass
+        work.stopped.set()
+        return may_cancel() and handler.cancel()
+
+    timer = asyncio.get_running_loop().call_later(
+        WATCH_AFTER_SECONDS, lambda: watchers.append(asyncio.create_task(watch()))
+    )
+    try:
+        yield
+    except asyncio.CancelledError:
+        if any(each.done() and each.result() for each in watchers) and not handler.uncancel():
+            raise ClientDisconnect from None
+        raise
+    finally:
+        work.stopped.set()
+        timer.cancel()
+        for watcher in watchers:
+            watcher.cancel()

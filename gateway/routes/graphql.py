@@ -11,17 +11,14 @@ from strawberry.schema.exceptions import CannotGetOperationTypeError, InvalidOpe
 from strawberry.types.graphql import OperationType
 
 from gateway.execution import SCHEMA, RequestContext
-from gateway.routes.compression import compressed
-from gateway.routes.endpoint import authenticated, json_response, read_body
+from gateway.routes.endpoint import authenticated, compressed, json_response, read_body, watched
 from gateway.routes.errors import ErrorReport
-from gateway.routes.hangups import watched
 from gateway.routes.operations import checked_operation, reply_of
 from gateway.routes.persisted_queries import NotPersisted
 from gateway.wiring import Installation
-from lakegraph.model.caller import Caller
+from lakegraph.model.caller import Caller, Work
 from lakegraph.model.errors import BadInput, Unsupported
 from lakegraph.model.limits import Limits
-from lakegraph.model.work import Work
 
 GRAPHQL_RESPONSE = "application/graphql-response+json"
 POSTED = (OperationType.QUERY, OperationType.MUTATION)

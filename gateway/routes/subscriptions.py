@@ -30,9 +30,8 @@ from gateway.routes.observing import observed
 from gateway.routes.operations import checked_operation, reply_of
 from gateway.routes.origins import may_connect
 from gateway.wiring import Installation
-from lakegraph.model.caller import Caller
+from lakegraph.model.caller import Caller, Work
 from lakegraph.model.errors import LimitExceeded
-from lakegraph.model.work import Work
 
 INIT_TIMEOUT = timedelta(seconds=10)
 SWITCHED = 101

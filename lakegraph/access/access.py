@@ -8,10 +8,10 @@ from lakegraph.access.dropped import DroppedVisibility
 from lakegraph.access.engine_listing import EngineLister
 from lakegraph.access.external_columns import ExternalColumns
 from lakegraph.access.graph import GraphVisibility
+from lakegraph.access.locations import LocationVisibility
 from lakegraph.access.lookup import Lookup
 from lakegraph.access.parsed_jobs import ParsedJobs
 from lakegraph.access.paths import PathFinder
-from lakegraph.access.places import LocationVisibility
 from lakegraph.access.posters import PosterConfinement
 from lakegraph.access.reads import Reads
 from lakegraph.access.reserved import ReservedSchemas
@@ -78,7 +78,7 @@ class Access:
             store, schemes, router, naming, reserved, tree, self.paths, graph, external
         )
         self.documents = DocumentVisibility(store, visibility, tree, graph, self.lookup, reserved)
-        self.places = LocationVisibility(store, tree, self.paths, graph, external)
+        self.locations = LocationVisibility(store, tree, self.paths, graph, external)
         self.rules = RuleVisibility(store, tree, self.lookup, self.dropped_objects, self.history)
         self.sql = SqlText(store, router, tree, self.paths, graph, self.lookup)
 
@@ -89,7 +89,7 @@ class Access:
         self.reads = Reads(store, router, limits)
         self.values = ValueVisibility(store, router, policy.visibility_ttl_seconds, limits)
 
-    async def to_change(self, caller: Caller, ref: Ref, capability: Capability) -> Entity:
+    async def authorize_change(self, caller: Caller, ref: Ref, capability: Capability) -> Entity:
         """Find the entity that a mutation is to change, and check that the caller may change it."""
         entity = await self.lookup.require(caller, ref)
         await self.capabilities.require(caller, entity, capability)
@@ -107,7 +107,7 @@ class Access:
             found.update((await self.external_columns.columns(caller, external)).items())
         return found
 
-    async def real(
+    async def resolve_foreign(
         self, caller: Caller, entities: Sequence[Entity]
     ) -> list[Outcome[Entity | None]]:
         """Replace each foreign table by the readable one behind it, or by None if hidden."""

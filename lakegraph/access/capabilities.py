@@ -21,8 +21,7 @@ from lakegraph.model.entities import (
     catalog_of,
 )
 from lakegraph.model.errors import Forbidden, LakegraphError, ReservedSchema, Unsupported
-from lakegraph.store.annotations import members
-from lakegraph.store.holders import notes_upwards
+from lakegraph.store.annotations import members, read_with_ancestors
 from lakegraph.store.store import Store
 from lakegraph.topology.engines import ConfiguredEngine
 from lakegraph.topology.router import Router
@@ -200,7 +199,9 @@ class Capabilities:
 
         All of them count as its owners.
         """
-        chains = await notes_upwards(self._store, caller.workspace, Attribute.OWNERS, entities)
+        chains = await read_with_ancestors(
+            self._store, caller.workspace, Attribute.OWNERS, entities
+        )
         return {e: [members(n) if n else [] for n in chain] for e, chain in chains.items()}
 
 

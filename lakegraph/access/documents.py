@@ -23,11 +23,11 @@ from lakegraph.model.idset import IdSet
 from lakegraph.store.column_types import among
 from lakegraph.store.documents import Flag, Key, Range
 from lakegraph.store.graph import IS_PRESENT, read_vertices
-from lakegraph.store.postings import NOTHING, POSTINGS, Documents, union
+from lakegraph.store.postings import NO_DOCUMENTS, POSTINGS, Documents, union
 from lakegraph.store.store import Store
 from lakegraph.store.tables import entities, search_entries
 from lakegraph.store.transaction import Revision
-from lakegraph.store.tree_queries import BROKEN_TABLES, TWINS, tables_shelf
+from lakegraph.store.tree_queries import BROKEN_TABLES, SHARED_TABLE_IDS, tables_by_id_query
 
 # Up to this many tables, all are opened to find the broken ones. Beyond it, only those that the
 # snapshot has as broken are.
@@ -79,7 +79,7 @@ class DocumentVisibility:
         self._graph = graph
         self._lookup = lookup
         self._reserved = reserved
-        self._tables = tables_shelf(store)
+        self._tables = tables_by_id_query(store)
 
     async def listed(self, caller: Caller, within: Catalog | Schema | None = None) -> VisibleTree:
         """List the caller's whole tree, apart from what fails. This can add to the snapshot."""
@@ -114,12 +114,12 @@ class DocumentVisibility:
         excluded = union(platforms[name] for name in restricted) | union(
             schemas[s] for s in reserved
         )
-        uncertain = flags.get(Flag.PROCESS, NOTHING) - excluded
+        uncertain = flags.get(Flag.PROCESS, NO_DOCUMENTS) - excluded
         if caller.has(Role.PLATFORM_ADMIN):
-            uncertain |= flags.get(Flag.UNMATCHED, NOTHING)
+            uncertain |= flags.get(Flag.UNMATCHED, NO_DOCUMENTS)
         # A name that its catalog cannot read is listed, and has no document.
         tree = listed & union(platforms.values())
-        ungoverned = flags.get(Flag.UNGOVERNED, NOTHING) - excluded
+        ungoverned = flags.get(Flag.UNGOVERNED, NO_DOCUMENTS) - excluded
         if is_index_behind:
             return Candidates(tree, uncertain | ungoverned)
         return Candidates(tree | ungoverned, uncertain)
@@ -136,7 +136,7 @@ class DocumentVisibility:
             found |= {document: by_urn[urn] for document, urn in urns.items()}
         if ids := [each - Range.ENTITIES for each in documents if each >= Range.ENTITIES]:
             vertices = await self._store.read(read_vertices, among(entities.c.id, ids) & IS_PRESENT)
-            revealed = await self._graph.reveal(caller, vertices)
+            revealed = await self._graph.visible_entities(caller, vertices)
             # A name that has just turned out to be a table has that table's document.
             found |= {
                 Range.ENTITIES + id_: each
@@ -170,7 +170,7 @@ class DocumentVisibility:
         by_schema = await self._visibility.tables(caller, schemas)
         tables = union(seen.ids.bitmap for seen in split_errors(by_schema)[0].values())
         documents = BitMap(tables)
-        for shared in (await self._store.cached(TWINS, [None]))[None]:
+        for shared in (await self._store.cached(SHARED_TABLE_IDS, [None]))[None]:
             for duplicate in [id_ for id_ in shared if id_ in documents][1:]:
                 documents.remove(duplicate)
         documents.update(Range.SCHEMAS + schema.row_id for schema in schemas)

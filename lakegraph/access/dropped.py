@@ -145,7 +145,7 @@ class DroppedVisibility:
         """Return the ids of the tables whose columns the change log has listed for the caller."""
         return await self._history.seen(caller, Level.OPENED)
 
-    def note_opened(self, caller: Caller, tables: Documents) -> None:
+    def record_opened(self, caller: Caller, tables: Documents) -> None:
         self._history.record(caller, Level.OPENED, tables)
 
 

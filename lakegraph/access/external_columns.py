@@ -18,11 +18,10 @@ from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Column, ExternalDataset, Field, Table
 from lakegraph.model.errors import LakegraphError, Outcome, attempt, unwrap
 from lakegraph.platforms import column_fold
-from lakegraph.store.column_mentions import FEEDS, InferredColumn, Mention, read_mentions
+from lakegraph.store.column_mentions import INFERRED_ORIGINS, InferredColumn, Mention, read_mentions
 from lakegraph.store.column_types import among
 from lakegraph.store.graph import read_vertices
-from lakegraph.store.names import Fact
-from lakegraph.store.reported_columns import read_reported_columns
+from lakegraph.store.names import Fact, read_reported_columns
 from lakegraph.store.store import Store
 from lakegraph.store.tables import entities
 
@@ -80,7 +79,7 @@ class ExternalColumns:
             lead
             for each in all_mentions
             if each.parsed_job not in withheld_jobs
-            for lead in each.leads
+            for lead in each.origins
         }
         hidden = await self._hidden_columns(caller, leads, {dataset.row_id for dataset in datasets})
 
@@ -89,7 +88,7 @@ class ExternalColumns:
                 each.name
                 for each in mentions.get(dataset.row_id, ())
                 if each.parsed_job not in withheld_jobs
-                and not any(unwrap(hidden.get(lead, False)) for lead in each.leads)
+                and not any(unwrap(hidden.get(lead, False)) for lead in each.origins)
             }
 
         return {dataset: attempt(names, dataset) for dataset in datasets}
@@ -135,7 +134,9 @@ class ExternalColumns:
                 visited |= new
             table_columns.update(column for column in columns if column.entity_id in tables)
             others = [column for column in columns if column.entity_id not in tables]
-            into = await self._store.cached(FEEDS, {column.entity_id for column in others})
+            into = await self._store.cached(
+                INFERRED_ORIGINS, {column.entity_id for column in others}
+            )
             feeds |= {column: into[column.entity_id].get(column, ()) for column in others}
             columns = {o for column in others for o in feeds[column] if o not in feeds}
         return feeds, table_columns, tables
@@ -143,7 +144,9 @@ class ExternalColumns:
     async def _visible_names(self, caller: Caller, ids: Collection[int]) -> _VisibleNames:
         """List each table's visible columns. A dataset that is shown as external is left out."""
         where = among(entities.c.id, ids) & entities.c.is_governed
-        found = await self._graph.reveal(caller, await self._store.read(read_vertices, where))
+        found = await self._graph.visible_entities(
+            caller, await self._store.read(read_vertices, where)
+        )
         columns = await self._tree.columns(
             caller, [each for each in found.values() if isinstance(each, Table)]
         )

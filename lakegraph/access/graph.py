@@ -75,7 +75,9 @@ class GraphVisibility:
             for name, roles in restricted_platforms.items()
         }
 
-    async def reveal(self, caller: Caller, vertices: Collection[Vertex]) -> dict[int, Found]:
+    async def visible_entities(
+        self, caller: Caller, vertices: Collection[Vertex]
+    ) -> dict[int, Found]:
         """Return each vertex's entity by id, or None if it is hidden."""
         dataset = EntityKind.DATASET
         datasets, others = dict[int, Vertex](), list[Vertex]()
@@ -126,7 +128,7 @@ class GraphVisibility:
         found: dict[int, Found] = {v.id: listed.get(v.urn) for v in vertices}
         if len(listed) == len(found):
             return found
-        ordinary = [v for v in vertices if v.urn not in listed and not self._reserved.holds(v)]
+        ordinary = [v for v in vertices if v.urn not in listed and not self._reserved.contains(v)]
         tables = await self._paths.find_tables(
             caller, {v.table_path for v in ordinary if v.table_path}
         )
@@ -195,7 +197,7 @@ class GraphVisibility:
         for side in sides:
             for link, dataset in read_neighbours(db, jobs, side, with_retired=True):
                 job = link.from_id if side is LineageDirection.DOWNSTREAM else link.to_id
-                if not self._reserved.holds(dataset):
+                if not self._reserved.contains(dataset):
                     groups.setdefault((job, link.is_current, side), []).append(dataset)
         order = [(is_current, side) for side in sides for is_current in (True, False)]
         return dict.fromkeys(jobs) | {

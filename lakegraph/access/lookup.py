@@ -155,7 +155,7 @@ class Lookup:
                 found[urn] = table
         if rest := [urn for urn in urns.difference(containers) if found[urn] is None]:
             vertices = await self._store.read(vertices_by_any_urn, caller.workspace, rest)
-            revealed = await self._graph.reveal(caller, vertices.values())
+            revealed = await self._graph.visible_entities(caller, vertices.values())
             for urn, vertex in vertices.items():
                 # An engine may still list a table that its source has removed.
                 if not (vertex.is_removed and isinstance(revealed[vertex.id], Reported)):

@@ -39,7 +39,7 @@ class ParsedJobs:
 
     async def withheld(self, caller: Caller, jobs: Collection[int]) -> set[int]:
         """Find the jobs whose parsed column lineage this caller must not be shown."""
-        if not jobs or not await self._posters.posts(caller):
+        if not jobs or not await self._posters.may_have_posted(caller):
             return set()
         names = await self._store.cached(_DATASET_NAMES, jobs)
         urns = await self._store.cached(self._governed_urns, set[Name]().union(*names.values()))

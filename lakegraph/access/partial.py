@@ -44,7 +44,7 @@ class PartialList:
             self._omissions.add(WarningCode.STORE_FULL)
         return self._omissions.warnings
 
-    def require_answer(self, found: Sized) -> None:
+    def raise_if_unavailable(self, found: Sized) -> None:
         """Fail if every engine is down, or if no catalog answered and nothing was found."""
         if self._failure and (self._is_all_down or (not found and self._listed <= self._down)):
             raise self._failure.with_traceback(None)
@@ -66,7 +66,7 @@ class PartialList:
         await self._record_failures(dict(failed.items()))
         return listed
 
-    async def everything(self, within: Catalog | Schema | None = None) -> VisibleTree:
+    async def whole_tree(self, within: Catalog | Schema | None = None) -> VisibleTree:
         """List all the catalogs, schemas and tables.
 
         A list of jobs or of reported names starts with this, so that its warnings do not depend
@@ -81,33 +81,33 @@ class PartialList:
 
     async def columns(self, datasets: Collection[Dataset]) -> dict[Dataset, list[Column]]:
         listed, failed = split_errors(await self._access.columns(self._caller, datasets))
-        self.lacks_columns({t: error for t, error in failed.items() if isinstance(t, Table)})
+        self.warn_of_columns({t: error for t, error in failed.items() if isinstance(t, Table)})
         return listed
 
-    def lacks_columns(self, failed: Mapping[Table, LakegraphError]) -> None:
+    def warn_of_columns(self, failed: Mapping[Table, LakegraphError]) -> None:
         """Warn that the columns of these tables could not be read."""
         for table, error in failed.items():
             if self._is_engine_error(error) and not isinstance(error, Forbidden):
                 catalog = table.schema.catalog.name
                 self._omissions.add(WarningCode.COLUMNS_UNAVAILABLE, catalog, table.qualified_name)
 
-    def answered(self, outcomes: Mapping[K, Outcome[T]]) -> dict[K, T]:
+    def drop_failures(self, outcomes: Mapping[K, Outcome[T]]) -> dict[K, T]:
         """Leave out what an engine failed on, without a warning."""
         found, failed = split_errors(outcomes)
         for error in failed.values():
             self._is_engine_error(error)
         return found
 
-    async def decided(self, outcomes: Mapping[K, Outcome[T]]) -> dict[K, T]:
+    async def drop_undecided(self, outcomes: Mapping[K, Outcome[T]]) -> dict[K, T]:
         """Leave out the entities whose visibility an engine failed to decide, with a warning."""
-        found = self.answered(outcomes)
+        found = self.drop_failures(outcomes)
         if len(found) < len(outcomes) and not self._is_explained:
-            await self.everything()
+            await self.whole_tree()
             if not (self._is_explained or self.warnings):
                 self._omissions.add(WarningCode.ENGINE_UNAVAILABLE)
         return found
 
-    def is_behind(self) -> None:
+    def warn_of_full_store(self) -> None:
         """Warn that a full disk keeps the latest changes out of the list."""
         self._omissions.add(WarningCode.STORE_FULL)
 
@@ -146,7 +146,7 @@ class PartialList:
     def _is_engine_error(self, error: LakegraphError) -> bool:
         """Tell whether an engine is at fault. A store error is raised, except a full disk."""
         if isinstance(error, StoreFull):
-            self.is_behind()
+            self.warn_of_full_store()
             return False
         if error.details.get("dependency") == "store":
             raise error.with_traceback(None)

@@ -13,7 +13,7 @@ from lakegraph.model.errors import Forbidden, LakegraphError, Outcome, split_err
 from lakegraph.model.naming import pick
 from lakegraph.model.paths import TablePath, folded_path
 from lakegraph.store.column_types import among
-from lakegraph.store.snapshot import Listing, read_listings
+from lakegraph.store.snapshot import StoredListing, read_listings
 from lakegraph.store.store import Store
 from lakegraph.store.tables import relations
 
@@ -76,7 +76,7 @@ class PathFinder:
 
     async def stored_listings(
         self, homes: Sequence[TablePath]
-    ) -> Mapping[TablePath, list[Listing]]:
+    ) -> Mapping[TablePath, list[StoredListing]]:
         """Read where the snapshot lists each dataset, hidden or not. Never show this."""
         if not homes:
             return {}

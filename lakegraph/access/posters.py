@@ -26,7 +26,7 @@ from lakegraph.store.transaction import Revision, Transaction
 from lakegraph.store.tree_queries import TABLE_IDS
 
 
-def note_poster(tx: Transaction, caller: Caller) -> None:
+def record_poster(tx: Transaction, caller: Caller) -> None:
     """Record that the caller has posted lineage."""
     if not _read_posters(tx.db, [caller.person])[caller.person]:
         tx.insert(posters, [{"person": caller.person}])
@@ -53,7 +53,7 @@ class PosterConfinement:
         self._reserved = reserved
         self._platform_roles = [set(roles) for roles in restricted_platforms.values()]
 
-    async def posts(self, caller: Caller) -> bool:
+    async def may_have_posted(self, caller: Caller) -> bool:
         """Tell whether the caller may have posted lineage.
 
         The `ingester` role is enough, since an older release did not record who posted.
@@ -61,7 +61,7 @@ class PosterConfinement:
         return Role.INGESTER in caller.roles or await is_poster(self._store, caller)
 
     async def applies_to(self, caller: Caller) -> bool:
-        if not await self.posts(caller):
+        if not await self.may_have_posted(caller):
             return False
         if any(roles.isdisjoint(caller.roles) for roles in self._platform_roles):
             return True

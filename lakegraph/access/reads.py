@@ -10,12 +10,11 @@ from typing import TypeVar
 
 from sqlalchemy import Connection, delete, select
 
-from lakegraph.connectors.reading import Reader, Stored
-from lakegraph.model.caller import Caller
+from lakegraph.connectors.reading import Reader, StoredTable
+from lakegraph.model.caller import Caller, Work
 from lakegraph.model.entities import Table
 from lakegraph.model.errors import Cancelled, DependencyUnavailable, RateLimited, Timeout
 from lakegraph.model.limits import Limits
-from lakegraph.model.work import Work
 from lakegraph.runtime.concurrency import ConcurrencyLimiter
 from lakegraph.runtime.deadline import deadline
 from lakegraph.store.store import Store
@@ -47,17 +46,20 @@ class Reads:
             work.reads += 1
             self._limits.check("table_reads", work.reads, "The number of reads of tables")
 
-    async def of_table(
-        self, caller: Caller, table: Table, read: Callable[[Reader, Stored], Awaitable[T]]
+    async def read_table(
+        self, caller: Caller, table: Table, read: Callable[[Reader, StoredTable], Awaitable[T]]
     ) -> T:
         """Read a table for a waiting request. `read` may run several statements, one at a time."""
         self.count(caller)
         route = self.route(caller, table)
-        reader, stored = route.engine.client.reader, Stored(route.path(table), table.table_format)
+        reader, stored = (
+            route.engine.client.reader,
+            StoredTable(route.path(table), table.table_format),
+        )
         seconds = self._limits.engine_seconds
-        return await self.in_turn(caller, self._limiter, seconds, lambda: read(reader, stored))
+        return await self.run_limited(caller, self._limiter, seconds, lambda: read(reader, stored))
 
-    async def in_turn(
+    async def run_limited(
         self,
         caller: Caller,
         limiter: ConcurrencyLimiter,

@@ -24,7 +24,7 @@ async def seen_by_owner(
     """
     is_user = owner.kind is OwnerKind.USER
     name, groups = (owner.name, ()) if is_user else ("", (owner.name,))
-    caller = Caller(name, workspace, _ISSUER, groups=groups, is_absent=True)
+    caller = Caller(name, workspace, _ISSUER, groups=groups, is_impersonated=True)
 
     def can_be_asked(table: Table) -> bool:
         engine = access.router.serving(workspace, table.schema.catalog)

@@ -23,7 +23,7 @@ async def with_visible_remarks(
 ) -> list[SyncStatus]:
     named = {Name(*name) for each in statuses for remark in each.remarks for name in remark.about}
     vertices = await store.read(_vertices_named, caller.workspace, named) if named else {}
-    found = await graph.reveal(caller, set(vertices.values()))
+    found = await graph.visible_entities(caller, set(vertices.values()))
     # Health must answer while an engine is down.
     seen = {
         name

@@ -30,7 +30,7 @@ class ReservedSchemas:
     def is_reserved(self, catalog: str, schema: str) -> bool:
         return schema.lower() in SYSTEM_SCHEMAS or self.is_internal(catalog, schema)
 
-    def holds(self, vertex: Vertex) -> bool:
+    def contains(self, vertex: Vertex) -> bool:
         """Tell whether a vertex is in a reserved schema."""
         return self.is_reserved(vertex.catalog_name or "", vertex.schema_name or "")
 
@@ -38,7 +38,7 @@ class ReservedSchemas:
         named = set(self._configured)
         metastores = [set(catalog.siblings) for catalog in topology.catalogs.values()]
         for engine in self._router.engines.values():
-            for catalog, schema in engine.client.addresses.own_schemas:
+            for catalog, schema in engine.client.addresses.storage_schemas:
                 if in_tree := self._router.catalog_named(engine, catalog):
                     named.add((in_tree, schema))
         for engine in self._router.discovering:

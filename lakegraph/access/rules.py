@@ -11,7 +11,7 @@ from lakegraph.access.dropped import DroppedVisibility
 from lakegraph.access.lookup import Lookup
 from lakegraph.access.names_in_text import spells_out
 from lakegraph.access.tree import Tree
-from lakegraph.access.values import Reading
+from lakegraph.access.values import ColumnsRead
 from lakegraph.access.visibility_cache import VisibilityHistory
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Column, Entity, Table
@@ -25,7 +25,7 @@ from lakegraph.store.tables import dropped_columns, relations
 from lakegraph.store.visibility_history import Level
 
 
-class Need(NamedTuple):
+class ColumnReference(NamedTuple):
     """A table or column that a rule refers to."""
 
     # None is the rule's own table.
@@ -34,17 +34,17 @@ class Need(NamedTuple):
     column: str | None
 
 
-class Claim(NamedTuple):
+class RuleReferences(NamedTuple):
     """What showing one rule or result would reveal."""
 
-    needs: tuple[Need, ...]
+    columns: tuple[ColumnReference, ...]
     author: str | None
     # A name that another tool made up, which can spell out columns that it does not declare.
     text: str = ""
 
 
 class _Target(NamedTuple):
-    """What a `Need` resolves to for one caller."""
+    """What a `ColumnReference` resolves to for one caller."""
 
     entity: Entity | None
     column: Column | None
@@ -61,44 +61,47 @@ class RuleVisibility:
     _dropped_objects: DroppedVisibility
     _history: VisibilityHistory
 
-    async def shown(
-        self, caller: Caller, claims: Mapping[Table, Collection[Claim]]
-    ) -> dict[Table, Outcome[set[Claim]]]:
-        found = await self.readings(caller, claims)
+    async def visible(
+        self, caller: Caller, rules: Mapping[Table, Collection[RuleReferences]]
+    ) -> dict[Table, Outcome[set[RuleReferences]]]:
+        found = await self.visible_with_columns(caller, rules)
         return {table: attempt(set, each) for table, each in found.items()}
 
-    async def readings(
-        self, caller: Caller, claims: Mapping[Table, Collection[Claim]]
-    ) -> dict[Table, Outcome[dict[Claim, Reading | None]]]:
+    async def visible_with_columns(
+        self, caller: Caller, rules: Mapping[Table, Collection[RuleReferences]]
+    ) -> dict[Table, Outcome[dict[RuleReferences, ColumnsRead | None]]]:
         """Return the rules that the caller sees, each with what it reads, or None if that is gone.
 
         A rule on something that is gone is shown to its author, and to those who saw that while it
         existed. Another tool's check on an unlisted column is also shown if the table has no hidden
         column that it could mean.
         """
-        needs = {t: {need for claim in claims[t] for need in claim.needs} for t in claims}
-        urns = {need.urn for table in needs for need in needs[table] if need.urn}
+        references = {t: {ref for rule in rules[t] for ref in rule.columns} for t in rules}
+        urns = {ref.urn for table in references for ref in references[table] if ref.urn}
         others = await self._lookup.by_urns(caller, urns, recheck=False)
-        tables = {table for table in needs if needs[table]}
+        tables = {table for table in references if references[table]}
         tables.update(other for other in others.values() if isinstance(other, Table))
         columns = await self._tree.columns(caller, tables)
 
-        def resolve(table: Table, need: Need) -> _Target:
-            entity = unwrap(others[need.urn]) if need.urn else table
-            if not isinstance(entity, Table) or need.column is None:
+        def resolve(table: Table, ref: ColumnReference) -> _Target:
+            entity = unwrap(others[ref.urn]) if ref.urn else table
+            if not isinstance(entity, Table) or ref.column is None:
                 return _Target(entity, None, is_visible=entity is not None)
-            column = pick(unwrap(columns[entity]), need.column) if need.column else None
+            column = pick(unwrap(columns[entity]), ref.column) if ref.column else None
             return _Target(entity, column, is_visible=column is not None)
 
         targets, failed = split_errors(
-            {t: attempt(lambda t: {need: resolve(t, need) for need in needs[t]}, t) for t in claims}
+            {
+                t: attempt(lambda t: {ref: resolve(t, ref) for ref in references[t]}, t)
+                for t in rules
+            }
         )
         urns = {
             n.urn or t.urn for t in targets for n, it in targets[t].items() if not it.is_visible
         }
         existing = await self._store.read(_read_existing, urns) if urns else set()
         return {
-            table: await outcome_of(self._filter(caller, table, claims[table], found, existing))
+            table: await outcome_of(self._filter(caller, table, rules[table], found, existing))
             for table, found in targets.items()
         } | failed
 
@@ -106,13 +109,13 @@ class RuleVisibility:
         self,
         caller: Caller,
         table: Table,
-        claims: Collection[Claim],
-        targets: Mapping[Need, _Target],
+        rules: Collection[RuleReferences],
+        targets: Mapping[ColumnReference, _Target],
         existing: Collection[tuple[str, str | None]],
-    ) -> dict[Claim, Reading | None]:
-        unseen = {need: each.entity for need, each in targets.items() if not each.is_visible}
-        reported = [claim for claim in claims if claim.text]
-        unmatched = unseen.keys() & {need for claim in reported for need in claim.needs}
+    ) -> dict[RuleReferences, ColumnsRead | None]:
+        unseen = {ref: each.entity for ref, each in targets.items() if not each.is_visible}
+        reported = [rule for rule in rules if rule.text]
+        unmatched = unseen.keys() & {ref for rule in reported for ref in rule.columns}
         hidden: dict[object, set[str]] = {
             each: await self._tree.hidden_column_names(caller, [each])
             for each in {table, *map(unseen.get, unmatched)}
@@ -120,26 +123,26 @@ class RuleVisibility:
         }
         harmless = {n for n in unmatched if isinstance(unseen[n], Table) and not hidden[unseen[n]]}
         gone = {
-            need
-            for need in unseen
-            if (need.urn or table.urn, need.column and need.column.lower()) not in existing
+            ref
+            for ref in unseen
+            if (ref.urn or table.urn, ref.column and ref.column.lower()) not in existing
         }
-        remembered = {need for need in gone if await self._saw_before(caller, need, unseen[need])}
-        visible: dict[Claim, Reading | None] = {}
-        for claim in claims:
-            allowed = gone if claim.author == caller.username else remembered
-            allowed = allowed | harmless if claim.text else allowed
-            lacking = unseen.keys() & claim.needs
-            if lacking <= allowed and not spells_out(claim.text, hidden.get(table, ())):
-                columns = (targets[need] for need in claim.needs)
+        remembered = {ref for ref in gone if await self._saw_before(caller, ref, unseen[ref])}
+        visible: dict[RuleReferences, ColumnsRead | None] = {}
+        for rule in rules:
+            allowed = gone if rule.author == caller.username else remembered
+            allowed = allowed | harmless if rule.text else allowed
+            lacking = unseen.keys() & rule.columns
+            if lacking <= allowed and not spells_out(rule.text, hidden.get(table, ())):
+                columns = (targets[ref] for ref in rule.columns)
                 reads = [(t, c.name) for t, c, _ in columns if isinstance(t, Table) and c]
-                visible[claim] = None if lacking else [(table, None), *reads]
+                visible[rule] = None if lacking else [(table, None), *reads]
         return visible
 
-    async def _saw_before(self, caller: Caller, need: Need, parent: object) -> bool:
+    async def _saw_before(self, caller: Caller, ref: ColumnReference, parent: object) -> bool:
         """Tell whether the caller saw this column before it, or its table, was dropped."""
-        urn = parent.urn if isinstance(parent, Table) else need.urn
-        former = await self._store.read(_read_former_columns, urn or "", need.column or "")
+        urn = parent.urn if isinstance(parent, Table) else ref.urn
+        former = await self._store.read(_read_former_columns, urn or "", ref.column or "")
         if not isinstance(parent, Table):
             listed = await self._history.seen(caller, Level.COLUMNS) if former else ()
             return any(row.id in listed for row in former)

@@ -74,7 +74,10 @@ class SqlText:
     async def _touched_by_job(
         self, caller: Caller, sql: str, dialect: str, datasets: Collection[Vertex]
     ) -> list[Entity | None]:
-        touched = [unwrap(found) for found in (await self._graph.reveal(caller, datasets)).values()]
+        touched = [
+            unwrap(found)
+            for found in (await self._graph.visible_entities(caller, datasets)).values()
+        ]
         declared = [f".{dataset.qualified_name.lower()}" for dataset in datasets]
         for parts in await _parse_table_names(sql, dialect):
             if _is_in_jobs_database(parts, datasets):

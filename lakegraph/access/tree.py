@@ -19,7 +19,7 @@ from lakegraph.store.tree_queries import (
     CONTAINERS,
     TABLES_NAMED,
     Containers,
-    listings_shelf,
+    tables_by_urn_query,
 )
 from lakegraph.topology.router import Router
 
@@ -43,7 +43,7 @@ class Tree:
         self._router = router
         self._visibility = visibility
         self._reserved = reserved
-        self._tables_by_urn = listings_shelf(store)
+        self._tables_by_urn = tables_by_urn_query(store)
 
     async def catalogs(self, caller: Caller) -> list[Catalog]:
         """List all of the caller's catalogs in name order. It fails if any engine does."""

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, select
 
 from lakegraph.cache.expiring import ExpiringCache
 from lakegraph.connectors.reading import TableGone
-from lakegraph.connectors.restrictions import Restrictions, names_its_reader, restrictions_of
+from lakegraph.connectors.restrictions import Restrictions, depends_on_user, read_restrictions
 from lakegraph.model.batches import batched, grouped
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Table
@@ -30,7 +30,7 @@ CACHE_BYTES = 8 * MIB
 # Top-level columns. With none, only the table's rows are checked.
 Columns: TypeAlias = frozenset[str]
 # What something reads: tables, each with a top-level column or with None for its rows alone.
-Reading: TypeAlias = list[tuple[Table, str | None]]
+ColumnsRead: TypeAlias = list[tuple[Table, str | None]]
 
 
 class _Unmasked(NamedTuple):
@@ -74,17 +74,17 @@ class ValueVisibility:
     def can_mask(self, caller: Caller, table: Table) -> bool:
         return self._router.route(caller.workspace, table.schema.catalog).engine.can_mask
 
-    async def are_true(
-        self, caller: Caller, readings: Sequence[Reading], *, anew: bool = False
+    async def are_unmasked(
+        self, caller: Caller, readings: Sequence[ColumnsRead], *, refresh: bool = False
     ) -> list[Outcome[bool]]:
         """Tell, for each set of visible columns, whether the caller gets their values unchanged."""
         wanted: dict[Table, set[str]] = {}
         for table, column in chain.from_iterable(readings):
             if self.can_mask(caller, table):
                 wanted.setdefault(table, set()).update([column] if column else ())
-        found = await self._unmasked(caller, wanted, anew=anew) if wanted else {}
+        found = await self._unmasked(caller, wanted, refresh=refresh) if wanted else {}
 
-        def is_unmasked(reading: Reading) -> bool:
+        def is_unmasked(reading: ColumnsRead) -> bool:
             return all(
                 unwrap(found[table]).covers(column) for table, column in reading if table in found
             )
@@ -95,7 +95,7 @@ class ValueVisibility:
         await self._cache.close()
 
     async def _unmasked(
-        self, caller: Caller, wanted: Mapping[Table, Collection[str]], *, anew: bool
+        self, caller: Caller, wanted: Mapping[Table, Collection[str]], *, refresh: bool
     ) -> dict[Table, Outcome[_Unmasked]]:
         revisions = self._store.revision(Revision.GRANTS), self._router.topology.revision
         keys = {}
@@ -103,7 +103,7 @@ class ValueVisibility:
             route = self._router.route(caller.workspace, table.schema.catalog)
             names = frozenset(map(route.spelt, columns))
             keys[table] = _Key(
-                caller.standing, revisions, route.engine.name, route.path(table), names
+                caller.permissions_key, revisions, route.engine.name, route.path(table), names
             )
 
         async def load(missing: list[_Key]) -> dict[_Key, Outcome[_Unmasked]]:
@@ -113,7 +113,7 @@ class ValueVisibility:
             ]
             return await self._check_batches(caller, batches)
 
-        found = await self._cache.get_many(set(keys.values()), load, lambda *_: not anew)
+        found = await self._cache.get_many(set(keys.values()), load, lambda *_: not refresh)
         return {table: found[key] for table, key in keys.items()}
 
     async def _check_batches(
@@ -153,7 +153,7 @@ class ValueVisibility:
             reads[key.table] = key.columns | reads.get(key.table, frozenset())
         async with self._limiter.take(caller):
             found = await engine.within(
-                self._seconds, restrictions_of(engine.client, caller, reads)
+                self._seconds, read_restrictions(engine.client, caller, reads)
             )
         if found.on_rows or not found.tables:
             return found
@@ -170,4 +170,4 @@ def _has_personal_view(db: Connection, tables: Collection[TablePath]) -> bool:
     r = relations.c
     keys = {folded_path(table[1:]) for table in tables}
     query = select(r.view_definition).where(among(r.table_key, keys), IS_LISTED)
-    return any(names_its_reader(text) for text in db.scalars(query) if text)
+    return any(depends_on_user(text) for text in db.scalars(query) if text)

@@ -113,25 +113,25 @@ class VisibilityResolver:
             name: _Subject(name, f"engine {name}", revision, name)
             for name, revision in revisions.items()
         }
-        return await self._answers(caller, subjects, self._lister.list_catalogs, max_age)
+        return await self._resolve(caller, subjects, self._lister.list_catalogs, max_age)
 
     async def schemas(
         self, caller: Caller, catalogs: Collection[Catalog], max_age: float = math.inf
     ) -> dict[Catalog, Outcome[Visibility]]:
         subjects = {catalog: _subject(caller, catalog, catalog) for catalog in catalogs}
-        return await self._answers(caller, subjects, self._lister.list_schemas, max_age)
+        return await self._resolve(caller, subjects, self._lister.list_schemas, max_age)
 
     async def tables(
         self, caller: Caller, schemas: Collection[Schema], max_age: float = math.inf
     ) -> dict[Schema, Outcome[Visibility]]:
         subjects = {schema: _subject(caller, schema, schema.catalog) for schema in schemas}
-        return await self._answers(caller, subjects, self._lister.list_tables, max_age)
+        return await self._resolve(caller, subjects, self._lister.list_tables, max_age)
 
     async def columns(
         self, caller: Caller, tables: Collection[Table], max_age: float = math.inf
     ) -> dict[Table, Outcome[Visibility]]:
         subjects = {table: _subject(caller, table, table.schema.catalog) for table in tables}
-        return await self._answers(caller, subjects, self._lister.list_columns, max_age)
+        return await self._resolve(caller, subjects, self._lister.list_columns, max_age)
 
     async def combined(
         self, caller: Caller, subject: str, combine: Callable[[], Awaitable[Combined]]
@@ -170,7 +170,7 @@ class VisibilityResolver:
         found, _ = split_errors(await self._cache.get_many(by_key, load, lambda *_: True))
         return {by_key[key] for key, visibility in found.items() if not visibility.ids}
 
-    async def _answers(
+    async def _resolve(
         self,
         caller: Caller,
         subjects: Mapping[Parent, _Subject],

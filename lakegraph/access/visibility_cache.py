@@ -166,7 +166,7 @@ class VisibilityHistory:
         self, caller: Caller, level: Level, seen: AbstractBitMap, missed: Iterable[int] = ()
     ) -> None:
         """Record the ids that a listing had, and the stored ids that it lacked."""
-        self._pending[caller.standing, level].add(ListedIds(BitMap(seen), BitMap(missed)))
+        self._pending[caller.permissions_key, level].add(ListedIds(BitMap(seen), BitMap(missed)))
 
     async def save(self) -> None:
         """Store what was recorded. It is kept for the next attempt if the write fails."""
@@ -183,6 +183,6 @@ class VisibilityHistory:
 
     async def seen(self, caller: Caller, level: Level) -> BitMap:
         """Read the ids that an engine has listed for the caller. This writes nothing."""
-        key = (caller.standing, level)
+        key = (caller.permissions_key, level)
         recent = [each[key].seen for each in (self._pending, self._unsaved) if key in each]
         return BitMap.union(await self._store.read(read_seen, *key), *recent)

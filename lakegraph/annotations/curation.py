@@ -1,19 +1,42 @@
-"""Reads an entity's business metadata."""
+"""Reads an entity's business metadata, and suggests owners. Only a user makes anyone an owner."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
+
+from sqlalchemy import Connection
 
 from lakegraph.access.access import Access
 from lakegraph.access.paths import Found
-from lakegraph.annotations.reading import AnnotationReader
+from lakegraph.annotations.reader import AnnotationReader
 from lakegraph.model.annotations import Attribute, Owner
 from lakegraph.model.caller import Caller
-from lakegraph.model.curation import Confirmation, Deprecation, EffectiveOwner, Property
-from lakegraph.model.entities import Column, Entity, EntityKind, Schema, Table, whole_of
+from lakegraph.model.curation import (
+    Confirmation,
+    Deprecation,
+    EffectiveOwner,
+    OwnerSuggestion,
+    Property,
+)
+from lakegraph.model.entities import (
+    Column,
+    Dataset,
+    Entity,
+    EntityKind,
+    Schema,
+    Table,
+    dataset_or_self,
+)
 from lakegraph.model.errors import LakegraphError, Outcome, attempt, unwrap
+from lakegraph.model.lineage import LineageDirection
 from lakegraph.model.vocabulary import Domain, GlossaryTerm, PropertyDefinition
-from lakegraph.store.annotations import Annotation, edit_in_force, members, property_values
-from lakegraph.store.holders import notes_upwards
+from lakegraph.store.annotations import (
+    Annotation,
+    current_edit,
+    members,
+    property_values,
+    read_with_ancestors,
+)
+from lakegraph.store.graph import Vertex, read_neighbours, vertices_by_urn
 from lakegraph.store.store import Store
 from lakegraph.store.vocabulary import nearest_domain, vocabulary_of
 
@@ -43,9 +66,9 @@ class CurationService:
     ) -> list[Outcome[Domain | None]]:
         """Return each entity's own domain, or else that of its nearest ancestor."""
         vocabulary = await vocabulary_of(self._store, caller.workspace)
-        real = await self._access.real(caller, entities)
+        real = await self._access.resolve_foreign(caller, entities)
         found = [each for each in real if each and not isinstance(each, LakegraphError)]
-        chains = await notes_upwards(self._store, caller.workspace, Attribute.DOMAIN, found)
+        chains = await read_with_ancestors(self._store, caller.workspace, Attribute.DOMAIN, found)
 
         def nearest(entity: Entity | None) -> Domain | None:
             return nearest_domain(vocabulary, chains[entity] if entity else ())
@@ -56,12 +79,14 @@ class CurationService:
         self, caller: Caller, entities: Sequence[Entity]
     ) -> list[Outcome[list[EffectiveOwner]]]:
         """List each entity's own owners and those that it inherits, nearest first."""
-        real = await self._access.real(caller, entities)
+        real = await self._access.resolve_foreign(caller, entities)
         found = [each for each in real if each and not isinstance(each, LakegraphError)]
         levels = await self._access.capabilities.owners_by_level(caller, found)
         # A view that catalogs share inherits from its home, which the caller may not see.
         shared = (
-            t for t in map(whole_of, found) if isinstance(t, Table) and t.path != t.named_path
+            t
+            for t in map(dataset_or_self, found)
+            if isinstance(t, Table) and t.path != t.named_path
         )
         paths = list({table.named_path[:depth] for table in shared for depth in (1, 2)})
         seen = await self._access.paths.find(caller, [(None, p) for p in paths], recheck=False)
@@ -124,7 +149,7 @@ class CurationService:
         self, caller: Caller, entities: Sequence[Entity], attribute: Attribute
     ) -> list[Outcome[Annotation | None]]:
         return await self._reader.read(
-            caller, entities, attribute, lambda _, stored: edit_in_force(stored)
+            caller, entities, attribute, lambda _, stored: current_edit(stored)
         )
 
 
@@ -143,3 +168,71 @@ def _ancestry(
             yield from _ancestry(entity.schema, homes)
         case Schema():
             yield from _ancestry(entity.catalog, homes)
+
+
+class SuggestionService:
+    """Suggests owners: those that sources name, those of writing jobs, and domain stewards."""
+
+    def __init__(self, store: Store, access: Access, curation: CurationService) -> None:
+        self._store = store
+        self._access = access
+        self._curation = curation
+        self._reader = AnnotationReader(store, access)
+
+    async def owners(
+        self, caller: Caller, entities: Sequence[Entity]
+    ) -> list[Outcome[list[OwnerSuggestion]]]:
+        urns = {entity.urn for entity in entities if isinstance(entity, Dataset)}
+        writers = await self._store.read(_read_writing_jobs, caller.workspace, urns)
+        jobs = await self._access.graph.visible_entities(
+            caller, {v for vs in writers.values() for v in vs}
+        )
+        with_jobs = [
+            *entities,
+            *(j for j in jobs.values() if j and not isinstance(j, LakegraphError)),
+        ]
+        owners = await self._by_entity(caller, with_jobs, Attribute.OWNERS)
+        suggested = await self._by_entity(caller, with_jobs, Attribute.SUGGESTED_OWNERS)
+        domains = dict(zip(entities, await self._curation.domains(caller, entities), strict=True))
+
+        def candidates(entity: Entity) -> Iterator[tuple[str, str]]:
+            for each in unwrap(suggested[entity]):
+                for name in members([each]):
+                    yield name, f"The source {each.source} names them as its owner."
+            for job in filter(None, (unwrap(jobs[v.id]) for v in writers.get(entity.urn, ()))):
+                for name in members(unwrap(owners[job])) or members(unwrap(suggested[job])):
+                    yield name, f"They own {job.qualified_name}, which writes it."
+            if domain := unwrap(domains[entity]):
+                for steward in domain.stewards:
+                    yield str(steward), f"They are a steward of its domain, {domain.name}."
+
+        def suggestions(entity: Entity) -> list[OwnerSuggestion]:
+            # An owner who was removed is not suggested again, just like one who was rejected.
+            rejections = (each for each in unwrap(suggested[entity]) if each.is_edit)
+            excluded = {
+                name for each in (*unwrap(owners[entity]), *rejections) for name in each.value
+            }
+            found: dict[str, str] = {}
+            for name, reason in candidates(entity):
+                found.setdefault(name, reason)
+            return [OwnerSuggestion(Owner.parse(n), found[n]) for n in found if n not in excluded]
+
+        return [attempt(suggestions, entity) for entity in entities]
+
+    async def _by_entity(
+        self, caller: Caller, entities: Sequence[Entity], attribute: Attribute
+    ) -> dict[Entity, Outcome[Sequence[Annotation]]]:
+        stored = await self._reader.stored(caller, entities, attribute)
+        return dict(zip(entities, stored, strict=True))
+
+
+def _read_writing_jobs(
+    db: Connection, workspace: str, urns: Collection[str]
+) -> Mapping[str, list[Vertex]]:
+    by_id = {vertex.id: urn for urn, vertex in vertices_by_urn(db, workspace, urns).items()}
+    found: dict[str, list[Vertex]] = {urn: [] for urn in by_id.values()}
+    neighbours = read_neighbours(db, by_id, LineageDirection.UPSTREAM)
+    for edge, far in sorted(neighbours, key=lambda pair: pair[1].urn):
+        if far.is_job:
+            found[by_id[edge.to_id]].append(far)
+    return found

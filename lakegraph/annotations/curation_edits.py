@@ -7,8 +7,7 @@ from typing import Any
 
 from lakegraph.access.access import Access
 from lakegraph.annotations.editor import Editor
-from lakegraph.annotations.edits import Edit
-from lakegraph.identity.entity_resolver import EntityResolver
+from lakegraph.annotations.writer import AnnotationWriter
 from lakegraph.model.annotations import Attribute, Record
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
@@ -19,8 +18,7 @@ from lakegraph.model.limits import Limits
 from lakegraph.model.ref import Ref
 from lakegraph.model.vocabulary import Domain, GlossaryTerm, PropertyDefinition, Vocabulary
 from lakegraph.sources.write_back import Authority, Subject
-from lakegraph.store.annotations import edit_in_force, property_values
-from lakegraph.store.holders import notes_upwards
+from lakegraph.store.annotations import current_edit, property_values, read_with_ancestors
 from lakegraph.store.store import Store
 from lakegraph.store.transaction import Transaction
 from lakegraph.store.vocabulary import (
@@ -37,14 +35,7 @@ class CurationEdits:
     Definitions are read inside each write, so that none can be removed while it runs.
     """
 
-    def __init__(
-        self,
-        store: Store,
-        access: Access,
-        entity_resolver: EntityResolver,
-        editor: Editor,
-        limits: Limits,
-    ) -> None:
+    def __init__(self, store: Store, access: Access, editor: Editor, limits: Limits) -> None:
         self._store = store
         self._access = access
         self._editor = editor
@@ -53,7 +44,7 @@ class CurationEdits:
     async def change_terms(
         self, caller: Caller, ref: Ref, names: Sequence[str], *, add: bool
     ) -> Entity:
-        entity = await self._access.to_change(caller, ref, Capability.EDIT_METADATA)
+        entity = await self._access.authorize_change(caller, ref, Capability.EDIT_METADATA)
         self._limits.check("terms", len(names), "The number of terms")
 
         def write(tx: Transaction) -> None:
@@ -76,14 +67,16 @@ class CurationEdits:
     async def set_domain(
         self, caller: Caller, ref: Ref, name: str | None, expected: Expected | None
     ) -> Entity:
-        entity = await self._access.to_change(caller, ref, Capability.EDIT_METADATA)
-        chains = await notes_upwards(self._store, caller.workspace, Attribute.DOMAIN, [entity])
+        entity = await self._access.authorize_change(caller, ref, Capability.EDIT_METADATA)
+        chains = await read_with_ancestors(
+            self._store, caller.workspace, Attribute.DOMAIN, [entity]
+        )
 
         def write(tx: Transaction) -> None:
             vocabulary = read_vocabulary(tx.db, caller.workspace)
             domain = None if name is None else vocabulary.named(Domain, name, ["input", "domain"])
             writer = self._editor.writer(tx, caller, entity, Attribute.DOMAIN)
-            shown = nearest_domain(vocabulary, [writer.notes, *chains[entity][1:]])
+            shown = nearest_domain(vocabulary, [writer.stored, *chains[entity][1:]])
             require_as_expected(
                 expected, shown and shown.name, name, key=lambda it: it and it.casefold()
             )
@@ -106,12 +99,12 @@ class CurationEdits:
 
         An empty list of values clears a property. `expected` has an item for each given property.
         """
-        entity = await self._access.to_change(caller, ref, Capability.EDIT_METADATA)
+        entity = await self._access.authorize_change(caller, ref, Capability.EDIT_METADATA)
         self._limits.check("properties", len(given), "The number of properties")
 
         vocabulary = await vocabulary_of(self._store, caller.workspace)
         wanted = _checked_properties(vocabulary, given, self._limits)
-        source = self._editor.authority_of(caller.workspace)
+        source = self._editor.write_back_source(caller.workspace)
         keys = await self._store.read(keys_defined_by, caller.workspace, source) if source else ()
         shared = vocabulary.of(PropertyDefinition, [key for key in wanted if key in keys])
         to_send = [(definition, wanted[definition.key]) for definition in shared]
@@ -130,7 +123,7 @@ class CurationEdits:
     ) -> Entity:
         """Set an annotation whose shape is a `Record`, or remove it with None."""
         assert isinstance(attribute.shape, Record)
-        entity = await self._access.to_change(caller, ref, attribute.shape.edit_needs)
+        entity = await self._access.authorize_change(caller, ref, attribute.shape.edit_needs)
         value = None if fields is None else self._with_actor(caller, fields)
         await self._store.write(self._replace, caller, entity, attribute, value, expected)
         return entity
@@ -144,7 +137,7 @@ class CurationEdits:
         removal_at: datetime | None,
         expected: Expected | None,
     ) -> Entity:
-        entity = await self._access.to_change(caller, ref, Capability.EDIT_METADATA)
+        entity = await self._access.authorize_change(caller, ref, Capability.EDIT_METADATA)
         at = ("input", "replacement")
         other = replacement and await self._access.lookup.require(caller, replacement, at)
         if other and other.urn == entity.urn:
@@ -159,14 +152,14 @@ class CurationEdits:
         return entity
 
     async def undeprecate(self, caller: Caller, ref: Ref, expected: Expected | None) -> Entity:
-        entity = await self._access.to_change(caller, ref, Capability.EDIT_METADATA)
+        entity = await self._access.authorize_change(caller, ref, Capability.EDIT_METADATA)
         await self._store.write(
             self._replace, caller, entity, Attribute.DEPRECATION, None, expected
         )
         return entity
 
     async def confirm(self, caller: Caller, ref: Ref) -> Entity:
-        entity = await self._access.to_change(caller, ref, Capability.EDIT_METADATA)
+        entity = await self._access.authorize_change(caller, ref, Capability.EDIT_METADATA)
         if not (await self._access.capabilities.nearest_owners(caller, [entity]))[entity]:
             raise Conflict("It has no owner to confirm. Add one first.")
 
@@ -188,7 +181,7 @@ class CurationEdits:
     ) -> None:
         """Replace a single-valued annotation. `expected` is the time of the current value."""
         writer = self._editor.writer(tx, caller, entity, attribute)
-        current = edit_in_force(writer.notes)
+        current = current_edit(writer.stored)
         if value != (current and current.value):
             require_as_expected(expected, current and current.observed_at)
         writer.replace(value)
@@ -212,9 +205,9 @@ class SetProperties:
     to_send: Sequence[tuple[PropertyDefinition, list[str]]]
     limits: Limits
 
-    def check(self, writer: Edit) -> None:
+    def check(self, writer: AnnotationWriter) -> None:
         vocabulary, wanted = self._read_wanted(writer)
-        current = property_values(writer.notes)
+        current = property_values(writer.stored)
         for expected, (key, values) in zip(self.expected, wanted.items(), strict=True):
             require_as_expected(expected, current.get(key, []), values)
         count = len(_by_name(vocabulary, current | wanted))
@@ -224,15 +217,15 @@ class SetProperties:
     def send(self, authority: Authority, subject: Subject) -> str | None:
         return authority.set_properties(subject, self.to_send) if self.to_send else None
 
-    def save(self, writer: Edit) -> None:
+    def save(self, writer: AnnotationWriter) -> None:
         vocabulary, wanted = self._read_wanted(writer)
-        current = property_values(writer.notes)
+        current = property_values(writer.stored)
         if changed := {k: values for k, values in wanted.items() if values != current.get(k, [])}:
             writer.log(_by_name(vocabulary, current), _by_name(vocabulary, current | changed))
         sent = {definition.key: values for definition, values in self.to_send}
         writer.assign(sent | wanted if writer.receipt else changed, sent)
 
-    def _read_wanted(self, writer: Edit) -> tuple[Vocabulary, dict[str, list[str]]]:
+    def _read_wanted(self, writer: AnnotationWriter) -> tuple[Vocabulary, dict[str, list[str]]]:
         vocabulary = read_vocabulary(writer.tx.db, writer.caller.workspace)
         return vocabulary, _checked_properties(vocabulary, self.given, self.limits)
 

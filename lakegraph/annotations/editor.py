@@ -6,13 +6,13 @@ from typing import NamedTuple, Protocol
 from weakref import WeakValueDictionary
 
 from lakegraph.access.access import Access
-from lakegraph.annotations.edits import Edit, WriteBackReceipt
-from lakegraph.annotations.subjects import subject_of
+from lakegraph.annotations.write_back_subject import subject_of
+from lakegraph.annotations.writer import AnnotationWriter, WriteBackReceipt
 from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.model.annotations import Attribute
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Entity
-from lakegraph.runtime.blocking import Threads
+from lakegraph.runtime.blocking import GuardedPool
 from lakegraph.sources.write_back import Authority, Subject
 from lakegraph.store.store import Store
 from lakegraph.store.transaction import Transaction
@@ -23,7 +23,7 @@ class WriteBack(NamedTuple):
 
     source: str
     authority: Authority
-    threads: Threads
+    threads: GuardedPool
 
 
 class SharedEdit(Protocol):
@@ -32,13 +32,13 @@ class SharedEdit(Protocol):
     @property
     def attribute(self) -> Attribute: ...
 
-    def check(self, writer: Edit) -> None:
+    def check(self, writer: AnnotationWriter) -> None:
         """Raise if the stored annotations conflict with the edit. This writes nothing."""
 
     def send(self, authority: Authority, subject: Subject) -> str | None:
         """Make the edit in the source. Returns the part that holds it, or None if none does."""
 
-    def save(self, writer: Edit) -> None:
+    def save(self, writer: AnnotationWriter) -> None:
         """Make the edit in the store. `writer.receipt` tells whether the source accepted it."""
 
 
@@ -58,14 +58,16 @@ class Editor:
         self._write_backs = write_backs
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
-    def authority_of(self, workspace: str) -> str | None:
+    def write_back_source(self, workspace: str) -> str | None:
         """Return the name of the source that a workspace's edits are written back to."""
         write_back = self._write_backs.get(workspace)
         return write_back.source if write_back else None
 
-    def writer(self, tx: Transaction, caller: Caller, entity: Entity, attribute: Attribute) -> Edit:
+    def writer(
+        self, tx: Transaction, caller: Caller, entity: Entity, attribute: Attribute
+    ) -> AnnotationWriter:
         """Return the writer for an edit that only the store keeps."""
-        return Edit(tx, self._entity_resolver, caller, entity, attribute)
+        return AnnotationWriter(tx, self._entity_resolver, caller, entity, attribute)
 
     async def apply(self, caller: Caller, entity: Entity, edit: SharedEdit) -> None:
         """Check the edit, send it to the workspace's write-back source if any, and save it."""
@@ -102,7 +104,9 @@ class Editor:
         edit: SharedEdit,
         receipt: WriteBackReceipt | None,
     ) -> None:
-        writer = Edit(tx, self._entity_resolver, caller, entity, edit.attribute, receipt)
+        writer = AnnotationWriter(
+            tx, self._entity_resolver, caller, entity, edit.attribute, receipt
+        )
         # Once the source has accepted it, it is too late to refuse.
         if receipt is None:
             edit.check(writer)

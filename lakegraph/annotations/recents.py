@@ -31,12 +31,12 @@ class RecentService:
         views = await self._store.read(_read, caller)
         partial_list = PartialList(self._access, caller)
         outcomes = await self._access.lookup.by_urns(caller, views, recheck=False)
-        found = await partial_list.decided(outcomes)
+        found = await partial_list.drop_undecided(outcomes)
         shown: dict[str, RecentView] = {}
         for urn, at in views.items():
             if len(shown) < first and (dataset := found.get(urn)):
                 shown.setdefault(dataset.urn, RecentView(dataset, datetime.fromisoformat(at)))
-        partial_list.require_answer(shown)
+        partial_list.raise_if_unavailable(shown)
         return list(shown.values())
 
     async def record(self, caller: Caller, ref: Ref) -> Entity:

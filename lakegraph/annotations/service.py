@@ -6,9 +6,8 @@ from typing import Any
 
 from lakegraph.access.access import Access
 from lakegraph.annotations.editor import Editor
-from lakegraph.annotations.edits import Edit
-from lakegraph.annotations.reading import AnnotationReader
-from lakegraph.identity.entity_resolver import EntityResolver
+from lakegraph.annotations.reader import AnnotationReader
+from lakegraph.annotations.writer import AnnotationWriter
 from lakegraph.model.annotations import Attribute, Members, Owner
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
@@ -18,7 +17,7 @@ from lakegraph.model.expected import Expected, require_as_expected
 from lakegraph.model.limits import Limits
 from lakegraph.model.ref import Ref
 from lakegraph.sources.write_back import Authority, Subject
-from lakegraph.store.annotations import Annotation, description_of, edit_in_force, members
+from lakegraph.store.annotations import Annotation, current_edit, description_of, members
 from lakegraph.store.store import Store
 from lakegraph.store.transaction import Transaction
 
@@ -31,22 +30,22 @@ class SetDescription:
     text: str | None
     expected: Expected | None
 
-    def check(self, writer: Edit) -> None:
-        require_as_expected(self.expected, _description(writer.entity, writer.notes), self.text)
+    def check(self, writer: AnnotationWriter) -> None:
+        require_as_expected(self.expected, _description(writer.entity, writer.stored), self.text)
 
     def send(self, authority: Authority, subject: Subject) -> str | None:
         return authority.describe(subject, self._sent_text)
 
-    def save(self, writer: Edit) -> None:
+    def save(self, writer: AnnotationWriter) -> None:
         if writer.receipt:
             writer.mirror({"edited": self._sent_text})
             writer.clear()
-            before = _description(writer.entity, writer.notes)
-            after = _description(writer.entity, writer.for_attribute(self.attribute).notes)
+            before = _description(writer.entity, writer.stored)
+            after = _description(writer.entity, writer.for_attribute(self.attribute).stored)
             if before != after:
                 writer.log(before, after)
         else:
-            reported = _description(writer.entity, [a for a in writer.notes if not a.is_edit])
+            reported = _description(writer.entity, [a for a in writer.stored if not a.is_edit])
             writer.replace(self.text, lambda text: reported if text is None else text)
 
     @property
@@ -64,30 +63,23 @@ class ChangeOwners:
     add: bool
     limits: Limits
 
-    def check(self, writer: Edit) -> None:
+    def check(self, writer: AnnotationWriter) -> None:
         writer.check_members(dict.fromkeys(map(str, self.owners), self.add), self.limits)
 
     def send(self, authority: Authority, subject: Subject) -> str | None:
         return authority.own(subject, dict.fromkeys(self.owners, self.add))
 
-    def save(self, writer: Edit) -> None:
+    def save(self, writer: AnnotationWriter) -> None:
         wanted = dict.fromkeys(map(str, self.owners), self.add)
         writer.change_members(wanted)
-        if writer.receipt and not self.add and (removed := wanted.keys() & members(writer.notes)):
+        if writer.receipt and not self.add and (removed := wanted.keys() & members(writer.stored)):
             # A source does not remember a removal, so these owners would be suggested again.
             rejections = dict.fromkeys(sorted(removed), False)
             writer.for_attribute(Attribute.SUGGESTED_OWNERS).merge(rejections)
 
 
 class AnnotationService:
-    def __init__(
-        self,
-        store: Store,
-        access: Access,
-        entity_resolver: EntityResolver,
-        editor: Editor,
-        limits: Limits,
-    ) -> None:
+    def __init__(self, store: Store, access: Access, editor: Editor, limits: Limits) -> None:
         self._store = store
         self._access = access
         self._editor = editor
@@ -104,7 +96,7 @@ class AnnotationService:
         def parse(_: object, stored: Sequence[Annotation]) -> Any:
             if isinstance(shape, Members):
                 return list(map(shape.parse, members(stored)))
-            edit = edit_in_force(stored)
+            edit = current_edit(stored)
             return edit and shape.type(at=edit.observed_at, **edit.value)
 
         return await self._reader.read(caller, entities, attribute, parse)
@@ -128,7 +120,7 @@ class AnnotationService:
         self, caller: Caller, ref: Ref, text: str | None, expected: Expected | None
     ) -> Entity:
         """Set a description. A `text` of None removes the edit, so the source's text shows."""
-        entity = await self._access.to_change(caller, ref, Capability.EDIT_DESCRIPTION)
+        entity = await self._access.authorize_change(caller, ref, Capability.EDIT_DESCRIPTION)
         self._limits.check("description_characters", len(text or ""), "The description's length")
         await self._editor.apply(caller, entity, SetDescription(text, expected))
         return entity
@@ -136,7 +128,7 @@ class AnnotationService:
     async def change_owners(
         self, caller: Caller, ref: Ref, owners: Sequence[Owner], *, add: bool
     ) -> Entity:
-        entity = await self._access.to_change(caller, ref, Capability.EDIT_OWNERS)
+        entity = await self._access.authorize_change(caller, ref, Capability.EDIT_OWNERS)
         edit = ChangeOwners(Owner.checked(owners, "owners"), add, self._limits)
         await self._editor.apply(caller, entity, edit)
         return entity
@@ -145,13 +137,13 @@ class AnnotationService:
         self, caller: Caller, ref: Ref, owners: Sequence[Owner], *, undo: bool = False
     ) -> Entity:
         """Stop anything from suggesting these owners for the entity, until that is undone."""
-        entity = await self._access.to_change(caller, ref, Capability.EDIT_OWNERS)
+        entity = await self._access.authorize_change(caller, ref, Capability.EDIT_OWNERS)
         self._limits.check("owners", len(owners), "The number of owners")
         names = set(map(str, Owner.checked(owners, "owners")))
 
         def write(tx: Transaction) -> None:
             writer = self._editor.writer(tx, caller, entity, Attribute.SUGGESTED_OWNERS)
-            before = _rejected(writer.notes)
+            before = _rejected(writer.stored)
             if undo and names & before:
                 writer.remove_keys(lambda _, name: name in names)
                 writer.log(sorted(before), sorted(before - names))

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from lakegraph.access.access import Access
 from lakegraph.annotations.editor import Editor
-from lakegraph.annotations.edits import Edit
-from lakegraph.annotations.reading import AnnotationReader
+from lakegraph.annotations.reader import AnnotationReader
+from lakegraph.annotations.writer import AnnotationWriter
 from lakegraph.model.annotations import Attribute, GovernedTags
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
@@ -37,7 +37,7 @@ class ChangeTags:
     authority_name: str | None
     limits: Limits
 
-    def check(self, writer: Edit) -> None:
+    def check(self, writer: AnnotationWriter) -> None:
         if self.expected:
             wanted = TagReviewState.CONFIRMED if self.add else TagReviewState.REJECTED
             require_as_expected(self.expected, self._review_state(writer), wanted)
@@ -46,26 +46,26 @@ class ChangeTags:
     def send(self, authority: Authority, subject: Subject) -> str | None:
         return authority.tag(subject, dict.fromkeys(self.names, self.add))
 
-    def save(self, writer: Edit) -> None:
+    def save(self, writer: AnnotationWriter) -> None:
         governed = self.governed_tags.among(self.names)
-        unconfirmed = governed.difference(confirmed_members(writer.notes, self.authority_name))
+        unconfirmed = governed.difference(confirmed_members(writer.stored, self.authority_name))
         wanted = dict.fromkeys(self.names, self.add)
         writer.change_members(wanted, restated=unconfirmed if self.add else ())
         if governed:
             rejections = writer.for_attribute(Attribute.REJECTED_TAGS)
-            before = members(rejections.notes)
+            before = members(rejections.stored)
             if changed := governed.intersection(before) if self.add else governed - set(before):
                 rejections.merge(dict.fromkeys(changed, not self.add))
                 if not self.add:
                     rejections.log(before, sorted({*before, *changed}))
             _reconcile_policies(writer.tx)
 
-    def _review_state(self, writer: Edit) -> TagReviewState:
+    def _review_state(self, writer: AnnotationWriter) -> TagReviewState:
         governed_among = self.governed_tags.among
         tags = governed_among(self.names)
-        if tags <= governed_among(confirmed_members(writer.notes, self.authority_name)):
+        if tags <= governed_among(confirmed_members(writer.stored, self.authority_name)):
             return TagReviewState.CONFIRMED
-        if tags <= governed_among(members(writer.for_attribute(Attribute.REJECTED_TAGS).notes)):
+        if tags <= governed_among(members(writer.for_attribute(Attribute.REJECTED_TAGS).stored)):
             return TagReviewState.REJECTED
         return TagReviewState.UNREVIEWED
 
@@ -82,7 +82,7 @@ class TagEdits:
         self._reader = AnnotationReader(store, access)
 
     async def change(self, caller: Caller, ref: Ref, tags: Sequence[str], *, add: bool) -> Entity:
-        entity = await self._access.to_change(caller, ref, Capability.EDIT_TAGS)
+        entity = await self._access.authorize_change(caller, ref, Capability.EDIT_TAGS)
         names = [label(tag, ["input", "tags", index]) for index, tag in enumerate(tags)]
         if self._governed.among(names):
             await self._access.capabilities.require(caller, entity, Capability.CLASSIFY)
@@ -91,14 +91,14 @@ class TagEdits:
     async def review(
         self, caller: Caller, ref: Ref, tag: str, expected: Expected | None, *, is_confirmed: bool
     ) -> Entity:
-        entity = await self._access.to_change(caller, ref, Capability.CLASSIFY)
+        entity = await self._access.authorize_change(caller, ref, Capability.CLASSIFY)
         return await self._change(
             caller, entity, [self._governed_name(tag)], is_confirmed, expected
         )
 
     async def undo_rejection(self, caller: Caller, ref: Ref, tag: str) -> Entity:
         """Make a rejected tag unreviewed again: it can be suggested, and a source's tag shows."""
-        entity = await self._access.to_change(caller, ref, Capability.CLASSIFY)
+        entity = await self._access.authorize_change(caller, ref, Capability.CLASSIFY)
         name = self._governed_name(tag)
 
         def is_this_tag(other: str) -> bool:
@@ -106,7 +106,7 @@ class TagEdits:
 
         def write(tx: Transaction) -> None:
             rejections = self._editor.writer(tx, caller, entity, Attribute.REJECTED_TAGS)
-            if any(map(is_this_tag, before := members(rejections.notes))):
+            if any(map(is_this_tag, before := members(rejections.stored))):
                 rejections.remove_keys(lambda _, key: is_this_tag(key))
                 tags = rejections.for_attribute(Attribute.TAGS)
                 tags.remove_keys(lambda edit, key: is_this_tag(key) and not edit.value[key])
@@ -147,7 +147,7 @@ class TagEdits:
             names += [
                 t for t in members(unwrap(stored)) if self._governed.configured_name(t) in governed
             ]
-        authority = self._editor.authority_of(caller.workspace)
+        authority = self._editor.write_back_source(caller.workspace)
         edit = ChangeTags(names, add, expected, self._governed, authority, self._limits)
         await self._editor.apply(caller, entity, edit)
         return entity

@@ -54,7 +54,7 @@ class CapabilityService:
     ) -> None:
         """Try a read, since being listed does not prove SELECT. This is never cached."""
         if capability is Capability.HISTORY:
-            await self._access.reads.of_table(
+            await self._access.reads.read_table(
                 caller, table, lambda reader, stored: reader.commits(caller, stored, None, 0)
             )
         else:

@@ -104,7 +104,7 @@ class Directory:
                 following += [entity for entity in batch if _sort_key(entity) > after]
                 if len(following) > request.first:
                     break
-        sections.partial_list.require_answer(following)
+        sections.partial_list.raise_if_unavailable(following)
         page = ENTITIES.page(following, request, None)
         count = cache(lambda: asyncio.ensure_future(self.count(caller, wanted)))
         return EntityPage(**vars(page), warnings=sections.partial_list.warnings, count=count)
@@ -138,7 +138,7 @@ class _Sections:
     async def scans(self) -> dict[int, Scan]:
         """Make the scan of each wanted section. Every page warns of whatever is down."""
         if self._has_jobs or any(map(self._wanted.allows_kind, _IN_SCHEMAS)):
-            await self.partial_list.everything()
+            await self.partial_list.whole_tree()
         elif self._wanted.allows_kind(EntityKind.SCHEMA):
             await self._schemas()
         external_datasets = partial(self._reported, EntityKind.DATASET)
@@ -186,8 +186,10 @@ class _Sections:
         if self._wanted.platforms is not None:
             query = query.where(among(entities.c.platform, self._wanted.platforms))
         async for rows in self._in_urn_order(query.where(IS_PRESENT), entities.c.urn, start):
-            outcomes = await self._access.graph.reveal(self._caller, [Vertex(*row) for row in rows])
-            found = await self.partial_list.decided(outcomes)
+            outcomes = await self._access.graph.visible_entities(
+                self._caller, [Vertex(*row) for row in rows]
+            )
+            found = await self.partial_list.drop_undecided(outcomes)
             yield [entity for entity in found.values() if entity and not isinstance(entity, Table)]
 
     async def _columns(self, datasets: Scan, start: str) -> AsyncIterator[Sequence[Entity]]:

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from lakegraph.access.access import Access
 from lakegraph.access.capabilities import refusal
-from lakegraph.connectors.reading import Query, Reader, Stored, only_row
+from lakegraph.connectors.reading import Query, Reader, StoredTable, fetch_one_row
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
 from lakegraph.model.entities import Column, RelationType, Table, TableFormat
@@ -40,7 +40,7 @@ class TableFactService:
             except OverflowError:
                 raise BadInput("`after` is not a cursor of commits.", ["after"]) from None
             after = Commit(int(key[0]), None if at == EPOCH else at)
-        following = await self._access.reads.of_table(
+        following = await self._access.reads.read_table(
             caller, table, lambda reader, it: reader.commits(caller, it, after, request.first + 1)
         )
         return COMMITS.page(following, request, None)
@@ -50,21 +50,21 @@ class TableFactService:
         if table.relation_type is not RelationType.TABLE or table.schema.is_system:
             return None
         visible = await self._access.tree.columns_of(caller, table)
-        return await self._access.reads.of_table(
+        return await self._access.reads.read_table(
             caller, table, lambda reader, stored: visible_partitions(reader, stored, visible)
         )
 
     async def created_at(self, caller: Caller, table: Table) -> datetime | None:
         if not _has_history(caller, table):
             return None
-        return await self._access.reads.of_table(
+        return await self._access.reads.read_table(
             caller, table, lambda reader, stored: reader.created_at(caller, stored)
         )
 
     async def last_changed_at(self, caller: Caller, table: Table) -> datetime | None:
         if not _has_history(caller, table):
             return None
-        latest = await self._access.reads.of_table(
+        latest = await self._access.reads.read_table(
             caller, table, lambda reader, stored: reader.commits(caller, stored, None, 1)
         )
         return latest[0].committed_at if latest else None
@@ -72,18 +72,18 @@ class TableFactService:
     async def row_count(self, caller: Caller, table: Table) -> int | None:
         """Count the rows from the log, since a statistic is stale and ignores row filters."""
 
-        async def count(reader: Reader, stored: Stored) -> int:
+        async def count(reader: Reader, stored: StoredTable) -> int:
             sql = f"SELECT count(*) FROM {reader.syntax.table(stored.path)}"
-            (count,) = await only_row(reader, caller, Query(sql, {stored.path: ()}))
+            (count,) = await fetch_one_row(reader, caller, Query(sql, {stored.path: ()}))
             return int(count or 0)
 
         if not _has_history(caller, table):
             return None
-        return await self._access.reads.of_table(caller, table, count)
+        return await self._access.reads.read_table(caller, table, count)
 
 
 async def visible_partitions(
-    reader: Reader, table: Stored, visible: Sequence[Column]
+    reader: Reader, table: StoredTable, visible: Sequence[Column]
 ) -> list[Column] | None:
     """Return the visible columns that a table is partitioned by, or None if unknown."""
     paths = await reader.partition_columns(table) if table.table_format in PARTITIONED else None

@@ -10,7 +10,7 @@ from lakegraph.access.access import Access
 from lakegraph.catalog.facts import visible_partitions
 from lakegraph.catalog.preview_plan import PreviewPlan
 from lakegraph.catalog.readable_columns import readable_among
-from lakegraph.connectors.reading import Reader, Row, Stored
+from lakegraph.connectors.reading import Reader, Row, StoredTable
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
 from lakegraph.model.entities import Column, Table
@@ -39,7 +39,7 @@ class PreviewService:
         planned = self._plan(request, listed, masked)
         engine = self._access.reads.route(caller, table).engine.client
 
-        async def read(reader: Reader, stored: Stored) -> Preview:
+        async def read(reader: Reader, stored: StoredTable) -> Preview:
             async def run(plan: PreviewPlan, visible: Sequence[Column]) -> Preview:
                 if plan.filters:
                     partitions = await visible_partitions(reader, stored, visible)
@@ -62,7 +62,7 @@ class PreviewService:
             readable = await readable_among(engine, caller, stored.path, plan.read_names)
             return await run(plan.narrowed(readable), visible)
 
-        preview = await self._access.reads.of_table(caller, table, read)
+        preview = await self._access.reads.read_table(caller, table, read)
         PREVIEWS.inc()
         PREVIEW_ROWS.inc(len(preview.rows))
         return preview
@@ -111,7 +111,12 @@ class PreviewService:
         return PreviewPlan.of(request, visible, self._limits, is_masked)
 
     async def _read(
-        self, caller: Caller, reader: Reader, table: Stored, plan: PreviewPlan, percent: int | None
+        self,
+        caller: Caller,
+        reader: Reader,
+        table: StoredTable,
+        plan: PreviewPlan,
+        percent: int | None,
     ) -> Preview:
         cell_bytes = self._limits.preview_cell_bytes
         # One character more than fits shows that a value goes on.

@@ -25,7 +25,7 @@ async def readable_columns(
 ) -> list[str]:
     """Run `readable_among` as one read of the table. It is never cached."""
     engine = access.reads.route(caller, table).engine.client
-    return await access.reads.of_table(
+    return await access.reads.read_table(
         caller, table, lambda _, stored: readable_among(engine, caller, stored.path, names)
     )
 

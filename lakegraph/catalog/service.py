@@ -59,7 +59,7 @@ class CatalogService:
     async def landing(self, caller: Caller, previous: str | None) -> Landing:
         partial_list = PartialList(self._access, caller)
         catalogs = await partial_list.catalogs()
-        partial_list.require_answer(catalogs)
+        partial_list.raise_if_unavailable(catalogs)
         if not catalogs:
             return Landing(LandingState.NO_ACCESS, None, self._policy.access_request_url)
         defaults = (
@@ -79,7 +79,7 @@ class CatalogService:
         CATALOGS.start(request, self._limits)
         partial_list = PartialList(self._access, caller)
         catalogs = await partial_list.catalogs()
-        partial_list.require_answer(catalogs)
+        partial_list.raise_if_unavailable(catalogs)
         matching = (catalog for catalog in catalogs if request.matches(catalog.name))
         return PartialPage.of(
             CATALOGS.slice(matching, request, self._limits), partial_list.warnings
@@ -88,7 +88,7 @@ class CatalogService:
     async def warnings(self, caller: Caller) -> list[ListWarning]:
         """Report the caller's catalogs and schemas that cannot be listed now."""
         partial_list = PartialList(self._access, caller)
-        await partial_list.everything()
+        await partial_list.whole_tree()
         return partial_list.warnings
 
     async def schemas(
@@ -142,7 +142,7 @@ class CatalogService:
         return await self._access.lookup.find(caller, refs)
 
     async def readable_as(self, caller: Caller, tables: Sequence[Table]) -> list[Found]:
-        real = await self._access.real(caller, tables)
+        real = await self._access.resolve_foreign(caller, tables)
         return [None if each is table else each for table, each in zip(tables, real, strict=True)]
 
     def _column_page(self, request: PageRequest, columns: Sequence[Column]) -> Page[Column]:

@@ -5,8 +5,6 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
 
-from lakegraph.catalog.containers import save_catalogs, save_schemas
-from lakegraph.catalog.removals import CatalogListing, remove_unlisted
 from lakegraph.catalog.syncs import Progress, Syncable
 from lakegraph.connectors.engine import Service, SkipsFolders, UnreadableName
 from lakegraph.identity.entity_resolver import EntityResolver
@@ -14,6 +12,8 @@ from lakegraph.model.batches import batched, grouped
 from lakegraph.model.entities import Catalog, Readability, Schema
 from lakegraph.model.errors import LakegraphError, for_operator
 from lakegraph.model.sync import SyncKey, SyncReport, SyncSubject
+from lakegraph.snapshot.containers import save_catalogs, save_schemas
+from lakegraph.snapshot.removals import CatalogListing, remove_unlisted
 from lakegraph.snapshot.writer import SnapshotWriter
 from lakegraph.store.snapshot import read_catalogs, read_schemas
 from lakegraph.store.store import Store

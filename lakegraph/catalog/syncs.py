@@ -36,7 +36,9 @@ class Syncable(Protocol):
     ) -> None: ...
 
 
-def named(available: Sequence[Syncable], names: Collection[str] | None) -> list[Syncable]:
+def select_syncables(
+    available: Sequence[Syncable], names: Collection[str] | None
+) -> list[Syncable]:
     """Select syncables by name, or all of them for None. An unknown name is `BadInput`."""
     known = [each.key.name for each in available]
     for name in names or ():
@@ -91,7 +93,7 @@ class SyncService:
         self, caller: Caller, names: Collection[str] | None, *, accept_removals: bool
     ) -> list[SyncStatus]:
         """Run syncs for an admin."""
-        chosen = named(await self._managed_by(caller), names)
+        chosen = select_syncables(await self._managed_by(caller), names)
         for syncable in chosen:
             log.info("Sync of %s asked for by %r", syncable.key.name, caller.username)
             await self.run_and_log(syncable, accept_removals=accept_removals)

@@ -23,7 +23,7 @@ from lakegraph.model.errors import BadInput
 from lakegraph.model.limits import Limits
 from lakegraph.model.paging import PageRequest, PartialPage
 from lakegraph.model.ref import Ref
-from lakegraph.store.annotations import Subject
+from lakegraph.store.annotations import AnnotationTarget
 from lakegraph.store.column_types import among
 from lakegraph.store.installation import read_hashing_secret
 from lakegraph.store.store import Store
@@ -122,7 +122,7 @@ class ChangeLog:
             if len(rows) < SCAN_BATCH:
                 break
             last_id = rows[-1].id
-        partial_list.require_answer(visible)
+        partial_list.raise_if_unavailable(visible)
         has_more = (len(visible) > request.first, request.after is not None)
         nodes = visible[: request.first]
         return PartialPage(nodes, None, *has_more, attrgetter("cursor"), partial_list.warnings)
@@ -146,7 +146,7 @@ class ChangeLog:
             entries = await self._visibility.narrow(caller, partial_list, [*pending, *rows])
             is_due = any(each.change or not each.is_final for each in entries)
             outage = await self._visibility.outage(caller, partial_list, None) if is_due else b""
-            partial_list.require_answer([each for each in entries if each.change])
+            partial_list.raise_if_unavailable([each for each in entries if each.change])
             positions = [position, *(Position(row.id, row.token) for row in rows)]
             position = positions[-1] if len(rows) == SCAN_BATCH else max(position, end)
             deadline = time.monotonic() + DELIVERY_SECONDS
@@ -191,7 +191,7 @@ class ChangeLog:
         return rows
 
     async def _filter_for(self, entity: Entity) -> ColumnElement[bool]:
-        urn, column_path = Subject.of(entity)
+        urn, column_path = AnnotationTarget.of(entity)
         name_ids = select(entity_names.c.name_id).join(entities).where(entities.c.urn == urn)
         if column_path:
             return _C.name_id.in_(name_ids) & (_C.column_path == column_path)

@@ -12,7 +12,7 @@ from sqlalchemy import Connection, select
 
 from lakegraph.access.access import Access
 from lakegraph.access.recipients import seen_by_owner
-from lakegraph.annotations.edits import log_change, stored_name
+from lakegraph.annotations.writer import log_change, stored_name
 from lakegraph.changes.outbox import Outbox
 from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.lineage.impacts import ImpactService
@@ -20,7 +20,7 @@ from lakegraph.model.annotations import Owner
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
 from lakegraph.model.changes import ChangeAction, ChangeNotice, Delivery, DeliveryState
-from lakegraph.model.entities import Column, Dataset, Entity, whole_of
+from lakegraph.model.entities import Column, Dataset, Entity, dataset_or_self
 from lakegraph.model.errors import BadInput, NotFound, Unsupported
 from lakegraph.model.impact import Breakage, ChangeCheck, PlannedChange
 from lakegraph.model.limits import Limits
@@ -34,7 +34,7 @@ from lakegraph.store.vocabulary import vocabulary_of
 _UNNAMED = {"urn": None, "qualifiedName": None}
 
 
-class Plan(NamedTuple):
+class NoticePlan(NamedTuple):
     """A planned change, as its sender describes it."""
 
     ref: Ref
@@ -62,8 +62,8 @@ class NoticeService:
         self.outbox = outbox
         self._limits = limits
 
-    async def send(self, caller: Caller, plan: Plan) -> ChangeNotice:
-        subject = await self._access.to_change(caller, plan.ref, Capability.EDIT_METADATA)
+    async def send(self, caller: Caller, plan: NoticePlan) -> ChangeNotice:
+        subject = await self._access.authorize_change(caller, plan.ref, Capability.EDIT_METADATA)
         if not isinstance(subject, Dataset | Column):
             raise BadInput("`ref` must name a dataset or a column.", ["input", "ref"])
         self._limits.check(
@@ -98,7 +98,9 @@ class NoticeService:
                 row = {**pending, "owner": str(owner), "body": orjson.dumps(event).decode()}
                 copies = [{"webhook": hook, "token": secrets.token_hex(16)} for hook in hooks]
                 tx.insert(deliveries, [{**row, **each, "due_at": tx.now} for each in copies])
-            name_id = stored_name(tx, self._entity_resolver, caller.workspace, whole_of(subject))
+            name_id = stored_name(
+                tx, self._entity_resolver, caller.workspace, dataset_or_self(subject)
+            )
             log_change(tx, caller, subject, name_id, ChangeAction.NOTICE_SENT, None, details)
             stored = _read_notice(tx.db, caller, token)
             assert stored

@@ -75,7 +75,7 @@ class ChangeVisibility:
         _, failed = split_errors(await self._access.tree.shows_all_columns(caller, unlisted))
         # An engine that fails is asked again at the next read.
         later = [table.row_id for table, error in failed.items() if _is_outage(error)]
-        dropped_objects.note_opened(caller, batch - FrozenBitMap(later))
+        dropped_objects.record_opened(caller, batch - FrozenBitMap(later))
         return not later and len(unopened) > len(batch)
 
     async def outage(
@@ -87,13 +87,17 @@ class ChangeVisibility:
         """
         missing: list[int] = []
         if entity is None:
-            listing = await partial_list.everything()
-            partial_list.lacks_columns(await self._access.documents.unreadable(caller, listing))
+            listing = await partial_list.whole_tree()
+            partial_list.warn_of_columns(await self._access.documents.unreadable(caller, listing))
             missing = await self._access.dropped_objects.missing_tables(caller, listing.tables)
         elif isinstance(entity, Table):
             await partial_list.columns([entity])
         warnings = partial_list.warnings
-        return ascii((caller.standing, warnings, missing)).encode() if warnings or missing else b""
+        return (
+            ascii((caller.permissions_key, warnings, missing)).encode()
+            if warnings or missing
+            else b""
+        )
 
     async def narrow(
         self, caller: Caller, partial_list: PartialList, rows: Sequence[Any]
@@ -104,7 +108,7 @@ class ChangeVisibility:
         outcomes = await self._access.lookup.by_urns(
             caller, {*urns, *wholes.values()}, recheck=False
         )
-        found = partial_list.answered(outcomes)
+        found = partial_list.drop_failures(outcomes)
         missing = {
             urn for urn in wholes.values() if not isinstance(outcomes[urn], Table | LakegraphError)
         }
@@ -148,7 +152,7 @@ class ChangeVisibility:
             if any(u not in found or absent.get(u) is Absence.UNLISTED for u in _mentioned(row)):
                 return VisibleEntry(row, None, is_final=False)
             narrowed = await outcome_of(self._visible_states(caller, row, entity, found))
-            if not (states := partial_list.answered({row.id: narrowed})):
+            if not (states := partial_list.drop_failures({row.id: narrowed})):
                 return VisibleEntry(row, None, is_final=False)
             return VisibleEntry(row, _change(row, entity, states[row.id]))
 
@@ -198,13 +202,15 @@ class ChangeVisibility:
 
     async def _visible_rules(self, caller: Caller, table: Table, *stored: Any) -> States:
         configs = list(map(StoredConfig.from_json, stored))
-        claims = {rule.claim for config in configs for rule in config.rules}
-        seen = unwrap((await self._access.rules.shown(caller, {table: claims}))[table])
+        all_references = {rule.references for config in configs for rule in config.rules}
+        seen = unwrap((await self._access.rules.visible(caller, {table: all_references}))[table])
         before, after = (
-            vars(config) | {"rules": [r.definition for r in config.rules if r.claim in seen]}
+            vars(config) | {"rules": [r.definition for r in config.rules if r.references in seen]}
             for config in configs
         )
-        is_about_hidden_rules = seen != claims and before | {"version": after["version"]} == after
+        is_about_hidden_rules = (
+            seen != all_references and before | {"version": after["version"]} == after
+        )
         return None if is_about_hidden_rules else (before, after)
 
 

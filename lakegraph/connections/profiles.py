@@ -78,7 +78,7 @@ class ConnectionService:
             change.tx.update(connections, {now.row_id: stored})
             if config.connector.is_engine:
                 # Its quality storage is a reserved schema, which cached lineage leaves out.
-                change.tx.touch_everything()
+                change.tx.invalidate_entities()
             after = _logged(vars(now) | stored)
             after["secretsSet"] = sorted(config.secret_keys.intersection(given))
             change.log(AuditAction.CONNECTION_CHANGED, _logged(vars(now)), after)

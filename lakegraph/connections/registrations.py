@@ -18,7 +18,7 @@ from lakegraph.model.entities import TableFormat
 from lakegraph.model.errors import BadInput, Conflict, Unsupported
 from lakegraph.model.grants import Grant
 from lakegraph.model.workspace import AuditAction
-from lakegraph.runtime.validation import validated
+from lakegraph.runtime.validation import validate_settings
 from lakegraph.store.tables import catalogs
 from lakegraph.topology.loader import checked_name
 
@@ -73,7 +73,7 @@ class RegistrationService:
         grants = []
         for index, values in enumerate(given):
             try:
-                grants.append(validated(Grant, values, Path()))
+                grants.append(validate_settings(Grant, values, Path()))
             except BadInput as error:
                 raise BadInput(f"A grant {error.message}", ["input", "grants", index]) from None
 

@@ -2,17 +2,17 @@
 
 from sqlalchemy import select
 
-from lakegraph.catalog.containers import add_catalog
 from lakegraph.connections.repository import Change
 from lakegraph.connectors.contract import Connector
 from lakegraph.identity.entity_resolver import EntityResolver
-from lakegraph.lineage.views import read_views_anew
+from lakegraph.lineage.views import reparse_views
 from lakegraph.model.bindings import BindingMode
 from lakegraph.model.connections import CatalogRegistration, ConnectionProfile, ProviderRole
 from lakegraph.model.entities import TableFormat
 from lakegraph.model.errors import Conflict
 from lakegraph.model.sync import SyncKey, SyncSubject
 from lakegraph.model.urn import UrnScheme
+from lakegraph.snapshot.containers import add_catalog
 from lakegraph.store.column_types import among
 from lakegraph.store.snapshot import listed_values, mark_removed
 from lakegraph.store.syncs import forget_sync
@@ -115,7 +115,7 @@ def save_target(
     row = {**place, "binding_id": binding_id, "schema_name": schema, "is_default": is_default}
     stored = tx.db.execute(select(targets).filter_by(**place))
     if tx.reconcile(targets, ["workspace"], stored, [row]).added:
-        read_views_anew(tx, workspace)
+        reparse_views(tx, workspace)
 
 
 def _is_bound(tx: Transaction, catalog_id: int) -> bool:

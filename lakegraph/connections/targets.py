@@ -30,11 +30,11 @@ class TargetService:
         set_for = {c: target for c in catalogs if (target := c.targets.get(caller.workspace))}
         routes = {c: (c, (target.schema,)) for c, target in set_for.items() if target.schema}
         found = await self._access.paths.find(caller, list(routes.values()), recheck=False)
-        decided = await partial_list.decided(dict(zip(routes, found, strict=True)))
+        decided = await partial_list.drop_undecided(dict(zip(routes, found, strict=True)))
         schemas = {catalog: each for catalog, each in decided.items() if isinstance(each, Schema)}
         # With no schema, a target whose catalog is down would look like one that has none.
         catalogs = [catalog for catalog in catalogs if catalog in decided or catalog not in routes]
-        partial_list.require_answer(catalogs)
+        partial_list.raise_if_unavailable(catalogs)
         return [
             WorkspaceTarget(
                 catalog,

@@ -85,7 +85,7 @@ class Addresses:
     # A table's files are at `<location>/<schema>/<table>`, so that a path alone names it.
     is_laid_out_by_name: bool = False
     # Where the gateway keeps tables of its own. They are internal, whatever the policy says.
-    own_schemas: Sequence[SchemaPath] = ()
+    storage_schemas: Sequence[SchemaPath] = ()
 
 
 class Engine(Protocol):

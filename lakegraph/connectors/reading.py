@@ -28,7 +28,7 @@ class Query(NamedTuple):
     characters: int = 1_000
 
 
-class Stored(NamedTuple):
+class StoredTable(NamedTuple):
     """A table's path and format."""
 
     path: TablePath
@@ -70,17 +70,17 @@ class Reader(Protocol):
         """Stream a query's rows to `on_row`. Returns the engine's id for the query, if any."""
 
     async def commits(
-        self, who: Caller, table: Stored, after: Commit | None, count: int
+        self, who: Caller, table: StoredTable, after: Commit | None, count: int
     ) -> list[Commit]:
         """Return the `count` commits that are older than `after`, newest first.
 
         There are fewer only where the log ends. A `count` of 0 only checks access.
         """
 
-    async def created_at(self, who: Caller, table: Stored) -> datetime | None:
+    async def created_at(self, who: Caller, table: StoredTable) -> datetime | None:
         """Return when a Delta or Iceberg table was created."""
 
-    async def partition_columns(self, table: Stored) -> Sequence[str] | None:
+    async def partition_columns(self, table: StoredTable) -> Sequence[str] | None:
         """Return the partition columns' paths. Like all structure, they are read as the service."""
 
 
@@ -94,7 +94,7 @@ def collect_into(rows: list[T]) -> Callable[[T], bool]:
     return collect
 
 
-async def only_row(reader: Reader, who: Caller, query: Query) -> Row:
+async def fetch_one_row(reader: Reader, who: Caller, query: Query) -> Row:
     rows: list[Row] = []
     await reader.query(who, query, collect_into(rows))
     (row,) = rows

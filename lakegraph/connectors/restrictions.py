@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple, Protocol, runtime_checkable
 
 from lakegraph.connectors.engine import Engine
-from lakegraph.connectors.reading import Query, only_row
+from lakegraph.connectors.reading import Query, fetch_one_row
 from lakegraph.model.caller import Caller
 from lakegraph.model.paths import TablePath
 
@@ -31,7 +31,7 @@ class ReportsRestrictions(Protocol):
     ) -> Restrictions: ...
 
 
-async def restrictions_of(
+async def read_restrictions(
     engine: Engine, who: Caller, reads: Mapping[TablePath, Collection[str]]
 ) -> Restrictions:
     """Find the masks and row filters for these columns, without reading rows.
@@ -46,10 +46,10 @@ async def restrictions_of(
         await engine.check_read(who, table, sorted(columns))
     tests = [reader.syntax.has_row_filter(table) for table in reads]
     sql = f"SELECT CASE WHEN {' OR '.join(tests)} THEN 1 ELSE 0 END"
-    (is_filtered,) = await only_row(reader, who, Query(sql, reads))
+    (is_filtered,) = await fetch_one_row(reader, who, Query(sql, reads))
     return Restrictions(on_rows=is_filtered != "0")
 
 
-def names_its_reader(sql: str) -> bool:
+def depends_on_user(sql: str) -> bool:
     """Check whether a view's or a filter's SQL can give each user different rows."""
     return _READER.search(sql) is not None

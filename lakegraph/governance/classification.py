@@ -8,7 +8,7 @@ from sqlalchemy import Connection, exists, or_, select
 from lakegraph.access.access import Access
 from lakegraph.access.capabilities import require_role
 from lakegraph.access.partial import PartialList
-from lakegraph.annotations.edits import Edit, log_change, stored_name
+from lakegraph.annotations.writer import AnnotationWriter, log_change, stored_name
 from lakegraph.catalog.previews import PreviewService
 from lakegraph.governance.detectors import detect_by_name, detect_by_values
 from lakegraph.governance.survey import ColumnTagState, Survey
@@ -109,7 +109,7 @@ class ClassificationService:
 
     async def sample(self, caller: Caller, ref: Ref) -> Sample:
         """Read some rows as the caller, and store only the kind of data that each column holds."""
-        table = await self._access.to_change(caller, ref, Capability.CLASSIFY)
+        table = await self._access.authorize_change(caller, ref, Capability.CLASSIFY)
         if self._sampler is None:
             raise Unsupported("Sampling is turned off. The operator can set policy.sample_values.")
         await self._access.capabilities.require(caller, table, Capability.PREVIEW)
@@ -135,7 +135,9 @@ class ClassificationService:
         # An empty finding removes no earlier one, since this caller's rows may be masked or
         # filtered.
         for column, kind in found.items():
-            Edit(tx, self._entity_resolver, caller, column, Attribute.SAMPLED).write(kind)
+            AnnotationWriter(tx, self._entity_resolver, caller, column, Attribute.SAMPLED).write(
+                kind
+            )
         name_id = stored_name(tx, self._entity_resolver, caller.workspace, table)
         log_change(tx, caller, table, name_id, ChangeAction.VALUES_SAMPLED, None, None)
 
@@ -159,7 +161,7 @@ class ClassificationService:
             await self._access.capabilities.require(caller, container, Capability.CLASSIFY)
         partial_list = PartialList(self._access, caller)
         states = await self._tag_states(caller, container, partial_list)
-        partial_list.require_answer(states)
+        partial_list.raise_if_unavailable(states)
         page = _BY_COLUMN.slice(items_of(states), request, self._limits)
         return PartialPage.of(page, partial_list.warnings)
 
@@ -183,14 +185,14 @@ class ClassificationService:
     ) -> Sequence[Dataset]:
         within = container if isinstance(container, Catalog | Schema) else None
         if partial_list:
-            listing = await partial_list.everything(within)
-            partial_list.lacks_columns(await self._access.documents.unreadable(caller, listing))
+            listing = await partial_list.whole_tree(within)
+            partial_list.warn_of_columns(await self._access.documents.unreadable(caller, listing))
         elif (listing := await self._access.documents.listed(caller, within)).fault:
             raise listing.fault.with_traceback(None)
         urns = await self._store.read(candidate_urns, caller.workspace, list(listing.tables))
         self._limits.check("surveyed_datasets", len(urns), "The number of tables to look at")
         found = await self._access.lookup.by_urns(caller, urns, recheck=False)
-        outcomes = (await partial_list.decided(found) if partial_list else found).values()
+        outcomes = (await partial_list.drop_undecided(found) if partial_list else found).values()
         return [table for each in outcomes if isinstance(table := unwrap(each), Table)]
 
 

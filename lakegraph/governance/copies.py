@@ -6,14 +6,14 @@ from typing import NamedTuple
 from lakegraph.lineage.walking.graph import Graph
 from lakegraph.lineage.walking.records import UP
 from lakegraph.model.limits import Limits
-from lakegraph.model.mappings import Crossing
+from lakegraph.model.mappings import Hop
 from lakegraph.store.graph import Vertex
 
 
 class Copy(NamedTuple):
     """A flow of one column's values into another. Filters and joins do not count."""
 
-    crossing: Crossing
+    hop: Hop
     column: tuple[str, ...]
     to: tuple[str, ...]
 
@@ -30,7 +30,7 @@ def copies_into(
     while frontier:
         grown = set()
         for copy in list(_one_step(graph, frontier)):
-            origin, _, target = copy.crossing
+            origin, _, target = copy.hop
             if target in roots or _top(copy.to) in wanted[target]:
                 copies.add(copy)
                 if _top(copy.column) not in wanted.setdefault(origin, set()):
@@ -38,17 +38,17 @@ def copies_into(
                     grown.add(origin)
         limits.check("surveyed_datasets", len(wanted), "The number of datasets upstream")
         frontier = grown - roots
-    ids = {id_ for copy in copies for id_ in copy.crossing if id_}
+    ids = {id_ for copy in copies for id_ in copy.hop if id_}
     return copies, [graph_node.vertex for graph_node in graph.graph_nodes(ids).values()]
 
 
 def _one_step(graph: Graph, targets: Collection[int]) -> Iterator[Copy]:
     known = graph.columns(targets)
-    for crossing, _ in graph.steps(targets, UP):
-        columns = known[crossing.target].get(crossing)
+    for hop, _ in graph.steps(targets, UP):
+        columns = known[hop.target].get(hop)
         for link in columns.links if columns else ():
             if link.to and not link.is_indirect:
-                yield Copy(crossing, link.column, link.to)
+                yield Copy(hop, link.column, link.to)
 
 
 def _top(path: tuple[str, ...]) -> str:

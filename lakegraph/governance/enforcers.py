@@ -10,7 +10,7 @@ from lakegraph.governance.policy_engine import PolicyEngine, Reservations, Resou
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Catalog, Column, Entity, Schema, Table
 from lakegraph.model.findings import ProbeResult
-from lakegraph.runtime.blocking import Threads
+from lakegraph.runtime.blocking import GuardedPool
 from lakegraph.topology.engines import ConfiguredEngine
 from lakegraph.topology.router import PerEngine, Router
 
@@ -22,7 +22,7 @@ class Enforcer:
     engine: ConfiguredEngine
     settings: RangerSettings
     client: PolicyEngine
-    threads: Threads = field(default_factory=lambda: Threads("policy engine"))
+    threads: GuardedPool = field(default_factory=lambda: GuardedPool("policy engine"))
 
     async def probe(self) -> ProbeResult:
         return await self.threads.run(self.client.probe)
@@ -71,7 +71,7 @@ async def bootstrap(
 ) -> list[str]:
     """Write the policies. Returns a line for each one that was changed, or would be."""
     engine, prefix = enforcer.engine, enforcer.engine.config.options.catalog_prefix
-    internal: set[tuple[str, ...]] = set(engine.client.addresses.own_schemas)
+    internal: set[tuple[str, ...]] = set(engine.client.addresses.storage_schemas)
     for *catalogs, schema in ReservedSchemas(internal_schemas, router).internal:
         if not catalogs:
             internal.add((schema,))

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from lakegraph.access.access import Access
-from lakegraph.annotations.edits import log_change, stored_name
+from lakegraph.annotations.writer import log_change, stored_name
 from lakegraph.catalog.readable_columns import readable_columns
 from lakegraph.governance.enforcers import Enforcer, Enforcers, enforcer_of, resource_of
 from lakegraph.governance.grant_limits import lifts_row_filter, sees_all_of, unmasked_columns
@@ -16,7 +16,15 @@ from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
 from lakegraph.model.changes import ChangeAction
-from lakegraph.model.entities import Catalog, Column, Entity, Schema, Table, TableFormat, whole_of
+from lakegraph.model.entities import (
+    Catalog,
+    Column,
+    Entity,
+    Schema,
+    Table,
+    TableFormat,
+    dataset_or_self,
+)
 from lakegraph.model.errors import (
     BadInput,
     BrokenTable,
@@ -112,7 +120,7 @@ class GrantService:
         is_grant: bool,
     ) -> tuple[Entity, bool]:
         """Grant or revoke. Returns the entity, and whether the policy engine changed."""
-        entity = await self._access.to_change(caller, ref, Capability.MANAGE_ACCESS)
+        entity = await self._access.authorize_change(caller, ref, Capability.MANAGE_ACCESS)
         label(principal.name, ["input", "principal", "name"])
         if not privileges:
             raise BadInput("Name at least one privilege.", ["input", "privileges"])
@@ -173,7 +181,7 @@ class GrantService:
         must_read: bool,
     ) -> list[Callable[[], bool]]:
         """Plan the calls that make a grant. Nobody can grant what is hidden from them."""
-        enforcer, whole = self._enforcer(caller, entity), whole_of(entity)
+        enforcer, whole = self._enforcer(caller, entity), dataset_or_self(entity)
         client, resource = enforcer.client, resource_of(enforcer.engine, whole)
         if isinstance(whole, Catalog | Schema):
             await self._require_all_of(caller, whole, to, must_read=must_read)
@@ -239,7 +247,7 @@ class GrantService:
         self, tx: Transaction, caller: Caller, entity: Entity, what: Any, is_grant: bool
     ) -> None:
         tx.advance(Revision.GRANTS)
-        name_id = stored_name(tx, self._entity_resolver, caller.workspace, whole_of(entity))
+        name_id = stored_name(tx, self._entity_resolver, caller.workspace, dataset_or_self(entity))
         if is_grant:
             log_change(tx, caller, entity, name_id, ChangeAction.ACCESS_GRANTED, None, what)
         else:

@@ -29,7 +29,7 @@ from lakegraph.model.errors import attempt
 from lakegraph.model.limits import Limits
 from lakegraph.model.mappings import dotted
 from lakegraph.model.paths import split_name
-from lakegraph.store.annotations import NOTES, Notes, members
+from lakegraph.store.annotations import ENTITY_ANNOTATIONS, EntityAnnotations, members
 from lakegraph.store.column_types import among
 from lakegraph.store.snapshot import IS_DATASET, read_catalogs
 from lakegraph.store.store import Store
@@ -83,7 +83,7 @@ class Masks:
             await self._refresh.run(caller.workspace, table.urn)
         urns, flows = await self._upstream(caller, table)
         aliases = await self._store.read(self._possible_aliases, urns)
-        notes = await self._store.cached(NOTES, {*urns, *aliases})
+        notes = await self._store.cached(ENTITY_ANNOTATIONS, {*urns, *aliases})
         onward = grouped(flows, lambda flow: flow.origin)
 
         def reached(origin: _Tagged) -> Iterable[_Tagged]:
@@ -113,9 +113,9 @@ class Masks:
             urn_of = {vertex.id: vertex.urn for vertex in vertices}
             flows.update(
                 _Flow(
-                    urn_of[copy.crossing.origin],
+                    urn_of[copy.hop.origin],
                     dotted(copy.column, False),
-                    urn_of[copy.crossing.target],
+                    urn_of[copy.hop.target],
                     dotted(copy.to, False),
                 )
                 for copy in copies
@@ -139,7 +139,7 @@ class Masks:
         }
 
     def _tagged_columns(
-        self, caller: Caller, notes: Mapping[str, Notes], attribute: Attribute
+        self, caller: Caller, notes: Mapping[str, EntityAnnotations], attribute: Attribute
     ) -> set[_Tagged]:
         return {
             _Tagged(urn, _dotted(path), tag)

@@ -18,7 +18,7 @@ from lakegraph.model.errors import Conflict, LakegraphError, for_operator
 from lakegraph.model.governance import DriftKind, TagSyncState
 from lakegraph.model.paths import qualified_name, split_name
 from lakegraph.model.sync import SyncKey, SyncSubject
-from lakegraph.store.annotations import confirmed_members, read_notes
+from lakegraph.store.annotations import confirmed_members, read_annotations
 from lakegraph.store.column_types import among
 from lakegraph.store.installation import read_value, write_value
 from lakegraph.store.leases import leased
@@ -241,7 +241,7 @@ def wanted_taggings(
     places = grouped(_engine_paths(db, engine, urns), lambda place: place[0])
     return {
         Tagging(tuple(map(str.lower, (*resource, *(split_name(path)[:1] if path else ())))), tag)
-        for (urn, path), notes in read_notes(db, workspace, Attribute.TAGS, places).items()
+        for (urn, path), notes in read_annotations(db, workspace, Attribute.TAGS, places).items()
         for tag in governed.among(confirmed_members(notes, authority))
         for _, resource in places[urn]
     }

@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, select
 
 from lakegraph.access.access import Access
-from lakegraph.lineage.presenting import RESTRICTED_PREFIX, node_key
+from lakegraph.lineage.results import RESTRICTED_PREFIX, node_key
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Column, Entity, EntityKind, Schema, Table
 from lakegraph.model.errors import (
@@ -195,5 +195,5 @@ async def find_requested(
         if each and not isinstance(each, BadInput | BrokenTable):
             found[index] = each
     tables = {index: each for index, each in enumerate(found) if isinstance(each, Table)}
-    real = dict(zip(tables, await access.real(caller, [*tables.values()]), strict=True))
+    real = dict(zip(tables, await access.resolve_foreign(caller, [*tables.values()]), strict=True))
     return [real.get(index, each) for index, each in enumerate(found)]

@@ -25,7 +25,7 @@ from lakegraph.governance.request_writer import (
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
-from lakegraph.model.entities import Entity, whole_of
+from lakegraph.model.entities import Entity, dataset_or_self
 from lakegraph.model.errors import BadInput, Forbidden, LakegraphError, NotFound, unwrap
 from lakegraph.model.governance import AccessDecision, AccessRequest, AccessRequestState
 from lakegraph.model.limits import Limits
@@ -107,7 +107,7 @@ class AccessRequestService:
         wanted &= _R.state == state if state else true()
         partial_list = PartialList(self._access, caller)
         if not are_own:
-            await partial_list.everything()
+            await partial_list.whole_tree()
         found: list[AccessRequest] = []
         while len(found) <= request.first:
             rows = await self._store.read(_older, wanted, before and before.id)
@@ -122,7 +122,7 @@ class AccessRequestService:
             if len(rows) < SCAN_BATCH:
                 break
             before = rows[-1]
-        partial_list.require_answer(found)
+        partial_list.raise_if_unavailable(found)
         return PartialPage.of(_NEWEST_FIRST.page(found, request, None), partial_list.warnings)
 
     async def decide(
@@ -133,7 +133,9 @@ class AccessRequestService:
         seen = (await self._seen(caller, [row]))[0] if row else None
         if seen is None or (entity := seen.entity) is None:
             raise NotFound(NO_SUCH_REQUEST, inputPath=["input", "id"])
-        await self._access.capabilities.require(caller, whole_of(entity), Capability.DECIDE_ACCESS)
+        await self._access.capabilities.require(
+            caller, dataset_or_self(entity), Capability.DECIDE_ACCESS
+        )
         if row.requester.lower() == caller.username.lower():
             raise Forbidden("Nobody decides their own request.")
         require_open(row)
@@ -177,13 +179,15 @@ class AccessRequestService:
         found = await find_requested(self._access, caller, [Ref(**row.ref) for row in named])
         outcomes = {row.id: each for row, each in zip(named, found, strict=True)}
         if partial_list:
-            outcomes = {**await partial_list.decided(outcomes)}
+            outcomes = {**await partial_list.drop_undecided(outcomes)}
         entities = {
             id_: entity
             for id_, each in outcomes.items()
             if (entity := unwrap(each)) and is_requestable(entity)
         }
-        asked = [(whole_of(entity), Capability.DECIDE_ACCESS) for entity in entities.values()]
+        asked = [
+            (dataset_or_self(entity), Capability.DECIDE_ACCESS) for entity in entities.values()
+        ]
         refusals = await self._access.capabilities.refusals(caller, asked)
         decidable = {id_ for id_, refused in zip(entities, refusals, strict=True) if not refused}
         return [_ResolvedRequest(row, entities.get(row.id), row.id in decidable) for row in rows]

@@ -23,7 +23,13 @@ from lakegraph.model.governance import PersonalData, SuggestionBasis, TagSuggest
 from lakegraph.model.limits import Limits
 from lakegraph.model.mappings import dotted
 from lakegraph.model.paths import folded_path
-from lakegraph.store.annotations import NOTES, Notes, confirmed_members, edit_in_force, members
+from lakegraph.store.annotations import (
+    ENTITY_ANNOTATIONS,
+    EntityAnnotations,
+    confirmed_members,
+    current_edit,
+    members,
+)
 from lakegraph.store.store import Store
 
 
@@ -73,9 +79,9 @@ class Survey:
         copies, vertices = await self._walker.read(
             caller, None, partial(copies_into, caller.workspace, wanted, self._limits)
         )
-        revealed = await self._access.graph.reveal(caller, vertices)
+        revealed = await self._access.graph.visible_entities(caller, vertices)
         if partial_list:
-            revealed = {**await partial_list.decided(revealed)}
+            revealed = {**await partial_list.drop_undecided(revealed)}
         seen = {id_: entity for id_, each in revealed.items() if (entity := unwrap(each))}
         every = {e.urn: e for e in seen.values() if isinstance(e, Dataset)} | wanted
         list_columns = (
@@ -84,7 +90,7 @@ class Survey:
         listed = await list_columns(every.values())
         # The engine lists no column of a broken table.
         columns = {d.urn: unwrap(c) for d, c in listed.items() if not isinstance(c, BrokenTable)}
-        notes = await self._store.cached(NOTES, columns)
+        notes = await self._store.cached(ENTITY_ANNOTATIONS, columns)
 
         def work_out() -> ColumnTagStates:
             states = {
@@ -99,17 +105,19 @@ class Survey:
             )
             return {urn: states.get(urn, {}) for urn in wanted}
 
-        return await self._walker.off_the_loop(caller, work_out)
+        return await self._walker.run_on_thread(caller, work_out)
 
-    def _tag_state(self, caller: Caller, column: Column, notes: Notes) -> ColumnTagState:
+    def _tag_state(
+        self, caller: Caller, column: Column, notes: EntityAnnotations
+    ) -> ColumnTagState:
         governed, path = self._access.governed_tags, folded_path(column.parts)
         tags, rejections, samples = (
             notes.get((caller.workspace, attribute), {}).get(path, ())
             for attribute in (Attribute.TAGS, Attribute.REJECTED_TAGS, Attribute.SAMPLED)
         )
-        authority = self._editor.authority_of(caller.workspace)
+        authority = self._editor.write_back_source(caller.workspace)
         confirmed = governed.among(confirmed_members(tags, authority))
-        sampled = (sample := edit_in_force(samples)) and PersonalData(sample.value)
+        sampled = (sample := current_edit(samples)) and PersonalData(sample.value)
         named = detect_by_name(column.name, column.data_type)
         rejected = governed.among(members(rejections)) - confirmed
         state = ColumnTagState(column, confirmed, rejected, sampled or named)
@@ -125,9 +133,9 @@ def _pairs(
     copy: Copy, seen: Mapping[int, Entity], states: ColumnTagStates
 ) -> Iterator[tuple[ColumnTagState, ColumnTagState]]:
     """Yield the origin and target columns of a copy. One through a hidden node has none."""
-    if not all(id_ in seen for id_ in copy.crossing if id_):
+    if not all(id_ in seen for id_ in copy.hop if id_):
         return
-    ends = (copy.crossing.origin, copy.crossing.target)
+    ends = (copy.hop.origin, copy.hop.target)
     origins, targets = (states.get(seen[id_].urn, {}) for id_ in ends)
     path, to = dotted(copy.column, False), dotted(copy.to, False)
     if (target := _nearest(targets, to)) is None:

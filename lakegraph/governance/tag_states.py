@@ -19,7 +19,12 @@ from lakegraph.model.errors import BrokenTable, unwrap
 from lakegraph.model.governance import DriftKind, Reconciliation, TagDrift, TagSync, TagSyncState
 from lakegraph.model.paths import folded_path, split_name
 from lakegraph.runtime.scheduler import run_for_each, run_periodically
-from lakegraph.store.annotations import NOTES, Notes, Subject, confirmed_members
+from lakegraph.store.annotations import (
+    ENTITY_ANNOTATIONS,
+    AnnotationTarget,
+    EntityAnnotations,
+    confirmed_members,
+)
 from lakegraph.store.column_types import among
 from lakegraph.store.store import Store
 from lakegraph.store.tables import tag_syncs
@@ -47,7 +52,7 @@ class TagStateService:
         return {name: each for name, each in enforcers.items() if each.settings.tags != "off"}
 
     def _reconciler(self, enforcer: Enforcer) -> Reconciler:
-        authority = self._editor.authority_of(enforcer.settings.workspace)
+        authority = self._editor.write_back_source(enforcer.settings.workspace)
         return Reconciler(self._store, enforcer, self._access.governed_tags, authority)
 
     async def states(self, caller: Caller, entities: Sequence[Entity]) -> list[list[TagSync]]:
@@ -61,9 +66,11 @@ class TagStateService:
         if not places:
             return [[] for _ in entities]
         rows = await self._store.read(_rows_at, {resource for _, resource in places.values()})
-        notes = await self._store.cached(NOTES, {Subject.of(entity).urn for entity in places})
+        notes = await self._store.cached(
+            ENTITY_ANNOTATIONS, {AnnotationTarget.of(entity).urn for entity in places}
+        )
         return [
-            self._states(caller, e, notes[Subject.of(e).urn], rows.get(places[e], ()))
+            self._states(caller, e, notes[AnnotationTarget.of(e).urn], rows.get(places[e], ()))
             if e in places
             else []
             for e in entities
@@ -78,15 +85,15 @@ class TagStateService:
         return [await self._reconciliation(caller, reconciler) for reconciler in ours]
 
     def _states(
-        self, caller: Caller, entity: Entity, notes: Notes, rows: Sequence[Any]
+        self, caller: Caller, entity: Entity, notes: EntityAnnotations, rows: Sequence[Any]
     ) -> list[TagSync]:
         governed = self._access.governed_tags
-        authority = self._editor.authority_of(caller.workspace)
+        authority = self._editor.write_back_source(caller.workspace)
         confirmed = {
             path: governed.among(confirmed_members(said, authority))
             for path, said in notes.get((caller.workspace, Attribute.TAGS), {}).items()
         }
-        own = Subject.of(entity).column_path
+        own = AnnotationTarget.of(entity).column_path
         top = f"{folded_path(entity.parts[:1])}." if isinstance(entity, Column) else "."
         # A column has the tags of its members, and a member only its own.
         there = {

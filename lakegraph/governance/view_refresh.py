@@ -7,7 +7,6 @@ from collections.abc import Collection
 
 from sqlalchemy import Connection, select
 
-from lakegraph.catalog.containers import save_schemas
 from lakegraph.connectors.engine import Service
 from lakegraph.lineage.views import ViewLineage
 from lakegraph.model.batches import grouped
@@ -15,6 +14,7 @@ from lakegraph.model.entities import SYSTEM_SCHEMAS, Catalog, RelationType, Sche
 from lakegraph.model.errors import Forbidden, split_errors
 from lakegraph.model.paths import TablePath
 from lakegraph.model.urn import DatasetUrn
+from lakegraph.snapshot.containers import save_schemas
 from lakegraph.snapshot.writer import SnapshotWriter
 from lakegraph.store.column_types import among
 from lakegraph.store.snapshot import IS_DATASET, read_catalogs, read_schemas

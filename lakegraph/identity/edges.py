@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from sqlalchemy import Connection, select
 
 from lakegraph.identity.holding import edges_into
-from lakegraph.model.lineage import LineageEdgeKind, Link
+from lakegraph.model.lineage import LineageEdgeKind, StoredEdge
 from lakegraph.store.column_types import among
 from lakegraph.store.tables import edge_facts, edges, entity_names
 from lakegraph.store.transaction import Transaction
@@ -44,7 +44,7 @@ def derive_edges_into(tx: Transaction, targets: Collection[int]) -> None:
             _save_edges_into(tx, jobs)
 
 
-def _save_edges_into(tx: Transaction, targets: Collection[int]) -> list[Link]:
+def _save_edges_into(tx: Transaction, targets: Collection[int]) -> list[StoredEdge]:
     links = edges_into(tx.db, targets)
     stored = tx.db.execute(select(edges).where(among(edges.c.to_id, targets)))
     wanted = [link._asdict() for link in links]

@@ -137,7 +137,7 @@ class EntityResolver:
             | (e.is_governed & e.catalog_name.is_(None)),
         )
         self._place_anew(tx, tx.db.execute(query))
-        tx.touch_everything()
+        tx.invalidate_entities()
 
     def _place_anew(self, tx: Transaction, rows: Iterable[Any]) -> None:
         for workspace, named in grouped(rows, lambda row: row.workspace).items():

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, case, func, select
 from lakegraph.model.batches import grouped
 from lakegraph.model.entities import EntityKind
 from lakegraph.model.intervals import covers
-from lakegraph.model.lineage import LineageEdgeKind, Link, strongest
+from lakegraph.model.lineage import LineageEdgeKind, StoredEdge, strongest
 from lakegraph.store.column_types import among
 from lakegraph.store.tables import (
     drops,
@@ -41,7 +41,9 @@ class _Fact(NamedTuple):
     last_completed_at: datetime | None
 
 
-def edges_into(db: Connection, targets: Collection[int], at: datetime | None = None) -> list[Link]:
+def edges_into(
+    db: Connection, targets: Collection[int], at: datetime | None = None
+) -> list[StoredEdge]:
     """Return every edge that ever led to these entities, marked as current or not."""
     facts = _facts_into(db, targets, at)
     return _edges(db, facts, at) if facts else []
@@ -60,7 +62,7 @@ def suppressed_into(
     return {(origin, target) for origin, target, spans in db.execute(query) if covers(spans, at)}
 
 
-def _edges(db: Connection, facts: Sequence[_Fact], at: datetime | None) -> list[Link]:
+def _edges(db: Connection, facts: Sequence[_Fact], at: datetime | None) -> list[StoredEdge]:
     holding = {id(fact) for fact in facts if covers(fact.intervals, at)}
     holding |= _kept_inputs(db, [f for f in facts if f.kept_for and id(f) not in holding], at)
     suppressed = suppressed_into(db, {fact.target for fact in facts}, at)
@@ -83,7 +85,7 @@ def _edges(db: Connection, facts: Sequence[_Fact], at: datetime | None) -> list[
         holds = bool(held) and not is_retired and (origin, target) not in suppressed
         sources = sorted({fact.source for fact in asserting})
         confidence = strongest(fact.confidence for fact in asserting)
-        links.append(Link(origin, target, kind, holds, sources, confidence, seen_at))
+        links.append(StoredEdge(origin, target, kind, holds, sources, confidence, seen_at))
     return links
 
 

@@ -8,8 +8,7 @@ from lakegraph.identity.name_resolver import Naming
 from lakegraph.model.entities import Field
 from lakegraph.store.column_types import among
 from lakegraph.store.graph import vertices_by_any_urn
-from lakegraph.store.names import Name
-from lakegraph.store.reported_columns import read_reported_columns
+from lakegraph.store.names import Name, read_reported_columns
 from lakegraph.store.snapshot import IS_DATASET, read_columns
 from lakegraph.store.tables import relations
 

@@ -17,7 +17,7 @@ from lakegraph.model.urn import DatasetUrn, UrnScheme, dataset_urn, dotted, esca
 from lakegraph.platforms import FILE_SYSTEMS, FOLDS_CASE
 from lakegraph.store.column_types import among
 from lakegraph.store.names import Name, NameKind
-from lakegraph.store.snapshot import Listing, read_catalogs, read_listings
+from lakegraph.store.snapshot import StoredListing, read_catalogs, read_listings
 from lakegraph.store.tables import relations
 from lakegraph.topology.model import Topology
 from lakegraph.topology.router import Router
@@ -86,7 +86,7 @@ class Naming:
     def fingerprint(self) -> str:
         """A hash that changes when the config file could give stored names another meaning."""
         engines = [
-            (e.config.scheme, e.catalog_name(""), replace(e.client.addresses, own_schemas=()))
+            (e.config.scheme, e.catalog_name(""), replace(e.client.addresses, storage_schemas=()))
             for e in self._engines
         ]
         return hashlib.sha256(
@@ -180,7 +180,7 @@ def _catalog_object(name: Name) -> tuple[Placement, CatalogMatch | None]:
 def _in_snapshot(
     match: CatalogMatch,
     external: Placement,
-    listings: Mapping[str, list[Listing]],
+    listings: Mapping[str, list[StoredListing]],
     schemes: Mapping[str, UrnScheme],
 ) -> Placement:
     candidates = [

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, exists, or_, select
 from lakegraph.identity.name_resolver import Naming
 from lakegraph.identity.parsing import read_address, read_name
 from lakegraph.lineage.observation import DataArea, watching_sources
-from lakegraph.lineage.walker import Start
+from lakegraph.lineage.walker import WalkStart
 from lakegraph.lineage.writing.untraced import table_digest
 from lakegraph.model.entities import Table
 from lakegraph.model.impact import RECENT
@@ -30,7 +30,9 @@ class ChangeRisks(NamedTuple):
     watching_sources: set[str]
 
 
-def read_change_risks(db: Connection, naming: Naming, workspace: str, start: Start) -> ChangeRisks:
+def read_change_risks(
+    db: Connection, naming: Naming, workspace: str, start: WalkStart
+) -> ChangeRisks:
     """Collect the reasons why a change may be unsafe even if nothing is downstream."""
     since, urn = datetime.now(UTC) - RECENT, start.root.urn
     reasons = []
@@ -52,7 +54,7 @@ def read_change_risks(db: Connection, naming: Naming, workspace: str, start: Sta
     return ChangeRisks(reasons, _read_untraced(db, naming, workspace, start, since), watching)
 
 
-def _is_read_by_wildcard(db: Connection, workspace: str, start: Start) -> bool:
+def _is_read_by_wildcard(db: Connection, workspace: str, start: WalkStart) -> bool:
     """Check whether a pattern that something reads matches the dataset.
 
     Paths and BigQuery's tables can be read by a pattern, which is a dataset of its own.
@@ -69,7 +71,7 @@ def _is_read_by_wildcard(db: Connection, workspace: str, start: Start) -> bool:
 
 
 def _read_untraced(
-    db: Connection, naming: Naming, workspace: str, start: Start, since: datetime
+    db: Connection, naming: Naming, workspace: str, start: WalkStart, since: datetime
 ) -> Sequence[Any]:
     """Read the statements that name the dataset and gave no edge, in the order of their files.
 
@@ -102,7 +104,7 @@ def _read_untraced(
     ]
 
 
-def _spellings(db: Connection, workspace: str, start: Start) -> set[tuple[str, TableName]]:
+def _spellings(db: Connection, workspace: str, start: WalkStart) -> set[tuple[str, TableName]]:
     """Read the platform and the lower-cased parts of each table name that the dataset has."""
     named = entities.join(entity_names).join(names, names.c.id == entity_names.c.name_id)
     query = select(names).select_from(named)
@@ -117,7 +119,7 @@ def _spellings(db: Connection, workspace: str, start: Start) -> set[tuple[str, T
     return found
 
 
-def _can_mean_table(db: Connection, naming: Naming, namespace: str, start: Start) -> bool:
+def _can_mean_table(db: Connection, naming: Naming, namespace: str, start: WalkStart) -> bool:
     """Check whether a statement in that namespace can mean this table, as Hive's can Trino's."""
     if not isinstance(table := start.root, Table):
         return False

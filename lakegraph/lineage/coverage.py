@@ -15,7 +15,7 @@ from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Dataset, Entity, EntityKind, ExternalDataset
 from lakegraph.model.limits import Limits
 from lakegraph.model.lineage import Coverage
-from lakegraph.model.mappings import Crossing
+from lakegraph.model.mappings import Hop
 from lakegraph.store.column_facts import read_hops_with_links
 from lakegraph.store.graph import Vertex, read_vertices
 from lakegraph.store.store import Store
@@ -38,7 +38,7 @@ class _Graph(NamedTuple):
     vertices: list[Vertex]
     connected: set[int]
     # The hops with column lineage, each with whether all of its links were parsed.
-    mapped: dict[Crossing, bool]
+    mapped: dict[Hop, bool]
 
 
 class CoverageService:
@@ -51,10 +51,12 @@ class CoverageService:
     async def report(self, caller: Caller) -> list[CoverageRow]:
         graph = await self._store.read(self._read, caller.workspace)
         partial_list = PartialList(self._access, caller)
-        listing = await partial_list.everything()
+        listing = await partial_list.whole_tree()
         seen: dict[int, Entity] = {}
         for batch in batched(graph.vertices, BATCH):
-            found = await partial_list.decided(await self._access.graph.reveal(caller, batch))
+            found = await partial_list.drop_undecided(
+                await self._access.graph.visible_entities(caller, batch)
+            )
             for vertex in batch:
                 entity = found.get(vertex.id)
                 if entity and not (vertex.is_removed and isinstance(entity, ExternalDataset)):
@@ -65,7 +67,7 @@ class CoverageService:
                 frozenset({EntityKind.DATASET}), frozenset({platform}), only_tables=True
             )
             totals[platform] += (await self._directory.count(caller, tables)).total
-        partial_list.require_answer(+totals)
+        partial_list.raise_if_unavailable(+totals)
         is_exact = not partial_list.warnings
         # As in a graph, an edge with a hidden end shows, and its columns do not.
         shown = (ends for ends in graph.mapped if all(id_ in seen for id_ in ends if id_))
@@ -84,7 +86,7 @@ class CoverageService:
         ours = (entities.c.workspace == workspace) & (entities.c.kind != EntityKind.DATA_FLOW)
         ids = db.scalars(select(entities.c.id).where(ours).limit(self._limits.impact_nodes + 1))
         self._limits.check("impact_nodes", len(ids.all()), "The size of the workspace's lineage")
-        vertices = [v for v in read_vertices(db, ours) if not self._access.reserved.holds(v)]
+        vertices = [v for v in read_vertices(db, ours) if not self._access.reserved.contains(v)]
         kept = {vertex.id for vertex in vertices}
         query = select(edges.c.from_id, edges.c.to_id).join(
             entities, entities.c.id == edges.c.to_id
@@ -92,7 +94,7 @@ class CoverageService:
         rows = db.execute(query.where(ours, edges.c.is_current))
         pairs = {(origin, target) for origin, target in rows if {origin, target} <= kept}
 
-        def holds(hop: Crossing) -> bool:
+        def holds(hop: Hop) -> bool:
             origin, job, target = hop
             return pairs.issuperset([(origin, job), (job, target)] if job else [(origin, target)])
 

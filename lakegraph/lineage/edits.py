@@ -7,7 +7,7 @@ from sqlalchemy import select
 
 from lakegraph.access.access import Access
 from lakegraph.access.capabilities import refusal
-from lakegraph.annotations.edits import log_change, stored_name
+from lakegraph.annotations.writer import log_change, stored_name
 from lakegraph.identity.edges import entities_of, names_of
 from lakegraph.identity.entity_resolver import EntityResolver, Touched
 from lakegraph.identity.holding import suppressed_into
@@ -31,7 +31,7 @@ from lakegraph.store.tables import entities, suppressions
 from lakegraph.store.transaction import Transaction
 
 
-class Edited(NamedTuple):
+class UpstreamsEdit(NamedTuple):
     """The result of adding or removing a dataset's upstreams."""
 
     dataset: Entity
@@ -56,8 +56,8 @@ class EdgeEditService:
 
     async def change_upstreams(
         self, caller: Caller, ref: Ref, refs: Sequence[Ref], *, add: bool
-    ) -> Edited:
-        target = await self._access.to_change(caller, ref, Capability.EDIT_LINEAGE)
+    ) -> UpstreamsEdit:
+        target = await self._access.authorize_change(caller, ref, Capability.EDIT_LINEAGE)
         if not isinstance(target, Dataset):
             raise BadInput("`ref` must name a dataset.", ["input", "ref"])
         self._limits.check("upstreams", len(refs), "The number of upstreams")
@@ -76,7 +76,9 @@ class EdgeEditService:
             )
         if upstreams := list(filter(None, found)):
             await self._store.write(self._change_upstreams, caller, target, upstreams, add)
-        return Edited(target, [index for index, entity in enumerate(found) if entity is None])
+        return UpstreamsEdit(
+            target, [index for index, entity in enumerate(found) if entity is None]
+        )
 
     async def suppress(
         self, caller: Caller, origin: Ref, target: Ref, *, is_wanted: bool
@@ -98,7 +100,7 @@ class EdgeEditService:
         vertices = await self._store.read(find_vertices, caller.workspace, targets)
         pairs = await self._store.read(suppressed_into, {v.id for v in vertices.values()})
         origins = await self._store.read(read_vertices, among(entities.c.id, {o for o, _ in pairs}))
-        found = await self._access.graph.reveal(caller, origins)
+        found = await self._access.graph.visible_entities(caller, origins)
         by_target = grouped(pairs, lambda pair: pair[1])
 
         def of(target: Traceable) -> list[Entity]:

@@ -9,8 +9,8 @@ from lakegraph.access.access import Access
 from lakegraph.access.capabilities import refusal
 from lakegraph.identity.parsing import read_address
 from lakegraph.lineage.mappings import MappingService
-from lakegraph.lineage.presenting import build_graph, build_nodes, display_order, node_key
-from lakegraph.lineage.walker import Start, Walker, count_walk, vertices_in, within_budget
+from lakegraph.lineage.results import build_graph, build_nodes, display_order, node_key
+from lakegraph.lineage.walker import Walker, WalkStart, count_walk, vertices_in, within_budget
 from lakegraph.lineage.walking.graph import Graph
 from lakegraph.lineage.walking.project import ProjectGraph, read_project_graph
 from lakegraph.lineage.walking.subgraph import Subgraph, build_subgraph
@@ -72,9 +72,11 @@ class GraphService:
         after = await self.lineage(caller, root, request)
         earlier = {edge.key: edge for edge in before.edges}
         kept = [EdgeChange(earlier[edge.key], edge) for edge in after.edges if edge.key in earlier]
-        feeds = {e: feed for pair in kept for e in (pair.before, pair.after) if (feed := e.feed)}
-        found = await self._mappings.of_edges(caller, list(feeds.values()))
-        mappings = {edge: unwrap(each).mappings for edge, each in zip(feeds, found, strict=True)}
+        keys = {
+            e: key for pair in kept for e in (pair.before, pair.after) if (key := e.columns_key)
+        }
+        found = await self._mappings.of_edges(caller, list(keys.values()))
+        mappings = {edge: unwrap(each).mappings for edge, each in zip(keys, found, strict=True)}
         changed = [pair for pair in kept if mappings.get(pair.before) != mappings.get(pair.after)]
         return LineageDiff(before, after, changed)
 
@@ -101,7 +103,9 @@ class GraphService:
         counts = await self._walker.read_for_caller(caller, None, count)
         return [refusal(caller, root, Capability.LINEAGE) or counts.get(root, 0) for root in roots]
 
-    async def _lineage(self, caller: Caller, start: Start, request: LineageRequest) -> LineageGraph:
+    async def _lineage(
+        self, caller: Caller, start: WalkStart, request: LineageRequest
+    ) -> LineageGraph:
         root, read = start.root, partial(self._walk, caller, start, request)
         walked = await self._walker.read_for_caller(caller, request.as_of, read)
         warnings = await self._walker.warnings(caller)
@@ -121,7 +125,7 @@ class GraphService:
         shown = await self._walker.reveal(
             caller, [graph_node.vertex for graph_node in project.graph_nodes.values()]
         )
-        subgraph = await self._walker.off_the_loop(
+        subgraph = await self._walker.run_on_thread(
             caller, partial(self._choose_nodes, project, shown, request)
         )
         subgraph = await self._walker.read_for_caller(
@@ -142,7 +146,7 @@ class GraphService:
             return build_graph(subgraph, build_nodes(subgraph, self._secret, shown), warnings)
 
         is_small = len(subgraph.graph_nodes) <= NODES_ON_THE_LOOP
-        return present() if is_small else await self._walker.off_the_loop(caller, present)
+        return present() if is_small else await self._walker.run_on_thread(caller, present)
 
     def _check_max_nodes(self, max_nodes: int) -> None:
         if max_nodes < 1:
@@ -150,7 +154,7 @@ class GraphService:
         self._limits.check("lineage_nodes", max_nodes, "`maxNodes`")
 
     def _walk(
-        self, caller: Caller, start: Start, request: LineageRequest, graph: Graph
+        self, caller: Caller, start: WalkStart, request: LineageRequest, graph: Graph
     ) -> tuple[Subgraph, int] | None:
         """Walk from the root. Returns the subgraph and the root's id, or None if it has no node."""
         bounds = Bounds(

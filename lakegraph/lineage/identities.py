@@ -7,7 +7,7 @@ from sqlalchemy import Connection, or_, select
 from lakegraph.access.access import Access
 from lakegraph.access.capabilities import require_role
 from lakegraph.access.partial import PartialList
-from lakegraph.annotations.edits import log_change, stored_name
+from lakegraph.annotations.writer import log_change, stored_name
 from lakegraph.identity.aliases import alias_text
 from lakegraph.identity.edges import entities_of, names_of
 from lakegraph.identity.entity_resolver import EntityResolver, Touched
@@ -62,10 +62,12 @@ class IdentityService:
         after = str((UNMATCHED.start(request, self._limits) or ("",))[0])
         following: list[tuple[Vertex, ExternalDataset]] = []
         partial_list = PartialList(self._access, caller)
-        await partial_list.everything()
+        await partial_list.whole_tree()
         while len(following) <= request.first:
             batch = await self._store.read(_datasets_after, caller.workspace, reason, after)
-            found = await partial_list.decided(await self._access.graph.reveal(caller, batch))
+            found = await partial_list.drop_undecided(
+                await self._access.graph.visible_entities(caller, batch)
+            )
             following += [
                 (vertex, dataset)
                 for vertex in batch
@@ -75,7 +77,7 @@ class IdentityService:
                 break
             after = batch[-1].urn
         following = following[: request.first + 1]
-        partial_list.require_answer(following)
+        partial_list.raise_if_unavailable(following)
         candidates = await self._candidates(
             caller, partial_list, [vertex for vertex, _ in following]
         )
@@ -92,7 +94,7 @@ class IdentityService:
         listings = await self._store.read(read_listings, keys)
         urns = sorted({each.urn for each in listings if not (each.is_foreign or each.is_removed)})
         outcomes = await self._access.lookup.by_urns(caller, urns, recheck=False)
-        found = await partial_list.decided(outcomes)
+        found = await partial_list.drop_undecided(outcomes)
         tables = [table for urn in urns if isinstance(table := found.get(urn), Table)]
         return grouped(tables, lambda table: folded_path(table.path[1:]))
 

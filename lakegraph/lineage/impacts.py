@@ -7,11 +7,11 @@ from typing import Any
 
 from lakegraph.access.access import Access
 from lakegraph.access.columns import visible_columns
-from lakegraph.access.places import Place
+from lakegraph.access.locations import StatementLocation
 from lakegraph.identity.name_resolver import Naming
 from lakegraph.lineage.change_risks import read_change_risks
-from lakegraph.lineage.presenting import build_nodes, display_order, node_key
-from lakegraph.lineage.walker import Start, Walker, count_walk, within_budget
+from lakegraph.lineage.results import build_nodes, display_order, node_key
+from lakegraph.lineage.walker import Walker, WalkStart, count_walk, within_budget
 from lakegraph.lineage.walking.columns import ColumnWalk, Effect, Extent
 from lakegraph.lineage.walking.graph import Graph
 from lakegraph.lineage.walking.records import DOWN
@@ -72,7 +72,7 @@ class ImpactService:
         return await self._walker.retry_on_merge(partial(self._check, caller, start, change))
 
     async def _page(
-        self, caller: Caller, start: Start, after: SortKey, request: PageRequest
+        self, caller: Caller, start: WalkStart, after: SortKey, request: PageRequest
     ) -> ImpactPage:
         walk = await self._downstream(caller, start, self._limits.impact_nodes)
         warnings = await self._walker.warnings(caller)
@@ -88,7 +88,7 @@ class ImpactService:
         )
         return ImpactPage(**vars(page), truncated=walk.is_truncated, warnings=warnings)
 
-    async def _check(self, caller: Caller, start: Start, change: PlannedChange) -> ChangeCheck:
+    async def _check(self, caller: Caller, start: WalkStart, change: PlannedChange) -> ChangeCheck:
         walk = await self._downstream(caller, start, self._limits.lineage_nodes)
         warnings = await self._walker.warnings(caller)
         risks = await self._walker.read_for_caller(
@@ -126,11 +126,11 @@ class ImpactService:
         )
 
     async def _untraced(
-        self, caller: Caller, start: Start, rows: Sequence[Any]
+        self, caller: Caller, start: WalkStart, rows: Sequence[Any]
     ) -> list[UntracedUse]:
-        places = [Place(row.place, row.within_id) for row in rows]
+        places = [StatementLocation(row.place, row.within_id) for row in rows]
         assert isinstance(start.root, Dataset)
-        visible = await self._access.places.visible(caller, places, start.root)
+        visible = await self._access.locations.visible(caller, places, start.root)
         uses = [
             UntracedUse(row.source, place.text if place in visible else None, row.cause)
             for row, place in zip(rows, places, strict=True)
@@ -139,7 +139,7 @@ class ImpactService:
         withheld = [use for use in uses if use.place is None]
         return [use for use in uses if use.place] + sorted(withheld, key=astuple)
 
-    async def _subject(self, caller: Caller, ref: Ref, column: str | None) -> Start | None:
+    async def _subject(self, caller: Caller, ref: Ref, column: str | None) -> WalkStart | None:
         entity = await self._access.lookup.one(caller, ref, ["ref"])
         if entity is None:
             return None
@@ -150,7 +150,7 @@ class ImpactService:
         await self._access.capabilities.require(caller, entity, Capability.LINEAGE)
         return await self._walker.start(caller, entity, column)
 
-    async def _downstream(self, caller: Caller, start: Start, max_nodes: int) -> Walk | None:
+    async def _downstream(self, caller: Caller, start: WalkStart, max_nodes: int) -> Walk | None:
         bounds = Bounds(LineageDirection.DOWNSTREAM, None, max_nodes, self._limits.walk_seconds)
 
         def walk(graph: Graph) -> Walk | None:
@@ -178,7 +178,7 @@ class ImpactService:
         return following[:count]
 
     async def _impacts(
-        self, caller: Caller, start: Start, walk: Walk, ids: Sequence[int]
+        self, caller: Caller, start: WalkStart, walk: Walk, ids: Sequence[int]
     ) -> list[Impact]:
         (side,) = walk.sides
         paths = {id_: side.path_to(id_) for id_ in ids}

@@ -9,7 +9,7 @@ from functools import lru_cache, partial
 from itertools import chain, islice
 
 from lakegraph.access.capabilities import require_role
-from lakegraph.access.posters import is_poster, note_poster
+from lakegraph.access.posters import is_poster, record_poster
 from lakegraph.catalog.syncs import Progress
 from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.identity.known_columns import columns_in_engines, known_columns
@@ -119,7 +119,7 @@ class IngestService:
         """Load a caller's events. It returns nothing, which could reveal something about a name."""
         self.authorize(caller)
         if not await is_poster(self._store, caller):
-            await self._store.write(note_poster, caller)
+            await self._store.write(record_poster, caller)
         await self.load(caller.workspace, source, records)
 
     async def load(self, workspace: str, source: str, records: Iterable[Record]) -> None:
@@ -141,7 +141,7 @@ class IngestService:
         # A SecretStr dumps as asterisks, so a new password does not cost a full read.
         digest = digest_of([settings.model_dump(mode="json") for settings in paths])
         saved = await self._store.read(read_checkpoint, key) or {}
-        parts = partial(self._store.read_here, stored_parts, workspace, name)
+        parts = partial(self._store.read_blocking, stored_parts, workspace, name)
         context = replace(
             self._context(workspace), checkpoint=saved.get(digest), stored_parts=parts
         )
@@ -185,7 +185,7 @@ class IngestService:
         return [each for record in records for each in parsed.get(id(record), [record])]
 
     def _context(self, workspace: str) -> ReadContext:
-        naming, read = self._entity_resolver.naming, self._store.read_here
+        naming, read = self._entity_resolver.naming, self._store.read_blocking
 
         @lru_cache(maxsize=20_000)
         def columns_of(name: ReportedName, only_listed: bool = False) -> Sequence[Field] | None:

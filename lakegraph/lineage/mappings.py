@@ -14,9 +14,9 @@ from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Entity
 from lakegraph.model.errors import Outcome, attempt, unwrap
 from lakegraph.model.lineage import strongest
-from lakegraph.model.mappings import ColumnMapping, Crossing, EdgeColumns, Feed, HopColumns
+from lakegraph.model.mappings import ColumnMapping, EdgeColumns, EdgeColumnsKey, Hop, HopColumns
 
-_ColumnsByHop = Mapping[Crossing, HopColumns]
+_ColumnsByHop = Mapping[Hop, HopColumns]
 _NO_COLUMN = HopColumns(tuple, 0, is_complete=True)
 
 
@@ -25,24 +25,26 @@ class MappingService:
         self._walker = walker
         self._access = access
 
-    async def of_edges(self, caller: Caller, feeds: Sequence[Feed]) -> list[Outcome[EdgeColumns]]:
+    async def of_edges(
+        self, caller: Caller, edges: Sequence[EdgeColumnsKey]
+    ) -> list[Outcome[EdgeColumns]]:
         known = {
             at: await self._walker.read_for_caller(caller, at, partial(_read_columns, group))
-            for at, group in grouped(feeds, lambda feed: feed.at).items()
+            for at, group in grouped(edges, lambda edge: edge.at).items()
         }
         ends = defaultdict[Entity, set[tuple[str, ...]]](set)
-        for feed in feeds:
-            for hop, origin in feed.origins.items():
-                if origin and (links := known[feed.at].get(hop, _NO_COLUMN).links):
+        for edge in edges:
+            for hop, origin in edge.origins.items():
+                if origin and (links := known[edge.at].get(hop, _NO_COLUMN).links):
                     ends[origin].update(link.column for link in links)
-                    ends[feed.target].update(link.to for link in links if link.to)
+                    ends[edge.target].update(link.to for link in links if link.to)
         visible = await visible_columns(self._access, caller, ends)
-        return [attempt(partial(_mappings, known[feed.at], visible), feed) for feed in feeds]
+        return [attempt(partial(_mappings, known[edge.at], visible), edge) for edge in edges]
 
 
-def _read_columns(feeds: Sequence[Feed], graph: Graph) -> _ColumnsByHop:
+def _read_columns(edges: Sequence[EdgeColumnsKey], graph: Graph) -> _ColumnsByHop:
     """Read the column lineage of the edges' hops, leaving out those where it is unknown."""
-    hops = {hop for feed in feeds for hop in feed.origins}
+    hops = {hop for edge in edges for hop in edge.origins}
     into = graph.columns({hop.target for hop in hops})
     known = {c: into[c.target][c] for c in hops if c in into[c.target]}
     unmapped = hops - known.keys()
@@ -56,17 +58,19 @@ def _read_columns(feeds: Sequence[Feed], graph: Graph) -> _ColumnsByHop:
 
 
 def _mappings(
-    known: _ColumnsByHop, visible: Mapping[Entity, Outcome[VisibleColumns | None]], feed: Feed
+    known: _ColumnsByHop,
+    visible: Mapping[Entity, Outcome[VisibleColumns | None]],
+    edge: EdgeColumnsKey,
 ) -> EdgeColumns:
     """Build one edge's mappings from the columns that the caller sees."""
     confidences: dict[tuple[str, str, str, bool], list[str]] = {}
     complete = []
-    for hop, origin in feed.origins.items():
+    for hop, origin in edge.origins.items():
         if origin is None or hop not in known:
             continue
-        links = known[hop].links if feed.taken is None else feed.taken.get(hop, ())
+        links = known[hop].links if edge.taken is None else edge.taken.get(hop, ())
         if links and known[hop].links:
-            origins, targets = unwrap(visible[origin]), unwrap(visible[feed.target])
+            origins, targets = unwrap(visible[origin]), unwrap(visible[edge.target])
             if origins is None or targets is None:
                 continue
             key = origin.id
@@ -82,5 +86,5 @@ def _mappings(
     ]
     return EdgeColumns(
         mappings if complete else None,
-        len(complete) == len(feed.origins) and all(complete),
+        len(complete) == len(edge.origins) and all(complete),
     )

@@ -83,7 +83,7 @@ class LineageService:
 
     async def flows(self, caller: Caller, flow_ids: Sequence[int]) -> list[Found]:
         vertices = await self._store.read(read_vertices, among(entities.c.id, flow_ids))
-        found = await self._access.graph.reveal(caller, vertices)
+        found = await self._access.graph.visible_entities(caller, vertices)
         return [found.get(flow_id) for flow_id in flow_ids]
 
     async def jobs(
@@ -126,7 +126,7 @@ class LineageService:
         keys: Iterable[tuple[DataJob | DataFlow, PageRequest]],
         members: Mapping[int, Sequence[Vertex]],
     ) -> list[Outcome[Page[Entity]]]:
-        found = await self._access.graph.reveal(
+        found = await self._access.graph.visible_entities(
             caller, {v for group in members.values() for v in group}
         )
 

@@ -14,7 +14,7 @@ from lakegraph.model.lineage import BUILT_IN_SOURCES
 from lakegraph.model.reach import Reach, SourceReach
 from lakegraph.model.sync import Remark, SyncKey, SyncReport, SyncStatus, SyncSubject
 from lakegraph.model.workspace import SourceDefinition, SourceOrigin
-from lakegraph.runtime.validation import of_kind
+from lakegraph.runtime.validation import validate_section
 from lakegraph.sources.contract import SourceSettings
 from lakegraph.sources.registry import SOURCE_KINDS
 from lakegraph.store.store import Store
@@ -81,7 +81,9 @@ class Sources:
     def settings_of(self, workspace: str, definition: SourceDefinition) -> SourceSettings:
         values = {**definition.settings, "kind": definition.kind, "workspace": workspace}
         reach = self._reach.of(workspace)
-        settings: SourceSettings = of_kind(SOURCE_KINDS, values, self._folder, may_read=reach.holds)
+        settings: SourceSettings = validate_section(
+            SOURCE_KINDS, values, self._folder, may_read=reach.holds
+        )
         reach.check(settings)
         return settings
 

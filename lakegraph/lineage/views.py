@@ -282,7 +282,7 @@ def _tables_ending_in(db: Connection, ending: TableName) -> list[Any]:
     return [row for row in rows if ending[:-1] in ((), (row[2].lower(),))]
 
 
-def read_views_anew(tx: Transaction, workspace: str) -> None:
+def reparse_views(tx: Transaction, workspace: str) -> None:
     """Have all views parsed again, for a workspace that gained a catalog with older views."""
     write_workspace_value(tx, workspace, REVISION_KEY, "0")
 

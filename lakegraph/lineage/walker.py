@@ -26,8 +26,8 @@ from lakegraph.platforms import column_fold
 from lakegraph.runtime.concurrency import ConcurrencyLimiter
 from lakegraph.store.consistent_read import from_memory, in_one_transaction
 from lakegraph.store.graph import Vertex, vertices_by_any_urn, vertices_by_urn
+from lakegraph.store.names import read_reported_columns
 from lakegraph.store.query_cache import CachedQuery
-from lakegraph.store.reported_columns import read_reported_columns
 from lakegraph.store.store import Store
 from lakegraph.store.transaction import Revision
 
@@ -44,7 +44,7 @@ _CONFINED = SourceWarning(
 _NO_SUCH_COLUMN = ("\0",)
 
 
-class Start(NamedTuple):
+class WalkStart(NamedTuple):
     """Where a walk begins: an entity that the caller sees, or one of its columns."""
 
     root: Traceable
@@ -87,17 +87,17 @@ class Walker:
 
     async def start(
         self, caller: Caller, root: Traceable, column: str | None, at: datetime | None = None
-    ) -> Start:
+    ) -> WalkStart:
         """Resolve a walk's start. An unknown column is an error, so a typo never looks safe."""
         if column is None:
-            return Start(root)
+            return WalkStart(root)
         if not isinstance(root, Dataset):
             raise BadInput("Only a dataset has a `column` to start from.", ["column"])
         with input_at("column"):
             parts = split_name(column)
         columns = unwrap((await self._access.columns(caller, [root]))[root])
         if found := pick_column(columns, parts) or pick(columns, column):
-            return Start(root, found.parts)
+            return WalkStart(root, found.parts)
         if isinstance(root, ExternalDataset) and (
             at or not await self._store.read(read_reported_columns, [root.row_id])
         ):
@@ -105,7 +105,7 @@ class Walker:
             # A walk compares dotted paths, and takes a column for all that is inside it.
             first = column_fold(root.platform)(parts[0]).partition(".")[0]
             is_withheld = any(name.partition(".")[0] == first for name in withheld)
-            return Start(root, parts, is_unverified=True, is_withheld=is_withheld)
+            return WalkStart(root, parts, is_unverified=True, is_withheld=is_withheld)
         raise NotFound("The dataset has no such column that you can see.", inputPath=["column"])
 
     async def read(self, caller: Caller, at: datetime | None, query: Callable[[Graph], T]) -> T:
@@ -116,7 +116,7 @@ class Walker:
     async def _read(self, caller: Caller, at: datetime | None, query: Callable[[Graph], T]) -> T:
         records = self._records if at is None else GraphRecords(self._records.is_reserved, at)
         read = from_memory if at is None else in_one_transaction
-        return await self.off_the_loop(
+        return await self.run_on_thread(
             caller, lambda: read(self._store, lambda now: query(Graph(now, records, caller.work)))
         )
 
@@ -128,7 +128,7 @@ class Walker:
         It goes on when the disk is full, and leaves out what a poster of lineage must not see.
         """
         await self._has_every_view(caller)
-        if not await self._access.posters.posts(caller):
+        if not await self._access.posters.may_have_posted(caller):
             return await self._read(caller, at, query)
         is_confined = await self._access.posters.applies_to(caller)
         checked, hidden = set[int](), set[int]()
@@ -153,7 +153,7 @@ class Walker:
             checked_jobs |= jobs
             unparsed |= withheld
 
-    async def off_the_loop(self, caller: Caller, work: Callable[[], T]) -> T:
+    async def run_on_thread(self, caller: Caller, work: Callable[[], T]) -> T:
         async with self._limiter.take(caller):
             running = asyncio.ensure_future(self._store.on_thread(work))
             try:
@@ -214,7 +214,7 @@ class Walker:
 
         An outage raises: a node that cannot be checked must not look restricted.
         """
-        found = await self._access.graph.reveal(caller, vertices)
+        found = await self._access.graph.visible_entities(caller, vertices)
         found.update([root] if root else ())
         if any(issubclass(each, LakegraphError) for each in set(map(type, found.values()))):
             raise next(each for each in found.values() if isinstance(each, LakegraphError))

@@ -1,14 +1,32 @@
-"""The caller: the user on whose behalf a request or a scheduled task runs."""
+"""The caller on whose behalf a request or a scheduled task runs, and that work's state."""
 
+import asyncio
 import hashlib
 import json
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from enum import StrEnum
 
 from lakegraph.model.annotations import Owner, OwnerKind
-from lakegraph.model.work import Work
+from lakegraph.model.omissions import Omissions
 
 DEFAULT_WORKSPACE = "default"
+
+
+@dataclass(eq=False)
+class Work:
+    """One request's or background run's id, its signal to stop, and its use of the limits."""
+
+    request_id: str
+    started_at: datetime = field(default_factory=lambda: datetime.now(UTC))
+    stopped: asyncio.Event = field(default_factory=asyncio.Event)
+    # What the request's lists have left out because of failures.
+    omissions: Omissions = field(default_factory=Omissions)
+    reads: int = 0
+    walks: int = 0
+    walked_nodes: int = 0
+    # When the store was last asked whether the work is cancelled, by the monotonic clock.
+    checked_at: float = 0
 
 
 class Role(StrEnum):
@@ -33,7 +51,7 @@ class Caller:
     token_expires_at: float = field(default=0, compare=False)
     # True when a schedule acts for the user. There is then no token, so the engine is asked to
     # impersonate them.
-    is_absent: bool = False
+    is_impersonated: bool = False
     work: Work | None = field(default=None, repr=False, compare=False)
 
     def has(self, role: Role) -> bool:
@@ -51,7 +69,7 @@ class Caller:
         return _digest(self.workspace, self.issuer, self.username)
 
     @property
-    def standing(self) -> str:
+    def permissions_key(self) -> str:
         """A key like `person` that also covers the roles and groups, which engines decide by."""
         return _digest(self.person, self.roles, self.groups)
 

@@ -330,7 +330,7 @@ def catalog_of(entity: Entity) -> Catalog | None:
     return entity if isinstance(entity, Catalog) else None
 
 
-def whole_of(entity: Entity) -> Entity:
+def dataset_or_self(entity: Entity) -> Entity:
     """Return a column's dataset, or any other entity unchanged."""
     return entity.dataset if isinstance(entity, Column) else entity
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
-from lakegraph.model.entities import Column, Entity, Table, whole_of
+from lakegraph.model.entities import Column, Entity, Table, dataset_or_self
 
 
 class PersonalData(StrEnum):
@@ -137,5 +137,5 @@ class AccessRequest:
 
     @property
     def table(self) -> Table | None:
-        whole = self.entity and whole_of(self.entity)
+        whole = self.entity and dataset_or_self(self.entity)
         return whole if isinstance(whole, Table) else None

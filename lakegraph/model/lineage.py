@@ -9,7 +9,7 @@ from operator import attrgetter
 from typing import NamedTuple, Protocol, TypeVar
 
 from lakegraph.model.entities import Entity, EntityKind, ExternalDataset, Table
-from lakegraph.model.mappings import Feed
+from lakegraph.model.mappings import EdgeColumnsKey
 
 # The built-in sources, which need no configuration: users' edits, and engines' view definitions.
 MANUAL_SOURCE = "manual"
@@ -156,7 +156,7 @@ class LineageNode:
     has_more_downstream: bool
 
 
-class Link(NamedTuple):
+class StoredEdge(NamedTuple):
     """An edge between two entity ids, before any check of who may see them."""
 
     from_id: int
@@ -171,9 +171,9 @@ class Link(NamedTuple):
 class EdgeDetails(Protocol):
     """Looks up the parts of an edge that are worked out only when they are asked for."""
 
-    def via_jobs(self, stored: Link) -> Sequence[LineageNode]: ...
+    def via_jobs(self, stored: StoredEdge) -> Sequence[LineageNode]: ...
 
-    def feed(self, stored: Link) -> Feed | None: ...
+    def columns_key(self, stored: StoredEdge) -> EdgeColumnsKey | None: ...
 
 
 @dataclass(slots=True, eq=False)
@@ -181,7 +181,7 @@ class LineageEdge:
     from_key: str
     to_key: str
     kind: str
-    stored: Link
+    stored: StoredEdge
     details: EdgeDetails
 
     sources = property(attrgetter("stored.sources"))
@@ -198,9 +198,9 @@ class LineageEdge:
         return self.details.via_jobs(self.stored)
 
     @property
-    def feed(self) -> Feed | None:
+    def columns_key(self) -> EdgeColumnsKey | None:
         """What is needed to load the edge's column lineage, or None if it can show none."""
-        return self.details.feed(self.stored)
+        return self.details.columns_key(self.stored)
 
 
 @dataclass(frozen=True, slots=True)

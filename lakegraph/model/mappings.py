@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeAlias
 from lakegraph.model.entities import Entity
 
 
-class Crossing(NamedTuple):
+class Hop(NamedTuple):
     """One hop of lineage, from an origin to a target, either through a job or directly."""
 
     origin: int
@@ -19,7 +19,7 @@ class Crossing(NamedTuple):
     target: int
 
 
-# A plain tuple equals its `Crossing`, and is made in a tenth of the time.
+# A plain tuple equals its `Hop`, and is made in a tenth of the time.
 HopKey: TypeAlias = tuple[int, int | None, int]
 
 
@@ -110,7 +110,7 @@ class HopColumns:
 
 
 @dataclass(slots=True, eq=False)
-class Feed:
+class EdgeColumnsKey:
     """The key for loading an edge's column lineage.
 
     Loading costs engine calls, so it is done only when a query asks for it.
@@ -118,7 +118,7 @@ class Feed:
 
     target: Entity
     # The value is None where the origin, or the job between, is hidden.
-    origins: Mapping[Crossing, Entity | None]
+    origins: Mapping[Hop, Entity | None]
     at: datetime | None
     # For a graph of one column: the only mappings to show.
     taken: Mapping[HopKey, Collection[ColumnEdge]] | None

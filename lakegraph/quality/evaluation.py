@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 
 from lakegraph.access.access import Access
 from lakegraph.access.reads import Reads
-from lakegraph.access.values import Reading
-from lakegraph.connectors.reading import Reader, TableGone, only_row
+from lakegraph.access.values import ColumnsRead
+from lakegraph.connectors.reading import Reader, TableGone, fetch_one_row
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
 from lakegraph.model.entities import Column, Table
@@ -55,16 +55,20 @@ class Evaluation:
         route = self.access.reads.route(self.who, table)
         reader = route.engine.client.reader
         scan = Scan(reader.syntax, route.path(table), columns, datetime.now(UTC))
-        readings: dict[Check, Reading] = {}
+        readings: dict[Check, ColumnsRead] = {}
         for rule in rules:
             try:
                 check, readings[check] = await self._check(scan, table, rule)
             except LakegraphError as error:
                 self.verdicts[rule.name] = errored(error)
-        are_true = await self.access.values.are_true(self.who, list(readings.values()), anew=True)
+        are_unmasked = await self.access.values.are_unmasked(
+            self.who, list(readings.values()), refresh=True
+        )
         # If the engine does not say that values are unmasked, the verdict is only for this user.
         self._restricted = {
-            check.rule.name for check, it in zip(readings, are_true, strict=True) if it is not True
+            check.rule.name
+            for check, it in zip(readings, are_unmasked, strict=True)
+            if it is not True
         }
         if readings:
             await self._measure(reader, scan, list(readings))
@@ -77,7 +81,9 @@ class Evaluation:
         # The engine is asked again, since a column's type may have changed.
         return table, await self.access.tree.columns_of(self.who, table, max_age=0)
 
-    async def _check(self, scan: Scan, table: Table, rule: QualityRule) -> tuple[Check, Reading]:
+    async def _check(
+        self, scan: Scan, table: Table, rule: QualityRule
+    ) -> tuple[Check, ColumnsRead]:
         """Validate a rule again, since the table may have changed, and build its check."""
         if not isinstance(rule, ReferencesRule):
             return scan.check(checked_rule(rule, scan.columns, ())), _reading(table, scan, rule)
@@ -91,7 +97,7 @@ class Evaluation:
 
     async def _measure(self, reader: Reader, scan: Scan, checks: Sequence[Check]) -> None:
         try:
-            row = await only_row(reader, self.who, scan.query(checks))
+            row = await fetch_one_row(reader, self.who, scan.query(checks))
         except (StatementFailed, Forbidden, TableGone) as error:
             if len(checks) > 1 and self.splits_left:
                 self.splits_left -= 1
@@ -108,7 +114,7 @@ class Evaluation:
                 )
 
 
-def _reading(table: Table, scan: Scan, rule: QualityRule) -> Reading:
+def _reading(table: Table, scan: Scan, rule: QualityRule) -> ColumnsRead:
     columns = (named_column(scan.columns, path, ()).parts[0] for path in columns_of(rule))
     return [(table, None), *((table, column) for column in columns)]
 

@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, true
 
 from lakegraph.access.access import Access
 from lakegraph.access.capabilities import refusal
-from lakegraph.access.rules import Claim, Need
+from lakegraph.access.rules import ColumnReference, RuleReferences
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
@@ -27,7 +27,7 @@ from lakegraph.model.quality_runs import (
 )
 from lakegraph.quality.service import QualityService
 from lakegraph.store.graph import urns_of_names
-from lakegraph.store.quality import RESULT, RUN, results_of
+from lakegraph.store.quality import RESULT, RUN, select_results
 from lakegraph.store.store import Store
 
 RUNS: Order[QualityRun] = Order(
@@ -108,28 +108,31 @@ class ResultService:
         refusals = {table: refusal(caller, table, Capability.READ_QUALITY) for table in tables}
         allowed = [table for table in tables if not refusals[table]]
         stored = await self._store.read(_read, caller.workspace, {t.urn for t in allowed}, where)
-        claimed = {table: stored[table.urn] for table in allowed if table.urn in stored}
-        seen = await self._access.rules.readings(
-            caller, {table: {claim for _, claim in rows} for table, rows in claimed.items()}
+        referencing = {table: stored[table.urn] for table in allowed if table.urn in stored}
+        seen = await self._access.rules.visible_with_columns(
+            caller,
+            {table: {references for _, references in rows} for table, rows in referencing.items()},
         )
         editing = await self._access.capabilities.refusals(
-            caller, [(table, Capability.EDIT_QUALITY) for table in claimed]
+            caller, [(table, Capability.EDIT_QUALITY) for table in referencing]
         )
-        may_edit = {table for table, refused in zip(claimed, editing, strict=True) if not refused}
+        may_edit = {
+            table for table, refused in zip(referencing, editing, strict=True) if not refused
+        }
         # An outcome reveals something about values, except to the user that the rule ran as.
         guarded = {
-            row.id: (table, claim) if not row.was_restricted else None
-            for table, claims in split_errors(seen)[0].items()
+            row.id: (table, references) if not row.was_restricted else None
+            for table, all_references in split_errors(seen)[0].items()
             if self._access.values.can_mask(caller, table)
-            for row, claim in claimed[table]
-            if claim in claims and row.ran_as not in (None, caller.username)
+            for row, references in referencing[table]
+            if references in all_references and row.ran_as not in (None, caller.username)
         }
         readings = {
-            (table, claim): reading
-            for table, claim in filter(None, guarded.values())
-            if asks_engine and (reading := unwrap(seen[table])[claim])
+            (table, references): reading
+            for table, references in filter(None, guarded.values())
+            if asks_engine and (reading := unwrap(seen[table])[references])
         }
-        answers = await self._access.values.are_true(caller, list(readings.values()))
+        answers = await self._access.values.are_unmasked(caller, list(readings.values()))
         is_true = dict(zip(readings, answers, strict=True))
 
         def result(table: Table, row: Any) -> QualityResult:
@@ -141,8 +144,8 @@ class ResultService:
         def of(table: Table) -> list[_Shown]:
             return [
                 _Shown(row, result(table, row))
-                for row, claim in claimed.get(table, ())
-                if claim in unwrap(seen[table])
+                for row, references in referencing.get(table, ())
+                if references in unwrap(seen[table])
             ]
 
         return {table: refusals[table] or attempt(of, table) for table in tables}
@@ -150,18 +153,20 @@ class ResultService:
 
 def _read(
     db: Connection, workspace: str, urns: set[str], where: ColumnElement[bool]
-) -> Mapping[str, list[tuple[Any, Claim]]]:
-    rows = db.execute(results_of(workspace, urns).where(where)).all()
+) -> Mapping[str, list[tuple[Any, RuleReferences]]]:
+    rows = db.execute(select_results(workspace, urns).where(where)).all()
     others = {name_id for row in rows for name_id, _ in row.needs if name_id}
     urn_of = urns_of_names(db, others) if others else {}
 
-    def claim(row: Any) -> Claim:
-        needs = tuple(Need(name_id and urn_of[name_id], column) for name_id, column in row.needs)
+    def references(row: Any) -> RuleReferences:
+        needs = tuple(
+            ColumnReference(name_id and urn_of[name_id], column) for name_id, column in row.needs
+        )
         if row.source:
-            return Claim((*needs, Need(None, None)), None, row.rule_name)
-        return Claim(needs, row.author)
+            return RuleReferences((*needs, ColumnReference(None, None)), None, row.rule_name)
+        return RuleReferences(needs, row.author)
 
-    return grouped(((row, claim(row)) for row in rows), lambda pair: pair[0].urn)
+    return grouped(((row, references(row)) for row in rows), lambda pair: pair[0].urn)
 
 
 def _result(row: Any, *, has_figures: bool) -> QualityResult:

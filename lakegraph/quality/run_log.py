@@ -13,7 +13,7 @@ from lakegraph.model.errors import RateLimited
 from lakegraph.model.limits import Limits
 from lakegraph.model.quality_runs import QualityStatus, QualityTrigger, Verdict
 from lakegraph.quality.stored import AuthoredRule
-from lakegraph.store.quality import RESULT, RUN, settle_run
+from lakegraph.store.quality import RESULT, RUN, update_latest_results
 from lakegraph.store.tables import names, quality_results, quality_runs
 from lakegraph.store.transaction import Transaction
 
@@ -78,7 +78,7 @@ class RunLog:
         results = [
             {"run_id": run_id, "name_id": name_id, "key": each.key, "author": each.author.username}
             | {"rule_name": each.rule.name, "severity": each.rule.severity}
-            | {"needs": [[name_of(urn), column] for urn, column in each.claim.needs]}
+            | {"needs": [[name_of(urn), column] for urn, column in each.references.columns]}
             | {"status": QualityStatus.RUNNING, "observed_at": tx.now, "is_latest": False}
             for each in plan.rules
         ]
@@ -91,7 +91,7 @@ class RunLog:
         if ended:
             tx.update(quality_results, ended)
             tx.update(quality_runs, {run_id: {"ended_at": tx.now, "is_exported": False}})
-            settle_run(tx, run_id, self._limits.kept_quality_runs, has_all_checks=False)
+            update_latest_results(tx, run_id, self._limits.kept_quality_runs, has_all_checks=False)
 
     def end_abandoned(self, tx: Transaction) -> None:
         for run_id in tx.db.scalars(abandoned_runs(tx.now)).all():

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from lakegraph.access.access import Access
 from lakegraph.model.batches import grouped
-from lakegraph.model.caller import Caller
+from lakegraph.model.caller import Caller, Work
 from lakegraph.model.capability import Capability
 from lakegraph.model.entities import Table
 from lakegraph.model.errors import BadInput, LakegraphError, for_operator, unwrap
@@ -15,7 +15,6 @@ from lakegraph.model.limits import Limits
 from lakegraph.model.quality import QualityRule
 from lakegraph.model.quality_runs import QualityRun, Verdict
 from lakegraph.model.ref import Ref
-from lakegraph.model.work import Work
 from lakegraph.quality.evaluation import Evaluation, errored
 from lakegraph.quality.results import ResultService
 from lakegraph.quality.run_log import RunLog, RunPlan
@@ -53,7 +52,7 @@ class QualityRunner:
 
     async def request(self, caller: Caller, ref: Ref) -> QualityRun:
         """Start the rules that the caller sees, as the caller."""
-        table = await self._access.to_change(caller, ref, Capability.EDIT_QUALITY)
+        table = await self._access.authorize_change(caller, ref, Capability.EDIT_QUALITY)
         assert isinstance(table, Table)
         rules = unwrap((await self._configs.shown(caller, [table]))[table]).rules
         if not rules:
@@ -112,7 +111,7 @@ class QualityRunner:
 
         by_person = grouped(plan.rules, runs_as)
         seconds = self._limits.quality_seconds
-        await self._access.reads.in_turn(
+        await self._access.reads.run_limited(
             asker or next(iter(by_person)), self._limiter, seconds, as_each_person
         )
 

@@ -40,8 +40,8 @@ class QualitySchedule:
             await self._room.acquire()
             task = None
             try:
-                if claimed := await self._store.write(self._claim):
-                    started, plan, engine = claimed
+                if referencing := await self._store.write(self._claim):
+                    started, plan, engine = referencing
                     task = self._runner.start(started.run_id, plan, partial(_runs_as, engine, plan))
                     task.add_done_callback(lambda _: self._room.release())
             finally:
@@ -86,5 +86,5 @@ def _has_work(db: Connection) -> bool:
 def _runs_as(engine: ConfiguredEngine, plan: RunPlan, rule: AuthoredRule) -> Caller:
     require_schedulable(engine)
     if user := engine.config.options.quality_user:
-        return Caller(user, plan.workspace, is_absent=True)
+        return Caller(user, plan.workspace, is_impersonated=True)
     return rule.author.in_absence(plan.workspace)

@@ -9,7 +9,7 @@ from sqlalchemy import select
 
 from lakegraph.access.access import Access
 from lakegraph.access.capabilities import refusal
-from lakegraph.annotations.edits import Edit, stored_name
+from lakegraph.annotations.writer import AnnotationWriter, stored_name
 from lakegraph.catalog.previews import MaskedPaths, overlap
 from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.model.annotations import Attribute
@@ -42,7 +42,7 @@ from lakegraph.model.ref import Ref
 from lakegraph.quality.evaluation import require_one_engine
 from lakegraph.quality.stored import Author, AuthoredRule, StoredConfig
 from lakegraph.quality.validation import checked_rule, checked_schedule
-from lakegraph.store.annotations import Subject, read_notes
+from lakegraph.store.annotations import AnnotationTarget, read_annotations
 from lakegraph.store.quality import retire_old_rules
 from lakegraph.store.store import Store
 from lakegraph.store.tables import quality_configs
@@ -95,24 +95,28 @@ class QualityService:
         refusals = {table: refusal(caller, table, Capability.READ_QUALITY) for table in tables}
         allowed = [table for table, refused in refusals.items() if not refused]
         notes = await self._store.read(
-            read_notes, caller.workspace, Attribute.QUALITY, {t.urn for t in allowed}
+            read_annotations, caller.workspace, Attribute.QUALITY, {t.urn for t in allowed}
         )
-        stored = {table: StoredConfig.latest(notes.get(Subject.of(table), ())) for table in allowed}
-        seen = await self._access.rules.readings(
-            caller, {table: {each.claim for each in its.rules} for table, its in stored.items()}
+        stored = {
+            table: StoredConfig.latest(notes.get(AnnotationTarget.of(table), ()))
+            for table in allowed
+        }
+        seen = await self._access.rules.visible_with_columns(
+            caller,
+            {table: {each.references for each in its.rules} for table, its in stored.items()},
         )
 
         def narrowed(table: Table) -> ShownConfig:
-            its, claims = stored[table], unwrap(seen[table])
-            rules = [each for each in its.rules if each.claim in claims]
-            stranded = {each.rule.name for each in rules if claims[each.claim] is None}
+            its, all_references = stored[table], unwrap(seen[table])
+            rules = [each for each in its.rules if each.references in all_references]
+            stranded = {each.rule.name for each in rules if all_references[each.references] is None}
             return ShownConfig(its.enabled, its.schedule, rules, its.version, stranded)
 
         return {table: refusals[table] or attempt(narrowed, table) for table in tables}
 
     async def save(self, caller: Caller, ref: Ref, draft: QualityDraft) -> Table:
         """Replace the rules that the caller sees, if the config is at the expected version."""
-        table = await self._access.to_change(caller, ref, Capability.EDIT_QUALITY)
+        table = await self._access.authorize_change(caller, ref, Capability.EDIT_QUALITY)
         assert isinstance(table, Table)
         self._limits.check("quality_rules", len(draft.rules), "The number of rules")
         current = unwrap((await self.configs(caller, [table]))[0])
@@ -127,8 +131,8 @@ class QualityService:
         author = Author(caller.username, caller.roles, caller.groups)
 
         def write(tx: Transaction) -> None:
-            edit = Edit(tx, self._entity_resolver, caller, table, Attribute.QUALITY)
-            before = StoredConfig.latest(edit.notes)
+            edit = AnnotationWriter(tx, self._entity_resolver, caller, table, Attribute.QUALITY)
+            before = StoredConfig.latest(edit.stored)
             _expect(draft, before.version)
             merged = before.with_rules(rules, author, {rule.name for rule in current.rules})
             after = StoredConfig(draft.enabled, schedule, merged, before.version + 1)

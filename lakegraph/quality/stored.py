@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 from cronsim import CronSim
 from sqlalchemy import Connection
 
-from lakegraph.access.rules import Claim, Need
+from lakegraph.access.rules import ColumnReference, RuleReferences
 from lakegraph.model.annotations import Attribute
 from lakegraph.model.caller import Caller
 from lakegraph.model.paths import split_name
 from lakegraph.model.quality import RULE_TYPES, QualityRule, ReferencesRule, Severity, columns_of
 from lakegraph.model.ref import Ref
-from lakegraph.store.annotations import Annotation, Subject, read_notes
+from lakegraph.store.annotations import Annotation, AnnotationTarget, read_annotations
 
 
 class Author(NamedTuple):
@@ -29,7 +29,7 @@ class Author(NamedTuple):
 
     def in_absence(self, workspace: str) -> Caller:
         return Caller(
-            self.username, workspace, roles=self.roles, groups=self.groups, is_absent=True
+            self.username, workspace, roles=self.roles, groups=self.groups, is_impersonated=True
         )
 
 
@@ -50,11 +50,11 @@ class AuthoredRule(NamedTuple):
         return hashlib.blake2b(text.encode(), digest_size=12).hexdigest()
 
     @property
-    def claim(self) -> Claim:
-        needs = [Need(None, split_name(path)[0]) for path in columns_of(self.rule)]
+    def references(self) -> RuleReferences:
+        needs = [ColumnReference(None, split_name(path)[0]) for path in columns_of(self.rule)]
         if isinstance(self.rule, ReferencesRule):
-            needs.append(Need(self.rule.to.urn, split_name(self.rule.to_column)[0]))
-        return Claim(tuple(needs), self.author.username)
+            needs.append(ColumnReference(self.rule.to.urn, split_name(self.rule.to_column)[0]))
+        return RuleReferences(tuple(needs), self.author.username)
 
 
 @dataclass(frozen=True)
@@ -109,8 +109,8 @@ class StoredConfig:
 
 
 def read_config(db: Connection, workspace: str, urn: str) -> StoredConfig:
-    notes = read_notes(db, workspace, Attribute.QUALITY, [urn])
-    return StoredConfig.latest(notes.get(Subject(urn), ()))
+    notes = read_annotations(db, workspace, Attribute.QUALITY, [urn])
+    return StoredConfig.latest(notes.get(AnnotationTarget(urn), ()))
 
 
 def _rule_from_json(stored: dict[str, Any]) -> AuthoredRule:

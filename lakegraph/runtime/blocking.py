@@ -43,7 +43,7 @@ async def run_in_pool(
         raise
 
 
-class Threads:
+class GuardedPool:
     """A thread pool and circuit breaker for one outside system, so that it blocks no other."""
 
     def __init__(self, system: str) -> None:

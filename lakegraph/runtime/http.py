@@ -72,7 +72,7 @@ class Reply(NamedTuple):
     headers: Mapping[str, str]
 
 
-class Refused(DependencyUnavailable):
+class HttpError(DependencyUnavailable):
     """A reply with an error status. Its body can hold secrets, so no message quotes it."""
 
     def __init__(self, tool: str, message: str, reply: Reply) -> None:
@@ -189,7 +189,7 @@ class WebApi:
             raise self.failure(f"could not be asked ({type(error).__name__})", path) from None
         if 200 <= (status := reply.status_code) < 300:
             return reply
-        refusal = Refused(
+        refusal = HttpError(
             self.tool, f"{self.tool} answered {status}.{_ADVICE.get(status, '')}", reply
         )
         refusal.cause = f"{method} {urlsplit(path).path}"

@@ -20,7 +20,7 @@ from pydantic import BaseModel, SecretStr, ValidationError
 from lakegraph.model.errors import CredentialsRefused, DependencyUnavailable, LakegraphError
 from lakegraph.model.limits import Limits
 from lakegraph.model.settings import ConfidentialAddress, LocalPath, Settings
-from lakegraph.runtime.http import Refused, WebApi, WebSettings
+from lakegraph.runtime.http import HttpError, WebApi, WebSettings
 
 MAX_TOKENS = 10_000
 TIMEOUT_SECONDS = 10
@@ -123,7 +123,7 @@ class TokenSource:
             message = "The issuer gave no token. Check token_url."
             raise DependencyUnavailable(self._dependency, message) from None
         except LakegraphError as error:
-            if isinstance(error, Refused) and error.status in (400, 401, 403):
+            if isinstance(error, HttpError) and error.status in (400, 401, 403):
                 raise CredentialsRefused(self._dependency, cause=_advice(error)) from None
             raise DependencyUnavailable(
                 self._dependency, error.message, retryable=error.retryable
@@ -148,7 +148,7 @@ class TokenSource:
         ).body
 
 
-def _advice(refusal: Refused) -> str:
+def _advice(refusal: HttpError) -> str:
     """Say what to check, by OAuth's error code. The reply itself can repeat a secret."""
     if b"invalid_scope" in refusal.reply.body:
         return "Check scope."

@@ -14,7 +14,7 @@ from lakegraph.runtime.plugins import Registry
 Model = TypeVar("Model", bound=BaseModel)
 
 
-def of_kind(
+def validate_section(
     kinds: Registry[Any],
     values: Mapping[str, Any],
     folder: Path,
@@ -26,10 +26,10 @@ def of_kind(
         kind = kinds.load(values.get("kind"))
     except BadConfig as error:
         raise BadConfig(f"{'.'.join(at)}: {error}" if at else error.message) from None
-    return validated(kind.settings, values, folder, *at, may_read=may_read)
+    return validate_settings(kind.settings, values, folder, *at, may_read=may_read)
 
 
-def validated(
+def validate_settings(
     model: type[Model],
     values: Mapping[str, Any],
     folder: Path,

@@ -18,9 +18,9 @@ from lakegraph.model.vocabulary import Vocabulary
 from lakegraph.quality.results import ResultService
 from lakegraph.search.fields import AnnotatedColumns, ColumnMatch, WorkspaceAnnotations
 from lakegraph.search.ranking import Factor, Tier
-from lakegraph.store.annotations import NOTES, Notes
+from lakegraph.store.annotations import ENTITY_ANNOTATIONS, EntityAnnotations
 from lakegraph.store.documents import Key, Range
-from lakegraph.store.postings import NOTHING, Documents, Postings, union
+from lakegraph.store.postings import NO_DOCUMENTS, Documents, Postings, union
 from lakegraph.store.store import Store
 from lakegraph.store.transaction import Revision
 
@@ -84,7 +84,7 @@ class Checker:
         """Find the entities of those documents that the caller sees."""
         if new := [each for each in documents if each not in self._entities]:
             outcomes = await self._access.documents.entities(self._caller, self._listing, new)
-            found = await self._partial_list.decided(outcomes)
+            found = await self._partial_list.drop_undecided(outcomes)
             self._entities |= {each: found.get(each) for each in new}
         return {each: entity for each in documents if (entity := self._entities[each])}
 
@@ -157,12 +157,14 @@ class Checker:
             return columns is None or bool(columns.matching(ColumnMatch(key, values)))
 
         await self._warn_of_failures(among, would_match)
-        return {value: (ids & exact) | found.get(value, NOTHING) for value, ids in postings.items()}
+        return {
+            value: (ids & exact) | found.get(value, NO_DOCUMENTS) for value, ids in postings.items()
+        }
 
     def _without_hidden_columns(self, documents: Documents) -> Documents:
         """Keep the datasets that no engine governs, where the index is right about them."""
         if self._state.revision is None:
-            return NOTHING
+            return NO_DOCUMENTS
         return documents[documents.rank(Range.ENTITIES - 1) :] - self._state.inexact
 
     async def _indexed_exactly(self, documents: Documents) -> Documents:
@@ -175,7 +177,9 @@ class Checker:
             self._checked_tables.update(new)
         # Listing the columns may have found them changed since they were indexed.
         is_current = self._store.revision(Revision.SNAPSHOT) == self._state.revision
-        exact = (documents & self._fully_visible) - self._state.inexact if is_current else NOTHING
+        exact = (
+            (documents & self._fully_visible) - self._state.inexact if is_current else NO_DOCUMENTS
+        )
         return exact | self._without_hidden_columns(documents)
 
     async def _visible_columns(self, documents: Documents) -> dict[int, AnnotatedColumns]:
@@ -183,12 +187,14 @@ class Checker:
         if datasets := {d: each for d, each in entities.items() if isinstance(each, Dataset)}:
             outcomes = await self._access.columns(self._caller, datasets.values())
             listed = self._without_failures({d: (it, outcomes[it]) for d, it in datasets.items()})
-            stored = await self._store.cached(NOTES, [each.urn for each in datasets.values()])
+            stored = await self._store.cached(
+                ENTITY_ANNOTATIONS, [each.urn for each in datasets.values()]
+            )
             for id_, dataset in datasets.items():
                 self._columns[id_] = self._annotated(listed.get(id_, ()), stored[dataset.urn])
         return {each: self._columns[each] for each in documents if each in self._columns}
 
-    def _annotated(self, columns: Iterable[Column], stored: Notes) -> AnnotatedColumns:
+    def _annotated(self, columns: Iterable[Column], stored: EntityAnnotations) -> AnnotatedColumns:
         annotations = WorkspaceAnnotations(stored, self._caller.workspace, self._vocabulary)
         return AnnotatedColumns(list(with_members(columns)), annotations)
 
@@ -197,7 +203,9 @@ class Checker:
         for document, (dataset, outcome) in outcomes.items():
             if isinstance(outcome, LakegraphError) and not isinstance(outcome, Forbidden):
                 self._failed[document] = dataset, outcome
-        return self._partial_list.answered({d: outcome for d, (_, outcome) in outcomes.items()})
+        return self._partial_list.drop_failures(
+            {d: outcome for d, (_, outcome) in outcomes.items()}
+        )
 
     async def _warn_of_failures(
         self, among: Documents, would_match: Callable[[int, AnnotatedColumns | None], bool]
@@ -213,17 +221,17 @@ class Checker:
             if isinstance(table, Table):
                 known = await self._access.dropped_objects.last_known_columns(self._caller, table)
             if known is not None and isinstance(table, Table):
-                stored = (await self._store.cached(NOTES, [table.urn]))[table.urn]
+                stored = (await self._store.cached(ENTITY_ANNOTATIONS, [table.urn]))[table.urn]
                 if would_match(document, self._annotated(known, stored)):
-                    self._partial_list.lacks_columns({table: error})
+                    self._partial_list.warn_of_columns({table: error})
             elif not isinstance(error, BrokenTable) and would_match(document, None):
                 # An outage can remove any number of matches, so its warning names nothing.
-                await self._partial_list.decided({document: error})
+                await self._partial_list.drop_undecided({document: error})
 
     async def _passing_quality(self, documents: Documents) -> Documents:
         entities = await self.entities(list(documents))
         if not (tables := [each for each in entities.values() if isinstance(each, Table)]):
-            return NOTHING
+            return NO_DOCUMENTS
         summaries = await self._results.summaries(self._caller, tables, asks_engine=False)
         return FrozenBitMap(
             table.row_id
@@ -244,4 +252,4 @@ async def first_confirmed(
         size = min(max(limit + 1 - len(confirmed), SMALLEST_BATCH, start // 4), LARGEST_BATCH)
         confirmed |= await confirm(candidates[start : start + size])
         start += size
-    return CountedMatches(confirmed[:limit] if confirmed else NOTHING, len(confirmed) <= limit)
+    return CountedMatches(confirmed[:limit] if confirmed else NO_DOCUMENTS, len(confirmed) <= limit)

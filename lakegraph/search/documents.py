@@ -13,8 +13,7 @@ from lakegraph.store.column_mentions import read_mentions
 from lakegraph.store.column_types import among
 from lakegraph.store.documents import Flag, Key, Range
 from lakegraph.store.graph import IS_PRESENT, Vertex, read_vertices
-from lakegraph.store.names import Fact
-from lakegraph.store.reported_columns import read_reported_columns
+from lakegraph.store.names import Fact, read_reported_columns
 from lakegraph.store.snapshot import IS_DATASET, read_columns
 from lakegraph.store.tables import EVERY_WORKSPACE, catalogs, entities, relations, schemas
 
@@ -54,7 +53,7 @@ def _tables(db: Connection, urns: Collection[str]) -> Iterator[Document]:
     columns = read_columns(db, [row.id for row in rows])
     for listings in grouped(rows, lambda row: row.urn).values():
         at_home = [row for row in listings if row.home in (None, row.catalog)]
-        terms = [*_container_terms(Key.WITHIN, listings), *_container_terms(Key.HELD_BY, at_home)]
+        terms = [*_container_terms(Key.WITHIN, listings), *_container_terms(Key.INHERITS, at_home)]
         for row in listings:
             container = f"{row.home or row.catalog}.{row.schema}"
             fields = [column.field for column in columns[row.id]]
@@ -73,7 +72,7 @@ def _containers(db: Connection, urns: Collection[str]) -> Iterator[Document]:
         yield Document(Range.CATALOGS + row.id, row.urn, EntityKind.CATALOG, row.platform, row.name)
     query = select(schemas, catalogs.c.platform, catalogs.c.name.label("catalog")).join(catalogs)
     for row in db.execute(query.where(among(schemas.c.urn, urns))):
-        terms = [key.term(Range.CATALOGS + row.catalog_id) for key in (Key.WITHIN, Key.HELD_BY)]
+        terms = [key.term(Range.CATALOGS + row.catalog_id) for key in (Key.WITHIN, Key.INHERITS)]
         named = (EntityKind.SCHEMA, row.platform, row.name, row.catalog)
         yield Document(Range.SCHEMAS + row.id, row.urn, *named, terms)
 
@@ -92,8 +91,8 @@ def _reported(db: Connection, vertices: Sequence[Vertex]) -> Iterator[Document]:
     for v in vertices:
         named = (v.kind, v.platform, v.name, v.qualified_name.removesuffix(v.name))
         terms = list(_visibility_terms(v))
-        if any(each.leads for each in mentions.get(v.id, ())):
-            terms.append(Key.FLAG.term(Flag.COLUMNS_OVERRATED))
+        if any(each.origins for each in mentions.get(v.id, ())):
+            terms.append(Key.FLAG.term(Flag.COLUMNS_UNSURE))
         details = (terms, None, columns.get(v.id, ()), v.workspace)
         yield Document(Range.ENTITIES + v.id, v.urn, *named, *details)
 

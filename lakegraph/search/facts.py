@@ -8,10 +8,10 @@ from sqlalchemy import Connection
 from lakegraph.model.search import CurationGap
 from lakegraph.store.documents import Flag, Key, Range
 from lakegraph.store.postings import (
-    NOTHING,
+    NO_DOCUMENTS,
     Documents,
     Postings,
-    read_starting,
+    read_by_prefix,
     read_values,
     union,
     weigh_all,
@@ -37,7 +37,7 @@ class IndexFacts:
     owned: Documents
 
     def flagged(self, flag: Flag) -> Documents:
-        return self.postings[Key.FLAG].get(flag, NOTHING)
+        return self.postings[Key.FLAG].get(flag, NO_DOCUMENTS)
 
     def since(self, key: Key, day: int) -> Documents:
         """Find the documents whose day under this key is `day` or later."""
@@ -56,7 +56,7 @@ class IndexFacts:
 def _read_facts(db: Connection, workspaces: Collection[str]) -> Mapping[str, IndexFacts]:
     found = {}
     for workspace in workspaces:
-        postings = {key: read_starting(db, workspace, key) for key in _KEYS}
+        postings = {key: read_by_prefix(db, workspace, key) for key in _KEYS}
         owners = _inherited(db, workspace, Key.OWNER, is_overridden=False)
         domains = _inherited(db, workspace, Key.DOMAIN, is_overridden=True)
         found[workspace] = IndexFacts(postings, owners, domains, union(owners.values()))
@@ -65,15 +65,15 @@ def _read_facts(db: Connection, workspaces: Collection[str]) -> Mapping[str, Ind
 
 def _inherited(db: Connection, workspace: str, key: Key, *, is_overridden: bool) -> Postings:
     """Read a key's postings, passing each schema's and catalog's value on to its contents."""
-    direct = read_starting(db, workspace, key)
+    direct = read_by_prefix(db, workspace, key)
     found = dict(direct)
     for level in ((Range.SCHEMAS, Range.CATALOGS), (Range.CATALOGS, Range.ENTITIES)):
-        taken = union(found.values()) if is_overridden else NOTHING
+        taken = union(found.values()) if is_overridden else NO_DOCUMENTS
         containers = {v: ids[ids.rank(level[0]) : ids.rank(level[1])] for v, ids in direct.items()}
-        contents = read_values(db, workspace, Key.HELD_BY, union(containers.values()))
+        contents = read_values(db, workspace, Key.INHERITS, union(containers.values()))
         for value, ids in containers.items():
             found[value] |= (
-                union(contents.get(str(container), NOTHING) for container in ids) - taken
+                union(contents.get(str(container), NO_DOCUMENTS) for container in ids) - taken
             )
     return found
 

@@ -9,7 +9,7 @@ from lakegraph.model.entities import Column
 from lakegraph.model.paths import folded_path
 from lakegraph.model.vocabulary import GlossaryTerm, Vocabulary
 from lakegraph.search.words import name_words, words_of
-from lakegraph.store.annotations import Annotation, Notes, description_of, members
+from lakegraph.store.annotations import Annotation, EntityAnnotations, description_of, members
 from lakegraph.store.documents import Key
 
 
@@ -40,7 +40,7 @@ class Field(StrEnum):
 class WorkspaceAnnotations(NamedTuple):
     """One workspace's annotations of one entity and its columns."""
 
-    stored: Notes
+    stored: EntityAnnotations
     workspace: str
     vocabulary: Vocabulary
 

@@ -15,7 +15,7 @@ from lakegraph.search.fields import ColumnMatch
 from lakegraph.search.ranking import Factor, Tier
 from lakegraph.search.terms import property_value
 from lakegraph.store.documents import Flag, Key, Range
-from lakegraph.store.postings import NOTHING, POSTING, POSTINGS, Documents, Postings, union
+from lakegraph.store.postings import NO_DOCUMENTS, POSTING, POSTINGS, Documents, Postings, union
 from lakegraph.store.store import Store
 
 # The fields that a dataset also has through its columns, each with its two index keys.
@@ -57,7 +57,7 @@ class Filters:
         for field, values in self._choices(wanted).items():
             if values:
                 options = self._options(field, documents)
-                documents &= union(options.get(value, NOTHING) for value in values)
+                documents &= union(options.get(value, NO_DOCUMENTS) for value in values)
         for index, (name, value) in enumerate(wanted.properties):
             at = ("filter", "properties", index)
             defined = self._vocabulary.named(PropertyDefinition, name, [*at, "name"])
@@ -90,7 +90,7 @@ class Filters:
             ]
             any_of = ColumnMatch(column_key, frozenset(values))
             tiers = [
-                Tier(0, union(direct.get(value, NOTHING) for value in values)),
+                Tier(0, union(direct.get(value, NO_DOCUMENTS) for value in values)),
                 Tier(0, union(label.documents for label in column_labels), column=any_of),
             ]
             factors.append(Factor(self._checker.split_by_check(tiers), is_required=True))
@@ -155,7 +155,7 @@ class Filters:
         options = dict(await self.postings_of(key))
         for value in postings:
             on_columns = union(batch[value] for batch in found) & counted.documents
-            options[value] = options.get(value, NOTHING) | on_columns
+            options[value] = options.get(value, NO_DOCUMENTS) | on_columns
         return self._by_name(options) if key is Key.TERM else options, counted.is_exact
 
     def _by_name(self, by_key: Postings) -> Postings:
@@ -180,7 +180,7 @@ class Filters:
     async def _inside(self, container: Catalog | Schema | None) -> Documents:
         match container:
             case None:
-                return NOTHING
+                return NO_DOCUMENTS
             case Catalog():
                 return await self.documents_with(Key.WITHIN, Range.CATALOGS + container.row_id)
             case Schema():

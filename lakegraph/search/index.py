@@ -67,20 +67,20 @@ class Index:
         store, workspace, today = self._store, caller.workspace, datetime.now(UTC).toordinal()
         documents = self._access.documents
         partial_list = PartialList(self._access, caller, platforms)
-        listing = await partial_list.everything(within)
+        listing = await partial_list.whole_tree(within)
         unreadable = await documents.unreadable(caller, listing) if with_columns else {}
         revision: int | None = store.revision(Revision.SNAPSHOT)
         try:
             await self.indexer.catch_up(self._limits.index_seconds)
         except StoreFull:
             revision = None
-            partial_list.is_behind()
+            partial_list.warn_of_full_store()
         facts = (await store.cached(FACTS, [workspace]))[workspace]
         vocabulary = await vocabulary_of(store, workspace)
         candidates = await documents.candidates(
             caller, listing.ids.bitmap, is_index_behind=revision is None
         )
-        state = IndexState(revision, facts.flagged(Flag.COLUMNS_OVERRATED))
+        state = IndexState(revision, facts.flagged(Flag.COLUMNS_UNSURE))
         services = (store, self._access, self._results)
         checker = Checker(*services, caller, vocabulary, partial_list, listing, candidates, state)
         confirmed_since = today - self._confirmation_days + 1

@@ -19,11 +19,11 @@ from lakegraph.search.activity import read_activity
 from lakegraph.search.documents import read_documents
 from lakegraph.search.fields import WorkspaceAnnotations
 from lakegraph.search.terms import annotation_terms, entity_terms
-from lakegraph.store.annotations import NOTES
+from lakegraph.store.annotations import ENTITY_ANNOTATIONS
 from lakegraph.store.column_types import among
 from lakegraph.store.graph import urns_of_names
 from lakegraph.store.installation import read_value, write_value
-from lakegraph.store.postings import Refiling
+from lakegraph.store.postings import PostingChanges
 from lakegraph.store.store import Store
 from lakegraph.store.tables import (
     EVERY_WORKSPACE,
@@ -114,7 +114,7 @@ def _reindex(tx: Transaction, changed: Collection[str], active: Collection[str])
     ]
     wanted += list(_activity_entries(tx.db, wanted))
     difference = tx.reconcile(search_entries, _ENTRY_KEY, stored.values(), wanted)
-    postings = Refiling()
+    postings = PostingChanges()
     for row in difference.removed:
         postings.change(row.workspace, row.document, set(row.terms), set())
     for row, new in difference.changed:
@@ -129,7 +129,7 @@ def _documents(entries: Iterable[Values]) -> list[int]:
 
 
 def _text_entries(db: Connection, urns: Collection[str]) -> Iterator[Values]:
-    stored = NOTES.read(db, urns)
+    stored = ENTITY_ANNOTATIONS.read(db, urns)
     vocabulary = cache(lambda workspace: read_vocabulary(db, workspace))
     for document in read_documents(db, urns):
         entries = stored[document.urn]

@@ -26,7 +26,7 @@ class Pickers:
 
     async def tags(self, caller: Caller, request: PageRequest) -> PartialPage[Tag]:
         index = await self._index.open(caller, with_columns=True)
-        index.partial_list.lacks_columns(index.unreadable)
+        index.partial_list.warn_of_columns(index.unreadable)
         on_entities, on_columns = [
             {name: ids for name, ids in postings.items() if request.matches(name)}
             for postings in [await index.filters.postings_of(k) for k in (Key.TAG, Key.COLUMN_TAG)]
@@ -40,7 +40,7 @@ class Pickers:
             return await index.checker.on_visible_columns(Key.COLUMN_TAG, remaining, among)
 
         names |= await _confirmed(remaining, on_visible_columns)
-        index.partial_list.require_answer(names)
+        index.partial_list.raise_if_unavailable(names)
         page = TAGS.slice(map(Tag, names), request, self._limits)
         return PartialPage.of(page, index.partial_list.warnings)
 
@@ -48,7 +48,7 @@ class Pickers:
         index = await self._index.open(caller)
         owners = set(map(Owner.parse, await _in_use(index, index.facts.owners)))
         owners.update(index.vocabulary.contacts)
-        index.partial_list.require_answer(owners)
+        index.partial_list.raise_if_unavailable(owners)
         page = OWNERS.slice((o for o in owners if request.matches(o.name)), request, self._limits)
         return PartialPage.of(page, index.partial_list.warnings)
 

@@ -12,7 +12,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from lakegraph.search.fields import ColumnMatch
-from lakegraph.store.postings import NOTHING, Documents, union
+from lakegraph.store.postings import NO_DOCUMENTS, Documents, union
 
 
 class Rank(NamedTuple):
@@ -69,7 +69,7 @@ class Factor:
         for tier in self.tiers:
             if part := documents & tier.documents:
                 yield tier.points, part
-                documents = NOTHING if len(part) == len(documents) else documents - part
+                documents = NO_DOCUMENTS if len(part) == len(documents) else documents - part
         if documents:
             yield 0, documents
 

@@ -111,7 +111,7 @@ class SearchService:
         check_size(first, self._limits)
         counts = await self._match(caller, text, wanted, _Purpose.SUGGESTIONS)
         ranks, _ = await counts.matches.best(first, None, max_checked=first)
-        counts.index.partial_list.require_answer(ranks)
+        counts.index.partial_list.raise_if_unavailable(ranks)
         hits = await counts.matches.hits(ranks, ())
         return [Suggestion(hit.entity.qualified_name, hit.entity) for hit in hits]
 
@@ -130,7 +130,7 @@ class SearchService:
         ranks, truncated = await counts.matches.best(
             request.first + 1, after, self._limits.search_checks
         )
-        counts.index.partial_list.require_answer(ranks)
+        counts.index.partial_list.raise_if_unavailable(ranks)
         hits = await counts.matches.hits(ranks[: request.first], counts.labels)
         has_more = (len(ranks) > request.first, after is not None)
         warnings = counts.index.partial_list.warnings
@@ -156,7 +156,7 @@ class SearchService:
             candidates.certain | candidates.uncertain, wanted, within
         )
         unreadable = {t: error for t, error in index.unreadable.items() if t.row_id in selected}
-        index.partial_list.lacks_columns(unreadable)
+        index.partial_list.warn_of_columns(unreadable)
         factors, labels = await index.filters.label_factors(wanted)
         if has_text := bool(text.strip()):
             factors += await self._text_factors(

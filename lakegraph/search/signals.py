@@ -7,7 +7,7 @@ from lakegraph.search.activity import USAGE_DAYS
 from lakegraph.search.facts import IndexFacts
 from lakegraph.search.ranking import Factor, Tier
 from lakegraph.store.documents import Flag, Key
-from lakegraph.store.postings import NOTHING, Documents, union
+from lakegraph.store.postings import NO_DOCUMENTS, Documents, union
 
 # The points for each level of use.
 USE_POINTS = 3
@@ -20,7 +20,7 @@ def signals(facts: IndexFacts, caller: Caller, today: int) -> list[Factor]:
     certified = facts.flagged(Flag.CERTIFIED) - deprecated
     temporary = facts.flagged(Flag.TEMPORARY) - certified
     intermediate = facts.flagged(Flag.INTERMEDIATE) - certified
-    owned_by_caller = union(facts.owners.get(str(each), NOTHING) for each in caller.as_owners)
+    owned_by_caller = union(facts.owners.get(str(each), NO_DOCUMENTS) for each in caller.as_owners)
     trust = [Tier(40, certified, "It is certified."), Tier(-50, deprecated, "It is deprecated.")]
     naming = [
         Tier(-8, intermediate, "Its name looks raw or intermediate."),

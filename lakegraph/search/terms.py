@@ -11,7 +11,7 @@ from lakegraph.model.vocabulary import Domain
 from lakegraph.search.documents import Document
 from lakegraph.search.fields import Field, WorkspaceAnnotations
 from lakegraph.search.words import normalized_name, words_in_order, words_of
-from lakegraph.store.annotations import description_of, edit_in_force, members, property_values
+from lakegraph.store.annotations import current_edit, description_of, members, property_values
 from lakegraph.store.documents import Flag, Key
 
 LONGEST_COUNTED_NAME = 8
@@ -74,17 +74,17 @@ def _column_terms(document: Document, annotations: WorkspaceAnnotations) -> Iter
         yield from _words(Field.COLUMN_DESCRIPTION, [described])
         comments = [column.comment for _, column in by_path.get(path, ())]
         if not comments or (descriptions and any(comments)):
-            yield Key.FLAG.term(Flag.COLUMNS_OVERRATED)
+            yield Key.FLAG.term(Flag.COLUMNS_UNSURE)
 
 
 def _curation_terms(annotations: WorkspaceAnnotations) -> Iterator[str]:
-    if edit := edit_in_force(annotations.of(Attribute.DOMAIN)):
+    if edit := current_edit(annotations.of(Attribute.DOMAIN)):
         yield from (Key.DOMAIN.term(d.key) for d in annotations.vocabulary.of(Domain, [edit.value]))
-    if edit_in_force(annotations.of(Attribute.CERTIFICATION)):
+    if current_edit(annotations.of(Attribute.CERTIFICATION)):
         yield Key.FLAG.term(Flag.CERTIFIED)
-    if edit_in_force(annotations.of(Attribute.DEPRECATION)):
+    if current_edit(annotations.of(Attribute.DEPRECATION)):
         yield Key.FLAG.term(Flag.DEPRECATED)
-    if edit := edit_in_force(annotations.of(Attribute.CONFIRMATION)):
+    if edit := current_edit(annotations.of(Attribute.CONFIRMATION)):
         yield Key.CONFIRMED.term(edit.observed_at.toordinal())
     for key, values in property_values(annotations.of(Attribute.PROPERTIES)).items():
         yield from (Key.PROPERTY.term(property_value(key, value)) for value in values)

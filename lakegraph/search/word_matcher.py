@@ -15,7 +15,7 @@ from lakegraph.store.documents import Key
 from lakegraph.store.postings import (
     Documents,
     Postings,
-    read_starting,
+    read_by_prefix,
     read_values,
     union,
     weigh_all,
@@ -42,7 +42,7 @@ _WordKey: TypeAlias = tuple[str, str]
 
 
 def _read_by_prefix(db: Connection, keys: Collection[_WordKey]) -> Mapping[_WordKey, Postings]:
-    return {key: read_starting(db, key[0], Key.WORD, key[1]) for key in keys}
+    return {key: read_by_prefix(db, key[0], Key.WORD, key[1]) for key in keys}
 
 
 def _read_exact(db: Connection, keys: Collection[_WordKey]) -> Mapping[_WordKey, Postings]:

@@ -7,13 +7,13 @@ source engine writes its snapshot, so that all of its bindings share one spellin
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
-from lakegraph.catalog.containers import save_catalogs, save_schemas
-from lakegraph.catalog.relations import save_tables
 from lakegraph.connectors.engine import CatalogInfo, RunAs, SchemaPath, Service, TableInfo
 from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.model.batches import grouped
 from lakegraph.model.entities import SYSTEM_SCHEMAS, Catalog, Readability, Schema, Table
 from lakegraph.model.errors import LakegraphError, Outcome, outcome_of, split_errors
+from lakegraph.snapshot.containers import save_catalogs, save_schemas
+from lakegraph.snapshot.relations import save_tables
 from lakegraph.store.store import Store
 from lakegraph.topology.engines import ConfiguredEngine
 from lakegraph.topology.router import Route, Router

@@ -16,7 +16,7 @@ _CONTINUING_KEYWORDS = frozenset(
 )
 
 
-class Located(NamedTuple):
+class ScriptStatement(NamedTuple):
     """One statement of a script, with its line number."""
 
     # The line of the statement's first word, counted from 1.
@@ -24,7 +24,7 @@ class Located(NamedTuple):
     sql: str
 
 
-def split_script(text: str, dialect: str | None) -> Iterator[Located]:
+def split_script(text: str, dialect: str | None) -> Iterator[ScriptStatement]:
     """Yield a script's statements, without separators or the comments between statements.
 
     Every line ending becomes a line feed.
@@ -34,7 +34,7 @@ def split_script(text: str, dialect: str | None) -> Iterator[Located]:
     for start, end in _statement_spans(text, dialect):
         line += text.count("\n", counted_to, start)
         counted_to = start
-        yield Located(line, text[start:end])
+        yield ScriptStatement(line, text[start:end])
 
 
 def _statement_spans(text: str, dialect: str | None) -> Iterator[tuple[int, int]]:

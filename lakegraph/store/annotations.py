@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
+from functools import lru_cache
 from itertools import chain
 from typing import Any, NamedTuple, TypeAlias
 
@@ -9,10 +10,12 @@ from sqlalchemy import ColumnElement, Connection, select
 
 from lakegraph.model.annotations import Attribute
 from lakegraph.model.batches import grouped
-from lakegraph.model.entities import Column, Entity
+from lakegraph.model.entities import Column, Entity, Schema, Table
 from lakegraph.model.paths import folded_path
+from lakegraph.model.urn import UrnScheme
 from lakegraph.store.column_types import among
 from lakegraph.store.query_cache import CachedQuery
+from lakegraph.store.store import Store
 from lakegraph.store.tables import annotations, entities, entity_names
 from lakegraph.store.transaction import Revision
 
@@ -22,14 +25,14 @@ EDITED = ""
 CLEARED = False
 
 
-class Subject(NamedTuple):
+class AnnotationTarget(NamedTuple):
     """What an annotation is about: an entity, or one of its columns."""
 
     urn: str
     column_path: str = ""
 
     @classmethod
-    def of(cls, entity: Entity) -> "Subject":
+    def of(cls, entity: Entity) -> "AnnotationTarget":
         if isinstance(entity, Column):
             return cls(entity.dataset.urn, folded_path(entity.parts))
         return cls(entity.urn)
@@ -38,7 +41,7 @@ class Subject(NamedTuple):
 class Annotation(NamedTuple):
     """One stored value of one attribute, from a source or from a user's edit."""
 
-    subject: Subject
+    subject: AnnotationTarget
     id: int
     name_id: int
     source: str
@@ -50,9 +53,9 @@ class Annotation(NamedTuple):
         return self.source == EDITED
 
 
-def read_notes(
+def read_annotations(
     db: Connection, workspace: str, attribute: Attribute, urns: Iterable[str]
-) -> dict[Subject, list[Annotation]]:
+) -> dict[AnnotationTarget, list[Annotation]]:
     found = _read(db, urns, annotations.c.attribute == attribute)
     return grouped(
         (each for stored_in, _, each in found if stored_in == workspace), lambda n: n.subject
@@ -76,17 +79,18 @@ def _read(
         .where(among(entities.c.urn, set(urns)), where)
     )
     found = [
-        (row[0], row[1], Annotation(Subject(*row[2:4]), *row[4:])) for row in db.execute(query)
+        (row[0], row[1], Annotation(AnnotationTarget(*row[2:4]), *row[4:]))
+        for row in db.execute(query)
     ]
     return sorted(found, key=lambda it: (it[2].is_edit, it[2].observed_at, str(it[2].value)))
 
 
 # An entity's annotations by workspace and attribute, and then by column path. The path is empty for
 # the entity itself.
-Notes: TypeAlias = Mapping[tuple[str, str], Mapping[str, Sequence[Annotation]]]
+EntityAnnotations: TypeAlias = Mapping[tuple[str, str], Mapping[str, Sequence[Annotation]]]
 
 
-def _read_by_urn(db: Connection, urns: Collection[str]) -> Mapping[str, Notes]:
+def _read_by_urn(db: Connection, urns: Collection[str]) -> Mapping[str, EntityAnnotations]:
     found: dict[str, dict[tuple[str, str], dict[str, list[Annotation]]]] = {urn: {} for urn in urns}
     for workspace, attribute, each in _read(db, urns, annotations.c.attribute != Attribute.QUALITY):
         urn, path = each.subject
@@ -94,12 +98,12 @@ def _read_by_urn(db: Connection, urns: Collection[str]) -> Mapping[str, Notes]:
     return found
 
 
-def _weigh(stored: Notes) -> int:
+def _weigh(stored: EntityAnnotations) -> int:
     lists = (annotated for by_path in stored.values() for annotated in by_path.values())
     return 300 + sum(700 + len(str(each.value)) for each in chain.from_iterable(lists))
 
 
-NOTES = CachedQuery(Revision.ENTITIES, _read_by_urn, _weigh)
+ENTITY_ANNOTATIONS = CachedQuery(Revision.ENTITIES, _read_by_urn, _weigh)
 
 
 def members(stored: Sequence[Annotation]) -> list[str]:
@@ -117,7 +121,7 @@ def confirmed_members(stored: Sequence[Annotation], authority: str | None) -> li
     return sorted(set(members(stored)).intersection(members(list(by_users))))
 
 
-def edit_in_force(stored: Sequence[Annotation]) -> Annotation | None:
+def current_edit(stored: Sequence[Annotation]) -> Annotation | None:
     """Return the edit that currently applies, if any, for an attribute with a single value."""
     return stored[-1] if stored and stored[-1].is_edit and stored[-1].value is not CLEARED else None
 
@@ -129,7 +133,7 @@ def description_of(comment: str | None, stored: Sequence[Annotation]) -> str | N
     last a source's latest text. A source's value is its text or, if that was edited in the source,
     both the edited and the original text.
     """
-    if edit := edit_in_force(stored):
+    if edit := current_edit(stored):
         return str(edit.value)
     reported = [each.value for each in reversed(stored) if not each.is_edit]
     edited: str | None = next((each["edited"] for each in reported if isinstance(each, dict)), None)
@@ -141,3 +145,43 @@ def property_values(stored: Sequence[Annotation]) -> dict[str, list[str]]:
     """Return the current values by property key. A cleared property is stored as an empty list."""
     merged = {key: values for each in stored for key, values in each.value.items()}
     return {key: values for key, values in merged.items() if values}
+
+
+async def read_with_ancestors(
+    store: Store, workspace: str, attribute: Attribute, entities: Collection[Entity]
+) -> dict[Entity, list[Sequence[Annotation]]]:
+    """Return each entity's annotations, then those of its dataset, schema and catalog in turn."""
+    chains = {entity: _with_ancestors(entity) for entity in entities}
+    urns = {subject.urn for ancestry in chains.values() for subject in ancestry}
+    by_subject = {
+        AnnotationTarget(urn, path): stored
+        for urn, by_kind in (await store.cached(ENTITY_ANNOTATIONS, urns)).items()
+        for path, stored in by_kind.get((workspace, attribute), {}).items()
+    }
+    return {
+        e: [by_subject.get(subject, ()) for subject in ancestry] for e, ancestry in chains.items()
+    }
+
+
+def _with_ancestors(entity: Entity) -> list[AnnotationTarget]:
+    ancestors: list[AnnotationTarget] = []
+    match entity:
+        case Column():
+            ancestors = _with_ancestors(entity.dataset)
+        case Table():
+            # The table's home is used, so that a shared view has the same owners through every
+            # catalog.
+            scheme, (catalog, schema, _) = entity.schema.catalog.scheme, entity.named_path
+            ancestors = list(_containers(scheme, catalog, schema))
+        case Schema():
+            ancestors = [AnnotationTarget(entity.catalog.urn)]
+    return [AnnotationTarget.of(entity), *ancestors]
+
+
+@lru_cache(maxsize=4096)
+def _containers(
+    scheme: UrnScheme, catalog: str, schema: str
+) -> tuple[AnnotationTarget, AnnotationTarget]:
+    return AnnotationTarget(scheme.container(catalog, schema)), AnnotationTarget(
+        scheme.container(catalog)
+    )

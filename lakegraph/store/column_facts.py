@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, Connection, Text, cast, or_, select
 from lakegraph.model.batches import grouped
 from lakegraph.model.intervals import covers
 from lakegraph.model.lineage import Confidence, RunState
-from lakegraph.model.mappings import ColumnEdge, Crossing, HopColumns
+from lakegraph.model.mappings import ColumnEdge, Hop, HopColumns
 from lakegraph.store.column_types import among
 from lakegraph.store.tables import column_facts, entity_names, runs
 
@@ -24,33 +24,33 @@ _shared_link = lru_cache(maxsize=1 << 15)(ColumnEdge)
 
 def read_hop_columns(
     db: Connection, targets: Collection[int], at: datetime | None, *, with_parsed: bool = True
-) -> dict[Crossing, HopColumns]:
+) -> dict[Hop, HopColumns]:
     """Read the column lineage into these targets, combining what every source reported."""
     c = column_facts.c
     details = (cast(c.links, Text).label("links"), c.is_complete)
     rows = _read_facts(
         db, among(_TARGET.c.entity_id, targets), at, *details, with_parsed=with_parsed
     )
-    by_hop = grouped(rows, lambda row: Crossing(*row[:3]))
+    by_hop = grouped(rows, lambda row: Hop(*row[:3]))
     with_filters = {_facet_key(row) for row in rows if _HAS_INDIRECT_LINK in row.links}
     return {hop: _combine(facts, with_filters) for hop, facts in by_hop.items()}
 
 
 def read_mapped_hops(
     db: Connection, jobs: Collection[int], at: datetime | None, *, with_parsed: bool = True
-) -> set[Crossing]:
+) -> set[Hop]:
     """Read which inputs each output of these jobs is reported to be made from."""
     rows = _read_facts(
         db, among(_JOB.c.entity_id, jobs), at, through_jobs=True, with_parsed=with_parsed
     )
-    return {Crossing(*row[:3]) for row in rows}
+    return {Hop(*row[:3]) for row in rows}
 
 
-def read_hops_with_links(db: Connection, targets: Collection[int]) -> dict[Crossing, bool]:
+def read_hops_with_links(db: Connection, targets: Collection[int]) -> dict[Hop, bool]:
     """Read the hops that have links, each with whether all of those were parsed."""
     has_links = (cast(column_facts.c.links, Text) != "[]").label("has_links")
     rows = _read_facts(db, among(_TARGET.c.entity_id, targets), None, has_links)
-    by_hop = grouped((row for row in rows if row.has_links), lambda row: Crossing(*row[:3]))
+    by_hop = grouped((row for row in rows if row.has_links), lambda row: Hop(*row[:3]))
     return {hop: all(map(_is_parsed, facts)) for hop, facts in by_hop.items()}
 
 

@@ -38,7 +38,7 @@ class Mention(NamedTuple):
     name: str
     # The columns that the name may have been taken from, itself among them. Empty if it was
     # reported.
-    leads: tuple[InferredColumn, ...]
+    origins: tuple[InferredColumn, ...]
     # The job whose SQL was parsed for it.
     parsed_job: int | None
 
@@ -54,10 +54,10 @@ def read_mentions(
             parsed_job = row.job if row.confidence == Confidence.PARSED else None
             for link in row.links:
                 if link[end_index]:
-                    leads = (
+                    origins = (
                         tuple(_possible_origins(row, link, end_index)) if row.is_inferred else ()
                     )
-                    mentions.add(Mention(link[end_index][0], leads, parsed_job))
+                    mentions.add(Mention(link[end_index][0], origins, parsed_job))
     return found
 
 
@@ -101,7 +101,7 @@ def _read_facts(db: Connection, where: Any) -> Any:
 
 
 # By a dataset's id: the columns that inferred links have ever led into each of its columns.
-FEEDS = CachedQuery(
+INFERRED_ORIGINS = CachedQuery(
     Revision.ENTITIES,
     _read_inferred_origins,
     lambda by_column: 300 + sum(400 + 200 * len(origins) for origins in by_column.values()),

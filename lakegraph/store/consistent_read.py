@@ -40,17 +40,17 @@ def from_memory(store: Store, work: Callable[[ConsistentRead], T]) -> T:
 
 
 def in_one_transaction(store: Store, work: Callable[[ConsistentRead], T]) -> T:
-    return store.read_here(lambda db: work(_Uncached(db)))
+    return store.read_blocking(lambda db: work(_Uncached(db)))
 
 
 class _Cached:
     def __init__(self, store: Store) -> None:
-        self.read = store.read_here
+        self.read = store.read_blocking
         self.used: list[Mapping[Any, Any]] = []
         self._store = store
 
     def records(self, cached_query: CachedQuery[K, V], keys: Collection[K]) -> Mapping[K, V]:
-        self.used.append(found := self._store.cached_here(cached_query, keys))
+        self.used.append(found := self._store.cached_blocking(cached_query, keys))
         return found
 
 

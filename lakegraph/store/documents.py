@@ -31,10 +31,10 @@ class Key(StrEnum):
     NAME_LENGTH = "length"
     KIND = "kind"
     PLATFORM = "platform"
-    # The document id of a schema or catalog: WITHIN for any that lists the entity, and HELD_BY for
+    # The document id of a schema or catalog: WITHIN for any that lists the entity, and INHERITS for
     # those that it inherits from.
     WITHIN = "in"
-    HELD_BY = "held by"
+    INHERITS = "held by"
     # The catalog and schema, a line each, of a dataset that no engine governs.
     REPORTED_IN = "reported in"
     TAG = "tag"
@@ -72,7 +72,7 @@ class Flag(StrEnum):
     # It is indexed under something that none of its columns has now: an annotation of a column that
     # it lacks, or a column's comment that an edit has replaced. Or it is an external dataset with
     # an inferred column, which not every caller sees.
-    COLUMNS_OVERRATED = "columns overrated"
+    COLUMNS_UNSURE = "columns overrated"
     CERTIFIED = "certified"
     DEPRECATED = "deprecated"
     TEMPORARY = "temporary"

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Connection, Select, func, select
 
 from lakegraph.model.entities import EntityKind
-from lakegraph.model.lineage import LineageDirection, Link, Usage
+from lakegraph.model.lineage import LineageDirection, StoredEdge, Usage
 from lakegraph.model.paths import TablePath
 from lakegraph.store.column_types import among
 from lakegraph.store.names import Fact
@@ -48,7 +48,7 @@ class Vertex(NamedTuple):
 IS_PRESENT = entities.c.is_reported & ~entities.c.is_removed
 VERTEX_BYTES = 900
 VERTEX = [entities.c[name] for name in Vertex._fields]
-EDGE = [edges.c[name] for name in Link._fields]
+EDGE = [edges.c[name] for name in StoredEdge._fields]
 
 
 def read_vertices(db: Connection, where: ColumnElement[bool]) -> list[Vertex]:
@@ -101,7 +101,7 @@ def keyed_vertices(db: Connection, query: Select[Any]) -> list[tuple[Any, Vertex
 
 def read_neighbours(
     db: Connection, ids: Iterable[int], side: LineageDirection, *, with_retired: bool = False
-) -> list[tuple[Link, Vertex]]:
+) -> list[tuple[StoredEdge, Vertex]]:
     """Read each edge on one side of the given entities, with the entity at its far end."""
     near, far = (edges.c.from_id, edges.c.to_id)
     if side is LineageDirection.UPSTREAM:
@@ -109,7 +109,7 @@ def read_neighbours(
     query = select(*EDGE, *VERTEX).join_from(edges, entities, entities.c.id == far)
     query = query.where(among(near, ids))
     rows = db.execute(query if with_retired else query.where(edges.c.is_current))
-    return [(Link(*row[: len(EDGE)]), Vertex(*row[len(EDGE) :])) for row in rows]
+    return [(StoredEdge(*row[: len(EDGE)]), Vertex(*row[len(EDGE) :])) for row in rows]
 
 
 def read_models(db: Connection, workspace: str, source: str | None = None) -> dict[Vertex, Any]:

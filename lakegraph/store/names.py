@@ -1,6 +1,6 @@
 """Stores names as sources reported them, and each source's latest facts about them."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import datetime
 from enum import StrEnum
 from typing import Any, NamedTuple
@@ -8,8 +8,10 @@ from typing import Any, NamedTuple
 import orjson
 from sqlalchemy import Connection, select
 
+from lakegraph.model.entities import Field
 from lakegraph.store.column_types import among
-from lakegraph.store.tables import name_facts, names
+from lakegraph.store.snapshot import fields_from_json
+from lakegraph.store.tables import entity_names, name_facts, names
 from lakegraph.store.transaction import Transaction
 
 
@@ -108,3 +110,14 @@ def read_facts(db: Connection, name_ids: Iterable[int], fact: Fact) -> dict[int,
         (row.name_id, ReportedValue(row.value, row.observed_at)) for row in db.execute(query)
     ]
     return dict(sorted(reported, key=lambda pair: pair[1].recency))
+
+
+def read_reported_columns(
+    db: Connection, ids: Collection[int], fact: Fact = Fact.COLUMNS
+) -> dict[int, tuple[Field, ...]]:
+    """Read the latest column list of each entity that has one."""
+    query = select(entity_names.c.name_id, entity_names.c.entity_id)
+    entity_of = dict(db.execute(query.where(among(entity_names.c.entity_id, ids))).all())
+    reported = sorted(read_facts(db, entity_of, fact).items(), key=lambda pair: pair[1].recency)
+    latest = {entity_of[name_id]: each.value for name_id, each in reported}
+    return {id_: fields_from_json(value) for id_, value in latest.items() if value}

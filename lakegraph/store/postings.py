@@ -19,7 +19,7 @@ from lakegraph.store.transaction import Revision, Transaction
 
 # A row has one block of ids, so that an edit rewrites at most 8 kB for a term.
 BLOCK_BITS = 16
-NOTHING = FrozenBitMap()
+NO_DOCUMENTS = FrozenBitMap()
 _P = search_postings.c
 
 Documents: TypeAlias = AbstractBitMap
@@ -28,7 +28,7 @@ Postings: TypeAlias = Mapping[str, Documents]
 
 
 def union(sets: Iterable[Documents]) -> Documents:
-    return FrozenBitMap.union(NOTHING, NOTHING, *sets)
+    return FrozenBitMap.union(NO_DOCUMENTS, NO_DOCUMENTS, *sets)
 
 
 def weigh(documents: Documents) -> int:
@@ -39,7 +39,7 @@ def weigh_all(postings: Postings) -> int:
     return 300 + sum(map(weigh, postings.values()))
 
 
-def read_starting(db: Connection, workspace: str, key: Key, prefix: str = "") -> Postings:
+def read_by_prefix(db: Connection, workspace: str, key: Key, prefix: str = "") -> Postings:
     start = key.term(prefix)
     return _read(db, workspace, key, (_P.term >= start) & (_P.term < start + "\U0010ffff"))
 
@@ -60,7 +60,7 @@ def _read(db: Connection, workspace: str, key: Key, where: ColumnElement[bool]) 
 def _read_keys(
     db: Connection, keys: Collection[tuple[str, Key]]
 ) -> dict[tuple[str, Key], Postings]:
-    return {key: read_starting(db, *key) for key in keys}
+    return {key: read_by_prefix(db, *key) for key in keys}
 
 
 def _read_terms(
@@ -75,7 +75,7 @@ POSTINGS = CachedQuery(Revision.SEARCH, _read_keys, weigh_all)
 POSTING = CachedQuery(Revision.SEARCH, _read_terms, weigh)
 
 
-class Refiling:
+class PostingChanges:
     """Gathers changes to documents' terms, so that each row is written once."""
 
     def __init__(self) -> None:

@@ -14,7 +14,7 @@ from lakegraph.store.transaction import Transaction
 RUN, RESULT = quality_runs.c, quality_results.c
 
 
-def results_of(workspace: str, urns: Collection[str]) -> Select[Any]:
+def select_results(workspace: str, urns: Collection[str]) -> Select[Any]:
     """Select results with their runs, under any of these entities' names, in rule order."""
     of_run = (RUN.token, RUN.trigger, RUN.source, RUN.actor, RUN.started_at, RUN.ended_at)
     return (
@@ -27,7 +27,7 @@ def results_of(workspace: str, urns: Collection[str]) -> Select[Any]:
     )
 
 
-def settle_run(tx: Transaction, run_id: int, kept: int, *, has_all_checks: bool) -> None:
+def update_latest_results(tx: Transaction, run_id: int, kept: int, *, has_all_checks: bool) -> None:
     """Mark which results are now the latest, and delete the oldest runs.
 
     With `has_all_checks`, a run has every check of its reporter, and those that it lacks are gone.
@@ -64,7 +64,7 @@ def retire_old_rules(tx: Transaction, workspace: str, urn: str, keys: Collection
 
     Such a result would otherwise keep its run for ever.
     """
-    rows = tx.db.execute(results_of(workspace, [urn]).where(RESULT.is_latest, RUN.source == ""))
+    rows = tx.db.execute(select_results(workspace, [urn]).where(RESULT.is_latest, RUN.source == ""))
     tx.update(quality_results, {r.id: {"is_latest": False} for r in rows if r.key not in keys})
 
 

@@ -51,7 +51,7 @@ class StoredColumn(NamedTuple):
     field: Field
 
 
-class Listing(NamedTuple):
+class StoredListing(NamedTuple):
     """A table's name, and where the dataset behind it lives."""
 
     path: TablePath
@@ -140,12 +140,12 @@ def table_of(row: Any, schema: Schema) -> Table:
     return Table(id_, urn, name, schema, home, *kinds, comment, revision)
 
 
-def read_listings(db: Connection, where: ColumnElement[bool]) -> list[Listing]:
+def read_listings(db: Connection, where: ColumnElement[bool]) -> list[StoredListing]:
     path = (catalogs.c.name, schemas.c.name, relations.c.name)
     details = (relations.c.urn, relations.c.home, relations.c.readability, relations.c.removed_at)
     query = select(*path, *details).select_from(relations.join(schemas).join(catalogs))
     return [
-        Listing(
+        StoredListing(
             TablePath(*row[:3]),
             row.urn,
             row.home,

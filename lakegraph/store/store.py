@@ -45,7 +45,7 @@ class Store:
         self._writer = ThreadPoolExecutor(1, "store-write")
         # Callbacks that update what is built from the store. `catch_up` runs them, so each must be
         # quick while nothing has changed.
-        self.followers: list[Callable[[], Awaitable[None]]] = []
+        self.on_catch_up: list[Callable[[], Awaitable[None]]] = []
         # Callbacks that empty a cache when the store was restored, or a lagging standby took over.
         self.on_restore: list[Callable[[], None]] = []
         self._restores = 0
@@ -59,7 +59,7 @@ class Store:
         self, query: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """Run `query` on a thread. All of its statements see the same committed state."""
-        return await self.on_thread(partial(self.read_here, query, *args, **kwargs))
+        return await self.on_thread(partial(self.read_blocking, query, *args, **kwargs))
 
     async def on_thread(self, work: Callable[[], T]) -> T:
         return await self._run(self._readers, work)
@@ -77,7 +77,7 @@ class Store:
                 log.warning("The store has lost writes that this process saw, as in a restore.")
                 for clear_cache in self.on_restore:
                     clear_cache()
-            for update in self.followers:
+            for update in self.on_catch_up:
                 await update()
         except DependencyUnavailable:
             # Whatever needs the store will then report the outage itself.
@@ -108,10 +108,10 @@ class Store:
             found.update(await self.read(self._cache.load, cached_query, missing))
         return found
 
-    def cached_here(self, cached_query: CachedQuery[K, V], keys: Collection[K]) -> dict[K, V]:
+    def cached_blocking(self, cached_query: CachedQuery[K, V], keys: Collection[K]) -> dict[K, V]:
         found, missing = self._cache.lookup(cached_query, keys)
         if missing:
-            found.update(self.read_here(self._cache.load, cached_query, missing))
+            found.update(self.read_blocking(self._cache.load, cached_query, missing))
         return found
 
     def cached_in(
@@ -122,7 +122,7 @@ class Store:
         found.update(self._cache.load(db, cached_query, missing) if missing else ())
         return found
 
-    def read_here(
+    def read_blocking(
         self, query: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """Run `query` on the calling thread, for code that is off the event loop already."""
@@ -145,7 +145,7 @@ class Store:
                 has_advanced = tx.finish()
             if has_advanced and self._cache.revisions:
                 try:
-                    self.read_here(self._cache.catch_up, is_new=True)
+                    self.read_blocking(self._cache.catch_up, is_new=True)
                 except DependencyUnavailable:
                     self._cache.clear()
             return result

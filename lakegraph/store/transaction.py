@@ -207,7 +207,7 @@ class Transaction:
             ).scalar_one()
         return self._advanced[revision]
 
-    def touch_everything(self) -> None:
+    def invalidate_entities(self) -> None:
         """Drop every cached entity, for a change that no table shows."""
         self.stale.is_everything = True
 

@@ -91,7 +91,7 @@ def _read_tables_named(db: Connection, keys: Collection[TableKey]) -> Mapping[Ta
     }
 
 
-def listings_shelf(store: Store) -> CachedQuery[str, Tables]:
+def tables_by_urn_query(store: Store) -> CachedQuery[str, Tables]:
     """Make the cache of the tables through which each dataset URN can be read, its home first."""
 
     def read(db: Connection, urns: Collection[str]) -> Mapping[str, Tables]:
@@ -108,7 +108,7 @@ def listings_shelf(store: Store) -> CachedQuery[str, Tables]:
     return CachedQuery(Revision.SNAPSHOT, read, _weigh_tables)
 
 
-def tables_shelf(store: Store) -> CachedQuery[int, Tables]:
+def tables_by_id_query(store: Store) -> CachedQuery[int, Tables]:
     """Make the cache of tables by id. An id has one table, or none once that is removed."""
 
     def read(db: Connection, ids: Collection[int]) -> Mapping[int, Tables]:
@@ -168,7 +168,9 @@ TABLE_IDS = CachedQuery(
     Revision.SNAPSHOT, _read_table_ids, lambda ids: 400 + 150 * len(ids.by_name)
 )
 # The ids under which one dataset is listed in several catalogs, its home first.
-TWINS = CachedQuery(Revision.SNAPSHOT, _read_shared, lambda groups: 300 + 200 * len(groups))
+SHARED_TABLE_IDS = CachedQuery(
+    Revision.SNAPSHOT, _read_shared, lambda groups: 300 + 200 * len(groups)
+)
 # Tables by schema and lower-cased name.
 TABLES_NAMED = CachedQuery(Revision.SNAPSHOT, _read_tables_named, _weigh_tables)
 COLUMNS = CachedQuery(

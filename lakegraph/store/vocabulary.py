@@ -17,7 +17,7 @@ from lakegraph.model.vocabulary import (
     Stewarded,
     Vocabulary,
 )
-from lakegraph.store.annotations import Annotation, edit_in_force
+from lakegraph.store.annotations import Annotation, current_edit
 from lakegraph.store.query_cache import CachedQuery
 from lakegraph.store.store import Store
 from lakegraph.store.tables import contacts, definitions
@@ -75,5 +75,5 @@ def nearest_domain(vocabulary: Vocabulary, chain: Sequence[Sequence[Annotation]]
 
     `chain` has the annotations of the entity, and then those of each ancestor.
     """
-    keys = [edit.value for edit in filter(None, map(edit_in_force, chain))]
+    keys = [edit.value for edit in filter(None, map(current_edit, chain))]
     return next((domain for key in keys for domain in vocabulary.of(Domain, [key])), None)

@@ -17,7 +17,7 @@ from lakegraph.model.connections import ConnectionProfile
 from lakegraph.model.errors import BadConfig, BadInput
 from lakegraph.model.limits import Limits
 from lakegraph.model.reach import Reach
-from lakegraph.runtime.validation import validated
+from lakegraph.runtime.validation import validate_settings
 from lakegraph.store.settings import StoreSettings
 from lakegraph.topology.secrets import SecretCipher
 from lakegraph.topology.settings import ConnectionsSettings
@@ -72,7 +72,9 @@ class ConnectionLoader:
         if "ranger" in values:
             raise BadConfig(f"engines.{name}.ranger: write this section as [ranger.{name}].")
         model = section_model(connector.settings, is_engine=connector.is_engine)
-        section = validated(model, {**model.file_defaults, **values}, self.folder, "engines", name)
+        section = validate_settings(
+            model, {**model.file_defaults, **values}, self.folder, "engines", name
+        )
         context = ConnectorContext(name, self.limits, Reach())
         config = ConnectionConfig(connector, section, context, section, ranger)
         if config.declared_grants and not config.takes_grants:
@@ -101,7 +103,7 @@ class ConnectionLoader:
         try:
             for key in values.keys() & connector.settings.file_only_keys:
                 raise BadInput(f"{key}: only the config file can set this.", [key])
-            settings = validated(connector.settings, values, self.folder)
+            settings = validate_settings(connector.settings, values, self.folder)
             self._require_allowed(settings)
         except BadInput as error:
             raise error.under("settings") from None

@@ -44,9 +44,9 @@ class ModelService:
         if await self.profile(caller) is ModelProfile.DBT:
             MODELS.start(request, self._limits)
             partial_list = PartialList(self._access, caller)
-            await partial_list.everything()
+            await partial_list.whole_tree()
             models = await self._declared(caller, partial_list)
-            partial_list.require_answer(models)
+            partial_list.raise_if_unavailable(models)
             return PartialPage.of(
                 MODELS.slice(models, request, self._limits), partial_list.warnings
             )
@@ -83,9 +83,9 @@ class ModelService:
     ) -> list[Model]:
         """List the models that the caller sees. Without `partial_list`, any outage fails it."""
         declared: Mapping[Vertex, Any] = await self._store.read(read_models, caller.workspace)
-        found = await self._access.graph.reveal(caller, declared)
+        found = await self._access.graph.visible_entities(caller, declared)
         if partial_list:
-            found = {**await partial_list.decided(found)}
+            found = {**await partial_list.drop_undecided(found)}
         return [
             Model(dataset=dataset, **details)
             for vertex, details in declared.items()

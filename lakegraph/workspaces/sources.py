@@ -10,7 +10,7 @@ from sqlalchemy import select
 
 from lakegraph.access.access import Access
 from lakegraph.access.capabilities import require_role
-from lakegraph.access.posters import note_poster
+from lakegraph.access.posters import record_poster
 from lakegraph.access.remarks import with_visible_remarks
 from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.lineage.sources import Sources
@@ -80,7 +80,7 @@ class SourceService:
                 reads_a_server |= any(self._checked_settings(caller, definition).endpoints())
         if reads_a_server:
             # The server may be the admin's own, and so report whatever names they like.
-            await self._store.write(note_poster, caller)
+            await self._store.write(record_poster, caller)
         await self._store.write(self._save, caller, definitions)
         return await self.listed(caller)
 

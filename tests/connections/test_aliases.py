@@ -49,7 +49,8 @@ def register_shop(admin, kind, port):
 def urns(gateway):
     query = entities.select().where(entities.c.kind == "DATASET")
     return {
-        row.urn for row in gateway.installation.store.read_here(lambda db: db.execute(query).all())
+        row.urn
+        for row in gateway.installation.store.read_blocking(lambda db: db.execute(query).all())
     }
 
 

@@ -11,7 +11,7 @@ from lakegraph.model.connections import DatabaseAddress
 from lakegraph.model.entities import Readability, RelationType
 from lakegraph.model.errors import BadInput
 from lakegraph.model.reach import Reach
-from lakegraph.runtime.validation import validated
+from lakegraph.runtime.validation import validate_settings
 from tests.connections.asking import call, connected
 from tests.connections.cases import on_server
 from tests.connections.cases.sqlalchemy import DepotDialect
@@ -52,7 +52,7 @@ def dialects(monkeypatch):
 
 
 def checked(values):
-    return validated(DialectSettings, values, Path())
+    return validate_settings(DialectSettings, values, Path())
 
 
 @ON_SERVER

@@ -22,7 +22,7 @@ from lakegraph.model.errors import (
     Unsupported,
     for_operator,
 )
-from lakegraph.runtime.validation import validated
+from lakegraph.runtime.validation import validate_settings
 from lakegraph.sql.quoting import identifier
 from tests.connections.asking import call, connected
 from tests.services.double import Double
@@ -47,7 +47,9 @@ def blueprint(provider, keys, table_format=None, connection="shop", **rest):
     connector = CONNECTORS.load(provider)
     # The tests give every database both of these, and it takes the one that it has.
     unused = {"database", "service"} - connector.settings.model_fields.keys()
-    settings = validated(connector.settings, {k: keys[k] for k in keys.keys() - unused}, Path())
+    settings = validate_settings(
+        connector.settings, {k: keys[k] for k in keys.keys() - unused}, Path()
+    )
     rest = {"engine_version": 434} | rest
     request = BindingRequest(connection, connector.trino, settings, table_format, **rest)
     return TrinoBinder().define_catalog(request)

@@ -265,7 +265,7 @@ def everything_in(url):
         return [db.execute(select(table)).all() for table in tables.metadata.tables.values()]
 
     with closing(Store(StoreSettings(url=url))) as store:
-        return store.read_here(rows)
+        return store.read_blocking(rows)
 
 
 def test_a_store_from_a_newer_version_is_refused_untouched_by_all(

@@ -83,7 +83,7 @@ def check_events(gateway, workspace, acknowledged):
 
     spared.post(*(each for number in range(applied) for each in batch(number)))
     assert graph == spared.ask(GRAPH)
-    read = gateway.installation.store.read_here
+    read = gateway.installation.store.read_blocking
     assert read(intervals, workspace) == read(intervals, twin)
 
 
@@ -134,6 +134,6 @@ def test_no_kill_loses_an_acknowledged_write_or_leaves_one_half_applied(new_stor
             for write, amount in counts.items():
                 assert amount > 0
                 (check_events if write is ingest else check_edits)(gateway, workspace, amount)
-        as_left = store.read_here(derived_layer)
+        as_left = store.read_blocking(derived_layer)
         gateway.call(store.write, gateway.installation.entity_resolver.rebuild)
-        assert as_left == store.read_here(derived_layer)
+        assert as_left == store.read_blocking(derived_layer)

@@ -18,7 +18,7 @@ from gateway.app import create_app
 from gateway.auth.local import LocalKey
 from gateway.config import config_from
 from lakegraph.connectors.lake.engine import LakeEngine
-from lakegraph.lineage.walker import Start
+from lakegraph.lineage.walker import WalkStart
 from lakegraph.lineage.walking.graph import Graph
 from lakegraph.sources.openlineage.events import read_event
 from tests.harness import lakehouse
@@ -111,7 +111,7 @@ def test_a_write_in_the_middle_of_a_walk_loses_nothing(start, monkeypatch):
     writer.post(event("load", ["raw.orders"], ["curated.orders"]))
     # A parent makes the job another entity.
     pending = [event("load", ["raw.orders"], ["curated.orders"], hour=1, parent="dag")]
-    around = Graph.around
+    around = Graph.adjacency
 
     def interrupted(*arguments):
         found = around(*arguments)
@@ -119,7 +119,7 @@ def test_a_write_in_the_middle_of_a_walk_loses_nothing(start, monkeypatch):
             writer.post(pending.pop())
         return found
 
-    monkeypatch.setattr(Graph, "around", interrupted)
+    monkeypatch.setattr(Graph, "adjacency", interrupted)
 
     assert verdicts(check(reader, "lake.raw.orders", "DROP")) == (["curated.orders", "load"], [])
     assert not pending
@@ -254,7 +254,7 @@ def asking(address, token, query):
 def test_walks_that_a_caller_abandons_still_count_as_theirs(listening, monkeypatch):
     begun, released = [], threading.Event()
     monkeypatch.setattr(
-        Start, "walk", lambda *_, **__: begun.append(1) or (released.wait(10) and None)
+        WalkStart, "walk", lambda *_, **__: begun.append(1) or (released.wait(10) and None)
     )
     query = '{ table(catalog: "lake", schema: "raw", name: "orders") { impact { totalCount } } }'
 

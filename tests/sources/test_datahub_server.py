@@ -8,7 +8,7 @@ import pytest
 
 from lakegraph.model.errors import DependencyUnavailable
 from lakegraph.model.limits import Limits
-from lakegraph.runtime.http import Refused
+from lakegraph.runtime.http import HttpError
 from lakegraph.sources.contract import ReadContext
 from lakegraph.sources.datahub import change_log, server
 from lakegraph.sources.datahub.entities import TYPES
@@ -97,7 +97,7 @@ def test_the_double_writes_only_what_fits_and_only_over_the_version_that_was_rea
                 return client.request(
                     "POST", f"{ENTITIES}/dataset?async=false", body=body
                 ).status_code
-            except Refused as refusal:
+            except HttpError as refusal:
                 return refusal.status
 
         tries = [("a", "1"), ("a", "-1"), ("b", "-1"), ("b", "1")]

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Collection, Sequence
 from datetime import datetime
 
 from lakegraph.connectors.direct.runner import ClientRunner
-from lakegraph.connectors.reading import Query, RowHandler, Stored
+from lakegraph.connectors.reading import Query, RowHandler, StoredTable
 from lakegraph.model.caller import Caller
 from lakegraph.model.connections import ProviderRole
 from lakegraph.model.errors import Unsupported
@@ -49,12 +49,12 @@ class DirectReader:
         await self.query(who, Query(sql, {table: columns}), lambda _: False)
 
     async def commits(
-        self, who: Caller, table: Stored, after: Commit | None, count: int
+        self, who: Caller, table: StoredTable, after: Commit | None, count: int
     ) -> list[Commit]:
         raise Unsupported("A table's history needs a binding into a federated engine.")
 
-    async def created_at(self, who: Caller, table: Stored) -> datetime | None:
+    async def created_at(self, who: Caller, table: StoredTable) -> datetime | None:
         return None
 
-    async def partition_columns(self, table: Stored) -> Sequence[str] | None:
+    async def partition_columns(self, table: StoredTable) -> Sequence[str] | None:
         return None

@@ -16,7 +16,7 @@ from lakegraph.connectors.iceberg.settings import IcebergSettings
 from lakegraph.model.errors import BadInput, CredentialsRefused, DependencyUnavailable
 from lakegraph.model.reach import Endpoint
 from lakegraph.runtime.deadline import Call
-from lakegraph.runtime.http import Refused, WebApi, WebSettings
+from lakegraph.runtime.http import HttpError, WebApi, WebSettings
 from lakegraph.runtime.oauth import TokenSource
 
 # 419 is the protocol's own word for a token that has expired.
@@ -94,7 +94,7 @@ class RestApi:
         headers = {"Authorization": f"Bearer {token}"} if token else {}
         try:
             return self.web.json("GET", url, params=params, headers=headers, seconds=call.seconds)
-        except Refused as refusal:
+        except HttpError as refusal:
             if refusal.status not in NOT_LOGGED_IN:
                 raise
             if not (retries and self._tokens):
@@ -111,7 +111,7 @@ class RestApi:
             )
         except ValidationError:
             raise self.web.failure("does not speak Iceberg's REST protocol. Check url") from None
-        except Refused as refusal:
+        except HttpError as refusal:
             if refusal.status not in (400, 404):
                 raise
             raise self.web.failure(f"answered {refusal.status}. Check url and warehouse") from None

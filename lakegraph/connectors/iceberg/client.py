@@ -14,7 +14,7 @@ from lakegraph.connectors.iceberg.settings import IcebergSettings
 from lakegraph.model.entities import Readability, RelationType, TableFormat
 from lakegraph.model.errors import LimitExceeded, Unsupported
 from lakegraph.runtime.deadline import Call, ends_by_deadline
-from lakegraph.runtime.http import Refused, segment
+from lakegraph.runtime.http import HttpError, segment
 
 K = TypeVar("K")
 T = TypeVar("T")
@@ -89,7 +89,7 @@ class IcebergClient:
         try:
             listed = self._api.list_all(call, "/namespaces", "namespaces", **params)
             return {tuple(levels) for levels in listed if levels}
-        except Refused as refusal:
+        except HttpError as refusal:
             if parent and refusal.status in _NOT_OFFERED:
                 return set()
             raise
@@ -98,7 +98,7 @@ class IcebergClient:
         if len(known := self._known.get(schema, [])) == 1:
             try:
                 return known[0], self._relations_in(call, known[0])
-            except Refused as refusal:
+            except HttpError as refusal:
                 # A proxy can say this too, so only a listing proves that the namespace is gone.
                 if refusal.status != 404:
                     raise
@@ -118,7 +118,7 @@ class IcebergClient:
         if not offered or LIST_VIEWS in offered:
             try:
                 relations |= named(RelationType.VIEW)
-            except Refused as refusal:
+            except HttpError as refusal:
                 if refusal.status not in ((403,) if offered else _NOT_OFFERED):
                     raise
         return relations
@@ -133,7 +133,7 @@ class IcebergClient:
                 return view_info(name, self._api.get(call, path)["metadata"])
             # All of a table's snapshots can be many megabytes.
             return table_info(name, self._api.get(call, path, snapshots="refs")["metadata"])
-        except Refused as refusal:
+        except HttpError as refusal:
             if refusal.status in _OUTAGES:
                 raise
             # A metadata file that is missing is a 404 too, of another type.

@@ -14,7 +14,7 @@ from lakegraph.connectors.lake import worker
 from lakegraph.connectors.lake.delta import DeltaMetadata, read_commits, read_metadata
 from lakegraph.connectors.lake.folders import table_uri
 from lakegraph.connectors.lake.syntax import LakeSyntax
-from lakegraph.connectors.reading import Query, RowHandler, Stored, UnsupportedTable
+from lakegraph.connectors.reading import Query, RowHandler, StoredTable, UnsupportedTable
 from lakegraph.model.caller import Caller
 from lakegraph.model.errors import StatementFailed, Unsupported, unwrap
 from lakegraph.model.history import Commit
@@ -71,7 +71,7 @@ class LakeReader:
             await process.communicate()
 
     async def commits(
-        self, who: Caller, table: Stored, after: Commit | None, count: int
+        self, who: Caller, table: StoredTable, after: Commit | None, count: int
     ) -> list[Commit]:
         await self._check_read(who, table.path, ())
         found: list[Commit] = await self._run(
@@ -79,11 +79,11 @@ class LakeReader:
         )
         return found
 
-    async def created_at(self, who: Caller, table: Stored) -> datetime | None:
+    async def created_at(self, who: Caller, table: StoredTable) -> datetime | None:
         await self._check_read(who, table.path, ())
         return (await self._metadata(table)).created_at
 
-    async def partition_columns(self, table: Stored) -> Sequence[str]:
+    async def partition_columns(self, table: StoredTable) -> Sequence[str]:
         return [column_path([name]) for name in (await self._metadata(table)).partition_columns]
 
     async def _stream_rows(
@@ -104,7 +104,7 @@ class LakeReader:
             return
         raise StatementFailed(self._name, "CRASH", f"exit status {await process.wait()}")
 
-    async def _metadata(self, table: Stored) -> DeltaMetadata:
+    async def _metadata(self, table: StoredTable) -> DeltaMetadata:
         metadata: DeltaMetadata = await self._run(
             lambda: unwrap(read_metadata(self._name, self._folder_of(table.path)))
         )

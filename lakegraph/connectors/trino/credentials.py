@@ -29,7 +29,7 @@ class Credentials:
             return TrinoLogin(self._settings.service_user, self._service_auth())
         # A header holds Latin-1 at best, and a name that changed on the way would be another user.
         fits_header = all(ord(character) < 256 for character in who.username)
-        if self._settings.identity != "impersonate" and not who.is_absent:
+        if self._settings.identity != "impersonate" and not who.is_impersonated:
             token = who.token
             if self._exchange:
                 token = self._exchange.exchange(token, who.token_expires_at)

@@ -52,7 +52,7 @@ class TrinoEngine(TrinoBinder):
             namespaces=[self._settings.lineage_address.namespace, *self._settings.namespaces],
             is_host_uncertain=not self._settings.namespaces,
             metastores=self._settings.metastores,
-            own_schemas=[SchemaPath(storage.catalog, storage.schema_name)] if storage else (),
+            storage_schemas=[SchemaPath(storage.catalog, storage.schema_name)] if storage else (),
         )
 
     async def list_catalogs(self, who: RunAs) -> list[str]:

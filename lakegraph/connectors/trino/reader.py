@@ -9,8 +9,8 @@ from itertools import takewhile
 from typing import Any
 
 from lakegraph.connectors.engine import RunAs, Service
-from lakegraph.connectors.reading import Query, RowHandler, Stored, TableGone, collect_into
-from lakegraph.connectors.restrictions import Restrictions, names_its_reader
+from lakegraph.connectors.reading import Query, RowHandler, StoredTable, TableGone, collect_into
+from lakegraph.connectors.restrictions import Restrictions, depends_on_user
 from lakegraph.connectors.trino.client import Denied, Rows, TrinoClient
 from lakegraph.connectors.trino.history import DeltaHistory, IcebergHistory
 from lakegraph.connectors.trino.syntax import TrinoSyntax
@@ -57,7 +57,7 @@ class TrinoReader:
         return await self._read(who, query.sql, lambda row: on_row(list(map(_text, row))))
 
     async def commits(
-        self, who: Caller, table: Stored, after: Commit | None, count: int
+        self, who: Caller, table: StoredTable, after: Commit | None, count: int
     ) -> list[Commit]:
         history = self._history(table)
         if count:
@@ -67,10 +67,10 @@ class TrinoReader:
         await self._rows(who, f"EXPLAIN (TYPE VALIDATE) {statement}")
         return []
 
-    async def created_at(self, who: Caller, table: Stored) -> datetime | None:
+    async def created_at(self, who: Caller, table: StoredTable) -> datetime | None:
         return await self._history(table).created_at(partial(self._rows, who), table.path)
 
-    async def partition_columns(self, table: Stored) -> Sequence[str] | None:
+    async def partition_columns(self, table: StoredTable) -> Sequence[str] | None:
         try:
             rows = await self._rows(
                 Service.IDENTITY, f"SHOW CREATE TABLE {identifier(*table.path)}"
@@ -105,7 +105,7 @@ class TrinoReader:
             ),
         )
 
-    def _history(self, table: Stored) -> DeltaHistory | IcebergHistory:
+    def _history(self, table: StoredTable) -> DeltaHistory | IcebergHistory:
         return self._delta if table.table_format is TableFormat.DELTA else IcebergHistory()
 
     async def _rows(self, who: RunAs, sql: str) -> Rows:
@@ -135,7 +135,7 @@ def _differs_by_reader(table: Any, readers: Collection[str]) -> bool:
     expressions = [*table["filters"], *_masks(table).values()]
     if table["authorization"] in readers:
         return bool(expressions)
-    return any(map(names_its_reader, expressions))
+    return any(map(depends_on_user, expressions))
 
 
 def _partition_paths(definition: str) -> list[str]:

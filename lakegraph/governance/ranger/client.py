@@ -11,7 +11,7 @@ from lakegraph.connectors.ranger_settings import RangerSettings
 from lakegraph.governance.ranger.documents import RangerPolicy, TagLink
 from lakegraph.model.errors import BadInput, Conflict, CredentialsRefused, Forbidden, LakegraphError
 from lakegraph.model.limits import Limits
-from lakegraph.runtime.http import Refused, WebApi
+from lakegraph.runtime.http import HttpError, WebApi
 
 T = TypeVar("T")
 Row = TypeVar("Row", RangerPolicy, TagLink)
@@ -41,7 +41,7 @@ class RangerClient:
     def call(self, shape: type[T], method: str, path: str, **options: Any) -> T:
         try:
             answer = self.web.json(method, path, is_read=method == "GET", **options)
-        except Refused as refusal:
+        except HttpError as refusal:
             raise _explained(refusal) from None
         try:
             parsed: T = _adapter(shape).validate_python(answer)
@@ -52,14 +52,14 @@ class RangerClient:
     def delete(self, path: str) -> None:
         try:
             self.web.request("DELETE", path, is_read=False)
-        except Refused as refusal:
+        except HttpError as refusal:
             raise _explained(refusal) from None
 
     def download(self, shape: type[T], path: str, known: T | None, version: int) -> T:
         """Fetch a versioned document, or reuse `known` when Ranger answers 304."""
         try:
             return self.get(shape, path, lastKnownVersion=version, pluginId="lakegraph")
-        except Refused as refusal:
+        except HttpError as refusal:
             if refusal.status == 304 and known is not None:
                 return known
             if refusal.status in (400, 404):
@@ -80,7 +80,7 @@ class RangerClient:
             start += len(found)
 
 
-def _explained(refusal: Refused) -> LakegraphError:
+def _explained(refusal: HttpError) -> LakegraphError:
     if refusal.status == 401:
         return CredentialsRefused("Ranger", cause=refusal.cause)
     if refusal.status == 403:

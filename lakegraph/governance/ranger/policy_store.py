@@ -8,7 +8,7 @@ from lakegraph.governance.ranger.client import RangerClient
 from lakegraph.governance.ranger.documents import RangerPolicy, ServicePolicies, User
 from lakegraph.model.errors import Conflict, Forbidden
 from lakegraph.model.permissions import Principal, PrincipalKind
-from lakegraph.runtime.http import Refused, segment
+from lakegraph.runtime.http import HttpError, segment
 
 T = TypeVar("T")
 
@@ -99,7 +99,7 @@ class PolicyStore:
     def _get_if_allowed(self, shape: type[T], path: str) -> T | None:
         try:
             return self._client.get(shape, path)
-        except (Refused, Forbidden) as error:
+        except (HttpError, Forbidden) as error:
             if error.retryable:
                 raise
             return None

@@ -30,7 +30,7 @@ from lakegraph.governance.ranger.matching import (
     names_in,
 )
 from lakegraph.model.errors import BadInput, Conflict, LakegraphError
-from lakegraph.runtime.http import Refused, segment
+from lakegraph.runtime.http import HttpError, segment
 
 _EXISTING = re.compile(rb"resource with Id (\d+) already exists")
 
@@ -73,7 +73,7 @@ class Tags:
                     self._unlink(tagging, holders.get(key, []))
             except (BadInput, Conflict) as error:
                 failures[key] = error
-            except Refused as refusal:
+            except HttpError as refusal:
                 if refusal.status not in (400, 500):
                     raise
                 failures[key] = refusal
@@ -123,7 +123,7 @@ class Tags:
             return self._client.call(
                 TaggedResource, "POST", "/tags/resources/", body=body, params=once
             )
-        except Refused as refusal:
+        except HttpError as refusal:
             if not (existing := _EXISTING.search(refusal.reply.body)):
                 raise
         return self._client.get(TaggedResource, f"/tags/resource/{int(existing[1])}")

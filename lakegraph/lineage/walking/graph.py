@@ -14,10 +14,10 @@ from lakegraph.lineage.walking.records import (
     GraphRecords,
     JobPairing,
 )
+from lakegraph.model.caller import Work
 from lakegraph.model.errors import Cancelled
-from lakegraph.model.lineage import LineageDirection, Link
-from lakegraph.model.mappings import Crossing, HopColumns, HopKey
-from lakegraph.model.work import Work
+from lakegraph.model.lineage import LineageDirection, StoredEdge
+from lakegraph.model.mappings import Hop, HopColumns, HopKey
 from lakegraph.store.consistent_read import ConsistentRead
 from lakegraph.store.graph import Vertex
 from lakegraph.store.query_cache import CachedQuery
@@ -31,12 +31,12 @@ SIDES = (DOWN, UP)
 class HopEdges(NamedTuple):
     """A hop with its edges: one direct edge, or the two on either side of a job."""
 
-    hop: Crossing
-    edges: tuple[Link, ...]
+    hop: Hop
+    edges: tuple[StoredEdge, ...]
 
 
-def hop_of(side: LineageDirection, near: int, job: int | None, far: int) -> Crossing:
-    return Crossing(near, job, far) if side is DOWN else Crossing(far, job, near)
+def hop_of(side: LineageDirection, near: int, job: int | None, far: int) -> Hop:
+    return Hop(near, job, far) if side is DOWN else Hop(far, job, near)
 
 
 class Graph:
@@ -60,7 +60,7 @@ class Graph:
         found = self._get(GRAPH_NODES, ids)
         return {id_: graph_node for id_, graph_node in found.items() if graph_node is not None}
 
-    def around(self, ids: Collection[int], side: LineageDirection) -> Mapping[int, Adjacency]:
+    def adjacency(self, ids: Collection[int], side: LineageDirection) -> Mapping[int, Adjacency]:
         return self._get(self._records.adjacency[side], ids)
 
     def pairings(self, jobs: Collection[int]) -> Mapping[int, JobPairing]:
@@ -71,12 +71,12 @@ class Graph:
 
     def steps(self, ids: Collection[int], side: LineageDirection) -> Iterator[HopEdges]:
         """Yield the hops to the nearest datasets and assets. A job alone is no hop."""
-        nearest, far_end = self.around(ids, side), FAR_END[side]
+        nearest, far_end = self.adjacency(ids, side), FAR_END[side]
         jobs = {job for adjacent in nearest.values() for job in adjacent.jobs}
         pairings = self.pairings(jobs)
         onward = {
             job: {far_end(edge): edge for edge in adjacent.edges}
-            for job, adjacent in self.around(jobs, side).items()
+            for job, adjacent in self.adjacency(jobs, side).items()
         }
         for near, adjacent in nearest.items():
             for edge in adjacent.edges:
@@ -129,10 +129,10 @@ class VisibleGraph(UnparsedGraph):
         self._hidden = hidden
         self.visited: set[int] = set()
 
-    def around(self, ids: Collection[int], side: LineageDirection) -> Mapping[int, Adjacency]:
+    def adjacency(self, ids: Collection[int], side: LineageDirection) -> Mapping[int, Adjacency]:
         hidden, far_end = self._hidden, FAR_END[side]
         found = dict.fromkeys(ids, Adjacency())
-        for id_, adjacent in super().around(found.keys() - hidden, side).items():
+        for id_, adjacent in super().adjacency(found.keys() - hidden, side).items():
             found[id_] = shown = Adjacency(
                 tuple(edge for edge in adjacent.edges if far_end(edge) not in hidden),
                 [job for job in adjacent.jobs if job not in hidden],

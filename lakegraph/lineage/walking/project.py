@@ -9,7 +9,7 @@ from lakegraph.lineage.walking.graph import Graph
 from lakegraph.lineage.walking.records import UP, GraphNode
 from lakegraph.model.batches import grouped
 from lakegraph.model.entities import EntityKind
-from lakegraph.model.lineage import Link
+from lakegraph.model.lineage import StoredEdge
 from lakegraph.store import tables
 from lakegraph.store.graph import read_models, read_vertices
 from lakegraph.store.tables import entities
@@ -19,7 +19,7 @@ class ProjectGraph(NamedTuple):
     """All the nodes and edges of a workspace or a source."""
 
     graph_nodes: dict[int, GraphNode]
-    edges: list[Link]
+    edges: list[StoredEdge]
 
     def connected_to(self, visible: Collection[int]) -> set[int]:
         """Return the visible nodes and all that they lead to or from. No other node is shown."""
@@ -42,7 +42,7 @@ def read_project_graph(graph: Graph, workspace: str, source: str | None) -> Proj
     in_workspace = (entities.c.workspace == workspace) & (entities.c.kind != EntityKind.DATA_FLOW)
     targets = graph.read(read_vertices, in_workspace & has_edge)
     models = graph.read(read_models, workspace, source) if graph.at is None else {}
-    upstream = graph.around([v.id for v in targets if not graph.is_reserved(v)], UP).values()
+    upstream = graph.adjacency([v.id for v in targets if not graph.is_reserved(v)], UP).values()
     edges = [e for each in upstream for e in each.edges if source is None or source in e.sources]
     ids = {end for edge in edges for end in edge[:2]}
     graph_nodes = graph.graph_nodes(ids.union(v.id for v in models if not graph.is_reserved(v)))

@@ -13,8 +13,8 @@ from sqlalchemy import Connection, select
 from lakegraph.identity.holding import edges_into
 from lakegraph.model.batches import grouped
 from lakegraph.model.entities import EntityKind
-from lakegraph.model.lineage import Confidence, LineageDirection, LineageEdgeKind, Link
-from lakegraph.model.mappings import Crossing, HopColumns, HopKey
+from lakegraph.model.lineage import Confidence, LineageDirection, LineageEdgeKind, StoredEdge
+from lakegraph.model.mappings import Hop, HopColumns, HopKey
 from lakegraph.store import tables
 from lakegraph.store.column_facts import read_hop_columns, read_mapped_hops
 from lakegraph.store.column_types import among
@@ -24,7 +24,10 @@ from lakegraph.store.tables import entities
 from lakegraph.store.transaction import Revision
 
 DOWN, UP = LineageDirection.DOWNSTREAM, LineageDirection.UPSTREAM
-FAR_END: Mapping[LineageDirection, Callable[[Link], int]] = {DOWN: itemgetter(1), UP: itemgetter(0)}
+FAR_END: Mapping[LineageDirection, Callable[[StoredEdge], int]] = {
+    DOWN: itemgetter(1),
+    UP: itemgetter(0),
+}
 IsReserved = Callable[[str, str], bool]
 _MEMBERS = {member.value: member for enum in (LineageEdgeKind, Confidence) for member in enum}
 
@@ -41,7 +44,7 @@ class GraphNode(NamedTuple):
 class Adjacency(NamedTuple):
     """An entity's edges in one direction."""
 
-    edges: tuple[Link, ...] = ()
+    edges: tuple[StoredEdge, ...] = ()
     # Their far ends: the jobs, and all else.
     jobs: Sequence[int] = ()
     others: Sequence[int] = ()
@@ -50,7 +53,7 @@ class Adjacency(NamedTuple):
 class JobPairing:
     """Which inputs of one job feed which of its outputs."""
 
-    def __init__(self, mapped: Iterable[Crossing]) -> None:
+    def __init__(self, mapped: Iterable[Hop]) -> None:
         pairs = [(each.origin, each.target) for each in mapped]
         self.size = len(pairs)
         self._beyond = {DOWN: _group_pairs(pairs), UP: _group_pairs(pair[::-1] for pair in pairs)}
@@ -110,7 +113,9 @@ class GraphRecords:
             then = edges_into(db, {row[1] for row in stored}, self.at)
             stored = [edge for edge in then if edge.is_current and edge[:3] in wanted]
         edges = (
-            Link(from_id, to_id, _MEMBERS[kind], True, _shared(*sources), _MEMBERS[how], seen_at)
+            StoredEdge(
+                from_id, to_id, _MEMBERS[kind], True, _shared(*sources), _MEMBERS[how], seen_at
+            )
             for from_id, to_id, kind, _, sources, how, seen_at in stored
         )
         to_a_job = LineageEdgeKind.INPUT if side is DOWN else LineageEdgeKind.OUTPUT

@@ -12,8 +12,8 @@ from lakegraph.lineage.walking.records import DOWN, UP, GraphNode
 from lakegraph.lineage.walking.walk import Walk
 from lakegraph.model.batches import grouped
 from lakegraph.model.entities import EntityKind
-from lakegraph.model.lineage import Confidence, LineageEdgeKind, Link, strongest
-from lakegraph.model.mappings import ColumnEdge, Crossing, HopKey
+from lakegraph.model.lineage import Confidence, LineageEdgeKind, StoredEdge, strongest
+from lakegraph.model.mappings import ColumnEdge, Hop, HopKey
 from lakegraph.store.graph import Vertex
 
 
@@ -26,9 +26,9 @@ class Subgraph:
     hops: dict[int, int]
     is_truncated: bool = False
     at: datetime | None = None
-    edges: list[Link] = field(default_factory=list)
+    edges: list[StoredEdge] = field(default_factory=list)
     # With jobs collapsed: the hops that each edge stands for, by its ends and kind.
-    collapsed: dict[tuple[int, int, str], list[Crossing]] = field(default_factory=dict)
+    collapsed: dict[tuple[int, int, str], list[Hop]] = field(default_factory=dict)
     more_upstream: set[int] = field(default_factory=set)
     more_downstream: set[int] = field(default_factory=set)
     # With a column: the only mappings to show.
@@ -38,10 +38,10 @@ class Subgraph:
     def vertices(self) -> list[Vertex]:
         return [graph_node.vertex for graph_node in self.graph_nodes.values()]
 
-    def add_edges(self, graph: Graph, shows: Callable[[Link], bool] | None) -> None:
+    def add_edges(self, graph: Graph, shows: Callable[[StoredEdge], bool] | None) -> None:
         nodes = self.hops
         is_apart = set(nodes).isdisjoint
-        for id_, adjacent in graph.around(nodes, DOWN).items():
+        for id_, adjacent in graph.adjacency(nodes, DOWN).items():
             # Most nodes are on the boundary, where no edge leads back in.
             if is_apart(adjacent.others) and is_apart(adjacent.jobs):
                 if adjacent.others or adjacent.jobs:
@@ -51,7 +51,7 @@ class Subgraph:
             self.edges += edges
             if len(edges) < len(adjacent.edges):
                 self.more_downstream.add(id_)
-        up, entering = graph.around(nodes, UP), Counter(map(itemgetter(1), self.edges)).get
+        up, entering = graph.adjacency(nodes, UP), Counter(map(itemgetter(1), self.edges)).get
         self.more_upstream = {id_ for id_, it in up.items() if len(it.edges) > entering(id_, 0)}
 
     def add_collapsed_edges(self, graph: Graph, shows: Callable[[HopEdges], bool]) -> None:
@@ -73,7 +73,7 @@ class Subgraph:
         self.graph_nodes |= graph.graph_nodes({step.hop.job for step in shown if step.hop.job})
         for ends, steps in grouped(shown, self._ends_and_kind).items():
             edges = [edge for step in steps for edge in step.edges]
-            merged = Link(
+            merged = StoredEdge(
                 *ends,
                 is_current=True,
                 sources=sorted({source for edge in edges for source in edge.sources}),

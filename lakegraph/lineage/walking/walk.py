@@ -119,7 +119,7 @@ class Walk:
         """Yield each dataset, a job next to it, and the datasets that it reaches beyond."""
         entries = [(near, job) for near, adjacent in nearest.items() for job in adjacent.jobs]
         jobs = {job for _, job in entries}
-        beyond = self.graph.around(jobs, side.direction)
+        beyond = self.graph.adjacency(jobs, side.direction)
         pairings = {} if self._every_pair else self.graph.pairings(jobs)
         for near, job in entries:
             if not (ends := beyond[job].others):
@@ -133,7 +133,7 @@ class Walk:
     def _advance(self, side: Side, step: int) -> None:
         graph_nodes, platforms = self.graph_nodes, self._bounds.platforms
         tie_breakers = {id_: graph_nodes[id_].tie_breaker for id_ in side.frontier}
-        nearest = self.graph.around(
+        nearest = self.graph.adjacency(
             sorted(tie_breakers, key=tie_breakers.__getitem__), side.direction
         )
         level = self._level(side, nearest)

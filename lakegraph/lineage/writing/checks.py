@@ -11,7 +11,7 @@ from lakegraph.model.quality_runs import QualityStatus, QualityTrigger
 from lakegraph.sources.records import ChecksRecord, DatasetRecord, ReportedCheck
 from lakegraph.store.column_types import among
 from lakegraph.store.names import Name
-from lakegraph.store.quality import RESULT, RUN, settle_run
+from lakegraph.store.quality import RESULT, RUN, update_latest_results
 from lakegraph.store.tables import quality_results, quality_runs
 from lakegraph.store.transaction import Transaction, Values
 
@@ -48,7 +48,7 @@ def write_checks(
         is_moved = row and (row.started_at, row.ended_at) != (min(times), max(times))
         if _write_results(tx, run_id, reported) or is_moved:
             tx.update(quality_runs, {run_id: span})
-            settle_run(tx, run_id, kept_runs, has_all_checks=group[0].has_all_checks)
+            update_latest_results(tx, run_id, kept_runs, has_all_checks=group[0].has_all_checks)
 
 
 def retire_undeclared(

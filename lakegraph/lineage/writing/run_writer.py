@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 from sqlalchemy import select
 
 from lakegraph.identity.entity_resolver import Touched
-from lakegraph.lineage.writing.horizons import read_horizons, runs_behind_watermarks
 from lakegraph.lineage.writing.run_edges import write_columns, write_edges
 from lakegraph.lineage.writing.runs import RunFacts, mark_superseded
+from lakegraph.lineage.writing.watermarks import read_watermarks, runs_behind_watermarks
 from lakegraph.model.batches import grouped
 from lakegraph.model.intervals import EPOCH
 from lakegraph.sources.records import JobRecord
@@ -51,7 +51,7 @@ def write_runs(tx: Transaction, source: str, events: Sequence[RunEvent], touched
 
     # A repeat must not make every later run of its job be read again.
     changed = {k: run for k, run in changed.items() if not _is_as_stored(run, rows.get(k))}
-    watermarks = read_horizons(tx.db, source, {job for job, _ in changed}) if changed else {}
+    watermarks = read_watermarks(tx.db, source, {job for job, _ in changed}) if changed else {}
     new = [run for key, run in changed.items() if key not in rows]
     behind = runs_behind_watermarks(tx.db, source, new, watermarks)
     if not (changed := {key: run for key, run in changed.items() if run not in behind}):

@@ -1,7 +1,7 @@
 """Which of a job's runs can go without changing the graph, now or at any date.
 
 Edges and mappings keep their own intervals, and `writes` and `drops` outlive their runs. What is
-left to keep is what `lineage/writing/horizons.py` and `store/renamed_outputs.py` need.
+left to keep is what `lineage/writing/watermarks.py` and `store/column_facts.py` need.
 """
 
 from collections.abc import Sequence
@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, func, select
 
-from lakegraph.lineage.writing.horizons import advance_horizon, read_horizons
 from lakegraph.lineage.writing.runs import RunFacts, mark_superseded
+from lakegraph.lineage.writing.watermarks import advance_watermark, read_watermarks
 from lakegraph.model.lineage import RunState
 from lakegraph.store.column_types import among
 from lakegraph.store.tables import column_facts, runs
@@ -59,8 +59,8 @@ def plan_pruning(db: Connection, history: RunHistory, cutoff: datetime, count: i
     candidates = dict(db.execute(oldest.order_by(_R.superseded_at).limit(count)).all())
     if not candidates:
         return plan
-    horizon = read_horizons(db, history.source, [history.job_id])
-    until = max([*candidates.values(), *horizon.values()])
+    watermark = read_watermarks(db, history.source, [history.job_id])
+    until = max([*candidates.values(), *watermark.values()])
     begun = select(runs).where(history.rows, _R.first_event_at <= until)
     ids = {RunFacts.of_row(row): row.id for row in db.execute(begun)}
     in_order = sorted(ids, key=lambda run: (run.at, run.run_id))
@@ -97,7 +97,7 @@ def delete_runs(tx: Transaction, plan: PruningPlan) -> int:
     tx.update(runs, {id_: {"superseded_at": at} for id_, at in later.items()})
     if plan.pruned:
         tx.delete(runs, plan.pruned)
-        advance_horizon(tx, *plan.history, max(plan.pruned.values()))
+        advance_watermark(tx, *plan.history, max(plan.pruned.values()))
     return len(plan.pruned)
 
 

@@ -7,7 +7,7 @@ from copy import deepcopy
 from typing import Any, TypeAlias
 
 from lakegraph.model.errors import Conflict, DependencyUnavailable
-from lakegraph.runtime.http import Refused
+from lakegraph.runtime.http import HttpError
 from lakegraph.sources.datahub.gms import Aspect, Gms
 from lakegraph.sources.datahub.urns import Urn, simple_urn
 
@@ -83,7 +83,7 @@ def rewrite(
         try:
             gms.upsert(type_, proposals)
         except DependencyUnavailable as error:
-            if isinstance(error, Refused) and error.status == 412:
+            if isinstance(error, HttpError) and error.status == 412:
                 conflicts += 1
                 time.sleep(random.uniform(0, FIRST_PAUSE_SECONDS * 2**conflicts))
             elif error.retryable:

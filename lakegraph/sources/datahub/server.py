@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from lakegraph.model.batches import grouped
 from lakegraph.model.errors import DependencyUnavailable, LimitExceeded
-from lakegraph.runtime.http import Refused
+from lakegraph.runtime.http import HttpError
 from lakegraph.sources.contract import Problem, ReadContext
 from lakegraph.sources.datahub.change_log import Logged, end_of_log, logged_since
 from lakegraph.sources.datahub.entities import TYPES, Entity
@@ -82,7 +82,7 @@ class ServerReading:
             holders = [each for e in changed.values() for each in (e, *e.fields.values())]
             named = {urn for holder in holders for urn in _urns_in(holder.aspects)}
             context = self._get(named - logged.urns, only=_CONTEXT)
-        except Refused as error:
+        except HttpError as error:
             if error.status == 400:  # One URN that GMS no longer accepts fails its whole batch.
                 return None
             raise
@@ -141,7 +141,7 @@ class ServerReading:
     def _surviving(self, urns: Collection[str]) -> dict[str, Entity]:
         try:
             return {urn: entity for urn, entity in self._get(urns).items() if entity.aspects}
-        except Refused as error:
+        except HttpError as error:
             if error.status != 400:
                 raise
         # One URN that GMS no longer accepts fails its whole batch.

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from lakegraph.runtime.http import Refused, WebApi, segment
+from lakegraph.runtime.http import HttpError, WebApi, segment
 from lakegraph.sources import loose
 from lakegraph.sources.contract import Problem
 from lakegraph.sources.dataiku.documents import (
@@ -38,7 +38,7 @@ class Server:
         try:
             lists = {sort: self._listed(f"{root}/{at}/", id_) for sort, (at, id_) in _LISTS.items()}
             variables = self._if_allowed(f"{root}/variables/")
-        except Refused as error:
+        except HttpError as error:
             if error.status in _FORBIDDEN:
                 return None
             raise Unreadable(Problem(place, error.message, part=key)) from None
@@ -57,7 +57,7 @@ class Server:
         root = f"/projects/{segment(key)}/recipes/"
         try:
             names = self._listed(root, "name")
-        except Refused as error:
+        except HttpError as error:
             yield Problem(f"Project {key}, recipes", error.message, part=key)
             return
         causes = set()
@@ -66,7 +66,7 @@ class Server:
             try:
                 reply = loose.mapping(self._api.get(root + segment(name)))
                 cause = "The reply holds no recipe."
-            except Refused as error:
+            except HttpError as error:
                 reply, cause = {}, error.message
             if body := loose.mapping(reply.get("recipe")):
                 yield Recipe(Document(name, body, key, place), loose.text(reply.get("payload")))
@@ -87,7 +87,7 @@ class Server:
         """Any other failure is passed on, or a brief fault would rename every table."""
         try:
             reply = self._api.get(path)
-        except Refused as error:
+        except HttpError as error:
             if error.status in _FORBIDDEN:
                 return None
             raise

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from lakegraph.runtime.http import Refused, WebApi, segment
+from lakegraph.runtime.http import HttpError, WebApi, segment
 from lakegraph.sources.kafka.connectors.config import Connector
 from lakegraph.sources.kafka.registry import NOT_OFFERED
 from lakegraph.sources.loose import flattened, mapping, text
@@ -35,7 +35,7 @@ def _listing(api: WebApi) -> Iterator[tuple[str, object]]:
 def _if_offered(api: WebApi, path: str, refusals: tuple[int, ...]) -> Any:
     try:
         return api.get(path)
-    except Refused as error:
+    except HttpError as error:
         if error.status in refusals:
             return None
         raise

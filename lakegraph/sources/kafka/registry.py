@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from lakegraph.model.limits import Limits
-from lakegraph.runtime.http import Refused, WebApi, segment
+from lakegraph.runtime.http import HttpError, WebApi, segment
 from lakegraph.sources.kafka.schemas.documents import Document, Version
 from lakegraph.sources.loose import mapping
 
@@ -33,7 +33,7 @@ class Registry:
         path = f"/subjects/{segment(version.subject)}/versions/{number}"
         try:
             reply = self._api.get(path) if is_latest else self._api.get(path, deleted="true")
-        except Refused as error:
+        except HttpError as error:
             if error.status == 404 and any(c in error.reply.body for c in _NO_SUBJECT_OR_VERSION):
                 return None
             raise
@@ -58,7 +58,7 @@ class Registry:
 
         try:
             replies, _ = self._pages("/schemas", key, latestOnly="true")
-        except Refused as error:
+        except HttpError as error:
             if error.status in NOT_OFFERED:
                 return {}
             raise

@@ -11,7 +11,7 @@ from lakegraph.sources.records import JobRecord
 from lakegraph.sql.fingerprints import fingerprint, without_literals
 from lakegraph.sql.lineage.extractor import no_columns
 from lakegraph.sql.lineage.namespace import Namespace
-from lakegraph.sql.lineage.skimming import salvaged
+from lakegraph.sql.lineage.skimming import salvage_lineage
 
 MAX_TARGET_CHARACTERS = 1_000
 _QUERY_ID = re.compile(r"\d{8}_\d{6}_\d{5}_[a-z0-9]{5}")
@@ -44,7 +44,7 @@ def as_query_job(job: JobRecord) -> JobRecord:
         return replace(job, sql=None)
     # The target is found without parsing: a parse that timed out even once would create a second
     # job.
-    skimmed = salvaged(job.sql, "trino", Namespace((), no_columns), problem="")
+    skimmed = salvage_lineage(job.sql, "trino", Namespace((), no_columns), problem="")
     targets = [flow.target for flow in skimmed.flows]
     target = folded_path(targets[0])[:MAX_TARGET_CHARACTERS] if targets and targets[0] else None
     name = query_job_name(target, fingerprint(job.sql, "trino"))

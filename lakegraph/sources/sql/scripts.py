@@ -28,7 +28,7 @@ from lakegraph.sources.sql.vocabulary import Vocabulary
 from lakegraph.sources.table_names import is_column_name
 from lakegraph.sql.lineage.results import Analysis, Flow, TableName, folded, mention_of
 from lakegraph.sql.lineage.sequences import analyse_script
-from lakegraph.sql.scripts import Located, split_script
+from lakegraph.sql.scripts import ScriptStatement, split_script
 
 # Each pass carries columns at least one file further. Files that feed each other may never settle.
 MAX_PASSES = 10
@@ -46,7 +46,7 @@ class _Created:
 @dataclass(eq=False)
 class _Script:
     file: Path
-    statements: list[Located]
+    statements: list[ScriptStatement]
     analyses: list[Analysis] = field(default_factory=list)
     # What the other scripts had created when this one was analysed, by lower-cased name.
     assumed: dict[TableName, _Created | None] = field(default_factory=dict)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from lakegraph.model.annotations import Owner, OwnerKind
 from lakegraph.model.entities import EntityKind
-from lakegraph.runtime.http import Refused
+from lakegraph.runtime.http import HttpError
 from lakegraph.sources import loose
 from lakegraph.sources.contract import Problem
 from lakegraph.sources.superset.content import (
@@ -87,7 +87,7 @@ class Server:
     def _listing_if_allowed(self, path: str, lost: str, *columns: str) -> dict[int, Json]:
         try:
             return self._session.listing(path, *columns)
-        except Refused as refusal:
+        except HttpError as refusal:
             if refusal.status not in _WITHHELD:
                 raise
         self._content.problems.append(Problem(PLACE, lost, is_minor=True))
@@ -127,7 +127,7 @@ class Server:
 
     def _asset_entry(self, kind: EntityKind, id_: int, key: str) -> Json | None:
         found = self._item(f"/{kind.name.lower()}/{id_}")
-        if not isinstance(found, Refused):
+        if not isinstance(found, HttpError):
             return found
         # Not found: it was deleted since it was listed, and the next reading will tell.
         is_minor, place = found.status == 404, f"{kind.name.lower()} {id_}"
@@ -144,10 +144,10 @@ class Server:
             self._content.unread.add(key)
             self._content.problems.append(Problem(f"dataset {id_}", found.message, key))
 
-    def _item(self, path: str, *columns: str) -> Json | Refused:
+    def _item(self, path: str, *columns: str) -> Json | HttpError:
         try:
             item = self._session.item(path, *columns)
-        except Refused as refusal:
+        except HttpError as refusal:
             self._faults_in_a_row += refusal.status != 404
             if refusal.status == 401 or self._faults_in_a_row >= MOST_FAULTS_IN_A_ROW:
                 raise
@@ -161,7 +161,7 @@ class Server:
             uri = None
             try:
                 uri = self._session.item(f"/database/{id_}/connection").get("sqlalchemy_uri")
-            except Refused as refusal:
+            except HttpError as refusal:
                 if refusal.status not in _WITHHELD:
                     raise
             name = loose.title(database.get("database_name")) or str(id_)

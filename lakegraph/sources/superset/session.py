@@ -8,7 +8,7 @@ from typing import Any
 
 from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_fixed
 
-from lakegraph.runtime.http import Refused, WebApi
+from lakegraph.runtime.http import HttpError, WebApi
 from lakegraph.sources import loose
 from lakegraph.sources.superset.content import Json, number
 from lakegraph.sources.superset.settings import SupersetSettings
@@ -63,7 +63,7 @@ class Session:
 
     def _patiently(self, call: Callable[[], object]) -> object:
         return Retrying(
-            retry=retry_if_exception(lambda e: isinstance(e, Refused) and e.status == 429),
+            retry=retry_if_exception(lambda e: isinstance(e, HttpError) and e.status == 429),
             wait=wait_fixed(RATE_WINDOW_SECONDS),
             stop=stop_after_attempt(RATE_WAITS + 1),
             reraise=True,
@@ -72,7 +72,7 @@ class Session:
     def _signed_get(self, path: str, params: Json) -> object:
         try:
             return self._web.get(path, **params)
-        except Refused as refusal:
+        except HttpError as refusal:
             if refusal.status not in _BAD_TOKEN:
                 raise
         self._renew()
@@ -93,7 +93,7 @@ class Session:
     def _renew(self) -> None:
         if self._refresh_token:
             self._web.headers["Authorization"] = f"Bearer {self._refresh_token}"
-            with suppress(Refused):
+            with suppress(HttpError):
                 self._take_token("/api/v1/security/refresh", None)
                 return
         self._sign_in()

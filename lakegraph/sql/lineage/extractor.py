@@ -13,7 +13,7 @@ from lakegraph.sql.lineage.lexer import code_of
 from lakegraph.sql.lineage.mentions import mentioned_tables
 from lakegraph.sql.lineage.namespace import LookupFailed, Namespace
 from lakegraph.sql.lineage.results import Analysis, TableName
-from lakegraph.sql.lineage.skimming import salvaged
+from lakegraph.sql.lineage.skimming import salvage_lineage
 
 # A table's complete columns, or None if they are unknown.
 ColumnsOf: TypeAlias = Callable[[TableName], Sequence[Field] | None]
@@ -52,12 +52,14 @@ def analyse_in(namespace: Namespace, sql: str, dialect: str | None, seconds: flo
     except LookupFailed as failure:
         raise failure.error from None
     except Unreadable as error:
-        analysis = salvaged(sql, dialect, namespace, str(error))
+        analysis = salvage_lineage(sql, dialect, namespace, str(error))
     except RecursionError:
-        analysis = salvaged(sql, dialect, namespace, "The statement is nested too deeply.")
+        analysis = salvage_lineage(sql, dialect, namespace, "The statement is nested too deeply.")
     except Exception:
         # On odd text sqlglot raises more than its own errors, and builds odd trees.
-        analysis = salvaged(sql, dialect, namespace, "The statement could not be understood.")
+        analysis = salvage_lineage(
+            sql, dialect, namespace, "The statement could not be understood."
+        )
     # A function or a trigger moves no data when it is made, and still depends on its tables.
     has_no_effect = analysis == Analysis((), mentions=analysis.mentions)
     if analysis.problem or (has_no_effect and _defines(sql, dialect)):

@@ -38,14 +38,17 @@ def opening_tokens(sql: str, dialect: str | None) -> list[Token]:
     return list(islice(code_of(sql, dialect), _MAX_TOKENS))
 
 
-def salvaged(sql: str, dialect: str | None, namespace: Namespace, problem: str) -> Analysis:
+def salvage_lineage(sql: str, dialect: str | None, namespace: Namespace, problem: str) -> Analysis:
     """Recover table-level lineage from a statement that could not be analysed.
 
     This works only for a statement with exactly one target.
     """
     tokens = opening_tokens(sql, dialect)
     if body := _quoted_body(tokens):
-        inner = (salvaged(each.sql, dialect, namespace, "") for each in split_script(body, dialect))
+        inner = (
+            salvage_lineage(each.sql, dialect, namespace, "")
+            for each in split_script(body, dialect)
+        )
         flows = (flow for each in inner if not each.is_temporary for flow in each.flows)
         return Analysis(tuple(flows), problem=problem)
     return _tables_in(tokens, dialect, namespace, problem)

@@ -11,7 +11,7 @@ import orjson
 from lakegraph.model.errors import DependencyUnavailable
 from lakegraph.model.limits import Limits
 from lakegraph.model.settings import is_confidential
-from lakegraph.runtime.http import Refused, Reply, WebApi, segment
+from lakegraph.runtime.http import HttpError, Reply, WebApi, segment
 from lakegraph.sources import loose
 from lakegraph.sources.informatica.iics.designs import Node
 from lakegraph.sources.informatica.settings import InformaticaSettings
@@ -107,7 +107,7 @@ class Client:
     def _request(self, method: str, path: str, **options: Any) -> Reply:
         try:
             return self._api.request(method, path, **options)
-        except Refused as error:
+        except HttpError as error:
             if error.status != 401 and not (error.status == 403 and b"AUTH_01" in error.reply.body):
                 raise
         self._api = self._log_in()

@@ -50,8 +50,6 @@ def upgrade() -> None:
         sa.UniqueConstraint("person", name="uq_posters_person"),
     )
     op.add_column("quality_results", sa.Column("was_restricted", sa.Boolean))
-    # It repeated the tables of connections, catalogs and bindings.
-    op.execute("DELETE FROM installation WHERE key = 'register'")
 
 
 def _log_commits() -> None:

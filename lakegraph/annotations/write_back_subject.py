@@ -14,7 +14,7 @@ from lakegraph.model.entities import (
     Schema,
     Table,
     catalog_of,
-    whole_of,
+    dataset_or_self,
 )
 from lakegraph.model.errors import BrokenTable, unwrap
 from lakegraph.model.paths import qualified_name
@@ -30,7 +30,7 @@ from lakegraph.store.tables import entities, entity_names, name_facts, names
 async def subject_of(
     store: Store, access: Access, naming: Naming, caller: Caller, entity: Entity, source: str
 ) -> Subject:
-    whole = whole_of(entity)
+    whole = dataset_or_self(entity)
     catalog, path = catalog_of(whole), _path(whole)
     parts, reported = await store.read(_read_parts_and_names, caller.workspace, source, whole.urn)
     if isinstance(whole, Table):
@@ -44,7 +44,10 @@ async def subject_of(
     def is_named(name: ReportedName) -> bool:
         if catalog is None:
             return name in reported
-        return store.read_here(naming.place, {0: Name(NameKind.DATASET, *name)})[0].urn == whole.urn
+        return (
+            store.read_blocking(naming.place, {0: Name(NameKind.DATASET, *name)})[0].urn
+            == whole.urn
+        )
 
     key = SyncKey(SyncSubject.SOURCE, source, caller.workspace)
     # The checkpoint is saved under a digest of the settings that it was read with.

@@ -8,7 +8,7 @@ from lakegraph.model.annotations import Attribute
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Column, Entity
 from lakegraph.model.errors import LakegraphError, Outcome
-from lakegraph.store.annotations import NOTES, Annotation, Subject
+from lakegraph.store.annotations import ENTITY_ANNOTATIONS, Annotation, AnnotationTarget
 from lakegraph.store.store import Store
 
 T = TypeVar("T")
@@ -32,10 +32,10 @@ class AnnotationReader:
 
         A foreign name reads as its real table.
         """
-        real = await self._access.real(caller, entities)
+        real = await self._access.resolve_foreign(caller, entities)
         wholes = [each.dataset if isinstance(each, Column) else each for each in real]
         urns = {w: w.urn for w in set(wholes) if w and not isinstance(w, LakegraphError)}
-        stored = await self._store.cached(NOTES, urns.values())
+        stored = await self._store.cached(ENTITY_ANNOTATIONS, urns.values())
         by_whole: dict[object, Mapping[str, Sequence[Annotation]] | None] = {
             whole: stored[urn].get((caller.workspace, attribute)) for whole, urn in urns.items()
         }
@@ -44,7 +44,7 @@ class AnnotationReader:
             if isinstance(each, LakegraphError):
                 found.append(each)
             elif each and (by_path := by_whole[whole]):
-                found.append(convert(each, by_path.get(Subject.of(each).column_path, ())))
+                found.append(convert(each, by_path.get(AnnotationTarget.of(each).column_path, ())))
             else:
                 found.append(convert(each, ()))
         return found

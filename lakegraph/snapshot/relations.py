@@ -7,7 +7,6 @@ from typing import Any
 
 from sqlalchemy import select
 
-from lakegraph.catalog.containers import is_newly_listed
 from lakegraph.connectors.engine import TableInfo, UnreadableName
 from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.model.batches import grouped
@@ -22,6 +21,7 @@ from lakegraph.model.entities import (
     TableFormat,
 )
 from lakegraph.model.paths import folded_path
+from lakegraph.snapshot.containers import is_newly_listed
 from lakegraph.store.change_log import Entry, append
 from lakegraph.store.column_types import among
 from lakegraph.store.snapshot import fields_to_json, listed_values, mark_changed

@@ -13,10 +13,10 @@ from lakegraph.model.lineage import (
     LineageEdgeKind,
     LineageGraph,
     LineageNode,
-    Link,
     SourceWarning,
+    StoredEdge,
 )
-from lakegraph.model.mappings import Crossing, Feed
+from lakegraph.model.mappings import EdgeColumnsKey, Hop
 from lakegraph.store.graph import Vertex
 
 _KINDS: dict[str, int] = {kind: at for at, kind in enumerate(sorted(LineageEdgeKind))}
@@ -95,12 +95,12 @@ class _Details:
         self._subgraph = subgraph
         self._nodes = nodes
 
-    def via_jobs(self, edge: Link) -> list[LineageNode]:
+    def via_jobs(self, edge: StoredEdge) -> list[LineageNode]:
         jobs = {each.job for each in self._subgraph.collapsed.get(edge[:3], ()) if each.job}
         nodes = (self._nodes[job] for job in jobs)
         return sorted(nodes, key=lambda node: display_order(node.key, node.entity))
 
-    def feed(self, edge: Link) -> Feed | None:
+    def columns_key(self, edge: StoredEdge) -> EdgeColumnsKey | None:
         nodes, target = self._nodes, self._nodes[edge.to_id].entity
         origins = {
             hop: nodes[hop.origin].entity if hop.job is None or nodes[hop.job].entity else None
@@ -108,15 +108,15 @@ class _Details:
         }
         if target is None or not any(origins.values()):
             return None
-        return Feed(target, origins, self._subgraph.at, self._subgraph.taken)
+        return EdgeColumnsKey(target, origins, self._subgraph.at, self._subgraph.taken)
 
-    def _hops_of(self, edge: Link) -> Iterable[Crossing]:
+    def _hops_of(self, edge: StoredEdge) -> Iterable[Hop]:
         """Return the hops whose column lineage an edge carries."""
         job, target = edge[:2]
         if edge.kind is LineageEdgeKind.OUTPUT:
-            return (Crossing(read.from_id, job, target) for read in self._into.get(job, ()))
-        return [] if edge.kind is LineageEdgeKind.INPUT else [Crossing(edge.from_id, None, target)]
+            return (Hop(read.from_id, job, target) for read in self._into.get(job, ()))
+        return [] if edge.kind is LineageEdgeKind.INPUT else [Hop(edge.from_id, None, target)]
 
     @cached_property
-    def _into(self) -> Mapping[int, Sequence[Link]]:
+    def _into(self) -> Mapping[int, Sequence[StoredEdge]]:
         return grouped(self._subgraph.edges, lambda edge: edge.to_id)

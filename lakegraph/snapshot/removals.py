@@ -6,10 +6,10 @@ from datetime import datetime
 
 from sqlalchemy import select
 
-from lakegraph.catalog.relations import is_home_listing
 from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.model.changes import ChangeAction
 from lakegraph.model.entities import SYSTEM_SCHEMAS, Catalog
+from lakegraph.snapshot.relations import is_home_listing
 from lakegraph.store.change_log import Entry, append
 from lakegraph.store.column_types import among
 from lakegraph.store.quality import retire_dropped

@@ -19,12 +19,12 @@ from lakegraph.store.transaction import Transaction
 _H = run_horizons.c
 
 
-def read_horizons(db: Connection, source: str, jobs: Collection[int]) -> dict[int, datetime]:
+def read_watermarks(db: Connection, source: str, jobs: Collection[int]) -> dict[int, datetime]:
     query = select(_H.job_id, _H.at).where(among(_H.job_id, jobs), _H.source == source)
     return dict(db.execute(query).all())
 
 
-def advance_horizon(tx: Transaction, job_id: int, source: str, at: datetime) -> None:
+def advance_watermark(tx: Transaction, job_id: int, source: str, at: datetime) -> None:
     row_key = {"job_id": job_id, "source": source}
     stored = tx.db.execute(select(run_horizons).filter_by(**row_key)).all()
     latest = max([at, *(row.at for row in stored)])

@@ -23,7 +23,7 @@ from lakegraph.store.tables import entity_names, relations
 _SEPARATORS = "_- .$#"
 
 
-class Place(NamedTuple):
+class StatementLocation(NamedTuple):
     """Where a statement is, such as a file and line."""
 
     text: str
@@ -42,24 +42,24 @@ class LocationVisibility:
     _external_columns: ExternalColumns
 
     async def visible(
-        self, caller: Caller, places: Collection[Place], about: Dataset
-    ) -> set[Place]:
+        self, caller: Caller, locations: Collection[StatementLocation], about: Dataset
+    ) -> set[StatementLocation]:
         """Keep the places that are in nothing hidden, and whose words spell no hidden name.
 
         The names are those of catalogs, schemas and tables, and of the columns of `about`.
         """
-        if not places:
+        if not locations:
             return set()
-        words = set[str]().union(*(word_runs(place.text) for place in places))
+        words = set[str]().union(*(word_runs(location.text) for location in locations))
         hidden = await self._hidden_names(caller, words) | await self._hidden_columns(caller, about)
         seen = await self._visible_name_ids(
-            caller, {each.within_id for each in places if each.within_id}
+            caller, {each.within_id for each in locations if each.within_id}
         )
         return {
-            place
-            for place in places
-            if not spells_out(place.text, hidden)
-            and (not place.within_id or place.within_id in seen)
+            location
+            for location in locations
+            if not spells_out(location.text, hidden)
+            and (not location.within_id or location.within_id in seen)
         }
 
     async def _hidden_names(self, caller: Caller, words: Collection[str]) -> set[str]:
@@ -96,7 +96,7 @@ class LocationVisibility:
         key = entity_names.c.name_id
         query = named_vertices(key).where(among(key, name_ids))
         vertices = dict(await self._store.read(keyed_vertices, query))
-        found = await self._graph.reveal(caller, vertices.values())
+        found = await self._graph.visible_entities(caller, vertices.values())
         return {name_id for name_id, vertex in vertices.items() if unwrap(found[vertex.id])}
 
 

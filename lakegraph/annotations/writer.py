@@ -11,16 +11,16 @@ from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.model.annotations import Attribute
 from lakegraph.model.caller import Caller
 from lakegraph.model.changes import ChangeAction
-from lakegraph.model.entities import Entity, Reported, catalog_of, whole_of
+from lakegraph.model.entities import Entity, Reported, catalog_of, dataset_or_self
 from lakegraph.model.limits import Limits
 from lakegraph.store.annotations import (
     CLEARED,
     EDITED,
     Annotation,
-    Subject,
-    edit_in_force,
+    AnnotationTarget,
+    current_edit,
     members,
-    read_notes,
+    read_annotations,
 )
 from lakegraph.store.change_log import Entry, append
 from lakegraph.store.graph import vertices_by_any_urn
@@ -39,7 +39,7 @@ class WriteBackReceipt(NamedTuple):
     part: str
 
 
-class Edit:
+class AnnotationWriter:
     """Writes and logs one user's edit of one attribute of an entity.
 
     It reads the stored annotations inside the transaction, so that concurrent edits cannot lose
@@ -61,17 +61,19 @@ class Edit:
         self.receipt = receipt
         self._entity_resolver = entity_resolver
         self._attribute = attribute
-        whole = whole_of(entity)
+        whole = dataset_or_self(entity)
         # It may have been merged into another entity since the caller looked it up.
         urn = vertices_by_any_urn(tx.db, caller.workspace, [whole.urn]).get(whole.urn, whole).urn
-        self._subject = Subject.of(entity)._replace(urn=urn)
+        self._subject = AnnotationTarget.of(entity)._replace(urn=urn)
         # The annotations as they were before this edit.
-        self.notes = read_notes(tx.db, caller.workspace, attribute, [urn]).get(self._subject, [])
-        self._edits = [each for each in self.notes if each.is_edit]
+        self.stored = read_annotations(tx.db, caller.workspace, attribute, [urn]).get(
+            self._subject, []
+        )
+        self._edits = [each for each in self.stored if each.is_edit]
 
-    def for_attribute(self, attribute: Attribute) -> "Edit":
+    def for_attribute(self, attribute: Attribute) -> "AnnotationWriter":
         """Return a new writer for the same entity and transaction."""
-        return Edit(self.tx, self._entity_resolver, self.caller, self.entity, attribute)
+        return AnnotationWriter(self.tx, self._entity_resolver, self.caller, self.entity, attribute)
 
     def write(self, value: Any) -> None:
         """Store a value as the latest edit."""
@@ -89,7 +91,7 @@ class Edit:
 
     def replace(self, value: Any, to_logged: Callable[[Any], Any] = lambda value: value) -> None:
         """Replace the value of a single-valued attribute, or clear it with None, and log that."""
-        before = (edit := edit_in_force(self.notes)) and edit.value
+        before = (edit := current_edit(self.stored)) and edit.value
         if value == before:
             return
         if value is None:
@@ -115,7 +117,7 @@ class Edit:
         """Store a written-back edit as the source's annotation, until its next sync replaces it."""
         assert self.receipt
         tx, (source, part) = self.tx, self.receipt
-        reported = [each for each in self.notes if each.source == source]
+        reported = [each for each in self.stored if each.source == source]
         before: Any = next((each.value for each in filter(self._is_under_this_name, reported)), {})
         value = (before if isinstance(before, dict) else {"original": before}) | dict(changed)
         fact_key = {"name_id": self._name_id, "source": source, "attribute": Fact.PART}
@@ -141,7 +143,7 @@ class Edit:
             # contradicts it.
             others = [
                 each.value
-                for each in self.notes
+                for each in self.stored
                 if each.source != self.receipt.source
                 and not (each.is_edit and self._is_under_this_name(each))
             ]
@@ -181,7 +183,7 @@ class Edit:
     @cached_property
     def _name_id(self) -> int:
         """The name that the edit is stored under. The first edit of a catalog object creates it."""
-        workspace, whole = self.caller.workspace, whole_of(self.entity)
+        workspace, whole = self.caller.workspace, dataset_or_self(self.entity)
         return stored_name(self.tx, self._entity_resolver, workspace, whole)
 
     def _is_under_this_name(self, annotation: Annotation) -> bool:
@@ -200,7 +202,7 @@ class Edit:
         return max([self.tx.now, *(each.observed_at + timedelta.resolution for each in earlier)])
 
     def _members_before_and_after(self, wanted: Mapping[str, bool]) -> tuple[list[str], list[str]]:
-        before = members(self.notes)
+        before = members(self.stored)
         return before, [name for name in {*before, *wanted} if wanted.get(name, True)]
 
 
@@ -223,5 +225,5 @@ def log_change(
     after: Any,
 ) -> None:
     """Append a caller's change of an entity to the change log."""
-    author, path = (caller.workspace, caller.username), Subject.of(entity).column_path
+    author, path = (caller.workspace, caller.username), AnnotationTarget.of(entity).column_path
     append(tx, [Entry(entity.urn, action, before, after, *author, name_id, path)])

@@ -1,3 +1,0 @@
-"""TRANSITION."""
-
-from lakegraph.catalog.service import TABLES as TABLES
