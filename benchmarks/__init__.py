@@ -1,1 +1,1 @@
-"""Measurements, each a ratio within one run. docs/performance.md has the method."""
+"""Measurements, each a ratio within one run. docs/reference/performance.md has the method."""

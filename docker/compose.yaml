@@ -1,4 +1,4 @@
-# The demo on the services that a team would run. Its passwords are public: see docs/containers.md.
+# The demo on the services that a team would run. Its passwords are public: see docs/guides/containers.md.
 name: lakegraph
 
 x-lakegraph: &lakegraph

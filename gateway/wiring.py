@@ -22,7 +22,7 @@ from lakegraph.connections.declared import declare_engines
 from lakegraph.connections.repository import ConnectionRepository
 from lakegraph.governance.enforcers import Enforcers
 from lakegraph.identity.entity_resolver import EntityResolver
-from lakegraph.identity.name_resolver import Naming
+from lakegraph.identity.name_resolver import NameResolver
 from lakegraph.lineage.ingest import IngestService
 from lakegraph.lineage.sources import Sources
 from lakegraph.model.errors import outcome_of
@@ -90,8 +90,8 @@ async def open_installation(config: Config) -> AsyncIterator[Installation]:
         )
         stack.push_async_callback(cache.close)
 
-        naming = Naming(router)
-        entity_resolver = EntityResolver(naming)
+        name_resolver = NameResolver(router)
+        entity_resolver = EntityResolver(name_resolver)
         await store.migrate()
         await store.write(declare_engines, ConnectionRepository(store, router, entity_resolver))
         await store.write(entity_resolver.follow_config)
@@ -113,9 +113,17 @@ async def open_installation(config: Config) -> AsyncIterator[Installation]:
         writer = SnapshotWriter(store, router, entity_resolver)
         # A catalog keeps the scheme that it was first seen with, whatever its engine's is now.
         stored = (each.scheme for each in await store.read(read_catalogs) if not each.connection)
-        schemes = {*naming.schemes, *stored}
+        schemes = {*name_resolver.schemes, *stored}
         access = Access(
-            store, router, writer, naming, schemes, cache, shared, config.policy, config.limits
+            store,
+            router,
+            writer,
+            name_resolver,
+            schemes,
+            cache,
+            shared,
+            config.policy,
+            config.limits,
         )
         history = access.history
         stack.push_async_callback(lambda: outcome_of(history.save()))

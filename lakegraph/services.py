@@ -29,12 +29,12 @@ from lakegraph.connections.registrations import RegistrationService
 from lakegraph.connections.repository import ConnectionRepository
 from lakegraph.connections.targets import TargetService
 from lakegraph.governance.classification import ClassificationService
+from lakegraph.governance.classifier import ColumnClassifier
 from lakegraph.governance.enforcers import Enforcers
 from lakegraph.governance.grants import GrantService
 from lakegraph.governance.masks import Masks
 from lakegraph.governance.request_writer import AccessRequestWriter
 from lakegraph.governance.requests import AccessRequestService
-from lakegraph.governance.survey import Survey
 from lakegraph.governance.tag_states import TagStateService
 from lakegraph.governance.view_refresh import ViewRefresh
 from lakegraph.identity.entity_resolver import EntityResolver
@@ -136,7 +136,7 @@ class LineageServices:
         self.graphs = GraphService(access, walker, self.mappings, limits, core.secret)
         self.identities = IdentityService(store, access, core.entity_resolver, limits)
         self.impacts = ImpactService(
-            access, walker, core.entity_resolver.naming, limits, core.secret
+            access, walker, core.entity_resolver.name_resolver, limits, core.secret
         )
         self.ingest = core.sources.ingest
 
@@ -173,10 +173,10 @@ class GovernanceServices:
         self.grants = GrantService(store, access, core.entity_resolver, core.enforcers)
         writer = AccessRequestWriter(store, access, limits, core.secret)
         self.access_requests = AccessRequestService(store, access, writer, self.grants, limits)
-        survey = Survey(store, access, core.walker, core.editor, limits)
+        classifier = ColumnClassifier(store, access, core.walker, core.editor, limits)
         sampler = PreviewService(access, limits) if core.policy.sample_values else None
         self.classification = ClassificationService(
-            store, access, core.entity_resolver, survey, sampler, limits
+            store, access, core.entity_resolver, classifier, sampler, limits
         )
         self.tag_states = TagStateService(store, access, core.editor, core.enforcers)
 

@@ -24,7 +24,7 @@ from lakegraph.access.visibility import VisibilityResolver
 from lakegraph.access.visibility_cache import Visibility, VisibilityHistory, VisibilityKey
 from lakegraph.cache.expiring import ExpiringCache
 from lakegraph.cache.shared import SharedCache
-from lakegraph.identity.name_resolver import Naming
+from lakegraph.identity.name_resolver import NameResolver
 from lakegraph.model.annotations import GovernedTags
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
@@ -46,7 +46,7 @@ class Access:
         store: Store,
         router: Router,
         writer: SnapshotWriter,
-        naming: Naming,
+        name_resolver: NameResolver,
         schemes: Iterable[UrnScheme],
         cache: ExpiringCache[VisibilityKey, Visibility],
         shared: SharedCache | None,
@@ -70,12 +70,12 @@ class Access:
         self.graph = graph = GraphVisibility(
             store, visibility, tree, self.paths, reserved, self.posters, restricted
         )
-        self.parsed_jobs = ParsedJobs(store, naming, tree, self.posters)
+        self.parsed_jobs = ParsedJobs(store, name_resolver, tree, self.posters)
         self.external_columns = external = ExternalColumns(store, tree, graph, self.parsed_jobs)
 
         # What can name any of those.
         self.lookup = Lookup(
-            store, schemes, router, naming, reserved, tree, self.paths, graph, external
+            store, schemes, router, name_resolver, reserved, tree, self.paths, graph, external
         )
         self.documents = DocumentVisibility(store, visibility, tree, graph, self.lookup, reserved)
         self.locations = LocationVisibility(store, tree, self.paths, graph, external)

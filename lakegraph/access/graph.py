@@ -11,7 +11,7 @@ from lakegraph.access.posters import PosterConfinement
 from lakegraph.access.reserved import ReservedSchemas
 from lakegraph.access.tree import Tree
 from lakegraph.access.visibility import VisibilityResolver
-from lakegraph.identity.parsing import read_address
+from lakegraph.identity.parsing import parse_address
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller, Role
 from lakegraph.model.entities import ASSET_TYPES, REPORTED_TYPES, DataJob, Entity, EntityKind, Table
@@ -71,7 +71,7 @@ class GraphVisibility:
             lambda group: 200 + VERTEX_BYTES * len(group or ()),
         )
         self._restricted = {
-            read_address(name).platform.lower(): set(roles)
+            parse_address(name).platform.lower(): set(roles)
             for name, roles in restricted_platforms.items()
         }
 

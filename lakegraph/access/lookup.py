@@ -8,8 +8,8 @@ from lakegraph.access.graph import GraphVisibility
 from lakegraph.access.paths import Found, NamePath, PathFinder, pick_child
 from lakegraph.access.reserved import ReservedSchemas
 from lakegraph.access.tree import Tree
-from lakegraph.identity.aliases import as_reported, urns_spelt
-from lakegraph.identity.name_resolver import Naming
+from lakegraph.identity.aliases import as_reported, urns_matching
+from lakegraph.identity.name_resolver import NameResolver
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Entity, ExternalDataset, Reported, Table
 from lakegraph.model.errors import (
@@ -45,7 +45,7 @@ class Lookup:
         store: Store,
         schemes: Iterable[UrnScheme],
         router: Router,
-        naming: Naming,
+        name_resolver: NameResolver,
         reserved: ReservedSchemas,
         tree: Tree,
         paths: PathFinder,
@@ -55,7 +55,7 @@ class Lookup:
         self._store = store
         self._schemes = {(scheme.platform, scheme.instance) for scheme in schemes}
         self._router = router
-        self._naming = naming
+        self._name_resolver = name_resolver
         self._reserved = reserved
         self._tree = tree
         self._paths = paths
@@ -132,12 +132,12 @@ class Lookup:
 
     async def _urns_of_names(self, caller: Caller, names: Sequence[Name]) -> list[str]:
         """Return each name's URN, after asking the engine about those that match no table."""
-        placed = await self._store.read(self._naming.place, dict(enumerate(names)))
-        if unmatched := {p.unmatched_path for p in placed.values() if p.unmatched_path}:
+        resolved = await self._store.read(self._name_resolver.resolve, dict(enumerate(names)))
+        if unmatched := {p.unmatched_path for p in resolved.values() if p.unmatched_path}:
             for found in (await self._paths.find_tables(caller, unmatched, recheck=True)).values():
                 unwrap(found)
-            placed = await self._store.read(self._naming.place, dict(enumerate(names)))
-        return [placement.urn for placement in placed.values()]
+            resolved = await self._store.read(self._name_resolver.resolve, dict(enumerate(names)))
+        return [resolved_name.urn for resolved_name in resolved.values()]
 
     async def _by_entity_urns(
         self, caller: Caller, urns: set[str], recheck: bool
@@ -183,7 +183,7 @@ class Lookup:
 
     async def _by_name(self, caller: Caller, name: str) -> Entity | None:
         homes = self._table_paths_in(name)
-        urns = await self._store.read(urns_spelt, caller.workspace, name)
+        urns = await self._store.read(urns_matching, caller.workspace, name)
         urns.update(await self._urns_of_names(caller, as_reported(name)))
         outcomes = [
             *(await self._paths.find_tables(caller, homes, recheck=True)).values(),

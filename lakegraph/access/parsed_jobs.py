@@ -11,7 +11,7 @@ from sqlalchemy import Connection, select
 
 from lakegraph.access.posters import PosterConfinement
 from lakegraph.access.tree import Tree
-from lakegraph.identity.name_resolver import Naming
+from lakegraph.identity.name_resolver import NameResolver
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
 from lakegraph.model.errors import BrokenTable, unwrap
@@ -28,13 +28,15 @@ class ParsedJobs:
     """Finds the jobs whose parsed column lineage is withheld from a caller."""
 
     def __init__(
-        self, store: Store, naming: Naming, tree: Tree, posters: PosterConfinement
+        self, store: Store, name_resolver: NameResolver, tree: Tree, posters: PosterConfinement
     ) -> None:
         self._store = store
         self._tree = tree
         self._posters = posters
         self._governed_urns = CachedQuery(
-            Revision.SNAPSHOT, lambda db, names: _governed_urns(db, naming, names), lambda _: 600
+            Revision.SNAPSHOT,
+            lambda db, names: _governed_urns(db, name_resolver, names),
+            lambda _: 600,
         )
 
     async def withheld(self, caller: Caller, jobs: Collection[int]) -> set[int]:
@@ -64,11 +66,11 @@ class ParsedJobs:
 
 
 def _governed_urns(
-    db: Connection, naming: Naming, names: Collection[Name]
+    db: Connection, name_resolver: NameResolver, names: Collection[Name]
 ) -> Mapping[Name, str | None]:
     listed = list(names)
-    placed = naming.place(db, dict(enumerate(listed)))
-    return {listed[at]: each.urn if each.is_governed else None for at, each in placed.items()}
+    resolved = name_resolver.resolve(db, dict(enumerate(listed)))
+    return {listed[at]: each.urn if each.is_governed else None for at, each in resolved.items()}
 
 
 def _dataset_names(db: Connection, jobs: Collection[int]) -> Mapping[int, Collection[Name]]:

@@ -80,8 +80,8 @@ class Editor:
     async def _send_and_save(
         self, caller: Caller, entity: Entity, edit: SharedEdit, write_back: WriteBack
     ) -> None:
-        naming, source = self._entity_resolver.naming, write_back.source
-        subject = await subject_of(self._store, self._access, naming, caller, entity, source)
+        name_resolver, source = self._entity_resolver.name_resolver, write_back.source
+        subject = await subject_of(self._store, self._access, name_resolver, caller, entity, source)
         # One at a time, so that edits are saved in the order in which the source accepted them.
         async with self._locks.setdefault(subject.urn, asyncio.Lock()):
             await self._store.write(self._check_before_sending, caller, entity, edit)

@@ -3,7 +3,7 @@
 from sqlalchemy import Connection, select
 
 from lakegraph.access.access import Access
-from lakegraph.identity.name_resolver import Naming
+from lakegraph.identity.name_resolver import NameResolver
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import (
     Catalog,
@@ -28,7 +28,12 @@ from lakegraph.store.tables import entities, entity_names, name_facts, names
 
 
 async def subject_of(
-    store: Store, access: Access, naming: Naming, caller: Caller, entity: Entity, source: str
+    store: Store,
+    access: Access,
+    name_resolver: NameResolver,
+    caller: Caller,
+    entity: Entity,
+    source: str,
 ) -> Subject:
     whole = dataset_or_self(entity)
     catalog, path = catalog_of(whole), _path(whole)
@@ -45,7 +50,7 @@ async def subject_of(
         if catalog is None:
             return name in reported
         return (
-            store.read_blocking(naming.place, {0: Name(NameKind.DATASET, *name)})[0].urn
+            store.read_blocking(name_resolver.resolve, {0: Name(NameKind.DATASET, *name)})[0].urn
             == whole.urn
         )
 
@@ -66,7 +71,7 @@ async def subject_of(
         columns=await _visible_fields(access, caller, whole) if isinstance(whole, Dataset) else (),
         column=entity.parts if isinstance(entity, Column) else (),
         actor=caller.username,
-        engine_schemes=naming.schemes,
+        engine_schemes=name_resolver.schemes,
         checkpoint=next(iter(saved.values()), None),
     )
 

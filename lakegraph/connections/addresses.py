@@ -7,7 +7,7 @@ from sqlalchemy import select
 from lakegraph.connections.repository import Change, ConnectionRepository
 from lakegraph.connections.rows import empty_snapshot
 from lakegraph.connectors.config import ConnectionConfig
-from lakegraph.identity.parsing import read_address
+from lakegraph.identity.parsing import parse_address
 from lakegraph.model.bindings import BindingMode
 from lakegraph.model.connections import ConnectionProfile, DatabaseAddress
 from lakegraph.model.errors import Conflict, attempt
@@ -29,7 +29,7 @@ def require_unique_address(
         if own.intersection(its) or _shares_a_file(repository, config, other):
             raise Conflict(f"The connection {other.name} leads to the same place already.")
     for namespace, _ in config.addresses:
-        if repository.entity_resolver.naming.declared.is_declared(namespace):
+        if repository.entity_resolver.name_resolver.declared.is_declared(namespace):
             raise Conflict(f"An engine in the config file serves {namespace} already.")
 
 
@@ -64,7 +64,7 @@ def follow_move(
 
 def _keys(at: DatabaseAddress) -> Iterator[object]:
     database = (at.database or "").lower()
-    yield (address := read_address(at.namespace)), database
+    yield (address := parse_address(at.namespace)), database
     yield from ((server, database) for server in address.servers)
 
 

@@ -44,7 +44,7 @@ async def _checked_connector(access: Access, caller: Caller, hosted: HostedCatal
         message = "The engine lists no catalog of that name for you."
         raise NotFound(message, inputPath=["input", "nameInEngine"])
     own_name = engine.catalog_name(name)
-    is_declared = own_name in hosted.repository.entity_resolver.naming.declared.siblings
+    is_declared = own_name in hosted.repository.entity_resolver.name_resolver.declared.siblings
     is_storage = any(at.catalog == name for at in engine.client.addresses.storage_schemas)
     if engine.has_own_catalogs and (is_declared or is_storage):
         raise Conflict("The config file builds on that catalog, so it must stay the engine's own.")

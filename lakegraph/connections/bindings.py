@@ -159,14 +159,14 @@ class BindingService:
         return await asyncio.shield(leased())
 
     def _require_free(self, topology: Topology, hosted: HostedCatalog) -> None:
-        engine, naming = hosted.engine.name, self._repository.entity_resolver.naming
+        engine, name_resolver = hosted.engine.name, self._repository.entity_resolver.name_resolver
         if any(each.engine.name == engine for each in hosted.catalog.bindings):
             raise Conflict(f"The catalog is bound to {engine} already.")
         # Lineage's URNs do not tell apart the catalogs that two engines have under one name.
-        as_own = naming.own_names([(engine, hosted.name)])
+        as_own = name_resolver.own_names([(engine, hosted.name)])
         for other in (b for each in topology.engines.values() for b in each.bindings):
             its = (other.engine.name, other.name_in_engine)
-            is_same = its == (engine, hosted.name) or as_own & naming.own_names([its])
+            is_same = its == (engine, hosted.name) or as_own & name_resolver.own_names([its])
             if is_same and other.registration is not hosted.catalog:
                 raise Conflict(f"The catalog {other.registration.name} is bound under that name.")
 

@@ -69,7 +69,7 @@ class ConnectionRepository:
 
     def require_undeclared(self, catalog: str) -> None:
         """Refuse the name of a declared metastore's catalog, whose lineage it would take."""
-        if catalog in self.entity_resolver.naming.declared.siblings:
+        if catalog in self.entity_resolver.name_resolver.declared.siblings:
             raise Conflict(f"{catalog} is, or was, the name of another catalog.")
 
     async def change(self, caller: Caller, step: Callable[[Change], object]) -> Topology:

@@ -10,8 +10,8 @@ from lakegraph.access.capabilities import require_role
 from lakegraph.access.partial import PartialList
 from lakegraph.annotations.writer import AnnotationWriter, log_change, stored_name
 from lakegraph.catalog.previews import PreviewService
+from lakegraph.governance.classifier import ColumnClassifier, ColumnTagState
 from lakegraph.governance.detectors import detect_by_name, detect_by_values
-from lakegraph.governance.survey import ColumnTagState, Survey
 from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.model.annotations import Attribute
 from lakegraph.model.batches import batched
@@ -55,7 +55,7 @@ class ClassificationService:
         store: Store,
         access: Access,
         entity_resolver: EntityResolver,
-        survey: Survey,
+        classifier: ColumnClassifier,
         sampler: PreviewService | None,
         limits: Limits,
     ) -> None:
@@ -63,7 +63,7 @@ class ClassificationService:
         self._store = store
         self._access = access
         self._entity_resolver = entity_resolver
-        self._survey = survey
+        self._classifier = classifier
         self._sampler = sampler
         self._limits = limits
 
@@ -73,7 +73,7 @@ class ClassificationService:
         asked = [(column, Capability.CLASSIFY) for column in columns]
         refusals = await self._access.capabilities.refusals(caller, asked)
         allowed = {c.dataset for c, refused in zip(columns, refusals, strict=True) if not refused}
-        found = await self._survey.of(caller, allowed) if allowed else {}
+        found = await self._classifier.of(caller, allowed) if allowed else {}
 
         def of(column: Column) -> list[TagSuggestion]:
             state = found[column.dataset.urn].get(dotted(column.parts, False))
@@ -177,7 +177,7 @@ class ClassificationService:
             if isinstance(container, Dataset)
             else await self._candidate_tables(caller, container, partial_list)
         )
-        found = await self._survey.of(caller, datasets, partial_list)
+        found = await self._classifier.of(caller, datasets, partial_list)
         return [state for its in found.values() for state in its.values()]
 
     async def _candidate_tables(

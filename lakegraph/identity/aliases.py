@@ -28,7 +28,7 @@ def read_aliases(db: Connection, workspace: str, urns: Iterable[str]) -> dict[st
     return {urn: [Alias(*pair) for pair in sorted(found.items())] for urn, found in reasons.items()}
 
 
-def urns_spelt(db: Connection, workspace: str, text: str) -> set[str]:
+def urns_matching(db: Connection, workspace: str, text: str) -> set[str]:
     """Return the datasets that `text` could mean, including hidden ones."""
     # Each spelling, with the platform that a dataset must have for it to count.
     spellings: dict[str, str | None] = {text.lower(): None}

@@ -2,8 +2,12 @@
 
 from collections.abc import Collection
 
-from lakegraph.identity.entity_rows import Membership, save_entities, save_memberships
-from lakegraph.identity.listings import read_presence
+from lakegraph.identity.entity_rows import (
+    Membership,
+    read_presence,
+    save_entities,
+    save_memberships,
+)
 from lakegraph.model.entities import ASSET_TYPES, EntityKind
 from lakegraph.model.urn import asset_urn, ml_asset_urn
 from lakegraph.store.names import Fact, read_facts, read_names

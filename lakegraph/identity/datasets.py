@@ -4,11 +4,15 @@ from collections.abc import Collection, Iterable, Mapping
 
 from sqlalchemy import Connection, or_, select
 
-from lakegraph.identity.entity_rows import Membership, save_entities, save_memberships
-from lakegraph.identity.listings import read_presence
+from lakegraph.identity.entity_rows import (
+    Membership,
+    read_presence,
+    save_entities,
+    save_memberships,
+)
 from lakegraph.identity.merging import AliasClaim, Merge, merge
-from lakegraph.identity.name_resolver import Naming, Placement, Rank
-from lakegraph.identity.parsing import Form, read_name
+from lakegraph.identity.name_resolver import NameResolver, Rank, ResolvedName
+from lakegraph.identity.parsing import NameForm, parse_name
 from lakegraph.model.lineage import MANUAL_SOURCE
 from lakegraph.store.column_types import among
 from lakegraph.store.names import Name, NameKind, read_names
@@ -20,42 +24,44 @@ _UNREPORTED = (NameKind.URN, NameKind.MENTION)
 
 
 def derive_datasets(
-    tx: Transaction, naming: Naming, workspace: str, changed: Collection[int]
+    tx: Transaction, name_resolver: NameResolver, workspace: str, changed: Collection[int]
 ) -> tuple[set[int], set[int]]:
     """Derive again. Returns the names that moved to another entity, and the entities they left."""
     reported: dict[int, Name] = {}
-    placements: dict[int, Placement] = {}
+    resolved_names: dict[int, ResolvedName] = {}
     claims: set[AliasClaim] = set()
     frontier = set(changed)
     while frontier:
         batch = read_names(tx.db, frontier)
-        placed = naming.place(tx.db, batch)
+        resolved = name_resolver.resolve(tx.db, batch)
         reported |= batch
-        placements |= placed
+        resolved_names |= resolved
         found = _claims_about(tx.db, frontier)
         claims.update(found)
         linked = {id_ for claim in found for id_ in claim[:2]}
-        frontier = (linked | _relatives(tx.db, workspace, placed)) - placements.keys()
+        frontier = (linked | _relatives(tx.db, workspace, resolved)) - resolved_names.keys()
 
     rows, memberships = [], []
-    apart = select(separations.c.name_id, separations.c.other_id)
-    apart = apart.where(among(separations.c.name_id, placements))
-    presence = read_presence(tx.db, placements)
+    separated = select(separations.c.name_id, separations.c.other_id)
+    separated = separated.where(among(separations.c.name_id, resolved_names))
+    presence = read_presence(tx.db, resolved_names)
     for merged in merge(
-        placements, claims, [*tx.db.execute(apart), *_other_tables(placements, reported, claims)]
+        resolved_names,
+        claims,
+        [*tx.db.execute(separated), *_other_tables(resolved_names, reported, claims)],
     ):
-        best = min(merged.name_ids, key=lambda id_: _preference(placements[id_], reported[id_]))
+        best = min(merged.name_ids, key=lambda id_: _preference(resolved_names[id_], reported[id_]))
         is_removed = presence.is_removed(*merged.name_ids)
-        rows.append({**_entity(best, merged, placements, reported), "is_removed": is_removed})
+        rows.append({**_entity(best, merged, resolved_names, reported), "is_removed": is_removed})
         memberships += [
-            _membership(id_, placements[id_], placements[best], merged, reported[id_])
+            _membership(id_, resolved_names[id_], resolved_names[best], merged, reported[id_])
             for id_ in merged.name_ids
         ]
-    return save_memberships(tx, placements, memberships, save_entities(tx, workspace, rows))
+    return save_memberships(tx, resolved_names, memberships, save_entities(tx, workspace, rows))
 
 
 def _other_tables(
-    placements: Mapping[int, Placement],
+    resolved_names: Mapping[int, ResolvedName],
     reported: Mapping[int, Name],
     claims: Collection[AliasClaim],
 ) -> list[tuple[int, int]]:
@@ -65,23 +71,28 @@ def _other_tables(
     if it has none, or a posted symlink would reveal which is the case. A lake's table may be known
     by its path alone, and then takes whatever name the metastore has for it.
     """
-    unlisted = [i for i, p in placements.items() if p.rank > Rank.ENGINE_NAME and p.unmatched_path]
+    unlisted = [
+        i for i, p in resolved_names.items() if p.rank > Rank.ENGINE_NAME and p.unmatched_path
+    ]
     if not unlisted or not claims:
         return []
     merged_by_hand = {i for claim in claims if claim.source == MANUAL_SOURCE for i in claim[:2]}
-    exempt = {placements[id_].urn for id_ in merged_by_hand.intersection(unlisted)}
-    exempt.update(placements[id_].urn for id_, name in reported.items() if _is_path(name))
-    listed = [i for i, p in placements.items() if p.rank is Rank.ENGINE_TABLE]
+    exempt = {resolved_names[id_].urn for id_ in merged_by_hand.intersection(unlisted)}
+    exempt.update(resolved_names[id_].urn for id_, name in reported.items() if _is_path(name))
+    listed = [i for i, p in resolved_names.items() if p.rank is Rank.ENGINE_TABLE]
     return [
         (table, name)
         for table in listed
         for name in unlisted
-        if exempt.isdisjoint((placements[table].urn, placements[name].urn))
+        if exempt.isdisjoint((resolved_names[table].urn, resolved_names[name].urn))
     ]
 
 
 def _is_path(name: Name) -> bool:
-    return name.kind == NameKind.DATASET and read_name(*name[1:], is_table=False).form is Form.PATH
+    return (
+        name.kind == NameKind.DATASET
+        and parse_name(*name[1:], is_table=False).form is NameForm.PATH
+    )
 
 
 def _claims_about(db: Connection, name_ids: Collection[int]) -> list[AliasClaim]:
@@ -91,12 +102,14 @@ def _claims_about(db: Connection, name_ids: Collection[int]) -> list[AliasClaim]
     return [AliasClaim(*row) for row in db.execute(query)]
 
 
-def _relatives(db: Connection, workspace: str, placed: Mapping[int, Placement]) -> set[int]:
+def _relatives(db: Connection, workspace: str, resolved: Mapping[int, ResolvedName]) -> set[int]:
     """Return the names that shared an entity with these until now, or may do so from now on."""
     c = entity_names.c
-    former = select(c.entity_id).where(among(c.name_id, placed))
-    urns = {urn for p in placed.values() for urn in (p.urn, p.hostless_urn) if urn}
-    hostless = {p.qualified_name.lower() for p in placed.values() if p.rank is Rank.HOSTLESS_TABLE}
+    former = select(c.entity_id).where(among(c.name_id, resolved))
+    urns = {urn for p in resolved.values() for urn in (p.urn, p.hostless_urn) if urn}
+    hostless = {
+        p.qualified_name.lower() for p in resolved.values() if p.rank is Rank.HOSTLESS_TABLE
+    }
     query = select(c.name_id, names.c.workspace).join(names)
     rows: Iterable[tuple[int, str]] = [
         *db.execute(query.where(c.entity_id.in_(former))),
@@ -106,30 +119,35 @@ def _relatives(db: Connection, workspace: str, placed: Mapping[int, Placement]) 
     return {name_id for name_id, its_workspace in rows if its_workspace == workspace}
 
 
-def _preference(placement: Placement, name: Name) -> tuple[Rank, str, bool, Name]:
-    return placement.rank, placement.urn, name.kind != NameKind.URN, name
+def _preference(resolved_name: ResolvedName, name: Name) -> tuple[Rank, str, bool, Name]:
+    return resolved_name.rank, resolved_name.urn, name.kind != NameKind.URN, name
 
 
 def _entity(
-    best: int, merged: Merge, placements: Mapping[int, Placement], reported: Mapping[int, Name]
+    best: int,
+    merged: Merge,
+    resolved_names: Mapping[int, ResolvedName],
+    reported: Mapping[int, Name],
 ) -> Values:
-    placement = placements[best]
+    resolved_name = resolved_names[best]
     return {
-        "kind": placement.kind,
-        "urn": placement.urn,
+        "kind": resolved_name.kind,
+        "urn": resolved_name.urn,
         "name_id": best,
-        "platform": placement.platform,
-        "name": placement.name,
-        "qualified_name": placement.qualified_name,
-        "is_governed": any(placements[id_].is_governed for id_ in merged.name_ids),
+        "platform": resolved_name.platform,
+        "name": resolved_name.name,
+        "qualified_name": resolved_name.qualified_name,
+        "is_governed": any(resolved_names[id_].is_governed for id_ in merged.name_ids),
         "is_reported": any(reported[id_].kind not in _UNREPORTED for id_ in merged.name_ids),
-        "catalog_name": placement.catalog,
-        "schema_name": placement.schema,
-        "table_name": placement.name if placement.schema else None,
+        "catalog_name": resolved_name.catalog,
+        "schema_name": resolved_name.schema,
+        "table_name": resolved_name.name if resolved_name.schema else None,
     }
 
 
-def _membership(id_: int, own: Placement, best: Placement, merged: Merge, name: Name) -> Membership:
+def _membership(
+    id_: int, own: ResolvedName, best: ResolvedName, merged: Merge, name: Name
+) -> Membership:
     if name.kind in _UNREPORTED:
         reason = None
     elif own.urn != best.urn:

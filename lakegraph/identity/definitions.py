@@ -4,8 +4,12 @@ from collections.abc import Collection
 
 from sqlalchemy import Connection, or_, select
 
-from lakegraph.identity.entity_rows import Membership, save_entities, save_memberships
-from lakegraph.identity.listings import read_presence
+from lakegraph.identity.entity_rows import (
+    Membership,
+    read_presence,
+    save_entities,
+    save_memberships,
+)
 from lakegraph.model.entities import EntityKind
 from lakegraph.store.column_types import among
 from lakegraph.store.names import Fact, NameKind, read_facts, read_names

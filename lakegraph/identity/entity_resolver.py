@@ -10,10 +10,10 @@ from lakegraph.identity.assets import ASSET_KINDS, derive_assets
 from lakegraph.identity.datasets import derive_datasets
 from lakegraph.identity.definitions import DEFINED_KINDS, defined_in, derive_definitions
 from lakegraph.identity.edges import derive_edges_into, entities_of, with_readers
+from lakegraph.identity.entity_rows import unlisted_names_of
 from lakegraph.identity.jobs import derive_jobs
-from lakegraph.identity.listings import unlisted_beside
-from lakegraph.identity.name_resolver import Naming
-from lakegraph.identity.parsing import read_address
+from lakegraph.identity.name_resolver import NameResolver
+from lakegraph.identity.parsing import parse_address
 from lakegraph.model.batches import batched, grouped
 from lakegraph.model.connections import DatabaseAddress
 from lakegraph.model.entities import EntityKind
@@ -29,7 +29,7 @@ REBUILD_BATCH = 5_000
 
 
 @dataclass
-class Touched:
+class ChangedNames:
     """The names whose facts a write changed."""
 
     datasets: set[int] = field(default_factory=set)
@@ -73,18 +73,18 @@ def _name_inputs(topology: Topology) -> set[_NameInput]:
 class EntityResolver:
     """Derives entities and edges from the stored names and facts, as each write changes those."""
 
-    def __init__(self, naming: Naming) -> None:
-        self.naming = naming
+    def __init__(self, name_resolver: NameResolver) -> None:
+        self.name_resolver = name_resolver
 
-    def update(self, tx: Transaction, workspace: str, touched: Touched) -> None:
+    def update(self, tx: Transaction, workspace: str, touched: ChangedNames) -> None:
         moved, left = set[int](), set[int]()
         ends = touched.edge_ends - touched.datasets - touched.jobs
         # An entity that its source no longer lists stays while any of its names has an edge.
-        if ends and (unlisted := unlisted_beside(tx.db, ends)):
+        if ends and (unlisted := unlisted_names_of(tx.db, ends)):
             for id_, name in read_names(tx.db, unlisted).items():
                 touched.add(name.kind, id_)
         if touched.datasets:
-            moved, left = derive_datasets(tx, self.naming, workspace, touched.datasets)
+            moved, left = derive_datasets(tx, self.name_resolver, workspace, touched.datasets)
         if touched.jobs:
             moved_jobs, left_by_jobs = derive_jobs(tx, workspace, touched.jobs)
             moved, left = moved | moved_jobs, left | left_by_jobs
@@ -101,14 +101,14 @@ class EntityResolver:
         """Return the id of the name under which a catalog object's annotations are stored."""
         name = Name(NameKind.URN, kind, urn)
         ids, new = ensure_names(tx, workspace, [name])
-        self.update(tx, workspace, Touched(datasets=new))
+        self.update(tx, workspace, ChangedNames(datasets=new))
         return ids[name]
 
     def follow_snapshot(self, tx: Transaction, table_keys: Collection[str]) -> None:
         """Resolve again the names that could mean tables which appeared, moved or were dropped."""
         query = select(names.c.workspace, names.c.id).join(entity_names)
         query = query.where(among(entity_names.c.table_key, table_keys))
-        self._place_anew(tx, tx.db.execute(query))
+        self._resolve_again(tx, tx.db.execute(query))
 
     def follow_topology(self, tx: Transaction, before: Topology, after: Topology) -> None:
         """Resolve again the names to which a change of the topology could give another meaning."""
@@ -116,15 +116,15 @@ class EntityResolver:
         if not changed:
             return
         catalogs = {each.catalog for each in changed}
-        catalogs |= self.naming.own_names(pair for each in changed for pair in each.bound_as)
+        catalogs |= self.name_resolver.own_names(pair for each in changed for pair in each.bound_as)
         places = [address.namespace for each in changed for address in each.addresses]
-        platforms = {read_address(at).platform for at in places}
+        platforms = {parse_address(at).platform for at in places}
         platforms |= {
-            read_address(each.scheme.platform).platform for each in changed if each.scheme
+            parse_address(each.scheme.platform).platform for each in changed if each.scheme
         }
-        servers = {server for at in places for server in read_address(at).servers}
+        servers = {server for at in places for server in parse_address(at).servers}
         namespaces = tx.db.scalars(select(names.c.namespace).distinct())
-        addresses = {each: read_address(each) for each in namespaces}
+        addresses = {each: parse_address(each) for each in namespaces}
         alike = [
             n for n, at in addresses.items() if at.platform in platforms or at.servers & servers
         ]
@@ -136,25 +136,25 @@ class EntityResolver:
             | among(e.catalog_name, catalogs)
             | (e.is_governed & e.catalog_name.is_(None)),
         )
-        self._place_anew(tx, tx.db.execute(query))
+        self._resolve_again(tx, tx.db.execute(query))
         tx.invalidate_entities()
 
-    def _place_anew(self, tx: Transaction, rows: Iterable[Any]) -> None:
+    def _resolve_again(self, tx: Transaction, rows: Iterable[Any]) -> None:
         for workspace, named in grouped(rows, lambda row: row.workspace).items():
             ids = {row.id for row in named}
-            self.update(tx, workspace, Touched(datasets=ids, edge_targets=ids))
+            self.update(tx, workspace, ChangedNames(datasets=ids, edge_targets=ids))
 
     def follow_config(self, tx: Transaction) -> None:
-        if read_value(tx.db, "naming") != self.naming.fingerprint:
+        if read_value(tx.db, "naming") != self.name_resolver.fingerprint:
             self.rebuild(tx)
-            write_value(tx, "naming", self.naming.fingerprint)
+            write_value(tx, "naming", self.name_resolver.fingerprint)
 
     def rebuild(self, tx: Transaction) -> None:
         tx.delete_where(entities, true())
         rows = tx.db.execute(select(names.c.workspace, names.c.id, names.c.kind))
         for workspace, named in grouped(rows, lambda row: row.workspace).items():
             for batch in batched(named, REBUILD_BATCH):
-                touched = Touched()
+                touched = ChangedNames()
                 for row in batch:
                     touched.add(row.kind, row.id)
                 self.update(tx, workspace, touched)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
-from lakegraph.identity.parsing import Address, Form, Spelling, read_address
+from lakegraph.identity.parsing import Address, NameForm, ParsedName, parse_address
 from lakegraph.model.connections import CatalogRegistration
 from lakegraph.model.urn import DatasetUrn, UrnScheme
 from lakegraph.platforms import NAME_PARTS
@@ -75,7 +75,7 @@ class CatalogMatcher:
         self._added_hosts: dict[Address, str] = {}
         self._registered: list[_Database] = []
         for connection in topology.connections.values():
-            addresses = [(read_address(at), database) for at, database in connection.addresses]
+            addresses = [(parse_address(at), database) for at, database in connection.addresses]
             if connection.is_federated and connection.engine:
                 self._added_hosts |= {at: connection.engine.name for at, _ in addresses}
             elif catalogs := connection.catalogs:
@@ -86,14 +86,14 @@ class CatalogMatcher:
                     for at, database in addresses
                 ]
 
-    def matches(self, name: Spelling) -> Matches:
+    def matches(self, name: ParsedName) -> Matches:
         """Find the systems that a name may belong to. It is external if there are none."""
         registered = self._registered_matches(name)
         if registered and name.address.host:
             return registered
         return registered + self._declared_matches(name)
 
-    def is_in_unknown_account(self, name: Spelling) -> bool:
+    def is_in_unknown_account(self, name: ParsedName) -> bool:
         """Whether it is a Glue name, while a Glue catalog is registered with no account id."""
         return name.address.platform == "glue" and any(
             each.scheme.platform == "glue" and not each.connection.addresses
@@ -102,33 +102,33 @@ class CatalogMatcher:
 
     def is_declared(self, namespace: str) -> bool:
         """Whether the config file gives this namespace to an engine or to one of its metastores."""
-        return (address := read_address(namespace)) in self._hosts or address in self._metastores
+        return (address := parse_address(namespace)) in self._hosts or address in self._metastores
 
     def _add_engine(self, engine: ConfiguredEngine) -> None:
         addresses = engine.client.addresses
-        self._hosts |= dict.fromkeys(map(read_address, addresses.namespaces), engine)
+        self._hosts |= dict.fromkeys(map(parse_address, addresses.namespaces), engine)
         scheme = engine.config.scheme if addresses.is_laid_out_by_name else None
         for metastore in addresses.metastores:
             catalogs = tuple(map(engine.catalog_name, metastore.catalogs))
             self.siblings |= dict.fromkeys(catalogs, catalogs)
-            for at in map(read_address, metastore.namespaces):
+            for at in map(parse_address, metastore.namespaces):
                 self._metastores[at] = _Database(at, None, catalogs, catalogs)
-            for at in map(read_address, metastore.locations):
+            for at in map(parse_address, metastore.locations):
                 self._locations.append((at, _Database(at, None, catalogs, catalogs, scheme)))
 
-    def _registered_matches(self, name: Spelling) -> Matches:
+    def _registered_matches(self, name: ParsedName) -> Matches:
         form, address, parts = name
-        if form is Form.TABLE and (engine := self._added_hosts.get(address)):
+        if form is NameForm.TABLE and (engine := self._added_hosts.get(address)):
             bound = self._topology.bound(engine, parts[0]) if len(parts) == 3 else None
             return [CatalogMatch.in_catalog(bound, *parts[1:]) if bound else None]
         return _database_matches(self._registered, name)
 
-    def _declared_matches(self, name: Spelling) -> Matches:
+    def _declared_matches(self, name: ParsedName) -> Matches:
         form, address, parts = name
         exact = self._metastores.get(address)
         if found := _database_matches([exact] if exact else self._metastores.values(), name):
             return found
-        if form is Form.TABLE and (engine := self._engine_at(address)):
+        if form is NameForm.TABLE and (engine := self._engine_at(address)):
             if len(parts) != 3:
                 return [None]
             named = engine.catalog_name(parts[0])
@@ -138,9 +138,9 @@ class CatalogMatcher:
             if (rest := address.below(root)) is None:
                 continue
             if not metastore.scheme:
-                return [_table_in(metastore, name) if form is Form.TABLE else None]
+                return [_table_in(metastore, name) if form is NameForm.TABLE else None]
             # Here only the path names a table. A producer's own name for it may be another's.
-            is_path = form is not Form.TABLE and rest[1:]
+            is_path = form is not NameForm.TABLE and rest[1:]
             return [
                 CatalogMatch(metastore.catalogs, rest[0], rest[1], metastore.scheme)
                 if is_path
@@ -157,9 +157,9 @@ class CatalogMatcher:
         return None
 
 
-def _database_matches(databases: Iterable[_Database], name: Spelling) -> Matches:
+def _database_matches(databases: Iterable[_Database], name: ParsedName) -> Matches:
     form, address, parts = name
-    if form is not Form.TABLE:
+    if form is not NameForm.TABLE:
         return []
     found: dict[tuple[str, ...], CatalogMatch | None] = {}
     servers = {each for each in address.servers if not each.endswith(SHARED_PORTS)}
@@ -174,7 +174,7 @@ def _database_matches(databases: Iterable[_Database], name: Spelling) -> Matches
     return list(found.values())
 
 
-def _table_in(database: _Database, name: Spelling) -> CatalogMatch | None:
+def _table_in(database: _Database, name: ParsedName) -> CatalogMatch | None:
     _, address, parts = name
     if len(parts) == 2:
         may_omit = bool(address.host) and address.platform in OMITS_DATABASE

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
 from typing import NamedTuple
 
-from lakegraph.identity.name_resolver import Placement, Rank
+from lakegraph.identity.name_resolver import Rank, ResolvedName
 from lakegraph.model.batches import grouped
 from lakegraph.model.lineage import MANUAL_SOURCE
 
@@ -35,18 +35,20 @@ class Merge(NamedTuple):
 
 
 class _Pair(NamedTuple):
-    better: Placement
-    worse: Placement
+    better: ResolvedName
+    worse: ResolvedName
     claim: AliasClaim
 
 
 class _Groups:
-    def __init__(self, placements: Collection[Placement], apart: Iterable[Iterable[Placement]]):
-        self.of = {placement.urn: {placement.urn} for placement in placements}
+    def __init__(
+        self, resolved_names: Collection[ResolvedName], separated: Iterable[Iterable[ResolvedName]]
+    ):
+        self.of = {resolved_name.urn: {resolved_name.urn} for resolved_name in resolved_names}
         self.reasons: dict[str, str] = {}
         # At most one URN of each set may be in a group: tables that engines list never merge.
-        self._exclusive = [{p.urn for p in placements if p.rank <= Rank.ENGINE_NAME}]
-        self._exclusive += [{placement.urn for placement in pair} for pair in apart]
+        self._exclusive = [{p.urn for p in resolved_names if p.rank <= Rank.ENGINE_NAME}]
+        self._exclusive += [{resolved_name.urn for resolved_name in pair} for pair in separated]
 
     def join(self, better: str, worse: str, reason: str) -> None:
         joined = self.of[better] | self.of[worse]
@@ -57,39 +59,41 @@ class _Groups:
 
 
 def merge(
-    placements: Mapping[int, Placement],
+    resolved_names: Mapping[int, ResolvedName],
     claims: Iterable[AliasClaim],
     separations: Iterable[tuple[int, int]],
 ) -> list[Merge]:
     """Group names: first by URN, then by alias claims, and last the names that have no host."""
-    apart = [
-        (placements[name_id], placements[other_id])
+    separated = [
+        (resolved_names[name_id], resolved_names[other_id])
         for name_id, other_id in separations
-        if name_id in placements and other_id in placements
+        if name_id in resolved_names and other_id in resolved_names
     ]
-    groups = _Groups(placements.values(), apart)
-    for better, worse, claim in _standing(placements, claims, apart):
+    groups = _Groups(resolved_names.values(), separated)
+    for better, worse, claim in _claims_that_count(resolved_names, claims, separated):
         groups.join(better.urn, worse.urn, claim.reason)
-    twins = grouped(placements.values(), lambda placement: placement.hostless_urn or "")
+    twins = grouped(resolved_names.values(), lambda resolved_name: resolved_name.hostless_urn or "")
     for hostless in sorted(twins.keys() & groups.of.keys()):
-        hosted = {min(groups.of[placement.urn]) for placement in twins[hostless]}
+        hosted = {min(groups.of[resolved_name.urn]) for resolved_name in twins[hostless]}
         if len(hosted) == 1:
             groups.join(hosted.pop(), hostless, HOSTLESS)
-    members = grouped(placements, lambda id_: min(groups.of[placements[id_].urn]))
+    members = grouped(resolved_names, lambda id_: min(groups.of[resolved_names[id_].urn]))
     return [Merge(name_ids, groups.reasons) for name_ids in members.values()]
 
 
-def _standing(
-    placements: Mapping[int, Placement],
+def _claims_that_count(
+    resolved_names: Mapping[int, ResolvedName],
     claims: Iterable[AliasClaim],
-    apart: Iterable[tuple[Placement, Placement]],
+    separated: Iterable[tuple[ResolvedName, ResolvedName]],
 ) -> list[_Pair]:
     """Return the claims that count, with an admin's first and then the latest."""
-    withdrawn = {(alias.urn, table.table_key) for alias, table in apart}
+    withdrawn = {(alias.urn, table.table_key) for alias, table in separated}
     pairs = []
     for claim in claims:
-        ends = placements[claim.name_id], placements[claim.alias_id]
-        better, worse = sorted(ends, key=lambda placement: (placement.rank, placement.urn))
+        ends = resolved_names[claim.name_id], resolved_names[claim.alias_id]
+        better, worse = sorted(
+            ends, key=lambda resolved_name: (resolved_name.rank, resolved_name.urn)
+        )
         # A topic's symlink is a name inside one Flink job, which another job may use differently.
         if worse.rank is not Rank.TOPIC and better.urn != worse.urn:
             pairs.append(_Pair(better, worse, claim))

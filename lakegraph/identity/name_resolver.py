@@ -9,7 +9,7 @@ from functools import lru_cache, partial
 from sqlalchemy import Connection
 
 from lakegraph.identity.matching import CatalogMatch, CatalogMatcher
-from lakegraph.identity.parsing import Form, Spelling, read_name
+from lakegraph.identity.parsing import NameForm, ParsedName, parse_name
 from lakegraph.model.batches import grouped
 from lakegraph.model.entities import EntityKind
 from lakegraph.model.paths import TablePath, folded_path, qualified_name
@@ -43,7 +43,7 @@ class Rank(IntEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Placement:
+class ResolvedName:
     """What one reported name means by itself."""
 
     urn: str
@@ -71,7 +71,7 @@ class Placement:
         return None
 
 
-class Naming:
+class NameResolver:
     """Resolves each reported name by itself, against the engines, the topology and the snapshot."""
 
     def __init__(self, router: Router) -> None:
@@ -93,7 +93,7 @@ class Naming:
             repr((RULES_VERSION, sorted(map(repr, engines)))).encode()
         ).hexdigest()
 
-    def place(self, db: Connection, names: Mapping[int, Name]) -> dict[int, Placement]:
+    def resolve(self, db: Connection, names: Mapping[int, Name]) -> dict[int, ResolvedName]:
         """Resolve names, keyed by any ids, as this transaction sees the store."""
         topology = self._read_topology(db)
         read = {id_: self._match(name, topology) for id_, name in names.items()}
@@ -107,7 +107,7 @@ class Naming:
         schemes = {catalog.name: catalog.scheme for catalog in catalogs}
         own = {c.name for c in catalogs if not (c.is_removed or c.connection)}
 
-        def resolved(external: Placement, match: CatalogMatch) -> Placement:
+        def resolved(external: ResolvedName, match: CatalogMatch) -> ResolvedName:
             if followed := self._through_binding(match, topology, own):
                 return _in_snapshot(followed, external, by_path, schemes)
             return replace(external, is_governed=True)
@@ -143,11 +143,11 @@ class Naming:
                 return CatalogMatch.in_catalog(bound, match.schema, match.table)
         return None if namesake else match
 
-    def _match(self, name: Name, topology: Topology) -> tuple[Placement, CatalogMatch | None]:
+    def _match(self, name: Name, topology: Topology) -> tuple[ResolvedName, CatalogMatch | None]:
         """Return what a name means if no table is found for it, and where to look for one."""
         if name.kind == NameKind.URN:
             return _catalog_object(name)
-        parsed = read_name(name.namespace, name.name, is_table=name.kind == NameKind.TABLE)
+        parsed = parse_name(name.namespace, name.name, is_table=name.kind == NameKind.TABLE)
         external, matcher = _external(parsed), self._matcher(topology)
         matches = matcher.matches(parsed)
         if matches or matcher.is_in_unknown_account(parsed):
@@ -168,21 +168,21 @@ def _in_own_env(urn: DatasetUrn) -> DatasetUrn:
     return DatasetUrn(platform, urn.parts, env.upper().replace("-", "_")) if env else urn
 
 
-def _catalog_object(name: Name) -> tuple[Placement, CatalogMatch | None]:
-    placement = Placement(
+def _catalog_object(name: Name) -> tuple[ResolvedName, CatalogMatch | None]:
+    resolved_name = ResolvedName(
         name.name, Rank.ENGINE_TABLE, "", "", "", name.namespace, is_governed=True
     )
     if urn := DatasetUrn.parse(name.name):
-        return placement, CatalogMatch.of_urn(urn)
-    return placement, None
+        return resolved_name, CatalogMatch.of_urn(urn)
+    return resolved_name, None
 
 
 def _in_snapshot(
     match: CatalogMatch,
-    external: Placement,
+    external: ResolvedName,
     listings: Mapping[str, list[StoredListing]],
     schemes: Mapping[str, UrnScheme],
-) -> Placement:
+) -> ResolvedName:
     candidates = [
         listing
         for catalog in match.catalogs
@@ -203,8 +203,8 @@ def _in_snapshot(
     return replace(external, is_governed=True, catalog=path.catalog)
 
 
-def _engine_table(scheme: UrnScheme, path: TablePath, rank: Rank) -> Placement:
-    return Placement(
+def _engine_table(scheme: UrnScheme, path: TablePath, rank: Rank) -> ResolvedName:
+    return ResolvedName(
         scheme.table(*path),
         rank,
         scheme.platform,
@@ -216,18 +216,18 @@ def _engine_table(scheme: UrnScheme, path: TablePath, rank: Rank) -> Placement:
     )
 
 
-def _external(spelling: Spelling) -> Placement:
+def _external(spelling: ParsedName) -> ResolvedName:
     form, address, parts = spelling
     platform = address.platform
-    if form is Form.PATH:
+    if form is NameForm.PATH:
         path = "/".join(address.segments)
         shown = path if address.host else f"/{path}"
         urn = dataset_urn(platform, escaped(shown))
-        return Placement(urn, Rank.PATH, platform, shown.rpartition("/")[2] or shown, shown)
+        return ResolvedName(urn, Rank.PATH, platform, shown.rpartition("/")[2] or shown, shown)
     instance = "/".join(address.segments)
-    if form is Form.TOPIC:
+    if form is NameForm.TOPIC:
         urn = dataset_urn(platform, f"{dotted([instance])}.{escaped(parts[0])}".removeprefix("."))
-        return Placement(urn, Rank.TOPIC, platform, parts[0], parts[0])
+        return ResolvedName(urn, Rank.TOPIC, platform, parts[0], parts[0])
     rank = Rank.TABLE if instance else Rank.HOSTLESS_TABLE
     if platform in MODELLING_TOOLS:
         rank = Rank.WAREHOUSE_TABLE
@@ -237,6 +237,6 @@ def _external(spelling: Spelling) -> Placement:
     urn = dataset_urn(platform, dotted([instance, *folded] if instance else folded))
     schema = parts[-2] if len(parts) > 1 else None
     hostless = dataset_urn(platform, dotted(folded)) if rank is Rank.TABLE else None
-    return Placement(
+    return ResolvedName(
         urn, rank, platform, parts[-1], qualified_name(parts), schema=schema, hostless_urn=hostless
     )

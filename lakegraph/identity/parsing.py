@@ -52,7 +52,7 @@ class Address(NamedTuple):
         return (self.host, *self.folder) if self.host else self.folder
 
 
-class Form(Enum):
+class NameForm(Enum):
     """What a reported name refers to."""
 
     TABLE = "table"
@@ -60,19 +60,19 @@ class Form(Enum):
     TOPIC = "topic"
 
 
-class Spelling(NamedTuple):
+class ParsedName(NamedTuple):
     """A parsed name. A path is all in the address, and has no parts."""
 
-    form: Form
+    form: NameForm
     address: Address
     parts: tuple[str, ...] = ()
 
 
-def read_address(namespace: str) -> Address:
-    return _located(namespace)[0]
+def parse_address(namespace: str) -> Address:
+    return _parse_namespace(namespace)[0]
 
 
-def _located(namespace: str) -> tuple[Address, tuple[str, ...]]:
+def _parse_namespace(namespace: str) -> tuple[Address, tuple[str, ...]]:
     """Parse a namespace into an address, and the database that a server's URL may end in."""
     namespace = namespace.strip().removeprefix("jdbc:") or namespace
     if glue := _GLUE.fullmatch(namespace):
@@ -96,22 +96,22 @@ def _located(namespace: str) -> tuple[Address, tuple[str, ...]]:
     return Address(platform, "" if (platform, host) == ("file", "localhost") else host, folder), ()
 
 
-def read_name(namespace: str, name: str, *, is_table: bool) -> Spelling:
-    address, database = _located(namespace)
+def parse_name(namespace: str, name: str, *, is_table: bool) -> ParsedName:
+    address, database = _parse_namespace(namespace)
     if address.platform in FILE_SYSTEMS and not is_table:
         if "://" in name or name.startswith(f"{address.platform}:/"):
-            return Spelling(Form.PATH, read_address(name))
-        return Spelling(Form.PATH, address._replace(folder=address.folder + _segments(name)))
+            return ParsedName(NameForm.PATH, parse_address(name))
+        return ParsedName(NameForm.PATH, address._replace(folder=address.folder + _segments(name)))
     if address.platform in MESSAGING:
-        return Spelling(Form.TOPIC, address, (name,))
+        return ParsedName(NameForm.TOPIC, address, (name,))
     if address.platform == "glue" and name.startswith("table/") and name != "table/":
-        return Spelling(Form.TABLE, address, _segments(name)[1:] or (name,))
+        return ParsedName(NameForm.TABLE, address, _segments(name)[1:] or (name,))
     try:
         parts = split_name(name)
     except BadInput:
         parts = (name,)
     missing = max(NAME_PARTS.get(address.platform, 0) - len(parts), 0)
-    return Spelling(Form.TABLE, address, (*database[:missing], *parts))
+    return ParsedName(NameForm.TABLE, address, (*database[:missing], *parts))
 
 
 def _has_port(host: str) -> bool:

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, exists, or_, select
 
-from lakegraph.identity.name_resolver import Naming
-from lakegraph.identity.parsing import read_address, read_name
+from lakegraph.identity.name_resolver import NameResolver
+from lakegraph.identity.parsing import parse_address, parse_name
 from lakegraph.lineage.observation import DataArea, watching_sources
 from lakegraph.lineage.walker import WalkStart
 from lakegraph.lineage.writing.untraced import table_digest
@@ -31,7 +31,7 @@ class ChangeRisks(NamedTuple):
 
 
 def read_change_risks(
-    db: Connection, naming: Naming, workspace: str, start: WalkStart
+    db: Connection, name_resolver: NameResolver, workspace: str, start: WalkStart
 ) -> ChangeRisks:
     """Collect the reasons why a change may be unsafe even if nothing is downstream."""
     since, urn = datetime.now(UTC) - RECENT, start.root.urn
@@ -51,7 +51,9 @@ def read_change_risks(
         )
     if _is_read_by_wildcard(db, workspace, start):
         reasons.append("Something reads it through a name with a wildcard, such as `events_*`.")
-    return ChangeRisks(reasons, _read_untraced(db, naming, workspace, start, since), watching)
+    return ChangeRisks(
+        reasons, _read_untraced(db, name_resolver, workspace, start, since), watching
+    )
 
 
 def _is_read_by_wildcard(db: Connection, workspace: str, start: WalkStart) -> bool:
@@ -71,7 +73,7 @@ def _is_read_by_wildcard(db: Connection, workspace: str, start: WalkStart) -> bo
 
 
 def _read_untraced(
-    db: Connection, naming: Naming, workspace: str, start: WalkStart, since: datetime
+    db: Connection, name_resolver: NameResolver, workspace: str, start: WalkStart, since: datetime
 ) -> Sequence[Any]:
     """Read the statements that name the dataset and gave no edge, in the order of their files.
 
@@ -92,8 +94,8 @@ def _read_untraced(
     namespaces = {
         namespace
         for namespace in {row.namespace for row in rows}
-        if read_address(namespace).platform in platforms
-        or _can_mean_table(db, naming, namespace, start)
+        if parse_address(namespace).platform in platforms
+        or _can_mean_table(db, name_resolver, namespace, start)
     }
     column = start.column and start.column[0].lower()
     return [
@@ -109,7 +111,7 @@ def _spellings(db: Connection, workspace: str, start: WalkStart) -> set[tuple[st
     named = entities.join(entity_names).join(names, names.c.id == entity_names.c.name_id)
     query = select(names).select_from(named)
     spellings = [
-        read_name(row.namespace, row.name, is_table=row.kind == NameKind.TABLE)
+        parse_name(row.namespace, row.name, is_table=row.kind == NameKind.TABLE)
         for row in db.execute(query.where(entities.c.urn == start.root.urn))
         if row.workspace == workspace and row.kind != NameKind.URN
     ]
@@ -119,10 +121,14 @@ def _spellings(db: Connection, workspace: str, start: WalkStart) -> set[tuple[st
     return found
 
 
-def _can_mean_table(db: Connection, naming: Naming, namespace: str, start: WalkStart) -> bool:
+def _can_mean_table(
+    db: Connection, name_resolver: NameResolver, namespace: str, start: WalkStart
+) -> bool:
     """Check whether a statement in that namespace can mean this table, as Hive's can Trino's."""
     if not isinstance(table := start.root, Table):
         return False
     path = table.named_path
     forms = [Name(NameKind.DATASET, namespace, qualified_name(parts)) for parts in (path, path[1:])]
-    return any(each.urn == table.urn for each in naming.place(db, dict(enumerate(forms))).values())
+    return any(
+        each.urn == table.urn for each in name_resolver.resolve(db, dict(enumerate(forms))).values()
+    )

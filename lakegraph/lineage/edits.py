@@ -8,9 +8,8 @@ from sqlalchemy import select
 from lakegraph.access.access import Access
 from lakegraph.access.capabilities import refusal
 from lakegraph.annotations.writer import log_change, stored_name
-from lakegraph.identity.edges import entities_of, names_of
-from lakegraph.identity.entity_resolver import EntityResolver, Touched
-from lakegraph.identity.holding import suppressed_into
+from lakegraph.identity.edges import entities_of, names_of, suppressed_into
+from lakegraph.identity.entity_resolver import ChangedNames, EntityResolver
 from lakegraph.lineage.views import ViewLineage
 from lakegraph.lineage.walker import find_vertices
 from lakegraph.lineage.writing.direct_edges import DeclaredEdge, DirectEdges
@@ -121,7 +120,7 @@ class EdgeEditService:
         targets, origins = (names_of(tx.db, entities_of(tx.db, ids)) for ids in ([to_id], from_ids))
         (target_id,) = entities_of(tx.db, [to_id])
         before = _manual_upstreams(tx, target_id)
-        touched = Touched()
+        touched = ChangedNames()
         edges = DirectEdges(tx, caller.workspace, MANUAL_SOURCE, touched)
         if add:
             kind, confidence = LineageEdgeKind.DERIVES, Confidence.DECLARED
@@ -156,7 +155,7 @@ class EdgeEditService:
             tx.reconcile(suppressions, list(pair), stored, [{**pair, "intervals": intervals}])
         else:
             _lift_suppressions(tx, *(names_of(tx.db, [vertex.id]) for vertex in ends))
-        self._entity_resolver.update(tx, caller.workspace, Touched(edge_targets={to_id}))
+        self._entity_resolver.update(tx, caller.workspace, ChangedNames(edge_targets={to_id}))
         states = [{"from": origin.urn, "suppressed": is_} for is_ in (not is_wanted, is_wanted)]
         log_change(tx, caller, target, to_id, ChangeAction.LINEAGE_CHANGED, *states)
 

@@ -7,7 +7,7 @@ from functools import partial
 
 from lakegraph.access.access import Access
 from lakegraph.access.capabilities import refusal
-from lakegraph.identity.parsing import read_address
+from lakegraph.identity.parsing import parse_address
 from lakegraph.lineage.mappings import MappingService
 from lakegraph.lineage.results import build_graph, build_nodes, display_order, node_key
 from lakegraph.lineage.walker import Walker, WalkStart, count_walk, vertices_in, within_budget
@@ -216,5 +216,5 @@ def _platforms(wanted: Collection[str] | None, root: Traceable) -> set[str] | No
     if wanted is None:
         return None
     # A registered MariaDB keeps its own platform, though its names are read as those of MySQL.
-    spellings = {root.platform, *wanted, *(read_address(name).platform for name in wanted)}
+    spellings = {root.platform, *wanted, *(parse_address(name).platform for name in wanted)}
     return {each.lower() for each in spellings}

@@ -10,7 +10,7 @@ from lakegraph.access.partial import PartialList
 from lakegraph.annotations.writer import log_change, stored_name
 from lakegraph.identity.aliases import alias_text
 from lakegraph.identity.edges import entities_of, names_of
-from lakegraph.identity.entity_resolver import EntityResolver, Touched
+from lakegraph.identity.entity_resolver import ChangedNames, EntityResolver
 from lakegraph.lineage.walker import find_vertices
 from lakegraph.lineage.writing.name_facts import write_alias_claims
 from lakegraph.model.batches import grouped
@@ -119,7 +119,7 @@ class IdentityService:
             )
             tx.delete_where(separations, or_(*between))
             write_alias_claims(tx, MANUAL_SOURCE, [(tuple(ids), tx.now)])
-            self._entity_resolver.update(tx, caller.workspace, Touched(datasets=set(ids)))
+            self._entity_resolver.update(tx, caller.workspace, ChangedNames(datasets=set(ids)))
             both = [dataset.urn, other.urn]
             log_change(tx, caller, dataset, ids[0], ChangeAction.LINEAGE_CHANGED, both, both[:1])
         merged, *apart = read_vertices(tx.db, among(entities.c.id, entities_of(tx.db, ids)))
@@ -140,7 +140,7 @@ class IdentityService:
                 "No merge brought it in."
             )
         tx.insert(separations, [{"name_id": r.id, "other_id": vertex.name_id} for r in found])
-        self._entity_resolver.update(tx, caller.workspace, Touched(datasets={vertex.name_id}))
+        self._entity_resolver.update(tx, caller.workspace, ChangedNames(datasets={vertex.name_id}))
         before, after = [dataset.urn], [dataset.urn, found[0].own_urn]
         log_change(tx, caller, dataset, vertex.name_id, ChangeAction.LINEAGE_CHANGED, before, after)
 

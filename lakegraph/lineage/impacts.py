@@ -8,7 +8,7 @@ from typing import Any
 from lakegraph.access.access import Access
 from lakegraph.access.columns import visible_columns
 from lakegraph.access.locations import StatementLocation
-from lakegraph.identity.name_resolver import Naming
+from lakegraph.identity.name_resolver import NameResolver
 from lakegraph.lineage.change_risks import read_change_risks
 from lakegraph.lineage.results import build_nodes, display_order, node_key
 from lakegraph.lineage.walker import Walker, WalkStart, count_walk, within_budget
@@ -44,9 +44,14 @@ IMPACTS: Order[Impact] = Order(
 
 class ImpactService:
     def __init__(
-        self, access: Access, walker: Walker, naming: Naming, limits: Limits, secret: bytes
+        self,
+        access: Access,
+        walker: Walker,
+        name_resolver: NameResolver,
+        limits: Limits,
+        secret: bytes,
     ) -> None:
-        self._naming = naming
+        self._name_resolver = name_resolver
         self._access = access
         self._walker = walker
         self._limits = limits
@@ -94,7 +99,9 @@ class ImpactService:
         risks = await self._walker.read_for_caller(
             caller,
             None,
-            lambda graph: graph.read(read_change_risks, self._naming, caller.workspace, start),
+            lambda graph: graph.read(
+                read_change_risks, self._name_resolver, caller.workspace, start
+            ),
         )
         untraced = await self._untraced(caller, start, risks.untraced[: self._limits.page_size])
         if untraced:

@@ -12,8 +12,7 @@ from lakegraph.access.capabilities import require_role
 from lakegraph.access.posters import is_poster, record_poster
 from lakegraph.catalog.syncs import Progress
 from lakegraph.identity.entity_resolver import EntityResolver
-from lakegraph.identity.known_columns import columns_in_engines, known_columns
-from lakegraph.identity.known_tables import known_tables
+from lakegraph.identity.known_columns import columns_in_engines, known_columns, known_tables
 from lakegraph.lineage.writing import job_sql
 from lakegraph.lineage.writing.direct_edges import ReadScope
 from lakegraph.lineage.writing.stored_forms import digest_of, node_name
@@ -177,7 +176,9 @@ class IngestService:
             return records
         datasets = (dataset for job in jobs for dataset in (*job.inputs, *job.outputs))
         names = {name for dataset in datasets for name in job_sql.names_of(dataset)}
-        columns = await self._store.read(columns_in_engines, self._entity_resolver.naming, names)
+        columns = await self._store.read(
+            columns_in_engines, self._entity_resolver.name_resolver, names
+        )
         seconds = self._limits.parse_seconds
         parsed = await asyncio.to_thread(
             lambda: {id(job): job_sql.with_parsed(job, columns, seconds) for job in jobs}
@@ -185,14 +186,18 @@ class IngestService:
         return [each for record in records for each in parsed.get(id(record), [record])]
 
     def _context(self, workspace: str) -> ReadContext:
-        naming, read = self._entity_resolver.naming, self._store.read_blocking
+        name_resolver, read = self._entity_resolver.name_resolver, self._store.read_blocking
 
         @lru_cache(maxsize=20_000)
         def columns_of(name: ReportedName, only_listed: bool = False) -> Sequence[Field] | None:
-            return read(known_columns, naming, workspace, node_name(name), only_listed=only_listed)
+            return read(
+                known_columns, name_resolver, workspace, node_name(name), only_listed=only_listed
+            )
 
         def tables_in(namespace: str) -> Sequence[tuple[str, ...]]:
             return read(known_tables, workspace, namespace)
 
         listed_columns = partial(columns_of, only_listed=True)
-        return ReadContext(self._limits, columns_of, listed_columns, tables_in, naming.schemes)
+        return ReadContext(
+            self._limits, columns_of, listed_columns, tables_in, name_resolver.schemes
+        )

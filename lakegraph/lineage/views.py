@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, select
 
-from lakegraph.identity.entity_resolver import EntityResolver, Touched
+from lakegraph.identity.entity_resolver import ChangedNames, EntityResolver
 from lakegraph.identity.known_columns import engine_columns
 from lakegraph.lineage.writing.direct_edges import DeclaredEdge, DirectEdges, ReadScope
 from lakegraph.lineage.writing.untraced import write_untraced
@@ -188,7 +188,7 @@ class ViewLineage:
             known: list[Catalog | CatalogRegistration] = [*catalogs, *registered]
             scheme = next((c.scheme for c in known if c.name == named), catalog.scheme)
             urn_name = Name(NameKind.URN, EntityKind.DATASET, scheme.table(named, *path[1:]))
-            return self._entity_resolver.naming.place(db, {0: urn_name})[0].urn
+            return self._entity_resolver.name_resolver.resolve(db, {0: urn_name})[0].urn
 
         def columns_of(table: TableName) -> Sequence[Field] | None:
             urn = None if "$" in table[-1] else urn_of(table)
@@ -240,7 +240,7 @@ class ViewLineage:
         read = batch.changed - {
             view.urn for view in batch.views if view.problem and not view.fed_by
         }
-        touched = Touched(datasets=new)
+        touched = ChangedNames(datasets=new)
         DirectEdges(tx, workspace, VIEWS_SOURCE, touched).replace(
             declared, ReadScope(read.__contains__)
         )

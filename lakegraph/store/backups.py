@@ -63,7 +63,7 @@ def restore(settings: StoreSettings, file: Path, *, replace: bool) -> None:
 def _sqlite_file(settings: StoreSettings, tool: str) -> Path:
     url = make_url(settings.url.get_secret_value())
     if url.get_backend_name() != "sqlite":
-        raise BadInput(f"The store is PostgreSQL: use {tool}, as docs/backups.md shows.")
+        raise BadInput(f"The store is PostgreSQL: use {tool}, as docs/guides/backups.md shows.")
     return Path(str(url.database))
 
 

@@ -230,7 +230,7 @@ def test_an_engine_that_is_down_leaves_the_binding_as_it_was(tmp_path, server, s
 
 
 def test_the_manuals_examples_run_in_their_order(launch, server, shop):
-    page = (ROOT / "docs/connections.md").read_text()
+    page = (ROOT / "docs/guides/connections.md").read_text()
     settings = ", ".join(f"{key}: {json.dumps(value)}" for key, value in shop.settings.items())
     page, count = re.subn(r'host: "db.example.com".*', settings, page)
     assert count == 1

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from lakegraph.connectors.contract import CONNECTORS
 from lakegraph.connectors.glue import client as glue_client
-from lakegraph.identity.parsing import read_address, read_name
+from lakegraph.identity.parsing import parse_address, parse_name
 from lakegraph.model.entities import Field
 from lakegraph.model.errors import BadInput, CredentialsRefused
 from lakegraph.model.reach import Reach
@@ -141,8 +141,8 @@ def test_settings_name_the_hosts_the_identity_and_the_place():
     ]
     with pytest.raises(BadInput, match="role_arn"):
         Reach(hosts=["glue.*"]).check(settings)
-    reported = read_name(f"arn:aws:glue:cn-north-1:{ACCOUNT}", "table/shop/logs", is_table=True)
-    assert read_address(settings.lineage_address.namespace) == reported.address
+    reported = parse_name(f"arn:aws:glue:cn-north-1:{ACCOUNT}", "table/shop/logs", is_table=True)
+    assert parse_address(settings.lineage_address.namespace) == reported.address
     assert Settings(region=REGION, **KEYS).lineage_address is None
     for wrong in (
         {},

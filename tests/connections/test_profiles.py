@@ -306,4 +306,4 @@ def test_secrets_outlive_a_rotation_of_their_key_and_not_its_loss(launch, tmp_pa
 
 
 def test_the_manual_has_the_support_matrix_of_the_installed_kinds():
-    assert support_matrix() in (ROOT / "docs/connectors.md").read_text()
+    assert support_matrix() in (ROOT / "docs/reference/connectors.md").read_text()

@@ -1,4 +1,4 @@
-"""The commands of docs/backups.md, with SQLite and with PostgreSQL's own programs."""
+"""The commands of docs/guides/backups.md, with SQLite and with PostgreSQL's own programs."""
 
 import shutil
 import sqlite3

@@ -112,6 +112,8 @@ def test_every_key_is_documented():
         # The support matrix has the keys of the other connectors.
         *(CONNECTORS.load(name).settings for name in ("lake", "trino")),
     ]
-    documented = set(re.findall(r"`\[*(\w+)", (ROOT / "docs/configuration.md").read_text()))
+    documented = set(
+        re.findall(r"`\[*(\w+)", (ROOT / "docs/reference/configuration.md").read_text())
+    )
 
     assert set().union(*map(keys, models)) - documented == set()

@@ -24,7 +24,7 @@ def demo(tmp_path_factory):
 
 
 def documented_examples():
-    pages = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+    pages = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
     return [
         found
         for page in pages

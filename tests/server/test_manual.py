@@ -11,7 +11,7 @@ from gateway.config import load_config
 from tests.conftest import ROOT
 
 PAGES = [ROOT / name for name in ("README.md", "CONTRIBUTING.md", "CHANGELOG.md")]
-PAGES += sorted((ROOT / "docs").glob("*.md"))
+PAGES += sorted((ROOT / "docs").rglob("*.md"))
 COMMANDS = get_command(app).commands
 WAREHOUSE = '[engines.warehouse]\nkind = "trino"\nurl = "https://trino.example.com"\n'
 SECTIONS_SHOWN_ELSEWHERE = {
@@ -58,7 +58,7 @@ def test_every_command_is_listed_and_every_example_of_one_is_accepted():
         for line in block.values[0].replace("\\\n", "").splitlines()
         if line.strip().startswith("lakegraph ")
     ]
-    listed = re.findall(r"`lakegraph (\w+)", (ROOT / "docs/configuration.md").read_text())
+    listed = re.findall(r"`lakegraph (\w+)", (ROOT / "docs/reference/configuration.md").read_text())
 
     assert len(examples) > 10 and set(listed) == COMMANDS.keys()
     for name, *arguments in examples:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
-from lakegraph.identity.holding import edges_into
+from lakegraph.identity.edges import edges_into
 from lakegraph.model.batches import grouped
 from lakegraph.model.entities import EntityKind
 from lakegraph.model.lineage import Confidence, LineageDirection, LineageEdgeKind, StoredEdge

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import select
 
-from lakegraph.identity.entity_resolver import Touched
+from lakegraph.identity.entity_resolver import ChangedNames
 from lakegraph.lineage.writing.stored_forms import column_values, digest_of
 from lakegraph.model.batches import grouped
 from lakegraph.model.intervals import closed, covers, microseconds, opened
@@ -58,7 +58,7 @@ class ReadScope(NamedTuple):
 class DirectEdges:
     """Writes one source's declared edges and their column lineage."""
 
-    def __init__(self, tx: Transaction, workspace: str, source: str, touched: Touched) -> None:
+    def __init__(self, tx: Transaction, workspace: str, source: str, touched: ChangedNames) -> None:
         self._tx = tx
         self._workspace = workspace
         self._source = source

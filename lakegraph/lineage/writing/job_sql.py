@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 from lakegraph.identity.matching import SPARK_CATALOG
-from lakegraph.identity.parsing import read_address, read_name
+from lakegraph.identity.parsing import parse_address, parse_name
 from lakegraph.lineage.writing.stored_forms import alias_name, node_name
 from lakegraph.model.entities import Field
 from lakegraph.model.lineage import Confidence
@@ -43,7 +43,7 @@ def with_parsed(
     """
     assert job.query
     inputs, outputs = (tuple(_dataset(d, in_engines) for d in s) for s in (job.inputs, job.outputs))
-    platforms = [job.query.dialect, read_address(job.outputs[0].name.namespace).platform]
+    platforms = [job.query.dialect, parse_address(job.outputs[0].name.namespace).platform]
     if job.platform == "spark":
         platforms.insert(1, job.platform)
     dialect = next(filter(None, (dialect_of(p) for p in (*platforms, job.platform) if p)), None)
@@ -69,7 +69,7 @@ def _lacks_filters(output: DatasetRecord) -> bool:
 
 def _dataset(dataset: DatasetRecord, in_engines: Mapping[Name, Sequence[Field]]) -> _Dataset:
     names = names_of(dataset)
-    spellings = (read_name(*name[1:], is_table=name.kind == NameKind.TABLE) for name in names)
+    spellings = (parse_name(*name[1:], is_table=name.kind == NameKind.TABLE) for name in names)
     tables = tuple(tuple(map(str.lower, each.parts)) for each in spellings if each.parts)
     columns = next((in_engines[name] for name in names if name in in_engines), dataset.columns)
     return dataset.name, tables, tuple(columns)

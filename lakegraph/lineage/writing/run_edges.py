@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import select
 
-from lakegraph.identity.entity_resolver import Touched
+from lakegraph.identity.entity_resolver import ChangedNames
 from lakegraph.lineage.writing.runs import RunFacts
 from lakegraph.model.batches import grouped
 from lakegraph.model.intervals import covers, span, spliced
@@ -21,7 +21,7 @@ def write_edges(
     source: str,
     by_job: Mapping[int, Sequence[RunFacts]],
     since: Mapping[int, datetime],
-    touched: Touched,
+    touched: ChangedNames,
 ) -> None:
     """Recompute the intervals of each job's input and output edges, from `since` on."""
     e = edge_facts.c

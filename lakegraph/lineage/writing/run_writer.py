@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import select
 
-from lakegraph.identity.entity_resolver import Touched
+from lakegraph.identity.entity_resolver import ChangedNames
 from lakegraph.lineage.writing.run_edges import write_columns, write_edges
 from lakegraph.lineage.writing.runs import RunFacts, mark_superseded
 from lakegraph.lineage.writing.watermarks import read_watermarks, runs_behind_watermarks
@@ -39,7 +39,9 @@ class RunEvent(NamedTuple):
         return self.job_id, self.record.run_id or f"declared at {self.record.at.isoformat()}"
 
 
-def write_runs(tx: Transaction, source: str, events: Sequence[RunEvent], touched: Touched) -> None:
+def write_runs(
+    tx: Transaction, source: str, events: Sequence[RunEvent], touched: ChangedNames
+) -> None:
     rows = _stored_runs(tx, source, events)
     changed = {key: RunFacts.of_row(row) for key, row in rows.items()}
     for event in events:
@@ -115,7 +117,7 @@ def _runs_in_effect(
 
 
 def _write_outcomes(
-    tx: Transaction, source: str, changed: Mapping[int, RunFacts], touched: Touched
+    tx: Transaction, source: str, changed: Mapping[int, RunFacts], touched: ChangedNames
 ) -> None:
     """Write what each run wrote and dropped. `changed` is keyed by the run's row id."""
     key = ["run_row_id", "name_id"]

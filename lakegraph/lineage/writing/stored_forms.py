@@ -6,7 +6,7 @@ from typing import Any
 
 import orjson
 
-from lakegraph.identity.parsing import read_address
+from lakegraph.identity.parsing import parse_address
 from lakegraph.model.entities import EntityKind
 from lakegraph.model.urn import flow_urn, job_urn
 from lakegraph.platforms import FOLDS_CASE
@@ -57,7 +57,7 @@ def alias_name(symlink: Symlink) -> Name:
 
 def job_name(name: ReportedName) -> Name:
     """Return a job's stored name. A query's is named after its target, and is folded like it."""
-    if is_query_job(name.name) and read_address(name.namespace).platform in FOLDS_CASE:
+    if is_query_job(name.name) and parse_address(name.namespace).platform in FOLDS_CASE:
         name = name._replace(name=name.name.lower())
     return Name(NameKind.JOB, *name)
 

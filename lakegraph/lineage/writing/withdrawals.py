@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, select
 
 from lakegraph.identity.definitions import DEFINED_KINDS
-from lakegraph.identity.entity_resolver import Touched
+from lakegraph.identity.entity_resolver import ChangedNames
 from lakegraph.lineage.writing.direct_edges import ReadScope
 from lakegraph.lineage.writing.name_facts import Key
 from lakegraph.model.intervals import covers
@@ -36,7 +36,7 @@ class Withdrawal:
     """Withdraws what one snapshot covers and lacks."""
 
     def __init__(
-        self, tx: Transaction, workspace: str, source: str, scope: ReadScope, touched: Touched
+        self, tx: Transaction, workspace: str, source: str, scope: ReadScope, touched: ChangedNames
     ) -> None:
         self._tx = tx
         self._source = source

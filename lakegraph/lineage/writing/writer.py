@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import select
 
-from lakegraph.identity.entity_resolver import EntityResolver, Touched
+from lakegraph.identity.entity_resolver import ChangedNames, EntityResolver
 from lakegraph.lineage.writing import reported
 from lakegraph.lineage.writing.checks import retire_undeclared, write_checks
 from lakegraph.lineage.writing.direct_edges import DeclaredEdge, DirectEdges, ReadScope
@@ -70,7 +70,7 @@ def write_records(
     With `replacing`, they are all that the source reports within that scope.
     """
     ids, new = ensure_names(tx, workspace, {name for r in records for name in names_in(r)})
-    touched = Touched()
+    touched = ChangedNames()
     for name, id_ in ids.items():
         if id_ in new:
             touched.add(name.kind, id_)
@@ -135,7 +135,7 @@ def _write_values(
     records: Sequence[reported.Described],
     ids: Mapping[Name, int],
     replacing: ReadScope | None,
-    touched: Touched,
+    touched: ChangedNames,
 ) -> set[Key]:
     """Write the facts and annotations, and return their keys."""
     facts, annotated = list(reported.facts(records, ids)), list(reported.annotations(records, ids))

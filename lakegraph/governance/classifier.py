@@ -61,7 +61,7 @@ class ColumnTagState:
 ColumnTagStates = Mapping[str, Mapping[str, ColumnTagState]]
 
 
-class Survey:
+class ColumnClassifier:
     def __init__(
         self, store: Store, access: Access, walker: Walker, editor: Editor, limits: Limits
     ) -> None:
