@@ -16,7 +16,7 @@ import orjson
 
 from benchmarks.queries import Ask
 from benchmarks.stores import PLUGIN, ROOT, STATE, sections, sqlite_store
-from gateway.auth.local import LocalKey
+from gateway.auth.tokens import LocalKey
 from gateway.cli.serving import KEEP_ALIVE_SECONDS
 from tests.harness.command import LAKEGRAPH, write_config
 from tests.services.process import Process, free_port, listens

@@ -17,7 +17,7 @@ from starlette.routing import Route, WebSocketRoute
 
 from gateway.auth.tokens import Authenticator
 from gateway.config import Config
-from gateway.routes import graphql, health, metrics, openlineage, subscriptions
+from gateway.routes import graphql, monitoring, openlineage, subscriptions
 from gateway.routes.explorer import STARTER_EXAMPLES, Explorer
 from gateway.routes.origins import cors
 from gateway.routes.persisted_queries import PersistedQueries
@@ -92,9 +92,9 @@ def create_app(config: Config, examples: Path = STARTER_EXAMPLES) -> Starlette:
         WebSocketRoute("/graphql", subscriptions.serve),
         Route("/api/v1/lineage", openlineage.post_event, methods=["POST"]),
         Route("/api/v1/lineage/batch", openlineage.post_batch, methods=["POST"]),
-        Route("/metrics", metrics.scrape),
-        Route("/healthz", health.alive),
-        Route("/readyz", health.ready),
+        Route("/metrics", monitoring.scrape),
+        Route("/healthz", monitoring.alive),
+        Route("/readyz", monitoring.ready),
         *explorer.routes(),
     ]
     return Starlette(routes=routes, middleware=cors(config.server.cors_origins), lifespan=lifespan)

@@ -1,22 +1,22 @@
 """Opens an installation: its store, engines and caches, and the services on top of them."""
 
-from collections.abc import AsyncIterator, Coroutine
+from collections.abc import AsyncIterator, Coroutine, Iterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
+from urllib.parse import urlsplit
 
-from gateway.auth.local import LocalKey
 from gateway.auth.settings import AuthSettings
-from gateway.auth.tokens import Authority
+from gateway.auth.tokens import Authority, LocalKey
 from gateway.config import Config
-from gateway.dependencies import dependencies_of, write_backs_of
 from gateway.executor.documents import Documents
 from lakegraph.access.access import Access
 from lakegraph.access.visibility_cache import Visibility, VisibilityHistory, VisibilityKey
+from lakegraph.annotations.editor import WriteBack
 from lakegraph.cache.expiring import ExpiringCache
 from lakegraph.cache.rates import RateLimiter
 from lakegraph.cache.shared import SharedCache
-from lakegraph.catalog.schedule import keep_synced
+from lakegraph.catalog.syncs import keep_synced
 from lakegraph.changes.outbox import Outbox
 from lakegraph.connections.declared import declare_engines
 from lakegraph.connections.repository import ConnectionRepository
@@ -25,13 +25,16 @@ from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.identity.name_resolver import NameResolver
 from lakegraph.lineage.ingest import IngestService
 from lakegraph.lineage.sources import Sources
-from lakegraph.model.errors import outcome_of
+from lakegraph.model.errors import BadConfig, outcome_of
+from lakegraph.operations.health import Dependency, DependencyKind
 from lakegraph.operations.retention.pruning import Pruner
 from lakegraph.quality.schedule import QualitySchedule
+from lakegraph.runtime.blocking import GuardedPool
 from lakegraph.runtime.scheduler import run_periodically
 from lakegraph.search.indexer import follow_format
 from lakegraph.services import Core, Services
 from lakegraph.snapshot.writer import SnapshotWriter
+from lakegraph.sources.registry import SOURCE_KINDS
 from lakegraph.store.installation import hashing_secret
 from lakegraph.store.snapshot import read_catalogs
 from lakegraph.store.store import Store
@@ -151,3 +154,34 @@ async def open_installation(config: Config) -> AsyncIterator[Installation]:
         yield Installation(
             config, store, router, entity_resolver, sources, services, documents, history, rates
         )
+
+
+def dependencies_of(
+    config: Config,
+    store: Store,
+    shared: SharedCache | None,
+    write_backs: Mapping[str, WriteBack],
+) -> Iterator[Dependency]:
+    yield Dependency(DependencyKind.STORE, "store", store.address, store.probe)
+    if shared and config.cache.url:
+        address = urlsplit(config.cache.url.get_secret_value())
+        endpoint = f"{address.scheme}://{address.netloc.rpartition('@')[2]}{address.path}"
+        yield Dependency(DependencyKind.CACHE, "cache", endpoint, shared.probe)
+    if issuer := config.auth.issuer:
+        from gateway.auth.oidc import OidcIssuer
+
+        yield Dependency(DependencyKind.ISSUER, "issuer", issuer, OidcIssuer(config.auth).probe)
+    for workspace, (name, authority, threads) in write_backs.items():
+        url, probe = dict(config.sources[name]).get("url"), partial(threads.run, authority.probe)
+        yield Dependency(DependencyKind.WRITE_BACK, name, url, probe, workspace)
+
+
+def write_backs_of(config: Config) -> dict[str, WriteBack]:
+    """Find the source that each workspace's edits are written back to, if it has one."""
+    found: dict[str, WriteBack] = {}
+    for name, settings in config.sources.items():
+        if authority := SOURCE_KINDS.load(settings.kind).authority(settings, config.limits):
+            if other := found.get(settings.workspace):
+                raise BadConfig(f"Edits can be written back to {other.source} or {name}, not both.")
+            found[settings.workspace] = WriteBack(name, authority, GuardedPool(name))
+    return found

@@ -23,20 +23,18 @@ from lakegraph.changes.log import ChangeLog
 from lakegraph.changes.notices import NoticeService
 from lakegraph.changes.outbox import Outbox
 from lakegraph.connections.bindings import BindingService
-from lakegraph.connections.engine_service import EngineService
 from lakegraph.connections.profiles import ConnectionService
-from lakegraph.connections.registrations import RegistrationService
+from lakegraph.connections.registrations import EngineService, RegistrationService
 from lakegraph.connections.repository import ConnectionRepository
 from lakegraph.connections.targets import TargetService
 from lakegraph.governance.classification import ClassificationService
 from lakegraph.governance.classifier import ColumnClassifier
 from lakegraph.governance.enforcers import Enforcers
 from lakegraph.governance.grants import GrantService
-from lakegraph.governance.masks import Masks
+from lakegraph.governance.masks import Masks, ViewRefresh
 from lakegraph.governance.request_writer import AccessRequestWriter
 from lakegraph.governance.requests import AccessRequestService
 from lakegraph.governance.tag_states import TagStateService
-from lakegraph.governance.view_refresh import ViewRefresh
 from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.lineage.coverage import CoverageService
 from lakegraph.lineage.edits import EdgeEditService

@@ -1,9 +1,11 @@
-"""DataLoaders for what engines report about their bindings."""
+"""DataLoaders for what admins are told of engines' bindings and of dependencies."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from lakegraph.model.connections import BindingDrift, BindingRecord, EngineRecord, SecretVariable
-from lakegraph.model.errors import Outcome, outcome_of
+from lakegraph.model.errors import Outcome, attempt, outcome_of
+from lakegraph.operations.health import DependencyDetails, DependencyHealth
 from loaders.base import CallerLoader
 
 
@@ -24,3 +26,8 @@ class UnboundCatalogsByEngineLoader(CallerLoader[EngineRecord, list[str]]):
     async def fetch(self, keys: list[EngineRecord]) -> Sequence[Outcome[list[str]]]:
         service = self.services.connections.engines
         return [await outcome_of(service.unbound_catalogs(self.caller, key)) for key in keys]
+
+
+class DetailsByHealthLoader(CallerLoader[DependencyHealth, DependencyDetails]):
+    async def fetch(self, keys: list[DependencyHealth]) -> Sequence[Outcome[DependencyDetails]]:
+        return [attempt(partial(self.services.health.details, self.caller), key) for key in keys]

@@ -1,11 +1,24 @@
-"""DataLoaders for jobs, flows, runs, datasets and assets."""
+"""DataLoaders for lineage: graphs, impact, jobs, flows, runs, datasets and assets."""
 
 from collections.abc import Sequence
+from datetime import datetime
 
 from lakegraph.access.paths import Found
-from lakegraph.model.entities import DataFlow, DataJob, Dataset, Entity
-from lakegraph.model.errors import Outcome
-from lakegraph.model.lineage import Alias, CodeLocation, LineageDirection, Period, Run, Usage
+from lakegraph.model.entities import DataFlow, DataJob, Dataset, Entity, Traceable
+from lakegraph.model.errors import Outcome, attempt, outcome_of
+from lakegraph.model.impact import ImpactPage
+from lakegraph.model.lineage import (
+    Alias,
+    CodeLocation,
+    LineageDiff,
+    LineageDirection,
+    LineageGraph,
+    LineageRequest,
+    Period,
+    Run,
+    Usage,
+)
+from lakegraph.model.mappings import ColumnMapping, EdgeColumnsKey
 from lakegraph.model.paging import Page, PageRequest
 from loaders.base import CallerLoader
 
@@ -13,6 +26,9 @@ UsageKey = tuple[Dataset, Period]
 JobKey = tuple[DataJob, PageRequest]
 FlowKey = tuple[DataFlow, PageRequest]
 RunsKey = tuple[DataJob | DataFlow, PageRequest]
+GraphKey = tuple[Traceable, LineageRequest]
+DiffKey = tuple[Traceable, tuple[datetime, LineageRequest]]
+ImpactKey = tuple[Traceable, tuple[str | None, PageRequest]]
 
 
 class AliasesByDatasetLoader(CallerLoader[Dataset, list[Alias]]):
@@ -72,3 +88,60 @@ class ScheduleByNameLoader(CallerLoader[int, str | None]):
 class CodeLocationByNameLoader(CallerLoader[int, CodeLocation | None]):
     async def fetch(self, keys: list[int]) -> Sequence[CodeLocation | None]:
         return await self.services.lineage.entities.code_locations(keys)
+
+
+class GraphByRootLoader(CallerLoader[GraphKey, LineageGraph]):
+    async def fetch(self, keys: list[GraphKey]) -> Sequence[Outcome[LineageGraph]]:
+        return [
+            await outcome_of(self.services.lineage.graphs.lineage(self.caller, *key))
+            for key in keys
+        ]
+
+
+class DiffByRootLoader(CallerLoader[DiffKey, LineageDiff]):
+    async def fetch(self, keys: list[DiffKey]) -> Sequence[Outcome[LineageDiff]]:
+        return [
+            await outcome_of(self.services.lineage.graphs.difference(self.caller, *key))
+            for key in keys
+        ]
+
+
+class ImpactByRootLoader(CallerLoader[ImpactKey, ImpactPage]):
+    async def fetch(self, keys: list[ImpactKey]) -> Sequence[Outcome[ImpactPage]]:
+        return [
+            await outcome_of(self.services.lineage.impacts.impact(self.caller, *key))
+            for key in keys
+        ]
+
+
+class UpstreamCountLoader(CallerLoader[Traceable, int]):
+    async def fetch(self, keys: list[Traceable]) -> Sequence[Outcome[int]]:
+        return await self.services.lineage.graphs.counts(
+            self.caller, keys, LineageDirection.UPSTREAM
+        )
+
+
+class DownstreamCountLoader(CallerLoader[Traceable, int]):
+    async def fetch(self, keys: list[Traceable]) -> Sequence[Outcome[int]]:
+        return await self.services.lineage.graphs.counts(
+            self.caller, keys, LineageDirection.DOWNSTREAM
+        )
+
+
+class SuppressedByTargetLoader(CallerLoader[Traceable, list[Entity]]):
+    async def fetch(self, keys: list[Traceable]) -> Sequence[Outcome[list[Entity]]]:
+        return await self.services.lineage.edges.suppressed(self.caller, keys)
+
+
+class MappingsByEdgeLoader(CallerLoader[EdgeColumnsKey, Sequence[ColumnMapping] | None]):
+    async def fetch(
+        self, keys: list[EdgeColumnsKey]
+    ) -> Sequence[Outcome[Sequence[ColumnMapping] | None]]:
+        found = await self.services.lineage.mappings.of_edges(self.caller, keys)
+        return [attempt(lambda columns: columns.mappings, each) for each in found]
+
+
+class CompletenessByEdgeLoader(CallerLoader[EdgeColumnsKey, bool | None]):
+    async def fetch(self, keys: list[EdgeColumnsKey]) -> Sequence[Outcome[bool | None]]:
+        found = await self.services.lineage.mappings.of_edges(self.caller, keys)
+        return [attempt(lambda c: None if c.mappings is None else c.is_complete, f) for f in found]

@@ -1,4 +1,4 @@
-"""DataLoaders that read a table itself. Each read is its own query, and they run concurrently."""
+"""DataLoaders for a table's rows, history, facts and quality."""
 
 import asyncio
 from collections.abc import Awaitable, Iterable, Sequence
@@ -10,11 +10,14 @@ from lakegraph.model.errors import Outcome, outcome_of
 from lakegraph.model.history import Commit
 from lakegraph.model.paging import Page, PageRequest
 from lakegraph.model.preview import Preview, PreviewRequest
+from lakegraph.model.quality import QualityConfig
+from lakegraph.model.quality_runs import QualityRun, QualitySummary
 from loaders.base import CallerLoader
 
 T = TypeVar("T")
 PreviewKey = tuple[Table, PreviewRequest]
 HistoryKey = tuple[Table, PageRequest]
+RunsKey = tuple[Table, PageRequest]
 
 
 async def _concurrently(reads: Iterable[Awaitable[T]]) -> Sequence[Outcome[T]]:
@@ -68,3 +71,18 @@ class RowCountByTableLoader(CallerLoader[Table, int | None]):
         return await _concurrently(
             self.services.catalog.facts.row_count(self.caller, key) for key in keys
         )
+
+
+class QualityConfigByTableLoader(CallerLoader[Table, QualityConfig]):
+    async def fetch(self, keys: list[Table]) -> Sequence[Outcome[QualityConfig]]:
+        return await self.services.quality.configs.configs(self.caller, keys)
+
+
+class QualityRunsByTableLoader(CallerLoader[RunsKey, Page[QualityRun]]):
+    async def fetch(self, keys: list[RunsKey]) -> Sequence[Outcome[Page[QualityRun]]]:
+        return await self.services.quality.results.pages(self.caller, keys)
+
+
+class QualitySummaryByTableLoader(CallerLoader[Table, QualitySummary]):
+    async def fetch(self, keys: list[Table]) -> Sequence[Outcome[QualitySummary]]:
+        return await self.services.quality.results.summaries(self.caller, keys)

@@ -6,9 +6,9 @@ from lakegraph.model import connections as model
 from lakegraph.model.bindings import BindingMode
 from resolvers.catalog import Catalog, Schema
 from resolvers.connection_types import Binding
+from resolvers.connections import CatalogRegistrationPayload
 from resolvers.context import Info
 from resolvers.fields import Guard, Input, described, optional, root_field
-from resolvers.registrations import CatalogRegistrationPayload
 from resolvers.scalars import Json
 
 

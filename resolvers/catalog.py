@@ -20,11 +20,6 @@ from loaders.catalog import (
     TablesBySchemaLoader,
 )
 from loaders.governance import PermissionsByTableLoader, TagSummaryByCatalogLoader
-from loaders.quality import (
-    QualityConfigByTableLoader,
-    QualityRunsByTableLoader,
-    QualitySummaryByTableLoader,
-)
 from loaders.tables import (
     CreationByTableLoader,
     EditorUrlByTableLoader,
@@ -32,6 +27,9 @@ from loaders.tables import (
     LastChangeByTableLoader,
     PartitionsByTableLoader,
     PreviewByTableLoader,
+    QualityConfigByTableLoader,
+    QualityRunsByTableLoader,
+    QualitySummaryByTableLoader,
     RowCountByTableLoader,
 )
 from resolvers.context import Info
@@ -51,8 +49,7 @@ from resolvers.paging import (
 )
 from resolvers.permissions import Permissions
 from resolvers.previews import CommitConnection, Preview, preview_arguments
-from resolvers.quality_rules import QualityConfig
-from resolvers.quality_runs import QualityRun, QualitySummary
+from resolvers.quality_types import QualityConfig, QualityRun, QualitySummary
 from resolvers.scalars import BigInt
 
 Name = Annotated[str, argument("Unquoted, in any case.")]

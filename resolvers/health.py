@@ -6,7 +6,7 @@ import strawberry
 
 from lakegraph.operations import health as model
 from lakegraph.operations.health import DependencyKind
-from loaders.health import DetailsByHealthLoader
+from loaders.connections import DetailsByHealthLoader
 from resolvers.context import Info
 from resolvers.enums import publish
 from resolvers.fields import Guard, batched_field, described, root_field

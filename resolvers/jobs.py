@@ -1,4 +1,4 @@
-"""Jobs, flows and their runs."""
+"""Jobs, flows and their runs, and assets such as charts and dashboards."""
 
 from datetime import datetime
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 import strawberry
 
 from lakegraph.model.capability import Capability
+from lakegraph.model.entities import ASSET_TYPES
 from lakegraph.model.lineage import RunState
 from loaders.catalog import SqlByEntityLoader
 from loaders.lineage import (
@@ -16,6 +17,8 @@ from loaders.lineage import (
     OutputsByJobLoader,
     RunsByProcessLoader,
     ScheduleByNameLoader,
+    SubtypeByNameLoader,
+    UrlByNameLoader,
 )
 from resolvers.datasets import Dataset
 from resolvers.entities import Entity
@@ -108,3 +111,22 @@ class DataFlow(Entity):
     schedule: str | None = _schedule()
     code_location: CodeLocation | None = _code_location()
     runs: Connection[Run] | None = _runs()
+
+
+@strawberry.interface(description="Something in another tool that is built on datasets.")
+class Asset(Traceable):
+    subtype: str | None = batched_field(
+        SubtypeByNameLoader,
+        key="name_id",
+        needs=Guard.VISIBLE,
+        description="What its own tool calls it, such as `notebook`.",
+    )
+    url: str | None = batched_field(
+        UrlByNameLoader, key="name_id", needs=Guard.VISIBLE, description="Where to open it."
+    )
+
+
+ASSETS = [
+    strawberry.type(type(model.__name__, (Asset,), {}), description=model.summary)
+    for model in ASSET_TYPES.values()
+]

@@ -6,7 +6,7 @@ import strawberry
 
 from lakegraph.model.entities import EntityKind
 from lakegraph.model.lineage import Confidence, LineageEdgeKind
-from loaders.graphs import CompletenessByEdgeLoader, MappingsByEdgeLoader
+from loaders.lineage import CompletenessByEdgeLoader, MappingsByEdgeLoader
 from resolvers.entities import Entity
 from resolvers.fields import Guard, batched_field, described
 

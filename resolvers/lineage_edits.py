@@ -1,13 +1,21 @@
-"""Adding edges by hand, and suppressing wrong ones."""
+"""Corrections to lineage: editing edges, merging names, and listing the unmatched ones."""
+
+from typing import Annotated
 
 import strawberry
 
 from lakegraph.lineage.edits import UpstreamsEdit
+from lakegraph.model import entities
+from lakegraph.model import lineage as model
 from lakegraph.model.capability import Capability
+from lakegraph.model.lineage import UnmatchedReason
+from lakegraph.model.paging import Page
 from resolvers.annotations import EntityPayload
+from resolvers.catalog import Table
 from resolvers.context import Info
-from resolvers.datasets import Dataset
-from resolvers.fields import Input, described, root_field
+from resolvers.datasets import Dataset, ExternalDataset
+from resolvers.fields import Guard, Input, argument, described, root_field
+from resolvers.paging import DEFAULT_PAGE, WARNINGS, After, First, ListWarning, Paged, page_request
 from resolvers.refs import RefInput
 
 
@@ -79,3 +87,78 @@ async def _suppress(info: Info, input: EdgeInput, *, is_wanted: bool) -> EntityP
     service, ends = (info.services.lineage.edges, (input.from_.to_model(), input.to.to_model()))
     change = service.suppress(info.caller, *ends, is_wanted=is_wanted)
     return EntityPayload(entity=await info.mutate(change))
+
+
+@strawberry.type(description="A name that a source reported, and that is no engine's table.")
+class UnmatchedName:
+    dataset: ExternalDataset = described("The dataset made for it. Its `aliases` are as reported.")
+    reason: UnmatchedReason = described("Why it matches none.")
+    candidates: list[Table] = described(
+        "The tables that you see with its schema and name. That alone never merges them."
+    )
+
+
+@strawberry.type(description="A page of unmatched names.")
+class UnmatchedNameConnection(Paged[UnmatchedName]):
+    warnings: list[ListWarning] = described(WARNINGS)
+
+
+@strawberry.input(description="Two datasets that are one.")
+class MergeDatasetsInput:
+    ref: RefInput = described("One of them.")
+    other: RefInput = described("The other.")
+
+
+@strawberry.input(description="A name that is not this dataset's.")
+class RemoveAliasInput:
+    ref: RefInput = described("The dataset.")
+    alias: str = described("As in `Alias.name`.")
+
+
+@strawberry.type(description="The result of a change of identity.")
+class DatasetPayload:
+    dataset: entities.Entity | None = described(
+        "The dataset, as it is now. Null if you do not see that.", graphql_type=Dataset | None
+    )
+
+
+@strawberry.type
+class IdentityQuery:
+    @root_field(UnmatchedNameConnection | None, needs=Guard.ADMIN, description="In URN order.")
+    async def unmatched_names(
+        self,
+        info: Info,
+        reason: Annotated[
+            UnmatchedReason | None, argument("Keeps only those with this value.")
+        ] = None,
+        first: First = DEFAULT_PAGE,
+        after: After = None,
+    ) -> Page[model.UnmatchedName]:
+        return await info.services.lineage.identities.unmatched(
+            info.caller, reason, page_request(first, after)
+        )
+
+
+@strawberry.type
+class IdentityMutation:
+    @root_field(
+        DatasetPayload | None,
+        needs=Guard.ADMIN,
+        description="Makes two datasets one. Two tables of an engine are a CONFLICT.",
+    )
+    async def merge_datasets(self, info: Info, input: Input[MergeDatasetsInput]) -> DatasetPayload:
+        service, refs = info.services.lineage.identities, (input.ref, input.other)
+        merge = service.merge(info.caller, *(ref.to_model() for ref in refs))
+        return DatasetPayload(dataset=await info.mutate(merge))
+
+    @root_field(
+        DatasetPayload | None,
+        needs=Guard.ADMIN,
+        description="Undoes a merge. The alias takes along all that was reported under it, and "
+        "only `mergeDatasets` merges it again.",
+    )
+    async def remove_alias(self, info: Info, input: Input[RemoveAliasInput]) -> DatasetPayload:
+        separate = info.services.lineage.identities.separate(
+            info.caller, input.ref.to_model(), input.alias
+        )
+        return DatasetPayload(dataset=await info.mutate(separate))

@@ -15,7 +15,7 @@ from lakegraph.model.quality_runs import QualityRun
 from lakegraph.model.ref import Ref
 from lakegraph.model.urn import split_quality_run, table_of_quality_config, urn_of
 from loaders.catalog import EntityByRefLoader, ExactnessByPageLoader, TotalByPageLoader
-from loaders.quality import QualityConfigByTableLoader
+from loaders.tables import QualityConfigByTableLoader
 from resolvers.context import Info
 from resolvers.datasets import Dataset
 from resolvers.entities import Entity, Node

@@ -10,8 +10,7 @@ from lakegraph.model.quality import RULE_TYPES, QualityDraft, QualityRule, Sever
 from resolvers.catalog import Table
 from resolvers.context import Info
 from resolvers.fields import Guard, Input, described, optional, root_field
-from resolvers.quality_rules import COLUMN
-from resolvers.quality_runs import QualityRun, QualityStorageStatus
+from resolvers.quality_types import COLUMN, QualityRun, QualityStorageStatus
 from resolvers.refs import RefInput
 from resolvers.scalars import BigInt
 

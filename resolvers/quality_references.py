@@ -5,7 +5,7 @@ import strawberry
 from loaders.catalog import EntityByRefLoader
 from resolvers.catalog import Table
 from resolvers.fields import Guard, batched_field, described
-from resolvers.quality_rules import COLUMN, QualityRule
+from resolvers.quality_types import COLUMN, QualityRule
 
 
 @strawberry.type(description="Each of a column's values is found in another table's column.")

@@ -10,34 +10,35 @@ import resolvers.enums
 import resolvers.governance_enums  # noqa: F401 (both publish)
 from resolvers.access_requests import AccessRequestMutation, AccessRequestQuery
 from resolvers.annotations import AnnotationMutation
-from resolvers.assets import ASSETS
 from resolvers.bindings import BindingMutation, TargetQuery
 from resolvers.catalog import CatalogQuery
 from resolvers.changes import ChangeMutation, ChangeQuery, Subscription
 from resolvers.classification import ClassificationMutation, ClassificationQuery
-from resolvers.connections import ConnectionMutation, ConnectionQuery
+from resolvers.connections import (
+    ConnectionMutation,
+    ConnectionQuery,
+    RegistrationMutation,
+    RegistrationQuery,
+)
 from resolvers.context import Info
-from resolvers.coverage import CoverageQuery
 from resolvers.curation import CurationMutation
 from resolvers.datasets import ExternalDataset
 from resolvers.definitions import DefinitionMutation, DefinitionQuery
 from resolvers.health import HealthQuery
-from resolvers.identity import IdentityMutation, IdentityQuery
 from resolvers.impact import ImpactQuery
-from resolvers.jobs import DataFlow, DataJob
-from resolvers.lineage_edits import LineageMutation
+from resolvers.jobs import ASSETS, DataFlow, DataJob
+from resolvers.lineage_edits import IdentityMutation, IdentityQuery, LineageMutation
 from resolvers.lookup import LookupQuery
 from resolvers.models import ModelMutation, ModelQuery
 from resolvers.permissions import PermissionMutation
 from resolvers.previews import RequestMutation
 from resolvers.quality import QualityMutation, QualityQuery
 from resolvers.quality_references import ReferencesRule
-from resolvers.quality_rules import RULES
+from resolvers.quality_types import RULES
 from resolvers.recents import RecentMutation, RecentQuery
-from resolvers.registrations import RegistrationMutation, RegistrationQuery
 from resolvers.scalars import SCALARS
 from resolvers.search import SearchQuery
-from resolvers.sources import SourceMutation, SourceQuery
+from resolvers.sources import CoverageQuery, SourceMutation, SourceQuery
 from resolvers.syncs import SyncMutation, SyncQuery
 from resolvers.traceable import ProjectQuery
 

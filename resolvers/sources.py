@@ -1,10 +1,11 @@
-"""A workspace's sources, and the audit of its configuration, for admins."""
+"""A workspace's sources, their coverage, and the audit log of its configuration, for admins."""
 
 from datetime import datetime
 from typing import Any
 
 import strawberry
 
+from lakegraph.lineage.coverage import CoverageRow
 from lakegraph.model import workspace as model
 from lakegraph.model.paging import Page
 from lakegraph.model.workspace import AuditAction, SourceDefinition, SourceOrigin
@@ -106,3 +107,27 @@ class SourceMutation:
     async def remove_source(self, info: Info, input: Input[RemoveSourceInput]) -> SourcesPayload:
         remove = info.services.workspaces.sources.remove(info.caller, input.name)
         return SourcesPayload(sources=await info.mutate(remove))
+
+
+@strawberry.type(description="How many of one platform's datasets have lineage.")
+class LineageCoverage:
+    platform: str = described("Such as `kafka`.")
+    dataset_count: int = described("How many datasets you see. At least one.")
+    with_lineage_count: int = described("How many are at either end of a current edge.")
+    with_column_lineage_count: int = described(
+        "How many are at either end of a column mapping between things that you see."
+    )
+    lineage_share: float = described("From 0 to 1.")
+    column_lineage_share: float = described("From 0 to 1, of all that you see.")
+    is_exact: bool = described("False if a catalog is left out, which `catalogWarnings` names.")
+
+
+@strawberry.type
+class CoverageQuery:
+    @root_field(
+        list[LineageCoverage] | None,
+        needs=Guard.VISIBLE,
+        description="By platform. It reads all of your workspace's lineage.",
+    )
+    async def lineage_coverage(self, info: Info) -> list[CoverageRow]:
+        return await info.services.lineage.coverage.report(info.caller)

@@ -9,7 +9,7 @@ from lakegraph.model import lineage as model
 from lakegraph.model.capability import Capability
 from lakegraph.model.lineage import LineageDirection, LineageRequest, ProjectRequest
 from lakegraph.model.paging import PageRequest
-from loaders.graphs import (
+from loaders.lineage import (
     DiffByRootLoader,
     DownstreamCountLoader,
     GraphByRootLoader,

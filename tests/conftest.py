@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from gateway.cli.interpreter import YOUNG_OBJECTS
+from gateway.cli.serving import YOUNG_OBJECTS
 from lakegraph.store.settings import StoreSettings
 from lakegraph.store.store import Store
 from tests.harness import lakehouse

@@ -15,7 +15,7 @@ from benchmarks.figures import Figure, as_long, faster, in_turns, medians
 from benchmarks.queries import Ask
 from benchmarks.servers import Client, on_sqlite, peer, serving
 from benchmarks.stores import STATE
-from gateway.cli.interpreter import tune_interpreter
+from gateway.cli.serving import tune_interpreter
 from gateway.config import config_from
 from gateway.execution import SCHEMA, RequestContext
 from gateway.executor.documents import Documents

@@ -1,26 +1,29 @@
-"""Turns a bearer token into a caller, or says what is wrong with it."""
+"""Turns a bearer token into a caller, and signs tokens with the local key when no issuer is set."""
 
 import json
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from cachetools import LRUCache
-from joserfc import jws
+from joserfc import jws, jwt
 from joserfc.errors import JoseError
-from joserfc.jwk import Key
+from joserfc.jwk import Key, OctKey
 
 from lakegraph.model.caller import DEFAULT_WORKSPACE, Caller
-from lakegraph.model.errors import Unauthenticated
-from lakegraph.model.findings import Finding
+from lakegraph.model.errors import BadConfig, BadInput, Unauthenticated
+from lakegraph.model.findings import Finding, Health
 from lakegraph.model.text import is_storable
+from lakegraph.runtime.key_files import KEY_BYTES, read_key_file
 
 # An issuer whose clock runs ahead must not lock out new tokens. Expiry gets no such grace.
 CLOCK_SKEW_SECONDS = 60
 KEPT_TOKENS = 4_096
 MAX_NAME_CHARACTERS = 256
+DEFAULT_HOURS = 12.0
 
 
 @dataclass(frozen=True)
@@ -184,3 +187,47 @@ def _groups(claims: Mapping[str, Any], path: str) -> tuple[str, ...]:
 
 def _listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [] if value is None else [value]
+
+
+class LocalKey:
+    rules = TokenRules("lakegraph", "lakegraph", ["HS256"], "sub", "roles", "groups", "workspace")
+
+    def __init__(self, file: Path) -> None:
+        self._file = file
+        try:
+            secret = read_key_file(file).strip()
+        except OSError as error:
+            raise BadConfig(f"auth.key_file: cannot use {file}: {error.strerror}.") from None
+        if len(secret) < KEY_BYTES:
+            raise BadConfig(
+                f"auth.key_file: {file} is too short to be safe. Delete it for a new one."
+            )
+        self._key = OctKey.import_key(secret)
+
+    async def keys(self, key_id: str | None) -> Sequence[Key]:
+        return [self._key]
+
+    async def diagnose(self) -> Finding:
+        return Finding(Health.OK, f"Tokens are signed by the local key in {self._file}")
+
+    def sign(
+        self,
+        user: str,
+        roles: Iterable[str] = (),
+        groups: Iterable[str] = (),
+        workspace: str = DEFAULT_WORKSPACE,
+        hours: float = DEFAULT_HOURS,
+    ) -> str:
+        for name in (user, workspace):
+            if not is_name(name):
+                raise BadInput(f"{name!r} is not a plain name.")
+        claims = {
+            "iss": self.rules.issuer,
+            "aud": self.rules.audience,
+            "exp": int(time.time() + hours * 3600),
+            "sub": user,
+            "roles": list(roles),
+            "groups": list(groups),
+            "workspace": workspace,
+        }
+        return jwt.encode({"alg": "HS256"}, claims, self._key)

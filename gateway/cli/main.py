@@ -241,7 +241,7 @@ def token(
     hours: Annotated[float, Option(min=0, max=1e6, help="How long it lasts.")] = 12,
 ) -> None:
     """Print a token signed by the local key."""
-    from gateway.auth.local import LocalKey
+    from gateway.auth.tokens import LocalKey
 
     auth = _config(config).auth
     if auth.issuer:

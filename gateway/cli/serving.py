@@ -1,8 +1,10 @@
 """`lakegraph serve` and `lakegraph demo`."""
 
 import asyncio
+import gc
 import os
 import socket
+import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -13,14 +15,13 @@ import uvicorn
 from starlette.applications import Starlette
 
 from gateway.app import create_app
-from gateway.auth.local import LocalKey
+from gateway.auth.tokens import LocalKey
 from gateway.cli.console import out, start_logging
 from gateway.cli.first_look import FirstLook
-from gateway.cli.interpreter import tune_interpreter
 from gateway.config import Config, load_config
 from gateway.demo.build import EXAMPLES, PEOPLE, prepare_demo
 from gateway.logs import log_as_a_server
-from gateway.routes.metrics import WORKERS_FOLDER
+from gateway.routes.monitoring import WORKERS_FOLDER
 from gateway.wiring import open_installation, token_authority
 from lakegraph.model.caller import Role
 from lakegraph.model.errors import BadInput
@@ -31,6 +32,11 @@ from lakegraph.runtime.telemetry.spans import exporting_spans
 WORKER_CONFIG = "LAKEGRAPH_WORKER_CONFIG"
 # Longer than a load balancer keeps an idle connection, or it could send into one that is closing.
 KEEP_ALIVE_SECONDS = 75
+# A large reply makes tens of thousands of objects and no cycles. At the default of 700, each
+# reply would have the collector look through its objects, and then through every cached record.
+YOUNG_OBJECTS = 100_000
+# How long the event loop waits for a busy thread, each time that it has used a socket.
+SWITCH_SECONDS = 0.0002
 
 
 def run_demo(state: Path, port: int | None) -> None:
@@ -136,3 +142,10 @@ def _announce(listener: socket.socket, tokens: Mapping[str, str]) -> None:
     out.print(f"Lakegraph is serving {url}/graphql", style="green")
     for who, token in tokens.items():
         out.print(f"\nSign in as {who}:\n{url}/#token={token}")
+
+
+def tune_interpreter() -> None:
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(YOUNG_OBJECTS, 20, 10)
+    sys.setswitchinterval(SWITCH_SECONDS)

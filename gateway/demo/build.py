@@ -7,8 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from gateway.config import Config, load_config
-from gateway.demo.dbt_project import manifest
-from gateway.demo.events import events
+from gateway.demo.events import events, manifest
 from gateway.demo.tables import write_tables
 from gateway.execution import SCHEMA, RequestContext
 from gateway.wiring import open_installation

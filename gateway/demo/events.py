@@ -1,4 +1,6 @@
-"""The OpenLineage events of the shop's pipelines, as Airflow and Spark would send them."""
+"""The shop's pipelines, as Airflow and Spark send them in OpenLineage events and dbt describes
+them.
+"""
 
 import uuid
 from collections.abc import Iterator, Sequence
@@ -12,6 +14,8 @@ Event = dict[str, Any]
 METASTORE = "hive://metastore:9083"
 SPECIFICATION = "https://openlineage.io/spec/2-0-2/OpenLineage.json#/$defs"
 PRODUCER = "urn:lakegraph:demo"
+SOURCES = ("curated.customers", "curated.orders", "marts.daily_revenue")
+MODEL = "model.shop.customer_value"
 
 
 def _by_name(table: str) -> Event:
@@ -152,3 +156,42 @@ def _run(
             "producer": PRODUCER,
             "schemaURL": f"{SPECIFICATION}/RunEvent",
         }
+
+
+def manifest(today: date) -> dict[str, Any]:
+    sources = {
+        f"source.shop.{table}": {"resource_type": "source", **_table(table, "identifier")}
+        for table in SOURCES
+    }
+    *read_by_model, revenue = sources
+    model = {
+        "resource_type": "model",
+        **_table("marts.customer_value", "alias"),
+        "path": "marts/customer_value.sql",
+        "config": {"materialized": "table"},
+        "depends_on": {"nodes": read_by_model},
+        "compiled_code": plain_sql("marts.customer_value"),
+    }
+    dashboard = {
+        "resource_type": "exposure",
+        "name": "sales_overview",
+        "label": "Sales overview",
+        "type": "dashboard",
+        "owner": {"name": "@analytics"},
+        "depends_on": {"nodes": [MODEL, revenue]},
+    }
+    return {
+        "metadata": {
+            "dbt_schema_version": "https://schemas.getdbt.com/dbt/manifest/v12.json",
+            "generated_at": datetime.combine(load_days(today)[0], time(4), UTC).isoformat(),
+            "adapter_type": "spark",
+        },
+        "nodes": {MODEL: model},
+        "sources": sources,
+        "exposures": {"exposure.shop.sales_overview": dashboard},
+    }
+
+
+def _table(table: str, key: str) -> dict[str, str]:
+    schema, name = table.split(".")
+    return {"package_name": "shop", "name": name, "schema": schema, key: name}

@@ -31,8 +31,7 @@ from graphql.execution.executor import invalid_return_type_error
 from graphql.pyutils import Path, is_iterable
 from strawberry.types.arguments import convert_arguments
 
-from gateway.executor.cost import ITEM_BYTES, leaf_bytes
-from gateway.executor.counting import CountingExecutor
+from gateway.executor.cost import ITEM_BYTES, CountingExecutor, leaf_bytes
 from gateway.executor.faults import Completed, FieldError, under
 from gateway.executor.leaves import each_or_error, serialized, serialized_at_once, text_bytes
 from gateway.executor.plan import FieldPlan, Plan, Selection

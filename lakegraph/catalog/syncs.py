@@ -1,8 +1,11 @@
-"""Runs the sync of an engine or source, and records the result."""
+"""Runs the syncs of engines and sources, on request or on a schedule, and records their results."""
 
+import asyncio
 import logging
+import secrets
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Protocol, TypeAlias
 
 from lakegraph.access.access import Access
@@ -10,7 +13,9 @@ from lakegraph.access.capabilities import require_role
 from lakegraph.access.remarks import with_visible_remarks
 from lakegraph.model.caller import Caller, Role
 from lakegraph.model.errors import BadInput, LakegraphError, for_operator
-from lakegraph.model.sync import SyncKey, SyncReport, SyncStatus
+from lakegraph.model.sync import SyncKey, SyncReport, SyncState, SyncStatus
+from lakegraph.runtime.scheduler import run_for_each, run_periodically
+from lakegraph.store.leases import take_lease
 from lakegraph.store.store import Store
 from lakegraph.store.syncs import read_statuses, record_sync
 
@@ -18,6 +23,9 @@ from lakegraph.store.syncs import read_statuses, record_sync
 Progress: TypeAlias = Callable[[int, int | None], None]
 
 log = logging.getLogger(__name__)
+LEASE_SECONDS = 60
+RETRY_SECONDS = 60
+POLL_SECONDS = 15
 
 
 class Syncable(Protocol):
@@ -123,3 +131,37 @@ class SyncService:
             replace(status, held_catalogs=tuple(n for n in status.held_catalogs if n in visible))
             for status in statuses
         ]
+
+
+async def keep_synced(store: Store, syncs: SyncService) -> None:
+    """Run until cancelled, following the syncs that admins add, change and remove."""
+
+    async def scheduled() -> list[Syncable]:
+        return [each for each in await syncs.syncables() if each.interval_seconds]
+
+    async def loop(syncable: Syncable) -> None:
+        await run_periodically(
+            f"The schedule of {syncable.key.name}",
+            partial(_run_if_due, store, syncs, syncable),
+            seconds=min(POLL_SECONDS, syncable.interval_seconds),
+            at_once=True,
+        )
+
+    await run_for_each("The schedule", scheduled, loop)
+
+
+async def _run_if_due(store: Store, syncs: SyncService, syncable: Syncable) -> None:
+    """Sync if the lease is free. It is renewed during the sync, then kept until the next is due."""
+    lease, holder = " ".join(("sync", *syncable.key)), secrets.token_hex(8)
+    if not await store.write(take_lease, lease, holder, LEASE_SECONDS):
+        return
+    running = asyncio.create_task(syncs.run_and_log(syncable))
+    try:
+        while not (await asyncio.wait([running], timeout=LEASE_SECONDS / 3))[0]:
+            await store.write(take_lease, lease, holder, LEASE_SECONDS)
+    finally:
+        running.cancel()
+    pause = syncable.interval_seconds
+    if running.result().state is SyncState.FAILED:
+        pause = min(pause, RETRY_SECONDS)
+    await store.write(take_lease, lease, holder, pause)

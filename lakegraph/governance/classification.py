@@ -10,8 +10,12 @@ from lakegraph.access.capabilities import require_role
 from lakegraph.access.partial import PartialList
 from lakegraph.annotations.writer import AnnotationWriter, log_change, stored_name
 from lakegraph.catalog.previews import PreviewService
-from lakegraph.governance.classifier import ColumnClassifier, ColumnTagState
-from lakegraph.governance.detectors import detect_by_name, detect_by_values
+from lakegraph.governance.classifier import (
+    ColumnClassifier,
+    ColumnTagState,
+    detect_by_name,
+    detect_by_values,
+)
 from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.model.annotations import Attribute
 from lakegraph.model.batches import batched

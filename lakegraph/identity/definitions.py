@@ -1,4 +1,4 @@
-"""Derives the jobs and flows that tools define. Each is named by its URN."""
+"""Derives the entities that tools define: jobs, flows and assets. None of them ever merges."""
 
 from collections.abc import Collection
 
@@ -10,7 +10,8 @@ from lakegraph.identity.entity_rows import (
     save_entities,
     save_memberships,
 )
-from lakegraph.model.entities import EntityKind
+from lakegraph.model.entities import ASSET_TYPES, EntityKind
+from lakegraph.model.urn import asset_urn, ml_asset_urn
 from lakegraph.store.column_types import among
 from lakegraph.store.names import Fact, NameKind, read_facts, read_names
 from lakegraph.store.tables import entity_names, job_parents, names
@@ -21,6 +22,8 @@ DEFINED_KINDS = {
     NameKind.DEFINED_FLOW: EntityKind.DATA_FLOW,
     NameKind.DEFINED_JOB: EntityKind.DATA_JOB,
 }
+# A stored name's kind is its entity kind in lower case.
+ASSET_KINDS = {kind.lower(): type_ for kind, type_ in ASSET_TYPES.items()}
 
 
 def derive_definitions(tx: Transaction, workspace: str, changed: Collection[int]) -> set[int]:
@@ -65,3 +68,33 @@ def _known_by_events(db: Connection, workspace: str, urns: Collection[str]) -> d
     query = select(n.own_urn, n.entity_id, names.c.workspace, names.c.kind).join(names)
     rows = db.execute(query.where(among(n.own_urn, urns)))
     return {row.own_urn: row.entity_id for row in rows if row[2:] == (workspace, NameKind.JOB)}
+
+
+def derive_assets(tx: Transaction, workspace: str, changed: Collection[int]) -> set[int]:
+    """Update the entities of these changed names. Returns the names that are new to the graph."""
+    described = read_facts(tx.db, changed, Fact.ASSET)
+    presence = read_presence(tx.db, changed)
+    rows: list[Values] = []
+    for id_, (name_kind, platform, name) in read_names(tx.db, changed).items():
+        type_ = ASSET_KINDS[name_kind]
+        if type_.kind is EntityKind.ML_ASSET:
+            urn_type, _, platform = platform.partition(":")
+            urn = ml_asset_urn(urn_type, platform, name)
+        else:
+            urn = asset_urn(type_.urn_type, platform, name)
+        details = described[id_].value if id_ in described else {}
+        rows.append(
+            {
+                "kind": type_.kind,
+                "urn": urn,
+                "name_id": id_,
+                "platform": platform,
+                "name": details.get("title", name),
+                "qualified_name": name,
+                "is_governed": False,
+                "is_reported": True,
+                "is_removed": presence.is_removed(id_),
+            }
+        )
+    memberships = [Membership(row["name_id"], row["urn"], row["urn"]) for row in rows]
+    return save_memberships(tx, changed, memberships, save_entities(tx, workspace, rows))[0]

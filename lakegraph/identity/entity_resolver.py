@@ -6,9 +6,14 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import select, true
 
-from lakegraph.identity.assets import ASSET_KINDS, derive_assets
 from lakegraph.identity.datasets import derive_datasets
-from lakegraph.identity.definitions import DEFINED_KINDS, defined_in, derive_definitions
+from lakegraph.identity.definitions import (
+    ASSET_KINDS,
+    DEFINED_KINDS,
+    defined_in,
+    derive_assets,
+    derive_definitions,
+)
 from lakegraph.identity.edges import derive_edges_into, entities_of, with_readers
 from lakegraph.identity.entity_rows import unlisted_names_of
 from lakegraph.identity.jobs import derive_jobs

@@ -15,9 +15,9 @@ from sqlalchemy import Connection, func, select
 
 from lakegraph.model.batches import grouped
 from lakegraph.model.errors import DependencyUnavailable
-from lakegraph.search.activity import read_activity
 from lakegraph.search.documents import read_documents
 from lakegraph.search.fields import WorkspaceAnnotations
+from lakegraph.search.signals import read_activity
 from lakegraph.search.terms import annotation_terms, entity_terms
 from lakegraph.store.annotations import ENTITY_ANNOTATIONS
 from lakegraph.store.column_types import among

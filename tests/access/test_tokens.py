@@ -6,7 +6,7 @@ import pytest
 from joserfc import jwt
 from joserfc.jwk import ECKey, OctKey
 
-from gateway.auth.local import LocalKey
+from gateway.auth.tokens import LocalKey
 from tests.harness.gateway import only_error
 from tests.services.issuer import AUDIENCE, new_key
 from tests.services.process import eventually

@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 from sqlalchemy import select
 
-from lakegraph.catalog import schedule
+from lakegraph.catalog import syncs
 from lakegraph.lineage.sources import Sources
 from lakegraph.store.tables import relations
 from tests.harness.gateway import only_error
@@ -87,7 +87,7 @@ def test_the_schedule_outlives_an_unexpected_failure(start, monkeypatch):
         return await configured(sources)
 
     monkeypatch.setattr(Sources, "configured", failing_once)
-    monkeypatch.setattr(schedule, "POLL_SECONDS", 0.05)
+    monkeypatch.setattr(syncs, "POLL_SECONDS", 0.05)
     gateway = start({"sync_interval_seconds": 3600})
     eventually(lambda: not faults)
 

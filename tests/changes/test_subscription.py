@@ -7,7 +7,7 @@ from starlette.websockets import WebSocketDisconnect
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
-from gateway.auth.local import LocalKey
+from gateway.auth.tokens import LocalKey
 from tests.harness import lakehouse
 from tests.harness.command import running, write_config
 from tests.harness.discovery import FOLLOW, changes, connected, received, subscribe

@@ -3,7 +3,7 @@
 import os
 from contextlib import contextmanager
 
-from gateway.auth.local import LocalKey
+from gateway.auth.tokens import LocalKey
 from tests.connections.managing import EVERYONE, bind, do, serve_directly
 from tests.connections.test_bindings import in_file, server  # noqa: F401
 from tests.harness.command import running, write_config

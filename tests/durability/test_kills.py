@@ -13,7 +13,7 @@ from itertools import count
 import httpx
 from sqlalchemy import select
 
-from gateway.auth.local import LocalKey
+from gateway.auth.tokens import LocalKey
 from lakegraph.store.tables import edges, entities, entity_names
 from tests.harness import lakehouse
 from tests.harness.columns import fed

@@ -10,7 +10,7 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 
 from explorer.build import refresh_checkout
-from gateway.auth.local import LocalKey
+from gateway.auth.tokens import LocalKey
 from tests.explorer.conftest import QUIET
 from tests.harness.command import running
 from tests.harness.events import event, outside, resolve

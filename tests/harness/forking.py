@@ -41,7 +41,7 @@ def _fork_servers(config_file):
     import uvicorn
 
     from gateway.app import create_app
-    from gateway.cli.interpreter import tune_interpreter
+    from gateway.cli.serving import tune_interpreter
     from gateway.config import load_config
     from lakegraph.store.connect import open_database
 

@@ -8,7 +8,7 @@ from sqlalchemy import event
 from starlette.testclient import TestClient
 
 from gateway.app import BACKGROUND, create_app
-from gateway.auth.local import LocalKey
+from gateway.auth.tokens import LocalKey
 from gateway.config import config_from
 from gateway.execution import SCHEMA
 

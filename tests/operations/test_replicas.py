@@ -11,7 +11,7 @@ import httpx
 import pytest
 from websockets.sync.client import connect
 
-from gateway.auth.local import LocalKey
+from gateway.auth.tokens import LocalKey
 from tests.harness import lakehouse
 from tests.harness.command import running, write_config
 from tests.harness.events import event, jobs

@@ -8,7 +8,7 @@ import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from prometheus_client.parser import text_string_to_metric_families
 
-from gateway.auth.local import LocalKey
+from gateway.auth.tokens import LocalKey
 from gateway.logs import LineFormatter
 from tests.harness import lakehouse
 from tests.harness.command import running, write_config

@@ -15,7 +15,7 @@ import pytest
 import uvicorn
 
 from gateway.app import create_app
-from gateway.auth.local import LocalKey
+from gateway.auth.tokens import LocalKey
 from gateway.config import config_from
 from lakegraph.connectors.lake.engine import LakeEngine
 from lakegraph.lineage.walker import WalkStart

@@ -8,19 +8,22 @@ from collections import Counter
 from collections.abc import AsyncIterator, Callable, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Select
+from sqlalchemy import Connection, Select, Table, exists, func, select
 
 from lakegraph.model.batches import batched
 from lakegraph.model.errors import Conflict
-from lakegraph.operations.retention import records
 from lakegraph.operations.retention.runs import delete_runs, histories_with_old_runs, plan_pruning
 from lakegraph.operations.retention.settings import RetentionSettings
+from lakegraph.store.column_types import among
 from lakegraph.store.leases import take_lease
+from lakegraph.store.quality import RESULT, RUN
 from lakegraph.store.store import Store
+from lakegraph.store.tables import changes, deliveries, notices, quality_runs, reads
 from lakegraph.store.transaction import Transaction
 
+_HOLDS_A_LATEST = exists().where(RESULT.run_id == RUN.id, RESULT.is_latest)
 ROWS_PER_STEP = 500
 # Finding old rows can take a scan, so one search serves many steps.
 ROWS_PER_SEARCH = 100_000
@@ -34,6 +37,53 @@ PAUSE_SECONDS = 0.02
 Deletion = Callable[[Transaction], int]
 
 log = logging.getLogger(__name__)
+
+
+class RecordKind(NamedTuple):
+    """A kind of record that is deleted by age."""
+
+    name: str
+    table: Table
+    # Selects the ids of the rows that can be deleted.
+    old: Callable[[datetime], Select[Any]]
+    # Runs inside the write, and returns the ids that can still be deleted.
+    before_deleting: Callable[[Transaction, Sequence[int]], Sequence[int]] = lambda _, ids: ids
+
+
+def _old_quality_runs(cutoff: datetime) -> Select[Any]:
+    return select(RUN.id).where(RUN.ended_at <= cutoff, ~_HOLDS_A_LATEST)
+
+
+def _still_outdated(tx: Transaction, ids: Sequence[int]) -> Sequence[int]:
+    return tx.db.scalars(select(RUN.id).where(among(RUN.id, ids), ~_HOLDS_A_LATEST)).all()
+
+
+def _old_reads(cutoff: datetime) -> Select[Any]:
+    """Select old reads. Each name keeps its last, or the table would seem never to be read."""
+    r, later = reads.c, reads.alias().c
+    is_not_last = exists().where(later.name_id == r.name_id, later.at > r.at)
+    return select(r.id).where(r.at <= cutoff, is_not_last)
+
+
+def _old_notices(cutoff: datetime) -> Select[Any]:
+    d, n = deliveries.c, notices.c
+    is_pending = exists().where(d.notice_id == n.id, d.due_at.is_not(None))
+    return select(n.id).where(n.sent_at <= cutoff, ~is_pending)
+
+
+def _old_changes(cutoff: datetime) -> Select[Any]:
+    """Select only a prefix of the log, so that a cursor which is still found missed nothing."""
+    c, other = changes.c, changes.alias().c
+    first_young = select(other.id).where(other.at > cutoff).order_by(other.id).limit(1)
+    last = select(func.max(other.id))
+    end = func.coalesce(first_young.scalar_subquery(), last.scalar_subquery())
+    return select(c.id).where(c.id < end).order_by(c.id)
+
+
+QUALITY_RUNS = RecordKind("quality runs", quality_runs, _old_quality_runs, _still_outdated)
+READS = RecordKind("reads", reads, _old_reads)
+NOTICES = RecordKind("notices", notices, _old_notices)
+CHANGES = RecordKind("changes", changes, _old_changes)
 
 
 class Pruner:
@@ -76,10 +126,10 @@ class Pruner:
                 while plan := await read(plan_pruning, history, cutoff, ROWS_PER_STEP):
                     yield "runs", partial(delete_runs, plan=plan)
         for kind, days in (
-            (records.QUALITY_RUNS, settings.quality_days),
-            (records.READS, settings.usage_days),
-            (records.NOTICES, settings.notice_days),
-            (records.CHANGES, settings.change_days),
+            (QUALITY_RUNS, settings.quality_days),
+            (READS, settings.usage_days),
+            (NOTICES, settings.notice_days),
+            (CHANGES, settings.change_days),
         ):
             query = kind.old(now - timedelta(days=days))
             while days and (ids := await read(_some, query)):
@@ -91,6 +141,6 @@ def _some(db: Connection, query: Select[Any]) -> list[int]:
     return list(db.scalars(query.limit(ROWS_PER_SEARCH)))
 
 
-def _delete(kind: records.RecordKind, ids: Sequence[int], tx: Transaction) -> int:
+def _delete(kind: RecordKind, ids: Sequence[int], tx: Transaction) -> int:
     tx.delete(kind.table, going := kind.before_deleting(tx, ids))
     return len(going)
