@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sqlalchemy import select
 
-from lakegraph.connections.repository import Change, ConnectionRepository
+from lakegraph.connections.repository import ConnectionRepository
 from lakegraph.connections.rows import empty_snapshot
 from lakegraph.connectors.config import ConnectionConfig
 from lakegraph.identity.parsing import parse_address
@@ -15,6 +15,7 @@ from lakegraph.model.sync import SyncKey, SyncSubject
 from lakegraph.store.column_types import among
 from lakegraph.store.syncs import forget_sync
 from lakegraph.store.tables import schemas
+from lakegraph.store.transaction import Transaction
 from lakegraph.topology.loader import is_same_file
 from lakegraph.topology.model import Topology
 
@@ -35,7 +36,7 @@ def require_unique_address(
 
 def follow_move(
     repository: ConnectionRepository,
-    change: Change,
+    tx: Transaction,
     connection: ConnectionProfile,
     config: ConnectionConfig,
 ) -> None:
@@ -46,7 +47,7 @@ def follow_move(
     if connection.addresses:
         earlier = connection.addresses[0]
         is_kept = any({*_keys(earlier)}.intersection(_keys(each)) for each in config.addresses)
-        if not is_kept and (user := _built_on(change, connection)):
+        if not is_kept and (user := _built_on(tx, connection)):
             where = ", database ".join(filter(None, earlier))
             raise Conflict(
                 f"The catalog {user} depends on {where}. If that has only moved, keep its old "
@@ -56,10 +57,8 @@ def follow_move(
             return
     # Nothing tells whether it is the same database, so it is read again.
     for catalog in connection.catalogs:
-        repository.entity_resolver.follow_snapshot(
-            change.tx, empty_snapshot(change.tx, catalog.row_id)
-        )
-        forget_sync(change.tx, SyncKey(SyncSubject.CATALOG, catalog.name))
+        repository.entity_resolver.follow_snapshot(tx, empty_snapshot(tx, catalog.row_id))
+        forget_sync(tx, SyncKey(SyncSubject.CATALOG, catalog.name))
 
 
 def _keys(at: DatabaseAddress) -> Iterator[object]:
@@ -79,7 +78,7 @@ def _shares_a_file(
     return any(is_same_file(one, another) for one in files for another in its)
 
 
-def _built_on(change: Change, connection: ConnectionProfile) -> str | None:
+def _built_on(tx: Transaction, connection: ConnectionProfile) -> str | None:
     """Name a catalog that was read or bound through a connection. With none, it may still move."""
     bound = [binding for catalog in connection.catalogs for binding in catalog.bindings]
     bound += connection.engine.bindings if connection.engine else []
@@ -88,5 +87,5 @@ def _built_on(change: Change, connection: ConnectionProfile) -> str | None:
     read = select(schemas.c.catalog_id).where(
         among(schemas.c.catalog_id, by_id), schemas.c.removed_at.is_(None)
     )
-    used += [by_id[id_] for id_ in change.tx.db.scalars(read.limit(1))]
+    used += [by_id[id_] for id_ in tx.db.scalars(read.limit(1))]
     return used[0].name if used else None

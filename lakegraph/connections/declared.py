@@ -2,18 +2,17 @@
 
 from sqlalchemy import select
 
-from lakegraph.connections.addresses import require_unique_address
+from lakegraph.connections.addresses import follow_move, require_unique_address
 from lakegraph.connections.repository import ConnectionRepository
 from lakegraph.connections.rows import bind_natively, register_catalog, unregister_catalog
 from lakegraph.connectors.config import ConnectionConfig
-from lakegraph.model.connections import Origin
+from lakegraph.model.connections import ConnectionProfile, DatabaseAddress, Origin
 from lakegraph.model.errors import BadConfig, Conflict
-from lakegraph.store.installation import read_value, write_value
+from lakegraph.store.installation import read_value
 from lakegraph.store.tables import connections, engines
-from lakegraph.store.transaction import Transaction, Values
+from lakegraph.store.transaction import Transaction
 from lakegraph.topology.model import Topology
-
-DECLARED_KEY = "declared engines"
+from lakegraph.topology.stored import TOKEN_KEY
 
 
 def declare_engines(tx: Transaction, repository: ConnectionRepository) -> None:
@@ -23,10 +22,10 @@ def declare_engines(tx: Transaction, repository: ConnectionRepository) -> None:
     get their annotations back if it returns.
     """
     configs = {name: engine.config for name, engine in repository.router.declared.items()}
-    declared = repr(
-        [(_row(n, each), each.declared_catalogs) for n, each in sorted(configs.items())]
-    )
-    if read_value(tx.db, DECLARED_KEY) == declared:
+    topology = repository.router.reader.read(tx.db)
+    is_stored = (_is_stored(topology.connections.get(name), it) for name, it in configs.items())
+    # Most starts change nothing, and must then invalidate nothing.
+    if read_value(tx.db, TOKEN_KEY) and all(is_stored):
         return
 
     def step(tx: Transaction, topology: Topology) -> None:
@@ -38,14 +37,20 @@ def declare_engines(tx: Transaction, repository: ConnectionRepository) -> None:
                     raise BadConfig(f"engines.{name}: {error.message}") from None
 
     repository.write(tx, step)
-    write_value(tx, DECLARED_KEY, declared)
 
 
-def _row(name: str, config: ConnectionConfig) -> Values:
+def _addresses(config: ConnectionConfig) -> list[DatabaseAddress]:
     # An engine with catalogs of its own tells its addresses itself.
-    addresses = [] if config.connector.is_engine else list(map(list, config.addresses))
-    empty = {"origin": Origin.CONFIG_FILE, "settings": {}, "secret_keys": [], "version": 1}
-    return {"name": name, "kind": config.connector.kind, "places": addresses, **empty}
+    return [] if config.connector.is_engine else config.addresses
+
+
+def _is_stored(connection: ConnectionProfile | None, config: ConnectionConfig) -> bool:
+    return (
+        connection is not None
+        and (connection.origin, connection.kind) == (Origin.CONFIG_FILE, config.connector.kind)
+        and list(connection.addresses) == _addresses(config)
+        and {catalog.name for catalog in connection.catalogs} == config.declared_catalogs.keys()
+    )
 
 
 def _declare(
@@ -55,19 +60,24 @@ def _declare(
     for other in read(tx.db).connections.values():
         if other.origin is Origin.API and name in (other.name, other.engine and other.engine.name):
             raise Conflict("an admin has given that name to another.")
-    stored = select(connections).filter_by(name=name)
-    tx.reconcile(connections, ["name"], tx.db.execute(stored), [_row(name, config)])
+    wanted, earlier = config.declared_catalogs, read(tx.db).connections.get(name)
+    for catalog in earlier.catalogs if earlier else ():
+        if catalog.name not in wanted or catalog.scheme.platform != config.scheme.platform:
+            unregister_catalog(tx, repository.entity_resolver, catalog)
+    if earlier and list(earlier.addresses) != _addresses(config):
+        follow_move(repository, tx, read(tx.db).connections[name], config)
+
+    row = {"name": name, "kind": config.connector.kind, "origin": Origin.CONFIG_FILE, "version": 1}
+    row |= {"places": list(map(list, _addresses(config))), "settings": {}, "secret_keys": []}
+    tx.reconcile(
+        connections, ["name"], tx.db.execute(select(connections).filter_by(name=name)), [row]
+    )
     connection = read(tx.db).connections[name]
     has_engine = name in repository.router.engines
     if has_engine and not connection.engine:
         tx.insert(engines, [{"name": name, "connection_id": connection.row_id}])
-    wanted = config.declared_catalogs
-    for catalog in connection.catalogs:
-        is_same = catalog.scheme.platform == config.scheme.platform
-        if catalog.name not in wanted or not is_same:
-            unregister_catalog(tx, repository.entity_resolver, catalog)
     for catalog_name, table_format in wanted.items():
-        if catalog_name not in read(tx.db).catalogs.keys() & {c.name for c in connection.catalogs}:
+        if catalog_name not in {catalog.name for catalog in connection.catalogs}:
             try:
                 repository.require_undeclared(catalog_name)
                 register_catalog(tx, catalog_name, connection, config.scheme, table_format)

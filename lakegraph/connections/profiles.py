@@ -74,7 +74,7 @@ class ConnectionService:
                 raise Conflict(f"The connection is at version {now.version}. Read it again.")
             stored = {**self._columns(change, name, config, values), "version": now.version + 1}
             if _may_lead_elsewhere(now, values, config):
-                follow_move(self._repository, change, now, config)
+                follow_move(self._repository, change.tx, now, config)
             change.tx.update(connections, {now.row_id: stored})
             if config.connector.is_engine:
                 # Its quality storage is a reserved schema, which cached lineage leaves out.

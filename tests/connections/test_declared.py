@@ -114,6 +114,31 @@ def test_one_that_leaves_the_file_is_hidden_and_comes_back_whole(start, shop):
     assert catalogs(start(engines={"store": declared(shop)["shop"]}).admin) == ["store"]
 
 
+@pytest.mark.services
+def test_one_that_was_read_cannot_silently_become_another_database(start, shop):
+    name = f"{shop.database}.hr.salaries"
+    admin = start(engines=declared(shop)).admin
+    admin.post(event("pay", [dataset(name, shop.namespace)]))
+    salaries = admin.table("shop.hr.salaries")["urn"]
+
+    with pytest.raises(BadConfig, match=r"engines\.shop: .* keep its old address in `namespaces`"):
+        start(engines=declared(shop, host="localhost"))
+    moved = start(engines=declared(shop, host="localhost", namespaces=[shop.namespace]))
+
+    assert resolve(moved.admin, shop.namespace, name) == salaries
+    assert resolve(moved.analyst, shop.namespace, name) is None
+
+
+@only_on("sqlite")
+def test_a_catalog_that_an_older_replica_deleted_comes_back_at_the_next_start(start, notes):
+    start(engines={"notes": notes})
+    older = start(engines={}).admin
+    start(engines={"notes": notes})
+    do(older, "deleteCatalog", name="notes")
+
+    assert catalogs(start(engines={"notes": notes}).admin) == ["notes"]
+
+
 @only_on("sqlite")
 def test_a_name_that_is_taken_stops_the_start_and_changes_nothing(start, notes, tmp_path):
     admin = start(reach={"folders": [tmp_path]}).admin

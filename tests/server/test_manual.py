@@ -72,3 +72,23 @@ def test_every_example_of_a_config_file_loads(text, tmp_path):
     (file := tmp_path / "lakegraph.toml").write_text(text)
 
     assert load_config(file, dict.fromkeys(re.findall(r"LAKEGRAPH_\w+", text), "A" * 32))
+
+
+def test_every_source_file_that_is_named_exists_and_defines_what_it_is_said_to():
+    named = [
+        found
+        for page in PAGES
+        if page.name != "CHANGELOG.md"
+        for found in re.findall(r"(?:`(\w+)`\s+\()?`(\w+/[\w/]+\.(?:py|tsx))`", prose(page))
+        if "NNNN" not in found[1]
+    ]
+
+    def holds(file, name):
+        return file.is_file() and re.search(rf"\b{name}\b", file.read_text())
+
+    assert len(named) > 30
+    assert [
+        (name, path)
+        for name, path in named
+        if not any(holds(folder / path, name) for folder in (ROOT, ROOT / "lakegraph"))
+    ] == []
