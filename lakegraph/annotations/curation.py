@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 
 from lakegraph.access.access import Access
 from lakegraph.access.paths import Found
-from lakegraph.annotations.reader import AnnotationReader
+from lakegraph.annotations.service import AnnotationReader
 from lakegraph.model.annotations import Attribute, Owner
 from lakegraph.model.caller import Caller
 from lakegraph.model.curation import (

@@ -1,25 +1,74 @@
-"""Reads and edits descriptions and owners, and reads any kind of annotation with a shape."""
+"""Reads any kind of annotation in batches, and edits descriptions and owners."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from lakegraph.access.access import Access
 from lakegraph.annotations.editor import Editor
-from lakegraph.annotations.reader import AnnotationReader
 from lakegraph.annotations.writer import AnnotationWriter
 from lakegraph.model.annotations import Attribute, Members, Owner
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
 from lakegraph.model.entities import Column, Entity, Table
-from lakegraph.model.errors import Outcome
+from lakegraph.model.errors import LakegraphError, Outcome
 from lakegraph.model.expected import Expected, require_as_expected
 from lakegraph.model.limits import Limits
 from lakegraph.model.ref import Ref
 from lakegraph.sources.write_back import Authority, Subject
-from lakegraph.store.annotations import Annotation, current_edit, description_of, members
+from lakegraph.store.annotations import (
+    ENTITY_ANNOTATIONS,
+    Annotation,
+    AnnotationTarget,
+    current_edit,
+    description_of,
+    members,
+)
 from lakegraph.store.store import Store
 from lakegraph.store.transaction import Transaction
+
+T = TypeVar("T")
+
+
+class AnnotationReader:
+    """Reads the caller's workspace's annotations of a batch of entities, through the cache."""
+
+    def __init__(self, store: Store, access: Access) -> None:
+        self._store = store
+        self._access = access
+
+    async def read(
+        self,
+        caller: Caller,
+        entities: Sequence[Entity],
+        attribute: Attribute,
+        convert: Callable[[Entity | None, Sequence[Annotation]], T],
+    ) -> list[Outcome[T]]:
+        """Return `convert(entity, annotations)` for each.
+
+        A foreign name reads as its real table.
+        """
+        real = await self._access.resolve_foreign(caller, entities)
+        wholes = [each.dataset if isinstance(each, Column) else each for each in real]
+        urns = {w: w.urn for w in set(wholes) if w and not isinstance(w, LakegraphError)}
+        stored = await self._store.cached(ENTITY_ANNOTATIONS, urns.values())
+        by_whole: dict[object, Mapping[str, Sequence[Annotation]] | None] = {
+            whole: stored[urn].get((caller.workspace, attribute)) for whole, urn in urns.items()
+        }
+        found: list[Outcome[T]] = []
+        for each, whole in zip(real, wholes, strict=True):
+            if isinstance(each, LakegraphError):
+                found.append(each)
+            elif each and (by_path := by_whole[whole]):
+                found.append(convert(each, by_path.get(AnnotationTarget.of(each).column_path, ())))
+            else:
+                found.append(convert(each, ()))
+        return found
+
+    async def stored(
+        self, caller: Caller, entities: Sequence[Entity], attribute: Attribute
+    ) -> list[Outcome[Sequence[Annotation]]]:
+        return await self.read(caller, entities, attribute, lambda _, stored: stored)
 
 
 @dataclass

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from lakegraph.access.access import Access
 from lakegraph.annotations.editor import Editor
-from lakegraph.annotations.reader import AnnotationReader
+from lakegraph.annotations.service import AnnotationReader
 from lakegraph.annotations.writer import AnnotationWriter
 from lakegraph.model.annotations import Attribute, GovernedTags
 from lakegraph.model.caller import Caller

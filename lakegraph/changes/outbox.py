@@ -1,11 +1,16 @@
-"""Delivers the stored notices to their webhooks, at least once each."""
+"""Delivers the stored notices at least once each, signed as Standard Webhooks specifies."""
 
 import asyncio
+import hmac
+import logging
+import time
+from base64 import b64encode
 from collections.abc import Coroutine, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import Any
 
+import httpx
 from sqlalchemy import ColumnElement, Connection, select
 
 from lakegraph.changes.settings import WebhookSettings
@@ -20,6 +25,7 @@ TIMEOUT_SECONDS = 10
 # The pauses between attempts: about a day in all.
 PAUSES_SECONDS = (5, 30, 300, 1_800, 7_200, 18_000, 57_600)
 _D = deliveries.c
+log = logging.getLogger(__name__)
 
 
 class Outbox:
@@ -52,7 +58,6 @@ class Outbox:
         if webhook is None:
             return ["The webhook is no longer configured."] * len(due)
         # The HTTP client would add a tenth to every start.
-        from lakegraph.changes.posting import post_all
 
         return await post_all(self.webhooks[webhook], due, TIMEOUT_SECONDS)
 
@@ -78,3 +83,36 @@ def _record_attempts(tx: Transaction, tried: Sequence[tuple[Any, str | None]]) -
             due_at = tx.now + timedelta(seconds=PAUSES_SECONDS[row.attempts])
         outcome = {"state": state, "due_at": due_at, "problem": problem}
         tx.update(deliveries, {row.id: {**outcome, "attempts": row.attempts + 1}})
+
+
+async def post_all(
+    webhook: WebhookSettings, deliveries: Sequence[Any], seconds: float
+) -> list[str | None]:
+    """Post each delivery, and return its problem or None.
+
+    The notice's sender reads the problem, so it names no address.
+    """
+
+    async def post(delivery: Any) -> str | None:
+        headers = _signed(webhook.key, f"msg_{delivery.token}", delivery.body)
+        request = client.stream("POST", webhook.url, content=delivery.body, headers=headers)
+        try:
+            async with asyncio.timeout(seconds), request as reply:
+                return None if reply.is_success else f"The webhook answered {reply.status_code}."
+        except (httpx.HTTPError, httpx.InvalidURL, UnicodeError, TimeoutError) as error:
+            log.warning("The webhook %s did not answer: %s", delivery.webhook, type(error).__name__)
+            return "The webhook did not answer."
+
+    async with httpx.AsyncClient(timeout=seconds) as client:
+        return await asyncio.gather(*map(post, deliveries))
+
+
+def _signed(key: bytes, id_: str, body: str) -> dict[str, str]:
+    at = str(int(time.time()))
+    signature = hmac.digest(key, f"{id_}.{at}.{body}".encode(), "sha256")
+    return {
+        "Content-Type": "application/json",
+        "webhook-id": id_,
+        "webhook-timestamp": at,
+        "webhook-signature": f"v1,{b64encode(signature).decode()}",
+    }

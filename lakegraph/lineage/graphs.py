@@ -9,11 +9,16 @@ from lakegraph.access.access import Access
 from lakegraph.access.capabilities import refusal
 from lakegraph.identity.parsing import parse_address
 from lakegraph.lineage.mappings import MappingService
-from lakegraph.lineage.results import build_graph, build_nodes, display_order, node_key
+from lakegraph.lineage.results import (
+    Subgraph,
+    build_graph,
+    build_nodes,
+    build_subgraph,
+    display_order,
+    node_key,
+)
 from lakegraph.lineage.walker import Walker, WalkStart, count_walk, vertices_in, within_budget
-from lakegraph.lineage.walking.graph import Graph
-from lakegraph.lineage.walking.project import ProjectGraph, read_project_graph
-from lakegraph.lineage.walking.subgraph import Subgraph, build_subgraph
+from lakegraph.lineage.walking.graph import Graph, ProjectGraph, read_project_graph
 from lakegraph.lineage.walking.walk import Bounds
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller

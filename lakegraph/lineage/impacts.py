@@ -10,13 +10,11 @@ from lakegraph.access.columns import visible_columns
 from lakegraph.access.locations import StatementLocation
 from lakegraph.identity.name_resolver import NameResolver
 from lakegraph.lineage.change_risks import read_change_risks
-from lakegraph.lineage.results import build_nodes, display_order, node_key
+from lakegraph.lineage.results import build_nodes, build_subgraph, display_order, node_key
 from lakegraph.lineage.walker import Walker, WalkStart, count_walk, within_budget
-from lakegraph.lineage.walking.columns import ColumnWalk, Effect, Extent
 from lakegraph.lineage.walking.graph import Graph
 from lakegraph.lineage.walking.records import DOWN
-from lakegraph.lineage.walking.subgraph import build_subgraph
-from lakegraph.lineage.walking.walk import Bounds, Walk
+from lakegraph.lineage.walking.walk import Bounds, ColumnWalk, Effect, Extent, Walk
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
 from lakegraph.model.entities import Column, Dataset, Traceable

@@ -15,8 +15,8 @@ from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.identity.known_columns import columns_in_engines, known_columns, known_tables
 from lakegraph.lineage.writing import job_sql
 from lakegraph.lineage.writing.direct_edges import ReadScope
+from lakegraph.lineage.writing.name_facts import stored_parts
 from lakegraph.lineage.writing.stored_forms import digest_of, node_name
-from lakegraph.lineage.writing.withdrawals import stored_parts
 from lakegraph.lineage.writing.writer import write_records
 from lakegraph.model.batches import batched
 from lakegraph.model.caller import Caller, Role

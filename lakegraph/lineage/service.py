@@ -9,7 +9,7 @@ from lakegraph.access.access import Access
 from lakegraph.access.capabilities import refusal
 from lakegraph.access.paths import Found
 from lakegraph.identity.aliases import read_aliases
-from lakegraph.lineage.observation import DataArea, logged_areas
+from lakegraph.lineage.change_risks import DataArea, logged_areas
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability

@@ -10,10 +10,9 @@ from sqlalchemy import Connection
 from lakegraph.access.access import Access
 from lakegraph.lineage.sources import Sources
 from lakegraph.lineage.views import ViewLineage
-from lakegraph.lineage.walking.columns import ColumnWalk
 from lakegraph.lineage.walking.graph import Graph, UnparsedGraph, VisibleGraph
 from lakegraph.lineage.walking.records import GraphNode, GraphRecords
-from lakegraph.lineage.walking.walk import Bounds, Walk
+from lakegraph.lineage.walking.walk import Bounds, ColumnWalk, Walk
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Dataset, Entity, ExternalDataset, Table, Traceable
 from lakegraph.model.errors import BadInput, LakegraphError, NotFound, StoreFull, input_at, unwrap
@@ -24,11 +23,10 @@ from lakegraph.model.paths import split_name
 from lakegraph.model.sync import SyncStatus, SyncSubject
 from lakegraph.platforms import column_fold
 from lakegraph.runtime.concurrency import ConcurrencyLimiter
-from lakegraph.store.consistent_read import from_memory, in_one_transaction
 from lakegraph.store.graph import Vertex, vertices_by_any_urn, vertices_by_urn
 from lakegraph.store.names import read_reported_columns
 from lakegraph.store.query_cache import CachedQuery
-from lakegraph.store.store import Store
+from lakegraph.store.store import Store, from_memory, in_one_transaction
 from lakegraph.store.transaction import Revision
 
 T = TypeVar("T")

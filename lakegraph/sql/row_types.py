@@ -1,14 +1,16 @@
-"""Parses the text that Trino shows for a row, array or map type.
+"""Parses and builds row, array and map types, as Trino spells them.
 
 This is not SQL, so sqlglot cannot read it: Trino 434 leaves the quotes off a field's name, as in
 `row(post code varchar)` and `row(Last, First varchar)`. So a name runs up to the first type.
 """
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from lakegraph.model.entities import Field
+from lakegraph.model.paths import quoted
 from lakegraph.sql.type_families import Family, base_name, family_of
 
 _OPENING = re.compile(r"\s*(row|array|map)\(", re.IGNORECASE)
@@ -24,6 +26,7 @@ _SPACE = re.compile(r"(?<=\S) ")
 _RARE_TYPES = re.compile(
     r"(?:p4)?hyperloglog|(?:set|q|t)digest|geometry|sphericalgeography|bingtile|objectid|unknown"
 )
+_PLAIN = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 
 
 class Container(NamedTuple):
@@ -155,3 +158,22 @@ class _Reader:
 def _is_known(data_type: str) -> bool:
     is_rare = _RARE_TYPES.fullmatch(base_name(data_type))
     return bool(is_rare) or family_of(data_type) is not Family.UNKNOWN
+
+
+def row_of(fields: Iterable[Field]) -> Field:
+    """Build a row type. Here and below, a type is a `Field` with no name yet."""
+    members = tuple(fields)
+    texts = (
+        f"{each.name if _PLAIN.fullmatch(each.name) else quoted(each.name)} {each.data_type}"
+        for each in members
+    )
+    return Field("", f"row({', '.join(texts)})", members=members)
+
+
+def array_of(element: Field) -> Field:
+    return Field("", f"array({element.data_type})", members=element.members)
+
+
+def map_of(key: Field, value: Field) -> Field:
+    members = distinct_members(key.members, value.members)
+    return Field("", f"map({key.data_type}, {value.data_type})", members=members)

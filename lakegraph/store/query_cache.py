@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 
 from sqlalchemy import Connection, select
 
-from lakegraph.store.commits import LATEST_COMMIT, logged_commits
+from lakegraph.store.invalidation import LATEST_COMMIT, logged_commits
 from lakegraph.store.migrations.runner import require_current
 from lakegraph.store.tables import revisions, touches
 from lakegraph.store.transaction import Revision

@@ -23,8 +23,7 @@ from sqlalchemy import (
 
 from lakegraph.model.batches import batched, grouped
 from lakegraph.store.column_types import among
-from lakegraph.store.commits import log_commit
-from lakegraph.store.stale_entities import StaleEntities
+from lakegraph.store.invalidation import StaleEntities, log_commit
 from lakegraph.store.tables import revisions, search_backlog, touches
 
 # A process that falls more writes behind than this drops all its cached entities.

@@ -7,7 +7,7 @@ import pytest
 from pydantic import ValidationError
 
 from lakegraph.connectors.contract import CONNECTORS
-from lakegraph.connectors.glue import client as glue_client
+from lakegraph.connectors.glue import connector as glue_client
 from lakegraph.identity.parsing import parse_address, parse_name
 from lakegraph.model.entities import Field
 from lakegraph.model.errors import BadInput, CredentialsRefused

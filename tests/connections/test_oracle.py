@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 from lakegraph.connectors.contract import CONNECTORS, ConnectorContext
 from lakegraph.connectors.oracle import catalog
-from lakegraph.connectors.oracle import client as oracle_client
+from lakegraph.connectors.oracle import connector as oracle_client
 from lakegraph.model.entities import RelationType
 from lakegraph.model.errors import Timeout
 from lakegraph.model.limits import Limits

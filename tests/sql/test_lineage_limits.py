@@ -4,7 +4,7 @@ from itertools import count, islice
 
 import pytest
 
-from lakegraph.sql.lineage import deadline
+from lakegraph.sql.lineage import parsing
 from tests.sql.notation import analysed, fields, flow_of, noted
 
 
@@ -12,7 +12,7 @@ from tests.sql.notation import analysed, fields, flow_of, noted
 def steps(monkeypatch):
     """Makes each look at the clock take a second, so that a limit counts steps of work."""
     clock = count()
-    monkeypatch.setattr(deadline, "monotonic", lambda: next(clock))
+    monkeypatch.setattr(parsing, "monotonic", lambda: next(clock))
     return clock
 
 

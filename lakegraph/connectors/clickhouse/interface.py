@@ -14,8 +14,7 @@ from uuid import uuid4
 import httpx
 from pydantic import Field, field_validator
 
-from lakegraph.connectors.database.settings import ServerSettings
-from lakegraph.connectors.database.statements import (
+from lakegraph.connectors.database.client import (
     DENIED,
     GRACE_SECONDS,
     KILLED,
@@ -23,6 +22,7 @@ from lakegraph.connectors.database.statements import (
     ErrorCodes,
     error_for_code,
 )
+from lakegraph.connectors.database.settings import ServerSettings
 from lakegraph.connectors.reading import Row, RowHandler, TableGone, collect_into
 from lakegraph.model.connections import DatabaseAddress
 from lakegraph.model.errors import CredentialsRefused, StatementFailed

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 
-from lakegraph.connectors.database.patterns import RE2, translate_pattern
-from lakegraph.connectors.database.syntax import DatabaseSyntax
+from lakegraph.connectors.database.syntax import RE2, DatabaseSyntax, translate_pattern
 from lakegraph.sql.literals import read_literal
 from lakegraph.sql.syntax import Sampling
 from lakegraph.sql.type_families import Family, family_of

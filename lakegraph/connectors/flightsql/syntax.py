@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from lakegraph.connectors.database.patterns import RE2, translate_pattern
-from lakegraph.connectors.database.syntax import DatabaseSyntax
+from lakegraph.connectors.database.syntax import RE2, DatabaseSyntax, translate_pattern
 from lakegraph.connectors.lake.syntax import LakeSyntax
 from lakegraph.model.errors import Unsupported
 from lakegraph.model.paths import TablePath

@@ -7,10 +7,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from lakegraph.connectors.engine import TableInfo
-from lakegraph.connectors.nested_types import array_of, map_of, row_of
 from lakegraph.model.entities import Field, Readability, RelationType, TableFormat
 from lakegraph.model.text import made_storable
-from lakegraph.sql.row_types import members_of
+from lakegraph.sql.row_types import array_of, map_of, members_of, row_of
 
 # How Trino and Athena store a view.
 _ENCODED_VIEW = re.compile(r"/\* Presto (Materialized )?View: (.*) \*/", re.DOTALL)

@@ -3,8 +3,7 @@
 from datetime import datetime
 from uuid import UUID
 
-from lakegraph.connectors.database.patterns import translate_pattern
-from lakegraph.connectors.database.syntax import DatabaseSyntax
+from lakegraph.connectors.database.syntax import DatabaseSyntax, translate_pattern
 from lakegraph.sql.literals import is_zoned
 from lakegraph.sql.type_families import Family, base_name, family_of
 

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from lakegraph.connectors.database.patterns import translate_pattern
-from lakegraph.connectors.database.syntax import DatabaseSyntax
+from lakegraph.connectors.database.syntax import DatabaseSyntax, translate_pattern
 from lakegraph.model.paths import TablePath
 from lakegraph.sql.literals import is_zoned, wall_time
 from lakegraph.sql.type_families import Family, base_name, family_of

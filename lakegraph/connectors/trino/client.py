@@ -7,18 +7,19 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import requests
 from requests.adapters import HTTPAdapter
 from trino import exceptions
+from trino.auth import Authentication, BasicAuthentication, JWTAuthentication
 from trino.dbapi import Connection, Cursor
 
 from lakegraph.connectors.contract import ConnectorContext
 from lakegraph.connectors.engine import RunAs
 from lakegraph.connectors.reading import collect_into
-from lakegraph.connectors.trino.credentials import Credentials
 from lakegraph.connectors.trino.settings import TrinoSettings
+from lakegraph.model.caller import Caller
 from lakegraph.model.errors import (
     CredentialsRefused,
     DependencyUnavailable,
@@ -26,7 +27,9 @@ from lakegraph.model.errors import (
     LakegraphError,
     StatementFailed,
 )
+from lakegraph.model.limits import Limits
 from lakegraph.runtime.blocking import run_in_pool
+from lakegraph.runtime.oauth import TokenSource
 from lakegraph.runtime.retries import FIRST_PAUSE_SECONDS, send_with_retries
 from lakegraph.runtime.telemetry.request_id import REQUEST_ID
 from lakegraph.runtime.telemetry.upstream import upstream_call
@@ -246,3 +249,44 @@ class TrinoClient:
         # Its message can quote a value, which must not reach the log.
         is_transient = error.error_type != "USER_ERROR"
         return StatementFailed(self.name, name, f"query {error.query_id}", retryable=is_transient)
+
+
+class TrinoLogin(NamedTuple):
+    user: str | None
+    auth: Authentication | None
+
+
+class Credentials:
+    def __init__(self, settings: TrinoSettings, limits: Limits) -> None:
+        self._settings = settings
+        self._client = settings.service_client and TokenSource(settings.service_client, limits)
+        self._exchange = settings.exchange_client and TokenSource(settings.exchange_client, limits)
+
+    def login(self, who: RunAs) -> TrinoLogin:
+        """Return the login for a statement. May block. A caller never runs as the service user."""
+        if not isinstance(who, Caller):
+            return TrinoLogin(self._settings.service_user, self._service_auth())
+        # A header holds Latin-1 at best, and a name that changed on the way would be another user.
+        fits_header = all(ord(character) < 256 for character in who.username)
+        if self._settings.identity != "impersonate" and not who.is_impersonated:
+            token = who.token
+            if self._exchange:
+                token = self._exchange.exchange(token, who.token_expires_at)
+            return TrinoLogin(who.username if fits_header else None, JWTAuthentication(token))
+        if not fits_header:
+            raise Forbidden("Trino cannot impersonate a user whose name is not Latin-1.")
+        return TrinoLogin(who.username, self._service_auth())
+
+    def close(self) -> None:
+        for tokens in (self._client, self._exchange):
+            if tokens:
+                tokens.close()
+
+    def _service_auth(self) -> Authentication | None:
+        settings = self._settings
+        if settings.service_token:
+            return JWTAuthentication(settings.service_token.get_secret_value())
+        if settings.service_password:
+            password = settings.service_password.get_secret_value()
+            return BasicAuthentication(settings.service_user, password)
+        return JWTAuthentication(self._client.client_token()) if self._client else None

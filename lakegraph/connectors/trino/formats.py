@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from lakegraph.connectors.engine import Metastore, SchemaPath, TableInfo
 from lakegraph.connectors.trino.client import Denied
-from lakegraph.connectors.trino.metadata import CatalogMetadata
+from lakegraph.connectors.trino.information_schema import CatalogMetadata
 from lakegraph.model.entities import SYSTEM_SCHEMAS, Readability, RelationType, TableFormat
 from lakegraph.model.errors import LakegraphError, StatementFailed
 from lakegraph.model.paths import TablePath, split_name

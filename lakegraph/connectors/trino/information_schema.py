@@ -1,16 +1,17 @@
-"""Lists one catalog in bulk through `information_schema`, which Trino filters for each user."""
+"""Lists catalogs in bulk through `information_schema`, which Trino filters for each user."""
 
-from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import chain, islice, zip_longest
 from typing import TypeVar
 
-from lakegraph.connectors.engine import RunAs
-from lakegraph.connectors.trino.client import Rows, TrinoClient
+from lakegraph.connectors.engine import RunAs, SchemaPath, TableSelection
+from lakegraph.connectors.trino.client import Denied, Rows, TrinoClient
 from lakegraph.model.batches import batched, grouped
 from lakegraph.model.entities import SYSTEM_SCHEMAS, Field
 from lakegraph.model.errors import LakegraphError, Outcome, StatementFailed, split_errors
 from lakegraph.model.paths import TablePath
-from lakegraph.sql.quoting import identifier, one_of
+from lakegraph.sql.quoting import identifier, literal, one_of
 
 K = TypeVar("K")
 T = TypeVar("T")
@@ -21,6 +22,7 @@ PUSHDOWN_LIMIT = 100
 MAX_SPLITS = 40
 # How many schemas, and how many tables, a sample takes.
 SAMPLE_SIZE = 20
+MAY_HOLD_MATERIALIZED_VIEWS = (None, "iceberg", "lakehouse")
 
 
 class InformationSchema:
@@ -148,3 +150,99 @@ def _split_tables(tables: Sequence[TablePath]) -> Iterable[Sequence[TablePath]]:
 
 def _flatten(groups: Iterable[Sequence[K]]) -> list[K]:
     return [item for group in groups for item in group]
+
+
+@dataclass
+class CatalogMetadata:
+    """The names, columns, comments and view definitions that one user was shown."""
+
+    client: TrinoClient
+    who: RunAs
+    connectors: Mapping[str, str | None]
+    names: dict[SchemaPath, Outcome[list[TablePath]]] = field(default_factory=dict)
+    # Every name of each schema, whatever was asked about.
+    all_names: dict[SchemaPath, Collection[str]] = field(default_factory=dict)
+    views: set[TablePath] = field(default_factory=set)
+    # Empty where the name is listed and its columns are not.
+    columns: dict[TablePath, Outcome[list[Field]]] = field(default_factory=dict)
+    materialized_views: set[TablePath] = field(default_factory=set)
+    # Schemas that would not say which of their tables are materialized views.
+    untyped: set[SchemaPath] = field(default_factory=set)
+    comments: dict[TablePath, str] = field(default_factory=dict)
+    definitions: dict[TablePath, str] = field(default_factory=dict)
+
+    async def read_tables(self, selection: TableSelection) -> None:
+        for catalog, paths in grouped(selection, lambda path: path.catalog).items():
+            try:
+                await self._read_catalog(catalog, {path.schema: selection[path] for path in paths})
+            except Denied as denial:
+                self.names.update(dict.fromkeys(paths, denial))
+
+    async def read_details(self, tables: Collection[TablePath]) -> None:
+        """Read comments and view definitions. What cannot be read is left unknown."""
+        for catalog, in_catalog in grouped(tables, lambda table: table.catalog).items():
+            for group in pushdown_groups(in_catalog):
+                where = pushdown_filter("schema_name", group)
+                rows = await self._system_metadata(
+                    "table_comments", "table_name, comment", catalog, where
+                )
+                self.comments |= _by_table(catalog, rows)
+                if views := [table for table in group if table in self.views]:
+                    information_schema = InformationSchema(self.client, self.who, catalog)
+                    rows = await _rows_or_none(information_schema.view_definitions(views))
+                    self.definitions |= _by_table(catalog, rows)
+
+    def readable_columns(self, table: TablePath) -> list[Field]:
+        columns = self.columns.get(table, [])
+        return [] if isinstance(columns, LakegraphError) else columns
+
+    async def _read_catalog(
+        self, catalog: str, wanted: Mapping[str, Collection[str] | None]
+    ) -> None:
+        information_schema = InformationSchema(self.client, self.who, catalog)
+        tables: list[TablePath] = []
+        for schema, types in (await information_schema.tables(wanted)).items():
+            if isinstance(types, LakegraphError):
+                self.names[SchemaPath(catalog, schema)] = types
+                continue
+            self.all_names[SchemaPath(catalog, schema)] = types.keys()
+            only = wanted[schema]
+            names = sorted(types if only is None else types.keys() & set(only))
+            paths = [TablePath(catalog, schema, name) for name in names]
+            self.names[SchemaPath(catalog, schema)] = paths
+            self.views.update(path for path in paths if types[path.table] == "VIEW")
+            tables += paths
+        self.columns |= await information_schema.columns(tables)
+        if self.connectors.get(catalog) in MAY_HOLD_MATERIALIZED_VIEWS:
+            await self._read_materialized_views(catalog, tables)
+
+    async def _read_materialized_views(self, catalog: str, tables: Sequence[TablePath]) -> None:
+        for schemas in batched({table.schema for table in tables}, PUSHDOWN_LIMIT):
+            where = one_of("schema_name", schemas)
+            rows = await self._system_metadata(
+                "materialized_views", "name, definition", catalog, where
+            )
+            if rows is None:
+                self.untyped.update(SchemaPath(catalog, schema) for schema in schemas)
+            self.materialized_views.update(found := _by_table(catalog, rows))
+            self.definitions |= found
+
+    async def _system_metadata(
+        self, table: str, columns: str, catalog: str, where: str
+    ) -> Rows | None:
+        statement = (
+            f"SELECT schema_name, {columns} FROM system.metadata.{table}"
+            f" WHERE catalog_name = {literal(catalog)} AND {where}"
+        )
+        return await _rows_or_none(self.client.run(self.who, statement))
+
+
+async def _rows_or_none(statement: Awaitable[Rows]) -> Rows | None:
+    try:
+        return await statement
+    except (Denied, StatementFailed):
+        return None
+
+
+def _by_table(catalog: str, rows: Rows | None) -> dict[TablePath, str]:
+    return {TablePath(catalog, schema, name): text or "" for schema, name, text in rows or ()}

@@ -11,6 +11,7 @@ from lakegraph.lineage.writing.checks import retire_undeclared, write_checks
 from lakegraph.lineage.writing.direct_edges import DeclaredEdge, DirectEdges, ReadScope
 from lakegraph.lineage.writing.name_facts import (
     Key,
+    Withdrawal,
     write_alias_claims,
     write_drops,
     write_latest,
@@ -29,7 +30,6 @@ from lakegraph.lineage.writing.stored_forms import (
     origin_names,
 )
 from lakegraph.lineage.writing.untraced import write_untraced
-from lakegraph.lineage.writing.withdrawals import Withdrawal
 from lakegraph.model.batches import grouped
 from lakegraph.model.limits import Limits
 from lakegraph.model.lineage import LineageEdgeKind

@@ -7,12 +7,10 @@ from lakegraph.sql.lineage.lexer import T_SQL
 from lakegraph.sql.lineage.namespace import is_temporary_name
 from lakegraph.sql.lineage.parsing import children, parts_of
 from lakegraph.sql.lineage.queries import relation_of, with_ctes
-from lakegraph.sql.lineage.relations import OutputColumn, Relation
-from lakegraph.sql.lineage.resolution import Resolution
+from lakegraph.sql.lineage.relations import CONSTANT, OutputColumn, Relation
 from lakegraph.sql.lineage.results import Analysis, Flow, TableName
-from lakegraph.sql.lineage.scopes import NameScope
+from lakegraph.sql.lineage.scopes import NameScope, Resolution
 from lakegraph.sql.lineage.updates import target_of
-from lakegraph.sql.lineage.values import CONSTANT
 
 # These dialects match a table's column list to its query by name, not by position.
 _MATCHING_BY_NAME = {"clickhouse", "mysql"}

@@ -5,8 +5,7 @@ from collections.abc import Iterable
 from sqlglot import exp
 
 from lakegraph.sql.lineage.parsing import children
-from lakegraph.sql.lineage.scopes import NameScope
-from lakegraph.sql.lineage.values import (
+from lakegraph.sql.lineage.relations import (
     CONSTANT,
     Origin,
     Value,
@@ -16,6 +15,7 @@ from lakegraph.sql.lineage.values import (
     member,
     union,
 )
+from lakegraph.sql.lineage.scopes import NameScope
 
 # Members look through arrays, so gathering or spreading elements changes no path.
 _PASSING_ON = (

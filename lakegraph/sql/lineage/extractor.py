@@ -7,12 +7,11 @@ from typing import TypeAlias
 
 from lakegraph.model.entities import Field
 from lakegraph.platforms import dialect_of
-from lakegraph.sql.lineage.deadline import Deadline, Unreadable
 from lakegraph.sql.lineage.housekeeping import analyse_housekeeping
 from lakegraph.sql.lineage.lexer import code_of
 from lakegraph.sql.lineage.mentions import mentioned_tables
 from lakegraph.sql.lineage.namespace import LookupFailed, Namespace
-from lakegraph.sql.lineage.results import Analysis, TableName
+from lakegraph.sql.lineage.results import Analysis, TableName, Unreadable
 from lakegraph.sql.lineage.skimming import salvage_lineage
 
 # A table's complete columns, or None if they are unknown.
@@ -48,7 +47,7 @@ def analyse_in(namespace: Namespace, sql: str, dialect: str | None, seconds: flo
     try:
         if housekeeping := analyse_housekeeping(sql, dialect, namespace):
             return housekeeping
-        analysis = analyse_by_parsing(sql, dialect, namespace, Deadline(seconds))
+        analysis = analyse_by_parsing(sql, dialect, namespace, seconds)
     except LookupFailed as failure:
         raise failure.error from None
     except Unreadable as error:

@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
-from lakegraph.sql.lineage.relations import Relation
-from lakegraph.sql.lineage.resolution import Resolution
+from lakegraph.sql.lineage.relations import Relation, Value
 from lakegraph.sql.lineage.results import ColumnPath, Flow, Mapping, TableName
-from lakegraph.sql.lineage.values import Value
+from lakegraph.sql.lineage.scopes import Resolution
 
 # Columns and tables named inside these nodes are not read.
 _NOT_READ = (exp.Hint, exp.Properties, exp.Lock, exp.Into, exp.QueryOption, exp.WithTableHint)

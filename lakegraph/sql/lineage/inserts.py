@@ -9,9 +9,8 @@ from lakegraph.sql.lineage.flows import Assignment, assignments_of, flow_of
 from lakegraph.sql.lineage.parsing import children
 from lakegraph.sql.lineage.queries import relation_of, resolve_select, with_ctes
 from lakegraph.sql.lineage.relations import OutputColumn, Relation
-from lakegraph.sql.lineage.resolution import Resolution
 from lakegraph.sql.lineage.results import Flow, TableName
-from lakegraph.sql.lineage.scopes import FromItem, NameScope
+from lakegraph.sql.lineage.scopes import FromItem, NameScope, Resolution
 from lakegraph.sql.lineage.sources import add_from, table_source
 from lakegraph.sql.lineage.updates import named_as_target, resolve_assignment, target_of
 

@@ -2,17 +2,19 @@
 
 import logging
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from itertools import islice
+from time import monotonic
 from typing import Any
 
 from sqlglot import Dialect, exp
 from sqlglot.errors import ParseError, TokenError
 from sqlglot.tokenizer_core import Token
 
-from lakegraph.sql.lineage.deadline import Deadline, Unreadable
 from lakegraph.sql.lineage.lexer import T_SQL, code_of
-from lakegraph.sql.lineage.results import TableName
+from lakegraph.sql.lineage.results import TableName, Unreadable
 
 # sqlglot's warnings quote the statement, which may hold literals.
 logging.getLogger("sqlglot").setLevel(logging.CRITICAL)
@@ -41,6 +43,25 @@ _UNIT_FIRST = re.compile(
     r"(?=(?:[^(),]|\([^()]*\))*,)",
     re.IGNORECASE,
 )
+
+
+class Deadline:
+    """One statement's time limit. The analysis checks it, since a thread cannot be interrupted."""
+
+    def __init__(self, seconds: float) -> None:
+        self._ends_at = monotonic() + seconds
+
+    def check(self) -> None:
+        if monotonic() >= self._ends_at:
+            raise Unreadable("Reading the statement took longer than the time limit.")
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        started_at = monotonic()
+        try:
+            yield
+        finally:
+            self._ends_at += monotonic() - started_at
 
 
 def parse(sql: str, dialect: str | None, deadline: Deadline) -> list[exp.Expr]:

@@ -4,9 +4,16 @@ from sqlglot import exp
 
 from lakegraph.sql.lineage.expressions import path_of, value_of
 from lakegraph.sql.lineage.parsing import children
-from lakegraph.sql.lineage.relations import Item, OutputColumn, Relation, UnknownColumns
+from lakegraph.sql.lineage.relations import (
+    CONSTANT,
+    Item,
+    OutputColumn,
+    Relation,
+    UnknownColumns,
+    Value,
+    computed,
+)
 from lakegraph.sql.lineage.scopes import NameScope
-from lakegraph.sql.lineage.values import CONSTANT, Value, computed
 
 _NAMING_CASTS_AFTER_THE_COLUMN = {"postgres", "redshift", "spark", "databricks"}
 

@@ -1,20 +1,26 @@
-"""Resolves the columns that a query produces."""
+"""Resolves the columns that a query produces: a SELECT, its CTEs, UNION, INTERSECT and EXCEPT."""
 
 from collections.abc import Sequence
 
 from sqlglot import exp
 
-from lakegraph.sql.lineage.deadline import Unreadable
 from lakegraph.sql.lineage.expressions import record_filters, value_of
 from lakegraph.sql.lineage.lexer import T_SQL
 from lakegraph.sql.lineage.parsing import children
 from lakegraph.sql.lineage.projections import project_entry
-from lakegraph.sql.lineage.relations import Item, Relation, UnknownColumns, opaque
-from lakegraph.sql.lineage.scopes import AliasRule, NameScope
-from lakegraph.sql.lineage.set_operations import combine_relations
-from lakegraph.sql.lineage.sources import add_from, add_joins
-from lakegraph.sql.lineage.table_functions import values_relation
-from lakegraph.sql.lineage.values import CONSTANT
+from lakegraph.sql.lineage.relations import (
+    CONSTANT,
+    Item,
+    OutputColumn,
+    Relation,
+    UnknownColumns,
+    indirect,
+    opaque,
+    union,
+)
+from lakegraph.sql.lineage.results import Unreadable
+from lakegraph.sql.lineage.scopes import AliasRule, NameScope, Resolution
+from lakegraph.sql.lineage.sources import add_from, add_joins, values_relation
 
 _WITHOUT_LATERAL_ALIASES = T_SQL | {
     "athena",
@@ -225,3 +231,60 @@ def _add_common_table(table: exp.CTE, relation: Relation, scope: NameScope) -> R
     relation = scope.resolution.with_names(relation, table.alias_column_names, is_all=is_all)
     scope.common_tables[table.alias.lower()] = relation
     return relation
+
+
+def combine_relations(
+    node: exp.Expr, left: Relation, right: Relation, resolution: Resolution
+) -> Relation:
+    tables = left.tables | right.tables
+    if isinstance(node, exp.Except):
+        # The right side supplies no values. It removes rows, by a condition on each column.
+        resolution.filters |= union(item.value for item in right.items)
+        conditions = tuple(
+            item._replace(value=indirect(item.value)) if isinstance(item, OutputColumn) else item
+            for item in right.items
+        )
+        right = Relation(conditions, right.tables)
+    if not node.args.get("by_name"):
+        return Relation(_by_position(left, right, resolution), tables)
+    if node.args.get("side") or node.args.get("on") or node.text("kind").upper() == "INNER":
+        # These forms keep only some of the columns.
+        resolution.unresolved |= tables
+        return Relation((UnknownColumns(CONSTANT),), tables)
+    return Relation(_by_name(left, right, resolution), tables)
+
+
+def _by_position(left: Relation, right: Relation, resolution: Resolution) -> tuple[Item, ...]:
+    if _layout(left) == _layout(right):
+        pairs = zip(left.items, right.items, strict=True)
+        return tuple(first._replace(value=first.value | second.value) for first, second in pairs)
+    outputs = [
+        OutputColumn(first.name, first.value | second.value)
+        for first, second in zip(left.positioned, right.positioned, strict=False)
+    ]
+    resolution.mark_unresolved(item.value for item in right.items[len(outputs) :])
+    return (*outputs, *left.items[len(outputs) :])
+
+
+def _layout(relation: Relation) -> list[UnknownColumns | None]:
+    """Return where the relation has unknown columns.
+
+    Unknown columns line up only with the very same unknown columns.
+    """
+    return [item if isinstance(item, UnknownColumns) else None for item in relation.items]
+
+
+def _by_name(left: Relation, right: Relation, resolution: Resolution) -> tuple[Item, ...]:
+    outputs: dict[str | int, OutputColumn] = {}
+    for position, output in enumerate([*left.outputs, *right.outputs]):
+        key = output.name.lower() if output.name else position
+        first = outputs.get(key, output)
+        outputs[key] = OutputColumn(first.name, first.value | output.value)
+    unknown_columns = [*left.unknown_columns, *right.unknown_columns]
+    # Either side may lack a column of any given name.
+    resolution.mark_unresolved(rest.value for rest in unknown_columns)
+    return (
+        (UnknownColumns(CONSTANT), *outputs.values())
+        if unknown_columns
+        else tuple(outputs.values())
+    )

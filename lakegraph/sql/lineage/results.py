@@ -67,6 +67,10 @@ class Analysis:
         return self.mentions | {mention_of(each) for flow in self.dead_ends for each in flow.reads}
 
 
+class Unreadable(Exception):
+    """A statement could not be analysed. The message is shown, so it must never quote the SQL."""
+
+
 def folded(parts: Iterable[str]) -> tuple[str, ...]:
     return tuple(part.lower() for part in parts)
 

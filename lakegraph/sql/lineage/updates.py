@@ -4,14 +4,13 @@ from collections.abc import Sequence
 
 from sqlglot import exp
 
-from lakegraph.sql.lineage.deadline import Unreadable
 from lakegraph.sql.lineage.expressions import path_of, record_filters, value_of, values_of
 from lakegraph.sql.lineage.flows import Assignment, assignments_of, flow_of
 from lakegraph.sql.lineage.lexer import T_SQL
 from lakegraph.sql.lineage.parsing import children
 from lakegraph.sql.lineage.queries import relation_of, with_ctes
 from lakegraph.sql.lineage.relations import OutputColumn, Relation
-from lakegraph.sql.lineage.results import Flow, TableName
+from lakegraph.sql.lineage.results import Flow, TableName, Unreadable
 from lakegraph.sql.lineage.scopes import FromItem, NameScope
 from lakegraph.sql.lineage.sources import add_from, table_source
 

@@ -1,10 +1,8 @@
-"""The store's tables, in a module for each layer. docs/architecture.md says how they relate."""
+"""The store's tables. docs/architecture.md says how they relate."""
 
 # ruff: noqa: F403
 from lakegraph.store.tables.base import *
-from lakegraph.store.tables.curation import *
 from lakegraph.store.tables.derived import *
 from lakegraph.store.tables.facts import *
-from lakegraph.store.tables.snapshot import *
 from lakegraph.store.tables.system import *
 from lakegraph.store.tables.workspace import *

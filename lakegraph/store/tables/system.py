@@ -1,4 +1,4 @@
-"""The tables of the whole installation: its bookkeeping, and the topology."""
+"""The tables of the whole installation: its bookkeeping, the topology and the snapshot."""
 
 from sqlalchemy import Boolean, Column, ForeignKey, Index, Integer, LargeBinary, UniqueConstraint
 
@@ -20,7 +20,7 @@ revisions = define_table(
     "revisions", required("name"), required("value", Id), UniqueConstraint("name")
 )
 
-# A random token for each of the latest writes that advanced a revision. See `store/commits.py`.
+# A random token for each of the latest writes that advanced a revision. See `invalidation.py`.
 commits = define_table("commits", required("token", Id), Index(None, "token"))
 
 # The ids and URNs of the entities that each of the latest writes changed. Null means all of them.
@@ -161,4 +161,60 @@ tag_syncs = define_table(
     optional("drift"),
     optional("drifted_at", Instant),
     hash_index("resource"),
+)
+
+
+schemas = define_table(
+    "schemas",
+    reference("catalog_id", "catalogs"),
+    required("name"),
+    required("urn"),
+    *snapshot_columns(),
+    UniqueConstraint("catalog_id", "name"),
+    hash_index("urn"),
+)
+
+relations = define_table(
+    "relations",
+    reference("schema_id", "schemas"),
+    required("name"),
+    required("folded_name"),
+    # The lower-cased `schema.table`, which every way of naming a table has in common.
+    required("table_key"),
+    required("urn"),
+    optional("home"),
+    optional("relation_type"),
+    optional("table_format"),
+    required("readability"),
+    optional("comment"),
+    optional("view_definition"),
+    optional("digest"),
+    *snapshot_columns(),
+    UniqueConstraint("schema_id", "name"),
+    Index(None, "folded_name"),
+    Index(None, "table_key"),
+    Index(None, "urn"),
+)
+
+columns = define_table(
+    "columns",
+    reference("relation_id", "relations"),
+    required("name"),
+    required("position", Integer),
+    optional("data_type"),
+    optional("is_nullable", Boolean),
+    optional("comment"),
+    optional("members", Json),
+    required("seen_by_service", Boolean),
+    UniqueConstraint("relation_id", "name"),
+)
+
+# The columns that tables no longer have. `sightings` refers to each by its old id.
+dropped_columns = define_table(
+    "dropped_columns",
+    required("urn"),
+    required("column_id", Id),
+    required("name"),
+    optional("data_type"),
+    hash_index("urn"),
 )

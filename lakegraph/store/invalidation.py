@@ -1,14 +1,26 @@
-"""Collects the entities that one transaction makes stale, in the caches and in the search index."""
+"""What a write leaves for other processes' caches: its stale entities, and a token of its commit.
 
+Revisions alone cannot show a restore: after one they count up through the same numbers again. So
+each write that advances one also logs a random token. A process whose last token is not in the log
+has cached a history that the store no longer has.
+"""
+
+import secrets
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, delete, insert, select, update
 
 from lakegraph.store.column_types import among
-from lakegraph.store.tables import entities, entity_names
+from lakegraph.store.tables import commits, entities, entity_names, revisions
 
 # A write that makes more cache keys stale than this drops all cached entities.
 MOST_LISTED_KEYS = 20_000
+# The row of `revisions` that holds the latest token, so that one read gives it with the others.
+LATEST_COMMIT = "commit"
+# A process that falls further behind than this empties its caches, as after a restore.
+KEPT_COMMITS = 10_000
+_PRUNED_TOGETHER = 1_000
 
 
 @dataclass
@@ -47,3 +59,16 @@ class StaleEntities:
             keys.update(id_ for name_id, id_, _ in rows if name_id in self.graph_names)
             keys.update(urn for name_id, _, urn in rows if name_id in self.annotated_names)
         return list(keys) if len(keys) <= MOST_LISTED_KEYS else None
+
+
+def log_commit(db: Connection) -> None:
+    token = secrets.randbits(63)
+    db.execute(update(revisions).where(revisions.c.name == LATEST_COMMIT).values(value=token))
+    id_ = db.execute(insert(commits).returning(commits.c.id), {"token": token}).scalar_one()
+    if id_ % _PRUNED_TOGETHER == 0:
+        db.execute(delete(commits).where(commits.c.id <= id_ - KEPT_COMMITS))
+
+
+def logged_commits(db: Connection, tokens: Collection[int]) -> set[int]:
+    """Return those of `tokens` that are in this store's history."""
+    return set(db.scalars(select(commits.c.token).where(among(commits.c.token, tokens))))
