@@ -1,6 +1,6 @@
 """Reads an entity's business metadata, and suggests owners. Only a user makes anyone an owner."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import Connection
@@ -9,6 +9,7 @@ from lakegraph.access.access import Access
 from lakegraph.access.paths import Found
 from lakegraph.annotations.service import AnnotationReader
 from lakegraph.model.annotations import Attribute, Owner
+from lakegraph.model.batches import grouped_pairs
 from lakegraph.model.caller import Caller
 from lakegraph.model.curation import (
     Confirmation,
@@ -42,8 +43,6 @@ from lakegraph.store.vocabulary import nearest_domain, vocabulary_of
 
 
 class CurationService:
-    """Reads terms, domains, effective owners, properties and other curation, in batches."""
-
     def __init__(self, store: Store, access: Access, confirmation_days: int) -> None:
         self._store = store
         self._access = access
@@ -67,7 +66,7 @@ class CurationService:
         """Return each entity's own domain, or else that of its nearest ancestor."""
         vocabulary = await vocabulary_of(self._store, caller.workspace)
         real = await self._access.resolve_foreign(caller, entities)
-        found = [each for each in real if each and not isinstance(each, LakegraphError)]
+        found = _found(real)
         chains = await read_with_ancestors(self._store, caller.workspace, Attribute.DOMAIN, found)
 
         def nearest(entity: Entity | None) -> Domain | None:
@@ -80,14 +79,11 @@ class CurationService:
     ) -> list[Outcome[list[EffectiveOwner]]]:
         """List each entity's own owners and those that it inherits, nearest first."""
         real = await self._access.resolve_foreign(caller, entities)
-        found = [each for each in real if each and not isinstance(each, LakegraphError)]
+        found = _found(real)
         levels = await self._access.capabilities.owners_by_level(caller, found)
         # A view that catalogs share inherits from its home, which the caller may not see.
-        shared = (
-            t
-            for t in map(dataset_or_self, found)
-            if isinstance(t, Table) and t.path != t.named_path
-        )
+        tables = (each for each in map(dataset_or_self, found) if isinstance(each, Table))
+        shared = (table for table in tables if table.path != table.named_path)
         paths = list({table.named_path[:depth] for table in shared for depth in (1, 2)})
         seen = await self._access.paths.find(caller, [(None, p) for p in paths], recheck=False)
         homes = dict(zip(paths, seen, strict=True))
@@ -153,6 +149,10 @@ class CurationService:
         )
 
 
+def _found(outcomes: Iterable[Found]) -> list[Entity]:
+    return [each for each in outcomes if each and not isinstance(each, LakegraphError)]
+
+
 def _ancestry(
     entity: Entity, homes: Mapping[tuple[str, ...], Found]
 ) -> Iterator[tuple[EntityKind, Found]]:
@@ -184,13 +184,9 @@ class SuggestionService:
     ) -> list[Outcome[list[OwnerSuggestion]]]:
         urns = {entity.urn for entity in entities if isinstance(entity, Dataset)}
         writers = await self._store.read(_read_writing_jobs, caller.workspace, urns)
-        jobs = await self._access.graph.visible_entities(
-            caller, {v for vs in writers.values() for v in vs}
-        )
-        with_jobs = [
-            *entities,
-            *(j for j in jobs.values() if j and not isinstance(j, LakegraphError)),
-        ]
+        vertices = {vertex for each in writers.values() for vertex in each}
+        jobs = await self._access.graph.visible_entities(caller, vertices)
+        with_jobs = [*entities, *_found(jobs.values())]
         owners = await self._by_entity(caller, with_jobs, Attribute.OWNERS)
         suggested = await self._by_entity(caller, with_jobs, Attribute.SUGGESTED_OWNERS)
         domains = dict(zip(entities, await self._curation.domains(caller, entities), strict=True))
@@ -209,9 +205,7 @@ class SuggestionService:
         def suggestions(entity: Entity) -> list[OwnerSuggestion]:
             # An owner who was removed is not suggested again, just like one who was rejected.
             rejections = (each for each in unwrap(suggested[entity]) if each.is_edit)
-            excluded = {
-                name for each in (*unwrap(owners[entity]), *rejections) for name in each.value
-            }
+            excluded = {n for each in (*unwrap(owners[entity]), *rejections) for n in each.value}
             found: dict[str, str] = {}
             for name, reason in candidates(entity):
                 found.setdefault(name, reason)
@@ -230,9 +224,6 @@ def _read_writing_jobs(
     db: Connection, workspace: str, urns: Collection[str]
 ) -> Mapping[str, list[Vertex]]:
     by_id = {vertex.id: urn for urn, vertex in vertices_by_urn(db, workspace, urns).items()}
-    found: dict[str, list[Vertex]] = {urn: [] for urn in by_id.values()}
     neighbours = read_neighbours(db, by_id, LineageDirection.UPSTREAM)
-    for edge, far in sorted(neighbours, key=lambda pair: pair[1].urn):
-        if far.is_job:
-            found[by_id[edge.to_id]].append(far)
-    return found
+    neighbours.sort(key=lambda pair: pair[1].urn)
+    return grouped_pairs((by_id[edge.to_id], far) for edge, far in neighbours if far.is_job)

@@ -108,9 +108,8 @@ class CurationEdits:
         keys = await self._store.read(keys_defined_by, caller.workspace, source) if source else ()
         shared = vocabulary.of(PropertyDefinition, [key for key in wanted if key in keys])
         to_send = [(definition, wanted[definition.key]) for definition in shared]
-        await self._editor.apply(
-            caller, entity, SetProperties(given, expected, to_send, self._limits)
-        )
+        edit = SetProperties(given, expected, to_send, self._limits)
+        await self._editor.apply(caller, entity, edit)
         return entity
 
     async def set_record(
@@ -125,8 +124,7 @@ class CurationEdits:
         assert isinstance(attribute.shape, Record)
         entity = await self._access.authorize_change(caller, ref, attribute.shape.edit_needs)
         value = None if fields is None else self._with_actor(caller, fields)
-        await self._store.write(self._replace, caller, entity, attribute, value, expected)
-        return entity
+        return await self._store.write(self._replace, caller, entity, attribute, value, expected)
 
     async def deprecate(
         self,
@@ -146,29 +144,24 @@ class CurationEdits:
             "replacement": other and other.urn,
             "removalAt": removal_at and removal_at.isoformat(),
         }
-        await self._store.write(
-            self._replace, caller, entity, Attribute.DEPRECATION, value, expected
-        )
-        return entity
+        attribute = Attribute.DEPRECATION
+        return await self._store.write(self._replace, caller, entity, attribute, value, expected)
 
     async def undeprecate(self, caller: Caller, ref: Ref, expected: Expected | None) -> Entity:
         entity = await self._access.authorize_change(caller, ref, Capability.EDIT_METADATA)
-        await self._store.write(
-            self._replace, caller, entity, Attribute.DEPRECATION, None, expected
-        )
-        return entity
+        attribute = Attribute.DEPRECATION
+        return await self._store.write(self._replace, caller, entity, attribute, None, expected)
 
     async def confirm(self, caller: Caller, ref: Ref) -> Entity:
         entity = await self._access.authorize_change(caller, ref, Capability.EDIT_METADATA)
         if not (await self._access.capabilities.nearest_owners(caller, [entity]))[entity]:
             raise Conflict("It has no owner to confirm. Add one first.")
 
-        def write(tx: Transaction) -> None:
+        def write(tx: Transaction) -> Entity:
             value = {"actor": caller.username, "at": tx.now.isoformat()}
-            self._replace(tx, caller, entity, Attribute.CONFIRMATION, value)
+            return self._replace(tx, caller, entity, Attribute.CONFIRMATION, value)
 
-        await self._store.write(write)
-        return entity
+        return await self._store.write(write)
 
     def _replace(
         self,
@@ -178,13 +171,14 @@ class CurationEdits:
         attribute: Attribute,
         value: Any,
         expected: Expected | None = None,
-    ) -> None:
+    ) -> Entity:
         """Replace a single-valued annotation. `expected` is the time of the current value."""
         writer = self._editor.writer(tx, caller, entity, attribute)
         current = current_edit(writer.stored)
         if value != (current and current.value):
             require_as_expected(expected, current and current.observed_at)
         writer.replace(value)
+        return entity
 
     def _with_actor(self, caller: Caller, fields: Mapping[str, Any]) -> dict[str, Any]:
         for name, value in fields.items():

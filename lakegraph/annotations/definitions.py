@@ -38,17 +38,14 @@ _BY_NAME: Order[Any] = Order("definitions", lambda each: (each.name.casefold(),)
 
 
 class DefinitionService:
-    """Pages, saves and removes definitions."""
-
     def __init__(self, store: Store, limits: Limits) -> None:
         self._store = store
         self._limits = limits
 
     async def page(self, caller: Caller, type_: type[D], request: PageRequest) -> Page[D]:
         defined = (await vocabulary_of(self._store, caller.workspace)).all(type_)
-        return _BY_NAME.slice(
-            (d for d in defined if request.matches(d.name)), request, self._limits
-        )
+        matching = (each for each in defined if request.matches(each.name))
+        return _BY_NAME.slice(matching, request, self._limits)
 
     async def save(
         self,
@@ -59,10 +56,7 @@ class DefinitionService:
         details: Mapping[str, Any],
         expected: Mapping[str, Expected | None],
     ) -> D:
-        """Create a definition, or change the details that are given.
-
-        `expected` is keyed by the names of those details.
-        """
+        """Create a definition, or change the given details. `expected` is keyed by detail."""
         name = label(name, ["input", "name"])
         renamed = {} if new_name is None else {"name": label(new_name, ["input", "renameTo"])}
 
@@ -161,9 +155,8 @@ def _save(
     definition = after or before
     assert definition
     key = {"workspace": caller.workspace, "key": definition.key}
-    row = key | {"kind": definition.kind, "details": details_of(definition), "source": EDITED}
-    stored = tx.db.execute(select(definitions).filter_by(**key))
-    tx.reconcile(definitions, list(key), stored, [row | {"is_removed": after is None}])
+    row = {"kind": definition.kind, "details": details_of(definition), "source": EDITED}
+    tx.upsert(definitions, key, row | {"is_removed": after is None})
     old, new = (each and _as_logged(each) for each in (before, after))
     action = ChangeAction.DEFINITION_CHANGED
     append(tx, [Entry(definition.urn, action, old, new, caller.workspace, caller.username)])

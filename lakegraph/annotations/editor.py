@@ -154,10 +154,8 @@ async def subject_of(
     def is_named(name: ReportedName) -> bool:
         if catalog is None:
             return name in reported
-        return (
-            store.read_blocking(name_resolver.resolve, {0: Name(NameKind.DATASET, *name)})[0].urn
-            == whole.urn
-        )
+        resolved = store.read_blocking(name_resolver.resolve, {0: Name(NameKind.DATASET, *name)})
+        return resolved[0].urn == whole.urn
 
     key = SyncKey(SyncSubject.SOURCE, source, caller.workspace)
     # The checkpoint is saved under a digest of the settings that it was read with.

@@ -44,10 +44,7 @@ class AnnotationReader:
         attribute: Attribute,
         convert: Callable[[Entity | None, Sequence[Annotation]], T],
     ) -> list[Outcome[T]]:
-        """Return `convert(entity, annotations)` for each.
-
-        A foreign name reads as its real table.
-        """
+        """Return `convert(entity, annotations)` for each. A foreign name reads as its table."""
         real = await self._access.resolve_foreign(caller, entities)
         wholes = [each.dataset if isinstance(each, Column) else each for each in real]
         urns = {w: w.urn for w in set(wholes) if w and not isinstance(w, LakegraphError)}

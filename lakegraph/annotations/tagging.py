@@ -71,8 +71,6 @@ class ChangeTags:
 
 
 class TagEdits:
-    """Adds, removes and reviews tags."""
-
     def __init__(self, store: Store, access: Access, editor: Editor, limits: Limits) -> None:
         self._store = store
         self._access = access
@@ -92,9 +90,8 @@ class TagEdits:
         self, caller: Caller, ref: Ref, tag: str, expected: Expected | None, *, is_confirmed: bool
     ) -> Entity:
         entity = await self._access.authorize_change(caller, ref, Capability.CLASSIFY)
-        return await self._change(
-            caller, entity, [self._governed_name(tag)], is_confirmed, expected
-        )
+        names = [self._governed_name(tag)]
+        return await self._change(caller, entity, names, is_confirmed, expected)
 
     async def undo_rejection(self, caller: Caller, ref: Ref, tag: str) -> Entity:
         """Make a rejected tag unreviewed again: it can be suggested, and a source's tag shows."""
@@ -144,9 +141,8 @@ class TagEdits:
         if governed and not add:
             # A source may spell it in another case.
             (stored,) = await self._reader.stored(caller, [entity], Attribute.TAGS)
-            names += [
-                t for t in members(unwrap(stored)) if self._governed.configured_name(t) in governed
-            ]
+            current = members(unwrap(stored))
+            names += [tag for tag in current if self._governed.configured_name(tag) in governed]
         authority = self._editor.write_back_source(caller.workspace)
         edit = ChangeTags(names, add, expected, self._governed, authority, self._limits)
         await self._editor.apply(caller, entity, edit)

@@ -66,9 +66,8 @@ class AnnotationWriter:
         urn = vertices_by_any_urn(tx.db, caller.workspace, [whole.urn]).get(whole.urn, whole).urn
         self._subject = AnnotationTarget.of(entity)._replace(urn=urn)
         # The annotations as they were before this edit.
-        self.stored = read_annotations(tx.db, caller.workspace, attribute, [urn]).get(
-            self._subject, []
-        )
+        by_subject = read_annotations(tx.db, caller.workspace, attribute, [urn])
+        self.stored = by_subject.get(self._subject, [])
         self._edits = [each for each in self.stored if each.is_edit]
 
     def for_attribute(self, attribute: Attribute) -> "AnnotationWriter":
@@ -124,10 +123,9 @@ class AnnotationWriter:
         if catalog_of(self.entity) is None:
             # A reported name keeps its part, or a sync of another part would withdraw it.
             part = tx.db.scalar(select(name_facts.c.value).filter_by(**fact_key)) or part
-        rows = ((annotations, self._row_key(source), value), (name_facts, fact_key, part))
-        for table, key, new_value in rows:
-            row = key | {"value": new_value, "observed_at": self._time_after(reported)}
-            tx.reconcile(table, list(key), tx.db.execute(select(table).filter_by(**key)), [row])
+        at = self._time_after(reported)
+        tx.upsert(annotations, self._row_key(source), {"value": value, "observed_at": at})
+        tx.upsert(name_facts, fact_key, {"value": part, "observed_at": at})
 
     def assign(self, wanted: Mapping[str, Any], sent: Collection[str] | None = None) -> None:
         """Set keys as `merge` does, but store those that a source accepted as that source's.

@@ -94,10 +94,7 @@ class ChangeLog:
     async def page(
         self, caller: Caller, ref: Ref | None, request: PageRequest, *, newest_first: bool
     ) -> PartialPage[Change] | None:
-        """Return a page of changes, or None if `ref` finds nothing.
-
-        A dataset's changes include its columns'.
-        """
+        """Page the log, or return None if `ref` finds nothing. A dataset includes its columns."""
         last_id = position.id if (position := await self._position(caller, request)) else None
         reader = await self._reader(position or Position(), request.after)
         entity = await self._access.lookup.one(caller, ref, ["ref"]) if ref else None

@@ -66,12 +66,9 @@ class NoticeService:
         subject = await self._access.authorize_change(caller, plan.ref, Capability.EDIT_METADATA)
         if not isinstance(subject, Dataset | Column):
             raise BadInput("`ref` must name a dataset or a column.", ["input", "ref"])
-        self._limits.check(
-            "description_characters", len(plan.message or ""), "The message's length"
-        )
-        hooks = [
-            n for n, hook in self.outbox.webhooks.items() if caller.workspace in hook.workspaces
-        ]
+        length, webhooks = len(plan.message or ""), self.outbox.webhooks
+        self._limits.check("description_characters", length, "The message's length")
+        hooks = [name for name, hook in webhooks.items() if caller.workspace in hook.workspaces]
         if not hooks:
             raise Unsupported("No webhook is configured for this workspace.")
         if (check := await self._impacts.check(caller, plan.ref, None, plan.change)) is None:
@@ -90,17 +87,13 @@ class NoticeService:
             (notice_id,) = tx.insert_for_ids(notices, [summary | _omission_counts(check)])
             pending = {"notice_id": notice_id, "state": DeliveryState.PENDING, "attempts": 0}
             for owner, part in by_owner.items():
-                event = {
-                    "type": "change.planned",
-                    "timestamp": tx.now,
-                    "data": shared | details | part,
-                }
+                data = shared | details | part
+                event = {"type": "change.planned", "timestamp": tx.now, "data": data}
                 row = {**pending, "owner": str(owner), "body": orjson.dumps(event).decode()}
                 copies = [{"webhook": hook, "token": secrets.token_hex(16)} for hook in hooks]
                 tx.insert(deliveries, [{**row, **each, "due_at": tx.now} for each in copies])
-            name_id = stored_name(
-                tx, self._entity_resolver, caller.workspace, dataset_or_self(subject)
-            )
+            dataset = dataset_or_self(subject)
+            name_id = stored_name(tx, self._entity_resolver, caller.workspace, dataset)
             log_change(tx, caller, subject, name_id, ChangeAction.NOTICE_SENT, None, details)
             stored = _read_notice(tx.db, caller, token)
             assert stored
@@ -126,6 +119,7 @@ class NoticeService:
                         affected[owner].append((entity, each, breaks))
         contacts = (await vocabulary_of(self._store, caller.workspace)).contacts
         dataset = subject.dataset if isinstance(subject, Column) else subject
+        column = subject.parts if isinstance(subject, Column) else ()
 
         async def part(owner: Owner) -> dict[str, Any]:
             owned = (e for e, each, _ in affected[owner] if each.columns and isinstance(e, Dataset))
@@ -137,11 +131,8 @@ class NoticeService:
                     return True
                 return entity in seen and (not parts or seen[entity].spell(parts) is not None)
 
-            is_subject_named = is_named(
-                dataset, subject.parts if isinstance(subject, Column) else ()
-            )
             return {
-                "subject": _identify(subject) | ({} if is_subject_named else _UNNAMED),
+                "subject": _identify(subject) | ({} if is_named(dataset, column) else _UNNAMED),
                 "owner": {
                     "kind": owner.kind,
                     "name": owner.name,

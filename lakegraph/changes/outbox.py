@@ -10,7 +10,6 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import Any
 
-import httpx
 from sqlalchemy import ColumnElement, Connection, select
 
 from lakegraph.changes.settings import WebhookSettings
@@ -51,15 +50,8 @@ class Outbox:
         to_webhook = _D.webhook == webhook if webhook else _D.webhook.not_in(self.webhooks)
         while await self._store.read(_read_due, to_webhook):
             due = await self._store.write(_claim, to_webhook)
-            problems = await self._post(webhook, due)
+            problems = await _post_all(self.webhooks[webhook] if webhook else None, due)
             await self._store.write(_record_attempts, list(zip(due, problems, strict=True)))
-
-    async def _post(self, webhook: str | None, due: Sequence[Any]) -> Sequence[str | None]:
-        if webhook is None:
-            return ["The webhook is no longer configured."] * len(due)
-        # The HTTP client would add a tenth to every start.
-
-        return await post_all(self.webhooks[webhook], due, TIMEOUT_SECONDS)
 
 
 def _read_due(db: Connection, to_webhook: ColumnElement[bool]) -> Sequence[Any]:
@@ -85,26 +77,25 @@ def _record_attempts(tx: Transaction, tried: Sequence[tuple[Any, str | None]]) -
         tx.update(deliveries, {row.id: {**outcome, "attempts": row.attempts + 1}})
 
 
-async def post_all(
-    webhook: WebhookSettings, deliveries: Sequence[Any], seconds: float
-) -> list[str | None]:
-    """Post each delivery, and return its problem or None.
+async def _post_all(webhook: WebhookSettings | None, due: Sequence[Any]) -> Sequence[str | None]:
+    """Return each delivery's problem or None. The sender reads that, so it names no address."""
+    import httpx  # It would add a tenth to every start.
 
-    The notice's sender reads the problem, so it names no address.
-    """
+    if webhook is None:
+        return ["The webhook is no longer configured."] * len(due)
 
     async def post(delivery: Any) -> str | None:
         headers = _signed(webhook.key, f"msg_{delivery.token}", delivery.body)
         request = client.stream("POST", webhook.url, content=delivery.body, headers=headers)
         try:
-            async with asyncio.timeout(seconds), request as reply:
+            async with asyncio.timeout(TIMEOUT_SECONDS), request as reply:
                 return None if reply.is_success else f"The webhook answered {reply.status_code}."
         except (httpx.HTTPError, httpx.InvalidURL, UnicodeError, TimeoutError) as error:
             log.warning("The webhook %s did not answer: %s", delivery.webhook, type(error).__name__)
             return "The webhook did not answer."
 
-    async with httpx.AsyncClient(timeout=seconds) as client:
-        return await asyncio.gather(*map(post, deliveries))
+    async with httpx.AsyncClient(timeout=TIMEOUT_SECONDS) as client:
+        return await asyncio.gather(*map(post, due))
 
 
 def _signed(key: bytes, id_: str, body: str) -> dict[str, str]:

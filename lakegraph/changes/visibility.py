@@ -52,10 +52,9 @@ class VisibleEntry(NamedTuple):
 
 
 class ChangeVisibility:
-    """Narrows entries of the change log to what a caller sees now."""
-
     def __init__(self, access: Access) -> None:
         self._access = access
+        self._dropped = access.dropped_objects
 
     async def prefetch_listings(self, caller: Caller) -> bool:
         """List the caller's tables and some of their columns. Returns whether more are left.
@@ -63,19 +62,19 @@ class ChangeVisibility:
         A caller is told of a drop only if the engine once listed that table or column for them.
         Without this, a client that reads nothing but the log would be told of none.
         """
-        documents, dropped_objects = self._access.documents, self._access.dropped_objects
+        documents = self._access.documents
         listing = await documents.listed(caller)
-        if not (unopened := listing.tables - await dropped_objects.opened_tables(caller)):
+        if not (unopened := listing.tables - await self._dropped.opened_tables(caller)):
             return False
         batch = unopened[:PREFETCHED_TABLES]
         tables = await documents.tables(listing, batch)
         unlisted = [
-            t for t in tables if not t.is_foreign and dropped_objects.needs_history(caller, t)
+            t for t in tables if not t.is_foreign and self._dropped.needs_history(caller, t)
         ]
         _, failed = split_errors(await self._access.tree.shows_all_columns(caller, unlisted))
         # An engine that fails is asked again at the next read.
         later = [table.row_id for table, error in failed.items() if _is_outage(error)]
-        dropped_objects.record_opened(caller, batch - FrozenBitMap(later))
+        self._dropped.record_opened(caller, batch - FrozenBitMap(later))
         return not later and len(unopened) > len(batch)
 
     async def outage(
@@ -89,15 +88,12 @@ class ChangeVisibility:
         if entity is None:
             listing = await partial_list.whole_tree()
             partial_list.warn_of_columns(await self._access.documents.unreadable(caller, listing))
-            missing = await self._access.dropped_objects.missing_tables(caller, listing.tables)
+            missing = await self._dropped.missing_tables(caller, listing.tables)
         elif isinstance(entity, Table):
             await partial_list.columns([entity])
-        warnings = partial_list.warnings
-        return (
-            ascii((caller.permissions_key, warnings, missing)).encode()
-            if warnings or missing
-            else b""
-        )
+        if not (partial_list.warnings or missing):
+            return b""
+        return ascii((caller.permissions_key, partial_list.warnings, missing)).encode()
 
     async def narrow(
         self, caller: Caller, partial_list: PartialList, rows: Sequence[Any]
@@ -105,14 +101,13 @@ class ChangeVisibility:
         of_entities = [row for row in rows if row.action != ChangeAction.DEFINITION_CHANGED]
         urns = {urn for row in of_entities for urn in (row.urn, *_mentioned(row))}
         wholes = {urn: split_column(urn)[0] for urn in urns}
-        outcomes = await self._access.lookup.by_urns(
-            caller, {*urns, *wholes.values()}, recheck=False
-        )
+        wanted = {*urns, *wholes.values()}
+        outcomes = await self._access.lookup.by_urns(caller, wanted, recheck=False)
         found = partial_list.drop_failures(outcomes)
         missing = {
             urn for urn in wholes.values() if not isinstance(outcomes[urn], Table | LakegraphError)
         }
-        absent = await self._access.dropped_objects.tables(caller, missing)
+        absent = await self._dropped.tables(caller, missing)
         altered = (found.get(r.urn) for r in rows if r.action == ChangeAction.COLUMNS_CHANGED)
         # Fetch these in one batch, so that the loop below finds them cached.
         await self._access.tree.columns(caller, {t for t in altered if isinstance(t, Table)})
@@ -120,9 +115,7 @@ class ChangeVisibility:
         lacks_tables = False
         if any(urn.startswith(_PROCESS_URNS) and not found.get(urn) for urn in urns):
             listing = await self._access.documents.listed(caller)
-            lacks_tables = bool(
-                await self._access.dropped_objects.missing_tables(caller, listing.tables)
-            )
+            lacks_tables = bool(await self._dropped.missing_tables(caller, listing.tables))
 
         def may_return(urn: str) -> bool:
             if urn.startswith(_PROCESS_URNS):
@@ -141,13 +134,10 @@ class ChangeVisibility:
                 return VisibleEntry(row, None, is_final=False)
             if entity is None:
                 is_gone = absent.get(row.urn) in (Absence.JUST_DROPPED, Absence.DROPPED)
-                summary = (
-                    _change(row, None, (None, None))
-                    if is_gone and action not in _NEEDS_TABLE
-                    else None
-                )
+                is_summarized = is_gone and action not in _NEEDS_TABLE
+                summary = _change(row, None, (None, None)) if is_summarized else None
                 # An entry for a created or removed table has nothing more to show.
-                is_whole = summary is not None and action in _SYNC_ACTIONS
+                is_whole = is_summarized and action in _SYNC_ACTIONS
                 return VisibleEntry(row, summary, is_final=is_whole or not may_return(row.urn))
             if any(u not in found or absent.get(u) is Absence.UNLISTED for u in _mentioned(row)):
                 return VisibleEntry(row, None, is_final=False)
@@ -182,7 +172,7 @@ class ChangeVisibility:
         dropped = {
             c["id"]: c["name"] for c in (*before, *after) if c["name"] not in {*seen, *hidden}
         }
-        known = await self._access.dropped_objects.columns(caller, table, dropped)
+        known = await self._dropped.columns(caller, table, dropped)
 
         def narrowed(columns: list[Any]) -> Iterator[dict[str, str | None]]:
             for column in columns:
@@ -190,9 +180,7 @@ class ChangeVisibility:
                 if name not in seen and column["id"] not in known:
                     continue
                 is_past = data_type != seen.get(name)
-                if not (
-                    is_past and self._access.dropped_objects.hides_field(caller, table, data_type)
-                ):
+                if not (is_past and self._dropped.hides_field(caller, table, data_type)):
                     yield {"name": name, "dataType": data_type}
                 elif name in seen:
                     yield {"name": name, "dataType": None}
@@ -208,10 +196,8 @@ class ChangeVisibility:
             vars(config) | {"rules": [r.definition for r in config.rules if r.references in seen]}
             for config in configs
         )
-        is_about_hidden_rules = (
-            seen != all_references and before | {"version": after["version"]} == after
-        )
-        return None if is_about_hidden_rules else (before, after)
+        looks_unchanged = before | {"version": after["version"]} == after
+        return None if looks_unchanged and seen != all_references else (before, after)
 
 
 def _change(row: Any, entity: Entity | None, states: States) -> Change | None:

@@ -70,9 +70,8 @@ class ConnectionConfig:
     def addresses(self) -> list[DatabaseAddress]:
         """Its own address, followed by those in `namespaces`."""
         address = self.settings.lineage_address
-        others = (
-            DatabaseAddress(each, address and address.database) for each in self.settings.namespaces
-        )
+        database = address and address.database
+        others = (DatabaseAddress(each, database) for each in self.settings.namespaces)
         return list(dict.fromkeys(filter(None, [address, *others])))
 
     @property

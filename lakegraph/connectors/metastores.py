@@ -18,6 +18,16 @@ TRINO_CONNECTORS: Mapping[TableFormat | None, str] = {
     TableFormat.HIVE: "hive",
     TableFormat.DELTA: "delta_lake",
 }
+# Trino's names for the types that Hive and Iceberg spell alike.
+SCALAR_TYPES = {
+    "int": "integer",
+    "long": "bigint",
+    "float": "real",
+    "string": "varchar",
+    "binary": "varbinary",
+}
+# What reading a table's metadata raises if that has another shape.
+MALFORMED = (LookupError, TypeError, ValueError, AttributeError, RecursionError)
 # The S3 client insists on a region, even for a store that has none.
 ANY_REGION = "us-east-1"
 

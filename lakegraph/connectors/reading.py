@@ -29,8 +29,6 @@ class Query(NamedTuple):
 
 
 class StoredTable(NamedTuple):
-    """A table's path and format."""
-
     path: TablePath
     table_format: TableFormat | None
 

@@ -61,9 +61,8 @@ def read_change_risks(
         )
     if _is_read_by_wildcard(db, workspace, start):
         reasons.append("Something reads it through a name with a wildcard, such as `events_*`.")
-    return ChangeRisks(
-        reasons, _read_untraced(db, name_resolver, workspace, start, since), watching
-    )
+    untraced = _read_untraced(db, name_resolver, workspace, start, since)
+    return ChangeRisks(reasons, untraced, watching)
 
 
 def _is_read_by_wildcard(db: Connection, workspace: str, start: WalkStart) -> bool:
@@ -85,10 +84,7 @@ def _is_read_by_wildcard(db: Connection, workspace: str, start: WalkStart) -> bo
 def _read_untraced(
     db: Connection, name_resolver: NameResolver, workspace: str, start: WalkStart, since: datetime
 ) -> Sequence[Any]:
-    """Read the statements that name the dataset and gave no edge, in the order of their files.
-
-    Logged queries count from `since`.
-    """
+    """Read the edgeless statements that name the dataset. Logged ones count from `since`."""
     spellings = _spellings(db, workspace, start)
     digests = {table_digest(parts[-size:]) for _, parts in spellings for size in (1, 2)}
     if not digests:
@@ -139,9 +135,8 @@ def _can_mean_table(
         return False
     path = table.named_path
     forms = [Name(NameKind.DATASET, namespace, qualified_name(parts)) for parts in (path, path[1:])]
-    return any(
-        each.urn == table.urn for each in name_resolver.resolve(db, dict(enumerate(forms))).values()
-    )
+    resolved = name_resolver.resolve(db, dict(enumerate(forms)))
+    return any(each.urn == table.urn for each in resolved.values())
 
 
 class DataArea(NamedTuple):

@@ -23,6 +23,7 @@ from lakegraph.store.tables import edges, entities
 
 # Other requests get their turn between batches.
 BATCH = 2_000
+_DATASETS = frozenset({EntityKind.DATASET})
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,18 +55,15 @@ class CoverageService:
         listing = await partial_list.whole_tree()
         seen: dict[int, Entity] = {}
         for batch in batched(graph.vertices, BATCH):
-            found = await partial_list.drop_undecided(
-                await self._access.graph.visible_entities(caller, batch)
-            )
+            outcomes = await self._access.graph.visible_entities(caller, batch)
+            found = await partial_list.drop_undecided(outcomes)
             for vertex in batch:
                 entity = found.get(vertex.id)
                 if entity and not (vertex.is_removed and isinstance(entity, ExternalDataset)):
                     seen[vertex.id] = entity
         totals = Counter(e.platform for e in seen.values() if isinstance(e, ExternalDataset))
         for platform in {catalog.platform for catalog in listing.catalogs}:
-            tables = EntityFilter(
-                frozenset({EntityKind.DATASET}), frozenset({platform}), only_tables=True
-            )
+            tables = EntityFilter(_DATASETS, frozenset({platform}), only_tables=True)
             totals[platform] += (await self._directory.count(caller, tables)).total
         partial_list.raise_if_unavailable(+totals)
         is_exact = not partial_list.warnings
@@ -88,9 +86,7 @@ class CoverageService:
         self._limits.check("impact_nodes", len(ids.all()), "The size of the workspace's lineage")
         vertices = [v for v in read_vertices(db, ours) if not self._access.reserved.contains(v)]
         kept = {vertex.id for vertex in vertices}
-        query = select(edges.c.from_id, edges.c.to_id).join(
-            entities, entities.c.id == edges.c.to_id
-        )
+        query = select(*edges.c["from_id", "to_id"]).join(entities, entities.c.id == edges.c.to_id)
         rows = db.execute(query.where(ours, edges.c.is_current))
         pairs = {(origin, target) for origin, target in rows if {origin, target} <= kept}
 

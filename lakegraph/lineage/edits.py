@@ -13,7 +13,7 @@ from lakegraph.identity.entity_resolver import ChangedNames, EntityResolver
 from lakegraph.lineage.views import ViewLineage
 from lakegraph.lineage.walker import find_vertices
 from lakegraph.lineage.writing.direct_edges import DeclaredEdge, DirectEdges
-from lakegraph.model.batches import grouped
+from lakegraph.model.batches import grouped_pairs
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
 from lakegraph.model.changes import ChangeAction
@@ -31,8 +31,6 @@ from lakegraph.store.transaction import Transaction
 
 
 class UpstreamsEdit(NamedTuple):
-    """The result of adding or removing a dataset's upstreams."""
-
     dataset: Entity
     # The positions of the upstreams that resolved to nothing.
     skipped: list[int]
@@ -70,14 +68,12 @@ class EdgeEditService:
             if entity and entity.urn == target.urn:
                 raise BadInput("A dataset cannot be its own upstream.", at)
             # What lineage leaves out, such as a system table, is skipped like what is missing.
-            found.append(
-                None if not entity or refusal(caller, entity, Capability.LINEAGE) else entity
-            )
+            is_skipped = not entity or refusal(caller, entity, Capability.LINEAGE)
+            found.append(None if is_skipped else entity)
         if upstreams := list(filter(None, found)):
             await self._store.write(self._change_upstreams, caller, target, upstreams, add)
-        return UpstreamsEdit(
-            target, [index for index, entity in enumerate(found) if entity is None]
-        )
+        skipped = [index for index, entity in enumerate(found) if entity is None]
+        return UpstreamsEdit(target, skipped)
 
     async def suppress(
         self, caller: Caller, origin: Ref, target: Ref, *, is_wanted: bool
@@ -100,11 +96,11 @@ class EdgeEditService:
         pairs = await self._store.read(suppressed_into, {v.id for v in vertices.values()})
         origins = await self._store.read(read_vertices, among(entities.c.id, {o for o, _ in pairs}))
         found = await self._access.graph.visible_entities(caller, origins)
-        by_target = grouped(pairs, lambda pair: pair[1])
+        by_target = grouped_pairs((target, origin) for origin, target in pairs)
 
         def of(target: Traceable) -> list[Entity]:
-            target_pairs = by_target.get(vertices[target].id, ()) if target in vertices else ()
-            shown = filter(None, (unwrap(found.get(origin)) for origin, _ in target_pairs))
+            origin_ids = by_target.get(vertices[target].id, ()) if target in vertices else ()
+            shown = filter(None, (unwrap(found.get(origin)) for origin in origin_ids))
             return sorted(shown, key=lambda entity: (entity.qualified_name, entity.urn))
 
         return [refusal(caller, t, Capability.LINEAGE) or attempt(of, t) for t in targets]
@@ -124,9 +120,8 @@ class EdgeEditService:
         edges = DirectEdges(tx, caller.workspace, MANUAL_SOURCE, touched)
         if add:
             kind, confidence = LineageEdgeKind.DERIVES, Confidence.DECLARED
-            edges.edit(
-                [DeclaredEdge(id_, to_id, kind, "", confidence) for id_ in from_ids], targets, ()
-            )
+            added = [DeclaredEdge(id_, to_id, kind, "", confidence) for id_ in from_ids]
+            edges.edit(added, targets, ())
             touched.edge_targets |= _lift_suppressions(tx, origins, targets)
         else:
             edges.edit([], targets, origins)
@@ -174,7 +169,6 @@ def _lift_suppressions(tx: Transaction, origins: set[int], targets: set[int]) ->
     """End the suppressions between these names. Returns the targets that regain an edge."""
     rows = tx.db.execute(select(suppressions).where(among(suppressions.c.to_id, targets)))
     lifted = [row for row in rows if row.from_id in origins and covers(row.intervals, None)]
-    tx.update(
-        suppressions, {row.id: {"intervals": closed(row.intervals, tx.now)} for row in lifted}
-    )
+    ended = {row.id: {"intervals": closed(row.intervals, tx.now)} for row in lifted}
+    tx.update(suppressions, ended)
     return {row.to_id for row in lifted}

@@ -127,15 +127,12 @@ class GraphService:
             return within_budget(caller, self._limits, walk)
 
         project = await self._walker.read_for_caller(caller, request.as_of, read)
-        shown = await self._walker.reveal(
-            caller, [graph_node.vertex for graph_node in project.graph_nodes.values()]
-        )
-        subgraph = await self._walker.run_on_thread(
-            caller, partial(self._choose_nodes, project, shown, request)
-        )
-        subgraph = await self._walker.read_for_caller(
-            caller, request.as_of, partial(_with_edges, subgraph, request)
-        )
+        vertices = [graph_node.vertex for graph_node in project.graph_nodes.values()]
+        shown = await self._walker.reveal(caller, vertices)
+        choose_nodes = partial(self._choose_nodes, project, shown, request)
+        nodes = await self._walker.run_on_thread(caller, choose_nodes)
+        add_edges = partial(_with_edges, nodes, request)
+        subgraph = await self._walker.read_for_caller(caller, request.as_of, add_edges)
         late = [vertex for vertex in subgraph.vertices if vertex.id not in shown]
         shown |= await self._walker.reveal(caller, late)
         return await self._present(caller, subgraph, shown, await self._walker.warnings(caller))
@@ -174,29 +171,22 @@ class GraphService:
         walk = within_budget(caller, self._limits, run)
         if walk is None:
             return None
-        subgraph = build_subgraph(graph, walk, collapses=request.collapse_jobs)
-        return subgraph, walk.root.id
+        return build_subgraph(graph, walk, collapses=request.collapse_jobs), walk.root.id
 
     def _choose_nodes(
         self, project: ProjectGraph, shown: dict[int, Entity | None], request: ProjectRequest
     ) -> Subgraph:
         """Choose the nodes of a project's graph, nearest to its sources first."""
+        nodes = project.graph_nodes
         hops = project.hops(project.connected_to([id_ for id_, entity in shown.items() if entity]))
 
         def sort_key(id_: int) -> tuple[object, ...]:
-            key = node_key(self._secret, project.graph_nodes[id_].vertex, shown[id_])
+            key = node_key(self._secret, nodes[id_].vertex, shown[id_])
             return hops[id_], display_order(key, shown[id_])
 
-        ids = [
-            id_
-            for id_ in hops
-            if not (request.collapse_jobs and project.graph_nodes[id_].vertex.is_job)
-        ]
-        kept = sorted(ids, key=sort_key)[: request.max_nodes]
-        graph_nodes = {id_: project.graph_nodes[id_] for id_ in kept}
-        return Subgraph(
-            graph_nodes, {i: hops[i] for i in kept}, len(kept) < len(ids), request.as_of
-        )
+        ids = [id_ for id_ in hops if not (request.collapse_jobs and nodes[id_].vertex.is_job)]
+        kept = {id_: hops[id_] for id_ in sorted(ids, key=sort_key)[: request.max_nodes]}
+        return Subgraph({i: nodes[i] for i in kept}, kept, len(kept) < len(ids), request.as_of)
 
 
 def _with_edges(nodes: Subgraph, request: ProjectRequest, graph: Graph) -> Subgraph:

@@ -65,9 +65,8 @@ class IdentityService:
         await partial_list.whole_tree()
         while len(following) <= request.first:
             batch = await self._store.read(_datasets_after, caller.workspace, reason, after)
-            found = await partial_list.drop_undecided(
-                await self._access.graph.visible_entities(caller, batch)
-            )
+            outcomes = await self._access.graph.visible_entities(caller, batch)
+            found = await partial_list.drop_undecided(outcomes)
             following += [
                 (vertex, dataset)
                 for vertex in batch
@@ -78,9 +77,8 @@ class IdentityService:
             after = batch[-1].urn
         following = following[: request.first + 1]
         partial_list.raise_if_unavailable(following)
-        candidates = await self._candidates(
-            caller, partial_list, [vertex for vertex, _ in following]
-        )
+        vertices = [vertex for vertex, _ in following]
+        candidates = await self._candidates(caller, partial_list, vertices)
         unmatched = [
             UnmatchedName(dataset, _reason(vertex), candidates.get(_table_key(vertex), []))
             for vertex, dataset in following

@@ -9,7 +9,7 @@ from lakegraph.access.access import Access
 from lakegraph.access.columns import visible_columns
 from lakegraph.access.locations import StatementLocation
 from lakegraph.identity.name_resolver import NameResolver
-from lakegraph.lineage.change_risks import read_change_risks
+from lakegraph.lineage.change_risks import ChangeRisks, read_change_risks
 from lakegraph.lineage.results import build_nodes, build_subgraph, display_order, node_key
 from lakegraph.lineage.walker import Walker, WalkStart, count_walk, within_budget
 from lakegraph.lineage.walking.graph import Graph
@@ -86,21 +86,18 @@ class ImpactService:
         jobs = {job for level in side.levels for job in level.jobs}
         affected = side.steps.keys() - jobs - {walk.root.id}
         following = await self._page_ids(caller, walk, affected, after, request.first + 1)
-        page = IMPACTS.page(
-            await self._impacts(caller, start, walk, following), request, len(affected)
-        )
+        impacts = await self._impacts(caller, start, walk, following)
+        page = IMPACTS.page(impacts, request, len(affected))
         return ImpactPage(**vars(page), truncated=walk.is_truncated, warnings=warnings)
 
     async def _check(self, caller: Caller, start: WalkStart, change: PlannedChange) -> ChangeCheck:
         walk = await self._downstream(caller, start, self._limits.lineage_nodes)
         warnings = await self._walker.warnings(caller)
-        risks = await self._walker.read_for_caller(
-            caller,
-            None,
-            lambda graph: graph.read(
-                read_change_risks, self._name_resolver, caller.workspace, start
-            ),
-        )
+
+        def read_risks(graph: Graph) -> ChangeRisks:
+            return graph.read(read_change_risks, self._name_resolver, caller.workspace, start)
+
+        risks = await self._walker.read_for_caller(caller, None, read_risks)
         untraced = await self._untraced(caller, start, risks.untraced[: self._limits.page_size])
         if untraced:
             where = f", first at {untraced[0].place}" if untraced[0].place else ""
@@ -112,12 +109,8 @@ class ImpactService:
         checked = ChangeCheck([], [], False, warnings, risks.reasons, untraced, sources)
         if walk is None:
             return checked
-        impacts = sorted(
-            await self._impacts(
-                caller, start, walk, [id_ for id_ in walk.graph_nodes if id_ != walk.root.id]
-            ),
-            key=IMPACTS.key,
-        )
+        reached = [id_ for id_ in walk.graph_nodes if id_ != walk.root.id]
+        impacts = sorted(await self._impacts(caller, start, walk, reached), key=IMPACTS.key)
         entities = [impact.node.entity for impact in impacts if impact.node.entity]
         owners = await self._access.capabilities.nearest_owners(caller, entities)
         verdicts: dict[bool, list[Breakage]] = {True: [], False: []}

@@ -72,9 +72,8 @@ class SourceRead:
                 case UntracedStatement():
                     self.at_end.append(item)
                 case _:
-                    (events if isinstance(item, JobRecord | ReadRecord) else self.at_end).append(
-                        item
-                    )
+                    is_event = isinstance(item, JobRecord | ReadRecord)
+                    (events if is_event else self.at_end).append(item)
                     self.count += 1
         return events
 
@@ -98,17 +97,16 @@ class SourceRead:
         def has_part(part: str) -> bool:
             return unread.isdisjoint((None, part)) and (part in parts or part.startswith(folders))
 
-        times = [snapshot.at for snapshot in self._snapshots if snapshot.at]
+        at = max((snapshot.at for snapshot in self._snapshots if snapshot.at), default=None)
         is_error_free = all(problem.is_minor for problem in self._problems)
-        return ReadScope(
-            has_part, max(times, default=None), is_error_free, "" in covered, self._began_at
-        )
+        return ReadScope(has_part, at, is_error_free, "" in covered, self._began_at)
 
 
 class IngestService:
     def __init__(self, store: Store, entity_resolver: EntityResolver, limits: Limits) -> None:
         self._store = store
         self._entity_resolver = entity_resolver
+        self._name_resolver = entity_resolver.name_resolver
         self._limits = limits
 
     def authorize(self, caller: Caller) -> None:
@@ -176,9 +174,7 @@ class IngestService:
             return records
         datasets = (dataset for job in jobs for dataset in (*job.inputs, *job.outputs))
         names = {name for dataset in datasets for name in job_sql.names_of(dataset)}
-        columns = await self._store.read(
-            columns_in_engines, self._entity_resolver.name_resolver, names
-        )
+        columns = await self._store.read(columns_in_engines, self._name_resolver, names)
         seconds = self._limits.parse_seconds
         parsed = await asyncio.to_thread(
             lambda: {id(job): job_sql.with_parsed(job, columns, seconds) for job in jobs}
@@ -186,18 +182,15 @@ class IngestService:
         return [each for record in records for each in parsed.get(id(record), [record])]
 
     def _context(self, workspace: str) -> ReadContext:
-        name_resolver, read = self._entity_resolver.name_resolver, self._store.read_blocking
+        resolver, read = self._name_resolver, self._store.read_blocking
 
         @lru_cache(maxsize=20_000)
         def columns_of(name: ReportedName, only_listed: bool = False) -> Sequence[Field] | None:
-            return read(
-                known_columns, name_resolver, workspace, node_name(name), only_listed=only_listed
-            )
+            stored = node_name(name)
+            return read(known_columns, resolver, workspace, stored, only_listed=only_listed)
 
         def tables_in(namespace: str) -> Sequence[tuple[str, ...]]:
             return read(known_tables, workspace, namespace)
 
         listed_columns = partial(columns_of, only_listed=True)
-        return ReadContext(
-            self._limits, columns_of, listed_columns, tables_in, name_resolver.schemes
-        )
+        return ReadContext(self._limits, columns_of, listed_columns, tables_in, resolver.schemes)

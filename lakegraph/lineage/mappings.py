@@ -84,7 +84,5 @@ def _mappings(
         ColumnMapping(key, column, to or None, is_indirect, strongest(each))
         for (to, key, column, is_indirect), each in sorted(confidences.items())
     ]
-    return EdgeColumns(
-        mappings if complete else None,
-        len(complete) == len(edge.origins) and all(complete),
-    )
+    is_complete = len(complete) == len(edge.origins) and all(complete)
+    return EdgeColumns(mappings if complete else None, is_complete)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
+from operator import itemgetter
 
 from sqlalchemy import Connection, exists, func, select
 
@@ -10,11 +11,11 @@ from lakegraph.access.capabilities import refusal
 from lakegraph.access.paths import Found
 from lakegraph.identity.aliases import read_aliases
 from lakegraph.lineage.change_risks import DataArea, logged_areas
-from lakegraph.model.batches import grouped
+from lakegraph.model.batches import grouped, grouped_pairs
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
 from lakegraph.model.entities import DataFlow, DataJob, Dataset, Entity, EntityKind
-from lakegraph.model.errors import BadInput, LakegraphError, Outcome, attempt, outcome_of, unwrap
+from lakegraph.model.errors import BadInput, Outcome, attempt, outcome_of, unwrap
 from lakegraph.model.intervals import EPOCH, microseconds
 from lakegraph.model.limits import Limits
 from lakegraph.model.lineage import (
@@ -59,10 +60,8 @@ class LineageService:
     ) -> list[Outcome[Usage | None]]:
         """Read each dataset's usage. It is None where no query log covers that period."""
         counted = {
-            period: await self._store.read(
-                _usage, caller.workspace, [dataset for dataset, _ in group], period.since
-            )
-            for period, group in grouped(keys, lambda key: key[1]).items()
+            period: await self._store.read(_usage, caller.workspace, datasets, period.since)
+            for period, datasets in grouped_pairs((p, dataset) for dataset, p in keys).items()
         }
         return [
             refusal(caller, dataset, Capability.LINEAGE) or counted[period].get(dataset.urn)
@@ -96,28 +95,21 @@ class LineageService:
     async def datasets(
         self, caller: Caller, keys: Sequence[tuple[DataJob, PageRequest]], side: LineageDirection
     ) -> list[Outcome[Page[Entity]]]:
-        members: dict[int, list[Vertex]] = {}
-        for edge, dataset in await self._store.read(
-            read_neighbours, {job.row_id for job, _ in keys}, side
-        ):
-            job_id = edge.to_id if side is LineageDirection.UPSTREAM else edge.from_id
-            if dataset.kind == EntityKind.DATASET:
-                members.setdefault(job_id, []).append(dataset)
+        neighbours = await self._store.read(read_neighbours, {job.row_id for job, _ in keys}, side)
+        members = grouped_pairs(
+            (edge.to_id if side is LineageDirection.UPSTREAM else edge.from_id, vertex)
+            for edge, vertex in neighbours
+            if vertex.kind == EntityKind.DATASET
+        )
         return await self._pages(caller, keys, members)
 
     async def runs(
         self, keys: Sequence[tuple[DataJob | DataFlow, PageRequest]]
     ) -> list[Outcome[Page[Run]]]:
         pages: dict[tuple[int, PageRequest], Outcome[Page[Run]]] = {}
-        for request, group in grouped(keys, lambda key: key[1]).items():
-            name_ids = {process.name_id for process, _ in group}
-            read = await outcome_of(
-                self._store.read(read_run_pages, name_ids, request, self._limits)
-            )
-            pages |= {
-                (id_, request): read if isinstance(read, LakegraphError) else read[id_]
-                for id_ in name_ids
-            }
+        for request, ids in grouped_pairs((r, process.name_id) for process, r in keys).items():
+            read = await outcome_of(self._store.read(read_run_pages, ids, request, self._limits))
+            pages |= {(id_, request): attempt(itemgetter(id_), read) for id_ in ids}
         return [pages[process.name_id, request] for process, request in keys]
 
     async def _pages(
@@ -126,9 +118,8 @@ class LineageService:
         keys: Iterable[tuple[DataJob | DataFlow, PageRequest]],
         members: Mapping[int, Sequence[Vertex]],
     ) -> list[Outcome[Page[Entity]]]:
-        found = await self._access.graph.visible_entities(
-            caller, {v for group in members.values() for v in group}
-        )
+        vertices = {vertex for group in members.values() for vertex in group}
+        found = await self._access.graph.visible_entities(caller, vertices)
 
         def page(key: tuple[DataJob | DataFlow, PageRequest]) -> Page[Entity]:
             shown = (unwrap(found[vertex.id]) for vertex in members.get(key[0].row_id, ()))
@@ -171,15 +162,8 @@ def read_run_pages(
     rank = func.row_number().over(partition_by=r.job_id, order_by=newest_first).label("rank")
     shown = (r.job_id, r.run_id, r.state, r.started_at, r.ended_at, r.first_event_at)
     ranked = select(*shown, rank).where(*where).subquery()
-    rows = db.execute(
-        select(ranked).where(ranked.c.rank <= request.first + 1).order_by(ranked.c.rank)
+    query = select(ranked).where(ranked.c.rank <= request.first + 1).order_by(ranked.c.rank)
+    by_job = grouped_pairs(
+        (row.job_id, Run(row.run_id, RunState(row.state), *row[3:6])) for row in db.execute(query)
     )
-    by_job = grouped(rows, lambda row: row.job_id)
-    return {
-        id_: RUNS.page(
-            [Run(row.run_id, RunState(row.state), *row[3:6]) for row in by_job.get(id_, ())],
-            request,
-            totals.get(id_, 0),
-        )
-        for id_ in name_ids
-    }
+    return {id_: RUNS.page(by_job.get(id_, []), request, totals.get(id_, 0)) for id_ in name_ids}

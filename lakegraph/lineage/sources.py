@@ -57,8 +57,6 @@ class SourceSync:
 
 
 class Sources:
-    """All lineage sources, wherever they are defined."""
-
     def __init__(
         self,
         store: Store,
@@ -142,9 +140,8 @@ class Sources:
             mode="json", exclude={"kind", "workspace"}, exclude_unset=True, by_alias=True
         )
         key = SyncKey(SyncSubject.SOURCE, name, first.workspace)
-        return SourceSync(
-            key, origin, SourceDefinition(name, first.kind, shown), paths, self.ingest
-        )
+        definition = SourceDefinition(name, first.kind, shown)
+        return SourceSync(key, origin, definition, paths, self.ingest)
 
 
 def _save_ingested(tx: Transaction, sync: SourceSync) -> None:

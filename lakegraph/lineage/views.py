@@ -149,11 +149,8 @@ class ViewLineage:
             if self._router.serving(workspace, catalog)
         }
         query = select(r.urn, r.home, r.view_definition, schemas.c.name, schemas.c.catalog_id)
-        query = (
-            query.add_columns(r.name.label("view_name"))
-            .join(schemas)
-            .where(among(r.urn, urns), IS_DATASET, r.view_definition.is_not(None))
-        )
+        query = query.add_columns(r.name.label("view_name")).join(schemas)
+        query = query.where(among(r.urn, urns), IS_DATASET, r.view_definition.is_not(None))
         # Catalogs on one metastore each list a view, and it is read as its home has it.
         rows = sorted(
             (row for row in db.execute(query) if row.catalog_id in catalogs),
@@ -176,9 +173,8 @@ class ViewLineage:
 
         @cache
         def urn_of(table: TableName) -> str | None:
-            path, is_ambiguous = _resolve_name(
-                db, tuple(map(engine.connector.fold, table)), home, engine_catalogs
-            )
+            parts = tuple(map(engine.connector.fold, table))
+            path, is_ambiguous = _resolve_name(db, parts, home, engine_catalogs)
             ambiguous.update([folded(table)] if is_ambiguous else ())
             if not path or not (path := engine.connector.table_behind(path)):
                 return None
@@ -237,17 +233,13 @@ class ViewLineage:
             for view in batch.views
             for origin, columns in view.fed_by.items()
         ]
-        read = batch.changed - {
-            view.urn for view in batch.views if view.problem and not view.fed_by
-        }
+        unparsed = {view.urn for view in batch.views if view.problem and not view.fed_by}
+        parsed_views = ReadScope((batch.changed - unparsed).__contains__)
         touched = ChangedNames(datasets=new)
-        DirectEdges(tx, workspace, VIEWS_SOURCE, touched).replace(
-            declared, ReadScope(read.__contains__)
-        )
+        DirectEdges(tx, workspace, VIEWS_SOURCE, touched).replace(declared, parsed_views)
         untraced = [view.untraced for view in batch.views if view.untraced]
-        write_untraced(
-            tx, workspace, VIEWS_SOURCE, untraced, ids, ReadScope(batch.changed.__contains__)
-        )
+        changed_views = ReadScope(batch.changed.__contains__)
+        write_untraced(tx, workspace, VIEWS_SOURCE, untraced, ids, changed_views)
         self._entity_resolver.update(tx, workspace, touched)
         write_workspace_value(tx, workspace, REVISION_KEY, str(batch.revision))
 

@@ -194,11 +194,8 @@ class Walker:
     async def source_names(self, caller: Caller) -> set[str]:
         """Return the sources that are configured or were loaded, and `views`."""
         (health,) = (await self._store.cached(self._health, [caller.workspace])).values()
-        statuses = (status for _, status in health)
-        return {
-            VIEWS_SOURCE,
-            *(each.name for each in statuses if each.subject is SyncSubject.SOURCE),
-        }
+        names = (status.name for _, status in health if status.subject is SyncSubject.SOURCE)
+        return {VIEWS_SOURCE, *names}
 
     async def require_source(self, caller: Caller, name: str) -> None:
         """Raise for an unknown source, so that a typo does not look like an empty project."""

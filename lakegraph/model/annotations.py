@@ -92,10 +92,7 @@ class Members(NamedTuple):
 
 
 class Record(NamedTuple):
-    """The shape of an annotation that one user's edit sets as a whole.
-
-    It is read as `type(actor=..., at=..., **fields)`.
-    """
+    """An annotation that one edit sets whole. It is read as `type(actor=..., at=..., **fields)`."""
 
     type: Callable[..., Any]
     edit_needs: Capability = Capability.EDIT_METADATA

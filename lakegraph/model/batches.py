@@ -19,3 +19,11 @@ def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
     for item in items:
         groups.setdefault(key(item), []).append(item)
     return groups
+
+
+def grouped_pairs(pairs: Iterable[tuple[K, T]]) -> dict[K, list[T]]:
+    """Group the second item of each pair by the first."""
+    groups: dict[K, list[T]] = {}
+    for key, item in pairs:
+        groups.setdefault(key, []).append(item)
+    return groups

@@ -11,8 +11,6 @@ from lakegraph.model.entities import Entity
 
 
 class ChangeAction(StrEnum):
-    """What an entry of the change log records."""
-
     CREATED = "CREATED"
     REMOVED = "REMOVED"
     COLUMNS_CHANGED = "COLUMNS_CHANGED"

@@ -56,10 +56,7 @@ class ConnectionTest:
 
 
 class DatabaseAddress(NamedTuple):
-    """Where OpenLineage events locate a catalog's tables.
-
-    The tables are named `database.schema.table` or, with no database, `schema.table`.
-    """
+    """Where OpenLineage locates a catalog's tables, which it names `[database.]schema.table`."""
 
     namespace: str
     database: str | None = None

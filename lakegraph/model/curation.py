@@ -37,8 +37,6 @@ class Property:
 
 @dataclass(frozen=True, slots=True)
 class EffectiveOwner:
-    """An owner of an entity, with the entity that the ownership is recorded on."""
-
     owner: Owner
     is_inherited: bool
     source_kind: EntityKind

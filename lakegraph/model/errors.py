@@ -11,8 +11,6 @@ InputPath: TypeAlias = Sequence[str | int]
 
 
 class ErrorCode(StrEnum):
-    """The stable codes by which clients tell errors apart."""
-
     UNAUTHENTICATED = "UNAUTHENTICATED"
     FORBIDDEN = "FORBIDDEN"
     NOT_FOUND = "NOT_FOUND"
@@ -130,8 +128,7 @@ class StoreFull(DependencyUnavailable):
     """The store's disk has no room left. Reads still work."""
 
     def __init__(self, cause: object = "") -> None:
-        message = "The store's disk is full."
-        super().__init__("store", message, cause=cause)
+        super().__init__("store", "The store's disk is full.", cause=cause)
 
 
 class BrokenTable(DependencyUnavailable):

@@ -21,8 +21,6 @@ class PersonalData(StrEnum):
 
 
 class SuggestionBasis(StrEnum):
-    """Why a tag is suggested."""
-
     SOURCE = "SOURCE"
     VALUES = "VALUES"
     NAME = "NAME"

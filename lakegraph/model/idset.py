@@ -8,10 +8,7 @@ from pyroaring import AbstractBitMap, FrozenBitMap
 
 
 class IdSet:
-    """An immutable set of row ids, kept as a bitmap.
-
-    Equal sets are one object, so callers who see the same rows share its memory.
-    """
+    """An immutable bitmap of row ids. Equal sets are one object, so callers share its memory."""
 
     __slots__ = ("__weakref__", "bitmap", "size_bytes")
 

@@ -67,8 +67,6 @@ class ConsultedSource:
 
 @dataclass(frozen=True, slots=True)
 class ChangeCheck:
-    """The result of checking what a planned change would break."""
-
     breaks: Sequence[Breakage]
     may_break: Sequence[Breakage]
     truncated: bool

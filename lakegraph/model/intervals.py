@@ -35,10 +35,7 @@ def closed(intervals: Iterable[Interval], at: datetime) -> list[Interval]:
 
 
 def spliced(before: Iterable[Interval], after: Iterable[Interval], at: datetime) -> list[Interval]:
-    """Join what `before` covers up to `at` with what `after` covers from then on.
-
-    Intervals that touch or overlap are merged.
-    """
+    """Join what `before` covers up to `at` with what `after` covers since, merging overlaps."""
     cut = microseconds(at)
     spans = [(start, min(_end(end), cut)) for start, end in before]
     spans += [(max(start, cut), _end(end)) for start, end in after]

@@ -73,10 +73,7 @@ def dotted(path: tuple[str, ...], keeps_case: bool) -> str:
 
 
 class HopColumns:
-    """The stored column lineage of one hop.
-
-    The links are decoded on first use, since a walk meets many hops whose links it never needs.
-    """
+    """One hop's stored column lineage. A walk needs few links, so they are decoded on first use."""
 
     __slots__ = ("_indexes", "_links", "is_complete", "lacks_filters", "size_bytes")
 
@@ -111,10 +108,7 @@ class HopColumns:
 
 @dataclass(slots=True, eq=False)
 class EdgeColumnsKey:
-    """The key for loading an edge's column lineage.
-
-    Loading costs engine calls, so it is done only when a query asks for it.
-    """
+    """The key for loading an edge's column lineage on demand, since that costs engine calls."""
 
     target: Entity
     # The value is None where the origin, or the job between, is hidden.

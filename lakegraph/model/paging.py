@@ -75,10 +75,7 @@ class PartialPage(Page[T]):
 
 @dataclass(frozen=True)
 class Order(Generic[T]):
-    """The sort order of one kind of list, which makes and reads its cursors.
-
-    A cursor from another kind of list is refused.
-    """
+    """The sort order of one kind of list, which makes its cursors and refuses any others."""
 
     name: str
     key: Callable[[T], SortKey]
@@ -93,10 +90,7 @@ class Order(Generic[T]):
         return None if request.after is None else self._decode(request.after)
 
     def page(self, following: Sequence[T], request: PageRequest, total: int | None) -> Page[T]:
-        """Build a page from the items after the cursor.
-
-        `following` must hold one item more than the page if there are more.
-        """
+        """Build a page from the items after the cursor, with one extra if there are more."""
         has_next, has_previous = len(following) > request.first, request.after is not None
         return Page(following[: request.first], total, has_next, has_previous, self.cursor)
 

@@ -42,12 +42,10 @@ def split_name(text: str) -> tuple[str, ...]:
     position = 0
     while match := _PART.match(text, position):
         in_quotes, in_backticks, plain, separator = match.groups()
-        if plain:
-            parts.append(plain.rstrip())
+        if in_quotes:
+            parts.append(in_quotes.replace('""', '"'))
         else:
-            parts.append(
-                in_quotes.replace('""', '"') if in_quotes else in_backticks.replace("``", "`")
-            )
+            parts.append(plain.rstrip() if plain else in_backticks.replace("``", "`"))
         if not separator:
             return tuple(parts)
         position = match.end()

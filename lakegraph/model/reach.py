@@ -115,17 +115,13 @@ class Allowance(Settings):
                 raise BadInput(f"{name}: it {OUT_OF_REACH}.", key)
 
     def check_endpoint(self, endpoint: Endpoint) -> None:
-        address = _address(endpoint.host)
+        key, address = endpoint.key, _address(endpoint.host)
         if self.hosts is None:
-            is_allowed = not (
-                endpoint.host in _METADATA_HOSTS or (address and address.is_link_local)
-            )
+            is_refused = endpoint.host in _METADATA_HOSTS or (address and address.is_link_local)
         else:
-            is_allowed = any(_matches(rule, endpoint) for rule in self.hosts)
-        if not is_allowed:
-            raise BadInput(
-                f"{endpoint.key}: reach.hosts does not allow {endpoint}.", [endpoint.key]
-            )
+            is_refused = not any(_matches(rule, endpoint) for rule in self.hosts)
+        if is_refused:
+            raise BadInput(f"{key}: reach.hosts does not allow {endpoint}.", [key])
 
     def holds(self, path: Path) -> bool:
         return self.folders is None or any(map(path.resolve().is_relative_to, self.folders))
@@ -146,10 +142,7 @@ class WorkspaceReach(Allowance):
     foreign: tuple[Path, ...]
 
     def holds(self, path: Path) -> bool:
-        """Check whether this workspace may read a path.
-
-        Where the paths of two workspaces are nested, the inner one decides.
-        """
+        """Check whether this workspace may read a path. Of nested owners, the inner decides."""
         path = path.resolve()
         around = (each for each in (path, *path.parents) if each in (*self.own, *self.foreign))
         return (

@@ -42,10 +42,7 @@ class Remark(NamedTuple):
 
 @dataclass(slots=True)
 class SyncReport:
-    """The result of one sync, for the operator.
-
-    It counts and names objects regardless of who may see them.
-    """
+    """The result of one sync, for the operator. It counts and names hidden objects too."""
 
     counts: dict[str, int] = field(default_factory=dict)
     failures: list[str] = field(default_factory=list)
@@ -84,10 +81,7 @@ class SyncStatus:
         return [remark.text for remark in self.remarks if remark.is_minor]
 
     def staleness(self, interval_seconds: float) -> str | None:
-        """Return why the synced data may be out of date, or None if it is fresh.
-
-        With an interval of 0, a sync is never overdue.
-        """
+        """Say why the data may be out of date, if it may. An interval of 0 is never overdue."""
         patience = interval_seconds * OVERDUE_AFTER_INTERVALS
         if self.finished_at is None:
             return "It has not been synced yet."

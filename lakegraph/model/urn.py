@@ -54,10 +54,7 @@ def flow_urn(platform: str, name: str, namespace: str) -> str:
 
 
 def job_urn(flow: str, name: str, foreign_namespace: str | None = None) -> str:
-    """Build a job's URN.
-
-    A job outside its flow's namespace includes its own, so that jobs of the same name differ.
-    """
+    """Build a job's URN. One outside its flow's namespace adds its own, so namesakes differ."""
     parts = (name,) if foreign_namespace is None else (name, foreign_namespace)
     return f"urn:li:dataJob:({flow},{'@'.join(escaped(p).replace('@', '%40') for p in parts)})"
 
@@ -75,10 +72,7 @@ def ml_asset_urn(type_: str, platform: str, id_: str) -> str:
 
 @dataclass(frozen=True, slots=True)
 class UrnScheme:
-    """How the URNs of one catalog's objects are built.
-
-    It is fixed when the catalog is first seen.
-    """
+    """How the URNs of a catalog's objects are built. It is fixed when the catalog is first seen."""
 
     platform: str
     env: str = DEFAULT_ENV
@@ -89,11 +83,8 @@ class UrnScheme:
         return dataset_urn(self.platform, dotted((*prefix, catalog, schema, table)), self.env)
 
     def container(self, catalog: str, schema: str | None = None) -> str:
-        key = {
-            "database": catalog,
-            "instance": self.instance or self.env,
-            "platform": self.platform,
-        }
+        instance = self.instance or self.env
+        key = {"database": catalog, "instance": instance, "platform": self.platform}
         if schema is not None:
             key["schema"] = schema
         compact = json.dumps(key, separators=(",", ":"), sort_keys=True)
@@ -102,8 +93,6 @@ class UrnScheme:
 
 @dataclass(frozen=True, slots=True)
 class DatasetUrn:
-    """A parsed dataset URN."""
-
     platform: str
     parts: tuple[str, ...]
     env: str
@@ -163,6 +152,5 @@ def quality_run_urn(token: str, table: str) -> str:
 def split_quality_run(urn: str) -> tuple[str, str] | None:
     """Split a quality run's URN into its token and its table's URN, or return None."""
     token, _, table = urn.removeprefix(QUALITY_RUN_PREFIX).partition(":")
-    return (
-        (token, table) if urn.startswith(QUALITY_RUN_PREFIX) and _DATASET.fullmatch(table) else None
-    )
+    is_a_run = urn.startswith(QUALITY_RUN_PREFIX) and _DATASET.fullmatch(table)
+    return (token, table) if is_a_run else None

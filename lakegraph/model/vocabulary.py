@@ -14,6 +14,7 @@ from lakegraph.model.errors import BadInput, InputPath
 from lakegraph.model.labels import web_address
 
 MAX_VALUE_CHARACTERS = 2_000
+_BOOLEANS = {"true": "true", "false": "false"}
 
 
 class PropertyType(StrEnum):
@@ -43,8 +44,6 @@ class Definition:
 
 @dataclass(frozen=True)
 class Stewarded(Definition):
-    """A definition that has stewards."""
-
     stewards: Sequence[Owner] = ()
 
 
@@ -99,10 +98,7 @@ def _number(text: str) -> str:
 _READERS: dict[PropertyType, tuple[str, Callable[[str], str]]] = {
     PropertyType.TEXT: (f"text of 1 to {MAX_VALUE_CHARACTERS:,} characters", str),
     PropertyType.NUMBER: ("a number, such as 12.5", _number),
-    PropertyType.BOOLEAN: (
-        "true or false",
-        lambda t: {"true": "true", "false": "false"}[t.lower()],
-    ),
+    PropertyType.BOOLEAN: ("true or false", lambda t: _BOOLEANS[t.lower()]),
     PropertyType.DATE: ("a date, such as 2026-01-31", lambda t: str(date.fromisoformat(t))),
 }
 

@@ -11,8 +11,6 @@ from lakegraph.model.sync import SyncStatus
 
 
 class SourceOrigin(StrEnum):
-    """Where a source was defined."""
-
     CONFIG_FILE = "CONFIG_FILE"
     API = "API"
     INGEST = "INGEST"

@@ -52,7 +52,7 @@ class _Unpacker:
             for entry in archive.infolist():
                 name = made_storable(entry.filename.replace("\\", "/"))
                 try:
-                    if _is_clutter(name):
+                    if name.endswith("/") or name.startswith("__MACOSX/"):
                         continue
                     if name.lower().endswith(".zip"):
                         yield from self.members(self._read(archive, entry), (*within, name))
@@ -65,16 +65,14 @@ class _Unpacker:
         if len(within) >= MAX_DEPTH:
             raise BadInput(f"Zips are nested more than {MAX_DEPTH} deep.")
         # Counted before zipfile makes an object of each.
-        self._check_count(self._count + data.count(_DIRECTORY_ENTRY))
+        count = self._count + data.count(_DIRECTORY_ENTRY)
+        self._limits.check("archive_members", count, "The number of files in the zip")
         try:
             archive = zipfile.ZipFile(io.BytesIO(data))
         except _DAMAGE:
             raise BadInput("The zip is damaged, or was cut short.") from None
         self._count += len(archive.infolist())
         return archive
-
-    def _check_count(self, count: int) -> None:
-        self._limits.check("archive_members", count, "The number of files in the zip")
 
     def _read(self, archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> bytes:
         if entry.flag_bits & _ENCRYPTED_FLAG:
@@ -91,7 +89,3 @@ class _Unpacker:
         except _DAMAGE:
             raise BadInput("The file is damaged.") from None
         return data.getvalue()
-
-
-def _is_clutter(name: str) -> bool:
-    return name.endswith("/") or name.startswith("__MACOSX/")

@@ -158,10 +158,9 @@ class WebApi:
         if request_id := REQUEST_ID.get():
             sent[REQUEST_ID_HEADER] = request_id
         content = {"params": params or None, "json": body, "data": form, "headers": sent}
+        seconds = seconds or self._seconds
         with upstream_call(self._system):
-            return self._send_with_retries(
-                method, path, content, seconds or self._seconds, is_read=is_read
-            )
+            return self._send_with_retries(method, path, content, seconds, is_read=is_read)
 
     def _send_with_retries(
         self, method: str, path: str, content: Mapping[str, Any], seconds: float, *, is_read: bool
@@ -189,9 +188,8 @@ class WebApi:
             raise self.failure(f"could not be asked ({type(error).__name__})", path) from None
         if 200 <= (status := reply.status_code) < 300:
             return reply
-        refusal = HttpError(
-            self.tool, f"{self.tool} answered {status}.{_ADVICE.get(status, '')}", reply
-        )
+        message = f"{self.tool} answered {status}.{_ADVICE.get(status, '')}"
+        refusal = HttpError(self.tool, message, reply)
         refusal.cause = f"{method} {urlsplit(path).path}"
         raise refusal
 

@@ -12,8 +12,6 @@ Kind = TypeVar("Kind")
 
 @dataclass(frozen=True)
 class Registry(Generic[Kind]):
-    """The plugins of one entry-point group."""
-
     group: str
 
     @cached_property
@@ -31,7 +29,6 @@ class Registry(Generic[Kind]):
         try:
             kind: Kind = self._installed[name].load()
         except (ImportError, AttributeError) as error:
-            raise BadConfig(
-                f"The kind {name!r} is installed, and does not load: {error}"
-            ) from error
+            message = f"The kind {name!r} is installed, and does not load: {error}"
+            raise BadConfig(message) from error
         return kind

@@ -52,10 +52,8 @@ def _is_transient(response: Response) -> bool:
 
 def _pause(state: RetryCallState) -> float:
     assert state.outcome
-    if (
-        not state.outcome.failed
-        and (retry_after := _retry_after(state.outcome.result())) is not None
-    ):
+    retry_after = None if state.outcome.failed else _retry_after(state.outcome.result())
+    if retry_after is not None:
         return retry_after + random.uniform(0, FIRST_PAUSE_SECONDS)
     return FIRST_PAUSE_SECONDS * 2.0 ** (state.attempt_number - 1) * random.uniform(0.5, 1.5)
 

@@ -10,15 +10,7 @@ _PLACEHOLDER = "?"
 # Without a dialect that says otherwise, text in double quotes may be a string.
 _DOUBLE_QUOTES_UNCLEAR = (None, "sqlite")
 _BEFORE_A_NAME = frozenset({".", "FROM", "JOIN", "INTO", "UPDATE", "TABLE", "VIEW", "AS"})
-_BEFORE_A_SIGN = frozenset("(,=<>+-*/[") | {
-    "SELECT",
-    "WHEN",
-    "THEN",
-    "ELSE",
-    "AND",
-    "OR",
-    "BETWEEN",
-}
+_BEFORE_A_SIGN = {*"(,=<>+-*/[", "SELECT", "WHEN", "THEN", "ELSE", "AND", "OR", "BETWEEN"}
 _ACCOUNTS = frozenset({"USER", "ROLE", "LOGIN"})
 
 

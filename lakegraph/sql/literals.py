@@ -30,10 +30,8 @@ def read_literal(text: str, data_type: str) -> Any:
     """Parse text as a value of the type. Raises ValueError if the type cannot hold it."""
     family = family_of(data_type)
     if family is Family.INTEGER:
-        value, bound = (
-            int(_require_match(_INTEGER, text)),
-            2 ** (INTEGER_BITS[base_name(data_type)] - 1),
-        )
+        value = int(_require_match(_INTEGER, text))
+        bound = 2 ** (INTEGER_BITS[base_name(data_type)] - 1)
         if not -bound <= value < bound:
             raise ValueError(text)
         return value
@@ -42,9 +40,8 @@ def read_literal(text: str, data_type: str) -> Any:
     if family is Family.TIMESTAMP:
         return PreciseTime(_instant(text, data_type), _finer_digits(text, data_type))
     if family is Family.TIME:
-        return PreciseTime(
-            time.fromisoformat(_require_match(_CLOCK, text)), _finer_digits(text, data_type)
-        )
+        clock = time.fromisoformat(_require_match(_CLOCK, text))
+        return PreciseTime(clock, _finer_digits(text, data_type))
     return _READERS[family](text)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from lakegraph.model.entities import Column
-from lakegraph.model.errors import BadInput, InputPath
+from lakegraph.model.errors import BadInput, InputPath, input_at
 from lakegraph.model.naming import pick_column
 from lakegraph.model.paths import split_name
 from lakegraph.sql.literals import read_literal
@@ -12,19 +12,16 @@ from lakegraph.sql.type_families import Family, family_of
 
 
 def named_column(columns: Sequence[Column], path: str, at: InputPath) -> Column:
-    try:
+    with input_at(*at):
         parts = split_name(path)
-    except BadInput as error:
-        raise error.under(*at) from None
     column = pick_column(columns, parts)
     if column is None:
         raise BadInput(f"There is no column {path!r}.", at)
     for depth in range(1, len(parts)):
         outer = pick_column(columns, parts[:depth])
         if outer and family_of(outer.data_type) is Family.COLLECTION:
-            raise BadInput(
-                f"{path!r} is inside an array or map, so a row has no one value for it.", at
-            )
+            message = f"{path!r} is inside an array or map, so a row has no one value for it."
+            raise BadInput(message, at)
     return column
 
 
@@ -37,6 +34,5 @@ def typed_value(text: str, column: Column, at: InputPath) -> Any:
     try:
         return read_literal(text, column.data_type or "")
     except ValueError:
-        raise BadInput(
-            f"{text!r} is not a value of {column.path}, which is {column.data_type}.", at
-        ) from None
+        message = f"{text!r} is not a value of {column.path}, which is {column.data_type}."
+        raise BadInput(message, at) from None

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -20,13 +21,9 @@ def tables_named(sql: str, dialect: str | None) -> set[tuple[str, ...]] | None:
     import sqlglot
 
     for each in (dialect, *COMMON_DIALECTS):
-        try:
-            return _tables(
-                [statement for statement in sqlglot.parse(sql, dialect=each) if statement]
-            )
-        except Exception:
-            # On odd text sqlglot raises more than its own errors.
-            continue
+        # On odd text sqlglot raises more than its own errors.
+        with suppress(Exception):
+            return _tables(list(filter(None, sqlglot.parse(sql, dialect=each))))
     return None
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from lakegraph.model.entities import Field
-from lakegraph.model.paths import quoted
+from lakegraph.model.paths import column_path
 from lakegraph.sql.type_families import Family, base_name, family_of
 
 _OPENING = re.compile(r"\s*(row|array|map)\(", re.IGNORECASE)
@@ -26,12 +26,9 @@ _SPACE = re.compile(r"(?<=\S) ")
 _RARE_TYPES = re.compile(
     r"(?:p4)?hyperloglog|(?:set|q|t)digest|geometry|sphericalgeography|bingtile|objectid|unknown"
 )
-_PLAIN = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 
 
 class Container(NamedTuple):
-    """A parsed row, array or map type."""
-
     # `row`, `array` or `map`.
     kind: str
     # A row's members, an array's element, or a map's key and value.
@@ -54,6 +51,17 @@ def members_of(data_type: str) -> tuple[Field, ...]:
         return ()
 
 
+def split_arguments(text: str, tokens: re.Pattern[str]) -> list[str]:
+    """Split another system's type arguments at the outermost commas that `tokens` finds."""
+    arguments, depth, start = [], 0, 0
+    for token in tokens.finditer(text):
+        depth += (token[0] in ("<", "(")) - (token[0] in (">", ")"))
+        if token[0] == "," and not depth:
+            arguments.append(text[start : token.start()])
+            start = token.end()
+    return [*arguments, text[start:]]
+
+
 def anonymous_name(index: int) -> str:
     return f"field{index}"
 
@@ -67,9 +75,9 @@ def _members(data_type: str) -> tuple[Field, ...]:
     if (container := _container(data_type)) is None:
         return ()
     parts = [part._replace(members=_members(part.data_type or "")) for part in container.parts]
-    return (
-        tuple(parts) if container.kind == "row" else distinct_members(*(p.members for p in parts))
-    )
+    if container.kind == "row":
+        return tuple(parts)
+    return distinct_members(*(part.members for part in parts))
 
 
 def _container(data_type: str) -> Container | None:
@@ -163,10 +171,7 @@ def _is_known(data_type: str) -> bool:
 def row_of(fields: Iterable[Field]) -> Field:
     """Build a row type. Here and below, a type is a `Field` with no name yet."""
     members = tuple(fields)
-    texts = (
-        f"{each.name if _PLAIN.fullmatch(each.name) else quoted(each.name)} {each.data_type}"
-        for each in members
-    )
+    texts = (f"{column_path([each.name])} {each.data_type}" for each in members)
     return Field("", f"row({', '.join(texts)})", members=members)
 
 

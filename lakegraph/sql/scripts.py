@@ -17,8 +17,6 @@ _CONTINUING_KEYWORDS = frozenset(
 
 
 class ScriptStatement(NamedTuple):
-    """One statement of a script, with its line number."""
-
     # The line of the statement's first word, counted from 1.
     line: int
     sql: str

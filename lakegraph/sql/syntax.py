@@ -101,10 +101,7 @@ class Syntax:
         return f"ROW({', '.join(expressions)})"
 
     def value(self, text: str, data_type: str) -> str:
-        """Write a literal of the given type.
-
-        Raises ValueError if the type cannot hold the value.
-        """
+        """Write a literal of the given type. Raises ValueError if the type cannot hold it."""
         value = read_literal(text, data_type)
         match family_of(data_type):
             case Family.INTEGER | Family.BOOLEAN:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 from sqlalchemy import ColumnElement, Connection, select
 
 from lakegraph.model.annotations import Attribute
-from lakegraph.model.batches import grouped
+from lakegraph.model.batches import grouped_pairs
 from lakegraph.model.entities import Column, Entity, Schema, Table
 from lakegraph.model.paths import folded_path
 from lakegraph.model.urn import UrnScheme
@@ -57,18 +57,13 @@ def read_annotations(
     db: Connection, workspace: str, attribute: Attribute, urns: Iterable[str]
 ) -> dict[AnnotationTarget, list[Annotation]]:
     found = _read(db, urns, annotations.c.attribute == attribute)
-    return grouped(
-        (each for stored_in, _, each in found if stored_in == workspace), lambda n: n.subject
-    )
+    return grouped_pairs((each.subject, each) for owner, _, each in found if owner == workspace)
 
 
 def _read(
     db: Connection, urns: Iterable[str], where: ColumnElement[bool]
 ) -> list[tuple[str, str, Annotation]]:
-    """Read annotations, each with its workspace and attribute, in rising order of precedence.
-
-    Sources come before edits, and older before newer.
-    """
+    """Read annotations with their workspace and attribute: sources before edits, older first."""
     a = annotations.c
     query = (
         select(entities.c.workspace, a.attribute, entities.c.urn, a.column_path)
@@ -107,10 +102,7 @@ ENTITY_ANNOTATIONS = CachedQuery(Revision.ENTITIES, _read_by_urn, _weigh)
 
 
 def members(stored: Sequence[Annotation]) -> list[str]:
-    """Return the current tags or owners.
-
-    An annotation maps each name to true, or to false if it was removed.
-    """
+    """Return the current tags or owners. An annotation maps a removed name to false."""
     merged = {item: is_present for each in stored for item, is_present in each.value.items()}
     return sorted(item for item, is_present in merged.items() if is_present)
 
@@ -179,9 +171,6 @@ def _with_ancestors(entity: Entity) -> list[AnnotationTarget]:
 
 
 @lru_cache(maxsize=4096)
-def _containers(
-    scheme: UrnScheme, catalog: str, schema: str
-) -> tuple[AnnotationTarget, AnnotationTarget]:
-    return AnnotationTarget(scheme.container(catalog, schema)), AnnotationTarget(
-        scheme.container(catalog)
-    )
+def _containers(scheme: UrnScheme, catalog: str, schema: str) -> tuple[AnnotationTarget, ...]:
+    urns = scheme.container(catalog, schema), scheme.container(catalog)
+    return tuple(map(AnnotationTarget, urns))

@@ -16,10 +16,7 @@ from lakegraph.store.settings import StoreSettings
 
 
 def back_up(settings: StoreSettings, file: Path) -> None:
-    """Copy one committed state of the store to a file, while others go on writing.
-
-    The file appears whole or not at all.
-    """
+    """Copy one committed state to a file, whole or not at all, while others go on writing."""
     store_file = _sqlite_file(settings, "pg_dump")
     if file.exists():
         raise BadInput(f"{file} exists, and a backup replaces nothing.")

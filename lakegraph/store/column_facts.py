@@ -6,7 +6,7 @@ from functools import lru_cache, partial
 from typing import Any
 
 import orjson
-from sqlalchemy import ColumnElement, Connection, Text, cast, or_, select
+from sqlalchemy import ColumnElement, Connection, Select, Text, cast, select
 
 from lakegraph.model.batches import grouped
 from lakegraph.model.intervals import covers
@@ -15,7 +15,8 @@ from lakegraph.model.mappings import ColumnEdge, Hop, HopColumns
 from lakegraph.store.column_types import among
 from lakegraph.store.tables import column_facts, entity_names, runs
 
-_ORIGIN, _JOB, _TARGET = (entity_names.alias(name) for name in ("origin", "job", "target"))
+_C = column_facts.c
+ORIGIN, JOB, TARGET = (entity_names.alias(name) for name in ("origin", "job", "target"))
 # How an indirect link ends in the JSON of `links`. Searching for it avoids parsing most links.
 _HAS_INDIRECT_LINK = "true]"
 # Links are shared, since the same few columns are copied from table to table.
@@ -26,11 +27,8 @@ def read_hop_columns(
     db: Connection, targets: Collection[int], at: datetime | None, *, with_parsed: bool = True
 ) -> dict[Hop, HopColumns]:
     """Read the column lineage into these targets, combining what every source reported."""
-    c = column_facts.c
-    details = (cast(c.links, Text).label("links"), c.is_complete)
-    rows = _read_facts(
-        db, among(_TARGET.c.entity_id, targets), at, *details, with_parsed=with_parsed
-    )
+    where, links = among(TARGET.c.entity_id, targets), cast(_C.links, Text).label("links")
+    rows = _read_facts(db, where, at, links, _C.is_complete, with_parsed=with_parsed)
     by_hop = grouped(rows, lambda row: Hop(*row[:3]))
     with_filters = {_facet_key(row) for row in rows if _HAS_INDIRECT_LINK in row.links}
     return {hop: _combine(facts, with_filters) for hop, facts in by_hop.items()}
@@ -40,18 +38,32 @@ def read_mapped_hops(
     db: Connection, jobs: Collection[int], at: datetime | None, *, with_parsed: bool = True
 ) -> set[Hop]:
     """Read which inputs each output of these jobs is reported to be made from."""
-    rows = _read_facts(
-        db, among(_JOB.c.entity_id, jobs), at, through_jobs=True, with_parsed=with_parsed
-    )
+    where = among(JOB.c.entity_id, jobs)
+    rows = _read_facts(db, where, at, through_jobs=True, with_parsed=with_parsed)
     return {Hop(*row[:3]) for row in rows}
 
 
 def read_hops_with_links(db: Connection, targets: Collection[int]) -> dict[Hop, bool]:
     """Read the hops that have links, each with whether all of those were parsed."""
-    has_links = (cast(column_facts.c.links, Text) != "[]").label("has_links")
-    rows = _read_facts(db, among(_TARGET.c.entity_id, targets), None, has_links)
+    has_links = (cast(_C.links, Text) != "[]").label("has_links")
+    rows = _read_facts(db, among(TARGET.c.entity_id, targets), None, has_links)
     by_hop = grouped((row for row in rows if row.has_links), lambda row: Hop(*row[:3]))
     return {hop: all(map(_is_parsed, facts)) for hop, facts in by_hop.items()}
+
+
+def select_facts(
+    where: ColumnElement[bool], *details: ColumnElement[Any], through_jobs: bool = False
+) -> Select[Any]:
+    """Select column facts. Each row starts with the entity ids of its origin, job and target."""
+    return (
+        select(*(end.c.entity_id.label(end.name) for end in (ORIGIN, JOB, TARGET)))
+        .add_columns(_C.job_id, _C.source, _C.part, _C.confidence, *details)
+        .select_from(column_facts)
+        .join(TARGET, TARGET.c.name_id == _C.to_id)
+        .join(ORIGIN, ORIGIN.c.name_id == _C.from_id)
+        .join(JOB, JOB.c.name_id == _C.job_id, isouter=not through_jobs)
+        .where(where)
+    )
 
 
 def _read_facts(
@@ -62,20 +74,11 @@ def _read_facts(
     through_jobs: bool = False,
     with_parsed: bool = True,
 ) -> Sequence[Any]:
-    c = column_facts.c
-    query = (
-        select(_ORIGIN.c.entity_id, _JOB.c.entity_id, _TARGET.c.entity_id.label("target"))
-        .add_columns(c.job_id, c.to_id, c.source, c.part, c.digest, c.confidence, *details)
-        .select_from(column_facts)
-        .join(_TARGET, _TARGET.c.name_id == c.to_id)
-        .join(_ORIGIN, _ORIGIN.c.name_id == c.from_id)
-        .join(_JOB, _JOB.c.name_id == c.job_id, isouter=not through_jobs)
-        .where(where)
-    )
+    query = select_facts(where, _C.to_id, _C.digest, *details, through_jobs=through_jobs)
     if at is None:
-        rows = db.execute(query.where(c.is_current)).all()
+        rows = db.execute(query.where(_C.is_current)).all()
     else:
-        all_rows = db.execute(query.add_columns(c.intervals))
+        all_rows = db.execute(query.add_columns(_C.intervals))
         rows = [row for row in all_rows if covers(row.intervals, at)]
     current = _without_replaced(db, rows, at)
     return current if with_parsed else [row for row in current if not _is_parsed(row)]
@@ -159,13 +162,10 @@ def _unsuperseded_runs(
 ) -> dict[tuple[int, str], list[Any]]:
     """Read the runs not superseded at that time, by job and source, the latest first."""
     r = runs.c
-    query = select(runs).where(among(r.job_id, jobs))
-    if at is None:
-        query = query.where(r.superseded_at.is_(None))
-    else:
-        query = query.where(
-            r.first_event_at <= at, or_(r.superseded_at.is_(None), r.superseded_at > at)
-        )
+    is_live: ColumnElement[bool] = r.superseded_at.is_(None)
+    if at is not None:
+        is_live = (r.first_event_at <= at) & (is_live | (r.superseded_at > at))
+    query = select(runs).where(among(r.job_id, jobs), is_live)
     rows = sorted(db.execute(query), key=lambda run: (_run_time(run), run.run_id), reverse=True)
     return grouped(rows, lambda run: (run.job_id, run.source))
 
@@ -173,10 +173,7 @@ def _unsuperseded_runs(
 def _current_digests(
     latest_first: Sequence[Any], names: set[int], at: datetime | None
 ) -> set[tuple[int, str]]:
-    """Return the lineage digests of the last completed run that mapped any of the names.
-
-    Those of the runs after it are included too.
-    """
+    """Return the digests of the last completed run that mapped any name, and of those after it."""
     current = set()
     for run in latest_first:
         mapped = {(name, digest) for name, digest in run.column_digests if name in names}

@@ -7,16 +7,17 @@ Such a name travels only along the links of that one analysis.
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from lakegraph.model.lineage import Confidence
+from lakegraph.store.column_facts import ORIGIN, TARGET, select_facts
 from lakegraph.store.column_types import among
 from lakegraph.store.query_cache import CachedQuery
-from lakegraph.store.tables import column_facts, entity_names
+from lakegraph.store.tables import column_facts
 from lakegraph.store.transaction import Revision
 
 _C = column_facts.c
-_ORIGIN, _JOB, _TARGET = (entity_names.alias(name) for name in ("origin", "job", "target"))
+
 # The rest were named by a producer's event or by a person.
 _IS_INFERRED = (_C.confidence == Confidence.PARSED) | (_C.part != "")
 
@@ -47,22 +48,21 @@ def read_mentions(
     db: Connection, ids: Collection[int], *, with_past: bool = False
 ) -> dict[int, set[Mention]]:
     found: dict[int, set[Mention]] = {id_: set() for id_ in ids}
-    for end_index, end in enumerate((_ORIGIN, _TARGET)):
+    for end_index, end in enumerate((ORIGIN, TARGET)):
         where = among(end.c.entity_id, ids)
-        for row in _read_facts(db, where if with_past else where & _C.is_current):
-            mentions = found[row[end_index]]
+        query = select_facts(where, _C.links, _IS_INFERRED.label("is_inferred"))
+        for row in db.execute(query if with_past else query.where(_C.is_current)):
+            mentions = found[row.target if end_index else row.origin]
             parsed_job = row.job if row.confidence == Confidence.PARSED else None
             for link in row.links:
                 if link[end_index]:
-                    origins = (
-                        tuple(_possible_origins(row, link, end_index)) if row.is_inferred else ()
-                    )
-                    mentions.add(Mention(link[end_index][0], origins, parsed_job))
+                    origins = _possible_origins(row, link, end_index) if row.is_inferred else ()
+                    mentions.add(Mention(link[end_index][0], tuple(origins), parsed_job))
     return found
 
 
 def _possible_origins(row: Any, link: Any, end_index: int) -> Iterator[InferredColumn]:
-    yield _column(row, row[end_index], link[end_index])
+    yield _column(row, row.target if end_index else row.origin, link[end_index])
     # `MERGE ... UPDATE SET *` names the origin's columns after the target's.
     if end_index == 0 and link[1] and link[0][0].lower() == link[1][0].lower():
         yield _column(row, row.target, link[1])
@@ -75,7 +75,8 @@ def _read_inferred_origins(
     db: Connection, targets: Collection[int]
 ) -> Mapping[int, InferredOrigins]:
     found: dict[int, dict[InferredColumn, set[InferredColumn]]] = {id_: {} for id_ in targets}
-    for row in _read_facts(db, among(_TARGET.c.entity_id, targets) & _IS_INFERRED):
+    query = select_facts(among(TARGET.c.entity_id, targets) & _IS_INFERRED, _C.links)
+    for row in db.execute(query):
         for column, to, _ in row.links:
             if to:
                 origins = found[row.target].setdefault(_column(row, row.target, to), set())
@@ -85,19 +86,6 @@ def _read_inferred_origins(
 
 def _column(row: Any, entity_id: int, path: list[str]) -> InferredColumn:
     return InferredColumn(row.source, None if row.part else row.job_id, entity_id, path[0].lower())
-
-
-def _read_facts(db: Connection, where: Any) -> Any:
-    ends = (_ORIGIN.c.entity_id.label("origin"), _TARGET.c.entity_id.label("target"))
-    return db.execute(
-        select(*ends, _JOB.c.entity_id.label("job"), _IS_INFERRED.label("is_inferred"))
-        .add_columns(_C.source, _C.part, _C.job_id, _C.confidence, _C.links)
-        .select_from(column_facts)
-        .join(_ORIGIN, _ORIGIN.c.name_id == _C.from_id)
-        .join(_TARGET, _TARGET.c.name_id == _C.to_id)
-        .outerjoin(_JOB, _JOB.c.name_id == _C.job_id)
-        .where(where)
-    )
 
 
 # By a dataset's id: the columns that inferred links have ever led into each of its columns.

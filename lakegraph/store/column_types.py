@@ -20,10 +20,7 @@ Json = JSON(none_as_null=True)
 
 
 class Instant(TypeDecorator[datetime]):
-    """A timestamp that is always UTC.
-
-    SQLite would otherwise drop the offset and keep the wall time.
-    """
+    """A timestamp that is always UTC. SQLite would drop the offset and keep the wall time."""
 
     impl = DateTime(timezone=True)
     cache_ok = True

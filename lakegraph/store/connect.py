@@ -42,9 +42,8 @@ def open_database(settings: StoreSettings, breaker: CircuitBreaker | None = None
         try:
             Path(str(url.database)).parent.mkdir(parents=True, exist_ok=True)
         except OSError as error:
-            raise BadConfig(
-                f"store.url: cannot create {error.filename}: {error.strerror}."
-            ) from None
+            message = f"store.url: cannot create {error.filename}: {error.strerror}."
+            raise BadConfig(message) from None
         database = create_engine(url, connect_args={"timeout": LOCK_WAIT_SECONDS}, **options)
         event.listen(database, "connect", _prepare_sqlite)
         event.listen(database, "begin", _begin_sqlite)

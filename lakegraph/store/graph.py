@@ -53,11 +53,10 @@ EDGE = [edges.c[name] for name in StoredEdge._fields]
 
 def read_vertices(db: Connection, where: ColumnElement[bool]) -> list[Vertex]:
     # Repeated strings are interned, which saves memory and the time to fetch from it.
+    rows = db.execute(select(*VERTEX).where(where)).all()
     return [
         Vertex(id_, intern(workspace), intern(kind), urn, name_id, intern(platform), *rest)
-        for id_, workspace, kind, urn, name_id, platform, *rest in db.execute(
-            select(*VERTEX).where(where)
-        ).all()
+        for id_, workspace, kind, urn, name_id, platform, *rest in rows
     ]
 
 
@@ -71,14 +70,12 @@ def vertices_by_any_urn(db: Connection, workspace: str, urns: Iterable[str]) -> 
     """Find entities by their current URN, or by one that any of their names had before."""
     urns = set(urns)
     current = vertices_by_urn(db, workspace, urns)
-    query = named_vertices(known_urns.c.urn).join(
-        known_urns, known_urns.c.name_id == entity_names.c.name_id
-    )
+    is_its_name = known_urns.c.name_id == entity_names.c.name_id
+    query = named_vertices(known_urns.c.urn).join(known_urns, is_its_name)
+    query = query.where(among(known_urns.c.urn, urns - current.keys()))
     former = {
         urn: vertex
-        for urn, vertex in keyed_vertices(
-            db, query.where(among(known_urns.c.urn, urns - current.keys()))
-        )
+        for urn, vertex in keyed_vertices(db, query)
         if vertex.workspace == workspace and vertex.urn.split(":")[2] == urn.split(":")[2]
     }
     return former | current

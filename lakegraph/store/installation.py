@@ -14,15 +14,11 @@ def read_value(db: Connection, key: str) -> str | None:
 
 
 def write_value(tx: Transaction, key: str, value: str) -> None:
-    stored = tx.db.execute(select(installation).where(installation.c.key == key))
-    tx.reconcile(installation, ["key"], stored, [{"key": key, "value": value}])
+    tx.upsert(installation, {"key": key}, {"value": value})
 
 
 def hashing_secret(tx: Transaction) -> bytes:
-    """Return the secret that keys the hashes for hidden entities, creating it if needed.
-
-    Without a key, a caller could test a guessed name against a hash.
-    """
+    """Get or create the key of hidden entities' hashes, so that no guessed name can be tested."""
     secret = read_hashing_secret(tx.db) or secrets.token_bytes(32)
     write_value(tx, "hashing_secret", secret.hex())
     return secret
@@ -39,7 +35,4 @@ def read_workspace_values(db: Connection, key: str) -> dict[str, str]:
 
 
 def write_workspace_value(tx: Transaction, workspace: str, key: str, value: str) -> None:
-    c = workspace_values.c
-    stored = tx.db.execute(select(workspace_values).where(c.workspace == workspace, c.key == key))
-    row = {"workspace": workspace, "key": key, "value": value}
-    tx.reconcile(workspace_values, ["key"], stored, [row])
+    tx.upsert(workspace_values, {"workspace": workspace, "key": key}, {"value": value})

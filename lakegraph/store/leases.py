@@ -12,10 +12,7 @@ from lakegraph.store.transaction import Transaction
 
 
 def take_lease(tx: Transaction, name: str, holder: str, seconds: float) -> bool:
-    """Take a lease that is free or expired, or set a new expiry on the holder's own.
-
-    Returns False if someone else holds it.
-    """
+    """Take or renew a lease. Returns False if another holder has it and it has not expired."""
     stored = tx.db.execute(select(leases).where(leases.c.name == name)).all()
     if any(lease.holder != holder and lease.expires_at > tx.now for lease in stored):
         return False
@@ -26,10 +23,7 @@ def take_lease(tx: Transaction, name: str, holder: str, seconds: float) -> bool:
 
 @asynccontextmanager
 async def leased(store: Store, name: str, holder: str, seconds: float) -> AsyncIterator[bool]:
-    """Hold a lease for a block, and yield whether it was obtained.
-
-    It is not renewed, so `seconds` must cover the work.
-    """
+    """Hold a lease for a block, and yield whether it was taken. It is never renewed."""
     is_taken = await store.write(take_lease, name, holder, seconds)
     try:
         yield is_taken

@@ -16,8 +16,6 @@ from lakegraph.store.transaction import Transaction
 
 
 class NameKind(StrEnum):
-    """What a stored name refers to."""
-
     DATASET = "dataset"
     # A name reported as a table's, even if its namespace is a folder.
     TABLE = "table"
@@ -43,8 +41,6 @@ class Name(NamedTuple):
 
 
 class Fact(StrEnum):
-    """The kinds of fact that are stored about a name."""
-
     COLUMNS = "columns"
     # Only the columns that somebody documented.
     SOME_COLUMNS = "some_columns"
@@ -103,12 +99,9 @@ def read_names(db: Connection, ids: Iterable[int]) -> dict[int, Name]:
 
 def read_facts(db: Connection, name_ids: Iterable[int], fact: Fact) -> dict[int, ReportedValue]:
     """Read the latest value of a fact for each name, whichever source reported it."""
-    query = select(name_facts).where(
-        among(name_facts.c.name_id, name_ids), name_facts.c.attribute == fact
-    )
-    reported = [
-        (row.name_id, ReportedValue(row.value, row.observed_at)) for row in db.execute(query)
-    ]
+    query = select(name_facts).filter_by(attribute=fact)
+    rows = db.execute(query.where(among(name_facts.c.name_id, name_ids)))
+    reported = [(row.name_id, ReportedValue(row.value, row.observed_at)) for row in rows]
     return dict(sorted(reported, key=lambda pair: pair[1].recency))
 
 

@@ -10,7 +10,7 @@ from typing import TypeAlias
 from pyroaring import AbstractBitMap, BitMap, FrozenBitMap
 from sqlalchemy import ColumnElement, Connection, select
 
-from lakegraph.model.batches import grouped
+from lakegraph.model.batches import grouped_pairs
 from lakegraph.store.column_types import among
 from lakegraph.store.documents import Key
 from lakegraph.store.query_cache import CachedQuery
@@ -25,6 +25,7 @@ _P = search_postings.c
 Documents: TypeAlias = AbstractBitMap
 # The documents of one key's terms, by the term's value.
 Postings: TypeAlias = Mapping[str, Documents]
+_ByBlockAndTerm: TypeAlias = defaultdict[tuple[str, int], defaultdict[str, list[int]]]
 
 
 def union(sets: Iterable[Documents]) -> Documents:
@@ -50,11 +51,9 @@ def read_values(db: Connection, workspace: str, key: Key, values: Iterable[objec
 
 def _read(db: Connection, workspace: str, key: Key, where: ColumnElement[bool]) -> Postings:
     query = select(_P.term, _P.documents).where(_P.workspace.in_([EVERY_WORKSPACE, workspace]))
-    by_term = grouped(db.execute(query.where(where)).all(), lambda row: row[0])
-    return {
-        term[len(key) + 1 :]: union(FrozenBitMap.deserialize(row[1]) for row in rows)
-        for term, rows in by_term.items()
-    }
+    rows = db.execute(query.where(where)).all()
+    by_term = grouped_pairs((term, FrozenBitMap.deserialize(block)) for term, block in rows)
+    return {term[len(key) + 1 :]: union(blocks) for term, blocks in by_term.items()}
 
 
 def _read_keys(
@@ -79,8 +78,8 @@ class PostingChanges:
     """Gathers changes to documents' terms, so that each row is written once."""
 
     def __init__(self) -> None:
-        self._added = defaultdict[tuple[str, int], defaultdict[str, list[int]]](_by_term)
-        self._removed = defaultdict[tuple[str, int], defaultdict[str, list[int]]](_by_term)
+        self._added: _ByBlockAndTerm = defaultdict(lambda: defaultdict(list))
+        self._removed: _ByBlockAndTerm = defaultdict(lambda: defaultdict(list))
 
     def change(self, workspace: str, document: int, before: set[str], after: set[str]) -> None:
         block_key = (workspace, document >> BLOCK_BITS)
@@ -106,7 +105,3 @@ class PostingChanges:
                     ids.run_optimize()
                     wanted.append({**row_key, "term": term, "documents": ids.serialize()})
             tx.reconcile(search_postings, ["term"], stored.values(), wanted)
-
-
-def _by_term() -> defaultdict[str, list[int]]:
-    return defaultdict(list)

@@ -37,33 +37,23 @@ def update_latest_results(tx: Transaction, run_id: int, kept: int, *, has_all_ch
     query = select(RESULT.id, RESULT.key, RESULT.is_latest, RESULT.was_restricted)
     query = query.add_columns(RUN.ended_at, RUN.token)
     query = query.join_from(quality_results, quality_runs).where(same_source)
-    rows = tx.db.execute(
-        query.where(RUN.reporter == run.reporter, RESULT.is_latest | (RUN.id == run_id))
-    )
+    query = query.where(RUN.reporter == run.reporter, RESULT.is_latest | (RUN.id == run_id))
 
     def group_of(row: Any) -> object:
-        """Group the results that replace each other.
-
-        A run on masked values does not replace one on the true values.
-        """
+        """Group the results that replace each other. A masked one never replaces a true one."""
         return None if has_all_checks else (row.key, bool(row.was_restricted))
 
-    for competing in grouped(rows, group_of).values():
+    for competing in grouped(tx.db.execute(query), group_of).values():
         _mark_latest(tx, competing)
 
-    newest_first = (
-        select(RUN.id).where(same_source).order_by(RUN.started_at.desc(), RUN.token.desc())
-    )
-    old = tx.db.scalars(newest_first.where(RUN.ended_at.is_not(None)).offset(kept)).all()
+    ended = select(RUN.id).where(same_source, RUN.ended_at.is_not(None))
+    old = tx.db.scalars(ended.order_by(RUN.started_at.desc(), RUN.token.desc()).offset(kept)).all()
     in_use = select(RESULT.run_id).where(among(RESULT.run_id, old), RESULT.is_latest)
     tx.delete(quality_runs, set(old).difference(tx.db.scalars(in_use)) if old else ())
 
 
 def retire_old_rules(tx: Transaction, workspace: str, urn: str, keys: Collection[str]) -> None:
-    """Unmark the latest results of rules that were changed or removed.
-
-    Such a result would otherwise keep its run for ever.
-    """
+    """Unmark the latest results of changed or removed rules, so that their runs can go."""
     rows = tx.db.execute(select_results(workspace, [urn]).where(RESULT.is_latest, RUN.source == ""))
     tx.update(quality_results, {r.id: {"is_latest": False} for r in rows if r.key not in keys})
 

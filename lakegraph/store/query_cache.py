@@ -80,9 +80,7 @@ class QueryCache:
                 records = self._records.setdefault(cached_query, {})
                 new = {key: value for key, value in loaded.items() if key not in records}
                 records |= new
-                self._sizes[cached_query] += sum(
-                    _weigh(cached_query, *each) for each in new.items()
-                )
+                self._sizes[cached_query] += _weigh(cached_query, new)
                 while self._sizes.total() > self._max_bytes:
                     self._evict_oldest(self._sizes.most_common(1)[0][0])
         return loaded
@@ -156,27 +154,24 @@ class QueryCache:
 
     def _evict_oldest(self, cached_query: CachedQuery[Any, Any]) -> None:
         """Evict the records loaded first. Unlike LRU, this needs no bookkeeping on each read."""
-        if (count := len(self._records[cached_query])) > 1:
-            self._remove(
-                cached_query, list(islice(self._records[cached_query], count // EVICTED_PART + 1))
-            )
+        if len(records := self._records[cached_query]) > 1:
+            self._remove(cached_query, list(islice(records, len(records) // EVICTED_PART + 1)))
         else:
             self._drop(cached_query)
 
     def _remove(self, cached_query: CachedQuery[K, Any], keys: Iterable[K]) -> None:
         records = self._records[cached_query]
-        self._sizes[cached_query] -= sum(
-            _weigh(cached_query, key, records.pop(key)) for key in keys
-        )
+        self._sizes[cached_query] -= _weigh(cached_query, {key: records.pop(key) for key in keys})
 
     def _drop(self, cached_query: CachedQuery[Any, Any]) -> None:
         del self._records[cached_query], self._sizes[cached_query]
 
 
-def _weigh(cached_query: CachedQuery[K, V], key: K, record: V) -> int:
-    """Estimate an entry's size with its key, which can hold a client's name of any length."""
-    parts = key if isinstance(key, tuple) else (key,)
-    return cached_query.weigh(record) + sum(len(part) for part in parts if isinstance(part, str))
+def _weigh(cached_query: CachedQuery[K, V], records: Mapping[K, V]) -> int:
+    """Estimate the size of records with their keys, which can hold clients' names of any length."""
+    parts = (part for key in records for part in (key if isinstance(key, tuple) else (key,)))
+    key_bytes = sum(len(part) for part in parts if isinstance(part, str))
+    return key_bytes + sum(map(cached_query.weigh, records.values()))
 
 
 def _read_stale_keys(db: Connection, known: int | None, latest: int) -> set[int | str] | None:

@@ -112,9 +112,7 @@ def _catalog_of(rows: Sequence[Any]) -> Catalog:
 
 def read_schemas(db: Connection, parents: Iterable[Catalog]) -> list[Schema]:
     by_id = {catalog.row_id: catalog for catalog in parents}
-    query = select(schemas).where(
-        among(schemas.c.catalog_id, by_id), schemas.c.removed_at.is_(None)
-    )
+    query = select(schemas).filter_by(removed_at=None).where(among(schemas.c.catalog_id, by_id))
     return [
         Schema(row.id, row.urn, row.name, by_id[row.catalog_id], row.revision)
         for row in db.execute(query.order_by(schemas.c.name))
@@ -144,15 +142,10 @@ def read_listings(db: Connection, where: ColumnElement[bool]) -> list[StoredList
     path = (catalogs.c.name, schemas.c.name, relations.c.name)
     details = (relations.c.urn, relations.c.home, relations.c.readability, relations.c.removed_at)
     query = select(*path, *details).select_from(relations.join(schemas).join(catalogs))
+    rows = db.execute(query.where(where).order_by(*path))
     return [
-        StoredListing(
-            TablePath(*row[:3]),
-            row.urn,
-            row.home,
-            row.readability == Readability.FOREIGN,
-            row.removed_at is not None,
-        )
-        for row in db.execute(query.where(where).order_by(*path))
+        StoredListing(TablePath(*names), urn, home, readability == Readability.FOREIGN, bool(gone))
+        for *names, urn, home, readability, gone in rows
     ]
 
 
@@ -174,10 +167,7 @@ def read_view_definitions(db: Connection, table_ids: Iterable[int]) -> dict[int,
 
 
 def listed_values(tx: Transaction, row: Any, *, by_service: bool) -> Values:
-    """Return the values to set on a catalog, schema or table that an engine has just listed.
-
-    `row` is None for a new one.
-    """
+    """Return the values for a catalog, schema or table just listed. A new one has no `row`."""
     was_seen = row is not None and row.seen_by_service and row.removed_at is None
     return {"removed_at": None, "seen_by_service": by_service or was_seen, **_new_revision(tx)}
 

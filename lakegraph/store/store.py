@@ -65,10 +65,7 @@ class Store:
         return await self._run(self._readers, work)
 
     async def catch_up(self) -> None:
-        """Bring the cached records up to date with every write so far.
-
-        A request starts with this.
-        """
+        """Bring the cached records up to date with every write. A request starts with this."""
         try:
             if self._revision_reader.revisions() != self._cache.revisions:
                 await self.read(self._cache.catch_up, is_new=True)

@@ -17,7 +17,6 @@ KEPT_UNRESOLVED = 500
 def record_sync(tx: Transaction, key: SyncKey, report: SyncReport) -> None:
     remarks = [[made_storable(text), *rest] for text, *rest in report.remarks]
     row = {
-        **key._asdict(),
         "state": report.state,
         "finished_at": tx.now,
         "held_catalogs": sorted(report.held),
@@ -28,7 +27,7 @@ def record_sync(tx: Transaction, key: SyncKey, report: SyncReport) -> None:
     }
     if report.state is SyncState.SUCCEEDED:
         row |= {"succeeded_at": tx.now, "checkpoint": report.checkpoint}
-    tx.reconcile(syncs, SyncKey._fields, tx.db.execute(select(syncs).where(_has_key(key))), [row])
+    tx.upsert(syncs, key._asdict(), row)
 
 
 def forget_sync(tx: Transaction, key: SyncKey) -> bool:

@@ -57,10 +57,7 @@ class Revision(StrEnum):
 
 
 def current_revision(db: Connection, revision: Revision) -> int:
-    value: int = db.execute(
-        select(revisions.c.value).where(revisions.c.name == revision)
-    ).scalar_one()
-    return value
+    return int(db.execute(select(revisions.c.value).filter_by(name=revision)).scalar_one())
 
 
 @dataclass
@@ -189,6 +186,11 @@ class Transaction:
         self._apply_rule(table, difference)
         return difference
 
+    def upsert(self, table: Table, key: Values, values: Values) -> None:
+        """Set values in the row that has this key, or insert that row."""
+        stored = self.db.execute(select(table).filter_by(**key))
+        self.reconcile(table, list(key), stored, [{**key, **values}])
+
     def require_writable(self) -> None:
         """Raise if the database is read-only, as a standby is. This changes no row."""
         self._execute(update(revisions).where(false()).values(value=0))
@@ -200,10 +202,8 @@ class Transaction:
         """
         if revision not in self._advanced:
             step = update(revisions).where(revisions.c.name == revision)
-            step = step.values(value=revisions.c.value + 1)
-            self._advanced[revision] = self.db.execute(
-                step.returning(revisions.c.value)
-            ).scalar_one()
+            step = step.values(value=revisions.c.value + 1).returning(revisions.c.value)
+            self._advanced[revision] = self.db.execute(step).scalar_one()
         return self._advanced[revision]
 
     def invalidate_entities(self) -> None:

@@ -1,12 +1,11 @@
 """The cached queries of the snapshot. Nothing here knows who is asking: `access` filters it."""
 
 from collections.abc import Collection, Mapping, Sequence
-from operator import itemgetter
 from typing import Any, NamedTuple, TypeAlias
 
 from sqlalchemy import ColumnElement, Connection, func, select
 
-from lakegraph.model.batches import grouped
+from lakegraph.model.batches import grouped, grouped_pairs
 from lakegraph.model.entities import Catalog, Column, Readability, Schema, Table
 from lakegraph.model.idset import IdSet
 from lakegraph.model.paths import folded_path
@@ -95,12 +94,8 @@ def tables_by_urn_query(store: Store) -> CachedQuery[str, Tables]:
     """Make the cache of the tables through which each dataset URN can be read, its home first."""
 
     def read(db: Connection, urns: Collection[str]) -> Mapping[str, Tables]:
-        schemas = store.cached_in(db, CONTAINERS, [None])[None].by_id
-        tables = [
-            table_of(row, schemas[row.schema_id])
-            for row in _read_rows(db, among(relations.c.urn, urns))
-            if row.readability != Readability.FOREIGN and row.schema_id in schemas
-        ]
+        listed = _read_tables(store, db, among(relations.c.urn, urns))
+        tables = [table for table in listed if not table.is_foreign]
         tables.sort(key=lambda table: (table.path != table.named_path, table.path))
         by_urn = grouped(tables, lambda table: table.urn)
         return {urn: tuple(by_urn.get(urn, ())) for urn in urns}
@@ -112,22 +107,22 @@ def tables_by_id_query(store: Store) -> CachedQuery[int, Tables]:
     """Make the cache of tables by id. An id has one table, or none once that is removed."""
 
     def read(db: Connection, ids: Collection[int]) -> Mapping[int, Tables]:
-        schemas = store.cached_in(db, CONTAINERS, [None])[None].by_id
-        rows = (
-            row for row in _read_rows(db, among(relations.c.id, ids)) if row.schema_id in schemas
-        )
-        return dict.fromkeys(ids, ()) | {r.id: (table_of(r, schemas[r.schema_id]),) for r in rows}
+        tables = _read_tables(store, db, among(relations.c.id, ids))
+        return dict.fromkeys(ids, ()) | {table.row_id: (table,) for table in tables}
 
     return CachedQuery(Revision.SNAPSHOT, read, _weigh_tables)
+
+
+def _read_tables(store: Store, db: Connection, where: ColumnElement[bool]) -> Tables:
+    schemas = store.cached_in(db, CONTAINERS, [None])[None].by_id
+    rows = _read_rows(db, where)
+    return [table_of(row, schemas[row.schema_id]) for row in rows if row.schema_id in schemas]
 
 
 def _read_columns(
     db: Connection, keys: Collection[tuple[Table, IdSet]]
 ) -> Mapping[tuple[Table, IdSet], list[Column]]:
-    """Read the columns in each id set.
-
-    Positions count only those, or a gap would reveal a hidden one.
-    """
+    """Read the columns in each id set. Positions count only those, so no gap shows a hidden one."""
     stored = read_columns(db, {table.row_id for table, _ in keys})
     return {
         (table, ids): [
@@ -140,9 +135,8 @@ def _read_columns(
 
 def _read_column_ids(db: Connection, table_ids: Collection[int]) -> Mapping[int, IdSet]:
     query = select(columns.c.relation_id, columns.c.id)
-    rows = db.execute(query.where(among(columns.c.relation_id, table_ids))).all()
-    by_table = grouped(rows, itemgetter(0))
-    return {id_: IdSet.of(row[1] for row in by_table.get(id_, ())) for id_ in table_ids}
+    by_table = grouped_pairs(db.execute(query.where(among(columns.c.relation_id, table_ids))).all())
+    return {id_: IdSet.of(by_table.get(id_, ())) for id_ in table_ids}
 
 
 def _read_broken(db: Connection, _: Collection[None]) -> Mapping[None, IdSet]:

@@ -71,9 +71,6 @@ async def vocabulary_of(store: Store, workspace: str) -> Vocabulary:
 
 
 def nearest_domain(vocabulary: Vocabulary, chain: Sequence[Sequence[Annotation]]) -> Domain | None:
-    """Return an entity's domain: its own, or else its nearest ancestor's.
-
-    `chain` has the annotations of the entity, and then those of each ancestor.
-    """
+    """Return the first domain in `chain`: an entity's annotations, then each ancestor's."""
     keys = [edit.value for edit in filter(None, map(current_edit, chain))]
     return next((domain for key in keys for domain in vocabulary.of(Domain, [key])), None)

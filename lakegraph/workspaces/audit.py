@@ -31,9 +31,8 @@ class AuditLog:
     async def page(self, caller: Caller, request: PageRequest) -> Page[AuditEntry]:
         require_role(caller, Role.PLATFORM_ADMIN)
         (after,) = ENTRIES.start(request, self._limits) or (0,)
-        following = await self._store.read(
-            _read_after, caller.workspace, int(after), request.first + 1
-        )
+        count = request.first + 1
+        following = await self._store.read(_read_after, caller.workspace, int(after), count)
         return ENTRIES.page(following, request, None)
 
 

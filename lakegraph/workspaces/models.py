@@ -29,8 +29,6 @@ MODELS: Order[Model] = Order(ENTITIES.name, lambda m: ENTITIES.key(m.dataset), E
 
 
 class ModelService:
-    """Lists a workspace's models, and switches the profile that decides where they come from."""
-
     def __init__(self, store: Store, access: Access, directory: Directory, limits: Limits) -> None:
         self._store = store
         self._access = access
@@ -47,9 +45,8 @@ class ModelService:
             await partial_list.whole_tree()
             models = await self._declared(caller, partial_list)
             partial_list.raise_if_unavailable(models)
-            return PartialPage.of(
-                MODELS.slice(models, request, self._limits), partial_list.warnings
-            )
+            page = MODELS.slice(models, request, self._limits)
+            return PartialPage.of(page, partial_list.warnings)
         tables = await self._directory.page(caller, TABLES, request)
         models = [Model(t.name, t, t.schema.name) for t in tables.nodes if isinstance(t, Table)]
         total, warnings = await self._directory.count(caller, TABLES)

@@ -36,8 +36,6 @@ _NAME: TypeAdapter[str] = TypeAdapter(Name)
 
 
 class SourceService:
-    """Lists, saves and removes a workspace's sources, for platform admins."""
-
     def __init__(
         self,
         store: Store,
@@ -149,9 +147,8 @@ class SourceService:
         tx.delete(sources, (row.id for row in rows))
         # A source that was taken out of the config file has left only its last sync.
         if name in BUILT_IN_SOURCES or not (self._withdraw_all(tx, caller, name) or rows):
-            raise NotFound(
-                "This workspace has no source of that name.", inputPath=["input", "name"]
-            )
+            message = "This workspace has no source of that name."
+            raise NotFound(message, inputPath=["input", "name"])
         audit(tx, caller, AuditAction.SOURCES_CHANGED, _logged(rows) or [{"name": name}], [])
 
     def _withdraw_all(self, tx: Transaction, caller: Caller, name: str) -> bool:

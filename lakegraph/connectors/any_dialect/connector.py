@@ -17,10 +17,7 @@ T = TypeVar("T")
 
 
 class DialectClient:
-    """Logs in for each call.
-
-    No dialect says how to cancel a statement, so an abandoned one is left to end by itself.
-    """
+    """Logs in for each call. An abandoned statement runs on, since no dialect can cancel one."""
 
     def __init__(self, settings: DialectSettings, context: ConnectorContext) -> None:
         self._settings = settings

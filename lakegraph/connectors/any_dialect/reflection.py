@@ -119,9 +119,8 @@ class Reflection:
             return {name: value for (_, name), value in found.items()}
         if not (half := len(names) // 2):
             return {}
-        return self._read_by_table(read, schema, names[:half]) | self._read_by_table(
-            read, schema, names[half:]
-        )
+        first = self._read_by_table(read, schema, names[:half])
+        return first | self._read_by_table(read, schema, names[half:])
 
     def _definition(self, schema: str, view: str) -> str | None:
         name = self._prefix(schema) + view
@@ -155,19 +154,15 @@ def _trino_type(column_type: Any, dialect: Dialect) -> str | None:
     """Spell a reflected type as Trino does."""
     if wider := _WIDER.get((dialect.name, type(column_type).__name__.lower())):
         return wider
-    if plain := next(
-        (name for base, name in _PLAIN.items() if isinstance(column_type, base)), None
-    ):
-        return plain
+    for base, plain in _PLAIN.items():
+        if isinstance(column_type, base):
+            return plain
     match column_type:
         case types.NullType():
             return None
         case types.Numeric():
-            return (
-                f"decimal({column_type.precision},{column_type.scale or 0})"
-                if column_type.precision
-                else "decimal"
-            )
+            precision, scale = column_type.precision, column_type.scale or 0
+            return f"decimal({precision},{scale})" if precision else "decimal"
         case types.String():
             name = "char" if isinstance(column_type, types.CHAR | types.NCHAR) else "varchar"
             return f"{name}({column_type.length})" if column_type.length else name

@@ -122,9 +122,8 @@ class DialectSettings(ConnectorSettings):
                 return DatabaseAddress("bigquery", self.host)
             case "snowflake":
                 return DatabaseAddress(f"snowflake://{snowflake_account(self.host)}", self.database)
-        return DatabaseAddress(
-            f"{self.platform}://{Endpoint('host', self.host, self.port)}", self.database
-        )
+        authority = Endpoint("host", self.host, self.port)
+        return DatabaseAddress(f"{self.platform}://{authority}", self.database)
 
     @property
     def address(self) -> URL:

@@ -4,7 +4,7 @@ It reads the `system` tables, which show what the login has some privilege on.
 """
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from itertools import starmap
 from typing import Any
 
@@ -18,7 +18,7 @@ from lakegraph.model.connections import ProviderRole
 from lakegraph.model.entities import Field, RelationType
 from lakegraph.runtime.deadline import Call
 from lakegraph.sql.quoting import identifier
-from lakegraph.sql.row_types import members_of
+from lakegraph.sql.row_types import members_of, split_arguments
 
 _SYSTEM_SCHEMAS = ("system", "information_schema", "INFORMATION_SCHEMA")
 _VIEWS = {"View": RelationType.VIEW, "MaterializedView": RelationType.MATERIALIZED_VIEW}
@@ -39,7 +39,7 @@ _PLAIN = {
     "UUID": "uuid",
     "JSON": "json",
 }
-_TOKEN = re.compile(r"'(?:[^'\\]|\\.)*'|`(?:[^`\\]|\\.)*`|.", re.DOTALL)
+_TOKEN = re.compile(r"'(?:[^'\\]|\\.)*'|`(?:[^`\\]|\\.)*`|[(,)]", re.DOTALL)
 _MEMBER = re.compile(r"(?:(\w+)|`((?:[^`\\]|\\.)*)`) (.+)", re.DOTALL)
 _NULLABLE = re.compile(
     r"(?:LowCardinality\(|SimpleAggregateFunction\(\w+, )*Nullable\(|Dynamic|Variant"
@@ -47,8 +47,6 @@ _NULLABLE = re.compile(
 
 
 class ClickhouseClient:
-    """Lists and reads one ClickHouse server."""
-
     syntax = ClickhouseSyntax()
 
     def __init__(self, settings: ClickhouseSettings, context: ConnectorContext) -> None:
@@ -115,14 +113,13 @@ class ClickhouseClient:
 
 def _field_of(name: str, native_type: str, comment: str) -> Field:
     data_type = _trino_type(native_type)
-    return Field(
-        name, data_type, bool(_NULLABLE.match(native_type)), comment, members_of(data_type)
-    )
+    is_nullable = bool(_NULLABLE.match(native_type))
+    return Field(name, data_type, is_nullable, comment, members_of(data_type))
 
 
 def _trino_type(native_type: str) -> str:
     name, _, rest = native_type.partition("(")
-    arguments = list(_split(rest[:-1]))
+    arguments = [each.strip() for each in split_arguments(rest[:-1], _TOKEN)]
     match name:
         case "Nullable" | "LowCardinality" | "SimpleAggregateFunction":
             return _trino_type(arguments[-1])
@@ -146,16 +143,6 @@ def _member(position: int, text: str) -> str:
         return f'"{position}" {_trino_type(text)}'
     name = named[1] or re.sub(r"\\(.)", r"\1", named[2])
     return f"{identifier(name)} {_trino_type(named[3])}"
-
-
-def _split(arguments: str) -> Iterator[str]:
-    depth = start = 0
-    for token in _TOKEN.finditer(arguments):
-        depth += (token[0] == "(") - (token[0] == ")")
-        if token[0] == "," and not depth:
-            yield arguments[start : token.start()].strip()
-            start = token.end()
-    yield arguments[start:].strip()
 
 
 CLICKHOUSE = Connector(

@@ -141,9 +141,8 @@ class HttpInterface:
         found = next(filter(None, map(_ERROR.search, islice(lines, 10))), None)
         code = reply.headers.get("X-ClickHouse-Exception-Code") or (found[1] if found else "")
         if not code.isdigit():
-            return ConnectionError(
-                f"The reply, of status {reply.status_code}, is not ClickHouse's."
-            )
+            status = reply.status_code
+            return ConnectionError(f"The reply, of status {status}, is not ClickHouse's.")
         if int(code) in _LOGIN_CODES:
             return CredentialsRefused(self._name, cause=f"ClickHouse's code is {int(code)}")
         if int(code) in _SETTING_CODES:

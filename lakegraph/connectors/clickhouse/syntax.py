@@ -1,15 +1,15 @@
 """ClickHouse's SQL. It needs no setting changed, since a read-only login may change none."""
 
 from collections.abc import Sequence
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, datetime
 from decimal import Decimal
 
 from lakegraph.connectors.database.syntax import RE2, DatabaseSyntax, translate_pattern
+from lakegraph.model.intervals import microseconds
 from lakegraph.sql.literals import read_literal
 from lakegraph.sql.syntax import Sampling
 from lakegraph.sql.type_families import Family, family_of
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # For a table's alias. In a table that has a tuple named `t`, `t.id` is that tuple's member.
 _ALIAS_PREFIX = "lakegraph_"
 
@@ -66,8 +66,7 @@ class ClickhouseSyntax(DatabaseSyntax):
         return Sampling(condition=f"rand() % 100 < {percent}")
 
     def matches(self, expression: str, regex: str) -> str:
-        pattern = self.literal(translate_pattern(regex, RE2, r"\x{{{:x}}}"))
-        return f"match({expression}, {pattern})"
+        return f"match({expression}, {self.literal(translate_pattern(regex, RE2))})"
 
     def is_nan(self, expression: str) -> str:
         return f"isNaN({expression})"
@@ -90,8 +89,7 @@ class ClickhouseSyntax(DatabaseSyntax):
         return super().value(text, data_type)
 
     def timestamp(self, in_utc: datetime, finer_digits: str = "", *, is_zoned: bool) -> str:
-        microseconds = (in_utc - _EPOCH) // timedelta(microseconds=1)
-        nanoseconds = microseconds * 1000 + int(finer_digits.ljust(3, "0"))
+        nanoseconds = microseconds(in_utc) * 1000 + int(finer_digits.ljust(3, "0"))
         return f"toDecimal128('{Decimal(nanoseconds).scaleb(-9):f}', 9)"
 
 

@@ -94,7 +94,9 @@ def _narrowed(number: float) -> float:
     return float(narrow) if math.isfinite(narrow) else number
 
 
-def translate_pattern(regex: str, spellings: Mapping[str, str | None], code_point: str) -> str:
+def translate_pattern(
+    regex: str, spellings: Mapping[str, str | None], code_point: str = r"\x{{{:x}}}"
+) -> str:
     """Translate a regex, or raise `Unsupported`.
 
     `spellings` has the tokens that differ, with None for those that the database lacks.

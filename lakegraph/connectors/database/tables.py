@@ -1,6 +1,5 @@
 """Builds table descriptions from the rows of a database's system catalog."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -8,6 +7,7 @@ from sqlglot import TokenType, tokenize
 from sqlglot.errors import TokenError
 
 from lakegraph.connectors.engine import TableInfo
+from lakegraph.model.batches import grouped_pairs
 from lakegraph.model.entities import Field, Readability, RelationType, TableFormat
 
 # With more table names than this, a statement reads the whole schema and does not list them.
@@ -29,19 +29,17 @@ def table_infos(
     relations: Iterable[TableEntry], columns: Iterable[tuple[str, Field]]
 ) -> list[TableInfo]:
     """Join tables with their columns, which come in table order and with their table's name."""
-    fields = defaultdict(list)
-    for table, field in columns:
-        fields[table].append(field)
+    fields = grouped_pairs(columns)
     return [
         TableInfo(
             name,
-            Readability.BROKEN if has_columns and not fields[name] else Readability.READABLE,
+            Readability.BROKEN if has_columns and name not in fields else Readability.READABLE,
             None,
             relation_type,
             TableFormat.NATIVE if relation_type is RelationType.TABLE else None,
             comment,
             definition or None,
-            tuple(fields[name]),
+            tuple(fields.get(name, ())),
         )
         for name, relation_type, comment, definition, has_columns in relations
     ]

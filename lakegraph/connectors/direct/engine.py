@@ -1,9 +1,10 @@
 """The direct engine: a connection served by itself, under its database's rules or under grants."""
 
-from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, Self
 
 from lakegraph.connectors.client import MetadataClient
 from lakegraph.connectors.direct.runner import ClientRunner
@@ -27,7 +28,6 @@ from lakegraph.model.errors import (
     LakegraphError,
     Outcome,
     Unsupported,
-    attempt,
     for_operator,
     outcome_of,
 )
@@ -66,7 +66,11 @@ class DirectEngine:
         """`catalogs` are given oldest first."""
         self._runner = runner
         self._catalogs = catalogs
-        self.reader = DirectReader(runner, self._user, self._require_grants)
+
+    @property
+    def reader(self) -> Self:
+        """The engine reads rows itself. Its tables have no history or partitions."""
+        return self
 
     async def list_catalogs(self, who: RunAs) -> list[str]:
         if self._user(who):
@@ -80,7 +84,7 @@ class DirectEngine:
             return [
                 schema
                 for schema in client.schemas(call)
-                if shows(grants, schema, "*") or _tables(client, call, grants, schema)
+                if shows(grants, schema, "*") or _tables(grants, schema, client, call)
             ]
 
         return await self._runner.call(visible, self._user(who)) if grants else []
@@ -90,36 +94,58 @@ class DirectEngine:
     ) -> Mapping[str, Outcome[Collection[str]]]:
         grants, user = self._grants(who, catalog), self._user(who)
 
-        async def one(schema: str) -> Collection[str]:
-            return await self._runner.call(
-                lambda client, call: _tables(client, call, grants, schema), user
-            )
-
-        return {schema: await outcome_of(one(schema)) for schema in schemas}
+        return {
+            schema: await outcome_of(self._runner.call(partial(_tables, grants, schema), user))
+            for schema in schemas
+        }
 
     async def list_columns(
         self, who: RunAs, tables: Collection[TablePath]
     ) -> Mapping[TablePath, Outcome[Sequence[Field]]]:
         found: dict[TablePath, Outcome[Sequence[Field]]] = {}
-        for schema_path, group in grouped(tables, lambda table: SchemaPath(*table[:2])).items():
-            described = await outcome_of(
-                self._describe(who, schema_path, [each.table for each in group])
-            )
-            columns = attempt(lambda infos: {i.name: i.columns for i in infos}, described)
-            found |= {
-                each: columns
-                if isinstance(columns, LakegraphError)
-                else columns.get(each.table, ())
-                for each in group
-            }
+        for path, group in grouped(tables, lambda table: SchemaPath(*table[:2])).items():
+            described = await outcome_of(self._describe(who, path, [each.table for each in group]))
+            if isinstance(described, LakegraphError):
+                found |= dict.fromkeys(group, described)
+            else:
+                columns = {info.name: info.columns for info in described}
+                found |= {each: columns.get(each.table, ()) for each in group}
         return found
 
     def hides_field(self, who: Caller, table: TablePath, data_type: str) -> bool:
         grants, names = self._grants(who, table.catalog), field_names(members_of(data_type))
         return may_hide_fields(grants, table.schema, table.table, names)
 
+    @property
+    def syntax(self) -> Syntax:
+        if self._runner.config.connector.role is not ProviderRole.QUERY:
+            raise Unsupported("This catalog is served for its metadata only.")
+        syntax: Syntax = self._runner.client.syntax
+        return syntax
+
+    async def query(self, who: Caller, query: Query, on_row: RowHandler) -> None:
+        for table, columns in query.reads.items():
+            await self._require_grants(who, table, columns)
+        await self._runner.call(
+            lambda client, call: client.query(call, query, on_row), self._user(who), reads_rows=True
+        )
+
     async def check_read(self, who: Caller, table: TablePath, columns: Sequence[str]) -> None:
-        await self.reader.check_read(who, table, columns)
+        syntax = self.syntax
+        selected = ", ".join(syntax.column("t", [column]) for column in columns) or "1"
+        sql = f"SELECT {selected} FROM {syntax.aliased(syntax.table(table), 't')} WHERE 1 = 0"
+        await self.query(who, Query(sql, {table: columns}), lambda _: False)
+
+    async def commits(
+        self, who: Caller, table: StoredTable, after: Commit | None, count: int
+    ) -> list[Commit]:
+        raise Unsupported("A table's history needs a binding into a federated engine.")
+
+    async def created_at(self, who: Caller, table: StoredTable) -> datetime | None:
+        return None
+
+    async def partition_columns(self, table: StoredTable) -> Sequence[str] | None:
+        return None
 
     async def describe_catalogs(self, who: RunAs) -> list[CatalogInfo]:
         kind = self._runner.config.connector.kind
@@ -130,28 +156,20 @@ class DirectEngine:
     ) -> Mapping[SchemaPath, Outcome[list[TableInfo]]]:
         """Describe tables. Names match in any case, since another engine may have folded them."""
 
-        async def one(schema_path: SchemaPath, names: Collection[str] | None) -> list[TableInfo]:
-            if names is None:
-                return await self._describe(who, schema_path, None)
-            listed = await self._runner.call(
-                lambda client, call: client.tables(call, schema_path.schema), self._user(who)
-            )
-            wanted = set(map(str.lower, names))
-            return await self._describe(
-                who, schema_path, [name for name in listed if name.lower() in wanted]
-            )
+        async def describe(path: SchemaPath, names: Collection[str] | None) -> list[TableInfo]:
+            if names is not None:
+                listed = await self._runner.call(
+                    lambda client, call: client.tables(call, path.schema), self._user(who)
+                )
+                wanted = set(map(str.lower, names))
+                names = [name for name in listed if name.lower() in wanted]
+            return await self._describe(who, path, names)
 
-        return {
-            schema_path: await outcome_of(one(schema_path, names))
-            for schema_path, names in selection.items()
-        }
+        return {path: await outcome_of(describe(path, names)) for path, names in selection.items()}
 
     async def probe(self) -> ProbeResult:
-        return ProbeResult(
-            self._runner.config.redact(
-                await self._runner.call(lambda client, call: str(client.test(call)))
-            )
-        )
+        version = await self._runner.call(lambda client, call: str(client.test(call)))
+        return ProbeResult(self._runner.config.redact(version))
 
     async def diagnose(self, excluded: Collection[str] = ()) -> list[Finding]:
         findings = [Finding(Health.OK, (await self.probe()).version or "")]
@@ -206,9 +224,8 @@ class DirectEngine:
         home = homes.get(info.table_format) if info.table_format else catalog
         if home == catalog:
             return replace(info, home=home)
-        return TableInfo(
-            info.name, Readability.FOREIGN, home, info.relation_type, info.table_format
-        )
+        kind = info.relation_type, info.table_format
+        return TableInfo(info.name, Readability.FOREIGN, home, *kind)
 
     def _user(self, who: RunAs) -> str | None:
         is_as_caller = self._runner.config.settings.acts_as_caller
@@ -248,54 +265,7 @@ class GrantedEngine(DirectEngine):
         return shows(self._grants(who, table.catalog), table.schema, table.table, field)
 
 
-def _tables(client: MetadataClient, call: Call, grants: Sequence[Grant], schema: str) -> list[str]:
+def _tables(grants: Sequence[Grant], schema: str, client: MetadataClient, call: Call) -> list[str]:
     if not any(grant.reaches(schema) for grant in grants):
         return []
     return [name for name in client.tables(call, schema) if shows(grants, schema, name)]
-
-
-class DirectReader:
-    """The `Reader` of a direct engine. It checks the grants before each query."""
-
-    def __init__(
-        self,
-        runner: ClientRunner,
-        user_of: Callable[[Caller], str | None],
-        require_grants: Callable[[Caller, TablePath, Collection[str]], Awaitable[None]],
-    ) -> None:
-        self._runner = runner
-        self._user_of = user_of
-        self._require_grants = require_grants
-
-    @property
-    def syntax(self) -> Syntax:
-        if self._runner.config.connector.role is not ProviderRole.QUERY:
-            raise Unsupported("This catalog is served for its metadata only.")
-        syntax: Syntax = self._runner.client.syntax
-        return syntax
-
-    async def query(self, who: Caller, query: Query, on_row: RowHandler) -> None:
-        for table, columns in query.reads.items():
-            await self._require_grants(who, table, columns)
-        await self._runner.call(
-            lambda client, call: client.query(call, query, on_row),
-            self._user_of(who),
-            reads_rows=True,
-        )
-
-    async def check_read(self, who: Caller, table: TablePath, columns: Sequence[str]) -> None:
-        syntax = self.syntax
-        selected = ", ".join(syntax.column("t", [column]) for column in columns) or "1"
-        sql = f"SELECT {selected} FROM {syntax.aliased(syntax.table(table), 't')} WHERE 1 = 0"
-        await self.query(who, Query(sql, {table: columns}), lambda _: False)
-
-    async def commits(
-        self, who: Caller, table: StoredTable, after: Commit | None, count: int
-    ) -> list[Commit]:
-        raise Unsupported("A table's history needs a binding into a federated engine.")
-
-    async def created_at(self, who: Caller, table: StoredTable) -> datetime | None:
-        return None
-
-    async def partition_columns(self, table: StoredTable) -> Sequence[str] | None:
-        return None

@@ -86,9 +86,8 @@ class FlightSqlClient:
                 exist = (path.table in session.tables(path.schema) for path in query.reads)
                 if status not in _ERROR_CODES and not all(exist):
                     raise TableGone from None
-                raise error_for_code(
-                    self._name, _ERROR_CODES, status, type(error).__name__
-                ) from None
+                failure = error_for_code(self._name, _ERROR_CODES, status, type(error).__name__)
+                raise failure from None
 
         self._run(call, read)
 

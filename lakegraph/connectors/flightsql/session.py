@@ -37,16 +37,12 @@ _DIGITS = {"s": 0, "ms": 3, "us": 6, "ns": 9}
 
 
 class ListedTable(NamedTuple):
-    """A table as the server lists it."""
-
     table_type: str
     # Whether its names, taken as patterns, find no namesake in another schema.
     is_unambiguous: bool
 
 
 class FlightSession:
-    """The Flight SQL calls that the client makes."""
-
     def __init__(self, connection: AdbcConnection, call: Call, catalog: str | None) -> None:
         self._connection, self._call, self._catalog = connection, call, catalog
 
@@ -66,11 +62,10 @@ class FlightSession:
     def tables(self, schema: str) -> dict[str, ListedTable]:
         """List a schema. The server takes its name as a pattern, so other schemas are dropped."""
         pattern = schema.replace("\\", "_")
+        catalogs = self._fetch_all("get_objects", GetObjectsDepth.TABLES, self._catalog, pattern)
         found = [
             (catalog["catalog_name"] or None, each["db_schema_name"], table)
-            for catalog in self._fetch_all(
-                "get_objects", GetObjectsDepth.TABLES, self._catalog, pattern
-            )
+            for catalog in catalogs
             for each in catalog["catalog_db_schemas"] or ()
             for table in each["db_schema_tables"] or ()
         ]

@@ -68,8 +68,7 @@ class DuckDbSyntax(InCatalog, DatabaseSyntax):
         return super().shown(expression, data_type, characters)
 
     def matches(self, expression: str, regex: str) -> str:
-        pattern = self.literal(translate_pattern(regex, RE2, r"\x{{{:x}}}"))
-        return f"regexp_matches({expression}, {pattern})"
+        return f"regexp_matches({expression}, {self.literal(translate_pattern(regex, RE2))})"
 
     def is_nan(self, expression: str) -> str:
         return f"isnan({expression})"

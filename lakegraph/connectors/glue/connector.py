@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import Field, SecretStr, StringConstraints, model_validator
@@ -167,10 +168,8 @@ class GlueClient:
         return self._run(call, schemas)
 
     def tables(self, call: Call, schema: str) -> Sequence[str]:
-        tables = self._run(
-            call, lambda call: self._list_tables(call, schema, AttributesToGet=["NAME"])
-        )
-        return [table["Name"] for table in tables]
+        list_names = partial(self._list_tables, schema=schema, AttributesToGet=["NAME"])
+        return [table["Name"] for table in self._run(call, list_names)]
 
     def describe(self, call: Call, schema: str, names: Collection[str] | None) -> list[TableInfo]:
         def tables(call: Call) -> list[Any]:
@@ -205,17 +204,15 @@ class GlueClient:
 
     def _list_tables(self, call: Call, schema: str, **request: object) -> list[Any]:
         with _unless_missing():
-            return list(
-                self._paginate(call, "get_tables", "TableList", DatabaseName=schema, **request)
-            )
+            tables = self._paginate(call, "get_tables", "TableList", DatabaseName=schema, **request)
+            return list(tables)
         return []
 
     def _get_table(self, call: Call, schema: str, name: str) -> Any:
         call.check()
         with _unless_missing():
-            return self._login.glue().get_table(DatabaseName=schema, Name=name, **self._catalog)[
-                "Table"
-            ]
+            reply = self._login.glue().get_table(DatabaseName=schema, Name=name, **self._catalog)
+            return reply["Table"]
 
 
 def _code_of(error: Exception) -> str | None:

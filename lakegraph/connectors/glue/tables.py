@@ -3,27 +3,22 @@
 import json
 import re
 from base64 import b64decode
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from lakegraph.connectors.engine import TableInfo
+from lakegraph.connectors.metastores import MALFORMED, SCALAR_TYPES
 from lakegraph.model.entities import Field, Readability, RelationType, TableFormat
 from lakegraph.model.text import made_storable
-from lakegraph.sql.row_types import array_of, map_of, members_of, row_of
+from lakegraph.sql.row_types import array_of, map_of, members_of, row_of, split_arguments
 
 # How Trino and Athena store a view.
 _ENCODED_VIEW = re.compile(r"/\* Presto (Materialized )?View: (.*) \*/", re.DOTALL)
 # What Spark and Trino put in place of the columns of a Delta table, which are in its log.
 _PLACEHOLDER = [("col", "array<string>")]
 _CONTAINER = re.compile(r"(\w+)\s*<(.*)>", re.DOTALL)
-_HIVE_TYPES = {
-    "int": "integer",
-    "long": "bigint",
-    "float": "real",
-    "string": "varchar",
-    "binary": "varbinary",
-    "decimal": "decimal(10,0)",
-}
+_PUNCTUATION = re.compile(r"[<(,)>]")
+_HIVE_TYPES = {**SCALAR_TYPES, "decimal": "decimal(10,0)"}
 # For Iceberg, Glue has `timestamp` both with a time zone and without, so that is left as it is.
 _HIVE_TYPES_BY_FORMAT: Mapping[TableFormat | None, Mapping[str, str]] = {
     None: {"timestamp": "timestamp(3)"},
@@ -38,18 +33,13 @@ _HIVE_TYPES_BY_FORMAT: Mapping[TableFormat | None, Mapping[str, str]] = {
 def table_info(table: Any) -> TableInfo:
     is_view = table.get("TableType") == "VIRTUAL_VIEW"
     table_format = None if is_view else _format_of(table)
+    kind = RelationType.VIEW if is_view else RelationType.TABLE
     try:
         if encoded := is_view and _ENCODED_VIEW.fullmatch(table.get("ViewOriginalText", "")):
             return _encoded_view(table["Name"], encoded)
-        return _from_glue_columns(table, table_format)
-    except (LookupError, TypeError, ValueError, AttributeError, RecursionError):
-        return TableInfo(
-            table["Name"], Readability.BROKEN, None, _relation_type(table_format), table_format
-        )
-
-
-def _relation_type(table_format: TableFormat | None) -> RelationType:
-    return RelationType.TABLE if table_format else RelationType.VIEW
+        return _from_glue(table, kind, table_format)
+    except MALFORMED:
+        return TableInfo(table["Name"], Readability.BROKEN, None, kind, table_format)
 
 
 def _format_of(table: Any) -> TableFormat:
@@ -67,7 +57,7 @@ def _format_of(table: Any) -> TableFormat:
     return TableFormat.HIVE
 
 
-def _from_glue_columns(table: Any, table_format: TableFormat | None) -> TableInfo:
+def _from_glue(table: Any, kind: RelationType, table_format: TableFormat | None) -> TableInfo:
     # These two formats keep their schema in their own files, and Glue has at most a copy.
     is_copy = table_format in (TableFormat.ICEBERG, TableFormat.DELTA)
     storage = table.get("StorageDescriptor", {}) if is_copy else table["StorageDescriptor"]
@@ -89,7 +79,7 @@ def _from_glue_columns(table: Any, table_format: TableFormat | None) -> TableInf
         table["Name"],
         Readability.READABLE,
         None,
-        _relation_type(table_format),
+        kind,
         table_format,
         made_storable(comment) if comment else no_comment,
         made_storable(definition) if definition else None,
@@ -143,10 +133,9 @@ def _hive_type(text: str, table_format: TableFormat | None) -> Field:
 
     sqlglot cannot read these: a member's name is never quoted, as in `struct<post code:string>`.
     """
+    scalars = {**_HIVE_TYPES, **_HIVE_TYPES_BY_FORMAT.get(table_format, {})}
     try:
-        return _parse_hive_type(
-            text, {**_HIVE_TYPES, **_HIVE_TYPES_BY_FORMAT.get(table_format, {})}
-        )
+        return _parse_hive_type(text, scalars)
     except (ValueError, RecursionError):
         return Field("", text)
 
@@ -157,7 +146,7 @@ def _parse_hive_type(text: str, scalars: Mapping[str, str]) -> Field:
             raise ValueError(text)
         scalar = re.sub(r"\s*([(,)])\s*", r"\1", text.strip().lower())
         return Field("", scalars.get(scalar, scalar))
-    match container[1].lower(), list(_split_arguments(container[2])):
+    match container[1].lower(), split_arguments(container[2], _PUNCTUATION):
         case "array", [element]:
             return array_of(_parse_hive_type(element, scalars))
         case "map", [key, value]:
@@ -168,13 +157,3 @@ def _parse_hive_type(text: str, scalars: Mapping[str, str]) -> Field:
                 _parse_hive_type(t, scalars)._replace(name=name.strip(" `")) for name, t in named
             )
     raise ValueError(text)
-
-
-def _split_arguments(text: str) -> Iterator[str]:
-    depth = start = 0
-    for at, character in enumerate(text):
-        depth += (character in "<(") - (character in ">)")
-        if character == "," and depth == 0:
-            yield text[start:at]
-            start = at + 1
-    yield text[start:]

@@ -46,10 +46,7 @@ class HiveSettings(StorageSettings):
 
 
 class HiveClient:
-    """Tests a metastore with one Thrift call.
-
-    Thrift's library and Hive's generated client are not used for these few fixed bytes.
-    """
+    """Tests a metastore with one Thrift call, whose few fixed bytes need no Thrift library."""
 
     def __init__(self, settings: HiveSettings, context: ConnectorContext) -> None:
         self._settings = settings

@@ -106,9 +106,8 @@ class RestApi:
         settings = self._settings
         params: dict[str, object] = {"warehouse": settings.warehouse} if settings.warehouse else {}
         try:
-            config = _Config.model_validate(
-                self._get(call, f"{settings.rest_url}/v1/config", params)
-            )
+            reply = self._get(call, f"{settings.rest_url}/v1/config", params)
+            config = _Config.model_validate(reply)
         except ValidationError:
             raise self.web.failure("does not speak Iceberg's REST protocol. Check url") from None
         except HttpError as refusal:

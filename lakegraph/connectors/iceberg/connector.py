@@ -1,6 +1,5 @@
 """The connector for catalogs that speak Iceberg's REST protocol. It never opens a table's files."""
 
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -11,7 +10,7 @@ from lakegraph.connectors.contract import Connector, ConnectorContext, TestedAga
 from lakegraph.connectors.engine import TableInfo
 from lakegraph.connectors.hosting import CatalogProperties, TrinoCatalog
 from lakegraph.connectors.iceberg.api import RestApi
-from lakegraph.connectors.iceberg.metadata import MALFORMED, table_info, view_info
+from lakegraph.connectors.iceberg.metadata import table_info, view_info
 from lakegraph.connectors.iceberg.settings import (
     USUAL_SCOPE,
     IcebergSettings,
@@ -20,7 +19,8 @@ from lakegraph.connectors.iceberg.settings import (
     PolarisSettings,
     UnitySettings,
 )
-from lakegraph.connectors.metastores import add_storage
+from lakegraph.connectors.metastores import MALFORMED, add_storage
+from lakegraph.model.batches import grouped
 from lakegraph.model.connections import ProviderRole
 from lakegraph.model.entities import Readability, RelationType, TableFormat
 from lakegraph.model.errors import BadInput, LimitExceeded, Unsupported
@@ -67,10 +67,8 @@ class IcebergClient:
     def describe(self, call: Call, schema: str, names: Collection[str] | None) -> list[TableInfo]:
         namespace, kinds = self._relations(call, schema)
         wanted = sorted(kinds if names is None else kinds.keys() & names)
-        loaded = _map_in_parallel(
-            lambda name: self._load(call, namespace, name, kinds[name]), wanted
-        )
-        return list(filter(None, loaded))
+        load = partial(self._load, call, namespace)
+        return list(filter(None, _map_in_parallel(lambda name: load(name, kinds[name]), wanted)))
 
     def close(self) -> None:
         self._api.close()
@@ -83,17 +81,12 @@ class IcebergClient:
         found: set[Namespace] = set()
         parents: list[Namespace] = [()]
         while parents:
-            level = (
-                set[Namespace]().union(*_map_in_parallel(partial(self._children, call), parents))
-                - found
-            )
+            children = _map_in_parallel(partial(self._children, call), parents)
+            level = set[Namespace]().union(*children) - found
             found |= level
             self._limits.check("objects", len(found), "The number of namespaces")
             parents = [n for n in level if toward is None or toward.startswith(f"{'.'.join(n)}.")]
-        by_name = defaultdict(list)
-        for namespace in found:
-            by_name[".".join(namespace)].append(namespace)
-        return dict(by_name)
+        return grouped(found, ".".join)
 
     def _children(self, call: Call, parent: Namespace) -> set[Namespace]:
         params = {"parent": SEPARATOR.join(parent)} if parent else {}

@@ -4,18 +4,13 @@ from collections.abc import Iterable
 from typing import Any
 
 from lakegraph.connectors.engine import TableInfo
+from lakegraph.connectors.metastores import SCALAR_TYPES
 from lakegraph.model.entities import Field, Readability, RelationType, TableFormat
 from lakegraph.model.text import made_storable
 from lakegraph.sql.row_types import array_of, map_of, row_of
 
-# What the functions here raise on metadata of another shape.
-MALFORMED = (LookupError, TypeError, ValueError, AttributeError, RecursionError)
 _TYPES = {
-    "int": "integer",
-    "long": "bigint",
-    "float": "real",
-    "string": "varchar",
-    "binary": "varbinary",
+    **SCALAR_TYPES,
     "fixed": "varbinary",
     "time": "time(6)",
     "timestamp": "timestamp(6)",

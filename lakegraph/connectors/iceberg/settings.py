@@ -92,16 +92,14 @@ class IcebergSettings(StorageSettings, HttpsSettings):
 
 
 class PolarisSettings(IcebergSettings):
+    usual_path: ClassVar[str] = "/api/catalog"
     url: BaseAddress = Field(description="The server. With no path, /api/catalog is added.")
     warehouse: Text = Field(description="The name of the Polaris catalog.")
     scope: Text = Field("PRINCIPAL_ROLE:ALL", description="The principal role to act in.")
 
-    @property
-    def usual_path(self) -> str:
-        return "/api/catalog"
-
 
 class NessieSettings(IcebergSettings):
+    usual_path: ClassVar[str] = "/iceberg"
     has_token_endpoint: ClassVar[bool] = False
 
     url: BaseAddress = Field(
@@ -109,21 +107,14 @@ class NessieSettings(IcebergSettings):
         "Another is /iceberg/<branch>."
     )
 
-    @property
-    def usual_path(self) -> str:
-        return "/iceberg"
-
 
 class LakekeeperSettings(IcebergSettings):
+    usual_path: ClassVar[str] = "/catalog"
     has_token_endpoint: ClassVar[bool] = False
 
     url: BaseAddress = Field(description="The server. With no path, /catalog is added.")
     warehouse: Text = Field(description="Its name, or <project id>/<name>.")
     scope: Text = Field("lakekeeper", description="What the client asks for.")
-
-    @property
-    def usual_path(self) -> str:
-        return "/catalog"
 
 
 class UnitySettings(IcebergSettings):

@@ -89,8 +89,7 @@ class LakeEngine:
         def is_visible(schema: str) -> bool:
             if isinstance(schema, UnreadableName):
                 return any(grant.names(schema) for grant in self._grants(who))
-            covers_all = any(grant.covers(schema, "*") for grant in self._grants(who))
-            return covers_all or bool(self._tables(who, schema))
+            return shows(self._grants(who), schema, "*") or bool(self._tables(who, schema))
 
         return await self._run(lambda: list(filter(is_visible, self._schemas())))
 
@@ -119,9 +118,8 @@ class LakeEngine:
         return shows(self._grants(who), table.schema, table.table, field)
 
     def hides_field(self, who: Caller, table: TablePath, data_type: str) -> bool:
-        return may_hide_fields(
-            self._grants(who), table.schema, table.table, field_names_in(data_type)
-        )
+        grants, names = self._grants(who), field_names_in(data_type)
+        return may_hide_fields(grants, table.schema, table.table, names)
 
     async def check_read(self, who: Caller, table: TablePath, columns: Collection[str]) -> None:
         if (await self._require_grants(who, table, columns)).has_reader_features:

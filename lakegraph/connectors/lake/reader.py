@@ -74,10 +74,8 @@ class LakeReader:
         self, who: Caller, table: StoredTable, after: Commit | None, count: int
     ) -> list[Commit]:
         await self._check_read(who, table.path, ())
-        found: list[Commit] = await self._run(
-            lambda: read_commits(self._folder_of(table.path), after, count)
-        )
-        return found
+        folder = self._folder_of(table.path)
+        return list(await self._run(lambda: read_commits(folder, after, count)))
 
     async def created_at(self, who: Caller, table: StoredTable) -> datetime | None:
         await self._check_read(who, table.path, ())
@@ -105,9 +103,8 @@ class LakeReader:
         raise StatementFailed(self._name, "CRASH", f"exit status {await process.wait()}")
 
     async def _metadata(self, table: StoredTable) -> DeltaMetadata:
-        metadata: DeltaMetadata = await self._run(
-            lambda: unwrap(read_metadata(self._name, self._folder_of(table.path)))
-        )
+        folder = self._folder_of(table.path)
+        metadata: DeltaMetadata = await self._run(lambda: unwrap(read_metadata(self._name, folder)))
         return metadata
 
     def _folder_of(self, path: TablePath) -> Path:

@@ -46,21 +46,19 @@ def tables(session: Connection, schema: str) -> Sequence[str]:
 
 def describe(session: Connection, schema: str, names: Collection[str] | None) -> list[TableInfo]:
     definitions = dict(_read(session, "views", "view_definition", schema, names))
+    details = _read(session, "tables", "table_type, table_comment", schema, names)
     relations = [
         # A view has no comment, and the server puts words of its own there.
         TableEntry(name, RelationType.VIEW, "", definitions.get(name))
         if kind == "VIEW"
         else TableEntry(name, RelationType.TABLE, comment)
-        for name, kind, comment in _read(
-            session, "tables", "table_type, table_comment", schema, names
-        )
+        for name, kind, comment in details
         if kind in _KINDS
     ]
+    rows = sorted(_read(session, "columns", _COLUMNS, schema, names))
     columns = [
         (table, Field(name, _trino_type(data_type), nullable == "YES", comment))
-        for table, _, name, data_type, nullable, comment in sorted(
-            _read(session, "columns", _COLUMNS, schema, names)
-        )
+        for table, _, name, data_type, nullable, comment in rows
     ]
     return table_infos(relations, columns)
 

@@ -46,8 +46,7 @@ class MysqlSyntax(DatabaseSyntax):
         return f"left({expression}, {characters})"
 
     def matches(self, expression: str, regex: str) -> str:
-        pattern = self.literal(translate_pattern(regex, {}, r"\x{{{:x}}}"))
-        return f"({expression} REGEXP {pattern})"
+        return f"({expression} REGEXP {self.literal(translate_pattern(regex, {}))})"
 
     def holds_nan(self, data_type: str) -> bool:
         return False

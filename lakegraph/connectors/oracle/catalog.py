@@ -77,25 +77,20 @@ def describe(session: Connection, schema: str, names: Collection[str] | None) ->
     parameters = {f"n{at}": name for at, name in enumerate(listed)}
 
     def rows(sql: str, name: str, order: str = "") -> Sequence[Any]:
-        condition = (
-            f"AND {name} IN ({', '.join(f':{key}' for key in parameters)})" if parameters else ""
-        )
+        placeholders = ", ".join(f":{key}" for key in parameters)
+        condition = f"AND {name} IN ({placeholders})" if parameters else ""
         return _read(session, f"{sql} {condition} {order}", owner=schema, **parameters)
 
-    views = {
-        name: (kind, (definition or "").strip())
-        for kind, view_rows in (
-            (RelationType.VIEW, rows(_VIEWS, "view_name")),
-            (RelationType.MATERIALIZED_VIEW, rows(_MATERIALIZED_VIEWS, "mview_name")),
-        )
-        for name, definition in view_rows
-    }
+    views = dict(rows(_VIEWS, "view_name"))
+    materialized = dict(rows(_MATERIALIZED_VIEWS, "mview_name"))
+    kinds = dict.fromkeys(views, RelationType.VIEW)
+    kinds |= dict.fromkeys(materialized, RelationType.MATERIALIZED_VIEW)
     relations = []
     for name, comment in rows(_DETAILS, "n.name", "ORDER BY n.name"):
-        kind, definition = views.get(name, (RelationType.TABLE, None))
-        if kind is RelationType.MATERIALIZED_VIEW and (comment or "").startswith(_STOCK_COMMENT):
+        if name in materialized and (comment or "").startswith(_STOCK_COMMENT):
             comment = None
-        relations.append(TableEntry(name, kind, comment or "", definition))
+        sql = (materialized.get(name) or views.get(name) or "").strip()
+        relations.append(TableEntry(name, kinds.get(name, RelationType.TABLE), comment or "", sql))
     found = rows(_COLUMNS, "c.table_name", "ORDER BY c.table_name, c.column_id")
     columns = [
         (table, Field(name, _trino_type(*data_type), nullable == "Y", comment or ""))

@@ -91,10 +91,7 @@ class OracleSyntax(DatabaseSyntax):
 
 
 def _oracle_pattern(regex: str) -> tuple[str, str]:
-    """Translate a rule's regex into a pattern and a match parameter for REGEXP_LIKE.
-
-    Oracle's patterns are POSIX's, with a few of Perl's escapes.
-    """
+    """Translate a regex for REGEXP_LIKE, which is POSIX with a few of Perl's escapes."""
     start = _FLAGS.match(regex)
     flags, at, parts = start[1] if start else "", start.end() if start else 0, []
     while at < len(regex):

@@ -88,11 +88,10 @@ def describe(session: Connection, schema: str, names: Collection[str] | None) ->
         )
         for name, kind, comment, definition in _read(session, _DETAILS, **parameters)
     ]
+    rows = _read(session, _COLUMNS, **parameters)
     columns = [
         (table, Field(name, _trino_type(data_type, depth), not is_required, comment or ""))
-        for table, name, is_required, comment, depth, data_type in _read(
-            session, _COLUMNS, **parameters
-        )
+        for table, name, is_required, comment, depth, data_type in rows
     ]
     return table_infos(relations, columns)
 

@@ -55,14 +55,11 @@ def describe(session: Connection, schema: str, names: Collection[str] | None) ->
         for name, kind, sql in session.exec_driver_sql(_RELATIONS)
         if names is None or name in names
     ]
-    columns = _columns(session, [relation.name for relation in relations])
-    return table_infos(
-        relations,
-        (
-            (table, Field(name, _trino_type(kind), not needed))
-            for table, name, kind, needed in columns
-        ),
-    )
+    columns = [
+        (table, Field(name, _trino_type(kind), not is_required))
+        for table, name, kind, is_required in _columns(session, [each.name for each in relations])
+    ]
+    return table_infos(relations, columns)
 
 
 def _columns(session: Connection, names: Sequence[str]) -> list[Any]:

@@ -61,9 +61,8 @@ def schemas(session: Connection) -> Sequence[str]:
 
 
 def tables(session: Connection, schema: str) -> Sequence[str]:
-    return [
-        name for (name,) in read(session, f"SELECT o.name FROM {_OBJECTS} {_objects_in(schema)}")
-    ]
+    rows = read(session, f"SELECT o.name FROM {_OBJECTS} {_objects_in(schema)}")
+    return [name for (name,) in rows]
 
 
 def describe(session: Connection, schema: str, names: Collection[str] | None) -> list[TableInfo]:

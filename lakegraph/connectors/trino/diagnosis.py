@@ -31,15 +31,13 @@ async def diagnose(
         return [Finding(Health.FAILED, for_operator(catalogs), _remedy(catalogs, settings))]
     connectors = {name: connector for name, connector in catalogs if name not in excluded}
     if not connectors:
-        return [
-            Finding(Health.FAILED, f"{user} sees no catalogs.", f"Grant {user} access in Trino.")
-        ]
+        remedy = f"Grant {user} access in Trino."
+        return [Finding(Health.FAILED, f"{user} sees no catalogs.", remedy)]
     findings = [Finding(Health.OK, f"{settings.url} shows {user} {', '.join(sorted(connectors))}")]
     if None in connectors.values():
         remedy = f"Let {user} select from system.metadata."
-        findings.append(
-            Finding(Health.WARNING, "Formats and table comments cannot be read.", remedy)
-        )
+        detail = "Formats and table comments cannot be read."
+        findings.append(Finding(Health.WARNING, detail, remedy))
 
     listed, failed = split_errors(
         {

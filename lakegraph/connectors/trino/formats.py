@@ -6,6 +6,7 @@ when the connector of that format opens the table, and was not redirected to ano
 
 import json
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from lakegraph.connectors.engine import Metastore, SchemaPath, TableInfo
@@ -80,23 +81,22 @@ class FormatResolver:
         # Kept between syncs: with redirection on, this costs a statement for every table.
         self._redirects = redirects
         self._probed: dict[TablePath, bool] = {}
+        self._run = partial(metadata.client.run, metadata.who)
 
     async def describe(self, table: TablePath) -> TableInfo:
         metadata = self._metadata
-        found = await self._find_home(table)
-        real = table._replace(catalog=found.home or table.catalog)
+        readability, home, is_verified = await self._find_home(table)
+        real = table._replace(catalog=home or table.catalog)
         relation_type = self._relation_type(real)
         table_format = None
-        if found.is_verified and relation_type is RelationType.TABLE:
+        if is_verified and relation_type is RelationType.TABLE:
             table_format = FORMATS.get(metadata.connectors.get(real.catalog) or "")
-        if found.readability is not Readability.READABLE:
-            return TableInfo(
-                table.table, found.readability, found.home, relation_type, table_format
-            )
+        if readability is not Readability.READABLE:
+            return TableInfo(table.table, readability, home, relation_type, table_format)
         return TableInfo(
             table.table,
-            found.readability,
-            found.home,
+            readability,
+            home,
             RelationType.VIEW if table in metadata.views else relation_type,
             table_format,
             metadata.comments.get(table),
@@ -179,9 +179,7 @@ class FormatResolver:
         if table not in self._probed:
             self._probed[table] = False
             try:
-                await self._metadata.client.run(
-                    self._metadata.who, f"DESCRIBE {identifier(*table)}"
-                )
+                await self._run(f"DESCRIBE {identifier(*table)}")
             except StatementFailed as error:
                 self._probed[table] = error.error_name == "UNSUPPORTED_TABLE_TYPE"
             except Denied:
@@ -203,9 +201,7 @@ class FormatResolver:
     async def _catalog_in_definition(self, table: TablePath) -> str | None:
         kind = "MATERIALIZED VIEW" if table in self._metadata.materialized_views else "TABLE"
         try:
-            ((text,),) = await self._metadata.client.run(
-                self._metadata.who, f"SHOW CREATE {kind} {identifier(*table)}"
-            )
+            ((text,),) = await self._run(f"SHOW CREATE {kind} {identifier(*table)}")
         except StatementFailed:
             return None
         return split_name(text.removeprefix(f"CREATE {kind} ").partition(".")[0])[0]
@@ -214,7 +210,7 @@ class FormatResolver:
         """Find the catalog in a query's plan, which needs only the right to select."""
         sql = f"EXPLAIN (TYPE IO, FORMAT JSON) SELECT 1 FROM {identifier(*table)}"
         try:
-            ((plan,),) = await self._metadata.client.run(self._metadata.who, sql)
+            ((plan,),) = await self._run(sql)
         except (Denied, StatementFailed):
             return None
         scanned = (each["table"] for each in json.loads(plan)["inputTableColumnInfos"])

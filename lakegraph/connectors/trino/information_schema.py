@@ -48,10 +48,8 @@ class InformationSchema:
 
         async def fetch(part: Sequence[str]) -> dict[str, dict[str, str]]:
             found: dict[str, dict[str, str]] = {schema: {} for schema in part}
-            columns = "table_schema, table_name, table_type"
-            for schema, name, type_ in await self._select(
-                columns, "tables", one_of("table_schema", part)
-            ):
+            columns, where = "table_schema, table_name, table_type", one_of("table_schema", part)
+            for schema, name, type_ in await self._select(columns, "tables", where):
                 found[schema][name] = type_
             return found
 
@@ -66,9 +64,8 @@ class InformationSchema:
                 " column_name, data_type, is_nullable, comment"
             )
             rows = await self._select(columns, "columns", pushdown_filter("table_schema", part))
-            for schema, table, _, name, type_, nullable, comment in sorted(
-                rows, key=lambda r: r[2]
-            ):
+            rows.sort(key=lambda row: row[2])
+            for schema, table, _, name, type_, nullable, comment in rows:
                 if (path := TablePath(self._catalog, schema, table)) in found:
                     found[path].append(Field(name, type_, nullable == "YES", comment))
             return found
@@ -90,9 +87,8 @@ class InformationSchema:
             for schema, types in listed.items()
         )
         # One from each schema in turn, so that an abandoned schema does not stand for them all.
-        return list(filter(None, chain(*islice(zip_longest(*by_schema), SAMPLE_SIZE))))[
-            :SAMPLE_SIZE
-        ]
+        in_turn = filter(None, chain.from_iterable(zip_longest(*by_schema)))
+        return list(islice(in_turn, SAMPLE_SIZE))
 
     async def view_definitions(self, views: Sequence[TablePath]) -> Rows:
         columns = "table_schema, table_name, view_definition"
@@ -183,9 +179,7 @@ class CatalogMetadata:
         for catalog, in_catalog in grouped(tables, lambda table: table.catalog).items():
             for group in pushdown_groups(in_catalog):
                 where = pushdown_filter("schema_name", group)
-                rows = await self._system_metadata(
-                    "table_comments", "table_name, comment", catalog, where
-                )
+                rows = await self._select("table_comments", "table_name, comment", catalog, where)
                 self.comments |= _by_table(catalog, rows)
                 if views := [table for table in group if table in self.views]:
                     information_schema = InformationSchema(self.client, self.who, catalog)
@@ -219,17 +213,13 @@ class CatalogMetadata:
     async def _read_materialized_views(self, catalog: str, tables: Sequence[TablePath]) -> None:
         for schemas in batched({table.schema for table in tables}, PUSHDOWN_LIMIT):
             where = one_of("schema_name", schemas)
-            rows = await self._system_metadata(
-                "materialized_views", "name, definition", catalog, where
-            )
+            rows = await self._select("materialized_views", "name, definition", catalog, where)
             if rows is None:
                 self.untyped.update(SchemaPath(catalog, schema) for schema in schemas)
             self.materialized_views.update(found := _by_table(catalog, rows))
             self.definitions |= found
 
-    async def _system_metadata(
-        self, table: str, columns: str, catalog: str, where: str
-    ) -> Rows | None:
+    async def _select(self, table: str, columns: str, catalog: str, where: str) -> Rows | None:
         statement = (
             f"SELECT schema_name, {columns} FROM system.metadata.{table}"
             f" WHERE catalog_name = {literal(catalog)} AND {where}"

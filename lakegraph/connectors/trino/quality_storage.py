@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
+from functools import partial
 from typing import Any, NamedTuple
 
 from lakegraph.connectors.contract import ConnectorContext
@@ -10,6 +11,7 @@ from lakegraph.connectors.quality_storage import ResultRow, RuleRow, StorageChec
 from lakegraph.connectors.trino.client import Rows, TrinoClient
 from lakegraph.connectors.trino.information_schema import InformationSchema
 from lakegraph.connectors.trino.settings import QualityStorageSettings, TrinoSettings
+from lakegraph.model.entities import Field
 from lakegraph.model.errors import BadInput, Forbidden, StatementFailed, unwrap
 from lakegraph.model.paths import TablePath, split_name
 from lakegraph.sql.quoting import identifier, literal
@@ -53,39 +55,29 @@ class TrinoQualityStorage:
         }
         self._client = TrinoClient(settings.model_copy(update=identity), context)
         self._storage = storage
+        self._listing = partial(InformationSchema, self._client, Service.IDENTITY, storage.catalog)
 
     async def set_up(self) -> None:
         """Create only what is missing, so that tables made by hand need no right to create."""
         catalog, schema = self._storage.catalog, self._storage.schema_name
-        information_schema = InformationSchema(self._client, Service.IDENTITY, catalog)
-        if schema not in await information_schema.schemas():
+        if schema not in await self._listing().schemas():
             await self._write(f"CREATE SCHEMA IF NOT EXISTS {identifier(catalog, schema)}")
-        listed = unwrap((await information_schema.tables([schema]))[schema])
+        listed = unwrap((await self._listing().tables([schema]))[schema])
         for layout in (each for each in LAYOUTS if each.name not in listed):
-            columns = ", ".join(
-                f"{identifier(name)} {type_}" for name, type_ in layout.types.items()
-            )
-            location = (
-                self._storage.location and f"{self._storage.location.rstrip('/')}/{layout.name}"
-            )
-            properties = f" WITH (location = {literal(location)})" if location else ""
-            await self._write(
-                f"CREATE TABLE IF NOT EXISTS {self._name(layout)} ({columns}){properties}"
-            )
+            columns = (f"{identifier(name)} {type_}" for name, type_ in layout.types.items())
+            sql = f"CREATE TABLE IF NOT EXISTS {self._name(layout)} ({', '.join(columns)})"
+            if folder := self._storage.location:
+                location = f"{folder.rstrip('/')}/{layout.name}"
+                sql += f" WITH (location = {literal(location)})"
+            await self._write(sql)
 
     async def check(self) -> StorageCheck:
-        information_schema = InformationSchema(
-            self._client, Service.IDENTITY, self._storage.catalog
-        )
-        listed = await information_schema.columns([self._path(layout) for layout in LAYOUTS])
+        listed = await self._listing().columns([self._path(layout) for layout in LAYOUTS])
         problems, is_filled = [], {}
         for layout in LAYOUTS:
             try:
-                found = {
-                    field.name: field.data_type for field in unwrap(listed[self._path(layout)])
-                }
-                if wrong := list(_column_problems(layout, found)):
-                    problems += wrong
+                if wrong := _column_problem(layout, unwrap(listed[self._path(layout)])):
+                    problems.append(wrong)
                     continue
                 names = await self._table_names(layout)
             except (StatementFailed, Forbidden) as error:
@@ -145,11 +137,11 @@ class TrinoQualityStorage:
         return identifier(*self._path(layout))
 
 
-def _column_problems(layout: _Layout, found: Mapping[str, str | None]) -> Iterator[str]:
-    if not found:
-        yield f"{layout.name} is missing, or cannot be opened."
-    elif lacking := [f"{n} {type_}" for n, type_ in layout.types.items() if found.get(n) != type_]:
-        yield f"{layout.name} lacks these columns: {', '.join(lacking)}."
+def _column_problem(layout: _Layout, columns: Sequence[Field]) -> str | None:
+    if not (found := {column.name: column.data_type for column in columns}):
+        return f"{layout.name} is missing, or cannot be opened."
+    lacking = [f"{n} {type_}" for n, type_ in layout.types.items() if found.get(n) != type_]
+    return f"{layout.name} lacks these columns: {', '.join(lacking)}." if lacking else None
 
 
 def _has_three_parts(name: str | None) -> bool:

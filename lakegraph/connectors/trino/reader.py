@@ -71,13 +71,11 @@ class TrinoReader:
         return await self._history(table).created_at(partial(self._rows, who), table.path)
 
     async def partition_columns(self, table: StoredTable) -> Sequence[str] | None:
+        sql = f"SHOW CREATE TABLE {identifier(*table.path)}"
         try:
-            rows = await self._rows(
-                Service.IDENTITY, f"SHOW CREATE TABLE {identifier(*table.path)}"
-            )
+            return _partition_paths((await self._rows(Service.IDENTITY, sql))[0][0])
         except (Denied, CredentialsRefused):
             return None
-        return _partition_paths(rows[0][0])
 
     async def restrictions(
         self, who: Caller, reads: Mapping[TablePath, Collection[str]]

@@ -16,7 +16,7 @@ from lakegraph.lineage.walking.records import (
     GraphRecords,
     JobPairing,
 )
-from lakegraph.model.batches import grouped
+from lakegraph.model.batches import grouped_pairs
 from lakegraph.model.caller import Work
 from lakegraph.model.entities import EntityKind
 from lakegraph.model.errors import Cancelled
@@ -149,8 +149,6 @@ class VisibleGraph(UnparsedGraph):
 
 
 class ProjectGraph(NamedTuple):
-    """All the nodes and edges of a workspace or a source."""
-
     graph_nodes: dict[int, GraphNode]
     edges: list[StoredEdge]
 
@@ -179,27 +177,26 @@ def read_project_graph(graph: Graph, workspace: str, source: str | None) -> Proj
     edges = [e for each in upstream for e in each.edges if source is None or source in e.sources]
     ids = {end for edge in edges for end in edge[:2]}
     graph_nodes = graph.graph_nodes(ids.union(v.id for v in models if not graph.is_reserved(v)))
-    return ProjectGraph(
-        graph_nodes, [edge for edge in edges if edge[0] in graph_nodes and edge[1] in graph_nodes]
-    )
+    present = [edge for edge in edges if edge[0] in graph_nodes and edge[1] in graph_nodes]
+    return ProjectGraph(graph_nodes, present)
 
 
 def _distances(
     starts: Iterable[int], ends: Iterable[tuple[int, int]], free_from: Collection[int] = ()
 ) -> Mapping[int, int]:
-    onward = grouped(ends, lambda pair: pair[0])
+    onward = grouped_pairs(ends)
     found = dict.fromkeys(starts, 0)
     level, distance = list(found), 0
     while level:
         following = []
         # A job counts with the dataset beyond it, so that one joins the level being read.
         for id_ in level:
-            for _, far in onward.get(id_, ()) if id_ in free_from else ():
+            for far in onward.get(id_, ()) if id_ in free_from else ():
                 if far not in found:
                     found[far] = distance
                     level.append(far)
         for id_ in level:
-            for _, far in onward.get(id_, ()):
+            for far in onward.get(id_, ()):
                 if far not in found:
                     found[far] = distance + 1
                     following.append(far)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, select
 
 from lakegraph.identity.edges import edges_into
-from lakegraph.model.batches import grouped
+from lakegraph.model.batches import grouped, grouped_pairs
 from lakegraph.model.entities import EntityKind
 from lakegraph.model.lineage import Confidence, LineageDirection, LineageEdgeKind, StoredEdge
 from lakegraph.model.mappings import Hop, HopColumns, HopKey
@@ -99,14 +99,11 @@ class GraphRecords:
     ) -> Mapping[int, Adjacency]:
         near, far = (0, 1) if side is DOWN else (1, 0)
         e = entities.c
-        query = select(*EDGE, e.catalog_name, e.schema_name).join_from(
-            tables.edges, entities, e.id == EDGE[far]
-        )
-        query = query.where(among(EDGE[near], ids))
+        query = select(*EDGE, e.catalog_name, e.schema_name).where(among(EDGE[near], ids))
+        query = query.join_from(tables.edges, entities, e.id == EDGE[far])
         rows = db.execute(query if self.at else query.where(tables.edges.c.is_current)).all()
-        reserved = {
-            at for at in {row[-2:] for row in rows} if self.is_reserved(at[0] or "", at[1] or "")
-        }
+        schemas = {row[-2:] for row in rows}
+        reserved = {at for at in schemas if self.is_reserved(at[0] or "", at[1] or "")}
         stored = [row[:-2] for row in rows if row[-2:] not in reserved]
         if self.at:
             wanted = {row[:3] for row in stored}
@@ -147,9 +144,8 @@ class GraphRecords:
 
 
 def _graph_nodes(db: Connection, ids: Collection[int]) -> Mapping[int, GraphNode | None]:
-    return dict.fromkeys(ids) | {
-        v.id: graph_node_of(v) for v in read_vertices(db, among(entities.c.id, ids))
-    }
+    vertices = read_vertices(db, among(entities.c.id, ids))
+    return dict.fromkeys(ids) | {vertex.id: graph_node_of(vertex) for vertex in vertices}
 
 
 def graph_node_of(vertex: Vertex) -> GraphNode:
@@ -170,8 +166,7 @@ def _packed(ids: Iterable[int]) -> Sequence[int]:
 
 
 def _group_pairs(pairs: Iterable[tuple[int, int]]) -> dict[int, frozenset[int]]:
-    groups = grouped(pairs, lambda pair: pair[0])
-    return {first: frozenset(second for _, second in group) for first, group in groups.items()}
+    return {first: frozenset(seconds) for first, seconds in grouped_pairs(pairs).items()}
 
 
 @lru_cache(maxsize=1024)

@@ -136,10 +136,8 @@ class Walk:
     def _advance(self, side: Side, step: int) -> None:
         graph_nodes, platforms = self.graph_nodes, self._bounds.platforms
         tie_breakers = {id_: graph_nodes[id_].tie_breaker for id_ in side.frontier}
-        nearest = self.graph.adjacency(
-            sorted(tie_breakers, key=tie_breakers.__getitem__), side.direction
-        )
-        level = self._level(side, nearest)
+        in_order = sorted(tie_breakers, key=tie_breakers.__getitem__)
+        level = self._level(side, self.graph.adjacency(in_order, side.direction))
         side.levels.append(level)
         reached = level.sources.keys() | level.jobs.keys()
         self._admit(self.graph.graph_nodes(reached.difference(graph_nodes)), level)
@@ -147,9 +145,7 @@ class Walk:
         side.steps.update(dict.fromkeys(reached.difference(side.steps), step))
         onward = reached.difference(level.jobs)
         if platforms is not None:
-            onward = {
-                id_ for id_ in onward if graph_nodes[id_].vertex.platform.lower() in platforms
-            }
+            onward = {i for i in onward if graph_nodes[i].vertex.platform.lower() in platforms}
         side.frontier = onward
 
     def _admit(self, new: dict[int, GraphNode], level: Level) -> None:

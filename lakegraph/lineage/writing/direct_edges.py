@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import datetime, timedelta
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from sqlalchemy import select
@@ -21,6 +22,7 @@ from lakegraph.store.transaction import Transaction, Values
 LAST_SEEN_RESOLUTION = timedelta(hours=1)
 _KEY = ("from_id", "to_id", "kind", "part")
 _PAIR = ("from_id", "to_id", "job_id", "part")
+_key, _pair = attrgetter(*_KEY), attrgetter(*_PAIR)
 
 
 class DeclaredEdge(NamedTuple):
@@ -56,8 +58,6 @@ class ReadScope(NamedTuple):
 
 
 class DirectEdges:
-    """Writes one source's declared edges and their column lineage."""
-
     def __init__(self, tx: Transaction, workspace: str, source: str, touched: ChangedNames) -> None:
         self._tx = tx
         self._workspace = workspace
@@ -116,9 +116,8 @@ class DirectEdges:
         ]
         self._tx.update(edge_facts, {r.id: {"intervals": closed(r.intervals, at)} for r in retired})
         new_rows = [self._edge(group, rows.get(key), at, seen_at) for key, group in wanted.items()]
-        difference = self._tx.reconcile(
-            edge_facts, _KEY, [rows[key] for key in wanted if key in rows], new_rows
-        )
+        old_rows = [rows[key] for key in wanted if key in rows]
+        difference = self._tx.reconcile(edge_facts, _KEY, old_rows, new_rows)
         self._touched.edge_targets.update(row.to_id for row in retired)
         self._touched.edge_targets.update(row["to_id"] for row in difference.written)
         begun = [k for k in wanted if k not in rows or not covers(rows[k].intervals, None)]
@@ -161,10 +160,8 @@ class DirectEdges:
             ended += [row] if row else []
             key_values = {**dict(zip(_PAIR, pair, strict=True)), "source": self._source}
             begun.append({**key_values, **values, "intervals": opened([], at), "is_current": True})
-        self._tx.update(
-            column_facts,
-            {r.id: {"intervals": closed(r.intervals, at), "is_current": False} for r in ended},
-        )
+        endings = {r.id: {"intervals": closed(r.intervals, at), "is_current": False} for r in ended}
+        self._tx.update(column_facts, endings)
         self._tx.insert(column_facts, begun)
 
 
@@ -186,14 +183,6 @@ def _columns(group: Sequence[DeclaredEdge], row: Any) -> Values:
         strongest(each.confidence for each in known or group),
     )
     return {**column_values(lineage), "digest": digest}
-
-
-def _key(edge: Any) -> tuple[Any, ...]:
-    return tuple(getattr(edge, name) for name in _KEY)
-
-
-def _pair(edge: Any) -> tuple[Any, ...]:
-    return tuple(getattr(edge, name) for name in _PAIR)
 
 
 def _is_run_edge(row: Any) -> bool:

@@ -3,7 +3,7 @@
 Schemas come from the event and the engines, never from other events, so order changes nothing.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
@@ -121,9 +121,6 @@ def _parse(
 def _match(table: TableName, datasets: Iterable[_Dataset]) -> _Dataset | None:
     """Return the only dataset whose name ends with this table name."""
     parts = tuple(part.lower() for part in table if part.lower() != SPARK_CATALOG)
-    matches = {dataset[0]: dataset for dataset in _ending_in(parts, datasets)} if parts else {}
+    ending_so = (each for each in datasets if any(n[-len(parts) :] == parts for n in each[1]))
+    matches = {dataset[0]: dataset for dataset in ending_so} if parts else {}
     return matches.popitem()[1] if len(matches) == 1 else None
-
-
-def _ending_in(parts: TableName, datasets: Iterable[_Dataset]) -> Iterator[_Dataset]:
-    return (each for each in datasets if any(name[-len(parts) :] == parts for name in each[1]))

@@ -3,6 +3,7 @@
 Of two values, the later in event time wins.
 """
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
@@ -14,7 +15,7 @@ from sqlalchemy import Connection, Table, select
 from lakegraph.identity.definitions import DEFINED_KINDS
 from lakegraph.identity.entity_resolver import ChangedNames
 from lakegraph.lineage.writing.direct_edges import ReadScope
-from lakegraph.model.batches import grouped
+from lakegraph.model.batches import grouped_pairs
 from lakegraph.model.intervals import covers
 from lakegraph.model.vocabulary import PropertyDefinition
 from lakegraph.store.column_types import among
@@ -54,17 +55,16 @@ def write_latest(
     overtake another source's. A snapshot overrules what was stored before it was read, whichever is
     the later.
     """
-    candidates = grouped(given, lambda pair: pair[0])
+    candidates = grouped_pairs(given)
     stored, contested = _read_rows(tx, table, key, source, candidates)
     wanted = []
-    for values, pairs in candidates.items():
-        latest = max((statement for _, statement in pairs), key=lambda each: each.recency)
+    for values, reported in candidates.items():
+        latest = max(reported, key=lambda each: each.recency)
         if row := stored.get(values):
             known = ReportedValue(row.value, row.observed_at)
             if replacing:
-                keeps_stored = known.value == latest.value or replacing.has_missed(
-                    row.observed_at, tx.now
-                )
+                is_missed = replacing.has_missed(row.observed_at, tx.now)
+                keeps_stored = known.value == latest.value or is_missed
             else:
                 keeps_stored = known.recency > latest.recency
             latest = known if keeps_stored else latest
@@ -95,10 +95,8 @@ def write_parents(tx: Transaction, source: str, given: Iterable[tuple[Key, datet
     difference = _write_seen(tx, job_parents, _PARENTHOOD, source, given)
     repeated = {new["name_id"] for _, new in difference.changed}
     query = select(job_parents.c.name_id, job_parents.c.parent_id).distinct()
-    parents = grouped(
-        tx.db.execute(query.where(among(job_parents.c.name_id, repeated))), lambda row: row[0]
-    )
-    with_several = {job for job, rows in parents.items() if len(rows) > 1}
+    parents = Counter(tx.db.scalars(query.where(among(job_parents.c.name_id, repeated))))
+    with_several = {job for job, count in parents.items() if count > 1}
     return with_several.union(row["name_id"] for row in difference.added)
 
 
@@ -127,15 +125,11 @@ def _write_seen(
     given: Iterable[tuple[Key, datetime]],
     only_new: bool = False,
 ) -> Difference:
-    """Write when each key was first and last seen.
-
-    `only_new` is for a snapshot, which repeats every key at each read.
-    """
-    by_key = grouped(given, lambda pair: pair[0])
+    """Write when each key was first and last seen. A snapshot repeats all, so sets `only_new`."""
+    by_key = grouped_pairs(given)
     stored, _ = _read_rows(tx, table, key, source, by_key)
     wanted = []
-    for values, pairs in by_key.items():
-        times = [at for _, at in pairs]
+    for values, times in by_key.items():
         if row := stored.get(values):
             times = [row.first_seen_at, row.last_seen_at, *(() if only_new else times)]
         seen = {"first_seen_at": min(times), "last_seen_at": max(times)}
@@ -232,10 +226,8 @@ class Withdrawal:
 
     def _withdraw_facts(self, reported: Collection[Key]) -> None:
         gone = self._gone_facts([*_OF_ANY_NAME, *_OF_DEFINITIONS], reported)
-        self._tx.delete(
-            name_facts,
-            [r.id for r in gone if r.attribute in _OF_ANY_NAME or r.kind in DEFINED_KINDS],
-        )
+        ids = [row.id for row in gone if row.attribute in _OF_ANY_NAME or row.kind in DEFINED_KINDS]
+        self._tx.delete(name_facts, ids)
 
     def _withdraw_claims(self, claimed: Collection[Key]) -> None:
         c = alias_claims.c
@@ -248,11 +240,7 @@ class Withdrawal:
 
     def _gone_facts(self, attributes: Collection[Fact], reported: Collection[Key]) -> list[Any]:
         rows = self._facts(attributes)
-        return [
-            row
-            for row in rows
-            if self._is_gone((row.name_id, row.attribute), row.observed_at, reported)
-        ]
+        return [r for r in rows if self._is_gone((r.name_id, r.attribute), r.observed_at, reported)]
 
     def _is_gone(self, key: Key, reported_at: datetime, reported: Collection[Key]) -> bool:
         if key in reported or self._scope.has_missed(reported_at, self._tx.now):

@@ -13,7 +13,7 @@ from sqlalchemy import select
 from lakegraph.identity.entity_resolver import ChangedNames
 from lakegraph.lineage.writing.runs import RunFacts, mark_superseded
 from lakegraph.lineage.writing.watermarks import read_watermarks, runs_behind_watermarks
-from lakegraph.model.batches import grouped
+from lakegraph.model.batches import grouped, grouped_pairs
 from lakegraph.model.intervals import EPOCH, covers, span, spliced
 from lakegraph.model.lineage import LineageEdgeKind, strongest
 from lakegraph.sources.records import JobRecord
@@ -67,10 +67,8 @@ def write_runs(
         since[run.job_id] = min(since.get(run.job_id, start), start)
     since = {job: max(start, watermarks.get(job, start)) for job, start in since.items()}
     rows |= _runs_in_effect(tx, source, since)
-    by_job = grouped(
-        ({key: RunFacts.of_row(row) for key, row in rows.items()} | changed).values(),
-        lambda run: run.job_id,
-    )
+    in_effect = {key: RunFacts.of_row(row) for key, row in rows.items()} | changed
+    by_job = grouped(in_effect.values(), lambda run: run.job_id)
     for job_runs in by_job.values():
         mark_superseded(job_runs)
 
@@ -96,9 +94,7 @@ def _is_as_stored(run: RunFacts, row: Any) -> bool:
 def _stored_runs(tx: Transaction, source: str, events: Sequence[RunEvent]) -> dict[RunKey, Any]:
     keys = {event.key for event in events}
     rows = tx.db.execute(select(runs).where(among(runs.c.run_id, {run_id for _, run_id in keys})))
-    return {
-        (r.job_id, r.run_id): r for r in rows if r.source == source and (r.job_id, r.run_id) in keys
-    }
+    return {key: r for r in rows if r.source == source and (key := (r.job_id, r.run_id)) in keys}
 
 
 def _runs_in_effect(
@@ -162,8 +158,8 @@ def write_edges(
     for job, job_runs in by_job.items():
         uses = [((dataset, job), run) for run in job_runs for dataset in run.inputs]
         uses += [((job, dataset), run) for run in job_runs for dataset in run.outputs]
-        for ends, pairs in grouped(uses, lambda use: use[0]).items():
-            using, row = [run for _, run in pairs], stored.get(ends)
+        for ends, using in grouped_pairs(uses).items():
+            row = stored.get(ends)
             wanted[ends] = {
                 "from_id": ends[0],
                 "to_id": ends[1],
@@ -206,9 +202,9 @@ def write_columns(
     stored = grouped((row for row in rows if row.source == source), lambda row: tuple(row[1:4]))
     changed: dict[int, Values] = {}
     added: list[Values] = []
-    for key, pairs in grouped(spans, lambda pair: pair[0]).items():
+    for key, after in grouped_pairs(spans).items():
         before = stored[key][0].intervals if key in stored else []
-        intervals = spliced(before, [each for _, each in pairs], since[key[0]])
+        intervals = spliced(before, after, since[key[0]])
         when = {"intervals": intervals, "is_current": covers(intervals, None)}
         if key not in stored:
             row_key = dict(zip(("job_id", "to_id", "digest"), key, strict=True))
@@ -246,19 +242,15 @@ def _output(using: Sequence[RunFacts], row: Any, since: datetime) -> Values:
 def _input(using: Sequence[RunFacts], row: Any, since: datetime) -> Values:
     """Return an input edge's values. It holds longer for an output that no later run rewrote."""
     before = dict(row.kept_for or ()) if row else {}
-    longer = grouped(
-        (
-            (output, span(run.followed_at, until))
-            for run in using
-            for output, until in run.rewritten_at.items()
-            if run.followed_at and until != run.followed_at
-        ),
-        lambda pair: pair[0],
+    longer = grouped_pairs(
+        (output, span(run.followed_at, until))
+        for run in using
+        for output, until in run.rewritten_at.items()
+        if run.followed_at and until != run.followed_at
     )
     kept_for = []
     for output in sorted(before.keys() | longer.keys()):
-        after = [each for _, each in longer.get(output, ())]
-        if intervals := spliced(before.get(output, ()), after, since):
+        if intervals := spliced(before.get(output, ()), longer.get(output, ()), since):
             kept_for.append([output, intervals])
     spans = [span(run.first_event_at, run.followed_at) for run in using]
     return {

@@ -87,9 +87,8 @@ class RunFacts:
     @property
     def drops(self) -> list[int]:
         """The outputs that it dropped. A run that failed, or has not ended, dropped nothing."""
-        return [
-            id_ for id_, (_, is_drop) in self.lifecycle.items() if is_drop and self.is_completed
-        ]
+        dropped = [id_ for id_, (_, is_drop) in self.lifecycle.items() if is_drop]
+        return dropped if self.is_completed else []
 
     def add(self, event: JobRecord, inputs: Iterable[int], outputs: Iterable[int]) -> None:
         self.first_event_at = min(self.first_event_at, event.at)

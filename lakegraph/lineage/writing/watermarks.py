@@ -25,10 +25,8 @@ def read_watermarks(db: Connection, source: str, jobs: Collection[int]) -> dict[
 
 
 def advance_watermark(tx: Transaction, job_id: int, source: str, at: datetime) -> None:
-    row_key = {"job_id": job_id, "source": source}
-    stored = tx.db.execute(select(run_horizons).filter_by(**row_key)).all()
-    latest = max([at, *(row.at for row in stored)])
-    tx.reconcile(run_horizons, list(row_key), stored, [{**row_key, "at": latest}])
+    latest = max([at, *read_watermarks(tx.db, source, [job_id]).values()])
+    tx.upsert(run_horizons, {"job_id": job_id, "source": source}, {"at": latest})
 
 
 def runs_behind_watermarks(

@@ -154,9 +154,8 @@ def _run_event(job: JobRecord, ids: Mapping[Name, int]) -> RunEvent:
     origins = origin_names(job)
     columns = {}
     for id_, output in zip(outputs, job.outputs, strict=True):
-        if fed_by := [
-            (origins[o], column_values(each)) for o, each in sorted(output.fed_by.items())
-        ]:
+        fed_by = [(origins[o], column_values(each)) for o, each in sorted(output.fed_by.items())]
+        if fed_by:
             digest = digest_of([(*name, values) for name, values in fed_by])
             columns[id_, digest] = [{"from_id": ids[name], **values} for name, values in fed_by]
     return RunEvent(job, ids[job_name(job.name)], inputs, outputs, columns)

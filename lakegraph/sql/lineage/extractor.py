@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from typing import TypeAlias
 
@@ -44,6 +45,7 @@ def analyse_in(namespace: Namespace, sql: str, dialect: str | None, seconds: flo
     from lakegraph.sql.lineage.statements import analyse_by_parsing
 
     dialect = dialect and (dialect_of(dialect) or dialect)
+    salvage = partial(salvage_lineage, sql, dialect, namespace)
     try:
         if housekeeping := analyse_housekeeping(sql, dialect, namespace):
             return housekeeping
@@ -51,14 +53,12 @@ def analyse_in(namespace: Namespace, sql: str, dialect: str | None, seconds: flo
     except LookupFailed as failure:
         raise failure.error from None
     except Unreadable as error:
-        analysis = salvage_lineage(sql, dialect, namespace, str(error))
+        analysis = salvage(str(error))
     except RecursionError:
-        analysis = salvage_lineage(sql, dialect, namespace, "The statement is nested too deeply.")
+        analysis = salvage("The statement is nested too deeply.")
     except Exception:
         # On odd text sqlglot raises more than its own errors, and builds odd trees.
-        analysis = salvage_lineage(
-            sql, dialect, namespace, "The statement could not be understood."
-        )
+        analysis = salvage("The statement could not be understood.")
     # A function or a trigger moves no data when it is made, and still depends on its tables.
     has_no_effect = analysis == Analysis((), mentions=analysis.mentions)
     if analysis.problem or (has_no_effect and _defines(sql, dialect)):

@@ -65,26 +65,20 @@ def flow_of(
 
 
 def _with_schema_spelling(mappings: Iterable[Mapping], resolution: Resolution) -> set[Mapping]:
-    spell_path = set()
-    for mapping in mappings:
+    spelt = set()
+    for each in mappings:
         resolution.deadline.check()
-        if mapping.column:
-            spell_path.add(
-                mapping._replace(column=resolution.spell_path(mapping.table, mapping.column))
-            )
-    return spell_path
+        if each.column:
+            spelt.add(each._replace(column=resolution.spell_path(each.table, each.column)))
+    return spelt
 
 
 def _named_only(
     named: Iterable[tuple[TableName, ColumnPath]], mappings: set[Mapping], resolution: Resolution
 ) -> set[Mapping]:
-    """Return mappings for the columns that are named but reach no target column.
-
-    Renaming such a column still breaks the statement.
-    """
-    candidates = _with_schema_spelling(
-        (Mapping(table, path, None, True) for table, path in named), resolution
-    )
+    """Map the columns that are named but reach no target, since renaming one still breaks it."""
+    as_filters = (Mapping(table, path, None, True) for table, path in named)
+    candidates = _with_schema_spelling(as_filters, resolution)
     covered = {
         (mapping.table, mapping.column[:length])
         for mapping in mappings

@@ -16,10 +16,7 @@ from lakegraph.sql.lineage.updates import named_as_target, resolve_assignment, t
 
 
 def query_flow(node: exp.Expr, result: Relation, resolution: Resolution) -> Flow:
-    """Build the flow into a query's result.
-
-    An unnamed column is named after its position (`_col0`), as in Trino.
-    """
+    """Build the flow into a query's result. Unnamed columns are `_col0` and so on, as in Trino."""
     items = tuple(
         OutputColumn(f"_col{position}", item.value)
         if position < len(result.positioned) and not result.positioned[position].name

@@ -26,8 +26,6 @@ _CLOSING_BRACKETS = {"[": "]", "(": ")", "{": "}", "<": ">"}
 
 
 class Kind(Enum):
-    """The kind of a token."""
-
     WORD = auto()
     QUOTED_NAME = auto()
     STRING = auto()

@@ -24,9 +24,8 @@ def mentioned_tables(
     Strings that hold SQL are searched too, as in a routine's body. `in_any_literal` adds the
     strings that are only a name, as in `CALL load('raw.orders')`.
     """
-    return mentioned_among(
-        list(code_of(sql, dialect)), dialect, defaults, in_any_literal=in_any_literal
-    )
+    tokens = list(code_of(sql, dialect))
+    return mentioned_among(tokens, dialect, defaults, in_any_literal=in_any_literal)
 
 
 def mentioned_among(

@@ -54,9 +54,7 @@ class Namespace:
 
     def learn(self, table: TableName, columns: Sequence[str] | None) -> None:
         """Record the columns that the script gave a table. They take precedence over the lookup."""
-        self._defined_in_script[folded(table)] = (
-            [Field(name, None) for name in columns] if columns else None
-        )
+        self._defined_in_script[folded(table)] = [Field(c, None) for c in columns or ()] or None
 
     def outdate(self, table: TableName) -> None:
         """Mark the columns of a table that the script defined as unknown."""

@@ -87,10 +87,7 @@ def parse(sql: str, dialect: str | None, deadline: Deadline) -> list[exp.Expr]:
 
 
 def parts_of(table: exp.Expr, dialect: str | None, defaults: TableName) -> TableName:
-    """Return the parts of a table's name.
-
-    The result is empty for a function, a stage, or a name that is only known at run time.
-    """
+    """Return a table's name, or nothing for a function, a stage or a name made at run time."""
     this = table.this
     if isinstance(this, exp.Parameter) and dialect in T_SQL:
         return (f"@{this.name}",)

@@ -19,10 +19,7 @@ _NAMING_CASTS_AFTER_THE_COLUMN = {"postgres", "redshift", "spark", "databricks"}
 
 
 def project_entry(node: exp.Expr, scope: NameScope) -> list[Item]:
-    """Return the columns of one entry of a SELECT list.
-
-    Its alias is added to the scope, for the entries after it.
-    """
+    """Return the columns of one SELECT entry, and add its alias to the scope for later ones."""
     if star := _star_of(node):
         return _modified(star, _starred(node, scope), scope)
     if isinstance(node, exp.Aliases):

@@ -22,17 +22,9 @@ from lakegraph.sql.lineage.results import Unreadable
 from lakegraph.sql.lineage.scopes import AliasRule, NameScope, Resolution
 from lakegraph.sql.lineage.sources import add_from, add_joins, values_relation
 
-_WITHOUT_LATERAL_ALIASES = T_SQL | {
-    "athena",
-    "bigquery",
-    "hive",
-    "mysql",
-    "oracle",
-    "postgres",
-    "presto",
-    "trino",
-}
-_GROUPING_BY_COLUMNS_ONLY = T_SQL | {"athena", "presto", "trino"}
+_TRINO = {"athena", "presto", "trino"}
+_WITHOUT_LATERAL_ALIASES = T_SQL | _TRINO | {"bigquery", "hive", "mysql", "oracle", "postgres"}
+_GROUPING_BY_COLUMNS_ONLY = T_SQL | _TRINO
 _RECURSIVE_WITHOUT_THE_WORD = T_SQL | {"oracle", "snowflake", "sqlite", None}
 _ORDERINGS = ("order", "sort", "cluster", "distribute", "distinct", "limit", "offset")
 
@@ -62,15 +54,11 @@ def relation_of(node: exp.Expr, outer: NameScope) -> Relation:
 
 
 def with_ctes(node: exp.Expr, outer: NameScope) -> NameScope:
-    """Return a child scope that holds the node's common table expressions (CTEs).
-
-    Each is resolved once, however often it is used.
-    """
+    """Return a child scope with the node's CTEs, each resolved once however often it is used."""
     scope = outer.child()
+    needs_no_word = outer.resolution.dialect in _RECURSIVE_WITHOUT_THE_WORD
     for clause in children(node, "with_"):
-        may_recurse = (
-            clause.args.get("recursive") or outer.resolution.dialect in _RECURSIVE_WITHOUT_THE_WORD
-        )
+        may_recurse = clause.args.get("recursive") or needs_no_word
         for table in clause.expressions:
             if table.args.get("scalar"):
                 continue
@@ -124,10 +112,7 @@ def resolve_select(node: exp.Expr, scope: NameScope) -> Relation:
 
 
 def _record_compared(result: Relation, scope: NameScope) -> None:
-    """Record that removing duplicates uses every column of the result.
-
-    That includes a column that came from `*` and reaches no target column.
-    """
+    """Record that removing duplicates uses every column, even one of `*` that reaches no target."""
     for item in result.items:
         if isinstance(item, UnknownColumns):
             scope.resolution.mark_unresolved([item.value])
@@ -154,7 +139,7 @@ def _record_orderings(node: exp.Expr, result: Relation, scope: NameScope) -> Non
         return
     # Within a larger expression, many engines resolve a name to a column before an alias.
     keys = (key.this for clause in children(node, "order") for key in clause.expressions)
-    if scope.resolution.dialect not in ("athena", "presto", "trino"):
+    if scope.resolution.dialect not in _TRINO:
         record_filters([key for key in keys if not isinstance(key, exp.Column)], scope)
     scope.aliases |= {name.lower(): value for name, value in result.outputs if name}
     scope.alias_rule = AliasRule.FIRST
@@ -177,9 +162,8 @@ def _record_keys(keys: Sequence[exp.Expr], result: Relation, scope: NameScope) -
         elif 0 < int(key.name) <= len(result.positioned):
             resolution.filters |= result.positioned[int(key.name) - 1].value
         else:
-            resolution.mark_unresolved(
-                item.value for item in result.items[len(result.positioned) :]
-            )
+            unplaced = result.items[len(result.positioned) :]
+            resolution.mark_unresolved(item.value for item in unplaced)
 
 
 def _set_operation(node: exp.SetOperation, scope: NameScope) -> Relation:
@@ -250,7 +234,7 @@ def combine_relations(
     if node.args.get("side") or node.args.get("on") or node.text("kind").upper() == "INNER":
         # These forms keep only some of the columns.
         resolution.unresolved |= tables
-        return Relation((UnknownColumns(CONSTANT),), tables)
+        return opaque(tables)
     return Relation(_by_name(left, right, resolution), tables)
 
 
@@ -267,10 +251,7 @@ def _by_position(left: Relation, right: Relation, resolution: Resolution) -> tup
 
 
 def _layout(relation: Relation) -> list[UnknownColumns | None]:
-    """Return where the relation has unknown columns.
-
-    Unknown columns line up only with the very same unknown columns.
-    """
+    """Return where the relation has unknown columns, which line up only with the very same."""
     return [item if isinstance(item, UnknownColumns) else None for item in relation.items]
 
 
@@ -283,8 +264,5 @@ def _by_name(left: Relation, right: Relation, resolution: Resolution) -> tuple[I
     unknown_columns = [*left.unknown_columns, *right.unknown_columns]
     # Either side may lack a column of any given name.
     resolution.mark_unresolved(rest.value for rest in unknown_columns)
-    return (
-        (UnknownColumns(CONSTANT), *outputs.values())
-        if unknown_columns
-        else tuple(outputs.values())
-    )
+    known = tuple(outputs.values())
+    return (UnknownColumns(CONSTANT), *known) if unknown_columns else known

@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import takewhile
 from typing import NamedTuple, TypeAlias
 
+from lakegraph.model.batches import grouped_pairs
 from lakegraph.sql.lineage.results import ColumnPath, TableName, Unreadable
 
 # Each `select * from x, x` doubles the width, which would exhaust memory before the deadline.
@@ -144,11 +145,8 @@ class Relation:
 
     @cached_property
     def _by_name(self) -> dict[str, set[Value]]:
-        by_name: dict[str, set[Value]] = {}
-        for name, value in self.outputs:
-            if name:
-                by_name.setdefault(name.lower(), set()).add(value)
-        return by_name
+        by_name = grouped_pairs((name.lower(), value) for name, value in self.outputs if name)
+        return {name: set(values) for name, values in by_name.items()}
 
 
 def opaque(tables: frozenset[TableName] = frozenset()) -> Relation:

@@ -69,11 +69,9 @@ class Resolution:
     def relation_of(self, table: TableName) -> Relation:
         if table not in self._relations:
             fields = self.columns(table) or ()
-            items = tuple(
-                OutputColumn(f.name, frozenset({Origin(table, (f.name,))})) for f in fields
-            )
+            items = [OutputColumn(f.name, frozenset({Origin(table, (f.name,))})) for f in fields]
             whole_row = UnknownColumns(frozenset({Origin(table, ())}))
-            self._relations[table] = Relation(items or (whole_row,), frozenset({table}))
+            self._relations[table] = Relation(tuple(items) or (whole_row,), frozenset({table}))
         return self._relations[table]
 
     def read(self, table: TableName) -> Relation:
@@ -84,11 +82,9 @@ class Resolution:
         """Return the columns that a struct expands into."""
         if len(value) == 1:
             [origin] = value
-            fields = self.fields_at(origin.table, origin.column).values()
-            if fields and origin.is_unchanged and not origin.within:
-                return tuple(
-                    OutputColumn(field.name, member(value, field.name)) for field in fields
-                )
+            names = [each.name for each in self.fields_at(origin.table, origin.column).values()]
+            if names and origin.is_unchanged and not origin.within:
+                return tuple(OutputColumn(name, member(value, name)) for name in names)
         return (UnknownColumns(value),)
 
     def fields_at(self, table: TableName, path: ColumnPath) -> dict[str, Field]:
@@ -306,11 +302,9 @@ class NameScope:
         return set(filter(self.resolution.surely_exists, possible)) or possible
 
     def _only(self, candidates: set[Value]) -> Value:
-        return (
-            next(iter(candidates))
-            if len(candidates) == 1
-            else self.resolution.mark_unresolved(candidates)
-        )
+        if len(candidates) == 1:
+            return next(iter(candidates))
+        return self.resolution.mark_unresolved(candidates)
 
     def _is_pseudo_column(self, name: str) -> bool:
         return name.lower() in _PSEUDO_COLUMNS.get(self.resolution.dialect or "", ())

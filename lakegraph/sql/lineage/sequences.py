@@ -1,9 +1,9 @@
 """Analyses the lineage of a script, whose statements run one after another."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from lakegraph.model.batches import grouped
 from lakegraph.sql.lineage.extractor import ColumnsOf, analyse_in, no_columns
 from lakegraph.sql.lineage.namespace import Namespace, is_temporary_name
 from lakegraph.sql.lineage.results import Analysis, Flow, Mapping, TableName, folded
@@ -88,9 +88,8 @@ class _Script:
             self.namespace.learn(table, columns)
         if temporary:
             self.namespace.temporary_names[table[-1].lower()] = table
-            self._temporary[folded(table)] = Flow(
-                table, frozenset(), frozenset(), frozenset(), None
-            )
+            empty = Flow(table, frozenset(), frozenset(), frozenset(), None)
+            self._temporary[folded(table)] = empty
         else:
             self._created_at[folded(table)] = len(self._pending)
 
@@ -147,33 +146,25 @@ def _rename_table(flow: Flow, old: TableName, new: TableName) -> Flow:
 
 
 def _inline_tables(flow: Flow, contents: dict[TableName, Flow]) -> Flow:
-    """Replace each table that the flow reads with that table's own sources.
-
-    `contents` holds the flow into each such table, keyed by its lower-cased name.
-    """
+    """Replace the tables that a flow reads with their sources. `contents` has folded keys."""
     passed = {table: contents[folded(table)] for table in flow.reads if folded(table) in contents}
-    reads, unresolved = set(flow.reads - passed.keys()), set(flow.unresolved - passed.keys())
-    mappings = {mapping for mapping in flow.mappings if mapping.table not in passed}
+    reads, unresolved = flow.reads.difference(passed), flow.unresolved.difference(passed)
+    mappings = frozenset(mapping for mapping in flow.mappings if mapping.table not in passed)
     for table, filling in passed.items():
         reads |= filling.reads
         unresolved |= filling.reads if table in flow.unresolved else filling.unresolved
-        mappings |= _compose_mappings(
-            filling, [each for each in flow.mappings if each.table == table]
-        )
-    return Flow(
-        flow.target, frozenset(reads), frozenset(mappings), frozenset(unresolved), flow.columns
-    )
+        uses = [each for each in flow.mappings if each.table == table]
+        mappings |= _compose_mappings(filling, uses)
+    return Flow(flow.target, reads, mappings, unresolved, flow.columns)
 
 
 def _compose_mappings(filling: Flow, uses: list[Mapping]) -> set[Mapping]:
-    uses_by_column = defaultdict(list)
-    for use in uses:
-        uses_by_column[use.column[0].lower()].append(use)
+    uses_by_column = grouped(uses, lambda use: use.column[0].lower())
     composed = {
         origin._replace(to=use.to, is_indirect=origin.is_indirect or use.is_indirect)
         for origin in filling.mappings
         if origin.to
-        for use in uses_by_column[origin.to[0].lower()]
+        for use in uses_by_column.get(origin.to[0].lower(), ())
         if folded(use.column)[: len(origin.to)] == folded(origin.to)[: len(use.column)]
     }
     carried = {(mapping.table, mapping.column) for mapping in composed}

@@ -39,16 +39,11 @@ def opening_tokens(sql: str, dialect: str | None) -> list[Token]:
 
 
 def salvage_lineage(sql: str, dialect: str | None, namespace: Namespace, problem: str) -> Analysis:
-    """Recover table-level lineage from a statement that could not be analysed.
-
-    This works only for a statement with exactly one target.
-    """
+    """Recover table-level lineage from an unreadable statement that has exactly one target."""
     tokens = opening_tokens(sql, dialect)
     if body := _quoted_body(tokens):
-        inner = (
-            salvage_lineage(each.sql, dialect, namespace, "")
-            for each in split_script(body, dialect)
-        )
+        statements = split_script(body, dialect)
+        inner = (salvage_lineage(each.sql, dialect, namespace, "") for each in statements)
         flows = (flow for each in inner if not each.is_temporary for flow in each.flows)
         return Analysis(tuple(flows), problem=problem)
     return _tables_in(tokens, dialect, namespace, problem)
@@ -97,19 +92,14 @@ def _tables_in(
         return Analysis((), problem=problem)
     target = namespace.complete(target)
     flows = (Flow(target, tables, frozenset(), tables, None),) if tables else ()
-    if keywords[0] != "CREATE" or not MODIFIERS.issuperset(
-        set(keywords[1:position]) - BEFORE_A_TARGET
-    ):
+    if keywords[0] != "CREATE" or not set(keywords[1:position]) <= MODIFIERS | BEFORE_A_TARGET:
         return Analysis(flows, problem=problem)
     is_temporary = is_temporary_name(target) or not _TEMPORARY.isdisjoint(keywords[:position])
     return Analysis(flows, target, is_temporary=is_temporary, problem=problem)
 
 
 def target_positions(tokens: list[Token], anywhere: bool) -> set[int]:
-    """Return the token positions at which the names of written tables start.
-
-    With `anywhere`, it also looks past the statement's opening verb.
-    """
+    """Find where the names of written tables start. `anywhere` looks past the opening verb."""
     keywords = [*(token.keyword for token in tokens), ""]
     targets = set()
     for index, keyword in enumerate(keywords):
@@ -119,10 +109,8 @@ def target_positions(tokens: list[Token], anywhere: bool) -> set[int]:
             if keywords[start] not in (("VIEW",) if keyword == "ALTER" else ("TABLE", "VIEW")):
                 continue
         elif keyword in ("UPDATE", "DELETE", "MERGE", "INSERT"):
-            may_open = (
-                anywhere or keyword == "INSERT" or before in ("", ")", ";", "BEGIN", "LOOP", "ELSE")
-            )
-            if not may_open or before in ("THEN", "FOR", "ON"):
+            is_first = before in ("", ")", ";", "BEGIN", "LOOP", "ELSE")
+            if not (anywhere or is_first or keyword == "INSERT") or before in ("THEN", "FOR", "ON"):
                 continue
             start = index + 1
         elif keyword == "INTO":

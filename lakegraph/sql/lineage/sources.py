@@ -187,9 +187,8 @@ def _joined_using(
         from_left, from_right = scope.column_of(left, name), scope.column_of(right, name)
         both = scope.resolution.record_named(from_left | from_right)
         scope.resolution.filters |= both
-        keys[name.lower()] = OutputColumn(
-            name, {"LEFT": from_left, "RIGHT": from_right}.get(side, both)
-        )
+        value = {"LEFT": from_left, "RIGHT": from_right}.get(side, both)
+        keys[name.lower()] = OutputColumn(name, value)
     if scope.resolution.dialect in _KEEPING_JOIN_COLUMNS_IN_PLACE and not left.unknown_columns:
         items = tuple(keys.get((each.name or "").lower(), each) for each in left.outputs)
         return Relation(items, left.tables).joined_with(right.without(set(names)))
@@ -220,10 +219,7 @@ def values_relation(node: exp.Expr, scope: NameScope) -> Relation:
 
 
 def spread_array(name: str, elements: Value, scope: NameScope) -> Relation:
-    """Return the relation of an unnested array.
-
-    If its elements are structs, their members can be columns too.
-    """
+    """Return the relation of an unnested array. A struct's members can be columns too."""
     resolution = scope.resolution
     members = resolution.members_of(elements)
     may_be_structs = any(
@@ -265,10 +261,8 @@ def function_relation(node: exp.Expr, scope: NameScope) -> FromItem:
         items = list(scope.resolution.members_of(arguments))
     if not items and isinstance(function, exp.GenerateSeries):
         items = [OutputColumn(name or "generate_series", arguments)]
-    relation = Relation(
-        tuple(items) or (UnknownColumns(computed(arguments)),), tables_of(arguments)
-    )
-    return FromItem((name.lower(),), relation)
+    items = items or [UnknownColumns(computed(arguments))]
+    return FromItem((name.lower(),), Relation(tuple(items), tables_of(arguments)))
 
 
 def _unnest(node: exp.Unnest, name: str, columns: list[str], scope: NameScope) -> FromItem:
@@ -301,18 +295,13 @@ def _unnested_items(
     members = [item for array in arrays for item in scope.resolution.members_of(array)]
     if not columns:
         return tuple(members)
-    if len(members) == len(columns) and all(_is_array(array, scope) for array in arrays):
-        return tuple(
-            OutputColumn(name, item.value) for name, item in zip(columns, members, strict=True)
-        )
-    if len(arrays) > 1:
-        return tuple(
-            OutputColumn(column, scope.resolution.mark_unresolved(arrays)) for column in columns
-        )
-    return tuple(OutputColumn(column, computed(arrays[0])) for column in columns)
+    if len(members) == len(columns) and all(_is_no_map(array, scope) for array in arrays):
+        return tuple(map(OutputColumn, columns, (item.value for item in members)))
+    value = scope.resolution.mark_unresolved(arrays) if len(arrays) > 1 else computed(arrays[0])
+    return tuple(OutputColumn(column, value) for column in columns)
 
 
-def _is_array(value: Value, scope: NameScope) -> bool:
+def _is_no_map(value: Value, scope: NameScope) -> bool:
     """Check that the schema rules out a map, whose members it lists as it does an array's."""
     fields = [
         scope.resolution.fields_at(each.table, each.column[:-1]).get(each.column[-1].lower())

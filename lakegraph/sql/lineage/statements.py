@@ -71,9 +71,8 @@ def analyse_by_parsing(
     problem = next(filter(None, map(unread_text, trees)), None)
     together = _together(_analyse(each, new_scope) for tree in trees for each in _unwrapped(tree))
     leftovers = (leftover_tables(tree, together, dialect, namespace) for tree in trees)
-    return replace(
-        together, problem=together.problem or problem, mentions=frozenset().union(*leftovers)
-    )
+    mentions = frozenset[TableName]().union(*leftovers)
+    return replace(together, problem=together.problem or problem, mentions=mentions)
 
 
 def _together(analyses: Iterable[Analysis]) -> Analysis:
@@ -108,12 +107,8 @@ def _analyse(node: exp.Expr, new_scope: Callable[[], NameScope]) -> Analysis:
     resolution = scope.resolution
     match node:
         case exp.Query() | exp.Values():
-            into = node.find(exp.Into)
-            if (
-                into
-                and isinstance(into.this, exp.Table)
-                and resolution.dialect not in _INTO_VARIABLES
-            ):
+            into = None if resolution.dialect in _INTO_VARIABLES else node.find(exp.Into)
+            if into and isinstance(into.this, exp.Table):
                 return analyse_filled(node, node, into, scope)
             return Analysis((query_flow(node, relation_of(node, scope), resolution),))
         case exp.Insert():
@@ -203,10 +198,7 @@ def _behind_engine(engine: exp.Expr) -> Iterator[TableName]:
 
 
 def mark_table_arguments(statement: exp.Expr) -> None:
-    """Turn table names passed to functions such as `table_changes` into table nodes.
-
-    Those tables then count as read, with unknown columns.
-    """
+    """Make the name in `table_changes('t')` and its like a table, read with unknown columns."""
     for call in list(statement.find_all(exp.Anonymous, exp.TableFromRows)):
         if isinstance(call, exp.TableFromRows):
             argument = call.this

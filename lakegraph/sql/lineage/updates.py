@@ -59,9 +59,8 @@ def update_flows(node: exp.Update, outer: NameScope) -> list[Flow]:
     by_target: dict[TableName, list[Assignment]] = {}
     for equation in node.expressions:
         target = _assigned_table(equation.this, scope) if node.this.args.get("joins") else first
-        by_target.setdefault(_table_of(target), []).extend(
-            resolve_assignment(equation, target, scope)
-        )
+        assignments = by_target.setdefault(_table_of(target), [])
+        assignments += resolve_assignment(equation, target, scope)
     _note_conditions(node, scope)
     return [flow_of(scope.resolution, [node], *each) for each in by_target.items()]
 
@@ -128,13 +127,11 @@ def _merged(
 
 
 def _row(node: exp.Expr, scope: NameScope) -> Relation:
-    cells = [(cell, value_of(cell, scope)) for cell in node.iter_expressions()]
-    return Relation(
-        tuple(
-            OutputColumn(cell.name if isinstance(cell, exp.Column) else None, v)
-            for cell, v in cells
-        )
+    cells = (
+        OutputColumn(cell.name if isinstance(cell, exp.Column) else None, value_of(cell, scope))
+        for cell in node.iter_expressions()
     )
+    return Relation(tuple(cells))
 
 
 def _tables_in_scope(
