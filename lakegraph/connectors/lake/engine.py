@@ -20,8 +20,15 @@ from lakegraph.connectors.engine import (
     TableSelection,
     UnreadableName,
 )
-from lakegraph.connectors.lake.delta import DeltaMetadata, field_names_in, read_metadata
-from lakegraph.connectors.lake.folders import is_table, schemas_in, skipped_in, tables_in
+from lakegraph.connectors.lake.delta import (
+    DeltaMetadata,
+    field_names_in,
+    is_table,
+    read_metadata,
+    schemas_in,
+    skipped_in,
+    tables_in,
+)
 from lakegraph.connectors.lake.reader import LakeReader
 from lakegraph.connectors.reading import Query, TableGone, UnsupportedTable
 from lakegraph.model.caller import Caller

@@ -11,8 +11,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from lakegraph.connectors.lake import worker
-from lakegraph.connectors.lake.delta import DeltaMetadata, read_commits, read_metadata
-from lakegraph.connectors.lake.folders import table_uri
+from lakegraph.connectors.lake.delta import DeltaMetadata, read_commits, read_metadata, table_uri
 from lakegraph.connectors.lake.syntax import LakeSyntax
 from lakegraph.connectors.reading import Query, RowHandler, StoredTable, UnsupportedTable
 from lakegraph.model.caller import Caller
