@@ -146,19 +146,26 @@ def _overlaid(values: dict[str, Any], environment: Mapping[str, str]) -> dict[st
     pydantic-settings is not used: it ignores a variable whose section is misspelt, and takes
     `ENGINES__MY_LAKE` for a second engine beside the file's `my-Lake`.
     """
+    # Each named section that only variables make, with the first of them.
+    unwritten: dict[tuple[str, ...], str] = {}
     for variable, text in environment.items():
         *sections, key = variable.removeprefix(ENVIRONMENT_PREFIX).lower().split("__")
         # A variable with no section is not ours. Kubernetes, for one, sets LAKEGRAPH_PORT.
         if not variable.startswith(ENVIRONMENT_PREFIX) or not sections:
             continue
         table = values
-        for section in sections:
+        for depth, section in enumerate(sections):
             # A variable's name has no case and no hyphens, and an engine's name may have both.
             spellings = {name.lower().replace("-", "_"): name for name in table}
+            if depth == 1 and section not in spellings and sections[0] in ("engines", "sources"):
+                unwritten[sections[0], section] = variable
             table = table.setdefault(spellings.get(section, section), {})
             if not isinstance(table, dict):
                 raise BadConfig(f"{variable}: `{section}` is not a section.")
         table[key] = parsed_value(text)
+    for (group, name), variable in unwritten.items():
+        if "kind" not in values[group][name]:
+            raise BadConfig(f"{variable} is set, and there is no section [{group}.{name}].")
     return values
 
 

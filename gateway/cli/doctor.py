@@ -8,8 +8,13 @@ from gateway.cli.console import out
 from gateway.config import Config
 from gateway.wiring import token_authority
 from lakegraph.cache.shared import SharedCache
+from lakegraph.connections.declared import declare_engines
+from lakegraph.connections.repository import ConnectionRepository
 from lakegraph.governance.enforcers import Enforcer, Enforcers
-from lakegraph.model.errors import LakegraphError, StoreFull, for_operator, outcome_of
+from lakegraph.identity.entity_resolver import EntityResolver
+from lakegraph.identity.name_resolver import NameResolver
+from lakegraph.model.connections import Origin
+from lakegraph.model.errors import BadConfig, LakegraphError, StoreFull, for_operator, outcome_of
 from lakegraph.model.findings import Finding, Health
 from lakegraph.model.limits import Limits
 from lakegraph.model.paths import TablePath
@@ -19,6 +24,7 @@ from lakegraph.sources.registry import SOURCE_KINDS
 from lakegraph.store.migrations.runner import is_current
 from lakegraph.store.store import Store
 from lakegraph.store.syncs import read_statuses
+from lakegraph.store.transaction import Transaction
 from lakegraph.topology.engines import ConfiguredEngine
 from lakegraph.topology.router import Router
 
@@ -52,6 +58,8 @@ async def _findings(config: Config) -> AsyncIterator[tuple[str, Finding]]:
     with closing(config.new_router()) as router:
         # A store that cannot be read has been reported.
         await outcome_of(load_added_engines(config, router))
+        for found in await _declarations(config, router):
+            yield found
         for name, engine in router.connections.items():
             for finding in await _engine(engine, config):
                 yield name, finding
@@ -108,10 +116,40 @@ async def load_added_engines(config: Config, router: Router) -> None:
             await router.follow(store)
 
 
+class _RollBack(Exception):
+    pass
+
+
+async def _declarations(config: Config, router: Router) -> list[tuple[str, Finding]]:
+    """Try what a start does with the file's engines, and undo it."""
+
+    def rehearse(tx: Transaction) -> None:
+        declare_engines(
+            tx, ConnectionRepository(store, router, EntityResolver(NameResolver(router)))
+        )
+        raise _RollBack
+
+    try:
+        with closing(Store(config.store)) as store:
+            if await store.read(is_current):
+                await store.write(rehearse)
+    except BadConfig as error:
+        return [("config", Finding(Health.FAILED, error.message, "The server would not start."))]
+    except (_RollBack, LakegraphError):
+        pass
+    detail = "It has left the config file, so its catalogs and their lineage are hidden."
+    remedy = "Put its section back, or have an admin call deleteCatalog."
+    return [
+        (name, Finding(Health.WARNING, detail, remedy))
+        for name, each in router.topology.connections.items()
+        if each.origin is Origin.CONFIG_FILE and each.catalogs and not each.is_declared
+    ]
+
+
 async def _engine(engine: ConfiguredEngine, config: Config) -> list[Finding]:
     findings = await outcome_of(engine.within(ENGINE_DEADLINE_SECONDS, _diagnose(engine)))
     if isinstance(findings, LakegraphError):
-        remedy = "Check that it is up, and not overloaded."
+        remedy = "Check its settings, and that it is up and not overloaded."
         if engine.connection not in config.engines:
             remedy = "An admin can mend it with updateConnection."
         findings = [Finding(Health.FAILED, for_operator(findings), remedy)]

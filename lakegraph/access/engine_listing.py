@@ -70,13 +70,14 @@ class EngineLister:
         self, caller: Caller, engine: ConfiguredEngine, _: list[str]
     ) -> Mapping[str, Outcome[Visibility]]:
         names = engine.served(await engine.client.list_catalogs(caller))
-        match = await self._store.read(_match_catalogs, caller.workspace, engine.name, names)
+        asked = (self._router, caller.workspace, engine.name, names)
+        match = await self._store.read(_match_catalogs, *asked)
         if match.new_names and engine.has_own_catalogs:
             try:
                 await self._writer.add_catalogs(engine, match.new_names)
             except StoreFull as full:
                 return {engine.name: match.without_new(full)}
-            match = await self._store.read(_match_catalogs, caller.workspace, engine.name, names)
+            match = await self._store.read(_match_catalogs, *asked)
         return {engine.name: match.visibility}
 
     async def list_schemas(
@@ -204,13 +205,15 @@ def _match(
     return _Match(Visibility(IdSet.of(found), revision), new, stored or IdSet.of(ids.values()))
 
 
-def _match_catalogs(db: Connection, workspace: str, engine: str, names: Collection[str]) -> _Match:
+def _match_catalogs(
+    db: Connection, router: Router, workspace: str, engine: str, names: Collection[str]
+) -> _Match:
     """Match catalogs, counting only those that the workspace reaches through this engine."""
     hosted = {name: catalog for catalog in read_catalogs(db) if (name := catalog.name_in(engine))}
     ids = {
         name: catalog.row_id
         for name, catalog in hosted.items()
-        if (binding := catalog.binding_for(workspace)) and binding.engine == engine
+        if (serving := router.serving(workspace, catalog)) and serving.name == engine
     }
     counted = [name for name in names if name in ids or name not in hosted]
     return _match(ids, counted, current_revision(db, Revision.SNAPSHOT))

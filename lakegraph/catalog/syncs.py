@@ -17,7 +17,9 @@ from lakegraph.model.sync import SyncKey, SyncReport, SyncState, SyncStatus
 from lakegraph.runtime.scheduler import run_for_each, run_periodically
 from lakegraph.store.leases import take_lease
 from lakegraph.store.store import Store
-from lakegraph.store.syncs import read_statuses, record_sync
+from lakegraph.store.syncs import forget_sync, read_statuses, record_sync
+from lakegraph.store.tables import leases
+from lakegraph.store.transaction import Transaction
 
 # Steps done, out of a total where one is known.
 Progress: TypeAlias = Callable[[int, int | None], None]
@@ -150,9 +152,19 @@ async def keep_synced(store: Store, syncs: SyncService) -> None:
     await run_for_each("The schedule", scheduled, loop)
 
 
+def reset_sync(tx: Transaction, key: SyncKey) -> None:
+    """Forget a sync's last result and its place in the schedule, so that it is due at once."""
+    forget_sync(tx, key)
+    tx.delete_where(leases, leases.c.name == _lease_of(key))
+
+
+def _lease_of(key: SyncKey) -> str:
+    return " ".join(("sync", *key))
+
+
 async def _run_if_due(store: Store, syncs: SyncService, syncable: Syncable) -> None:
     """Sync if the lease is free. It is renewed during the sync, then kept until the next is due."""
-    lease, holder = " ".join(("sync", *syncable.key)), secrets.token_hex(8)
+    lease, holder = _lease_of(syncable.key), secrets.token_hex(8)
     if not await store.write(take_lease, lease, holder, LEASE_SECONDS):
         return
     running = asyncio.create_task(syncs.run_and_log(syncable))

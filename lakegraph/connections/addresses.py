@@ -4,16 +4,16 @@ from collections.abc import Iterator
 
 from sqlalchemy import select
 
+from lakegraph.catalog.syncs import reset_sync
 from lakegraph.connections.repository import ConnectionRepository
 from lakegraph.connections.rows import empty_snapshot
 from lakegraph.connectors.config import ConnectionConfig
 from lakegraph.identity.parsing import parse_address
 from lakegraph.model.bindings import BindingMode
-from lakegraph.model.connections import ConnectionProfile, DatabaseAddress
+from lakegraph.model.connections import ConnectionProfile, DatabaseAddress, Origin
 from lakegraph.model.errors import Conflict, attempt
 from lakegraph.model.sync import SyncKey, SyncSubject
 from lakegraph.store.column_types import among
-from lakegraph.store.syncs import forget_sync
 from lakegraph.store.tables import schemas
 from lakegraph.store.transaction import Transaction
 from lakegraph.topology.loader import is_same_file
@@ -28,7 +28,10 @@ def require_unique_address(
     for other in (each for each in topology.connections.values() if each.name != name):
         its = (key for address in other.addresses for key in _keys(address))
         if own.intersection(its) or _shares_a_file(repository, config, other):
-            raise Conflict(f"The connection {other.name} leads to the same place already.")
+            message = f"The connection {other.name} leads to the same place already."
+            if other.origin is Origin.CONFIG_FILE and not other.is_declared:
+                message += " It has left the config file: put it back, or call deleteCatalog."
+            raise Conflict(message)
     for namespace, _ in config.addresses:
         if repository.entity_resolver.name_resolver.declared.is_declared(namespace):
             raise Conflict(f"An engine in the config file serves {namespace} already.")
@@ -58,7 +61,7 @@ def follow_move(
     # Nothing tells whether it is the same database, so it is read again.
     for catalog in connection.catalogs:
         repository.entity_resolver.follow_snapshot(tx, empty_snapshot(tx, catalog.row_id))
-        forget_sync(tx, SyncKey(SyncSubject.CATALOG, catalog.name))
+        reset_sync(tx, SyncKey(SyncSubject.CATALOG, catalog.name))
 
 
 def _keys(at: DatabaseAddress) -> Iterator[object]:

@@ -1,5 +1,9 @@
 """Writes the config file's `[engines]` sections into the topology, when a process starts."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
 from sqlalchemy import select
 
 from lakegraph.connections.addresses import follow_move, require_unique_address
@@ -13,6 +17,8 @@ from lakegraph.store.tables import connections, engines
 from lakegraph.store.transaction import Transaction
 from lakegraph.topology.model import Topology
 from lakegraph.topology.stored import TOKEN_KEY
+
+_HOW_TO_DELETE = "An admin can call deleteCatalog while the server runs without this section."
 
 
 def declare_engines(tx: Transaction, repository: ConnectionRepository) -> None:
@@ -39,9 +45,23 @@ def declare_engines(tx: Transaction, repository: ConnectionRepository) -> None:
     repository.write(tx, step)
 
 
+@contextmanager
+def _advising(advice: str) -> Iterator[None]:
+    try:
+        yield
+    except Conflict as error:
+        raise Conflict(f"{error.message} {advice}") from None
+
+
 def _addresses(config: ConnectionConfig) -> list[DatabaseAddress]:
     # An engine with catalogs of its own tells its addresses itself.
     return [] if config.connector.is_engine else config.addresses
+
+
+def _with_excluded(config: ConnectionConfig) -> set[str]:
+    """Return the catalogs that a section would register if it excluded none."""
+    options = config.options.model_copy(update={"exclude_catalogs": ()})
+    return set(replace(config, options=options).declared_catalogs)
 
 
 def _is_stored(connection: ConnectionProfile | None, config: ConnectionConfig) -> bool:
@@ -49,7 +69,9 @@ def _is_stored(connection: ConnectionProfile | None, config: ConnectionConfig) -
         connection is not None
         and (connection.origin, connection.kind) == (Origin.CONFIG_FILE, config.connector.kind)
         and list(connection.addresses) == _addresses(config)
-        and {catalog.name for catalog in connection.catalogs} == config.declared_catalogs.keys()
+        and config.declared_catalogs.keys()
+        <= {catalog.name for catalog in connection.catalogs}
+        <= _with_excluded(config)
     )
 
 
@@ -62,10 +84,14 @@ def _declare(
             raise Conflict("an admin has given that name to another.")
     wanted, earlier = config.declared_catalogs, read(tx.db).connections.get(name)
     for catalog in earlier.catalogs if earlier else ():
-        if catalog.name not in wanted or catalog.scheme.platform != config.scheme.platform:
-            unregister_catalog(tx, repository.entity_resolver, catalog)
+        # One that is only excluded stays registered, so that its lineage stays hidden.
+        is_kept = catalog.name in _with_excluded(config)
+        if not is_kept or catalog.scheme.platform != config.scheme.platform:
+            with _advising("Undo the edit, and have an admin remove that first."):
+                unregister_catalog(tx, repository.entity_resolver, catalog)
     if earlier and list(earlier.addresses) != _addresses(config):
-        follow_move(repository, tx, read(tx.db).connections[name], config)
+        with _advising(_HOW_TO_DELETE):
+            follow_move(repository, tx, read(tx.db).connections[name], config)
 
     row = {"name": name, "kind": config.connector.kind, "origin": Origin.CONFIG_FILE, "version": 1}
     row |= {"places": list(map(list, _addresses(config))), "settings": {}, "secret_keys": []}
@@ -78,11 +104,9 @@ def _declare(
         tx.insert(engines, [{"name": name, "connection_id": connection.row_id}])
     for catalog_name, table_format in wanted.items():
         if catalog_name not in {catalog.name for catalog in connection.catalogs}:
-            try:
+            with _advising("Set catalog_prefix."):
                 repository.require_undeclared(catalog_name)
                 register_catalog(tx, catalog_name, connection, config.scheme, table_format)
-            except Conflict as error:
-                raise Conflict(f"{error.message} Set catalog_prefix.") from None
     if has_engine and wanted:
         bind_natively(tx, read(tx.db).connections[name], config.connector)
 

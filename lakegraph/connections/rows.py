@@ -2,6 +2,7 @@
 
 from sqlalchemy import select
 
+from lakegraph.catalog.syncs import reset_sync
 from lakegraph.connections.repository import Change
 from lakegraph.connectors.contract import Connector
 from lakegraph.identity.entity_resolver import EntityResolver
@@ -15,7 +16,6 @@ from lakegraph.model.urn import UrnScheme
 from lakegraph.snapshot.containers import add_catalog
 from lakegraph.store.column_types import among
 from lakegraph.store.snapshot import listed_values, mark_removed
-from lakegraph.store.syncs import forget_sync
 from lakegraph.store.tables import bindings, catalogs, relations, schemas, targets
 from lakegraph.store.transaction import Transaction
 
@@ -51,7 +51,7 @@ def unregister_catalog(
                 f"The catalog {catalog.name} is a target of the workspace {binding.workspaces[0]}."
             )
     entity_resolver.follow_snapshot(tx, retire_catalog(tx, catalog.row_id))
-    forget_sync(tx, SyncKey(SyncSubject.CATALOG, catalog.name))
+    reset_sync(tx, SyncKey(SyncSubject.CATALOG, catalog.name))
 
 
 def retire_catalog(tx: Transaction, catalog_id: int) -> set[str]:

@@ -116,6 +116,8 @@ class TargetService:
             workspace
         ):
             raise Conflict(f"The config file does not give the engine {wanted} to that workspace.")
+        if self._repository.router.is_withheld(catalog, workspace):
+            raise Conflict("The config file does not give this catalog to that workspace.")
         return wanted
 
 

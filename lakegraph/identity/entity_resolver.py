@@ -20,7 +20,7 @@ from lakegraph.identity.jobs import derive_jobs
 from lakegraph.identity.name_resolver import NameResolver
 from lakegraph.identity.parsing import parse_address
 from lakegraph.model.batches import batched, grouped
-from lakegraph.model.connections import DatabaseAddress
+from lakegraph.model.connections import DatabaseAddress, Origin
 from lakegraph.model.entities import EntityKind
 from lakegraph.model.urn import UrnScheme
 from lakegraph.store.column_types import among
@@ -56,7 +56,7 @@ class ChangedNames:
 
 
 class _NameInput(NamedTuple):
-    """What name resolution takes from one registered catalog, or from one federated engine."""
+    """What name resolution takes from one registered catalog, or from one engine's addresses."""
 
     catalog: str
     scheme: UrnScheme | None
@@ -69,9 +69,11 @@ def _name_inputs(topology: Topology) -> set[_NameInput]:
         _NameInput(c.name, c.scheme, tuple(c.connection.addresses), tuple(c.bound_as.items()))
         for c in topology.catalogs.values()
     } | {
-        _NameInput("", None, tuple(engine.connection.addresses), ((engine.name, ""),))
-        for engine in topology.engines.values()
-        if engine.is_federated and engine.connection.addresses
+        _NameInput(
+            "", None, tuple(each.addresses), ((each.engine.name, ""),) if each.engine else ()
+        )
+        for each in topology.connections.values()
+        if each.addresses and (each.is_federated or each.origin is Origin.CONFIG_FILE)
     }
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 from lakegraph.identity.parsing import Address, NameForm, ParsedName, parse_address
-from lakegraph.model.connections import CatalogRegistration
+from lakegraph.model.connections import CatalogRegistration, Origin
 from lakegraph.model.urn import DatasetUrn, UrnScheme
 from lakegraph.platforms import NAME_PARTS
 from lakegraph.topology.engines import ConfiguredEngine
@@ -78,11 +78,13 @@ class CatalogMatcher:
             addresses = [(parse_address(at), database) for at, database in connection.addresses]
             if connection.is_federated and connection.engine:
                 self._added_hosts |= {at: connection.engine.name for at, _ in addresses}
-            elif catalogs := connection.catalogs:
+            # A declared database whose catalogs are all excluded still hides its names.
+            elif (catalogs := connection.catalogs) or connection.origin is Origin.CONFIG_FILE:
                 names = tuple(catalog.name for catalog in catalogs)
                 prefixes = {*names, *(name for c in catalogs for name in c.bound_as.values())}
+                scheme = catalogs[0].scheme if catalogs else None
                 self._registered += [
-                    _Database(at, database, names, prefixes, catalogs[0].scheme, at.servers)
+                    _Database(at, database, names, prefixes, scheme, at.servers)
                     for at, database in addresses
                 ]
 
@@ -170,7 +172,9 @@ def _database_matches(databases: Iterable[_Database], name: ParsedName) -> Match
             # A name that is too short to tell its database may still be in this one.
             is_short = address.host and len(parts) < NAME_PARTS.get(each.address.platform, 0)
             if match or each.database is None or is_short:
-                found[each.catalogs] = found.get(each.catalogs) or match
+                found[each.catalogs] = found.get(each.catalogs) or (
+                    match if each.catalogs else None
+                )
     return list(found.values())
 
 

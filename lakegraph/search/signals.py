@@ -61,7 +61,7 @@ def signals(facts: IndexFacts, caller: Caller, today: int) -> list[Factor]:
     intermediate = facts.flagged(Flag.INTERMEDIATE) - certified
     owned_by_caller = union(facts.owners.get(str(each), NO_DOCUMENTS) for each in caller.as_owners)
     trust = [Tier(40, certified, "It is certified."), Tier(-50, deprecated, "It is deprecated.")]
-    name_resolver = [
+    name_tiers = [
         Tier(-8, intermediate, "Its name looks raw or intermediate."),
         Tier(-40, temporary, "Its name looks temporary, or like a backup."),
     ]
@@ -73,7 +73,7 @@ def signals(facts: IndexFacts, caller: Caller, today: int) -> list[Factor]:
         Tier(6, facts.since(Key.WRITTEN, today - 1), "It was written today or yesterday."),
         Tier(3, facts.since(Key.WRITTEN, today - 30), "It was written in the last 30 days."),
     ]
-    return list(map(Factor, (trust, name_resolver, _usage_tiers(facts, today), ownership, recency)))
+    return list(map(Factor, (trust, name_tiers, _usage_tiers(facts, today), ownership, recency)))
 
 
 def quality(facts: IndexFacts) -> Factor:

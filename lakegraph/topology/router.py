@@ -104,7 +104,21 @@ class Router:
         """Return the engine through which a workspace has a catalog, if it has that at all."""
         binding = catalog.binding_for(workspace)
         engine = self.engines.get(binding.engine) if binding else None
-        return engine if engine and engine.is_granted_to(workspace) else None
+        is_served = engine and engine.is_granted_to(workspace)
+        return engine if is_served and not self.is_withheld(catalog, workspace) else None
+
+    def is_withheld(self, catalog: Catalog, workspace: str | None = None) -> bool:
+        """Whether the config file keeps a catalog of its own from a workspace, or from everyone.
+
+        That holds through every binding: the section is gone, excludes it, or names others.
+        """
+        connection = self.topology.connections.get(catalog.connection or "")
+        if not connection or connection.origin is Origin.API:
+            return False
+        own = self.declared.get(connection.name)
+        if not own or catalog.name not in own.config.declared_catalogs:
+            return True
+        return workspace is not None and not own.is_granted_to(workspace)
 
     def route(self, workspace: str, catalog: Catalog) -> Route:
         """Return the route to a catalog that the workspace is known to have."""
@@ -122,6 +136,8 @@ class Router:
 
     def source_if_any(self, catalog: Catalog) -> Route | None:
         """Prefer the catalog's own connection, and then its oldest binding."""
+        if self.is_withheld(catalog):
+            return None
         own = self.connections.get(catalog.connection or "")
         if own and own.connector.reads_metadata:
             return Route(own, catalog.name)

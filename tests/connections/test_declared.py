@@ -2,9 +2,11 @@
 
 import sqlite3
 from contextlib import closing
+from functools import partial
 
 import pytest
 
+from gateway.config import load_config
 from lakegraph.model.errors import BadConfig
 from tests.connections.managing import (
     EVERYONE,
@@ -17,8 +19,9 @@ from tests.connections.managing import (
 )
 from tests.connections.test_bindings import in_file, server  # noqa: F401
 from tests.harness.command import invoke, write_config
-from tests.harness.events import arrows, dataset, event, resolve
+from tests.harness.events import arrows, dataset, event, outside, resolve
 from tests.harness.stores import only_on
+from tests.services.process import eventually
 from tests.services.trino import PASSWORD
 from tests.tables.asking import outcomes, preview, run_rules
 
@@ -137,6 +140,87 @@ def test_a_catalog_that_an_older_replica_deleted_comes_back_at_the_next_start(st
     do(older, "deleteCatalog", name="notes")
 
     assert catalogs(start(engines={"notes": notes}).admin) == ["notes"]
+
+
+@pytest.mark.services
+@pytest.mark.parametrize("was_served", [True, False])
+def test_an_excluded_catalog_is_hidden_with_its_lineage(launch, shop, was_served):
+    name, excluded = f"{shop.database}.hr.salaries", declared(shop, exclude_catalogs=["shop"])
+    admin = launch(engines=declared(shop) if was_served else excluded).admin
+    admin.post(event("pay", [dataset(name, shop.namespace)]))
+
+    member = launch(engines=excluded).member
+    assert (catalogs(member), resolve(member, shop.namespace, name)) == ([], None)
+    assert member.listed("DATASET", "DATA_JOB") == []
+    served = launch(engines=declared(shop)).member
+    assert resolve(served, shop.namespace, name) == served.table("shop.hr.salaries")["urn"]
+
+
+def test_the_file_limits_it_through_a_trino_binding_too(launch, server, shop):  # noqa: F811
+    def gateway_with(section):
+        return launch(engines=in_file(server.url) | section)
+
+    name = f"{shop.database}.sales.orders"
+    admin = gateway_with(declared(shop, workspaces=["default"])).admin
+    bind(admin, "shop")
+    do(admin, "setTarget", catalog="shop", engine="warehouse")
+    admin.post(event("copy", [dataset(name, shop.namespace)], [outside("public.copy")]))
+    elsewhere = refusal(admin, "setTarget", catalog="shop", engine="warehouse", workspace="red")
+    assert (catalogs(admin), elsewhere["code"]) == (["shop"], "CONFLICT")
+
+    for section in (
+        declared(shop, workspaces=["red"]),
+        declared(shop, exclude_catalogs=["shop"]),
+        {},
+    ):
+        member = gateway_with(section).member
+        assert (catalogs(member), member.get(ORDERS)) == ([], None)
+        assert resolve(member, shop.namespace, name) is None
+        assert "orders" not in str(
+            [member.listed("DATASET"), arrows(member, {"name": "public.copy"})]
+        )
+        assert member.ask('{ search(text: "orders") { totalCount } }') == {"totalCount": 0}
+
+
+@only_on("sqlite")
+def test_a_graphs_warnings_do_not_name_a_catalog(start, notes):
+    gateway = start(engines={"notes": notes | {"sync_interval_seconds": 0}})
+    gateway.admin.post(event("copy", [outside("public.a")], [outside("public.b")]))
+    notes["path"].unlink()
+    assert gateway.admin.sync()[0]["state"] == "FAILED"
+
+    fields = "lineage { warnings { source message } }"
+    graph = gateway.analyst.get({"name": "public.b"}, fields, "Dataset")["lineage"]
+    assert graph["warnings"] == [{"source": "views", "message": "Its last sync failed."}]
+
+
+@only_on("sqlite")
+def test_a_catalog_that_is_registered_again_is_synced_at_once(start, notes):
+    def is_synced(gateway):
+        return gateway.admin.ask("{ syncs { state } }") == [{"state": "SUCCEEDED"}]
+
+    for prefix in ("", "eu_", ""):
+        gateway = start(engines={"notes": notes | {"catalog_prefix": prefix}})
+        eventually(partial(is_synced, gateway), 10)
+        gateway.call(gateway._stop_background_work)
+
+
+def test_doctor_reports_what_would_stop_the_start_and_what_was_left_behind(tmp_path, notes):
+    def doctor(**engines):
+        status, printed = invoke("doctor", "--config", write_config(tmp_path, engines=engines))
+        return status, " ".join(printed.split())
+
+    assert invoke("sync", "--config", write_config(tmp_path, engines={"notes": notes}))[0] == 0
+
+    status, printed = doctor(notes=notes, again=notes)
+    assert status == 1 and "leads to the same place already" in printed
+    status, printed = doctor()
+    assert status == 0 and "notes: It has left the config file" in printed
+
+
+def test_a_variable_for_a_section_that_is_gone_is_named(tmp_path):
+    with pytest.raises(BadConfig, match="LAKEGRAPH_ENGINES__SHOP__PASSWORD is set"):
+        load_config(write_config(tmp_path), {"LAKEGRAPH_ENGINES__SHOP__PASSWORD": "x"})
 
 
 @only_on("sqlite")

@@ -1,9 +1,11 @@
 """Connectors from another package, known by their entry points alone."""
 
 import os
+import re
 from contextlib import contextmanager
 
 from gateway.auth.tokens import LocalKey
+from tests.conftest import ROOT
 from tests.connections.managing import EVERYONE, bind, do, serve_directly
 from tests.connections.test_bindings import in_file, server  # noqa: F401
 from tests.harness.command import running, write_config
@@ -143,3 +145,12 @@ def test_it_is_listed_served_and_kept_from_telling_its_secret(tmp_path):
         assert "PREVIEW" not in admin.table("home.kitchen.jam", "capabilities")["capabilities"]
         tested = do(admin, "testConnection", "detail", name="home")
         assert "the door refused ***" in tested["detail"]
+
+
+def test_the_guides_connector_works_as_it_is_printed(tmp_path):
+    page = (ROOT / "docs/guides/writing-a-connector.md").read_text()
+    (module,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    ledger = {"kind": "ledger", "host": "ledger.example", "password": "x", "grants": EVERYONE}
+
+    with serving(tmp_path, "ledger", module, engines={"books": ledger}) as admin:
+        assert admin.columns("books.sales.orders") == ["id", "amount"]
