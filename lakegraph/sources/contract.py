@@ -20,8 +20,7 @@ class Problem(NamedTuple):
 
     place: str
     cause: str
-    # The `EdgeRecord.part` whose earlier records must not be retired. If it is None, nothing at all
-    # is retired.
+    # The `EdgeRecord.part` whose earlier records must not be retired. With None, nothing is.
     part: str | None = None
     # True for a warning: something could not be resolved, but the sync does not fail.
     is_minor: bool = False
@@ -48,15 +47,11 @@ class ReadContext:
     engine_schemes: Collection[UrnScheme] = ()
     # The value of the last sync's `Checkpoint`.
     checkpoint: Any = None
-    # Returns the parts that earlier syncs of this source gave and that are still current. It may
-    # block.
+    # Returns the parts from this source's earlier syncs that are still current. It may block.
     stored_parts: Callable[[], Collection[str]] = tuple
 
-    def widened(self, name: ReportedName, declared: Sequence[Field]) -> Sequence[Field]:
-        """Merge the columns that an input declares with those that the engine lists.
-
-        The input's own schema can be behind the engine's, or ahead of it.
-        """
+    def all_columns(self, name: ReportedName, declared: Sequence[Field]) -> Sequence[Field]:
+        """Merge an input's columns with those that the engine lists. Either can be out of date."""
         listed = self.listed_columns(name) or ()
         names, listed_names = ({f.name.lower() for f in each} for each in (declared, listed))
         if names < listed_names:
@@ -86,6 +81,5 @@ class SourceKind:
     # Reads the source. It runs on a thread, and may block. If it raises, only the events that it
     # yielded have been loaded.
     read: Callable[[Any, ReadContext], Iterator[Record | Problem]]
-    # Builds the write-back client from the settings. It returns None if they do not ask for edits
-    # to be written back.
+    # Builds the write-back client from the settings, or returns None if they do not ask for one.
     authority: Callable[[Any, Limits], Authority | None] = lambda _settings, _limits: None

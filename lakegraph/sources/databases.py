@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 from urllib.parse import unquote
 
 from pydantic import Field
@@ -13,9 +13,9 @@ from lakegraph.sources.records import ReportedName
 from lakegraph.sources.table_names import (
     PLATFORM_PATTERN,
     Namespace,
-    Naming,
     Platform,
     SettingText,
+    TableNamer,
 )
 from lakegraph.sql.lineage.results import TableName
 
@@ -29,7 +29,9 @@ _OPTION = re.compile(r"[;?&]\s*(\w+)\s*=\s*([^;&]*)")
 
 
 class Database(NamedTuple):
-    naming: Naming
+    """A database: how its tables are named, and the defaults for a name that lacks parts."""
+
+    naming: TableNamer
     database: str | None = None
     schema: str | None = None
 
@@ -37,12 +39,12 @@ class Database(NamedTuple):
     def on_host(
         cls, platform: str, host: str | None, database: str | None = None, schema: str | None = None
     ) -> "Database":
-        """`host` may have a port. One that is not plainly a host is left out."""
+        """Build a database on a host, which may have a port. An invalid host is left out."""
         if host and platform == "snowflake":
             host = snowflake_account(host)
         is_host = host and re.fullmatch(_HOST, host, re.IGNORECASE)
         namespace = f"{platform}://{host}" if is_host else None
-        return cls(Naming(platform, namespace), database or None, schema or None)
+        return cls(TableNamer(platform, namespace), database or None, schema or None)
 
     @property
     def defaults(self) -> TableName:
@@ -50,7 +52,7 @@ class Database(NamedTuple):
         return self.naming.defaults(self.database, schema)
 
     def table(self, *parts: str | None) -> ReportedName | None:
-        """Parts that are missing, or empty, before the table's own come from the defaults."""
+        """Name a table. Leading parts that are missing or empty come from the defaults."""
         if not parts or not parts[-1]:
             return None
         defaults = self.defaults
@@ -59,49 +61,51 @@ class Database(NamedTuple):
         return self.naming.name_of(tuple(a or b for a, b in zip(given, known, strict=True)))
 
 
-class ConnectionNaming(Settings):
-    """What a connection leads to, where the tool does not say, or says it in other words."""
+class ConnectionOverride(Settings):
+    """A setting that says where a connection leads, over whatever its tool says."""
 
     platform: Platform | None = None
     namespace: Namespace | None = None
     database: SettingText | None = None
     schema_name: SettingText | None = Field(None, alias="schema")
 
-    def over(self, found: Database | None) -> Database | None:
+    def apply_to(self, found: Database | None) -> Database | None:
         scheme = platform_named((self.namespace or "").partition(":")[0])
         if not (platform := self.platform or scheme or (found and found.naming.platform)):
             return None
-        found = found or Database(Naming(platform, None))
-        its_own = found.naming.namespace if found.naming.platform == platform else None
+        found = found or Database(TableNamer(platform))
+        namespace = found.naming.namespace if found.naming.platform == platform else None
         return Database(
-            Naming(platform, self.namespace or its_own),
+            TableNamer(platform, self.namespace or namespace),
             self.database or found.database,
             self.schema_name or found.schema,
         )
 
 
-def naming_of(connections: Mapping[str, ConnectionNaming], name: str) -> ConnectionNaming | None:
-    """Names have any case."""
+# A source's `connections` setting.
+Overrides: TypeAlias = Mapping[str, ConnectionOverride]
+
+
+def find_override(connections: Overrides, name: str) -> ConnectionOverride | None:
+    """Look up a connection's setting, ignoring the case of its name."""
     folded = {key.casefold(): each for key, each in connections.items()}
     return connections.get(name) or folded.get(name.casefold())
 
 
-def resolved(
-    connections: Mapping[str, ConnectionNaming], name: str, found: Database | None
-) -> Database | None:
-    """What the input says of a connection, under what the settings say."""
-    naming = naming_of(connections, name)
-    return naming.over(found) if naming else found
+def apply_override(connections: Overrides, name: str, found: Database | None) -> Database | None:
+    """Return the database that the input gives for a connection, with its setting applied."""
+    naming = find_override(connections, name)
+    return naming.apply_to(found) if naming else found
 
 
 def platform_named(word: str) -> str | None:
-    """For a scheme, or a tool's word for a kind of database."""
+    """Return the platform for a URL scheme, or for a tool's word for a kind of database."""
     word = re.split(r"[+:]", word.strip().lower())[0]
     return canonical_platform(word) if PLATFORM_PATTERN.fullmatch(word) else None
 
 
 def database_at(url: str) -> Database | None:
-    """For a JDBC or SQLAlchemy URL. Its login is not kept."""
+    """Parse a JDBC or SQLAlchemy URL. Its login is not kept."""
     url = re.sub(r"^jdbc:", "", url.strip()[:10_000], flags=re.IGNORECASE)
     first_option = _OPTION.search(url)
     address = url[: first_option and first_option.start()].rstrip(";?")
@@ -115,7 +119,7 @@ def database_at(url: str) -> Database | None:
     schema = options.get("currentschema") or options.get("schema") or "".join(path[1:2])
     host = found["host"] and ":".join(filter(None, (found["host"], found["port"])))
     if platform in ("sqlite", "duckdb"):
-        return Database(Naming(platform, None))
+        return Database(TableNamer(platform))
     if platform == "bigquery":
-        return Database(Naming(platform, None), found["host"], database)
+        return Database(TableNamer(platform), found["host"], database)
     return Database.on_host(platform, host, database, schema.partition(",")[0])

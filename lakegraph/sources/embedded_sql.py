@@ -1,6 +1,7 @@
 """Finds what the SQL inside another tool's job reads and writes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from lakegraph.model.entities import Field
@@ -23,24 +24,34 @@ class Selection(NamedTuple):
     columns: tuple[str, ...] | None
 
 
-class Effects(NamedTuple):
+@dataclass
+class Effects:
     """The tables that some SQL reads and writes, with its column lineage and query results."""
 
-    inputs: set[ReportedName]
-    outputs: set[ReportedName]
-    transfers: list[Transfer]
-    selections: list[Selection]
+    inputs: set[ReportedName] = field(default_factory=set)
+    outputs: set[ReportedName] = field(default_factory=set)
+    transfers: list[Transfer] = field(default_factory=list)
+    selections: list[Selection] = field(default_factory=list)
     # Why each statement that was not understood failed. These never quote the SQL.
-    problems: list[str]
-    # The tables that statements which were understood name, and that are not among `inputs` for it.
-    untraced: frozenset[TableName] = frozenset()
+    problems: list[str] = field(default_factory=list)
+    # The tables that understood statements name in a way that gives no lineage.
+    untraced: set[TableName] = field(default_factory=set)
+
+    def without(self, tables: Set[ReportedName]) -> "Effects":
+        """Return the effects as if these tables were not read."""
+        return replace(
+            self,
+            inputs=self.inputs - tables,
+            transfers=[each for each in self.transfers if each.origin not in tables],
+            selections=[
+                each._replace(tables={k: v for k, v in each.tables.items() if k not in tables})
+                for each in self.selections
+            ],
+        )
 
 
 def mentions_in(sql: str, database: Database, unknown: str = "") -> Mentions:
-    """Find the names that could be tables, in SQL that was not understood or is incomplete.
-
-    `unknown` is the placeholder word that marks a missing value in it.
-    """
+    """Find the possible tables in SQL that was not understood. `unknown` marks a missing value."""
     naming, template = database.naming, sql.replace(unknown, "${unknown}") if unknown else sql
     tables = mentioned_tables(template, naming.dialect, database.defaults)
     return Mentions(naming.reported_namespace, tables)
@@ -53,26 +64,27 @@ def effects_of(
     declared: Callable[[ReportedName], Sequence[Field] | None] = lambda _: None,
 ) -> Effects:
     """Analyse a SQL script. `declared` returns all of a table's columns, if the tool has them."""
-    naming, effects = database.naming, Effects(set(), set(), [], [], [])
+    naming, effects = database.naming, Effects()
 
     def columns_of(table: TableName) -> Sequence[Field] | None:
         if not (name := naming.name_of(table)):
             return None
-        own = declared(name)
-        return context.widened(name, own) if own else context.columns_of(name)
+        given = declared(name)
+        return context.all_columns(name, given) if given else context.columns_of(name)
 
     statements = [each.sql for each in split_script(sql, naming.dialect)]
-    analyses = list(
-        analyse_script(
-            statements,
-            dialect=naming.dialect,
-            defaults=database.defaults,
-            columns_of=columns_of,
-            seconds=context.limits.parse_seconds,
-        )
+    analyses = analyse_script(
+        statements,
+        dialect=naming.dialect,
+        defaults=database.defaults,
+        columns_of=columns_of,
+        seconds=context.limits.parse_seconds,
     )
     for statement, analysis in zip(statements, analyses, strict=True):
-        effects.problems.extend(filter(None, [analysis.problem]))
+        if analysis.problem:
+            effects.problems.append(analysis.problem)
+        else:
+            effects.untraced.update(analysis.untraced)
         for flow in analysis.flows:
             lineage = column_lineage(flow, naming.name_of)
             read = {name: lineage.get(name) for name in origins(flow, statement, naming)}
@@ -82,5 +94,4 @@ def effects_of(
             elif target := naming.name_of(flow.target):
                 effects.outputs.add(target)
                 effects.transfers.extend(Transfer(name, target, read[name]) for name in read)
-    untraced = (each.untraced for each in analyses if not each.problem)
-    return effects._replace(untraced=frozenset().union(*untraced))
+    return effects

@@ -30,5 +30,5 @@ class FileSettings(SourceSettings):
         self._may_read = path_check_in(context)
 
     def files(self, limits: Limits) -> Files:
-        """A reader that keeps to the folders that these settings were allowed to name."""
+        """Return a reader that keeps to the folders that these settings were allowed to name."""
         return Files(limits, self.encoding, self._may_read)

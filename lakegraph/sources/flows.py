@@ -1,14 +1,13 @@
-"""Converts the SQL extractor's flows to the names and column lineage that records use."""
+"""Builds, merges and filters column lineage, starting from the SQL extractor's flows."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TypeVar
 
 from lakegraph.model.batches import grouped
 from lakegraph.model.lineage import Confidence
-from lakegraph.sources.column_links import without_bad_names
-from lakegraph.sources.records import ColumnLineage, ColumnLink, ReportedName
-from lakegraph.sources.table_names import Naming, is_column_name
+from lakegraph.sources.records import ColumnLineage, ColumnLink, ReportedName, Transfer
+from lakegraph.sources.table_names import TableNamer, is_column_name
 from lakegraph.sql.lineage.results import Flow, TableName, folded
 
 N = TypeVar("N")
@@ -17,7 +16,7 @@ N = TypeVar("N")
 _CHANGES_IN_PLACE = re.compile(r"(?:^|\))\s*(?:update|merge|delete)\s", re.IGNORECASE)
 
 
-def origins(flow: Flow, statement: str, naming: Naming) -> list[ReportedName]:
+def origins(flow: Flow, statement: str, naming: TableNamer) -> list[ReportedName]:
     """Return the tables that a flow reads.
 
     A table that is changed in place is its own origin only if one of its columns feeds another.
@@ -56,13 +55,41 @@ def column_lineage(
     name_of: Callable[[TableName], ReportedName | None],
     may_name: Callable[[str], bool] = is_column_name,
 ) -> dict[ReportedName, ColumnLineage]:
-    """Return a flow's column lineage by origin, without links whose names may not be stored.
-
-    An origin that loses all its links that way is left out.
-    """
+    """Return a flow's lineage by origin, less unstorable links, and origins with no others."""
     found = {}
     for origin, whole in lineage_by_origin(flow, name_of).items():
         lineage = without_bad_names(whole, may_name)
         if lineage.links or not whole.links:
             found[origin] = lineage
     return found
+
+
+def combined(lineages: Sequence[ColumnLineage | None]) -> ColumnLineage | None:
+    """Merge the several ways in which one dataset feeds one target. None means unknown."""
+    if not (known := [each for each in lineages if each]):
+        return None
+    is_parsed = any(each.confidence is Confidence.PARSED for each in known)
+    return ColumnLineage(
+        frozenset(link for each in known for link in each.links),
+        all(each and each.is_complete for each in lineages),
+        Confidence.PARSED if is_parsed else known[0].confidence,
+    )
+
+
+def without_bad_names(
+    lineage: ColumnLineage, may_name: Callable[[str], bool] = is_column_name
+) -> ColumnLineage:
+    """Drop the links whose names may not be stored. If any go, the lineage is incomplete."""
+    kept = frozenset(link for link in lineage.links if all(map(may_name, link.names)))
+    return lineage if kept == lineage.links else lineage._replace(links=kept, is_complete=False)
+
+
+def merge_transfers(transfers: Iterable[Transfer], unknown: str, is_sure: bool) -> list[Transfer]:
+    """Merge the transfers of each pair, less the links that hold the placeholder `unknown`."""
+    merged = []
+    for pair, alike in grouped(transfers, lambda each: (each.origin, each.target)).items():
+        if lineage := combined([each.columns for each in alike]):
+            links = frozenset(k for k in lineage.links if unknown not in " ".join(k.names).lower())
+            lineage = lineage._replace(links=links, is_complete=is_sure and lineage.is_complete)
+        merged.append(Transfer(*pair, lineage))
+    return merged

@@ -14,7 +14,7 @@ _INDENT = re.compile(r"[ \t]*")
 _DECODER = json.JSONDecoder()
 
 
-class Located(NamedTuple):
+class JsonItem(NamedTuple):
     """A value, or the error that replaces it, with the line that it starts on."""
 
     line: int
@@ -27,7 +27,7 @@ class _InvalidJson(Exception):
         self.position = position
 
 
-def json_values(text: str) -> Iterator[Located]:
+def json_values(text: str) -> Iterator[JsonItem]:
     """Yield each value with the line that it starts on. An array yields its elements."""
     if "\n" not in text:
         text = text.replace("\r", "\n")
@@ -43,17 +43,16 @@ def json_values(text: str) -> Iterator[Located]:
         try:
             value, position = _decode(text, position)
         except _InvalidJson as damage:
-            resumption = _resumption(text, position)
-            yield Located(line, BadInput(_explain(text, position, line, damage, resumption)))
+            resumption = _resume_position(text, position)
+            yield JsonItem(line, BadInput(_explain(text, position, line, damage, resumption)))
             if resumption is None:
                 return
             position = resumption
         else:
-            yield Located(line, value)
+            yield JsonItem(line, value)
     if is_in_array:
-        yield Located(
-            line, BadInput("The array is never closed: the file may have been cut short.")
-        )
+        cause = "The array is never closed: the file may have been cut short."
+        yield JsonItem(line, BadInput(cause))
 
 
 def _decode(text: str, start: int) -> tuple[object, int]:
@@ -77,11 +76,8 @@ def _decode_from(text: str, start: int, offset: int) -> tuple[object, int]:
     return value, offset + end
 
 
-def _resumption(text: str, damaged: int) -> int | None:
-    """Find where to resume after invalid JSON.
-
-    That is the next line that opens a value at no deeper an indent, or is a whole object by itself.
-    """
+def _resume_position(text: str, damaged: int) -> int | None:
+    """Find the next line that opens a value at no deeper an indent, or is a whole object."""
     line_start = text.rfind("\n", 0, damaged) + 1
     indent = _end_of(_INDENT, text, line_start) - line_start
     # After a stray line, such as a comment, the array itself may be still to come.
@@ -93,8 +89,8 @@ def _resumption(text: str, damaged: int) -> int | None:
 
 def _explain(text: str, start: int, line: int, damage: _InvalidJson, resumption: int | None) -> str:
     at = damage.position
-    its_line, column = line + text.count("\n", start, at), at - text.rfind("\n", 0, at)
-    message = f"This is not JSON: {damage.cause} at line {its_line}, column {column}."
+    bad_line, column = line + text.count("\n", start, at), at - text.rfind("\n", 0, at)
+    message = f"This is not JSON: {damage.cause} at line {bad_line}, column {column}."
     if more := text[start:resumption].strip().count("\n"):
         message += f" Lines {line} to {line + more} are skipped."
     return message

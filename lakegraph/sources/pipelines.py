@@ -9,8 +9,8 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from typing import NamedTuple, TypeAlias, TypeVar
 
 from lakegraph.model.lineage import Confidence
-from lakegraph.sources.column_links import without_bad_names
 from lakegraph.sources.embedded_sql import Selection
+from lakegraph.sources.flows import without_bad_names
 from lakegraph.sources.records import ColumnLineage, ColumnLink, ColumnPath, ReportedName, Transfer
 
 StepId: TypeAlias = Hashable
@@ -72,28 +72,20 @@ class Pipeline:
         self._unknown_sources: set[StepId] = set()
 
     def read(
-        self,
-        step: StepId,
-        table: ReportedName,
-        columns: Mapping[Port, str],
-        *,
-        needs_all: bool = False,
+        self, step: StepId, table: ReportedName, ports: Mapping[Port, str], needs_all: bool = False
     ) -> None:
         """Record that a step reads a table's columns into ports.
 
         With `needs_all`, the step fails without any one of them, even one that reaches no target.
         """
         self._reads[step].append(_Read(table, True, Confidence.DECLARED))
-        for port, name in columns.items():
+        for port, name in ports.items():
             self._feeds[port].add((column := _Column(step, table, (name,)), False))
             if needs_all:
                 self._needed[step].add(column)
 
     def select(self, step: StepId, selection: Selection, columns: Mapping[Port, str]) -> None:
-        """Record that a step runs a query.
-
-        `columns` maps ports to result columns, ignoring case.
-        """
+        """Record that a step runs a query. `columns` has each port's result column, in any case."""
         ports = defaultdict(list)
         for port, name in columns.items():
             ports[name.casefold()].append(port)
@@ -112,10 +104,7 @@ class Pipeline:
                     self._feeds[port].add((column, link.is_indirect))
 
     def read_unknown(self, step: StepId) -> None:
-        """Record that a step may read any table, as a stored procedure may.
-
-        No target downstream of it has complete lineage.
-        """
+        """Record that a step may read any table, so no target after it has complete lineage."""
         self._unknown_sources.add(step)
 
     def follow(self, before: StepId, after: StepId) -> None:
@@ -123,10 +112,7 @@ class Pipeline:
         self._before[after].add(before)
 
     def link(self, origin: Port, target: Port, *, is_indirect: bool = False) -> None:
-        """Record that one port feeds another, and so that their steps follow each other.
-
-        An indirect origin only decides which value the target takes.
-        """
+        """Record that one port feeds another. An indirect one only decides which value it takes."""
         self._feeds[target].add((origin, is_indirect))
         self.follow(origin.step, target.step)
 
@@ -135,7 +121,7 @@ class Pipeline:
         self._restrictions[step].add(port)
         self.follow(port.step, step)
 
-    def obscure(self, step: StepId) -> None:
+    def mark_opaque(self, step: StepId) -> None:
         """Record that a step may use any column that it reads or receives, in untraced ways."""
         self._opaque.add(step)
 
@@ -145,12 +131,11 @@ class Pipeline:
             self.follow(port.step, step)
 
     def traced(self) -> Traced:
-        ends: list[_Value] = [
-            port for all_ in self._writes.values() for w in all_ for port in w.columns.values()
-        ]
-        written = [each.step for writes in self._writes.values() for each in writes]
-        ends += (value for step in self._upstream(written) for value in self._restrictions[step])
-        used = {column for column, _ in self._columns_behind(ends)}
+        writes = [write for to_table in self._writes.values() for write in to_table]
+        values: list[_Value] = [port for write in writes for port in write.columns.values()]
+        for step in self._upstream(write.step for write in writes):
+            values += self._restrictions[step]
+        used = {column for column, _ in self._columns_behind(values)}
         return Traced(
             {each.table for reads in self._reads.values() for each in reads},
             set(self._writes),
@@ -160,9 +145,9 @@ class Pipeline:
     def _transfers(self, target: ReportedName, used: set[_Column]) -> Iterator[Transfer]:
         steps = self._upstream(each.step for each in self._writes[target])
         links = self._links(target, steps, used)
-        obscured = self._upstream(steps & self._opaque)
+        untraced = self._upstream(steps & self._opaque)
         reads = [(step, each) for step in steps for each in self._reads.get(step, ())]
-        partial = {each.table for step, each in reads if step in obscured or not each.is_complete}
+        partial = {each.table for step, each in reads if step in untraced or not each.is_complete}
         parsed = {each.table for _, each in reads if each.confidence is Confidence.PARSED}
         are_sources_known = steps.isdisjoint(self._unknown_sources)
         for table in sorted({each.table for _, each in reads}):
@@ -182,8 +167,7 @@ class Pipeline:
                 for column, is_indirect in self._columns_behind([port]):
                     links[column.table].add(ColumnLink(column.path, (name,), is_indirect))
         restricting = (value for step in steps for value in self._restrictions[step])
-        # As in SQL, a column that is named but reaches no target column is linked to the whole
-        # target.
+        # As in SQL, a named column that reaches no target column is linked to the whole target.
         idle = (column for step in steps for column in self._needed[step] - used)
         for column, _ in self._columns_behind([*restricting, *idle]):
             links[column.table].add(ColumnLink(column.path, None, True))

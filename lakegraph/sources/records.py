@@ -17,10 +17,7 @@ ColumnPath: TypeAlias = tuple[str, ...]
 
 
 class ReportedName(NamedTuple):
-    """A dataset's or job's name as a source reported it, in OpenLineage's form.
-
-    A namespace that is only a platform, such as `postgres`, has no host.
-    """
+    """A dataset's or job's name in OpenLineage's form. A namespace like `postgres` has no host."""
 
     namespace: str
     name: str
@@ -46,10 +43,7 @@ class FlowName(NamedTuple):
 
 
 class JobName(NamedTuple):
-    """The name of a job that a tool defines.
-
-    The job belongs to `flow` only if a `FlowDefinition` has that name.
-    """
+    """The name of a job that a tool defines. It is in `flow` only if that flow is defined too."""
 
     flow: FlowName
     id: str
@@ -350,10 +344,7 @@ NOT_FOLLOWED = "The statement names it in a way that gives no lineage."
 
 @dataclass(frozen=True, slots=True)
 class UntracedStatement:
-    """SQL that may depend on tables but yields no edge from them.
-
-    It lasts as an `EdgeRecord` does.
-    """
+    """SQL that may depend on tables but yields no edge from them. It lasts as an edge does."""
 
     mentions: Mentions
     # Where the SQL is, such as a file and a line. Callers are shown this, so it must name none of
@@ -376,8 +367,7 @@ class Snapshot:
 
     # The time that the input describes, if it gives one.
     at: datetime | None = None
-    # For a sync of one path among several under one name: the part, or folder of parts, that was
-    # read.
+    # The part, or folder of parts, that was read, if the sync is of one path among several.
     covers: str = ""
 
 

@@ -1,4 +1,4 @@
-"""Names for the tables of an input that says neither which host nor which platform it is for."""
+"""Names the tables of an input that says neither which host nor which platform it is for."""
 
 import re
 from typing import Annotated, NamedTuple
@@ -47,9 +47,11 @@ Platform = Annotated[str, AfterValidator(_platform)]
 Namespace = Annotated[SettingText, AfterValidator(_namespace)]
 
 
-class Naming(NamedTuple):
+class TableNamer(NamedTuple):
+    """Gives reported names to the tables of one platform. With no namespace, they have no host."""
+
     platform: str
-    namespace: str | None
+    namespace: str | None = None
 
     @property
     def dialect(self) -> str | None:
@@ -60,7 +62,7 @@ class Naming(NamedTuple):
         return self.namespace or self.platform
 
     def reported(self, name: str) -> ReportedName | None:
-        """None for a name that is empty or too long to keep."""
+        """Return the reported name, or None if it is empty or too long to store."""
         if not 0 < len(name) <= MAX_NAME_CHARACTERS:
             return None
         return ReportedName(self.reported_namespace, made_storable(name))

@@ -51,10 +51,7 @@ class DateOrder(StrEnum):
 
 
 def read_time(value: object) -> datetime:
-    """Parse a time, taking one with no zone as UTC.
-
-    Raises `BadInput` if it is invalid, or if its date can be read in two ways.
-    """
+    """Parse a time, in UTC if it has no zone. Raises `BadInput` if it is invalid or ambiguous."""
     text = " ".join(str(value).split()) if isinstance(value, str | int | float) else ""
     if len(spellings := set(iso_spellings(text).values())) > 1:
         raise BadInput(
@@ -90,14 +87,9 @@ def iso_spellings(text: str) -> dict[DateOrder, str]:
     rest = f"{text[: found.start()]} {text[found.end() :]}".strip(" ,T")
     dates = _dates(" ".join(found.groups()))
     # A date that is only weeks ahead may be a wrong clock's, and must not settle a file's order.
-    dates = _until(dates, timedelta(days=180))
+    last = (datetime.now(UTC) + timedelta(days=180)).date().isoformat()
+    dates = {order: date for order, date in dates.items() if date <= last} or dates
     return {order: f"{date} {rest}".rstrip() for order, date in dates.items()}
-
-
-def _until(spellings: Mapping[DateOrder, str], ahead: timedelta) -> Mapping[DateOrder, str]:
-    """Leave out the readings that lie further in the future, unless all do."""
-    last = (datetime.now(UTC) + ahead).date().isoformat()
-    return {order: at for order, at in spellings.items() if at[: len(last)] <= last} or spellings
 
 
 def _with_colons(clock: re.Match[str]) -> str:

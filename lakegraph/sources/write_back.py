@@ -12,10 +12,7 @@ from lakegraph.sources.records import ColumnPath, ReportedName
 
 
 class Subject(NamedTuple):
-    """The entity, or column of one, that an edit is about.
-
-    The caller may edit it, and it holds only what they can see.
-    """
+    """The entity or column that an edit is about. It holds only what the editing user can see."""
 
     urn: str
     kind: EntityKind
@@ -27,8 +24,7 @@ class Subject(NamedTuple):
     path: Sequence[str]
     # The parts of this source that have reported it, under any of its names.
     parts: Sequence[str]
-    # For a dataset that the source lacks: its names, and a test of whether a name would resolve to
-    # it.
+    # For a dataset that the source lacks: its names, and a test of whether a name resolves to it.
     names: Sequence[ReportedName]
     is_named: Callable[[ReportedName], bool]
     columns: Sequence[Field]
@@ -44,8 +40,7 @@ class Subject(NamedTuple):
 class Authority(Protocol):
     """Writes edits to a source. Each call blocks, changes nothing else, and raises on failure.
 
-    An edit method returns the part that holds the subject, or None if the source keeps no such
-    thing.
+    An edit returns the part that holds the subject, or None if the source keeps no such thing.
     """
 
     def probe(self) -> ProbeResult: ...

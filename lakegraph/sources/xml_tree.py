@@ -3,13 +3,13 @@
 import codecs
 import re
 from dataclasses import replace
-from pathlib import Path
 from typing import NoReturn, cast
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
 from lakegraph.model.errors import BadInput
 from lakegraph.runtime.files import Files
+from lakegraph.sources.problems import Malformed
 
 # Walks over a tree may recurse.
 MAX_DEPTH = 200
@@ -29,16 +29,10 @@ _EXTERNAL_DTD = re.compile(
 )
 
 
-class Located(Element):
-    """Its tag, and the names of its attributes, have no namespace prefix."""
+class XmlElement(Element):
+    """An element that knows its line. Its tag and its attributes have no namespace prefix."""
 
     line = 0
-
-
-class Malformed(BadInput):
-    def __init__(self, line: int, cause: str) -> None:
-        super().__init__(cause)
-        self.line = line
 
 
 class _UnsupportedEncoding(Malformed):
@@ -49,12 +43,8 @@ class _UnsupportedEncoding(Malformed):
         self.name = name
 
 
-def read_xml(file: Path, reader: Files) -> Located:
-    return xml_in(reader.read_bytes(file), reader)
-
-
-def xml_in(data: bytes, reader: Files) -> Located:
-    """Parses a file's bytes in the source's `encoding`, or else in the one that they declare."""
+def read_xml(data: bytes, reader: Files) -> XmlElement:
+    """Parse a file's bytes in the source's `encoding`, or else in the one that they declare."""
     if reader.encoding:
         return parse_xml(reader.decode(data))
     try:
@@ -62,23 +52,23 @@ def xml_in(data: bytes, reader: Files) -> Located:
         return _parse(data, ignores_declaration=data.startswith(_BYTE_ORDER_MARKS))
     except _UnsupportedEncoding as declared:
         try:
-            return xml_in(data, replace(reader, encoding=declared.name))
+            return read_xml(data, replace(reader, encoding=declared.name))
         except (LookupError, UnicodeError):
             raise declared from None
 
 
-def parse_xml(text: str) -> Located:
+def parse_xml(text: str) -> XmlElement:
     return _parse(text.encode(errors="replace"), ignores_declaration=True)
 
 
-def _parse(data: bytes, *, ignores_declaration: bool) -> Located:
+def _parse(data: bytes, *, ignores_declaration: bool) -> XmlElement:
     if not data.strip():
         raise BadInput("The file is empty.")
     blank = found[0] if (found := _BLANK_START.match(data)) else b""
     skipped, declared = blank.count(b"\n"), []
     # Told UTF-8, expat still follows a byte-order mark.
     parser = expat.ParserCreate("UTF-8" if ignores_declaration else None)
-    builder, depth = TreeBuilder(Located), 0
+    builder, depth = TreeBuilder(XmlElement), 0
 
     def refuse(cause: str) -> NoReturn:
         raise Malformed(parser.CurrentLineNumber + skipped, cause)
@@ -88,7 +78,9 @@ def _parse(data: bytes, *, ignores_declaration: bool) -> Located:
         if (depth := depth + 1) > MAX_DEPTH:
             refuse(f"The XML is nested more than {MAX_DEPTH} deep.")
         named = {_local(name): value for name, value in attributes.items() if name[:5] != "xmlns"}
-        cast(Located, builder.start(_local(tag), named)).line = parser.CurrentLineNumber + skipped
+        cast(XmlElement, builder.start(_local(tag), named)).line = (
+            parser.CurrentLineNumber + skipped
+        )
 
     def end(tag: str) -> None:
         nonlocal depth
@@ -115,11 +107,11 @@ def _parse(data: bytes, *, ignores_declaration: bool) -> Located:
         if fault in _ENCODING_ERRORS and not ignores_declaration:
             cause += f" {_SET_ENCODING}"
         raise Malformed(error.lineno + skipped, cause) from None
-    return cast(Located, builder.close())
+    return cast(XmlElement, builder.close())
 
 
 def line_of(element: Element) -> int:
-    return element.line if isinstance(element, Located) else 0
+    return element.line if isinstance(element, XmlElement) else 0
 
 
 def _local(name: str) -> str:
@@ -127,7 +119,7 @@ def _local(name: str) -> str:
 
 
 def _without_external_dtd(data: bytes) -> bytes:
-    """Where one might declare it, expat silently drops an unknown entity from an attribute."""
+    """Cut out an external DTD, with which expat silently drops unknown entities in attributes."""
     if not (found := _EXTERNAL_DTD.match(data)):
         return data
     return data[: found.start(1)] + b"\n" * found[1].count(b"\n") + data[found.end(1) :]

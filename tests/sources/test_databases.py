@@ -2,7 +2,7 @@
 
 import pytest
 
-from lakegraph.sources.databases import ConnectionNaming, database_at, resolved
+from lakegraph.sources.databases import ConnectionOverride, apply_override, database_at
 
 
 @pytest.mark.parametrize(
@@ -36,9 +36,9 @@ def test_a_url_that_cannot_be_read_is_not_guessed(url):
 
 def test_settings_overrule_only_what_they_say():
     found = database_at("jdbc:sqlserver://localhost;databaseName=dw")
-    named = {"Warehouse": ConnectionNaming(namespace="mssql://dw.example.com")}
+    named = {"Warehouse": ConnectionOverride(namespace="mssql://dw.example.com")}
 
-    database = resolved(named, "warehouse", found)
+    database = apply_override(named, "warehouse", found)
     assert database.table("other", "", "t") == ("mssql://dw.example.com", "other.dbo.t")
     assert database.table("sales", "t").name == "dw.sales.t"
-    assert resolved(named, "another", found) == found
+    assert apply_override(named, "another", found) == found

@@ -3,11 +3,10 @@
 import pytest
 from pydantic import ValidationError
 
-from lakegraph.sources.datahub.field_paths import column_of
-from lakegraph.sources.datahub.names import Names
+from lakegraph.sources.datahub.names import DatasetNames
 from lakegraph.sources.datahub.settings import DataHubSettings, Deployment
 from lakegraph.sources.datahub.source import DATAHUB
-from lakegraph.sources.datahub.urns import Urn, dataset_urn, field_in
+from lakegraph.sources.datahub.urns import Urn, column_of, dataset_urn, field_in
 from lakegraph.sources.records import ReportedName
 from tests.services.datahub import sdk
 from tests.sources import datahub_aspects as dh
@@ -17,7 +16,7 @@ from tests.sources.reading import Reading
 
 def names(*found, **settings):
     given = DataHubSettings(kind="datahub", url="https://gms", **settings)
-    return Names(given, [Deployment(*each.split("/"), "PROD") for each in found])
+    return DatasetNames(given, [Deployment(*each.split("/"), "PROD") for each in found])
 
 
 def test_urns_are_read_and_built_as_the_official_client_does():

@@ -10,7 +10,6 @@ from lakegraph.model.errors import DependencyUnavailable
 from lakegraph.model.limits import Limits
 from lakegraph.runtime.http import HttpError
 from lakegraph.sources.contract import ReadContext
-from lakegraph.sources.datahub import change_log, server
 from lakegraph.sources.datahub.entities import TYPES
 from lakegraph.sources.datahub.gms import ENTITIES, Gms
 from lakegraph.sources.datahub.settings import DataHubSettings
@@ -60,7 +59,7 @@ class Mirror:
 
 @pytest.fixture
 def mirror(gms, monkeypatch):
-    monkeypatch.setattr(server, "time", mirror := Mirror(gms))
+    monkeypatch.setattr("lakegraph.sources.datahub.source.time", mirror := Mirror(gms))
     return mirror
 
 
@@ -150,7 +149,7 @@ def test_a_wrong_token_is_told(gms):
 
 
 def test_only_what_changed_is_read_until_a_full_reading_is_due(gms, mirror, monkeypatch):
-    monkeypatch.setattr(change_log, "EVENTS_PER_POLL", 1)
+    monkeypatch.setattr("lakegraph.sources.datahub.gms.EVENTS_PER_POLL", 1)
     assert mirror.read().snapshots
     assert mirror.read(after=900).snapshots
     gms.put(C, upstreamLineage=dh.upstreams(B))
@@ -199,8 +198,8 @@ def test_a_change_log_that_cannot_be_followed_leads_to_a_full_reading(
     mirror.read()
     gms.put(C, status=dh.LIVE, globalTags=dh.tags("a"))
     if cause == "too many events":
-        monkeypatch.setattr(change_log, "EVENTS_PER_POLL", 1)
-        monkeypatch.setattr(change_log, "MAX_EVENTS", 1)
+        monkeypatch.setattr("lakegraph.sources.datahub.gms.EVENTS_PER_POLL", 1)
+        monkeypatch.setattr("lakegraph.sources.datahub.gms.MAX_EVENTS", 1)
     elif cause == "a lost offset":
         mirror.checkpoint["trail"] = [[0, "lost"]]
     else:

@@ -5,8 +5,8 @@ import random
 
 import pytest
 
+from lakegraph.sources.dataiku.documents import MAX_ADDED_CHARACTERS, filled, has_unknown
 from lakegraph.sources.dataiku.source import DATAIKU
-from lakegraph.sources.dataiku.variables import MAX_ADDED_CHARACTERS, filled, has_unknown
 from tests.sources.dataiku_project import shop
 from tests.sources.reading import Reading, links
 from tests.sources.test_dataiku_recipes import OF_ONE_INPUT, OF_TWO_INPUTS, QUERIES, tables

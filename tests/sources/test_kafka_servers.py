@@ -5,7 +5,7 @@ from pydantic import ValidationError
 
 from lakegraph.model.errors import DependencyUnavailable
 from lakegraph.model.limits import Limits
-from lakegraph.sources.kafka.settings import KafkaSettings
+from lakegraph.sources.kafka.servers import KafkaSettings
 from tests.services.connect import Connect
 from tests.services.schema_registry import SchemaRegistry, error
 from tests.sources.cases.case import SECRET

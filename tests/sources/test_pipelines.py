@@ -75,7 +75,7 @@ def test_a_needed_column_bears_on_the_whole_only_if_it_goes_nowhere():
 def test_an_opaque_step_makes_only_the_tables_before_it_incomplete():
     pipeline = Pipeline()
     [a], [b], _ = (reading(pipeline, name, "id") for name in "abc")
-    pipeline.obscure("script")
+    pipeline.mark_opaque("script")
     for before, after in [("a", "script"), ("c", "script"), ("script", "out")]:
         pipeline.follow(before, after)
     pipeline.write("out", table("x"), {"a": a, "b": b})

@@ -9,7 +9,7 @@ from lakegraph.model.errors import LimitExceeded
 from lakegraph.sources.contract import Problem
 from lakegraph.sources.records import DatasetRecord
 from lakegraph.sources.s3 import bucket
-from lakegraph.sources.s3.settings import S3Settings
+from lakegraph.sources.s3.bucket import S3Settings
 from lakegraph.sources.s3.source import records
 from tests.services.s3 import listing
 

@@ -3,7 +3,7 @@
 import pytest
 
 from lakegraph.model.errors import DependencyUnavailable
-from lakegraph.sources.superset import session
+from lakegraph.sources.superset import server as superset_server
 from lakegraph.sources.superset.source import SUPERSET
 from tests.services.superset import SupersetDouble
 from tests.sources.reading import Reading
@@ -51,14 +51,14 @@ def test_a_refused_refresh_leads_to_a_new_login(server):
 
 
 def test_the_rate_limit_is_waited_out_though_the_token_expires_meanwhile(server, monkeypatch):
-    monkeypatch.setattr(session, "RATE_WINDOW_SECONDS", 0.01)
+    monkeypatch.setattr(superset_server, "RATE_WINDOW_SECONDS", 0.01)
     server.fault = at("/chart/6", lambda: server.tokens.clear() or (429, {}), times=2)
     assert fed(read(server)) == EDGES
     assert posted(server) == ["login", "refresh"]
 
 
 def test_a_renewed_token_that_expires_in_a_wait_is_renewed_again(server, monkeypatch):
-    monkeypatch.setattr(session, "RATE_WINDOW_SECONDS", 0.01)
+    monkeypatch.setattr(superset_server, "RATE_WINDOW_SECONDS", 0.01)
     replies = iter([(401, {}), (429, {})])
     server.fault = at("/chart/6", lambda: server.tokens.clear() or next(replies), times=2)
     assert fed(read(server)) == EDGES

@@ -9,7 +9,7 @@ import pytest
 
 from lakegraph.model.limits import Limits
 from lakegraph.sources.contract import ReadContext
-from lakegraph.sources.superset import bounded_yaml
+from lakegraph.sources.superset.export import load_yaml
 from lakegraph.sources.superset.source import SUPERSET
 from tests.sources.cases.case import SECRET
 from tests.sources.reading import Reading
@@ -107,7 +107,7 @@ def test_a_dataset_whose_database_is_missing_is_named_and_retires_nothing(tmp_pa
 
 
 def test_a_modest_alias_is_followed():
-    assert bounded_yaml.load("a: &m [count]\nb: *m") == {"a": ["count"], "b": ["count"]}
+    assert load_yaml("a: &m [count]\nb: *m") == {"a": ["count"], "b": ["count"]}
 
 
 def test_a_dashboard_gives_no_columns_while_one_of_its_datasets_is_unreadable(tmp_path):

@@ -9,7 +9,7 @@ import pytest
 from lakegraph.model.errors import DependencyUnavailable
 from lakegraph.model.limits import Limits
 from lakegraph.runtime.http import WebApi
-from lakegraph.sources.superset.session import Session
+from lakegraph.sources.superset.server import ApiSession
 from lakegraph.sources.superset.source import SUPERSET
 from tests.services.install import installed_venv
 from tests.services.process import free_port
@@ -144,7 +144,7 @@ def test_a_token_that_superset_refuses_is_refreshed_and_a_wrong_password_is_name
     login = {"kind": "superset", "url": superset.url, "user": ADMIN, "password": SECRET}
     settings = SUPERSET.settings.model_validate(login)
     with WebApi("Superset", superset.url, settings, Limits()) as web:
-        session = Session(web, settings)
+        session = ApiSession(web, settings)
         web.headers["Authorization"] += "x"
         assert len(session.listing("/chart/")) == 6
     assert '/security/refresh HTTP/1.1" 200' in superset.process.output()

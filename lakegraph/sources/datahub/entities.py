@@ -4,21 +4,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
-from lakegraph.sources import loose
+from lakegraph.sources import coerce
 from lakegraph.sources.datahub.urns import Urn
 
 MAX_NESTING = 20
 _AVRO_TYPES = frozenset({"string", "boolean", "int", "long", "float", "double", "array", "map"})
-_NOTES = ("globalTags", "ownership", "structuredProperties")
+_ANNOTATIONS = ("globalTags", "ownership", "structuredProperties")
 
 
 class EntityType(NamedTuple):
-    """The aspects to read for one entity type."""
-
     # The aspects that hold the entity's description: one from ingestion, one from users' edits.
     ingested: str
     editable: str = ""
-    others: tuple[str, ...] = _NOTES
+    others: tuple[str, ...] = _ANNOTATIONS
 
     @property
     def aspects(self) -> list[str]:
@@ -26,7 +24,7 @@ class EntityType(NamedTuple):
 
 
 _OF_DATASETS = ("schemaMetadata", "editableSchemaMetadata", "upstreamLineage", "siblings")
-_OF_REPORTS = (*_NOTES, "inputFields", "subTypes")
+_OF_REPORTS = (*_ANNOTATIONS, "inputFields", "subTypes")
 TYPES = {
     "structuredProperty": EntityType("propertyDefinition", others=()),
     "tag": EntityType("tagProperties", others=()),
@@ -34,18 +32,18 @@ TYPES = {
     "dataset": EntityType(
         "datasetProperties",
         "editableDatasetProperties",
-        (*_NOTES, *_OF_DATASETS, "dataPlatformInstance"),
+        (*_ANNOTATIONS, *_OF_DATASETS, "dataPlatformInstance"),
     ),
     "dataFlow": EntityType("dataFlowInfo", "editableDataFlowProperties"),
     "dataJob": EntityType(
         "dataJobInfo",
         "editableDataJobProperties",
-        (*_NOTES, "dataJobInputOutput", "dataTransformLogic"),
+        (*_ANNOTATIONS, "dataJobInputOutput", "dataTransformLogic"),
     ),
     "chart": EntityType("chartInfo", "editableChartProperties", _OF_REPORTS),
     "dashboard": EntityType("dashboardInfo", "editableDashboardProperties", _OF_REPORTS),
     "mlModel": EntityType(
-        "mlModelProperties", "editableMlModelProperties", (*_NOTES, "mlModelTrainingData")
+        "mlModelProperties", "editableMlModelProperties", (*_ANNOTATIONS, "mlModelTrainingData")
     ),
     "mlModelGroup": EntityType("mlModelGroupProperties", "editableMlModelGroupProperties"),
     "mlModelDeployment": EntityType(
@@ -57,13 +55,11 @@ TYPES = {
 }
 
 # The aspects of a column's `schemaField` entity. Its description and tags are on its dataset.
-OF_FIELDS = ("ownership", "structuredProperties")
+FIELD_ASPECTS = ("ownership", "structuredProperties")
 
 
 @dataclass(slots=True)
 class Entity:
-    """One DataHub entity, with the aspects that were read."""
-
     urn: Urn
     part: str
     aspects: dict[str, dict[str, Any]] = field(default_factory=dict)
@@ -76,7 +72,7 @@ class Entity:
     def put(self, aspect: str, value: Mapping[str, Any]) -> None:
         # A schema's raw text is large, and not needed.
         kept = {key: each for key, each in value.items() if key != "platformSchema"}
-        self.aspects[aspect] = loose.mapping(without_unions(kept))
+        self.aspects[aspect] = coerce.mapping(without_unions(kept))
 
     @property
     def ingested(self) -> dict[str, Any]:

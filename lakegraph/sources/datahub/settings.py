@@ -1,10 +1,18 @@
-"""The settings of the `datahub` source."""
+"""The settings of the `datahub` source, and the checkpoint that it keeps between syncs."""
 
 import re
 from collections.abc import Collection
-from typing import Annotated, NamedTuple, Self
+from contextlib import suppress
+from typing import Annotated, Any, NamedTuple, Self
 
-from pydantic import Field, SecretStr, StringConstraints, model_validator
+from pydantic import (
+    BaseModel,
+    Field,
+    SecretStr,
+    StringConstraints,
+    ValidationError,
+    model_validator,
+)
 
 from lakegraph.model.settings import Interval, LocalPath, WebAddress
 from lakegraph.model.urn import DEFAULT_ENV, UrnScheme
@@ -16,10 +24,10 @@ _KEY = re.compile(r"([^/@\s]+)(?:/([^@]+))?(?:@([A-Za-z_]+))?")
 
 
 class Deployment(NamedTuple):
-    """What DataHub tells one system of a platform from another by."""
+    """One system of a platform, as DataHub tells it from the others."""
 
     platform: str
-    # Empty for none.
+    # This is empty if it has no platform instance.
     instance: str
     env: str
 
@@ -34,7 +42,7 @@ class DataHubSettings(FileSettings, WebSettings):
     path: LocalPath | None = None
     env: Annotated[str, StringConstraints(to_upper=True, pattern=r"^[A-Za-z_]+$")] = DEFAULT_ENV
     namespaces: dict[str, Namespace] = Field(default_factory=dict)
-    # With 0, every reading is a full one.
+    # With 0, every sync reads everything.
     full_read_interval_seconds: Interval = 86_400
     write_back: bool = False
 
@@ -53,7 +61,7 @@ class DataHubSettings(FileSettings, WebSettings):
         return self
 
     def beside(self, engines: Collection[UrnScheme]) -> Self:
-        """Unless it is set, `env` is the one that all the engines have."""
+        """Return the settings with the one `env` that all the engines have, unless it is set."""
         envs = {engine.env for engine in engines}
         if "env" in self.model_fields_set or len(envs) != 1:
             return self
@@ -66,3 +74,21 @@ class DataHubSettings(FileSettings, WebSettings):
             for text, namespace in self.namespaces.items()
             if (key := _KEY.fullmatch(text))
         }
+
+
+class SyncState(BaseModel):
+    """The checkpoint that one sync leaves for the next."""
+
+    # Times and offsets in the change log, back to one that the search index has caught up with.
+    trail: list[tuple[float, str]] = []
+    full_read_at: float = 0
+    deployments: list[Deployment] = []
+    engines: list[Deployment] = []
+    entangled: list[str] = []
+    had_entities: bool = False
+
+    @classmethod
+    def of(cls, checkpoint: Any) -> Self:
+        with suppress(ValidationError):
+            return cls.model_validate(checkpoint)
+        return cls()

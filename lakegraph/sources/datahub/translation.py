@@ -1,4 +1,4 @@
-"""DataHub's entities, as records."""
+"""Translates DataHub's entities into records."""
 
 from collections.abc import Collection, Iterator
 from datetime import datetime
@@ -7,14 +7,12 @@ from lakegraph.model.batches import grouped
 from lakegraph.model.entities import EntityKind
 from lakegraph.model.lineage import Confidence, LineageEdgeKind
 from lakegraph.platforms import dialect_of
-from lakegraph.sources import loose
+from lakegraph.sources import coerce
 from lakegraph.sources.contract import Problem
-from lakegraph.sources.datahub.columns import Columns
+from lakegraph.sources.datahub.annotations import AnnotationReader, Columns
 from lakegraph.sources.datahub.entities import Entities, Entity
-from lakegraph.sources.datahub.lineage import ML_TYPES, Edges, Lineage
-from lakegraph.sources.datahub.names import Names
-from lakegraph.sources.datahub.notes import Notes
-from lakegraph.sources.datahub.siblings import Siblings
+from lakegraph.sources.datahub.lineage import ML_TYPES, Edges, LineageReader
+from lakegraph.sources.datahub.names import DatasetNames, Siblings
 from lakegraph.sources.datahub.urns import Urn
 from lakegraph.sources.problems import PROBLEMS_SHOWN, tally
 from lakegraph.sources.records import (
@@ -44,31 +42,38 @@ _ASSET_KINDS = {
 
 
 class Translation:
-    def __init__(self, entities: Entities, names: Names, at: datetime) -> None:
+    """The records and warnings for one set of entities."""
+
+    def __init__(self, entities: Entities, names: DatasetNames, at: datetime) -> None:
         self._entities = entities
         self._names = names
         self._at = at
-        self._doubts: dict[tuple[Urn, str], None] = {}
-        self._notes = Notes(entities, self._doubt)
-        self._lineage = Lineage(entities, self._doubt)
+        self._warnings: dict[tuple[Urn, str], None] = {}
+        self._reader = AnnotationReader(entities, self._warn)
+        self._lineage = LineageReader(entities, self._warn)
         self._siblings = Siblings(entities, names)
+
+    def _warn(self, entity: Entity, cause: str) -> None:
+        self._warnings[entity.urn, cause] = None
 
     @property
     def entangled(self) -> set[str]:
-        """Those that cannot be read anew with only the entities that they name."""
+        """The URNs whose records need more than the entities that they name, and so a full read."""
         by_job = (*self._lineage.trained_by.items(), *self._lineage.used_by.items())
-        urns = self._siblings.contested.union(*((job, *models) for job, models in by_job))
+        urns = self._siblings.ambiguous.union(*((job, *models) for job, models in by_job))
         return {urn.text for urn in urns}
 
     def records(self, urns: Collection[str]) -> Iterator[Record | Problem]:
-        """For those entities. The others only inform them."""
+        """Yield the records of these entities. The others are only looked up."""
         present = (self._entities[urn] for urn in urns if urn in self._entities)
-        records = [r for entity in present if not entity.is_removed for r in self._of(entity)]
-        yield from self._notes.definitions.values()
+        records = [
+            r for entity in present if not entity.is_removed for r in self._records_of(entity)
+        ]
+        yield from self._reader.definitions.values()
         yield from records
         yield from self._problems()
 
-    def _of(self, entity: Entity) -> Iterator[Record]:
+    def _records_of(self, entity: Entity) -> Iterator[Record]:
         type_, info = entity.urn.type, entity.ingested
         if type_ == "dataset":
             yield self._dataset(entity)
@@ -79,17 +84,17 @@ class Translation:
         elif type_ == "dataJob":
             yield self._job(entity)
         elif type_ == "dataFlow":
-            name = FlowName(*entity.urn.parts)
-            title = loose.title(info.get("name")) or name.id
-            yield FlowDefinition(name, self._at, title, **self._notes.on(entity), part=entity.part)
+            name, annotations = FlowName(*entity.urn.parts), self._reader.on(entity)
+            title = coerce.title(info.get("name")) or name.id
+            yield FlowDefinition(name, self._at, title, **annotations, part=entity.part)
         elif type_ == "container" and (container := self._container_name(entity)):
-            yield ContainerRecord(container, self._at, **self._notes.on(entity), part=entity.part)
+            yield ContainerRecord(container, self._at, **self._reader.on(entity), part=entity.part)
 
     def _dataset(self, dataset: Entity) -> DatasetRecord:
-        if dataset.urn in self._siblings.unlike or dataset.urn in self._siblings.contested:
-            self._doubt(dataset, "A sibling may be another table, so the two are not merged.")
+        if dataset.urn in self._siblings.unlike or dataset.urn in self._siblings.ambiguous:
+            self._warn(dataset, "A sibling may be another table, so the two are not merged.")
         columns = Columns(dataset)
-        tagged = ((path, self._notes.tags(*aspects)) for path, aspects in columns.tag_aspects())
+        tagged = ((path, self._reader.tags(*aspects)) for path, aspects in columns.tag_aspects())
         fields = columns.entities().items()
         siblings = map(self._names.of, self._siblings.of(dataset.urn))
         return DatasetRecord(
@@ -97,43 +102,40 @@ class Translation:
             self._at,
             symlinks=[Symlink(name, is_table=False) for name in siblings],
             columns=columns.fields,
-            has_all_columns=columns.are_all,
+            has_all_columns=columns.is_complete,
             column_tags={path: tags for path, tags in tagged if tags},
-            column_owners={path: self._notes.owners(*each) for path, each in fields},
-            column_properties={path: self._notes.properties(*each) for path, each in fields},
-            **self._notes.on(dataset),
+            column_owners={path: self._reader.owners(*each) for path, each in fields},
+            column_properties={path: self._reader.properties(*each) for path, each in fields},
+            **self._reader.on(dataset),
             is_listed=True,
             part=dataset.part,
         )
 
     def _asset(self, asset: Entity) -> AssetRecord:
         name, info = self._asset_name(asset.urn), asset.ingested
-        links = (loose.link(info.get(key)) for key in ("externalUrl", "chartUrl", "dashboardUrl"))
+        links = (coerce.link(info.get(key)) for key in ("externalUrl", "chartUrl", "dashboardUrl"))
         return AssetRecord(
             name,
             self._at,
-            loose.title(info.get("title"), info.get("name")) or name.id,
-            subtype=loose.first_label(asset["subTypes"].get("typeNames"), name.urn_type),
+            coerce.title(info.get("title"), info.get("name")) or name.id,
+            subtype=coerce.first_label(asset["subTypes"].get("typeNames"), name.urn_type),
             url=next(filter(None, links), None),
-            **self._notes.on(asset),
+            **self._reader.on(asset),
             part=asset.part,
         )
 
     def _job(self, job: Entity) -> JobDefinition:
-        inputs, outputs, transfers = self._lineage.of_job(job)
-        name = _job_name(job.urn)
+        inputs, outputs, edges = self._lineage.of_job(job)
+        name, node = _job_name(job.urn), self._node
         return JobDefinition(
             name,
             self._at,
-            loose.title(job.ingested.get("name")) or name.id,
-            inputs=list(dict.fromkeys(map(self._node, inputs))),
-            outputs=list(dict.fromkeys(map(self._node, outputs))),
-            transfers=[
-                Transfer(self._node(origin), self._node(target), transfers[origin, target])
-                for origin, target in sorted(transfers)
-            ],
+            coerce.title(job.ingested.get("name")) or name.id,
+            inputs=list(dict.fromkeys(map(node, inputs))),
+            outputs=list(dict.fromkeys(map(node, outputs))),
+            transfers=[Transfer(node(a), node(b), edges[a, b]) for a, b in sorted(edges)],
             query=_query(job, [*outputs, *inputs]),
-            **self._notes.on(job),
+            **self._reader.on(job),
             part=job.part,
         )
 
@@ -165,19 +167,16 @@ class Translation:
         kind = self._names.kind_of_container(container.ingested)
         return ContainerName(kind, container.urn.text) if kind else None
 
-    def _doubt(self, entity: Entity, cause: str) -> None:
-        self._doubts[entity.urn, cause] = None
-
     def _problems(self) -> Iterator[Problem]:
         for platform, alike in grouped(self._names.unplaced, lambda each: each.platform).items():
             keys = ", ".join(f"{platform}/{each.instance}" for each in alike[:PROBLEMS_SHOWN])
             cause = f"To join other sources' datasets, these need a key in `namespaces`: {keys}."
             yield Problem("Platform instances", cause, is_minor=True)
-        for urn, cause in list(self._doubts)[:PROBLEMS_SHOWN]:
+        for urn, cause in list(self._warnings)[:PROBLEMS_SHOWN]:
             name = self._any_name(urn)
             yield Problem(urn.text, cause, is_minor=True, about=[name] if name else [])
-        if len(self._doubts) > PROBLEMS_SHOWN:
-            yield Problem("Warnings about entities", tally(len(self._doubts)), is_minor=True)
+        if len(self._warnings) > PROBLEMS_SHOWN:
+            yield Problem("Warnings about entities", tally(len(self._warnings)), is_minor=True)
 
     def _any_name(self, urn: Urn) -> AnyName | None:
         if urn.type == "container":
@@ -191,9 +190,9 @@ def _job_name(urn: Urn) -> JobName:
     return JobName(FlowName(*urn.parts[:3]), urn.parts[3])
 
 
-def _query(job: Entity, ends: list[Urn]) -> Query | None:
-    transforms = loose.mappings(job["dataTransformLogic"].get("transforms"))
-    statements = (loose.mapping(each.get("queryStatement")) for each in transforms)
-    texts = [loose.text(s.get("value")) for s in statements if s.get("language", "SQL") == "SQL"]
+def _query(job: Entity, datasets: list[Urn]) -> Query | None:
+    transforms = coerce.mappings(job["dataTransformLogic"].get("transforms"))
+    statements = (coerce.mapping(each.get("queryStatement")) for each in transforms)
+    texts = [coerce.text(s.get("value")) for s in statements if s.get("language", "SQL") == "SQL"]
     text = "\n;\n".join(filter(None, texts))
-    return Query(text, dialect_of(ends[0].parts[0]) if ends else None) if text else None
+    return Query(text, dialect_of(datasets[0].parts[0]) if datasets else None) if text else None

@@ -1,4 +1,8 @@
-"""Parses and builds DataHub's URNs. Unlike the gateway's, they escape no dot or percent sign."""
+"""Parses and builds DataHub's URNs and field paths.
+
+Unlike the gateway's URNs, DataHub's escape no dot or percent sign. A field path is `address.city`,
+or in version 2 the same with types in between.
+"""
 
 import re
 from collections.abc import Iterator
@@ -6,6 +10,8 @@ from typing import NamedTuple
 from urllib.parse import quote_plus
 
 from lakegraph.model.text import is_storable
+from lakegraph.sources import coerce
+from lakegraph.sources.records import ColumnPath
 from lakegraph.sources.table_names import MAX_NAME_CHARACTERS
 
 MAX_ENCODED_BYTES = 512
@@ -26,10 +32,11 @@ _KEYS: dict[str, tuple[str | None, ...]] = {
     "dataJob": ("dataFlow", None),
 }
 
+MAX_DEPTH = 50
+_TYPED = re.compile(r"(?:^|(?<=\.))\[(?:version|key|type)=[^\]]*\]+(?:\.|$)")
+
 
 class Urn(NamedTuple):
-    """A parsed DataHub URN."""
-
     type: str
     # The key's parts, unescaped. A nested URN is flattened, so a job starts with its flow's three.
     parts: tuple[str, ...]
@@ -97,10 +104,7 @@ def _matched(text: object) -> re.Match[str] | None:
 
 
 def _pieces(key: str) -> Iterator[str]:
-    """Split a compound key such as `(a,b)`.
-
-    Older clients left parentheses in names unescaped, so balanced ones are accepted.
-    """
+    """Split a key like `(a,b)`. It accepts balanced parentheses, which old clients left as is."""
     if not key.startswith("(") or not key.endswith(")") or key.count("(") != key.count(")"):
         return
     depth, start = 0, 1
@@ -111,3 +115,20 @@ def _pieces(key: str) -> Iterator[str]:
             yield key[start : mark.start()]
             start = mark.end()
     yield key[start:-1]
+
+
+def column_of(field_path: object) -> ColumnPath:
+    """Return the column in a field path, or () if it names none, as for a topic of strings."""
+    text = coerce.text(field_path) or ""
+    if len(text) > MAX_NAME_CHARACTERS:
+        return ()
+    plain = _TYPED.sub("", text).removesuffix(".") if text.startswith("[version=") else text
+    parts = tuple(plain.split("."))
+    if all(parts) and len(parts) <= MAX_DEPTH:
+        return parts
+    return (plain,) if plain else ()
+
+
+def is_in_key(field_path: object) -> bool:
+    """Check whether the field is in the key of a message, and not in its value."""
+    return isinstance(field_path, str) and "[key=true]" in field_path.lower()

@@ -1,17 +1,34 @@
 """Maps each dataset, managed folder and saved model to its node in the lineage graph."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cache
+from typing import NamedTuple
 
 from lakegraph.model.entities import EntityKind, Field
 from lakegraph.model.paths import qualified_name
-from lakegraph.sources import loose
+from lakegraph.sources import coerce
+from lakegraph.sources.contract import Problem
 from lakegraph.sources.databases import Database
-from lakegraph.sources.dataiku.connections import BUCKET_TYPES, SQL_PLATFORMS, Connections
-from lakegraph.sources.dataiku.documents import Document, Project, Sort, name_in
-from lakegraph.sources.dataiku.settings import PLATFORM, DataikuSettings
-from lakegraph.sources.dataiku.variables import filled_params, has_unknown
+from lakegraph.sources.dataiku.documents import (
+    MAIN,
+    Document,
+    DssInstance,
+    ObjectKind,
+    Project,
+    Recipe,
+    Unreadable,
+    filled_params,
+    has_unknown,
+    name_in,
+)
+from lakegraph.sources.dataiku.settings import (
+    BUCKET_TYPES,
+    PLATFORM,
+    SQL_PLATFORMS,
+    Connections,
+    DataikuSettings,
+)
 from lakegraph.sources.records import AssetName, NodeName, ReportedName
 
 UNKNOWN_VARIABLE = "Its table or path has a variable with no known value. Add it to variables."
@@ -33,14 +50,14 @@ class Node:
     # The folder, for a dataset that selects only some of a folder's files.
     within: ReportedName | None = None
     # Why the node could not be identified with the table or path behind it.
-    doubt: str | None = None
+    warning: str | None = None
 
     @property
-    def is_own(self) -> bool:
+    def is_internal(self) -> bool:
         return isinstance(self.name, AssetName) or self.name.namespace.startswith(f"{PLATFORM}:")
 
 
-def own_node(instance: str, key: str, id_: str, *, is_model: bool = False) -> Node:
+def internal_node(instance: str, key: str, id_: str, *, is_model: bool = False) -> Node:
     if is_model:
         return Node(AssetName(EntityKind.ML_ASSET, PLATFORM, f"{instance}.{key}.{id_}"), id_)
     return Node(ReportedName(f"{PLATFORM}://{instance}", qualified_name([key, id_])), id_)
@@ -49,26 +66,22 @@ def own_node(instance: str, key: str, id_: str, *, is_model: bool = False) -> No
 class Nodes:
     """The nodes of one project, by object id."""
 
-    def __init__(
-        self,
-        project: Project,
-        settings: DataikuSettings,
-        connections: Mapping[str, Any],
-        shared_variables: Mapping[str, Any],
-    ) -> None:
+    def __init__(self, project: Project, instance: DssInstance, settings: DataikuSettings) -> None:
         self.project = project
         # If the project's variables cannot be read, they may override any of the instance's.
-        shared = {} if project.variables is None else shared_variables
-        own = project.variables or {}
-        self.variables = {**shared, **settings.variables, **own, "projectKey": project.key}
+        shared = {} if project.variables is None else instance.variables
+        local = project.variables or {}
+        self.variables = {**shared, **settings.variables, **local, "projectKey": project.key}
         self._instance = settings.instance_name
-        self._connections = Connections(settings, connections, self.variables)
+        self._connections = Connections(settings, instance.connections, self.variables)
         self.by_id = {id_: self._node(*each) for id_, each in project.objects.items()}
 
-    def _node(self, sort: Sort, document: Document) -> Node:
+    def _node(self, kind: ObjectKind, document: Document) -> Node:
         id_ = document.name
-        node = own_node(self._instance, self.project.key, id_, is_model=sort is Sort.MODEL)
-        if sort is Sort.MODEL:
+        node = internal_node(
+            self._instance, self.project.key, id_, is_model=kind is ObjectKind.MODEL
+        )
+        if kind is ObjectKind.MODEL:
             return node
         params = filled_params(document.params, self.variables | {"odbId": id_})
         node = replace(node, columns=_columns(document))
@@ -79,14 +92,14 @@ class Nodes:
     def _in_database(self, node: Node, type_: str, params: Mapping[str, str]) -> Node:
         connection = params.get("connection", "")
         if not (database := self._connections.database(connection, type_)):
-            database = self._connections.stand_in(connection, type_)
-            node = replace(node, doubt=_unknown_connection(connection))
+            database = self._connections.placeholder(connection, type_)
+            node = replace(node, warning=_unknown_connection(connection))
         node = replace(node, database=database)
         if params.get("mode") == "query":
             return replace(node, query=params.get("query"))
         catalog, schema, table = (params.get(key) for key in ("catalog", "schema", "table"))
         if has_unknown(catalog, schema, table):
-            return replace(node, doubt=UNKNOWN_VARIABLE)
+            return replace(node, warning=UNKNOWN_VARIABLE)
         # Where there are no schemas, as in MySQL, DSS accepts either field as the database.
         is_flat = database.defaults == (database.database,)
         name = database.table(*([catalog or schema] if is_flat else [catalog, schema]), table)
@@ -94,12 +107,12 @@ class Nodes:
 
     def _in_files(self, node: Node, document: Document, params: Mapping[str, str]) -> Node:
         connection = params.get("connection", "")
+        is_in_bucket = document.type in BUCKET_TYPES
         if has_unknown(*map(params.get, ("path", "bucket", "container"))):
-            return replace(node, doubt=UNKNOWN_VARIABLE if document.type in BUCKET_TYPES else None)
+            return replace(node, warning=UNKNOWN_VARIABLE) if is_in_bucket else node
         if not (path := self._connections.path(connection, document.type, params)):
-            is_in_bucket = document.type in BUCKET_TYPES
-            return replace(node, doubt=_unknown_connection(connection) if is_in_bucket else None)
-        if loose.mapping(document.params.get("filesSelectionRules")).get("mode", "ALL") != "ALL":
+            return replace(node, warning=_unknown_connection(connection)) if is_in_bucket else node
+        if coerce.mapping(document.params.get("filesSelectionRules")).get("mode", "ALL") != "ALL":
             return replace(node, within=path)
         return replace(node, name=path)
 
@@ -109,14 +122,51 @@ def _unknown_connection(name: str) -> str:
 
 
 def _columns(document: Document) -> tuple[Field, ...]:
-    columns = loose.mappings(loose.mapping(document.body.get("schema")).get("columns"))
-    found = {
-        name: Field(
-            name,
-            loose.title(column.get("originalType"), column.get("type")),
-            comment=loose.text(column.get("comment")),
-        )
-        for column in columns
-        if (name := name_in(column, "name"))
-    }
+    found = {}
+    for column in coerce.mappings(coerce.mapping(document.body.get("schema")).get("columns")):
+        if name := name_in(column, "name"):
+            data_type = coerce.title(column.get("originalType"), column.get("type"))
+            found[name] = Field(name, data_type, comment=coerce.text(column.get("comment")))
     return tuple(found.values())
+
+
+class RecipeEndpoint(NamedTuple):
+    """One input or output of a recipe. It dangles if nothing that was read has its name."""
+
+    role: str
+    node: Node
+    is_dangling: bool
+
+
+class Projects:
+    """Reads each project of an instance once, on first use."""
+
+    def __init__(self, instance: DssInstance, settings: DataikuSettings) -> None:
+        self.instance = instance
+        self.settings = settings
+        self.get = cache(self._read)
+
+    def _read(self, key: str) -> Nodes | Problem | None:
+        """Return a project's nodes or its problem, or None if it is absent or access is denied."""
+        try:
+            project = self.instance.project(key) if key in self.instance.project_keys else None
+        except Unreadable as error:
+            return error.problem
+        return Nodes(project, self.instance, self.settings) if project else None
+
+    def endpoints(self, recipe: Recipe, side: str, project: str) -> Iterator[RecipeEndpoint]:
+        """Yield a recipe's inputs or outputs. Raises `Unreadable` rather than rename one."""
+        trains = side == "outputs" and recipe.document.type.endswith("_training")
+        for role, ref in recipe.refs(side):
+            key, dot, id_ = ref.partition(".")
+            key, id_ = (key, id_) if dot and key and id_ else (project, ref)
+            nodes = self.get(key)
+            if isinstance(nodes, Problem) or (nodes and id_ in nodes.project.unread):
+                cause = f"A recipe is left as it was, since what it uses in {key} was not read."
+                raise Unreadable(Problem(f"Project {project}", cause, part=recipe.document.part))
+            if nodes and id_ in nodes.by_id:
+                yield RecipeEndpoint(role, nodes.by_id[id_], is_dangling=False)
+            else:
+                is_model = role == "model" or (trains and role == MAIN)
+                node = internal_node(self.settings.instance_name, key, id_, is_model=is_model)
+                yield RecipeEndpoint(role, node, is_dangling=True)

@@ -2,17 +2,17 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from lakegraph.model.batches import grouped
 from lakegraph.model.labels import MAX_CHARACTERS
 from lakegraph.model.quality import Severity
 from lakegraph.model.quality_runs import QualityStatus
-from lakegraph.sources import loose
-from lakegraph.sources.dbt import values
-from lakegraph.sources.dbt.manifest import Manifest, Node
+from lakegraph.sources import coerce
+from lakegraph.sources.coerce import Json
+from lakegraph.sources.dbt.manifest import Manifest, Node, config_of, unquoted
 from lakegraph.sources.records import ChecksRecord, ReportedCheck, ReportedName
 
 _STATUSES = {
@@ -37,9 +37,9 @@ def tests_of(manifest: Manifest) -> list[Test]:
     seen = Counter[tuple[ReportedName, str]]()
     for node in sorted(manifest.of_type("test"), key=lambda node: node.unique_id):
         parents = [parent for parent in manifest.upstream(node).tables if parent.table]
-        given = loose.mapping(loose.mapping(node.entry.get("test_metadata")).get("kwargs"))
+        given = coerce.mapping(coerce.mapping(node.entry.get("test_metadata")).get("kwargs"))
         column = _column(node.entry.get("column_name") or given.get("column_name"))
-        name = " ".join((loose.text(node.entry.get("name")) or "test").split())[:MAX_CHARACTERS]
+        name = " ".join((coerce.text(node.entry.get("name")) or "test").split())[:MAX_CHARACTERS]
         for table in (each.table.name for each in _attached(node, parents, given) if each.table):
             others = {p.table.name for p in parents if p.table} - {table}
             reads = [(None, column), *((o, _column(given.get("field"))) for o in sorted(others))]
@@ -50,58 +50,48 @@ def tests_of(manifest: Manifest) -> list[Test]:
 
 
 def checks_records(
-    tests: list[Test], run_results: Mapping[str, Any], project: str, at: datetime
+    tests: list[Test], run_results: Json, project: str, at: datetime
 ) -> Iterator[ChecksRecord]:
     ran = {
-        loose.text(result.get("unique_id")): result
-        for result in map(loose.mapping, run_results["results"])
+        coerce.text(result.get("unique_id")): result
+        for result in map(coerce.mapping, run_results["results"])
         # `dbt docs generate` and `dbt compile` call a test a success without running it.
         if result.get("status") != "success" or _failures(result) is not None
     }
-    run_id = loose.text(run_results["metadata"].get("invocation_id")) or at.isoformat()
+    run_id = coerce.text(run_results["metadata"].get("invocation_id")) or at.isoformat()
     by_table = grouped((each for each in tests if each.node.unique_id in ran), lambda t: t.table)
-    for table, its_tests in by_table.items():
-        checks = [_check(test, ran[test.node.unique_id]) for test in its_tests]
+    for table, table_tests in by_table.items():
+        checks = [_check(test, ran[test.node.unique_id]) for test in table_tests]
         yield ChecksRecord(table, at, project, run_id, checks, has_all_checks=False)
 
 
-def _attached(node: Node, parents: list[Node], given: Mapping[str, Any]) -> list[Node]:
-    if attached := loose.text(node.entry.get("attached_node")):
+def _attached(node: Node, parents: list[Node], given: Json) -> list[Node]:
+    if attached := coerce.text(node.entry.get("attached_node")):
         return [parent for parent in parents if parent.unique_id == attached]
     # Older versions, and tests on sources, name the table only in the `model` argument.
-    named = re.findall(r"""['"]([^'"]+)['"]""", loose.text(given.get("model")) or "")
+    named = re.findall(r"""['"]([^'"]+)['"]""", coerce.text(given.get("model")) or "")
     return [parent for parent in parents if not named or parent.entry.get("name") == named[-1]]
 
 
 def _column(name: object) -> str | None:
     """Return the column that a test's argument names, or None if it is an expression."""
-    text = loose.text(name) or ""
-    if (bare := values.unquoted(text)) != text:
+    text = coerce.text(name) or ""
+    if (bare := unquoted(text)) != text:
         return bare
     return text.partition(".")[0] if re.fullmatch(r"[\w.]+", text) else None
 
 
-def _failures(result: Mapping[str, Any]) -> int | None:
-    """Return a result's count of failures.
-
-    Some adapters count in decimals, and a tool in between may quote the number.
-    """
+def _failures(result: Json) -> int | None:
+    """Return a result's count of failures, which can be a decimal, or be quoted."""
     count = re.fullmatch(r"([0-9]{1,18})(\.0*)?", str(result.get("failures")))
     return int(count[1]) if count else None
 
 
-def _check(test: Test, result: Mapping[str, Any]) -> ReportedCheck:
-    reported_status, count = str(result.get("status")), _failures(result)
-    if reported_status == "success":
-        reported_status = "fail" if count else "pass"
-    is_warning = (
-        reported_status == "warn"
-        or str(values.config(test.node.entry, "severity")).lower() == "warn"
-    )
-    return ReportedCheck(
-        test.name,
-        _STATUSES.get(reported_status, QualityStatus.ERRORED),
-        Severity.WARNING if is_warning else Severity.ERROR,
-        count,
-        test.reads,
-    )
+def _check(test: Test, result: Json) -> ReportedCheck:
+    status, count = str(result.get("status")), _failures(result)
+    if status == "success":
+        status = "fail" if count else "pass"
+    is_warning = "warn" in (status, str(config_of(test.node.entry, "severity")).lower())
+    severity = Severity.WARNING if is_warning else Severity.ERROR
+    outcome = _STATUSES.get(status, QualityStatus.ERRORED)
+    return ReportedCheck(test.name, outcome, severity, count, test.reads)

@@ -1,34 +1,42 @@
-"""A dbt project, from the manifest and the catalog that dbt writes."""
+"""The `dbt` source: finds the manifest, catalog and run results that dbt writes, and reads them."""
 
 import hashlib
+import json
+import os
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 from lakegraph.model.batches import grouped
 from lakegraph.model.entities import Field
 from lakegraph.model.errors import BadInput, LakegraphError
 from lakegraph.model.settings import LocalPath
 from lakegraph.model.text import made_storable
-from lakegraph.sources import loose
+from lakegraph.runtime.files import Files
+from lakegraph.sources import coerce
+from lakegraph.sources.coerce import Json
 from lakegraph.sources.contract import Problem, ReadContext, SourceKind
-from lakegraph.sources.dbt.artifacts import find_beside, find_manifest, project_of, read_artifact
-from lakegraph.sources.dbt.columns import catalog_columns
-from lakegraph.sources.dbt.datasets import dataset_records
+from lakegraph.sources.dbt.datasets import catalog_columns, dataset_records, exposure_records
 from lakegraph.sources.dbt.edges import ModelEdges
-from lakegraph.sources.dbt.exposures import exposure_records
 from lakegraph.sources.dbt.manifest import BUILT_TYPES, Manifest
 from lakegraph.sources.dbt.results import checks_records, tests_of
-from lakegraph.sources.dbt.uncompiled import UncompiledCode
 from lakegraph.sources.file_settings import FileSettings
-from lakegraph.sources.records import EdgeRecord, Record, Snapshot
-from lakegraph.sources.table_names import PLATFORM_PATTERN, Namespace, Naming, Platform
+from lakegraph.sources.problems import error_problem, file_problem
+from lakegraph.sources.records import Record, Snapshot
+from lakegraph.sources.table_names import PLATFORM_PATTERN, Namespace, Platform, TableNamer
 from lakegraph.sources.times import read_time
 
 NEWEST_VERSION = 12
 LONGEST_SHOWN_ID = 300
+
+_SCHEMA_ADDRESS = re.compile(r"/([a-z_-]{1,40})/v(\d{1,4})(?:\.json|/|$)")
+_KIND_NAMES = {"run-results": "run results", "sources": "source freshness results"}
+_MANIFESTS = [f"{folder}manifest.json{end}" for folder in ("", "target/") for end in ("", ".gz")]
+# Unlike `Path.exists`, this raises no error for a folder that may not be entered.
+_exists = os.path.exists
 
 
 class DbtSettings(FileSettings):
@@ -47,85 +55,72 @@ def read(settings: DbtSettings, context: ReadContext) -> Iterator[Record | Probl
     try:
         file = find_manifest(settings.path)
         version, content = read_artifact(file, "manifest", reader)
-        naming = Naming(settings.platform or _adapter(content["metadata"]), settings.namespace)
+        naming = TableNamer(settings.platform or _adapter(content["metadata"]), settings.namespace)
     except LakegraphError as error:
         yield Problem(str(file), error.message)
         return
     if version > NEWEST_VERSION:
-        cause = (
-            f"Manifest v{version} is newer than v{NEWEST_VERSION}, and is read as if it were that."
-        )
-        yield Problem(str(file), cause, part=str(file), is_minor=True)
+        cause = f"is newer than v{NEWEST_VERSION}, and is read as if it were that."
+        yield file_problem(file, f"Manifest v{version} {cause}", is_minor=True)
 
     catalog: dict[str, tuple[Field, ...]] = {}
     listed_at = None
     if catalog_file := settings.catalog or find_beside(file, "catalog"):
         try:
-            listing = read_artifact(catalog_file, "catalog", reader).content
+            _, listing = read_artifact(catalog_file, "catalog", reader)
             catalog, listed_at = catalog_columns(listing), _generated_at(listing["metadata"])
         except LakegraphError as error:
-            yield Problem(str(catalog_file), error.message, part=str(catalog_file))
+            yield error_problem(catalog_file, error)
 
     manifest, generated_at = Manifest(content, naming), _generated_at(content["metadata"])
     at = generated_at or datetime.now(UTC)
     # A model may have changed since an older catalog, so its own SQL tells its columns.
     is_stale = listed_at and generated_at and listed_at < generated_at
-    changeable = {
-        node.unique_id
-        for node in manifest.of_type("model", "snapshot")
-        if is_stale and node.compiled_sql
-    }
+    models = manifest.of_type("model", "snapshot") if is_stale else ()
+    changeable = {node.unique_id for node in models if node.compiled_sql}
     current = {id_: columns for id_, columns in catalog.items() if id_ not in changeable}
-    edges, uncompiled = (
-        ModelEdges(manifest, current, naming, context),
-        UncompiledCode(manifest, naming),
-    )
-    project = _project(content["metadata"])
-    tests = tests_of(manifest)
+    edges = ModelEdges(manifest, current, naming, context)
+    project, tests = _project(content["metadata"]), tests_of(manifest)
     declared = grouped(tests, lambda test: test.table)
     for record in dataset_records(manifest, catalog, at):
         names = {test.name for test in declared.get(record.name, ())}
         yield replace(record, part=project, checks=names)
     if results_file := settings.run_results or find_beside(file, "run_results"):
         try:
-            results = read_artifact(results_file, "run-results", reader).content
-            yield from checks_records(
-                tests, results, project, _generated_at(results["metadata"]) or at
-            )
+            _, results = read_artifact(results_file, "run-results", reader)
+            ran_at = _generated_at(results["metadata"]) or at
+            yield from checks_records(tests, results, project, ran_at)
         except LakegraphError as error:
-            yield Problem(str(results_file), error.message, part=str(results_file))
-    for found in (*edges.records(), *uncompiled.statements()):
-        qualified = uncompiled.qualified(found) if isinstance(found, EdgeRecord) else found
-        yield replace(qualified, part=project)
-    yield from (replace(record, part=project) for record in exposure_records(manifest, at))
+            yield error_problem(results_file, error)
+    for found in (*edges.records(), *exposure_records(manifest, at)):
+        yield replace(found, part=project)
     yield from _node_problems(file, manifest, edges)
     yield Snapshot(at=generated_at, covers=project)
 
 
-def _project(metadata: dict[str, Any]) -> str:
-    """Every version has the id, which is a digest of the project's name."""
-    name = loose.first_label(metadata.get("project_name"))
+def _project(metadata: Json) -> str:
+    """Return a project's part, from its id: a digest of its name, which every version has."""
+    name = coerce.first_label(metadata.get("project_name"))
     digest = name and hashlib.md5(name.encode(), usedforsecurity=False).hexdigest()
-    return f"project {digest or loose.first_label(metadata.get('project_id')) or 'unnamed'}"
+    return f"project {digest or coerce.first_label(metadata.get('project_id')) or 'unnamed'}"
 
 
-def _adapter(metadata: dict[str, Any]) -> str:
-    adapter = (loose.text(metadata.get("adapter_type")) or "").strip().lower()
+def _adapter(metadata: Json) -> str:
+    adapter = (coerce.text(metadata.get("adapter_type")) or "").strip().lower()
     if not PLATFORM_PATTERN.fullmatch(adapter):
         raise BadInput("The manifest does not name its adapter. Set `platform`.")
     return adapter
 
 
-def _generated_at(metadata: dict[str, Any]) -> datetime | None:
-    try:
+def _generated_at(metadata: Json) -> datetime | None:
+    with suppress(BadInput):
         return read_time(metadata.get("generated_at"))
-    except BadInput:
-        return None
+    return None
 
 
 def _node_problems(file: Path, manifest: Manifest, edges: ModelEdges) -> Iterator[Problem]:
     def warning(unique_id: str, cause: str) -> Problem:
-        # No edge has this part, so the warning holds back no retirement.
+        # No edge has this part, so the warning keeps nothing from being retired.
         place, table = f"{file}, {_shown(unique_id)}", manifest.nodes[unique_id].table
         return Problem(place, cause, str(file), is_minor=True, about=[table.name] if table else [])
 
@@ -140,6 +135,73 @@ def _node_problems(file: Path, manifest: Manifest, edges: ModelEdges) -> Iterato
 
 def _shown(unique_id: str) -> str:
     return made_storable(unique_id[:LONGEST_SHOWN_ID])
+
+
+def find_manifest(path: Path) -> Path:
+    if not _exists(path) or not path.is_dir():
+        return path
+    for place in _MANIFESTS:
+        if _exists(path / place):
+            return path / place
+    if _exists(path / "dbt_project.yml"):
+        raise BadInput(
+            "This dbt project has no target/manifest.json. "
+            "Run `dbt docs generate`, or name the folder that it writes to."
+        )
+    raise BadInput(
+        "This folder is neither a dbt project nor a target folder: it holds no manifest.json. "
+        "If the manifest has another name, name the file."
+    )
+
+
+def find_beside(manifest: Path, kind: str) -> Path | None:
+    # The matching name comes first, since a folder can hold the files of several projects.
+    matching = manifest.name.removesuffix(".gz").replace("manifest", kind)
+    names = [name for name in (matching, f"{kind}.json") if kind in name]
+    candidates = (manifest.with_name(name + suffix) for name in names for suffix in ("", ".gz"))
+    return next((file for file in candidates if file != manifest and _exists(file)), None)
+
+
+def project_of(path: Path) -> list[Path]:
+    """Return the project around a manifest or target folder, and the files beside a manifest."""
+    folders = [folder for folder in path.parents[:2] if _exists(folder / "dbt_project.yml")]
+    beside = [] if not path.name else [find_beside(path, k) for k in ("catalog", "run_results")]
+    return [*folders[:1], *filter(None, beside)]
+
+
+def read_artifact(file: Path, kind: str, reader: Files) -> tuple[int, Json]:
+    """Read one of dbt's files, and return the version of its schema with its content."""
+    content = coerce.mapping(_parse(reader.read_unicode(file)))
+    address = coerce.text(coerce.mapping(content.get("metadata")).get("dbt_schema_version"))
+    found = _SCHEMA_ADDRESS.search(address or "")
+    if not found:
+        cause = "`metadata.dbt_schema_version` does not name one"
+        raise BadInput(f"This is JSON, but not a dbt {kind}: {cause}.")
+    if found[1] != kind:
+        raise BadInput(f"This is dbt's {_KIND_NAMES.get(found[1], found[1])} file, not its {kind}.")
+    if kind == "run-results":
+        if not isinstance(content.get("results"), list):
+            raise BadInput("The run results are damaged: `results` must be a JSON array.")
+    elif not isinstance(content.get("nodes"), dict):
+        raise BadInput(f"The {kind} is damaged: `nodes` must be a JSON object.")
+    if not isinstance(content.get("sources") or {}, dict):
+        raise BadInput(f"The {kind} is damaged: `sources` must be a JSON object.")
+    return int(found[2]), content
+
+
+def _parse(document: str) -> object:
+    document = document.rstrip().removesuffix("\x1a")
+    if not document:
+        raise BadInput("The file is empty.")
+    try:
+        return json.loads(document)
+    except json.JSONDecodeError as error:
+        where = f"{error.msg.removesuffix(' at')} at line {error.lineno}, column {error.colno}"
+        if document.lstrip().startswith("{") and error.msg != "Extra data":
+            raise BadInput(f"The JSON is cut short or damaged: {where}.") from None
+        raise BadInput(f"This is not one JSON document: {where}.") from None
+    except (ValueError, RecursionError):
+        raise BadInput("The JSON is nested too deeply, or holds a number too long.") from None
 
 
 DBT = SourceKind(kind="dbt", settings=DbtSettings, read=read)

@@ -1,4 +1,4 @@
-"""Traces the reads and writes at the ends of a pipeline, and the SQL that can change them."""
+"""Traces the tables and files that a pipeline reads and writes, and the SQL around them."""
 
 import operator
 import re
@@ -11,9 +11,8 @@ from lakegraph.model.entities import Field
 from lakegraph.model.errors import BadInput
 from lakegraph.model.paths import quoted, split_name
 from lakegraph.sources.embedded_sql import Effects, Selection, effects_of, mentions_in
-from lakegraph.sources.informatica.connections import Connection
-from lakegraph.sources.informatica.outer_joins import with_plain_joins
-from lakegraph.sources.informatica.parameters import UNBOUND
+from lakegraph.sources.informatica.settings import Connection
+from lakegraph.sources.informatica.syntax import UNBOUND, with_plain_joins
 from lakegraph.sources.informatica.tracing import StepPath, Trace
 from lakegraph.sources.pipelines import Port
 from lakegraph.sources.records import Mentions, Query, ReportedName
@@ -54,7 +53,7 @@ def read(
         trace.use(relation.connection)
         trace.pipeline.read(step, relation.name, ports, needs_all=needs_all)
     else:
-        trace.lose(step, "reads a table or file whose name is not known")
+        trace.mark_unknown(step, "reads a table or file whose name is not known")
 
 
 def write(trace: Trace, step: StepPath, relation: Relation, columns: Mapping[str, Port]) -> None:
@@ -62,7 +61,7 @@ def write(trace: Trace, step: StepPath, relation: Relation, columns: Mapping[str
         trace.use(relation.connection)
         trace.pipeline.write(step, relation.name, columns)
     else:
-        trace.note(step, "writes a table or file whose name is not known")
+        trace.warn(step, "writes a table or file whose name is not known")
 
 
 def read_where(
@@ -72,7 +71,7 @@ def read_where(
     if not (join.strip() or condition.strip()):
         return
     if not relations or not all(each.parts for each in relations):
-        trace.doubt(step, "has a filter that cannot be read")
+        trace.mark_incomplete(step, "has a filter that cannot be read")
         return
     conditions = (_LEADING_WORD.sub("", each) for each in (join, condition) if each.strip())
     tables = ", ".join(dict.fromkeys(map(_as_sql, relations)))
@@ -87,9 +86,8 @@ def read_query(
     connection: Connection,
     sql: str,
     ports: Mapping[Port, str],
-    known: Sequence[Relation] = (),
-    *,
     by_position: bool,
+    known: Sequence[Relation] = (),
 ) -> None:
     if not (selection := _selection(trace, step, connection, sql, known)):
         return
@@ -97,12 +95,12 @@ def read_query(
         selection = _with_distinct_columns(trace, connection, selection, known)
         ports = dict(zip(ports, selection.columns or (), strict=True))
     elif by_position:
-        trace.doubt(step, "has a query whose columns cannot be matched with its ports")
+        trace.mark_incomplete(step, "has a query whose columns cannot be matched with its ports")
         ports = {}
     counts = Counter(name.casefold() for name in selection.columns or ())
     matched = {port: name for port, name in ports.items() if counts[name.casefold()] == 1}
     if len(matched) < len(ports):
-        trace.doubt(step, "has a query whose columns cannot be matched with its ports")
+        trace.mark_incomplete(step, "has a query whose columns cannot be matched with its ports")
     trace.pipeline.select(step, selection, matched)
 
 
@@ -112,9 +110,9 @@ def trace_pre_post_sql(trace: Trace, step: StepPath, connection: Connection, *sc
         sql = _TARGET_PORT.sub("NULL", script.replace("\\;", ";"))
         effects, is_whole = _effects(trace, connection, sql, ())
         trace.effects.append(effects)
-        trace.is_doubtful |= not is_whole
+        trace.is_opaque |= not is_whole
         for problem in effects.problems:
-            trace.note(step, f"runs SQL that cannot be read: {problem.rstrip('.')}")
+            trace.warn(step, f"runs SQL that cannot be read: {problem.rstrip('.')}")
 
 
 def _selection(
@@ -123,7 +121,7 @@ def _selection(
     effects, is_whole = _effects(trace, connection, sql, known)
     if len(effects.selections) != 1:
         cause = next(iter(effects.problems), "It is not one SELECT").rstrip(".")
-        trace.lose(step, f"has SQL that cannot be read: {cause}")
+        trace.mark_unknown(step, f"has SQL that cannot be read: {cause}")
         return None
     if not is_whole:
         trace.pipeline.read_unknown(step)
@@ -137,41 +135,33 @@ def _effects(
     text, missing = trace.parameters.in_sql(sql)
     text = with_plain_joins(text)
     effects = _parsed(trace, connection, text, known)
-    trace.miss(missing)
+    trace.warn_unbound(missing)
     if missing or effects.problems:
         trace.untraced.append(mentions_in(text, connection.database, UNBOUND))
     elif effects.untraced:
         namespace = connection.database.naming.reported_namespace
-        trace.untraced.append(Mentions(namespace, effects.untraced))
+        trace.untraced.append(Mentions(namespace, frozenset(effects.untraced)))
     trace.queries.append(Query(text.strip().rstrip(";"), connection.database.naming.dialect))
     if any("@" in name.name for name in effects.inputs | effects.outputs):
-        trace.warn(
-            "A table over a database link is named with its link, as this connection sees it."
-        )
+        cause = "A table over a database link is named with its link, as this connection sees it."
+        trace.warn((), cause)
     return effects, not (missing or effects.problems)
 
 
 def _parsed(trace: Trace, connection: Connection, sql: str, known: Sequence[Relation]) -> Effects:
-    declared = {
-        each.name._replace(name=each.name.name.casefold()): [Field(c, None) for c in each.columns]
-        for each in known
-        if each.name
-    }
-    return effects_of(
-        sql,
-        trace.use(connection).database,
-        trace.context,
-        lambda name: declared.get(name._replace(name=name.name.casefold())),
-    )
+    fields = {_folded(r.name): [Field(each, None) for each in r.columns] for r in known if r.name}
+    database = trace.use(connection).database
+    return effects_of(sql, database, trace.context, lambda name: fields.get(_folded(name)))
+
+
+def _folded(name: ReportedName) -> ReportedName:
+    return name._replace(name=name.name.casefold())
 
 
 def _with_distinct_columns(
     trace: Trace, connection: Connection, selection: Selection, known: Sequence[Relation]
 ) -> Selection:
-    """Give a query's columns distinct names if any repeat.
-
-    Ports match by position, so overrides often select two columns of one name.
-    """
+    """Rename a query's columns if any repeat, as they may where ports match by position."""
     columns = selection.columns or ()
     if len({name.casefold() for name in columns}) == len(columns):
         return selection
@@ -183,6 +173,4 @@ def _with_distinct_columns(
 def _as_sql(relation: Relation) -> str:
     has_backticks = relation.connection.database.naming.platform in ("mysql", "bigquery")
     quote = "`{}`".format if has_backticks else quoted
-    return ".".join(
-        part if part.isidentifier() or not part else quote(part) for part in relation.parts
-    )
+    return ".".join(quote(p) if p and not p.isidentifier() else p for p in relation.parts)

@@ -1,11 +1,18 @@
-"""Reads the names and clauses of one TABLE or MAP statement."""
+"""Reads one TABLE or MAP statement: the tables that it selects, and how it maps their columns."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from typing import NamedTuple, TypeAlias
 
-from lakegraph.sources.ogg.lines import QUOTED, Malformed
+from lakegraph.model.entities import Field
+from lakegraph.model.lineage import Confidence
+from lakegraph.sources.flows import without_bad_names
+from lakegraph.sources.ogg.lines import QUOTED
+from lakegraph.sources.problems import Malformed
+from lakegraph.sources.records import ColumnLineage, ColumnLink
+from lakegraph.sql.lineage.results import TableName
 
 MAX_NESTING = 64
 _PART = r""""[^"\n]+"|[\w$#*?]+"""
@@ -22,6 +29,9 @@ _OF_NO_COLUMN = ("@GETENV", "@TOKEN")
 
 # A token, or what a pair of parentheses holds.
 Item: TypeAlias = "str | list[Item]"
+
+# These platforms store an unquoted name in upper case. GoldenGate's own names follow Oracle's.
+_UPPER_CASE = ("oracle", "db2", "ogg")
 
 
 class Part(NamedTuple):
@@ -132,9 +142,7 @@ def _assignments(items: Sequence[Item]) -> Iterator[tuple[list[Item], list[Item]
         entry = []
 
 
-def _columns(
-    items: Sequence[Item], keywords: frozenset[str] | tuple[()] = _NOT_COLUMNS
-) -> Iterator[str]:
+def _columns(items: Sequence[Item], keywords: Collection[str] = _NOT_COLUMNS) -> Iterator[str]:
     for before, item in zip(["", *items], items, strict=False):
         if isinstance(item, list):
             if str(before).upper() not in _OF_NO_COLUMN:
@@ -146,3 +154,55 @@ def _columns(
 def _flattened(items: Sequence[Item]) -> Iterator[str]:
     for item in items:
         yield from _flattened(item) if isinstance(item, list) else [item]
+
+
+def has_wildcard(pattern: Pattern) -> bool:
+    return any("*" in part.text or "?" in part.text for part in pattern)
+
+
+def matches(pattern: Pattern, table: TableName) -> bool:
+    """Match a table to a pattern, last part first, since either can leave out the catalog."""
+    return all(map(_part_matches, reversed(pattern), reversed(table)))
+
+
+def spelt(pattern: Pattern, platform: str) -> TableName:
+    is_folded = platform in _UPPER_CASE
+    return tuple(p.text.upper() if is_folded and not p.is_quoted else p.text for p in pattern)
+
+
+def renamed(source: TableName, target: TableName) -> TableName:
+    """Return a target's name, with each asterisk replaced by the whole of the source's part."""
+    aligned = ("",) * (len(target) - len(source)) + source[-len(target) :]
+    parts = (part.replace("*", given) for part, given in zip(target, aligned, strict=False))
+    return tuple(filter(None, parts))
+
+
+def _part_matches(part: Part, name: str) -> bool:
+    pattern = part.text.replace("[", "[[]")
+    if part.is_quoted:
+        return fnmatchcase(name, pattern)
+    return fnmatchcase(name.upper(), pattern.upper())
+
+
+def column_lineage(
+    steps: Sequence[Clauses], source: Sequence[Field] | None, target: Sequence[Field] | None
+) -> ColumnLineage | None:
+    """Return the lineage through TABLE statements and then one MAP, or None if it is unknown."""
+    *captures, applied = steps
+    if any(each.mapped is not None for each in captures):
+        return None
+    pairs = {(column, to) for to, used in (applied.mapped or {}).items() for column in used}
+    if applied.uses_defaults and source and target:
+        taken = {to.upper() for to in applied.mapped or ()}
+        free = {each.name.upper(): each.name for each in target if each.name.upper() not in taken}
+        sent = (each.name for each in source if _is_sent(each.name.upper(), steps))
+        pairs |= {(name, free[name.upper()]) for name in sent if name.upper() in free}
+    links = {ColumnLink((column,), (to,), False) for column, to in pairs}
+    links |= {ColumnLink((column,), None, True) for each in steps for column in each.filtered_by}
+    is_followed = not any(each.is_opaque for each in steps)
+    is_complete = is_followed and (not applied.uses_defaults or bool(source and target))
+    return without_bad_names(ColumnLineage(frozenset(links), is_complete, Confidence.DECLARED))
+
+
+def _is_sent(column: str, steps: Sequence[Clauses]) -> bool:
+    return all(column not in s.without and (s.only is None or column in s.only) for s in steps)

@@ -1,4 +1,4 @@
-"""A parameter file as its process reads it: with no comments, and with includes and macros put in.
+"""Reads a parameter file as its process does: without comments, with includes and macros.
 
 Lines hold passwords, so no problem ever quotes one.
 """
@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from lakegraph.model.errors import BadInput
 from lakegraph.runtime.files import Files
+from lakegraph.sources.problems import Malformed
 
 MAX_NESTING = 16
 MAX_EXPANDED_CHARACTERS = 20_000_000
@@ -24,15 +25,9 @@ _ARGUMENT_PART = re.compile(rf"{QUOTED}|.", re.DOTALL)
 
 
 class Line(NamedTuple):
-    # In the process's own file. What is put in has the number of the line that asked for it.
+    # The line in the process's own file: for included text, the line that includes it.
     number: int
     text: str
-
-
-class Malformed(Exception):
-    def __init__(self, line: int, cause: str) -> None:
-        super().__init__(cause)
-        self.line, self.cause = line, cause
 
 
 class _Macro(NamedTuple):
@@ -40,7 +35,7 @@ class _Macro(NamedTuple):
     body: str
 
 
-class Lines:
+class Preprocessor:
     def __init__(self, file: Path, reader: Files) -> None:
         self._file = file
         self._reader = reader
@@ -52,19 +47,19 @@ class Lines:
         self.not_included: list[int] = []
 
     def read(self) -> list[Line]:
-        lines = list(self._without_definitions(self._of(self._file, None, 0)))
+        lines = list(self._without_definitions(self._read_file(self._file, None, 0)))
         return [
             Line(number, each)
             for number, text in _continued(lines)
             for each in self._expanded(text, number, 0).split("\n")
         ]
 
-    def _of(self, file: Path, asked_at: int | None, depth: int) -> Iterator[Line]:
+    def _read_file(self, file: Path, included_at: int | None, depth: int) -> Iterator[Line]:
         text = self._reader.read_text(file)
         self.texts.append(text)
-        self._spend(len(text), asked_at or 1, depth)
+        self._count(len(text), included_at or 1, depth)
         for number, raw in enumerate(re.split(r"\r\n?|\n", text), 1):
-            line = Line(asked_at or number, _COMMENT.sub(lambda it: "" if it[1] else it[0], raw))
+            line = Line(included_at or number, _COMMENT.sub(lambda it: "" if it[1] else it[0], raw))
             if not (included := _INCLUDE.fullmatch(line.text)) or _is_a_clause(included[1]):
                 yield line
                 continue
@@ -75,7 +70,9 @@ class Lines:
                 self.not_included.append(line.number)
                 continue
             try:
-                yield from self._of(found, line.number, depth + 1)
+                yield from self._read_file(found, line.number, depth + 1)
+            except Malformed:
+                raise
             except BadInput as error:
                 raise Malformed(line.number, f"{found.name}: {error.message}") from None
 
@@ -105,20 +102,19 @@ class Lines:
                 continue
             arguments, done = _arguments(text, found.end(), number)
             body = _filled(macro, arguments, number)
-            self._spend(len(body) + 100, number, depth)
+            self._count(len(body) + 100, number, depth)
             pieces.append(self._expanded(body, number, depth + 1))
         return "".join([*pieces, text[done:]])
 
-    def _spend(self, characters: int, number: int, depth: int) -> None:
+    def _count(self, characters: int, number: int, depth: int) -> None:
         self._characters += characters
         if depth > MAX_NESTING or self._characters > MAX_EXPANDED_CHARACTERS:
-            raise Malformed(
-                number, "Its includes or macros go round in a circle, or are too large."
-            )
+            cause = "Its includes or macros go round in a circle, or are too large."
+            raise Malformed(number, cause)
 
 
 def _is_a_clause(rest: str) -> bool:
-    """As in `DDL INCLUDE MAPPED`, written over several lines."""
+    """Check whether an INCLUDE continues an earlier line, as in `DDL INCLUDE MAPPED`."""
     return bool(re.match(r"(?:all|mapped|unmapped|other|optype|obj\w+)(?:[\s,&]|$)", rest, re.I))
 
 
@@ -133,7 +129,7 @@ def _continued(lines: Iterable[Line]) -> Iterator[Line]:
 
 
 def _arguments(text: str, start: int, number: int) -> tuple[list[str], int]:
-    """With where they end. Braces keep a list together as one."""
+    """Return a macro call's arguments, and where they end. Braces keep a list together as one."""
     if not (opening := re.compile(r"\s*\(").match(text, start)):
         return [], start
     arguments, depth = [""], 0

@@ -1,18 +1,17 @@
-"""What one parameter file says about tables. Every other parameter is passed over unread."""
+"""Reads what one parameter file says about tables. Every other parameter is skipped unread."""
 
 import re
 from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from lakegraph.runtime.files import Files
 from lakegraph.sources.contract import Problem
 from lakegraph.sources.ogg.clauses import Clauses, Part, Pattern, read_name, read_statement
-from lakegraph.sources.ogg.gaps import Gaps
-from lakegraph.sources.ogg.lines import QUOTED, Line, Lines, Malformed
-from lakegraph.sources.problems import line_problem
+from lakegraph.sources.ogg.lines import QUOTED, Line, Preprocessor
+from lakegraph.sources.problems import Malformed, error_problem, line_problem
 
 _PARAMETER = re.compile(r"[\s;]*(#?\w+)\s*(.*)")
 _STATEMENT_START = re.compile(r"\s*(?:map|table)\s+[^\s=]", re.IGNORECASE)
@@ -24,30 +23,61 @@ _ANY = Part("*", is_quoted=False)
 _EXCLUSIONS = {"TABLEEXCLUDE": 0, "MAPEXCLUDE": 0, "SCHEMAEXCLUDE": 1, "CATALOGEXCLUDE": 2}
 _TRAILS = ("EXTTRAIL", "RMTTRAIL", "EXTFILE", "RMTFILE")
 
+_APPLIES = re.compile(r"(?:^|;)[ \t]*(?:replicat|map)\b", re.IGNORECASE | re.MULTILINE)
+_CAPTURES = re.compile(r"(?:^|;)[ \t]*(?:extract|table)\b", re.IGNORECASE | re.MULTILINE)
+_RENAMES = re.compile(r"\btarget\b", re.IGNORECASE)
+_PICKS_COLUMNS = re.compile(r"\b(?:cols|colsexcept|colmap)\b", re.IGNORECASE)
+
 
 class Statement(NamedTuple):
+    """One TABLE or MAP statement."""
+
+    process: "Process"
     line: int
-    # An Extract's TABLE, and not a Replicat's MAP.
+    # True for an Extract's TABLE, and False for a Replicat's MAP.
     is_capture: bool
     source: Pattern
     clauses: Clauses
     text: str
-    # Those of its trail. Later lines can add to them.
+    # The exclusions of its trail. Later lines can add to them.
     exclusions: list[Pattern]
 
 
-@dataclass
+class Missing(NamedTuple):
+    """The kinds of statement that unreadable text may hold, so their absence proves nothing."""
+
+    maps: bool = False
+    tables: bool = False
+    # A TABLE that gives its table another name in the trail, and one that picks its columns.
+    renames: bool = False
+    columns: bool = False
+
+    @classmethod
+    def in_text(cls, text: str) -> Self:
+        """Estimate what unparsed text holds. If it shows neither kind of process, it is both."""
+        applies, captures = bool(_APPLIES.search(text)), bool(_CAPTURES.search(text))
+        return cls(
+            maps=applies or not captures,
+            tables=captures or not applies,
+            renames=captures and bool(_RENAMES.search(text)),
+            columns=captures and bool(_PICKS_COLUMNS.search(text)),
+        )
+
+
+@dataclass(eq=False)
 class Process:
+    """An Extract or a Replicat, as its parameter file defines it."""
+
     file: Path
     name: str
     statements: list[Statement] = field(default_factory=list)
-    # Those that hold for every trail.
+    # The exclusions that hold for every trail.
     exclusions: list[Pattern] = field(default_factory=list)
     excludes_only_wildcards: bool = False
-    # It has a COLMATCH, which may map any column.
+    # True if it has a COLMATCH, which may map any column.
     is_opaque: bool = False
     problems: list[Problem] = field(default_factory=list)
-    gaps: list[Gaps] = field(default_factory=list)
+    missing: list[Missing] = field(default_factory=list)
     # EXTRACT or REPLICAT, where the file says.
     kind: str = ""
 
@@ -57,18 +87,18 @@ class Process:
 
 
 def read_process(file: Path, reader: Files) -> Process:
-    process, lines = Process(file, file.stem), Lines(file, reader)
+    process, lines = Process(file, file.stem), Preprocessor(file, reader)
     try:
         _Reader(process, lines.read()).read()
     except Malformed as error:
-        process.problems.append(line_problem(file, error.line, error.cause))
-        process.gaps.append(Gaps.in_text("\n".join(lines.texts)))
+        process.problems.append(error_problem(file, error))
+        process.missing.append(Missing.in_text("\n".join(lines.texts)))
     for number in lines.not_included:
         cause = "The file that it includes is not beside it, so its tables and macros are unknown."
         process.problems.append(line_problem(file, number, cause, is_minor=True))
     if any(problem.is_minor for problem in process.problems):
         # An include or a macro is missing.
-        process.gaps.append(Gaps.in_text(process.kind))
+        process.missing.append(Missing.in_text(process.kind))
     return process
 
 
@@ -91,13 +121,13 @@ class _Reader:
                 if parameter := _PARAMETER.match(line.text):
                     self._parameter(parameter[1].upper(), parameter[2], line.number)
             except Malformed as error:
-                process.problems.append(line_problem(process.file, error.line, error.cause))
-                process.gaps.append(Gaps.in_text("\n".join(self._taken)))
+                process.problems.append(error_problem(process.file, error))
+                process.missing.append(Missing.in_text("\n".join(self._taken)))
                 is_misread |= not _TABLE_OR_MAP.match(line.text)
         # Without an exclusion or a catalog, its other statements would select the wrong tables.
         if is_misread:
             process.statements.clear()
-            process.gaps.append(Gaps.in_text(whole))
+            process.missing.append(Missing.in_text(whole))
 
     def _parameter(self, keyword: str, rest: str, line: int) -> None:
         process, word = self._process, _FIRST_WORD.findall(rest)[0]
@@ -106,8 +136,8 @@ class _Reader:
             source, clauses = read_statement(text, line)
             if keyword == "MAP" and clauses.target is None:
                 raise Malformed(line, "The MAP has no TARGET.")
-            said = (self._in_catalog(source), clauses, text, self._exclusions)
-            process.statements.append(Statement(line, keyword == "TABLE", *said))
+            details = (self._in_catalog(source), clauses, text, self._exclusions)
+            process.statements.append(Statement(process, line, keyword == "TABLE", *details))
         elif keyword in ("EXTRACT", "REPLICAT") and re.fullmatch(r"\w{1,64}", word):
             process.name, process.kind = word, keyword
         elif keyword == "SOURCECATALOG":

@@ -1,36 +1,28 @@
 """Turns one OpenLineage event into a record.
 
 The fields that identify an event must be valid, or it is refused with the field named. Producers
-stray from the specification in all other fields, so those are read if possible and otherwise
-ignored.
+stray from the specification in all other fields, so those are ignored if they cannot be read.
 """
 
+import re
 from dataclasses import replace
 from datetime import UTC, datetime
-from functools import lru_cache
 from typing import Any
 
 from lakegraph.model.errors import BadInput
 from lakegraph.model.lineage import Confidence, RunState
-from lakegraph.model.text import is_storable
-from lakegraph.sources import loose
+from lakegraph.model.paths import folded_path
+from lakegraph.sources import coerce
+from lakegraph.sources.coerce import Json
 from lakegraph.sources.openlineage import facets
-from lakegraph.sources.openlineage.assertions import checks_of
-from lakegraph.sources.openlineage.column_lineage import fed_by
-from lakegraph.sources.openlineage.lineage_facet import upstreams_in, with_lineage_facets
-from lakegraph.sources.openlineage.queries import as_query_job, is_trino_query
-from lakegraph.sources.openlineage.upkeep import code_of, owners_of, schedule_of
-from lakegraph.sources.records import (
-    ChecksRecord,
-    DatasetRecord,
-    JobRecord,
-    Query,
-    Record,
-    ReportedName,
-    Symlink,
-)
-from lakegraph.sources.table_names import MAX_NAME_CHARACTERS
+from lakegraph.sources.openlineage.lineage_facets import fed_by, upstreams_in, with_lineage_facets
+from lakegraph.sources.query_jobs import query_job_name
+from lakegraph.sources.records import ChecksRecord, DatasetRecord, JobRecord, Query, Record, Symlink
 from lakegraph.sources.times import MAX_CLOCK_SKEW
+from lakegraph.sql.fingerprints import fingerprint, without_literals
+from lakegraph.sql.lineage.extractor import no_columns
+from lakegraph.sql.lineage.namespace import Namespace
+from lakegraph.sql.lineage.skimming import salvage_lineage
 from lakegraph.sql.own_statements import is_own_statement
 
 # This is Trino's own limit. Splitting a script has no deadline, so a longer one is not read.
@@ -46,10 +38,14 @@ STATES = {
     "OTHER": RunState.UNKNOWN,
 }
 
+MAX_TARGET_CHARACTERS = 1_000
+_QUERY_ID = re.compile(r"\d{8}_\d{6}_\d{5}_[a-z0-9]{5}")
+_CREATES = re.compile(r"(?:\s|--.*|/\*(?s:.*?)\*/)*+create\b", re.IGNORECASE)
+
 
 def read_event(value: object) -> Record | None:
     """Read an event. Returns None for one of the gateway's own statements, such as a preview."""
-    event = _object(value, "An event")
+    event = facets.required_object(value, "An event")
     if event.get("job") is not None:
         return _job_event(event)
     if event.get("dataset") is not None:
@@ -57,9 +53,9 @@ def read_event(value: object) -> Record | None:
     raise BadInput("This is not an OpenLineage event: it has neither `job` nor `dataset`.")
 
 
-def _job_event(event: dict[str, Any]) -> JobRecord | None:
-    name, at = _name(event["job"], "job"), _event_time(event)
-    run = None if event.get("run") is None else _object(event["run"], "`run`")
+def _job_event(event: Json) -> JobRecord | None:
+    name, at = facets.required_name(event["job"], "job"), _event_time(event)
+    run = None if event.get("run") is None else facets.required_object(event["run"], "`run`")
     event_type = _event_type(event)
     parent = facets.facet(run, "parent") or facets.facet(run, "parentRun")
     confidence = Confidence.DECLARED if run is None else Confidence.OBSERVED
@@ -72,7 +68,7 @@ def _job_event(event: dict[str, Any]) -> JobRecord | None:
     job = JobRecord(
         name,
         at,
-        run_id=None if run is None else _text(run.get("runId"), "run.runId", MAX_RUN_ID_CHARACTERS),
+        run_id=None if run is None else _run_id(run),
         state=STATES[event_type],
         is_start=event_type == "START",
         inputs=[_dataset(*each, at) for each in _listed(event, "inputs")],
@@ -80,33 +76,33 @@ def _job_event(event: dict[str, Any]) -> JobRecord | None:
             replace(
                 _dataset(output, place, at),
                 upstreams=None,
-                fed_by=fed_by(output, _optional_name, confidence, is_from_trino=is_from_trino),
+                fed_by=fed_by(output, confidence, is_from_trino=is_from_trino),
             )
             for output, place in _listed(event, "outputs")
         ],
-        parent=_optional_name(parent.get("job")),
-        root=_optional_name(loose.mapping(parent.get("root")).get("job")),
+        parent=facets.optional_name(parent.get("job")),
+        root=facets.optional_name(coerce.mapping(parent.get("root")).get("job")),
         platform=platform,
         description=facets.text(event["job"], "documentation", "description"),
         sql=sql,
-        schedule=schedule_of(run),
-        code=code_of(event["job"], run),
-        owners=owners_of(event["job"]),
+        schedule=facets.schedule_of(run),
+        code=facets.code_of(event["job"], run),
+        owners=facets.owners_of(event["job"]),
         query=Query(sql, dialect) if sql and len(sql) <= MAX_QUERY_CHARACTERS else None,
     )
-    job = with_lineage_facets(job, event, _optional_name, confidence)
+    job = with_lineage_facets(job, event, confidence)
     if is_query:
         job = as_query_job(job)
     reporter, run_id = "/".join(job.name), job.run_id or at.isoformat()
     checks = [
-        ChecksRecord(_name(dataset, place), at, reporter, run_id, found)
+        ChecksRecord(facets.required_name(dataset, place), at, reporter, run_id, found)
         for dataset, place in (*_listed(event, "inputs"), *_listed(event, "outputs"))
-        if (found := checks_of(loose.mapping(dataset)))
+        if (found := facets.checks_of(coerce.mapping(dataset)))
     ]
     return replace(job, checks=checks) if checks else job
 
 
-def _listed(event: dict[str, Any], key: str) -> list[tuple[object, str]]:
+def _listed(event: Json, key: str) -> list[tuple[object, str]]:
     listed = [] if event.get(key) is None else event[key]
     if not isinstance(listed, list):
         raise BadInput(f"`{key}` must be an array.")
@@ -114,36 +110,40 @@ def _listed(event: dict[str, Any], key: str) -> list[tuple[object, str]]:
 
 
 def _dataset(dataset: Any, place: str, at: datetime) -> DatasetRecord:
-    name = _name(dataset, place)
+    name = facets.required_name(dataset, place)
     if not dataset.get("facets"):
         return DatasetRecord(name, at)
     lifecycle = facets.text(dataset, "lifecycleStateChange", "lifecycleStateChange")
-    identifiers = loose.mappings(facets.facet(dataset, "symlinks").get("identifiers"))
+    identifiers = coerce.mappings(facets.facet(dataset, "symlinks").get("identifiers"))
     return DatasetRecord(
         name,
         at,
         symlinks=[
             Symlink(target, is_table=str(identifier.get("type")).upper() == "TABLE")
             for identifier in identifiers
-            if (target := _optional_name(identifier)) and target != name
+            if (target := facets.optional_name(identifier)) and target != name
         ],
         description=facets.text(dataset, "documentation", "description"),
         columns=facets.columns(facets.facet(dataset, "schema")),
-        suggested_owners=owners_of(dataset),
-        upstreams=upstreams_in(dataset, _optional_name),
+        suggested_owners=facets.owners_of(dataset),
+        upstreams=upstreams_in(dataset),
         is_dropped=None if lifecycle is None else lifecycle.upper() == "DROP",
     )
 
 
-def _event_type(event: dict[str, Any]) -> str:
+def _run_id(run: Json) -> str:
+    return facets.required_text(run.get("runId"), "run.runId", MAX_RUN_ID_CHARACTERS)
+
+
+def _event_type(event: Json) -> str:
     event_type = str(event.get("eventType") or "OTHER").strip().upper()
     if event_type not in STATES:
         raise BadInput(f"`eventType` must be one of {', '.join(STATES)}, not {event_type[:40]!r}.")
     return event_type
 
 
-def _event_time(event: dict[str, Any]) -> datetime:
-    text = _text(event.get("eventTime"), "eventTime", 64)
+def _event_time(event: Json) -> datetime:
+    text = facets.required_text(event.get("eventTime"), "eventTime", 64)
     try:
         at = datetime.fromisoformat(text.strip().upper())
         at = at.astimezone(UTC) if at.tzinfo else at.replace(tzinfo=UTC)
@@ -156,44 +156,26 @@ def _event_time(event: dict[str, Any]) -> datetime:
     return at
 
 
-def _name(value: object, place: str) -> ReportedName:
-    named = value if isinstance(value, dict) else _object(value, f"`{place}`")
-    namespace, name = named.get("namespace"), named.get("name")
-    check = _cached_name if type(namespace) is type(name) is str else _checked_name
-    return check(namespace, name, place)
+def is_trino_query(job_name: str, event: Json) -> bool:
+    """Check whether Trino's listener sent the event."""
+    is_query = facets.text(event["job"], "jobType", "jobType") == "QUERY"
+    return bool(_QUERY_ID.fullmatch(job_name)) or (is_query and facets.platform(event) == "trino")
 
 
-def _checked_name(namespace: object, name: object, place: str) -> ReportedName:
-    return ReportedName(
-        facets.without_credentials(_text(namespace, f"{place}.namespace")),
-        _text(name, f"{place}.name"),
-    )
-
-
-# Column lineage names the same few datasets for every column.
-_cached_name = lru_cache(maxsize=1024)(_checked_name)
-
-
-def _optional_name(value: object) -> ReportedName | None:
-    try:
-        return _name(value, "")
-    except BadInput:
-        return None
-
-
-def _object(value: object, place: str) -> dict[str, Any]:
-    if not isinstance(value, dict):
-        raise BadInput(f"{place} must be a JSON object.")
-    return value
-
-
-def _text(value: object, place: str, max_characters: int = MAX_NAME_CHARACTERS) -> str:
-    if value is None:
-        raise BadInput(f"`{place}` is missing.")
-    if not isinstance(value, str) or not value.strip():
-        raise BadInput(f"`{place}` must be a string that is not blank.")
-    if len(value) > max_characters:
-        raise BadInput(f"`{place}` is longer than {max_characters:,} characters.")
-    if not is_storable(value):
-        raise BadInput(f"`{place}` holds a NUL character, or bytes that are not UTF-8.")
-    return value
+def as_query_job(job: JobRecord) -> JobRecord:
+    """Redact a Trino query's SQL, and name its job from that: a START event has no datasets."""
+    # The listener's schemas have only the columns that the query names.
+    creates = bool(_CREATES.match(job.sql or ""))
+    inputs = [replace(each, has_all_columns=False) for each in job.inputs]
+    outputs = [replace(each, has_all_columns=creates) for each in job.outputs]
+    job = replace(job, inputs=inputs, outputs=outputs)
+    if not job.sql:
+        return job
+    if not job.query:
+        return replace(job, sql=None)
+    # The target is found without parsing, since one parse that timed out would make a second job.
+    skimmed = salvage_lineage(job.sql, "trino", Namespace((), no_columns), problem="")
+    targets = [flow.target for flow in skimmed.flows]
+    target = folded_path(targets[0])[:MAX_TARGET_CHARACTERS] if targets and targets[0] else None
+    name = query_job_name(target, fingerprint(job.sql, "trino"))
+    return replace(job, name=job.name._replace(name=name), sql=without_literals(job.sql, "trino"))

@@ -1,15 +1,17 @@
-"""OpenLineage events in files."""
+"""The `openlineage` source: reads events from files."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from lakegraph.model.errors import LakegraphError, unwrap
 from lakegraph.model.settings import LocalPath
-from lakegraph.runtime.files import Files, files_under
+from lakegraph.runtime.files import Files
 from lakegraph.sources.contract import Problem, ReadContext, SourceKind
 from lakegraph.sources.file_settings import FileSettings
 from lakegraph.sources.json_stream import json_values
 from lakegraph.sources.openlineage.events import read_event
+from lakegraph.sources.problems import read_files
 from lakegraph.sources.records import Record
 
 SUFFIXES = (".json", ".jsonl", ".ndjson")
@@ -20,19 +22,10 @@ class OpenLineageSettings(FileSettings):
 
 
 def read(settings: OpenLineageSettings, context: ReadContext) -> Iterator[Record | Problem]:
-    try:
-        files = files_under(settings.path, SUFFIXES)
-    except LakegraphError as error:
-        yield Problem(str(settings.path), error.message)
-        return
-    for file in files:
-        try:
-            yield from _read_file(file, settings.files(context.limits))
-        except LakegraphError as error:
-            yield Problem(str(file), error.message)
+    return read_files(settings.path, SUFFIXES, partial(_read_file, settings.files(context.limits)))
 
 
-def _read_file(file: Path, reader: Files) -> Iterator[Record | Problem]:
+def _read_file(reader: Files, file: Path) -> Iterator[Record | Problem]:
     number = 0
     for number, (line, value) in enumerate(json_values(reader.read_unicode(file)), 1):
         try:

@@ -1,15 +1,20 @@
-"""Splits a query log into rows, whether it was saved as JSON or as a delimited table."""
+"""Reads a query log, as JSON or a delimited table, under any warehouse's names for its fields."""
 
 import csv
+import hashlib
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
 from lakegraph.model.errors import BadInput
-from lakegraph.sources.json_stream import Located, json_values
-from lakegraph.sources.sql.log_fields import TEXT, TIME, field_key
+from lakegraph.model.text import made_storable
+from lakegraph.sources.json_stream import JsonItem, json_values
+from lakegraph.sources.times import DateOrder, iso_spellings, read_time
+from lakegraph.sql.own_statements import is_own_statement
 
 DELIMITERS = ",;\t|"
 LINES_BEFORE_HEADER = 20
@@ -18,6 +23,31 @@ LONGEST_CELL = 2**31 - 1
 _JSON_OPENING = re.compile(r'\s*(?:\[\s*)?\{\s*["}]|\s*\[\s*\]')
 _ESCAPE = re.compile(r"\\([nrt\\])")
 _ESCAPED = {"n": "\n", "r": "\r", "t": "\t", "\\": "\\"}
+
+MAX_ID_CHARACTERS = 250
+# The names of each field, normalised by `field_key`. The first that a row fills is used.
+TEXT = ("querytext", "statementtext", "sqltext", "querytxt", "query", "sql", "statement")
+TIME = (
+    *("timestamp", "starttime", "querystarttime", "startedat", "started", "created", "createdat"),
+    *("createtime", "creationtime", "eventtime", "executedat", "time", "endtime", "end"),
+)
+USER = ("user", "username", "useremail", "usename", "executedby")
+QUERY_ID = ("queryid", "jobid", "statementid", "id")
+DATABASE = ("catalog", "catalogname", "database", "databasename", "db", "dbname", "projectid")
+SCHEMA = ("schema", "schemaname")
+STATE = ("state", "querystate", "executionstatus", "status")
+CLIENT = ("source", "applicationname", "programname", "clientapplication")
+ERROR = ("errorcode", "errorresult", "errorresultreason", "failureinfo")
+
+# Trino's event listener nests the fields under these keys.
+_NESTED_IN = ("metadata", "context")
+_NOT_FINISHED = re.compile(
+    "fail|error|incident|cancel|abort|exception|timed?.?out"
+    "|queue|wait|pending|dispatching|planning|starting|running|blocked|resuming",
+    re.IGNORECASE,
+)
+_NOT_IN_KEYS = re.compile(r"[\W_]+")
+_NULLS = ("", "NULL", "null", "\\N")
 
 
 class _Header(NamedTuple):
@@ -30,7 +60,7 @@ def is_log(text: str) -> bool:
     return bool(_JSON_OPENING.match(text) or _find_header(text[:LONGEST_HEADER]))
 
 
-def log_rows(text: str, *, is_json: bool) -> Iterator[Located]:
+def log_rows(text: str, *, is_json: bool) -> Iterator[JsonItem]:
     """Yield each row as a JSON value. `is_json` decides only if the content does not."""
     if _JSON_OPENING.match(text):
         return _json_rows(text)
@@ -44,9 +74,9 @@ def log_rows(text: str, *, is_json: bool) -> Iterator[Located]:
     )
 
 
-def _json_rows(text: str) -> Iterator[Located]:
+def _json_rows(text: str) -> Iterator[JsonItem]:
     for line, value in json_values(text):
-        yield from (Located(line, row) for row in _unwrapped(value))
+        yield from (JsonItem(line, row) for row in _unwrapped(value))
 
 
 def _unwrapped(value: object) -> list[object]:
@@ -70,7 +100,7 @@ def _find_header(opening: str) -> _Header | None:
     return None
 
 
-def _table_rows(text: str, header: _Header) -> Iterator[Located]:
+def _table_rows(text: str, header: _Header) -> Iterator[JsonItem]:
     csv.field_size_limit(LONGEST_CELL)
     lines = islice(io.StringIO(text, newline=""), header.line, None)
     reader = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True, strict=True)
@@ -83,15 +113,15 @@ def _table_rows(text: str, header: _Header) -> Iterator[Located]:
         except csv.Error:
             last = header.line + reader.line_num
             cause = f"A quote is misplaced or never closed. The row is skipped up to line {last}."
-            yield Located(line, BadInput(cause))
+            yield JsonItem(line, BadInput(cause))
             continue
         if any(cell.strip() for cell in cells[len(header.keys) :]):
             cause = "The row has more cells than the header: a query may need quotes around it."
-            yield Located(line, BadInput(cause))
+            yield JsonItem(line, BadInput(cause))
         elif not _is_filler(cells, header):
             if header.delimiter == "\t":
                 cells = [_unescaped(cell) for cell in cells]
-            yield Located(line, dict(zip(header.keys, cells, strict=False)))
+            yield JsonItem(line, dict(zip(header.keys, cells, strict=False)))
 
 
 def _is_filler(cells: list[str], header: _Header) -> bool:
@@ -105,3 +135,93 @@ def _is_filler(cells: list[str], header: _Header) -> bool:
 def _unescaped(cell: str) -> str:
     """Undo the escapes with which command-line clients keep a tab-separated row on one line."""
     return cell if "\n" in cell else _ESCAPE.sub(lambda found: _ESCAPED[found[1]], cell)
+
+
+class LoggedQuery(NamedTuple):
+    """One successful query from a log."""
+
+    text: str
+    at: datetime
+    query_id: str
+    user: str | None
+    database: str | None
+    schema: str | None
+
+
+def field_key(name: str) -> str:
+    return _NOT_IN_KEYS.sub("", name).lower()
+
+
+# Every row has the same few names.
+_cached_key = lru_cache(maxsize=1024)(field_key)
+
+
+def with_dates_settled(rows: Iterable[JsonItem], preferred: DateOrder | None) -> Iterator[JsonItem]:
+    """Rewrite each ambiguous date in the day and month order that the file's other rows show.
+
+    `preferred` decides if those rows leave a choice or contradict each other. Rows with ambiguous
+    dates are yielded last.
+    """
+    orders, ambiguous = set(DateOrder), []
+    for line, row in rows:
+        fields = _fields(row) if isinstance(row, dict) else {}
+        spellings = iso_spellings(_first(fields, TIME) or "")
+        orders.intersection_update(spellings or DateOrder)
+        if len(set(spellings.values())) > 1:
+            ambiguous.append((line, fields, spellings))
+        else:
+            yield JsonItem(line, row)
+    if preferred and (preferred in orders or not orders):
+        orders = {preferred}
+    for line, fields, spellings in ambiguous:
+        times = {time for order, time in spellings.items() if order in orders}
+        yield JsonItem(line, fields | {TIME[0]: times.pop()} if len(times) == 1 else fields)
+
+
+def logged_query(row: object) -> LoggedQuery | None:
+    """Read a row. Returns None if it failed, has not ended, is the gateway's, or is no query."""
+    if not isinstance(row, dict):
+        raise BadInput("A row must be a JSON object.")
+    fields = _fields(row)
+    if _is_skipped(fields):
+        return None
+    text, time = _first(fields, TEXT), _first(fields, TIME)
+    if text is None:
+        raise BadInput("The row has no query, in a field such as `query` or `query_text`.")
+    if is_own_statement(text, _first(fields, CLIENT)):
+        return None
+    if time is None:
+        raise BadInput("The row has no time, in a field such as `timestamp` or `start_time`.")
+    at, user, query_id = read_time(time), _first(fields, USER), _first(fields, QUERY_ID)
+    if user and len(user) > MAX_ID_CHARACTERS:
+        raise BadInput(f"The user's name is longer than {MAX_ID_CHARACTERS} characters.")
+    if query_id is None or len(query_id) > MAX_ID_CHARACTERS:
+        identity = "\0".join([at.isoformat(), user or "", query_id or text.replace("\r\n", "\n")])
+        query_id = hashlib.sha256(identity.encode()).hexdigest()[:32]
+    return LoggedQuery(text, at, query_id, user, _first(fields, DATABASE), _first(fields, SCHEMA))
+
+
+def _fields(row: dict[str, object]) -> dict[str, object]:
+    fields = {_cached_key(name): value for name, value in row.items()}
+    for holder in _NESTED_IN:
+        if isinstance(nested := fields.get(holder), dict):
+            fields = {_cached_key(name): value for name, value in nested.items()} | fields
+    return fields
+
+
+def _is_skipped(fields: dict[str, object]) -> bool:
+    return bool(
+        _NOT_FINISHED.search(_first(fields, STATE) or "")
+        or _first(fields, ERROR) not in (None, "0", "{}")
+        or any(isinstance(fields.get(key), dict) and fields[key] for key in ERROR)
+        or _first(fields, ["jobtype"]) in ("LOAD", "EXTRACT", "COPY")
+    )
+
+
+def _first(fields: dict[str, object], keys: Iterable[str]) -> str | None:
+    for key in keys:
+        value = fields.get(key)
+        is_scalar = isinstance(value, str | int | float) and not isinstance(value, bool)
+        if is_scalar and (text := str(value).rstrip("\0").strip()) not in _NULLS:
+            return made_storable(text)
+    return None

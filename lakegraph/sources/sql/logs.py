@@ -1,13 +1,13 @@
 """Turns query logs into table reads and job runs."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import timedelta
 from pathlib import Path
 
 from lakegraph.model.errors import LakegraphError, unwrap
 from lakegraph.model.lineage import RunState
 from lakegraph.sources.contract import Problem, ReadContext
-from lakegraph.sources.json_stream import Located
+from lakegraph.sources.json_stream import JsonItem
 from lakegraph.sources.problems import file_problem, line_problem, part_of, place_in
 from lakegraph.sources.query_jobs import query_job_name
 from lakegraph.sources.records import (
@@ -19,21 +19,24 @@ from lakegraph.sources.records import (
     Record,
     UntracedStatement,
 )
-from lakegraph.sources.sql.log_fields import LoggedQuery, logged_query
+from lakegraph.sources.sql.log_rows import LoggedQuery, logged_query
 from lakegraph.sources.sql.query_shapes import QueryShape, QueryShapes
-from lakegraph.sources.sql.sessions import Shaped, joined
 from lakegraph.sources.sql.settings import SqlSettings
 from lakegraph.sources.table_names import MAX_NAME_CHARACTERS
 from lakegraph.sql.lineage.results import TableName
 
+MOST_JOINED = 100
 
-class Logs:
+Shaped = tuple[LoggedQuery, QueryShape]
+
+
+class LogReader:
     def __init__(self, settings: SqlSettings, context: ReadContext) -> None:
         self._settings = settings
         self._naming = settings.naming
         self._shapes = QueryShapes(self._naming, context)
 
-    def records(self, file: Path, rows: Iterable[Located]) -> Iterator[Record | Problem]:
+    def records(self, file: Path, rows: Iterable[JsonItem]) -> Iterator[Record | Problem]:
         has_rows = False
         shaped: list[Shaped] = []
         untraced: dict[frozenset[TableName], UntracedStatement] = {}
@@ -44,15 +47,20 @@ class Logs:
             except LakegraphError as error:
                 yield line_problem(file, line, error.message)
                 continue
-            if query is not None:
-                shape = self._shape_of(query)
-                shaped.append((query, shape))
-                if shape.problem:
-                    yield line_problem(file, line, shape.problem, is_minor=True)
-                if shape.mentions:
-                    latest = untraced.get(shape.mentions)
-                    if not (latest and latest.ran_at and latest.ran_at > query.at):
-                        untraced[shape.mentions] = self._untraced(file, line, query, shape)
+            if query is None:
+                continue
+            shaped.append((query, shape := self._shape_of(query)))
+            if shape.problem:
+                yield line_problem(file, line, shape.problem, is_minor=True)
+            latest = untraced.get(shape.mentions)
+            if shape.mentions and not (latest and latest.ran_at and latest.ran_at > query.at):
+                untraced[shape.mentions] = UntracedStatement(
+                    Mentions(self._naming.reported_namespace, shape.mentions),
+                    place_in(self._settings.path, file, line),
+                    shape.problem or NOT_FOLLOWED,
+                    part_of(file),
+                    ran_at=query.at,
+                )
         yield from untraced.values()
         if not has_rows:
             yield file_problem(file, "The file holds no queries.")
@@ -60,30 +68,17 @@ class Logs:
             yield file_problem(file, f"No query can be read as {self._naming.platform} SQL.")
         yield from self._replayed(sorted(shaped, key=lambda each: each[0].at))
 
-    def _untraced(
-        self, file: Path, line: int, query: LoggedQuery, shape: QueryShape
-    ) -> UntracedStatement:
-        return UntracedStatement(
-            Mentions(self._naming.reported_namespace, shape.mentions),
-            place_in(self._settings.path, file, line),
-            shape.problem or NOT_FOLLOWED,
-            part_of(file),
-            ran_at=query.at,
-        )
-
     def _replayed(self, shaped: Sequence[Shaped]) -> Iterator[Record]:
         writers: dict[str, set[str]] = {}
-        for (_, own), (query, shape, passing) in zip(
-            shaped, joined(shaped, self._shape_of), strict=True
-        ):
+        sessions = joined(shaped, self._shape_of)
+        for (_, alone), (query, shape, passing) in zip(shaped, sessions, strict=True):
             unnamed = {self._naming.name_of(table) for table in passing}
-            for name in own.reads:
+            for name in alone.reads:
                 if name._replace(name=name.name.lower()) not in unnamed:
                     yield ReadRecord(name, query.at, query.query_id, query.user)
             for name in shape.emptied:
                 if writers.pop(name.name.lower(), set()) - {shape.fingerprint}:
-                    # The drop is dated just before the query, so that the query's own write
-                    # survives it.
+                    # The drop is dated just before the query, so that the query's write survives.
                     yield DatasetRecord(name, query.at - timedelta.resolution, is_dropped=True)
             for name in shape.outputs:
                 writers.setdefault(name.name.lower(), set()).add(shape.fingerprint)
@@ -106,14 +101,58 @@ class Logs:
             state=RunState.COMPLETED,
             inputs=[DatasetRecord(name, query.at) for name in sorted(inputs)],
             outputs=[
-                DatasetRecord(
-                    name,
-                    query.at,
-                    fed_by={origin: columns for origin, columns in origins.items() if columns},
-                )
+                DatasetRecord(name, query.at, fed_by={o: c for o, c in origins.items() if c})
                 for name, origins in shape.outputs.items()
             ],
             platform=self._naming.platform,
             sql=shape.sql,
             is_parsed=True,
         )
+
+
+def joined(
+    in_time_order: Sequence[Shaped], shape_of: Callable[[LoggedQuery], QueryShape]
+) -> Iterator[tuple[LoggedQuery, QueryShape, set[TableName]]]:
+    """Yield each query, the shape of all the statements it completes, and its temporary tables.
+
+    Some rows make sense only together: those that fill a temporary table and read it, and those
+    that build a table under one name and then rename it, as dbt does.
+    """
+    staged = _staged(in_time_order)
+    # A log does not tell connections apart, so a temporary table is taken to be its user's.
+    temporary: dict[tuple[str | None, TableName], list[str]] = {}
+    building: dict[TableName, list[str]] = {}
+    for position, (query, shape) in enumerate(in_time_order):
+        effects, user = shape.effects, query.user
+        for table in (*effects.drops, effects.creates):
+            temporary.pop((user, table), None)
+        passing = {t for t in (*effects.reads, *effects.writes) if (user, t) in temporary}
+        earlier = [text for table in sorted(passing) for text in temporary[user, table]]
+        if effects.renames:
+            earlier += building.pop(effects.renames, ())
+        texts = [*dict.fromkeys([*earlier, query.text])][-MOST_JOINED:]
+        filled = {effects.creates} if effects.is_temporary else passing & effects.writes
+        if filled:
+            temporary |= {(user, table): texts for table in filled}
+        elif position in staged:
+            building.setdefault(staged[position], []).extend(texts)
+        elif earlier:
+            shape = shape_of(query._replace(text="\n;\n".join(texts)))
+        yield query, QueryShape() if filled or position in staged else shape, passing
+
+
+def _staged(in_time_order: Sequence[Shaped]) -> dict[int, TableName]:
+    """Find the rows that build a table which is renamed before anything else reads it."""
+    staged: dict[int, TableName] = {}
+    unread: dict[TableName, list[int]] = {}
+    for position, (_, shape) in enumerate(in_time_order):
+        effects = shape.effects
+        for table in (*effects.drops, *effects.reads - effects.writes):
+            unread.pop(table, None)
+        if effects.creates and not effects.is_temporary:
+            unread[effects.creates] = [position]
+        elif len(effects.writes) == 1:
+            unread.get(min(effects.writes), []).append(position)
+        elif effects.renames:
+            staged |= dict.fromkeys(unread.pop(effects.renames, ()), effects.renames)
+    return staged

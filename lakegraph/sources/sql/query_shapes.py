@@ -1,4 +1,4 @@
-"""What a logged query reads and writes, worked out once for all that differ only by literals."""
+"""Analyses a logged query once for all the queries that differ from it only in their literals."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -9,12 +9,10 @@ from typing import NamedTuple, TypeAlias
 from cachetools import LRUCache
 
 from lakegraph.model.entities import Field
-from lakegraph.sources.column_links import combined
 from lakegraph.sources.contract import ReadContext
-from lakegraph.sources.flows import column_lineage, origins
+from lakegraph.sources.flows import column_lineage, combined, origins
 from lakegraph.sources.records import ColumnLineage, ReportedName
-from lakegraph.sources.sql.vocabulary import Vocabulary
-from lakegraph.sources.table_names import Naming
+from lakegraph.sources.table_names import TableNamer, is_column_name
 from lakegraph.sql.fingerprints import fingerprint, without_literals
 from lakegraph.sql.lineage.extractor import ColumnsOf, analyse
 from lakegraph.sql.lineage.mentions import mentioned_tables
@@ -25,24 +23,28 @@ from lakegraph.sql.scripts import split_script
 CACHED_SHAPES = 5_000
 CACHED_TABLES = 10_000
 _KEEPS_WHAT_EXISTS = re.compile(r"\bif\s+not\s+exists\b", re.IGNORECASE)
-# What feeds one table. None where nothing is known of an origin's columns.
+# The tables that feed one table, with None where nothing is known of an origin's columns.
 Origins: TypeAlias = Mapping[ReportedName, ColumnLineage | None]
 
+_WORD = re.compile(r"\w+")
 
-class Effects(NamedTuple):
-    """On tables, by their folded names. An empty name is none."""
+
+class TableChanges(NamedTuple):
+    """What a query does to tables, by their folded names. An empty name stands for none."""
 
     reads: frozenset[TableName] = frozenset()
     writes: frozenset[TableName] = frozenset()
     drops: tuple[TableName, ...] = ()
     creates: TableName = ()
     is_temporary: bool = False
-    # Its old name.
+    # The old name of a table that it renames.
     renames: TableName = ()
 
 
 @dataclass(frozen=True, slots=True)
 class QueryShape:
+    """What all the queries that differ only in their literals read and write."""
+
     sql: str = ""
     fingerprint: str = ""
     reads: Sequence[ReportedName] = ()
@@ -50,13 +52,45 @@ class QueryShape:
     problem: str | None = None
     # The names that could be those of tables beyond `reads`, none of them from a literal value.
     mentions: frozenset[TableName] = frozenset()
-    effects: Effects = field(default_factory=Effects)
+    effects: TableChanges = field(default_factory=TableChanges)
     # The tables that lose all that they held: those dropped, replaced or renamed onto.
     emptied: Sequence[ReportedName] = ()
 
 
+class Vocabulary:
+    """The names in a query's redacted text, its defaults and its tables' columns.
+
+    Only these may appear in lineage, since PIVOT or `FROM 'file'` can make a name of a literal.
+    """
+
+    def __init__(self, bare_sql: str, defaults: TableName) -> None:
+        self._text = bare_sql.lower()
+        self._names = {*_WORD.findall(self._text), *(name.lower() for name in defaults)}
+
+    def add(self, columns: Sequence[Field]) -> None:
+        for column in columns:
+            self._names.add(column.name.lower())
+            self.add(column.members)
+
+    def has(self, name: str) -> bool:
+        folded = name.lower()
+        return is_column_name(name) and (
+            folded in self._names or (not _WORD.fullmatch(folded) and folded in self._text)
+        )
+
+    def has_table(self, table: TableName) -> bool:
+        # `#t` and `@t` are a different table on each connection.
+        return all(map(self.has, filter(None, table))) and not table[-1].startswith(("#", "@"))
+
+    def keep_known_tables(self, flow: Flow) -> Flow:
+        target = flow.target if flow.target and self.has_table(flow.target) else None
+        return replace(flow, target=target, reads=frozenset(filter(self.has_table, flow.reads)))
+
+
 class QueryShapes:
-    def __init__(self, naming: Naming, context: ReadContext) -> None:
+    """Analyses queries, and caches the result for each shape."""
+
+    def __init__(self, naming: TableNamer, context: ReadContext) -> None:
         self._naming = naming
         self._dialect = naming.dialect
         self._seconds = context.limits.parse_seconds
@@ -90,14 +124,14 @@ class QueryShapes:
 
         analysed = self._analysed(query, defaults, columns_of)
         flows = [
-            (statement, vocabulary.with_its_tables(flow))
+            (statement, vocabulary.keep_known_tables(flow))
             for statement, analysis in analysed
             for flow in analysis.flows
         ]
         analyses = [analysis for _, analysis in analysed]
-        reading = [flow for _, flow in flows]
-        reading += [vocabulary.with_its_tables(f) for each in analyses for f in each.dead_ends]
-        reads = {self._naming.name_of(table) for flow in reading for table in flow.reads}
+        with_reads = [flow for _, flow in flows]
+        with_reads += [vocabulary.keep_known_tables(f) for each in analyses for f in each.dead_ends]
+        reads = {self._naming.name_of(table) for flow in with_reads for table in flow.reads}
         mentions = (table for each in analyses for table in each.mentions)
         emptied = (table for each in analysed for table in _emptied(*each))
         return QueryShape(
@@ -144,13 +178,13 @@ class QueryShapes:
         return list(zip(statements, analyses, strict=True))
 
 
-def _effects(analyses: Sequence[Analysis]) -> Effects:
+def _effects(analyses: Sequence[Analysis]) -> TableChanges:
     flows = [flow for analysis in analyses for flow in analysis.flows]
     reads = frozenset(folded(table) for flow in flows for table in flow.reads)
     if len(analyses) != 1:
-        return Effects(reads)
+        return TableChanges(reads)
     (only,) = analyses
-    return Effects(
+    return TableChanges(
         reads,
         frozenset(folded(flow.target) for flow in flows if flow.target),
         tuple(map(folded, only.drops)),

@@ -14,7 +14,7 @@ from lakegraph.model.lineage import Confidence, LineageEdgeKind
 from lakegraph.model.text import made_storable
 from lakegraph.sources.contract import Problem, ReadContext
 from lakegraph.sources.flows import column_lineage, origins
-from lakegraph.sources.problems import line_problem, part_of, place_in, with_few_problems
+from lakegraph.sources.problems import cap_problems, line_problem, part_of, place_in
 from lakegraph.sources.records import (
     NOT_FOLLOWED,
     DatasetRecord,
@@ -23,8 +23,8 @@ from lakegraph.sources.records import (
     Record,
     UntracedStatement,
 )
+from lakegraph.sources.sql.query_shapes import Vocabulary
 from lakegraph.sources.sql.settings import SqlSettings
-from lakegraph.sources.sql.vocabulary import Vocabulary
 from lakegraph.sources.table_names import is_column_name
 from lakegraph.sql.lineage.results import Analysis, Flow, TableName, folded, mention_of
 from lakegraph.sql.lineage.sequences import analyse_script
@@ -95,15 +95,12 @@ class Scripts:
             if name := self._naming.name_of(created.table):
                 yield self._dataset(DatasetRecord(name, at), created)
         for script in self._scripts:
-            yield from with_few_problems(script.file, self._script_records(script))
+            yield from cap_problems(script.file, self._script_records(script))
         for script in (*self._scripts, *self._refused):
             yield from self._untraced(script)
 
     def _dataset(self, bare: DatasetRecord, created: _Created) -> DatasetRecord:
-        """A schema is shown to all, so it leaves out the names that only an engine gave.
-
-        Lineage has those, for the callers who see them.
-        """
+        """Describe a table to all users, so without the columns that only an engine gave."""
         inferred = set(filter(self._in_engines.has, created.unnamed))
         return replace(
             bare,
@@ -114,16 +111,14 @@ class Scripts:
 
     def _reanalyse_outdated(self) -> None:
         for number in range(1, MAX_PASSES):
-            # Reversing the order on each pass resolves a chain of files quickly, whichever way it
-            # runs.
+            # Reversing the order on each pass soon resolves a chain of files in either order.
             scripts = self._scripts[:: -1 if number % 2 else 1]
             for script in filter(self._is_outdated, scripts):
                 self._analyse(script)
 
     def _is_outdated(self, script: _Script) -> bool:
-        return any(
-            self._created_by_other(script, key) != was for key, was in script.assumed.items()
-        )
+        assumed = script.assumed
+        return any(self._created_by_other(script, key) != assumed[key] for key in assumed)
 
     def _analyse(self, script: _Script) -> None:
         script.assumed = {}
@@ -148,7 +143,7 @@ class Scripts:
         self._in_engines.add(listed or ())
         if key in self._altered:
             return listed
-        return self._context.widened(name, created.columns) if created else self._stored(name)
+        return self._context.all_columns(name, created.columns) if created else self._stored(name)
 
     def _created_by_other(self, script: _Script, key: TableName) -> _Created | None:
         versions = reversed(self._created.get(key, {}).items())
@@ -180,16 +175,10 @@ class Scripts:
         if not (target := self._naming.name_of(flow.target or ())):
             return
         lineage = column_lineage(flow, self._naming.name_of)
+        kind, definition, part = LineageEdgeKind.DERIVES, made_storable(sql), part_of(file)
         for origin in origins(flow, sql, self._naming):
-            yield EdgeRecord(
-                origin,
-                target,
-                LineageEdgeKind.DERIVES,
-                Confidence.PARSED,
-                columns=lineage.get(origin),
-                definition=made_storable(sql),
-                part=part_of(file),
-            )
+            columns = lineage.get(origin)
+            yield EdgeRecord(origin, target, kind, Confidence.PARSED, columns, definition, part)
 
 
 def _columns_used(reads: Sequence[tuple[Flow, TableName]]) -> set[str] | None:

@@ -6,7 +6,7 @@ from pydantic import BeforeValidator, Field
 
 from lakegraph.model.settings import LocalPath
 from lakegraph.sources.file_settings import FileSettings
-from lakegraph.sources.table_names import Namespace, Naming, Platform, SettingText
+from lakegraph.sources.table_names import Namespace, Platform, SettingText, TableNamer
 from lakegraph.sources.times import DateOrder
 
 
@@ -20,5 +20,5 @@ class SqlSettings(FileSettings):
     date_order: Annotated[DateOrder, BeforeValidator(lambda it: str(it).upper())] | None = None
 
     @property
-    def naming(self) -> Naming:
-        return Naming(self.platform, self.namespace)
+    def naming(self) -> TableNamer:
+        return TableNamer(self.platform, self.namespace)

@@ -1,16 +1,14 @@
-"""SQL scripts and query logs in files."""
+"""The `sql` source: reads SQL scripts and query logs from files."""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from pathlib import Path
 
-from lakegraph.model.errors import BadInput, LakegraphError, LimitExceeded
-from lakegraph.runtime.files import files_under
 from lakegraph.sources.contract import Problem, ReadContext, SourceKind
-from lakegraph.sources.problems import file_problem, part_of, with_few_problems
+from lakegraph.sources.problems import cap_problems, part_of, read_files
 from lakegraph.sources.records import Record, Snapshot
-from lakegraph.sources.sql.log_fields import with_dates_settled
-from lakegraph.sources.sql.log_rows import is_log, log_rows
-from lakegraph.sources.sql.logs import Logs
+from lakegraph.sources.sql.log_rows import is_log, log_rows, with_dates_settled
+from lakegraph.sources.sql.logs import LogReader
 from lakegraph.sources.sql.scripts import Scripts
 from lakegraph.sources.sql.settings import SqlSettings
 
@@ -20,28 +18,22 @@ LOG_SUFFIXES = (*JSON_SUFFIXES, ".csv", ".tsv")
 
 
 def read(settings: SqlSettings, context: ReadContext) -> Iterator[Record | Problem]:
-    try:
-        files = files_under(settings.path, (*SCRIPT_SUFFIXES, *LOG_SUFFIXES))
-    except LakegraphError as error:
-        yield file_problem(settings.path, error.message)
-        return
-    scripts, logs = Scripts(settings, context), Logs(settings, context)
+    scripts, logs = Scripts(settings, context), LogReader(settings, context)
     reader = settings.files(context.limits)
-    for file in files:
+
+    def read_file(file: Path) -> Iterator[Record | Problem]:
         name = file.name.lower().removesuffix(".gz")
-        try:
-            is_json = name.endswith(JSON_SUFFIXES)
-            text = reader.read_unicode(file) if is_json else reader.read_text(file)
-            if name.endswith(LOG_SUFFIXES) or (not name.endswith(SCRIPT_SUFFIXES) and is_log(text)):
-                rows = log_rows(text, is_json=is_json)
-                rows = with_dates_settled(rows, settings.date_order)
-                yield from with_few_problems(file, logs.records(file, rows))
-            else:
-                scripts.add(file, text)
-        except (BadInput, LimitExceeded) as error:
-            yield file_problem(file, error.message)
-    yield from scripts.records(datetime.now(UTC))
-    yield Snapshot(covers=part_of(settings.path))
+        is_json = name.endswith(JSON_SUFFIXES)
+        text = reader.read_unicode(file) if is_json else reader.read_text(file)
+        if name.endswith(LOG_SUFFIXES) or (not name.endswith(SCRIPT_SUFFIXES) and is_log(text)):
+            rows = with_dates_settled(log_rows(text, is_json=is_json), settings.date_order)
+            yield from cap_problems(file, logs.records(file, rows))
+        else:
+            scripts.add(file, text)
+
+    if (yield from read_files(settings.path, (*SCRIPT_SUFFIXES, *LOG_SUFFIXES), read_file)):
+        yield from scripts.records(datetime.now(UTC))
+        yield Snapshot(covers=part_of(settings.path))
 
 
 SQL = SourceKind(kind="sql", settings=SqlSettings, read=read)

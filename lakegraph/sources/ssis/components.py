@@ -1,17 +1,51 @@
-"""Models a data flow's components, and finds where each input column was last set."""
+"""Models a data flow's components: their kinds, and where each input column was last set."""
 
+import re
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
 from lakegraph.sources.databases import Database
 from lakegraph.sources.pipelines import Port
 from lakegraph.sources.records import ReportedName
-from lakegraph.sources.ssis.elements import expressions_of
 from lakegraph.sources.ssis.expressions import reference
-from lakegraph.sources.ssis.task import Task
+from lakegraph.sources.ssis.project import expressions_of
+from lakegraph.sources.ssis.statements import Task
 
 _INPUT_COLUMNS = "inputColumns/inputColumn"
 _OUTPUT_COLUMNS = "outputColumns/outputColumn"
+
+# Each kind's other names, and its GUIDs in the 2008 and 2012 releases, by their first group.
+_ALIASES = {
+    "oledbsource": "bcefe59b 165a526d",
+    "oledbdestination": "5a0b62e8 4ada7eaa",
+    "oledbcommand": "8e61c8f6 93ffec66",
+    "excelsource": "a4b1e1c8 8c084929",
+    "exceldestination": "c9269e28 1f5d5712",
+    "flatfilesource": "5acd952a d23fd76b",
+    "flatfiledestination": "d658c424 8da75fed",
+    "rawsource": "51dc0b24 480c7d5a",
+    "rawdestination": "485e7329 04762bb6",
+    "sqlserverdestination": "e4b61516 f452eaf3",
+    "recordsetdestination": "167af7e9 c457fd7e datareaderdestinationadapter",
+    "adonetsource": "datareadersourceadapter",
+    "odbcsource": "a77f5655 ssisodbcsrc",
+    "odbcdestination": "074b8736 ssisodbcdst",
+    "aggregate": "9abe8df3 5b201335",
+    "conditionalsplit": "3ae878c6 7f88f654",
+    "dataconversion": "bd06a22e 62b1106c dataconvert",
+    "derivedcolumn": "2932025b 49928e82",
+    "lookup": "27648839 671046b0",
+    "multicast": "1aca4459 ec139fbc",
+    "rowcount": "150e6007 e2697d8c",
+    "unionall": "4d9f9b7c b594e9a8",
+    "copycolumn": "copymap",
+    "audit": "lineage",
+    "cachetransform": "cache",
+    "percentagesampling": "pctsampling",
+    "balanceddatadistributor": "bdd",
+}
+_KINDS = {alias: kind for kind, aliases in _ALIASES.items() for alias in aliases.split()}
+_NAME = re.compile(r"(?:microsoft|attunity|dtsadapter|dtstransform)\.(?:[\w.]*\.)?([a-z]\w*)[.\d]*")
 
 
 def id_of(element: Element) -> str:
@@ -35,11 +69,7 @@ def is_replaced(column: Element) -> bool:
 
 
 class DataFlowPaths:
-    """The paths between a data flow's components.
-
-    Components and outputs are the pipeline's steps. A column keeps its lineage id until it is
-    copied.
-    """
+    """The paths between components. A column keeps its lineage id on them until it is copied."""
 
     def __init__(self, pipeline: Element) -> None:
         self.components = pipeline.findall("components/component")
@@ -51,27 +81,18 @@ class DataFlowPaths:
         # For each output, the ports of the columns that it adds or replaces, by lineage id.
         self._set: dict[Element, dict[str | None, Port]] = {}
         for component in self.components:
-            replaced = {
-                column.get("lineageId"): Port(component, column)
-                for column in component.iterfind(f"inputs/input/{_INPUT_COLUMNS}")
-                if is_replaced(column)
-            }
+            inputs = filter(is_replaced, component.iterfind(f"inputs/input/{_INPUT_COLUMNS}"))
+            replaced = {column.get("lineageId"): Port(component, column) for column in inputs}
             for output in component.iterfind("outputs/output"):
-                added = {
-                    column.get("lineageId"): Port(output, column)
-                    for column in output.iterfind(_OUTPUT_COLUMNS)
-                }
+                columns = output.iterfind(_OUTPUT_COLUMNS)
+                added = {column.get("lineageId"): Port(output, column) for column in columns}
                 self._set[output] = added if is_error(output) else replaced | added
 
     def sender(self, input_id: str | None) -> Element | None:
         return self._senders.get(input_id) if input_id else None
 
     def port(self, input_id: str, lineage_id: str | None) -> Port | None:
-        """Find the port that last set a column of an input.
-
-        The search goes up through synchronous outputs, which pass on all that their component
-        receives.
-        """
+        """Find the port that last set an input's column, going up through synchronous outputs."""
         output, passed = self.sender(input_id), set()
         while output is not None and output not in passed:
             if port := self._set[output].get(lineage_id):
@@ -84,12 +105,12 @@ class DataFlowPaths:
 class Component:
     """One component of a data flow, with its inputs, outputs and connection."""
 
-    def __init__(self, element: Element, wiring: DataFlowPaths, task: Task) -> None:
+    def __init__(self, element: Element, paths: DataFlowPaths, task: Task) -> None:
         self.element, self.task, self.pipeline = element, task, task.pipeline
         self.inputs = element.findall("inputs/input")
         self.outputs = element.findall("outputs/output")
         self._received = {
-            column: wiring.port(id_of(each), column.get("lineageId"))
+            column: paths.port(id_of(each), column.get("lineageId"))
             for each in self.inputs
             for column in each.iterfind(_INPUT_COLUMNS)
         }
@@ -111,11 +132,11 @@ class Component:
     def received(self, column: Element | None) -> Port:
         if port := self._received.get(column) if column is not None else None:
             return port
-        self.give_up("A component refers to a column that it is not sent.")
+        self.mark_incomplete("A component refers to a column that it is not sent.")
         return Port(self.element, None)
 
-    def give_up(self, cause: str) -> None:
-        self.pipeline.obscure(self.element)
+    def mark_incomplete(self, cause: str) -> None:
+        self.pipeline.mark_opaque(self.element)
         self.task.warn(self.element, cause)
 
     def value(self, name: str) -> str:
@@ -126,9 +147,8 @@ class Component:
     def has_expression(self, name: str) -> bool:
         """Check whether an expression sets the property on the component, an output or a column."""
         start, end = f"[{self.element.get('name')}].".casefold(), f".[{name}]".casefold()
-        return any(
-            k.startswith(start) and k.endswith(end) for k in expressions_of(self.task.element)
-        )
+        keys = expressions_of(self.task.element)
+        return any(key.startswith(start) and key.endswith(end) for key in keys)
 
     def variable_in(self, name: str) -> str:
         return self.task.scope.variable(self.value(name).strip())
@@ -151,3 +171,15 @@ def external_names(end: Element) -> dict[str | None, str]:
     """Return the columns of the table, file or query behind an input or output, by id."""
     columns = end.iterfind("externalMetadataColumns/externalMetadataColumn")
     return {id_of(each): each.get("name", "") for each in columns}
+
+
+def kind_of(component: Element) -> str:
+    """Return a component's kind in lower case without spaces, or "" if it is not Microsoft's."""
+    hosted = component.findtext("properties/property[@name='UserComponentTypeName']")
+    name = (hosted or component.get("componentClassID", ""))[:300].partition(",")[0].strip().lower()
+    if not name.startswith("{"):
+        found = _NAME.fullmatch(name)
+        return _KINDS.get(found[1], found[1]) if found else ""
+    # Every release has new GUIDs, but the designer also writes "Merge Join;Microsoft Corporation".
+    title, _, maker = component.get("contactInfo", "").lower().replace(" ", "").partition(";")
+    return _KINDS.get(name[1:9]) or (title if maker.startswith("microsoft") else "")

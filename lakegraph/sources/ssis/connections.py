@@ -1,46 +1,50 @@
 """Finds the database or file that each connection manager of a package leads to."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import NamedTuple
 from urllib.parse import quote
 from xml.etree.ElementTree import Element
 
 from lakegraph.model.errors import BadInput
-from lakegraph.sources.databases import ConnectionNaming, Database
+from lakegraph.platforms import platform_mentioned_in
+from lakegraph.sources.databases import ConnectionOverride, Database, find_override
 from lakegraph.sources.records import ReportedName
-from lakegraph.sources.ssis.connection_strings import Address, address_in, file_at
-from lakegraph.sources.ssis.elements import members, value_of
-from lakegraph.sources.ssis.expressions import UNKNOWN
-from lakegraph.sources.ssis.project import Project
-from lakegraph.sources.ssis.settings import PLATFORM
-from lakegraph.sources.ssis.variables import VariableScope
-from lakegraph.sources.table_names import Naming
+from lakegraph.sources.ssis.expressions import UNKNOWN, VariableScope
+from lakegraph.sources.ssis.project import PLATFORM, Project, members, value_of
+from lakegraph.sources.table_names import TableNamer
 from lakegraph.sql.lineage.results import TableName
 
 Warn = Callable[[Element, str], None]
 _IN_PROJECT = re.compile(r"Project\.ConnectionManagers\[(.{1,200})\]")
 _MAX_NAME_CHARACTERS = 200
 
+_PAIR = re.compile(
+    r"""(?:^|;)([^=;]*+)=\s*+("(?:[^"]|"")*+"?|'(?:[^']|'')*+'?|\{(?:[^}]|\}\})*+\}?|[^;]*+)"""
+)
+_FILE_PROVIDERS = re.compile(r"microsoft\.(?:ace|jet)\.", re.IGNORECASE)
+_HOST_KEYS = ("data source", "server", "host", "hostname", "address", "addr", "dbq")
+_SERVER = re.compile(r"(?:tcp:)?([\w.-]+)(\\\w+)?(?:\s*[,:]\s*(\d{1,5}))?", re.IGNORECASE)
+_THIS_MACHINE = re.compile(r"^(?:\.|\(local\))(?=$|[\\,])", re.IGNORECASE)
+_EASY_CONNECT = re.compile(r"(?://)?([\w.-]+(?::\d{1,5})?)/([\w.$#-]+)")
+_ABSOLUTE_PATH = re.compile(r"//([\w.-]+)(/.+)|([A-Za-z]:/.+|/[^/].*)")
 
-class _UnknownPlatformNaming(Naming):
-    """Names the tables of an unknown platform.
 
-    Their SQL is parsed as T-SQL, which takes both brackets and double quotes around names.
-    """
+class _UnknownPlatformNamer(TableNamer):
+    """Parses an unknown platform's SQL as T-SQL, which takes both brackets and double quotes."""
 
     @property
     def dialect(self) -> str:
         return "tsql"
 
 
-class _FileNaming(_UnknownPlatformNaming):
+class _FileNamer(_UnknownPlatformNamer):
     """Names a workbook's sheets or an Access file's tables. The namespace is the file's address."""
 
     def name_of(self, table: TableName) -> ReportedName | None:
         file = _split(self.namespace or "")
         sheet = table[-1].strip("'").removesuffix("$")
-        return Naming(self.platform, file.namespace).reported(f"{file.name}/{sheet}")
+        return TableNamer(self.platform, file.namespace).reported(f"{file.name}/{sheet}")
 
 
 class _Manager(NamedTuple):
@@ -51,21 +55,25 @@ class _Manager(NamedTuple):
     element: Element | None
 
 
+class Address(NamedTuple):
+    """Where a connection string leads. Nothing else of it is kept."""
+
+    platform: str | None = None
+    # None unless the database is known too, or is the login's own.
+    host: str | None = None
+    database: str | None = None
+    # This is set for a workbook or an Access database.
+    path: str | None = None
+
+
 class Connections:
     """Resolves one package's connection managers, and its project's, to databases and files."""
 
     def __init__(
-        self,
-        package: Element,
-        package_id: str,
-        project: Project,
-        scope: VariableScope,
-        settings: Mapping[str, ConnectionNaming],
-        warn: Warn,
+        self, package: Element, package_id: str, project: Project, scope: VariableScope, warn: Warn
     ) -> None:
         self._package, self._package_id, self._project = package, package_id, project
         self._scope, self._warn = scope, warn
-        self._settings = {key.casefold(): each for key, each in settings.items()}
         self._managers: dict[str, _Manager] = {}
         project_id = package_id.rpartition("/")[0]
         # Where a .conmgr file is missing, only a data flow tells the name that goes with its id.
@@ -73,10 +81,8 @@ class Connections:
             if found := _IN_PROJECT.fullmatch(use.get("connectionManagerRefId", "")):
                 key = _key(use.get("connectionManagerID", ""))
                 self._managers[key] = _Manager(found[1], project_id, None)
-        for owner, elements in (
-            (project_id, project.managers),
-            (package_id, members(package, "ConnectionManager")),
-        ):
+        in_package = members(package, "ConnectionManager")
+        for owner, elements in ((project_id, project.managers), (package_id, in_package)):
             for each in elements:
                 manager = _Manager(value_of(each, "ObjectName")[:_MAX_NAME_CHARACTERS], owner, each)
                 keys = [value_of(each, "DTSID"), each.get("refId"), manager.name]
@@ -89,18 +95,19 @@ class Connections:
         address = self._address(manager)
         if address.path is not None:
             file = self._file(manager, address.path)
-            return Database(_FileNaming("file", _joined(file)))
+            return Database(_FileNamer("file", _joined(file)))
         found = Database.on_host(address.platform or PLATFORM, address.host, address.database)
         if not address.platform or not found.naming.namespace:
-            found = found._replace(naming=Naming(found.naming.platform, _own_namespace(manager)))
+            found = found._replace(
+                naming=TableNamer(found.naming.platform, _private_namespace(manager))
+            )
         if setting := self._setting(manager):
-            found = setting.over(found) or found
-        if found.naming.namespace == _own_namespace(manager):
+            found = setting.apply_to(found) or found
+        if found.naming.namespace == _private_namespace(manager):
             self._warn_of(manager, "server or database")
-        is_unplaced = found.naming.platform == PLATFORM
-        return (
-            found._replace(naming=_UnknownPlatformNaming(*found.naming)) if is_unplaced else found
-        )
+        if found.naming.platform == PLATFORM:
+            return found._replace(naming=_UnknownPlatformNamer(*found.naming))
+        return found
 
     def file(self, *references: str) -> ReportedName:
         manager = self._find(references)
@@ -114,7 +121,7 @@ class Connections:
         is_in_memory = not path and self._kind(manager) == "CACHE"
         if not is_in_memory:
             self._warn_of(manager, "file")
-        return ReportedName(_own_namespace(manager), quote(manager.name, safe=" ") or "file")
+        return ReportedName(_private_namespace(manager), quote(manager.name, safe=" ") or "file")
 
     def _find(self, references: tuple[str, ...]) -> _Manager:
         known = [manager for each in references if (manager := self._managers.get(_key(each)))]
@@ -125,9 +132,9 @@ class Connections:
         name = next(filter(None, references), "").replace(UNKNOWN, "?")[:_MAX_NAME_CHARACTERS]
         return known[0] if known else _Manager(name, self._package_id, None)
 
-    def _setting(self, manager: _Manager) -> ConnectionNaming | None:
-        keys = (f"{self._package_id}/{manager.name}", manager.name)
-        return next(filter(None, (self._settings.get(key.casefold()) for key in keys)), None)
+    def _setting(self, manager: _Manager) -> ConnectionOverride | None:
+        connections, qualified = self._project.connections, f"{self._package_id}/{manager.name}"
+        return find_override(connections, qualified) or find_override(connections, manager.name)
 
     def _address(self, manager: _Manager) -> Address:
         server = self._property(manager, "ServerName") or self._property(manager, "ExcelFilePath")
@@ -168,11 +175,8 @@ def _saved_string(manager: _Manager) -> str:
     return "" if data is None else value_of(data, "ConnectionString")
 
 
-def _own_namespace(manager: _Manager) -> str:
-    """Return a namespace unique to this connection manager.
-
-    Many packages have a connection with the designer's default name, each for its own system.
-    """
+def _private_namespace(manager: _Manager) -> str:
+    """Return a namespace for this manager alone, since many packages use one default name."""
     parts = [*filter(None, manager.owner.split("/")), manager.name]
     return f"{PLATFORM}://" + ".".join(quote(part, safe="") for part in parts)
 
@@ -186,3 +190,40 @@ def _split(address: str) -> ReportedName:
 def _joined(file: ReportedName) -> str:
     root = file.namespace if "://" in file.namespace else f"{file.namespace}://"
     return f"{root}/{file.name.lstrip('/')}"
+
+
+def address_in(text: str, kind: str, server: str | None, catalog: str | None) -> Address:
+    """Parse a connection string of a `kind` of manager. `server` and `catalog` override it."""
+    pairs = {key.strip().lower(): value.strip("\"'{} \t") for key, value in _PAIR.findall(text)}
+    host = server or next(filter(None, map(pairs.get, _HOST_KEYS)), "")
+    database = catalog or pairs.get("initial catalog") or pairs.get("database")
+    if kind.upper() == "EXCEL" or _FILE_PROVIDERS.match(pairs.get("provider", "")):
+        return Address(path=host)
+    driver = " ".join([kind, pairs.get("provider", ""), pairs.get("driver", "")]).lower()
+    platform = platform_mentioned_in(driver)
+    if platform == "oracle":
+        # Anything else is an alias, which only the client's tnsnames.ora explains.
+        found = _EASY_CONNECT.fullmatch(host)
+        return Address(platform, *(found.groups() if found else ()))
+    if UNKNOWN in (database or "") or (not database and UNKNOWN in text):
+        return Address(platform)
+    return Address(platform, _host(host, pairs.get("port")), database)
+
+
+def file_at(path: str) -> ReportedName | None:
+    """Name a file, or return None unless its path is absolute and the same in every run."""
+    found = _ABSOLUTE_PATH.fullmatch(path.strip().replace("\\", "/"))
+    if not found or any(mark in path for mark in (UNKNOWN, "*", "|")):
+        return None
+    if found[1]:
+        return TableNamer("file", f"file://{found[1].lower()}").reported(found[2])
+    local = found[3]
+    return TableNamer("file").reported(f"/{local[0].upper()}{local[1:]}".replace("//", "/"))
+
+
+def _host(text: str, port: str | None) -> str | None:
+    if not (found := _SERVER.fullmatch(_THIS_MACHINE.sub("localhost", text))):
+        return None
+    name, instance, port = found[1], found[2] or "", found[3] or port
+    # A port reaches an instance whatever its name.
+    return f"{name}:{port}" if port else name + instance

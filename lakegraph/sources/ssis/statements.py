@@ -1,17 +1,19 @@
-"""Turns the SQL and the table names in a task into steps of its pipeline."""
+"""Holds one SSIS task while it is read, and turns its SQL and table names into pipeline steps."""
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 from lakegraph.model.entities import Field
+from lakegraph.sources.contract import ReadContext
 from lakegraph.sources.databases import Database
 from lakegraph.sources.embedded_sql import Effects, Selection, effects_of, mentions_in
-from lakegraph.sources.pipelines import Port, StepId
-from lakegraph.sources.records import ColumnLineage, Mentions, ReportedName
-from lakegraph.sources.ssis.expressions import UNKNOWN
-from lakegraph.sources.ssis.task import Task
+from lakegraph.sources.pipelines import Pipeline, Port, StepId
+from lakegraph.sources.records import ColumnLineage, ColumnLink, Mentions, Query, ReportedName
+from lakegraph.sources.ssis.connections import Connections, Warn
+from lakegraph.sources.ssis.expressions import UNKNOWN, VariableScope
 
 PROCEDURE = "What a stored procedure, or dynamic SQL, reads and writes is not known."
 # Text in which `?` is no parameter.
@@ -19,6 +21,25 @@ QUOTED = r"""'[^']*+'?|--[^\n]*+|/\*.*?(?:\*/|$)|"[^"]*+"?|\[[^\]]*+\]?"""
 _UNKNOWN_VALUE = re.compile(rf"{QUOTED}|(?<=[=<>])\s*+{UNKNOWN}(?![\w.{UNKNOWN}])", re.DOTALL)
 _CALL = re.compile(r"\b(?:exec|execute|call)\b", re.IGNORECASE)
 _NAME_PART = re.compile(r'(?:\[((?:[^\]]|\]\])*+)\]|"((?:[^"]|"")*+)"|`([^`]*+)`|([^.]*+))\.')
+
+
+@dataclass
+class Task:
+    """One task: its variables and connections, and the pipeline that is built from it."""
+
+    element: Element
+    scope: VariableScope
+    connections: Connections
+    context: ReadContext
+    warn: Warn
+    pipeline: Pipeline = field(default_factory=Pipeline)
+    # The columns that the designer last saw in each table and file.
+    columns: dict[ReportedName, Sequence[str]] = field(default_factory=dict)
+    query: Query | None = None
+    untraced: list[Mentions] = field(default_factory=list)
+
+    def property(self, name: str, saved: str) -> str:
+        return self.scope.property(self.element, name, saved)
 
 
 class Script(NamedTuple):
@@ -47,17 +68,18 @@ def read_script(task: Task, at: Element, database: Database, sql: str) -> Script
     if UNKNOWN in text:
         task.warn(at, "The SQL is only known at run time.")
         task.untraced.append(mentions_in(text, database))
-        return Script("", database, Effects(set(), set(), [], [], []), False)
+        return Script("", database, Effects(), False)
     effects = effects_of(text, database, task.context)
     if effects.problems:
         task.untraced.append(mentions_in(text, database))
     elif effects.untraced:
-        task.untraced.append(Mentions(database.naming.reported_namespace, effects.untraced))
+        namespace = database.naming.reported_namespace
+        task.untraced.append(Mentions(namespace, frozenset(effects.untraced)))
     for problem in effects.problems:
         task.warn(at, PROCEDURE if _CALL.search(text) else problem)
     if temporary := set(filter(_is_temporary, effects.inputs)):
         task.warn(at, "What another task put in a temporary table is not followed.")
-        effects = _without(effects, temporary)
+        effects = effects.without(temporary)
     compares_unknown = text.count("?") > sql.count("?")
     return Script(text, database, effects, not (effects.problems or temporary or compares_unknown))
 
@@ -86,10 +108,7 @@ def target_ports(step: StepId, lineage: ColumnLineage | None) -> dict[str, Port]
 def add_query(
     task: Task, step: StepId, script: Script, result: Sequence[str], ports: Mapping[Port, str]
 ) -> None:
-    """Add a query that feeds `ports`.
-
-    `result` is all the columns that the designer saw it return.
-    """
+    """Add a query that feeds `ports`. `result` is the columns that the designer saw it return."""
     add_writes(task, (step, "script"), script)
     selection = result_of(task, script, result)
     if not selection or not script.is_whole:
@@ -101,28 +120,20 @@ def add_query(
     taken, text = {name.casefold() for name in ports.values()}, script.text.casefold()
     words = set(re.findall(r"\w+", text))
 
-    def is_used(column: str, to: str) -> bool:
-        """Check whether a column is named in the SQL or used downstream.
-
-        A column that only a `*` brings, and that nothing takes, can be dropped without harm.
-        """
-        return to.casefold() in taken or words.issuperset(re.findall(r"\w+", column.casefold()))
+    def is_used(link: ColumnLink) -> bool:
+        # A column that only a `*` brings, and that nothing takes, can be dropped without harm.
+        is_named = words.issuperset(re.findall(r"\w+", link.column[0].casefold()))
+        return is_named or not link.to or link.to[0].casefold() in taken
 
     tables = {
-        table: lineage
-        and lineage._replace(
-            links=frozenset(k for k in lineage.links if not k.to or is_used(k.column[0], k.to[0]))
-        )
+        table: lineage and lineage._replace(links=frozenset(filter(is_used, lineage.links)))
         for table, lineage in selection.tables.items()
     }
     task.pipeline.select(step, selection._replace(tables=tables), ports)
 
 
 def result_of(task: Task, script: Script, result: Sequence[str]) -> Selection | None:
-    """Return the selection that a script returns.
-
-    A `*` over one table is expanded to the designer's columns, if the result then matches them.
-    """
+    """Return a script's result. A `*` over one table is the designer's columns, if they fit."""
     if len(script.effects.selections) != 1:
         return next((s for s in script.effects.selections if _returns(s, result)), None)
     [selection] = script.effects.selections
@@ -136,9 +147,8 @@ def result_of(task: Task, script: Script, result: Sequence[str]) -> Selection | 
 
 
 def _returns(selection: Selection, result: Sequence[str]) -> bool:
-    return sorted(map(str.casefold, selection.columns or ("",))) == sorted(
-        map(str.casefold, result)
-    )
+    names = selection.columns or ("",)
+    return sorted(map(str.casefold, names)) == sorted(map(str.casefold, result))
 
 
 def _as_value(found: re.Match[str]) -> str:
@@ -149,14 +159,3 @@ def _as_value(found: re.Match[str]) -> str:
 
 def _is_temporary(table: ReportedName) -> bool:
     return table.name.rpartition(".")[2].lstrip('"').startswith("#")
-
-
-def _without(effects: Effects, tables: set[ReportedName]) -> Effects:
-    return effects._replace(
-        inputs=effects.inputs - tables,
-        transfers=[each for each in effects.transfers if each.origin not in tables],
-        selections=[
-            each._replace(tables={k: v for k, v in each.tables.items() if k not in tables})
-            for each in effects.selections
-        ],
-    )

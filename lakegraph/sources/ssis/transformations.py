@@ -28,7 +28,7 @@ def _gather(target_property: str, component: Component) -> None:
         if port := ports.get(reference(setting(column, target_property))):
             component.pipeline.link(component.received(column), port)
         else:
-            component.give_up("A component sends a column to an output that it lacks.")
+            component.mark_incomplete("A component sends a column to an output that it lacks.")
 
 
 def _restrict(component: Component, columns: Iterable[Element]) -> None:
@@ -50,10 +50,7 @@ def _derived_column(component: Component) -> None:
 
 
 def _conditional_split(component: Component) -> None:
-    """Trace a Conditional Split.
-
-    A row takes the first case that it meets, so each case depends on those before it.
-    """
+    """Trace a split. A row takes the first case that it meets, so each depends on those before."""
     cases = [each for each in component.outputs if setting(each, "Expression")]
     cases.sort(key=lambda case: _magnitude(setting(case, "EvaluationOrder")))
     operands = _operands(component, cases)
@@ -71,17 +68,16 @@ def _conditional_split(component: Component) -> None:
 def _operands(
     component: Component, owners: Iterable[Element]
 ) -> dict[Element, list[tuple[Port, bool]]]:
-    """Return the ports that each owner's expression uses.
-
-    If an input column is left unaccounted for, the lineage is marked incomplete.
-    """
+    """Return the ports in each owner's expression. An unused input makes the lineage incomplete."""
     found, unused = {}, {each for each in component.input_columns if not is_replaced(each)}
     for owner in owners:
         used = [(component.input_column(i), c) for i, c in columns_in(setting(owner, "Expression"))]
         unused -= {column for column, _ in used}
         found[owner] = [(component.received(column), is_condition) for column, is_condition in used]
     if unused or component.has_expression("FriendlyExpression"):
-        component.give_up("Not all the columns that a component's expressions use are known.")
+        component.mark_incomplete(
+            "Not all the columns that a component's expressions use are known."
+        )
     return found
 
 
@@ -108,7 +104,7 @@ def _merge_join(component: Component) -> None:
     keys = [c for c in component.input_columns if 0 < _sort_position(component, c) <= count]
     _restrict(component, keys)
     if not keys or len(keys) != 2 * count:
-        component.give_up("The keys of a Merge Join are not known.")
+        component.mark_incomplete("The keys of a Merge Join are not known.")
 
 
 def _sort_position(component: Component, column: Element) -> int:

@@ -2,16 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import orjson
 
 from lakegraph.model.annotations import Owner
 from lakegraph.model.entities import EntityKind
-from lakegraph.sources import loose
+from lakegraph.sources import coerce
+from lakegraph.sources.coerce import Json
 from lakegraph.sources.contract import Problem
-
-Json = dict[str, Any]
 
 
 class Connection(NamedTuple):
@@ -31,19 +30,19 @@ class Dataset:
     ) -> None:
         self.connection = connection
         self.row_filters = row_filters
-        self.catalog = loose.text(entry.get("catalog"))
-        self.schema = loose.text(entry.get("schema"))
-        self.table = loose.text(entry.get("table_name")) or ""
-        self.sql = loose.text(entry.get("sql"))
+        self.catalog = coerce.text(entry.get("catalog"))
+        self.schema = coerce.text(entry.get("schema"))
+        self.table = coerce.text(entry.get("table_name")) or ""
+        self.sql = coerce.text(entry.get("sql"))
         columns = _by_name(entry.get("columns"), "column_name")
-        # With the expression of each that is calculated.
-        self.columns = {name: loose.text(each.get("expression")) for name, each in columns.items()}
+        # The columns by name, with the expression of each that is calculated.
+        self.columns = {name: coerce.text(each.get("expression")) for name, each in columns.items()}
         self.time_columns = {name for name, each in columns.items() if each.get("is_dttm")}
         metrics = _by_name(entry.get("metrics"), "metric_name")
         self.metrics = {name: each.get("expression") for name, each in metrics.items()}
-        self.main_time_column = loose.text(entry.get("main_dttm_col"))
+        self.main_time_column = coerce.text(entry.get("main_dttm_col"))
         self.always_filters_main_time = bool(entry.get("always_filter_main_dttm"))
-        self.currency_column = loose.text(entry.get("currency_code_column"))
+        self.currency_column = coerce.text(entry.get("currency_code_column"))
 
 
 @dataclass(frozen=True)
@@ -105,7 +104,7 @@ def number(value: object) -> int | None:
 
 
 def uuid(value: object) -> str | None:
-    return (loose.first_label(value) or "").lower() or None
+    return (coerce.first_label(value) or "").lower() or None
 
 
 def dataset_key(id_: object) -> str | None:
@@ -119,9 +118,9 @@ def part(kind: EntityKind, key: str) -> str:
 
 
 def placed_charts(position: object) -> list[Json]:
-    entries = loose.mappings(list((embedded(position) or {}).values()))
+    entries = coerce.mappings(list((embedded(position) or {}).values()))
     return [entry for entry in entries if entry.get("type") == "CHART"]
 
 
 def _by_name(entries: object, key: str) -> dict[str, Json]:
-    return {name: each for each in loose.mappings(entries) if (name := loose.text(each.get(key)))}
+    return {name: each for each in coerce.mappings(entries) if (name := coerce.text(each.get(key)))}

@@ -1,29 +1,32 @@
 """Reads the content of Superset's exports: zips of YAML files, or their unpacked folders."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from lakegraph.model.errors import BadInput, LimitExceeded
+import yaml
+
+from lakegraph.model.errors import BadInput, unwrap
 from lakegraph.runtime.archives import ZIP_MAGIC, members
-from lakegraph.runtime.files import Files, files_under
-from lakegraph.sources import loose
+from lakegraph.runtime.files import Files
+from lakegraph.sources import coerce
+from lakegraph.sources.coerce import Json
 from lakegraph.sources.contract import Problem
-from lakegraph.sources.superset import bounded_yaml
+from lakegraph.sources.problems import Malformed, read_files, without_part
 from lakegraph.sources.superset.content import (
     Chart,
     Connection,
     Content,
     Dashboard,
     Dataset,
-    Json,
     embedded,
     number,
     placed_charts,
     uuid,
 )
-from lakegraph.sources.superset.native_filters import datasets_targeted
+from lakegraph.sources.superset.usage import datasets_used
 
 _YAML = (".yaml", ".yml")
 # The folder of each kind of file, and the key that tells it wherever it is.
@@ -34,6 +37,13 @@ _TITLE_KEYS = {
     "databases": "database_name",
 }
 
+MAX_DEPTH = 100
+# How much aliases may repeat, as a multiple of the text's length: a fixed amount adds up in a zip.
+MAX_GROWTH = 10
+# Converting a number such as 1:2:3, in base 60, takes quadratic time.
+_ENDLESS_NUMBER = re.compile(r"[\d:._+-]{1000}")
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
 
 class _Document(NamedTuple):
     entry: Json
@@ -43,11 +53,8 @@ class _Document(NamedTuple):
 
 def read_export(path: Path, reader: Files) -> Content:
     export = _Export(reader)
-    try:
-        for file in files_under(path, [*_YAML, ".zip"]):
-            export.read(file)
-    except BadInput as error:
-        export.refuse(str(path), error.message)
+    # The files refer to each other, so one that fails must retire nothing.
+    export.problems += map(without_part, read_files(path, [*_YAML, ".zip"], export.read))
     content = export.content()
     if not (content.charts or content.dashboards or export.has_failed):
         cause = "It holds no chart and no dashboard."
@@ -58,112 +65,143 @@ def read_export(path: Path, reader: Files) -> Content:
 class _Export:
     def __init__(self, reader: Files) -> None:
         self._reader = reader
-        self._problems: list[Problem] = []
-        self.has_failed = False
-        # By folder, then UUID.
+        self.problems: list[Problem] = []
+        # The documents by their kind's folder, then by UUID.
         self.found: dict[str, dict[str, _Document]] = {kind: {} for kind in _TITLE_KEYS}
 
-    def refuse(self, place: str, cause: str) -> None:
-        """With no part, since the files refer to each other: nothing is retired."""
-        self.has_failed = True
-        self._problems.append(Problem(place, cause))
+    def read(self, file: Path) -> Iterator[Problem]:
+        data = self._reader.read_bytes(file)
+        if not data.startswith(ZIP_MAGIC) and file.suffix.lower() != ".zip":
+            yield from self._add(str(file), file.as_posix().removesuffix(".gz"), data)
+            return
+        for path, text in members(data, self._reader.limits, lambda n: n.lower().endswith(_YAML)):
+            yield from self._add(", ".join((str(file), *path)), path[-1], text)
 
-    def read(self, file: Path) -> None:
-        try:
-            for place, name, data in self._files_in(file):
-                self._add(place, PurePosixPath(name), data)
-        except (BadInput, LimitExceeded) as error:
-            self.refuse(str(file), error.message)
+    @property
+    def has_failed(self) -> bool:
+        return not all(problem.is_minor for problem in self.problems)
 
     def content(self) -> Content:
-        content = Content(problems=self._problems)
+        content = Content(problems=self.problems)
         was_whole = not self.has_failed
         for key, (entry, _, place) in self.found["datasets"].items():
             if database := self.found["databases"].get(uuid(entry.get("database_uuid")) or ""):
-                name = loose.title(database.entry.get("database_name")) or ""
-                uri = loose.text(database.entry.get("sqlalchemy_uri"))
+                name = coerce.title(database.entry.get("database_name")) or ""
+                uri = coerce.text(database.entry.get("sqlalchemy_uri"))
                 content.datasets[key] = Dataset(entry, Connection(name, uri))
             elif was_whole:
-                self.refuse(place, "No database of the export has its database_uuid.")
+                cause = "No database of the export has its database_uuid."
+                self.problems.append(Problem(place, cause))
         for key, (entry, id_, _) in self.found["charts"].items():
-            tags, dataset = loose.labels(entry.get("tags")), uuid(entry.get("dataset_uuid"))
+            tags, dataset = coerce.labels(entry.get("tags")), uuid(entry.get("dataset_uuid"))
             content.charts[key] = Chart(key, id_, entry, tags, dataset=dataset)
             if id_ is not None:
                 content.chart_keys[id_] = key
         for key, (entry, id_, _) in self.found["dashboards"].items():
             content.dashboards[key] = _dashboard(key, id_, entry)
         if self.has_failed:
-            content.unread = _missing(content)
+            shown = (key for each in content.dashboards.values() for key in each.charts)
+            wanted = {*shown, *datasets_used(content)}
+            content.unread = wanted - {*content.charts, *content.datasets}
         return content
 
-    def _files_in(self, file: Path) -> Iterator[tuple[str, str, bytes | BadInput]]:
-        data = self._reader.read_bytes(file)
-        if not data.startswith(ZIP_MAGIC) and file.suffix.lower() != ".zip":
-            yield str(file), file.as_posix().removesuffix(".gz"), data
-            return
-        for member in members(data, self._reader.limits, lambda n: n.lower().endswith(_YAML)):
-            yield ", ".join((str(file), *member.path)), member.path[-1], member.data
-
-    def _add(self, place: str, name: PurePosixPath, data: bytes | BadInput) -> None:
+    def _add(self, place: str, path: str, data: bytes | BadInput) -> Iterator[Problem]:
         try:
-            if isinstance(data, BadInput):
-                raise data
-            if not (text := self._reader.decode(data)):
+            if not (text := self._reader.decode(unwrap(data))):
                 raise BadInput("The file is empty.")
-            entry = loose.mapping(bounded_yaml.load(text))
+            entry = coerce.mapping(load_yaml(text))
         except BadInput as error:
-            line = error.line if isinstance(error, bounded_yaml.BadYaml) else None
-            self.refuse(f"{place}, line {line}" if line else place, error.message)
+            line = error.line if isinstance(error, Malformed) else 0
+            yield Problem(f"{place}, line {line}" if line else place, error.message)
             return
         kind = next((kind for kind, key in _TITLE_KEYS.items() if key in entry), None)
-        key = uuid(entry.get("uuid"))
+        key, name = uuid(entry.get("uuid")), PurePosixPath(path)
         # Superset writes the version after the columns or the layout, and imports nothing without.
         if kind and key and entry.get("version"):
-            id_ = _number(name, loose.text(entry[_TITLE_KEYS[kind]]))
-            self._keep(kind, key, _Document(entry, id_, place))
+            earlier = self.found[kind].get(key)
+            # Each export of a dashboard lays its unplaced charts out under new random ids.
+            if earlier and earlier.entry != entry and kind != "dashboards":
+                cause = "An earlier file has the same uuid, and differs. This one is used."
+                yield Problem(place, cause, is_minor=True)
+            id_ = _number(name, coerce.text(entry[_TITLE_KEYS[kind]]))
+            self.found[kind][key] = _Document(entry, id_, place)
         elif kind or _is_in_a_known_folder(name):
-            self.refuse(place, "It lacks its name, uuid or version, so it may have been cut short.")
-
-    def _keep(self, kind: str, key: str, document: _Document) -> None:
-        earlier = self.found[kind].get(key, document)
-        # Each export of a dashboard lays its unplaced charts out under new random ids.
-        if earlier.entry != document.entry and kind != "dashboards":
-            cause = "An earlier file has the same uuid, and differs. This one is used."
-            self._problems.append(Problem(document.place, cause, is_minor=True))
-        self.found[kind][key] = document
+            cause = "It lacks its name, uuid or version, so it may have been cut short."
+            yield Problem(place, cause)
 
 
 def _dashboard(key: str, id_: int | None, entry: Json) -> Dashboard:
     places = {
-        uuid(loose.mapping(place.get("meta")).get("uuid")): place
+        uuid(coerce.mapping(place.get("meta")).get("uuid")): place
         for place in placed_charts(entry.get("position"))
     }
-    return Dashboard(
-        key,
-        id_,
-        entry,
-        loose.labels(entry.get("tags")),
-        # Superset lists a chart again, with its UUID, where the layout has only its number.
-        charts={chart: place for chart, place in places.items() if chart},
-        metadata=embedded(entry.get("metadata")),
-    )
-
-
-def _missing(content: Content) -> set[str]:
-    wanted = {chart.dataset for chart in content.charts.values() if chart.dataset}
-    for dashboard in content.dashboards.values():
-        wanted.update(dashboard.charts, datasets_targeted(dashboard))
-    return wanted - {*content.charts, *content.datasets}
+    # Superset lists a chart again, with its UUID, where the layout has only its number.
+    charts = {chart: place for chart, place in places.items() if chart}
+    tags, metadata = coerce.labels(entry.get("tags")), embedded(entry.get("metadata"))
+    return Dashboard(key, id_, entry, tags, charts=charts, metadata=metadata)
 
 
 def _is_in_a_known_folder(name: PurePosixPath) -> bool:
-    """Datasets have a folder for each database."""
+    """Check whether a file is in its kind's folder. Datasets have one for each database."""
     is_known = name.parent.name in _TITLE_KEYS or name.parent.parent.name == "datasets"
     return is_known and name.stem not in ("metadata", "tags")
 
 
 def _number(name: PurePosixPath, title: str | None) -> int | None:
-    """Superset calls a file `Title_7`, or `7` if the title has no ASCII. People call it `Title`."""
+    """Return the id in `Title_7`, or in `7` for a title with no ASCII. People leave it out."""
     digits = name.stem.rpartition("_")[2]
     in_name, in_title = (re.sub("[^0-9]", "", each) for each in (name.stem, title or ""))
     return number(digits) if in_name == in_title + digits else None
+
+
+@dataclass
+class _ExpandedSize:
+    """The size and depth of a value with its aliases expanded."""
+
+    anchor: str | None = None
+    size: int = 1
+    depth: int = 0
+
+
+def load_yaml(text: str) -> object:
+    """Load YAML as plain data, unless it would be huge. No error quotes it: it has passwords."""
+    try:
+        _check_bounds(yaml.parse(text, _LOADER), MAX_GROWTH * len(text))
+        return yaml.load(text, _LOADER)
+    except Malformed:
+        raise
+    except Exception as error:
+        # On a scalar that does not fit its tag, such as a 13th month, PyYAML can raise any error.
+        mark = getattr(error, "problem_mark", None)
+        raise Malformed(mark.line + 1 if mark else 0, "It is not valid YAML.") from None
+
+
+def _check_bounds(events: Iterable[Any], most_repeated: int) -> None:
+    anchored: dict[str | None, _ExpandedSize] = {}
+    enclosing, repeated = [_ExpandedSize()], 0
+    for event in events:
+        line = event.start_mark.line + 1
+        if isinstance(event, yaml.CollectionStartEvent):
+            enclosing.append(_ExpandedSize(event.anchor))
+            value = _ExpandedSize(size=0)
+        elif isinstance(event, yaml.CollectionEndEvent):
+            value = enclosing.pop()
+        elif isinstance(event, yaml.ScalarEvent):
+            if not event.style and _ENDLESS_NUMBER.match(event.value):
+                raise Malformed(line, "A number is too long.")
+            value = _ExpandedSize(event.anchor, 1 + len(event.value))
+        elif isinstance(event, yaml.AliasEvent):
+            if event.anchor not in anchored:
+                raise Malformed(line, "An alias is undefined, or inside itself.")
+            value = anchored[event.anchor]
+            repeated += value.size
+        else:
+            continue
+        if repeated > most_repeated:
+            raise Malformed(line, "Its aliases repeat too much.")
+        if len(enclosing) + value.depth > MAX_DEPTH:
+            raise Malformed(line, f"It is nested more than {MAX_DEPTH} deep.")
+        if value.anchor:
+            anchored[value.anchor] = value
+        enclosing[-1].size += value.size
+        enclosing[-1].depth = max(enclosing[-1].depth, value.depth + 1)

@@ -1,16 +1,18 @@
-"""The mappings, mapplets, tasks and connections of export packages."""
+"""Reads the mappings, mapplets, tasks and connections in IICS's export packages."""
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import PurePosixPath
+from typing import Any
 
-from lakegraph.model.errors import BadInput
+from lakegraph.model.batches import grouped
+from lakegraph.model.errors import BadInput, unwrap
 from lakegraph.runtime.archives import members
 from lakegraph.runtime.files import Files
-from lakegraph.sources import loose
-from lakegraph.sources.informatica.iics.designs import Design, Node
+from lakegraph.sources import coerce
+from lakegraph.sources.contract import Problem
 
 MANIFEST = "exportmetadata.v2.json"
 MAPPING, TASK, MAPPLET, CONNECTION = "DTEMPLATE", "MTT", "DMAPPLET", "Connection"
@@ -21,14 +23,90 @@ _HEADS = {
     "connection.json": CONNECTION,
 }
 _ROOT_FOLDER = "Explore"
+# The files of one zip, by name.
+_Files = Mapping[str, bytes | BadInput]
+
+
+class Node:
+    """One object of a design. A value that is missing or has the wrong shape reads as empty."""
+
+    def __init__(self, value: object, design: "Design | None" = None) -> None:
+        self.value = coerce.mapping(value)
+        self._design = design
+        if design and isinstance(reference := self.value.get("##ID"), int):
+            self.value = design.objects.get(reference, {})
+
+    def __bool__(self) -> bool:
+        return bool(self.value)
+
+    def __getitem__(self, key: str) -> "Node":
+        return Node(self.value.get(key), self._design)
+
+    @property
+    def id(self) -> int:
+        return id(self.value)
+
+    @property
+    def name(self) -> str:
+        return self.text("name")
+
+    @property
+    def kind(self) -> str:
+        """The short class name: `Source` for `com.informatica.(...).tmplsource.TmplSource`."""
+        classes = self._design.classes if self._design else {}
+        full = coerce.text(classes.get(str(self.value.get("$$class")))) or ""
+        return full.rpartition(".")[2].removeprefix("Tmpl")
+
+    @property
+    def is_parameterized(self) -> bool:
+        """Whether a parameter replaces one of its values, which a key ending in `$` signals."""
+        return any(key.endswith("$") for key in self.value)
+
+    def text(self, key: str) -> str:
+        return (coerce.text(self.value.get(key)) or "").strip()
+
+    def flag(self, key: str) -> bool:
+        return str(self.value.get(key)).lower() == "true"
+
+    def all(self, key: str) -> list["Node"]:
+        return [Node(each, self._design) for each in coerce.mappings(self.value.get(key))]
+
+    def properties(self, key: str) -> dict[str, str]:
+        """Return the properties that are set, from a list of names and values or from an object."""
+        pairs = [(each.name, each.text("value")) for each in self.all(key)]
+        pairs += [(name, self[key].text(name)) for name in self[key].value]
+        return {name.casefold(): value for name, value in pairs if value}
+
+
+class Design:
+    """A mapping's design: a JSON graph whose objects have class numbers, and refer by id."""
+
+    def __init__(self, document: object) -> None:
+        self.classes = Node(document)["metadata"]["$$classInfo"].value
+        self.objects = {
+            each["$$ID"]: each for each in _objects(document) if isinstance(each.get("$$ID"), int)
+        }
+        self.content = Node(coerce.mapping(document).get("content"), self)
+
+
+def _objects(document: object) -> Iterator[dict[str, Any]]:
+    waiting = [document]
+    while waiting:
+        if isinstance(value := waiting.pop(), dict):
+            yield value
+            waiting += value.values()
+        elif isinstance(value, list):
+            waiting += value
 
 
 @dataclass
 class Asset:
+    """One mapping, mapplet, task or connection."""
+
     kind: str
     # The record that names and describes it.
     head: Node
-    # A task and a connection have none.
+    # This is None for a task or a connection.
     design: Design | None
     # Its project and folder.
     folder: str
@@ -37,34 +115,28 @@ class Asset:
     guid: str = ""
     organization: str = ""
 
-    @property
-    def name(self) -> str:
-        return self.head.name
 
-
-@dataclass
 class Assets:
-    reader: Files
-    found: list[Asset] = field(default_factory=list)
-    # The names of the connections, by their ids.
-    connection_names: dict[str, str] = field(default_factory=dict)
-    # By type and name: each listed object's folder, id and organization.
-    _listed: dict[tuple[str, str], set[tuple[str, str, str]]] = field(
-        default_factory=lambda: defaultdict(set)
-    )
+    """The assets of all the packages that were added."""
 
-    def add_zip(self, data: bytes, place: str, part: str) -> Iterator[tuple[str, BadInput]]:
-        """A package or one asset. It gives the place of each asset that cannot be read."""
-        by_zip: dict[tuple[str, ...], dict[str, bytes | BadInput]] = defaultdict(dict)
-        for member in members(data, self.reader.limits, _is_wanted):
-            by_zip[member.path[:-1]][member.path[-1]] = member.data
-        for within, files in by_zip.items():
-            its_place = ", ".join((place, *within))
-            for name, content in files.items():
+    def __init__(self, reader: Files) -> None:
+        self.reader = reader
+        self.found: list[Asset] = []
+        # The names of the connections, by their ids.
+        self.connection_names: dict[str, str] = {}
+        # The folder, id and organization of each object that a manifest lists, by type and name.
+        self._listed: dict[tuple[str, str], set[tuple[str, str, str]]] = defaultdict(set)
+
+    def add_zip(self, data: bytes, part: str) -> Iterator[Problem]:
+        """Add a package or one asset, and yield a problem for each asset that cannot be read."""
+        listed = members(data, self.reader.limits, _is_wanted)
+        for within, in_zip in grouped(listed, lambda member: member.path[:-1]).items():
+            files = {member.path[-1]: member.data for member in in_zip}
+            for name in files:
                 try:
-                    self._add_member(name, content, files, (place, *within), part)
+                    self._add_member(name, files, (part, *within))
                 except BadInput as error:
-                    yield f"{its_place}, {name}", error
+                    yield Problem(", ".join((part, *within, name)), error.message)
 
     def add_manifest(self, data: bytes) -> None:
         manifest = Node(_parsed(data, self.reader))
@@ -76,9 +148,9 @@ class Assets:
                 self.connection_names[guid] = name
 
     def identified(self) -> list[Asset]:
-        """Older assets do not hold their own ids, which only a package's manifest gives."""
+        """Return the assets, giving older ones the ids that only a package's manifest has."""
         for asset in self.found:
-            listed = self._listed.get((asset.kind, asset.name), set())
+            listed = self._listed.get((asset.kind, asset.head.name), set())
             same = {each for each in listed if each[1] == asset.guid} if asset.guid else listed
             if len(same) > 1:
                 same = {each for each in same if each[0] == asset.folder}
@@ -86,35 +158,27 @@ class Assets:
                 asset.folder, asset.guid, asset.organization = min(same)
         return self.found
 
-    def _add_member(
-        self,
-        name: str,
-        content: bytes | BadInput,
-        beside: dict[str, bytes | BadInput],
-        zips: tuple[str, ...],
-        part: str,
-    ) -> None:
-        if isinstance(content, BadInput):
-            raise content
+    def _add_member(self, name: str, files: _Files, zips: tuple[str, ...]) -> None:
+        content = unwrap(files[name])
         if name.lower().endswith(MANIFEST):
             self.add_manifest(content)
         elif kind := _HEADS.get(name.lower()):
-            head = Node(next(iter(loose.flattened([_parsed(content, self.reader)])), None))
+            head = Node(next(iter(coerce.flattened([_parsed(content, self.reader)])), None))
             if not head.name:
                 raise BadInput("The asset has no name.")
-            design = _design(head, beside, self.reader) if kind in (MAPPING, MAPPLET) else None
+            design = _design(head, files, self.reader) if kind in (MAPPING, MAPPLET) else None
             guid = head.text("assetFrsGuid") or head.text("frsGuid") or head.text("federatedId")
             folder = _folder(PurePosixPath(zips[-1]).parent, is_on_disk=len(zips) == 1)
-            self.found.append(Asset(kind, head, design, folder, ", ".join(zips), part, guid))
+            self.found.append(Asset(kind, head, design, folder, ", ".join(zips), zips[0], guid))
 
 
 def guid_in(reference: str) -> str:
-    """As in `saas:@1hDCAxOjSE3dorseZpp2Mt`."""
+    """Return the id in a reference such as `saas:@1hDCAxOjSE3dorseZpp2Mt`."""
     return reference.removeprefix("saas:").removeprefix("@")
 
 
-def _design(head: Node, beside: dict[str, bytes | BadInput], reader: Files) -> Design:
-    content = beside.get(f"bin/{head.text('templateId')}.bin")
+def _design(head: Node, files: _Files, reader: Files) -> Design:
+    content = files.get(f"bin/{head.text('templateId')}.bin")
     design = Design(_parsed(content, reader)) if isinstance(content, bytes) else None
     if not design or not design.content:
         raise BadInput("The asset's design is missing, or is in a form that is not known.")

@@ -1,11 +1,15 @@
-"""Finds the table, file or query of a source, lookup or target, given a task's parameters."""
+"""Finds the connection, and the table, file or query, of a source, lookup or target."""
 
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import NamedTuple
 
-from lakegraph.sources.informatica.connections import PLATFORM, Connection
-from lakegraph.sources.informatica.iics.connections import Connections
-from lakegraph.sources.informatica.iics.designs import Node
+from lakegraph.platforms import platform_mentioned_in
+from lakegraph.sources.databases import Database, Overrides, database_at
+from lakegraph.sources.informatica.iics.assets import Node, guid_in
 from lakegraph.sources.informatica.relations import Relation, table
+from lakegraph.sources.informatica.settings import PLATFORM, Connection, connection
 from lakegraph.sources.informatica.tracing import StepPath, Trace
 
 # IICS connectors have several names for each of these properties.
@@ -14,6 +18,8 @@ _SCHEMA = ("schema", "schema name", "source schema name", "target schema name")
 _TABLE = ("table name", "source table name", "target table name")
 _QUERY = ("sql override", "lookup sql override", "sql query", "sql override query")
 _FILE = ("file name", "folder path", "filename override", "directory override")
+
+_SNOWFLAKE_OPTION = re.compile(r"\b(db|schema)=([^&;]+)", re.IGNORECASE)
 
 
 class Location(NamedTuple):
@@ -29,13 +35,38 @@ class Location(NamedTuple):
         return [self.properties.get(key, "") for key in keys]
 
 
+@dataclass
+class Connections:
+    """Reads where each connection leads from its record, by id. Its login is not kept."""
+
+    records: Mapping[str, Node]
+    # The names that manifests give, for connections that have no record.
+    names: Mapping[str, str]
+    settings: Overrides
+
+    def get(self, reference: str, kind: str = "") -> Connection | None:
+        """Resolve a reference to a connection. One that no file names is called by its id."""
+        if not (guid := guid_in(reference)):
+            return None
+        record = self.records.get(guid, Node(None))
+        params = record.properties("connParams")
+        kinds = (
+            params.get("connection type", ""),
+            *map(record.text, ("instanceName", "type")),
+            kind,
+        )
+        kind = next((each for each in kinds if platform_mentioned_in(each)), "")
+        name = record.name or self.names.get(guid) or guid
+        return connection(self.settings, name, kind, _database(record, params, kind))
+
+    def has_files(self, reference: str) -> bool:
+        return self.records.get(guid_in(reference), Node(None)).text("type") == "CSVFile"
+
+
 def locate(
     node: Node, binding: Node, connections: Connections, trace: Trace, step: StepPath
 ) -> Location | None:
-    """Find a transformation's location, or None if it is unknown.
-
-    `binding` is the task's record for the transformation. It is used alone if there is no design.
-    """
+    """Find a transformation's location, if known, from its design and its task's `binding`."""
     adapter = node["dataAdapter"]
     reference = adapter.text("connectionId")
     if not adapter or "connectionId$" in adapter.value:
@@ -54,28 +85,22 @@ def locate(
     if not connection or not (objects or query):
         unbound = [adapter[key].name for key in ("connectionId$", "object$") if adapter[key]]
         what = f"needs a task to bind {' and '.join(unbound)}" if unbound else "names no object"
-        trace.lose(step, what)
+        trace.mark_unknown(step, what)
+        return None
+    is_dynamic = adapter.flag("useDynamicFileName") or binding.flag("isFileList")
+    if is_dynamic or _first(properties, _FILE):
+        trace.mark_unknown(step, "names its files when it runs, or overrides their path")
         return None
     is_file = connection.holds_files or connections.has_files(reference)
     is_file = is_file or adapter.text("typeSystem") == "CSVFile"
     is_file = is_file or any(binding[key] for key in ("srcFFAttrs", "tgtFFAttrs"))
-    if (
-        adapter.flag("useDynamicFileName")
-        or binding.flag("isFileList")
-        or _first(properties, _FILE)
-    ):
-        trace.lose(step, "names its files when it runs, or overrides their path")
-        return None
-    related = [
-        (each, _relation(each, connection, properties, trace, is_file=is_file))
-        for each in objects
-        if not query
-    ]
+    tables = [] if query else objects
+    related = [(each, _relation(each, connection, properties, trace, is_file)) for each in tables]
     return Location(connection, related, query, properties)
 
 
 def _relation(
-    node: Node, connection: Connection, properties: dict[str, str], trace: Trace, *, is_file: bool
+    node: Node, connection: Connection, properties: dict[str, str], trace: Trace, is_file: bool
 ) -> Relation:
     path = node.text("path") if "/" in node.text("path") else node.name
     is_of_unknown_kind = connection.database.naming.platform == PLATFORM
@@ -86,7 +111,7 @@ def _relation(
     if path.count("/") == 1:
         database = ""  # The path's first part has taken the place of dbSchema.
     given = zip((_DATABASE, _SCHEMA, _TABLE), (database, schema, name), strict=True)
-    parts = [trace.name(_first(properties, keys) or own) for keys, own in given]
+    parts = [trace.name(_first(properties, keys) or default) for keys, default in given]
     if None in parts or not parts[-1]:
         return Relation(connection, None)
     return table(connection, *(part or "" for part in parts))
@@ -114,3 +139,25 @@ def _bound_objects(binding: Node) -> list[Node]:
 
 def _first(properties: dict[str, str], keys: tuple[str, ...]) -> str:
     return next((properties[key] for key in keys if key in properties), "")
+
+
+def _database(record: Node, params: Mapping[str, str], kind: str) -> Database | None:
+    def first(*keys: str) -> str:
+        return next(filter(None, (record.text(key) or params.get(key) for key in keys)), "")
+
+    platform = platform_mentioned_in(kind)
+    database, schema = first("database"), first("schema", "schemaname")
+    if found := database_at(first("jdbcUrl", "jdbcurl", "jdbc url", "connectionstring")):
+        return found._replace(schema=schema or found.schema)
+    if platform == "snowflake":
+        pairs = _SNOWFLAKE_OPTION.findall(params.get("additionalparam", ""))
+        options = {key.lower(): value for key, value in pairs}
+        database, schema = options.get("db", ""), options.get("schema", "")
+        found = Database.on_host(platform, first("account"), database, schema)
+    elif platform:
+        host, port = first("host", "host name"), str(record.value.get("port") or "")
+        port = port if port.isdecimal() else params.get("port", "")
+        if platform == "oracle":
+            database, schema = first("service", "database"), schema or record.text("username")
+        found = Database.on_host(platform, f"{host}:{port}" if port else host, database, schema)
+    return found if found and found.naming.namespace else None

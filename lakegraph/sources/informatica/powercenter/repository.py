@@ -1,14 +1,20 @@
-"""Indexes the objects of all exports by folder and name, and follows shortcuts."""
+"""Indexes the objects in PowerCenter's exports, and reads what a session overrides."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
+from lakegraph.sources.databases import Overrides
+from lakegraph.sources.informatica.settings import Connection, connection
+from lakegraph.sources.informatica.syntax import Parameters
+from lakegraph.sources.informatica.tracing import StepPath
 from lakegraph.sources.xml_tree import line_of
 
 ROOT = "POWERMART"
+
+_OVERRIDES = ("SESSTRANSFORMATIONINST", "SESSIONEXTENSION")
 
 
 class Folder(NamedTuple):
@@ -40,8 +46,6 @@ class Definition(NamedTuple):
 
 
 class Repository:
-    """The objects of all the export files that were added."""
-
     def __init__(self) -> None:
         self._objects: dict[tuple[str, ...], list[Definition]] = defaultdict(list)
 
@@ -106,3 +110,73 @@ def _key(folder: Folder, tag: str, name: str) -> tuple[str, ...]:
 
 def _can_lead_to(shortcut: Element, tag: str) -> bool:
     return tag.casefold() in (word(shortcut, "OBJECTTYPE"), word(shortcut, "OBJECTSUBTYPE"))
+
+
+class ConnectionChoice(NamedTuple):
+    """The connection chosen for an instance: its name, or a variable that holds the name."""
+
+    name: str
+    kind: str = ""
+    is_loader: bool = False
+
+
+class Session:
+    """A session's overrides. `layers` are the session, then its instance in a workflow, if any."""
+
+    def __init__(
+        self, layers: list[Element], scope: str, connections: Overrides, parameters: Parameters
+    ) -> None:
+        self._scope = scope
+        self._connections = connections
+        self._parameters = parameters
+        self._session_attributes = {
+            name: value for each in layers for name, value in attributes(each).items()
+        }
+        self._attributes: dict[str, dict[str, str]] = defaultdict(dict)
+        self._chosen: dict[str, ConnectionChoice] = {}
+        self._partitioned: set[str] = set()
+        # The connections that `$Source` and `$Target` may stand for.
+        self.used: dict[str, set[ConnectionChoice]] = {"$source": set(), "$target": set()}
+        for element in (each for layer in layers for each in layer if each.tag in _OVERRIDES):
+            self._add(word(element, "SINSTANCENAME"), element)
+
+    def _add(self, instance: str, element: Element) -> None:
+        self._attributes[instance] |= attributes(element)
+        for key in attributes(element).keys() & {"sql query", "source filter", "source filename"}:
+            listed = (each for each in element.iter("ATTRIBUTE") if word(each, "NAME") == key)
+            if len({each.get("VALUE") for each in listed}) > 1:
+                self._partitioned.add(instance)
+        for each in element.iter("CONNECTIONREFERENCE"):
+            if name := each.get("VARIABLE") or each.get("CONNECTIONNAME"):
+                is_loader = word(each, "CONNECTIONTYPE") == "loader"
+                kind = each.get("CONNECTIONSUBTYPE", "")
+                self._chosen[instance] = ConnectionChoice(name, kind, is_loader)
+                break
+
+    def attributes(self, step: StepPath) -> Mapping[str, str]:
+        return self._attributes.get(_step_key(step), {})
+
+    def chosen(self, step: StepPath) -> ConnectionChoice | None:
+        return self._chosen.get(_step_key(step))
+
+    def differs_by_partition(self, step: StepPath) -> bool:
+        return _step_key(step) in self._partitioned
+
+    def connection(self, chosen: ConnectionChoice, kind: str = "") -> Connection:
+        """Resolve a connection. `kind` is the table's type of database, if the session has none."""
+        name, variable = chosen.name, chosen.name.casefold()
+        if variable in self.used:
+            others = [each for each in self.used[variable] if each.name.casefold() != variable]
+            name = self._session_attributes.get(f"{variable} connection value", "").strip() or name
+            if name == chosen.name and len({each.name for each in others}) == 1:
+                name = others[0].name
+        name = self._parameters.bound(name).rpartition(":")[2].strip()
+        known = sorted(each for choices in self.used.values() for each in choices if each.kind)
+        named = (each.kind for each in known if each.name in (name, chosen.name))
+        kind = chosen.kind or next(named, kind)
+        scope = self._scope if name.startswith("$") else None
+        return connection(self._connections, name, kind, scope=scope)
+
+
+def _step_key(step: StepPath) -> str:
+    return ".".join(step).casefold()

@@ -1,34 +1,43 @@
 """Turns workflows into flows, and their sessions into jobs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 from lakegraph.model.errors import BadInput
-from lakegraph.sources import loose
-from lakegraph.sources.contract import Problem, ReadContext
-from lakegraph.sources.informatica.connections import PLATFORM
-from lakegraph.sources.informatica.gaps import Gaps, held_back
-from lakegraph.sources.informatica.jobs import Jobs
-from lakegraph.sources.informatica.parameters import POWERCENTER_SYNTAX, Parameters
-from lakegraph.sources.informatica.powercenter import ends, mappings
-from lakegraph.sources.informatica.powercenter.locations import Locations
-from lakegraph.sources.informatica.powercenter.repository import Definition, Repository, word
-from lakegraph.sources.informatica.powercenter.sessions import Session
-from lakegraph.sources.informatica.powercenter.transformations import transform
-from lakegraph.sources.informatica.settings import InformaticaSettings
-from lakegraph.sources.informatica.tracing import StepPath, Trace
+from lakegraph.sources import coerce
+from lakegraph.sources.contract import Problem
+from lakegraph.sources.informatica.powercenter.locations import (
+    Locations,
+    load,
+    look_up,
+    qualify,
+    read_source,
+)
+from lakegraph.sources.informatica.powercenter.mappings import (
+    LOOKUP,
+    QUALIFIER,
+    SOURCE,
+    TARGET,
+    MappingExpander,
+    transform,
+)
+from lakegraph.sources.informatica.powercenter.repository import (
+    Definition,
+    Repository,
+    Session,
+    word,
+)
+from lakegraph.sources.informatica.settings import PLATFORM
+from lakegraph.sources.informatica.syntax import POWERCENTER_SYNTAX, Parameters
+from lakegraph.sources.informatica.tracing import JobBuilder, StepPath, Trace
 from lakegraph.sources.problems import part_of
 from lakegraph.sources.records import FlowDefinition, FlowName, JobDefinition, JobName, Record
 
 MAX_TASKS = 10_000
 MAX_WORKLET_DEPTH = 20
-_ENDS = {
-    mappings.SOURCE: ends.read_source,
-    mappings.QUALIFIER: ends.qualify,
-    mappings.LOOKUP: ends.look_up,
-    mappings.TARGET: ends.load,
-}
+_READS_AND_WRITES = {SOURCE: read_source, QUALIFIER: qualify, LOOKUP: look_up, TARGET: load}
 
 
 class _Task(NamedTuple):
@@ -42,19 +51,9 @@ class _Task(NamedTuple):
 class Workflows:
     """Builds records for a repository's workflows, and for sessions and mappings outside any."""
 
-    def __init__(
-        self,
-        repository: Repository,
-        settings: InformaticaSettings,
-        context: ReadContext,
-        jobs: Jobs,
-        gaps: Gaps,
-    ) -> None:
+    def __init__(self, repository: Repository, jobs: JobBuilder) -> None:
         self._repository = repository
-        self._settings = settings
-        self._context = context
         self._jobs = jobs
-        self._gaps = gaps
         # The keys of the sessions that a workflow holds, and of the mappings that a session runs.
         self._used: set[tuple[str, ...]] = set()
 
@@ -70,7 +69,7 @@ class Workflows:
                     name = JobName(_flow_name(lone, tag.lower()), lone.name)
                     mapping = lone if tag == "MAPPING" else self._mapping(lone)
                     layers = [] if tag == "MAPPING" else [lone.element]
-                    yield from self._job(name, lone, layers, mapping, is_lone=True)
+                    yield from self._job(name, lone, layers, mapping)
 
     def _workflow(self, workflow: Definition) -> Iterator[Record | Problem]:
         name, part = _flow_name(workflow), part_of(workflow.folder.file)
@@ -82,8 +81,8 @@ class Workflows:
         yield FlowDefinition(
             name,
             self._jobs.at,
-            loose.title(workflow.name) or name.id,
-            description=loose.text(workflow.element.get("DESCRIPTION")),
+            coerce.title(workflow.name) or name.id,
+            description=coerce.text(workflow.element.get("DESCRIPTION")),
             schedule=_schedule(workflow.element),
             part=part,
         )
@@ -114,14 +113,14 @@ class Workflows:
 
     def _tasks_in(self, holder: _Task, definition: Definition) -> Iterator[_Task]:
         folder = definition.folder
-        own = {(each.tag, word(each, "NAME")): each for each in definition.element}
+        local = {(each.tag, word(each, "NAME")): each for each in definition.element}
         for instance in definition.element.iterfind("TASKINSTANCE"):
             tag, name = word(instance, "TASKTYPE").upper(), word(instance, "TASKNAME")
             if tag not in ("SESSION", "WORKLET"):
                 continue
             task: Definition | None
-            if word(instance, "REUSABLE") != "yes" and (tag, name) in own:
-                task = Definition(own[tag, name], folder)
+            if word(instance, "REUSABLE") != "yes" and (tag, name) in local:
+                task = Definition(local[tag, name], folder)
             elif task := self._repository.find(folder, tag, name):
                 self._used.add(task.key)
             is_enabled = holder.is_enabled and word(instance, "ISENABLED") != "no"
@@ -135,45 +134,35 @@ class Workflows:
         return mapping
 
     def _job(
-        self,
-        name: JobName,
-        own: Definition,
-        layers: list[Element],
-        mapping: Definition | None,
-        *,
-        is_lone: bool = False,
-    ) -> Iterator[Record | Problem]:
-        part = part_of(own.folder.file)
-        if not mapping or not own.name.strip():
+        self, name: JobName, task: Definition, layers: list[Element], mapping: Definition | None
+    ) -> Iterable[Record | Problem]:
+        part = part_of(task.folder.file)
+        if not mapping or not task.name.strip():
             cause = "This has no name, or its mapping is in none of the files."
-            yield Problem(own.place, cause, part, is_minor=True)
-            return
-        try:
-            trace = self._trace(name, layers, mapping)
-        except BadInput as error:
-            yield Problem(own.place, error.message, part)
-            return
-        if self._gaps.bear_on(trace) or (is_lone and self._gaps.runners):
-            yield held_back(own.place, part)
-            return
-        described = (loose.text(each.get("DESCRIPTION")) for each in (*layers, mapping.element))
-        title, description = loose.title(own.name) or "", next(filter(None, described), None)
-        job = JobDefinition(name, self._jobs.at, title, description=description, part=part)
-        yield from self._jobs.records(job, trace, own.place)
+            return [Problem(task.place, cause, part, is_minor=True)]
+        title = coerce.title(task.name) or ""
+        text = coerce.first_text(
+            (each.attrib for each in (*layers, mapping.element)), "DESCRIPTION"
+        )
+        job = JobDefinition(name, self._jobs.at, title, description=text, part=part)
+        walk = partial(self._trace, name, layers, mapping)
+        return self._jobs.records(job, task.place, walk, is_lone=task.element.tag != "TASKINSTANCE")
 
     def _trace(self, name: JobName, layers: list[Element], mapping: Definition) -> Trace:
-        parameters = Parameters(POWERCENTER_SYNTAX, self._settings.values)
-        trace = Trace(self._context, parameters)
-        session = Session(layers, name.flow.id, self._settings.connections, parameters)
-        instances = mappings.MappingExpander(self._repository, session, trace).instances(mapping)
+        parameters = Parameters(POWERCENTER_SYNTAX, self._jobs.settings.values)
+        trace = Trace(self._jobs.context, parameters)
+        session = Session(layers, name.flow.id, self._jobs.settings.connections, parameters)
+        instances = MappingExpander(self._repository, session, trace).instances(mapping)
         locations = Locations(instances, session, trace)
         for instance in instances:
-            if instance.kind in _ENDS:
-                _ENDS[instance.kind](instance, locations, trace)
+            if instance.kind in _READS_AND_WRITES:
+                _READS_AND_WRITES[instance.kind](instance, locations, trace)
             else:
                 transform(instance, trace)
             if session.differs_by_partition(instance.step):
-                trace.lose(instance.step, "reads differently in each partition, and one is traced")
+                trace.mark_unknown(
+                    instance.step, "reads differently in each partition, and one is traced"
+                )
         return trace
 
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Self
 
 from lakegraph.model.text import made_storable
-from lakegraph.sources.kafka.unresolved import Unresolved
-from lakegraph.sources.loose import mapping, title
+from lakegraph.sources.coerce import mapping, title
 
 # A config provider's reference, or a variable that a deployment script fills in.
 _PLACEHOLDER = re.compile(r"\$\{[\w-]+:|\$\{[A-Z][A-Z0-9_]*\}|\{\{")
@@ -16,10 +16,7 @@ _LIST_ITEM = re.compile(r"(?:\\.|[^\\,])+")
 
 @dataclass(frozen=True)
 class Config:
-    """A connector's properties.
-
-    Properties get renamed, so a getter given several keys uses the first that is set.
-    """
+    """A connector's properties. As they get renamed, a getter takes the first key that is set."""
 
     values: Mapping[str, str] = field(repr=False)
 
@@ -55,8 +52,8 @@ class Config:
         return {left.strip(): right.strip() for left, _, right in split if left}
 
     def under(self, prefix: str) -> "Config":
-        ours = (key for key in self.values if key.startswith(prefix))
-        return Config({key.removeprefix(prefix): self.values[key] for key in ours})
+        keys = (key for key in self.values if key.startswith(prefix))
+        return Config({key.removeprefix(prefix): self.values[key] for key in keys})
 
 
 @dataclass(frozen=True)
@@ -75,9 +72,7 @@ class Connector:
     qualifier: str = ""
 
     @classmethod
-    def of(
-        cls, document: object, default_name: str, file: Path | None = None
-    ) -> "Connector | None":
+    def of(cls, document: object, default_name: str, file: Path | None = None) -> Self | None:
         """Read a bare config, one inside `config`, or an entry of Connect's expanded listing."""
         info = mapping(mapping(document).get("info")) or mapping(document)
         values = {
@@ -97,3 +92,7 @@ class Connector:
     @property
     def title(self) -> str:
         return f"{self.name} ({self.qualifier})" if self.qualifier else self.name
+
+
+class Unresolved(Exception):
+    """A connector's config is inconclusive. The message is shown, so it must quote no value."""

@@ -7,13 +7,10 @@ from typing import NamedTuple
 from lakegraph.model.batches import grouped
 from lakegraph.model.lineage import Confidence
 from lakegraph.sources.databases import Database
-from lakegraph.sources.kafka.connectors.config import Config
-from lakegraph.sources.kafka.connectors.producing import produce, row_of
-from lakegraph.sources.kafka.connectors.streams import ANY, Stream
-from lakegraph.sources.kafka.connectors.values import Value
-from lakegraph.sources.kafka.connectors.wiring import ConnectorTrace
-from lakegraph.sources.kafka.regexes.syntax import plain_name
-from lakegraph.sources.kafka.unresolved import Unresolved
+from lakegraph.sources.kafka.connectors.config import Config, Unresolved
+from lakegraph.sources.kafka.connectors.regexes import plain_name
+from lakegraph.sources.kafka.connectors.streams import ANY, Stream, Value
+from lakegraph.sources.kafka.connectors.tracing import ConnectorTrace, produce, row_of
 from lakegraph.sources.records import ReportedName
 
 _WITHOUT_SCHEMAS = ("mysql", "mongodb")
@@ -36,30 +33,32 @@ class _Table(NamedTuple):
         return f"{self.schema}.{self.name}"
 
 
-def debezium(platform: str, wiring: ConnectorTrace, *, is_flat_by_default: bool = False) -> None:
-    config = wiring.config
+def debezium(platform: str, trace: ConnectorTrace, *, is_v1: bool = False) -> None:
+    config = trace.config
     prefix = config.required("topic.prefix", "database.server.name", "mongodb.name")
-    is_flat = config.flag("after.state.only", default=is_flat_by_default)
+    is_flat = config.flag("after.state.only", default=is_v1)
     streams = [
         stream
-        for database, its_name in _databases(platform, wiring)
-        for stream in _Capture(platform, wiring, database, prefix, its_name).streams(is_flat)
+        for database, name in _databases(platform, trace)
+        for stream in _CapturedDatabase(platform, trace, database, prefix, name or "").streams(
+            is_flat
+        )
     ]
     if not streams:
-        wiring.note("It selects no known table. List them in its config, or load them first.")
+        trace.warn("It selects no known table. List them in its config, or load them first.")
     heartbeat = config.known("topic.heartbeat.prefix", "heartbeat.topics.prefix")
-    own = (prefix, f"{prefix}.transaction", f"{heartbeat or '__debezium-heartbeat'}.{prefix}")
-    produce(wiring, streams, own)
+    heartbeat = f"{heartbeat or '__debezium-heartbeat'}.{prefix}"
+    produce(trace, streams, internal_topics=(prefix, f"{prefix}.transaction", heartbeat))
 
 
-def _databases(platform: str, wiring: ConnectorTrace) -> Iterator[tuple[Database, str | None]]:
+def _databases(platform: str, trace: ConnectorTrace) -> Iterator[tuple[Database, str | None]]:
     """Yield each database that the connector captures, with its name in the config."""
-    config, host = wiring.config, _host(platform, wiring.config)
+    config, host = trace.config, _host(platform, trace.config)
     names = config.list("database.names") if platform == "mssql" else ()
     for name in names or [config.known("database.pdb.name", "database.dbname")]:
         needs_name = platform not in _WITHOUT_SCHEMAS
         found = Database.on_host(platform, host, name if needs_name else None)
-        database = wiring.database(found, needs_name=needs_name)
+        database = trace.database(found, needs_name=needs_name)
         yield database._replace(database=name) if names[1:] else database, name
 
 
@@ -73,23 +72,18 @@ def _host(platform: str, config: Config) -> str | None:
     return f"{host}:{port}" if host and port else host
 
 
-class _Capture:
+class _CapturedDatabase:
     """The tables that a connector captures from one database."""
 
     def __init__(
-        self,
-        platform: str,
-        wiring: ConnectorTrace,
-        database: Database,
-        prefix: str,
-        its_name: str | None,
+        self, platform: str, trace: ConnectorTrace, database: Database, prefix: str, name: str
     ) -> None:
-        self._platform, self._wiring, self._config = platform, wiring, wiring.config
-        self._database, self._its_name = database, its_name or ""
+        self._platform, self._trace, self._config = platform, trace, trace.config
+        self._database, self._database_name = database, name
         self._has_schemas = platform not in _WITHOUT_SCHEMAS
         self._table_word = "collection" if platform == "mongodb" else "table"
         self._delimiter = self._config.get("topic.delimiter", default=".")
-        in_topic = [self._its_name] if self._config.get("database.names") else []
+        in_topic = [self._database_name] if self._config.get("database.names") else []
         self._prefix = self._delimiter.join([prefix, *in_topic, ""])
         usual = "SchemaTopicNamingStrategy" if self._has_schemas else "DefaultTopicNamingStrategy"
         self._is_usual = self._config.get("topic.naming.strategy", default=usual).endswith(usual)
@@ -102,23 +96,17 @@ class _Capture:
             row = self._row(table, origin, topic)
             source = {"db": table.schema, "table": table.name}
             if self._has_schemas:
-                source |= {"db": self._its_name, "schema": table.schema}
-            yield Stream(
-                origin, topic, row if is_flat else row and row.in_envelope(), source=source
-            )
+                source |= {"db": self._database_name, "schema": table.schema}
+            value = row if is_flat else row and row.in_envelope()
+            yield Stream(origin, topic, value, source=source)
 
     def _topic(self, table: _Table) -> str:
         return re.sub(r"[^A-Za-z0-9._-]", "_", self._prefix + self._delimiter.join(table))[:249]
 
     def _tables(self) -> list[_Table]:
-        """List the captured tables, in the likeliest spelling of each.
-
-        Debezium's filters ignore case, but topic names do not.
-        """
-        plain = map(plain_name, self._patterns(self._table_word)[0])
-        listed = [
-            self._with_stored_case(*name.split(".", 1)) for name in plain if name and "." in name
-        ]
+        """List the captured tables, in the likeliest case: filters ignore it, but topics do not."""
+        plain = filter(None, map(plain_name, self._patterns(self._table_word)[0]))
+        listed = [self._with_stored_case(*name.split(".", 1)) for name in plain if "." in name]
         ranked = [listed, self._known()] if self._has_schemas else [self._known(), listed]
         best: dict[str, list[_Table]] = {}
         for tables in [self._from_topics([*ranked[0], *ranked[1]]), *ranked]:
@@ -129,28 +117,25 @@ class _Capture:
         names = self._selected(self._table_word, map(str, found))
         found = [each for each in found if each.schema in schemas and str(each) in names]
         if not {str(each).lower() for each in found} <= {str(each).lower() for each in listed}:
-            self._wiring.confidence = Confidence.PARSED
+            self._trace.confidence = Confidence.PARSED
         return found
 
     def _known(self) -> list[_Table]:
-        naming, own = self._database.naming, (self._database.database or "").lower()
-        above = [own] if self._has_schemas else []
+        naming, database = self._database.naming, (self._database.database or "").lower()
+        above = [database] if self._has_schemas else []
         return [
             self._with_stored_case(*parts[-2:])
-            for parts in self._wiring.cluster.tables_in(naming.reported_namespace)
+            for parts in self._trace.cluster.tables_in(naming.reported_namespace)
             if parts[1:] and [part.lower() for part in parts[:-2]] == above
             if parts[-2].lower() not in _SYSTEM_SCHEMAS.get(self._platform, ())
         ]
 
     def _from_topics(self, named: list[_Table]) -> list[_Table]:
-        """Infer tables from the names of topics, unless a transform changes topics.
-
-        Behind a router, a topic that looks like one table's may hold several tables.
-        """
-        wiring = self._wiring
-        if wiring.chain.routes or not self._is_usual:
+        """Infer tables from topics' names, unless a router may put several tables in one topic."""
+        trace = self._trace
+        if trace.chain.routes or not self._is_usual:
             return []
-        topics = wiring.cluster.topics_in(wiring.brokers)
+        topics = trace.cluster.topics_in(trace.brokers)
         others = topics - set(map(self._topic, named))
         rests = (each[len(self._prefix) :] for each in others if each.startswith(self._prefix))
         split = (rest.split(self._delimiter) for rest in rests)
@@ -167,8 +152,8 @@ class _Capture:
     def _row(self, table: _Table, origin: ReportedName, topic: str) -> Value | None:
         if self._platform == "mongodb":
             return None
-        with self._wiring.attempt():
-            if row := row_of(self._wiring, origin, topic):
+        with self._trace.attempt():
+            if row := row_of(self._trace, origin, topic):
                 kept = self._selected("column", (f"{table}.{name}" for name in row.slots))
                 return row.keeping(name for name in row.slots if f"{table}.{name}" in kept)
         return None
@@ -181,5 +166,5 @@ class _Capture:
         names, (included, excluded) = set(among), self._patterns(of)
         if included and excluded:
             raise Unresolved(f"It has both {of}.include.list and {of}.exclude.list.")
-        matched = self._wiring.matcher.matching(included or excluded, names, ignores_case=True)
+        matched = self._trace.matcher.matching(included or excluded, names, ignores_case=True)
         return matched if included else names - matched

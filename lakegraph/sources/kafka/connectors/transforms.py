@@ -1,19 +1,20 @@
-"""Applies a connector's chain of transforms, with their predicates, to a stream."""
+"""Models a connector's transforms: routers change a record's topic, and reshapers its fields."""
 
-from collections.abc import Collection, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Iterator, Mapping
+from typing import NamedTuple, TypeAlias
 
-from lakegraph.sources.kafka.connectors.config import Config
-from lakegraph.sources.kafka.connectors.reshaping import NEUTRAL, RESHAPERS, UNWRAPS
-from lakegraph.sources.kafka.connectors.routing import ROUTERS, Router, by_content
-from lakegraph.sources.kafka.connectors.streams import ANY, Stream
-from lakegraph.sources.kafka.regexes.matcher import Matcher
-from lakegraph.sources.kafka.unresolved import Unresolved
+from lakegraph.sources.kafka.connectors.config import Config, Unresolved
+from lakegraph.sources.kafka.connectors.regexes import Matcher
+from lakegraph.sources.kafka.connectors.streams import ANY, RecordField, Stream, Value
 from lakegraph.sources.table_names import MAX_NAME_CHARACTERS
 
 MAX_STEPS = 100
 MAX_BRANCHES = 64
 _KAFKAS_FILTER = ("org.apache.kafka.connect.transforms.Filter", "Filter")
+
+Router: TypeAlias = Callable[[str, Config, Matcher], str]
+
+Reshaper: TypeAlias = Callable[[Value, Config], Value | None]
 
 
 class _Transform(NamedTuple):
@@ -58,11 +59,13 @@ class TransformChain:
         if len(aliases := config.list("transforms")) > MAX_STEPS:
             raise Unresolved(f"It has over {MAX_STEPS} transforms.")
         for alias in aliases:
-            its = config.under(f"transforms.{alias}.")
-            predicate = config.under(f"predicates.{n}.") if (n := its.get("predicate")) else None
-            if not (name := its.get("type")) or (predicate and not predicate.get("type")):
+            settings = config.under(f"transforms.{alias}.")
+            predicate = (
+                config.under(f"predicates.{n}.") if (n := settings.get("predicate")) else None
+            )
+            if not (name := settings.get("type")) or (predicate and not predicate.get("type")):
                 raise Unresolved("A transform or its predicate has no type.")
-            self._steps.append(_Transform(name, its, predicate, name in non_routing))
+            self._steps.append(_Transform(name, settings, predicate, name in non_routing))
 
     @property
     def is_known(self) -> bool:
@@ -83,11 +86,7 @@ class TransformChain:
         )
 
     def applied(self, stream: Stream) -> list[Stream]:
-        """Return the streams that leave the chain.
-
-        There are none if a filter drops the stream, and several if a predicate depends on the
-        record.
-        """
+        """Return the resulting streams: none if filtered out, several if a predicate is open."""
         streams = [stream]
         for step in self._steps:
             branches = [it for each in streams for it in self._branches(step, each)]
@@ -129,10 +128,7 @@ class TransformChain:
 
 
 def _constants(step: _Transform, stream: Stream) -> dict[str, str]:
-    """Return the fields whose value is the same in every record after this transform.
-
-    Iceberg's sink routes by a field, which is often only a copy of the topic's name.
-    """
+    """Return the fields that have one value in every record, since Iceberg's sink routes by one."""
     found, config = dict(stream.constants), step.config
     if step.kind == "InsertField$Value":
         values = {"topic.field": stream.topic, "static.field": config.known("static.value") or ANY}
@@ -143,3 +139,137 @@ def _constants(step: _Transform, stream: Stream) -> dict[str, str]:
         target = target.replace("{db}", db).replace("{table}", table)
         return {"_cdc.source": f"{db}.{table}", "_cdc.target": target}
     return found if step.leaves_fields or step.kind in ("ValueToKey", *UNWRAPS) else {}
+
+
+def _by_regex(regex_key: str, replacement_key: str) -> Router:
+    def route(topic: str, config: Config, matcher: Matcher) -> str:
+        if ANY in topic:
+            return ANY
+        new = matcher.rewritten(config.required(regex_key), config.get(replacement_key), topic)
+        return topic if new is None else new
+
+    return route
+
+
+def _by_time(topic: str, config: Config, _: Matcher) -> str:
+    template = config.get("topic.format", default="${topic}-${timestamp}")
+    return template.replace("${timestamp}", ANY).replace("${topic}", topic)
+
+
+def _outbox(_: str, config: Config, __: Matcher) -> str:
+    template = config.get("route.topic.replacement", default="outbox.event.${routedByValue}")
+    template = template.replace("${routedByValue}", ANY)
+    return ANY if "$" in template or config.get("route.topic.regex") else template
+
+
+def by_content(*_: object) -> str:
+    return ANY
+
+
+# The transforms, keyed by class name without its package.
+ROUTERS: dict[str, Router] = {
+    **dict.fromkeys(["RegexRouter", "TopicRegexRouter"], _by_regex("regex", "replacement")),
+    **dict.fromkeys(
+        ["ByLogicalTableRouter", "ToLogicalTopicRouter"],
+        _by_regex("topic.regex", "topic.replacement"),
+    ),
+    **dict.fromkeys(["TimestampRouter", "MessageTimestampRouter"], _by_time),
+    **dict.fromkeys(["EventRouter", "MongoEventRouter"], _outbox),
+    **dict.fromkeys([f"ExtractTopic${of}" for of in ("Key", "Value", "Header")], by_content),
+    **dict.fromkeys(["ContentBasedRouter", "TimescaleDb"], by_content),
+}
+
+
+def _unwrap(value: Value, config: Config) -> Value | None:
+    mode = config.get("delete.tombstone.handling.mode", "delete.handling.mode")
+    row = value.unwrapped(with_deleted_rows=mode.lower().startswith("rewrite"))
+    if not row or not value.is_envelope:
+        return row
+    prefix, added = config.values.get("add.fields.prefix", "__"), {}
+    for each in config.list("add.fields", "add.source.fields"):
+        name, _, new_name = each.partition(":")
+        path = name.split(".")
+        slot = value.at(*path) if path[0] in value.slots else value.at("source", *path)
+        added[prefix + (new_name or "_".join(path))] = slot
+    return row._replace(
+        slots={**row.slots, **added},
+        is_complete=row.is_complete and not (config.get("add.headers") and value.at("op").origins),
+    )
+
+
+def _replace_field(value: Value, config: Config) -> Value | None:
+    only, without = config.list("include", "whitelist"), config.list("exclude", "blacklist")
+    renames = config.pairs("renames")
+    kept = (name for name in value.slots if name not in without and (not only or name in only))
+    return value.holding({renames.get(name, name): value.slots[name] for name in kept})
+
+
+def _hoist_field(value: Value, config: Config) -> Value | None:
+    return value.holding({config.required("field"): value.at()})
+
+
+def _scripted(value: Value, _: Config) -> Value | None:
+    return value._replace(is_complete=False)
+
+
+def _extract_field(value: Value, config: Config) -> Value | None:
+    name = config.required("field")
+    is_path = config.get("field.syntax.version").upper() == "V2"
+    slot = value.at(*(name.split(".") if is_path else [name]))
+    return value.holding(slot.members) if slot.members and not slot.is_collection else None
+
+
+def _flatten(value: Value, config: Config) -> Value | None:
+    delimiter = config.get("delimiter", default=".")
+
+    def leaves(slots: Mapping[str, RecordField], prefix: str) -> Iterator[tuple[str, RecordField]]:
+        for name, slot in slots.items():
+            if slot.members and not slot.is_collection:
+                yield from leaves(slot.members, prefix + name + delimiter)
+            else:
+                yield prefix + name, slot
+
+    return value.holding(dict(leaves(value.slots, "")))
+
+
+def _mask_field(value: Value, config: Config) -> Value | None:
+    masked = config.list("fields")
+    return value.holding({n: RecordField() if n in masked else s for n, s in value.slots.items()})
+
+
+def _insert_field(value: Value, config: Config) -> Value | None:
+    names = (config.get(key).rstrip("!?") for key in config.values if key.endswith(".field"))
+    return value.holding({**value.slots, **dict.fromkeys(filter(None, names), RecordField())})
+
+
+def _copy_out(value: Value, config: Config) -> Value | None:
+    names = config.list("fields")
+    value = value._replace(copied=value.copied.union(*(value.at(n).all_origins for n in names)))
+    is_move = config.get("operation").lower() == "move"
+    return value.keeping(set(value.slots) - set(names)) if is_move else value
+
+
+UNWRAPS = ("ExtractNewRecordState", "UnwrapFromEnvelope")
+# The transforms, keyed by class name without its package.
+RESHAPERS: dict[str, Reshaper] = {
+    **dict.fromkeys(UNWRAPS, _unwrap),
+    "ReplaceField$Value": _replace_field,
+    "ExtractField$Value": _extract_field,
+    "HoistField$Value": _hoist_field,
+    "Flatten$Value": _flatten,
+    "MaskField$Value": _mask_field,
+    "InsertField$Value": _insert_field,
+    "ValueToKey": _copy_out,
+    "HeaderFrom$Value": _copy_out,
+    "DebeziumTransform": lambda value, _: value.unwrapped(with_deleted_rows=True),
+    **dict.fromkeys(["Filter", "Filter$Value", "ContentBasedRouter"], _scripted),
+    **dict.fromkeys(["ExtractTopic$Value", "MessageTimestampRouter"], _scripted),
+    **dict.fromkeys(["EventRouter", "MongoEventRouter"], lambda *_: None),
+    **dict.fromkeys(["ExtractNewDocumentState", "Drop$Value"], lambda *_: None),
+}
+# These transforms leave the names of the value's fields as they are.
+NEUTRAL = frozenset(
+    {"Cast$Value", "TimestampConverter$Value", "SetSchemaMetadata$Value", "TimezoneConverter"}
+    | {"InsertHeader", "DropHeaders", "TombstoneHandler", "PartitionRouting", "ReadToInsertEvent"}
+    | {"ExtractChangedRecordState", "SchemaChangeEventFilter", "ActivateTracingSpan"}
+)

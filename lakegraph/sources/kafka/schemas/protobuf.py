@@ -9,9 +9,14 @@ from proto_schema_parser import ast
 from proto_schema_parser.parser import Parser
 
 from lakegraph.model.errors import BadInput
-from lakegraph.sources.kafka.schemas.documents import Document, Library
-from lakegraph.sources.kafka.schemas.types import Member, Type, container
-from lakegraph.sources.loose import text
+from lakegraph.sources.coerce import text
+from lakegraph.sources.kafka.schemas.documents import (
+    Member,
+    SchemaDocument,
+    SchemaLibrary,
+    Type,
+    container,
+)
 
 _SCALAR = re.compile(r"double|float|bool|string|bytes|(?:[us]?int|s?fixed)(?:32|64)")
 # The registry knows these packages without their being registered.
@@ -22,16 +27,16 @@ _STRING_OR_COMMENT = re.compile(
 
 
 class ProtobufReader:
-    def __init__(self, library: Library, seconds: float) -> None:
+    def __init__(self, library: SchemaLibrary, seconds: float) -> None:
         self._library = library
         self._seconds = seconds
-        self._files: dict[Document, ast.File | BadInput] = {}
+        self._files: dict[SchemaDocument, ast.File | BadInput] = {}
 
-    def read(self, document: Document) -> tuple[Type, bool]:
+    def read(self, document: SchemaDocument) -> tuple[Type, bool]:
         """Return the first message's type, and whether every type that it names was found."""
         self._named: dict[str, Type] = {}
         self._bodies: list[tuple[str, Sequence[object]]] = []
-        self._is_whole = True
+        self._is_complete = True
         documents = [document]
         for each in documents:
             elements = self._parsed(each).file_elements
@@ -44,9 +49,9 @@ class ProtobufReader:
                     documents.append(other)
         for name, body in self._bodies:
             self._named[name].members = list(self._members(body, name))
-        return first, self._is_whole
+        return first, self._is_complete
 
-    def _parsed(self, document: Document) -> ast.File:
+    def _parsed(self, document: SchemaDocument) -> ast.File:
         if document not in self._files:
             try:
                 self._files[document] = _parse(document.text, time.monotonic() + self._seconds)
@@ -71,21 +76,18 @@ class ProtobufReader:
     def _members(self, elements: Sequence[object], scope: str) -> Iterator[Member]:
         for each, comment in _commented(elements):
             if isinstance(each, ast.OneOf):
-                yield from (
-                    it._replace(is_nullable=True) for it in self._members(each.elements, scope)
-                )
+                for member in self._members(each.elements, scope):
+                    yield member._replace(is_nullable=True)
             elif isinstance(each, ast.MapField):
-                its = container("map", Type(each.key_type), self._find(each.value_type, scope))
-                yield Member(each.name, its, False, comment)
+                type_ = container("map", Type(each.key_type), self._find(each.value_type, scope))
+                yield Member(each.name, type_, False, comment)
             elif isinstance(each, ast.Field | ast.Group):
-                is_field = isinstance(each, ast.Field)
-                its = self._find(each.type if isinstance(each, ast.Field) else each.name, scope)
-                is_plain = _SCALAR.fullmatch(its.label) or its.label.startswith("enum<")
+                name = each.name if isinstance(each, ast.Field) else each.name.lower()
+                type_ = self._find(each.type if isinstance(each, ast.Field) else each.name, scope)
+                is_plain = _SCALAR.fullmatch(type_.label) or type_.label.startswith("enum<")
                 is_nullable = each.cardinality == "OPTIONAL" or not (each.cardinality or is_plain)
-                its = container("array", its) if each.cardinality == "REPEATED" else its
-                yield Member(
-                    each.name if is_field else each.name.lower(), its, is_nullable, comment
-                )
+                type_ = container("array", type_) if each.cardinality == "REPEATED" else type_
+                yield Member(name, type_, is_nullable, comment)
 
     def _find(self, name: str, scope: str) -> Type:
         """Resolve a type name, searching from the innermost scope outwards."""
@@ -94,7 +96,7 @@ class ProtobufReader:
         for length in range(len(parts), 0, -1):
             if found := self._named.get(".".join([*parts[:length], name])):
                 return found
-        self._is_whole &= bool(_SCALAR.fullmatch(name)) or name.startswith(_BUILT_IN)
+        self._is_complete &= bool(_SCALAR.fullmatch(name)) or name.startswith(_BUILT_IN)
         return Type(name)
 
 

@@ -7,10 +7,14 @@ from typing import NamedTuple
 from lakegraph.model.entities import Field
 from lakegraph.model.errors import BadInput
 from lakegraph.sources.contract import Problem
-from lakegraph.sources.kafka.schemas.avro import AvroReader
-from lakegraph.sources.kafka.schemas.documents import Document, Format, Library
-from lakegraph.sources.kafka.schemas.json_schema import JsonSchemaReader
-from lakegraph.sources.kafka.schemas.types import Type, unfolded
+from lakegraph.sources.kafka.schemas.documents import (
+    Format,
+    SchemaDocument,
+    SchemaLibrary,
+    Type,
+    unfolded,
+)
+from lakegraph.sources.kafka.schemas.json_formats import AvroReader, JsonSchemaReader
 from lakegraph.sources.problems import part_of
 from lakegraph.sources.records import ReportedName
 
@@ -28,17 +32,17 @@ class Topic(NamedTuple):
     fields: tuple[Field, ...] = ()
     description: str | None = None
     # True if none of its fields is missing, at any depth.
-    is_whole: bool = False
+    is_complete: bool = False
 
 
 class Topics:
     """The topics of all the subjects in a library, and the problems found in their schemas."""
 
-    def __init__(self, library: Library, namespace: str, seconds: float) -> None:
+    def __init__(self, library: SchemaLibrary, namespace: str, seconds: float) -> None:
         self.by_name: dict[str, Topic] = {}
         self.problems: list[Problem] = []
         self._library, self._namespace = library, namespace
-        self._readers: dict[str, Callable[[Document], tuple[Type, bool]]] = {
+        self._readers: dict[str, Callable[[SchemaDocument], tuple[Type, bool]]] = {
             Format.AVRO: AvroReader(library).read,
             Format.JSON: JsonSchemaReader(library).read,
         }
@@ -64,23 +68,25 @@ class Topics:
         else:
             self._readers[Format.PROTOBUF] = ProtobufReader(self._library, seconds).read
 
-    def _topic(self, name: str, document: Document) -> Topic:
+    def _topic(self, name: str, document: SchemaDocument) -> Topic:
         about = [ReportedName(self._namespace, name)]
         if not (read := self._read(document, about)):
             return Topic(_part(document))
-        root, is_whole = read
+        root, is_complete = read
         fields, has_all_levels = unfolded(root)
-        if not (is_whole and has_all_levels):
-            cause = _CUT_SHORT if is_whole else _NOT_FOUND
+        if not (is_complete and has_all_levels):
+            cause = _CUT_SHORT if is_complete else _NOT_FOUND
             self.problems.append(Problem(_place(document), cause, is_minor=True, about=about))
-        return Topic(_part(document), fields, root.description, is_whole and has_all_levels)
+        return Topic(_part(document), fields, root.description, is_complete and has_all_levels)
 
-    def _check(self, document: Document) -> None:
+    def _check(self, document: SchemaDocument) -> None:
         """Parse a schema file so that a malformed one is reported, even if no topic uses it."""
         if document.is_bare:
             self._read(document, [])
 
-    def _read(self, document: Document, about: list[ReportedName]) -> tuple[Type, bool] | None:
+    def _read(
+        self, document: SchemaDocument, about: list[ReportedName]
+    ) -> tuple[Type, bool] | None:
         try:
             if reader := self._readers.get(document.format):
                 return reader(document)
@@ -96,7 +102,7 @@ class Topics:
         return None
 
 
-def _of_no_topic(documents: list[Document]) -> Iterator[Problem]:
+def _of_no_topic(documents: list[SchemaDocument]) -> Iterator[Problem]:
     rule = "Only a subject called TOPIC-value gives a topic its fields."
     for file in dict.fromkeys(each.file for each in documents if each.file):
         yield Problem(str(file), f"A schema is of no topic. {rule}", is_minor=True)
@@ -104,11 +110,11 @@ def _of_no_topic(documents: list[Document]) -> Iterator[Problem]:
         yield Problem("Schema Registry", f"Subjects of no topic: {count:,}. {rule}", is_minor=True)
 
 
-def _part(document: Document) -> str:
+def _part(document: SchemaDocument) -> str:
     return part_of(document.file) if document.file else f"subject {document.subject}"
 
 
-def _place(document: Document) -> str:
+def _place(document: SchemaDocument) -> str:
     if document.is_bare:
         return str(document.file)
     return f"{document.file or 'Schema Registry'}, subject {document.subject}"

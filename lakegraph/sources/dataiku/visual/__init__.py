@@ -1,1 +1,0 @@
-"""Reads column lineage from the payloads of visual recipes."""
