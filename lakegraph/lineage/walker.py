@@ -175,9 +175,10 @@ class Walker:
     async def warnings(self, caller: Caller) -> list[SourceWarning]:
         (health,) = (await self._store.cached(self._health, [caller.workspace])).values()
         stale = [
-            SourceWarning(status.name, reason)
-            for interval_seconds, status in health
-            if (reason := status.staleness(interval_seconds))
+            # A catalog's name may be hidden from this caller. Its sync only brings its views.
+            SourceWarning(VIEWS_SOURCE if sync.subject is SyncSubject.CATALOG else sync.name, why)
+            for interval_seconds, sync in health
+            if (why := sync.staleness(interval_seconds))
         ]
         behind = [] if await self._has_every_view(caller) else [_VIEWS_MISSING]
         confined = [_CONFINED] if await self._access.posters.applies_to(caller) else []
