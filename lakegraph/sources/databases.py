@@ -94,8 +94,8 @@ def find_override(connections: Overrides, name: str) -> ConnectionOverride | Non
 
 def apply_override(connections: Overrides, name: str, found: Database | None) -> Database | None:
     """Return the database that the input gives for a connection, with its setting applied."""
-    naming = find_override(connections, name)
-    return naming.apply_to(found) if naming else found
+    override = find_override(connections, name)
+    return override.apply_to(found) if override else found
 
 
 def platform_named(word: str) -> str | None:

@@ -112,7 +112,10 @@ class Pipeline:
         self._before[after].add(before)
 
     def link(self, origin: Port, target: Port, *, is_indirect: bool = False) -> None:
-        """Record that one port feeds another. An indirect one only decides which value it takes."""
+        """Record that one port feeds another, and so that their steps follow each other.
+
+        An indirect origin only decides which value the target takes.
+        """
         self._feeds[target].add((origin, is_indirect))
         self.follow(origin.step, target.step)
 

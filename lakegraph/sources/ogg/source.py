@@ -113,7 +113,8 @@ def read(settings: OggSettings, context: ReadContext) -> Iterator[Record | Probl
     def read_file(file: Path) -> Iterator[Problem]:
         renamed = part_of(file) in (context.checkpoint or ())
         # If the file cannot be opened, this stays in its place: it may hold any statement.
-        processes.append(Process(file, file.stem, missing=[Missing(True, True, renames=renamed)]))
+        anything = Missing(maps=True, tables=True, renames=renamed)
+        processes.append(Process(file, file.stem, missing=[anything]))
         process = processes[-1] = read_process(file, settings.files(context.limits))
         yield from cap_problems(file, process.problems, "Statements refused")
         if not process.statements and not process.problems:
@@ -121,9 +122,8 @@ def read(settings: OggSettings, context: ReadContext) -> Iterator[Record | Probl
 
     # One file's tables fill in another's wildcards, so a file that fails must retire nothing.
     yield from map(without_part, read_files(settings.path, [".prm"], read_file))
-    missing = Missing(
-        *map(any, zip(*(kinds for each in processes for kinds in each.missing), strict=True))
-    )
+    in_files = [kinds for each in processes for kinds in each.missing]
+    missing = Missing(*map(any, zip(*in_files, strict=True)))
     statements = [statement for each in processes for statement in each.statements]
     replication = Replication(settings.source, settings.target, context, missing, datetime.now(UTC))
     yield from map(without_part, replication.records(statements))

@@ -69,7 +69,11 @@ def is_replaced(column: Element) -> bool:
 
 
 class DataFlowPaths:
-    """The paths between components. A column keeps its lineage id on them until it is copied."""
+    """The paths between a data flow's components.
+
+    Components and outputs are the pipeline's steps. A column keeps its lineage id until it is
+    copied.
+    """
 
     def __init__(self, pipeline: Element) -> None:
         self.components = pipeline.findall("components/component")

@@ -155,7 +155,7 @@ def row_of(trace: ConnectorTrace, table: ReportedName, topic: str) -> Value | No
 def produce(
     trace: ConnectorTrace, streams: Iterable[Stream], internal_topics: Collection[str] = ()
 ) -> None:
-    """Send streams through the transforms to topics. `internal_topics` hold heartbeats or DDL."""
+    """Send streams through the transforms to topics. `internal_topics` hold no table's rows."""
     unsettled = []
     for stream in streams:
         trace.inputs.add(stream.origin)
