@@ -7,6 +7,7 @@ from pathlib import Path
 from lakegraph.model.errors import LakegraphError, unwrap
 from lakegraph.model.lineage import RunState
 from lakegraph.sources.contract import Problem, ReadContext
+from lakegraph.sources.databases import Database
 from lakegraph.sources.json_stream import JsonItem
 from lakegraph.sources.problems import file_problem, line_problem, part_of, place_in
 from lakegraph.sources.query_jobs import query_job_name
@@ -21,7 +22,6 @@ from lakegraph.sources.records import (
 )
 from lakegraph.sources.sql.log_rows import LoggedQuery, logged_query
 from lakegraph.sources.sql.query_shapes import QueryShape, QueryShapes
-from lakegraph.sources.sql.settings import SqlSettings
 from lakegraph.sources.table_names import MAX_NAME_CHARACTERS
 from lakegraph.sql.lineage.results import TableName
 
@@ -31,9 +31,9 @@ Shaped = tuple[LoggedQuery, QueryShape]
 
 
 class LogReader:
-    def __init__(self, settings: SqlSettings, context: ReadContext) -> None:
-        self._settings = settings
-        self._naming = settings.naming
+    def __init__(self, root: Path, database: Database, context: ReadContext) -> None:
+        self._root = root
+        self._naming, self._database, self._schema = database
         self._shapes = QueryShapes(self._naming, context)
 
     def records(self, file: Path, rows: Iterable[JsonItem]) -> Iterator[Record | Problem]:
@@ -56,7 +56,7 @@ class LogReader:
             if shape.mentions and not (latest and latest.ran_at and latest.ran_at > query.at):
                 untraced[shape.mentions] = UntracedStatement(
                     Mentions(self._naming.reported_namespace, shape.mentions),
-                    place_in(self._settings.path, file, line),
+                    place_in(self._root, file, line),
                     shape.problem or NOT_FOLLOWED,
                     part_of(file),
                     ran_at=query.at,
@@ -86,8 +86,7 @@ class LogReader:
                 yield self._job(query, shape)
 
     def _shape_of(self, query: LoggedQuery) -> QueryShape:
-        database = query.database or self._settings.database
-        schema = query.schema or self._settings.schema_name
+        database, schema = query.database or self._database, query.schema or self._schema
         return self._shapes.of(query.text, self._naming.defaults(database, schema))
 
     def _job(self, query: LoggedQuery, shape: QueryShape) -> JobRecord:

@@ -13,6 +13,7 @@ from lakegraph.model.errors import BadInput
 from lakegraph.model.lineage import Confidence, LineageEdgeKind
 from lakegraph.model.text import made_storable
 from lakegraph.sources.contract import Problem, ReadContext
+from lakegraph.sources.databases import Database
 from lakegraph.sources.flows import column_lineage, origins
 from lakegraph.sources.problems import cap_problems, line_problem, part_of, place_in
 from lakegraph.sources.records import (
@@ -24,7 +25,6 @@ from lakegraph.sources.records import (
     UntracedStatement,
 )
 from lakegraph.sources.sql.query_shapes import Vocabulary
-from lakegraph.sources.sql.settings import SqlSettings
 from lakegraph.sources.table_names import is_column_name
 from lakegraph.sql.lineage.results import Analysis, Flow, TableName, folded, mention_of
 from lakegraph.sql.lineage.sequences import analyse_script
@@ -55,10 +55,10 @@ class _Script:
 class Scripts:
     """The SQL scripts of one sync. `add` each file, then call `records`."""
 
-    def __init__(self, settings: SqlSettings, context: ReadContext) -> None:
-        self._root = settings.path
-        self._naming = settings.naming
-        self._defaults = self._naming.defaults(settings.database, settings.schema_name)
+    def __init__(self, root: Path, database: Database, context: ReadContext) -> None:
+        self._root = root
+        self._naming = database.naming
+        self._defaults = self._naming.defaults(database.database, database.schema)
         self._seconds = context.limits.parse_seconds
         self._context = context
         self._stored = cache(context.columns_of)

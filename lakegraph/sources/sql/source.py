@@ -3,22 +3,42 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Annotated
 
+from pydantic import BeforeValidator, Field
+
+from lakegraph.model.settings import LocalPath
 from lakegraph.sources.contract import Problem, ReadContext, SourceKind
+from lakegraph.sources.databases import Database
+from lakegraph.sources.file_settings import FileSettings
 from lakegraph.sources.problems import cap_problems, part_of, read_files
 from lakegraph.sources.records import Record, Snapshot
 from lakegraph.sources.sql.log_rows import is_log, log_rows, with_dates_settled
 from lakegraph.sources.sql.logs import LogReader
 from lakegraph.sources.sql.scripts import Scripts
-from lakegraph.sources.sql.settings import SqlSettings
+from lakegraph.sources.table_names import Namespace, Platform, SettingText, TableNamer
+from lakegraph.sources.times import DateOrder
 
 SCRIPT_SUFFIXES = (".sql", ".hql", ".ddl")
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 LOG_SUFFIXES = (*JSON_SUFFIXES, ".csv", ".tsv")
 
 
+class SqlSettings(FileSettings):
+    path: LocalPath
+    platform: Platform
+    namespace: Namespace | None = None
+    database: SettingText | None = None
+    # pydantic's models have a method named `schema`.
+    schema_name: SettingText | None = Field(default=None, alias="schema")
+    date_order: Annotated[DateOrder, BeforeValidator(lambda it: str(it).upper())] | None = None
+
+
 def read(settings: SqlSettings, context: ReadContext) -> Iterator[Record | Problem]:
-    scripts, logs = Scripts(settings, context), LogReader(settings, context)
+    naming = TableNamer(settings.platform, settings.namespace)
+    database = Database(naming, settings.database, settings.schema_name)
+    scripts = Scripts(settings.path, database, context)
+    logs = LogReader(settings.path, database, context)
     reader = settings.files(context.limits)
 
     def read_file(file: Path) -> Iterator[Record | Problem]:
