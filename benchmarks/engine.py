@@ -24,7 +24,7 @@ from lakegraph.model.batches import batched
 from lakegraph.model.caller import Caller
 from lakegraph.model.connections import ProviderRole
 from lakegraph.model.entities import Field, Readability, RelationType, TableFormat
-from lakegraph.model.findings import ProbeResult
+from lakegraph.model.health import ProbeResult
 from lakegraph.model.paths import TablePath
 
 # As on Trino.

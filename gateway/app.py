@@ -22,7 +22,7 @@ from gateway.routes.explorer import STARTER_EXAMPLES, Explorer
 from gateway.routes.origins import cors
 from gateway.routes.persisted_queries import PersistedQueries
 from gateway.wiring import Installation, open_installation, token_authority
-from lakegraph.runtime.telemetry.spans import exporting_spans
+from lakegraph.runtime.telemetry import exporting_spans
 
 log = logging.getLogger(__name__)
 BACKGROUND = "background work"

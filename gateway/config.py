@@ -15,9 +15,9 @@ from gateway.auth.settings import AuthSettings
 from gateway.routes.origins import Origin
 from lakegraph.access.settings import PolicySettings
 from lakegraph.cache.settings import CacheSettings
-from lakegraph.changes.settings import WebhookSettings
+from lakegraph.changes.outbox import WebhookSettings
 from lakegraph.connectors.config import ConnectionConfig
-from lakegraph.connectors.ranger_settings import RangerSettings
+from lakegraph.connectors.contract import RangerSettings
 from lakegraph.model.errors import BadConfig, LakegraphError
 from lakegraph.model.limits import MIB, Limits
 from lakegraph.model.lineage import BUILT_IN_SOURCES
@@ -25,11 +25,11 @@ from lakegraph.model.reach import Reach
 from lakegraph.model.settings import Name, Settings
 from lakegraph.operations.retention.settings import RetentionSettings
 from lakegraph.runtime.files import Files
-from lakegraph.runtime.telemetry.settings import TelemetrySettings
-from lakegraph.runtime.validation import validate_section, validate_settings
+from lakegraph.runtime.plugins import validate_section, validate_settings
+from lakegraph.runtime.telemetry import TelemetrySettings
 from lakegraph.sources.contract import SourceSettings
 from lakegraph.sources.registry import SOURCE_KINDS
-from lakegraph.store.settings import StoreSettings
+from lakegraph.store.connect import StoreSettings
 from lakegraph.topology.loader import ConnectionLoader
 from lakegraph.topology.router import Router
 from lakegraph.topology.settings import ConnectionsSettings

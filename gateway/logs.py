@@ -8,8 +8,7 @@ from datetime import UTC, datetime
 import orjson
 
 from lakegraph.model.text import made_storable
-from lakegraph.runtime.telemetry.request_id import REQUEST_ID
-from lakegraph.runtime.telemetry.settings import TelemetrySettings
+from lakegraph.runtime.telemetry import REQUEST_ID, TelemetrySettings
 
 REQUESTS = "gateway.requests"
 # Nothing logs these on purpose. Another system's error, or a library's, may quote them.

@@ -29,7 +29,7 @@ from lakegraph.model.errors import BadConfig, outcome_of
 from lakegraph.operations.health import Dependency, DependencyKind
 from lakegraph.operations.retention.pruning import Pruner
 from lakegraph.quality.schedule import QualitySchedule
-from lakegraph.runtime.blocking import GuardedPool
+from lakegraph.runtime.concurrency import GuardedPool
 from lakegraph.runtime.scheduler import run_periodically
 from lakegraph.search.indexer import follow_format
 from lakegraph.services import Core, Services

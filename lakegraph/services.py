@@ -38,10 +38,9 @@ from lakegraph.governance.tag_states import TagStateService
 from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.lineage.coverage import CoverageService
 from lakegraph.lineage.edits import EdgeEditService
-from lakegraph.lineage.graphs import GraphService
+from lakegraph.lineage.graphs import GraphService, MappingService
 from lakegraph.lineage.identities import IdentityService
 from lakegraph.lineage.impacts import ImpactService
-from lakegraph.lineage.mappings import MappingService
 from lakegraph.lineage.service import LineageService
 from lakegraph.lineage.sources import Sources
 from lakegraph.lineage.views import ViewLineage

@@ -5,16 +5,18 @@ from functools import cache
 from typing import Any
 
 from lakegraph.model.annotations import Attribute, Owner
-from lakegraph.model.curation import (
+from lakegraph.model.entities import Entity
+from lakegraph.model.errors import Outcome
+from lakegraph.model.vocabulary import (
     Confirmation,
+    Contact,
     Deprecation,
+    Domain,
     EffectiveOwner,
+    GlossaryTerm,
     OwnerSuggestion,
     Property,
 )
-from lakegraph.model.entities import Entity
-from lakegraph.model.errors import Outcome
-from lakegraph.model.vocabulary import Contact, Domain, GlossaryTerm
 from loaders.base import CallerLoader
 
 

@@ -8,7 +8,7 @@ from lakegraph.model.capability import Capability, CapabilityCheck
 from lakegraph.model.entities import Catalog, Column, DataJob, Dataset, Entity, Schema, Table
 from lakegraph.model.errors import Outcome, attempt, outcome_of
 from lakegraph.model.paging import Page, PageRequest
-from lakegraph.model.ref import Ref
+from lakegraph.model.urn import Ref
 from loaders.base import CallerLoader
 
 SchemasKey = tuple[Catalog, tuple[PageRequest, bool]]

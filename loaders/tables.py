@@ -7,11 +7,9 @@ from typing import TypeVar
 
 from lakegraph.model.entities import Column, Table
 from lakegraph.model.errors import Outcome, outcome_of
-from lakegraph.model.history import Commit
 from lakegraph.model.paging import Page, PageRequest
-from lakegraph.model.preview import Preview, PreviewRequest
-from lakegraph.model.quality import QualityConfig
-from lakegraph.model.quality_runs import QualityRun, QualitySummary
+from lakegraph.model.quality import QualityConfig, QualityRun, QualitySummary
+from lakegraph.model.table_data import Commit, Preview, PreviewRequest
 from loaders.base import CallerLoader
 
 T = TypeVar("T")

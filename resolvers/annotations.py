@@ -7,9 +7,9 @@ import strawberry
 from strawberry import Maybe, Some
 
 from lakegraph.model import entities
+from lakegraph.model.annotations import Expected
 from lakegraph.model.capability import Capability
 from lakegraph.model.errors import BadInput
-from lakegraph.model.expected import Expected
 from resolvers.context import Info
 from resolvers.entities import Entity
 from resolvers.fields import Input, described, root_field

@@ -3,7 +3,7 @@
 import strawberry
 
 from lakegraph.model import connections as model
-from lakegraph.model.bindings import BindingMode
+from lakegraph.model.entities import BindingMode
 from resolvers.catalog import Catalog, Schema
 from resolvers.connection_types import Binding
 from resolvers.connections import CatalogRegistrationPayload

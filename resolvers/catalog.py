@@ -8,7 +8,7 @@ import strawberry
 from lakegraph.catalog import service
 from lakegraph.catalog.service import LandingState
 from lakegraph.model import entities as model
-from lakegraph.model import omissions
+from lakegraph.model import paging
 from lakegraph.model.capability import Capability
 from lakegraph.model.entities import RelationType, TableFormat
 from lakegraph.model.paging import Page, PageRequest
@@ -236,7 +236,7 @@ class CatalogQuery:
         description="Your catalogs and schemas that cannot be listed now. Ask for it beside a "
         "plain list such as `suggestions`, which leaves them out.",
     )
-    async def catalog_warnings(self, info: Info) -> list[omissions.ListWarning]:
+    async def catalog_warnings(self, info: Info) -> list[paging.ListWarning]:
         return await info.services.catalog.tree.warnings(info.caller)
 
     @root_field(Catalog | None, needs=Guard.VISIBLE, description="One catalog.")

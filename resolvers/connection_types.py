@@ -2,9 +2,8 @@
 
 import strawberry
 
-from lakegraph.model.bindings import BindingMode
 from lakegraph.model.connections import BindingDrift, Origin, ProviderRole
-from lakegraph.model.entities import TableFormat
+from lakegraph.model.entities import BindingMode, TableFormat
 from loaders.catalog import EntityByPathLoader
 from loaders.connections import (
     DriftByBindingLoader,

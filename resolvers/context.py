@@ -7,7 +7,7 @@ import strawberry
 
 from lakegraph.model.caller import Caller
 from lakegraph.model.limits import Limits
-from lakegraph.model.omissions import Omissions
+from lakegraph.model.paging import Omissions
 from lakegraph.services import Services
 from loaders.base import Loaders
 

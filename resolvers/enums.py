@@ -11,6 +11,7 @@ from lakegraph.model.capability import Capability
 from lakegraph.model.changes import ChangeAction, DeliveryState
 from lakegraph.model.entities import ASSET_TYPES, EntityKind, RelationType, TableFormat
 from lakegraph.model.errors import ErrorCode
+from lakegraph.model.health import SyncState, SyncSubject
 from lakegraph.model.impact import PlannedChange
 from lakegraph.model.lineage import (
     Confidence,
@@ -19,12 +20,10 @@ from lakegraph.model.lineage import (
     RunState,
     UnmatchedReason,
 )
-from lakegraph.model.omissions import WarningCode
-from lakegraph.model.preview import PreviewMode
-from lakegraph.model.quality import Severity
-from lakegraph.model.quality_runs import QualityStatus, QualityTrigger
+from lakegraph.model.paging import WarningCode
+from lakegraph.model.quality import QualityStatus, QualityTrigger, Severity
 from lakegraph.model.search import CurationGap, FacetField
-from lakegraph.model.sync import SyncState, SyncSubject
+from lakegraph.model.table_data import PreviewMode
 from lakegraph.model.vocabulary import ContactKind, PropertyType
 from lakegraph.model.workspace import AuditAction, ModelProfile, SourceOrigin
 

@@ -10,10 +10,8 @@ from lakegraph.model import entities as model
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import EntityKind
 from lakegraph.model.errors import input_at
-from lakegraph.model.quality import QualityConfig
-from lakegraph.model.quality_runs import QualityRun
-from lakegraph.model.ref import Ref
-from lakegraph.model.urn import split_quality_run, table_of_quality_config, urn_of
+from lakegraph.model.quality import QualityConfig, QualityRun
+from lakegraph.model.urn import Ref, split_quality_run, table_of_quality_config, urn_of
 from loaders.catalog import EntityByRefLoader, ExactnessByPageLoader, TotalByPageLoader
 from loaders.tables import QualityConfigByTableLoader
 from resolvers.context import Info

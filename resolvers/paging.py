@@ -5,8 +5,7 @@ from typing import Annotated, Generic, TypeVar
 
 import strawberry
 
-from lakegraph.model.omissions import WarningCode
-from lakegraph.model.paging import PageRequest
+from lakegraph.model.paging import PageRequest, WarningCode
 from resolvers.fields import argument, described
 
 T = TypeVar("T")

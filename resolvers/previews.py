@@ -5,7 +5,7 @@ from typing import Annotated
 
 import strawberry
 
-from lakegraph.model.preview import PartitionFilter, PreviewMode, PreviewRequest
+from lakegraph.model.table_data import PartitionFilter, PreviewMode, PreviewRequest
 from resolvers.context import Info
 from resolvers.datasets import Column
 from resolvers.fields import Guard, Input, argument, described, optional, root_field

@@ -4,7 +4,7 @@ import strawberry
 from strawberry import Maybe
 from strawberry.utils.str_converters import to_camel_case
 
-from lakegraph.model import entities, quality_runs
+from lakegraph.model import entities, quality
 from lakegraph.model.capability import Capability
 from lakegraph.model.quality import RULE_TYPES, QualityDraft, QualityRule, Severity
 from resolvers.catalog import Table
@@ -114,7 +114,7 @@ class RunQualityRulesInput:
 @strawberry.type(description="A run that has been started.")
 class QualityRunPayload:
     table: entities.Table = described("The table.", graphql_type=Table)
-    run: quality_runs.QualityRun = described("Follow it with `node`.", graphql_type=QualityRun)
+    run: quality.QualityRun = described("Follow it with `node`.", graphql_type=QualityRun)
 
 
 @strawberry.type
@@ -124,7 +124,7 @@ class QualityQuery:
         needs=Guard.ADMIN,
         description="One for each engine that keeps a copy of quality configs and results.",
     )
-    async def quality_storages(self, info: Info) -> list[quality_runs.QualityStorageStatus]:
+    async def quality_storages(self, info: Info) -> list[quality.QualityStorageStatus]:
         return await info.services.quality.exports.statuses(info.caller)
 
 

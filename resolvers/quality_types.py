@@ -4,8 +4,7 @@ from datetime import datetime
 
 import strawberry
 
-from lakegraph.model.quality import Severity
-from lakegraph.model.quality_runs import QualityStatus, QualityTrigger
+from lakegraph.model.quality import QualityStatus, QualityTrigger, Severity
 from resolvers.entities import Node
 from resolvers.fields import Modelled, described
 from resolvers.scalars import BigInt

@@ -4,7 +4,7 @@ from datetime import datetime
 
 import strawberry
 
-from lakegraph.model import curation as model
+from lakegraph.model import vocabulary as model
 from resolvers.annotations import EntityPayload, entity_payload
 from resolvers.context import Info
 from resolvers.curation import EntityInput

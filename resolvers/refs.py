@@ -3,7 +3,7 @@
 import strawberry
 from strawberry import Maybe
 
-from lakegraph.model.ref import Ref
+from lakegraph.model.urn import Ref
 from resolvers.fields import described
 
 

@@ -4,8 +4,8 @@ from datetime import datetime
 
 import strawberry
 
-from lakegraph.model import sync as model
-from lakegraph.model.sync import SyncState, SyncSubject
+from lakegraph.model import health as model
+from lakegraph.model.health import SyncState, SyncSubject
 from resolvers.context import Info
 from resolvers.fields import Guard, Input, described, optional, root_field
 

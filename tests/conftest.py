@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from gateway.cli.serving import YOUNG_OBJECTS
-from lakegraph.store.settings import StoreSettings
+from lakegraph.store.connect import StoreSettings
 from lakegraph.store.store import Store
 from tests.harness import lakehouse
 from tests.harness.gateway import Gateway

@@ -16,10 +16,10 @@ from joserfc.jwk import Key
 from gateway.auth.settings import AuthSettings
 from gateway.auth.tokens import TokenRules
 from lakegraph.model.errors import DependencyUnavailable, LakegraphError, for_operator, outcome_of
-from lakegraph.model.findings import Finding, Health, ProbeResult
+from lakegraph.model.health import Finding, Health, ProbeResult
 from lakegraph.model.settings import is_confidential
-from lakegraph.runtime.circuit_breaker import CircuitBreaker
-from lakegraph.runtime.telemetry.upstream import upstream_call
+from lakegraph.runtime.concurrency import CircuitBreaker
+from lakegraph.runtime.telemetry import upstream_call
 
 # While the issuer is down, requests fail at once rather than queue to try it in turn.
 RETRY_AFTER_SECONDS = 1

@@ -15,7 +15,7 @@ from joserfc.jwk import Key, OctKey
 
 from lakegraph.model.caller import DEFAULT_WORKSPACE, Caller
 from lakegraph.model.errors import BadConfig, BadInput, Unauthenticated
-from lakegraph.model.findings import Finding, Health
+from lakegraph.model.health import Finding, Health
 from lakegraph.model.text import is_storable
 from lakegraph.runtime.key_files import KEY_BYTES, read_key_file
 

@@ -15,10 +15,9 @@ from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.identity.name_resolver import NameResolver
 from lakegraph.model.connections import Origin
 from lakegraph.model.errors import BadConfig, LakegraphError, StoreFull, for_operator, outcome_of
-from lakegraph.model.findings import Finding, Health
+from lakegraph.model.health import Finding, Health, SyncKey, SyncState, SyncSubject
 from lakegraph.model.limits import Limits
 from lakegraph.model.paths import TablePath
-from lakegraph.model.sync import SyncKey, SyncState, SyncSubject
 from lakegraph.sources.contract import Problem, ReadContext, SourceSettings
 from lakegraph.sources.registry import SOURCE_KINDS
 from lakegraph.store.migrations.runner import is_current

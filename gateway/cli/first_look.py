@@ -13,7 +13,7 @@ from gateway.cli.console import err
 from gateway.config import Config, config_from
 from lakegraph.connectors.engine import Service
 from lakegraph.model.errors import BadInput, CredentialsRefused, LakegraphError, outcome_of
-from lakegraph.model.findings import Health
+from lakegraph.model.health import Health
 
 STATE_FOLDER = Path(".lakegraph")
 

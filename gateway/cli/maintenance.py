@@ -12,12 +12,11 @@ from gateway.wiring import open_installation
 from lakegraph.catalog.syncs import select_syncables
 from lakegraph.governance.enforcers import Enforcers, bootstrap
 from lakegraph.model.errors import BadInput, for_operator, outcome_of, split_errors
-from lakegraph.model.labels import label
+from lakegraph.model.health import SyncReport, SyncState
 from lakegraph.model.paths import split_name
-from lakegraph.model.sync import SyncReport, SyncState
-from lakegraph.model.text import made_storable
+from lakegraph.model.text import label, made_storable
 from lakegraph.operations.retention.pruning import Pruner
-from lakegraph.runtime.validation import validate_section
+from lakegraph.runtime.plugins import validate_section
 from lakegraph.sources.contract import SourceSettings
 from lakegraph.sources.registry import SOURCE_KINDS
 from lakegraph.store.backups import back_up, restore

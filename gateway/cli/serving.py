@@ -26,7 +26,7 @@ from gateway.wiring import open_installation, token_authority
 from lakegraph.model.caller import Role
 from lakegraph.model.errors import BadInput
 from lakegraph.model.settings import is_loopback
-from lakegraph.runtime.telemetry.spans import exporting_spans
+from lakegraph.runtime.telemetry import exporting_spans
 
 # How a worker process learns which file its parent read.
 WORKER_CONFIG = "LAKEGRAPH_WORKER_CONFIG"

@@ -13,7 +13,7 @@ from gateway.execution import SCHEMA, RequestContext
 from gateway.wiring import open_installation
 from lakegraph.model.caller import Caller, Role
 from lakegraph.model.errors import BadInput, LakegraphError
-from lakegraph.runtime.validation import validate_section
+from lakegraph.runtime.plugins import validate_section
 from lakegraph.sources.registry import SOURCE_KINDS
 from lakegraph.store.store import Store
 

@@ -17,7 +17,7 @@ from gateway.wiring import Installation
 from lakegraph.model.caller import Caller, Work
 from lakegraph.model.errors import ErrorCode
 from lakegraph.model.limits import Limits
-from lakegraph.runtime.telemetry.request_id import REQUEST_ID_HEADER
+from lakegraph.runtime.telemetry import REQUEST_ID_HEADER
 
 Handler: TypeAlias = Callable[[Request, Installation, Caller, ErrorReport], Awaitable[Response]]
 

@@ -19,7 +19,7 @@ from lakegraph.model.errors import (
     LakegraphError,
     for_operator,
 )
-from lakegraph.runtime.telemetry.request_id import REQUEST_ID_HEADER
+from lakegraph.runtime.telemetry import REQUEST_ID_HEADER
 
 _REQUEST_ID = re.compile(r"[A-Za-z0-9._:-]{1,128}")
 # The error for an invalid input object quotes all of it, and its other fields may be secrets.

@@ -12,9 +12,7 @@ from starlette.requests import HTTPConnection
 from gateway.logs import REQUESTS as REQUEST_LOG
 from gateway.routes.errors import ErrorReport
 from lakegraph.model.caller import Caller
-from lakegraph.runtime.telemetry.metrics import ERRORS, REQUESTS
-from lakegraph.runtime.telemetry.request_id import REQUEST_ID
-from lakegraph.runtime.telemetry.spans import request_span
+from lakegraph.runtime.telemetry import ERRORS, REQUEST_ID, REQUESTS, request_span
 
 NAME_CHARACTERS = 100
 CLIENT_LEFT = 499

@@ -31,8 +31,7 @@ from lakegraph.model.capability import Capability
 from lakegraph.model.entities import Column, Dataset, Entity, ExternalDataset, Table
 from lakegraph.model.errors import Outcome, attempt
 from lakegraph.model.limits import Limits
-from lakegraph.model.ref import Ref
-from lakegraph.model.urn import UrnScheme
+from lakegraph.model.urn import Ref, UrnScheme
 from lakegraph.snapshot.writer import SnapshotWriter
 from lakegraph.store.store import Store
 from lakegraph.topology.router import Router

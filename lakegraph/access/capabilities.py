@@ -4,10 +4,10 @@ from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 from lakegraph.model.annotations import Attribute, Owner
-from lakegraph.model.bindings import Binding
 from lakegraph.model.caller import Caller, Role
 from lakegraph.model.capability import Capability
 from lakegraph.model.entities import (
+    Binding,
     Catalog,
     Column,
     DataJob,

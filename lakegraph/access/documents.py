@@ -21,9 +21,8 @@ from lakegraph.model.entities import Catalog, Schema, Table
 from lakegraph.model.errors import Forbidden, LakegraphError, Outcome, split_errors
 from lakegraph.model.idset import IdSet
 from lakegraph.store.column_types import among
-from lakegraph.store.documents import Flag, Key, Range
 from lakegraph.store.graph import IS_PRESENT, read_vertices
-from lakegraph.store.postings import NO_DOCUMENTS, POSTINGS, Documents, union
+from lakegraph.store.search_index import NO_DOCUMENTS, POSTINGS, Documents, Flag, Key, Range, union
 from lakegraph.store.store import Store
 from lakegraph.store.tables import entities, search_entries
 from lakegraph.store.transaction import Revision

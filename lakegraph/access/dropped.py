@@ -18,7 +18,7 @@ from lakegraph.model.caller import Caller
 from lakegraph.model.entities import SYSTEM_SCHEMAS, Catalog, Column, Readability, Table
 from lakegraph.model.paths import TablePath
 from lakegraph.store.column_types import among
-from lakegraph.store.postings import Documents
+from lakegraph.store.search_index import Documents
 from lakegraph.store.snapshot import read_catalogs, read_columns
 from lakegraph.store.store import Store
 from lakegraph.store.tables import relations, schemas

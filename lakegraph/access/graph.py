@@ -17,7 +17,7 @@ from lakegraph.model.caller import Caller, Role
 from lakegraph.model.entities import ASSET_TYPES, REPORTED_TYPES, DataJob, Entity, EntityKind, Table
 from lakegraph.model.errors import LakegraphError, Outcome
 from lakegraph.model.lineage import LineageDirection
-from lakegraph.sources.query_jobs import is_query_job
+from lakegraph.sources.records import is_query_job
 from lakegraph.store.column_types import among
 from lakegraph.store.graph import (
     VERTEX_BYTES,

@@ -26,8 +26,7 @@ from lakegraph.model.errors import (
     unwrap,
 )
 from lakegraph.model.paths import TablePath, split_name
-from lakegraph.model.ref import Ref
-from lakegraph.model.urn import CONTAINER_PREFIX, DatasetUrn, UrnScheme, split_column, urn_of
+from lakegraph.model.urn import CONTAINER_PREFIX, DatasetUrn, Ref, UrnScheme, split_column, urn_of
 from lakegraph.store.graph import vertices_by_any_urn
 from lakegraph.store.names import Name, NameKind
 from lakegraph.store.snapshot import container_paths

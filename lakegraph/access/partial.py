@@ -9,7 +9,7 @@ from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Catalog, Column, Dataset, Schema, Table
 from lakegraph.model.errors import Forbidden, LakegraphError, Outcome, StoreFull, split_errors
 from lakegraph.model.idset import IdSet
-from lakegraph.model.omissions import ListWarning, Omissions, WarningCode
+from lakegraph.model.paging import ListWarning, Omissions, WarningCode
 
 K = TypeVar("K")
 T = TypeVar("T")

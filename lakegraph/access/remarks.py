@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 from lakegraph.access.graph import GraphVisibility
 from lakegraph.model.caller import Caller
 from lakegraph.model.errors import LakegraphError
-from lakegraph.model.sync import Remark, SyncStatus
+from lakegraph.model.health import Remark, SyncStatus
 from lakegraph.store.column_types import among
 from lakegraph.store.graph import Vertex, keyed_vertices, named_vertices
 from lakegraph.store.names import Name, find_names

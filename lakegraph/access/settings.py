@@ -5,9 +5,9 @@ from typing import Literal
 from pydantic import Field, NonNegativeFloat, field_validator
 
 from lakegraph.model.errors import BadInput
-from lakegraph.model.labels import label
 from lakegraph.model.paths import split_name
 from lakegraph.model.settings import Settings, WebAddress
+from lakegraph.model.text import label
 
 
 class PolicySettings(Settings):

@@ -20,7 +20,7 @@ from lakegraph.model.entities import DataJob, Entity, Table
 from lakegraph.model.errors import BadInput, Forbidden, unwrap
 from lakegraph.model.lineage import LineageDirection
 from lakegraph.model.paths import TablePath, folded_path, qualified_name
-from lakegraph.model.ref import Ref
+from lakegraph.model.urn import Ref
 from lakegraph.sql.references import mentions, tables_named
 from lakegraph.store.graph import Vertex, read_neighbours
 from lakegraph.store.names import Fact, read_facts

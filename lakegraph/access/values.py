@@ -9,8 +9,8 @@ from typing import NamedTuple, TypeAlias
 from sqlalchemy import Connection, select
 
 from lakegraph.cache.expiring import ExpiringCache
+from lakegraph.connectors.engine import Restrictions, depends_on_user, read_restrictions
 from lakegraph.connectors.reading import TableGone
-from lakegraph.connectors.restrictions import Restrictions, depends_on_user, read_restrictions
 from lakegraph.model.batches import batched, grouped
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Table

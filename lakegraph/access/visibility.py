@@ -36,10 +36,10 @@ from lakegraph.model.errors import (
 )
 from lakegraph.model.idset import IdSet
 from lakegraph.model.limits import Limits
-from lakegraph.model.omissions import WarningCode
+from lakegraph.model.paging import WarningCode
 from lakegraph.model.paths import TablePath, folded_path
 from lakegraph.runtime.concurrency import ConcurrencyLimiter
-from lakegraph.runtime.telemetry.metrics import DISCOVERY_FAILURES, VISIBILITY_MISSES
+from lakegraph.runtime.telemetry import DISCOVERY_FAILURES, VISIBILITY_MISSES
 from lakegraph.store.store import Store
 from lakegraph.store.transaction import Revision
 from lakegraph.topology.engines import ConfiguredEngine

@@ -11,13 +11,6 @@ from lakegraph.annotations.service import AnnotationReader
 from lakegraph.model.annotations import Attribute, Owner
 from lakegraph.model.batches import grouped_pairs
 from lakegraph.model.caller import Caller
-from lakegraph.model.curation import (
-    Confirmation,
-    Deprecation,
-    EffectiveOwner,
-    OwnerSuggestion,
-    Property,
-)
 from lakegraph.model.entities import (
     Column,
     Dataset,
@@ -29,17 +22,27 @@ from lakegraph.model.entities import (
 )
 from lakegraph.model.errors import LakegraphError, Outcome, attempt, unwrap
 from lakegraph.model.lineage import LineageDirection
-from lakegraph.model.vocabulary import Domain, GlossaryTerm, PropertyDefinition
+from lakegraph.model.vocabulary import (
+    Confirmation,
+    Deprecation,
+    Domain,
+    EffectiveOwner,
+    GlossaryTerm,
+    OwnerSuggestion,
+    Property,
+    PropertyDefinition,
+)
 from lakegraph.store.annotations import (
     Annotation,
     current_edit,
     members,
+    nearest_domain,
     property_values,
     read_with_ancestors,
+    vocabulary_of,
 )
 from lakegraph.store.graph import Vertex, read_neighbours, vertices_by_urn
 from lakegraph.store.store import Store
-from lakegraph.store.vocabulary import nearest_domain, vocabulary_of
 
 
 class CurationService:

@@ -8,25 +8,26 @@ from typing import Any
 from lakegraph.access.access import Access
 from lakegraph.annotations.editor import Editor
 from lakegraph.annotations.writer import AnnotationWriter
-from lakegraph.model.annotations import Attribute, Record
+from lakegraph.model.annotations import Attribute, Expected, Record, require_as_expected
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
 from lakegraph.model.entities import Entity
 from lakegraph.model.errors import BadInput, Conflict
-from lakegraph.model.expected import Expected, require_as_expected
 from lakegraph.model.limits import Limits
-from lakegraph.model.ref import Ref
+from lakegraph.model.urn import Ref
 from lakegraph.model.vocabulary import Domain, GlossaryTerm, PropertyDefinition, Vocabulary
-from lakegraph.sources.write_back import Authority, Subject
-from lakegraph.store.annotations import current_edit, property_values, read_with_ancestors
-from lakegraph.store.store import Store
-from lakegraph.store.transaction import Transaction
-from lakegraph.store.vocabulary import (
+from lakegraph.sources.write_back import Subject, WriteBackClient
+from lakegraph.store.annotations import (
+    current_edit,
     keys_defined_by,
     nearest_domain,
+    property_values,
     read_vocabulary,
+    read_with_ancestors,
     vocabulary_of,
 )
+from lakegraph.store.store import Store
+from lakegraph.store.transaction import Transaction
 
 
 class CurationEdits:
@@ -208,7 +209,7 @@ class SetProperties:
         if count > len(_by_name(vocabulary, current)):
             self.limits.check("properties", count, "The number of properties")
 
-    def send(self, authority: Authority, subject: Subject) -> str | None:
+    def send(self, authority: WriteBackClient, subject: Subject) -> str | None:
         return authority.set_properties(subject, self.to_send) if self.to_send else None
 
     def save(self, writer: AnnotationWriter) -> None:

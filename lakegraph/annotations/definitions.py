@@ -8,14 +8,13 @@ from typing import Any, TypeVar
 
 from sqlalchemy import select
 
-from lakegraph.model.annotations import Owner
+from lakegraph.model.annotations import Expected, Owner, require_as_expected
 from lakegraph.model.caller import Caller, Role
 from lakegraph.model.changes import ChangeAction
 from lakegraph.model.errors import BadInput, Conflict, Forbidden, InputPath, NotFound
-from lakegraph.model.expected import Expected, require_as_expected
-from lakegraph.model.labels import label, web_address
 from lakegraph.model.limits import Limits
 from lakegraph.model.paging import Order, Page, PageRequest
+from lakegraph.model.text import label, web_address
 from lakegraph.model.vocabulary import (
     Contact,
     ContactKind,
@@ -25,12 +24,17 @@ from lakegraph.model.vocabulary import (
     Stewarded,
     Vocabulary,
 )
-from lakegraph.store.annotations import EDITED
+from lakegraph.store.annotations import (
+    EDITED,
+    definition_of,
+    details_of,
+    read_vocabulary,
+    vocabulary_of,
+)
 from lakegraph.store.change_log import Entry, append
 from lakegraph.store.store import Store
 from lakegraph.store.tables import contacts, definitions
 from lakegraph.store.transaction import Transaction
-from lakegraph.store.vocabulary import definition_of, details_of, read_vocabulary, vocabulary_of
 
 D = TypeVar("D", bound=Definition)
 

@@ -25,11 +25,11 @@ from lakegraph.model.entities import (
     dataset_or_self,
 )
 from lakegraph.model.errors import BrokenTable, unwrap
+from lakegraph.model.health import SyncKey, SyncSubject
 from lakegraph.model.paths import qualified_name
-from lakegraph.model.sync import SyncKey, SyncSubject
-from lakegraph.runtime.blocking import GuardedPool
+from lakegraph.runtime.concurrency import GuardedPool
 from lakegraph.sources.records import ReportedName
-from lakegraph.sources.write_back import Authority, Subject
+from lakegraph.sources.write_back import Subject, WriteBackClient
 from lakegraph.store.names import Fact, Name, NameKind
 from lakegraph.store.store import Store
 from lakegraph.store.syncs import read_checkpoint
@@ -41,7 +41,7 @@ class WriteBack(NamedTuple):
     """The source that a workspace's edits are written back to, such as DataHub."""
 
     source: str
-    authority: Authority
+    authority: WriteBackClient
     threads: GuardedPool
 
 
@@ -54,7 +54,7 @@ class SharedEdit(Protocol):
     def check(self, writer: AnnotationWriter) -> None:
         """Raise if the stored annotations conflict with the edit. This writes nothing."""
 
-    def send(self, authority: Authority, subject: Subject) -> str | None:
+    def send(self, authority: WriteBackClient, subject: Subject) -> str | None:
         """Make the edit in the source. Returns the part that holds it, or None if none does."""
 
     def save(self, writer: AnnotationWriter) -> None:

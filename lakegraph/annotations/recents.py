@@ -8,12 +8,12 @@ from lakegraph.access.access import Access
 from lakegraph.access.partial import PartialList
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
-from lakegraph.model.curation import RecentView
 from lakegraph.model.entities import Dataset, Entity
 from lakegraph.model.errors import Unsupported
 from lakegraph.model.limits import Limits
 from lakegraph.model.paging import check_size
-from lakegraph.model.ref import Ref
+from lakegraph.model.urn import Ref
+from lakegraph.model.vocabulary import RecentView
 from lakegraph.store.store import Store
 from lakegraph.store.tables import recent_views
 from lakegraph.store.transaction import Transaction

@@ -7,15 +7,14 @@ from typing import Any, TypeVar
 from lakegraph.access.access import Access
 from lakegraph.annotations.editor import Editor
 from lakegraph.annotations.writer import AnnotationWriter
-from lakegraph.model.annotations import Attribute, Members, Owner
+from lakegraph.model.annotations import Attribute, Expected, Members, Owner, require_as_expected
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
 from lakegraph.model.entities import Column, Entity, Table
 from lakegraph.model.errors import LakegraphError, Outcome
-from lakegraph.model.expected import Expected, require_as_expected
 from lakegraph.model.limits import Limits
-from lakegraph.model.ref import Ref
-from lakegraph.sources.write_back import Authority, Subject
+from lakegraph.model.urn import Ref
+from lakegraph.sources.write_back import Subject, WriteBackClient
 from lakegraph.store.annotations import (
     ENTITY_ANNOTATIONS,
     Annotation,
@@ -79,7 +78,7 @@ class SetDescription:
     def check(self, writer: AnnotationWriter) -> None:
         require_as_expected(self.expected, _description(writer.entity, writer.stored), self.text)
 
-    def send(self, authority: Authority, subject: Subject) -> str | None:
+    def send(self, authority: WriteBackClient, subject: Subject) -> str | None:
         return authority.describe(subject, self._sent_text)
 
     def save(self, writer: AnnotationWriter) -> None:
@@ -112,8 +111,8 @@ class ChangeOwners:
     def check(self, writer: AnnotationWriter) -> None:
         writer.check_members(dict.fromkeys(map(str, self.owners), self.add), self.limits)
 
-    def send(self, authority: Authority, subject: Subject) -> str | None:
-        return authority.own(subject, dict.fromkeys(self.owners, self.add))
+    def send(self, authority: WriteBackClient, subject: Subject) -> str | None:
+        return authority.set_owners(subject, dict.fromkeys(self.owners, self.add))
 
     def save(self, writer: AnnotationWriter) -> None:
         wanted = dict.fromkeys(map(str, self.owners), self.add)

@@ -7,17 +7,16 @@ from lakegraph.access.access import Access
 from lakegraph.annotations.editor import Editor
 from lakegraph.annotations.service import AnnotationReader
 from lakegraph.annotations.writer import AnnotationWriter
-from lakegraph.model.annotations import Attribute, GovernedTags
+from lakegraph.model.annotations import Attribute, Expected, GovernedTags, require_as_expected
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
 from lakegraph.model.entities import Entity
 from lakegraph.model.errors import BadInput, Outcome, unwrap
-from lakegraph.model.expected import Expected, require_as_expected
 from lakegraph.model.governance import TagReviewState
-from lakegraph.model.labels import label
 from lakegraph.model.limits import Limits
-from lakegraph.model.ref import Ref
-from lakegraph.sources.write_back import Authority, Subject
+from lakegraph.model.text import label
+from lakegraph.model.urn import Ref
+from lakegraph.sources.write_back import Subject, WriteBackClient
 from lakegraph.store.annotations import confirmed_members, members
 from lakegraph.store.store import Store
 from lakegraph.store.transaction import Revision, Transaction
@@ -43,7 +42,7 @@ class ChangeTags:
             require_as_expected(self.expected, self._review_state(writer), wanted)
         writer.check_members(dict.fromkeys(self.names, self.add), self.limits)
 
-    def send(self, authority: Authority, subject: Subject) -> str | None:
+    def send(self, authority: WriteBackClient, subject: Subject) -> str | None:
         return authority.tag(subject, dict.fromkeys(self.names, self.add))
 
     def save(self, writer: AnnotationWriter) -> None:

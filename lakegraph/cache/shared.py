@@ -11,9 +11,9 @@ from typing import Any, NamedTuple, TypeVar
 
 from lakegraph.cache.settings import CacheSettings
 from lakegraph.model.errors import BadConfig, DependencyUnavailable, for_operator
-from lakegraph.model.findings import ProbeResult
-from lakegraph.runtime.circuit_breaker import CircuitBreaker
-from lakegraph.runtime.telemetry.upstream import upstream_call
+from lakegraph.model.health import ProbeResult
+from lakegraph.runtime.concurrency import CircuitBreaker
+from lakegraph.runtime.telemetry import upstream_call
 
 T = TypeVar("T")
 

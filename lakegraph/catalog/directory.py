@@ -26,8 +26,7 @@ from lakegraph.model.entities import (
     Table,
 )
 from lakegraph.model.limits import Limits
-from lakegraph.model.omissions import ListWarning
-from lakegraph.model.paging import Order, PageRequest, PartialPage, SortKey
+from lakegraph.model.paging import ListWarning, Order, PageRequest, PartialPage, SortKey
 from lakegraph.store.column_types import among
 from lakegraph.store.graph import IS_PRESENT, VERTEX, Vertex
 from lakegraph.store.snapshot import TABLE_COLUMNS, table_of

@@ -10,12 +10,12 @@ from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
 from lakegraph.model.entities import Column, RelationType, Table, TableFormat
 from lakegraph.model.errors import BadInput
-from lakegraph.model.history import Commit
 from lakegraph.model.intervals import EPOCH, microseconds
 from lakegraph.model.limits import Limits
 from lakegraph.model.naming import pick_column
 from lakegraph.model.paging import Order, Page, PageRequest
 from lakegraph.model.paths import split_name
+from lakegraph.model.table_data import Commit
 
 PARTITIONED = (TableFormat.DELTA, TableFormat.ICEBERG, TableFormat.HIVE, TableFormat.HUDI)
 COMMITS: Order[Commit] = Order(

@@ -11,9 +11,8 @@ from lakegraph.model.entities import Column
 from lakegraph.model.errors import BadInput, Forbidden, input_at
 from lakegraph.model.limits import Limits
 from lakegraph.model.paths import TablePath
-from lakegraph.model.preview import PartitionFilter, PreviewRequest
-from lakegraph.sql.literals import HAS_LITERALS, ORDERED
-from lakegraph.sql.named_columns import named_column, require_type, typed_value
+from lakegraph.model.table_data import PartitionFilter, PreviewRequest
+from lakegraph.sql.literals import HAS_LITERALS, ORDERED, named_column, require_type, typed_value
 from lakegraph.sql.syntax import Sampling, Syntax
 
 ALIAS = "t"

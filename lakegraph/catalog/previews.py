@@ -17,8 +17,8 @@ from lakegraph.model.entities import Column, Table
 from lakegraph.model.errors import Forbidden, LakegraphError, StatementFailed
 from lakegraph.model.limits import Limits
 from lakegraph.model.mappings import dotted
-from lakegraph.model.preview import CellPosition, Preview, PreviewMode, PreviewRequest
-from lakegraph.runtime.telemetry.metrics import PREVIEW_ROWS, PREVIEWS
+from lakegraph.model.table_data import CellPosition, Preview, PreviewMode, PreviewRequest
+from lakegraph.runtime.telemetry import PREVIEW_ROWS, PREVIEWS
 
 # A small table's few segments can all be missed, and that must not look like an empty table.
 SAMPLE_PERCENTS = (10, 50, 100)

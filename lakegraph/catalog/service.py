@@ -19,10 +19,9 @@ from lakegraph.model.errors import BadInput, Outcome, attempt, split_errors
 from lakegraph.model.idset import IdSet
 from lakegraph.model.limits import Limits
 from lakegraph.model.naming import pick, pick_column
-from lakegraph.model.omissions import ListWarning
-from lakegraph.model.paging import Order, Page, PageRequest, PartialPage
+from lakegraph.model.paging import ListWarning, Order, Page, PageRequest, PartialPage
 from lakegraph.model.paths import split_name
-from lakegraph.model.ref import Ref
+from lakegraph.model.urn import Ref
 from lakegraph.store.store import Store
 from lakegraph.store.tree_queries import TABLES_IN
 

@@ -11,7 +11,7 @@ from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.model.batches import batched, grouped
 from lakegraph.model.entities import Catalog, Readability, Schema
 from lakegraph.model.errors import LakegraphError, for_operator
-from lakegraph.model.sync import SyncKey, SyncReport, SyncSubject
+from lakegraph.model.health import SyncKey, SyncReport, SyncSubject
 from lakegraph.snapshot.containers import save_catalogs, save_schemas
 from lakegraph.snapshot.removals import CatalogListing, remove_unlisted
 from lakegraph.snapshot.writer import SnapshotWriter

@@ -13,9 +13,9 @@ from lakegraph.access.capabilities import require_role
 from lakegraph.access.remarks import with_visible_remarks
 from lakegraph.model.caller import Caller, Role
 from lakegraph.model.errors import BadInput, LakegraphError, for_operator
-from lakegraph.model.sync import SyncKey, SyncReport, SyncState, SyncStatus
+from lakegraph.model.health import SyncKey, SyncReport, SyncState, SyncStatus
 from lakegraph.runtime.scheduler import run_for_each, run_periodically
-from lakegraph.store.leases import take_lease
+from lakegraph.store.installation import take_lease
 from lakegraph.store.store import Store
 from lakegraph.store.syncs import forget_sync, read_statuses, record_sync
 from lakegraph.store.tables import leases

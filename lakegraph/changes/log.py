@@ -22,7 +22,7 @@ from lakegraph.model.entities import Entity
 from lakegraph.model.errors import BadInput
 from lakegraph.model.limits import Limits
 from lakegraph.model.paging import PageRequest, PartialPage
-from lakegraph.model.ref import Ref
+from lakegraph.model.urn import Ref
 from lakegraph.store.annotations import AnnotationTarget
 from lakegraph.store.column_types import among
 from lakegraph.store.installation import read_hashing_secret

@@ -25,11 +25,11 @@ from lakegraph.model.errors import BadInput, NotFound, Unsupported
 from lakegraph.model.impact import Breakage, ChangeCheck, PlannedChange
 from lakegraph.model.limits import Limits
 from lakegraph.model.paths import split_name
-from lakegraph.model.ref import Ref
+from lakegraph.model.urn import Ref
+from lakegraph.store.annotations import vocabulary_of
 from lakegraph.store.store import Store
 from lakegraph.store.tables import deliveries, notices
 from lakegraph.store.transaction import Transaction
-from lakegraph.store.vocabulary import vocabulary_of
 
 _UNNAMED = {"urn": None, "qualifiedName": None}
 

@@ -1,30 +1,67 @@
-"""Delivers the stored notices at least once each, signed as Standard Webhooks specifies."""
+"""The `[webhooks]` settings, and the delivery of each stored notice at least once."""
 
 import asyncio
 import hmac
 import logging
 import time
-from base64 import b64encode
+from base64 import b64decode, b64encode
 from collections.abc import Coroutine, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import Any
 
+from pydantic import SecretStr, field_validator
 from sqlalchemy import ColumnElement, Connection, select
 
-from lakegraph.changes.settings import WebhookSettings
+from lakegraph.model.caller import DEFAULT_WORKSPACE
 from lakegraph.model.changes import DeliveryState
+from lakegraph.model.settings import ConfidentialAddress, Settings
 from lakegraph.runtime.scheduler import run_periodically
 from lakegraph.store.store import Store
 from lakegraph.store.tables import deliveries
 from lakegraph.store.transaction import Transaction
 
+SHORTEST_KEY_BYTES = 24
 AT_ONCE = 8
 TIMEOUT_SECONDS = 10
 # The pauses between attempts: about a day in all.
 PAUSES_SECONDS = (5, 30, 300, 1_800, 7_200, 18_000, 57_600)
 _D = deliveries.c
 log = logging.getLogger(__name__)
+
+
+class WebhookSettings(Settings):
+    url: ConfidentialAddress
+    secret: SecretStr
+    workspaces: tuple[str, ...] = (DEFAULT_WORKSPACE,)
+
+    @property
+    def key(self) -> bytes:
+        return _decode_key(self.secret)
+
+    @field_validator("url")
+    @classmethod
+    def _check_url(cls, url: str) -> str:
+        if not url.strip().isprintable():
+            raise ValueError("must not hold control characters")
+        return url.strip()
+
+    @field_validator("secret")
+    @classmethod
+    def _check_secret(cls, secret: SecretStr) -> SecretStr:
+        if len(_decode_key(secret)) < SHORTEST_KEY_BYTES:
+            raise ValueError(
+                f"must be at least {SHORTEST_KEY_BYTES} random bytes in Base64, "
+                "such as `openssl rand -base64 32` prints"
+            )
+        return secret
+
+
+def _decode_key(secret: SecretStr) -> bytes:
+    try:
+        return b64decode(secret.get_secret_value().strip().removeprefix("whsec_"), validate=True)
+    except ValueError:
+        return b""
 
 
 class Outbox:

@@ -9,10 +9,10 @@ from lakegraph.connections.repository import ConnectionRepository
 from lakegraph.connections.rows import empty_snapshot
 from lakegraph.connectors.config import ConnectionConfig
 from lakegraph.identity.parsing import parse_address
-from lakegraph.model.bindings import BindingMode
 from lakegraph.model.connections import ConnectionProfile, DatabaseAddress, Origin
+from lakegraph.model.entities import BindingMode
 from lakegraph.model.errors import Conflict, attempt
-from lakegraph.model.sync import SyncKey, SyncSubject
+from lakegraph.model.health import SyncKey, SyncSubject
 from lakegraph.store.column_types import among
 from lakegraph.store.tables import schemas
 from lakegraph.store.transaction import Transaction

@@ -8,9 +8,8 @@ from lakegraph.access.access import Access
 from lakegraph.connections.hosted_catalog import HostedCatalog
 from lakegraph.connections.repository import Change
 from lakegraph.connections.rows import grant_if_first, retire_catalog, save_target
-from lakegraph.model.bindings import BindingMode
 from lakegraph.model.caller import Caller
-from lakegraph.model.entities import Catalog
+from lakegraph.model.entities import BindingMode, Catalog
 from lakegraph.model.errors import Conflict, Forbidden, NotFound, unwrap
 from lakegraph.model.workspace import AuditAction
 from lakegraph.store.column_types import among

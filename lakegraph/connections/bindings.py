@@ -14,7 +14,6 @@ from lakegraph.connections.managed import (
     withdraw_binding,
 )
 from lakegraph.connections.repository import Change, ConnectionRepository
-from lakegraph.model.bindings import BindingMode
 from lakegraph.model.caller import Caller
 from lakegraph.model.connections import (
     BindingDrift,
@@ -22,6 +21,7 @@ from lakegraph.model.connections import (
     CatalogRegistration,
     SecretVariable,
 )
+from lakegraph.model.entities import BindingMode
 from lakegraph.model.errors import (
     BadInput,
     Conflict,
@@ -30,9 +30,9 @@ from lakegraph.model.errors import (
     outcome_of,
     unwrap,
 )
-from lakegraph.model.labels import label
+from lakegraph.model.text import label
 from lakegraph.model.workspace import AuditAction
-from lakegraph.store.leases import take_lease
+from lakegraph.store.installation import take_lease
 from lakegraph.store.tables import bindings
 from lakegraph.topology.loader import checked_name
 from lakegraph.topology.model import Topology

@@ -11,9 +11,8 @@ from lakegraph.connections.repository import Change, ConnectionRepository
 from lakegraph.connectors.config import ConnectionConfig, secrets_in
 from lakegraph.connectors.engine import Service
 from lakegraph.connectors.hosting import BindingRequest, CatalogDefinition, HostsCatalogs
-from lakegraph.model.bindings import BindingMode
 from lakegraph.model.connections import BindingDrift, BindingRecord, CatalogRegistration
-from lakegraph.model.entities import SYSTEM_SCHEMAS
+from lakegraph.model.entities import SYSTEM_SCHEMAS, BindingMode
 from lakegraph.model.errors import (
     BadInput,
     Conflict,

@@ -8,10 +8,9 @@ from lakegraph.connections.repository import Change, ConnectionRepository
 from lakegraph.connections.rows import grant_if_first
 from lakegraph.connectors.engine import Service
 from lakegraph.connectors.hosting import CatalogDefinition
-from lakegraph.model.bindings import BindingMode
 from lakegraph.model.caller import Caller
 from lakegraph.model.connections import BindingRecord
-from lakegraph.model.entities import TableFormat
+from lakegraph.model.entities import BindingMode, TableFormat
 from lakegraph.model.errors import (
     Conflict,
     DependencyUnavailable,

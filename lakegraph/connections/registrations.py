@@ -12,7 +12,6 @@ from lakegraph.connections.rows import (
 )
 from lakegraph.connectors.config import ConnectionConfig
 from lakegraph.connectors.contract import Connector
-from lakegraph.model.bindings import BindingMode
 from lakegraph.model.caller import Caller
 from lakegraph.model.connections import (
     CatalogRegistration,
@@ -20,11 +19,11 @@ from lakegraph.model.connections import (
     EngineRecord,
     ProviderRole,
 )
-from lakegraph.model.entities import TableFormat
+from lakegraph.model.entities import BindingMode, TableFormat
 from lakegraph.model.errors import BadInput, Conflict, Unsupported
 from lakegraph.model.grants import Grant
 from lakegraph.model.workspace import AuditAction
-from lakegraph.runtime.validation import validate_settings
+from lakegraph.runtime.plugins import validate_settings
 from lakegraph.store.tables import bindings, catalogs, engines
 from lakegraph.topology.loader import checked_name
 

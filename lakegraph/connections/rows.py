@@ -7,11 +7,10 @@ from lakegraph.connections.repository import Change
 from lakegraph.connectors.contract import Connector
 from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.lineage.views import reparse_views
-from lakegraph.model.bindings import BindingMode
 from lakegraph.model.connections import CatalogRegistration, ConnectionProfile, ProviderRole
-from lakegraph.model.entities import TableFormat
+from lakegraph.model.entities import BindingMode, TableFormat
 from lakegraph.model.errors import Conflict
-from lakegraph.model.sync import SyncKey, SyncSubject
+from lakegraph.model.health import SyncKey, SyncSubject
 from lakegraph.model.urn import UrnScheme
 from lakegraph.snapshot.containers import add_catalog
 from lakegraph.store.column_types import among

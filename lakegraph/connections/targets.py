@@ -10,7 +10,7 @@ from lakegraph.model.caller import Caller
 from lakegraph.model.connections import WorkspaceTarget
 from lakegraph.model.entities import Catalog, Schema
 from lakegraph.model.errors import BadInput, Conflict, NotFound, ReservedSchema, unwrap
-from lakegraph.model.labels import label
+from lakegraph.model.text import label
 from lakegraph.model.workspace import AuditAction
 from lakegraph.store.snapshot import read_catalogs
 from lakegraph.store.tables import bindings, engines, targets

@@ -7,8 +7,12 @@ from urllib.parse import quote, quote_plus
 
 from pydantic import PositiveInt, SecretBytes, SecretStr, StringConstraints
 
-from lakegraph.connectors.contract import Connector, ConnectorContext, ConnectorSettings
-from lakegraph.connectors.ranger_settings import RangerSettings
+from lakegraph.connectors.contract import (
+    Connector,
+    ConnectorContext,
+    ConnectorSettings,
+    RangerSettings,
+)
 from lakegraph.model.connections import DatabaseAddress
 from lakegraph.model.entities import TableFormat
 from lakegraph.model.grants import Grant

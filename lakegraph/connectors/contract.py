@@ -5,21 +5,45 @@ from dataclasses import dataclass
 from enum import StrEnum
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
-from pydantic import Field
+from pydantic import Field, PositiveFloat, SecretStr, StringConstraints
 
 from lakegraph.connectors.client import Client
 from lakegraph.connectors.engine import Engine
 from lakegraph.connectors.hosting import TrinoCatalog
-from lakegraph.connectors.ranger_settings import RangerSettings
 from lakegraph.model.connections import DatabaseAddress, ProviderRole
 from lakegraph.model.entities import TableFormat
 from lakegraph.model.limits import Limits
 from lakegraph.model.paths import TablePath
 from lakegraph.model.reach import Reach, Reaching
-from lakegraph.model.settings import Interval
+from lakegraph.model.settings import Interval, Name, WebAddress
+from lakegraph.runtime.http import WebSettings
 from lakegraph.runtime.plugins import Registry
+
+Filled = Annotated[str, StringConstraints(min_length=1)]
+
+
+class RangerSettings(WebSettings):
+    """The Ranger that guards an engine: `[ranger.NAME]`, or a Trino's `ranger`."""
+
+    url: WebAddress
+    user: Filled
+    password: SecretStr
+    # People wait for its answers.
+    timeout_seconds: PositiveFloat = 15
+    # Ranger's name for the service that guards the engine.
+    service: Filled = "trino"
+    workspace: Name = "default"
+    tags: Literal["push", "watch", "off"] = "push"
+    reconcile_seconds: Interval = 300
+    # Who may use the internal schemas, besides the gateway's own users.
+    internal_users: tuple[Filled, ...] = ()
+    # Where everyone may read the system schemas, or "*". Everyone then sees these catalogs' names,
+    # so there is no default, and the bootstrap refuses to run until it is set.
+    public_catalogs: tuple[Filled, ...] | None = None
+    # Older policies, by name, that the bootstrap takes over or removes.
+    replaced_policies: tuple[Filled, ...] = ("information-schema-reader",)
 
 
 class ConnectorSettings(Reaching):

@@ -7,8 +7,8 @@ from typing import NamedTuple, Protocol, TypeAlias, TypeVar
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import TableFormat
 from lakegraph.model.errors import BrokenTable, Conflict, ErrorCode, NotFound
-from lakegraph.model.history import Commit
 from lakegraph.model.paths import TablePath
+from lakegraph.model.table_data import Commit
 from lakegraph.sql.syntax import Syntax
 
 T = TypeVar("T")

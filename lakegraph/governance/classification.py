@@ -28,8 +28,8 @@ from lakegraph.model.governance import PersonalData, Sample, TagRejection, TagSu
 from lakegraph.model.limits import Limits
 from lakegraph.model.mappings import dotted
 from lakegraph.model.paging import Order, PageRequest, PartialPage
-from lakegraph.model.preview import PreviewMode, PreviewRequest
-from lakegraph.model.ref import Ref
+from lakegraph.model.table_data import PreviewMode, PreviewRequest
+from lakegraph.model.urn import Ref
 from lakegraph.store.column_types import among
 from lakegraph.store.snapshot import fields_from_json
 from lakegraph.store.store import Store

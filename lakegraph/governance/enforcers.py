@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 
 from lakegraph.access.capabilities import binding_of
 from lakegraph.access.reserved import ReservedSchemas
-from lakegraph.connectors.ranger_settings import RangerSettings
+from lakegraph.connectors.contract import RangerSettings
 from lakegraph.governance.policy_engine import PolicyEngine, Reservations, Resource
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Catalog, Column, Entity, Schema, Table
-from lakegraph.model.findings import ProbeResult
-from lakegraph.runtime.blocking import GuardedPool
+from lakegraph.model.health import ProbeResult
+from lakegraph.runtime.concurrency import GuardedPool
 from lakegraph.topology.engines import ConfiguredEngine
 from lakegraph.topology.router import PerEngine, Router
 

@@ -34,7 +34,6 @@ from lakegraph.model.errors import (
     Unsupported,
     outcome_of,
 )
-from lakegraph.model.labels import label
 from lakegraph.model.permissions import (
     GRANTABLE,
     Mask,
@@ -45,7 +44,8 @@ from lakegraph.model.permissions import (
     Privilege,
     RowFilter,
 )
-from lakegraph.model.ref import Ref
+from lakegraph.model.text import label
+from lakegraph.model.urn import Ref
 from lakegraph.sql.references import mentions
 from lakegraph.store.store import Store
 from lakegraph.store.transaction import Revision, Transaction

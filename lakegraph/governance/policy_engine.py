@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple, Protocol, TypeAlias
 
 from lakegraph.model.errors import LakegraphError
-from lakegraph.model.findings import ProbeResult
+from lakegraph.model.health import ProbeResult
 from lakegraph.model.paths import TablePath
 from lakegraph.model.permissions import Permissions, Principal, Privilege
 

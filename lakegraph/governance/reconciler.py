@@ -16,12 +16,11 @@ from lakegraph.model.annotations import Attribute, GovernedTags
 from lakegraph.model.batches import grouped
 from lakegraph.model.errors import Conflict, LakegraphError, for_operator
 from lakegraph.model.governance import DriftKind, TagSyncState
+from lakegraph.model.health import SyncKey, SyncSubject
 from lakegraph.model.paths import qualified_name, split_name
-from lakegraph.model.sync import SyncKey, SyncSubject
 from lakegraph.store.annotations import confirmed_members, read_annotations
 from lakegraph.store.column_types import among
-from lakegraph.store.installation import read_value, write_value
-from lakegraph.store.leases import leased
+from lakegraph.store.installation import leased, read_value, write_value
 from lakegraph.store.store import Store
 from lakegraph.store.tables import (
     annotations,

@@ -23,11 +23,10 @@ from lakegraph.model.errors import (
     input_at,
 )
 from lakegraph.model.governance import AccessRequestState
-from lakegraph.model.labels import MAX_ADDRESS_CHARACTERS
 from lakegraph.model.limits import Limits
 from lakegraph.model.paths import qualified_name, split_name
-from lakegraph.model.ref import Ref
-from lakegraph.model.urn import DatasetUrn, split_column, urn_of
+from lakegraph.model.text import MAX_ADDRESS_CHARACTERS
+from lakegraph.model.urn import DatasetUrn, Ref, split_column, urn_of
 from lakegraph.store.graph import read_vertices
 from lakegraph.store.store import Store
 from lakegraph.store.tables import access_requests, entities

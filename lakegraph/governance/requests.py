@@ -31,7 +31,7 @@ from lakegraph.model.governance import AccessDecision, AccessRequest, AccessRequ
 from lakegraph.model.limits import Limits
 from lakegraph.model.paging import Order, PageRequest, PartialPage
 from lakegraph.model.permissions import Principal, PrincipalKind
-from lakegraph.model.ref import Ref
+from lakegraph.model.urn import Ref
 from lakegraph.store.column_types import among
 from lakegraph.store.store import Store
 from lakegraph.store.tables import access_requests

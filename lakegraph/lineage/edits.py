@@ -22,7 +22,7 @@ from lakegraph.model.errors import BadInput, NotFound, Outcome, attempt, unwrap
 from lakegraph.model.intervals import closed, covers, opened
 from lakegraph.model.limits import Limits
 from lakegraph.model.lineage import MANUAL_SOURCE, Confidence, LineageDirection, LineageEdgeKind
-from lakegraph.model.ref import Ref
+from lakegraph.model.urn import Ref
 from lakegraph.store.column_types import among
 from lakegraph.store.graph import Vertex, read_neighbours, read_vertices
 from lakegraph.store.store import Store

@@ -23,7 +23,7 @@ from lakegraph.model.limits import Limits
 from lakegraph.model.lineage import MANUAL_SOURCE, UnmatchedName, UnmatchedReason
 from lakegraph.model.paging import Order, PageRequest, PartialPage
 from lakegraph.model.paths import folded_path
-from lakegraph.model.ref import Ref
+from lakegraph.model.urn import Ref
 from lakegraph.store.column_types import among
 from lakegraph.store.graph import IS_PRESENT, VERTEX, Vertex, read_vertices
 from lakegraph.store.snapshot import read_listings

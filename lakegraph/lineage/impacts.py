@@ -31,7 +31,7 @@ from lakegraph.model.impact import (
 from lakegraph.model.limits import Limits
 from lakegraph.model.lineage import LineageDirection
 from lakegraph.model.paging import Order, PageRequest, SortKey
-from lakegraph.model.ref import Ref
+from lakegraph.model.urn import Ref
 
 IMPACTS: Order[Impact] = Order(
     "impacts",

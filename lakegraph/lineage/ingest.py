@@ -21,8 +21,8 @@ from lakegraph.lineage.writing.writer import write_records
 from lakegraph.model.batches import batched
 from lakegraph.model.caller import Caller, Role
 from lakegraph.model.entities import Field
+from lakegraph.model.health import Remark, SyncKey, SyncReport
 from lakegraph.model.limits import Limits
-from lakegraph.model.sync import Remark, SyncKey, SyncReport
 from lakegraph.model.text import made_storable
 from lakegraph.sources.contract import Problem, ReadContext, SourceSettings
 from lakegraph.sources.records import (

@@ -10,11 +10,11 @@ from sqlalchemy import Connection, select
 from lakegraph.catalog.syncs import Progress
 from lakegraph.lineage.ingest import IngestService
 from lakegraph.model.errors import BadInput, LakegraphError, Outcome, attempt, unwrap
+from lakegraph.model.health import Remark, SyncKey, SyncReport, SyncStatus, SyncSubject
 from lakegraph.model.lineage import BUILT_IN_SOURCES
 from lakegraph.model.reach import Reach, SourceReach
-from lakegraph.model.sync import Remark, SyncKey, SyncReport, SyncStatus, SyncSubject
 from lakegraph.model.workspace import SourceDefinition, SourceOrigin
-from lakegraph.runtime.validation import validate_section
+from lakegraph.runtime.plugins import validate_section
 from lakegraph.sources.contract import SourceSettings
 from lakegraph.sources.registry import SOURCE_KINDS
 from lakegraph.store.store import Store

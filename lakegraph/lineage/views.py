@@ -17,10 +17,10 @@ from lakegraph.lineage.writing.untraced import write_untraced
 from lakegraph.model.caller import DEFAULT_WORKSPACE
 from lakegraph.model.connections import CatalogRegistration
 from lakegraph.model.entities import Catalog, EntityKind, Field
+from lakegraph.model.health import SyncKey, SyncReport, SyncStatus, SyncSubject
 from lakegraph.model.limits import Limits
 from lakegraph.model.lineage import VIEWS_SOURCE, Confidence, LineageDirection, LineageEdgeKind
 from lakegraph.model.paths import TablePath, qualified_name
-from lakegraph.model.sync import SyncKey, SyncReport, SyncStatus, SyncSubject
 from lakegraph.sources.flows import lineage_by_origin
 from lakegraph.sources.records import ColumnLineage, ContainerName, Mentions, UntracedStatement
 from lakegraph.sql.lineage.extractor import analyse

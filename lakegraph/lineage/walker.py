@@ -16,11 +16,11 @@ from lakegraph.lineage.walking.walk import Bounds, ColumnWalk, Walk
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Dataset, Entity, ExternalDataset, Table, Traceable
 from lakegraph.model.errors import BadInput, LakegraphError, NotFound, StoreFull, input_at, unwrap
+from lakegraph.model.health import SyncStatus, SyncSubject
 from lakegraph.model.limits import Limits
 from lakegraph.model.lineage import VIEWS_SOURCE, SourceWarning
 from lakegraph.model.naming import pick, pick_column
 from lakegraph.model.paths import split_name
-from lakegraph.model.sync import SyncStatus, SyncSubject
 from lakegraph.platforms import column_fold
 from lakegraph.runtime.concurrency import ConcurrencyLimiter
 from lakegraph.store.graph import Vertex, vertices_by_any_urn, vertices_by_urn

@@ -1,4 +1,4 @@
-"""Annotations: the descriptions, tags, owners and so on that users and sources give an entity."""
+"""Annotations, such as descriptions, tags and owners, and the check that an edit is not stale."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -7,7 +7,8 @@ from enum import StrEnum
 from typing import Any, NamedTuple, Self
 
 from lakegraph.model.capability import Capability
-from lakegraph.model.labels import label
+from lakegraph.model.errors import Conflict, InputPath
+from lakegraph.model.text import label
 from lakegraph.model.urn import escaped
 
 _ALL_REJECTIONS = "All that was rejected for it: tags, or owners as `KIND:name`."
@@ -139,3 +140,24 @@ class Attribute(StrEnum):
     REJECTED_TAGS = "rejected_tags", "SUGGESTION_REJECTED", _ALL_REJECTIONS
     # The kind of personal data that a sample of a column's values looked like. It is not logged.
     SAMPLED = "sampled"
+
+
+@dataclass(frozen=True, slots=True)
+class Expected:
+    """The value that a client last saw, and expects to replace."""
+
+    value: Any
+    # Where the request gives that value.
+    at: InputPath
+
+
+def require_as_expected(
+    expected: Expected | None, current: Any, *wanted: Any, key: Callable[[Any], Any] = lambda x: x
+) -> None:
+    """Raise `Conflict` if the value has changed since, unless it changed to a `wanted` one.
+
+    Call it inside the write transaction. Values are compared by their `key`.
+    """
+    if expected and key(current) not in map(key, (expected.value, *wanted)):
+        message = "It has changed since you last saw it. Look at it again."
+        raise Conflict(message, inputPath=list(expected.at))

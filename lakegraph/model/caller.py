@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from enum import StrEnum
 
 from lakegraph.model.annotations import Owner, OwnerKind
-from lakegraph.model.omissions import Omissions
+from lakegraph.model.paging import Omissions
 
 DEFAULT_WORKSPACE = "default"
 

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from lakegraph.model.bindings import BindingMode
-from lakegraph.model.entities import Catalog, Schema, TableFormat
+from lakegraph.model.entities import BindingMode, Catalog, Schema, TableFormat
 from lakegraph.model.grants import Grant
 from lakegraph.model.urn import UrnScheme
 

@@ -12,7 +12,6 @@ from enum import StrEnum
 from functools import cached_property
 from typing import ClassVar, NamedTuple, TypeAlias
 
-from lakegraph.model.bindings import Binding, Target
 from lakegraph.model.paths import TablePath, column_path, qualified_name
 from lakegraph.model.urn import UrnScheme, column_urn, public_id
 
@@ -78,6 +77,31 @@ class Identified:
     @cached_property
     def id(self) -> str:
         return public_id(self.urn)
+
+
+class BindingMode(StrEnum):
+    """Who created a bound catalog in its engine."""
+
+    MANAGED = "MANAGED"
+    ADOPTED = "ADOPTED"
+    NATIVE = "NATIVE"
+
+
+class Binding(NamedTuple):
+    """A catalog's name and connector in one engine."""
+
+    engine: str
+    name_in_engine: str
+    connector: str | None
+    reads_rows: bool
+
+
+class Target(NamedTuple):
+    """The binding that one workspace uses, and the schema where its users start."""
+
+    binding: Binding
+    schema: str | None
+    is_default: bool
 
 
 @dataclass(eq=False)

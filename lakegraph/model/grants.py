@@ -8,7 +8,7 @@ from pydantic import model_validator
 
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Field
-from lakegraph.model.findings import Finding, Health
+from lakegraph.model.health import Finding, Health
 from lakegraph.model.paths import quoted
 from lakegraph.model.settings import Settings
 

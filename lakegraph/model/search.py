@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from lakegraph.model.entities import Column, Entity, EntityKind
-from lakegraph.model.ref import Ref
+from lakegraph.model.urn import Ref
 
 
 class CurationGap(StrEnum):

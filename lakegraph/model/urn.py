@@ -1,4 +1,4 @@
-"""URNs, in DataHub's grammar, and the public ids that derive from them."""
+"""How entities are named: references, URNs in DataHub's grammar, and public ids."""
 
 import hashlib
 import json
@@ -27,6 +27,16 @@ _OTHER = re.compile(
     rf"{_FLOW}|urn:li:dataJob:\({_FLOW},[^,()]+\)"
     r"|urn:li:(?!dataset:|schemaField:|dataFlow:|dataJob:)\w+:.+"
 )
+
+
+@dataclass(frozen=True, slots=True)
+class Ref:
+    """A client's reference to an entity: its id, URN, path or name. Exactly one field is set."""
+
+    id: str | None = None
+    urn: str | None = None
+    path: tuple[str, ...] | None = None
+    name: str | None = None
 
 
 def escaped(text: str) -> str:

@@ -1,17 +1,18 @@
-"""A workspace's shared definitions: glossary terms, domains, properties and contacts."""
+"""Business metadata: a workspace's terms, domains and properties, and what entities have of it."""
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import date, datetime
 from decimal import Decimal
 from enum import StrEnum
 from functools import cached_property
 from typing import ClassVar, TypeVar
 
 from lakegraph.model.annotations import Owner
+from lakegraph.model.entities import Entity, EntityKind
 from lakegraph.model.errors import BadInput, InputPath
-from lakegraph.model.labels import web_address
+from lakegraph.model.text import web_address
 
 MAX_VALUE_CHARACTERS = 2_000
 _BOOLEANS = {"true": "true", "false": "false"}
@@ -148,3 +149,50 @@ class Vocabulary:
         if found := self.find(type_, name):
             return found
         raise BadInput(f"No {type_.noun} is called {name[:200]!r}.", at)
+
+
+@dataclass(frozen=True, slots=True)
+class Deprecation:
+    actor: str
+    at: datetime
+    note: str | None
+    removal_at: datetime | None
+    replacement: Entity | None
+
+
+@dataclass(frozen=True, slots=True)
+class Confirmation:
+    """The last time that someone confirmed an entity's owners and metadata."""
+
+    actor: str
+    at: datetime
+    due_at: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class Property:
+    """An entity's values for one structured property."""
+
+    definition: PropertyDefinition
+    values: Sequence[str]
+
+
+@dataclass(frozen=True, slots=True)
+class EffectiveOwner:
+    owner: Owner
+    is_inherited: bool
+    source_kind: EntityKind
+    # None where the caller does not see it, as with the home of a view that catalogs share.
+    source: Entity | None
+
+
+@dataclass(frozen=True, slots=True)
+class OwnerSuggestion:
+    owner: Owner
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class RecentView:
+    dataset: Entity
+    at: datetime

@@ -7,7 +7,7 @@ from enum import StrEnum
 from typing import Any
 
 from lakegraph.model.entities import Dataset
-from lakegraph.model.sync import SyncStatus
+from lakegraph.model.health import SyncStatus
 
 
 class SourceOrigin(StrEnum):

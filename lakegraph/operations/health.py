@@ -12,7 +12,7 @@ from lakegraph.cache.expiring import ExpiringCache
 from lakegraph.governance.enforcers import Enforcers
 from lakegraph.model.caller import Caller
 from lakegraph.model.errors import LakegraphError, for_operator, unwrap
-from lakegraph.model.findings import ProbeResult
+from lakegraph.model.health import ProbeResult
 from lakegraph.model.limits import MIB
 from lakegraph.runtime.deadline import deadline
 from lakegraph.topology.engines import ConfiguredEngine

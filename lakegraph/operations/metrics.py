@@ -11,8 +11,8 @@ from lakegraph.catalog.syncs import SyncService
 from lakegraph.model.entities import EntityKind
 from lakegraph.model.errors import DependencyUnavailable, StoreFull, outcome_of
 from lakegraph.model.governance import TagSyncState
+from lakegraph.model.health import SyncKey, SyncState
 from lakegraph.model.lineage import UnmatchedReason
-from lakegraph.model.sync import SyncKey, SyncState
 from lakegraph.store.graph import IS_PRESENT
 from lakegraph.store.store import Store
 from lakegraph.store.syncs import read_statuses

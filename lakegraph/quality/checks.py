@@ -14,17 +14,17 @@ from lakegraph.model.quality import (
     FreshnessRule,
     PatternRule,
     QualityRule,
+    QualityStatus,
     RangeRule,
     ReferencesRule,
     RowCountRule,
     UniqueRule,
+    Verdict,
     columns_of,
 )
-from lakegraph.model.quality_runs import QualityStatus, Verdict
-from lakegraph.sql.literals import is_zoned
-from lakegraph.sql.named_columns import named_column
+from lakegraph.sql.literals import is_zoned, named_column
 from lakegraph.sql.syntax import Syntax
-from lakegraph.sql.type_families import Family, base_name, family_of
+from lakegraph.sql.types import Family, base_name, family_of
 
 ALIAS = "t"
 

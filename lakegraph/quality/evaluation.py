@@ -21,11 +21,10 @@ from lakegraph.model.errors import (
     for_operator,
     unwrap,
 )
-from lakegraph.model.quality import QualityRule, ReferencesRule, columns_of
-from lakegraph.model.quality_runs import QualityStatus, Verdict
+from lakegraph.model.quality import QualityRule, QualityStatus, ReferencesRule, Verdict, columns_of
 from lakegraph.quality.checks import Check, Scan, verdicts_of
 from lakegraph.quality.validation import checked_rule
-from lakegraph.sql.named_columns import named_column
+from lakegraph.sql.literals import named_column
 from lakegraph.store.store import Store
 
 # Enough to isolate a few bad rules, and a bound on the cost of a table that fails them all.

@@ -12,10 +12,10 @@ from lakegraph.access.capabilities import is_known_to, require_role
 from lakegraph.connectors.quality_storage import QualityStorage
 from lakegraph.model.caller import Caller, Role
 from lakegraph.model.errors import LakegraphError, for_operator, outcome_of
-from lakegraph.model.quality_runs import QualityStorageStatus
+from lakegraph.model.quality import QualityStorageStatus
 from lakegraph.quality.export_rows import Backlog
 from lakegraph.runtime.scheduler import run_for_each, run_periodically
-from lakegraph.store.leases import leased
+from lakegraph.store.installation import leased
 from lakegraph.store.store import Store
 from lakegraph.store.tables import quality_configs, quality_runs
 from lakegraph.topology.engines import ConfiguredEngine

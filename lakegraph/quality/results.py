@@ -17,13 +17,13 @@ from lakegraph.model.errors import Outcome, attempt, split_errors, unwrap
 from lakegraph.model.intervals import microseconds
 from lakegraph.model.limits import Limits
 from lakegraph.model.paging import Order, Page, PageRequest
-from lakegraph.model.quality import Severity
-from lakegraph.model.quality_runs import (
+from lakegraph.model.quality import (
     QualityResult,
     QualityRun,
     QualityStatus,
     QualitySummary,
     QualityTrigger,
+    Severity,
 )
 from lakegraph.quality.service import QualityService
 from lakegraph.store.graph import urns_of_names

@@ -11,7 +11,7 @@ from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.model.entities import EntityKind
 from lakegraph.model.errors import RateLimited
 from lakegraph.model.limits import Limits
-from lakegraph.model.quality_runs import QualityStatus, QualityTrigger, Verdict
+from lakegraph.model.quality import QualityStatus, QualityTrigger, Verdict
 from lakegraph.quality.stored import AuthoredRule
 from lakegraph.store.quality import RESULT, RUN, update_latest_results
 from lakegraph.store.tables import names, quality_results, quality_runs

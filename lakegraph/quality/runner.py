@@ -12,9 +12,8 @@ from lakegraph.model.capability import Capability
 from lakegraph.model.entities import Table
 from lakegraph.model.errors import BadInput, LakegraphError, for_operator, unwrap
 from lakegraph.model.limits import Limits
-from lakegraph.model.quality import QualityRule
-from lakegraph.model.quality_runs import QualityRun, Verdict
-from lakegraph.model.ref import Ref
+from lakegraph.model.quality import QualityRule, QualityRun, Verdict
+from lakegraph.model.urn import Ref
 from lakegraph.quality.evaluation import Evaluation, errored
 from lakegraph.quality.results import ResultService
 from lakegraph.quality.run_log import RunLog, RunPlan

@@ -26,7 +26,6 @@ from lakegraph.model.errors import (
     attempt,
     unwrap,
 )
-from lakegraph.model.labels import label
 from lakegraph.model.limits import Limits
 from lakegraph.model.mappings import dotted
 from lakegraph.model.paths import split_name
@@ -38,7 +37,8 @@ from lakegraph.model.quality import (
     QualityRule,
     ReferencesRule,
 )
-from lakegraph.model.ref import Ref
+from lakegraph.model.text import label
+from lakegraph.model.urn import Ref
 from lakegraph.quality.evaluation import require_one_engine
 from lakegraph.quality.stored import Author, AuthoredRule, StoredConfig
 from lakegraph.quality.validation import checked_rule, checked_schedule

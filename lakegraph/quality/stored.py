@@ -16,7 +16,7 @@ from lakegraph.model.annotations import Attribute
 from lakegraph.model.caller import Caller
 from lakegraph.model.paths import split_name
 from lakegraph.model.quality import RULE_TYPES, QualityRule, ReferencesRule, Severity, columns_of
-from lakegraph.model.ref import Ref
+from lakegraph.model.urn import Ref
 from lakegraph.store.annotations import Annotation, AnnotationTarget, read_annotations
 
 

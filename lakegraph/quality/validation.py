@@ -21,9 +21,8 @@ from lakegraph.model.quality import (
     RowCountRule,
     UniqueRule,
 )
-from lakegraph.sql.literals import HAS_LITERALS, ORDERED
-from lakegraph.sql.named_columns import named_column, require_type, typed_value
-from lakegraph.sql.type_families import Family, family_of
+from lakegraph.sql.literals import HAS_LITERALS, ORDERED, named_column, require_type, typed_value
+from lakegraph.sql.types import Family, family_of
 
 MAX_REGEX_CHARACTERS = 1_000
 MAX_ACCEPTED_VALUES = 1_000

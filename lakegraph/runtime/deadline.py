@@ -11,7 +11,7 @@ from functools import wraps
 from typing import Concatenate, ParamSpec, TypeVar
 
 from lakegraph.model.errors import Cancelled, Timeout
-from lakegraph.runtime.blocking import start_thread
+from lakegraph.runtime.concurrency import start_thread
 
 P = ParamSpec("P")
 S = TypeVar("S")

@@ -19,8 +19,7 @@ from lakegraph.model.limits import Limits
 from lakegraph.model.settings import LocalPath, Settings, is_confidential
 from lakegraph.runtime.deadline import Call, run_by_deadline
 from lakegraph.runtime.retries import send_with_retries
-from lakegraph.runtime.telemetry.request_id import REQUEST_ID, REQUEST_ID_HEADER
-from lakegraph.runtime.telemetry.upstream import upstream_call
+from lakegraph.runtime.telemetry import REQUEST_ID, REQUEST_ID_HEADER, upstream_call
 
 if TYPE_CHECKING:
     import httpx

@@ -13,14 +13,13 @@ from lakegraph.access.partial import PartialList
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Column, Dataset, Entity, Table, with_members
 from lakegraph.model.errors import BrokenTable, Forbidden, LakegraphError, Outcome
-from lakegraph.model.quality_runs import QualityStatus, QualitySummary
+from lakegraph.model.quality import QualityStatus, QualitySummary
 from lakegraph.model.vocabulary import Vocabulary
 from lakegraph.quality.results import ResultService
 from lakegraph.search.fields import AnnotatedColumns, ColumnMatch, WorkspaceAnnotations
 from lakegraph.search.ranking import Factor, Tier
 from lakegraph.store.annotations import ENTITY_ANNOTATIONS, EntityAnnotations
-from lakegraph.store.documents import Key, Range
-from lakegraph.store.postings import NO_DOCUMENTS, Documents, Postings, union
+from lakegraph.store.search_index import NO_DOCUMENTS, Documents, Key, Postings, Range, union
 from lakegraph.store.store import Store
 from lakegraph.store.transaction import Revision
 

@@ -11,9 +11,9 @@ from lakegraph.model.entities import PROCESS_KINDS, SYSTEM_SCHEMAS, EntityKind, 
 from lakegraph.model.urn import CONTAINER_PREFIX
 from lakegraph.store.column_mentions import read_mentions
 from lakegraph.store.column_types import among
-from lakegraph.store.documents import Flag, Key, Range
 from lakegraph.store.graph import IS_PRESENT, Vertex, read_vertices
 from lakegraph.store.names import Fact, read_reported_columns
+from lakegraph.store.search_index import Flag, Key, Range
 from lakegraph.store.snapshot import IS_DATASET, read_columns
 from lakegraph.store.tables import EVERY_WORKSPACE, catalogs, entities, relations, schemas
 

@@ -6,17 +6,19 @@ from dataclasses import dataclass
 from sqlalchemy import Connection
 
 from lakegraph.model.search import CurationGap
-from lakegraph.store.documents import Flag, Key, Range
-from lakegraph.store.postings import (
+from lakegraph.store.query_cache import CachedQuery
+from lakegraph.store.search_index import (
     NO_DOCUMENTS,
     Documents,
+    Flag,
+    Key,
     Postings,
+    Range,
     read_by_prefix,
     read_values,
     union,
     weigh_all,
 )
-from lakegraph.store.query_cache import CachedQuery
 from lakegraph.store.transaction import Revision
 
 _KEYS = (

@@ -10,7 +10,7 @@ from lakegraph.model.paths import folded_path
 from lakegraph.model.vocabulary import GlossaryTerm, Vocabulary
 from lakegraph.search.words import name_words, words_of
 from lakegraph.store.annotations import Annotation, EntityAnnotations, description_of, members
-from lakegraph.store.documents import Key
+from lakegraph.store.search_index import Key
 
 
 class Field(StrEnum):

@@ -14,8 +14,17 @@ from lakegraph.search.facts import IndexFacts
 from lakegraph.search.fields import ColumnMatch
 from lakegraph.search.ranking import Factor, Tier
 from lakegraph.search.terms import property_value
-from lakegraph.store.documents import Flag, Key, Range
-from lakegraph.store.postings import NO_DOCUMENTS, POSTING, POSTINGS, Documents, Postings, union
+from lakegraph.store.search_index import (
+    NO_DOCUMENTS,
+    POSTING,
+    POSTINGS,
+    Documents,
+    Flag,
+    Key,
+    Postings,
+    Range,
+    union,
+)
 from lakegraph.store.store import Store
 
 # The fields that a dataset also has through its columns, each with its two index keys.

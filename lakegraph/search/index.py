@@ -17,10 +17,10 @@ from lakegraph.search.checker import Checker, IndexState
 from lakegraph.search.facts import FACTS, IndexFacts
 from lakegraph.search.filters import Filters
 from lakegraph.search.indexer import Indexer
-from lakegraph.store.documents import Flag
+from lakegraph.store.annotations import vocabulary_of
+from lakegraph.store.search_index import Flag
 from lakegraph.store.store import Store
 from lakegraph.store.transaction import Revision
-from lakegraph.store.vocabulary import vocabulary_of
 
 
 class OpenIndex(NamedTuple):

@@ -19,11 +19,11 @@ from lakegraph.search.documents import read_documents
 from lakegraph.search.fields import WorkspaceAnnotations
 from lakegraph.search.signals import read_activity
 from lakegraph.search.terms import annotation_terms, entity_terms
-from lakegraph.store.annotations import ENTITY_ANNOTATIONS
+from lakegraph.store.annotations import ENTITY_ANNOTATIONS, read_vocabulary
 from lakegraph.store.column_types import among
 from lakegraph.store.graph import urns_of_names
 from lakegraph.store.installation import read_value, write_value
-from lakegraph.store.postings import PostingChanges
+from lakegraph.store.search_index import PostingChanges
 from lakegraph.store.store import Store
 from lakegraph.store.tables import (
     EVERY_WORKSPACE,
@@ -35,7 +35,6 @@ from lakegraph.store.tables import (
     search_entries,
 )
 from lakegraph.store.transaction import SUBJECTS_PER_STEP, Transaction, Values
-from lakegraph.store.vocabulary import read_vocabulary
 
 # Raise this when the same store would be indexed differently. Everything is then reindexed.
 FORMAT = "2"

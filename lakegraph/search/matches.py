@@ -21,7 +21,7 @@ from lakegraph.search.checker import (
 )
 from lakegraph.search.filters import ColumnLabel
 from lakegraph.search.ranking import Factor, Rank, Tier, best_first, rank_of, worst_rank
-from lakegraph.store.postings import union
+from lakegraph.store.search_index import union
 
 
 class RankedMatches(NamedTuple):

@@ -8,8 +8,7 @@ from lakegraph.model.limits import Limits
 from lakegraph.model.paging import Order, PageRequest, PartialPage
 from lakegraph.search.checker import LARGEST_BATCH
 from lakegraph.search.index import Index, OpenIndex
-from lakegraph.store.documents import Key
-from lakegraph.store.postings import Documents, Postings, union
+from lakegraph.store.search_index import Documents, Key, Postings, union
 
 # For a name that only jobs or columns have, how many of them are checked first.
 FIRST_BATCH = 5

@@ -12,7 +12,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from lakegraph.search.fields import ColumnMatch
-from lakegraph.store.postings import NO_DOCUMENTS, Documents, union
+from lakegraph.store.search_index import NO_DOCUMENTS, Documents, union
 
 
 class Rank(NamedTuple):

@@ -35,7 +35,7 @@ from lakegraph.search.ranking import Factor, Rank, Tier
 from lakegraph.search.signals import brevity, quality, signals
 from lakegraph.search.word_matcher import WordMatcher
 from lakegraph.search.words import normalized_name, words_in_order
-from lakegraph.store.documents import Flag, Key
+from lakegraph.store.search_index import Flag, Key
 from lakegraph.store.store import Store
 
 # How many jobs and column matches a search by text counts, beside the matches that need no check.

@@ -11,8 +11,7 @@ from lakegraph.model.caller import Caller
 from lakegraph.search.facts import IndexFacts
 from lakegraph.search.ranking import Factor, Tier
 from lakegraph.store.column_types import among
-from lakegraph.store.documents import Flag, Key
-from lakegraph.store.postings import NO_DOCUMENTS, Documents, union
+from lakegraph.store.search_index import NO_DOCUMENTS, Documents, Flag, Key, union
 from lakegraph.store.tables import entities, entity_names, quality_results, reads, writes
 
 USAGE_DAYS = 30

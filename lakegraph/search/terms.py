@@ -12,7 +12,7 @@ from lakegraph.search.documents import Document
 from lakegraph.search.fields import Field, WorkspaceAnnotations
 from lakegraph.search.words import normalized_name, words_in_order, words_of
 from lakegraph.store.annotations import current_edit, description_of, members, property_values
-from lakegraph.store.documents import Flag, Key
+from lakegraph.store.search_index import Flag, Key
 
 LONGEST_COUNTED_NAME = 8
 _TEMPORARY = {"tmp", "temp", "bak", "bkp", "backup", "backups", "scratch", "sandbox"}

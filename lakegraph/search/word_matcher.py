@@ -11,16 +11,16 @@ from lakegraph.search.checker import Checker
 from lakegraph.search.fields import ColumnMatch, Field
 from lakegraph.search.query import Closeness, QueryWord, corrections_of
 from lakegraph.search.ranking import Factor, Tier
-from lakegraph.store.documents import Key
-from lakegraph.store.postings import (
+from lakegraph.store.query_cache import CachedQuery
+from lakegraph.store.search_index import (
     Documents,
+    Key,
     Postings,
     read_by_prefix,
     read_values,
     union,
     weigh_all,
 )
-from lakegraph.store.query_cache import CachedQuery
 from lakegraph.store.store import Store
 from lakegraph.store.transaction import Revision
 

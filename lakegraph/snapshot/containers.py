@@ -6,8 +6,7 @@ from typing import Any
 from sqlalchemy import select
 
 from lakegraph.connectors.engine import CatalogInfo, UnreadableName
-from lakegraph.model.bindings import BindingMode
-from lakegraph.model.entities import Catalog
+from lakegraph.model.entities import BindingMode, Catalog
 from lakegraph.model.urn import UrnScheme
 from lakegraph.store.snapshot import listed_values, mark_changed
 from lakegraph.store.tables import bindings, catalogs, engines, schemas

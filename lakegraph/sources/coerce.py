@@ -5,8 +5,7 @@ from contextlib import suppress
 from typing import Any, TypeAlias, TypeVar
 
 from lakegraph.model.errors import BadInput
-from lakegraph.model.labels import is_web_address, label
-from lakegraph.model.text import made_storable
+from lakegraph.model.text import is_web_address, label, made_storable
 from lakegraph.sources.table_names import MAX_NAME_CHARACTERS
 
 T = TypeVar("T")

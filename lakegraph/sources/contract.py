@@ -12,7 +12,7 @@ from lakegraph.model.reach import Reaching, leaves
 from lakegraph.model.settings import Interval
 from lakegraph.model.urn import UrnScheme
 from lakegraph.sources.records import AnyName, Record, ReportedName
-from lakegraph.sources.write_back import Authority
+from lakegraph.sources.write_back import WriteBackClient
 
 
 class Problem(NamedTuple):
@@ -82,4 +82,4 @@ class SourceKind:
     # yielded have been loaded.
     read: Callable[[Any, ReadContext], Iterator[Record | Problem]]
     # Builds the write-back client from the settings, or returns None if they do not ask for one.
-    authority: Callable[[Any, Limits], Authority | None] = lambda _settings, _limits: None
+    authority: Callable[[Any, Limits], WriteBackClient | None] = lambda _settings, _limits: None

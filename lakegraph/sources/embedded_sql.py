@@ -9,9 +9,9 @@ from lakegraph.sources.contract import ReadContext
 from lakegraph.sources.databases import Database
 from lakegraph.sources.flows import column_lineage, origins
 from lakegraph.sources.records import ColumnLineage, Mentions, ReportedName, Transfer
+from lakegraph.sql.lineage.extractor import analyse_script
 from lakegraph.sql.lineage.mentions import mentioned_tables
 from lakegraph.sql.lineage.results import TableName
-from lakegraph.sql.lineage.sequences import analyse_script
 from lakegraph.sql.scripts import split_script
 
 

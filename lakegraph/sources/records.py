@@ -1,5 +1,6 @@
 """The records that sources yield: plain values, under the names that their input used."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -8,8 +9,7 @@ from typing import NamedTuple, TypeAlias
 from lakegraph.model.annotations import Owner
 from lakegraph.model.entities import EntityKind, Field
 from lakegraph.model.lineage import CodeLocation, Confidence, LineageEdgeKind, RunState
-from lakegraph.model.quality import Severity
-from lakegraph.model.quality_runs import QualityStatus
+from lakegraph.model.quality import QualityStatus, Severity
 from lakegraph.model.vocabulary import PropertyDefinition
 
 # A column, then the members inside it.
@@ -401,3 +401,12 @@ Record: TypeAlias = (
     | Changes
     | Checkpoint
 )
+
+
+def query_job_name(target: str | None, fingerprint: str) -> str:
+    """Return the job name that is shared by all queries which differ only in their literals."""
+    return f"{target or 'query'}#{fingerprint}"
+
+
+def is_query_job(name: str) -> bool:
+    return re.search(r"#[0-9a-f]{12}$", name) is not None

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Protocol
 
 from lakegraph.model.annotations import Owner
 from lakegraph.model.entities import EntityKind, Field
-from lakegraph.model.findings import ProbeResult
+from lakegraph.model.health import ProbeResult
 from lakegraph.model.urn import UrnScheme
 from lakegraph.model.vocabulary import PropertyDefinition
 from lakegraph.sources.records import ColumnPath, ReportedName
@@ -37,7 +37,7 @@ class Subject(NamedTuple):
     checkpoint: Any
 
 
-class Authority(Protocol):
+class WriteBackClient(Protocol):
     """Writes edits to a source. Each call blocks, changes nothing else, and raises on failure.
 
     An edit returns the part that holds the subject, or None if the source keeps no such thing.
@@ -50,7 +50,7 @@ class Authority(Protocol):
 
     def tag(self, subject: Subject, wanted: Mapping[str, bool]) -> str | None: ...
 
-    def own(self, subject: Subject, wanted: Mapping[Owner, bool]) -> str | None: ...
+    def set_owners(self, subject: Subject, wanted: Mapping[Owner, bool]) -> str | None: ...
 
     def set_properties(
         self, subject: Subject, wanted: Sequence[tuple[PropertyDefinition, Sequence[str]]]

@@ -1,14 +1,18 @@
-"""Parses a caller's text as a value of a column's type, and formats values for SQL."""
+"""Checks the columns and values that a caller names, and formats values for SQL."""
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 from datetime import UTC, date, datetime, time
 from fractions import Fraction
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from lakegraph.sql.type_families import INTEGER_BITS, Family, base_name, family_of
+from lakegraph.model.entities import Column
+from lakegraph.model.errors import BadInput, InputPath, input_at
+from lakegraph.model.naming import pick_column
+from lakegraph.model.paths import split_name
+from lakegraph.sql.types import INTEGER_BITS, Family, base_name, family_of
 
 # Python's own parsers also accept underscores, other scripts' digits and week dates.
 _INTEGER = re.compile(r"[+-]?[0-9]+")
@@ -24,6 +28,33 @@ class PreciseTime(NamedTuple):
     clock: datetime | time
     # The digits past the microsecond, which Python's own types drop.
     finer_digits: str
+
+
+def named_column(columns: Sequence[Column], path: str, at: InputPath) -> Column:
+    with input_at(*at):
+        parts = split_name(path)
+    column = pick_column(columns, parts)
+    if column is None:
+        raise BadInput(f"There is no column {path!r}.", at)
+    for depth in range(1, len(parts)):
+        outer = pick_column(columns, parts[:depth])
+        if outer and family_of(outer.data_type) is Family.COLLECTION:
+            message = f"{path!r} is inside an array or map, so a row has no one value for it."
+            raise BadInput(message, at)
+    return column
+
+
+def require_type(column: Column, families: Collection[Family], wanted: str) -> None:
+    if family_of(column.data_type) not in families:
+        raise BadInput(f"This needs {wanted}, and {column.path} is {column.data_type}.", ["column"])
+
+
+def typed_value(text: str, column: Column, at: InputPath) -> Any:
+    try:
+        return read_literal(text, column.data_type or "")
+    except ValueError:
+        message = f"{text!r} is not a value of {column.path}, which is {column.data_type}."
+        raise BadInput(message, at) from None
 
 
 def read_literal(text: str, data_type: str) -> Any:

@@ -1,15 +1,30 @@
-"""The SQL that the gateway generates, in a base class that each engine overrides as needed."""
+"""The SQL that the gateway generates: quoting against injection, and each engine's base class."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from decimal import Decimal
 from typing import NamedTuple
 
-from lakegraph.model.paths import TablePath
+from lakegraph.model.paths import TablePath, quoted
 from lakegraph.sql.literals import is_zoned, read_literal, wall_time
-from lakegraph.sql.quoting import identifier, literal
-from lakegraph.sql.type_families import Family, base_name, family_of
+from lakegraph.sql.types import Family, base_name, family_of
+
+# What the gateway calls itself to an engine: Trino's `source`, PostgreSQL's `application_name`.
+CLIENT_NAME = "lakegraph"
+_MARK = f"/* sent by {CLIENT_NAME} */"
+
+
+def identifier(*parts: str) -> str:
+    return ".".join(map(quoted, parts))
+
+
+def literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def one_of(column: str, values: Iterable[str]) -> str:
+    return f"{column} IN ({', '.join(map(literal, sorted(values)))})"
 
 
 class Sampling(NamedTuple):
@@ -125,3 +140,12 @@ class Syntax:
     def timestamp(self, in_utc: datetime, finer_digits: str = "", *, is_zoned: bool) -> str:
         text = wall_time(in_utc) + finer_digits
         return f"TIMESTAMP {literal(f'{text} UTC' if is_zoned else text)}"
+
+
+def marked_as_own(sql: str) -> str:
+    """Mark a statement, so that a query log that lacks its client does not count it as usage."""
+    return f"{sql} {_MARK}"
+
+
+def is_own_statement(sql: str, client: str | None) -> bool:
+    return client == CLIENT_NAME or sql.rstrip().endswith(_MARK)

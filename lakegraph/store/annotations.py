@@ -1,4 +1,4 @@
-"""Reads annotations, gathering those stored under any of an entity's names."""
+"""Reads the annotations stored under any of an entity's names, and the vocabulary they refer to."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
@@ -8,21 +8,33 @@ from typing import Any, NamedTuple, TypeAlias
 
 from sqlalchemy import ColumnElement, Connection, select
 
-from lakegraph.model.annotations import Attribute
+from lakegraph.model.annotations import Attribute, Owner
 from lakegraph.model.batches import grouped_pairs
 from lakegraph.model.entities import Column, Entity, Schema, Table
 from lakegraph.model.paths import folded_path
 from lakegraph.model.urn import UrnScheme
+from lakegraph.model.vocabulary import (
+    Contact,
+    ContactKind,
+    Definition,
+    Domain,
+    GlossaryTerm,
+    PropertyDefinition,
+    PropertyType,
+    Stewarded,
+    Vocabulary,
+)
 from lakegraph.store.column_types import among
 from lakegraph.store.query_cache import CachedQuery
 from lakegraph.store.store import Store
-from lakegraph.store.tables import annotations, entities, entity_names
+from lakegraph.store.tables import annotations, contacts, definitions, entities, entity_names
 from lakegraph.store.transaction import Revision
 
 # The `source` of a user's edit.
 EDITED = ""
 # The value of an edit that withdraws the edits made under an entity's other names.
 CLEARED = False
+_TYPES = {type_.kind: type_ for type_ in (GlossaryTerm, Domain, PropertyDefinition)}
 
 
 class AnnotationTarget(NamedTuple):
@@ -174,3 +186,53 @@ def _with_ancestors(entity: Entity) -> list[AnnotationTarget]:
 def _containers(scheme: UrnScheme, catalog: str, schema: str) -> tuple[AnnotationTarget, ...]:
     urns = scheme.container(catalog, schema), scheme.container(catalog)
     return tuple(map(AnnotationTarget, urns))
+
+
+def definition_of(row: Any) -> Definition:
+    details = dict(row.details)
+    if "stewards" in details:
+        details["stewards"] = list(map(Owner.parse, details["stewards"]))
+    if "type" in details:
+        details["type"] = PropertyType(details["type"])
+    return _TYPES[row.kind](row.key, **details)
+
+
+def details_of(definition: Definition) -> dict[str, Any]:
+    details = {name: value for name, value in vars(definition).items() if name != "key"}
+    if isinstance(definition, Stewarded):
+        details["stewards"] = list(map(str, definition.stewards))
+    return details
+
+
+def read_vocabulary(db: Connection, workspace: str) -> Vocabulary:
+    defined = select(definitions).filter_by(workspace=workspace, is_removed=False)
+    return Vocabulary(
+        {row.key: definition_of(row) for row in db.execute(defined)},
+        {
+            Owner.parse(row.owner): [Contact(ContactKind(c["kind"]), c["value"]) for c in row.ways]
+            for row in db.execute(select(contacts).filter_by(workspace=workspace))
+        },
+    )
+
+
+def keys_defined_by(db: Connection, workspace: str, source: str) -> set[str]:
+    return set(db.scalars(select(definitions.c.key).filter_by(workspace=workspace, source=source)))
+
+
+def _vocabularies(db: Connection, workspaces: Collection[str]) -> Mapping[str, Vocabulary]:
+    return {workspace: read_vocabulary(db, workspace) for workspace in workspaces}
+
+
+_VOCABULARIES = CachedQuery(
+    Revision.VOCABULARY, _vocabularies, lambda each: 300 + 3 * len(repr(each))
+)
+
+
+async def vocabulary_of(store: Store, workspace: str) -> Vocabulary:
+    return (await store.cached(_VOCABULARIES, [workspace]))[workspace]
+
+
+def nearest_domain(vocabulary: Vocabulary, chain: Sequence[Sequence[Annotation]]) -> Domain | None:
+    """Return the first domain in `chain`: an entity's annotations, then each ancestor's."""
+    keys = [edit.value for edit in filter(None, map(current_edit, chain))]
+    return next((domain for key in keys for domain in vocabulary.of(Domain, [key])), None)

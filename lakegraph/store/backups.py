@@ -10,9 +10,8 @@ from pathlib import Path
 from sqlalchemy import make_url
 
 from lakegraph.model.errors import BadInput, LakegraphError
-from lakegraph.store.connect import LOCK_WAIT_SECONDS
+from lakegraph.store.connect import LOCK_WAIT_SECONDS, StoreSettings
 from lakegraph.store.migrations.runner import VERSION_TABLE, refuse_newer
-from lakegraph.store.settings import StoreSettings
 
 
 def back_up(settings: StoreSettings, file: Path) -> None:

@@ -1,4 +1,4 @@
-"""Opens SQLite or PostgreSQL with safe settings, and tells a full disk from other failures."""
+"""The `[store]` settings, and opening SQLite or PostgreSQL safely with them."""
 
 import errno
 import math
@@ -9,13 +9,15 @@ from pathlib import Path
 from typing import Any
 
 import orjson
+from pydantic import PositiveFloat, PositiveInt, SecretStr, ValidationInfo, field_validator
 from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url, text
+from sqlalchemy.exc import ArgumentError
 from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_fixed
 
 from lakegraph.model.errors import BadConfig, StoreFull
 from lakegraph.model.limits import MIB
-from lakegraph.runtime.circuit_breaker import CircuitBreaker
-from lakegraph.store.settings import StoreSettings
+from lakegraph.model.settings import Settings, from_config_folder
+from lakegraph.runtime.concurrency import CircuitBreaker
 
 LOCK_WAIT_SECONDS = 60
 # The time limit to connect, or to learn that a pooled connection still works.
@@ -27,6 +29,30 @@ _WRITER_LOCK = int.from_bytes(b"lakegrph")
 # SQLite gives the second code when it cannot create the index of its write-ahead log.
 _SQLITE_FULL = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_SHMSIZE)
 _POSTGRESQL_FULL = "53100"
+
+
+class StoreSettings(Settings):
+    url: SecretStr = SecretStr("sqlite:///lakegraph.db")
+    readers: PositiveInt = 8
+    # The time limit for one statement that reads, on PostgreSQL.
+    timeout_seconds: PositiveFloat = 15
+
+    @field_validator("url")
+    @classmethod
+    def _with_driver(cls, secret: SecretStr, info: ValidationInfo) -> SecretStr:
+        try:
+            url = make_url(secret.get_secret_value())
+        except (ArgumentError, ValueError):
+            raise ValueError("must look like sqlite:///FILE or postgresql://USER@HOST/DB") from None
+        if url.get_backend_name() in ("postgresql", "postgres"):
+            url = url.set(drivername="postgresql+psycopg")
+        elif url.get_backend_name() != "sqlite":
+            raise ValueError("must start with sqlite:// or postgresql://")
+        elif url.database in (None, "", ":memory:"):
+            raise ValueError("must name a file, as in sqlite:///lakegraph.db")
+        else:
+            url = url.set(database=str(from_config_folder(Path(str(url.database)), info)))
+        return SecretStr(url.render_as_string(hide_password=False))
 
 
 def open_database(settings: StoreSettings, breaker: CircuitBreaker | None = None) -> Engine:

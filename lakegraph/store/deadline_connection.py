@@ -6,7 +6,7 @@ from typing import Any, ClassVar, TypeVar
 import psycopg
 from psycopg.abc import PQGen
 
-from lakegraph.runtime.circuit_breaker import CircuitBreaker
+from lakegraph.runtime.concurrency import CircuitBreaker
 
 T = TypeVar("T")
 

@@ -10,9 +10,10 @@ from sqlalchemy import ColumnElement, Connection, select
 from sqlalchemy import Table as StoreTable
 
 from lakegraph.model.batches import grouped
-from lakegraph.model.bindings import Binding, BindingMode, Target
 from lakegraph.model.connections import Origin
 from lakegraph.model.entities import (
+    Binding,
+    BindingMode,
     Catalog,
     Field,
     Readability,
@@ -20,6 +21,7 @@ from lakegraph.model.entities import (
     Schema,
     Table,
     TableFormat,
+    Target,
 )
 from lakegraph.model.paths import TablePath
 from lakegraph.model.urn import UrnScheme

@@ -11,15 +11,20 @@ from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 from sqlalchemy import Connection, event, exc
 
 from lakegraph.model.errors import DependencyUnavailable, StoreFull
-from lakegraph.model.findings import ProbeResult
+from lakegraph.model.health import ProbeResult
 from lakegraph.model.limits import MIB
-from lakegraph.runtime.circuit_breaker import CircuitBreaker
-from lakegraph.runtime.telemetry.upstream import upstream_call
-from lakegraph.store.connect import RevisionReader, is_disk_full, open_database, require_room
+from lakegraph.runtime.concurrency import CircuitBreaker
+from lakegraph.runtime.telemetry import upstream_call
+from lakegraph.store.connect import (
+    RevisionReader,
+    StoreSettings,
+    is_disk_full,
+    open_database,
+    require_room,
+)
 from lakegraph.store.invalidation import logged_commits
 from lakegraph.store.migrations.runner import is_current, require_current, upgrade
 from lakegraph.store.query_cache import CachedQuery, QueryCache
-from lakegraph.store.settings import StoreSettings
 from lakegraph.store.transaction import Revision, Transaction
 from lakegraph.store.write_rules import WRITE_RULES, refuse_raw_write
 

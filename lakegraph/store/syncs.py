@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, and_, select
 
-from lakegraph.model.sync import Remark, SyncKey, SyncReport, SyncState, SyncStatus
+from lakegraph.model.health import Remark, SyncKey, SyncReport, SyncState, SyncStatus
 from lakegraph.model.text import made_storable
 from lakegraph.store.tables import syncs
 from lakegraph.store.transaction import Transaction

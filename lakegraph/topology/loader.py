@@ -11,14 +11,19 @@ from pydantic import create_model
 from sqlalchemy import make_url
 
 from lakegraph.connectors.config import ConnectionConfig, DirectEngineOptions, EngineOptions
-from lakegraph.connectors.contract import CONNECTORS, Connector, ConnectorContext, ConnectorSettings
-from lakegraph.connectors.ranger_settings import RangerSettings
+from lakegraph.connectors.contract import (
+    CONNECTORS,
+    Connector,
+    ConnectorContext,
+    ConnectorSettings,
+    RangerSettings,
+)
 from lakegraph.model.connections import ConnectionProfile
 from lakegraph.model.errors import BadConfig, BadInput
 from lakegraph.model.limits import Limits
 from lakegraph.model.reach import Reach
-from lakegraph.runtime.validation import validate_settings
-from lakegraph.store.settings import StoreSettings
+from lakegraph.runtime.plugins import validate_settings
+from lakegraph.store.connect import StoreSettings
 from lakegraph.topology.secrets import SecretCipher
 from lakegraph.topology.settings import ConnectionsSettings
 

@@ -11,7 +11,6 @@ from sqlalchemy import Connection, Table, select
 
 from lakegraph.connectors.config import ConnectionConfig
 from lakegraph.connectors.contract import CONNECTORS, Connector
-from lakegraph.model.bindings import BindingMode
 from lakegraph.model.connections import (
     BindingRecord,
     CatalogRegistration,
@@ -21,7 +20,7 @@ from lakegraph.model.connections import (
     Origin,
     ProviderRole,
 )
-from lakegraph.model.entities import TableFormat
+from lakegraph.model.entities import BindingMode, TableFormat
 from lakegraph.model.errors import attempt
 from lakegraph.model.grants import Grant
 from lakegraph.model.urn import UrnScheme

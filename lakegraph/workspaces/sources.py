@@ -18,10 +18,10 @@ from lakegraph.lineage.writing.direct_edges import ReadScope
 from lakegraph.lineage.writing.writer import write_records
 from lakegraph.model.caller import Caller, Role
 from lakegraph.model.errors import BadInput, Conflict, NotFound, input_at
+from lakegraph.model.health import SyncKey, SyncSubject
 from lakegraph.model.limits import Limits
 from lakegraph.model.lineage import BUILT_IN_SOURCES
 from lakegraph.model.settings import Name
-from lakegraph.model.sync import SyncKey, SyncSubject
 from lakegraph.model.workspace import AuditAction, Source, SourceDefinition, SourceOrigin
 from lakegraph.sources.contract import SourceSettings
 from lakegraph.sources.registry import SOURCE_KINDS

@@ -13,7 +13,7 @@ from lakegraph.connectors.engine import SchemaPath, Service
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Readability, RelationType, TableFormat
 from lakegraph.model.errors import Forbidden
-from lakegraph.model.findings import Health
+from lakegraph.model.health import Health
 from lakegraph.model.paths import TablePath
 from tests.harness import lakehouse
 from tests.services import warehouse

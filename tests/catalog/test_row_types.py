@@ -2,7 +2,7 @@
 
 import pytest
 
-from lakegraph.sql.row_types import members_of
+from lakegraph.sql.types import members_of
 
 
 def outline(members):

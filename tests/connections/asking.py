@@ -8,13 +8,12 @@ from lakegraph.connectors.reading import Query
 from lakegraph.model.entities import Column
 from lakegraph.model.limits import Limits
 from lakegraph.model.paths import TablePath
-from lakegraph.model.preview import PreviewMode, PreviewRequest
-from lakegraph.model.quality import ReferencesRule, Severity
-from lakegraph.model.quality_runs import QualityStatus
+from lakegraph.model.quality import QualityStatus, ReferencesRule, Severity
 from lakegraph.model.reach import Reach
+from lakegraph.model.table_data import PreviewMode, PreviewRequest
 from lakegraph.quality.checks import Scan, verdicts_of
 from lakegraph.runtime.deadline import Call
-from lakegraph.sql.named_columns import named_column
+from lakegraph.sql.literals import named_column
 from tests.connections import awkward
 
 

@@ -11,7 +11,7 @@ from lakegraph.model.connections import DatabaseAddress
 from lakegraph.model.entities import Readability, RelationType
 from lakegraph.model.errors import BadInput
 from lakegraph.model.reach import Reach
-from lakegraph.runtime.validation import validate_settings
+from lakegraph.runtime.plugins import validate_settings
 from tests.connections.asking import call, connected
 from tests.connections.cases import on_server
 from tests.connections.cases.sqlalchemy import DepotDialect

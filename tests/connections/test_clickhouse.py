@@ -6,7 +6,6 @@ from pydantic import ValidationError
 
 from lakegraph.model.entities import RelationType
 from lakegraph.model.errors import CredentialsRefused, StatementFailed, Timeout
-from lakegraph.model.preview import PartitionFilter
 from lakegraph.model.quality import (
     AcceptedValuesRule,
     NotNullRule,
@@ -15,6 +14,7 @@ from lakegraph.model.quality import (
     ReferencesRule,
     UniqueRule,
 )
+from lakegraph.model.table_data import PartitionFilter
 from tests.connections import awkward
 from tests.connections.asking import Table, call, connected, rows_of
 from tests.connections.cases import on_server

@@ -10,7 +10,7 @@ from lakegraph.connectors.flightsql.syntax import DataFusionSyntax
 from lakegraph.model.entities import Readability
 from lakegraph.model.errors import BadInput, CredentialsRefused, Unsupported, for_operator
 from lakegraph.model.paths import TablePath
-from lakegraph.model.preview import PartitionFilter
+from lakegraph.model.table_data import PartitionFilter
 from tests.connections import awkward
 from tests.connections.asking import Table, call, connected
 from tests.connections.managing import serve_directly

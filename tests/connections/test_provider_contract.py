@@ -27,7 +27,7 @@ from lakegraph.model.errors import (
     for_operator,
 )
 from lakegraph.model.paths import TablePath, column_path
-from lakegraph.model.preview import PartitionFilter
+from lakegraph.model.table_data import PartitionFilter
 from lakegraph.runtime.deadline import Call
 from tests.connections import awkward, cases
 from tests.connections.asking import Table, call, connected, rows_of

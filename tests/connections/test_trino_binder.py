@@ -22,8 +22,8 @@ from lakegraph.model.errors import (
     Unsupported,
     for_operator,
 )
-from lakegraph.runtime.validation import validate_settings
-from lakegraph.sql.quoting import identifier
+from lakegraph.runtime.plugins import validate_settings
+from lakegraph.sql.syntax import identifier
 from tests.connections.asking import call, connected
 from tests.services.double import Double
 from tests.services.glue import ACCOUNT

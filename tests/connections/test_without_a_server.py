@@ -17,11 +17,11 @@ from lakegraph.model.entities import Column, Field
 from lakegraph.model.errors import BadInput, Timeout, Unsupported
 from lakegraph.model.limits import Limits
 from lakegraph.model.paths import TablePath
-from lakegraph.model.preview import PartitionFilter, PreviewMode, PreviewRequest
 from lakegraph.model.quality import ReferencesRule, Severity
+from lakegraph.model.table_data import PartitionFilter, PreviewMode, PreviewRequest
 from lakegraph.quality.checks import Scan
 from lakegraph.runtime.deadline import Call
-from lakegraph.sql.named_columns import named_column
+from lakegraph.sql.literals import named_column
 from lakegraph.topology.loader import ConnectionLoader
 from tests.connections import awkward
 from tests.connections.asking import connected

@@ -11,8 +11,8 @@ from sqlalchemy import select, text, update
 
 from gateway.cli.main import app
 from lakegraph.store import tables
+from lakegraph.store.connect import StoreSettings
 from lakegraph.store.migrations.runner import VERSION_TABLE
-from lakegraph.store.settings import StoreSettings
 from lakegraph.store.store import Store
 from tests.changes.test_notices import NOTICE, SECRET, receiver  # noqa: F401
 from tests.connections.managing import do, refusal

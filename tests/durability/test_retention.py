@@ -11,7 +11,7 @@ from lakegraph.operations.retention.pruning import Pruner
 from lakegraph.operations.retention.settings import RetentionSettings
 from lakegraph.runtime import scheduler
 from lakegraph.store import tables
-from lakegraph.store.leases import take_lease
+from lakegraph.store.installation import take_lease
 from lakegraph.store.store import Store
 from tests.changes.test_notices import NOTICE, SECRET
 from tests.harness.columns import EDGES, fed, mappings_in

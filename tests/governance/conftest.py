@@ -1,6 +1,6 @@
 import pytest
 
-from lakegraph.connectors.lake.engine import LakeEngine
+from lakegraph.connectors.lake.connector import LakeEngine
 from lakegraph.model.caller import Caller
 from lakegraph.model.grants import Grant
 from tests.services.ranger import RangerDouble

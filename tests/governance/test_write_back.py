@@ -7,7 +7,7 @@ from threading import Barrier
 import pytest
 
 from lakegraph.model.errors import BadConfig
-from lakegraph.sources.datahub import drafts
+from lakegraph.sources.datahub import aspect_edits
 from tests.harness import lakehouse
 from tests.harness.events import METASTORE
 from tests.harness.gateway import only_error
@@ -168,7 +168,7 @@ def test_what_is_then_done_in_datahub_shows_here(start, joined, gms):
 def test_an_edit_fails_and_changes_nothing_when_datahub_refuses_or_is_down(
     joined, gms, monkeypatch
 ):
-    monkeypatch.setattr(drafts, "FIRST_PAUSE_SECONDS", 0)
+    monkeypatch.setattr(aspect_edits, "FIRST_PAUSE_SECONDS", 0)
     admin = joined().admin
     before = copy.deepcopy(gms.held)
 

@@ -1,6 +1,6 @@
 """What Trino's listener reports of columns, and OpenLineage's `lineage` facet."""
 
-from lakegraph.sql.own_statements import marked_as_own
+from lakegraph.sql.syntax import marked_as_own
 from tests.harness.columns import fed, impact, mappings
 from tests.harness.events import arrows, at, dataset, event, job, jobs, outside
 from tests.harness.stores import only_on

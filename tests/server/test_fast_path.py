@@ -17,7 +17,7 @@ import uvicorn
 from gateway.app import create_app
 from gateway.auth.tokens import LocalKey
 from gateway.config import config_from
-from lakegraph.connectors.lake.engine import LakeEngine
+from lakegraph.connectors.lake.connector import LakeEngine
 from lakegraph.lineage.walker import WalkStart
 from lakegraph.lineage.walking.graph import Graph
 from lakegraph.sources.openlineage.events import read_event

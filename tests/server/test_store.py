@@ -9,8 +9,8 @@ from alembic.migration import MigrationContext
 from sqlalchemy import exc, select, text
 
 from lakegraph.model.errors import BadConfig
+from lakegraph.store.connect import StoreSettings
 from lakegraph.store.migrations.runner import VERSION_TABLE
-from lakegraph.store.settings import StoreSettings
 from lakegraph.store.store import Store
 from lakegraph.store.tables import leases, metadata, schemas
 from lakegraph.store.transaction import Revision, current_revision

@@ -6,7 +6,7 @@ import pytest
 
 from lakegraph.model.errors import BadInput, LimitExceeded
 from lakegraph.model.limits import Limits
-from lakegraph.runtime.archives import members
+from lakegraph.runtime.files import members
 from tests.sources.iics_zips import zipped
 
 

@@ -10,7 +10,7 @@ from lakegraph.model.entities import Field
 from lakegraph.model.lineage import RunState
 from lakegraph.sources.records import ReadRecord, ReportedName
 from lakegraph.sources.sql.source import SQL
-from lakegraph.sql.own_statements import marked_as_own
+from lakegraph.sql.syntax import marked_as_own
 from tests.sources.reading import Reading, links, strings_in
 
 AT = datetime(2026, 1, 31, 9, tzinfo=UTC)

@@ -107,7 +107,7 @@ def test_deep_nesting_is_a_problem():
 
 
 def test_the_public_modules_do_not_import_sqlglot():
-    modules = "lakegraph.sql.lineage.sequences, lakegraph.sql.scripts, lakegraph.sql.fingerprints"
+    modules = "lakegraph.sql.lineage.extractor, lakegraph.sql.scripts, lakegraph.sql.fingerprints"
     program = f"import sys, {modules}; assert 'sqlglot' not in sys.modules"
 
     subprocess.run([sys.executable, "-c", program], check=True)

@@ -1,4 +1,4 @@
-from lakegraph.sql.lineage.sequences import analyse_script
+from lakegraph.sql.lineage.extractor import analyse_script
 from tests.sql.notation import columns_of, noted
 
 

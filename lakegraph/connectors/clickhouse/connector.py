@@ -17,8 +17,8 @@ from lakegraph.connectors.reading import Query, RowHandler, TableGone, collect_i
 from lakegraph.model.connections import ProviderRole
 from lakegraph.model.entities import Field, RelationType
 from lakegraph.runtime.deadline import Call
-from lakegraph.sql.quoting import identifier
-from lakegraph.sql.row_types import members_of, split_arguments
+from lakegraph.sql.syntax import identifier
+from lakegraph.sql.types import members_of, split_arguments
 
 _SYSTEM_SCHEMAS = ("system", "information_schema", "INFORMATION_SCHEMA")
 _VIEWS = {"View": RelationType.VIEW, "MaterializedView": RelationType.MATERIALIZED_VIEW}

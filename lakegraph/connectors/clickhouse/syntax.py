@@ -8,7 +8,7 @@ from lakegraph.connectors.database.syntax import RE2, DatabaseSyntax, translate_
 from lakegraph.model.intervals import microseconds
 from lakegraph.sql.literals import read_literal
 from lakegraph.sql.syntax import Sampling
-from lakegraph.sql.type_families import Family, family_of
+from lakegraph.sql.types import Family, family_of
 
 # For a table's alias. In a table that has a tuple named `t`, `t.id` is that tuple's member.
 _ALIAS_PREFIX = "lakegraph_"

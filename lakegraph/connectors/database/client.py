@@ -25,8 +25,7 @@ from lakegraph.model.errors import (
     Unsupported,
 )
 from lakegraph.runtime.deadline import Call, run_by_deadline
-from lakegraph.sql.own_statements import marked_as_own
-from lakegraph.sql.syntax import Syntax
+from lakegraph.sql.syntax import Syntax, marked_as_own
 
 T = TypeVar("T")
 ROWS_AT_A_TIME = 100

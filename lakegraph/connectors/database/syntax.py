@@ -10,7 +10,7 @@ from lakegraph.model.errors import Unsupported
 from lakegraph.model.paths import TablePath
 from lakegraph.sql.literals import read_literal
 from lakegraph.sql.syntax import Sampling, Syntax
-from lakegraph.sql.type_families import Family, base_name, family_of
+from lakegraph.sql.types import Family, base_name, family_of
 
 _FLAGS = re.compile(r"\(\?([ims]+)\)")
 _ESCAPE = r"\\(?:[xuU]\{\w+\}|x\w\w|u\w{4}|U\w{8}|[pPb]\{[^}]*\}|[pP].|.)"

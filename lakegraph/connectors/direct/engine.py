@@ -31,7 +31,6 @@ from lakegraph.model.errors import (
     for_operator,
     outcome_of,
 )
-from lakegraph.model.findings import Finding, Health, ProbeResult
 from lakegraph.model.grants import (
     EVERYTHING,
     Grant,
@@ -42,11 +41,12 @@ from lakegraph.model.grants import (
     shows,
     unmatched_patterns,
 )
-from lakegraph.model.history import Commit
+from lakegraph.model.health import Finding, Health, ProbeResult
 from lakegraph.model.paths import TablePath
+from lakegraph.model.table_data import Commit
 from lakegraph.runtime.deadline import Call
-from lakegraph.sql.row_types import members_of
 from lakegraph.sql.syntax import Syntax
+from lakegraph.sql.types import members_of
 
 
 class ServedCatalog(NamedTuple):

@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 
 from lakegraph.connectors.config import ConnectionConfig
 from lakegraph.model.errors import DependencyUnavailable, LakegraphError, Outcome, for_operator
-from lakegraph.runtime.blocking import run_in_pool, start_thread
+from lakegraph.runtime.concurrency import run_in_pool, start_thread
 from lakegraph.runtime.deadline import Call, seconds_left
-from lakegraph.runtime.telemetry.upstream import upstream_call
+from lakegraph.runtime.telemetry import upstream_call
 
 T = TypeVar("T")
 

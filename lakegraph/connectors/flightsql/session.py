@@ -17,7 +17,7 @@ from lakegraph.connectors.database.client import GRACE_SECONDS, text_of
 from lakegraph.connectors.flightsql.settings import FlightSqlSettings
 from lakegraph.model.entities import Field
 from lakegraph.runtime.deadline import Call
-from lakegraph.sql.row_types import array_of, map_of, row_of
+from lakegraph.sql.types import array_of, map_of, row_of
 
 _TRINO_TYPES = {
     "bool": "boolean",

@@ -9,7 +9,7 @@ from lakegraph.model.errors import Unsupported
 from lakegraph.model.paths import TablePath
 from lakegraph.sql.literals import wall_time
 from lakegraph.sql.syntax import Sampling, Syntax
-from lakegraph.sql.type_families import Family, family_of
+from lakegraph.sql.types import Family, family_of
 
 
 class InCatalog(Syntax):

@@ -10,7 +10,7 @@ from lakegraph.connectors.engine import TableInfo
 from lakegraph.connectors.metastores import MALFORMED, SCALAR_TYPES
 from lakegraph.model.entities import Field, Readability, RelationType, TableFormat
 from lakegraph.model.text import made_storable
-from lakegraph.sql.row_types import array_of, map_of, members_of, row_of, split_arguments
+from lakegraph.sql.types import array_of, map_of, members_of, row_of, split_arguments
 
 # How Trino and Athena store a view.
 _ENCODED_VIEW = re.compile(r"/\* Presto (Materialized )?View: (.*) \*/", re.DOTALL)

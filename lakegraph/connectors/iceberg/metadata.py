@@ -7,7 +7,7 @@ from lakegraph.connectors.engine import TableInfo
 from lakegraph.connectors.metastores import SCALAR_TYPES
 from lakegraph.model.entities import Field, Readability, RelationType, TableFormat
 from lakegraph.model.text import made_storable
-from lakegraph.sql.row_types import array_of, map_of, row_of
+from lakegraph.sql.types import array_of, map_of, row_of
 
 _TYPES = {
     **SCALAR_TYPES,

@@ -18,11 +18,11 @@ from lakegraph.connectors.lake.worker import is_unsupported
 from lakegraph.connectors.reading import TableReplaced, UnsupportedTable
 from lakegraph.model.entities import Field
 from lakegraph.model.errors import BrokenTable
-from lakegraph.model.history import Commit
 from lakegraph.model.intervals import EPOCH
 from lakegraph.model.paths import column_path
+from lakegraph.model.table_data import Commit
 from lakegraph.model.text import is_storable, made_storable
-from lakegraph.sql.row_types import distinct_members
+from lakegraph.sql.types import distinct_members
 
 LOG_FOLDER = "_delta_log"
 # What `deltalake` decodes once too often in a path, or refuses.

@@ -16,8 +16,8 @@ from lakegraph.connectors.lake.syntax import LakeSyntax
 from lakegraph.connectors.reading import Query, RowHandler, StoredTable, UnsupportedTable
 from lakegraph.model.caller import Caller
 from lakegraph.model.errors import StatementFailed, Unsupported, unwrap
-from lakegraph.model.history import Commit
 from lakegraph.model.paths import TablePath, column_path
+from lakegraph.model.table_data import Commit
 
 CheckRead: TypeAlias = Callable[[Caller, TablePath, Collection[str]], Awaitable[object]]
 OnThread: TypeAlias = Callable[[Callable[[], Any]], Awaitable[Any]]

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from lakegraph.model.paths import TablePath, qualified_name
-from lakegraph.sql.quoting import identifier, literal
-from lakegraph.sql.syntax import Sampling, Syntax
-from lakegraph.sql.type_families import Family, family_of
+from lakegraph.sql.syntax import Sampling, Syntax, identifier, literal
+from lakegraph.sql.types import Family, family_of
 
 
 class LakeSyntax(Syntax):

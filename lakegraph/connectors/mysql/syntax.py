@@ -5,7 +5,7 @@ from uuid import UUID
 
 from lakegraph.connectors.database.syntax import DatabaseSyntax, translate_pattern
 from lakegraph.sql.literals import is_zoned
-from lakegraph.sql.type_families import Family, base_name, family_of
+from lakegraph.sql.types import Family, base_name, family_of
 
 
 class MysqlSyntax(DatabaseSyntax):

@@ -7,7 +7,7 @@ from datetime import datetime
 from lakegraph.connectors.database.syntax import DatabaseSyntax
 from lakegraph.model.errors import Unsupported
 from lakegraph.sql.literals import is_zoned, wall_time
-from lakegraph.sql.type_families import Family, base_name, family_of
+from lakegraph.sql.types import Family, base_name, family_of
 
 _FLAGS = re.compile(r"\(\?([is]+)\)")
 # The regex tokens that mean the same in Rust and in Oracle, which has no \b, \n or \x, and takes a

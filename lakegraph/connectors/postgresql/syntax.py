@@ -6,7 +6,7 @@ from datetime import datetime
 from lakegraph.connectors.database.syntax import DatabaseSyntax, translate_pattern
 from lakegraph.model.paths import TablePath
 from lakegraph.sql.literals import is_zoned, wall_time
-from lakegraph.sql.type_families import Family, base_name, family_of
+from lakegraph.sql.types import Family, base_name, family_of
 
 _PATTERNS = {r"\b": r"\y", r"\B": r"\Y", r"\z": r"\Z", r"\p": None}
 _NAMES_ITS_READER = "current_user|current_role|session_user|current_setting|pg_has_role|_privilege"

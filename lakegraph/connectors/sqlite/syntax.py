@@ -14,7 +14,7 @@ from pydantic_core import SchemaValidator, core_schema
 from lakegraph.connectors.database.syntax import DatabaseSyntax
 from lakegraph.sql.literals import read_literal, wall_time
 from lakegraph.sql.syntax import Sampling
-from lakegraph.sql.type_families import Family, family_of
+from lakegraph.sql.types import Family, family_of
 
 # A number there could count seconds, milliseconds or Julian days, so only ISO text is read.
 _READERS = {Family.DATE: "as_day", Family.TIME: "as_clock", Family.TIMESTAMP: "as_instant"}

@@ -8,7 +8,7 @@ from lakegraph.connectors.database.syntax import DatabaseSyntax
 from lakegraph.model.errors import Unsupported
 from lakegraph.sql.literals import is_zoned, read_literal, wall_time
 from lakegraph.sql.syntax import Sampling
-from lakegraph.sql.type_families import Family, base_name, family_of
+from lakegraph.sql.types import Family, base_name, family_of
 
 # Under every collation, text is padded with spaces to be compared. Ending both sides with the
 # lowest character makes trailing spaces count, and leaves the order as it is.

@@ -26,7 +26,7 @@ from lakegraph.model.errors import (
     Unsupported,
     outcome_of,
 )
-from lakegraph.sql.quoting import identifier, literal
+from lakegraph.sql.syntax import identifier, literal
 
 STORAGE_CHECK_SECONDS = 20
 # Trino's errors for a file that it cannot open, or for a store that has no file system.

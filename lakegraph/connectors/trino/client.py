@@ -28,12 +28,11 @@ from lakegraph.model.errors import (
     StatementFailed,
 )
 from lakegraph.model.limits import Limits
-from lakegraph.runtime.blocking import run_in_pool
+from lakegraph.runtime.concurrency import run_in_pool
 from lakegraph.runtime.oauth import TokenSource
 from lakegraph.runtime.retries import FIRST_PAUSE_SECONDS, send_with_retries
-from lakegraph.runtime.telemetry.request_id import REQUEST_ID
-from lakegraph.runtime.telemetry.upstream import upstream_call
-from lakegraph.sql.own_statements import CLIENT_NAME, marked_as_own
+from lakegraph.runtime.telemetry import REQUEST_ID, upstream_call
+from lakegraph.sql.syntax import CLIENT_NAME, marked_as_own
 
 Rows: TypeAlias = list[list[Any]]
 

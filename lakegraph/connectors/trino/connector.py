@@ -37,9 +37,9 @@ from lakegraph.model.errors import (
     outcome_of,
     split_errors,
 )
-from lakegraph.model.findings import Finding, Health, ProbeResult
+from lakegraph.model.health import Finding, Health, ProbeResult
 from lakegraph.model.paths import TablePath
-from lakegraph.sql.quoting import identifier
+from lakegraph.sql.syntax import identifier
 
 SYSTEM_CATALOG = "system"
 

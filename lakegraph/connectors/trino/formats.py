@@ -15,8 +15,8 @@ from lakegraph.connectors.trino.information_schema import CatalogMetadata
 from lakegraph.model.entities import SYSTEM_SCHEMAS, Readability, RelationType, TableFormat
 from lakegraph.model.errors import LakegraphError, StatementFailed
 from lakegraph.model.paths import TablePath, split_name
-from lakegraph.sql.quoting import identifier
-from lakegraph.sql.row_types import members_of
+from lakegraph.sql.syntax import identifier
+from lakegraph.sql.types import members_of
 
 LAKE_FORMATS = {
     "delta_lake": TableFormat.DELTA,

@@ -7,10 +7,10 @@ from typing import Any, TypeAlias
 from cachetools import LRUCache
 
 from lakegraph.connectors.reading import TableReplaced
-from lakegraph.model.history import Commit
 from lakegraph.model.intervals import EPOCH
 from lakegraph.model.paths import TablePath
-from lakegraph.sql.quoting import identifier
+from lakegraph.model.table_data import Commit
+from lakegraph.sql.syntax import identifier
 
 RunSql: TypeAlias = Callable[[str], Awaitable[list[list[Any]]]]
 

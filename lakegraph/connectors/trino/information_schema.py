@@ -11,7 +11,7 @@ from lakegraph.model.batches import batched, grouped
 from lakegraph.model.entities import SYSTEM_SCHEMAS, Field
 from lakegraph.model.errors import LakegraphError, Outcome, StatementFailed, split_errors
 from lakegraph.model.paths import TablePath
-from lakegraph.sql.quoting import identifier, literal, one_of
+from lakegraph.sql.syntax import identifier, literal, one_of
 
 K = TypeVar("K")
 T = TypeVar("T")

@@ -14,7 +14,7 @@ from lakegraph.connectors.trino.settings import QualityStorageSettings, TrinoSet
 from lakegraph.model.entities import Field
 from lakegraph.model.errors import BadInput, Forbidden, StatementFailed, unwrap
 from lakegraph.model.paths import TablePath, split_name
-from lakegraph.sql.quoting import identifier, literal
+from lakegraph.sql.syntax import identifier, literal
 
 # Trino takes a million.
 STATEMENT_CHARACTERS = 500_000

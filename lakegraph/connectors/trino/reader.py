@@ -8,9 +8,8 @@ from functools import partial
 from itertools import takewhile
 from typing import Any
 
-from lakegraph.connectors.engine import RunAs, Service
+from lakegraph.connectors.engine import Restrictions, RunAs, Service, depends_on_user
 from lakegraph.connectors.reading import Query, RowHandler, StoredTable, TableGone, collect_into
-from lakegraph.connectors.restrictions import Restrictions, depends_on_user
 from lakegraph.connectors.trino.client import Denied, Rows, TrinoClient
 from lakegraph.connectors.trino.history import DeltaHistory, IcebergHistory
 from lakegraph.connectors.trino.syntax import TrinoSyntax
@@ -24,10 +23,10 @@ from lakegraph.model.errors import (
     StatementFailed,
     Timeout,
 )
-from lakegraph.model.history import Commit
 from lakegraph.model.paths import TablePath, column_path
+from lakegraph.model.table_data import Commit
 from lakegraph.sql.lineage.lexer import Kind, code_of
-from lakegraph.sql.quoting import identifier
+from lakegraph.sql.syntax import identifier
 
 _ERROR_CODES: dict[str, Callable[[], LakegraphError]] = {
     **dict.fromkeys(["TABLE_NOT_FOUND", "SCHEMA_NOT_FOUND", "CATALOG_NOT_FOUND"], TableGone),

@@ -6,9 +6,8 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, PositiveInt, SecretStr, StringConstraints, model_validator
 
-from lakegraph.connectors.contract import ConnectorSettings
+from lakegraph.connectors.contract import ConnectorSettings, RangerSettings
 from lakegraph.connectors.engine import Metastore
-from lakegraph.connectors.ranger_settings import RangerSettings
 from lakegraph.model.connections import DatabaseAddress
 from lakegraph.model.settings import LocalPath, Settings, WebAddress, is_confidential
 from lakegraph.runtime.oauth import OAuthClient

@@ -4,10 +4,15 @@ from collections.abc import Mapping, Sequence
 from itertools import accumulate, takewhile
 
 from lakegraph.model.entities import Field
-from lakegraph.sql.quoting import identifier
-from lakegraph.sql.row_types import Container, anonymous_name, container_of
-from lakegraph.sql.syntax import Projection, Syntax
-from lakegraph.sql.type_families import Family, base_name, family_of
+from lakegraph.sql.syntax import Projection, Syntax, identifier
+from lakegraph.sql.types import (
+    Container,
+    Family,
+    anonymous_name,
+    base_name,
+    container_of,
+    family_of,
+)
 
 _PLAIN = (Family.INTEGER, Family.DECIMAL, Family.FLOAT, Family.BOOLEAN)
 _NESTED = (Family.ROW, Family.COLLECTION)

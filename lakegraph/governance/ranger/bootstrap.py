@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from lakegraph.connectors.ranger_settings import RangerSettings
+from lakegraph.connectors.contract import RangerSettings
 from lakegraph.governance.policy_engine import Reservations, Resource
 from lakegraph.governance.ranger.documents import (
     OVERRIDE,

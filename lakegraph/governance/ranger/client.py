@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from lakegraph.connectors.ranger_settings import RangerSettings
+from lakegraph.connectors.contract import RangerSettings
 from lakegraph.governance.ranger.documents import RangerPolicy, TagLink
 from lakegraph.model.errors import BadInput, Conflict, CredentialsRefused, Forbidden, LakegraphError
 from lakegraph.model.limits import Limits

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Collection, Mapping, Sequence
 
-from lakegraph.connectors.ranger_settings import RangerSettings
+from lakegraph.connectors.contract import RangerSettings
 from lakegraph.governance.policy_engine import Reservations, Resource, Tagging
 from lakegraph.governance.ranger.bootstrap import Bootstrap
 from lakegraph.governance.ranger.client import RangerClient
@@ -14,7 +14,7 @@ from lakegraph.governance.ranger.policy_store import PolicyStore
 from lakegraph.governance.ranger.rules import ResourcePolicies
 from lakegraph.governance.ranger.tags import Tags
 from lakegraph.model.errors import LakegraphError
-from lakegraph.model.findings import ProbeResult
+from lakegraph.model.health import ProbeResult
 from lakegraph.model.limits import Limits
 from lakegraph.model.paths import TablePath
 from lakegraph.model.permissions import Permissions, Principal, PrincipalKind, Privilege

@@ -7,7 +7,7 @@ from sqlalchemy import select
 
 from lakegraph.lineage.writing.stored_forms import digest_of, node_name
 from lakegraph.model.batches import grouped
-from lakegraph.model.quality_runs import QualityStatus, QualityTrigger
+from lakegraph.model.quality import QualityStatus, QualityTrigger
 from lakegraph.sources.records import ChecksRecord, DatasetRecord, ReportedCheck
 from lakegraph.store.column_types import among
 from lakegraph.store.names import Name

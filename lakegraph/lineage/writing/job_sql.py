@@ -15,8 +15,8 @@ from lakegraph.model.lineage import Confidence
 from lakegraph.platforms import dialect_of
 from lakegraph.sources.flows import lineage_by_origin
 from lakegraph.sources.records import ColumnLineage, DatasetRecord, JobRecord, ReportedName
+from lakegraph.sql.lineage.extractor import analyse_script
 from lakegraph.sql.lineage.results import TableName
-from lakegraph.sql.lineage.sequences import analyse_script
 from lakegraph.sql.scripts import split_script
 from lakegraph.store.names import Name, NameKind
 

@@ -18,6 +18,7 @@ from lakegraph.lineage.writing.direct_edges import ReadScope
 from lakegraph.model.batches import grouped_pairs
 from lakegraph.model.intervals import covers
 from lakegraph.model.vocabulary import PropertyDefinition
+from lakegraph.store.annotations import details_of
 from lakegraph.store.column_types import among
 from lakegraph.store.names import Fact, ReportedValue
 from lakegraph.store.tables import (
@@ -31,7 +32,6 @@ from lakegraph.store.tables import (
     names,
 )
 from lakegraph.store.transaction import Difference, Transaction
-from lakegraph.store.vocabulary import details_of
 
 Key = tuple[Any, ...]
 _PARENTHOOD = ("name_id", "parent_id", "is_root")

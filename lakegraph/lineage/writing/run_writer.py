@@ -11,8 +11,12 @@ from typing import Any, NamedTuple
 from sqlalchemy import select
 
 from lakegraph.identity.entity_resolver import ChangedNames
-from lakegraph.lineage.writing.runs import RunFacts, mark_superseded
-from lakegraph.lineage.writing.watermarks import read_watermarks, runs_behind_watermarks
+from lakegraph.lineage.writing.runs import (
+    RunFacts,
+    mark_superseded,
+    read_watermarks,
+    runs_behind_watermarks,
+)
 from lakegraph.model.batches import grouped, grouped_pairs
 from lakegraph.model.intervals import EPOCH, covers, span, spliced
 from lakegraph.model.lineage import LineageEdgeKind, strongest

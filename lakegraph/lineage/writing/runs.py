@@ -1,21 +1,28 @@
-"""Adds up the events of a run, and works out when later runs supersede it.
+"""Adds up the events of a run, in any order, and works out when later runs supersede it.
 
-Everything here is a function of the set of events: order and repeats change nothing.
+A job's watermark is the time up to which its runs may have been pruned. From there on every run in
+effect is stored, so its edges can be recomputed. Before it they are left as they are.
 """
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
+from sqlalchemy import Connection, or_, select
+
+from lakegraph.model.batches import grouped
 from lakegraph.model.intervals import microseconds
 from lakegraph.model.lineage import Confidence, RunState, strongest
 from lakegraph.sources.records import JobRecord
-from lakegraph.store.tables import runs
+from lakegraph.store.column_types import among
+from lakegraph.store.tables import run_horizons, runs
+from lakegraph.store.transaction import Transaction
 
 # Of two endings at one instant, the later in this list wins.
 ENDINGS = (RunState.COMPLETED, RunState.ABORTED, RunState.FAILED)
 _STORED = frozenset(runs.c.keys())
+_H = run_horizons.c
 
 
 @dataclass(eq=False)
@@ -140,3 +147,35 @@ def mark_superseded(job_runs: Iterable[RunFacts]) -> None:
             next_completion = run.at
             next_write |= dict.fromkeys(run.outputs, run.at)
             next_mapping |= dict.fromkeys(run.columns_until, run.at)
+
+
+def read_watermarks(db: Connection, source: str, jobs: Collection[int]) -> dict[int, datetime]:
+    query = select(_H.job_id, _H.at).where(among(_H.job_id, jobs), _H.source == source)
+    return dict(db.execute(query).all())
+
+
+def advance_watermark(tx: Transaction, job_id: int, source: str, at: datetime) -> None:
+    latest = max([at, *read_watermarks(tx.db, source, [job_id]).values()])
+    tx.upsert(run_horizons, {"job_id": job_id, "source": source}, {"at": latest})
+
+
+def runs_behind_watermarks(
+    db: Connection, source: str, new: Sequence[RunFacts], watermarks: Mapping[int, datetime]
+) -> set[RunFacts]:
+    """Return the new runs that may repeat a pruned one, and were superseded by the watermark."""
+    old = (r for r in new if r.job_id in watermarks and r.last_event_at <= watermarks[r.job_id])
+    behind = set()
+    for job, job_runs in grouped(old, lambda run: run.job_id).items():
+        r, watermark = runs.c, watermarks[job]
+        query = select(runs).where(
+            r.job_id == job, r.source == source, r.first_event_at <= watermark
+        )
+        in_effect = query.where(or_(r.superseded_at.is_(None), r.superseded_at >= watermark))
+        marked = {run: replace(run) for run in job_runs}
+        mark_superseded([*marked.values(), *map(RunFacts.of_row, db.execute(in_effect))])
+        behind |= {
+            run
+            for run, copy in marked.items()
+            if copy.superseded_at and copy.superseded_at <= watermark
+        }
+    return behind

@@ -10,7 +10,6 @@ from lakegraph.identity.parsing import parse_address
 from lakegraph.model.entities import EntityKind
 from lakegraph.model.urn import flow_urn, job_urn
 from lakegraph.platforms import FOLDS_CASE
-from lakegraph.sources.query_jobs import is_query_job
 from lakegraph.sources.records import (
     AnyName,
     AssetName,
@@ -31,6 +30,7 @@ from lakegraph.sources.records import (
     ReportedName,
     Symlink,
     UntracedStatement,
+    is_query_job,
 )
 from lakegraph.store.names import Name, NameKind
 

@@ -17,7 +17,7 @@ from lakegraph.model.errors import Conflict
 from lakegraph.operations.retention.runs import delete_runs, histories_with_old_runs, plan_pruning
 from lakegraph.operations.retention.settings import RetentionSettings
 from lakegraph.store.column_types import among
-from lakegraph.store.leases import take_lease
+from lakegraph.store.installation import take_lease
 from lakegraph.store.quality import RESULT, RUN
 from lakegraph.store.store import Store
 from lakegraph.store.tables import changes, deliveries, notices, quality_runs, reads

@@ -1,7 +1,7 @@
 """Which of a job's runs can go without changing the graph, now or at any date.
 
 Edges and mappings keep their own intervals, and `writes` and `drops` outlive their runs. What is
-left to keep is what `lineage/writing/watermarks.py` and `store/column_facts.py` need.
+left to keep is what `lineage/writing/runs.py` and `store/column_facts.py` need.
 """
 
 from collections.abc import Sequence
@@ -11,8 +11,12 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, func, select
 
-from lakegraph.lineage.writing.runs import RunFacts, mark_superseded
-from lakegraph.lineage.writing.watermarks import advance_watermark, read_watermarks
+from lakegraph.lineage.writing.runs import (
+    RunFacts,
+    advance_watermark,
+    mark_superseded,
+    read_watermarks,
+)
 from lakegraph.model.lineage import RunState
 from lakegraph.store.column_types import among
 from lakegraph.store.tables import column_facts, runs

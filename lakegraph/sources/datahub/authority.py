@@ -8,13 +8,13 @@ from typing import TypeAlias
 
 from lakegraph.model.annotations import Owner
 from lakegraph.model.errors import DependencyUnavailable, for_operator
-from lakegraph.model.findings import ProbeResult
+from lakegraph.model.health import ProbeResult
 from lakegraph.model.limits import Limits
 from lakegraph.model.vocabulary import PropertyDefinition
 from lakegraph.sources import coerce
 from lakegraph.sources.coerce import Json
-from lakegraph.sources.datahub import drafts, edit_targets
-from lakegraph.sources.datahub.drafts import EntityDraft, TagLookup, rewrite, typed_value
+from lakegraph.sources.datahub import aspect_edits, edit_targets
+from lakegraph.sources.datahub.aspect_edits import EntityDraft, TagLookup, rewrite, typed_value
 from lakegraph.sources.datahub.edit_targets import EditTargets
 from lakegraph.sources.datahub.entities import FIELD_ASPECTS, TYPES
 from lakegraph.sources.datahub.gms import Gms
@@ -31,7 +31,7 @@ _Change: TypeAlias = Callable[[Json, bool], None]
 
 
 @dataclass
-class DataHubAuthority:
+class DataHubWriteBackClient:
     """Writes descriptions, tags, owners and structured properties to one DataHub server."""
 
     settings: DataHubSettings
@@ -51,12 +51,12 @@ class DataHubAuthority:
         return ProbeResult(version if isinstance(version, str) else None)
 
     def describe(self, subject: Subject, text: str | None) -> str | None:
-        change = partial(drafts.describe, text)
+        change = partial(aspect_edits.describe, text)
         return self._writer(subject, adds=text is not None).write(None, change)
 
     def tag(self, subject: Subject, wanted: Mapping[str, bool]) -> str | None:
         tags = TagLookup(self._gms)
-        change = partial(drafts.retag, wanted, tags)
+        change = partial(aspect_edits.retag, wanted, tags)
         part = self._writer(subject, adds=any(wanted.values())).write("globalTags", change)
         try:
             tags.define_new()
@@ -65,8 +65,8 @@ class DataHubAuthority:
             log.warning("A new tag has no definition. %s", for_operator(error))
         return part
 
-    def own(self, subject: Subject, wanted: Mapping[Owner, bool]) -> str | None:
-        change = partial(drafts.reassign, wanted, self._gms)
+    def set_owners(self, subject: Subject, wanted: Mapping[Owner, bool]) -> str | None:
+        change = partial(aspect_edits.reassign, wanted, self._gms)
         return self._writer(subject, adds=any(wanted.values())).write("ownership", change)
 
     def set_properties(
@@ -76,7 +76,7 @@ class DataHubAuthority:
             simple_urn("structuredProperty", defined.key): [typed_value(defined, t) for t in texts]
             for defined, texts in wanted
         }
-        change = partial(drafts.assign, values)
+        change = partial(aspect_edits.assign, values)
         return self._writer(subject, any(values.values())).write("structuredProperties", change)
 
     def _writer(self, subject: Subject, adds: bool) -> "_EditWriter":
@@ -166,5 +166,5 @@ def _part_to_reread(holders: Sequence[EntityDraft]) -> str | None:
     return next((each.urn.text for each in sorted(holders, key=lambda d: not d.changed)), None)
 
 
-def authority(settings: DataHubSettings, limits: Limits) -> DataHubAuthority | None:
-    return DataHubAuthority(settings, limits) if settings.write_back else None
+def authority(settings: DataHubSettings, limits: Limits) -> DataHubWriteBackClient | None:
+    return DataHubWriteBackClient(settings, limits) if settings.write_back else None

@@ -9,7 +9,7 @@ from lakegraph.model.entities import EntityKind, Field
 from lakegraph.model.paths import folded_path
 from lakegraph.sources import coerce
 from lakegraph.sources.coerce import Json
-from lakegraph.sources.datahub.drafts import EntityDraft
+from lakegraph.sources.datahub.aspect_edits import EntityDraft
 from lakegraph.sources.datahub.entities import TYPES
 from lakegraph.sources.datahub.names import DatasetNames, is_model
 from lakegraph.sources.datahub.urns import (
@@ -22,7 +22,7 @@ from lakegraph.sources.datahub.urns import (
 )
 from lakegraph.sources.records import ColumnPath
 from lakegraph.sources.write_back import Subject
-from lakegraph.sql.type_families import Family, base_name, family_of
+from lakegraph.sql.types import Family, base_name, family_of
 
 _SUBTYPES = {EntityKind.CATALOG: "Database", EntityKind.SCHEMA: "Schema"}
 _OF_ANY = ("status", "dataPlatformInstance")

@@ -33,7 +33,7 @@ from lakegraph.sources.records import (
     ModelDetails,
 )
 from lakegraph.sources.table_names import MAX_NAME_CHARACTERS
-from lakegraph.sql.row_types import members_of
+from lakegraph.sql.types import members_of
 
 MAX_NESTING = 32
 

@@ -7,9 +7,8 @@ from datetime import datetime
 from typing import NamedTuple
 
 from lakegraph.model.batches import grouped
-from lakegraph.model.labels import MAX_CHARACTERS
-from lakegraph.model.quality import Severity
-from lakegraph.model.quality_runs import QualityStatus
+from lakegraph.model.quality import QualityStatus, Severity
+from lakegraph.model.text import MAX_CHARACTERS
 from lakegraph.sources import coerce
 from lakegraph.sources.coerce import Json
 from lakegraph.sources.dbt.manifest import Manifest, Node, config_of, unquoted

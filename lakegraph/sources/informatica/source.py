@@ -9,8 +9,7 @@ from pathlib import Path
 
 from lakegraph.model.batches import batched
 from lakegraph.model.errors import BadInput
-from lakegraph.runtime.archives import ZIP_MAGIC
-from lakegraph.runtime.files import Files
+from lakegraph.runtime.files import ZIP_MAGIC, Files
 from lakegraph.sources.contract import Problem, ReadContext, SourceKind
 from lakegraph.sources.informatica.iics.assets import MANIFEST, MAPPING, MAPPLET, TASK, Assets
 from lakegraph.sources.informatica.iics.client import TOOL, IicsClient

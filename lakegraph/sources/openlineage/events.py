@@ -16,14 +16,21 @@ from lakegraph.sources import coerce
 from lakegraph.sources.coerce import Json
 from lakegraph.sources.openlineage import facets
 from lakegraph.sources.openlineage.lineage_facets import fed_by, upstreams_in, with_lineage_facets
-from lakegraph.sources.query_jobs import query_job_name
-from lakegraph.sources.records import ChecksRecord, DatasetRecord, JobRecord, Query, Record, Symlink
+from lakegraph.sources.records import (
+    ChecksRecord,
+    DatasetRecord,
+    JobRecord,
+    Query,
+    Record,
+    Symlink,
+    query_job_name,
+)
 from lakegraph.sources.times import MAX_CLOCK_SKEW
 from lakegraph.sql.fingerprints import fingerprint, without_literals
 from lakegraph.sql.lineage.extractor import no_columns
 from lakegraph.sql.lineage.namespace import Namespace
 from lakegraph.sql.lineage.skimming import salvage_lineage
-from lakegraph.sql.own_statements import is_own_statement
+from lakegraph.sql.syntax import is_own_statement
 
 # This is Trino's own limit. Splitting a script has no deadline, so a longer one is not read.
 MAX_QUERY_CHARACTERS = 1_000_000

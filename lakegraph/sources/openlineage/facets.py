@@ -8,12 +8,10 @@ from typing import Any
 from lakegraph.model.annotations import Owner, OwnerKind
 from lakegraph.model.entities import Field
 from lakegraph.model.errors import BadInput
-from lakegraph.model.labels import MAX_ADDRESS_CHARACTERS, MAX_CHARACTERS, is_web_address
 from lakegraph.model.lineage import CodeLocation
 from lakegraph.model.paths import split_name
-from lakegraph.model.quality import Severity
-from lakegraph.model.quality_runs import QualityStatus
-from lakegraph.model.text import is_storable
+from lakegraph.model.quality import QualityStatus, Severity
+from lakegraph.model.text import MAX_ADDRESS_CHARACTERS, MAX_CHARACTERS, is_storable, is_web_address
 from lakegraph.sources import coerce
 from lakegraph.sources.records import ReportedCheck, ReportedName
 from lakegraph.sources.table_names import MAX_NAME_CHARACTERS

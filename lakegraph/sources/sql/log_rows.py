@@ -14,7 +14,7 @@ from lakegraph.model.errors import BadInput
 from lakegraph.model.text import made_storable
 from lakegraph.sources.json_stream import JsonItem, json_values
 from lakegraph.sources.times import DateOrder, iso_spellings, read_time
-from lakegraph.sql.own_statements import is_own_statement
+from lakegraph.sql.syntax import is_own_statement
 
 DELIMITERS = ",;\t|"
 LINES_BEFORE_HEADER = 20

@@ -10,7 +10,6 @@ from lakegraph.sources.contract import Problem, ReadContext
 from lakegraph.sources.databases import Database
 from lakegraph.sources.json_stream import JsonItem
 from lakegraph.sources.problems import file_problem, line_problem, part_of, place_in
-from lakegraph.sources.query_jobs import query_job_name
 from lakegraph.sources.records import (
     NOT_FOLLOWED,
     DatasetRecord,
@@ -19,6 +18,7 @@ from lakegraph.sources.records import (
     ReadRecord,
     Record,
     UntracedStatement,
+    query_job_name,
 )
 from lakegraph.sources.sql.log_rows import LoggedQuery, logged_query
 from lakegraph.sources.sql.query_shapes import QueryShape, QueryShapes

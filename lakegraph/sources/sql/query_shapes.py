@@ -14,10 +14,9 @@ from lakegraph.sources.flows import column_lineage, combined, origins
 from lakegraph.sources.records import ColumnLineage, ReportedName
 from lakegraph.sources.table_names import TableNamer, is_column_name
 from lakegraph.sql.fingerprints import fingerprint, without_literals
-from lakegraph.sql.lineage.extractor import ColumnsOf, analyse
+from lakegraph.sql.lineage.extractor import ColumnsOf, analyse, analyse_script
 from lakegraph.sql.lineage.mentions import mentioned_tables
 from lakegraph.sql.lineage.results import Analysis, Flow, TableName, folded
-from lakegraph.sql.lineage.sequences import analyse_script
 from lakegraph.sql.scripts import split_script
 
 CACHED_SHAPES = 5_000

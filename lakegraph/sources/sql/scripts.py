@@ -26,8 +26,8 @@ from lakegraph.sources.records import (
 )
 from lakegraph.sources.sql.query_shapes import Vocabulary
 from lakegraph.sources.table_names import is_column_name
+from lakegraph.sql.lineage.extractor import analyse_script
 from lakegraph.sql.lineage.results import Analysis, Flow, TableName, folded, mention_of
-from lakegraph.sql.lineage.sequences import analyse_script
 from lakegraph.sql.scripts import ScriptStatement, split_script
 
 # Each pass carries columns at least one file further. Files that feed each other may never settle.

@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from lakegraph.model.errors import BadInput, unwrap
-from lakegraph.runtime.archives import ZIP_MAGIC, members
-from lakegraph.runtime.files import Files
+from lakegraph.runtime.files import ZIP_MAGIC, Files, members
 from lakegraph.sources import coerce
 from lakegraph.sources.coerce import Json
 from lakegraph.sources.contract import Problem

@@ -1,6 +1,6 @@
 from contextlib import contextmanager
 
-from lakegraph.sql.quoting import identifier
+from lakegraph.sql.syntax import identifier
 from tests.connections import awkward
 from tests.connections.cases import Case, Site
 

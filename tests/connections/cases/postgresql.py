@@ -3,7 +3,7 @@ from contextlib import contextmanager
 import psycopg
 from psycopg.sql import Literal
 
-from lakegraph.sql.quoting import identifier, literal
+from lakegraph.sql.syntax import identifier, literal
 from tests.connections import awkward
 from tests.connections.cases import Case, Site
 

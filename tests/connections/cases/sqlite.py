@@ -3,7 +3,7 @@ from contextlib import closing, contextmanager
 from datetime import date, datetime, timedelta, timezone
 from decimal import Decimal
 
-from lakegraph.sql.quoting import identifier
+from lakegraph.sql.syntax import identifier
 from tests.connections import awkward
 from tests.connections.cases import Case, Site
 

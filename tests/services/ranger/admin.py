@@ -8,7 +8,7 @@ import re
 import threading
 import uuid
 
-from lakegraph.connectors.ranger_settings import RangerSettings
+from lakegraph.connectors.contract import RangerSettings
 from lakegraph.governance.ranger.engine import Ranger
 from lakegraph.model.limits import Limits
 from tests.services.double import Double

@@ -9,8 +9,7 @@ from typing import Any
 
 from lakegraph.model.batches import grouped
 from lakegraph.model.errors import BadInput, unwrap
-from lakegraph.runtime.archives import members
-from lakegraph.runtime.files import Files
+from lakegraph.runtime.files import Files, members
 from lakegraph.sources import coerce
 from lakegraph.sources.contract import Problem
 

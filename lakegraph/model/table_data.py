@@ -1,7 +1,8 @@
-"""Table previews: the request for a few rows, and the result."""
+"""What is read from a table itself: a preview of its rows, and the commits in its history."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -44,3 +45,22 @@ class Preview:
     sample_percent: int | None
     masked_columns: Sequence[Column]
     denied_columns: Sequence[Column]
+
+
+@dataclass(frozen=True, slots=True)
+class Commit:
+    # The Delta version, or the Iceberg snapshot id.
+    number: int
+    # None if neither the commit nor the engine gives a time.
+    committed_at: datetime | None
+    operation: str | None = None
+    user_name: str | None = None
+
+    @property
+    def key(self) -> tuple[int, datetime | None]:
+        """Identifies the commit. A recreated table reuses its numbers, but at other times."""
+        return self.number, self.committed_at
+
+    @property
+    def version(self) -> str:
+        return str(self.number)

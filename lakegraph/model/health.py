@@ -1,4 +1,4 @@
-"""The status of the last sync of an engine, catalog or source."""
+"""The health of an engine, catalog or source: what a check found, and how its last sync went."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -7,6 +7,26 @@ from enum import StrEnum
 from typing import NamedTuple
 
 OVERDUE_AFTER_INTERVALS = 3
+
+
+class Health(StrEnum):
+    OK = "ok"
+    WARNING = "warning"
+    FAILED = "failed"
+
+
+class Finding(NamedTuple):
+    """The result of one health check, with what to do about it."""
+
+    health: Health
+    detail: str
+    remedy: str = ""
+
+
+class ProbeResult(NamedTuple):
+    """What a dependency reported when it answered a probe."""
+
+    version: str | None = None
 
 
 class SyncSubject(StrEnum):

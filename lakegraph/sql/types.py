@@ -1,17 +1,17 @@
-"""Parses and builds row, array and map types, as Trino spells them.
+"""Column types: their families across engines, and nested types as Trino spells them.
 
-This is not SQL, so sqlglot cannot read it: Trino 434 leaves the quotes off a field's name, as in
+sqlglot cannot read a nested type: Trino 434 leaves the quotes off a field's name, as in
 `row(post code varchar)` and `row(Last, First varchar)`. So a name runs up to the first type.
 """
 
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import NamedTuple
 
 from lakegraph.model.entities import Field
 from lakegraph.model.paths import column_path
-from lakegraph.sql.type_families import Family, base_name, family_of
 
 _OPENING = re.compile(r"\s*(row|array|map)\(", re.IGNORECASE)
 _SCALAR = re.compile(
@@ -26,6 +26,56 @@ _SPACE = re.compile(r"(?<=\S) ")
 _RARE_TYPES = re.compile(
     r"(?:p4)?hyperloglog|(?:set|q|t)digest|geometry|sphericalgeography|bingtile|objectid|unknown"
 )
+
+
+class Family(StrEnum):
+    """The kind of value that a column type holds."""
+
+    INTEGER = "integer"
+    DECIMAL = "decimal"
+    FLOAT = "floating-point number"
+    TEXT = "text"
+    BOOLEAN = "boolean"
+    DATE = "date"
+    TIME = "time"
+    TIMESTAMP = "timestamp"
+    UUID = "UUID"
+    ROW = "row"
+    COLLECTION = "array or map"
+    OTHER = "other"
+    UNKNOWN = "unknown"
+
+
+INTEGER_BITS = {
+    **dict.fromkeys(["tinyint", "byte"], 8),
+    **dict.fromkeys(["smallint", "short"], 16),
+    **dict.fromkeys(["integer", "int"], 32),
+    **dict.fromkeys(["bigint", "long"], 64),
+}
+_FAMILIES = {
+    **dict.fromkeys(INTEGER_BITS, Family.INTEGER),
+    **dict.fromkeys(["decimal", "numeric", "number"], Family.DECIMAL),
+    **dict.fromkeys(["real", "float", "double"], Family.FLOAT),
+    **dict.fromkeys(["varchar", "char", "string", "text"], Family.TEXT),
+    **dict.fromkeys(["timestamp", "timestamp_ntz"], Family.TIMESTAMP),
+    **dict.fromkeys(["row", "struct"], Family.ROW),
+    **dict.fromkeys(["array", "map"], Family.COLLECTION),
+    **dict.fromkeys(
+        ["varbinary", "binary", "json", "variant", "interval", "ipaddress"], Family.OTHER
+    ),
+    "boolean": Family.BOOLEAN,
+    "date": Family.DATE,
+    "time": Family.TIME,
+    "uuid": Family.UUID,
+}
+
+
+def base_name(data_type: str | None) -> str:
+    return re.split(r"\W", (data_type or "").strip().lower(), maxsplit=1)[0]
+
+
+def family_of(data_type: str | None) -> Family:
+    return _FAMILIES.get(base_name(data_type), Family.UNKNOWN)
 
 
 class Container(NamedTuple):

@@ -1,1 +1,0 @@
-"""What the gateway tells its operator: metrics, spans, and the id that joins them to the log."""
