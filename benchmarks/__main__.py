@@ -6,7 +6,7 @@ from importlib import import_module
 from benchmarks.stores import STATE
 
 MEASURES = ("replies", "trino", "listing", "impact", "check", "latency", "search", "ingest")
-MEASURES += ("crowd", "soak")
+MEASURES += ("declared", "crowd", "soak")
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
 parser.add_argument("measures", nargs="*", help=f"of {', '.join(MEASURES)}; all by default")

@@ -3,6 +3,8 @@
 import importlib
 import logging
 import pkgutil
+import re
+import shutil
 import sqlite3
 from contextlib import ExitStack, closing
 
@@ -18,6 +20,7 @@ MODULES = [
     for each in pkgutil.iter_modules(cases.__path__)
 ]
 CASES = [case for module in MODULES for case in getattr(module, "CASES", ())]
+OF_FILES = [case for case in CASES if not re.search("Server|Live|Bucket", case.__name__)]
 SOURCE = """{ sources { settings staleness
     health { state finishedAt succeededAt problems unresolved } } }"""
 EVERYTHING = f"""{{
@@ -104,3 +107,15 @@ def test_a_failure_is_named_and_retires_nothing_and_then_a_removal_does(subject)
         assert edges.get(case.removable) == (0 if case.keeps_removed else None)
     else:
         assert subject.entities() == loaded
+
+
+@pytest.mark.parametrize("subject", OF_FILES, indirect=True, ids=lambda case: case.__name__.lower())
+def test_a_folder_that_is_suddenly_empty_fails_and_retires_nothing(subject, tmp_path):
+    subject.sync()
+    loaded = subject.entities()
+
+    shutil.rmtree(tmp_path / "input")
+    (tmp_path / "input").mkdir()
+
+    assert subject.sync()["state"] == "FAILED"
+    assert loaded and subject.entities() == loaded
