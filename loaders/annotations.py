@@ -1,23 +1,41 @@
-"""DataLoaders for annotations: descriptions, tags, owners and business metadata."""
+"""DataLoaders for annotations, such as tags and owners, and for classification and policies."""
 
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
-from lakegraph.model.annotations import Attribute, Owner
-from lakegraph.model.entities import Entity
-from lakegraph.model.errors import Outcome
-from lakegraph.model.vocabulary import (
-    Confirmation,
-    Contact,
-    Deprecation,
-    Domain,
-    EffectiveOwner,
-    GlossaryTerm,
-    OwnerSuggestion,
-    Property,
+from lakegraph.model.annotations import Attribute
+from lakegraph.model.entities import Catalog, Entity
+from lakegraph.model.errors import Outcome, outcome_of
+from lakegraph.model.governance import TagSummary
+from loaders.base import CallerLoader, batch_loader
+
+DescriptionByEntityLoader = batch_loader(lambda services: services.annotations.service.descriptions)
+EffectiveOwnersByEntityLoader = batch_loader(
+    lambda services: services.annotations.curation.effective_owners
 )
-from loaders.base import CallerLoader
+TermsByEntityLoader = batch_loader(lambda services: services.annotations.curation.terms)
+DomainByEntityLoader = batch_loader(lambda services: services.annotations.curation.domains)
+PropertiesByEntityLoader = batch_loader(lambda services: services.annotations.curation.properties)
+DeprecationByEntityLoader = batch_loader(
+    lambda services: services.annotations.curation.deprecations
+)
+ConfirmationByEntityLoader = batch_loader(
+    lambda services: services.annotations.curation.confirmations
+)
+SuggestedOwnersByEntityLoader = batch_loader(
+    lambda services: services.annotations.suggestions.owners
+)
+RejectedOwnersByEntityLoader = batch_loader(
+    lambda services: services.annotations.service.rejected_owners
+)
+ContactsByOwnerLoader = batch_loader(lambda services: services.annotations.contacts.of)
+SuggestedTagsByColumnLoader = batch_loader(
+    lambda services: services.governance.classification.suggestions
+)
+RejectedTagsByEntityLoader = batch_loader(lambda services: services.annotations.tag_edits.rejected)
+TagSyncsByEntityLoader = batch_loader(lambda services: services.governance.tag_states.states)
+PermissionsByTableLoader = batch_loader(lambda services: services.governance.grants.permissions)
 
 
 @cache
@@ -31,51 +49,7 @@ def annotation_loader(attribute: Attribute) -> type[CallerLoader[Entity, Any]]:
     return AnnotationByEntityLoader
 
 
-class DescriptionByEntityLoader(CallerLoader[Entity, str | None]):
-    async def fetch(self, keys: list[Entity]) -> Sequence[Outcome[str | None]]:
-        return await self.services.annotations.service.descriptions(self.caller, keys)
-
-
-class EffectiveOwnersByEntityLoader(CallerLoader[Entity, list[EffectiveOwner]]):
-    async def fetch(self, keys: list[Entity]) -> Sequence[Outcome[list[EffectiveOwner]]]:
-        return await self.services.annotations.curation.effective_owners(self.caller, keys)
-
-
-class TermsByEntityLoader(CallerLoader[Entity, list[GlossaryTerm]]):
-    async def fetch(self, keys: list[Entity]) -> Sequence[Outcome[list[GlossaryTerm]]]:
-        return await self.services.annotations.curation.terms(self.caller, keys)
-
-
-class DomainByEntityLoader(CallerLoader[Entity, Domain | None]):
-    async def fetch(self, keys: list[Entity]) -> Sequence[Outcome[Domain | None]]:
-        return await self.services.annotations.curation.domains(self.caller, keys)
-
-
-class PropertiesByEntityLoader(CallerLoader[Entity, list[Property]]):
-    async def fetch(self, keys: list[Entity]) -> Sequence[Outcome[list[Property]]]:
-        return await self.services.annotations.curation.properties(self.caller, keys)
-
-
-class DeprecationByEntityLoader(CallerLoader[Entity, Deprecation | None]):
-    async def fetch(self, keys: list[Entity]) -> Sequence[Outcome[Deprecation | None]]:
-        return await self.services.annotations.curation.deprecations(self.caller, keys)
-
-
-class ConfirmationByEntityLoader(CallerLoader[Entity, Confirmation | None]):
-    async def fetch(self, keys: list[Entity]) -> Sequence[Outcome[Confirmation | None]]:
-        return await self.services.annotations.curation.confirmations(self.caller, keys)
-
-
-class SuggestedOwnersByEntityLoader(CallerLoader[Entity, list[OwnerSuggestion]]):
-    async def fetch(self, keys: list[Entity]) -> Sequence[Outcome[list[OwnerSuggestion]]]:
-        return await self.services.annotations.suggestions.owners(self.caller, keys)
-
-
-class RejectedOwnersByEntityLoader(CallerLoader[Entity, list[Owner]]):
-    async def fetch(self, keys: list[Entity]) -> Sequence[Outcome[list[Owner]]]:
-        return await self.services.annotations.service.rejected_owners(self.caller, keys)
-
-
-class ContactsByOwnerLoader(CallerLoader[Owner, Sequence[Contact]]):
-    async def fetch(self, keys: list[Owner]) -> Sequence[Sequence[Contact]]:
-        return await self.services.annotations.contacts.of(self.caller, keys)
+class TagSummaryByCatalogLoader(CallerLoader[Catalog, list[TagSummary]]):
+    async def fetch(self, keys: list[Catalog]) -> Sequence[Outcome[list[TagSummary]]]:
+        service = self.services.governance.classification
+        return [await outcome_of(service.summary(self.caller, key)) for key in keys]

@@ -1,9 +1,9 @@
 """The base class of all DataLoaders, and the set of loaders that one request has."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from itertools import filterfalse
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeAlias, TypeVar
 
 from lakegraph.model.caller import Caller
 from lakegraph.model.errors import Outcome
@@ -11,6 +11,7 @@ from lakegraph.services import Services
 
 K = TypeVar("K")
 V = TypeVar("V")
+BatchMethod: TypeAlias = Callable[[Caller, list[K]], Awaitable[Sequence[Outcome[V]]]]
 
 
 class CallerLoader(Generic[K, V]):
@@ -55,6 +56,16 @@ class CallerLoader(Generic[K, V]):
     async def _fetch_queue(self) -> None:
         keys, self._queue = self._queue, []
         self._results.update(zip(keys, await self.fetch(keys), strict=True))
+
+
+def batch_loader(method: Callable[[Services], BatchMethod[K, V]]) -> type[CallerLoader[K, V]]:
+    """Declare a loader whose `fetch` passes the caller and the keys to one service method."""
+
+    class BatchLoader(CallerLoader[Any, Any]):
+        async def fetch(self, keys: list[K]) -> Sequence[Outcome[V]]:
+            return await method(self.services)(self.caller, keys)
+
+    return BatchLoader
 
 
 L = TypeVar("L", bound=CallerLoader[Any, Any])

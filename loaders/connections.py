@@ -3,23 +3,18 @@
 from collections.abc import Sequence
 from functools import partial
 
-from lakegraph.model.connections import BindingDrift, BindingRecord, EngineRecord, SecretVariable
+from lakegraph.model.connections import BindingRecord, EngineRecord, SecretVariable
 from lakegraph.model.errors import Outcome, attempt, outcome_of
 from lakegraph.operations.health import DependencyDetails, DependencyHealth
-from loaders.base import CallerLoader
+from loaders.base import CallerLoader, batch_loader
 
-
-class DriftByBindingLoader(CallerLoader[BindingRecord, list[BindingDrift]]):
-    async def fetch(self, keys: list[BindingRecord]) -> Sequence[Outcome[list[BindingDrift]]]:
-        return await self.services.connections.bindings.drift(self.caller, keys)
+DriftByBindingLoader = batch_loader(lambda services: services.connections.bindings.drift)
 
 
 class VariablesByBindingLoader(CallerLoader[BindingRecord, list[SecretVariable]]):
     async def fetch(self, keys: list[BindingRecord]) -> Sequence[Outcome[list[SecretVariable]]]:
-        return [
-            await outcome_of(self.services.connections.bindings.variables(self.caller, k))
-            for k in keys
-        ]
+        service = self.services.connections.bindings
+        return [await outcome_of(service.variables(self.caller, key)) for key in keys]
 
 
 class UnboundCatalogsByEngineLoader(CallerLoader[EngineRecord, list[str]]):

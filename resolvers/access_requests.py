@@ -12,7 +12,7 @@ from lakegraph.model.paging import Page
 from resolvers.catalog import Table
 from resolvers.context import Info
 from resolvers.entities import Entity
-from resolvers.fields import Guard, Input, argument, described, optional, root_field
+from resolvers.fields import Guard, Input, argument, described, mutation, optional, root_field
 from resolvers.paging import DEFAULT_PAGE, WARNINGS, After, First, ListWarning, Paged, page_request
 from resolvers.refs import RefInput
 
@@ -69,62 +69,50 @@ class AccessRequestPayload:
 
 @strawberry.type
 class AccessRequestQuery:
-    @root_field(
-        AccessRequestConnection | None, needs=Guard.VISIBLE, description="Your own requests."
-    )
+    @root_field(AccessRequestConnection | None, needs=Guard.VISIBLE)
     async def my_access_requests(
         self, info: Info, state: State = None, first: First = DEFAULT_PAGE, after: After = None
     ) -> Page[model.AccessRequest]:
-        service, request = (info.services.governance.access_requests, page_request(first, after))
+        """Your own requests."""
+        service, request = info.services.governance.access_requests, page_request(first, after)
         return await service.page(info.caller, state, request, are_own=True)
 
-    @root_field(
-        AccessRequestConnection | None,
-        needs=Guard.VISIBLE,
-        description="The requests for the schemas and tables on which you have `DECIDE_ACCESS`, "
-        "and for their columns. One person's requests for one thing are listed and "
-        "decided as one.",
-    )
+    @root_field(AccessRequestConnection | None, needs=Guard.VISIBLE)
     async def access_requests(
         self, info: Info, state: State = None, first: First = DEFAULT_PAGE, after: After = None
     ) -> Page[model.AccessRequest]:
-        service, request = (info.services.governance.access_requests, page_request(first, after))
+        """The requests for the schemas and tables on which you have `DECIDE_ACCESS`, and for their
+        columns. One person's requests for one thing are listed and decided as one.
+        """
+        service, request = info.services.governance.access_requests, page_request(first, after)
         return await service.page(info.caller, state, request, are_own=False)
 
 
 @strawberry.type
 class AccessRequestMutation:
-    @root_field(
-        AccessRequestPayload | None,
-        needs=Guard.VISIBLE,
-        description="Asks the owners for SELECT. Repeating an open request replaces its reason.",
-    )
+    @mutation(needs=Guard.VISIBLE)
     async def request_access(
         self, info: Info, input: Input[RequestAccessInput]
     ) -> AccessRequestPayload:
+        """Asks the owners for SELECT. Repeating an open request replaces its reason."""
         service = info.services.governance.access_requests
         ref = input.ref.to_model() if input.ref else None
-        ask = service.ask(info.caller, ref, input.node_key, input.reason)
-        return AccessRequestPayload(request=await info.mutate(ask))
+        request = await service.ask(info.caller, ref, input.node_key, input.reason)
+        return AccessRequestPayload(request=request)
 
-    @root_field(
-        AccessRequestPayload | None,
-        needs=Capability.DECIDE_ACCESS,
-        description="Closes another person's request. If its grant fails, it stays open.",
-    )
+    @mutation(needs=Capability.DECIDE_ACCESS)
     async def decide_access_request(
         self, info: Info, input: Input[DecideAccessRequestInput]
     ) -> AccessRequestPayload:
-        decide = info.services.governance.access_requests.decide(
-            info.caller, input.id, input.decision, input.note
-        )
-        return AccessRequestPayload(request=await info.mutate(decide))
+        """Closes another person's request. If its grant fails, it stays open."""
+        service = info.services.governance.access_requests
+        request = await service.decide(info.caller, input.id, input.decision, input.note)
+        return AccessRequestPayload(request=request)
 
-    @root_field(
-        AccessRequestPayload | None, needs=Guard.VISIBLE, description="Withdraws your request."
-    )
+    @mutation(needs=Guard.VISIBLE)
     async def withdraw_access_request(
         self, info: Info, input: Input[WithdrawAccessRequestInput]
     ) -> AccessRequestPayload:
-        withdraw = info.services.governance.access_requests.withdraw(info.caller, input.id)
-        return AccessRequestPayload(request=await info.mutate(withdraw))
+        """Withdraws your request."""
+        request = await info.services.governance.access_requests.withdraw(info.caller, input.id)
+        return AccessRequestPayload(request=request)

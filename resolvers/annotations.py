@@ -1,6 +1,5 @@
 """The mutations of descriptions, tags and owners."""
 
-from collections.abc import Awaitable
 from typing import Any
 
 import strawberry
@@ -12,7 +11,7 @@ from lakegraph.model.capability import Capability
 from lakegraph.model.errors import BadInput
 from resolvers.context import Info
 from resolvers.entities import Entity
-from resolvers.fields import Input, described, root_field
+from resolvers.fields import Input, described, mutation
 from resolvers.refs import RefInput
 from resolvers.vocabulary import OwnerInput
 
@@ -56,61 +55,48 @@ class EntityPayload:
 
 @strawberry.type
 class AnnotationMutation:
-    @root_field(
-        EntityPayload | None, needs=Capability.EDIT_DESCRIPTION, description="Sets a description."
-    )
+    @mutation(needs=Capability.EDIT_DESCRIPTION)
     async def set_description(self, info: Info, input: Input[SetDescriptionInput]) -> EntityPayload:
+        """Sets a description."""
         if input.description is None:
             raise BadInput(
                 "Give `description`, or null to remove the edit.", ["input", "description"]
             )
         service, ref = info.services.annotations.service, input.ref.to_model()
         expected = last_seen(input.expected_description, "expectedDescription")
-        write = service.set_description(info.caller, ref, input.description.value, expected)
-        return await entity_payload(info, write)
+        entity = await service.set_description(info.caller, ref, input.description.value, expected)
+        return EntityPayload(entity=entity)
 
-    @root_field(
-        EntityPayload | None,
-        needs=Capability.EDIT_TAGS,
-        description="Adds tags to an entity. A governed one also needs `CLASSIFY`.",
-    )
+    @mutation(needs=Capability.EDIT_TAGS)
     async def add_tags(self, info: Info, input: Input[TagsInput]) -> EntityPayload:
+        """Adds tags to an entity. A governed one also needs `CLASSIFY`."""
         return await _change_tags(info, input, add=True)
 
-    @root_field(
-        EntityPayload | None,
-        needs=Capability.EDIT_TAGS,
-        description="Removes tags from an entity. A governed one also needs `CLASSIFY`, and "
-        "is not suggested again.",
-    )
+    @mutation(needs=Capability.EDIT_TAGS)
     async def remove_tags(self, info: Info, input: Input[TagsInput]) -> EntityPayload:
+        """Removes tags from an entity.
+
+        A governed one also needs `CLASSIFY`, and is not suggested again.
+        """
         return await _change_tags(info, input, add=False)
 
-    @root_field(
-        EntityPayload | None, needs=Capability.EDIT_OWNERS, description="Adds owners to an entity."
-    )
+    @mutation(needs=Capability.EDIT_OWNERS)
     async def add_owners(self, info: Info, input: Input[OwnersInput]) -> EntityPayload:
+        """Adds owners to an entity."""
         return await _change_owners(info, input, add=True)
 
-    @root_field(
-        EntityPayload | None,
-        needs=Capability.EDIT_OWNERS,
-        description="Removes owners from an entity.",
-    )
+    @mutation(needs=Capability.EDIT_OWNERS)
     async def remove_owners(self, info: Info, input: Input[OwnersInput]) -> EntityPayload:
+        """Removes owners from an entity."""
         return await _change_owners(info, input, add=False)
 
 
 async def _change_tags(info: Info, given: TagsInput, *, add: bool) -> EntityPayload:
     service, ref = info.services.annotations.tag_edits, given.ref.to_model()
-    return await entity_payload(info, service.change(info.caller, ref, given.tags, add=add))
+    return EntityPayload(entity=await service.change(info.caller, ref, given.tags, add=add))
 
 
 async def _change_owners(info: Info, given: OwnersInput, *, add: bool) -> EntityPayload:
     service, ref = info.services.annotations.service, given.ref.to_model()
     owners = [owner.to_model() for owner in given.owners]
-    return await entity_payload(info, service.change_owners(info.caller, ref, owners, add=add))
-
-
-async def entity_payload(info: Info, write: Awaitable[entities.Entity]) -> EntityPayload:
-    return EntityPayload(entity=await info.mutate(write))
+    return EntityPayload(entity=await service.change_owners(info.caller, ref, owners, add=add))

@@ -8,7 +8,7 @@ from resolvers.catalog import Catalog, Schema
 from resolvers.connection_types import Binding
 from resolvers.connections import CatalogRegistrationPayload
 from resolvers.context import Info
-from resolvers.fields import Guard, Input, described, optional, root_field
+from resolvers.fields import Guard, Input, described, mutation, optional, root_field
 from resolvers.scalars import Json
 
 
@@ -74,69 +74,52 @@ class Target:
 
 @strawberry.type
 class TargetQuery:
-    @root_field(
-        list[Target] | None, needs=Guard.VISIBLE, description="One for each catalog that you see."
-    )
+    @root_field(list[Target] | None, needs=Guard.VISIBLE)
     async def targets(self, info: Info) -> list[model.WorkspaceTarget]:
+        """One for each catalog that you see."""
         return await info.services.connections.targets.own(info.caller)
 
 
 @strawberry.type
 class BindingMutation:
-    @root_field(
-        BindingPayload | None,
-        needs=Guard.ADMIN,
-        description="Binds a catalog, and lists its schemas there. If that fails, it is undone.",
-    )
+    @mutation(needs=Guard.ADMIN)
     async def bind_catalog(self, info: Info, input: Input[BindCatalogInput]) -> BindingPayload:
+        """Binds a catalog, and lists its schemas there. If that fails, it is undone."""
         given = (input.catalog, input.engine, input.name_in_engine, input.mode, input.properties)
-        bind = info.services.connections.bindings.bind(info.caller, *given)
-        return BindingPayload(binding=await info.mutate(bind))
+        binding = await info.services.connections.bindings.bind(info.caller, *given)
+        return BindingPayload(binding=binding)
 
-    @root_field(
-        CatalogRegistrationPayload | None,
-        needs=Guard.ADMIN,
-        description="Removes a binding, and drops the engine's catalog if it is managed. CONFLICT "
-        "while it is a target.",
-    )
+    @mutation(needs=Guard.ADMIN)
     async def unbind_catalog(
         self, info: Info, input: Input[UnbindCatalogInput]
     ) -> CatalogRegistrationPayload:
+        """Removes a binding, and drops the engine's catalog if it is managed.
+
+        CONFLICT while it is a target.
+        """
         given = (input.catalog, input.engine)
         unbind = info.services.connections.bindings.unbind(info.caller, *given, forget=input.forget)
-        return CatalogRegistrationPayload(registration=await info.mutate(unbind))
+        return CatalogRegistrationPayload(registration=await unbind)
 
-    @root_field(
-        BindingPayload | None,
-        needs=Guard.ADMIN,
-        description="Drops a managed catalog in its engine, and creates it again.",
-    )
+    @mutation(needs=Guard.ADMIN)
     async def repair_binding(self, info: Info, input: Input[RepairBindingInput]) -> BindingPayload:
+        """Drops a managed catalog in its engine, and creates it again."""
         given = (input.catalog, input.engine, input.properties)
-        repair = info.services.connections.bindings.repair(info.caller, *given)
-        return BindingPayload(binding=await info.mutate(repair))
+        binding = await info.services.connections.bindings.repair(info.caller, *given)
+        return BindingPayload(binding=binding)
 
-    @root_field(
-        TargetPayload | None,
-        needs=Guard.ADMIN,
-        description="Grants a workspace a catalog through one binding, in place of any other.",
-    )
+    @mutation(needs=Guard.ADMIN)
     async def set_target(self, info: Info, input: Input[SetTargetInput]) -> TargetPayload:
+        """Grants a workspace a catalog through one binding, in place of any other."""
         workspace = info.caller.workspace if input.workspace is None else input.workspace
         given = (input.catalog, workspace, input.engine, input.schema)
-        await info.mutate(
-            info.services.connections.targets.set(info.caller, *given, is_default=input.is_default)
-        )
+        targets = info.services.connections.targets
+        await targets.set(info.caller, *given, is_default=input.is_default)
         return TargetPayload(catalog=input.catalog, workspace=workspace)
 
-    @root_field(
-        TargetPayload | None,
-        needs=Guard.ADMIN,
-        description="Removes a registered catalog from a workspace.",
-    )
+    @mutation(needs=Guard.ADMIN)
     async def remove_target(self, info: Info, input: Input[RemoveTargetInput]) -> TargetPayload:
+        """Removes a registered catalog from a workspace."""
         workspace = info.caller.workspace if input.workspace is None else input.workspace
-        await info.mutate(
-            info.services.connections.targets.remove(info.caller, input.catalog, workspace)
-        )
+        await info.services.connections.targets.remove(info.caller, input.catalog, workspace)
         return TargetPayload(catalog=input.catalog, workspace=workspace)

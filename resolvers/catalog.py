@@ -12,6 +12,7 @@ from lakegraph.model import paging
 from lakegraph.model.capability import Capability
 from lakegraph.model.entities import RelationType, TableFormat
 from lakegraph.model.paging import Page, PageRequest
+from loaders.annotations import PermissionsByTableLoader, TagSummaryByCatalogLoader
 from loaders.catalog import (
     EntityByPathLoader,
     RealTableByTableLoader,
@@ -19,7 +20,6 @@ from loaders.catalog import (
     SqlByEntityLoader,
     TablesBySchemaLoader,
 )
-from loaders.governance import PermissionsByTableLoader, TagSummaryByCatalogLoader
 from loaders.tables import (
     CreationByTableLoader,
     EditorUrlByTableLoader,
@@ -217,9 +217,7 @@ class Landing:
 
 @strawberry.type
 class CatalogQuery:
-    @root_field(
-        PartialConnection[Catalog] | None, needs=Guard.VISIBLE, description="In name order."
-    )
+    @root_field(PartialConnection[Catalog] | None, needs=Guard.VISIBLE)
     async def catalogs(
         self,
         info: Info,
@@ -227,29 +225,31 @@ class CatalogQuery:
         first: First = DEFAULT_PAGE,
         after: After = None,
     ) -> Page[model.Catalog]:
+        """In name order."""
         request = page_request(first, after, name_contains)
         return await info.services.catalog.tree.catalogs(info.caller, request)
 
-    @root_field(
-        list[ListWarning] | None,
-        needs=Guard.VISIBLE,
-        description="Your catalogs and schemas that cannot be listed now. Ask for it beside a "
-        "plain list such as `suggestions`, which leaves them out.",
-    )
+    @root_field(list[ListWarning] | None, needs=Guard.VISIBLE)
     async def catalog_warnings(self, info: Info) -> list[paging.ListWarning]:
+        """Your catalogs and schemas that cannot be listed now.
+
+        Ask for it beside a plain list such as `suggestions`, which leaves them out.
+        """
         return await info.services.catalog.tree.warnings(info.caller)
 
-    @root_field(Catalog | None, needs=Guard.VISIBLE, description="One catalog.")
+    @root_field(Catalog | None, needs=Guard.VISIBLE)
     async def catalog(self, info: Info, name: Name) -> model.Entity | None:
+        """One catalog."""
         return await info.context.loaders[EntityByPathLoader].load((None, (name,)))
 
-    @root_field(Table | None, needs=Guard.VISIBLE, description="One table or view.")
+    @root_field(Table | None, needs=Guard.VISIBLE)
     async def table(
         self, info: Info, catalog: Name, schema: Name, name: Name
     ) -> model.Entity | None:
+        """One table or view."""
         return await info.context.loaders[EntityByPathLoader].load((None, (catalog, schema, name)))
 
-    @root_field(Landing | None, needs=Guard.VISIBLE, description="Which first page to show.")
+    @root_field(Landing | None, needs=Guard.VISIBLE)
     async def landing(
         self,
         info: Info,
@@ -257,4 +257,5 @@ class CatalogQuery:
             str | None, argument("The catalog that the client had selected last.")
         ] = None,
     ) -> service.Landing:
+        """Which first page to show."""
         return await info.services.catalog.tree.landing(info.caller, previous)

@@ -14,7 +14,7 @@ from lakegraph.model.impact import PlannedChange
 from lakegraph.model.paging import Page
 from resolvers.context import Info
 from resolvers.entities import Entity
-from resolvers.fields import Guard, Input, argument, described, optional, root_field
+from resolvers.fields import Guard, Input, argument, described, mutation, optional, root_field
 from resolvers.paging import DEFAULT_PAGE, After, First, ListWarning, Paged, page_request
 from resolvers.refs import RefInput
 from resolvers.scalars import Json
@@ -79,7 +79,7 @@ class ChangeNoticePayload:
 
 @strawberry.type
 class ChangeQuery:
-    @root_field(ChangeConnection | None, needs=Guard.VISIBLE, description="Oldest first.")
+    @root_field(ChangeConnection | None, needs=Guard.VISIBLE)
     async def changes(
         self,
         info: Info,
@@ -90,46 +90,45 @@ class ChangeQuery:
         after: After = None,
         newest_first: Annotated[bool | None, argument("Reads backwards, from the latest.")] = False,
     ) -> Page[model.Change] | None:
+        """Oldest first."""
         request, subject = page_request(first, after), ref.to_model() if ref else None
         return await info.services.changes.log.page(
             info.caller, subject, request, newest_first=bool(newest_first)
         )
 
-    @root_field(ChangeNotice | None, needs=Guard.VISIBLE, description="A notice that you sent.")
+    @root_field(ChangeNotice | None, needs=Guard.VISIBLE)
     async def change_notice(
         self, info: Info, id: Annotated[strawberry.ID, argument("Its id.")]
     ) -> model.ChangeNotice | None:
+        """A notice that you sent."""
         return await info.services.changes.notices.sent(info.caller, id)
 
 
 @strawberry.type
 class ChangeMutation:
-    @root_field(
-        ChangeNoticePayload | None,
-        needs=Capability.EDIT_METADATA,
-        description="Tells the owners of all that `checkChange` lists, by webhook. "
-        "With none configured: UNSUPPORTED.",
-    )
+    @mutation(needs=Capability.EDIT_METADATA)
     async def send_change_notice(
         self, info: Info, input: Input[SendChangeNoticeInput]
     ) -> ChangeNoticePayload:
+        """Tells the owners of all that `checkChange` lists, by webhook.
+
+        With none configured: UNSUPPORTED.
+        """
         details = (input.change, input.message, input.effective_at)
         plan = NoticePlan(input.ref.to_model(), *details, bool(input.disclose_names))
-        write = info.services.changes.notices.send(info.caller, plan)
-        return ChangeNoticePayload(notice=await info.mutate(write))
+        notice = await info.services.changes.notices.send(info.caller, plan)
+        return ChangeNoticePayload(notice=notice)
 
 
 @strawberry.type(description="Served over WebSocket, with the `graphql-transport-ws` protocol.")
 class Subscription:
-    @root_field(
-        Change,
-        needs=Guard.VISIBLE,
-        description="Changes the caller may see, in order, from now on. "
-        "Pass the last `cursor` to resume without a gap. A change to something that cannot be "
-        "listed for the moment comes late.",
-        is_subscription=True,
-    )
+    @root_field(Change, needs=Guard.VISIBLE, is_subscription=True)
     async def changes(self, info: Info, after: After = None) -> AsyncGenerator[model.Change, None]:
+        """Changes the caller may see, in order, from now on.
+
+        Pass the last `cursor` to resume without a gap. A change to something that cannot be listed
+        for the moment comes late.
+        """
         async for change in info.services.changes.log.follow(info.caller, after):
             info.context.reset()
             yield change

@@ -9,11 +9,11 @@ from lakegraph.model import governance as model
 from lakegraph.model.capability import Capability
 from lakegraph.model.governance import DriftKind, TagReviewState
 from lakegraph.model.paging import Page
-from resolvers.annotations import OR_CONFLICT, EntityPayload, entity_payload, last_seen
+from resolvers.annotations import OR_CONFLICT, EntityPayload, last_seen
 from resolvers.context import Info
 from resolvers.datasets import Column, TagSuggestion
 from resolvers.entities import Entity
-from resolvers.fields import Guard, Input, argument, described, optional, root_field
+from resolvers.fields import Guard, Input, argument, described, mutation, optional, root_field
 from resolvers.paging import DEFAULT_PAGE, After, First, PartialConnection, page_request
 from resolvers.refs import RefInput
 
@@ -80,83 +80,59 @@ class ReconcileTagsPayload:
 
 @strawberry.type
 class ClassificationQuery:
-    @root_field(
-        PartialConnection[TagSuggestion] | None,
-        needs=Guard.STEWARD,
-        description="For the columns that you see, by table. Null if `within` finds nothing.",
-    )
+    @root_field(PartialConnection[TagSuggestion] | None, needs=Guard.STEWARD)
     async def tag_suggestions(
         self, info: Info, within: Within = None, first: First = DEFAULT_PAGE, after: After = None
     ) -> Page[model.TagSuggestion] | None:
-        service, ref = (
-            info.services.governance.classification,
-            within.to_model() if within else None,
-        )
+        """For the columns that you see, by table. Null if `within` finds nothing."""
+        service = info.services.governance.classification
+        ref = within.to_model() if within else None
         return await service.queue(info.caller, ref, page_request(first, after))
 
-    @root_field(
-        PartialConnection[TagRejection] | None,
-        needs=Guard.STEWARD,
-        description="For the columns that you see, by table. Null if `within` finds nothing.",
-    )
+    @root_field(PartialConnection[TagRejection] | None, needs=Guard.STEWARD)
     async def tag_rejections(
         self, info: Info, within: Within = None, first: First = DEFAULT_PAGE, after: After = None
     ) -> Page[model.TagRejection] | None:
-        service, ref = (
-            info.services.governance.classification,
-            within.to_model() if within else None,
-        )
+        """For the columns that you see, by table. Null if `within` finds nothing."""
+        service = info.services.governance.classification
+        ref = within.to_model() if within else None
         return await service.rejections(info.caller, ref, page_request(first, after))
 
-    @root_field(
-        list[TagReconciliation] | None,
-        needs=Guard.STEWARD,
-        description="One for each engine whose policy engine takes your workspace's tags.",
-    )
+    @root_field(list[TagReconciliation] | None, needs=Guard.STEWARD)
     async def tag_reconciliations(self, info: Info) -> list[model.Reconciliation]:
+        """One for each engine whose policy engine takes your workspace's tags."""
         return await info.services.governance.tag_states.reconciliations(info.caller, run_now=False)
 
 
 @strawberry.type
 class ClassificationMutation:
-    @root_field(
-        EntityPayload | None,
-        needs=Capability.CLASSIFY,
-        description="Confirms or rejects a governed tag, whether or not it was suggested.",
-    )
+    @mutation(needs=Capability.CLASSIFY)
     async def review_tag(self, info: Info, input: Input[ReviewTagInput]) -> EntityPayload:
+        """Confirms or rejects a governed tag, whether or not it was suggested."""
         service, ref = info.services.annotations.tag_edits, input.ref.to_model()
         caller, expected = info.caller, last_seen(input.expected_state, "expectedState")
         review = service.review(caller, ref, input.tag, expected, is_confirmed=input.confirmed)
-        return await entity_payload(info, review)
+        return EntityPayload(entity=await review)
 
-    @root_field(
-        EntityPayload | None,
-        needs=Capability.CLASSIFY,
-        description="Makes a rejected tag UNREVIEWED, so that it can be suggested again.",
-    )
+    @mutation(needs=Capability.CLASSIFY)
     async def undo_tag_rejection(
         self, info: Info, input: Input[UndoTagRejectionInput]
     ) -> EntityPayload:
+        """Makes a rejected tag UNREVIEWED, so that it can be suggested again."""
         service, ref = info.services.annotations.tag_edits, input.ref.to_model()
-        undo = service.undo_rejection(info.caller, ref, input.tag)
-        return await entity_payload(info, undo)
+        return EntityPayload(entity=await service.undo_rejection(info.caller, ref, input.tag))
 
-    @root_field(
-        SamplePayload | None,
-        needs=Capability.CLASSIFY,
-        description="Reads up to 100 rows of a table as you, and suggests tags by their values. "
-        "UNSUPPORTED unless the operator allows it.",
-    )
+    @mutation(SamplePayload, needs=Capability.CLASSIFY)
     async def sample_values(self, info: Info, input: Input[SampleValuesInput]) -> model.Sample:
-        service, ref = info.services.governance.classification, input.ref.to_model()
-        return await info.mutate(service.sample(info.caller, ref))
+        """Reads up to 100 rows of a table as you, and suggests tags by their values.
 
-    @root_field(
-        ReconcileTagsPayload | None,
-        needs=Guard.STEWARD,
-        description="Compares the tags now, pushes what is due, and waits for that.",
-    )
+        UNSUPPORTED unless the operator allows it.
+        """
+        service, ref = info.services.governance.classification, input.ref.to_model()
+        return await service.sample(info.caller, ref)
+
+    @mutation(needs=Guard.STEWARD)
     async def reconcile_tags(self, info: Info) -> ReconcileTagsPayload:
+        """Compares the tags now, pushes what is due, and waits for that."""
         run = info.services.governance.tag_states.reconciliations(info.caller, run_now=True)
-        return ReconcileTagsPayload(reconciliations=await info.mutate(run))
+        return ReconcileTagsPayload(reconciliations=await run)

@@ -13,7 +13,7 @@ from resolvers.connection_types import (
     Engine,
 )
 from resolvers.context import Info
-from resolvers.fields import Guard, Input, described, optional, root_field
+from resolvers.fields import Guard, Input, described, mutation, optional, root_field
 from resolvers.scalars import Json
 
 
@@ -74,87 +74,6 @@ class DeletePayload:
     name: str = described("What was deleted.")
 
 
-@strawberry.type
-class ConnectionQuery:
-    @root_field(list[ConnectionProvider] | None, needs=Guard.ADMIN, description="By kind.")
-    async def connection_providers(self, info: Info) -> list[model.ConnectionProvider]:
-        return await info.services.connections.profiles.providers(info.caller)
-
-    @root_field(list[ConnectionProfile] | None, needs=Guard.ADMIN, description="By name.")
-    async def connection_profiles(self, info: Info) -> list[model.ConnectionProfile]:
-        return await info.services.connections.profiles.listed(info.caller)
-
-    @root_field(list[Engine] | None, needs=Guard.ADMIN, description="By name.")
-    async def engines(self, info: Info) -> list[model.EngineRecord]:
-        return await info.services.connections.engines.listed(info.caller)
-
-
-@strawberry.type
-class ConnectionMutation:
-    @root_field(
-        ConnectionProfilePayload | None,
-        needs=Guard.ADMIN,
-        description="Saves a connection, with its secrets encrypted.",
-    )
-    async def create_connection(
-        self, info: Info, input: Input[CreateConnectionInput]
-    ) -> ConnectionProfilePayload:
-        given = (input.name, input.kind, input.settings)
-        save = info.services.connections.profiles.create(info.caller, *given)
-        return ConnectionProfilePayload(connection=await info.mutate(save))
-
-    @root_field(
-        ConnectionProfilePayload | None,
-        needs=Guard.ADMIN,
-        description="Changes a connection. Its managed bindings may become OUTDATED.",
-    )
-    async def update_connection(
-        self, info: Info, input: Input[UpdateConnectionInput]
-    ) -> ConnectionProfilePayload:
-        given = (input.name, input.settings, input.expected_version)
-        save = info.services.connections.profiles.update(info.caller, *given)
-        return ConnectionProfilePayload(connection=await info.mutate(save))
-
-    @root_field(
-        TestConnectionPayload | None,
-        needs=Guard.ADMIN,
-        description="Tests a connection, within the engine deadline.",
-    )
-    async def test_connection(
-        self, info: Info, input: Input[TestConnectionInput]
-    ) -> TestConnectionPayload:
-        given = (input.name, input.kind, input.settings)
-        done = await info.mutate(info.services.connections.profiles.test(info.caller, *given))
-        return TestConnectionPayload(succeeded=done.succeeded, detail=done.detail)
-
-    @root_field(
-        DeletePayload | None,
-        needs=Guard.ADMIN,
-        description="CONFLICT while it has an engine or a catalog.",
-    )
-    async def delete_connection(self, info: Info, input: Input[DeleteInput]) -> DeletePayload:
-        await info.mutate(info.services.connections.profiles.delete(info.caller, input.name))
-        return DeletePayload(name=input.name)
-
-    @root_field(
-        EnginePayload | None,
-        needs=Guard.ADMIN,
-        description="A database with no catalog yet also gets one, named after the engine.",
-    )
-    async def create_engine(self, info: Info, input: Input[CreateEngineInput]) -> EnginePayload:
-        save = info.services.connections.engines.create(info.caller, input.name, input.connection)
-        return EnginePayload(engine=await info.mutate(save))
-
-    @root_field(
-        DeletePayload | None,
-        needs=Guard.ADMIN,
-        description="CONFLICT while it hosts a binding, or is a target. Its catalogs stay.",
-    )
-    async def delete_engine(self, info: Info, input: Input[DeleteInput]) -> DeletePayload:
-        await info.mutate(info.services.connections.engines.delete(info.caller, input.name))
-        return DeletePayload(name=input.name)
-
-
 @strawberry.input(description="A new catalog.")
 class CreateCatalogInput:
     name: str = described("Its name in the tree and in URNs.")
@@ -185,45 +104,96 @@ class CatalogRegistrationPayload:
 
 
 @strawberry.type
-class RegistrationQuery:
-    @root_field(list[CatalogRegistration] | None, needs=Guard.ADMIN, description="By name.")
+class ConnectionQuery:
+    @root_field(list[ConnectionProvider] | None, needs=Guard.ADMIN)
+    async def connection_providers(self, info: Info) -> list[model.ConnectionProvider]:
+        """By kind."""
+        return await info.services.connections.profiles.providers(info.caller)
+
+    @root_field(list[ConnectionProfile] | None, needs=Guard.ADMIN)
+    async def connection_profiles(self, info: Info) -> list[model.ConnectionProfile]:
+        """By name."""
+        return await info.services.connections.profiles.listed(info.caller)
+
+    @root_field(list[Engine] | None, needs=Guard.ADMIN)
+    async def engines(self, info: Info) -> list[model.EngineRecord]:
+        """By name."""
+        return await info.services.connections.engines.listed(info.caller)
+
+    @root_field(list[CatalogRegistration] | None, needs=Guard.ADMIN)
     async def catalog_registrations(self, info: Info) -> list[model.CatalogRegistration]:
+        """By name."""
         return await info.services.connections.registrations.listed(info.caller)
 
 
 @strawberry.type
-class RegistrationMutation:
-    @root_field(
-        CatalogRegistrationPayload | None,
-        needs=Guard.ADMIN,
-        description="Registers a connection's catalog. It is in the tree once it is bound.",
-    )
+class ConnectionMutation:
+    @mutation(needs=Guard.ADMIN)
     async def create_catalog(
         self, info: Info, input: Input[CreateCatalogInput]
     ) -> CatalogRegistrationPayload:
+        """Registers a connection's catalog. It is in the tree once it is bound."""
         given = (input.name, input.connection, input.table_format)
-        save = info.services.connections.registrations.create(info.caller, *given)
-        return CatalogRegistrationPayload(registration=await info.mutate(save))
+        registration = await info.services.connections.registrations.create(info.caller, *given)
+        return CatalogRegistrationPayload(registration=registration)
 
-    @root_field(
-        DeletePayload | None,
-        needs=Guard.ADMIN,
-        description="CONFLICT while it is bound or a target. Its annotations are kept.",
-    )
+    @mutation(needs=Guard.ADMIN)
     async def delete_catalog(self, info: Info, input: Input[DeleteInput]) -> DeletePayload:
-        await info.mutate(info.services.connections.registrations.delete(info.caller, input.name))
+        """CONFLICT while it is bound or a target. Its annotations are kept."""
+        await info.services.connections.registrations.delete(info.caller, input.name)
         return DeletePayload(name=input.name)
 
-    @root_field(
-        CatalogRegistrationPayload | None,
-        needs=Guard.ADMIN,
-        description="Replaces the grants that a direct engine serves a catalog by.",
-    )
+    @mutation(needs=Guard.ADMIN)
     async def set_catalog_grants(
         self, info: Info, input: Input[SetCatalogGrantsInput]
     ) -> CatalogRegistrationPayload:
+        """Replaces the grants that a direct engine serves a catalog by."""
         grants = [{key: value or [] for key, value in vars(each).items()} for each in input.grants]
-        save = info.services.connections.registrations.set_grants(
-            info.caller, input.catalog, grants
-        )
-        return CatalogRegistrationPayload(registration=await info.mutate(save))
+        service = info.services.connections.registrations
+        registration = await service.set_grants(info.caller, input.catalog, grants)
+        return CatalogRegistrationPayload(registration=registration)
+
+    @mutation(needs=Guard.ADMIN)
+    async def create_connection(
+        self, info: Info, input: Input[CreateConnectionInput]
+    ) -> ConnectionProfilePayload:
+        """Saves a connection, with its secrets encrypted."""
+        given = (input.name, input.kind, input.settings)
+        connection = await info.services.connections.profiles.create(info.caller, *given)
+        return ConnectionProfilePayload(connection=connection)
+
+    @mutation(needs=Guard.ADMIN)
+    async def update_connection(
+        self, info: Info, input: Input[UpdateConnectionInput]
+    ) -> ConnectionProfilePayload:
+        """Changes a connection. Its managed bindings may become OUTDATED."""
+        given = (input.name, input.settings, input.expected_version)
+        connection = await info.services.connections.profiles.update(info.caller, *given)
+        return ConnectionProfilePayload(connection=connection)
+
+    @mutation(needs=Guard.ADMIN)
+    async def test_connection(
+        self, info: Info, input: Input[TestConnectionInput]
+    ) -> TestConnectionPayload:
+        """Tests a connection, within the engine deadline."""
+        given = (input.name, input.kind, input.settings)
+        done = await info.services.connections.profiles.test(info.caller, *given)
+        return TestConnectionPayload(succeeded=done.succeeded, detail=done.detail)
+
+    @mutation(needs=Guard.ADMIN)
+    async def delete_connection(self, info: Info, input: Input[DeleteInput]) -> DeletePayload:
+        """CONFLICT while it has an engine or a catalog."""
+        await info.services.connections.profiles.delete(info.caller, input.name)
+        return DeletePayload(name=input.name)
+
+    @mutation(needs=Guard.ADMIN)
+    async def create_engine(self, info: Info, input: Input[CreateEngineInput]) -> EnginePayload:
+        """A database with no catalog yet also gets one, named after the engine."""
+        save = info.services.connections.engines.create(info.caller, input.name, input.connection)
+        return EnginePayload(engine=await save)
+
+    @mutation(needs=Guard.ADMIN)
+    async def delete_engine(self, info: Info, input: Input[DeleteInput]) -> DeletePayload:
+        """CONFLICT while it hosts a binding, or is a target. Its catalogs stay."""
+        await info.services.connections.engines.delete(info.caller, input.name)
+        return DeletePayload(name=input.name)

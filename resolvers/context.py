@@ -1,8 +1,5 @@
 """The context of a request, and the `info` through which resolvers reach it."""
 
-from collections.abc import Awaitable
-from typing import TypeVar
-
 import strawberry
 
 from lakegraph.model.caller import Caller
@@ -10,8 +7,6 @@ from lakegraph.model.limits import Limits
 from lakegraph.model.paging import Omissions
 from lakegraph.services import Services
 from loaders.base import Loaders
-
-T = TypeVar("T")
 
 
 class Context:
@@ -41,10 +36,3 @@ class Info(strawberry.Info[Context, None]):
     @property
     def caller(self) -> Caller:
         return self.context.caller
-
-    async def mutate(self, write: Awaitable[T]) -> T:
-        """Run a write. Every mutation does so, so that the rest of the request reads its result."""
-        try:
-            return await write
-        finally:
-            self.context.loaders.clear()

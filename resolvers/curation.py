@@ -12,11 +12,10 @@ from resolvers.annotations import (
     OR_CONFLICT,
     EntityPayload,
     OwnersInput,
-    entity_payload,
     last_seen,
 )
 from resolvers.context import Info
-from resolvers.fields import Input, described, optional, root_field
+from resolvers.fields import Input, described, mutation, optional
 from resolvers.refs import RefInput
 
 EDIT = Capability.EDIT_METADATA
@@ -73,94 +72,82 @@ class SetPropertiesInput(EntityInput):
 
 @strawberry.type
 class CurationMutation:
-    @root_field(EntityPayload | None, needs=EDIT, description="Adds glossary terms to an entity.")
+    @mutation(needs=EDIT)
     async def add_terms(self, info: Info, input: Input[TermsInput]) -> EntityPayload:
+        """Adds glossary terms to an entity."""
         return await _change_terms(info, input, add=True)
 
-    @root_field(EntityPayload | None, needs=EDIT, description="Removes an entity's glossary terms.")
+    @mutation(needs=EDIT)
     async def remove_terms(self, info: Info, input: Input[TermsInput]) -> EntityPayload:
+        """Removes an entity's glossary terms."""
         return await _change_terms(info, input, add=False)
 
-    @root_field(
-        EntityPayload | None, needs=EDIT, description="Puts it and its children in a domain."
-    )
+    @mutation(needs=EDIT)
     async def set_domain(self, info: Info, input: Input[SetDomainInput]) -> EntityPayload:
+        """Puts it and its children in a domain."""
         if input.domain is None:
             raise BadInput("Give `domain`, or null to remove it.", ["input", "domain"])
         edits, ref = info.services.annotations.curation_edits, input.ref.to_model()
         expected = last_seen(input.expected_domain, "expectedDomain")
-        write = edits.set_domain(info.caller, ref, input.domain.value, expected)
-        return await entity_payload(info, write)
+        entity = await edits.set_domain(info.caller, ref, input.domain.value, expected)
+        return EntityPayload(entity=entity)
 
-    @root_field(EntityPayload | None, needs=EDIT, description="Sets or clears properties.")
+    @mutation(needs=EDIT)
     async def set_properties(self, info: Info, input: Input[SetPropertiesInput]) -> EntityPayload:
+        """Sets or clears properties."""
         edits, ref = info.services.annotations.curation_edits, input.ref.to_model()
         given = [(each.name, each.values) for each in input.properties]
         expected = [
             last_seen(each.expected_values, "properties", index, "expectedValues")
             for index, each in enumerate(input.properties)
         ]
-        write = edits.set_properties(info.caller, ref, given, expected)
-        return await entity_payload(info, write)
+        return EntityPayload(entity=await edits.set_properties(info.caller, ref, given, expected))
 
-    @root_field(
-        EntityPayload | None,
-        needs=Capability.CERTIFY,
-        description="Certifies it, or withdraws that.",
-    )
+    @mutation(needs=Capability.CERTIFY)
     async def set_certification(
         self, info: Info, input: Input[SetCertificationInput]
     ) -> EntityPayload:
+        """Certifies it, or withdraws that."""
         edits, ref = info.services.annotations.curation_edits, input.ref.to_model()
         fields = {"note": input.note} if input.certified else None
         caller, expected = info.caller, last_seen(input.expected_at, "expectedAt")
-        write = edits.set_record(caller, ref, Attribute.CERTIFICATION, fields, expected)
-        return await entity_payload(info, write)
+        entity = await edits.set_record(caller, ref, Attribute.CERTIFICATION, fields, expected)
+        return EntityPayload(entity=entity)
 
-    @root_field(EntityPayload | None, needs=EDIT, description="Deprecates it, or withdraws that.")
+    @mutation(needs=EDIT)
     async def set_deprecation(self, info: Info, input: Input[SetDeprecationInput]) -> EntityPayload:
+        """Deprecates it, or withdraws that."""
         edits, caller = info.services.annotations.curation_edits, info.caller
         ref, expected = input.ref.to_model(), last_seen(input.expected_at, "expectedAt")
         if not input.deprecated:
-            return await entity_payload(info, edits.undeprecate(caller, ref, expected))
+            return EntityPayload(entity=await edits.undeprecate(caller, ref, expected))
         replacement = input.replacement.to_model() if input.replacement else None
         write = edits.deprecate(caller, ref, input.note, replacement, input.removal_at, expected)
-        return await entity_payload(info, write)
+        return EntityPayload(entity=await write)
 
-    @root_field(
-        EntityPayload | None,
-        needs=EDIT,
-        description="Confirms that its owners and metadata are right. With no owner: CONFLICT.",
-    )
+    @mutation(needs=EDIT)
     async def confirm_ownership(self, info: Info, input: Input[EntityInput]) -> EntityPayload:
+        """Confirms that its owners and metadata are right. With no owner: CONFLICT."""
         edits = info.services.annotations.curation_edits
-        return await entity_payload(info, edits.confirm(info.caller, input.ref.to_model()))
+        return EntityPayload(entity=await edits.confirm(info.caller, input.ref.to_model()))
 
-    @root_field(
-        EntityPayload | None,
-        needs=Capability.EDIT_OWNERS,
-        description="Stops these owners being suggested for it. To accept one, use `addOwners`.",
-    )
+    @mutation(needs=Capability.EDIT_OWNERS)
     async def reject_suggested_owners(self, info: Info, input: Input[OwnersInput]) -> EntityPayload:
+        """Stops these owners being suggested for it. To accept one, use `addOwners`."""
         return await _reject_owners(info, input, undo=False)
 
-    @root_field(
-        EntityPayload | None,
-        needs=Capability.EDIT_OWNERS,
-        description="Lets owners who were rejected be suggested for it again.",
-    )
+    @mutation(needs=Capability.EDIT_OWNERS)
     async def undo_owner_rejections(self, info: Info, input: Input[OwnersInput]) -> EntityPayload:
+        """Lets owners who were rejected be suggested for it again."""
         return await _reject_owners(info, input, undo=True)
 
 
 async def _reject_owners(info: Info, given: OwnersInput, *, undo: bool) -> EntityPayload:
     service, ref = info.services.annotations.service, given.ref.to_model()
     owners = [owner.to_model() for owner in given.owners]
-    write = service.reject_owners(info.caller, ref, owners, undo=undo)
-    return await entity_payload(info, write)
+    return EntityPayload(entity=await service.reject_owners(info.caller, ref, owners, undo=undo))
 
 
 async def _change_terms(info: Info, given: TermsInput, *, add: bool) -> EntityPayload:
     edits, ref = info.services.annotations.curation_edits, given.ref.to_model()
-    write = edits.change_terms(info.caller, ref, given.terms, add=add)
-    return await entity_payload(info, write)
+    return EntityPayload(entity=await edits.change_terms(info.caller, ref, given.terms, add=add))

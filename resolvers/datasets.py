@@ -8,8 +8,8 @@ import strawberry
 from lakegraph.model.capability import Capability
 from lakegraph.model.governance import PersonalData, SuggestionBasis
 from lakegraph.model.lineage import Period
+from loaders.annotations import SuggestedTagsByColumnLoader
 from loaders.catalog import ColumnByPathLoader, ColumnsByDatasetLoader
-from loaders.governance import SuggestedTagsByColumnLoader
 from loaders.lineage import AliasesByDatasetLoader, UsageByDatasetLoader
 from resolvers.entities import Entity
 from resolvers.fields import Guard, argument, batched_field, described

@@ -13,15 +13,12 @@ from lakegraph.model.paging import Page
 from lakegraph.model.vocabulary import ContactKind, PropertyType
 from resolvers.annotations import OR_CONFLICT, last_seen
 from resolvers.context import Info
-from resolvers.fields import Guard, Input, described, optional, root_field
+from resolvers.fields import Guard, Input, described, mutation, optional, root_field
 from resolvers.paging import DEFAULT_PAGE, After, Connection, First, NameContains, page_request
 from resolvers.vocabulary import Domain, GlossaryTerm, Owner, OwnerInput, PropertyDefinition
 
 D = TypeVar("D", bound=model.Definition)
 
-SAVES = "Creates it, or changes the fields that are given."
-REMOVES = "Entities stop showing it, until one with its name is saved again."
-STEWARDS_MAY = " Its own stewards need no role."
 LAST_SEEN = f"As you last saw it. {OR_CONFLICT}"
 AS_SAVED = "As it is now or, if it was removed, as it last was."
 
@@ -101,11 +98,11 @@ def _list_field(type_: type[D], graphql_type: Any) -> Any:
         first: First = DEFAULT_PAGE,
         after: After = None,
     ) -> Page[Any]:
+        """Those of your workspace, in name order."""
         request = page_request(first, after, name_contains)
         return await info.services.annotations.definitions.page(info.caller, type_, request)
 
-    description = "Those of your workspace, in name order."
-    return root_field(graphql_type, needs=Guard.VISIBLE, description=description)(resolve)
+    return root_field(graphql_type, needs=Guard.VISIBLE)(resolve)
 
 
 @strawberry.type
@@ -122,33 +119,44 @@ Named = Input[DefinitionInput]
 
 @strawberry.type
 class DefinitionMutation:
-    @root_field(GlossaryTermPayload | None, needs=Guard.STEWARD, description=SAVES + STEWARDS_MAY)
+    @mutation(needs=Guard.STEWARD)
     async def save_glossary_term(
         self, info: Info, input: Input[SaveGlossaryTermInput]
     ) -> GlossaryTermPayload:
+        """Creates it, or changes the fields that are given. Its own stewards need no role."""
         details = {
             "synonyms": (input.synonyms, input.expected_synonyms),
             "stewards": (_models(input.stewards), _models(input.expected_stewards)),
         }
         return GlossaryTermPayload(term=await _save(info, model.GlossaryTerm, input, details))
 
-    @root_field(GlossaryTermPayload | None, needs=Guard.STEWARD, description=REMOVES + STEWARDS_MAY)
+    @mutation(needs=Guard.STEWARD)
     async def remove_glossary_term(self, info: Info, input: Named) -> GlossaryTermPayload:
+        """Entities stop showing it, until one with its name is saved again.
+
+        Its own stewards need no role.
+        """
         return GlossaryTermPayload(term=await _remove(info, model.GlossaryTerm, input))
 
-    @root_field(DomainPayload | None, needs=Guard.STEWARD, description=SAVES + STEWARDS_MAY)
+    @mutation(needs=Guard.STEWARD)
     async def save_domain(self, info: Info, input: Input[SaveDomainInput]) -> DomainPayload:
+        """Creates it, or changes the fields that are given. Its own stewards need no role."""
         details = {"stewards": (_models(input.stewards), _models(input.expected_stewards))}
         return DomainPayload(domain=await _save(info, model.Domain, input, details))
 
-    @root_field(DomainPayload | None, needs=Guard.STEWARD, description=REMOVES + STEWARDS_MAY)
+    @mutation(needs=Guard.STEWARD)
     async def remove_domain(self, info: Info, input: Named) -> DomainPayload:
+        """Entities stop showing it, until one with its name is saved again.
+
+        Its own stewards need no role.
+        """
         return DomainPayload(domain=await _remove(info, model.Domain, input))
 
-    @root_field(PropertyDefinitionPayload | None, needs=Guard.STEWARD, description=SAVES)
+    @mutation(needs=Guard.STEWARD)
     async def save_property_definition(
         self, info: Info, input: Input[SavePropertyDefinitionInput]
     ) -> PropertyDefinitionPayload:
+        """Creates it, or changes the fields that are given."""
         details = {
             "type": (input.type, None),
             "is_multiple": (input.multiple, None),
@@ -157,26 +165,23 @@ class DefinitionMutation:
         saved = await _save(info, model.PropertyDefinition, input, details)
         return PropertyDefinitionPayload(definition=saved)
 
-    @root_field(PropertyDefinitionPayload | None, needs=Guard.STEWARD, description=REMOVES)
+    @mutation(needs=Guard.STEWARD)
     async def remove_property_definition(
         self, info: Info, input: Named
     ) -> PropertyDefinitionPayload:
+        """Entities stop showing it, until one with its name is saved again."""
         removed = await _remove(info, model.PropertyDefinition, input)
         return PropertyDefinitionPayload(definition=removed)
 
-    @root_field(
-        OwnerPayload | None,
-        needs=Guard.STEWARD,
-        description="Says how to reach an owner. That user, or that group's members, need no role.",
-    )
+    @mutation(needs=Guard.STEWARD)
     async def set_owner_contacts(
         self, info: Info, input: Input[SetOwnerContactsInput]
     ) -> OwnerPayload:
+        """Says how to reach an owner. That user, or that group's members, need no role."""
         contacts = [each.to_model() for each in input.contacts]
         expected = last_seen(_models(input.expected_contacts), "expectedContacts")
         service, owner = info.services.annotations.contacts, input.owner.to_model()
-        write = service.save(info.caller, owner, contacts, expected)
-        return OwnerPayload(owner=await info.mutate(write))
+        return OwnerPayload(owner=await service.save(info.caller, owner, contacts, expected))
 
 
 def _models(given: Sequence[OwnerInput | ContactInput] | None) -> list[Any] | None:
@@ -196,13 +201,9 @@ async def _save(
     }
     if given.description:
         changed["description"] = given.description.value
-    service, caller = info.services.annotations.definitions, info.caller
-    return await info.mutate(
-        service.save(caller, type_, given.name, given.rename_to, changed, expected)
-    )
+    service = info.services.annotations.definitions
+    return await service.save(info.caller, type_, given.name, given.rename_to, changed, expected)
 
 
 async def _remove(info: Info, type_: type[D], given: DefinitionInput) -> D:
-    return await info.mutate(
-        info.services.annotations.definitions.remove(info.caller, type_, given.name)
-    )
+    return await info.services.annotations.definitions.remove(info.caller, type_, given.name)

@@ -18,12 +18,13 @@ from loaders.annotations import (
     EffectiveOwnersByEntityLoader,
     PropertiesByEntityLoader,
     RejectedOwnersByEntityLoader,
+    RejectedTagsByEntityLoader,
     SuggestedOwnersByEntityLoader,
+    TagSyncsByEntityLoader,
     TermsByEntityLoader,
     annotation_loader,
 )
 from loaders.catalog import CapabilitiesByEntityLoader, CheckByCapabilityLoader
-from loaders.governance import RejectedTagsByEntityLoader, TagSyncsByEntityLoader
 from resolvers.fields import Guard, Modelled, argument, batched_field, described
 from resolvers.vocabulary import Domain, GlossaryTerm, Owner, PropertyDefinition
 

@@ -8,6 +8,7 @@ import inspect
 from collections.abc import Awaitable, Callable, Hashable, Sequence
 from dataclasses import dataclass
 from enum import Enum
+from functools import wraps
 from itertools import repeat
 from operator import attrgetter
 from typing import Annotated, Any, TypeAlias, TypeVar
@@ -121,12 +122,40 @@ def batched_field(
 
 
 def root_field(
-    graphql_type: Any, *, needs: Capability | Guard, description: str, **options: Any
+    graphql_type: Any, *, needs: Capability | Guard, **options: Any
 ) -> Callable[[Any], Any]:
-    """Declare a root field with its own resolver. Inside a list, that would be slow."""
-    return lambda resolver: _guarded_field(
-        Declaration(needs), description, resolver=resolver, graphql_type=graphql_type, **options
-    )
+    """Declare a root field with its own resolver. Inside a list, that would be slow.
+
+    The resolver's docstring, as one paragraph, is the field's description.
+    """
+
+    def declare(resolver: Any) -> Any:
+        description = " ".join((resolver.__doc__ or "").split())
+        return _guarded_field(
+            Declaration(needs), description, resolver=resolver, graphql_type=graphql_type, **options
+        )
+
+    return declare
+
+
+def mutation(payload: Any = None, *, needs: Capability | Guard) -> Callable[[Any], Any]:
+    """Declare a root field that writes. Its type is `payload` or its return type, and nullable.
+
+    The loaders are cleared after it, so that the rest of the request reads what it wrote.
+    """
+
+    def declare(resolver: Any) -> Any:
+        @wraps(resolver)
+        async def resolve(root: object, info: Info, **arguments: Any) -> Any:
+            try:
+                return await resolver(root, info, **arguments)
+            finally:
+                info.context.loaders.clear()
+
+        graphql_type = payload or resolver.__annotations__["return"]
+        return root_field(graphql_type | None, needs=needs)(resolve)
+
+    return declare
 
 
 def _guarded_field(declaration: Declaration, description: str, **options: Any) -> Any:

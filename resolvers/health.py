@@ -45,10 +45,7 @@ class DependencyHealth:
 
 @strawberry.type
 class HealthQuery:
-    @root_field(
-        list[DependencyHealth] | None,
-        needs=Guard.VISIBLE,
-        description="What your workspace depends on. Sources have their own `health`.",
-    )
+    @root_field(list[DependencyHealth] | None, needs=Guard.VISIBLE)
     async def dependencies(self, info: Info) -> list[model.DependencyHealth]:
+        """What your workspace depends on. Sources have their own `health`."""
         return await info.services.health.of_all(info.caller)

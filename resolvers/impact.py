@@ -99,12 +99,7 @@ class ChangeCheck:
 
 @strawberry.type
 class ImpactQuery:
-    @root_field(
-        ChangeCheck | None,
-        needs=Capability.LINEAGE,
-        description="What a change to a table or column would break. Nothing is changed. "
-        "Null where `ref` finds nothing.",
-    )
+    @root_field(ChangeCheck | None, needs=Capability.LINEAGE)
     async def check_change(
         self,
         info: Info,
@@ -112,6 +107,9 @@ class ImpactQuery:
         change: Annotated[PlannedChange, argument("What is planned.")],
         column: ColumnArgument = None,
     ) -> model.ChangeCheck | None:
-        return await info.services.lineage.impacts.check(
-            info.caller, ref.to_model(), column, change
-        )
+        """What a change to a table or column would break.
+
+        Nothing is changed. Null where `ref` finds nothing.
+        """
+        impacts = info.services.lineage.impacts
+        return await impacts.check(info.caller, ref.to_model(), column, change)

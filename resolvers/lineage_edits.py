@@ -14,7 +14,7 @@ from resolvers.annotations import EntityPayload
 from resolvers.catalog import Table
 from resolvers.context import Info
 from resolvers.datasets import Dataset, ExternalDataset
-from resolvers.fields import Guard, Input, argument, described, root_field
+from resolvers.fields import Guard, Input, argument, described, mutation, root_field
 from resolvers.paging import DEFAULT_PAGE, WARNINGS, After, First, ListWarning, Paged, page_request
 from resolvers.refs import RefInput
 
@@ -38,55 +38,6 @@ class UpstreamsPayload:
 class EdgeInput:
     from_: RefInput = described("The upstream end.", name="from")
     to: RefInput = described("The downstream end, on which the capability is needed.")
-
-
-@strawberry.type
-class LineageMutation:
-    @root_field(
-        UpstreamsPayload | None,
-        needs=Capability.EDIT_LINEAGE,
-        description="Adds DERIVES edges that stay until they are removed, and lifts their "
-        "suppression.",
-    )
-    async def add_upstreams(self, info: Info, input: Input[UpstreamsInput]) -> UpstreamsEdit:
-        return await _change_upstreams(info, input, add=True)
-
-    @root_field(
-        UpstreamsPayload | None,
-        needs=Capability.EDIT_LINEAGE,
-        description="Removes edges that were added by hand. One that a source asserts stays: "
-        "see `suppressEdge`.",
-    )
-    async def remove_upstreams(self, info: Info, input: Input[UpstreamsInput]) -> UpstreamsEdit:
-        return await _change_upstreams(info, input, add=False)
-
-    @root_field(
-        EntityPayload | None,
-        needs=Capability.EDIT_LINEAGE,
-        description="Takes a wrong edge out of the graph, whichever sources go on asserting it.",
-    )
-    async def suppress_edge(self, info: Info, input: Input[EdgeInput]) -> EntityPayload:
-        return await _suppress(info, input, is_wanted=True)
-
-    @root_field(
-        EntityPayload | None, needs=Capability.EDIT_LINEAGE, description="Lifts a suppression."
-    )
-    async def restore_edge(self, info: Info, input: Input[EdgeInput]) -> EntityPayload:
-        return await _suppress(info, input, is_wanted=False)
-
-
-async def _change_upstreams(info: Info, input: UpstreamsInput, *, add: bool) -> UpstreamsEdit:
-    service, caller = info.services.lineage.edges, info.caller
-    upstreams = [ref.to_model() for ref in input.upstreams]
-    return await info.mutate(
-        service.change_upstreams(caller, input.ref.to_model(), upstreams, add=add)
-    )
-
-
-async def _suppress(info: Info, input: EdgeInput, *, is_wanted: bool) -> EntityPayload:
-    service, ends = (info.services.lineage.edges, (input.from_.to_model(), input.to.to_model()))
-    change = service.suppress(info.caller, *ends, is_wanted=is_wanted)
-    return EntityPayload(entity=await info.mutate(change))
 
 
 @strawberry.type(description="A name that a source reported, and that is no engine's table.")
@@ -124,7 +75,7 @@ class DatasetPayload:
 
 @strawberry.type
 class IdentityQuery:
-    @root_field(UnmatchedNameConnection | None, needs=Guard.ADMIN, description="In URN order.")
+    @root_field(UnmatchedNameConnection | None, needs=Guard.ADMIN)
     async def unmatched_names(
         self,
         info: Info,
@@ -134,31 +85,60 @@ class IdentityQuery:
         first: First = DEFAULT_PAGE,
         after: After = None,
     ) -> Page[model.UnmatchedName]:
-        return await info.services.lineage.identities.unmatched(
-            info.caller, reason, page_request(first, after)
-        )
+        """In URN order."""
+        request = page_request(first, after)
+        return await info.services.lineage.identities.unmatched(info.caller, reason, request)
 
 
 @strawberry.type
-class IdentityMutation:
-    @root_field(
-        DatasetPayload | None,
-        needs=Guard.ADMIN,
-        description="Makes two datasets one. Two tables of an engine are a CONFLICT.",
-    )
+class LineageMutation:
+    @mutation(needs=Guard.ADMIN)
     async def merge_datasets(self, info: Info, input: Input[MergeDatasetsInput]) -> DatasetPayload:
-        service, refs = info.services.lineage.identities, (input.ref, input.other)
-        merge = service.merge(info.caller, *(ref.to_model() for ref in refs))
-        return DatasetPayload(dataset=await info.mutate(merge))
+        """Makes two datasets one. Two tables of an engine are a CONFLICT."""
+        ref, other = input.ref.to_model(), input.other.to_model()
+        dataset = await info.services.lineage.identities.merge(info.caller, ref, other)
+        return DatasetPayload(dataset=dataset)
 
-    @root_field(
-        DatasetPayload | None,
-        needs=Guard.ADMIN,
-        description="Undoes a merge. The alias takes along all that was reported under it, and "
-        "only `mergeDatasets` merges it again.",
-    )
+    @mutation(needs=Guard.ADMIN)
     async def remove_alias(self, info: Info, input: Input[RemoveAliasInput]) -> DatasetPayload:
-        separate = info.services.lineage.identities.separate(
-            info.caller, input.ref.to_model(), input.alias
-        )
-        return DatasetPayload(dataset=await info.mutate(separate))
+        """Undoes a merge.
+
+        The alias takes along all that was reported under it, and only `mergeDatasets` merges it
+        again.
+        """
+        service, ref = info.services.lineage.identities, input.ref.to_model()
+        return DatasetPayload(dataset=await service.separate(info.caller, ref, input.alias))
+
+    @mutation(UpstreamsPayload, needs=Capability.EDIT_LINEAGE)
+    async def add_upstreams(self, info: Info, input: Input[UpstreamsInput]) -> UpstreamsEdit:
+        """Adds DERIVES edges that stay until they are removed, and lifts their suppression."""
+        return await _change_upstreams(info, input, add=True)
+
+    @mutation(UpstreamsPayload, needs=Capability.EDIT_LINEAGE)
+    async def remove_upstreams(self, info: Info, input: Input[UpstreamsInput]) -> UpstreamsEdit:
+        """Removes edges that were added by hand.
+
+        One that a source asserts stays: see `suppressEdge`.
+        """
+        return await _change_upstreams(info, input, add=False)
+
+    @mutation(needs=Capability.EDIT_LINEAGE)
+    async def suppress_edge(self, info: Info, input: Input[EdgeInput]) -> EntityPayload:
+        """Takes a wrong edge out of the graph, whichever sources go on asserting it."""
+        return await _suppress(info, input, is_wanted=True)
+
+    @mutation(needs=Capability.EDIT_LINEAGE)
+    async def restore_edge(self, info: Info, input: Input[EdgeInput]) -> EntityPayload:
+        """Lifts a suppression."""
+        return await _suppress(info, input, is_wanted=False)
+
+
+async def _change_upstreams(info: Info, input: UpstreamsInput, *, add: bool) -> UpstreamsEdit:
+    service, caller = info.services.lineage.edges, info.caller
+    upstreams = [ref.to_model() for ref in input.upstreams]
+    return await service.change_upstreams(caller, input.ref.to_model(), upstreams, add=add)
+
+
+async def _suppress(info: Info, input: EdgeInput, *, is_wanted: bool) -> EntityPayload:
+    service, ends = info.services.lineage.edges, (input.from_.to_model(), input.to.to_model())
+    return EntityPayload(entity=await service.suppress(info.caller, *ends, is_wanted=is_wanted))

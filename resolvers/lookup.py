@@ -56,40 +56,35 @@ class EntityConnection(Paged[Entity]):
 
 @strawberry.type
 class LookupQuery:
-    @root_field(Viewer, needs=Guard.VISIBLE, description="The caller.")
+    @root_field(Viewer, needs=Guard.VISIBLE)
     def viewer(self, info: Info) -> Caller:
+        """The caller."""
         return info.caller
 
-    @root_field(Node | None, needs=Guard.VISIBLE, description="Fetches anything by its id.")
+    @root_field(Node | None, needs=Guard.VISIBLE)
     async def node(
         self, info: Info, id: Annotated[strawberry.ID, argument("Its id.")]
     ) -> AnyNode | None:
+        """Fetches anything by its id."""
         return await _node(info, id, "id")
 
-    @root_field(
-        list[Node | None], needs=Guard.VISIBLE, description="Like `node`, in the order asked."
-    )
+    @root_field(list[Node | None], needs=Guard.VISIBLE)
     def nodes(
         self, info: Info, ids: Annotated[list[strawberry.ID], argument("Their ids.")]
     ) -> list[Awaitable[AnyNode | None]]:
+        """Like `node`, in the order asked."""
         info.context.limits.check("page_size", len(ids), "The number of ids")
         return [_node(info, id_, "ids", index) for index, id_ in enumerate(ids)]
 
-    @root_field(
-        Entity | None, needs=Guard.VISIBLE, description="Finds an entity by any of its names."
-    )
+    @root_field(Entity | None, needs=Guard.VISIBLE)
     async def entity(
         self, info: Info, ref: Annotated[RefInput, argument("Which one.")]
     ) -> model.Entity | None:
+        """Finds an entity by any of its names."""
         with input_at("ref"):
             return await info.context.loaders[EntityByRefLoader].load(ref.to_model())
 
-    @root_field(
-        EntityConnection | None,
-        needs=Guard.VISIBLE,
-        description="All that you may see, kind by kind. Reserved schemas are left out, and a "
-        "table that several catalogs list appears once.",
-    )
+    @root_field(EntityConnection | None, needs=Guard.VISIBLE)
     async def entities(
         self,
         info: Info,
@@ -100,25 +95,25 @@ class LookupQuery:
         first: First = DEFAULT_PAGE,
         after: After = None,
     ) -> EntityPage:
+        """All that you may see, kind by kind.
+
+        Reserved schemas are left out, and a table that several catalogs list appears once.
+        """
         wanted = EntityFilter(
             None if kinds is None else frozenset(kinds),
             None if platforms is None else frozenset(platforms),
         )
-        return await info.services.catalog.directory.page(
-            info.caller, wanted, page_request(first, after)
-        )
+        request = page_request(first, after)
+        return await info.services.catalog.directory.page(info.caller, wanted, request)
 
-    @root_field(
-        Dataset | None,
-        needs=Guard.VISIBLE,
-        description="The dataset that an OpenLineage namespace and name resolve to.",
-    )
+    @root_field(Dataset | None, needs=Guard.VISIBLE)
     async def open_lineage_dataset(
         self,
         info: Info,
         namespace: Annotated[str, argument("As in the event.")],
         name: Annotated[str, argument("As in the event.")],
     ) -> model.Entity | None:
+        """The dataset that an OpenLineage namespace and name resolve to."""
         return await info.services.lineage.entities.dataset_named(info.caller, namespace, name)
 
 

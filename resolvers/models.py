@@ -7,7 +7,7 @@ from lakegraph.model.paging import Page
 from lakegraph.model.workspace import ModelProfile
 from resolvers.context import Info
 from resolvers.datasets import Dataset
-from resolvers.fields import Guard, Input, described, root_field
+from resolvers.fields import Guard, Input, described, mutation, root_field
 from resolvers.paging import DEFAULT_PAGE, After, First, PartialConnection, page_request
 
 
@@ -33,36 +33,30 @@ class ModelProfilePayload:
 
 @strawberry.type
 class ModelQuery:
-    @root_field(
-        PartialConnection[Model] | None,
-        needs=Guard.VISIBLE,
-        description="The models whose dataset you see: tables first, in URN order.",
-    )
+    @root_field(PartialConnection[Model] | None, needs=Guard.VISIBLE)
     async def models(
         self, info: Info, first: First = DEFAULT_PAGE, after: After = None
     ) -> Page[model.Model]:
+        """The models whose dataset you see: tables first, in URN order."""
         request = page_request(first, after)
         return await info.services.workspaces.models.page(info.caller, request)
 
-    @root_field(ModelProfile | None, needs=Guard.VISIBLE, description="Where `models` come from.")
+    @root_field(ModelProfile | None, needs=Guard.VISIBLE)
     async def model_profile(self, info: Info) -> ModelProfile:
+        """Where `models` come from."""
         return await info.services.workspaces.models.profile(info.caller)
 
 
 @strawberry.type
 class ModelMutation:
-    @root_field(
-        ModelProfilePayload | None,
-        needs=Guard.ADMIN,
-        description="Switches the profile. To NATIVE it is a CONFLICT while a dbt model is no "
-        "engine's table.",
-    )
+    @mutation(needs=Guard.ADMIN)
     async def set_model_profile(
         self, info: Info, input: Input[SetModelProfileInput]
     ) -> ModelProfilePayload:
-        await info.mutate(
-            info.services.workspaces.models.set_profile(
-                info.caller, input.profile, force=input.force
-            )
-        )
+        """Switches the profile.
+
+        To NATIVE it is a CONFLICT while a dbt model is no engine's table.
+        """
+        models = info.services.workspaces.models
+        await models.set_profile(info.caller, input.profile, force=input.force)
         return ModelProfilePayload(profile=input.profile)

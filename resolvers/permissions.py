@@ -8,7 +8,7 @@ from lakegraph.model.capability import Capability
 from lakegraph.model.permissions import GrantEffect, PolicyScope, PrincipalKind, Privilege
 from resolvers.context import Info
 from resolvers.entities import Entity
-from resolvers.fields import Input, Modelled, described, root_field
+from resolvers.fields import Input, Modelled, described, mutation
 from resolvers.refs import RefInput
 
 WITHHELD = "Null where it names a column that is hidden from you, or reads another table."
@@ -86,28 +86,24 @@ class AccessPayload:
 
 @strawberry.type
 class PermissionMutation:
-    @root_field(
-        AccessPayload | None,
-        needs=Capability.MANAGE_ACCESS,
-        description="Allows privileges. On a table, it covers only the columns that you see, "
-        "and SELECT covers its history and leaves out the columns that are denied to you.",
-    )
+    @mutation(needs=Capability.MANAGE_ACCESS)
     async def grant_access(self, info: Info, input: Input[AccessInput]) -> AccessPayload:
+        """Allows privileges.
+
+        On a table, it covers only the columns that you see, and SELECT covers its history and
+        leaves out the columns that are denied to you.
+        """
         return await _change(info, input, is_grant=True)
 
-    @root_field(
-        AccessPayload | None,
-        needs=Capability.MANAGE_ACCESS,
-        description="Removes privileges from the object's own policies. Wider policies stay.",
-    )
+    @mutation(needs=Capability.MANAGE_ACCESS)
     async def revoke_access(self, info: Info, input: Input[AccessInput]) -> AccessPayload:
+        """Removes privileges from the object's own policies. Wider policies stay."""
         return await _change(info, input, is_grant=False)
 
 
 async def _change(info: Info, given: AccessInput, *, is_grant: bool) -> AccessPayload:
     principal = model.Principal(given.principal.kind, given.principal.name)
-    change = info.services.governance.grants.change(
-        info.caller, given.ref.to_model(), principal, given.privileges, is_grant=is_grant
-    )
-    entity, changed = await info.mutate(change)
+    grants, ref = info.services.governance.grants, given.ref.to_model()
+    change = grants.change(info.caller, ref, principal, given.privileges, is_grant=is_grant)
+    entity, changed = await change
     return AccessPayload(entity=entity, changed=changed)

@@ -8,7 +8,7 @@ import strawberry
 from lakegraph.model.table_data import PartitionFilter, PreviewMode, PreviewRequest
 from resolvers.context import Info
 from resolvers.datasets import Column
-from resolvers.fields import Guard, Input, argument, described, optional, root_field
+from resolvers.fields import Guard, Input, argument, described, mutation, optional
 from resolvers.paging import Paged
 
 DEFAULT_ROWS = 10
@@ -97,14 +97,13 @@ class CancelRequestPayload:
 
 @strawberry.type
 class RequestMutation:
-    @root_field(
-        CancelRequestPayload | None,
-        needs=Guard.VISIBLE,
-        description="Ends the queries of a request of yours, and a quality run that it started. "
-        "Their fields are CANCELLED.",
-    )
+    @mutation(needs=Guard.VISIBLE)
     async def cancel_request(
         self, info: Info, input: Input[CancelRequestInput]
     ) -> CancelRequestPayload:
+        """Ends the queries of a request of yours, and a quality run that it started.
+
+        Their fields are CANCELLED.
+        """
         await info.services.catalog.cancellations.cancel(info.caller, input.request_id)
         return CancelRequestPayload(request_id=input.request_id)

@@ -1,4 +1,4 @@
-"""Saving a table's quality config, and running it."""
+"""Saving a table's quality config and running it, and the rule that names another table."""
 
 import strawberry
 from strawberry import Maybe
@@ -6,13 +6,27 @@ from strawberry.utils.str_converters import to_camel_case
 
 from lakegraph.model import entities, quality
 from lakegraph.model.capability import Capability
-from lakegraph.model.quality import RULE_TYPES, QualityDraft, QualityRule, Severity
+from lakegraph.model.quality import RULE_TYPES, QualityDraft, Severity
+from loaders.catalog import EntityByRefLoader
 from resolvers.catalog import Table
 from resolvers.context import Info
-from resolvers.fields import Guard, Input, described, optional, root_field
-from resolvers.quality_types import COLUMN, QualityRun, QualityStorageStatus
+from resolvers.fields import Guard, Input, batched_field, described, mutation, optional, root_field
+from resolvers.quality_types import COLUMN, QualityRule, QualityRun, QualityStorageStatus
 from resolvers.refs import RefInput
 from resolvers.scalars import BigInt
+
+
+# This rule names `Table`, whose module imports the other rules.
+@strawberry.type(description="Each of a column's values is found in another table's column.")
+class ReferencesRule(QualityRule):
+    column: str = described(COLUMN)
+    to: Table | None = batched_field(
+        EntityByRefLoader,
+        key="to",
+        needs=Guard.VISIBLE,
+        description="The other table. Null once it is gone.",
+    )
+    to_column: str = described(COLUMN)
 
 
 @strawberry.input(description="A column has no nulls.")
@@ -81,7 +95,7 @@ class QualityRuleInput:
     severity: Severity = described("How much its failure matters.", default=Severity.ERROR)
     check: QualityCheckInput = described("What it checks.")
 
-    def to_model(self) -> QualityRule:
+    def to_model(self) -> quality.QualityRule:
         ((check, given),) = [
             (name, maybe.value) for name, maybe in vars(self.check).items() if maybe
         ]
@@ -119,41 +133,31 @@ class QualityRunPayload:
 
 @strawberry.type
 class QualityQuery:
-    @root_field(
-        list[QualityStorageStatus] | None,
-        needs=Guard.ADMIN,
-        description="One for each engine that keeps a copy of quality configs and results.",
-    )
+    @root_field(list[QualityStorageStatus] | None, needs=Guard.ADMIN)
     async def quality_storages(self, info: Info) -> list[quality.QualityStorageStatus]:
+        """One for each engine that keeps a copy of quality configs and results."""
         return await info.services.quality.exports.statuses(info.caller)
 
 
 @strawberry.type
 class QualityMutation:
-    @root_field(
-        QualityRunPayload | None,
-        needs=Capability.EDIT_QUALITY,
-        description="Runs the rules that you see: as their authors where the engine impersonates "
-        "users, and otherwise as you. Returns at once, with the run RUNNING. If your "
-        "run of the same rules has not ended, it returns that run.",
-    )
+    @mutation(needs=Capability.EDIT_QUALITY)
     async def run_quality_rules(
         self, info: Info, input: Input[RunQualityRulesInput]
     ) -> QualityRunPayload:
-        run = await info.mutate(
-            info.services.quality.runner.request(info.caller, input.ref.to_model())
-        )
+        """Runs the rules that you see: as their authors where the engine impersonates users, and
+        otherwise as you. Returns at once, with the run RUNNING. If your run of the same rules has
+        not ended, it returns that run.
+        """
+        run = await info.services.quality.runner.request(info.caller, input.ref.to_model())
         return QualityRunPayload(table=run.table, run=run)
 
-    @root_field(
-        QualityConfigPayload | None,
-        needs=Capability.EDIT_QUALITY,
-        description="Checks the rules against the table's columns, and saves all or nothing.",
-    )
+    @mutation(needs=Capability.EDIT_QUALITY)
     async def save_quality_config(
         self, info: Info, input: Input[SaveQualityConfigInput]
     ) -> QualityConfigPayload:
+        """Checks the rules against the table's columns, and saves all or nothing."""
         rules = [rule.to_model() for rule in input.rules]
         draft = QualityDraft(input.enabled, input.schedule, rules, input.expected_version)
-        save = info.services.quality.configs.save(info.caller, input.ref.to_model(), draft)
-        return QualityConfigPayload(table=await info.mutate(save))
+        table = await info.services.quality.configs.save(info.caller, input.ref.to_model(), draft)
+        return QualityConfigPayload(table=table)

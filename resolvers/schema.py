@@ -14,12 +14,7 @@ from resolvers.bindings import BindingMutation, TargetQuery
 from resolvers.catalog import CatalogQuery
 from resolvers.changes import ChangeMutation, ChangeQuery, Subscription
 from resolvers.classification import ClassificationMutation, ClassificationQuery
-from resolvers.connections import (
-    ConnectionMutation,
-    ConnectionQuery,
-    RegistrationMutation,
-    RegistrationQuery,
-)
+from resolvers.connections import ConnectionMutation, ConnectionQuery
 from resolvers.context import Info
 from resolvers.curation import CurationMutation
 from resolvers.datasets import ExternalDataset
@@ -27,19 +22,17 @@ from resolvers.definitions import DefinitionMutation, DefinitionQuery
 from resolvers.health import HealthQuery
 from resolvers.impact import ImpactQuery
 from resolvers.jobs import ASSETS, DataFlow, DataJob
-from resolvers.lineage_edits import IdentityMutation, IdentityQuery, LineageMutation
+from resolvers.lineage_edits import IdentityQuery, LineageMutation
 from resolvers.lookup import LookupQuery
 from resolvers.models import ModelMutation, ModelQuery
 from resolvers.permissions import PermissionMutation
 from resolvers.previews import RequestMutation
-from resolvers.quality import QualityMutation, QualityQuery
-from resolvers.quality_references import ReferencesRule
+from resolvers.quality import QualityMutation, QualityQuery, ReferencesRule
 from resolvers.quality_types import RULES
 from resolvers.recents import RecentMutation, RecentQuery
 from resolvers.scalars import SCALARS
 from resolvers.search import SearchQuery
 from resolvers.sources import CoverageQuery, SourceMutation, SourceQuery
-from resolvers.syncs import SyncMutation, SyncQuery
 from resolvers.traceable import ProjectQuery
 
 
@@ -49,13 +42,11 @@ from resolvers.traceable import ProjectQuery
 class Query(
     HealthQuery,
     ConnectionQuery,
-    RegistrationQuery,
     TargetQuery,
     AccessRequestQuery,
     ClassificationQuery,
     QualityQuery,
     SourceQuery,
-    SyncQuery,
     IdentityQuery,
     ChangeQuery,
     RecentQuery,
@@ -75,15 +66,12 @@ class Query(
 class Mutation(
     RequestMutation,
     BindingMutation,
-    RegistrationMutation,
     ConnectionMutation,
     AccessRequestMutation,
     PermissionMutation,
     ClassificationMutation,
     ModelMutation,
     SourceMutation,
-    SyncMutation,
-    IdentityMutation,
     LineageMutation,
     QualityMutation,
     ChangeMutation,

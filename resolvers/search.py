@@ -137,11 +137,7 @@ Filter = Annotated[SearchFilter | None, argument("Narrows the matches.")]
 
 @strawberry.type
 class SearchQuery:
-    @root_field(
-        SearchConnection | None,
-        needs=Guard.VISIBLE,
-        description="Finds what has every word in its name, description, columns, tags or terms.",
-    )
+    @root_field(SearchConnection | None, needs=Guard.VISIBLE)
     async def search(
         self,
         info: Info,
@@ -150,27 +146,23 @@ class SearchQuery:
         first: First = HITS,
         after: After = None,
     ) -> SearchPage:
-        service, request = (info.services.search.queries, page_request(first, after, default=HITS))
+        """Finds what has every word in its name, description, columns, tags or terms."""
+        service, request = info.services.search.queries, page_request(first, after, default=HITS)
         return await service.search(info.caller, text, _to_filter(filter), request)
 
-    @root_field(
-        list[Suggestion] | None,
-        needs=Guard.VISIBLE,
-        description="For a search box, while one types. Only qualified names are matched. "
-        "A catalog that is down is left out, and `catalogWarnings` names it.",
-    )
+    @root_field(list[Suggestion] | None, needs=Guard.VISIBLE)
     async def suggestions(
         self, info: Info, text: Text, filter: Filter = None, first: First = SUGGESTIONS
     ) -> list[model.Suggestion]:
-        service, count = (info.services.search.queries, SUGGESTIONS if first is None else first)
+        """For a search box, while one types.
+
+        Only qualified names are matched. A catalog that is down is left out, and `catalogWarnings`
+        names it.
+        """
+        service, count = info.services.search.queries, SUGGESTIONS if first is None else first
         return await service.suggestions(info.caller, text, _to_filter(filter), count)
 
-    @root_field(
-        SearchConnection | None,
-        needs=Guard.VISIBLE,
-        description="The entities that need curation, the most trusted and used first. Only "
-        "datasets, unless the filter names other kinds.",
-    )
+    @root_field(SearchConnection | None, needs=Guard.VISIBLE)
     async def curation_report(
         self,
         info: Info,
@@ -179,14 +171,14 @@ class SearchQuery:
         first: First = DEFAULT_PAGE,
         after: After = None,
     ) -> SearchPage:
+        """The entities that need curation, the most trusted and used first.
+
+        Only datasets, unless the filter names other kinds.
+        """
         service, request = info.services.search.queries, page_request(first, after)
         return await service.report(info.caller, gap, _to_filter(filter), request)
 
-    @root_field(
-        PartialConnection[Tag] | None,
-        needs=Guard.VISIBLE,
-        description="The tags on anything that you see, columns included, in name order.",
-    )
+    @root_field(PartialConnection[Tag] | None, needs=Guard.VISIBLE)
     async def tags(
         self,
         info: Info,
@@ -194,15 +186,11 @@ class SearchQuery:
         first: First = DEFAULT_PAGE,
         after: After = None,
     ) -> Page[annotations.Tag]:
+        """The tags on anything that you see, columns included, in name order."""
         request = page_request(first, after, name_contains)
         return await info.services.search.pickers.tags(info.caller, request)
 
-    @root_field(
-        PartialConnection[Owner] | None,
-        needs=Guard.VISIBLE,
-        description="The owners who have contacts or own something that you see, other than a "
-        "column, in name order.",
-    )
+    @root_field(PartialConnection[Owner] | None, needs=Guard.VISIBLE)
     async def owners(
         self,
         info: Info,
@@ -210,6 +198,9 @@ class SearchQuery:
         first: First = DEFAULT_PAGE,
         after: After = None,
     ) -> Page[annotations.Owner]:
+        """The owners who have contacts or own something that you see, other than a column, in name
+        order.
+        """
         request = page_request(first, after, name_contains)
         return await info.services.search.pickers.owners(info.caller, request)
 

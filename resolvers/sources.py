@@ -1,4 +1,4 @@
-"""A workspace's sources, their coverage, and the audit log of its configuration, for admins."""
+"""A workspace's sources, their syncs and coverage, and the audit log of its configuration."""
 
 from datetime import datetime
 from typing import Any
@@ -6,14 +6,48 @@ from typing import Any
 import strawberry
 
 from lakegraph.lineage.coverage import CoverageRow
+from lakegraph.model import health
 from lakegraph.model import workspace as model
+from lakegraph.model.health import SyncState, SyncSubject
 from lakegraph.model.paging import Page
 from lakegraph.model.workspace import AuditAction, SourceDefinition, SourceOrigin
 from resolvers.context import Info
-from resolvers.fields import Guard, Input, described, root_field
+from resolvers.fields import Guard, Input, described, mutation, optional, root_field
 from resolvers.paging import DEFAULT_PAGE, After, First, Paged, page_request
 from resolvers.scalars import Json
-from resolvers.syncs import SyncStatus
+
+
+@strawberry.type(
+    description="How the last sync of an engine or source went. The server's log has every cause, "
+    "some of which can name what you may not see."
+)
+class SyncStatus:
+    subject: SyncSubject = described("What kind of thing it is.")
+    name: str = described("Its name in the configuration.")
+    state: SyncState | None = described("Null until its first sync ends.")
+    finished_at: datetime | None = described("When the last sync ended.")
+    succeeded_at: datetime | None = described("When one last ended as SUCCEEDED.")
+    held_catalogs: list[str] = described(
+        "Of the catalogs that you see, those whose removals are held."
+    )
+    problems: list[str] = described("For a source: the first of the files and rows it refused.")
+    unresolved: list[str] = described(
+        "For a source: what it read and could not follow, and so left out instead of guessing. "
+        "Of the first 500, those that name nothing hidden from you."
+    )
+
+
+@strawberry.input(description="What to sync.")
+class SyncInput:
+    names: list[str] | None = optional("Engines and sources. Left out: all of your workspace's.")
+    accept_removals: bool = described("Applies removals that would be held.", default=False)
+
+
+@strawberry.type(description="The result of a sync.")
+class SyncPayload:
+    syncs: list[health.SyncStatus] = described(
+        "One for each that was synced.", graphql_type=list[SyncStatus]
+    )
 
 
 @strawberry.type(description="Where lineage and metadata are read from.")
@@ -67,46 +101,51 @@ class AuditEntryConnection(Paged[AuditEntry]):
 
 @strawberry.type
 class SourceQuery:
-    @root_field(
-        list[Source] | None, needs=Guard.ADMIN, description="Your workspace's sources, by name."
-    )
+    @root_field(list[Source] | None, needs=Guard.ADMIN)
     async def sources(self, info: Info) -> list[model.Source]:
+        """Your workspace's sources, by name."""
         return await info.services.workspaces.sources.listed(info.caller)
 
-    @root_field(
-        AuditEntryConnection | None,
-        needs=Guard.ADMIN,
-        description="Changes to your workspace's configuration, oldest first.",
-    )
+    @root_field(AuditEntryConnection | None, needs=Guard.ADMIN)
     async def audit_log(
         self, info: Info, first: First = DEFAULT_PAGE, after: After = None
     ) -> Page[model.AuditEntry]:
+        """Changes to your workspace's configuration, oldest first."""
         request = page_request(first, after)
         return await info.services.workspaces.audit.page(info.caller, request)
+
+    @root_field(list[SyncStatus] | None, needs=Guard.ADMIN)
+    async def syncs(self, info: Info) -> list[health.SyncStatus]:
+        """Your workspace's engines and sources."""
+        return await info.services.catalog.syncs.statuses(info.caller)
 
 
 @strawberry.type
 class SourceMutation:
-    @root_field(
-        SourcesPayload | None,
-        needs=Guard.ADMIN,
-        description="Replaces the sources that were saved this way. One that is left out is "
-        "removed, as by `removeSource`. If any is refused, nothing changes.",
-    )
+    @mutation(needs=Guard.ADMIN)
     async def set_sources(self, info: Info, input: Input[SetSourcesInput]) -> SourcesPayload:
-        wanted = [SourceDefinition(each.name, each.kind, each.settings) for each in input.sources]
-        save = info.services.workspaces.sources.save(info.caller, wanted)
-        return SourcesPayload(sources=await info.mutate(save))
+        """Replaces the sources that were saved this way.
 
-    @root_field(
-        SourcesPayload | None,
-        needs=Guard.ADMIN,
-        description="Removes a source that is not in the config file, with its descriptions, "
-        "tags, owners, models and checks. Its direct edges are retired. Its jobs' runs stay.",
-    )
+        One that is left out is removed, as by `removeSource`. If any is refused, nothing changes.
+        """
+        wanted = [SourceDefinition(each.name, each.kind, each.settings) for each in input.sources]
+        sources = await info.services.workspaces.sources.save(info.caller, wanted)
+        return SourcesPayload(sources=sources)
+
+    @mutation(needs=Guard.ADMIN)
     async def remove_source(self, info: Info, input: Input[RemoveSourceInput]) -> SourcesPayload:
-        remove = info.services.workspaces.sources.remove(info.caller, input.name)
-        return SourcesPayload(sources=await info.mutate(remove))
+        """Removes a source that is not in the config file, with its descriptions, tags, owners,
+        models and checks. Its direct edges are retired. Its jobs' runs stay.
+        """
+        sources = await info.services.workspaces.sources.remove(info.caller, input.name)
+        return SourcesPayload(sources=sources)
+
+    @mutation(needs=Guard.ADMIN)
+    async def sync(self, info: Info, input: Input[SyncInput]) -> SyncPayload:
+        """Refreshes engines and sources, and waits for that."""
+        service = info.services.catalog.syncs
+        syncs = service.request(info.caller, input.names, accept_removals=input.accept_removals)
+        return SyncPayload(syncs=await syncs)
 
 
 @strawberry.type(description="How many of one platform's datasets have lineage.")
@@ -124,10 +163,7 @@ class LineageCoverage:
 
 @strawberry.type
 class CoverageQuery:
-    @root_field(
-        list[LineageCoverage] | None,
-        needs=Guard.VISIBLE,
-        description="By platform. It reads all of your workspace's lineage.",
-    )
+    @root_field(list[LineageCoverage] | None, needs=Guard.VISIBLE)
     async def lineage_coverage(self, info: Info) -> list[CoverageRow]:
+        """By platform. It reads all of your workspace's lineage."""
         return await info.services.lineage.coverage.report(info.caller)

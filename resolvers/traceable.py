@@ -118,11 +118,7 @@ class Traceable(Entity):
 
 @strawberry.type
 class ProjectQuery:
-    @root_field(
-        LineageGraph | None,
-        needs=Guard.VISIBLE,
-        description="The whole graph, with no root: `hops` counts from the most upstream nodes.",
-    )
+    @root_field(LineageGraph | None, needs=Guard.VISIBLE)
     async def project_lineage(
         self,
         info: Info,
@@ -133,5 +129,6 @@ class ProjectQuery:
         as_of: AsOf = None,
         max_nodes: MaxNodes = DEFAULT_NODES,
     ) -> model.LineageGraph:
+        """The whole graph, with no root: `hops` counts from the most upstream nodes."""
         request = ProjectRequest(source, max_nodes, collapse_jobs, as_of)
         return await info.services.lineage.graphs.project(info.caller, request)
