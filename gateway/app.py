@@ -80,10 +80,8 @@ def create_app(config: Config, examples: Path = STARTER_EXAMPLES) -> Starlette:
     explorer = Explorer(config.auth, examples)
 
     async def graphql_or_page(request: Request) -> Response:
-        wants_page = (
-            "text/html" in request.headers.get("Accept", "") and "query" not in request.query_params
-        )
-        if request.method != "POST" and wants_page:
+        accepts_html = "text/html" in request.headers.get("Accept", "")
+        if request.method != "POST" and accepts_html and "query" not in request.query_params:
             return explorer.graphiql_page()
         return await graphql.execute(request)
 

@@ -106,9 +106,8 @@ def load_config(file: Path | None, environment: Mapping[str, str] = os.environ) 
         return config_from(_overlaid({}, environment), Path())
     file = file or DEFAULT_FILE
     try:
-        return config_from(
-            _overlaid(tomllib.loads(Files(Limits()).read_unicode(file)), environment), file.parent
-        )
+        values = tomllib.loads(Files(Limits()).read_unicode(file))
+        return config_from(_overlaid(values, environment), file.parent)
     except (tomllib.TOMLDecodeError, LakegraphError) as error:
         raise BadConfig(f"{file}: {error}") from None
 

@@ -117,16 +117,9 @@ async def open_installation(config: Config) -> AsyncIterator[Installation]:
         # A catalog keeps the scheme that it was first seen with, whatever its engine's is now.
         stored = (each.scheme for each in await store.read(read_catalogs) if not each.connection)
         schemes = {*name_resolver.schemes, *stored}
+        policy, limits = config.policy, config.limits
         access = Access(
-            store,
-            router,
-            writer,
-            name_resolver,
-            schemes,
-            cache,
-            shared,
-            config.policy,
-            config.limits,
+            store, router, writer, name_resolver, schemes, cache, shared, policy, limits
         )
         history = access.history
         stack.push_async_callback(lambda: outcome_of(history.save()))
@@ -140,8 +133,8 @@ async def open_installation(config: Config) -> AsyncIterator[Installation]:
             sources,
             enforcers,
             write_backs,
-            config.policy,
-            config.limits,
+            policy,
+            limits,
             secret,
         )
         dependencies = list(dependencies_of(config, store, shared, write_backs))
@@ -149,8 +142,8 @@ async def open_installation(config: Config) -> AsyncIterator[Installation]:
         stack.push_async_callback(services.health.close)
         stack.push_async_callback(services.quality.results.close)
         stack.push_async_callback(services.quality.runner.close)
-        documents = Documents(config.limits, may_plan=config.server.executor == "planned")
-        rates = RateLimiter(config.limits.requests_per_minute, shared)
+        documents = Documents(limits, may_plan=config.server.executor == "planned")
+        rates = RateLimiter(limits.requests_per_minute, shared)
         yield Installation(
             config, store, router, entity_resolver, sources, services, documents, history, rates
         )

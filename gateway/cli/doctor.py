@@ -50,10 +50,7 @@ async def _findings(config: Config) -> AsyncIterator[tuple[str, Finding]]:
     yield "auth", await token_authority(config.auth).diagnose()
     if not config.engines:
         remedy = "Add an [engines.NAME] section to lakegraph.toml, or pass --config."
-        yield (
-            "engines",
-            Finding(Health.WARNING, "None is in the config file.", remedy),
-        )
+        yield "engines", Finding(Health.WARNING, "None is in the config file.", remedy)
     with closing(config.new_router()) as router:
         # A store that cannot be read has been reported.
         await outcome_of(load_added_engines(config, router))
@@ -83,20 +80,14 @@ async def _store(config: Config) -> list[Finding]:
     except StoreFull as error:
         return [Finding(Health.FAILED, for_operator(error), "Free some space, or grow the disk.")]
     except LakegraphError as error:
-        return [
-            Finding(
-                Health.FAILED, for_operator(error), "Check store.url, and that its database exists."
-            )
-        ]
-    return [Finding(Health.OK, f"{address} is up to date")] + [
-        Finding(
-            Health.WARNING,
-            f"The last sync of {s.name} ended {s.state}.",
-            f"Run: lakegraph sync {s.name}",
-        )
-        for s in statuses
-        if s.state not in (None, SyncState.SUCCEEDED)
-    ]
+        remedy = "Check store.url, and that its database exists."
+        return [Finding(Health.FAILED, for_operator(error), remedy)]
+    findings = [Finding(Health.OK, f"{address} is up to date")]
+    for status in statuses:
+        if status.state not in (None, SyncState.SUCCEEDED):
+            detail = f"The last sync of {status.name} ended {status.state}."
+            findings.append(Finding(Health.WARNING, detail, f"Run: lakegraph sync {status.name}"))
+    return findings
 
 
 async def _cache(config: Config) -> Finding:
@@ -123,9 +114,8 @@ async def _declarations(config: Config, router: Router) -> list[tuple[str, Findi
     """Try what a start does with the file's engines, and undo it."""
 
     def rehearse(tx: Transaction) -> None:
-        declare_engines(
-            tx, ConnectionRepository(store, router, EntityResolver(NameResolver(router)))
-        )
+        repository = ConnectionRepository(store, router, EntityResolver(NameResolver(router)))
+        declare_engines(tx, repository)
         raise _RollBack
 
     try:
@@ -154,9 +144,8 @@ async def _engine(engine: ConfiguredEngine, config: Config) -> list[Finding]:
         findings = [Finding(Health.FAILED, for_operator(findings), remedy)]
     if engine.config.settings.needs_issuer and not config.auth.issuer:
         detail = "Callers' tokens are passed on, and nobody else can check those of the local key."
-        findings.append(
-            Finding(Health.FAILED, detail, 'Set auth.issuer, or identity = "impersonate".')
-        )
+        remedy = 'Set auth.issuer, or identity = "impersonate".'
+        findings.append(Finding(Health.FAILED, detail, remedy))
     return findings
 
 
@@ -188,7 +177,6 @@ def _source(settings: SourceSettings, limits: Limits) -> Finding:
     except LakegraphError as error:
         first = Problem(settings.kind, for_operator(error))
     if isinstance(first, Problem) and not first.is_minor:
-        return Finding(
-            Health.FAILED, str(first), "Check the source's settings, and what it points at."
-        )
+        remedy = "Check the source's settings, and what it points at."
+        return Finding(Health.FAILED, str(first), remedy)
     return Finding(Health.OK, "It can be read")

@@ -27,6 +27,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
+DEMO = Path(".lakegraph/demo")
 ConfigFile = Annotated[
     Path | None,
     Option("--config", metavar="FILE", help="Default: lakegraph.toml, if there is one."),
@@ -56,9 +57,7 @@ def options(
 @app.command()
 def demo(
     port: Port = None,
-    state: Annotated[Path, Option(metavar="DIR", help="Where the demo keeps its files.")] = Path(
-        ".lakegraph/demo"
-    ),
+    state: Annotated[Path, Option(metavar="DIR", help="Where the demo keeps its files.")] = DEMO,
 ) -> None:
     """Build a sample lakehouse, serve it, and print sign-in links."""
     from gateway.cli.serving import run_demo
@@ -82,8 +81,7 @@ def serve(
     ] = None,
 ) -> None:
     """Migrate the store and serve. With --trino or --lake, no config file is needed."""
-    from gateway.cli.first_look import FirstLook
-    from gateway.cli.serving import run_configured, run_first_look
+    from gateway.cli.serving import FirstLook, run_configured, run_first_look
 
     if trino or lake:
         if config or (workers or 1) > 1:

@@ -1,12 +1,15 @@
-"""`lakegraph serve` and `lakegraph demo`."""
+"""`lakegraph serve` and `lakegraph demo`, with the first look that needs no config file."""
 
 import asyncio
 import gc
+import getpass
+import hashlib
 import os
 import socket
 import sys
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import closing, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -16,18 +19,20 @@ from starlette.applications import Starlette
 
 from gateway.app import create_app
 from gateway.auth.tokens import LocalKey
-from gateway.cli.console import out, start_logging
-from gateway.cli.first_look import FirstLook
-from gateway.config import Config, load_config
+from gateway.cli.console import err, out, start_logging
+from gateway.config import Config, config_from, load_config
 from gateway.demo.build import EXAMPLES, PEOPLE, prepare_demo
 from gateway.logs import log_as_a_server
 from gateway.routes.monitoring import WORKERS_FOLDER
 from gateway.wiring import open_installation, token_authority
+from lakegraph.connectors.engine import Service
 from lakegraph.model.caller import Role
-from lakegraph.model.errors import BadInput
+from lakegraph.model.errors import BadInput, CredentialsRefused, LakegraphError, outcome_of
+from lakegraph.model.health import Health
 from lakegraph.model.settings import is_loopback
 from lakegraph.runtime.telemetry import exporting_spans
 
+STATE_FOLDER = Path(".lakegraph")
 # How a worker process learns which file its parent read.
 WORKER_CONFIG = "LAKEGRAPH_WORKER_CONFIG"
 # Longer than a load balancer keeps an idle connection, or it could send into one that is closing.
@@ -37,6 +42,77 @@ KEEP_ALIVE_SECONDS = 75
 YOUNG_OBJECTS = 100_000
 # How long the event loop waits for a busy thread, each time that it has used a socket.
 SWITCH_SECONDS = 0.0002
+
+
+@dataclass(frozen=True)
+class FirstLook:
+    """The configuration for `serve --trino` and `serve --lake`: one user, and no config file."""
+
+    trino: str | None
+    lake: Path | None
+    user: str | None
+    ca_file: Path | None
+
+    @property
+    def username(self) -> str:
+        if self.trino and not self.user:
+            raise BadInput("--trino needs --user: Trino decides what that user sees.")
+        return self.user or "local"
+
+    @property
+    def state(self) -> Path:
+        """The folder for this target's store, which keeps edits between runs."""
+        target = repr((self.trino, self.lake and self.lake.resolve(), self.user))
+        return STATE_FOLDER / hashlib.sha256(target.encode()).hexdigest()[:12]
+
+    def checked_config(self) -> Config:
+        """Build the config and check its engines, asking for Trino's credentials if needed."""
+        config = self._config({})
+        if self.trino and isinstance(asyncio.run(_try(config, "trino")), CredentialsRefused):
+            secret = _ask(f"Password or token for {self.username}: ")
+            is_token = secret.startswith("eyJ") and secret.count(".") == 2
+            config = self._config({"service_token" if is_token else "service_password": secret})
+        for name in config.engines:
+            asyncio.run(_require_working(config, name))
+        return config
+
+    def _config(self, credentials: dict[str, str]) -> Config:
+        engines: dict[str, dict[str, Any]] = {}
+        if self.lake:
+            engines["lake"] = {"kind": "lake", "path": self.lake.resolve()}
+        if self.trino:
+            engines["trino"] = {
+                "kind": "trino",
+                "url": self.trino,
+                "ca_file": self.ca_file and self.ca_file.resolve(),
+                # The one user is the service user, so nobody is impersonated.
+                "identity": "impersonate",
+                "service_user": self.username,
+                **credentials,
+            }
+        return config_from({"engines": engines}, self.state)
+
+
+def _ask(prompt: str) -> str:
+    secret = getpass.getpass(prompt) if sys.stdin.isatty() else sys.stdin.readline().rstrip("\r\n")
+    if not secret:
+        raise BadInput("Trino wants a password or token. Type it, or pipe it to standard input.")
+    return secret
+
+
+async def _try(config: Config, name: str) -> object:
+    with closing(config.new_router()) as router:
+        return await outcome_of(router.engines[name].client.list_catalogs(Service.IDENTITY))
+
+
+async def _require_working(config: Config, name: str) -> None:
+    with closing(config.new_router()) as router:
+        findings = await router.engines[name].client.diagnose()
+    problems = [f"{f.detail} {f.remedy}" for f in findings if f.health is not Health.OK]
+    if findings[0].health is Health.FAILED:
+        raise LakegraphError(problems[0])
+    for problem in problems:
+        err.print(problem, style="yellow")
 
 
 def run_demo(state: Path, port: int | None) -> None:

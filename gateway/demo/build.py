@@ -66,18 +66,15 @@ def write_files(state: Path) -> None:
     shutil.copytree(FOLDER / "tools", state, dirs_exist_ok=True)
     write_tables(state.resolve() / "warehouse", today)
     (state / "manifest.json").write_text(json.dumps(manifest(today)))
-    (state / "events.jsonl").write_text(
-        "".join(json.dumps(event) + "\n" for event in events(today))
-    )
+    lines = (json.dumps(event) + "\n" for event in events(today))
+    (state / "events.jsonl").write_text("".join(lines))
 
 
 async def load_files(config: Config, state: Path, admin: Caller) -> None:
-    events_file = state / "events.jsonl"
+    section = {"kind": "openlineage", "path": state / "events.jsonl"}
     async with open_installation(config) as installation:
         services = installation.services
-        settings = validate_section(
-            SOURCE_KINDS, {"kind": "openlineage", "path": events_file}, Path()
-        )
+        settings = validate_section(SOURCE_KINDS, section, Path())
         posted = await installation.sources.ingested("openlineage", [settings])
         # Each source can map the columns that the earlier ones reported.
         lake, *tools = await services.catalog.syncs.syncables()

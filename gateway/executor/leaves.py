@@ -34,9 +34,8 @@ def serialized_at_once(
     classes = classes - {NoneType}
     if classes <= {_NATIVE_TYPES.get(type_)}:
         numbers = [*filter(None, values), 0] if type_ is GraphQLInt else [0]
-        return (
-            values if GRAPHQL_MIN_INT <= min(numbers) <= max(numbers) <= GRAPHQL_MAX_INT else None
-        )
+        is_in_range = GRAPHQL_MIN_INT <= min(numbers) <= max(numbers) <= GRAPHQL_MAX_INT
+        return values if is_in_range else None
     if isinstance(type_, GraphQLEnumType) and all(issubclass(each, Enum) for each in classes):
         # Members are keyed by identity, because an enum's own hash is a call into Python.
         identities = list(map(id, values))

@@ -208,9 +208,8 @@ class PlannedExecutor(CountingExecutor):
     ) -> Completed:
         """Complete objects that all have the same Python class."""
         try:
-            selection = field.selections.get(type(values[0])) or self._select(
-                field, type_, values[0]
-            )
+            first = values[0]
+            selection = field.selections.get(type(first)) or self._select(field, type_, first)
         except Exception as error:
             faults = self._counted(field, _failures(field, [error] * len(values), True))
             return Completed([None] * len(values), faults)
@@ -258,7 +257,6 @@ async def _awaited(values: list[Any]) -> list[Any]:
     waiting = {at: value for at, value in enumerate(values) if isawaitable(value)}
     if not waiting:
         return values
-    done = dict(
-        zip(waiting, await asyncio.gather(*waiting.values(), return_exceptions=True), strict=True)
-    )
+    results = await asyncio.gather(*waiting.values(), return_exceptions=True)
+    done = dict(zip(waiting, results, strict=True))
     return [done.get(at, value) for at, value in enumerate(values)]

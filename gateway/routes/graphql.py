@@ -55,9 +55,8 @@ async def execute(
     except InvalidOperationTypeError as error:
         if error.operation_type is OperationType.SUBSCRIPTION:
             raise BadInput("A subscription needs a WebSocket, at this same address.") from None
-        refusal = json_response(
-            {"errors": [errors.entry(BadInput("Only a query can use GET."))]}, 405
-        )
+        entry = errors.entry(BadInput("Only a query can use GET."))
+        refusal = json_response({"errors": [entry]}, 405)
         refusal.headers["Allow"] = "POST"
         return refusal
 
@@ -70,10 +69,8 @@ async def execute(
 
 
 async def _posted(request: Request, limits: Limits) -> Any:
-    if (
-        request.headers.get("Content-Type", "").partition(";")[0].strip().lower()
-        != "application/json"
-    ):
+    media_type = request.headers.get("Content-Type", "").partition(";")[0].strip().lower()
+    if media_type != "application/json":
         raise Unsupported("Send the request as `Content-Type: application/json`.")
     body = await read_body(request, limits, "body_bytes")
     return _json(body.removeprefix(codecs.BOM_UTF8), "The body")

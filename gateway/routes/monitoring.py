@@ -68,6 +68,5 @@ async def scrape(request: Request) -> Response:
     counted = REGISTRY
     if WORKERS_FOLDER in os.environ:
         MultiProcessCollector(counted := CollectorRegistry())
-    return Response(
-        generate_latest(counted) + generate_latest(stored), 200, None, CONTENT_TYPE_LATEST
-    )
+    text = generate_latest(counted) + generate_latest(stored)
+    return Response(text, media_type=CONTENT_TYPE_LATEST)

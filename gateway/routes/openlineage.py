@@ -41,11 +41,8 @@ async def post_batch(
     if not isinstance(events, list):
         raise BadInput("This takes an array of events. Post one event to /api/v1/lineage.")
     installation.config.limits.check("batch_events", len(events), "The number of events")
-    records, refused = await asyncio.to_thread(
-        lambda: split_errors(
-            {index: attempt(read_event, event) for index, event in enumerate(events)}
-        )
-    )
+    outcomes = await asyncio.to_thread(lambda: [attempt(read_event, each) for each in events])
+    records, refused = split_errors(dict(enumerate(outcomes)))
     await installation.services.lineage.ingest.post(caller, SOURCE, filter(None, records.values()))
     summary = {
         "received": len(events),
@@ -73,9 +70,8 @@ async def _posted(request: Request, installation: Installation, caller: Caller) 
 
 
 def _parsed(body: bytes, limits: Limits, *, is_compressed: bool) -> Any:
-    text = decode_unicode(
-        read_bounded(io.BytesIO(body), limits, LIMIT, is_compressed=is_compressed)
-    )
+    content = read_bounded(io.BytesIO(body), limits, LIMIT, is_compressed=is_compressed)
+    text = decode_unicode(content)
     try:
         # Not orjson: one bad character would cost the whole batch instead of its own event.
         return json.loads(text)
