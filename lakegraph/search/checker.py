@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeVar
 
 from pyroaring import BitMap, FrozenBitMap
@@ -44,6 +44,7 @@ class IndexState(NamedTuple):
     inexact: Documents
 
 
+@dataclass(eq=False, repr=False)
 class Checker:
     """Runs the visibility checks of one search.
 
@@ -51,27 +52,17 @@ class Checker:
     operations on sets. Columns are read only for the other datasets, and to name them in a hit.
     """
 
-    def __init__(
-        self,
-        store: Store,
-        access: Access,
-        results: ResultService,
-        caller: Caller,
-        vocabulary: Vocabulary,
-        partial_list: PartialList,
-        listing: VisibleTree,
-        candidates: Candidates,
-        state: IndexState,
-    ) -> None:
-        self._store = store
-        self._access = access
-        self._results = results
-        self._caller = caller
-        self._vocabulary = vocabulary
-        self._partial_list = partial_list
-        self._listing = listing
-        self._candidates = candidates
-        self._state = state
+    _store: Store
+    _access: Access
+    _results: ResultService
+    _caller: Caller
+    _vocabulary: Vocabulary
+    _partial_list: PartialList
+    _listing: VisibleTree
+    _candidates: Candidates
+    _state: IndexState
+
+    def __post_init__(self) -> None:
         self._entities: dict[int, Entity | None] = {}
         self._columns: dict[int, AnnotatedColumns] = {}
         # The tables whose columns were listed, and those of them that hide no column.
@@ -176,19 +167,16 @@ class Checker:
             self._checked_tables.update(new)
         # Listing the columns may have found them changed since they were indexed.
         is_current = self._store.revision(Revision.SNAPSHOT) == self._state.revision
-        exact = (
-            (documents & self._fully_visible) - self._state.inexact if is_current else NO_DOCUMENTS
-        )
-        return exact | self._without_hidden_columns(documents)
+        exact = (documents & self._fully_visible) - self._state.inexact
+        return (exact if is_current else NO_DOCUMENTS) | self._without_hidden_columns(documents)
 
     async def _visible_columns(self, documents: Documents) -> dict[int, AnnotatedColumns]:
         entities = await self.entities([each for each in documents if each not in self._columns])
         if datasets := {d: each for d, each in entities.items() if isinstance(each, Dataset)}:
             outcomes = await self._access.columns(self._caller, datasets.values())
             listed = self._without_failures({d: (it, outcomes[it]) for d, it in datasets.items()})
-            stored = await self._store.cached(
-                ENTITY_ANNOTATIONS, [each.urn for each in datasets.values()]
-            )
+            urns = [each.urn for each in datasets.values()]
+            stored = await self._store.cached(ENTITY_ANNOTATIONS, urns)
             for id_, dataset in datasets.items():
                 self._columns[id_] = self._annotated(listed.get(id_, ()), stored[dataset.urn])
         return {each: self._columns[each] for each in documents if each in self._columns}
@@ -202,9 +190,8 @@ class Checker:
         for document, (dataset, outcome) in outcomes.items():
             if isinstance(outcome, LakegraphError) and not isinstance(outcome, Forbidden):
                 self._failed[document] = dataset, outcome
-        return self._partial_list.drop_failures(
-            {d: outcome for d, (_, outcome) in outcomes.items()}
-        )
+        by_document = {document: outcome for document, (_, outcome) in outcomes.items()}
+        return self._partial_list.drop_failures(by_document)
 
     async def _warn_of_failures(
         self, among: Documents, would_match: Callable[[int, AnnotatedColumns | None], bool]

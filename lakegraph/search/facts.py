@@ -74,9 +74,8 @@ def _inherited(db: Connection, workspace: str, key: Key, *, is_overridden: bool)
         containers = {v: ids[ids.rank(level[0]) : ids.rank(level[1])] for v, ids in direct.items()}
         contents = read_values(db, workspace, Key.INHERITS, union(containers.values()))
         for value, ids in containers.items():
-            found[value] |= (
-                union(contents.get(str(container), NO_DOCUMENTS) for container in ids) - taken
-            )
+            inside = union(contents.get(str(container), NO_DOCUMENTS) for container in ids)
+            found[value] |= inside - taken
     return found
 
 

@@ -1,6 +1,7 @@
 """Brings the index up to date, and opens it for one caller."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import NamedTuple
 
@@ -37,23 +38,18 @@ class OpenIndex(NamedTuple):
     unreadable: Mapping[Table, LakegraphError]
 
 
+@dataclass(eq=False)
 class Index:
     """The search index, shared by all callers."""
 
-    def __init__(
-        self,
-        store: Store,
-        access: Access,
-        results: ResultService,
-        confirmation_days: int,
-        limits: Limits,
-    ) -> None:
-        self.indexer = Indexer(store)
-        self._store = store
-        self._access = access
-        self._results = results
-        self._confirmation_days = confirmation_days
-        self._limits = limits
+    _store: Store
+    _access: Access
+    _results: ResultService
+    _confirmation_days: int
+    _limits: Limits
+
+    def __post_init__(self) -> None:
+        self.indexer = Indexer(self._store)
 
     async def open(
         self,

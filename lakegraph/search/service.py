@@ -151,23 +151,17 @@ class SearchService:
         platforms = None if has_jobs else wanted.platforms or None
         with_columns = EntityKind.DATASET in kinds and (has_labels or purpose is _Purpose.SEARCH)
         index = await self._index.open(caller, within, platforms, with_columns=with_columns)
-        candidates = index.candidates
-        selected = await index.filters.apply(
-            candidates.certain | candidates.uncertain, wanted, within
-        )
+        certain, uncertain = index.candidates
+        selected = await index.filters.apply(certain | uncertain, wanted, within)
         unreadable = {t: error for t, error in index.unreadable.items() if t.row_id in selected}
         index.partial_list.warn_of_columns(unreadable)
         factors, labels = await index.filters.label_factors(wanted)
         if has_text := bool(text.strip()):
-            factors += await self._text_factors(
-                caller, index, text, purpose is _Purpose.SUGGESTIONS
-            )
+            is_being_typed = purpose is _Purpose.SUGGESTIONS
+            factors += await self._text_factors(caller, index, text, is_being_typed)
         factors += signals(index.facts, caller, index.today)
-        matches = Matches(
-            Candidates(selected & candidates.certain, selected & candidates.uncertain),
-            factors,
-            index.checker,
-        )
+        candidates = Candidates(selected & certain, selected & uncertain)
+        matches = Matches(candidates, factors, index.checker)
         # A listing by filter is worth counting in full. Someone who is browsing wants it soon.
         is_browsing = has_text or (has_jobs and not has_labels)
         max_checked = self._limits.search_checks
@@ -179,14 +173,8 @@ class SearchService:
     ) -> list[Factor]:
         redescribed = index.facts.flagged(Flag.REDESCRIBED)
         fields = [Field.NAME, Field.CONTAINER] if is_being_typed else list(Field)
-        matcher = WordMatcher(
-            self._store,
-            caller.workspace,
-            fields,
-            index.candidates.certain,
-            redescribed,
-            index.checker,
-        )
+        visible, checker = index.candidates.certain, index.checker
+        matcher = WordMatcher(self._store, caller.workspace, fields, visible, redescribed, checker)
         words = [await matcher.factor(s) for s in parse_query(text, is_being_typed=is_being_typed)]
         if not any(word.is_required for word in words):
             return [Factor([tier for word in words for tier in word.tiers], is_required=True)]
@@ -222,9 +210,8 @@ class _Cursors:
 
     def rank(self, cursor: str) -> Rank:
         try:
-            return Rank(
-                *_RANK.unpack(self._cipher.decrypt(urlsafe_b64decode(cursor), self._search))
-            )
+            packed = self._cipher.decrypt(urlsafe_b64decode(cursor), self._search)
+            return Rank(*_RANK.unpack(packed))
         except (InvalidTag, ValueError):
             message = "`after` is not a cursor from a search with this text and filter."
             raise BadInput(message, ["after"]) from None

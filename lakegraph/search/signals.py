@@ -77,9 +77,8 @@ def signals(facts: IndexFacts, caller: Caller, today: int) -> list[Factor]:
 
 def quality(facts: IndexFacts) -> Factor:
     """Reward passing checks. That costs a check for each hit, so a search with no text skips it."""
-    return Factor(
-        [Tier(5, facts.flagged(Flag.CHECKED), "Its quality checks pass.", needs_check=True)]
-    )
+    checked = facts.flagged(Flag.CHECKED)
+    return Factor([Tier(5, checked, "Its quality checks pass.", needs_check=True)])
 
 
 def brevity(facts: IndexFacts) -> Factor:
