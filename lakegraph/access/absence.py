@@ -24,9 +24,8 @@ async def may_exist(
     inaccessible = {c.name for c in registered if not router.serving(workspace, c)}
     routes = [(c.name, router.source(c)) for c in registered if c.name not in inaccessible]
     for engine in router.discovering:
-        for name_in_engine in await engine.within(
-            seconds, engine.client.list_catalogs(Service.IDENTITY)
-        ):
+        hosted = await engine.within(seconds, engine.client.list_catalogs(Service.IDENTITY))
+        for name_in_engine in hosted:
             name = engine.catalog_name(name_in_engine)
             if name.lower() not in names or router.topology.bound(engine.name, name_in_engine):
                 continue

@@ -99,9 +99,8 @@ class Access:
     ) -> dict[Dataset, Outcome[list[Column]]]:
         """List the columns that the caller sees, of tables and external datasets alike."""
         tables = [each for each in datasets if isinstance(each, Table)]
-        found: dict[Dataset, Outcome[list[Column]]] = dict(
-            (await self.tree.columns(caller, tables)).items()
-        )
+        found: dict[Dataset, Outcome[list[Column]]] = {}
+        found.update((await self.tree.columns(caller, tables)).items())
         if external := [each for each in datasets if isinstance(each, ExternalDataset)]:
             found.update((await self.external_columns.columns(caller, external)).items())
         return found

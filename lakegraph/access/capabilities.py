@@ -62,9 +62,8 @@ def _has_history(entity: Entity) -> bool:
 
 def _has_sql(entity: Entity) -> bool:
     views = (RelationType.VIEW, RelationType.MATERIALIZED_VIEW)
-    return isinstance(entity, DataJob) or (
-        isinstance(entity, Table) and entity.relation_type in views
-    )
+    is_view = isinstance(entity, Table) and entity.relation_type in views
+    return is_view or isinstance(entity, DataJob)
 
 
 # For each capability that applies to only some entities: those in words, and a test for them.
@@ -128,9 +127,8 @@ def require_role(caller: Caller, role: Role) -> None:
 
 def is_known_to(router: Router, engine: ConfiguredEngine, caller: Caller) -> bool:
     """Tell whether a caller may know of an engine. Its name can be a hidden catalog's."""
-    manages = (
-        caller.has(Role.PLATFORM_ADMIN) and caller.workspace == router.loader.settings.workspace
-    )
+    is_admin = caller.has(Role.PLATFORM_ADMIN)
+    manages = is_admin and caller.workspace == router.loader.settings.workspace
     return engine.is_granted_to(caller.workspace) and (engine.has_own_catalogs or manages)
 
 
@@ -148,22 +146,17 @@ class Capabilities:
         self._features = features
 
     async def offered(self, caller: Caller, entities: Sequence[Entity]) -> list[list[Capability]]:
-        owned = await self._owned_by_caller(caller, entities)
+        owned, features = await self._owned_by_caller(caller, entities), self._features
         return [
-            [
-                c
-                for c in Capability
-                if not refusal(caller, e, c, self._features, is_owner=e in owned)
-            ]
+            [c for c in Capability if not refusal(caller, e, c, features, is_owner=e in owned)]
             for e in entities
         ]
 
     async def refusals(
         self, caller: Caller, checks: Sequence[tuple[Entity, Capability]]
     ) -> list[LakegraphError | None]:
-        owned = await self._owned_by_caller(
-            caller, [entity for entity, wanted in checks if wanted in _FOR_OWNERS]
-        )
+        for_owners = [entity for entity, wanted in checks if wanted in _FOR_OWNERS]
+        owned = await self._owned_by_caller(caller, for_owners)
         return [
             refusal(caller, entity, wanted, self._features, is_owner=entity in owned)
             for entity, wanted in checks
@@ -188,20 +181,14 @@ class Capabilities:
             return set()
         identities = set(map(str, caller.as_owners))
         chains = await self.owners_by_level(caller, entities)
-        return {
-            entity for entity, chain in chains.items() if any(map(identities.intersection, chain))
-        }
+        return {e for e, chain in chains.items() if any(map(identities.intersection, chain))}
 
     async def owners_by_level(
         self, caller: Caller, entities: Collection[Entity]
     ) -> dict[Entity, list[list[str]]]:
-        """List each entity's owners, then those of each of its parents, nearest first.
-
-        All of them count as its owners.
-        """
-        chains = await read_with_ancestors(
-            self._store, caller.workspace, Attribute.OWNERS, entities
-        )
+        """List each entity's owners, then its parents', nearest first. All count as its owners."""
+        store, workspace = self._store, caller.workspace
+        chains = await read_with_ancestors(store, workspace, Attribute.OWNERS, entities)
         return {e: [members(n) if n else [] for n in chain] for e, chain in chains.items()}
 
 

@@ -59,9 +59,8 @@ async def visible_columns(
 
     to_check = [each for each in named if isinstance(each, ExternalDataset) and has_unlisted(each)]
     withheld: dict[Entity, Outcome[set[str]]] = {}
-    withheld.update(
-        (await access.external_columns.withheld(caller, to_check)).items() if to_check else ()
-    )
+    if to_check:
+        withheld.update((await access.external_columns.withheld(caller, to_check)).items())
 
     def visible(entity: Entity) -> VisibleColumns | None:
         try:

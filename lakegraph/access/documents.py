@@ -60,32 +60,25 @@ class Candidates(NamedTuple):
     uncertain: Documents
 
 
+@dataclass(eq=False)
 class DocumentVisibility:
     """Lists a caller's whole tree as document ids, and finds the entities behind those."""
 
-    def __init__(
-        self,
-        store: Store,
-        visibility: VisibilityResolver,
-        tree: Tree,
-        graph: GraphVisibility,
-        lookup: Lookup,
-        reserved: ReservedSchemas,
-    ) -> None:
-        self._store = store
-        self._visibility = visibility
-        self._tree = tree
-        self._graph = graph
-        self._lookup = lookup
-        self._reserved = reserved
-        self._tables = tables_by_id_query(store)
+    _store: Store
+    _visibility: VisibilityResolver
+    _tree: Tree
+    _graph: GraphVisibility
+    _lookup: Lookup
+    _reserved: ReservedSchemas
+
+    def __post_init__(self) -> None:
+        self._tables = tables_by_id_query(self._store)
 
     async def listed(self, caller: Caller, within: Catalog | Schema | None = None) -> VisibleTree:
         """List the caller's whole tree, apart from what fails. This can add to the snapshot."""
         subject = f"{within.kind}{within.row_id}" if within else ""
-        return await self._visibility.combined(
-            caller, subject, partial(self._list_all, caller, within)
-        )
+        list_all = partial(self._list_all, caller, within)
+        return await self._visibility.combined(caller, subject, list_all)
 
     async def unreadable(self, caller: Caller, listing: VisibleTree) -> dict[Table, LakegraphError]:
         """Find the listed tables whose columns cannot be read now.
@@ -110,9 +103,8 @@ class DocumentVisibility:
         flags, platforms, schemas = (postings[key] for key in keys)
         restricted = (name for name in platforms if not self._graph.allows_platform(caller, name))
         reserved = (s for s in schemas if self._reserved.is_reserved(*s.partition("\n")[::2]))
-        excluded = union(platforms[name] for name in restricted) | union(
-            schemas[s] for s in reserved
-        )
+        excluded = union(platforms[name] for name in restricted)
+        excluded = excluded | union(schemas[s] for s in reserved)
         uncertain = flags.get(Flag.PROCESS, NO_DOCUMENTS) - excluded
         if caller.has(Role.PLATFORM_ADMIN):
             uncertain |= flags.get(Flag.UNMATCHED, NO_DOCUMENTS)
@@ -137,11 +129,8 @@ class DocumentVisibility:
             vertices = await self._store.read(read_vertices, among(entities.c.id, ids) & IS_PRESENT)
             revealed = await self._graph.visible_entities(caller, vertices)
             # A name that has just turned out to be a table has that table's document.
-            found |= {
-                Range.ENTITIES + id_: each
-                for id_, each in revealed.items()
-                if not isinstance(each, Table)
-            }
+            others = {id_: each for id_, each in revealed.items() if not isinstance(each, Table)}
+            found |= {Range.ENTITIES + id_: each for id_, each in others.items()}
         return found
 
     async def _list_all(self, caller: Caller, within: Catalog | Schema | None) -> VisibleTree:

@@ -60,18 +60,13 @@ class DroppedVisibility:
         if not engine or not served:
             return None
         if isinstance(client := engine.client, DecidesByName):
-            return [
-                catalog
-                for catalog in served
-                if client.would_list_catalog(caller, catalog.name_in(engine.name) or "")
-            ]
+            would_list = client.would_list_catalog
+            return [c for c in served if would_list(caller, c.name_in(engine.name) or "")]
         schemas = [s for catalog in served for s in known.by_catalog.get(catalog.row_id, ())]
         tables = await self._store.cached(TABLE_IDS, [schema.row_id for schema in schemas])
         seen = await self._history.seen(caller, Level.TABLES)
-        return (
-            list({s.catalog for s in schemas if seen.intersect(tables[s.row_id].ids.bitmap)})
-            or None
-        )
+        catalogs = {s.catalog for s in schemas if seen.intersect(tables[s.row_id].ids.bitmap)}
+        return list(catalogs) or None
 
     async def tables(self, caller: Caller, urns: Collection[str]) -> dict[str, Absence]:
         """Find, among tables that are not listed for the caller, those that they may know of."""
@@ -117,10 +112,9 @@ class DroppedVisibility:
     def hides_field(self, caller: Caller, table: Table, data_type: str | None) -> bool:
         """Tell whether a column's earlier type may name a field that is hidden from the caller."""
         route = self._router.route(caller.workspace, table.schema.catalog)
-        client, path = route.engine.client, route.path(table)
-        return isinstance(client, HidesByPattern) and client.hides_field(
-            caller, path, data_type or ""
-        )
+        if not isinstance(client := route.engine.client, HidesByPattern):
+            return False
+        return client.hides_field(caller, route.path(table), data_type or "")
 
     def needs_history(self, caller: Caller, table: Table) -> bool:
         """Tell whether only an earlier listing can show that the caller may know of its columns."""

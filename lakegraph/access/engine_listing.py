@@ -70,14 +70,14 @@ class EngineLister:
         self, caller: Caller, engine: ConfiguredEngine, _: list[str]
     ) -> Mapping[str, Outcome[Visibility]]:
         names = engine.served(await engine.client.list_catalogs(caller))
-        asked = (self._router, caller.workspace, engine.name, names)
-        match = await self._store.read(_match_catalogs, *asked)
+        arguments = (self._router, caller.workspace, engine.name, names)
+        match = await self._store.read(_match_catalogs, *arguments)
         if match.new_names and engine.has_own_catalogs:
             try:
                 await self._writer.add_catalogs(engine, match.new_names)
             except StoreFull as full:
                 return {engine.name: match.without_new(full)}
-            match = await self._store.read(_match_catalogs, *asked)
+            match = await self._store.read(_match_catalogs, *arguments)
         return {engine.name: match.visibility}
 
     async def list_schemas(

@@ -50,10 +50,8 @@ class ExternalColumns:
         """
         fields, mentions = await self._store.read(_read_columns, datasets, with_past=False)
         shown = await self._visible_mentions(caller, datasets, mentions)
-        return {
-            d: attempt(partial(_build_columns, d, fields.get(d.row_id, ())), shown[d])
-            for d in shown
-        }
+        build = {d: partial(_build_columns, d, fields.get(d.row_id, ())) for d in shown}
+        return {dataset: attempt(build[dataset], names) for dataset, names in shown.items()}
 
     async def withheld(
         self, caller: Caller, datasets: Collection[ExternalDataset]
@@ -75,12 +73,8 @@ class ExternalColumns:
         all_mentions = [each for group in mentions.values() for each in group]
         jobs = {each.parsed_job for each in all_mentions if each.parsed_job}
         withheld_jobs = await self._parsed_jobs.withheld(caller, jobs)
-        leads = {
-            lead
-            for each in all_mentions
-            if each.parsed_job not in withheld_jobs
-            for lead in each.origins
-        }
+        usable = (each for each in all_mentions if each.parsed_job not in withheld_jobs)
+        leads = {lead for each in usable for lead in each.origins}
         hidden = await self._hidden_columns(caller, leads, {dataset.row_id for dataset in datasets})
 
         def names(dataset: ExternalDataset) -> set[str]:
@@ -107,9 +101,8 @@ class ExternalColumns:
         downstream = defaultdict[InferredColumn, list[InferredColumn]](list)
         for column, origins in feeds.items():
             # The name is no secret where a table's visible column gives it too.
-            if not any(
-                o.name == column.name and o in table_columns and o not in hidden for o in origins
-            ):
+            namesakes = (origin for origin in origins if origin.name == column.name)
+            if not any(each in table_columns and each not in hidden for each in namesakes):
                 for origin in origins:
                     downstream[origin].append(column)
         # Hidden columns spread first, so that a failure matters only where nothing settles it.
@@ -134,9 +127,7 @@ class ExternalColumns:
                 visited |= new
             table_columns.update(column for column in columns if column.entity_id in tables)
             others = [column for column in columns if column.entity_id not in tables]
-            into = await self._store.cached(
-                INFERRED_ORIGINS, {column.entity_id for column in others}
-            )
+            into = await self._store.cached(INFERRED_ORIGINS, {c.entity_id for c in others})
             feeds |= {column: into[column.entity_id].get(column, ()) for column in others}
             columns = {o for column in others for o in feeds[column] if o not in feeds}
         return feeds, table_columns, tables
@@ -144,12 +135,10 @@ class ExternalColumns:
     async def _visible_names(self, caller: Caller, ids: Collection[int]) -> _VisibleNames:
         """List each table's visible columns. A dataset that is shown as external is left out."""
         where = among(entities.c.id, ids) & entities.c.is_governed
-        found = await self._graph.visible_entities(
-            caller, await self._store.read(read_vertices, where)
-        )
-        columns = await self._tree.columns(
-            caller, [each for each in found.values() if isinstance(each, Table)]
-        )
+        vertices = await self._store.read(read_vertices, where)
+        found = await self._graph.visible_entities(caller, vertices)
+        tables = [each for each in found.values() if isinstance(each, Table)]
+        columns = await self._tree.columns(caller, tables)
         names = _VisibleNames()
         for id_, each in found.items():
             if isinstance(each, Table):
@@ -188,6 +177,5 @@ def _build_columns(
 ) -> list[Column]:
     fold = column_fold(dataset.platform)
     others = {fold(name): name for name in sorted(named)}
-    return [Column.of(dataset, field, position) for position, field in enumerate(fields, 1)] + [
-        Column.of(dataset, Field(name, None), None) for _, name in sorted(others.items())
-    ]
+    reported = [Column.of(dataset, field, position) for position, field in enumerate(fields, 1)]
+    return reported + [Column.of(dataset, Field(others[key], None), None) for key in sorted(others)]

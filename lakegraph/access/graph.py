@@ -1,6 +1,7 @@
 """Decides which entities of the lineage graph a caller sees."""
 
 from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple, cast
 
@@ -42,6 +43,7 @@ class _Deciders(NamedTuple):
     jobs: dict[int, list[Vertex]]
 
 
+@dataclass(eq=False)
 class GraphVisibility:
     """Turns the graph's vertices into the entities that a caller sees.
 
@@ -49,22 +51,15 @@ class GraphVisibility:
     its jobs is. Anything else is visible unless its platform is restricted.
     """
 
-    def __init__(
-        self,
-        store: Store,
-        visibility: VisibilityResolver,
-        tree: Tree,
-        paths: PathFinder,
-        reserved: ReservedSchemas,
-        posters: PosterConfinement,
-        restricted_platforms: Mapping[str, Collection[str]],
-    ) -> None:
-        self._store = store
-        self._visibility = visibility
-        self._tree = tree
-        self._paths = paths
-        self._reserved = reserved
-        self._posters = posters
+    _store: Store
+    _visibility: VisibilityResolver
+    _tree: Tree
+    _paths: PathFinder
+    _reserved: ReservedSchemas
+    _posters: PosterConfinement
+    _restricted_platforms: Mapping[str, Collection[str]]
+
+    def __post_init__(self) -> None:
         self._deciding = CachedQuery(
             Revision.ENTITIES,
             self._deciding_datasets,
@@ -72,7 +67,7 @@ class GraphVisibility:
         )
         self._restricted = {
             parse_address(name).platform.lower(): set(roles)
-            for name, roles in restricted_platforms.items()
+            for name, roles in self._restricted_platforms.items()
         }
 
     async def visible_entities(
@@ -88,12 +83,8 @@ class GraphVisibility:
                 others.append(vertex)
         processes = [v for v in others if v.kind not in ASSET_TYPES]
         deciders = await self._deciders(processes)
-        extra = {
-            v.id: v
-            for group in deciders.datasets.values()
-            for v in group or ()
-            if v.id not in datasets
-        }
+        groups = filter(None, deciders.datasets.values())
+        extra = {v.id: v for group in groups for v in group if v.id not in datasets}
         found = await self._datasets(caller, [*datasets.values(), *extra.values()])
         for vertex in others:
             is_asset = vertex.kind in ASSET_TYPES
@@ -129,9 +120,8 @@ class GraphVisibility:
         if len(listed) == len(found):
             return found
         ordinary = [v for v in vertices if v.urn not in listed and not self._reserved.contains(v)]
-        tables = await self._paths.find_tables(
-            caller, {v.table_path for v in ordinary if v.table_path}
-        )
+        paths = {v.table_path for v in ordinary if v.table_path}
+        tables = await self._paths.find_tables(caller, paths)
         unlisted, mismatched = [], []
         for vertex in ordinary:
             table = tables[vertex.table_path] if vertex.table_path else None
@@ -166,9 +156,8 @@ class GraphVisibility:
         # The snapshot is not enough: a table made since the last sync is as hidden as any other.
         unstored = [path for path in stored if not stored[path]]
         absent = await self._visibility.known_absent(caller.workspace, unstored)
-        return {
-            v.id: _entity(v) for v in reported if v.table_path is None or v.table_path in absent
-        }
+        unmatched = (v for v in reported if v.table_path is None or v.table_path in absent)
+        return {vertex.id: _entity(vertex) for vertex in unmatched}
 
     def allows_platform(self, caller: Caller, platform: str) -> bool:
         roles = self._restricted.get(platform.lower())

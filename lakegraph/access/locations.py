@@ -52,15 +52,10 @@ class LocationVisibility:
             return set()
         words = set[str]().union(*(word_runs(location.text) for location in locations))
         hidden = await self._hidden_names(caller, words) | await self._hidden_columns(caller, about)
-        seen = await self._visible_name_ids(
-            caller, {each.within_id for each in locations if each.within_id}
-        )
-        return {
-            location
-            for location in locations
-            if not spells_out(location.text, hidden)
-            and (not location.within_id or location.within_id in seen)
-        }
+        within_ids = {each.within_id for each in locations if each.within_id}
+        seen = await self._visible_name_ids(caller, within_ids)
+        harmless = (location for location in locations if not spells_out(location.text, hidden))
+        return {each for each in harmless if not each.within_id or each.within_id in seen}
 
     async def _hidden_names(self, caller: Caller, words: Collection[str]) -> set[str]:
         """Find the words that name a hidden catalog, schema or table, and no visible one."""
@@ -68,17 +63,15 @@ class LocationVisibility:
         catalogs = [each for each in known.catalogs if letters_of(each.name) in words]
         schemas = [each for each in known.by_id.values() if letters_of(each.name) in words]
         listings = await self._store.read(read_listings, among(_table_letters(), words))
-        tables = await self._paths.find_tables(
-            caller, {it.path for it in listings if not it.is_removed}
-        )
+        paths = {listing.path for listing in listings if not listing.is_removed}
+        tables = await self._paths.find_tables(caller, paths)
         seen = [path.table for path, table in tables.items() if isinstance(table, Table)]
         if catalogs or schemas:
             by_engine, _ = split_errors(await self._tree.catalogs_by_engine(caller))
             listed = [catalog for group in by_engine.values() for catalog in group]
             catalog_ids = {schema.catalog.row_id for schema in schemas}
-            by_catalog, _ = split_errors(
-                await self._tree.schemas(caller, [c for c in listed if c.row_id in catalog_ids])
-            )
+            parents = [catalog for catalog in listed if catalog.row_id in catalog_ids]
+            by_catalog, _ = split_errors(await self._tree.schemas(caller, parents))
             seen += [catalog.name for catalog in listed]
             seen += [schema.name for group in by_catalog.values() for schema in group]
         names = [*(c.name for c in catalogs), *(s.name for s in schemas)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 
 from lakegraph.access.external_columns import ExternalColumns
 from lakegraph.access.graph import GraphVisibility
@@ -36,42 +37,30 @@ from lakegraph.topology.router import Router
 MAX_PATH_PARTS = 64
 
 
+@dataclass(eq=False)
 class Lookup:
     """Resolves ids, URNs, paths and names to the entities that a caller sees."""
 
-    def __init__(
-        self,
-        store: Store,
-        schemes: Iterable[UrnScheme],
-        router: Router,
-        name_resolver: NameResolver,
-        reserved: ReservedSchemas,
-        tree: Tree,
-        paths: PathFinder,
-        graph: GraphVisibility,
-        external_columns: ExternalColumns,
-    ) -> None:
-        self._store = store
-        self._schemes = {(scheme.platform, scheme.instance) for scheme in schemes}
-        self._router = router
-        self._name_resolver = name_resolver
-        self._reserved = reserved
-        self._tree = tree
-        self._paths = paths
-        self._graph = graph
-        self._external_columns = external_columns
+    _store: Store
+    _engine_schemes: Iterable[UrnScheme]
+    _router: Router
+    _name_resolver: NameResolver
+    _reserved: ReservedSchemas
+    _tree: Tree
+    _paths: PathFinder
+    _graph: GraphVisibility
+    _external_columns: ExternalColumns
+
+    def __post_init__(self) -> None:
+        self._schemes = {(scheme.platform, scheme.instance) for scheme in self._engine_schemes}
 
     async def find(self, caller: Caller, refs: Sequence[Ref]) -> list[Found]:
         found: dict[int, Found] = {}
-        targets, malformed = split_errors(
-            {index: attempt(_urn_or_path, ref) for index, ref in enumerate(refs)}
-        )
+        targets, malformed = split_errors({i: attempt(_urn_or_path, r) for i, r in enumerate(refs)})
         urns = {index: target for index, target in targets.items() if isinstance(target, str)}
         by_urn = await self.by_urns(caller, urns.values(), recheck=True)
         found.update((index, by_urn[urn]) for index, urn in urns.items())
-        paths = {
-            index: (None, target) for index, target in targets.items() if isinstance(target, tuple)
-        }
+        paths = {index: (None, path) for index, path in targets.items() if isinstance(path, tuple)}
         by_path = await self._paths.find(caller, [*paths.values()], recheck=True)
         found.update(zip(paths, by_path, strict=True))
         for index, ref in enumerate(refs):
@@ -85,9 +74,7 @@ class Lookup:
             (found,) = await self.find(caller, [ref])
             return unwrap(found)
 
-    async def require(
-        self, caller: Caller, ref: Ref, at: Sequence[str] = ("input", "ref")
-    ) -> Entity:
+    async def require(self, caller: Caller, ref: Ref, at: InputPath = ("input", "ref")) -> Entity:
         """Find the entity that a mutation is to change, or raise."""
         if entity := await self.one(caller, ref, at):
             return entity
@@ -96,10 +83,8 @@ class Lookup:
 
     async def refuse_reserved(self, caller: Caller, ref: Ref) -> None:
         """Raise if the ref names a reserved schema, whether or not anything exists there."""
-        if any(
-            self._reserved.is_reserved(*path[:2])
-            for path in await self._schemas_named_by(caller, ref)
-        ):
+        schemas = await self._schemas_named_by(caller, ref)
+        if any(self._reserved.is_reserved(*path[:2]) for path in schemas):
             raise ReservedSchema("Nothing in a reserved schema can be changed.")
 
     async def by_urns(
@@ -116,11 +101,8 @@ class Lookup:
             for urn, dataset in external.items():
                 found[urn] = pick_child(listed[dataset], dataset, columns[urn][0])
                 columns[urn] = columns[urn][1:]
-        paths: dict[str, NamePath] = {
-            urn: (start, path)
-            for urn, path in columns.items()
-            if (start := found[urn]) and not isinstance(start, LakegraphError)
-        }
+        starts, _ = split_errors({urn: found[urn] for urn in columns})
+        paths: dict[str, NamePath] = {urn: (at, columns[urn]) for urn, at in starts.items() if at}
         reached = await self._paths.find(caller, [*paths.values()], recheck=recheck)
         return found | dict(zip(paths, reached, strict=True))
 
@@ -174,9 +156,8 @@ class Lookup:
             _, failed = split_errors(await self._tree.schemas(caller, catalogs))
             outage = next((e for e in failed.values() if not isinstance(e, Forbidden)), None)
             paths = await self._store.read(container_paths, urns)
-        found = await self._paths.find(
-            caller, [(None, path) for path in paths.values()], recheck=recheck
-        )
+        from_root = [(None, path) for path in paths.values()]
+        found = await self._paths.find(caller, from_root, recheck=recheck)
         known = dict(zip(paths, found, strict=True))
         return {urn: known.get(urn, outage) for urn in urns}
 
@@ -190,10 +171,8 @@ class Lookup:
         ]
         matches = {entity.urn: entity for entity in map(unwrap, reversed(outcomes)) if entity}
         if len(matches) > 1:
-            message = (
-                f"{name!r} could be any of {len(matches)} datasets. Use a URN from `candidates`."
-            )
-            raise BadInput(message, ["name"], sorted(matches))
+            message = f"{name!r} could be any of {len(matches)} datasets."
+            raise BadInput(f"{message} Use a URN from `candidates`.", ["name"], sorted(matches))
         if not matches and "/" not in name:
             # A name that cannot be split is an error, not a miss.
             with input_at("name"):
@@ -211,13 +190,10 @@ class Lookup:
 
     def _table_path(self, urn: str) -> TablePath | None:
         dataset = DatasetUrn.parse(urn)
-        if (
-            dataset
-            and dataset.scheme
-            and (dataset.platform, dataset.scheme.instance) in self._schemes_of(dataset.parts[-3])
-        ):
-            return TablePath(*dataset.parts[-3:])
-        return None
+        if not (dataset and dataset.scheme):
+            return None
+        scheme, path = (dataset.platform, dataset.scheme.instance), TablePath(*dataset.parts[-3:])
+        return path if scheme in self._schemes_of(path.catalog) else None
 
     def _schemes_of(self, catalog: str) -> Collection[tuple[str, str | None]]:
         if registered := self._router.topology.catalogs.get(catalog.lower()):
@@ -234,12 +210,9 @@ class Lookup:
         entity_urn, _ = split_column(target)
         if path := self._table_path(entity_urn):
             return [path]
-        schemas = [
-            p for p in (await self._store.read(container_paths, [entity_urn])).values() if p[1:]
-        ]
-        catalogs = await self._paths.find(
-            caller, [(None, path[:1]) for path in schemas], recheck=False
-        )
+        stored = await self._store.read(container_paths, [entity_urn])
+        schemas = [path for path in stored.values() if path[1:]]
+        catalogs = await self._paths.find(caller, [(None, s[:1]) for s in schemas], recheck=False)
         return schemas if any(map(unwrap, catalogs)) else []
 
 
@@ -255,6 +228,5 @@ def _urn_or_path(ref: Ref) -> str | tuple[str, ...] | None:
             split_column(urn)
         return urn
     except BadInput as error:
-        raise error.under(
-            "path" if ref.path is not None else "urn" if ref.id is None else "id"
-        ) from None
+        field = "path" if ref.path is not None else "urn" if ref.id is None else "id"
+        raise error.under(field) from None

@@ -51,18 +51,10 @@ class ParsedJobs:
         shows_all = await self._tree.shows_all_columns(caller, set(filter(None, tables.values())))
         # For a caller with hidden tables, a name that is no table must count as a hidden one.
         hidden = governed - tables.keys() if await self._posters.applies_to(caller) else set()
-        hidden.update(
-            urn
-            for urn, table in tables.items()
-            if not table
-            or isinstance(shows_all[table], BrokenTable)
-            or not unwrap(shows_all[table])
-        )
-        return {
-            job
-            for job, job_names in names.items()
-            if any(urns[name] in hidden for name in job_names)
-        }
+        for urn, table in tables.items():
+            if not table or isinstance(shows := shows_all[table], BrokenTable) or not unwrap(shows):
+                hidden.add(urn)
+        return {job for job in names if any(urns[name] in hidden for name in names[job])}
 
 
 def _governed_urns(
@@ -79,9 +71,8 @@ def _dataset_names(db: Connection, jobs: Collection[int]) -> Mapping[int, Collec
     A later event can take an alias away, but not what was learnt through it.
     """
     n, c, e = entity_names.c, column_facts.c, edge_facts.c
-    query = select(n.name_id, n.entity_id).join_from(
-        entity_names, column_facts, c.job_id == n.name_id
-    )
+    query = select(n.name_id, n.entity_id)
+    query = query.join_from(entity_names, column_facts, c.job_id == n.name_id)
     query = query.where(among(n.entity_id, jobs), c.confidence == Confidence.PARSED)
     job_of = dict(db.execute(query.distinct()).all())
     used = {

@@ -74,9 +74,8 @@ class PartialList:
         """
         listing = await self._access.documents.listed(self._caller, within)
         catalogs = list(filter(self._is_wanted, listing.catalogs))
-        await self._record_failures(
-            listing.failures, catalogs, is_any_engine_up=listing.is_any_engine_up
-        )
+        is_up = listing.is_any_engine_up
+        await self._record_failures(listing.failures, catalogs, is_any_engine_up=is_up)
         return listing
 
     async def columns(self, datasets: Collection[Dataset]) -> dict[Dataset, list[Column]]:

@@ -7,6 +7,7 @@ them, is shown only the entities that they see, and no restricted node.
 
 import time
 from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 from functools import partial
 
 from sqlalchemy import Connection, select
@@ -16,7 +17,7 @@ from lakegraph.access.tree import Tree
 from lakegraph.access.visibility import VisibilityResolver
 from lakegraph.access.visibility_cache import Visibility
 from lakegraph.model.caller import Caller, Role
-from lakegraph.model.errors import LakegraphError, outcome_of
+from lakegraph.model.errors import LakegraphError, outcome_of, split_errors
 from lakegraph.model.idset import IdSet
 from lakegraph.store.column_types import among
 from lakegraph.store.query_cache import CachedQuery
@@ -36,22 +37,15 @@ async def is_poster(store: Store, caller: Caller) -> bool:
     return (await store.cached(_POSTERS, [caller.person]))[caller.person]
 
 
+@dataclass(eq=False)
 class PosterConfinement:
     """Finds the callers who are shown no restricted nodes."""
 
-    def __init__(
-        self,
-        store: Store,
-        visibility: VisibilityResolver,
-        tree: Tree,
-        reserved: ReservedSchemas,
-        restricted_platforms: Mapping[str, Collection[str]],
-    ) -> None:
-        self._store = store
-        self._visibility = visibility
-        self._tree = tree
-        self._reserved = reserved
-        self._platform_roles = [set(roles) for roles in restricted_platforms.values()]
+    _store: Store
+    _visibility: VisibilityResolver
+    _tree: Tree
+    _reserved: ReservedSchemas
+    _restricted_platforms: Mapping[str, Collection[str]]
 
     async def may_have_posted(self, caller: Caller) -> bool:
         """Tell whether the caller may have posted lineage.
@@ -63,29 +57,25 @@ class PosterConfinement:
     async def applies_to(self, caller: Caller) -> bool:
         if not await self.may_have_posted(caller):
             return False
-        if any(roles.isdisjoint(caller.roles) for roles in self._platform_roles):
+        if any(
+            set(caller.roles).isdisjoint(roles) for roles in self._restricted_platforms.values()
+        ):
             return True
-        hidden = await outcome_of(
-            self._visibility.combined(caller, "hidden", partial(self._hidden_schemas, caller))
-        )
+        find_hidden = partial(self._hidden_schemas, caller)
+        hidden = await outcome_of(self._visibility.combined(caller, "hidden", find_hidden))
         return isinstance(hidden, LakegraphError) or bool(hidden.ids)
 
     async def _hidden_schemas(self, caller: Caller) -> Visibility:
         """Find the schemas that have a table which is hidden from the caller."""
         began = time.monotonic()
         by_catalog = await self._tree.schemas(caller, await self._tree.catalogs(caller))
-        listed = [
-            each for group in by_catalog.values() if isinstance(group, list) for each in group
-        ]
+        listed = [schema for group in split_errors(by_catalog)[0].values() for schema in group]
         seen = await self._tree.table_ids(caller, [s for s in listed if not s.is_system])
         seen_by_id = {schema.row_id: ids for schema, ids in seen.items() if isinstance(ids, IdSet)}
         revision = self._store.revision(Revision.SNAPSHOT)
         schemas = (await self._tree.containers()).by_id
-        ordinary = [
-            id_
-            for id_, schema in schemas.items()
-            if not self._reserved.is_reserved(schema.catalog.name, schema.name)
-        ]
+        is_reserved = self._reserved.is_reserved
+        ordinary = [id_ for id_, s in schemas.items() if not is_reserved(s.catalog.name, s.name)]
         hidden = [
             id_
             for id_, tables in (await self._store.cached(TABLE_IDS, ordinary)).items()

@@ -52,11 +52,8 @@ class Reads:
         """Read a table for a waiting request. `read` may run several statements, one at a time."""
         self.count(caller)
         route = self.route(caller, table)
-        reader, stored = (
-            route.engine.client.reader,
-            StoredTable(route.path(table), table.table_format),
-        )
-        seconds = self._limits.engine_seconds
+        stored = StoredTable(route.path(table), table.table_format)
+        reader, seconds = route.engine.client.reader, self._limits.engine_seconds
         return await self.run_limited(caller, self._limiter, seconds, lambda: read(reader, stored))
 
     async def run_limited(
@@ -77,9 +74,8 @@ class Reads:
             except TimeoutError:
                 if has_begun:
                     raise Timeout(f"No result came within {seconds:g} s.") from None
-                raise RateLimited(
-                    f"Other queries, yours or everyone's, took every turn for {seconds:g} s."
-                ) from None
+                message = f"Other queries, yours or everyone's, took every turn for {seconds:g} s."
+                raise RateLimited(message) from None
 
         return await self.cancellations.unless_cancelled(caller, within_deadline())
 
@@ -97,29 +93,27 @@ class Cancellations:
     async def unless_cancelled(self, caller: Caller, read: Awaitable[T]) -> T:
         if (work := caller.work) is None:
             return await read
-        reading, stopped = asyncio.ensure_future(read), asyncio.ensure_future(work.stopped.wait())
+        reading = asyncio.ensure_future(read)
+        tasks = [reading, asyncio.ensure_future(work.stopped.wait())]
         try:
             while not work.stopped.is_set():
-                await asyncio.wait(
-                    [reading, stopped], timeout=POLL_SECONDS, return_when=asyncio.FIRST_COMPLETED
-                )
+                await asyncio.wait(tasks, timeout=POLL_SECONDS, return_when=asyncio.FIRST_COMPLETED)
                 if reading.done():
                     return reading.result()
                 await self._poll(caller, work)
             raise Cancelled("The request was cancelled, and its query was ended.")
         finally:
-            for task in (reading, stopped):
+            for task in tasks:
                 task.cancel()
-            await asyncio.gather(reading, stopped, return_exceptions=True)
+            await asyncio.gather(*tasks, return_exceptions=True)
 
     async def _poll(self, caller: Caller, work: Work) -> None:
         if time.monotonic() - work.checked_at < POLL_SECONDS / 2:
             return
         work.checked_at = time.monotonic()
+        key = _request_key(caller, work.request_id)
         with suppress(DependencyUnavailable):
-            if await self._store.read(
-                _is_cancelled, _request_key(caller, work.request_id), work.started_at
-            ):
+            if await self._store.read(_is_cancelled, key, work.started_at):
                 work.stopped.set()
 
 
@@ -130,9 +124,8 @@ def _request_key(caller: Caller, request_id: str) -> str:
 
 def _save_cancellation(tx: Transaction, key: str) -> None:
     c = cancellations.c
-    tx.db.execute(
-        delete(cancellations).where((c.key == key) | (c.at < tx.now - CANCELLATION_LIFETIME))
-    )
+    is_expired = c.at < tx.now - CANCELLATION_LIFETIME
+    tx.db.execute(delete(cancellations).where((c.key == key) | is_expired))
     tx.insert(cancellations, [{"key": key, "at": tx.now}])
 
 

@@ -40,7 +40,4 @@ async def seen_by_owner(
         elif table := tables.get(dataset.urn):
             seen[dataset] = table
     columns, _ = split_errors(await access.columns(caller, seen.values()))
-    return {
-        dataset: VisibleColumns(visible, columns.get(visible, ()))
-        for dataset, visible in seen.items()
-    }
+    return {d: VisibleColumns(visible, columns.get(visible, ())) for d, visible in seen.items()}

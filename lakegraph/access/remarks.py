@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 
 from lakegraph.access.graph import GraphVisibility
 from lakegraph.model.caller import Caller
-from lakegraph.model.errors import LakegraphError
+from lakegraph.model.errors import split_errors
 from lakegraph.model.health import Remark, SyncStatus
 from lakegraph.store.column_types import among
 from lakegraph.store.graph import Vertex, keyed_vertices, named_vertices
@@ -25,11 +25,8 @@ async def with_visible_remarks(
     vertices = await store.read(_vertices_named, caller.workspace, named) if named else {}
     found = await graph.visible_entities(caller, set(vertices.values()))
     # Health must answer while an engine is down.
-    seen = {
-        name
-        for name, vertex in vertices.items()
-        if found[vertex.id] and not isinstance(found[vertex.id], LakegraphError)
-    }
+    decided, _ = split_errors(found)
+    seen = {name for name, vertex in vertices.items() if decided.get(vertex.id)}
 
     def filtered(status: SyncStatus) -> SyncStatus:
         shown = [r for r in status.remarks if all(Name(*name) in seen for name in r.about)]

@@ -90,15 +90,11 @@ class RuleVisibility:
             column = pick(unwrap(columns[entity]), ref.column) if ref.column else None
             return _Target(entity, column, is_visible=column is not None)
 
-        targets, failed = split_errors(
-            {
-                t: attempt(lambda t: {ref: resolve(t, ref) for ref in references[t]}, t)
-                for t in rules
-            }
-        )
-        urns = {
-            n.urn or t.urn for t in targets for n, it in targets[t].items() if not it.is_visible
-        }
+        def resolve_all(table: Table) -> dict[ColumnReference, _Target]:
+            return {ref: resolve(table, ref) for ref in references[table]}
+
+        targets, failed = split_errors({table: attempt(resolve_all, table) for table in rules})
+        urns = {ref.urn or t.urn for t in targets for ref in _unseen(targets[t])}
         existing = await self._store.read(_read_existing, urns) if urns else set()
         return {
             table: await outcome_of(self._filter(caller, table, rules[table], found, existing))
@@ -113,7 +109,7 @@ class RuleVisibility:
         targets: Mapping[ColumnReference, _Target],
         existing: Collection[tuple[str, str | None]],
     ) -> dict[RuleReferences, ColumnsRead | None]:
-        unseen = {ref: each.entity for ref, each in targets.items() if not each.is_visible}
+        unseen = _unseen(targets)
         reported = [rule for rule in rules if rule.text]
         unmatched = unseen.keys() & {ref for rule in reported for ref in rule.columns}
         hidden: dict[object, set[str]] = {
@@ -122,11 +118,8 @@ class RuleVisibility:
             if reported and isinstance(each, Table)
         }
         harmless = {n for n in unmatched if isinstance(unseen[n], Table) and not hidden[unseen[n]]}
-        gone = {
-            ref
-            for ref in unseen
-            if (ref.urn or table.urn, ref.column and ref.column.lower()) not in existing
-        }
+        keys = {ref: (ref.urn or table.urn, ref.column and ref.column.lower()) for ref in unseen}
+        gone = {ref for ref, key in keys.items() if key not in existing}
         remembered = {ref for ref in gone if await self._saw_before(caller, ref, unseen[ref])}
         visible: dict[RuleReferences, ColumnsRead | None] = {}
         for rule in rules:
@@ -149,6 +142,10 @@ class RuleVisibility:
         hides_field = partial(self._dropped_objects.hides_field, caller, parent)
         names = {row.id: row.name for row in former if not hides_field(row.data_type)}
         return bool(await self._dropped_objects.columns(caller, parent, names))
+
+
+def _unseen(targets: Mapping[ColumnReference, _Target]) -> dict[ColumnReference, Entity | None]:
+    return {ref: target.entity for ref, target in targets.items() if not target.is_visible}
 
 
 def _read_existing(db: Connection, urns: Collection[str]) -> set[tuple[str, str | None]]:

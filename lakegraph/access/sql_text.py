@@ -7,6 +7,7 @@ text just as a hidden one does, so that the two cannot be told apart.
 import asyncio
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from sqlalchemy import Connection
 
@@ -65,19 +66,15 @@ class SqlText:
             raise Forbidden(WITHHELD)
         context = (catalog, view.schema.name)
         paths = [TablePath(*context[: 3 - len(parts)], *parts) for parts in named]
-        homes = {
-            path._replace(catalog=self._router.catalog_named(engine, path.catalog) or "")
-            for path in paths
-        }
+        in_tree = partial(self._router.catalog_named, engine)
+        homes = {path._replace(catalog=in_tree(path.catalog) or "") for path in paths}
         return [view, *await self._readable(caller, homes)]
 
     async def _touched_by_job(
         self, caller: Caller, sql: str, dialect: str, datasets: Collection[Vertex]
     ) -> list[Entity | None]:
-        touched = [
-            unwrap(found)
-            for found in (await self._graph.visible_entities(caller, datasets)).values()
-        ]
+        found = await self._graph.visible_entities(caller, datasets)
+        touched = [unwrap(each) for each in found.values()]
         declared = [f".{dataset.qualified_name.lower()}" for dataset in datasets]
         for parts in await _parse_table_names(sql, dialect):
             if _is_in_jobs_database(parts, datasets):
@@ -103,14 +100,9 @@ class SqlText:
         found = await self._paths.find_tables(caller, homes)
         tables = {home: unwrap(table) for home, table in found.items()}
         # A visible table does not stand in for a hidden one that differs from it by case alone.
-        other_case = [
-            home for home, table in tables.items() if table and table.path[1:] != home[1:]
-        ]
-        hidden = {
-            home
-            for home, listings in (await self._paths.stored_listings(other_case)).items()
-            if listings
-        }
+        other_case = [home for home, t in tables.items() if t and t.path[1:] != home[1:]]
+        stored = await self._paths.stored_listings(other_case)
+        hidden = {home for home, listings in stored.items() if listings}
         return [None if home in hidden else _unless_foreign(each) for home, each in tables.items()]
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterable
+from dataclasses import dataclass
 
 from lakegraph.access.reserved import ReservedSchemas
 from lakegraph.access.visibility import VisibilityResolver
@@ -26,24 +27,20 @@ from lakegraph.topology.router import Router
 _NO_IDS = IdSet.of(())
 
 
+@dataclass(eq=False)
 class Tree:
     """Lists the catalogs, schemas, tables and columns that a caller sees.
 
     A listing that is older than a method's `max_age` is asked for again.
     """
 
-    def __init__(
-        self,
-        store: Store,
-        router: Router,
-        visibility: VisibilityResolver,
-        reserved: ReservedSchemas,
-    ) -> None:
-        self._store = store
-        self._router = router
-        self._visibility = visibility
-        self._reserved = reserved
-        self._tables_by_urn = tables_by_urn_query(store)
+    _store: Store
+    _router: Router
+    _visibility: VisibilityResolver
+    _reserved: ReservedSchemas
+
+    def __post_init__(self) -> None:
+        self._tables_by_urn = tables_by_urn_query(self._store)
 
     async def catalogs(self, caller: Caller) -> list[Catalog]:
         """List all of the caller's catalogs in name order. It fails if any engine does."""
@@ -64,9 +61,8 @@ class Tree:
     ) -> dict[str, Outcome[Visibility]]:
         """List catalog ids by engine. With `named`, only engines that may have those are asked."""
         known = (await self.containers()).catalogs
-        engine_of = {
-            c.name: e.name for c in known if (e := self._router.serving(caller.workspace, c))
-        }
+        serving = self._router.serving
+        engine_of = {c.name: e.name for c in known if (e := serving(caller.workspace, c))}
         if named and all(name in engine_of for name in named):
             revisions = {engine_of[name]: 0 for name in named}
         else:
@@ -96,15 +92,12 @@ class Tree:
         catalogs = {catalog for catalog, _ in wanted}
         seen, failed = split_errors(await self._visibility.schemas(caller, catalogs, max_age))
         by_name = (await self.containers()).by_name
-        return {
-            (catalog, name): failed.get(catalog)
-            or self._visible_schemas(
-                by_name.get((catalog.row_id, name.lower()), ()), seen[catalog].ids
-            )
-            or seen[catalog].fault
-            or []
-            for catalog, name in wanted
-        }
+
+        def find(catalog: Catalog, name: str) -> Outcome[list[Schema]]:
+            stored = by_name.get((catalog.row_id, name.lower()), ())
+            return self._visible_schemas(stored, seen[catalog].ids) or seen[catalog].fault or []
+
+        return {key: failed.get(key[0]) or find(*key) for key in wanted}
 
     async def tables_by_urn(self, caller: Caller, urns: Collection[str]) -> dict[str, Table | None]:
         """Find tables by URN, quickly. A hidden or reserved table is None.
@@ -112,9 +105,8 @@ class Tree:
         A URN that the snapshot lacks, or that an engine fails on, is left out.
         """
         stored = await self._store.cached(self._tables_by_urn, urns)
-        ids = await self._visible_table_ids(
-            caller, {t.schema for group in stored.values() for t in group}
-        )
+        schemas = {table.schema for group in stored.values() for table in group}
+        ids = await self._visible_table_ids(caller, schemas)
         found: dict[str, Table | None] = {}
         for urn, tables in stored.items():
             for table in tables:
@@ -154,10 +146,8 @@ class Tree:
         """Tell whether each table has no hidden column. Never show this to a caller."""
         seen, failed = split_errors(await self._visibility.columns(caller, tables))
         stored = await self._store.cached(COLUMN_IDS, [table.row_id for table in seen])
-        return {
-            **{t: each.fault or each.ids is stored[t.row_id] for t, each in seen.items()},
-            **failed,
-        }
+        shown = {t: each.fault or each.ids is stored[t.row_id] for t, each in seen.items()}
+        return {**shown, **failed}
 
     async def columns(
         self, caller: Caller, tables: Collection[Table], max_age: float = math.inf
@@ -204,21 +194,14 @@ class Tree:
         if not schemas:
             return {}
         by_catalog = grouped(schemas, lambda schema: schema.catalog)
-        listed, failed = split_errors(
-            await self.catalogs_by_engine(caller, {c.name for c in by_catalog})
-        )
+        by_engine = await self.catalogs_by_engine(caller, {c.name for c in by_catalog})
+        listed, failed = split_errors(by_engine)
         catalog_ids = {catalog.row_id for group in listed.values() for catalog in group}
-        seen, failed_catalogs = split_errors(
-            await self._visibility.schemas(
-                caller, [c for c in by_catalog if c.row_id in catalog_ids]
-            )
-        )
-        visible = [
-            s for c, each in seen.items() for s in self._visible_schemas(by_catalog[c], each.ids)
-        ]
-        ids, failed_schemas = split_errors(
-            await self.table_ids(caller, [s for s in visible if not s.is_system])
-        )
+        catalogs = [catalog for catalog in by_catalog if catalog.row_id in catalog_ids]
+        seen, failed_catalogs = split_errors(await self._visibility.schemas(caller, catalogs))
+        visible = [s for c in seen for s in self._visible_schemas(by_catalog[c], seen[c].ids)]
+        ordinary = [schema for schema in visible if not schema.is_system]
+        ids, failed_schemas = split_errors(await self.table_ids(caller, ordinary))
         in_failed_engines = {
             catalog
             for catalog in by_catalog

@@ -85,9 +85,7 @@ class ValueVisibility:
         found = await self._unmasked(caller, wanted, refresh=refresh) if wanted else {}
 
         def is_unmasked(reading: ColumnsRead) -> bool:
-            return all(
-                unwrap(found[table]).covers(column) for table, column in reading if table in found
-            )
+            return all(unwrap(found[t]).covers(column) for t, column in reading if t in found)
 
         return [attempt(is_unmasked, reading) for reading in readings]
 
@@ -101,16 +99,12 @@ class ValueVisibility:
         keys = {}
         for table, columns in wanted.items():
             route = self._router.route(caller.workspace, table.schema.catalog)
-            names = frozenset(map(route.spelt, columns))
-            keys[table] = _Key(
-                caller.permissions_key, revisions, route.engine.name, route.path(table), names
-            )
+            path, names = route.path(table), frozenset(map(route.spelt, columns))
+            keys[table] = _Key(caller.permissions_key, revisions, route.engine.name, path, names)
 
         async def load(missing: list[_Key]) -> dict[_Key, Outcome[_Unmasked]]:
             by_engine = grouped(missing, lambda key: key.engine).values()
-            batches = [
-                batch for group in by_engine for batch in batched(group, TABLES_PER_STATEMENT)
-            ]
+            batches = [b for group in by_engine for b in batched(group, TABLES_PER_STATEMENT)]
             return await self._check_batches(caller, batches)
 
         found = await self._cache.get_many(set(keys.values()), load, lambda *_: not refresh)
@@ -152,9 +146,8 @@ class ValueVisibility:
         for key in keys:
             reads[key.table] = key.columns | reads.get(key.table, frozenset())
         async with self._limiter.take(caller):
-            found = await engine.within(
-                self._seconds, read_restrictions(engine.client, caller, reads)
-            )
+            reading = read_restrictions(engine.client, caller, reads)
+            found = await engine.within(self._seconds, reading)
         if found.on_rows or not found.tables:
             return found
         return found._replace(on_rows=await self._store.read(_has_personal_view, found.tables))

@@ -9,6 +9,7 @@ import time
 from collections.abc import Awaitable, Callable, Collection, Hashable, Mapping
 from dataclasses import replace
 from functools import partial
+from operator import itemgetter
 from typing import Any, NamedTuple, TypeAlias, TypeVar, cast
 
 from lakegraph.access.absence import may_exist
@@ -26,7 +27,6 @@ from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Catalog, Schema, Table
 from lakegraph.model.errors import (
-    LakegraphError,
     Outcome,
     StoreFull,
     attempt,
@@ -109,10 +109,7 @@ class VisibilityResolver:
         self, caller: Caller, revisions: Mapping[str, int], max_age: float = math.inf
     ) -> dict[str, Outcome[Visibility]]:
         """`revisions` names the engines, each with the last change to its catalogs."""
-        subjects = {
-            name: _Subject(name, f"engine {name}", revision, name)
-            for name, revision in revisions.items()
-        }
+        subjects = {e: _Subject(e, f"engine {e}", revision, e) for e, revision in revisions.items()}
         return await self._resolve(caller, subjects, self._lister.list_catalogs, max_age)
 
     async def schemas(
@@ -158,14 +155,10 @@ class VisibilityResolver:
         by_key = {VisibilityKey(*nobody, f"table {path}"): path for path in paths}
 
         async def load(keys: list[VisibilityKey]) -> Listings:
-            wanted = [by_key[key] for key in keys]
-            listed = await may_exist(
-                self._store, self._router, workspace, wanted, self._deadline_seconds
-            )
-            return {
-                key: Visibility(IdSet.of([1] if folded_path(by_key[key]) in listed else []), 0)
-                for key in keys
-            }
+            wanted, seconds = [by_key[key] for key in keys], self._deadline_seconds
+            listed = await may_exist(self._store, self._router, workspace, wanted, seconds)
+            ids = {key: [1] if folded_path(by_key[key]) in listed else [] for key in keys}
+            return {key: Visibility(IdSet.of(ids[key]), 0) for key in keys}
 
         found, _ = split_errors(await self._cache.get_many(by_key, load, lambda *_: True))
         return {by_key[key] for key, visibility in found.items() if not visibility.ids}
@@ -235,10 +228,7 @@ class VisibilityResolver:
             began = time.monotonic()
             listing = request.list_children(request.caller, engine, list(parents.values()))
             reply = await outcome_of(engine.within(self._deadline_seconds, listing))
-        results = {
-            key: reply if isinstance(reply, LakegraphError) else reply[parent]
-            for key, parent in parents.items()
-        }
+        results = {key: attempt(itemgetter(parent), reply) for key, parent in parents.items()}
         self._slow_failures.record(results, time.monotonic() - began)
         DISCOVERY_FAILURES.inc(len(split_errors(results)[1]))
         return results

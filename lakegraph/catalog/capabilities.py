@@ -12,6 +12,7 @@ from lakegraph.model.entities import DataJob, Entity, Table
 from lakegraph.model.errors import Outcome, outcome_of, unwrap
 
 READS_ROWS = (Capability.PREVIEW, Capability.HISTORY)
+NEEDS_COLUMNS = (Capability.COLUMNS, *READS_ROWS)
 
 
 class CapabilityService:
@@ -27,15 +28,12 @@ class CapabilityService:
         """Check capabilities. Those that read data are also tried on the engine."""
         refusals = await self._access.capabilities.refusals(caller, checks)
         allowed = [check for check, refused in zip(checks, refusals, strict=True) if not refused]
-        needs_columns = {
-            entity
-            for entity, capability in allowed
-            if isinstance(entity, Table) and capability in (Capability.COLUMNS, *READS_ROWS)
-        }
+        on_tables = [(entity, wanted) for entity, wanted in allowed if isinstance(entity, Table)]
+        needs_columns = {table for table, wanted in on_tables if wanted in NEEDS_COLUMNS}
         columns = await self._access.tree.columns(caller, needs_columns)
 
         async def try_capability(entity: Entity, capability: Capability) -> None:
-            if isinstance(entity, Table) and capability in (Capability.COLUMNS, *READS_ROWS):
+            if isinstance(entity, Table) and capability in NEEDS_COLUMNS:
                 names = [column.name for column in unwrap(columns[entity])]
                 if capability in READS_ROWS:
                     await self._ask_engine(caller, entity, capability, names)

@@ -72,11 +72,8 @@ class Count(NamedTuple):
 
 def _sort_key(entity: Entity) -> SortKey:
     if isinstance(entity, Column):
-        return (
-            len(SECTIONS) + isinstance(entity.dataset, ExternalDataset),
-            entity.dataset.urn,
-            entity.name,
-        )
+        section = len(SECTIONS) + isinstance(entity.dataset, ExternalDataset)
+        return section, entity.dataset.urn, entity.name
     text = entity.qualified_name if isinstance(entity, Catalog | Schema) else entity.urn
     return SECTIONS.index(type(entity)), text, ""
 
@@ -130,9 +127,8 @@ class _Sections:
         self._wanted = wanted
         # A job of any platform is seen through its datasets, which may be in any catalog.
         self._has_jobs = not wanted.only_tables and any(map(wanted.allows_kind, PROCESS_KINDS))
-        self.partial_list = PartialList(
-            access, caller, None if self._has_jobs else wanted.platforms
-        )
+        platforms = None if self._has_jobs else wanted.platforms
+        self.partial_list = PartialList(access, caller, platforms)
 
     async def scans(self) -> dict[int, Scan]:
         """Make the scan of each wanted section. Every page warns of whatever is down."""
@@ -171,23 +167,20 @@ class _Sections:
         query = select(*TABLE_COLUMNS).where(is_visible)
         async for rows in self._in_urn_order(query, relations.c.urn, start):
             # A view that several catalogs list is one dataset: under its home, if that is visible.
-            tables = sorted(
-                (table_of(row, schemas[row.schema_id]) for row in rows), key=_is_at_home
-            )
+            tables = [table_of(row, schemas[row.schema_id]) for row in rows]
+            tables.sort(key=lambda table: table.path == table.named_path)
             yield sorted({table.urn: table for table in tables}.values(), key=_sort_key)
 
     async def _reported(self, kind: EntityKind, start: str) -> AsyncIterator[Sequence[Entity]]:
         if self._wanted.only_tables:
             return
-        query = select(*VERTEX).where(
-            entities.c.workspace == self._caller.workspace, entities.c.kind == kind
-        )
+        e = entities.c
+        query = select(*VERTEX).where(e.workspace == self._caller.workspace, e.kind == kind)
         if self._wanted.platforms is not None:
-            query = query.where(among(entities.c.platform, self._wanted.platforms))
+            query = query.where(among(e.platform, self._wanted.platforms))
         async for rows in self._in_urn_order(query.where(IS_PRESENT), entities.c.urn, start):
-            outcomes = await self._access.graph.visible_entities(
-                self._caller, [Vertex(*row) for row in rows]
-            )
+            vertices = [Vertex(*row) for row in rows]
+            outcomes = await self._access.graph.visible_entities(self._caller, vertices)
             found = await self.partial_list.drop_undecided(outcomes)
             yield [entity for entity in found.values() if entity and not isinstance(entity, Table)]
 
@@ -201,10 +194,8 @@ class _Sections:
     async def _in_urn_order(
         self, query: Select[Any], urn: ColumnElement[str], start: str
     ) -> AsyncIterator[Sequence[Any]]:
-        remaining = urn >= start
-        while rows := await self._store.read(
-            _read_rows, query.where(remaining).order_by(urn).limit(SCAN_BATCH)
-        ):
+        remaining, in_order = urn >= start, query.order_by(urn).limit(SCAN_BATCH)
+        while rows := await self._store.read(_read_rows, in_order.where(remaining)):
             yield rows
             if len(rows) < SCAN_BATCH:
                 return
@@ -217,7 +208,3 @@ async def _one_batch(found: Awaitable[Sequence[Entity]]) -> AsyncIterator[Sequen
 
 def _read_rows(db: Connection, query: Select[Any]) -> Sequence[Any]:
     return db.execute(query).all()
-
-
-def _is_at_home(table: Table) -> bool:
-    return table.path == table.named_path

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from functools import partial
 
 from lakegraph.access.access import Access
 from lakegraph.access.capabilities import refusal
@@ -50,9 +51,8 @@ class TableFactService:
         if table.relation_type is not RelationType.TABLE or table.schema.is_system:
             return None
         visible = await self._access.tree.columns_of(caller, table)
-        return await self._access.reads.read_table(
-            caller, table, lambda reader, stored: visible_partitions(reader, stored, visible)
-        )
+        read = partial(visible_partitions, visible=visible)
+        return await self._access.reads.read_table(caller, table, read)
 
     async def created_at(self, caller: Caller, table: Table) -> datetime | None:
         if not _has_history(caller, table):

@@ -50,10 +50,8 @@ class PreviewPlan:
         if request.columns is not None:
             if not request.columns:
                 raise BadInput("Name at least one column, or leave `columns` out.", ["columns"])
-            wanted = [
-                named_column(visible, path, ["columns", index])
-                for index, path in enumerate(request.columns)
-            ]
+            paths = enumerate(request.columns)
+            wanted = [named_column(visible, path, ["columns", index]) for index, path in paths]
         filters = []
         for index, each in enumerate(request.partitions):
             with input_at("partitions", index):
@@ -63,9 +61,8 @@ class PreviewPlan:
         sizes = accumulate(map(_described_bytes, wanted[: limits.preview_columns]))
         # A row type can be long enough to leave no room for rows.
         shown = wanted[: max(1, sum(size <= limits.preview_bytes // 2 for size in sizes))]
-        return cls(
-            shown, len(wanted) - len(shown), filters, request.limit, list(filter(is_masked, shown))
-        )
+        masked = list(filter(is_masked, shown))
+        return cls(shown, len(wanted) - len(shown), filters, request.limit, masked)
 
     @property
     def column_bytes(self) -> int:
@@ -123,13 +120,8 @@ class PreviewPlan:
         conditions += filter(None, [sampling.condition])
         # Some engines refuse two result columns of one name.
         names = [column.path if column.parts[1:] else column.name for column in self.columns]
-        names = [
-            f"{name} ({at + 1})" if name in names[:at] else name for at, name in enumerate(names)
-        ]
-        items = [
-            f"{value} AS {syntax.identifier(name)}"
-            for value, name in zip(values, names, strict=True)
-        ]
+        names = [f"{n} ({at + 1})" if n in names[:at] else n for at, n in enumerate(names)]
+        items = [f"{v} AS {syntax.identifier(n)}" for v, n in zip(values, names, strict=True)]
         clauses = [
             f"FROM {syntax.aliased(syntax.table(table), ALIAS, sampling.after_table)}",
             *filter(None, [join]),
@@ -165,12 +157,9 @@ def _condition(syntax: Syntax, column: Column, wanted: PartitionFilter) -> str:
     data_type = column.data_type or ""
     name = syntax.compared(syntax.column(ALIAS, column.parts), data_type)
     if wanted.values is None:
-        bounds = ((">=", wanted.min), ("<=", wanted.max))
-        return " AND ".join(
-            f"{name} {sign} {syntax.value(text, data_type)}"
-            for sign, text in bounds
-            if text is not None
-        )
+        signs = {">=": wanted.min, "<=": wanted.max}
+        bounds = {s: syntax.value(text, data_type) for s, text in signs.items() if text is not None}
+        return " AND ".join(f"{name} {sign} {value}" for sign, value in bounds.items())
     values = [syntax.value(text, data_type) for text in wanted.values if text is not None]
     choices = [f"{name} IN ({', '.join(values)})"] if values else []
     choices += [f"{name} IS NULL"] if None in wanted.values else []

@@ -15,7 +15,7 @@ from lakegraph.access.settings import PolicySettings
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
 from lakegraph.model.entities import Catalog, Column, Dataset, Schema, Table
-from lakegraph.model.errors import BadInput, Outcome, attempt, split_errors
+from lakegraph.model.errors import Outcome, attempt, input_at, split_errors
 from lakegraph.model.idset import IdSet
 from lakegraph.model.limits import Limits
 from lakegraph.model.naming import pick, pick_column
@@ -64,15 +64,10 @@ class CatalogService:
         defaults = (
             c.name for c in catalogs if (t := c.targets.get(caller.workspace)) and t.is_default
         )
-        preferred = (
-            pick(catalogs, name)
-            for name in (previous, *defaults, self._policy.default_catalog)
-            if name
-        )
+        names = filter(None, (previous, *defaults, self._policy.default_catalog))
+        preferred = next(filter(None, (pick(catalogs, name) for name in names)), catalogs[0])
         state = LandingState.MANY_CATALOGS if catalogs[1:] else LandingState.ONE_CATALOG
-        return Landing(
-            state, next(filter(None, preferred), catalogs[0]), self._policy.access_request_url
-        )
+        return Landing(state, preferred, self._policy.access_request_url)
 
     async def catalogs(self, caller: Caller, request: PageRequest) -> PartialPage[Catalog]:
         CATALOGS.start(request, self._limits)
@@ -80,9 +75,8 @@ class CatalogService:
         catalogs = await partial_list.catalogs()
         partial_list.raise_if_unavailable(catalogs)
         matching = (catalog for catalog in catalogs if request.matches(catalog.name))
-        return PartialPage.of(
-            CATALOGS.slice(matching, request, self._limits), partial_list.warnings
-        )
+        page = CATALOGS.slice(matching, request, self._limits)
+        return PartialPage.of(page, partial_list.warnings)
 
     async def warnings(self, caller: Caller) -> list[ListWarning]:
         """Report the caller's catalogs and schemas that cannot be listed now."""
@@ -105,9 +99,8 @@ class CatalogService:
     async def tables(
         self, caller: Caller, keys: Sequence[tuple[Schema, PageRequest]]
     ) -> list[Outcome[Page[Table]]]:
-        seen, failed = split_errors(
-            await self._access.tree.table_ids(caller, {schema for schema, _ in keys})
-        )
+        schemas = {schema for schema, _ in keys}
+        seen, failed = split_errors(await self._access.tree.table_ids(caller, schemas))
         tables = await self._store.cached(TABLES_IN, seen)
 
         def page(key: tuple[Schema, PageRequest]) -> Page[Table]:
@@ -120,19 +113,13 @@ class CatalogService:
         self, caller: Caller, keys: Sequence[tuple[Dataset, PageRequest]]
     ) -> list[Outcome[Page[Column]]]:
         listed = await self._columns(caller, [dataset for dataset, _ in keys])
-        return [
-            attempt(partial(self._column_page, request), columns)
-            for (_, request), columns in zip(keys, listed, strict=True)
-        ]
+        return [attempt(partial(self._column_page, request), listed[d]) for d, request in keys]
 
     async def column(
         self, caller: Caller, keys: Sequence[tuple[Dataset, str]]
     ) -> list[Outcome[Column | None]]:
         listed = await self._columns(caller, [dataset for dataset, _ in keys])
-        return [
-            attempt(partial(_column_at, path), columns)
-            for (_, path), columns in zip(keys, listed, strict=True)
-        ]
+        return [attempt(partial(_column_at, path), listed[dataset]) for dataset, path in keys]
 
     async def by_path(self, caller: Caller, paths: Sequence[NamePath]) -> list[Found]:
         return await self._access.paths.find(caller, paths, recheck=True)
@@ -154,17 +141,15 @@ class CatalogService:
 
     async def _columns(
         self, caller: Caller, datasets: Sequence[Dataset]
-    ) -> list[Outcome[list[Column]]]:
+    ) -> dict[Dataset, Outcome[list[Column]]]:
         refusals = {dataset: refusal(caller, dataset, Capability.COLUMNS) for dataset in datasets}
         listed = await self._access.columns(caller, [d for d in refusals if not refusals[d]])
-        return [refusals[dataset] or listed[dataset] for dataset in datasets]
+        return {dataset: refused or listed[dataset] for dataset, refused in refusals.items()}
 
 
 def _column_at(path: str, columns: Sequence[Column]) -> Column | None:
-    try:
+    with input_at("path"):
         return pick_column(columns, split_name(path))
-    except BadInput as error:
-        raise error.under("path") from None
 
 
 def table_page(

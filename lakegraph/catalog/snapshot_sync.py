@@ -51,9 +51,8 @@ class SnapshotSync:
         listed = [schema for schema in schemas if schema.name in listings[schema.catalog].schemas]
         done = 0
         # Catalogs on one metastore have the same schema names, and are best described together.
-        for step in batched(
-            grouped(listed, lambda schema: schema.name).values(), SCHEMA_NAMES_PER_STEP
-        ):
+        by_name = grouped(listed, lambda schema: schema.name)
+        for step in batched(by_name.values(), SCHEMA_NAMES_PER_STEP):
             progress(done, len(listed))
             schemas_in_step = [schema for group in step for schema in group]
             await self._describe(schemas_in_step, listings, report)
@@ -113,9 +112,8 @@ class SnapshotSync:
             tables = [table for table in described if not isinstance(table.name, UnreadableName)]
             if not schema.is_system:
                 report.count("schemas", 1)
-                report.count(
-                    "tables", sum(t.readability is not Readability.FOREIGN for t in tables)
-                )
+                local = [table for table in tables if table.readability is not Readability.FOREIGN]
+                report.count("tables", len(local))
             report.warnings += [
                 f"{schema.qualified_name}.{table.name} is listed and cannot be opened."
                 for table in tables
@@ -146,17 +144,14 @@ class EngineSync:
         await self._snapshot.run(find_catalogs, report, progress, accept_removals=accept_removals)
 
     async def _catalogs(self, report: SyncReport) -> dict[Catalog, bool]:
-        engine, store = self._engine, self._snapshot.store
-        infos = await engine.within(
-            STEP_DEADLINE_SECONDS, engine.client.describe_catalogs(Service.IDENTITY)
-        )
+        engine, store, router = self._engine, self._snapshot.store, self._snapshot.router
+        describing = engine.client.describe_catalogs(Service.IDENTITY)
+        infos = await engine.within(STEP_DEADLINE_SECONDS, describing)
         if isinstance(engine.client, SkipsFolders):
             report.warnings += await engine.within(STEP_DEADLINE_SECONDS, engine.client.skipped())
         served = engine.served(info.name for info in infos)
         listed = [info for info in infos if info.name in served]
-        taken = await store.write(
-            save_catalogs, engine, listed, self._snapshot.router.engines, by_service=True
-        )
+        taken = await store.write(save_catalogs, engine, listed, router.engines, by_service=True)
         report.failures += [
             f"The catalog name {name} is taken by {owner}: set catalog_prefix or exclude_catalogs."
             for name, owner in taken.items()
@@ -197,11 +192,8 @@ async def snapshot_syncs(snapshot: SnapshotSync) -> list[Syncable]:
     await store.catch_up()
     syncs: list[Syncable] = [EngineSync(snapshot, engine) for engine in router.discovering]
     if router.topology.catalogs:
-        syncs += [
-            CatalogSync(
-                SyncKey(SyncSubject.CATALOG, each.name), router.sync_interval(each), each, snapshot
-            )
-            for each in (await store.cached(CONTAINERS, [None]))[None].catalogs
-            if each.connection and router.source_if_any(each)
-        ]
+        for catalog in (await store.cached(CONTAINERS, [None]))[None].catalogs:
+            if catalog.connection and router.source_if_any(catalog):
+                key = SyncKey(SyncSubject.CATALOG, catalog.name)
+                syncs.append(CatalogSync(key, router.sync_interval(catalog), catalog, snapshot))
     return syncs

@@ -12,6 +12,7 @@ from lakegraph.access.access import Access
 from lakegraph.access.capabilities import require_role
 from lakegraph.access.remarks import with_visible_remarks
 from lakegraph.model.caller import Caller, Role
+from lakegraph.model.entities import Catalog
 from lakegraph.model.errors import BadInput, LakegraphError, for_operator
 from lakegraph.model.health import SyncKey, SyncReport, SyncState, SyncStatus
 from lakegraph.runtime.scheduler import run_for_each, run_periodically
@@ -54,9 +55,8 @@ def select_syncables(
     for name in names or ():
         if name not in known:
             choices = ", ".join(known) or "none is configured"
-            raise BadInput(
-                f"No engine or source is called {name!r} ({choices}).", ["input", "names"]
-            )
+            message = f"No engine or source is called {name!r} ({choices})."
+            raise BadInput(message, ["input", "names"])
     return [each for each in available if names is None or each.key.name in names]
 
 
@@ -90,13 +90,12 @@ class SyncService:
 
     async def run_and_log(self, syncable: Syncable, *, accept_removals: bool = False) -> SyncReport:
         report = await self.run(syncable, accept_removals=accept_removals)
-        log.info("Sync of %s: %s %s", syncable.key.name, report.state, report.counts)
+        name = syncable.key.name
+        log.info("Sync of %s: %s %s", name, report.state, report.counts)
         for line in (*report.failures, *report.warnings):
-            log.warning("Sync of %s: %s", syncable.key.name, line)
+            log.warning("Sync of %s: %s", name, line)
         for catalog, tables in report.held.items():
-            log.warning(
-                "Sync of %s: removing %d tables from %s is held", syncable.key.name, tables, catalog
-            )
+            log.warning("Sync of %s: removing %d tables from %s is held", name, tables, catalog)
         return report
 
     async def request(
@@ -120,15 +119,9 @@ class SyncService:
         statuses = await self._store.read(read_statuses, [each.key for each in syncables])
         statuses = await with_visible_remarks(self._store, self._access.graph, caller, statuses)
         # The service identity may see catalogs that this admin does not.
-        held = [name for status in statuses for name in status.held_catalogs]
-        found = await self._access.paths.find(
-            caller, [(None, (name,)) for name in held], recheck=False
-        )
-        visible = {
-            n
-            for n, each in zip(held, found, strict=True)
-            if each and not isinstance(each, LakegraphError)
-        }
+        names = [name for status in statuses for name in status.held_catalogs]
+        found = await self._access.paths.find(caller, [(None, (n,)) for n in names], recheck=False)
+        visible = {name for name, it in zip(names, found, strict=True) if isinstance(it, Catalog)}
         return [
             replace(status, held_catalogs=tuple(n for n in status.held_catalogs if n in visible))
             for status in statuses
@@ -142,12 +135,9 @@ async def keep_synced(store: Store, syncs: SyncService) -> None:
         return [each for each in await syncs.syncables() if each.interval_seconds]
 
     async def loop(syncable: Syncable) -> None:
-        await run_periodically(
-            f"The schedule of {syncable.key.name}",
-            partial(_run_if_due, store, syncs, syncable),
-            seconds=min(POLL_SECONDS, syncable.interval_seconds),
-            at_once=True,
-        )
+        step = partial(_run_if_due, store, syncs, syncable)
+        name, seconds = syncable.key.name, min(POLL_SECONDS, syncable.interval_seconds)
+        await run_periodically(f"The schedule of {name}", step, seconds=seconds, at_once=True)
 
     await run_for_each("The schedule", scheduled, loop)
 

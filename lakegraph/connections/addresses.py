@@ -24,10 +24,10 @@ def require_unique_address(
     repository: ConnectionRepository, topology: Topology, name: str, config: ConnectionConfig
 ) -> None:
     """Refuse a second connection to a database, which would give its tables two identities."""
-    own = {key for address in config.addresses for key in _keys(address)}
+    keys = {key for address in config.addresses for key in _keys(address)}
     for other in (each for each in topology.connections.values() if each.name != name):
-        its = (key for address in other.addresses for key in _keys(address))
-        if own.intersection(its) or _shares_a_file(repository, config, other):
+        other_keys = (key for address in other.addresses for key in _keys(address))
+        if keys.intersection(other_keys) or _shares_a_file(repository, config, other):
             message = f"The connection {other.name} leads to the same place already."
             if other.origin is Origin.CONFIG_FILE and not other.is_declared:
                 message += " It has left the config file: put it back, or call deleteCatalog."
@@ -77,8 +77,8 @@ def _shares_a_file(
         return False
     declared = repository.router.declared.get(other.name)
     loaded = declared.config if declared else attempt(repository.loader.from_store, other)
-    its = loaded.settings.data_files if isinstance(loaded, ConnectionConfig) else ()
-    return any(is_same_file(one, another) for one in files for another in its)
+    other_files = loaded.settings.data_files if isinstance(loaded, ConnectionConfig) else ()
+    return any(is_same_file(one, another) for one in files for another in other_files)
 
 
 def _built_on(tx: Transaction, connection: ConnectionProfile) -> str | None:
@@ -87,8 +87,7 @@ def _built_on(tx: Transaction, connection: ConnectionProfile) -> str | None:
     bound += connection.engine.bindings if connection.engine else []
     used = [each.registration for each in bound if each.mode is not BindingMode.NATIVE]
     by_id = {catalog.row_id: catalog for catalog in connection.catalogs}
-    read = select(schemas.c.catalog_id).where(
-        among(schemas.c.catalog_id, by_id), schemas.c.removed_at.is_(None)
-    )
+    read = select(schemas.c.catalog_id).where(among(schemas.c.catalog_id, by_id))
+    read = read.where(schemas.c.removed_at.is_(None))
     used += [by_id[id_] for id_ in tx.db.scalars(read.limit(1))]
     return used[0].name if used else None

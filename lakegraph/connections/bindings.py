@@ -8,11 +8,7 @@ from typing import Any, TypeVar
 from lakegraph.access.access import Access
 from lakegraph.connections.adoption import adopt
 from lakegraph.connections.hosted_catalog import EngineState, HostedCatalog, federated_engine
-from lakegraph.connections.managed import (
-    ManagedBindings,
-    logged_binding,
-    withdraw_binding,
-)
+from lakegraph.connections.managed import ManagedBindings, logged_binding, withdraw_binding
 from lakegraph.connections.repository import Change, ConnectionRepository
 from lakegraph.model.caller import Caller
 from lakegraph.model.connections import (
@@ -22,14 +18,7 @@ from lakegraph.model.connections import (
     SecretVariable,
 )
 from lakegraph.model.entities import BindingMode
-from lakegraph.model.errors import (
-    BadInput,
-    Conflict,
-    Outcome,
-    Unsupported,
-    outcome_of,
-    unwrap,
-)
+from lakegraph.model.errors import BadInput, Conflict, Outcome, Unsupported, outcome_of, unwrap
 from lakegraph.model.text import label
 from lakegraph.model.workspace import AuditAction
 from lakegraph.store.installation import take_lease
@@ -66,10 +55,10 @@ class BindingService:
                 mode is not BindingMode.ADOPTED or owner.connection is not registration.connection
             ):
                 raise Unsupported("An engine's own catalog can only be adopted, in that engine.")
-            its_name = _checked_name(catalog if name is None else name, mode)
-            if not live.served([its_name]):
+            bound_as = _checked_name(catalog if name is None else name, mode)
+            if not live.served([bound_as]):
                 raise BadInput("The config file excludes that name.", ["input", "nameInEngine"])
-            hosted = HostedCatalog(self._repository, registration, config, live, binder, its_name)
+            hosted = HostedCatalog(self._repository, registration, config, live, binder, bound_as)
             self._require_free(topology, hosted)
             if mode is BindingMode.MANAGED:
                 await self._managed.create(caller, hosted, _checked_properties(properties))
@@ -116,21 +105,21 @@ class BindingService:
         return await self._under_lease(caller, engine, work)
 
     async def drift(
-        self, caller: Caller, some: Sequence[BindingRecord]
+        self, caller: Caller, records: Sequence[BindingRecord]
     ) -> list[Outcome[list[BindingDrift]]]:
         """Compare bindings with what their engines have now. Each engine is asked once."""
         self._repository.authorize(caller)
-        asked: dict[str, Outcome[EngineState]] = {}
+        states: dict[str, Outcome[EngineState]] = {}
 
         async def of(binding: BindingRecord) -> list[BindingDrift]:
             if binding.mode is BindingMode.NATIVE:
                 return []
             hosted = await HostedCatalog.of(self._repository, binding)
-            if binding.engine.name not in asked:
-                asked[binding.engine.name] = await outcome_of(hosted.engine_state())
-            return hosted.drift(binding, unwrap(asked[binding.engine.name]))
+            if binding.engine.name not in states:
+                states[binding.engine.name] = await outcome_of(hosted.engine_state())
+            return hosted.drift(binding, unwrap(states[binding.engine.name]))
 
-        return [await outcome_of(of(binding)) for binding in some]
+        return [await outcome_of(of(binding)) for binding in records]
 
     async def variables(self, caller: Caller, binding: BindingRecord) -> list[SecretVariable]:
         if binding.mode is not BindingMode.MANAGED:
@@ -163,10 +152,10 @@ class BindingService:
         if any(each.engine.name == engine for each in hosted.catalog.bindings):
             raise Conflict(f"The catalog is bound to {engine} already.")
         # Lineage's URNs do not tell apart the catalogs that two engines have under one name.
-        as_own = name_resolver.own_names([(engine, hosted.name)])
+        tree_names = name_resolver.own_names([(engine, hosted.name)])
         for other in (b for each in topology.engines.values() for b in each.bindings):
-            its = (other.engine.name, other.name_in_engine)
-            is_same = its == (engine, hosted.name) or as_own & name_resolver.own_names([its])
+            pair = (other.engine.name, other.name_in_engine)
+            is_same = pair == (engine, hosted.name) or tree_names & name_resolver.own_names([pair])
             if is_same and other.registration is not hosted.catalog:
                 raise Conflict(f"The catalog {other.registration.name} is bound under that name.")
 

@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from sqlalchemy import select
-
 from lakegraph.connections.addresses import follow_move, require_unique_address
 from lakegraph.connections.repository import ConnectionRepository
 from lakegraph.connections.rows import bind_natively, register_catalog, unregister_catalog
@@ -93,11 +91,9 @@ def _declare(
         with _advising(_HOW_TO_DELETE):
             follow_move(repository, tx, read(tx.db).connections[name], config)
 
-    row = {"name": name, "kind": config.connector.kind, "origin": Origin.CONFIG_FILE, "version": 1}
+    row = {"kind": config.connector.kind, "origin": Origin.CONFIG_FILE, "version": 1}
     row |= {"places": list(map(list, _addresses(config))), "settings": {}, "secret_keys": []}
-    tx.reconcile(
-        connections, ["name"], tx.db.execute(select(connections).filter_by(name=name)), [row]
-    )
+    tx.upsert(connections, {"name": name}, row)
     connection = read(tx.db).connections[name]
     has_engine = name in repository.router.engines
     if has_engine and not connection.engine:

@@ -14,7 +14,6 @@ from lakegraph.connectors.hosting import BindingRequest, CatalogDefinition, Host
 from lakegraph.model.connections import BindingDrift, BindingRecord, CatalogRegistration
 from lakegraph.model.entities import SYSTEM_SCHEMAS, BindingMode
 from lakegraph.model.errors import (
-    BadInput,
     Conflict,
     DependencyUnavailable,
     Unsupported,
@@ -78,10 +77,8 @@ class HostedCatalog:
         return replace(self, engine_version=await self.in_time(self.binder.version()))
 
     def definition(self, properties: Mapping[str, str]) -> CatalogDefinition:
-        try:
+        with input_at("input"):
             return self.binder.define_catalog(self._request(properties))
-        except BadInput as error:
-            raise error.under("input") from None
 
     def digest(self, properties: Mapping[str, str]) -> str:
         """Hash what the engine is sent, so that a later change shows as drift."""
@@ -110,10 +107,8 @@ class HostedCatalog:
         return EngineState(connectors, failing, await self.in_time(self.binder.version()))
 
     async def create(self, definition: CatalogDefinition) -> None:
-        try:
+        with input_at("input"):
             await self.in_time(self.binder.create_catalog(self.name, definition))
-        except BadInput as error:
-            raise error.under("input") from None
 
     async def verify_created(self, definition: CatalogDefinition) -> None:
         """Check that a catalog which the gateway created lists its schemas and reads its files."""
@@ -129,42 +124,33 @@ class HostedCatalog:
 
         Trino accepts a catalog whose endpoint is dead, and can answer a fault with no rows.
         """
+        engine = self.engine
         try:
-            listed = await self.in_time(
-                self.engine.client.list_schemas(Service.IDENTITY, self.name)
-            )
+            listed = await self.in_time(engine.client.list_schemas(Service.IDENTITY, self.name))
         except DependencyUnavailable as error:
             cause = self.config.redact(for_operator(error))
-            message = f"{self.engine.name} could not list the catalog's schemas. {cause}"
-            raise DependencyUnavailable(self.engine.name, message) from None
+            message = f"{engine.name} could not list the catalog's schemas. {cause}"
+            raise DependencyUnavailable(engine.name, message) from None
         source = self.repository.router.connections.get(self.catalog.connection.name)
         if not (source and source.connector.reads_metadata):
             return
-        own = await outcome_of(
-            source.within(
-                self._seconds, source.client.list_schemas(Service.IDENTITY, self.catalog.name)
-            )
-        )
-        expected = (
-            set(map(self.engine.connector.fold, own)) - SYSTEM_SCHEMAS
-            if isinstance(own, list)
-            else ()
-        )
-        if expected and not set(listed).intersection(expected):
-            raise Conflict(
-                f"{self.engine.name} lists none of the catalog's schemas under that name."
-            )
+        listing = source.client.list_schemas(Service.IDENTITY, self.catalog.name)
+        if not isinstance(names := await outcome_of(source.within(self._seconds, listing)), list):
+            return
+        expected = set(map(engine.connector.fold, names)) - SYSTEM_SCHEMAS
+        if expected and expected.isdisjoint(listed):
+            raise Conflict(f"{engine.name} lists none of the catalog's schemas under that name.")
 
     def drift(self, binding: BindingRecord, state: EngineState) -> list[BindingDrift]:
         is_managed = binding.mode is BindingMode.MANAGED
         current = replace(self, engine_version=state.version)
+        is_outdated = is_managed and binding.digest != current.digest(binding.properties)
+        connector = state.connectors.get(self.name)
         found = {
             BindingDrift.UNFINISHED: not binding.is_ready,
             BindingDrift.MISSING: self.name not in state.connectors,
-            BindingDrift.OTHER_CONNECTOR: state.connectors.get(self.name)
-            not in (None, binding.connector),
-            BindingDrift.OUTDATED: is_managed
-            and binding.digest != current.digest(binding.properties),
+            BindingDrift.OTHER_CONNECTOR: connector not in (None, binding.connector),
+            BindingDrift.OUTDATED: is_outdated,
             BindingDrift.FAILING: self.name in state.failing,
         }
         return [drift for drift, holds in found.items() if holds]

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping
+from functools import partial
 
 from lakegraph.connections.hosted_catalog import HostedCatalog, federated_engine
 from lakegraph.connections.repository import Change, ConnectionRepository
@@ -37,9 +38,9 @@ class ManagedBindings:
         if hosted.name in await hosted.connectors():
             raise Conflict("The engine has a catalog of that name. Adopt it, or choose another.")
         state = {"mode": BindingMode.MANAGED, "is_ready": False, "connector": definition.connector}
-        topology = await self._repository.change(
-            caller, lambda it: hosted.insert_binding(it, {**state, "properties": properties})
-        )
+        change = partial(self._repository.change, caller)
+        row = {**state, "properties": properties}
+        topology = await change(lambda it: hosted.insert_binding(it, row))
         binding = topology.binding(hosted.catalog.name, hosted.engine.name)
         refused = await outcome_of(hosted.create(definition))
         if error := refused or await outcome_of(hosted.verify_created(definition)):
@@ -47,13 +48,9 @@ class ManagedBindings:
             if may_exist and (await outcome_of(hosted.drop())) is not None:
                 message = f"{error.message} The binding is left UNFINISHED: unbind or repair it."
                 raise DependencyUnavailable(hosted.engine.name, message) from None
-            await self._repository.change(
-                caller, lambda it: it.tx.delete(bindings, [binding.row_id])
-            )
+            await change(lambda it: it.tx.delete(bindings, [binding.row_id]))
             raise error
-        await self._repository.change(
-            caller, lambda it: _finish_binding(it, hosted, binding, properties)
-        )
+        await change(partial(_finish_binding, hosted, binding, properties))
 
     async def drop(self, caller: Caller, binding: BindingRecord) -> None:
         """Drop a catalog. This does not need its connection, which may no longer load."""
@@ -85,24 +82,18 @@ class ManagedBindings:
                 error.message += " The catalog was dropped first, and needs a repair that succeeds."
                 error.args = (error.message,)
             raise
-        await self._repository.change(
-            caller, lambda it: _finish_binding(it, hosted, binding, properties)
-        )
+        await self._repository.change(caller, partial(_finish_binding, hosted, binding, properties))
 
     async def redirect(self, caller: Caller, catalog: str, engine: str) -> Topology:
         """Recreate the Hive catalog that redirects to a catalog which was bound or unbound."""
         topology = await self._repository.topology(caller)
         changed = topology.catalog(catalog)
-        siblings = [
-            each
-            for each in topology.engine(engine).bindings
-            if each.registration is not changed and each.is_ready
-            if each.registration.table_format is TableFormat.HIVE
-            if each.registration.connection is changed.connection
-            and each.mode is BindingMode.MANAGED
-        ]
-        for each in siblings:
-            if error := await outcome_of(self._refresh(caller, each)):
+        for each in topology.engine(engine).bindings:
+            other = each.registration
+            is_sibling = other is not changed and other.connection is changed.connection
+            is_live = each.is_ready and each.mode is BindingMode.MANAGED
+            redirects = is_sibling and is_live and other.table_format is TableFormat.HIVE
+            if redirects and (error := await outcome_of(self._refresh(caller, each))):
                 log.warning("%s is outdated: %s", each.name_in_engine, for_operator(error))
         return await self._repository.topology(caller)
 
@@ -138,7 +129,7 @@ def _require_ours(binding: BindingRecord, connectors: Mapping[str, str | None]) 
 
 
 def _finish_binding(
-    change: Change, hosted: HostedCatalog, binding: BindingRecord, properties: Mapping[str, str]
+    hosted: HostedCatalog, binding: BindingRecord, properties: Mapping[str, str], change: Change
 ) -> None:
     state = {"is_ready": True, "properties": properties, "digest": hosted.digest(properties)}
     change.tx.update(bindings, {binding.row_id: state})

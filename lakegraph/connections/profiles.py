@@ -18,10 +18,7 @@ from lakegraph.model.connections import (
     ConnectionTest,
     Origin,
 )
-from lakegraph.model.errors import (
-    BadInput,
-    Conflict,
-)
+from lakegraph.model.errors import BadInput, Conflict, input_at
 from lakegraph.model.workspace import AuditAction
 from lakegraph.store.tables import connections
 from lakegraph.store.transaction import Values
@@ -30,7 +27,7 @@ from lakegraph.topology.loader import checked_name
 from lakegraph.workspaces.audit import audit
 
 # The settings that only the gateway reads, and that cannot send a secret anywhere.
-_OWN_KEYS = ConnectorSettings.model_fields
+_GATEWAY_KEYS = ConnectorSettings.model_fields
 
 
 class ConnectionService:
@@ -115,18 +112,15 @@ class ConnectionService:
                 _, config = await self._changed(added_connection(topology, name, "name"), given)
             reached = sorted(map(str, config.settings.endpoints()))
             tested = {"name": name, "kind": config.connector.kind, "endpoints": reached}
-            await self._repository.store.write(
-                audit, caller, AuditAction.CONNECTION_TESTED, None, tested
-            )
+            store = self._repository.store
+            await store.write(audit, caller, AuditAction.CONNECTION_TESTED, None, tested)
         with closing(OpenConnection(config.context.name, config)) as connection:
             # The config file's details are the operator's, who has `lakegraph doctor` for them.
             return await connection.test(tells_cause=not declared)
 
     async def _load(self, name: str, kind: str, values: Mapping[str, Any]) -> ConnectionConfig:
-        try:
+        with input_at("input"):
             return await asyncio.to_thread(self._loader.from_api, name, kind, values)
-        except BadInput as error:
-            raise error.under("input") from None
 
     async def _changed(
         self, connection: ConnectionProfile, given: Any
@@ -173,7 +167,7 @@ def _providers() -> list[ConnectionProvider]:
 def _may_lead_elsewhere(
     connection: ConnectionProfile, values: Mapping[str, Any], config: ConnectionConfig
 ) -> bool:
-    harmless = {*config.secret_keys, *connection.secret_keys, *_OWN_KEYS}
+    harmless = {*config.secret_keys, *connection.secret_keys, *_GATEWAY_KEYS}
     keys = {*values, *connection.settings} - harmless
     return any(values.get(key) != connection.settings.get(key) for key in keys)
 

@@ -142,12 +142,10 @@ class RegistrationService:
 
         def write(change: Change) -> None:
             catalog = change.topology.catalog(name)
-            before, after = (
-                [grant.model_dump(mode="json") for grant in some]
-                for some in (catalog.grants, grants)
-            )
+            before = [grant.model_dump(mode="json") for grant in catalog.grants]
+            after = [grant.model_dump(mode="json") for grant in grants]
             change.tx.update(catalogs, {catalog.row_id: {"grants": after}})
-            logged = ({"name": name, "grants": some} for some in (before, after))
+            logged = ({"name": name, "grants": each} for each in (before, after))
             change.log(AuditAction.CATALOG_CHANGED, *logged)
 
         return (await self._repository.change(caller, write)).catalogs[name]

@@ -40,15 +40,12 @@ def unregister_catalog(
     tx: Transaction, entity_resolver: EntityResolver, catalog: CatalogRegistration
 ) -> None:
     """Delete a connection's catalog, unless it is bound to a federated engine or is a target."""
+    subject = f"The catalog {catalog.name}"
     for binding in catalog.bindings:
         if binding.mode is not BindingMode.NATIVE:
-            raise Conflict(
-                f"The catalog {catalog.name} is bound to the engine {binding.engine.name}."
-            )
+            raise Conflict(f"{subject} is bound to the engine {binding.engine.name}.")
         if binding.workspaces:
-            raise Conflict(
-                f"The catalog {catalog.name} is a target of the workspace {binding.workspaces[0]}."
-            )
+            raise Conflict(f"{subject} is a target of the workspace {binding.workspaces[0]}.")
     entity_resolver.follow_snapshot(tx, retire_catalog(tx, catalog.row_id))
     reset_sync(tx, SyncKey(SyncSubject.CATALOG, catalog.name))
 
@@ -65,27 +62,23 @@ def retire_catalog(tx: Transaction, catalog_id: int) -> set[str]:
 def empty_snapshot(tx: Transaction, catalog_id: int) -> set[str]:
     """Forget a catalog's tables, without logging them as dropped. Returns their keys."""
     schema_ids = list(tx.db.scalars(select(schemas.c.id).filter_by(catalog_id=catalog_id)))
-    its_tables = among(relations.c.schema_id, schema_ids)
+    in_catalog = among(relations.c.schema_id, schema_ids)
     mark_removed(tx, schemas, schemas.c.catalog_id == catalog_id)
-    mark_removed(tx, relations, its_tables)
+    mark_removed(tx, relations, in_catalog)
     tx.update(catalogs, {catalog_id: {"synced_at": None}})
-    return set(tx.db.scalars(select(relations.c.table_key).where(its_tables)))
+    return set(tx.db.scalars(select(relations.c.table_key).where(in_catalog)))
 
 
 def bind_natively(
     tx: Transaction, connection: ConnectionProfile, connector: Connector
 ) -> list[tuple[int, int]]:
-    """Bind each of a connection's catalogs to its direct engine.
-
-    Returns the catalog's id and the binding's for each binding that is new.
-    """
+    """Bind a connection's catalogs to its direct engine. Returns new (catalog, binding) ids."""
     assert connection.engine
     engine_id = connection.engine.row_id
     state = {"mode": BindingMode.NATIVE, "is_ready": True, "connector": connector.kind}
     state |= {"engine_id": engine_id, "reads_rows": connector.role is ProviderRole.QUERY}
-    wanted = [
-        {"catalog_id": c.row_id, "name_in_engine": c.name, **state} for c in connection.catalogs
-    ]
+    names = {catalog.row_id: catalog.name for catalog in connection.catalogs}
+    wanted = [{"catalog_id": id_, "name_in_engine": name, **state} for id_, name in names.items()]
     native = select(bindings).filter_by(engine_id=engine_id, mode=BindingMode.NATIVE)
     added = tx.reconcile(bindings, ["catalog_id"], tx.db.execute(native), wanted).added
     new = native.where(among(bindings.c.catalog_id, [each["catalog_id"] for each in added]))

@@ -35,16 +35,11 @@ class TargetService:
         # With no schema, a target whose catalog is down would look like one that has none.
         catalogs = [catalog for catalog in catalogs if catalog in decided or catalog not in routes]
         partial_list.raise_if_unavailable(catalogs)
+        defaults = {catalog for catalog, target in set_for.items() if target.is_default}
         return [
-            WorkspaceTarget(
-                catalog,
-                binding.engine,
-                binding.name_in_engine,
-                schemas.get(catalog),
-                catalog in set_for and set_for[catalog].is_default,
-            )
-            for catalog in catalogs
-            if (binding := catalog.binding_for(caller.workspace))
+            WorkspaceTarget(c, bound.engine, bound.name_in_engine, schemas.get(c), c in defaults)
+            for c in catalogs
+            if (bound := c.binding_for(caller.workspace))
         ]
 
     async def set(
@@ -65,15 +60,11 @@ class TargetService:
             raise ReservedSchema("A reserved schema cannot be a target.")
 
         def write(change: Change) -> None:
-            catalog = _catalog(change, name)
+            tx, catalog = change.tx, _catalog(change, name)
             chosen = self._engine_for(catalog, workspace, engine)
-            query = select(bindings.c.id).join(engines).where(engines.c.name == chosen)
-            binding_id = change.tx.db.execute(
-                query.where(bindings.c.catalog_id == catalog.row_id)
-            ).scalar_one()
-            save_target(
-                change.tx, workspace, catalog.row_id, binding_id, schema, is_default=is_default
-            )
+            query = select(bindings.c.id).filter_by(catalog_id=catalog.row_id).join(engines)
+            binding_id = tx.db.execute(query.where(engines.c.name == chosen)).scalar_one()
+            save_target(tx, workspace, catalog.row_id, binding_id, schema, is_default=is_default)
             after = _logged(_catalog(change, name), workspace)
             change.log(AuditAction.TARGET_CHANGED, _logged(catalog, workspace), after)
 
@@ -85,9 +76,8 @@ class TargetService:
         def write(change: Change) -> None:
             catalog = _catalog(change, name)
             if workspace not in catalog.targets:
-                raise NotFound(
-                    "That workspace has no such target.", inputPath=["input", "workspace"]
-                )
+                message = "That workspace has no such target."
+                raise NotFound(message, inputPath=["input", "workspace"])
             in_workspace = targets.c.workspace == workspace
             change.tx.delete_where(targets, in_workspace & (targets.c.catalog_id == catalog.row_id))
             change.log(AuditAction.TARGET_CHANGED, _logged(catalog, workspace), None)
@@ -112,9 +102,8 @@ class TargetService:
             wanted = choices[0]
         if wanted is None or wanted not in choices:
             raise BadInput("Name an engine that it is bound to.", ["input", "engine"], choices)
-        if not (live := self._repository.router.engines.get(wanted)) or not live.is_granted_to(
-            workspace
-        ):
+        live = self._repository.router.engines.get(wanted)
+        if not (live and live.is_granted_to(workspace)):
             raise Conflict(f"The config file does not give the engine {wanted} to that workspace.")
         if self._repository.router.is_withheld(catalog, workspace):
             raise Conflict("The config file does not give this catalog to that workspace.")

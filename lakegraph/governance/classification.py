@@ -1,6 +1,7 @@
 """The service with which stewards classify personal data: suggestions, summaries and sampling."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from sqlalchemy import Connection, exists, or_, select
@@ -53,29 +54,21 @@ _BY_COLUMN: Order[Any] = Order(
 _TAG_ATTRIBUTES = (Attribute.TAGS, Attribute.REJECTED_TAGS, Attribute.SAMPLED)
 
 
+@dataclass(eq=False)
 class ClassificationService:
-    def __init__(
-        self,
-        store: Store,
-        access: Access,
-        entity_resolver: EntityResolver,
-        classifier: ColumnClassifier,
-        sampler: PreviewService | None,
-        limits: Limits,
-    ) -> None:
-        """`sampler` is None unless the operator allows sampling."""
-        self._store = store
-        self._access = access
-        self._entity_resolver = entity_resolver
-        self._classifier = classifier
-        self._sampler = sampler
-        self._limits = limits
+    _store: Store
+    _access: Access
+    _entity_resolver: EntityResolver
+    _classifier: ColumnClassifier
+    # None unless the operator allows sampling.
+    _sampler: PreviewService | None
+    _limits: Limits
 
     async def suggestions(
         self, caller: Caller, columns: Sequence[Column]
     ) -> list[Outcome[list[TagSuggestion]]]:
-        asked = [(column, Capability.CLASSIFY) for column in columns]
-        refusals = await self._access.capabilities.refusals(caller, asked)
+        checks = [(column, Capability.CLASSIFY) for column in columns]
+        refusals = await self._access.capabilities.refusals(caller, checks)
         allowed = {c.dataset for c, refused in zip(columns, refusals, strict=True) if not refused}
         found = await self._classifier.of(caller, allowed) if allowed else {}
 
@@ -100,16 +93,14 @@ class ClassificationService:
     async def summary(self, caller: Caller, catalog: Catalog) -> list[TagSummary]:
         await self._access.capabilities.require(caller, catalog, Capability.CLASSIFY)
         states = await self._tag_states(caller, catalog)
-        return [
-            TagSummary(
-                tag,
-                len({each.column.dataset.urn for each in states if tag in each.confirmed}),
-                sum(tag in each.confirmed for each in states),
-                sum(tag in each.suggested for each in states),
-                sum(tag in each.rejected for each in states),
-            )
-            for tag in self._access.governed_tags.all
-        ]
+
+        def summarize(tag: str) -> TagSummary:
+            confirmed = [each.column.dataset.urn for each in states if tag in each.confirmed]
+            suggested = sum(tag in each.suggested for each in states)
+            rejected = sum(tag in each.rejected for each in states)
+            return TagSummary(tag, len(set(confirmed)), len(confirmed), suggested, rejected)
+
+        return list(map(summarize, self._access.governed_tags.all))
 
     async def sample(self, caller: Caller, ref: Ref) -> Sample:
         """Read some rows as the caller, and store only the kind of data that each column holds."""
@@ -138,11 +129,10 @@ class ClassificationService:
     ) -> None:
         # An empty finding removes no earlier one, since this caller's rows may be masked or
         # filtered.
+        resolver = self._entity_resolver
         for column, kind in found.items():
-            AnnotationWriter(tx, self._entity_resolver, caller, column, Attribute.SAMPLED).write(
-                kind
-            )
-        name_id = stored_name(tx, self._entity_resolver, caller.workspace, table)
+            AnnotationWriter(tx, resolver, caller, column, Attribute.SAMPLED).write(kind)
+        name_id = stored_name(tx, resolver, caller.workspace, table)
         log_change(tx, caller, table, name_id, ChangeAction.VALUES_SAMPLED, None, None)
 
     async def _page(
@@ -172,17 +162,13 @@ class ClassificationService:
     async def _tag_states(
         self, caller: Caller, container: Entity | None, partial_list: PartialList | None = None
     ) -> list[ColumnTagState]:
-        """Classify the columns in a container or dataset.
-
-        Without `partial_list`, any outage fails.
-        """
-        datasets = (
-            [container]
-            if isinstance(container, Dataset)
-            else await self._candidate_tables(caller, container, partial_list)
-        )
+        """Classify a container's or dataset's columns. Without `partial_list`, an outage fails."""
+        if isinstance(container, Dataset):
+            datasets: Sequence[Dataset] = [container]
+        else:
+            datasets = await self._candidate_tables(caller, container, partial_list)
         found = await self._classifier.of(caller, datasets, partial_list)
-        return [state for its in found.values() for state in its.values()]
+        return [state for by_path in found.values() for state in by_path.values()]
 
     async def _candidate_tables(
         self, caller: Caller, container: Entity | None, partial_list: PartialList | None
@@ -227,10 +213,9 @@ def candidate_urns(db: Connection, workspace: str, table_ids: Collection[int]) -
     """
     c, a, name_id = columns.c, annotations.c, entity_names.c.name_id
     stored = select(c.relation_id, c.name, c.data_type, c.members, c.seen_by_service)
+    stored = stored.where(among(c.relation_id, table_ids))
     named, described = set[int](), set[int]()
-    for id_, name, data_type, nested, is_synced in db.execute(
-        stored.where(among(c.relation_id, table_ids))
-    ):
+    for id_, name, data_type, nested, is_synced in db.execute(stored):
         if is_synced:
             described.add(id_)
         if detect_by_name(name, data_type) or (nested and _has_named(fields_from_json(nested))):
@@ -249,6 +234,4 @@ def candidate_urns(db: Connection, workspace: str, table_ids: Collection[int]) -
 
 
 def _has_named(fields: Iterable[Field]) -> bool:
-    return any(
-        detect_by_name(each.name, each.data_type) or _has_named(each.members) for each in fields
-    )
+    return any(detect_by_name(f.name, f.data_type) or _has_named(f.members) for f in fields)

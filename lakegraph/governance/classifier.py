@@ -74,9 +74,8 @@ class ColumnTagState:
             return False
         if origin and not self.personal_data:
             self.personal_data = origin.personal_data
-        self.suggested[tag] = TagSuggestion(
-            self.column, tag, basis, self.personal_data, origin.column if origin else None
-        )
+        source = origin.column if origin else None
+        self.suggested[tag] = TagSuggestion(self.column, tag, basis, self.personal_data, source)
         return True
 
 
@@ -84,58 +83,53 @@ class ColumnTagState:
 ColumnTagStates = Mapping[str, Mapping[str, ColumnTagState]]
 
 
+@dataclass(eq=False)
 class ColumnClassifier:
-    def __init__(
-        self, store: Store, access: Access, walker: Walker, editor: Editor, limits: Limits
-    ) -> None:
-        self._store = store
-        self._access = access
-        self._walker = walker
-        self._editor = editor
-        self._limits = limits
+    _store: Store
+    _access: Access
+    _walker: Walker
+    _editor: Editor
+    _limits: Limits
 
     async def of(
         self, caller: Caller, datasets: Collection[Dataset], partial_list: PartialList | None = None
     ) -> ColumnTagStates:
         """Classify these datasets' columns. Without `partial_list`, any outage fails the call."""
         wanted = {dataset.urn: dataset for dataset in datasets}
-        copies, vertices = await self._walker.read(
-            caller, None, partial(copies_into, caller.workspace, wanted, self._limits)
-        )
+        find_copies = partial(copies_into, caller.workspace, wanted, self._limits)
+        copies, vertices = await self._walker.read(caller, None, find_copies)
         revealed = await self._access.graph.visible_entities(caller, vertices)
         if partial_list:
             revealed = {**await partial_list.drop_undecided(revealed)}
         seen = {id_: entity for id_, each in revealed.items() if (entity := unwrap(each))}
         every = {e.urn: e for e in seen.values() if isinstance(e, Dataset)} | wanted
-        list_columns = (
-            partial_list.columns if partial_list else partial(self._access.columns, caller)
-        )
+        strict = partial(self._access.columns, caller)
+        list_columns = partial_list.columns if partial_list else strict
         listed = await list_columns(every.values())
         # The engine lists no column of a broken table.
         columns = {d.urn: unwrap(c) for d, c in listed.items() if not isinstance(c, BrokenTable)}
-        notes = await self._store.cached(ENTITY_ANNOTATIONS, columns)
+        annotations = await self._store.cached(ENTITY_ANNOTATIONS, columns)
 
         def work_out() -> ColumnTagStates:
             states = {
                 urn: {
-                    dotted(column.parts, False): self._tag_state(caller, column, notes[urn])
-                    for column in with_members(its)
+                    dotted(column.parts, False): self._tag_state(caller, column, annotations[urn])
+                    for column in with_members(dataset_columns)
                 }
-                for urn, its in columns.items()
+                for urn, dataset_columns in columns.items()
             }
-            _propagate(
-                [pair for copy in sorted(copies, key=repr) for pair in _pairs(copy, seen, states)]
-            )
+            in_order = sorted(copies, key=repr)
+            _propagate([pair for copy in in_order for pair in _pairs(copy, seen, states)])
             return {urn: states.get(urn, {}) for urn in wanted}
 
         return await self._walker.run_on_thread(caller, work_out)
 
     def _tag_state(
-        self, caller: Caller, column: Column, notes: EntityAnnotations
+        self, caller: Caller, column: Column, annotations: EntityAnnotations
     ) -> ColumnTagState:
         governed, path = self._access.governed_tags, folded_path(column.parts)
         tags, rejections, samples = (
-            notes.get((caller.workspace, attribute), {}).get(path, ())
+            annotations.get((caller.workspace, attribute), {}).get(path, ())
             for attribute in (Attribute.TAGS, Attribute.REJECTED_TAGS, Attribute.SAMPLED)
         )
         authority = self._editor.write_back_source(caller.workspace)

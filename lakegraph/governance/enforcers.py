@@ -76,9 +76,8 @@ async def bootstrap(
         if not catalogs:
             internal.add((schema,))
         elif registered := router.topology.catalogs.get(catalogs[0]):
-            internal.update(
-                (name, schema) for name in [registered.bound_as.get(engine.name)] if name
-            )
+            if name := registered.bound_as.get(engine.name):
+                internal.add((name, schema))
         elif engine.has_own_catalogs and catalogs[0].startswith(prefix):
             internal.add((catalogs[0].removeprefix(prefix), schema))
     # Of the system schemas, SQL clients need only this one.

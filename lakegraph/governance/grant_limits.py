@@ -27,8 +27,8 @@ async def sees_all_of(
     if isinstance(holder, Schema):
         schemas = [holder]
     else:
-        held = await store.read(read_schemas, [holder])
-        schemas = [each for each in held if not access.reserved.is_reserved(holder.name, each.name)]
+        stored = await store.read(read_schemas, [holder])
+        schemas = [s for s in stored if not access.reserved.is_reserved(holder.name, s.name)]
         listed = unwrap((await access.tree.schemas(caller, [holder]))[holder])
         if not {each.row_id for each in schemas} <= {each.row_id for each in listed}:
             return False
@@ -51,10 +51,10 @@ def unmasked_columns(
     """Return the columns that are masked for the granter, and not equally for the grantee."""
 
     def is_lifted(masks: Sequence[Mask]) -> bool:
-        own, other = _applied(masks, granter), _applied(masks, grantee)
-        if own is None or own.type == NO_MASK:
+        old, new = _applied(masks, granter), _applied(masks, grantee)
+        if old is None or old.type == NO_MASK:
             return False
-        return other is None or (own.type, own.expression) != (other.type, other.expression)
+        return new is None or (old.type, old.expression) != (new.type, new.expression)
 
     by_column = grouped(permissions.masks, lambda mask: mask.column)
     return {column for column, masks in by_column.items() if is_lifted(masks)}
@@ -64,8 +64,8 @@ def lifts_row_filter(
     permissions: Permissions, granter: Collection[Principal], grantee: Collection[Principal]
 ) -> bool:
     """Whether the granter's rows are filtered, and the grantee's would not be in the same way."""
-    own, other = (_applied(permissions.row_filters, each) for each in (granter, grantee))
-    return bool(own and own.expression) and (own and own.expression) != (other and other.expression)
+    old, new = (_applied(permissions.row_filters, each) for each in (granter, grantee))
+    return bool(old and old.expression) and (old and old.expression) != (new and new.expression)
 
 
 def _applied(items: Iterable[Item], principals: Collection[Principal]) -> Item | None:

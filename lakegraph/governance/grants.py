@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -57,14 +57,12 @@ Expressed = TypeVar("Expressed", Mask, RowFilter)
 _SUBQUERY_WORDS = ("select", "table")
 
 
+@dataclass(eq=False)
 class GrantService:
-    def __init__(
-        self, store: Store, access: Access, entity_resolver: EntityResolver, enforcers: Enforcers
-    ) -> None:
-        self._store = store
-        self._access = access
-        self._entity_resolver = entity_resolver
-        self._enforcers = enforcers
+    _store: Store
+    _access: Access
+    _entity_resolver: EntityResolver
+    _enforcers: Enforcers
 
     async def permissions(
         self, caller: Caller, tables: Sequence[Table]
@@ -99,9 +97,8 @@ class GrantService:
             return replace(item, policy=replace(item.policy, name=None)) if is_withheld else item
 
         def censored(item: Expressed) -> Expressed:
-            is_withheld = any(
-                mentions(item.expression or "", word) for word in (*hidden, *_SUBQUERY_WORDS)
-            )
+            words = (*hidden, *_SUBQUERY_WORDS)
+            is_withheld = any(mentions(item.expression or "", word) for word in words)
             return narrowed(replace(item, expression=None) if is_withheld else item)
 
         return Permissions(
@@ -248,10 +245,9 @@ class GrantService:
     ) -> None:
         tx.advance(Revision.GRANTS)
         name_id = stored_name(tx, self._entity_resolver, caller.workspace, dataset_or_self(entity))
-        if is_grant:
-            log_change(tx, caller, entity, name_id, ChangeAction.ACCESS_GRANTED, None, what)
-        else:
-            log_change(tx, caller, entity, name_id, ChangeAction.ACCESS_REVOKED, what, None)
+        action = ChangeAction.ACCESS_GRANTED if is_grant else ChangeAction.ACCESS_REVOKED
+        before, after = (None, what) if is_grant else (what, None)
+        log_change(tx, caller, entity, name_id, action, before, after)
 
     def _enforcer(self, caller: Caller, entity: Entity) -> Enforcer:
         if enforcer := enforcer_of(self._enforcers.by_name(), caller, entity):

@@ -8,6 +8,7 @@ table's origins would show more of its values.
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
 from functools import partial
 from itertools import permutations
 from typing import NamedTuple
@@ -50,14 +51,12 @@ from lakegraph.topology.router import Router
 _UNVERIFIED = {None, TableFormat.UNKNOWN}
 
 
+@dataclass(eq=False)
 class ViewRefresh:
-    def __init__(
-        self, store: Store, router: Router, writer: SnapshotWriter, views: ViewLineage
-    ) -> None:
-        self._store = store
-        self._router = router
-        self._writer = writer
-        self._views = views
+    _store: Store
+    _router: Router
+    _writer: SnapshotWriter
+    _views: ViewLineage
 
     async def run(self, workspace: str, view_urn: str) -> None:
         """Describe the view again, then whatever it reads that is a view or is new."""
@@ -75,10 +74,10 @@ class ViewRefresh:
         paths = [TablePath(*each.parts[-3:]) for each in parsed if each.scheme]
         by_catalog = grouped(paths, lambda path: path.catalog.lower())
         for catalog in await self._store.read(read_catalogs):
-            its_paths = by_catalog.get(catalog.name.lower())
-            if not its_paths or not self._router.source_if_any(catalog):
+            catalog_paths = by_catalog.get(catalog.name.lower())
+            if not catalog_paths or not self._router.source_if_any(catalog):
                 continue
-            by_schema = grouped(its_paths, lambda path: path.schema)
+            by_schema = grouped(catalog_paths, lambda path: path.schema)
             wanted = {
                 schema: [path.table for path in by_schema[schema.name]]
                 for schema in await self._schemas(catalog, by_schema.keys() - SYSTEM_SCHEMAS)
@@ -93,8 +92,8 @@ class ViewRefresh:
         """Find those schemas, asking the engine about any that the snapshot lacks."""
         known = await self._store.read(read_schemas, [catalog])
         if missing := names - {schema.name for schema in known}:
-            engine, its_name, _ = self._router.source(catalog)
-            listed = await engine.client.list_schemas(Service.IDENTITY, its_name)
+            engine, name_in_engine, _ = self._router.source(catalog)
+            listed = await engine.client.list_schemas(Service.IDENTITY, name_in_engine)
             if new := missing.intersection(listed):
                 await self._store.write(save_schemas, catalog, new, by_service=True)
                 known = await self._store.read(read_schemas, [catalog])
@@ -126,24 +125,16 @@ class _Flow(NamedTuple):
     target_path: str
 
 
+@dataclass(eq=False)
 class Masks:
     """Works out the masks of previews, from governed tags and column lineage."""
 
-    def __init__(
-        self,
-        store: Store,
-        access: Access,
-        walker: Walker,
-        views: ViewLineage,
-        refresh: ViewRefresh,
-        limits: Limits,
-    ) -> None:
-        self._store = store
-        self._access = access
-        self._walker = walker
-        self._views = views
-        self._refresh = refresh
-        self._limits = limits
+    _store: Store
+    _access: Access
+    _walker: Walker
+    _views: ViewLineage
+    _refresh: ViewRefresh
+    _limits: Limits
 
     async def paths(self, caller: Caller, table: Table) -> set[str]:
         """Return the lower-case dotted paths to mask. Some may be hidden, so never show them."""
@@ -151,7 +142,7 @@ class Masks:
             await self._refresh.run(caller.workspace, table.urn)
         urns, flows = await self._upstream(caller, table)
         aliases = await self._store.read(self._possible_aliases, urns)
-        notes = await self._store.cached(ENTITY_ANNOTATIONS, {*urns, *aliases})
+        annotations = await self._store.cached(ENTITY_ANNOTATIONS, {*urns, *aliases})
         onward = grouped(flows, lambda flow: flow.origin)
 
         def reached(origin: _Tagged) -> Iterable[_Tagged]:
@@ -160,8 +151,8 @@ class Masks:
                 if flow.path is None or overlap(flow.path, origin.path):
                     yield _Tagged(flow.target, flow.target_path, origin.tag)
 
-        masked = self._tagged_columns(caller, notes, Attribute.TAGS)
-        rejected = self._tagged_columns(caller, notes, Attribute.REJECTED_TAGS)
+        masked = self._tagged_columns(caller, annotations, Attribute.TAGS)
+        rejected = self._tagged_columns(caller, annotations, Attribute.REJECTED_TAGS)
         waiting = list(masked)
         while waiting:
             new = {*reached(waiting.pop())} - masked - rejected
@@ -175,19 +166,12 @@ class Masks:
         walked: set[str] = set()
         roots = {table.urn}
         while roots:
-            copies, vertices = await self._walker.read(
-                caller, None, partial(copies_into, caller.workspace, roots, self._limits)
-            )
+            find_copies = partial(copies_into, caller.workspace, roots, self._limits)
+            copies, vertices = await self._walker.read(caller, None, find_copies)
             urn_of = {vertex.id: vertex.urn for vertex in vertices}
-            flows.update(
-                _Flow(
-                    urn_of[copy.hop.origin],
-                    dotted(copy.column, False),
-                    urn_of[copy.hop.target],
-                    dotted(copy.to, False),
-                )
-                for copy in copies
-            )
+            for hop, column, to in copies:
+                origin, target = urn_of[hop.origin], urn_of[hop.target]
+                flows.add(_Flow(origin, dotted(column, False), target, dotted(to, False)))
             walked |= roots
             urns |= {*roots, *urn_of.values()}
             untraced = await self._store.read(self._untraced_flows, caller.workspace, urns)
@@ -198,7 +182,7 @@ class Masks:
     def _untraced_flows(self, db: Connection, workspace: str, urns: Collection[str]) -> set[_Flow]:
         """Assume that each column of an untraced table reaches every column of its view."""
         origins = self._views.origins(db, workspace, urns)
-        views = [urn for urn, its in origins.items() if its.untraced]
+        views = [urn for urn, each in origins.items() if each.untraced]
         return {
             _Flow(origin, None, view, column.name.lower())
             for view, columns in engine_columns(db, views).items()
@@ -207,14 +191,14 @@ class Masks:
         }
 
     def _tagged_columns(
-        self, caller: Caller, notes: Mapping[str, EntityAnnotations], attribute: Attribute
+        self, caller: Caller, annotations: Mapping[str, EntityAnnotations], attribute: Attribute
     ) -> set[_Tagged]:
         return {
             _Tagged(urn, _dotted(path), tag)
-            for urn, its in notes.items()
-            for path, said in its.get((caller.workspace, attribute), {}).items()
+            for urn, each in annotations.items()
+            for path, values in each.get((caller.workspace, attribute), {}).items()
             if path
-            for tag in self._access.governed_tags.among(members(said))
+            for tag in self._access.governed_tags.among(members(values))
         }
 
     def _possible_aliases(self, db: Connection, urns: Collection[str]) -> dict[str, set[str]]:
@@ -232,9 +216,8 @@ class Masks:
         for catalog in read_catalogs(db):
             if not catalog.connection and (route := self._access.router.source_if_any(catalog)):
                 engines[catalog.row_id] = route.engine.name
-                if any(
-                    route.catalog in m.catalogs for m in route.engine.client.addresses.metastores
-                ):
+                metastores = route.engine.client.addresses.metastores
+                if any(route.catalog in metastore.catalogs for metastore in metastores):
                     declared.add(catalog.row_id)
         found = defaultdict[str, set[str]](set)
         rows = [row for row in rows if row.catalog_id in engines]

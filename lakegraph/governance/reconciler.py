@@ -13,7 +13,7 @@ from sqlalchemy import Connection, Text, cast, func, or_, select, true
 from lakegraph.governance.enforcers import Enforcer
 from lakegraph.governance.policy_engine import Resource, Tagging
 from lakegraph.model.annotations import Attribute, GovernedTags
-from lakegraph.model.batches import grouped
+from lakegraph.model.batches import grouped_pairs
 from lakegraph.model.errors import Conflict, LakegraphError, for_operator
 from lakegraph.model.governance import DriftKind, TagSyncState
 from lakegraph.model.health import SyncKey, SyncSubject
@@ -114,16 +114,12 @@ class Reconciler:
         return True
 
     def _basis(self, db: Connection) -> str:
-        """Return a value that changes when an edit, or a sync of the write-back source, could
-        change tags.
-        """
+        """Return a value that follows edits of tags, and syncs of the write-back source."""
         key = SyncKey(SyncSubject.SOURCE, self._authority or "", self.enforcer.settings.workspace)
         read_at = db.scalar(select(syncs.c.finished_at).filter_by(**key._asdict()))
         # A new binding, or another Ranger, needs the same tags.
-        revisions = [
-            current_revision(db, r) for r in (Revision.GOVERNED_TAGS, Revision.CONNECTIONS)
-        ]
-        return f"{revisions} {read_at}"
+        followed = (Revision.GOVERNED_TAGS, Revision.CONNECTIONS)
+        return f"{[current_revision(db, revision) for revision in followed]} {read_at}"
 
     def _wanted(self, db: Connection) -> tuple[str, set[Tagging]]:
         basis = self._basis(db)
@@ -151,17 +147,18 @@ class Reconciler:
         """Mark every tag as failed, so that what cannot be checked is not shown as applied."""
         rows = self._rows(tx)
         self._save(tx, rows, dict.fromkeys(rows, _failed(problem)))
-        self._finish(tx, LastRun(basis, tx.now.timestamp(), problem, is_settled=False))
+        run = LastRun(basis, tx.now.timestamp(), problem, is_settled=False)
+        write_value(tx, self._key, json.dumps(run))
 
     def _save_outcome(self, tx: Transaction, basis: str, found: _Comparison) -> None:
         rows = self._rows(tx)
-        held = found.present.union(found.added).difference(found.removed)
-        gone = {each for each, row in rows.items() if not row.is_wanted and each not in held}
+        tags = found.present.union(found.added).difference(found.removed)
+        gone = {each for each, row in rows.items() if not row.is_wanted and each not in tags}
         tx.delete(tag_syncs, (rows.pop(each).id for each in gone))
         unexpected = {"drift": DriftKind.UNEXPECTED, "drifted_at": tx.now}
-        states = {each: {**_fresh(tx, None), **unexpected} for each in held - rows.keys()}
+        states = {each: {**_fresh(tx, None), **unexpected} for each in tags - rows.keys()}
         ours = {
-            each: _state(tx.now, row, each, held, found)
+            each: _state(tx.now, row, each, tags, found)
             for each, row in rows.items()
             if row.is_wanted is not None
         }
@@ -169,10 +166,7 @@ class Reconciler:
         if found.added or found.removed:
             tx.advance(Revision.GRANTS)
         is_settled = all(each["state"] == TagSyncState.APPLIED for each in ours.values())
-        self._finish(tx, LastRun(basis, tx.now.timestamp(), None, is_settled))
-
-    def _finish(self, tx: Transaction, run: LastRun) -> None:
-        write_value(tx, self._key, json.dumps(run))
+        write_value(tx, self._key, json.dumps(LastRun(basis, tx.now.timestamp(), None, is_settled)))
 
     def _rows(self, tx: Transaction) -> dict[Tagging, Any]:
         rows = tx.db.execute(select(tag_syncs).filter_by(engine=self.enforcer.engine.name))
@@ -199,14 +193,14 @@ def _failed(problem: str) -> Values:
     return {"state": TagSyncState.FAILED, "problem": problem}
 
 
-def _state(now: datetime, row: Any, it: Tagging, held: set[Tagging], found: _Comparison) -> Values:
+def _state(now: datetime, row: Any, it: Tagging, tags: set[Tagging], found: _Comparison) -> Values:
     drifted_at = row.drifted_at
     if row.applied_at and it not in found.present:
         drifted_at = now
-    elif drifted_at and it in held and now - drifted_at > MENDED_DRIFT_KEPT:
+    elif drifted_at and it in tags and now - drifted_at > MENDED_DRIFT_KEPT:
         drifted_at = None
     drift = {"drift": drifted_at and DriftKind.MISSING, "drifted_at": drifted_at}
-    if row.is_wanted and it in held:
+    if row.is_wanted and it in tags:
         applied_at = now if it in found.added else row.applied_at or now
         return drift | {"state": TagSyncState.APPLIED, "problem": None, "applied_at": applied_at}
     state: Values = {"state": TagSyncState.PENDING, "problem": None}
@@ -228,21 +222,18 @@ def wanted_taggings(
     a = annotations.c
     text = func.lower(cast(a.value, Text))
     # This filter only saves reading. It skips tags whose characters JSON could escape.
-    may_be_governed = or_(
-        *(
-            text.contains(tag.lower()) if tag.isascii() and tag.isalnum() else true()
-            for tag in governed.all
-        )
+    filters = (
+        text.contains(t.lower()) if t.isascii() and t.isalnum() else true() for t in governed.all
     )
     tagged = select(entities.c.urn).join(entity_names)
     tagged = tagged.join(annotations, a.name_id == entity_names.c.name_id)
-    urns = set(db.scalars(tagged.where(a.attribute == Attribute.TAGS, may_be_governed)))
-    places = grouped(_engine_paths(db, engine, urns), lambda place: place[0])
+    urns = set(db.scalars(tagged.where(a.attribute == Attribute.TAGS, or_(*filters))))
+    places = grouped_pairs(_engine_paths(db, engine, urns))
     return {
         Tagging(tuple(map(str.lower, (*resource, *(split_name(path)[:1] if path else ())))), tag)
-        for (urn, path), notes in read_annotations(db, workspace, Attribute.TAGS, places).items()
-        for tag in governed.among(confirmed_members(notes, authority))
-        for _, resource in places[urn]
+        for (urn, path), stored in read_annotations(db, workspace, Attribute.TAGS, places).items()
+        for tag in governed.among(confirmed_members(stored, authority))
+        for resource in places[urn]
     }
 
 
@@ -255,8 +246,6 @@ def _engine_paths(
     for table in (catalogs, schemas, relations):
         if table is not catalogs:
             listed, parts = listed.join(table), [*parts, table.c.name]
-        query = select(table.c.urn, *parts).select_from(listed)
-        for urn, *resource in db.execute(
-            query.where(engines.c.name == engine.name, among(table.c.urn, urns))
-        ):
+        query = select(table.c.urn, *parts).select_from(listed).where(engines.c.name == engine.name)
+        for urn, *resource in db.execute(query.where(among(table.c.urn, urns))):
             yield urn, tuple(resource)

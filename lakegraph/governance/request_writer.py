@@ -43,10 +43,7 @@ class AccessRequestWriter:
         self._secret = secret
 
     async def ask(self, caller: Caller, ref: Ref | None, key: str | None, reason: str) -> Any:
-        """Store a request, and return its row.
-
-        Repeating an open request only updates its reason.
-        """
+        """Store a request, and return its row. Repeating an open one only updates its reason."""
         if not reason.strip():
             raise BadInput("Say why you need it.", ["input", "reason"])
         self._limits.check("description_characters", len(reason), "The reason's length")
@@ -64,8 +61,7 @@ class AccessRequestWriter:
             asked_for, ref = key, await self._store.read(self._table_behind, caller.workspace, key)
         else:
             raise BadInput("Give either `ref` or `nodeKey`.", ["input"])
-        asked = (asked_for, ref, reason.strip(), repeated)
-        return await self._store.write(self._save, caller, *asked)
+        return await self._store.write(self._save, caller, asked_for, ref, reason.strip(), repeated)
 
     async def withdraw(self, caller: Caller, token: str) -> Any:
         def write(tx: Transaction) -> Any:
@@ -107,7 +103,7 @@ class AccessRequestWriter:
         reason: str,
         repeated: Collection[int],
     ) -> Any:
-        own = {"person": caller.person, "state": AccessRequestState.OPEN}
+        key = {"person": caller.person, "state": AccessRequestState.OPEN}
         waiting = _open_requests(tx.db, caller)
         for row in waiting:
             if row.id in repeated or row.asked_for.lower() == asked_for.lower():
@@ -117,7 +113,7 @@ class AccessRequestWriter:
         token = secrets.token_hex(16)
         who = {"token": token, "workspace": caller.workspace, "requester": caller.username}
         what = {"asked_for": asked_for, "ref": ref and asdict(ref), "reason": reason}
-        tx.insert(access_requests, [{**own, **who, **what, "requested_at": tx.now}])
+        tx.insert(access_requests, [{**key, **who, **what, "requested_at": tx.now}])
         return read_request(tx.db, caller, token)
 
 

@@ -6,6 +6,7 @@ The requester keeps two, since merging them would reveal the node's name.
 
 import asyncio
 from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, select, true
@@ -22,7 +23,7 @@ from lakegraph.governance.request_writer import (
     read_request,
     require_open,
 )
-from lakegraph.model.batches import grouped
+from lakegraph.model.batches import grouped_pairs
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
 from lakegraph.model.entities import Entity, dataset_or_self
@@ -63,33 +64,26 @@ class _ResolvedRequest(NamedTuple):
         """Build the API's value, with the reasons of all the rows that it stands for."""
         r = self.row
         reason = "\n\n".join(dict.fromkeys(each.reason for each in together or [r]))
-        asked = (r.token, r.requester, r.asked_for, self.entity, reason, r.requested_at)
+        made = (r.token, r.requester, r.asked_for, self.entity, reason, r.requested_at)
         decided = (AccessRequestState(r.state), r.decided_by, r.decided_at, r.note)
-        return AccessRequest(*asked, *decided, r.problem if self.may_decide else None)
+        return AccessRequest(*made, *decided, r.problem if self.may_decide else None)
 
 
+@dataclass(eq=False)
 class AccessRequestService:
-    def __init__(
-        self,
-        store: Store,
-        access: Access,
-        writer: AccessRequestWriter,
-        grants: GrantService,
-        limits: Limits,
-    ) -> None:
-        self._store = store
-        self._access = access
-        self._writer = writer
-        self._grants = grants
-        self._limits = limits
+    _store: Store
+    _access: Access
+    _writer: AccessRequestWriter
+    _grants: GrantService
+    _limits: Limits
 
     async def ask(
         self, caller: Caller, ref: Ref | None, key: str | None, reason: str
     ) -> AccessRequest:
-        return await self._own(caller, await self._writer.ask(caller, ref, key, reason))
+        return await self._as_requester(caller, await self._writer.ask(caller, ref, key, reason))
 
     async def withdraw(self, caller: Caller, token: str) -> AccessRequest:
-        return await self._own(caller, await self._writer.withdraw(caller, token))
+        return await self._as_requester(caller, await self._writer.withdraw(caller, token))
 
     async def page(
         self,
@@ -115,10 +109,9 @@ class AccessRequestService:
             if are_own:
                 found += [each.shown() for each in seen]
             else:
-                together = await self._with_duplicates(
-                    caller, [each for each in seen if each.may_decide], partial_list
-                )
-                found += [s.shown(its) for s, its in together if its[0].id == s.row.id]
+                decidable = [each for each in seen if each.may_decide]
+                together = await self._with_duplicates(caller, decidable, partial_list)
+                found += [r.shown(alike) for r, alike in together if alike[0].id == r.row.id]
             if len(rows) < SCAN_BATCH:
                 break
             before = rows[-1]
@@ -133,9 +126,8 @@ class AccessRequestService:
         seen = (await self._seen(caller, [row]))[0] if row else None
         if seen is None or (entity := seen.entity) is None:
             raise NotFound(NO_SUCH_REQUEST, inputPath=["input", "id"])
-        await self._access.capabilities.require(
-            caller, dataset_or_self(entity), Capability.DECIDE_ACCESS
-        )
+        whole = dataset_or_self(entity)
+        await self._access.capabilities.require(caller, whole, Capability.DECIDE_ACCESS)
         if row.requester.lower() == caller.username.lower():
             raise Forbidden("Nobody decides their own request.")
         require_open(row)
@@ -155,9 +147,8 @@ class AccessRequestService:
                 await self._grant(caller, entity, together)
             return await self._store.write(write)
 
-        return _ResolvedRequest(await asyncio.shield(carry_out()), entity, may_decide=True).shown(
-            together
-        )
+        decided = await asyncio.shield(carry_out())
+        return _ResolvedRequest(decided, entity, may_decide=True).shown(together)
 
     async def _grant(self, caller: Caller, entity: Entity, rows: Sequence[Any]) -> None:
         requester = Principal(PrincipalKind.USER, rows[0].requester)
@@ -168,7 +159,7 @@ class AccessRequestService:
             await self._store.write(Transaction.update, access_requests, problem)
             raise
 
-    async def _own(self, caller: Caller, row: Any) -> AccessRequest:
+    async def _as_requester(self, caller: Caller, row: Any) -> AccessRequest:
         return (await self._seen(caller, [row]))[0].shown()
 
     async def _seen(
@@ -180,32 +171,26 @@ class AccessRequestService:
         outcomes = {row.id: each for row, each in zip(named, found, strict=True)}
         if partial_list:
             outcomes = {**await partial_list.drop_undecided(outcomes)}
-        entities = {
-            id_: entity
-            for id_, each in outcomes.items()
-            if (entity := unwrap(each)) and is_requestable(entity)
-        }
-        asked = [
-            (dataset_or_self(entity), Capability.DECIDE_ACCESS) for entity in entities.values()
-        ]
-        refusals = await self._access.capabilities.refusals(caller, asked)
+        found_by_id = {id_: unwrap(each) for id_, each in outcomes.items()}
+        entities = {id_: e for id_, e in found_by_id.items() if e and is_requestable(e)}
+        checks = [(dataset_or_self(e), Capability.DECIDE_ACCESS) for e in entities.values()]
+        refusals = await self._access.capabilities.refusals(caller, checks)
         decidable = {id_ for id_, refused in zip(entities, refusals, strict=True) if not refused}
         return [_ResolvedRequest(row, entities.get(row.id), row.id in decidable) for row in rows]
 
     async def _with_duplicates(
         self,
         caller: Caller,
-        some: Sequence[_ResolvedRequest],
+        requests: Sequence[_ResolvedRequest],
         partial_list: PartialList | None = None,
     ) -> list[tuple[_ResolvedRequest, list[Any]]]:
         """Pair each request with all the rows that have its `subject`, oldest first."""
-        known = {each.row.id for each in some}
-        related = await self._store.read(_related, [each.row for each in some]) if some else []
-        others = await self._seen(
-            caller, [row for row in related if row.id not in known], partial_list
-        )
-        by_subject = grouped(sorted([*some, *others], key=lambda s: s.row.id), lambda s: s.subject)
-        return [(each, [alike.row for alike in by_subject[each.subject]]) for each in some]
+        rows, known = [each.row for each in requests], {each.row.id for each in requests}
+        related = await self._store.read(_related, rows) if rows else []
+        others = await self._seen(caller, [r for r in related if r.id not in known], partial_list)
+        oldest_first = sorted([*requests, *others], key=lambda each: each.row.id)
+        by_subject = grouped_pairs((each.subject, each.row) for each in oldest_first)
+        return [(each, by_subject[each.subject]) for each in requests]
 
 
 def _related(db: Connection, rows: Sequence[Any]) -> Sequence[Any]:

@@ -66,15 +66,13 @@ class TagStateService:
         if not places:
             return [[] for _ in entities]
         rows = await self._store.read(_rows_at, {resource for _, resource in places.values()})
-        notes = await self._store.cached(
-            ENTITY_ANNOTATIONS, {AnnotationTarget.of(entity).urn for entity in places}
-        )
-        return [
-            self._states(caller, e, notes[AnnotationTarget.of(e).urn], rows.get(places[e], ()))
-            if e in places
-            else []
-            for e in entities
-        ]
+        urns = {entity: AnnotationTarget.of(entity).urn for entity in places}
+        stored = await self._store.cached(ENTITY_ANNOTATIONS, set(urns.values()))
+        states = {
+            entity: self._states(caller, entity, stored[urns[entity]], rows.get(place, ()))
+            for entity, place in places.items()
+        }
+        return [states.get(entity, []) for entity in entities]
 
     async def reconciliations(self, caller: Caller, *, run_now: bool) -> list[Reconciliation]:
         require_role(caller, Role.STEWARD)
@@ -85,20 +83,18 @@ class TagStateService:
         return [await self._reconciliation(caller, reconciler) for reconciler in ours]
 
     def _states(
-        self, caller: Caller, entity: Entity, notes: EntityAnnotations, rows: Sequence[Any]
+        self, caller: Caller, entity: Entity, annotations: EntityAnnotations, rows: Sequence[Any]
     ) -> list[TagSync]:
         governed = self._access.governed_tags
         authority = self._editor.write_back_source(caller.workspace)
         confirmed = {
-            path: governed.among(confirmed_members(said, authority))
-            for path, said in notes.get((caller.workspace, Attribute.TAGS), {}).items()
+            path: governed.among(confirmed_members(values, authority))
+            for path, values in annotations.get((caller.workspace, Attribute.TAGS), {}).items()
         }
-        own = AnnotationTarget.of(entity).column_path
+        column_path = AnnotationTarget.of(entity).column_path
         top = f"{folded_path(entity.parts[:1])}." if isinstance(entity, Column) else "."
         # A column has the tags of its members, and a member only its own.
-        there = {
-            tag for path, tags in confirmed.items() if f"{path}.".startswith(top) for tag in tags
-        }
+        there = {tag for path in confirmed if f"{path}.".startswith(top) for tag in confirmed[path]}
         is_member = isinstance(entity, Column) and len(entity.parts) > 1
         by_tag = {row.tag: row for row in rows if row.is_wanted is not None}
 
@@ -108,7 +104,8 @@ class TagStateService:
                 return TagSync(tag, TagSyncState.PENDING, not is_wanted)
             return TagSync(tag, TagSyncState(row.state), not is_wanted, row.problem, row.applied_at)
 
-        return list(map(state, sorted(confirmed.get(own, ()) if is_member else {*there, *by_tag})))
+        shown = confirmed.get(column_path, ()) if is_member else {*there, *by_tag}
+        return list(map(state, sorted(shown)))
 
     async def _reconciliation(self, caller: Caller, reconciler: Reconciler) -> Reconciliation:
         engine = reconciler.enforcer.engine

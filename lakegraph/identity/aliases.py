@@ -20,9 +20,8 @@ _NAMED_ENTITIES = entities.join(entity_names).join(names, names.c.id == entity_n
 def read_aliases(db: Connection, workspace: str, urns: Iterable[str]) -> dict[str, list[Alias]]:
     reasons: dict[str, dict[str, str]] = {urn: {} for urn in urns}
     query = select(entities.c.urn, names, entity_names.c.reason).select_from(_NAMED_ENTITIES)
-    for row in db.execute(
-        query.where(among(entities.c.urn, reasons)).order_by(entity_names.c.reason)
-    ):
+    query = query.where(among(entities.c.urn, reasons)).order_by(entity_names.c.reason)
+    for row in db.execute(query):
         if row.workspace == workspace and row.reason:
             reasons[row.urn][alias_text(row.namespace, row.name)] = row.reason
     return {urn: [Alias(*pair) for pair in sorted(found.items())] for urn, found in reasons.items()}
@@ -36,11 +35,8 @@ def urns_matching(db: Connection, workspace: str, text: str) -> set[str]:
         parts = split_name(text)
         spellings |= {folded_path(parts[1:]): parts[0].lower(), folded_path(parts): None}
     query = select(entities, entity_names.c.spelling).select_from(_NAMED_ENTITIES)
-    rows = [
-        row
-        for row in db.execute(query.where(among(entity_names.c.spelling, spellings)))
-        if spellings[row.spelling] in (None, row.platform.lower())
-    ]
+    spelt = db.execute(query.where(among(entity_names.c.spelling, spellings)))
+    rows = [row for row in spelt if spellings[row.spelling] in (None, row.platform.lower())]
     rows += db.execute(query.where(names.c.name == text))
     return {row.urn for row in rows if (row.workspace, row.kind) == (workspace, EntityKind.DATASET)}
 

@@ -1,6 +1,8 @@
-"""Derives dataset entities from names, reading only the names that a change can affect."""
+"""Groups names into dataset entities, reading only the names that a change can affect."""
 
 from collections.abc import Collection, Iterable, Mapping
+from datetime import datetime
+from typing import NamedTuple
 
 from sqlalchemy import Connection, or_, select
 
@@ -10,17 +12,117 @@ from lakegraph.identity.entity_rows import (
     save_entities,
     save_memberships,
 )
-from lakegraph.identity.merging import AliasClaim, Merge, merge
 from lakegraph.identity.name_resolver import NameResolver, Rank, ResolvedName
 from lakegraph.identity.parsing import NameForm, parse_name
+from lakegraph.model.batches import grouped
 from lakegraph.model.lineage import MANUAL_SOURCE
 from lakegraph.store.column_types import among
 from lakegraph.store.names import Name, NameKind, read_names
 from lakegraph.store.tables import alias_claims, entity_names, names, separations
 from lakegraph.store.transaction import Transaction, Values
 
+HOSTLESS = "It names no host, and only one host of its platform has a table of this name."
 # Names that no source gave a dataset.
 _UNREPORTED = (NameKind.URN, NameKind.MENTION)
+
+
+class AliasClaim(NamedTuple):
+    """A source's or an admin's statement that two names are one dataset."""
+
+    name_id: int
+    alias_id: int
+    source: str
+    last_seen_at: datetime
+
+    @property
+    def reason(self) -> str:
+        if self.source == MANUAL_SOURCE:
+            return "An admin merged the two."
+        return f"The source {self.source} reported a symlink between the two."
+
+
+class Merge(NamedTuple):
+    """The names of one dataset."""
+
+    name_ids: list[int]
+    # Why each URN was merged.
+    reasons: dict[str, str]
+
+
+class _Pair(NamedTuple):
+    better: ResolvedName
+    worse: ResolvedName
+    claim: AliasClaim
+
+
+class _Groups:
+    def __init__(
+        self, names: Collection[ResolvedName], separated: Iterable[Iterable[ResolvedName]]
+    ):
+        self.of = {name.urn: {name.urn} for name in names}
+        self.reasons: dict[str, str] = {}
+        # At most one URN of each set may be in a group: tables that engines list never merge.
+        self._exclusive = [{name.urn for name in names if name.rank <= Rank.ENGINE_NAME}]
+        self._exclusive += [{name.urn for name in pair} for pair in separated]
+
+    def join(self, better: str, worse: str, reason: str) -> None:
+        joined = self.of[better] | self.of[worse]
+        if all(len(joined & urns) <= 1 for urns in self._exclusive):
+            self.of |= dict.fromkeys(joined, joined)
+            for urn in (worse, better):
+                self.reasons.setdefault(urn, reason)
+
+
+def merge(
+    resolved: Mapping[int, ResolvedName],
+    claims: Iterable[AliasClaim],
+    separations: Iterable[tuple[int, int]],
+) -> list[Merge]:
+    """Group names: first by URN, then by alias claims, and last the names that have no host."""
+    separated = [
+        (resolved[a], resolved[b]) for a, b in separations if a in resolved and b in resolved
+    ]
+    groups = _Groups(resolved.values(), separated)
+    for better, worse, claim in _claims_that_count(resolved, claims, separated):
+        groups.join(better.urn, worse.urn, claim.reason)
+    twins = grouped(resolved.values(), lambda name: name.hostless_urn or "")
+    for hostless in sorted(twins.keys() & groups.of.keys()):
+        hosted = {min(groups.of[name.urn]) for name in twins[hostless]}
+        if len(hosted) == 1:
+            groups.join(hosted.pop(), hostless, HOSTLESS)
+    members = grouped(resolved, lambda id_: min(groups.of[resolved[id_].urn]))
+    return [Merge(name_ids, groups.reasons) for name_ids in members.values()]
+
+
+def _claims_that_count(
+    resolved: Mapping[int, ResolvedName],
+    claims: Iterable[AliasClaim],
+    separated: Iterable[tuple[ResolvedName, ResolvedName]],
+) -> list[_Pair]:
+    """Return the claims that count, with an admin's first and then the latest."""
+    withdrawn = {(alias.urn, table.table_key) for alias, table in separated}
+    pairs = []
+    for claim in claims:
+        ends = resolved[claim.name_id], resolved[claim.alias_id]
+        better, worse = sorted(ends, key=lambda name: (name.rank, name.urn))
+        # A topic's symlink is a name inside one Flink job, which another job may use differently.
+        if worse.rank is not Rank.TOPIC and better.urn != worse.urn:
+            pairs.append(_Pair(better, worse, claim))
+    pairs.sort(key=lambda p: (p.better.rank, p.better.urn, p.worse.urn, p.claim.source))
+    pairs.sort(key=lambda p: (p.claim.source == MANUAL_SOURCE, p.claim.last_seen_at), reverse=True)
+
+    # A path belongs to the table that claimed it last, under any of that table's names.
+    owners: dict[str, str | None] = {}
+    return [
+        pair
+        for pair in pairs
+        if pair.worse.rank is not Rank.PATH
+        or pair.better.rank is Rank.PATH
+        or (
+            (pair.worse.urn, pair.better.table_key) not in withdrawn
+            and owners.setdefault(pair.worse.urn, pair.better.table_key) == pair.better.table_key
+        )
+    ]
 
 
 def derive_datasets(
@@ -28,40 +130,37 @@ def derive_datasets(
 ) -> tuple[set[int], set[int]]:
     """Derive again. Returns the names that moved to another entity, and the entities they left."""
     reported: dict[int, Name] = {}
-    resolved_names: dict[int, ResolvedName] = {}
+    resolved: dict[int, ResolvedName] = {}
     claims: set[AliasClaim] = set()
     frontier = set(changed)
     while frontier:
         batch = read_names(tx.db, frontier)
-        resolved = name_resolver.resolve(tx.db, batch)
+        new = name_resolver.resolve(tx.db, batch)
         reported |= batch
-        resolved_names |= resolved
+        resolved |= new
         found = _claims_about(tx.db, frontier)
         claims.update(found)
         linked = {id_ for claim in found for id_ in claim[:2]}
-        frontier = (linked | _relatives(tx.db, workspace, resolved)) - resolved_names.keys()
+        frontier = (linked | _relatives(tx.db, workspace, new)) - resolved.keys()
 
     rows, memberships = [], []
     separated = select(separations.c.name_id, separations.c.other_id)
-    separated = separated.where(among(separations.c.name_id, resolved_names))
-    presence = read_presence(tx.db, resolved_names)
-    for merged in merge(
-        resolved_names,
-        claims,
-        [*tx.db.execute(separated), *_other_tables(resolved_names, reported, claims)],
-    ):
-        best = min(merged.name_ids, key=lambda id_: _preference(resolved_names[id_], reported[id_]))
+    separated = separated.where(among(separations.c.name_id, resolved))
+    presence = read_presence(tx.db, resolved)
+    apart = [*tx.db.execute(separated), *_other_tables(resolved, reported, claims)]
+    for merged in merge(resolved, claims, apart):
+        best = min(merged.name_ids, key=lambda id_: _preference(resolved[id_], reported[id_]))
         is_removed = presence.is_removed(*merged.name_ids)
-        rows.append({**_entity(best, merged, resolved_names, reported), "is_removed": is_removed})
+        rows.append({**_entity(best, merged, resolved, reported), "is_removed": is_removed})
         memberships += [
-            _membership(id_, resolved_names[id_], resolved_names[best], merged, reported[id_])
+            _membership(id_, resolved[id_], resolved[best], merged, reported[id_])
             for id_ in merged.name_ids
         ]
-    return save_memberships(tx, resolved_names, memberships, save_entities(tx, workspace, rows))
+    return save_memberships(tx, resolved, memberships, save_entities(tx, workspace, rows))
 
 
 def _other_tables(
-    resolved_names: Mapping[int, ResolvedName],
+    resolved: Mapping[int, ResolvedName],
     reported: Mapping[int, Name],
     claims: Collection[AliasClaim],
 ) -> list[tuple[int, int]]:
@@ -71,28 +170,24 @@ def _other_tables(
     if it has none, or a posted symlink would reveal which is the case. A lake's table may be known
     by its path alone, and then takes whatever name the metastore has for it.
     """
-    unlisted = [
-        i for i, p in resolved_names.items() if p.rank > Rank.ENGINE_NAME and p.unmatched_path
-    ]
+    unlisted = [i for i, p in resolved.items() if p.rank > Rank.ENGINE_NAME and p.unmatched_path]
     if not unlisted or not claims:
         return []
     merged_by_hand = {i for claim in claims if claim.source == MANUAL_SOURCE for i in claim[:2]}
-    exempt = {resolved_names[id_].urn for id_ in merged_by_hand.intersection(unlisted)}
-    exempt.update(resolved_names[id_].urn for id_, name in reported.items() if _is_path(name))
-    listed = [i for i, p in resolved_names.items() if p.rank is Rank.ENGINE_TABLE]
+    exempt = {resolved[id_].urn for id_ in merged_by_hand.intersection(unlisted)}
+    exempt.update(resolved[id_].urn for id_, name in reported.items() if _is_path(name))
+    listed = [i for i, p in resolved.items() if p.rank is Rank.ENGINE_TABLE]
     return [
         (table, name)
         for table in listed
         for name in unlisted
-        if exempt.isdisjoint((resolved_names[table].urn, resolved_names[name].urn))
+        if exempt.isdisjoint((resolved[table].urn, resolved[name].urn))
     ]
 
 
 def _is_path(name: Name) -> bool:
-    return (
-        name.kind == NameKind.DATASET
-        and parse_name(*name[1:], is_table=False).form is NameForm.PATH
-    )
+    is_dataset = name.kind == NameKind.DATASET
+    return is_dataset and parse_name(*name[1:], is_table=False).form is NameForm.PATH
 
 
 def _claims_about(db: Connection, name_ids: Collection[int]) -> list[AliasClaim]:
@@ -116,44 +211,41 @@ def _relatives(db: Connection, workspace: str, resolved: Mapping[int, ResolvedNa
         *db.execute(query.where(among(c.own_urn, urns))),
         *(db.execute(query.where(among(c.spelling, hostless))) if hostless else ()),
     ]
-    return {name_id for name_id, its_workspace in rows if its_workspace == workspace}
+    return {name_id for name_id, row_workspace in rows if row_workspace == workspace}
 
 
-def _preference(resolved_name: ResolvedName, name: Name) -> tuple[Rank, str, bool, Name]:
-    return resolved_name.rank, resolved_name.urn, name.kind != NameKind.URN, name
+def _preference(meaning: ResolvedName, name: Name) -> tuple[Rank, str, bool, Name]:
+    return meaning.rank, meaning.urn, name.kind != NameKind.URN, name
 
 
 def _entity(
-    best: int,
-    merged: Merge,
-    resolved_names: Mapping[int, ResolvedName],
-    reported: Mapping[int, Name],
+    best: int, merged: Merge, resolved: Mapping[int, ResolvedName], reported: Mapping[int, Name]
 ) -> Values:
-    resolved_name = resolved_names[best]
+    name = resolved[best]
     return {
-        "kind": resolved_name.kind,
-        "urn": resolved_name.urn,
+        "kind": name.kind,
+        "urn": name.urn,
         "name_id": best,
-        "platform": resolved_name.platform,
-        "name": resolved_name.name,
-        "qualified_name": resolved_name.qualified_name,
-        "is_governed": any(resolved_names[id_].is_governed for id_ in merged.name_ids),
+        "platform": name.platform,
+        "name": name.name,
+        "qualified_name": name.qualified_name,
+        "is_governed": any(resolved[id_].is_governed for id_ in merged.name_ids),
         "is_reported": any(reported[id_].kind not in _UNREPORTED for id_ in merged.name_ids),
-        "catalog_name": resolved_name.catalog,
-        "schema_name": resolved_name.schema,
-        "table_name": resolved_name.name if resolved_name.schema else None,
+        "catalog_name": name.catalog,
+        "schema_name": name.schema,
+        "table_name": name.name if name.schema else None,
     }
 
 
 def _membership(
-    id_: int, own: ResolvedName, best: ResolvedName, merged: Merge, name: Name
+    id_: int, this: ResolvedName, best: ResolvedName, merged: Merge, name: Name
 ) -> Membership:
     if name.kind in _UNREPORTED:
         reason = None
-    elif own.urn != best.urn:
-        reason = merged.reasons[own.urn]
-    elif own.rank is Rank.ENGINE_TABLE:
+    elif this.urn != best.urn:
+        reason = merged.reasons[this.urn]
+    elif this.rank is Rank.ENGINE_TABLE:
         reason = "The engine's configuration maps this name to the table."
     else:
         reason = "A source reported it under this name."
-    return Membership(id_, best.urn, own.urn, own.table_key, own.qualified_name.lower(), reason)
+    return Membership(id_, best.urn, this.urn, this.table_key, this.qualified_name.lower(), reason)

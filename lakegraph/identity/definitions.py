@@ -9,6 +9,7 @@ from lakegraph.identity.entity_rows import (
     read_presence,
     save_entities,
     save_memberships,
+    ungoverned_entity,
 )
 from lakegraph.model.entities import ASSET_TYPES, EntityKind
 from lakegraph.model.urn import asset_urn, ml_asset_urn
@@ -36,23 +37,15 @@ def derive_definitions(tx: Transaction, workspace: str, changed: Collection[int]
     ids = _known_by_events(tx.db, workspace, [name.name for name in named.values()])
 
     def row(id_: int, kind: EntityKind) -> Values:
-        flow = named.get(flow_of.get(id_, 0))
-        return {
-            "kind": kind,
-            "urn": named[id_].name,
-            "name_id": id_,
-            "platform": named[id_].namespace,
-            "name": defined[id_].value["title"],
-            "qualified_name": defined[id_].value["qualified_name"],
-            "is_governed": False,
-            "is_reported": True,
-            "is_removed": presence.is_removed(id_),
-            "flow_id": flow and ids[flow.name],
-        }
+        _, platform, urn = named[id_]
+        title, qualified = (defined[id_].value[key] for key in ("title", "qualified_name"))
+        flow, is_removed = named.get(flow_of.get(id_, 0)), presence.is_removed(id_)
+        values = ungoverned_entity(kind, urn, id_, platform, title, qualified, is_removed)
+        return {**values, "flow_id": flow and ids[flow.name]}
 
     for name_kind, kind in DEFINED_KINDS.items():
-        own = [id_ for id_, name in named.items() if name.kind == name_kind]
-        ids |= save_entities(tx, workspace, [row(i, kind) for i in own if named[i].name not in ids])
+        new = [i for i, name in named.items() if name.kind == name_kind and name.name not in ids]
+        ids |= save_entities(tx, workspace, [row(id_, kind) for id_ in new])
     memberships = [Membership(id_, name.name, name.name) for id_, name in named.items()]
     return save_memberships(tx, named, memberships, ids)[0]
 
@@ -83,18 +76,7 @@ def derive_assets(tx: Transaction, workspace: str, changed: Collection[int]) -> 
         else:
             urn = asset_urn(type_.urn_type, platform, name)
         details = described[id_].value if id_ in described else {}
-        rows.append(
-            {
-                "kind": type_.kind,
-                "urn": urn,
-                "name_id": id_,
-                "platform": platform,
-                "name": details.get("title", name),
-                "qualified_name": name,
-                "is_governed": False,
-                "is_reported": True,
-                "is_removed": presence.is_removed(id_),
-            }
-        )
+        title, is_removed = details.get("title", name), presence.is_removed(id_)
+        rows.append(ungoverned_entity(type_.kind, urn, id_, platform, title, name, is_removed))
     memberships = [Membership(row["name_id"], row["urn"], row["urn"]) for row in rows]
     return save_memberships(tx, changed, memberships, save_entities(tx, workspace, rows))[0]

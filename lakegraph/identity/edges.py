@@ -29,9 +29,8 @@ _TO, _FROM = entity_names.alias("to_name"), entity_names.alias("from_name")
 
 
 def entities_of(db: Connection, name_ids: Iterable[int]) -> set[int]:
-    return set(
-        db.scalars(select(entity_names.c.entity_id).where(among(entity_names.c.name_id, name_ids)))
-    )
+    query = select(entity_names.c.entity_id).where(among(entity_names.c.name_id, name_ids))
+    return set(db.scalars(query))
 
 
 def names_of(db: Connection, entity_ids: Iterable[int]) -> set[int]:
@@ -53,10 +52,9 @@ def derive_edges_into(tx: Transaction, targets: Collection[int]) -> None:
     # When an output is retired or returns, so do the inputs that were kept only for it.
     writers = {link.from_id for link in links if link.kind == LineageEdgeKind.OUTPUT}
     if writers := writers.difference(targets):
-        query = select(entity_names.c.entity_id).join(
-            edge_facts, edge_facts.c.to_id == entity_names.c.name_id
-        )
-        keeping = among(entity_names.c.entity_id, writers) & edge_facts.c.kept_for.is_not(None)
+        n, f = entity_names.c, edge_facts.c
+        query = select(n.entity_id).join(edge_facts, f.to_id == n.name_id)
+        keeping = among(n.entity_id, writers) & f.kept_for.is_not(None)
         if jobs := set(tx.db.scalars(query.where(keeping))):
             _save_edges_into(tx, jobs)
 
@@ -116,16 +114,16 @@ def _edges(db: Connection, facts: Sequence[_Fact], at: datetime | None) -> list[
 
     links = []
     for (origin, target, kind), alike in grouped(facts, lambda f: (*f[:2], f.kind)).items():
-        held = [fact for fact in alike if id(fact) in current]
-        asserting = held or alike
+        valid = [fact for fact in alike if id(fact) in current]
+        asserting = valid or alike
         seen_at = max(fact.last_seen_at for fact in asserting)
         # An edge from a definition stays until it is withdrawn, whatever else writes there.
-        is_of_runs = kind == LineageEdgeKind.OUTPUT and not any(fact.part for fact in held)
+        is_of_runs = kind == LineageEdgeKind.OUTPUT and not any(fact.part for fact in valid)
         is_retired = is_of_runs and (
             (target in last_drops and seen_at <= last_drops[target])
             or last_writes.get(target, seen_at) - seen_at >= TAKEOVER
         )
-        holds = bool(held) and not is_retired and (origin, target) not in suppressed
+        holds = bool(valid) and not is_retired and (origin, target) not in suppressed
         sources = sorted({fact.source for fact in asserting})
         confidence = strongest(fact.confidence for fact in asserting)
         links.append(StoredEdge(origin, target, kind, holds, sources, confidence, seen_at))
@@ -135,10 +133,7 @@ def _edges(db: Connection, facts: Sequence[_Fact], at: datetime | None) -> list[
 def _kept_inputs(db: Connection, inputs: Sequence[_Fact], at: datetime | None) -> set[int]:
     """Find the inputs that later runs skipped, and that still feed a current output."""
     reasons = [
-        (fact, output)
-        for fact in inputs
-        for output, spans in fact.kept_for or ()
-        if covers(spans, at)
+        (f, output) for f in inputs for output, spans in f.kept_for or () if covers(spans, at)
     ]
     if not reasons:
         return set()
@@ -184,9 +179,8 @@ def _facts_into(db: Connection, targets: Collection[int], at: datetime | None) -
     written = _writes_until(db, {f.to_id for f in facts if f.kind == LineageEdgeKind.OUTPUT}, at)
     rewound = []
     for fact in facts:
-        seen_at, completed_at = written.get(
-            (fact.from_id, fact.to_id, fact.source), (fact.last_seen_at, None)
-        )
+        writer = (fact.from_id, fact.to_id, fact.source)
+        seen_at, completed_at = written.get(writer, (fact.last_seen_at, None))
         rewound.append(fact._replace(last_seen_at=min(seen_at, at), last_completed_at=completed_at))
     return rewound
 

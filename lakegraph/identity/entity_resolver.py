@@ -65,16 +65,15 @@ class _NameInput(NamedTuple):
 
 
 def _name_inputs(topology: Topology) -> set[_NameInput]:
-    return {
+    inputs = {
         _NameInput(c.name, c.scheme, tuple(c.connection.addresses), tuple(c.bound_as.items()))
         for c in topology.catalogs.values()
-    } | {
-        _NameInput(
-            "", None, tuple(each.addresses), ((each.engine.name, ""),) if each.engine else ()
-        )
-        for each in topology.connections.values()
-        if each.addresses and (each.is_federated or each.origin is Origin.CONFIG_FILE)
     }
+    for each in topology.connections.values():
+        if each.addresses and (each.is_federated or each.origin is Origin.CONFIG_FILE):
+            bound_as = ((each.engine.name, ""),) if each.engine else ()
+            inputs.add(_NameInput("", None, tuple(each.addresses), bound_as))
+    return inputs
 
 
 class EntityResolver:
@@ -125,16 +124,12 @@ class EntityResolver:
         catalogs = {each.catalog for each in changed}
         catalogs |= self.name_resolver.own_names(pair for each in changed for pair in each.bound_as)
         places = [address.namespace for each in changed for address in each.addresses]
-        platforms = {parse_address(at).platform for at in places}
-        platforms |= {
-            parse_address(each.scheme.platform).platform for each in changed if each.scheme
-        }
+        named = [*places, *(each.scheme.platform for each in changed if each.scheme)]
+        platforms = {parse_address(each).platform for each in named}
         servers = {server for at in places for server in parse_address(at).servers}
         namespaces = tx.db.scalars(select(names.c.namespace).distinct())
-        addresses = {each: parse_address(each) for each in namespaces}
-        alike = [
-            n for n, at in addresses.items() if at.platform in platforms or at.servers & servers
-        ]
+        parsed = {each: parse_address(each) for each in namespaces}
+        alike = [n for n, at in parsed.items() if at.platform in platforms or at.servers & servers]
         e = entities.c
         query = select(names.c.workspace, names.c.id).select_from(names).join(entity_names)
         query = query.join(entities, e.id == entity_names.c.entity_id).where(

@@ -25,6 +25,15 @@ class Membership(NamedTuple):
     reason: str | None = None
 
 
+def ungoverned_entity(
+    kind: str, urn: str, name_id: int, platform: str, name: str, qualified: str, is_removed: bool
+) -> Values:
+    """Build the row of a job, flow or asset."""
+    names = {"urn": urn, "name_id": name_id, "name": name, "qualified_name": qualified}
+    flags = {"is_governed": False, "is_reported": True, "is_removed": is_removed}
+    return {"kind": kind, "platform": platform, **names, **flags}
+
+
 def save_entities(tx: Transaction, workspace: str, wanted: Sequence[Values]) -> dict[str, int]:
     """Add or update entities by URN, and return their ids."""
     urns = [values["urn"] for values in wanted]
@@ -58,10 +67,8 @@ def save_memberships(
 
 def _remember_urns(tx: Transaction, pairs: set[tuple[int, str]]) -> None:
     query = select(known_urns.c.name_id, known_urns.c.urn)
-    known: Iterable[Any] = tx.db.execute(
-        query.where(among(known_urns.c.name_id, {id_ for id_, _ in pairs}))
-    )
-    new = sorted(pairs - {tuple(row) for row in known})
+    known = tx.db.execute(query.where(among(known_urns.c.name_id, {id_ for id_, _ in pairs})))
+    new = sorted(pairs - {(row.name_id, row.urn) for row in known})
     tx.insert(known_urns, [{"name_id": name_id, "urn": urn} for name_id, urn in new])
 
 
@@ -80,9 +87,9 @@ class Presence(NamedTuple):
 def read_presence(db: Connection, name_ids: Collection[int]) -> Presence:
     f = name_facts.c
     query = select(f.name_id, f.value).where(among(f.name_id, name_ids))
-    said = db.execute(query.where(f.attribute == Fact.IS_LISTED)).all()
-    unlisted = {id_ for id_, is_listed in said if not is_listed}
-    attested = {id_ for id_, is_listed in said if is_listed}
+    facts = db.execute(query.where(f.attribute == Fact.IS_LISTED)).all()
+    unlisted = {id_ for id_, is_listed in facts if not is_listed}
+    attested = {id_ for id_, is_listed in facts if is_listed}
     e = edge_facts.c
     for end in (e.from_id, e.to_id) if unlisted else ():
         rows = db.execute(select(end, e.kind, e.part, e.intervals).where(among(end, name_ids)))

@@ -9,7 +9,12 @@ from typing import Any
 
 from sqlalchemy import Connection, exists, or_, select
 
-from lakegraph.identity.entity_rows import Membership, save_entities, save_memberships
+from lakegraph.identity.entity_rows import (
+    Membership,
+    save_entities,
+    save_memberships,
+    ungoverned_entity,
+)
 from lakegraph.model.entities import EntityKind
 from lakegraph.model.urn import flow_urn, job_urn
 from lakegraph.store.column_types import among
@@ -31,18 +36,10 @@ def derive_jobs(
     own_platforms = read_facts(tx.db, reported, Fact.PLATFORM)
     platforms = read_facts(tx.db, flows, Fact.CHILD_PLATFORM) | own_platforms
 
-    def row(kind: EntityKind, id_: int, urn: str, qualified_name: str) -> Values:
-        return {
-            "kind": kind,
-            "urn": urn,
-            "name_id": id_,
-            "platform": platform_of(id_),
-            "name": reported[id_].name,
-            "qualified_name": qualified_name,
-            "is_governed": False,
-            "is_reported": True,
-            "is_removed": False,
-        }
+    def row(kind: EntityKind, id_: int, urn: str) -> Values:
+        _, namespace, name = reported[id_]
+        platform, qualified = platform_of(id_), f"{namespace}.{name}"
+        return ungoverned_entity(kind, urn, id_, platform, name, qualified, is_removed=False)
 
     def platform_of(id_: int) -> str:
         return (platforms[id_].value if id_ in platforms else None) or UNKNOWN_PLATFORM
@@ -51,10 +48,7 @@ def derive_jobs(
         top = tops[id_]
         return flow_urn(platform_of(top), reported[top].name, reported[top].namespace)
 
-    def qualified(id_: int) -> str:
-        return f"{reported[id_].namespace}.{reported[id_].name}"
-
-    flow_rows = [row(EntityKind.DATA_FLOW, id_, flow_of(id_), qualified(id_)) for id_ in flows]
+    flow_rows = [row(EntityKind.DATA_FLOW, id_, flow_of(id_)) for id_ in flows]
     ids = save_entities(tx, workspace, flow_rows)
     job_rows = []
     for id_, name in reported.items():
@@ -64,9 +58,7 @@ def derive_jobs(
             is_foreign = name.namespace != reported[tops[id_]].namespace
             urn = job_urn(flow_of(id_), name.name, name.namespace if is_foreign else None)
             flow_id = ids[flow_of(id_)] if tops[id_] in flows else None
-            job_rows.append(
-                {**row(EntityKind.DATA_JOB, id_, urn, qualified(id_)), "flow_id": flow_id}
-            )
+            job_rows.append({**row(EntityKind.DATA_JOB, id_, urn), "flow_id": flow_id})
     ids |= save_entities(tx, workspace, job_rows)
     memberships = [Membership(r["name_id"], r["urn"], r["urn"]) for r in (*flow_rows, *job_rows)]
     return save_memberships(tx, reported, memberships, ids)

@@ -53,9 +53,8 @@ def known_columns(
 
 def known_tables(db: Connection, workspace: str, namespace: str) -> list[tuple[str, ...]]:
     """List the tables that sources have named on one server, under any spelling of it."""
-    ours = (names.c.workspace == workspace) & among(
-        names.c.kind, [NameKind.DATASET, NameKind.TABLE]
-    )
+    kinds = [NameKind.DATASET, NameKind.TABLE]
+    ours = (names.c.workspace == workspace) & among(names.c.kind, kinds)
     namespaces = db.scalars(select(names.c.namespace).where(ours).distinct())
     alike = [each for each in namespaces if parse_address(each) == parse_address(namespace)]
     reported = db.scalars(select(names.c.name).where(ours, among(names.c.namespace, alike)))

@@ -142,12 +142,9 @@ class CatalogMatcher:
             if not metastore.scheme:
                 return [_table_in(metastore, name) if form is NameForm.TABLE else None]
             # Here only the path names a table. A producer's own name for it may be another's.
-            is_path = form is not NameForm.TABLE and rest[1:]
-            return [
-                CatalogMatch(metastore.catalogs, rest[0], rest[1], metastore.scheme)
-                if is_path
-                else None
-            ]
+            if form is NameForm.TABLE or not rest[1:]:
+                return [None]
+            return [CatalogMatch(metastore.catalogs, rest[0], rest[1], metastore.scheme)]
         return []
 
     def _engine_at(self, address: Address) -> ConfiguredEngine | None:
@@ -172,9 +169,8 @@ def _database_matches(databases: Iterable[_Database], name: ParsedName) -> Match
             # A name that is too short to tell its database may still be in this one.
             is_short = address.host and len(parts) < NAME_PARTS.get(each.address.platform, 0)
             if match or each.database is None or is_short:
-                found[each.catalogs] = found.get(each.catalogs) or (
-                    match if each.catalogs else None
-                )
+                usable = match if each.catalogs else None
+                found[each.catalogs] = found.get(each.catalogs) or usable
     return list(found.values())
 
 
@@ -187,6 +183,5 @@ def _table_in(database: _Database, name: ParsedName) -> CatalogMatch | None:
         is_table = len(parts) == 3 and parts[0].lower() in (*database.prefixes, SPARK_CATALOG)
     else:
         is_table = len(parts) == 3 and parts[0].lower() == database.database.lower()
-    return (
-        CatalogMatch(database.catalogs, parts[-2], parts[-1], database.scheme) if is_table else None
-    )
+    catalogs, scheme = database.catalogs, database.scheme
+    return CatalogMatch(catalogs, parts[-2], parts[-1], scheme) if is_table else None

@@ -89,9 +89,8 @@ class NameResolver:
             (e.config.scheme, e.catalog_name(""), replace(e.client.addresses, storage_schemas=()))
             for e in self._engines
         ]
-        return hashlib.sha256(
-            repr((RULES_VERSION, sorted(map(repr, engines)))).encode()
-        ).hexdigest()
+        basis = (RULES_VERSION, sorted(map(repr, engines)))
+        return hashlib.sha256(repr(basis).encode()).hexdigest()
 
     def resolve(self, db: Connection, names: Mapping[int, Name]) -> dict[int, ResolvedName]:
         """Resolve names, keyed by any ids, as this transaction sees the store."""
@@ -105,10 +104,10 @@ class NameResolver:
         by_path = grouped(listings, lambda listing: folded_path(listing.path))
         catalogs = read_catalogs(db, with_removed=True)
         schemes = {catalog.name: catalog.scheme for catalog in catalogs}
-        own = {c.name for c in catalogs if not (c.is_removed or c.connection)}
+        discovered = {c.name for c in catalogs if not (c.is_removed or c.connection)}
 
         def resolved(external: ResolvedName, match: CatalogMatch) -> ResolvedName:
-            if followed := self._through_binding(match, topology, own):
+            if followed := self._through_binding(match, topology, discovered):
                 return _in_snapshot(followed, external, by_path, schemes)
             return replace(external, is_governed=True)
 
@@ -123,7 +122,7 @@ class NameResolver:
         return {engines[e].catalog_name(name) for e, name in bound_as if e in engines}
 
     def _through_binding(
-        self, match: CatalogMatch, topology: Topology, own: Collection[str]
+        self, match: CatalogMatch, topology: Topology, discovered: Collection[str]
     ) -> CatalogMatch | None:
         """Follow an engine's name for a registered catalog to that catalog.
 
@@ -134,7 +133,7 @@ class NameResolver:
         if not match.scheme or (namesake and namesake.scheme == match.scheme and not match.engine):
             return match
         for engine in self._engines:
-            is_meant = engine.config.scheme == match.scheme and name not in own
+            is_meant = engine.config.scheme == match.scheme and name not in discovered
             prefix = engine.config.options.catalog_prefix
             if (match.engine == engine.name or (is_meant and not match.engine)) and (
                 bound := name.startswith(prefix)
@@ -169,12 +168,9 @@ def _in_own_env(urn: DatasetUrn) -> DatasetUrn:
 
 
 def _catalog_object(name: Name) -> tuple[ResolvedName, CatalogMatch | None]:
-    resolved_name = ResolvedName(
-        name.name, Rank.ENGINE_TABLE, "", "", "", name.namespace, is_governed=True
-    )
-    if urn := DatasetUrn.parse(name.name):
-        return resolved_name, CatalogMatch.of_urn(urn)
-    return resolved_name, None
+    _, kind, text = name
+    resolved = ResolvedName(text, Rank.ENGINE_TABLE, "", "", "", kind, is_governed=True)
+    return resolved, CatalogMatch.of_urn(urn) if (urn := DatasetUrn.parse(text)) else None
 
 
 def _in_snapshot(
@@ -190,9 +186,7 @@ def _in_snapshot(
     ]
     if candidates:
         spelt = (match.schema, match.table)
-        best = min(
-            candidates, key=lambda it: (it.is_removed, it.path[1:] != spelt, it.home is None)
-        )
+        best = min(candidates, key=lambda c: (c.is_removed, c.path[1:] != spelt, c.home is None))
         path = best.path._replace(catalog=best.home or best.path.catalog)
         scheme = schemes.get(path.catalog, schemes[best.path.catalog])
         return _engine_table(scheme, path, Rank.ENGINE_TABLE)
@@ -204,16 +198,8 @@ def _in_snapshot(
 
 
 def _engine_table(scheme: UrnScheme, path: TablePath, rank: Rank) -> ResolvedName:
-    return ResolvedName(
-        scheme.table(*path),
-        rank,
-        scheme.platform,
-        path.table,
-        qualified_name(path),
-        is_governed=True,
-        catalog=path.catalog,
-        schema=path.schema,
-    )
+    names = (scheme.table(*path), rank, scheme.platform, path.table, qualified_name(path))
+    return ResolvedName(*names, is_governed=True, catalog=path.catalog, schema=path.schema)
 
 
 def _external(spelling: ParsedName) -> ResolvedName:

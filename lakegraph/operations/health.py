@@ -69,16 +69,12 @@ class HealthService:
 
     async def of_all(self, caller: Caller) -> list[DependencyHealth]:
         router = self._router
-        rangers = [
-            Dependency(
-                DependencyKind.POLICY_ENGINE, name, it.settings.url, it.probe, it.settings.workspace
-            )
-            for name, it in self._enforcers.by_name().items()
-            if it.engine.has_own_catalogs or is_known_to(router, it.engine, caller)
-        ]
-        others = sorted(
-            [*self._fixed, *rangers], key=lambda it: list(DependencyKind).index(it.kind)
-        )
+        kinds, others = list(DependencyKind), list(self._fixed)
+        for name, enforcer in self._enforcers.by_name().items():
+            if enforcer.engine.has_own_catalogs or is_known_to(router, enforcer.engine, caller):
+                kind, ranger = DependencyKind.POLICY_ENGINE, enforcer.settings
+                others.append(Dependency(kind, name, ranger.url, enforcer.probe, ranger.workspace))
+        others.sort(key=lambda each: kinds.index(each.kind))
         wanted = [
             *(each for each in others if each.workspace in (None, caller.workspace)),
             *(_of_engine(each) for each in self._in_use() if is_known_to(router, each, caller)),
@@ -103,14 +99,12 @@ class HealthService:
 
 def _of_engine(engine: ConfiguredEngine) -> Dependency:
     settings = dict(engine.config.settings)
-    endpoint = settings.get("url") or settings.get("path")
-    return Dependency(
-        DependencyKind.ENGINE, engine.name, endpoint and str(endpoint), engine.client.probe
-    )
+    place = settings.get("url") or settings.get("path")
+    return Dependency(DependencyKind.ENGINE, engine.name, place and str(place), engine.client.probe)
 
 
-async def _probe_all(some: list[Dependency]) -> dict[Dependency, DependencyHealth]:
-    return dict(zip(some, await asyncio.gather(*map(_probed, some)), strict=True))
+async def _probe_all(wanted: list[Dependency]) -> dict[Dependency, DependencyHealth]:
+    return dict(zip(wanted, await asyncio.gather(*map(_probed, wanted)), strict=True))
 
 
 async def _probed(dependency: Dependency) -> DependencyHealth:
@@ -122,7 +116,5 @@ async def _probed(dependency: Dependency) -> DependencyHealth:
         problem = f"It did not answer within {PROBE_SECONDS} s."
     except LakegraphError as error:
         problem = for_operator(error)
-    details = DependencyDetails(dependency.endpoint, version, problem)
-    return DependencyHealth(
-        dependency.kind, dependency.name, problem is None, datetime.now(UTC), details
-    )
+    details, now = DependencyDetails(dependency.endpoint, version, problem), datetime.now(UTC)
+    return DependencyHealth(dependency.kind, dependency.name, problem is None, now, details)

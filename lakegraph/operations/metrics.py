@@ -75,10 +75,8 @@ def _unmatched(db: Connection) -> Metric:
 
 def _of_tags(db: Connection) -> Iterator[Metric]:
     t = tag_syncs.c
-    waiting = select(func.count(), func.min(t.since)).where(
-        t.is_wanted.is_not(None), t.state != TagSyncState.APPLIED
-    )
-    count, oldest = db.execute(waiting).one()
+    is_waiting = t.is_wanted.is_not(None) & (t.state != TagSyncState.APPLIED)
+    count, oldest = db.execute(select(func.count(), func.min(t.since)).where(is_waiting)).one()
     about = "Confirmed tags, and removals, that a policy engine is not known to have."
     yield GaugeMetricFamily("lakegraph_unapplied_tags", about, count)
     lag = _seconds_since(oldest) if oldest else 0

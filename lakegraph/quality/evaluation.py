@@ -60,15 +60,11 @@ class Evaluation:
                 check, readings[check] = await self._check(scan, table, rule)
             except LakegraphError as error:
                 self.verdicts[rule.name] = errored(error)
-        are_unmasked = await self.access.values.are_unmasked(
-            self.who, list(readings.values()), refresh=True
-        )
+        values = self.access.values
+        unmasked = await values.are_unmasked(self.who, list(readings.values()), refresh=True)
         # If the engine does not say that values are unmasked, the verdict is only for this user.
-        self._restricted = {
-            check.rule.name
-            for check, it in zip(readings, are_unmasked, strict=True)
-            if it is not True
-        }
+        outcomes = zip(readings, unmasked, strict=True)
+        self._restricted = {check.rule.name for check, outcome in outcomes if outcome is not True}
         if readings:
             await self._measure(reader, scan, list(readings))
 
@@ -107,10 +103,9 @@ class Evaluation:
             self.verdicts.update({check.rule.name: errored(error) for check in checks})
         else:
             for check, verdict in verdicts_of(checks, row).items():
-                name = check.rule.name
-                self.verdicts[name] = verdict._replace(
-                    ran_as=self.who.username, was_restricted=name in self._restricted
-                )
+                name, user = check.rule.name, self.who.username
+                is_restricted = name in self._restricted
+                self.verdicts[name] = verdict._replace(ran_as=user, was_restricted=is_restricted)
 
 
 def _reading(table: Table, scan: Scan, rule: QualityRule) -> ColumnsRead:

@@ -54,9 +54,8 @@ class Export:
             problems = [f"The set-up failed. {made.message}", *problems]
         if problems and problems != self.problems:
             causes = (for_operator(e) for e in (made, checked) if isinstance(e, LakegraphError))
-            log.warning(
-                "Quality storage in %s: %s", self.engine.name, " ".join([*problems, *causes])
-            )
+            text = " ".join([*problems, *causes])
+            log.warning("Quality storage in %s: %s", self.engine.name, text)
         self.problems = problems
         if not isinstance(checked, LakegraphError):
             # An empty table is new or was emptied, so everything is sent again.

@@ -74,10 +74,8 @@ class Backlog:
             place = (run.workspace, name_of(run.urn), run.token)
             origin = (run.source or None, run.started_at, run.ended_at)
             for r in db.execute(select(quality_results).where(RESULT.run_id == run.id)):
-                verdict = (r.status, r.failed_rows, r.detail or r.message)
-                pending.results.append(
-                    ResultRow(*place, r.rule_name, r.severity, *verdict, *origin)
-                )
+                outcome = (r.rule_name, r.severity, r.status, r.failed_rows, r.detail or r.message)
+                pending.results.append(ResultRow(*place, *outcome, *origin))
         # One run can be under two names of one table, and MERGE takes each key once.
         return pending._replace(results=list({row[:4]: row for row in pending.results}.values()))
 

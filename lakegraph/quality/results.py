@@ -1,6 +1,7 @@
 """The service that shows stored results to a caller. A status counts only the results they see."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -40,14 +41,12 @@ class _Shown(NamedTuple):
     result: QualityResult
 
 
+@dataclass(eq=False)
 class ResultService:
-    def __init__(
-        self, store: Store, access: Access, configs: QualityService, limits: Limits
-    ) -> None:
-        self._store = store
-        self._access = access
-        self._configs = configs
-        self._limits = limits
+    _store: Store
+    _access: Access
+    _configs: QualityService
+    _limits: Limits
 
     async def pages(
         self, caller: Caller, keys: Sequence[tuple[Table, PageRequest]]
@@ -61,7 +60,7 @@ class ResultService:
 
     async def one(self, caller: Caller, table: Table, token: str) -> QualityRun | None:
         shown = await self._shown(caller, [table], RUN.token == token)
-        return next(iter(_runs(table, unwrap(shown[table]))), None)
+        return next(_runs(table, unwrap(shown[table])), None)
 
     async def summaries(
         self, caller: Caller, tables: Sequence[Table], *, asks_engine: bool = True
@@ -79,17 +78,17 @@ class ResultService:
             latest = unwrap(shown[table])
             # A rule can have two: one on the true values, and one on someone's masked values.
             of_rules = grouped((s for s in latest if not s.row.source), lambda s: s.row.key)
-            standing = [max(some, key=_preference) for key, some in of_rules.items() if key in keys]
-            standing += [each for each in latest if each.row.source]
+            current = [max(pair, key=_preference) for key, pair in of_rules.items() if key in keys]
+            current += [each for each in latest if each.row.source]
             stranded = [
                 QualityResult(rule.name, rule.severity, QualityStatus.ERRORED, None, None)
                 for rule, _ in config.rules
                 if rule.name in config.stranded
             ]
             return QualitySummary(
-                [*(each.result for each in standing), *stranded],
-                len(keys.difference(each.row.key for each in standing)),
-                max((each.row.ended_at for each in standing), default=None),
+                [*(each.result for each in current), *stranded],
+                len(keys.difference(each.row.key for each in current)),
+                max((each.row.ended_at for each in current), default=None),
             )
 
         return [attempt(summary, table) for table in tables]
@@ -109,16 +108,11 @@ class ResultService:
         allowed = [table for table in tables if not refusals[table]]
         stored = await self._store.read(_read, caller.workspace, {t.urn for t in allowed}, where)
         referencing = {table: stored[table.urn] for table in allowed if table.urn in stored}
-        seen = await self._access.rules.visible_with_columns(
-            caller,
-            {table: {references for _, references in rows} for table, rows in referencing.items()},
-        )
-        editing = await self._access.capabilities.refusals(
-            caller, [(table, Capability.EDIT_QUALITY) for table in referencing]
-        )
-        may_edit = {
-            table for table, refused in zip(referencing, editing, strict=True) if not refused
-        }
+        rules = {table: {refs for _, refs in rows} for table, rows in referencing.items()}
+        seen = await self._access.rules.visible_with_columns(caller, rules)
+        checks = [(table, Capability.EDIT_QUALITY) for table in referencing]
+        refused = await self._access.capabilities.refusals(caller, checks)
+        may_edit = {table for table, error in zip(referencing, refused, strict=True) if not error}
         # An outcome reveals something about values, except to the user that the rule ran as.
         guarded = {
             row.id: (table, references) if not row.was_restricted else None
@@ -159,9 +153,7 @@ def _read(
     urn_of = urns_of_names(db, others) if others else {}
 
     def references(row: Any) -> RuleReferences:
-        needs = tuple(
-            ColumnReference(name_id and urn_of[name_id], column) for name_id, column in row.needs
-        )
+        needs = tuple(ColumnReference(id_ and urn_of[id_], column) for id_, column in row.needs)
         if row.source:
             return RuleReferences((*needs, ColumnReference(None, None)), None, row.rule_name)
         return RuleReferences(needs, row.author)
@@ -170,13 +162,9 @@ def _read(
 
 
 def _result(row: Any, *, has_figures: bool) -> QualityResult:
-    return QualityResult(
-        row.rule_name,
-        Severity(row.severity),
-        QualityStatus(row.status),
-        row.failed_rows if has_figures else None,
-        (has_figures and row.detail) or row.message,
-    )
+    severity, status = Severity(row.severity), QualityStatus(row.status)
+    failed_rows, detail = (row.failed_rows, row.detail) if has_figures else (None, None)
+    return QualityResult(row.rule_name, severity, status, failed_rows, detail or row.message)
 
 
 def _preference(shown: _Shown) -> tuple[bool, datetime]:
@@ -191,17 +179,8 @@ def _withheld(row: Any) -> QualityResult:
     return QualityResult(row.rule_name, Severity(row.severity), QualityStatus.WITHHELD, None, why)
 
 
-def _runs(table: Table, shown: Sequence[_Shown]) -> list[QualityRun]:
-    return [
-        QualityRun(
-            table,
-            token,
-            QualityTrigger((run := alike[0].row).trigger),
-            run.source or None,
-            run.actor,
-            run.started_at,
-            run.ended_at,
-            [each.result for each in alike],
-        )
-        for token, alike in grouped(shown, lambda each: each.row.token).items()
-    ]
+def _runs(table: Table, shown: Sequence[_Shown]) -> Iterator[QualityRun]:
+    for token, group in grouped(shown, lambda each: each.row.token).items():
+        run, results = group[0].row, [each.result for each in group]
+        origin = (QualityTrigger(run.trigger), run.source or None, run.actor)
+        yield QualityRun(table, token, *origin, run.started_at, run.ended_at, results)

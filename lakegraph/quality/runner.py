@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from lakegraph.access.access import Access
 from lakegraph.model.batches import grouped
@@ -28,25 +28,18 @@ log = logging.getLogger(__name__)
 RunsAs = Callable[[AuthoredRule], Caller]
 
 
+@dataclass(eq=False)
 class QualityRunner:
-    def __init__(
-        self,
-        store: Store,
-        access: Access,
-        configs: QualityService,
-        results: ResultService,
-        run_log: RunLog,
-        limits: Limits,
-    ) -> None:
-        self._store = store
-        self._access = access
-        self._configs = configs
-        self._results = results
-        self.run_log = run_log
-        self._limits = limits
-        self._limiter = ConcurrencyLimiter(
-            limits.concurrent_quality_runs, limits.concurrent_quality_runs
-        )
+    _store: Store
+    _access: Access
+    _configs: QualityService
+    _results: ResultService
+    run_log: RunLog
+    _limits: Limits
+
+    def __post_init__(self) -> None:
+        at_once = self._limits.concurrent_quality_runs
+        self._limiter = ConcurrencyLimiter(at_once, at_once)
         self._running: set[asyncio.Task[None]] = set()
 
     async def request(self, caller: Caller, ref: Ref) -> QualityRun:
@@ -109,10 +102,8 @@ class QualityRunner:
                     _fail(verdicts, rules, error)
 
         by_person = grouped(plan.rules, runs_as)
-        seconds = self._limits.quality_seconds
-        await self._access.reads.run_limited(
-            asker or next(iter(by_person)), self._limiter, seconds, as_each_person
-        )
+        caller, seconds = asker or next(iter(by_person)), self._limits.quality_seconds
+        await self._access.reads.run_limited(caller, self._limiter, seconds, as_each_person)
 
 
 def _fail(

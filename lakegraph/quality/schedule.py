@@ -40,8 +40,8 @@ class QualitySchedule:
             await self._room.acquire()
             task = None
             try:
-                if referencing := await self._store.write(self._claim):
-                    started, plan, engine = referencing
+                if claimed := await self._store.write(self._claim):
+                    started, plan, engine = claimed
                     task = self._runner.start(started.run_id, plan, partial(_runs_as, engine, plan))
                     task.add_done_callback(lambda _: self._room.release())
             finally:
@@ -49,10 +49,7 @@ class QualitySchedule:
                     self._room.release()
 
     def _claim(self, tx: Transaction) -> tuple[StartedRun, RunPlan, ConfiguredEngine] | None:
-        """Begin the run that is due first.
-
-        Missed times make one run, and a dropped table is skipped.
-        """
+        """Begin the run due first. Missed times make one run, and a dropped table is skipped."""
         self._runner.run_log.end_abandoned(tx)
         c = quality_configs.c
         query = select(c.id, entities.c.workspace, entities.c.urn).select_from(quality_configs)

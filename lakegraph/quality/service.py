@@ -2,10 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
-
-from sqlalchemy import select
 
 from lakegraph.access.access import Access
 from lakegraph.access.capabilities import refusal
@@ -61,32 +59,25 @@ class ShownConfig(NamedTuple):
     stranded: Collection[str]
 
 
+@dataclass(eq=False)
 class QualityService:
-    def __init__(
-        self,
-        store: Store,
-        access: Access,
-        entity_resolver: EntityResolver,
-        masks: MaskedPaths | None,
-        limits: Limits,
-    ) -> None:
-        self._store = store
-        self._access = access
-        self._entity_resolver = entity_resolver
-        self._masks = masks
-        self._limits = limits
+    _store: Store
+    _access: Access
+    _entity_resolver: EntityResolver
+    _masks: MaskedPaths | None
+    _limits: Limits
 
     async def configs(
         self, caller: Caller, tables: Sequence[Table]
     ) -> list[Outcome[QualityConfig]]:
         shown = await self.shown(caller, tables)
 
-        def config(table: Table) -> QualityConfig:
-            its = unwrap(shown[table])
-            rules = [each.rule for each in its.rules]
-            return QualityConfig(table, its.enabled, its.schedule, rules, its.version)
+        def config_of(table: Table) -> QualityConfig:
+            config = unwrap(shown[table])
+            rules = [each.rule for each in config.rules]
+            return QualityConfig(table, config.enabled, config.schedule, rules, config.version)
 
-        return [attempt(config, table) for table in tables]
+        return [attempt(config_of, table) for table in tables]
 
     async def shown(
         self, caller: Caller, tables: Sequence[Table]
@@ -94,23 +85,17 @@ class QualityService:
         """Read each table's config, with only the rules that the caller is shown."""
         refusals = {table: refusal(caller, table, Capability.READ_QUALITY) for table in tables}
         allowed = [table for table, refused in refusals.items() if not refused]
-        notes = await self._store.read(
-            read_annotations, caller.workspace, Attribute.QUALITY, {t.urn for t in allowed}
-        )
-        stored = {
-            table: StoredConfig.latest(notes.get(AnnotationTarget.of(table), ()))
-            for table in allowed
-        }
-        seen = await self._access.rules.visible_with_columns(
-            caller,
-            {table: {each.references for each in its.rules} for table, its in stored.items()},
-        )
+        urns = {table.urn for table in allowed}
+        saved = await self._store.read(read_annotations, caller.workspace, Attribute.QUALITY, urns)
+        stored = {t: StoredConfig.latest(saved.get(AnnotationTarget.of(t), ())) for t in allowed}
+        references = {table: {each.references for each in stored[table].rules} for table in stored}
+        seen = await self._access.rules.visible_with_columns(caller, references)
 
         def narrowed(table: Table) -> ShownConfig:
-            its, all_references = stored[table], unwrap(seen[table])
-            rules = [each for each in its.rules if each.references in all_references]
+            config, all_references = stored[table], unwrap(seen[table])
+            rules = [each for each in config.rules if each.references in all_references]
             stranded = {each.rule.name for each in rules if all_references[each.references] is None}
-            return ShownConfig(its.enabled, its.schedule, rules, its.version, stranded)
+            return ShownConfig(config.enabled, config.schedule, rules, config.version, stranded)
 
         return {table: refusals[table] or attempt(narrowed, table) for table in tables}
 
@@ -139,9 +124,9 @@ class QualityService:
             edit.write(after.to_json())
             edit.log(before.to_json(), after.to_json())
             retire_old_rules(tx, caller.workspace, table.urn, {each.key for each in merged})
-            _schedule_work(
-                tx, stored_name(tx, self._entity_resolver, caller.workspace, table), after
-            )
+            name_id = stored_name(tx, self._entity_resolver, caller.workspace, table)
+            work = {"version": after.version, "due_at": after.due_after(tx.now)}
+            tx.upsert(quality_configs, {"name_id": name_id}, {**work, "is_exported": False})
 
         await self._store.write(write)
         return table
@@ -186,17 +171,9 @@ def require_schedulable(engine: ConfiguredEngine) -> None:
         )
 
 
-def _schedule_work(tx: Transaction, name_id: int, config: StoredConfig) -> None:
-    stored = tx.db.execute(select(quality_configs).where(quality_configs.c.name_id == name_id))
-    row = {"version": config.version, "due_at": config.due_after(tx.now), "is_exported": False}
-    tx.reconcile(quality_configs, ["name_id"], stored, [{"name_id": name_id, **row}])
-
-
 def _expect(draft: QualityDraft, version: int) -> None:
-    if draft.expected_version != version:
-        raise Conflict(
-            f"The config is at version {version}, not {draft.expected_version}. Read it again."
-        )
+    if (expected := draft.expected_version) != version:
+        raise Conflict(f"The config is at version {version}, not {expected}. Read it again.")
 
 
 async def require_unmasked(
@@ -215,8 +192,8 @@ async def require_unmasked(
             referenced = await access.lookup.require(caller, rule.to)
             assert isinstance(referenced, Table)
             tested[referenced].append((rule.name, rule.to_column))
-    asked = [(each, Capability.CLASSIFY) for each in tested]
-    refusals = await access.capabilities.refusals(caller, asked)
+    checks = [(each, Capability.CLASSIFY) for each in tested]
+    refusals = await access.capabilities.refusals(caller, checks)
     for holder, is_no_steward in zip(tested, refusals, strict=True):
         masked = await masks(caller, holder) if is_no_steward else ()
         for name, column in tested[holder]:

@@ -28,9 +28,8 @@ class Author(NamedTuple):
     groups: tuple[str, ...]
 
     def in_absence(self, workspace: str) -> Caller:
-        return Caller(
-            self.username, workspace, roles=self.roles, groups=self.groups, is_impersonated=True
-        )
+        username, roles, groups = self
+        return Caller(username, workspace, roles=roles, groups=groups, is_impersonated=True)
 
 
 class AuthoredRule(NamedTuple):
@@ -65,8 +64,8 @@ class StoredConfig:
     version: int = 0
 
     @classmethod
-    def latest(cls, notes: Sequence[Annotation]) -> "StoredConfig":
-        return cls.from_json(notes[-1].value) if notes else cls()
+    def latest(cls, annotations: Sequence[Annotation]) -> "StoredConfig":
+        return cls.from_json(annotations[-1].value) if annotations else cls()
 
     @classmethod
     def from_json(cls, value: Any) -> "StoredConfig":
@@ -89,28 +88,26 @@ class StoredConfig:
         """Replace the rules that the author was shown with `saved`, and keep the hidden ones."""
         known = {each.rule.name: each for each in self.rules if each.rule.name in shown}
         rules = [
-            known[rule.name]
-            if rule.name in known and known[rule.name].rule == rule
+            old
+            if (old := known.get(rule.name)) and old.rule == rule
             else AuthoredRule(rule, author)
             for rule in saved
         ]
         taken = {rule.name for rule in saved}
-        for hidden, its_author in (each for each in self.rules if each.rule.name not in shown):
+        for hidden, hidden_author in (each for each in self.rules if each.rule.name not in shown):
             # Refusing a name because a hidden rule has it would give that rule away.
             if hidden.name in taken:
                 in_use = taken | {each.rule.name for each in self.rules}
-                free = next(
-                    name for n in count(2) if (name := f"{hidden.name} ({n})") not in in_use
-                )
-                hidden = replace(hidden, name=free)
+                numbered = (f"{hidden.name} ({n})" for n in count(2))
+                hidden = replace(hidden, name=next(name for name in numbered if name not in in_use))
             taken.add(hidden.name)
-            rules.append(AuthoredRule(hidden, its_author))
+            rules.append(AuthoredRule(hidden, hidden_author))
         return rules
 
 
 def read_config(db: Connection, workspace: str, urn: str) -> StoredConfig:
-    notes = read_annotations(db, workspace, Attribute.QUALITY, [urn])
-    return StoredConfig.latest(notes.get(AnnotationTarget(urn), ()))
+    annotations = read_annotations(db, workspace, Attribute.QUALITY, [urn])
+    return StoredConfig.latest(annotations.get(AnnotationTarget(urn), ()))
 
 
 def _rule_from_json(stored: dict[str, Any]) -> AuthoredRule:

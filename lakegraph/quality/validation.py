@@ -36,9 +36,8 @@ def checked_schedule(schedule: str) -> str:
         next(CronSim(schedule, datetime.now(UTC)))
     except (CronSimError, StopIteration, ValueError) as error:
         cause = str(error) or "it never comes due"
-        raise BadInput(
-            f"{schedule!r} is not a cron line: {cause}.", ["input", "schedule"]
-        ) from None
+        message = f"{schedule!r} is not a cron line: {cause}."
+        raise BadInput(message, ["input", "schedule"]) from None
     return " ".join(schedule.split())
 
 
@@ -50,10 +49,8 @@ def checked_rule(
         _check_bounds({"minRows": rule.min_rows, "maxRows": rule.max_rows}, floor=0)
         return rule
     if isinstance(rule, UniqueRule):
-        paths = [
-            named_column(columns, path, ["columns", index]).path
-            for index, path in enumerate(rule.columns)
-        ]
+        given = enumerate(rule.columns)
+        paths = [named_column(columns, path, ["columns", index]).path for index, path in given]
         if not paths or len(set(paths)) < len(paths):
             raise BadInput("Name at least one column, and each only once.", ["columns"])
         return replace(rule, columns=paths)
@@ -71,13 +68,9 @@ def _check_arguments(rule: ColumnRule, column: Column) -> None:
     match rule:
         case RangeRule():
             require_type(column, ORDERED, "a number, text, date or time")
-            bounds = {"min": rule.min, "max": rule.max}
-            _check_bounds(
-                {
-                    key: None if text is None else typed_value(text, column, [key])
-                    for key, text in bounds.items()
-                }
-            )
+            low = None if rule.min is None else typed_value(rule.min, column, ["min"])
+            high = None if rule.max is None else typed_value(rule.max, column, ["max"])
+            _check_bounds({"min": low, "max": high})
         case PatternRule():
             require_type(column, {Family.TEXT}, "text")
             _check_regex(rule.regex)

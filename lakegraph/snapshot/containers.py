@@ -27,10 +27,7 @@ def save_catalogs(
     *,
     by_service: bool,
 ) -> Mapping[str, str]:
-    """Register these catalogs under the engine.
-
-    Returns those whose names are taken, each with a description of what took it.
-    """
+    """Register catalogs under the engine. Returns the taken names, each with what took it."""
     engine_id = tx.db.scalar(select(engines.c.id).where(engines.c.name == engine.name))
     query = select(catalogs, bindings.c.id.label("binding_id"), bindings.c.connector)
     query = query.add_columns(bindings.c.name_in_engine, engines.c.name.label("engine"))
@@ -56,8 +53,7 @@ def save_catalogs(
             (row.engine, row.name_in_engine, row.connector) != (engine.name, info.name, connector)
         ):
             tx.update(catalogs, {row.id: listed_values(tx, row, by_service=by_service)})
-            earlier = tx.db.execute(select(bindings).filter_by(catalog_id=row.id))
-            tx.reconcile(bindings, ["catalog_id"], earlier, [{"catalog_id": row.id, **binding}])
+            tx.upsert(bindings, {"catalog_id": row.id}, binding)
     return taken
 
 
@@ -68,13 +64,9 @@ def save_schemas(
     stored = {row.name: row for row in rows}
     names = [name for name in names if not isinstance(name, UnreadableName)]
     new = [
-        {
-            "catalog_id": catalog.row_id,
-            "name": name,
-            "urn": catalog.scheme.container(catalog.name, name),
-        }
+        {"catalog_id": catalog.row_id, "name": n, "urn": catalog.scheme.container(catalog.name, n)}
         | dict(listed_values(tx, None, by_service=by_service))
-        for name in sorted(set(names) - stored.keys())
+        for n in sorted(set(names) - stored.keys())
     ]
     changed = {
         row.id: listed_values(tx, row, by_service=by_service)

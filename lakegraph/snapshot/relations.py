@@ -56,7 +56,7 @@ def save_tables(
             row = stored.get((schema.row_id, info.name))
             if isinstance(info.name, UnreadableName) and (row is None or row.removed_at):
                 continue
-            digest = _digest(info)
+            digest = hashlib.blake2b(repr(info).encode(), digest_size=16).hexdigest()
             if row and row.digest == digest and not is_newly_listed(row, by_service=by_service):
                 continue
             values = {**_values(schema, info, row), "digest": digest}
@@ -68,11 +68,8 @@ def save_tables(
                 new.append((values, info))
             else:
                 changed[row.id], infos[row.id] = values, info
-            if (
-                row is None
-                or row.removed_at
-                or (row.urn, row.home) != (values["urn"], values["home"])
-            ):
+            identity = (values["urn"], values["home"])
+            if row is None or row.removed_at or (row.urn, row.home) != identity:
                 moved.append(values)
     new_ids = tx.insert_for_ids(relations, [values for values, _ in new])
     infos.update(zip(new_ids, (info for _, info in new), strict=True))
@@ -84,21 +81,13 @@ def save_tables(
         entity_resolver.follow_snapshot(tx, {values["table_key"] for values in moved})
 
 
-def _digest(info: TableInfo) -> str:
-    return hashlib.blake2b(repr(info).encode(), digest_size=16).hexdigest()
-
-
 def _values(schema: Schema, info: TableInfo, row: Any) -> dict[str, Any]:
     known = row._mapping if row else {}
     home = info.home
     relation_type = info.relation_type or known.get("relation_type")
     table_format, readability = info.table_format, info.readability
-    if (
-        row
-        and row.removed_at is None
-        and readability is Readability.BROKEN
-        and home in (None, row.home)
-    ):
+    is_present = row and row.removed_at is None
+    if is_present and readability is Readability.BROKEN and home in (None, row.home):
         # A fault says nothing new about what the table is.
         home, table_format = row.home, row.table_format
         if row.readability == Readability.FOREIGN and not info.home:
@@ -128,9 +117,7 @@ def _values(schema: Schema, info: TableInfo, row: Any) -> dict[str, Any]:
 
 def _save_columns(tx: Transaction, tables: Mapping[int, TableInfo], *, by_service: bool) -> None:
     # A broken table keeps the columns that it had.
-    described = {
-        id_: info for id_, info in tables.items() if info.readability is not Readability.BROKEN
-    }
+    described = {id_: t for id_, t in tables.items() if t.readability is not Readability.BROKEN}
     if not described:
         return
     rows = tx.db.execute(select(columns).where(among(columns.c.relation_id, described))).all()
@@ -139,11 +126,9 @@ def _save_columns(tx: Transaction, tables: Mapping[int, TableInfo], *, by_servic
     for id_, info in described.items():
         known = {row.name: row for row in stored.get(id_, ())}
         fields = {field.name: field for field in info.columns}
-        replaced += [
-            row
-            for row in known.values()
-            if row.name in fields or (by_service and row.seen_by_service)
-        ]
+        for old in known.values():
+            if old.name in fields or (by_service and old.seen_by_service):
+                replaced.append(old)
         for position, field in enumerate(fields.values(), 1):
             row = known.get(field.name)
             if row and row.seen_by_service and not by_service:

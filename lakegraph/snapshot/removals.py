@@ -57,24 +57,18 @@ def remove_unlisted(
     in_catalog = schemas.c.catalog_id == catalog.row_id
     r = relations.c
     query = select(r.id, r.schema_id, r.name, r.urn, r.table_key, r.revision, r.home, r.readability)
-    query = query.add_columns(schemas.c.name.label("schema"))
-    tables = tx.db.execute(
-        query.join(schemas).where(in_catalog, r.seen_by_service, r.removed_at.is_(None))
-    ).all()
+    query = query.add_columns(schemas.c.name.label("schema")).join(schemas)
+    tables = tx.db.execute(query.where(in_catalog, r.seen_by_service, r.removed_at.is_(None))).all()
     gone = [t for t in tables if t.revision <= listing.revision and listing.lacks(t.schema, t.name)]
     before, lost = (sum(t.schema not in SYSTEM_SCHEMAS for t in group) for group in (tables, gone))
     is_large_share = before >= LARGE_CATALOG_TABLES and lost > before * SUSPICIOUS_SHARE
     if lost and (lost == before or is_large_share) and not accept:
         return lost, True
 
-    listed_schemas = select(schemas).where(
-        in_catalog, schemas.c.seen_by_service, schemas.c.removed_at.is_(None)
-    )
-    gone_schemas = [
-        row.id
-        for row in tx.db.execute(listed_schemas)
-        if row.revision <= listing.revision and row.name not in listing.schemas
-    ]
+    s = schemas.c
+    listed = select(schemas).where(in_catalog, s.seen_by_service, s.removed_at.is_(None))
+    older = (row for row in tx.db.execute(listed) if row.revision <= listing.revision)
+    gone_schemas = [row.id for row in older if row.name not in listing.schemas]
     if not listing.is_listed:
         mark_removed(tx, catalogs, catalogs.c.id == catalog.row_id)
     if gone_schemas:

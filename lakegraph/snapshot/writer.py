@@ -31,9 +31,8 @@ class SnapshotWriter:
         described = await outcome_of(engine.client.describe_catalogs(Service.IDENTITY))
         connectors = {} if isinstance(described, LakegraphError) else dict(described)
         infos = [CatalogInfo(name, connectors.get(name)) for name in names]
-        await self._store.write(
-            save_catalogs, engine, infos, self._router.engines, by_service=False
-        )
+        configured = self._router.engines
+        await self._store.write(save_catalogs, engine, infos, configured, by_service=False)
 
     async def add_schemas(self, catalog: Catalog, route: Route, names: Collection[str]) -> None:
         """Store the schemas that `route`'s engine listed, in the source engine's spelling."""
@@ -85,16 +84,14 @@ class SnapshotWriter:
 
         outcomes = {schema: reply[path] for schema, path in paths.items()}
         described = {
-            s: list(map(with_local_home, infos)) for s, infos in split_errors(outcomes)[0].items()
+            schema: [
+                with_local_home(info)
+                for info in infos
+                if saves_broken or info.readability is not Readability.BROKEN
+            ]
+            for schema, infos in split_errors(outcomes)[0].items()
         }
-        if not saves_broken:
-            described = {
-                schema: [info for info in infos if info.readability is not Readability.BROKEN]
-                for schema, infos in described.items()
-            }
         if any(described.values()):
-            by_service = who is Service.IDENTITY
-            await self._store.write(
-                save_tables, self._entity_resolver, described, by_service=by_service
-            )
+            resolver, by_service = self._entity_resolver, who is Service.IDENTITY
+            await self._store.write(save_tables, resolver, described, by_service=by_service)
         return outcomes

@@ -19,7 +19,7 @@ from lakegraph.connectors.contract import (
     RangerSettings,
 )
 from lakegraph.model.connections import ConnectionProfile
-from lakegraph.model.errors import BadConfig, BadInput
+from lakegraph.model.errors import BadConfig, BadInput, input_at
 from lakegraph.model.limits import Limits
 from lakegraph.model.reach import Reach
 from lakegraph.runtime.plugins import validate_settings
@@ -77,9 +77,8 @@ class ConnectionLoader:
         if "ranger" in values:
             raise BadConfig(f"engines.{name}.ranger: write this section as [ranger.{name}].")
         model = section_model(connector.settings, is_engine=connector.is_engine)
-        section = validate_settings(
-            model, {**model.file_defaults, **values}, self.folder, "engines", name
-        )
+        with_defaults = {**model.file_defaults, **values}
+        section = validate_settings(model, with_defaults, self.folder, "engines", name)
         context = ConnectorContext(name, self.limits, Reach())
         config = ConnectionConfig(connector, section, context, section, ranger)
         if config.declared_grants and not config.takes_grants:
@@ -99,19 +98,15 @@ class ConnectionLoader:
 
     def from_api(self, name: str, kind: str, values: Mapping[str, Any]) -> ConnectionConfig:
         """Load an admin's values. Raises `BadInput` at `kind`, or at `settings` and the key."""
-        try:
+        with input_at("kind"):
             connector = _installed(kind)
             if connector.is_file_only:
                 raise BadInput(f"A {kind} can only be declared in the config file.")
-        except BadInput as error:
-            raise error.under("kind") from None
-        try:
+        with input_at("settings"):
             for key in values.keys() & connector.settings.file_only_keys:
                 raise BadInput(f"{key}: only the config file can set this.", [key])
             settings = validate_settings(connector.settings, values, self.folder)
             self._require_allowed(settings)
-        except BadInput as error:
-            raise error.under("settings") from None
         context, options = ConnectorContext(name, self.limits, self.reach), EngineOptions(kind=kind)
         return ConnectionConfig(connector, settings, context, options, settings.policy_engine)
 

@@ -7,6 +7,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from lakegraph.connectors.config import ConnectionConfig
 from lakegraph.connectors.direct.engine import ServedCatalog
+from lakegraph.model.batches import grouped_pairs
 from lakegraph.model.connections import ConnectionProfile, Origin, ProviderRole
 from lakegraph.model.entities import Catalog, Table
 from lakegraph.model.errors import DependencyUnavailable, attempt
@@ -47,14 +48,8 @@ class Route(NamedTuple):
         """Key snapshot ids by the engine's spelling. Where names clash, the exact one stays."""
         if self.is_source:
             return ids
-        alike: dict[str, list[int]] = {}
-        for name, id_ in ids.items():
-            alike.setdefault(self.spelt(name), []).append(id_)
-        return {
-            name: ids.get(name, some[0])
-            for name, some in alike.items()
-            if name in ids or not some[1:]
-        }
+        alike = grouped_pairs((self.spelt(name), id_) for name, id_ in ids.items())
+        return {n: ids.get(n, group[0]) for n, group in alike.items() if n in ids or not group[1:]}
 
 
 class Router:
@@ -115,10 +110,10 @@ class Router:
         connection = self.topology.connections.get(catalog.connection or "")
         if not connection or connection.origin is Origin.API:
             return False
-        own = self.declared.get(connection.name)
-        if not own or catalog.name not in own.config.declared_catalogs:
+        section = self.declared.get(connection.name)
+        if not section or catalog.name not in section.config.declared_catalogs:
             return True
-        return workspace is not None and not own.is_granted_to(workspace)
+        return workspace is not None and not section.is_granted_to(workspace)
 
     def route(self, workspace: str, catalog: Catalog) -> Route:
         """Return the route to a catalog that the workspace is known to have."""
@@ -138,16 +133,16 @@ class Router:
         """Prefer the catalog's own connection, and then its oldest binding."""
         if self.is_withheld(catalog):
             return None
-        own = self.connections.get(catalog.connection or "")
-        if own and own.connector.reads_metadata:
-            return Route(own, catalog.name)
+        connection = self.connections.get(catalog.connection or "")
+        if connection and connection.connector.reads_metadata:
+            return Route(connection, catalog.name)
         bound = (each for each in catalog.bindings if each.engine in self.engines)
         return next((Route(self.engines[each.engine], each.name_in_engine) for each in bound), None)
 
     def sync_interval(self, catalog: Catalog) -> float:
         """Return the seconds between the syncs of a registered catalog. 0 is never."""
-        own = self.connections.get(catalog.connection or "")
-        return own.config.settings.sync_interval_seconds if own else 0
+        connection = self.connections.get(catalog.connection or "")
+        return connection.config.settings.sync_interval_seconds if connection else 0
 
     def policy_workspace(self, engine: str) -> str | None:
         """Return the workspace that may manage an engine's policies, if it has a policy engine."""
@@ -160,12 +155,11 @@ class Router:
         if bound := topology.bound(engine.name, name_in_engine):
             return bound.name
         if engine.has_own_catalogs:
-            own = engine.catalog_name(name_in_engine)
-            return None if own.lower() in topology.catalogs else own
+            name = engine.catalog_name(name_in_engine)
+            return None if name.lower() in topology.catalogs else name
         connection = topology.connections.get(engine.connection)
-        for catalog in (
-            connection.catalogs if connection and engine.connector.reads_metadata else ()
-        ):
+        catalogs = connection.catalogs if connection and engine.connector.reads_metadata else ()
+        for catalog in catalogs:
             databases = (each.database or "" for each in catalog.connection.addresses)
             names = (catalog.name, *databases, *catalog.bound_as.values())
             if name_in_engine.lower() in map(str.lower, names):
@@ -186,10 +180,7 @@ class Router:
     ) -> None:
         connections, engines = dict(self.declared), dict(self._declared_engines)
         for profile, connection in added.items():
-            served = {
-                each.name: ServedCatalog(each.table_format, each.grants)
-                for each in profile.catalogs
-            }
+            served = {c.name: ServedCatalog(c.table_format, c.grants) for c in profile.catalogs}
             connections[profile.name] = engine = connection.engine(served)
             if profile.engine:
                 name = profile.engine.name

@@ -77,9 +77,8 @@ class TopologyReader:
             )  # fmt: skip
         for row in _rows(db, tables.engines):
             owner = connections[row.connection_id]
-            engines[row.id] = EngineRecord(
-                row.id, row.name, owner, _is_federated(owner.kind), bindings_in[row.id]
-            )
+            is_federated, hosted = _is_federated(owner.kind), bindings_in[row.id]
+            engines[row.id] = EngineRecord(row.id, row.name, owner, is_federated, hosted)
             engines_of[owner.row_id].append(engines[row.id])
         for row in (each for each in _rows(db, tables.catalogs) if each.connection_id):
             owner = connections[row.connection_id]

@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 from lakegraph.connectors.contract import RangerSettings
@@ -41,13 +43,11 @@ class PolicyChange(NamedTuple):
         return f"remove {_named(self.old)}"
 
 
+@dataclass(eq=False)
 class Bootstrap:
-    def __init__(
-        self, store: PolicyStore, tags: Callable[[], ServiceTags], settings: RangerSettings
-    ) -> None:
-        self._store = store
-        self._tags = tags
-        self._settings = settings
+    _store: PolicyStore
+    _tags: Callable[[], ServiceTags]
+    _settings: RangerSettings
 
     def run(self, reservations: Reservations, *, dry_run: bool) -> list[str]:
         unzoned = list(reserved_policies(reservations, self._settings))
@@ -59,36 +59,33 @@ class Bootstrap:
             for zone in sorted(self._zones(service, policy))
         ]
         replaced = self._settings.replaced_policies
-        own = [p for p in existing if LABEL in p.policy_labels or p.name in replaced]
-        own_ids = {policy.id for policy in own}
-        others = [policy for policy in existing if policy.id not in own_ids]
+        managed = [p for p in existing if LABEL in p.policy_labels or p.name in replaced]
+        managed_ids = {policy.id for policy in managed}
+        others = [policy for policy in existing if policy.id not in managed_ids]
         obstacles = [
             *(line for policy in wanted for line in _clashes(policy, others)),
-            *(line for policy in unzoned for line in self._denials(service, policy, own_ids)),
+            *(line for policy in unzoned for line in self._denials(service, policy, managed_ids)),
         ]
         if obstacles:
             raise Conflict(" ".join(["Nothing was changed.", *dict.fromkeys(obstacles)]))
-        steps = _plan_changes(wanted, own)
+        steps = _plan_changes(wanted, managed)
         for step in () if dry_run else steps:
             self._apply(step)
         return [str(step) for step in steps]
 
     def _zones(self, service: ServicePolicies, policy: RangerPolicy) -> set[str]:
-        return {
-            z
-            for s in _schemas(policy)
-            for z in ResourcePolicies(service, self._tags, s).zones_in(s)
-        }
+        rules = partial(ResourcePolicies, service, self._tags)
+        return {zone for schema in _schemas(policy) for zone in rules(schema).zones_in(schema)}
 
     def _denials(
-        self, service: ServicePolicies, policy: RangerPolicy, own_ids: Collection[int]
+        self, service: ServicePolicies, policy: RangerPolicy, managed_ids: Collection[int]
     ) -> Iterator[str]:
         for schema in _schemas(policy):
             rules = ResourcePolicies(service, self._tags, schema)
             for who in (who for item in policy.policy_items for who in item.principals):
                 denials = Denials(rules, who, self._store.memberships)
                 for other, how in denials.against(policy, "select", padded(schema)):
-                    if other.id not in own_ids:
+                    if other.id not in managed_ids:
                         name = qualified_name(schema)
                         yield f"{who.name} must read {name}, but policy {other.id} {how}."
 
@@ -133,27 +130,22 @@ def _clashes(new: RangerPolicy, others: Sequence[RangerPolicy]) -> Iterator[str]
 
 
 def _plan_changes(
-    wanted: Sequence[RangerPolicy], own: Sequence[RangerPolicy]
+    wanted: Sequence[RangerPolicy], managed: Sequence[RangerPolicy]
 ) -> list[PolicyChange]:
     """Plan the changes. Removals come last, so that no schema is left unprotected meanwhile.
 
     A policy that is in a new one's way is removed first.
     """
     heirs: dict[int, RangerPolicy] = {}
-    first, last = [], []
+    first, last = list[PolicyChange](), list[PolicyChange]()
     # Of two that one policy could take over, the one that is enforced stays.
-    for old in sorted(own, key=lambda policy: not policy.is_enabled):
+    for old in sorted(managed, key=lambda policy: not policy.is_enabled):
         places = [index for index, new in enumerate(wanted) if _collides(old, new)]
-        if not places:
-            last.append(PolicyChange(old, None))
-        elif (
-            len(places) > 1
-            or places[0] in heirs
-            or old.policy_type != wanted[places[0]].policy_type
-        ):
-            first.append(PolicyChange(old, None))
-        else:
+        is_sole = len(places) == 1 and places[0] not in heirs
+        if is_sole and old.policy_type == wanted[places[0]].policy_type:
             heirs[places[0]] = old
+        else:
+            (first if places else last).append(PolicyChange(old, None))
     writes = [
         PolicyChange(heirs.get(index), new)
         for index, new in enumerate(wanted)

@@ -31,9 +31,8 @@ class RangerClient:
     def __init__(self, settings: RangerSettings, limits: Limits) -> None:
         auth = (settings.user, settings.password.get_secret_value())
         self.service = settings.service
-        self.web = WebApi(
-            "Ranger", settings.url.rstrip("/") + "/service", settings, limits, auth=auth
-        )
+        url = settings.url.rstrip("/") + "/service"
+        self.web = WebApi("Ranger", url, settings, limits, auth=auth)
 
     def get(self, shape: type[T], path: str, **params: object) -> T:
         return self.call(shape, "GET", path, params=params)

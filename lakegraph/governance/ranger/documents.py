@@ -70,9 +70,7 @@ class Item(RangerModel):
 
     @property
     def principals(self) -> list[Principal]:
-        return [
-            Principal(kind, name) for kind, key in _FIELDS.items() for name in getattr(self, key)
-        ]
+        return [Principal(kind, n) for kind, key in _FIELDS.items() for n in getattr(self, key)]
 
     @property
     def types(self) -> list[str]:
@@ -85,9 +83,8 @@ class Item(RangerModel):
 
     def with_types(self, types: Iterable[str]) -> Self:
         known = {access.type: access for access in self.accesses if access.is_allowed}
-        return self.updated(
-            accesses=tuple(known.get(each) or Access(type=each, is_allowed=True) for each in types)
-        )
+        accesses = (known.get(each) or Access(type=each, is_allowed=True) for each in types)
+        return self.updated(accesses=tuple(accesses))
 
 
 class RangerPolicy(RangerModel):
@@ -124,10 +121,8 @@ class RangerPolicy(RangerModel):
 
     def has_signature_of(self, plain: "RangerPolicy") -> bool:
         """Whether Ranger refuses to enable both. `plain` has one resource and no condition."""
-        return (
-            not (self.is_conditional or self.additional_resources)
-            and self._signature() == plain._signature()
-        )
+        is_plain = not (self.is_conditional or self.additional_resources)
+        return is_plain and self._signature() == plain._signature()
 
     def _signature(self) -> object:
         levels = {
@@ -167,10 +162,7 @@ class Zone(RangerModel):
 
     @property
     def all_resources(self) -> list[Levels]:
-        return [
-            {level: Values(values=values) for level, values in each.items()}
-            for each in self.resources
-        ]
+        return [{level: Values(values=each[level]) for level in each} for each in self.resources]
 
 
 class TagPolicies(RangerModel):

@@ -74,21 +74,19 @@ class Grants:
                     )
 
         def is_granted(policy: RangerPolicy) -> bool:
-            own = (i for i in policy.policy_items if to in i.principals and not i.conditions)
-            held = rules.definition.implied(each for item in own for each in item.types)
+            items = (i for i in policy.policy_items if to in i.principals and not i.conditions)
+            implied = rules.definition.implied(each for item in items for each in item.types)
             is_barred = any(denials.of(policy, access, is_joined=True) for access in accesses)
             is_as_wanted = policy.is_enabled and policy.has_signature_of(wanted)
-            return is_as_wanted and held >= set(accesses) and not is_barred
+            return is_as_wanted and implied >= set(accesses) and not is_barred
 
         twin = self._twin(wanted, service.resource_policies)
         if twin and is_granted(twin):
             return False
         if twin and _merge_would_harm(twin, to):
             policy_id = twin.id
-            self._store.edit(
-                self._store.read(policy_id),
-                lambda policy: policy.updated(policy_items=(*policy.policy_items, item)),
-            )
+            stored = self._store.read(policy_id)
+            self._store.edit(stored, lambda it: it.updated(policy_items=(*it.policy_items, item)))
         else:
             policy_id = self._store.merge(wanted).id
         if not is_granted(self._store.read(policy_id)):
@@ -109,8 +107,8 @@ class Grants:
         service = self._store.in_force()
 
         def revoked(policy: RangerPolicy) -> RangerPolicy:
-            is_its = all(is_about(levels, resource) for levels in policy.all_resources)
-            if not is_its or policy.policy_type != ACCESS:
+            is_exact = all(is_about(levels, resource) for levels in policy.all_resources)
+            if not is_exact or policy.policy_type != ACCESS:
                 return policy
             items = tuple(_without(policy.policy_items, of, accesses, service.service_def))
             if items == policy.policy_items:

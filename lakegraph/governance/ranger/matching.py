@@ -74,9 +74,7 @@ def is_only(values: Values, name: str, endings: Iterable[str] = ()) -> bool:
 
 
 def is_about(levels: Levels, resource: Resource) -> bool:
-    """Whether a policy covers exactly this catalog or schema, or this table, its columns or its
-    log.
-    """
+    """Whether a policy covers exactly this catalog, schema or table, or its columns or log."""
     if not is_of_tables(levels) or len(levels) < len(resource):
         return False
     below = (levels[level] for level in LEVELS[len(resource) : len(levels)])

@@ -82,14 +82,10 @@ class TablePermissions:
             yield RowFilter(policy, principal, is_conditional, expression)
 
     def _tried(self, part: Resource, kind: int) -> Iterator[tuple[Policy, Item, Principal, bool]]:
-        applying = (
-            applied for applied in self._applying[part] if applied.policy.policy_type == kind
-        )
+        applying = (each for each in self._applying[part] if each.policy.policy_type == kind)
         for applied in _in_order_tried(applying):
-            ranger = applied.policy
-            items = (
-                ranger.data_mask_policy_items if kind == MASKING else ranger.row_filter_policy_items
-            )
+            ranger, is_mask = applied.policy, kind == MASKING
+            items = ranger.data_mask_policy_items if is_mask else ranger.row_filter_policy_items
             for item in items:
                 is_read = "select" in self._definition.implied(item.types)
                 for principal in item.principals if is_read else ():

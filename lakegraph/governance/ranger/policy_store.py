@@ -23,10 +23,7 @@ class PolicyStore:
         self.service = client.service
 
     def in_force(self) -> ServicePolicies:
-        """Download all the policies in force.
-
-        A listing would omit those the account may not edit.
-        """
+        """Download all the policies in force. A listing omits those the account may not edit."""
         known = self._latest
         path = f"/plugins/secure/policies/download/{segment(self.service)}"
         version = known.policy_version if known else -1

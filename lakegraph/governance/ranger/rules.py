@@ -1,6 +1,7 @@
 """Finds the policies in force that apply to a resource, by its name, its tags and its zone."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -96,21 +97,16 @@ def _best_fit(resources: Iterable[Levels], resource: Resource, user: str | None 
     return max(covers(levels, resource, user=user) for levels in resources)
 
 
+@dataclass(eq=False)
 class Denials:
     """Finds the policies that would cancel an allow for one principal.
 
     A denial that holds only under conditions does not count, since the allow still has an effect.
     """
 
-    def __init__(
-        self,
-        rules: ResourcePolicies,
-        principal: Principal,
-        memberships: Callable[[str], set[Principal]],
-    ) -> None:
-        self._rules = rules
-        self._principal = principal
-        self._look_up = memberships
+    _rules: ResourcePolicies
+    _principal: Principal
+    _look_up: Callable[[str], set[Principal]]
 
     def against(
         self, allowing: RangerPolicy, access: str, resource: Resource
@@ -128,13 +124,9 @@ class Denials:
                 yield policy, how
 
     def of(self, policy: RangerPolicy, access: str, *, is_joined: bool) -> str | None:
-        """Say how a policy denies an access.
-
-        `is_joined` marks the one that the allow would join.
-        """
-        if self._always(policy.deny_policy_items, access) and not self._ever(
-            policy.deny_exceptions, access
-        ):
+        """Say how a policy denies an access. `is_joined` marks the one that the allow joins."""
+        is_denied = self._always(policy.deny_policy_items, access)
+        if is_denied and not self._ever(policy.deny_exceptions, access):
             return "denies it"
         if not (is_joined or policy.is_deny_all_else):
             return None

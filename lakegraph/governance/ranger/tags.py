@@ -5,7 +5,6 @@ of the others is too little to write them back unharmed.
 """
 
 import re
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from functools import cache, partial
 from itertools import product
@@ -29,6 +28,7 @@ from lakegraph.governance.ranger.matching import (
     literal_resource,
     names_in,
 )
+from lakegraph.model.batches import grouped, grouped_pairs
 from lakegraph.model.errors import BadInput, Conflict, LakegraphError
 from lakegraph.runtime.http import HttpError, segment
 
@@ -48,12 +48,8 @@ class Tags:
         return found
 
     def taggings(self, tags: Collection[str]) -> set[Tagging]:
-        spellings = defaultdict(list)
-        for tag in tags:
-            spellings[tag.lower()].append(tag)
-        return {
-            Tagging(resource, tag) for resource, key in self._holders() for tag in spellings[key]
-        }
+        spellings = grouped(tags, str.lower)
+        return {Tagging(at, tag) for at, key in self._holders() for tag in spellings.get(key, ())}
 
     def change(
         self, added: Collection[Tagging], removed: Collection[Tagging]
@@ -84,11 +80,11 @@ class Tags:
         return {each: failures[_key(each)] for each in (*added, *removed) if _key(each) in failures}
 
     def _holders(self) -> dict[Tagging, list[TaggedResource]]:
-        holders = defaultdict(list)
-        for holder, tag in self.in_force().pairs():
-            for resource in _named(holder.resource_elements):
-                holders[Tagging(resource, tag.type.lower())].append(holder)
-        return dict(holders)
+        return grouped_pairs(
+            (Tagging(resource, tag.type.lower()), holder)
+            for holder, tag in self.in_force().pairs()
+            for resource in _named(holder.resource_elements)
+        )
 
     def _types(self) -> list[str]:
         return self._client.get(list[str], "/tags/types/")
@@ -118,11 +114,9 @@ class Tags:
         elements = {k: v.to_json() for k, v in levels_of([name] for name in resource).items()}
         body = {"serviceName": self._client.service, "resourceElements": elements}
         # An update would wipe the owner and whatever else another tool put there.
-        once = {"updateIfExists": "false"}
+        path, once = "/tags/resources/", {"updateIfExists": "false"}
         try:
-            return self._client.call(
-                TaggedResource, "POST", "/tags/resources/", body=body, params=once
-            )
+            return self._client.call(TaggedResource, "POST", path, body=body, params=once)
         except HttpError as refusal:
             if not (existing := _EXISTING.search(refusal.reply.body)):
                 raise

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import AsyncIterator, Callable, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from sqlalchemy import Connection, Select, Table, exists, func, select
 
@@ -39,23 +39,8 @@ Deletion = Callable[[Transaction], int]
 log = logging.getLogger(__name__)
 
 
-class RecordKind(NamedTuple):
-    """A kind of record that is deleted by age."""
-
-    name: str
-    table: Table
-    # Selects the ids of the rows that can be deleted.
-    old: Callable[[datetime], Select[Any]]
-    # Runs inside the write, and returns the ids that can still be deleted.
-    before_deleting: Callable[[Transaction, Sequence[int]], Sequence[int]] = lambda _, ids: ids
-
-
 def _old_quality_runs(cutoff: datetime) -> Select[Any]:
     return select(RUN.id).where(RUN.ended_at <= cutoff, ~_HOLDS_A_LATEST)
-
-
-def _still_outdated(tx: Transaction, ids: Sequence[int]) -> Sequence[int]:
-    return tx.db.scalars(select(RUN.id).where(among(RUN.id, ids), ~_HOLDS_A_LATEST)).all()
 
 
 def _old_reads(cutoff: datetime) -> Select[Any]:
@@ -78,12 +63,6 @@ def _old_changes(cutoff: datetime) -> Select[Any]:
     last = select(func.max(other.id))
     end = func.coalesce(first_young.scalar_subquery(), last.scalar_subquery())
     return select(c.id).where(c.id < end).order_by(c.id)
-
-
-QUALITY_RUNS = RecordKind("quality runs", quality_runs, _old_quality_runs, _still_outdated)
-READS = RecordKind("reads", reads, _old_reads)
-NOTICES = RecordKind("notices", notices, _old_notices)
-CHANGES = RecordKind("changes", changes, _old_changes)
 
 
 class Pruner:
@@ -125,22 +104,25 @@ class Pruner:
             for history in await read(histories_with_old_runs, cutoff):
                 while plan := await read(plan_pruning, history, cutoff, ROWS_PER_STEP):
                     yield "runs", partial(delete_runs, plan=plan)
-        for kind, days in (
-            (QUALITY_RUNS, settings.quality_days),
-            (READS, settings.usage_days),
-            (NOTICES, settings.notice_days),
-            (CHANGES, settings.change_days),
+        for what, table, select_old, days in (
+            ("quality runs", quality_runs, _old_quality_runs, settings.quality_days),
+            ("reads", reads, _old_reads, settings.usage_days),
+            ("notices", notices, _old_notices, settings.notice_days),
+            ("changes", changes, _old_changes, settings.change_days),
         ):
-            query = kind.old(now - timedelta(days=days))
-            while days and (ids := await read(_some, query)):
+            query = select_old(now - timedelta(days=days))
+            while days and (ids := await read(_read_ids, query)):
                 for batch in batched(ids, ROWS_PER_STEP):
-                    yield kind.name, partial(_delete, kind, batch)
+                    yield what, partial(_delete, table, batch)
 
 
-def _some(db: Connection, query: Select[Any]) -> list[int]:
+def _read_ids(db: Connection, query: Select[Any]) -> list[int]:
     return list(db.scalars(query.limit(ROWS_PER_SEARCH)))
 
 
-def _delete(kind: RecordKind, ids: Sequence[int], tx: Transaction) -> int:
-    tx.delete(kind.table, going := kind.before_deleting(tx, ids))
-    return len(going)
+def _delete(table: Table, ids: Sequence[int], tx: Transaction) -> int:
+    if table is quality_runs:
+        # A run may have come to hold a latest result since it was found.
+        ids = tx.db.scalars(select(RUN.id).where(among(RUN.id, ids), ~_HOLDS_A_LATEST)).all()
+    tx.delete(table, ids)
+    return len(ids)

@@ -109,14 +109,14 @@ def _is_old(cutoff: datetime) -> ColumnElement[bool]:
     return (_R.superseded_at <= cutoff) & (_R.aging_since <= cutoff)
 
 
-def _silent_from(its_runs: Sequence[RunFacts]) -> dict[RunFacts, datetime | None]:
+def _silent_from(job_runs: Sequence[RunFacts]) -> dict[RunFacts, datetime | None]:
     """Find when each run would be superseded even if its end were never reported.
 
     An event from after a run's end, if it is sent again alone, looks like an unfinished run.
     """
-    unended = {run: replace(run, state=RunState.UNKNOWN, ended_at=None) for run in its_runs}
+    unended = {run: replace(run, state=RunState.UNKNOWN, ended_at=None) for run in job_runs}
     # At a tie the first is marked first, so none is superseded by the run that it copies.
-    mark_superseded([*unended.values(), *map(replace, its_runs)])
+    mark_superseded([*unended.values(), *map(replace, job_runs)])
     return {run: copy.superseded_at for run, copy in unended.items()}
 
 
@@ -127,9 +127,7 @@ def _maps_several_names(db: Connection, history: RunHistory) -> bool:
 
 
 def _stands_for(earlier: RunFacts | None, run: RunFacts) -> bool:
-    return (
-        earlier is not None
-        and earlier.is_completed
-        and earlier.column_digests == run.column_digests
-        and earlier.first_event_at <= run.first_event_at
-    )
+    if earlier is None or not earlier.is_completed:
+        return False
+    is_same_mapping = earlier.column_digests == run.column_digests
+    return is_same_mapping and earlier.first_event_at <= run.first_event_at
