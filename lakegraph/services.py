@@ -41,6 +41,7 @@ from lakegraph.lineage.edits import EdgeEditService
 from lakegraph.lineage.graphs import GraphService, MappingService
 from lakegraph.lineage.identities import IdentityService
 from lakegraph.lineage.impacts import ImpactService
+from lakegraph.lineage.projects import ProjectService
 from lakegraph.lineage.service import LineageService
 from lakegraph.lineage.sources import Sources
 from lakegraph.lineage.views import ViewLineage
@@ -131,6 +132,7 @@ class LineageServices:
         self.edges = EdgeEditService(store, access, core.entity_resolver, core.views, limits)
         self.mappings = MappingService(access, walker)
         self.graphs = GraphService(access, walker, self.mappings, limits, core.secret)
+        self.projects = ProjectService(walker, self.graphs, limits, core.secret)
         self.identities = IdentityService(store, access, core.entity_resolver, limits)
         self.impacts = ImpactService(
             access, walker, core.entity_resolver.name_resolver, limits, core.secret

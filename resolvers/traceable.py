@@ -131,4 +131,4 @@ class ProjectQuery:
     ) -> model.LineageGraph:
         """The whole graph, with no root: `hops` counts from the most upstream nodes."""
         request = ProjectRequest(source, max_nodes, collapse_jobs, as_of)
-        return await info.services.lineage.graphs.project(info.caller, request)
+        return await info.services.lineage.projects.project(info.caller, request)

@@ -1,4 +1,4 @@
-"""Builds lineage graphs (of an entity, two dates or a project), and loads their edges' columns."""
+"""Builds lineage graphs (of an entity, or of two dates), and loads their edges' columns."""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
@@ -15,11 +15,9 @@ from lakegraph.lineage.results import (
     build_graph,
     build_nodes,
     build_subgraph,
-    display_order,
-    node_key,
 )
 from lakegraph.lineage.walker import Walker, WalkStart, count_walk, vertices_in, within_budget
-from lakegraph.lineage.walking.graph import Graph, ProjectGraph, read_project_graph
+from lakegraph.lineage.walking.graph import Graph
 from lakegraph.lineage.walking.records import DOWN
 from lakegraph.lineage.walking.walk import Bounds
 from lakegraph.model.batches import grouped
@@ -35,7 +33,6 @@ from lakegraph.model.lineage import (
     LineageGraph,
     LineageNode,
     LineageRequest,
-    ProjectRequest,
     SourceWarning,
     strongest,
 )
@@ -90,7 +87,7 @@ class GraphService:
         await self._access.capabilities.require(caller, root, Capability.LINEAGE)
         if request.depth is not None and request.depth < 0:
             raise BadInput("`depth` cannot be negative. Null is unbounded.", ["depth"])
-        self._check_max_nodes(request.max_nodes)
+        self.check_max_nodes(request.max_nodes)
         start = await self._walker.start(caller, root, request.column, request.as_of)
         count_walk(caller, self._limits)
         return await self._walker.retry_on_merge(partial(self._lineage, caller, start, request))
@@ -112,13 +109,6 @@ class GraphService:
         mappings = {edge: unwrap(each).mappings for edge, each in zip(keys, found, strict=True)}
         changed = [pair for pair in kept if mappings.get(pair.before) != mappings.get(pair.after)]
         return LineageDiff(before, after, changed)
-
-    async def project(self, caller: Caller, request: ProjectRequest) -> LineageGraph:
-        self._check_max_nodes(request.max_nodes)
-        if request.source is not None:
-            await self._walker.require_source(caller, request.source)
-        count_walk(caller, self._limits)
-        return await self._walker.retry_on_merge(partial(self._project, caller, request))
 
     async def counts(
         self, caller: Caller, roots: Sequence[Traceable], side: LineageDirection
@@ -147,38 +137,22 @@ class GraphService:
             return LineageGraph([alone], [], False, warnings)
         subgraph, root_id = walked
         shown = await self._walker.reveal(caller, subgraph.vertices, (root_id, root))
-        return await self._present(caller, subgraph, shown, warnings)
+        return await self.present(caller, subgraph, shown, warnings)
 
-    async def _project(self, caller: Caller, request: ProjectRequest) -> LineageGraph:
-        def read(graph: Graph) -> ProjectGraph:
-            walk = partial(read_project_graph, graph, caller.workspace, request.source)
-            return within_budget(caller, self._limits, walk)
-
-        project = await self._walker.read_for_caller(caller, request.as_of, read)
-        vertices = [graph_node.vertex for graph_node in project.graph_nodes.values()]
-        shown = await self._walker.reveal(caller, vertices)
-        choose_nodes = partial(self._choose_nodes, project, shown, request)
-        nodes = await self._walker.run_on_thread(caller, choose_nodes)
-        add_edges = partial(_with_edges, nodes, request)
-        subgraph = await self._walker.read_for_caller(caller, request.as_of, add_edges)
-        late = [vertex for vertex in subgraph.vertices if vertex.id not in shown]
-        shown |= await self._walker.reveal(caller, late)
-        return await self._present(caller, subgraph, shown, await self._walker.warnings(caller))
-
-    async def _present(
+    async def present(
         self,
         caller: Caller,
         subgraph: Subgraph,
         shown: Mapping[int, Entity | None],
         warnings: Sequence[SourceWarning],
     ) -> LineageGraph:
-        def present() -> LineageGraph:
+        def build() -> LineageGraph:
             return build_graph(subgraph, build_nodes(subgraph, self._secret, shown), warnings)
 
         is_small = len(subgraph.graph_nodes) <= NODES_ON_THE_LOOP
-        return present() if is_small else await self._walker.run_on_thread(caller, present)
+        return build() if is_small else await self._walker.run_on_thread(caller, build)
 
-    def _check_max_nodes(self, max_nodes: int) -> None:
+    def check_max_nodes(self, max_nodes: int) -> None:
         if max_nodes < 1:
             raise BadInput("`maxNodes` must be at least 1.", ["maxNodes"])
         self._limits.check("lineage_nodes", max_nodes, "`maxNodes`")
@@ -200,39 +174,6 @@ class GraphService:
         if walk is None:
             return None
         return build_subgraph(graph, walk, collapses=request.collapse_jobs), walk.root.id
-
-    def _choose_nodes(
-        self, project: ProjectGraph, shown: dict[int, Entity | None], request: ProjectRequest
-    ) -> Subgraph:
-        """Choose the nodes of a project's graph, nearest to its sources first."""
-        nodes = project.graph_nodes
-        hops = project.hops(project.connected_to([id_ for id_, entity in shown.items() if entity]))
-
-        def sort_key(id_: int) -> tuple[object, ...]:
-            key = node_key(self._secret, nodes[id_].vertex, shown[id_])
-            return hops[id_], display_order(key, shown[id_])
-
-        ids = [id_ for id_ in hops if not (request.collapse_jobs and nodes[id_].vertex.is_job)]
-        kept = {id_: hops[id_] for id_ in sorted(ids, key=sort_key)[: request.max_nodes]}
-        return Subgraph({i: nodes[i] for i in kept}, kept, len(kept) < len(ids), request.as_of)
-
-
-def _with_edges(nodes: Subgraph, request: ProjectRequest, graph: Graph) -> Subgraph:
-    """Return a copy of the subgraph with the edges between its nodes."""
-    subgraph = Subgraph(dict(nodes.graph_nodes), nodes.hops, nodes.is_truncated, nodes.at)
-
-    def shows(origin: int, target: int, *sources: Collection[str]) -> bool:
-        is_from_source = request.source is None or all(request.source in each for each in sources)
-        return is_from_source and origin in subgraph.hops and target in subgraph.hops
-
-    if request.collapse_jobs:
-        subgraph.add_collapsed_edges(
-            graph,
-            lambda s: shows(s.hop.origin, s.hop.target, *(e.sources for e in s.edges)),
-        )
-    else:
-        subgraph.add_edges(graph, lambda edge: shows(edge.from_id, edge.to_id, edge.sources))
-    return subgraph
 
 
 def _platforms(wanted: Collection[str] | None, root: Traceable) -> set[str] | None:
