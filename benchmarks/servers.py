@@ -4,7 +4,6 @@ import http.client
 import math
 import os
 import re
-import shutil
 import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,12 +14,15 @@ from typing import Any
 import orjson
 
 from benchmarks.queries import Ask
-from benchmarks.stores import PLUGIN, ROOT, STATE, sections, sqlite_store
 from gateway.auth.tokens import LocalKey
 from gateway.cli.serving import KEEP_ALIVE_SECONDS
 from tests.harness.command import LAKEGRAPH, write_config
 from tests.services.process import Process, free_port, listens
 
+ROOT = Path(__file__).parent.parent
+STATE = ROOT / ".lakegraph" / "bench"
+# Registers the generated engine, as an installed package would.
+PLUGIN = Path(__file__).parent / "plugin"
 PEERS = Path(__file__).parent / "peers"
 NODE_KEEP_ALIVE_SECONDS = 5
 
@@ -58,9 +60,10 @@ class Client:
 class Gateway:
     def __init__(self, process: Process, port: int, folder: Path) -> None:
         self.port, self.folder, self._process = port, folder, process
+        self.pid = process.child.pid
 
-    def token(self, user: str, *roles: str) -> str:
-        return LocalKey(self.folder / "lakegraph.key").sign(user, roles)
+    def token(self, user: str, *roles: str, groups: Sequence[str] = ()) -> str:
+        return LocalKey(self.folder / "lakegraph.key").sign(user, roles, groups)
 
     def client(self, user: str, *roles: str) -> Client:
         return Client(self.port, self.token(user, *roles))
@@ -75,7 +78,7 @@ class Gateway:
         return re.findall(r'.*"level":"(?:WARNING|ERROR)".*', self._process.output())
 
     def _megabytes(self, key: str) -> float:
-        status = Path(f"/proc/{self._process.child.pid}/status").read_text()
+        status = Path(f"/proc/{self.pid}/status").read_text()
         return int(re.findall(rf"{key}:\s+(\d+)", status)[0]) * 1024 / 1e6
 
 
@@ -84,6 +87,7 @@ def serving(
     config: Mapping[str, Any], program: Sequence[object] = (LAKEGRAPH,)
 ) -> Iterator[Gateway]:
     port = free_port()
+    STATE.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=STATE) as name:
         folder = Path(name)
         write_config(folder, **config)
@@ -97,24 +101,19 @@ def serving(
             process.stop()
 
 
-def on_sqlite(regions: int, file: Path | None = None) -> dict[str, Any]:
-    return sections(regions, f"sqlite:///{file or sqlite_store(regions)}")
+def cpu_seconds(pid: int) -> float:
+    """Return the CPU time of a process and its threads, or 0 if it has ended."""
+    # This is the id that Linux's clock_getcpuclockid gives.
+    try:
+        return time.clock_gettime(~pid << 3 | 2)
+    except OSError:
+        return 0
 
 
 @contextmanager
-def on_a_copy(regions: int) -> Iterator[Gateway]:
-    """For what writes."""
-    with tempfile.TemporaryDirectory(dir=STATE) as folder:
-        file = shutil.copyfile(sqlite_store(regions), Path(folder) / "copy.db")
-        os.sync()
-        with serving(on_sqlite(regions, file)) as gateway:
-            yield gateway
-
-
-@contextmanager
-def peer(name: str) -> Iterator[Client]:
+def node_peer(name: str, store: Path) -> Iterator[Client]:
     port = free_port()
-    given = {"STORE": str(sqlite_store(1)), "PORT": str(port), "NODE_ENV": "production"}
+    given = {"STORE": str(store), "PORT": str(port), "NODE_ENV": "production"}
     process = Process(["node", PEERS / f"{name}.js"], STATE / f"{name}.log", env=os.environ | given)
     try:
         process.wait_until(lambda: listens(port))

@@ -1,7 +1,10 @@
 """Fills a store with the generated lakehouse, through the gateway's own sync and writer."""
 
 import asyncio
+import os
+import shutil
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +13,7 @@ from typing import Any
 import psycopg
 
 from benchmarks import lakehouse
+from benchmarks.servers import PLUGIN, STATE, Gateway, serving
 from gateway.config import config_from
 from gateway.wiring import open_installation
 from lakegraph.model.annotations import Owner, OwnerKind
@@ -26,10 +30,6 @@ from lakegraph.sources.records import (
 )
 from tests.services.postgresql import PostgreSQL
 
-ROOT = Path(__file__).parent.parent
-STATE = ROOT / ".lakegraph" / "bench"
-# Registers the generated engine, as an installed package would.
-PLUGIN = Path(__file__).parent / "plugin"
 sys.path.append(str(PLUGIN))
 
 
@@ -49,6 +49,20 @@ def sqlite_store(regions: int) -> Path:
         asyncio.run(fill(f"sqlite:///{draft}", regions, with_links=True))
         draft.rename(file)
     return file
+
+
+def on_sqlite(regions: int, file: Path | None = None) -> dict[str, Any]:
+    return sections(regions, f"sqlite:///{file or sqlite_store(regions)}")
+
+
+@contextmanager
+def on_a_copy(regions: int) -> Iterator[Gateway]:
+    """For what writes."""
+    with tempfile.TemporaryDirectory(dir=STATE) as folder:
+        file = shutil.copyfile(sqlite_store(regions), Path(folder) / "copy.db")
+        os.sync()
+        with serving(on_sqlite(regions, file)) as gateway:
+            yield gateway
 
 
 @contextmanager

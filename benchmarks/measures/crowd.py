@@ -8,8 +8,8 @@ from pathlib import Path
 
 from benchmarks import lakehouse, queries
 from benchmarks.figures import Figure
-from benchmarks.servers import Client, on_sqlite, serving
-from benchmarks.stores import STATE
+from benchmarks.servers import STATE, Client, serving
+from benchmarks.stores import on_sqlite
 
 CALLERS = 500
 MEGABYTES = {1: 500, 10: 1_500}

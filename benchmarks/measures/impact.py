@@ -13,8 +13,8 @@ from benchmarks import lakehouse, queries
 from benchmarks.figures import Figure, as_long, faster, in_turns, medians
 from benchmarks.queries import Ask
 from benchmarks.reach import Reach
-from benchmarks.servers import on_sqlite, serving
-from benchmarks.stores import postgresql_store, sections
+from benchmarks.servers import serving
+from benchmarks.stores import on_sqlite, postgresql_store, sections
 
 TARGETS = 5
 USER = "all-reader"

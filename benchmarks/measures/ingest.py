@@ -12,8 +12,8 @@ import orjson
 
 from benchmarks.events import JOBS, events
 from benchmarks.figures import Figure, as_long, in_turns, medians
-from benchmarks.servers import on_a_copy
-from benchmarks.stores import STATE
+from benchmarks.servers import STATE
+from benchmarks.stores import on_a_copy
 
 BATCH = 500
 PATH = "/api/v1/lineage/batch"

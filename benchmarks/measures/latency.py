@@ -16,7 +16,8 @@ from benchmarks import lakehouse, queries
 from benchmarks.events import events
 from benchmarks.figures import Figure, as_long, in_turns, p95
 from benchmarks.queries import Ask
-from benchmarks.servers import Client, Gateway, on_a_copy, on_sqlite, serving
+from benchmarks.servers import Client, Gateway, serving
+from benchmarks.stores import on_a_copy, on_sqlite
 
 TARGETS = 200
 EVENTS_PER_SECOND = 50

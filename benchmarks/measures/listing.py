@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from benchmarks import lakehouse, queries
 from benchmarks.figures import Figure, as_long, in_turns, medians
 from benchmarks.queries import Ask
-from benchmarks.servers import Client, on_sqlite, serving
+from benchmarks.servers import Client, serving
+from benchmarks.stores import on_sqlite
 
 UNGUARDED = (sys.executable, "-m", "benchmarks.unguarded")
 

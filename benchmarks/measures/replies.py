@@ -13,8 +13,8 @@ from typing import Any
 from benchmarks import lakehouse, queries
 from benchmarks.figures import Figure, as_long, faster, in_turns, medians
 from benchmarks.queries import Ask
-from benchmarks.servers import Client, on_sqlite, peer, serving
-from benchmarks.stores import STATE
+from benchmarks.servers import STATE, Client, node_peer, serving
+from benchmarks.stores import on_sqlite, sqlite_store
 from gateway.cli.serving import tune_interpreter
 from gateway.config import config_from
 from gateway.execution import SCHEMA, RequestContext
@@ -36,8 +36,8 @@ def measure() -> Iterator[Figure]:
         clients = {
             "ours": stack.enter_context(serving(config)).client(USER),
             "stock": stack.enter_context(serving(stock)).client(USER),
-            "apollo": stack.enter_context(peer("apollo")),
-            "mercurius": stack.enter_context(peer("mercurius")),
+            "apollo": stack.enter_context(node_peer("apollo", sqlite_store(1))),
+            "mercurius": stack.enter_context(node_peer("mercurius", sqlite_store(1))),
         }
         for what, asks in large_replies(clients["ours"]).items():
             for ask in asks:

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator
 from benchmarks import lakehouse
 from benchmarks.figures import Figure, as_long, in_turns, p95
 from benchmarks.queries import Ask
-from benchmarks.servers import Client, on_sqlite, serving
+from benchmarks.servers import Client, serving
+from benchmarks.stores import on_sqlite
 
 SEARCH = """query($text: String!) { search(text: $text) {
   totalCount totalIsExact facets(fields: [PLATFORM, TAG, OWNER]) { field values { value count } }

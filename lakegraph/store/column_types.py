@@ -10,7 +10,7 @@ from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql import ColumnElement
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
-from sqlalchemy.types import TypeDecorator
+from sqlalchemy.types import NullType, TypeDecorator
 
 # SQLite gives automatic ids only to a column declared INTEGER, which is 64 bits there.
 Id = BigInteger().with_variant(Integer(), "sqlite")
@@ -47,7 +47,9 @@ def among(column: ColumnElement[Any], values: Iterable[int] | Iterable[str]) -> 
 
 
 class _ValueList(TypeDecorator[list[Any]]):
-    impl = Text
+    # With a text type, PostgreSQL's parameter would be cast to VARCHAR and then to an array. That
+    # is no constant, so it would be parsed again for each row, and the planner could not see it.
+    impl = NullType
     cache_ok = True
 
     def process_bind_param(self, value: list[Any] | None, dialect: Dialect) -> str:

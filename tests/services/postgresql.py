@@ -16,7 +16,7 @@ from tests.services.process import Process, free_port
 
 
 class PostgreSQL:
-    def __init__(self):
+    def __init__(self, *extra_settings):
         prefix = installed("postgresql")
         self.folder = Path(tempfile.mkdtemp(prefix="lakegraph-pg-"))
         self.port = free_port()
@@ -40,6 +40,7 @@ class PostgreSQL:
             "checkpoint_flush_after=0",
             "bgwriter_flush_after=0",
             "timezone=Etc/GMT+9",
+            *extra_settings,
         ]
         flags = [word for setting in settings for word in ("-c", setting)]
         command = [prefix / "bin/postgres", "-D", data, "-p", self.port, *flags]
