@@ -14,6 +14,7 @@ from lakegraph.connectors.reading import Query, Reader, fetch_one_row
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Field, Readability, RelationType, TableFormat
 from lakegraph.model.errors import Outcome
+from lakegraph.model.grants import Grant
 from lakegraph.model.health import Finding, ProbeResult
 from lakegraph.model.paths import TablePath
 from lakegraph.model.settings import Settings
@@ -150,6 +151,14 @@ class DecidesByName(Protocol):
     def would_list_catalog(self, who: Caller, catalog: str) -> bool: ...
 
     def would_list(self, who: Caller, table: TablePath, column: str | None) -> bool: ...
+
+
+@runtime_checkable
+class AppliesGrants(Protocol):
+    """An engine that shows a caller exactly what the gateway's own grants allow."""
+
+    def grants_of(self, who: Caller, catalog: str) -> Sequence[Grant]:
+        """Return the grants that `who` holds in a catalog."""
 
 
 @runtime_checkable

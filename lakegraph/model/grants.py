@@ -44,6 +44,11 @@ class Grant(Settings):
     def reaches(self, schema: str) -> bool:
         return any(_matches(schema, pattern.partition(".")[0]) for pattern in self.tables)
 
+    def within(self, schema: str) -> Self:
+        """Return it with only the patterns for one schema, which is quicker to test tables with."""
+        patterns = (each for each in self.tables if _matches(schema, each.partition(".")[0]))
+        return self.model_copy(update={"tables": tuple(patterns)})
+
     def names(self, schema: str) -> bool:
         """Whether it shows that this schema exists, whatever tables it holds."""
         spelt = (pattern.partition(".")[0].lower() for pattern in self.tables)

@@ -257,6 +257,9 @@ class GrantedEngine(DirectEngine):
     Its grants go by names, so it can say who may know of a table or column that is gone.
     """
 
+    def grants_of(self, who: Caller, catalog: str) -> Sequence[Grant]:
+        return self._grants(who, catalog)
+
     def would_list_catalog(self, who: Caller, catalog: str) -> bool:
         return bool(self._grants(who, catalog))
 

@@ -123,6 +123,9 @@ class LakeEngine:
         await self._run(self._schemas)
         return await self._each(tables, columns)
 
+    def grants_of(self, who: Caller, catalog: str) -> Sequence[Grant]:
+        return self._grants(who)
+
     def would_list_catalog(self, who: Caller, catalog: str) -> bool:
         return bool(self._grants(who))
 
