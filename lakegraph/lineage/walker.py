@@ -26,7 +26,7 @@ from lakegraph.runtime.concurrency import ConcurrencyLimiter
 from lakegraph.store.graph import Vertex, vertices_by_any_urn, vertices_by_urn
 from lakegraph.store.names import read_reported_columns
 from lakegraph.store.query_cache import CachedQuery
-from lakegraph.store.store import Store, from_memory, in_one_transaction
+from lakegraph.store.store import Store
 from lakegraph.store.transaction import Revision
 
 T = TypeVar("T")
@@ -113,9 +113,9 @@ class Walker:
 
     async def _read(self, caller: Caller, at: datetime | None, query: Callable[[Graph], T]) -> T:
         records = self._records if at is None else GraphRecords(self._records.is_reserved, at)
-        read = from_memory if at is None else in_one_transaction
+        read = self._store.from_memory if at is None else self._store.in_one_transaction
         return await self.run_on_thread(
-            caller, lambda: read(self._store, lambda now: query(Graph(now, records, caller.work)))
+            caller, lambda: read(lambda now: query(Graph(now, records, caller.work)))
         )
 
     async def read_for_caller(

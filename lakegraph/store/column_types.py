@@ -41,20 +41,28 @@ class _Among(FunctionElement[bool]):
     _is_implicitly_boolean = True
 
 
-def among(column: ColumnElement[Any], values: Iterable[int] | Iterable[str]) -> ColumnElement[bool]:
-    """Build `column IN values`, with one parameter however many values there are."""
+def among(
+    column: ColumnElement[Any], values: Iterable[int] | Iterable[str] | None = None
+) -> ColumnElement[bool]:
+    """Build `column IN values`, with one parameter however many values there are.
+
+    With no `values`, they come from the parameter `keys` when the statement runs. Building a
+    statement costs more than running it, so a frequent one is built once in that way.
+    """
+    if values is None:
+        return _Among(column, bindparam("keys", type_=_ValueList()))
     return _Among(column, bindparam(None, list(values), _ValueList()))
 
 
-class _ValueList(TypeDecorator[list[Any]]):
+class _ValueList(TypeDecorator[Iterable[Any]]):
     # With a text type, PostgreSQL's parameter would be cast to VARCHAR and then to an array. That
     # is no constant, so it would be parsed again for each row, and the planner could not see it.
     impl = NullType
     cache_ok = True
 
-    def process_bind_param(self, value: list[Any] | None, dialect: Dialect) -> str:
+    def process_bind_param(self, value: Iterable[Any] | None, dialect: Dialect) -> str:
         if dialect.name == "sqlite":
-            return orjson.dumps(value).decode()
+            return orjson.dumps(list(value or ())).decode()
         return "{" + ",".join(map(_array_element, value or ())) + "}"
 
 

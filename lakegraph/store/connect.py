@@ -4,14 +4,14 @@ import errno
 import math
 import sqlite3
 import tempfile
-from functools import partial
+from enum import Enum, auto
 from pathlib import Path
 from typing import Any
 
 import orjson
 from pydantic import PositiveFloat, PositiveInt, SecretStr, ValidationInfo, field_validator
 from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url, text
-from sqlalchemy.exc import ArgumentError
+from sqlalchemy.exc import ArgumentError, InvalidatePoolError
 from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_fixed
 
 from lakegraph.model.errors import BadConfig, StoreFull
@@ -22,6 +22,8 @@ from lakegraph.runtime.concurrency import CircuitBreaker
 LOCK_WAIT_SECONDS = 60
 # The time limit to connect, or to learn that a pooled connection still works.
 CONNECT_SECONDS = 5
+# A pooled connection that has been idle for longer is tried before it is used.
+IDLE_SECONDS = 10
 # A replica that is cut off while it writes loses the writer's lock after this.
 ABANDONED_WRITE_SECONDS = 600
 # Any number, as long as nothing else in the database takes an advisory lock on it.
@@ -29,6 +31,16 @@ _WRITER_LOCK = int.from_bytes(b"lakegrph")
 # SQLite gives the second code when it cannot create the index of its write-ahead log.
 _SQLITE_FULL = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_SHMSIZE)
 _POSTGRESQL_FULL = "53100"
+
+
+class Mode(Enum):
+    """How a connection is used. It is given as the execution option `mode`."""
+
+    # With no transaction, which saves two round trips. Each statement sees the latest commit.
+    STATEMENTS = auto()
+    READ = auto()
+    # The transaction begins by taking the writer's lock.
+    WRITE = auto()
 
 
 class StoreSettings(Settings):
@@ -56,10 +68,11 @@ class StoreSettings(Settings):
 
 
 def open_database(settings: StoreSettings, breaker: CircuitBreaker | None = None) -> Engine:
-    """Create the engine. A connection with the option `writes` begins by taking the writer lock."""
     url = make_url(settings.url.get_secret_value())
     options: dict[str, Any] = {
         "pool_size": settings.readers + 1,
+        # A few connections then do most of the work, and keep their caches warm.
+        "pool_use_lifo": True,
         "hide_parameters": True,
         "json_serializer": lambda value: orjson.dumps(value).decode(),
         "json_deserializer": orjson.loads,
@@ -88,19 +101,25 @@ def _open_postgresql(
     connect_seconds = min(seconds, CONNECT_SECONDS)
     # Prepared statements would be planned without seeing how long an id list is.
     driver = {"connect_timeout": math.ceil(connect_seconds), "prepare_threshold": None}
-    database = create_engine(url, pool_pre_ping=True, connect_args=driver, **options)
+    # `_begin_postgresql` begins each transaction itself.
+    database = create_engine(url, connect_args=driver | {"autocommit": True}, **options)
     connection_type = connection_class(breaker, connect_seconds)
 
     @event.listens_for(database, "do_connect")
     def connect(_dialect: object, _record: object, args: Any, keywords: Any) -> object:
-        return connection_type.connect(*args, **keywords)
+        connection = connection_type.connect(*args, **keywords)
+        # Compiling a statement takes longer than any of ours runs.
+        connection.execute(f"SET statement_timeout = {math.ceil(seconds * 1000)}; SET jit = off")
+        return connection
 
-    @event.listens_for(database, "checkin")
-    def expect_a_ping(connection: Any, _record: object) -> None:
-        if connection:
-            connection.deadline_seconds = connect_seconds
+    @event.listens_for(database, "checkout")
+    def require_alive(connection: Any, _record: object, _proxy: object) -> None:
+        connection.deadline_seconds = connect_seconds
+        if not connection.is_alive(IDLE_SECONDS):
+            raise InvalidatePoolError
+        connection.deadline_seconds = seconds + 1
 
-    event.listen(database, "begin", partial(_begin_postgresql, seconds=seconds))
+    event.listen(database, "begin", _begin_postgresql)
     event.listen(database, "do_executemany", _copy_rows)
     return database
 
@@ -149,29 +168,29 @@ def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
     retrying(connection.execute, "PRAGMA journal_mode = WAL")
 
 
-def _is_writer(connection: Connection) -> bool:
-    return bool(connection.get_execution_options().get("writes"))
+def _mode_of(connection: Connection) -> Mode:
+    mode: Mode = connection.get_execution_options().get("mode", Mode.READ)
+    return mode
 
 
 def _begin_sqlite(connection: Connection) -> None:
-    connection.exec_driver_sql("BEGIN IMMEDIATE" if _is_writer(connection) else "BEGIN")
+    if (mode := _mode_of(connection)) is not Mode.STATEMENTS:
+        connection.exec_driver_sql("BEGIN IMMEDIATE" if mode is Mode.WRITE else "BEGIN")
 
 
-def _begin_postgresql(connection: Connection, seconds: float) -> None:
-    driver: Any = connection.connection.driver_connection
-    if _is_writer(connection):
+def _begin_postgresql(connection: Connection) -> None:
+    if (mode := _mode_of(connection)) is Mode.READ:
+        connection.exec_driver_sql("BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+    elif mode is Mode.WRITE:
+        driver: Any = connection.connection.driver_connection
         # It ends sooner if the server is found to accept no connection.
         driver.deadline_seconds = ABANDONED_WRITE_SECONDS
         connection.exec_driver_sql(
-            f"SET LOCAL lock_timeout = '{LOCK_WAIT_SECONDS}s';"
-            f"SET LOCAL idle_in_transaction_session_timeout = '{ABANDONED_WRITE_SECONDS}s';"
-            f"SELECT pg_advisory_xact_lock({_WRITER_LOCK})"
-        )
-    else:
-        driver.deadline_seconds = seconds + 1
-        connection.exec_driver_sql(
-            "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY;"
-            f"SET LOCAL statement_timeout = {math.ceil(seconds * 1000)}"
+            "BEGIN; SET LOCAL statement_timeout = 0;"
+            f"SELECT set_config('lock_timeout', '{LOCK_WAIT_SECONDS}s', true),"
+            " set_config('idle_in_transaction_session_timeout',"
+            f" '{ABANDONED_WRITE_SECONDS}s', true),"
+            f" pg_advisory_xact_lock({_WRITER_LOCK})"
         )
 
 

@@ -15,13 +15,26 @@ class DeadlineConnection(psycopg.Connection[Any]):
     breaker: ClassVar[CircuitBreaker]
     # For one exchange with the server.
     deadline_seconds: float
+    _used_at = 0.0
+
+    def is_alive(self, idle_seconds: float) -> bool:
+        """Check the connection, with a round trip only if it has been idle for `idle_seconds`."""
+        try:
+            # A server that stops sends a message and then closes, which takes two reads to see.
+            self.pgconn.consume_input()
+            self.pgconn.consume_input()
+            if time.monotonic() - self._used_at > idle_seconds:
+                self.execute("")
+        except psycopg.OperationalError:
+            return False
+        return True
 
     def wait(self, gen: PQGen[T], *args: Any, **kwargs: Any) -> T:
         return super().wait(self._with_deadline(gen), *args, **kwargs)
 
     def _with_deadline(self, steps: PQGen[T]) -> PQGen[T]:
         """Check the deadline whenever the driver wakes, which is ten times a second."""
-        began = time.monotonic()
+        began = self._used_at = time.monotonic()
         try:
             wanted = next(steps)
             while True:

@@ -4,20 +4,30 @@ import threading
 from collections import Counter, deque
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass
-from itertools import islice
+from itertools import count, islice
 from typing import Any, Generic, TypeVar
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, literal, null, select, union_all
 
-from lakegraph.store.invalidation import LATEST_COMMIT, logged_commits
+from lakegraph.store.invalidation import LATEST_COMMIT
 from lakegraph.store.migrations.runner import require_current
-from lakegraph.store.tables import revisions, touches
+from lakegraph.store.tables import commits, revisions, touches
 from lakegraph.store.transaction import Revision
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
 
-READ_REVISIONS = select(revisions.c.name, revisions.c.value)
+_TOUCHED, _IS_LOGGED = "touched", "is logged"
+# The revisions, what was touched after revision `known`, and a row if `token` is in the log.
+_READ_CHANGES = union_all(
+    select(literal(_TOUCHED), touches.c.revision, touches.c.entity_keys).where(
+        touches.c.revision > bindparam("known")
+    ),
+    select(literal(_IS_LOGGED), commits.c.token, null()).where(
+        commits.c.token == bindparam("token")
+    ),
+    select(revisions.c.name, revisions.c.value, null()),
+)
 KEPT_REVISIONS = 32
 # When the cache is full, the query that holds the most loses one record in this many.
 EVICTED_PART = 10
@@ -32,14 +42,19 @@ class CachedQuery(Generic[K, V]):
 
     # With ENTITIES, the keys are ids or URNs, and only those that a write touched are dropped.
     revision: Revision
-    # Reads records from the store. It must return one for every key.
+    # Reads records from the store. It must return one for every key, and may be run twice. One
+    # that sends a single statement needs no transaction and no check, so it costs least.
     read: Callable[[Connection, Collection[K]], Mapping[K, V]]
     # Estimates the size of one record in bytes.
     weigh: Callable[[V], int]
 
 
 class QueryCache:
-    """The records of every `CachedQuery`, bounded in size and invalidated by revision."""
+    """The records of every `CachedQuery`, bounded in size and invalidated by revision.
+
+    A record is read after the revisions that the cache is at, so it is never older than they are.
+    It can be newer, until the next `catch_up` learns of that write and drops it.
+    """
 
     def __init__(self, max_bytes: int) -> None:
         # The revisions that the cache is at, and the latest commit's token under LATEST_COMMIT.
@@ -56,6 +71,10 @@ class QueryCache:
         self.full_invalidations = 0
         # The latest changes of ENTITIES that were seen: from which revision, and what they touched.
         self._entity_changes = deque[tuple[int, set[int | str] | None]](maxlen=KEPT_REVISIONS)
+        # A clock that orders each query's last load against the last check of the revisions.
+        self._ticks = count(1)
+        self._loaded_at: dict[CachedQuery[Any, Any], int] = {}
+        self._checked_at = 0
 
     def lookup(
         self, cached_query: CachedQuery[K, V], keys: Collection[K]
@@ -68,43 +87,44 @@ class QueryCache:
             found = {key: value for key in keys if (value := records.get(key, self)) is not self}
             return found, [key for key in keys if key not in found]
 
-    def load(
-        self, db: Connection, cached_query: CachedQuery[K, V], keys: Collection[K]
-    ) -> Mapping[K, V]:
-        stored = self.catch_up(db)
-        loaded = cached_query.read(db, set(keys))
+    def keep(
+        self, cached_query: CachedQuery[K, V], loaded: Mapping[K, V], began: Mapping[str, int]
+    ) -> None:
+        """Cache records whose read began when the cache was at the revisions `began`."""
         with self._changing:
-            # A write or a restore may have been noticed since this transaction began.
-            is_current = self.revisions.get(cached_query.revision) == stored[cached_query.revision]
-            if is_current and stored[LATEST_COMMIT] in self.commits:
-                records = self._records.setdefault(cached_query, {})
-                new = {key: value for key, value in loaded.items() if key not in records}
-                records |= new
-                self._sizes[cached_query] += _weigh(cached_query, new)
-                while self._sizes.total() > self._max_bytes:
-                    self._evict_oldest(self._sizes.most_common(1)[0][0])
-        return loaded
+            self._loaded_at[cached_query] = next(self._ticks)
+            # A write or a restore may have been noticed since, and would not drop them any more.
+            if began.get(LATEST_COMMIT) not in self.commits:
+                return
+            if (stale := self._stale_since(cached_query.revision, began)) is None:
+                return
+            records = self._records.setdefault(cached_query, {})
+            new = {key: loaded[key] for key in loaded if key not in records and key not in stale}
+            records |= new
+            self._sizes[cached_query] += _weigh(cached_query, new)
+            while self._sizes.total() > self._max_bytes:
+                self._evict_oldest(self._sizes.most_common(1)[0][0])
 
-    def catch_up(self, db: Connection, *, is_new: bool = False) -> Mapping[str, int]:
-        """Drop the records that writes have outdated, and return this transaction's revisions.
+    def may_be_ahead(self, cached_queries: Iterable[CachedQuery[Any, Any]]) -> bool:
+        """Check whether any of these was loaded after the revisions were last read."""
+        return any(self._loaded_at.get(each, 0) > self._checked_at for each in cached_queries)
 
-        `is_new` says that the transaction has read nothing yet. One that has may be behind this
-        process, which is then no sign of a restore.
-        """
-        last_commit = self.last_commit
-        stored: dict[str, int] = dict(db.execute(READ_REVISIONS).all())
+    def catch_up(self, db: Connection) -> Mapping[str, int]:
+        """Drop the records that writes have outdated, and return the store's revisions."""
+        began_at, last_commit = next(self._ticks), self.last_commit
+        known = self.revisions.get(Revision.ENTITIES)
+        rows = db.execute(_READ_CHANGES, {"known": known, "token": last_commit}).all()
+        stored = {name: value for name, value, _ in rows}
         if LATEST_COMMIT not in stored:
             require_current(db)
-        if not is_new:
-            last_commit = self.last_commit
-            if not self._newer(stored):
-                return stored
-        has_moved = last_commit != stored[LATEST_COMMIT]
-        if last_commit is not None and has_moved and not logged_commits(db, [last_commit]):
+        if last_commit not in (None, stored[LATEST_COMMIT], stored.get(_IS_LOGGED)):
             self._reset_after_restore()
-        known_entities = self.revisions.get(Revision.ENTITIES)
-        stale = _read_stale_keys(db, known_entities, stored[Revision.ENTITIES])
+            known = None
+        lists = [keys for name, _, keys in rows if name == _TOUCHED]
+        is_listed = known is not None and len(lists) >= stored[Revision.ENTITIES] - known
+        stale = set().union(*lists) if is_listed and None not in lists else None
         with self._changing:
+            self._checked_at = max(self._checked_at, began_at)
             if not (newer := self._newer(stored)):
                 return stored
             for cached_query in [each for each in self._records if each.revision in newer]:
@@ -124,23 +144,30 @@ class QueryCache:
         with self._changing:
             return self.commits[-1] if self.commits else None
 
-    def unchanged_since(self, used: Collection[Mapping[Any, Any]], since: int) -> bool:
-        """Check that no write seen after revision `since` touched these records."""
+    def unchanged_since(
+        self, used: Collection[Mapping[Any, Any]], began: Mapping[str, int]
+    ) -> bool:
+        """Check that no write seen since the revisions `began` touched these entities' records."""
         with self._changing:
-            if self.revisions.get(Revision.ENTITIES) == since:
-                return True
-            changes = [change for change in self._entity_changes if change[0] >= since]
-        if not changes or changes[0][0] != since:
-            return False
-        return all(
-            stale is not None and all(records.keys().isdisjoint(stale) for records in used)
-            for _, stale in changes
-        )
+            stale = self._stale_since(Revision.ENTITIES, began)
+        return stale is not None and all(records.keys().isdisjoint(stale) for records in used)
 
     def clear(self) -> None:
         with self._changing:
             self.revisions, self._records, self._sizes = {}, {}, Counter()
             self._entity_changes.clear()
+
+    def _stale_since(self, revision: Revision, began: Mapping[str, int]) -> set[int | str] | None:
+        """Return the keys that were dropped since the revisions `began`, or None for all keys."""
+        if (since := began.get(revision)) is None:
+            return None
+        if self.revisions.get(revision) == since:
+            return set()
+        changes = [change for change in self._entity_changes if change[0] >= since]
+        if revision is not Revision.ENTITIES or not changes or changes[0][0] != since:
+            return None
+        lists = [stale for _, stale in changes if stale is not None]
+        return set().union(*lists) if len(lists) == len(changes) else None
 
     def _newer(self, stored: Mapping[str, int]) -> dict[str, int]:
         known = self.revisions
@@ -172,11 +199,3 @@ def _weigh(cached_query: CachedQuery[K, V], records: Mapping[K, V]) -> int:
     parts = (part for key in records for part in (key if isinstance(key, tuple) else (key,)))
     key_bytes = sum(len(part) for part in parts if isinstance(part, str))
     return key_bytes + sum(map(cached_query.weigh, records.values()))
-
-
-def _read_stale_keys(db: Connection, known: int | None, latest: int) -> set[int | str] | None:
-    """Return the keys that writes touched after revision `known`, or None for all keys."""
-    if known is None or latest <= known:
-        return None if known is None else set()
-    lists = db.scalars(select(touches.c.entity_keys).where(touches.c.revision > known)).all()
-    return None if len(lists) < latest - known or None in lists else set().union(*lists)

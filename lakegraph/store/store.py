@@ -16,13 +16,14 @@ from lakegraph.model.limits import MIB
 from lakegraph.runtime.concurrency import CircuitBreaker
 from lakegraph.runtime.telemetry import upstream_call
 from lakegraph.store.connect import (
+    Mode,
     RevisionReader,
     StoreSettings,
     is_disk_full,
     open_database,
     require_room,
 )
-from lakegraph.store.invalidation import logged_commits
+from lakegraph.store.invalidation import LATEST_COMMIT, logged_commits
 from lakegraph.store.migrations.runner import is_current, require_current, upgrade
 from lakegraph.store.query_cache import CachedQuery, QueryCache
 from lakegraph.store.transaction import Revision, Transaction
@@ -35,6 +36,9 @@ V = TypeVar("V")
 
 log = logging.getLogger(__name__)
 
+# Keys of `Connection.info`: the cache's revisions when it was taken, and its statements since.
+_BEGAN, _STATEMENTS = "began", "statements"
+
 
 class Store:
     """Runs reads and writes on threads, and keeps the cache of records in step with them."""
@@ -43,8 +47,8 @@ class Store:
         self._breaker = CircuitBreaker()
         self.database = open_database(settings, self._breaker)
         event.listen(self.database, "before_execute", refuse_raw_write)
+        event.listen(self.database, "before_execute", _count_statement)
         self._cache = QueryCache(record_bytes)
-        self.unchanged_since = self._cache.unchanged_since
         self._revision_reader = RevisionReader(self.database)
         self._readers = ThreadPoolExecutor(settings.readers, "store-read")
         self._writer = ThreadPoolExecutor(1, "store-write")
@@ -73,7 +77,7 @@ class Store:
         """Bring the cached records up to date with every write. A request starts with this."""
         try:
             if self._revision_reader.revisions() != self._cache.revisions:
-                await self.read(self._cache.catch_up, is_new=True)
+                await self.on_thread(self._read_revisions)
             if self._restores != self._cache.restores:
                 self._restores = self._cache.restores
                 log.warning("The store has lost writes that this process saw, as in a restore.")
@@ -107,13 +111,13 @@ class Store:
     async def cached(self, cached_query: CachedQuery[K, V], keys: Collection[K]) -> dict[K, V]:
         found, missing = self._cache.lookup(cached_query, keys)
         if missing:
-            found.update(await self.read(self._cache.load, cached_query, missing))
+            found.update(await self.on_thread(partial(self._load, cached_query, missing)))
         return found
 
     def cached_blocking(self, cached_query: CachedQuery[K, V], keys: Collection[K]) -> dict[K, V]:
         found, missing = self._cache.lookup(cached_query, keys)
         if missing:
-            found.update(self.read_blocking(self._cache.load, cached_query, missing))
+            found.update(self._load(cached_query, missing))
         return found
 
     def cached_in(
@@ -121,15 +125,41 @@ class Store:
     ) -> dict[K, V]:
         """Read one cached query from inside another."""
         found, missing = self._cache.lookup(cached_query, keys)
-        found.update(self._cache.load(db, cached_query, missing) if missing else ())
+        found.update(self._load_in(db, cached_query, missing) if missing else ())
         return found
 
     def read_blocking(
         self, query: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """Run `query` on the calling thread, for code that is off the event loop already."""
-        with self._transaction(writes=False) as db:
+        with self._connection(Mode.READ) as db:
             return query(db, *args, **kwargs)
+
+    def from_memory(self, work: Callable[["ConsistentRead"], T]) -> T:
+        """Run `work` on the cached entities. If a write touches what it read, run it again."""
+        if not self._cache.revisions:
+            self._read_revisions()
+        began, state = self._cache.revisions, _Cached(self)
+
+        def was_consistent() -> bool:
+            if self._cache.may_be_ahead(state.queries):
+                self._read_revisions()
+            return self._cache.unchanged_since(state.used, began)
+
+        try:
+            result = work(state)
+        except DependencyUnavailable:
+            raise
+        except Exception:
+            if was_consistent():
+                raise
+        else:
+            if was_consistent():
+                return result
+        return self.in_one_transaction(work)
+
+    def in_one_transaction(self, work: Callable[["ConsistentRead"], T]) -> T:
+        return self.read_blocking(lambda db: work(_Uncached(db)))
 
     async def write(
         self, change: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
@@ -140,14 +170,14 @@ class Store:
         """
 
         def run() -> T:
-            with self._transaction(writes=True) as db:
+            with self._connection(Mode.WRITE) as db:
                 if change is not upgrade:
                     require_current(db)
                 result = change(tx := Transaction(db, WRITE_RULES), *args, **kwargs)
                 has_advanced = tx.finish()
             if has_advanced and self._cache.revisions:
                 try:
-                    self.read_blocking(self._cache.catch_up, is_new=True)
+                    self._read_revisions()
                 except DependencyUnavailable:
                     self._cache.clear()
             return result
@@ -178,12 +208,54 @@ class Store:
         with upstream_call("store"):
             return await asyncio.get_running_loop().run_in_executor(threads, work)
 
+    def _read_revisions(self) -> None:
+        with self._connection(Mode.STATEMENTS) as db:
+            self._cache.catch_up(db)
+
+    def _load(self, cached_query: CachedQuery[K, V], keys: Collection[K]) -> Mapping[K, V]:
+        """Read records with no transaction, and again in one if a write came between statements."""
+        if not self._cache.revisions:
+            self._read_revisions()
+        with self._connection(Mode.STATEMENTS) as db:
+            began = db.info[_BEGAN]
+
+            def was_consistent() -> bool:
+                if db.info[_STATEMENTS] <= 1:
+                    return True
+                return self._cache.catch_up(db)[LATEST_COMMIT] == began.get(LATEST_COMMIT)
+
+            try:
+                loaded = cached_query.read(db, set(keys))
+            except LookupError:
+                # A row of one statement may refer to a row that another did not have.
+                if was_consistent():
+                    raise
+            else:
+                if was_consistent():
+                    self._cache.keep(cached_query, loaded, began)
+                    return loaded
+        return self.read_blocking(self._load_in, cached_query, keys)
+
+    def _load_in(
+        self, db: Connection, cached_query: CachedQuery[K, V], keys: Collection[K]
+    ) -> Mapping[K, V]:
+        loaded = cached_query.read(db, set(keys))
+        self._cache.keep(cached_query, loaded, db.info[_BEGAN])
+        return loaded
+
     @contextmanager
-    def _transaction(self, *, writes: bool) -> Iterator[Connection]:
+    def _connection(self, mode: Mode) -> Iterator[Connection]:
         with self._breaker.guarding(), _as_outage():
             db = self.database.connect()
-        with _as_outage(), db, db.execution_options(writes=writes).begin():
-            yield db
+        with _as_outage(), db:
+            db.info[_BEGAN] = self._cache.revisions
+            with db.execution_options(mode=mode).begin():
+                db.info[_STATEMENTS] = 0
+                yield db
+
+
+def _count_statement(db: Connection, *_: object) -> None:
+    db.info[_STATEMENTS] = db.info.get(_STATEMENTS, 0) + 1
 
 
 @contextmanager
@@ -209,31 +281,15 @@ class ConsistentRead(Protocol):
     ) -> T: ...
 
 
-def from_memory(store: Store, work: Callable[[ConsistentRead], T]) -> T:
-    """Run `work` on the cached entities. If a write touches what it read, run it again."""
-    since, state = store.revision(Revision.ENTITIES), _Cached(store)
-    try:
-        result = work(state)
-    except Exception:
-        if store.unchanged_since(state.used, since):
-            raise
-    else:
-        if store.unchanged_since(state.used, since):
-            return result
-    return in_one_transaction(store, work)
-
-
-def in_one_transaction(store: Store, work: Callable[[ConsistentRead], T]) -> T:
-    return store.read_blocking(lambda db: work(_Uncached(db)))
-
-
 class _Cached:
     def __init__(self, store: Store) -> None:
         self.read = store.read_blocking
         self.used: list[Mapping[Any, Any]] = []
+        self.queries: set[CachedQuery[Any, Any]] = set()
         self._store = store
 
     def records(self, cached_query: CachedQuery[K, V], keys: Collection[K]) -> Mapping[K, V]:
+        self.queries.add(cached_query)
         self.used.append(found := self._store.cached_blocking(cached_query, keys))
         return found
 
