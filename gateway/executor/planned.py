@@ -6,7 +6,7 @@ It assumes that a value's GraphQL type follows from its Python class.
 import asyncio
 from bisect import bisect_right
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
 from inspect import isawaitable
 from itertools import accumulate, chain, islice, pairwise, repeat
 from operator import setitem
@@ -188,7 +188,9 @@ class PlannedExecutor(CountingExecutor):
                 for at, v in enumerate(values)
                 if not is_iterable(v)
             ]
-            values = [list(each) if is_iterable(each) else [] for each in values]
+            # One that knows its length is not listed before the limits have been checked.
+            values = [each if is_iterable(each) else [] for each in values]
+            values = [each if isinstance(each, Sized) else list(each) for each in values]
         starts = [0, *accumulate(map(len, values))]
         self.cost.add_bytes(starts[-1] * ITEM_BYTES)
         if field.details[0].node.selection_set:

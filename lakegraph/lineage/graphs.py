@@ -12,6 +12,7 @@ from lakegraph.access.columns import VisibleColumns, visible_columns
 from lakegraph.identity.parsing import parse_address
 from lakegraph.lineage.results import (
     Subgraph,
+    build_collapsed_subgraph,
     build_graph,
     build_nodes,
     build_subgraph,
@@ -173,7 +174,9 @@ class GraphService:
         walk = within_budget(caller, self._limits, run)
         if walk is None:
             return None
-        return build_subgraph(graph, walk, collapses=request.collapse_jobs), walk.root.id
+        if request.collapse_jobs:
+            return build_collapsed_subgraph(graph, walk, self._limits), walk.root.id
+        return build_subgraph(graph, walk), walk.root.id
 
 
 def _platforms(wanted: Collection[str] | None, root: Traceable) -> set[str] | None:

@@ -11,6 +11,7 @@ from lakegraph.access.locations import StatementLocation
 from lakegraph.identity.name_resolver import NameResolver
 from lakegraph.lineage.change_risks import ChangeRisks, read_change_risks
 from lakegraph.lineage.results import build_nodes, build_subgraph, display_order, node_key
+from lakegraph.lineage.trails import Path, trails_to
 from lakegraph.lineage.walker import Walker, WalkStart, count_walk, within_budget
 from lakegraph.lineage.walking.graph import Graph
 from lakegraph.lineage.walking.records import DOWN
@@ -179,10 +180,9 @@ class ImpactService:
         self, caller: Caller, start: WalkStart, walk: Walk, ids: Sequence[int]
     ) -> list[Impact]:
         (side,) = walk.sides
-        paths = {id_: side.path_to(id_) for id_ in ids}
-        on_paths = {id_ for path in paths.values() for id_ in path}
+        trails, on_paths = trails_to(side, ids)
         subgraph = await self._walker.read_for_caller(
-            caller, None, lambda graph: build_subgraph(graph, walk, on_paths, collapses=False)
+            caller, None, lambda graph: build_subgraph(graph, walk, on_paths)
         )
         root = (walk.root.id, start.root)
         shown = await self._walker.reveal(caller, subgraph.vertices, root)
@@ -199,7 +199,7 @@ class ImpactService:
             columns = unwrap(visible[named[id_]]) if id_ in named else None
             known = columns.spell_all(hit[id_]) if columns else []
             is_complete = shown[id_] and Extent.UNKNOWN not in effects and (columns or not hit[id_])
-            path = [nodes[each] for each in paths[id_]]
+            path = Path(trails[id_], nodes)
             all_known = known if start.column and is_complete else None
             impacts.append(
                 Impact(nodes[id_], path, all_known, known, id_ in certain, Extent.WHOLE in effects)

@@ -102,7 +102,7 @@ class ProjectService:
         shown = await self._walker.reveal(caller, vertices)
         choose_nodes = partial(self._choose_nodes, project, shown, request)
         nodes = await self._walker.run_on_thread(caller, choose_nodes)
-        add_edges = partial(_with_edges, nodes, request)
+        add_edges = partial(_with_edges, nodes, request, self._limits)
         subgraph = await self._walker.read_for_caller(caller, request.as_of, add_edges)
         late = [vertex for vertex in subgraph.vertices if vertex.id not in shown]
         shown |= await self._walker.reveal(caller, late)
@@ -126,7 +126,7 @@ class ProjectService:
         return Subgraph({i: nodes[i] for i in kept}, kept, len(kept) < len(ids), request.as_of)
 
 
-def _with_edges(nodes: Subgraph, request: ProjectRequest, graph: Graph) -> Subgraph:
+def _with_edges(nodes: Subgraph, request: ProjectRequest, limits: Limits, graph: Graph) -> Subgraph:
     """Return a copy of the subgraph with the edges between its nodes."""
     subgraph = Subgraph(dict(nodes.graph_nodes), nodes.hops, nodes.is_truncated, nodes.at)
 
@@ -138,6 +138,7 @@ def _with_edges(nodes: Subgraph, request: ProjectRequest, graph: Graph) -> Subgr
         subgraph.add_collapsed_edges(
             graph,
             lambda s: shows(s.hop.origin, s.hop.target, *(e.sources for e in s.edges)),
+            limits,
         )
     else:
         subgraph.add_edges(graph, lambda edge: shows(edge.from_id, edge.to_id, edge.sources))

@@ -2,19 +2,22 @@
 
 import hmac
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import chain
 from operator import itemgetter
 
-from lakegraph.lineage.walking.graph import SIDES, Graph, HopEdges
+from lakegraph.lineage.walking.graph import Graph, HopEdges
 from lakegraph.lineage.walking.records import DOWN, UP, GraphNode
 from lakegraph.lineage.walking.walk import ColumnWalk, Walk
 from lakegraph.model.batches import grouped
 from lakegraph.model.entities import Entity, EntityKind
+from lakegraph.model.limits import Limits
 from lakegraph.model.lineage import (
     Confidence,
+    LineageDirection,
     LineageEdge,
     LineageEdgeKind,
     LineageGraph,
@@ -68,22 +71,20 @@ class Subgraph:
         up, entering = graph.adjacency(nodes, UP), Counter(map(itemgetter(1), self.edges)).get
         self.more_upstream = {id_ for id_, it in up.items() if len(it.edges) > entering(id_, 0)}
 
-    def add_collapsed_edges(self, graph: Graph, shows: Callable[[HopEdges], bool]) -> None:
-        adjacent = {
-            (step.hop, step.edges[0].kind if step.hop.job is None else ""): step
-            for side in SIDES
-            for step in graph.steps(self.hops, side)
-            # A root that is a job is a node itself.
-            if step.hop.job not in self.hops
-        }
+    def add_collapsed_edges(
+        self, graph: Graph, shows: Callable[[HopEdges], bool], limits: Limits
+    ) -> None:
+        """Add an edge for the hops between each two nodes. A root that is a job is a node too."""
+        nodes = set(self.hops)
+        self.more_downstream = _leading_out(graph, nodes, DOWN)
+        self.more_upstream = _leading_out(graph, nodes, UP)
         shown = []
-        for step in adjacent.values():
-            origin, _, target = step.hop
-            if origin in self.hops and target in self.hops and shows(step):
+        for step in _hops_within(graph, nodes, limits):
+            if shows(step):
                 shown.append(step)
             else:
-                self.more_downstream.add(origin)
-                self.more_upstream.add(target)
+                self.more_downstream.add(step.hop.origin)
+                self.more_upstream.add(step.hop.target)
         self.graph_nodes |= graph.graph_nodes({step.hop.job for step in shown if step.hop.job})
         for ends, steps in grouped(shown, self._ends_and_kind).items():
             edges = [edge for step in steps for edge in step.edges]
@@ -105,33 +106,83 @@ class Subgraph:
         return origin, target, LineageEdgeKind.DERIVES if is_dataset else LineageEdgeKind.FEEDS
 
 
-def build_subgraph(
-    graph: Graph, walk: Walk, ids: Collection[int] | None = None, *, collapses: bool
-) -> Subgraph:
+def _leading_out(graph: Graph, nodes: set[int], side: LineageDirection) -> set[int]:
+    """Find the nodes with a hop to a dataset or asset that is not among them."""
+    nearest = graph.adjacency(nodes, side)
+    jobs = {job for adjacent in nearest.values() for job in adjacent.jobs} - nodes
+    pairings = graph.pairings(jobs)
+    outside = {job: set(it.others) - nodes for job, it in graph.adjacency(jobs, side).items()}
+    return {
+        near
+        for near, adjacent in nearest.items()
+        if not nodes.issuperset(adjacent.others)
+        or any(pairings[j].beyond(near, side, outside[j]) for j in adjacent.jobs if j in jobs)
+    }
+
+
+def _hops_within(graph: Graph, nodes: set[int], limits: Limits) -> Iterator[HopEdges]:
+    """Yield the hops between nodes.
+
+    A job can have as many as its inputs times its outputs, so they are counted before any is made.
+    """
+    nearest = graph.adjacency(nodes, DOWN).values()
+    jobs = {job for adjacent in nearest for job in adjacent.jobs} - nodes
+    pairings = graph.pairings(jobs)
+    outputs = {
+        job: {edge.to_id: edge for edge in adjacent.edges if edge.to_id in nodes}
+        for job, adjacent in graph.adjacency(jobs, DOWN).items()
+    }
+    passages, count = [], 0
+    for edge in chain.from_iterable(adjacent.edges for adjacent in nearest):
+        origin, far = edge[:2]
+        if far in nodes:
+            yield HopEdges(Hop(origin, None, far), (edge,))
+        elif far in jobs:
+            passages.append((edge, targets := pairings[far].beyond(origin, DOWN, outputs[far])))
+            limits.check("objects", count := count + len(targets), "The number of collapsed edges")
+    for edge, targets in passages:
+        origin, job = edge[:2]
+        for target in targets:
+            yield HopEdges(Hop(origin, job, target), (edge, outputs[job][target]))
+
+
+def build_subgraph(graph: Graph, walk: Walk, ids: Collection[int] | None = None) -> Subgraph:
     """Build a subgraph from these nodes of a walk, or all, with the edges within one side."""
+    subgraph, on_one_side = _without_edges(graph, walk, ids), partial(_on_one_side, walk)
+    if (taken := subgraph.taken) is not None:
+        hops = subgraph.hops
+        used = _edges_taken(walk, (c for c in taken if c[0] in hops or c[2] in hops))
+        subgraph.add_edges(graph, lambda edge: edge[:2] in used and on_one_side(*edge[:2]))
+    else:
+        subgraph.add_edges(graph, (lambda e: on_one_side(*e[:2])) if walk.sides[1:] else None)
+    return subgraph
+
+
+def build_collapsed_subgraph(graph: Graph, walk: Walk, limits: Limits) -> Subgraph:
+    """Build a walk's subgraph with edges in the place of its jobs."""
+    nodes, root = walk.graph_nodes, walk.root.id
+    ids = [i for i in walk.hops() if nodes[i].kind is not EntityKind.DATA_JOB or i == root]
+    subgraph = _without_edges(graph, walk, ids)
+
+    def shows(step: HopEdges) -> bool:
+        taken = subgraph.taken
+        return _on_one_side(walk, *step.hop[::2]) if taken is None else step.hop in taken
+
+    subgraph.add_collapsed_edges(graph, shows, limits)
+    return subgraph
+
+
+def _without_edges(graph: Graph, walk: Walk, ids: Collection[int] | None) -> Subgraph:
     hops = walk.hops()
     if ids is not None:
         hops = {id_: hops[id_] for id_ in ids}
-    if collapses:
-        is_job = {id_ for id_ in hops if walk.graph_nodes[id_].kind is EntityKind.DATA_JOB}
-        hops = {id_: n for id_, n in hops.items() if id_ not in is_job or id_ == walk.root.id}
     taken = walk.taken if isinstance(walk, ColumnWalk) else None
     graph_nodes = dict(zip(hops, map(walk.graph_nodes.__getitem__, hops), strict=True))
-    subgraph = Subgraph(graph_nodes, hops, walk.is_truncated, graph.at, taken=taken)
+    return Subgraph(graph_nodes, hops, walk.is_truncated, graph.at, taken=taken)
 
-    def on_one_side(ends: Sequence[int]) -> bool:
-        return any(ends[0] in side.steps and ends[1] in side.steps for side in walk.sides)
 
-    if collapses:
-        subgraph.add_collapsed_edges(
-            graph, lambda s: on_one_side(s.hop[::2]) if taken is None else s.hop in taken
-        )
-    elif taken is not None:
-        used = _edges_taken(walk, (c for c in taken if c[0] in hops or c[2] in hops))
-        subgraph.add_edges(graph, lambda edge: edge[:2] in used and on_one_side(edge[:2]))
-    else:
-        subgraph.add_edges(graph, (lambda e: on_one_side(e[:2])) if walk.sides[1:] else None)
-    return subgraph
+def _on_one_side(walk: Walk, origin: int, target: int) -> bool:
+    return any(origin in side.steps and target in side.steps for side in walk.sides)
 
 
 def _edges_taken(walk: Walk, taken: Iterable[HopKey]) -> set[tuple[int, int]]:

@@ -1,6 +1,6 @@
 """Impact analysis: what a change affects downstream, and what a planned one would break."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from enum import StrEnum
@@ -18,7 +18,7 @@ class Impact:
     """Something downstream that a change affects, and the lineage path to it."""
 
     node: LineageNode
-    path: Sequence[LineageNode]
+    path: Iterable[LineageNode]
     columns: Sequence[str] | None
     known_columns: Sequence[str]
     certain: bool
@@ -42,7 +42,7 @@ class Breakage:
     """A dataset, job or asset that depends on what is to change."""
 
     node: LineageNode
-    path: Sequence[LineageNode]
+    path: Iterable[LineageNode]
     columns: Sequence[str]
     owners: Sequence[Owner]
 

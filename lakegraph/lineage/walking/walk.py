@@ -53,15 +53,6 @@ class Side:
     def sign(self) -> int:
         return 1 if self.direction is DOWN else -1
 
-    def path_to(self, id_: int) -> list[int]:
-        """Return the path from the root to a node, jobs included."""
-        path = [id_]
-        for level in reversed(self.levels[: self.steps[id_]]):
-            at = path[-1]
-            job = [level.through[at]] if at in level.through else []
-            path += [*job, level.sources[at] if at in level.sources else level.jobs[at]]
-        return path[::-1]
-
 
 class Walk:
     """A walk that follows whole datasets.
