@@ -4,14 +4,9 @@ from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import Connection, or_, select
+from sqlalchemy import Connection, select, union_all
 
-from lakegraph.identity.entity_rows import (
-    Membership,
-    read_presence,
-    save_entities,
-    save_memberships,
-)
+from lakegraph.identity.entity_rows import EntityRows, Membership, read_presence
 from lakegraph.identity.name_resolver import NameResolver, Rank, ResolvedName
 from lakegraph.identity.parsing import NameForm, parse_name
 from lakegraph.model.batches import grouped
@@ -19,11 +14,22 @@ from lakegraph.model.lineage import MANUAL_SOURCE
 from lakegraph.store.column_types import among
 from lakegraph.store.names import Name, NameKind, read_names
 from lakegraph.store.tables import alias_claims, entity_names, names, separations
-from lakegraph.store.transaction import Transaction, Values
+from lakegraph.store.transaction import Values
 
 HOSTLESS = "It names no host, and only one host of its platform has a table of this name."
 # Names that no source gave a dataset.
 _UNREPORTED = (NameKind.URN, NameKind.MENTION)
+
+_C, _N, _FORMER = alias_claims.c, entity_names.c, entity_names.alias().c
+_CLAIM = select(_C.name_id, _C.alias_id, _C.source, _C.last_seen_at)
+_CLAIMS = union_all(_CLAIM.where(among(_C.name_id)), _CLAIM.where(among(_C.alias_id)))
+_SEPARATIONS = select(*separations.c["name_id", "other_id"]).where(among(separations.c.name_id))
+_RELATIVE = select(_N.name_id, names.c.workspace).where(names.c.id == _N.name_id)
+_RELATIVES = union_all(
+    _RELATIVE.where(among(_FORMER.name_id), _N.entity_id == _FORMER.entity_id),
+    _RELATIVE.where(among(_N.own_urn, parameter="urns")),
+    _RELATIVE.where(among(_N.spelling, parameter="spellings")),
+)
 
 
 class AliasClaim(NamedTuple):
@@ -126,28 +132,28 @@ def _claims_that_count(
 
 
 def derive_datasets(
-    tx: Transaction, name_resolver: NameResolver, workspace: str, changed: Collection[int]
+    saved: EntityRows, name_resolver: NameResolver, changed: Collection[int]
 ) -> tuple[set[int], set[int]]:
     """Derive again. Returns the names that moved to another entity, and the entities they left."""
     reported: dict[int, Name] = {}
     resolved: dict[int, ResolvedName] = {}
     claims: set[AliasClaim] = set()
-    frontier = set(changed)
+    db, frontier = saved.db, set(changed)
     while frontier:
-        batch = read_names(tx.db, frontier)
-        new = name_resolver.resolve(tx.db, batch)
+        batch = read_names(db, frontier)
+        new = name_resolver.resolve(db, batch)
         reported |= batch
         resolved |= new
-        found = _claims_about(tx.db, frontier)
+        found = list(map(AliasClaim._make, db.execute(_CLAIMS, {"keys": frontier})))
         claims.update(found)
         linked = {id_ for claim in found for id_ in claim[:2]}
-        frontier = (linked | _relatives(tx.db, workspace, new)) - resolved.keys()
+        frontier = (linked | _relatives(db, saved.workspace, new)) - resolved.keys()
 
     rows, memberships = [], []
-    separated = select(separations.c.name_id, separations.c.other_id)
-    separated = separated.where(among(separations.c.name_id, resolved))
-    presence = read_presence(tx.db, resolved)
-    apart = [*tx.db.execute(separated), *_other_tables(resolved, reported, claims)]
+    earlier = resolved.keys() - saved.new
+    separated = db.execute(_SEPARATIONS, {"keys": earlier}).all() if earlier else ()
+    presence = read_presence(db, resolved)
+    apart = [*separated, *_other_tables(resolved, reported, claims)]
     for merged in merge(resolved, claims, apart):
         best = min(merged.name_ids, key=lambda id_: _preference(resolved[id_], reported[id_]))
         is_removed = presence.is_removed(*merged.name_ids)
@@ -156,7 +162,7 @@ def derive_datasets(
             _membership(id_, resolved[id_], resolved[best], merged, reported[id_])
             for id_ in merged.name_ids
         ]
-    return save_memberships(tx, resolved, memberships, save_entities(tx, workspace, rows))
+    return saved.save_memberships(resolved, memberships, saved.save_entities(rows))
 
 
 def _other_tables(
@@ -190,27 +196,13 @@ def _is_path(name: Name) -> bool:
     return is_dataset and parse_name(*name[1:], is_table=False).form is NameForm.PATH
 
 
-def _claims_about(db: Connection, name_ids: Collection[int]) -> list[AliasClaim]:
-    c = alias_claims.c
-    query = select(c.name_id, c.alias_id, c.source, c.last_seen_at)
-    query = query.where(or_(among(c.name_id, name_ids), among(c.alias_id, name_ids)))
-    return [AliasClaim(*row) for row in db.execute(query)]
-
-
 def _relatives(db: Connection, workspace: str, resolved: Mapping[int, ResolvedName]) -> set[int]:
     """Return the names that shared an entity with these until now, or may do so from now on."""
-    c = entity_names.c
-    former = select(c.entity_id).where(among(c.name_id, resolved))
     urns = {urn for p in resolved.values() for urn in (p.urn, p.hostless_urn) if urn}
     hostless = {
         p.qualified_name.lower() for p in resolved.values() if p.rank is Rank.HOSTLESS_TABLE
     }
-    query = select(c.name_id, names.c.workspace).join(names)
-    rows: Iterable[tuple[int, str]] = [
-        *db.execute(query.where(c.entity_id.in_(former))),
-        *db.execute(query.where(among(c.own_urn, urns))),
-        *(db.execute(query.where(among(c.spelling, hostless))) if hostless else ()),
-    ]
+    rows = db.execute(_RELATIVES, {"keys": resolved, "urns": urns, "spellings": hostless})
     return {name_id for name_id, row_workspace in rows if row_workspace == workspace}
 
 

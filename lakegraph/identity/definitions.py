@@ -4,19 +4,13 @@ from collections.abc import Collection
 
 from sqlalchemy import Connection, or_, select
 
-from lakegraph.identity.entity_rows import (
-    Membership,
-    read_presence,
-    save_entities,
-    save_memberships,
-    ungoverned_entity,
-)
+from lakegraph.identity.entity_rows import EntityRows, Membership, read_presence, ungoverned_entity
 from lakegraph.model.entities import ASSET_TYPES, EntityKind
 from lakegraph.model.urn import asset_urn, ml_asset_urn
 from lakegraph.store.column_types import among
 from lakegraph.store.names import Fact, NameKind, read_facts, read_names
 from lakegraph.store.tables import entity_names, job_parents, names
-from lakegraph.store.transaction import Transaction, Values
+from lakegraph.store.transaction import Values
 
 # Flows come first, since jobs refer to them.
 DEFINED_KINDS = {
@@ -27,14 +21,14 @@ DEFINED_KINDS = {
 ASSET_KINDS = {kind.lower(): type_ for kind, type_ in ASSET_TYPES.items()}
 
 
-def derive_definitions(tx: Transaction, workspace: str, changed: Collection[int]) -> set[int]:
+def derive_definitions(saved: EntityRows, changed: Collection[int]) -> set[int]:
     """Derive again. Returns the names that are new to the graph."""
     p = job_parents.c
     related = or_(among(p.name_id, changed), among(p.parent_id, changed))
-    flow_of = dict(tx.db.execute(select(p.name_id, p.parent_id).where(related)).all())
-    defined = read_facts(tx.db, {*changed, *flow_of, *flow_of.values()}, Fact.DEFINITION)
-    named, presence = read_names(tx.db, defined), read_presence(tx.db, defined)
-    ids = _known_by_events(tx.db, workspace, [name.name for name in named.values()])
+    flow_of = dict(saved.db.execute(select(p.name_id, p.parent_id).where(related)).all())
+    defined = read_facts(saved.db, {*changed, *flow_of, *flow_of.values()}, Fact.DEFINITION)
+    named, presence = read_names(saved.db, defined), read_presence(saved.db, defined)
+    ids = _known_by_events(saved.db, saved.workspace, [name.name for name in named.values()])
 
     def row(id_: int, kind: EntityKind) -> Values:
         _, platform, urn = named[id_]
@@ -45,9 +39,9 @@ def derive_definitions(tx: Transaction, workspace: str, changed: Collection[int]
 
     for name_kind, kind in DEFINED_KINDS.items():
         new = [i for i, name in named.items() if name.kind == name_kind and name.name not in ids]
-        ids |= save_entities(tx, workspace, [row(id_, kind) for id_ in new])
+        ids |= saved.save_entities([row(id_, kind) for id_ in new])
     memberships = [Membership(id_, name.name, name.name) for id_, name in named.items()]
-    return save_memberships(tx, named, memberships, ids)[0]
+    return saved.save_memberships(named, memberships, ids)[0]
 
 
 def defined_in(db: Connection, entity_ids: Collection[int]) -> set[int]:
@@ -63,12 +57,12 @@ def _known_by_events(db: Connection, workspace: str, urns: Collection[str]) -> d
     return {row.own_urn: row.entity_id for row in rows if row[2:] == (workspace, NameKind.JOB)}
 
 
-def derive_assets(tx: Transaction, workspace: str, changed: Collection[int]) -> set[int]:
+def derive_assets(saved: EntityRows, changed: Collection[int]) -> set[int]:
     """Update the entities of these changed names. Returns the names that are new to the graph."""
-    described = read_facts(tx.db, changed, Fact.ASSET)
-    presence = read_presence(tx.db, changed)
+    described = read_facts(saved.db, changed, Fact.ASSET)
+    presence = read_presence(saved.db, changed)
     rows: list[Values] = []
-    for id_, (name_kind, platform, name) in read_names(tx.db, changed).items():
+    for id_, (name_kind, platform, name) in read_names(saved.db, changed).items():
         type_ = ASSET_KINDS[name_kind]
         if type_.kind is EntityKind.ML_ASSET:
             urn_type, _, platform = platform.partition(":")
@@ -79,4 +73,4 @@ def derive_assets(tx: Transaction, workspace: str, changed: Collection[int]) -> 
         title, is_removed = details.get("title", name), presence.is_removed(id_)
         rows.append(ungoverned_entity(type_.kind, urn, id_, platform, title, name, is_removed))
     memberships = [Membership(row["name_id"], row["urn"], row["urn"]) for row in rows]
-    return save_memberships(tx, changed, memberships, save_entities(tx, workspace, rows))[0]
+    return saved.save_memberships(changed, memberships, saved.save_entities(rows))[0]

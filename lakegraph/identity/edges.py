@@ -1,22 +1,25 @@
 """Derives the edges between entities from the edges between names, now or at a past time."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
+from operator import itemgetter
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, case, func, select
+from sqlalchemy import Connection, Select, bindparam, case, func, select, union_all
 
-from lakegraph.model.batches import grouped
+from lakegraph.model.batches import grouped, grouped_pairs
 from lakegraph.model.entities import EntityKind
 from lakegraph.model.intervals import covers
 from lakegraph.model.lineage import LineageEdgeKind, StoredEdge, strongest
-from lakegraph.store.column_types import among
+from lakegraph.store.column_types import Id, Instant, among
+from lakegraph.store.given_rows import given_rows
 from lakegraph.store.tables import (
     drops,
     edge_facts,
     edges,
     entities,
     entity_names,
+    kept_inputs,
     relations,
     suppressions,
     writes,
@@ -25,49 +28,20 @@ from lakegraph.store.transaction import Transaction
 
 # An output is retired once other jobs have written the dataset for this long without this one.
 TAKEOVER = timedelta(days=30)
+_END_OF_TIME = datetime(9999, 1, 1, tzinfo=UTC)
+
 _TO, _FROM = entity_names.alias("to_name"), entity_names.alias("from_name")
+_TARGET, _ORIGIN = entities.alias("target"), entities.alias("origin")
+_F, _K, _N = edge_facts.c, kept_inputs.c, entity_names.c
+_PAIR = given_rows("pairs", origin=Id, target=Id).c
+_AT = bindparam("at", type_=Instant)
 
-
-def entities_of(db: Connection, name_ids: Iterable[int]) -> set[int]:
-    query = select(entity_names.c.entity_id).where(among(entity_names.c.name_id, name_ids))
-    return set(db.scalars(query))
-
-
-def names_of(db: Connection, entity_ids: Iterable[int]) -> set[int]:
-    query = select(entity_names.c.name_id).where(among(entity_names.c.entity_id, entity_ids))
-    return set(db.scalars(query))
-
-
-def with_readers(db: Connection, name_ids: Collection[int]) -> set[int]:
-    """Return these names, and the names that their edges point to."""
-    query = select(edge_facts.c.to_id).where(among(edge_facts.c.from_id, name_ids))
-    return {*name_ids, *db.scalars(query)}
-
-
-def derive_edges_into(tx: Transaction, targets: Collection[int]) -> None:
-    """Derive all the edges into these entities together, since one writer can retire another."""
-    if not targets:
-        return
-    links = _save_edges_into(tx, targets)
-    # When an output is retired or returns, so do the inputs that were kept only for it.
-    writers = {link.from_id for link in links if link.kind == LineageEdgeKind.OUTPUT}
-    if writers := writers.difference(targets):
-        n, f = entity_names.c, edge_facts.c
-        query = select(n.entity_id).join(edge_facts, f.to_id == n.name_id)
-        keeping = among(n.entity_id, writers) & f.kept_for.is_not(None)
-        if jobs := set(tx.db.scalars(query.where(keeping))):
-            _save_edges_into(tx, jobs)
-
-
-def _save_edges_into(tx: Transaction, targets: Collection[int]) -> list[StoredEdge]:
-    links = edges_into(tx.db, targets)
-    stored = tx.db.execute(select(edges).where(among(edges.c.to_id, targets)))
-    wanted = [link._asdict() for link in links]
-    tx.reconcile(edges, ["from_id", "to_id", "kind"], stored, wanted)
-    return links
+Pair = tuple[int, int]
 
 
 class _Fact(NamedTuple):
+    """An edge between two names, with the entities at its ends."""
+
     origin: int
     target: int
     from_id: int
@@ -77,17 +51,113 @@ class _Fact(NamedTuple):
     part: str
     confidence: str
     intervals: list[Any]
-    kept_for: list[Any] | None
     last_seen_at: datetime
     last_completed_at: datetime | None
+    # Not null if an edge into the target was ever suppressed.
+    suppression: int | None
+    # For an output: when the target was last dropped, when its engine stopped listing it, and
+    # whether some input was ever kept for it.
+    dropped_at: datetime | None
+    removed_at: datetime | None
+    kept_input: int | None
+
+
+def _select_facts(*where: Any) -> Select[Any]:
+    of_target = _N.entity_id == _TARGET.c.id
+    suppression = select(suppressions.c.id).where(of_target, suppressions.c.to_id == _N.name_id)
+    drop = select(func.max(drops.c.dropped_at)).where(drops.c.name_id == _N.name_id)
+    drop = select(func.max(drop.where(drops.c.dropped_at <= _AT).scalar_subquery()))
+    # An engine's table is dropped once no catalog lists it.
+    removed_at = func.max(relations.c.removed_at)
+    is_removed = (func.count() == func.count(relations.c.removed_at)) & (removed_at <= _AT)
+    of_outputs = (
+        drop.select_from(entity_names).where(of_target),
+        select(case((is_removed, removed_at))).where(relations.c.urn == _TARGET.c.urn),
+        select(_K.id).where(_K.output_id == _F.to_id).limit(1),
+    )
+    is_output = _F.kind == LineageEdgeKind.OUTPUT
+    return select(
+        _FROM.c.entity_id,
+        _TO.c.entity_id,
+        *edge_facts.c[_Fact._fields[2:-4]],
+        suppression.limit(1).scalar_subquery(),
+        *(case((is_output, query.scalar_subquery())) for query in of_outputs),
+    ).where(
+        *where,
+        _F.to_id == _TO.c.name_id,
+        _F.from_id == _FROM.c.name_id,
+        _TARGET.c.id == _TO.c.entity_id,
+        _ORIGIN.c.id == _FROM.c.entity_id,
+        # One name can be a job and a flow, and a flow is never a step on a path.
+        _TARGET.c.kind != EntityKind.DATA_FLOW,
+        _ORIGIN.c.kind != EntityKind.DATA_FLOW,
+    )
+
+
+_FACTS = union_all(
+    _select_facts(among(_TO.c.entity_id)),
+    _select_facts(_FROM.c.entity_id == _PAIR.origin, _TO.c.entity_id == _PAIR.target),
+)
+_EDGES = union_all(
+    select(edges).where(among(edges.c.to_id)),
+    select(edges).where(edges.c.from_id == _PAIR.origin, edges.c.to_id == _PAIR.target),
+)
+_ENTITIES = select(_N.name_id, _N.entity_id).where(among(_N.name_id))
+_READERS = select(_F.to_id).where(among(_F.from_id))
+_KEPT_FOR = select(_K.input_id, _K.job_id).where(among(_K.output_id))
+_KEPT = select(kept_inputs).where(_K.input_id == _PAIR.origin, _K.job_id == _PAIR.target)
+
+
+def entities_of(db: Connection, name_ids: Iterable[int]) -> set[int]:
+    return {entity for _, entity in db.execute(_ENTITIES, {"keys": name_ids})}
+
+
+def names_of(db: Connection, entity_ids: Iterable[int]) -> set[int]:
+    query = select(entity_names.c.name_id).where(among(entity_names.c.entity_id, entity_ids))
+    return set(db.scalars(query))
+
+
+def with_readers(db: Connection, name_ids: Collection[int]) -> set[int]:
+    """Return these names, and the names that their edges point to."""
+    return {*name_ids, *db.scalars(_READERS, {"keys": name_ids})} if name_ids else set()
+
+
+def derive_edges(
+    tx: Transaction, into_names: set[int], inputs: Collection[Pair], into: Collection[int] = ()
+) -> None:
+    """Derive the edges into some names and entities, and the `inputs` from a name to a job's.
+
+    All the edges into a dataset are derived together, since one writer can retire another. A job's
+    inputs do not affect each other.
+    """
+    if not into_names and not inputs and not into:
+        return
+    named = tx.db.execute(_ENTITIES, {"keys": into_names.union(*inputs)}).all()
+    entities_by_name = grouped_pairs(named)
+    targets = {entity for name, entity in named if name in into_names}.union(into)
+    pairs = {
+        (origin, job)
+        for from_id, to_id in inputs
+        for origin in entities_by_name.get(from_id, ())
+        for job in entities_by_name.get(to_id, ())
+        if job not in targets
+    }
+    facts = _read_facts(tx.db, targets, pairs, None)
+    stored = tx.db.execute(_EDGES, {"keys": targets, "pairs": pairs}).all()
+    wanted = [link._asdict() for link in _edges(tx.db, facts, None)]
+    with tx.together():
+        tx.reconcile(edges, ["from_id", "to_id", "kind"], stored, wanted)
+    # When an output is retired or returns, so do the inputs that were kept only for it.
+    if outputs := {fact.to_id for fact in facts if fact.kept_input}:
+        keeping = {(i, job) for i, job in tx.db.execute(_KEPT_FOR, {"keys": outputs})}
+        derive_edges(tx, set(), keeping.difference(inputs))
 
 
 def edges_into(
     db: Connection, targets: Collection[int], at: datetime | None = None
 ) -> list[StoredEdge]:
     """Return every edge that ever led to these entities, marked as current or not."""
-    facts = _facts_into(db, targets, at)
-    return _edges(db, facts, at) if facts else []
+    return _edges(db, _read_facts(db, targets, (), at), at)
 
 
 def suppressed_into(
@@ -105,10 +175,13 @@ def suppressed_into(
 
 def _edges(db: Connection, facts: Sequence[_Fact], at: datetime | None) -> list[StoredEdge]:
     current = {id(fact) for fact in facts if covers(fact.intervals, at)}
-    current |= _kept_inputs(db, [f for f in facts if f.kept_for and id(f) not in current], at)
-    suppressed = suppressed_into(db, {fact.target for fact in facts}, at)
+    ended = [f for f in facts if f.kind == LineageEdgeKind.INPUT and id(f) not in current]
+    current |= _kept_inputs(db, [fact for fact in ended if not fact.part], at)
+    suppressible = {fact.target for fact in facts if fact.suppression}
+    suppressed = suppressed_into(db, suppressible, at) if suppressible else set()
     outputs = [fact for fact in facts if fact.kind == LineageEdgeKind.OUTPUT]
-    last_drops = _last_drops(db, {fact.target for fact in outputs}, at) if outputs else {}
+    gone = ((f.target, when) for f in outputs for when in (f.dropped_at, f.removed_at) if when)
+    last_drops = dict(sorted(gone))
     completed = sorted((f.last_completed_at, f.target) for f in outputs if f.last_completed_at)
     last_writes = {target: completed_at for completed_at, target in completed}
 
@@ -132,15 +205,30 @@ def _edges(db: Connection, facts: Sequence[_Fact], at: datetime | None) -> list[
 
 def _kept_inputs(db: Connection, inputs: Sequence[_Fact], at: datetime | None) -> set[int]:
     """Find the inputs that later runs skipped, and that still feed a current output."""
+    if not inputs:
+        return set()
+    by_key = {(fact.from_id, fact.to_id, fact.source): fact for fact in inputs}
     reasons = [
-        (f, output) for f in inputs for output, spans in f.kept_for or () if covers(spans, at)
+        (fact, row.output_id)
+        for row in db.execute(_KEPT, {"pairs": {key[:2] for key in by_key}}).all()
+        if (fact := by_key.get((row.input_id, row.job_id, row.source)))
+        and covers(row.intervals, at)
     ]
+    # One reason is enough, and an input can have thousands, so the latest is tried alone first.
+    latest = {id(fact): (fact, output) for fact, output in sorted(reasons, key=itemgetter(1))}
+    kept = _still_feeding(db, latest.values(), at)
+    others = [r for r in reasons if id(r[0]) not in kept and r[1] != latest[id(r[0])][1]]
+    return kept | _still_feeding(db, others, at)
+
+
+def _still_feeding(
+    db: Connection, reasons: Collection[tuple[_Fact, int]], at: datetime | None
+) -> set[int]:
     if not reasons:
         return set()
-    query = select(entity_names.c.name_id, entity_names.c.entity_id)
-    named = among(entity_names.c.name_id, {output for _, output in reasons})
-    entity_of = dict(db.execute(query.where(named)).all())
-    written = _facts_into(db, set(entity_of.values()), at)
+    named = db.execute(_ENTITIES, {"keys": {output for _, output in reasons}})
+    entity_of = dict(named.all())
+    written = _read_facts(db, set(entity_of.values()), (), at)
     current = {link[:2] for link in _edges(db, written, at) if link.is_current}
     by_writer = grouped(written, lambda fact: (fact.from_id, fact.source, fact.target))
     return {
@@ -160,20 +248,12 @@ def _is_rewritten(input_: _Fact, output: int, spellings: Sequence[_Fact]) -> boo
     )
 
 
-def _facts_into(db: Connection, targets: Collection[int], at: datetime | None) -> list[_Fact]:
-    to_entity, from_entity = entities.alias("to_entity"), entities.alias("from_entity")
-    query = (
-        select(_FROM.c.entity_id, _TO.c.entity_id, *(edge_facts.c[f] for f in _Fact._fields[2:]))
-        .select_from(_TO)
-        .join(edge_facts, edge_facts.c.to_id == _TO.c.name_id)
-        .join(_FROM, _FROM.c.name_id == edge_facts.c.from_id)
-        .join(to_entity, to_entity.c.id == _TO.c.entity_id)
-        .join(from_entity, from_entity.c.id == _FROM.c.entity_id)
-        .where(among(_TO.c.entity_id, targets))
-        # One name can be a job and a flow, and a flow is never a step on a path.
-        .where(to_entity.c.kind != EntityKind.DATA_FLOW, from_entity.c.kind != EntityKind.DATA_FLOW)
-    )
-    facts = list(map(_Fact._make, db.execute(query)))
+def _read_facts(
+    db: Connection, targets: Collection[int], pairs: Collection[Pair], at: datetime | None
+) -> list[_Fact]:
+    """Read the facts into these entities, and those between these pairs of entities."""
+    given = {"keys": targets, "pairs": pairs, "at": at or _END_OF_TIME}
+    facts = list(map(_Fact._make, db.execute(_FACTS, given).all()))
     if at is None:
         return facts
     written = _writes_until(db, {f.to_id for f in facts if f.kind == LineageEdgeKind.OUTPUT}, at)
@@ -195,26 +275,3 @@ def _writes_until(
     query = query.where(among(w.name_id, name_ids), w.first_event_at <= at)
     rows = db.execute(query.group_by(w.job_id, w.name_id, w.source))
     return {(job, name, source): (seen, done) for job, name, source, seen, done in rows}
-
-
-def _last_drops(
-    db: Connection, targets: Collection[int], at: datetime | None
-) -> dict[int, datetime]:
-    query = (
-        select(entity_names.c.entity_id, func.max(drops.c.dropped_at))
-        .join(drops, drops.c.name_id == entity_names.c.name_id)
-        .where(among(entity_names.c.entity_id, targets))
-        .group_by(entity_names.c.entity_id)
-    )
-    found = db.execute(query.where(drops.c.dropped_at <= at) if at else query).all()
-    # An engine's table is dropped once no catalog lists it.
-    removed_at = func.max(relations.c.removed_at)
-    query = (
-        select(entities.c.id, removed_at)
-        .join(relations, relations.c.urn == entities.c.urn)
-        .where(among(entities.c.id, targets))
-        .group_by(entities.c.id)
-        .having(func.count() == func.count(relations.c.removed_at))
-    )
-    removed = db.execute(query.having(removed_at <= at) if at else query).all()
-    return dict(sorted((*found, *removed), key=lambda row: row[1]))

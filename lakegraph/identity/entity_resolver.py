@@ -14,8 +14,8 @@ from lakegraph.identity.definitions import (
     derive_assets,
     derive_definitions,
 )
-from lakegraph.identity.edges import derive_edges_into, entities_of, with_readers
-from lakegraph.identity.entity_rows import unlisted_names_of
+from lakegraph.identity.edges import derive_edges, with_readers
+from lakegraph.identity.entity_rows import EntityRows, unlisted_names_of
 from lakegraph.identity.jobs import derive_jobs
 from lakegraph.identity.name_resolver import NameResolver
 from lakegraph.identity.parsing import parse_address
@@ -45,6 +45,10 @@ class ChangedNames:
     edge_ends: set[int] = field(default_factory=set)
     # Names that an added, changed or retired edge points to.
     edge_targets: set[int] = field(default_factory=set)
+    # The ends of such edges, where those are runs' inputs. The job's other inputs are not affected.
+    inputs: set[tuple[int, int]] = field(default_factory=set)
+    # Names that this write stored first, so that no earlier row can refer to them.
+    new: set[int] = field(default_factory=set)
 
     def add(self, kind: str, name_id: int) -> None:
         if kind == NameKind.JOB:
@@ -84,30 +88,31 @@ class EntityResolver:
 
     def update(self, tx: Transaction, workspace: str, touched: ChangedNames) -> None:
         moved, left = set[int](), set[int]()
+        rows = EntityRows(tx, workspace, touched.new)
         ends = touched.edge_ends - touched.datasets - touched.jobs
         # An entity that its source no longer lists stays while any of its names has an edge.
         if ends and (unlisted := unlisted_names_of(tx.db, ends)):
             for id_, name in read_names(tx.db, unlisted).items():
                 touched.add(name.kind, id_)
         if touched.datasets:
-            moved, left = derive_datasets(tx, self.name_resolver, workspace, touched.datasets)
+            moved, left = derive_datasets(rows, self.name_resolver, touched.datasets)
         if touched.jobs:
-            moved_jobs, left_by_jobs = derive_jobs(tx, workspace, touched.jobs)
+            moved_jobs, left_by_jobs = derive_jobs(rows, touched.jobs)
             moved, left = moved | moved_jobs, left | left_by_jobs
             if left_by_jobs:
                 touched.definitions |= defined_in(tx.db, left_by_jobs)
         if touched.definitions:
-            moved |= derive_definitions(tx, workspace, touched.definitions)
+            moved |= derive_definitions(rows, touched.definitions)
         if touched.assets:
-            moved |= derive_assets(tx, workspace, touched.assets)
-        targets = touched.edge_targets | (with_readers(tx.db, moved) if moved else set())
-        derive_edges_into(tx, entities_of(tx.db, targets) | left)
+            moved |= derive_assets(rows, touched.assets)
+        targets = touched.edge_targets | with_readers(tx.db, moved - touched.new)
+        derive_edges(tx, targets, touched.inputs, left)
 
     def name_of(self, tx: Transaction, workspace: str, kind: EntityKind, urn: str) -> int:
         """Return the id of the name under which a catalog object's annotations are stored."""
         name = Name(NameKind.URN, kind, urn)
         ids, new = ensure_names(tx, workspace, [name])
-        self.update(tx, workspace, ChangedNames(datasets=new))
+        self.update(tx, workspace, ChangedNames(datasets=new, new=new))
         return ids[name]
 
     def follow_snapshot(self, tx: Transaction, table_keys: Collection[str]) -> None:

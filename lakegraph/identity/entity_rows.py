@@ -3,15 +3,24 @@
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, exists, select
+from sqlalchemy import Connection, Select, exists, select
 
 from lakegraph.model.intervals import covers
 from lakegraph.model.lineage import EDGES_OF_JOBS
 from lakegraph.store.column_types import among
-from lakegraph.store.graph import vertices_by_urn
 from lakegraph.store.names import Fact
 from lakegraph.store.tables import edge_facts, entities, entity_names, known_urns, name_facts
 from lakegraph.store.transaction import Transaction, Values
+
+_BY_URN = select(entities).where(among(entities.c.urn))
+_MEMBERSHIPS = select(entity_names).where(among(entity_names.c.name_id))
+_KNOWN_URNS = select(known_urns.c.name_id, known_urns.c.urn).where(among(known_urns.c.name_id))
+_F, _GIVEN, _OTHER = name_facts.c, entity_names.alias().c, entity_names.alias().c
+_LISTINGS = select(_F.name_id, _F.value).where(_F.attribute == Fact.IS_LISTED)
+_OWN_LISTINGS = _LISTINGS.where(among(_F.name_id))
+_ENTITY_LISTINGS = _LISTINGS.where(
+    among(_GIVEN.name_id), _OTHER.entity_id == _GIVEN.entity_id, _F.name_id == _OTHER.name_id
+)
 
 
 class Membership(NamedTuple):
@@ -34,42 +43,50 @@ def ungoverned_entity(
     return {"kind": kind, "platform": platform, **names, **flags}
 
 
-def save_entities(tx: Transaction, workspace: str, wanted: Sequence[Values]) -> dict[str, int]:
-    """Add or update entities by URN, and return their ids."""
-    urns = [values["urn"] for values in wanted]
-    rows = tx.db.execute(select(entities).where(among(entities.c.urn, urns)))
-    stored = [row for row in rows if row.workspace == workspace]
-    tx.reconcile(entities, ["urn"], stored, [{"workspace": workspace, **row} for row in wanted])
-    return {urn: vertex.id for urn, vertex in vertices_by_urn(tx.db, workspace, urns).items()}
+class EntityRows:
+    """Saves the entities of one workspace, and their names. `new` names have no such rows yet."""
 
+    def __init__(self, tx: Transaction, workspace: str, new: set[int]) -> None:
+        self.db = tx.db
+        self.workspace = workspace
+        self.new = new
+        self._tx = tx
 
-def save_memberships(
-    tx: Transaction, name_ids: Collection[int], wanted: Sequence[Membership], ids: dict[str, int]
-) -> tuple[set[int], set[int]]:
-    """Replace the entities that these names belong to.
+    def save_entities(self, wanted: Sequence[Values]) -> dict[str, int]:
+        """Add or update entities by URN, and return their ids."""
+        rows = self._read(_BY_URN, [values["urn"] for values in wanted])
+        stored = [row for row in rows if row.workspace == self.workspace]
+        whole = [{"workspace": self.workspace, **row} for row in wanted]
+        added = self._tx.reconcile(entities, ["urn"], stored, whole, needs_ids=True).added
+        return {row.urn: row.id for row in stored} | {row["urn"]: row["id"] for row in added}
 
-    Returns the names that joined or left an entity, and the entities that they left.
-    """
-    stored = tx.db.execute(select(entity_names).where(among(entity_names.c.name_id, name_ids)))
-    rows: list[dict[str, Any]] = [membership._asdict() for membership in wanted]
-    for row in rows:
-        row["entity_id"] = ids[row.pop("entity_urn")]
-    difference = tx.reconcile(entity_names, ["name_id", "entity_id"], stored, rows)
-    left = {row.entity_id for row in difference.removed}
-    has_names = exists().where(entity_names.c.entity_id == entities.c.id)
-    if left:
-        tx.delete_where(entities, among(entities.c.id, left) & ~has_names)
-    _remember_urns(tx, {(membership.name_id, membership.own_urn) for membership in wanted})
-    moved = {row["name_id"] for row in difference.added}
-    moved |= {row.name_id for row in difference.removed}
-    return moved, left
+    def save_memberships(
+        self, name_ids: Iterable[int], wanted: Sequence[Membership], ids: dict[str, int]
+    ) -> tuple[set[int], set[int]]:
+        """Replace the entities that these names belong to.
 
+        Returns the names that joined or left an entity, and the entities that they left.
+        """
+        stored = self._read(_MEMBERSHIPS, set(name_ids) - self.new)
+        rows: list[dict[str, Any]] = [membership._asdict() for membership in wanted]
+        for row in rows:
+            row["entity_id"] = ids[row.pop("entity_urn")]
+        urns = {(each.name_id, each.own_urn) for each in wanted}
+        urns -= {(row.name_id, row.own_urn) for row in stored}
+        urns -= set(map(tuple, self._read(_KNOWN_URNS, {id_ for id_, _ in urns} - self.new)))
+        with self._tx.together():
+            difference = self._tx.reconcile(entity_names, ["name_id", "entity_id"], stored, rows)
+            self._tx.insert(known_urns, [{"name_id": id_, "urn": urn} for id_, urn in sorted(urns)])
+        if left := {row.entity_id for row in difference.removed}:
+            has_names = exists().where(entity_names.c.entity_id == entities.c.id)
+            self._tx.delete_where(entities, among(entities.c.id, left) & ~has_names)
+        moved = {row["name_id"] for row in difference.added}
+        moved |= {row.name_id for row in difference.removed}
+        self.new = self.new - moved
+        return moved, left
 
-def _remember_urns(tx: Transaction, pairs: set[tuple[int, str]]) -> None:
-    query = select(known_urns.c.name_id, known_urns.c.urn)
-    known = tx.db.execute(query.where(among(known_urns.c.name_id, {id_ for id_, _ in pairs})))
-    new = sorted(pairs - {(row.name_id, row.urn) for row in known})
-    tx.insert(known_urns, [{"name_id": name_id, "urn": urn} for name_id, urn in new])
+    def _read(self, query: Select[Any], keys: Collection[Any]) -> Sequence[Any]:
+        return self.db.execute(query, {"keys": keys}).all() if keys else ()
 
 
 class Presence(NamedTuple):
@@ -85,9 +102,7 @@ class Presence(NamedTuple):
 
 
 def read_presence(db: Connection, name_ids: Collection[int]) -> Presence:
-    f = name_facts.c
-    query = select(f.name_id, f.value).where(among(f.name_id, name_ids))
-    facts = db.execute(query.where(f.attribute == Fact.IS_LISTED)).all()
+    facts = db.execute(_OWN_LISTINGS, {"keys": name_ids}).all()
     unlisted = {id_ for id_, is_listed in facts if not is_listed}
     attested = {id_ for id_, is_listed in facts if is_listed}
     e = edge_facts.c
@@ -104,12 +119,5 @@ def read_presence(db: Connection, name_ids: Collection[int]) -> Presence:
 
 def unlisted_names_of(db: Connection, name_ids: Iterable[int]) -> set[int]:
     """Find the names that a source has stopped listing, in the entities of these names."""
-    f, given, other = name_facts.c, entity_names.alias(), entity_names.alias()
-    query = (
-        select(f.name_id, f.value)
-        .select_from(given)
-        .join(other, other.c.entity_id == given.c.entity_id)
-        .join(name_facts, f.name_id == other.c.name_id)
-        .where(among(given.c.name_id, name_ids), f.attribute == Fact.IS_LISTED)
-    )
-    return {id_ for id_, is_listed in db.execute(query) if not is_listed}
+    facts = db.execute(_ENTITY_LISTINGS, {"keys": name_ids})
+    return {id_ for id_, is_listed in facts if not is_listed}

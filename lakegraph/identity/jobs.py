@@ -7,34 +7,45 @@ datasets of its own.
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from sqlalchemy import Connection, exists, or_, select
+from sqlalchemy import Connection, or_, select
 
-from lakegraph.identity.entity_rows import (
-    Membership,
-    save_entities,
-    save_memberships,
-    ungoverned_entity,
-)
+from lakegraph.identity.entity_rows import EntityRows, Membership, ungoverned_entity
 from lakegraph.model.entities import EntityKind
 from lakegraph.model.urn import flow_urn, job_urn
 from lakegraph.store.column_types import among
 from lakegraph.store.names import Fact, Name, read_facts, read_names
 from lakegraph.store.tables import edge_facts, job_parents, names
-from lakegraph.store.transaction import Transaction, Values
+from lakegraph.store.transaction import Values
 
 UNKNOWN_PLATFORM = "openlineage"
 
+_P = job_parents.c
+_CHILDREN = select(_P.name_id).where(among(_P.parent_id))
+_PARENTS = select(job_parents).where(among(_P.name_id))
+_WITH_DATASETS = select(names.c.id).where(
+    among(names.c.id),
+    or_(
+        *(
+            select(end).where(end == names.c.id).limit(1).scalar_subquery().is_not(None)
+            for end in edge_facts.c["from_id", "to_id"]
+        )
+    ),
+)
 
-def derive_jobs(
-    tx: Transaction, workspace: str, changed: Collection[int]
-) -> tuple[set[int], set[int]]:
+
+def derive_jobs(saved: EntityRows, changed: Collection[int]) -> tuple[set[int], set[int]]:
     """Derive again. Returns the names that moved to another entity, and the entities they left."""
-    parents, reported = _ancestry(tx.db, _with_descendants(tx.db, changed))
+    db = saved.db
+    links, family = _family(db, changed)
+    reported = read_names(db, family)
+    links.sort(key=lambda link: (link.last_seen_at, link.is_root, reported[link.parent_id]))
+    parents = {link.name_id: link.parent_id for link in links}
     tops = {id_: _top(id_, parents, reported) for id_ in reported}
-    flows = _with_children(tx.db, set(tops.values()))
-    with_datasets = _with_datasets(tx.db, flows)
-    own_platforms = read_facts(tx.db, reported, Fact.PLATFORM)
-    platforms = read_facts(tx.db, flows, Fact.CHILD_PLATFORM) | own_platforms
+    # A job that ever had a child stays a flow, to keep its runs and annotations.
+    flows = {link.parent_id for link in links}.intersection(tops.values())
+    with_datasets = set(db.scalars(_WITH_DATASETS, {"keys": flows})) if flows else set()
+    own_platforms = read_facts(db, reported, Fact.PLATFORM)
+    platforms = read_facts(db, flows, Fact.CHILD_PLATFORM) | own_platforms
 
     def row(kind: EntityKind, id_: int, urn: str) -> Values:
         _, namespace, name = reported[id_]
@@ -49,7 +60,7 @@ def derive_jobs(
         return flow_urn(platform_of(top), reported[top].name, reported[top].namespace)
 
     flow_rows = [row(EntityKind.DATA_FLOW, id_, flow_of(id_)) for id_ in flows]
-    ids = save_entities(tx, workspace, flow_rows)
+    ids = saved.save_entities(flow_rows)
     job_rows = []
     for id_, name in reported.items():
         # A parent that never sent an event has no platform, and is only a link in the chain.
@@ -59,33 +70,25 @@ def derive_jobs(
             urn = job_urn(flow_of(id_), name.name, name.namespace if is_foreign else None)
             flow_id = ids[flow_of(id_)] if tops[id_] in flows else None
             job_rows.append({**row(EntityKind.DATA_JOB, id_, urn), "flow_id": flow_id})
-    ids |= save_entities(tx, workspace, job_rows)
+    ids |= saved.save_entities(job_rows)
     memberships = [Membership(r["name_id"], r["urn"], r["urn"]) for r in (*flow_rows, *job_rows)]
-    return save_memberships(tx, reported, memberships, ids)
+    return saved.save_memberships(reported, memberships, ids)
 
 
-def _with_descendants(db: Connection, ids: Collection[int]) -> set[int]:
-    found: set[int] = set()
-    frontier = set(ids)
+def _family(db: Connection, changed: Collection[int]) -> tuple[list[Any], set[int]]:
+    """Find the jobs, their descendants and all their past parents, with the links between those."""
+    ids, frontier = set[int](), set(changed)
     while frontier:
-        found |= frontier
-        children = select(job_parents.c.name_id).where(among(job_parents.c.parent_id, frontier))
-        frontier = set(db.scalars(children)) - found
-    return found
-
-
-def _ancestry(db: Connection, ids: set[int]) -> tuple[dict[int, int], dict[int, Name]]:
-    """Return each job's current parent, and the names of the jobs and all their past parents."""
+        ids |= frontier
+        frontier = set(db.scalars(_CHILDREN, {"keys": frontier})) - ids
     links: list[Any] = []
     found: set[int] = set()
     while ids:
         found |= ids
-        rows = db.execute(select(job_parents).where(among(job_parents.c.name_id, ids))).all()
+        rows = db.execute(_PARENTS, {"keys": ids}).all()
         links += rows
         ids = {row.parent_id for row in rows} - found
-    reported = read_names(db, found)
-    links.sort(key=lambda link: (link.last_seen_at, link.is_root, reported[link.parent_id]))
-    return {link.name_id: link.parent_id for link in links}, reported
+    return links, found
 
 
 def _top(id_: int, parents: Mapping[int, int], reported: Mapping[int, Name]) -> int:
@@ -95,15 +98,3 @@ def _top(id_: int, parents: Mapping[int, int], reported: Mapping[int, Name]) -> 
             return min(chain[chain.index(parent) :], key=reported.__getitem__)
         chain.append(parent)
     return chain[-1]
-
-
-def _with_children(db: Connection, ids: Collection[int]) -> set[int]:
-    """Keep the jobs that ever had a child. A flow stays one, to keep its runs and annotations."""
-    has_child = exists().where(job_parents.c.parent_id == names.c.id)
-    return set(db.scalars(select(names.c.id).where(among(names.c.id, ids), has_child)))
-
-
-def _with_datasets(db: Connection, ids: Collection[int]) -> set[int]:
-    ends = (edge_facts.c.from_id, edge_facts.c.to_id)
-    has_edge = or_(*(exists().where(end == names.c.id) for end in ends))
-    return set(db.scalars(select(names.c.id).where(among(names.c.id, ids), has_edge)))

@@ -1,8 +1,10 @@
 """Intervals of event time, in microseconds. An interval that is still open ends in None."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
+from operator import itemgetter
 from typing import Any, TypeAlias
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -11,7 +13,7 @@ Interval: TypeAlias = Sequence[Any]
 
 
 def microseconds(instant: datetime) -> int:
-    return (instant - EPOCH) // timedelta(microseconds=1)
+    return (instant - EPOCH) // timedelta.resolution
 
 
 def span(start: datetime, end: datetime | None) -> Interval:
@@ -27,25 +29,39 @@ def covers(intervals: Sequence[Interval], at: datetime | None) -> bool:
 
 
 def opened(intervals: Iterable[Interval], at: datetime) -> list[Interval]:
-    return spliced(intervals, [span(at, None)], at)
+    return united([*intervals, span(at, None)])
 
 
-def closed(intervals: Iterable[Interval], at: datetime) -> list[Interval]:
-    return spliced(intervals, [], at)
+def closed(intervals: Sequence[Interval], at: datetime) -> list[Interval]:
+    return without(intervals, [span(at, None)])
 
 
-def spliced(before: Iterable[Interval], after: Iterable[Interval], at: datetime) -> list[Interval]:
-    """Join what `before` covers up to `at` with what `after` covers since, merging overlaps."""
-    cut = microseconds(at)
-    spans = [(start, min(_end(end), cut)) for start, end in before]
-    spans += [(max(start, cut), _end(end)) for start, end in after]
-    joined: list[list[float]] = []
-    for start, end in sorted(spans):
-        if joined and start <= joined[-1][1]:
-            joined[-1][1] = max(joined[-1][1], end)
-        elif start < end:
+def united(intervals: Iterable[Interval]) -> list[Interval]:
+    """Sort intervals, merge those that touch, and drop those that are empty."""
+    joined: list[Any] = []
+    for start, end in sorted(intervals, key=itemgetter(0)):
+        if joined and start <= (last_end := _end(joined[-1][1])):
+            if _end(end) > last_end:
+                joined[-1][1] = end
+        elif start < _end(end):
             joined.append([start, end])
-    return [[start, None if end == math.inf else end] for start, end in joined]
+    return joined
+
+
+def without(intervals: Sequence[Interval], removed: Sequence[Interval]) -> list[Interval]:
+    """Return what `intervals` cover and `removed` do not. Both must be `united`."""
+    if not removed:
+        return list(intervals)
+    left: list[Interval] = []
+    for start, end in intervals:
+        at = bisect_right(removed, start, key=lambda gap: _end(gap[1]))
+        while start is not None and at < len(removed) and removed[at][0] < _end(end):
+            if start < removed[at][0]:
+                left.append([start, removed[at][0]])
+            start, at = removed[at][1], at + 1
+        if start is not None and start < _end(end):
+            left.append([start, end])
+    return left
 
 
 def _end(end: int | None) -> float:

@@ -42,15 +42,18 @@ class _Among(FunctionElement[bool]):
 
 
 def among(
-    column: ColumnElement[Any], values: Iterable[int] | Iterable[str] | None = None
+    column: ColumnElement[Any],
+    values: Iterable[int] | Iterable[str] | None = None,
+    *,
+    parameter: str = "keys",
 ) -> ColumnElement[bool]:
     """Build `column IN values`, with one parameter however many values there are.
 
-    With no `values`, they come from the parameter `keys` when the statement runs. Building a
+    With no `values`, they come from the named parameter when the statement runs. Building a
     statement costs more than running it, so a frequent one is built once in that way.
     """
     if values is None:
-        return _Among(column, bindparam("keys", type_=_ValueList()))
+        return _Among(column, bindparam(parameter, type_=_ValueList()))
     return _Among(column, bindparam(None, list(values), _ValueList()))
 
 

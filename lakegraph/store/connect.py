@@ -31,6 +31,21 @@ _WRITER_LOCK = int.from_bytes(b"lakegrph")
 # SQLite gives the second code when it cannot create the index of its write-ahead log.
 _SQLITE_FULL = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_SHMSIZE)
 _POSTGRESQL_FULL = "53100"
+_WRITER_SETTINGS = {
+    "lock_timeout": f"{LOCK_WAIT_SECONDS}s",
+    "idle_in_transaction_session_timeout": f"{ABANDONED_WRITE_SECONDS}s",
+    # A writer looks rows up by key, and planning that takes longer than doing it. So each statement
+    # is planned once, to follow indexes: a scan that suits a table today ruins a bulk load.
+    "plan_cache_mode": "force_generic_plan",
+    **dict.fromkeys(("enable_seqscan", "enable_hashjoin", "enable_mergejoin"), "off"),
+}
+_BEGIN_WRITE = (
+    "BEGIN; SET LOCAL statement_timeout = 0; SELECT "
+    + "".join(
+        f"set_config('{name}', '{value}', true), " for name, value in _WRITER_SETTINGS.items()
+    )
+    + f"pg_advisory_xact_lock({_WRITER_LOCK})"
+)
 
 
 class Mode(Enum):
@@ -99,7 +114,6 @@ def _open_postgresql(
     from lakegraph.store.deadline_connection import connection_class
 
     connect_seconds = min(seconds, CONNECT_SECONDS)
-    # Prepared statements would be planned without seeing how long an id list is.
     driver = {"connect_timeout": math.ceil(connect_seconds), "prepare_threshold": None}
     # `_begin_postgresql` begins each transaction itself.
     database = create_engine(url, connect_args=driver | {"autocommit": True}, **options)
@@ -120,19 +134,7 @@ def _open_postgresql(
         connection.deadline_seconds = seconds + 1
 
     event.listen(database, "begin", _begin_postgresql)
-    event.listen(database, "do_executemany", _copy_rows)
     return database
-
-
-def _copy_rows(cursor: Any, _statement: str, rows: list[dict[str, Any]], context: Any) -> bool:
-    """Insert with one COPY. PostgreSQL plans an INSERT for each row, which is ten times slower."""
-    if (table := context.execution_options.get("plain_rows_of")) is None:
-        return False
-    quote, names = context.dialect.identifier_preparer.quote, list(rows[0])
-    with cursor.copy(f"COPY {quote(table)} ({', '.join(map(quote, names))}) FROM STDIN") as copy:
-        for row in rows:
-            copy.write_row([row[name] for name in names])
-    return True
 
 
 class RevisionReader:
@@ -179,19 +181,16 @@ def _begin_sqlite(connection: Connection) -> None:
 
 
 def _begin_postgresql(connection: Connection) -> None:
+    driver: Any = connection.connection.driver_connection
+    # A reader's statements are not prepared, so that the planner sees how long each id list is.
+    driver.prepare_threshold = None
     if (mode := _mode_of(connection)) is Mode.READ:
         connection.exec_driver_sql("BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY")
     elif mode is Mode.WRITE:
-        driver: Any = connection.connection.driver_connection
         # It ends sooner if the server is found to accept no connection.
         driver.deadline_seconds = ABANDONED_WRITE_SECONDS
-        connection.exec_driver_sql(
-            "BEGIN; SET LOCAL statement_timeout = 0;"
-            f"SELECT set_config('lock_timeout', '{LOCK_WAIT_SECONDS}s', true),"
-            " set_config('idle_in_transaction_session_timeout',"
-            f" '{ABANDONED_WRITE_SECONDS}s', true),"
-            f" pg_advisory_xact_lock({_WRITER_LOCK})"
-        )
+        connection.exec_driver_sql(_BEGIN_WRITE)
+        driver.prepare_threshold = 1
 
 
 def is_disk_full(driver_error: object) -> bool:

@@ -5,14 +5,13 @@ each write that advances one also logs a random token. A process whose last toke
 has cached a history that the store no longer has.
 """
 
-import secrets
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, Text, cast, delete, func, null, select, union_all
 
 from lakegraph.store.column_types import among
-from lakegraph.store.tables import commits, entities, entity_names, revisions
+from lakegraph.store.tables import commits, entities, entity_names, name_facts
 
 # A write that makes more cache keys stale than this drops all cached entities.
 MOST_LISTED_KEYS = 20_000
@@ -21,6 +20,23 @@ LATEST_COMMIT = "commit"
 # A process that falls further behind than this empties its caches, as after a restore.
 KEPT_COMMITS = 10_000
 _PRUNED_TOGETHER = 1_000
+
+_FACT, _OTHER_FACT = name_facts.c, name_facts.alias().c
+_NAME, _OTHER_NAME = entity_names.c, entity_names.alias().c
+# The entities of some names. Then, with no entity, the names of those facts for which the same
+# entity also has a different value.
+_ENTITIES_AND_CONTESTED = union_all(
+    select(_NAME.name_id, entities.c.id, entities.c.urn).join(entities).where(among(_NAME.name_id)),
+    select(_FACT.name_id, null(), null()).where(
+        among(_FACT.id, parameter="facts"),
+        _NAME.name_id == _FACT.name_id,
+        _OTHER_NAME.entity_id == _NAME.entity_id,
+        _OTHER_FACT.name_id == _OTHER_NAME.name_id,
+        _OTHER_FACT.attribute == _FACT.attribute,
+        _OTHER_FACT.id != _FACT.id,
+        cast(_OTHER_FACT.value, Text) != cast(_FACT.value, Text),
+    ),
+)
 
 
 @dataclass
@@ -42,31 +58,36 @@ class StaleEntities:
     documents: set[int | str] = field(default_factory=set)
     # The ids of names of which only the reads, writes or quality results need reindexing.
     activity: set[int] = field(default_factory=set)
+    # The ids of facts that were reported again. Each may have overtaken a different value.
+    repeated_facts: set[int] = field(default_factory=set)
 
     def to_reindex(self) -> dict[bool, list[int | str]]:
         """Return the subjects to reindex, by whether only their activity changed."""
         documents = self.documents | self.annotated_names
         return {False: list(documents), True: list(self.activity - documents)}
 
-    def cache_keys(self, db: Connection) -> list[int | str] | None:
-        """Return the stale cache keys, or None if all are stale."""
-        if self.is_everything:
-            return None
+    def resolve(self, db: Connection) -> list[int | str] | None:
+        """Look up what was queued by name. Returns the stale cache keys, or None if all are."""
         keys = set(self.keys)
-        if name_ids := self.graph_names | self.annotated_names:
-            query = select(entity_names.c.name_id, entities.c.id, entities.c.urn).join(entities)
-            rows = db.execute(query.where(among(entity_names.c.name_id, name_ids))).all()
-            keys.update(id_ for name_id, id_, _ in rows if name_id in self.graph_names)
-            keys.update(urn for name_id, _, urn in rows if name_id in self.annotated_names)
-        return list(keys) if len(keys) <= MOST_LISTED_KEYS else None
+        name_ids = set() if self.is_everything else self.graph_names | self.annotated_names
+        if name_ids or self.repeated_facts:
+            given = {"keys": name_ids, "facts": self.repeated_facts}
+            for name_id, id_, urn in db.execute(_ENTITIES_AND_CONTESTED, given).all():
+                if id_ is None:
+                    self.documents.add(name_id)
+                    continue
+                if name_id in self.graph_names:
+                    keys.add(id_)
+                if name_id in self.annotated_names:
+                    keys.add(urn)
+        return None if self.is_everything or len(keys) > MOST_LISTED_KEYS else list(keys)
 
 
-def log_commit(db: Connection) -> None:
-    token = secrets.randbits(63)
-    db.execute(update(revisions).where(revisions.c.name == LATEST_COMMIT).values(value=token))
-    id_ = db.execute(insert(commits).returning(commits.c.id), {"token": token}).scalar_one()
-    if id_ % _PRUNED_TOGETHER == 0:
-        db.execute(delete(commits).where(commits.c.id <= id_ - KEPT_COMMITS))
+def prune_commits(db: Connection, token: int) -> None:
+    """Delete the oldest tokens now and then, as the random `token` decides."""
+    if token % _PRUNED_TOGETHER == 0:
+        last = select(func.max(commits.c.id)).scalar_subquery()
+        db.execute(delete(commits).where(commits.c.id <= last - KEPT_COMMITS))
 
 
 def logged_commits(db: Connection, tokens: Collection[int]) -> set[int]:

@@ -1,18 +1,26 @@
 """Stores names as sources reported them, and each source's latest facts about them."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 from enum import StrEnum
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import orjson
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, select
 
+from lakegraph.model.batches import grouped_pairs
 from lakegraph.model.entities import Field
 from lakegraph.store.column_types import among
 from lakegraph.store.snapshot import fields_from_json
 from lakegraph.store.tables import entity_names, name_facts, names
 from lakegraph.store.transaction import Transaction
+
+_BY_TEXT = select(names).where(among(names.c.name))
+_BY_ID = select(names).where(among(names.c.id))
+_FACTS = select(*name_facts.c["name_id", "value", "observed_at"]).where(
+    among(name_facts.c.name_id), name_facts.c.attribute == bindparam("fact")
+)
 
 
 class NameKind(StrEnum):
@@ -74,10 +82,19 @@ class ReportedValue(NamedTuple):
         return self.observed_at, orjson.dumps(self.value, option=orjson.OPT_SORT_KEYS)
 
 
+def latest_of(values: Sequence[ReportedValue]) -> ReportedValue:
+    """Return the greatest by `recency`, which is worked out only for a tie."""
+    if len(values) == 1:
+        return values[0]
+    at = max(each.observed_at for each in values)
+    first, *tied = (each for each in values if each.observed_at == at)
+    return max(first, *tied, key=attrgetter("recency")) if tied else first
+
+
 def find_names(db: Connection, workspace: str, wanted: Iterable[Name]) -> dict[Name, int]:
     wanted = set(wanted)
-    rows = db.execute(select(names).where(among(names.c.name, {name.name for name in wanted})))
-    found = {Name(r.kind, r.namespace, r.name): r.id for r in rows if r.workspace == workspace}
+    rows = db.execute(_BY_TEXT, {"keys": {name.name for name in wanted}}).all()
+    found = {Name(*name): id_ for id_, its_workspace, *name in rows if its_workspace == workspace}
     return {name: id_ for name, id_ in found.items() if name in wanted}
 
 
@@ -93,16 +110,15 @@ def ensure_names(
 
 
 def read_names(db: Connection, ids: Iterable[int]) -> dict[int, Name]:
-    rows = db.execute(select(names).where(among(names.c.id, ids)))
-    return {row.id: Name(row.kind, row.namespace, row.name) for row in rows}
+    return {id_: Name(*name) for id_, _, *name in db.execute(_BY_ID, {"keys": ids}).all()}
 
 
 def read_facts(db: Connection, name_ids: Iterable[int], fact: Fact) -> dict[int, ReportedValue]:
     """Read the latest value of a fact for each name, whichever source reported it."""
-    query = select(name_facts).filter_by(attribute=fact)
-    rows = db.execute(query.where(among(name_facts.c.name_id, name_ids)))
-    reported = [(row.name_id, ReportedValue(row.value, row.observed_at)) for row in rows]
-    return dict(sorted(reported, key=lambda pair: pair[1].recency))
+    keys = list(name_ids)
+    rows = db.execute(_FACTS, {"keys": keys, "fact": fact}).all() if keys else ()
+    reported = [(name_id, ReportedValue(value, at)) for name_id, value, at in rows]
+    return {name_id: latest_of(values) for name_id, values in grouped_pairs(reported).items()}
 
 
 def read_reported_columns(

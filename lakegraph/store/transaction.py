@@ -1,6 +1,8 @@
 """The write transaction. Each write applies its table's rule from `write_rules.py`."""
 
+import secrets
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from enum import StrEnum
@@ -14,17 +16,18 @@ from sqlalchemy import (
     Result,
     Table,
     bindparam,
+    case,
     delete,
     false,
-    insert,
     select,
     update,
 )
 
-from lakegraph.model.batches import batched, grouped
+from lakegraph.model.batches import batched, grouped_pairs
 from lakegraph.store.column_types import among
-from lakegraph.store.invalidation import StaleEntities, log_commit
-from lakegraph.store.tables import revisions, search_backlog, touches
+from lakegraph.store.invalidation import LATEST_COMMIT, StaleEntities, prune_commits
+from lakegraph.store.row_writes import RowWrite, Shape, insert_returning_ids, write_rows
+from lakegraph.store.tables import commits, revisions, search_backlog, touches
 
 # A process that falls more writes behind than this drops all its cached entities.
 KEPT_TOUCHES = 1_000
@@ -56,8 +59,22 @@ class Revision(StrEnum):
     CONNECTIONS = "connections"
 
 
+_NAME, _VALUE = revisions.c.name, revisions.c.value
+_READ_REVISION = select(_VALUE).where(bindparam("revision") == _NAME)
+_ADVANCE = (
+    update(revisions)
+    .where(among(_NAME))
+    .values(
+        value=case(
+            (_NAME == LATEST_COMMIT, bindparam("token", type_=_VALUE.type)), else_=_VALUE + 1
+        )
+    )
+    .returning(_NAME, _VALUE)
+)
+
+
 def current_revision(db: Connection, revision: Revision) -> int:
-    return int(db.execute(select(revisions.c.value).filter_by(name=revision)).scalar_one())
+    return int(db.execute(_READ_REVISION, {"revision": revision}).scalar_one())
 
 
 @dataclass
@@ -86,14 +103,20 @@ class Difference:
 
     def values(self, *columns: str) -> set[Any]:
         """Return the old and new values of these columns, without nulls."""
-        return {row[column] for row in self.rows() for column in columns} - {None}
+        found = set[Any]()
+        for column in columns:
+            found.update(map(itemgetter(column), self.added))
+            found.update(getattr(row, column) for row in self.removed)
+            for row, values in self.changed:
+                found.update((getattr(row, column), values.get(column)))
+        return found - {None}
 
     def affecting(self, column: str) -> "Difference":
         """Leave out the changed rows in which this column kept its value."""
         changed = [
             (row, values)
             for row, values in self.changed
-            if column in values and values[column] != row._mapping[column]
+            if column in values and values[column] != getattr(row, column)
         ]
         return Difference(self.added, changed, self.removed)
 
@@ -121,7 +144,24 @@ class Transaction:
         self.now = datetime.now(UTC)
         self.stale = StaleEntities()
         self._rules = rules
-        self._advanced: dict[Revision, int] = {}
+        self._advanced: dict[str, int] = {}
+        self._held: list[RowWrite] | None = None
+
+    @contextmanager
+    def together(self) -> Iterator[None]:
+        """Hold back a block's inserts and updates, and send them at its end, as one statement.
+
+        Reads in the block do not see them, and no two of them may touch the same row.
+        """
+        if self._held is not None:
+            yield
+            return
+        self._held = held = list[RowWrite]()
+        try:
+            yield
+        finally:
+            self._held = None
+        write_rows(self.db, held)
 
     def insert(self, table: Table, rows: Sequence[Values]) -> None:
         self._insert(table, rows)
@@ -131,8 +171,7 @@ class Transaction:
         """Insert rows, and return their new ids in the order of `rows`."""
         if not rows:
             return []
-        # Ids rise in the order given. Asking SQLAlchemy to sort costs SQLite a statement a row.
-        ids = sorted(self._execute(insert(table).returning(table.c.id), rows).scalars())
+        ids = insert_returning_ids(self.db, RowWrite(Shape(table, tuple(rows[0])), rows))
         self._apply_rule(table, Difference(added=list(rows)))
         return ids
 
@@ -166,23 +205,42 @@ class Transaction:
         return len(removed)
 
     def reconcile(
-        self, table: Table, key: Sequence[str], stored: Iterable[Any], wanted: Iterable[Values]
+        self,
+        table: Table,
+        key: Sequence[str],
+        stored: Iterable[Any],
+        wanted: Iterable[Values],
+        *,
+        needs_ids: bool = False,
     ) -> Difference:
-        """Turn the `stored` rows into the `wanted` ones, writing only what differs."""
-        key_of = itemgetter(*key)
-        unmatched = {key_of(row._mapping): row for row in stored}
-        difference = Difference()
+        """Turn the `stored` rows into the `wanted` ones, writing only what differs.
+
+        With `needs_ids`, each added row of the result has its `id`.
+        """
+        key_of, stored = itemgetter(*key), list(stored)
+        fields = stored[0]._fields if stored else ()
+        olds = (dict(zip(fields, row, strict=True)) for row in stored)
+        unmatched = {key_of(old): (row, old) for row, old in zip(stored, olds, strict=True)}
+        difference, differing = Difference(), set[str]()
         for values in wanted:
-            row = unmatched.pop(key_of(values), None)
-            if row is None:
+            if (match := unmatched.pop(key_of(values), None)) is None:
                 difference.added.append(values)
-            elif not values.items() <= row._asdict().items():
-                difference.changed.append((row, values))
-        difference.removed = list(unmatched.values())
+            elif not values.items() <= (old := match[1]).items():
+                difference.changed.append((match[0], values))
+                differing.update(n for n, v in values.items() if n not in old or old[n] != v)
+        difference.removed = [row for row, _ in unmatched.values()]
         if ids := [row.id for row in difference.removed]:
             self._execute(delete(table).where(among(table.c.id, ids)))
-        self._update(table, {row.id: values for row, values in difference.changed})
-        self._insert(table, difference.added)
+        changes = {
+            row.id: {name: value for name, value in values.items() if name in differing}
+            for row, values in difference.changed
+        }
+        self._update(table, changes)
+        if needs_ids and (added := difference.added):
+            ids = insert_returning_ids(self.db, RowWrite(Shape(table, tuple(added[0])), added))
+            difference.added = [{**row, "id": id_} for row, id_ in zip(added, ids, strict=True)]
+        else:
+            self._insert(table, difference.added)
         self._apply_rule(table, difference)
         return difference
 
@@ -201,9 +259,7 @@ class Transaction:
         The write rules do this. Call it only for a change that no table shows.
         """
         if revision not in self._advanced:
-            step = update(revisions).where(revisions.c.name == revision)
-            step = step.values(value=revisions.c.value + 1).returning(revisions.c.value)
-            self._advanced[revision] = self.db.execute(step).scalar_one()
+            self._advance([revision])
         return self._advanced[revision]
 
     def invalidate_entities(self) -> None:
@@ -216,21 +272,33 @@ class Transaction:
 
     def finish(self) -> bool:
         """Write the queued invalidations and reindexing. Returns whether any revision advanced."""
+        keys = self.stale.resolve(self.db)
         backlog = [
             {"is_activity": is_activity, "subjects": batch}
             for is_activity, subjects in self.stale.to_reindex().items()
             for batch in batched(subjects, SUBJECTS_PER_STEP)
         ]
-        self._insert(search_backlog, backlog)
-        keys = self.stale.cache_keys(self.db)
-        if keys is None or keys:
-            revision = self.advance(Revision.ENTITIES)
-            self._insert(touches, [{"revision": revision, "entity_keys": keys}])
-            if revision % KEPT_TOUCHES == 0:
-                self.delete_where(touches, touches.c.revision <= revision - KEPT_TOUCHES)
-        if self._advanced:
-            log_commit(self.db)
+        with self.together():
+            self._insert(search_backlog, backlog)
+            if keys is None or keys:
+                self._log_commit(Revision.ENTITIES)
+                revision = self._advanced[Revision.ENTITIES]
+                self._insert(touches, [{"revision": revision, "entity_keys": keys}])
+                if revision % KEPT_TOUCHES == 0:
+                    self.delete_where(touches, touches.c.revision <= revision - KEPT_TOUCHES)
+            elif self._advanced:
+                self._log_commit()
         return bool(self._advanced)
+
+    def _advance(self, names: Sequence[str], token: int = 0) -> None:
+        advanced = self.db.execute(_ADVANCE, {"keys": names, "token": token})
+        self._advanced.update(advanced.all())
+
+    def _log_commit(self, *advancing: Revision) -> None:
+        token = secrets.randbits(63)
+        self._advance([LATEST_COMMIT, *advancing], token)
+        self._insert(commits, [{"token": token}])
+        prune_commits(self.db, token)
 
     def _apply_rule(self, table: Table, difference: Difference) -> None:
         rule = self._rules[table]
@@ -244,15 +312,18 @@ class Transaction:
 
     def _insert(self, table: Table, rows: Sequence[Values]) -> None:
         if rows:
-            self._execute(insert(table), rows, plain_rows_of=table.name)
+            self._write(RowWrite(Shape(table, tuple(rows[0])), rows))
 
     def _update(self, table: Table, rows: Mapping[int, Values]) -> None:
-        # A statement sets the columns of its first row, and silently drops any others.
-        given = ({"row_id": id_, **values} for id_, values in rows.items())
-        for same_columns in grouped(given, tuple).values():
-            self._execute(update(table).where(table.c.id == bindparam("row_id")), same_columns)
+        given = ((tuple(values), {**values, "id": id_}) for id_, values in rows.items())
+        for columns, alike in grouped_pairs(given).items():
+            self._write(RowWrite(Shape(table, columns, is_update=True), alike))
 
-    def _execute(
-        self, statement: Executable, rows: Sequence[Values] | None = None, **options: Any
-    ) -> Result[Any]:
-        return self.db.execute(statement, rows, execution_options={APPLIES_RULE: True, **options})
+    def _write(self, write: RowWrite) -> None:
+        if self._held is None:
+            write_rows(self.db, [write])
+        else:
+            self._held.append(write)
+
+    def _execute(self, statement: Executable) -> Result[Any]:
+        return self.db.execute(statement, execution_options={APPLIES_RULE: True})

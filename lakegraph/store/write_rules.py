@@ -7,7 +7,7 @@ written, and `refuse_raw_write` stops any statement that would go around a rule.
 from collections.abc import Mapping
 from typing import Any
 
-from sqlalchemy import Table, Text, cast, select
+from sqlalchemy import Table, select
 
 from lakegraph.model.annotations import Attribute
 from lakegraph.model.vocabulary import Domain, GlossaryTerm
@@ -19,17 +19,6 @@ from lakegraph.store.transaction import APPLIES_RULE, Difference, Revision, Tran
 _COLUMN_LISTS = (Fact.COLUMNS, Fact.SOME_COLUMNS)
 # The definitions whose names are indexed, each with the attribute that refers to it.
 _INDEXED_DEFINITIONS = {GlossaryTerm.kind: Attribute.TERMS, Domain.kind: Attribute.DOMAIN}
-
-_FACT, _OTHER_FACT = tables.name_facts.c, tables.name_facts.alias().c
-_NAME, _OTHER_NAME = tables.entity_names.c, tables.entity_names.alias().c
-# The names of the facts for which the same entity also has a different value.
-_CONTESTED = select(_FACT.name_id).where(
-    _NAME.name_id == _FACT.name_id,
-    _OTHER_NAME.entity_id == _NAME.entity_id,
-    _OTHER_FACT.name_id == _OTHER_NAME.name_id,
-    _OTHER_FACT.attribute == _FACT.attribute,
-    cast(_OTHER_FACT.value, Text) != cast(_FACT.value, Text),
-)
 
 
 def _snapshot_objects(tx: Transaction, written: Difference) -> None:
@@ -45,8 +34,8 @@ def _name_facts(tx: Transaction, written: Difference) -> None:
     facts = written.affecting("value").rows()
     tx.stale.documents.update(f["name_id"] for f in facts if f["attribute"] in _COLUMN_LISTS)
     # A repeated list becomes the latest again, which matters if the dataset has a different one.
-    if repeated := [row.id for row, _ in written.changed if row.attribute in _COLUMN_LISTS]:
-        tx.stale.documents.update(tx.db.scalars(_CONTESTED.where(among(_FACT.id, repeated))))
+    repeated = (row.id for row, _ in written.changed if row.attribute in _COLUMN_LISTS)
+    tx.stale.repeated_facts.update(repeated)
 
 
 def _runs(tx: Transaction, written: Difference) -> None:
@@ -62,7 +51,15 @@ def _column_facts(tx: Transaction, written: Difference) -> None:
     tx.stale.documents |= written.affecting("is_current").values("from_id", "to_id")
 
 
-def _activity(tx: Transaction, written: Difference) -> None:
+def _edge_facts(tx: Transaction, written: Difference) -> None:
+    """Search knows only the day on which a dataset was last written."""
+    days = [(row["to_id"], None, row.get("last_completed_at")) for row in written.added]
+    for row, values in written.affecting("last_completed_at").changed:
+        days.append((row.to_id, row.last_completed_at, values["last_completed_at"]))
+    tx.stale.activity.update(id_ for id_, a, b in days if (a and a.date()) != (b and b.date()))
+
+
+def _reads(tx: Transaction, written: Difference) -> None:
     tx.stale.activity |= written.values("name_id")
 
 
@@ -123,7 +120,6 @@ def _reindex_rows(tx: Transaction, table: Table, ids: set[int]) -> None:
 _SNAPSHOT_OBJECT = WriteRule(
     Revision.SNAPSHOT, _snapshot_objects, reads=["urn"], ignores={"revision", "synced_at"}
 )
-_ACTIVITY = WriteRule(queue=_activity, reads=["name_id"])
 # For a table that no cached query or search document reads. Facts that are listed with it reach
 # both through the derived tables.
 _NO_EFFECT = WriteRule()
@@ -148,8 +144,12 @@ WRITE_RULES: Mapping[Table, WriteRule] = {
     tables.column_facts: WriteRule(
         queue=_column_facts, reads=["from_id", "to_id", "job_id", "is_current"]
     ),
-    tables.reads: _ACTIVITY,
-    tables.writes: _ACTIVITY,
+    tables.edge_facts: WriteRule(
+        queue=_edge_facts,
+        reads=["to_id", "last_completed_at"],
+        ignores={"intervals", "last_seen_at"},
+    ),
+    tables.reads: WriteRule(queue=_reads, reads=["name_id"]),
     tables.quality_runs: WriteRule(queue=_quality_runs, reads=["name_id"], ignores={"is_exported"}),
     tables.quality_results: WriteRule(queue=_quality_results, reads=["name_id", "is_latest"]),
     tables.annotations: WriteRule(queue=_annotations, reads=["name_id"]),
@@ -168,8 +168,8 @@ WRITE_RULES: Mapping[Table, WriteRule] = {
         *(tables.workspace_values, tables.audit_entries, tables.recent_views, tables.changes),
         *(tables.notices, tables.deliveries, tables.access_requests, tables.quality_configs),
         *(tables.names, tables.known_urns, tables.alias_claims, tables.separations),
-        *(tables.job_parents, tables.run_horizons, tables.drops, tables.edge_facts),
-        *(tables.suppressions, tables.untraced_statements),
+        *(tables.job_parents, tables.run_horizons, tables.drops, tables.writes),
+        *(tables.run_lanes, tables.kept_inputs, tables.suppressions, tables.untraced_statements),
         *(tables.search_backlog, tables.search_entries),
     ],
     _NO_EFFECT,

@@ -141,7 +141,7 @@ def test_the_statements_for_an_event_do_not_grow_with_the_jobs_history(gateway):
     for hour in range(3):
         gateway.admin.post(event("j", [A], [X], hour))
     early = statements_for(3)
-    gateway.admin.post(*(event("j", [A], [X], hour) for hour in range(4, 1200)))
+    gateway.admin.post(*(event("j", [A], [X], hour) for hour in range(4, 1203)))
 
-    assert statements_for(1200) == early
-    assert runs(gateway.member)["totalCount"] == 1201
+    assert statements_for(1203) == early
+    assert runs(gateway.member)["totalCount"] == 1204

@@ -7,10 +7,11 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
+from functools import cache
 from operator import attrgetter, itemgetter
 from typing import Any
 
-from sqlalchemy import Connection, Table, select
+from sqlalchemy import Connection, Select, Table, select
 
 from lakegraph.identity.definitions import DEFINED_KINDS
 from lakegraph.identity.entity_resolver import ChangedNames
@@ -20,7 +21,7 @@ from lakegraph.model.intervals import covers
 from lakegraph.model.vocabulary import PropertyDefinition
 from lakegraph.store.annotations import details_of
 from lakegraph.store.column_types import among
-from lakegraph.store.names import Fact, ReportedValue
+from lakegraph.store.names import Fact, ReportedValue, latest_of
 from lakegraph.store.tables import (
     alias_claims,
     annotations,
@@ -56,17 +57,18 @@ def write_latest(
     the later.
     """
     candidates = grouped_pairs(given)
-    stored, contested = _read_rows(tx, table, key, source, candidates)
+    stored, others = _read_rows(tx, table, key, source, candidates)
+    contested = {attrgetter(*key)(row) for row in others if row.source != source}
     wanted = []
     for values, reported in candidates.items():
-        latest = max(reported, key=lambda each: each.recency)
+        latest = latest_of(reported)
         if row := stored.get(values):
             known = ReportedValue(row.value, row.observed_at)
             if replacing:
                 is_missed = replacing.has_missed(row.observed_at, tx.now)
                 keeps_stored = known.value == latest.value or is_missed
             else:
-                keeps_stored = known.recency > latest.recency
+                keeps_stored = latest_of([latest, known]) is known
             latest = known if keeps_stored else latest
         wanted.append({**dict(zip(key, values, strict=True)), "source": source, **latest._asdict()})
     difference = tx.reconcile(table, key, stored.values(), wanted)
@@ -85,18 +87,16 @@ def write_alias_claims(
     only_new: bool = False,
 ) -> set[int]:
     """Write (name, alias) pairs. Returns the names that may now be another dataset."""
-    difference = _write_seen(tx, alias_claims, ("name_id", "alias_id"), source, given, only_new)
+    difference, _ = _write_seen(tx, alias_claims, ("name_id", "alias_id"), source, given, only_new)
     # Even a claim that is only seen again can overtake another, under any spelling of its path.
     return {row["name_id"] for row in difference.written}
 
 
 def write_parents(tx: Transaction, source: str, given: Iterable[tuple[Key, datetime]]) -> set[int]:
     """Write (job, parent, is root) keys. Returns the jobs that may move to another flow."""
-    difference = _write_seen(tx, job_parents, _PARENTHOOD, source, given)
-    repeated = {new["name_id"] for _, new in difference.changed}
-    query = select(job_parents.c.name_id, job_parents.c.parent_id).distinct()
-    parents = Counter(tx.db.scalars(query.where(among(job_parents.c.name_id, repeated))))
-    with_several = {job for job, count in parents.items() if count > 1}
+    difference, stored = _write_seen(tx, job_parents, _PARENTHOOD, source, given)
+    parents = Counter(job for job, _ in {(row.name_id, row.parent_id) for row in stored})
+    with_several = {row.name_id for row, _ in difference.changed if parents[row.name_id] > 1}
     return with_several.union(row["name_id"] for row in difference.added)
 
 
@@ -104,7 +104,7 @@ def write_memberships(
     tx: Transaction, source: str, given: Iterable[tuple[Key, datetime]]
 ) -> set[int]:
     """Write the flows of defined jobs, which never move. Returns the jobs that are new."""
-    difference = _write_seen(tx, job_parents, _PARENTHOOD, source, given, only_new=True)
+    difference, _ = _write_seen(tx, job_parents, _PARENTHOOD, source, given, only_new=True)
     return {row["name_id"] for row in difference.added}
 
 
@@ -124,30 +124,34 @@ def _write_seen(
     source: str,
     given: Iterable[tuple[Key, datetime]],
     only_new: bool = False,
-) -> Difference:
-    """Write when each key was first and last seen. A snapshot repeats all, so sets `only_new`."""
+) -> tuple[Difference, Sequence[Any]]:
+    """Write when each key was first and last seen. A snapshot repeats all, so sets `only_new`.
+
+    Returns too all that was stored for those names.
+    """
     by_key = grouped_pairs(given)
-    stored, _ = _read_rows(tx, table, key, source, by_key)
+    stored, rows = _read_rows(tx, table, key, source, by_key)
     wanted = []
     for values, times in by_key.items():
         if row := stored.get(values):
             times = [row.first_seen_at, row.last_seen_at, *(() if only_new else times)]
         seen = {"first_seen_at": min(times), "last_seen_at": max(times)}
         wanted.append({**dict(zip(key, values, strict=True)), "source": source, **seen})
-    return tx.reconcile(table, key, stored.values(), wanted)
+    return tx.reconcile(table, key, stored.values(), wanted), rows
 
 
 def _read_rows(
     tx: Transaction, table: Table, key: Sequence[str], source: str, keys: Collection[Key]
-) -> tuple[dict[Key, Any], set[Key]]:
-    """Read the source's rows with these keys, and which of the keys another source has too.
+) -> tuple[dict[Key, Any], Sequence[Any]]:
+    """Read the source's rows with these keys, and all rows of the names that begin the keys."""
+    name_ids, key_of = {each[0] for each in keys}, attrgetter(*key)
+    rows = tx.db.execute(_of_names(table), {"keys": name_ids}).all() if keys else ()
+    return {it: row for row in rows if row.source == source and (it := key_of(row)) in keys}, rows
 
-    Each key starts with a name's id.
-    """
-    query = select(table).where(among(table.c.name_id, {each[0] for each in keys}))
-    rows = [(attrgetter(*key)(row), row) for row in tx.db.execute(query)] if keys else []
-    stored = {values: row for values, row in rows if row.source == source and values in keys}
-    return stored, {values for values, row in rows if row.source != source}
+
+@cache
+def _of_names(table: Table) -> Select[Any]:
+    return select(table).where(among(table.c.name_id))
 
 
 def write_properties(

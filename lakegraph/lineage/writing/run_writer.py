@@ -1,31 +1,37 @@
-"""Merges run events into the stored runs, and the runs into the edges between names.
+"""Merges run events into the stored runs, and works out what that changes in their jobs' lineage.
 
-An event can change nothing from before its run began, so only the runs that were not yet superseded
-at that time are read: usually two or three, however many the job has had.
+An event changes its own run, and the time until which the runs just before it hold. Only those
+are read: usually one, however many the job has had, and however late the event is.
 """
 
-from collections.abc import Mapping, Sequence
-from datetime import datetime
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import select
 
 from lakegraph.identity.entity_resolver import ChangedNames
+from lakegraph.lineage.writing.run_edges import ReportedColumns, RunEdges
+from lakegraph.lineage.writing.run_history import StoredRuns, add_to_lanes, remove_from_lanes
 from lakegraph.lineage.writing.runs import (
+    Claim,
+    ClaimChange,
+    Ends,
     RunFacts,
-    mark_superseded,
-    read_watermarks,
-    runs_behind_watermarks,
+    RunKey,
+    claims_of,
+    ends_of,
+    superseded_at,
 )
-from lakegraph.model.batches import grouped, grouped_pairs
-from lakegraph.model.intervals import EPOCH, covers, span, spliced
-from lakegraph.model.lineage import LineageEdgeKind, strongest
+from lakegraph.model.intervals import EPOCH, microseconds, without
 from lakegraph.sources.records import JobRecord
 from lakegraph.store.column_types import among
-from lakegraph.store.tables import column_facts, drops, edge_facts, runs, writes
+from lakegraph.store.tables import drops, runs, writes
 from lakegraph.store.transaction import Transaction, Values
 
-RunKey = tuple[int, str]
+_RUN_KEY = ("job_id", "run_id")
+_OUTCOME_KEY = ("run_row_id", "name_id")
+_WRITES = select(writes).where(among(writes.c.run_row_id))
+_DROPS = select(drops).where(among(drops.c.run_row_id))
 
 
 class RunEvent(NamedTuple):
@@ -46,220 +52,153 @@ class RunEvent(NamedTuple):
 def write_runs(
     tx: Transaction, source: str, events: Sequence[RunEvent], touched: ChangedNames
 ) -> None:
-    rows = _stored_runs(tx, source, events)
-    changed = {key: RunFacts.of_row(row) for key, row in rows.items()}
+    history = StoredRuns(tx.db, source)
+    history.read({event.key for event in events if event.job_id not in touched.new})
+    changed = _changed_runs(events, history)
+    known = [run for run in changed.values() if run.job_id not in touched.new]
+    versions = known + [history.runs[key] for key in changed if key in history.runs]
+    history.read_around(
+        ((run, run.lanes) for run in versions), (run for run in versions if run.is_completed)
+    )
+    if not (changed := _without_repeats_of_pruned(changed, history)):
+        return
+    before, after = _ends_of_affected(changed, history)
+    claims = _changed_claims(changed, history, before, after)
+    _save_runs(tx, source, changed, history, after, touched)
+    reported: ReportedColumns = {
+        (event.job_id, *key): rows for event in events for key, rows in event.columns.items()
+    }
+    RunEdges(tx, source, history, touched).write(changed, claims, reported)
+
+
+def _changed_runs(events: Sequence[RunEvent], history: StoredRuns) -> dict[RunKey, RunFacts]:
+    """Add the events to their runs. A run whose events were all repeats is left out."""
+    added_up = {key: RunFacts.of_row(row) for key, row in history.rows.items()}
     for event in events:
-        record = event.record
-        fresh = RunFacts(*event.key, record.run_id is None, record.at, record.at)
-        run = changed.setdefault(event.key, fresh)
+        record, key = event.record, event.key
+        if (run := added_up.get(key)) is None:
+            run = added_up[key] = RunFacts(*key, record.run_id is None, record.at, record.at)
         run.add(record, event.inputs, event.outputs)
         run.column_digests.update(event.columns)
+    return {key: run for key, run in added_up.items() if run != history.runs.get(key)}
 
-    # A repeat must not make every later run of its job be read again.
-    changed = {k: run for k, run in changed.items() if not _is_as_stored(run, rows.get(k))}
-    watermarks = read_watermarks(tx.db, source, {job for job, _ in changed}) if changed else {}
-    new = [run for key, run in changed.items() if key not in rows]
-    behind = runs_behind_watermarks(tx.db, source, new, watermarks)
-    if not (changed := {key: run for key, run in changed.items() if run not in behind}):
-        return
-    rows = {key: row for key, row in rows.items() if key in changed}
-    since: dict[int, datetime] = {}
-    for key, run in changed.items():
-        # A run that completed and then failed takes back a write, which may have been any time.
-        is_undone = key in rows and RunFacts.of_row(rows[key]).is_completed and not run.is_completed
-        start = EPOCH if is_undone else run.first_event_at
-        since[run.job_id] = min(since.get(run.job_id, start), start)
-    since = {job: max(start, watermarks.get(job, start)) for job, start in since.items()}
-    rows |= _runs_in_effect(tx, source, since)
-    in_effect = {key: RunFacts.of_row(row) for key, row in rows.items()} | changed
-    by_job = grouped(in_effect.values(), lambda run: run.job_id)
-    for job_runs in by_job.values():
-        mark_superseded(job_runs)
 
-    aging_since = {key: row.aging_since for key, row in rows.items() if key not in changed}
-    wanted = [
-        {"source": source, "aging_since": aging_since.get((job, run.run_id), tx.now)} | run.as_row()
-        for job, job_runs in by_job.items()
-        for run in job_runs
+def _without_repeats_of_pruned(
+    changed: dict[RunKey, RunFacts], history: StoredRuns
+) -> dict[RunKey, RunFacts]:
+    """Leave out the new runs that may repeat a pruned one, and were superseded by the watermark."""
+    watermarks = history.watermarks
+    old = [
+        key
+        for key, run in changed.items()
+        if run.job_id in watermarks and run.last_event_at <= watermarks[run.job_id]
+        if key not in history.runs
     ]
-    tx.reconcile(runs, ["job_id", "run_id"], rows.values(), wanted)
-    write_edges(tx, source, by_job, since, touched)
-    reported = {(e.job_id, *key): values for e in events for key, values in e.columns.items()}
-    write_columns(tx, source, by_job, since, reported)
-    if any(run.outputs for run in changed.values()):
-        saved = _stored_runs(tx, source, events)
-        _write_outcomes(tx, source, {saved[key].id: run for key, run in changed.items()}, touched)
+    ends = ends_of(history.runs | changed) if old else {}
+    times = ((key, superseded_at(changed[key], ends[key])) for key in old)
+    repeats = {key for key, at in times if at and at <= watermarks[key[0]]}
+    return {key: run for key, run in changed.items() if key not in repeats}
 
 
-def _is_as_stored(run: RunFacts, row: Any) -> bool:
-    return row is not None and run.as_row() == RunFacts.of_row(row).as_row()
-
-
-def _stored_runs(tx: Transaction, source: str, events: Sequence[RunEvent]) -> dict[RunKey, Any]:
-    keys = {event.key for event in events}
-    rows = tx.db.execute(select(runs).where(among(runs.c.run_id, {run_id for _, run_id in keys})))
-    return {key: r for r in rows if r.source == source and (key := (r.job_id, r.run_id)) in keys}
-
-
-def _runs_in_effect(
-    tx: Transaction, source: str, since: Mapping[int, datetime]
-) -> dict[RunKey, Any]:
-    of_jobs = select(runs).where(among(runs.c.job_id, since), runs.c.source == source)
-    rows = [
-        *tx.db.execute(of_jobs.where(runs.c.superseded_at.is_(None))),
-        *tx.db.execute(of_jobs.where(runs.c.superseded_at >= min(since.values()))),
+def _ends_of_affected(
+    changed: Mapping[RunKey, RunFacts], history: StoredRuns
+) -> tuple[dict[RunKey, Ends], dict[RunKey, Ends]]:
+    """Return the ends, before and after, of the changed runs and of those whose ends they move."""
+    before, after = ends_of(history.runs), ends_of({**history.runs, **changed})
+    moved = [
+        key
+        for key, row in history.rows.items()
+        if key not in changed and before[key] != after[key]
+        if not row.superseded_at or row.superseded_at >= history.watermarks.get(key[0], EPOCH)
     ]
-    return {
-        (row.job_id, row.run_id): row
-        for row in rows
-        if row.superseded_at is None or row.superseded_at >= since[row.job_id]
-    }
+    # An end that moves is exact, since the runs around it were read. Any other may not be.
+    unsure = [
+        (history.runs[key], lanes)
+        for key in moved
+        if (lanes := [lane for lane, end in before[key].items() if end == after[key][lane]])
+    ]
+    if unsure:
+        history.read_around(unsure)
+        before, after = ends_of(history.runs), ends_of({**history.runs, **changed})
+    affected = [*changed, *moved]
+    return {k: before[k] for k in affected if k in before}, {k: after[k] for k in affected}
+
+
+def _changed_claims(
+    changed: Mapping[RunKey, RunFacts],
+    history: StoredRuns,
+    before: Mapping[RunKey, Ends],
+    after: Mapping[RunKey, Ends],
+) -> dict[Claim, ClaimChange]:
+    """Work out when each claim no longer holds, and when it now does, from the watermark on."""
+    old, new = claims_of(history.runs, before), claims_of({**history.runs, **changed}, after)
+    pruned = {job: [[0, microseconds(at)]] for job, at in history.watermarks.items()}
+    changes = {}
+    for claim in {**old, **new}:
+        was, is_now, settled = old.get(claim, []), new.get(claim, []), pruned.get(claim.job, [])
+        if was != is_now or claim not in old:
+            lost = without(without(was, is_now), settled)
+            changes[claim] = ClaimChange(lost, without(is_now, settled))
+    # Some other run may make the same claim for the time that was lost.
+    spans = [(c.job, c.lane, span) for c, each in changes.items() for span in each.lost]
+    if spans and (others := [key for key in history.read_overlapping(spans) if key not in after]):
+        history.read_around((history.runs[key], history.runs[key].lanes) for key in others)
+        ends = ends_of({**history.runs, **changed})
+        for claim, held in claims_of(history.runs, {key: ends[key] for key in others}).items():
+            if change := changes.get(claim):
+                changes[claim] = change._replace(lost=without(change.lost, held))
+    return changes
+
+
+def _save_runs(
+    tx: Transaction,
+    source: str,
+    changed: Mapping[RunKey, RunFacts],
+    history: StoredRuns,
+    ends: Mapping[RunKey, Ends],
+    touched: ChangedNames,
+) -> None:
+    wanted = []
+    for key, its_ends in ends.items():
+        if run := changed.get(key):
+            values = run.as_row() | {"source": source, "aging_since": tx.now}
+        else:
+            run, values = history.runs[key], dict(zip(_RUN_KEY, key, strict=True))
+        wanted.append(values | {"superseded_at": superseded_at(run, its_ends)})
+    stored = [history.rows[key] for key in ends if key in history.rows]
+    added = tx.reconcile(runs, _RUN_KEY, stored, wanted, needs_ids=True).added
+    earlier = {history.rows[key].id: run for key, run in changed.items() if key in history.rows}
+    by_row_id = {row["id"]: changed[row["job_id"], row["run_id"]] for row in added} | earlier
+    remove_from_lanes(tx, earlier)
+    add_to_lanes(tx, source, by_row_id)
+    _write_outcomes(tx, source, by_row_id, earlier, touched)
 
 
 def _write_outcomes(
-    tx: Transaction, source: str, changed: Mapping[int, RunFacts], touched: ChangedNames
+    tx: Transaction,
+    source: str,
+    by_row_id: Mapping[int, RunFacts],
+    earlier: Collection[int],
+    touched: ChangedNames,
 ) -> None:
-    """Write what each run wrote and dropped. `changed` is keyed by the run's row id."""
-    key = ["run_row_id", "name_id"]
+    """Write what each run wrote and dropped. Only the `earlier` runs have such rows already."""
+
+    def stored(query: Any, row_ids: Collection[int]) -> Sequence[Any]:
+        return tx.db.execute(query, {"keys": row_ids}).all() if row_ids else ()
+
     written = [
         {"run_row_id": row_id, "name_id": id_, "job_id": run.job_id, "source": source}
         | {"first_event_at": run.first_event_at, "last_event_at": run.last_event_at}
         | {"completed_at": run.written_at}
-        for row_id, run in changed.items()
+        for row_id, run in by_row_id.items()
         for id_ in run.outputs
     ]
-    stored = tx.db.execute(select(writes).where(among(writes.c.run_row_id, changed)))
-    tx.reconcile(writes, key, stored, written)
-    if not any(run.lifecycle for run in changed.values()):
-        return
+    tx.reconcile(writes, _OUTCOME_KEY, stored(_WRITES, earlier), written)
     dropped = [
         {"run_row_id": row_id, "name_id": id_, "source": source, "dropped_at": run.last_event_at}
-        for row_id, run in changed.items()
+        for row_id, run in by_row_id.items()
         for id_ in run.drops
     ]
-    stored = tx.db.execute(select(drops).where(among(drops.c.run_row_id, changed)))
-    difference = tx.reconcile(drops, key, stored, dropped)
-    touched.edge_targets.update(row["name_id"] for row in difference.written)
-    touched.edge_targets.update(row.name_id for row in difference.removed)
-
-
-def write_edges(
-    tx: Transaction,
-    source: str,
-    by_job: Mapping[int, Sequence[RunFacts]],
-    since: Mapping[int, datetime],
-    touched: ChangedNames,
-) -> None:
-    """Recompute the intervals of each job's input and output edges, from `since` on."""
-    e = edge_facts.c
-    rows = [
-        row
-        for end in (e.from_id, e.to_id)
-        for row in tx.db.execute(select(edge_facts).where(among(end, by_job), e.source == source))
-    ]
-    stored = {(row.from_id, row.to_id): row for row in rows}
-    wanted = {}
-    for job, job_runs in by_job.items():
-        uses = [((dataset, job), run) for run in job_runs for dataset in run.inputs]
-        uses += [((job, dataset), run) for run in job_runs for dataset in run.outputs]
-        for ends, using in grouped_pairs(uses).items():
-            row = stored.get(ends)
-            wanted[ends] = {
-                "from_id": ends[0],
-                "to_id": ends[1],
-                "source": source,
-                "part": "",
-                **_seen_values(using, row),
-                **(_output if ends[0] == job else _input)(using, row, since[job]),
-            }
-    replaced = [row for ends, row in stored.items() if ends in wanted]
-    difference = tx.reconcile(edge_facts, ["from_id", "to_id"], replaced, wanted.values())
-    touched.edge_targets.update(row["to_id"] for row in difference.written)
-    touched.edge_ends.update(end for ends in wanted.keys() - stored.keys() for end in ends)
-    # A flow that gains its first dataset becomes a job as well.
-    connected = {end for ends in stored for end in ends}
-    touched.jobs.update({end for ends in wanted for end in ends}.intersection(by_job) - connected)
-
-
-def write_columns(
-    tx: Transaction,
-    source: str,
-    by_job: Mapping[int, Sequence[RunFacts]],
-    since: Mapping[int, datetime],
-    reported: Mapping[tuple[int, int, str], Sequence[Values]],
-) -> None:
-    """Recompute the intervals of each job's column lineage, from `since` on.
-
-    `reported` has the rows that the new events gave, by job, output and digest.
-    """
-    spans = [
-        ((job, output, digest), span(run.first_event_at, run.columns_until[output]))
-        for job, job_runs in by_job.items()
-        for run in job_runs
-        for output, digest in run.column_digests
-    ]
-    if not spans:
-        return
-    c = column_facts.c
-    query = select(c.id, c.job_id, c.to_id, c.digest, c.source, c.intervals)
-    rows = tx.db.execute(query.where(among(c.job_id, by_job)))
-    stored = grouped((row for row in rows if row.source == source), lambda row: tuple(row[1:4]))
-    changed: dict[int, Values] = {}
-    added: list[Values] = []
-    for key, after in grouped_pairs(spans).items():
-        before = stored[key][0].intervals if key in stored else []
-        intervals = spliced(before, after, since[key[0]])
-        when = {"intervals": intervals, "is_current": covers(intervals, None)}
-        if key not in stored:
-            row_key = dict(zip(("job_id", "to_id", "digest"), key, strict=True))
-            added += [{**row_key, "source": source, "part": "", **when, **v} for v in reported[key]]
-        elif intervals != before:
-            changed |= {row.id: when for row in stored[key]}
-    tx.update(column_facts, changed)
-    tx.insert(column_facts, added)
-
-
-def _seen_values(using: Sequence[RunFacts], row: Any) -> Values:
-    confidences: list[str] = [run.confidence for run in using]
-    times = [run.last_event_at for run in using]
-    if row:
-        confidences.append(row.confidence)
-        times.append(row.last_seen_at)
-    return {"confidence": strongest(confidences), "last_seen_at": max(times)}
-
-
-def _output(using: Sequence[RunFacts], row: Any, since: datetime) -> Values:
-    """Return an output edge's values. `identity` retires it, as that depends on other writers."""
-    completions = [run.written_at for run in using]
-    # A later one is among the runs, unless it has been taken back.
-    if row and row.last_completed_at and row.last_completed_at < since:
-        completions.append(row.last_completed_at)
-    spans = [span(run.first_event_at, None) for run in using]
-    return {
-        "kind": LineageEdgeKind.OUTPUT,
-        "intervals": spliced(row.intervals if row else (), spans, since),
-        "kept_for": None,
-        "last_completed_at": max(filter(None, completions), default=None),
-    }
-
-
-def _input(using: Sequence[RunFacts], row: Any, since: datetime) -> Values:
-    """Return an input edge's values. It holds longer for an output that no later run rewrote."""
-    before = dict(row.kept_for or ()) if row else {}
-    longer = grouped_pairs(
-        (output, span(run.followed_at, until))
-        for run in using
-        for output, until in run.rewritten_at.items()
-        if run.followed_at and until != run.followed_at
-    )
-    kept_for = []
-    for output in sorted(before.keys() | longer.keys()):
-        if intervals := spliced(before.get(output, ()), longer.get(output, ()), since):
-            kept_for.append([output, intervals])
-    spans = [span(run.first_event_at, run.followed_at) for run in using]
-    return {
-        "kind": LineageEdgeKind.INPUT,
-        "intervals": spliced(row.intervals if row else (), spans, since),
-        "kept_for": kept_for or None,
-        "last_completed_at": None,
-    }
+    with_lifecycle = [row_id for row_id in earlier if by_row_id[row_id].lifecycle]
+    difference = tx.reconcile(drops, _OUTCOME_KEY, stored(_DROPS, with_lifecycle), dropped)
+    touched.edge_targets |= difference.values("name_id")

@@ -1,31 +1,35 @@
 """Adds up the events of a run, in any order, and works out when later runs supersede it.
 
+A run stands in several lanes of its job: that of all runs, that of each output which it writes,
+and that of each output whose columns it maps. In each it holds until the next run there completes.
+
 A job's watermark is the time up to which its runs may have been pruned. From there on every run in
 effect is stored, so its edges can be recomputed. Before it they are left as they are.
 """
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
-from sqlalchemy import Connection, or_, select
-
-from lakegraph.model.batches import grouped
-from lakegraph.model.intervals import microseconds
+from lakegraph.model.batches import grouped_pairs
+from lakegraph.model.intervals import Interval, microseconds, span, united, without
 from lakegraph.model.lineage import Confidence, RunState, strongest
 from lakegraph.sources.records import JobRecord
-from lakegraph.store.column_types import among
-from lakegraph.store.tables import run_horizons, runs
-from lakegraph.store.transaction import Transaction
 
+K = TypeVar("K")
+# The id of a job's name, and the run's own id.
+RunKey: TypeAlias = tuple[int, str]
+# For each of a run's lanes: when the next run there completed, if one has.
+Ends: TypeAlias = dict[int, datetime | None]
+
+# The lane of all runs. That of an output is its name's id, and that of its mappings is minus that.
+ANY_RUN = 0
 # Of two endings at one instant, the later in this list wins.
 ENDINGS = (RunState.COMPLETED, RunState.ABORTED, RunState.FAILED)
-_STORED = frozenset(runs.c.keys())
-_H = run_horizons.c
 
 
-@dataclass(eq=False)
+@dataclass
 class RunFacts:
     """What the events of one run add up to."""
 
@@ -44,11 +48,6 @@ class RunFacts:
     # Each output, with the digest of a column lineage that was reported for it.
     column_digests: set[tuple[int, str]] = field(default_factory=set)
     confidence: Confidence = Confidence.PARSED
-    superseded_at: datetime | None = None
-    # Not stored. When the next run completed; the next to write each output; and to map it.
-    followed_at: datetime | None = None
-    rewritten_at: dict[int, datetime | None] = field(default_factory=dict)
-    columns_until: dict[int, datetime | None] = field(default_factory=dict)
 
     @classmethod
     def of_row(cls, row: Any) -> "RunFacts":
@@ -66,12 +65,10 @@ class RunFacts:
             {output: (at, is_drop) for output, at, is_drop in row.lifecycle},
             {(output, digest) for output, digest in row.column_digests},
             Confidence(row.confidence),
-            row.superseded_at,
         )
 
     def as_row(self) -> dict[str, Any]:
-        stored = {name: value for name, value in vars(self).items() if name in _STORED}
-        return stored | {
+        return vars(self) | {
             "inputs": sorted(self.inputs),
             "outputs": sorted(self.outputs),
             "lifecycle": [[output, *last] for output, last in sorted(self.lifecycle.items())],
@@ -81,6 +78,13 @@ class RunFacts:
     @property
     def at(self) -> datetime:
         return self.ended_at or self.last_event_at
+
+    @property
+    def lanes(self) -> list[int]:
+        """A run that names no dataset has none, and so ends nothing."""
+        if not self.inputs and not self.outputs:
+            return []
+        return [ANY_RUN, *self.outputs, *{-output for output, _ in self.column_digests}]
 
     @property
     def is_completed(self) -> bool:
@@ -125,57 +129,58 @@ def _sort_key(at: datetime, ending: RunState) -> tuple[datetime, int]:
     return at, ENDINGS.index(ending)
 
 
-def mark_superseded(job_runs: Iterable[RunFacts]) -> None:
-    """Set on each run of a job the times at which later completed runs took its place.
+def ends_of(runs: Mapping[K, RunFacts]) -> dict[K, Ends]:
+    """Find when later completed runs took each run's place. At a tie, the first is the later.
 
-    A run that names no dataset ends nothing, and one with no column lineage for an output does not
-    end that: missing information never overwrites known information.
+    A run with no column lineage for an output is not in that lane: missing information never
+    overwrites known information.
     """
-    next_write: dict[int, datetime] = {}
-    next_mapping: dict[int, datetime] = {}
-    next_completion: datetime | None = None
-    for run in sorted(job_runs, key=lambda run: (run.at, run.run_id), reverse=True):
-        if not run.inputs and not run.outputs:
-            run.superseded_at = run.at
-            continue
-        run.followed_at = next_completion
-        run.rewritten_at = {output: next_write.get(output) for output in run.outputs}
-        run.columns_until = {output: next_mapping.get(output) for output, _ in run.column_digests}
-        ends = [run.followed_at, *run.rewritten_at.values(), *run.columns_until.values()]
-        run.superseded_at = None if None in ends else max(filter(None, ends))
+    completions: dict[tuple[int, int], datetime] = {}
+    found = {}
+    for key, run in sorted(runs.items(), key=lambda it: (it[1].at, it[1].run_id), reverse=True):
+        job = run.job_id
+        found[key] = ends = {lane: completions.get((job, lane)) for lane in run.lanes}
         if run.is_completed:
-            next_completion = run.at
-            next_write |= dict.fromkeys(run.outputs, run.at)
-            next_mapping |= dict.fromkeys(run.columns_until, run.at)
+            completions.update(dict.fromkeys([(job, lane) for lane in ends], run.at))
+    return found
 
 
-def read_watermarks(db: Connection, source: str, jobs: Collection[int]) -> dict[int, datetime]:
-    query = select(_H.job_id, _H.at).where(among(_H.job_id, jobs), _H.source == source)
-    return dict(db.execute(query).all())
+def superseded_at(run: RunFacts, ends: Ends) -> datetime | None:
+    """Return the time from which the run says nothing any more."""
+    return None if None in ends.values() else max(filter(None, ends.values()), default=run.at)
 
 
-def advance_watermark(tx: Transaction, job_id: int, source: str, at: datetime) -> None:
-    latest = max([at, *read_watermarks(tx.db, source, [job_id]).values()])
-    tx.upsert(run_horizons, {"job_id": job_id, "source": source}, {"at": latest})
+class Claim(NamedTuple):
+    """Something that runs say of their job, each while it holds in one lane."""
+
+    job: int
+    lane: int
+    # In the lane of all runs: an input. In an output's: an input that holds longer, since no later
+    # run rewrote that output. In the lane of an output's mappings: their digest.
+    subject: Any
 
 
-def runs_behind_watermarks(
-    db: Connection, source: str, new: Sequence[RunFacts], watermarks: Mapping[int, datetime]
-) -> set[RunFacts]:
-    """Return the new runs that may repeat a pruned one, and were superseded by the watermark."""
-    old = (r for r in new if r.job_id in watermarks and r.last_event_at <= watermarks[r.job_id])
-    behind = set()
-    for job, job_runs in grouped(old, lambda run: run.job_id).items():
-        r, watermark = runs.c, watermarks[job]
-        query = select(runs).where(
-            r.job_id == job, r.source == source, r.first_event_at <= watermark
-        )
-        in_effect = query.where(or_(r.superseded_at.is_(None), r.superseded_at >= watermark))
-        marked = {run: replace(run) for run in job_runs}
-        mark_superseded([*marked.values(), *map(RunFacts.of_row, db.execute(in_effect))])
-        behind |= {
-            run
-            for run, copy in marked.items()
-            if copy.superseded_at and copy.superseded_at <= watermark
-        }
-    return behind
+class ClaimChange(NamedTuple):
+    lost: Sequence[Interval]
+    gained: Sequence[Interval]
+
+    def applied_to(self, intervals: Sequence[Interval]) -> list[Interval]:
+        return united([*without(intervals, self.lost), *self.gained])
+
+
+def claims_of(runs: Mapping[K, RunFacts], ends: Mapping[K, Ends]) -> dict[Claim, list[Interval]]:
+    """Return when each claim holds, going by the runs that are in `ends`."""
+    spans = []
+    for key, until in ends.items():
+        if not until:
+            continue
+        run, followed_at = runs[key], until[ANY_RUN]
+        job, held = run.job_id, span(run.first_event_at, followed_at)
+        spans += [(Claim(job, ANY_RUN, id_), held) for id_ in run.inputs]
+        for output in run.outputs:
+            if followed_at and until[output] != followed_at:
+                longer = span(followed_at, until[output])
+                spans += [(Claim(job, output, id_), longer) for id_ in run.inputs]
+        for output, digest in run.column_digests:
+            spans.append((Claim(job, -output, digest), span(run.first_event_at, until[-output])))
+    return {claim: united(held) for claim, held in grouped_pairs(spans).items()}

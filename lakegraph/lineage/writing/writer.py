@@ -70,7 +70,7 @@ def write_records(
     With `replacing`, they are all that the source reports within that scope.
     """
     ids, new = ensure_names(tx, workspace, {name for r in records for name in names_in(r)})
-    touched = ChangedNames()
+    touched = ChangedNames(new=new)
     for name, id_ in ids.items():
         if id_ in new:
             touched.add(name.kind, id_)
@@ -83,16 +83,25 @@ def write_records(
     listed: list[DatasetRecord] = of_type(DatasetRecord)
     datasets = [*listed, *(each for job in events for each in (*job.inputs, *job.outputs))]
 
-    # What is reported about each name: its aliases, parents, facts and annotations.
+    others = of_type(AssetRecord, ContainerRecord, FlowDefinition)
+    described: list[reported.Described] = [*events, *datasets, *defined_jobs, *others]
     claims = [
         ((ids[node_name(d.name)], ids[alias_name(s)]), d.at) for d in datasets for s in d.symlinks
     ]
-    touched.datasets |= write_alias_claims(tx, source, claims, only_new=replacing is not None)
-    touched.jobs |= write_parents(tx, source, reported.parents(events, ids))
-    touched.definitions |= write_memberships(tx, source, reported.memberships(defined_jobs, ids))
-    others = of_type(AssetRecord, ContainerRecord, FlowDefinition)
-    described: list[reported.Described] = [*events, *datasets, *defined_jobs, *others]
-    keys = _write_values(tx, source, described, ids, replacing, touched)
+    dropped = ((ids[node_name(d.name)], d.at) for d in listed if d.is_dropped)
+    with tx.together():
+        # What is reported about each name: its aliases, parents, facts and annotations.
+        touched.datasets |= write_alias_claims(tx, source, claims, only_new=replacing is not None)
+        touched.jobs |= write_parents(tx, source, reported.parents(events, ids))
+        memberships = reported.memberships(defined_jobs, ids)
+        touched.definitions |= write_memberships(tx, source, memberships)
+        keys = _write_values(tx, source, described, ids, replacing, touched)
+        # What happened: drops, runs with their edges, and queries.
+        touched.edge_targets |= write_drops(tx, source, dropped)
+        if events:
+            write_runs(tx, source, [_run_event(job, ids) for job in events], touched)
+        if queries := of_type(ReadRecord):
+            _write_reads(tx, source, queries, ids)
     if replacing:
         withdrawal = Withdrawal(tx, workspace, source, replacing, touched)
         withdrawal.withdraw_all_but(keys, {key for key, _ in claims})
@@ -102,13 +111,6 @@ def write_records(
     if (properties := of_type(PropertyDefinition)) or is_all:
         write_properties(tx, workspace, source, properties, is_all)
 
-    # What happened: drops, runs with their edges, queries and checks.
-    dropped = ((ids[node_name(d.name)], d.at) for d in listed if d.is_dropped)
-    touched.edge_targets |= write_drops(tx, source, dropped)
-    if events:
-        write_runs(tx, source, [_run_event(job, ids) for job in events], touched)
-    if queries := of_type(ReadRecord):
-        _write_reads(tx, source, queries, ids)
     if checks := of_type(ChecksRecord) + [each for job in events for each in job.checks]:
         write_checks(tx, source, checks, ids, kept_runs)
     retire_undeclared(tx, source, listed, ids)

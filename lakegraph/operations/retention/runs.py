@@ -4,22 +4,18 @@ Edges and mappings keep their own intervals, and `writes` and `drops` outlive th
 left to keep is what `lineage/writing/runs.py` and `store/column_facts.py` need.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, func, select
 
-from lakegraph.lineage.writing.runs import (
-    RunFacts,
-    advance_watermark,
-    mark_superseded,
-    read_watermarks,
-)
+from lakegraph.lineage.writing.run_history import remove_from_lanes
+from lakegraph.lineage.writing.runs import RunFacts, ends_of, superseded_at
 from lakegraph.model.lineage import RunState
 from lakegraph.store.column_types import among
-from lakegraph.store.tables import column_facts, runs
+from lakegraph.store.tables import column_facts, run_horizons, runs
 from lakegraph.store.transaction import Transaction
 
 _R = runs.c
@@ -63,28 +59,26 @@ def plan_pruning(db: Connection, history: RunHistory, cutoff: datetime, count: i
     candidates = dict(db.execute(oldest.order_by(_R.superseded_at).limit(count)).all())
     if not candidates:
         return plan
-    watermark = read_watermarks(db, history.source, [history.job_id])
-    until = max([*candidates.values(), *watermark.values()])
-    begun = select(runs).where(history.rows, _R.first_event_at <= until)
-    ids = {RunFacts.of_row(row): row.id for row in db.execute(begun)}
-    in_order = sorted(ids, key=lambda run: (run.at, run.run_id))
-    silent_from = _silent_from(in_order)
+    until = max([*candidates.values(), *_watermark(db, history)])
+    rows = db.execute(select(runs).where(history.rows, _R.first_event_at <= until)).all()
+    begun = {row.id: RunFacts.of_row(row) for row in rows}
+    superseded = {row.id: row.superseded_at for row in rows}
+    silent_from = _silent_from(begun)
     newest_at = db.scalar(select(func.max(_R.first_event_at)).where(history.rows))
     may_have_renamed = _maps_several_names(db, history)
 
-    last_mapping: RunFacts | None = None
-    for run in in_order:
-        id_, silent_at = ids[run], silent_from[run]
+    last_mapping = 0
+    for id_, run in sorted(begun.items(), key=lambda it: (it[1].at, it[1].run_id)):
+        silent_at = silent_from[id_]
         has_mappings = may_have_renamed and bool(run.column_digests)
-        stand_in = last_mapping if has_mappings and _stands_for(last_mapping, run) else None
-        is_needed = run.first_event_at == newest_at or (has_mappings and not stand_in)
+        has_stand_in = has_mappings and _stands_for(begun.get(last_mapping), run)
+        is_needed = run.first_event_at == newest_at or (has_mappings and not has_stand_in)
         if id_ in candidates and silent_at and silent_at <= cutoff and not is_needed:
             plan.pruned[id_] = max(silent_at, candidates[id_])
-            if stand_in and stand_in.superseded_at:
-                stand_in.superseded_at = max(stand_in.superseded_at, candidates[id_])
-                plan.extended[ids[stand_in]] = stand_in.superseded_at
+            if has_stand_in and (end := superseded[last_mapping]):
+                superseded[last_mapping] = plan.extended[last_mapping] = max(end, candidates[id_])
         elif has_mappings:
-            last_mapping = run
+            last_mapping = id_
     plan.kept = [id_ for id_ in candidates if id_ not in plan.pruned]
     return plan
 
@@ -101,23 +95,29 @@ def delete_runs(tx: Transaction, plan: PruningPlan) -> int:
     tx.update(runs, {id_: {"superseded_at": at} for id_, at in later.items()})
     if plan.pruned:
         tx.delete(runs, plan.pruned)
-        advance_watermark(tx, *plan.history, max(plan.pruned.values()))
+        remove_from_lanes(tx, plan.pruned)
+        watermark = max([*plan.pruned.values(), *_watermark(tx.db, plan.history)])
+        tx.upsert(run_horizons, plan.history._asdict(), {"at": watermark})
     return len(plan.pruned)
+
+
+def _watermark(db: Connection, history: RunHistory) -> list[datetime]:
+    return list(db.scalars(select(run_horizons.c.at).filter_by(**history._asdict())))
 
 
 def _is_old(cutoff: datetime) -> ColumnElement[bool]:
     return (_R.superseded_at <= cutoff) & (_R.aging_since <= cutoff)
 
 
-def _silent_from(job_runs: Sequence[RunFacts]) -> dict[RunFacts, datetime | None]:
+def _silent_from(job_runs: Mapping[int, RunFacts]) -> dict[int, datetime | None]:
     """Find when each run would be superseded even if its end were never reported.
 
     An event from after a run's end, if it is sent again alone, looks like an unfinished run.
     """
-    unended = {run: replace(run, state=RunState.UNKNOWN, ended_at=None) for run in job_runs}
-    # At a tie the first is marked first, so none is superseded by the run that it copies.
-    mark_superseded([*unended.values(), *map(replace, job_runs)])
-    return {run: copy.superseded_at for run, copy in unended.items()}
+    unended = {-i: replace(r, state=RunState.UNKNOWN, ended_at=None) for i, r in job_runs.items()}
+    # The copies come first, so none is superseded by the run that it copies.
+    ends = ends_of({**unended, **job_runs})
+    return {-key: superseded_at(copy, ends[key]) for key, copy in unended.items()}
 
 
 def _maps_several_names(db: Connection, history: RunHistory) -> bool:

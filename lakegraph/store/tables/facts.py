@@ -80,6 +80,21 @@ runs = define_table(
     Index(None, "job_id", "first_event_at"),
 )
 
+# An index of the runs, which `lineage/writing/runs.py` explains. Times are in microseconds.
+run_lanes = define_table(
+    "run_lanes",
+    required("run_row_id", Id),
+    required("job_id", Id),
+    required("lane", Id),
+    required("source"),
+    required("is_completed", Boolean),
+    # When the run ended or, until it has, its last event.
+    required("at", Id),
+    required("first_at", Id),
+    Index(None, "run_row_id"),
+    Index("ix_run_lanes_order", "job_id", "lane", "source", "is_completed", "at", "first_at"),
+)
+
 # The watermark of each job and source: runs superseded by this time may have been pruned.
 run_horizons = define_table(
     "run_horizons",
@@ -105,11 +120,12 @@ writes = define_table(
 
 drops = define_table(
     "drops",
-    reference("name_id", "names", index=True),
+    reference("name_id", "names"),
     required("source"),
     # The run that did it, if one did. It is no foreign key: a drop outlives its run.
     Column("run_row_id", Id, index=True),
     required("dropped_at", Instant),
+    Index(None, "name_id", "dropped_at"),
 )
 
 edge_facts = define_table(
@@ -124,11 +140,20 @@ edge_facts = define_table(
     required("confidence"),
     # When it held, as [from, until] in microseconds of event time. An open one ends in null.
     required("intervals", Json),
-    # For an input: each output because of which the edge held longer, with those intervals.
-    optional("kept_for", Json),
     required("last_seen_at", Instant),
     optional("last_completed_at", Instant),
     UniqueConstraint("from_id", "to_id", "kind", "source", "part"),
+)
+
+# When a job's input held longer than its edge says, because no later run rewrote an output.
+kept_inputs = define_table(
+    "kept_inputs",
+    reference("input_id", "names"),
+    reference("job_id", "names"),
+    reference("output_id", "names", index=True),
+    required("source"),
+    required("intervals", Json),
+    UniqueConstraint("input_id", "job_id", "output_id", "source"),
 )
 
 # One row holds all the column links from one dataset to one target.
