@@ -5,6 +5,7 @@ from OpenLineage. Half are raw, and a job builds each of the others from two of 
 Columns share words with tables, as real ones do.
 """
 
+import os
 import random
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -13,6 +14,8 @@ from itertools import accumulate
 from typing import Any
 from uuid import UUID
 
+# Another seed gives other names, lineage and requests.
+SEED = int(os.environ.get("BENCH_SEED", "0"))
 LAKE, LAKE_LOCATION = "lake", "s3://company/warehouse"
 DATABASE, DATABASE_NAMESPACE = "shop", "postgres://db.example.com:5432"
 PRODUCER = "https://example.com/benchmark"
@@ -80,7 +83,7 @@ def type_of(column: str) -> str:
 
 
 class Company:
-    def __init__(self, size: int, seed: int = 0) -> None:
+    def __init__(self, size: int, seed: int = SEED) -> None:
         self.size, self.seed = size, seed
         self._chance = random.Random(seed)
         self._names: set[str] = set()

@@ -41,7 +41,7 @@ def write_manifest(company: Company, file: Path, models: int, project: str = "an
     chance = random.Random(company.seed)
     outside = [table for table in company.tables if not table.is_in_lake]
     sources = {
-        f"source.{project}.{t.schema}.{t.name}": t for t in chance.sample(outside, models // 5)
+        f"source.{project}.{t.schema}.{t.name}": t for t in chance.sample(outside, models // 5 + 2)
     }
     parents, nodes = dict(sources), {}
     ids = list(parents)

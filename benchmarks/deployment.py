@@ -1,10 +1,11 @@
 """A company's Lakegraph: its files, its config and its store, filled through the command line."""
 
+import os
 import resource
 import subprocess
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -96,12 +97,18 @@ class Deployment:
             "ingest sql": ["ingest", "sql", self.files / "scripts", *sql],
         }
 
-    def run(self, folder: Path, *arguments: object, statuses: tuple[int, ...] = (0,)) -> Cost:
+    def run(
+        self,
+        folder: Path,
+        *arguments: object,
+        statuses: tuple[int, ...] = (0,),
+        env: Mapping[str, str] = {},
+    ) -> Cost:
         """Run the `lakegraph` command in a folder. The CPU time is that of its process alone."""
         write_config(folder, **self.config)
         began, cpu_before = time.perf_counter(), _children_cpu_seconds()
-        command = [LAKEGRAPH, *map(str, arguments)]
-        ended = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+        command, environment = [LAKEGRAPH, *map(str, arguments)], {**os.environ, **env}
+        ended = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
         if ended.returncode not in statuses:
             raise RuntimeError(f"{arguments} failed: {ended.stdout[-2000:]}{ended.stderr[-2000:]}")
         return Cost(time.perf_counter() - began, _children_cpu_seconds() - cpu_before, 0)
@@ -140,8 +147,8 @@ class Served:
 def write_files(company: Company, folder: Path) -> None:
     company_files.write_lake(company, folder / "lake")
     company_files.write_lines(folder / "events.jsonl", company.events())
-    company_files.write_manifest(company, folder / "manifest.json", company.size // 40)
-    company_files.write_scripts(company, folder / "scripts", company.size // 40)
+    company_files.write_manifest(company, folder / "manifest.json", max(1, company.size // 40))
+    company_files.write_scripts(company, folder / "scripts", max(1, company.size // 40))
 
 
 def is_visible(table: Table, user: int) -> bool:

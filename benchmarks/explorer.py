@@ -3,8 +3,7 @@
 import re
 from typing import Any
 
-from benchmarks.queries import Ask
-from benchmarks.servers import ROOT
+from benchmarks.servers import ROOT, Ask
 
 _SOURCE = "".join(file.read_text() for file in (ROOT / "explorer/src").rglob("*.ts*"))
 # Each operation and fragment, by name.

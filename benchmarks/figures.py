@@ -1,4 +1,4 @@
-"""How times are taken, and how a result is told."""
+"""Takes times in turns, and formats results as the rows of a table."""
 
 import statistics
 from collections.abc import Callable, Mapping, Sequence

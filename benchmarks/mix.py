@@ -10,8 +10,7 @@ import orjson
 from benchmarks import explorer
 from benchmarks.company import ASPECTS, Table, run_event
 from benchmarks.deployment import Cost, Served, is_visible, urn_of
-from benchmarks.queries import Ask
-from benchmarks.servers import Client
+from benchmarks.servers import Ask, Client
 
 USERS = 100
 SHARES = {"page": 40, "graph": 25, "search": 15, "edit": 5, "event": 15}
@@ -19,8 +18,8 @@ VIEWER = Ask("{ viewer { username } }", {})
 
 
 class Mix:
-    def __init__(self, served: Served, seed: int = 0) -> None:
-        self._served, self._chance = served, random.Random(seed)
+    def __init__(self, served: Served) -> None:
+        self._served, self._chance = served, random.Random(served.company.seed)
         self._users = [served.user(number, "steward") for number in range(USERS)]
         self._producer = served.gateway.client("producer", "ingester")
         self._kinds: dict[str, Callable[[Client, Table], object]] = {

@@ -9,11 +9,10 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import orjson
 
-from benchmarks.queries import Ask
 from gateway.auth.tokens import LocalKey
 from gateway.cli.serving import KEEP_ALIVE_SECONDS
 from tests.harness.command import LAKEGRAPH, write_config
@@ -22,9 +21,14 @@ from tests.services.process import Process, free_port, listens
 ROOT = Path(__file__).parent.parent
 STATE = ROOT / ".lakegraph" / "bench"
 # Registers the generated engine, as an installed package would.
-PLUGIN = Path(__file__).parent / "plugin"
+PLUGIN = Path(__file__).parent / "large/plugin"
 PEERS = Path(__file__).parent / "peers"
 NODE_KEEP_ALIVE_SECONDS = 5
+
+
+class Ask(NamedTuple):
+    query: str
+    variables: dict[str, Any]
 
 
 class Client:
@@ -36,13 +40,16 @@ class Client:
         self._used_at, self._keep_alive = -math.inf, keep_alive
 
     def post(self, path: str, body: bytes) -> tuple[float, bytes]:
-        """With the seconds until its last byte."""
+        return self.send("POST", path, body)
+
+    def send(self, method: str, path: str, body: bytes | None = None) -> tuple[float, bytes]:
+        """Return the seconds until a reply's last byte, and the reply."""
         if time.perf_counter() - self._used_at > self._keep_alive / 2:
             # The server may be about to close it.
             self._connection.close()
             self._connection.connect()
         began = time.perf_counter()
-        self._connection.request("POST", path, body, self._headers)
+        self._connection.request(method, path, body, self._headers)
         response = self._connection.getresponse()
         reply = response.read()
         self._used_at = time.perf_counter()

@@ -7,10 +7,10 @@ from contextlib import ExitStack
 import psycopg
 from sqlalchemy import Engine, create_engine, inspect, make_url
 
-from benchmarks import lakehouse
 from benchmarks.figures import Figure, as_long, in_turns, medians
-from benchmarks.queries import FACTS, Ask
-from benchmarks.servers import serving
+from benchmarks.large import lakehouse
+from benchmarks.large.queries import FACTS
+from benchmarks.servers import Ask, serving
 from tests.services.postgresql import PostgreSQL
 
 SIZES = (300, 3_000)

@@ -31,9 +31,9 @@ VENVS = ("clickhouse", "dbt", "metastore", "superset")
 NPM_PROJECTS = [REQUIREMENTS.parent / each for each in ("examples/apollo", "tests/clients/audit")]
 
 
-def installed(name):
-    """The prefix that holds one of `PACKAGES`. Skips the test where nothing can install it."""
-    package = PACKAGES[name]
+def installed(name, package=None):
+    """The prefix that holds `package`, or one of `PACKAGES`. Skips if nothing can install it."""
+    package = package or PACKAGES[name]
 
     def install(prefix):
         installer = next(filter(None, map(shutil.which, INSTALLERS)), None)

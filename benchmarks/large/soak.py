@@ -14,13 +14,12 @@ from pathlib import Path
 import orjson
 from websockets.sync.client import connect
 
-from benchmarks import lakehouse, queries
-from benchmarks.events import events
 from benchmarks.figures import Figure, ms, p95
-from benchmarks.measures.search import searches
-from benchmarks.queries import Ask
-from benchmarks.servers import Client, Gateway, serving
-from benchmarks.stores import STATE, postgresql_store, sections
+from benchmarks.large import lakehouse, queries
+from benchmarks.large.events import events
+from benchmarks.large.search import searches
+from benchmarks.large.stores import STATE, postgresql_store, sections
+from benchmarks.servers import Ask, Client, Gateway, serving
 from tests.services.valkey import Valkey
 
 MINUTES = 5

@@ -3,13 +3,12 @@
 import sys
 from collections.abc import Iterator
 
-from benchmarks import lakehouse, queries
 from benchmarks.figures import Figure, as_long, in_turns, medians
-from benchmarks.queries import Ask
-from benchmarks.servers import Client, serving
-from benchmarks.stores import on_sqlite
+from benchmarks.large import lakehouse, queries
+from benchmarks.large.stores import on_sqlite
+from benchmarks.servers import Ask, Client, serving
 
-UNGUARDED = (sys.executable, "-m", "benchmarks.unguarded")
+UNGUARDED = (sys.executable, "-m", "benchmarks.large.unguarded")
 
 
 def measure() -> Iterator[Figure]:

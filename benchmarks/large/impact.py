@@ -9,12 +9,11 @@ from itertools import islice
 
 import psycopg
 
-from benchmarks import lakehouse, queries
 from benchmarks.figures import Figure, as_long, faster, in_turns, medians
-from benchmarks.queries import Ask
-from benchmarks.reach import Reach
-from benchmarks.servers import serving
-from benchmarks.stores import on_sqlite, postgresql_store, sections
+from benchmarks.large import lakehouse, queries
+from benchmarks.large.reach import Reach
+from benchmarks.large.stores import on_sqlite, postgresql_store, sections
+from benchmarks.servers import Ask, serving
 
 TARGETS = 5
 USER = "all-reader"

@@ -7,7 +7,7 @@ from itertools import count
 from typing import Any
 from uuid import UUID
 
-from benchmarks import lakehouse
+from benchmarks.large import lakehouse
 
 JOBS = 2_000
 PRODUCER = "https://example.com/benchmark"

@@ -1,14 +1,9 @@
 """What the benchmarks ask."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
-from benchmarks import lakehouse
-
-
-class Ask(NamedTuple):
-    query: str
-    variables: dict[str, Any]
-
+from benchmarks.large import lakehouse
+from benchmarks.servers import Ask
 
 _GRAPH = """nodes { key kind hops hasMoreUpstream hasMoreDownstream entity { name qualifiedName } }
     edges { fromKey toKey kind }"""

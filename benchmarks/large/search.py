@@ -3,11 +3,10 @@
 import random
 from collections.abc import Callable, Iterator
 
-from benchmarks import lakehouse
 from benchmarks.figures import Figure, as_long, in_turns, p95
-from benchmarks.queries import Ask
-from benchmarks.servers import Client, serving
-from benchmarks.stores import on_sqlite
+from benchmarks.large import lakehouse
+from benchmarks.large.stores import on_sqlite
+from benchmarks.servers import Ask, Client, serving
 
 SEARCH = """query($text: String!) { search(text: $text) {
   totalCount totalIsExact facets(fields: [PLATFORM, TAG, OWNER]) { field values { value count } }

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import orjson
 
-from benchmarks.events import JOBS, events
 from benchmarks.figures import Figure, as_long, in_turns, medians
+from benchmarks.large.events import JOBS, events
+from benchmarks.large.stores import on_a_copy
 from benchmarks.servers import STATE
-from benchmarks.stores import on_a_copy
 
 BATCH = 500
 PATH = "/api/v1/lineage/batch"

@@ -10,11 +10,10 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-from benchmarks import lakehouse, queries
 from benchmarks.figures import Figure, as_long, faster, in_turns, medians
-from benchmarks.queries import Ask
-from benchmarks.servers import STATE, Client, node_peer, serving
-from benchmarks.stores import on_sqlite, sqlite_store
+from benchmarks.large import lakehouse, queries
+from benchmarks.large.stores import on_sqlite, sqlite_store
+from benchmarks.servers import STATE, Ask, Client, node_peer, serving
 from gateway.cli.serving import tune_interpreter
 from gateway.config import config_from
 from gateway.execution import SCHEMA, RequestContext

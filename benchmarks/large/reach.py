@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from benchmarks import lakehouse
+from benchmarks.large import lakehouse
 
 
 class Reach:

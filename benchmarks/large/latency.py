@@ -12,12 +12,11 @@ from multiprocessing.synchronize import Event
 
 import orjson
 
-from benchmarks import lakehouse, queries
-from benchmarks.events import events
 from benchmarks.figures import Figure, as_long, in_turns, p95
-from benchmarks.queries import Ask
-from benchmarks.servers import Client, Gateway, serving
-from benchmarks.stores import on_a_copy, on_sqlite
+from benchmarks.large import lakehouse, queries
+from benchmarks.large.events import events
+from benchmarks.large.stores import on_a_copy, on_sqlite
+from benchmarks.servers import Ask, Client, Gateway, serving
 
 TARGETS = 200
 EVENTS_PER_SECOND = 50

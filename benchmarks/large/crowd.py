@@ -6,10 +6,10 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks import lakehouse, queries
 from benchmarks.figures import Figure
+from benchmarks.large import lakehouse, queries
+from benchmarks.large.stores import on_sqlite
 from benchmarks.servers import STATE, Client, serving
-from benchmarks.stores import on_sqlite
 
 CALLERS = 500
 MEGABYTES = {1: 500, 10: 1_500}

@@ -9,7 +9,7 @@ from functools import cache
 from itertools import compress, cycle
 from pathlib import Path
 
-from benchmarks import lakehouse
+from benchmarks.large import lakehouse
 from lakegraph.connectors.contract import Connector, ConnectorContext, ConnectorSettings
 from lakegraph.connectors.engine import (
     Addresses,

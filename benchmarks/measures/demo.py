@@ -9,11 +9,14 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import httpx
 
-ROUNDS = 7
+from benchmarks.figures import Figure, as_long
+
+ROUNDS = 3
 LAKEGRAPH = Path(sys.executable).with_name("lakegraph")
 LIBRARIES = "strawberry, sqlalchemy, pydantic, starlette.applications, uvicorn, typer, joserfc.jwt"
 TREE = (
@@ -50,10 +53,10 @@ def import_libraries() -> float:
     return time.perf_counter() - began
 
 
-with tempfile.TemporaryDirectory() as state, httpx.Client(timeout=60) as client:
-    first, _ = start_demo(state, client)
-    rounds = [(*start_demo(state, client), import_libraries()) for _ in range(ROUNDS)]
-seconds, mebibytes, yardstick = map(statistics.median, zip(*rounds, strict=True))
-print(f"First start: {first:.1f} s")
-print(f"Second start: {seconds:.1f} s, {seconds / yardstick:.1f} times the imports alone")
-print(f"Peak memory: {mebibytes:.0f} MiB")
+def measure() -> Iterator[Figure]:
+    with tempfile.TemporaryDirectory() as state, httpx.Client(timeout=60) as client:
+        start_demo(state, client)
+        rounds = [(*start_demo(state, client), import_libraries()) for _ in range(ROUNDS)]
+    seconds, mebibytes, yardstick = map(statistics.median, zip(*rounds, strict=True))
+    yield as_long("A second start of `lakegraph demo`, against its imports", seconds, yardstick)
+    yield Figure("Its peak memory, once the whole tree is read", f"{mebibytes:.0f} MiB")

@@ -3,10 +3,10 @@
 import random
 from collections.abc import Iterator
 
-from benchmarks import lakehouse, queries
 from benchmarks.figures import Figure, as_long, in_turns, medians
+from benchmarks.large import lakehouse, queries
+from benchmarks.large.stores import postgresql_store, sections
 from benchmarks.servers import serving
-from benchmarks.stores import postgresql_store, sections
 
 TARGETS = 10
 # Those of the last layer have nothing downstream, so a check of one is all evidence.

@@ -12,7 +12,7 @@ from typing import Any
 
 import psycopg
 
-from benchmarks import lakehouse
+from benchmarks.large import lakehouse
 from benchmarks.servers import PLUGIN, STATE, Gateway, serving
 from gateway.config import config_from
 from gateway.wiring import open_installation

@@ -1,0 +1,1 @@
+"""The servers that Lakegraph is compared with."""
