@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import Self
 
 from pydantic import model_validator
@@ -39,15 +40,10 @@ class Grant(Settings):
         )
 
     def covers(self, schema: str, table: str) -> bool:
-        return any(_covers(pattern, schema, table) for pattern in self.tables)
+        return any(_matches(table, each) for each in _table_patterns(self.tables, schema))
 
     def reaches(self, schema: str) -> bool:
-        return any(_matches(schema, pattern.partition(".")[0]) for pattern in self.tables)
-
-    def within(self, schema: str) -> Self:
-        """Return it with only the patterns for one schema, which is quicker to test tables with."""
-        patterns = (each for each in self.tables if _matches(schema, each.partition(".")[0]))
-        return self.model_copy(update={"tables": tuple(patterns)})
+        return bool(_table_patterns(self.tables, schema))
 
     def names(self, schema: str) -> bool:
         """Whether it shows that this schema exists, whatever tables it holds."""
@@ -56,21 +52,29 @@ class Grant(Settings):
 
     def hides(self, column: Field) -> bool:
         """Whether it hides this column. Naming a nested field hides the whole column around it."""
-        # A path below the column hides it too, since not every engine describes nested fields.
-        within = (f"{column.name}.".lower(), f"{quoted(column.name)}.".lower())
-        return any(
-            pattern.lower().startswith(within) or _names_part_of(pattern, column)
-            for pattern in self.hide_columns
-        )
+        return bool(self.hide_columns) and _is_hidden(self.hide_columns, column)
 
 
 def _matches(name: str, pattern: str) -> bool:
     return fnmatchcase(name.lower(), pattern.lower())
 
 
+@lru_cache(maxsize=20_000)
+def _table_patterns(patterns: tuple[str, ...], schema: str) -> tuple[str, ...]:
+    """Return the tables' part of those `schema.table` patterns that match a schema."""
+    parts = (pattern.partition(".") for pattern in patterns)
+    return tuple(tables or "*" for schemas, _, tables in parts if _matches(schema, schemas))
+
+
 def _covers(pattern: str, schema: str, table: str) -> bool:
-    schemas, _, tables = pattern.partition(".")
-    return _matches(schema, schemas) and _matches(table, tables or "*")
+    return any(_matches(table, each) for each in _table_patterns((pattern,), schema))
+
+
+@lru_cache(maxsize=20_000)
+def _is_hidden(patterns: tuple[str, ...], column: Field) -> bool:
+    # A path below the column hides it too, since not every engine describes nested fields.
+    within = (f"{column.name}.".lower(), f"{quoted(column.name)}.".lower())
+    return any(each.lower().startswith(within) or _names_part_of(each, column) for each in patterns)
 
 
 def _names_part_of(pattern: str, column: Field) -> bool:
@@ -97,6 +101,13 @@ def shows(grants: Iterable[Grant], schema: str, table: str, column: Field | None
         grant.covers(schema, table) and (column is None or not grant.hides(column))
         for grant in grants
     )
+
+
+def shown_tables(grants: Iterable[Grant], schema: str, tables: Sequence[str]) -> Sequence[str]:
+    patterns = {each for grant in grants for each in _table_patterns(grant.tables, schema)}
+    if "*" in patterns:
+        return tables
+    return [table for table in tables if any(_matches(table, each) for each in patterns)]
 
 
 def may_hide_columns(grants: Iterable[Grant], schema: str, table: str) -> bool:

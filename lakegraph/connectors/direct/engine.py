@@ -38,6 +38,7 @@ from lakegraph.model.grants import (
     held_by,
     may_hide_columns,
     may_hide_fields,
+    shown_tables,
     shows,
     unmatched_patterns,
 )
@@ -271,4 +272,4 @@ class GrantedEngine(DirectEngine):
 def _tables(grants: Sequence[Grant], schema: str, client: MetadataClient, call: Call) -> list[str]:
     if not any(grant.reaches(schema) for grant in grants):
         return []
-    return [name for name in client.tables(call, schema) if shows(grants, schema, name)]
+    return list(shown_tables(grants, schema, list(client.tables(call, schema))))

@@ -28,14 +28,12 @@ from lakegraph.connectors.engine import (
 from lakegraph.connectors.lake.delta import (
     DeltaMetadata,
     field_names_in,
-    is_table,
     read_metadata,
-    schemas_in,
-    skipped_in,
-    tables_in,
 )
+from lakegraph.connectors.lake.folders import Folders, is_table, skipped_in
 from lakegraph.connectors.lake.reader import LakeReader
 from lakegraph.connectors.reading import Query, TableGone, UnsupportedTable
+from lakegraph.model.batches import batched
 from lakegraph.model.caller import Caller
 from lakegraph.model.connections import ProviderRole
 from lakegraph.model.entities import Field, Readability, RelationType, TableFormat
@@ -45,6 +43,7 @@ from lakegraph.model.errors import (
     Forbidden,
     LakegraphError,
     Outcome,
+    attempt,
     for_operator,
     outcome_of,
     unwrap,
@@ -54,6 +53,7 @@ from lakegraph.model.grants import (
     Grant,
     held_by,
     may_hide_fields,
+    shown_tables,
     shows,
     unmatched_patterns,
 )
@@ -64,6 +64,8 @@ from lakegraph.runtime.telemetry import upstream_call
 
 K = TypeVar("K")
 T = TypeVar("T")
+
+KEYS_PER_TURN = 25
 
 
 class LakeSettings(ConnectorSettings):
@@ -82,6 +84,7 @@ class LakeEngine:
     def __init__(self, settings: LakeSettings, context: ConnectorContext) -> None:
         self._name = name = context.name
         self._settings = settings
+        self._folders = Folders(settings.path)
         self._threads = ThreadPoolExecutor(4, f"lake-{name}")
         self.reader = LakeReader(name, settings.path, self._require_grants, self._run)
 
@@ -95,16 +98,20 @@ class LakeEngine:
         return Addresses(metastores=[folder], is_laid_out_by_name=True)
 
     async def list_catalogs(self, who: RunAs) -> list[str]:
-        await self._run(self._schemas)
+        await self._run(partial(self._schemas, who))
         return [self._name] if self._grants(who) else []
 
     async def list_schemas(self, who: RunAs, catalog: str) -> list[str]:
+        grants = self._grants(who)
+
         def is_visible(schema: str) -> bool:
             if isinstance(schema, UnreadableName):
-                return any(grant.names(schema) for grant in self._grants(who))
-            return shows(self._grants(who), schema, "*") or bool(self._tables(who, schema))
+                return any(grant.names(schema) for grant in grants)
+            if not any(grant.reaches(schema) for grant in grants):
+                return False
+            return shows(grants, schema, "*") or bool(self._tables(who, schema))
 
-        return await self._run(lambda: list(filter(is_visible, self._schemas())))
+        return await self._run(lambda: list(filter(is_visible, self._schemas(who))))
 
     async def list_tables(
         self, who: RunAs, catalog: str, schemas: Collection[str]
@@ -118,9 +125,11 @@ class LakeEngine:
             metadata = self._metadata(table.schema, table.table)
             if isinstance(metadata, UnsupportedTable):
                 raise metadata
+            if isinstance(metadata, BrokenTable):
+                # Raises if it is the whole lake that is gone.
+                self._schemas()
             return self._columns(who, table.schema, table.table, metadata)
 
-        await self._run(self._schemas)
         return await self._each(tables, columns)
 
     def grants_of(self, who: Caller, catalog: str) -> Sequence[Grant]:
@@ -213,16 +222,17 @@ class LakeEngine:
             raise Forbidden("The engine does not let you read this table.")
         return metadata
 
-    def _schemas(self) -> list[str]:
-        return schemas_in(self._settings.path)
+    def _schemas(self, who: RunAs = Service.IDENTITY) -> Sequence[str]:
+        return self._folders.schemas(may_reuse=isinstance(who, Caller))
 
-    def _tables(self, who: RunAs, schema: str) -> list[str]:
-        if not (self._settings.path / schema).is_dir():
+    def _tables(self, who: RunAs, schema: str) -> Sequence[str]:
+        try:
+            tables = self._folders.tables(schema, may_reuse=isinstance(who, Caller))
+        except (FileNotFoundError, NotADirectoryError):
             # Raises if it is the whole lake that is gone.
             self._schemas()
             return []
-        grants = self._grants(who)
-        return [t for t in tables_in(self._settings.path / schema) if shows(grants, schema, t)]
+        return shown_tables(self._grants(who), schema, tables)
 
     def _metadata(self, schema: str, table: str) -> DeltaMetadata | BrokenTable:
         return read_metadata(self._name, self._settings.path / schema / table)
@@ -232,7 +242,8 @@ class LakeEngine:
     ) -> list[Field]:
         grants = self._grants(who)
         columns = () if isinstance(metadata, BrokenTable) else metadata.columns
-        return [column for column in columns if shows(grants, schema, table, column)]
+        covering = [grant for grant in grants if grant.covers(schema, table)]
+        return [column for column in columns if not all(g.hides(column) for g in covering)]
 
     def _describe(self, who: RunAs, schema: str, table: str) -> TableInfo:
         metadata = self._metadata(schema, table)
@@ -249,16 +260,26 @@ class LakeEngine:
         )
 
     async def _each(self, keys: Iterable[K], read: Callable[[K], T]) -> dict[K, Outcome[T]]:
-        # One at a time, so that a long listing takes turns with others and can be cancelled.
-        return {key: await outcome_of(self._run(partial(read, key))) for key in keys}
+        def read_some(some: Sequence[K]) -> dict[K, Outcome[T]]:
+            return {key: attempt(partial(self._or_outage, read), key) for key in some}
+
+        # A few at a time, so that a long listing takes turns with others and can be cancelled.
+        found: dict[K, Outcome[T]] = {}
+        for some in batched(keys, KEYS_PER_TURN):
+            found |= await self._run(partial(read_some, some))
+        return found
 
     async def _run(self, read: Callable[[], T]) -> T:
         with upstream_call("lake"):
-            try:
-                return await asyncio.get_running_loop().run_in_executor(self._threads, read)
-            except OSError as error:
-                message = f"The engine {self._name} cannot read its folder."
-                raise DependencyUnavailable(self._name, message, cause=error) from error
+            loop = asyncio.get_running_loop()
+            return await loop.run_in_executor(self._threads, self._or_outage, read)
+
+    def _or_outage(self, read: Callable[..., T], *arguments: object) -> T:
+        try:
+            return read(*arguments)
+        except OSError as error:
+            message = f"The engine {self._name} cannot read its folder."
+            raise DependencyUnavailable(self._name, message, cause=error) from error
 
 
 def _readable(names: Iterable[str]) -> list[str]:

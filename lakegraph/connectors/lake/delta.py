@@ -1,11 +1,10 @@
-"""Finds the Delta tables in a lake's folder, and reads their metadata and commits from the log."""
+"""Reads a Delta table's metadata and commits from its log."""
 
 import json
 import logging
 import os
 import re
-import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 from functools import lru_cache
@@ -13,7 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
-from lakegraph.connectors.engine import UnreadableName
+from lakegraph.connectors.lake.folders import LOG_FOLDER
 from lakegraph.connectors.lake.worker import is_unsupported
 from lakegraph.connectors.reading import TableReplaced, UnsupportedTable
 from lakegraph.model.entities import Field
@@ -21,71 +20,15 @@ from lakegraph.model.errors import BrokenTable
 from lakegraph.model.intervals import EPOCH
 from lakegraph.model.paths import column_path
 from lakegraph.model.table_data import Commit
-from lakegraph.model.text import is_storable, made_storable
+from lakegraph.model.text import made_storable
 from lakegraph.sql.types import distinct_members
 
-LOG_FOLDER = "_delta_log"
 # What `deltalake` decodes once too often in a path, or refuses.
 _MISREAD = re.compile(r"%[0-9A-Fa-f]{2}|[\\\x00-\x1f\x7f]")
 _FIELD_NAME = re.compile(r'("(?:[^"]|"")*"|\w+):')
 
 log = logging.getLogger(__name__)
 _COMMIT_FILE = re.compile(r"[0-9]{20}\.json")
-
-
-def schemas_in(lake: Path) -> list[str]:
-    """List a lake's schemas. A table that lies directly in the lake is not one."""
-
-    def is_schema(folder: Path) -> bool:
-        os.scandir(folder).close()
-        return not is_table(folder) or bool(tables_in(folder))
-
-    return list(_matching_folders(lake, is_schema))
-
-
-def tables_in(schema: Path) -> list[str]:
-    return list(_matching_folders(schema, is_table))
-
-
-def _matching_folders(parent: Path, matches: Callable[[Path], bool]) -> Iterator[str]:
-    for name in filter(is_storable, _folders(parent)):
-        try:
-            if matches(parent / name):
-                yield name
-        except PermissionError:
-            yield UnreadableName(name)
-
-
-def is_table(folder: Path) -> bool:
-    """Check for a Delta log. Raises PermissionError if the folder cannot be read."""
-    try:
-        return stat.S_ISDIR((folder / LOG_FOLDER).stat().st_mode)
-    except (FileNotFoundError, NotADirectoryError):
-        return False
-
-
-def skipped_in(lake: Path) -> list[str]:
-    """Return a warning for each unreadable folder, and each table that cannot be served."""
-    if is_table(lake):
-        return [f"{lake} is itself a Delta table, and not the folder above its schema."]
-    return [
-        f"Skipped {made_storable('/'.join(parts))}: {why}." for parts, why in _skipped(lake, ())
-    ]
-
-
-def _skipped(folder: Path, parts: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], str]]:
-    try:
-        if not is_table(folder):
-            for name in _folders(folder):
-                # Partitions can be countless, and a link this deep can lead in a circle.
-                if len(parts) < 2 or not ("=" in name or (folder / name).is_symlink()):
-                    yield from _skipped(folder / name, (*parts, name))
-        elif len(parts) != 2:
-            yield parts, "a Delta table is served only at <schema>/<table>"
-        elif not all(map(is_storable, parts)):
-            yield parts, "its name is not valid text"
-    except OSError as error:
-        yield parts, f"the folder cannot be read ({error.strerror})"
 
 
 @contextmanager
@@ -102,18 +45,6 @@ def table_uri(table: Path) -> Iterator[str]:
         for entry in table.iterdir():
             Path(links, entry.name).symlink_to(entry)
         yield Path(links).as_uri()
-
-
-def _folders(folder: Path) -> list[str]:
-    def may_be_folder(entry: os.DirEntry[str]) -> bool:
-        try:
-            return entry.is_dir()
-        except PermissionError:
-            return True
-
-    with os.scandir(folder) as entries:
-        names = [entry.name for entry in entries if may_be_folder(entry)]
-    return sorted(n for n in names if not n.startswith(".") and n != LOG_FOLDER)
 
 
 class DeltaMetadata(NamedTuple):
