@@ -36,6 +36,7 @@ from lakegraph.services import Core, Services
 from lakegraph.snapshot.writer import SnapshotWriter
 from lakegraph.sources.registry import SOURCE_KINDS
 from lakegraph.store.installation import hashing_secret
+from lakegraph.store.preloading import Preloader
 from lakegraph.store.snapshot import read_catalogs
 from lakegraph.store.store import Store
 from lakegraph.topology.router import Router
@@ -68,6 +69,7 @@ class Installation:
             run_periodically("Pruning", Pruner(self.store, self.config.retention).prune_if_due),
             run_periodically("Indexing", services.search.indexer.catch_up),
             run_periodically("Storing what was listed", self.history.save),
+            Preloader(self.store).keep_filled(),
         ]
 
 

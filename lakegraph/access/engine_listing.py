@@ -7,12 +7,11 @@ next sync. The engine's listing alone decides what the caller sees.
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from pyroaring import BitMap
-from sqlalchemy import Connection
 
 from lakegraph.access.visibility_cache import Visibility, VisibilityHistory
 from lakegraph.connectors.engine import DecidesByName, RunAs, Service
@@ -28,13 +27,16 @@ from lakegraph.model.errors import (
 )
 from lakegraph.model.idset import IdSet
 from lakegraph.snapshot.writer import SnapshotWriter
-from lakegraph.store.snapshot import StoredColumn, read_catalogs, read_columns, read_schemas
+from lakegraph.store.query_cache import CachedQuery
 from lakegraph.store.store import Store
-from lakegraph.store.transaction import Revision, current_revision
-from lakegraph.store.tree_queries import TABLE_IDS, TableIds
+from lakegraph.store.transaction import Revision
+from lakegraph.store.tree_queries import COLUMNS, CONTAINERS, TABLE_IDS, TableColumns
 from lakegraph.store.visibility_history import Level
 from lakegraph.topology.engines import ConfiguredEngine
 from lakegraph.topology.router import Route, Router
+
+K = TypeVar("K", bound=Hashable)
+V = TypeVar("V")
 
 
 class _Match(NamedTuple):
@@ -70,14 +72,14 @@ class EngineLister:
         self, caller: Caller, engine: ConfiguredEngine, _: list[str]
     ) -> Mapping[str, Outcome[Visibility]]:
         names = engine.served(await engine.client.list_catalogs(caller))
-        arguments = (self._router, caller.workspace, engine.name, names)
-        match = await self._store.read(_match_catalogs, *arguments)
+        match = await self._match_catalogs(caller.workspace, engine.name, names)
         if match.new_names and engine.has_own_catalogs:
             try:
                 await self._writer.add_catalogs(engine, match.new_names)
             except StoreFull as full:
                 return {engine.name: match.without_new(full)}
-            match = await self._store.read(_match_catalogs, *arguments)
+            await self._store.catch_up()
+            match = await self._match_catalogs(caller.workspace, engine.name, names)
         return {engine.name: match.visibility}
 
     async def list_schemas(
@@ -86,13 +88,14 @@ class EngineLister:
         (catalog,) = catalogs
         route = self._router.route(caller.workspace, catalog)
         names = await engine.client.list_schemas(caller, route.catalog)
-        match = await self._store.read(_match_schemas, route, catalog, names)
+        match = await self._match_schemas(route, catalog, names)
         if match.new_names:
             try:
                 await self._writer.add_schemas(catalog, route, match.new_names)
             except StoreFull as full:
                 return {catalog: match.without_new(full)}
-            match = await self._store.read(_match_schemas, route, catalog, names)
+            await self._store.catch_up()
+            match = await self._match_schemas(route, catalog, names)
         return {catalog: match.visibility}
 
     async def list_tables(
@@ -102,8 +105,7 @@ class EngineLister:
         names = {schema: route.spelt(schema.name) for schema in schemas}
         reply = await engine.client.list_tables(caller, route.catalog, list(names.values()))
         listed, failed = split_errors({schema: reply[name] for schema, name in names.items()})
-        stored = await self._store.cached(TABLE_IDS, [schema.row_id for schema in listed])
-        matches = _match_tables(route, stored, listed)
+        matches = await self._match_tables(route, listed)
         full = None
         if any(match.new_names for match in matches.values()):
             async with self._catalog_locks[schemas[0].catalog.row_id]:
@@ -111,7 +113,8 @@ class EngineLister:
                     failed |= await self._add_tables(caller, route, listed)
                 except StoreFull as error:
                     full = error
-                matches = await self._store.read(_match_tables_uncached, route, listed)
+                await self._store.catch_up()
+                matches = await self._match_tables(route, listed)
         self._record(caller, Level.TABLES, matches.values())
         return {**{s: match.without_new(full) for s, match in matches.items()}, **failed}
 
@@ -125,7 +128,7 @@ class EngineLister:
         if not listed:
             return failed
         # 2. Match its listing against the snapshot.
-        matches = await self._store.read(_match_columns, route, listed)
+        matches = await self._match_columns(route, listed)
         results: dict[Table, Outcome[Visibility]] = {t: m.visibility for t, m in matches.items()}
         # A table with no columns is broken, gone or all hidden. Only the service can tell which.
         changed = [t for t, match in matches.items() if match.new_names or not listed[t]]
@@ -133,10 +136,12 @@ class EngineLister:
         if stale := {*changed, *await self._with_dropped_columns(caller, route, matches)}:
             try:
                 readable = await self._writer.refresh_columns(Service.IDENTITY, stale)
-                matches = await self._store.read(_match_columns, route, listed)
+                await self._store.catch_up()
+                matches = await self._match_columns(route, listed)
                 if route.is_source and (rest := [t for t, m in matches.items() if m.new_names]):
                     await self._writer.refresh_columns(caller, rest)
-                    matches = await self._store.read(_match_columns, route, listed)
+                    await self._store.catch_up()
+                    matches = await self._match_columns(route, listed)
             except StoreFull as full:
                 results = {table: match.visibility for table, match in matches.items()}
                 return results | dict.fromkeys(changed, full) | failed
@@ -145,6 +150,50 @@ class EngineLister:
                 results[table] = _columns_or_error(route.engine.name, match, is_broken=is_broken)
         self._record(caller, Level.COLUMNS, [m for table, m in matches.items() if listed[table]])
         return results | failed
+
+    async def _snapshot(
+        self, cached_query: CachedQuery[K, V], keys: Collection[K]
+    ) -> tuple[dict[K, V], int]:
+        """Return records of the snapshot, and a revision that they are no older than."""
+        revision = self._store.revision(Revision.SNAPSHOT)
+        return await self._store.cached(cached_query, keys), revision
+
+    async def _match_catalogs(self, workspace: str, engine: str, names: Collection[str]) -> _Match:
+        """Match catalogs, counting only those that the workspace reaches through this engine."""
+        containers, revision = await self._snapshot(CONTAINERS, [None])
+        hosted = {name: c for c in containers[None].catalogs if (name := c.name_in(engine))}
+        ids = {
+            name: catalog.row_id
+            for name, catalog in hosted.items()
+            if (serving := self._router.serving(workspace, catalog)) and serving.name == engine
+        }
+        counted = [name for name in names if name in ids or name not in hosted]
+        return _match(ids, counted, revision)
+
+    async def _match_schemas(
+        self, route: Route, catalog: Catalog, names: Collection[str]
+    ) -> _Match:
+        containers, revision = await self._snapshot(CONTAINERS, [None])
+        ids = {s.name: s.row_id for s in containers[None].by_catalog.get(catalog.row_id, ())}
+        return _match(route.respelt(ids), names, revision)
+
+    async def _match_tables(
+        self, route: Route, listed: Mapping[Schema, Collection[str]]
+    ) -> dict[Schema, _Match]:
+        stored, revision = await self._snapshot(TABLE_IDS, [schema.row_id for schema in listed])
+        matches = {}
+        for schema, names in listed.items():
+            by_name, ids = stored[schema.row_id]
+            matches[schema] = _match(route.respelt(by_name), names, revision, ids)
+        return matches
+
+    async def _match_columns(
+        self, route: Route, listed: Mapping[Table, Sequence[Field]]
+    ) -> dict[Table, _Match]:
+        stored, revision = await self._snapshot(COLUMNS, [table.row_id for table in listed])
+        return {
+            t: _match_fields(route, its, stored[t.row_id], revision) for t, its in listed.items()
+        }
 
     async def _add_tables(
         self, caller: Caller, route: Route, listed: Mapping[Schema, Collection[str]]
@@ -156,7 +205,8 @@ class EngineLister:
         failed: dict[Schema, LakegraphError] = {}
         identities: list[RunAs] = [Service.IDENTITY, *([caller] if route.is_source else [])]
         for who in identities:
-            matches = await self._store.read(_match_tables_uncached, route, listed)
+            await self._store.catch_up()
+            matches = await self._match_tables(route, listed)
             if not (new := {s: match.new_names for s, match in matches.items() if match.new_names}):
                 break
             _, failed = split_errors(await self._writer.refresh_tables(who, new))
@@ -205,59 +255,15 @@ def _match(
     return _Match(Visibility(IdSet.of(found), revision), new, stored or IdSet.of(ids.values()))
 
 
-def _match_catalogs(
-    db: Connection, router: Router, workspace: str, engine: str, names: Collection[str]
+def _match_fields(
+    route: Route, fields: Sequence[Field], known: TableColumns, revision: int
 ) -> _Match:
-    """Match catalogs, counting only those that the workspace reaches through this engine."""
-    hosted = {name: catalog for catalog in read_catalogs(db) if (name := catalog.name_in(engine))}
+    types = {field.name: field.data_type for field in fields}
+    # Another engine may have its own word for a type.
+    takes_any_type = not route.is_source
     ids = {
-        name: catalog.row_id
-        for name, catalog in hosted.items()
-        if (serving := router.serving(workspace, catalog)) and serving.name == engine
+        f.name: id_ for id_, f in known.stored if takes_any_type or types.get(f.name) == f.data_type
     }
-    counted = [name for name in names if name in ids or name not in hosted]
-    return _match(ids, counted, current_revision(db, Revision.SNAPSHOT))
-
-
-def _match_schemas(
-    db: Connection, route: Route, catalog: Catalog, names: Collection[str]
-) -> _Match:
-    ids = {schema.name: schema.row_id for schema in read_schemas(db, [catalog])}
-    return _match(route.respelt(ids), names, current_revision(db, Revision.SNAPSHOT))
-
-
-def _match_tables(
-    route: Route, stored: Mapping[int, TableIds], listed: Mapping[Schema, Collection[str]]
-) -> dict[Schema, _Match]:
-    matches = {}
-    for schema, names in listed.items():
-        by_name, ids, revision = stored[schema.row_id]
-        matches[schema] = _match(route.respelt(by_name), names, revision, ids)
-    return matches
-
-
-def _match_tables_uncached(
-    db: Connection, route: Route, listed: Mapping[Schema, Collection[str]]
-) -> dict[Schema, _Match]:
-    return _match_tables(route, TABLE_IDS.read(db, {schema.row_id for schema in listed}), listed)
-
-
-def _match_columns(
-    db: Connection, route: Route, listed: Mapping[Table, Sequence[Field]]
-) -> dict[Table, _Match]:
-    stored = read_columns(db, [table.row_id for table in listed])
-    revision = current_revision(db, Revision.SNAPSHOT)
-
-    def match(fields: Sequence[Field], known: Sequence[StoredColumn]) -> _Match:
-        types = {field.name: field.data_type for field in fields}
-        # Another engine may have its own word for a type.
-        ids = {
-            c.field.name: c.id
-            for c in known
-            if not route.is_source or types.get(c.field.name) == c.field.data_type
-        }
-        found = _match(route.respelt(ids), types, revision, IdSet.of(column.id for column in known))
-        unlisted = {c.id: c.field for c in known if c.id not in found.visibility.ids}
-        return found._replace(unlisted=unlisted)
-
-    return {table: match(fields, stored[table.row_id]) for table, fields in listed.items()}
+    found = _match(route.respelt(ids), types, revision, known.ids)
+    listed = found.visibility.ids.bitmap
+    return found._replace(unlisted={id_: field for id_, field in known.stored if id_ not in listed})

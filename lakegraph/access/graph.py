@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple, cast
 
 from sqlalchemy import Connection, select
@@ -26,6 +27,14 @@ from lakegraph.store.graph import (
     read_neighbours,
     read_vertices,
     vertices_by_any_urn,
+)
+from lakegraph.store.graph_cache import (
+    DATASET_URNS,
+    ENTITY_IDS,
+    GRAPH_NODES,
+    IDS_BY_URN,
+    adjacency_queries,
+    cached_vertices,
 )
 from lakegraph.store.query_cache import CachedQuery
 from lakegraph.store.store import Store
@@ -60,9 +69,13 @@ class GraphVisibility:
     _restricted_platforms: Mapping[str, Collection[str]]
 
     def __post_init__(self) -> None:
+        # Each entity's current edges on each side. They are the same for every caller.
+        self.adjacency = adjacency_queries(self._reserved.is_reserved)
+        self._store.preloaded |= dict.fromkeys([GRAPH_NODES, *self.adjacency.values()], ENTITY_IDS)
+        self._store.preloaded[IDS_BY_URN] = DATASET_URNS
         self._deciding = CachedQuery(
             Revision.ENTITIES,
-            self._deciding_datasets,
+            self._read_deciding_datasets,
             lambda group: 200 + VERTEX_BYTES * len(group or ()),
         )
         self._restricted = {
@@ -121,7 +134,7 @@ class GraphVisibility:
             return found
         ordinary = [v for v in vertices if v.urn not in listed and not self._reserved.contains(v)]
         paths = {v.table_path for v in ordinary if v.table_path}
-        tables = await self._paths.find_tables(caller, paths)
+        tables = await self._paths.find_tables(caller, paths) if paths else {}
         unlisted, mismatched = [], []
         for vertex in ordinary:
             table = tables[vertex.table_path] if vertex.table_path else None
@@ -168,16 +181,37 @@ class GraphVisibility:
 
     async def _deciders(self, processes: Collection[Vertex]) -> _Deciders:
         jobs = [vertex for vertex in processes if vertex.is_job]
-        datasets = await self._store.cached(self._deciding, [job.id for job in jobs])
+        datasets = await self._deciding_datasets([job.id for job in jobs])
         flows = {vertex.id for vertex in processes if not vertex.is_job}
         flows |= {job.flow_id for job in jobs if job.flow_id and not datasets[job.id]}
         if not flows:
             return _Deciders(datasets, {})
         members = await self._store.read(read_vertices, among(entities.c.flow_id, flows))
-        datasets |= await self._store.cached(self._deciding, [job.id for job in members])
+        datasets |= await self._deciding_datasets([job.id for job in members])
         return _Deciders(datasets, grouped(members, lambda job: job.flow_id or 0))
 
-    def _deciding_datasets(
+    async def neighbours(
+        self, ids: Collection[int], side: LineageDirection
+    ) -> dict[int, list[Vertex]]:
+        """Read the entities at the far ends of current edges, hidden or not. Never show them.
+
+        An entity is left out if one of its neighbours has just been merged away.
+        """
+        adjacency = await self._store.cached(self.adjacency[side], ids)
+        ends = {id_: [*adjacent.jobs, *adjacent.others] for id_, adjacent in adjacency.items()}
+        vertices = await cached_vertices(self._store, set(chain.from_iterable(ends.values())))
+        return {
+            id_: [vertices[far] for far in group]
+            for id_, group in ends.items()
+            if all(map(vertices.__contains__, group))
+        }
+
+    async def _deciding_datasets(self, jobs: Collection[int]) -> dict[int, list[Vertex] | None]:
+        outputs = await self.neighbours(jobs, LineageDirection.DOWNSTREAM)
+        others = await self._store.cached(self._deciding, [j for j in jobs if not outputs.get(j)])
+        return {**outputs, **others}
+
+    def _read_deciding_datasets(
         self, db: Connection, jobs: Collection[int]
     ) -> dict[int, list[Vertex] | None]:
         """Read each job's outputs or, with none, its inputs. Retired ones stand in for current."""

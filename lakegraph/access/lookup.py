@@ -29,6 +29,7 @@ from lakegraph.model.errors import (
 from lakegraph.model.paths import TablePath, split_name
 from lakegraph.model.urn import CONTAINER_PREFIX, DatasetUrn, Ref, UrnScheme, split_column, urn_of
 from lakegraph.store.graph import vertices_by_any_urn
+from lakegraph.store.graph_cache import cached_vertices_by_urn
 from lakegraph.store.names import Name, NameKind
 from lakegraph.store.snapshot import container_paths
 from lakegraph.store.store import Store
@@ -90,7 +91,8 @@ class Lookup:
     async def by_urns(
         self, caller: Caller, urns: Iterable[str], *, recheck: bool
     ) -> dict[str, Found]:
-        split = {urn: split_column(urn) for urn in urns}
+        if not (split := {urn: split_column(urn) for urn in urns}):
+            return {}
         parents = await self._by_entity_urns(caller, {urn for urn, _ in split.values()}, recheck)
         found = {urn: parents[parent] for urn, (parent, _) in split.items()}
         columns = {urn: path for urn, (_, path) in split.items() if path}
@@ -129,13 +131,18 @@ class Lookup:
         if containers:
             found |= await self._by_container_urns(caller, containers, recheck)
         homes = {urn: path for urn in urns if (path := self._table_path(urn))}
+        found |= await self._tree.tables_by_urn(caller, homes)
+        # The rest may be new, foreign or in a system schema, so their paths are followed.
+        homes = {urn: path for urn, path in homes.items() if found[urn] is None}
         tables = await self._paths.find_tables(caller, set(homes.values()), recheck=recheck)
         for urn, home in homes.items():
             table = tables[home]
             if not isinstance(table, Table) or table.schema.catalog.scheme.table(*home) == urn:
                 found[urn] = table
         if rest := [urn for urn in urns.difference(containers) if found[urn] is None]:
-            vertices = await self._store.read(vertices_by_any_urn, caller.workspace, rest)
+            vertices = await cached_vertices_by_urn(self._store, caller.workspace, rest)
+            if former := [urn for urn in rest if urn not in vertices]:
+                vertices |= await self._store.read(vertices_by_any_urn, caller.workspace, former)
             revealed = await self._graph.visible_entities(caller, vertices.values())
             for urn, vertex in vertices.items():
                 # An engine may still list a table that its source has removed.

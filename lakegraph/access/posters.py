@@ -19,7 +19,6 @@ from lakegraph.access.visibility_cache import Visibility
 from lakegraph.model.caller import Caller, Role
 from lakegraph.model.errors import LakegraphError, outcome_of, split_errors
 from lakegraph.model.idset import IdSet
-from lakegraph.store.column_types import among
 from lakegraph.store.query_cache import CachedQuery
 from lakegraph.store.store import Store
 from lakegraph.store.tables import posters
@@ -29,12 +28,12 @@ from lakegraph.store.tree_queries import TABLE_IDS
 
 def record_poster(tx: Transaction, caller: Caller) -> None:
     """Record that the caller has posted lineage."""
-    if not _read_posters(tx.db, [caller.person])[caller.person]:
+    if not tx.db.scalar(select(posters.c.id).filter_by(person=caller.person)):
         tx.insert(posters, [{"person": caller.person}])
 
 
 async def is_poster(store: Store, caller: Caller) -> bool:
-    return (await store.cached(_POSTERS, [caller.person]))[caller.person]
+    return caller.person in (await store.cached(_POSTERS, [None]))[None]
 
 
 @dataclass(eq=False)
@@ -84,9 +83,8 @@ class PosterConfinement:
         return Visibility(IdSet.of(hidden), revision, asked_at=began)
 
 
-def _read_posters(db: Connection, people: Collection[str]) -> dict[str, bool]:
-    found = set(db.scalars(select(posters.c.person).where(among(posters.c.person, people))))
-    return {person: person in found for person in people}
+def _read_posters(db: Connection, _: Collection[None]) -> dict[None, set[str]]:
+    return {None: set(db.scalars(select(posters.c.person)))}
 
 
-_POSTERS = CachedQuery(Revision.SOURCES, _read_posters, lambda _: 200)
+_POSTERS = CachedQuery(Revision.SOURCES, _read_posters, lambda people: 200 + 150 * len(people))

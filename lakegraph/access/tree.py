@@ -12,12 +12,14 @@ from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Catalog, Column, Schema, Table
 from lakegraph.model.errors import Outcome, split_errors, unwrap
 from lakegraph.model.idset import IdSet
-from lakegraph.store.snapshot import read_columns
 from lakegraph.store.store import Store
 from lakegraph.store.tree_queries import (
     COLUMN_IDS,
     COLUMNS,
     CONTAINERS,
+    SCHEMA_IDS,
+    TABLE_IDS,
+    TABLE_URNS,
     TABLES_NAMED,
     Containers,
     tables_by_urn_query,
@@ -41,6 +43,7 @@ class Tree:
 
     def __post_init__(self) -> None:
         self._tables_by_urn = tables_by_urn_query(self._store)
+        self._store.preloaded |= {TABLE_IDS: SCHEMA_IDS, self._tables_by_urn: TABLE_URNS}
 
     async def catalogs(self, caller: Caller) -> list[Catalog]:
         """List all of the caller's catalogs in name order. It fails if any engine does."""
@@ -156,9 +159,9 @@ class Tree:
         found: dict[Table, Outcome[list[Column]]] = {table: [] for table in tables}
         if readable := [table for table in tables if not table.is_foreign]:
             seen, failed = split_errors(await self._visibility.columns(caller, readable, max_age))
-            stored = await self._store.cached(COLUMNS, [(t, each.ids) for t, each in seen.items()])
+            stored = await self._store.cached(COLUMNS, [table.row_id for table in seen])
             found |= failed
-            found |= {t: each.fault or stored[t, each.ids] for t, each in seen.items()}
+            found |= {t: it.fault or stored[t.row_id].shown(t, it.ids) for t, it in seen.items()}
         return found
 
     async def columns_of(
@@ -171,11 +174,11 @@ class Tree:
         """Name the hidden columns, for deciding what else to withhold. Never show them."""
         listed = await self._visibility.columns(caller, tables)
         seen = {table: unwrap(each) for table, each in listed.items()}
-        stored = await self._store.read(read_columns, [table.row_id for table in seen])
+        stored = await self._store.cached(COLUMNS, [table.row_id for table in seen])
         return {
             column.field.name
             for table, visibility in seen.items()
-            for column in stored[table.row_id]
+            for column in stored[table.row_id].stored
             if column.id not in visibility.ids
         }
 

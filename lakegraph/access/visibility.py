@@ -170,6 +170,8 @@ class VisibilityResolver:
         list_children: ListChildren[Parent],
         max_age: float,
     ) -> dict[Parent, Outcome[Visibility]]:
+        if not subjects:
+            return {}
         prefix = self._key_prefix(caller)
         keys = {parent: VisibilityKey(*prefix, each.key) for parent, each in subjects.items()}
         # Where two copies of a parent share a key, the newer one counts.

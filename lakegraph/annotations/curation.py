@@ -3,13 +3,10 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 
-from sqlalchemy import Connection
-
 from lakegraph.access.access import Access
 from lakegraph.access.paths import Found
 from lakegraph.annotations.service import AnnotationReader
 from lakegraph.model.annotations import Attribute, Owner
-from lakegraph.model.batches import grouped_pairs
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import (
     Column,
@@ -41,7 +38,8 @@ from lakegraph.store.annotations import (
     read_with_ancestors,
     vocabulary_of,
 )
-from lakegraph.store.graph import Vertex, read_neighbours, vertices_by_urn
+from lakegraph.store.graph import Vertex
+from lakegraph.store.graph_cache import IDS_BY_URN, ids_in
 from lakegraph.store.store import Store
 
 
@@ -186,7 +184,7 @@ class SuggestionService:
         self, caller: Caller, entities: Sequence[Entity]
     ) -> list[Outcome[list[OwnerSuggestion]]]:
         urns = {entity.urn for entity in entities if isinstance(entity, Dataset)}
-        writers = await self._store.read(_read_writing_jobs, caller.workspace, urns)
+        writers = await self._writing_jobs(caller.workspace, urns)
         vertices = {vertex for each in writers.values() for vertex in each}
         jobs = await self._access.graph.visible_entities(caller, vertices)
         with_jobs = [*entities, *_found(jobs.values())]
@@ -222,11 +220,10 @@ class SuggestionService:
         stored = await self._reader.stored(caller, entities, attribute)
         return dict(zip(entities, stored, strict=True))
 
-
-def _read_writing_jobs(
-    db: Connection, workspace: str, urns: Collection[str]
-) -> Mapping[str, list[Vertex]]:
-    by_id = {vertex.id: urn for urn, vertex in vertices_by_urn(db, workspace, urns).items()}
-    neighbours = read_neighbours(db, by_id, LineageDirection.UPSTREAM)
-    neighbours.sort(key=lambda pair: pair[1].urn)
-    return grouped_pairs((by_id[edge.to_id], far) for edge, far in neighbours if far.is_job)
+    async def _writing_jobs(self, workspace: str, urns: Collection[str]) -> dict[str, list[Vertex]]:
+        ids = ids_in(workspace, await self._store.cached(IDS_BY_URN, urns))
+        upstream = await self._access.graph.neighbours(ids.values(), LineageDirection.UPSTREAM)
+        return {
+            urn: sorted((far for far in upstream.get(id_, ()) if far.is_job), key=lambda v: v.urn)
+            for urn, id_ in ids.items()
+        }

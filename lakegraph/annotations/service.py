@@ -16,6 +16,7 @@ from lakegraph.model.limits import Limits
 from lakegraph.model.urn import Ref
 from lakegraph.sources.write_back import Subject, WriteBackClient
 from lakegraph.store.annotations import (
+    ANNOTATABLE_URNS,
     ENTITY_ANNOTATIONS,
     Annotation,
     AnnotationTarget,
@@ -130,6 +131,7 @@ class AnnotationService:
         self._editor = editor
         self._limits = limits
         self._reader = AnnotationReader(store, access)
+        store.preloaded[ENTITY_ANNOTATIONS] = ANNOTATABLE_URNS
 
     async def values(
         self, caller: Caller, entities: Sequence[Entity], attribute: Attribute

@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from lakegraph.lineage.walking.graph import Graph
-from lakegraph.lineage.walking.records import UP
 from lakegraph.model.limits import Limits
 from lakegraph.model.mappings import Hop
 from lakegraph.store.graph import Vertex
+from lakegraph.store.graph_cache import UP
 
 
 class Copy(NamedTuple):
@@ -22,7 +22,7 @@ def copies_into(
     workspace: str, urns: Collection[str], limits: Limits, graph: Graph
 ) -> tuple[set[Copy], list[Vertex]]:
     """Return every copy that leads into these datasets, and the vertices that they pass."""
-    roots = {named[workspace].id for named in graph.named(urns).values() if workspace in named}
+    roots = {vertex.id for vertex in graph.named(workspace, urns).values()}
     copies: set[Copy] = set()
     # For each dataset, the lower-case top-level columns that lead to a root.
     wanted: dict[int, set[str]] = {}

@@ -19,7 +19,6 @@ from lakegraph.lineage.results import (
 )
 from lakegraph.lineage.walker import Walker, WalkStart, count_walk, vertices_in, within_budget
 from lakegraph.lineage.walking.graph import Graph
-from lakegraph.lineage.walking.records import DOWN
 from lakegraph.lineage.walking.walk import Bounds
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
@@ -38,6 +37,7 @@ from lakegraph.model.lineage import (
     strongest,
 )
 from lakegraph.model.mappings import ColumnMapping, EdgeColumns, EdgeColumnsKey, Hop, HopColumns
+from lakegraph.store.graph_cache import DOWN
 
 _ColumnsByHop = Mapping[Hop, HopColumns]
 _NO_COLUMN = HopColumns(tuple, 0, is_complete=True)

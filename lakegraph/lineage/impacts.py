@@ -14,7 +14,6 @@ from lakegraph.lineage.results import build_nodes, build_subgraph, display_order
 from lakegraph.lineage.trails import Path, trails_to
 from lakegraph.lineage.walker import Walker, WalkStart, count_walk, within_budget
 from lakegraph.lineage.walking.graph import Graph
-from lakegraph.lineage.walking.records import DOWN
 from lakegraph.lineage.walking.walk import Bounds, ColumnWalk, Effect, Extent, Walk
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
@@ -33,6 +32,7 @@ from lakegraph.model.limits import Limits
 from lakegraph.model.lineage import LineageDirection
 from lakegraph.model.paging import Order, PageRequest, SortKey
 from lakegraph.model.urn import Ref
+from lakegraph.store.graph_cache import DOWN
 
 IMPACTS: Order[Impact] = Order(
     "impacts",

@@ -11,7 +11,6 @@ from lakegraph.lineage.graphs import GraphService
 from lakegraph.lineage.results import Subgraph, display_order, node_key
 from lakegraph.lineage.walker import Walker, count_walk, within_budget
 from lakegraph.lineage.walking.graph import Graph
-from lakegraph.lineage.walking.records import UP, GraphNode
 from lakegraph.model.batches import grouped_pairs
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Entity, EntityKind
@@ -19,6 +18,7 @@ from lakegraph.model.limits import Limits
 from lakegraph.model.lineage import LineageGraph, ProjectRequest, StoredEdge
 from lakegraph.store import tables
 from lakegraph.store.graph import read_models, read_vertices
+from lakegraph.store.graph_cache import UP, GraphNode
 from lakegraph.store.tables import entities
 
 

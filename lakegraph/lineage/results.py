@@ -10,7 +10,6 @@ from itertools import chain
 from operator import itemgetter
 
 from lakegraph.lineage.walking.graph import Graph, HopEdges
-from lakegraph.lineage.walking.records import DOWN, UP, GraphNode
 from lakegraph.lineage.walking.walk import ColumnWalk, Walk
 from lakegraph.model.batches import grouped
 from lakegraph.model.entities import Entity, EntityKind
@@ -28,6 +27,7 @@ from lakegraph.model.lineage import (
 )
 from lakegraph.model.mappings import ColumnEdge, EdgeColumnsKey, Hop, HopKey
 from lakegraph.store.graph import Vertex
+from lakegraph.store.graph_cache import DOWN, UP, GraphNode
 
 _KINDS: dict[str, int] = {kind: at for at, kind in enumerate(sorted(LineageEdgeKind))}
 

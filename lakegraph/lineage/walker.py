@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence, Sized
 from datetime import datetime
+from functools import partial
 from typing import NamedTuple, Protocol, TypeVar, cast
 
 from sqlalchemy import Connection
@@ -11,7 +12,7 @@ from lakegraph.access.access import Access
 from lakegraph.lineage.sources import Sources
 from lakegraph.lineage.views import ViewLineage
 from lakegraph.lineage.walking.graph import Graph, UnparsedGraph, VisibleGraph
-from lakegraph.lineage.walking.records import GraphNode, GraphRecords
+from lakegraph.lineage.walking.records import GraphRecords
 from lakegraph.lineage.walking.walk import Bounds, ColumnWalk, Walk
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Dataset, Entity, ExternalDataset, Table, Traceable
@@ -23,7 +24,9 @@ from lakegraph.model.naming import pick, pick_column
 from lakegraph.model.paths import split_name
 from lakegraph.platforms import column_fold
 from lakegraph.runtime.concurrency import ConcurrencyLimiter
+from lakegraph.store.consistent_read import from_memory, in_one_transaction
 from lakegraph.store.graph import Vertex, vertices_by_any_urn, vertices_by_urn
+from lakegraph.store.graph_cache import JOB_IDS, GraphNode
 from lakegraph.store.names import read_reported_columns
 from lakegraph.store.query_cache import CachedQuery
 from lakegraph.store.store import Store
@@ -78,7 +81,11 @@ class Walker:
         self._views = views
         self._sources = sources
         self._limiter = ConcurrencyLimiter(THREADS_PER_CALLER)
-        self._records = GraphRecords(access.reserved.is_reserved)
+        self._records_at = partial(
+            GraphRecords, access.reserved.is_reserved, access.graph.adjacency
+        )
+        self._records = self._records_at()
+        store.preloaded[self._records.pairings[True]] = JOB_IDS
         self._health = CachedQuery(
             Revision.SOURCES, self._read_health, lambda group: 500 * len(group)
         )
@@ -112,10 +119,10 @@ class Walker:
         return await self._read(caller, at, query)
 
     async def _read(self, caller: Caller, at: datetime | None, query: Callable[[Graph], T]) -> T:
-        records = self._records if at is None else GraphRecords(self._records.is_reserved, at)
-        read = self._store.from_memory if at is None else self._store.in_one_transaction
+        records = self._records if at is None else self._records_at(at)
+        read = from_memory if at is None else in_one_transaction
         return await self.run_on_thread(
-            caller, lambda: read(lambda now: query(Graph(now, records, caller.work)))
+            caller, lambda: read(self._store, lambda now: query(Graph(now, records, caller.work)))
         )
 
     async def read_for_caller(
@@ -228,8 +235,8 @@ class Walker:
 
 
 def vertices_in(graph: Graph, workspace: str, entities: Sequence[Entity]) -> dict[Entity, Vertex]:
-    named = graph.named([entity.urn for entity in entities])
-    found = {e: vertex for e in entities if (vertex := named[e.urn].get(workspace))}
+    named = graph.named(workspace, [entity.urn for entity in entities])
+    found = {entity: named[entity.urn] for entity in entities if entity.urn in named}
     if merged := [e for e in entities if e not in found and not isinstance(e, Table)]:
         found |= graph.read(find_vertices, workspace, merged)
     return found

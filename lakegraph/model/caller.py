@@ -6,6 +6,7 @@ import json
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from enum import StrEnum
+from functools import lru_cache
 
 from lakegraph.model.annotations import Owner, OwnerKind
 from lakegraph.model.paging import Omissions
@@ -74,5 +75,6 @@ class Caller:
         return _digest(self.person, self.roles, self.groups)
 
 
+@lru_cache(maxsize=10_000)
 def _digest(*parts: object) -> str:
     return hashlib.blake2b(json.dumps(parts).encode(), digest_size=20).hexdigest()

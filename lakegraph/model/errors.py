@@ -174,10 +174,14 @@ async def outcome_of(work: Awaitable[T]) -> Outcome[T]:
 
 def split_errors(outcomes: Mapping[K, Outcome[T]]) -> tuple[dict[K, T], dict[K, LakegraphError]]:
     """Split a batch's outcomes into the values and the errors."""
-    return (
-        {key: each for key, each in outcomes.items() if not isinstance(each, LakegraphError)},
-        {key: each for key, each in outcomes.items() if isinstance(each, LakegraphError)},
-    )
+    values: dict[K, T] = {}
+    errors: dict[K, LakegraphError] = {}
+    for key, each in outcomes.items():
+        if isinstance(each, LakegraphError):
+            errors[key] = each
+        else:
+            values[key] = each
+    return values, errors
 
 
 def attempt(step: Callable[[T], K], outcome: Outcome[T]) -> Outcome[K]:

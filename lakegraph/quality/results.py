@@ -1,11 +1,12 @@
 """The service that shows stored results to a caller. A status counts only the results they see."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, true
+from sqlalchemy import ColumnElement, Connection, Select, true
 
 from lakegraph.access.access import Access
 from lakegraph.access.capabilities import refusal
@@ -28,8 +29,11 @@ from lakegraph.model.quality import (
 )
 from lakegraph.quality.service import QualityService
 from lakegraph.store.graph import urns_of_names
-from lakegraph.store.quality import RESULT, RUN, select_results
+from lakegraph.store.quality import RESULT, RESULTS, RUN
+from lakegraph.store.query_cache import CachedQuery
 from lakegraph.store.store import Store
+from lakegraph.store.transaction import Revision
+from lakegraph.store.tree_queries import TABLE_URNS
 
 RUNS: Order[QualityRun] = Order(
     "quality runs", lambda run: (-microseconds(run.started_at), run.token), (int, str)
@@ -47,6 +51,9 @@ class ResultService:
     _access: Access
     _configs: QualityService
     _limits: Limits
+
+    def __post_init__(self) -> None:
+        self._store.preloaded[_LATEST_RESULTS] = TABLE_URNS
 
     async def pages(
         self, caller: Caller, keys: Sequence[tuple[Table, PageRequest]]
@@ -69,7 +76,7 @@ class ResultService:
 
         Without `asks_engine`, an outcome is withheld wherever the engine could be masking values.
         """
-        shown = await self._shown(caller, tables, RESULT.is_latest, asks_engine=asks_engine)
+        shown = await self._shown(caller, tables, None, asks_engine=asks_engine)
         configs = await self._configs.shown(caller, tables)
 
         def summary(table: Table) -> QualitySummary:
@@ -100,14 +107,23 @@ class ResultService:
         self,
         caller: Caller,
         tables: Sequence[Table],
-        where: ColumnElement[bool],
+        where: ColumnElement[bool] | None,
         *,
         asks_engine: bool = True,
     ) -> Mapping[Table, Outcome[list[_Shown]]]:
+        """Read the results that match `where` or, with None, the latest ones."""
         refusals = {table: refusal(caller, table, Capability.READ_QUALITY) for table in tables}
         allowed = [table for table in tables if not refusals[table]]
-        stored = await self._store.read(_read, caller.workspace, {t.urn for t in allowed}, where)
-        referencing = {table: stored[table.urn] for table in allowed if table.urn in stored}
+        urns = {table.urn for table in allowed}
+        if where is None:
+            stored = await self._store.cached(_LATEST_RESULTS, urns)
+        else:
+            stored = await self._store.read(partial(_read, RESULTS.where(where)), urns)
+        referencing = {
+            table: rows
+            for table in allowed
+            if (rows := [it for it in stored[table.urn] if it[0].workspace == caller.workspace])
+        }
         rules = {table: {refs for _, refs in rows} for table, rows in referencing.items()}
         seen = await self._access.rules.visible_with_columns(caller, rules)
         checks = [(table, Capability.EDIT_QUALITY) for table in referencing]
@@ -146,9 +162,9 @@ class ResultService:
 
 
 def _read(
-    db: Connection, workspace: str, urns: set[str], where: ColumnElement[bool]
-) -> Mapping[str, list[tuple[Any, RuleReferences]]]:
-    rows = db.execute(select_results(workspace, urns).where(where)).all()
+    query: Select[Any], db: Connection, urns: Collection[str]
+) -> dict[str, Sequence[tuple[Any, RuleReferences]]]:
+    rows = db.execute(query, {"keys": urns}).all()
     others = {name_id for row in rows for name_id, _ in row.needs if name_id}
     urn_of = urns_of_names(db, others) if others else {}
 
@@ -158,7 +174,15 @@ def _read(
             return RuleReferences((*needs, ColumnReference(None, None)), None, row.rule_name)
         return RuleReferences(needs, row.author)
 
-    return grouped(((row, references(row)) for row in rows), lambda pair: pair[0].urn)
+    found = grouped(((row, references(row)) for row in rows), lambda pair: pair[0].urn)
+    return {urn: found.get(urn, ()) for urn in urns}
+
+
+_LATEST_RESULTS = CachedQuery(
+    Revision.ENTITIES,
+    partial(_read, RESULTS.where(RESULT.is_latest)),
+    lambda results: 100 + 2_000 * len(results),
+)
 
 
 def _result(row: Any, *, has_figures: bool) -> QualityResult:

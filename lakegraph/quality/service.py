@@ -40,7 +40,7 @@ from lakegraph.model.urn import Ref
 from lakegraph.quality.evaluation import require_one_engine
 from lakegraph.quality.stored import Author, AuthoredRule, StoredConfig
 from lakegraph.quality.validation import checked_rule, checked_schedule
-from lakegraph.store.annotations import AnnotationTarget, read_annotations
+from lakegraph.store.annotations import ENTITY_ANNOTATIONS
 from lakegraph.store.quality import retire_old_rules
 from lakegraph.store.store import Store
 from lakegraph.store.tables import quality_configs
@@ -85,9 +85,9 @@ class QualityService:
         """Read each table's config, with only the rules that the caller is shown."""
         refusals = {table: refusal(caller, table, Capability.READ_QUALITY) for table in tables}
         allowed = [table for table, refused in refusals.items() if not refused]
-        urns = {table.urn for table in allowed}
-        saved = await self._store.read(read_annotations, caller.workspace, Attribute.QUALITY, urns)
-        stored = {t: StoredConfig.latest(saved.get(AnnotationTarget.of(t), ())) for t in allowed}
+        saved = await self._store.cached(ENTITY_ANNOTATIONS, {table.urn for table in allowed})
+        kind = caller.workspace, Attribute.QUALITY
+        stored = {t: StoredConfig.latest(saved[t.urn].get(kind, {}).get("", ())) for t in allowed}
         references = {table: {each.references for each in stored[table].rules} for table in stored}
         seen = await self._access.rules.visible_with_columns(caller, references)
 

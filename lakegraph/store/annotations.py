@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import chain
 from typing import Any, NamedTuple, TypeAlias
 
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import Connection, bindparam, select, union
 
 from lakegraph.model.annotations import Attribute, Owner
 from lakegraph.model.batches import grouped_pairs
@@ -27,7 +27,15 @@ from lakegraph.model.vocabulary import (
 from lakegraph.store.column_types import among
 from lakegraph.store.query_cache import CachedQuery
 from lakegraph.store.store import Store
-from lakegraph.store.tables import annotations, contacts, definitions, entities, entity_names
+from lakegraph.store.tables import (
+    annotations,
+    contacts,
+    definitions,
+    entities,
+    entity_names,
+    relations,
+    schemas,
+)
 from lakegraph.store.transaction import Revision
 
 # The `source` of a user's edit.
@@ -65,52 +73,54 @@ class Annotation(NamedTuple):
         return self.source == EDITED
 
 
+_A = annotations.c
+_BY_URN = (
+    select(entities.c.workspace, _A.attribute, entities.c.urn, _A.column_path)
+    .add_columns(_A.id, _A.name_id, _A.source, _A.value, _A.observed_at)
+    .select_from(entities.join(entity_names))
+    .join(annotations, _A.name_id == entity_names.c.name_id)
+    .where(among(entities.c.urn))
+)
+_OF_ONE_ATTRIBUTE = _BY_URN.where(_A.attribute == bindparam("attribute"))
+
+
 def read_annotations(
     db: Connection, workspace: str, attribute: Attribute, urns: Iterable[str]
 ) -> dict[AnnotationTarget, list[Annotation]]:
-    found = _read(db, urns, annotations.c.attribute == attribute)
+    found = _in_order(db.execute(_OF_ONE_ATTRIBUTE, {"keys": set(urns), "attribute": attribute}))
     return grouped_pairs((each.subject, each) for owner, _, each in found if owner == workspace)
 
 
-def _read(
-    db: Connection, urns: Iterable[str], where: ColumnElement[bool]
-) -> list[tuple[str, str, Annotation]]:
-    """Read annotations with their workspace and attribute: sources before edits, older first."""
-    a = annotations.c
-    query = (
-        select(entities.c.workspace, a.attribute, entities.c.urn, a.column_path)
-        .add_columns(a.id, a.name_id, a.source, a.value, a.observed_at)
-        .select_from(
-            entities.join(entity_names).join(annotations, a.name_id == entity_names.c.name_id)
-        )
-        .where(among(entities.c.urn, set(urns)), where)
-    )
-    found = [
-        (row[0], row[1], Annotation(AnnotationTarget(*row[2:4]), *row[4:]))
-        for row in db.execute(query)
-    ]
+def _in_order(rows: Iterable[Any]) -> list[tuple[str, str, Annotation]]:
+    """Return annotations with their workspace and attribute: sources before edits, older first."""
+    found = [(row[0], row[1], Annotation(AnnotationTarget(*row[2:4]), *row[4:])) for row in rows]
     return sorted(found, key=lambda it: (it[2].is_edit, it[2].observed_at, str(it[2].value)))
 
 
 # An entity's annotations by workspace and attribute, and then by column path. The path is empty for
 # the entity itself.
 EntityAnnotations: TypeAlias = Mapping[tuple[str, str], Mapping[str, Sequence[Annotation]]]
+_NO_ANNOTATIONS: EntityAnnotations = {}
 
 
 def _read_by_urn(db: Connection, urns: Collection[str]) -> Mapping[str, EntityAnnotations]:
-    found: dict[str, dict[tuple[str, str], dict[str, list[Annotation]]]] = {urn: {} for urn in urns}
-    for workspace, attribute, each in _read(db, urns, annotations.c.attribute != Attribute.QUALITY):
-        urn, path = each.subject
-        found[urn].setdefault((workspace, attribute), {}).setdefault(path, []).append(each)
-    return found
+    found: dict[str, dict[tuple[str, str], dict[str, list[Annotation]]]] = {}
+    for workspace, attribute, each in _in_order(db.execute(_BY_URN, {"keys": urns})):
+        by_path = found.setdefault(each.subject.urn, {}).setdefault((workspace, attribute), {})
+        by_path.setdefault(each.subject.column_path, []).append(each)
+    return dict.fromkeys(urns, _NO_ANNOTATIONS) | found
 
 
 def _weigh(stored: EntityAnnotations) -> int:
     lists = (annotated for by_path in stored.values() for annotated in by_path.values())
-    return 300 + sum(700 + len(str(each.value)) for each in chain.from_iterable(lists))
+    return 100 + sum(900 + len(str(each.value)) for each in chain.from_iterable(lists))
 
 
 ENTITY_ANNOTATIONS = CachedQuery(Revision.ENTITIES, _read_by_urn, _weigh)
+# The URNs of all that can have annotations, whether or not it has an entity yet.
+ANNOTATABLE_URNS = select(
+    union(*(select(each.c.urn) for each in (entities, relations, schemas))).subquery()
+)
 
 
 def members(stored: Sequence[Annotation]) -> list[str]:

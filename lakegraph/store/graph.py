@@ -46,18 +46,21 @@ class Vertex(NamedTuple):
 
 
 IS_PRESENT = entities.c.is_reported & ~entities.c.is_removed
-VERTEX_BYTES = 900
+VERTEX_BYTES = 850
 VERTEX = [entities.c[name] for name in Vertex._fields]
 EDGE = [edges.c[name] for name in StoredEdge._fields]
 
 
-def read_vertices(db: Connection, where: ColumnElement[bool]) -> list[Vertex]:
+def vertex_of(row: Sequence[Any]) -> Vertex:
     # Repeated strings are interned, which saves memory and the time to fetch from it.
-    rows = db.execute(select(*VERTEX).where(where)).all()
-    return [
-        Vertex(id_, intern(workspace), intern(kind), urn, name_id, intern(platform), *rest)
-        for id_, workspace, kind, urn, name_id, platform, *rest in rows
-    ]
+    id_, workspace, kind, urn, name_id, platform, *middle, catalog, schema, table, flow_id = row
+    head = id_, intern(workspace), intern(kind), urn, name_id, intern(platform)
+    place = catalog and intern(catalog), schema and intern(schema), table
+    return Vertex._make((*head, *middle, *place, flow_id))
+
+
+def read_vertices(db: Connection, where: ColumnElement[bool]) -> list[Vertex]:
+    return list(map(vertex_of, db.execute(select(*VERTEX).where(where)).all()))
 
 
 def vertices_by_urn(db: Connection, workspace: str, urns: Iterable[str]) -> dict[str, Vertex]:
@@ -70,6 +73,8 @@ def vertices_by_any_urn(db: Connection, workspace: str, urns: Iterable[str]) -> 
     """Find entities by their current URN, or by one that any of their names had before."""
     urns = set(urns)
     current = vertices_by_urn(db, workspace, urns)
+    if len(current) == len(urns):
+        return current
     is_its_name = known_urns.c.name_id == entity_names.c.name_id
     query = named_vertices(known_urns.c.urn).join(known_urns, is_its_name)
     query = query.where(among(known_urns.c.urn, urns - current.keys()))

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from sqlalchemy import Select, select
+from sqlalchemy import select
 
 from lakegraph.model.batches import grouped
 from lakegraph.store.column_types import among
@@ -14,17 +14,16 @@ from lakegraph.store.transaction import Transaction
 RUN, RESULT = quality_runs.c, quality_results.c
 
 
-def select_results(workspace: str, urns: Collection[str]) -> Select[Any]:
-    """Select results with their runs, under any of these entities' names, in rule order."""
-    of_run = (RUN.token, RUN.trigger, RUN.source, RUN.actor, RUN.started_at, RUN.ended_at)
-    return (
-        select(entities.c.urn, *of_run, quality_results)
-        .select_from(entities.join(entity_names))
-        .join(quality_results, RESULT.name_id == entity_names.c.name_id)
-        .join(quality_runs, RUN.id == RESULT.run_id)
-        .where(among(entities.c.urn, urns), entities.c.workspace == workspace)
-        .order_by(RESULT.id)
-    )
+# Results with their runs, under any name of the entities whose URNs are `keys`, in rule order.
+RESULTS = (
+    select(entities.c.workspace, entities.c.urn, quality_results)
+    .add_columns(RUN.token, RUN.trigger, RUN.source, RUN.actor, RUN.started_at, RUN.ended_at)
+    .select_from(entities.join(entity_names))
+    .join(quality_results, RESULT.name_id == entity_names.c.name_id)
+    .join(quality_runs, RUN.id == RESULT.run_id)
+    .where(among(entities.c.urn))
+    .order_by(RESULT.id)
+)
 
 
 def update_latest_results(tx: Transaction, run_id: int, kept: int, *, has_all_checks: bool) -> None:
@@ -54,7 +53,8 @@ def update_latest_results(tx: Transaction, run_id: int, kept: int, *, has_all_ch
 
 def retire_old_rules(tx: Transaction, workspace: str, urn: str, keys: Collection[str]) -> None:
     """Unmark the latest results of changed or removed rules, so that their runs can go."""
-    rows = tx.db.execute(select_results(workspace, [urn]).where(RESULT.is_latest, RUN.source == ""))
+    query = RESULTS.where(entities.c.workspace == workspace, RESULT.is_latest, RUN.source == "")
+    rows = tx.db.execute(query, {"keys": [urn]})
     tx.update(quality_results, {r.id: {"is_latest": False} for r in rows if r.key not in keys})
 
 

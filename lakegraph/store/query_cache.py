@@ -5,7 +5,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import count, islice
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from sqlalchemy import Connection, bindparam, literal, null, select, union_all
 
@@ -31,6 +31,10 @@ _READ_CHANGES = union_all(
 KEPT_REVISIONS = 32
 # When the cache is full, the query that holds the most loses one record in this many.
 EVICTED_PART = 10
+# A preloaded query counts as whole until writes have touched this many keys.
+MOST_TOUCHED_KEYS = 2_000
+# The most dropped records that a preloaded query reads again along with one that is wanted.
+MOST_RELOADED_KEYS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +51,13 @@ class CachedQuery(Generic[K, V]):
     read: Callable[[Connection, Collection[K]], Mapping[K, V]]
     # Estimates the size of one record in bytes.
     weigh: Callable[[V], int]
+
+
+class _Preload(NamedTuple):
+    # The count of touched keys when it began.
+    touched: int
+    # The keys of the records that writes have dropped since.
+    dropped: set[Any]
 
 
 class QueryCache:
@@ -75,6 +86,31 @@ class QueryCache:
         self._ticks = count(1)
         self._loaded_at: dict[CachedQuery[Any, Any], int] = {}
         self._checked_at = 0
+        # Counts the keys that writes have touched. A change of all keys counts as many.
+        self.touched = Counter[str]()
+        self._preloads: dict[CachedQuery[Any, Any], _Preload] = {}
+
+    @property
+    def used_share(self) -> float:
+        with self._changing:
+            return self._sizes.total() / self._max_bytes
+
+    def is_whole(self, cached_query: CachedQuery[Any, Any]) -> bool:
+        """Check whether a query was preloaded, and has lost few records since."""
+        preload, touched = self._preloads.get(cached_query), self.touched[cached_query.revision]
+        return preload is not None and touched - preload.touched < MOST_TOUCHED_KEYS
+
+    def mark_whole(self, cached_query: CachedQuery[Any, Any], touched: int) -> None:
+        """Note that a query was preloaded. `touched` is its revision's count from before that."""
+        self._preloads[cached_query] = _Preload(touched, set())
+
+    def take_dropped(self, cached_query: CachedQuery[K, Any]) -> set[K]:
+        """Return some keys that a preloaded query has lost, for its next load to read as well."""
+        with self._changing:
+            dropped = preload.dropped if (preload := self._preloads.get(cached_query)) else set()
+            taken = set(islice(dropped, MOST_RELOADED_KEYS))
+            dropped -= taken
+            return taken
 
     def lookup(
         self, cached_query: CachedQuery[K, V], keys: Collection[K]
@@ -127,9 +163,14 @@ class QueryCache:
             self._checked_at = max(self._checked_at, began_at)
             if not (newer := self._newer(stored)):
                 return stored
+            for name in newer:
+                is_listed = name == Revision.ENTITIES and stale is not None
+                self.touched[name] += len(stale or ()) if is_listed else MOST_TOUCHED_KEYS
             for cached_query in [each for each in self._records if each.revision in newer]:
                 if cached_query.revision is Revision.ENTITIES and stale is not None:
-                    self._remove(cached_query, self._records[cached_query].keys() & stale)
+                    self._remove(cached_query, keys := self._records[cached_query].keys() & stale)
+                    if self.is_whole(cached_query):
+                        self._preloads[cached_query].dropped.update(keys)
                 else:
                     self._drop(cached_query)
             if Revision.ENTITIES in newer:
@@ -156,6 +197,7 @@ class QueryCache:
         with self._changing:
             self.revisions, self._records, self._sizes = {}, {}, Counter()
             self._entity_changes.clear()
+            self._preloads.clear()
 
     def _stale_since(self, revision: Revision, began: Mapping[str, int]) -> set[int | str] | None:
         """Return the keys that were dropped since the revisions `began`, or None for all keys."""
@@ -181,17 +223,21 @@ class QueryCache:
 
     def _evict_oldest(self, cached_query: CachedQuery[Any, Any]) -> None:
         """Evict the records loaded first. Unlike LRU, this needs no bookkeeping on each read."""
+        self._preloads.pop(cached_query, None)
         if len(records := self._records[cached_query]) > 1:
             self._remove(cached_query, list(islice(records, len(records) // EVICTED_PART + 1)))
         else:
             self._drop(cached_query)
 
-    def _remove(self, cached_query: CachedQuery[K, Any], keys: Iterable[K]) -> None:
+    def _remove(self, cached_query: CachedQuery[K, Any], keys: Collection[K]) -> None:
+        if not keys:
+            return
         records = self._records[cached_query]
         self._sizes[cached_query] -= _weigh(cached_query, {key: records.pop(key) for key in keys})
 
     def _drop(self, cached_query: CachedQuery[Any, Any]) -> None:
         del self._records[cached_query], self._sizes[cached_query]
+        self._preloads.pop(cached_query, None)
 
 
 def _weigh(cached_query: CachedQuery[K, V], records: Mapping[K, V]) -> int:

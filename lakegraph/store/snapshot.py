@@ -151,11 +151,18 @@ def read_listings(db: Connection, where: ColumnElement[bool]) -> list[StoredList
     ]
 
 
+_COLUMNS = (
+    select(
+        *columns.c["id", "relation_id", "name", "data_type", "is_nullable", "comment", "members"]
+    )
+    .where(among(columns.c.relation_id))
+    .order_by(columns.c.position, columns.c.id)
+)
+
+
 def read_columns(db: Connection, table_ids: Iterable[int]) -> dict[int, list[StoredColumn]]:
     found: dict[int, list[StoredColumn]] = {id_: [] for id_ in table_ids}
-    c = columns.c
-    query = select(c.id, c.relation_id, c.name, c.data_type, c.is_nullable, c.comment, c.members)
-    rows = db.execute(query.where(among(c.relation_id, found)).order_by(c.position, c.id))
+    rows = db.execute(_COLUMNS, {"keys": found.keys()})
     for id_, table_id, name, data_type, is_nullable, comment, members in rows.all():
         inner = fields_from_json(members) if members else ()
         field = Field(name, data_type, is_nullable, comment, inner)

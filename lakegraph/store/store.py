@@ -2,13 +2,14 @@
 
 import asyncio
 import logging
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Collection, Hashable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from sqlalchemy import Connection, event, exc
+from sqlalchemy import Connection, Select, event, exc
 
 from lakegraph.model.errors import DependencyUnavailable, StoreFull
 from lakegraph.model.health import ProbeResult
@@ -48,7 +49,7 @@ class Store:
         self.database = open_database(settings, self._breaker)
         event.listen(self.database, "before_execute", refuse_raw_write)
         event.listen(self.database, "before_execute", _count_statement)
-        self._cache = QueryCache(record_bytes)
+        self.cache = QueryCache(record_bytes)
         self._revision_reader = RevisionReader(self.database)
         self._readers = ThreadPoolExecutor(settings.readers, "store-read")
         self._writer = ThreadPoolExecutor(1, "store-write")
@@ -58,6 +59,11 @@ class Store:
         # Callbacks that empty a cache when the store was restored, or a lagging standby took over.
         self.on_restore: list[Callable[[], None]] = []
         self._restores = 0
+        # The queries that a server keeps whole in memory, each with the statement of its keys.
+        self.preloaded: dict[CachedQuery[Any, Any], Select[Any]] = {}
+        # The loads under way, each with its keys.
+        self._loads: defaultdict[CachedQuery[Any, Any], dict[asyncio.Event, set[Any]]]
+        self._loads = defaultdict(dict)
 
     @property
     def address(self) -> str:
@@ -76,10 +82,10 @@ class Store:
     async def catch_up(self) -> None:
         """Bring the cached records up to date with every write. A request starts with this."""
         try:
-            if self._revision_reader.revisions() != self._cache.revisions:
-                await self.on_thread(self._read_revisions)
-            if self._restores != self._cache.restores:
-                self._restores = self._cache.restores
+            if self._revision_reader.revisions() != self.cache.revisions:
+                await self.on_thread(self.read_revisions)
+            if self._restores != self.cache.restores:
+                self._restores = self.cache.restores
                 log.warning("The store has lost writes that this process saw, as in a restore.")
                 for clear_cache in self.on_restore:
                     clear_cache()
@@ -87,16 +93,16 @@ class Store:
                 await update()
         except DependencyUnavailable:
             # Whatever needs the store will then report the outage itself.
-            self._cache.clear()
+            self.cache.clear()
 
     def revision(self, revision: Revision) -> int:
         """Return the value of a revision that the cached records are at."""
-        return self._cache.revisions.get(revision, -1)
+        return self.cache.revisions.get(revision, -1)
 
     @property
     def last_commit(self) -> int:
         """The token of the latest write that the cached records show."""
-        return self._cache.last_commit or 0
+        return self.cache.last_commit or 0
 
     async def commits_among(self, tokens: Collection[int]) -> set[int]:
         """Return the tokens that are in the store's history, so were not undone by a restore."""
@@ -106,16 +112,31 @@ class Store:
 
     def identity_version(self) -> tuple[int, int]:
         """Return a value that changes whenever a name may have come to mean another entity."""
-        return self.revision(Revision.SNAPSHOT), self._cache.full_invalidations
+        return self.revision(Revision.SNAPSHOT), self.cache.full_invalidations
 
     async def cached(self, cached_query: CachedQuery[K, V], keys: Collection[K]) -> dict[K, V]:
-        found, missing = self._cache.lookup(cached_query, keys)
+        """Return a record for each key, from memory or else from the store."""
+        found, missing = self.cache.lookup(cached_query, keys)
+        if not missing:
+            return found
+        # The fields of one request often miss the same record at once.
+        loads = self._loads[cached_query]
+        if others := [ended for ended, its in loads.items() if not its.isdisjoint(missing)]:
+            for ended in others:
+                await ended.wait()
+            more, missing = self.cache.lookup(cached_query, missing)
+            found |= more
         if missing:
-            found.update(await self.on_thread(partial(self._load, cached_query, missing)))
+            loads[ended := asyncio.Event()] = set(missing)
+            try:
+                found |= await self.on_thread(partial(self._load, cached_query, missing))
+            finally:
+                del loads[ended]
+                ended.set()
         return found
 
     def cached_blocking(self, cached_query: CachedQuery[K, V], keys: Collection[K]) -> dict[K, V]:
-        found, missing = self._cache.lookup(cached_query, keys)
+        found, missing = self.cache.lookup(cached_query, keys)
         if missing:
             found.update(self._load(cached_query, missing))
         return found
@@ -124,7 +145,7 @@ class Store:
         self, db: Connection, cached_query: CachedQuery[K, V], keys: Collection[K]
     ) -> dict[K, V]:
         """Read one cached query from inside another."""
-        found, missing = self._cache.lookup(cached_query, keys)
+        found, missing = self.cache.lookup(cached_query, keys)
         found.update(self._load_in(db, cached_query, missing) if missing else ())
         return found
 
@@ -132,34 +153,8 @@ class Store:
         self, query: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """Run `query` on the calling thread, for code that is off the event loop already."""
-        with self._connection(Mode.READ) as db:
+        with self.connection(Mode.READ) as db:
             return query(db, *args, **kwargs)
-
-    def from_memory(self, work: Callable[["ConsistentRead"], T]) -> T:
-        """Run `work` on the cached entities. If a write touches what it read, run it again."""
-        if not self._cache.revisions:
-            self._read_revisions()
-        began, state = self._cache.revisions, _Cached(self)
-
-        def was_consistent() -> bool:
-            if self._cache.may_be_ahead(state.queries):
-                self._read_revisions()
-            return self._cache.unchanged_since(state.used, began)
-
-        try:
-            result = work(state)
-        except DependencyUnavailable:
-            raise
-        except Exception:
-            if was_consistent():
-                raise
-        else:
-            if was_consistent():
-                return result
-        return self.in_one_transaction(work)
-
-    def in_one_transaction(self, work: Callable[["ConsistentRead"], T]) -> T:
-        return self.read_blocking(lambda db: work(_Uncached(db)))
 
     async def write(
         self, change: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
@@ -170,16 +165,16 @@ class Store:
         """
 
         def run() -> T:
-            with self._connection(Mode.WRITE) as db:
+            with self.connection(Mode.WRITE) as db:
                 if change is not upgrade:
                     require_current(db)
                 result = change(tx := Transaction(db, WRITE_RULES), *args, **kwargs)
                 has_advanced = tx.finish()
-            if has_advanced and self._cache.revisions:
+            if has_advanced and self.cache.revisions:
                 try:
-                    self._read_revisions()
+                    self.read_revisions()
                 except DependencyUnavailable:
-                    self._cache.clear()
+                    self.cache.clear()
             return result
 
         return await self._run(self._writer, run)
@@ -208,47 +203,48 @@ class Store:
         with upstream_call("store"):
             return await asyncio.get_running_loop().run_in_executor(threads, work)
 
-    def _read_revisions(self) -> None:
-        with self._connection(Mode.STATEMENTS) as db:
-            self._cache.catch_up(db)
+    def read_revisions(self) -> None:
+        with self.connection(Mode.STATEMENTS) as db:
+            self.cache.catch_up(db)
 
     def _load(self, cached_query: CachedQuery[K, V], keys: Collection[K]) -> Mapping[K, V]:
         """Read records with no transaction, and again in one if a write came between statements."""
-        if not self._cache.revisions:
-            self._read_revisions()
-        with self._connection(Mode.STATEMENTS) as db:
-            began = db.info[_BEGAN]
+        if not self.cache.revisions:
+            self.read_revisions()
+        with_dropped = self.cache.take_dropped(cached_query).union(keys)
+        with self.connection(Mode.STATEMENTS) as db:
+            began: Mapping[str, int] = db.info[_BEGAN]
 
             def was_consistent() -> bool:
                 if db.info[_STATEMENTS] <= 1:
                     return True
-                return self._cache.catch_up(db)[LATEST_COMMIT] == began.get(LATEST_COMMIT)
+                return self.cache.catch_up(db)[LATEST_COMMIT] == began.get(LATEST_COMMIT)
 
             try:
-                loaded = cached_query.read(db, set(keys))
+                loaded = cached_query.read(db, with_dropped)
             except LookupError:
                 # A row of one statement may refer to a row that another did not have.
                 if was_consistent():
                     raise
             else:
                 if was_consistent():
-                    self._cache.keep(cached_query, loaded, began)
-                    return loaded
+                    self.cache.keep(cached_query, loaded, began)
+                    return {key: loaded[key] for key in keys}
         return self.read_blocking(self._load_in, cached_query, keys)
 
     def _load_in(
         self, db: Connection, cached_query: CachedQuery[K, V], keys: Collection[K]
     ) -> Mapping[K, V]:
         loaded = cached_query.read(db, set(keys))
-        self._cache.keep(cached_query, loaded, db.info[_BEGAN])
+        self.cache.keep(cached_query, loaded, db.info[_BEGAN])
         return loaded
 
     @contextmanager
-    def _connection(self, mode: Mode) -> Iterator[Connection]:
+    def connection(self, mode: Mode) -> Iterator[Connection]:
         with self._breaker.guarding(), _as_outage():
             db = self.database.connect()
         with _as_outage(), db:
-            db.info[_BEGAN] = self._cache.revisions
+            db.info[_BEGAN] = self.cache.revisions
             with db.execution_options(mode=mode).begin():
                 db.info[_STATEMENTS] = 0
                 yield db
@@ -269,43 +265,3 @@ def _as_outage() -> Iterator[None]:
         if is_disk_full(cause):
             raise StoreFull(cause) from error
         raise DependencyUnavailable("store", "The store did not answer.", cause=cause) from error
-
-
-class ConsistentRead(Protocol):
-    """Reads cached records and runs queries, for work that must see one state of the store."""
-
-    def records(self, cached_query: CachedQuery[K, V], keys: Collection[K]) -> Mapping[K, V]: ...
-
-    def read(
-        self, query: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
-    ) -> T: ...
-
-
-class _Cached:
-    def __init__(self, store: Store) -> None:
-        self.read = store.read_blocking
-        self.used: list[Mapping[Any, Any]] = []
-        self.queries: set[CachedQuery[Any, Any]] = set()
-        self._store = store
-
-    def records(self, cached_query: CachedQuery[K, V], keys: Collection[K]) -> Mapping[K, V]:
-        self.queries.add(cached_query)
-        self.used.append(found := self._store.cached_blocking(cached_query, keys))
-        return found
-
-
-class _Uncached:
-    def __init__(self, db: Connection) -> None:
-        self._db = db
-        self._known: dict[CachedQuery[Any, Any], dict[Any, Any]] = {}
-
-    def records(self, cached_query: CachedQuery[K, V], keys: Collection[K]) -> Mapping[K, V]:
-        known = self._known.setdefault(cached_query, {})
-        if missing := {key for key in keys if key not in known}:
-            known.update(cached_query.read(self._db, missing))
-        return {key: known[key] for key in keys}
-
-    def read(
-        self, query: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
-    ) -> T:
-        return query(self._db, *args, **kwargs)

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import Connection, Select, func, select
 
 from lakegraph.model.batches import grouped, grouped_pairs
 from lakegraph.model.entities import Catalog, Column, Readability, Schema, Table
@@ -15,6 +15,7 @@ from lakegraph.store.snapshot import (
     IS_DATASET,
     IS_LISTED,
     TABLE_COLUMNS,
+    StoredColumn,
     read_catalogs,
     read_columns,
     read_schemas,
@@ -22,10 +23,12 @@ from lakegraph.store.snapshot import (
 )
 from lakegraph.store.store import Store
 from lakegraph.store.tables import catalogs, columns, relations, schemas
-from lakegraph.store.transaction import Revision, current_revision
+from lakegraph.store.transaction import Revision
 
-TABLE_BYTES = 1_000
-COLUMN_BYTES = 450
+TABLE_BYTES = 750
+COLUMN_BYTES = 700
+TABLE_URNS = select(relations.c.urn).where(IS_DATASET)
+SCHEMA_IDS = select(schemas.c.id).where(schemas.c.removed_at.is_(None))
 
 
 class Containers:
@@ -48,27 +51,30 @@ def _read_containers(db: Connection, _: Collection[None]) -> Mapping[None, Conta
 
 
 def _read_tables_in(db: Connection, schemas: Collection[Schema]) -> Mapping[Schema, Tables]:
-    rows = _read_rows(db, among(relations.c.schema_id, {schema.row_id for schema in schemas}))
+    rows = db.execute(_BY_SCHEMA, {"keys": {schema.row_id for schema in schemas}}).all()
     by_schema = grouped(sorted(rows, key=lambda row: row.name), lambda row: row.schema_id)
     return {s: [table_of(row, s) for row in by_schema.get(s.row_id, ())] for s in schemas}
 
 
 class TableIds(NamedTuple):
-    """The ids of one schema's tables, and the snapshot revision at which they were read."""
+    """The ids of one schema's tables."""
 
     by_name: dict[str, int]
     ids: IdSet
-    revision: int
+
+
+_LISTED = select(*TABLE_COLUMNS).where(IS_LISTED)
+_BY_SCHEMA, _BY_KEY, _BY_URN, _BY_ID = (
+    _LISTED.where(among(column)) for column in relations.c["schema_id", "table_key", "urn", "id"]
+)
+_NAMES_BY_SCHEMA = _BY_SCHEMA.with_only_columns(*relations.c["schema_id", "name", "id"])
 
 
 def _read_table_ids(db: Connection, schema_ids: Collection[int]) -> Mapping[int, TableIds]:
-    revision = current_revision(db, Revision.SNAPSHOT)
     found: dict[int, dict[str, int]] = {id_: {} for id_ in schema_ids}
-    query = select(relations.c.schema_id, relations.c.name, relations.c.id)
-    query = query.where(among(relations.c.schema_id, schema_ids), IS_LISTED)
-    for schema_id, name, id_ in db.execute(query).all():
+    for schema_id, name, id_ in db.execute(_NAMES_BY_SCHEMA, {"keys": schema_ids}).all():
         found[schema_id][name] = id_
-    return {id_: TableIds(ids, IdSet.of(ids.values()), revision) for id_, ids in found.items()}
+    return {id_: TableIds(ids, IdSet.of(ids.values())) for id_, ids in found.items()}
 
 
 def _read_shared(db: Connection, _: Collection[None]) -> Mapping[None, Sequence[Sequence[int]]]:
@@ -82,7 +88,7 @@ def _read_shared(db: Connection, _: Collection[None]) -> Mapping[None, Sequence[
 
 def _read_tables_named(db: Connection, keys: Collection[TableKey]) -> Mapping[TableKey, Tables]:
     wanted = {folded_path([schema.name, name]) for schema, name in keys}
-    rows = _read_rows(db, among(relations.c.table_key, wanted))
+    rows = db.execute(_BY_KEY, {"keys": wanted}).all()
     group = grouped(rows, lambda row: (row.schema_id, row.folded_name))
     return {
         (schema, name): [table_of(row, schema) for row in group.get((schema.row_id, name), ())]
@@ -94,7 +100,7 @@ def tables_by_urn_query(store: Store) -> CachedQuery[str, Tables]:
     """Make the cache of the tables through which each dataset URN can be read, its home first."""
 
     def read(db: Connection, urns: Collection[str]) -> Mapping[str, Tables]:
-        listed = _read_tables(store, db, among(relations.c.urn, urns))
+        listed = _read_tables(store, db, _BY_URN, urns)
         tables = [table for table in listed if not table.is_foreign]
         tables.sort(key=lambda table: (table.path != table.named_path, table.path))
         by_urn = grouped(tables, lambda table: table.urn)
@@ -107,30 +113,40 @@ def tables_by_id_query(store: Store) -> CachedQuery[int, Tables]:
     """Make the cache of tables by id. An id has one table, or none once that is removed."""
 
     def read(db: Connection, ids: Collection[int]) -> Mapping[int, Tables]:
-        tables = _read_tables(store, db, among(relations.c.id, ids))
+        tables = _read_tables(store, db, _BY_ID, ids)
         return dict.fromkeys(ids, ()) | {table.row_id: (table,) for table in tables}
 
     return CachedQuery(Revision.SNAPSHOT, read, _weigh_tables)
 
 
-def _read_tables(store: Store, db: Connection, where: ColumnElement[bool]) -> Tables:
+def _read_tables(store: Store, db: Connection, query: Select[Any], keys: object) -> Tables:
     schemas = store.cached_in(db, CONTAINERS, [None])[None].by_id
-    rows = _read_rows(db, where)
+    rows = db.execute(query, {"keys": keys}).all()
     return [table_of(row, schemas[row.schema_id]) for row in rows if row.schema_id in schemas]
 
 
-def _read_columns(
-    db: Connection, keys: Collection[tuple[Table, IdSet]]
-) -> Mapping[tuple[Table, IdSet], list[Column]]:
-    """Read the columns in each id set. Positions count only those, so no gap shows a hidden one."""
-    stored = read_columns(db, {table.row_id for table, _ in keys})
-    return {
-        (table, ids): [
-            Column.of(table, column.field, position)
-            for position, column in enumerate((c for c in stored[table.row_id] if c.id in ids), 1)
-        ]
-        for table, ids in keys
-    }
+class TableColumns:
+    """All the columns that the snapshot has for one table."""
+
+    __slots__ = ("_last_shown", "ids", "stored")
+
+    def __init__(self, stored: Sequence[StoredColumn]) -> None:
+        self.stored = stored
+        self.ids = IdSet.of(column.id for column in stored)
+        self._last_shown: tuple[Table, IdSet, list[Column]] | None = None
+
+    def shown(self, table: Table, ids: IdSet) -> list[Column]:
+        """Return the columns in `ids`. Positions count only those, so no gap shows a hidden one."""
+        if (last := self._last_shown) and last[0] is table and last[1] is ids:
+            return last[2]
+        fields = (column.field for column in self.stored if column.id in ids.bitmap)
+        found = [Column.of(table, field, position) for position, field in enumerate(fields, 1)]
+        self._last_shown = table, ids, found
+        return found
+
+
+def _read_columns(db: Connection, table_ids: Collection[int]) -> Mapping[int, TableColumns]:
+    return {id_: TableColumns(stored) for id_, stored in read_columns(db, table_ids).items()}
 
 
 def _read_column_ids(db: Connection, table_ids: Collection[int]) -> Mapping[int, IdSet]:
@@ -142,10 +158,6 @@ def _read_column_ids(db: Connection, table_ids: Collection[int]) -> Mapping[int,
 def _read_broken(db: Connection, _: Collection[None]) -> Mapping[None, IdSet]:
     is_broken = relations.c.readability == Readability.BROKEN
     return {None: IdSet.of(db.scalars(select(relations.c.id).where(is_broken, IS_LISTED)))}
-
-
-def _read_rows(db: Connection, where: ColumnElement[bool]) -> Sequence[Any]:
-    return db.execute(select(*TABLE_COLUMNS).where(where, IS_LISTED)).all()
 
 
 def _weigh_tables(tables: Tables) -> int:
@@ -167,8 +179,9 @@ SHARED_TABLE_IDS = CachedQuery(
 )
 # Tables by schema and lower-cased name.
 TABLES_NAMED = CachedQuery(Revision.SNAPSHOT, _read_tables_named, _weigh_tables)
+# Each table's columns, by its id.
 COLUMNS = CachedQuery(
-    Revision.SNAPSHOT, _read_columns, lambda columns: 300 + COLUMN_BYTES * len(columns)
+    Revision.SNAPSHOT, _read_columns, lambda columns: 600 + COLUMN_BYTES * len(columns.stored)
 )
 # The column ids of each table, by its id.
 COLUMN_IDS = CachedQuery(Revision.SNAPSHOT, _read_column_ids, lambda ids: 400 + ids.size_bytes)

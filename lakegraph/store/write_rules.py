@@ -13,6 +13,7 @@ from lakegraph.model.annotations import Attribute
 from lakegraph.model.vocabulary import Domain, GlossaryTerm
 from lakegraph.store import tables
 from lakegraph.store.column_types import among
+from lakegraph.store.graph import urns_of_names
 from lakegraph.store.names import Fact
 from lakegraph.store.transaction import APPLIES_RULE, Difference, Revision, Transaction, WriteRule
 
@@ -65,12 +66,18 @@ def _reads(tx: Transaction, written: Difference) -> None:
 
 def _quality_results(tx: Transaction, written: Difference) -> None:
     results = written.affecting("is_latest").rows()
-    tx.stale.activity.update(result["name_id"] for result in results if result["is_latest"])
+    _latest_results_changed(tx, {result["name_id"] for result in results if result["is_latest"]})
 
 
 def _quality_runs(tx: Transaction, written: Difference) -> None:
     """The database deletes a run's results with it, so their own rule does not see that."""
-    tx.stale.activity.update(run.name_id for run in written.removed)
+    runs = [*written.removed, *(row for row, _ in written.changed)]
+    _latest_results_changed(tx, {run.name_id for run in runs})
+
+
+def _latest_results_changed(tx: Transaction, name_ids: set[int]) -> None:
+    tx.stale.activity |= name_ids
+    tx.stale.keys.update(urns_of_names(tx.db, name_ids).values() if name_ids else ())
 
 
 def _annotations(tx: Transaction, written: Difference) -> None:

@@ -235,11 +235,9 @@ def test_a_cold_listing_costs_the_same_for_10_tables_as_for_1000(start, lake):
         calls = gateway.record_engine_calls()
         with gateway.recording_statements() as statements:
             tables = gateway.member.get(f"lake.{schema}", fields, "Schema")["tables"]["nodes"]
-        # Each of the nine fields that need annotations reads them, after the revisions, unless a
-        # sibling's read has ended by then.
-        racing = sum("annotations." in each for each in statements)
-        assert racing <= 9
-        costs[len(tables)] = (len(statements) - 2 * racing, calls)
+        # All nine fields that need annotations share one read.
+        assert sum("annotations." in each for each in statements) <= 1
+        costs[len(tables)] = (len(statements), calls)
 
     assert costs[10] == costs[1000]
     assert costs[1000][1] == ["list_catalogs", "list_schemas", "list_tables", "list_columns"]

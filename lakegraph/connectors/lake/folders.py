@@ -27,7 +27,7 @@ class _Listing(NamedTuple):
 
 
 class Folders:
-    """Lists a lake. Each caller has it listed, so a folder that has not changed is not read again."""
+    """Lists a lake for each caller, and does not read a folder again until it changes."""
 
     def __init__(self, lake: Path) -> None:
         self._lake = lake
@@ -47,7 +47,7 @@ class Folders:
         return self._list(schema, is_table, may_reuse)
 
     def _list(self, name: str, matches: Callable[[Path], bool], may_reuse: bool) -> Sequence[str]:
-        status, now = os.stat(f"{self._lake}/{name}"), time.monotonic()
+        status, now = (self._lake / name).stat(), time.monotonic()
         state, known = (status.st_ino, status.st_ctime_ns), self._listings.get(name)
         if may_reuse and known and known.state == state and now - known.read_at < REUSE_SECONDS:
             if not known.others:

@@ -1,31 +1,34 @@
 """Reads the lineage graph as of one time, node by node. This may block."""
 
 from collections.abc import Collection, Hashable, Iterator, Mapping, Set
+from functools import partial
 from typing import NamedTuple, TypeVar
 
-from lakegraph.lineage.walking.records import (
-    DOWN,
-    FAR_END,
-    GRAPH_NODES,
-    UP,
-    VERTICES_BY_URN,
-    Adjacency,
-    GraphNode,
-    GraphRecords,
-    JobPairing,
-)
+from lakegraph.lineage.walking.records import GraphRecords, JobPairing
 from lakegraph.model.caller import Work
 from lakegraph.model.errors import Cancelled
 from lakegraph.model.lineage import LineageDirection, StoredEdge
 from lakegraph.model.mappings import Hop, HopColumns, HopKey
+from lakegraph.store.consistent_read import ConsistentRead
 from lakegraph.store.graph import Vertex
+from lakegraph.store.graph_cache import (
+    DOWN,
+    FAR_END,
+    GRAPH_NODES,
+    IDS_BY_URN,
+    UP,
+    Adjacency,
+    GraphNode,
+    ids_in,
+    read_nearby_ids,
+)
 from lakegraph.store.query_cache import CachedQuery
-from lakegraph.store.store import ConsistentRead
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
 
 SIDES = (DOWN, UP)
+READ_AHEAD_NODES = 300
 
 
 class HopEdges(NamedTuple):
@@ -49,8 +52,18 @@ class Graph:
         self._state = state
         self._work = work
 
-    def named(self, urns: Collection[str]) -> Mapping[str, Mapping[str, Vertex]]:
-        return self._get(VERTICES_BY_URN, urns)
+    def named(self, workspace: str, urns: Collection[str]) -> dict[str, Vertex]:
+        """Find a workspace's entities by their current URNs."""
+        nodes = self.graph_nodes(ids_in(workspace, self._get(IDS_BY_URN, urns)).values())
+        return {node.vertex.urn: node.vertex for node in nodes.values()}
+
+    def read_ahead(self, root: int, hops: Mapping[LineageDirection, int]) -> None:
+        """Load a node's surroundings in a few statements, where a walk would send two a hop."""
+        nearby = partial(read_nearby_ids, root=root, hops=hops, most=READ_AHEAD_NODES)
+        self._state.read_ahead(nearby, GRAPH_NODES, *self._records.adjacency.values())
+
+    def lacks_edges(self, ids: Collection[int], side: LineageDirection) -> bool:
+        return self._state.is_cold(self._records.adjacency[side], ids)
 
     def is_reserved(self, vertex: Vertex) -> bool:
         """Check whether a node is in a reserved schema, which lineage leaves out."""

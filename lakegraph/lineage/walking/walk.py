@@ -7,11 +7,13 @@ from enum import Enum
 from typing import NamedTuple, TypeAlias
 
 from lakegraph.lineage.walking.graph import SIDES, Graph
-from lakegraph.lineage.walking.records import DOWN, Adjacency, GraphNode, graph_node_of
 from lakegraph.model.lineage import LineageDirection
 from lakegraph.model.mappings import ColumnEdge, HopKey, dotted
 from lakegraph.platforms import KEEPS_COLUMN_CASE
 from lakegraph.store.graph import Vertex
+from lakegraph.store.graph_cache import DOWN, Adjacency, GraphNode, graph_node_of
+
+READ_AHEAD_HOPS = 5
 
 
 class Bounds(NamedTuple):
@@ -77,9 +79,16 @@ class Walk:
     def run(self) -> None:
         """Walk. The directions take turns, so that the node budget is not all spent on one."""
         depth, deadline = self._bounds.depth, time.monotonic() + self._bounds.seconds
-        step = 0
+        step, has_read_ahead = 0, False
         while any(side.frontier for side in self.sides) and step != depth and not self.is_truncated:
             step += 1
+            is_early = not has_read_ahead and step <= READ_AHEAD_HOPS
+            if is_early and any(
+                self.graph.lacks_edges(s.frontier, s.direction) for s in self.sides
+            ):
+                hops = min(depth or READ_AHEAD_HOPS, READ_AHEAD_HOPS)
+                self.graph.read_ahead(self.root.id, {side.direction: hops for side in self.sides})
+                has_read_ahead = True
             for side in self.sides:
                 if side.frontier:
                     self._advance(side, step)
