@@ -233,11 +233,12 @@ def test_a_cold_listing_costs_the_same_for_10_tables_as_for_1000(start, lake):
     for schema in ("few", "many"):
         gateway = start()
         calls = gateway.record_engine_calls()
-        with gateway.recording_statements() as statements:
+        with gateway.recording_statements(cold=True) as statements:
             tables = gateway.member.get(f"lake.{schema}", fields, "Schema")["tables"]["nodes"]
-        # All nine fields that need annotations share one read.
-        assert sum("annotations." in each for each in statements) <= 1
-        costs[len(tables)] = (len(statements), calls)
+        # The nine fields that need annotations share a read, and those of the ancestors another.
+        racing = sum("annotations." in each for each in statements)
+        assert racing <= 2
+        costs[len(tables)] = (len(statements) - racing, calls)
 
     assert costs[10] == costs[1000]
     assert costs[1000][1] == ["list_catalogs", "list_schemas", "list_tables", "list_columns"]

@@ -136,9 +136,14 @@ class Gateway:
         return self.http.portal.call(function, *arguments)
 
     @contextmanager
-    def recording_statements(self):
-        """Background work is stopped for good, since it asks the store whenever it wakes."""
+    def recording_statements(self, *, cold=False):
+        """Background work is stopped for good, since it asks the store whenever it wakes.
+
+        `cold` empties the cache of records, which the server may have preloaded by then.
+        """
         self.call(self._stop_background_work)
+        if cold:
+            self.installation.store.cache.clear()
         statements = []
 
         def record(_connection, _cursor, statement, *_):
