@@ -42,6 +42,7 @@ from lakegraph.lineage.graphs import GraphService, MappingService
 from lakegraph.lineage.identities import IdentityService
 from lakegraph.lineage.impacts import ImpactService
 from lakegraph.lineage.projects import ProjectService
+from lakegraph.lineage.run_pages import RunService
 from lakegraph.lineage.service import LineageService
 from lakegraph.lineage.sources import Sources
 from lakegraph.lineage.views import ViewLineage
@@ -128,15 +129,16 @@ class LineageServices:
     def __init__(self, core: Core) -> None:
         store, access, walker, limits = core.store, core.access, core.walker, core.limits
         self.entities = LineageService(store, access, limits)
-        self.coverage = CoverageService(store, access, core.directory, limits)
+        self.coverage = CoverageService(store, access, limits)
         self.edges = EdgeEditService(store, access, core.entity_resolver, core.views, limits)
         self.mappings = MappingService(access, walker)
         self.graphs = GraphService(access, walker, self.mappings, limits, core.secret)
-        self.projects = ProjectService(walker, self.graphs, limits, core.secret)
+        self.projects = ProjectService(access, walker, self.graphs, limits, core.secret)
         self.identities = IdentityService(store, access, core.entity_resolver, limits)
         self.impacts = ImpactService(
             access, walker, core.entity_resolver.name_resolver, limits, core.secret
         )
+        self.runs = RunService(store, limits)
         self.ingest = core.sources.ingest
 
 

@@ -45,7 +45,7 @@ class OutputsByJobLoader(CallerLoader[JobKey, Page[Entity]]):
 
 class RunsByProcessLoader(CallerLoader[RunsKey, Page[Run]]):
     async def fetch(self, keys: list[RunsKey]) -> Sequence[Outcome[Page[Run]]]:
-        return await self.services.lineage.entities.runs(keys)
+        return await self.services.lineage.runs.pages(keys)
 
 
 class SubtypeByNameLoader(CallerLoader[int, str | None]):

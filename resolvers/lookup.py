@@ -46,7 +46,7 @@ class EntityConnection(Paged[Entity]):
     total_count: int | None = batched_field(
         TotalByPageLoader,
         needs=Guard.VISIBLE,
-        description="How many you may see, on all pages. Counting looks at every one.",
+        description="How many you may see, on all pages.",
     )
     total_is_exact: bool = batched_field(
         ExactnessByPageLoader, needs=Guard.VISIBLE, description=TOTAL_IS_EXACT

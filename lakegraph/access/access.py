@@ -10,6 +10,7 @@ from lakegraph.access.external_columns import ExternalColumns
 from lakegraph.access.graph import GraphVisibility
 from lakegraph.access.locations import LocationVisibility
 from lakegraph.access.lookup import Lookup
+from lakegraph.access.outlines import OutlineVisibility
 from lakegraph.access.parsed_jobs import ParsedJobs
 from lakegraph.access.paths import PathFinder
 from lakegraph.access.posters import PosterConfinement
@@ -77,6 +78,7 @@ class Access:
             store, schemes, router, name_resolver, reserved, tree, self.paths, graph, external
         )
         self.documents = DocumentVisibility(store, visibility, tree, graph, self.lookup, reserved)
+        self.outlines = OutlineVisibility(store, visibility, graph, self.posters, reserved)
         self.locations = LocationVisibility(store, tree, self.paths, graph, external)
         self.rules = RuleVisibility(store, tree, self.lookup, self.dropped_objects, self.history)
         self.sql = SqlText(store, router, tree, self.paths, graph, self.lookup)

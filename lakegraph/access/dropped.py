@@ -116,9 +116,9 @@ class DroppedVisibility:
             return False
         return client.hides_field(caller, route.path(table), data_type or "")
 
-    def needs_history(self, caller: Caller, table: Table) -> bool:
-        """Tell whether only an earlier listing can show that the caller may know of its columns."""
-        engine = self._router.serving(caller.workspace, table.schema.catalog)
+    def needs_history(self, caller: Caller, catalog: Catalog) -> bool:
+        """Tell whether only an earlier listing can show that the caller may know of a column."""
+        engine = self._router.serving(caller.workspace, catalog)
         return engine is not None and not isinstance(engine.client, DecidesByName)
 
     async def last_known_columns(self, caller: Caller, table: Table) -> list[Column] | None:
@@ -131,7 +131,7 @@ class DroppedVisibility:
             id_: f.name for id_, f in stored if not self.hides_field(caller, table, f.data_type)
         }
         known = await self.columns(caller, table, names)
-        if not known and self.needs_history(caller, table):
+        if not known and self.needs_history(caller, table.schema.catalog):
             return None
         return [Column.of(table, field, None) for id_, field in stored if id_ in known]
 

@@ -8,7 +8,6 @@ from lakegraph.access.documents import Failures, VisibleTree, is_refusal
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Catalog, Column, Dataset, Schema, Table
 from lakegraph.model.errors import Forbidden, LakegraphError, Outcome, StoreFull, split_errors
-from lakegraph.model.idset import IdSet
 from lakegraph.model.paging import ListWarning, Omissions, WarningCode
 
 K = TypeVar("K")
@@ -60,11 +59,6 @@ class PartialList:
         listed, failed = split_errors(await self._access.tree.schemas(self._caller, catalogs))
         await self._record_failures(dict(failed.items()))
         return [schema for group in listed.values() for schema in group]
-
-    async def table_ids(self, schemas: Collection[Schema]) -> dict[Schema, IdSet]:
-        listed, failed = split_errors(await self._access.tree.table_ids(self._caller, schemas))
-        await self._record_failures(dict(failed.items()))
-        return listed
 
     async def whole_tree(self, within: Catalog | Schema | None = None) -> VisibleTree:
         """List all the catalogs, schemas and tables.

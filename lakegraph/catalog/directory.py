@@ -1,16 +1,18 @@
 """Lists everything that a caller sees, with a section for each kind in a fixed order."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
-from itertools import chain
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
-from sqlalchemy import ColumnElement, Connection, Select, func, select
+from pyroaring import AbstractBitMap, FrozenBitMap
 
 from lakegraph.access.access import Access
+from lakegraph.access.documents import VisibleTree
+from lakegraph.access.outlines import VisibleOutline
 from lakegraph.access.partial import PartialList
+from lakegraph.model.batches import batched
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import (
     PROCESS_KINDS,
@@ -21,17 +23,15 @@ from lakegraph.model.entities import (
     Entity,
     EntityKind,
     ExternalDataset,
-    Readability,
+    Reported,
     Schema,
     Table,
 )
 from lakegraph.model.limits import Limits
 from lakegraph.model.paging import ListWarning, Order, PageRequest, PartialPage, SortKey
-from lakegraph.store.column_types import among
-from lakegraph.store.graph import IS_PRESENT, VERTEX, Vertex
-from lakegraph.store.snapshot import TABLE_COLUMNS, table_of
+from lakegraph.store.search_index import union
 from lakegraph.store.store import Store
-from lakegraph.store.tables import entities, relations
+from lakegraph.store.table_order import table_order, tables_by_urn
 
 SCAN_BATCH = 500
 SECTIONS = (Catalog, Schema, Table, *REPORTED_TYPES.values())
@@ -57,7 +57,7 @@ class EntityFilter(NamedTuple):
 
 @dataclass(eq=False)
 class EntityPage(PartialPage[Entity]):
-    """A page of the directory. Its total scans everything, so it waits until it is asked for."""
+    """A page of the directory. Its total takes more work, so it waits until it is asked for."""
 
     # Counts once, however often it is called.
     count: Callable[[], Awaitable["Count"]]
@@ -91,7 +91,7 @@ class Directory:
 
     async def page(self, caller: Caller, wanted: EntityFilter, request: PageRequest) -> EntityPage:
         after = ENTITIES.start(request, self._limits) or (-1, "", "")
-        sections = _Sections(self._store, self._access, caller, wanted)
+        sections = _Sections(self._store, self._access, caller, wanted, request.first + 2)
         following: list[Entity] = []
         for section, scan in (await sections.scans()).items():
             if section < int(after[0]) or len(following) > request.first:
@@ -106,21 +106,27 @@ class Directory:
         return EntityPage(**vars(page), warnings=sections.partial_list.warnings, count=count)
 
     async def count(self, caller: Caller, wanted: EntityFilter) -> Count:
-        sections, total = _Sections(self._store, self._access, caller, wanted), 0
+        sections = _Sections(self._store, self._access, caller, wanted, SCAN_BATCH)
+        total, reported = 0, []
         for section, scan in (await sections.scans()).items():
-            if section == SECTIONS.index(Table):
-                _, is_visible = await sections.visible_tables()
-                distinct = select(func.count(relations.c.urn.distinct())).where(is_visible)
-                total += (await self._store.read(_read_rows, distinct))[0][0]
+            type_ = SECTIONS[section] if section < len(SECTIONS) else Column
+            if type_ is Table:
+                total += len(await sections.table_ids())
+            elif issubclass(type_, Reported):
+                reported.append(type_.kind)
             else:
                 total += sum([len(batch) async for batch in scan("")])
+        total += await sections.count_reported(reported)
         return Count(total, sections.partial_list.warnings)
 
 
 class _Sections:
     """Scans the directory's sections, for one caller and filter."""
 
-    def __init__(self, store: Store, access: Access, caller: Caller, wanted: EntityFilter) -> None:
+    def __init__(
+        self, store: Store, access: Access, caller: Caller, wanted: EntityFilter, batch_size: int
+    ) -> None:
+        self._batch_size = batch_size
         self._store = store
         self._access = access
         self._caller = caller
@@ -129,11 +135,12 @@ class _Sections:
         self._has_jobs = not wanted.only_tables and any(map(wanted.allows_kind, PROCESS_KINDS))
         platforms = None if self._has_jobs else wanted.platforms
         self.partial_list = PartialList(access, caller, platforms)
+        self._listing: VisibleTree | None = None
 
     async def scans(self) -> dict[int, Scan]:
         """Make the scan of each wanted section. Every page warns of whatever is down."""
         if self._has_jobs or any(map(self._wanted.allows_kind, _IN_SCHEMAS)):
-            await self.partial_list.whole_tree()
+            self._listing = await self.partial_list.whole_tree()
         elif self._wanted.allows_kind(EntityKind.SCHEMA):
             await self._schemas()
         external_datasets = partial(self._reported, EntityKind.DATASET)
@@ -148,11 +155,28 @@ class _Sections:
         allows = self._wanted.allows_kind
         return {section: scan for section, (kind, scan) in enumerate(scans) if allows(kind)}
 
-    async def visible_tables(self) -> tuple[dict[int, Schema], ColumnElement[bool]]:
-        seen = await self.partial_list.table_ids(await self._schemas())
-        is_visible = among(relations.c.id, chain.from_iterable(seen.values()))
-        schemas = {schema.row_id: schema for schema in seen}
-        return schemas, is_visible & (relations.c.readability != Readability.FOREIGN)
+    async def table_ids(self) -> AbstractBitMap:
+        """Find the tables. A view that several catalogs list counts once, under its home."""
+        listed = (await self._tree()).ids.bitmap
+        return listed & self._on_platforms((await table_order(self._store)).platforms)
+
+    async def count_reported(self, kinds: Sequence[EntityKind]) -> int:
+        def count(visible: VisibleOutline) -> int:
+            return sum(len(self._reported_ids(kind, visible)) for kind in kinds)
+
+        if self._wanted.only_tables or not kinds:
+            return 0
+        return await self._access.outlines.read(self._caller, await self._tree(), count)
+
+    async def _tree(self) -> VisibleTree:
+        """Return the caller's tree. A list of assets alone does not warn of its failures."""
+        return self._listing or await self._access.documents.listed(self._caller)
+
+    def _on_platforms(self, by_platform: Mapping[str, AbstractBitMap]) -> AbstractBitMap:
+        return union(ids for name, ids in by_platform.items() if self._wanted.allows_platform(name))
+
+    def _reported_ids(self, kind: EntityKind, visible: VisibleOutline) -> AbstractBitMap:
+        return visible.listed(kind) & self._on_platforms(visible.outline.platforms)
 
     async def _catalogs(self) -> list[Catalog]:
         catalogs = await self.partial_list.catalogs()
@@ -163,24 +187,21 @@ class _Sections:
         return [schema for schema in listed if not schema.is_system]
 
     async def _tables(self, start: str) -> AsyncIterator[Sequence[Entity]]:
-        schemas, is_visible = await self.visible_tables()
-        query = select(*TABLE_COLUMNS).where(is_visible)
-        async for rows in self._in_urn_order(query, relations.c.urn, start):
-            # A view that several catalogs list is one dataset: under its home, if that is visible.
-            tables = [table_of(row, schemas[row.schema_id]) for row in rows]
-            tables.sort(key=lambda table: table.path == table.named_path)
-            yield sorted({table.urn: table for table in tables}.values(), key=_sort_key)
+        listing, in_order = (
+            await self._tree(),
+            tables_by_urn(self._store, await self.table_ids(), start),
+        )
+        for ids in batched(await in_order, self._batch_size):
+            tables = await self._access.documents.tables(listing, FrozenBitMap(ids))
+            yield sorted(tables, key=_sort_key)
 
     async def _reported(self, kind: EntityKind, start: str) -> AsyncIterator[Sequence[Entity]]:
         if self._wanted.only_tables:
             return
-        e = entities.c
-        query = select(*VERTEX).where(e.workspace == self._caller.workspace, e.kind == kind)
-        if self._wanted.platforms is not None:
-            query = query.where(among(e.platform, self._wanted.platforms))
-        async for rows in self._in_urn_order(query.where(IS_PRESENT), entities.c.urn, start):
-            vertices = [Vertex(*row) for row in rows]
-            outcomes = await self._access.graph.visible_entities(self._caller, vertices)
+        select, listing = partial(self._reported_ids, kind), await self._tree()
+        async for outcomes in self._access.outlines.by_urn(
+            self._caller, listing, kind, select, start=start, batch_size=self._batch_size
+        ):
             found = await self.partial_list.drop_undecided(outcomes)
             yield [entity for entity in found.values() if entity and not isinstance(entity, Table)]
 
@@ -191,20 +212,6 @@ class _Sections:
             for dataset in found:
                 yield sorted(listed.get(dataset, ()), key=_sort_key)
 
-    async def _in_urn_order(
-        self, query: Select[Any], urn: ColumnElement[str], start: str
-    ) -> AsyncIterator[Sequence[Any]]:
-        remaining, in_order = urn >= start, query.order_by(urn).limit(SCAN_BATCH)
-        while rows := await self._store.read(_read_rows, in_order.where(remaining)):
-            yield rows
-            if len(rows) < SCAN_BATCH:
-                return
-            remaining = urn > rows[-1].urn
-
 
 async def _one_batch(found: Awaitable[Sequence[Entity]]) -> AsyncIterator[Sequence[Entity]]:
     yield sorted(await found, key=_sort_key)
-
-
-def _read_rows(db: Connection, query: Select[Any]) -> Sequence[Any]:
-    return db.execute(query).all()

@@ -105,8 +105,10 @@ class ChangeLog:
         if entity is None:
             await self._visibility.prefetch_listings(caller)
         visible: list[Change] = []
+        # Few entries may be the caller's, so each batch is larger than the one before.
+        size = min(request.first + 1, SCAN_BATCH)
         while len(visible) <= request.first:
-            rows = await self._store.read(_read_batch, caller, where, last_id, newest_first)
+            rows = await self._store.read(_read_batch, caller, where, last_id, newest_first, size)
             is_retry = not newest_first and reader.must_retry_before(rows)
             pending = await self._pending(caller, where, reader) if is_retry else ()
             entries = await self._visibility.narrow(caller, partial_list, [*pending, *rows])
@@ -116,9 +118,9 @@ class ChangeLog:
             else:
                 due = islice(reader.take(entries, outage), request.first + 1 - len(visible))
                 visible += [change for _, change in due]
-            if len(rows) < SCAN_BATCH:
+            if len(rows) < size:
                 break
-            last_id = rows[-1].id
+            last_id, size = rows[-1].id, min(4 * size, SCAN_BATCH)
         partial_list.raise_if_unavailable(visible)
         has_more = (len(visible) > request.first, request.after is not None)
         nodes = visible[: request.first]
@@ -216,7 +218,7 @@ def _find_position(db: Connection, caller: Caller, token: str) -> Position:
 def _read_between(db: Connection, caller: Caller, start: Position, end: Position) -> Sequence[Any]:
     if start.id and db.scalar(select(_C.token).where(_C.id == start.id)) != start.token:
         raise BadInput(f"The log no longer has this subscription's place. {_WHY_GONE}", ["after"])
-    return _read_batch(db, caller, _C.id <= end.id, start.id, False)
+    return _read_batch(db, caller, _C.id <= end.id, start.id, False, SCAN_BATCH)
 
 
 def _read_by_id(
@@ -227,9 +229,14 @@ def _read_by_id(
 
 
 def _read_batch(
-    db: Connection, caller: Caller, where: ColumnElement[bool], after: int | None, backwards: bool
+    db: Connection,
+    caller: Caller,
+    where: ColumnElement[bool],
+    after: int | None,
+    backwards: bool,
+    size: int,
 ) -> Sequence[Any]:
-    query = select(changes).where(_is_for(caller), where).limit(SCAN_BATCH)
+    query = select(changes).where(_is_for(caller), where).limit(size)
     if after is not None:
         query = query.where(_C.id < after if backwards else _C.id > after)
     return db.execute(query.order_by(_C.id.desc() if backwards else _C.id)).all()

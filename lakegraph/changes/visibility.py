@@ -64,12 +64,16 @@ class ChangeVisibility:
         """
         documents = self._access.documents
         listing = await documents.listed(caller)
+        if not any(self._dropped.needs_history(caller, catalog) for catalog in listing.catalogs):
+            return False
         if not (unopened := listing.tables - await self._dropped.opened_tables(caller)):
             return False
         batch = unopened[:PREFETCHED_TABLES]
         tables = await documents.tables(listing, batch)
         unlisted = [
-            t for t in tables if not t.is_foreign and self._dropped.needs_history(caller, t)
+            t
+            for t in tables
+            if not t.is_foreign and self._dropped.needs_history(caller, t.schema.catalog)
         ]
         _, failed = split_errors(await self._access.tree.shows_all_columns(caller, unlisted))
         # An engine that fails is asked again at the next read.

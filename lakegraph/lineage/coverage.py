@@ -1,29 +1,24 @@
 """Counts how many of each platform's visible datasets have lineage."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Iterable, Set
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import partial
+from itertools import chain
 
-from sqlalchemy import Connection, select
+from pyroaring import AbstractBitMap, BitMap
 
 from lakegraph.access.access import Access
+from lakegraph.access.outlines import VisibleOutline
 from lakegraph.access.partial import PartialList
-from lakegraph.catalog.directory import Directory, EntityFilter
-from lakegraph.model.batches import batched
 from lakegraph.model.caller import Caller
-from lakegraph.model.entities import Dataset, Entity, EntityKind, ExternalDataset
+from lakegraph.model.entities import EntityKind
 from lakegraph.model.limits import Limits
 from lakegraph.model.lineage import Coverage
 from lakegraph.model.mappings import Hop
-from lakegraph.store.column_facts import read_hops_with_links
-from lakegraph.store.graph import Vertex, read_vertices
+from lakegraph.store.outline import Outline
 from lakegraph.store.store import Store
-from lakegraph.store.tables import edges, entities
-
-# Other requests get their turn between batches.
-BATCH = 2_000
-_DATASETS = frozenset({EntityKind.DATASET})
+from lakegraph.store.table_order import table_order
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,76 +28,65 @@ class CoverageRow(Coverage):
     is_exact: bool
 
 
-class _Graph(NamedTuple):
-    """A workspace's current lineage, before any check of who is asking."""
-
-    vertices: list[Vertex]
-    connected: set[int]
-    # The hops with column lineage, each with whether all of its links were parsed.
-    mapped: dict[Hop, bool]
-
-
+@dataclass(eq=False)
 class CoverageService:
-    def __init__(self, store: Store, access: Access, directory: Directory, limits: Limits) -> None:
-        self._store = store
-        self._access = access
-        self._directory = directory
-        self._limits = limits
+    _store: Store
+    _access: Access
+    _limits: Limits
 
     async def report(self, caller: Caller) -> list[CoverageRow]:
-        graph = await self._store.read(self._read, caller.workspace)
         partial_list = PartialList(self._access, caller)
         listing = await partial_list.whole_tree()
-        seen: dict[int, Entity] = {}
-        for batch in batched(graph.vertices, BATCH):
-            outcomes = await self._access.graph.visible_entities(caller, batch)
-            found = await partial_list.drop_undecided(outcomes)
-            for vertex in batch:
-                entity = found.get(vertex.id)
-                if entity and not (vertex.is_removed and isinstance(entity, ExternalDataset)):
-                    seen[vertex.id] = entity
-        totals = Counter(e.platform for e in seen.values() if isinstance(e, ExternalDataset))
-        for platform in {catalog.platform for catalog in listing.catalogs}:
-            tables = EntityFilter(_DATASETS, frozenset({platform}), only_tables=True)
-            totals[platform] += (await self._directory.count(caller, tables)).total
-        partial_list.raise_if_unavailable(+totals)
+        read = partial(self._access.outlines.read, caller, listing)
+        withheld: Set[int] = frozenset()
+        if await self._access.posters.may_have_posted(caller):
+            parsed = await read(self._parsed_jobs)
+            withheld = frozenset(await self._access.parsed_jobs.withheld(caller, set(parsed)))
+        external, connected, mapped = await read(partial(self._count, withheld))
+        tables = (await table_order(self._store)).platforms.items()
+        seen = listing.ids.bitmap
+        totals = external + Counter({name: seen.intersection_cardinality(i) for name, i in tables})
+        partial_list.raise_if_unavailable(totals)
         is_exact = not partial_list.warnings
-        # As in a graph, an edge with a hidden end shows, and its columns do not.
-        shown = (ends for ends in graph.mapped if all(id_ in seen for id_ in ends if id_))
-        parsed = {ends.job for ends, is_parsed in graph.mapped.items() if is_parsed and ends.job}
-        withheld = await self._access.parsed_jobs.withheld(caller, parsed & seen.keys())
-        shown = (ends for ends in shown if not (ends.job in withheld and graph.mapped[ends]))
-        connected = _by_platform(graph.connected, seen)
-        mapped = _by_platform({id_ for each in shown for id_ in (each.origin, each.target)}, seen)
         return [
             CoverageRow(platform, total, connected[platform], mapped[platform], is_exact)
             for platform, total in sorted(totals.items())
-            if total
         ]
 
-    def _read(self, db: Connection, workspace: str) -> _Graph:
-        ours = (entities.c.workspace == workspace) & (entities.c.kind != EntityKind.DATA_FLOW)
-        ids = db.scalars(select(entities.c.id).where(ours).limit(self._limits.impact_nodes + 1))
-        self._limits.check("impact_nodes", len(ids.all()), "The size of the workspace's lineage")
-        vertices = [v for v in read_vertices(db, ours) if not self._access.reserved.contains(v)]
-        kept = {vertex.id for vertex in vertices}
-        query = select(*edges.c["from_id", "to_id"]).join(entities, entities.c.id == edges.c.to_id)
-        rows = db.execute(query.where(ours, edges.c.is_current))
-        pairs = {(origin, target) for origin, target in rows if {origin, target} <= kept}
+    def _parsed_jobs(self, visible: VisibleOutline) -> AbstractBitMap:
+        def find() -> BitMap:
+            groups = visible.outline.mapped_hops(self._store)
+            return BitMap([h.job for hops in groups for h in hops if h.job and hops[h]])
 
-        def holds(hop: Hop) -> bool:
-            origin, job, target = hop
-            return pairs.issuperset([(origin, job), (job, target)] if job else [(origin, target)])
+        return visible.outline.remembered("parsed jobs", find) & visible.ids.bitmap
 
-        connected = {id_ for pair in pairs for id_ in pair}
-        mapped = read_hops_with_links(db, {target for _, target in pairs})
-        return _Graph(
-            [v for v in vertices if v.id in connected or v.kind == EntityKind.DATASET],
-            connected,
-            {hop: is_parsed for hop, is_parsed in mapped.items() if holds(hop)},
-        )
+    def _count(self, withheld: Set[int], visible: VisibleOutline) -> list[Counter[str]]:
+        """Count the external datasets, all those with an edge, and those with column lineage."""
+        outline = visible.outline
+        size = len(outline.labels) - len(outline.kinds[EntityKind.DATA_FLOW])
+        self._limits.check("impact_nodes", size, "The size of the workspace's lineage")
+        external = visible.listed(EntityKind.DATASET)
+        datasets = external | visible.tables
+        key = ("mapped", visible.ids, withheld)
+        mapped = outline.remembered(key, partial(self._mapped, visible, datasets, withheld))
+        groups = (external, datasets & outline.current.ends, datasets & mapped)
+        return [_by_platform(outline, ids) for ids in groups]
+
+    def _mapped(
+        self, visible: VisibleOutline, datasets: AbstractBitMap, withheld: Set[int]
+    ) -> BitMap:
+        """Find the ends of the hops whose column lineage the caller is shown.
+
+        As in a graph, an edge with a hidden end shows, and its columns do not.
+        """
+        outline = visible.outline
+        seen = datasets | (visible.ids.bitmap - outline.kinds[EntityKind.DATASET])
+        hidden, groups = set(outline.current.ends - seen), outline.mapped_hops(self._store)
+        hops: Iterable[Hop] = chain.from_iterable(groups)
+        if withheld:
+            hops = (h for g in groups for h in g if not (g[h] and h.job in withheld))
+        return BitMap(filter(None, set(chain.from_iterable(filter(hidden.isdisjoint, hops)))))
 
 
-def _by_platform(ids: Collection[int], seen: Mapping[int, Entity]) -> Counter[str]:
-    datasets = {d.urn: d.platform for id_ in ids if isinstance(d := seen.get(id_), Dataset)}
-    return Counter(datasets.values())
+def _by_platform(outline: Outline, ids: AbstractBitMap) -> Counter[str]:
+    return Counter({name: ids.intersection_cardinality(i) for name, i in outline.platforms.items()})

@@ -1,11 +1,14 @@
 """Lets an admin merge datasets, undo a merge, and list the names that matched no table."""
 
 from collections.abc import Sequence
+from functools import partial
 
-from sqlalchemy import Connection, or_, select
+from pyroaring import AbstractBitMap
+from sqlalchemy import or_, select
 
 from lakegraph.access.access import Access
 from lakegraph.access.capabilities import require_role
+from lakegraph.access.outlines import VisibleOutline
 from lakegraph.access.partial import PartialList
 from lakegraph.annotations.writer import log_change, stored_name
 from lakegraph.identity.aliases import alias_text
@@ -25,13 +28,12 @@ from lakegraph.model.paging import Order, PageRequest, PartialPage
 from lakegraph.model.paths import folded_path
 from lakegraph.model.urn import Ref
 from lakegraph.store.column_types import among
-from lakegraph.store.graph import IS_PRESENT, VERTEX, Vertex, read_vertices
+from lakegraph.store.graph import Vertex, read_vertices
 from lakegraph.store.snapshot import read_listings
 from lakegraph.store.store import Store
 from lakegraph.store.tables import entities, entity_names, names, relations, separations
 from lakegraph.store.transaction import Transaction
 
-SCAN_BATCH = 500
 UNMATCHED: Order[UnmatchedName] = Order("unmatched names", lambda each: (each.dataset.urn,), (str,))
 
 
@@ -62,19 +64,19 @@ class IdentityService:
         after = str((UNMATCHED.start(request, self._limits) or ("",))[0])
         following: list[tuple[Vertex, ExternalDataset]] = []
         partial_list = PartialList(self._access, caller)
-        await partial_list.whole_tree()
-        while len(following) <= request.first:
-            batch = await self._store.read(_datasets_after, caller.workspace, reason, after)
-            outcomes = await self._access.graph.visible_entities(caller, batch)
+        listing = await partial_list.whole_tree()
+        async for outcomes in self._access.outlines.by_urn(
+            caller,
+            listing,
+            EntityKind.DATASET,
+            partial(_unmatched_ids, reason),
+            start=after + "\0",
+            batch_size=request.first + 1,
+        ):
             found = await partial_list.drop_undecided(outcomes)
-            following += [
-                (vertex, dataset)
-                for vertex in batch
-                if isinstance(dataset := found.get(vertex.id), ExternalDataset)
-            ]
-            if len(batch) < SCAN_BATCH:
+            following += [(v, d) for v, d in found.items() if isinstance(d, ExternalDataset)]
+            if len(following) > request.first:
                 break
-            after = batch[-1].urn
         following = following[: request.first + 1]
         partial_list.raise_if_unavailable(following)
         vertices = [vertex for vertex, _ in following]
@@ -143,16 +145,11 @@ class IdentityService:
         log_change(tx, caller, dataset, vertex.name_id, ChangeAction.LINEAGE_CHANGED, before, after)
 
 
-def _datasets_after(
-    db: Connection, workspace: str, reason: UnmatchedReason | None, after: str
-) -> list[Vertex]:
-    e = entities.c
-    query = select(*VERTEX).where(
-        e.workspace == workspace, e.kind == EntityKind.DATASET, IS_PRESENT, e.urn > after
-    )
-    if reason:
-        query = query.where(e.is_governed == (reason is UnmatchedReason.NOT_LISTED))
-    return [Vertex(*row) for row in db.execute(query.order_by(e.urn).limit(SCAN_BATCH))]
+def _unmatched_ids(reason: UnmatchedReason | None, visible: VisibleOutline) -> AbstractBitMap:
+    ids, governed = visible.listed(EntityKind.DATASET), visible.outline.governed
+    if reason is None:
+        return ids
+    return ids & governed if reason is UnmatchedReason.NOT_LISTED else ids - governed
 
 
 def _reason(vertex: Vertex) -> UnmatchedReason:

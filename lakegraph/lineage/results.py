@@ -201,9 +201,11 @@ def _weakest_edge(step: HopEdges) -> str:
 
 def node_key(secret: bytes, vertex: Vertex, entity: Entity | None) -> str:
     """Return a node's key: the entity's id, or a keyed hash if it is hidden."""
-    if entity:
-        return entity.id
-    digest = hmac.digest(secret, f"{vertex.workspace}\0{vertex.urn}".encode(), "sha256")
+    return entity.id if entity else restricted_key(secret, vertex.workspace, vertex.urn)
+
+
+def restricted_key(secret: bytes, workspace: str, urn: str) -> str:
+    digest = hmac.digest(secret, f"{workspace}\0{urn}".encode(), "sha256")
     return RESTRICTED_PREFIX + digest[:16].hex()
 
 

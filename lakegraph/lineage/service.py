@@ -1,10 +1,9 @@
 """Reads the details of jobs, flows and datasets, in batches that keep the order of their keys."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from datetime import datetime, timedelta
-from operator import itemgetter
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
 
-from sqlalchemy import Connection, exists, func, select
+from sqlalchemy import Connection
 
 from lakegraph.access.access import Access
 from lakegraph.access.capabilities import refusal
@@ -15,16 +14,13 @@ from lakegraph.model.batches import grouped, grouped_pairs
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
 from lakegraph.model.entities import DataFlow, DataJob, Dataset, Entity, EntityKind
-from lakegraph.model.errors import BadInput, Outcome, attempt, outcome_of, unwrap
-from lakegraph.model.intervals import EPOCH, microseconds
+from lakegraph.model.errors import Outcome, attempt, unwrap
 from lakegraph.model.limits import Limits
 from lakegraph.model.lineage import (
     Alias,
     CodeLocation,
     LineageDirection,
     Period,
-    Run,
-    RunState,
     Usage,
 )
 from lakegraph.model.paging import Order, Page, PageRequest
@@ -32,13 +28,10 @@ from lakegraph.store.column_types import among
 from lakegraph.store.graph import IS_PRESENT, Vertex, read_neighbours, read_usage, read_vertices
 from lakegraph.store.names import Fact, read_facts
 from lakegraph.store.store import Store
-from lakegraph.store.tables import entities, runs
+from lakegraph.store.tables import entities
 
 BY_NAME: Order[Entity] = Order(
     "members", lambda entity: (entity.qualified_name, entity.urn), (str, str)
-)
-RUNS: Order[Run] = Order(
-    "runs", lambda run: (microseconds(run.first_event_at), run.run_id), (int, str)
 )
 
 
@@ -103,15 +96,6 @@ class LineageService:
         )
         return await self._pages(caller, keys, members)
 
-    async def runs(
-        self, keys: Sequence[tuple[DataJob | DataFlow, PageRequest]]
-    ) -> list[Outcome[Page[Run]]]:
-        pages: dict[tuple[int, PageRequest], Outcome[Page[Run]]] = {}
-        for request, ids in grouped_pairs((r, process.name_id) for process, r in keys).items():
-            read = await outcome_of(self._store.read(read_run_pages, ids, request, self._limits))
-            pages |= {(id_, request): attempt(itemgetter(id_), read) for id_ in ids}
-        return [pages[process.name_id, request] for process, request in keys]
-
     async def _pages(
         self,
         caller: Caller,
@@ -136,34 +120,3 @@ def _usage(
     unread = {each.urn: DataArea.of(each) for each in datasets if each.urn not in found}
     logged = logged_areas(db, workspace, set(unread.values()), since) if unread else set()
     return found | {urn: Usage() for urn, area in unread.items() if area in logged}
-
-
-def read_run_pages(
-    db: Connection, name_ids: Collection[int], request: PageRequest, limits: Limits
-) -> dict[int, Page[Run]]:
-    """Page the runs of many jobs in one statement, newest first."""
-    r, other = runs.c, runs.alias().c
-    # A run that reached us through two sources is listed once, as the one that heard from it last.
-    is_repeat = exists().where(
-        other.run_id == r.run_id,
-        other.job_id == r.job_id,
-        (other.last_event_at > r.last_event_at)
-        | ((other.last_event_at == r.last_event_at) & (other.source < r.source)),
-    )
-    where = [among(r.job_id, name_ids), ~r.is_declaration, ~is_repeat]
-    totals = dict(db.execute(select(r.job_id, func.count()).where(*where).group_by(r.job_id)).all())
-    if after := RUNS.start(request, limits):
-        try:
-            at = EPOCH + timedelta(microseconds=int(after[0]))
-        except OverflowError:
-            raise BadInput("`after` is not a cursor from a list of runs.", ["after"]) from None
-        where.append((r.first_event_at < at) | ((r.first_event_at == at) & (r.run_id < after[1])))
-    newest_first = (r.first_event_at.desc(), r.run_id.desc())
-    rank = func.row_number().over(partition_by=r.job_id, order_by=newest_first).label("rank")
-    shown = (r.job_id, r.run_id, r.state, r.started_at, r.ended_at, r.first_event_at)
-    ranked = select(*shown, rank).where(*where).subquery()
-    query = select(ranked).where(ranked.c.rank <= request.first + 1).order_by(ranked.c.rank)
-    by_job = grouped_pairs(
-        (row.job_id, Run(row.run_id, RunState(row.state), *row[3:6])) for row in db.execute(query)
-    )
-    return {id_: RUNS.page(by_job.get(id_, []), request, totals.get(id_, 0)) for id_ in name_ids}

@@ -114,13 +114,17 @@ def read_neighbours(
     return [(StoredEdge(*row[: len(EDGE)]), Vertex(*row[len(EDGE) :])) for row in rows]
 
 
-def read_models(db: Connection, workspace: str, source: str | None = None) -> dict[Vertex, Any]:
+def read_models(
+    db: Connection, workspace: str, ids: Collection[int] | None = None
+) -> dict[Vertex, Any]:
     """Read each dataset that a project's model builds, with that model's latest details."""
     f = name_facts.c
     query = named_vertices(f.value).join(name_facts, f.name_id == entity_names.c.name_id)
     query = query.where(f.attribute == Fact.MODEL, entities.c.workspace == workspace)
     query = query.order_by(f.observed_at, f.source)
-    found = keyed_vertices(db, query if source is None else query.where(f.source == source))
+    found = keyed_vertices(
+        db, query if ids is None else query.where(among(entity_names.c.entity_id, ids))
+    )
     return {vertex: details for details, vertex in found}
 
 

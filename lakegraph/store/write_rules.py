@@ -32,6 +32,10 @@ def _columns(tx: Transaction, written: Difference) -> None:
 
 def _name_facts(tx: Transaction, written: Difference) -> None:
     """Search finds a dataset by the columns that were reported last, under any of its names."""
+    # The outline of a workspace has which datasets are models.
+    tx.stale.graph_names.update(
+        f["name_id"] for f in written.rows() if f["attribute"] == Fact.MODEL
+    )
     facts = written.affecting("value").rows()
     tx.stale.documents.update(f["name_id"] for f in facts if f["attribute"] in _COLUMN_LISTS)
     # A repeated list becomes the latest again, which matters if the dataset has a different one.
@@ -41,6 +45,9 @@ def _name_facts(tx: Transaction, written: Difference) -> None:
 
 def _runs(tx: Transaction, written: Difference) -> None:
     """Runs decide which column lineage is current for an output that has several names."""
+    if written.removed:
+        # The totals of jobs' runs are kept until this advances.
+        tx.advance(Revision.SOURCES)
     for run in written.rows():
         if outputs := [output for output, _ in run["column_digests"]]:
             tx.stale.graph_names.update([run["job_id"], *outputs])
