@@ -10,7 +10,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-from benchmarks.figures import Figure, as_long, faster, in_turns, medians
+from benchmarks.figures import Figure, faster, in_turns, medians
 from benchmarks.large import lakehouse, queries
 from benchmarks.large.stores import on_sqlite, sqlite_store
 from benchmarks.servers import STATE, Ask, Client, node_peer, serving
@@ -30,25 +30,26 @@ USER = "all-reader"
 
 def measure() -> Iterator[Figure]:
     with ExitStack() as stack:
-        config = on_sqlite(1)
+        store = sqlite_store(1, with_links=False)
+        config = on_sqlite(1, store)
         stock = config | {"server": {"executor": "stock"}}
         clients = {
             "ours": stack.enter_context(serving(config)).client(USER),
             "stock": stack.enter_context(serving(stock)).client(USER),
-            "apollo": stack.enter_context(node_peer("apollo", sqlite_store(1))),
-            "mercurius": stack.enter_context(node_peer("mercurius", sqlite_store(1))),
+            "apollo": stack.enter_context(node_peer("apollo", store)),
+            "mercurius": stack.enter_context(node_peer("mercurius", store)),
         }
         for what, asks in large_replies(clients["ours"]).items():
             for ask in asks:
                 expected = clients["ours"].data(ask)
                 if unlike := [name for name, c in clients.items() if c.data(ask) != expected]:
                     raise RuntimeError(f"The reply of {unlike} differs, for {ask.variables}")
-            alone = asyncio.run(execution_alone(asks))
+            alone = asyncio.run(execution_alone(config, asks))
             yield faster(f"{what}, execution alone, against stock", *alone, 10)
             taken = medians(in_turns({n: c.seconds for n, c in clients.items()}, asks, ROUNDS))
             yield faster(f"{what}, against stock", taken["ours"], taken["stock"], 5)
-            yield faster(f"{what}, against Apollo", taken["ours"], taken["apollo"], 2)
-            yield as_long(f"{what}, against Mercurius", taken["ours"], taken["mercurius"], 2)
+            yield faster(f"{what}, against Apollo", taken["ours"], taken["apollo"], 4)
+            yield faster(f"{what}, against Mercurius", taken["ours"], taken["mercurius"], 1.25)
 
 
 def large_replies(client: Client) -> Mapping[str, Sequence[Ask]]:
@@ -80,10 +81,10 @@ class Remembering(Loaders):
         return loader
 
 
-async def execution_alone(asks: Sequence[Ask]) -> list[float]:
+async def execution_alone(sections: dict[str, Any], asks: Sequence[Ask]) -> list[float]:
     """The planned executor's seconds, and the stock one's."""
     tune_interpreter()
-    config, known = config_from(on_sqlite(1), STATE), {}
+    config, known = config_from(sections, STATE), {}
     async with open_installation(config) as planned:
         stock = replace(planned, documents=Documents(config.limits, may_plan=False))
         taken: tuple[list[float], list[float]] = ([], [])

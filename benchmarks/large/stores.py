@@ -38,15 +38,15 @@ def sections(regions: int, url: str) -> dict[str, Any]:
     return {"store": {"url": url}, "engines": {"generated": engine}}
 
 
-def sqlite_store(regions: int) -> Path:
-    """Built once, and kept."""
-    file = STATE / f"regions-{regions}.db"
+def sqlite_store(regions: int, *, with_links: bool = True) -> Path:
+    """Return the file of a store, which is built once and kept."""
+    file = STATE / f"regions-{regions}{'' if with_links else '-plain'}.db"
     if not file.exists():
         for leftover in STATE.glob(f"building-{regions}.db*"):
             leftover.unlink()
         draft = STATE / f"building-{regions}.db"
         print(f"Building {regions * lakehouse.REGION:,} tables in {file}", file=sys.stderr)
-        asyncio.run(fill(f"sqlite:///{draft}", regions, with_links=True))
+        asyncio.run(fill(f"sqlite:///{draft}", regions, with_links=with_links))
         draft.rename(file)
     return file
 

@@ -49,6 +49,7 @@ IS_PRESENT = entities.c.is_reported & ~entities.c.is_removed
 VERTEX_BYTES = 850
 VERTEX = [entities.c[name] for name in Vertex._fields]
 EDGE = [edges.c[name] for name in StoredEdge._fields]
+_BY_URN = select(*VERTEX).where(among(entities.c.urn))
 
 
 def vertex_of(row: Sequence[Any]) -> Vertex:
@@ -65,7 +66,7 @@ def read_vertices(db: Connection, where: ColumnElement[bool]) -> list[Vertex]:
 
 def vertices_by_urn(db: Connection, workspace: str, urns: Iterable[str]) -> dict[str, Vertex]:
     # The workspace is tested here because SQLite would take its index over the URN's.
-    found = read_vertices(db, among(entities.c.urn, urns))
+    found = map(vertex_of, db.execute(_BY_URN, {"keys": urns}).all())
     return {vertex.urn: vertex for vertex in found if vertex.workspace == workspace}
 
 

@@ -110,6 +110,35 @@ def test_the_statements_for_a_schema_do_not_grow_with_its_tables(start, trino):
             trino.run(f"DROP SCHEMA memory.{schema} CASCADE")
 
 
+def test_a_callers_catalogs_are_listed_together_and_one_that_fails_costs_only_itself(
+    start, trino, scratch
+):
+    query = "{ catalogs { nodes { name schemas { nodes { name tables { totalCount } } } } } }"
+    trino.run(f"CREATE TABLE hive.{scratch.name}.corrupt AS SELECT 1 AS id")
+    start().user("everything", "platform_admin").sync()
+
+    def listed():
+        since = trino.run("SELECT max(query_id) FROM system.runtime.queries")[0][0]
+        catalogs = start().user("everything").reply(query)["data"]["catalogs"]["nodes"]
+        counts = {
+            (catalog["name"], schema["name"]): schema["tables"] and schema["tables"]["totalCount"]
+            for catalog in catalogs
+            for schema in catalog["schemas"]["nodes"]
+        }
+        sent = f"SELECT query {OUR_QUERIES} AND user = 'everything' AND query_id > '{since}'"
+        return counts, [text.count("UNION ALL") for (text,) in trino.run(sent)]
+
+    counts, unions = listed()
+    (scratch / "corrupt/.trinoSchema").write_text("{not json")
+    with_fault, _ = listed()
+
+    assert {catalog for catalog, _ in counts} == {"delta", "hive", "iceberg", "memory"}
+    assert 3 in unions
+    assert counts["memory", "it's; odd"] == counts["hive", scratch.name] == 1
+    assert with_fault["hive", scratch.name] is None
+    assert all(with_fault[at] == count for at, count in counts.items() if at[1] != scratch.name)
+
+
 def test_a_statement_that_is_given_up_on_is_ended_on_trino(start, trino):
     gateway = start()
     engine = gateway.installation.router.engines["warehouse"]

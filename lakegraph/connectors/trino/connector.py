@@ -17,6 +17,7 @@ from lakegraph.connectors.engine import (
     TableInfo,
     TableSelection,
 )
+from lakegraph.connectors.trino.batching import BatchingClient
 from lakegraph.connectors.trino.binder import TrinoBinder
 from lakegraph.connectors.trino.client import Denied, TrinoClient
 from lakegraph.connectors.trino.formats import LAKE_FORMATS, FormatResolver, SharedMetastores
@@ -48,6 +49,7 @@ class TrinoEngine(TrinoBinder):
     def __init__(self, settings: TrinoSettings, context: ConnectorContext) -> None:
         self._settings = settings
         self.client = TrinoClient(settings, context)
+        self._listings = BatchingClient(self.client)
         self.reader = TrinoReader(self.client)
         storage = settings.quality_storage
         self.quality_storage = TrinoQualityStorage(settings, storage, context) if storage else None
@@ -74,17 +76,18 @@ class TrinoEngine(TrinoBinder):
         return [row[0] for row in rows if row[0] != SYSTEM_CATALOG]
 
     async def list_schemas(self, who: RunAs, catalog: str) -> list[str]:
-        return await InformationSchema(self.client, who, catalog).schemas()
+        return await InformationSchema(self._listings, who, catalog).schemas()
 
     async def list_tables(
         self, who: RunAs, catalog: str, schemas: Collection[str]
     ) -> Mapping[str, Outcome[Collection[str]]]:
-        return await InformationSchema(self.client, who, catalog).tables(schemas)
+        return await InformationSchema(self._listings, who, catalog).tables(schemas)
 
     async def list_columns(
         self, who: RunAs, tables: Collection[TablePath]
     ) -> Mapping[TablePath, Outcome[Sequence[Field]]]:
-        return await InformationSchema(self.client, who, next(iter(tables)).catalog).columns(tables)
+        catalog = next(iter(tables)).catalog
+        return await InformationSchema(self._listings, who, catalog).columns(tables)
 
     async def check_read(self, who: Caller, table: TablePath, columns: Sequence[str]) -> None:
         projection = ", ".join(map(identifier, columns)) or "1"

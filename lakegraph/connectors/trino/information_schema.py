@@ -6,6 +6,7 @@ from itertools import chain, islice, zip_longest
 from typing import TypeVar
 
 from lakegraph.connectors.engine import RunAs, SchemaPath, TableSelection
+from lakegraph.connectors.trino.batching import BatchingClient
 from lakegraph.connectors.trino.client import Denied, Rows, TrinoClient
 from lakegraph.model.batches import batched, grouped
 from lakegraph.model.entities import SYSTEM_SCHEMAS, Field
@@ -28,7 +29,7 @@ MAY_HOLD_MATERIALIZED_VIEWS = (None, "iceberg", "lakehouse")
 class InformationSchema:
     """One user's view of a catalog. A failing statement is split, to isolate the broken objects."""
 
-    def __init__(self, client: TrinoClient, who: RunAs, catalog: str) -> None:
+    def __init__(self, client: TrinoClient | BatchingClient, who: RunAs, catalog: str) -> None:
         self._client = client
         self._who = who
         self._catalog = catalog
