@@ -31,7 +31,7 @@ from lakegraph.operations.retention.pruning import Pruner
 from lakegraph.quality.schedule import QualitySchedule
 from lakegraph.runtime.concurrency import GuardedPool
 from lakegraph.runtime.scheduler import run_periodically
-from lakegraph.search.indexer import follow_format
+from lakegraph.search.indexer import LOOK_SECONDS, follow_format
 from lakegraph.services import Core, Services
 from lakegraph.snapshot.writer import SnapshotWriter
 from lakegraph.sources.registry import SOURCE_KINDS
@@ -67,7 +67,7 @@ class Installation:
             *services.changes.notices.outbox.background_tasks(),
             services.governance.tag_states.keep_reconciled(),
             run_periodically("Pruning", Pruner(self.store, self.config.retention).prune_if_due),
-            run_periodically("Indexing", services.search.indexer.catch_up),
+            run_periodically("Indexing", services.search.indexer.keep_up, seconds=LOOK_SECONDS),
             run_periodically("Storing what was listed", self.history.save),
             Preloader(self.store).keep_filled(),
         ]

@@ -156,7 +156,7 @@ class SearchServices:
     def __init__(self, core: Core, quality_results: ResultService) -> None:
         store, access, limits = core.store, core.access, core.limits
         index = Index(store, access, quality_results, core.policy.confirmation_days, limits)
-        self.queries = SearchService(store, access, index, limits, core.secret)
+        self.queries = SearchService(access, index, limits, core.secret)
         self.indexer = index.indexer
         self.pickers = Pickers(index, limits)
 

@@ -1,9 +1,11 @@
-"""DataLoaders for a search's total and facets, which are counted only when asked for."""
+"""DataLoaders for a search's total, facets and matched columns, which wait until asked for."""
 
 from collections.abc import Sequence
 
-from lakegraph.model.errors import Outcome, outcome_of
+from lakegraph.model.entities import Column
+from lakegraph.model.errors import LakegraphError, Outcome, outcome_of
 from lakegraph.model.search import Facet, FacetField
+from lakegraph.search.hits import SearchHit, matched_columns
 from lakegraph.search.service import SearchCounts
 from loaders.base import CallerLoader
 
@@ -23,3 +25,9 @@ class ExactnessBySearchLoader(CallerLoader[SearchCounts, bool]):
 class FacetsBySearchLoader(CallerLoader[FacetsKey, list[Facet]]):
     async def fetch(self, keys: list[FacetsKey]) -> Sequence[Outcome[list[Facet]]]:
         return [await outcome_of(counts.facets(*arguments)) for counts, arguments in keys]
+
+
+class MatchedColumnsByHitLoader(CallerLoader[SearchHit, list[Column]]):
+    async def fetch(self, keys: list[SearchHit]) -> Sequence[Outcome[list[Column]]]:
+        found = await outcome_of(matched_columns(keys))
+        return [found] * len(keys) if isinstance(found, LakegraphError) else found

@@ -10,7 +10,12 @@ from lakegraph.model.entities import EntityKind
 from lakegraph.model.paging import Page
 from lakegraph.model.search import CurationGap, FacetField
 from lakegraph.search.service import SearchPage
-from loaders.search import ExactnessBySearchLoader, FacetsBySearchLoader, TotalBySearchLoader
+from loaders.search import (
+    ExactnessBySearchLoader,
+    FacetsBySearchLoader,
+    MatchedColumnsByHitLoader,
+    TotalBySearchLoader,
+)
 from resolvers.context import Info
 from resolvers.datasets import Column
 from resolvers.entities import Entity, Tag
@@ -67,8 +72,11 @@ class SearchFilter:
 class SearchHit:
     entity: Entity = described("What was found. For a column that matches, its dataset.")
     reasons: list[str] = described("Why it ranks here: the matches and signals that counted.")
-    matched_columns: list[Column] = described(
-        "Its columns that a word was found in, and those that have a tag or term of the filter."
+    matched_columns: list[Column] = batched_field(
+        MatchedColumnsByHitLoader,
+        needs=Guard.VISIBLE,
+        description="Its columns that a word was found in, and those that have a tag or term of "
+        "the filter.",
     )
 
 

@@ -7,6 +7,7 @@ from lakegraph.access.documents import DocumentVisibility
 from lakegraph.access.dropped import DroppedVisibility
 from lakegraph.access.engine_listing import EngineLister
 from lakegraph.access.external_columns import ExternalColumns
+from lakegraph.access.granted_columns import GrantedColumns
 from lakegraph.access.graph import GraphVisibility
 from lakegraph.access.locations import LocationVisibility
 from lakegraph.access.lookup import Lookup
@@ -61,6 +62,7 @@ class Access:
         # Catalogs, schemas, tables and their columns.
         self.reserved = reserved = ReservedSchemas(policy.internal_schemas, router)
         self.tree = tree = Tree(store, router, visibility, reserved)
+        self.granted_columns = granted = GrantedColumns(store, router, tree)
         self.paths = PathFinder(store, tree, reserved)
         self.dropped_objects = DroppedVisibility(store, router, self.history, reserved)
 
@@ -71,14 +73,14 @@ class Access:
             store, visibility, tree, self.paths, reserved, self.posters, restricted
         )
         self.parsed_jobs = ParsedJobs(store, name_resolver, tree, self.posters)
-        self.external_columns = external = ExternalColumns(store, tree, graph, self.parsed_jobs)
+        self.external_columns = external = ExternalColumns(store, granted, graph, self.parsed_jobs)
 
         # What can name any of those.
         self.lookup = Lookup(
             store, schemes, router, name_resolver, reserved, tree, self.paths, graph, external
         )
-        self.documents = DocumentVisibility(store, visibility, tree, graph, self.lookup, reserved)
         self.outlines = OutlineVisibility(store, visibility, graph, self.posters, reserved)
+        self.documents = DocumentVisibility(store, visibility, tree, graph, reserved)
         self.locations = LocationVisibility(store, tree, self.paths, graph, external)
         self.rules = RuleVisibility(store, tree, self.lookup, self.dropped_objects, self.history)
         self.sql = SqlText(store, router, tree, self.paths, graph, self.lookup)

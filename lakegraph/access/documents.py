@@ -7,10 +7,8 @@ from functools import partial
 from typing import NamedTuple, TypeAlias
 
 from pyroaring import BitMap, FrozenBitMap
-from sqlalchemy import Connection, select
 
 from lakegraph.access.graph import GraphVisibility
-from lakegraph.access.lookup import Lookup
 from lakegraph.access.paths import Found
 from lakegraph.access.reserved import ReservedSchemas
 from lakegraph.access.tree import Tree
@@ -20,11 +18,10 @@ from lakegraph.model.caller import Caller, Role
 from lakegraph.model.entities import Catalog, Schema, Table
 from lakegraph.model.errors import Forbidden, LakegraphError, Outcome, split_errors
 from lakegraph.model.idset import IdSet
-from lakegraph.store.column_types import among
-from lakegraph.store.graph import IS_PRESENT, read_vertices
-from lakegraph.store.search_index import NO_DOCUMENTS, POSTINGS, Documents, Flag, Key, Range, union
+from lakegraph.store.graph_cache import cached_vertices
+from lakegraph.store.search_index import NO_DOCUMENTS, Documents, Flag, Key, Range, union, weigh
+from lakegraph.store.search_view import IndexView
 from lakegraph.store.store import Store
-from lakegraph.store.tables import entities, search_entries
 from lakegraph.store.transaction import Revision
 from lakegraph.store.tree_queries import BROKEN_TABLES, SHARED_TABLE_IDS, tables_by_id_query
 
@@ -50,6 +47,11 @@ class VisibleTree(Visibility):
     def size_bytes(self) -> int:
         return 2 * self.ids.size_bytes
 
+    @property
+    def is_small(self) -> bool:
+        """Whether it has so few tables that the columns of them all are listed."""
+        return self.tables.intersection_cardinality(self.ids.bitmap) <= PROBED_TABLES
+
 
 class Candidates(NamedTuple):
     """The documents that a caller may see."""
@@ -68,7 +70,6 @@ class DocumentVisibility:
     _visibility: VisibilityResolver
     _tree: Tree
     _graph: GraphVisibility
-    _lookup: Lookup
     _reserved: ReservedSchemas
 
     def __post_init__(self) -> None:
@@ -86,7 +87,7 @@ class DocumentVisibility:
         This does not depend on what is searched for, so it reveals nothing about hidden columns.
         """
         ids: Documents = listing.tables & listing.ids.bitmap
-        if len(ids) > PROBED_TABLES:
+        if not listing.is_small:
             ids &= (await self._store.cached(BROKEN_TABLES, [None]))[None].bitmap
         tables = [table for table in await self.tables(listing, ids) if not table.is_foreign]
         return split_errors(await self._tree.shows_all_columns(caller, tables))[1]
@@ -96,15 +97,12 @@ class DocumentVisibility:
         return [table for group in found.values() for table in group]
 
     async def candidates(
-        self, caller: Caller, listed: Documents, *, is_index_behind: bool
+        self, caller: Caller, listed: Documents, index: IndexView, *, is_index_behind: bool
     ) -> Candidates:
-        keys = [(caller.workspace, key) for key in (Key.FLAG, Key.PLATFORM, Key.REPORTED_IN)]
-        postings = await self._store.cached(POSTINGS, keys)
-        flags, platforms, schemas = (postings[key] for key in keys)
+        await index.load(key.term("") for key in (Key.FLAG, Key.PLATFORM, Key.REPORTED_IN))
+        flags, platforms = index.postings(Key.FLAG), index.postings(Key.PLATFORM)
         restricted = (name for name in platforms if not self._graph.allows_platform(caller, name))
-        reserved = (s for s in schemas if self._reserved.is_reserved(*s.partition("\n")[::2]))
-        excluded = union(platforms[name] for name in restricted)
-        excluded = excluded | union(schemas[s] for s in reserved)
+        excluded = union(platforms[name] for name in restricted) | self._in_reserved_schemas(index)
         uncertain = flags.get(Flag.PROCESS, NO_DOCUMENTS) - excluded
         if caller.has(Role.PLATFORM_ADMIN):
             uncertain |= flags.get(Flag.UNMATCHED, NO_DOCUMENTS)
@@ -122,16 +120,25 @@ class DocumentVisibility:
         listed = FrozenBitMap(documents) & listing.ids.bitmap
         found: dict[int, Found] = {t.row_id: t for t in await self.tables(listing, listed)}
         if containers := listed - listing.tables:
-            urns = await self._store.read(_read_urns, list(containers))
-            by_urn = await self._lookup.by_urns(caller, urns.values(), recheck=False)
-            found |= {document: by_urn[urn] for document, urn in urns.items()}
+            known = await self._tree.containers()
+            catalogs = {Range.CATALOGS + each.row_id: each for each in listing.catalogs}
+            found |= {d: catalogs.get(d) or known.by_id.get(d - Range.SCHEMAS) for d in containers}
         if ids := [each - Range.ENTITIES for each in documents if each >= Range.ENTITIES]:
-            vertices = await self._store.read(read_vertices, among(entities.c.id, ids) & IS_PRESENT)
+            stored = (await cached_vertices(self._store, ids)).values()
+            vertices = [vertex for vertex in stored if vertex.is_reported and not vertex.is_removed]
             revealed = await self._graph.visible_entities(caller, vertices)
             # A name that has just turned out to be a table has that table's document.
             others = {id_: each for id_, each in revealed.items() if not isinstance(each, Table)}
             found |= {Range.ENTITIES + id_: each for id_, each in others.items()}
         return found
+
+    def _in_reserved_schemas(self, index: IndexView) -> Documents:
+        def find() -> Documents:
+            schemas, is_reserved = index.postings(Key.REPORTED_IN), self._reserved.is_reserved
+            return union(ids for s, ids in schemas.items() if is_reserved(*s.partition("\n")[::2]))
+
+        name = ("reserved", frozenset(self._reserved.internal))
+        return index.derived(name, [Key.REPORTED_IN.term("")], find, weigh)
 
     async def _list_all(self, caller: Caller, within: Catalog | Schema | None) -> VisibleTree:
         revision, began = self._store.revision(Revision.SNAPSHOT), time.monotonic()
@@ -184,9 +191,3 @@ class DocumentVisibility:
 def is_refusal(parent: str | Catalog | Schema, error: LakegraphError) -> bool:
     """Tell whether an error only means that the caller sees nothing in a catalog or schema."""
     return isinstance(error, Forbidden) and not isinstance(parent, str)
-
-
-def _read_urns(db: Connection, documents: Collection[int]) -> dict[int, str]:
-    entries = search_entries.c
-    query = select(entries.document, entries.urn).where(among(entries.document, documents))
-    return dict(db.execute(query).all())

@@ -5,28 +5,27 @@ have its name from a table's hidden column, so only callers who see its origins 
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 
-from sqlalchemy import Connection
-
+from lakegraph.access.granted_columns import GrantedColumns
 from lakegraph.access.graph import GraphVisibility
 from lakegraph.access.parsed_jobs import ParsedJobs
-from lakegraph.access.tree import Tree
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Column, ExternalDataset, Field, Table
 from lakegraph.model.errors import LakegraphError, Outcome, attempt, unwrap
 from lakegraph.platforms import column_fold
-from lakegraph.store.column_mentions import INFERRED_ORIGINS, InferredColumn, Mention, read_mentions
-from lakegraph.store.column_types import among
-from lakegraph.store.graph import read_vertices
-from lakegraph.store.names import Fact, read_reported_columns
+from lakegraph.store.column_mentions import (
+    INFERRED_ORIGINS,
+    KNOWN_COLUMNS,
+    InferredColumn,
+    KnownColumns,
+    read_known_columns,
+)
+from lakegraph.store.graph_cache import cached_vertices
 from lakegraph.store.store import Store
-from lakegraph.store.tables import entities
 
-_Fields = Mapping[int, Sequence[Field]]
-_Mentions = Mapping[int, Collection[Mention]]
 # By a table's entity id: its columns that the caller sees, in lower case.
 _VisibleNames = dict[int, Outcome[set[str]]]
 _Feeds = Mapping[InferredColumn, Collection[InferredColumn]]
@@ -37,7 +36,7 @@ class ExternalColumns:
     """Lists external datasets' columns, tracing each inferred one to its origins."""
 
     _store: Store
-    _tree: Tree
+    _granted_columns: GrantedColumns
     _graph: GraphVisibility
     _parsed_jobs: ParsedJobs
 
@@ -48,29 +47,33 @@ class ExternalColumns:
 
         Documented columns come first, then those that only lineage names.
         """
-        fields, mentions = await self._store.read(_read_columns, datasets, with_past=False)
-        shown = await self._visible_mentions(caller, datasets, mentions)
-        build = {d: partial(_build_columns, d, fields.get(d.row_id, ())) for d in shown}
+        known = await self._store.cached(KNOWN_COLUMNS, [dataset.row_id for dataset in datasets])
+        shown = await self._visible_mentions(caller, datasets, known)
+        build = {d: partial(_build_columns, d, known[d.row_id].reported) for d in shown}
         return {dataset: attempt(build[dataset], names) for dataset, names in shown.items()}
 
     async def withheld(
         self, caller: Caller, datasets: Collection[ExternalDataset]
     ) -> dict[ExternalDataset, Outcome[set[str]]]:
         """Find the folded names that lineage has ever given each, and the caller must not see."""
-        _, mentions = await self._store.read(_read_columns, datasets, with_past=True)
+        ids = {dataset.row_id for dataset in datasets}
+        known = await self._store.read(read_known_columns, ids, with_past=True)
 
         def others(dataset: ExternalDataset, shown: Collection[str]) -> set[str]:
             fold = column_fold(dataset.platform)
-            return {fold(each.name) for each in mentions[dataset.row_id]} - set(map(fold, shown))
+            return {fold(m.name) for m in known[dataset.row_id].mentions} - set(map(fold, shown))
 
-        shown = await self._visible_mentions(caller, datasets, mentions)
+        shown = await self._visible_mentions(caller, datasets, known)
         return {dataset: attempt(partial(others, dataset), shown[dataset]) for dataset in shown}
 
     async def _visible_mentions(
-        self, caller: Caller, datasets: Collection[ExternalDataset], mentions: _Mentions
+        self,
+        caller: Caller,
+        datasets: Collection[ExternalDataset],
+        known: Mapping[int, KnownColumns],
     ) -> dict[ExternalDataset, Outcome[set[str]]]:
         """Judge each mention alone, so that adding one reveals nothing about the others."""
-        all_mentions = [each for group in mentions.values() for each in group]
+        all_mentions = [each for columns in known.values() for each in columns.mentions]
         jobs = {each.parsed_job for each in all_mentions if each.parsed_job}
         withheld_jobs = await self._parsed_jobs.withheld(caller, jobs)
         usable = (each for each in all_mentions if each.parsed_job not in withheld_jobs)
@@ -80,7 +83,7 @@ class ExternalColumns:
         def names(dataset: ExternalDataset) -> set[str]:
             return {
                 each.name
-                for each in mentions.get(dataset.row_id, ())
+                for each in known[dataset.row_id].mentions
                 if each.parsed_job not in withheld_jobs
                 and not any(unwrap(hidden.get(lead, False)) for lead in each.origins)
             }
@@ -134,11 +137,10 @@ class ExternalColumns:
 
     async def _visible_names(self, caller: Caller, ids: Collection[int]) -> _VisibleNames:
         """List each table's visible columns. A dataset that is shown as external is left out."""
-        where = among(entities.c.id, ids) & entities.c.is_governed
-        vertices = await self._store.read(read_vertices, where)
+        vertices = [v for v in (await cached_vertices(self._store, ids)).values() if v.is_governed]
         found = await self._graph.visible_entities(caller, vertices)
         tables = [each for each in found.values() if isinstance(each, Table)]
-        columns = await self._tree.columns(caller, tables)
+        columns = await self._granted_columns.columns(caller, tables)
         names = _VisibleNames()
         for id_, each in found.items():
             if isinstance(each, Table):
@@ -150,26 +152,6 @@ class ExternalColumns:
 
 def _lowered(columns: Iterable[Column]) -> set[str]:
     return {column.name.lower() for column in columns}
-
-
-def _read_columns(
-    db: Connection, datasets: Collection[ExternalDataset], *, with_past: bool
-) -> tuple[_Fields, _Mentions]:
-    """Read the reported columns, and the mentions of other columns.
-
-    A dataset with a full schema has no other columns now, so it has mentions only `with_past`.
-    """
-    ids = {dataset.row_id for dataset in datasets}
-    fields = read_reported_columns(db, ids)
-    if unknown := ids - fields.keys():
-        fields |= read_reported_columns(db, unknown, Fact.SOME_COLUMNS)
-    wanted = ids if with_past else unknown
-    mentions = read_mentions(db, wanted, with_past=with_past) if wanted else {}
-    folds: dict[int, Callable[[str], str]] = {d.row_id: column_fold(d.platform) for d in datasets}
-    for id_, found in mentions.items():
-        reported = {folds[id_](field.name) for field in fields.get(id_, ())}
-        mentions[id_] = {each for each in found if folds[id_](each.name) not in reported}
-    return fields, mentions
 
 
 def _build_columns(

@@ -52,7 +52,7 @@ class Grant(Settings):
 
     def hides(self, column: Field) -> bool:
         """Whether it hides this column. Naming a nested field hides the whole column around it."""
-        return bool(self.hide_columns) and _is_hidden(self.hide_columns, column)
+        return bool(self.hide_columns) and is_hidden(self.hide_columns, column)
 
 
 def _matches(name: str, pattern: str) -> bool:
@@ -71,7 +71,7 @@ def _covers(pattern: str, schema: str, table: str) -> bool:
 
 
 @lru_cache(maxsize=20_000)
-def _is_hidden(patterns: tuple[str, ...], column: Field) -> bool:
+def is_hidden(patterns: tuple[str, ...], column: Field) -> bool:
     # A path below the column hides it too, since not every engine describes nested fields.
     within = (f"{column.name}.".lower(), f"{quoted(column.name)}.".lower())
     return any(each.lower().startswith(within) or _names_part_of(each, column) for each in patterns)

@@ -1,10 +1,10 @@
-"""The filters, hits and facets of a search."""
+"""The filters, suggestions and facets of a search."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from lakegraph.model.entities import Column, Entity, EntityKind
+from lakegraph.model.entities import Entity, EntityKind
 from lakegraph.model.urn import Ref
 
 
@@ -32,15 +32,6 @@ class SearchFilter:
     within: Ref | None = None
     certified: bool | None = None
     deprecated: bool | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class SearchHit:
-    entity: Entity
-    reasons: Sequence[str]
-    matched_columns: Sequence[Column]
-    score: int
-    document: int
 
 
 @dataclass(frozen=True, slots=True)

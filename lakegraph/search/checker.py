@@ -2,30 +2,43 @@
 
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
 from pyroaring import BitMap, FrozenBitMap
 
 from lakegraph.access.access import Access
 from lakegraph.access.documents import Candidates, VisibleTree
+from lakegraph.access.granted_columns import GrantedTables
 from lakegraph.access.partial import PartialList
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Column, Dataset, Entity, Table, with_members
 from lakegraph.model.errors import BrokenTable, Forbidden, LakegraphError, Outcome
+from lakegraph.model.paths import column_path
 from lakegraph.model.quality import QualityStatus, QualitySummary
 from lakegraph.model.vocabulary import Vocabulary
 from lakegraph.quality.results import ResultService
 from lakegraph.search.fields import AnnotatedColumns, ColumnMatch, WorkspaceAnnotations
 from lakegraph.search.ranking import Factor, Tier
 from lakegraph.store.annotations import ENTITY_ANNOTATIONS, EntityAnnotations
-from lakegraph.store.search_index import NO_DOCUMENTS, Documents, Key, Postings, Range, union
+from lakegraph.store.search_index import (
+    NO_DOCUMENTS,
+    ColumnPostings,
+    Documents,
+    Key,
+    Postings,
+    Range,
+    shortest_first,
+    union,
+)
 from lakegraph.store.store import Store
 from lakegraph.store.transaction import Revision
 
 T = TypeVar("T")
 SMALLEST_BATCH = 25
 LARGEST_BATCH = 500
+# A search that matches columns in no more tables than this asks the engine about them all.
+FEW_TABLES = 5
 
 
 class CountedMatches(NamedTuple):
@@ -42,14 +55,17 @@ class IndexState(NamedTuple):
     revision: int | None
     # The documents that are indexed under something that none of their columns has now.
     inexact: Documents
+    # The tables that are known to fail when their columns are listed.
+    unreadable: Documents
 
 
 @dataclass(eq=False, repr=False)
 class Checker:
     """Runs the visibility checks of one search.
 
-    The index is right about a dataset's columns for a caller who sees them all, so most checks are
-    operations on sets. Columns are read only for the other datasets, and to name them in a hit.
+    Most checks are operations on sets. The index names the columns that match, which settles an
+    external dataset, and a table that grants decide. It is also right about any table whose columns
+    the caller all sees. Columns are read only for what is left.
     """
 
     _store: Store
@@ -58,7 +74,8 @@ class Checker:
     _caller: Caller
     _vocabulary: Vocabulary
     _partial_list: PartialList
-    _listing: VisibleTree
+    listing: VisibleTree
+    _granted: GrantedTables
     _candidates: Candidates
     _state: IndexState
 
@@ -69,11 +86,15 @@ class Checker:
         self._checked_tables, self._fully_visible = BitMap(), BitMap()
         # The datasets whose columns could not be listed.
         self._failed: dict[int, tuple[Dataset, LakegraphError]] = {}
+        # The tables whose columns are decided by the caller's grants, with no engine call.
+        self._by_grants = self._granted.ids - self._state.unreadable
+        # The tables whose quality results were read, and those of them that pass.
+        self._rated, self._passing = BitMap(), BitMap()
 
     async def entities(self, documents: Collection[int]) -> dict[int, Entity]:
         """Find the entities of those documents that the caller sees."""
         if new := [each for each in documents if each not in self._entities]:
-            outcomes = await self._access.documents.entities(self._caller, self._listing, new)
+            outcomes = await self._access.documents.entities(self._caller, self.listing, new)
             found = await self._partial_list.drop_undecided(outcomes)
             self._entities |= {each: found.get(each) for each in new}
         return {each: entity for each in documents if (entity := self._entities[each])}
@@ -86,11 +107,35 @@ class Checker:
         """Split each tier of column matches into those that need a check and those that do not."""
         for tier in tiers:
             if tier.column:
-                certain = self._without_hidden_columns(tier.documents)
-                yield replace(tier, documents=certain)
-                yield replace(tier, documents=tier.documents - certain, needs_check=True)
+                certain, unsure = self._decided(tier.column.postings)
+                yield Tier(tier.points, certain, tier.reason, tier.column)
+                yield Tier(tier.points, unsure, tier.reason, tier.column, needs_check=True)
             else:
                 yield tier
+
+    def open_if_few(
+        self, matches: Documents, certain: Documents, factors: Sequence[Factor]
+    ) -> None:
+        """Have the engine check the column matches in tables, if `certain` has only a few.
+
+        Grants are applied to the snapshot, and the engine knows of changes since the last sync.
+        """
+        tiers = [(factor, tier) for factor in factors for tier in factor.tiers if tier.column]
+        decided = union(tier.documents for _, tier in tiers if not tier.needs_check)
+        if self._by_grants.intersection_cardinality(certain & decided) <= FEW_TABLES:
+            opened = matches & self._by_grants & union(tier.documents for _, tier in tiers)
+            self._by_grants -= opened
+            for factor, tier in tiers:
+                factor.demand_check(tier, opened)
+
+    async def list_columns(self, documents: Documents) -> None:
+        """Ask the engines about the columns of these tables, so that later checks need not."""
+        if new := (documents & self.listing.tables) - self._by_grants - self._checked_tables:
+            tables = await self._access.documents.tables(self.listing, new)
+            outcomes = await self._access.tree.shows_all_columns(self._caller, tables)
+            shows_all = self._without_failures({t.row_id: (t, it) for t, it in outcomes.items()})
+            self._fully_visible.update(filter(shows_all.get, shows_all))
+            self._checked_tables.update(new)
 
     async def confirm_tiers(self, documents: Documents, factors: Sequence[Factor]) -> Documents:
         """Check documents, and remove each from the tiers that it does not earn for this caller.
@@ -133,6 +178,29 @@ class Checker:
         visible = await self._visible_columns(documents)
         return {id_: found for id_, each in visible.items() if (found := each.matching(match))}
 
+    async def closest_paths(self, documents: Documents, match: ColumnMatch) -> dict[int, str]:
+        """Find the path of each document's closest match, among the columns that are visible."""
+        paths = defaultdict[int, list[str]](list)
+        indexed = _external(documents) | (documents & self._by_grants)
+        for postings in match.postings if self._state.revision is not None else ():
+            left = BitMap(indexed & postings.named)
+            for name, ids in postings.by_name.items():
+                if not left:
+                    break
+                for document in left & ids if left.intersect(ids) else ():
+                    if document >= Range.ENTITIES or self._granted.shows(document, name):
+                        paths[document].append(column_path([name]))
+                        left.remove(document)
+        for document, columns in (await self.matching(documents - BitMap(paths), match)).items():
+            paths[document] = [column.path for column in columns]
+        return {document: min(found, key=shortest_first) for document, found in paths.items()}
+
+    def decided_labels(self, postings: Mapping[str, ColumnPostings]) -> tuple[Postings, Documents]:
+        """Find where each tag or term is on a visible column, and the documents left to check."""
+        decided = {value: self._decided([each]) for value, each in postings.items()}
+        unsure = union(unsure for _, unsure in decided.values())
+        return {value: certain for value, (certain, _) in decided.items()}, unsure
+
     async def on_visible_columns(self, key: Key, postings: Postings, among: Documents) -> Postings:
         """Narrow the postings of column tags or terms to the columns that the caller sees."""
         exact = await self._indexed_exactly(among)
@@ -151,29 +219,35 @@ class Checker:
             value: (ids & exact) | found.get(value, NO_DOCUMENTS) for value, ids in postings.items()
         }
 
-    def _without_hidden_columns(self, documents: Documents) -> Documents:
-        """Keep the datasets that no engine governs, where the index is right about them."""
+    def _decided(self, postings: Sequence[ColumnPostings]) -> tuple[Documents, Documents]:
+        """Find the documents that surely match in a visible column, and those that may."""
+        named, unnamed = union(p.named for p in postings), union(p.unnamed for p in postings)
         if self._state.revision is None:
-            return NO_DOCUMENTS
-        return documents[documents.rank(Range.ENTITIES - 1) :] - self._state.inexact
+            return NO_DOCUMENTS, named | unnamed
+        exact = unnamed - self._state.inexact
+        granted = union([exact & self._granted.whole, *map(self._granted.showing, postings)])
+        certain = _external(named | exact) | (granted & self._by_grants)
+        return certain, ((named - self._by_grants) | unnamed) - certain
 
     async def _indexed_exactly(self, documents: Documents) -> Documents:
-        """Keep the datasets whose visible columns are just those that the index has."""
-        if new := (documents & self._listing.tables) - self._checked_tables:
-            tables = await self._access.documents.tables(self._listing, new)
-            outcomes = await self._access.tree.shows_all_columns(self._caller, tables)
-            shows_all = self._without_failures({t.row_id: (t, it) for t, it in outcomes.items()})
-            self._fully_visible.update(filter(shows_all.get, shows_all))
-            self._checked_tables.update(new)
+        """Keep the tables whose visible columns are just those that the index has."""
+        await self.list_columns(documents)
         # Listing the columns may have found them changed since they were indexed.
         is_current = self._store.revision(Revision.SNAPSHOT) == self._state.revision
-        exact = (documents & self._fully_visible) - self._state.inexact
-        return (exact if is_current else NO_DOCUMENTS) | self._without_hidden_columns(documents)
+        return (
+            (documents & self._fully_visible) - self._state.inexact if is_current else NO_DOCUMENTS
+        )
 
     async def _visible_columns(self, documents: Documents) -> dict[int, AnnotatedColumns]:
         entities = await self.entities([each for each in documents if each not in self._columns])
         if datasets := {d: each for d, each in entities.items() if isinstance(each, Dataset)}:
-            outcomes = await self._access.columns(self._caller, datasets.values())
+            access, caller = self._access, self._caller
+            granted = [
+                t for d, t in datasets.items() if isinstance(t, Table) and d in self._by_grants
+            ]
+            others = [each for d, each in datasets.items() if d not in self._by_grants]
+            outcomes = await access.columns(caller, others)
+            outcomes.update((await access.granted_columns.columns(caller, granted)).items())
             listed = self._without_failures({d: (it, outcomes[it]) for d, it in datasets.items()})
             urns = [each.urn for each in datasets.values()]
             stored = await self._store.cached(ENTITY_ANNOTATIONS, urns)
@@ -215,15 +289,21 @@ class Checker:
                 await self._partial_list.drop_undecided({document: error})
 
     async def _passing_quality(self, documents: Documents) -> Documents:
-        entities = await self.entities(list(documents))
-        if not (tables := [each for each in entities.values() if isinstance(each, Table)]):
-            return NO_DOCUMENTS
-        summaries = await self._results.summaries(self._caller, tables, asks_engine=False)
-        return FrozenBitMap(
-            table.row_id
-            for table, summary in zip(tables, summaries, strict=True)
-            if isinstance(summary, QualitySummary) and summary.status is QualityStatus.PASSED
-        )
+        entities = await self.entities(list(documents - self._rated))
+        if tables := [each for each in entities.values() if isinstance(each, Table)]:
+            summaries = await self._results.summaries(self._caller, tables, asks_engine=False)
+            self._passing.update(
+                table.row_id
+                for table, summary in zip(tables, summaries, strict=True)
+                if isinstance(summary, QualitySummary) and summary.status is QualityStatus.PASSED
+            )
+        self._rated |= documents
+        return documents & self._passing
+
+
+def _external(documents: Documents) -> Documents:
+    start = documents.rank(Range.ENTITIES - 1)
+    return documents[start:] if start < len(documents) else NO_DOCUMENTS
 
 
 async def first_confirmed(

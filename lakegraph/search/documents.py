@@ -9,13 +9,22 @@ from sqlalchemy import Connection, select
 from lakegraph.model.batches import grouped
 from lakegraph.model.entities import PROCESS_KINDS, SYSTEM_SCHEMAS, EntityKind, Field
 from lakegraph.model.urn import CONTAINER_PREFIX
-from lakegraph.store.column_mentions import read_mentions
+from lakegraph.platforms import column_fold
+from lakegraph.store.column_mentions import read_known_columns
 from lakegraph.store.column_types import among
-from lakegraph.store.graph import IS_PRESENT, Vertex, read_vertices
-from lakegraph.store.names import Fact, read_reported_columns
+from lakegraph.store.graph import IS_PRESENT, VERTEX, Vertex
 from lakegraph.store.search_index import Flag, Key, Range
 from lakegraph.store.snapshot import IS_DATASET, read_columns
 from lakegraph.store.tables import EVERY_WORKSPACE, catalogs, entities, relations, schemas
+
+_R, _S, _C = relations.c, schemas.c, catalogs.c
+_READ_TABLES = (
+    select(_R.id, _R.urn, _R.name, _R.home, _R.comment, _R.schema_id, _S.catalog_id, _C.platform)
+    .add_columns(_S.name.label("schema"), _C.name.label("catalog"))
+    .select_from(relations.join(schemas).join(catalogs))
+    .where(among(_R.urn), IS_DATASET)
+)
+_READ_REPORTED = select(*VERTEX).where(among(entities.c.urn), IS_PRESENT)
 
 
 @dataclass(frozen=True)
@@ -33,24 +42,22 @@ class Document:
     comment: str | None = None
     columns: Sequence[Field] = ()
     workspace: str = EVERY_WORKSPACE
+    # The names of the columns that only some callers may see, since the gateway inferred them.
+    inferred: Collection[str] = ()
 
 
 def read_documents(db: Connection, urns: Collection[str]) -> list[Document]:
     containers = [urn for urn in urns if urn.startswith(CONTAINER_PREFIX)]
     listed = [*_tables(db, urns), *(_containers(db, containers) if containers else ())]
     rest = set(urns).difference(document.urn for document in listed)
-    vertices = read_vertices(db, among(entities.c.urn, rest) & IS_PRESENT)
+    vertices = list(map(Vertex._make, db.execute(_READ_REPORTED, {"keys": rest}))) if rest else []
     return [*listed, *_reported(db, vertices)]
 
 
 def _tables(db: Connection, urns: Collection[str]) -> Iterator[Document]:
-    r, s, c = relations.c, schemas.c, catalogs.c
-    query = select(r.id, r.urn, r.name, r.home, r.comment, r.schema_id, s.catalog_id, c.platform)
-    query = query.add_columns(s.name.label("schema"), c.name.label("catalog"))
-    query = query.select_from(relations.join(schemas).join(catalogs))
-    query = query.where(among(r.urn, urns), IS_DATASET)
-    rows = [row for row in db.execute(query) if row.schema.lower() not in SYSTEM_SCHEMAS]
-    columns = read_columns(db, [row.id for row in rows])
+    found = db.execute(_READ_TABLES, {"keys": urns})
+    rows = [row for row in found if row.schema.lower() not in SYSTEM_SCHEMAS]
+    columns = read_columns(db, [row.id for row in rows]) if rows else {}
     for listings in grouped(rows, lambda row: row.urn).values():
         at_home = [row for row in listings if row.home in (None, row.catalog)]
         terms = [*_container_terms(Key.WITHIN, listings), *_container_terms(Key.INHERITS, at_home)]
@@ -79,22 +86,21 @@ def _containers(db: Connection, urns: Collection[str]) -> Iterator[Document]:
 
 def _reported(db: Connection, vertices: Sequence[Vertex]) -> Iterator[Document]:
     ids = [vertex.id for vertex in vertices if vertex.kind == EntityKind.DATASET]
-    columns = read_reported_columns(db, ids, Fact.SOME_COLUMNS) if ids else {}
-    full_schemas = read_reported_columns(db, ids) if ids else {}
-    # As in `Dataset.columns`, one with no full schema also has the columns that lineage names.
-    unknown = set(ids) - full_schemas.keys()
-    mentions = read_mentions(db, unknown) if unknown else {}
-    for id_, found in mentions.items():
-        named_fields = (Field(name, None) for name in {each.name for each in found})
-        columns[id_] = (*columns.get(id_, ()), *named_fields)
-    columns |= full_schemas
+    known = read_known_columns(db, ids) if ids else {}
     for v in vertices:
         named = (v.kind, v.platform, v.name, v.qualified_name.removesuffix(v.name))
         terms = list(_visibility_terms(v))
-        if any(each.origins for each in mentions.get(v.id, ())):
+        reported, mentions = known.get(v.id, ((), ()))
+        # Of two spellings, `Dataset.columns` has the last.
+        fold, stated = column_fold(v.platform), sorted(m.name for m in mentions if not m.origins)
+        spelt = {fold(name): name for name in stated}
+        inferred = {each.name for each in mentions if fold(each.name) not in spelt}
+        if inferred:
             terms.append(Key.FLAG.term(Flag.COLUMNS_UNSURE))
-        details = (terms, None, columns.get(v.id, ()), v.workspace)
-        yield Document(Range.ENTITIES + v.id, v.urn, *named, *details)
+        columns = [*reported, *(Field(name, None) for name in (*spelt.values(), *inferred))]
+        yield Document(
+            Range.ENTITIES + v.id, v.urn, *named, terms, None, columns, v.workspace, inferred
+        )
 
 
 def _visibility_terms(vertex: Vertex) -> Iterator[str]:

@@ -1,12 +1,9 @@
 """What the index has about a workspace's documents, apart from their words."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
-from sqlalchemy import Connection
-
 from lakegraph.model.search import CurationGap
-from lakegraph.store.query_cache import CachedQuery
 from lakegraph.store.search_index import (
     NO_DOCUMENTS,
     Documents,
@@ -14,22 +11,29 @@ from lakegraph.store.search_index import (
     Key,
     Postings,
     Range,
-    read_by_prefix,
-    read_values,
     union,
+    weigh,
     weigh_all,
 )
-from lakegraph.store.transaction import Revision
+from lakegraph.store.search_view import IndexView
 
 _KEYS = (
     *(Key.FLAG, Key.KIND, Key.PLATFORM, Key.NAME_LENGTH),
     *(Key.CONFIRMED, Key.WRITTEN, Key.USED),
 )
+# The parts that most searches read, which are loaded together.
+FACT_PARTS = [
+    key.term("")
+    for key in (
+        *(*_KEYS, Key.OWNER, Key.DOMAIN, Key.INHERITS, Key.REPORTED_IN),
+        *(Key.TAG, Key.COLUMN_TAG, Key.TERM, Key.COLUMN_TERM),
+    )
+]
 
 
 @dataclass(frozen=True)
 class IndexFacts:
-    """The postings that filters and ranking signals use, which are cached together."""
+    """The postings that filters and ranking signals use."""
 
     postings: Mapping[Key, Postings]
     # A document's owners, with those of its schema and catalog.
@@ -55,32 +59,28 @@ class IndexFacts:
         return among - commented - self.flagged(Flag.DESCRIBED)
 
 
-def _read_facts(db: Connection, workspaces: Collection[str]) -> Mapping[str, IndexFacts]:
-    found = {}
-    for workspace in workspaces:
-        postings = {key: read_by_prefix(db, workspace, key) for key in _KEYS}
-        owners = _inherited(db, workspace, Key.OWNER, is_overridden=False)
-        domains = _inherited(db, workspace, Key.DOMAIN, is_overridden=True)
-        found[workspace] = IndexFacts(postings, owners, domains, union(owners.values()))
-    return found
+def facts_in(index: IndexView) -> IndexFacts:
+    """Gather the facts from a view that has loaded `FACT_PARTS`."""
+    owners = _inherited(index, Key.OWNER, is_overridden=False)
+    domains = _inherited(index, Key.DOMAIN, is_overridden=True)
+    parts = [Key.OWNER.term(""), Key.INHERITS.term("")]
+    owned = index.derived("owned", parts, lambda: union(owners.values()), weigh)
+    return IndexFacts({key: index.postings(key) for key in _KEYS}, owners, domains, owned)
 
 
-def _inherited(db: Connection, workspace: str, key: Key, *, is_overridden: bool) -> Postings:
-    """Read a key's postings, passing each schema's and catalog's value on to its contents."""
-    direct = read_by_prefix(db, workspace, key)
-    found = dict(direct)
-    for level in ((Range.SCHEMAS, Range.CATALOGS), (Range.CATALOGS, Range.ENTITIES)):
-        taken = union(found.values()) if is_overridden else NO_DOCUMENTS
-        containers = {v: ids[ids.rank(level[0]) : ids.rank(level[1])] for v, ids in direct.items()}
-        contents = read_values(db, workspace, Key.INHERITS, union(containers.values()))
-        for value, ids in containers.items():
-            inside = union(contents.get(str(container), NO_DOCUMENTS) for container in ids)
-            found[value] |= inside - taken
-    return found
+def _inherited(index: IndexView, key: Key, *, is_overridden: bool) -> Postings:
+    """Return a key's postings, passing each schema's and catalog's value on to its contents."""
 
+    def pass_on() -> Postings:
+        direct = index.postings(key)
+        found = dict(direct)
+        for start, end in ((Range.SCHEMAS, Range.CATALOGS), (Range.CATALOGS, Range.ENTITIES)):
+            taken = union(found.values()) if is_overridden else NO_DOCUMENTS
+            for value, ids in direct.items():
+                containers = ids[ids.rank(start) : ids.rank(end)]
+                inside = union(index.documents_with(Key.INHERITS.term(c)) for c in containers)
+                found[value] |= inside - taken
+        return found
 
-def _weigh(facts: IndexFacts) -> int:
-    return sum(map(weigh_all, (*facts.postings.values(), facts.owners, facts.domains)))
-
-
-FACTS = CachedQuery(Revision.SEARCH, _read_facts, _weigh)
+    parts = [key.term(""), Key.INHERITS.term("")]
+    return index.derived((key, "inherited"), parts, pass_on, weigh_all)

@@ -1,6 +1,7 @@
 """The fields that a word can be found in, and the annotations that fill them."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from lakegraph.model.paths import folded_path
 from lakegraph.model.vocabulary import GlossaryTerm, Vocabulary
 from lakegraph.search.words import name_words, words_of
 from lakegraph.store.annotations import Annotation, EntityAnnotations, description_of, members
-from lakegraph.store.search_index import Key
+from lakegraph.store.search_index import ColumnPostings, Key
 
 
 class Field(StrEnum):
@@ -31,6 +32,10 @@ class Field(StrEnum):
     @property
     def is_column_field(self) -> bool:
         return self.startswith(Field.COLUMN)
+
+    @property
+    def key(self) -> Key:
+        return Key.COLUMN_WORD if self is Field.COLUMN else Key.WORD
 
     @property
     def words_in(self) -> Callable[[str], frozenset[str]]:
@@ -64,12 +69,15 @@ class WorkspaceAnnotations(NamedTuple):
         return [*self.tags(path), *self.term_names(path)]
 
 
-class ColumnMatch(NamedTuple):
+@dataclass(eq=False)
+class ColumnMatch:
     """A test of a column: it has one of these words in a field, or one of these tags or terms."""
 
     # A column field, `Key.COLUMN_TAG` or `Key.COLUMN_TERM`.
     field: Field | Key
     values: frozenset[str]
+    # What the index has for those values.
+    postings: Sequence[ColumnPostings] = ()
 
 
 class AnnotatedColumns(NamedTuple):

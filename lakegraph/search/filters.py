@@ -14,18 +14,9 @@ from lakegraph.search.facts import IndexFacts
 from lakegraph.search.fields import ColumnMatch
 from lakegraph.search.ranking import Factor, Tier
 from lakegraph.search.terms import property_value
-from lakegraph.store.search_index import (
-    NO_DOCUMENTS,
-    POSTING,
-    POSTINGS,
-    Documents,
-    Flag,
-    Key,
-    Postings,
-    Range,
-    union,
-)
-from lakegraph.store.store import Store
+from lakegraph.store.search_index import NO_DOCUMENTS, Documents, Flag, Key, Postings, Range, union
+from lakegraph.store.search_parts import part_of
+from lakegraph.store.search_view import IndexView
 
 # The fields that a dataset also has through its columns, each with its two index keys.
 _LABELS = {FacetField.TAG: (Key.TAG, Key.COLUMN_TAG), FacetField.TERM: (Key.TERM, Key.COLUMN_TERM)}
@@ -52,8 +43,7 @@ class ColumnLabel(NamedTuple):
 class Filters:
     """Narrows sets of documents by the fields of a `SearchFilter`, for one search."""
 
-    _store: Store
-    _workspace: str
+    _index: IndexView
     _facts: IndexFacts
     _vocabulary: Vocabulary
     _confirmed_since: int
@@ -76,7 +66,7 @@ class Filters:
             documents &= await self._inside(within)
         return documents
 
-    async def label_factors(self, wanted: SearchFilter) -> tuple[list[Factor], list[ColumnLabel]]:
+    def label_factors(self, wanted: SearchFilter) -> tuple[list[Factor], list[ColumnLabel]]:
         """Make a required factor of the filter's tags, and one of its terms.
 
         A document has a tag or term itself, or on a column that the caller sees.
@@ -91,13 +81,13 @@ class Filters:
             if not values:
                 continue
             key, column_key = _LABELS[field]
-            direct, on_columns = await self.postings_of(key), await self.postings_of(column_key)
+            direct, on_columns = self._index.postings(key), self._index.column_postings(column_key)
+            found = {value: on_columns[value] for value in values if value in on_columns}
             column_labels = [
-                ColumnLabel(phrase, ColumnMatch(column_key, frozenset([value])), on_columns[value])
-                for value, phrase in values.items()
-                if value in on_columns
+                ColumnLabel(values[v], ColumnMatch(column_key, frozenset([v])), each.documents)
+                for v, each in found.items()
             ]
-            any_of = ColumnMatch(column_key, frozenset(values))
+            any_of = ColumnMatch(column_key, frozenset(values), list(found.values()))
             tiers = [
                 Tier(0, union(direct.get(value, NO_DOCUMENTS) for value in values)),
                 Tier(0, union(label.documents for label in column_labels), column=any_of),
@@ -121,12 +111,8 @@ class Filters:
         return Facet(field, shown, len(values) > limit, is_exact)
 
     async def documents_with(self, key: Key, value: object) -> Documents:
-        cache_key = (self._workspace, key, str(value))
-        return (await self._store.cached(POSTING, [cache_key]))[cache_key]
-
-    async def postings_of(self, key: Key) -> Postings:
-        cache_key = (self._workspace, key)
-        return (await self._store.cached(POSTINGS, [cache_key]))[cache_key]
+        await self._index.load([part_of(term := key.term(value))])
+        return self._index.documents_with(term)
 
     def _choices(self, wanted: SearchFilter) -> Mapping[FacetField, Iterable[str] | None]:
         if wanted.kinds and set(wanted.kinds) == {EntityKind.COLUMN}:
@@ -154,17 +140,19 @@ class Filters:
     ) -> tuple[Postings, bool]:
         """Find the documents of each tag or term, and whether all their columns were counted."""
         key, column_key = _LABELS[field]
-        postings, found = await self.postings_of(column_key), list[Postings]()
+        on_columns, found = self._index.column_postings(column_key), list[Postings]()
+        postings = {value: each.documents for value, each in on_columns.items()}
+        certain, unsure = self._checker.decided_labels(on_columns)
 
         async def confirm(batch: Documents) -> Documents:
             found.append(await self._checker.on_visible_columns(column_key, postings, batch))
             return union(found[-1].values())
 
-        counted = await first_confirmed(union(postings.values()) & among, confirm, max_checked)
-        options = dict(await self.postings_of(key))
+        counted = await first_confirmed(unsure & among, confirm, max_checked)
+        options = dict(self._index.postings(key))
         for value in postings:
-            on_columns = union(batch[value] for batch in found) & counted.documents
-            options[value] = options.get(value, NO_DOCUMENTS) | on_columns
+            checked = union(batch[value] for batch in found) & counted.documents
+            options[value] = union([options.get(value, NO_DOCUMENTS), certain[value], checked])
         return self._by_name(options) if key is Key.TERM else options, counted.is_exact
 
     def _by_name(self, by_key: Postings) -> Postings:

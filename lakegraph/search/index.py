@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from pyroaring import FrozenBitMap
+
 from lakegraph.access.access import Access
 from lakegraph.access.documents import Candidates
 from lakegraph.access.partial import PartialList
@@ -15,11 +17,12 @@ from lakegraph.model.limits import Limits
 from lakegraph.model.vocabulary import Vocabulary
 from lakegraph.quality.results import ResultService
 from lakegraph.search.checker import Checker, IndexState
-from lakegraph.search.facts import FACTS, IndexFacts
+from lakegraph.search.facts import FACT_PARTS, IndexFacts, facts_in
 from lakegraph.search.filters import Filters
 from lakegraph.search.indexer import Indexer
 from lakegraph.store.annotations import vocabulary_of
 from lakegraph.store.search_index import Flag
+from lakegraph.store.search_view import IndexView, derived_cache
 from lakegraph.store.store import Store
 from lakegraph.store.transaction import Revision
 
@@ -27,6 +30,7 @@ from lakegraph.store.transaction import Revision
 class OpenIndex(NamedTuple):
     """The index as one caller sees it, for one search."""
 
+    view: IndexView
     candidates: Candidates
     facts: IndexFacts
     vocabulary: Vocabulary
@@ -50,6 +54,7 @@ class Index:
 
     def __post_init__(self) -> None:
         self.indexer = Indexer(self._store)
+        self._derived = derived_cache()
 
     async def open(
         self,
@@ -67,20 +72,26 @@ class Index:
         unreadable = await documents.unreadable(caller, listing) if with_columns else {}
         revision: int | None = store.revision(Revision.SNAPSHOT)
         try:
-            await self.indexer.catch_up(self._limits.index_seconds)
+            unsaved = await self.indexer.unsaved(self._limits.index_seconds)
         except StoreFull:
-            revision = None
+            revision, unsaved = None, {}
             partial_list.warn_of_full_store()
-        facts = (await store.cached(FACTS, [workspace]))[workspace]
-        vocabulary = await vocabulary_of(store, workspace)
+        view = IndexView(store, workspace, unsaved, self._derived)
+        await view.load(FACT_PARTS)
+        facts, vocabulary = facts_in(view), await vocabulary_of(store, workspace)
         candidates = await documents.candidates(
-            caller, listing.ids.bitmap, is_index_behind=revision is None
+            caller, listing.ids.bitmap, view, is_index_behind=revision is None
         )
-        state = IndexState(revision, facts.flagged(Flag.COLUMNS_UNSURE))
+        # Every column of a small tree has just been listed, which is surer than the snapshot.
+        by_grants = () if listing.is_small else listing.catalogs
+        granted = await self._access.granted_columns.tables(caller, by_grants)
+        unsure = facts.flagged(Flag.COLUMNS_UNSURE)
+        state = IndexState(revision, unsure, FrozenBitMap(table.row_id for table in unreadable))
         services = (store, self._access, self._results)
-        checker = Checker(*services, caller, vocabulary, partial_list, listing, candidates, state)
+        seen = (listing, granted, candidates)
+        checker = Checker(*services, caller, vocabulary, partial_list, *seen, state)
         confirmed_since = today - self._confirmation_days + 1
-        filters = Filters(store, workspace, facts, vocabulary, confirmed_since, checker)
+        filters = Filters(view, facts, vocabulary, confirmed_since, checker)
         return OpenIndex(
-            candidates, facts, vocabulary, filters, checker, today, partial_list, unreadable
+            view, candidates, facts, vocabulary, filters, checker, today, partial_list, unreadable
         )

@@ -2,16 +2,14 @@
 
 import asyncio
 import heapq
-from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
+from collections.abc import Sequence
+from functools import cached_property, partial
 from itertools import islice
 from typing import NamedTuple
 
 from pyroaring import FrozenBitMap
 
 from lakegraph.access.documents import Candidates
-from lakegraph.model.entities import Column
-from lakegraph.model.search import SearchHit
 from lakegraph.search.checker import (
     LARGEST_BATCH,
     SMALLEST_BATCH,
@@ -20,8 +18,17 @@ from lakegraph.search.checker import (
     first_confirmed,
 )
 from lakegraph.search.filters import ColumnLabel
-from lakegraph.search.ranking import Factor, Rank, Tier, best_first, rank_of, worst_rank
-from lakegraph.store.search_index import union
+from lakegraph.search.hits import SearchHit, make_hits
+from lakegraph.search.ranking import Factor, Rank, best_first, rank_of, worst_rank
+from lakegraph.store.search_index import NO_DOCUMENTS, Documents, union
+
+
+class CountLimits(NamedTuple):
+    """How many of the matches that need a check are counted."""
+
+    checked: int
+    # Of those, how many tables whose columns have to be listed.
+    tables: int
 
 
 class RankedMatches(NamedTuple):
@@ -39,27 +46,70 @@ class Matches:
     A check that finds something hidden counts towards no limit, or the limit would reveal it.
     """
 
-    def __init__(self, candidates: Candidates, factors: Sequence[Factor], checker: Checker) -> None:
-        self._all = candidates.certain | candidates.uncertain
+    def __init__(
+        self,
+        candidates: Candidates,
+        factors: Sequence[Factor],
+        checker: Checker,
+        limits: CountLimits,
+    ) -> None:
+        self._factors, self._checker, self.limits = factors, checker, limits
         self._required = [factor for factor in factors if factor.is_required]
+        self._all = candidates.certain | candidates.uncertain
         for factor in self._required:
             self._all &= factor.documents
+        self._uncertain = candidates.uncertain & self._all
+        checker.open_if_few(self._all, self._find_certain(), factors)
         for factor in factors:
             factor.narrow(self._all)
-        self._factors = factors
-        self._uncertain = candidates.uncertain & self._all
-        self._certain = self._all - self._uncertain
-        for factor in self._required:
-            self._certain &= factor.certain
-        self._checker = checker
+        self._certain = self._find_certain()
+        to_check = (
+            tier.documents for factor in factors for tier in factor.tiers if tier.needs_check
+        )
+        self._unchecked = union([self._uncertain, *to_check])
+        # The tables that are counted by rank, so that the page's are among them.
+        tables = (self._all - self._certain) & checker.listing.tables
+        self._ranked = tables if limits.tables < limits.checked else NO_DOCUMENTS
         self._counting = asyncio.Lock()
         self._counted: CountedMatches | None = None
 
     async def best(self, count: int, after: Rank | None, max_checked: int) -> RankedMatches:
         """Rank the best matches. At most `max_checked` of them are hits that needed a check."""
-        to_check = (t.documents for factor in self._factors for t in factor.tiers if t.needs_check)
-        unchecked = union([self._uncertain, *to_check])
-        certain = best_first(self._all - unchecked, self._factors, after)
+        return await self._best(self._all, count, after, max_checked)
+
+    async def counted(self) -> CountedMatches:
+        """Find all the matches that need no check, and as many others as the limits allow."""
+        async with self._counting:
+            if self._counted is None:
+                most = self.limits.tables
+                ranks, _ = await self._best(self._ranked, most + 1, None, most + 1)
+                tables = FrozenBitMap(rank.document for rank in ranks[:most])
+                confirm = partial(self._checker.confirm_tiers, factors=self._required)
+                others = self._all - self._certain - self._ranked
+                found = await first_confirmed(others, confirm, self.limits.checked - len(tables))
+                is_exact = found.is_exact and len(ranks) <= most
+                self._counted = CountedMatches(self._certain | tables | found.documents, is_exact)
+        return self._counted
+
+    async def hits(self, ranks: Sequence[Rank], labels: Sequence[ColumnLabel]) -> list[SearchHit]:
+        return await make_hits(ranks, self._factors, labels, self._checker)
+
+    def _find_certain(self) -> Documents:
+        certain = self._all - self._uncertain
+        for factor in self._required:
+            certain &= factor.certain
+        return certain
+
+    @cached_property
+    def _likely_counted(self) -> Documents:
+        best = islice(best_first(self._ranked, self._factors), self.limits.tables + SMALLEST_BATCH)
+        return FrozenBitMap(rank.document for rank in best)
+
+    async def _best(
+        self, among: Documents, count: int, after: Rank | None, max_checked: int
+    ) -> RankedMatches:
+        unchecked = among & self._unchecked
+        certain = best_first(among - unchecked, self._factors, after)
         checked, is_truncated = 0, False
         bounds = (
             rank
@@ -75,6 +125,9 @@ class Matches:
                 size = min(max(count, SMALLEST_BATCH, batched), LARGEST_BATCH)
                 batch = FrozenBitMap(each.document for each in (bound, *islice(bounds, size - 1)))
                 bound, batched = next(bounds, None), batched + len(batch)
+                if batch.intersect(self._ranked):
+                    # One statement then serves both the page and the count.
+                    await self._checker.list_columns(self._likely_counted | (batch & self._ranked))
                 for document in await self._checker.confirm_tiers(batch, self._factors):
                     rank = rank_of(document, self._factors)
                     if not after or rank > after:
@@ -88,46 +141,3 @@ class Matches:
             if is_certain and (following := next(certain, None)):
                 heapq.heappush(ready, (following, True))
         return RankedMatches(ranks, is_truncated)
-
-    async def counted(self, max_checked: int) -> CountedMatches:
-        """Find all the matches that need no check, and up to `max_checked` of the others."""
-        async with self._counting:
-            if self._counted is None:
-                confirm = partial(self._checker.confirm_tiers, factors=self._required)
-                found = await first_confirmed(self._all - self._certain, confirm, max_checked)
-                self._counted = CountedMatches(self._certain | found.documents, found.is_exact)
-        return self._counted
-
-    async def hits(self, ranks: Sequence[Rank], labels: Sequence[ColumnLabel]) -> list[SearchHit]:
-        """Make the hits, naming the columns that have a word, or one of the filter's `labels`."""
-        entities = await self._checker.entities([rank.document for rank in ranks])
-        page, matching = FrozenBitMap(entities), self._checker.matching
-        by_tier = {
-            tier: await matching(page & tier.documents, tier.column)
-            for factor in self._factors
-            for tier in factor.tiers
-            if tier.column and tier.reason
-        }
-        by_label = [await matching(page & each.documents, each.match) for each in labels]
-        hits = []
-        for negated_score, document in (rank for rank in ranks if rank.document in entities):
-            matched = [*self._reasons(document, by_tier)] + [
-                (label.reason_for(columns), columns)
-                for label, found in zip(labels, by_label, strict=True)
-                if (columns := found.get(document))
-            ]
-            reasons = [reason for reason, _ in matched]
-            unique = list(dict.fromkeys(column for _, columns in matched for column in columns))
-            hits.append(SearchHit(entities[document], reasons, unique, -negated_score, document))
-        return hits
-
-    def _reasons(
-        self, document: int, by_tier: Mapping[Tier, Mapping[int, list[Column]]]
-    ) -> Iterator[tuple[str, list[Column]]]:
-        for tier in filter(None, (factor.tier_of(document) for factor in self._factors)):
-            if tier.reason and not tier.column:
-                yield tier.reason, []
-            elif tier.reason and (columns := by_tier[tier].get(document)):
-                # The shortest path is the closest match for the word.
-                path = min((column.path for column in columns), key=len)
-                yield tier.reason.replace("{column}", path), columns

@@ -1,6 +1,7 @@
 """Lists the tags and owners that are in use on what a caller sees, for pickers in a UI."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
+from typing import TypeVar
 
 from lakegraph.model.annotations import Owner, Tag
 from lakegraph.model.caller import Caller
@@ -10,6 +11,7 @@ from lakegraph.search.checker import LARGEST_BATCH
 from lakegraph.search.index import Index, OpenIndex
 from lakegraph.store.search_index import Documents, Key, Postings, union
 
+T = TypeVar("T")
 # For a name that only jobs or columns have, how many of them are checked first.
 FIRST_BATCH = 5
 TAGS: Order[Tag] = Order("tags", lambda tag: (tag.name.casefold(), tag.name), (str, str))
@@ -26,13 +28,15 @@ class Pickers:
     async def tags(self, caller: Caller, request: PageRequest) -> PartialPage[Tag]:
         index = await self._index.open(caller, with_columns=True)
         index.partial_list.warn_of_columns(index.unreadable)
-        on_entities, on_columns = [
-            {name: ids for name, ids in postings.items() if request.matches(name)}
-            for postings in [await index.filters.postings_of(k) for k in (Key.TAG, Key.COLUMN_TAG)]
-        ]
+        on_entities, on_columns = (
+            _named(index.view.postings(Key.TAG), request),
+            _named(index.view.column_postings(Key.COLUMN_TAG), request),
+        )
         names = await _in_use(index, on_entities)
-        visible = index.candidates.certain | index.candidates.uncertain
-        remaining = {name: ids & visible for name, ids in on_columns.items() if name not in names}
+        certain, unsure = index.checker.decided_labels(on_columns)
+        names |= await _in_use(index, certain)
+        unsure &= index.candidates.certain | index.candidates.uncertain
+        remaining = {n: each.documents & unsure for n, each in on_columns.items() if n not in names}
 
         async def on_visible_columns(batch: Documents) -> Postings:
             among = await index.checker.visible(batch)
@@ -50,6 +54,10 @@ class Pickers:
         index.partial_list.raise_if_unavailable(owners)
         page = OWNERS.slice((o for o in owners if request.matches(o.name)), request, self._limits)
         return PartialPage.of(page, index.partial_list.warnings)
+
+
+def _named(by_name: Mapping[str, T], request: PageRequest) -> Mapping[str, T]:
+    return {name: each for name, each in by_name.items() if request.matches(name)}
 
 
 async def _in_use(index: OpenIndex, postings: Postings) -> set[str]:

@@ -12,7 +12,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from lakegraph.search.fields import ColumnMatch
-from lakegraph.store.search_index import NO_DOCUMENTS, Documents, union
+from lakegraph.store.search_index import Documents, union
 
 
 class Rank(NamedTuple):
@@ -54,6 +54,13 @@ class Factor:
     def possible_points(self) -> list[int]:
         return [tier.points for tier in self.tiers] + [0] * (not self.is_required or not self.tiers)
 
+    def demand_check(self, tier: Tier, documents: Documents) -> None:
+        """Move some documents from a tier to the one like it that needs a check."""
+        if not tier.needs_check:
+            twin = next(t for t in self.tiers if t.column is tier.column and t.needs_check)
+            twin.documents |= tier.documents & documents
+            tier.documents -= documents
+
     def narrow(self, documents: Documents) -> None:
         """Keep in each tier only those of `documents` that are not certain of a better one."""
         for tier in self.tiers:
@@ -65,13 +72,23 @@ class Factor:
     def tier_of(self, document: int) -> Tier | None:
         return next((tier for tier in self.tiers if document in tier.documents), None)
 
+    def placed(self, documents: Documents) -> Iterator[tuple[Tier, Documents]]:
+        """Yield each tier that is the best for any of the documents, with those."""
+        for tier in self.tiers:
+            if part := documents & tier.documents:
+                yield tier, part
+                if len(part) == len(documents):
+                    return
+                documents = documents - part
+
     def split(self, documents: Documents) -> Iterator[tuple[int, Documents]]:
         for tier in self.tiers:
             if part := documents & tier.documents:
                 yield tier.points, part
-                documents = NO_DOCUMENTS if len(part) == len(documents) else documents - part
-        if documents:
-            yield 0, documents
+                if len(part) == len(documents):
+                    return
+                documents = documents - part
+        yield 0, documents
 
 
 def rank_of(document: int, factors: Sequence[Factor]) -> Rank:

@@ -23,23 +23,25 @@ from lakegraph.model.search import (
     Facet,
     FacetField,
     SearchFilter,
-    SearchHit,
     Suggestion,
 )
 from lakegraph.search.fields import Field
 from lakegraph.search.filters import ColumnLabel
+from lakegraph.search.hits import SearchHit
 from lakegraph.search.index import Index, OpenIndex
-from lakegraph.search.matches import Matches
+from lakegraph.search.matches import CountLimits, Matches
 from lakegraph.search.query import parse_query
 from lakegraph.search.ranking import Factor, Rank, Tier
 from lakegraph.search.signals import brevity, quality, signals
 from lakegraph.search.word_matcher import WordMatcher
 from lakegraph.search.words import normalized_name, words_in_order
 from lakegraph.store.search_index import Flag, Key
-from lakegraph.store.store import Store
+from lakegraph.store.search_parts import part_of
 
 # How many jobs and column matches a search by text counts, beside the matches that need no check.
 MAX_COUNTED = 1_000
+# How many of those are tables whose columns have to be listed, for a caller who has many tables.
+MAX_COUNTED_TABLES = 50
 WHOLE_NAME_POINTS = 15
 QUALIFIED_NAME_POINTS = 150
 _RANK = struct.Struct("!iI")
@@ -59,21 +61,20 @@ class SearchCounts:
     index: OpenIndex
     labels: Sequence[ColumnLabel]
     limits: Limits
-    # How many of the matches that need a check are counted.
-    max_checked: int
 
     async def total(self) -> int:
-        return len((await self.matches.counted(self.max_checked)).documents)
+        return len((await self.matches.counted()).documents)
 
     async def is_exact(self) -> bool:
-        counted = await self.matches.counted(self.max_checked)
+        counted = await self.matches.counted()
         return counted.is_exact and not self.index.partial_list.warnings
 
     async def facets(self, fields: Sequence[FacetField] | None, first: int) -> list[Facet]:
         check_size(first, self.limits)
-        counted, facet = await self.matches.counted(self.max_checked), self.index.filters.facet
+        counted, facet = await self.matches.counted(), self.index.filters.facet
         wanted = dict.fromkeys(FacetField if fields is None else fields)
-        facets = [await facet(field, counted, first, self.max_checked) for field in wanted]
+        most = self.matches.limits.checked
+        facets = [await facet(field, counted, first, most) for field in wanted]
         is_partial = bool(self.index.partial_list.warnings)
         return [replace(each, is_exact=False) for each in facets] if is_partial else facets
 
@@ -86,7 +87,6 @@ class SearchPage(PartialPage[SearchHit]):
 
 @dataclass(eq=False)
 class SearchService:
-    _store: Store
     _access: Access
     _index: Index
     _limits: Limits
@@ -155,27 +155,31 @@ class SearchService:
         selected = await index.filters.apply(certain | uncertain, wanted, within)
         unreadable = {t: error for t, error in index.unreadable.items() if t.row_id in selected}
         index.partial_list.warn_of_columns(unreadable)
-        factors, labels = await index.filters.label_factors(wanted)
+        factors, labels = index.filters.label_factors(wanted)
         if has_text := bool(text.strip()):
             is_being_typed = purpose is _Purpose.SUGGESTIONS
-            factors += await self._text_factors(caller, index, text, is_being_typed)
+            factors += await self._text_factors(index, text, is_being_typed)
         factors += signals(index.facts, caller, index.today)
         candidates = Candidates(selected & certain, selected & uncertain)
-        matches = Matches(candidates, factors, index.checker)
         # A listing by filter is worth counting in full. Someone who is browsing wants it soon.
         is_browsing = has_text or (has_jobs and not has_labels)
         max_checked = self._limits.search_checks
         max_checked = min(max_checked, MAX_COUNTED) if is_browsing else max_checked
-        return SearchCounts(matches, index, labels, self._limits, max_checked)
+        is_costly = is_browsing and not index.checker.listing.is_small
+        limits = CountLimits(max_checked, MAX_COUNTED_TABLES if is_costly else max_checked)
+        matches = Matches(candidates, factors, index.checker, limits)
+        return SearchCounts(matches, index, labels, self._limits)
 
     async def _text_factors(
-        self, caller: Caller, index: OpenIndex, text: str, is_being_typed: bool
+        self, index: OpenIndex, text: str, is_being_typed: bool
     ) -> list[Factor]:
         redescribed = index.facts.flagged(Flag.REDESCRIBED)
         fields = [Field.NAME, Field.CONTAINER] if is_being_typed else list(Field)
         visible, checker = index.candidates.certain, index.checker
-        matcher = WordMatcher(self._store, caller.workspace, fields, visible, redescribed, checker)
-        words = [await matcher.factor(s) for s in parse_query(text, is_being_typed=is_being_typed)]
+        matcher = WordMatcher(index.view, fields, visible, redescribed, checker)
+        query = parse_query(text, is_being_typed=is_being_typed)
+        await matcher.load(query, [part_of(Key.NAME.term(normalized_name(text)))])
+        words = [await matcher.factor(word) for word in query]
         if not any(word.is_required for word in words):
             return [Factor([tier for word in words for tier in word.tiers], is_required=True)]
         named = await index.filters.documents_with(Key.NAME, normalized_name(text))
@@ -205,7 +209,7 @@ class _Cursors:
         self._search = [ascii(search).encode()]
 
     def of(self, hit: SearchHit) -> str:
-        encrypted = self._cipher.encrypt(_RANK.pack(-hit.score, hit.document), self._search)
+        encrypted = self._cipher.encrypt(_RANK.pack(*hit.rank), self._search)
         return urlsafe_b64encode(encrypted).decode()
 
     def rank(self, cursor: str) -> Rank:

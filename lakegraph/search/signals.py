@@ -5,14 +5,15 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from datetime import datetime, timedelta
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, bindparam, exists, func, select
 
+from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
 from lakegraph.search.facts import IndexFacts
 from lakegraph.search.ranking import Factor, Tier
 from lakegraph.store.column_types import among
 from lakegraph.store.search_index import NO_DOCUMENTS, Documents, Flag, Key, union
-from lakegraph.store.tables import entities, entity_names, quality_results, reads, writes
+from lakegraph.store.tables import edge_facts, entities, entity_names, quality_results, reads
 
 USAGE_DAYS = 30
 # Where each level of use begins, in queries. A reader counts for several.
@@ -23,33 +24,44 @@ USE_POINTS = 3
 LEVEL_DAYS = 7
 POINTS_PER_WORD = -3
 
+_E, _NAME_ID, _R = entities.c, entity_names.c.name_id, reads.c
+# For each name of some datasets: its last write, its last read, and whether it has been checked.
+_READ_ACTIVITY = (
+    select(
+        *(_E.workspace, _E.urn, _E.id),
+        select(func.max(edge_facts.c.last_completed_at))
+        .where(edge_facts.c.to_id == _NAME_ID)
+        .scalar_subquery(),
+        select(func.max(_R.at)).where(_R.name_id == _NAME_ID).scalar_subquery(),
+        exists().where(quality_results.c.name_id == _NAME_ID, quality_results.c.is_latest),
+    )
+    .select_from(entities.join(entity_names))
+    .where(among(_E.urn))
+)
+_COUNT_READS = select(func.count(_R.query.distinct()), func.count(_R.reader.distinct())).where(
+    _R.name_id.in_(select(_NAME_ID).where(entity_names.c.entity_id == bindparam("entity"))),
+    _R.at > bindparam("since"),
+)
+
 
 def read_activity(db: Connection, urns: Collection[str]) -> Mapping[tuple[str, str], set[str]]:
     """Read the activity terms of these datasets, by workspace and URN."""
-    e, name_id = entities.c, entity_names.c.name_id
-    named = select(e.workspace, e.urn, e.id).select_from(entities.join(entity_names))
-    named = named.where(among(e.urn, urns)).group_by(e.workspace, e.urn, e.id)
     terms = defaultdict[tuple[str, str], set[str]](set)
-
-    written = named.add_columns(func.max(writes.c.completed_at))
-    for workspace, urn, _, at in db.execute(written.join(writes, writes.c.name_id == name_id)):
-        if at:
-            terms[workspace, urn].add(Key.WRITTEN.term(at.toordinal()))
-    checked = named.join(quality_results, quality_results.c.name_id == name_id)
-    for workspace, urn, _ in db.execute(checked.where(quality_results.c.is_latest)):
-        terms[workspace, urn].add(Key.FLAG.term(Flag.CHECKED))
-    read = named.add_columns(func.max(reads.c.at)).join(reads, reads.c.name_id == name_id)
-    for workspace, urn, id_, at in db.execute(read).all():
-        terms[workspace, urn].add(Key.USED.term(f"{at.toordinal()} {_usage_level(db, id_, at)}"))
+    rows = db.execute(_READ_ACTIVITY, {"keys": urns}).all()
+    for (workspace, urn, id_), names in grouped(rows, lambda row: row[:3]).items():
+        if written_at := max(filter(None, (row[3] for row in names)), default=None):
+            terms[workspace, urn].add(Key.WRITTEN.term(written_at.toordinal()))
+        if read_at := max(filter(None, (row[4] for row in names)), default=None):
+            level = _usage_level(db, id_, read_at)
+            terms[workspace, urn].add(Key.USED.term(f"{read_at.toordinal()} {level}"))
+        if any(row[5] for row in names):
+            terms[workspace, urn].add(Key.FLAG.term(Flag.CHECKED))
     return terms
 
 
 def _usage_level(db: Connection, entity_id: int, last_read_at: datetime) -> int:
-    r = reads.c
-    names = select(entity_names.c.name_id).where(entity_names.c.entity_id == entity_id)
-    query = select(func.count(r.query.distinct()), func.count(r.reader.distinct()))
-    query = query.where(r.name_id.in_(names), r.at > last_read_at - timedelta(days=USAGE_DAYS))
-    queries, readers = db.execute(query).one()
+    since = last_read_at - timedelta(days=USAGE_DAYS)
+    queries, readers = db.execute(_COUNT_READS, {"entity": entity_id, "since": since}).one()
     return bisect_right(USAGE_LEVELS, queries + QUERIES_PER_READER * readers)
 
 

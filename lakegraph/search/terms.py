@@ -15,6 +15,7 @@ from lakegraph.store.annotations import current_edit, description_of, members, p
 from lakegraph.store.search_index import Flag, Key
 
 LONGEST_COUNTED_NAME = 8
+_COLUMN = Key.COLUMN.term("")
 _TEMPORARY = {"tmp", "temp", "bak", "bkp", "backup", "backups", "scratch", "sandbox"}
 # These count only at the end of a name: `ad_copy_results` and `test_scores` are ordinary tables.
 _LEFTOVER_SUFFIXES = {"old", "copy", "test"}
@@ -35,9 +36,13 @@ def entity_terms(document: Document) -> Iterator[str]:
     if document.comment:
         yield Key.FLAG.term(Flag.COMMENTED)
         yield from _words(Field.COMMENT, [document.comment])
-    columns = [column for _, column in _flattened(document.columns)]
-    yield from _words(Field.COLUMN, (column.name for column in columns))
-    yield from _words(Field.COLUMN_DESCRIPTION, (column.comment for column in columns))
+    for column in document.columns:
+        if _is_named(document, column):
+            yield _COLUMN + column.name
+        else:
+            yield from _words(Field.COLUMN, (each.name for _, each in _flattened([column])))
+    comments = (column.comment for _, column in _flattened(document.columns))
+    yield from _words(Field.COLUMN_DESCRIPTION, comments)
     yield from map(Key.FLAG.term, _flags_from_name(name, words_of(document.container)))
 
 
@@ -59,6 +64,17 @@ def annotation_terms(document: Document, annotations: WorkspaceAnnotations) -> I
         yield from _column_terms(document, annotations)
 
 
+def spread(term: str) -> list[str]:
+    """Return the terms that one in a document's entry stands for.
+
+    Many documents have a column of one name, so its words are worked out once for them all.
+    """
+    if not term.startswith(_COLUMN):
+        return [term]
+    name = term.removeprefix(_COLUMN)
+    return _words(Field.COLUMN, [name], name)
+
+
 def property_value(key: str, value: str) -> str:
     return f"{key} {hashlib.blake2b(value.encode(), digest_size=16).hexdigest()}"
 
@@ -68,13 +84,20 @@ def _column_terms(document: Document, annotations: WorkspaceAnnotations) -> Iter
     for path in annotations.column_paths():
         descriptions = annotations.of(Attribute.DESCRIPTION, path)
         described = description_of(None, descriptions)
-        yield from map(Key.COLUMN_TAG.term, annotations.tags(path))
-        yield from (Key.COLUMN_TERM.term(term.key) for term in annotations.terms(path))
-        yield from _words(Field.COLUMN_LABEL, annotations.labels(path))
+        columns = by_path.get(path, ())
+        named = (c.name if not parts[1:] and _is_named(document, c) else "" for parts, c in columns)
+        for name in set(named) or [""]:
+            yield from (Key.COLUMN_TAG.term(f"{tag}\n{name}") for tag in annotations.tags(path))
+            yield from (Key.COLUMN_TERM.term(f"{t.key}\n{name}") for t in annotations.terms(path))
+            yield from _words(Field.COLUMN_LABEL, annotations.labels(path), name)
         yield from _words(Field.COLUMN_DESCRIPTION, [described])
-        comments = [column.comment for _, column in by_path.get(path, ())]
-        if not comments or (descriptions and any(comments)):
+        if not columns or (descriptions and any(column.comment for _, column in columns)):
             yield Key.FLAG.term(Flag.COLUMNS_UNSURE)
+
+
+def _is_named(document: Document, column: entities.Field) -> bool:
+    """Tell whether a top-level column's name alone decides who sees it, and so is in its terms."""
+    return not (column.members or column.name in document.inferred or "\n" in column.name)
 
 
 def _curation_terms(annotations: WorkspaceAnnotations) -> Iterator[str]:
@@ -107,6 +130,6 @@ def _flattened(
             yield from _flattened(field.members, parts)
 
 
-def _words(field: Field, texts: Iterable[str | None]) -> list[str]:
-    start, end = Key.WORD.term(""), f" {field}"
+def _words(field: Field, texts: Iterable[str | None], column_name: str = "") -> list[str]:
+    start, end = field.key.term(""), f" {field}\n{column_name}"
     return [start + word + end for word in set().union(*map(field.words_in, filter(None, texts)))]

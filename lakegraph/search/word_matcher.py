@@ -1,28 +1,20 @@
 """Looks up each word of a query in the index, and scores the ways in which it can match."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
-from typing import TypeAlias
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple, TypeAlias
 
-from sqlalchemy import Connection
-
+from lakegraph.model.batches import grouped_pairs
 from lakegraph.search.checker import Checker
 from lakegraph.search.fields import ColumnMatch, Field
 from lakegraph.search.query import Closeness, QueryWord, corrections_of
 from lakegraph.search.ranking import Factor, Tier
-from lakegraph.store.query_cache import CachedQuery
-from lakegraph.store.search_index import (
-    Documents,
-    Key,
-    Postings,
-    read_by_prefix,
-    read_values,
-    union,
-    weigh_all,
-)
-from lakegraph.store.store import Store
-from lakegraph.store.transaction import Revision
+from lakegraph.search.words import forms_of
+from lakegraph.store.search_index import ColumnPostings, Documents, Key, union
+from lakegraph.store.search_parts import part_of
+from lakegraph.store.search_view import IndexView
 
 # The points for a match in each field, and the field's name in a hit's reasons.
 FIELDS = {
@@ -37,89 +29,122 @@ FIELDS = {
     Field.COLUMN_DESCRIPTION: (20, "The description of its column {column}"),
 }
 
-# A workspace, and some words or the start of one.
-_WordKey: TypeAlias = tuple[str, str]
+
+class _Found(NamedTuple):
+    """The indexed words that match a query word in one field and equally closely."""
+
+    field: Field
+    closeness: Closeness
+    words: frozenset[str]
+    postings: ColumnPostings
 
 
-def _read_by_prefix(db: Connection, keys: Collection[_WordKey]) -> Mapping[_WordKey, Postings]:
-    return {key: read_by_prefix(db, key[0], Key.WORD, key[1]) for key in keys}
-
-
-def _read_exact(db: Connection, keys: Collection[_WordKey]) -> Mapping[_WordKey, Postings]:
-    return {key: _read_words(db, key[0], key[1].split()) for key in keys}
-
-
-def _read_corrections(db: Connection, keys: Collection[_WordKey]) -> Mapping[_WordKey, Postings]:
-    return {key: _read_words(db, key[0], corrections_of(key[1])) for key in keys}
-
-
-def _read_words(db: Connection, workspace: str, words: Iterable[str]) -> Postings:
-    return read_values(db, workspace, Key.WORD, (f"{word} {f}" for word in words for f in Field))
-
-
-_EXACT = CachedQuery(Revision.SEARCH, _read_exact, weigh_all)
-_BY_PREFIX = CachedQuery(Revision.SEARCH, _read_by_prefix, weigh_all)
-_CORRECTIONS = CachedQuery(Revision.SEARCH, _read_corrections, weigh_all)
+# The starts of terms to look up, each with the parts that have those.
+_Lookups: TypeAlias = Mapping[str, Sequence[str]]
 
 
 @dataclass(eq=False)
 class WordMatcher:
     """Finds the documents that each query word matches, in the given fields."""
 
-    _store: Store
-    _workspace: str
+    _index: IndexView
     _fields: Collection[Field]
     _visible: Documents
     _redescribed: Documents
     _checker: Checker
 
+    def __post_init__(self) -> None:
+        self._keys = sorted({field.key for field in self._fields})
+
+    async def load(self, query_words: Iterable[QueryWord], other_parts: Iterable[str]) -> None:
+        """Load at once the parts that these words are in, and any others."""
+        wanted = list(other_parts)
+        for word in query_words:
+            for key in self._keys:
+                wanted += _parts_in(await self._lookups(key, word.forms, word.start))
+        await self._index.load(wanted)
+
     async def factor(self, query_word: QueryWord) -> Factor:
-        """Make the factor of one query word, with a tier for each field and closeness."""
-        found = await self._read(_EXACT, " ".join(sorted(query_word.forms)))
-        if start := query_word.start:
-            found |= await self._read(_BY_PREFIX, start)
+        """Make the factor of one loaded word, with a tier for each field and closeness."""
+        alone = replace(query_word, forms=forms_of(query_word.word))
+        found = await self._find(alone, alone.forms, alone.start)
+        found += await self._find(query_word, query_word.forms - alone.forms)
         # Only documents known to be visible decide this, or its effect would reveal a hidden word.
-        if query_word.may_be_misspelt and all(
-            query_word.closeness(w) is None for w in self._seen_words(found)
-        ):
-            corrections = await self._read(_CORRECTIONS, query_word.word)
-            query_word.corrections = {word for word, _ in corrections}
-            found |= corrections
-        ways = defaultdict[tuple[Field, Closeness], dict[str, Documents]](dict)
-        for (word, field), documents in found.items():
-            if (closeness := query_word.closeness(word)) is not None:
-                ways[field, closeness][word] = documents
-        tiers = [_tier(query_word, *way, ways[way]) for way in sorted(ways)]
+        if query_word.may_be_misspelt and not any(map(self._is_seen, found)):
+            query_word.corrections = corrections_of(query_word.word)
+            found += await self._find(query_word, query_word.corrections)
+        ways = grouped_pairs(((each.field, each.closeness), each) for each in found)
+        tiers = [self._tier(query_word, ways[way]) for way in sorted(ways)]
         # Too many numbers begin with a digit or two to look them all up.
         is_too_short = query_word.is_unfinished and not query_word.may_be_prefix
         return Factor(self._checker.split_by_check(tiers), is_required=not is_too_short)
 
     async def in_container(self, word: str) -> Documents:
-        found = await self._read(_EXACT, word)
-        return union(ids for (_, field), ids in found.items() if field is Field.CONTAINER)
+        found = await self._find(QueryWord(word, {word}), {word})
+        return union(each.postings.documents for each in found if each.field is Field.CONTAINER)
 
-    def _seen_words(self, found: Mapping[tuple[str, Field], Documents]) -> set[str]:
-        return {
-            word
-            for (word, field), documents in found.items()
-            if not field.is_column_field and documents.intersect(self._visible)
-        }
+    async def _lookups(self, key: Key, words: Iterable[str], start: str | None) -> _Lookups:
+        whole = (key.term(f"{word} ") for word in words if not (start and word.startswith(start)))
+        lookups = {term: [part_of(term)] for term in sorted(whole)}
+        if start:
+            lookups[key.term(start)] = await self._index.parts_of_words(key, start)
+        return lookups
 
-    async def _read(
-        self, cached_query: CachedQuery[_WordKey, Postings], word: str
-    ) -> dict[tuple[str, Field], Documents]:
-        key, found = (self._workspace, word), {}
-        for value, ids in (await self._store.cached(cached_query, [key]))[key].items():
-            indexed_word, _, name = value.partition(" ")
-            if (field := Field(name)) in self._fields:
-                is_comment = field is Field.COMMENT
-                found[indexed_word, field] = ids - self._redescribed if is_comment else ids
-        return found
+    async def _find(
+        self, query_word: QueryWord, words: Collection[str], start: str | None = None
+    ) -> list[_Found]:
+        """Look up some whole words, and those that begin with `start`."""
+        found: list[_Found] = []
+        for key in self._keys:
+            lookups = await self._lookups(key, words, start)
+            await self._index.load(parts := _parts_in(lookups))
+            name = (key, query_word.word, query_word.is_unfinished)
+            read = partial(self._read, query_word, lookups)
+            # A word's prefix matches many terms, and the same ones in any text, so those are kept.
+            found += self._index.derived(name, parts, read, _weigh) if start else read()
+        return [each for each in found if each.field in self._fields]
+
+    def _read(self, query_word: QueryWord, lookups: _Lookups) -> list[_Found]:
+        ways = defaultdict[tuple[str, Closeness], list[tuple[str, str, Documents]]](list)
+        for start, parts in lookups.items():
+            for term, documents in self._index.starting_with(start, parts).items():
+                word_and_field, _, column = term.partition(":")[2].partition("\n")
+                word, _, field = word_and_field.partition(" ")
+                if (closeness := query_word.closeness(word)) is not None:
+                    ways[field, closeness].append((word, column, documents))
+        return [
+            _Found(
+                Field(field),
+                closeness,
+                frozenset(word for word, _, _ in terms),
+                ColumnPostings((column, documents) for _, column, documents in terms),
+            )
+            for (field, closeness), terms in ways.items()
+        ]
+
+    def _documents(self, found: _Found) -> Documents:
+        documents = found.postings.documents
+        return documents - self._redescribed if found.field is Field.COMMENT else documents
+
+    def _is_seen(self, found: _Found) -> bool:
+        return not found.field.is_column_field and self._documents(found).intersect(self._visible)
+
+    def _tier(self, query_word: QueryWord, alike: Sequence[_Found]) -> Tier:
+        field, closeness, *_ = alike[0]
+        points, where = FIELDS[field]
+        verb = "nearly matches" if closeness is Closeness.TYPO else "matches"
+        words = frozenset[str]().union(*(each.words for each in alike))
+        column = ColumnMatch(field, words, [each.postings for each in alike])
+        reason = f'{where} {verb} "{query_word.word}".'
+        documents = union(map(self._documents, alike))
+        return Tier(
+            points + closeness, documents, reason, column if field.is_column_field else None
+        )
 
 
-def _tier(query_word: QueryWord, field: Field, closeness: Closeness, by_word: Postings) -> Tier:
-    points, where = FIELDS[field]
-    verb = "nearly matches" if closeness is Closeness.TYPO else "matches"
-    column = ColumnMatch(field, frozenset(by_word)) if field.is_column_field else None
-    reason = f'{where} {verb} "{query_word.word}".'
-    return Tier(points + closeness, union(by_word.values()), reason, column)
+def _parts_in(lookups: _Lookups) -> list[str]:
+    return list(dict.fromkeys(part for parts in lookups.values() for part in parts))
+
+
+def _weigh(found: Sequence[_Found]) -> int:
+    return 600 + sum(100 * len(each.words) + each.postings.size_bytes for each in found)

@@ -1,25 +1,53 @@
-"""Reads which columns lineage names, and how it came by each name. Nothing here checks a caller.
+"""Reads an external dataset's columns, and how lineage came by each. Nothing here checks a caller.
 
 A source that expands `*`, or matches columns by name, takes the names from the engines' snapshot.
 Such a name travels only along the links of that one analysis.
 """
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, literal_column, or_, select, true, union_all
 
+from lakegraph.model.batches import grouped
+from lakegraph.model.entities import Field
 from lakegraph.model.lineage import Confidence
+from lakegraph.platforms import column_fold
 from lakegraph.store.column_facts import ORIGIN, TARGET, select_facts
 from lakegraph.store.column_types import among
+from lakegraph.store.names import Fact, ReportedValue
 from lakegraph.store.query_cache import CachedQuery
-from lakegraph.store.tables import column_facts
+from lakegraph.store.snapshot import fields_from_json
+from lakegraph.store.tables import column_facts, entities, entity_names, name_facts
 from lakegraph.store.transaction import Revision
 
 _C = column_facts.c
 
 # The rest were named by a producer's event or by a person.
 _IS_INFERRED = (_C.confidence == Confidence.PARSED) | (_C.part != "")
+
+_F = name_facts.c
+_IS_SCHEMA = or_(_F.attribute == Fact.COLUMNS, _F.attribute == Fact.SOME_COLUMNS)
+_READ_SCHEMAS = (
+    select(entities.c.id, _F.attribute, entities.c.platform, _F.value, _F.observed_at)
+    .join_from(entities, entity_names)
+    .outerjoin(name_facts, (_F.name_id == entity_names.c.name_id) & _IS_SCHEMA)
+    .where(among(entities.c.id))
+)
+# By whether past facts are wanted: the facts at either end of some datasets, each with that end.
+_READ_MENTIONS = {
+    with_past: union_all(
+        *(
+            select_facts(among(table.c.entity_id), _C.links, _IS_INFERRED.label("is_inferred"))
+            .add_columns(literal_column(str(end)).label("end"))
+            .where(true() if with_past else _C.is_current)
+            for end, table in enumerate((ORIGIN, TARGET))
+        )
+    )
+    for with_past in (False, True)
+}
+_READ_INFERRED = select_facts(among(TARGET.c.entity_id) & _IS_INFERRED, _C.links)
 
 
 class InferredColumn(NamedTuple):
@@ -44,20 +72,48 @@ class Mention(NamedTuple):
     parsed_job: int | None
 
 
-def read_mentions(
+class KnownColumns(NamedTuple):
+    """The columns of a dataset that no engine lists."""
+
+    # Its latest full schema or, with none, the columns that were documented.
+    reported: Sequence[Field]
+    # The uses of other columns. A dataset with a full schema has had those only in the past.
+    mentions: Collection[Mention]
+
+
+def read_known_columns(
     db: Connection, ids: Collection[int], *, with_past: bool = False
-) -> dict[int, set[Mention]]:
+) -> dict[int, KnownColumns]:
+    rows = db.execute(_READ_SCHEMAS, {"keys": ids}).all()
+    folds = {row.id: column_fold(row.platform) for row in rows}
+    latest = {}
+    for id_, by_fact in grouped((row for row in rows if row.attribute), itemgetter(0, 1)).items():
+        values = [ReportedValue(row.value, row.observed_at) for row in by_fact]
+        latest[id_] = (max(values, key=attrgetter("recency")) if values[1:] else values[0]).value
+    wanted = {id_ for id_ in folds if with_past or not latest.get((id_, Fact.COLUMNS))}
+    mentions = _read_mentions(db, wanted, with_past=with_past) if wanted else {}
+
+    def known(id_: int) -> KnownColumns:
+        stored = latest.get((id_, Fact.COLUMNS)) or latest.get((id_, Fact.SOME_COLUMNS))
+        fields = fields_from_json(stored)
+        if not (others := mentions.get(id_)):
+            return KnownColumns(fields, ())
+        reported = {folds[id_](field.name) for field in fields}
+        return KnownColumns(fields, [m for m in others if folds[id_](m.name) not in reported])
+
+    return {id_: known(id_) for id_ in ids}
+
+
+def _read_mentions(db: Connection, ids: set[int], *, with_past: bool) -> dict[int, set[Mention]]:
     found: dict[int, set[Mention]] = {id_: set() for id_ in ids}
-    for end_index, end in enumerate((ORIGIN, TARGET)):
-        where = among(end.c.entity_id, ids)
-        query = select_facts(where, _C.links, _IS_INFERRED.label("is_inferred"))
-        for row in db.execute(query if with_past else query.where(_C.is_current)):
-            mentions = found[row.target if end_index else row.origin]
-            parsed_job = row.job if row.confidence == Confidence.PARSED else None
-            for link in row.links:
-                if link[end_index]:
-                    origins = _possible_origins(row, link, end_index) if row.is_inferred else ()
-                    mentions.add(Mention(link[end_index][0], tuple(origins), parsed_job))
+    for row in db.execute(_READ_MENTIONS[with_past], {"keys": ids}):
+        mentions, end = found[row.target if row.end else row.origin], row.end
+        parsed_job = row.job if row.confidence == Confidence.PARSED else None
+        is_inferred = row.is_inferred
+        for link in row.links:
+            if link[end]:
+                origins = tuple(_possible_origins(row, link, end)) if is_inferred else ()
+                mentions.add(Mention(link[end][0], origins, parsed_job))
     return found
 
 
@@ -75,8 +131,7 @@ def _read_inferred_origins(
     db: Connection, targets: Collection[int]
 ) -> Mapping[int, InferredOrigins]:
     found: dict[int, dict[InferredColumn, set[InferredColumn]]] = {id_: {} for id_ in targets}
-    query = select_facts(among(TARGET.c.entity_id, targets) & _IS_INFERRED, _C.links)
-    for row in db.execute(query):
+    for row in db.execute(_READ_INFERRED, {"keys": targets}):
         for column, to, _ in row.links:
             if to:
                 origins = found[row.target].setdefault(_column(row, row.target, to), set())
@@ -93,4 +148,10 @@ INFERRED_ORIGINS = CachedQuery(
     Revision.ENTITIES,
     _read_inferred_origins,
     lambda by_column: 300 + sum(400 + 200 * len(origins) for origins in by_column.values()),
+)
+# By a dataset's id.
+KNOWN_COLUMNS = CachedQuery(
+    Revision.ENTITIES,
+    read_known_columns,
+    lambda known: 300 + 250 * len(known.reported) + 400 * len(known.mentions),
 )

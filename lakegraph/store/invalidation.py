@@ -23,11 +23,11 @@ _PRUNED_TOGETHER = 1_000
 
 _FACT, _OTHER_FACT = name_facts.c, name_facts.alias().c
 _NAME, _OTHER_NAME = entity_names.c, entity_names.alias().c
-# The entities of some names. Then, with no entity, the names of those facts for which the same
+# The entities of some names. Then, with no URN, the names of those facts for which the same
 # entity also has a different value.
 _ENTITIES_AND_CONTESTED = union_all(
     select(_NAME.name_id, entities.c.id, entities.c.urn).join(entities).where(among(_NAME.name_id)),
-    select(_FACT.name_id, null(), null()).where(
+    select(_FACT.name_id, _NAME.entity_id, null()).where(
         among(_FACT.id, parameter="facts"),
         _NAME.name_id == _FACT.name_id,
         _OTHER_NAME.entity_id == _NAME.entity_id,
@@ -73,8 +73,9 @@ class StaleEntities:
         if name_ids or self.repeated_facts:
             given = {"keys": name_ids, "facts": self.repeated_facts}
             for name_id, id_, urn in db.execute(_ENTITIES_AND_CONTESTED, given).all():
-                if id_ is None:
+                if urn is None:
                     self.documents.add(name_id)
+                    keys.add(id_)
                     continue
                 if name_id in self.graph_names:
                     keys.add(id_)

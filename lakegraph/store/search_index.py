@@ -4,29 +4,20 @@ A table's document has the table's own id, so the tables that a caller sees and 
 matches can be intersected directly. A workspace's postings add to the installation's.
 """
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from enum import IntEnum, StrEnum
 from typing import TypeAlias
 
-from pyroaring import AbstractBitMap, BitMap, FrozenBitMap
-from sqlalchemy import ColumnElement, Connection, select
+from pyroaring import AbstractBitMap, FrozenBitMap
 
 from lakegraph.model.batches import grouped_pairs
-from lakegraph.store.column_types import among
-from lakegraph.store.query_cache import CachedQuery
-from lakegraph.store.tables import EVERY_WORKSPACE, search_postings
-from lakegraph.store.transaction import Revision, Transaction
+from lakegraph.model.paths import column_path
 
-# A row has one block of ids, so that an edit rewrites at most 8 kB for a term.
-BLOCK_BITS = 16
 NO_DOCUMENTS = FrozenBitMap()
-_P = search_postings.c
 
 Documents: TypeAlias = AbstractBitMap
 # The documents of one key's terms, by the term's value.
 Postings: TypeAlias = Mapping[str, Documents]
-_ByBlockAndTerm: TypeAlias = defaultdict[tuple[str, int], defaultdict[str, list[int]]]
 
 
 class Range(IntEnum):
@@ -44,10 +35,18 @@ class Range(IntEnum):
 
 
 class Key(StrEnum):
-    """The key of a search term. A term is a key and a value."""
+    """The key of a search term. A term is a key and a value.
+
+    A term that comes from a column ends with a line break, and then with that column's name if the
+    name alone decides who sees the column.
+    """
 
     # A word, then a space and the field that has it.
     WORD = "w"
+    # The same for a column's name. These are many, and an edit changes none of them.
+    COLUMN_WORD = "c"
+    # A column's name. It is in a document's entry alone, where it stands for that name's words.
+    COLUMN = "column"
     # All the words of a name, run together.
     NAME = "name"
     NAME_LENGTH = "length"
@@ -74,8 +73,7 @@ class Key(StrEnum):
     FLAG = "is"
 
     def term(self, value: object) -> str:
-        # A PostgreSQL B-tree refuses long values.
-        return f"{self}:{value}"[:400]
+        return f"{self}:{value}"
 
 
 class Flag(StrEnum):
@@ -115,68 +113,27 @@ def weigh_all(postings: Postings) -> int:
     return 300 + sum(map(weigh, postings.values()))
 
 
-def read_by_prefix(db: Connection, workspace: str, key: Key, prefix: str = "") -> Postings:
-    start = key.term(prefix)
-    return _read(db, workspace, key, (_P.term >= start) & (_P.term < start + "\U0010ffff"))
+class ColumnPostings:
+    """The documents that have something on a column, by that column's name where it is indexed."""
+
+    def __init__(self, by_name: Iterable[tuple[str, Documents]]) -> None:
+        """The name is empty for a column that must be read to know who sees it."""
+        groups = grouped_pairs(by_name)
+        self.unnamed = union(groups.pop("", ()))
+        self.by_name = {
+            name: union(groups[name]) if groups[name][1:] else groups[name][0]
+            for name in sorted(groups, key=lambda name: shortest_first(column_path([name])))
+        }
+        self.named = union(self.by_name.values())
+        self.documents = self.named | self.unnamed
+        # Where `access` keeps the named documents that each rule leaves.
+        self.shown: dict[Hashable, Documents] = {}
+
+    @property
+    def size_bytes(self) -> int:
+        return weigh_all(self.by_name) + 4 * weigh(self.documents)
 
 
-def read_values(db: Connection, workspace: str, key: Key, values: Iterable[object]) -> Postings:
-    return _read(db, workspace, key, among(_P.term, set(map(key.term, values))))
-
-
-def _read(db: Connection, workspace: str, key: Key, where: ColumnElement[bool]) -> Postings:
-    query = select(_P.term, _P.documents).where(_P.workspace.in_([EVERY_WORKSPACE, workspace]))
-    rows = db.execute(query.where(where)).all()
-    by_term = grouped_pairs((term, FrozenBitMap.deserialize(block)) for term, block in rows)
-    return {term[len(key) + 1 :]: union(blocks) for term, blocks in by_term.items()}
-
-
-def _read_keys(
-    db: Connection, keys: Collection[tuple[str, Key]]
-) -> dict[tuple[str, Key], Postings]:
-    return {key: read_by_prefix(db, *key) for key in keys}
-
-
-def _read_terms(
-    db: Connection, keys: Collection[tuple[str, Key, str]]
-) -> dict[tuple[str, Key, str], Documents]:
-    return {key: union(read_values(db, key[0], key[1], [key[2]]).values()) for key in keys}
-
-
-# All the postings of a key, cached by workspace and key.
-POSTINGS = CachedQuery(Revision.SEARCH, _read_keys, weigh_all)
-# The documents of one term, cached by workspace, key and value.
-POSTING = CachedQuery(Revision.SEARCH, _read_terms, weigh)
-
-
-class PostingChanges:
-    """Gathers changes to documents' terms, so that each row is written once."""
-
-    def __init__(self) -> None:
-        self._added: _ByBlockAndTerm = defaultdict(lambda: defaultdict(list))
-        self._removed: _ByBlockAndTerm = defaultdict(lambda: defaultdict(list))
-
-    def change(self, workspace: str, document: int, before: set[str], after: set[str]) -> None:
-        block_key = (workspace, document >> BLOCK_BITS)
-        added, removed = self._added[block_key], self._removed[block_key]
-        for term in after - before:
-            added[term].append(document)
-        for term in before - after:
-            removed[term].append(document)
-
-    def save(self, tx: Transaction) -> None:
-        for (workspace, block), added in self._added.items():
-            removed = self._removed[workspace, block]
-            row_key = {"workspace": workspace, "block": block}
-            terms = added.keys() | removed.keys()
-            query = select(search_postings).filter_by(**row_key).where(among(_P.term, terms))
-            stored = {row.term: row for row in tx.db.execute(query)}
-            wanted = []
-            for term in terms:
-                ids = BitMap.deserialize(stored[term].documents) if term in stored else BitMap()
-                ids.difference_update(BitMap(removed.get(term, ())))
-                ids.update(added.get(term, ()))
-                if ids:
-                    ids.run_optimize()
-                    wanted.append({**row_key, "term": term, "documents": ids.serialize()})
-            tx.reconcile(search_postings, ["term"], stored.values(), wanted)
+def shortest_first(path: str) -> tuple[int, str]:
+    """Order the paths of columns that match a word. The shortest is the closest match."""
+    return len(path), path

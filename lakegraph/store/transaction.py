@@ -280,7 +280,8 @@ class Transaction:
         ]
         with self.together():
             self._insert(search_backlog, backlog)
-            if keys is None or keys:
+            # A search reads the backlog only when a revision has advanced.
+            if keys is None or keys or backlog:
                 self._log_commit(Revision.ENTITIES)
                 revision = self._advanced[Revision.ENTITIES]
                 self._insert(touches, [{"revision": revision, "entity_keys": keys}])

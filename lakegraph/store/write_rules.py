@@ -37,10 +37,15 @@ def _name_facts(tx: Transaction, written: Difference) -> None:
         f["name_id"] for f in written.rows() if f["attribute"] == Fact.MODEL
     )
     facts = written.affecting("value").rows()
-    tx.stale.documents.update(f["name_id"] for f in facts if f["attribute"] in _COLUMN_LISTS)
+    _columns_changed(tx, {f["name_id"] for f in facts if f["attribute"] in _COLUMN_LISTS})
     # A repeated list becomes the latest again, which matters if the dataset has a different one.
     repeated = (row.id for row, _ in written.changed if row.attribute in _COLUMN_LISTS)
     tx.stale.repeated_facts.update(repeated)
+
+
+def _columns_changed(tx: Transaction, name_ids: set[int]) -> None:
+    tx.stale.documents |= name_ids
+    tx.stale.graph_names |= name_ids
 
 
 def _runs(tx: Transaction, written: Difference) -> None:
@@ -56,7 +61,7 @@ def _runs(tx: Transaction, written: Difference) -> None:
 def _column_facts(tx: Transaction, written: Difference) -> None:
     tx.stale.graph_names |= written.values("job_id", "to_id")
     # Search finds a dataset by the columns that its current lineage names.
-    tx.stale.documents |= written.affecting("is_current").values("from_id", "to_id")
+    _columns_changed(tx, written.affecting("is_current").values("from_id", "to_id"))
 
 
 def _edge_facts(tx: Transaction, written: Difference) -> None:
@@ -115,8 +120,9 @@ def _entities(tx: Transaction, written: Difference) -> None:
 
 
 def _entity_names(tx: Transaction, written: Difference) -> None:
-    """A name brings its annotations to the entity that it joins."""
+    """A name brings its annotations and columns to the entity that it joins."""
     tx.stale.annotated_names.update(row["name_id"] for row in written.added)
+    tx.stale.keys.update(row["entity_id"] for row in written.added)
     if written.removed:
         tx.stale.is_everything = True
         _reindex_rows(tx, tables.entities, {row.entity_id for row in written.removed})
@@ -124,6 +130,13 @@ def _entity_names(tx: Transaction, written: Difference) -> None:
 
 def _edges(tx: Transaction, written: Difference) -> None:
     tx.stale.keys |= written.values("from_id", "to_id")
+
+
+def _search_parts(tx: Transaction, written: Difference) -> None:
+    """Parts are cached by name, and the list of a workspace's parts by what they all begin with."""
+    tx.stale.keys |= written.values("name")
+    new_or_gone = Difference(written.added, [], written.removed).values("name")
+    tx.stale.keys.update(name[: name.rindex("\n") + 1] for name in new_or_gone)
 
 
 def _reindex_rows(tx: Transaction, table: Table, ids: set[int]) -> None:
@@ -174,7 +187,9 @@ WRITE_RULES: Mapping[Table, WriteRule] = {
     tables.entities: WriteRule(queue=_entities, reads=["urn", "name_id"]),
     tables.entity_names: WriteRule(queue=_entity_names, reads=["name_id", "entity_id"]),
     tables.edges: WriteRule(queue=_edges, reads=["from_id", "to_id"]),
-    tables.search_postings: WriteRule(Revision.SEARCH),
+    # A process lays the backlog over the index, and starts again when some of it has been indexed.
+    tables.search_backlog: WriteRule(Revision.SEARCH),
+    tables.search_parts: WriteRule(queue=_search_parts, reads=["name"]),
 } | dict.fromkeys(
     [
         *(tables.installation, tables.revisions, tables.commits, tables.touches, tables.leases),
@@ -184,7 +199,7 @@ WRITE_RULES: Mapping[Table, WriteRule] = {
         *(tables.names, tables.known_urns, tables.alias_claims, tables.separations),
         *(tables.job_parents, tables.run_horizons, tables.drops, tables.writes),
         *(tables.run_lanes, tables.kept_inputs, tables.suppressions, tables.untraced_statements),
-        *(tables.search_backlog, tables.search_entries),
+        tables.search_entries,
     ],
     _NO_EFFECT,
 )

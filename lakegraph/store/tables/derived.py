@@ -80,11 +80,11 @@ search_entries = define_table(
     hash_index("urn"),
 )
 
-search_postings = define_table(
-    "search_postings",
-    required("workspace"),
-    required("term"),
+search_parts = define_table(
+    "search_parts",
+    # The workspace and the part, a line each.
+    required("name"),
     required("block", Integer),
-    required("documents", LargeBinary),
-    UniqueConstraint("workspace", "term", "block"),
+    required("postings", LargeBinary),
+    UniqueConstraint("name", "block"),
 )
