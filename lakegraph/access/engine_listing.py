@@ -26,6 +26,7 @@ from lakegraph.model.errors import (
     split_errors,
 )
 from lakegraph.model.idset import IdSet
+from lakegraph.snapshot.versions import list_columns
 from lakegraph.snapshot.writer import SnapshotWriter
 from lakegraph.store.query_cache import CachedQuery
 from lakegraph.store.store import Store
@@ -123,7 +124,7 @@ class EngineLister:
     ) -> Mapping[Table, Outcome[Visibility]]:
         # 1. Ask the engine.
         route = self._router.route(caller.workspace, tables[0].schema.catalog)
-        reply = await engine.client.list_columns(caller, list(map(route.path, tables)))
+        reply = await list_columns(self._store, self._router, route, caller, tables)
         listed, failed = split_errors({table: reply[route.path(table)] for table in tables})
         if not listed:
             return failed

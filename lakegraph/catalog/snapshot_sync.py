@@ -13,7 +13,7 @@ from lakegraph.model.entities import Catalog, Readability, Schema
 from lakegraph.model.errors import LakegraphError, for_operator
 from lakegraph.model.health import SyncKey, SyncReport, SyncSubject
 from lakegraph.snapshot.containers import save_catalogs, save_schemas
-from lakegraph.snapshot.removals import CatalogListing, remove_unlisted
+from lakegraph.snapshot.removals import CatalogListing, read_unlisted, remove_unlisted
 from lakegraph.snapshot.writer import SnapshotWriter
 from lakegraph.store.snapshot import read_catalogs, read_schemas
 from lakegraph.store.store import Store
@@ -59,8 +59,14 @@ class SnapshotSync:
             done += len(schemas_in_step)
         progress(done, len(listed))
         for catalog, listing in listings.items():
+            unlisted = await self.store.read(read_unlisted, catalog, listing)
             lost, is_held = await self.store.write(
-                remove_unlisted, self.entity_resolver, catalog, listing, accept=accept_removals
+                remove_unlisted,
+                self.entity_resolver,
+                catalog,
+                listing,
+                unlisted,
+                accept=accept_removals,
             )
             if is_held:
                 report.held[catalog.name] = lost
@@ -102,22 +108,21 @@ class SnapshotSync:
         self, schemas: Sequence[Schema], listings: dict[Catalog, CatalogListing], report: SyncReport
     ) -> None:
         engine = self.router.source(schemas[0].catalog).engine
-        step = self.writer.refresh_tables(Service.IDENTITY, dict.fromkeys(schemas))
+        step = self.writer.sync_tables(schemas)
         for schema, described in (await engine.within(STEP_DEADLINE_SECONDS, step)).items():
             if isinstance(described, LakegraphError):
                 report.failures.append(f"{schema.qualified_name}: {for_operator(described)}")
                 continue
-            listings[schema.catalog].tables[schema.name] = {table.name for table in described}
+            listings[schema.catalog].tables[schema.name] = described.keys()
             # The engine has warned of these.
-            tables = [table for table in described if not isinstance(table.name, UnreadableName)]
+            tables = {n: it for n, it in described.items() if not isinstance(n, UnreadableName)}
             if not schema.is_system:
                 report.count("schemas", 1)
-                local = [table for table in tables if table.readability is not Readability.FOREIGN]
-                report.count("tables", len(local))
+                report.count("tables", sum(it is not Readability.FOREIGN for it in tables.values()))
             report.warnings += [
-                f"{schema.qualified_name}.{table.name} is listed and cannot be opened."
-                for table in tables
-                if table.readability is Readability.BROKEN
+                f"{schema.qualified_name}.{name} is listed and cannot be opened."
+                for name, readability in tables.items()
+                if readability is Readability.BROKEN
             ]
 
 

@@ -1,7 +1,7 @@
 """The blocking client of a database or metastore, which the gateway serves as a direct engine."""
 
-from collections.abc import Collection, Sequence
-from typing import Protocol
+from collections.abc import Collection, Mapping, Sequence
+from typing import Protocol, runtime_checkable
 
 from lakegraph.connectors.engine import TableInfo
 from lakegraph.connectors.reading import Query, RowHandler
@@ -38,6 +38,16 @@ class MetadataClient(Client, Protocol):
         `home` is left None. Types are spelt as Trino spells them, so that they are the same through
         every binding. A type that Trino lacks keeps its own spelling.
         """
+
+
+@runtime_checkable
+class VersionedClient(Protocol):
+    """A `MetadataClient` that gives each `TableInfo` a version, and can check one cheaply."""
+
+    def describe_changed(
+        self, call: Call, schema: str, versions: Mapping[str, str], /
+    ) -> list[TableInfo | str]:
+        """Describe all the tables, but give only the name of one that is still at its version."""
 
 
 class QueryClient(MetadataClient, Protocol):

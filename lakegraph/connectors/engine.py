@@ -5,7 +5,7 @@ Catalogs have the engine's own names here, with no prefix.
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
 from typing import NamedTuple, Protocol, TypeAlias, runtime_checkable
 
@@ -67,6 +67,8 @@ class TableInfo:
     comment: str | None = None
     view_definition: str | None = None
     columns: Sequence[Field] = ()
+    # Any text that differs whenever the rest might, read before the rest. See `SkipsUnchanged`.
+    version: str | None = field(default=None, repr=False, compare=False)
 
 
 class Metastore(Settings):
@@ -142,6 +144,37 @@ class Engine(Protocol):
         """Check the engine's set-up as the service identity, apart from `excluded` catalogs."""
 
     def close(self) -> None: ...
+
+
+@runtime_checkable
+class SkipsUnchanged(Protocol):
+    """An engine that can tell that a table is unchanged more cheaply than it can describe it."""
+
+    async def describe_changed(
+        self, versions: Mapping[SchemaPath, Mapping[str, str]]
+    ) -> Mapping[SchemaPath, Outcome[list[TableInfo | str]]]:
+        """Describe whole schemas as the service identity, as `describe_tables` does.
+
+        `versions` has the last `TableInfo.version` of some tables. For one that is certain to be
+        still at it, its name stands in the place of a description.
+        """
+
+
+class KnownColumns(NamedTuple):
+    """All the columns that a table had at one `TableInfo.version`, or at an unknown one."""
+
+    version: str | None
+    columns: Sequence[Field]
+
+
+@runtime_checkable
+class ListsKnownColumns(Protocol):
+    """An engine that can tell a caller's columns from all of a table's, without opening it."""
+
+    async def list_known_columns(
+        self, who: Caller, tables: Mapping[TablePath, KnownColumns]
+    ) -> Mapping[TablePath, Outcome[Sequence[Field]]]:
+        """List columns as `list_columns` does, from those given if their version still holds."""
 
 
 @runtime_checkable

@@ -110,6 +110,15 @@ def shown_tables(grants: Iterable[Grant], schema: str, tables: Sequence[str]) ->
     return [table for table in tables if any(_matches(table, each) for each in patterns)]
 
 
+def shown_columns(
+    grants: Iterable[Grant], schema: str, table: str, columns: Sequence[Field]
+) -> list[Field]:
+    covering = [grant for grant in grants if grant.covers(schema, table)]
+    if not all(grant.hide_columns for grant in covering):
+        return list(columns)
+    return [column for column in columns if not all(grant.hides(column) for grant in covering)]
+
+
 def may_hide_columns(grants: Iterable[Grant], schema: str, table: str) -> bool:
     return all(grant.hide_columns for grant in grants if grant.covers(schema, table))
 

@@ -135,8 +135,11 @@ class WebApi:
 
     def json(self, method: str, path: str, **options: Any) -> Any:
         """Send a request, with the options of `request`, and parse its reply."""
+        return self.parsed(self.request(method, path, **options), path)
+
+    def parsed(self, reply: Reply, path: str) -> Any:
         try:
-            return orjson.loads(self.request(method, path, **options).body)
+            return orjson.loads(reply.body)
         except orjson.JSONDecodeError:
             raise self.failure("answered with something that is not JSON", path) from None
 

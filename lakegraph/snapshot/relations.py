@@ -3,9 +3,9 @@
 import hashlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import select
+from sqlalchemy import Connection, select
 
 from lakegraph.connectors.engine import TableInfo, UnreadableName
 from lakegraph.identity.entity_resolver import EntityResolver
@@ -29,48 +29,90 @@ from lakegraph.store.tables import catalogs, columns, dropped_columns, relations
 from lakegraph.store.transaction import Transaction, Values
 
 
+class DescribedTable(NamedTuple):
+    """A table as it is to be stored. Its `home` is the gateway's name for a catalog."""
+
+    schema: Schema
+    info: TableInfo
+    digest: str
+    version: str | None
+
+    @classmethod
+    def of(cls, schema: Schema, info: TableInfo, version: str | None) -> "DescribedTable":
+        digest = hashlib.blake2b(repr(info).encode(), digest_size=16).hexdigest()
+        return cls(schema, info, digest, version)
+
+    @property
+    def key(self) -> str:
+        return folded_path([self.schema.name, self.info.name])
+
+    def is_stored_as(self, row: Any, *, by_service: bool) -> bool:
+        """Check whether saving the table would change nothing in its row but the version."""
+        if isinstance(self.info.name, UnreadableName) and (row is None or row.removed_at):
+            return True
+        is_same = row is not None and row.digest == self.digest
+        return is_same and not is_newly_listed(row, by_service=by_service)
+
+    def is_new_version_of(self, row: Any, *, by_service: bool) -> bool:
+        return by_service and row is not None and row.version != self.version
+
+
+def read_stored_states(
+    db: Connection, wanted: Mapping[Schema, Collection[str] | None]
+) -> dict[int, dict[str, Any]]:
+    """Read what tells whether these tables have changed, by their schema's id and their name."""
+    r = relations.c
+    found: dict[int, dict[str, Any]] = {schema.row_id: {} for schema in wanted}
+    query = select(r.schema_id, r.name, r.digest, r.version, r.readability)
+    query = query.add_columns(r.removed_at, r.seen_by_service)
+    if None in wanted.values():
+        query = query.where(among(r.schema_id, found))
+    else:
+        keys = {folded_path([s.name, name]) for s, names in wanted.items() for name in names or ()}
+        query = query.where(among(r.table_key, keys))
+    for row in db.execute(query):
+        found.get(row[0], {})[row[1]] = row
+    return found
+
+
 def save_tables(
     tx: Transaction,
     entity_resolver: EntityResolver,
-    described: Mapping[Schema, Sequence[TableInfo]],
+    described: Sequence[DescribedTable],
     *,
     by_service: bool,
 ) -> None:
     """Save described tables, writing only what changed.
 
     A caller may see only part of a table, so a caller's description only adds to the service's.
-    Each `home` is the gateway's name for a catalog, and not an engine's.
     """
-    of_schemas = select(relations).where(
-        among(relations.c.schema_id, [s.row_id for s in described])
-    )
-    stored = {(row.schema_id, row.name): row for row in tx.db.execute(of_schemas)}
+    named = select(relations).where(among(relations.c.table_key, {t.key for t in described}))
+    stored = {(row.schema_id, row.name): row for row in tx.db.execute(named)}
     new: list[tuple[Values, TableInfo]] = []
     changed: dict[int, Values] = {}
     infos: dict[int, TableInfo] = {}
     # Rows that appeared, came back or now stand for another dataset.
     moved: list[Values] = []
-    change_log = SyncChangeLog(tx, {schema.catalog for schema in described} if by_service else ())
-    for schema, tables in described.items():
-        for info in tables:
-            row = stored.get((schema.row_id, info.name))
-            if isinstance(info.name, UnreadableName) and (row is None or row.removed_at):
-                continue
-            digest = hashlib.blake2b(repr(info).encode(), digest_size=16).hexdigest()
-            if row and row.digest == digest and not is_newly_listed(row, by_service=by_service):
-                continue
-            values = {**_values(schema, info, row), "digest": digest}
-            if row and row.seen_by_service and row.removed_at is None and not by_service:
-                values = {name: row._mapping[name] for name in values} | {"digest": None}
-            values |= listed_values(tx, row, by_service=by_service)
-            change_log.add_table(schema, values, row)
-            if row is None:
-                new.append((values, info))
-            else:
-                changed[row.id], infos[row.id] = values, info
-            identity = (values["urn"], values["home"])
-            if row is None or row.removed_at or (row.urn, row.home) != identity:
-                moved.append(values)
+    change_log = SyncChangeLog(tx, {t.schema.catalog for t in described} if by_service else ())
+    for table in described:
+        schema, info, digest, version = table
+        row: Any = stored.get((schema.row_id, info.name))
+        if table.is_stored_as(row, by_service=by_service):
+            if table.is_new_version_of(row, by_service=by_service):
+                changed[row.id] = {"version": version}
+            continue
+        values = {**_values(schema, info, row), "digest": digest}
+        if row and row.seen_by_service and row.removed_at is None and not by_service:
+            values = {name: row._mapping[name] for name in values} | {"digest": None}
+        values["version"] = version if by_service else None
+        values |= listed_values(tx, row, by_service=by_service)
+        change_log.add_table(schema, values, row)
+        if row is None:
+            new.append((values, info))
+        else:
+            changed[row.id], infos[row.id] = values, info
+        if row is None or row.removed_at or (row.urn, row.home) != (values["urn"], values["home"]):
+            moved.append(values)
     new_ids = tx.insert_for_ids(relations, [values for values, _ in new])
     infos.update(zip(new_ids, (info for _, info in new), strict=True))
     tx.update(relations, changed)

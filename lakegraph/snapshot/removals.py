@@ -3,8 +3,9 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import NamedTuple
 
-from sqlalchemy import select
+from sqlalchemy import Connection, select
 
 from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.model.changes import ChangeAction
@@ -20,6 +21,7 @@ from lakegraph.store.visibility_history import forget_revoked
 
 LARGE_CATALOG_TABLES = 50
 SUSPICIOUS_SHARE = 0.2
+_IS_SYNCED = relations.c.seen_by_service & relations.c.removed_at.is_(None)
 
 
 @dataclass
@@ -41,11 +43,27 @@ class CatalogListing:
         return schema not in self.schemas or table not in self.tables.get(schema, (table,))
 
 
+class Unlisted(NamedTuple):
+    """The tables that a listing lacks. They are found before the write, which is then short."""
+
+    ids: Collection[int]
+    # How many the catalog has in all, outside its system schemas.
+    table_count: int
+
+
+def read_unlisted(db: Connection, catalog: Catalog, listing: CatalogListing) -> Unlisted:
+    query = select(relations.c.id, schemas.c.name, relations.c.name).join(schemas)
+    tables = db.execute(query.where(schemas.c.catalog_id == catalog.row_id, _IS_SYNCED)).all()
+    ids = [id_ for id_, schema, name in tables if listing.lacks(schema, name)]
+    return Unlisted(ids, sum(schema not in SYSTEM_SCHEMAS for _, schema, _ in tables))
+
+
 def remove_unlisted(
     tx: Transaction,
     entity_resolver: EntityResolver,
     catalog: Catalog,
     listing: CatalogListing,
+    unlisted: Unlisted,
     *,
     accept: bool,
 ) -> tuple[int, bool]:
@@ -58,9 +76,9 @@ def remove_unlisted(
     r = relations.c
     query = select(r.id, r.schema_id, r.name, r.urn, r.table_key, r.revision, r.home, r.readability)
     query = query.add_columns(schemas.c.name.label("schema")).join(schemas)
-    tables = tx.db.execute(query.where(in_catalog, r.seen_by_service, r.removed_at.is_(None))).all()
-    gone = [t for t in tables if t.revision <= listing.revision and listing.lacks(t.schema, t.name)]
-    before, lost = (sum(t.schema not in SYSTEM_SCHEMAS for t in group) for group in (tables, gone))
+    query = query.where(among(r.id, unlisted.ids), _IS_SYNCED, r.revision <= listing.revision)
+    gone = tx.db.execute(query).all()
+    before, lost = unlisted.table_count, sum(t.schema not in SYSTEM_SCHEMAS for t in gone)
     is_large_share = before >= LARGE_CATALOG_TABLES and lost > before * SUSPICIOUS_SHARE
     if lost and (lost == before or is_large_share) and not accept:
         return lost, True

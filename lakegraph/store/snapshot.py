@@ -6,7 +6,7 @@ Nothing here knows who is asking: `access` filters it.
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import ColumnElement, Connection, case, select
 from sqlalchemy import Table as StoreTable
 
 from lakegraph.model.batches import grouped
@@ -155,19 +155,30 @@ _COLUMNS = (
     select(
         *columns.c["id", "relation_id", "name", "data_type", "is_nullable", "comment", "members"]
     )
+    .add_columns(case((columns.c.seen_by_service, relations.c.version)))
+    .join(relations)
     .where(among(columns.c.relation_id))
     .order_by(columns.c.position, columns.c.id)
 )
 
 
 def read_columns(db: Connection, table_ids: Iterable[int]) -> dict[int, list[StoredColumn]]:
+    return read_versioned_columns(db, table_ids)[0]
+
+
+def read_versioned_columns(
+    db: Connection, table_ids: Iterable[int]
+) -> tuple[dict[int, list[StoredColumn]], dict[int, str | None]]:
+    """Read tables' columns, and the version of each table that has exactly those."""
     found: dict[int, list[StoredColumn]] = {id_: [] for id_ in table_ids}
+    versions: dict[int, str | None] = {}
     rows = db.execute(_COLUMNS, {"keys": found.keys()})
-    for id_, table_id, name, data_type, is_nullable, comment, members in rows.all():
+    for id_, table_id, name, data_type, is_nullable, comment, members, version in rows.all():
         inner = fields_from_json(members) if members else ()
         field = Field(name, data_type, is_nullable, comment, inner)
         found[table_id].append(StoredColumn(id_, field))
-    return found
+        versions[table_id] = versions.get(table_id, version) and version
+    return found, versions
 
 
 def read_view_definitions(db: Connection, table_ids: Iterable[int]) -> dict[int, str | None]:

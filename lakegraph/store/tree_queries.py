@@ -17,8 +17,8 @@ from lakegraph.store.snapshot import (
     TABLE_COLUMNS,
     StoredColumn,
     read_catalogs,
-    read_columns,
     read_schemas,
+    read_versioned_columns,
     table_of,
 )
 from lakegraph.store.store import Store
@@ -128,9 +128,10 @@ def _read_tables(store: Store, db: Connection, query: Select[Any], keys: object)
 class TableColumns:
     """All the columns that the snapshot has for one table."""
 
-    __slots__ = ("_last_shown", "ids", "stored")
+    __slots__ = ("_last_shown", "ids", "stored", "version")
 
-    def __init__(self, stored: Sequence[StoredColumn]) -> None:
+    def __init__(self, stored: Sequence[StoredColumn], version: str | None) -> None:
+        self.version = version
         self.stored = stored
         self.ids = IdSet.of(column.id for column in stored)
         self._last_shown: tuple[Table, IdSet, list[Column]] | None = None
@@ -146,7 +147,8 @@ class TableColumns:
 
 
 def _read_columns(db: Connection, table_ids: Collection[int]) -> Mapping[int, TableColumns]:
-    return {id_: TableColumns(stored) for id_, stored in read_columns(db, table_ids).items()}
+    found, versions = read_versioned_columns(db, table_ids)
+    return {id_: TableColumns(stored, versions.get(id_)) for id_, stored in found.items()}
 
 
 def _read_column_ids(db: Connection, table_ids: Collection[int]) -> Mapping[int, IdSet]:

@@ -143,9 +143,13 @@ def _reindex_rows(tx: Transaction, table: Table, ids: set[int]) -> None:
     tx.stale.documents.update(tx.db.scalars(select(table.c.urn).where(among(table.c.id, ids))))
 
 
-# Setting `revision` has advanced it already, and changes no search document.
+# Setting `revision` has advanced it already, and changes no search document. A cached `version`
+# that is behind only makes an engine read the table.
 _SNAPSHOT_OBJECT = WriteRule(
-    Revision.SNAPSHOT, _snapshot_objects, reads=["urn"], ignores={"revision", "synced_at"}
+    Revision.SNAPSHOT,
+    _snapshot_objects,
+    reads=["urn"],
+    ignores={"revision", "synced_at", "version"},
 )
 # For a table that no cached query or search document reads. Facts that are listed with it reach
 # both through the derived tables.

@@ -5,6 +5,7 @@ import pytest
 from sqlalchemy import select
 
 from lakegraph.catalog import syncs
+from lakegraph.connectors.lake import delta
 from lakegraph.lineage.sources import Sources
 from lakegraph.store.tables import relations
 from tests.harness.gateway import only_error
@@ -151,3 +152,41 @@ def test_what_a_sync_could_not_find_out_does_not_erase_what_is_known(gateway):
         "tableFormat": "DELTA",
         "description": "Orders as they arrive",
     }
+
+
+@pytest.fixture
+def opened(monkeypatch):
+    """The names of the Delta tables whose logs are read from now on."""
+    names, read = [], delta._read_version.__wrapped__
+    monkeypatch.setattr(delta, "SETTLE_SECONDS", -1)
+    monkeypatch.setattr(
+        delta, "_read_version", lambda at, *s: names.append(at.name) or read(at, *s)
+    )
+    return names
+
+
+def test_a_sync_opens_only_the_tables_whose_logs_have_changed(opened, gateway, lake):
+    gateway.admin.sync()
+    opened.clear()
+    create_table(lake, "marts/revenue", net="double")
+    (commit,) = (lake / "curated/customers/_delta_log").glob("*.json")
+    commit.write_text(commit.read_text().replace("Email", "Phone"))
+
+    gateway.admin.sync()
+    gateway.admin.sync()
+
+    assert sorted(opened) == ["customers", "revenue"]
+    assert gateway.member.columns("lake.curated.customers") == ["id", "ssn", "Phone", "address"]
+    assert tombstones(gateway) == []
+
+
+def test_columns_are_listed_without_opening_a_table_until_its_log_changes(opened, start, lake):
+    start().admin.sync()
+    opened.clear()
+    gateway = start()
+
+    assert gateway.analyst.columns("lake.curated.customers") == ["id", "Email", "address"]
+    assert opened == []
+
+    create_table(lake, "curated/customers", id="long", name="string")
+    assert gateway.member.columns("lake.curated.customers") == ["id", "name"]

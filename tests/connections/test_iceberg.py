@@ -297,3 +297,17 @@ def test_each_warehouse_of_a_server_has_its_own_tables_and_only_one_connection(g
         # With no warehouse in it, the name could now be of either.
         assert resolve(admin, server.url, "shop.orders") is None
         assert resolve(admin, server.url, "gold.shop.orders") == urn
+
+
+def test_a_sync_loads_a_table_again_only_if_its_etag_has_changed(gateway):
+    with RestCatalog() as server:
+        serve_directly(gateway.admin, "gold", "iceberg", {"url": server.url})
+        gateway.admin.sync()
+        gateway.admin.sync()
+        assert server.loaded_tables == ["orders"]
+        assert gateway.admin.tables("gold.shop") == ["orders", "recent"]
+
+        server.namespaces["shop",]["orders"] = table(comment="Changed")
+        gateway.admin.sync()
+
+        assert gateway.admin.table("gold.shop.orders", "description") == {"description": "Changed"}

@@ -81,6 +81,7 @@ class RestCatalog(Double):
         }
         self.tokens = set()
         self.logins = 0
+        self.loaded_tables = []
         self.token_seconds = 3600
         super().__init__()
 
@@ -118,7 +119,13 @@ class RestCatalog(Double):
             return self._page(request, "identifiers", identifiers)
         if name not in held:
             return error(404, f"NoSuch{route[:-1].title()}Exception")
-        return 200, {"metadata-location": "file:///lake/1.metadata.json", "metadata": held[name]}
+        loaded = {"metadata-location": "file:///lake/1.metadata.json", "metadata": held[name]}
+        if route == "views":
+            return 200, loaded
+        if (etag := f'"{hash(repr(held[name]))}"') == request.headers.get("If-None-Match"):
+            return 304, b""
+        self.loaded_tables.append(name)
+        return 200, loaded, {"ETag": etag}
 
     def _page(self, request, key, items):
         if "pageToken" not in request.query:

@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import partial
 from typing import NamedTuple, Self
 
-from lakegraph.connectors.client import MetadataClient
+from lakegraph.connectors.client import MetadataClient, VersionedClient
 from lakegraph.connectors.direct.runner import ClientRunner
 from lakegraph.connectors.engine import (
     Addresses,
@@ -38,6 +38,7 @@ from lakegraph.model.grants import (
     held_by,
     may_hide_columns,
     may_hide_fields,
+    shown_columns,
     shown_tables,
     shows,
     unmatched_patterns,
@@ -168,6 +169,21 @@ class DirectEngine:
 
         return {path: await outcome_of(describe(path, names)) for path, names in selection.items()}
 
+    async def describe_changed(
+        self, versions: Mapping[SchemaPath, Mapping[str, str]]
+    ) -> Mapping[SchemaPath, Outcome[list[TableInfo | str]]]:
+        def describe(path: SchemaPath, client: MetadataClient, call: Call) -> list[TableInfo | str]:
+            found: Sequence[TableInfo | str] = ()
+            if path.catalog in self._catalogs and isinstance(client, VersionedClient):
+                found = client.describe_changed(call, path.schema, versions[path])
+            elif path.catalog in self._catalogs:
+                found = client.describe(call, path.schema, None)
+            return [
+                it if isinstance(it, str) else self._with_home(path.catalog, it) for it in found
+            ]
+
+        return {p: await outcome_of(self._runner.call(partial(describe, p))) for p in versions}
+
     async def probe(self) -> ProbeResult:
         version = await self._runner.call(lambda client, call: str(client.test(call)))
         return ProbeResult(self._runner.config.redact(version))
@@ -210,7 +226,7 @@ class DirectEngine:
         )
 
         def shown(info: TableInfo) -> TableInfo:
-            columns = [c for c in info.columns if shows(grants, schema_path.schema, info.name, c)]
+            columns = shown_columns(grants, schema_path.schema, info.name, info.columns)
             return self._with_home(schema_path.catalog, replace(info, columns=columns))
 
         return [shown(info) for info in infos if shows(grants, schema_path.schema, info.name)]
@@ -226,7 +242,7 @@ class DirectEngine:
         if home == catalog:
             return replace(info, home=home)
         kind = info.relation_type, info.table_format
-        return TableInfo(info.name, Readability.FOREIGN, home, *kind)
+        return TableInfo(info.name, Readability.FOREIGN, home, *kind, version=info.version)
 
     def _user(self, who: RunAs) -> str | None:
         is_as_caller = self._runner.config.settings.acts_as_caller

@@ -5,7 +5,8 @@ requests have no timeout, and it imports the class and calls the host that a ser
 """
 
 import math
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 from urllib.parse import quote, urlsplit
 
@@ -16,12 +17,13 @@ from lakegraph.connectors.iceberg.settings import IcebergSettings
 from lakegraph.model.errors import BadInput, CredentialsRefused, DependencyUnavailable
 from lakegraph.model.reach import Endpoint
 from lakegraph.runtime.deadline import Call
-from lakegraph.runtime.http import HttpError, WebApi, WebSettings
+from lakegraph.runtime.http import HttpError, Reply, WebApi, WebSettings
 from lakegraph.runtime.oauth import TokenSource
 
 # 419 is the protocol's own word for a token that has expired.
 NOT_LOGGED_IN = (401, 419)
 PAGE_SIZE = 1000
+_ETAG = re.compile(r"[!-~]{1,200}")
 
 
 class _Config(BaseModel):
@@ -64,7 +66,16 @@ class RestApi:
         return self._routes
 
     def get(self, call: Call, path: str, **params: object) -> Any:
-        return self._get(call, self.routes(call).base + path, params)
+        return self.get_tagged(call, path, None, **params)[0]
+
+    def get_tagged(
+        self, call: Call, path: str, etag: str | None, **params: object
+    ) -> tuple[Any, str | None]:
+        """Return a reply with its ETag. If it still has `etag`, the server may answer 304."""
+        conditions = {"If-None-Match": etag} if etag else {}
+        reply = self._get(call, url := self.routes(call).base + path, params, conditions)
+        tag = reply.headers.get("ETag", "")
+        return self.web.parsed(reply, url), tag if _ETAG.fullmatch(tag) else None
 
     def list_all(self, call: Call, path: str, key: str, **params: object) -> Iterator[Any]:
         """Yield the items of every page of a listing."""
@@ -88,26 +99,38 @@ class RestApi:
         if self._tokens:
             self._tokens.close()
 
-    def _get(self, call: Call, url: str, params: dict[str, object], retries: int = 1) -> Any:
+    def _get(
+        self,
+        call: Call,
+        url: str,
+        params: dict[str, object],
+        conditions: Mapping[str, str],
+        retries: int = 1,
+    ) -> Reply:
         fixed = self._settings.token and self._settings.token.get_secret_value()
         token = self._tokens.client_token(call.seconds) if self._tokens else fixed
         headers = {"Authorization": f"Bearer {token}"} if token else {}
+        headers |= conditions
         try:
-            return self.web.json("GET", url, params=params, headers=headers, seconds=call.seconds)
+            return self.web.request(
+                "GET", url, params=params, headers=headers, seconds=call.seconds
+            )
         except HttpError as refusal:
             if refusal.status not in NOT_LOGGED_IN:
                 raise
             if not (retries and self._tokens):
                 raise CredentialsRefused(self._context.name) from None
         self._tokens.discard(str(token))
-        return self._get(call, url, params, retries - 1)
+        return self._get(call, url, params, conditions, retries - 1)
 
     def _fetch_routes(self, call: Call) -> Routes:
         settings = self._settings
         params: dict[str, object] = {"warehouse": settings.warehouse} if settings.warehouse else {}
         try:
-            reply = self._get(call, f"{settings.rest_url}/v1/config", params)
-            config = _Config.model_validate(reply)
+            reply = self._get(call, f"{settings.rest_url}/v1/config", params, {})
+            config = _Config.model_validate(
+                self.web.parsed(reply, f"{settings.rest_url}/v1/config")
+            )
         except ValidationError:
             raise self.web.failure("does not speak Iceberg's REST protocol. Check url") from None
         except HttpError as refusal:

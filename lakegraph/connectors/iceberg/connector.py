@@ -1,6 +1,6 @@
 """The connector for catalogs that speak Iceberg's REST protocol. It never opens a table's files."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -65,13 +65,28 @@ class IcebergClient:
 
     @ends_by_deadline
     def describe(self, call: Call, schema: str, names: Collection[str] | None) -> list[TableInfo]:
-        namespace, kinds = self._relations(call, schema)
-        wanted = sorted(kinds if names is None else kinds.keys() & names)
-        load = partial(self._load, call, namespace)
-        return list(filter(None, _map_in_parallel(lambda name: load(name, kinds[name]), wanted)))
+        found = self._describe(call, schema, names, {})
+        return [each for each in found if isinstance(each, TableInfo)]
+
+    @ends_by_deadline
+    def describe_changed(
+        self, call: Call, schema: str, versions: Mapping[str, str]
+    ) -> list[TableInfo | str]:
+        return self._describe(call, schema, None, versions)
 
     def close(self) -> None:
         self._api.close()
+
+    def _describe(
+        self, call: Call, schema: str, names: Collection[str] | None, etags: Mapping[str, str]
+    ) -> list[TableInfo | str]:
+        namespace, kinds = self._relations(call, schema)
+
+        def load(name: str) -> TableInfo | str | None:
+            return self._load(call, namespace, name, kinds[name], etags.get(name))
+
+        wanted = sorted(kinds if names is None else kinds.keys() & names)
+        return list(filter(None, _map_in_parallel(load, wanted)))
 
     def _walk(self, call: Call, toward: str | None) -> dict[str, list[Namespace]]:
         """Find the namespaces by schema name: all of them, or those on the way to `toward`.
@@ -128,16 +143,19 @@ class IcebergClient:
         return relations
 
     def _load(
-        self, call: Call, namespace: Namespace, name: str, kind: RelationType
-    ) -> TableInfo | None:
-        """Describe a table or view. Returns None if it was dropped after it was listed."""
+        self, call: Call, namespace: Namespace, name: str, kind: RelationType, etag: str | None
+    ) -> TableInfo | str | None:
+        """Describe a table or view. Returns its name if it is unchanged, and None if it is gone."""
         path, is_view = f"{_path(namespace, kind)}/{segment(name)}", kind is RelationType.VIEW
         try:
             if is_view:
                 return view_info(name, self._api.get(call, path)["metadata"])
             # All of a table's snapshots can be many megabytes.
-            return table_info(name, self._api.get(call, path, snapshots="refs")["metadata"])
+            loaded, version = self._api.get_tagged(call, path, etag, snapshots="refs")
+            return replace(table_info(name, loaded["metadata"]), version=version)
         except HttpError as refusal:
+            if refusal.status == 304 and etag and not is_view:
+                return name
             if refusal.status in _OUTAGES:
                 raise
             # A metadata file that is missing is a 404 too, of another type.

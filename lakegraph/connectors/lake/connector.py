@@ -17,6 +17,7 @@ from lakegraph.connectors.contract import (
 from lakegraph.connectors.engine import (
     Addresses,
     CatalogInfo,
+    KnownColumns,
     Metastore,
     RunAs,
     SchemaPath,
@@ -28,6 +29,7 @@ from lakegraph.connectors.engine import (
 from lakegraph.connectors.lake.delta import (
     DeltaMetadata,
     field_names_in,
+    is_at_version,
     read_metadata,
 )
 from lakegraph.connectors.lake.folders import Folders, is_table, skipped_in
@@ -53,6 +55,7 @@ from lakegraph.model.grants import (
     Grant,
     held_by,
     may_hide_fields,
+    shown_columns,
     shown_tables,
     shows,
     unmatched_patterns,
@@ -121,7 +124,15 @@ class LakeEngine:
     async def list_columns(
         self, who: RunAs, tables: Collection[TablePath]
     ) -> Mapping[TablePath, Outcome[Sequence[Field]]]:
+        return await self.list_known_columns(who, dict.fromkeys(tables, KnownColumns(None, ())))
+
+    async def list_known_columns(
+        self, who: RunAs, tables: Mapping[TablePath, KnownColumns]
+    ) -> Mapping[TablePath, Outcome[Sequence[Field]]]:
         def columns(table: TablePath) -> Sequence[Field]:
+            version, known = tables[table]
+            if self._is_at_version(table.schema, table.table, version):
+                return shown_columns(self._grants(who), table.schema, table.table, known)
             metadata = self._metadata(table.schema, table.table)
             if isinstance(metadata, UnsupportedTable):
                 raise metadata
@@ -164,6 +175,19 @@ class LakeEngine:
             return [self._describe(who, path.schema, name) for name in names]
 
         return await self._each(selection, describe)
+
+    async def describe_changed(
+        self, versions: Mapping[SchemaPath, Mapping[str, str]]
+    ) -> Mapping[SchemaPath, Outcome[list[TableInfo | str]]]:
+        def describe(path: SchemaPath) -> list[TableInfo | str]:
+            return [
+                name
+                if self._is_at_version(path.schema, name, versions[path].get(name))
+                else self._describe(Service.IDENTITY, path.schema, name)
+                for name in self._tables(Service.IDENTITY, path.schema)
+            ]
+
+        return await self._each(versions, describe)
 
     async def probe(self) -> ProbeResult:
         await self._run(self._schemas)
@@ -234,16 +258,17 @@ class LakeEngine:
             return []
         return shown_tables(self._grants(who), schema, tables)
 
+    def _is_at_version(self, schema: str, table: str, version: str | None) -> bool:
+        return is_at_version(f"{self._settings.path}/{schema}/{table}", version)
+
     def _metadata(self, schema: str, table: str) -> DeltaMetadata | BrokenTable:
         return read_metadata(self._name, self._settings.path / schema / table)
 
     def _columns(
         self, who: RunAs, schema: str, table: str, metadata: DeltaMetadata | BrokenTable
     ) -> list[Field]:
-        grants = self._grants(who)
         columns = () if isinstance(metadata, BrokenTable) else metadata.columns
-        covering = [grant for grant in grants if grant.covers(schema, table)]
-        return [column for column in columns if not all(g.hides(column) for g in covering)]
+        return shown_columns(self._grants(who), schema, table, columns)
 
     def _describe(self, who: RunAs, schema: str, table: str) -> TableInfo:
         metadata = self._metadata(schema, table)
@@ -257,6 +282,7 @@ class LakeEngine:
             TableFormat.DELTA,
             metadata.description,
             columns=self._columns(who, schema, table, metadata),
+            version=metadata.version,
         )
 
     async def _each(self, keys: Iterable[K], read: Callable[[K], T]) -> dict[K, Outcome[T]]:

@@ -1,9 +1,12 @@
 """Reads a Delta table's metadata and commits from its log."""
 
+import hashlib
 import json
 import logging
 import os
 import re
+import time
+from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
@@ -26,6 +29,9 @@ from lakegraph.sql.types import distinct_members
 # What `deltalake` decodes once too often in a path, or refuses.
 _MISREAD = re.compile(r"%[0-9A-Fa-f]{2}|[\\\x00-\x1f\x7f]")
 _FIELD_NAME = re.compile(r'("(?:[^"]|"")*"|\w+):')
+_CHECKPOINT = ".checkpoint.parquet"
+# The coarsest file times in use are this far apart.
+SETTLE_SECONDS = 2
 
 log = logging.getLogger(__name__)
 _COMMIT_FILE = re.compile(r"[0-9]{20}\.json")
@@ -54,6 +60,43 @@ class DeltaMetadata(NamedTuple):
     created_at: datetime | None
     # Whether reading its rows takes features that the library may lack.
     has_reader_features: bool
+    version: str | None
+
+
+class _LogState(NamedTuple):
+    """A digest of a log's files, which changes with any commit, repair or replacement."""
+
+    digest: str
+    changed_at: float
+
+    @property
+    def version(self) -> str | None:
+        """The digest, unless the log is so new that it could change again within one tick."""
+        return self.digest if time.time() - self.changed_at > SETTLE_SECONDS else None
+
+
+def _state_of(table: Path | str) -> _LogState:
+    folder = f"{table}/{LOG_FOLDER}"
+    # Paths as text, since `pathlib` would take longer than the calls do.
+    names = sorted(os.listdir(folder))  # noqa: PTH208
+    # Nothing before the last checkpoint is read, and a log can have tens of thousands of files.
+    start = next((name[:20] for name in reversed(names) if name.endswith(_CHECKPOINT)), "")
+    files = []
+    for name in names[bisect_left(names, start) :]:
+        # A writer's temporary file can be gone by now.
+        with suppress(FileNotFoundError):
+            status = os.stat(f"{folder}/{name}")  # noqa: PTH116
+            files.append((status.st_ctime_ns, status.st_mtime_ns, status.st_size))
+    digest = hashlib.blake2b(os.fsencode("/".join([*names, str(files)])), digest_size=16)
+    return _LogState(digest.hexdigest(), max(files, default=[0])[0] / 1e9)
+
+
+def is_at_version(table: Path | str, version: str | None) -> bool:
+    """Check, without opening a table, that its log is as when its metadata had that version."""
+    try:
+        return version is not None and _state_of(table).digest == version
+    except OSError:
+        return False
 
 
 def read_metadata(engine: str, table: Path) -> DeltaMetadata | BrokenTable:
@@ -62,16 +105,15 @@ def read_metadata(engine: str, table: Path) -> DeltaMetadata | BrokenTable:
     from deltalake.exceptions import DeltaError
 
     try:
-        with os.scandir(table / LOG_FOLDER) as entries:
-            files = sorted((e.name, e.stat().st_size, e.stat().st_mtime_ns) for e in entries)
-        return _read_version(table, hash(tuple(files)))
+        state = _state_of(table)
+        return _read_version(table, state.digest, state.version)
     except (DeltaError, OSError) as error:
         log.warning("Cannot open the Delta table at %s: %s", table, error)
         return UnsupportedTable(engine) if is_unsupported(error) else BrokenTable(engine)
 
 
-@lru_cache(maxsize=10_000)
-def _read_version(table: Path, _state_of_log: int) -> DeltaMetadata:
+@lru_cache(maxsize=1_000)
+def _read_version(table: Path, _digest: str, version: str | None) -> DeltaMetadata:
     from deltalake import DeltaTable
 
     with table_uri(table) as address:
@@ -84,6 +126,7 @@ def _read_version(table: Path, _state_of_log: int) -> DeltaMetadata:
         tuple(metadata.partition_columns),
         EPOCH + timedelta(milliseconds=metadata.created_time) if is_dated else None,
         bool(opened.protocol().reader_features),
+        version,
     )
 
 

@@ -74,7 +74,7 @@ def _matching(parent: Path, names: Sequence[str], matches: Callable[[Path], bool
 def is_table(folder: Path) -> bool:
     """Check for a Delta log. Raises PermissionError if the folder cannot be read."""
     try:
-        return stat.S_ISDIR((folder / LOG_FOLDER).stat().st_mode)
+        return stat.S_ISDIR(os.stat(f"{folder}/{LOG_FOLDER}").st_mode)  # noqa: PTH116
     except (FileNotFoundError, NotADirectoryError):
         return False
 

@@ -189,6 +189,8 @@ relations = define_table(
     optional("comment"),
     optional("view_definition"),
     optional("digest"),
+    # The version that the service identity described, if its engine has such. See `TableInfo`.
+    optional("version"),
     *snapshot_columns(),
     UniqueConstraint("schema_id", "name"),
     Index(None, "folded_name"),
