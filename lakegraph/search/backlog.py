@@ -5,8 +5,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, bindparam, func, select
 
-from lakegraph.store.column_types import among
-from lakegraph.store.tables import entities, entity_names, revisions, search_backlog
+from lakegraph.store.tables import revisions, search_backlog
 from lakegraph.store.transaction import Revision
 
 # A row can have hundreds of subjects, so few are read at first, and more only if they were small.
@@ -20,11 +19,6 @@ _READ_ROWS = (
     .where(revisions.c.name == Revision.SEARCH)
     .order_by(_B.id)
     .limit(bindparam("count"))
-)
-_READ_URNS = (
-    select(entity_names.c.name_id, entities.c.urn)
-    .join_from(entity_names, entities)
-    .where(among(entity_names.c.name_id))
 )
 
 
@@ -45,17 +39,8 @@ class Backlog(NamedTuple):
         """Tell whether no row up to this id is left after these."""
         return not self.rows or self.rows[-1].id >= min(id_, self.last)
 
-    def urns(self, db: Connection) -> tuple[set[str], set[str]]:
-        """Return the URNs to index again, and those of which only the activity has changed."""
-        ids = {each for row in self.rows for each in row.subjects if isinstance(each, int)}
-        urn_of: dict[int | str, str] = dict(
-            db.execute(_READ_URNS, {"keys": ids}).all() if ids else ()
-        )
-        changed, active = set[str](), set[str]()
-        for row in self.rows:
-            urns = (each if isinstance(each, str) else urn_of.get(each) for each in row.subjects)
-            (active if row.is_activity else changed).update(filter(None, urns))
-        return changed, active - changed
+    def urns(self, *, is_activity: bool) -> set[str]:
+        return {urn for row in self.rows if row.is_activity == is_activity for urn in row.subjects}
 
 
 def read_backlog(db: Connection, after: int, most_subjects: int, most_rows: int) -> Backlog:

@@ -45,12 +45,12 @@ from lakegraph.store.tables import (
 from lakegraph.store.transaction import Revision, Transaction, Values
 
 # Raise this when the same store would be indexed differently. Everything is then reindexed.
-FORMAT = "3"
+FORMAT = "4"
 # One transaction indexes this much of the backlog, so that other writers soon get their turn.
 SUBJECTS_PER_STEP = 1_000
 ROWS_PER_STEP = 1_000
 # A search lays this many subjects over the index. With more, it first helps to store them.
-MOST_UNSAVED = 3_000
+MOST_UNSAVED = 2_000
 # A server looks this often for a backlog of `SUBJECTS_PER_STEP`. A shorter one waits to grow.
 LOOK_SECONDS = 1
 # A search that has no time left still gives its step this long, so that retries get further.
@@ -173,7 +173,7 @@ class Indexer:
 def follow_format(tx: Transaction) -> None:
     """Empty the index and queue everything for it, if it was built in another format."""
     if read_value(tx.db, "search_format") != FORMAT:
-        for table in (search_entries, search_parts):
+        for table in (search_backlog, search_entries, search_parts):
             tx.delete_where(table, true())
         for table in (catalogs, schemas, relations, entities):
             tx.reindex(tx.db.scalars(select(table.c.urn)))
@@ -218,7 +218,8 @@ def _index_batch(tx: Transaction, last: int) -> bool:
 
 def _reindex(db: Connection, backlog: Backlog, unsaved: _Entries) -> _Reindexed:
     """Work out the entries of the backlog's entities. `unsaved` replaces those that are stored."""
-    changed, active = backlog.urns(db)
+    changed = backlog.urns(is_activity=False)
+    active = backlog.urns(is_activity=True) - changed
     urns = changed | active
     texts = list(_text_entries(db, changed)) if changed else []
     documents = set(_documents(texts))

@@ -1,9 +1,9 @@
 """Looks up each word of a query in the index, and scores the ways in which it can match."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import NamedTuple, TypeAlias
 
 from lakegraph.model.batches import grouped_pairs
@@ -13,7 +13,7 @@ from lakegraph.search.query import Closeness, QueryWord, corrections_of
 from lakegraph.search.ranking import Factor, Tier
 from lakegraph.search.words import forms_of
 from lakegraph.store.search_index import ColumnPostings, Documents, Key, union
-from lakegraph.store.search_parts import part_of
+from lakegraph.store.search_parts import beginning_of
 from lakegraph.store.search_view import IndexView
 
 # The points for a match in each field, and the field's name in a hit's reasons.
@@ -39,8 +39,8 @@ class _Found(NamedTuple):
     postings: ColumnPostings
 
 
-# The starts of terms to look up, each with the parts that have those.
-_Lookups: TypeAlias = Mapping[str, Sequence[str]]
+# The starts of some terms, each with a part that may have such terms.
+_Lookups: TypeAlias = Iterable[tuple[str, str]]
 
 
 @dataclass(eq=False)
@@ -60,19 +60,19 @@ class WordMatcher:
         """Load at once the parts that these words are in, and any others."""
         wanted = list(other_parts)
         for word in query_words:
-            for key in self._keys:
-                wanted += _parts_in(await self._lookups(key, word.forms, word.start))
+            wanted += (part for key in self._keys for _, part in _whole(key, word.forms))
         await self._index.load(wanted)
 
     async def factor(self, query_word: QueryWord) -> Factor:
         """Make the factor of one loaded word, with a tier for each field and closeness."""
         alone = replace(query_word, forms=forms_of(query_word.word))
-        found = await self._find(alone, alone.forms, alone.start)
-        found += await self._find(query_word, query_word.forms - alone.forms)
+        found = [each for key in self._keys for each in await self._find_alone(key, alone)]
+        for key in self._keys:
+            found += self._read(query_word, _whole(key, query_word.forms - alone.forms))
         # Only documents known to be visible decide this, or its effect would reveal a hidden word.
         if query_word.may_be_misspelt and not any(map(self._is_seen, found)):
-            query_word.corrections = corrections_of(query_word.word)
-            found += await self._find(query_word, query_word.corrections)
+            found += [each for key in self._keys for each in await self._find_typos(key, alone)]
+        found = [each for each in found if each.field in self._fields]
         ways = grouped_pairs(((each.field, each.closeness), each) for each in found)
         tiers = [self._tier(query_word, ways[way]) for way in sorted(ways)]
         # Too many numbers begin with a digit or two to look them all up.
@@ -80,34 +80,36 @@ class WordMatcher:
         return Factor(self._checker.split_by_check(tiers), is_required=not is_too_short)
 
     async def in_container(self, word: str) -> Documents:
-        found = await self._find(QueryWord(word, {word}), {word})
+        lookups = _whole(Key.WORD, [word])
+        await self._index.load(part for _, part in lookups)
+        found = self._read(QueryWord(word, {word}), lookups)
         return union(each.postings.documents for each in found if each.field is Field.CONTAINER)
 
-    async def _lookups(self, key: Key, words: Iterable[str], start: str | None) -> _Lookups:
-        whole = (key.term(f"{word} ") for word in words if not (start and word.startswith(start)))
-        lookups = {term: [part_of(term)] for term in sorted(whole)}
+    async def _find_alone(self, key: Key, query_word: QueryWord) -> list[_Found]:
+        """Find what a word matches whatever its neighbours are. That is kept for other searches."""
+        start = query_word.start
+        lookups = _whole(key, (w for w in query_word.forms if not (start and w.startswith(start))))
         if start:
-            lookups[key.term(start)] = await self._index.parts_of_words(key, start)
-        return lookups
+            lookups += ((key.term(start), p) for p in await self._index.parts_of_words(key, start))
+        await self._index.load(parts := sorted({part for _, part in lookups}))
+        name = (key, query_word.word, query_word.is_unfinished)
+        return self._index.derived(name, parts, partial(self._read, query_word, lookups), _weigh)
 
-    async def _find(
-        self, query_word: QueryWord, words: Collection[str], start: str | None = None
-    ) -> list[_Found]:
-        """Look up some whole words, and those that begin with `start`."""
-        found: list[_Found] = []
-        for key in self._keys:
-            lookups = await self._lookups(key, words, start)
-            await self._index.load(parts := _parts_in(lookups))
-            name = (key, query_word.word, query_word.is_unfinished)
-            read = partial(self._read, query_word, lookups)
-            # A word's prefix matches many terms, and the same ones in any text, so those are kept.
-            found += self._index.derived(name, parts, read, _weigh) if start else read()
-        return [each for each in found if each.field in self._fields]
+    async def _find_typos(self, key: Key, query_word: QueryWord) -> list[_Found]:
+        def read() -> list[_Found]:
+            corrected = replace(query_word, corrections=corrections_of(query_word.word))
+            words = corrected.corrections - query_word.forms
+            return self._read(corrected, (each for each in _whole(key, words) if each[1] in known))
+
+        parts = await self._index.existing(_parts_of_corrections(key, query_word.word))
+        await self._index.load(known := set(parts))
+        found = self._index.derived((key, query_word.word, "typos"), parts, read, _weigh)
+        return [each for each in found if each.closeness is Closeness.TYPO]
 
     def _read(self, query_word: QueryWord, lookups: _Lookups) -> list[_Found]:
         ways = defaultdict[tuple[str, Closeness], list[tuple[str, str, Documents]]](list)
-        for start, parts in lookups.items():
-            for term, documents in self._index.starting_with(start, parts).items():
+        for start, part in lookups:
+            for term, documents in self._index.starting_with(start, part).items():
                 word_and_field, _, column = term.partition(":")[2].partition("\n")
                 word, _, field = word_and_field.partition(" ")
                 if (closeness := query_word.closeness(word)) is not None:
@@ -127,7 +129,8 @@ class WordMatcher:
         return documents - self._redescribed if found.field is Field.COMMENT else documents
 
     def _is_seen(self, found: _Found) -> bool:
-        return not found.field.is_column_field and self._documents(found).intersect(self._visible)
+        is_counted = found.field in self._fields and not found.field.is_column_field
+        return is_counted and self._documents(found).intersect(self._visible)
 
     def _tier(self, query_word: QueryWord, alike: Sequence[_Found]) -> Tier:
         field, closeness, *_ = alike[0]
@@ -142,8 +145,15 @@ class WordMatcher:
         )
 
 
-def _parts_in(lookups: _Lookups) -> list[str]:
-    return list(dict.fromkeys(part for parts in lookups.values() for part in parts))
+def _whole(key: Key, words: Iterable[str]) -> list[tuple[str, str]]:
+    """Return the lookups of whole words."""
+    start = key.term("")
+    return [(f"{start}{word} ", start + beginning_of(word)) for word in words]
+
+
+@lru_cache(maxsize=256)
+def _parts_of_corrections(key: Key, word: str) -> frozenset[str]:
+    return frozenset(map(key.term, set(map(beginning_of, corrections_of(word)))))
 
 
 def _weigh(found: Sequence[_Found]) -> int:

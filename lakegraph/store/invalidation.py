@@ -7,6 +7,7 @@ has cached a history that the store no longer has.
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from sqlalchemy import Connection, Text, cast, delete, func, null, select, union_all
 
@@ -23,11 +24,12 @@ _PRUNED_TOGETHER = 1_000
 
 _FACT, _OTHER_FACT = name_facts.c, name_facts.alias().c
 _NAME, _OTHER_NAME = entity_names.c, entity_names.alias().c
-# The entities of some names. Then, with no URN, the names of those facts for which the same
-# entity also has a different value.
+_NAMED = select(entities.c.id, entities.c.urn).join_from(entity_names, entities)
+# The entities of some names. Then, with no name, the entities that have both one of some facts and
+# a different value for it.
 _ENTITIES_AND_CONTESTED = union_all(
-    select(_NAME.name_id, entities.c.id, entities.c.urn).join(entities).where(among(_NAME.name_id)),
-    select(_FACT.name_id, _NAME.entity_id, null()).where(
+    _NAMED.add_columns(_NAME.name_id).where(among(_NAME.name_id)),
+    _NAMED.add_columns(null()).where(
         among(_FACT.id, parameter="facts"),
         _NAME.name_id == _FACT.name_id,
         _OTHER_NAME.entity_id == _NAME.entity_id,
@@ -37,6 +39,13 @@ _ENTITIES_AND_CONTESTED = union_all(
         cast(_OTHER_FACT.value, Text) != cast(_FACT.value, Text),
     ),
 )
+
+
+class Invalidation(NamedTuple):
+    # The stale cache keys, or None if all are.
+    keys: list[int | str] | None
+    # The URNs to reindex, by whether only their activity changed.
+    to_reindex: dict[bool, list[str]]
 
 
 @dataclass
@@ -54,34 +63,34 @@ class StaleEntities:
     annotated_names: set[int] = field(default_factory=set)
     # Every cached entity is stale: a change of identity affects whatever names an entity.
     is_everything: bool = False
-    # The entities to reindex, each given by a URN or by the id of a name.
-    documents: set[int | str] = field(default_factory=set)
+    # The URNs of the entities to reindex, and the ids of the names of more.
+    documents: set[str] = field(default_factory=set)
+    document_names: set[int] = field(default_factory=set)
     # The ids of names of which only the reads, writes or quality results need reindexing.
     activity: set[int] = field(default_factory=set)
     # The ids of facts that were reported again. Each may have overtaken a different value.
     repeated_facts: set[int] = field(default_factory=set)
 
-    def to_reindex(self) -> dict[bool, list[int | str]]:
-        """Return the subjects to reindex, by whether only their activity changed."""
-        documents = self.documents | self.annotated_names
-        return {False: list(documents), True: list(self.activity - documents)}
-
-    def resolve(self, db: Connection) -> list[int | str] | None:
-        """Look up what was queued by name. Returns the stale cache keys, or None if all are."""
-        keys = set(self.keys)
-        name_ids = set() if self.is_everything else self.graph_names | self.annotated_names
+    def resolve(self, db: Connection) -> Invalidation:
+        """Look up what was queued by name."""
+        keys, documents, active = set(self.keys), set(self.documents), set[str]()
+        reindexed = self.document_names | self.annotated_names
+        name_ids = reindexed | self.activity | (set() if self.is_everything else self.graph_names)
         if name_ids or self.repeated_facts:
             given = {"keys": name_ids, "facts": self.repeated_facts}
-            for name_id, id_, urn in db.execute(_ENTITIES_AND_CONTESTED, given).all():
-                if urn is None:
-                    self.documents.add(name_id)
-                    keys.add(id_)
-                    continue
-                if name_id in self.graph_names:
+            for id_, urn, name_id in db.execute(_ENTITIES_AND_CONTESTED, given).all():
+                if name_id is None or name_id in self.graph_names:
                     keys.add(id_)
                 if name_id in self.annotated_names:
                     keys.add(urn)
-        return None if self.is_everything or len(keys) > MOST_LISTED_KEYS else list(keys)
+                if name_id is None or name_id in reindexed:
+                    documents.add(urn)
+                elif name_id in self.activity:
+                    active.add(urn)
+        is_everything = self.is_everything or len(keys) > MOST_LISTED_KEYS
+        # In order, so that a step of the indexer gets documents whose ids are near each other.
+        to_reindex = {False: sorted(documents), True: sorted(active - documents)}
+        return Invalidation(None if is_everything else list(keys), to_reindex)
 
 
 def prune_commits(db: Connection, token: int) -> None:

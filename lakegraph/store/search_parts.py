@@ -23,8 +23,8 @@ from lakegraph.store.search_index import Documents, Key
 from lakegraph.store.tables import search_parts
 from lakegraph.store.transaction import Revision, Transaction
 
-# A row has one block of ids, so that its size does not grow with the whole index.
-BLOCK_BITS = 16
+# A row has one block of ids, so that indexing new documents does not get dearer with the old ones.
+BLOCK_BITS = 13
 # Words that begin with the same letters, this many, are in one part.
 PART_LETTERS = 3
 # The terms of a key that has one for nearly every document are spread over this many parts.
@@ -41,15 +41,25 @@ _SERIALS = count()
 def part_of(term: str) -> str:
     key, _, value = term.partition(":")
     if key in (Key.WORD, Key.COLUMN_WORD):
-        return f"{key}:{(value.partition(' ')[0] + ' ')[:PART_LETTERS]}"
+        return f"{key}:{beginning_of(value.partition(' ')[0])}"
     if key in (Key.NAME, Key.PROPERTY):
         return f"{key}:{zlib.crc32(value.encode(errors='replace')) % HASHED_PARTS}"
     return f"{key}:"
 
 
+def beginning_of(word: str) -> str:
+    """Return the letters that choose a word's part. A short word ends with a space."""
+    return f"{word} "[:PART_LETTERS]
+
+
 def stored_name(workspace: str, part: str = "") -> str:
     """Name a workspace's copy of a part. With no part, this is the key of `PART_NAMES`."""
     return f"{workspace}\n{part}"
+
+
+def part_named(name: str) -> str:
+    """Return the part of a stored name."""
+    return name.rpartition("\n")[2]
 
 
 class _Block(NamedTuple):
@@ -68,6 +78,8 @@ class _Block(NamedTuple):
 
     def between(self, start: str, end: str) -> dict[str, bytes]:
         first, last = bisect_left(self.terms, start), bisect_left(self.terms, end)
+        if first == last:
+            return {}
         spans = pairwise(self.offsets[first : last + 1])
         return dict(zip(self.terms[first:last], [self.bitmaps[a:b] for a, b in spans], strict=True))
 
@@ -111,11 +123,17 @@ class Part:
         """Return the part as it will be once these changes are stored, in their order."""
         return Part(self._blocks, changes)
 
+    def may_have(self, prefix: str) -> bool:
+        """Tell quickly whether any term can begin so."""
+        for terms, _, _ in self._blocks:
+            if (at := bisect_left(terms, prefix)) < len(terms) and terms[at].startswith(prefix):
+                return True
+        return bool(self._changes)
+
     def between(self, start: str, end: str) -> Iterator[tuple[str, Documents]]:
         """Yield the terms from `start` up to `end`. One can come again, with other documents."""
-        changed = grouped_pairs(
-            item for changes in self._changes for item in changes.items() if start <= item[0] < end
-        )
+        pairs = (pair for changes in self._changes for pair in changes.items())
+        changed = grouped_pairs(pair for pair in pairs if start <= pair[0] < end)
         rebuilt = {term: BitMap() for term in changed}
         for block in self._blocks:
             for term, stored in block.between(start, end).items():
@@ -139,16 +157,17 @@ def _read_parts(db: Connection, names: Collection[str]) -> Mapping[str, Part]:
     return {name: Part(blocks[name]) if name in blocks else _EMPTY for name in names}
 
 
-def _read_names(db: Connection, starts: Collection[str]) -> Mapping[str, Sequence[str]]:
-    return {
-        start: sorted(set(db.scalars(_READ_NAMES, {"start": start, "end": start + LAST_CHARACTER})))
-        for start in starts
-    }
+def _read_names(db: Connection, starts: Collection[str]) -> Mapping[str, frozenset[str]]:
+    def parts(start: str) -> frozenset[str]:
+        names = db.scalars(_READ_NAMES, {"start": start, "end": start + LAST_CHARACTER})
+        return frozenset(map(part_named, names))
+
+    return {start: parts(start) for start in starts}
 
 
 # Parts by their stored names. The write rule of `search_parts` lists those that a write changed.
 PARTS = CachedQuery(Revision.ENTITIES, _read_parts, lambda part: part.size_bytes)
-# The stored names of all of a workspace's parts, in order.
+# The parts that a workspace has.
 PART_NAMES = CachedQuery(Revision.ENTITIES, _read_names, lambda names: 300 + 80 * len(names))
 
 

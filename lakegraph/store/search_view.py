@@ -1,7 +1,6 @@
 """Reads the search index as one workspace has it. Nothing here knows who is asking."""
 
-from bisect import bisect_left
-from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
@@ -25,6 +24,7 @@ from lakegraph.store.search_parts import (
     PARTS,
     Part,
     PartChanges,
+    part_named,
     part_of,
     stored_name,
 )
@@ -83,6 +83,8 @@ class IndexView:
             if part not in self._parts
             for workspace in self._workspaces
         }
+        if not names:
+            return
         stored = await self._store.cached(PARTS, names)
         self._parts |= grouped_pairs(
             (
@@ -94,33 +96,29 @@ class IndexView:
             for name, part in names.items()
         )
 
+    async def existing(self, parts: Set[str]) -> list[str]:
+        """Leave out the parts that have no term, which for a misspelling are most."""
+        return sorted(set[str]().union(*(parts & each for each in await self._part_names())))
+
     async def parts_of_words(self, key: Key, prefix: str) -> list[str]:
         """Name the parts that have the words which begin with `prefix`."""
+        start = key.term(prefix)
         if len(prefix) >= PART_LETTERS:
-            return [part_of(key.term(prefix))]
-        found = set[str]()
-        listed = await self._store.cached(PART_NAMES, list(map(stored_name, self._workspaces)))
-        for workspace, names in listed.items():
-            start = workspace + key.term(prefix)
-            stored = names[bisect_left(names, start) : bisect_left(names, start + LAST_CHARACTER)]
-            unsaved = (name for name in self._unsaved if name.startswith(start))
-            found.update(name.rpartition("\n")[2] for name in (*stored, *unsaved))
-        return sorted(found)
+            return [part_of(start)]
+        return sorted({p for each in await self._part_names() for p in each if p.startswith(start)})
 
-    def starting_with(self, prefix: str, parts: Iterable[str] | None = None) -> Postings:
-        """Find the documents of each term that begins so. By default, they are in one part."""
-        return self._between(
-            prefix, prefix + LAST_CHARACTER, [part_of(prefix)] if parts is None else parts
-        )
+    def starting_with(self, prefix: str, part: str) -> Postings:
+        """Find the documents of each of a part's terms that begins so."""
+        return self._between(prefix, prefix + LAST_CHARACTER, part)
 
     def documents_with(self, term: str) -> Documents:
-        return self._between(term, term + "\0", [part_of(term)]).get(term, NO_DOCUMENTS)
+        return self._between(term, term + "\0", part_of(term)).get(term, NO_DOCUMENTS)
 
     def postings(self, key: Key) -> Postings:
         """Return the documents of each of a key's values."""
 
         def read() -> Postings:
-            found = self.starting_with(start := key.term(""))
+            found = self.starting_with(start := key.term(""), start)
             return {term.removeprefix(start): documents for term, documents in found.items()}
 
         return self.derived(key, [key.term("")], read, weigh_all)
@@ -152,7 +150,12 @@ class IndexView:
         found: T = known.value
         return found
 
-    def _between(self, start: str, end: str, parts: Iterable[str]) -> Postings:
-        copies = (each for part in parts for each in self._parts[part])
+    async def _part_names(self) -> list[Set[str]]:
+        stored = await self._store.cached(PART_NAMES, list(map(stored_name, self._workspaces)))
+        return [*stored.values(), set(map(part_named, self._unsaved))]
+
+    def _between(self, start: str, end: str, part: str) -> Postings:
+        if not (copies := [each for each in self._parts[part] if each.may_have(start)]):
+            return {}
         found = grouped_pairs(pair for each in copies for pair in each.between(start, end))
         return {term: union(sets) if sets[1:] else sets[0] for term, sets in found.items()}

@@ -4,6 +4,7 @@ Nothing here knows who is asking: `access` filters it.
 """
 
 from collections.abc import Iterable, Sequence
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, case, select
@@ -45,6 +46,7 @@ TABLE_COLUMNS = relations.c[
 IS_LISTED = relations.c.removed_at.is_(None)
 # A foreign name only points to the dataset of another catalog.
 IS_DATASET = IS_LISTED & (relations.c.readability != Readability.FOREIGN)
+_OWN_VALUES = itemgetter(*Field._fields[:-1])
 _DECLARED_AND_DIRECT = (Origin.CONFIG_FILE, BindingMode.NATIVE)
 
 
@@ -212,6 +214,8 @@ def fields_to_json(fields: Iterable[Field]) -> list[dict[str, Any]]:
 
 
 def fields_from_json(stored: list[dict[str, Any]] | None) -> tuple[Field, ...]:
+    if not stored:
+        return ()
     return tuple(
-        Field(**each)._replace(members=fields_from_json(each["members"])) for each in stored or ()
+        Field._make((*_OWN_VALUES(each), fields_from_json(each["members"]))) for each in stored
     )

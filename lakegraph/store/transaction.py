@@ -31,8 +31,8 @@ from lakegraph.store.tables import commits, revisions, search_backlog, touches
 
 # A process that falls more writes behind than this drops all its cached entities.
 KEPT_TOUCHES = 1_000
-# The search index processes this many subjects in one transaction.
-SUBJECTS_PER_STEP = 500
+# One row of the search backlog has this many URNs at most.
+SUBJECTS_PER_ROW = 500
 # The execution option that marks a statement as one of `Transaction`'s own.
 APPLIES_RULE = "applies_write_rule"
 
@@ -272,11 +272,11 @@ class Transaction:
 
     def finish(self) -> bool:
         """Write the queued invalidations and reindexing. Returns whether any revision advanced."""
-        keys = self.stale.resolve(self.db)
+        keys, to_reindex = self.stale.resolve(self.db)
         backlog = [
             {"is_activity": is_activity, "subjects": batch}
-            for is_activity, subjects in self.stale.to_reindex().items()
-            for batch in batched(subjects, SUBJECTS_PER_STEP)
+            for is_activity, subjects in to_reindex.items()
+            for batch in batched(subjects, SUBJECTS_PER_ROW)
         ]
         with self.together():
             self._insert(search_backlog, backlog)

@@ -44,7 +44,7 @@ def _name_facts(tx: Transaction, written: Difference) -> None:
 
 
 def _columns_changed(tx: Transaction, name_ids: set[int]) -> None:
-    tx.stale.documents |= name_ids
+    tx.stale.document_names |= name_ids
     tx.stale.graph_names |= name_ids
 
 
@@ -103,7 +103,7 @@ def _definitions(tx: Transaction, written: Difference) -> None:
         if attribute := _INDEXED_DEFINITIONS.get(kind):
             query = select(a.name_id, a.value).join(names)
             uses = query.where(a.attribute == attribute, names.c.workspace == workspace)
-            tx.stale.documents.update(
+            tx.stale.document_names.update(
                 name_id for name_id, value in tx.db.execute(uses) if value and key in value
             )
 

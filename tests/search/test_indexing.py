@@ -113,7 +113,7 @@ def test_events_leave_the_words_of_the_index_cached(gateway):
         run()
         statements.clear()
         assert len(hits(gateway.member, "orders amount")) == 3
-        assert not [each for each in statements if "search_parts" in each or "INSERT" in each]
+        assert not [each for each in statements if "postings" in each or "INSERT" in each]
         statements.clear()
         search(gateway.member, "orders amount")
         assert statements == []

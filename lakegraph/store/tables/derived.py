@@ -62,7 +62,7 @@ edges = define_table(
     UniqueConstraint("from_id", "to_id", "kind"),
 )
 
-# The URNs and name ids that writes have queued for the search index.
+# The URNs that writes have queued for the search index.
 search_backlog = define_table(
     "search_backlog", required("is_activity", Boolean), required("subjects", Json)
 )

@@ -22,5 +22,8 @@ def upgrade() -> None:
         sa.UniqueConstraint("name", "block", name="uq_search_parts_name_block"),
         sqlite_autoincrement=True,
     )
+    if op.get_bind().dialect.name == "postgresql":
+        # Bitmaps hardly compress, and trying to takes longer than writing them.
+        op.execute("ALTER TABLE search_parts ALTER postings SET STORAGE EXTERNAL")
     # Without it, the next start queues everything for the index.
     op.execute("DELETE FROM installation WHERE key = 'search_format'")
