@@ -211,6 +211,7 @@ class Services:
         self.lineage = LineageServices(core)
         self.quality = QualityServices(core)
         self.search = SearchServices(core, self.quality.results)
+        self.lineage.ingest.between_steps.append(self.search.indexer.catch_up)
         self.changes = ChangeServices(core, self.lineage.impacts, outbox)
         self.governance = GovernanceServices(core)
         self.workspaces = WorkspaceServices(core)

@@ -1,6 +1,7 @@
 """Looks up the tables and columns behind reported names, for parsers. Never show the results."""
 
 from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
@@ -19,7 +20,7 @@ def engine_columns(db: Connection, urns: Collection[str]) -> dict[str, list[Fiel
     r = relations.c
     query = select(r.id, r.urn).where(among(r.urn, urns), IS_DATASET)
     urn_of = dict(db.execute(query).all())
-    stored = read_columns(db, urn_of)
+    stored = read_columns(db, urn_of) if urn_of else {}
     return {urn_of[id_]: [c.field for c in columns] for id_, columns in stored.items() if columns}
 
 
@@ -32,23 +33,28 @@ def columns_in_engines(
     return {listed[at]: found[each.urn] for at, each in resolved.items() if each.urn in found}
 
 
+class KnownColumns(NamedTuple):
+    """A dataset's columns in the snapshot or, if it has none there, as last reported."""
+
+    listed: Sequence[Field] | None
+    reported: Sequence[Field] | None
+
+
 def known_columns(
-    db: Connection,
-    name_resolver: NameResolver,
-    workspace: str,
-    name: Name,
-    *,
-    only_listed: bool = False,
-) -> Sequence[Field] | None:
-    """Return a name's columns from the snapshot, or else those that a source reported last."""
-    urn = name_resolver.resolve(db, {0: name})[0].urn
-    vertex = vertices_by_any_urn(db, workspace, [urn]).get(urn)
-    urn = vertex.urn if vertex else urn
-    if listed := engine_columns(db, [urn]):
-        return listed[urn]
-    if only_listed or not vertex:
-        return None
-    return read_reported_columns(db, [vertex.id]).get(vertex.id)
+    db: Connection, name_resolver: NameResolver, workspace: str, names: Collection[Name]
+) -> dict[Name, KnownColumns]:
+    given = list(names)
+    resolved = name_resolver.resolve(db, dict(enumerate(given)))
+    own = {given[at]: each.urn for at, each in resolved.items()}
+    vertices = vertices_by_any_urn(db, workspace, own.values())
+    urns = {name: vertices[urn].urn if urn in vertices else urn for name, urn in own.items()}
+    listed = engine_columns(db, urns.values())
+    ids = {urn: vertex.id for urn, vertex in vertices.items() if vertex.urn not in listed}
+    reported = read_reported_columns(db, ids.values()) if ids else {}
+    return {
+        name: KnownColumns(listed.get(urns[name]), reported.get(ids.get(own[name], 0)))
+        for name in given
+    }
 
 
 def known_tables(db: Connection, workspace: str, namespace: str) -> list[tuple[str, ...]]:

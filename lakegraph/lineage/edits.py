@@ -117,7 +117,7 @@ class EdgeEditService:
         (target_id,) = entities_of(tx.db, [to_id])
         before = _manual_upstreams(tx, target_id)
         touched = ChangedNames()
-        edges = DirectEdges(tx, caller.workspace, MANUAL_SOURCE, touched)
+        edges = DirectEdges(tx, MANUAL_SOURCE, touched)
         if add:
             kind, confidence = LineageEdgeKind.DERIVES, Confidence.DECLARED
             added = [DeclaredEdge(id_, to_id, kind, "", confidence) for id_ in from_ids]

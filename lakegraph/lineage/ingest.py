@@ -1,109 +1,65 @@
 """Takes records to the writer: those that a caller posts, and those read from a source."""
 
 import asyncio
-import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
-from functools import lru_cache, partial
 from itertools import chain, islice
 
 from lakegraph.access.capabilities import require_role
 from lakegraph.access.posters import is_poster, record_poster
 from lakegraph.catalog.syncs import Progress
 from lakegraph.identity.entity_resolver import EntityResolver
-from lakegraph.identity.known_columns import columns_in_engines, known_columns, known_tables
+from lakegraph.lineage.last_load import (
+    LastLoad,
+    answers_in,
+    basis_of,
+    forget_last_load,
+    read_last_load,
+    save_last_load,
+)
+from lakegraph.lineage.lookups import StoreLookups
+from lakegraph.lineage.source_lease import SourceLease, leased_source
+from lakegraph.lineage.source_read import SourceRead, covered_by
 from lakegraph.lineage.writing import job_sql
-from lakegraph.lineage.writing.direct_edges import ReadScope
-from lakegraph.lineage.writing.name_facts import stored_parts
-from lakegraph.lineage.writing.stored_forms import digest_of, node_name
-from lakegraph.lineage.writing.writer import write_records
+from lakegraph.lineage.writing.direct_edges import (
+    LAST_SEEN_RESOLUTION,
+    ReadScope,
+    edges_seen_at,
+    last_change,
+)
+from lakegraph.lineage.writing.steps import Step, steps_of
+from lakegraph.lineage.writing.stored_forms import digest_of
+from lakegraph.lineage.writing.writer import (
+    begin_snapshot,
+    end_snapshot,
+    see_again,
+    stored_subjects,
+    write_records,
+)
 from lakegraph.model.batches import batched
 from lakegraph.model.caller import Caller, Role
-from lakegraph.model.entities import Field
 from lakegraph.model.health import Remark, SyncKey, SyncReport
 from lakegraph.model.limits import Limits
-from lakegraph.model.text import made_storable
-from lakegraph.sources.contract import Problem, ReadContext, SourceSettings
-from lakegraph.sources.records import (
-    Changes,
-    Checkpoint,
-    JobRecord,
-    ReadRecord,
-    Record,
-    ReportedName,
-    Snapshot,
-    UntracedStatement,
-)
+from lakegraph.model.vocabulary import PropertyDefinition
+from lakegraph.runtime.files import Files
+from lakegraph.runtime.read_log import logging_reads
+from lakegraph.sources.contract import Problem, SourceSettings
+from lakegraph.sources.file_settings import FileSettings
+from lakegraph.sources.records import JobRecord, Record
 from lakegraph.sources.registry import SOURCE_KINDS
 from lakegraph.store.store import Store
 from lakegraph.store.syncs import read_checkpoint
+from lakegraph.store.transaction import Transaction
 
 # Records for each transaction: enough to be quick, and few enough that an edit need not wait long.
 BATCH = 500
 
 
-class SourceRead:
-    """Sorts the items from one read of a source, and works out what they replace."""
-
-    def __init__(self) -> None:
-        self.count = 0
-        self._began_at = datetime.now(UTC)
-        # The records that are written at the end.
-        self.at_end: list[Record] = []
-        self.checkpoint: Checkpoint | None = None
-        self._problems: list[Problem] = []
-        self._snapshots: list[Snapshot] = []
-        self._changes: list[Changes] = []
-
-    def take_events(self, items: Iterable[Record | Problem]) -> list[Record]:
-        """Return the events among the items, and keep the rest for the end."""
-        events: list[Record] = []
-        for item in items:
-            match item:
-                case Problem():
-                    self._problems.append(item)
-                case Snapshot():
-                    self._snapshots.append(item)
-                case Changes():
-                    self._changes.append(item)
-                case Checkpoint():
-                    self.checkpoint = item
-                case UntracedStatement():
-                    self.at_end.append(item)
-                case _:
-                    is_event = isinstance(item, JobRecord | ReadRecord)
-                    (events if is_event else self.at_end).append(item)
-                    self.count += 1
-        return events
-
-    def report_problems(self, report: SyncReport) -> None:
-        for problem in self._problems:
-            (report.warnings if problem.is_minor else report.failures).append(str(problem))
-            about = [list(map(made_storable, node_name(name))) for name in problem.about]
-            report.remarks.append(Remark(str(problem), problem.is_minor, about))
-
-    def scope(self, is_whole_source: bool) -> ReadScope | None:
-        """Return what the read replaces, or None. A part that could not be read is kept."""
-        if not self._snapshots and not self._changes:
-            return None
-        unread = {
-            problem.part for problem in self._problems if problem.part or not problem.is_minor
-        }
-        covered = {"" if is_whole_source else snapshot.covers for snapshot in self._snapshots}
-        folders = tuple(covers and covers.rstrip(os.sep) + os.sep for covers in covered)
-        parts = covered.union(*(changes.parts for changes in self._changes))
-
-        def has_part(part: str) -> bool:
-            return unread.isdisjoint((None, part)) and (part in parts or part.startswith(folders))
-
-        at = max((snapshot.at for snapshot in self._snapshots if snapshot.at), default=None)
-        is_error_free = all(problem.is_minor for problem in self._problems)
-        return ReadScope(has_part, at, is_error_free, "" in covered, self._began_at)
-
-
 class IngestService:
     def __init__(self, store: Store, entity_resolver: EntityResolver, limits: Limits) -> None:
+        # Callbacks that run between a load's transactions, so that what it queues stays short.
+        self.between_steps: list[Callable[[], Awaitable[None]]] = []
         self._store = store
         self._entity_resolver = entity_resolver
         self._name_resolver = entity_resolver.name_resolver
@@ -122,7 +78,8 @@ class IngestService:
     async def load(self, workspace: str, source: str, records: Iterable[Record]) -> None:
         """Write records with no access check. Repeats change nothing, so it can be rerun."""
         for batch in batched(records, BATCH):
-            await self._write(workspace, source, await self._with_parsed(batch))
+            step = await self._with_parsed(workspace, source, batch)
+            await self._store.write(self._write, workspace, source, step)
 
     async def read_source(
         self,
@@ -133,64 +90,137 @@ class IngestService:
         *,
         is_whole_source: bool,
     ) -> None:
-        """Read a source. Events are written in batches, and a snapshot in one transaction."""
-        workspace, name = key.workspace, key.name
+        """Load a source, unless nothing that its last load depended on has changed."""
         # A SecretStr dumps as asterisks, so a new password does not cost a full read.
         digest = digest_of([settings.model_dump(mode="json") for settings in paths])
-        saved = await self._store.read(read_checkpoint, key) or {}
-        parts = partial(self._store.read_blocking, stored_parts, workspace, name)
-        context = replace(
-            self._context(workspace), checkpoint=saved.get(digest), stored_parts=parts
-        )
-        items = chain.from_iterable(SOURCE_KINDS.load(s.kind).read(s, context) for s in paths)
         report.count("records", 0)
-        read = SourceRead()
+        async with leased_source(self._store, key) as lease:
+            saved = await self._store.read(read_checkpoint, key) or {}
+            limits, naming = self._limits.model_dump(), self._name_resolver.fingerprint
+            basis = basis_of(digest, is_whole_source, saved.get(digest), limits, naming)
+            reader = _reader_if_local(paths, self._limits)
+            if reader and await self._skip_if_unchanged(lease, key, basis, reader, report):
+                report.checkpoint = saved or None
+                return
+            await lease.write(forget_last_load, key)
+            context = self._lookups(key.workspace, key.name).context(
+                self._limits, saved.get(digest)
+            )
+            items = chain.from_iterable(SOURCE_KINDS.load(s.kind).read(s, context) for s in paths)
+            read = SourceRead(is_whole_source)
+            with logging_reads() as log:
+                await self._load_events(lease, key, items, read, report, progress)
+            began_at, scope = datetime.now(UTC), read.scope()
+            if retired := await self._load_rest(lease, key, read.at_end, scope):
+                report.count("retired edges", retired)
+            if read.checkpoint:
+                report.checkpoint = {digest: read.checkpoint.value}
+            if reader and read.is_error_free and log.is_repeatable:
+                seen_at = began_at.isoformat() if scope and not scope.at else None
+                outcome = (read.count, read.remarks, read.covers, seen_at)
+                last = LastLoad(basis, list(log.answers), answers_in(log), *outcome)
+                await lease.write(save_last_load, key, last)
+
+    async def _skip_if_unchanged(
+        self, lease: SourceLease, key: SyncKey, basis: str, reader: Files, report: SyncReport
+    ) -> bool:
+        """Report the last load again, if this one would give the same. Returns whether it would."""
+        last = await self._store.read(read_last_load, key, basis)
+        lookups = self._lookups(key.workspace, key.name)
+        if not last or not await asyncio.to_thread(last.has_same_answers, reader, lookups):
+            return False
+        report.counts["records"] = last.count
+        _add_remarks(report, map(Remark._make, last.remarks))
+        now, seen_at = datetime.now(UTC), last.seen_at and datetime.fromisoformat(last.seen_at)
+        if seen_at and now - seen_at >= LAST_SEEN_RESOLUTION:
+            where = (key.workspace, key.name, covered_by(last.covers))
+            for edges in batched(await self._store.read(edges_seen_at, *where, seen_at), BATCH):
+                await lease.write(see_again, self._entity_resolver, key.workspace, edges)
+                await self._between_steps()
+            await lease.write(save_last_load, key, replace(last, seen_at=now.isoformat()))
+        return True
+
+    async def _load_events(
+        self,
+        lease: SourceLease,
+        key: SyncKey,
+        items: Iterator[Record | Problem],
+        read: SourceRead,
+        report: SyncReport,
+        progress: Progress,
+    ) -> None:
+        """Read to the end, and write the events as they come."""
         try:
             while batch := await asyncio.to_thread(lambda: list(islice(items, BATCH))):
-                await self.load(workspace, name, read.take_events(batch))
+                if events := read.take_events(batch):
+                    step = await self._with_parsed(key.workspace, key.name, events)
+                    await lease.write(self._write, key.workspace, key.name, step)
+                    await self._between_steps()
                 report.counts["records"] = read.count
                 progress(read.count, None)
         finally:
-            read.report_problems(report)
-        if (scope := read.scope(is_whole_source)) is None:
-            await self.load(workspace, name, read.at_end)
-        elif retired := await self._write(workspace, name, read.at_end, scope):
-            report.count("retired edges", retired)
-        if read.checkpoint:
-            report.checkpoint = {digest: read.checkpoint.value}
+            _add_remarks(report, read.remarks)
 
-    async def _write(
-        self, workspace: str, source: str, records: Sequence[Record], scope: ReadScope | None = None
+    async def _load_rest(
+        self, lease: SourceLease, key: SyncKey, records: Sequence[Record], scope: ReadScope | None
+    ) -> int:
+        """Write what is no event, and return how many edges that retired."""
+        source, retired = (key.workspace, key.name), 0
+        properties = [each for each in records if isinstance(each, PropertyDefinition)]
+        await lease.write(begin_snapshot, *source, properties, scope)
+        stored = await self._store.read(stored_subjects, *source, scope) if scope else ()
+        if scope and scope.at:
+            scope = scope._replace(last_change=await self._store.read(last_change, *source))
+        steps = steps_of(records, stored)
+        while step := await asyncio.to_thread(next, steps, None):
+            retired += await lease.write(self._write, *source, step, scope)
+            await self._between_steps()
+        if scope:
+            await lease.write(end_snapshot, *source, records, scope)
+        return retired
+
+    def _write(
+        self,
+        tx: Transaction,
+        workspace: str,
+        source: str,
+        step: Step,
+        scope: ReadScope | None = None,
     ) -> int:
         kept_runs = self._limits.kept_quality_runs
-        return await self._store.write(
-            write_records, self._entity_resolver, workspace, source, records, scope, kept_runs
-        )
+        return write_records(tx, self._entity_resolver, workspace, source, step, scope, kept_runs)
 
-    async def _with_parsed(self, records: Sequence[Record]) -> Sequence[Record]:
+    async def _between_steps(self) -> None:
+        for callback in self.between_steps:
+            await callback()
+
+    async def _with_parsed(self, workspace: str, source: str, records: Sequence[Record]) -> Step:
         """Add the column lineage that the jobs' SQL shows."""
         jobs = [r for r in records if isinstance(r, JobRecord) and job_sql.is_worth_parsing(r)]
         if not jobs:
-            return records
-        datasets = (dataset for job in jobs for dataset in (*job.inputs, *job.outputs))
-        names = {name for dataset in datasets for name in job_sql.names_of(dataset)}
-        columns = await self._store.read(columns_in_engines, self._name_resolver, names)
-        seconds = self._limits.parse_seconds
-        parsed = await asyncio.to_thread(
-            lambda: {id(job): job_sql.with_parsed(job, columns, seconds) for job in jobs}
-        )
-        return [each for record in records for each in parsed.get(id(record), [record])]
+            return Step(records)
 
-    def _context(self, workspace: str) -> ReadContext:
-        resolver, read = self._name_resolver, self._store.read_blocking
+        def parse() -> dict[int, Sequence[Record]]:
+            datasets = (dataset for job in jobs for dataset in (*job.inputs, *job.outputs))
+            names = {name for dataset in datasets for name in job_sql.names_of(dataset)}
+            columns = self._lookups(workspace, source).in_engines(names)
+            seconds = self._limits.parse_seconds
+            return {id(job): job_sql.with_parsed(job, columns, seconds) for job in jobs}
 
-        @lru_cache(maxsize=20_000)
-        def columns_of(name: ReportedName, only_listed: bool = False) -> Sequence[Field] | None:
-            stored = node_name(name)
-            return read(known_columns, resolver, workspace, stored, only_listed=only_listed)
+        parsed = await asyncio.to_thread(parse)
+        return Step([each for record in records for each in parsed.get(id(record), [record])])
 
-        def tables_in(namespace: str) -> Sequence[tuple[str, ...]]:
-            return read(known_tables, workspace, namespace)
+    def _lookups(self, workspace: str, source: str) -> StoreLookups:
+        return StoreLookups(self._store, self._name_resolver, workspace, source)
 
-        listed_columns = partial(columns_of, only_listed=True)
-        return ReadContext(self._limits, columns_of, listed_columns, tables_in, resolver.schemes)
+
+def _reader_if_local(paths: Sequence[SourceSettings], limits: Limits) -> Files | None:
+    """Return the reader of a source's files, if those are all that it reads."""
+    is_local = all(SOURCE_KINDS.load(each.kind).reads_only_files(each) for each in paths)
+    return paths[0].files(limits) if is_local and isinstance(paths[0], FileSettings) else None
+
+
+def _add_remarks(report: SyncReport, remarks: Iterable[Remark]) -> None:
+    for remark in remarks:
+        (report.warnings if remark.is_minor else report.failures).append(remark.text)
+        report.remarks.append(remark)

@@ -12,8 +12,13 @@ from sqlalchemy import Connection, select
 
 from lakegraph.identity.entity_resolver import ChangedNames, EntityResolver
 from lakegraph.identity.known_columns import engine_columns
-from lakegraph.lineage.writing.direct_edges import DeclaredEdge, DirectEdges, ReadScope
-from lakegraph.lineage.writing.untraced import write_untraced
+from lakegraph.lineage.writing.direct_edges import (
+    DeclaredEdge,
+    DirectEdges,
+    ReadScope,
+    edge_subjects,
+)
+from lakegraph.lineage.writing.untraced import add_untraced, withdraw_untraced
 from lakegraph.model.caller import DEFAULT_WORKSPACE
 from lakegraph.model.connections import CatalogRegistration
 from lakegraph.model.entities import Catalog, EntityKind, Field
@@ -236,10 +241,12 @@ class ViewLineage:
         unparsed = {view.urn for view in batch.views if view.problem and not view.fed_by}
         parsed_views = ReadScope((batch.changed - unparsed).__contains__)
         touched = ChangedNames(datasets=new)
-        DirectEdges(tx, workspace, VIEWS_SOURCE, touched).replace(declared, parsed_views)
+        subjects = edge_subjects(tx.db, workspace, VIEWS_SOURCE, parsed_views)
+        DirectEdges(tx, VIEWS_SOURCE, touched).replace(declared, parsed_views, subjects)
         untraced = [view.untraced for view in batch.views if view.untraced]
         changed_views = ReadScope(batch.changed.__contains__)
-        write_untraced(tx, workspace, VIEWS_SOURCE, untraced, ids, changed_views)
+        add_untraced(tx, workspace, VIEWS_SOURCE, untraced, ids)
+        withdraw_untraced(tx, workspace, VIEWS_SOURCE, untraced, changed_views)
         self._entity_resolver.update(tx, workspace, touched)
         write_workspace_value(tx, workspace, REVISION_KEY, str(batch.revision))
 

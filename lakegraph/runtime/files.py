@@ -1,14 +1,21 @@
 """Finds files, and reads them as bytes, text or nested zips, within the limits."""
 
+import codecs
 import gzip
+import hashlib
 import io
 import json
+import os
 import re
+import stat
 import struct
 import zipfile
 import zlib
-from collections.abc import Callable, Collection, Iterator
+from collections import deque
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,10 +25,14 @@ from lakegraph.model.errors import BadInput
 from lakegraph.model.limits import MIB, Limits
 from lakegraph.model.settings import OUT_OF_REACH, anywhere
 from lakegraph.model.text import made_storable
+from lakegraph.runtime.read_log import Question, note, note_chance
 
 GZIP_MAGIC = b"\x1f\x8b"
 SAMPLE_BYTES = 4096
 STRAY_NULS = 8
+_SIZE = "The size in bytes"
+# The questions that are logged.
+_CONTENT, _FILES, _ENTRIES, _EXISTS, _IS_FOLDER = "content", "files", "entries", "exists", "folder"
 _BINARY = "The file is binary, and not text."
 # Code is nearly all ASCII, which drowns the few names that tell one code page from another, so
 # the detector is not shown the middle of a long run. An even count keeps UTF-16 aligned.
@@ -43,6 +54,8 @@ _DAMAGE = (
     OverflowError,
     ValueError,
 )
+# Unlike the methods of `Path`, these raise no error for a folder that may not be entered.
+_exists, _is_file = os.path.exists, os.path.isfile
 
 
 @dataclass(frozen=True)
@@ -64,13 +77,51 @@ class Files:
             raise BadInput(f"It {OUT_OF_REACH}.")
 
     def read_bytes(self, path: Path) -> bytes:
+        return _joined(self.chunks(path))
+
+    def chunks(self, path: Path) -> Iterator[bytes]:
+        """Yield a file's content, decompressed. One that is too large is refused unread."""
         self.check(path)
+        digest = hashlib.sha256()
         try:
             with path.open("rb") as file:
+                status = os.fstat(file.fileno())
+                if not stat.S_ISREG(status.st_mode):
+                    # A pipe gives its content only once.
+                    note_chance()
+                self.limits.check("file_bytes", status.st_size, _SIZE)
                 is_compressed = file.peek(2).startswith(GZIP_MAGIC)
-                return read_bounded(file, self.limits, "file_bytes", is_compressed=is_compressed)
+                for chunk in _bounded(file, self.limits, "file_bytes", is_compressed):
+                    digest.update(chunk)
+                    yield chunk
         except OSError as error:
+            note_chance()
             raise BadInput(f"The file cannot be read: {error.strerror}.") from None
+        note((_CONTENT, str(path)), digest.digest())
+
+    def stream_unicode(self, path: Path) -> Iterator[str]:
+        """Yield what `read_unicode` returns, in pieces. What it would refuse yields nothing."""
+        if _is_file(path):
+            deque(self._decoded(path), maxlen=0)
+        return self._decoded(path)
+
+    def _decoded(self, path: Path) -> Iterator[str]:
+        chunks, size = self.chunks(path), 0
+        first = next(chunks, b"")
+        encoding = self.encoding or json.detect_encoding(first)
+        errors = "strict" if self.encoding else "surrogateescape"
+        decoder = codecs.getincrementaldecoder(encoding)(errors)
+        for number, chunk in enumerate(chain([first], chunks, [b""])):
+            size += len(chunk)
+            try:
+                text = decoder.decode(chunk, final=not chunk)
+            except UnicodeDecodeError as error:
+                raise _invalid(encoding, size - len(error.object) + error.start) from None
+            except UnicodeError:
+                raise _invalid(encoding, 0) from None
+            if self.encoding and not number:
+                _refuse_binary(text)
+            yield text
 
     def read_text(self, path: Path) -> str:
         """Read a file that a person saved, in any encoding. Raises `BadInput` if it is empty."""
@@ -87,15 +138,13 @@ class Files:
         """Decode text, and strip the blanks and the Ctrl-Z that can end a file."""
         errors = "strict" if self.encoding else "surrogateescape"
         text = _decode(data, self.encoding or _detect_encoding(data), errors)
-        # A set encoding decodes anything, even the store, which holds every workspace's SQL.
-        if text.count("\0", 0, SAMPLE_BYTES) > STRAY_NULS:
-            raise BadInput(_BINARY)
+        _refuse_binary(text)
         return text.removeprefix("\ufeff").rstrip().removesuffix("\x1a")
 
 
 def files_under(path: Path, suffixes: Collection[str]) -> list[Path]:
     """List a folder's files that have one of the suffixes. A path to a file gives just that."""
-    if not path.is_dir():
+    if not is_folder(path):
         return [path]
     files = sorted(
         file
@@ -104,23 +153,66 @@ def files_under(path: Path, suffixes: Collection[str]) -> list[Path]:
         and not any(part.startswith(".") for part in file.relative_to(path).parts)
         and not file.is_dir()
     )
+    note((_FILES, str(path), *suffixes), list(map(str, files)))
     if not files:
         raise BadInput(f"The folder holds no {' or '.join(suffixes)} file.")
     return files
+
+
+def entries_of(folder: Path) -> list[Path]:
+    """List what a folder holds that is not hidden. A folder that is not there holds nothing."""
+    entries = []
+    with suppress(FileNotFoundError, NotADirectoryError):
+        entries = sorted(entry for entry in folder.iterdir() if not entry.name.startswith("."))
+    note((_ENTRIES, str(folder)), [entry.name for entry in entries])
+    return entries
+
+
+def exists(path: Path) -> bool:
+    note((_EXISTS, str(path)), answer := _exists(path))
+    return answer
+
+
+def is_folder(path: Path) -> bool:
+    note((_IS_FOLDER, str(path)), answer := path.is_dir())
+    return answer
+
+
+def look_again(questions: Iterable[Question], reader: Files) -> None:
+    """Repeat those of the questions that were asked of files, so that the answers are logged."""
+    lookups = {_ENTRIES: entries_of, _EXISTS: exists, _IS_FOLDER: is_folder}
+    for verb, *subject in questions:
+        if verb in lookups:
+            lookups[verb](Path(subject[0]))
+        elif verb == _FILES:
+            files_under(Path(subject[0]), subject[1:])
+        elif verb == _CONTENT and _is_file(subject[0]):
+            deque(reader.chunks(Path(subject[0])), maxlen=0)
 
 
 def read_bounded(
     stream: io.BufferedIOBase, limits: Limits, limit: str, *, is_compressed: bool
 ) -> bytes:
     """Read a stream, and stop as soon as its decompressed size is over the limit."""
-    source = gzip.GzipFile(fileobj=stream) if is_compressed else stream
-    data = io.BytesIO()
+    return _joined(_bounded(stream, limits, limit, is_compressed))
+
+
+def _bounded(
+    stream: io.BufferedIOBase, limits: Limits, limit: str, is_compressed: bool
+) -> Iterator[bytes]:
+    source, size = gzip.GzipFile(fileobj=stream) if is_compressed else stream, 0
     try:
         while chunk := source.read(MIB):
-            data.write(chunk)
-            limits.check(limit, data.tell(), "The size in bytes")
+            limits.check(limit, size := size + len(chunk), _SIZE)
+            yield chunk
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise BadInput(f"The gzip data is damaged: {error}.") from None
+
+
+def _joined(chunks: Iterable[bytes]) -> bytes:
+    """Join chunks, without holding them all as well as the result."""
+    data = io.BytesIO()
+    data.writelines(chunks)
     return data.getvalue()
 
 
@@ -209,4 +301,14 @@ def _decode(data: bytes, encoding: str, errors: str) -> str:
     try:
         return data.decode(encoding, errors)
     except UnicodeDecodeError as error:
-        raise BadInput(f"The text is not valid {encoding} at byte {error.start}.") from None
+        raise _invalid(encoding, error.start) from None
+
+
+def _invalid(encoding: str, at: int) -> BadInput:
+    return BadInput(f"The text is not valid {encoding} at byte {at}.")
+
+
+def _refuse_binary(text: str) -> None:
+    # A set encoding decodes anything, even the store, which holds every workspace's SQL.
+    if text.count("\0", 0, SAMPLE_BYTES) > STRAY_NULS:
+        raise BadInput(_BINARY)

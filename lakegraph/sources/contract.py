@@ -1,6 +1,6 @@
 """The contract for a kind of source: what it provides, and what it is given."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -49,6 +49,8 @@ class ReadContext:
     checkpoint: Any = None
     # Returns the parts from this source's earlier syncs that are still current. It may block.
     stored_parts: Callable[[], Collection[str]] = tuple
+    # Takes the names whose columns are about to be asked for, to look them up many at a time.
+    expect: Callable[[Iterable[ReportedName]], None] = lambda _: None
 
     def all_columns(self, name: ReportedName, declared: Sequence[Field]) -> Sequence[Field]:
         """Merge an input's columns with those that the engine lists. Either can be out of date."""
@@ -83,3 +85,6 @@ class SourceKind:
     read: Callable[[Any, ReadContext], Iterator[Record | Problem]]
     # Builds the write-back client from the settings, or returns None if they do not ask for one.
     authority: Callable[[Any, Limits], WriteBackClient | None] = lambda _settings, _limits: None
+    # Whether, with these settings, its records depend only on its context and on what it reads
+    # through `runtime/files.py`. A sync is then skipped while none of that has changed.
+    reads_only_files: Callable[[Any], bool] = lambda _settings: False

@@ -4,6 +4,7 @@ import errno
 import math
 import sqlite3
 import tempfile
+import time
 from enum import Enum, auto
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,10 @@ CONNECT_SECONDS = 5
 IDLE_SECONDS = 10
 # A replica that is cut off while it writes loses the writer's lock after this.
 ABANDONED_WRITE_SECONDS = 600
+# SQLite does not queue its writers. So one that has held the lock for long leaves a gap before its
+# next write, in which those of other processes, trying every few milliseconds, get their turn.
+SQLITE_LONG_WRITE_SECONDS, SQLITE_GAP_SECONDS = 0.05, 0.01
+_SQLITE_TRY_MILLISECONDS = 3
 # Any number, as long as nothing else in the database takes an advisory lock on it.
 _WRITER_LOCK = int.from_bytes(b"lakegrph")
 # SQLite gives the second code when it cannot create the index of its write-ahead log.
@@ -165,9 +170,14 @@ def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
     connection.isolation_level = None
     connection.execute("PRAGMA foreign_keys = ON")
     # Two processes that switch a new file to WAL at once are told it is locked, with no waiting.
-    busy = retry_if_exception(lambda e: getattr(e, "sqlite_errorcode", 0) == sqlite3.SQLITE_BUSY)
+    busy = retry_if_exception(_is_busy)
     retrying = Retrying(retry=busy, wait=wait_fixed(0.1), stop=stop_after_attempt(51), reraise=True)
     retrying(connection.execute, "PRAGMA journal_mode = WAL")
+
+
+def _is_busy(error: BaseException) -> bool:
+    # The low byte is the primary code.
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
 
 
 def _mode_of(connection: Connection) -> Mode:
@@ -176,8 +186,25 @@ def _mode_of(connection: Connection) -> Mode:
 
 
 def _begin_sqlite(connection: Connection) -> None:
-    if (mode := _mode_of(connection)) is not Mode.STATEMENTS:
-        connection.exec_driver_sql("BEGIN IMMEDIATE" if mode is Mode.WRITE else "BEGIN")
+    if (mode := _mode_of(connection)) is Mode.READ:
+        connection.exec_driver_sql("BEGIN")
+    elif mode is Mode.WRITE:
+        # Left to wait by itself, SQLite tries only ten times a second, and would miss every gap.
+        driver: Any = connection.connection.driver_connection
+        driver.execute(f"PRAGMA busy_timeout = {_SQLITE_TRY_MILLISECONDS}")
+        try:
+            deadline = time.monotonic() + LOCK_WAIT_SECONDS
+            while True:
+                try:
+                    driver.execute("BEGIN IMMEDIATE")
+                    return
+                except sqlite3.Error as error:
+                    if not _is_busy(error) or time.monotonic() > deadline:
+                        break
+            # This raises the error as SQLAlchemy's own.
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+        finally:
+            driver.execute(f"PRAGMA busy_timeout = {LOCK_WAIT_SECONDS * 1000}")
 
 
 def _begin_postgresql(connection: Connection) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Collection, Hashable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -17,6 +18,8 @@ from lakegraph.model.limits import MIB
 from lakegraph.runtime.concurrency import CircuitBreaker
 from lakegraph.runtime.telemetry import upstream_call
 from lakegraph.store.connect import (
+    SQLITE_GAP_SECONDS,
+    SQLITE_LONG_WRITE_SECONDS,
     Mode,
     RevisionReader,
     StoreSettings,
@@ -53,6 +56,7 @@ class Store:
         self._revision_reader = RevisionReader(self.database)
         self._readers = ThreadPoolExecutor(settings.readers, "store-read")
         self._writer = ThreadPoolExecutor(1, "store-write")
+        self._gap_ends_at = 0.0
         # Callbacks that update what is built from the store. `catch_up` runs them, so each must be
         # quick while nothing has changed.
         self.on_catch_up: list[Callable[[], Awaitable[None]]] = []
@@ -165,11 +169,16 @@ class Store:
         """
 
         def run() -> T:
+            if (gap := self._gap_ends_at - time.monotonic()) > 0:
+                time.sleep(gap)
             with self.connection(Mode.WRITE) as db:
+                began = time.monotonic()
                 if change is not upgrade:
                     require_current(db)
                 result = change(tx := Transaction(db, WRITE_RULES), *args, **kwargs)
                 has_advanced = tx.finish()
+            if db.dialect.name == "sqlite" and time.monotonic() - began > SQLITE_LONG_WRITE_SECONDS:
+                self._gap_ends_at = time.monotonic() + SQLITE_GAP_SECONDS
             if has_advanced and self.cache.revisions:
                 try:
                     self.read_revisions()

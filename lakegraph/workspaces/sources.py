@@ -13,9 +13,9 @@ from lakegraph.access.capabilities import require_role
 from lakegraph.access.posters import record_poster
 from lakegraph.access.remarks import with_visible_remarks
 from lakegraph.identity.entity_resolver import EntityResolver
+from lakegraph.lineage.source_lease import end_loading
 from lakegraph.lineage.sources import Sources
-from lakegraph.lineage.writing.direct_edges import ReadScope
-from lakegraph.lineage.writing.writer import write_records
+from lakegraph.lineage.writing.writer import withdraw_source
 from lakegraph.model.caller import Caller, Role
 from lakegraph.model.errors import BadInput, Conflict, NotFound, input_at
 from lakegraph.model.health import SyncKey, SyncSubject
@@ -152,11 +152,12 @@ class SourceService:
         audit(tx, caller, AuditAction.SOURCES_CHANGED, _logged(rows) or [{"name": name}], [])
 
     def _withdraw_all(self, tx: Transaction, caller: Caller, name: str) -> bool:
-        everything = ReadScope(lambda _: True, is_error_free=True, is_everything=True)
-        write_records(tx, self._entity_resolver, caller.workspace, name, [], everything)
+        key = SyncKey(SyncSubject.SOURCE, name, caller.workspace)
+        end_loading(tx, key)
+        withdraw_source(tx, self._entity_resolver, caller.workspace, name)
         run_ids = select(quality_runs.c.id).join(names).where(names.c.workspace == caller.workspace)
         tx.delete(quality_runs, tx.db.scalars(run_ids.where(quality_runs.c.source == name)))
-        return forget_sync(tx, SyncKey(SyncSubject.SOURCE, name, caller.workspace))
+        return forget_sync(tx, key)
 
 
 def _read_rows(tx: Transaction, caller: Caller) -> Sequence[Any]:

@@ -1,11 +1,11 @@
 """Writes the edges that no run made. Each holds from when it is reported until it is not."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from sqlalchemy import select
+from sqlalchemy import Connection, Text, bindparam, select, union_all
 
 from lakegraph.identity.entity_resolver import ChangedNames
 from lakegraph.lineage.writing.stored_forms import column_values, digest_of
@@ -24,6 +24,29 @@ _KEY = ("from_id", "to_id", "kind", "part")
 _PAIR = ("from_id", "to_id", "job_id", "part")
 _key, _pair = attrgetter(*_KEY), attrgetter(*_PAIR)
 
+# An edge's subject is the defined job that it leads from or through, or else its target.
+_E, _C = edge_facts.c, column_facts.c
+_SOURCE = bindparam("source", type_=Text)
+_IS_OUTPUT = _E.kind == LineageEdgeKind.OUTPUT
+_IS_DIRECT = (_E.source == _SOURCE) & (
+    (_E.part != "") | ((_E.kind != LineageEdgeKind.INPUT) & ~_IS_OUTPUT)
+)
+_HAS_NO_RUN = (_C.source == _SOURCE) & ((_C.part != "") | _C.job_id.is_(None))
+_EDGES = union_all(
+    select(edge_facts).where(among(_E.to_id), _IS_DIRECT, ~_IS_OUTPUT),
+    select(edge_facts).where(among(_E.from_id), _IS_DIRECT, _IS_OUTPUT),
+)
+_COLUMNS = union_all(
+    # Adding 0 keeps the planner from the index of `job_id`, which has every hop that has no job.
+    select(column_facts).where(among(_C.to_id), _HAS_NO_RUN, (_C.job_id + 0).is_(None)),
+    select(column_facts).where(among(_C.job_id), _HAS_NO_RUN),
+)
+_IN_WORKSPACE = names.c.workspace == bindparam("workspace")
+_ALL_EDGES = select(*_E["id", "from_id", "to_id", "kind", "part", "intervals", "last_seen_at"])
+_ALL_EDGES = _ALL_EDGES.where(_IS_DIRECT, names.c.id == _E.to_id, _IN_WORKSPACE)
+_ALL_COLUMNS = select(*_C["to_id", "job_id", "part", "intervals"])
+_ALL_COLUMNS = _ALL_COLUMNS.where(_HAS_NO_RUN, names.c.id == _C.to_id, _IN_WORKSPACE)
+
 
 class DeclaredEdge(NamedTuple):
     """An edge that a source or a user declares, between the ids of two names."""
@@ -38,6 +61,10 @@ class DeclaredEdge(NamedTuple):
     # Set for a hop through that job, which has column lineage and is no edge itself.
     job_id: int | None = None
 
+    @property
+    def subject(self) -> int:
+        return self.job_id or (self.from_id if self.kind == LineageEdgeKind.OUTPUT else self.to_id)
+
 
 class ReadScope(NamedTuple):
     """The part of a source's stored facts that one read of it replaces."""
@@ -51,61 +78,80 @@ class ReadScope(NamedTuple):
     is_everything: bool = False
     # When the read began. It may lack what was stored since, such as a written-back edit.
     began_at: datetime | None = None
+    # When any of the source's edges last began or ended before the read, in microseconds.
+    last_change: int = -1
 
     def has_missed(self, stored_at: datetime, now: datetime) -> bool:
         """Check whether a fact was stored after the read began, which may then lack it."""
         return self.began_at is not None and self.began_at < stored_at <= now
 
 
+def edge_subjects(db: Connection, workspace: str, source: str, scope: ReadScope) -> set[int]:
+    """Read the subjects of the source's current edges and column lineage within the scope."""
+    given = {"workspace": workspace, "source": source}
+    edges = _current(db.execute(_ALL_EDGES, given), scope.has_part)
+    ids = {e.from_id if e.kind == LineageEdgeKind.OUTPUT else e.to_id for e in edges}
+    hops = _current(db.execute(_ALL_COLUMNS, given), scope.has_part)
+    return ids.union(hop.job_id or hop.to_id for hop in hops)
+
+
+def last_change(db: Connection, workspace: str, source: str) -> int:
+    given = {"workspace": workspace, "source": source}
+    return max(_last_change(db.execute(query, given)) for query in (_ALL_EDGES, _ALL_COLUMNS))
+
+
+def edges_seen_at(
+    db: Connection, workspace: str, source: str, has_part: Callable[[str], bool], at: datetime
+) -> list[Any]:
+    """Read the current edges of these parts that the source had when it was read at that time."""
+    edges = _current(db.execute(_ALL_EDGES, {"workspace": workspace, "source": source}), has_part)
+    return [edge for edge in edges if at - edge.last_seen_at < LAST_SEEN_RESOLUTION]
+
+
+def _current(rows: Iterable[Any], has_part: Callable[[str], bool]) -> Iterator[Any]:
+    return (row for row in rows if covers(row.intervals, None) and has_part(row.part))
+
+
 class DirectEdges:
-    def __init__(self, tx: Transaction, workspace: str, source: str, touched: ChangedNames) -> None:
+    def __init__(self, tx: Transaction, source: str, touched: ChangedNames) -> None:
         self._tx = tx
-        self._workspace = workspace
         self._source = source
         self._touched = touched
 
-    def replace(self, declared: Sequence[DeclaredEdge], scope: ReadScope) -> int:
-        """Make these the source's only edges within the scope. Returns how many were retired."""
-        e = edge_facts.c
-        query = select(edge_facts).join(names, names.c.id == e.to_id)
-        query = query.where(e.source == self._source, names.c.workspace == self._workspace)
-        stored = [row for row in self._tx.db.execute(query) if not _is_run_edge(row)]
-        return self._write(declared, stored, lambda row: scope.has_part(row.part), scope.at)
+    def replace(
+        self, declared: Sequence[DeclaredEdge], scope: ReadScope, subjects: Collection[int]
+    ) -> int:
+        """Make these the subjects' only edges within the scope. Returns how many were retired."""
+        return self._write(declared, subjects, scope, lambda row: scope.has_part(row.part))
 
     def replace_into(
         self, targets: Collection[int], declared: Sequence[DeclaredEdge], at: datetime
     ) -> None:
         """Make these the source's only direct edges into the names `targets`."""
-        stored = [row for row in self._into(targets) if not _is_run_edge(row)]
-        self._write(declared, stored, lambda _: True, at)
+        self.replace(declared, ReadScope(lambda _: True, at), targets)
 
     def edit(
         self, added: Sequence[DeclaredEdge], targets: Collection[int], removed: Collection[int]
     ) -> None:
         """Add edges into the names `targets`, and retire those from the names `removed`."""
-        self._write(added, self._into(targets), lambda row: row.from_id in removed, None)
-
-    def _into(self, targets: Collection[int]) -> list[Any]:
-        query = select(edge_facts).where(among(edge_facts.c.to_id, targets))
-        return [row for row in self._tx.db.execute(query) if row.source == self._source]
+        self._write(added, targets, ReadScope(lambda _: True), lambda row: row.from_id in removed)
 
     def _write(
         self,
         declared: Sequence[DeclaredEdge],
-        stored: Sequence[Any],
+        subjects: Collection[int],
+        scope: ReadScope,
         may_retire: Callable[[Any], bool],
-        stated_at: datetime | None,
     ) -> int:
-        targets = {each.to_id for each in (*declared, *stored)}
-        query = select(column_facts).where(among(column_facts.c.to_id, targets))
-        columns = [
-            row
-            for row in self._tx.db.execute(query)
-            if row.source == self._source and (row.part or not row.job_id)
-        ]
-        seen_at = min(stated_at or self._tx.now, self._tx.now)
+        known = {*subjects, *(each.subject for each in declared)} - self._touched.new
+        given = {"keys": known, "source": self._source}
+        stored, columns = (
+            self._tx.db.execute(query, given).all() if known else () for query in (_EDGES, _COLUMNS)
+        )
+        changed_at = max(scope.last_change, _last_change([*stored, *columns]))
+        seen_at = min(scope.at or self._tx.now, self._tx.now)
         # History only moves on: an older file that is loaded later takes effect when it is loaded.
-        at = seen_at if microseconds(seen_at) > _last_change([*stored, *columns]) else self._tx.now
+        at = seen_at if microseconds(seen_at) > changed_at else self._tx.now
 
         rows = {_key(row): row for row in stored}
         wanted = grouped((each for each in declared if not each.job_id), _key)
@@ -183,10 +229,6 @@ def _columns(group: Sequence[DeclaredEdge], row: Any) -> Values:
         strongest(each.confidence for each in known or group),
     )
     return {**column_values(lineage), "digest": digest}
-
-
-def _is_run_edge(row: Any) -> bool:
-    return row.kind in EDGES_OF_JOBS and not row.part
 
 
 def _last_change(rows: Iterable[Any]) -> int:

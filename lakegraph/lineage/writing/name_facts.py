@@ -40,6 +40,11 @@ _PARENTHOOD = ("name_id", "parent_id", "is_root")
 _OF_ANY_NAME = (Fact.MODEL, Fact.SOME_COLUMNS, Fact.PART, Fact.UPSTREAMS)
 # Run events report these too, and those are never withdrawn.
 _OF_DEFINITIONS = (Fact.SQL, Fact.SQL_DIALECT, Fact.SCHEDULE, Fact.CODE)
+_WITHDRAWABLE = (
+    select(name_facts, names.c.kind)
+    .join(names)
+    .where(among(name_facts.c.attribute, [Fact.IS_LISTED, *_OF_ANY_NAME, *_OF_DEFINITIONS]))
+)
 
 
 def write_latest(
@@ -194,20 +199,40 @@ def stored_parts(db: Connection, workspace: str, source: str) -> set[str]:
     return {*db.scalars(of_names.where(in_workspace)), *current}
 
 
+def fact_subjects(db: Connection, workspace: str, source: str, scope: ReadScope) -> set[int]:
+    """Read the names whose facts and annotations a snapshot with this scope may withdraw."""
+    in_workspace = names.c.workspace == workspace
+    query = _WITHDRAWABLE.where(in_workspace, name_facts.c.source == source)
+    if not (scope.is_everything and scope.is_error_free):
+        parts = db.execute(query.where(name_facts.c.attribute == Fact.PART))
+        return {row.name_id for row in parts if scope.has_part(row.value)}
+    # A name that is no longer listed has nothing more to lose by that fact.
+    ids = {row.name_id for row in db.execute(query) if row.value is not False}
+    annotated = select(annotations.c.name_id).join(names).distinct()
+    return ids.union(db.scalars(annotated.where(in_workspace, annotations.c.source == source)))
+
+
 class Withdrawal:
-    """Withdraws what one snapshot covers and lacks."""
+    """Withdraws what one snapshot covers and lacks, of some names."""
 
     def __init__(
-        self, tx: Transaction, workspace: str, source: str, scope: ReadScope, touched: ChangedNames
+        self,
+        tx: Transaction,
+        source: str,
+        name_ids: Collection[int],
+        scope: ReadScope,
+        touched: ChangedNames,
     ) -> None:
         self._tx = tx
         self._source = source
+        self._name_ids = name_ids
         self._scope = scope
         self._touched = touched
-        self._in_workspace = names.c.workspace == workspace
-        self._is_covered = {
-            row.name_id: scope.has_part(row.value) for row in self._facts([Fact.PART])
-        }
+        f = name_facts.c
+        query = _WITHDRAWABLE.where(among(f.name_id, name_ids), f.source == source)
+        self._facts = tx.db.execute(query).all()
+        parts = (row for row in self._facts if row.attribute == Fact.PART)
+        self._is_covered = {row.name_id: scope.has_part(row.value) for row in parts}
 
     def withdraw_all_but(self, reported: Collection[Key], claimed: Collection[Key]) -> None:
         """Keep the facts and annotations in `reported`, and the aliases in `claimed`."""
@@ -223,8 +248,9 @@ class Withdrawal:
 
     def _withdraw_annotations(self, reported: Collection[Key]) -> None:
         a = annotations.c
-        query = select(a.id, a.name_id, a.column_path, a.attribute, a.observed_at).join(names)
-        rows = self._tx.db.execute(query.where(self._in_workspace, a.source == self._source))
+        query = select(a.id, a.name_id, a.column_path, a.attribute, a.observed_at)
+        query = query.where(among(a.name_id, self._name_ids), a.source == self._source)
+        rows = self._tx.db.execute(query)
         gone = [r.id for r in rows if self._is_gone(r[1:4], r.observed_at, reported)]
         self._tx.delete(annotations, gone)
 
@@ -243,7 +269,7 @@ class Withdrawal:
         self._touched.datasets.update(id_ for row in gone for id_ in row[1:3])
 
     def _gone_facts(self, attributes: Collection[Fact], reported: Collection[Key]) -> list[Any]:
-        rows = self._facts(attributes)
+        rows = (row for row in self._facts if row.attribute in attributes)
         return [r for r in rows if self._is_gone((r.name_id, r.attribute), r.observed_at, reported)]
 
     def _is_gone(self, key: Key, reported_at: datetime, reported: Collection[Key]) -> bool:
@@ -251,9 +277,3 @@ class Withdrawal:
             return False
         is_partless_covered = self._scope.is_everything and self._scope.is_error_free
         return self._is_covered.get(key[0], is_partless_covered)
-
-    def _facts(self, attributes: Collection[Fact]) -> list[Any]:
-        f = name_facts.c
-        query = select(name_facts, names.c.kind).join(names).where(self._in_workspace)
-        query = query.where(f.source == self._source, among(f.attribute, attributes))
-        return list(self._tx.db.execute(query))

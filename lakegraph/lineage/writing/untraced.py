@@ -1,6 +1,7 @@
 """Writes the statements that name tables and give no edge, for `checkChange` to find."""
 
 from collections.abc import Mapping, Sequence
+from operator import attrgetter
 from typing import Any
 
 from sqlalchemy import select
@@ -11,11 +12,14 @@ from lakegraph.model.impact import RECENT
 from lakegraph.model.text import made_storable
 from lakegraph.sources.records import UntracedStatement
 from lakegraph.sql.lineage.results import TableName
+from lakegraph.store.column_types import among
 from lakegraph.store.names import Name
 from lakegraph.store.tables import untraced_statements
 from lakegraph.store.transaction import Transaction, Values
 
 _KEY = ("part", "place", "namespace", "tables")
+_stored_key = attrgetter(*_KEY)
+_U = untraced_statements.c
 _DIGEST_CHARACTERS = 12
 
 
@@ -24,26 +28,46 @@ def table_digest(table: TableName) -> str:
     return digest_of(list(map(made_storable, table)))[:_DIGEST_CHARACTERS]
 
 
-def write_untraced(
+def add_untraced(
     tx: Transaction,
     workspace: str,
     source: str,
     statements: Sequence[UntracedStatement],
     ids: Mapping[Name, int],
+) -> None:
+    wanted = {
+        _key(each): {"workspace": workspace, "source": source, **_row(each, ids)}
+        for each in statements
+    }
+    query = select(untraced_statements).filter_by(workspace=workspace, source=source)
+    rows = tx.db.execute(query.where(among(_U.place, {key[1] for key in wanted})))
+    stored = [row for row in rows if _stored_key(row) in wanted]
+    tx.reconcile(untraced_statements, _KEY, stored, wanted.values())
+
+
+def withdraw_untraced(
+    tx: Transaction,
+    workspace: str,
+    source: str,
+    statements: Sequence[UntracedStatement],
     scope: ReadScope,
 ) -> None:
-    """Replace the statements of each part that was read, even if it was read with a warning."""
-    parts = {each.part for each in statements}
+    """Delete the other statements of each part that was read, even if it had a warning."""
+    parts, kept = {each.part for each in statements}, set(map(_key, statements))
     rows = tx.db.execute(select(untraced_statements).filter_by(workspace=workspace, source=source))
-    wanted = [{"workspace": workspace, "source": source, **_row(each, ids)} for each in statements]
-    distinct = {tuple(row[name] for name in _KEY): row for row in wanted}
-    stored = [
-        row
+    gone = [
+        row.id
         for row in rows
         if (row.part in parts or scope.has_part(row.part))
-        and (tuple(row._mapping[name] for name in _KEY) in distinct or not _is_recent(row, scope))
+        and _stored_key(row) not in kept
+        and not _is_recent(row, scope)
     ]
-    tx.reconcile(untraced_statements, _KEY, stored, distinct.values())
+    tx.delete(untraced_statements, gone)
+
+
+def _key(statement: UntracedStatement) -> tuple[str, ...]:
+    tables = " ".join(sorted(map(table_digest, statement.mentions.tables)))
+    return statement.part, made_storable(statement.place), statement.mentions.namespace, tables
 
 
 def _is_recent(row: Any, scope: ReadScope) -> bool:
@@ -54,10 +78,7 @@ def _is_recent(row: Any, scope: ReadScope) -> bool:
 def _row(statement: UntracedStatement, ids: Mapping[Name, int]) -> Values:
     columns = statement.columns
     return {
-        "part": statement.part,
-        "place": made_storable(statement.place),
-        "namespace": statement.mentions.namespace,
-        "tables": " ".join(sorted(map(table_digest, statement.mentions.tables))),
+        **dict(zip(_KEY, _key(statement), strict=True)),
         "columns": None if columns is None else sorted(map(made_storable, columns)),
         "cause": statement.cause,
         "within_id": statement.within and ids[node_name(statement.within)],

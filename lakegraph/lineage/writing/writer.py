@@ -3,15 +3,21 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import Connection, select
 
 from lakegraph.identity.entity_resolver import ChangedNames, EntityResolver
 from lakegraph.lineage.writing import reported
 from lakegraph.lineage.writing.checks import retire_undeclared, write_checks
-from lakegraph.lineage.writing.direct_edges import DeclaredEdge, DirectEdges, ReadScope
+from lakegraph.lineage.writing.direct_edges import (
+    DeclaredEdge,
+    DirectEdges,
+    ReadScope,
+    edge_subjects,
+)
 from lakegraph.lineage.writing.name_facts import (
     Key,
     Withdrawal,
+    fact_subjects,
     write_alias_claims,
     write_drops,
     write_latest,
@@ -20,6 +26,7 @@ from lakegraph.lineage.writing.name_facts import (
     write_properties,
 )
 from lakegraph.lineage.writing.run_writer import RunEvent, write_runs
+from lakegraph.lineage.writing.steps import Step
 from lakegraph.lineage.writing.stored_forms import (
     alias_name,
     column_values,
@@ -29,7 +36,7 @@ from lakegraph.lineage.writing.stored_forms import (
     node_name,
     origin_names,
 )
-from lakegraph.lineage.writing.untraced import write_untraced
+from lakegraph.lineage.writing.untraced import add_untraced, withdraw_untraced
 from lakegraph.model.batches import grouped
 from lakegraph.model.limits import Limits
 from lakegraph.model.lineage import LineageEdgeKind
@@ -48,8 +55,8 @@ from lakegraph.sources.records import (
     UntracedStatement,
 )
 from lakegraph.store.column_types import among
-from lakegraph.store.names import Fact, Name, ReportedValue, ensure_names
-from lakegraph.store.tables import annotations, name_facts, reads
+from lakegraph.store.names import Fact, Name, ReportedValue, ensure_names, read_names
+from lakegraph.store.tables import annotations, edge_facts, name_facts, reads
 from lakegraph.store.transaction import Transaction
 
 # The facts that a row of `entities` is derived from.
@@ -61,15 +68,18 @@ def write_records(
     entity_resolver: EntityResolver,
     workspace: str,
     source: str,
-    records: Sequence[Record],
+    step: Step,
     replacing: ReadScope | None = None,
     kept_runs: int = Limits().kept_quality_runs,
 ) -> int:
     """Write records, and return how many edges were retired.
 
-    With `replacing`, they are all that the source reports within that scope.
+    With `replacing`, they are all that the source reports of the step's subjects, in that scope.
     """
-    ids, new = ensure_names(tx, workspace, {name for r in records for name in names_in(r)})
+    records = step.records
+    named = {name for record in records for name in names_in(record)}
+    ids, new = ensure_names(tx, workspace, named.union(step.subjects))
+    subjects = {ids[name] for name in step.subjects} - new
     touched = ChangedNames(new=new)
     for name, id_ in ids.items():
         if id_ in new:
@@ -102,15 +112,11 @@ def write_records(
             write_runs(tx, source, [_run_event(job, ids) for job in events], touched)
         if queries := of_type(ReadRecord):
             _write_reads(tx, source, queries, ids)
-    if replacing:
-        withdrawal = Withdrawal(tx, workspace, source, replacing, touched)
+    if replacing and subjects:
+        withdrawal = Withdrawal(tx, source, subjects, replacing, touched)
         withdrawal.withdraw_all_but(keys, {key for key, _ in claims})
-        in_jobs = [each for job in defined_jobs for each in job.untraced_statements]
-        write_untraced(tx, workspace, source, of_type(UntracedStatement) + in_jobs, ids, replacing)
-    is_all = bool(replacing and replacing.is_error_free and replacing.is_everything)
-    if (properties := of_type(PropertyDefinition)) or is_all:
-        write_properties(tx, workspace, source, properties, is_all)
-
+    if replacing and (statements := _untraced(records)):
+        add_untraced(tx, workspace, source, statements, ids)
     if checks := of_type(ChecksRecord) + [each for job in events for each in job.checks]:
         write_checks(tx, source, checks, ids, kept_runs)
     retire_undeclared(tx, source, listed, ids)
@@ -119,9 +125,9 @@ def write_records(
     retired = 0
     declared = [_declared_edge(record, ids) for record in of_type(EdgeRecord)]
     declared += [each for job in defined_jobs for each in _job_edges(job, ids)]
-    edges = DirectEdges(tx, workspace, source, touched)
-    if replacing:
-        retired = edges.replace(declared, replacing)
+    edges = DirectEdges(tx, source, touched)
+    if replacing and step.subjects:
+        retired = edges.replace(declared, replacing, subjects)
     elif declared:
         edges.edit(declared, {each.to_id for each in declared}, ())
     _write_upstreams(tx, source, edges, datasets, ids)
@@ -129,6 +135,57 @@ def write_records(
     # Last, derive the entities and their edges from the facts that changed.
     entity_resolver.update(tx, workspace, touched)
     return retired
+
+
+def stored_subjects(db: Connection, workspace: str, source: str, scope: ReadScope) -> set[Name]:
+    """Read the names of which a snapshot with this scope may withdraw something."""
+    ids = fact_subjects(db, workspace, source, scope) | edge_subjects(db, workspace, source, scope)
+    return set(read_names(db, ids).values())
+
+
+def begin_snapshot(
+    tx: Transaction,
+    workspace: str,
+    source: str,
+    properties: Sequence[PropertyDefinition],
+    scope: ReadScope | None,
+) -> None:
+    """Write the properties that a source defines, before the steps that give them values."""
+    is_all = bool(scope and scope.is_error_free and scope.is_everything)
+    if properties or is_all:
+        write_properties(tx, workspace, source, properties, is_all)
+
+
+def end_snapshot(
+    tx: Transaction, workspace: str, source: str, records: Sequence[Record], scope: ReadScope
+) -> None:
+    """Withdraw the untraced statements that a snapshot lacks, now that its edges are all stored."""
+    withdraw_untraced(tx, workspace, source, _untraced(records), scope)
+
+
+def withdraw_source(
+    tx: Transaction, entity_resolver: EntityResolver, workspace: str, source: str
+) -> None:
+    """Withdraw all that a source has reported, as an empty snapshot would."""
+    everything = ReadScope(lambda _: True, is_error_free=True, is_everything=True)
+    step = Step((), stored_subjects(tx.db, workspace, source, everything))
+    begin_snapshot(tx, workspace, source, (), everything)
+    write_records(tx, entity_resolver, workspace, source, step, everything)
+    end_snapshot(tx, workspace, source, (), everything)
+
+
+def see_again(
+    tx: Transaction, entity_resolver: EntityResolver, workspace: str, edges: Sequence[Any]
+) -> None:
+    """Record that a source still has these edges."""
+    tx.update(edge_facts, {edge.id: {"last_seen_at": tx.now} for edge in edges})
+    entity_resolver.update(tx, workspace, ChangedNames(edge_targets={e.to_id for e in edges}))
+
+
+def _untraced(records: Sequence[Record]) -> list[UntracedStatement]:
+    jobs = (each for each in records if isinstance(each, JobDefinition))
+    in_jobs = [each for job in jobs for each in job.untraced_statements]
+    return [each for each in records if isinstance(each, UntracedStatement)] + in_jobs
 
 
 def _write_values(

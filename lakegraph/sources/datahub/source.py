@@ -203,4 +203,10 @@ def _attach_fields(entities: Entities, fields: Iterable[StoredEntity]) -> None:
                 field.put(name, aspects[name].value)
 
 
-DATAHUB = SourceKind(kind="datahub", settings=DataHubSettings, read=read, authority=authority)
+DATAHUB = SourceKind(
+    kind="datahub",
+    settings=DataHubSettings,
+    read=read,
+    authority=authority,
+    reads_only_files=lambda settings: settings.path is not None,
+)

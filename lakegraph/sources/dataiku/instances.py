@@ -1,14 +1,13 @@
 """Reads a DSS instance's projects, from its public API or from folders."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from lakegraph.model.errors import BadInput, LakegraphError, LimitExceeded
 from lakegraph.model.text import made_storable
-from lakegraph.runtime.files import Files
+from lakegraph.runtime.files import Files, entries_of, exists, is_folder
 from lakegraph.runtime.http import HttpError, WebApi, segment
 from lakegraph.sources import coerce
 from lakegraph.sources.coerce import Json
@@ -123,7 +122,7 @@ class Folders:
         self._roots: dict[str, Path] = {}
         if project_key and not _root_of(path):
             raise BadInput("With project_key, the path must be the folder of one project.")
-        for folder in [path] if _root_of(path) else _entries(path):
+        for folder in [path] if _root_of(path) else entries_of(path):
             if root := _root_of(folder):
                 manifest = {} if project_key else self._optional(folder / "export-manifest.json")
                 key = project_key or name_in(manifest, "originalProjectKey")
@@ -165,7 +164,7 @@ class Folders:
 
     def _json_files(self, folder: Path) -> list[Path]:
         self._reader.check(folder)
-        return [file for file in _entries(folder) if file.suffix.lower() == ".json"]
+        return [file for file in entries_of(folder) if file.suffix.lower() == ".json"]
 
     def _payload(self, recipe: Path, type_: str) -> str | None:
         """Read the payload for a recipe's type. One that changed its type has the old one too."""
@@ -173,7 +172,7 @@ class Folders:
             return None
         suffixes = [type_, "sql"] if type_ in SQL_TYPES else [type_]
         for file in (recipe.with_suffix(f".{suffix}") for suffix in suffixes):
-            if file.exists() and (text := self._text(file)):
+            if exists(file) and (text := self._text(file)):
                 if type_ in VISUAL_TYPES:
                     _only_object(file, text)
                 return text
@@ -186,7 +185,7 @@ class Folders:
         return Document(made_storable(file.stem), body, part_of(file), str(file))
 
     def _optional(self, file: Path) -> dict[str, Any]:
-        return _only_object(file, self._text(file)) if file.exists() else {}
+        return _only_object(file, self._text(file)) if exists(file) else {}
 
     def _text(self, file: Path) -> str:
         try:
@@ -207,12 +206,6 @@ def _only_object(file: Path, text: str) -> dict[str, Any]:
 
 def _root_of(folder: Path) -> Path | None:
     for root in (folder / "project_config", folder):
-        if (root / "datasets").is_dir() or (root / "recipes").is_dir():
+        if is_folder(root / "datasets") or is_folder(root / "recipes"):
             return root
     return None
-
-
-def _entries(folder: Path) -> list[Path]:
-    with suppress(FileNotFoundError, NotADirectoryError):
-        return sorted(entry for entry in folder.iterdir() if not entry.name.startswith("."))
-    return []

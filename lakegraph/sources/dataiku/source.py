@@ -209,4 +209,9 @@ def _untraced_transfers(
     ]
 
 
-DATAIKU = SourceKind(kind="dataiku", settings=DataikuSettings, read=read)
+DATAIKU = SourceKind(
+    kind="dataiku",
+    settings=DataikuSettings,
+    read=read,
+    reads_only_files=lambda settings: not settings.url,
+)

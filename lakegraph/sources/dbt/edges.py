@@ -69,7 +69,9 @@ class ModelEdges:
 
     def records(self) -> Iterator[EdgeRecord | UntracedStatement]:
         # In this order, a model's columns are known before a star downstream needs them.
-        for node in self._manifest.parents_first():
+        nodes = list(self._manifest.parents_first())
+        self._context.expect(node.table.name for node in nodes if node.table)
+        for node in nodes:
             if node.table and node.resource_type in BUILT_TYPES:
                 yield from self._edges_into(node, node.table)
                 if not node.compiled_sql or node.unique_id in self.unparsed:

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -15,7 +14,7 @@ from lakegraph.model.entities import Field
 from lakegraph.model.errors import BadInput, LakegraphError
 from lakegraph.model.settings import LocalPath
 from lakegraph.model.text import made_storable
-from lakegraph.runtime.files import Files
+from lakegraph.runtime.files import Files, exists, is_folder
 from lakegraph.sources import coerce
 from lakegraph.sources.coerce import Json
 from lakegraph.sources.contract import Problem, ReadContext, SourceKind
@@ -35,8 +34,6 @@ LONGEST_SHOWN_ID = 300
 _SCHEMA_ADDRESS = re.compile(r"/([a-z_-]{1,40})/v(\d{1,4})(?:\.json|/|$)")
 _KIND_NAMES = {"run-results": "run results", "sources": "source freshness results"}
 _MANIFESTS = [f"{folder}manifest.json{end}" for folder in ("", "target/") for end in ("", ".gz")]
-# Unlike `Path.exists`, this raises no error for a folder that may not be entered.
-_exists = os.path.exists
 
 
 class DbtSettings(FileSettings):
@@ -138,12 +135,12 @@ def _shown(unique_id: str) -> str:
 
 
 def find_manifest(path: Path) -> Path:
-    if not _exists(path) or not path.is_dir():
+    if not is_folder(path):
         return path
     for place in _MANIFESTS:
-        if _exists(path / place):
+        if exists(path / place):
             return path / place
-    if _exists(path / "dbt_project.yml"):
+    if exists(path / "dbt_project.yml"):
         raise BadInput(
             "This dbt project has no target/manifest.json. "
             "Run `dbt docs generate`, or name the folder that it writes to."
@@ -159,12 +156,12 @@ def find_beside(manifest: Path, kind: str) -> Path | None:
     matching = manifest.name.removesuffix(".gz").replace("manifest", kind)
     names = [name for name in (matching, f"{kind}.json") if kind in name]
     candidates = (manifest.with_name(name + suffix) for name in names for suffix in ("", ".gz"))
-    return next((file for file in candidates if file != manifest and _exists(file)), None)
+    return next((file for file in candidates if file != manifest and exists(file)), None)
 
 
 def project_of(path: Path) -> list[Path]:
     """Return the project around a manifest or target folder, and the files beside a manifest."""
-    folders = [folder for folder in path.parents[:2] if _exists(folder / "dbt_project.yml")]
+    folders = [folder for folder in path.parents[:2] if exists(folder / "dbt_project.yml")]
     beside = [] if not path.name else [find_beside(path, k) for k in ("catalog", "run_results")]
     return [*folders[:1], *filter(None, beside)]
 
@@ -204,4 +201,4 @@ def _parse(document: str) -> object:
         raise BadInput("The JSON is nested too deeply, or holds a number too long.") from None
 
 
-DBT = SourceKind(kind="dbt", settings=DbtSettings, read=read)
+DBT = SourceKind(kind="dbt", settings=DbtSettings, read=read, reads_only_files=lambda _: True)

@@ -116,4 +116,9 @@ def _packages(client: IicsClient, ids: list[str], deadline: float) -> Iterator[b
             batches += [batch[:half], batch[half:]]
 
 
-INFORMATICA = SourceKind(kind="informatica", settings=InformaticaSettings, read=read)
+INFORMATICA = SourceKind(
+    kind="informatica",
+    settings=InformaticaSettings,
+    read=read,
+    reads_only_files=lambda settings: settings.path is not None,
+)

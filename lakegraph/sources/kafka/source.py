@@ -202,4 +202,9 @@ def _joined_lines(text: str) -> Iterator[tuple[int, str]]:
             pieces = []
 
 
-KAFKA = SourceKind(kind="kafka", settings=KafkaSettings, read=read)
+KAFKA = SourceKind(
+    kind="kafka",
+    settings=KafkaSettings,
+    read=read,
+    reads_only_files=lambda settings: not settings.registry_url and not settings.connect_url,
+)

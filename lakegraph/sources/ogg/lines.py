@@ -9,7 +9,7 @@ from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
 from lakegraph.model.errors import BadInput
-from lakegraph.runtime.files import Files
+from lakegraph.runtime.files import Files, entries_of
 from lakegraph.sources.problems import Malformed
 
 MAX_NESTING = 16
@@ -65,7 +65,7 @@ class Preprocessor:
                 continue
             # Its folder is the server's, and is not followed.
             name = PureWindowsPath(included[1].strip(" \t\"';")).name.lower()
-            beside = (f for f in self._file.parent.iterdir() if f.name.lower() == name)
+            beside = (f for f in entries_of(self._file.parent) if f.name.lower() == name)
             if not (found := next(beside, None)):
                 self.not_included.append(line.number)
                 continue

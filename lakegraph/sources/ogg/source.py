@@ -242,4 +242,4 @@ def _selects_nothing(statement: Statement) -> Problem:
     return line_problem(statement.process.file, statement.line, cause, is_minor=True)
 
 
-OGG = SourceKind(kind="ogg", settings=OggSettings, read=read)
+OGG = SourceKind(kind="ogg", settings=OggSettings, read=read, reads_only_files=lambda _: True)

@@ -27,7 +27,7 @@ def read(settings: OpenLineageSettings, context: ReadContext) -> Iterator[Record
 
 def _read_file(reader: Files, file: Path) -> Iterator[Record | Problem]:
     number = 0
-    for number, (line, value) in enumerate(json_values(reader.read_unicode(file)), 1):
+    for number, (line, value) in enumerate(json_values(reader.stream_unicode(file)), 1):
         try:
             if record := read_event(unwrap(value)):
                 yield record
@@ -37,4 +37,6 @@ def _read_file(reader: Files, file: Path) -> Iterator[Record | Problem]:
         yield Problem(str(file), "The file holds no events.")
 
 
-OPENLINEAGE = SourceKind(kind="openlineage", settings=OpenLineageSettings, read=read)
+OPENLINEAGE = SourceKind(
+    kind="openlineage", settings=OpenLineageSettings, read=read, reads_only_files=lambda _: True
+)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from itertools import filterfalse
 from pathlib import Path
 
@@ -26,8 +26,10 @@ from lakegraph.sources.records import (
 )
 from lakegraph.sources.sql.query_shapes import Vocabulary
 from lakegraph.sources.table_names import is_column_name
-from lakegraph.sql.lineage.extractor import analyse_script
+from lakegraph.sql.lineage.extractor import analyse_script, no_columns
+from lakegraph.sql.lineage.namespace import Namespace
 from lakegraph.sql.lineage.results import Analysis, Flow, TableName, folded, mention_of
+from lakegraph.sql.lineage.skimming import salvage_lineage
 from lakegraph.sql.scripts import ScriptStatement, split_script
 
 # Each pass carries columns at least one file further. Files that feed each other may never settle.
@@ -50,6 +52,13 @@ class _Script:
     analyses: list[Analysis] = field(default_factory=list)
     # What the other scripts had created when this one was analysed, by lower-cased name.
     assumed: dict[TableName, _Created | None] = field(default_factory=dict)
+    # The statement that is being analysed.
+    current_sql: str = ""
+
+    def sql_in_turn(self) -> Iterator[str]:
+        for statement in self.statements:
+            self.current_sql = statement.sql
+            yield statement.sql
 
 
 class Scripts:
@@ -62,6 +71,9 @@ class Scripts:
         self._seconds = context.limits.parse_seconds
         self._context = context
         self._stored = cache(context.columns_of)
+        self._skim = lru_cache(1)(
+            lambda sql: salvage_lineage(sql, self._naming.dialect, Namespace((), no_columns), "")
+        )
         # The column names of the engines' tables that the scripts use.
         self._in_engines = Vocabulary("", ())
         # Tables whose columns some script changes, so that no CREATE TABLE has them all.
@@ -124,7 +136,7 @@ class Scripts:
         script.assumed = {}
         script.analyses = list(
             analyse_script(
-                (statement.sql for statement in script.statements),
+                script.sql_in_turn(),
                 dialect=self._naming.dialect,
                 defaults=self._defaults,
                 columns_of=partial(self._columns_of, script),
@@ -143,7 +155,15 @@ class Scripts:
         self._in_engines.add(listed or ())
         if key in self._altered:
             return listed
-        return self._context.all_columns(name, created.columns) if created else self._stored(name)
+        if created:
+            return self._context.all_columns(name, created.columns)
+        # What is stored of a table that is being created is this script's own earlier work.
+        return listed if self._only_creates(script.current_sql, key) else self._stored(name)
+
+    def _only_creates(self, sql: str, key: TableName) -> bool:
+        skimmed = self._skim(sql)
+        reads = (table[-1:] for flow in skimmed.flows for table in flow.reads)
+        return folded(skimmed.creates or ())[-1:] == key[-1:] and key[-1:] not in map(folded, reads)
 
     def _created_by_other(self, script: _Script, key: TableName) -> _Created | None:
         versions = reversed(self._created.get(key, {}).items())

@@ -56,4 +56,4 @@ def read(settings: SqlSettings, context: ReadContext) -> Iterator[Record | Probl
         yield Snapshot(covers=part_of(settings.path))
 
 
-SQL = SourceKind(kind="sql", settings=SqlSettings, read=read)
+SQL = SourceKind(kind="sql", settings=SqlSettings, read=read, reads_only_files=lambda _: True)

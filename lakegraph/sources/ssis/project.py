@@ -9,7 +9,7 @@ from pydantic import Field
 
 from lakegraph.model.errors import BadInput, LimitExceeded
 from lakegraph.model.settings import LocalPath
-from lakegraph.runtime.files import Files
+from lakegraph.runtime.files import Files, entries_of
 from lakegraph.sources.contract import Problem
 from lakegraph.sources.databases import ConnectionOverride, Overrides
 from lakegraph.sources.file_settings import FileSettings
@@ -46,7 +46,7 @@ class Project:
 
 def read_project(folder: Path, connections: Overrides, reader: Files) -> Project:
     project = Project(connections)
-    for file in sorted(folder.glob("[!.]*")):
+    for file in entries_of(folder):
         is_manager = file.suffix.lower() == ".conmgr"
         if file.suffix.lower() == ".dtproj":
             project.name = project.name or file.stem

@@ -10,6 +10,7 @@ from xml.etree.ElementTree import Element, tostring
 from lakegraph.model.entities import Field
 from lakegraph.model.errors import BadInput
 from lakegraph.model.lineage import CodeLocation, Confidence
+from lakegraph.runtime.files import entries_of
 from lakegraph.sources.contract import Problem, ReadContext, SourceKind
 from lakegraph.sources.problems import (
     cap_problems,
@@ -90,7 +91,8 @@ def _reason_to_skip(root: Element) -> str | None:
 def _is_built(file: Path, root: Path) -> bool:
     """Check whether a package is a copy that Visual Studio put in `bin` or `obj`."""
     return any(
-        folder.name.lower() in ("bin", "obj") and any(folder.parent.glob("*.dtproj"))
+        folder.name.lower() in ("bin", "obj")
+        and any(each.suffix == ".dtproj" for each in entries_of(folder.parent))
         for folder in file.parents
         if root in folder.parents
     )
@@ -234,4 +236,4 @@ READERS: dict[str, Callable[[Task, Element], None]] = {
     "BulkInsertTaskData": _bulk_insert,
 }
 
-SSIS = SourceKind(kind=PLATFORM, settings=SsisSettings, read=read)
+SSIS = SourceKind(kind=PLATFORM, settings=SsisSettings, read=read, reads_only_files=lambda _: True)

@@ -153,4 +153,9 @@ def _warning(asset: AssetRecord, cause: str, *, keeps_edges: bool = False) -> Pr
     return Problem(place, cause, part if keeps_edges else None, is_minor=True, about=[asset.name])
 
 
-SUPERSET = SourceKind(kind="superset", settings=SupersetSettings, read=read)
+SUPERSET = SourceKind(
+    kind="superset",
+    settings=SupersetSettings,
+    read=read,
+    reads_only_files=lambda settings: settings.path is not None,
+)

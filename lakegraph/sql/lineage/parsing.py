@@ -13,6 +13,7 @@ from sqlglot import Dialect, exp
 from sqlglot.errors import ParseError, TokenError
 from sqlglot.tokenizer_core import Token
 
+from lakegraph.runtime.read_log import note_chance
 from lakegraph.sql.lineage.lexer import T_SQL, code_of
 from lakegraph.sql.lineage.results import TableName, Unreadable
 
@@ -53,6 +54,7 @@ class Deadline:
 
     def check(self) -> None:
         if monotonic() >= self._ends_at:
+            note_chance()
             raise Unreadable("Reading the statement took longer than the time limit.")
 
     @contextmanager

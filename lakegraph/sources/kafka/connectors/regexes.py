@@ -14,6 +14,7 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
+from lakegraph.runtime.read_log import note_chance
 from lakegraph.sources.kafka.connectors import regex_worker
 from lakegraph.sources.kafka.connectors.config import Unresolved
 from lakegraph.sources.table_names import MAX_NAME_CHARACTERS
@@ -80,6 +81,7 @@ class Matcher:
         self, operation: str, patterns: tuple[str, ...], ignores_case: bool, texts: list[str]
     ) -> Any:
         if (left := self._seconds_left.setdefault(patterns, self._seconds)) < 0.001:
+            note_chance()
             raise Unresolved(_TOO_SLOW)
         request = [operation, list(map(self._in_python, patterns)), ignores_case, texts, left]
         child = self._child = self._child or _start()
@@ -88,6 +90,7 @@ class Matcher:
         if not (line := child.stdout.readline()):
             self.close()
             self._seconds_left[patterns] = 0
+            note_chance()
             raise Unresolved(_TOO_SLOW)
         if not (reply := json.loads(line)):
             raise Unresolved(UNSUPPORTED)

@@ -9,6 +9,7 @@ from proto_schema_parser import ast
 from proto_schema_parser.parser import Parser
 
 from lakegraph.model.errors import BadInput
+from lakegraph.runtime.read_log import note_chance
 from lakegraph.sources.coerce import text
 from lakegraph.sources.kafka.schemas.documents import (
     Member,
@@ -146,6 +147,7 @@ class _Watcher:
 
     def _check_time(self, *_: object) -> None:
         if time.monotonic() > self._deadline:
+            note_chance()
             raise BadInput("It takes longer than parse_seconds to read.")
 
     def _ignore(self, *_: object) -> None:

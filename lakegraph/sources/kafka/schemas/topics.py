@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from lakegraph.model.entities import Field
 from lakegraph.model.errors import BadInput
+from lakegraph.runtime.read_log import note_chance
 from lakegraph.sources.contract import Problem
 from lakegraph.sources.kafka.schemas.documents import (
     Format,
@@ -64,6 +65,8 @@ class Topics:
         try:
             from lakegraph.sources.kafka.schemas.protobuf import ProtobufReader
         except ImportError:
+            # It may have been installed by the next sync.
+            note_chance()
             self.problems.append(Problem("Schemas", _NO_PARSER, is_minor=True))
         else:
             self._readers[Format.PROTOBUF] = ProtobufReader(self._library, seconds).read
