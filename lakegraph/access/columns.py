@@ -1,6 +1,7 @@
 """Checks the columns that lineage names, and spells the visible ones as `Column.path` does."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cached_property
 
 from lakegraph.access.access import Access
 from lakegraph.model.batches import grouped
@@ -16,13 +17,14 @@ class VisibleColumns:
     """The columns that a caller sees in one entity. A table has only those its engine lists."""
 
     def __init__(
-        self, entity: Entity, columns: Iterable[Column], withheld: Collection[str] = ()
+        self, entity: Entity, columns: Sequence[Column], withheld: Collection[str] = ()
     ) -> None:
         """`withheld` has the folded names that only others may see in an external dataset."""
         self._withheld = withheld
         self._is_governed = isinstance(entity, Table)
         self._fold = column_fold(entity.platform)
-        self._by_folded_name = grouped(columns, lambda column: self._fold(column.name))
+        self._columns = columns
+        self._by_name = {column.name: column for column in columns}
 
     def spell(self, parts: Sequence[str]) -> str | None:
         """Return a column's `Column.path`, or None if it is hidden or its table lacks it."""
@@ -34,13 +36,17 @@ class VisibleColumns:
             return None if is_hidden else column_path(parts)
         while rest and (member := pick(column.fields, rest[0])):
             column, rest = member, rest[1:]
-        return column_path([*column.parts, *rest])
+        return column_path((*column.parts, *rest))
 
     def spell_all(self, paths: Iterable[Sequence[str]]) -> list[str]:
         return sorted(set(filter(None, map(self.spell, paths))))
 
     def _find(self, name: str) -> Column | None:
-        return pick(self._by_folded_name.get(self._fold(name), ()), name)
+        return self._by_name.get(name) or pick(self._by_folded_name.get(self._fold(name), ()), name)
+
+    @cached_property
+    def _by_folded_name(self) -> Mapping[str, Sequence[Column]]:
+        return grouped(self._columns, lambda column: self._fold(column.name))
 
 
 async def visible_columns(
@@ -54,8 +60,9 @@ async def visible_columns(
 
     def has_unlisted(dataset: ExternalDataset) -> bool:
         columns, fold = listed[dataset], column_fold(dataset.platform)
-        names = {fold(column.name) for column in columns} if isinstance(columns, list) else set()
-        return not names.issuperset(fold(path[0]) for path in named[dataset])
+        names = {column.name for column in columns} if isinstance(columns, list) else set()
+        others = {path[0] for path in named[dataset]} - names
+        return bool(others) and not set(map(fold, names)).issuperset(map(fold, others))
 
     to_check = [each for each in named if isinstance(each, ExternalDataset) and has_unlisted(each)]
     withheld: dict[Entity, Outcome[set[str]]] = {}

@@ -7,7 +7,6 @@ from lakegraph.lineage.walking.graph import Graph
 from lakegraph.model.limits import Limits
 from lakegraph.model.mappings import Hop
 from lakegraph.store.graph import Vertex
-from lakegraph.store.graph_cache import UP
 
 
 class Copy(NamedTuple):
@@ -43,10 +42,8 @@ def copies_into(
 
 
 def _one_step(graph: Graph, targets: Collection[int]) -> Iterator[Copy]:
-    known = graph.columns(targets)
-    for hop, _ in graph.steps(targets, UP):
-        columns = known[hop.target].get(hop)
-        for link in columns.links if columns else ():
+    for hop, columns in graph.current_columns(targets):
+        for link in columns.links:
             if link.to and not link.is_indirect:
                 yield Copy(hop, link.column, link.to)
 

@@ -116,13 +116,8 @@ class GraphService:
     ) -> list[Outcome[int]]:
         def count(graph: Graph) -> dict[Entity, int]:
             vertices = vertices_in(graph, caller.workspace, roots)
-            steps = graph.steps({vertex.id for vertex in vertices.values()}, side)
-            near = 0 if side is LineageDirection.DOWNSTREAM else 2
-            beyond = grouped(steps, lambda step: step.hop[near])
-            return {
-                root: len({step.hop[2 - near] for step in beyond.get(vertex.id, ())} - {vertex.id})
-                for root, vertex in vertices.items()
-            }
+            nearest = graph.nearest({vertex.id for vertex in vertices.values()}, side)
+            return {root: len(nearest[v.id] - {v.id}) for root, v in vertices.items()}
 
         counts = await self._walker.read_for_caller(caller, None, count)
         return [refusal(caller, root, Capability.LINEAGE) or counts.get(root, 0) for root in roots]

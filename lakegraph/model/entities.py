@@ -293,6 +293,7 @@ class Column:
     kind: ClassVar = EntityKind.COLUMN
     dataset: Dataset
     parts: tuple[str, ...]
+    name: str
     # None for a column that only lineage names.
     position: int | None
     data_type: str | None
@@ -304,7 +305,7 @@ class Column:
     def of(
         cls, dataset: Dataset, field: Field, position: int | None, within: tuple[str, ...] = ()
     ) -> "Column":
-        return cls(dataset, (*within, field.name), position, *field[1:])
+        return cls(dataset, (*within, field.name), field.name, position, *field[1:])
 
     @property
     def fields(self) -> list["Column"]:
@@ -312,10 +313,6 @@ class Column:
             Column.of(self.dataset, member, position, self.parts)
             for position, member in enumerate(self.members, 1)
         ]
-
-    @cached_property
-    def name(self) -> str:
-        return self.parts[-1]
 
     @cached_property
     def path(self) -> str:

@@ -50,11 +50,12 @@ class Confidence(StrEnum):
     PARSED = "PARSED"
 
 
-_BY_STRENGTH: list[str] = list(Confidence)
+_BY_STRENGTH = list(Confidence)
+_STRENGTH_RANKS = {each.value: rank for rank, each in enumerate(_BY_STRENGTH)}
 
 
 def strongest(confidences: Iterable[str]) -> Confidence:
-    return Confidence(min(confidences, key=_BY_STRENGTH.index))
+    return _BY_STRENGTH[min(map(_STRENGTH_RANKS.__getitem__, confidences))]
 
 
 @dataclass(frozen=True, slots=True)

@@ -118,7 +118,7 @@ class EdgeColumnsKey:
     taken: Mapping[HopKey, Collection[ColumnEdge]] | None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class ColumnMapping:
     from_key: str
     from_column: str

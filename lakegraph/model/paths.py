@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from lakegraph.model.errors import BadInput
 
-_PLAIN_IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _PART = re.compile(r'\s*(?:"((?:[^"]|"")+)"\s*|`((?:[^`]|``)+)`\s*|([^."`\s][^."]*))(\.|\Z)')
 
 
@@ -29,7 +28,7 @@ def qualified_name(parts: Iterable[str]) -> str:
 
 
 def column_path(parts: Iterable[str]) -> str:
-    return ".".join(part if _PLAIN_IDENTIFIER.fullmatch(part) else quoted(part) for part in parts)
+    return ".".join([p if p.isidentifier() and p.isascii() else quoted(p) for p in parts])
 
 
 def folded_path(parts: Iterable[str]) -> str:

@@ -6,7 +6,7 @@ from functools import lru_cache, partial
 from typing import Any
 
 import orjson
-from sqlalchemy import ColumnElement, Connection, Select, Text, cast, select
+from sqlalchemy import ColumnElement, Connection, FromClause, Select, Text, cast, select
 
 from lakegraph.model.batches import grouped
 from lakegraph.model.intervals import covers
@@ -21,34 +21,6 @@ ORIGIN, JOB, TARGET = (entity_names.alias(name) for name in ("origin", "job", "t
 _HAS_INDIRECT_LINK = "true]"
 # Links are shared, since the same few columns are copied from table to table.
 _shared_link = lru_cache(maxsize=1 << 15)(ColumnEdge)
-
-
-def read_hop_columns(
-    db: Connection, targets: Collection[int], at: datetime | None, *, with_parsed: bool = True
-) -> dict[Hop, HopColumns]:
-    """Read the column lineage into these targets, combining what every source reported."""
-    where, links = among(TARGET.c.entity_id, targets), cast(_C.links, Text).label("links")
-    rows = _read_facts(db, where, at, links, _C.is_complete, with_parsed=with_parsed)
-    by_hop = grouped(rows, lambda row: Hop(*row[:3]))
-    with_filters = {_facet_key(row) for row in rows if _HAS_INDIRECT_LINK in row.links}
-    return {hop: _combine(facts, with_filters) for hop, facts in by_hop.items()}
-
-
-def read_mapped_hops(
-    db: Connection, jobs: Collection[int], at: datetime | None, *, with_parsed: bool = True
-) -> set[Hop]:
-    """Read which inputs each output of these jobs is reported to be made from."""
-    where = among(JOB.c.entity_id, jobs)
-    rows = _read_facts(db, where, at, through_jobs=True, with_parsed=with_parsed)
-    return {Hop(*row[:3]) for row in rows}
-
-
-def read_hops_with_links(db: Connection, targets: Collection[int]) -> dict[Hop, bool]:
-    """Read the hops that have links, each with whether all of those were parsed."""
-    has_links = (cast(_C.links, Text) != "[]").label("has_links")
-    rows = _read_facts(db, among(TARGET.c.entity_id, targets), None, has_links)
-    by_hop = grouped((row for row in rows if row.has_links), lambda row: Hop(*row[:3]))
-    return {hop: all(map(_is_parsed, facts)) for hop, facts in by_hop.items()}
 
 
 def select_facts(
@@ -66,22 +38,50 @@ def select_facts(
     )
 
 
-def _read_facts(
-    db: Connection,
-    where: ColumnElement[bool],
-    at: datetime | None,
-    *details: ColumnElement[Any],
-    through_jobs: bool = False,
-    with_parsed: bool = True,
-) -> Sequence[Any]:
-    query = select_facts(where, _C.to_id, _C.digest, *details, through_jobs=through_jobs)
-    if at is None:
-        rows = db.execute(query.where(_C.is_current)).all()
-    else:
-        all_rows = db.execute(query.add_columns(_C.intervals))
-        rows = [row for row in all_rows if covers(row.intervals, at)]
-    current = _without_replaced(db, rows, at)
-    return current if with_parsed else [row for row in current if not _is_parsed(row)]
+class _FactQuery:
+    """A query of the facts at one end of some hops, in two forms: of today, and of all times."""
+
+    def __init__(self, end: FromClause, *details: ColumnElement[Any]) -> None:
+        where = among(end.c.entity_id)
+        query = select_facts(where, _C.to_id, _C.digest, *details, through_jobs=end is JOB)
+        self._current, self._all = query.where(_C.is_current), query.add_columns(_C.intervals)
+
+    def read(
+        self, db: Connection, ids: Collection[int], at: datetime | None, with_parsed: bool = True
+    ) -> Sequence[Any]:
+        rows = db.execute(self._all if at else self._current, {"keys": ids}).all()
+        holding = [row for row in rows if covers(row.intervals, at)] if at else rows
+        current = _without_replaced(db, holding, at)
+        return current if with_parsed else [row for row in current if not _is_parsed(row)]
+
+
+_LINKS_INTO = _FactQuery(TARGET, cast(_C.links, Text).label("links"), _C.is_complete)
+_HOPS_THROUGH = _FactQuery(JOB)
+_HOPS_INTO = _FactQuery(TARGET, (cast(_C.links, Text) != "[]").label("has_links"))
+
+
+def read_hop_columns(
+    db: Connection, targets: Collection[int], at: datetime | None, *, with_parsed: bool = True
+) -> dict[Hop, HopColumns]:
+    """Read the column lineage into these targets, combining what every source reported."""
+    rows = _LINKS_INTO.read(db, targets, at, with_parsed)
+    by_hop = grouped(rows, lambda row: Hop(*row[:3]))
+    with_filters = {_facet_key(row) for row in rows if _HAS_INDIRECT_LINK in row.links}
+    return {hop: _combine(facts, with_filters) for hop, facts in by_hop.items()}
+
+
+def read_mapped_hops(
+    db: Connection, jobs: Collection[int], at: datetime | None, *, with_parsed: bool = True
+) -> set[Hop]:
+    """Read which inputs each output of these jobs is reported to be made from."""
+    return {Hop(*row[:3]) for row in _HOPS_THROUGH.read(db, jobs, at, with_parsed)}
+
+
+def read_hops_with_links(db: Connection, targets: Collection[int]) -> dict[Hop, bool]:
+    """Read the hops that have links, each with whether all of those were parsed."""
+    rows = _HOPS_INTO.read(db, targets, None)
+    by_hop = grouped((row for row in rows if row.has_links), lambda row: Hop(*row[:3]))
+    return {hop: all(map(_is_parsed, facts)) for hop, facts in by_hop.items()}
 
 
 def _is_parsed(fact: Any) -> bool:

@@ -38,10 +38,6 @@ class HopEdges(NamedTuple):
     edges: tuple[StoredEdge, ...]
 
 
-def hop_of(side: LineageDirection, near: int, job: int | None, far: int) -> Hop:
-    return Hop(near, job, far) if side is DOWN else Hop(far, job, near)
-
-
 class Graph:
     """Reads nodes, edges and column lineage in batches, from one state of the store."""
 
@@ -82,22 +78,29 @@ class Graph:
     def columns(self, targets: Collection[int]) -> Mapping[int, Mapping[HopKey, HopColumns]]:
         return self._get(self._records.columns[True], targets)
 
-    def steps(self, ids: Collection[int], side: LineageDirection) -> Iterator[HopEdges]:
-        """Yield the hops to the nearest datasets and assets. A job alone is no hop."""
-        nearest, far_end = self.adjacency(ids, side), FAR_END[side]
-        jobs = {job for adjacent in nearest.values() for job in adjacent.jobs}
-        pairings = self.pairings(jobs)
-        onward = {
-            job: {far_end(edge): edge for edge in adjacent.edges}
-            for job, adjacent in self.adjacency(jobs, side).items()
+    def nearest(self, ids: Collection[int], side: LineageDirection) -> dict[int, set[int]]:
+        """Find the datasets and assets one hop from each node. A job alone is no hop."""
+        adjacency = self.adjacency(ids, side)
+        jobs = {job for adjacent in adjacency.values() for job in adjacent.jobs}
+        pairings, onward = self.pairings(jobs), self.adjacency(jobs, side)
+        return {
+            near: set(adjacent.others).union(
+                *(pairings[job].beyond(near, side, onward[job].others) for job in adjacent.jobs)
+            )
+            for near, adjacent in adjacency.items()
         }
-        for near, adjacent in nearest.items():
-            for edge in adjacent.edges:
-                if (job := far_end(edge)) not in onward:
-                    yield HopEdges(hop_of(side, near, None, job), (edge,))
-                    continue
-                for far in pairings[job].beyond(near, side, onward[job]):
-                    yield HopEdges(hop_of(side, near, job, far), (edge, onward[job][far]))
+
+    def current_columns(self, targets: Collection[int]) -> Iterator[tuple[Hop, HopColumns]]:
+        """Yield the column lineage into some nodes, of the hops whose edges still hold."""
+        adjacency = self.adjacency(targets, UP)
+        jobs = {job for adjacent in adjacency.values() for job in adjacent.jobs}
+        pairings, inputs = self.pairings(jobs), self.adjacency(jobs, UP)
+        for target, known in self.columns(targets).items():
+            hops = [Hop(origin, None, target) for origin in adjacency[target].others]
+            for job in adjacency[target].jobs:
+                origins = pairings[job].beyond(target, UP, inputs[job].others)
+                hops += [Hop(origin, job, target) for origin in origins]
+            yield from ((hop, known[hop]) for hop in hops if hop in known)
 
     def _get(self, cached_query: CachedQuery[K, V], keys: Collection[K]) -> Mapping[K, V]:
         if self._work and self._work.stopped.is_set():
