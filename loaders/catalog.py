@@ -1,9 +1,10 @@
 """DataLoaders for the catalog tree, and for a caller's capabilities on its entities."""
 
 from collections.abc import Sequence
+from typing import Any
 
-from lakegraph.catalog.directory import Count, EntityPage
 from lakegraph.model.errors import Outcome, attempt, outcome_of
+from lakegraph.model.paging import Count, CountedPage
 from loaders.base import CallerLoader, batch_loader
 
 EntityByRefLoader = batch_loader(lambda services: services.catalog.tree.by_ref)
@@ -18,12 +19,12 @@ CheckByCapabilityLoader = batch_loader(lambda services: services.catalog.capabil
 SqlByEntityLoader = batch_loader(lambda services: services.catalog.capabilities.sql)
 
 
-class TotalByPageLoader(CallerLoader[EntityPage, int]):
-    async def fetch(self, keys: list[EntityPage]) -> Sequence[Outcome[int]]:
+class TotalByPageLoader(CallerLoader[CountedPage[Any], int]):
+    async def fetch(self, keys: list[CountedPage[Any]]) -> Sequence[Outcome[int]]:
         return [attempt(lambda count: count.total, await outcome_of(key.count())) for key in keys]
 
 
-class ExactnessByPageLoader(CallerLoader[EntityPage, bool]):
-    async def fetch(self, keys: list[EntityPage]) -> Sequence[bool]:
+class ExactnessByPageLoader(CallerLoader[CountedPage[Any], bool]):
+    async def fetch(self, keys: list[CountedPage[Any]]) -> Sequence[bool]:
         counts = [await outcome_of(key.count()) for key in keys]
         return [isinstance(count, Count) and not count.warnings for count in counts]

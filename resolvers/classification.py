@@ -14,7 +14,7 @@ from resolvers.context import Info
 from resolvers.datasets import Column, TagSuggestion
 from resolvers.entities import Entity
 from resolvers.fields import Guard, Input, argument, described, mutation, optional, root_field
-from resolvers.paging import DEFAULT_PAGE, After, First, PartialConnection, page_request
+from resolvers.paging import DEFAULT_PAGE, After, CountedConnection, First, page_request
 from resolvers.refs import RefInput
 
 Within = Annotated[RefInput | None, argument("A catalog, schema or dataset. Left out: all tables.")]
@@ -80,7 +80,7 @@ class ReconcileTagsPayload:
 
 @strawberry.type
 class ClassificationQuery:
-    @root_field(PartialConnection[TagSuggestion] | None, needs=Guard.STEWARD)
+    @root_field(CountedConnection[TagSuggestion] | None, needs=Guard.STEWARD)
     async def tag_suggestions(
         self, info: Info, within: Within = None, first: First = DEFAULT_PAGE, after: After = None
     ) -> Page[model.TagSuggestion] | None:
@@ -89,7 +89,7 @@ class ClassificationQuery:
         ref = within.to_model() if within else None
         return await service.queue(info.caller, ref, page_request(first, after))
 
-    @root_field(PartialConnection[TagRejection] | None, needs=Guard.STEWARD)
+    @root_field(CountedConnection[TagRejection] | None, needs=Guard.STEWARD)
     async def tag_rejections(
         self, info: Info, within: Within = None, first: First = DEFAULT_PAGE, after: After = None
     ) -> Page[model.TagRejection] | None:

@@ -5,27 +5,25 @@ from typing import Annotated
 
 import strawberry
 
-from lakegraph.catalog.directory import EntityFilter, EntityPage
+from lakegraph.catalog.directory import EntityFilter
 from lakegraph.model import entities as model
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import EntityKind
 from lakegraph.model.errors import input_at
+from lakegraph.model.paging import CountedPage
 from lakegraph.model.quality import QualityConfig, QualityRun
 from lakegraph.model.urn import Ref, split_quality_run, table_of_quality_config, urn_of
-from loaders.catalog import EntityByRefLoader, ExactnessByPageLoader, TotalByPageLoader
+from loaders.catalog import EntityByRefLoader
 from loaders.tables import QualityConfigByTableLoader
 from resolvers.context import Info
 from resolvers.datasets import Dataset
 from resolvers.entities import Entity, Node
-from resolvers.fields import Guard, argument, batched_field, described, root_field
+from resolvers.fields import Guard, argument, described, root_field
 from resolvers.paging import (
     DEFAULT_PAGE,
-    TOTAL_IS_EXACT,
-    WARNINGS,
     After,
+    CountedConnection,
     First,
-    ListWarning,
-    Paged,
     page_request,
 )
 from resolvers.refs import RefInput
@@ -39,19 +37,6 @@ class Viewer:
     workspace: str = described("The workspace whose lineage and annotations you use.")
     roles: list[str] = described("In name order.")
     groups: list[str] = described("In name order.")
-
-
-@strawberry.type(description="A page of what you may see.")
-class EntityConnection(Paged[Entity]):
-    total_count: int | None = batched_field(
-        TotalByPageLoader,
-        needs=Guard.VISIBLE,
-        description="How many you may see, on all pages.",
-    )
-    total_is_exact: bool = batched_field(
-        ExactnessByPageLoader, needs=Guard.VISIBLE, description=TOTAL_IS_EXACT
-    )
-    warnings: list[ListWarning] = described(WARNINGS)
 
 
 @strawberry.type
@@ -84,7 +69,7 @@ class LookupQuery:
         with input_at("ref"):
             return await info.context.loaders[EntityByRefLoader].load(ref.to_model())
 
-    @root_field(EntityConnection | None, needs=Guard.VISIBLE)
+    @root_field(CountedConnection[Entity] | None, needs=Guard.VISIBLE)
     async def entities(
         self,
         info: Info,
@@ -94,7 +79,7 @@ class LookupQuery:
         platforms: Annotated[list[str] | None, argument("Left out: all.")] = None,
         first: First = DEFAULT_PAGE,
         after: After = None,
-    ) -> EntityPage:
+    ) -> CountedPage[model.Entity]:
         """All that you may see, kind by kind.
 
         Reserved schemas are left out, and a table that several catalogs list appears once.

@@ -6,7 +6,8 @@ from typing import Annotated, Generic, TypeVar
 import strawberry
 
 from lakegraph.model.paging import PageRequest, WarningCode
-from resolvers.fields import argument, described
+from loaders.catalog import ExactnessByPageLoader, TotalByPageLoader
+from resolvers.fields import Guard, argument, batched_field, described
 
 T = TypeVar("T")
 
@@ -78,4 +79,17 @@ TOTAL_IS_EXACT = "False if `totalCount` is only a lower bound."
 )
 class PartialConnection(Connection[T]):
     total_is_exact: bool = described(TOTAL_IS_EXACT)
+    warnings: list[ListWarning] = described(WARNINGS)
+
+
+@strawberry.type(
+    name="Connection", description="A page of what you may see, without what an engine fails on."
+)
+class CountedConnection(Paged[T]):
+    total_count: int | None = batched_field(
+        TotalByPageLoader, needs=Guard.VISIBLE, description="How many you may see, on all pages."
+    )
+    total_is_exact: bool = batched_field(
+        ExactnessByPageLoader, needs=Guard.VISIBLE, description=TOTAL_IS_EXACT
+    )
     warnings: list[ListWarning] = described(WARNINGS)

@@ -58,6 +58,7 @@ class Access:
         self.history = VisibilityHistory(store)
         lister = EngineLister(store, router, writer, self.history)
         visibility = VisibilityResolver(store, router, lister, cache, shared, limits)
+        self.visibility = visibility
 
         # Catalogs, schemas, tables and their columns.
         self.reserved = reserved = ReservedSchemas(policy.internal_schemas, router)

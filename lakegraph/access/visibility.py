@@ -137,7 +137,7 @@ class VisibilityResolver:
 
         A result with a fault is made again each time.
         """
-        key = VisibilityKey(*self._key_prefix(caller), f"everything {subject}")
+        key = VisibilityKey(*self.key_of(caller), f"everything {subject}")
 
         async def load(_: list[VisibilityKey]) -> Listings:
             return {key: await combine()}
@@ -163,6 +163,18 @@ class VisibilityResolver:
         found, _ = split_errors(await self._cache.get_many(by_key, load, lambda *_: True))
         return {by_key[key] for key, visibility in found.items() if not visibility.ids}
 
+    def key_of(
+        self, caller: Caller
+    ) -> tuple[str, str, str, tuple[str, ...], tuple[str, ...], tuple[int, int]]:
+        """Return the key under which anything that depends on what a caller sees may be kept."""
+        grants = self._store.revision(Revision.GRANTS), self._router.topology.revision
+        return caller.workspace, caller.issuer, caller.username, caller.roles, caller.groups, grants
+
+    def expiry_for(self, caller: Caller) -> float:
+        """Return the monotonic time at which the oldest listing that a request has used expires."""
+        oldest = min(caller.work.listed_at, time.monotonic()) if caller.work else -math.inf
+        return oldest + self._cache.ttl_seconds
+
     async def _resolve(
         self,
         caller: Caller,
@@ -172,15 +184,17 @@ class VisibilityResolver:
     ) -> dict[Parent, Outcome[Visibility]]:
         if not subjects:
             return {}
-        prefix = self._key_prefix(caller)
+        prefix = self.key_of(caller)
         keys = {parent: VisibilityKey(*prefix, each.key) for parent, each in subjects.items()}
         # Where two copies of a parent share a key, the newer one counts.
         oldest_first = sorted(subjects.values(), key=lambda each: each.revision)
         by_key = {keys[each.parent]: each for each in oldest_first}
         found = await self._read_without_hanging(_Request(caller, by_key, list_children, max_age))
         listed = [each for each in found.values() if isinstance(each, Visibility)]
-        if caller.work and any(isinstance(each.fault, StoreFull) for each in listed if each.fault):
-            caller.work.omissions.add(WarningCode.STORE_FULL)
+        if work := caller.work:
+            work.listed_at = min([work.listed_at, *(each.asked_at for each in listed)])
+            if any(isinstance(each.fault, StoreFull) for each in listed if each.fault):
+                work.omissions.add(WarningCode.STORE_FULL)
         # The ids may be of objects that another process has added since this request began.
         revision = max((each.revision for each in listed), default=-1)
         if revision > self._store.revision(Revision.SNAPSHOT):
@@ -234,12 +248,6 @@ class VisibilityResolver:
         self._slow_failures.record(results, time.monotonic() - began)
         DISCOVERY_FAILURES.inc(len(split_errors(results)[1]))
         return results
-
-    def _key_prefix(
-        self, caller: Caller
-    ) -> tuple[str, str, str, tuple[str, ...], tuple[str, ...], tuple[int, int]]:
-        grants = self._store.revision(Revision.GRANTS), self._router.topology.revision
-        return caller.workspace, caller.issuer, caller.username, caller.roles, caller.groups, grants
 
 
 def _subject(caller: Caller, parent: Catalog | Schema | Table, catalog: Catalog) -> _Subject:

@@ -39,7 +39,7 @@ class ExpiringCache(Generic[K, V]):
     """
 
     def __init__(self, ttl_seconds: float, max_bytes: int) -> None:
-        self._ttl = ttl_seconds
+        self.ttl_seconds = ttl_seconds
         self.fresh_seconds = ttl_seconds * REFRESH_AHEAD_FRACTION
         self._max_bytes = max_bytes
         self.size_bytes = 0
@@ -58,8 +58,8 @@ class ExpiringCache(Generic[K, V]):
         now = time.monotonic()
         for key in keys:
             entry = self._entries.get(key)
-            age = now - entry.asked_at if entry else self._ttl
-            if entry is None or age >= self._ttl or not is_usable(key, entry.value, age):
+            age = now - entry.asked_at if entry else self.ttl_seconds
+            if entry is None or age >= self.ttl_seconds or not is_usable(key, entry.value, age):
                 missing.append(key)
                 continue
             found[key] = entry.value
@@ -111,7 +111,7 @@ class ExpiringCache(Generic[K, V]):
         self._remove(key)
         self._entries[key] = entry
         self.size_bytes += entry.value.size_bytes + ENTRY_OVERHEAD_BYTES
-        expired = time.monotonic() - self._ttl
+        expired = time.monotonic() - self.ttl_seconds
         while self._entries:
             least_used, oldest = next(iter(self._entries.items()))
             if self.size_bytes <= self._max_bytes and oldest.asked_at > expired:

@@ -1,9 +1,7 @@
 """Lists everything that a caller sees, with a section for each kind in a fixed order."""
 
-import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from typing import NamedTuple, TypeAlias
 
 from pyroaring import AbstractBitMap, FrozenBitMap
@@ -28,7 +26,7 @@ from lakegraph.model.entities import (
     Table,
 )
 from lakegraph.model.limits import Limits
-from lakegraph.model.paging import ListWarning, Order, PageRequest, PartialPage, SortKey
+from lakegraph.model.paging import Count, CountedPage, Order, PageRequest, SortKey
 from lakegraph.store.search_index import union
 from lakegraph.store.store import Store
 from lakegraph.store.table_order import table_order, tables_by_urn
@@ -55,21 +53,6 @@ class EntityFilter(NamedTuple):
         return self.platforms is None or platform in self.platforms
 
 
-@dataclass(eq=False)
-class EntityPage(PartialPage[Entity]):
-    """A page of the directory. Its total takes more work, so it waits until it is asked for."""
-
-    # Counts once, however often it is called.
-    count: Callable[[], Awaitable["Count"]]
-
-
-class Count(NamedTuple):
-    """The length of a list. With warnings it is only a lower bound."""
-
-    total: int
-    warnings: Sequence[ListWarning]
-
-
 def _sort_key(entity: Entity) -> SortKey:
     if isinstance(entity, Column):
         section = len(SECTIONS) + isinstance(entity.dataset, ExternalDataset)
@@ -89,7 +72,9 @@ class Directory:
         self._access = access
         self._limits = limits
 
-    async def page(self, caller: Caller, wanted: EntityFilter, request: PageRequest) -> EntityPage:
+    async def page(
+        self, caller: Caller, wanted: EntityFilter, request: PageRequest
+    ) -> CountedPage[Entity]:
         after = ENTITIES.start(request, self._limits) or (-1, "", "")
         sections = _Sections(self._store, self._access, caller, wanted, request.first + 2)
         following: list[Entity] = []
@@ -102,8 +87,8 @@ class Directory:
                     break
         sections.partial_list.raise_if_unavailable(following)
         page = ENTITIES.page(following, request, None)
-        count = cache(lambda: asyncio.ensure_future(self.count(caller, wanted)))
-        return EntityPage(**vars(page), warnings=sections.partial_list.warnings, count=count)
+        count = partial(self.count, caller, wanted)
+        return CountedPage.counting(page, sections.partial_list.warnings, count)
 
     async def count(self, caller: Caller, wanted: EntityFilter) -> Count:
         sections = _Sections(self._store, self._access, caller, wanted, SCAN_BATCH)

@@ -1,47 +1,32 @@
 """The service with which stewards classify personal data: suggestions, summaries and sampling."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
-
-from sqlalchemy import Connection, exists, or_, select
 
 from lakegraph.access.access import Access
 from lakegraph.access.capabilities import require_role
 from lakegraph.access.partial import PartialList
 from lakegraph.annotations.writer import AnnotationWriter, log_change, stored_name
 from lakegraph.catalog.previews import PreviewService
-from lakegraph.governance.classifier import (
-    ColumnClassifier,
-    ColumnTagState,
-    detect_by_name,
-    detect_by_values,
-)
+from lakegraph.governance.classifier import ColumnClassifier, ColumnTagState
+from lakegraph.governance.detection import detect_by_values
+from lakegraph.governance.survey import Counted, Surveyor
 from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.model.annotations import Attribute
 from lakegraph.model.batches import batched
 from lakegraph.model.caller import Caller, Role
 from lakegraph.model.capability import Capability
 from lakegraph.model.changes import ChangeAction
-from lakegraph.model.entities import Catalog, Column, Dataset, Entity, Field, Schema, Table
-from lakegraph.model.errors import BadInput, Outcome, Unsupported, unwrap
+from lakegraph.model.entities import Catalog, Column, Dataset, Schema, Table
+from lakegraph.model.errors import BadInput, Outcome, Unsupported
 from lakegraph.model.governance import PersonalData, Sample, TagRejection, TagSuggestion, TagSummary
 from lakegraph.model.limits import Limits
 from lakegraph.model.mappings import dotted
-from lakegraph.model.paging import Order, PageRequest, PartialPage
+from lakegraph.model.paging import Count, CountedPage, Order, PageRequest
 from lakegraph.model.table_data import PreviewMode, PreviewRequest
 from lakegraph.model.urn import Ref
-from lakegraph.store.column_types import among
-from lakegraph.store.snapshot import fields_from_json
 from lakegraph.store.store import Store
-from lakegraph.store.tables import (
-    annotations,
-    column_facts,
-    columns,
-    entities,
-    entity_names,
-    relations,
-)
 from lakegraph.store.transaction import Transaction
 
 T = TypeVar("T")
@@ -51,7 +36,6 @@ _TEXT_TYPES = ("varchar", "char", "string", "text")
 _BY_COLUMN: Order[Any] = Order(
     "tag suggestions", lambda it: (it.column.dataset.urn, it.column.path, it.tag), (str, str, str)
 )
-_TAG_ATTRIBUTES = (Attribute.TAGS, Attribute.REJECTED_TAGS, Attribute.SAMPLED)
 
 
 @dataclass(eq=False)
@@ -64,13 +48,16 @@ class ClassificationService:
     _sampler: PreviewService | None
     _limits: Limits
 
+    def __post_init__(self) -> None:
+        self._surveyor = Surveyor(self._store, self._access, self._classifier, self._limits)
+
     async def suggestions(
         self, caller: Caller, columns: Sequence[Column]
     ) -> list[Outcome[list[TagSuggestion]]]:
         checks = [(column, Capability.CLASSIFY) for column in columns]
         refusals = await self._access.capabilities.refusals(caller, checks)
         allowed = {c.dataset for c, refused in zip(columns, refusals, strict=True) if not refused}
-        found = await self._classifier.of(caller, allowed) if allowed else {}
+        found = (await self._classifier.of(caller, allowed)).states if allowed else {}
 
         def of(column: Column) -> list[TagSuggestion]:
             state = found[column.dataset.urn].get(dotted(column.parts, False))
@@ -80,27 +67,24 @@ class ClassificationService:
 
     async def queue(
         self, caller: Caller, within: Ref | None, request: PageRequest
-    ) -> PartialPage[TagSuggestion] | None:
+    ) -> CountedPage[TagSuggestion] | None:
         """List the tags that wait for a steward's decision."""
-        return await self._page(caller, within, request, _suggested)
+        return await self._page(caller, within, request, Counted.SUGGESTED, _suggested)
 
     async def rejections(
         self, caller: Caller, within: Ref | None, request: PageRequest
-    ) -> PartialPage[TagRejection] | None:
+    ) -> CountedPage[TagRejection] | None:
         """List the tags that stewards have rejected."""
-        return await self._page(caller, within, request, _rejected)
+        return await self._page(caller, within, request, Counted.REJECTED, _rejected)
 
     async def summary(self, caller: Caller, catalog: Catalog) -> list[TagSummary]:
         await self._access.capabilities.require(caller, catalog, Capability.CLASSIFY)
-        states = await self._tag_states(caller, catalog)
-
-        def summarize(tag: str) -> TagSummary:
-            confirmed = [each.column.dataset.urn for each in states if tag in each.confirmed]
-            suggested = sum(tag in each.suggested for each in states)
-            rejected = sum(tag in each.rejected for each in states)
-            return TagSummary(tag, len(set(confirmed)), len(confirmed), suggested, rejected)
-
-        return list(map(summarize, self._access.governed_tags.all))
+        totals = await (await self._surveyor.start(caller, catalog, None)).totals()
+        kinds = (Counted.TABLES, Counted.CONFIRMED, Counted.SUGGESTED, Counted.REJECTED)
+        return [
+            TagSummary(tag, *(totals.get((kind, tag), 0) for kind in kinds))
+            for tag in self._access.governed_tags.all
+        ]
 
     async def sample(self, caller: Caller, ref: Ref) -> Sample:
         """Read some rows as the caller, and store only the kind of data that each column holds."""
@@ -140,50 +124,55 @@ class ClassificationService:
         caller: Caller,
         within: Ref | None,
         request: PageRequest,
+        counted: Counted,
         items_of: Callable[[Iterable[ColumnTagState]], list[T]],
-    ) -> PartialPage[T] | None:
+    ) -> CountedPage[T] | None:
         """Page through items about columns. Returns None if `within` finds nothing."""
         require_role(caller, Role.STEWARD)
-        _BY_COLUMN.start(request, self._limits)
-        container = None
-        if within:
-            container = await self._access.lookup.one(caller, within, ["within"])
-            if container is None:
-                return None
-            if not isinstance(container, Catalog | Schema | Dataset):
-                raise BadInput("`within` must name a catalog, schema or dataset.", ["within"])
-            await self._access.capabilities.require(caller, container, Capability.CLASSIFY)
+        after = _BY_COLUMN.start(request, self._limits) or ("",)
+        container = await self._container(caller, within) if within else None
+        if within and container is None:
+            return None
         partial_list = PartialList(self._access, caller)
-        states = await self._tag_states(caller, container, partial_list)
-        partial_list.raise_if_unavailable(states)
-        page = _BY_COLUMN.slice(items_of(states), request, self._limits)
-        return PartialPage.of(page, partial_list.warnings)
+        if isinstance(container, Dataset):
+            states = await self._tag_states(caller, container, partial_list)
+            partial_list.raise_if_unavailable(states)
+            page = _BY_COLUMN.slice(items := items_of(states), request, self._limits)
+
+            async def count_dataset() -> Count:
+                return Count(len(items), partial_list.warnings)
+
+            return CountedPage.counting(page, partial_list.warnings, count_dataset)
+
+        survey = await self._surveyor.start(caller, container, partial_list)
+        following: list[T] = []
+        async for states in survey.tables_with(counted, str(after[0]), request.first + 2):
+            following += (item for item in items_of(states) if _BY_COLUMN.key(item) > after)
+            if len(following) > request.first:
+                break
+        partial_list.raise_if_unavailable(following)
+        page = _BY_COLUMN.page(sorted(following, key=_BY_COLUMN.key), request, None)
+
+        async def count_tables() -> Count:
+            totals = await survey.totals()
+            total = sum(count for (kind, _), count in totals.items() if kind is counted)
+            return Count(total, partial_list.warnings)
+
+        return CountedPage.counting(page, partial_list.warnings, count_tables)
+
+    async def _container(self, caller: Caller, within: Ref) -> Catalog | Schema | Dataset | None:
+        if (found := await self._access.lookup.one(caller, within, ["within"])) is None:
+            return None
+        if not isinstance(found, Catalog | Schema | Dataset):
+            raise BadInput("`within` must name a catalog, schema or dataset.", ["within"])
+        await self._access.capabilities.require(caller, found, Capability.CLASSIFY)
+        return found
 
     async def _tag_states(
-        self, caller: Caller, container: Entity | None, partial_list: PartialList | None = None
+        self, caller: Caller, dataset: Dataset, partial_list: PartialList | None = None
     ) -> list[ColumnTagState]:
-        """Classify a container's or dataset's columns. Without `partial_list`, an outage fails."""
-        if isinstance(container, Dataset):
-            datasets: Sequence[Dataset] = [container]
-        else:
-            datasets = await self._candidate_tables(caller, container, partial_list)
-        found = await self._classifier.of(caller, datasets, partial_list)
-        return [state for by_path in found.values() for state in by_path.values()]
-
-    async def _candidate_tables(
-        self, caller: Caller, container: Entity | None, partial_list: PartialList | None
-    ) -> Sequence[Dataset]:
-        within = container if isinstance(container, Catalog | Schema) else None
-        if partial_list:
-            listing = await partial_list.whole_tree(within)
-            partial_list.warn_of_columns(await self._access.documents.unreadable(caller, listing))
-        elif (listing := await self._access.documents.listed(caller, within)).fault:
-            raise listing.fault.with_traceback(None)
-        urns = await self._store.read(candidate_urns, caller.workspace, list(listing.tables))
-        self._limits.check("surveyed_datasets", len(urns), "The number of tables to look at")
-        found = await self._access.lookup.by_urns(caller, urns, recheck=False)
-        outcomes = (await partial_list.drop_undecided(found) if partial_list else found).values()
-        return [table for each in outcomes if isinstance(table := unwrap(each), Table)]
+        classified = await self._classifier.of(caller, [dataset], partial_list)
+        return list(classified.states[dataset.urn].values())
 
 
 def _suggested(states: Iterable[ColumnTagState]) -> list[TagSuggestion]:
@@ -204,34 +193,3 @@ def _reachable(columns: Sequence[Column]) -> Iterable[Column]:
         yield column
         if (column.data_type or "").lower().startswith(("row", "struct")):
             yield from _reachable(column.fields)
-
-
-def candidate_urns(db: Connection, workspace: str, table_ids: Collection[int]) -> set[str]:
-    """Find the tables that could have a tag suggestion, so that no engine is asked about the rest.
-
-    It looks at hidden columns too, so the result must never be shown.
-    """
-    c, a, name_id = columns.c, annotations.c, entity_names.c.name_id
-    stored = select(c.relation_id, c.name, c.data_type, c.members, c.seen_by_service)
-    stored = stored.where(among(c.relation_id, table_ids))
-    named, described = set[int](), set[int]()
-    for id_, name, data_type, nested, is_synced in db.execute(stored):
-        if is_synced:
-            described.add(id_)
-        if detect_by_name(name, data_type) or (nested and _has_named(fields_from_json(nested))):
-            named.add(id_)
-    # Until a sync has been through a table, only its engine knows its columns.
-    likely = named.union(set(table_ids) - described)
-    is_annotated = exists().where(
-        a.name_id == name_id, among(a.attribute, _TAG_ATTRIBUTES), a.column_path != ""
-    )
-    is_fed = exists().where(column_facts.c.to_id == name_id, column_facts.c.is_current)
-    annotated = select(relations.c.urn, entities.c.workspace).select_from(relations)
-    annotated = annotated.join(entities, entities.c.urn == relations.c.urn).join(entity_names)
-    rows = db.execute(annotated.where(among(relations.c.id, table_ids), or_(is_annotated, is_fed)))
-    urns = db.scalars(select(relations.c.urn).where(among(relations.c.id, likely)))
-    return {*urns, *(urn for urn, row_workspace in rows if row_workspace == workspace)}
-
-
-def _has_named(fields: Iterable[Field]) -> bool:
-    return any(detect_by_name(f.name, f.data_type) or _has_named(f.members) for f in fields)

@@ -3,28 +3,27 @@
 It is worked out for each caller, from the columns that they see, so nothing stored can go stale.
 """
 
-import ipaddress
-import re
 from collections import deque
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
-from functools import lru_cache, partial
+from functools import partial
+from typing import NamedTuple
 
 from lakegraph.access.access import Access
 from lakegraph.access.partial import PartialList
 from lakegraph.annotations.editor import Editor
-from lakegraph.governance.copies import Copy, copies_into
+from lakegraph.governance.copies import Copy, copies_into, top_name
+from lakegraph.governance.detection import detect_by_name, has_personal_name
 from lakegraph.lineage.walker import Walker
 from lakegraph.model.annotations import Attribute
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
-from lakegraph.model.entities import Column, Dataset, Entity, with_members
+from lakegraph.model.entities import Column, Dataset, Entity, Readability, Table, with_members
 from lakegraph.model.errors import BrokenTable, unwrap
 from lakegraph.model.governance import PersonalData, SuggestionBasis, TagSuggestion
 from lakegraph.model.limits import Limits
 from lakegraph.model.mappings import dotted
 from lakegraph.model.paths import folded_path
-from lakegraph.search.words import words_in_order
 from lakegraph.store.annotations import (
     ENTITY_ANNOTATIONS,
     EntityAnnotations,
@@ -33,27 +32,6 @@ from lakegraph.store.annotations import (
     members,
 )
 from lakegraph.store.store import Store
-
-MATCHING_SHARE = 0.5
-_PEOPLE = "first|last|middle|full|given|family|maiden|customer|employee|patient|contact|person"
-_NAMES = {
-    PersonalData.EMAIL: "e ?mail( ?address)?",
-    PersonalData.PHONE: "(tele|cell ?)?phone( ?number)?|mobile( ?(number|no))?$|msisdn|fax",
-    PersonalData.NATIONAL_ID: "ssn|social security|passport|national (id|insurance)|tax ?id"
-    "|drivers? licen[sc]e",
-    PersonalData.PAYMENT_CARD: "credit ?card|(card|cc) ?(number|num|no)|cvv|cvc",
-    PersonalData.BANK_ACCOUNT: "iban|bank account|routing number",
-    PersonalData.IP_ADDRESS: "ip( ?addr(ess)?)?|remote addr",
-    PersonalData.BIRTH_DATE: "dob|birth ?(date|day)|date of birth",
-    PersonalData.PERSON_NAME: f"({_PEOPLE}) ?name|surname|forename",
-    PersonalData.POSTAL_ADDRESS: "(?<!mac )(?<!web )address|street|(post|postal|zip) ?code|zip$",
-}
-_PATTERNS = {kind: re.compile(rf"\b(?:{words})(?:e?s)?\b") for kind, words in _NAMES.items()}
-# A column with such a name describes personal data, and does not hold it.
-_ABOUT = re.compile(
-    r"^(is|has|num|total)\b|\b(count|flag|type|status|verified|valid|opt in|opt out|at|sent|opens"
-    r"|template|subject|campaign|domain|(?<!tax )(?<!national )(?<!passport )id)$"
-)
 
 
 @dataclass(eq=False)
@@ -83,6 +61,12 @@ class ColumnTagState:
 ColumnTagStates = Mapping[str, Mapping[str, ColumnTagState]]
 
 
+class Classified(NamedTuple):
+    states: ColumnTagStates
+    # False if an engine failed on something that a state may depend on.
+    is_complete: bool
+
+
 @dataclass(eq=False)
 class ColumnClassifier:
     _store: Store
@@ -92,11 +76,19 @@ class ColumnClassifier:
     _limits: Limits
 
     async def of(
-        self, caller: Caller, datasets: Collection[Dataset], partial_list: PartialList | None = None
-    ) -> ColumnTagStates:
-        """Classify these datasets' columns. Without `partial_list`, any outage fails the call."""
+        self,
+        caller: Caller,
+        datasets: Collection[Dataset],
+        partial_list: PartialList | None = None,
+        names: Set[str] | None = None,
+    ) -> Classified:
+        """Classify these datasets' columns. Without `partial_list`, any outage fails the call.
+
+        `names` has the `top_name` of every column that has a tag or can get one through lineage.
+        With it, the columns that have nothing to say are left out.
+        """
         wanted = {dataset.urn: dataset for dataset in datasets}
-        find_copies = partial(copies_into, caller.workspace, wanted, self._limits)
+        find_copies = partial(copies_into, caller.workspace, wanted, self._limits, names=names)
         copies, vertices = await self._walker.read(caller, None, find_copies)
         revealed = await self._access.graph.visible_entities(caller, vertices)
         if partial_list:
@@ -110,11 +102,14 @@ class ColumnClassifier:
         columns = {d.urn: unwrap(c) for d, c in listed.items() if not isinstance(c, BrokenTable)}
         annotations = await self._store.cached(ENTITY_ANNOTATIONS, columns)
 
+        def matters(column: Column) -> bool:
+            return names is None or top_name(column.name) in names or has_personal_name(column)
+
         def work_out() -> ColumnTagStates:
             states = {
                 urn: {
                     dotted(column.parts, False): self._tag_state(caller, column, annotations[urn])
-                    for column in with_members(dataset_columns)
+                    for column in with_members(filter(matters, dataset_columns))
                 }
                 for urn, dataset_columns in columns.items()
             }
@@ -122,7 +117,9 @@ class ColumnClassifier:
             _propagate([pair for copy in in_order for pair in _pairs(copy, seen, states)])
             return {urn: states.get(urn, {}) for urn in wanted}
 
-        return await self._walker.run_on_thread(caller, work_out)
+        unlisted = (dataset for dataset in every.values() if dataset not in listed)
+        is_complete = len(revealed) == len(vertices) and all(map(_is_broken, unlisted))
+        return Classified(await self._walker.run_on_thread(caller, work_out), is_complete)
 
     def _tag_state(
         self, caller: Caller, column: Column, annotations: EntityAnnotations
@@ -144,6 +141,10 @@ class ColumnClassifier:
             basis = SuggestionBasis.VALUES if sampled else SuggestionBasis.NAME
             state.suggest(governed.all[0], basis)
         return state
+
+
+def _is_broken(dataset: Dataset) -> bool:
+    return isinstance(dataset, Table) and dataset.readability is Readability.BROKEN
 
 
 def _pairs(
@@ -182,53 +183,3 @@ def _propagate(pairs: Sequence[tuple[ColumnTagState, ColumnTagState]]) -> None:
             for tag in sorted({*origin.confirmed, *origin.suggested}):
                 if target.suggest(tag, SuggestionBasis.LINEAGE, origin):
                     waiting.append(target)
-
-
-@lru_cache(maxsize=1 << 16)
-def detect_by_name(name: str, data_type: str | None) -> PersonalData | None:
-    words = " ".join(words_in_order(name))
-    if (data_type or "").lower().startswith("bool") or _ABOUT.search(words):
-        return None
-    return next((kind for kind, pattern in _PATTERNS.items() if pattern.search(words)), None)
-
-
-def detect_by_values(values: Iterable[str | None]) -> PersonalData | None:
-    filled = [value.strip() for value in values if value and value.strip()]
-    for kind, matches in _VALUES.items():
-        if filled and sum(bool(matches(value)) for value in filled) > len(filled) * MATCHING_SHARE:
-            return kind
-    return None
-
-
-def _is_card(value: str) -> bool:
-    if not re.fullmatch(r"[2-6](?:[ -]?[0-9]){12,18}", value):
-        return False
-    digits = [int(digit) for digit in reversed(value) if digit.isdecimal()]
-    return (sum(digits[::2]) + sum(sum(divmod(d * 2, 10)) for d in digits[1::2])) % 10 == 0
-
-
-def _is_iban(value: str) -> bool:
-    plain = value.replace(" ", "")
-    if not re.fullmatch(r"[A-Z]{2}[0-9]{2}[A-Z0-9]{11,30}", plain):
-        return False
-    return int("".join(str(int(character, 36)) for character in plain[4:] + plain[:4])) % 97 == 1
-
-
-def _is_ip_address(value: str) -> bool:
-    try:
-        return bool(ipaddress.ip_address(value))
-    except ValueError:
-        return False
-
-
-_VALUES: dict[PersonalData, Callable[[str], object]] = {
-    PersonalData.EMAIL: re.compile(r"[^@\s]+@(?:[\w-]+\.)+[^\W\d_]{2,}").fullmatch,
-    PersonalData.NATIONAL_ID: re.compile(r"\d{3}-\d{2}-\d{4}").fullmatch,
-    PersonalData.PAYMENT_CARD: _is_card,
-    PersonalData.BANK_ACCOUNT: _is_iban,
-    PersonalData.IP_ADDRESS: _is_ip_address,
-    # Bare digits are as likely an id, so a number needs its plus or its usual punctuation.
-    PersonalData.PHONE: re.compile(
-        r"\+\d(?:[ ().-]{0,2}\d){7,14}|\(?\d{3}\)?[ .-]\d{3}[ .-]\d{4}"
-    ).fullmatch,
-}

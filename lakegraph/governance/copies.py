@@ -1,6 +1,6 @@
 """Finds the columns whose values flow into some datasets, at any distance and for any caller."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Set
 from typing import NamedTuple
 
 from lakegraph.lineage.walking.graph import Graph
@@ -18,9 +18,17 @@ class Copy(NamedTuple):
 
 
 def copies_into(
-    workspace: str, urns: Collection[str], limits: Limits, graph: Graph
+    workspace: str,
+    urns: Collection[str],
+    limits: Limits,
+    graph: Graph,
+    *,
+    names: Set[str] | None = None,
 ) -> tuple[set[Copy], list[Vertex]]:
-    """Return every copy that leads into these datasets, and the vertices that they pass."""
+    """Return every copy that leads into these datasets, and the vertices that they pass.
+
+    With `names`, only the columns that have one of them as their `top_name` are followed.
+    """
     roots = {vertex.id for vertex in graph.named(workspace, urns).values()}
     copies: set[Copy] = set()
     # For each dataset, the lower-case top-level columns that lead to a root.
@@ -29,11 +37,13 @@ def copies_into(
     while frontier:
         grown = set()
         for copy in list(_one_step(graph, frontier)):
-            origin, _, target = copy.hop
-            if target in roots or _top(copy.to) in wanted[target]:
+            (origin, _, target), column = copy.hop, top_name(copy.column[0])
+            if names is not None and column not in names:
+                continue
+            if target in roots or top_name(copy.to[0]) in wanted[target]:
                 copies.add(copy)
-                if _top(copy.column) not in wanted.setdefault(origin, set()):
-                    wanted[origin].add(_top(copy.column))
+                if column not in wanted.setdefault(origin, set()):
+                    wanted[origin].add(column)
                     grown.add(origin)
         limits.check("surveyed_datasets", len(wanted), "The number of datasets upstream")
         frontier = grown - roots
@@ -48,6 +58,9 @@ def _one_step(graph: Graph, targets: Collection[int]) -> Iterator[Copy]:
                 yield Copy(hop, link.column, link.to)
 
 
-def _top(path: tuple[str, ...]) -> str:
-    # Producers do not say whether a dot is part of a name.
-    return path[0].lower().partition(".")[0]
+def top_name(name: str) -> str:
+    """Return a top-level column's name up to any dot, in lower case.
+
+    Producers do not say whether a dot is part of a name.
+    """
+    return name.lower().partition(".")[0]

@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import json
+import math
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from enum import StrEnum
@@ -28,6 +29,8 @@ class Work:
     walked_nodes: int = 0
     # When the store was last asked whether the work is cancelled, by the monotonic clock.
     checked_at: float = 0
+    # When an engine was asked for the oldest listing that the work has used, by the same clock.
+    listed_at: float = math.inf
 
 
 class Role(StrEnum):

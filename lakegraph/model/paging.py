@@ -1,9 +1,11 @@
 """Pages of a list, and warnings of what it leaves out. A cursor holds a sort key, not an offset."""
 
+import asyncio
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cache
 from typing import Generic, NamedTuple, TypeAlias, TypeVar
 
 from lakegraph.model.errors import BadInput
@@ -131,6 +133,28 @@ class PartialPage(Page[T]):
     @property
     def total_is_exact(self) -> bool:
         return not self.warnings
+
+
+class Count(NamedTuple):
+    """The length of a list. With warnings it is only a lower bound."""
+
+    total: int
+    warnings: Sequence[ListWarning]
+
+
+@dataclass(eq=False)
+class CountedPage(PartialPage[T]):
+    """A page of a list whose total takes more work, and so waits until it is asked for."""
+
+    # Counts once, however often it is called.
+    count: Callable[[], Awaitable[Count]]
+
+    @classmethod
+    def counting(
+        cls, page: Page[T], warnings: Sequence[ListWarning], count: Callable[[], Awaitable[Count]]
+    ) -> "CountedPage[T]":
+        once = cache(lambda: asyncio.ensure_future(count()))
+        return cls(**vars(page), warnings=warnings, count=once)
 
 
 @dataclass(frozen=True)
