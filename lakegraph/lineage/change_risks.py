@@ -95,7 +95,7 @@ def _read_untraced(
         or_(*map(u.tables.contains, sorted(digests))),
         u.ran_at.is_(None) | (u.ran_at >= since),
     )
-    rows = db.execute(query.order_by(u.source, u.part, u.id)).all()
+    rows = sorted(db.execute(query), key=_reading_order)
     platforms = {platform for platform, _ in spellings}
     namespaces = {
         namespace
@@ -110,6 +110,12 @@ def _read_untraced(
         if row.namespace in namespaces
         and (column is None or row.columns is None or column in row.columns)
     ]
+
+
+def _reading_order(statement: Any) -> tuple[str, str, str]:
+    """Return a sort key under which line 9 comes before line 10."""
+    place = re.sub(r"\d+", lambda number: number[0].zfill(12), statement.place)
+    return statement.source, statement.part, place
 
 
 def _spellings(db: Connection, workspace: str, start: WalkStart) -> set[tuple[str, TableName]]:

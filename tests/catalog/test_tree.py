@@ -241,7 +241,7 @@ def test_a_cold_listing_costs_the_same_for_10_tables_as_for_1000(start, lake):
         costs[len(tables)] = (len(statements) - racing, calls)
 
     assert costs[10] == costs[1000]
-    assert costs[1000][1] == ["list_catalogs", "list_schemas", "list_tables", "list_columns"]
+    assert costs[1000][1] == ["list_catalogs", "list_schemas", "list_tables", "list_known_columns"]
 
 
 @pytest.mark.parametrize("dropped", ["a", "b"])

@@ -21,13 +21,13 @@ EVERYTHING = """query($text: String!, $filter: SearchFilter) {
 @pytest.fixture
 def opened(monkeypatch):
     """The names of the tables whose columns the lake is asked for."""
-    names, list_columns = [], LakeEngine.list_columns
+    names, list_columns = [], LakeEngine.list_known_columns
 
     def recording(self, who, tables):
         names.extend(each.table for each in tables)
         return list_columns(self, who, tables)
 
-    monkeypatch.setattr(LakeEngine, "list_columns", recording)
+    monkeypatch.setattr(LakeEngine, "list_known_columns", recording)
     return names
 
 

@@ -189,7 +189,7 @@ def test_sibling_fields_share_their_engine_calls_and_their_reads(start, lake):
 
     assert "errors" not in gateway.member.reply(f"{{ {five} }}")
 
-    assert calls.count("list_columns") == 1
+    assert calls.count("list_known_columns") == 1
     twice = gateway.member.reply(f"{{ a: {table(0)} {{ rowCount }} b: {table(0)} {{ rowCount }} }}")
     assert twice == {"data": {"a": {"rowCount": 0}, "b": {"rowCount": 0}}}
 
