@@ -24,6 +24,8 @@ STATE = ROOT / ".lakegraph" / "bench"
 PLUGIN = Path(__file__).parent / "large/plugin"
 PEERS = Path(__file__).parent / "peers"
 NODE_KEEP_ALIVE_SECONDS = 5
+# The indexer and the preloader each look for work once a second.
+BACKGROUND_PERIOD_SECONDS = 1.2
 
 
 class Ask(NamedTuple):
@@ -61,7 +63,11 @@ class Client:
         return self.post("/graphql", orjson.dumps(ask._asdict()))[0]
 
     def data(self, ask: Ask) -> Any:
-        return orjson.loads(self.post("/graphql", orjson.dumps(ask._asdict()))[1])["data"]
+        return self.ask(ask)[1]
+
+    def ask(self, ask: Ask) -> tuple[float, Any]:
+        seconds, reply = self.post("/graphql", orjson.dumps(ask._asdict()))
+        return seconds, orjson.loads(reply)["data"]
 
 
 class Gateway:
@@ -74,6 +80,15 @@ class Gateway:
 
     def client(self, user: str, *roles: str) -> Client:
         return Client(self.port, self.token(user, *roles))
+
+    def seconds_until_idle(self) -> float:
+        """Wait for background work to end, and return the CPU time that it took."""
+        began = last = cpu_seconds(self.pid)
+        while True:
+            time.sleep(BACKGROUND_PERIOD_SECONDS)
+            before, last = last, cpu_seconds(self.pid)
+            if last - before < BACKGROUND_PERIOD_SECONDS / 50:
+                return last - began
 
     def peak_megabytes(self) -> float:
         return self._megabytes("VmHWM")

@@ -2,7 +2,7 @@
 
 import random
 import statistics
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from urllib.parse import urlencode
 
@@ -39,13 +39,21 @@ def measure() -> Iterator[Figure]:
         serving({"store": {"url": new_store("PostgreSQL")}}) as gateway,
     ):
         producer, reader = gateway.client("producer", "ingester"), gateway.client("reader")
-        timers = {
-            "ours": lambda batch: producer.post("/api/v1/lineage/batch", orjson.dumps(batch))[0],
-            "theirs": peer.load,
-        }
-        taken = in_turns(timers, list(batched(events, BATCH)))
+        indexing = []
+
+        def load(batch: Sequence[object]) -> float:
+            seconds = producer.post("/api/v1/lineage/batch", orjson.dumps(batch))[0]
+            # The peer indexes as it writes. Here that follows, and would slow the peer's turn.
+            indexing.append(gateway.seconds_until_idle())
+            return seconds
+
+        taken = in_turns({"ours": load, "theirs": peer.load}, list(batched(events, BATCH)))
         ours, theirs = (sum(seconds) / EVENTS for seconds in taken.values())
         yield faster("Ingest, for each event", ours, theirs, 5)
+        with_indexing = ours + sum(indexing) / EVENTS
+        yield faster(
+            "The same, with the CPU time of what it leaves for later", with_indexing, theirs
+        )
         tables = random.Random(SEED).sample(company.built_tables, 2 * TARGETS)
         yield from reads(reader, peer.client, tables[:TARGETS], tables[TARGETS:], since)
         alone = [
@@ -74,9 +82,8 @@ def reads(
     sizes = {"ours": [], "theirs": []}
 
     def our_graph(table: Table) -> float:
-        body = orjson.dumps(Ask(GRAPH, {"urn": urn_of(table)})._asdict())
-        seconds, reply = ours.post("/graphql", body)
-        nodes = orjson.loads(reply)["data"]["entity"]["lineage"]["nodes"]
+        seconds, data = ours.ask(Ask(GRAPH, {"urn": urn_of(table)}))
+        nodes = data["entity"]["lineage"]["nodes"]
         sizes["ours"].append(sum(node["kind"] == "DATASET" for node in nodes))
         return seconds
 

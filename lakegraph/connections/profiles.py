@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Mapping
 from contextlib import closing
+from functools import cache
 from typing import Any
 
 import orjson
@@ -154,14 +155,20 @@ def _providers() -> list[ConnectionProvider]:
     """Describe the installed connectors that the API can add."""
     providers = []
     for each in map(CONNECTORS.load, CONNECTORS.names()):
-        schema = each.settings.model_json_schema()
-        for key in each.settings.file_only_keys:
-            del schema["properties"][key]
+        schema = _settings_schema(each.settings)
         about = (each.kind, each.title, each.role, schema, each.missing_extra, each.table_formats)
         if not each.is_file_only:
             hosts = ["trino"] if each.trino else []
             providers.append(ConnectionProvider(*about, each.is_read_only, hosts))
     return providers
+
+
+@cache
+def _settings_schema(settings: type[ConnectorSettings]) -> dict[str, Any]:
+    schema = settings.model_json_schema()
+    for key in settings.file_only_keys:
+        del schema["properties"][key]
+    return schema
 
 
 def _may_lead_elsewhere(

@@ -59,12 +59,12 @@ class Candidate(NamedTuple):
     table_id: int
     # It changes whenever anything does that its columns' tags or suggestions come from.
     version: int
-    has_rejections: bool
 
 
 @dataclass(frozen=True, eq=False)
 class Candidates:
     in_urn_order: Sequence[Candidate]
+    with_rejections: Sequence[Candidate]
     table_ids: FrozenBitMap
     # See `ColumnClassifier.of`.
     names: frozenset[str]
@@ -98,12 +98,13 @@ class CandidateFinder:
         if self._candidates is None:
             version = self._versions.get
             found = [
-                Candidate(urn, id_, version(urn, self._first_version), urn in self._with_rejections)
+                Candidate(urn, id_, version(urn, self._first_version))
                 for urn in sorted(self._undescribed.union(self._flagged))
                 for id_ in self._table_ids.get(urn, ())
             ]
             ids = FrozenBitMap(each.table_id for each in found)
-            self._candidates = Candidates(found, ids, frozenset(self._names))
+            rejecting = [each for each in found if each.urn in self._with_rejections]
+            self._candidates = Candidates(found, rejecting, ids, frozenset(self._names))
         return self._candidates
 
     def follow(self, db: Connection, touched: Touched) -> bool:

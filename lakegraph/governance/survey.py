@@ -4,7 +4,15 @@ import math
 import time
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import AsyncIterator, Collection, Hashable, Iterable, Iterator, Mapping
+from collections.abc import (
+    AsyncIterator,
+    Collection,
+    Hashable,
+    Iterable,
+    Iterator,
+    Mapping,
+    Sequence,
+)
 from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import islice
@@ -106,11 +114,12 @@ class Survey:
         """Yield the columns of the tables that may have any of something, from a URN on."""
 
         def may_have_any(candidate: Candidate) -> bool:
-            if kept := self._kept(candidate):
-                return any(kind is counted for kind, _ in kept.counts)
-            return counted is not Counted.REJECTED or candidate.has_rejections
+            kept = self._kept(candidate)
+            return kept is None or any(kind is counted for kind, _ in kept.counts)
 
-        remaining = filter(may_have_any, self._visible_from(start))
+        known = self._candidates
+        in_order = known.with_rejections if counted is Counted.REJECTED else known.in_urn_order
+        remaining = filter(may_have_any, self._visible(in_order, start))
         while batch := list(islice(remaining, min(batch_size, LARGEST_BATCH))):
             states, _ = await self._classify(batch)
             yield [state for of_table in states.values() for state in of_table]
@@ -120,7 +129,9 @@ class Survey:
         basis = (self._candidates, self._listing.ids)
         if (kept := self._memory.get(self._within)) and kept.hold_for(basis):
             return kept.counts
-        of_tables = {candidate: self._kept(candidate) for candidate in self._visible_from("")}
+        of_tables = {
+            each: self._kept(each) for each in self._visible(self._candidates.in_urn_order)
+        }
         parts = list(filter(None, of_tables.values()))
         for batch in batched((it for it, kept in of_tables.items() if not kept), LARGEST_BATCH):
             parts += (await self._classify(batch))[1]
@@ -131,9 +142,9 @@ class Survey:
         self._memory[self._within] = _KeptCounts(totals, basis, expires_at)
         return totals
 
-    def _visible_from(self, start: str) -> Iterator[Candidate]:
+    def _visible(self, in_order: Sequence[Candidate], start: str = "") -> Iterator[Candidate]:
         """Yield the candidates that the caller sees. One that several catalogs list comes once."""
-        in_order, last_urn = self._candidates.in_urn_order, None
+        last_urn = None
         for candidate in islice(in_order, bisect_left(in_order, (start,)), None):
             if candidate.table_id in self._listing.tables and candidate.urn != last_urn:
                 last_urn = candidate.urn

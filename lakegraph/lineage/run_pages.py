@@ -25,7 +25,8 @@ RUNS: Order[Run] = Order(
 # The total of a job with this many runs is kept, and only later runs are added to it.
 MANY_RUNS = 500
 _R, _OTHER = runs.c, runs.alias().c
-_SAME_RUN = exists().where(_OTHER.run_id == _R.run_id, _OTHER.job_id == _R.job_id)
+# The sum keeps the planner from the job's index, which has all of its runs.
+_SAME_RUN = exists().where(_OTHER.run_id == _R.run_id, _OTHER.job_id + 0 == _R.job_id)
 # A run that reached us through two sources is listed once, as the one that heard from it last.
 _IS_REPEAT = _SAME_RUN.where(
     (_OTHER.last_event_at > _R.last_event_at)
@@ -100,7 +101,6 @@ class RunService:
 def _added(db: Connection, job: int, known: _Total) -> int:
     """Count a job's runs since a total. Ids follow commit order."""
     is_first = ~_SAME_RUN.where(_OTHER.id < _R.id)
-    # The sum keeps the planner from the job's index, which has all of its runs.
     where = (_R.id > known.last_id, _R.job_id + 0 == job, ~_R.is_declaration, is_first)
     return db.scalar(select(func.count()).where(*where)) or 0
 
@@ -113,6 +113,8 @@ def _read_newest(
     newest = newest.order_by(_R.first_event_at.desc(), _R.run_id.desc()).limit(count)
     newest = newest.correlate(names)
     if db.dialect.name == "postgresql":
+        # The planner expects an average job, and would sort all the runs of a busy one.
+        db.exec_driver_sql("SET LOCAL enable_sort = off")
         lateral = newest.with_only_columns(*_R[*_SHOWN]).lateral()
         query = select(lateral).join_from(names, lateral, true())
     else:

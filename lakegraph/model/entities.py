@@ -154,7 +154,7 @@ class Schema(Identified):
     catalog: Catalog
     revision: int
 
-    @property
+    @cached_property
     def qualified_name(self) -> str:
         return qualified_name([self.catalog.name, self.name])
 

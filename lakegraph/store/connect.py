@@ -31,6 +31,7 @@ ABANDONED_WRITE_SECONDS = 600
 # next write, in which those of other processes, trying every few milliseconds, get their turn.
 SQLITE_LONG_WRITE_SECONDS, SQLITE_GAP_SECONDS = 0.05, 0.01
 _SQLITE_TRY_MILLISECONDS = 3
+PREPARED_STATEMENTS = 200
 # Any number, as long as nothing else in the database takes an advisory lock on it.
 _WRITER_LOCK = int.from_bytes(b"lakegrph")
 # SQLite gives the second code when it cannot create the index of its write-ahead log.
@@ -127,6 +128,7 @@ def _open_postgresql(
     @event.listens_for(database, "do_connect")
     def connect(_dialect: object, _record: object, args: Any, keywords: Any) -> object:
         connection = connection_type.connect(*args, **keywords)
+        connection.prepared_max = PREPARED_STATEMENTS
         # Compiling a statement takes longer than any of ours runs.
         connection.execute(f"SET statement_timeout = {math.ceil(seconds * 1000)}; SET jit = off")
         return connection
@@ -209,7 +211,6 @@ def _begin_sqlite(connection: Connection) -> None:
 
 def _begin_postgresql(connection: Connection) -> None:
     driver: Any = connection.connection.driver_connection
-    # A reader's statements are not prepared, so that the planner sees how long each id list is.
     driver.prepare_threshold = None
     if (mode := _mode_of(connection)) is Mode.READ:
         connection.exec_driver_sql("BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY")
@@ -217,6 +218,9 @@ def _begin_postgresql(connection: Connection) -> None:
         # It ends sooner if the server is found to accept no connection.
         driver.deadline_seconds = ABANDONED_WRITE_SECONDS
         connection.exec_driver_sql(_BEGIN_WRITE)
+    # Planning a look-up by key takes longer than running it. The statements of other reads are not
+    # prepared, so that the planner sees each of their values.
+    if mode is not Mode.READ:
         driver.prepare_threshold = 1
 
 
