@@ -6,7 +6,7 @@ from functools import cached_property
 from lakegraph.access.access import Access
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
-from lakegraph.model.entities import Column, Dataset, Entity, ExternalDataset, Table
+from lakegraph.model.entities import Column, Entity, ExternalDataset, Field, Table
 from lakegraph.model.errors import BrokenTable, Outcome, attempt, unwrap
 from lakegraph.model.naming import pick
 from lakegraph.model.paths import column_path
@@ -17,7 +17,7 @@ class VisibleColumns:
     """The columns that a caller sees in one entity. A table has only those its engine lists."""
 
     def __init__(
-        self, entity: Entity, columns: Sequence[Column], withheld: Collection[str] = ()
+        self, entity: Entity, columns: Sequence[Column | Field], withheld: Collection[str] = ()
     ) -> None:
         """`withheld` has the folded names that only others may see in an external dataset."""
         self._withheld = withheld
@@ -29,23 +29,24 @@ class VisibleColumns:
     def spell(self, parts: Sequence[str]) -> str | None:
         """Return a column's `Column.path`, or None if it is hidden or its table lacks it."""
         if dotted := self._find(".".join(parts)):
-            return dotted.path
+            return column_path([dotted.name])
         column, rest = self._find(parts[0]), parts[1:]
         if column is None:
             is_hidden = self._is_governed or self._fold(parts[0]) in self._withheld
             return None if is_hidden else column_path(parts)
-        while rest and (member := pick(column.fields, rest[0])):
-            column, rest = member, rest[1:]
-        return column_path((*column.parts, *rest))
+        spelt = [column.name]
+        while rest and (column := pick(column.members, rest[0])):
+            spelt, rest = [*spelt, column.name], rest[1:]
+        return column_path((*spelt, *rest))
 
     def spell_all(self, paths: Iterable[Sequence[str]]) -> list[str]:
         return sorted(set(filter(None, map(self.spell, paths))))
 
-    def _find(self, name: str) -> Column | None:
+    def _find(self, name: str) -> Column | Field | None:
         return self._by_name.get(name) or pick(self._by_folded_name.get(self._fold(name), ()), name)
 
     @cached_property
-    def _by_folded_name(self) -> Mapping[str, Sequence[Column]]:
+    def _by_folded_name(self) -> Mapping[str, Sequence[Column | Field]]:
         return grouped(self._columns, lambda column: self._fold(column.name))
 
 
@@ -56,7 +57,12 @@ async def visible_columns(
 
     A table that its engine cannot open has None, since which columns it hides is then unknown.
     """
-    listed = await access.columns(caller, [each for each in named if isinstance(each, Dataset)])
+    listed: dict[Entity, Outcome[Sequence[Column | Field]]] = dict.fromkeys(named, ())
+    tables = [each for each in named if isinstance(each, Table)]
+    listed.update((await access.tree.columns(caller, tables)).items())
+    if external := [each for each in named if isinstance(each, ExternalDataset)]:
+        for dataset, fields in (await access.external_columns.fields(caller, external)).items():
+            listed[dataset] = attempt(lambda it: [*it.reported, *it.named], fields)
 
     def has_unlisted(dataset: ExternalDataset) -> bool:
         columns, fold = listed[dataset], column_fold(dataset.platform)
@@ -64,15 +70,16 @@ async def visible_columns(
         others = {path[0] for path in named[dataset]} - names
         return bool(others) and not set(map(fold, names)).issuperset(map(fold, others))
 
-    to_check = [each for each in named if isinstance(each, ExternalDataset) and has_unlisted(each)]
+    to_check = list(filter(has_unlisted, external))
     withheld: dict[Entity, Outcome[set[str]]] = {}
     if to_check:
         withheld.update((await access.external_columns.withheld(caller, to_check)).items())
 
     def visible(entity: Entity) -> VisibleColumns | None:
         try:
-            columns = unwrap(listed[entity]) if isinstance(entity, Dataset) else []
-            return VisibleColumns(entity, columns, unwrap(withheld.get(entity, set())))
+            return VisibleColumns(
+                entity, unwrap(listed[entity]), unwrap(withheld.get(entity, set()))
+            )
         except BrokenTable:
             return None
 

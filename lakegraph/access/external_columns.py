@@ -5,9 +5,10 @@ have its name from a table's hidden column, so only callers who see its origins 
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 from lakegraph.access.granted_columns import GrantedColumns
 from lakegraph.access.graph import GraphVisibility
@@ -23,12 +24,18 @@ from lakegraph.store.column_mentions import (
     KnownColumns,
     read_known_columns,
 )
-from lakegraph.store.graph_cache import cached_vertices
+from lakegraph.store.graph_cache import EXTERNAL_DATASET_IDS, cached_vertices
 from lakegraph.store.store import Store
 
 # By a table's entity id: its columns that the caller sees, in lower case.
 _VisibleNames = dict[int, Outcome[set[str]]]
 _Feeds = Mapping[InferredColumn, Collection[InferredColumn]]
+
+
+class VisibleFields(NamedTuple):
+    reported: Sequence[Field]
+    # Those that only lineage names.
+    named: Sequence[Field]
 
 
 @dataclass(eq=False)
@@ -40,6 +47,9 @@ class ExternalColumns:
     _graph: GraphVisibility
     _parsed_jobs: ParsedJobs
 
+    def __post_init__(self) -> None:
+        self._store.preloaded[KNOWN_COLUMNS] = EXTERNAL_DATASET_IDS
+
     async def columns(
         self, caller: Caller, datasets: Collection[ExternalDataset]
     ) -> dict[ExternalDataset, Outcome[list[Column]]]:
@@ -47,9 +57,16 @@ class ExternalColumns:
 
         Documented columns come first, then those that only lineage names.
         """
+        found = await self.fields(caller, datasets)
+        return {d: attempt(partial(_columns, d), fields) for d, fields in found.items()}
+
+    async def fields(
+        self, caller: Caller, datasets: Collection[ExternalDataset]
+    ) -> dict[ExternalDataset, Outcome[VisibleFields]]:
+        """List what `columns` would, as plain fields."""
         known = await self._store.cached(KNOWN_COLUMNS, [dataset.row_id for dataset in datasets])
         shown = await self._visible_mentions(caller, datasets, known)
-        build = {d: partial(_build_columns, d, known[d.row_id].reported) for d in shown}
+        build = {d: partial(_fields, d, known[d.row_id].reported) for d in shown}
         return {dataset: attempt(build[dataset], names) for dataset, names in shown.items()}
 
     async def withheld(
@@ -154,10 +171,14 @@ def _lowered(columns: Iterable[Column]) -> set[str]:
     return {column.name.lower() for column in columns}
 
 
-def _build_columns(
-    dataset: ExternalDataset, fields: Iterable[Field], named: Iterable[str]
-) -> list[Column]:
+def _fields(
+    dataset: ExternalDataset, reported: Sequence[Field], named: Iterable[str]
+) -> VisibleFields:
     fold = column_fold(dataset.platform)
     others = {fold(name): name for name in sorted(named)}
-    reported = [Column.of(dataset, field, position) for position, field in enumerate(fields, 1)]
-    return reported + [Column.of(dataset, Field(others[key], None), None) for key in sorted(others)]
+    return VisibleFields(reported, [Field(others[key], None) for key in sorted(others)])
+
+
+def _columns(dataset: ExternalDataset, fields: VisibleFields) -> list[Column]:
+    reported = [Column.of(dataset, field, at) for at, field in enumerate(fields.reported, 1)]
+    return reported + [Column.of(dataset, field, None) for field in fields.named]

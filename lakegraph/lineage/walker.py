@@ -26,7 +26,7 @@ from lakegraph.platforms import column_fold
 from lakegraph.runtime.concurrency import ConcurrencyLimiter
 from lakegraph.store.consistent_read import from_memory, in_one_transaction
 from lakegraph.store.graph import Vertex, vertices_by_any_urn, vertices_by_urn
-from lakegraph.store.graph_cache import JOB_IDS, GraphNode
+from lakegraph.store.graph_cache import DATASET_IDS, JOB_IDS, GraphNode
 from lakegraph.store.names import read_reported_columns
 from lakegraph.store.query_cache import CachedQuery
 from lakegraph.store.store import Store
@@ -86,6 +86,7 @@ class Walker:
         )
         self._records = self._records_at()
         store.preloaded[self._records.pairings[True]] = JOB_IDS
+        store.preloaded[self._records.columns[True]] = DATASET_IDS
         self._health = CachedQuery(
             Revision.SOURCES, self._read_health, lambda group: 500 * len(group)
         )

@@ -22,6 +22,7 @@ from lakegraph.search.filters import Filters
 from lakegraph.search.indexer import Indexer
 from lakegraph.store.annotations import vocabulary_of
 from lakegraph.store.search_index import Flag
+from lakegraph.store.search_parts import PARTS, STORED_NAMES
 from lakegraph.store.search_view import IndexView, derived_cache
 from lakegraph.store.store import Store
 from lakegraph.store.transaction import Revision
@@ -55,6 +56,7 @@ class Index:
     def __post_init__(self) -> None:
         self.indexer = Indexer(self._store)
         self._derived = derived_cache()
+        self._store.preloaded[PARTS] = STORED_NAMES
 
     async def open(
         self,

@@ -7,6 +7,8 @@ from enum import IntEnum
 from functools import lru_cache
 from itertools import pairwise
 
+from Stemmer import Stemmer
+
 from lakegraph.search.words import chunks, forms_of, plural, singular
 
 SHORTEST_PREFIX = 2
@@ -99,8 +101,5 @@ def corrections_of(word: str) -> set[str]:
 
 @lru_cache(maxsize=50_000)
 def _stem(word: str) -> str:
-    # It loads every language, which would slow each start.
-    import snowballstemmer
-
     # A stemmer keeps state, and this may run on any thread.
-    return str(snowballstemmer.stemmer("english").stemWord(word))
+    return str(Stemmer("english").stemWord(word))

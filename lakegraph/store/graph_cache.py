@@ -33,6 +33,8 @@ _NEAR_AND_FAR = {DOWN: (edges.c.from_id, edges.c.to_id), UP: (edges.c.to_id, edg
 
 ENTITY_IDS = select(_E.id)
 JOB_IDS = ENTITY_IDS.where(_E.kind == EntityKind.DATA_JOB)
+DATASET_IDS = ENTITY_IDS.where(_E.kind == EntityKind.DATASET)
+EXTERNAL_DATASET_IDS = DATASET_IDS.where(~_E.is_governed)
 DATASET_URNS = select(_E.urn).where(_E.kind == EntityKind.DATASET)
 
 

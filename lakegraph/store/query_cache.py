@@ -90,10 +90,14 @@ class QueryCache:
         self.touched = Counter[str]()
         self._preloads: dict[CachedQuery[Any, Any], _Preload] = {}
 
-    @property
-    def used_share(self) -> float:
+    def share_of(self, cached_query: CachedQuery[K, V], records: Mapping[K, V]) -> float:
+        """Return the share of the cache that these records would take."""
+        return _weigh(cached_query, records) / self._max_bytes
+
+    def share_without(self, cached_query: CachedQuery[Any, Any]) -> float:
+        """Return the share of the cache that all the other queries take."""
         with self._changing:
-            return self._sizes.total() / self._max_bytes
+            return (self._sizes.total() - self._sizes[cached_query]) / self._max_bytes
 
     def is_whole(self, cached_query: CachedQuery[Any, Any]) -> bool:
         """Check whether a query was preloaded, and has lost few records since."""

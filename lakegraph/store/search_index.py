@@ -102,7 +102,11 @@ class Flag(StrEnum):
 
 
 def union(sets: Iterable[Documents]) -> Documents:
-    return FrozenBitMap.union(NO_DOCUMENTS, NO_DOCUMENTS, *sets)
+    # A union of many sets costs more than one of two, and most that a search has are empty.
+    first, *others = [each for each in sets if each] or [NO_DOCUMENTS]
+    if others:
+        return FrozenBitMap.union(NO_DOCUMENTS, first, *others)
+    return first if isinstance(first, FrozenBitMap) else FrozenBitMap(first)
 
 
 def weigh(documents: Documents) -> int:

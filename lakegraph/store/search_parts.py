@@ -35,6 +35,7 @@ LAST_CHARACTER = "\U0010ffff"
 _P = search_parts.c
 _READ_PARTS = select(_P.name, _P.postings, _P.id, _P.block).where(among(_P.name))
 _READ_NAMES = select(_P.name).where(_P.name > bindparam("start"), _P.name < bindparam("end"))
+STORED_NAMES = select(_P.name).distinct()
 _SERIALS = count()
 
 
@@ -148,13 +149,13 @@ class Part:
                 yield term, FrozenBitMap(documents)
 
 
-_EMPTY = Part()
+EMPTY_PART = Part()
 
 
 def _read_parts(db: Connection, names: Collection[str]) -> Mapping[str, Part]:
     rows = db.execute(_READ_PARTS, {"keys": names})
     blocks = grouped_pairs((name, _Block.parse(postings)) for name, postings, *_ in rows)
-    return {name: Part(blocks[name]) if name in blocks else _EMPTY for name in names}
+    return {name: Part(blocks[name]) if name in blocks else EMPTY_PART for name in names}
 
 
 def _read_names(db: Connection, starts: Collection[str]) -> Mapping[str, frozenset[str]]:

@@ -18,6 +18,7 @@ from lakegraph.store.search_index import (
     weigh_all,
 )
 from lakegraph.store.search_parts import (
+    EMPTY_PART,
     LAST_CHARACTER,
     PART_LETTERS,
     PART_NAMES,
@@ -74,6 +75,7 @@ class IndexView:
 
     def __post_init__(self) -> None:
         self._workspaces = (EVERY_WORKSPACE, self._workspace)
+        self._name_starts = list(map(stored_name, self._workspaces))
         self._parts: dict[str, list[Part]] = {}
 
     async def load(self, parts: Iterable[str]) -> None:
@@ -85,16 +87,13 @@ class IndexView:
         }
         if not names:
             return
-        stored = await self._store.cached(PARTS, names)
-        self._parts |= grouped_pairs(
-            (
-                part,
-                each.applied_to(stored[name])
-                if (each := self._unsaved.get(name))
-                else stored[name],
-            )
-            for name, part in names.items()
-        )
+        # Most of the parts that a query could match do not exist, and need no read to tell.
+        existing = await self._store.cached(PART_NAMES, self._name_starts)
+        wanted = [name for name, part in names.items() if part in existing[name.removesuffix(part)]]
+        stored = dict.fromkeys(names, EMPTY_PART) | await self._store.cached(PARTS, wanted)
+        for name in stored.keys() & self._unsaved.keys():
+            stored[name] = self._unsaved[name].applied_to(stored[name])
+        self._parts |= grouped_pairs((part, stored[name]) for name, part in names.items())
 
     async def existing(self, parts: Set[str]) -> list[str]:
         """Leave out the parts that have no term, which for a misspelling are most."""
@@ -151,7 +150,7 @@ class IndexView:
         return found
 
     async def _part_names(self) -> list[Set[str]]:
-        stored = await self._store.cached(PART_NAMES, list(map(stored_name, self._workspaces)))
+        stored = await self._store.cached(PART_NAMES, self._name_starts)
         return [*stored.values(), set(map(part_named, self._unsaved))]
 
     def _between(self, start: str, end: str, part: str) -> Postings:
