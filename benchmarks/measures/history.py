@@ -50,6 +50,7 @@ def of_server(served: Served) -> Iterator[tuple[str, list[tuple[float, float]]]]
         past = (event_at(BEGAN_AT + timedelta(minutes=number)) for number in range(runs))
         for batch in batched(past if runs == PAST_RUNS else (), BATCH):
             producer.post("/api/v1/lineage/batch", orjson.dumps(batch))
+        served.gateway.seconds_until_idle()
         timers = {
             "on time": partial(post, event_at, runs),
             "late": partial(post, event_at, runs // 2 + 0.5),

@@ -74,6 +74,7 @@ def long_chain() -> Iterator[Figure]:
             admin.post("/api/v1/lineage/batch", orjson.dumps(batch))
         admin.data(explorer.search("step"))
         ask = Ask(CHECK, {"urn": urn_of(tables[0])})
-        first, warm = admin.seconds(ask), admin.seconds(ask)
-        result = f"{ms(first)}, then {ms(warm)}, with a peak of {gateway.peak_megabytes():.0f} MB"
+        taken = [admin.ask(ask) for _ in range(2)]
+        first, second = (ms(s) + " (cut short)" * it["checkChange"]["truncated"] for s, it in taken)
+        result = f"{first}, then {second}, with a peak of {gateway.peak_megabytes():.0f} MB"
     yield Figure(f"`checkChange` at the head of a chain of {CHAIN:,} jobs, PostgreSQL", result)

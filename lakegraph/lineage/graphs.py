@@ -1,8 +1,8 @@
 """Builds lineage graphs (of an entity, or of two dates), and loads their edges' columns."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Mapping, Sequence, Sized
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 
@@ -37,12 +37,34 @@ from lakegraph.model.lineage import (
     strongest,
 )
 from lakegraph.model.mappings import ColumnMapping, EdgeColumns, EdgeColumnsKey, Hop, HopColumns
+from lakegraph.store.consistent_read import Memo
 from lakegraph.store.graph_cache import DOWN
 
 _ColumnsByHop = Mapping[Hop, HopColumns]
 _NO_COLUMN = HopColumns(tuple, 0, is_complete=True)
 # A larger graph is built on a thread, or it would hold up other requests.
 NODES_ON_THE_LOOP = 500
+# The walks of such graphs are kept, up to this many nodes in all. A node takes about a kilobyte.
+KEPT_NODES = 30_000
+
+
+@dataclass(eq=False)
+class _Walked:
+    """What a walk found, before anyone has decided which of its nodes a caller sees."""
+
+    subgraph: Subgraph
+    root_id: int
+    # All that it passed, which count against a request's budget.
+    graph_nodes: Sized
+    ran_out_of_time: bool
+    # What the last caller saw of each node, with the nodes and edges in order for that.
+    last_shown: tuple[Mapping[int, Entity | None], LineageGraph] | None = None
+
+
+def _kept_size(walked: _Walked | None) -> int:
+    if walked is None or walked.ran_out_of_time or len(walked.graph_nodes) <= NODES_ON_THE_LOOP:
+        return 0
+    return len(walked.graph_nodes) + len(walked.subgraph.edges) // 4
 
 
 class MappingService:
@@ -81,6 +103,7 @@ class GraphService:
         self._mappings = mappings
         self._limits = limits
         self._secret = secret
+        self._walks = Memo(_kept_size, KEPT_NODES)
 
     async def lineage(
         self, caller: Caller, root: Traceable, request: LineageRequest
@@ -131,9 +154,10 @@ class GraphService:
         if walked is None:
             alone = LineageNode(root.id, root.kind, root, 0, False, False)
             return LineageGraph([alone], [], False, warnings)
-        subgraph, root_id = walked
-        shown = await self._walker.reveal(caller, subgraph.vertices, (root_id, root))
-        return await self.present(caller, subgraph, shown, warnings)
+        shown = await self._walker.reveal(caller, walked.subgraph.vertices, (walked.root_id, root))
+        if (last := walked.last_shown) is None or last[0] != shown:
+            last = walked.last_shown = shown, await self.present(caller, walked.subgraph, shown, ())
+        return replace(last[1], warnings=warnings)
 
     async def present(
         self,
@@ -155,8 +179,8 @@ class GraphService:
 
     def _walk(
         self, caller: Caller, start: WalkStart, request: LineageRequest, graph: Graph
-    ) -> tuple[Subgraph, int] | None:
-        """Walk from the root. Returns the subgraph and the root's id, or None if it has no node."""
+    ) -> _Walked | None:
+        """Walk from the root. Returns None if it has no node."""
         bounds = Bounds(
             request.direction,
             request.depth,
@@ -165,21 +189,29 @@ class GraphService:
             _platforms(request.platforms, start.root),
             counts_jobs=not request.collapse_jobs,
         )
-        run = partial(start.walk, graph, caller, bounds, every_pair=not request.collapse_jobs)
-        walk = within_budget(caller, self._limits, run)
-        if walk is None:
-            return None
-        if request.collapse_jobs:
-            return build_collapsed_subgraph(graph, walk, self._limits), walk.root.id
-        return build_subgraph(graph, walk), walk.root.id
+
+        def walk() -> _Walked | None:
+            found = start.walk(graph, caller, bounds, every_pair=not request.collapse_jobs)
+            if found is None:
+                return None
+            if request.collapse_jobs:
+                subgraph = build_collapsed_subgraph(graph, found, self._limits)
+            else:
+                subgraph = build_subgraph(graph, found)
+            return _Walked(subgraph, found.root.id, found.graph_nodes, found.ran_out_of_time)
+
+        key = (caller.workspace, start.root.urn, start.column, start.is_withheld, bounds)
+        return within_budget(
+            caller, self._limits, partial(graph.remembered, self._walks, key, walk)
+        )
 
 
-def _platforms(wanted: Collection[str] | None, root: Traceable) -> set[str] | None:
+def _platforms(wanted: Collection[str] | None, root: Traceable) -> frozenset[str] | None:
     if wanted is None:
         return None
     # A registered MariaDB keeps its own platform, though its names are read as those of MySQL.
     spellings = {root.platform, *wanted, *(parse_address(name).platform for name in wanted)}
-    return {each.lower() for each in spellings}
+    return frozenset(each.lower() for each in spellings)
 
 
 def _read_columns(edges: Sequence[EdgeColumnsKey], graph: Graph) -> _ColumnsByHop:

@@ -51,7 +51,7 @@ class Subgraph:
     # With a column: the only mappings to show.
     taken: Mapping[HopKey, Collection[ColumnEdge]] | None = None
 
-    @property
+    @cached_property
     def vertices(self) -> list[Vertex]:
         return [graph_node.vertex for graph_node in self.graph_nodes.values()]
 

@@ -27,6 +27,7 @@ from lakegraph.runtime.concurrency import ConcurrencyLimiter
 from lakegraph.store.consistent_read import from_memory, in_one_transaction
 from lakegraph.store.graph import Vertex, vertices_by_any_urn, vertices_by_urn
 from lakegraph.store.graph_cache import DATASET_IDS, JOB_IDS, GraphNode
+from lakegraph.store.half_loaded import read_half_loaded
 from lakegraph.store.names import read_reported_columns
 from lakegraph.store.query_cache import CachedQuery
 from lakegraph.store.store import Store
@@ -40,6 +41,12 @@ _VIEWS_MISSING = SourceWarning(VIEWS_SOURCE, "The store's disk is full, so new v
 _CONFINED = SourceWarning(
     "access",
     "You post lineage, so you are shown no restricted node, nor what lies beyond one.",
+)
+_PARTLY_NEW = "Its latest load is not finished, so its lineage is partly old and partly new."
+_HALF_LOADED = CachedQuery[str, list[str]](
+    Revision.SOURCES,
+    lambda db, workspaces: {each: read_half_loaded(db, each) for each in workspaces},
+    lambda names: 200 + 100 * len(names),
 )
 # A column path that matches no link.
 _NO_SUCH_COLUMN = ("\0",)
@@ -188,6 +195,8 @@ class Walker:
             for interval_seconds, sync in health
             if (why := sync.staleness(interval_seconds))
         ]
+        unfinished = await self._store.cached(_HALF_LOADED, [caller.workspace])
+        stale += [SourceWarning(name, _PARTLY_NEW) for name in unfinished[caller.workspace]]
         behind = [] if await self._has_every_view(caller) else [_VIEWS_MISSING]
         confined = [_CONFINED] if await self._access.posters.applies_to(caller) else []
         return [*stale, *behind, *confined]

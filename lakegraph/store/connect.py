@@ -6,6 +6,7 @@ import sqlite3
 import tempfile
 import time
 from enum import Enum, auto
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -69,6 +70,8 @@ class StoreSettings(Settings):
     readers: PositiveInt = 8
     # The time limit for one statement that reads, on PostgreSQL.
     timeout_seconds: PositiveFloat = 15
+    # Off for a connection pooler that cannot carry them from one transaction to the next.
+    prepared_statements: bool = True
 
     @field_validator("url")
     @classmethod
@@ -109,16 +112,17 @@ def open_database(settings: StoreSettings, breaker: CircuitBreaker | None = None
         event.listen(database, "begin", _begin_sqlite)
         return database
     try:
-        return _open_postgresql(url, options, settings.timeout_seconds, breaker or CircuitBreaker())
+        return _open_postgresql(url, options, settings, breaker or CircuitBreaker())
     except ImportError:
         raise BadConfig("PostgreSQL needs its driver: install the `postgresql` extra.") from None
 
 
 def _open_postgresql(
-    url: URL, options: dict[str, Any], seconds: float, breaker: CircuitBreaker
+    url: URL, options: dict[str, Any], settings: StoreSettings, breaker: CircuitBreaker
 ) -> Engine:
     from lakegraph.store.deadline_connection import connection_class
 
+    seconds = settings.timeout_seconds
     connect_seconds = min(seconds, CONNECT_SECONDS)
     driver = {"connect_timeout": math.ceil(connect_seconds), "prepare_threshold": None}
     # `_begin_postgresql` begins each transaction itself.
@@ -140,7 +144,7 @@ def _open_postgresql(
             raise InvalidatePoolError
         connection.deadline_seconds = seconds + 1
 
-    event.listen(database, "begin", _begin_postgresql)
+    event.listen(database, "begin", partial(_begin_postgresql, settings.prepared_statements))
     return database
 
 
@@ -209,7 +213,7 @@ def _begin_sqlite(connection: Connection) -> None:
             driver.execute(f"PRAGMA busy_timeout = {LOCK_WAIT_SECONDS * 1000}")
 
 
-def _begin_postgresql(connection: Connection) -> None:
+def _begin_postgresql(may_prepare: bool, connection: Connection) -> None:
     driver: Any = connection.connection.driver_connection
     driver.prepare_threshold = None
     if (mode := _mode_of(connection)) is Mode.READ:
@@ -220,7 +224,7 @@ def _begin_postgresql(connection: Connection) -> None:
         connection.exec_driver_sql(_BEGIN_WRITE)
     # Planning a look-up by key takes longer than running it. The statements of other reads are not
     # prepared, so that the planner sees each of their values.
-    if mode is not Mode.READ:
+    if may_prepare and mode is not Mode.READ:
         driver.prepare_threshold = 1
 
 

@@ -1,6 +1,7 @@
 """An in-memory cache of store records, which a write by any process invalidates."""
 
 import threading
+import time
 from collections import Counter, deque
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass
@@ -29,7 +30,7 @@ _READ_CHANGES = union_all(
     select(revisions.c.name, revisions.c.value, null()),
 )
 KEPT_REVISIONS = 32
-# When the cache is full, the query that holds the most loses one record in this many.
+# When the cache is full, one query loses one record in this many.
 EVICTED_PART = 10
 # A preloaded query counts as whole until writes have touched this many keys.
 MOST_TOUCHED_KEYS = 2_000
@@ -77,6 +78,7 @@ class QueryCache:
         self._max_bytes = max_bytes
         self._records: dict[CachedQuery[Any, Any], dict[Any, Any]] = {}
         self._sizes = Counter[CachedQuery[Any, Any]]()
+        self._used_at: dict[CachedQuery[Any, Any], float] = {}
         self._changing = threading.Lock()
         # Counts the times that any entity may have become another.
         self.full_invalidations = 0
@@ -121,6 +123,7 @@ class QueryCache:
     ) -> tuple[dict[K, V], list[K]]:
         """Return the records that are cached, and the keys of those that are not."""
         records = self._records.get(cached_query, {})
+        self._used_at[cached_query] = time.monotonic()
         try:
             return dict(zip(keys, map(records.__getitem__, keys), strict=True)), []
         except KeyError:
@@ -143,7 +146,7 @@ class QueryCache:
             records |= new
             self._sizes[cached_query] += _weigh(cached_query, new)
             while self._sizes.total() > self._max_bytes:
-                self._evict_oldest(self._sizes.most_common(1)[0][0])
+                self._evict_oldest(max(self._sizes, key=self._waste))
 
     def may_be_ahead(self, cached_queries: Iterable[CachedQuery[Any, Any]]) -> bool:
         """Check whether any of these was loaded after the revisions were last read."""
@@ -194,7 +197,8 @@ class QueryCache:
     ) -> bool:
         """Check that no write seen since the revisions `began` touched these entities' records."""
         with self._changing:
-            stale = self._stale_since(Revision.ENTITIES, began)
+            is_restored = began.get(LATEST_COMMIT) not in self.commits
+            stale = None if is_restored else self._stale_since(Revision.ENTITIES, began)
         return stale is not None and all(records.keys().isdisjoint(stale) for records in used)
 
     def clear(self) -> None:
@@ -224,6 +228,11 @@ class QueryCache:
             self.commits.clear()
             self.restores += 1
         self.clear()
+
+    def _waste(self, cached_query: CachedQuery[Any, Any]) -> float:
+        """Rank queries for eviction: by their size, and by how long they have gone unused."""
+        idle_seconds = time.monotonic() - self._used_at.get(cached_query, time.monotonic())
+        return self._sizes[cached_query] * (1 + idle_seconds)
 
     def _evict_oldest(self, cached_query: CachedQuery[Any, Any]) -> None:
         """Evict the records loaded first. Unlike LRU, this needs no bookkeeping on each read."""

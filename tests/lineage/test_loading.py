@@ -13,7 +13,7 @@ from lakegraph.lineage.writing import steps
 from lakegraph.model.errors import DependencyUnavailable
 from lakegraph.sql.lineage import parsing
 from tests.durability.conftest import command  # noqa: F401
-from tests.harness.columns import mappings
+from tests.harness.columns import check, mappings
 from tests.harness.events import arrows, event, jobs, lineage, outside
 from tests.harness.stores import only_on
 from tests.sources.dbt_project import catalog, manifest, node, source, write
@@ -233,6 +233,24 @@ def test_a_load_that_is_cut_short_loses_nothing_and_the_next_completes(
     write(file, chain(*then))
     assert sync(gateway) == "SUCCEEDED"
     assert arrows(gateway.admin, ORDERS) == chained(*then)
+
+
+def test_no_change_is_called_safe_while_a_dependency_is_moving(loading, tmp_path, after_each_step):
+    gateway, file, verdicts = loading("dbt"), tmp_path / "etl/manifest.json", []
+    orders, other = source("orders"), source("other")
+
+    def models(a, b):
+        return manifest(orders, other, node("a", parents=[a]), node("b", parents=[b]))
+
+    write(file, models(orders, other))
+    sync(gateway)
+    after_each_step(gateway, lambda: verdicts.append(check(gateway.admin, ORDERS, "DROP")))
+    write(file, models(other, orders))
+    sync(gateway)
+
+    assert [each["warnings"] for each in verdicts if not each["breaks"]] == [[{"source": "etl"}]]
+    assert not any(each["safe"] for each in verdicts)
+    assert check(gateway.admin, ORDERS, "DROP")["warnings"] == []
 
 
 def test_two_loads_of_one_source_take_turns(start, tmp_path, after_each_step, monkeypatch):

@@ -1,6 +1,6 @@
 """Reads the lineage graph as of one time, node by node. This may block."""
 
-from collections.abc import Collection, Hashable, Iterator, Mapping, Set
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Set
 from functools import partial
 from typing import NamedTuple, TypeVar
 
@@ -9,7 +9,7 @@ from lakegraph.model.caller import Work
 from lakegraph.model.errors import Cancelled
 from lakegraph.model.lineage import LineageDirection, StoredEdge
 from lakegraph.model.mappings import Hop, HopColumns, HopKey
-from lakegraph.store.consistent_read import ConsistentRead
+from lakegraph.store.consistent_read import ConsistentRead, Memo
 from lakegraph.store.graph import Vertex
 from lakegraph.store.graph_cache import (
     DOWN,
@@ -57,6 +57,9 @@ class Graph:
         """Load a node's surroundings in a few statements, where a walk would send two a hop."""
         nearby = partial(read_nearby_ids, root=root, hops=hops, most=READ_AHEAD_NODES)
         self._state.read_ahead(nearby, GRAPH_NODES, *self._records.adjacency.values())
+
+    def remembered(self, memo: Memo[V], key: Hashable, work: Callable[[], V]) -> V:
+        return self._state.remembered(memo, key, work)
 
     def lacks_edges(self, ids: Collection[int], side: LineageDirection) -> bool:
         return self._state.is_cold(self._records.adjacency[side], ids)
@@ -118,6 +121,10 @@ class UnparsedGraph(Graph):
         super().__init__(graph._state, graph._records, graph._work)
         self._unparsed = unparsed
         self.mapped_jobs: set[int] = set()
+
+    def remembered(self, memo: Memo[V], key: Hashable, work: Callable[[], V]) -> V:
+        """Run the work each time, since this graph is one caller's."""
+        return work()
 
     def pairings(self, jobs: Collection[int]) -> Mapping[int, JobPairing]:
         found = super().pairings(jobs)

@@ -24,7 +24,7 @@ class Bounds(NamedTuple):
     max_nodes: int
     seconds: float
     # The walk goes on only from datasets of these platforms, in lower case.
-    platforms: Collection[str] | None = None
+    platforms: frozenset[str] | None = None
     counts_jobs: bool = True
 
 
@@ -71,7 +71,7 @@ class Walk:
             for side in SIDES
             if bounds.direction in (side, LineageDirection.BOTH)
         ]
-        self.is_truncated = False
+        self.is_truncated = self.ran_out_of_time = False
         self._every_pair = every_pair
         self._bounds = bounds
         self._room = bounds.max_nodes - 1
@@ -93,7 +93,8 @@ class Walk:
                 if side.frontier:
                     self._advance(side, step)
             if time.monotonic() > deadline and step != depth:
-                self.is_truncated |= any(side.frontier for side in self.sides)
+                self.ran_out_of_time = any(side.frontier for side in self.sides)
+                self.is_truncated |= self.ran_out_of_time
 
     def hops(self) -> dict[int, int]:
         """Return each node's distance, negative upstream. In a cycle, the nearer side counts."""

@@ -117,6 +117,8 @@ class DirectEdges:
         self._tx = tx
         self._source = source
         self._touched = touched
+        # Whether it has retired an edge, or replaced some column lineage.
+        self.has_ended_any = False
 
     def replace(
         self, declared: Sequence[DeclaredEdge], scope: ReadScope, subjects: Collection[int]
@@ -169,6 +171,7 @@ class DirectEdges:
         begun = [k for k in wanted if k not in rows or not covers(rows[k].intervals, None)]
         self._touched.edge_ends.update(end for k in (*begun, *map(_key, retired)) for end in k[:2])
         hops = [each for each in declared if each.kind not in EDGES_OF_JOBS]
+        self.has_ended_any |= bool(retired)
         self._write_columns(hops, columns, may_retire, at)
         return len(retired)
 
@@ -207,6 +210,7 @@ class DirectEdges:
             key_values = {**dict(zip(_PAIR, pair, strict=True)), "source": self._source}
             begun.append({**key_values, **values, "intervals": opened([], at), "is_current": True})
         endings = {r.id: {"intervals": closed(r.intervals, at), "is_current": False} for r in ended}
+        self.has_ended_any |= bool(ended)
         self._tx.update(column_facts, endings)
         self._tx.insert(column_facts, begun)
 

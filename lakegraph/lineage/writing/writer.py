@@ -55,6 +55,7 @@ from lakegraph.sources.records import (
     UntracedStatement,
 )
 from lakegraph.store.column_types import among
+from lakegraph.store.half_loaded import mark_half_loaded, mark_wholly_loaded
 from lakegraph.store.names import Fact, Name, ReportedValue, ensure_names, read_names
 from lakegraph.store.tables import annotations, edge_facts, name_facts, reads
 from lakegraph.store.transaction import Transaction
@@ -128,6 +129,8 @@ def write_records(
     edges = DirectEdges(tx, source, touched)
     if replacing and step.subjects:
         retired = edges.replace(declared, replacing, subjects)
+        if edges.has_ended_any:
+            mark_half_loaded(tx, workspace, source)
     elif declared:
         edges.edit(declared, {each.to_id for each in declared}, ())
     _write_upstreams(tx, source, edges, datasets, ids)
@@ -161,6 +164,7 @@ def end_snapshot(
 ) -> None:
     """Withdraw the untraced statements that a snapshot lacks, now that its edges are all stored."""
     withdraw_untraced(tx, workspace, source, _untraced(records), scope)
+    mark_wholly_loaded(tx, workspace, source)
 
 
 def withdraw_source(
