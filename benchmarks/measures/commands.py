@@ -12,6 +12,8 @@ from benchmarks.fleet import SIZES, STORES, built, new_folder
 COLUMNS = ["First", "Unchanged", "Unchanged against first"]
 # A company so small that a command on it takes only the time to start.
 TINY = 20
+# A load that adds less to the start is lost in how much that varies, and is left out.
+SHORTEST_SECONDS = 0.5
 ROUNDS = 3
 LIBRARIES = "import sqlalchemy, pydantic, typer"
 
@@ -24,6 +26,8 @@ def measure() -> Iterator[Figure]:
             for name in full.first:
                 first = full.first[name].seconds - start.first[name].seconds
                 unchanged = max(0, full.unchanged[name].seconds - start.unchanged[name].seconds)
+                if first < SHORTEST_SECONDS:
+                    continue
                 cells = f"{ms(first)} | {ms(unchanged)} | {unchanged / first:.2f}×"
                 yield Figure(f"`{name}`, {full.deployment}", cells, None, 0.15, unchanged / first)
     yield from starts()

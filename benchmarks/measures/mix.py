@@ -1,4 +1,4 @@
-"""The CPU time and the statements of a working day's requests, from a server's start."""
+"""The CPU time and the statements of a working day's requests, once a server has preloaded."""
 
 import statistics
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from benchmarks.figures import Figure, ms
 from benchmarks.fleet import SIZES, STORES, built
 from benchmarks.mix import SHARES, VIEWER, Mix
 
-COLUMNS = [*map(str.title, SHARES), "Mean", "Against `viewer`"]
+COLUMNS = [*map(str.title, SHARES), "Mean", "Against `viewer`", "Preloading"]
 WARM_UP, ROUNDS, REQUESTS_PER_ROUND = 200, 10, 100
 
 
@@ -22,6 +22,7 @@ def measure() -> Iterator[Figure]:
 
 def of_server(served: Served) -> Iterator[Figure]:
     mix, mixed, viewer = Mix(served), [], []
+    preloading = ms(served.gateway.seconds_until_idle())
     for _ in range(WARM_UP):
         mix.send()
     mix.costs.clear()
@@ -39,7 +40,7 @@ def of_server(served: Served) -> Iterator[Figure]:
     mean = sum(cost.cpu_seconds for cost in mixed) / count
     yardstick = statistics.median(cost.cpu_seconds for cost in viewer) / REQUESTS_PER_ROUND
     by_kind = [statistics.mean(cost.cpu_seconds for cost in mix.costs[kind]) for kind in SHARES]
-    cells = [*map(ms, [*by_kind, mean]), f"{mean / yardstick:.1f}× {ms(yardstick)}"]
+    cells = [*map(ms, [*by_kind, mean]), f"{mean / yardstick:.1f}× {ms(yardstick)}", preloading]
     yield Figure(f"CPU, {served.deployment}", " | ".join(cells), None, 10, mean / yardstick)
     if served.deployment.is_on_postgresql:
         yield from statements(served, mix, sum(cost.statements for cost in mixed) / count)
@@ -48,7 +49,7 @@ def of_server(served: Served) -> Iterator[Figure]:
 def statements(served: Served, mix: Mix, mean: float) -> Iterator[Figure]:
     by_kind = [statistics.mean(cost.statements for cost in mix.costs[kind]) for kind in SHARES]
     cells = [f"{each:.1f}" for each in [*by_kind, mean]]
-    yield Figure(f"Statements, {served.deployment}", " | ".join([*cells, ""]), None, 10, mean)
+    yield Figure(f"Statements, {served.deployment}", " | ".join([*cells, "", ""]), None, 10, mean)
     page, counts = explorer.table_page(urn_of(served.company.lake_tables[-1])), []
     for _ in range(20):
         before = served.totals()

@@ -2,14 +2,16 @@
 
 import os
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gateway.cli.console import out
-from gateway.config import Config
 from lakegraph.model.caller import Caller
 from lakegraph.model.errors import BadInput, DependencyUnavailable, LakegraphError
 from lakegraph.model.impact import PlannedChange
 from lakegraph.model.settings import is_confidential
+
+if TYPE_CHECKING:
+    from gateway.config import Config
 
 TOKEN_VARIABLE = "LAKEGRAPH_TOKEN"
 DEADLINE_SECONDS = 120
@@ -40,7 +42,7 @@ class Plan(NamedTuple):
         return {"ref": ref, "column": self.column, "change": self.change.value}
 
 
-async def ask_store(config: Config, caller: Caller, plan: Plan) -> Mapping[str, Any]:
+async def ask_store(config: "Config", caller: Caller, plan: Plan) -> Mapping[str, Any]:
     from gateway.execution import SCHEMA, RequestContext
     from gateway.wiring import open_installation
 

@@ -251,6 +251,8 @@ def _columns_or_error(engine: str, match: _Match, *, is_broken: bool) -> Outcome
 def _match(
     ids: Mapping[str, int], names: Collection[str], revision: int, stored: IdSet | None = None
 ) -> _Match:
+    if stored is not None and len(stored) == len(ids) and ids.keys() == set(names):
+        return _Match(Visibility(stored, revision), [], stored)
     found = list(filter(None, map(ids.get, names)))
     new = [name for name in names if name not in ids] if len(found) < len(names) else []
     return _Match(Visibility(IdSet.of(found), revision), new, stored or IdSet.of(ids.values()))

@@ -4,6 +4,7 @@ Nothing here knows who is asking: `access` filters it.
 """
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -47,6 +48,8 @@ IS_LISTED = relations.c.removed_at.is_(None)
 # A foreign name only points to the dataset of another catalog.
 IS_DATASET = IS_LISTED & (relations.c.readability != Readability.FOREIGN)
 _OWN_VALUES = itemgetter(*Field._fields[:-1])
+# Many tables have a column that is alike in all, and then share its memory.
+_shared_field = lru_cache(maxsize=1 << 14)(Field)
 _DECLARED_AND_DIRECT = (Origin.CONFIG_FILE, BindingMode.NATIVE)
 
 
@@ -177,7 +180,7 @@ def read_versioned_columns(
     rows = db.execute(_COLUMNS, {"keys": found.keys()})
     for id_, table_id, name, data_type, is_nullable, comment, members, version in rows.all():
         inner = fields_from_json(members) if members else ()
-        field = Field(name, data_type, is_nullable, comment, inner)
+        field = _shared_field(name, data_type, is_nullable, comment, inner)
         found[table_id].append(StoredColumn(id_, field))
         versions[table_id] = versions.get(table_id, version) and version
     return found, versions
@@ -217,5 +220,5 @@ def fields_from_json(stored: list[dict[str, Any]] | None) -> tuple[Field, ...]:
     if not stored:
         return ()
     return tuple(
-        Field._make((*_OWN_VALUES(each), fields_from_json(each["members"]))) for each in stored
+        _shared_field(*_OWN_VALUES(each), fields_from_json(each["members"])) for each in stored
     )
