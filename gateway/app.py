@@ -69,9 +69,13 @@ def create_app(config: Config, examples: Path = STARTER_EXAMPLES) -> Starlette:
             draining_on_sigterm(config.server.drain_seconds) as is_draining,
         ):
             async with open_installation(config) as installation, _working(installation):
+                authority, keys = (
+                    token_authority(config.auth),
+                    installation.services.workspaces.keys,
+                )
                 yield {
                     "installation": installation,
-                    "authenticator": Authenticator(token_authority(config.auth)),
+                    "authenticator": Authenticator(authority, keys, config.auth.roles),
                     "is_draining": is_draining,
                     "persisted_queries": PersistedQueries(config.server.persisted_query_bytes),
                     "open_sockets": Counter(),

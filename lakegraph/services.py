@@ -61,6 +61,7 @@ from lakegraph.snapshot.writer import SnapshotWriter
 from lakegraph.store.store import Store
 from lakegraph.topology.router import Router
 from lakegraph.workspaces.audit import AuditLog
+from lakegraph.workspaces.keys import KeyService
 from lakegraph.workspaces.models import ModelService
 from lakegraph.workspaces.sources import SourceService
 
@@ -186,6 +187,7 @@ class WorkspaceServices:
     def __init__(self, core: Core) -> None:
         store, access, limits = core.store, core.access, core.limits
         self.audit = AuditLog(store, limits)
+        self.keys = KeyService(store, limits)
         self.models = ModelService(store, access, core.directory, limits)
         self.sources = SourceService(
             store, access, core.entity_resolver, core.sources, core.router, limits

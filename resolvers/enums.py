@@ -297,4 +297,5 @@ publish(
     CATALOG_CHANGED="A catalog was registered or deleted, or its grants changed.",
     BINDING_CHANGED="A catalog was bound or unbound, or its binding was repaired.",
     TARGET_CHANGED="A workspace's target was set or removed.",
+    KEY_CHANGED="An API key was made or revoked.",
 )

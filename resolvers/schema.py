@@ -22,6 +22,7 @@ from resolvers.definitions import DefinitionMutation, DefinitionQuery
 from resolvers.health import HealthQuery
 from resolvers.impact import ImpactQuery
 from resolvers.jobs import ASSETS, DataFlow, DataJob
+from resolvers.keys import KeyMutation, KeyQuery
 from resolvers.lineage_edits import IdentityQuery, LineageMutation
 from resolvers.lookup import LookupQuery
 from resolvers.models import ModelMutation, ModelQuery
@@ -40,6 +41,7 @@ from resolvers.traceable import ProjectQuery
     description="Anything that is hidden from the caller looks exactly as if it did not exist."
 )
 class Query(
+    KeyQuery,
     HealthQuery,
     ConnectionQuery,
     TargetQuery,
@@ -64,6 +66,7 @@ class Query(
 
 @strawberry.type(description="A write shows in the next read, in the same request too.")
 class Mutation(
+    KeyMutation,
     RequestMutation,
     BindingMutation,
     ConnectionMutation,

@@ -67,6 +67,7 @@ USERS_QUERIES = {
     f"{_page('state startedAt')} }} }}",
     "models": f"models(first: 50) {_page('name dataset { urn }')}",
     "modelProfile": "modelProfile",
+    "keys": "keys { name }",
     "targets": "targets { engine }",
 }
 STEWARDS_QUERIES = {

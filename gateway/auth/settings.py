@@ -12,6 +12,9 @@ Algorithm = Literal[
     "RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA"
 ]
 
+# Each role, with the groups and roles of a token that give it.
+RoleMapping = dict[str, tuple[str, ...]]
+
 
 class AuthSettings(Settings):
     issuer: ConfidentialAddress | None = None
@@ -28,6 +31,7 @@ class AuthSettings(Settings):
     roles_claim: str = "realm_access.roles"
     groups_claim: str = "groups"
     workspace_claim: str | None = None
+    roles: RoleMapping = Field(default_factory=dict)
     key_file: LocalPath = Path("lakegraph.key")
 
     @model_validator(mode="after")

@@ -6,18 +6,22 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from cachetools import LRUCache
 from joserfc import jws, jwt
 from joserfc.errors import JoseError
 from joserfc.jwk import Key, OctKey
 
-from lakegraph.model.caller import DEFAULT_WORKSPACE, Caller
+from gateway.auth.settings import RoleMapping
+from lakegraph.model.caller import DEFAULT_WORKSPACE, KEY_PREFIX, Caller
 from lakegraph.model.errors import BadConfig, BadInput, Unauthenticated
 from lakegraph.model.health import Finding, Health
 from lakegraph.model.text import is_storable
 from lakegraph.runtime.key_files import KEY_BYTES, read_key_file
+
+if TYPE_CHECKING:
+    from lakegraph.workspaces.keys import KeyService
 
 # An issuer whose clock runs ahead must not lock out new tokens. Expiry gets no such grace.
 CLOCK_SKEW_SECONDS = 60
@@ -54,20 +58,24 @@ class _Verified(NamedTuple):
 
 
 class Authenticator:
-    """Turns tokens into callers.
+    """Turns tokens and API keys into callers.
 
     A signature is verified once, but each request checks the expiry and that the key is still
     published.
     """
 
-    def __init__(self, authority: Authority) -> None:
+    def __init__(self, authority: Authority, keys: "KeyService", roles: RoleMapping) -> None:
         self._authority = authority
+        self._keys = keys
+        self._roles = roles
         self._verified: LRUCache[str, _Verified] = LRUCache(KEPT_TOKENS)
 
     async def caller(self, authorization: str | None) -> Caller:
         scheme, _, token = (authorization or "").strip().partition(" ")
         if scheme.lower() != "bearer" or not (token := token.strip()):
             raise Unauthenticated("Send a token, in the header `Authorization: Bearer TOKEN`.")
+        if token.startswith(KEY_PREFIX):
+            return await self._keys.caller(token, self._authority.rules.issuer)
         known = self._verified.get(token)
         if known and time.time() < known.caller.token_expires_at:
             published = await self._authority.keys(known.key_id)
@@ -81,12 +89,15 @@ class Authenticator:
         rules = self._authority.rules
         claims, key_id, key = await _verified_claims(self._authority, token)
         _check_validity(claims, rules)
+        roles, groups = _names(claims, rules.roles_claim), _groups(claims, rules.groups_claim)
+        held = {*roles, *groups}
+        mapped = (role for role, names in self._roles.items() if not held.isdisjoint(names))
         caller = Caller(
             _name(claims, rules.user_claim),
             _name(claims, rules.workspace_claim) if rules.workspace_claim else DEFAULT_WORKSPACE,
             rules.issuer,
-            _names(claims, rules.roles_claim),
-            _groups(claims, rules.groups_claim),
+            tuple(sorted({*roles, *mapped})),
+            groups,
             token,
             claims["exp"],
         )
@@ -137,11 +148,14 @@ def _check_validity(claims: Mapping[str, Any], rules: TokenRules) -> None:
 
 
 def _claim(claims: Any, path: str) -> Any:
-    """Read a claim by its whole name, which can be a URL, or else as a dotted path."""
+    """Read a claim by a dotted path. Any name on the way may hold dots, as a URL does."""
     if not isinstance(claims, dict):
         return None
-    outer, _, inner = path.partition(".")
-    return claims[path] if path in claims else _claim(claims.get(outer), inner)
+    if path in claims:
+        return claims[path]
+    outer = (name for name in sorted(claims, reverse=True) if path.startswith(f"{name}."))
+    found = (_claim(claims[name], path[len(name) + 1 :]) for name in outer)
+    return next((value for value in found if value is not None), None)
 
 
 def is_name(value: object) -> bool:

@@ -4,6 +4,7 @@ import asyncio
 import getpass
 import io
 import sys
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -243,8 +244,62 @@ def token(
 
     auth = _config(config).auth
     if auth.issuer:
-        raise BadInput(f"Tokens come from {auth.issuer}, so one signed here would be refused.")
+        raise BadInput(
+            f"Tokens come from {auth.issuer}, so one signed here would be refused. "
+            "For a machine, run `lakegraph key create`."
+        )
     print(LocalKey(auth.key_file).sign(user, role or (), group or (), workspace, hours))
+
+
+key_commands = typer.Typer(help="Make, list and revoke API keys.", no_args_is_help=True)
+app.add_typer(key_commands, name="key")
+KeyName = Annotated[str, Argument(help="The key's name.")]
+
+
+@key_commands.command("create")
+def create_key(
+    name: KeyName,
+    config: ConfigFile = None,
+    workspace: Workspace = DEFAULT_WORKSPACE,
+    role: Annotated[list[str] | None, Option(help="A role, such as ingester.")] = None,
+    user: Annotated[
+        str | None, Option(help="The engine user that it reads as. Default: it cannot read.")
+    ] = None,
+    group: Annotated[list[str] | None, Option(help="A group of that user.")] = None,
+    days: Annotated[
+        float | None, Option(min=0, max=36_500, help="How long it lasts. Default: for ever.")
+    ] = None,
+) -> None:
+    """Print a new key. Only its hash is stored, so it cannot be shown again."""
+    from gateway.cli import keys
+    from lakegraph.workspaces.keys import KeyRequest
+
+    expires_at = None if days is None else datetime.now(UTC) + timedelta(days=days)
+    request = KeyRequest(name, role or (), expires_at, user, group or ())
+    print(asyncio.run(keys.create_key(_config(config), workspace, request)))
+
+
+@key_commands.command("list")
+def list_keys(config: ConfigFile = None, workspace: Workspace = DEFAULT_WORKSPACE) -> None:
+    """List the keys, with when each was last used."""
+    from gateway.cli import keys
+
+    asyncio.run(keys.list_keys(_config(config), workspace))
+
+
+@key_commands.command("revoke")
+def revoke_key(
+    name: KeyName,
+    config: ConfigFile = None,
+    workspace: Workspace = DEFAULT_WORKSPACE,
+    owner: Annotated[
+        str | None, Option(help="Whose personal key, if several have the name.")
+    ] = None,
+) -> None:
+    """Revoke a key. Every server refuses it from its next request."""
+    from gateway.cli import keys
+
+    asyncio.run(keys.revoke_key(_config(config), workspace, name, owner))
 
 
 @app.command()

@@ -7,6 +7,7 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
 from dataclasses import replace
 from datetime import timedelta
+from functools import partial
 from itertools import takewhile
 from typing import Any, cast
 
@@ -31,9 +32,11 @@ from gateway.routes.operations import checked_operation, reply_of
 from gateway.routes.origins import may_connect
 from gateway.wiring import Installation
 from lakegraph.model.caller import Caller, Work
-from lakegraph.model.errors import LimitExceeded
+from lakegraph.model.errors import LakegraphError, LimitExceeded, outcome_of
 
 INIT_TIMEOUT = timedelta(seconds=10)
+# How soon an idle socket is closed once its key is revoked.
+KEY_CHECK_SECONDS = 2
 SWITCHED = 101
 TOO_LARGE, TRY_LATER = 1009, 1013
 BAD_MESSAGE, FORBIDDEN, WRONG_PROTOCOL = 4400, 4403, 4406
@@ -88,8 +91,9 @@ class _Session(BaseGraphQLTransportWSHandler[dict[str, Any], None]):
     async def on_ws_connect(self, context: dict[str, Any]) -> dict[str, Any]:
         given = {name.lower(): value for name, value in context["connection_params"].items()}
         authorization = given.get("authorization", self._socket.headers.get("Authorization"))
+        self._authenticate = partial(self._socket.state.authenticator.caller, str(authorization))
         try:
-            self._caller: Caller = await self._socket.state.authenticator.caller(str(authorization))
+            self._caller: Caller = await self._authenticate()
         except Exception as error:
             await self._close(FORBIDDEN, ErrorReport(self._socket).shown(error).message)
             raise WebSocketDisconnected from None
@@ -126,7 +130,7 @@ class _Session(BaseGraphQLTransportWSHandler[dict[str, Any], None]):
             seen.caller, seen.status = self._caller, SWITCHED
             async with aclosing(self._messages(operation, errors)) as messages:
                 async for message in messages:
-                    if time.time() < self._caller.token_expires_at:
+                    if await self._refusal() is None:
                         await operation.send_operation_message(message | {"id": operation.id})
 
     async def shutdown(self) -> None:
@@ -175,10 +179,19 @@ class _Session(BaseGraphQLTransportWSHandler[dict[str, Any], None]):
         return await SCHEMA.stream(query, variables, context, None, name, None, SERVED)
 
     async def _close_at_expiry(self) -> None:
-        await asyncio.sleep(self._caller.token_expires_at - time.time())
+        while (refusal := await self._refusal()) is None:
+            left = self._caller.token_expires_at - time.time()
+            await asyncio.sleep(min(left, KEY_CHECK_SECONDS) if self._caller.is_key else left)
         for id_ in list(self.operations):
             await self.cleanup_operation(id_)
-        await self._close(FORBIDDEN, "The token has expired.")
+        await self._close(FORBIDDEN, refusal)
+
+    async def _refusal(self) -> str | None:
+        """Return why the caller may be sent nothing more, or None if they may."""
+        if self._caller.is_key:
+            found = await outcome_of(self._authenticate())
+            return found.message if isinstance(found, LakegraphError) else None
+        return None if time.time() < self._caller.token_expires_at else "The token has expired."
 
     async def _close(self, code: int, reason: str) -> None:
         # The client may have disconnected first. A close reason has room for 123 bytes.

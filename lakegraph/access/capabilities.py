@@ -125,6 +125,21 @@ def require_role(caller: Caller, role: Role) -> None:
         raise Forbidden(f"This needs the {role} role.")
 
 
+def key_refusal(caller: Caller, engine: ConfiguredEngine) -> Forbidden | None:
+    """Return the error for an API key that the engine cannot be asked for."""
+    if not caller.has_engine_user:
+        return Forbidden(
+            "This key reads as no user, so it can only send lineage. To read, use a personal key, "
+            "or one from `lakegraph key create NAME --user USER`."
+        )
+    if caller.is_key and not engine.config.settings.acts_for_absent_users:
+        return Forbidden(
+            "An engine here needs each user's own token, and a key has none. Sign in instead, or "
+            'have the operator set identity = "impersonate" for it.'
+        )
+    return None
+
+
 def is_known_to(router: Router, engine: ConfiguredEngine, caller: Caller) -> bool:
     """Tell whether a caller may know of an engine. Its name can be a hidden catalog's."""
     is_admin = caller.has(Role.PLATFORM_ADMIN)

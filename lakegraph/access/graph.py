@@ -174,7 +174,7 @@ class GraphVisibility:
 
     def allows_platform(self, caller: Caller, platform: str) -> bool:
         roles = self._restricted.get(platform.lower())
-        return roles is None or not roles.isdisjoint(caller.roles)
+        return roles is None or (caller.has_engine_user and not roles.isdisjoint(caller.roles))
 
     def _unless_restricted(self, caller: Caller, vertex: Vertex) -> Entity | None:
         return _entity(vertex) if self.allows_platform(caller, vertex.platform) else None

@@ -13,6 +13,7 @@ from operator import itemgetter
 from typing import Any, NamedTuple, TypeAlias, TypeVar, cast
 
 from lakegraph.access.absence import may_exist
+from lakegraph.access.capabilities import key_refusal
 from lakegraph.access.engine_listing import EngineLister
 from lakegraph.access.visibility_cache import (
     Listings,
@@ -168,7 +169,9 @@ class VisibilityResolver:
     ) -> tuple[str, str, str, tuple[str, ...], tuple[str, ...], tuple[int, int]]:
         """Return the key under which anything that depends on what a caller sees may be kept."""
         grants = self._store.revision(Revision.GRANTS), self._router.topology.revision
-        return caller.workspace, caller.issuer, caller.username, caller.roles, caller.groups, grants
+        # An engine that answers for a user's token may refuse their key.
+        issuer = f"{caller.issuer} key {caller.has_engine_user}" if caller.is_key else caller.issuer
+        return caller.workspace, issuer, caller.username, caller.roles, caller.groups, grants
 
     def expiry_for(self, caller: Caller) -> float:
         """Return the monotonic time at which the oldest listing that a request has used expires."""
@@ -239,6 +242,8 @@ class VisibilityResolver:
         """List one batch, within the caller's limit on queries and the engine deadline."""
         if (engine := self._router.engines.get(request.subjects[keys[0]].engine)) is None:
             return dict.fromkeys(keys, Rebound())
+        if refused := key_refusal(request.caller, engine):
+            return dict.fromkeys(keys, refused)
         parents = {key: request.subjects[key].parent for key in keys}
         async with self._limiter.take(request.caller):
             began = time.monotonic()

@@ -13,6 +13,8 @@ from lakegraph.model.annotations import Owner, OwnerKind
 from lakegraph.model.paging import Omissions
 
 DEFAULT_WORKSPACE = "default"
+# The start of an API key. No JWT begins so, and a secret scanner can look for it.
+KEY_PREFIX = "lgk_"
 
 
 @dataclass(eq=False)
@@ -56,6 +58,10 @@ class Caller:
     # True when a schedule acts for the user. There is then no token, so the engine is asked to
     # impersonate them.
     is_impersonated: bool = False
+    # True if an API key stands for the user, who is then impersonated too.
+    is_key: bool = False
+    # False for a key that reads as nobody. No engine is asked for it.
+    has_engine_user: bool = True
     work: Work | None = field(default=None, repr=False, compare=False)
 
     def has(self, role: Role) -> bool:

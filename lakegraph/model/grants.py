@@ -156,4 +156,4 @@ def unmatched_patterns(
 
 
 def held_by(caller: Caller, grants: Iterable[Grant]) -> Sequence[Grant]:
-    return [grant for grant in grants if grant.applies_to(caller)]
+    return [grant for grant in grants if caller.has_engine_user and grant.applies_to(caller)]

@@ -65,6 +65,8 @@ class Limits(Settings):
     catalog_grants: PositiveInt = 1_000
     binding_seconds: PositiveFloat = 60
     open_access_requests: PositiveInt = 100
+    keys: PositiveInt = 100
+    personal_key_days: PositiveInt = 90
 
     def check(self, limit: str, amount: int, what: str) -> None:
         if amount > getattr(self, limit):

@@ -1,7 +1,7 @@
 """A workspace's sources and models, and the audit log of configuration changes."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 from typing import Any
@@ -57,6 +57,7 @@ class AuditAction(StrEnum):
     CATALOG_CHANGED = "CATALOG_CHANGED"
     BINDING_CHANGED = "BINDING_CHANGED"
     TARGET_CHANGED = "TARGET_CHANGED"
+    KEY_CHANGED = "KEY_CHANGED"
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,3 +68,26 @@ class AuditEntry:
     action: AuditAction
     before: Any
     after: Any
+
+
+@dataclass(frozen=True, slots=True)
+class ApiKey:
+    """All that is known of an API key. The key itself is stored only as a hash."""
+
+    name: str
+    # The user whose personal key it is. None for a machine's key.
+    owner: str | None
+    # The user that engines are asked as. None if it can only send lineage.
+    user: str | None
+    roles: Sequence[str]
+    groups: Sequence[str]
+    created_by: str
+    created_at: datetime
+    expires_at: datetime | None
+    last_used_at: datetime | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class NewKey:
+    key: ApiKey
+    secret: str = field(repr=False)

@@ -80,6 +80,15 @@ class Store:
         """Run `query` on a thread. All of its statements see the same committed state."""
         return await self.on_thread(partial(self.read_blocking, query, *args, **kwargs))
 
+    async def read_row(self, query: Select[Any], parameters: Mapping[str, Any]) -> Any:
+        """Read one row, or None. With no transaction, that takes a single round trip."""
+
+        def read() -> Any:
+            with self.connection(Mode.STATEMENTS) as db:
+                return db.execute(query, parameters).first()
+
+        return await self.on_thread(read)
+
     async def on_thread(self, work: Callable[[], T]) -> T:
         return await self._run(self._readers, work)
 

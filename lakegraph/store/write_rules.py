@@ -203,7 +203,7 @@ WRITE_RULES: Mapping[Table, WriteRule] = {
         *(tables.names, tables.known_urns, tables.alias_claims, tables.separations),
         *(tables.job_parents, tables.run_horizons, tables.drops, tables.writes),
         *(tables.run_lanes, tables.kept_inputs, tables.suppressions, tables.untraced_statements),
-        tables.search_entries,
+        *(tables.search_entries, tables.api_keys),
     ],
     _NO_EFFECT,
 )

@@ -19,12 +19,10 @@ class Dbt:
         self.project = shutil.copytree(project, folder / "project")
         output = {
             "type": "trino",
-            "method": "jwt",
-            "jwt_token": trino.issuer.token("root"),
+            **trino.dbt_login,
             "user": "root",
             "host": "127.0.0.1",
             "port": trino.port,
-            "cert": str(trino.ca_file),
             "database": catalog,
             "schema": schema,
             "threads": 2,

@@ -28,7 +28,10 @@ PACKAGES = {
 DEBIAN_PACKAGES = {"mariadb": "mariadb-server-core"}
 # Each has its pins in `requirements/`.
 VENVS = ("clickhouse", "dbt", "metastore", "superset")
-NPM_PROJECTS = [REQUIREMENTS.parent / each for each in ("examples/apollo", "tests/clients/audit")]
+NPM_PROJECTS = [
+    REQUIREMENTS.parent / each
+    for each in ("examples/apollo", "tests/clients/audit", "tests/services/oidc")
+]
 
 
 def installed(name, package=None):

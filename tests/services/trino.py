@@ -126,6 +126,10 @@ class Trino(Coordinator):
         super().stop()
         self._sockets.close()
 
+    @property
+    def dbt_login(self):
+        return {"method": "jwt", "jwt_token": self.issuer.token("root"), "cert": str(self.ca_file)}
+
     def set_rules(self, rules):
         draft = self.folder / "etc/rules.draft"
         draft.write_text(json.dumps(rules))

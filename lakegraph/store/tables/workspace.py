@@ -26,6 +26,25 @@ workspace_values = define_table(
 # The users who have posted lineage, or have saved a source that reads a server.
 posters = define_table("posters", required("person"), UniqueConstraint("person"))
 
+api_keys = define_table(
+    "api_keys",
+    required("workspace"),
+    required("name"),
+    # Both are empty for a machine's key. A personal key works only under its owner's issuer.
+    required("owner"),
+    required("issuer"),
+    required("digest"),
+    optional("engine_user"),
+    required("roles", Json),
+    required("groups", Json),
+    required("created_by"),
+    required("created_at", Instant),
+    optional("expires_at", Instant),
+    optional("last_used_at", Instant),
+    UniqueConstraint("digest"),
+    UniqueConstraint("workspace", "owner", "name"),
+)
+
 audit_entries = define_table(
     "audit_entries",
     required("workspace"),
