@@ -1,10 +1,8 @@
 """The configuration: a TOML file, overlaid by the environment, checked by each package's model."""
 
-import json
 import os
 import tomllib
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -22,7 +20,7 @@ from lakegraph.model.errors import BadConfig, LakegraphError
 from lakegraph.model.limits import MIB, Limits
 from lakegraph.model.lineage import BUILT_IN_SOURCES
 from lakegraph.model.reach import Reach
-from lakegraph.model.settings import Name, Settings
+from lakegraph.model.settings import Name, Settings, parsed_value
 from lakegraph.operations.retention.settings import RetentionSettings
 from lakegraph.runtime.files import Files
 from lakegraph.runtime.plugins import validate_section, validate_settings
@@ -103,13 +101,19 @@ class Config:
 def load_config(file: Path | None, environment: Mapping[str, str] = os.environ) -> Config:
     """Load a config file and the environment. With no file given, it tries `lakegraph.toml`."""
     if file is None and not DEFAULT_FILE.exists():
-        return config_from(_overlaid({}, environment), Path())
+        return config_with_environment({}, Path(), environment)
     file = file or DEFAULT_FILE
     try:
         values = tomllib.loads(Files(Limits()).read_unicode(file))
-        return config_from(_overlaid(values, environment), file.parent)
+        return config_with_environment(values, file.parent, environment)
     except (tomllib.TOMLDecodeError, LakegraphError) as error:
         raise BadConfig(f"{file}: {error}") from None
+
+
+def config_with_environment(
+    values: dict[str, Any], folder: Path, environment: Mapping[str, str] = os.environ
+) -> Config:
+    return config_from(_overlaid(values, environment), folder)
 
 
 def config_from(values: Mapping[str, Any], folder: Path) -> Config:
@@ -166,11 +170,3 @@ def _overlaid(values: dict[str, Any], environment: Mapping[str, str]) -> dict[st
         if "kind" not in values[group][name]:
             raise BadConfig(f"{variable} is set, and there is no section [{group}.{name}].")
     return values
-
-
-def parsed_value(text: str) -> Any:
-    """Parse a variable's list or table as JSON. Anything else stays text for the model."""
-    if text.startswith(("[", "{")):
-        with suppress(ValueError):
-            return json.loads(text)
-    return text

@@ -38,13 +38,18 @@ from lakegraph.governance.tag_states import TagStateService
 from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.lineage.coverage import CoverageService
 from lakegraph.lineage.edits import EdgeEditService
+from lakegraph.lineage.engine_events import EngineEventService
 from lakegraph.lineage.graphs import GraphService, MappingService
 from lakegraph.lineage.identities import IdentityService
 from lakegraph.lineage.impacts import ImpactService
 from lakegraph.lineage.projects import ProjectService
+from lakegraph.lineage.run_details import RunDetailService
+from lakegraph.lineage.run_list import RunListService
 from lakegraph.lineage.run_pages import RunService
 from lakegraph.lineage.service import LineageService
 from lakegraph.lineage.sources import Sources
+from lakegraph.lineage.uploads import UploadService
+from lakegraph.lineage.usage import UsageService
 from lakegraph.lineage.views import ViewLineage
 from lakegraph.lineage.walker import Walker
 from lakegraph.model.limits import Limits
@@ -57,6 +62,7 @@ from lakegraph.quality.service import QualityService
 from lakegraph.search.index import Index
 from lakegraph.search.pickers import Pickers
 from lakegraph.search.service import SearchService
+from lakegraph.snapshot.refresh import TableRefresh
 from lakegraph.snapshot.writer import SnapshotWriter
 from lakegraph.store.store import Store
 from lakegraph.topology.router import Router
@@ -89,7 +95,8 @@ class Core:
         self.editor = Editor(store, access, self.entity_resolver, self.write_backs)
         self.views = ViewLineage(store, self.entity_resolver, self.router, limits)
         self.walker = Walker(store, access, self.views, self.sources)
-        refresh = ViewRefresh(store, self.router, self.snapshot_writer, self.views)
+        self.tables = TableRefresh(store, self.router, self.entity_resolver, self.snapshot_writer)
+        refresh = ViewRefresh(store, self.tables, self.views)
         masks = Masks(store, access, self.walker, self.views, refresh, limits)
         self.masks = masks.paths if self.policy.previews == "masked" else None
 
@@ -127,7 +134,7 @@ class CatalogServices:
 
 
 class LineageServices:
-    def __init__(self, core: Core) -> None:
+    def __init__(self, core: Core, syncs: SyncService) -> None:
         store, access, walker, limits = core.store, core.access, core.walker, core.limits
         self.entities = LineageService(store, access, limits)
         self.coverage = CoverageService(store, access, limits)
@@ -140,7 +147,19 @@ class LineageServices:
             access, walker, core.entity_resolver.name_resolver, limits, core.secret
         )
         self.runs = RunService(store, limits)
+        self.run_list = RunListService(store, access, limits)
+        self.run_details = RunDetailService(store, access)
+        self.uploads = UploadService(store, access, core.sources, syncs, limits)
+        self.usage = UsageService(store, access, limits)
         self.ingest = core.sources.ingest
+        self.engine_events = EngineEventService(
+            store,
+            core.router,
+            core.entity_resolver.name_resolver,
+            self.ingest,
+            core.views,
+            core.tables,
+        )
 
 
 class QualityServices:
@@ -210,7 +229,7 @@ class Services:
     def __init__(self, core: Core, outbox: Outbox, dependencies: Sequence[Dependency]) -> None:
         self.annotations = AnnotationServices(core)
         self.catalog = CatalogServices(core)
-        self.lineage = LineageServices(core)
+        self.lineage = LineageServices(core, self.catalog.syncs)
         self.quality = QualityServices(core)
         self.search = SearchServices(core, self.quality.results)
         self.lineage.ingest.between_steps.append(self.search.indexer.catch_up)

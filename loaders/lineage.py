@@ -27,7 +27,13 @@ ImpactKey = tuple[Traceable, tuple[str | None, PageRequest]]
 AliasesByDatasetLoader = batch_loader(lambda services: services.lineage.entities.aliases)
 FlowByIdLoader = batch_loader(lambda services: services.lineage.entities.flows)
 JobsByFlowLoader = batch_loader(lambda services: services.lineage.entities.jobs)
-UsageByDatasetLoader = batch_loader(lambda services: services.lineage.entities.usage)
+UsageByDatasetLoader = batch_loader(lambda services: services.lineage.usage.of_datasets)
+UsageByColumnLoader = batch_loader(lambda services: services.lineage.usage.of_columns)
+FrequentQueriesByUsageLoader = batch_loader(
+    lambda services: services.lineage.usage.frequent_queries
+)
+JoinedByUsageLoader = batch_loader(lambda services: services.lineage.usage.joined_with)
+ReadersByUsageLoader = batch_loader(lambda services: services.lineage.usage.readers)
 SuppressedByTargetLoader = batch_loader(lambda services: services.lineage.edges.suppressed)
 
 

@@ -7,13 +7,20 @@ import strawberry
 
 from lakegraph.model.capability import Capability
 from lakegraph.model.governance import PersonalData, SuggestionBasis
-from lakegraph.model.lineage import Period
+from lakegraph.model.usage import Period
 from loaders.annotations import SuggestedTagsByColumnLoader
 from loaders.catalog import ColumnByPathLoader, ColumnsByDatasetLoader
-from loaders.lineage import AliasesByDatasetLoader, UsageByDatasetLoader
+from loaders.lineage import (
+    AliasesByDatasetLoader,
+    FrequentQueriesByUsageLoader,
+    JoinedByUsageLoader,
+    ReadersByUsageLoader,
+    UsageByColumnLoader,
+    UsageByDatasetLoader,
+)
 from resolvers.entities import Entity
 from resolvers.fields import Guard, argument, batched_field, described
-from resolvers.paging import Connection, page_arguments
+from resolvers.paging import Connection, First, page_arguments
 from resolvers.traceable import Traceable
 
 
@@ -21,6 +28,18 @@ from resolvers.traceable import Traceable
 class Alias:
     name: str = described("The namespace and name, joined by a slash.")
     reason: str = described("Why this name is taken to be the same dataset.")
+
+
+def _period(
+    since: Annotated[
+        datetime | None,
+        argument(
+            "Counts only from then on, and only what `retention.usage_days` keeps. An engine's "
+            "events are totalled by day, so earlier ones of that day may count: see `observed`."
+        ),
+    ] = None,
+) -> Period:
+    return Period(since)
 
 
 @strawberry.type(description="A column, or a field nested in one.")
@@ -43,6 +62,13 @@ class Column(Entity):
         needs=Capability.CLASSIFY,
         description="Governed tags that nobody has confirmed or rejected for it.",
     )
+    usage: "Usage | None" = batched_field(
+        UsageByColumnLoader,
+        arguments=_period,
+        needs=Capability.LINEAGE,
+        description="The queries that select, filter or join by it, through views too. "
+        "Null for a nested field, and where the columns that queries read are not known.",
+    )
 
 
 @strawberry.type(description="A governed tag that is suggested for a column, and not yet applied.")
@@ -54,20 +80,68 @@ class TagSuggestion:
     origin: Column | None = described("For LINEAGE: the column whose values flow into it.")
 
 
-@strawberry.type(description="How much a dataset is read, by the query logs that were loaded.")
-class Usage:
-    query_count: int = described("The queries that read it.")
+@strawberry.type
+class QueryTotals:
+    query_count: int = described("How many queries.")
     user_count: int = described("The different users who ran those.")
     last_queried_at: datetime | None = described("When the latest ran.")
 
 
-def _period(
-    since: Annotated[
-        datetime | None,
-        argument("Counts only from then on, and only what `retention.usage_days` keeps."),
-    ] = None,
-) -> Period:
-    return Period(since)
+@strawberry.type(description="Queries that differ only in their literals.")
+class FrequentQuery(QueryTotals):
+    sql: str = described("Their text, with `?` for each literal and no comments.")
+
+
+@strawberry.type(description="A dataset that queries join with another.")
+class JoinedDataset(QueryTotals):
+    dataset: "Dataset" = described("The dataset.")
+
+
+@strawberry.type(description="A user who queried a dataset.")
+class Reader:
+    name: str = described("As the engine knows them.")
+    query_count: int = described("How many of the queries were theirs.")
+    last_queried_at: datetime = described("When their latest ran.")
+
+
+@strawberry.type(description="When queries were being recorded. Nothing is known outside it.")
+class ObservedPeriod:
+    start: datetime = described("The first query seen in the engine, or `since` if that is later.")
+    end: datetime = described("The last query seen in the engine.")
+    days: int = described("The UTC days on which any was seen. It is lower if there are gaps.")
+
+
+def _first(first: First = 10) -> int:
+    return 10 if first is None else first
+
+
+@strawberry.type(
+    description="The queries that read a dataset or a column, from engines' events and query logs."
+)
+class Usage(QueryTotals):
+    observed: ObservedPeriod = described("The period that all of these figures are for.")
+    uncertain_count: int = described(
+        "For a column: the other queries that read its dataset, by columns that are not known."
+    )
+    frequent_queries: list[FrequentQuery] | None = batched_field(
+        FrequentQueriesByUsageLoader,
+        arguments=_first,
+        needs=Guard.VISIBLE,
+        description="The queries that name the dataset and only read, most frequent first. "
+        "One that names a table or column which you do not see is left out.",
+    )
+    joined_with: list[JoinedDataset] | None = batched_field(
+        JoinedByUsageLoader,
+        arguments=_first,
+        needs=Guard.VISIBLE,
+        description="The datasets that you see and that these queries join with it, most first.",
+    )
+    readers: list[Reader] | None = batched_field(
+        ReadersByUsageLoader,
+        arguments=_first,
+        needs=Capability.LIST_READERS,
+        description="Who ran the queries, most first.",
+    )
 
 
 def _path(path: Annotated[str, argument("As in `Column.path`.")]) -> str:
@@ -99,7 +173,7 @@ class Dataset(Traceable):
         arguments=_period,
         needs=Capability.LINEAGE,
         description="Counted under all of its names, without the gateway's own statements. "
-        "Null where no query log covers its engine in that period.",
+        "Null where neither events nor a query log cover its engine in that period.",
     )
 
 

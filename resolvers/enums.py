@@ -81,6 +81,7 @@ publish(
     HISTORY="Read its commits.",
     READ_SQL="Read the SQL that defines it.",
     LINEAGE="Walk its lineage and impact.",
+    LIST_READERS="See who queries it. Only its owners can.",
     READ_QUALITY="Read its quality rules.",
     EDIT_QUALITY="Change its quality rules.",
     EDIT_DESCRIPTION="Change its description.",

@@ -1,13 +1,11 @@
 """Jobs, flows and their runs, and assets such as charts and dashboards."""
 
-from datetime import datetime
 from typing import Any
 
 import strawberry
 
 from lakegraph.model.capability import Capability
 from lakegraph.model.entities import ASSET_TYPES
-from lakegraph.model.lineage import RunState
 from loaders.catalog import SqlByEntityLoader
 from loaders.lineage import (
     CodeLocationByNameLoader,
@@ -24,15 +22,8 @@ from resolvers.datasets import Dataset
 from resolvers.entities import Entity
 from resolvers.fields import Guard, batched_field, described
 from resolvers.paging import Connection, page_arguments
+from resolvers.runs import Run
 from resolvers.traceable import Traceable
-
-
-@strawberry.type(description="One run of a job or flow, summed up from its events.")
-class Run:
-    run_id: str = described("As its producer gave it.")
-    state: RunState = described("Its current state.")
-    started_at: datetime | None = described("Null if no START event has arrived.")
-    ended_at: datetime | None = described("Null until it ends.")
 
 
 @strawberry.type(description="Where a job's or flow's code is, as its tool last reported.")

@@ -31,6 +31,7 @@ from resolvers.previews import RequestMutation
 from resolvers.quality import QualityMutation, QualityQuery, ReferencesRule
 from resolvers.quality_types import RULES
 from resolvers.recents import RecentMutation, RecentQuery
+from resolvers.runs import RunQuery
 from resolvers.scalars import SCALARS
 from resolvers.search import SearchQuery
 from resolvers.sources import CoverageQuery, SourceMutation, SourceQuery
@@ -41,6 +42,7 @@ from resolvers.traceable import ProjectQuery
     description="Anything that is hidden from the caller looks exactly as if it did not exist."
 )
 class Query(
+    RunQuery,
     KeyQuery,
     HealthQuery,
     ConnectionQuery,

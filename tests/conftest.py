@@ -50,7 +50,7 @@ def pytest_runtest_makereport():
 def pytest_collection_modifyitems(items):
     for item in items:
         parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
-        for server in ("trino", "dynamic_trino"):
+        for server in ("trino", "dynamic_trino", "listening"):
             if server in (*item.fixturenames, *parameters):
                 item.add_marker(pytest.mark.services)
                 # One worker takes them all, so that one Trino is started.

@@ -1,19 +1,17 @@
 """`lakegraph check`, which runs `checkChange` on a server or the store, and prints the result."""
 
-import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gateway.cli.console import out
+from gateway.cli.remote import Server
 from lakegraph.model.caller import Caller
-from lakegraph.model.errors import BadInput, DependencyUnavailable, LakegraphError
+from lakegraph.model.errors import BadInput
 from lakegraph.model.impact import PlannedChange
-from lakegraph.model.settings import is_confidential
 
 if TYPE_CHECKING:
     from gateway.config import Config
 
-TOKEN_VARIABLE = "LAKEGRAPH_TOKEN"
 DEADLINE_SECONDS = 120
 QUERY = """
 query Check($ref: Ref!, $column: String, $change: PlannedChange!) {
@@ -55,26 +53,8 @@ async def ask_store(config: "Config", caller: Caller, plan: Plan) -> Mapping[str
 
 
 def ask_server(url: str, plan: Plan) -> Mapping[str, Any]:
-    import httpx
-
-    if not (token := os.environ.get(TOKEN_VARIABLE, "").strip()):
-        raise BadInput(f"With --url, put a token in {TOKEN_VARIABLE}.")
-    try:
-        if not is_confidential(url):
-            raise BadInput("--url must be an https:// address, except on loopback.")
-        reply = httpx.post(
-            f"{url.rstrip('/').removesuffix('/graphql')}/graphql",
-            json={"query": QUERY, "variables": plan.variables},
-            headers={"Authorization": f"Bearer {token}"},
-            timeout=DEADLINE_SECONDS,
-        ).json()
-        refusals = [error["message"] for error in reply.get("errors", ())]
-    except (httpx.HTTPError, httpx.InvalidURL, ValueError, LookupError, AttributeError) as error:
-        cause = type(error).__name__
-        raise DependencyUnavailable(url, f"No gateway answered at {url}.", cause=cause) from None
-    if refusals:
-        raise LakegraphError(refusals[0])
-    return _found(reply.get("data"), plan)
+    body = {"query": QUERY, "variables": plan.variables}
+    return _found(Server(url).post("/graphql", DEADLINE_SECONDS, json=body).get("data"), plan)
 
 
 def report(check: Mapping[str, Any], *, allows_maybe: bool) -> bool:

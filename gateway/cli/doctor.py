@@ -13,6 +13,7 @@ from lakegraph.connections.repository import ConnectionRepository
 from lakegraph.governance.enforcers import Enforcer, Enforcers
 from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.identity.name_resolver import NameResolver
+from lakegraph.lineage.event_gaps import read_last_events
 from lakegraph.model.connections import Origin
 from lakegraph.model.errors import BadConfig, LakegraphError, StoreFull, for_operator, outcome_of
 from lakegraph.model.health import Finding, Health, SyncKey, SyncState, SyncSubject
@@ -58,6 +59,9 @@ async def _findings(config: Config) -> AsyncIterator[tuple[str, Finding]]:
             yield found
         for name, engine in router.connections.items():
             for finding in await _engine(engine, config):
+                yield name, finding
+        for name, engine in router.engines.items():
+            for finding in await _query_events(engine, config):
                 yield name, finding
         for name, enforcer in Enforcers(router).by_name().items():
             yield f"ranger.{name}", await asyncio.to_thread(_ranger, enforcer, config)
@@ -157,6 +161,33 @@ async def _diagnose(engine: ConfiguredEngine) -> list[Finding]:
         remedy = "Run `lakegraph setup`, which makes what is missing. Mend the rest by hand."
         findings += [Finding(Health.FAILED, f"Quality storage: {p}", remedy) for p in problems]
         findings += [Finding(Health.OK, "The quality storage passes its check")] * (not problems)
+    return findings
+
+
+async def _query_events(engine: ConfiguredEngine, config: Config) -> list[Finding]:
+    if engine.connector.kind != "trino":
+        return []
+    try:
+        with closing(Store(config.store)) as store:
+            is_usable = await store.read(is_current)
+            last_events = await store.read(read_last_events, engine) if is_usable else {}
+    except LakegraphError:
+        # A store that cannot be read has been reported.
+        return []
+    if not last_events:
+        detail = "No query event has arrived yet, so its queries give no lineage or usage"
+        return [Finding(Health.OK, detail, "Set up Trino's listener: see docs/guides/trino.md.")]
+    findings = []
+    for workspace, (at, has_stopped) in last_events.items():
+        last = f"for the workspace {workspace} was at {at:%Y-%m-%d %H:%M} UTC"
+        remedy = (
+            "Check that the gateway is running, that `lakegraph key list` shows the listener's "
+            "key, and what Trino's log says of HttpEventListener."
+        )
+        stopped = Finding(Health.WARNING, f"Query events have stopped. The last {last}.", remedy)
+        findings.append(
+            stopped if has_stopped else Finding(Health.OK, f"The last query event {last}")
+        )
     return findings
 
 

@@ -67,6 +67,37 @@ def demo(
 
 
 @app.command()
+def init(
+    trino: Annotated[
+        str | None, Option(metavar="URL", help="Trino's coordinator. Without this, init asks.")
+    ] = None,
+    url: Annotated[
+        str, Option(help="The gateway's address, as Trino reaches it.")
+    ] = "http://127.0.0.1:8000",
+    engine: Annotated[str, Option(help="A name for this Trino.")] = "trino",
+    service_user: Annotated[str, Option(help="The gateway's own user in Trino.")] = "lakegraph",
+    ca_file: Annotated[
+        Path | None, Option(metavar="FILE", help="Signed the certificate of --trino.")
+    ] = None,
+    issuer: Annotated[
+        str | None, Option(metavar="URL", help="Your OpenID provider. Default: local tokens.")
+    ] = None,
+    audience: Annotated[str, Option(help="The audience of its tokens.")] = "lakegraph",
+    store: Annotated[
+        str | None, Option(metavar="URL", help="A PostgreSQL database. Default: a SQLite file.")
+    ] = None,
+    config: Annotated[Path, Option(metavar="FILE", help="The file to write.")] = Path(
+        "lakegraph.toml"
+    ),
+) -> None:
+    """Write a config file, and a file for Trino's event listener with a new key."""
+    from gateway.cli.init import Answers, ask, write_files
+
+    answers = Answers(trino or "", url, engine, service_user, ca_file, issuer, audience, store)
+    asyncio.run(write_files(config, answers if trino else ask(config, answers)))
+
+
+@app.command()
 def serve(
     config: ConfigFile = None,
     host: Annotated[str | None, Option(help="Default: 127.0.0.1.")] = None,
@@ -180,11 +211,21 @@ def ingest(
     settings: Annotated[
         list[str] | None, Option("--set", metavar="KEY=VALUE", help="A setting of the kind.")
     ] = None,
+    url: Annotated[
+        str | None, Option(help="Upload to this server, with the key in LAKEGRAPH_TOKEN.")
+    ] = None,
 ) -> None:
     """Load files or folders. Good records are kept, and bad ones reported."""
-    from gateway.cli.maintenance import ingest_paths, source_settings
+    from gateway.cli.ingesting import assigned_values, source_settings, upload
 
-    sources = [source_settings(kind, path, workspace, settings or []) for path in paths]
+    if url and (config or workspace != DEFAULT_WORKSPACE):
+        raise BadInput("With --url, the key says which workspace, and no config file is read.")
+    assigned = assigned_values(settings or [])
+    sources = [source_settings(kind, path, workspace, assigned) for path in paths]
+    if url:
+        _exit(upload(url, name or kind, sources, assigned))
+    from gateway.cli.maintenance import ingest_paths
+
     _exit(asyncio.run(ingest_paths(_config(config), name or kind, sources)))
 
 

@@ -3,26 +3,20 @@
 from collections.abc import Collection, Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import Any
 
 from gateway.cli.console import err, out, progress_bar
 from gateway.cli.doctor import load_added_engines
-from gateway.config import Config, parsed_value
+from gateway.cli.ingesting import summarize
+from gateway.config import Config
 from gateway.wiring import open_installation
 from lakegraph.catalog.syncs import select_syncables
 from lakegraph.governance.enforcers import Enforcers, bootstrap
 from lakegraph.model.errors import BadInput, for_operator, outcome_of, split_errors
-from lakegraph.model.health import SyncReport, SyncState
-from lakegraph.model.paths import split_name
-from lakegraph.model.text import label, made_storable
+from lakegraph.model.text import label
 from lakegraph.operations.retention.pruning import Pruner
-from lakegraph.runtime.plugins import validate_section
 from lakegraph.sources.contract import SourceSettings
-from lakegraph.sources.registry import SOURCE_KINDS
 from lakegraph.store.backups import back_up, restore
 from lakegraph.topology.secrets import SecretCipher
-
-STYLES = {SyncState.SUCCEEDED: "green", SyncState.HELD: "yellow", SyncState.FAILED: "red"}
 
 
 async def set_up(config: Config) -> bool:
@@ -79,31 +73,9 @@ async def sync_all(config: Config, names: Collection[str] | None, *, accept_remo
         for syncable in select_syncables(syncables, names):
             with progress_bar(syncable.key.name) as progress:
                 report = await syncs.run(syncable, progress, accept_removals=accept_removals)
-            succeeded.append(_summarize(syncable.key.name, report))
+            succeeded.append(summarize(syncable.key.name, report))
         await installation.services.search.indexer.catch_up()
     return all(succeeded)
-
-
-def source_settings(
-    kind: str, path: Path, workspace: str, assignments: Sequence[str]
-) -> SourceSettings:
-    values: dict[str, Any] = {"kind": kind, "path": path, "workspace": workspace}
-    for assignment in assignments:
-        key, is_assigned, text = assignment.partition("=")
-        if not is_assigned:
-            raise BadInput(f"--set takes KEY=VALUE, not {assignment!r}.")
-        *sections, key = split_name(key)
-        table = values
-        for section in sections:
-            if not isinstance(table := table.setdefault(section, {}), dict):
-                raise BadInput(f"--set {assignment!r}: `{section}` is not a section.")
-        table[key] = parsed_value(text)
-    SOURCE_KINDS.load(kind)
-    try:
-        settings: SourceSettings = validate_section(SOURCE_KINDS, values, Path())
-    except BadInput as error:
-        raise BadInput(f"{error.message}\nA setting is given as --set KEY=VALUE.") from None
-    return settings
 
 
 async def ingest_paths(config: Config, name: str, sources: Sequence[SourceSettings]) -> bool:
@@ -113,21 +85,7 @@ async def ingest_paths(config: Config, name: str, sources: Sequence[SourceSettin
         with progress_bar(name) as progress:
             report = await installation.services.catalog.syncs.run(source, progress)
         await installation.services.search.indexer.catch_up()
-    return _summarize(name, report)
-
-
-def _summarize(name: str, report: SyncReport) -> bool:
-    for line in (*report.failures, *report.warnings):
-        err.print(made_storable(line))
-    for catalog, tables in report.held.items():
-        err.print(
-            f"{catalog}: {tables} tables are no longer listed, which can be a fault. "
-            f"If they are really gone: lakegraph sync {name} --accept-removals"
-        )
-    counts = report.counts | ({"problems": len(report.failures)} if report.failures else {})
-    details = ", ".join(f"{what}: {amount:,}" for what, amount in counts.items())
-    out.print(f"{name} {report.state.lower()}. {details.capitalize()}", style=STYLES[report.state])
-    return report.state is SyncState.SUCCEEDED
+    return summarize(name, report)
 
 
 def back_up_store(config: Config, file: Path) -> None:

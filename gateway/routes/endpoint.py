@@ -25,6 +25,7 @@ STATUSES = {
     ErrorCode.BAD_INPUT: 400,
     ErrorCode.UNAUTHENTICATED: 401,
     ErrorCode.FORBIDDEN: 403,
+    ErrorCode.NOT_FOUND: 404,
     ErrorCode.LIMIT_EXCEEDED: 413,
     ErrorCode.UNSUPPORTED: 415,
     ErrorCode.RATE_LIMITED: 429,

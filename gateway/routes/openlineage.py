@@ -1,24 +1,20 @@
 """OpenLineage's HTTP API. A reply speaks only of the request, never of what is stored."""
 
 import asyncio
-import io
-import json
 from typing import Any
 
 from starlette.requests import Request
 from starlette.responses import Response
 
-from gateway.routes.endpoint import authenticated, json_response, read_body
+from gateway.routes.endpoint import authenticated, json_response
 from gateway.routes.errors import ErrorReport
+from gateway.routes.event_bodies import posted_json
 from gateway.wiring import Installation
 from lakegraph.model.caller import Caller
-from lakegraph.model.errors import BadInput, Unsupported, attempt, split_errors
-from lakegraph.model.limits import Limits
-from lakegraph.runtime.files import decode_unicode, read_bounded
+from lakegraph.model.errors import BadInput, attempt, split_errors
 from lakegraph.sources.openlineage.events import read_event
 
 SOURCE = "openlineage"
-LIMIT = "event_request_bytes"
 
 
 @authenticated
@@ -61,19 +57,4 @@ async def post_batch(
 
 async def _posted(request: Request, installation: Installation, caller: Caller) -> Any:
     installation.services.lineage.ingest.authorize(caller)
-    encoding = request.headers.get("Content-Encoding", "identity").strip().lower()
-    if encoding not in ("identity", "gzip", "x-gzip"):
-        raise Unsupported("The only Content-Encoding that is read is gzip.")
-    limits = installation.config.limits
-    body = await read_body(request, limits, LIMIT)
-    return await asyncio.to_thread(_parsed, body, limits, is_compressed=encoding != "identity")
-
-
-def _parsed(body: bytes, limits: Limits, *, is_compressed: bool) -> Any:
-    content = read_bounded(io.BytesIO(body), limits, LIMIT, is_compressed=is_compressed)
-    text = decode_unicode(content)
-    try:
-        # Not orjson: one bad character would cost the whole batch instead of its own event.
-        return json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise BadInput(f"The body is not JSON: {error}.") from None
+    return await posted_json(request, installation.config.limits)

@@ -18,6 +18,7 @@ from lakegraph.access.posters import PosterConfinement
 from lakegraph.access.reads import Reads
 from lakegraph.access.reserved import ReservedSchemas
 from lakegraph.access.rules import RuleVisibility
+from lakegraph.access.runs import RunVisibility
 from lakegraph.access.settings import PolicySettings
 from lakegraph.access.sql_text import SqlText
 from lakegraph.access.tree import Tree
@@ -92,6 +93,9 @@ class Access:
         self.governed_tags = GovernedTags(policy.governed_tags)
         self.reads = Reads(store, router, limits)
         self.values = ValueVisibility(store, router, policy.visibility_ttl_seconds, limits)
+        self.runs = RunVisibility(
+            store, tree, graph, self.posters, self.sql, self.capabilities, self.values
+        )
 
     async def authorize_change(self, caller: Caller, ref: Ref, capability: Capability) -> Entity:
         """Find the entity that a mutation is to change, and check that the caller may change it."""

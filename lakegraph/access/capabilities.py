@@ -27,7 +27,7 @@ from lakegraph.topology.engines import ConfiguredEngine
 from lakegraph.topology.router import Router
 
 EDITS = frozenset(capability for capability in Capability if capability.startswith("EDIT_"))
-_FOR_OWNERS = EDITS | {Capability.DECIDE_ACCESS}
+_FOR_OWNERS = EDITS | {Capability.DECIDE_ACCESS, Capability.LIST_READERS}
 _NEED_ROWS = (Capability.PREVIEW, Capability.HISTORY, Capability.EDIT_QUALITY)
 _ROLES = {
     Capability.CERTIFY: Role.STEWARD,
@@ -73,6 +73,7 @@ _APPLIES_TO: dict[Capability, tuple[str, Callable[[Entity], bool]]] = {
     Capability.HISTORY: ("a verified Delta or Iceberg table", _has_history),
     Capability.READ_SQL: ("a view or job", _has_sql),
     Capability.LINEAGE: ("a dataset, job or asset", lambda entity: isinstance(entity, Traceable)),
+    Capability.LIST_READERS: ("a dataset", lambda entity: isinstance(entity, Dataset)),
     Capability.READ_QUALITY: ("a table or view", lambda entity: isinstance(entity, Table)),
     Capability.EDIT_QUALITY: ("a table or view", lambda entity: isinstance(entity, Table)),
     Capability.EDIT_LINEAGE: ("a dataset, job or asset", lambda e: isinstance(e, Traceable)),
@@ -113,6 +114,8 @@ def refusal(
     is_admin = caller.has(Role.PLATFORM_ADMIN)
     if capability is Capability.DECIDE_ACCESS and not (is_owner or is_admin):
         return Forbidden(f"{capability} needs an owner of this or of what holds it, or an admin.")
+    if capability is Capability.LIST_READERS and not is_owner:
+        return Forbidden(f"{capability} needs an owner of this or of what holds it.")
     if capability in EDITS and not (is_owner or caller.has(Role.STEWARD)):
         return Forbidden(f"{capability} needs an owner of this or of what holds it, or a steward.")
     if (role := _ROLES.get(capability)) and not caller.has(role):
@@ -192,7 +195,7 @@ class Capabilities:
         }
 
     async def _owned_by_caller(self, caller: Caller, entities: Collection[Entity]) -> set[Entity]:
-        if not entities or caller.has(Role.PLATFORM_ADMIN):
+        if not entities:
             return set()
         identities = set(map(str, caller.as_owners))
         chains = await self.owners_by_level(caller, entities)

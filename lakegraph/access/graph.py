@@ -108,7 +108,7 @@ class GraphVisibility:
                 return _decide([_is_seen(found[each.id]) for each in deciding], settled_by=False)
             if deciders.datasets[job.id] is None:
                 return False
-            if is_query_job(job.name):
+            if is_query_job(job.qualified_name):
                 # It is named after its target, which only the query's last event reports.
                 return False
             return job.flow_id is None or sees_flow(job.flow_id)

@@ -47,14 +47,22 @@ class ParsedJobs:
         urns = await self._store.cached(self._governed_urns, set[Name]().union(*names.values()))
         if not (governed := set(filter(None, urns.values()))):
             return set()
-        tables = await self._tree.tables_by_urn(caller, governed)
-        shows_all = await self._tree.shows_all_columns(caller, set(filter(None, tables.values())))
         # For a caller with hidden tables, a name that is no table must count as a hidden one.
-        hidden = governed - tables.keys() if await self._posters.applies_to(caller) else set()
+        is_confined = await self._posters.applies_to(caller)
+        hidden = await self.partly_hidden(caller, governed, counts_unknown=is_confined)
+        return {job for job in names if any(urns[name] in hidden for name in names[job])}
+
+    async def partly_hidden(
+        self, caller: Caller, urns: Collection[str], *, counts_unknown: bool = True
+    ) -> set[str]:
+        """Find the tables that are hidden from a caller, or that have a column which is."""
+        tables = await self._tree.tables_by_urn(caller, urns)
+        shows_all = await self._tree.shows_all_columns(caller, set(filter(None, tables.values())))
+        hidden = set(urns) - tables.keys() if counts_unknown else set()
         for urn, table in tables.items():
             if not table or isinstance(shows := shows_all[table], BrokenTable) or not unwrap(shows):
                 hidden.add(urn)
-        return {job for job in names if any(urns[name] in hidden for name in names[job])}
+        return hidden
 
 
 def _governed_urns(

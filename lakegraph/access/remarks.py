@@ -9,11 +9,9 @@ from lakegraph.access.graph import GraphVisibility
 from lakegraph.model.caller import Caller
 from lakegraph.model.errors import split_errors
 from lakegraph.model.health import Remark, SyncStatus
-from lakegraph.store.column_types import among
-from lakegraph.store.graph import Vertex, keyed_vertices, named_vertices
+from lakegraph.store.graph import Vertex, vertices_by_name_id
 from lakegraph.store.names import Name, find_names
 from lakegraph.store.store import Store
-from lakegraph.store.tables import entity_names
 
 _WITHHELD = Remark("The cause names something that you do not see. The server's log has it.")
 
@@ -37,6 +35,6 @@ async def with_visible_remarks(
 
 
 def _vertices_named(db: Connection, workspace: str, wanted: Collection[Name]) -> dict[Name, Vertex]:
-    ids, name_id = find_names(db, workspace, wanted), entity_names.c.name_id
-    by_id = dict(keyed_vertices(db, named_vertices(name_id).where(among(name_id, ids.values()))))
+    ids = find_names(db, workspace, wanted)
+    by_id = vertices_by_name_id(db, ids.values())
     return {name: by_id[id_] for name, id_ in ids.items() if id_ in by_id}

@@ -1,4 +1,4 @@
-"""Shows the SQL of a view or job only to a caller who sees every table and column in it.
+"""Shows the SQL of a view, job or query only to a caller who sees every table and column in it.
 
 Each name in the text must resolve to something visible. A name that matches nothing withholds the
 text just as a hidden one does, so that the two cannot be told apart.
@@ -18,7 +18,7 @@ from lakegraph.access.tree import Tree
 from lakegraph.identity.matching import SPARK_CATALOG
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import DataJob, Entity, Table
-from lakegraph.model.errors import BadInput, Forbidden, unwrap
+from lakegraph.model.errors import BadInput, BrokenTable, Forbidden, unwrap
 from lakegraph.model.lineage import LineageDirection
 from lakegraph.model.paths import TablePath, folded_path, qualified_name
 from lakegraph.model.urn import Ref
@@ -51,13 +51,40 @@ class SqlText:
         else:
             sql, dialect, datasets = await self._store.read(_sql_and_datasets, entity)
             touched = await self._touched_by_job(caller, sql, dialect, datasets) if sql else []
+        await self._require_visible(caller, sql or "", touched)
+        return sql or None
+
+    async def allows_query(
+        self,
+        caller: Caller,
+        sql: str,
+        dialect: str | None,
+        used: Collection[tuple[Vertex, Collection[str]]],
+    ) -> bool:
+        """Tell whether a query may be shown. `used` has the datasets that it names, with columns.
+
+        A column that has since been dropped may have been hidden, so it withholds the query too.
+        """
+        try:
+            touched = await self._touched_by_job(caller, sql, dialect, {each for each, _ in used})
+            await self._require_visible(caller, sql, touched)
+            tables = [table for table in touched if isinstance(table, Table)]
+            listed = await self._tree.columns(caller, tables)
+            shown = {t.urn: {c.name.lower() for c in unwrap(it)} for t, it in listed.items()}
+        except (Forbidden, BrokenTable):
+            return False
+        gone = {c for v, columns in used if v.urn in shown for c in {*columns} - shown[v.urn]}
+        return not any(mentions(sql, column) for column in gone)
+
+    async def _require_visible(
+        self, caller: Caller, sql: str, touched: Collection[Entity | None]
+    ) -> None:
         if not all(touched):
             raise Forbidden(WITHHELD)
         tables = [table for table in touched if isinstance(table, Table)]
         hidden = await self._tree.hidden_column_names(caller, tables) if tables else ()
-        if any(mentions(sql or "", column) for column in hidden):
+        if any(mentions(sql, column) for column in hidden):
             raise Forbidden(WITHHELD)
-        return sql or None
 
     async def _touched_by_view(self, caller: Caller, view: Table, sql: str) -> list[Entity | None]:
         engine, catalog, _ = self._router.source(view.schema.catalog)
@@ -71,7 +98,7 @@ class SqlText:
         return [view, *await self._readable(caller, homes)]
 
     async def _touched_by_job(
-        self, caller: Caller, sql: str, dialect: str, datasets: Collection[Vertex]
+        self, caller: Caller, sql: str, dialect: str | None, datasets: Collection[Vertex]
     ) -> list[Entity | None]:
         found = await self._graph.visible_entities(caller, datasets)
         touched = [unwrap(each) for each in found.values()]

@@ -17,7 +17,6 @@ from sqlalchemy import Connection, select
 
 from lakegraph.access.access import Access
 from lakegraph.catalog.previews import overlap
-from lakegraph.connectors.engine import Service
 from lakegraph.governance.copies import copies_into
 from lakegraph.identity.known_columns import engine_columns
 from lakegraph.lineage.views import ViewLineage
@@ -26,26 +25,21 @@ from lakegraph.model.annotations import Attribute
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import (
-    SYSTEM_SCHEMAS,
-    Catalog,
     RelationType,
-    Schema,
     Table,
     TableFormat,
 )
-from lakegraph.model.errors import Forbidden, attempt, split_errors
+from lakegraph.model.errors import attempt
 from lakegraph.model.limits import Limits
 from lakegraph.model.mappings import dotted
 from lakegraph.model.paths import TablePath, split_name
 from lakegraph.model.urn import DatasetUrn
-from lakegraph.snapshot.containers import save_schemas
-from lakegraph.snapshot.writer import SnapshotWriter
+from lakegraph.snapshot.refresh import TableRefresh
 from lakegraph.store.annotations import ENTITY_ANNOTATIONS, EntityAnnotations, members
 from lakegraph.store.column_types import among
-from lakegraph.store.snapshot import IS_DATASET, read_catalogs, read_schemas
+from lakegraph.store.snapshot import IS_DATASET, read_catalogs
 from lakegraph.store.store import Store
 from lakegraph.store.tables import relations, schemas
-from lakegraph.topology.router import Router
 
 # A view has no format.
 _UNVERIFIED = {None, TableFormat.UNKNOWN}
@@ -54,8 +48,7 @@ _UNVERIFIED = {None, TableFormat.UNKNOWN}
 @dataclass(eq=False)
 class ViewRefresh:
     _store: Store
-    _router: Router
-    _writer: SnapshotWriter
+    _tables: TableRefresh
     _views: ViewLineage
 
     async def run(self, workspace: str, view_urn: str) -> None:
@@ -71,33 +64,7 @@ class ViewRefresh:
 
     async def _describe(self, urns: Collection[str]) -> None:
         parsed = filter(None, map(DatasetUrn.parse, urns))
-        paths = [TablePath(*each.parts[-3:]) for each in parsed if each.scheme]
-        by_catalog = grouped(paths, lambda path: path.catalog.lower())
-        for catalog in await self._store.read(read_catalogs):
-            catalog_paths = by_catalog.get(catalog.name.lower())
-            if not catalog_paths or not self._router.source_if_any(catalog):
-                continue
-            by_schema = grouped(catalog_paths, lambda path: path.schema)
-            wanted = {
-                schema: [path.table for path in by_schema[schema.name]]
-                for schema in await self._schemas(catalog, by_schema.keys() - SYSTEM_SCHEMAS)
-            }
-            outcomes = await self._writer.refresh_tables(Service.IDENTITY, wanted) if wanted else {}
-            for error in split_errors(outcomes)[1].values():
-                # What the service identity may not see, it could not have described at a sync.
-                if not isinstance(error, Forbidden):
-                    raise error
-
-    async def _schemas(self, catalog: Catalog, names: set[str]) -> list[Schema]:
-        """Find those schemas, asking the engine about any that the snapshot lacks."""
-        known = await self._store.read(read_schemas, [catalog])
-        if missing := names - {schema.name for schema in known}:
-            engine, name_in_engine, _ = self._router.source(catalog)
-            listed = await engine.client.list_schemas(Service.IDENTITY, name_in_engine)
-            if new := missing.intersection(listed):
-                await self._store.write(save_schemas, catalog, new, by_service=True)
-                known = await self._store.read(read_schemas, [catalog])
-        return [schema for schema in known if schema.name in names]
+        await self._tables.describe([TablePath(*each.parts[-3:]) for each in parsed if each.scheme])
 
 
 def _without_tables(db: Connection, urns: set[str]) -> set[str]:

@@ -12,6 +12,7 @@ from sqlalchemy import Connection, or_, select
 from lakegraph.identity.entity_rows import EntityRows, Membership, ungoverned_entity
 from lakegraph.model.entities import EntityKind
 from lakegraph.model.urn import flow_urn, job_urn
+from lakegraph.sources.records import is_query_job
 from lakegraph.store.column_types import among
 from lakegraph.store.names import Fact, Name, read_facts, read_names
 from lakegraph.store.tables import edge_facts, job_parents, names
@@ -46,11 +47,15 @@ def derive_jobs(saved: EntityRows, changed: Collection[int]) -> tuple[set[int], 
     with_datasets = set(db.scalars(_WITH_DATASETS, {"keys": flows})) if flows else set()
     own_platforms = read_facts(db, reported, Fact.PLATFORM)
     platforms = read_facts(db, flows, Fact.CHILD_PLATFORM) | own_platforms
+    titles = read_facts(
+        db, [id_ for id_, it in reported.items() if is_query_job(it.name)], Fact.TITLE
+    )
 
     def row(kind: EntityKind, id_: int, urn: str) -> Values:
         _, namespace, name = reported[id_]
         platform, qualified = platform_of(id_), f"{namespace}.{name}"
-        return ungoverned_entity(kind, urn, id_, platform, name, qualified, is_removed=False)
+        title = titles[id_].value if id_ in titles else name
+        return ungoverned_entity(kind, urn, id_, platform, title, qualified, is_removed=False)
 
     def platform_of(id_: int) -> str:
         return (platforms[id_].value if id_ in platforms else None) or UNKNOWN_PLATFORM

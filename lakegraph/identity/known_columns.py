@@ -36,6 +36,7 @@ def columns_in_engines(
 class KnownColumns(NamedTuple):
     """A dataset's columns in the snapshot or, if it has none there, as last reported."""
 
+    urn: str
     listed: Sequence[Field] | None
     reported: Sequence[Field] | None
 
@@ -52,7 +53,7 @@ def known_columns(
     ids = {urn: vertex.id for urn, vertex in vertices.items() if vertex.urn not in listed}
     reported = read_reported_columns(db, ids.values()) if ids else {}
     return {
-        name: KnownColumns(listed.get(urns[name]), reported.get(ids.get(own[name], 0)))
+        name: KnownColumns(urns[name], listed.get(urns[name]), reported.get(ids.get(own[name], 0)))
         for name in given
     }
 

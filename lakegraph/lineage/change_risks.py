@@ -7,6 +7,7 @@ import re
 from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
+from functools import cache
 from typing import Any, NamedTuple
 
 import orjson
@@ -20,12 +21,13 @@ from lakegraph.model.entities import Table, Traceable
 from lakegraph.model.impact import RECENT
 from lakegraph.model.lineage import BUILT_IN_SOURCES
 from lakegraph.model.paths import qualified_name
+from lakegraph.model.usage import count_of
 from lakegraph.sql.lineage.results import TableName, folded
 from lakegraph.store.column_types import among
-from lakegraph.store.graph import read_usage
 from lakegraph.store.names import Name, NameKind
 from lakegraph.store.snapshot import read_catalogs
 from lakegraph.store.tables import edges, entities, entity_names, names, reads, untraced_statements
+from lakegraph.store.usage import read_tallies
 
 # A dataset's URN, up to the end of the first part of its name if it has several.
 _SYSTEM_IN_URN = re.compile(r"[^,]*,(?:/?[^.,/]*[./])?")
@@ -54,10 +56,10 @@ def read_change_risks(
         )
     if start.is_unverified:
         reasons.append("No source gave the dataset's columns, so the name could not be checked.")
-    if usage := read_usage(db, workspace, [urn], since).get(urn):
+    if tallies := read_tallies(db, workspace, [urn], since).get(urn):
         what = "its table, by columns that are not known" if start.column else "it"
         reasons.append(
-            f"Logged queries in the last {RECENT.days} days read {what}: {usage.query_count:,}."
+            f"Logged queries in the last {RECENT.days} days read {what}: {count_of(tallies):,}."
         )
     if _is_read_by_wildcard(db, workspace, start):
         reasons.append("Something reads it through a name with a wildcard, such as `events_*`.")
@@ -175,27 +177,34 @@ def watching_sources(db: Connection, workspace: str, area: DataArea, since: date
     of_edges = select(cast(edges.c.sources, Text)).join(entities, entities.c.id == edges.c.from_id)
     listed = db.scalars(of_edges.where(edges.c.is_current, inside).distinct())
     found = {source for sources in listed for source in orjson.loads(sources)}
-    found.update(db.scalars(_reads_in(inside, since).distinct()))
+    found.update(db.scalars(_reads_in(inside).where(reads.c.at >= since).distinct()))
     return found - BUILT_IN_SOURCES
 
 
-def logged_areas(
-    db: Connection, workspace: str, areas: Collection[DataArea], since: datetime | None
-) -> set[DataArea]:
-    """Return the areas that a query log covers. An engine's log covers all its catalogs."""
+def logs_covering(
+    db: Connection, workspace: str, areas: Collection[DataArea], logs: Collection[tuple[str, str]]
+) -> dict[DataArea, list[tuple[str, str]]]:
+    """Find which logs, each a source and a namespace, cover each area.
+
+    An engine's log covers all its catalogs.
+    """
     engines = {c.name: c.binding_for(workspace) for c in read_catalogs(db) if not c.connection}
     engine_of = {name: binding.engine for name, binding in engines.items() if binding}
 
-    def is_logged(area: DataArea) -> bool:
+    def widened(area: DataArea) -> DataArea:
         area_engines = {engine_of.get(name) for name in area.catalogs}
         siblings = {name for name, engine in engine_of.items() if engine in area_engines}
-        inside = area._replace(catalogs=area.catalogs | siblings).contains_entity(workspace)
-        return db.scalar(_reads_in(inside, since).limit(1)) is not None
+        return area._replace(catalogs=area.catalogs | siblings)
 
-    return set(filter(is_logged, areas))
+    @cache
+    def covers(area: DataArea, source: str, namespace: str) -> bool:
+        query = _reads_in(area.contains_entity(workspace)).where(reads.c.source == source)
+        query = query.join(names, names.c.id == reads.c.name_id)
+        return db.scalar(query.where(names.c.namespace == namespace).limit(1)) is not None
+
+    return {area: [log for log in logs if covers(widened(area), *log)] for area in areas}
 
 
-def _reads_in(inside: ColumnElement[bool], since: datetime | None) -> Select[str]:
+def _reads_in(inside: ColumnElement[bool]) -> Select[str]:
     query = select(reads.c.source).join(entity_names, entity_names.c.name_id == reads.c.name_id)
-    query = query.join(entities, entities.c.id == entity_names.c.entity_id).where(inside)
-    return query.where(reads.c.at >= since) if since else query
+    return query.join(entities, entities.c.id == entity_names.c.entity_id).where(inside)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence, Set
 from dataclasses import astuple, replace
+from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
@@ -10,6 +11,7 @@ from lakegraph.access.columns import visible_columns
 from lakegraph.access.locations import StatementLocation
 from lakegraph.identity.name_resolver import NameResolver
 from lakegraph.lineage.change_risks import ChangeRisks, read_change_risks
+from lakegraph.lineage.event_gaps import LastEvent, read_last_events
 from lakegraph.lineage.results import build_nodes, build_subgraph, display_order, node_key
 from lakegraph.lineage.trails import Path, trails_to
 from lakegraph.lineage.walker import Walker, WalkStart, count_walk, within_budget
@@ -17,9 +19,10 @@ from lakegraph.lineage.walking.graph import Graph
 from lakegraph.lineage.walking.walk import Bounds, ColumnWalk, Effect, Extent, Walk
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
-from lakegraph.model.entities import Column, Dataset, Traceable
+from lakegraph.model.entities import Column, Dataset, Table, Traceable
 from lakegraph.model.errors import BadInput, unwrap
 from lakegraph.model.impact import (
+    RECENT,
     Breakage,
     ChangeCheck,
     ConsultedSource,
@@ -99,6 +102,7 @@ class ImpactService:
             return graph.read(read_change_risks, self._name_resolver, caller.workspace, start)
 
         risks = await self._walker.read_for_caller(caller, None, read_risks)
+        risks.reasons.extend(await self._event_gaps(caller, start))
         untraced = await self._untraced(caller, start, risks.untraced[: self._limits.page_size])
         if untraced:
             where = f", first at {untraced[0].place}" if untraced[0].place else ""
@@ -123,6 +127,20 @@ class ImpactService:
         return replace(
             checked, breaks=verdicts[True], may_break=verdicts[False], truncated=walk.is_truncated
         )
+
+    async def _event_gaps(self, caller: Caller, start: WalkStart) -> list[str]:
+        """Say so if the table's engine used to report its queries, and no longer does."""
+        if not isinstance(table := start.root, Table):
+            return []
+        engine = self._access.router.route(caller.workspace, table.schema.catalog).engine
+
+        def read(graph: Graph) -> LastEvent | None:
+            return graph.read(read_last_events, engine).get(caller.workspace)
+
+        last = await self._walker.read_for_caller(caller, None, read)
+        if last and last.has_stopped and datetime.now(UTC) - last.at < RECENT:
+            return [f"Its engine has reported no query since {last.at:%Y-%m-%d %H:%M} UTC."]
+        return []
 
     async def _untraced(
         self, caller: Caller, start: WalkStart, rows: Sequence[Any]

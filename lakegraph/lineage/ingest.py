@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import chain, islice
+from pathlib import Path
 
 from lakegraph.access.capabilities import require_role
 from lakegraph.access.posters import is_poster, record_poster
@@ -18,7 +19,7 @@ from lakegraph.lineage.last_load import (
     read_last_load,
     save_last_load,
 )
-from lakegraph.lineage.lookups import StoreLookups
+from lakegraph.lineage.lookups import StoreLookups, Withheld
 from lakegraph.lineage.source_lease import SourceLease, leased_source
 from lakegraph.lineage.source_read import SourceRead, covered_by
 from lakegraph.lineage.writing import job_sql
@@ -37,23 +38,28 @@ from lakegraph.lineage.writing.writer import (
     stored_subjects,
     write_records,
 )
-from lakegraph.model.batches import batched
+from lakegraph.model.batches import batched, grouped_pairs
 from lakegraph.model.caller import Caller, Role
 from lakegraph.model.health import Remark, SyncKey, SyncReport
 from lakegraph.model.limits import Limits
 from lakegraph.model.vocabulary import PropertyDefinition
+from lakegraph.runtime.concurrency import Batcher
 from lakegraph.runtime.files import Files
 from lakegraph.runtime.read_log import logging_reads
 from lakegraph.sources.contract import Problem, SourceSettings
 from lakegraph.sources.file_settings import FileSettings
+from lakegraph.sources.problems import part_of
 from lakegraph.sources.records import JobRecord, Record
 from lakegraph.sources.registry import SOURCE_KINDS
+from lakegraph.sources.uploads import is_reading_upload
 from lakegraph.store.store import Store
 from lakegraph.store.syncs import read_checkpoint
 from lakegraph.store.transaction import Transaction
 
 # Records for each transaction: enough to be quick, and few enough that an edit need not wait long.
 BATCH = 500
+# Posts of this many records share a transaction with those that arrive beside them.
+SMALL_BATCH = 5
 
 
 class IngestService:
@@ -64,22 +70,38 @@ class IngestService:
         self._entity_resolver = entity_resolver
         self._name_resolver = entity_resolver.name_resolver
         self._limits = limits
+        self._group_commit = Batcher(self._commit, BATCH // SMALL_BATCH)
 
     def authorize(self, caller: Caller) -> None:
         require_role(caller, Role.INGESTER)
 
-    async def post(self, caller: Caller, source: str, records: Iterable[Record]) -> None:
-        """Load a caller's events. It returns nothing, which could reveal something about a name."""
+    async def admit(self, caller: Caller) -> None:
+        """Check that a caller may post lineage, and record that they have."""
         self.authorize(caller)
         if not await is_poster(self._store, caller):
             await self._store.write(record_poster, caller)
+
+    async def post(self, caller: Caller, source: str, records: Iterable[Record]) -> None:
+        """Load a caller's events. It returns nothing, which could reveal something about a name."""
+        await self.admit(caller)
         await self.load(caller.workspace, source, records)
 
     async def load(self, workspace: str, source: str, records: Iterable[Record]) -> None:
         """Write records with no access check. Repeats change nothing, so it can be rerun."""
         for batch in batched(records, BATCH):
-            step = await self._with_parsed(workspace, source, batch)
-            await self._store.write(self._write, workspace, source, step)
+            posted = (workspace, source), await self._with_parsed(workspace, source, batch)
+            is_small = len(batch) <= SMALL_BATCH
+            await (self._group_commit.submit(posted) if is_small else self._commit([posted]))
+
+    async def _commit(self, posted: Sequence[tuple[tuple[str, str], Step]]) -> None:
+        """Write some steps, each with its workspace and source, in one transaction."""
+
+        def write(tx: Transaction) -> None:
+            for (workspace, source), steps in grouped_pairs(posted).items():
+                records = [record for step in steps for record in step.records]
+                self._write(tx, workspace, source, Step(records))
+
+        await self._store.write(write)
 
     async def read_source(
         self,
@@ -89,10 +111,10 @@ class IngestService:
         progress: Progress,
         *,
         is_whole_source: bool,
+        withheld: Withheld | None = None,
     ) -> None:
         """Load a source, unless nothing that its last load depended on has changed."""
-        # A SecretStr dumps as asterisks, so a new password does not cost a full read.
-        digest = digest_of([settings.model_dump(mode="json") for settings in paths])
+        digest = digest_of(list(map(_lasting_settings, paths)))
         report.count("records", 0)
         async with leased_source(self._store, key) as lease:
             saved = await self._store.read(read_checkpoint, key) or {}
@@ -103,9 +125,8 @@ class IngestService:
                 report.checkpoint = saved or None
                 return
             await lease.write(forget_last_load, key)
-            context = self._lookups(key.workspace, key.name).context(
-                self._limits, saved.get(digest)
-            )
+            lookups = self._lookups(key.workspace, key.name, withheld)
+            context = lookups.context(self._limits, saved.get(digest))
             items = chain.from_iterable(SOURCE_KINDS.load(s.kind).read(s, context) for s in paths)
             read = SourceRead(is_whole_source)
             with logging_reads() as log:
@@ -210,12 +231,22 @@ class IngestService:
         parsed = await asyncio.to_thread(parse)
         return Step([each for record in records for each in parsed.get(id(record), [record])])
 
-    def _lookups(self, workspace: str, source: str) -> StoreLookups:
-        return StoreLookups(self._store, self._name_resolver, workspace, source)
+    def _lookups(
+        self, workspace: str, source: str, withheld: Withheld | None = None
+    ) -> StoreLookups:
+        return StoreLookups(self._store, self._name_resolver, workspace, source, withheld)
+
+
+def _lasting_settings(settings: SourceSettings) -> dict[str, object]:
+    """Dump settings. A secret dumps as asterisks, so a new password does not cost a full read."""
+    paths = {key: part_of(value) for key, value in settings if isinstance(value, Path)}
+    return settings.model_dump(mode="json") | paths
 
 
 def _reader_if_local(paths: Sequence[SourceSettings], limits: Limits) -> Files | None:
-    """Return the reader of a source's files, if those are all that it reads."""
+    """Return the reader of a source's files, if those are all that it reads, and they stay."""
+    if is_reading_upload():
+        return None
     is_local = all(SOURCE_KINDS.load(each.kind).reads_only_files(each) for each in paths)
     return paths[0].files(limits) if is_local and isinstance(paths[0], FileSettings) else None
 

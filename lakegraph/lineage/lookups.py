@@ -1,7 +1,8 @@
 """Answers what a source asks of the store while it is read, and logs each answer."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
+from typing import TypeAlias
 
 from cachetools import LRUCache
 
@@ -25,12 +26,22 @@ from lakegraph.store.store import Store
 
 NAMES_PER_READ = 500
 KEPT_NAMES = 5_000
+# Takes the URNs of some tables, and returns those whose columns a source is not to be told.
+Withheld: TypeAlias = Callable[[Collection[str]], Collection[str]]
 
 
 class StoreLookups:
     """The lookups of one read of a source. They block."""
 
-    def __init__(self, store: Store, resolver: NameResolver, workspace: str, source: str) -> None:
+    def __init__(
+        self,
+        store: Store,
+        resolver: NameResolver,
+        workspace: str,
+        source: str,
+        withheld: Withheld | None = None,
+    ) -> None:
+        self._withheld = withheld
         self._read = store.read_blocking
         self._resolver = resolver
         self._workspace = workspace
@@ -92,5 +103,9 @@ class StoreLookups:
             ahead = (each for each in self._expected if each not in self._known)
             stored = {node_name(each): each for each in (name, *islice(ahead, NAMES_PER_READ))}
             found = self._read(known_columns, self._resolver, self._workspace, stored)
-            self._known.update({stored[each]: known for each, known in found.items()})
+            tables = {known.urn for known in found.values() if known.listed}
+            withheld = self._withheld(tables) if self._withheld and tables else ()
+            for each, known in found.items():
+                unknown = KnownColumns(known.urn, None, None)
+                self._known[stored[each]] = unknown if known.urn in withheld else known
         return self._known[name]

@@ -1,9 +1,9 @@
 """Pages and counts the runs of jobs and flows, without reading a long history."""
 
 from collections.abc import Collection, Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from operator import itemgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, exists, func, select, true
 
@@ -13,7 +13,7 @@ from lakegraph.model.errors import BadInput, Outcome, attempt, outcome_of
 from lakegraph.model.intervals import EPOCH, microseconds
 from lakegraph.model.limits import Limits
 from lakegraph.model.lineage import Run, RunState
-from lakegraph.model.paging import Order, Page, PageRequest
+from lakegraph.model.paging import Order, Page, PageRequest, SortKey
 from lakegraph.store.column_types import among
 from lakegraph.store.store import Store
 from lakegraph.store.tables import names, runs
@@ -28,11 +28,11 @@ _R, _OTHER = runs.c, runs.alias().c
 # The sum keeps the planner from the job's index, which has all of its runs.
 _SAME_RUN = exists().where(_OTHER.run_id == _R.run_id, _OTHER.job_id + 0 == _R.job_id)
 # A run that reached us through two sources is listed once, as the one that heard from it last.
-_IS_REPEAT = _SAME_RUN.where(
+IS_REPEAT = _SAME_RUN.where(
     (_OTHER.last_event_at > _R.last_event_at)
     | ((_OTHER.last_event_at == _R.last_event_at) & (_OTHER.source < _R.source))
 )
-_SHOWN = ("job_id", "run_id", "state", "started_at", "ended_at", "first_event_at")
+RUN_COLUMNS = ("id", "job_id", "run_id", "state", "started_at", "ended_at", "first_event_at")
 _LAST_ID = select(func.coalesce(func.max(_R.id), 0))
 
 
@@ -73,10 +73,7 @@ class RunService:
     def _before_cursor(self, request: PageRequest) -> ColumnElement[bool]:
         if not (after := RUNS.start(request, self._limits)):
             return true()
-        try:
-            at = EPOCH + timedelta(microseconds=int(after[0]))
-        except OverflowError:
-            raise BadInput("`after` is not a cursor from a list of runs.", ["after"]) from None
+        at = time_in_cursor(after)
         return (_R.first_event_at <= at) & ((_R.first_event_at < at) | (_R.run_id < after[1]))
 
     def _count(self, db: Connection, jobs: Collection[int], revision: int) -> dict[int, int]:
@@ -98,6 +95,19 @@ class RunService:
         return totals
 
 
+def run_of(row: Sequence[Any]) -> Run:
+    """Build a run from its `RUN_COLUMNS`."""
+    row_id, job_id, run_id, state, *times = row
+    return Run(row_id, job_id, run_id, RunState(state), *times)
+
+
+def time_in_cursor(after: SortKey) -> datetime:
+    try:
+        return EPOCH + timedelta(microseconds=int(after[0]))
+    except OverflowError:
+        raise BadInput("`after` is not a cursor from a list of runs.", ["after"]) from None
+
+
 def _added(db: Connection, job: int, known: _Total) -> int:
     """Count a job's runs since a total. Ids follow commit order."""
     is_first = ~_SAME_RUN.where(_OTHER.id < _R.id)
@@ -109,19 +119,19 @@ def _read_newest(
     db: Connection, jobs: Collection[int], where: ColumnElement[bool], count: int
 ) -> dict[int, list[Run]]:
     """Read the newest runs of each job in one statement, which follows the index of each."""
-    newest = select(runs).where(_R.job_id == names.c.id, ~_R.is_declaration, ~_IS_REPEAT, where)
+    newest = select(runs).where(_R.job_id == names.c.id, ~_R.is_declaration, ~IS_REPEAT, where)
     newest = newest.order_by(_R.first_event_at.desc(), _R.run_id.desc()).limit(count)
     newest = newest.correlate(names)
     if db.dialect.name == "postgresql":
         # The planner expects an average job, and would sort all the runs of a busy one.
         db.exec_driver_sql("SET LOCAL enable_sort = off")
-        lateral = newest.with_only_columns(*_R[*_SHOWN]).lateral()
+        lateral = newest.with_only_columns(*_R[*RUN_COLUMNS]).lateral()
         query = select(lateral).join_from(names, lateral, true())
     else:
         shown = runs.alias()
         is_newest = shown.c.id.in_(newest.with_only_columns(_R.id))
-        query = select(*shown.c[*_SHOWN]).join_from(names, shown, is_newest)
+        query = select(*shown.c[*RUN_COLUMNS]).join_from(names, shown, is_newest)
     found: dict[int, list[Run]] = {job: [] for job in jobs}
-    for job, run_id, state, *times in db.execute(query.where(among(names.c.id, jobs))):
-        found[job].append(Run(run_id, RunState(state), *times))
+    for run in map(run_of, db.execute(query.where(among(names.c.id, jobs)))):
+        found[run.job_id].append(run)
     return {job: sorted(listed, key=RUNS.key, reverse=True) for job, listed in found.items()}

@@ -1,18 +1,12 @@
 """Reads the details of jobs, flows and datasets, in batches that keep the order of their keys."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import datetime
-
-from sqlalchemy import Connection
 
 from lakegraph.access.access import Access
-from lakegraph.access.capabilities import refusal
 from lakegraph.access.paths import Found
 from lakegraph.identity.aliases import read_aliases
-from lakegraph.lineage.change_risks import DataArea, logged_areas
 from lakegraph.model.batches import grouped, grouped_pairs
 from lakegraph.model.caller import Caller
-from lakegraph.model.capability import Capability
 from lakegraph.model.entities import DataFlow, DataJob, Dataset, Entity, EntityKind
 from lakegraph.model.errors import Outcome, attempt, unwrap
 from lakegraph.model.limits import Limits
@@ -20,12 +14,10 @@ from lakegraph.model.lineage import (
     Alias,
     CodeLocation,
     LineageDirection,
-    Period,
-    Usage,
 )
 from lakegraph.model.paging import Order, Page, PageRequest
 from lakegraph.store.column_types import among
-from lakegraph.store.graph import IS_PRESENT, Vertex, read_neighbours, read_usage, read_vertices
+from lakegraph.store.graph import IS_PRESENT, Vertex, read_neighbours, read_vertices
 from lakegraph.store.names import Fact, read_facts
 from lakegraph.store.store import Store
 from lakegraph.store.tables import entities
@@ -47,19 +39,6 @@ class LineageService:
     async def aliases(self, caller: Caller, datasets: Sequence[Dataset]) -> list[list[Alias]]:
         aliases = await self._store.read(read_aliases, caller.workspace, {d.urn for d in datasets})
         return [aliases[dataset.urn] for dataset in datasets]
-
-    async def usage(
-        self, caller: Caller, keys: Sequence[tuple[Dataset, Period]]
-    ) -> list[Outcome[Usage | None]]:
-        """Read each dataset's usage. It is None where no query log covers that period."""
-        counted = {
-            period: await self._store.read(_usage, caller.workspace, datasets, period.since)
-            for period, datasets in grouped_pairs((p, dataset) for dataset, p in keys).items()
-        }
-        return [
-            refusal(caller, dataset, Capability.LINEAGE) or counted[period].get(dataset.urn)
-            for dataset, period in keys
-        ]
 
     async def asset_details(self, name_ids: Sequence[int], detail: str) -> list[str | None]:
         facts = await self._store.read(read_facts, name_ids, Fact.ASSET)
@@ -110,13 +89,3 @@ class LineageService:
             return BY_NAME.slice(filter(None, shown), key[1], self._limits)
 
         return [attempt(page, key) for key in keys]
-
-
-def _usage(
-    db: Connection, workspace: str, datasets: Sequence[Dataset], since: datetime | None
-) -> dict[str, Usage]:
-    """Read usage by URN. An unread dataset has zeros if a log covers it, or else is left out."""
-    found = read_usage(db, workspace, {dataset.urn for dataset in datasets}, since)
-    unread = {each.urn: DataArea.of(each) for each in datasets if each.urn not in found}
-    logged = logged_areas(db, workspace, set(unread.values()), since) if unread else set()
-    return found | {urn: Usage() for urn, area in unread.items() if area in logged}

@@ -13,11 +13,12 @@ from lakegraph.sources.records import (
     Changes,
     Checkpoint,
     JobRecord,
-    ReadRecord,
+    QueryRecord,
     Record,
     Snapshot,
     UntracedStatement,
 )
+from lakegraph.sources.uploads import as_on_client
 
 
 class SourceRead:
@@ -48,7 +49,7 @@ class SourceRead:
                 case UntracedStatement():
                     self.at_end.append(item)
                 case _:
-                    is_event = isinstance(item, JobRecord | ReadRecord)
+                    is_event = isinstance(item, JobRecord | QueryRecord)
                     (events if is_event else self.at_end).append(item)
                     self.count += 1
         return events
@@ -56,7 +57,11 @@ class SourceRead:
     @property
     def remarks(self) -> list[Remark]:
         return [
-            Remark(str(p), p.is_minor, [list(map(made_storable, node_name(n))) for n in p.about])
+            Remark(
+                as_on_client(str(p)),
+                p.is_minor,
+                [list(map(made_storable, node_name(n))) for n in p.about],
+            )
             for p in self._problems
         ]
 

@@ -9,14 +9,16 @@ from sqlalchemy import Connection, select
 
 from lakegraph.catalog.syncs import Progress
 from lakegraph.lineage.ingest import IngestService
+from lakegraph.lineage.lookups import Withheld
 from lakegraph.model.errors import BadInput, LakegraphError, Outcome, attempt, unwrap
 from lakegraph.model.health import Remark, SyncKey, SyncReport, SyncStatus, SyncSubject
-from lakegraph.model.lineage import BUILT_IN_SOURCES
+from lakegraph.model.lineage import BUILT_IN_SOURCES, TRINO_EVENTS_SOURCE
 from lakegraph.model.reach import Reach, SourceReach
 from lakegraph.model.workspace import SourceDefinition, SourceOrigin
 from lakegraph.runtime.plugins import validate_section
 from lakegraph.sources.contract import SourceSettings
 from lakegraph.sources.registry import SOURCE_KINDS
+from lakegraph.sources.uploads import as_on_client
 from lakegraph.store.store import Store
 from lakegraph.store.syncs import read_statuses
 from lakegraph.store.tables import edge_facts, names, sources
@@ -33,6 +35,7 @@ class SourceSync:
     # One for each path. An error where stored settings no longer fit their kind.
     paths: Outcome[Sequence[SourceSettings]] = field(compare=False)
     ingest: IngestService = field(compare=False)
+    withheld: Withheld | None = field(default=None, compare=False)
 
     @property
     def interval_seconds(self) -> float:
@@ -49,10 +52,15 @@ class SourceSync:
         is_configured = self.origin is not SourceOrigin.INGEST
         try:
             await self.ingest.read_source(
-                self.key, unwrap(self.paths), report, progress, is_whole_source=is_configured
+                self.key,
+                unwrap(self.paths),
+                report,
+                progress,
+                is_whole_source=is_configured,
+                withheld=self.withheld,
             )
         except LakegraphError as error:
-            report.remarks.insert(0, Remark(error.message))
+            report.remarks.insert(0, Remark(as_on_client(error.message)))
             raise
 
 
@@ -92,7 +100,7 @@ class Sources:
 
     async def ingested(self, name: str, paths: Sequence[SourceSettings]) -> SourceSync:
         """Register a source that `lakegraph ingest` loads, so that it has a health too."""
-        if name in BUILT_IN_SOURCES:
+        if name in (*BUILT_IN_SOURCES, TRINO_EVENTS_SOURCE):
             raise BadInput(f"{name} is the name of a built-in source. Choose another.")
         sync = self._of_paths(name, SourceOrigin.INGEST, paths)
         await self._store.write(_save_ingested, sync)

@@ -19,6 +19,7 @@ from lakegraph.lineage.writing.direct_edges import (
     edge_subjects,
 )
 from lakegraph.lineage.writing.untraced import add_untraced, withdraw_untraced
+from lakegraph.model.batches import grouped_pairs
 from lakegraph.model.caller import DEFAULT_WORKSPACE
 from lakegraph.model.connections import CatalogRegistration
 from lakegraph.model.entities import Catalog, EntityKind, Field
@@ -134,6 +135,32 @@ class ViewLineage:
                 untraced.update(urn for urn, *_ in _tables_ending_in(db, name))
             found[view.urn] = ViewOrigins(traced, untraced - {view.urn})
         return found
+
+    def unneeded_columns(
+        self, db: Connection, workspace: str, used: Mapping[str, Collection[str]]
+    ) -> dict[str, set[str]]:
+        """Find the columns behind some views that feed only view columns which a query leaves out.
+
+        `used` has the columns that the query uses of each dataset that it names, by URN.
+        """
+        views: dict[str, _View] = {}
+        seen: set[str] = set()
+        while waiting := {*used}.union(*(view.fed_by for view in views.values())) - seen:
+            views |= {view.urn: view for view in self._views(db, workspace, waiting)}
+            seen |= waiting
+        hops = [(view.urn, *origin) for view in views.values() for origin in view.fed_by.items()]
+        if any(view.untraced for view in views.values()) or not all(h[2].is_complete for h in hops):
+            return {}
+        links = [
+            ((origin, link.column[0].lower()), link.to and (view, link.to[0].lower()))
+            for view, origin, lineage in hops
+            for link in lineage.links
+        ]
+        needed = {(urn, column) for urn, columns in used.items() for column in columns}
+        while more := {start for start, end in links if not end or end in needed} - needed:
+            needed |= more
+        unneeded = grouped_pairs({start for start, _ in links} - needed)
+        return {urn: set(columns) for urn, columns in unneeded.items()}
 
     def _read_changes(self, db: Connection, workspace: str) -> _ChangedViews:
         r = relations.c

@@ -40,6 +40,7 @@ class Limits(Settings):
     kept_quality_runs: PositiveInt = 100
     event_request_bytes: PositiveInt = 32 * MIB
     batch_events: PositiveInt = 100_000
+    upload_bytes: PositiveInt = 256 * MIB
     file_bytes: PositiveInt = 1024 * MIB
     archive_members: PositiveInt = 100_000
     reply_bytes: PositiveInt = 256 * MIB

@@ -10,11 +10,14 @@ from typing import NamedTuple, Protocol, TypeVar
 
 from lakegraph.model.entities import Entity, EntityKind, ExternalDataset, Table
 from lakegraph.model.mappings import EdgeColumnsKey
+from lakegraph.model.urn import Ref
 
 # The built-in sources, which need no configuration: users' edits, and engines' view definitions.
 MANUAL_SOURCE = "manual"
 VIEWS_SOURCE = "views"
 BUILT_IN_SOURCES = frozenset({MANUAL_SOURCE, VIEWS_SOURCE})
+# The source of what Trino's event listener posts.
+TRINO_EVENTS_SOURCE = "trino-events"
 
 
 class RunState(StrEnum):
@@ -60,11 +63,61 @@ def strongest(confidences: Iterable[str]) -> Confidence:
 
 @dataclass(frozen=True, slots=True)
 class Run:
+    """One run of a job or flow."""
+
+    row_id: int
+    # The id of its job's name.
+    job_id: int
     run_id: str
     state: RunState
     started_at: datetime | None
     ended_at: datetime | None
     first_event_at: datetime
+
+    @property
+    def duration_seconds(self) -> float | None:
+        if self.started_at and self.ended_at and self.started_at <= self.ended_at:
+            return (self.ended_at - self.started_at).total_seconds()
+        return None
+
+
+class RunDetail(StrEnum):
+    """The keys under which a run's details are stored."""
+
+    ERROR = "error"
+    # The id of the parent job's name, and the parent run's own id.
+    PARENT = "parent"
+    NOMINAL_TIMES = "nominal times"
+    TAGS = "tags"
+    # These two are followed by the id of a dataset's name.
+    READ = "read "
+    WRITTEN = "written "
+
+
+class Volume(NamedTuple):
+    """How much of one dataset a run read or wrote."""
+
+    row_count: int | None = None
+    byte_count: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class RunDataset:
+    """An input or output of one run."""
+
+    dataset: Entity
+    # Nobody has decided yet whether the caller may be told this.
+    volume: Volume
+    # All the datasets of its run, with None for each that is hidden.
+    beside: tuple[Entity | None, ...]
+
+
+class RunFilter(NamedTuple):
+    states: frozenset[RunState] | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+    flow: Ref | None = None
+    platforms: frozenset[str] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,22 +158,6 @@ class Coverage:
     @property
     def column_lineage_share(self) -> float:
         return self.with_column_lineage_count / self.dataset_count
-
-
-@dataclass(frozen=True, slots=True)
-class Period:
-    """The time span of a usage count, from `since` or from the beginning."""
-
-    since: datetime | None
-
-
-@dataclass(frozen=True, slots=True)
-class Usage:
-    """How much a dataset is read, according to the query logs that were loaded."""
-
-    query_count: int = 0
-    user_count: int = 0
-    last_queried_at: datetime | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,9 @@
 """The base class and field types from which every package's settings model is built."""
 
 import ipaddress
+import json
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import urlsplit
@@ -37,6 +39,14 @@ def from_config_folder(path: Path, info: ValidationInfo) -> Path:
     if not path_check_in(info.context)(path):
         raise ValueError(f"it {OUT_OF_REACH}")
     return path
+
+
+def parsed_value(text: str) -> Any:
+    """Parse a variable's list or table as JSON. Anything else stays text for the model."""
+    if text.startswith(("[", "{")):
+        with suppress(ValueError):
+            return json.loads(text)
+    return text
 
 
 def is_loopback(host: str) -> bool:

@@ -1,14 +1,14 @@
-"""Limits on concurrent work, circuit breakers, and threads for blocking calls that may hang."""
+"""Limits and batches for concurrent work, circuit breakers, and threads for calls that may hang."""
 
 import asyncio
 import math
 import time
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import asynccontextmanager, contextmanager, nullcontext
 from contextvars import copy_context
 from threading import Thread
-from typing import ParamSpec, TypeVar
+from typing import Generic, ParamSpec, TypeVar
 from weakref import WeakValueDictionary
 
 from lakegraph.model.caller import Caller
@@ -33,6 +33,41 @@ class ConcurrencyLimiter:
         semaphore = self._callers.setdefault(key, asyncio.Semaphore(self._per_caller))
         async with semaphore, self._overall:
             yield
+
+
+class Batcher(Generic[T]):
+    """Does work for many callers at once: the items that arrive during one batch form the next."""
+
+    def __init__(self, work: Callable[[Sequence[T]], Awaitable[None]], most: int) -> None:
+        self._work = work
+        self._most = most
+        self._waiting: list[tuple[T, asyncio.Future[Exception | None]]] = []
+        self._worker: asyncio.Task[None] | None = None
+
+    async def submit(self, item: T) -> None:
+        """Wait until the item's work is done, or raise its error."""
+        outcome: asyncio.Future[Exception | None] = asyncio.get_running_loop().create_future()
+        self._waiting.append((item, outcome))
+        if not self._worker or self._worker.done():
+            self._worker = asyncio.create_task(self._work_until_idle())
+        if error := await asyncio.shield(outcome):
+            raise error
+
+    async def _work_until_idle(self) -> None:
+        while self._waiting:
+            batch, self._waiting = self._waiting[: self._most], self._waiting[self._most :]
+            error = await self._error_of([item for item, _ in batch])
+            # One bad item must not fail the others, and an outage would fail each of them again.
+            tries_each = error and batch[1:] and not isinstance(error, DependencyUnavailable)
+            for item, outcome in batch:
+                outcome.set_result(await self._error_of([item]) if tries_each else error)
+
+    async def _error_of(self, items: Sequence[T]) -> Exception | None:
+        try:
+            await self._work(items)
+        except Exception as error:
+            return error
+        return None
 
 
 class CircuitBreaker:

@@ -33,6 +33,7 @@ STRAY_NULS = 8
 _SIZE = "The size in bytes"
 # The questions that are logged.
 _CONTENT, _FILES, _ENTRIES, _EXISTS, _IS_FOLDER = "content", "files", "entries", "exists", "folder"
+_OPENED = "opened"
 _BINARY = "The file is binary, and not text."
 # Code is nearly all ASCII, which drowns the few names that tell one code page from another, so
 # the detector is not shown the middle of a long run. An even count keeps UTF-16 aligned.
@@ -82,6 +83,7 @@ class Files:
     def chunks(self, path: Path) -> Iterator[bytes]:
         """Yield a file's content, decompressed. One that is too large is refused unread."""
         self.check(path)
+        note((_OPENED, str(path)), None)
         digest = hashlib.sha256()
         try:
             with path.open("rb") as file:
@@ -188,6 +190,22 @@ def look_again(questions: Iterable[Question], reader: Files) -> None:
             files_under(Path(subject[0]), subject[1:])
         elif verb == _CONTENT and _is_file(subject[0]):
             deque(reader.chunks(Path(subject[0])), maxlen=0)
+
+
+def paths_asked_of(questions: Iterable[Question]) -> dict[Path, bool]:
+    """Return what exists of the paths in some logged questions, each with whether it was read."""
+    seen: list[Path] = []
+    opened: list[Path] = []
+    for verb, *subject in questions:
+        if verb == _OPENED:
+            opened.append(Path(subject[0]))
+        elif verb in (_EXISTS, _IS_FOLDER, _ENTRIES):
+            seen += [Path(subject[0]), *(entries_of(Path(subject[0])) if verb == _ENTRIES else ())]
+        elif verb == _FILES:
+            with suppress(BadInput):
+                seen += files_under(Path(subject[0]), subject[1:])
+    found = dict.fromkeys(seen, False) | dict.fromkeys(opened, True)
+    return {path: is_read for path, is_read in found.items() if _exists(path)}
 
 
 def read_bounded(

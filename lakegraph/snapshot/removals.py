@@ -1,15 +1,15 @@
 """Marks as removed what a complete, successful listing of a catalog lacks."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import ColumnElement, Connection, select
 
 from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.model.changes import ChangeAction
-from lakegraph.model.entities import SYSTEM_SCHEMAS, Catalog
+from lakegraph.model.entities import SYSTEM_SCHEMAS, Catalog, Schema
 from lakegraph.snapshot.relations import is_home_listing
 from lakegraph.store.change_log import Entry, append
 from lakegraph.store.column_types import among
@@ -73,11 +73,7 @@ def remove_unlisted(
     fault with an empty success, so a large removal waits until it is accepted.
     """
     in_catalog = schemas.c.catalog_id == catalog.row_id
-    r = relations.c
-    query = select(r.id, r.schema_id, r.name, r.urn, r.table_key, r.revision, r.home, r.readability)
-    query = query.add_columns(schemas.c.name.label("schema")).join(schemas)
-    query = query.where(among(r.id, unlisted.ids), _IS_SYNCED, r.revision <= listing.revision)
-    gone = tx.db.execute(query).all()
+    gone = _read_synced(tx.db, among(relations.c.id, unlisted.ids), listing.revision)
     before, lost = unlisted.table_count, sum(t.schema not in SYSTEM_SCHEMAS for t in gone)
     is_large_share = before >= LARGE_CATALOG_TABLES and lost > before * SUSPICIOUS_SHARE
     if lost and (lost == before or is_large_share) and not accept:
@@ -92,14 +88,41 @@ def remove_unlisted(
     if gone_schemas:
         mark_removed(tx, schemas, among(schemas.c.id, gone_schemas))
         mark_changed(tx, catalogs, catalogs.c.id == catalog.row_id)
-    if gone:
-        mark_removed(tx, relations, among(r.id, [table.id for table in gone]))
-        mark_changed(tx, schemas, among(schemas.c.id, {table.schema_id for table in gone}))
-        logged = (t for t in gone if is_home_listing(catalog, t.schema, t._asdict()))
-        append(tx, (Entry(table.urn, ChangeAction.REMOVED) for table in logged))
-        retire_dropped(tx, {table.urn for table in gone})
-        entity_resolver.follow_snapshot(tx, {table.table_key for table in gone})
+    _remove(tx, entity_resolver, catalog, gone)
     if listing.is_complete:
         forget_revoked(tx, catalog.row_id, listing.began_at)
     tx.update(catalogs, {catalog.row_id: {"synced_at": tx.now}})
     return lost, False
+
+
+def remove_tables(
+    tx: Transaction,
+    entity_resolver: EntityResolver,
+    schema: Schema,
+    names: Collection[str],
+    revision: int,
+) -> None:
+    """Remove tables that their engine no longer had at that revision of the snapshot."""
+    named = (relations.c.schema_id == schema.row_id) & among(relations.c.name, names)
+    _remove(tx, entity_resolver, schema.catalog, _read_synced(tx.db, named, revision))
+
+
+def _read_synced(db: Connection, where: ColumnElement[bool], revision: int) -> Sequence[Any]:
+    """Read the tables that the service identity has listed, and not since that revision."""
+    r = relations.c
+    query = select(r.id, r.schema_id, r.name, r.urn, r.table_key, r.revision, r.home, r.readability)
+    query = query.add_columns(schemas.c.name.label("schema")).join(schemas)
+    return db.execute(query.where(where, _IS_SYNCED, r.revision <= revision)).all()
+
+
+def _remove(
+    tx: Transaction, entity_resolver: EntityResolver, catalog: Catalog, gone: Sequence[Any]
+) -> None:
+    if not gone:
+        return
+    mark_removed(tx, relations, among(relations.c.id, [table.id for table in gone]))
+    mark_changed(tx, schemas, among(schemas.c.id, {table.schema_id for table in gone}))
+    logged = (t for t in gone if is_home_listing(catalog, t.schema, t._asdict()))
+    append(tx, (Entry(table.urn, ChangeAction.REMOVED) for table in logged))
+    retire_dropped(tx, {table.urn for table in gone})
+    entity_resolver.follow_snapshot(tx, {table.table_key for table in gone})

@@ -23,6 +23,11 @@ def text(value: object) -> str | None:
     return value if value.isprintable() else made_storable(value)
 
 
+def count(value: object) -> int | None:
+    """Return a whole number that a client can hold exactly, or None for anything else."""
+    return value if type(value) is int and 0 <= value < 2**53 else None
+
+
 def mappings(value: object) -> list[Json]:
     """Return the objects in a list, ignoring anything else."""
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []

@@ -1,12 +1,19 @@
 """Builds, merges and filters column lineage, starting from the SQL extractor's flows."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import TypeVar
 
-from lakegraph.model.batches import grouped
+from lakegraph.model.batches import grouped, grouped_pairs
 from lakegraph.model.lineage import Confidence
-from lakegraph.sources.records import ColumnLineage, ColumnLink, ReportedName, Transfer
+from lakegraph.sources.records import (
+    ColumnLineage,
+    ColumnLink,
+    Query,
+    ReportedName,
+    TableRead,
+    Transfer,
+)
 from lakegraph.sources.table_names import TableNamer, is_column_name
 from lakegraph.sql.lineage.results import Flow, TableName, folded
 
@@ -62,6 +69,38 @@ def column_lineage(
         if lineage.links or not whole.links:
             found[origin] = lineage
     return found
+
+
+def table_reads(
+    flows: Iterable[Flow],
+    name_of: Callable[[TableName], ReportedName | None],
+    may_name: Callable[[str], bool] = is_column_name,
+) -> list[TableRead]:
+    """Return the tables that some flows read, each with its columns if all of those are known."""
+    found = (each for flow in flows for each in lineage_by_origin(flow, name_of).items())
+    reads = []
+    for name, lineages in sorted(grouped_pairs(found).items()):
+        columns = frozenset(link.column[0].lower() for each in lineages for link in each.links)
+        is_known = all(each.is_complete for each in lineages) and all(map(may_name, columns))
+        reads.append(TableRead(name, columns if is_known else None))
+    return reads
+
+
+def joins_among(
+    tables: Collection[ReportedName],
+    query: Query,
+    defaults: TableName,
+    name_of: Callable[[TableName], ReportedName | None],
+    seconds: float,
+) -> set[tuple[ReportedName, ReportedName]]:
+    """Return the pairs of these tables that a query joins."""
+    if len(tables) < 2:
+        return set()
+    # sqlglot is slow to import, and most requests never need it.
+    from lakegraph.sql.lineage.joins import joined_tables
+
+    named = (map(name_of, pair) for pair in joined_tables(*query, defaults, seconds))
+    return {(a, b) for a, b in named if a and b and a != b and a in tables and b in tables}
 
 
 def combined(lineages: Sequence[ColumnLineage | None]) -> ColumnLineage | None:

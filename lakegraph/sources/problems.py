@@ -10,6 +10,7 @@ from lakegraph.model.text import made_storable
 from lakegraph.runtime.files import files_under
 from lakegraph.runtime.http import HttpError
 from lakegraph.sources.contract import Problem
+from lakegraph.sources.uploads import lasting_name
 
 T = TypeVar("T")
 
@@ -42,7 +43,7 @@ def read_files(
 
 
 def part_of(path: Path) -> str:
-    return made_storable(str(path))
+    return made_storable(lasting_name(path))
 
 
 def place_in(root: Path, file: Path, line: int) -> str:

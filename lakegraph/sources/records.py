@@ -8,7 +8,8 @@ from typing import NamedTuple, TypeAlias
 
 from lakegraph.model.annotations import Owner
 from lakegraph.model.entities import EntityKind, Field
-from lakegraph.model.lineage import CodeLocation, Confidence, LineageEdgeKind, RunState
+from lakegraph.model.lineage import CodeLocation, Confidence, LineageEdgeKind, RunState, Volume
+from lakegraph.model.paths import TablePath
 from lakegraph.model.quality import QualityStatus, Severity
 from lakegraph.model.vocabulary import PropertyDefinition
 
@@ -135,6 +136,8 @@ class DatasetRecord:
     is_dropped: bool | None = None
     # For a job's output: its column lineage, by input.
     fed_by: Mapping[ReportedName, ColumnLineage] = field(default_factory=dict)
+    # For a run's input or output: how much the run read or wrote.
+    volume: Volume | None = None
     # All the datasets that it is made from with no job between, if an event declares that.
     upstreams: Mapping[ReportedName, ColumnLineage] | None = None
     tags: Sequence[str] = ()
@@ -309,16 +312,43 @@ class JobRecord:
     # SQL to parse for the column lineage that its outputs lack.
     query: Query | None = None
     checks: Sequence[ChecksRecord] = ()
+    # A name to show in place of one that people cannot read.
+    title: str | None = None
+    tags: Sequence[str] = ()
+    # The rest is about the run.
+    parent_run_id: str | None = None
+    error: str | None = None
+    # The start and end of the interval that the run was scheduled for.
+    nominal_times: tuple[datetime, datetime | None] | None = None
+    run_tags: Sequence[str] = ()
+
+
+class TableRead(NamedTuple):
+    """One query's use of one table."""
+
+    name: ReportedName
+    # The top-level columns that it uses, in lower case. None if they are not all known.
+    columns: frozenset[str] | None = None
+    # False if the query does not name it, and reads it through a view.
+    is_direct: bool = True
 
 
 @dataclass(frozen=True, slots=True)
-class ReadRecord:
-    """One query's use of one dataset. A repeat of its `query_id` is not counted again."""
+class QueryRecord:
+    """One query that ran. A repeat of its `query_id` is not counted again."""
 
-    name: ReportedName
+    # The system that ran it, which is then known to have been observed at that time.
+    namespace: str
     at: datetime
     query_id: str
     user: str | None = None
+    reads: Sequence[TableRead] = ()
+    # The pairs of tables that it joins.
+    joins: Collection[tuple[ReportedName, ReportedName]] = ()
+    # Its text without literals, if it only reads. That of a write is its job's.
+    query: Query | None = None
+    # True if it is stored only as part of a daily total for its shape and user.
+    is_tallied: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -393,7 +423,7 @@ Record: TypeAlias = (
     | JobDefinition
     | PropertyDefinition
     | JobRecord
-    | ReadRecord
+    | QueryRecord
     | ChecksRecord
     | EdgeRecord
     | UntracedStatement
@@ -401,6 +431,16 @@ Record: TypeAlias = (
     | Changes
     | Checkpoint
 )
+
+
+class EngineEvent(NamedTuple):
+    """What an engine reported of one finished query."""
+
+    query: QueryRecord
+    # The runs and edges that it made.
+    lineage: Sequence[Record] = ()
+    # The tables that it created, changed or dropped, under the engine's names.
+    redefined: Collection[TablePath] = ()
 
 
 def query_job_name(target: str | None, fingerprint: str) -> str:

@@ -3,6 +3,7 @@
 import logging
 import re
 from contextlib import suppress
+from itertools import product
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -13,6 +14,12 @@ logging.getLogger("sqlglot").setLevel(logging.CRITICAL)
 
 # A job's platform says little about its SQL dialect, so these are tried after the platform's.
 COMMON_DIALECTS = ("", "spark", "bigquery", "tsql")
+_NEEDS_A_STRING = re.compile(
+    r"(\b(?:DATE|TIME|TIMESTAMP|DECIMAL|DOUBLE|REAL|(?:BIG|SMALL|TINY)?INT|INTEGER|(?:VAR)?CHAR"
+    r"|BOOLEAN|JSON|UUID|IPADDRESS|ESCAPE|ZONE) ?)\?",
+    re.IGNORECASE,
+)
+_NEEDS_A_TRUTH_VALUE = re.compile(r"(\bIS (?:NOT )?)\?", re.IGNORECASE)
 
 
 def tables_named(sql: str, dialect: str | None) -> set[tuple[str, ...]] | None:
@@ -20,11 +27,16 @@ def tables_named(sql: str, dialect: str | None) -> set[tuple[str, ...]] | None:
     # sqlglot is slow to import, and most requests never need it.
     import sqlglot
 
-    for each in (dialect, *COMMON_DIALECTS):
+    for each, text in product((dialect, *COMMON_DIALECTS), dict.fromkeys([sql, _filled(sql)])):
         # On odd text sqlglot raises more than its own errors.
         with suppress(Exception):
-            return _tables(list(filter(None, sqlglot.parse(sql, dialect=each))))
+            return _tables(list(filter(None, sqlglot.parse(text, dialect=each))))
     return None
+
+
+def _filled(sql: str) -> str:
+    """Put back a literal for each `?` that cannot stand for one, as in `DATE ?`."""
+    return _NEEDS_A_STRING.sub(r"\1'1'", _NEEDS_A_TRUTH_VALUE.sub(r"\1TRUE", sql))
 
 
 def _tables(statements: list["exp.Expr"]) -> set[tuple[str, ...]]:

@@ -1,18 +1,17 @@
 """Reads the derived lineage graph. Nothing here knows who is asking: `access` filters it."""
 
 from collections.abc import Collection, Iterable, Sequence
-from datetime import datetime
 from sys import intern
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Select, func, select
+from sqlalchemy import ColumnElement, Connection, Select, select
 
 from lakegraph.model.entities import EntityKind
-from lakegraph.model.lineage import LineageDirection, StoredEdge, Usage
+from lakegraph.model.lineage import LineageDirection, StoredEdge
 from lakegraph.model.paths import TablePath
 from lakegraph.store.column_types import among
 from lakegraph.store.names import Fact
-from lakegraph.store.tables import edges, entities, entity_names, known_urns, name_facts, reads
+from lakegraph.store.tables import edges, entities, entity_names, known_urns, name_facts
 
 
 class Vertex(NamedTuple):
@@ -87,6 +86,13 @@ def vertices_by_any_urn(db: Connection, workspace: str, urns: Iterable[str]) -> 
     return former | current
 
 
+def vertices_by_name_id(db: Connection, name_ids: Iterable[int]) -> dict[int, Vertex]:
+    """Find the entity of each name. Of a name that is a job and a flow, it finds the job."""
+    name_id = entity_names.c.name_id
+    found = keyed_vertices(db, named_vertices(name_id).where(among(name_id, name_ids)))
+    return dict(sorted(found, key=lambda pair: pair[1].is_job))
+
+
 def urns_of_names(db: Connection, name_ids: Collection[int]) -> dict[int, str]:
     query = select(entity_names.c.name_id, entities.c.urn).join(entities)
     return dict(db.execute(query.where(among(entity_names.c.name_id, name_ids))).all())
@@ -127,16 +133,3 @@ def read_models(
         db, query if ids is None else query.where(among(entity_names.c.entity_id, ids))
     )
     return {vertex: details for details, vertex in found}
-
-
-def read_usage(
-    db: Connection, workspace: str, urns: Collection[str], since: datetime | None
-) -> dict[str, Usage]:
-    """Read each dataset's usage under any of its names. One that no query read is left out."""
-    r, e = reads.c, entities.c
-    counts = (func.count(r.query.distinct()), func.count(r.reader.distinct()), func.max(r.at))
-    query = select(e.workspace, e.urn, *counts).where(among(e.urn, urns))
-    query = query.select_from(entities.join(entity_names))
-    query = query.join(reads, r.name_id == entity_names.c.name_id).group_by(e.workspace, e.urn)
-    rows = db.execute(query.where(r.at >= since) if since else query)
-    return {row.urn: Usage(*row[2:]) for row in rows if row.workspace == workspace}

@@ -61,6 +61,8 @@ class Fact(StrEnum):
     PART = "part"
     # A digest of the upstreams that an event last declared for a dataset.
     UPSTREAMS = "upstreams"
+    # The name to show for a job.
+    TITLE = "title"
     SQL = "sql"
     SQL_DIALECT = "sql_dialect"
     SCHEDULE = "schedule"

@@ -197,7 +197,7 @@ class Outline:
         """Add the entities that are new and belong here, and return their ids."""
         added: dict[str, list[int]] = {kind: [] for kind in REPORTED_TYPES}
         for row in rows:
-            id_, urn, kind, platform, qualified_name, name, flow_id, *flags = row[:10]
+            id_, urn, kind, platform, qualified_name, _, flow_id, *flags = row[:10]
             catalog, schema, workspace = row[10:]
             if workspace != self.workspace or kind not in added or id_ in self.labels:
                 continue
@@ -211,7 +211,7 @@ class Outline:
                     flagged.add(id_)
             if flow_id:
                 self.flows.add(flow_id, id_)
-            if kind == _JOB and self._is_query_job(name):
+            if kind == _JOB and self._is_query_job(qualified_name):
                 self.query_jobs.add(id_)
         for kind, ids in added.items():
             self._add_in_order(kind, ids)

@@ -73,7 +73,13 @@ def _edge_facts(tx: Transaction, written: Difference) -> None:
 
 
 def _reads(tx: Transaction, written: Difference) -> None:
-    tx.stale.activity |= written.values("name_id")
+    """Search knows only rough levels of use, so a total matters each time that it doubles."""
+    doubled = [
+        (row, values)
+        for row, values in written.changed
+        if values["query_count"].bit_length() != row.query_count.bit_length()
+    ]
+    tx.stale.activity |= Difference(written.added, doubled, written.removed).values("name_id")
 
 
 def _quality_results(tx: Transaction, written: Difference) -> None:
@@ -180,7 +186,7 @@ WRITE_RULES: Mapping[Table, WriteRule] = {
         reads=["to_id", "last_completed_at"],
         ignores={"intervals", "last_seen_at"},
     ),
-    tables.reads: WriteRule(queue=_reads, reads=["name_id"]),
+    tables.reads: WriteRule(queue=_reads, reads=["name_id", "query_count"]),
     tables.quality_runs: WriteRule(queue=_quality_runs, reads=["name_id"], ignores={"is_exported"}),
     tables.quality_results: WriteRule(queue=_quality_results, reads=["name_id", "is_latest"]),
     tables.annotations: WriteRule(queue=_annotations, reads=["name_id"]),
@@ -203,6 +209,7 @@ WRITE_RULES: Mapping[Table, WriteRule] = {
         *(tables.names, tables.known_urns, tables.alias_claims, tables.separations),
         *(tables.job_parents, tables.run_horizons, tables.drops, tables.writes),
         *(tables.run_lanes, tables.kept_inputs, tables.suppressions, tables.untraced_statements),
+        *(tables.query_shapes, tables.counted_queries, tables.observed_days),
         *(tables.search_entries, tables.api_keys),
     ],
     _NO_EFFECT,

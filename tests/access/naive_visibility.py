@@ -40,6 +40,13 @@ class World:
     def events(self):
         return [event(job, [origin], [target]) for job, (origin, target) in self.jobs.items()]
 
+    def queries(self):
+        """Logged queries, each with the tables and columns that it names."""
+        columns = (path.rpartition(".") for path in self.paths)
+        return {f"SELECT {c} FROM {t}": (t, f"{t}.{c}") for t, _, c in columns} | {
+            "SELECT count(*) FROM {} a, {} b".format(*ends): ends for ends in self.jobs.values()
+        }
+
     def seen_by(self, user):
         """Schemas, tables, columns and jobs."""
         seen = set()

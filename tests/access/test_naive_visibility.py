@@ -145,6 +145,30 @@ def checking(client, world, seen):
         assert len(places) == len(world.tables) and script_of(table) + ", line 1" in places
 
 
+def running(client, world, seen):
+    sides = "inputs { dataset { qualifiedName } } outputs { dataset { qualifiedName } }"
+    page = client.ask(f"{{ runs {{ totalCount nodes {{ runId job {{ name }} {sides} }} }} }}")
+    assert sorted(run["job"]["name"] for run in page["nodes"]) == among(seen, world.jobs)
+    assert page["totalCount"] == len(page["nodes"])
+    for run in page["nodes"]:
+        shown = (each["dataset"]["qualifiedName"] for each in (*run["inputs"], *run["outputs"]))
+        assert short(shown) == among(seen, world.jobs[run["job"]["name"]])
+
+
+def using(client, world, seen):
+    fields = """usage { frequentQueries(first: 99) { sql }
+        joinedWith { dataset { qualifiedName } } } columns { nodes { name usage { queryCount } } }"""
+    queries = world.queries()
+    for table in among(seen, world.tables):
+        found = client.table(f"lake.{table}", fields)
+        shown = [sql for sql, named in queries.items() if table in named and seen >= {*named}]
+        assert sorted(each["sql"] for each in found["usage"]["frequentQueries"]) == sorted(shown)
+        partners = {end for ends in world.jobs.values() if table in ends for end in ends} - {table}
+        joined = (each["dataset"]["qualifiedName"] for each in found["usage"]["joinedWith"])
+        assert short(joined) == among(seen, partners)
+        assert all(each["usage"] == {"queryCount": 1} for each in found["columns"]["nodes"])
+
+
 def script_of(table):
     return f"fill_{table.partition('.')[2]}.sql"
 
@@ -168,6 +192,8 @@ READINGS = (
     lineage,
     impact,
     checking,
+    running,
+    using,
     rejections,
     feed,
 )
@@ -184,7 +210,10 @@ def test_every_reading_shows_what_the_grants_say_cold_and_warm(launch, new_store
     for table in world.tables:
         (scripts / script_of(table)).write_text(f"FROBNICATE {', '.join(world.tables)}; SELECT 1")
     source = {"kind": "sql", "path": scripts, "platform": "hive", "sync_interval_seconds": 0}
-    gateway = launch(store={"url": new_store()}, engines={"lake": engine}, sources={"sql": source})
+    rows = [{"query": sql, "created": "2020-01-01"} for sql in world.queries()]
+    (log := tmp_path / "log.json").write_text(json.dumps(rows))
+    sources = {"sql": source, "log": source | {"path": log}}
+    gateway = launch(store={"url": new_store()}, engines={"lake": engine}, sources=sources)
     gateway.admin.sync()
     gateway.admin.post(*world.events())
     for subject, tag in world.tags.items():

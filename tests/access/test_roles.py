@@ -13,7 +13,7 @@ TABLE = "lake.curated.orders"
 READ = {"COLUMNS", "PREVIEW", "HISTORY", "LINEAGE", "READ_QUALITY"}
 EDIT = {"EDIT_DESCRIPTION", "EDIT_TAGS", "EDIT_OWNERS", "EDIT_QUALITY", "EDIT_LINEAGE"}
 EDIT |= {"EDIT_METADATA"}
-OWNER = READ | EDIT | {"DECIDE_ACCESS"}
+OWNER = READ | EDIT | {"DECIDE_ACCESS", "LIST_READERS"}
 STEWARD = READ | EDIT | {"CERTIFY", "CLASSIFY"}
 PAT = {"kind": "USER", "name": "pat"}
 REF, OTHER = f'{{name: "{TABLE}"}}', '{name: "lake.raw.orders"}'
@@ -51,7 +51,7 @@ CASES = {
     "owner of another schema": ((), ("lake.raw", PAT), READ),
     "steward": (("steward",), None, STEWARD),
     "ingester": (("ingester",), None, READ),
-    "platform_admin": (("platform_admin",), None, OWNER | STEWARD),
+    "platform_admin": (("platform_admin",), None, (OWNER | STEWARD) - {"LIST_READERS"}),
 }
 
 
@@ -177,6 +177,7 @@ def test_every_field_with_a_resolver_declares_its_guard():
         **dict.fromkeys(["requestAccess", "withdrawAccessRequest"], Guard.VISIBLE),
         **dict.fromkeys([*FOR_STEWARDS, "setOwnerContacts", "reconcileTags"], Guard.STEWARD),
         **dict.fromkeys(["cancelRequest", "recordView", "clearRecentlyViewed"], Guard.VISIBLE),
+        **dict.fromkeys(["createKey", "revokeKey"], Guard.VISIBLE),
     }
 
 

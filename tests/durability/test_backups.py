@@ -299,8 +299,8 @@ def test_a_store_from_a_newer_version_is_refused_untouched_by_all(
     assert gateway.http.get("/readyz").status_code == 503
     assert everything_in(url) == before
     assert not (tmp_path / "lakegraph-sealing.key").exists()
-    # The demo has a test of its own, and the others open no store.
-    assert untried == {"demo", "bootstrap", "schema", "token"}
+    # The demo has a test of its own, init is for a new store, and the others open none.
+    assert untried == {"demo", "init", "bootstrap", "schema", "token"}
 
 
 def test_the_demo_refuses_its_store_from_a_newer_version(_sqlite_template, tmp_path):

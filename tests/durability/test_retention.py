@@ -176,7 +176,7 @@ def test_old_reads_go_and_each_table_keeps_its_last(start, tmp_path):
     gateway = start(sources={"log": log | {"sync_interval_seconds": 0}})
     gateway.admin.sync()
 
-    assert prune(gateway, usage_days=30) == {"reads": 3}
+    assert prune(gateway, usage_days=30) == {"reads": 3, "observed days": 1}
     usage = gateway.admin.table(CUSTOMERS, "usage { queryCount lastQueriedAt }")["usage"]
     assert usage == {"queryCount": 1, "lastQueriedAt": at(2)}
 

@@ -60,10 +60,10 @@ class Server:
 
 
 @contextmanager
-def running(folder, *arguments, program=LAKEGRAPH, **options):
+def running(folder, *arguments, program=LAKEGRAPH, port=0, **options):
     log = folder / "server.log"
     log.unlink(missing_ok=True)
-    process = Process([program, *arguments, "--port", 0], log, cwd=folder, **options)
+    process = Process([program, *arguments, "--port", port], log, cwd=folder, **options)
     try:
         process.wait_until(lambda: "/graphql" in process.output())
         with httpx.Client(

@@ -7,7 +7,7 @@ from unittest import mock
 
 import pytest
 
-from gateway.cli.maintenance import source_settings
+from gateway.cli.ingesting import source_settings
 from lakegraph.lineage import ingest, last_load, source_lease
 from lakegraph.lineage.writing import steps
 from lakegraph.model.errors import DependencyUnavailable
@@ -260,7 +260,7 @@ def test_two_loads_of_one_source_take_turns(start, tmp_path, after_each_step, mo
     files = [write(tmp_path / f"{it}.json", chain(*it)) for it in ("abc", "xyz")]
 
     async def load(file):
-        settings = [source_settings("dbt", file, "default", [])]
+        settings = [source_settings("dbt", file, "default", {})]
         syncable = await installation.sources.ingested("dbt", settings)
         return (await installation.services.catalog.syncs.run(syncable)).failures
 

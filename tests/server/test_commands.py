@@ -129,7 +129,8 @@ def test_a_token_is_refused_when_an_issuer_is_configured(tmp_path):
 
     assert invoke("token", "ann", "--config", config) == (
         2,
-        "lakegraph: Tokens come from https://sso.example, so one signed here would be refused.\n",
+        "lakegraph: Tokens come from https://sso.example, so one signed here would be refused. "
+        "For a machine, run `lakegraph key create`.\n",
     )
 
 

@@ -64,7 +64,7 @@ class _Handler(BaseHTTPRequestHandler):
         double, address = self.server.double, urlsplit(self.path)
         pairs = parse_qsl(address.query, keep_blank_values=True)
         parts = [unquote(part) for part in address.path.split("/") if part]
-        sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        sent = self._body()
         request = Request(self.command, address.path, parts, dict(pairs), pairs, self.headers, sent)
         double.requests.append(request)
         status, body, *headers = (double.fault and double.fault(request)) or double.answer(request)
@@ -78,6 +78,15 @@ class _Handler(BaseHTTPRequestHandler):
             self.wfile.write(body)
         except ConnectionError:
             pass  # The client gave up.
+
+    def _body(self):
+        if self.headers.get("Transfer-Encoding") != "chunked":
+            return self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        chunks = []
+        while size := int(self.rfile.readline(), 16):
+            chunks.append(self.rfile.read(size + 2)[:-2])
+        self.rfile.readline()
+        return b"".join(chunks)
 
     do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = handle_any
 

@@ -13,7 +13,7 @@ from lakegraph.sources.records import (
     FlowDefinition,
     JobDefinition,
     JobRecord,
-    ReadRecord,
+    QueryRecord,
     Snapshot,
 )
 
@@ -39,7 +39,7 @@ class Reading:
             for job in self._of(JobDefinition)
             for each in job.transfers
         }
-        self.reads = self._of(ReadRecord)
+        self.reads = self._of(QueryRecord)
         self.snapshots = self._of(Snapshot)
         assert all(map(is_storable, strings_in(self.records)))
 

@@ -56,7 +56,7 @@ def test_a_cut_character_in_a_json_log_does_not_garble_the_other_rows(tmp_path):
 
     reads = Reading(SQL, tmp_path, platform="postgres").reads
 
-    assert {each.name.name for each in reads} == {"заказы"}
+    assert {each.reads[0].name.name for each in reads} == {"заказы"}
 
 
 def test_the_encoding_setting_overrides_detection(tmp_path):

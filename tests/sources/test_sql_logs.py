@@ -8,7 +8,7 @@ import pytest
 
 from lakegraph.model.entities import Field
 from lakegraph.model.lineage import RunState
-from lakegraph.sources.records import ReadRecord, ReportedName
+from lakegraph.sources.records import ReportedName
 from lakegraph.sources.sql.source import SQL
 from lakegraph.sql.syntax import marked_as_own
 from tests.sources.reading import Reading, links, strings_in
@@ -48,7 +48,9 @@ def read(tmp_path):
 def test_a_query_is_a_read_of_each_of_its_tables(read):
     reading = read(as_lines(ROWS[0] | {"query": "select 1 from a, b, a c"}), namespace="trino://h")
     names = [ReportedName("trino://h", name) for name in "ab"]
-    assert reading.reads == [ReadRecord(name, AT, "q1", "José") for name in names]
+    [query] = reading.reads
+    assert (query.at, query.query_id, query.user) == (AT, "q1", "José")
+    assert [each.name for each in query.reads] == names
     assert not reading.jobs
 
 
@@ -72,7 +74,7 @@ def test_a_repeated_query_is_completed_with_each_rows_own_defaults(read):
     row = ROWS[0] | {"query": "select x from a"}
     rows = [row, row | {"schema": "other"}, row | {"query": "select x from A"}]
     reads = read(as_lines(*rows), database="db", schema="s").reads
-    assert [each.name.name for each in reads] == ["db.s.a", "db.other.a", "db.s.A"]
+    assert [each.reads[0].name.name for each in reads] == ["db.s.a", "db.other.a", "db.s.A"]
 
 
 def test_a_row_can_hold_a_script(read):
@@ -119,7 +121,9 @@ def test_no_literal_reaches_a_record_or_a_problem(read, platform, sql):
     ids=["snowflake", "bigquery", "trino-listener"],
 )
 def test_each_warehouses_field_names_are_understood(read, row):
-    assert read(as_lines(row)).reads == [ReadRecord(("trino", "db.s.a"), AT, "q", "ada")]
+    [query] = read(as_lines(row)).reads
+    assert (query.at, query.query_id, query.user) == (AT, "q", "ada")
+    assert [each.name for each in query.reads] == [("trino", "db.s.a")]
 
 
 @pytest.mark.parametrize(

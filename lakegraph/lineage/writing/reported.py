@@ -75,6 +75,8 @@ def _job_facts(job: JobRecord, ids: Mapping[Name, int]) -> Iterator[tuple[Key, R
     yield (id_, Fact.PLATFORM), ReportedValue(job.platform or "", job.at if job.platform else EPOCH)
     if job.platform and (top := job.root or job.parent):
         yield (ids[job_name(top)], Fact.CHILD_PLATFORM), ReportedValue(job.platform, EPOCH)
+    if job.title:
+        yield (id_, Fact.TITLE), ReportedValue(job.title, EPOCH)
     if job.sql is not None:
         yield (id_, Fact.SQL), ReportedValue(job.sql, job.at)
     if job.schedule is not None:
@@ -123,10 +125,10 @@ def _dataset_facts(record: DatasetRecord) -> Iterator[tuple[Fact, Any]]:
 
 def _annotations(record: Described) -> Iterator[tuple[str, Attribute, Any]]:
     yield "", Attribute.DESCRIPTION, record.description
+    yield "", Attribute.TAGS, _members(record.tags)
     if isinstance(record, JobRecord):
         yield "", Attribute.SUGGESTED_OWNERS, _members(record.owners)
         return
-    yield "", Attribute.TAGS, _members(record.tags)
     yield "", Attribute.OWNERS, _members(record.owners)
     yield "", Attribute.PROPERTIES, _values(record.properties)
     if isinstance(record, DatasetRecord | FlowDefinition | JobDefinition):

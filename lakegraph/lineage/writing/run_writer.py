@@ -4,7 +4,7 @@ An event changes its own run, and the time until which the runs just before it h
 are read: usually one, however many the job has had, and however late the event is.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import select
@@ -23,6 +23,7 @@ from lakegraph.lineage.writing.runs import (
     superseded_at,
 )
 from lakegraph.model.intervals import EPOCH, microseconds, without
+from lakegraph.model.lineage import RunDetail
 from lakegraph.sources.records import JobRecord
 from lakegraph.store.column_types import among
 from lakegraph.store.tables import drops, runs, writes
@@ -43,10 +44,34 @@ class RunEvent(NamedTuple):
     outputs: Sequence[int]
     # For an output and a digest: a row of column facts for each origin.
     columns: Mapping[tuple[int, str], Sequence[Values]]
+    parent_id: int | None
 
     @property
     def key(self) -> RunKey:
         return self.job_id, self.record.run_id or f"declared at {self.record.at.isoformat()}"
+
+    @property
+    def details(self) -> Iterator[tuple[str, Any]]:
+        """What it says of its run, as JSON."""
+        record = self.record
+        if record.error:
+            yield RunDetail.ERROR.value, record.error
+        if self.parent_id and record.parent_run_id:
+            yield RunDetail.PARENT.value, [self.parent_id, record.parent_run_id]
+        if record.nominal_times:
+            yield (
+                RunDetail.NOMINAL_TIMES.value,
+                [it and it.isoformat() for it in record.nominal_times],
+            )
+        if record.run_tags:
+            yield RunDetail.TAGS.value, sorted(record.run_tags)
+        for side, ids, datasets in (
+            (RunDetail.READ, self.inputs, record.inputs),
+            (RunDetail.WRITTEN, self.outputs, record.outputs),
+        ):
+            for id_, dataset in zip(ids, datasets, strict=True):
+                if dataset.volume:
+                    yield f"{side}{id_}", list(dataset.volume)
 
 
 def write_runs(
@@ -79,6 +104,7 @@ def _changed_runs(events: Sequence[RunEvent], history: StoredRuns) -> dict[RunKe
         if (run := added_up.get(key)) is None:
             run = added_up[key] = RunFacts(*key, record.run_id is None, record.at, record.at)
         run.add(record, event.inputs, event.outputs)
+        run.add_details(record.at, event.details)
         run.column_digests.update(event.columns)
     return {key: run for key, run in added_up.items() if run != history.runs.get(key)}
 

@@ -48,6 +48,8 @@ class RunFacts:
     # Each output, with the digest of a column lineage that was reported for it.
     column_digests: set[tuple[int, str]] = field(default_factory=set)
     confidence: Confidence = Confidence.PARSED
+    # By `RunDetail`: when the latest value was reported, and that value.
+    details: dict[str, list[Any]] = field(default_factory=dict)
 
     @classmethod
     def of_row(cls, row: Any) -> "RunFacts":
@@ -65,6 +67,7 @@ class RunFacts:
             {output: (at, is_drop) for output, at, is_drop in row.lifecycle},
             {(output, digest) for output, digest in row.column_digests},
             Confidence(row.confidence),
+            dict(row.details or {}),
         )
 
     def as_row(self) -> dict[str, Any]:
@@ -73,6 +76,7 @@ class RunFacts:
             "outputs": sorted(self.outputs),
             "lifecycle": [[output, *last] for output, last in sorted(self.lifecycle.items())],
             "column_digests": list(map(list, sorted(self.column_digests))),
+            "details": self.details or None,
         }
 
     @property
@@ -116,6 +120,13 @@ class RunFacts:
         if event.is_start:
             self.started_at = min(self.started_at or event.at, event.at)
         self._add_state(RunState.COMPLETED if self.is_declaration else event.state, event.at)
+
+    def add_details(self, at: datetime, details: Iterable[tuple[str, Any]]) -> None:
+        """Keep the latest value of each. Ties go by value, so arrival order never decides."""
+        for key, value in details:
+            reported = [microseconds(at), value]
+            rivals = (self.details.get(key, reported), reported)
+            self.details[key] = max(rivals, key=lambda each: (each[0], repr(each[1])))
 
     def _add_state(self, state: RunState, at: datetime) -> None:
         if state not in ENDINGS:

@@ -25,7 +25,7 @@ from lakegraph.sources.records import (
     JobDefinition,
     JobName,
     JobRecord,
-    ReadRecord,
+    QueryRecord,
     Record,
     ReportedName,
     Symlink,
@@ -85,8 +85,10 @@ def names_in(record: Record) -> Iterator[Name]:
                 yield from names_in(dataset)
         case JobDefinition(name):
             yield from map(node_name, (name, name.flow, *record.all_inputs, *record.all_outputs))
-        case AssetRecord() | ContainerRecord() | FlowDefinition() | ReadRecord():
+        case AssetRecord() | ContainerRecord() | FlowDefinition():
             yield node_name(record.name)
+        case QueryRecord():
+            yield from (node_name(read.name) for read in record.reads)
         case ChecksRecord():
             others = (name for check in record.checks for name, _ in check.reads if name)
             yield from map(node_name, (record.name, *others))

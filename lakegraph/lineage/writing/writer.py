@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from lakegraph.identity.entity_resolver import ChangedNames, EntityResolver
 from lakegraph.lineage.writing import reported
@@ -25,6 +25,7 @@ from lakegraph.lineage.writing.name_facts import (
     write_parents,
     write_properties,
 )
+from lakegraph.lineage.writing.queries import write_queries
 from lakegraph.lineage.writing.run_writer import RunEvent, write_runs
 from lakegraph.lineage.writing.steps import Step
 from lakegraph.lineage.writing.stored_forms import (
@@ -50,18 +51,24 @@ from lakegraph.sources.records import (
     FlowDefinition,
     JobDefinition,
     JobRecord,
-    ReadRecord,
+    QueryRecord,
     Record,
     UntracedStatement,
 )
-from lakegraph.store.column_types import among
 from lakegraph.store.half_loaded import mark_half_loaded, mark_wholly_loaded
 from lakegraph.store.names import Fact, Name, ReportedValue, ensure_names, read_names
-from lakegraph.store.tables import annotations, edge_facts, name_facts, reads
+from lakegraph.store.tables import annotations, edge_facts, name_facts
 from lakegraph.store.transaction import Transaction
 
 # The facts that a row of `entities` is derived from.
-_DERIVED_FROM = {Fact.PLATFORM, Fact.CHILD_PLATFORM, Fact.ASSET, Fact.DEFINITION, Fact.IS_LISTED}
+_DERIVED_FROM = {
+    Fact.PLATFORM,
+    Fact.CHILD_PLATFORM,
+    Fact.ASSET,
+    Fact.DEFINITION,
+    Fact.IS_LISTED,
+    Fact.TITLE,
+}
 
 
 def write_records(
@@ -111,8 +118,8 @@ def write_records(
         touched.edge_targets |= write_drops(tx, source, dropped)
         if events:
             write_runs(tx, source, [_run_event(job, ids) for job in events], touched)
-        if queries := of_type(ReadRecord):
-            _write_reads(tx, source, queries, ids)
+        if queries := of_type(QueryRecord):
+            write_queries(tx, workspace, source, queries, ids)
     if replacing and subjects:
         withdrawal = Withdrawal(tx, source, subjects, replacing, touched)
         withdrawal.withdraw_all_but(keys, {key for key, _ in claims})
@@ -221,7 +228,8 @@ def _run_event(job: JobRecord, ids: Mapping[Name, int]) -> RunEvent:
         if fed_by:
             digest = digest_of([(*name, values) for name, values in fed_by])
             columns[id_, digest] = [{"from_id": ids[name], **values} for name, values in fed_by]
-    return RunEvent(job, ids[job_name(job.name)], inputs, outputs, columns)
+    parent_id = ids[job_name(job.parent)] if job.parent else None
+    return RunEvent(job, ids[job_name(job.name)], inputs, outputs, columns, parent_id)
 
 
 def _declared_edge(edge: EdgeRecord, ids: Mapping[Name, int]) -> DeclaredEdge:
@@ -245,22 +253,6 @@ def _job_edges(job: JobDefinition, ids: Mapping[Name, int]) -> Iterator[Declared
         # A hop from the job itself covers the output, and links no input to it.
         ends = job_id, ids[node_name(target)]
         yield DeclaredEdge(*ends, LineageEdgeKind.DERIVES, *details, None, definition, job_id)
-
-
-def _write_reads(
-    tx: Transaction, source: str, used: Sequence[ReadRecord], ids: Mapping[Name, int]
-) -> None:
-    wanted = {(digest_of(read.query_id), ids[node_name(read.name)]): read for read in used}
-    r = reads.c
-    query = select(r.query, r.name_id, r.source).where(among(r.query, {key[0] for key in wanted}))
-    stored = {row[:2] for row in tx.db.execute(query) if row.source == source}
-    rows = [
-        {"query": key[0], "name_id": key[1], "source": source, "at": read.at}
-        | {"reader": digest_of(read.user) if read.user else None}
-        for key, read in wanted.items()
-        if key not in stored
-    ]
-    tx.insert(reads, rows)
 
 
 def _write_upstreams(

@@ -10,7 +10,7 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import Any
 
-from sqlalchemy import Connection, Select, Table, exists, func, select
+from sqlalchemy import Connection, Select, Table, exists, false, func, select
 
 from lakegraph.model.batches import batched
 from lakegraph.model.errors import Conflict
@@ -20,10 +20,22 @@ from lakegraph.store.column_types import among
 from lakegraph.store.installation import take_lease
 from lakegraph.store.quality import RESULT, RUN
 from lakegraph.store.store import Store
-from lakegraph.store.tables import changes, deliveries, notices, quality_runs, reads
+from lakegraph.store.tables import (
+    changes,
+    counted_queries,
+    deliveries,
+    notices,
+    observed_days,
+    quality_runs,
+    query_shapes,
+    reads,
+)
 from lakegraph.store.transaction import Transaction
 
 _HOLDS_A_LATEST = exists().where(RESULT.run_id == RUN.id, RESULT.is_latest)
+_HAS_READS = exists().where(reads.c.shape_id == query_shapes.c.id)
+# What can come to hold after a row was found, and then keeps it.
+_KEPT_IF = {quality_runs: _HOLDS_A_LATEST, query_shapes: _HAS_READS}
 ROWS_PER_STEP = 500
 # Finding old rows can take a scan, so one search serves many steps.
 ROWS_PER_SEARCH = 100_000
@@ -48,6 +60,19 @@ def _old_reads(cutoff: datetime) -> Select[Any]:
     r, later = reads.c, reads.alias().c
     is_not_last = exists().where(later.name_id == r.name_id, later.at > r.at)
     return select(r.id).where(r.at <= cutoff, is_not_last)
+
+
+def _unread_shapes(_: datetime) -> Select[Any]:
+    return select(query_shapes.c.id).where(~_HAS_READS)
+
+
+def _old_query_ids(cutoff: datetime) -> Select[Any]:
+    return select(counted_queries.c.id).where(counted_queries.c.at <= cutoff)
+
+
+def _old_days(cutoff: datetime) -> Select[Any]:
+    """Select the days whose reads may be gone, which then no longer count as observed."""
+    return select(observed_days.c.id).where(observed_days.c.first_at <= cutoff)
 
 
 def _old_notices(cutoff: datetime) -> Select[Any]:
@@ -107,6 +132,9 @@ class Pruner:
         for what, table, select_old, days in (
             ("quality runs", quality_runs, _old_quality_runs, settings.quality_days),
             ("reads", reads, _old_reads, settings.usage_days),
+            ("query shapes", query_shapes, _unread_shapes, settings.usage_days),
+            ("query ids", counted_queries, _old_query_ids, settings.usage_days),
+            ("observed days", observed_days, _old_days, settings.usage_days),
             ("notices", notices, _old_notices, settings.notice_days),
             ("changes", changes, _old_changes, settings.change_days),
         ):
@@ -121,8 +149,4 @@ def _read_ids(db: Connection, query: Select[Any]) -> list[int]:
 
 
 def _delete(table: Table, ids: Sequence[int], tx: Transaction) -> int:
-    if table is quality_runs:
-        # A run may have come to hold a latest result since it was found.
-        ids = tx.db.scalars(select(RUN.id).where(among(RUN.id, ids), ~_HOLDS_A_LATEST)).all()
-    tx.delete(table, ids)
-    return len(ids)
+    return tx.delete_where(table, among(table.c.id, ids) & ~_KEPT_IF.get(table, false()))

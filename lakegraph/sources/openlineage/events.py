@@ -6,7 +6,7 @@ stray from the specification in all other fields, so those are ignored if they c
 
 import re
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 from lakegraph.model.errors import BadInput
@@ -14,8 +14,9 @@ from lakegraph.model.lineage import Confidence, RunState
 from lakegraph.model.paths import folded_path
 from lakegraph.sources import coerce
 from lakegraph.sources.coerce import Json
-from lakegraph.sources.openlineage import facets
+from lakegraph.sources.openlineage import facets, run_facets
 from lakegraph.sources.openlineage.lineage_facets import fed_by, upstreams_in, with_lineage_facets
+from lakegraph.sources.openlineage.run_facets import INPUT_COUNTS, OUTPUT_COUNTS
 from lakegraph.sources.records import (
     ChecksRecord,
     DatasetRecord,
@@ -25,7 +26,7 @@ from lakegraph.sources.records import (
     Symlink,
     query_job_name,
 )
-from lakegraph.sources.times import MAX_CLOCK_SKEW
+from lakegraph.sources.required import required_object, required_text, required_time
 from lakegraph.sql.fingerprints import fingerprint, without_literals
 from lakegraph.sql.lineage.extractor import no_columns
 from lakegraph.sql.lineage.namespace import Namespace
@@ -52,7 +53,7 @@ _CREATES = re.compile(r"(?:\s|--.*|/\*(?s:.*?)\*/)*+create\b", re.IGNORECASE)
 
 def read_event(value: object) -> Record | None:
     """Read an event. Returns None for one of the gateway's own statements, such as a preview."""
-    event = facets.required_object(value, "An event")
+    event = required_object(value, "An event")
     if event.get("job") is not None:
         return _job_event(event)
     if event.get("dataset") is not None:
@@ -62,7 +63,7 @@ def read_event(value: object) -> Record | None:
 
 def _job_event(event: Json) -> JobRecord | None:
     name, at = facets.required_name(event["job"], "job"), _event_time(event)
-    run = None if event.get("run") is None else facets.required_object(event["run"], "`run`")
+    run = None if event.get("run") is None else required_object(event["run"], "`run`")
     event_type = _event_type(event)
     parent = facets.facet(run, "parent") or facets.facet(run, "parentRun")
     confidence = Confidence.DECLARED if run is None else Confidence.OBSERVED
@@ -78,10 +79,10 @@ def _job_event(event: Json) -> JobRecord | None:
         run_id=None if run is None else _run_id(run),
         state=STATES[event_type],
         is_start=event_type == "START",
-        inputs=[_dataset(*each, at) for each in _listed(event, "inputs")],
+        inputs=[_dataset(*each, at, INPUT_COUNTS) for each in _listed(event, "inputs")],
         outputs=[
             replace(
-                _dataset(output, place, at),
+                _dataset(output, place, at, OUTPUT_COUNTS),
                 upstreams=None,
                 fed_by=fed_by(output, confidence, is_from_trino=is_from_trino),
             )
@@ -96,6 +97,11 @@ def _job_event(event: Json) -> JobRecord | None:
         code=facets.code_of(event["job"], run),
         owners=facets.owners_of(event["job"]),
         query=Query(sql, dialect) if sql and len(sql) <= MAX_QUERY_CHARACTERS else None,
+        tags=run_facets.tags_by_column(event["job"]).get((), ()),
+        parent_run_id=_parent_run_id(parent),
+        error=run_facets.error_of(run),
+        nominal_times=run_facets.nominal_times(run),
+        run_tags=run_facets.tags_by_column(run).get((), ()),
     )
     job = with_lineage_facets(job, event, confidence)
     if is_query:
@@ -116,10 +122,13 @@ def _listed(event: Json, key: str) -> list[tuple[object, str]]:
     return [(dataset, f"{key}[{index}]") for index, dataset in enumerate(listed)]
 
 
-def _dataset(dataset: Any, place: str, at: datetime) -> DatasetRecord:
-    name = facets.required_name(dataset, place)
+def _dataset(
+    dataset: Any, place: str, at: datetime, counts: tuple[tuple[str, str], ...] = ()
+) -> DatasetRecord:
+    name, volume = facets.required_name(dataset, place), run_facets.volume_of(dataset, counts)
     if not dataset.get("facets"):
-        return DatasetRecord(name, at)
+        return DatasetRecord(name, at, volume=volume)
+    tags = run_facets.tags_by_column(dataset)
     lifecycle = facets.text(dataset, "lifecycleStateChange", "lifecycleStateChange")
     identifiers = coerce.mappings(facets.facet(dataset, "symlinks").get("identifiers"))
     return DatasetRecord(
@@ -135,11 +144,19 @@ def _dataset(dataset: Any, place: str, at: datetime) -> DatasetRecord:
         suggested_owners=facets.owners_of(dataset),
         upstreams=upstreams_in(dataset),
         is_dropped=None if lifecycle is None else lifecycle.upper() == "DROP",
+        volume=volume,
+        tags=tags.get((), ()),
+        column_tags={path: names for path, names in tags.items() if path},
     )
 
 
+def _parent_run_id(parent: Json) -> str | None:
+    run_id = coerce.text(coerce.mapping(parent.get("run")).get("runId"))
+    return run_id if run_id and len(run_id) <= MAX_RUN_ID_CHARACTERS else None
+
+
 def _run_id(run: Json) -> str:
-    return facets.required_text(run.get("runId"), "run.runId", MAX_RUN_ID_CHARACTERS)
+    return required_text(run.get("runId"), "run.runId", MAX_RUN_ID_CHARACTERS)
 
 
 def _event_type(event: Json) -> str:
@@ -150,17 +167,7 @@ def _event_type(event: Json) -> str:
 
 
 def _event_time(event: Json) -> datetime:
-    text = facets.required_text(event.get("eventTime"), "eventTime", 64)
-    try:
-        at = datetime.fromisoformat(text.strip().upper())
-        at = at.astimezone(UTC) if at.tzinfo else at.replace(tzinfo=UTC)
-    except (ValueError, OverflowError):
-        raise BadInput(f"`eventTime` must look like 2026-01-31T09:00:00Z, not {text!r}.") from None
-    if at > datetime.now(UTC) + MAX_CLOCK_SKEW:
-        raise BadInput(f"`eventTime` is more than a day in the future: {text}.")
-    if at.year < 1970:
-        raise BadInput(f"`eventTime` is before 1970: {text}.")
-    return at
+    return required_time(event.get("eventTime"), "eventTime")
 
 
 def is_trino_query(job_name: str, event: Json) -> bool:
@@ -175,7 +182,8 @@ def as_query_job(job: JobRecord) -> JobRecord:
     creates = bool(_CREATES.match(job.sql or ""))
     inputs = [replace(each, has_all_columns=False) for each in job.inputs]
     outputs = [replace(each, has_all_columns=creates) for each in job.outputs]
-    job = replace(job, inputs=inputs, outputs=outputs)
+    # An error's message can quote the literals.
+    job = replace(job, inputs=inputs, outputs=outputs, error=None)
     if not job.sql:
         return job
     if not job.query:

@@ -11,10 +11,10 @@ from lakegraph.model.errors import BadInput
 from lakegraph.model.lineage import CodeLocation
 from lakegraph.model.paths import split_name
 from lakegraph.model.quality import QualityStatus, Severity
-from lakegraph.model.text import MAX_ADDRESS_CHARACTERS, MAX_CHARACTERS, is_storable, is_web_address
+from lakegraph.model.text import MAX_ADDRESS_CHARACTERS, MAX_CHARACTERS, is_web_address
 from lakegraph.sources import coerce
 from lakegraph.sources.records import ReportedCheck, ReportedName
-from lakegraph.sources.table_names import MAX_NAME_CHARACTERS
+from lakegraph.sources.required import required_object, required_text
 
 MAX_NESTING = 32
 _PRODUCERS = re.compile(r"\b(airflow|spark|flink|dbt|trino|hive|dagster|debezium)\b", re.IGNORECASE)
@@ -94,24 +94,6 @@ def optional_name(value: object) -> ReportedName | None:
         return required_name(value, "")
     except BadInput:
         return None
-
-
-def required_object(value: object, place: str) -> dict[str, Any]:
-    if not isinstance(value, dict):
-        raise BadInput(f"{place} must be a JSON object.")
-    return value
-
-
-def required_text(value: object, place: str, max_characters: int = MAX_NAME_CHARACTERS) -> str:
-    if value is None:
-        raise BadInput(f"`{place}` is missing.")
-    if not isinstance(value, str) or not value.strip():
-        raise BadInput(f"`{place}` must be a string that is not blank.")
-    if len(value) > max_characters:
-        raise BadInput(f"`{place}` is longer than {max_characters:,} characters.")
-    if not is_storable(value):
-        raise BadInput(f"`{place}` holds a NUL character, or bytes that are not UTF-8.")
-    return value
 
 
 def owners_of(holder: object) -> list[Owner]:

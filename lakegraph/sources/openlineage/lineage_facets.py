@@ -29,7 +29,7 @@ def fed_by(
         # Trino's listener lists every column that it scans under `dataset`, but not how it is used.
         if to == () or (is_from_trino and to is None and not field.get("transformations")):
             continue
-        if (origin := facets.optional_name(field)) and (column := _column_path(field.get("field"))):
+        if (origin := facets.optional_name(field)) and (column := column_path(field.get("field"))):
             links[origin].append(ColumnLink(column, to, to is None or _is_indirect(field)))
     return {name: ColumnLineage(frozenset(links[name]), True, confidence) for name in links}
 
@@ -39,7 +39,7 @@ def _inputs(facet: Json, of_all: str, of_field: str) -> Iterator[tuple[Json, Col
     for each in coerce.mappings(facet.get(of_all)):
         yield each, None
     for name, described in coerce.mapping(facet.get("fields")).items():
-        to = _column_path(name)
+        to = column_path(name)
         for each in coerce.mappings(coerce.mapping(described).get(of_field)):
             yield each, to
 
@@ -50,7 +50,7 @@ def _is_indirect(field: Json) -> bool:
     return {str(step.get("type")).upper() for step in coerce.mappings(steps)} == {"INDIRECT"}
 
 
-def _column_path(name: object) -> ColumnPath:
+def column_path(name: object) -> ColumnPath:
     """Split a field's name into a path. Producers write nested fields with dots, and no quotes."""
     text = coerce.text(name)
     if text is None or "." not in text:
@@ -115,7 +115,7 @@ def _fed_by(
         if entry.get("_deleted") is True:
             continue
         for source, to in _inputs(entry, "inputs", "inputs"):
-            origin, column = facets.optional_name(source), _column_path(source.get("field"))
+            origin, column = facets.optional_name(source), column_path(source.get("field"))
             if _is_job(source):
                 if origin not in passed:
                     passed.add(origin)

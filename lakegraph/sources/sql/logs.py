@@ -6,6 +6,7 @@ from pathlib import Path
 
 from lakegraph.model.errors import LakegraphError, unwrap
 from lakegraph.model.lineage import RunState
+from lakegraph.model.text import made_storable
 from lakegraph.sources.contract import Problem, ReadContext
 from lakegraph.sources.databases import Database
 from lakegraph.sources.json_stream import JsonItem
@@ -15,7 +16,8 @@ from lakegraph.sources.records import (
     DatasetRecord,
     JobRecord,
     Mentions,
-    ReadRecord,
+    Query,
+    QueryRecord,
     Record,
     UntracedStatement,
     query_job_name,
@@ -72,10 +74,8 @@ class LogReader:
         writers: dict[str, set[str]] = {}
         sessions = joined(shaped, self._shape_of)
         for (_, alone), (query, shape, passing) in zip(shaped, sessions, strict=True):
-            unnamed = {self._naming.name_of(table) for table in passing}
-            for name in alone.reads:
-                if name._replace(name=name.name.lower()) not in unnamed:
-                    yield ReadRecord(name, query.at, query.query_id, query.user)
+            if (record := self._query(query, alone, passing)).reads:
+                yield record
             for name in shape.emptied:
                 if writers.pop(name.name.lower(), set()) - {shape.fingerprint}:
                     # The drop is dated just before the query, so that the query's write survives.
@@ -88,6 +88,23 @@ class LogReader:
     def _shape_of(self, query: LoggedQuery) -> QueryShape:
         database, schema = query.database or self._database, query.schema or self._schema
         return self._shapes.of(query.text, self._naming.defaults(database, schema))
+
+    def _query(
+        self, query: LoggedQuery, shape: QueryShape, temporary: set[TableName]
+    ) -> QueryRecord:
+        unnamed = {self._naming.name_of(table) for table in temporary}
+        reads = [r for r in shape.reads if r.name._replace(name=r.name.name.lower()) not in unnamed]
+        names = {read.name for read in reads}
+        only_reads = not (shape.outputs or shape.problem) and len(reads) == len(shape.reads)
+        return QueryRecord(
+            self._naming.reported_namespace,
+            query.at,
+            query.query_id,
+            query.user and made_storable(query.user),
+            reads,
+            [pair for pair in shape.joins if names.issuperset(pair)],
+            Query(made_storable(shape.sql), self._naming.dialect) if only_reads else None,
+        )
 
     def _job(self, query: LoggedQuery, shape: QueryShape) -> JobRecord:
         target = min(shape.outputs, key=lambda name: (name.name.lower(), name))

@@ -1,7 +1,7 @@
 """Analyses a logged query once for all the queries that differ from it only in their literals."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import NamedTuple, TypeAlias
@@ -10,8 +10,8 @@ from cachetools import LRUCache
 
 from lakegraph.model.entities import Field
 from lakegraph.sources.contract import ReadContext
-from lakegraph.sources.flows import column_lineage, combined, origins
-from lakegraph.sources.records import ColumnLineage, ReportedName
+from lakegraph.sources.flows import column_lineage, combined, joins_among, origins, table_reads
+from lakegraph.sources.records import ColumnLineage, Query, ReportedName, TableRead
 from lakegraph.sources.table_names import TableNamer, is_column_name
 from lakegraph.sql.fingerprints import fingerprint, without_literals
 from lakegraph.sql.lineage.extractor import ColumnsOf, analyse, analyse_script
@@ -46,7 +46,8 @@ class QueryShape:
 
     sql: str = ""
     fingerprint: str = ""
-    reads: Sequence[ReportedName] = ()
+    reads: Sequence[TableRead] = ()
+    joins: Collection[tuple[ReportedName, ReportedName]] = ()
     outputs: Mapping[ReportedName, Origins] = field(default_factory=dict)
     problem: str | None = None
     # The names that could be those of tables beyond `reads`, none of them from a literal value.
@@ -130,13 +131,17 @@ class QueryShapes:
         analyses = [analysis for _, analysis in analysed]
         with_reads = [flow for _, flow in flows]
         with_reads += [vocabulary.keep_known_tables(f) for each in analyses for f in each.dead_ends]
-        reads = {self._naming.name_of(table) for flow in with_reads for table in flow.reads}
+        reads = table_reads(with_reads, self._naming.name_of, vocabulary.has)
+        names = {read.name for read in reads}
         mentions = (table for each in analyses for table in each.mentions)
         emptied = (table for each in analysed for table in _emptied(*each))
         return QueryShape(
             bare,
             fingerprint(query, self._dialect),
-            sorted(name for name in reads if name),
+            reads,
+            joins_among(
+                names, Query(query, self._dialect), defaults, self._naming.name_of, self._seconds
+            ),
             self._outputs(flows, vocabulary),
             next((analysis.problem for analysis in analyses if analysis.problem), None),
             frozenset(filter(vocabulary.has_table, mentions)),

@@ -1,6 +1,6 @@
 """The facts: what each source reported, under the name that it used."""
 
-from sqlalchemy import Boolean, Column, ForeignKey, Index, UniqueConstraint
+from sqlalchemy import Boolean, Column, ForeignKey, Index, LargeBinary, UniqueConstraint
 
 from lakegraph.store.column_types import Id, Instant, Json
 from lakegraph.store.tables.base import define_table, hash_index, optional, reference, required
@@ -75,7 +75,11 @@ runs = define_table(
     optional("superseded_at", Instant),
     # By the store's clock: when its last new event came, or pruning last had to keep it.
     required("aging_since", Instant),
+    # By `RunDetail`: when the latest value was reported, in microseconds, and that value.
+    optional("details", Json),
     UniqueConstraint("run_id", "job_id", "source"),
+    Index(None, "first_event_at"),
+    Index(None, "state", "first_event_at"),
     Index(None, "job_id", "superseded_at"),
     Index(None, "job_id", "first_event_at"),
 )
@@ -182,16 +186,61 @@ suppressions = define_table(
     UniqueConstraint("from_id", "to_id"),
 )
 
+# What queries that differ only in their literals have in common. A row never changes.
+query_shapes = define_table(
+    "query_shapes",
+    required("digest"),
+    # The text without literals, and its dialect.
+    optional("sql"),
+    optional("dialect"),
+    # Each is [name id, columns or null, whether the query names it].
+    required("tables", Json),
+    # Pairs of name ids.
+    required("joins", Json),
+    UniqueConstraint("digest"),
+)
+
+# For each table that was read: one query, or all those of one shape by one user in one day.
 reads = define_table(
     "reads",
     reference("name_id", "names"),
     required("source"),
-    # The query and its reader are digests, since they are only ever counted.
+    # Digests of those queries' identity, and of their user's name.
     required("query"),
     optional("reader"),
+    # When the last of them ran.
     required("at", Instant),
+    Column("query_count", Id, nullable=False, server_default="1"),
+    # Rows that 0.1.0 wrote lack these.
+    optional("first_at", Instant),
+    optional("reader_name"),
+    Column("shape_id", Id, index=True),
     UniqueConstraint("query", "name_id", "source"),
     Index(None, "name_id", "at"),
+)
+
+# The ids of the queries in the daily totals, so that a repeat is not counted again.
+counted_queries = define_table(
+    "counted_queries",
+    required("workspace"),
+    # What some ids have in common, and a bitmap of the numbers that tell them apart.
+    required("series"),
+    required("numbers", LargeBinary),
+    required("at", Instant),
+    UniqueConstraint("series", "workspace"),
+)
+
+# For each UTC day, when a source first and last saw a query run in a system.
+observed_days = define_table(
+    "observed_days",
+    required("workspace"),
+    required("source"),
+    required("namespace"),
+    # As `date.toordinal` gives it.
+    required("day", Id),
+    required("first_at", Instant),
+    required("last_at", Instant),
+    Index(None, "workspace", "day"),
 )
 
 # Statements that name tables and give no edge. `checkChange` lists them.

@@ -1,0 +1,1 @@
+"""Reads the events that Trino's HTTP event listener posts."""

@@ -1,0 +1,5 @@
+version: 2
+sources:
+  - name: shop
+    tables:
+      - name: orders
