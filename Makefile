@@ -35,6 +35,7 @@ check: .venv/dev  ## Lint, format, types, import rules, the schema, and the expl
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy docker/stack/seed.py
 	$(BIN)/lint-imports
 	$(BIN)/lakegraph schema --baseline tests/releases/schema.baseline.graphql
 	$(BIN)/lakegraph schema | diff -u schema.graphql - || { echo "Run: make schema"; exit 1; }

@@ -4,6 +4,7 @@ import http.client
 import math
 import os
 import re
+import subprocess
 import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -121,6 +122,12 @@ def serving(
             yield Gateway(process, port, folder)
         finally:
             process.stop()
+
+
+def new_key(gateway: Gateway) -> str:
+    """Make a key with which a machine can send lineage."""
+    command = [LAKEGRAPH, "key", "create", "producer", "--role", "ingester"]
+    return subprocess.check_output(command, cwd=gateway.folder, text=True).strip()
 
 
 def cpu_seconds(pid: int) -> float:

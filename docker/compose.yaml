@@ -31,6 +31,14 @@ services:
     network_mode: none
     healthcheck: {disable: true}
 
+  listener:
+    <<: *lakegraph
+    entrypoint: [python, /opt/seed.py, listener]
+    healthcheck: {disable: true}
+    depends_on:
+      files: {condition: service_completed_successfully}
+      postgresql: {condition: service_healthy}
+
   seed:
     <<: *lakegraph
     entrypoint: [python, /opt/seed.py, load]
@@ -86,7 +94,7 @@ services:
       interval: 5s
       start_period: 3m
     depends_on:
-      files: {condition: service_completed_successfully}
+      listener: {condition: service_completed_successfully}
       keycloak: {condition: service_healthy}
 
   postgresql:

@@ -65,6 +65,8 @@ USERS_QUERIES = {
     "entity, impact": "entity(ref: {urn: $URN}) { ... on Table { impact { totalCount } } }",
     "entity, runs": "entity(ref: {urn: $BUSY}) { ... on DataJob { runs(first: 50) "
     f"{_page('state startedAt')} }} }}",
+    "runs": f"runs(first: 50) {_page('state job { name } outputs { dataset { name } }')}",
+    "runs, failed and counted": "runs(states: [FAILED], first: 50) { totalCount nodes { runId } }",
     "models": f"models(first: 50) {_page('name dataset { urn }')}",
     "modelProfile": "modelProfile",
     "keys": "keys { name }",

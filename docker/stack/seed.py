@@ -1,4 +1,4 @@
-"""Seeds the Compose stack: `files` before Trino starts, and `load` once all is up.
+"""Seeds the Compose stack: `files` and `listener` before Trino starts, and `load` once all is up.
 
 Each runs in the folder of lakegraph.toml, and does nothing the second time.
 """
@@ -10,15 +10,18 @@ from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import cast
 
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from gateway.cli.init import LISTENER_FILE, write_listener_file
 from gateway.config import load_config
 from gateway.demo.build import ADMIN, load_files, write_files
 from gateway.demo.tables import TABLES
 from lakegraph.connectors.trino.client import TrinoClient
+from lakegraph.connectors.trino.settings import TrinoSettings
 
 DEMO = Path("demo").resolve()
 # With no token of their own, Trino is asked to let the service account act for them.
@@ -32,9 +35,16 @@ def files() -> None:
     _write_certificate()
 
 
+def listener() -> None:
+    config, file = load_config(None), DEMO / LISTENER_FILE
+    # The gateway is in Keycloak's network.
+    asyncio.run(write_listener_file(config, file, "http://keycloak:8000", "trino"))
+
+
 def load() -> None:
     config = load_config(None)
-    with closing(TrinoClient("trino", config.engines["trino"])) as trino:
+    engine = config.engines["trino"]
+    with closing(TrinoClient(cast("TrinoSettings", engine.settings), engine.context)) as trino:
         asyncio.run(_register_tables(trino))
     asyncio.run(load_files(config, DEMO, ABSENT_ADMIN))
 
@@ -70,7 +80,7 @@ def _write_certificate() -> None:
 
 
 if __name__ == "__main__":
-    step = {"files": files, "load": load}[sys.argv[1]]
+    step = {"files": files, "listener": listener, "load": load}[sys.argv[1]]
     if not (done := DEMO / f".{step.__name__}").exists():
         step()
         done.touch()

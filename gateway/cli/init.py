@@ -12,7 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from gateway.cli.console import err, out
 from gateway.cli.keys import create_key
-from gateway.config import config_with_environment
+from gateway.config import Config, config_with_environment
 from lakegraph.model.caller import DEFAULT_WORKSPACE, Role
 from lakegraph.model.errors import BadInput
 from lakegraph.model.settings import WebAddress, is_confidential, is_loopback
@@ -92,22 +92,28 @@ async def write_files(file: Path, answers: Answers) -> None:
     _refuse_to_overwrite(file)
     url, text = answers.url.rstrip("/"), _config_text(answers)
     config = config_with_environment(tomllib.loads(text), file.parent)
-    request = KeyRequest(f"{answers.engine}-events", [Role.INGESTER], None, None, ())
-    key = await create_key(config, DEFAULT_WORKSPACE, request)
     listener = file.with_name(LISTENER_FILE)
+    key_name = await write_listener_file(config, listener, url, answers.engine)
     _write_private(file, text)
-    _write_private(listener, LISTENER.format(url=url, engine=answers.engine, key=key))
     if not is_confidential(url):
         err.print("Trino will send the key and its queries unencrypted. Prefer an https:// --url.")
     flag = "" if file == Path("lakegraph.toml") else f" --config {file}"
     out.print(
-        f"Wrote {file}, and {listener} with the new key {request.name}.\n"
+        f"Wrote {file}, and {listener} with the new key {key_name}.\n"
         f"1. Copy {LISTENER_FILE} to etc/ on Trino's coordinator, readable by Trino's user.\n"
         f"2. Add event-listener.config-files=etc/{LISTENER_FILE} to its config.properties, "
         "and restart it.\n"
         f"3. Run: lakegraph doctor{flag}\n"
         f"4. Run: lakegraph serve{flag}"
     )
+
+
+async def write_listener_file(config: Config, file: Path, url: str, engine: str) -> str:
+    """Make a key, and write the file that has Trino post with it. Returns the key's name."""
+    request = KeyRequest(f"{engine}-events", [Role.INGESTER])
+    key = await create_key(config, DEFAULT_WORKSPACE, request)
+    _write_private(file, LISTENER.format(url=url, engine=engine, key=key))
+    return request.name
 
 
 def _refuse_to_overwrite(file: Path) -> None:

@@ -65,16 +65,21 @@ class SqlText:
 
         A column that has since been dropped may have been hidden, so it withholds the query too.
         """
+        datasets = {dataset for dataset, _ in used}
+        found = await self._graph.visible_entities(caller, datasets)
+        tables = {id_: table for id_, table in found.items() if isinstance(table, Table)}
+        listed = await self._tree.columns(caller, tables.values())
         try:
-            touched = await self._touched_by_job(caller, sql, dialect, {each for each, _ in used})
+            shown = {id_: {c.name.lower() for c in unwrap(listed[t])} for id_, t in tables.items()}
+            others = {c for v, columns in used if v.id in shown for c in {*columns} - shown[v.id]}
+            # This much is told without parsing.
+            if any(mentions(sql, column) for column in others):
+                return False
+            touched = await self._touched_by_job(caller, sql, dialect, datasets)
             await self._require_visible(caller, sql, touched)
-            tables = [table for table in touched if isinstance(table, Table)]
-            listed = await self._tree.columns(caller, tables)
-            shown = {t.urn: {c.name.lower() for c in unwrap(it)} for t, it in listed.items()}
         except (Forbidden, BrokenTable):
             return False
-        gone = {c for v, columns in used if v.urn in shown for c in {*columns} - shown[v.urn]}
-        return not any(mentions(sql, column) for column in gone)
+        return True
 
     async def _require_visible(
         self, caller: Caller, sql: str, touched: Collection[Entity | None]

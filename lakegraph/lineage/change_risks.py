@@ -57,7 +57,7 @@ def read_change_risks(
     if start.is_unverified:
         reasons.append("No source gave the dataset's columns, so the name could not be checked.")
     if tallies := read_tallies(db, workspace, [urn], since).get(urn):
-        what = "its table, by columns that are not known" if start.column else "it"
+        what = "its table" if start.column else "it"
         reasons.append(
             f"Logged queries in the last {RECENT.days} days read {what}: {count_of(tallies):,}."
         )

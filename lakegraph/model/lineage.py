@@ -16,8 +16,8 @@ from lakegraph.model.urn import Ref
 MANUAL_SOURCE = "manual"
 VIEWS_SOURCE = "views"
 BUILT_IN_SOURCES = frozenset({MANUAL_SOURCE, VIEWS_SOURCE})
-# The source of what Trino's event listener posts.
-TRINO_EVENTS_SOURCE = "trino-events"
+# The source of what Trino's event listener posts. No configured source can have this name.
+TRINO_EVENTS_SOURCE = "trino listener"
 
 
 class RunState(StrEnum):

@@ -5,17 +5,15 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from datetime import datetime, timedelta
 
-from sqlalchemy import Connection, exists, func, select
+from sqlalchemy import Connection, bindparam, exists, func, select
 
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
-from lakegraph.model.usage import QueryTotals
 from lakegraph.search.facts import IndexFacts
 from lakegraph.search.ranking import Factor, Tier
 from lakegraph.store.column_types import among
 from lakegraph.store.search_index import NO_DOCUMENTS, Documents, Flag, Key, union
 from lakegraph.store.tables import edge_facts, entities, entity_names, quality_results, reads
-from lakegraph.store.usage import read_tallies
 
 USAGE_DAYS = 30
 # Where each level of use begins, in queries. A reader counts for several.
@@ -30,7 +28,7 @@ _E, _NAME_ID, _R = entities.c, entity_names.c.name_id, reads.c
 # For each name of some datasets: its last write, its last read, and whether it has been checked.
 _READ_ACTIVITY = (
     select(
-        *(_E.workspace, _E.urn),
+        *(_E.workspace, _E.urn, _E.id),
         select(func.max(edge_facts.c.last_completed_at))
         .where(edge_facts.c.to_id == _NAME_ID)
         .scalar_subquery(),
@@ -40,27 +38,36 @@ _READ_ACTIVITY = (
     .select_from(entities.join(entity_names))
     .where(among(_E.urn))
 )
+# No more are needed to reach the top level, even if two sources report each query.
+_SOME_READS = (
+    select(_R.query, _R.query_count, _R.reader)
+    .where(_R.name_id.in_(select(_NAME_ID).where(entity_names.c.entity_id == bindparam("entity"))))
+    .where(_R.at > bindparam("since"))
+    .limit(2 * USAGE_LEVELS[-1])
+)
 
 
 def read_activity(db: Connection, urns: Collection[str]) -> Mapping[tuple[str, str], set[str]]:
     """Read the activity terms of these datasets, by workspace and URN."""
     terms = defaultdict[tuple[str, str], set[str]](set)
     rows = db.execute(_READ_ACTIVITY, {"keys": urns}).all()
-    for (workspace, urn), names in grouped(rows, lambda row: row[:2]).items():
-        if written_at := max(filter(None, (row[2] for row in names)), default=None):
+    for (workspace, urn, id_), names in grouped(rows, lambda row: row[:3]).items():
+        if written_at := max(filter(None, (row[3] for row in names)), default=None):
             terms[workspace, urn].add(Key.WRITTEN.term(written_at.toordinal()))
-        if read_at := max(filter(None, (row[3] for row in names)), default=None):
-            level = _usage_level(db, workspace, urn, read_at)
+        if read_at := max(filter(None, (row[4] for row in names)), default=None):
+            level = _usage_level(db, id_, read_at)
             terms[workspace, urn].add(Key.USED.term(f"{read_at.toordinal()} {level}"))
-        if any(row[4] for row in names):
+        if any(row[5] for row in names):
             terms[workspace, urn].add(Key.FLAG.term(Flag.CHECKED))
     return terms
 
 
-def _usage_level(db: Connection, workspace: str, urn: str, last_read_at: datetime) -> int:
+def _usage_level(db: Connection, entity_id: int, last_read_at: datetime) -> int:
     since = last_read_at - timedelta(days=USAGE_DAYS)
-    totals = QueryTotals(read_tallies(db, workspace, [urn], since)[urn])
-    return bisect_right(USAGE_LEVELS, totals.query_count + QUERIES_PER_READER * totals.user_count)
+    rows = db.execute(_SOME_READS, {"entity": entity_id, "since": since}).all()
+    queries = sum({query: count for query, count, _ in rows}.values())
+    readers = {reader for _, _, reader in rows if reader}
+    return bisect_right(USAGE_LEVELS, queries + QUERIES_PER_READER * len(readers))
 
 
 def signals(facts: IndexFacts, caller: Caller, today: int) -> list[Factor]:

@@ -3,6 +3,7 @@
 import logging
 import re
 from contextlib import suppress
+from functools import lru_cache
 from itertools import product
 from typing import TYPE_CHECKING
 
@@ -22,7 +23,8 @@ _NEEDS_A_STRING = re.compile(
 _NEEDS_A_TRUTH_VALUE = re.compile(r"(\bIS (?:NOT )?)\?", re.IGNORECASE)
 
 
-def tables_named(sql: str, dialect: str | None) -> set[tuple[str, ...]] | None:
+@lru_cache(maxsize=1024)
+def tables_named(sql: str, dialect: str | None) -> frozenset[tuple[str, ...]] | None:
     """Return each table's name, with as many parts as the text gives, or None if unsure."""
     # sqlglot is slow to import, and most requests never need it.
     import sqlglot
@@ -39,7 +41,7 @@ def _filled(sql: str) -> str:
     return _NEEDS_A_STRING.sub(r"\1'1'", _NEEDS_A_TRUTH_VALUE.sub(r"\1TRUE", sql))
 
 
-def _tables(statements: list["exp.Expr"]) -> set[tuple[str, ...]]:
+def _tables(statements: list["exp.Expr"]) -> frozenset[tuple[str, ...]]:
     from sqlglot import exp
     from sqlglot.optimizer.scope import traverse_scope
 
@@ -58,7 +60,7 @@ def _tables(statements: list["exp.Expr"]) -> set[tuple[str, ...]]:
                 raise ValueError("A table function reads what its arguments say.")
             if id(table) not in common_expressions:
                 names.add(tuple(part.name for part in table.parts))
-    return names
+    return frozenset(names)
 
 
 def mentions(sql: str, name: str) -> bool:

@@ -157,7 +157,7 @@ def running(client, world, seen):
 
 def using(client, world, seen):
     fields = """usage { frequentQueries(first: 99) { sql }
-        joinedWith { dataset { qualifiedName } } } columns { nodes { name usage { queryCount } } }"""
+        joinedWith { dataset { qualifiedName } } } columns { nodes { usage { queryCount } } }"""
     queries = world.queries()
     for table in among(seen, world.tables):
         found = client.table(f"lake.{table}", fields)

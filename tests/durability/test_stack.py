@@ -6,12 +6,14 @@ import runpy
 import shutil
 import tomllib
 
+import javaproperties
 import pytest
 import yaml
 
 from gateway.config import load_config
 from gateway.demo.build import PEOPLE
 from tests.conftest import ROOT
+from tests.harness.command import invoke
 
 DOCKER = ROOT / "docker"
 SERVICES = yaml.safe_load((DOCKER / "compose.yaml").read_text())["services"]
@@ -49,6 +51,22 @@ def test_the_config_loads_and_agrees_with_the_realm_and_with_trino(config, tmp_p
         user = users[person.username]
         assert user["realmRoles"] == list(person.roles)
         assert user["groups"] == [f"/{group}" for group in person.groups]
+
+
+def test_trino_is_given_a_listener_file_with_a_key_and_the_gateways_address(config, tmp_path):
+    """The stack's PostgreSQL and Valkey are left out."""
+    file = tmp_path / "lakegraph.toml"
+    file.write_text(re.sub(r'(?m)^url = "(postgresql|redis):.*', "", file.read_text()))
+    runpy.run_path(str(DOCKER / "stack/seed.py"))["listener"]()
+    trino = javaproperties.loads((DOCKER / "stack/trino/config.properties").read_text())
+    file = tmp_path / trino["event-listener.config-files"].removeprefix("/var/lib/lakegraph/")
+    listener = javaproperties.loads(file.read_text())
+
+    host = SERVICES["lakegraph"]["network_mode"].removeprefix("service:")
+    address = listener["http-event-listener.connect-ingest-uri"]
+    assert address == f"http://{host}:8000/api/v1/trino/trino/events"
+    assert "listener" in SERVICES["trino"]["depends_on"]
+    assert "trino-events" in invoke("key", "list")[1]
 
 
 def test_mounted_files_exist_and_ports_are_on_loopback():

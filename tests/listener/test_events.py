@@ -238,7 +238,48 @@ def test_concurrent_events_share_commits_and_the_store_grows_only_with_users_and
     start = (end - timedelta(days=3)).isoformat()
     observed = {"start": start, "end": end.isoformat(), "days": 2}
     assert found == {"queryCount": 103, "userCount": 2, "observed": observed}
-    assert hits(replay.bob, "shop", kinds=["DATASET"])[0] == "shop.customers"
+
+
+@only_on("sqlite")
+def test_search_ranks_a_table_higher_the_more_it_is_queried(listening, replay):
+    replay.admin.sync()
+    of_orders, of_salaries = (listening.run(f"SELECT 1 FROM {t}") for t in ("orders", "salaries"))
+
+    def ranked():
+        found = hits(replay.bob, "shop", kinds=["DATASET"])
+        return [name[5:] for name in found if name.startswith("shop.")]
+
+    assert ranked()[0] == "customers"
+    replay.post(of_orders, *(again(of_salaries, number) for number in range(40)))
+    assert ranked() == ["salaries", "orders", "customers"]
+
+
+@only_on("sqlite")
+def test_a_table_that_was_dropped_before_it_was_described_is_no_unmatched_name(
+    listening, replay, schema
+):
+    name = f"{schema}.brief"
+    replay.admin.sync()
+    statements = (f"CREATE TABLE {name} AS SELECT id FROM orders", f"DROP TABLE {name}")
+    replay.post(*[listening.run(sql) for sql in statements])
+
+    assert replay.admin.ask("{ unmatchedNames { nodes { reason } } }") == {"nodes": []}
+    assert replay.bob.table("lake.shop.orders", "downstreamCount") == {"downstreamCount": 0}
+    assert "brief" not in str(replay.admin.listed("DATASET"))
+
+
+@only_on("sqlite")
+def test_a_key_posts_to_a_trino_that_needs_users_tokens_and_cannot_read_it(
+    launch, sections, select_event, tmp_path
+):
+    sections["engines"]["trino"]["identity"] = "forward"
+    replay, config = Replay(launch(**sections)), write_config(tmp_path, **sections)
+    flags = ["--role", "ingester", "--user", "bob", "--config", config]
+    keyed = replay.gateway.client(invoke("key", "create", "ci", *flags)[1].strip())
+
+    assert replay.reply(select_event, client=keyed).status_code == 200
+    refused = keyed.error("{ catalogs { nodes { name } } }")
+    assert refused["code"] == "FORBIDDEN" and 'identity = "impersonate"' in refused["message"]
 
 
 @only_on("sqlite")

@@ -178,7 +178,7 @@ def test_a_dbt_models_queries_join_the_edges_of_its_manifest(listening, tmp_path
         f"shop.orders > {s}.recent",
     ]
     edges = lineage(bob, f"lake.{s}.totals", upstream)["edges"]
-    assert [edge["sources"] for edge in edges] == [["dbt", "trino-events"]] * 2
+    assert [edge["sources"] for edge in edges] == [["dbt", "trino listener"]] * 2
     soon(lambda: bob.tables(f"lake.{s}"), ["recent", "totals"])
     admin = listening.user("root", "platform_admin")
     assert "__dbt_" not in str(admin.listed("DATASET", "DATA_JOB"))
