@@ -17,7 +17,7 @@ from starlette.routing import Route, WebSocketRoute
 
 from gateway.auth.tokens import Authenticator
 from gateway.config import Config
-from gateway.routes import graphql, monitoring, openlineage, subscriptions, trino, uploads
+from gateway.routes import graphql, monitoring, openlineage, scim, subscriptions, trino, uploads
 from gateway.routes.explorer import STARTER_EXAMPLES, Explorer
 from gateway.routes.origins import cors
 from gateway.routes.persisted_queries import PersistedQueries
@@ -69,13 +69,16 @@ def create_app(config: Config, examples: Path = STARTER_EXAMPLES) -> Starlette:
             draining_on_sigterm(config.server.drain_seconds) as is_draining,
         ):
             async with open_installation(config) as installation, _working(installation):
-                authority, keys = (
+                workspaces = installation.services.workspaces
+                authenticator = Authenticator(
                     token_authority(config.auth),
-                    installation.services.workspaces.keys,
+                    workspaces.keys,
+                    config.auth.roles,
+                    workspaces.people.note,
                 )
                 yield {
                     "installation": installation,
-                    "authenticator": Authenticator(authority, keys, config.auth.roles),
+                    "authenticator": authenticator,
                     "is_draining": is_draining,
                     "persisted_queries": PersistedQueries(config.server.persisted_query_bytes),
                     "open_sockets": Counter(),
@@ -99,6 +102,7 @@ def create_app(config: Config, examples: Path = STARTER_EXAMPLES) -> Starlette:
         Route("/metrics", monitoring.scrape),
         Route("/healthz", monitoring.alive),
         Route("/readyz", monitoring.ready),
+        *scim.routes(),
         *explorer.routes(),
     ]
     return Starlette(routes=routes, middleware=cors(config.server.cors_origins), lifespan=lifespan)

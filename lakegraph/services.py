@@ -9,6 +9,8 @@ from lakegraph.annotations.curation import CurationService, SuggestionService
 from lakegraph.annotations.curation_edits import CurationEdits
 from lakegraph.annotations.definitions import ContactService, DefinitionService
 from lakegraph.annotations.editor import Editor, WriteBack
+from lakegraph.annotations.left_behind import LeftBehindService
+from lakegraph.annotations.moves import MoveService
 from lakegraph.annotations.recents import RecentService
 from lakegraph.annotations.service import AnnotationService
 from lakegraph.annotations.tagging import TagEdits
@@ -37,6 +39,7 @@ from lakegraph.governance.requests import AccessRequestService
 from lakegraph.governance.tag_states import TagStateService
 from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.lineage.coverage import CoverageService
+from lakegraph.lineage.deletions import DeletionService
 from lakegraph.lineage.edits import EdgeEditService
 from lakegraph.lineage.engine_events import EngineEventService
 from lakegraph.lineage.graphs import GraphService, MappingService
@@ -69,6 +72,7 @@ from lakegraph.topology.router import Router
 from lakegraph.workspaces.audit import AuditLog
 from lakegraph.workspaces.keys import KeyService
 from lakegraph.workspaces.models import ModelService
+from lakegraph.workspaces.people import ProvisioningService, SeenPeople
 from lakegraph.workspaces.sources import SourceService
 
 
@@ -92,6 +96,7 @@ class Core:
     def __post_init__(self) -> None:
         store, access, limits = self.store, self.access, self.limits
         self.directory = Directory(store, access, limits)
+        self.people = SeenPeople(store)
         self.editor = Editor(store, access, self.entity_resolver, self.write_backs)
         self.views = ViewLineage(store, self.entity_resolver, self.router, limits)
         self.walker = Walker(store, access, self.views, self.sources)
@@ -109,6 +114,8 @@ class AnnotationServices:
         self.curation = CurationService(store, access, core.policy.confirmation_days)
         self.curation_edits = CurationEdits(store, access, editor, limits)
         self.definitions = DefinitionService(store, limits)
+        self.left_behind = LeftBehindService(store, access, limits)
+        self.moves = MoveService(store, access, core.entity_resolver, self.left_behind)
         self.recents = RecentService(store, access, limits)
         self.suggestions = SuggestionService(store, access, self.curation)
         self.tag_edits = TagEdits(store, access, editor, limits)
@@ -139,6 +146,7 @@ class LineageServices:
         self.entities = LineageService(store, access, limits)
         self.coverage = CoverageService(store, access, limits)
         self.edges = EdgeEditService(store, access, core.entity_resolver, core.views, limits)
+        self.deletions = DeletionService(store, access, core.entity_resolver)
         self.mappings = MappingService(access, walker)
         self.graphs = GraphService(access, walker, self.mappings, limits, core.secret)
         self.projects = ProjectService(access, walker, self.graphs, limits, core.secret)
@@ -175,7 +183,9 @@ class QualityServices:
 class SearchServices:
     def __init__(self, core: Core, quality_results: ResultService) -> None:
         store, access, limits = core.store, core.access, core.limits
-        index = Index(store, access, quality_results, core.policy.confirmation_days, limits)
+        index = Index(
+            store, access, quality_results, core.people, core.policy.confirmation_days, limits
+        )
         self.queries = SearchService(access, index, limits, core.secret)
         self.indexer = index.indexer
         self.pickers = Pickers(index, limits)
@@ -205,8 +215,10 @@ class GovernanceServices:
 class WorkspaceServices:
     def __init__(self, core: Core) -> None:
         store, access, limits = core.store, core.access, core.limits
-        self.audit = AuditLog(store, limits)
+        self.audit = AuditLog(store, access, limits)
         self.keys = KeyService(store, limits)
+        self.people = core.people
+        self.provisioning = ProvisioningService(store)
         self.models = ModelService(store, access, core.directory, limits)
         self.sources = SourceService(
             store, access, core.entity_resolver, core.sources, core.router, limits

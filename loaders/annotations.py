@@ -30,6 +30,7 @@ RejectedOwnersByEntityLoader = batch_loader(
     lambda services: services.annotations.service.rejected_owners
 )
 ContactsByOwnerLoader = batch_loader(lambda services: services.annotations.contacts.of)
+StatusByOwnerLoader = batch_loader(lambda services: services.workspaces.people.statuses)
 SuggestedTagsByColumnLoader = batch_loader(
     lambda services: services.governance.classification.suggestions
 )

@@ -182,4 +182,7 @@ class Dataset(Traceable):
     "a table in a system that no engine serves."
 )
 class ExternalDataset(Dataset):
-    pass
+    host: str | None = described(
+        "The server or account of a table or topic, which tells it from others of its name. "
+        "Null if none was reported, and for a path, whose `qualifiedName` has it."
+    )

@@ -48,6 +48,9 @@ class Certification:
     actor: str = described("Who gave it.")
     at: datetime = described("When that was.")
     note: str | None = described("What it is fit for.")
+    needs_review: bool = described(
+        "True if the table was since rebuilt with other columns. Certifying it again ends that."
+    )
 
 
 @strawberry.type(description="A warning that an entity should no longer be used.")

@@ -6,7 +6,7 @@ import strawberry
 from strawberry.types.enum import has_enum_definition
 
 from lakegraph.catalog.service import LandingState
-from lakegraph.model.annotations import Attribute, OwnerKind
+from lakegraph.model.annotations import Attribute, OwnerKind, OwnerStatus
 from lakegraph.model.capability import Capability
 from lakegraph.model.changes import ChangeAction, DeliveryState
 from lakegraph.model.entities import ASSET_TYPES, EntityKind, RelationType, TableFormat
@@ -196,6 +196,8 @@ publish(
     "not have seen.",
     LINEAGE_CHANGED="The URNs of its manual upstreams or of merged datasets, or an edge's `from` "
     "and `suppressed`. A URN that you do not see is null.",
+    METADATA_MOVED="It was given the metadata of something that is gone. Both are null.",
+    RENAME_REJECTED="The renames that were suggested for it were rejected. Both are null.",
     NOTICE_SENT="After: the notice's `change`, `message` and `effectiveAt`.",
     DEFINITION_CHANGED="The fields of a term, domain or property, or an owner's `contacts`.",
     VALUES_SAMPLED="Nothing: a steward had its values looked at for personal data.",
@@ -233,6 +235,15 @@ publish(
     UNOWNED="Neither it nor anything that holds it has an owner.",
     UNDOCUMENTED="It has no description.",
     UNCONFIRMED="It has an owner, and its confirmation is overdue or was never given.",
+    UNKNOWN_OWNER="An owner of it, or of what holds it, has the status UNKNOWN.",
+    DEPARTED_OWNER="An owner of it, or of what holds it, has the status DEPARTED.",
+)
+publish(
+    OwnerStatus,
+    "What this workspace knows of an owner.",
+    KNOWN="A token has named them, or the identity provider has sent them.",
+    UNKNOWN="Neither has happened. The name may be misspelt.",
+    DEPARTED="The identity provider has deactivated, deleted or renamed them.",
 )
 publish(
     FacetField,
@@ -299,4 +310,6 @@ publish(
     BINDING_CHANGED="A catalog was bound or unbound, or its binding was repaired.",
     TARGET_CHANGED="A workspace's target was set or removed.",
     KEY_CHANGED="An API key was made or revoked.",
+    ENTITY_DELETED="An entity was deleted. `before` has its `kind`, and its `urn` if you see it.",
+    ENTITY_RESTORED="A deletion was undone. `after` has the same fields.",
 )

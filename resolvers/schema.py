@@ -31,6 +31,7 @@ from resolvers.previews import RequestMutation
 from resolvers.quality import QualityMutation, QualityQuery, ReferencesRule
 from resolvers.quality_types import RULES
 from resolvers.recents import RecentMutation, RecentQuery
+from resolvers.repairs import RepairMutation, RepairQuery
 from resolvers.runs import RunQuery
 from resolvers.scalars import SCALARS
 from resolvers.search import SearchQuery
@@ -54,6 +55,7 @@ class Query(
     IdentityQuery,
     ChangeQuery,
     RecentQuery,
+    RepairQuery,
     DefinitionQuery,
     SearchQuery,
     CoverageQuery,
@@ -81,6 +83,7 @@ class Mutation(
     QualityMutation,
     ChangeMutation,
     RecentMutation,
+    RepairMutation,
     DefinitionMutation,
     CurationMutation,
     AnnotationMutation,

@@ -134,8 +134,9 @@ class SourceMutation:
 
     @mutation(needs=Guard.ADMIN)
     async def remove_source(self, info: Info, input: Input[RemoveSourceInput]) -> SourcesPayload:
-        """Removes a source that is not in the config file, with its descriptions, tags, owners,
-        models and checks. Its direct edges are retired. Its jobs' runs stay.
+        """Removes a source that is not in the config file, and all that it gave: its lineage, jobs,
+        runs, usage, annotations and checks. Posted events are the source `openlineage`, or `trino
+        listener`. It cannot be undone.
         """
         sources = await info.services.workspaces.sources.remove(info.caller, input.name)
         return SourcesPayload(sources=sources)

@@ -3,9 +3,9 @@
 import strawberry
 
 from lakegraph.model import annotations as model
-from lakegraph.model.annotations import OwnerKind
+from lakegraph.model.annotations import OwnerKind, OwnerStatus
 from lakegraph.model.vocabulary import ContactKind, PropertyType
-from loaders.annotations import ContactsByOwnerLoader
+from loaders.annotations import ContactsByOwnerLoader, StatusByOwnerLoader
 from resolvers.fields import Guard, batched_field, described
 
 NAME = "Unique in any case. Edits and filters refer to it by this."
@@ -27,6 +27,9 @@ class Owner:
     name: str = described("As the token spells it.")
     contacts: list[Contact] | None = batched_field(
         ContactsByOwnerLoader, needs=Guard.VISIBLE, description="How to reach them."
+    )
+    status: OwnerStatus | None = batched_field(
+        StatusByOwnerLoader, needs=Guard.VISIBLE, description="Whether they are still there."
     )
 
 

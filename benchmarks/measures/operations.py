@@ -79,6 +79,7 @@ STEWARDS_QUERIES = {
     "tagReconciliations": "tagReconciliations { engine }",
     "accessRequests": f"accessRequests {_page('state')}",
     "unmatchedNames": f"unmatchedNames {_page('reason')}",
+    "leftBehind": f"leftBehind {_page('urn suggestions { urn }')}",
     "auditLog": f"auditLog {_page('action')}",
     "sources": "sources { name staleness }",
     "syncs": "syncs { name state }",

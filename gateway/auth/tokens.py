@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -64,8 +64,15 @@ class Authenticator:
     published.
     """
 
-    def __init__(self, authority: Authority, keys: "KeyService", roles: RoleMapping) -> None:
+    def __init__(
+        self,
+        authority: Authority,
+        keys: "KeyService",
+        roles: RoleMapping,
+        on_verified: Callable[[Caller], None],
+    ) -> None:
         self._authority = authority
+        self._on_verified = on_verified
         self._keys = keys
         self._roles = roles
         self._verified: LRUCache[str, _Verified] = LRUCache(KEPT_TOKENS)
@@ -83,6 +90,7 @@ class Authenticator:
                 return known.caller
         verified = await self._verify(token)
         self._verified[token] = verified
+        self._on_verified(verified.caller)
         return verified.caller
 
     async def _verify(self, token: str) -> _Verified:

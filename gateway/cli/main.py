@@ -275,7 +275,7 @@ def token(
     config: ConfigFile = None,
     workspace: Workspace = DEFAULT_WORKSPACE,
     role: Annotated[
-        list[str] | None, Option(help="steward, ingester, platform_admin or your own.")
+        list[str] | None, Option(help="steward, ingester, provisioner, platform_admin or yours.")
     ] = None,
     group: Annotated[list[str] | None, Option(help="A group.")] = None,
     hours: Annotated[float, Option(min=0, max=1e6, help="How long it lasts.")] = 12,

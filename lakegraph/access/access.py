@@ -7,6 +7,7 @@ from lakegraph.access.documents import DocumentVisibility
 from lakegraph.access.dropped import DroppedVisibility
 from lakegraph.access.engine_listing import EngineLister
 from lakegraph.access.external_columns import ExternalColumns
+from lakegraph.access.former_names import FormerNames
 from lakegraph.access.granted_columns import GrantedColumns
 from lakegraph.access.graph import GraphVisibility
 from lakegraph.access.locations import LocationVisibility
@@ -78,8 +79,18 @@ class Access:
         self.external_columns = external = ExternalColumns(store, granted, graph, self.parsed_jobs)
 
         # What can name any of those.
+        self.former_names = FormerNames(store, self.dropped_objects)
         self.lookup = Lookup(
-            store, schemes, router, name_resolver, reserved, tree, self.paths, graph, external
+            store,
+            schemes,
+            router,
+            name_resolver,
+            reserved,
+            tree,
+            self.paths,
+            graph,
+            external,
+            self.former_names,
         )
         self.outlines = OutlineVisibility(store, visibility, graph, self.posters, reserved)
         self.documents = DocumentVisibility(store, visibility, tree, graph, reserved)

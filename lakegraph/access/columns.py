@@ -7,7 +7,7 @@ from lakegraph.access.access import Access
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Column, Entity, ExternalDataset, Field, Table
-from lakegraph.model.errors import BrokenTable, Outcome, attempt, unwrap
+from lakegraph.model.errors import BrokenTable, Outcome, attempt, outcome_of, unwrap
 from lakegraph.model.naming import pick
 from lakegraph.model.paths import column_path
 from lakegraph.platforms import column_fold
@@ -19,7 +19,7 @@ class VisibleColumns:
     def __init__(
         self, entity: Entity, columns: Sequence[Column | Field], withheld: Collection[str] = ()
     ) -> None:
-        """`withheld` has the folded names that only others may see in an external dataset."""
+        """`withheld` has the folded names of the columns that only others may see."""
         self._withheld = withheld
         self._is_governed = isinstance(entity, Table)
         self._fold = column_fold(entity.platform)
@@ -38,6 +38,12 @@ class VisibleColumns:
         while rest and (column := pick(column.members, rest[0])):
             spelt, rest = [*spelt, column.name], rest[1:]
         return column_path((*spelt, *rest))
+
+    def has_lost(self, parts: Sequence[str]) -> bool:
+        """Tell whether an engine's table has no such column any more, for anyone."""
+        if not self._is_governed or self._find(".".join(parts)) or self._find(parts[0]):
+            return False
+        return self._fold(parts[0]) not in self._withheld
 
     def spell_all(self, paths: Iterable[Sequence[str]]) -> list[str]:
         return sorted(set(filter(None, map(self.spell, paths))))
@@ -64,16 +70,20 @@ async def visible_columns(
         for dataset, fields in (await access.external_columns.fields(caller, external)).items():
             listed[dataset] = attempt(lambda it: [*it.reported, *it.named], fields)
 
-    def has_unlisted(dataset: ExternalDataset) -> bool:
+    def has_unlisted(dataset: Entity) -> bool:
         columns, fold = listed[dataset], column_fold(dataset.platform)
         names = {column.name for column in columns} if isinstance(columns, list) else set()
         others = {path[0] for path in named[dataset]} - names
         return bool(others) and not set(map(fold, names)).issuperset(map(fold, others))
 
-    to_check = list(filter(has_unlisted, external))
+    to_check = [each for each in external if has_unlisted(each)]
     withheld: dict[Entity, Outcome[set[str]]] = {}
     if to_check:
         withheld.update((await access.external_columns.withheld(caller, to_check)).items())
+    for table in tables:
+        if isinstance(listed[table], list) and has_unlisted(table):
+            hidden = await outcome_of(access.tree.hidden_column_names(caller, [table]))
+            withheld[table] = attempt(lambda names: set(map(str.lower, names)), hidden)
 
     def visible(entity: Entity) -> VisibleColumns | None:
         try:

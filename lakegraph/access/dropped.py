@@ -1,14 +1,15 @@
 """Decides who may know of a table or column that is gone, which no engine can list any more."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from enum import Enum, auto
+from functools import partial
 from itertools import starmap
 from typing import Any
 
 from pyroaring import BitMap
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, select, union_all
 
 from lakegraph.access.reserved import ReservedSchemas
 from lakegraph.access.visibility_cache import VisibilityHistory
@@ -19,15 +20,12 @@ from lakegraph.model.entities import SYSTEM_SCHEMAS, Catalog, Column, Readabilit
 from lakegraph.model.paths import TablePath
 from lakegraph.store.column_types import among
 from lakegraph.store.search_index import Documents
-from lakegraph.store.snapshot import read_catalogs, read_columns
+from lakegraph.store.snapshot import RECREATION_TIME, read_catalogs, read_columns
 from lakegraph.store.store import Store
-from lakegraph.store.tables import relations, schemas
+from lakegraph.store.tables import columns, dropped_columns, relations, schemas
 from lakegraph.store.tree_queries import CONTAINERS, TABLE_IDS
 from lakegraph.store.visibility_history import Level
 from lakegraph.topology.router import Router
-
-# For this long after a sync has removed a table, it may be about to be created again.
-RECREATION_TIME = timedelta(days=1)
 
 
 class Absence(Enum):
@@ -109,6 +107,23 @@ class DroppedVisibility:
         seen = await self._history.seen(caller, Level.COLUMNS) if dropped else ()
         return {id_ for id_ in dropped if id_ in seen}
 
+    async def former_columns(
+        self, caller: Caller, urns: Collection[str], paths: Collection[Sequence[str]]
+    ) -> list[Sequence[str]]:
+        """Keep the column paths that the caller may know of, in a table that has had these URNs."""
+        rules = [
+            partial(engine.client.would_list, caller, TablePath(name, row.schema, row.name))
+            for catalog, row in await self._store.read(_read_listings, urns)
+            if (engine := self._router.serving(caller.workspace, catalog))
+            if isinstance(engine.client, DecidesByName) and (name := catalog.name_in(engine.name))
+        ]
+        if rules:
+            return [path for path in paths if all(rule(part) for rule in rules for part in path)]
+        seen = await self._history.seen(caller, Level.COLUMNS)
+        stored = await self._store.read(_read_all_columns, urns)
+        known = {name.lower() for id_, name in stored if id_ in seen}
+        return [path for path in paths if path[0].lower() in known]
+
     def hides_field(self, caller: Caller, table: Table, data_type: str | None) -> bool:
         """Tell whether a column's earlier type may name a field that is hidden from the caller."""
         route = self._router.route(caller.workspace, table.schema.catalog)
@@ -155,6 +170,13 @@ def _read_listings(db: Connection, urns: Collection[str]) -> list[tuple[Catalog,
     rows = db.execute(query.where(among(r.urn, urns), r.readability != Readability.FOREIGN))
     catalogs = {catalog.row_id: catalog for catalog in read_catalogs(db, with_removed=True)}
     return [(catalogs[row.catalog_id], row) for row in rows]
+
+
+def _read_all_columns(db: Connection, urns: Collection[str]) -> Sequence[Any]:
+    """Read the id and the name of every column that these tables have, or have had."""
+    c, d = columns.c, dropped_columns.c
+    last = select(c.id, c.name).join(relations).where(among(relations.c.urn, urns))
+    return db.execute(union_all(last, select(d.column_id, d.name).where(among(d.urn, urns)))).all()
 
 
 def _may_come_back(db: Connection, ids: Collection[int]) -> list[int]:

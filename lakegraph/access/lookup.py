@@ -1,10 +1,11 @@
 """Finds the entity that a ref names. A hidden entity is None, exactly like a missing one."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
 from lakegraph.access.external_columns import ExternalColumns
+from lakegraph.access.former_names import FormerNames
 from lakegraph.access.graph import GraphVisibility
 from lakegraph.access.paths import Found, NamePath, PathFinder, pick_child
 from lakegraph.access.reserved import ReservedSchemas
@@ -12,7 +13,7 @@ from lakegraph.access.tree import Tree
 from lakegraph.identity.aliases import as_reported, urns_matching
 from lakegraph.identity.name_resolver import NameResolver
 from lakegraph.model.caller import Caller
-from lakegraph.model.entities import Entity, ExternalDataset, Reported, Table
+from lakegraph.model.entities import Dataset, Entity, ExternalDataset, Reported, Table
 from lakegraph.model.errors import (
     BadInput,
     Forbidden,
@@ -51,6 +52,7 @@ class Lookup:
     _paths: PathFinder
     _graph: GraphVisibility
     _external_columns: ExternalColumns
+    _former_names: FormerNames
 
     def __post_init__(self) -> None:
         self._schemes = {(scheme.platform, scheme.instance) for scheme in self._engine_schemes}
@@ -95,7 +97,23 @@ class Lookup:
             return {}
         parents = await self._by_entity_urns(caller, {urn for urn, _ in split.values()}, recheck)
         found = {urn: parents[parent] for urn, (parent, _) in split.items()}
-        columns = {urn: path for urn, (_, path) in split.items() if path}
+        if not (columns := {urn: (found[urn], path) for urn, (_, path) in split.items() if path}):
+            return found
+        found |= await self._columns(caller, columns, recheck)
+        renamed = {
+            urn: (dataset, present)
+            for urn, (dataset, path) in columns.items()
+            if found[urn] is None and isinstance(dataset, Dataset)
+            if (present := await self._former_names.present_path(caller, dataset, path))
+        }
+        return found | await self._columns(caller, renamed, recheck) if renamed else found
+
+    async def _columns(
+        self, caller: Caller, wanted: Mapping[str, tuple[Found, tuple[str, ...]]], recheck: bool
+    ) -> dict[str, Found]:
+        """Find columns, each given by its dataset and its path."""
+        found = {urn: dataset for urn, (dataset, _) in wanted.items()}
+        columns = {urn: path for urn, (_, path) in wanted.items()}
         # An external dataset is not in the tree, so the first step to its column is taken here.
         external = {u: each for u in columns if isinstance(each := found[u], ExternalDataset)}
         if external:
@@ -142,7 +160,9 @@ class Lookup:
         if rest := [urn for urn in urns.difference(containers) if found[urn] is None]:
             vertices = await cached_vertices_by_urn(self._store, caller.workspace, rest)
             if former := [urn for urn in rest if urn not in vertices]:
-                vertices |= await self._store.read(vertices_by_any_urn, caller.workspace, former)
+                moved = await self._store.read(vertices_by_any_urn, caller.workspace, former)
+                hidden = await self._former_names.hidden_among(caller, moved) if moved else ()
+                vertices |= {urn: vertex for urn, vertex in moved.items() if urn not in hidden}
             revealed = await self._graph.visible_entities(caller, vertices.values())
             for urn, vertex in vertices.items():
                 # An engine may still list a table that its source has removed.

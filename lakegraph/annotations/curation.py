@@ -29,8 +29,8 @@ from lakegraph.model.vocabulary import (
     Property,
     PropertyDefinition,
 )
+from lakegraph.store.annotation_rows import Annotation
 from lakegraph.store.annotations import (
-    Annotation,
     current_edit,
     members,
     nearest_domain,

@@ -24,13 +24,8 @@ from lakegraph.model.vocabulary import (
     Stewarded,
     Vocabulary,
 )
-from lakegraph.store.annotations import (
-    EDITED,
-    definition_of,
-    details_of,
-    read_vocabulary,
-    vocabulary_of,
-)
+from lakegraph.store.annotation_rows import EDITED
+from lakegraph.store.annotations import definition_of, details_of, read_vocabulary, vocabulary_of
 from lakegraph.store.change_log import Entry, append
 from lakegraph.store.store import Store
 from lakegraph.store.tables import contacts, definitions

@@ -15,11 +15,10 @@ from lakegraph.model.errors import LakegraphError, Outcome
 from lakegraph.model.limits import Limits
 from lakegraph.model.urn import Ref
 from lakegraph.sources.write_back import Subject, WriteBackClient
+from lakegraph.store.annotation_rows import Annotation, AnnotationTarget
 from lakegraph.store.annotations import (
     ANNOTATABLE_URNS,
     ENTITY_ANNOTATIONS,
-    Annotation,
-    AnnotationTarget,
     current_edit,
     description_of,
     members,

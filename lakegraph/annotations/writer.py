@@ -13,15 +13,8 @@ from lakegraph.model.caller import Caller
 from lakegraph.model.changes import ChangeAction
 from lakegraph.model.entities import Entity, Reported, catalog_of, dataset_or_self
 from lakegraph.model.limits import Limits
-from lakegraph.store.annotations import (
-    CLEARED,
-    EDITED,
-    Annotation,
-    AnnotationTarget,
-    current_edit,
-    members,
-    read_annotations,
-)
+from lakegraph.store.annotation_rows import EDITED, Annotation, AnnotationTarget
+from lakegraph.store.annotations import CLEARED, current_edit, members, read_annotations
 from lakegraph.store.change_log import Entry, append
 from lakegraph.store.graph import vertices_by_any_urn
 from lakegraph.store.names import Fact
@@ -78,7 +71,8 @@ class AnnotationWriter:
         """Store a value as the latest edit."""
         row = {"value": value, "observed_at": self._time_after(self._edits)}
         if latest := self._latest_edit():
-            self.tx.update(annotations, {latest.id: row})
+            # The row may be from before its column was renamed.
+            self.tx.update(annotations, {latest.id: self._row_key(EDITED) | row})
         else:
             self.tx.insert(annotations, [self._row_key(EDITED) | row])
 

@@ -23,8 +23,10 @@ from lakegraph.model.errors import BadInput
 from lakegraph.model.limits import Limits
 from lakegraph.model.paging import PageRequest, PartialPage
 from lakegraph.model.urn import Ref
-from lakegraph.store.annotations import AnnotationTarget
+from lakegraph.store.annotation_rows import AnnotationTarget
+from lakegraph.store.column_renames import read_column_histories_by_urn
 from lakegraph.store.column_types import among
+from lakegraph.store.graph import former_urns
 from lakegraph.store.installation import read_hashing_secret
 from lakegraph.store.store import Store
 from lakegraph.store.tables import EVERY_WORKSPACE, changes, entities, entity_names
@@ -100,7 +102,7 @@ class ChangeLog:
         entity = await self._access.lookup.one(caller, ref, ["ref"]) if ref else None
         if ref and entity is None:
             return None
-        where = await self._filter_for(entity) if entity else true()
+        where = await self._filter_for(caller, entity) if entity else true()
         partial_list = PartialList(self._access, caller)
         if entity is None:
             await self._visibility.prefetch_listings(caller)
@@ -189,13 +191,17 @@ class ChangeLog:
         reader.keep_only(rows)
         return rows
 
-    async def _filter_for(self, entity: Entity) -> ColumnElement[bool]:
+    async def _filter_for(self, caller: Caller, entity: Entity) -> ColumnElement[bool]:
         urn, column_path = AnnotationTarget.of(entity)
         name_ids = select(entity_names.c.name_id).join(entities).where(entities.c.urn == urn)
         if column_path:
-            return _C.name_id.in_(name_ids) & (_C.column_path == column_path)
+            histories = await self._store.read(read_column_histories_by_urn, [urn])
+            history = histories.get((caller.workspace, urn))
+            paths = history.paths_of(column_path) if history else [column_path]
+            return _C.name_id.in_(name_ids) & among(_C.column_path, paths)
         names = await self._store.read(lambda db: db.scalars(name_ids).all())
-        return among(_C.name_id, names) | ((_C.urn == urn) & _C.name_id.is_(None))
+        urns = (await self._store.read(former_urns, caller.workspace, [urn]))[urn]
+        return among(_C.name_id, names) | (among(_C.urn, urns) & _C.name_id.is_(None))
 
 
 def _read_end(db: Connection) -> Position:

@@ -134,6 +134,9 @@ class ChangeVisibility:
                 return VisibleEntry(row, None)
             if action in _SYNC_ACTIONS and not isinstance(entity, Table):
                 entity = None
+            if action is ChangeAction.REMOVED and entity and entity.urn != row.urn:
+                # The name is gone, and its table goes on under another.
+                return VisibleEntry(row, _change(row, None, (None, None)))
             if row.urn not in found:
                 return VisibleEntry(row, None, is_final=False)
             if entity is None:

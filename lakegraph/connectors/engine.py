@@ -51,6 +51,15 @@ class CatalogInfo(NamedTuple):
     connector: str | None
 
 
+class ObjectIds(NamedTuple):
+    """The ids that a table and its columns keep when they are renamed."""
+
+    # It is unique in the table's catalog.
+    table: str
+    # The path of each column, and of each member inside one, by its id. Empty if they have none.
+    columns: Mapping[str, Sequence[str]]
+
+
 @dataclass(frozen=True, slots=True)
 class TableInfo:
     """An engine's description of a table.
@@ -69,6 +78,7 @@ class TableInfo:
     columns: Sequence[Field] = ()
     # Any text that differs whenever the rest might, read before the rest. See `SkipsUnchanged`.
     version: str | None = field(default=None, repr=False, compare=False)
+    ids: ObjectIds | None = field(default=None, compare=False)
 
 
 class Metastore(Settings):

@@ -21,6 +21,7 @@ from lakegraph.model.batches import batched
 from lakegraph.model.entities import EntityKind
 from lakegraph.model.paths import split_name
 from lakegraph.store.column_facts import ORIGIN, read_hop_columns, select_facts
+from lakegraph.store.column_renames import read_column_histories
 from lakegraph.store.column_types import among
 from lakegraph.store.mirrors import Touched
 from lakegraph.store.names import Fact
@@ -46,7 +47,7 @@ _OF_ENTITIES = select(entity_names.c.entity_id).where(among(entity_names.c.entit
 _REPORTED_COLUMNS = _OF_ENTITIES.add_columns(_F.value).where(
     _F.name_id == entity_names.c.name_id, among(_F.attribute, [Fact.COLUMNS, Fact.SOME_COLUMNS])
 )
-_TAGGED_COLUMNS = _OF_ENTITIES.add_columns(_A.column_path, _A.attribute).where(
+_TAGGED_COLUMNS = _OF_ENTITIES.add_columns(_A.column_path, _A.attribute, _A.observed_at).where(
     _A.name_id == entity_names.c.name_id,
     _A.column_path != "",
     among(_A.attribute, [Attribute.TAGS, Attribute.REJECTED_TAGS, Attribute.SAMPLED]),
@@ -158,7 +159,10 @@ class CandidateFinder:
             for field in filter(has_personal_name, fields_from_json(stored)):
                 if self._flag(urn_of[id_], field.name):
                     yield urn_of[id_]
-        for id_, path, attribute in db.execute(_TAGGED_COLUMNS, {"keys": urn_of}):
+        histories = read_column_histories(db, urn_of)
+        for id_, stored, attribute, at in db.execute(_TAGGED_COLUMNS, {"keys": urn_of}):
+            history = histories.get(id_)
+            path = history.follow_text(stored, at)[0] if history else stored
             if attribute == Attribute.REJECTED_TAGS:
                 self._with_rejections.add(urn_of[id_])
             if self._flag(urn_of[id_], split_name(path)[0]):

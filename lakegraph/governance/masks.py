@@ -1,7 +1,7 @@
 """Works out which columns of a table a preview masks.
 
 A governed tag masks its own column, every column that lineage shows to take values from it, and
-the same column under any name that may be the same table. It masks the whole of a view that reads
+the same column under any name that may mean the same one. It masks the whole of a view that reads
 its table in a way that is not known. The answer is the same for every caller, or seeing less of a
 table's origins would show more of its values.
 """
@@ -37,7 +37,8 @@ from lakegraph.model.urn import DatasetUrn
 from lakegraph.snapshot.refresh import TableRefresh
 from lakegraph.store.annotations import ENTITY_ANNOTATIONS, EntityAnnotations, members
 from lakegraph.store.column_types import among
-from lakegraph.store.snapshot import IS_DATASET, read_catalogs
+from lakegraph.store.likely_renames import read_likely_renames, read_unfollowed_renames
+from lakegraph.store.snapshot import IS_DATASET, listed_among, read_catalogs
 from lakegraph.store.store import Store
 from lakegraph.store.tables import relations, schemas
 
@@ -56,15 +57,23 @@ class ViewRefresh:
         done: set[str] = set()
         waiting = {view_urn}
         while waiting:
-            await self._describe(waiting)
+            await self._tables.describe(_paths_of(waiting))
             done |= waiting
             origins = await self._store.read(self._views.origins, workspace, waiting)
             read = {urn for each in origins.values() for urn in each.traced | each.untraced}
             waiting = await self._store.read(_without_tables, read - done)
 
-    async def _describe(self, urns: Collection[str]) -> None:
-        parsed = filter(None, map(DatasetUrn.parse, urns))
-        await self._tables.describe([TablePath(*each.parts[-3:]) for each in parsed if each.scheme])
+    async def check_lookalikes(self, workspace: str, urns: Collection[str]) -> None:
+        """Ask whether the tables that these may have been renamed from are gone by now."""
+        likely = await self._store.read(read_likely_renames, workspace, urns)
+        origins = {each.urn for each in likely if each.urn != each.new_urn}
+        if origins and (listed := await self._store.read(listed_among, origins)):
+            await self._tables.describe_or_remove(_paths_of(listed))
+
+
+def _paths_of(urns: Collection[str]) -> list[TablePath]:
+    parsed = filter(None, map(DatasetUrn.parse, urns))
+    return [TablePath(*each.parts[-3:]) for each in parsed if each.scheme]
 
 
 def _without_tables(db: Connection, urns: set[str]) -> set[str]:
@@ -141,7 +150,9 @@ class Masks:
                 flows.add(_Flow(origin, dotted(column, False), target, dotted(to, False)))
             walked |= roots
             urns |= {*roots, *urn_of.values()}
+            await self._refresh.check_lookalikes(caller.workspace, urns)
             untraced = await self._store.read(self._untraced_flows, caller.workspace, urns)
+            untraced |= await self._store.read(_rename_flows, caller.workspace, urns)
             flows |= untraced
             roots = {flow.origin for flow in untraced} - walked
         return urns, flows
@@ -195,6 +206,21 @@ class Masks:
                 if may_be_one and not {one.catalog_id, other.catalog_id} <= declared:
                     found[one.urn].add(other.urn)
         return found
+
+
+def _rename_flows(db: Connection, workspace: str, urns: Collection[str]) -> set[_Flow]:
+    """Assume that each rename which may have happened did."""
+    likely = read_likely_renames(db, workspace, urns)
+    listed = listed_among(db, {each.urn for each in likely if each.urn != each.new_urn})
+    possible = {each for each in likely if each.urn == each.new_urn or each.urn not in listed}
+    possible |= read_unfollowed_renames(db, workspace, urns)
+    whole = {each.new_urn for each in possible if not each.new_path}
+    columns = engine_columns(db, whole) if whole else {}
+    return {
+        _Flow(urn, dotted(old or new, False), new_urn, dotted(new, False))
+        for urn, new_urn, old, new_path in possible
+        for new in ([new_path] if new_path else [(c.name,) for c in columns.get(new_urn, ())])
+    }
 
 
 def _dotted(stored_path: str) -> str:

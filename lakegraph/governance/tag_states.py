@@ -19,12 +19,8 @@ from lakegraph.model.errors import BrokenTable, unwrap
 from lakegraph.model.governance import DriftKind, Reconciliation, TagDrift, TagSync, TagSyncState
 from lakegraph.model.paths import folded_path, split_name
 from lakegraph.runtime.scheduler import run_for_each, run_periodically
-from lakegraph.store.annotations import (
-    ENTITY_ANNOTATIONS,
-    AnnotationTarget,
-    EntityAnnotations,
-    confirmed_members,
-)
+from lakegraph.store.annotation_rows import AnnotationTarget
+from lakegraph.store.annotations import ENTITY_ANNOTATIONS, EntityAnnotations, confirmed_members
 from lakegraph.store.column_types import among
 from lakegraph.store.store import Store
 from lakegraph.store.tables import tag_syncs

@@ -34,11 +34,15 @@ def urns_matching(db: Connection, workspace: str, text: str) -> set[str]:
     with suppress(BadInput):
         parts = split_name(text)
         spellings |= {folded_path(parts[1:]): parts[0].lower(), folded_path(parts): None}
-    query = select(entities, entity_names.c.spelling).select_from(_NAMED_ENTITIES)
+    query = select(entities, *entity_names.c["spelling", "own_urn", "renamed_at"]).select_from(
+        _NAMED_ENTITIES
+    )
     spelt = db.execute(query.where(among(entity_names.c.spelling, spellings)))
     rows = [row for row in spelt if spellings[row.spelling] in (None, row.platform.lower())]
     rows += db.execute(query.where(names.c.name == text))
-    return {row.urn for row in rows if (row.workspace, row.kind) == (workspace, EntityKind.DATASET)}
+    ours = (row for row in rows if (row.workspace, row.kind) == (workspace, EntityKind.DATASET))
+    # Not everyone may know a former name, so it is looked up by its own URN.
+    return {row.own_urn if row.renamed_at else row.urn for row in ours}
 
 
 def alias_text(namespace: str, name: str) -> str:

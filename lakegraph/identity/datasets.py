@@ -9,6 +9,7 @@ from sqlalchemy import Connection, select, union_all
 from lakegraph.identity.entity_rows import EntityRows, Membership, read_presence
 from lakegraph.identity.name_resolver import NameResolver, Rank, ResolvedName
 from lakegraph.identity.parsing import NameForm, parse_name
+from lakegraph.identity.renames import Rename, Renames, Successor, read_renames
 from lakegraph.model.batches import grouped
 from lakegraph.model.lineage import MANUAL_SOURCE
 from lakegraph.store.column_types import among
@@ -17,6 +18,7 @@ from lakegraph.store.tables import alias_claims, entity_names, names, separation
 from lakegraph.store.transaction import Values
 
 HOSTLESS = "It names no host, and only one host of its platform has a table of this name."
+RENAMED = "The dataset had this name before it was renamed."
 # Names that no source gave a dataset.
 _UNREPORTED = (NameKind.URN, NameKind.MENTION)
 
@@ -47,14 +49,6 @@ class AliasClaim(NamedTuple):
         return f"The source {self.source} reported a symlink between the two."
 
 
-class Merge(NamedTuple):
-    """The names of one dataset."""
-
-    name_ids: list[int]
-    # Why each URN was merged.
-    reasons: dict[str, str]
-
-
 class _Pair(NamedTuple):
     better: ResolvedName
     worse: ResolvedName
@@ -62,11 +56,17 @@ class _Pair(NamedTuple):
 
 
 class _Groups:
+    """The URNs that are one dataset."""
+
     def __init__(
         self, names: Collection[ResolvedName], separated: Iterable[Iterable[ResolvedName]]
     ):
         self.of = {name.urn: {name.urn} for name in names}
+        # Why each URN was merged.
         self.reasons: dict[str, str] = {}
+        # The URNs that joined through a rename, and when those that were given up were renamed.
+        self.former: set[str] = set()
+        self.renamed_at: dict[str, datetime] = {}
         # At most one URN of each set may be in a group: tables that engines list never merge.
         self._exclusive = [{name.urn for name in names if name.rank <= Rank.ENGINE_NAME}]
         self._exclusive += [{name.urn for name in pair} for pair in separated]
@@ -78,12 +78,21 @@ class _Groups:
             for urn in (worse, better):
                 self.reasons.setdefault(urn, reason)
 
+    def follow(self, successors: Mapping[str, Successor]) -> None:
+        """Join each former name, with its whole group, to its successor."""
+        self.former = {urn for old in successors for urn in self.of[old]}
+        self.renamed_at = {urn: each.since for urn, each in successors.items()}
+        for urn, successor in successors.items():
+            joined = self.of[urn] | self.of[successor.urn]
+            self.of |= dict.fromkeys(joined, joined)
+        self.reasons |= dict.fromkeys(self.former, RENAMED)
 
-def merge(
+
+def _merge(
     resolved: Mapping[int, ResolvedName],
     claims: Iterable[AliasClaim],
     separations: Iterable[tuple[int, int]],
-) -> list[Merge]:
+) -> _Groups:
     """Group names: first by URN, then by alias claims, and last the names that have no host."""
     separated = [
         (resolved[a], resolved[b]) for a, b in separations if a in resolved and b in resolved
@@ -96,8 +105,7 @@ def merge(
         hosted = {min(groups.of[name.urn]) for name in twins[hostless]}
         if len(hosted) == 1:
             groups.join(hosted.pop(), hostless, HOSTLESS)
-    members = grouped(resolved, lambda id_: min(groups.of[resolved[id_].urn]))
-    return [Merge(name_ids, groups.reasons) for name_ids in members.values()]
+    return groups
 
 
 def _claims_that_count(
@@ -138,6 +146,7 @@ def derive_datasets(
     reported: dict[int, Name] = {}
     resolved: dict[int, ResolvedName] = {}
     claims: set[AliasClaim] = set()
+    renames: set[Rename] = set()
     db, frontier = saved.db, set(changed)
     while frontier:
         batch = read_names(db, frontier)
@@ -146,7 +155,8 @@ def derive_datasets(
         resolved |= new
         found = list(map(AliasClaim._make, db.execute(_CLAIMS, {"keys": frontier})))
         claims.update(found)
-        linked = {id_ for claim in found for id_ in claim[:2]}
+        renames.update(read_renames(db, frontier))
+        linked = {id_ for link in (*found, *renames) for id_ in link[:2]}
         frontier = (linked | _relatives(db, saved.workspace, new)) - resolved.keys()
 
     rows, memberships = [], []
@@ -154,13 +164,19 @@ def derive_datasets(
     separated = db.execute(_SEPARATIONS, {"keys": earlier}).all() if earlier else ()
     presence = read_presence(db, resolved)
     apart = [*separated, *_other_tables(resolved, reported, claims)]
-    for merged in merge(resolved, claims, apart):
-        best = min(merged.name_ids, key=lambda id_: _preference(resolved[id_], reported[id_]))
-        is_removed = presence.is_removed(*merged.name_ids)
-        rows.append({**_entity(best, merged, resolved, reported), "is_removed": is_removed})
+    groups = _merge(resolved, claims, apart)
+    if renames:
+        undone = {resolved[id_].urn for id_, other in separated if other in resolved}
+        kept = [r for r in renames if resolved[r.name_id].urn not in undone]
+        claimed_at = [(id_, claim.last_seen_at) for claim in claims for id_ in claim[:2]]
+        groups.follow(Renames(db, resolved, groups.of, kept, claimed_at).successors())
+    for ids in grouped(resolved, lambda id_: min(groups.of[resolved[id_].urn])).values():
+        present = (id_ for id_ in ids if resolved[id_].urn not in groups.former)
+        best = min(present, key=lambda id_: _preference(resolved[id_], reported[id_]))
+        is_removed = presence.is_removed(*ids)
+        rows.append({**_entity(best, ids, resolved, reported), "is_removed": is_removed})
         memberships += [
-            _membership(id_, resolved[id_], resolved[best], merged, reported[id_])
-            for id_ in merged.name_ids
+            _membership(id_, resolved[id_], resolved[best], groups, reported[id_]) for id_ in ids
         ]
     return saved.save_memberships(resolved, memberships, saved.save_entities(rows))
 
@@ -211,7 +227,10 @@ def _preference(meaning: ResolvedName, name: Name) -> tuple[Rank, str, bool, Nam
 
 
 def _entity(
-    best: int, merged: Merge, resolved: Mapping[int, ResolvedName], reported: Mapping[int, Name]
+    best: int,
+    ids: Collection[int],
+    resolved: Mapping[int, ResolvedName],
+    reported: Mapping[int, Name],
 ) -> Values:
     name = resolved[best]
     return {
@@ -221,8 +240,8 @@ def _entity(
         "platform": name.platform,
         "name": name.name,
         "qualified_name": name.qualified_name,
-        "is_governed": any(resolved[id_].is_governed for id_ in merged.name_ids),
-        "is_reported": any(reported[id_].kind not in _UNREPORTED for id_ in merged.name_ids),
+        "is_governed": any(resolved[id_].is_governed for id_ in ids),
+        "is_reported": any(reported[id_].kind not in _UNREPORTED for id_ in ids),
         "catalog_name": name.catalog,
         "schema_name": name.schema,
         "table_name": name.name if name.schema else None,
@@ -230,14 +249,16 @@ def _entity(
 
 
 def _membership(
-    id_: int, this: ResolvedName, best: ResolvedName, merged: Merge, name: Name
+    id_: int, this: ResolvedName, best: ResolvedName, groups: _Groups, name: Name
 ) -> Membership:
-    if name.kind in _UNREPORTED:
+    # An alias with no reason is never shown, and an engine may have hidden a former name.
+    if name.kind in _UNREPORTED or (this.is_governed and this.urn in groups.former):
         reason = None
     elif this.urn != best.urn:
-        reason = merged.reasons[this.urn]
+        reason = groups.reasons[this.urn]
     elif this.rank is Rank.ENGINE_TABLE:
         reason = "The engine's configuration maps this name to the table."
     else:
         reason = "A source reported it under this name."
-    return Membership(id_, best.urn, this.urn, this.table_key, this.qualified_name.lower(), reason)
+    spelling, renamed_at = this.qualified_name.lower(), groups.renamed_at.get(this.urn)
+    return Membership(id_, best.urn, this.urn, this.table_key, spelling, reason, renamed_at)

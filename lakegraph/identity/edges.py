@@ -9,8 +9,8 @@ from sqlalchemy import Connection, Select, bindparam, case, func, select, union_
 
 from lakegraph.model.batches import grouped, grouped_pairs
 from lakegraph.model.entities import EntityKind
-from lakegraph.model.intervals import covers
-from lakegraph.model.lineage import LineageEdgeKind, StoredEdge, strongest
+from lakegraph.model.intervals import EPOCH, covers
+from lakegraph.model.lineage import Absence, LineageEdgeKind, StoredEdge, strongest
 from lakegraph.store.column_types import Id, Instant, among
 from lakegraph.store.given_rows import given_rows
 from lakegraph.store.tables import (
@@ -53,6 +53,11 @@ class _Fact(NamedTuple):
     intervals: list[Any]
     last_seen_at: datetime
     last_completed_at: datetime | None
+    first_overwritten_at: datetime | None
+    # If the target was named by a former name: since when it has had its present one.
+    renamed_at: datetime | None
+    # Whether the entity at either end is deleted.
+    is_deleted: bool | None
     # Not null if an edge into the target was ever suppressed.
     suppression: int | None
     # For an output: when the target was last dropped, when its engine stopped listing it, and
@@ -66,7 +71,12 @@ def _select_facts(*where: Any) -> Select[Any]:
     of_target = _N.entity_id == _TARGET.c.id
     suppression = select(suppressions.c.id).where(of_target, suppressions.c.to_id == _N.name_id)
     drop = select(func.max(drops.c.dropped_at)).where(drops.c.name_id == _N.name_id)
-    drop = select(func.max(drop.where(drops.c.dropped_at <= _AT).scalar_subquery()))
+    # What was written under a former name goes with a drop under the name that it had at the time.
+    renamed_at, at = _TO.c.renamed_at, drops.c.dropped_at
+    applies = _N.renamed_at.is_(None) & (renamed_at.is_(None) | (at > renamed_at))
+    applies |= (_N.renamed_at == renamed_at) & (at < renamed_at)
+    drop = drop.where(at <= _AT, applies).correlate_except(drops)
+    drop = select(func.max(drop.scalar_subquery()))
     # An engine's table is dropped once no catalog lists it.
     removed_at = func.max(relations.c.removed_at)
     is_removed = (func.count() == func.count(relations.c.removed_at)) & (removed_at <= _AT)
@@ -79,7 +89,9 @@ def _select_facts(*where: Any) -> Select[Any]:
     return select(
         _FROM.c.entity_id,
         _TO.c.entity_id,
-        *edge_facts.c[_Fact._fields[2:-4]],
+        *edge_facts.c[_Fact._fields[2:-6]],
+        _TO.c.renamed_at,
+        (_TARGET.c.absence == Absence.DELETED) | (_ORIGIN.c.absence == Absence.DELETED),
         suppression.limit(1).scalar_subquery(),
         *(case((is_output, query.scalar_subquery())) for query in of_outputs),
     ).where(
@@ -180,10 +192,7 @@ def _edges(db: Connection, facts: Sequence[_Fact], at: datetime | None) -> list[
     suppressible = {fact.target for fact in facts if fact.suppression}
     suppressed = suppressed_into(db, suppressible, at) if suppressible else set()
     outputs = [fact for fact in facts if fact.kind == LineageEdgeKind.OUTPUT]
-    gone = ((f.target, when) for f in outputs for when in (f.dropped_at, f.removed_at) if when)
-    last_drops = dict(sorted(gone))
-    completed = sorted((f.last_completed_at, f.target) for f in outputs if f.last_completed_at)
-    last_writes = {target: completed_at for completed_at, target in completed}
+    writers = {target: _Writers(its, at) for target, its in grouped(outputs, itemgetter(1)).items()}
 
     links = []
     for (origin, target, kind), alike in grouped(facts, lambda f: (*f[:2], f.kind)).items():
@@ -192,15 +201,39 @@ def _edges(db: Connection, facts: Sequence[_Fact], at: datetime | None) -> list[
         seen_at = max(fact.last_seen_at for fact in asserting)
         # An edge from a definition stays until it is withdrawn, whatever else writes there.
         is_of_runs = kind == LineageEdgeKind.OUTPUT and not any(fact.part for fact in valid)
-        is_retired = is_of_runs and (
-            (target in last_drops and seen_at <= last_drops[target])
-            or last_writes.get(target, seen_at) - seen_at >= TAKEOVER
-        )
-        holds = bool(valid) and not is_retired and (origin, target) not in suppressed
+        is_retired = is_of_runs and writers[target].have_retired(asserting)
+        is_wrong = (origin, target) in suppressed or bool(alike[0].is_deleted)
+        holds = bool(valid) and not is_retired and not is_wrong
         sources = sorted({fact.source for fact in asserting})
         confidence = strongest(fact.confidence for fact in asserting)
         links.append(StoredEdge(origin, target, kind, holds, sources, confidence, seen_at))
     return links
+
+
+class _Writers:
+    """All the outputs into one dataset, of which the later can retire the earlier."""
+
+    def __init__(self, outputs: Sequence[_Fact], at: datetime | None) -> None:
+        others = [fact for fact in outputs if not fact.is_deleted]
+        self._last_write = max(filter(None, (f.last_completed_at for f in others)), default=EPOCH)
+        overwrites = [
+            (fact.first_overwritten_at, fact.origin)
+            for fact in others
+            if fact.first_overwritten_at and fact.first_overwritten_at <= (at or _END_OF_TIME)
+        ]
+        # Only a job's first overwrite counts, so jobs that take turns all stay.
+        firsts = {job: when for when, job in sorted(overwrites, reverse=True)}
+        self._taken_over_at = max(firsts.values(), default=EPOCH)
+
+    def have_retired(self, of_one_job: Sequence[_Fact]) -> bool:
+        seen_at = max(fact.last_seen_at for fact in of_one_job)
+        is_dropped = all(
+            any(when and fact.last_seen_at <= when for when in (fact.dropped_at, fact.removed_at))
+            for fact in of_one_job
+        )
+        # A job that renames a dataset counts as writing it, and takes nothing over by that.
+        since = max(filter(None, [seen_at, *(fact.renamed_at for fact in of_one_job)]))
+        return is_dropped or since < self._taken_over_at or self._last_write - since >= TAKEOVER
 
 
 def _kept_inputs(db: Connection, inputs: Sequence[_Fact], at: datetime | None) -> set[int]:

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import select, true
 
+from lakegraph.identity.absences import derive_absences, watched_names
+from lakegraph.identity.column_renames import confirm_column_renames
 from lakegraph.identity.datasets import derive_datasets
 from lakegraph.identity.definitions import (
     ASSET_KINDS,
@@ -14,11 +16,12 @@ from lakegraph.identity.definitions import (
     derive_assets,
     derive_definitions,
 )
-from lakegraph.identity.edges import derive_edges, with_readers
+from lakegraph.identity.edges import derive_edges, entities_of, names_of, with_readers
 from lakegraph.identity.entity_rows import EntityRows, unlisted_names_of
-from lakegraph.identity.jobs import derive_jobs
+from lakegraph.identity.jobs import derive_jobs, query_jobs_writing
 from lakegraph.identity.name_resolver import NameResolver
 from lakegraph.identity.parsing import parse_address
+from lakegraph.identity.renames import Rename
 from lakegraph.model.batches import batched, grouped
 from lakegraph.model.connections import DatabaseAddress, Origin
 from lakegraph.model.entities import EntityKind
@@ -26,7 +29,7 @@ from lakegraph.model.urn import UrnScheme
 from lakegraph.store.column_types import among
 from lakegraph.store.installation import read_value, write_value
 from lakegraph.store.names import Name, NameKind, ensure_names, read_names
-from lakegraph.store.tables import entities, entity_names, names
+from lakegraph.store.tables import entities, entity_names, names, renames
 from lakegraph.store.transaction import Transaction
 from lakegraph.topology.model import Topology
 
@@ -49,6 +52,15 @@ class ChangedNames:
     inputs: set[tuple[int, int]] = field(default_factory=set)
     # Names that this write stored first, so that no earlier row can refer to them.
     new: set[int] = field(default_factory=set)
+    # All the names in what was reported.
+    mentioned: set[int] = field(default_factory=set)
+    # Names that were dropped or deleted, or for which that was taken back.
+    ended: set[int] = field(default_factory=set)
+    has_column_renames: bool = False
+
+    def add_ended(self, name_ids: Collection[int]) -> None:
+        self.ended.update(name_ids)
+        self.edge_targets.update(name_ids)
 
     def add(self, kind: str, name_id: int) -> None:
         if kind == NameKind.JOB:
@@ -94,8 +106,12 @@ class EntityResolver:
         if ends and (unlisted := unlisted_names_of(tx.db, ends)):
             for id_, name in read_names(tx.db, unlisted).items():
                 touched.add(name.kind, id_)
+        # A new report can bring an absent entity back, or put a former name to use again.
+        watched = watched_names(tx.db, touched.mentioned - touched.new)
+        touched.datasets.update(id_ for id_, is_former in watched.items() if is_former)
         if touched.datasets:
             moved, left = derive_datasets(rows, self.name_resolver, touched.datasets)
+            touched.jobs |= query_jobs_writing(tx.db, moved - touched.new)
         if touched.jobs:
             moved_jobs, left_by_jobs = derive_jobs(rows, touched.jobs)
             moved, left = moved | moved_jobs, left | left_by_jobs
@@ -105,8 +121,14 @@ class EntityResolver:
             moved |= derive_definitions(rows, touched.definitions)
         if touched.assets:
             moved |= derive_assets(rows, touched.assets)
-        targets = touched.edge_targets | with_readers(tx.db, moved - touched.new)
-        derive_edges(tx, targets, touched.inputs, left)
+        watched |= watched_names(tx.db, moved & touched.new)
+        moved -= touched.new
+        if unsure := {*touched.ended, *watched, *moved}:
+            deleted = derive_absences(tx, entities_of(tx.db, unsure) | left)
+            moved |= names_of(tx.db, deleted) if deleted else set()
+        derive_edges(tx, touched.edge_targets | with_readers(tx.db, moved), touched.inputs, left)
+        if touched.has_column_renames or left:
+            confirm_column_renames(tx)
 
     def name_of(self, tx: Transaction, workspace: str, kind: EntityKind, urn: str) -> int:
         """Return the id of the name under which a catalog object's annotations are stored."""
@@ -114,6 +136,10 @@ class EntityResolver:
         ids, new = ensure_names(tx, workspace, [name])
         self.update(tx, workspace, ChangedNames(datasets=new, new=new))
         return ids[name]
+
+    def rename(self, tx: Transaction, workspace: str, rename: Rename) -> None:
+        tx.insert(renames, [rename._asdict()])
+        self.update(tx, workspace, ChangedNames(datasets={rename.name_id, rename.new_id}))
 
     def follow_snapshot(self, tx: Transaction, table_keys: Collection[str]) -> None:
         """Resolve again the names that could mean tables which appeared, moved or were dropped."""
@@ -149,7 +175,7 @@ class EntityResolver:
     def _resolve_again(self, tx: Transaction, rows: Iterable[Any]) -> None:
         for workspace, named in grouped(rows, lambda row: row.workspace).items():
             ids = {row.id for row in named}
-            self.update(tx, workspace, ChangedNames(datasets=ids, edge_targets=ids))
+            self.update(tx, workspace, ChangedNames(datasets=ids, edge_targets=ids, ended=ids))
 
     def follow_config(self, tx: Transaction) -> None:
         if read_value(tx.db, "naming") != self.name_resolver.fingerprint:
@@ -161,7 +187,7 @@ class EntityResolver:
         rows = tx.db.execute(select(names.c.workspace, names.c.id, names.c.kind))
         for workspace, named in grouped(rows, lambda row: row.workspace).items():
             for batch in batched(named, REBUILD_BATCH):
-                touched = ChangedNames()
+                touched = ChangedNames(ended={row.id for row in batch})
                 for row in batch:
                     touched.add(row.kind, row.id)
                 self.update(tx, workspace, touched)

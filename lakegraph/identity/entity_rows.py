@@ -1,6 +1,7 @@
 """Writes entities and the names that belong to them, and decides which entities are removed."""
 
 from collections.abc import Collection, Iterable, Sequence
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Select, exists, select
@@ -32,6 +33,7 @@ class Membership(NamedTuple):
     table_key: str | None = None
     spelling: str | None = None
     reason: str | None = None
+    renamed_at: datetime | None = None
 
 
 def ungoverned_entity(
@@ -82,6 +84,7 @@ class EntityRows:
             self._tx.delete_where(entities, among(entities.c.id, left) & ~has_names)
         moved = {row["name_id"] for row in difference.added}
         moved |= {row.name_id for row in difference.removed}
+        moved |= {r.name_id for r, new in difference.changed if r.renamed_at != new["renamed_at"]}
         self.new = self.new - moved
         return moved, left
 

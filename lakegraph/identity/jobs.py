@@ -12,10 +12,10 @@ from sqlalchemy import Connection, or_, select
 from lakegraph.identity.entity_rows import EntityRows, Membership, ungoverned_entity
 from lakegraph.model.entities import EntityKind
 from lakegraph.model.urn import flow_urn, job_urn
-from lakegraph.sources.records import is_query_job
+from lakegraph.sources.records import is_query_job, query_job_name
 from lakegraph.store.column_types import among
-from lakegraph.store.names import Fact, Name, read_facts, read_names
-from lakegraph.store.tables import edge_facts, job_parents, names
+from lakegraph.store.names import Fact, Name, NameKind, read_facts, read_names
+from lakegraph.store.tables import edge_facts, entities, entity_names, job_parents, names
 from lakegraph.store.transaction import Values
 
 UNKNOWN_PLATFORM = "openlineage"
@@ -31,6 +31,16 @@ _WITH_DATASETS = select(names.c.id).where(
             for end in edge_facts.c["from_id", "to_id"]
         )
     ),
+)
+_F = edge_facts.c
+_WRITERS = select(names.c.id, names.c.name).where(
+    among(_F.to_id), _F.from_id == names.c.id, names.c.kind == NameKind.JOB
+)
+_RENAMED_OUTPUTS = select(_F.from_id, entities.c.qualified_name).where(
+    among(_F.from_id),
+    entity_names.c.name_id == _F.to_id,
+    entity_names.c.renamed_at.is_not(None),
+    entities.c.id == entity_names.c.entity_id,
 )
 
 
@@ -50,6 +60,13 @@ def derive_jobs(saved: EntityRows, changed: Collection[int]) -> tuple[set[int], 
     titles = read_facts(
         db, [id_ for id_, it in reported.items() if is_query_job(it.name)], Fact.TITLE
     )
+
+    # A query's job is named after its target, whose former name an engine may have hidden.
+    for id_, target in _renamed_targets(db, reported).items():
+        old, _, fingerprint = reported[id_].name.rpartition("#")
+        reported[id_] = reported[id_]._replace(name=query_job_name(target, fingerprint))
+        if title := titles.get(id_):
+            titles[id_] = title._replace(value=title.value.replace(old, target))
 
     def row(kind: EntityKind, id_: int, urn: str) -> Values:
         _, namespace, name = reported[id_]
@@ -75,9 +92,21 @@ def derive_jobs(saved: EntityRows, changed: Collection[int]) -> tuple[set[int], 
             urn = job_urn(flow_of(id_), name.name, name.namespace if is_foreign else None)
             flow_id = ids[flow_of(id_)] if tops[id_] in flows else None
             job_rows.append({**row(EntityKind.DATA_JOB, id_, urn), "flow_id": flow_id})
-    ids |= saved.save_entities(job_rows)
+    # One query's jobs before and after a rename are the same job.
+    ids |= saved.save_entities([*{row["urn"]: row for row in job_rows}.values()])
     memberships = [Membership(r["name_id"], r["urn"], r["urn"]) for r in (*flow_rows, *job_rows)]
     return saved.save_memberships(reported, memberships, ids)
+
+
+def query_jobs_writing(db: Connection, name_ids: Collection[int]) -> set[int]:
+    rows = db.execute(_WRITERS, {"keys": name_ids}) if name_ids else ()
+    return {id_ for id_, name in rows if is_query_job(name)}
+
+
+def _renamed_targets(db: Connection, jobs: Mapping[int, Name]) -> dict[int, str]:
+    """Read the present names of the tables that query jobs wrote under a former name."""
+    ids = [id_ for id_, name in jobs.items() if is_query_job(name.name)]
+    return dict(db.execute(_RENAMED_OUTPUTS, {"keys": ids}).all()) if ids else {}
 
 
 def _family(db: Connection, changed: Collection[int]) -> tuple[list[Any], set[int]]:

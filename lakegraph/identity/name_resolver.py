@@ -12,7 +12,8 @@ from lakegraph.identity.matching import CatalogMatch, CatalogMatcher
 from lakegraph.identity.parsing import NameForm, ParsedName, parse_name
 from lakegraph.model.batches import grouped
 from lakegraph.model.entities import EntityKind
-from lakegraph.model.paths import TablePath, folded_path, qualified_name
+from lakegraph.model.partitions import dataset_folder
+from lakegraph.model.paths import TablePath, folded_path, qualified_name, quoted
 from lakegraph.model.urn import DatasetUrn, UrnScheme, dataset_urn, dotted, escaped
 from lakegraph.platforms import FILE_SYSTEMS, FOLDS_CASE
 from lakegraph.store.column_types import among
@@ -23,7 +24,7 @@ from lakegraph.topology.model import Topology
 from lakegraph.topology.router import Router
 
 # Raise it when a change here gives stored names another meaning: stores are then derived anew.
-RULES_VERSION = 4
+RULES_VERSION = 5
 # DataHub lists a model as a dataset of its own, beside the table that it builds.
 MODELLING_TOOLS = ("dbt", "sqlmesh")
 
@@ -147,7 +148,7 @@ class NameResolver:
         if name.kind == NameKind.URN:
             return _catalog_object(name)
         parsed = parse_name(name.namespace, name.name, is_table=name.kind == NameKind.TABLE)
-        external, matcher = _external(parsed), self._matcher(topology)
+        external, matcher = _external(parsed, name.name), self._matcher(topology)
         matches = matcher.matches(parsed)
         if matches or matcher.is_in_unknown_account(parsed):
             # A name that fits several systems joins none of them, and any of them may hide it.
@@ -202,11 +203,11 @@ def _engine_table(scheme: UrnScheme, path: TablePath, rank: Rank) -> ResolvedNam
     return ResolvedName(*names, is_governed=True, catalog=path.catalog, schema=path.schema)
 
 
-def _external(spelling: ParsedName) -> ResolvedName:
+def _external(spelling: ParsedName, text: str) -> ResolvedName:
     form, address, parts = spelling
     platform = address.platform
     if form is NameForm.PATH:
-        path = "/".join(address.segments)
+        path = "/".join(address._replace(folder=dataset_folder(address.folder)).segments)
         shown = path if address.host else f"/{path}"
         urn = dataset_urn(platform, escaped(shown))
         return ResolvedName(urn, Rank.PATH, platform, shown.rpartition("/")[2] or shown, shown)
@@ -219,7 +220,9 @@ def _external(spelling: ParsedName) -> ResolvedName:
         rank = Rank.WAREHOUSE_TABLE
     if platform in FILE_SYSTEMS:
         rank, platform, instance = Rank.WAREHOUSE_TABLE, "hive", f"{platform}:/{instance}"
-    folded = [part.lower() for part in parts] if platform in FOLDS_CASE else parts
+    # PostgreSQL keeps the case of a name in quotes.
+    kept = {part for part in parts if quoted(part) in text} if platform == "postgres" else ()
+    folded = [p if p in kept else p.lower() for p in parts] if platform in FOLDS_CASE else parts
     urn = dataset_urn(platform, dotted([instance, *folded] if instance else folded))
     schema = parts[-2] if len(parts) > 1 else None
     hostless = dataset_urn(platform, dotted(folded)) if rank is Rank.TABLE else None

@@ -5,6 +5,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from lakegraph.model.errors import BadInput
+from lakegraph.model.partitions import shard_pattern
 from lakegraph.model.paths import split_name
 from lakegraph.platforms import (
     DEFAULT_PORTS,
@@ -13,6 +14,7 @@ from lakegraph.platforms import (
     MESSAGING,
     NAME_PARTS,
     canonical_platform,
+    snowflake_account,
 )
 
 _GLUE = re.compile(r"(?:arn:)?aws:glue:(.*?)/*")
@@ -92,16 +94,20 @@ def _parse_namespace(namespace: str) -> tuple[Address, tuple[str, ...]]:
         hosts = host.rpartition("@")[2].split(",")
         plain = (_FINAL_DOT.sub("", each).removesuffix(default_port) for each in hosts)
         return Address(platform, ",".join(plain)), folder
-    host = host.removesuffix(default_port)
+    host = snowflake_account(host) if platform == "snowflake" else host.removesuffix(default_port)
     return Address(platform, "" if (platform, host) == ("file", "localhost") else host, folder), ()
 
 
 def parse_name(namespace: str, name: str, *, is_table: bool) -> ParsedName:
     address, database = _parse_namespace(namespace)
     if address.platform in FILE_SYSTEMS and not is_table:
-        if "://" in name or name.startswith(f"{address.platform}:/"):
-            return ParsedName(NameForm.PATH, parse_address(name))
-        return ParsedName(NameForm.PATH, address._replace(folder=address.folder + _segments(name)))
+        is_whole = "://" in name or name.startswith(f"{address.platform}:/")
+        at = (
+            parse_address(name)
+            if is_whole
+            else address._replace(folder=address.folder + _segments(name))
+        )
+        return ParsedName(NameForm.PATH, at)
     if address.platform in MESSAGING:
         return ParsedName(NameForm.TOPIC, address, (name,))
     if address.platform == "glue" and name.startswith("table/") and name != "table/":
@@ -110,6 +116,8 @@ def parse_name(namespace: str, name: str, *, is_table: bool) -> ParsedName:
         parts = split_name(name)
     except BadInput:
         parts = (name,)
+    if address.platform == "bigquery":
+        parts = (*parts[:-1], shard_pattern(parts[-1]))
     missing = max(NAME_PARTS.get(address.platform, 0) - len(parts), 0)
     return ParsedName(NameForm.TABLE, address, (*database[:missing], *parts))
 

@@ -241,6 +241,7 @@ def _mappings(
         if origin is None or hop not in known:
             continue
         links = known[hop].links if edge.taken is None else edge.taken.get(hop, ())
+        is_broken = False
         if links and known[hop].links:
             origins, targets = unwrap(visible[origin]), unwrap(visible[edge.target])
             if origins is None or targets is None:
@@ -251,7 +252,9 @@ def _mappings(
                 if column and to is not None:
                     mapping = (to, key, column, link.is_indirect)
                     confidences.setdefault(mapping, []).append(link.confidence)
-        complete.append(known[hop].is_complete and not known[hop].lacks_filters)
+                elif to is not None:
+                    is_broken |= origins.has_lost(link.column)
+        complete.append(known[hop].is_complete and not known[hop].lacks_filters and not is_broken)
     mappings = [
         ColumnMapping(key, column, to or None, is_indirect, strongest(each))
         for (to, key, column, is_indirect), each in sorted(confidences.items())

@@ -9,6 +9,7 @@ from sqlalchemy import Connection, select
 from lakegraph.access.access import Access
 from lakegraph.access.paths import Found
 from lakegraph.lineage.run_pages import IS_REPEAT, RUN_COLUMNS, run_of
+from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Entity
 from lakegraph.model.errors import Outcome, attempt, outcome_of, unwrap
@@ -16,7 +17,7 @@ from lakegraph.model.lineage import TRINO_EVENTS_SOURCE, Run, RunDataset, RunDet
 from lakegraph.store.column_types import among
 from lakegraph.store.graph import vertices_by_name_id
 from lakegraph.store.store import Store
-from lakegraph.store.tables import runs
+from lakegraph.store.tables import names, runs
 
 _R = runs.c
 _STORED = select(*_R["id", "source", "inputs", "outputs", "details"]).where(among(_R.id))
@@ -35,11 +36,12 @@ class RunDetailService:
 
     async def parents(self, caller: Caller, wanted: Sequence[Run]) -> list[Outcome[Run | None]]:
         keys = [key and tuple(key) for key in await self._details(wanted, RunDetail.PARENT)]
-        stored = await self._store.read(_read_by_key, set(filter(None, keys)))
+        stored = await self._store.read(_read_by_key, caller.workspace, set(filter(None, keys)))
         jobs = await self._entities(caller, {run.job_id for run in stored.values()})
 
         def if_visible(key: Any) -> Run | None:
-            return stored[key] if key in stored and unwrap(jobs.get(key[0])) else None
+            run = stored.get(key)
+            return run if run and unwrap(jobs.get(run.job_id)) else None
 
         return [attempt(if_visible, key) for key in keys]
 
@@ -109,10 +111,18 @@ def _read_stored(db: Connection, wanted: Sequence[Run]) -> list[Any]:
     return [rows.get(run.row_id) for run in wanted]
 
 
-def _read_by_key(db: Connection, keys: Collection[tuple[int, str]]) -> dict[Any, Run]:
+def _read_by_key(
+    db: Connection, workspace: str, keys: Collection[tuple[int, str]]
+) -> dict[Any, Run]:
     query = select(*_R[*RUN_COLUMNS]).where(among(_R.run_id, {id_ for _, id_ in keys}), ~IS_REPEAT)
-    found = {(run.job_id, run.run_id): run for run in map(run_of, db.execute(query))}
-    return {key: run for key, run in found.items() if key in keys}
+    query = query.where(names.c.id == _R.job_id, names.c.workspace == workspace)
+    by_id = grouped(map(run_of, db.execute(query)), lambda run: run.run_id)
+    # A producer may call the parent's job by another name. The run's id still tells which it is.
+    return {
+        (job_id, run_id): min(by_id[run_id], key=lambda run: run.job_id != job_id)
+        for job_id, run_id in keys
+        if run_id in by_id
+    }
 
 
 def _names_in(row: Any) -> list[int]:

@@ -72,7 +72,7 @@ class RunListService:
 def _processes(wanted: RunFilter, flow_id: int | None, visible: VisibleOutline) -> AbstractBitMap:
     """Select the visible jobs and flows whose runs are wanted."""
     outline = visible.outline
-    ids = visible.of_kind(EntityKind.DATA_JOB) | visible.of_kind(EntityKind.DATA_FLOW)
+    ids = visible.listed(EntityKind.DATA_JOB) | visible.listed(EntityKind.DATA_FLOW)
     if flow_id is not None:
         ids &= BitMap([flow_id, *outline.flows.down.of(flow_id)])
     if wanted.platforms is not None:

@@ -28,6 +28,7 @@ from lakegraph.model.usage import (
     Usage,
     count_of,
 )
+from lakegraph.store.column_renames import read_column_histories_by_urn
 from lakegraph.store.column_types import among
 from lakegraph.store.graph import Vertex, vertices_by_name_id
 from lakegraph.store.store import Store
@@ -204,13 +205,17 @@ def _tallies_by_column(
     query = select(entities.c.urn, entity_names.c.name_id, entities.c.workspace).join(entity_names)
     rows = db.execute(query.where(among(entities.c.urn, {each.dataset.urn for each in usages})))
     names = grouped_pairs((urn, id_) for urn, id_, its in rows if its == workspace)
+    histories = read_column_histories_by_urn(db, names)
 
     def columns_of(tally: Tally, urn: str) -> Collection[str | None]:
         by_name = shapes[tally.shape_id].columns if tally.shape_id in shapes else {}
         lists = [by_name[id_] for id_ in names.get(urn, ()) if id_ in by_name]
         if not lists or None in lists:
             return [None]
-        return {column for columns in lists for column in columns or ()}
+        used = {column for columns in lists for column in columns or ()}
+        if history := histories.get((workspace, urn)):
+            return {history.follow([column], tally.first_at)[0].lower() for column in used}
+        return used
 
     return {
         usage: grouped_pairs(

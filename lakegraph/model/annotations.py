@@ -50,6 +50,12 @@ class OwnerKind(StrEnum):
     GROUP = "GROUP"
 
 
+class OwnerStatus(StrEnum):
+    KNOWN = "KNOWN"
+    UNKNOWN = "UNKNOWN"
+    DEPARTED = "DEPARTED"
+
+
 @dataclass(frozen=True, slots=True)
 class Owner:
     """A user or group that owns an entity."""
@@ -84,6 +90,7 @@ class Certification:
     actor: str
     at: datetime
     note: str | None
+    needs_review: bool = False
 
 
 class Members(NamedTuple):
@@ -138,6 +145,8 @@ class Attribute(StrEnum):
     CONFIRMATION = "confirmation", "CONFIRMED", "`actor` and `at`."
     SUGGESTED_OWNERS = "suggested_owners", "SUGGESTION_REJECTED", _ALL_REJECTIONS
     REJECTED_TAGS = "rejected_tags", "SUGGESTION_REJECTED", _ALL_REJECTIONS
+    # That whatever it seemed, until then, to have been renamed from was something else.
+    REJECTED_RENAMES = "rejected_renames"
     # The kind of personal data that a sample of a column's values looked like. It is not logged.
     SAMPLED = "sampled"
 

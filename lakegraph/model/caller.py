@@ -40,6 +40,7 @@ class Role(StrEnum):
 
     STEWARD = "steward"
     INGESTER = "ingester"
+    PROVISIONER = "provisioner"
     PLATFORM_ADMIN = "platform_admin"
 
 

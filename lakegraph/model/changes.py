@@ -17,6 +17,8 @@ class ChangeAction(StrEnum):
     # The edits of annotations, such as TAGS_CHANGED, are declared with their kinds.
     vars().update({kind.action: kind.action for kind in Attribute if kind.action})
     LINEAGE_CHANGED = "LINEAGE_CHANGED"
+    METADATA_MOVED = "METADATA_MOVED"
+    RENAME_REJECTED = "RENAME_REJECTED"
     NOTICE_SENT = "NOTICE_SENT"
     DEFINITION_CHANGED = "DEFINITION_CHANGED"
     VALUES_SAMPLED = "VALUES_SAMPLED"

@@ -13,7 +13,7 @@ from functools import cached_property
 from typing import ClassVar, NamedTuple, TypeAlias
 
 from lakegraph.model.paths import TablePath, column_path, qualified_name
-from lakegraph.model.urn import UrnScheme, column_urn, public_id
+from lakegraph.model.urn import DatasetUrn, UrnScheme, column_urn, public_id
 
 SYSTEM_SCHEMAS = frozenset({"information_schema", "pg_catalog", "pg_toast", "performance_schema"})
 
@@ -67,6 +67,12 @@ class Field(NamedTuple):
     is_nullable: bool | None = None
     comment: str | None = None
     members: tuple["Field", ...] = ()
+
+
+def has_column(fields: Sequence[Field], path: Sequence[str]) -> bool:
+    """Tell whether these columns have one at that path, in any case."""
+    named = (field for field in fields if field.name.lower() == path[0].lower())
+    return any(not path[1:] or has_column(field.members, path[1:]) for field in named)
 
 
 class Identified:
@@ -236,6 +242,13 @@ class ExternalDataset(Reported):
     """A dataset that only sources report, and that no engine lists."""
 
     kind: ClassVar = EntityKind.DATASET
+
+    @property
+    def host(self) -> str | None:
+        """The server or account that its URN has before its name, if any."""
+        host, *rest = urn.parts if (urn := DatasetUrn.parse(self.urn)) else ("",)
+        name = self.qualified_name.replace('"', "").lower()
+        return host if ".".join(rest).replace('"', "").lower() == name else None
 
 
 @dataclass(eq=False)

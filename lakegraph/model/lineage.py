@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from enum import StrEnum
+from enum import IntEnum, StrEnum
 from operator import attrgetter
 from typing import NamedTuple, Protocol, TypeVar
 
@@ -15,9 +15,29 @@ from lakegraph.model.urn import Ref
 # The built-in sources, which need no configuration: users' edits, and engines' view definitions.
 MANUAL_SOURCE = "manual"
 VIEWS_SOURCE = "views"
+# The source of the renames that an engine's own ids show.
+SNAPSHOT_SOURCE = "engine snapshot"
 BUILT_IN_SOURCES = frozenset({MANUAL_SOURCE, VIEWS_SOURCE})
 # The source of what Trino's event listener posts. No configured source can have this name.
 TRINO_EVENTS_SOURCE = "trino listener"
+
+
+class Lifecycle(IntEnum):
+    """What a statement did to a dataset as a whole. Runs store the numbers."""
+
+    KEPT = 0
+    DROPPED = 1
+    OVERWRITTEN = 2
+    # It was created anew, so nothing that wrote it before does so any more.
+    RECREATED = 3
+
+
+class Absence(StrEnum):
+    """Why an entity is left out of lists and of search."""
+
+    # It still opens by its name, with the jobs that go on reading it.
+    DROPPED = "dropped"
+    DELETED = "deleted"
 
 
 class RunState(StrEnum):

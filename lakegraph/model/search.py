@@ -14,6 +14,8 @@ class CurationGap(StrEnum):
     UNOWNED = "UNOWNED"
     UNDOCUMENTED = "UNDOCUMENTED"
     UNCONFIRMED = "UNCONFIRMED"
+    UNKNOWN_OWNER = "UNKNOWN_OWNER"
+    DEPARTED_OWNER = "DEPARTED_OWNER"
 
 
 @dataclass(frozen=True)

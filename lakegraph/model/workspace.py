@@ -58,6 +58,8 @@ class AuditAction(StrEnum):
     BINDING_CHANGED = "BINDING_CHANGED"
     TARGET_CHANGED = "TARGET_CHANGED"
     KEY_CHANGED = "KEY_CHANGED"
+    ENTITY_DELETED = "ENTITY_DELETED"
+    ENTITY_RESTORED = "ENTITY_RESTORED"
 
 
 @dataclass(frozen=True, slots=True)

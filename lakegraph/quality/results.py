@@ -28,6 +28,7 @@ from lakegraph.model.quality import (
     Severity,
 )
 from lakegraph.quality.service import QualityService
+from lakegraph.store.column_renames import read_column_histories_by_urn
 from lakegraph.store.graph import urns_of_names
 from lakegraph.store.quality import RESULT, RESULTS, RUN
 from lakegraph.store.query_cache import CachedQuery
@@ -89,7 +90,7 @@ class ResultService:
             current += [each for each in latest if each.row.source]
             stranded = [
                 QualityResult(rule.name, rule.severity, QualityStatus.ERRORED, None, None)
-                for rule, _ in config.rules
+                for rule, *_ in config.rules
                 if rule.name in config.stranded
             ]
             return QualitySummary(
@@ -167,9 +168,15 @@ def _read(
     rows = db.execute(query, {"keys": urns}).all()
     others = {name_id for row in rows for name_id, _ in row.needs if name_id}
     urn_of = urns_of_names(db, others) if others else {}
+    histories = read_column_histories_by_urn(db, {*(row.urn for row in rows), *urn_of.values()})
+
+    def reference(row: Any, urn: str | None, column: str | None) -> ColumnReference:
+        if column and (history := histories.get((row.workspace, urn or row.urn))):
+            (column,) = history.follow([column], row.started_at, is_edit=True)
+        return ColumnReference(urn, column)
 
     def references(row: Any) -> RuleReferences:
-        needs = tuple(ColumnReference(id_ and urn_of[id_], column) for id_, column in row.needs)
+        needs = tuple(reference(row, id_ and urn_of[id_], column) for id_, column in row.needs)
         if row.source:
             return RuleReferences((*needs, ColumnReference(None, None)), None, row.rule_name)
         return RuleReferences(needs, row.author)

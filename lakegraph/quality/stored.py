@@ -17,7 +17,8 @@ from lakegraph.model.caller import Caller
 from lakegraph.model.paths import split_name
 from lakegraph.model.quality import RULE_TYPES, QualityRule, ReferencesRule, Severity, columns_of
 from lakegraph.model.urn import Ref
-from lakegraph.store.annotations import Annotation, AnnotationTarget, read_annotations
+from lakegraph.store.annotation_rows import Annotation, AnnotationTarget
+from lakegraph.store.annotations import read_annotations
 
 
 class Author(NamedTuple):
@@ -36,6 +37,8 @@ class AuthoredRule(NamedTuple):
     rule: QualityRule
     # Whoever last changed it. A scheduled run must see no more than that person does.
     author: Author
+    # Its fields that name columns, as they were before a rename. The rule has not changed by that.
+    first_named: dict[str, Any] | None = None
 
     @property
     def definition(self) -> dict[str, Any]:
@@ -45,7 +48,7 @@ class AuthoredRule(NamedTuple):
     @property
     def key(self) -> str:
         """A hash that changes whenever the rule does."""
-        text = json.dumps(self.definition, sort_keys=True)
+        text = json.dumps(self.definition | (self.first_named or {}), sort_keys=True)
         return hashlib.blake2b(text.encode(), digest_size=12).hexdigest()
 
     @property
@@ -72,8 +75,7 @@ class StoredConfig:
         return cls(**value | {"rules": [_rule_from_json(rule) for rule in value["rules"]]})
 
     def to_json(self) -> dict[str, Any]:
-        rules = [each.definition | {"author": list(each.author)} for each in self.rules]
-        return vars(self) | {"rules": rules}
+        return vars(self) | {"rules": list(map(_rule_to_json, self.rules))}
 
     @property
     def is_scheduled(self) -> bool:
@@ -94,14 +96,15 @@ class StoredConfig:
             for rule in saved
         ]
         taken = {rule.name for rule in saved}
-        for hidden, hidden_author in (each for each in self.rules if each.rule.name not in shown):
+        for kept in (each for each in self.rules if each.rule.name not in shown):
+            hidden = kept.rule
             # Refusing a name because a hidden rule has it would give that rule away.
             if hidden.name in taken:
                 in_use = taken | {each.rule.name for each in self.rules}
                 numbered = (f"{hidden.name} ({n})" for n in count(2))
                 hidden = replace(hidden, name=next(name for name in numbered if name not in in_use))
             taken.add(hidden.name)
-            rules.append(AuthoredRule(hidden, hidden_author))
+            rules.append(kept._replace(rule=hidden))
         return rules
 
 
@@ -110,9 +113,15 @@ def read_config(db: Connection, workspace: str, urn: str) -> StoredConfig:
     return StoredConfig.latest(annotations.get(AnnotationTarget(urn), ()))
 
 
+def _rule_to_json(each: AuthoredRule) -> dict[str, Any]:
+    renamed = {"first_named": each.first_named} if each.first_named else {}
+    return each.definition | {"author": list(each.author)} | renamed
+
+
 def _rule_from_json(stored: dict[str, Any]) -> AuthoredRule:
-    fields = stored | {"severity": Severity(stored["severity"])}
+    fields: dict[str, Any] = stored | {"severity": Severity(stored["severity"])}
     if "to" in fields:
         fields["to"] = Ref(urn=fields["to"])
     rule_type, (username, roles, groups) = RULE_TYPES[fields.pop("check")], fields.pop("author")
-    return AuthoredRule(rule_type(**fields), Author(username, tuple(roles), tuple(groups)))
+    author, first_named = Author(username, (*roles,), (*groups,)), fields.pop("first_named", None)
+    return AuthoredRule(rule_type(**fields), author, first_named)

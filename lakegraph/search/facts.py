@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from lakegraph.model.annotations import Owner, OwnerStatus
 from lakegraph.model.search import CurationGap
+from lakegraph.store.people import People
 from lakegraph.store.search_index import (
     NO_DOCUMENTS,
     Documents,
@@ -49,10 +51,19 @@ class IndexFacts:
         """Find the documents whose day under this key is `day` or later."""
         return union(ids for term_day, ids in self.postings[key].items() if int(term_day) >= day)
 
-    def with_gap(self, gap: CurationGap, among: Documents, confirmed_since: int) -> Documents:
+    def with_gap(
+        self, gap: CurationGap, among: Documents, confirmed_since: int, people: People
+    ) -> Documents:
         match gap:
             case CurationGap.UNOWNED:
                 return among - self.owned
+            case CurationGap.UNKNOWN_OWNER | CurationGap.DEPARTED_OWNER:
+                is_unknown = gap is CurationGap.UNKNOWN_OWNER
+                wanted = OwnerStatus.UNKNOWN if is_unknown else OwnerStatus.DEPARTED
+                owners = (
+                    name for name in self.owners if people.status(Owner.parse(name)) is wanted
+                )
+                return among & union(self.owners[name] for name in owners)
             case CurationGap.UNCONFIRMED:
                 return (among & self.owned) - self.since(Key.CONFIRMED, confirmed_since)
         commented = self.flagged(Flag.COMMENTED) - self.flagged(Flag.REDESCRIBED)

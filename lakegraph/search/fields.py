@@ -10,7 +10,8 @@ from lakegraph.model.entities import Column
 from lakegraph.model.paths import folded_path
 from lakegraph.model.vocabulary import GlossaryTerm, Vocabulary
 from lakegraph.search.words import name_words, words_of
-from lakegraph.store.annotations import Annotation, EntityAnnotations, description_of, members
+from lakegraph.store.annotation_rows import Annotation
+from lakegraph.store.annotations import EntityAnnotations, description_of, members
 from lakegraph.store.search_index import ColumnPostings, Key
 
 

@@ -14,6 +14,7 @@ from lakegraph.search.facts import IndexFacts
 from lakegraph.search.fields import ColumnMatch
 from lakegraph.search.ranking import Factor, Tier
 from lakegraph.search.terms import property_value
+from lakegraph.store.people import People
 from lakegraph.store.search_index import NO_DOCUMENTS, Documents, Flag, Key, Postings, Range, union
 from lakegraph.store.search_parts import part_of
 from lakegraph.store.search_view import IndexView
@@ -46,6 +47,7 @@ class Filters:
     _index: IndexView
     _facts: IndexFacts
     _vocabulary: Vocabulary
+    _people: People
     _confirmed_since: int
     _checker: Checker
 
@@ -172,7 +174,10 @@ class Filters:
             case FacetField.CERTIFIED | FacetField.DEPRECATED:
                 flagged = facts.flagged(Flag[field])
                 return {"true": flagged, "false": among - flagged}
-        return {gap: facts.with_gap(gap, among, self._confirmed_since) for gap in CurationGap}
+        return {
+            gap: facts.with_gap(gap, among, self._confirmed_since, self._people)
+            for gap in CurationGap
+        }
 
     async def _inside(self, container: Catalog | Schema | None) -> Documents:
         match container:

@@ -26,6 +26,7 @@ from lakegraph.store.search_parts import PARTS, STORED_NAMES
 from lakegraph.store.search_view import IndexView, derived_cache
 from lakegraph.store.store import Store
 from lakegraph.store.transaction import Revision
+from lakegraph.workspaces.people import SeenPeople
 
 
 class OpenIndex(NamedTuple):
@@ -50,6 +51,7 @@ class Index:
     _store: Store
     _access: Access
     _results: ResultService
+    _people: SeenPeople
     _confirmation_days: int
     _limits: Limits
 
@@ -93,7 +95,9 @@ class Index:
         seen = (listing, granted, candidates)
         checker = Checker(*services, caller, vocabulary, partial_list, *seen, state)
         confirmed_since = today - self._confirmation_days + 1
-        filters = Filters(view, facts, vocabulary, confirmed_since, checker)
+        filters = Filters(
+            view, facts, vocabulary, await self._people.of(workspace), confirmed_since, checker
+        )
         return OpenIndex(
             view, candidates, facts, vocabulary, filters, checker, today, partial_list, unreadable
         )

@@ -21,12 +21,17 @@ from lakegraph.model.entities import (
     TableFormat,
 )
 from lakegraph.model.paths import folded_path
+from lakegraph.snapshot.column_changes import types_of
 from lakegraph.snapshot.containers import is_newly_listed
+from lakegraph.snapshot.renames import Redescribed, RenameFinder
 from lakegraph.store.change_log import Entry, append
 from lakegraph.store.column_types import among
 from lakegraph.store.snapshot import fields_to_json, listed_values, mark_changed
 from lakegraph.store.tables import catalogs, columns, dropped_columns, relations, schemas
 from lakegraph.store.transaction import Transaction, Values
+
+# What a table can be recognized by under another name.
+_IDENTIFIERS = ("object_id", "column_ids", "types_digest")
 
 
 class DescribedTable(NamedTuple):
@@ -93,6 +98,7 @@ def save_tables(
     infos: dict[int, TableInfo] = {}
     # Rows that appeared, came back or now stand for another dataset.
     moved: list[Values] = []
+    compared: list[Redescribed] = []
     change_log = SyncChangeLog(tx, {t.schema.catalog for t in described} if by_service else ())
     for table in described:
         schema, info, digest, version = table
@@ -106,6 +112,12 @@ def save_tables(
             values = {name: row._mapping[name] for name in values} | {"digest": None}
         values["version"] = version if by_service else None
         values |= listed_values(tx, row, by_service=by_service)
+        is_readable = by_service and info.readability is Readability.READABLE
+        if is_readable and is_home_listing(schema.catalog, schema.name, values):
+            values |= dict(zip(_IDENTIFIERS, _identifiers(info), strict=True))
+            compared.append(Redescribed(schema.catalog, info, values, row))
+        else:
+            values |= {name: row and row._mapping[name] for name in _IDENTIFIERS}
         change_log.add_table(schema, values, row)
         if row is None:
             new.append((values, info))
@@ -113,11 +125,13 @@ def save_tables(
             changed[row.id], infos[row.id] = values, info
         if row is None or row.removed_at or (row.urn, row.home) != (values["urn"], values["home"]):
             moved.append(values)
+    renames = RenameFinder(tx, entity_resolver, compared, is_synced=bool(change_log.synced))
     new_ids = tx.insert_for_ids(relations, [values for values, _ in new])
     infos.update(zip(new_ids, (info for _, info in new), strict=True))
     tx.update(relations, changed)
     with change_log.logging_changes():
         _save_columns(tx, infos, by_service=by_service)
+    renames.record()
     if moved:
         mark_changed(tx, schemas, among(schemas.c.id, {values["schema_id"] for values in moved}))
         entity_resolver.follow_snapshot(tx, {values["table_key"] for values in moved})
@@ -155,6 +169,11 @@ def _values(schema: Schema, info: TableInfo, row: Any) -> dict[str, Any]:
         "comment": None if is_foreign else comment or None,
         "view_definition": definition if is_view else None,
     }
+
+
+def _identifiers(info: TableInfo) -> tuple[object, ...]:
+    types = hashlib.blake2b(repr(types_of(info.columns)).encode(), digest_size=8).hexdigest()
+    return (*(info.ids or (None, None)), types if info.columns else None)
 
 
 def _save_columns(tx: Transaction, tables: Mapping[int, TableInfo], *, by_service: bool) -> None:
@@ -209,7 +228,7 @@ class SyncChangeLog:
         self._tx = tx
         synced = select(catalogs.c.id).where(catalogs.c.synced_at.is_not(None))
         ids = {catalog.row_id for catalog in described}
-        self._synced = ids.intersection(tx.db.scalars(synced)) if ids else ids
+        self.synced = ids.intersection(tx.db.scalars(synced)) if ids else ids
         self._entries: list[Entry] = []
         # The URNs of the tables stored before, by id, and the ids whose column changes are logged.
         self._stored: dict[int, str] = {}
@@ -219,7 +238,7 @@ class SyncChangeLog:
         catalog, urn = schema.catalog, values["urn"]
         if stored is not None:
             self._stored[stored.id] = urn
-        if catalog.row_id not in self._synced:
+        if catalog.row_id not in self.synced:
             return
         was_there = stored is not None and stored.seen_by_service and not stored.removed_at
         was_home = was_there and is_home_listing(catalog, schema.name, stored._mapping)

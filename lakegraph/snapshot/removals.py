@@ -11,6 +11,7 @@ from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.model.changes import ChangeAction
 from lakegraph.model.entities import SYSTEM_SCHEMAS, Catalog, Schema
 from lakegraph.snapshot.relations import is_home_listing
+from lakegraph.snapshot.renames import forget_lookalikes
 from lakegraph.store.change_log import Entry, append
 from lakegraph.store.column_types import among
 from lakegraph.store.quality import retire_dropped
@@ -91,6 +92,7 @@ def remove_unlisted(
     _remove(tx, entity_resolver, catalog, gone)
     if listing.is_complete:
         forget_revoked(tx, catalog.row_id, listing.began_at)
+        forget_lookalikes(tx, catalog, listing.began_at)
     tx.update(catalogs, {catalog.row_id: {"synced_at": tx.now}})
     return lost, False
 
@@ -124,5 +126,6 @@ def _remove(
     mark_changed(tx, schemas, among(schemas.c.id, {table.schema_id for table in gone}))
     logged = (t for t in gone if is_home_listing(catalog, t.schema, t._asdict()))
     append(tx, (Entry(table.urn, ChangeAction.REMOVED) for table in logged))
-    retire_dropped(tx, {table.urn for table in gone})
+    # A table that was only renamed then belongs to its new URN, and keeps its results.
     entity_resolver.follow_snapshot(tx, {table.table_key for table in gone})
+    retire_dropped(tx, {table.urn for table in gone})

@@ -8,7 +8,14 @@ from typing import NamedTuple, TypeAlias
 
 from lakegraph.model.annotations import Owner
 from lakegraph.model.entities import EntityKind, Field
-from lakegraph.model.lineage import CodeLocation, Confidence, LineageEdgeKind, RunState, Volume
+from lakegraph.model.lineage import (
+    CodeLocation,
+    Confidence,
+    Lifecycle,
+    LineageEdgeKind,
+    RunState,
+    Volume,
+)
 from lakegraph.model.paths import TablePath
 from lakegraph.model.quality import QualityStatus, Severity
 from lakegraph.model.vocabulary import PropertyDefinition
@@ -133,7 +140,10 @@ class DatasetRecord:
     # and a full schema that the source gave earlier is withdrawn.
     has_inferred_columns: bool = False
     # None if the source said nothing about the dataset's lifecycle.
-    is_dropped: bool | None = None
+    lifecycle: Lifecycle | None = None
+    renamed_from: ReportedName | None = None
+    # The old and the new path of a column that was renamed at that time.
+    renamed_column: tuple[ColumnPath, ColumnPath] | None = None
     # For a job's output: its column lineage, by input.
     fed_by: Mapping[ReportedName, ColumnLineage] = field(default_factory=dict)
     # For a run's input or output: how much the run read or wrote.
@@ -317,6 +327,7 @@ class JobRecord:
     tags: Sequence[str] = ()
     # The rest is about the run.
     parent_run_id: str | None = None
+    root_run_id: str | None = None
     error: str | None = None
     # The start and end of the interval that the run was scheduled for.
     nominal_times: tuple[datetime, datetime | None] | None = None

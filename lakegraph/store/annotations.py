@@ -1,17 +1,15 @@
 """Reads the annotations stored under any of an entity's names, and the vocabulary they refer to."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from datetime import datetime
 from functools import lru_cache
 from itertools import chain
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 from sqlalchemy import Connection, bindparam, select, union
 
 from lakegraph.model.annotations import Attribute, Owner
 from lakegraph.model.batches import grouped_pairs
 from lakegraph.model.entities import Column, Entity, Schema, Table
-from lakegraph.model.paths import folded_path
 from lakegraph.model.urn import UrnScheme
 from lakegraph.model.vocabulary import (
     Contact,
@@ -24,8 +22,10 @@ from lakegraph.model.vocabulary import (
     Stewarded,
     Vocabulary,
 )
+from lakegraph.store.annotation_rows import EDITED, Annotation, AnnotationTarget, Located
 from lakegraph.store.column_types import among
 from lakegraph.store.query_cache import CachedQuery
+from lakegraph.store.renamed_annotations import after_renames
 from lakegraph.store.store import Store
 from lakegraph.store.tables import (
     annotations,
@@ -38,45 +38,15 @@ from lakegraph.store.tables import (
 )
 from lakegraph.store.transaction import Revision
 
-# The `source` of a user's edit.
-EDITED = ""
 # The value of an edit that withdraws the edits made under an entity's other names.
 CLEARED = False
 _TYPES = {type_.kind: type_ for type_ in (GlossaryTerm, Domain, PropertyDefinition)}
 
 
-class AnnotationTarget(NamedTuple):
-    """What an annotation is about: an entity, or one of its columns."""
-
-    urn: str
-    column_path: str = ""
-
-    @classmethod
-    def of(cls, entity: Entity) -> "AnnotationTarget":
-        if isinstance(entity, Column):
-            return cls(entity.dataset.urn, folded_path(entity.parts))
-        return cls(entity.urn)
-
-
-class Annotation(NamedTuple):
-    """One stored value of one attribute, from a source or from a user's edit."""
-
-    subject: AnnotationTarget
-    id: int
-    name_id: int
-    source: str
-    value: Any
-    observed_at: datetime
-
-    @property
-    def is_edit(self) -> bool:
-        return self.source == EDITED
-
-
 _A = annotations.c
 _BY_URN = (
     select(entities.c.workspace, _A.attribute, entities.c.urn, _A.column_path)
-    .add_columns(_A.id, _A.name_id, _A.source, _A.value, _A.observed_at)
+    .add_columns(_A.id, _A.name_id, _A.source, _A.value, _A.observed_at, entity_names.c.renamed_at)
     .select_from(entities.join(entity_names))
     .join(annotations, _A.name_id == entity_names.c.name_id)
     .where(among(entities.c.urn))
@@ -87,14 +57,17 @@ _OF_ONE_ATTRIBUTE = _BY_URN.where(_A.attribute == bindparam("attribute"))
 def read_annotations(
     db: Connection, workspace: str, attribute: Attribute, urns: Iterable[str]
 ) -> dict[AnnotationTarget, list[Annotation]]:
-    found = _in_order(db.execute(_OF_ONE_ATTRIBUTE, {"keys": set(urns), "attribute": attribute}))
+    found = _in_order(
+        db, db.execute(_OF_ONE_ATTRIBUTE, {"keys": set(urns), "attribute": attribute})
+    )
     return grouped_pairs((each.subject, each) for owner, _, each in found if owner == workspace)
 
 
-def _in_order(rows: Iterable[Any]) -> list[tuple[str, str, Annotation]]:
-    """Return annotations with their workspace and attribute: sources before edits, older first."""
+def _in_order(db: Connection, rows: Iterable[Any]) -> list[Located]:
+    """Return annotations as renames have left them: sources before edits, and older first."""
     found = [(row[0], row[1], Annotation(AnnotationTarget(*row[2:4]), *row[4:])) for row in rows]
-    return sorted(found, key=lambda it: (it[2].is_edit, it[2].observed_at, str(it[2].value)))
+    found.sort(key=lambda it: (it[2].is_edit, it[2].observed_at, str(it[2].value)))
+    return after_renames(db, found)
 
 
 # An entity's annotations by workspace and attribute, and then by column path. The path is empty for
@@ -105,7 +78,7 @@ _NO_ANNOTATIONS: EntityAnnotations = {}
 
 def _read_by_urn(db: Connection, urns: Collection[str]) -> Mapping[str, EntityAnnotations]:
     found: dict[str, dict[tuple[str, str], dict[str, list[Annotation]]]] = {}
-    for workspace, attribute, each in _in_order(db.execute(_BY_URN, {"keys": urns})):
+    for workspace, attribute, each in _in_order(db, db.execute(_BY_URN, {"keys": urns})):
         by_path = found.setdefault(each.subject.urn, {}).setdefault((workspace, attribute), {})
         by_path.setdefault(each.subject.column_path, []).append(each)
     return dict.fromkeys(urns, _NO_ANNOTATIONS) | found

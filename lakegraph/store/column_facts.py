@@ -1,19 +1,30 @@
 """Reads column lineage between entities as of one time, with no check of who is asking."""
 
-from collections.abc import Collection, Iterable, Sequence
-from datetime import datetime
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from datetime import datetime, timedelta
 from functools import lru_cache, partial
 from typing import Any
 
 import orjson
-from sqlalchemy import ColumnElement, Connection, FromClause, Select, Text, cast, select
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    FromClause,
+    Select,
+    Text,
+    cast,
+    exists,
+    or_,
+    select,
+)
 
 from lakegraph.model.batches import grouped
-from lakegraph.model.intervals import covers
+from lakegraph.model.intervals import EPOCH, covers
 from lakegraph.model.lineage import Confidence, RunState
 from lakegraph.model.mappings import ColumnEdge, Hop, HopColumns
+from lakegraph.store.column_renames import read_column_histories
 from lakegraph.store.column_types import among
-from lakegraph.store.tables import column_facts, entity_names, runs
+from lakegraph.store.tables import column_facts, column_renames, entity_names, runs
 
 _C = column_facts.c
 ORIGIN, JOB, TARGET = (entity_names.alias(name) for name in ("origin", "job", "target"))
@@ -21,6 +32,16 @@ ORIGIN, JOB, TARGET = (entity_names.alias(name) for name in ("origin", "job", "t
 _HAS_INDIRECT_LINK = "true]"
 # Links are shared, since the same few columns are copied from table to table.
 _shared_link = lru_cache(maxsize=1 << 15)(ColumnEdge)
+_RENAMED = entity_names.alias("renamed")
+# Whether a column at either end of a fact was ever renamed.
+HAS_RENAMES = or_(
+    *(
+        exists().where(
+            _RENAMED.c.entity_id == end.c.entity_id, column_renames.c.name_id == _RENAMED.c.name_id
+        )
+        for end in (ORIGIN, TARGET)
+    )
+).label("has_renames")
 
 
 def select_facts(
@@ -29,7 +50,7 @@ def select_facts(
     """Select column facts. Each row starts with the entity ids of its origin, job and target."""
     return (
         select(*(end.c.entity_id.label(end.name) for end in (ORIGIN, JOB, TARGET)))
-        .add_columns(_C.job_id, _C.source, _C.part, _C.confidence, *details)
+        .add_columns(_C.id, _C.job_id, _C.source, _C.part, _C.confidence, *details)
         .select_from(column_facts)
         .join(TARGET, TARGET.c.name_id == _C.to_id)
         .join(ORIGIN, ORIGIN.c.name_id == _C.from_id)
@@ -55,7 +76,7 @@ class _FactQuery:
         return current if with_parsed else [row for row in current if not _is_parsed(row)]
 
 
-_LINKS_INTO = _FactQuery(TARGET, cast(_C.links, Text).label("links"), _C.is_complete)
+_LINKS_INTO = _FactQuery(TARGET, cast(_C.links, Text).label("links"), _C.is_complete, HAS_RENAMES)
 _HOPS_THROUGH = _FactQuery(JOB)
 _HOPS_INTO = _FactQuery(TARGET, (cast(_C.links, Text) != "[]").label("has_links"))
 
@@ -67,7 +88,28 @@ def read_hop_columns(
     rows = _LINKS_INTO.read(db, targets, at, with_parsed)
     by_hop = grouped(rows, lambda row: Hop(*row[:3]))
     with_filters = {_facet_key(row) for row in rows if _HAS_INDIRECT_LINK in row.links}
-    return {hop: _combine(facts, with_filters) for hop, facts in by_hop.items()}
+    renamed = {id_: orjson.dumps(it).decode() for id_, it in renamed_links(db, rows).items()}
+    return {hop: _combine(facts, with_filters, renamed) for hop, facts in by_hop.items()}
+
+
+def renamed_links(db: Connection, facts: Iterable[Any]) -> dict[int, list[Any]]:
+    """Read, by id, the links of the facts that have `HAS_RENAMES`, under today's column names."""
+    if not (ends := {fact.id: (fact.origin, fact.target) for fact in facts if fact.has_renames}):
+        return {}
+    histories = read_column_histories(db, {end for pair in ends.values() for end in pair})
+
+    def follow(entity_id: int, path: list[str] | None, intervals: list[Any]) -> Any:
+        since = EPOCH + timedelta(microseconds=intervals[-1][0] if intervals else 0)
+        return histories[entity_id].follow(path, since) if path and entity_id in histories else path
+
+    rows = db.execute(select(_C.id, _C.links, _C.intervals).where(among(_C.id, ends)))
+    return {
+        id_: [
+            [follow(ends[id_][0], column, held), follow(ends[id_][1], to, held), is_indirect]
+            for column, to, is_indirect in links
+        ]
+        for id_, links, held in rows
+    }
 
 
 def read_mapped_hops(
@@ -102,8 +144,10 @@ def _is_silent_on_filters(fact: Any, with_filters: Collection[tuple[object, ...]
     return bool(is_of_a_facet) and _facet_key(fact) not in with_filters
 
 
-def _combine(facts: Sequence[Any], with_filters: Collection[tuple[object, ...]]) -> HopColumns:
-    stored = [(fact.links, fact.confidence) for fact in facts]
+def _combine(
+    facts: Sequence[Any], with_filters: Collection[tuple[object, ...]], renamed: Mapping[int, str]
+) -> HopColumns:
+    stored = [(renamed.get(fact.id, fact.links), fact.confidence) for fact in facts]
     # Once read and indexed, links take somewhat more than their text.
     size_bytes = sum(len(text) for text, _ in stored) * 3 // 2
     is_complete = facts[0].is_complete if len(facts) == 1 else _is_complete(facts)

@@ -5,21 +5,29 @@ Such a name travels only along the links of that one analysis.
 """
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from operator import attrgetter, itemgetter
+from operator import itemgetter
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, literal_column, or_, select, true, union_all
+from sqlalchemy import Connection, exists, literal_column, or_, select, true, union_all
 
 from lakegraph.model.batches import grouped
 from lakegraph.model.entities import Field
 from lakegraph.model.lineage import Confidence
 from lakegraph.platforms import column_fold
-from lakegraph.store.column_facts import ORIGIN, TARGET, select_facts
+from lakegraph.store.column_facts import (
+    HAS_RENAMES,
+    JOB,
+    ORIGIN,
+    TARGET,
+    renamed_links,
+    select_facts,
+)
+from lakegraph.store.column_renames import read_column_histories
 from lakegraph.store.column_types import among
-from lakegraph.store.names import Fact, ReportedValue
+from lakegraph.store.names import Fact, ReportedValue, latest_of
 from lakegraph.store.query_cache import CachedQuery
 from lakegraph.store.snapshot import fields_from_json
-from lakegraph.store.tables import column_facts, entities, entity_names, name_facts
+from lakegraph.store.tables import column_facts, edges, entities, entity_names, name_facts
 from lakegraph.store.transaction import Revision
 
 _C = column_facts.c
@@ -35,19 +43,23 @@ _READ_SCHEMAS = (
     .outerjoin(name_facts, (_F.name_id == entity_names.c.name_id) & _IS_SCHEMA)
     .where(among(entities.c.id))
 )
+# A job's mappings outlast its output edge, which another job can retire.
+_IS_STILL_WRITTEN = ~exists().where(
+    edges.c.from_id == JOB.c.entity_id, edges.c.to_id == TARGET.c.entity_id, ~edges.c.is_current
+)
 # By whether past facts are wanted: the facts at either end of some datasets, each with that end.
 _READ_MENTIONS = {
     with_past: union_all(
         *(
             select_facts(among(table.c.entity_id), _C.links, _IS_INFERRED.label("is_inferred"))
-            .add_columns(literal_column(str(end)).label("end"))
-            .where(true() if with_past else _C.is_current)
+            .add_columns(literal_column(str(end)).label("end"), HAS_RENAMES)
+            .where(true() if with_past else _C.is_current & (_IS_STILL_WRITTEN if end else true()))
             for end, table in enumerate((ORIGIN, TARGET))
         )
     )
     for with_past in (False, True)
 }
-_READ_INFERRED = select_facts(among(TARGET.c.entity_id) & _IS_INFERRED, _C.links)
+_READ_INFERRED = select_facts(among(TARGET.c.entity_id) & _IS_INFERRED, _C.links, HAS_RENAMES)
 
 
 class InferredColumn(NamedTuple):
@@ -89,13 +101,18 @@ def read_known_columns(
     latest = {}
     for id_, by_fact in grouped((row for row in rows if row.attribute), itemgetter(0, 1)).items():
         values = [ReportedValue(row.value, row.observed_at) for row in by_fact]
-        latest[id_] = (max(values, key=attrgetter("recency")) if values[1:] else values[0]).value
-    wanted = {id_ for id_ in folds if with_past or not latest.get((id_, Fact.COLUMNS))}
+        latest[id_] = latest_of(values)
+    histories = read_column_histories(db, {id_ for id_, _ in latest})
+    schemas = {
+        (id_, fact): histories[id_].follow_fields(fields, at) if id_ in histories else fields
+        for (id_, fact), (stored, at) in latest.items()
+        if (fields := fields_from_json(stored))
+    }
+    wanted = {id_ for id_ in folds if with_past or (id_, Fact.COLUMNS) not in schemas}
     mentions = _read_mentions(db, wanted, with_past=with_past) if wanted else {}
 
     def known(id_: int) -> KnownColumns:
-        stored = latest.get((id_, Fact.COLUMNS)) or latest.get((id_, Fact.SOME_COLUMNS))
-        fields = fields_from_json(stored)
+        fields = schemas.get((id_, Fact.COLUMNS)) or schemas.get((id_, Fact.SOME_COLUMNS), ())
         if not (others := mentions.get(id_)):
             return KnownColumns(fields, ())
         reported = {folds[id_](field.name) for field in fields}
@@ -106,11 +123,13 @@ def read_known_columns(
 
 def _read_mentions(db: Connection, ids: set[int], *, with_past: bool) -> dict[int, set[Mention]]:
     found: dict[int, set[Mention]] = {id_: set() for id_ in ids}
-    for row in db.execute(_READ_MENTIONS[with_past], {"keys": ids}):
+    rows = db.execute(_READ_MENTIONS[with_past], {"keys": ids}).all()
+    renamed = renamed_links(db, rows)
+    for row in rows:
         mentions, end = found[row.target if row.end else row.origin], row.end
         parsed_job = row.job if row.confidence == Confidence.PARSED else None
         is_inferred = row.is_inferred
-        for link in row.links:
+        for link in renamed.get(row.id, row.links):
             if link[end]:
                 origins = tuple(_possible_origins(row, link, end)) if is_inferred else ()
                 mentions.add(Mention(link[end][0], origins, parsed_job))
@@ -131,8 +150,10 @@ def _read_inferred_origins(
     db: Connection, targets: Collection[int]
 ) -> Mapping[int, InferredOrigins]:
     found: dict[int, dict[InferredColumn, set[InferredColumn]]] = {id_: {} for id_ in targets}
-    for row in db.execute(_READ_INFERRED, {"keys": targets}):
-        for column, to, _ in row.links:
+    rows = db.execute(_READ_INFERRED, {"keys": targets}).all()
+    renamed = renamed_links(db, rows)
+    for row in rows:
+        for column, to, _ in renamed.get(row.id, row.links):
             if to:
                 origins = found[row.target].setdefault(_column(row, row.target, to), set())
                 origins.add(_column(row, row.origin, column))

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Connection, Select, select
 
 from lakegraph.model.entities import EntityKind
-from lakegraph.model.lineage import LineageDirection, StoredEdge
+from lakegraph.model.lineage import Absence, LineageDirection, StoredEdge
 from lakegraph.model.paths import TablePath
 from lakegraph.store.column_types import among
 from lakegraph.store.names import Fact
@@ -44,9 +44,11 @@ class Vertex(NamedTuple):
         return None
 
 
-IS_PRESENT = entities.c.is_reported & ~entities.c.is_removed
+IS_GONE = entities.c.is_removed | entities.c.absence.is_not(None)
+IS_PRESENT = entities.c.is_reported & ~IS_GONE
+_IS_REMOVED = entities.c.is_removed | entities.c.absence.is_not_distinct_from(Absence.DELETED)
 VERTEX_BYTES = 850
-VERTEX = [entities.c[name] for name in Vertex._fields]
+VERTEX = [_IS_REMOVED.label(n) if n == "is_removed" else entities.c[n] for n in Vertex._fields]
 EDGE = [edges.c[name] for name in StoredEdge._fields]
 _BY_URN = select(*VERTEX).where(among(entities.c.urn))
 
@@ -96,6 +98,16 @@ def vertices_by_name_id(db: Connection, name_ids: Iterable[int]) -> dict[int, Ve
 def urns_of_names(db: Connection, name_ids: Collection[int]) -> dict[int, str]:
     query = select(entity_names.c.name_id, entities.c.urn).join(entities)
     return dict(db.execute(query.where(among(entity_names.c.name_id, name_ids))).all())
+
+
+def former_urns(db: Connection, workspace: str, urns: Collection[str]) -> dict[str, set[str]]:
+    """Read all the URNs that each entity's names have by themselves, its own among them."""
+    found = {urn: {urn} for urn in urns}
+    query = select(entities.c.workspace, entities.c.urn, entity_names.c.own_urn).join(entity_names)
+    for its_workspace, urn, own_urn in db.execute(query.where(among(entities.c.urn, urns))):
+        if its_workspace == workspace:
+            found[urn].add(own_urn)
+    return found
 
 
 def named_vertices(key: ColumnElement[Any]) -> Select[Any]:

@@ -22,6 +22,7 @@ from lakegraph.model.entities import REPORTED_TYPES, EntityKind
 from lakegraph.model.mappings import Hop
 from lakegraph.store.column_facts import read_hops_with_links
 from lakegraph.store.column_types import among
+from lakegraph.store.graph import IS_GONE
 from lakegraph.store.mirrors import Touched
 from lakegraph.store.names import Fact
 from lakegraph.store.snapshot import IS_DATASET
@@ -36,10 +37,11 @@ BATCH = 5_000
 REMEMBERED_RESULTS = 64
 _JOB = EntityKind.DATA_JOB
 _E = entities.c
-_ENTITY = _E[
-    "id", "urn", "kind", "platform", "qualified_name", "name", "flow_id",
-    "is_governed", "is_reported", "is_removed", "catalog_name", "schema_name", "workspace",
-]  # fmt: skip
+_ENTITY = (
+    *_E["id", "urn", "kind", "platform", "qualified_name", "name", "flow_id"],
+    *(_E.is_governed, _E.is_reported, IS_GONE),
+    *_E["catalog_name", "schema_name", "workspace"],
+)
 
 
 class Links:

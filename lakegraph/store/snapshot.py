@@ -3,7 +3,8 @@
 Nothing here knows who is asking: `access` filters it.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from datetime import timedelta
 from functools import lru_cache
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -44,6 +45,8 @@ TABLE_COLUMNS = relations.c[
     "id", "urn", "name", "home", "relation_type", "table_format", "readability", "comment",
     "revision", "schema_id", "folded_name",
 ]  # fmt: skip
+# For this long after a sync has removed a table, it may be about to be created again.
+RECREATION_TIME = timedelta(days=1)
 IS_LISTED = relations.c.removed_at.is_(None)
 # A foreign name only points to the dataset of another catalog.
 IS_DATASET = IS_LISTED & (relations.c.readability != Readability.FOREIGN)
@@ -210,6 +213,12 @@ def mark_removed(tx: Transaction, table: StoreTable, where: ColumnElement[bool])
 
 def _new_revision(tx: Transaction) -> Values:
     return {"revision": tx.advance(Revision.SNAPSHOT)}
+
+
+def listed_among(db: Connection, urns: Collection[str]) -> set[str]:
+    """Find the URNs of the tables that some catalog still lists."""
+    query = select(relations.c.urn).where(among(relations.c.urn, urns), IS_LISTED)
+    return set(db.scalars(query)) if urns else set()
 
 
 def fields_to_json(fields: Iterable[Field]) -> list[dict[str, Any]]:

@@ -102,6 +102,13 @@ def _annotations(tx: Transaction, written: Difference) -> None:
     tx.stale.annotated_names |= written.values("name_id")
 
 
+def _column_renames(tx: Transaction, written: Difference) -> None:
+    """A rename changes its dataset's annotations, and the column lineage of all its neighbours."""
+    _annotations(tx, written)
+    _columns_changed(tx, written.values("name_id"))
+    tx.stale.is_everything = True
+
+
 def _definitions(tx: Transaction, written: Difference) -> None:
     """An entity is indexed under the names of its terms and of its domain."""
     a, names = tables.annotations.c, tables.names
@@ -190,10 +197,13 @@ WRITE_RULES: Mapping[Table, WriteRule] = {
     tables.quality_runs: WriteRule(queue=_quality_runs, reads=["name_id"], ignores={"is_exported"}),
     tables.quality_results: WriteRule(queue=_quality_results, reads=["name_id", "is_latest"]),
     tables.annotations: WriteRule(queue=_annotations, reads=["name_id"]),
+    tables.column_renames: WriteRule(queue=_column_renames, reads=["name_id"]),
     tables.definitions: WriteRule(
         Revision.VOCABULARY, _definitions, reads=["workspace", "kind", "key"]
     ),
     tables.contacts: WriteRule(Revision.VOCABULARY),
+    tables.seen_people: WriteRule(Revision.VOCABULARY),
+    tables.provisioned_people: WriteRule(Revision.VOCABULARY, ignores={"resource"}),
     tables.entities: WriteRule(queue=_entities, reads=["urn", "name_id"]),
     tables.entity_names: WriteRule(queue=_entity_names, reads=["name_id", "entity_id"]),
     tables.edges: WriteRule(queue=_edges, reads=["from_id", "to_id"]),
@@ -210,7 +220,8 @@ WRITE_RULES: Mapping[Table, WriteRule] = {
         *(tables.job_parents, tables.run_horizons, tables.drops, tables.writes),
         *(tables.run_lanes, tables.kept_inputs, tables.suppressions, tables.untraced_statements),
         *(tables.query_shapes, tables.counted_queries, tables.observed_days),
-        *(tables.search_entries, tables.api_keys),
+        *(tables.search_entries, tables.api_keys, tables.renames, tables.deletions),
+        *(tables.likely_renames, tables.parent_runs),
     ],
     _NO_EFFECT,
 )

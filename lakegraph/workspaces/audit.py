@@ -4,16 +4,20 @@ from typing import Any
 
 from sqlalchemy import Connection, select
 
+from lakegraph.access.access import Access
 from lakegraph.access.capabilities import require_role
 from lakegraph.model.caller import Caller, Role
+from lakegraph.model.errors import unwrap
 from lakegraph.model.limits import Limits
 from lakegraph.model.paging import Order, Page, PageRequest
 from lakegraph.model.workspace import AuditAction, AuditEntry
+from lakegraph.store.graph import vertices_by_any_urn
 from lakegraph.store.store import Store
 from lakegraph.store.tables import audit_entries
 from lakegraph.store.transaction import Transaction
 
 ENTRIES: Order[AuditEntry] = Order("audit entries", lambda entry: (entry.number,), (int,))
+_OF_ENTITIES = (AuditAction.ENTITY_DELETED, AuditAction.ENTITY_RESTORED)
 
 
 def audit(tx: Transaction, caller: Caller, action: AuditAction, before: Any, after: Any) -> None:
@@ -24,8 +28,9 @@ def audit(tx: Transaction, caller: Caller, action: AuditAction, before: Any, aft
 
 
 class AuditLog:
-    def __init__(self, store: Store, limits: Limits) -> None:
+    def __init__(self, store: Store, access: Access, limits: Limits) -> None:
         self._store = store
+        self._access = access
         self._limits = limits
 
     async def page(self, caller: Caller, request: PageRequest) -> Page[AuditEntry]:
@@ -33,7 +38,20 @@ class AuditLog:
         (after,) = ENTRIES.start(request, self._limits) or (0,)
         count = request.first + 1
         following = await self._store.read(_read_after, caller.workspace, int(after), count)
-        return ENTRIES.page(following, request, None)
+        return ENTRIES.page(await self._without_hidden_urns(caller, following), request, None)
+
+    async def _without_hidden_urns(
+        self, caller: Caller, entries: list[AuditEntry]
+    ) -> list[AuditEntry]:
+        """Null the URNs of deleted entities that an engine hides from this admin."""
+        states = [e.before or e.after for e in entries if e.action in _OF_ENTITIES]
+        urns = {state["urn"] for state in states}
+        vertices = await self._store.read(vertices_by_any_urn, caller.workspace, urns)
+        found = await self._access.graph.visible_entities(caller, set(vertices.values()))
+        seen = {urn for urn, it in vertices.items() if it.urn == urn and unwrap(found[it.id])}
+        for state in states:
+            state["urn"] = state["urn"] if state["urn"] in seen else None
+        return entries
 
 
 def _read_after(db: Connection, workspace: str, after: int, count: int) -> list[AuditEntry]:

@@ -15,19 +15,20 @@ from lakegraph.access.remarks import with_visible_remarks
 from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.lineage.source_lease import end_loading
 from lakegraph.lineage.sources import Sources
-from lakegraph.lineage.writing.writer import withdraw_source
+from lakegraph.lineage.writing.source_removal import remove_source
 from lakegraph.model.caller import Caller, Role
 from lakegraph.model.errors import BadInput, Conflict, NotFound, input_at
 from lakegraph.model.health import SyncKey, SyncSubject
 from lakegraph.model.limits import Limits
-from lakegraph.model.lineage import BUILT_IN_SOURCES
+from lakegraph.model.lineage import BUILT_IN_SOURCES, SNAPSHOT_SOURCE
 from lakegraph.model.settings import Name
 from lakegraph.model.workspace import AuditAction, Source, SourceDefinition, SourceOrigin
 from lakegraph.sources.contract import SourceSettings
 from lakegraph.sources.registry import SOURCE_KINDS
+from lakegraph.store.annotation_rows import EDITED
 from lakegraph.store.store import Store
 from lakegraph.store.syncs import forget_sync
-from lakegraph.store.tables import names, quality_runs, sources
+from lakegraph.store.tables import sources
 from lakegraph.store.transaction import Transaction
 from lakegraph.topology.router import Router
 from lakegraph.workspaces.audit import audit
@@ -145,8 +146,10 @@ class SourceService:
     def _remove(self, tx: Transaction, caller: Caller, name: str) -> None:
         rows = [row for row in _read_rows(tx, caller) if row.name == name]
         tx.delete(sources, (row.id for row in rows))
-        # A source that was taken out of the config file has left only its last sync.
-        if name in BUILT_IN_SOURCES or not (self._withdraw_all(tx, caller, name) or rows):
+        # Posted events, and a source that was taken out of the config file, have no row.
+        if name in (*BUILT_IN_SOURCES, SNAPSHOT_SOURCE, EDITED) or not (
+            self._withdraw_all(tx, caller, name) or rows
+        ):
             message = "This workspace has no source of that name."
             raise NotFound(message, inputPath=["input", "name"])
         audit(tx, caller, AuditAction.SOURCES_CHANGED, _logged(rows) or [{"name": name}], [])
@@ -154,10 +157,8 @@ class SourceService:
     def _withdraw_all(self, tx: Transaction, caller: Caller, name: str) -> bool:
         key = SyncKey(SyncSubject.SOURCE, name, caller.workspace)
         end_loading(tx, key)
-        withdraw_source(tx, self._entity_resolver, caller.workspace, name)
-        run_ids = select(quality_runs.c.id).join(names).where(names.c.workspace == caller.workspace)
-        tx.delete(quality_runs, tx.db.scalars(run_ids.where(quality_runs.c.source == name)))
-        return forget_sync(tx, key)
+        had_facts = remove_source(tx, self._entity_resolver, caller.workspace, name)
+        return forget_sync(tx, key) or had_facts
 
 
 def _read_rows(tx: Transaction, caller: Caller) -> Sequence[Any]:

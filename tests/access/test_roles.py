@@ -28,6 +28,8 @@ FOR_ADMINS = {
     "sync": "",
     "mergeDatasets": f"ref: {REF}, other: {REF}",
     "removeAlias": f'ref: {REF}, alias: "a/b"',
+    "deleteEntity": f"ref: {REF}",
+    "restoreEntity": 'urn: "none"',
     "setSources": "sources: []",
     "removeSource": 'name: "none"',
     "setModelProfile": "profile: DBT",

@@ -17,14 +17,15 @@ class Event(NamedTuple):
     dropped: tuple
     # Each is an input, its column, an output, and its column.
     links: tuple
+    overwritten: tuple = ()
 
 
 class Run:
     def __init__(self, events, now):
         self.job, self.id = events[0][:2]
-        self.inputs, self.outputs, self.dropped, self.links = (
+        self.inputs, self.outputs, self.dropped, self.links, self.overwritten = (
             {each for event in events for each in getattr(event, side)}
-            for side in ("inputs", "outputs", "dropped", "links")
+            for side in ("inputs", "outputs", "dropped", "links", "overwritten")
         )
         self.first, self.last = (edge(event.hour for event in events) for edge in (min, max))
         endings = [(e.hour, ENDINGS.index(e.kind)) for e in events if e.kind in ENDINGS]
@@ -63,6 +64,27 @@ def graph(events, now):
     return edges, links
 
 
+def present_names(renames, events):
+    """What each name's dataset is called in the end. A rename is (hour, old name, new name)."""
+    last_from = {old: (hour, new) for hour, old, new in sorted(renames)}
+
+    def is_given_up(name):
+        since, _ = last_from.get(name, (None, None))
+        return since is not None and not (
+            any(new == name and hour >= since for hour, _, new in renames)
+            or any(name in event.outputs and event.hour > since for event in events)
+        )
+
+    def present(name):
+        return present(last_from[name][1]) if is_given_up(name) else name
+
+    return present
+
+
+def without(deleted, edges):
+    return {edge for edge in edges if deleted.isdisjoint(edge)}
+
+
 def _since_the_last_completion(runs):
     runs = list(runs)
     return runs[max((at for at, run in enumerate(runs) if run.is_completed), default=0) :]
@@ -72,6 +94,10 @@ def _is_still_written(job, output, runs, now):
     writing = [run for run in runs if output in run.outputs]
     seen = max(min(run.last, now) for run in writing if run.job == job)
     drops = [run.last for run in writing if run.succeeds and output in run.dropped]
+    overwrites = [run for run in writing if run.is_completed and output in run.overwritten]
+    firsts = [min(other.at for other in overwrites if other.job == run.job) for run in overwrites]
+    if any(seen < hour for hour in firsts):
+        return False
     return not any(seen <= hour <= now for hour in drops) and not any(
         run.is_completed and run.at - seen >= TAKEOVER_HOURS for run in writing
     )

@@ -73,7 +73,10 @@ BY_TYPE = {
 # Settings that many kinds require.
 SETTINGS = {"url": "https://a.invalid", "host": "a.invalid", "region": "eu-west-1"}
 # What leads from `Query` to a type that is not an entity.
-WAYS = {"SearchConnection": 'search(text: "orders")'}
+WAYS = {
+    "SearchConnection": 'search(text: "orders") { %s }',
+    "Usage": 'entity(ref: {name: "lake.raw.orders"}) { ... on Table { usage { %s } } }',
+}
 # A mutation's `id`, and the fields whose answers hold such ids.
 ID_SOURCES = {
     "decideAccessRequest": "myAccessRequests",
@@ -145,7 +148,7 @@ def operations(schema, target, known, seed):
     field, chance = owner.fields[name], random.Random(f"{seed} {owner} {name}")
     around = "%s"
     if owner.name in WAYS:
-        around = f"{WAYS[owner.name]} {{ %s }}"
+        around = WAYS[owner.name]
     elif owner not in (schema.query_type, schema.mutation_type):
         ref = _literal(chance.choice(known.refs[owner.name]))
         around = f"entity(ref: {ref}) {{ ... on {owner} {{ %s }} }}"

@@ -1,9 +1,9 @@
 """Reads the metadata of a table or a view, as Iceberg's specifications lay it out."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from lakegraph.connectors.engine import TableInfo
+from lakegraph.connectors.engine import ObjectIds, TableInfo
 from lakegraph.connectors.metastores import SCALAR_TYPES
 from lakegraph.model.entities import Field, Readability, RelationType, TableFormat
 from lakegraph.model.text import made_storable
@@ -34,6 +34,7 @@ def table_info(name: str, metadata: Any) -> TableInfo:
         TableFormat.ICEBERG,
         _comment(metadata),
         columns=_type(schema).members,
+        ids=_ids(metadata.get("table-uuid"), schema),
     )
 
 
@@ -52,7 +53,24 @@ def view_info(name: str, metadata: Any) -> TableInfo:
         comment=_comment(metadata),
         view_definition=texts.get("trino") or next(iter(texts.values()), None),
         columns=_type(_find_by("schema-id", version["schema-id"], metadata["schemas"])).members,
+        # A view's fields are numbered anew in each of its versions.
+        ids=_ids(metadata.get("view-uuid"), None),
     )
+
+
+def _ids(uuid: str | None, schema: Any) -> ObjectIds | None:
+    return ObjectIds(made_storable(uuid), dict(_field_ids(schema, ()))) if uuid else None
+
+
+def _field_ids(type_: Any, within: tuple[str, ...]) -> Iterator[tuple[str, tuple[str, ...]]]:
+    match type_:
+        case {"type": "struct", "fields": fields}:
+            for field in fields:
+                path = (*within, made_storable(field["name"]))
+                yield str(field["id"]), path
+                yield from _field_ids(field["type"], path)
+        case {"element": inner} | {"value": inner}:
+            yield from _field_ids(inner, within)
 
 
 def _find_by(key: str, value: object, items: Iterable[Any]) -> Any:

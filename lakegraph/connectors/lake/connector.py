@@ -283,6 +283,7 @@ class LakeEngine:
             metadata.description,
             columns=self._columns(who, schema, table, metadata),
             version=metadata.version,
+            ids=metadata.ids,
         )
 
     async def _each(self, keys: Iterable[K], read: Callable[[K], T]) -> dict[K, Outcome[T]]:

@@ -15,6 +15,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
+from lakegraph.connectors.engine import ObjectIds
 from lakegraph.connectors.lake.folders import LOG_FOLDER
 from lakegraph.connectors.lake.worker import is_unsupported
 from lakegraph.connectors.reading import TableReplaced, UnsupportedTable
@@ -61,6 +62,7 @@ class DeltaMetadata(NamedTuple):
     # Whether reading its rows takes features that the library may lack.
     has_reader_features: bool
     version: str | None
+    ids: ObjectIds
 
 
 class _LogState(NamedTuple):
@@ -118,15 +120,16 @@ def _read_version(table: Path, _digest: str, version: str | None) -> DeltaMetada
 
     with table_uri(table) as address:
         opened = DeltaTable(address)
-    metadata = opened.metadata()
+    metadata, schema = opened.metadata(), json.loads(opened.schema().to_json())
     is_dated = metadata.created_time and 0 < metadata.created_time < 2**47
     return DeltaMetadata(
         made_storable(metadata.description or ""),
-        _members(json.loads(opened.schema().to_json())),
+        _members(schema),
         tuple(metadata.partition_columns),
         EPOCH + timedelta(milliseconds=metadata.created_time) if is_dated else None,
         bool(opened.protocol().reader_features),
         version,
+        ObjectIds(made_storable(str(metadata.id)), dict(_column_ids(schema, ()))),
     )
 
 
@@ -144,6 +147,19 @@ def _members(type_: Any) -> tuple[Field, ...]:
         case {"type": "map", "keyType": key, "valueType": value}:
             return distinct_members(_members(key), _members(value))
     return ()
+
+
+def _column_ids(type_: Any, within: tuple[str, ...]) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """Yield each field's id and path. Only a table with column mapping has such ids."""
+    match type_:
+        case {"type": "struct", "fields": fields}:
+            for field in fields:
+                path = (*within, made_storable(field["name"]))
+                if id_ := field["metadata"].get("delta.columnMapping.physicalName"):
+                    yield made_storable(str(id_)), path
+                yield from _column_ids(field["type"], path)
+        case {"elementType": inner} | {"valueType": inner}:
+            yield from _column_ids(inner, within)
 
 
 def _field(field: Any) -> Field:

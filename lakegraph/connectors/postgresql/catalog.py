@@ -5,12 +5,14 @@ SQLAlchemy's reflection is not used, since it lists every table whatever the rol
 
 import re
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import Any
 
 from sqlalchemy import Connection, text
 
 from lakegraph.connectors.database.tables import TableEntry, table_infos
-from lakegraph.connectors.engine import TableInfo
+from lakegraph.connectors.engine import ObjectIds, TableInfo
+from lakegraph.model.batches import grouped_pairs
 from lakegraph.model.entities import Field, RelationType
 
 _ANY = "'SELECT, INSERT, UPDATE, REFERENCES'"
@@ -29,7 +31,7 @@ _RELATIONS = f"""
 """
 _DETAILS = f"""
     SELECT relname, relkind, obj_description(oid, 'pg_class'),
-      CASE WHEN relkind IN ('v', 'm') THEN pg_get_viewdef(oid) END
+      CASE WHEN relkind IN ('v', 'm') THEN pg_get_viewdef(oid) END, oid
     FROM ({_RELATIONS}) r ORDER BY relname
 """
 # Each column's type is followed through domains and arrays, to the one at the bottom.
@@ -50,7 +52,8 @@ _COLUMNS = f"""
     )
     SELECT relname, attname, is_required, col_description(attrelid, attnum), depth,
       CASE WHEN typtype = 'e' OR typname = 'citext' THEN 'text'
-        ELSE format_type(type_id, modifier) END
+        ELSE format_type(type_id, modifier) END,
+      attnum
     FROM walk JOIN pg_type t ON t.oid = type_id WHERE typtype <> 'd' AND typcategory <> 'A'
     ORDER BY attrelid, attnum
 """
@@ -78,6 +81,7 @@ def tables(session: Connection, schema: str) -> Sequence[str]:
 
 def describe(session: Connection, schema: str, names: Collection[str] | None) -> list[TableInfo]:
     parameters = {"schema": schema, "names": names and list(names)}
+    details = _read(session, _DETAILS, **parameters)
     relations = [
         TableEntry(
             name,
@@ -86,14 +90,18 @@ def describe(session: Connection, schema: str, names: Collection[str] | None) ->
             (definition or "").strip().removesuffix(";"),
             has_columns=False,
         )
-        for name, kind, comment, definition in _read(session, _DETAILS, **parameters)
+        for name, kind, comment, definition, _ in details
     ]
     rows = _read(session, _COLUMNS, **parameters)
     columns = [
         (table, Field(name, _trino_type(data_type, depth), not is_required, comment or ""))
-        for table, name, is_required, comment, depth, data_type in rows
+        for table, name, is_required, comment, depth, data_type, _ in rows
     ]
-    return table_infos(relations, columns)
+    numbered = grouped_pairs((row.relname, (str(row.attnum), (row.attname,))) for row in rows)
+    return [
+        replace(info, ids=ObjectIds(str(row.oid), dict(numbered.get(info.name, ()))))
+        for info, row in zip(table_infos(relations, columns), details, strict=True)
+    ]
 
 
 def _read(session: Connection, sql: str, **parameters: object) -> Sequence[Any]:

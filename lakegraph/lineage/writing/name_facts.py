@@ -36,6 +36,7 @@ from lakegraph.store.transaction import Difference, Transaction
 
 Key = tuple[Any, ...]
 _PARENTHOOD = ("name_id", "parent_id", "is_root")
+_DROP = ("name_id", "dropped_at", "is_final", "run_row_id")
 # Titles and columns stay, for graphs of the past.
 _OF_ANY_NAME = (Fact.MODEL, Fact.SOME_COLUMNS, Fact.PART, Fact.UPSTREAMS)
 # Run events report these too, and those are never withdrawn.
@@ -113,13 +114,23 @@ def write_memberships(
     return {row["name_id"] for row in difference.added}
 
 
-def write_drops(tx: Transaction, source: str, dropped: Iterable[tuple[int, datetime]]) -> set[int]:
-    """Write the drops that no run made. Returns the names that have a new one."""
-    key = ("name_id", "dropped_at", "run_row_id")
-    keys = {(name_id, at, None) for name_id, at in dropped}
+def write_drops(
+    tx: Transaction, source: str, dropped: Iterable[tuple[int, datetime, bool]]
+) -> set[int]:
+    """Write the drops that no run made, as (name, time, is final). Returns the names with news."""
+    return write_once(tx, drops, _DROP, source, ((*drop, None) for drop in dropped)).values(
+        "name_id"
+    )
+
+
+def write_once(
+    tx: Transaction, table: Table, key: Sequence[str], source: str, given: Iterable[Key]
+) -> Difference:
+    """Add the rows that the source has not given before. The key begins with `name_id`."""
+    keys = set(given)
     wanted = [{**dict(zip(key, values, strict=True)), "source": source} for values in keys]
-    stored, _ = _read_rows(tx, drops, key, source, keys)
-    return {row["name_id"] for row in tx.reconcile(drops, key, stored.values(), wanted).added}
+    stored, _ = _read_rows(tx, table, key, source, keys)
+    return tx.reconcile(table, key, stored.values(), wanted)
 
 
 def _write_seen(

@@ -1,17 +1,16 @@
 """Writes what changed runs mean for their jobs' edges and column lineage."""
 
 from collections.abc import Collection, Mapping, Sequence
-from datetime import datetime
 from typing import Any, TypeAlias
 
-from sqlalchemy import Text, bindparam, func, select
+from sqlalchemy import Text, bindparam, case, func, select
 
 from lakegraph.identity.entity_resolver import ChangedNames
 from lakegraph.lineage.writing.run_history import StoredRuns
 from lakegraph.lineage.writing.runs import ANY_RUN, Claim, ClaimChange, RunFacts, RunKey
 from lakegraph.model.batches import grouped, grouped_pairs
 from lakegraph.model.intervals import EPOCH, covers, span, united
-from lakegraph.model.lineage import LineageEdgeKind, strongest
+from lakegraph.model.lineage import Lifecycle, LineageEdgeKind, strongest
 from lakegraph.store.column_types import Id, among
 from lakegraph.store.given_rows import given_rows
 from lakegraph.store.tables import column_facts, edge_facts, kept_inputs, writes
@@ -30,6 +29,7 @@ _KEPT_KEY = ("input_id", "job_id", "output_id")
 _KEPT = select(kept_inputs).where(among(_K.output_id), _K.source == _SOURCE)
 _COLUMNS = select(*_C["id", "from_id", "to_id", "job_id", "digest", "intervals", "is_current"])
 _COLUMNS = _COLUMNS.where(among(_C.to_id), _C.source == _SOURCE)
+_NEVER_WRITTEN = {"last_completed_at": None, "first_overwritten_at": None}
 
 
 class RunEdges:
@@ -74,7 +74,7 @@ class RunEdges:
             intervals = row.intervals if row else []
             intervals = inputs[ends].applied_to(intervals) if ends in inputs else intervals
             values = {"kind": LineageEdgeKind.INPUT, "intervals": intervals}
-            wanted.append(self._edge(ends, using, row) | values | {"last_completed_at": None})
+            wanted.append(self._edge(ends, using, row) | values | _NEVER_WRITTEN)
         for ends, using in writers.items():
             row = stored.get(ends)
             wanted.append(self._edge(ends, using, row) | self._output(ends, using, row))
@@ -102,27 +102,31 @@ class RunEdges:
         history, last = self._history, row and row.last_completed_at
         keys = [key for run in using if (key := (run.job_id, run.run_id)) in history.runs]
         completions = [run.written_at for run in using if run.written_at]
-        if (
-            last
-            and max(completions, default=EPOCH) < last
-            and any(history.runs[key].written_at == last for key in keys)
+        first = row and row.first_overwritten_at
+        overwrites = [
+            r.written_at for r in using if ends[1] in r.outputs_with(Lifecycle.OVERWRITTEN)
+        ]
+        earlier = {history.runs[key].written_at for key in keys}
+        if (last and last in earlier and max(completions, default=EPOCH) < last) or (
+            first and first in earlier and first not in overwrites
         ):
-            # That run has failed after all, which takes its write back.
-            last = self._last_write(ends, [history.rows[key].id for key in keys])
+            # That run has failed after all, or ended at another time, which takes its write back.
+            last, first = self._other_writes(ends, [history.rows[key].id for key in keys])
         began = min(run.first_event_at for run in using)
         since = span(max(began, history.watermarks.get(ends[0], EPOCH)), None)
         return {
             "kind": LineageEdgeKind.OUTPUT,
             "intervals": united([*(row.intervals if row else ()), since]),
             "last_completed_at": max(filter(None, [last, *completions]), default=None),
+            "first_overwritten_at": min(filter(None, [first, *overwrites]), default=None),
         }
 
-    def _last_write(self, ends: tuple[int, int], but_runs: Sequence[int]) -> datetime | None:
+    def _other_writes(self, ends: tuple[int, int], but_runs: Sequence[int]) -> Any:
+        """Read when the job's other runs last wrote the output, and first overwrote it."""
         w = writes.c
-        query = select(func.max(w.completed_at)).where(~among(w.run_row_id, but_runs))
+        query = select(func.max(w.completed_at), func.min(case((w.is_overwrite, w.completed_at))))
         query = query.where(w.job_id == ends[0], w.name_id == ends[1], w.source == self._source)
-        at: datetime | None = self._tx.db.scalar(query)
-        return at
+        return self._tx.db.execute(query.where(~among(w.run_row_id, but_runs))).one()
 
     def _write_kept_inputs(self, changes: Mapping[tuple[int, int, int], ClaimChange]) -> None:
         rows = self._read(_KEPT, {output for _, job, output in changes} - self._touched.new)

@@ -23,7 +23,7 @@ from lakegraph.lineage.writing.runs import (
     superseded_at,
 )
 from lakegraph.model.intervals import EPOCH, microseconds, without
-from lakegraph.model.lineage import RunDetail
+from lakegraph.model.lineage import Lifecycle, RunDetail
 from lakegraph.sources.records import JobRecord
 from lakegraph.store.column_types import among
 from lakegraph.store.tables import drops, runs, writes
@@ -216,15 +216,17 @@ def _write_outcomes(
         {"run_row_id": row_id, "name_id": id_, "job_id": run.job_id, "source": source}
         | {"first_event_at": run.first_event_at, "last_event_at": run.last_event_at}
         | {"completed_at": run.written_at}
+        | {"is_overwrite": id_ in run.outputs_with(Lifecycle.OVERWRITTEN)}
         for row_id, run in by_row_id.items()
         for id_ in run.outputs
     ]
     tx.reconcile(writes, _OUTCOME_KEY, stored(_WRITES, earlier), written)
     dropped = [
         {"run_row_id": row_id, "name_id": id_, "source": source, "dropped_at": run.last_event_at}
+        | {"is_final": True}
         for row_id, run in by_row_id.items()
-        for id_ in run.drops
+        for id_ in run.outputs_with(Lifecycle.DROPPED)
     ]
     with_lifecycle = [row_id for row_id in earlier if by_row_id[row_id].lifecycle]
     difference = tx.reconcile(drops, _OUTCOME_KEY, stored(_DROPS, with_lifecycle), dropped)
-    touched.edge_targets |= difference.values("name_id")
+    touched.add_ended(difference.values("name_id"))

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from lakegraph.model.batches import grouped_pairs
 from lakegraph.model.intervals import Interval, microseconds, span, united, without
-from lakegraph.model.lineage import Confidence, RunState, strongest
+from lakegraph.model.lineage import Confidence, Lifecycle, RunState, strongest
 from lakegraph.sources.records import JobRecord
 
 K = TypeVar("K")
@@ -43,8 +43,8 @@ class RunFacts:
     ended_at: datetime | None = None
     inputs: set[int] = field(default_factory=set)
     outputs: set[int] = field(default_factory=set)
-    # For each output whose lifecycle was mentioned: when last, and whether as a drop.
-    lifecycle: dict[int, tuple[int, bool]] = field(default_factory=dict)
+    # For each output whose lifecycle was mentioned: when last, and as which `Lifecycle`.
+    lifecycle: dict[int, tuple[int, int]] = field(default_factory=dict)
     # Each output, with the digest of a column lineage that was reported for it.
     column_digests: set[tuple[int, str]] = field(default_factory=set)
     confidence: Confidence = Confidence.PARSED
@@ -64,7 +64,7 @@ class RunFacts:
             row.ended_at,
             set(row.inputs),
             set(row.outputs),
-            {output: (at, is_drop) for output, at, is_drop in row.lifecycle},
+            {output: (at, int(change)) for output, at, change in row.lifecycle},
             {(output, digest) for output, digest in row.column_digests},
             Confidence(row.confidence),
             dict(row.details or {}),
@@ -99,11 +99,10 @@ class RunFacts:
         """When it finished writing its outputs. A declaration writes nothing."""
         return self.at if self.is_completed and not self.is_declaration else None
 
-    @property
-    def drops(self) -> list[int]:
-        """The outputs that it dropped. A run that failed, or has not ended, dropped nothing."""
-        dropped = [id_ for id_, (_, is_drop) in self.lifecycle.items() if is_drop]
-        return dropped if self.is_completed else []
+    def outputs_with(self, change: Lifecycle) -> list[int]:
+        """The outputs that it did this to. A run that failed, or has not ended, did nothing."""
+        changed = [id_ for id_, (_, last) in self.lifecycle.items() if last == change]
+        return changed if self.is_completed else []
 
     def add(self, event: JobRecord, inputs: Iterable[int], outputs: Iterable[int]) -> None:
         self.first_event_at = min(self.first_event_at, event.at)
@@ -111,8 +110,8 @@ class RunFacts:
         self.inputs.update(inputs)
         for id_, dataset in zip(outputs, event.outputs, strict=True):
             self.outputs.add(id_)
-            if dataset.is_dropped is not None:
-                mention = (microseconds(event.at), dataset.is_dropped)
+            if dataset.lifecycle is not None:
+                mention = (microseconds(event.at), int(dataset.lifecycle))
                 self.lifecycle[id_] = max(self.lifecycle.get(id_, mention), mention)
         reported = Confidence.DECLARED if self.is_declaration else Confidence.OBSERVED
         if not event.is_parsed:

@@ -1,13 +1,14 @@
 """Converts the names and the column lineage in records to the forms that are stored."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import orjson
 
-from lakegraph.identity.parsing import parse_address
+from lakegraph.identity.parsing import NameForm, parse_address, parse_name
 from lakegraph.model.entities import EntityKind
+from lakegraph.model.paths import folded_path
 from lakegraph.model.urn import flow_urn, job_urn
 from lakegraph.platforms import FOLDS_CASE
 from lakegraph.sources.records import (
@@ -51,6 +52,11 @@ def node_name(name: AnyName) -> Name:
             return Name(NameKind.URN, *name)
 
 
+def former_name(name: ReportedName) -> Name:
+    """Return the stored form of a rename's old name, which alone does not make a dataset exist."""
+    return Name(NameKind.MENTION, *name)
+
+
 def alias_name(symlink: Symlink) -> Name:
     return Name(NameKind.TABLE if symlink.is_table else NameKind.DATASET, *symlink.target)
 
@@ -69,7 +75,23 @@ def origin_names(job: JobRecord) -> dict[ReportedName, Name]:
         return {}
     inputs = {s.target: node_name(d.name) for d in job.inputs for s in d.symlinks}
     inputs |= {dataset.name: node_name(dataset.name) for dataset in job.inputs}
-    return {origin: inputs.get(origin) or Name(NameKind.MENTION, *origin) for origin in origins}
+    return {
+        origin: inputs.get(origin) or _completed(origin, inputs) or Name(NameKind.MENTION, *origin)
+        for origin in origins
+    }
+
+
+def _completed(short: ReportedName, inputs: Mapping[ReportedName, Name]) -> Name | None:
+    """Find the one input that a table's name can mean, where it leaves out the database."""
+    form, address, parts = parse_name(*short, is_table=False)
+    candidates = {
+        name
+        for reported, name in inputs.items()
+        if (full := parse_name(*reported, is_table=False)).address == address
+        if len(full.parts) > len(parts)
+        and folded_path(full.parts[-len(parts) :]) == folded_path(parts)
+    }
+    return candidates.pop() if form is NameForm.TABLE and len(candidates) == 1 else None
 
 
 def names_in(record: Record) -> Iterator[Name]:
@@ -78,6 +100,8 @@ def names_in(record: Record) -> Iterator[Name]:
             yield node_name(record.name)
             yield from map(alias_name, record.symlinks)
             yield from map(node_name, record.upstreams or ())
+            if record.renamed_from:
+                yield former_name(record.renamed_from)
         case JobRecord():
             yield from map(job_name, filter(None, (record.name, record.parent, record.root)))
             yield from origin_names(record).values()

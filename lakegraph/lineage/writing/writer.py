@@ -25,7 +25,9 @@ from lakegraph.lineage.writing.name_facts import (
     write_parents,
     write_properties,
 )
+from lakegraph.lineage.writing.parent_names import misnamed_parents
 from lakegraph.lineage.writing.queries import write_queries
+from lakegraph.lineage.writing.renames import write_renames
 from lakegraph.lineage.writing.run_writer import RunEvent, write_runs
 from lakegraph.lineage.writing.steps import Step
 from lakegraph.lineage.writing.stored_forms import (
@@ -40,7 +42,7 @@ from lakegraph.lineage.writing.stored_forms import (
 from lakegraph.lineage.writing.untraced import add_untraced, withdraw_untraced
 from lakegraph.model.batches import grouped
 from lakegraph.model.limits import Limits
-from lakegraph.model.lineage import LineageEdgeKind
+from lakegraph.model.lineage import Lifecycle, LineageEdgeKind, RunState
 from lakegraph.model.vocabulary import PropertyDefinition
 from lakegraph.sources.records import (
     AssetRecord,
@@ -88,7 +90,7 @@ def write_records(
     named = {name for record in records for name in names_in(record)}
     ids, new = ensure_names(tx, workspace, named.union(step.subjects))
     subjects = {ids[name] for name in step.subjects} - new
-    touched = ChangedNames(new=new)
+    touched = ChangedNames(new=new, mentioned=set(ids.values()))
     for name, id_ in ids.items():
         if id_ in new:
             touched.add(name.kind, id_)
@@ -106,7 +108,14 @@ def write_records(
     claims = [
         ((ids[node_name(d.name)], ids[alias_name(s)]), d.at) for d in datasets for s in d.symlinks
     ]
-    dropped = ((ids[node_name(d.name)], d.at) for d in listed if d.is_dropped)
+    dropped = (
+        (ids[node_name(d.name)], d.at, d.lifecycle is Lifecycle.DROPPED)
+        for d in listed
+        if d.lifecycle in (Lifecycle.DROPPED, Lifecycle.RECREATED)
+    )
+    # A run that failed, or has not ended, renamed nothing.
+    completed = (job for job in events if job.state is RunState.COMPLETED)
+    renamed = [*listed, *(each for job in completed for each in job.outputs)]
     with tx.together():
         # What is reported about each name: its aliases, parents, facts and annotations.
         touched.datasets |= write_alias_claims(tx, source, claims, only_new=replacing is not None)
@@ -114,12 +123,15 @@ def write_records(
         memberships = reported.memberships(defined_jobs, ids)
         touched.definitions |= write_memberships(tx, source, memberships)
         keys = _write_values(tx, source, described, ids, replacing, touched)
-        # What happened: drops, runs with their edges, and queries.
-        touched.edge_targets |= write_drops(tx, source, dropped)
+        # What happened: drops, renames, runs with their edges, and queries.
+        touched.add_ended(write_drops(tx, source, dropped))
+        write_renames(tx, source, renamed, ids, touched)
         if events:
             write_runs(tx, source, [_run_event(job, ids) for job in events], touched)
         if queries := of_type(QueryRecord):
             write_queries(tx, workspace, source, queries, ids)
+    misnamed = misnamed_parents(tx, workspace, source, events, ids, new)
+    touched.jobs |= write_parents(tx, source, misnamed)
     if replacing and subjects:
         withdrawal = Withdrawal(tx, source, subjects, replacing, touched)
         withdrawal.withdraw_all_but(keys, {key for key, _ in claims})
@@ -172,17 +184,6 @@ def end_snapshot(
     """Withdraw the untraced statements that a snapshot lacks, now that its edges are all stored."""
     withdraw_untraced(tx, workspace, source, _untraced(records), scope)
     mark_wholly_loaded(tx, workspace, source)
-
-
-def withdraw_source(
-    tx: Transaction, entity_resolver: EntityResolver, workspace: str, source: str
-) -> None:
-    """Withdraw all that a source has reported, as an empty snapshot would."""
-    everything = ReadScope(lambda _: True, is_error_free=True, is_everything=True)
-    step = Step((), stored_subjects(tx.db, workspace, source, everything))
-    begin_snapshot(tx, workspace, source, (), everything)
-    write_records(tx, entity_resolver, workspace, source, step, everything)
-    end_snapshot(tx, workspace, source, (), everything)
 
 
 def see_again(

@@ -139,6 +139,10 @@ class Columns:
         self._dataset = dataset
         self._ingested = _by_path(dataset["schemaMetadata"].get("fields"))
         self._edited = _by_path(dataset["editableSchemaMetadata"].get("editableSchemaFieldInfo"))
+        # An edit can be under an older version of its field's path too. DataHub shows the schema's.
+        current = {entry["fieldPath"] for alike in self._ingested.values() for entry in alike}
+        for alike in self._edited.values():
+            alike.sort(key=lambda it: (is_in_key(it["fieldPath"]), it["fieldPath"] not in current))
         self.is_complete = bool(self._ingested)
         # DataHub keeps an edit after its column is gone, so the ingested schema takes precedence.
         self._paths = self._ingested or self._edited

@@ -14,7 +14,8 @@ from lakegraph.model.lineage import Confidence, RunState
 from lakegraph.model.paths import folded_path
 from lakegraph.sources import coerce
 from lakegraph.sources.coerce import Json
-from lakegraph.sources.openlineage import facets, run_facets
+from lakegraph.sources.openlineage import facets, lifecycle, run_facets
+from lakegraph.sources.openlineage.dbt_relations import without_dbt_relations
 from lakegraph.sources.openlineage.lineage_facets import fed_by, upstreams_in, with_lineage_facets
 from lakegraph.sources.openlineage.run_facets import INPUT_COUNTS, OUTPUT_COUNTS
 from lakegraph.sources.records import (
@@ -23,7 +24,6 @@ from lakegraph.sources.records import (
     JobRecord,
     Query,
     Record,
-    Symlink,
     query_job_name,
 )
 from lakegraph.sources.required import required_object, required_text, required_time
@@ -99,13 +99,13 @@ def _job_event(event: Json) -> JobRecord | None:
         query=Query(sql, dialect) if sql and len(sql) <= MAX_QUERY_CHARACTERS else None,
         tags=run_facets.tags_by_column(event["job"]).get((), ()),
         parent_run_id=_parent_run_id(parent),
+        root_run_id=_parent_run_id(coerce.mapping(parent.get("root"))),
         error=run_facets.error_of(run),
         nominal_times=run_facets.nominal_times(run),
         run_tags=run_facets.tags_by_column(run).get((), ()),
     )
-    job = with_lineage_facets(job, event, confidence)
-    if is_query:
-        job = as_query_job(job)
+    job = lifecycle.without_partial_overwrites(with_lineage_facets(job, event, confidence), event)
+    job = without_dbt_relations(as_query_job(job) if is_query else job)
     reporter, run_id = "/".join(job.name), job.run_id or at.isoformat()
     checks = [
         ChecksRecord(facets.required_name(dataset, place), at, reporter, run_id, found)
@@ -129,21 +129,16 @@ def _dataset(
     if not dataset.get("facets"):
         return DatasetRecord(name, at, volume=volume)
     tags = run_facets.tags_by_column(dataset)
-    lifecycle = facets.text(dataset, "lifecycleStateChange", "lifecycleStateChange")
-    identifiers = coerce.mappings(facets.facet(dataset, "symlinks").get("identifiers"))
     return DatasetRecord(
         name,
         at,
-        symlinks=[
-            Symlink(target, is_table=str(identifier.get("type")).upper() == "TABLE")
-            for identifier in identifiers
-            if (target := facets.optional_name(identifier)) and target != name
-        ],
+        symlinks=facets.symlinks_of(dataset, name),
         description=facets.text(dataset, "documentation", "description"),
         columns=facets.columns(facets.facet(dataset, "schema")),
         suggested_owners=facets.owners_of(dataset),
         upstreams=upstreams_in(dataset),
-        is_dropped=None if lifecycle is None else lifecycle.upper() == "DROP",
+        lifecycle=lifecycle.lifecycle_of(dataset, name),
+        renamed_from=lifecycle.previous_name(dataset),
         volume=volume,
         tags=tags.get((), ()),
         column_tags={path: names for path, names in tags.items() if path},

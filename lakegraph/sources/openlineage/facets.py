@@ -12,8 +12,9 @@ from lakegraph.model.lineage import CodeLocation
 from lakegraph.model.paths import split_name
 from lakegraph.model.quality import QualityStatus, Severity
 from lakegraph.model.text import MAX_ADDRESS_CHARACTERS, MAX_CHARACTERS, is_web_address
+from lakegraph.platforms import FILE_SYSTEMS, MESSAGING, canonical_platform
 from lakegraph.sources import coerce
-from lakegraph.sources.records import ReportedCheck, ReportedName
+from lakegraph.sources.records import ReportedCheck, ReportedName, Symlink
 from lakegraph.sources.required import required_object, required_text
 
 MAX_NESTING = 32
@@ -30,6 +31,7 @@ _NOBODY = ("airflow", "***")
 # Matches a URL's login, which can be a token alone, with no colon.
 _LOGIN = re.compile(r"(?<=://)[^/]*@")
 _STATUSES = {"pass": QualityStatus.PASSED, "fail": QualityStatus.FAILED}
+_QUOTED = re.compile(r'"([^"]+)"|`([^`]+)`')
 _LISTED = re.compile(r'(?:"[^"]*"|`[^`]*`|[^,])+')
 
 
@@ -56,7 +58,7 @@ def columns(holder: dict[str, Any], depth: int = 0) -> tuple[Field, ...]:
         return ()
     fields: dict[str, Field] = {}
     for field in coerce.mappings(holder.get("fields")):
-        if name := coerce.text(field.get("name")):
+        if name := column_name(field.get("name")):
             type_, comment = coerce.text(field.get("type")), coerce.text(field.get("description"))
             members = columns(field, depth + 1) if "fields" in field else ()
             fields.setdefault(name, Field(name, type_, None, comment, members))
@@ -94,6 +96,29 @@ def optional_name(value: object) -> ReportedName | None:
         return required_name(value, "")
     except BadInput:
         return None
+
+
+def symlinks_of(dataset: object, name: ReportedName) -> list[Symlink]:
+    found = []
+    for identifier in coerce.mappings(facet(dataset, "symlinks").get("identifiers")):
+        if (target := optional_name(identifier)) and target != name:
+            # Athena gives a table's folder the type TABLE.
+            is_folder = "/" in target.name and _storage(target) in FILE_SYSTEMS
+            is_table = str(identifier.get("type")).upper() == "TABLE" and not is_folder
+            # Flink gives its own name for a topic, which is no topic and differs from job to job.
+            if _storage(target) not in MESSAGING:
+                found.append(Symlink(target, is_table))
+    return found
+
+
+def _storage(name: ReportedName) -> str:
+    return canonical_platform(name.namespace.partition(":")[0].lower())
+
+
+def column_name(value: object) -> str | None:
+    """Return a field's name without the quotes that Spark's Snowflake connector leaves on it."""
+    name = coerce.text(value)
+    return quoted[1] or quoted[2] if name and (quoted := _QUOTED.fullmatch(name)) else name
 
 
 def owners_of(holder: object) -> list[Owner]:

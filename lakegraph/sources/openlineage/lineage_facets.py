@@ -52,8 +52,8 @@ def _is_indirect(field: Json) -> bool:
 
 def column_path(name: object) -> ColumnPath:
     """Split a field's name into a path. Producers write nested fields with dots, and no quotes."""
-    text = coerce.text(name)
-    if text is None or "." not in text:
+    text = facets.column_name(name)
+    if text is None or "." not in text or text != coerce.text(name):
         return (text,) if text else ()
     parts = tuple(text.split("."))
     return parts if all(parts) else (text,)

@@ -1,11 +1,11 @@
 """Turns query logs into table reads and job runs."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from lakegraph.model.errors import LakegraphError, unwrap
-from lakegraph.model.lineage import RunState
+from lakegraph.model.lineage import Lifecycle, RunState
 from lakegraph.model.text import made_storable
 from lakegraph.sources.contract import Problem, ReadContext
 from lakegraph.sources.databases import Database
@@ -25,11 +25,38 @@ from lakegraph.sources.records import (
 from lakegraph.sources.sql.log_rows import LoggedQuery, logged_query
 from lakegraph.sources.sql.query_shapes import QueryShape, QueryShapes
 from lakegraph.sources.table_names import MAX_NAME_CHARACTERS
+from lakegraph.sql.lineage.namespace import DBT_RELATION
 from lakegraph.sql.lineage.results import TableName
 
 MOST_JOINED = 100
 
 Shaped = tuple[LoggedQuery, QueryShape]
+
+
+class _TableHistory:
+    """Follows a log's queries in order, and tells which of them drop, replace or rename a table."""
+
+    def __init__(self) -> None:
+        # By a table's lower-cased name: the shapes that wrote it. One that was dropped has `None`.
+        self._writers: dict[str, set[str | None]] = {}
+
+    def follow(self, shape: QueryShape, at: datetime) -> Iterator[DatasetRecord]:
+        moved = {new: self._writers.get(old.name.lower()) or {""} for old, new in shape.renamed}
+        for name in shape.emptied:
+            earlier = self._writers.pop(name.name.lower(), set())
+            how = Lifecycle.DROPPED if name in shape.dropped else Lifecycle.RECREATED
+            if earlier - {shape.fingerprint, *moved.get(name, ())}:
+                # The drop is dated just before the query, so that the query's write survives.
+                yield DatasetRecord(name, at - timedelta.resolution, lifecycle=how)
+                if how is Lifecycle.DROPPED:
+                    self._writers[name.name.lower()] = {None}
+        for name in shape.outputs:
+            self._writers.setdefault(name.name.lower(), set()).add(shape.fingerprint)
+        for old, new in shape.renamed:
+            self._writers.setdefault(new.name.lower(), set()).update(moved[new])
+            yield DatasetRecord(new, at, renamed_from=old)
+        for name, column in shape.renamed_columns:
+            yield DatasetRecord(name, at, renamed_column=column)
 
 
 class LogReader:
@@ -71,17 +98,12 @@ class LogReader:
         yield from self._replayed(sorted(shaped, key=lambda each: each[0].at))
 
     def _replayed(self, shaped: Sequence[Shaped]) -> Iterator[Record]:
-        writers: dict[str, set[str]] = {}
+        history = _TableHistory()
         sessions = joined(shaped, self._shape_of)
         for (_, alone), (query, shape, passing) in zip(shaped, sessions, strict=True):
             if (record := self._query(query, alone, passing)).reads:
                 yield record
-            for name in shape.emptied:
-                if writers.pop(name.name.lower(), set()) - {shape.fingerprint}:
-                    # The drop is dated just before the query, so that the query's write survives.
-                    yield DatasetRecord(name, query.at - timedelta.resolution, is_dropped=True)
-            for name in shape.outputs:
-                writers.setdefault(name.name.lower(), set()).add(shape.fingerprint)
+            yield from history.follow(shape, query.at)
             if shape.outputs:
                 yield self._job(query, shape)
 
@@ -146,6 +168,8 @@ def joined(
         earlier = [text for table in sorted(passing) for text in temporary[user, table]]
         if effects.renames:
             earlier += building.pop(effects.renames, ())
+            if DBT_RELATION.fullmatch(effects.renames[-1]):
+                earlier += temporary.pop((user, effects.renames), ())
         texts = [*dict.fromkeys([*earlier, query.text])][-MOST_JOINED:]
         filled = {effects.creates} if effects.is_temporary else passing & effects.writes
         if filled:

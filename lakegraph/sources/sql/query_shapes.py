@@ -1,7 +1,7 @@
 """Analyses a logged query once for all the queries that differ from it only in their literals."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import NamedTuple, TypeAlias
@@ -11,11 +11,13 @@ from cachetools import LRUCache
 from lakegraph.model.entities import Field
 from lakegraph.sources.contract import ReadContext
 from lakegraph.sources.flows import column_lineage, combined, joins_among, origins, table_reads
-from lakegraph.sources.records import ColumnLineage, Query, ReportedName, TableRead
+from lakegraph.sources.records import ColumnLineage, ColumnPath, Query, ReportedName, TableRead
 from lakegraph.sources.table_names import TableNamer, is_column_name
 from lakegraph.sql.fingerprints import fingerprint, without_literals
 from lakegraph.sql.lineage.extractor import ColumnsOf, analyse, analyse_script
 from lakegraph.sql.lineage.mentions import mentioned_tables
+from lakegraph.sql.lineage.namespace import DBT_RELATION
+from lakegraph.sql.lineage.renames import renamed_column
 from lakegraph.sql.lineage.results import Analysis, Flow, TableName, folded
 from lakegraph.sql.scripts import split_script
 
@@ -55,6 +57,11 @@ class QueryShape:
     effects: TableChanges = field(default_factory=TableChanges)
     # The tables that lose all that they held: those dropped, replaced or renamed onto.
     emptied: Sequence[ReportedName] = ()
+    dropped: Collection[ReportedName] = ()
+    # The old and the new name of each table that it renames.
+    renamed: Sequence[tuple[ReportedName, ReportedName]] = ()
+    # Each is a table, with the old and the new path of a column.
+    renamed_columns: Sequence[tuple[ReportedName, tuple[ColumnPath, ColumnPath]]] = ()
 
 
 class Vocabulary:
@@ -135,6 +142,9 @@ class QueryShapes:
         names = {read.name for read in reads}
         mentions = (table for each in analyses for table in each.mentions)
         emptied = (table for each in analysed for table in _emptied(*each))
+        last_fates = {table: fate for each in analyses for table, fate in _fates(each)}
+        renamed = (self._lasting_names(each.renames or ()) for each in analyses)
+        altered = ((self._lasting_names([each.alters or ()]), sql) for sql, each in analysed)
         return QueryShape(
             bare,
             fingerprint(query, self._dialect),
@@ -146,8 +156,20 @@ class QueryShapes:
             next((analysis.problem for analysis in analyses if analysis.problem), None),
             frozenset(filter(vocabulary.has_table, mentions)),
             effects=_effects(analyses),
-            emptied=[name for table in emptied if (name := self._naming.name_of(table))],
+            emptied=self._lasting_names(emptied),
+            dropped=self._lasting_names(t for t, is_dropped in last_fates.items() if is_dropped),
+            renamed=[(pair[0], pair[1]) for pair in renamed if pair[1:]],
+            renamed_columns=[
+                (tables[0], column)
+                for tables, sql in altered
+                if tables and (column := renamed_column(sql, self._dialect))
+                if all(map(vocabulary.has, (*column[0], *column[1])))
+            ],
         )
+
+    def _lasting_names(self, tables: Iterable[TableName]) -> list[ReportedName]:
+        lasting = (table for table in tables if table and not DBT_RELATION.fullmatch(table[-1]))
+        return list(filter(None, map(self._naming.name_of, lasting)))
 
     def _outputs(
         self, flows: Sequence[tuple[str, Flow]], vocabulary: Vocabulary
@@ -193,7 +215,7 @@ def _effects(analyses: Sequence[Analysis]) -> TableChanges:
         frozenset(folded(flow.target) for flow in flows if flow.target),
         tuple(map(folded, only.drops)),
         folded(only.creates or ()),
-        only.is_temporary,
+        only.is_temporary or bool(only.creates and DBT_RELATION.fullmatch(only.creates[-1])),
         folded(only.renames[0]) if only.renames else (),
     )
 
@@ -201,4 +223,11 @@ def _effects(analyses: Sequence[Analysis]) -> TableChanges:
 def _emptied(sql: str, analysis: Analysis) -> Sequence[TableName]:
     if analysis.creates and not analysis.is_temporary and not _KEEPS_WHAT_EXISTS.search(sql):
         return [analysis.creates]
-    return analysis.renames or analysis.drops
+    return analysis.renames[1:] if analysis.renames else analysis.drops
+
+
+def _fates(analysis: Analysis) -> Iterator[tuple[TableName, bool]]:
+    """Yield each table that the statement drops or brings about, and whether it drops it."""
+    yield from ((table, True) for table in analysis.drops)
+    if made := analysis.creates or (analysis.renames and analysis.renames[1]):
+        yield made, False

@@ -12,7 +12,7 @@ from cachetools import LRUCache, cached
 from lakegraph.connectors.config import ConnectionConfig
 from lakegraph.model.batches import grouped
 from lakegraph.model.entities import SYSTEM_SCHEMAS, Field
-from lakegraph.model.lineage import Confidence, RunState, Volume
+from lakegraph.model.lineage import Confidence, Lifecycle, RunState, Volume
 from lakegraph.model.paths import TablePath, qualified_name
 from lakegraph.sources.flows import joins_among
 from lakegraph.sources.records import (
@@ -31,6 +31,8 @@ from lakegraph.sources.trino.columns import IN_PLACE, WriteLineage, write_lineag
 from lakegraph.sources.trino.events import EndedQuery
 from lakegraph.sources.trino.statements import DIALECT
 from lakegraph.sql.fingerprints import fingerprint
+from lakegraph.sql.lineage.namespace import DBT_RELATION
+from lakegraph.sql.lineage.renames import renamed_column
 from lakegraph.sql.lineage.results import TableName, folded
 from lakegraph.sql.syntax import is_own_statement
 
@@ -43,8 +45,6 @@ _TITLES = {
     "UPDATE": "UPDATE {}",
     "DELETE": "DELETE FROM {}",
 }
-# dbt builds a model under such a name. A microbatch adds its date.
-_DBT_TEMPORARY = re.compile(r"(.+)__dbt_(?:tmp|backup)\w*", re.DOTALL)
 _DBT_COMMENT = re.compile(r'/\* ?{"app": "dbt"')
 
 
@@ -105,7 +105,7 @@ class Translation:
     def _table(self, path: TablePath | None) -> TablePath | None:
         """Return the lasting table behind a name: `orders` for `orders$files`."""
         table = path and self._engine.connector.table_behind(path)
-        if not table or table.schema in SYSTEM_SCHEMAS or _DBT_TEMPORARY.fullmatch(table.table):
+        if not table or table.schema in SYSTEM_SCHEMAS or DBT_RELATION.fullmatch(table.table):
             return None
         return None if self._engine.options.excludes(table.catalog) else table
 
@@ -167,7 +167,7 @@ class Translation:
 
     def _redefined(self) -> list[TablePath]:
         # dbt moves a table aside just before it moves the new one in, and it is never really gone.
-        if self._defined and _DBT_TEMPORARY.fullmatch(self._defined[-1].table):
+        if self._defined and DBT_RELATION.fullmatch(self._defined[-1].table):
             return []
         return [path for path in self._defined if self._table(path) == path]
 
@@ -175,9 +175,18 @@ class Translation:
         """Return what DDL changes in lineage. That of a view comes from its definition."""
         query = self._query
         if self._statement.verb == "DROP":
-            return [self._emptied(path) for path in self._redefined()]
-        is_model_view = query.target and _DBT_TEMPORARY.fullmatch(query.target.table)
+            return [self._emptied(path, Lifecycle.DROPPED) for path in self._redefined()]
+        if renamed := self._renamed():
+            return [renamed]
+        is_model_view = query.target and DBT_RELATION.fullmatch(query.target.table)
         return self._model_edges() if is_model_view and self._named else []
+
+    def _renamed(self) -> DatasetRecord | None:
+        tables, at = list(map(self._name, self._redefined())), self._query.ended_at
+        if len(tables) == 2:
+            return DatasetRecord(tables[1], at, renamed_from=tables[0])
+        column = renamed_column(self._statement.sql, DIALECT) if tables else None
+        return DatasetRecord(tables[0], at, renamed_column=column) if column else None
 
     def _write(self) -> list[Record]:
         query, is_creation = self._query, self._statement.verb == "CREATE"
@@ -186,20 +195,23 @@ class Translation:
         if is_creation and not query.sources:
             # CREATE TABLE IF NOT EXISTS found the table there.
             return []
-        if any(_DBT_TEMPORARY.fullmatch(path.table) for path in self._named):
+        if any(DBT_RELATION.fullmatch(path.table) for path in self._named):
             # It only moves a model's rows into place.
             return []
         is_dbt = (query.client or "").startswith("dbt") or _DBT_COMMENT.search(self._statement.sql)
-        if is_creation and (is_dbt or _DBT_TEMPORARY.fullmatch(query.target.table)):
+        if is_creation and (is_dbt or DBT_RELATION.fullmatch(query.target.table)):
             return self._model_edges()
         if not (target := self._table(query.target)):
             return []
-        return [*([self._emptied(target)] if is_creation else ()), *self._run(target)]
+        return [
+            *([self._emptied(target, Lifecycle.RECREATED)] if is_creation else ()),
+            *self._run(target),
+        ]
 
-    def _emptied(self, path: TablePath) -> DatasetRecord:
+    def _emptied(self, path: TablePath, how: Lifecycle) -> DatasetRecord:
         """Retire all that wrote a table before. It is dated so that this query's write survives."""
         at = self._query.started_at - timedelta.resolution
-        return DatasetRecord(self._name(path), at, is_dropped=True, upstreams={})
+        return DatasetRecord(self._name(path), at, lifecycle=how, upstreams={})
 
     def _origins(self, target: TablePath) -> Mapping[TablePath, WriteLineage]:
         """Return the tables that feed the target. It feeds itself if one column feeds another."""
@@ -215,7 +227,7 @@ class Translation:
     def _model_edges(self) -> list[Record]:
         """Return a dbt model's edges, which are those that dbt's manifest has: with no job."""
         built = self._query.target
-        if built and (temporary := _DBT_TEMPORARY.fullmatch(built.table)):
+        if built and (temporary := DBT_RELATION.fullmatch(built.table)):
             built = built._replace(table=temporary[1])
         if not (model := self._table(built)):
             return []

@@ -12,7 +12,7 @@ from lakegraph.platforms import dialect_of
 from lakegraph.sql.lineage.housekeeping import analyse_housekeeping
 from lakegraph.sql.lineage.lexer import code_of
 from lakegraph.sql.lineage.mentions import mentioned_tables
-from lakegraph.sql.lineage.namespace import LookupFailed, Namespace, is_temporary_name
+from lakegraph.sql.lineage.namespace import DBT_RELATION, LookupFailed, Namespace, is_temporary_name
 from lakegraph.sql.lineage.results import Analysis, Flow, Mapping, TableName, Unreadable, folded
 from lakegraph.sql.lineage.skimming import salvage_lineage
 
@@ -112,7 +112,8 @@ class _Script:
         for table in analysis.drops:
             self._forget(table)
         if analysis.creates:
-            self._create(analysis.creates, analysis.created_columns, analysis.is_temporary)
+            is_passing = analysis.is_temporary or bool(DBT_RELATION.fullmatch(analysis.creates[-1]))
+            self._create(analysis.creates, analysis.created_columns, is_passing)
         lasting = []
         for flow, (own, fillers) in zip(flows, inputs, strict=True):
             if self._keep_if_temporary(flow):
@@ -168,6 +169,10 @@ class _Script:
     def _rename(self, old: TableName, new: TableName) -> list[Flow]:
         self.namespace.rename(old, new)
         if contents := self._temporary.pop(folded(old), None):
+            if DBT_RELATION.fullmatch(old[-1]):
+                for position in self._filled_at.pop(folded(old), ()):
+                    self._dead_ends.pop(position, None)
+                return [replace(contents, target=new)]
             self._temporary[folded(new)] = contents
             self._filled_at[folded(new)] = self._filled_at.pop(folded(old), set())
             self.namespace.temporary_names[new[-1].lower()] = new

@@ -1,5 +1,6 @@
 """Tracks what table names mean at one point of a script, and which columns the tables have."""
 
+import re
 from collections.abc import Callable, Sequence
 
 from lakegraph.model.entities import Field
@@ -11,6 +12,10 @@ class LookupFailed(Exception):
 
     def __init__(self, error: Exception) -> None:
         self.error = error
+
+
+# dbt builds a model under such a name, or moves the old one there. A microbatch adds its date.
+DBT_RELATION = re.compile(r"(.+)__dbt_(?:tmp|backup)\w*", re.DOTALL | re.IGNORECASE)
 
 
 def is_temporary_name(name: TableName) -> bool:

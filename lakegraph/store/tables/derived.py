@@ -27,6 +27,8 @@ entities = define_table(
     required("is_reported", Boolean),
     # The sources that listed it no longer do, and no edge keeps it. Past graphs still show it.
     required("is_removed", Boolean),
+    # An `Absence`, if it was dropped or deleted and nothing has been reported of it since.
+    optional("absence"),
     optional("catalog_name"),
     optional("schema_name"),
     optional("table_name"),
@@ -44,6 +46,8 @@ entity_names = define_table(
     optional("table_key"),
     optional("spelling"),
     optional("reason"),
+    # For a former name: when its dataset took the name that it has now.
+    optional("renamed_at", Instant),
     UniqueConstraint("name_id", "entity_id"),
     hash_index("own_urn"),
     hash_index("table_key"),

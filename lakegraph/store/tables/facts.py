@@ -42,6 +42,36 @@ separations = define_table(
     UniqueConstraint("name_id", "other_id"),
 )
 
+# Statements that a dataset was renamed. `identity/renames.py` decides which of them hold.
+renames = define_table(
+    "renames",
+    reference("name_id", "names"),
+    reference("new_id", "names", index=True),
+    required("source"),
+    required("renamed_at", Instant),
+    UniqueConstraint("name_id", "new_id", "source", "renamed_at"),
+)
+
+column_renames = define_table(
+    "column_renames",
+    reference("name_id", "names", index=True),
+    required("source"),
+    # Each is a column, then the members inside it.
+    required("old_path", Json),
+    required("new_path", Json),
+    required("renamed_at", Instant),
+    # When the old column was known to be gone. Until then the rename moves nothing.
+    Column("confirmed_at", Instant, index=True),
+)
+
+# The names of deleted entities. A row goes once something newer is reported under its name.
+deletions = define_table(
+    "deletions",
+    reference("name_id", "names"),
+    required("deleted_at", Instant),
+    UniqueConstraint("name_id"),
+)
+
 job_parents = define_table(
     "job_parents",
     reference("name_id", "names"),
@@ -51,6 +81,15 @@ job_parents = define_table(
     required("first_seen_at", Instant),
     required("last_seen_at", Instant),
     UniqueConstraint("name_id", "parent_id", "source", "is_root"),
+)
+
+# The first run that a parent's name was given with, which may be a run of another name.
+parent_runs = define_table(
+    "parent_runs",
+    reference("name_id", "names"),
+    required("source"),
+    required("run_id"),
+    Index(None, "run_id"),
 )
 
 runs = define_table(
@@ -118,6 +157,8 @@ writes = define_table(
     required("first_event_at", Instant),
     required("last_event_at", Instant),
     optional("completed_at", Instant),
+    # True if it replaced the whole dataset.
+    optional("is_overwrite", Boolean),
     UniqueConstraint("run_row_id", "name_id"),
     Index(None, "name_id", "first_event_at"),
 )
@@ -129,6 +170,8 @@ drops = define_table(
     # The run that did it, if one did. It is no foreign key: a drop outlives its run.
     Column("run_row_id", Id, index=True),
     required("dropped_at", Instant),
+    # True if the dataset was gone after it, and not just created anew.
+    optional("is_final", Boolean),
     Index(None, "name_id", "dropped_at"),
 )
 
@@ -146,6 +189,7 @@ edge_facts = define_table(
     required("intervals", Json),
     required("last_seen_at", Instant),
     optional("last_completed_at", Instant),
+    optional("first_overwritten_at", Instant),
     UniqueConstraint("from_id", "to_id", "kind", "source", "part"),
 )
 

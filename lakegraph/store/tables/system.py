@@ -191,11 +191,18 @@ relations = define_table(
     optional("digest"),
     # The version that the service identity described, if its engine has such. See `TableInfo`.
     optional("version"),
+    # See `ObjectIds`.
+    optional("object_id"),
+    optional("column_ids", Json),
+    # A digest of its columns' types, by which a table is found under another name.
+    optional("types_digest"),
     *snapshot_columns(),
     UniqueConstraint("schema_id", "name"),
     Index(None, "folded_name"),
     Index(None, "table_key"),
     Index(None, "urn"),
+    Index(None, "object_id"),
+    Index(None, "types_digest"),
 )
 
 columns = define_table(
@@ -219,4 +226,17 @@ dropped_columns = define_table(
     required("name"),
     optional("data_type"),
     hash_index("urn"),
+)
+
+# Tables and columns that look like another one under a new name, with nothing to prove it.
+likely_renames = define_table(
+    "likely_renames",
+    required("urn"),
+    required("new_urn"),
+    # Both are empty for a table.
+    required("old_path", Json),
+    required("new_path", Json),
+    required("found_at", Instant),
+    hash_index("urn"),
+    hash_index("new_urn"),
 )

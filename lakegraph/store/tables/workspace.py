@@ -77,6 +77,25 @@ contacts = define_table(
     UniqueConstraint("workspace", "owner"),
 )
 
+# The users and groups that tokens have named.
+seen_people = define_table(
+    "seen_people", required("workspace"), required("owner"), UniqueConstraint("workspace", "owner")
+)
+
+# The users and groups that an identity provider has sent over SCIM.
+provisioned_people = define_table(
+    "provisioned_people",
+    required("workspace"),
+    required("kind"),
+    required("folded_name"),
+    required("is_active", Boolean),
+    # Both are null once the name is deleted or given up. The row then shows that its holder left.
+    optional("resource_id"),
+    optional("resource", Json),
+    UniqueConstraint("workspace", "kind", "folded_name"),
+    Index(None, "resource_id"),
+)
+
 recent_views = define_table(
     "recent_views",
     required("person"),

@@ -1,0 +1,75 @@
+"""Reads the renames that are only likely, or only claimed, and that nobody has decided on."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from sqlalchemy import Connection, select
+
+from lakegraph.model.annotations import Attribute
+from lakegraph.model.intervals import EPOCH
+from lakegraph.model.paths import folded_path
+from lakegraph.store.annotation_rows import AnnotationTarget
+from lakegraph.store.annotations import read_annotations
+from lakegraph.store.column_renames import Path, read_column_histories_by_urn
+from lakegraph.store.column_types import among
+from lakegraph.store.graph import former_urns, urns_of_names, vertices_by_any_urn
+from lakegraph.store.tables import column_renames, entities, entity_names, likely_renames, renames
+
+_E = entities.c
+_NAMES = select(entity_names.c.name_id, _E.urn, _E.workspace).join(entities).where(among(_E.urn))
+
+
+class PossibleRename(NamedTuple):
+    """Two datasets, or two columns, that may be one. A dataset's paths are empty."""
+
+    urn: str
+    new_urn: str
+    old_path: Path = ()
+    new_path: Path = ()
+
+
+def read_likely_renames(
+    db: Connection, workspace: str, into: Collection[str] | None = None
+) -> set[PossibleRename]:
+    """Read those into some datasets, or all. One's old table may not be known to be gone yet."""
+    query = select(likely_renames)
+    if into is not None:
+        spellings = set[str]().union(*former_urns(db, workspace, into).values())
+        query = query.where(among(likely_renames.c.new_urn, spellings))
+    if not (rows := db.execute(query).all()):
+        return set()
+    urns = {urn for row in rows for urn in (row.urn, row.new_urn)}
+    now = {urn: urn for urn in urns}
+    now |= {urn: vertex.urn for urn, vertex in vertices_by_any_urn(db, workspace, urns).items()}
+    histories = read_column_histories_by_urn(db, set(now.values()))
+    rejections = read_annotations(db, workspace, Attribute.REJECTED_RENAMES, now.values())
+    found = set()
+    for row in rows:
+        urn, new_urn, old, new = now[row.urn], now[row.new_urn], (*row.old_path,), (*row.new_path,)
+        history = histories.get((workspace, new_urn))
+        new = history.follow(new, row.found_at, is_edit=True) if history else new
+        is_moved = urn == new_urn and (
+            old == new or (history and history.follow(old, EPOCH) != old)
+        )
+        subject = AnnotationTarget(new_urn, folded_path(new) if urn == new_urn else "")
+        is_rejected = any(each.observed_at > row.found_at for each in rejections.get(subject, ()))
+        if not is_moved and not is_rejected:
+            found.add(PossibleRename(urn, new_urn, old, new))
+    return found
+
+
+def read_unfollowed_renames(
+    db: Connection, workspace: str, into: Collection[str]
+) -> set[PossibleRename]:
+    """Read the reported renames that moved nothing, as when the old name is still in use."""
+    rows = db.execute(_NAMES, {"keys": into})
+    urn_of = {row.name_id: row.urn for row in rows if row.workspace == workspace}
+    r, c = renames.c, column_renames.c
+    pairs = db.execute(select(r.name_id, r.new_id).where(among(r.new_id, urn_of)).distinct()).all()
+    origins = urns_of_names(db, {old for old, _ in pairs}) if pairs else {}
+    found = {PossibleRename(origins[a], urn_of[b]) for a, b in pairs if origins[a] != urn_of[b]}
+    of_columns = select(c.name_id, c.old_path, c.new_path).where(among(c.name_id, urn_of))
+    return found.union(
+        PossibleRename(urn_of[id_], urn_of[id_], tuple(old), tuple(new))
+        for id_, old, new in db.execute(of_columns.where(c.confirmed_at.is_(None)))
+    )
