@@ -68,6 +68,8 @@ class ScimRequest:
     async def answer(self) -> Response:
         endpoint, id_ = self._request.path_params["endpoint"], self._request.path_params.get("id")
         try:
+            if endpoint == ".search" and self._request.method == "POST":
+                return await self._search_everything()
             if endpoint in _RESOURCES:
                 return await self._resources(endpoint, id_)
             return self._discovery(endpoint, id_)
@@ -118,18 +120,30 @@ class ScimRequest:
         response.headers["Location"] = stored["meta"]["location"]
         return response
 
+    async def _search_everything(self) -> Response:
+        either = _RESOURCES["Users"][1] | _RESOURCES["Groups"][1]
+        given = orjson.loads(self._body)
+        search = _of(scim.SearchRequest, either).model_validate(given, scim_policy=_TOLERANT)
+        found = [each for endpoint in _RESOURCES for each in await self._matches(endpoint, search)]
+        start, count = _window(search)
+        return _reply(_page(either, found[start : start + count], len(found), start), search)
+
+    async def _matches(self, endpoint: str, search: Any) -> list[Any]:
+        kind, model, _ = _RESOURCES[endpoint]
+        _, stored = await self._service.page(self._caller, kind, None, 0, None)
+        resources = map(model.model_validate, stored)
+        return await asyncio.to_thread(
+            list, filter(search.filter and search.filter.match, resources)
+        )
+
     async def _search(self, endpoint: str, search: Any) -> Any:
         kind, model, name_attribute = _RESOURCES[endpoint]
-        start, wanted = search.start_index_0 or 0, search.filter
-        count = PAGE_SIZE if search.count is None else min(search.count, PAGE_SIZE)
+        (start, count), wanted = _window(search), search.filter
         name = _compared_name(wanted.ast, name_attribute) if wanted else None
         if not wanted or name is not None:
             total, stored = await self._service.page(self._caller, kind, name, start, count)
             return _page(model, list(map(model.model_validate, stored)), total, start)
-        _, stored = await self._service.page(self._caller, kind, None, 0, None)
-        found = await asyncio.to_thread(
-            list, filter(wanted.match, map(model.model_validate, stored))
-        )
+        found = await self._matches(endpoint, search)
         return _page(model, found[start : start + count], len(found), start)
 
     def _edited(self, endpoint: str, given: Any, stored: Any) -> Provisioned:
@@ -159,6 +173,13 @@ class ScimRequest:
         # A reply has no password, so none is stored.
         dumped = resource.model_dump(scim_ctx=Context.RESOURCE_QUERY_RESPONSE)
         return Provisioned(dumped.get(name_attribute) or "", dumped.get("active", True), dumped)
+
+
+def _window(search: Any) -> tuple[int, int]:
+    """Return how many resources to skip, and how many to send."""
+    return search.start_index_0 or 0, min(
+        PAGE_SIZE if search.count is None else search.count, PAGE_SIZE
+    )
 
 
 def _compared_name(node: object, attribute: str) -> str | None:

@@ -7,7 +7,7 @@ from lakegraph.access.access import Access
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Column, Entity, ExternalDataset, Field, Table
-from lakegraph.model.errors import BrokenTable, Outcome, attempt, outcome_of, unwrap
+from lakegraph.model.errors import BrokenTable, Outcome, attempt, unwrap
 from lakegraph.model.naming import pick
 from lakegraph.model.paths import column_path
 from lakegraph.platforms import column_fold
@@ -17,9 +17,17 @@ class VisibleColumns:
     """The columns that a caller sees in one entity. A table has only those its engine lists."""
 
     def __init__(
-        self, entity: Entity, columns: Sequence[Column | Field], withheld: Collection[str] = ()
+        self,
+        entity: Entity,
+        columns: Sequence[Column | Field],
+        withheld: Collection[str] = (),
+        dropped: Collection[str] = (),
     ) -> None:
-        """`withheld` has the folded names of the columns that only others may see."""
+        """`withheld` has the folded names that only others may see in an external dataset.
+
+        `dropped` has those that the caller knew in a table, and that it has lost.
+        """
+        self._dropped = dropped
         self._withheld = withheld
         self._is_governed = isinstance(entity, Table)
         self._fold = column_fold(entity.platform)
@@ -40,10 +48,7 @@ class VisibleColumns:
         return column_path((*spelt, *rest))
 
     def has_lost(self, parts: Sequence[str]) -> bool:
-        """Tell whether an engine's table has no such column any more, for anyone."""
-        if not self._is_governed or self._find(".".join(parts)) or self._find(parts[0]):
-            return False
-        return self._fold(parts[0]) not in self._withheld
+        return self._fold(parts[0]) in self._dropped
 
     def spell_all(self, paths: Iterable[Sequence[str]]) -> list[str]:
         return sorted(set(filter(None, map(self.spell, paths))))
@@ -70,25 +75,29 @@ async def visible_columns(
         for dataset, fields in (await access.external_columns.fields(caller, external)).items():
             listed[dataset] = attempt(lambda it: [*it.reported, *it.named], fields)
 
-    def has_unlisted(dataset: Entity) -> bool:
+    def unlisted(dataset: Entity) -> set[str]:
         columns, fold = listed[dataset], column_fold(dataset.platform)
         names = {column.name for column in columns} if isinstance(columns, list) else set()
         others = {path[0] for path in named[dataset]} - names
-        return bool(others) and not set(map(fold, names)).issuperset(map(fold, others))
+        return others and set(map(fold, others)) - set(map(fold, names))
 
-    to_check = [each for each in external if has_unlisted(each)]
+    dropped: dict[Entity, set[str]] = {
+        table: await access.former_names.dropped_among(caller, table, names)
+        for table in tables
+        if (names := unlisted(table))
+    }
+    to_check = [dataset for dataset in external if unlisted(dataset)]
     withheld: dict[Entity, Outcome[set[str]]] = {}
     if to_check:
         withheld.update((await access.external_columns.withheld(caller, to_check)).items())
-    for table in tables:
-        if isinstance(listed[table], list) and has_unlisted(table):
-            hidden = await outcome_of(access.tree.hidden_column_names(caller, [table]))
-            withheld[table] = attempt(lambda names: set(map(str.lower, names)), hidden)
 
     def visible(entity: Entity) -> VisibleColumns | None:
         try:
             return VisibleColumns(
-                entity, unwrap(listed[entity]), unwrap(withheld.get(entity, set()))
+                entity,
+                unwrap(listed[entity]),
+                unwrap(withheld.get(entity, set())),
+                dropped.get(entity, ()),
             )
         except BrokenTable:
             return None

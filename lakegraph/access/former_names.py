@@ -13,7 +13,7 @@ from lakegraph.store.column_renames import Path, read_column_histories_by_urn
 from lakegraph.store.column_types import among
 from lakegraph.store.graph import former_urns
 from lakegraph.store.store import Store
-from lakegraph.store.tables import entity_names, known_urns, relations
+from lakegraph.store.tables import dropped_columns, entity_names, known_urns, relations
 
 _N = entity_names.c
 _RENAMED_TABLES = select(known_urns.c.urn, _N.own_urn).where(
@@ -42,6 +42,16 @@ class FormerNames:
         urns = (await self._store.read(former_urns, caller.workspace, [table_urn]))[table_urn]
         return await self._dropped.former_columns(caller, urns, paths)
 
+    async def dropped_among(self, caller: Caller, table: Table, names: Collection[str]) -> set[str]:
+        """Keep the lower-cased names of the columns that were dropped, and known to the caller."""
+        dropped = await self._store.read(_read_dropped_names, table.urn)
+        paths = [(name,) for name in dropped.intersection(names)]
+        return (
+            {path[0] for path in await self.known_paths(caller, table.urn, paths)}
+            if paths
+            else set()
+        )
+
     async def present_path(self, caller: Caller, dataset: Dataset, path: Path) -> Path | None:
         """Return the path that a column was renamed to, or None if it was not or is hidden."""
         histories = await self._store.read(read_column_histories_by_urn, [dataset.urn])
@@ -55,3 +65,7 @@ class FormerNames:
 
 def _read_renamed_tables(db: Connection, urns: Collection[str]) -> dict[str, str]:
     return dict(db.execute(_RENAMED_TABLES, {"keys": urns}).all())
+
+
+def _read_dropped_names(db: Connection, urn: str) -> set[str]:
+    return set(map(str.lower, db.scalars(select(dropped_columns.c.name).filter_by(urn=urn))))

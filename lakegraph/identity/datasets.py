@@ -222,8 +222,16 @@ def _relatives(db: Connection, workspace: str, resolved: Mapping[int, ResolvedNa
     return {name_id for name_id, row_workspace in rows if row_workspace == workspace}
 
 
-def _preference(meaning: ResolvedName, name: Name) -> tuple[Rank, str, bool, Name]:
-    return meaning.rank, meaning.urn, name.kind != NameKind.URN, name
+def _preference(meaning: ResolvedName, name: Name) -> tuple[Rank, bool, str, bool, Name]:
+    # Athena only borrows the names of Glue's tables.
+    is_borrowed = meaning.platform == "athena"
+    return meaning.rank, is_borrowed, meaning.urn, name.kind != NameKind.URN, name
+
+
+def _is_reported(meaning: ResolvedName, name: Name) -> bool:
+    # Flink gives its own table's name for a topic, as a symlink in the broker's namespace.
+    is_flink_table = name.kind == NameKind.TABLE and meaning.rank is Rank.TOPIC
+    return name.kind not in _UNREPORTED and not is_flink_table
 
 
 def _entity(
@@ -241,7 +249,7 @@ def _entity(
         "name": name.name,
         "qualified_name": name.qualified_name,
         "is_governed": any(resolved[id_].is_governed for id_ in ids),
-        "is_reported": any(reported[id_].kind not in _UNREPORTED for id_ in ids),
+        "is_reported": any(_is_reported(resolved[id_], reported[id_]) for id_ in ids),
         "catalog_name": name.catalog,
         "schema_name": name.schema,
         "table_name": name.name if name.schema else None,

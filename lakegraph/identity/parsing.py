@@ -100,7 +100,8 @@ def _parse_namespace(namespace: str) -> tuple[Address, tuple[str, ...]]:
 
 def parse_name(namespace: str, name: str, *, is_table: bool) -> ParsedName:
     address, database = _parse_namespace(namespace)
-    if address.platform in FILE_SYSTEMS and not is_table:
+    # Athena reports a table's folder as a table's name.
+    if address.platform in FILE_SYSTEMS and (not is_table or "/" in name):
         is_whole = "://" in name or name.startswith(f"{address.platform}:/")
         at = (
             parse_address(name)

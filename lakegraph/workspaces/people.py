@@ -9,7 +9,7 @@ from lakegraph.access.capabilities import require_role
 from lakegraph.model.annotations import Owner, OwnerKind, OwnerStatus
 from lakegraph.model.batches import grouped_pairs
 from lakegraph.model.caller import Caller, Role
-from lakegraph.model.errors import Conflict, NotFound
+from lakegraph.model.errors import BadInput, Conflict, NotFound
 from lakegraph.model.text import is_storable, label
 from lakegraph.store.column_types import among
 from lakegraph.store.people import People, people_of
@@ -96,6 +96,8 @@ class ProvisioningService:
         def write(tx: Transaction) -> Any:
             before = None if id_ is None else _read_row(tx.db, ours, id_)
             name, is_active, resource = edit(before and before.resource)
+            if not is_storable(name):
+                raise BadInput("A name cannot hold a null character, or half of a surrogate pair.")
             folded = label(name, ["name"]).casefold()
             holder = tx.db.scalar(select(_P.resource_id).where(ours, _P.folded_name == folded))
             if holder not in (None, id_):

@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import shutil
 from collections import Counter
 
 from tests.access.naive_visibility import USERS, World, word_of
@@ -10,6 +11,8 @@ from tests.harness.columns import check
 from tests.harness.discovery import changes, facets, hits, search
 from tests.harness.events import arrows, label
 from tests.harness.gateway import Client, names
+from tests.harness.lakehouse import create_table, urn
+from tests.harness.renames import left_behind
 from tests.harness.stores import stores_in_turn
 
 SEEDS = range(int(os.environ.get("VISIBILITY_SEEDS", "4")))
@@ -199,13 +202,49 @@ READINGS = (
 )
 
 
+def engine_of(world, lake, *more_grants):
+    world.build(lake)
+    grants = [{"groups": ["staff"], "tables": ["*"]}, *world.grants, *more_grants]
+    engine = {"kind": "lake", "path": lake, "namespaces": ["hive://hms:9083"]}
+    return engine | {"grants": grants, "sync_interval_seconds": 0}
+
+
+@stores_in_turn("seed", SEEDS)
+def test_what_is_renamed_or_gone_is_named_only_to_those_who_saw_it(
+    launch, new_store, tmp_path, seed
+):
+    world, lake = World(seed), tmp_path / "lake"
+    engine = engine_of(world, lake, {"users": list(USERS), "tables": ["moved.*"]})
+    gateway = launch(store={"url": new_store()}, engines={"lake": engine})
+    gateway.admin.sync()
+    for subject in (*world.tables, *world.paths):
+        gateway.admin.mutate("addTags", f"lake.{subject}", tags=["t"])
+    renamed, dropped, narrowed = (world.tables[start::3] for start in range(3))
+    (lake / "moved").mkdir()
+    for number, table in enumerate(renamed):
+        (lake / table.replace(".", "/")).rename(lake / f"moved/t{number}")
+    for table in dropped:
+        shutil.rmtree(lake / table.replace(".", "/"))
+    for table in narrowed:
+        create_table(lake, table.replace(".", "/"), **{world.columns[table][0]: "long"})
+    gateway.admin.sync()
+    gone = [*dropped, *(f"{table}.{world.columns[table][1]}" for table in narrowed)]
+
+    for user in USERS:
+        client, seen = Recording(gateway.user(user, groups=())), world.seen_by(user)
+        assert short(left_behind(client)) == among(seen, gone)
+        for table in renamed:
+            for ref in ({"urn": urn(table)}, {"name": f"lake.{table}"}):
+                assert bool(client.get(ref)) == (table in seen)
+        changes(client)
+        hidden = [word_of(table) for table in world.tables if table not in seen]
+        assert [word for word in hidden if word in json.dumps(client.replies)] == []
+
+
 @stores_in_turn("seed", SEEDS)
 def test_every_reading_shows_what_the_grants_say_cold_and_warm(launch, new_store, tmp_path, seed):
     world = World(seed)
-    world.build(lake := tmp_path / "lake")
-    engine = {"kind": "lake", "path": lake, "namespaces": ["hive://hms:9083"]}
-    grants = [{"groups": ["staff"], "tables": ["*"]}, *world.grants]
-    engine |= {"grants": grants, "sync_interval_seconds": 0}
+    engine = engine_of(world, tmp_path / "lake")
     (scripts := tmp_path / "scripts").mkdir()
     for table in world.tables:
         (scripts / script_of(table)).write_text(f"FROBNICATE {', '.join(world.tables)}; SELECT 1")

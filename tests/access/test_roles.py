@@ -172,6 +172,7 @@ def test_every_field_with_a_resolver_declares_its_guard():
         **dict.fromkeys([*FOR_ADMINS, *CONNECTION_INPUTS], Guard.ADMIN),
         "runQualityRules": "EDIT_QUALITY",
         **dict.fromkeys(["confirmOwnership", "sendChangeNotice"], "EDIT_METADATA"),
+        **dict.fromkeys(["moveMetadata", "rejectRename"], "EDIT_METADATA"),
         "setCertification": "CERTIFY",
         **dict.fromkeys(["reviewTag", "undoTagRejection", "sampleValues"], "CLASSIFY"),
         **dict.fromkeys(["grantAccess", "revokeAccess"], "MANAGE_ACCESS"),

@@ -75,6 +75,10 @@ def test_a_released_store_gives_back_all_that_it_held_and_takes_more(
     now, then = (under_current_names(admin, it) for it in (reply["data"], answers["everything"]))
     old_cursors, _ = ([each.pop("cursor") for each in it["changes"]["nodes"]] for it in (then, now))
     assert len(changes(admin, after=old_cursors[0])) == len(old_cursors) - 1
+    # A dataset that an event dropped still opens by its id, and is no longer listed.
+    (dropped,) = (each for each in then["entities"]["nodes"] if "a.b.d" in each["urn"])
+    assert admin.get({"id": dropped["id"]}) == {"urn": dropped["urn"]}
+    then["entities"]["nodes"].remove(dropped)
     assert now == then
     assert admin.ask(NOTICE, id=notice) == deliveries
     after = ids_in(old_store)

@@ -77,7 +77,7 @@ def test_facets_and_pickers_tell_only_of_what_the_caller_sees(curated):
         "DOMAIN": {"Shop": 1},
         "CERTIFIED": {"true": 1, "false": 1},
         "DEPRECATED": {"false": 2},
-        "GAP": {"UNDOCUMENTED": 2, "UNOWNED": 1, "UNCONFIRMED": 1},
+        "GAP": {"UNDOCUMENTED": 2, "UNOWNED": 1, "UNCONFIRMED": 1, "UNKNOWN_OWNER": 1},
     }
     assert facets(search(admin, "orders"))["TAG"] == {"daily": 2, "Unchecked": 1, "nightly": 1}
     tags, owners = (f"{{ {field} {{ nodes {{ name }} }} }}" for field in ("tags", "owners"))

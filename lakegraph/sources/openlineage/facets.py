@@ -12,7 +12,6 @@ from lakegraph.model.lineage import CodeLocation
 from lakegraph.model.paths import split_name
 from lakegraph.model.quality import QualityStatus, Severity
 from lakegraph.model.text import MAX_ADDRESS_CHARACTERS, MAX_CHARACTERS, is_web_address
-from lakegraph.platforms import FILE_SYSTEMS, MESSAGING, canonical_platform
 from lakegraph.sources import coerce
 from lakegraph.sources.records import ReportedCheck, ReportedName, Symlink
 from lakegraph.sources.required import required_object, required_text
@@ -99,20 +98,11 @@ def optional_name(value: object) -> ReportedName | None:
 
 
 def symlinks_of(dataset: object, name: ReportedName) -> list[Symlink]:
-    found = []
-    for identifier in coerce.mappings(facet(dataset, "symlinks").get("identifiers")):
-        if (target := optional_name(identifier)) and target != name:
-            # Athena gives a table's folder the type TABLE.
-            is_folder = "/" in target.name and _storage(target) in FILE_SYSTEMS
-            is_table = str(identifier.get("type")).upper() == "TABLE" and not is_folder
-            # Flink gives its own name for a topic, which is no topic and differs from job to job.
-            if _storage(target) not in MESSAGING:
-                found.append(Symlink(target, is_table))
-    return found
-
-
-def _storage(name: ReportedName) -> str:
-    return canonical_platform(name.namespace.partition(":")[0].lower())
+    return [
+        Symlink(target, is_table=str(identifier.get("type")).upper() == "TABLE")
+        for identifier in coerce.mappings(facet(dataset, "symlinks").get("identifiers"))
+        if (target := optional_name(identifier)) and target != name
+    ]
 
 
 def column_name(value: object) -> str | None:
