@@ -67,12 +67,13 @@ from lakegraph.search.pickers import Pickers
 from lakegraph.search.service import SearchService
 from lakegraph.snapshot.refresh import TableRefresh
 from lakegraph.snapshot.writer import SnapshotWriter
+from lakegraph.store.people import SeenPeople
 from lakegraph.store.store import Store
 from lakegraph.topology.router import Router
 from lakegraph.workspaces.audit import AuditLog
 from lakegraph.workspaces.keys import KeyService
 from lakegraph.workspaces.models import ModelService
-from lakegraph.workspaces.people import ProvisioningService, SeenPeople
+from lakegraph.workspaces.provisioning import ProvisioningService
 from lakegraph.workspaces.sources import SourceService
 
 

@@ -20,7 +20,7 @@ from gateway.routes.scim import PREFIX
 from lakegraph.model.annotations import OwnerKind
 from lakegraph.model.caller import Caller
 from lakegraph.model.errors import BadInput, Conflict, NotFound
-from lakegraph.workspaces.people import Provisioned, ProvisioningService
+from lakegraph.workspaces.provisioning import Provisioned, ProvisioningService
 
 PAGE_SIZE = 200
 MEDIA_TYPE = "application/scim+json"

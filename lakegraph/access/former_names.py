@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, exists, select
 
 from lakegraph.access.dropped import DroppedVisibility
 from lakegraph.model.caller import Caller
@@ -13,14 +13,19 @@ from lakegraph.store.column_renames import Path, read_column_histories_by_urn
 from lakegraph.store.column_types import among
 from lakegraph.store.graph import former_urns
 from lakegraph.store.store import Store
-from lakegraph.store.tables import dropped_columns, entity_names, known_urns, relations
+from lakegraph.store.tables import dropped_columns, entities, entity_names, known_urns
 
-_N = entity_names.c
+_N, _ALIKE = entity_names.c, entity_names.alias().c
 _RENAMED_TABLES = select(known_urns.c.urn, _N.own_urn).where(
     among(known_urns.c.urn),
     _N.name_id == known_urns.c.name_id,
     _N.renamed_at.is_not(None),
-    relations.c.urn == _N.own_urn,
+    entities.c.id == _N.entity_id,
+    entities.c.is_governed,
+    # Only a governed former name is no alias that everyone is shown.
+    ~exists().where(
+        _ALIKE.entity_id == _N.entity_id, _ALIKE.own_urn == _N.own_urn, _ALIKE.reason.is_not(None)
+    ),
 )
 
 

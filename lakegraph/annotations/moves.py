@@ -8,7 +8,6 @@ from lakegraph.access.access import Access
 from lakegraph.access.partial import PartialList
 from lakegraph.annotations.left_behind import Gone, LeftBehindService
 from lakegraph.annotations.writer import AnnotationWriter, log_change, stored_name
-from lakegraph.catalog.previews import overlap
 from lakegraph.identity.column_renames import ColumnRename, write_column_renames
 from lakegraph.identity.edges import entities_of
 from lakegraph.identity.entity_resolver import EntityResolver
@@ -30,7 +29,7 @@ from lakegraph.model.entities import (
 )
 from lakegraph.model.errors import BadInput, Conflict, Forbidden, NotFound, attempt, input_at
 from lakegraph.model.lineage import MANUAL_SOURCE
-from lakegraph.model.paths import folded_path, split_name
+from lakegraph.model.paths import folded_path, overlap, split_name
 from lakegraph.model.urn import Ref, split_column, urn_of
 from lakegraph.store.annotation_rows import AnnotationTarget
 from lakegraph.store.annotations import ENTITY_ANNOTATIONS, members, read_annotations
@@ -39,7 +38,7 @@ from lakegraph.store.likely_renames import read_likely_renames
 from lakegraph.store.snapshot import read_listings
 from lakegraph.store.store import Store
 from lakegraph.store.tables import relations
-from lakegraph.store.transaction import Transaction
+from lakegraph.store.transaction import Revision, Transaction
 
 _FROM, _TO = ("input", "from"), ("input", "to")
 
@@ -85,6 +84,7 @@ class MoveService:
             )
             name_id = stored_name(tx, resolver, caller.workspace, dataset_or_self(entity))
             log_change(tx, caller, entity, name_id, ChangeAction.RENAME_REJECTED, None, None)
+            tx.advance(Revision.GOVERNED_TAGS)
 
         await self._store.write(write)
         return entity

@@ -17,6 +17,7 @@ from lakegraph.model.entities import Column, Table
 from lakegraph.model.errors import Forbidden, LakegraphError, StatementFailed
 from lakegraph.model.limits import Limits
 from lakegraph.model.mappings import dotted
+from lakegraph.model.paths import overlap
 from lakegraph.model.table_data import CellPosition, Preview, PreviewMode, PreviewRequest
 from lakegraph.runtime.telemetry import PREVIEW_ROWS, PREVIEWS
 
@@ -161,11 +162,6 @@ class _KeptRows:
     def _cut(self, cell: str) -> str:
         start = cell[: self._cell_bytes].encode(errors="replace")
         return start[: self._cell_bytes].decode(errors="ignore")
-
-
-def overlap(one: str, other: str) -> bool:
-    """Tell whether two dotted paths are equal, or one is a field inside the other."""
-    return f"{one}.".startswith(f"{other}.") or f"{other}.".startswith(f"{one}.")
 
 
 def _percents(request: PreviewRequest) -> Sequence[int | None]:

@@ -21,11 +21,11 @@ from lakegraph.model.connections import (
 )
 from lakegraph.model.errors import BadInput, Conflict, input_at
 from lakegraph.model.workspace import AuditAction
+from lakegraph.store.audit import audit
 from lakegraph.store.tables import connections
 from lakegraph.store.transaction import Values
 from lakegraph.topology.engines import OpenConnection
 from lakegraph.topology.loader import checked_name
-from lakegraph.workspaces.audit import audit
 
 # The settings that only the gateway reads, and that cannot send a secret anywhere.
 _GATEWAY_KEYS = ConnectorSettings.model_fields

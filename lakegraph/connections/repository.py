@@ -12,6 +12,7 @@ from lakegraph.model.caller import Caller
 from lakegraph.model.connections import ConnectionProfile, Origin
 from lakegraph.model.errors import BadInput, Conflict
 from lakegraph.model.workspace import AuditAction
+from lakegraph.store.audit import audit
 from lakegraph.store.snapshot import mark_changed
 from lakegraph.store.store import Store
 from lakegraph.store.tables import catalogs
@@ -20,7 +21,6 @@ from lakegraph.topology.loader import ConnectionLoader
 from lakegraph.topology.model import Topology
 from lakegraph.topology.router import Router
 from lakegraph.topology.stored import begin_topology_change, publish_topology
-from lakegraph.workspaces.audit import audit
 
 
 @dataclass

@@ -16,7 +16,6 @@ from typing import NamedTuple
 from sqlalchemy import Connection, select
 
 from lakegraph.access.access import Access
-from lakegraph.catalog.previews import overlap
 from lakegraph.governance.copies import copies_into
 from lakegraph.identity.known_columns import engine_columns
 from lakegraph.lineage.views import ViewLineage
@@ -32,12 +31,15 @@ from lakegraph.model.entities import (
 from lakegraph.model.errors import attempt
 from lakegraph.model.limits import Limits
 from lakegraph.model.mappings import dotted
-from lakegraph.model.paths import TablePath, split_name
+from lakegraph.model.paths import TablePath, overlap, split_name
 from lakegraph.model.urn import DatasetUrn
 from lakegraph.snapshot.refresh import TableRefresh
 from lakegraph.store.annotations import ENTITY_ANNOTATIONS, EntityAnnotations, members
 from lakegraph.store.column_types import among
-from lakegraph.store.likely_renames import read_likely_renames, read_unfollowed_renames
+from lakegraph.store.likely_renames import (
+    read_likely_renames,
+    read_possible_renames,
+)
 from lakegraph.store.snapshot import IS_DATASET, listed_among, read_catalogs
 from lakegraph.store.store import Store
 from lakegraph.store.tables import relations, schemas
@@ -210,10 +212,7 @@ class Masks:
 
 def _rename_flows(db: Connection, workspace: str, urns: Collection[str]) -> set[_Flow]:
     """Assume that each rename which may have happened did."""
-    likely = read_likely_renames(db, workspace, urns)
-    listed = listed_among(db, {each.urn for each in likely if each.urn != each.new_urn})
-    possible = {each for each in likely if each.urn == each.new_urn or each.urn not in listed}
-    possible |= read_unfollowed_renames(db, workspace, urns)
+    possible = read_possible_renames(db, workspace, urns)
     whole = {each.new_urn for each in possible if not each.new_path}
     columns = engine_columns(db, whole) if whole else {}
     return {

@@ -13,14 +13,16 @@ from sqlalchemy import Connection, Text, cast, func, or_, select, true
 from lakegraph.governance.enforcers import Enforcer
 from lakegraph.governance.policy_engine import Resource, Tagging
 from lakegraph.model.annotations import Attribute, GovernedTags
-from lakegraph.model.batches import grouped_pairs
+from lakegraph.model.batches import grouped, grouped_pairs
 from lakegraph.model.errors import Conflict, LakegraphError, for_operator
 from lakegraph.model.governance import DriftKind, TagSyncState
 from lakegraph.model.health import SyncKey, SyncSubject
-from lakegraph.model.paths import qualified_name, split_name
+from lakegraph.model.paths import folded_path, overlap, qualified_name, split_name
 from lakegraph.store.annotations import confirmed_members, read_annotations
 from lakegraph.store.column_types import among
+from lakegraph.store.graph import former_urns
 from lakegraph.store.installation import leased, read_value, write_value
+from lakegraph.store.likely_renames import read_possible_renames
 from lakegraph.store.store import Store
 from lakegraph.store.tables import (
     annotations,
@@ -228,12 +230,26 @@ def wanted_taggings(
     tagged = select(entities.c.urn).join(entity_names)
     tagged = tagged.join(annotations, a.name_id == entity_names.c.name_id)
     urns = set(db.scalars(tagged.where(a.attribute == Attribute.TAGS, or_(*filters))))
-    places = grouped_pairs(_engine_paths(db, engine, urns))
-    return {
-        Tagging(tuple(map(str.lower, (*resource, *(split_name(path)[:1] if path else ())))), tag)
-        for (urn, path), stored in read_annotations(db, workspace, Attribute.TAGS, places).items()
+    tags = [
+        (urn, split_name(path) if path else (), tag)
+        for (urn, path), stored in read_annotations(db, workspace, Attribute.TAGS, urns).items()
         for tag in governed.among(confirmed_members(stored, authority))
-        for resource in places[urn]
+    ]
+    possible = grouped(read_possible_renames(db, workspace), lambda each: each.urn)
+    tags += [
+        (new_urn, new or path, tag)
+        for urn, path, tag in tags
+        for _, new_urn, old, new in possible.get(urn, ())
+        if not old or (path and overlap(folded_path(path), folded_path(old)))
+    ]
+    # A former name keeps them too, since another build may be about to be swapped in.
+    spellings = former_urns(db, workspace, {urn for urn, _, _ in tags})
+    places = grouped_pairs(_engine_paths(db, engine, set().union(*spellings.values())))
+    return {
+        Tagging(tuple(map(str.lower, (*resource, *path[:1]))), tag)
+        for urn, path, tag in tags
+        for spelling in spellings[urn]
+        for resource in places.get(spelling, ())
     }
 
 

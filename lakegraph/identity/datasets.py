@@ -156,7 +156,8 @@ def derive_datasets(
         found = list(map(AliasClaim._make, db.execute(_CLAIMS, {"keys": frontier})))
         claims.update(found)
         renames.update(read_renames(db, frontier))
-        linked = {id_ for link in (*found, *renames) for id_ in link[:2]}
+        linked = {id_ for claim in found for id_ in claim[:2]}
+        linked.update(id_ for rename in renames for id_ in rename[:2])
         frontier = (linked | _relatives(db, saved.workspace, new)) - resolved.keys()
 
     rows, memberships = [], []

@@ -19,7 +19,7 @@ from lakegraph.store.snapshot import listed_among
 from lakegraph.store.tables import columns, dropped_columns, edge_facts, relations, renames
 
 _R = renames.c
-_RENAME = select(_R.name_id, _R.new_id, _R.source, _R.renamed_at)
+_RENAME = select(_R.name_id, _R.new_id, _R.source, _R.renamed_at, _R.is_trusted)
 _RENAMES = union_all(_RENAME.where(among(_R.name_id)), _RENAME.where(among(_R.new_id)))
 
 
@@ -30,6 +30,7 @@ class Rename(NamedTuple):
     new_id: int
     source: str
     renamed_at: datetime
+    is_trusted: bool = True
 
 
 class Successor(NamedTuple):
@@ -45,6 +46,7 @@ class _Step(NamedTuple):
     at: datetime
     # False for what a source has only claimed.
     is_verified: bool
+    is_trusted: bool
     urn: str
 
 
@@ -67,10 +69,13 @@ class Renames:
         self._by_urn = {name.urn: name for name in sorted(resolved.values(), key=lambda n: -n.rank)}
         self._groups = groups
         steps = []
-        for name_id, new_id, source, at in sorted(given, key=lambda rename: rename.renamed_at):
+        for name_id, new_id, source, at, is_trusted in sorted(
+            given, key=lambda rename: rename.renamed_at
+        ):
             old, new = resolved[name_id].urn, resolved[new_id].urn
             if old != new:
-                steps.append((old, _Step(at, source in (MANUAL_SOURCE, SNAPSHOT_SOURCE), new)))
+                is_verified = source in (MANUAL_SOURCE, SNAPSHOT_SOURCE)
+                steps.append((old, _Step(at, is_verified, is_trusted, new)))
         between = [(self._key(old), step) for old, step in steps if step.urn not in groups[old]]
         # By a group's least URN: the renames from it, and when its name was last given or written.
         self._steps = grouped_pairs(between)
@@ -92,10 +97,11 @@ class Renames:
         return found
 
     def _follow(self, origin: str) -> Successor | None:
-        is_verified = True
+        is_verified = is_trusted = True
         for step, is_last in self._chain(origin):
             is_verified &= step.is_verified
-            if is_last and (is_verified or self._is_plausible(origin, step.urn)):
+            is_trusted &= step.is_trusted
+            if is_last and (is_verified or self._is_plausible(origin, step.urn, is_trusted)):
                 return Successor(step.urn, step.at)
         return None
 
@@ -115,16 +121,16 @@ class Renames:
         is_written = self._written_at.get(key, EPOCH) > since and not self._is_governed(key)
         return key in self._listed or self._given_at.get(key, EPOCH) >= since or is_written
 
-    def _is_plausible(self, old_urn: str, new_urn: str) -> bool:
+    def _is_plausible(self, old_urn: str, new_urn: str, is_trusted: bool) -> bool:
         """Check a claimed rename of a governed name against the snapshot's columns.
 
-        Otherwise an invented event could bring a hidden table's metadata into view, or show by its
-        effect whether a hidden table exists.
+        Otherwise an invented event could bring a hidden table's metadata into view. A table that
+        the snapshot never had has none, but to follow its name shows that no hidden table has it.
         """
         if not self._is_governed(old_urn):
             return True
         old, new = (_column_names(self._db, self._groups[urn]) for urn in (old_urn, new_urn))
-        return bool(old) and 2 * len(old & new) >= len(old)
+        return 2 * len(old & new) >= len(old) if old else is_trusted and self._is_governed(new_urn)
 
     def _is_governed(self, urn: str) -> bool:
         return any(self._by_urn[each].is_governed for each in self._groups[urn])

@@ -17,12 +17,12 @@ from lakegraph.model.intervals import EPOCH
 from lakegraph.model.lineage import Absence
 from lakegraph.model.urn import Ref
 from lakegraph.model.workspace import AuditAction
+from lakegraph.store.audit import audit
 from lakegraph.store.column_types import among
 from lakegraph.store.graph import vertices_by_any_urn
 from lakegraph.store.store import Store
 from lakegraph.store.tables import deletions, entities
 from lakegraph.store.transaction import Transaction
-from lakegraph.workspaces.audit import audit
 
 
 @dataclass(eq=False)

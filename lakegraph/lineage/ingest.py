@@ -84,22 +84,27 @@ class IngestService:
     async def post(self, caller: Caller, source: str, records: Iterable[Record]) -> None:
         """Load a caller's events. It returns nothing, which could reveal something about a name."""
         await self.admit(caller)
-        await self.load(caller.workspace, source, records)
+        await self.load(caller.workspace, source, records, is_trusted=not caller.has_engine_user)
 
-    async def load(self, workspace: str, source: str, records: Iterable[Record]) -> None:
+    async def load(
+        self, workspace: str, source: str, records: Iterable[Record], *, is_trusted: bool = True
+    ) -> None:
         """Write records with no access check. Repeats change nothing, so it can be rerun."""
         for batch in batched(records, BATCH):
-            posted = (workspace, source), await self._with_parsed(workspace, source, batch)
+            posted = (
+                (workspace, source, is_trusted),
+                await self._with_parsed(workspace, source, batch),
+            )
             is_small = len(batch) <= SMALL_BATCH
             await (self._group_commit.submit(posted) if is_small else self._commit([posted]))
 
-    async def _commit(self, posted: Sequence[tuple[tuple[str, str], Step]]) -> None:
-        """Write some steps, each with its workspace and source, in one transaction."""
+    async def _commit(self, posted: Sequence[tuple[tuple[str, str, bool], Step]]) -> None:
+        """Write some steps, each with its workspace, source and trust, in one transaction."""
 
         def write(tx: Transaction) -> None:
-            for (workspace, source), steps in grouped_pairs(posted).items():
+            for (workspace, source, is_trusted), steps in grouped_pairs(posted).items():
                 records = [record for step in steps for record in step.records]
-                self._write(tx, workspace, source, Step(records))
+                self._write(tx, workspace, source, Step(records, (), is_trusted))
 
         await self._store.write(write)
 
@@ -175,7 +180,7 @@ class IngestService:
             while batch := await asyncio.to_thread(lambda: list(islice(items, BATCH))):
                 if events := read.take_events(batch):
                     step = await self._with_parsed(key.workspace, key.name, events)
-                    await lease.write(self._write, key.workspace, key.name, step)
+                    await lease.write(self._write, key.workspace, key.name, _as_read(step))
                     await self._between_steps()
                 report.counts["records"] = read.count
                 progress(read.count, None)
@@ -194,7 +199,7 @@ class IngestService:
             scope = scope._replace(last_change=await self._store.read(last_change, *source))
         steps = steps_of(records, stored)
         while step := await asyncio.to_thread(next, steps, None):
-            retired += await lease.write(self._write, *source, step, scope)
+            retired += await lease.write(self._write, *source, _as_read(step), scope)
             await self._between_steps()
         if scope:
             await lease.write(end_snapshot, *source, records, scope)
@@ -235,6 +240,10 @@ class IngestService:
         self, workspace: str, source: str, withheld: Withheld | None = None
     ) -> StoreLookups:
         return StoreLookups(self._store, self._name_resolver, workspace, source, withheld)
+
+
+def _as_read(step: Step) -> Step:
+    return step._replace(is_trusted=not is_reading_upload())
 
 
 def _lasting_settings(settings: SourceSettings) -> dict[str, object]:

@@ -36,6 +36,11 @@ def folded_path(parts: Iterable[str]) -> str:
     return qualified_name(parts).lower()
 
 
+def overlap(one: str, other: str) -> bool:
+    """Tell whether two dotted paths are equal, or one is a field inside the other."""
+    return f"{one}.".startswith(f"{other}.") or f"{other}.".startswith(f"{one}.")
+
+
 def split_name(text: str) -> tuple[str, ...]:
     parts: list[str] = []
     position = 0

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from lakegraph.access.access import Access
 from lakegraph.access.capabilities import refusal
 from lakegraph.annotations.writer import AnnotationWriter, stored_name
-from lakegraph.catalog.previews import MaskedPaths, overlap
+from lakegraph.catalog.previews import MaskedPaths
 from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.model.annotations import Attribute
 from lakegraph.model.caller import Caller
@@ -26,7 +26,7 @@ from lakegraph.model.errors import (
 )
 from lakegraph.model.limits import Limits
 from lakegraph.model.mappings import dotted
-from lakegraph.model.paths import split_name
+from lakegraph.model.paths import overlap, split_name
 from lakegraph.model.quality import (
     ColumnRule,
     NotNullRule,

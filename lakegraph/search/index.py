@@ -21,12 +21,12 @@ from lakegraph.search.facts import FACT_PARTS, IndexFacts, facts_in
 from lakegraph.search.filters import Filters
 from lakegraph.search.indexer import Indexer
 from lakegraph.store.annotations import vocabulary_of
+from lakegraph.store.people import SeenPeople
 from lakegraph.store.search_index import Flag
 from lakegraph.store.search_parts import PARTS, STORED_NAMES
 from lakegraph.store.search_view import IndexView, derived_cache
 from lakegraph.store.store import Store
 from lakegraph.store.transaction import Revision
-from lakegraph.workspaces.people import SeenPeople
 
 
 class OpenIndex(NamedTuple):

@@ -19,16 +19,22 @@ from lakegraph.store.tables import column_renames, entities, entity_names
 Path = tuple[str, ...]
 
 _E, _N, _C = entities.c, entity_names.c, column_renames.c
-_RENAMES = select(_N.entity_id, *_C["old_path", "new_path", "source", "renamed_at", "confirmed_at"])
+_RENAMES = select(
+    _N.entity_id, _C.id, *_C["old_path", "new_path", "source", "renamed_at", "confirmed_at"]
+)
 _RENAMES = _RENAMES.where(_N.name_id == _C.name_id, _C.confirmed_at.is_not(None))
 _BY_ID = _RENAMES.where(among(_N.entity_id))
-_BY_URN = _RENAMES.add_columns(_E.workspace, _E.urn).where(_N.entity_id == _E.id, among(_E.urn))
+_NAMED = entity_names.alias().c
+_BY_URN = _RENAMES.add_columns(_E.workspace, _NAMED.own_urn.label("urn")).where(
+    among(_NAMED.own_urn), _NAMED.entity_id == _E.id, _N.entity_id == _E.id
+)
 
 
 class ColumnHistory:
     """The confirmed renames of one dataset's columns."""
 
     def __init__(self, rows: Sequence[Any]) -> None:
+        rows = list({row.id: row for row in rows}.values())
         # What ids have shown is often reported too, and a swap must not be applied twice.
         by_ids = {folded_path(row.old_path) for row in rows if row.source == SNAPSHOT_SOURCE}
         once = (
@@ -100,7 +106,7 @@ def read_column_histories(db: Connection, ids: Collection[int]) -> dict[int, Col
 def read_column_histories_by_urn(
     db: Connection, urns: Collection[str]
 ) -> dict[tuple[str, str], ColumnHistory]:
-    """Read the same, by workspace and URN."""
+    """Read the same, by workspace and by the URN of any of a dataset's names."""
     rows = db.execute(_BY_URN, {"keys": urns}).all() if urns else ()
     by_entity = grouped(rows, attrgetter("workspace", "urn"))
     return {key: ColumnHistory(its) for key, its in by_entity.items()}

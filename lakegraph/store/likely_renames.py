@@ -13,10 +13,10 @@ from lakegraph.store.annotations import read_annotations
 from lakegraph.store.column_renames import Path, read_column_histories_by_urn
 from lakegraph.store.column_types import among
 from lakegraph.store.graph import former_urns, urns_of_names, vertices_by_any_urn
+from lakegraph.store.snapshot import listed_among
 from lakegraph.store.tables import column_renames, entities, entity_names, likely_renames, renames
 
 _E = entities.c
-_NAMES = select(entity_names.c.name_id, _E.urn, _E.workspace).join(entities).where(among(_E.urn))
 
 
 class PossibleRename(NamedTuple):
@@ -58,18 +58,29 @@ def read_likely_renames(
     return found
 
 
-def read_unfollowed_renames(
-    db: Connection, workspace: str, into: Collection[str]
+def read_possible_renames(
+    db: Connection, workspace: str, into: Collection[str] | None = None
 ) -> set[PossibleRename]:
-    """Read the reported renames that moved nothing, as when the old name is still in use."""
-    rows = db.execute(_NAMES, {"keys": into})
-    urn_of = {row.name_id: row.urn for row in rows if row.workspace == workspace}
-    r, c = renames.c, column_renames.c
-    pairs = db.execute(select(r.name_id, r.new_id).where(among(r.new_id, urn_of)).distinct()).all()
-    origins = urns_of_names(db, {old for old, _ in pairs}) if pairs else {}
-    found = {PossibleRename(origins[a], urn_of[b]) for a, b in pairs if origins[a] != urn_of[b]}
-    of_columns = select(c.name_id, c.old_path, c.new_path).where(among(c.name_id, urn_of))
-    return found.union(
-        PossibleRename(urn_of[id_], urn_of[id_], tuple(old), tuple(new))
-        for id_, old, new in db.execute(of_columns.where(c.confirmed_at.is_(None)))
-    )
+    """Read the renames that may have happened and moved nothing. Governed tags follow these."""
+    likely = read_likely_renames(db, workspace, into)
+    listed = listed_among(db, {each.urn for each in likely if each.urn != each.new_urn})
+    of_gone = {each for each in likely if each.urn == each.new_urn or each.urn not in listed}
+    return of_gone | _read_unfollowed(db, workspace, into)
+
+
+def _read_unfollowed(
+    db: Connection, workspace: str, into: Collection[str] | None
+) -> set[PossibleRename]:
+    """Read the reported renames that do not hold, as when the old name is still in use."""
+    r, c, n = renames.c, column_renames.c, entity_names.c
+    target = select(_E.workspace, _E.urn).where(n.entity_id == _E.id)
+    target = target if into is None else target.where(among(_E.urn, into))
+    of_tables = db.execute(target.add_columns(r.name_id).where(r.new_id == n.name_id).distinct())
+    pairs = [(old_id, urn) for its, urn, old_id in of_tables if its == workspace]
+    origins = urns_of_names(db, {old_id for old_id, _ in pairs}) if pairs else {}
+    of_columns = target.add_columns(c.old_path, c.new_path).where(c.name_id == n.name_id)
+    return {PossibleRename(origins[old], urn) for old, urn in pairs if origins[old] != urn} | {
+        PossibleRename(urn, urn, tuple(old), tuple(new))
+        for its, urn, old, new in db.execute(of_columns.where(c.confirmed_at.is_(None)))
+        if its == workspace
+    }

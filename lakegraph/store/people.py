@@ -1,15 +1,18 @@
-"""Reads which users and groups a workspace knows of, and which of them have left."""
+"""The users and groups that a workspace knows of, and which of them have left."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
 from lakegraph.model.annotations import Owner, OwnerStatus
+from lakegraph.model.batches import grouped_pairs
+from lakegraph.model.caller import Caller
+from lakegraph.store.column_types import among
 from lakegraph.store.query_cache import CachedQuery
 from lakegraph.store.store import Store
 from lakegraph.store.tables import provisioned_people, seen_people
-from lakegraph.store.transaction import Revision
+from lakegraph.store.transaction import Revision, Transaction
 
 
 class People(NamedTuple):
@@ -42,5 +45,37 @@ _PEOPLE = CachedQuery(
 )
 
 
-async def people_of(store: Store, workspace: str) -> People:
+async def _people_of(store: Store, workspace: str) -> People:
     return (await store.cached(_PEOPLE, [workspace]))[workspace]
+
+
+class SeenPeople:
+    """Remembers who has called. It is stored in the background, so that no read waits to write."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        # Each is a workspace, and an owner as `KIND:name`.
+        self._unsaved: set[tuple[str, str]] = set()
+
+    def note(self, caller: Caller) -> None:
+        self._unsaved.update((caller.workspace, str(owner)) for owner in caller.as_owners)
+
+    async def of(self, workspace: str) -> People:
+        stored = await _people_of(self._store, workspace)
+        new = {owner for its, owner in self._unsaved if its == workspace} - stored.seen
+        return stored._replace(seen=stored.seen | new) if new else stored
+
+    async def statuses(self, caller: Caller, owners: Sequence[Owner]) -> list[OwnerStatus]:
+        return list(map((await self.of(caller.workspace)).status, owners))
+
+    async def save(self) -> None:
+        for workspace, owners in grouped_pairs(self._unsaved).items():
+            if new := set(owners) - (await _people_of(self._store, workspace)).seen:
+                await self._store.write(_add_seen, workspace, new)
+            self._unsaved -= {(workspace, owner) for owner in owners}
+
+
+def _add_seen(tx: Transaction, workspace: str, owners: set[str]) -> None:
+    query = select(seen_people.c.owner).filter_by(workspace=workspace)
+    new = owners.difference(tx.db.scalars(query.where(among(seen_people.c.owner, owners))))
+    tx.insert(seen_people, [{"workspace": workspace, "owner": owner} for owner in new])

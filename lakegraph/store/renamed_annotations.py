@@ -1,6 +1,7 @@
 """Applies renames to annotations as they are read. What is stored stays under its old name."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from datetime import datetime
 from typing import Any
 
 from sqlalchemy import Connection, select
@@ -17,12 +18,14 @@ _SETS = (Attribute.TAGS, Attribute.OWNERS, Attribute.TERMS)
 def after_renames(db: Connection, stored: list[Located]) -> list[Located]:
     """Move annotations to their columns' present names, and combine those that a rename joined."""
     of_columns = {a.subject.urn for _, it, a in stored if a.subject[1] or it == Attribute.QUALITY}
-    if histories := read_column_histories_by_urn(db, of_columns):
-        stored = [
-            (workspace, attribute, _moved(each, attribute, history) if history else each)
-            for workspace, attribute, each in stored
-            for history in [histories.get((workspace, each.subject.urn))]
-        ]
+    referred = {
+        rule["to"]
+        for _, attribute, each in stored
+        for rule in (each.value["rules"] if attribute == Attribute.QUALITY else ())
+        if "to" in rule
+    }
+    if histories := read_column_histories_by_urn(db, of_columns | referred):
+        stored = [(*each[:2], _moved(each, histories)) for each in stored]
     if not any(each.renamed_at for _, _, each in stored):
         return stored
     combined = {}
@@ -34,22 +37,27 @@ def after_renames(db: Connection, stored: list[Located]) -> list[Located]:
     return [(w, a, it._replace(value=combined.get(it.id, it.value))) for w, a, it in stored]
 
 
-def _moved(stored: Annotation, attribute: str, history: ColumnHistory) -> Annotation:
+def _moved(located: Located, histories: Mapping[tuple[str, str], ColumnHistory]) -> Annotation:
+    workspace, attribute, stored = located
+
+    def follow(urn: str, text: str) -> tuple[str, datetime | None]:
+        history = histories.get((workspace, urn))
+        return history.follow_text(text, stored.observed_at) if history else (text, None)
+
+    def moved_rule(rule: dict[str, Any]) -> dict[str, Any]:
+        tables = {"column": stored.subject.urn, "to_column": rule.get("to", "")}
+        after: dict[str, Any] = {k: follow(tables[k], rule[k])[0] for k in tables if k in rule}
+        if "columns" in rule:
+            after["columns"] = [follow(stored.subject.urn, each)[0] for each in rule["columns"]]
+        before = {key: rule[key] for key in after}
+        return rule if before == after else {"first_named": before} | rule | after
+
     if attribute == Attribute.QUALITY:
-        rules = [_moved_rule(rule, stored, history) for rule in stored.value["rules"]]
+        rules = list(map(moved_rule, stored.value["rules"]))
         return stored._replace(value=stored.value | {"rules": rules})
-    path, at = history.follow_text(stored.subject.column_path, stored.observed_at)
+    path, at = follow(*stored.subject)
     subject = AnnotationTarget(stored.subject.urn, path.lower())
     return stored._replace(subject=subject, renamed_at=at) if at else stored
-
-
-def _moved_rule(rule: dict[str, Any], config: Annotation, history: ColumnHistory) -> dict[str, Any]:
-    def follow(text: str) -> str:
-        return history.follow_text(text, config.observed_at)[0]
-
-    before = {key: rule[key] for key in ("column", "columns") if key in rule}
-    after = {k: follow(v) if k == "column" else list(map(follow, v)) for k, v in before.items()}
-    return rule if before == after else {"first_named": before} | rule | after
 
 
 def _are_independent(db: Connection, edits: Sequence[Annotation]) -> bool:

@@ -197,7 +197,10 @@ WRITE_RULES: Mapping[Table, WriteRule] = {
     tables.quality_runs: WriteRule(queue=_quality_runs, reads=["name_id"], ignores={"is_exported"}),
     tables.quality_results: WriteRule(queue=_quality_results, reads=["name_id", "is_latest"]),
     tables.annotations: WriteRule(queue=_annotations, reads=["name_id"]),
-    tables.column_renames: WriteRule(queue=_column_renames, reads=["name_id"]),
+    tables.column_renames: WriteRule(Revision.GOVERNED_TAGS, _column_renames, reads=["name_id"]),
+    # Governed tags follow renames, and some of those hold only once the old table is gone.
+    tables.renames: WriteRule(Revision.GOVERNED_TAGS),
+    tables.likely_renames: WriteRule(Revision.GOVERNED_TAGS),
     tables.definitions: WriteRule(
         Revision.VOCABULARY, _definitions, reads=["workspace", "kind", "key"]
     ),
@@ -220,8 +223,8 @@ WRITE_RULES: Mapping[Table, WriteRule] = {
         *(tables.job_parents, tables.run_horizons, tables.drops, tables.writes),
         *(tables.run_lanes, tables.kept_inputs, tables.suppressions, tables.untraced_statements),
         *(tables.query_shapes, tables.counted_queries, tables.observed_days),
-        *(tables.search_entries, tables.api_keys, tables.renames, tables.deletions),
-        *(tables.likely_renames, tables.parent_runs),
+        *(tables.search_entries, tables.api_keys, tables.deletions),
+        tables.parent_runs,
     ],
     _NO_EFFECT,
 )

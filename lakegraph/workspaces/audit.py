@@ -1,7 +1,5 @@
 """The audit log, which records who changed a workspace's configuration, and how."""
 
-from typing import Any
-
 from sqlalchemy import Connection, select
 
 from lakegraph.access.access import Access
@@ -14,17 +12,9 @@ from lakegraph.model.workspace import AuditAction, AuditEntry
 from lakegraph.store.graph import vertices_by_any_urn
 from lakegraph.store.store import Store
 from lakegraph.store.tables import audit_entries
-from lakegraph.store.transaction import Transaction
 
 ENTRIES: Order[AuditEntry] = Order("audit entries", lambda entry: (entry.number,), (int,))
 _OF_ENTITIES = (AuditAction.ENTITY_DELETED, AuditAction.ENTITY_RESTORED)
-
-
-def audit(tx: Transaction, caller: Caller, action: AuditAction, before: Any, after: Any) -> None:
-    """Log a change in that change's own transaction, unless it changed nothing."""
-    if before != after:
-        author = {"workspace": caller.workspace, "actor": caller.username, "at": tx.now}
-        tx.insert(audit_entries, [{**author, "action": action, "before": before, "after": after}])
 
 
 class AuditLog:

@@ -24,10 +24,10 @@ from lakegraph.model.errors import (
 )
 from lakegraph.model.limits import Limits
 from lakegraph.model.workspace import ApiKey, AuditAction, NewKey
+from lakegraph.store.audit import audit
 from lakegraph.store.store import Store
 from lakegraph.store.tables import api_keys
 from lakegraph.store.transaction import Transaction
-from lakegraph.workspaces.audit import audit
 
 # A key's use is recorded no more often than this.
 LAST_USE_RESOLUTION = timedelta(minutes=1)

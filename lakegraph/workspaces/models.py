@@ -18,12 +18,12 @@ from lakegraph.model.errors import Conflict, unwrap
 from lakegraph.model.limits import Limits
 from lakegraph.model.paging import Order, PageRequest, PartialPage
 from lakegraph.model.workspace import AuditAction, Model, ModelProfile
+from lakegraph.store.audit import audit
 from lakegraph.store.graph import Vertex, read_models
 from lakegraph.store.installation import read_workspace_values, write_workspace_value
 from lakegraph.store.search_index import union
 from lakegraph.store.store import Store
 from lakegraph.store.transaction import Transaction
-from lakegraph.workspaces.audit import audit
 
 PROFILE_KEY = "model_profile"
 MOST_NAMED_MODELS = 10

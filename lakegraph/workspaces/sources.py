@@ -26,12 +26,12 @@ from lakegraph.model.workspace import AuditAction, Source, SourceDefinition, Sou
 from lakegraph.sources.contract import SourceSettings
 from lakegraph.sources.registry import SOURCE_KINDS
 from lakegraph.store.annotation_rows import EDITED
+from lakegraph.store.audit import audit
 from lakegraph.store.store import Store
 from lakegraph.store.syncs import forget_sync
 from lakegraph.store.tables import sources
 from lakegraph.store.transaction import Transaction
 from lakegraph.topology.router import Router
-from lakegraph.workspaces.audit import audit
 
 _NAME: TypeAdapter[str] = TypeAdapter(Name)
 

@@ -120,6 +120,23 @@ def test_a_name_that_ranger_would_take_for_a_pattern_fails_alone(guarded, ranger
     assert ranger.taggings() == {IN_RANGER}
 
 
+def test_a_tag_follows_a_renamed_table_and_a_column_that_may_be_renamed(guarded, ranger, lake):
+    admin = guarded().admin
+    admin.sync()
+    admin.mutate("addTags", EMAIL, tags=["PII"])
+    (lake / "curated/customers").rename(lake / "curated/clients")
+    create_table(lake, "curated/clients", id="long", ssn="string", reach="string")
+    admin.sync()
+    likely = (("lake", "curated", "clients", "reach"), "PII")
+
+    reconcile(admin)
+    assert ranger.taggings() >= {likely, IN_RANGER}
+
+    admin.mutate("rejectRename", "lake.curated.clients.reach")
+    reconcile(admin)
+    assert likely not in ranger.taggings()
+
+
 def test_another_workspaces_tags_are_not_pushed(guarded, ranger):
     gateway = guarded()
     foreign = gateway.user("sue", "steward", workspace="other")

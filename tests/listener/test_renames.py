@@ -33,3 +33,20 @@ def test_a_renamed_table_and_column_keep_their_metadata_lineage_usage_and_masks(
     assert column_counts(admin, f"{s}.persons") == {"reach": 1}
     assert left_behind(admin, table) == {}
     assert f"CREATE TABLE {table} AS SELECT" in jobs(admin)
+
+
+def test_a_build_that_is_swapped_in_at_once_gives_its_lineage_to_the_known_name(listening):
+    s, admin = listening.new_schema(), listening.user("root", "platform_admin")
+    listening.run(f"CREATE TABLE {s}.totals AS SELECT id, pay AS total FROM salaries, customers")
+    soon(lambda: "salaries.pay > total" in feeds(admin, f"{s}.totals"), True)
+    describe(admin, f"lake.{s}.totals", "As people know it")
+
+    for sql in (
+        "CREATE TABLE build AS SELECT id, amount AS total FROM shop.orders",
+        "DROP TABLE totals",
+        "ALTER TABLE build RENAME TO totals",
+    ):
+        listening.trino.run(sql, catalog="lake", schema=s)
+
+    soon(lambda: feeds(admin, f"{s}.totals"), {"orders.id > id", "orders.amount > total"})
+    assert description(admin, f"lake.{s}.totals") == "As people know it"

@@ -313,6 +313,37 @@ def test_a_reported_rename_is_followed_before_or_after_the_sync(on_lake, sync_fi
     assert_documented(admin, NEW)
 
 
+def test_only_a_sender_who_cannot_read_renames_a_table_that_was_never_seen(gateway):
+    admin = gateway.admin
+    made = admin.ask(
+        'mutation { createKey(input: {name: "etl", roles: ["ingester"], personal: false}) {secret}}'
+    )
+    admin.sync()
+    admin.post(event("j", [], ["raw.build"]), rename("raw.build", "raw.orders", 1))
+    assert arrows(admin, "lake.raw.orders") == []
+
+    gateway.client(made["secret"]).post(rename("raw.build", "raw.orders", 2))
+
+    assert arrows(admin, "lake.raw.orders") == ["j > raw.orders"]
+    assert gateway.member.get({"name": "lake.raw.build"}) is None
+
+
+def test_a_rule_follows_the_column_that_it_refers_to_in_another_table(on_lake):
+    on_lake.create("people", PEOPLE)
+    on_lake.create("visits", "SELECT 1 AS who")
+    admin, visits = on_lake.start(), "lake.made.visits"
+    known = {"references": {"column": "who", "to": {"name": OLD}, "toColumn": "id"}}
+    run_rules(admin, visits, known=known)
+
+    move_folder(on_lake, "made/people", "made/persons")
+    on_lake.replace("persons", PEOPLE.replace("AS id", "AS key"))
+    admin.sync()
+    assert move(admin, f"{NEW}.id", f"{NEW}.key") is None
+
+    assert summary(admin, visits) == {"status": "PASSED", "passed": 1}
+    assert run_rules(admin, visits)["status"] == "PASSED"
+
+
 def test_a_rebuilt_table_needs_its_certification_reviewed_and_breaks_mappings(on_lake):
     def certified():
         return admin.get(OLD, "certification { needsReview }")["certification"]["needsReview"]

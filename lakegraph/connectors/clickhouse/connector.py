@@ -63,10 +63,12 @@ class ClickhouseClient:
         return [name for (name,) in self._tables(call, "name", schema, None)]
 
     def describe(self, call: Call, schema: str, names: Collection[str] | None) -> list[TableInfo]:
-        found = self._tables(call, "name, engine, comment, as_select", schema, names)
+        found = self._tables(call, "name, engine, comment, as_select, uuid", schema, names)
         relations = [
-            TableEntry(name, _VIEWS.get(engine, RelationType.TABLE), comment, definition)
-            for name, engine, comment, definition in found
+            TableEntry(name, _VIEWS.get(engine, RelationType.TABLE), comment, definition, True, id_)
+            for name, engine, comment, definition, uuid in found
+            # Outside an Atomic database, it is all zeros.
+            for id_ in [uuid if uuid.strip("0-") else None]
             if names is None or name in names
         ]
         if not relations:

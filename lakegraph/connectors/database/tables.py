@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sqlglot import TokenType, tokenize
 from sqlglot.errors import TokenError
 
-from lakegraph.connectors.engine import TableInfo
+from lakegraph.connectors.engine import ObjectIds, TableInfo
 from lakegraph.model.batches import grouped_pairs
 from lakegraph.model.entities import Field, Readability, RelationType, TableFormat
 
@@ -23,12 +23,20 @@ class TableEntry(NamedTuple):
     definition: str | None = None
     # Whether the database should show columns for it, so that none means that it is broken.
     has_columns: bool = True
+    # The id that it keeps through a rename.
+    object_id: str | None = None
 
 
 def table_infos(
-    relations: Iterable[TableEntry], columns: Iterable[tuple[str, Field]]
+    relations: Iterable[TableEntry],
+    columns: Iterable[tuple[str, Field]],
+    column_ids: Iterable[tuple[str, str, int]] = (),
 ) -> list[TableInfo]:
-    """Join tables with their columns, which come in table order and with their table's name."""
+    """Join tables with their columns, which come in table order and with their table's name.
+
+    Each of `column_ids` is a table's name, a column's, and the id that it keeps through a rename.
+    """
+    numbered = grouped_pairs((table, (str(id_), (column,))) for table, column, id_ in column_ids)
     fields = grouped_pairs(columns)
     return [
         TableInfo(
@@ -40,8 +48,9 @@ def table_infos(
             comment,
             definition or None,
             tuple(fields.get(name, ())),
+            ids=ObjectIds(id_, dict(numbered.get(name, ()))) if id_ else None,
         )
-        for name, relation_type, comment, definition, has_columns in relations
+        for name, relation_type, comment, definition, has_columns, id_ in relations
     ]
 
 

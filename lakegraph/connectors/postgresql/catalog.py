@@ -5,14 +5,12 @@ SQLAlchemy's reflection is not used, since it lists every table whatever the rol
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from typing import Any
 
 from sqlalchemy import Connection, text
 
 from lakegraph.connectors.database.tables import TableEntry, table_infos
-from lakegraph.connectors.engine import ObjectIds, TableInfo
-from lakegraph.model.batches import grouped_pairs
+from lakegraph.connectors.engine import TableInfo
 from lakegraph.model.entities import Field, RelationType
 
 _ANY = "'SELECT, INSERT, UPDATE, REFERENCES'"
@@ -81,7 +79,6 @@ def tables(session: Connection, schema: str) -> Sequence[str]:
 
 def describe(session: Connection, schema: str, names: Collection[str] | None) -> list[TableInfo]:
     parameters = {"schema": schema, "names": names and list(names)}
-    details = _read(session, _DETAILS, **parameters)
     relations = [
         TableEntry(
             name,
@@ -89,19 +86,16 @@ def describe(session: Connection, schema: str, names: Collection[str] | None) ->
             comment or "",
             (definition or "").strip().removesuffix(";"),
             has_columns=False,
+            object_id=str(oid),
         )
-        for name, kind, comment, definition, _ in details
+        for name, kind, comment, definition, oid in _read(session, _DETAILS, **parameters)
     ]
     rows = _read(session, _COLUMNS, **parameters)
     columns = [
         (table, Field(name, _trino_type(data_type, depth), not is_required, comment or ""))
         for table, name, is_required, comment, depth, data_type, _ in rows
     ]
-    numbered = grouped_pairs((row.relname, (str(row.attnum), (row.attname,))) for row in rows)
-    return [
-        replace(info, ids=ObjectIds(str(row.oid), dict(numbered.get(info.name, ()))))
-        for info, row in zip(table_infos(relations, columns), details, strict=True)
-    ]
+    return table_infos(relations, columns, ((r.relname, r.attname, r.attnum) for r in rows))
 
 
 def _read(session: Connection, sql: str, **parameters: object) -> Sequence[Any]:

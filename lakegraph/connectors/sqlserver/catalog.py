@@ -23,13 +23,13 @@ _COMMENT = """(
 )"""
 _OBJECTS = "sys.objects o JOIN sys.schemas s ON s.schema_id = o.schema_id"
 _DETAILS = f"""
-    SELECT o.name, RTRIM(o.type), {_COMMENT.format(0)}, OBJECT_DEFINITION(o.object_id)
+    SELECT o.object_id, o.name, RTRIM(o.type), {_COMMENT.format(0)}, OBJECT_DEFINITION(o.object_id)
     FROM {_OBJECTS}
 """
 # A built-in type has an id below 256, and keeps its name: the system type of `vector` is
 # `varbinary`. An alias stands for its system type. A user's CLR type has none.
 _COLUMNS = f"""
-    SELECT o.name, c.name, c.is_nullable, {_COMMENT.format("c.column_id")},
+    SELECT c.column_id, o.name, c.name, c.is_nullable, {_COMMENT.format("c.column_id")},
       COALESCE(
         CASE WHEN c.user_type_id > 255 THEN TYPE_NAME(c.system_type_id) END,
         TYPE_NAME(c.user_type_id)
@@ -75,15 +75,21 @@ def describe(session: Connection, schema: str, names: Collection[str] | None) ->
             RelationType.VIEW if kind == "V" else RelationType.TABLE,
             comment or "",
             view_body(definition, "tsql") if kind == "V" and definition else None,
+            object_id=str(id_),
         )
-        for name, kind, comment, definition in read(session, f"{_DETAILS} {chosen} ORDER BY o.name")
+        for id_, name, kind, comment, definition in read(
+            session, f"{_DETAILS} {chosen} ORDER BY o.name"
+        )
     ]
     rows = read(session, f"{_COLUMNS} {chosen} ORDER BY o.object_id, c.column_id")
     columns = [
         (table, Field(name, _trino_type(*data_type), bool(is_nullable), comment or ""))
-        for table, name, is_nullable, comment, *data_type in rows
+        for _, table, name, is_nullable, comment, *data_type in rows
     ]
-    return table_infos(relations, columns)
+    # A view's columns are numbered anew whenever it is altered.
+    in_tables = {each.name for each in relations if each.relation_type is RelationType.TABLE}
+    ids = ((table, name, id_) for id_, table, name, *_ in rows if table in in_tables)
+    return table_infos(relations, columns, ids)
 
 
 def read(session: Connection, sql: str) -> Sequence[Any]:

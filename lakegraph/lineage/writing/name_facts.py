@@ -124,13 +124,19 @@ def write_drops(
 
 
 def write_once(
-    tx: Transaction, table: Table, key: Sequence[str], source: str, given: Iterable[Key]
+    tx: Transaction,
+    table: Table,
+    key: Sequence[str],
+    source: str,
+    given: Iterable[Key],
+    **others: Any,
 ) -> Difference:
     """Add the rows that the source has not given before. The key begins with `name_id`."""
     keys = set(given)
-    wanted = [{**dict(zip(key, values, strict=True)), "source": source} for values in keys]
-    stored, _ = _read_rows(tx, table, key, source, keys)
-    return tx.reconcile(table, key, stored.values(), wanted)
+    new = keys - _read_rows(tx, table, key, source, keys)[0].keys()
+    rows = [{**dict(zip(key, values, strict=True)), "source": source, **others} for values in new]
+    tx.insert(table, rows)
+    return Difference(added=list(rows))
 
 
 def _write_seen(

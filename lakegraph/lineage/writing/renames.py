@@ -18,13 +18,17 @@ def write_renames(
     datasets: Sequence[DatasetRecord],
     ids: Mapping[Name, int],
     touched: ChangedNames,
+    *,
+    is_trusted: bool,
 ) -> None:
     given = [
         (ids[former_name(each.renamed_from)], ids[node_name(each.name)], each.at)
         for each in datasets
         if each.renamed_from
     ]
-    written = write_once(tx, renames, ("name_id", "new_id", "renamed_at"), source, given)
+    written = write_once(
+        tx, renames, ("name_id", "new_id", "renamed_at"), source, given, is_trusted=is_trusted
+    )
     touched.datasets |= written.values("name_id", "new_id")
     of_columns = [
         ColumnRename(ids[node_name(each.name)], *each.renamed_column, each.at)

@@ -34,6 +34,8 @@ class Step(NamedTuple):
     records: Sequence[Record]
     # The names of which the records are all that the source reports.
     subjects: Collection[Name] = ()
+    # False if it was sent by someone who can also read. See `identity/renames.py`.
+    is_trusted: bool = True
 
 
 def steps_of(records: Sequence[Record], stored_subjects: Iterable[Name]) -> Iterator[Step]:

@@ -125,7 +125,7 @@ def write_records(
         keys = _write_values(tx, source, described, ids, replacing, touched)
         # What happened: drops, renames, runs with their edges, and queries.
         touched.add_ended(write_drops(tx, source, dropped))
-        write_renames(tx, source, renamed, ids, touched)
+        write_renames(tx, source, renamed, ids, touched, is_trusted=step.is_trusted)
         if events:
             write_runs(tx, source, [_run_event(job, ids) for job in events], touched)
         if queries := of_type(QueryRecord):

@@ -49,6 +49,8 @@ renames = define_table(
     reference("new_id", "names", index=True),
     required("source"),
     required("renamed_at", Instant),
+    # False if it came from someone who can read, and so could learn something from its effect.
+    required("is_trusted", Boolean),
     UniqueConstraint("name_id", "new_id", "source", "renamed_at"),
 )
 

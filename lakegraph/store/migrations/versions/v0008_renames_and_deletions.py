@@ -38,6 +38,7 @@ def upgrade() -> None:
         *_name_ids("renames", "name_id", "new_id"),
         *_required(TEXT, "source"),
         *_required(INSTANT, "renamed_at"),
+        *_required(sa.Boolean, "is_trusted"),
         sa.UniqueConstraint(
             *("name_id", "new_id", "source", "renamed_at"),
             name="uq_renames_name_id_new_id_source_renamed_at",

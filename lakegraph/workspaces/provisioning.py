@@ -1,55 +1,21 @@
-"""Keeps the users and groups that owners are checked against: from tokens, and from SCIM."""
+"""Stores the users and groups that an identity provider sends."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, func, select
 
 from lakegraph.access.capabilities import require_role
-from lakegraph.model.annotations import Owner, OwnerKind, OwnerStatus
-from lakegraph.model.batches import grouped_pairs
+from lakegraph.model.annotations import OwnerKind
 from lakegraph.model.caller import Caller, Role
 from lakegraph.model.errors import BadInput, Conflict, NotFound
 from lakegraph.model.text import is_storable, label
 from lakegraph.store.column_types import among
-from lakegraph.store.people import People, people_of
 from lakegraph.store.store import Store
-from lakegraph.store.tables import provisioned_people, seen_people
+from lakegraph.store.tables import provisioned_people
 from lakegraph.store.transaction import Transaction
 
 _P = provisioned_people.c
-
-
-class SeenPeople:
-    """Remembers who has called. It is stored in the background, so that no read waits to write."""
-
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        # Each is a workspace, and an owner as `KIND:name`.
-        self._unsaved: set[tuple[str, str]] = set()
-
-    def note(self, caller: Caller) -> None:
-        self._unsaved.update((caller.workspace, str(owner)) for owner in caller.as_owners)
-
-    async def of(self, workspace: str) -> People:
-        stored = await people_of(self._store, workspace)
-        new = {owner for its, owner in self._unsaved if its == workspace} - stored.seen
-        return stored._replace(seen=stored.seen | new) if new else stored
-
-    async def statuses(self, caller: Caller, owners: Sequence[Owner]) -> list[OwnerStatus]:
-        return list(map((await self.of(caller.workspace)).status, owners))
-
-    async def save(self) -> None:
-        for workspace, owners in grouped_pairs(self._unsaved).items():
-            if new := set(owners) - (await people_of(self._store, workspace)).seen:
-                await self._store.write(_add_seen, workspace, new)
-            self._unsaved -= {(workspace, owner) for owner in owners}
-
-
-def _add_seen(tx: Transaction, workspace: str, owners: set[str]) -> None:
-    query = select(seen_people.c.owner).filter_by(workspace=workspace)
-    new = owners.difference(tx.db.scalars(query.where(among(seen_people.c.owner, owners))))
-    tx.insert(seen_people, [{"workspace": workspace, "owner": owner} for owner in new])
 
 
 class Provisioned(NamedTuple):
