@@ -197,7 +197,7 @@ def _of(message: Any, model: Any) -> Any:
 def _page(model: Any, resources: Any, total: int, start: int) -> Any:
     return _of(scim.ListResponse, model)(
         total_results=total,
-        start_index=start + 1,
+        start_index=min(start, total) + 1,
         items_per_page=len(resources),
         resources=list(resources),
     )

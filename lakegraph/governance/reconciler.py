@@ -235,7 +235,9 @@ def wanted_taggings(
         for (urn, path), stored in read_annotations(db, workspace, Attribute.TAGS, urns).items()
         for tag in governed.among(confirmed_members(stored, authority))
     ]
-    possible = grouped(read_possible_renames(db, workspace), lambda each: each.urn)
+    # A user's claim may mask a preview, and never changes a policy.
+    undecided = read_possible_renames(db, workspace, only_trusted=True)
+    possible = grouped(undecided, lambda each: each.urn)
     tags += [
         (new_urn, new or path, tag)
         for urn, path, tag in tags

@@ -17,7 +17,7 @@ from lakegraph.store.column_types import among
 from lakegraph.store.quality import retire_dropped
 from lakegraph.store.snapshot import mark_changed, mark_removed
 from lakegraph.store.tables import catalogs, relations, schemas
-from lakegraph.store.transaction import Revision, Transaction
+from lakegraph.store.transaction import Transaction
 from lakegraph.store.visibility_history import forget_revoked
 
 LARGE_CATALOG_TABLES = 50
@@ -129,4 +129,3 @@ def _remove(
     # A table that was only renamed then belongs to its new URN, and keeps its results.
     entity_resolver.follow_snapshot(tx, {table.table_key for table in gone})
     retire_dropped(tx, {table.urn for table in gone})
-    tx.advance(Revision.GOVERNED_TAGS)

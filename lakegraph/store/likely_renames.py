@@ -59,26 +59,32 @@ def read_likely_renames(
 
 
 def read_possible_renames(
-    db: Connection, workspace: str, into: Collection[str] | None = None
+    db: Connection,
+    workspace: str,
+    into: Collection[str] | None = None,
+    *,
+    only_trusted: bool = False,
 ) -> set[PossibleRename]:
     """Read the renames that may have happened and moved nothing. Governed tags follow these."""
     likely = read_likely_renames(db, workspace, into)
     listed = listed_among(db, {each.urn for each in likely if each.urn != each.new_urn})
     of_gone = {each for each in likely if each.urn == each.new_urn or each.urn not in listed}
-    return of_gone | _read_unfollowed(db, workspace, into)
+    return of_gone | _read_unfollowed(db, workspace, into, only_trusted)
 
 
 def _read_unfollowed(
-    db: Connection, workspace: str, into: Collection[str] | None
+    db: Connection, workspace: str, into: Collection[str] | None, only_trusted: bool
 ) -> set[PossibleRename]:
     """Read the reported renames that do not hold, as when the old name is still in use."""
     r, c, n = renames.c, column_renames.c, entity_names.c
     target = select(_E.workspace, _E.urn).where(n.entity_id == _E.id)
     target = target if into is None else target.where(among(_E.urn, into))
-    of_tables = db.execute(target.add_columns(r.name_id).where(r.new_id == n.name_id).distinct())
-    pairs = [(old_id, urn) for its, urn, old_id in of_tables if its == workspace]
-    origins = urns_of_names(db, {old_id for old_id, _ in pairs}) if pairs else {}
+    of_tables = target.add_columns(r.name_id).where(r.new_id == n.name_id).distinct()
     of_columns = target.add_columns(c.old_path, c.new_path).where(c.name_id == n.name_id)
+    if only_trusted:
+        of_tables, of_columns = of_tables.where(r.is_trusted), of_columns.where(c.is_trusted)
+    pairs = [(old_id, urn) for its, urn, old_id in db.execute(of_tables) if its == workspace]
+    origins = urns_of_names(db, {old_id for old_id, _ in pairs}) if pairs else {}
     return {PossibleRename(origins[old], urn) for old, urn in pairs if origins[old] != urn} | {
         PossibleRename(urn, urn, tuple(old), tuple(new))
         for its, urn, old, new in db.execute(of_columns.where(c.confirmed_at.is_(None)))

@@ -24,6 +24,9 @@ _INDEXED_DEFINITIONS = {GlossaryTerm.kind: Attribute.TERMS, Domain.kind: Attribu
 
 def _snapshot_objects(tx: Transaction, written: Difference) -> None:
     tx.stale.documents |= written.values("urn")
+    # A rename holds, and its governed tags follow, once the old table is gone.
+    if any(values.get("removed_at") for _, values in written.changed):
+        tx.advance(Revision.GOVERNED_TAGS)
 
 
 def _columns(tx: Transaction, written: Difference) -> None:
@@ -198,7 +201,6 @@ WRITE_RULES: Mapping[Table, WriteRule] = {
     tables.quality_results: WriteRule(queue=_quality_results, reads=["name_id", "is_latest"]),
     tables.annotations: WriteRule(queue=_annotations, reads=["name_id"]),
     tables.column_renames: WriteRule(Revision.GOVERNED_TAGS, _column_renames, reads=["name_id"]),
-    # Governed tags follow renames, and some of those hold only once the old table is gone.
     tables.renames: WriteRule(Revision.GOVERNED_TAGS),
     tables.likely_renames: WriteRule(Revision.GOVERNED_TAGS),
     tables.definitions: WriteRule(

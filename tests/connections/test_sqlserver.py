@@ -122,10 +122,10 @@ def test_the_catalogs_rows_become_tables_with_trinos_types(server, client):
     }
     view = "/* AS */ CREATE VIEW [as] WITH SCHEMABINDING AS\nSELECT 1 AS id;"
     server.replies = {
-        "OBJECT_DEFINITION": rows(["every", "U", "Hi", None], ["as", "V", None, view]),
+        "OBJECT_DEFINITION": rows([7, "every", "U", "Hi", None], [8, "as", "V", None, view]),
         "sys.columns": rows(
-            ["as", "id", 0, "Its key", "int", 4, 10, 0],
-            *(["every", name, 1, None, *own] for name, own in types.items()),
+            [1, "as", "id", 0, "Its key", "int", 4, 10, 0],
+            *([at, "every", name, 1, None, *types[name]] for at, name in enumerate(types, 1)),
         ),
         "sys.objects": rows(["every"], ["as"]),
         "sys.schemas": rows(["dbo"], ["sys"], ["INFORMATION_SCHEMA"], ["db_owner"]),
@@ -134,6 +134,7 @@ def test_the_catalogs_rows_become_tables_with_trinos_types(server, client):
     assert client.tables(call(), "it's") == ["as", "every"]
     every, seen = client.describe(call(), "it's", ["every", "as", "x') --"])
     assert ([column.data_type for column in every.columns], every.comment) == (list(types), "Hi")
+    assert (every.ids.table, every.ids.columns["1"], seen.ids) == ("7", ("smallint",), ("8", {}))
     assert (seen.relation_type, seen.view_definition) == (RelationType.VIEW, "SELECT 1 AS id")
     assert seen.columns == (Field("id", "integer", False, "Its key"),)
     selects = [sql for sql in server.statements if "SELECT" in sql]

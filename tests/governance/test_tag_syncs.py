@@ -125,6 +125,7 @@ def test_a_tag_follows_a_renamed_table_and_a_column_that_may_be_renamed(guarded,
     admin.sync()
     admin.mutate("addTags", EMAIL, tags=["PII"])
     (lake / "curated/customers").rename(lake / "curated/clients")
+    admin.sync()
     create_table(lake, "curated/clients", id="long", ssn="string", reach="string")
     admin.sync()
     likely = (("lake", "curated", "clients", "reach"), "PII")

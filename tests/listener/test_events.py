@@ -15,6 +15,7 @@ from tests.harness.command import invoke, write_config
 from tests.harness.discovery import hits
 from tests.harness.events import jobs
 from tests.harness.gateway import Client
+from tests.harness.renames import describe, description
 from tests.harness.stores import only_on
 from tests.listener.asking import column_counts, feeds, graph_into, usage
 
@@ -256,15 +257,15 @@ def test_search_ranks_a_table_higher_the_more_it_is_queried(listening, replay):
 
 @only_on("sqlite")
 def test_a_table_that_was_dropped_before_it_was_described_is_no_unmatched_name(
-    listening, replay, schema
+    listening, replay, schema, target
 ):
     name = f"{schema}.brief"
     replay.admin.sync()
-    statements = (f"CREATE TABLE {name} AS SELECT id FROM orders", f"DROP TABLE {name}")
+    statements = (f"CREATE TABLE {name} AS SELECT k FROM {target}", f"DROP TABLE {name}")
     replay.post(*[listening.run(sql) for sql in statements])
 
     assert replay.admin.ask("{ unmatchedNames { nodes { reason } } }") == {"nodes": []}
-    assert replay.bob.table("lake.shop.orders", "downstreamCount") == {"downstreamCount": 0}
+    assert replay.bob.table(f"lake.{target}", "downstreamCount") == {"downstreamCount": 0}
     assert "brief" not in str(replay.admin.listed("DATASET"))
 
 
@@ -415,3 +416,21 @@ def test_doctor_and_check_say_when_events_have_stopped(replay, sections, select_
     replay.post(select_event)
     assert "stopped" not in examined()
     assert check(replay.bob, "lake.shop.salaries", "DROP")["doubts"] == []
+
+
+def test_a_readers_claim_of_a_column_rename_holds_only_if_the_engine_shows_it(
+    listening, replay, schema, target
+):
+    admin, table = replay.admin, f"lake.{target}"
+    admin.sync()
+    for column in "nm":
+        describe(admin, f"{table}.{column}", f"About {column}")
+    real = listening.run(f"ALTER TABLE {target} RENAME COLUMN n TO renamed")
+    invented = listening.run(f"ALTER TABLE {target} DROP COLUMN m")
+    invented["metadata"]["query"] = f"ALTER TABLE {target} RENAME COLUMN m TO z"
+
+    for event in (real, invented):
+        path = "/api/v1/trino/trino/events"
+        assert admin.http.post(path, json=event, headers=admin.headers).status_code == 200
+
+    assert [description(admin, f"{table}.{name}") for name in ("renamed", "z")] == ["About n", None]

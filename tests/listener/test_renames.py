@@ -4,6 +4,7 @@ from tests.governance.test_suggestions import review
 from tests.harness.events import jobs
 from tests.harness.renames import describe, description, left_behind
 from tests.listener.asking import column_counts, feeds, soon
+from tests.services.process import eventually
 from tests.tables.asking import preview
 
 
@@ -12,6 +13,7 @@ def test_a_renamed_table_and_column_keep_their_metadata_lineage_usage_and_masks(
     listening.run(f"CREATE TABLE {s}.people AS SELECT id, email, country FROM customers")
     listening.run(f"CREATE VIEW {s}.shown AS SELECT id FROM shop.orders")
     listening.run(f"SELECT email FROM {s}.people", "alice")
+    eventually(lambda: admin.get(f"lake.{s}.people") and admin.get(f"lake.{s}.shown"))
     soon(lambda: column_counts(admin, f"{s}.people"), {"email": 1})
     describe(admin, f"lake.{s}.people", "Everyone")
     describe(admin, f"lake.{s}.shown", "A view")
@@ -25,6 +27,7 @@ def test_a_renamed_table_and_column_keep_their_metadata_lineage_usage_and_masks(
         listening.run(sql, schema=s)
 
     table = f"lake.{s}.persons"
+    eventually(lambda: admin.get(f"{table}.reach") and admin.get(f"lake.{s}.listed"))
     soon(lambda: description(admin, table), "Everyone")
     soon(lambda: description(admin, f"lake.{s}.listed"), "A view")
     soon(lambda: admin.tags(f"{table}.reach"), ["PII"])

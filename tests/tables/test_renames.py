@@ -74,7 +74,9 @@ def test_a_moved_delta_folder_keeps_all_that_was_known_of_it(on_lake):
 
 def test_on_trino_a_delta_rename_is_suggested_and_masked_until_an_owner_accepts(on_trino, trino):
     schema = f"delta.{on_trino.schema}"
-    trino.run(f"CREATE TABLE {schema}.people WITH (column_mapping_mode = 'name') AS {PEOPLE}")
+    # Trino alters a Delta table only on S3.
+    layout = f"column_mapping_mode = 'name', location = 's3://lake/{on_trino.schema}/people'"
+    trino.run(f"CREATE TABLE {schema}.people WITH ({layout}) AS {PEOPLE}")
     trino.run(f"CREATE TABLE {schema}.other AS SELECT 1 AS id")
     admin = on_trino.start()
     admin.sync()

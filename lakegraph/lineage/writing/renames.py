@@ -35,4 +35,6 @@ def write_renames(
         for each in datasets
         if each.renamed_column
     ]
-    touched.has_column_renames |= write_column_renames(tx, source, of_columns)
+    touched.has_column_renames |= write_column_renames(
+        tx, source, of_columns, is_trusted=is_trusted
+    )

@@ -62,6 +62,7 @@ column_renames = define_table(
     required("old_path", Json),
     required("new_path", Json),
     required("renamed_at", Instant),
+    required("is_trusted", Boolean),
     # When the old column was known to be gone. Until then the rename moves nothing.
     Column("confirmed_at", Instant, index=True),
 )

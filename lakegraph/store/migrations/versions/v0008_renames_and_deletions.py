@@ -51,6 +51,7 @@ def upgrade() -> None:
         *_required(TEXT, "source"),
         *_required(sa.JSON, "old_path", "new_path"),
         *_required(INSTANT, "renamed_at"),
+        *_required(sa.Boolean, "is_trusted"),
         sa.Column("confirmed_at", INSTANT),
         *(sa.Index(f"ix_column_renames_{name}", name) for name in ("name_id", "confirmed_at")),
     )
