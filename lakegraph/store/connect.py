@@ -45,6 +45,8 @@ _WRITER_SETTINGS = {
     # is planned once, to follow indexes: a scan that suits a table today ruins a bulk load.
     "plan_cache_mode": "force_generic_plan",
     **dict.fromkeys(("enable_seqscan", "enable_hashjoin", "enable_mergejoin"), "off"),
+    # Before a table has statistics, all of one source's rows would pass for few enough to keep.
+    "enable_material": "off",
 }
 _BEGIN_WRITE = (
     "BEGIN; SET LOCAL statement_timeout = 0; SELECT "
