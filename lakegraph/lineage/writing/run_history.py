@@ -39,7 +39,9 @@ _Row: Any = namedtuple("_Row", _R.keys())  # type: ignore[misc]
 _KEYS = given_rows("keys", job=Id, run=Text)
 _STORED = select(runs, _KEYS.c.job, _H.at.label("watermark")).select_from(
     _KEYS.outerjoin(
-        runs, (_R.run_id == _KEYS.c.run) & (_R.job_id == _KEYS.c.job) & (_R.source == _SOURCE)
+        # Adding 0 keeps the planner from the indexes of `job_id`, which have all of a job's runs.
+        runs,
+        (_R.run_id == _KEYS.c.run) & (_R.job_id + 0 == _KEYS.c.job) & (_R.source == _SOURCE),
     ).outerjoin(run_horizons, (_H.job_id == _KEYS.c.job) & (_H.source == _SOURCE))
 )
 
