@@ -9,7 +9,7 @@ _YEAR, _MONTH = re.compile(r"(?:19|20)\d\d"), re.compile(r"0[1-9]|1[0-2]")
 _SMALL_NUMBER = re.compile(r"\d\d?")
 # A glob, or one of the files that a job splits its output into.
 _PART_FILE = re.compile(r"\*(?:\.\w+)*|part-\d.*")
-_DATED_FILE = re.compile(rf"(?<![0-9A-Za-z]){_DATE}{_TIME}(?=\.[A-Za-z]|$)")
+_DATED_FILE = re.compile(rf"(?<![0-9A-Za-z]){_DATE}{_TIME}(?=\.[A-Za-z])")
 _SHARD = re.compile(r"(.+_)(?:(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])|\d*\*)")
 
 

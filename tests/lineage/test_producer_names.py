@@ -58,6 +58,7 @@ SAME = {
 }
 DIFFERENT = {
     "folders below a date": (s3("in/2026-03-01/orders"), s3("in/2026-03-01/users")),
+    "tables' folders with a date": (s3("wh/events_20260301"), s3("wh/events_20260302")),
     "numbered folders": (s3("tenants/2026"), s3("tenants/2027")),
     "numbered tables": (dataset("p.d.top_100", "bigquery"), dataset("p.d.top_200", "bigquery")),
     "PostgreSQL with quotes": (outside('p.dock."Calls"'), outside("p.dock.calls")),
@@ -74,6 +75,15 @@ def test_a_written_name_leads_to_a_read_one_only_if_they_are_one_dataset(gateway
 
     assert ("a.b.z" in impact(admin, {"name": "a.b.first"})) == (case in SAME)
     assert len(reported(admin)) == (3 if case in SAME else 4)
+
+
+def test_a_daily_job_has_one_input_and_one_output_with_one_name_each(gateway):
+    days = [f"2026-03-{day:02}/" for day in range(1, 29)]
+    gateway.admin.post(*(event("j", [s3(f"in/{d}")], [s3(f"out/{d}")], run=d) for d in days))
+
+    assert arrows(gateway.admin, {"name": "files/in"}) == ["files/in > j", "j > files/out"]
+    found = gateway.admin.get({"name": "s3://files/out/2026-03-05"}, "aliases { name }", "Dataset")
+    assert found == {"aliases": [{"name": "s3://files/out"}]}
 
 
 def test_two_datasets_of_one_name_are_told_apart_by_their_host(gateway):

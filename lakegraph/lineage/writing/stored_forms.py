@@ -2,15 +2,17 @@
 
 import hashlib
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 
 import orjson
 
 from lakegraph.identity.parsing import NameForm, parse_address, parse_name
 from lakegraph.model.entities import EntityKind
+from lakegraph.model.partitions import dataset_folder
 from lakegraph.model.paths import folded_path
 from lakegraph.model.urn import flow_urn, job_urn
-from lakegraph.platforms import FOLDS_CASE
+from lakegraph.platforms import FILE_SYSTEMS, FOLDS_CASE
 from lakegraph.sources.records import (
     AnyName,
     AssetName,
@@ -39,7 +41,7 @@ from lakegraph.store.names import Name, NameKind
 def node_name(name: AnyName) -> Name:
     match name:
         case ReportedName():
-            return Name(NameKind.DATASET, *name)
+            return _dataset_name(name)
         case AssetName(kind=EntityKind.ML_ASSET):
             return Name(NameKind.ML_ASSET, f"{name.urn_type or 'mlModel'}:{name.platform}", name.id)
         case AssetName():
@@ -50,6 +52,17 @@ def node_name(name: AnyName) -> Name:
             return Name(NameKind.DEFINED_JOB, flow.platform, job_urn(flow_urn(*flow), name.id))
         case ContainerName():
             return Name(NameKind.URN, *name)
+
+
+@lru_cache(maxsize=4096)
+def _dataset_name(reported: ReportedName) -> Name:
+    """Store a path without its partitions, or one dataset would gain a name with each of them."""
+    namespace, name = reported
+    if parse_address(namespace).platform in FILE_SYSTEMS and "://" not in name:
+        segments = tuple(filter(None, name.split("/")))
+        if (folder := dataset_folder(segments)) != segments:
+            name = "/" * name.startswith("/") + "/".join(folder)
+    return Name(NameKind.DATASET, namespace, name)
 
 
 def former_name(name: ReportedName) -> Name:
