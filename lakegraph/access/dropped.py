@@ -120,7 +120,7 @@ class DroppedVisibility:
         if rules:
             return [path for path in paths if all(rule(part) for rule in rules for part in path)]
         seen = await self._history.seen(caller, Level.COLUMNS)
-        stored = await self._store.read(_read_all_columns, urns)
+        stored = await self._store.read(read_all_columns, urns)
         known = {name.lower() for id_, name in stored if id_ in seen}
         return [path for path in paths if path[0].lower() in known]
 
@@ -172,7 +172,7 @@ def _read_listings(db: Connection, urns: Collection[str]) -> list[tuple[Catalog,
     return [(catalogs[row.catalog_id], row) for row in rows]
 
 
-def _read_all_columns(db: Connection, urns: Collection[str]) -> Sequence[Any]:
+def read_all_columns(db: Connection, urns: Collection[str]) -> Sequence[Any]:
     """Read the id and the name of every column that these tables have, or have had."""
     c, d = columns.c, dropped_columns.c
     last = select(c.id, c.name).join(relations).where(among(relations.c.urn, urns))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from sqlalchemy import Connection
 
 from lakegraph.access.access import Access
+from lakegraph.access.dropped import read_all_columns
 from lakegraph.access.partial import PartialList
 from lakegraph.annotations.left_behind import Gone, LeftBehindService
 from lakegraph.annotations.writer import AnnotationWriter, log_change, stored_name
@@ -33,7 +34,8 @@ from lakegraph.model.paths import folded_path, overlap, split_name
 from lakegraph.model.urn import Ref, split_column, urn_of
 from lakegraph.store.annotation_rows import AnnotationTarget
 from lakegraph.store.annotations import ENTITY_ANNOTATIONS, members, read_annotations
-from lakegraph.store.graph import vertices_by_any_urn
+from lakegraph.store.column_renames import Path
+from lakegraph.store.graph import former_urns, vertices_by_any_urn
 from lakegraph.store.likely_renames import read_likely_renames
 from lakegraph.store.snapshot import read_listings
 from lakegraph.store.store import Store
@@ -63,18 +65,21 @@ class MoveService:
         elif (gone := await self._gone(caller, origin)).path:
             if not isinstance(target, Column) or target.dataset.urn != gone.table_urn:
                 raise BadInput("A column's metadata moves to a column of the same table.", _TO)
+            await self._require_may_redirect(caller, gone, target)
             await self._store.write(self._move_column, caller, gone, target)
         else:
             if not isinstance(target, Table):
                 raise BadInput("A table's metadata moves to a table or view of an engine.", _TO)
             await self._require_may_take(caller, gone, target)
+            await self._require_may_redirect(caller, gone, target)
             await self._store.write(self._move_dataset, caller, gone, target)
         return target
 
     async def reject(self, caller: Caller, ref: Ref) -> Entity:
         """Reject all that is suggested for a table or column, which takes any masks off it."""
         entity = await self._access.authorize_change(caller, ref, Capability.EDIT_METADATA)
-        if await self._store.read(self._is_masked_for_it, caller.workspace, entity):
+        origins = await self._store.read(_suggested_origins, caller.workspace, entity)
+        if await self._store.read(self._have_governed_tags, caller.workspace, origins):
             await self._access.capabilities.require(caller, entity, Capability.CLASSIFY)
 
         def write(tx: Transaction) -> None:
@@ -89,13 +94,17 @@ class MoveService:
         await self._store.write(write)
         return entity
 
-    def _is_masked_for_it(self, db: Connection, workspace: str, entity: Entity) -> bool:
-        """Tell whether a governed tag is on anything that it may have been renamed from."""
-        urn, path = AnnotationTarget.of(entity)
-        likely = read_likely_renames(db, workspace, [urn])
-        origins = {
-            (it.urn, folded_path(it.old_path)) for it in likely if folded_path(it.new_path) == path
-        }
+    async def _require_may_redirect(self, caller: Caller, gone: Gone, target: Entity) -> None:
+        """Let only a steward move governed tags against the suggestion, which lifts its mask."""
+        origin = AnnotationTarget(gone.table_urn, folded_path(gone.path))
+        if origin in await self._store.read(_suggested_origins, caller.workspace, target):
+            return
+        if await self._store.read(self._have_governed_tags, caller.workspace, {origin}):
+            await self._access.capabilities.require(caller, target, Capability.CLASSIFY)
+
+    def _have_governed_tags(
+        self, db: Connection, workspace: str, origins: set[AnnotationTarget]
+    ) -> bool:
         tags = read_annotations(db, workspace, Attribute.TAGS, {old for old, _ in origins})
         return any(
             self._access.governed_tags.among(members(stored))
@@ -154,6 +163,16 @@ class MoveService:
         log_change(tx, caller, target, name_id, ChangeAction.METADATA_MOVED, None, None)
 
 
+def _suggested_origins(db: Connection, workspace: str, entity: Entity) -> set[AnnotationTarget]:
+    """Read what a table or column may have been renamed from."""
+    urn, path = AnnotationTarget.of(entity)
+    return {
+        AnnotationTarget(each.urn, folded_path(each.old_path))
+        for each in read_likely_renames(db, workspace, [urn])
+        if folded_path(each.new_path) == path
+    }
+
+
 def _read_gone(db: Connection, workspace: str, ref: Ref) -> list[Gone]:
     """Find the tables, or the columns that are gone, which a ref can name. They may be hidden."""
     if urn := ref.urn or (ref.id and urn_of(ref.id)):
@@ -167,8 +186,10 @@ def _read_gone(db: Connection, workspace: str, ref: Ref) -> list[Gone]:
     now = vertices_by_any_urn(db, workspace, {each.table_urn for each in named})
     present = [Gone(now[urn].urn if urn in now else urn, path) for urn, path in named]
     columns = engine_columns(db, {each.table_urn for each in present})
-    return [
-        Gone(urn, path)
-        for urn, path in present
-        if (urn in columns and not has_column(columns[urn], path) if path else (urn, ()) in named)
-    ]
+
+    def is_gone_column(urn: str, path: Path) -> bool:
+        ever = read_all_columns(db, former_urns(db, workspace, [urn])[urn])
+        was_there = any(name.lower() == path[0].lower() for _, name in ever)
+        return was_there and urn in columns and not has_column(columns[urn], path)
+
+    return [each for each in present if (is_gone_column(*each) if each.path else each in named)]

@@ -178,6 +178,24 @@ def test_a_likely_column_rename_masks_until_a_steward_rejects_it(on_lake):
     assert left_behind(owner)[f"{OLD}.mail"] == []
 
 
+def test_an_owner_accepts_a_suggestion_and_cannot_move_a_governed_tag_elsewhere(on_lake):
+    on_lake.create("people", PEOPLE)
+    admin, owner = on_lake.start(), on_lake.gateway.member
+    document(admin, OLD)
+    admin.mutate("addOwners", OLD, owners=[{"kind": "USER", "name": "mel"}])
+    move_folder(on_lake, "made/people", "made/persons")
+    on_lake.replace("persons", PEOPLE.replace("mail", "reach"))
+    admin.sync()
+
+    assert move(owner, f"{NEW}.mail", f"{NEW}.region") == "FORBIDDEN"
+    assert move(owner, f"{NEW}.misspelt", f"{NEW}.reach") == "NOT_FOUND"
+    assert preview(owner, NEW)["rows"] == [["1", "***", "eu"]]
+
+    assert move(owner, f"{NEW}.mail", f"{NEW}.reach") is None
+    assert_documented(owner, NEW, "reach")
+    assert preview(owner, NEW)["rows"] == [["1", "***", "eu"]]
+
+
 def test_a_table_that_is_swapped_in_keeps_the_names_metadata_and_the_old_one_its_masks(on_lake):
     for name in ("people", "people_new"):
         on_lake.create(name, PEOPLE)
