@@ -42,6 +42,7 @@ from lakegraph.lineage.coverage import CoverageService
 from lakegraph.lineage.deletions import DeletionService
 from lakegraph.lineage.edits import EdgeEditService
 from lakegraph.lineage.engine_events import EngineEventService
+from lakegraph.lineage.expressions import ExpressionService
 from lakegraph.lineage.graphs import GraphService, MappingService
 from lakegraph.lineage.identities import IdentityService
 from lakegraph.lineage.impacts import ImpactService
@@ -149,6 +150,7 @@ class LineageServices:
         self.edges = EdgeEditService(store, access, core.entity_resolver, core.views, limits)
         self.deletions = DeletionService(store, access, core.entity_resolver)
         self.mappings = MappingService(access, walker)
+        self.expressions = ExpressionService(core.store, access)
         self.graphs = GraphService(access, walker, self.mappings, limits, core.secret)
         self.projects = ProjectService(access, walker, self.graphs, limits, core.secret)
         self.identities = IdentityService(store, access, core.entity_resolver, limits)

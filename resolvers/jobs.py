@@ -8,6 +8,8 @@ from lakegraph.model.capability import Capability
 from lakegraph.model.entities import ASSET_TYPES
 from loaders.catalog import SqlByEntityLoader
 from loaders.lineage import (
+    CallersByJobLoader,
+    CallsByJobLoader,
     CodeLocationByNameLoader,
     FlowByIdLoader,
     InputsByJobLoader,
@@ -80,6 +82,18 @@ class DataJob(Traceable):
         arguments=page_arguments(),
         needs=Guard.VISIBLE,
         description="What it writes now, in name order.",
+    )
+    calls: "Connection[DataJob] | None" = batched_field(
+        CallsByJobLoader,
+        arguments=page_arguments(),
+        needs=Guard.VISIBLE,
+        description="For a procedure or task: those that it calls and you see, in name order.",
+    )
+    called_by: "Connection[DataJob] | None" = batched_field(
+        CallersByJobLoader,
+        arguments=page_arguments(),
+        needs=Guard.VISIBLE,
+        description="The procedures and tasks that call it and that you see, in name order.",
     )
     schedule: str | None = _schedule()
     code_location: CodeLocation | None = _code_location()

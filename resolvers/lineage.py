@@ -6,7 +6,11 @@ import strawberry
 
 from lakegraph.model.entities import EntityKind
 from lakegraph.model.lineage import Confidence, LineageEdgeKind
-from loaders.lineage import CompletenessByEdgeLoader, MappingsByEdgeLoader
+from loaders.lineage import (
+    CompletenessByEdgeLoader,
+    ExpressionByMappingLoader,
+    MappingsByEdgeLoader,
+)
 from resolvers.entities import Entity
 from resolvers.fields import Guard, batched_field, described
 
@@ -43,6 +47,14 @@ class ColumnMapping:
     )
     indirect: bool = described("It filters, joins, groups or sorts; its value does not flow.")
     confidence: Confidence = described("The strongest way in which it is known.")
+    expression: str | None = batched_field(
+        ExpressionByMappingLoader,
+        key="expression_key",
+        needs=Guard.VISIBLE,
+        description="The SQL that makes `toColumn` from `fromColumn`. Several steps are one to a "
+        "line, as `expression AS name`. Null if no SQL was parsed, or if it touches what you do "
+        "not see.",
+    )
 
 
 @strawberry.type(description="An edge of a lineage graph. It points the way the data flows.")

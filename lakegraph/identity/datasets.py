@@ -1,6 +1,7 @@
 """Groups names into dataset entities, reading only the names that a change can affect."""
 
 from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
@@ -241,7 +242,7 @@ def _entity(
     resolved: Mapping[int, ResolvedName],
     reported: Mapping[int, Name],
 ) -> Values:
-    name = resolved[best]
+    name = _with_sole_shard(resolved[best], [reported[id_] for id_ in ids])
     return {
         "kind": name.kind,
         "urn": name.urn,
@@ -255,6 +256,17 @@ def _entity(
         "schema_name": name.schema,
         "table_name": name.name if name.schema else None,
     }
+
+
+def _with_sole_shard(meaning: ResolvedName, names: Iterable[Name]) -> ResolvedName:
+    """Show `events_*` as `events_20260301` while that is its only name. It may be a backup."""
+    if meaning.platform != "bigquery" or not meaning.name.endswith("_*"):
+        return meaning
+    shard, *others = {each.name.rpartition(".")[2].partition("$")[0] for each in names}
+    if others or not shard.startswith(meaning.name[:-1]):
+        return meaning
+    qualifier = meaning.qualified_name.removesuffix(meaning.name)
+    return replace(meaning, name=shard, qualified_name=qualifier + shard)
 
 
 def _membership(

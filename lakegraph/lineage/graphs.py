@@ -256,7 +256,7 @@ def _mappings(
                     is_broken |= origins.has_lost(link.column)
         complete.append(known[hop].is_complete and not known[hop].lacks_filters and not is_broken)
     mappings = [
-        ColumnMapping(key, column, to or None, is_indirect, strongest(each))
+        ColumnMapping(key, column, to or None, is_indirect, strongest(each), edge)
         for (to, key, column, is_indirect), each in sorted(confidences.items())
     ]
     is_complete = len(complete) == len(edge.origins) and all(complete)

@@ -17,7 +17,13 @@ from lakegraph.model.lineage import (
 )
 from lakegraph.model.paging import Order, Page, PageRequest
 from lakegraph.store.column_types import among
-from lakegraph.store.graph import IS_PRESENT, Vertex, read_neighbours, read_vertices
+from lakegraph.store.graph import (
+    IS_PRESENT,
+    Vertex,
+    read_neighbours,
+    read_vertices,
+    vertices_by_urn,
+)
 from lakegraph.store.names import Fact, read_facts
 from lakegraph.store.store import Store
 from lakegraph.store.tables import entities
@@ -74,6 +80,24 @@ class LineageService:
             if vertex.kind == EntityKind.DATASET
         )
         return await self._pages(caller, keys, members)
+
+    async def calls(
+        self, caller: Caller, keys: Sequence[tuple[DataJob, PageRequest]], fact: Fact = Fact.CALLS
+    ) -> list[Outcome[Page[Entity]]]:
+        facts = await self._store.read(read_facts, [job.name_id for job, _ in keys], fact)
+        urns = {urn for each in facts.values() for urn in each.value}
+        jobs = await self._store.read(vertices_by_urn, caller.workspace, urns)
+        members = {
+            job.row_id: [jobs[urn] for urn in facts[job.name_id].value if urn in jobs]
+            for job, _ in keys
+            if job.name_id in facts
+        }
+        return await self._pages(caller, keys, members)
+
+    async def callers(
+        self, caller: Caller, keys: Sequence[tuple[DataJob, PageRequest]]
+    ) -> list[Outcome[Page[Entity]]]:
+        return await self.calls(caller, keys, Fact.CALLED_BY)
 
     async def _pages(
         self,

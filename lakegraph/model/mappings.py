@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import lru_cache
 from itertools import repeat
@@ -118,6 +118,15 @@ class EdgeColumnsKey:
     taken: Mapping[HopKey, Collection[ColumnEdge]] | None
 
 
+class ExpressionKey(NamedTuple):
+    """The key for loading a mapping's expression on demand."""
+
+    edge: EdgeColumnsKey
+    from_key: str
+    from_column: str
+    to_column: str
+
+
 @dataclass(slots=True)
 class ColumnMapping:
     from_key: str
@@ -125,6 +134,13 @@ class ColumnMapping:
     to_column: str | None
     indirect: bool
     confidence: str
+    edge: EdgeColumnsKey = field(compare=False, repr=False)
+
+    @property
+    def expression_key(self) -> ExpressionKey | None:
+        if self.to_column is None:
+            return None
+        return ExpressionKey(self.edge, self.from_key, self.from_column, self.to_column)
 
 
 class EdgeColumns(NamedTuple):

@@ -7,12 +7,11 @@ from typing import NamedTuple
 from lakegraph.model.entities import Field
 from lakegraph.sources.contract import ReadContext
 from lakegraph.sources.databases import Database
-from lakegraph.sources.flows import column_lineage, origins
+from lakegraph.sources.flows import column_lineage, origins, without_values
 from lakegraph.sources.records import ColumnLineage, Mentions, ReportedName, Transfer
-from lakegraph.sql.lineage.extractor import analyse_script
 from lakegraph.sql.lineage.mentions import mentioned_tables
 from lakegraph.sql.lineage.results import TableName
-from lakegraph.sql.scripts import split_script
+from lakegraph.sql.lineage.scripts import analyse_script
 
 
 class Selection(NamedTuple):
@@ -72,22 +71,24 @@ def effects_of(
         given = declared(name)
         return context.all_columns(name, given) if given else context.columns_of(name)
 
-    statements = [each.sql for each in split_script(sql, naming.dialect)]
-    analyses = analyse_script(
-        statements,
+    statements = analyse_script(
+        sql,
         dialect=naming.dialect,
         defaults=database.defaults,
         columns_of=columns_of,
         seconds=context.limits.parse_seconds,
     )
-    for statement, analysis in zip(statements, analyses, strict=True):
+    for statement in statements:
+        analysis = statement.analysis
         if analysis.problem:
             effects.problems.append(analysis.problem)
         else:
             effects.untraced.update(analysis.untraced)
         for flow in analysis.flows:
-            lineage = column_lineage(flow, naming.name_of)
-            read = {name: lineage.get(name) for name in origins(flow, statement, naming)}
+            lineage = column_lineage(without_values(flow, naming.dialect), naming.name_of)
+            read = {
+                name: lineage.get(name) for name in origins(flow, statement.sql, naming.name_of)
+            }
             effects.inputs.update(read)
             if flow.target is None:
                 effects.selections.append(Selection(read, flow.columns))

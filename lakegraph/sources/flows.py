@@ -2,11 +2,15 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import cache
 from typing import TypeVar
 
 from lakegraph.model.batches import grouped, grouped_pairs
 from lakegraph.model.lineage import Confidence
+from lakegraph.model.text import made_storable
 from lakegraph.sources.records import (
+    ColumnExpression,
     ColumnLineage,
     ColumnLink,
     Query,
@@ -14,8 +18,10 @@ from lakegraph.sources.records import (
     TableRead,
     Transfer,
 )
-from lakegraph.sources.table_names import TableNamer, is_column_name
-from lakegraph.sql.lineage.results import Flow, TableName, folded
+from lakegraph.sources.table_names import is_column_name
+from lakegraph.sql.fingerprints import without_literals
+from lakegraph.sql.lineage.computations import OMITTED, expression_of
+from lakegraph.sql.lineage.results import Computation, Flow, TableName, folded
 
 N = TypeVar("N")
 
@@ -23,7 +29,9 @@ N = TypeVar("N")
 _CHANGES_IN_PLACE = re.compile(r"(?:^|\))\s*(?:update|merge|delete)\s", re.IGNORECASE)
 
 
-def origins(flow: Flow, statement: str, naming: TableNamer) -> list[ReportedName]:
+def origins(
+    flow: Flow, statement: str, name_of: Callable[[TableName], ReportedName | None]
+) -> list[ReportedName]:
     """Return the tables that a flow reads.
 
     A table that is changed in place is its own origin only if one of its columns feeds another.
@@ -35,7 +43,7 @@ def origins(flow: Flow, statement: str, naming: TableNamer) -> list[ReportedName
     ):
         changed = None
     tables = (table for table in flow.reads if folded(table) != changed)
-    return sorted({name for table in tables if (name := naming.name_of(table))})
+    return sorted({name for table in tables if (name := name_of(table))})
 
 
 def lineage_by_origin(
@@ -51,10 +59,34 @@ def lineage_by_origin(
             for mapping in mappings.get(table, ())
         )
         if name:
-            found[name] = ColumnLineage(
-                links, flow.unresolved.isdisjoint(tables), Confidence.PARSED
+            made = (each for table in tables for each in mappings.get(table, ()) if each.to)
+            pairs = grouped(made, lambda each: (folded(each.column), folded(each.to or ())))
+            expressions = frozenset(
+                ColumnExpression(*pair, made_storable(expression_of(alike)))
+                for pair, alike in pairs.items()
             )
+            is_complete = flow.unresolved.isdisjoint(tables)
+            found[name] = ColumnLineage(links, is_complete, Confidence.PARSED, expressions)
     return found
+
+
+def without_values(flow: Flow, dialect: str | None, may_name: Callable[[str], bool] = bool) -> Flow:
+    """Take the literals out of a flow's expressions, for SQL that is not stored as it is."""
+
+    @cache
+    def bare(step: Computation) -> Computation:
+        # PIVOT can make a name of a literal.
+        names = (step.name, step.expression if step.is_copy else "")
+        text = all(map(may_name, filter(None, names))) and without_literals(
+            step.expression, dialect
+        )
+        return step._replace(expression=text) if text else OMITTED
+
+    mappings = (
+        each._replace(steps=tuple(map(bare, each.steps))) if each.steps else each
+        for each in flow.mappings
+    )
+    return replace(flow, mappings=frozenset(mappings))
 
 
 def column_lineage(
@@ -112,6 +144,7 @@ def combined(lineages: Sequence[ColumnLineage | None]) -> ColumnLineage | None:
         frozenset(link for each in known for link in each.links),
         all(each and each.is_complete for each in lineages),
         Confidence.PARSED if is_parsed else known[0].confidence,
+        frozenset(expression for each in known for expression in each.expressions),
     )
 
 
@@ -120,7 +153,9 @@ def without_bad_names(
 ) -> ColumnLineage:
     """Drop the links whose names may not be stored. If any go, the lineage is incomplete."""
     kept = frozenset(link for link in lineage.links if all(map(may_name, link.names)))
-    return lineage if kept == lineage.links else lineage._replace(links=kept, is_complete=False)
+    if kept == lineage.links:
+        return lineage
+    return lineage._replace(links=kept, is_complete=False, expressions=frozenset())
 
 
 def merge_transfers(transfers: Iterable[Transfer], unknown: str, is_sure: bool) -> list[Transfer]:

@@ -46,9 +46,13 @@ def part_of(path: Path) -> str:
     return made_storable(lasting_name(path))
 
 
+def path_in(root: Path, file: Path) -> str:
+    """Name a file relative to the source's `root`, since callers must not learn its folders."""
+    return file.name if file == root else file.relative_to(root).as_posix()
+
+
 def place_in(root: Path, file: Path, line: int) -> str:
-    """Name a line relative to the source's `root`, since callers must not learn its folders."""
-    return f"{file.name if file == root else file.relative_to(root).as_posix()}, line {line}"
+    return f"{path_in(root, file)}, line {line}"
 
 
 def file_problem(file: Path, cause: str, *, is_minor: bool = False) -> Problem:

@@ -91,6 +91,15 @@ class ColumnLink(NamedTuple):
         return (*self.column, *(self.to or ()))
 
 
+class ColumnExpression(NamedTuple):
+    """How a link's target column is made from its source column. Both paths are in lower case."""
+
+    column: ColumnPath
+    to: ColumnPath
+    # Empty for a plain copy.
+    sql: str
+
+
 class ColumnLineage(NamedTuple):
     """How the columns of one dataset feed one target."""
 
@@ -98,6 +107,7 @@ class ColumnLineage(NamedTuple):
     # True if no other column of that dataset is used.
     is_complete: bool
     confidence: Confidence
+    expressions: frozenset[ColumnExpression] = frozenset()
 
 
 class Query(NamedTuple):
@@ -203,6 +213,8 @@ class FlowDefinition:
     name: FlowName
     at: datetime
     title: str
+    # The default is made from `name`.
+    qualified_name: str | None = None
     description: str | None = None
     schedule: str | None = None
     code: CodeLocation | None = None
@@ -241,6 +253,10 @@ class JobDefinition:
     query: Query | None = None
     # The names in its SQL that may be tables which it depends on beyond `inputs`.
     untraced: Sequence[Mentions] = ()
+    # The default is made from `name`.
+    qualified_name: str | None = None
+    calls: Sequence[JobName] = ()
+    called_by: Sequence[JobName] = ()
     # See `EdgeRecord.definition`.
     definition: str = ""
     description: str | None = None

@@ -9,7 +9,7 @@ from lakegraph.model.paths import qualified_name
 from lakegraph.model.text import is_storable, made_storable
 from lakegraph.platforms import dialect_of
 from lakegraph.sources.records import ReportedName
-from lakegraph.sql.lineage.results import TableName
+from lakegraph.sql.lineage.results import TableName, is_path
 
 MAX_NAME_CHARACTERS = 2_000
 PLATFORM_PATTERN = re.compile(r"[a-z0-9][a-z0-9_-]{0,99}")
@@ -68,6 +68,11 @@ class TableNamer(NamedTuple):
         return ReportedName(self.reported_namespace, made_storable(name))
 
     def name_of(self, table: TableName) -> ReportedName | None:
+        if is_path(table):
+            scheme, _, rest = table[0].partition("://")
+            host, _, path = rest.partition("/")
+            namespace = f"{scheme}://{host}" if host else scheme
+            return TableNamer(scheme, made_storable(namespace)).reported(f"/{path}")
         return self.reported(qualified_name(part for part in table if part))
 
     def defaults(self, database: str | None, schema: str | None) -> TableName:

@@ -7,6 +7,9 @@ from functools import lru_cache
 from itertools import product
 from typing import TYPE_CHECKING
 
+from lakegraph.sql.lineage.skimming import table_positions
+from lakegraph.sql.lineage.tokens import keywords_of, opening_tokens, spelt_name_at
+
 if TYPE_CHECKING:
     from sqlglot import exp
 
@@ -61,6 +64,20 @@ def _tables(statements: list["exp.Expr"]) -> frozenset[tuple[str, ...]]:
             if id(table) not in common_expressions:
                 names.add(tuple(part.name for part in table.parts))
     return frozenset(names)
+
+
+def tables_after_from(expression: str) -> set[str]:
+    """Return the last part of each table name in an expression's subqueries, in lower case."""
+    if not mentions(expression, "select"):
+        return set()
+    tokens = opening_tokens(expression, None)
+    keywords = keywords_of(tokens)
+    starts = (
+        at for at in table_positions(keywords) if keywords[at] not in ("(", "SELECT", "UNNEST")
+    )
+    names = (spelt_name_at(tokens, at, None)[0] for at in starts)
+    # A name that cannot be read is no known table's.
+    return {name[-1].lower().rpartition(".")[2] if name else "" for name in names}
 
 
 def mentions(sql: str, name: str) -> bool:

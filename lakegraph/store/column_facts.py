@@ -3,7 +3,8 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 from functools import lru_cache, partial
-from typing import Any
+from itertools import repeat
+from typing import Any, NamedTuple
 
 import orjson
 from sqlalchemy import (
@@ -77,6 +78,7 @@ class _FactQuery:
 
 
 _LINKS_INTO = _FactQuery(TARGET, cast(_C.links, Text).label("links"), _C.is_complete, HAS_RENAMES)
+_EXPRESSIONS_INTO = _FactQuery(TARGET, _C.links, _C.expressions, HAS_RENAMES)
 _HOPS_THROUGH = _FactQuery(JOB)
 _HOPS_INTO = _FactQuery(TARGET, (cast(_C.links, Text) != "[]").label("has_links"))
 
@@ -90,6 +92,35 @@ def read_hop_columns(
     with_filters = {_facet_key(row) for row in rows if _HAS_INDIRECT_LINK in row.links}
     renamed = {id_: orjson.dumps(it).decode() for id_, it in renamed_links(db, rows).items()}
     return {hop: _combine(facts, with_filters, renamed) for hop, facts in by_hop.items()}
+
+
+class StatementLinks(NamedTuple):
+    """The links of one hop as one file or one job's SQL gives them, each with any expression."""
+
+    hop: Hop
+    # The same for all the hops that the same SQL gives into one target.
+    statement: tuple[object, ...]
+    links: Sequence[tuple[tuple[str, ...], tuple[str, ...], str | None]]
+
+
+def read_expressions(
+    db: Connection, targets: Collection[int], at: datetime | None
+) -> list[StatementLinks]:
+    rows = _EXPRESSIONS_INTO.read(db, targets, at)
+    renamed = renamed_links(db, rows)
+    return [
+        StatementLinks(
+            Hop(*row[:3]),
+            (row.job, row.target, row.source, row.part),
+            [
+                (tuple(column), tuple(to or ()), sql)
+                for (column, to, _), sql in zip(
+                    renamed.get(row.id, row.links), row.expressions or repeat(None), strict=False
+                )
+            ],
+        )
+        for row in rows
+    ]
 
 
 def renamed_links(db: Connection, facts: Iterable[Any]) -> dict[int, list[Any]]:

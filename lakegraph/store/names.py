@@ -66,6 +66,9 @@ class Fact(StrEnum):
     SQL = "sql"
     SQL_DIALECT = "sql_dialect"
     SCHEDULE = "schedule"
+    # The URNs of the jobs that a routine calls, and of those that call it.
+    CALLS = "calls"
+    CALLED_BY = "called_by"
     CODE = "code"
     PLATFORM = "platform"
     # What a job's children run on: all that is known of a parent that sends no events.

@@ -21,6 +21,7 @@ CREATE VIEW farm.mart.heavy AS SELECT hive_id FROM farm.core.hives;
 CREATE TASK farm.etl.nightly WAREHOUSE = small SCHEDULE = '60 MINUTE' AS
   MERGE INTO farm.core.hives h USING farm.raw.hive_feed f ON h.hive_id = f.hive_id
   WHEN MATCHED THEN UPDATE SET h.weight_kg = f.weight;
+FROBNICATE farm.raw.hive_feed;
 """
 
 
@@ -66,7 +67,8 @@ def test_the_command_names_the_file_and_line_of_a_statement_that_was_not_underst
 
     status, printed = invoke("check", "drop", "farm.raw.hive_feed", *config)
 
-    assert status == 1 and "May break (1):\n  statement at tasks.sql, line 4 (sql)" in printed
+    assert status == 1 and "May break (1):\n  statement at tasks.sql, line 7 (sql)" in printed
+    assert "Breaks (3):" in printed and "job farm.etl.nightly (snowflake); direct" in printed
     assert "Sources consulted: sql (watching), views" in printed
     assert str(tmp_path) not in printed
     assert invoke("check", "drop", "farm.mart.heavy", *config)[0] == 0

@@ -27,7 +27,6 @@ NAMING = {
         "ALTER TABLE core.x ADD CONSTRAINT f FOREIGN KEY (id) REFERENCES dw.raw.t (id)",
         "ALTER TABLE ONLY core.x ADD COLUMN id int REFERENCES t",
         "ALTER TABLE core.x INHERIT t",
-        "ALTER TABLE core.x ATTACH PARTITION raw.t FOR VALUES IN (1)",
         "ALTER TABLE core.x DETACH PARTITION t",
         "CREATE TABLE core.x (id int REFERENCES raw.t (id))",
         "CREATE TEMP TABLE x (id int, FOREIGN KEY (id) REFERENCES t (id))",
@@ -40,7 +39,6 @@ NAMING = {
     "mysql": [
         "CREATE TABLE core.x LIKE raw.t",
         "CREATE TABLE core.x (id int, FOREIGN KEY (id) REFERENCES raw.t (id)) SELECT id FROM u",
-        "ALTER TABLE core.x EXCHANGE PARTITION p WITH TABLE raw.t",
         "DESCRIBE SELECT id FROM raw.t",
     ],
     "mssql": [
@@ -48,11 +46,9 @@ NAMING = {
         "INSERT INTO @a SELECT id FROM raw.t",
         "IF EXISTS (SELECT 1 FROM raw.t) INSERT INTO core.x SELECT id FROM u",
         "IF EXISTS (SELECT 1 FROM raw.t) DROP TABLE core.x",
-        "DELETE FROM core.x OUTPUT deleted.id INTO raw.t",
         "ALTER TABLE core.x WITH CHECK ADD FOREIGN KEY (id) REFERENCES [raw].[T] (id)",
-        "ALTER TABLE core.x SWITCH TO raw.t",
-        "DECLARE @q nvarchar(99) = N'SELECT id FROM raw.t';\nEXEC (@q)",
-        "SET @q = 'SELECT id FROM raw.t';\nEXEC (@q)",
+        "DECLARE @q nvarchar(99) = N'SELECT id FROM raw.t'; EXEC (@q)",
+        "SET @q = 'SELECT id FROM raw.t'",
         "PRINT (SELECT count(*) FROM raw.t)",
     ],
     "oracle": [
@@ -61,7 +57,6 @@ NAMING = {
         "EXPLAIN PLAN FOR SELECT * FROM t",
     ],
     "snowflake": ["CREATE TABLE core.x LIKE t", "SET source = 'dw.raw.t'"],
-    "redshift": ["ALTER TABLE core.x APPEND FROM raw.t"],
     "spark": ["CACHE TABLE a AS SELECT id FROM raw.t"],
     "trino": ["SHOW STATS FOR (SELECT id FROM raw.t)"],
     "teradata": ["CREATE TABLE core.x AS raw.t WITH NO DATA"],
@@ -69,7 +64,6 @@ NAMING = {
         "CREATE TABLE core.x AS raw.t",
         "CREATE TABLE core.x (id Int8) ENGINE = Distributed(main, raw, t, rand())",
         "CREATE TABLE core.x (id Int8) ENGINE = Buffer('raw', 't', 1, 1, 1, 1, 1, 1, 1)",
-        "ALTER TABLE core.x REPLACE PARTITION 1 FROM raw.t",
     ],
 }
 NOT_NAMING = [

@@ -74,7 +74,10 @@ def test_a_later_upload_replaces_an_earlier_one_from_another_checkout(
     for build, files in enumerate(
         [
             {"a": "INSERT INTO marts.revenue (total) SELECT amount FROM raw.orders"},
-            {"b": "INSERT INTO marts.revenue SELECT day, amount FROM curated.orders", "c": ""},
+            {
+                "b": "INSERT INTO marts.revenue SELECT day, amount FROM curated.orders",
+                "c": "<html>",
+            },
         ]
     ):
         monkeypatch.chdir(scripts(tmp_path / f"build-{build}", **files).parent)
@@ -82,7 +85,7 @@ def test_a_later_upload_replaces_an_earlier_one_from_another_checkout(
 
     assert (status, printed.splitlines()[0]) == (
         1,
-        f"{tmp_path}/build-1/etl/c.sql: The file is empty.",
+        f"{tmp_path}/build-1/etl/c.sql: Nothing in the file can be read as hive SQL.",
     )
     assert arrows(gateway.member, "lake.marts.revenue") == ["curated.orders > marts.revenue"]
     assert "curated.orders.amount > marts.revenue.total" in mappings(

@@ -46,7 +46,7 @@ def test_a_condition_on_the_way_makes_a_link_indirect():
 
     [transfer] = pipeline.traced().transfers
     assert transfer.columns.links == {(("price",), ("net",), False), (("kind",), ("net",), True)}
-    assert transfer.columns[1:] == (True, Confidence.DECLARED)
+    assert transfer.columns[1:3] == (True, Confidence.DECLARED)
 
 
 def test_a_filter_bears_only_on_the_targets_after_it():

@@ -108,8 +108,6 @@ def test_an_unparsable_statement_is_a_warning_and_its_tables_still_count(read, t
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (" \n", "empty"),
-        ("-- nothing yet", "no statement"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "binary"),
         ("<html><body>Not found</body></html>", "postgres SQL"),
         (b"\x1f\x8b\x08 cut", "gzip"),
@@ -121,6 +119,11 @@ def test_a_file_that_is_no_script_is_refused_and_the_others_load(read, tmp_path,
     assert (problem.part, problem.is_minor) == (str(tmp_path / "bad.sql"), False)
     assert cause in problem.cause
     assert reading.edges
+
+
+def test_a_file_with_no_statement_is_valid_and_an_empty_one_is_a_warning(read):
+    [problem] = read({"a.sql": "-- nothing yet", "b.sql": " \n"}).problems
+    assert (problem.cause, problem.is_minor) == ("The file is empty.", True)
 
 
 def test_a_folder_with_nothing_to_read_retires_nothing(read):

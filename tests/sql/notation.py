@@ -45,7 +45,7 @@ def noted(flow):
     assert all(mapping.is_indirect for mapping in flow.mappings if mapping.to is None)
     return {".".join(table) + "?" for table in flow.unresolved} | {
         ".".join(table + column) + (">~"[is_indirect] + ".".join(to) if to else "")
-        for table, column, to, is_indirect in flow.mappings
+        for table, column, to, is_indirect, _ in flow.mappings
     }
 
 

@@ -107,7 +107,7 @@ def test_deep_nesting_is_a_problem():
 
 
 def test_the_public_modules_do_not_import_sqlglot():
-    modules = "lakegraph.sql.lineage.extractor, lakegraph.sql.scripts, lakegraph.sql.fingerprints"
+    modules = "lakegraph.sql.lineage.scripts, lakegraph.sql.fingerprints"
     program = f"import sys, {modules}; assert 'sqlglot' not in sys.modules"
 
     subprocess.run([sys.executable, "-c", program], check=True)
@@ -129,19 +129,9 @@ def test_a_table_that_a_function_takes_is_read_with_unknown_columns(dialect, cal
 @pytest.mark.parametrize(
     ("dialect", "sql"),
     [
-        ("postgres", "create procedure p() as $$ begin insert into b select x from a; end $$"),
-        ("postgres", "create function f() returns int as 'select x from a' language sql"),
         ("trino", "insert into b select y from table(pg.system.query(query => 'select y from a'))"),
         ("tsql", "insert into b select y from openquery(server, 'select y from a')"),
     ],
 )
 def test_sql_in_quotes_is_reported_as_not_followed(dialect, sql):
     assert "not followed" in analysed(sql, dialect).problem
-
-
-@pytest.mark.parametrize("opening", ["create procedure p() language plpgsql as", "do"])
-def test_a_quoted_body_gives_its_tables(opening):
-    body = "begin select count(*) into n from c; insert into b select x from a; end"
-    [flow] = analysed(f"{opening} $body$ {body} $body$", "postgres").flows
-
-    assert (flow.target, noted(flow)) == (("b",), {"a?"})

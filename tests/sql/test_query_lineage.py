@@ -43,7 +43,7 @@ def test_a_star_over_an_unknown_table_is_unresolved():
 
 def test_a_name_that_two_unknown_tables_may_hold_is_not_guessed():
     assert_lineage("select a, t.b from t, u", "t? u? t.b>b")
-    assert_lineage("select (select max(a) from u) x from t", "t? u?")
+    assert_lineage("select (select max(a) from u where b = 1) x from t", "u.a>x t? u?")
 
 
 def test_a_name_belongs_to_the_table_that_surely_has_it():
@@ -189,9 +189,7 @@ def test_struct_members_are_followed():
 
 
 def test_columns_that_are_not_named_leave_the_table_unresolved():
-    assert_lineage(
-        "select * from orders pivot (sum(total) for buyer in ('a'))", "orders?", "snowflake"
-    )
+    assert_lineage("select * from t pivot (sum(a) for b in (any))", "t? t.a t.b", "snowflake")
     assert_lineage("select $1 x from orders", "orders?", "snowflake")
     assert_lineage("select to_json_string(t) x from t", "t?", "bigquery")
 

@@ -1,11 +1,12 @@
-from lakegraph.sql.lineage.extractor import analyse_script
+from lakegraph.sql.lineage.scripts import analyse_script
 from tests.sql.notation import columns_of, noted
 
 
 def flows_of(*statements, dialect="postgres", defaults=()):
     """For each statement, the lineage of each target."""
-    analyses = analyse_script(statements, dialect=dialect, defaults=defaults, columns_of=columns_of)
-    return [{".".join(flow.target): noted(flow) for flow in each.flows} for each in analyses]
+    text = ";\n".join(statements)
+    analysed = analyse_script(text, dialect=dialect, defaults=defaults, columns_of=columns_of)
+    return [{".".join(f.target): noted(f) for f in each.analysis.flows} for each in analysed]
 
 
 def test_use_changes_the_defaults():
@@ -28,7 +29,7 @@ def test_the_columns_of_created_tables_are_learnt():
 
 def test_learnt_columns_are_forgotten_when_they_change():
     flows = flows_of(
-        "create table x (p int)", "alter table x add q int", "create view v as select * from x"
+        "create table x (p int)", "alter table x drop q", "create view v as select * from x"
     )
 
     assert flows[-1] == {"v": {"x?"}}
@@ -58,12 +59,20 @@ def test_a_temporary_table_outlives_a_change_of_defaults():
     assert flows[-1] == {"e.x": {"d.t.a>a"}}
 
 
-def test_doubt_passes_through_a_temporary_table():
+def test_a_star_passes_through_a_temporary_table_by_name():
     flows = flows_of(
         "select * into #v from t", "insert into x (p) select a from #v", dialect="tsql"
     )
 
-    assert flows == [{}, {"x": {"t?"}}]
+    assert flows == [{}, {"x": {"t.a>p"}}]
+
+
+def test_doubt_passes_through_a_temporary_table():
+    flows = flows_of(
+        "select * into #v from t, u", "insert into x (p) select a from #v", dialect="tsql"
+    )
+
+    assert flows == [{}, {"x": {"t?", "u?"}}]
 
 
 def test_an_unparsed_temporary_table_is_passed_through():
@@ -90,11 +99,10 @@ def test_a_table_built_and_renamed_flows_into_its_new_name():
         "create view v as select * from x",
     )
 
-    assert flows == [{}, {}, {"x": {"t.a>a"}}, {"v": {"x.a>a"}}]
+    assert flows == [{"x": {"t.a>a"}}, {}, {}, {"v": {"x.a>a"}}]
 
 
 def test_a_declared_variable_is_no_column():
     script = ["declare since, until date", "create table x as select a from t where d > until"]
-    [flow] = list(analyse_script(script, dialect="bigquery"))[-1].flows
 
-    assert noted(flow) == {"t.a>a", "t.d"}
+    assert flows_of(*script, dialect="bigquery") == [{"x": {"t.a>a", "t.d"}}]

@@ -1,17 +1,17 @@
 import pytest
 
-from lakegraph.sql.scripts import split_script
+from lakegraph.sql.blocks.reader import plain_statements, read_script
 
 
 def statements(text, dialect=None):
-    return [located.sql for located in split_script(text, dialect)]
+    return plain_statements(text, dialect)
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 def test_each_statement_has_the_line_of_its_first_word(line_end):
     text = "\ufeff-- one;\nselect\n1;;\n\n/* two; */ select 2; select 3\n-- end"
 
-    assert list(split_script(text.replace("\n", line_end), None)) == [
+    assert [(each.line, each.sql) for each in read_script(text.replace("\n", line_end), None)] == [
         (2, "select\n1"),
         (5, "select 2"),
         (5, "select 3"),
@@ -24,7 +24,7 @@ def test_each_statement_has_the_line_of_its_first_word(line_end):
         (None, "select 'a;\nb''s;\n', \"c;\", `d;` /* e; */ -- f;\n, 1"),
         ("trino", "select 'a\\'"),
         ("mysql", "select 'a\\';' # it's;\n, 1"),
-        ("postgres", "do $body$ begin a; $$;$$; end $body$"),
+        ("postgres", "select 1, $body$ begin a; $$;$$; end $body$"),
         ("postgres", "select /* a /* b; */ c; */ E'\\';'"),
         ("bigquery", 'select """a";\nb"""'),
         ("oracle", "select q'[it's;]' from v$session"),
@@ -62,4 +62,4 @@ def test_t_sql_statements_need_no_semicolon_between_them():
         "merge into a using d on 1 = 1 when matched then update set x = 1",
     ]
 
-    assert [each.sql for each in split_script("\n".join(statements), "tsql")] == statements
+    assert plain_statements("\n".join(statements), "tsql") == statements

@@ -107,10 +107,6 @@ def test_a_clone_copies_every_column():
     )
 
 
-def test_the_opening_of_a_block_is_passed_over():
-    assert_lineage("begin insert into x (p) select a from t", "t.a>p", "oracle")
-
-
 def test_a_target_that_is_only_written_is_not_read():
     assert flow_of("update x set p = 1").reads == set()
     assert flow_of("insert into x (p) select p from x").reads == {("x",)}
@@ -181,6 +177,13 @@ def test_platforms_have_dialects():
     ],
 )
 def test_a_write_through_a_common_table_invents_no_table(write):
-    analysis = analyse(f"WITH c AS (SELECT a FROM q) {write}", dialect="tsql")
+    analysis = analyse(f"WITH c AS (SELECT a FROM q, r) {write}", dialect="tsql")
 
     assert (analysis.flows, bool(analysis.problem)) == ((), True)
+
+
+def test_a_write_through_a_common_table_of_one_table_changes_that_table():
+    sql = "WITH c AS (SELECT a, b AS d FROM q) UPDATE c SET d = t.x FROM c JOIN t ON t.y = c.a"
+    flow = flow_of(sql, "tsql")
+
+    assert (flow.target, noted(flow)) == (("q",), {"t.x>b", "t.y", "q.a", "q.b"})

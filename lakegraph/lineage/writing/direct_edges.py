@@ -226,11 +226,13 @@ def _columns(group: Sequence[DeclaredEdge], row: Any) -> Values:
         # Missing information overwrites nothing, though the old may no longer be all there is.
         is_complete = row.is_complete and row.digest == digest
         kept = {"links": row.links, "is_complete": is_complete, "confidence": row.confidence}
-        return {**kept, "digest": digest}
+        expressions = row.expressions if row.digest == digest else None
+        return {**kept, "digest": digest, "expressions": expressions}
     lineage = ColumnLineage(
         frozenset().union(*(each.links for each in known)),
         len(known) == len(group) and all(each.is_complete for each in known),
         strongest(each.confidence for each in known or group),
+        frozenset().union(*(each.expressions for each in known)),
     )
     return {**column_values(lineage), "digest": digest}
 

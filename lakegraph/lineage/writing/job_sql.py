@@ -13,11 +13,10 @@ from lakegraph.lineage.writing.stored_forms import alias_name, node_name
 from lakegraph.model.entities import Field
 from lakegraph.model.lineage import Confidence
 from lakegraph.platforms import dialect_of
-from lakegraph.sources.flows import lineage_by_origin
+from lakegraph.sources.flows import lineage_by_origin, without_values
 from lakegraph.sources.records import ColumnLineage, DatasetRecord, JobRecord, ReportedName
-from lakegraph.sql.lineage.extractor import analyse_script
 from lakegraph.sql.lineage.results import TableName
-from lakegraph.sql.scripts import split_script
+from lakegraph.sql.lineage.scripts import analyse_script
 from lakegraph.store.names import Name, NameKind
 
 # A dataset of the job: its name, each spelling of that as a table, and its columns.
@@ -93,11 +92,9 @@ def _parse(
         dataset = _match(table, inputs)
         return dataset and dataset[0]
 
-    statements = (each.sql for each in split_script(sql, dialect))
-    analyses = list(
-        analyse_script(statements, dialect=dialect, columns_of=columns_of, seconds=seconds)
-    )
-    flows = [flow for analysis in analyses for flow in analysis.flows]
+    statements = analyse_script(sql, dialect=dialect, columns_of=columns_of, seconds=seconds)
+    analyses = [each.analysis for each in statements]
+    flows = [without_values(flow, dialect) for analysis in analyses for flow in analysis.flows]
     # An input that the text never names, or a name that is no input, shows that there is more.
     named = {input_named(table) for flow in flows for table in flow.reads}
     is_whole = named == {name for name, _, _ in inputs} and not any(
@@ -113,6 +110,7 @@ def _parse(
                 earlier = fed_by.get(origin, lineage)
                 fed_by[origin] = lineage._replace(
                     links=lineage.links | earlier.links,
+                    expressions=lineage.expressions | earlier.expressions,
                     is_complete=is_whole and lineage.is_complete and earlier.is_complete,
                 )
     return found, is_whole

@@ -101,14 +101,21 @@ def _node_facts(record: Node) -> Iterator[tuple[Fact, Any]]:
 def _definition_facts(record: FlowDefinition | JobDefinition) -> Iterator[tuple[Fact, Any]]:
     flow = record.name.flow if isinstance(record, JobDefinition) else record.name
     parts = filter(None, (flow.cluster, *dict.fromkeys((flow.id, record.name.id))))
-    yield Fact.DEFINITION, {"title": record.title, "qualified_name": ".".join(parts)}
+    yield (
+        Fact.DEFINITION,
+        {"title": record.title, "qualified_name": record.qualified_name or ".".join(parts)},
+    )
     yield Fact.IS_LISTED, True
     if record.schedule:
         yield Fact.SCHEDULE, record.schedule
     if record.code:
         yield Fact.CODE, record.code._asdict()
-    query = record.query if isinstance(record, JobDefinition) else None
-    if query and (sql := without_literals(*query)):
+    if isinstance(record, FlowDefinition):
+        return
+    for fact, jobs in ((Fact.CALLS, record.calls), (Fact.CALLED_BY, record.called_by)):
+        if jobs:
+            yield fact, sorted(node_name(job).name for job in jobs)
+    if (query := record.query) and (sql := without_literals(*query)):
         yield Fact.SQL, made_storable(sql)
         yield Fact.SQL_DIALECT, query.dialect or ""
 

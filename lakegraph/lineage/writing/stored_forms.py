@@ -1,13 +1,14 @@
 """Converts the names and the column lineage in records to the forms that are stored."""
 
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
 import orjson
 
 from lakegraph.identity.parsing import NameForm, parse_address, parse_name
+from lakegraph.model.batches import grouped
 from lakegraph.model.entities import EntityKind
 from lakegraph.model.partitions import dataset_folder
 from lakegraph.model.paths import folded_path
@@ -19,6 +20,7 @@ from lakegraph.sources.records import (
     AssetRecord,
     ChecksRecord,
     ColumnLineage,
+    ColumnLink,
     ContainerName,
     ContainerRecord,
     DatasetRecord,
@@ -35,6 +37,7 @@ from lakegraph.sources.records import (
     UntracedStatement,
     is_query_job,
 )
+from lakegraph.sql.lineage.results import folded
 from lakegraph.store.names import Name, NameKind
 
 
@@ -142,7 +145,28 @@ def column_values(lineage: ColumnLineage) -> dict[str, Any]:
         "links": [[list(column), to and list(to), indirect] for column, to, indirect in links],
         "is_complete": lineage.is_complete,
         "confidence": lineage.confidence,
+        "expressions": _expressions(lineage, links) if lineage.expressions else None,
     }
+
+
+def _expressions(lineage: ColumnLineage, links: Sequence[ColumnLink]) -> list[str | None]:
+    """Return each link's SQL. Several statements' ways to make one column are one to a line."""
+    by_link = grouped(sorted(lineage.expressions), lambda each: each[:2])
+
+    def sql_of(link: ColumnLink) -> str | None:
+        texts = [each.sql for each in by_link.get((folded(link.column), folded(link.to or ())), ())]
+        if len(texts) < 2:
+            return texts[0] if texts else None
+        copy, target = ".".join(link.column), ".".join(link.to or ())
+        named = (text if "\n" in text else f"{text or copy} AS {target}" for text in texts)
+        return "\n".join(named)
+
+    return list(map(sql_of, links))
+
+
+def digested(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Return `column_values` as they go into a digest, which leaves out what is not known."""
+    return {key: value for key, value in values.items() if value is not None}
 
 
 def digest_of(value: object) -> str:

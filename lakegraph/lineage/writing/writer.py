@@ -34,6 +34,7 @@ from lakegraph.lineage.writing.stored_forms import (
     alias_name,
     column_values,
     digest_of,
+    digested,
     job_name,
     names_in,
     node_name,
@@ -227,7 +228,7 @@ def _run_event(job: JobRecord, ids: Mapping[Name, int]) -> RunEvent:
     for id_, output in zip(outputs, job.outputs, strict=True):
         fed_by = [(origins[o], column_values(each)) for o, each in sorted(output.fed_by.items())]
         if fed_by:
-            digest = digest_of([(*name, values) for name, values in fed_by])
+            digest = digest_of([(*name, digested(values)) for name, values in fed_by])
             columns[id_, digest] = [{"from_id": ids[name], **values} for name, values in fed_by]
     parent_id = ids[job_name(job.parent)] if job.parent else None
     return RunEvent(job, ids[job_name(job.name)], inputs, outputs, columns, parent_id)
@@ -269,7 +270,9 @@ def _write_upstreams(
         if dataset.upstreams is None:
             continue
         target, upstreams = ids[node_name(dataset.name)], sorted(dataset.upstreams.items())
-        digest = digest_of([(*origin, column_values(columns)) for origin, columns in upstreams])
+        digest = digest_of(
+            [(*origin, digested(column_values(columns))) for origin, columns in upstreams]
+        )
         reported.append(((target, Fact.UPSTREAMS), ReportedValue(digest, dataset.at)))
         kind = LineageEdgeKind.DERIVES
         declared[target, digest] = [

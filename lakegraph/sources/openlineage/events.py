@@ -28,8 +28,7 @@ from lakegraph.sources.records import (
 )
 from lakegraph.sources.required import required_object, required_text, required_time
 from lakegraph.sql.fingerprints import fingerprint, without_literals
-from lakegraph.sql.lineage.extractor import no_columns
-from lakegraph.sql.lineage.namespace import Namespace
+from lakegraph.sql.lineage.namespace import Namespace, no_columns
 from lakegraph.sql.lineage.skimming import salvage_lineage
 from lakegraph.sql.syntax import is_own_statement
 

@@ -10,16 +10,31 @@ from cachetools import LRUCache
 
 from lakegraph.model.entities import Field
 from lakegraph.sources.contract import ReadContext
-from lakegraph.sources.flows import column_lineage, combined, joins_among, origins, table_reads
+from lakegraph.sources.flows import (
+    column_lineage,
+    combined,
+    joins_among,
+    origins,
+    table_reads,
+    without_values,
+)
 from lakegraph.sources.records import ColumnLineage, ColumnPath, Query, ReportedName, TableRead
 from lakegraph.sources.table_names import TableNamer, is_column_name
+from lakegraph.sql.blocks.reader import single_statement
 from lakegraph.sql.fingerprints import fingerprint, without_literals
-from lakegraph.sql.lineage.extractor import ColumnsOf, analyse, analyse_script
+from lakegraph.sql.lineage.extractor import analyse
 from lakegraph.sql.lineage.mentions import mentioned_tables
-from lakegraph.sql.lineage.namespace import DBT_RELATION
+from lakegraph.sql.lineage.namespace import DBT_RELATION, ColumnsOf, is_temporary_name
 from lakegraph.sql.lineage.renames import renamed_column
-from lakegraph.sql.lineage.results import Analysis, Flow, TableName, folded
-from lakegraph.sql.scripts import split_script
+from lakegraph.sql.lineage.results import (
+    AnalysedStatement,
+    Analysis,
+    Flow,
+    TableName,
+    folded,
+    is_path,
+)
+from lakegraph.sql.lineage.scripts import analyse_script
 
 CACHED_SHAPES = 5_000
 CACHED_TABLES = 10_000
@@ -27,6 +42,7 @@ _KEEPS_WHAT_EXISTS = re.compile(r"\bif\s+not\s+exists\b", re.IGNORECASE)
 # The tables that feed one table, with None where nothing is known of an origin's columns.
 Origins: TypeAlias = Mapping[ReportedName, ColumnLineage | None]
 
+_IN_A_LITERAL = "SQL or a table's name in a string is not followed in a log."
 _WORD = re.compile(r"\w+")
 
 
@@ -129,7 +145,7 @@ class QueryShapes:
             vocabulary.add(columns or ())
             return columns
 
-        analysed = self._analysed(query, defaults, columns_of)
+        analysed = self._analysed(query, defaults, columns_of, vocabulary)
         flows = [
             (statement, vocabulary.keep_known_tables(flow))
             for statement, analysis in analysed
@@ -179,7 +195,7 @@ class QueryShapes:
             if target := self._naming.name_of(flow.target or ()):
                 lineage = column_lineage(flow, self._naming.name_of, vocabulary.has)
                 by_origin = found.setdefault(target, {})
-                for origin in origins(flow, statement, self._naming):
+                for origin in origins(flow, statement, self._naming.name_of):
                     by_origin.setdefault(origin, []).append(lineage.get(origin))
         return {
             target: {origin: combined(lineages) for origin, lineages in by_origin.items()}
@@ -187,21 +203,37 @@ class QueryShapes:
         }
 
     def _analysed(
-        self, query: str, defaults: TableName, columns_of: ColumnsOf
+        self, query: str, defaults: TableName, columns_of: ColumnsOf, vocabulary: Vocabulary
     ) -> list[tuple[str, Analysis]]:
         dialect, seconds = self._dialect, self._seconds
-        statements = [statement.sql for statement in split_script(query, dialect)]
-        if len(statements) == 1:
+        if sql := single_statement(query, dialect):
             # As a script, it would fill a temporary table that nothing reads, and so show nothing.
-            [sql] = statements
             only = analyse(
                 sql, dialect=dialect, defaults=defaults, columns_of=columns_of, seconds=seconds
             )
-            return [(sql, only)]
-        analyses = analyse_script(
-            statements, dialect=dialect, defaults=defaults, columns_of=columns_of, seconds=seconds
-        )
-        return list(zip(statements, analyses, strict=True))
+            statements = [AnalysedStatement(1, sql, only)]
+        else:
+            statements = analyse_script(
+                query, dialect=dialect, defaults=defaults, columns_of=columns_of, seconds=seconds
+            )
+        return [(each.sql, _without_literals(each, dialect, vocabulary)) for each in statements]
+
+
+def _without_literals(
+    statement: AnalysedStatement, dialect: str | None, vocabulary: Vocabulary
+) -> Analysis:
+    """Leave out what a statement's literals say, since other queries of its shape have others."""
+    analysis = statement.analysis
+    if statement.is_quoted:
+        return Analysis((), problem=_IN_A_LITERAL)
+    named = (t for flow in analysis.flows for t in (flow.target, *flow.reads) if t)
+    is_hidden = any(
+        not (vocabulary.has_table(t) or is_temporary_name(t) or is_path(t)) for t in named
+    )
+    flows = tuple(without_values(flow, dialect, vocabulary.has) for flow in analysis.flows)
+    return replace(
+        analysis, flows=flows, problem=analysis.problem or (_IN_A_LITERAL if is_hidden else None)
+    )
 
 
 def _effects(analyses: Sequence[Analysis]) -> TableChanges:

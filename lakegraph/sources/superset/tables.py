@@ -14,7 +14,7 @@ from lakegraph.sources.flows import without_bad_names
 from lakegraph.sources.records import ColumnLineage, ColumnLink, ColumnPath, ReportedName
 from lakegraph.sources.superset.content import Dataset
 from lakegraph.sources.superset.usage import Usage
-from lakegraph.sql.scripts import split_script
+from lakegraph.sql.blocks.reader import plain_statements
 
 # Superset's own alias for a virtual dataset's query, which expressions may use.
 _VIRTUAL = "virtual_table"
@@ -95,7 +95,7 @@ class Tables:
     def _read_query(self, columns: Collection[ColumnPath]) -> Reads:
         """Trace columns through a virtual dataset, wrapped as Superset wraps it to narrow a `*`."""
         sql = self._dataset.sql or ""
-        statements = [each.sql for each in split_script(sql, self._database.naming.dialect)]
+        statements = plain_statements(sql, self._database.naming.dialect)
         if has_template(sql) or len(statements) != 1:
             return self._tables_alone(sql, "its dataset's query")
         selected = ", ".join(f"{_VIRTUAL}.{self._quoted(path)}" for path in sorted(columns))
@@ -118,9 +118,9 @@ class Tables:
 
     def _tables_alone(self, sql: str, what: str) -> Reads:
         found: set[ReportedName] = set()
-        for statement in split_script(plain_part(sql), self._database.naming.dialect):
+        for statement in plain_statements(plain_part(sql), self._database.naming.dialect):
             # In a statement that does not parse, the extractor finds tables only if it writes.
-            insert = f"INSERT INTO {UNKNOWN} {statement.sql}"
+            insert = f"INSERT INTO {UNKNOWN} {statement}"
             effects = effects_of(insert, self._database, self._context)
             found.update(name for name in effects.inputs if UNKNOWN not in name.name.lower())
         uncertainty = f"{what} holds Jinja" if has_template(sql) else f"{what} is not understood"

@@ -12,7 +12,7 @@ from lakegraph.model.batches import grouped_pairs
 from lakegraph.model.entities import Field
 from lakegraph.model.lineage import Confidence
 from lakegraph.model.paths import TablePath
-from lakegraph.sources.flows import lineage_by_origin, without_bad_names
+from lakegraph.sources.flows import lineage_by_origin, without_bad_names, without_values
 from lakegraph.sources.records import ColumnLineage, ColumnLink
 from lakegraph.sources.trino.events import EndedQuery
 from lakegraph.sources.trino.statements import DIALECT
@@ -98,7 +98,9 @@ def _parse(
     )
     if len(analysis.flows) != 1:
         return {}, False
-    return lineage_by_origin(analysis.flows[0], folded), not analysis.problem
+    return lineage_by_origin(
+        without_values(analysis.flows[0], DIALECT), folded
+    ), not analysis.problem
 
 
 def _combined(
@@ -127,7 +129,10 @@ def _combined(
     others = {*listed} - {link.column[0] for link in links}
     others = others if statement.has_star else others & statement.names
     links |= {ColumnLink((column,), None, is_indirect=True) for column in others}
-    whole = ColumnLineage(frozenset(links), is_complete, Confidence.PARSED)
+    # What a star feeds by position was only guessed at.
+    is_placed = parsed and not statement.has_star
+    expressions = parsed.expressions if parsed and is_placed else frozenset()
+    whole = ColumnLineage(frozenset(links), is_complete, Confidence.PARSED, expressions)
     return WriteLineage(observed, without_bad_names(whole))
 
 

@@ -7,13 +7,8 @@ from lakegraph.model.paths import TablePath
 from lakegraph.sql.fingerprints import without_literals
 from lakegraph.sql.lineage.lexer import Kind, Token, code_of
 from lakegraph.sql.lineage.results import TableName, folded
-from lakegraph.sql.lineage.skimming import (
-    name_at,
-    opening_tokens,
-    skip_words,
-    target_positions,
-    words,
-)
+from lakegraph.sql.lineage.skimming import target_positions
+from lakegraph.sql.lineage.tokens import keywords_of, name_at, opening_tokens, skip_words, words
 
 DIALECT = "trino"
 _DEFINING = words("CREATE ALTER DROP COMMENT")
@@ -52,7 +47,7 @@ class Statement:
 
     @cached_property
     def _keywords(self) -> list[str]:
-        return [*(token.keyword for token in self._tokens), ""]
+        return keywords_of(self._tokens)
 
     @property
     def verb(self) -> str:
@@ -81,7 +76,7 @@ class Statement:
 
     def target(self, defaults: TableName) -> TablePath | None:
         """Return the table that it writes."""
-        positions = target_positions(self._tokens, anywhere=False)
+        positions = target_positions(self._tokens)
         return _path(self._name_at(min(positions))[0], defaults) if positions else None
 
     def defined_tables(self, defaults: TableName) -> list[TablePath]:

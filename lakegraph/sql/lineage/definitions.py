@@ -11,29 +11,36 @@ from lakegraph.sql.lineage.relations import CONSTANT, OutputColumn, Relation
 from lakegraph.sql.lineage.results import Analysis, Flow, TableName
 from lakegraph.sql.lineage.scopes import NameScope, Resolution
 from lakegraph.sql.lineage.updates import target_of
+from lakegraph.sql.templates import has_placeholder
 
 # These dialects match a table's column list to its query by name, not by position.
 _MATCHING_BY_NAME = {"clickhouse", "mysql"}
-# In these dialects, RENAME to an unqualified name moves the table to the current schema.
-_RENAMING_INTO_THE_DEFAULTS = {"hive", "mysql", "snowflake"}
 _FIRST_SCHEMAS = {"snowflake": "PUBLIC", "duckdb": "main"} | dict.fromkeys(T_SQL, "dbo")
 
 
 def analyse_create(node: exp.Create, outer: NameScope) -> Analysis:
     resolution = outer.resolution
     has_list = isinstance(node.this, exp.Schema)
-    table = target_of(node.this.this if has_list else node.this, outer)
+    named = node.this.this if has_list else node.this
     entries = node.this.expressions if has_list else []
     properties = [each for clause in children(node, "properties") for each in clause.expressions]
-    is_temporary = is_temporary_name(table) or any(
+    is_temporary = any(
         isinstance(each, exp.TemporaryProperty | exp.VolatileProperty) for each in properties
     )
+    if is_temporary and has_placeholder(named.name) and not resolution.name_of(named):
+        table: TableName = (named.name,)
+    else:
+        table = target_of(named, outer)
+    is_temporary |= is_temporary_name(table)
     query = node.expression or next((each.this for each in children(node, "clone")), None)
     if not query or _copies_only_columns(query, properties, resolution):
         like = [exp.LikeProperty(this=query.copy())] if query else []
         columns = _declared_columns([*entries, *like], properties, resolution)
         return Analysis((), table, columns, is_temporary)
     result = relation_of(query, with_ctes(node, outer))
+    if table not in resolution.reads:
+        # The columns that it had before say nothing of the new table.
+        resolution.namespace.learn(table, None)
     listed = _declared_columns(entries, [], resolution) or ()
     if resolution.dialect in _MATCHING_BY_NAME and any(each.args.get("kind") for each in entries):
         unfilled = tuple(OutputColumn(name, CONSTANT) for name in listed if not result.known(name))
@@ -47,7 +54,8 @@ def analyse_create(node: exp.Create, outer: NameScope) -> Analysis:
             flow = _flow_into(target_of(into, outer), roots, result, resolution)
             return Analysis((flow,), table, result.names)
     flow = _flow_into(table, roots, result, resolution)
-    return Analysis((flow,), table, flow.columns, is_temporary)
+    is_view = node.kind == "VIEW" and not node.args.get("exists")
+    return Analysis((flow,), table, flow.columns, is_temporary, is_view)
 
 
 def analyse_filled(node: exp.Expr, query: exp.Expr, into: exp.Expr, scope: NameScope) -> Analysis:
@@ -55,26 +63,8 @@ def analyse_filled(node: exp.Expr, query: exp.Expr, into: exp.Expr, scope: NameS
     table = target_of(into.this, scope)
     flow = _flow_into(table, [query], relation_of(query, scope), scope.resolution)
     is_temporary = bool(into.args.get("temporary")) or isinstance(node, exp.Cache)
-    return Analysis((flow,), table, flow.columns, is_temporary or is_temporary_name(table))
-
-
-def analyse_alter(node: exp.Alter, scope: NameScope) -> Analysis:
-    resolution = scope.resolution
-    table = resolution.name_of(node.this) if node.this else ()
-    if not table:
-        return Analysis(())
-    for action in children(node, "actions"):
-        if isinstance(action, exp.Query):
-            return analyse_filled(node, action, node, scope)
-        if isinstance(action, exp.AlterRename):
-            return Analysis((), renames=(table, _new_name(table, action.this, scope)))
-        if isinstance(action, exp.SwapTable):
-            other = target_of(action.this, scope)
-            return Analysis((_copy(other, table, resolution), _copy(table, other, resolution)))
-    if node.find(exp.ColumnDef, exp.Drop, exp.RenameColumn, exp.AlterColumn):
-        resolution.namespace.outdate(table)
-        return Analysis((), alters=table)
-    return Analysis(())
+    is_view = isinstance(node, exp.Alter)
+    return Analysis((flow,), table, flow.columns, is_temporary or is_temporary_name(table), is_view)
 
 
 def analyse_use(node: exp.Use, resolution: Resolution) -> Analysis:
@@ -82,6 +72,10 @@ def analyse_use(node: exp.Use, resolution: Resolution) -> Analysis:
     if kind not in ("", "DATABASE", "SCHEMA", "CATALOG") or not node.this:
         return Analysis(())
     parts = parts_of(node.this, resolution.dialect, ())
+    if not parts:
+        # The tables that follow are somewhere else than before, and where is not known.
+        is_schema = kind == "SCHEMA" or resolution.dialect not in _FIRST_SCHEMAS
+        return Analysis((), uses=(*defaults[:-1], "") if is_schema and kind != "CATALOG" else ())
     if len(parts) != 1:
         return Analysis((), uses=parts)
     if kind == "CATALOG":
@@ -96,11 +90,6 @@ def _flow_into(
     table: TableName, roots: list[exp.Expr], result: Relation, resolution: Resolution
 ) -> Flow:
     return flow_of(resolution, roots, table, assignments_of(result, resolution), result.names)
-
-
-def _copy(source: TableName, target: TableName, like: Resolution) -> Flow:
-    resolution = Resolution(like.dialect, like.namespace, like.deadline)
-    return _flow_into(target, [], resolution.read(source), resolution)
 
 
 def _copies_only_columns(
@@ -132,11 +121,3 @@ def _declared_columns(
                 return None
             names += [field.name for field in fields]
     return tuple(dict.fromkeys(names)) or None
-
-
-def _new_name(old: TableName, node: exp.Expr, scope: NameScope) -> TableName:
-    resolution = scope.resolution
-    if resolution.dialect in _RENAMING_INTO_THE_DEFAULTS and resolution.namespace.defaults:
-        return target_of(node, scope)
-    parts = parts_of(node, resolution.dialect, ()) or target_of(node, scope)
-    return (*old[: -len(parts)], *parts)

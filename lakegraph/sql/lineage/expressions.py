@@ -1,9 +1,11 @@
 """Traces an expression's value back to the table columns that it is made from."""
 
+import re
 from collections.abc import Iterable
 
 from sqlglot import exp
 
+from lakegraph.sql.lineage.grammar import UNIT_FIRST
 from lakegraph.sql.lineage.parsing import children
 from lakegraph.sql.lineage.relations import (
     CONSTANT,
@@ -16,6 +18,7 @@ from lakegraph.sql.lineage.relations import (
     union,
 )
 from lakegraph.sql.lineage.scopes import NameScope
+from lakegraph.sql.templates import has_placeholder
 
 # Members look through arrays, so gathering or spreading elements changes no path.
 _PASSING_ON = (
@@ -30,6 +33,8 @@ _PASSING_ON = (
     exp.IgnoreNulls,
     exp.Coalesce,
 )
+_AROUND_A_VALUE = (exp.In, exp.Between, exp.Interval, exp.Limit, exp.Tuple)
+_TIME_UNIT = re.compile(r"(?:year|quarter|month|week|day|hour|minute|(?:milli)?second)s?", re.I)
 
 
 def value_of(node: exp.Expr, scope: NameScope) -> Value:
@@ -113,13 +118,56 @@ def _special_value(node: exp.Expr, scope: NameScope) -> Value | None:
             return scope.mark_all_unresolved()
         case exp.Parameter() if resolution.dialect == "snowflake" and node.name.isdigit():
             return scope.mark_all_unresolved()
+        case exp.Parameter() if node.name.lower() in resolution.running_variables:
+            # It may hold the value of any earlier row, or of a later entry of the select list.
+            return resolution.running_variables[node.name.lower()] | scope.mark_all_unresolved()
+        case exp.Parameter() | exp.Placeholder():
+            return resolution.variable(_variable_name(node, resolution.dialect))
+        case exp.PropertyEQ() if isinstance(node.this, exp.Parameter):
+            value = value_of(node.expression, scope)
+            resolution.running_variables[node.this.name.lower()] = computed(value)
+            return value
+        case exp.Anonymous() if node.name.lower() in resolution.namespace.variables:
+            # This is an element of a PL/SQL collection.
+            return resolution.variable(node.name)
+        case exp.Anonymous() if node.name.upper() in UNIT_FIRST and _has_unit(node):
+            resolution.skip_columns(node.expressions[0])
+            return computed(values_of(node.expressions[1:], scope))
         case exp.Anonymous() if _is_dictionary_lookup(node, scope):
             return _dictionary_lookup(node, scope)
     return None
 
 
+def _variable_name(node: exp.Expr, dialect: str | None) -> str:
+    if not isinstance(node, exp.Parameter):
+        return node.name
+    return ("$" if dialect in ("snowflake", "postgres", "redshift") else "@") + node.name
+
+
+def _has_unit(call: exp.Anonymous) -> bool:
+    return len(call.expressions) == 3 and _TIME_UNIT.fullmatch(call.expressions[0].name) is not None
+
+
+def _template(node: exp.Expr, scope: NameScope) -> Value:
+    """Resolve a template with no value. As an operand it is a value, and elsewhere any SQL."""
+    while isinstance(node.parent, exp.Paren | exp.Neg):
+        node = node.parent
+    parent = node.parent
+    is_operand = isinstance(parent, exp.Binary | exp.Func) and not isinstance(parent, exp.Connector)
+    is_value = is_operand or isinstance(parent, _AROUND_A_VALUE)
+    return CONSTANT if is_value else scope.mark_all_unresolved()
+
+
 def _reference(node: exp.Column | exp.Dot, scope: NameScope) -> Value | None:
+    if isinstance(node, exp.Dot) and isinstance(node.expression, exp.Identifier):
+        record = node.this
+        is_variable = isinstance(record, exp.Placeholder | exp.Parameter | exp.Anonymous)
+        if is_variable and record.name.lower() in scope.resolution.namespace.variables:
+            scope.resolution.skip_columns(record)
+            return scope.resolution.variable(record.name, [node.expression.name])
     if path := path_of(node, scope):
+        if has_placeholder(path[-1]):
+            return _template(node, scope) if len(path) == 1 else scope.mark_all_unresolved()
         is_keyword = path == [node.name] and node.name.upper() == "DEFAULT" and not node.this.quoted
         return CONSTANT if is_keyword else scope.column(path)
     if isinstance(node, exp.Dot):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
-from lakegraph.sql.lineage.relations import Relation, Value
+from lakegraph.sql.lineage.relations import Origin, Relation, Value, tables_of
 from lakegraph.sql.lineage.results import ColumnPath, Flow, Mapping, TableName
 from lakegraph.sql.lineage.scopes import Resolution
 
@@ -25,7 +25,12 @@ def assignments_of(relation: Relation, resolution: Resolution) -> list[Assignmen
 
     A column whose name is unknown has an unknown destination, so its tables become unresolved.
     """
-    resolution.mark_unresolved(rest.value for rest in relation.unknown_columns)
+    for rest in relation.unknown_columns:
+        if all(each == Origin(each.table, ()) for each in rest.value) and len(rest.value) == 1:
+            resolution.starred |= tables_of(rest.value)
+        else:
+            # Any name may be among these columns, so the other stars tell nothing either.
+            resolution.mark_unresolved(each.value for each in relation.unknown_columns)
     resolution.mark_unresolved(output.value for output in relation.outputs if not output.name)
     return [Assignment((name,), value) for name, value in relation.outputs if name]
 
@@ -46,13 +51,23 @@ def flow_of(
     for to, value in assignments:
         resolution.deadline.check()
         to = resolution.spell_path(target, to) if target else to
-        mappings.update(Mapping(each.table, each.column, to, each.is_indirect) for each in value)
+        for each in value:
+            steps = tuple(step.computation for step in each.steps)
+            mappings.add(Mapping(each.table, each.column, to, each.is_indirect, steps))
     unresolved = resolution.unresolved | {each.table for each in mappings if not each.column}
     mappings = _with_schema_spelling(mappings, resolution)
     # A column that is both a condition and a result is a direct source.
-    mappings -= {each._replace(is_indirect=True) for each in mappings if not each.is_indirect}
-    mappings |= _named_only(resolution.named, mappings, resolution)
-    reads = {*+resolution.reads, *unresolved, *(mapping.table for mapping in mappings)}
+    direct = {each[:3] for each in mappings if not each.is_indirect}
+    mappings = {
+        each._replace(is_indirect=False) if each[:3] in direct else each for each in mappings
+    }
+    mappings |= _named_only(resolution.named_columns, mappings, resolution)
+    reads = {
+        *+resolution.reads,
+        *unresolved,
+        *resolution.starred,
+        *(mapping.table for mapping in mappings),
+    }
     if target and target in reads:
         filled = {mapping.to for mapping in mappings}
         unfilled = [
@@ -61,7 +76,15 @@ def flow_of(
         mappings |= _named_only(unfilled, mappings, resolution)
     if target and columns:
         columns = tuple(resolution.spell_path(target, (name,))[0] for name in columns)
-    return Flow(target, frozenset(reads), frozenset(mappings), frozenset(unresolved), columns)
+    return Flow(
+        target,
+        frozenset(reads),
+        frozenset(mappings),
+        frozenset(unresolved),
+        columns,
+        starred=frozenset(resolution.starred),
+        assigned=frozenset(to[0].lower() for to, _ in assignments),
+    )
 
 
 def _with_schema_spelling(mappings: Iterable[Mapping], resolution: Resolution) -> set[Mapping]:

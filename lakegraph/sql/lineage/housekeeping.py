@@ -2,114 +2,138 @@
 these, and does not need to.
 """
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import islice
 
-from lakegraph.sql.lineage.lexer import T_SQL, Kind, Token, code_of
+from lakegraph.sql.lineage.lexer import Kind, Token
 from lakegraph.sql.lineage.mentions import mentioned_among
 from lakegraph.sql.lineage.namespace import Namespace
 from lakegraph.sql.lineage.results import Analysis, TableName, folded, mention_of
-from lakegraph.sql.lineage.skimming import (
-    BEFORE_A_TARGET,
-    MODIFIERS,
+from lakegraph.sql.lineage.skimming import BEFORE_A_TARGET, MODIFIERS, target_positions
+from lakegraph.sql.lineage.tokens import (
+    group_at,
+    keywords_of,
     name_at,
-    opening_tokens,
     skip_words,
-    target_positions,
+    split_list,
     words,
 )
 
 _ABOUT_DATA = words("SELECT WITH INSERT UPDATE DELETE MERGE")
-_NOT_ABOUT_DATA = words(
+NOT_ABOUT_DATA = words(
     "GRANT REVOKE DENY SET RESET UNSET COMMIT ROLLBACK SAVEPOINT RELEASE START ABORT ANALYZE "
     "VACUUM OPTIMIZE SHOW DESCRIBE DESC EXPLAIN COMMENT MSCK REFRESH INVALIDATE COMPUTE COLLECT "
-    "TRUNCATE LOCK UNLOCK PRINT PROMPT PRAGMA CHECKPOINT DEALLOCATE DISCARD REINDEX UNCACHE ADD "
-    "LIST KILL WHENEVER SPOOL EXIT QUIT END GO"
+    "LOCK UNLOCK PRAGMA CHECKPOINT DEALLOCATE DISCARD REINDEX UNCACHE ADD LIST LS KILL EXIT QUIT "
+    "BEGIN END SAVE DBCC BACKUP RESTORE RECONFIGURE REVERT ENABLE DISABLE FLUSH PURGE CLUSTER "
+    "NOTIFY LISTEN REMOVE RM UNDROP HELP BT ET REPAIR FSCK LOGOFF"
 )
 _OTHER_OBJECTS = words(
     "INDEX SCHEMA DATABASE CATALOG ROLE USER LOGIN SEQUENCE EXTENSION TYPE DOMAIN SESSION SYSTEM "
-    "WAREHOUSE STAGE STATISTICS POLICY TABLESPACE"
+    "WAREHOUSE STAGE STATISTICS POLICY TABLESPACE FILE INTEGRATION STORAGE SERVER WIDGET TAG GROUP "
+    "COLUMNSTORE BITMAP FULLTEXT SPATIAL DIRECTORY DEFAULT ACCOUNT VOLUME PARTITION OPERATOR CAST "
+    "PROCEDURE PROC FUNCTION TRIGGER PACKAGE TASK EVENT PIPE MACRO ALERT AGGREGATE AUTHORIZATION"
 )
-_MOVING_A_TABLE = words("RENAME SWAP SWITCH EXCHANGE APPEND ATTACH SCHEMA SELECT")
-_CHANGING_COLUMNS = words("ADD DROP CHANGE REPLACE MODIFY ALTER")
+_HOLDING_ROWS = words("TABLE VIEW STREAM SYNONYM")
+_CHANGING_COLUMNS = words("ADD DROP CHANGE REPLACE MODIFY ALTER RENAME")
+_NOT_A_COLUMN = words(
+    "CONSTRAINT PRIMARY FOREIGN UNIQUE CHECK INDEX KEY PARTITION DEFAULT FULLTEXT SPATIAL"
+)
+_BEFORE_A_COLUMN = words("ADD DROP COLUMN COLUMNS IF NOT EXISTS")
 # Every table that one of these names is its own target.
 _ONLY_ABOUT_THEIR_TARGETS = words("GRANT REVOKE DENY COMMENT")
 _EXPLAINING = words("EXPLAIN DESCRIBE DESC")
 
 
-def analyse_housekeeping(sql: str, dialect: str | None, namespace: Namespace) -> Analysis | None:
+def analyse_housekeeping(
+    tokens: Sequence[Token], dialect: str | None, namespace: Namespace
+) -> Analysis | None:
     """Analyse a statement from its keywords alone. Returns None if it has to be parsed."""
-    if any(token.keyword in _ABOUT_DATA for token in islice(code_of(sql, dialect), 1)):
+    while tokens and tokens[-1].keyword == ";":
+        tokens = tokens[:-1]
+    if not tokens:
+        return Analysis(())
+    if any(token.keyword == ";" or token.kind is Kind.DAMAGE for token in tokens):
         return None
-    tokens = opening_tokens(sql, dialect)
     analysis = _from_keywords(tokens, dialect, namespace)
-    if analysis is None or analysis.uses or not tokens:
+    if analysis is None or analysis.uses:
         return analysis
     return replace(analysis, mentions=_other_tables(tokens, dialect, namespace))
 
 
 def _from_keywords(
-    tokens: list[Token], dialect: str | None, namespace: Namespace
+    tokens: Sequence[Token], dialect: str | None, namespace: Namespace
 ) -> Analysis | None:
-    keywords = [token.keyword for token in tokens if token.keyword != ";"]
-    if not keywords:
-        return Analysis(())
-    first = keywords[0]
-    if first == "DECLARE":
-        namespace.variables.update(_declared(tokens))
-    if ";" in (token.keyword for token in tokens[: len(keywords)]) or any(
-        token.kind is Kind.DAMAGE for token in tokens
-    ):
-        return None
-    # T-SQL needs no semicolon, so other statements may follow a harmless one.
-    if dialect in T_SQL and first != "GRANT" and target_positions(tokens, anywhere=True):
-        return None
-    if keywords[:2] == ["SET", "SEARCH_PATH"] and len(keywords) == 4:
-        return Analysis((), uses=(*namespace.defaults[:-1], tokens[3].name.strip("'")))
-    if first == "RENAME" and len(tokens) > 1:
-        return _renaming(tokens, dialect, namespace)
-    if keywords[:2] == ["ALTER", "TABLE"] and _MOVING_A_TABLE.isdisjoint(keywords):
-        if not _CHANGING_COLUMNS.isdisjoint(keywords[1:]):
-            start = skip_words([*keywords, ""], 1, BEFORE_A_TARGET)
-            if table := name_at(tokens, start, dialect)[0]:
-                namespace.outdate(namespace.complete(table))
-                return Analysis((), alters=namespace.complete(table))
-        return Analysis(())
-    is_transaction = (
-        first == "BEGIN" and len(keywords) <= 6 and not target_positions(tokens, anywhere=True)
-    )
-    is_query = first == "SET" and "SELECT" in keywords
-    kind = next((keyword for keyword in keywords[1:] if keyword not in MODIFIERS), "")
-    if (
-        (first in _NOT_ABOUT_DATA and not is_query)
-        or (first == "DECLARE" and "SELECT" not in keywords)
-        or (first in ("CREATE", "ALTER", "DROP") and kind in _OTHER_OBJECTS)
-        or is_transaction
-    ):
+    keywords = keywords_of(tokens)
+    first, kind_at = keywords[0], skip_words(keywords, 1, MODIFIERS)
+
+    def tables_listed(start: int) -> tuple[TableName, ...]:
+        items = split_list(tokens[skip_words(keywords, start, BEFORE_A_TARGET) :])
+        names = (name_at(item, 0, dialect)[0] for item in items)
+        return tuple(map(namespace.complete, filter(None, names)))
+
+    if schema := _default_schema(tokens, keywords):
+        return Analysis((), uses=(*namespace.defaults[:-1], schema))
+    if first == "TRUNCATE":
+        return Analysis((), empties=() if "PARTITION" in keywords else tables_listed(1))
+    if first == "DROP" and keywords[kind_at] in ("PROCEDURE", "PROC", "FUNCTION", "TASK"):
+        return Analysis((), drops_routine=next(iter(tables_listed(kind_at + 1)), None))
+    if first == "DROP":
+        holds_rows = keywords[kind_at] in _HOLDING_ROWS and keywords[kind_at + 1] != "FUNCTION"
+        return Analysis((), drops=tables_listed(kind_at + 1) if holds_rows else ())
+    if first == "ALTER" and keywords[kind_at] in _HOLDING_ROWS and "SELECT" not in keywords:
+        return _alteration(tokens, dialect, namespace)
+    is_other_object = first in ("CREATE", "ALTER") and keywords[kind_at] in _OTHER_OBJECTS
+    is_statistics = keywords[:2] == ["UPDATE", "STATISTICS"]
+    is_opening = first == "BEGIN" and not _ABOUT_DATA.isdisjoint(keywords)
+    if is_other_object or is_statistics or (first in NOT_ABOUT_DATA and not is_opening):
         return Analysis(())
     return None
 
 
+def _default_schema(tokens: Sequence[Token], keywords: list[str]) -> str | None:
+    """Return the schema that the statement makes the default, if it does so without USE."""
+    match keywords[: len(tokens)]:
+        case ["SET", "SEARCH_PATH", _, _] | ["SET", "SEARCH_PATH", _, _, ",", *_]:
+            return tokens[3].name.strip("'").partition(",")[0].replace("$user", "") or None
+        case ["ALTER", "SESSION", "SET", "CURRENT_SCHEMA", "=", _] | ["DATABASE", _]:
+            return tokens[-1].name
+    return None
+
+
+def _alteration(tokens: Sequence[Token], dialect: str | None, namespace: Namespace) -> Analysis:
+    """Analyse an ALTER TABLE, which matters only if it changes which columns there are."""
+    start = skip_words(keywords_of(tokens), 1, BEFORE_A_TARGET | MODIFIERS)
+    name, end = name_at(tokens, start, dialect)
+    added: list[str] | None = []
+    verb = ""
+    for action in split_list(tokens[end:]):
+        keywords = keywords_of(action)
+        verb = keywords[0] if keywords[0] in _CHANGING_COLUMNS else verb
+        at = skip_words(keywords, 0, _BEFORE_A_COLUMN | {verb})
+        if not verb or keywords[at] in _NOT_A_COLUMN or not action[at:]:
+            continue
+        if verb == "ADD" and added is not None and not {"AFTER", "FIRST"} & set(keywords):
+            added += [each[0].name for each in split_list(group_at(action, at)[0] or action[at:])]
+        elif verb not in ("ALTER", "MODIFY") or {"AFTER", "FIRST"} & set(keywords):
+            added = None
+    if not name or added == []:
+        return Analysis(())
+    namespace.alter(table := namespace.complete(name), added)
+    return Analysis((), alters=table)
+
+
 def _other_tables(
-    tokens: list[Token], dialect: str | None, namespace: Namespace
+    tokens: Sequence[Token], dialect: str | None, namespace: Namespace
 ) -> frozenset[TableName]:
     """Find the tables that the statement may name beside its own target."""
-    keywords = [*(token.keyword for token in tokens), ""]
+    keywords = keywords_of(tokens)
     first = keywords[0]
     if first in _ONLY_ABOUT_THEIR_TARGETS:
         return frozenset()
     start = _target_position(tokens, keywords)
     target, end = name_at(tokens, start, dialect)
-    holds_a_query = "SELECT" in keywords or (
-        first in _EXPLAINING and not _ABOUT_DATA.isdisjoint(keywords)
-    )
-    if holds_a_query or (first == "DECLARE" and "%" in keywords):
+    if "SELECT" in keywords or (first in _EXPLAINING and not _ABOUT_DATA.isdisjoint(keywords)):
         return mentioned_among([*tokens[:start], *tokens[end:]], dialect, namespace.defaults)
-    if first in ("SET", "DECLARE"):
-        # A variable can hold a table's name, or SQL that is run later.
-        values = [t for t in tokens if t.kind is Kind.STRING and {".", " "} & set(t.text)]
-        return mentioned_among(values, dialect, namespace.defaults)
     named = (
         name_at(tokens, index + 1, dialect)[0]
         for index, keyword in enumerate(keywords)
@@ -122,27 +146,12 @@ def _other_tables(
     return frozenset(mention_of(table) for table in tables if folded(table) != own)
 
 
-def _target_position(tokens: list[Token], keywords: list[str]) -> int:
+def _target_position(tokens: Sequence[Token], keywords: list[str]) -> int:
     """Return where the name of the statement's own table starts, or else the statement's end."""
     if keywords[:2] == ["ALTER", "TABLE"]:
         return skip_words(keywords, 1, BEFORE_A_TARGET)
     if "POLICY" in keywords[:4] and "ON" in keywords:
         return keywords.index("ON") + 1
     if keywords[0] in _EXPLAINING:
-        return min(target_positions(tokens, anywhere=True), default=len(tokens))
+        return min(target_positions(tokens, after=keywords[:3]), default=len(tokens))
     return len(tokens)
-
-
-def _declared(tokens: list[Token]) -> Iterator[str]:
-    for before, name in zip(tokens[::2], tokens[1::2], strict=False):
-        if before.keyword not in ("DECLARE", ",") or not name.is_name:
-            return
-        yield name.name.lower()
-
-
-def _renaming(tokens: list[Token], dialect: str | None, namespace: Namespace) -> Analysis | None:
-    old, after = name_at(tokens, 1 + (tokens[1].keyword == "TABLE"), dialect)
-    new, end = name_at(tokens, after + 1, dialect)
-    if not old or not new or any(token.keyword != ";" for token in tokens[end:]):
-        return None
-    return Analysis((), renames=(namespace.complete(old), namespace.complete(new)))

@@ -1,12 +1,14 @@
 """Builds the lineage flows of INSERT statements and plain queries."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from sqlglot import exp
 
 from lakegraph.sql.lineage.expressions import record_filters
 from lakegraph.sql.lineage.flows import Assignment, assignments_of, flow_of
 from lakegraph.sql.lineage.parsing import children
+from lakegraph.sql.lineage.paths import path_of
 from lakegraph.sql.lineage.queries import relation_of, resolve_select, with_ctes
 from lakegraph.sql.lineage.relations import OutputColumn, Relation
 from lakegraph.sql.lineage.results import Flow, TableName
@@ -16,14 +18,16 @@ from lakegraph.sql.lineage.updates import named_as_target, resolve_assignment, t
 
 
 def query_flow(node: exp.Expr, result: Relation, resolution: Resolution) -> Flow:
-    """Build the flow into a query's result. Unnamed columns are `_col0` and so on, as in Trino."""
-    items = tuple(
-        OutputColumn(f"_col{position}", item.value)
-        if position < len(result.positioned) and not result.positioned[position].name
-        else item
-        for position, item in enumerate(result.items)
-    )
-    result = Relation(items, result.tables)
+    """Build the flow into a query's result. Unnamed columns are `_col0` and so on, as in Trino.
+
+    In a result that is read by position, so is a column whose name an earlier one has.
+    """
+    items, taken = list(result.items), set()
+    for position, (name, value) in enumerate(result.positioned):
+        if not name or (resolution.is_by_position and name.lower() in taken):
+            items[position] = OutputColumn(f"_col{position}", value)
+        taken.add((name or "").lower())
+    result = Relation(tuple(items), result.tables)
     return flow_of(resolution, [node], None, assignments_of(result, resolution), result.names)
 
 
@@ -65,7 +69,9 @@ def _flow(node: exp.Expr, roots: list[exp.Expr], result: Relation, scope: NameSc
     resolution = scope.resolution
     table = node.this.this if isinstance(node.this, exp.Schema) else node.this
     if isinstance(table, exp.Directory):
-        return query_flow(node, result, resolution)
+        is_local = bool(table.args.get("local"))
+        path = path_of(table.name, resolution.dialect, resolution.namespace, is_local)
+        return replace(query_flow(roots[-1], result, resolution), target=path)
     target = target_of(table, scope)
     if node.args.get("by_name"):
         resolution.skip_columns(node.this)

@@ -10,13 +10,14 @@ from functools import cache
 from typing import NamedTuple
 
 _HIVE = {"hive", "spark", "spark2", "databricks"}
-_MYSQL = {"mysql", "doris", "starrocks"}
+MYSQL = frozenset({"mysql", "doris", "starrocks"})
 _POSTGRES = {"postgres", "redshift", "materialize", "risingwave", "duckdb"}
 T_SQL = frozenset({"tsql", "fabric"})
 
-_BACKSLASH_ESCAPES = _HIVE | _MYSQL | {"bigquery", "snowflake", "redshift", "clickhouse"}
-_DOUBLE_QUOTED_STRINGS = _HIVE | _MYSQL | {"bigquery"}
-_HASH_COMMENTS = _MYSQL | {"bigquery", "clickhouse"}
+BACKSLASH_ESCAPES = _HIVE | MYSQL | {"bigquery", "snowflake", "redshift", "clickhouse"}
+_DOUBLE_QUOTED_STRINGS = _HIVE | MYSQL | {"bigquery"}
+_HASH_COMMENTS = MYSQL | {"bigquery", "clickhouse"}
+_WITHOUT_DOLLAR_QUOTES = MYSQL | T_SQL | {"oracle", "teradata"}
 _NESTED_COMMENTS = _POSTGRES | T_SQL | (_HIVE - {"hive"}) | {"clickhouse", None}
 
 _COMMENT_MARK = re.compile(r"/\*|\*/")
@@ -63,10 +64,9 @@ class Token(NamedTuple):
         return self.text[1:-1].replace(self.text[-1] * 2, self.text[-1])
 
 
-def tokens_of(text: str, dialect: str | None) -> Iterator[Token]:
+def tokens_of(text: str, dialect: str | None, position: int = 0) -> Iterator[Token]:
     pattern = _token_pattern(dialect)
     comments_nest = dialect in _NESTED_COMMENTS
-    position = 0
     while match := pattern.search(text, position):
         start, opener = match.start(), match[0]
         if plain := _PLAIN_KINDS.get(match.lastgroup):
@@ -90,15 +90,16 @@ def tokens_of(text: str, dialect: str | None) -> Iterator[Token]:
         position = end
 
 
-def code_of(text: str, dialect: str | None) -> Iterator[Token]:
+def code_of(text: str, dialect: str | None, position: int = 0) -> Iterator[Token]:
     """Yield the tokens of the text, without comments."""
-    return (token for token in tokens_of(text, dialect) if token.kind is not Kind.COMMENT)
+    return (token for token in tokens_of(text, dialect, position) if token.kind is not Kind.COMMENT)
 
 
 @cache
 def _token_pattern(dialect: str | None) -> re.Pattern[str]:
     comment = "--" + "|#" * (dialect in _HASH_COMMENTS) + "|//" * (dialect == "snowflake")
-    fence = r"\$(?:[^\W\d]\w*)?\$" + r"|n?q'[^\s']" * (dialect in ("oracle", None))
+    fence = "(?!)" if dialect in _WITHOUT_DOLLAR_QUOTES else r"\$(?:[^\W\d]\w*)?\$"
+    fence += r"|n?q'[^\s']" * (dialect in ("oracle", None))
     quote = r"(?:[rb]{1,2}|[enx]|u&|_utf8\w{0,3})?'|[\"`]"
     if dialect in _DOUBLE_QUOTED_STRINGS:
         quote += r'|[rb]{1,2}"'
@@ -141,7 +142,7 @@ def _end_of_quote(
     closer = opener[len(prefix) :].replace("[", "]")
     is_raw = prefix == "r" and dialect in _HIVE
     escapes = prefix == "e" or (
-        dialect in _BACKSLASH_ESCAPES and not is_raw and (is_string or dialect == "clickhouse")
+        dialect in BACKSLASH_ESCAPES and not is_raw and (is_string or dialect == "clickhouse")
     )
     body = _body_pattern(closer, escapes).match(text, start)
     if not body:

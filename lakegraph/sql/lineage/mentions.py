@@ -1,11 +1,12 @@
 """Finds the tables that a statement may name, without parsing it. It errs towards too many."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from lakegraph.sql.lineage.lexer import Kind, Token, code_of
 from lakegraph.sql.lineage.results import TableName, folded
+from lakegraph.sql.lineage.tokens import is_template
 
 # A name that directly follows one of these is a variable, or the end of a template.
 _VARIABLE_MARKS = frozenset("}$&:@%")
@@ -28,8 +29,20 @@ def mentioned_tables(
     return mentioned_among(tokens, dialect, defaults, in_any_literal=in_any_literal)
 
 
+def mentioned_in_strings(expression: str, dialect: str | None) -> frozenset[TableName]:
+    """Return the names in an expression's strings, which may be SQL or a qualified table name."""
+    if "'" not in expression and '"' not in expression and "$$" not in expression:
+        return frozenset()
+    strings = (each for each in code_of(expression, dialect) if each.kind is Kind.STRING)
+    return mentioned_among([each for each in strings if {".", " "} & set(each.text)], dialect, ())
+
+
 def mentioned_among(
-    tokens: list[Token], dialect: str | None, defaults: TableName, *, in_any_literal: bool = True
+    tokens: Sequence[Token],
+    dialect: str | None,
+    defaults: TableName,
+    *,
+    in_any_literal: bool = True,
 ) -> frozenset[TableName]:
     """Like `mentioned_tables`, for some of a statement's tokens."""
     schema = folded(filter(None, defaults[-1:]))
@@ -37,7 +50,11 @@ def mentioned_among(
 
 
 def _mentions(
-    tokens: list[Token], dialect: str | None, schema: TableName, in_any_literal: bool, depth: int
+    tokens: Sequence[Token],
+    dialect: str | None,
+    schema: TableName,
+    in_any_literal: bool,
+    depth: int,
 ) -> Iterator[TableName]:
     for parts in _dotted_names(tokens):
         *qualifier, table = (*schema, *folded(parts))[-2:]
@@ -53,7 +70,7 @@ def _mentions(
                 yield from _mentions(inner, dialect, (), in_any_literal, depth + 1)
 
 
-def _dotted_names(tokens: list[Token]) -> Iterator[list[str]]:
+def _dotted_names(tokens: Sequence[Token]) -> Iterator[list[str]]:
     """Yield dotted names. An unknown part is empty, as in `${schema}.orders` or `db..orders`."""
     parts: list[str] = []
     for before, token in pairwise([_NOTHING, *tokens, _NOTHING]):
@@ -69,4 +86,8 @@ def _dotted_names(tokens: list[Token]) -> Iterator[list[str]]:
         if token.is_name:
             is_variable = before.end == token.start and before.keyword in _VARIABLE_MARKS
             # BigQuery puts a whole name in one pair of quotes.
-            parts += [""] if is_variable else token.name.split(".")
+            parts += (
+                [""]
+                if is_variable
+                else ["" if is_template(p) else p for p in token.name.split(".")]
+            )

@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from itertools import islice
 from time import monotonic
 from typing import Any
 
@@ -14,8 +13,11 @@ from sqlglot.errors import ParseError, TokenError
 from sqlglot.tokenizer_core import Token
 
 from lakegraph.runtime.read_log import note_chance
-from lakegraph.sql.lineage.lexer import T_SQL, code_of
-from lakegraph.sql.lineage.results import TableName, Unreadable
+from lakegraph.sql.lineage.grammar import extended
+from lakegraph.sql.lineage.lexer import T_SQL
+from lakegraph.sql.lineage.results import TableName, Unreadable, name_part
+from lakegraph.sql.lineage.rewrites import rewritten
+from lakegraph.sql.lineage.tokens import is_template
 
 # sqlglot's warnings quote the statement, which may hold literals.
 logging.getLogger("sqlglot").setLevel(logging.CRITICAL)
@@ -24,26 +26,6 @@ logging.getLogger("sqlglot").setLevel(logging.CRITICAL)
 _PARSED_AS = {"athena": ("trino", "hive")}
 _PARTITION_DECORATOR = re.compile(r"\$\w+$")
 PLAIN_NAME = re.compile(r"[\w$]+(?:\.[\w$]+)*")
-_VERBS = ("INSERT", "UPDATE", "DELETE", "MERGE", "SELECT", "WITH", "CREATE", "DROP")
-_VIEW_ENDING = re.compile(
-    r"\sWITH\s+(?:(?:NO\s+)?DATA|READ\s+ONLY|(?:(?:LOCAL|CASCADED)\s+)?CHECK\s+OPTION)[\s;]*\Z",
-    re.IGNORECASE,
-)
-
-# Trino spells out the defaults of its JSON functions when it stores a view.
-_JSON_CLAUSE = re.compile(
-    r"""('[^']*'|"[^"]*")|\bFORMAT JSON\b|\bWITHOUT (?:ARRAY WRAPPER|UNIQUE KEYS)\b"""
-    r"|\b(?:NULL|ERROR|TRUE|FALSE|UNKNOWN|ABSENT|EMPTY \w+) ON (?:EMPTY|ERROR|NULL)\b"
-)
-
-# In these dialects, sqlglot takes the time unit for a column and drops the last argument.
-_WITHOUT_UNITS = (None, "postgres", "mysql", "trino", "presto", "athena", "hive", "sqlite")
-_UNIT_FIRST = re.compile(
-    r"""('[^']*'|"[^"]*")|\bDATE(?:DIFF|ADD)\s*\(\s*"""
-    r"(?:year|quarter|month|week|day|hour|minute|(?:milli)?second)s?\s*,"
-    r"(?=(?:[^(),]|\([^()]*\))*,)",
-    re.IGNORECASE,
-)
 
 
 class Deadline:
@@ -67,11 +49,18 @@ class Deadline:
 
 
 def parse(sql: str, dialect: str | None, deadline: Deadline) -> list[exp.Expr]:
-    sql = _in_parseable_form(sql, dialect)
+    try:
+        return _parse(sql, dialect, deadline)
+    except Unreadable:
+        deadline.check()
+        return _parse(rewritten(sql, dialect), dialect, deadline)
+
+
+def _parse(sql: str, dialect: str | None, deadline: Deadline) -> list[exp.Expr]:
     problem = "The statement could not be parsed."
     for name in _PARSED_AS.get(dialect or "", (dialect,)):
         grammar = Dialect.get_or_raise(name)
-        parser = _with_deadline(grammar.parser_class)(dialect=grammar)
+        parser = _with_deadline(extended(grammar.parser_class, name))(dialect=grammar)
         parser.deadline = deadline
         try:
             trees = parser.parse(_tokens(sql, grammar, deadline), sql)
@@ -91,17 +80,21 @@ def parse(sql: str, dialect: str | None, deadline: Deadline) -> list[exp.Expr]:
 def parts_of(table: exp.Expr, dialect: str | None, defaults: TableName) -> TableName:
     """Return a table's name, or nothing for a function, a stage or a name made at run time."""
     this = table.this
-    if isinstance(this, exp.Parameter) and dialect in T_SQL:
+    if isinstance(this, exp.Parameter) and dialect in T_SQL and not table.args.get("db"):
         return (f"@{this.name}",)
-    if isinstance(this, exp.DynamicIdentifier) and isinstance(this.this, exp.Literal):
-        return tuple(this.name.split(".")) if PLAIN_NAME.fullmatch(this.name) else ()
     if not isinstance(table, exp.Table) or not this:
         return ()
     if not all(isinstance(part, exp.Identifier) for part in table.parts):
         return ()
-    *qualifiers, name = (part.name for part in table.parts)
+    *qualifiers, name = (
+        name_part(it.name, it.args.get("quoted", False), dialect) for it in table.parts
+    )
     if this.args.get("temporary") or this.args.get("global_"):
         return (("##" if this.args.get("global_") else "#") + name,)
+    if name.startswith("#") and dialect in T_SQL:
+        return (name,)
+    if any(map(is_template, (*qualifiers, name))):
+        return ()
     if table.catalog and not table.db:
         qualifiers.append("PUBLIC" if dialect == "snowflake" else "".join(defaults[1:]) or "dbo")
     return (*qualifiers, _PARTITION_DECORATOR.sub("", name) if dialect == "bigquery" else name)
@@ -135,26 +128,3 @@ def _with_deadline(parser_class: Any) -> Any:
 
     # Every step forward and every backtrack goes through `_advance`.
     return type(parser_class.__name__, (parser_class,), {"_advance": advance})
-
-
-def _in_parseable_form(sql: str, dialect: str | None) -> str:
-    """Rewrite common forms that sqlglot cannot parse as ones that move the same data."""
-    if dialect == "trino" and "JSON_" in sql:
-        sql = _JSON_CLAUSE.sub(lambda found: found[1] or "", sql)
-    if dialect in _WITHOUT_UNITS:
-        sql = _UNIT_FIRST.sub(lambda found: found[1] or "date_arithmetic(", sql)
-    opening = list(islice(code_of(sql, dialect), 6))
-    keywords = [token.keyword for token in opening]
-    match keywords:
-        case ["REPLACE" | "UPSERT", "INTO", *_]:
-            return "INSERT" + sql[opening[0].end :]
-        case ["DELETE", "FROM", _, "FROM", *_] if dialect in T_SQL:
-            return "DELETE " + sql[opening[1].end :]
-        # Splitting a script at semicolons leaves BEGIN on a block's first statement.
-        case ["BEGIN", verb, *_] if verb in _VERBS:
-            return _in_parseable_form(sql[opening[1].start :], dialect)
-        case ["BEGIN", "TRY" | "TRAN" | "TRANSACTION", verb, *_] if verb in _VERBS:
-            return _in_parseable_form(sql[opening[2].start :], dialect)
-        case ["CREATE", *rest] if "VIEW" in rest:
-            return _VIEW_ENDING.sub("", sql)
-    return sql

@@ -3,6 +3,7 @@
 from sqlglot import exp
 
 from lakegraph.sql.lineage.expressions import path_of, value_of
+from lakegraph.sql.lineage.namespace import variable_table
 from lakegraph.sql.lineage.parsing import children
 from lakegraph.sql.lineage.relations import (
     CONSTANT,
@@ -14,24 +15,35 @@ from lakegraph.sql.lineage.relations import (
     computed,
 )
 from lakegraph.sql.lineage.scopes import NameScope
+from lakegraph.sql.templates import has_placeholder
 
 _NAMING_CASTS_AFTER_THE_COLUMN = {"postgres", "redshift", "spark", "databricks"}
+# All but the first are Teradata's phrases, such as `(TITLE 'Day')`.
+_KEEPING_THE_NAME = (exp.Paren, exp.TeradataTitle, exp.TeradataConversion, exp.FormatPhrase)
 
 
 def project_entry(node: exp.Expr, scope: NameScope) -> list[Item]:
     """Return the columns of one SELECT entry, and add its alias to the scope for later ones."""
     if star := _star_of(node):
         return _modified(star, _starred(node, scope), scope)
+    # Hive selects all the columns that match a regular expression in backticks.
+    if isinstance(node, exp.Column) and any(each in node.name for each in (".+", ".*")):
+        scope.resolution.skip_columns(node)
+        return [UnknownColumns(scope.mark_all_unresolved())]
     if isinstance(node, exp.Aliases):
-        value = computed(value_of(node.this, scope))
+        value = scope.resolution.named(computed(value_of(node.this, scope)), node.this, None)
         return [OutputColumn(alias.name, value) for alias in node.aliases]
-    value = value_of(node, scope)
+    if scope.parent and node.parent and len(node.parent.expressions) == 1:
+        scope.selected = {column.name.lower() for column in node.find_all(exp.Column)}
+    value, scope.selected = value_of(node, scope), None
+    name = _name_of(node, value, scope)
+    value = scope.resolution.named(value, node, name)
     if isinstance(node, exp.Alias):
         scope.aliases[node.alias.lower()] = value
     elif _gives_several_columns(node):
         scope.resolution.mark_unresolved([value])
         return [UnknownColumns(CONSTANT)]
-    return [OutputColumn(_name_of(node, value, scope), value)]
+    return [OutputColumn(name, value)]
 
 
 def _star_of(node: exp.Expr) -> exp.Star | None:
@@ -47,11 +59,13 @@ def _gives_several_columns(node: exp.Expr) -> bool:
 
 def _name_of(node: exp.Expr, value: Value, scope: NameScope) -> str | None:
     keeps_name = scope.resolution.dialect in _NAMING_CASTS_AFTER_THE_COLUMN
-    while isinstance(node, exp.Paren) or (keeps_name and isinstance(node, exp.Cast)):
+    while isinstance(node, _KEEPING_THE_NAME) or (keeps_name and isinstance(node, exp.Cast)):
         node = node.this
     if not isinstance(node, exp.Alias | exp.Column | exp.Dot):
         return None
     if isinstance(node, exp.Dot) and not isinstance(node.expression, exp.Identifier):
+        return None
+    if has_placeholder(node.output_name):
         return None
     if len(value) == 1 and not isinstance(node, exp.Alias):
         [origin] = value
@@ -69,6 +83,8 @@ def _starred(node: exp.Expr, scope: NameScope) -> Relation:
         qualifier = [part.name for part in node.parts[:-1]]
         if sources := scope.sources_named(qualifier):
             return sources[0].relation
+        if len(qualifier) == 1 and qualifier[0].lower() in resolution.namespace.variables:
+            return resolution.read(variable_table(qualifier[0].lower()))
         struct = scope.column(qualifier)
     else:
         struct = value_of(node.this, scope)
@@ -98,7 +114,9 @@ def _modified(star: exp.Star, relation: Relation, scope: NameScope) -> list[Item
     changed = {}
     for node in children(star, "replace"):
         column(node.alias)
-        changed[node.alias.lower()] = OutputColumn(node.alias, value_of(node, scope))
+        changed[node.alias.lower()] = OutputColumn(
+            node.alias, resolution.named(value_of(node, scope), node, node.alias)
+        )
     for node in children(star, "rename"):
         resolution.skip_columns(node)
         old = node.this.name

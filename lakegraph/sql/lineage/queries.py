@@ -18,7 +18,6 @@ from lakegraph.sql.lineage.relations import (
     opaque,
     union,
 )
-from lakegraph.sql.lineage.results import Unreadable
 from lakegraph.sql.lineage.scopes import AliasRule, NameScope, Resolution
 from lakegraph.sql.lineage.sources import add_from, add_joins, values_relation
 
@@ -49,8 +48,23 @@ def relation_of(node: exp.Expr, outer: NameScope) -> Relation:
             add_from(node, tables)
             return tables.joined
         case exp.Insert() | exp.Update() | exp.Delete() | exp.Merge():
-            raise Unreadable("A statement that changes data within a query is not understood.")
+            return _returned_rows(node, scope)
     return opaque()
+
+
+def _returned_rows(node: exp.Expr, scope: NameScope) -> Relation:
+    """Resolve the RETURNING clause of a write in a CTE. The write has a flow of its own."""
+    resolution, tables = scope.resolution, scope.child_for_tables()
+    resolution.seen.update(map(id, node.find_all(exp.Column, exp.Table)))
+    if not (clauses := children(node, "returning")):
+        return Relation()
+    add_from(node.this.this if isinstance(node.this, exp.Schema) else node.this, tables)
+    for other in [*children(node, "using"), *(each.this for each in children(node, "from_"))]:
+        add_from(other, tables)
+    tables.has_tables = False
+    record_filters(children(node, "where"), tables)
+    items = (item for each in clauses[0].expressions for item in project_entry(each, tables))
+    return Relation(tuple(items), tables.joined.tables)
 
 
 def with_ctes(node: exp.Expr, outer: NameScope) -> NameScope:
@@ -75,9 +89,6 @@ def resolve_select(node: exp.Expr, scope: NameScope) -> Relation:
     scope.has_tables = False
     if node.args.get("connect"):
         scope.parameters["level"] = CONSTANT
-    for variable in scope.resolution.namespace.variables:
-        if not scope.joined.known(variable):
-            scope.parameters[variable] = CONSTANT
     scope.windows = {window.name.lower(): window for window in children(node, "windows")}
     for table in (each for clause in children(node, "with_") for each in clause.expressions):
         if table.args.get("scalar"):

@@ -1,16 +1,27 @@
 """Models a SQL value as the table columns that it is made from, and a query as such values."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
 from typing import NamedTuple, TypeAlias
 
 from lakegraph.model.batches import grouped_pairs
-from lakegraph.sql.lineage.results import ColumnPath, TableName, Unreadable
+from lakegraph.sql.lineage.results import ColumnPath, Computation, TableName, Unreadable
 
 # Each `select * from x, x` doubles the width, which would exhaust memory before the deadline.
 _MAX_COLUMNS = 50_000
+
+
+@dataclass(eq=False)
+class Formula:
+    """A named expression. Its text is made only if its value reaches a target."""
+
+    write: Callable[[], Computation]
+
+    @cached_property
+    def computation(self) -> Computation:
+        return self.write()
 
 
 class Origin(NamedTuple):
@@ -24,6 +35,8 @@ class Origin(NamedTuple):
     is_unchanged: bool = True
     # The lower-cased path at which the column sits in a struct that the statement builds.
     within: tuple[str, ...] = ()
+    # The expressions that it has passed through, the innermost first.
+    steps: tuple[Formula, ...] = ()
 
 
 Value: TypeAlias = frozenset[Origin]
@@ -35,11 +48,13 @@ def union(values: Iterable[Value]) -> Value:
 
 
 def computed(value: Iterable[Origin]) -> Value:
-    return frozenset(Origin(each.table, each.column, each.is_indirect, False) for each in value)
+    return frozenset(
+        Origin(each.table, each.column, each.is_indirect, False, (), each.steps) for each in value
+    )
 
 
 def indirect(value: Value) -> Value:
-    return frozenset(Origin(each.table, each.column, True, False) for each in value)
+    return frozenset(Origin(each.table, each.column, True, False, (), each.steps) for each in value)
 
 
 def as_member(value: Value, name: str) -> Value:

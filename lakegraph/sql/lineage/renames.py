@@ -1,6 +1,6 @@
 """Reads the rename of a column from an ALTER statement's tokens."""
 
-from lakegraph.sql.lineage.skimming import name_at, opening_tokens, skip_words, words
+from lakegraph.sql.lineage.tokens import keywords_of, name_at, opening_tokens, skip_words, words
 
 _BEFORE_A_TABLE = words("TABLE VIEW MATERIALIZED IF EXISTS ONLY")
 _BEFORE_A_COLUMN = words("COLUMN IF EXISTS")
@@ -9,7 +9,7 @@ _BEFORE_A_COLUMN = words("COLUMN IF EXISTS")
 def renamed_column(sql: str, dialect: str | None) -> tuple[tuple[str, ...], tuple[str, ...]] | None:
     """Return the old and the new path, for `RENAME [COLUMN] a TO b` and `CHANGE [COLUMN] a b`."""
     tokens = opening_tokens(sql, dialect)
-    keywords = [*(token.keyword for token in tokens), "", "", ""]
+    keywords = keywords_of(tokens)
     if keywords[0] != "ALTER":
         return None
     _, verb_at = name_at(tokens, skip_words(keywords, 1, _BEFORE_A_TABLE), dialect)

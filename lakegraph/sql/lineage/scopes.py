@@ -4,16 +4,20 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from functools import partial
 from typing import NamedTuple
 
 from sqlglot import exp
 
+from lakegraph.model.batches import grouped
 from lakegraph.model.entities import Field
+from lakegraph.sql.lineage.computations import OMITTED, joined_steps
 from lakegraph.sql.lineage.lexer import T_SQL
-from lakegraph.sql.lineage.namespace import Namespace
+from lakegraph.sql.lineage.namespace import WHOLE_VALUE, Namespace, variable_table
 from lakegraph.sql.lineage.parsing import Deadline, parts_of
 from lakegraph.sql.lineage.relations import (
     CONSTANT,
+    Formula,
     Item,
     Origin,
     OutputColumn,
@@ -23,7 +27,7 @@ from lakegraph.sql.lineage.relations import (
     member,
     tables_of,
 )
-from lakegraph.sql.lineage.results import ColumnPath, TableName, folded
+from lakegraph.sql.lineage.results import ColumnPath, Computation, TableName, folded
 
 _WITHOUT_STRUCTS = T_SQL | {"mysql", "postgres", "sqlite", "teradata"}
 _WITH_ROW_VALUES = {"bigquery", "duckdb", "postgres"}
@@ -31,31 +35,79 @@ _PSEUDO_COLUMNS = {
     "bigquery": {"_table_suffix", "_partitiontime", "_partitiondate", "_file_name"},
     "databricks": {"_metadata"},
     "hive": {"input__file__name", "grouping__id"},
-    "oracle": {"rownum", "rowid", "level", "user", "ora_rowscn", "connect_by_isleaf"},
-    "postgres": {"ctid", "xmin", "xmax", "tableoid", "user"},
+    "oracle": {
+        "rownum",
+        "rowid",
+        "level",
+        "user",
+        "ora_rowscn",
+        "connect_by_isleaf",
+        "sqlerrm",
+        "sqlcode",
+    },
+    "postgres": {
+        "ctid",
+        "xmin",
+        "xmax",
+        "tableoid",
+        "user",
+        "sqlerrm",
+        "sqlstate",
+        "found",
+        "tg_op",
+    },
     "redshift": {"sysdate", "user"},
     "spark": {"_metadata", "grouping__id"},
+    "snowflake": {"sqlerrm", "sqlcode", "sqlstate", "sqlrowcount"},
     "sqlite": {"rowid"},
+    "teradata": {"date", "time", "user", "activity_count"},
+    "tsql": {"$action", "system_user", "user"},
     "trino": {"$path", "$partition", "$file_size", "$file_modified_time"},
 }
+
+
+_GAP = Formula(lambda: OMITTED)
+
+
+def _computation(node: exp.Expr, dialect: str | None, name: str, is_copy: bool) -> Computation:
+    try:
+        return Computation(node.sql(dialect=dialect, comments=False), name, is_copy)
+    except Exception:
+        # sqlglot cannot write back all that it can parse.
+        return OMITTED
 
 
 class Resolution:
     """Collects the tables and columns that one flow reads, while its names are resolved."""
 
-    def __init__(self, dialect: str | None, namespace: Namespace, deadline: Deadline) -> None:
+    def __init__(
+        self,
+        dialect: str | None,
+        namespace: Namespace,
+        deadline: Deadline,
+        is_by_position: bool = False,
+    ) -> None:
         self.dialect = dialect
         self.namespace = namespace
         self.deadline = deadline
+        # Whether the statement's result goes into variables.
+        self.is_by_position = is_by_position
         self.reads: Counter[TableName] = Counter()
         self.unresolved: set[TableName] = set()
+        # See `Flow.starred`.
+        self.starred: set[TableName] = set()
         self.filters: set[Origin] = set()
-        self.named: set[tuple[TableName, ColumnPath]] = set()
+        self.named_columns: set[tuple[TableName, ColumnPath]] = set()
+        # The values of the variables that a MySQL statement sets as it goes, by `@name := value`.
+        self.running_variables: dict[str, Value] = {}
+        # Why a table that it reads could not be named, if one could not.
+        self.problem: str | None = None
         # The `id` of each column and table node that is accounted for.
         self.seen: set[int] = set()
         self._spellings: dict[tuple[TableName, ColumnPath], str] = {}
         self._fields: dict[tuple[TableName, ColumnPath], dict[str, Field]] = {}
         self._relations: dict[TableName, Relation] = {}
+        self._formulas: dict[int, Formula] = {}
 
     def name_of(self, table: exp.Expr) -> TableName:
         self.seen.add(id(table))
@@ -77,6 +129,29 @@ class Resolution:
     def read(self, table: TableName) -> Relation:
         self.reads[table] += 1
         return self.relation_of(table)
+
+    def variable(self, name: str, members: Sequence[str] = ()) -> Value:
+        """Read a variable, or one of its fields. One that the script does not set is a constant."""
+        if name.lower() not in self.namespace.variables:
+            return CONSTANT
+        table = variable_table(name.lower())
+        self.reads[table] += 1
+        return frozenset({Origin(table, tuple(members) or (WHOLE_VALUE,))})
+
+    def named(self, value: Value, node: exp.Expr, name: str | None) -> Value:
+        """Record that a value is the result of an expression, and has this name from here on."""
+        node = node.unalias()
+        is_copy = isinstance(node, exp.Column | exp.Parameter | exp.Placeholder)
+        if not value or (is_copy and (not name or name.lower() == node.name.lower())):
+            return value
+        if id(node) not in self._formulas:
+            write = partial(_computation, node, self.dialect, name or "", is_copy)
+            self._formulas[id(node)] = Formula(write)
+        last = [self._formulas[id(node)]]
+        return frozenset(
+            Origin(*key, joined_steps((each.steps for each in alike), last, _GAP))
+            for key, alike in grouped(value, lambda origin: origin[:-1]).items()
+        )
 
     def members_of(self, value: Value) -> tuple[Item, ...]:
         """Return the columns that a struct expands into."""
@@ -110,8 +185,8 @@ class Resolution:
 
     def record_named(self, value: Value) -> Value:
         for table, column, *_ in value:
-            if (table, column) not in self.named:
-                self.named.add((table, column))
+            if (table, column) not in self.named_columns:
+                self.named_columns.add((table, column))
                 for depth, part in enumerate(column, 1):
                     self._spellings.setdefault((table, folded(column[:depth])), part)
         return value
@@ -183,6 +258,8 @@ class NameScope:
     common_tables: dict[str, Relation] = field(default_factory=dict)
     parameters: dict[str, Value] = field(default_factory=dict)
     windows: dict[str, exp.Expr] = field(default_factory=dict)
+    # The columns that the entry of the select list names, while that is being resolved.
+    selected: set[str] | None = None
 
     def child(self) -> "NameScope":
         return NameScope(self.resolution, self.relation_of, self)
@@ -247,11 +324,29 @@ class NameScope:
         for length in range(min(len(path) - 1, 4), 0, -1):
             if sources := self.sources_named(path[:length]):
                 return self._qualified(sources, path, length)
+        if self._is_variable(path):
+            return self.resolution.variable(path[0], path[1:])
         if len(path) > 1 and path[-1].lower() in ("nextval", "currval"):
             return CONSTANT
+        # In PL/SQL this is a package's variable or function, since a member needs a table's alias.
+        if len(path) > 1 and self.resolution.dialect == "oracle":
+            return self.resolution.variable(path[-1]) if len(path) == 2 else CONSTANT
         if len(path) > 1 and self.resolution.dialect in _WITHOUT_STRUCTS:
             return self.mark_all_unresolved()
         return member(self._unqualified(path[0]), *path[1:])
+
+    def _is_variable(self, path: Sequence[str]) -> bool:
+        """Tell whether a name is a variable. It is, unless a column is known to have it."""
+        if path[0].lower() not in self.resolution.namespace.variables:
+            return False
+        relations = [scope.joined for scope in self.outwards()]
+        if len(path) == 1 and self.resolution.dialect == "snowflake":
+            # Within a query, Snowflake needs a colon before a variable.
+            return not any(each.items for each in relations)
+        if len(path) > 1 or self.resolution.dialect == "mysql":
+            return True
+        is_alias = self.alias_rule is AliasRule.FIRST and path[0].lower() in self.aliases
+        return not is_alias and not any(each.known(path[0]) for each in relations)
 
     def _qualified(self, sources: list[FromItem], path: Sequence[str], length: int) -> Value:
         name, members = path[length], path[length + 1 :]
@@ -274,7 +369,7 @@ class NameScope:
         for scope in self.outwards():
             known, is_certain = scope._candidates_for(name)
             candidates |= known
-            if is_certain:
+            if is_certain or (known and scope._prefers_own_tables(name)):
                 return self._only(candidates)
         if self._is_pseudo_column(name):
             return CONSTANT
@@ -297,6 +392,15 @@ class NameScope:
             return possible, False
         return {alias, *possible} if self.alias_rule is AliasRule.AFTER_COLUMNS else {alias}, True
 
+    def _prefers_own_tables(self, name: str) -> bool:
+        """Tell whether a subquery's result is taken to come from its own tables, as is usual."""
+        if not self.selected or not self.parent:
+            return False
+        if self._is_pseudo_column(name) or self.sources_named([name]):
+            return False
+        outer = (scope._candidates_for(name)[1] for scope in self.parent.outwards())
+        return self.selected == {name.lower()} or (name.lower() in self.selected and not any(outer))
+
     def _narrowed(self, possible: set[Value]) -> set[Value]:
         """Prefer a table that surely has the column, since a second would make the SQL invalid."""
         return set(filter(self.resolution.surely_exists, possible)) or possible
@@ -307,4 +411,6 @@ class NameScope:
         return self.resolution.mark_unresolved(candidates)
 
     def _is_pseudo_column(self, name: str) -> bool:
+        if name.lower().startswith("metadata$"):
+            return True
         return name.lower() in _PSEUDO_COLUMNS.get(self.resolution.dialect or "", ())

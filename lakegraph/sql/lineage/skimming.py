@@ -1,133 +1,113 @@
-"""Finds a statement's tables from its tokens alone, without parsing it."""
+"""Finds the tables of one statement that the parser gave up on, from its tokens alone."""
 
-import re
-from itertools import islice, pairwise
+from collections.abc import Collection, Sequence
 
-from lakegraph.sql.lineage.lexer import T_SQL, Kind, Token, code_of
+from lakegraph.sql.lineage.lexer import T_SQL, Token
 from lakegraph.sql.lineage.namespace import Namespace, is_temporary_name
-from lakegraph.sql.lineage.results import Analysis, Flow, TableName
-from lakegraph.sql.scripts import split_script
-
-# This also runs after the parser has missed its deadline, so it needs a bound of its own.
-_MAX_TOKENS = 50_000
-
-
-def words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
+from lakegraph.sql.lineage.results import Analysis, Flow, TableName, folded
+from lakegraph.sql.lineage.tokens import (
+    keywords_of,
+    name_at,
+    opening_tokens,
+    skip_words,
+    spelt_name_at,
+    words,
+)
 
 MODIFIERS = words(
-    "OR REPLACE ALTER GLOBAL LOCAL TEMP TEMPORARY VOLATILE TRANSIENT EXTERNAL MATERIALIZED SECURE "
-    "DYNAMIC UNLOGGED MULTISET SET UNIQUE CLUSTERED NONCLUSTERED FORCE ICEBERG STREAMING LIVE"
+    "OR REPLACE ALTER GLOBAL LOCAL PRIVATE TEMP TEMPORARY VOLATILE TRANSIENT EXTERNAL MATERIALIZED "
+    "SECURE DYNAMIC UNLOGGED MULTISET SET UNIQUE CLUSTERED NONCLUSTERED FORCE ICEBERG STREAMING "
+    "LIVE PUBLIC FOREIGN REFRESH RECURSIVE EDITIONABLE NONEDITIONABLE"
 )
-_ROUTINES = words("PROCEDURE FUNCTION")
-_INTO = re.compile(r"\b((?:insert|merge)\s+)?into\b", re.IGNORECASE)
 _TEMPORARY = words("TEMP TEMPORARY VOLATILE")
 BEFORE_A_TARGET = words("INTO OVERWRITE TABLE VIEW IGNORE IF NOT EXISTS ONLY FROM")
-_NOT_A_NAME = words(
-    "SELECT WITH VALUES LATERAL UNNEST TABLE SET WHERE FROM AS ON JOIN DIRECTORY LOCAL ALL FIRST "
-    "STDIN TOP"
-)
 _AFTER_THE_TABLES = words(
     "WHERE GROUP HAVING ORDER LIMIT QUALIFY WINDOW UNION EXCEPT INTERSECT MINUS SELECT SET WHEN "
-    "VIEW INSERT DELETE RETURNING CLUSTER DISTRIBUTE SORT FOR OPTION"
+    "VIEW INSERT DELETE RETURNING CLUSTER DISTRIBUTE SORT FOR OPTION CONNECT START"
 )
 
 
-def opening_tokens(sql: str, dialect: str | None) -> list[Token]:
-    return list(islice(code_of(sql, dialect), _MAX_TOKENS))
+def is_dual(name: TableName) -> bool:
+    return folded(name) in (("dual",), ("sys", "dual"), ("sysibm", "sysdummy1"))
 
 
 def salvage_lineage(sql: str, dialect: str | None, namespace: Namespace, problem: str) -> Analysis:
-    """Recover table-level lineage from an unreadable statement that has exactly one target."""
+    """Recover table-level lineage from an unreadable statement that has at most one target."""
     tokens = opening_tokens(sql, dialect)
-    if body := _quoted_body(tokens):
-        statements = split_script(body, dialect)
-        inner = (salvage_lineage(each.sql, dialect, namespace, "") for each in statements)
-        flows = (flow for each in inner if not each.is_temporary for flow in each.flows)
-        return Analysis(tuple(flows), problem=problem)
-    return _tables_in(tokens, dialect, namespace, problem)
-
-
-def _quoted_body(tokens: list[Token]) -> str | None:
-    """Return a routine's quoted body, without any INTO that fills a variable after a SELECT."""
-    opening = [token.keyword for token in tokens[:5]]
-    is_routine = opening[:1] == ["CREATE"] and not _ROUTINES.isdisjoint(opening)
-    if not is_routine and opening[:1] != ["DO"]:
-        return None
-    for before, token in pairwise(tokens):
-        if token.kind is Kind.STRING and before.keyword in ("AS", "DO"):
-            if token.text.startswith("'"):
-                body = token.text[1:-1].replace("''", "'")
-            else:
-                quote = token.text.find("$", 1) + 1
-                body = token.text[quote:-quote]
-            return _INTO.sub(lambda found: found[0] if found[1] else ",", body)
-    return None
-
-
-def _tables_in(
-    tokens: list[Token], dialect: str | None, namespace: Namespace, problem: str
-) -> Analysis:
-    targets = target_positions(tokens, anywhere=dialect in T_SQL)
-    if len(targets) != 1:
+    keywords, targets = keywords_of(tokens), target_positions(tokens)
+    is_query = not targets and keywords[0] in ("SELECT", "WITH") and "INTO" not in keywords
+    if len(targets) != 1 and not is_query:
         return Analysis((), problem=problem)
-    [position] = targets
-    keywords = [token.keyword for token in tokens]
+    position = min(targets, default=-1)
     local_names = _common_table_names(tokens)
     aliases, reads = {}, set()
-    for index in _table_positions(keywords):
-        name, after = name_at(tokens, index, dialect)
-        if not name or index == position or keywords[after : after + 1] == ["("]:
+    for index in table_positions(keywords):
+        name, after = _table_at(tokens, index, dialect)
+        if not name or index == position or keywords[after] == "(":
             continue
-        if len(name) > 1 or name[0].lower() not in local_names:
+        if not is_dual(name) and (len(name) > 1 or name[0].lower() not in local_names):
             reads.add(namespace.complete(name))
-        alias, _ = name_at(tokens, after + (keywords[after : after + 1] == ["AS"]), dialect)
-        aliases[alias] = name
-    target = name_at(tokens, position, dialect)[0]
+        aliases[folded(name_at(tokens, after + (keywords[after] == "AS"), dialect)[0])] = name
     tables = frozenset(reads)
-    target = aliases.get(target, target)
-    # In T-SQL, a write to a CTE goes to whichever table is behind it.
-    if dialect in T_SQL and len(target) == 1 and target[0].lower() in local_names:
+    if is_query:
+        return Analysis((Flow(None, tables, doubtful=tables),) if tables else (), problem=problem)
+    target = _table_at(tokens, position, dialect)[0]
+    if "UPDATE" in keywords[:position] or "DELETE" in keywords[:position]:
+        # Its target may be an alias, and in T-SQL a CTE, of whichever table is behind that.
+        is_alias = len(target) == 1 and any(
+            each.name.lower() == target[0].lower()
+            and before.keyword not in (".", "FROM", "JOIN", "UPDATE", "DELETE")
+            and after != "."
+            for before, each, after in zip(tokens, tokens[1:], keywords[2:], strict=False)
+        )
+        target = aliases.get(folded(target), () if is_alias else target)
+    if not target or (dialect in T_SQL and len(target) == 1 and target[0].lower() in local_names):
         return Analysis((), problem=problem)
     target = namespace.complete(target)
-    flows = (Flow(target, tables, frozenset(), tables, None),) if tables else ()
-    if keywords[0] != "CREATE" or not set(keywords[1:position]) <= MODIFIERS | BEFORE_A_TARGET:
+    flows = (Flow(target, tables, doubtful=tables),) if tables else ()
+    if keywords[0] != "CREATE":
         return Analysis(flows, problem=problem)
     is_temporary = is_temporary_name(target) or not _TEMPORARY.isdisjoint(keywords[:position])
-    return Analysis(flows, target, is_temporary=is_temporary, problem=problem)
+    is_view = "VIEW" in keywords[:position]
+    return Analysis(flows, target, is_temporary=is_temporary, is_view=is_view, problem=problem)
 
 
-def target_positions(tokens: list[Token], anywhere: bool) -> set[int]:
-    """Find where the names of written tables start. `anywhere` looks past the opening verb."""
-    keywords = [*(token.keyword for token in tokens), ""]
+def target_positions(tokens: Sequence[Token], after: Collection[str] = ()) -> set[int]:
+    """Find where the names of written tables start. A verb also counts `after` these words."""
+    keywords = keywords_of(tokens)
     targets = set()
-    for index, keyword in enumerate(keywords):
+    for index, keyword in enumerate(keywords[: len(tokens)]):
         before = keywords[index - 1]
-        if keyword == "CREATE" or (keyword in ("REPLACE", "ALTER") and index == 0):
-            start = skip_words(keywords, index + 1, MODIFIERS)
+        if index == 0 and keyword in ("CREATE", "REPLACE", "ALTER") and keywords[1] != "INTO":
+            start = skip_words(keywords, 1, MODIFIERS)
             if keywords[start] not in (("VIEW",) if keyword == "ALTER" else ("TABLE", "VIEW")):
                 continue
         elif keyword in ("UPDATE", "DELETE", "MERGE", "INSERT"):
-            is_first = before in ("", ")", ";", "BEGIN", "LOOP", "ELSE")
-            if not (anywhere or is_first or keyword == "INSERT") or before in ("THEN", "FOR", "ON"):
+            is_first = index == 0 or before in (")", *after)
+            if not (is_first or keyword == "INSERT") or before in ("THEN", "FOR", "ON"):
                 continue
             start = index + 1
-        elif keyword == "INTO":
+        elif keyword == "INTO" and before != "ERRORS":
             start = index
         else:
             continue
         start = skip_words(keywords, start, BEFORE_A_TARGET)
-        if name_at(tokens, start, None)[0]:
+        if keywords[start] == "@" or (
+            tokens[start : start + 1] and spelt_name_at(tokens, start, None)[0]
+        ):
             targets.add(start)
     return targets
 
 
-def skip_words(keywords: list[str], index: int, skipped: frozenset[str]) -> int:
-    return next((at for at in range(index, index + 8) if keywords[at] not in skipped), index)
+def _table_at(tokens: Sequence[Token], index: int, dialect: str | None) -> tuple[TableName, int]:
+    """Like `name_at`, but a T-SQL table variable counts too."""
+    if dialect in T_SQL and tokens[index + 1 : index + 2] and tokens[index].keyword == "@":
+        name, end = name_at(tokens, index + 1, dialect)
+        return ((f"@{name[0]}",) if len(name) == 1 else ()), end
+    return name_at(tokens, index, dialect)
 
 
-def _table_positions(keywords: list[str]) -> list[int]:
+def table_positions(keywords: list[str]) -> list[int]:
     positions: list[int] = []
     # For each open parenthesis: whether it holds a query, and is within that query's FROM.
     is_query, lists_tables = [True], [False]
@@ -155,40 +135,22 @@ def _table_positions(keywords: list[str]) -> list[int]:
     return positions
 
 
-def _common_table_names(tokens: list[Token]) -> set[str]:
+def _common_table_names(tokens: Sequence[Token]) -> set[str]:
     names = set()
-    keywords = [*(token.keyword for token in tokens), "", ""]
+    keywords = keywords_of(tokens)
     opening = 0
     for index, keyword in enumerate(keywords):
         if keyword == "(":
             opening = index
+            # Spark needs no AS.
+            if (
+                keywords[index + 1] == "SELECT"
+                and index > 1
+                and keywords[index - 2] in ("WITH", ",")
+            ):
+                names.add(tokens[index - 1].name.lower())
         elif keyword == "AS" and keywords[index + 1] in ("(", "MATERIALIZED", "NOT"):
             at = (opening if keywords[index - 1] == ")" else index) - 1
             if at > 0 and keywords[at - 1] in ("WITH", "RECURSIVE", ","):
                 names.add(tokens[at].name.lower())
     return names
-
-
-def name_at(tokens: list[Token], index: int, dialect: str | None) -> tuple[TableName, int]:
-    """Return the dotted name that starts at `index` (empty if none), and the position after it."""
-    if index >= len(tokens) or not tokens[index].is_name or tokens[index].keyword in _NOT_A_NAME:
-        return (), index
-    parts, end = [tokens[index].name], index + 1
-    while end < len(tokens):
-        token, before = tokens[end], tokens[end - 1]
-        touches = before.end == token.start
-        if token.keyword == ".":
-            parts.append("")
-        elif before.keyword == "." and token.is_name:
-            parts[-1] = token.name
-        elif touches and dialect == "bigquery" and "-" in (token.text, before.text):
-            parts[-1] += token.text
-        elif touches and token.keyword not in ("(", ")", ",", ";"):
-            # Part of the name is a template or a variable.
-            return (), end
-        else:
-            break
-        end += 1
-    if dialect == "bigquery":
-        parts = ".".join(parts).split(".")
-    return (tuple(parts) if all(parts) else ()), end

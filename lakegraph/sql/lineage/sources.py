@@ -5,7 +5,10 @@ from itertools import zip_longest
 from sqlglot import exp
 
 from lakegraph.sql.lineage.expressions import record_filters, value_of, values_of
+from lakegraph.sql.lineage.indirect_tables import indirect_table
+from lakegraph.sql.lineage.lexer import T_SQL
 from lakegraph.sql.lineage.parsing import children, parts_of
+from lakegraph.sql.lineage.pivots import pivoted
 from lakegraph.sql.lineage.relations import (
     CONSTANT,
     Item,
@@ -15,15 +18,16 @@ from lakegraph.sql.lineage.relations import (
     UnknownColumns,
     Value,
     computed,
-    opaque,
     tables_of,
     union,
 )
 from lakegraph.sql.lineage.results import TableName, folded
 from lakegraph.sql.lineage.scopes import FromItem, NameScope
+from lakegraph.sql.lineage.skimming import is_dual
 
 _KEEPING_JOIN_COLUMNS_IN_PLACE = {"clickhouse", "duckdb", "sqlite"}
 _WITH_ARRAYS_AS_TABLES = {"bigquery", "redshift"}
+_WITHOUT_DUAL = T_SQL | {"bigquery", "postgres"}
 _FLATTEN_COLUMNS = ("SEQ", "KEY", "PATH", "INDEX", "VALUE", "THIS")
 _FIXED_COLUMNS = {
     "json_array_elements": ["value"],
@@ -82,16 +86,11 @@ def _position(node: exp.Expr) -> float:
 
 
 def _source(node: exp.Expr, scope: NameScope) -> FromItem:
-    resolution = scope.resolution
     source = _unpivoted_source(node, scope)
-    pivots = [node] if isinstance(node, exp.MatchRecognize) else children(node, "pivots")
-    if not pivots:
-        return source
-    for pivot in pivots:
-        resolution.skip_columns(pivot)
-    resolution.unresolved |= source.relation.tables
-    name = (pivots[-1].alias.lower(),) if pivots[-1].alias else source.name
-    return FromItem(name, opaque(source.relation.tables))
+    for pivot in [node] if isinstance(node, exp.MatchRecognize) else children(node, "pivots"):
+        name = (pivot.alias.lower(),) if pivot.alias else source.name
+        source = FromItem(name, pivoted(pivot, [source], source.relation, scope))
+    return source
 
 
 def _unpivoted_source(node: exp.Expr, scope: NameScope) -> FromItem:
@@ -102,7 +101,14 @@ def _unpivoted_source(node: exp.Expr, scope: NameScope) -> FromItem:
     if isinstance(node, exp.Table) and isinstance(node.this, exp.SemanticView):
         resolution.seen.add(id(node))
         return FromItem(name, _semantic_view(node.this, scope))
-    if isinstance(node, exp.Table) and (parts := parts_of(node, resolution.dialect, ())):
+    if isinstance(node, exp.Stream):
+        return _source(
+            node.this.unnest() if node.this.unnest().alias or not node.this.alias else node.this,
+            scope,
+        )
+    if (indirect := indirect_table(node, scope)) is not None:
+        source = FromItem((node.alias_or_name.lower(),), indirect)
+    elif isinstance(node, exp.Table) and (parts := parts_of(node, resolution.dialect, ())):
         source = _table(node, parts, scope)
     elif isinstance(node, exp.Subquery):
         # A subquery that is not LATERAL cannot see the tables beside it.
@@ -133,12 +139,12 @@ def _table(node: exp.Table, parts: TableName, scope: NameScope) -> FromItem:
     name = ((node.alias or parts[-1]).lower(),)
     if len(parts) == 1 and (common_table := scope.common_table(parts[0])):
         return FromItem(name, common_table)
-    if folded(parts) in (("dual",), ("sys", "dual")) and resolution.dialect in ("mysql", "oracle"):
+    if is_dual(parts) and resolution.dialect not in _WITHOUT_DUAL:
         return FromItem(name, Relation())
     if len(parts) > 1 and resolution.dialect in _WITH_ARRAYS_AS_TABLES and _is_array(parts, scope):
         return FromItem(name, spread_array(name[0], scope.column(parts), scope))
     # sqlglot takes the `#` off a temporary table's name wherever it stands.
-    alias = node.alias or (node.name if table[-1].startswith("#") else "")
+    alias = node.alias or (node.name if table[-1].startswith(("#", "@")) else "")
     return table_source(table, resolution.read(table), alias)
 
 
@@ -206,15 +212,16 @@ def _join_arrays(join: exp.Join, scope: NameScope) -> None:
 def _pivot(node: exp.Expr, scope: NameScope) -> None:
     """Resolve a PIVOT. After a join, it reshapes all the tables before it."""
     for pivot in children(node, "pivots"):
-        scope.resolution.skip_columns(pivot)
-        scope.resolution.unresolved |= scope.joined.tables
-        scope.joined = opaque(scope.joined.tables)
+        scope.joined = pivoted(pivot, scope.sources, scope.joined, scope.parent or scope)
         scope.sources = [FromItem((pivot.alias.lower(),), scope.joined)]
 
 
 def values_relation(node: exp.Expr, scope: NameScope) -> Relation:
     rows = [row.expressions if isinstance(row, exp.Tuple) else [row] for row in node.expressions]
-    values = [values_of(filter(None, cells), scope) for cells in zip_longest(*rows)]
+    values = [
+        union(scope.resolution.named(value_of(cell, scope), cell, None) for cell in cells if cell)
+        for cells in zip_longest(*rows)
+    ]
     return Relation(tuple(OutputColumn(None, value) for value in values), tables_of(union(values)))
 
 
@@ -244,6 +251,7 @@ def function_relation(node: exp.Expr, scope: NameScope) -> FromItem:
     if isinstance(function, exp.Unnest):
         return _unnest(function, name, columns, scope)
     arguments = values_of([*children(node, "this"), *children(node, "rows_from")], scope)
+    arguments = scope.resolution.named(arguments, function or node, ", ".join(columns) or name)
     if isinstance(function, exp.Explode) and scope.resolution.dialect == "snowflake":
         columns, arguments = columns or list(_FLATTEN_COLUMNS), computed(arguments)
     if not columns and isinstance(function, exp.Anonymous):
@@ -266,7 +274,9 @@ def function_relation(node: exp.Expr, scope: NameScope) -> FromItem:
 
 
 def _unnest(node: exp.Unnest, name: str, columns: list[str], scope: NameScope) -> FromItem:
-    arrays = [value_of(array, scope) for array in node.expressions]
+    arrays = [
+        scope.resolution.named(value_of(array, scope), node, None) for array in node.expressions
+    ]
     everything = union(arrays)
     dialect = scope.resolution.dialect
     if dialect in ("bigquery", "redshift") and len(columns) <= 1:

@@ -10,46 +10,26 @@ from dataclasses import replace
 from sqlglot import exp
 
 from lakegraph.sql.lineage.definitions import (
-    analyse_alter,
     analyse_create,
     analyse_filled,
     analyse_use,
 )
-from lakegraph.sql.lineage.flows import flow_of
 from lakegraph.sql.lineage.inserts import insert_flow, multi_insert_flows, query_flow
+from lakegraph.sql.lineage.lexer import MYSQL, T_SQL
 from lakegraph.sql.lineage.namespace import Namespace, is_temporary_name
+from lakegraph.sql.lineage.outputs import output_flow
 from lakegraph.sql.lineage.parsing import PLAIN_NAME, Deadline, children, parse, parts_of
 from lakegraph.sql.lineage.queries import relation_of
+from lakegraph.sql.lineage.relations import CONSTANT
 from lakegraph.sql.lineage.results import Analysis, TableName, Unreadable, folded, mention_of
 from lakegraph.sql.lineage.scopes import NameScope, Resolution
-from lakegraph.sql.lineage.updates import delete_flows, merge_flow, target_of, update_flows
+from lakegraph.sql.lineage.skimming import is_dual
+from lakegraph.sql.lineage.updates import delete_flows, merge_flow, update_flows
 
 # In these, SELECT INTO fills variables.
 _INTO_VARIABLES = ("mysql", "oracle", "snowflake", "teradata")
-_MOVING_NO_DATA = (
-    exp.Cache,
-    exp.Commit,
-    exp.Create,
-    exp.Declare,
-    exp.Drop,
-    exp.EndStatement,
-    exp.Grant,
-    exp.Rollback,
-    exp.Set,
-    exp.Transaction,
-    exp.TruncateTable,
-)
 # A name inside one of these is an alias, or the statement's own target.
-_NAMING_NO_OTHER = (
-    exp.AlterRename,
-    exp.Drop,
-    exp.Grant,
-    exp.Hint,
-    exp.Lock,
-    exp.TruncateTable,
-    exp.Use,
-)
-_AROUND_A_TARGET = (exp.Schema, exp.StoredProcedure, exp.UserDefinedFunction)
+_NAMING_NO_OTHER = (exp.Hint, exp.Lock, exp.Use)
 # ClickHouse's table engines that stand in front of a table, and which argument is its database.
 _ENGINES_OVER_A_TABLE = {"buffer": 0, "distributed": 1}
 _TAKING_A_TABLE = ("table", "table_changes")
@@ -58,18 +38,20 @@ _READS_A_TABLE = re.compile(r"\b(?:from|into|update)\s", re.IGNORECASE)
 
 
 def analyse_by_parsing(
-    sql: str, dialect: str | None, namespace: Namespace, seconds: float
+    sql: str, dialect: str | None, namespace: Namespace, seconds: float, wants_result: bool
 ) -> Analysis:
-    deadline = Deadline(seconds)
+    deadline, resolutions = Deadline(seconds), []
 
     def new_scope() -> NameScope:
-        return NameScope(Resolution(dialect, namespace, deadline), relation_of)
+        resolutions.append(Resolution(dialect, namespace, deadline, wants_result))
+        return NameScope(resolutions[-1], relation_of)
 
     trees = parse(sql, dialect, deadline)
     for tree in trees:
         mark_table_arguments(tree)
-    problem = next(filter(None, map(unread_text, trees)), None)
-    together = _together(_analyse(each, new_scope) for tree in trees for each in _unwrapped(tree))
+    together = _together(_with_other_flows(tree, new_scope, wants_result) for tree in trees)
+    problems = [*map(unread_text, trees), *(each.problem for each in resolutions)]
+    problem = next(filter(None, problems), None)
     leftovers = (leftover_tables(tree, together, dialect, namespace) for tree in trees)
     mentions = frozenset[TableName]().union(*leftovers)
     return replace(together, problem=together.problem or problem, mentions=mentions)
@@ -87,24 +69,29 @@ def _together(analyses: Iterable[Analysis]) -> Analysis:
     )
 
 
-def _unwrapped(node: exp.Expr) -> Iterator[exp.Expr]:
-    """Strip a block's opening, which splitting a script at semicolons leaves on a statement."""
-    if isinstance(node, exp.Block):
-        inner = node.expressions
-    elif isinstance(node, exp.IfBlock | exp.WhileBlock):
-        inner = [each for key in ("true", "false", "body") for each in children(node, key)]
-    elif isinstance(node, exp.Create) and node.kind in ("PROCEDURE", "PROC", "TASK"):
-        inner = [each for each in children(node, "expression") if not isinstance(each, exp.Heredoc)]
-    else:
-        yield node
-        return
-    for statement in inner:
-        yield from _unwrapped(statement)
+def _with_other_flows(
+    node: exp.Expr, new_scope: Callable[[], NameScope], wants_result: bool
+) -> Analysis:
+    """Analyse a statement, with the writes in its CTEs and the rows that it returns."""
+    analysis = _analyse(node, new_scope)
+    flows = list(analysis.flows)
+    for clause in children(node, "returning"):
+        if flows and flows[0].target and (wants_result or new_scope().resolution.dialect in T_SQL):
+            flows.append(output_flow(clause.parent or node, flows[0].target, new_scope()))
+    tables = [table for clause in children(node, "with_") for table in clause.expressions]
+    for position, table in enumerate(tables):
+        if isinstance(table.this, exp.DML):
+            write = table.this.copy()
+            write.set("with_", exp.With(expressions=[each.copy() for each in tables[:position]]))
+            flows += _analyse(write, new_scope).flows
+    return replace(analysis, flows=tuple(flows))
 
 
 def _analyse(node: exp.Expr, new_scope: Callable[[], NameScope]) -> Analysis:
     scope = new_scope()
     resolution = scope.resolution
+    for assignment in node.find_all(exp.PropertyEQ) if resolution.dialect in MYSQL else ():
+        resolution.running_variables[assignment.this.name.lower()] = CONSTANT
     match node:
         case exp.Query() | exp.Values():
             into = None if resolution.dialect in _INTO_VARIABLES else node.find(exp.Into)
@@ -112,42 +99,32 @@ def _analyse(node: exp.Expr, new_scope: Callable[[], NameScope]) -> Analysis:
                 return analyse_filled(node, node, into, scope)
             return Analysis((query_flow(node, relation_of(node, scope), resolution),))
         case exp.Insert():
-            return Analysis((insert_flow(node, scope),))
+            flow = insert_flow(node, scope)
+            is_whole = node.args.get("overwrite") and not node.find(exp.Partition)
+            return Analysis((flow,), empties=(flow.target,) if flow.target and is_whole else ())
         case exp.MultitableInserts():
             return Analysis(tuple(multi_insert_flows(node, new_scope)))
         case exp.Update():
             return Analysis(tuple(update_flows(node, scope)))
         case exp.Delete():
-            return Analysis(tuple(delete_flows(node, scope)))
+            flows = tuple(delete_flows(node, scope))
+            is_whole = not any(flow.reads for flow in flows) and not node.find(exp.Where, exp.Limit)
+            return Analysis(flows, empties=tuple(f.target for f in flows if f.target and is_whole))
         case exp.Merge():
             return Analysis((merge_flow(node, scope),))
-        case exp.Copy() | exp.LoadData():
-            return _analyse_copy(node, scope)
         case exp.Create() if node.kind in ("TABLE", "VIEW"):
             return analyse_create(node, scope)
         case exp.Cache() if node.expression:
             return analyse_filled(node, node.expression, node, scope)
         case exp.Alter():
-            return analyse_alter(node, scope)
-        case exp.Drop() if node.kind in ("TABLE", "VIEW"):
-            tables = [*children(node, "this"), *children(node, "tables")]
-            return Analysis((), drops=tuple(filter(None, map(resolution.name_of, tables))))
+            for query in children(node, "actions"):
+                if isinstance(query, exp.Query):
+                    return analyse_filled(node, query, node, scope)
         case exp.Use():
             return analyse_use(node, resolution)
-    if isinstance(node, _MOVING_NO_DATA):
+    if isinstance(node, exp.Cache):
         return Analysis(())
     raise Unreadable("This kind of statement is not understood.")
-
-
-def _analyse_copy(node: exp.Copy | exp.LoadData, scope: NameScope) -> Analysis:
-    """Analyse a COPY between a table and files. The files are left out of the result."""
-    resolution = scope.resolution
-    table = node.this.this if isinstance(node.this, exp.Schema) else node.this
-    is_load = isinstance(node, exp.LoadData) or node.args.get("kind")
-    if is_load and resolution.name_of(table):
-        return Analysis((flow_of(resolution, [], target_of(table, scope), []),))
-    exported = children(node, "files")[0] if is_load else table
-    return Analysis((query_flow(exported, relation_of(exported, scope), resolution),))
 
 
 def leftover_tables(
@@ -176,12 +153,17 @@ def _named(tree: exp.Expr, dialect: str | None, defaults: TableName) -> Iterator
             parts = parts_of(node, dialect, defaults)
             # `FROM orders o, o.items` reads an array, and `DELETE o FROM orders o` an alias.
             local = common if node.alias and len(parts) == 1 else aliases
-            if parts and parts[0].lower() not in local:
+            if (
+                parts
+                and parts[0].lower() not in local
+                and not is_dual(parts)
+                and "/" not in parts[-1]
+            ):
                 yield parts
 
 
 def _is_statement_target(table: exp.Expr) -> bool:
-    while table.arg_key == "this" and isinstance(table.parent, _AROUND_A_TARGET):
+    while table.arg_key == "this" and isinstance(table.parent, exp.Schema):
         table = table.parent
     return table.arg_key == "this" and isinstance(
         table.parent, exp.Create | exp.Alter | exp.Cache | exp.Into
@@ -218,14 +200,7 @@ def mark_table_arguments(statement: exp.Expr) -> None:
 
 
 def unread_text(statement: exp.Expr) -> str | None:
-    """Return the problem to report if the statement holds quoted SQL that may name tables.
-
-    Raises `Unreadable` if that SQL is the body of a function or procedure.
-    """
-    if isinstance(statement, exp.Create) and statement.kind in ("FUNCTION", "PROCEDURE"):
-        body = statement.expression
-        if isinstance(body, exp.Heredoc | exp.Literal) and _READS_A_TABLE.search(body.name):
-            raise Unreadable("The quoted body of a routine is not followed, beyond its tables.")
+    """Return the problem to report if the statement holds quoted SQL that may name tables."""
     for call in statement.find_all(exp.Anonymous):
         if call.name.lower() in _TAKING_A_QUERY and any(
             _READS_A_TABLE.search(text.name) for text in call.find_all(exp.Literal)

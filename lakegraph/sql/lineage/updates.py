@@ -6,8 +6,10 @@ from sqlglot import exp
 
 from lakegraph.sql.lineage.expressions import path_of, record_filters, value_of, values_of
 from lakegraph.sql.lineage.flows import Assignment, assignments_of, flow_of
+from lakegraph.sql.lineage.indirect_tables import table_behind
 from lakegraph.sql.lineage.lexer import T_SQL
-from lakegraph.sql.lineage.parsing import children
+from lakegraph.sql.lineage.namespace import variable_table
+from lakegraph.sql.lineage.parsing import children, parts_of
 from lakegraph.sql.lineage.queries import relation_of, with_ctes
 from lakegraph.sql.lineage.relations import OutputColumn, Relation
 from lakegraph.sql.lineage.results import Flow, TableName, Unreadable
@@ -18,11 +20,19 @@ _UNKNOWN_TARGET = "The statement's target is not a plain table."
 
 
 def target_of(table: exp.Expr, scope: NameScope) -> TableName:
-    target = scope.resolution.name_of(table)
-    is_common = not table.text("db") and scope.common_table(table.name)
-    if not target or (is_common and scope.resolution.dialect in T_SQL):
-        raise Unreadable(_UNKNOWN_TARGET)
-    return target
+    resolution = scope.resolution
+    target = resolution.name_of(table)
+    if not _is_common_table(table, scope) and (target := table_behind(table, scope) or target):
+        return target
+    raise Unreadable(_UNKNOWN_TARGET)
+
+
+def _is_common_table(table: exp.Expr, scope: NameScope) -> bool:
+    """Tell whether a target is a CTE, which in T-SQL stands for the table behind it."""
+    parts = parts_of(table, scope.resolution.dialect, ())
+    return (
+        scope.resolution.dialect in T_SQL and len(parts) == 1 and bool(scope.common_table(parts[0]))
+    )
 
 
 def named_as_target(result: Relation, columns: Sequence[str], scope: NameScope) -> Relation:
@@ -46,8 +56,13 @@ def resolve_assignment(equation: exp.Expr, target: FromItem, scope: NameScope) -
     if isinstance(left, exp.Parameter):
         value_of(right, scope)
         return []
+    if scope.resolution.dialect == "oracle" and left.name.upper() == "ROW":
+        scope.resolution.skip_columns(equation)
+        record = scope.resolution.read(variable_table(right.name.lower()))
+        return assignments_of(record, scope.resolution)
     if not isinstance(left, exp.Tuple):
-        return [Assignment(_assigned_path(left, target, scope), value_of(right, scope))]
+        path = _assigned_path(left, target, scope)
+        return [Assignment(path, scope.resolution.named(value_of(right, scope), right, None))]
     names = [_assigned_path(column, target, scope)[0] for column in left.expressions]
     row = relation_of(right, scope) if isinstance(right, exp.Query) else _row(right, scope)
     return assignments_of(scope.resolution.with_names(row, names, is_all=True), scope.resolution)
@@ -55,7 +70,7 @@ def resolve_assignment(equation: exp.Expr, target: FromItem, scope: NameScope) -
 
 def update_flows(node: exp.Update, outer: NameScope) -> list[Flow]:
     tables = [clause.this for clause in children(node, "from_")]
-    scope, first = _tables_in_scope(node, node.this, tables, outer)
+    scope, first = tables_in_scope(node, node.this, tables, outer)
     by_target: dict[TableName, list[Assignment]] = {}
     for equation in node.expressions:
         target = _assigned_table(equation.this, scope) if node.this.args.get("joins") else first
@@ -67,7 +82,7 @@ def update_flows(node: exp.Update, outer: NameScope) -> list[Flow]:
 
 def delete_flows(node: exp.Delete, outer: NameScope) -> list[Flow]:
     named = children(node, "tables")
-    scope, first = _tables_in_scope(node, node.this or named[0], children(node, "using"), outer)
+    scope, first = tables_in_scope(node, node.this or named[0], children(node, "using"), outer)
     scope.resolution.seen.update(map(id, named))
     targets = [_source_named(table, scope) for table in named] or [first]
     _note_conditions(node, scope)
@@ -128,13 +143,16 @@ def _merged(
 
 def _row(node: exp.Expr, scope: NameScope) -> Relation:
     cells = (
-        OutputColumn(cell.name if isinstance(cell, exp.Column) else None, value_of(cell, scope))
+        OutputColumn(
+            cell.name if isinstance(cell, exp.Column) else None,
+            scope.resolution.named(value_of(cell, scope), cell, None),
+        )
         for cell in node.iter_expressions()
     )
     return Relation(tuple(cells))
 
 
-def _tables_in_scope(
+def tables_in_scope(
     node: exp.Expr, target: exp.Expr, others: list[exp.Expr], outer: NameScope
 ) -> tuple[NameScope, FromItem]:
     scope = with_ctes(node, outer).child_for_tables()
@@ -147,6 +165,7 @@ def _tables_in_scope(
         source = same
     else:
         count = len(scope.sources)
+        table_behind(target, scope)
         add_from(target, scope)
         source = scope.sources[count]
     scope.has_tables = False
@@ -164,9 +183,12 @@ def _same_table(target: exp.Expr, parts: list[str], scope: NameScope) -> FromIte
 
 
 def _table_of(source: FromItem) -> TableName:
-    if not source.row:
+    """Return the table that a write changes. A CTE or a subquery may stand for a single table."""
+    if source.row:
+        return source.row.table
+    if len(source.relation.tables) != 1:
         raise Unreadable(_UNKNOWN_TARGET)
-    return source.row.table
+    return min(source.relation.tables)
 
 
 def _source_named(table: exp.Expr, scope: NameScope) -> FromItem:
@@ -194,6 +216,11 @@ def _assigned_path(column: exp.Expr, target: FromItem, scope: NameScope) -> tupl
         values_of(column.expressions, scope)
         column = column.this
     path = path_of(column, scope) or [column.name]
+    if not target.row:
+        behind = {origin.column for origin in scope.column_of(target.relation, path[-1])}
+        if len(behind) != 1 or not min(behind):
+            raise Unreadable(_UNKNOWN_TARGET)
+        return min(behind)
     for length in range(len(path) - 1, 0, -1):
         if target in scope.sources_named(path[:length]) or (
             path[length - 1].lower() == target.name[-1]
@@ -206,8 +233,8 @@ def _note_conditions(node: exp.Expr, scope: NameScope) -> None:
     for key in ("where", "order", "limit"):
         record_filters(children(node, key), scope)
     for clause in children(node, "returning"):
-        if clause.args.get("into") or scope.resolution.dialect in T_SQL:
-            scope.resolution.skip_columns(clause)
-            scope.mark_all_unresolved()
+        if scope.resolution.dialect in T_SQL:
+            # What OUTPUT returns has a flow of its own.
+            scope.resolution.seen.update(map(id, clause.find_all(exp.Column, exp.Table)))
         else:
             values_of([each for each in clause.expressions if not each.is_star], scope)

@@ -223,6 +223,8 @@ column_facts = define_table(
     required("confidence"),
     required("intervals", Json),
     required("is_current", Boolean),
+    # For each link in turn: the SQL that makes its target, "" for a plain copy, or null if unknown.
+    optional("expressions", Json),
 )
 
 suppressions = define_table(
