@@ -103,6 +103,20 @@ def test_a_mapping_has_its_expression_and_an_edit_replaces_it(farm):
     assert expressions(farm(FARM.replace("grams / 1000", "grams")), hives)["grams", "kg"] == "grams"
 
 
+@only_on("sqlite")
+def test_an_export_reaches_the_external_table_over_its_folder(farm):
+    member = farm(
+        """COPY INTO 's3://barn/out/hives/day=1' FROM farm.core.hives;
+        CREATE EXTERNAL TABLE farm.lake.hives (kg int) LOCATION = 's3://barn/out/hives/';
+        CREATE VIEW farm.lake.heavy AS SELECT kg FROM farm.lake.hives"""
+    )
+
+    assert set(impact(member, {"name": "farm.core.hives"})) == {
+        "farm.lake.hives",
+        "farm.lake.heavy",
+    }
+
+
 REVENUE = "INSERT INTO marts.revenue (day, total) SELECT day, amount * 1.19 FROM curated.orders"
 
 

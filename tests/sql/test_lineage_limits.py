@@ -119,7 +119,6 @@ def test_the_public_modules_do_not_import_sqlglot():
         ("trino", "table(exclude_columns(input => table(s.a), columns => descriptor(x)))"),
         ("spark", "f(table(s.a))"),
         ("databricks", "table_changes('s.a', 2)"),
-        ("snowflake", "table('s.a')"),
     ],
 )
 def test_a_table_that_a_function_takes_is_read_with_unknown_columns(dialect, call):

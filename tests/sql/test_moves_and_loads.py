@@ -43,6 +43,18 @@ LOADS = [
         "LOAD DATA INPATH '/in/day=${day}' OVERWRITE INTO TABLE a PARTITION (d = 1)",
         "hdfs/in>a",
     ),
+    ("spark", "INSERT OVERWRITE DIRECTORY 's3://k/out' USING csv SELECT x FROM a", "a>s3://k/out"),
+    (
+        "spark",
+        "CREATE TEMP VIEW v USING csv OPTIONS (path 's3://k/in'); INSERT INTO a TABLE v",
+        "s3://k/in>a",
+    ),
+    ("mssql", "SELECT * INTO a FROM OPENROWSET(BULK '/in.csv', FORMAT = 'CSV') r", "file/in.csv>a"),
+    (
+        "hive",
+        "IMPORT TABLE a FROM 'hdfs://n/in'; EXPORT TABLE a TO 'hdfs://n/out'",
+        "hdfs://n/in>a a>hdfs://n/out",
+    ),
     ("hive", "INSERT OVERWRITE LOCAL DIRECTORY '/out' SELECT x FROM a", "a>file/out"),
     ("mysql", "LOAD DATA LOCAL INFILE '/in.csv' INTO TABLE a (x, @y)", "file/in.csv>a"),
     ("mysql", "SELECT x INTO OUTFILE '/out.csv' FIELDS TERMINATED BY ',' FROM a", "a>file/out.csv"),
@@ -117,6 +129,9 @@ MOVES = [
         "d.by_eu>d.v d.by_us>d.v",
     ),
     ("bigquery", "CREATE VIEW d.v AS SELECT x FROM `d.by_*`", "d.by_*>d.v"),
+    ("databricks", "CREATE TABLE b DEEP CLONE a VERSION AS OF 2", "a>b"),
+    ("databricks", "APPLY CHANGES INTO LIVE.b FROM STREAM(LIVE.a) KEYS (x) SEQUENCE BY y", "a>b"),
+    ("bigquery", "CREATE SNAPSHOT TABLE d.b CLONE d.a", "d.a>d.b"),
     ("mssql", "CREATE SYNONYM b FOR far.dbo.a", "far.dbo.a>b"),
 ]
 

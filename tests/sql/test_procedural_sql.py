@@ -286,6 +286,55 @@ CASES = {
         "SELECT y FROM a",
         "a.x>b.p a.y>b.q",
     ),
+    "a compound assignment and OUTPUT": (
+        "mssql",
+        "UPDATE TOP (9) b SET p *= a.x OUTPUT inserted.p INTO log (q) FROM b JOIN a ON a.k = b.k",
+        "a.x>b.p b.p>log.q",
+    ),
+    "a MERGE inside an INSERT": (
+        "mssql",
+        """INSERT d (q) SELECT y FROM (MERGE b USING a ON a.k = b.k
+        WHEN MATCHED THEN UPDATE SET p = a.x OUTPUT a.y) AS changes;""",
+        "a.x>b.p a.y>d.q",
+    ),
+    "a MERGE that deletes and logs errors": (
+        "oracle",
+        """MERGE INTO b USING a ON (a.k = b.k) WHEN MATCHED THEN UPDATE SET p = a.x
+        DELETE WHERE a.x IS NULL WHEN NOT MATCHED THEN INSERT (q) VALUES (a.y) LOG ERRORS INTO e""",
+        "a.x>b.p a.y>b.q",
+    ),
+    "an update of a join": (
+        "oracle",
+        "UPDATE (SELECT b.p, a.x FROM b JOIN a ON a.k = b.k) v SET v.p = v.x",
+        "a.x>b.p",
+    ),
+    "a collection in FROM": (
+        "oracle",
+        """DECLARE rs list; BEGIN SELECT x, y BULK COLLECT INTO rs FROM a;
+        INSERT INTO b (p) SELECT t.y FROM TABLE(rs) t; END;""",
+        "a.y>b.p",
+    ),
+    "a result set": (
+        "snowflake",
+        """BEGIN LET rs RESULTSET := (SELECT x FROM TABLE('s.a')); LET c CURSOR FOR rs;
+        FOR w IN c DO INSERT INTO b (p) VALUES (w.x); END FOR; END;""",
+        "s.a.x>b.p",
+    ),
+    "a temporary table under its schema's name": (
+        "postgres",
+        "CREATE TEMP TABLE t AS SELECT x FROM a; INSERT INTO b (p) SELECT x FROM pg_temp.t",
+        "a.x>b.p",
+    ),
+    "a view in a MySQL dump": (
+        "mysql",
+        "/*!50001 CREATE ALGORITHM=MERGE */ /*!50001 VIEW `b` AS select `x` AS `p` from `a` */;",
+        "a.x>b.p",
+    ),
+    "Teradata's phrases": (
+        "teradata",
+        "REPLACE VIEW b AS LOCKING ROW FOR ACCESS SEL x (NOT CASESPECIFIC), y (DATE) FROM a",
+        "a.x>b.x a.y>b.y",
+    ),
     "a T-SQL view with a CTE": (
         "mssql",
         "CREATE VIEW b WITH SCHEMABINDING AS WITH c AS (SELECT x FROM a) SELECT x AS p FROM c",

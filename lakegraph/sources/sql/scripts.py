@@ -11,7 +11,7 @@ from lakegraph.model.entities import Field
 from lakegraph.model.errors import BadInput
 from lakegraph.sources.contract import Problem, ReadContext
 from lakegraph.sources.databases import Database
-from lakegraph.sources.records import DatasetRecord, Record
+from lakegraph.sources.records import DatasetRecord, Record, Symlink
 from lakegraph.sources.sql.migrations import Part, lasting_parts, without_undo
 from lakegraph.sources.sql.query_shapes import Vocabulary
 from lakegraph.sources.sql.script_names import ScriptNames
@@ -88,6 +88,11 @@ class Scripts:
                 yield self._dataset(
                     DatasetRecord(name, at), created, names.is_shared(created.table)
                 )
+        for analysis in (each.analysis for each in statements):
+            table, folder = map(names.name_of, (analysis.creates or (), analysis.location or ()))
+            # A path with no bucket or host could be that of any cluster.
+            if table and folder and "://" in folder.namespace:
+                yield DatasetRecord(folder, at, symlinks=[Symlink(table, is_table=True)])
         yield from ScriptRecords(self._root, names, at).records(parts)
 
     def parts(self) -> list[Part]:

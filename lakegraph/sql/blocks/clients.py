@@ -26,6 +26,8 @@ _COMMANDS = {
     for dialect in dialects
 }
 _DELIMITER = re.compile(r"^[ \t]*DELIMITER[ \t]+(\S{1,8})[^\n]*", re.IGNORECASE | re.MULTILINE)
+# mysqldump writes views and triggers inside these, which the server runs.
+_VERSIONED_COMMENT = re.compile(r"/\*!\d*+((?:[^*/]++|\*(?!/)|/(?!\*!))*+)\*/")
 _NOTEBOOK_CELL = re.compile(r"^-- COMMAND -+[ \t]*$", re.MULTILINE)
 _END_OF_ROWS = re.compile(r"^\\\.[ \t]*$|\Z", re.MULTILINE)
 
@@ -34,7 +36,7 @@ def with_batch_ends(text: str, dialect: str | None) -> str:
     """Mark the end of each notebook cell, and of each statement under MySQL's DELIMITER."""
     if dialect not in MYSQL:
         return _NOTEBOOK_CELL.sub(BATCH_END, text)
-    first, *rest = _DELIMITER.split(text)
+    first, *rest = _DELIMITER.split(_VERSIONED_COMMENT.sub(r" \1", text))
     parts = [first]
     for delimiter, part in zip(rest[::2], rest[1::2], strict=True):
         at_line_end = rf"(?m){re.escape(delimiter)}(?=[ \t;]*(?:--.*)?$)"

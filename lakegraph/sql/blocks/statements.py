@@ -50,7 +50,7 @@ _BEFORE_A_TABLES_INTO = words("INSERT MERGE IGNORE REPLACE ALL FIRST ERRORS")
 _NOT_A_VARIABLE = words("TEMP TEMPORARY UNLOGGED TABLE OUTFILE DUMPFILE")
 # Outside a block too, SELECT INTO fills variables in these dialects, and not a new table.
 _ALWAYS_INTO_VARIABLES = MYSQL | {"oracle", "snowflake", "teradata"}
-_RUNNING_TEXT = ("sp_executesql", "exec_ddl_statement")
+_RUNNING_TEXT = ("sp_executesql", "exec_ddl_statement", "sysexecsql")
 _COMPOUND_OPERATORS = frozenset("+-*/%&|^")
 
 
@@ -82,6 +82,9 @@ def assignment_of(
 def query_of(tokens: Tokens, into: VariablePath, stream: TokenStream) -> Node:
     """Read the query of a cursor or a loop, which may be dynamic SQL."""
     line, first = stream.line_of(tokens[0]), tokens[0].keyword
+    if len(tokens) == 1 and stream.dialect == "snowflake":
+        # This is a cursor over a result set.
+        return Assignment(line, into, tokens[0].text)
     if first == "EXECUTE" or first not in (*QUERY_WORDS, *_CHANGING_ROWS, "("):
         return _dynamic(tokens, tokens[first == "EXECUTE" :], stream, [into])
     locking = (at for at, word in outermost(tokens[:-1]) if word == "FOR")
@@ -249,6 +252,8 @@ def _tsql_select(tokens: Tokens, stream: TokenStream) -> Statement | None:
 def _variables_at(tokens: Tokens, start: int) -> tuple[list[VariablePath], int]:
     """Read the list of variables after INTO, and return the position after it."""
     start += start < len(tokens) and tokens[start].keyword == "STRICT"
+    if start < len(tokens) and tokens[start].text.startswith("#"):
+        return [], start
     variables: list[VariablePath] = []
     while start < len(tokens) and (variables or tokens[start].keyword not in _NOT_A_VARIABLE):
         path, start, _ = _variable_at(tokens, start)

@@ -28,7 +28,7 @@ _FOLLOWED_PER_STATEMENT = 20
 _FOLLOWED_AT_LEAST = 2_000
 
 _BUILT_IN = re.compile(
-    r"(?:.*\.)?(?:(?:sp|xp|pg|dbms|utl|apex|owa|fnd)_|system[$.]|(?:bq|htp|sys|ml)\.|raise_application_error$)"
+    r"(?:.*\.)?(?:(?:sp|xp|pg|dbms|utl|apex|owa|fnd)_|system[$.]|(?:bq|htp|sys|ml)\.|(?:raise_application_error|nodes)$)"
 )
 _BIND_VARIABLE = re.compile(r"(?<![\w:])(?::(\w+)|(\$\d+))")
 _RESULT = ("#result",)

@@ -1,14 +1,17 @@
 """Analyses CREATE, ALTER and USE statements."""
 
+from contextlib import suppress
+
 from sqlglot import exp
 
 from lakegraph.sql.lineage.flows import assignments_of, flow_of
 from lakegraph.sql.lineage.lexer import T_SQL
 from lakegraph.sql.lineage.namespace import is_temporary_name
 from lakegraph.sql.lineage.parsing import children, parts_of
+from lakegraph.sql.lineage.paths import path_of
 from lakegraph.sql.lineage.queries import relation_of, with_ctes
 from lakegraph.sql.lineage.relations import CONSTANT, OutputColumn, Relation
-from lakegraph.sql.lineage.results import Analysis, Flow, TableName
+from lakegraph.sql.lineage.results import Analysis, Flow, TableName, Unreadable
 from lakegraph.sql.lineage.scopes import NameScope, Resolution
 from lakegraph.sql.lineage.updates import target_of
 from lakegraph.sql.templates import has_placeholder
@@ -33,10 +36,14 @@ def analyse_create(node: exp.Create, outer: NameScope) -> Analysis:
         table = target_of(named, outer)
     is_temporary |= is_temporary_name(table)
     query = node.expression or next((each.this for each in children(node, "clone")), None)
+    location = _location(properties, resolution)
     if not query or _copies_only_columns(query, properties, resolution):
         like = [exp.LikeProperty(this=query.copy())] if query else []
         columns = _declared_columns([*entries, *like], properties, resolution)
-        return Analysis((), table, columns, is_temporary)
+        if is_temporary and location:
+            files = frozenset([location])
+            return Analysis((Flow(table, files, starred=files),), table, None, is_temporary)
+        return Analysis((), table, columns, is_temporary, location=location)
     result = relation_of(query, with_ctes(node, outer))
     if table not in resolution.reads:
         # The columns that it had before say nothing of the new table.
@@ -55,7 +62,7 @@ def analyse_create(node: exp.Create, outer: NameScope) -> Analysis:
             return Analysis((flow,), table, result.names)
     flow = _flow_into(table, roots, result, resolution)
     is_view = node.kind == "VIEW" and not node.args.get("exists")
-    return Analysis((flow,), table, flow.columns, is_temporary, is_view)
+    return Analysis((flow,), table, flow.columns, is_temporary, is_view, location)
 
 
 def analyse_filled(node: exp.Expr, query: exp.Expr, into: exp.Expr, scope: NameScope) -> Analysis:
@@ -90,6 +97,17 @@ def _flow_into(
     table: TableName, roots: list[exp.Expr], result: Relation, resolution: Resolution
 ) -> Flow:
     return flow_of(resolution, roots, table, assignments_of(result, resolution), result.names)
+
+
+def _location(properties: list[exp.Expr], resolution: Resolution) -> TableName | None:
+    """Return the folder that holds a table's files, if its definition gives that in full."""
+    for each in (node for clause in properties for node in clause.find_all(exp.Property)):
+        is_option = each.name.lower() in ("path", "external_location")
+        value = each.this if isinstance(each, exp.LocationProperty) else None
+        if value := value or (each.args.get("value") if is_option else None):
+            with suppress(Unreadable):
+                return path_of(value.name.strip("'"), resolution.dialect, resolution.namespace)
+    return None
 
 
 def _copies_only_columns(

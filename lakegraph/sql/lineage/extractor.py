@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 
 from lakegraph.platforms import dialect_of
 from lakegraph.sql.lineage.housekeeping import analyse_housekeeping
@@ -67,8 +68,9 @@ def _analyse(
     # sqlglot is slow to import, and most requests never need it.
     from lakegraph.sql.lineage.statements import analyse_by_parsing
 
-    verb = next((token.keyword for token in code_of(sql, dialect)), "")
-    if verb not in _ALWAYS_PARSED or (dialect == "mysql" and "FILE" in sql.upper()):
+    verb, second, *_ = *(token.keyword for token in islice(code_of(sql, dialect), 2)), "", ""
+    may_export = dialect == "mysql" and "FILE" in sql.upper()
+    if verb not in _ALWAYS_PARSED or second == "STATISTICS" or may_export:
         tokens = opening_tokens(sql, dialect)
         inner = partial(analyse_in, namespace, dialect=dialect, seconds=seconds)
         analysis = (

@@ -11,6 +11,8 @@ from lakegraph.sql.lineage.lexer import MYSQL, T_SQL
 # In the dialects below, sqlglot takes their time unit for a column and drops the last argument.
 UNIT_FIRST = ("DATEADD", "DATEDIFF")
 _WITHOUT_UNITS = (None, "postgres", "mysql", "trino", "presto", "hive", "sqlite")
+# Marks the value of a compound assignment, whose left side is the target's own column.
+COMPOUND = "compound"
 _COMPOUND_OPERATORS: dict[TokenType, type[exp.Expr]] = {
     TokenType.PLUS: exp.Add,
     TokenType.DASH: exp.Sub,
@@ -35,6 +37,7 @@ def extended(base: Any, dialect: str | None) -> Any:
             value = _COMPOUND_OPERATORS[operator](
                 this=column.copy(), expression=self._parse_disjunction()
             )
+            value.meta[COMPOUND] = True
             return exp.EQ(this=column, expression=value)
         self._retreat(start)
         return base._parse_update_assignment(self)

@@ -7,6 +7,7 @@ from sqlglot import exp
 
 from lakegraph.sql.lineage.expressions import record_filters
 from lakegraph.sql.lineage.flows import Assignment, assignments_of, flow_of
+from lakegraph.sql.lineage.lexer import T_SQL
 from lakegraph.sql.lineage.parsing import children
 from lakegraph.sql.lineage.paths import path_of
 from lakegraph.sql.lineage.queries import relation_of, resolve_select, with_ctes
@@ -123,8 +124,8 @@ def _on_existing_rows(
     for clause in clauses:
         if isinstance(clause, exp.Returning):
             # RETURNING gives rows to the caller, and moves no data between tables.
-            resolution.skip_columns(clause)
-            if target in resolution.reads:
+            resolution.seen.update(map(id, clause.find_all(exp.Column, exp.Table)))
+            if target in resolution.reads and resolution.dialect not in T_SQL:
                 resolution.unresolved.add(target)
         elif not isinstance(clause, exp.OnConflict):
             record_filters([clause], scope)

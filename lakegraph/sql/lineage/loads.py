@@ -53,6 +53,8 @@ class Load(NamedTuple):
             case ["EXPORT", "DATA"] if query := tokens[self._after("AS") :]:
                 path_at = next(iter(self._uris()), len(tokens))
                 return self._export(self.analyse_query(self._text(query)), path_at)
+            case ["IMPORT", "TABLE" | "EXTERNAL"]:
+                return self._load(self._after("TABLE"), [self._after("FROM")])
             case ["EXPORT", "TABLE"]:
                 return self._export(self._rows(2), self._after("TO"))
             case ["SELECT" | "WITH", _] if keywords[self._after("INTO")] in ("OUTFILE", "DUMPFILE"):

@@ -14,6 +14,7 @@ ColumnsOf: TypeAlias = Callable[[TableName], Sequence[Field] | None]
 
 # dbt builds a model under such a name, or moves the old one there. A microbatch adds its date.
 DBT_RELATION = re.compile(r"(.+)__dbt_(?:tmp|backup)\w*", re.DOTALL | re.IGNORECASE)
+_TEMPORARY_SCHEMAS = ("pg_temp", "_session", "session", "global_temp")
 # A variable is read as a temporary table. This is its column, unless a field is named.
 WHOLE_VALUE = "whole value"
 
@@ -70,7 +71,8 @@ class Namespace:
         """Qualify a table name with the defaults, unless it names a temporary table or a path."""
         if is_temporary_name(parts) or is_path(parts):
             return parts[-1:]
-        if len(parts) == 1 and (temporary := self.temporary_names.get(parts[0].lower())):
+        is_bare = len(parts) == 1 or parts[-2].lower() in _TEMPORARY_SCHEMAS
+        if is_bare and (temporary := self.temporary_names.get(parts[-1].lower())):
             return temporary
         if len(parts) == 3 and not parts[1]:
             parts = (parts[0], "".join(self.defaults[1:]) or "dbo", parts[2])

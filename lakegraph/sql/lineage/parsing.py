@@ -15,8 +15,8 @@ from sqlglot.tokenizer_core import Token
 from lakegraph.runtime.read_log import note_chance
 from lakegraph.sql.lineage.grammar import extended
 from lakegraph.sql.lineage.lexer import T_SQL
-from lakegraph.sql.lineage.results import TableName, Unreadable, name_part
-from lakegraph.sql.lineage.rewrites import rewritten
+from lakegraph.sql.lineage.results import TableName, Unreadable, folded, name_part
+from lakegraph.sql.lineage.rewrites import is_misread, rewritten
 from lakegraph.sql.lineage.tokens import is_template
 
 # sqlglot's warnings quote the statement, which may hold literals.
@@ -50,7 +50,9 @@ class Deadline:
 
 def parse(sql: str, dialect: str | None, deadline: Deadline) -> list[exp.Expr]:
     try:
-        return _parse(sql, dialect, deadline)
+        return _parse(
+            rewritten(sql, dialect) if is_misread(sql, dialect) else sql, dialect, deadline
+        )
     except Unreadable:
         deadline.check()
         return _parse(rewritten(sql, dialect), dialect, deadline)
@@ -95,6 +97,9 @@ def parts_of(table: exp.Expr, dialect: str | None, defaults: TableName) -> Table
         return (name,)
     if any(map(is_template, (*qualifiers, name))):
         return ()
+    # In a Delta Live Tables pipeline, LIVE stands for the pipeline's own schema.
+    if dialect == "databricks" and folded(qualifiers) == ("live",):
+        return (name,)
     if table.catalog and not table.db:
         qualifiers.append("PUBLIC" if dialect == "snowflake" else "".join(defaults[1:]) or "dbo")
     return (*qualifiers, _PARTITION_DECORATOR.sub("", name) if dialect == "bigquery" else name)

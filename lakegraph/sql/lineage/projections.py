@@ -33,9 +33,8 @@ def project_entry(node: exp.Expr, scope: NameScope) -> list[Item]:
     if isinstance(node, exp.Aliases):
         value = scope.resolution.named(computed(value_of(node.this, scope)), node.this, None)
         return [OutputColumn(alias.name, value) for alias in node.aliases]
-    if scope.parent and node.parent and len(node.parent.expressions) == 1:
-        scope.selected = {column.name.lower() for column in node.find_all(exp.Column)}
-    value, scope.selected = value_of(node, scope), None
+    scope.selecting = node
+    value, scope.selecting = value_of(node, scope), None
     name = _name_of(node, value, scope)
     value = scope.resolution.named(value, node, name)
     if isinstance(node, exp.Alias):

@@ -79,6 +79,8 @@ class Analysis:
     is_temporary: bool = False
     # True if it creates a view, whose definition takes the place of any earlier one.
     is_view: bool = False
+    # The folder that holds the created table's files.
+    location: TableName | None = None
     drops: tuple[TableName, ...] = ()
     drops_routine: TableName | None = None
     # The tables that lose all their rows, before any of `flows` fills them.

@@ -23,6 +23,7 @@ from lakegraph.sql.lineage.tokens import (
 _NAME = r"""(?:[\w$#@]++|"[^"]*+"|`[^`]*+`|\[[^\]]*+\])"""
 _DOTTED = rf"{_NAME}(?:\.+{_NAME}){{0,3}}"
 _GROUP = r"\((?:[^()]++|\((?:[^()]++|\([^()]*+\))*+\))*+\)"
+_CASE_PHRASE = r"\( ?(?:NOT )?(?:CASESPECIFIC|CS|UPPERCASE) ?\)"
 _ORACLE, _TERADATA, _POSTGRES = ["oracle"], ["teradata"], ["postgres", "redshift"]
 _SPARK = ["hive", "spark", "databricks"]
 
@@ -62,7 +63,29 @@ _RULES = [
     _Rule(_ORACLE, r"^DELETE (?!FROM\b)", "DELETE FROM "),
     _Rule(_ORACLE, r"\bLOG ERRORS\b.*|\bSAVE EXCEPTIONS\b"),
     _Rule(_ORACLE, rf"(?<![\w.]){_NAME}(?:\.\w+)?%(?:ROWCOUNT|(?:NOT)?FOUND|ISOPEN)\b", "0"),
-    _Rule(_ORACLE, r"\bDELETE WHERE\b", "WHEN MATCHED THEN DELETE WHEN MATCHED AND"),
+    _Rule(
+        _ORACLE, r"\bDELETE WHERE (.*?)(?= WHEN NOT MATCHED|$)", r"WHEN MATCHED AND \1 THEN DELETE"
+    ),
+    _Rule(MYSQL, r"^(INSERT|UPDATE|DELETE) (?:LOW_PRIORITY|HIGH_PRIORITY|DELAYED|QUICK)\b", r"\1"),
+    _Rule(MYSQL, r"^(UPDATE|DELETE) IGNORE\b", r"\1"),
+    _Rule(
+        T_SQL,
+        rf"\bOPENROWSET ?\( ?BULK \(?('\d+')[^()]*\)(?: ?WITH ?{_GROUP})?",
+        r"read_files(\1)",
+    ),
+    _Rule(_SPARK, rf"\bDIRECTORY ('\d+') USING \w+(?: OPTIONS ?{_GROUP})?", r"DIRECTORY \1"),
+    _Rule(
+        _SPARK,
+        r"\bDIRECTORY USING \w+ OPTIONS ?\( ?(?:path|'\d+') ?=? ?('\d+')[^()]*\)",
+        r"DIRECTORY \1",
+    ),
+    _Rule(
+        ["databricks"],
+        rf"^(?:CREATE FLOW \S+ AS )?(?:APPLY CHANGES|AUTO CDC) INTO ({_DOTTED})"
+        r" FROM (.*?) KEYS\b.*",
+        r"INSERT INTO \1 BY NAME SELECT * FROM \2",
+    ),
+    _Rule(_TERADATA, rf" ?{_CASE_PHRASE}"),
     _Rule(_POSTGRES, r" WITH NO SCHEMA BINDING$"),
     _Rule(_TERADATA, rf"^USING ?{_GROUP}"),
     _Rule(
@@ -82,6 +105,11 @@ _AFTER_A_QUERY = re.compile(
     r" (?:WITH (?:NO )?DATA\b.*|(?:NO |UNIQUE )?PRIMARY INDEX\b.*|DISTRIBUTED (?:BY|RANDOMLY).*)$",
     re.I,
 )
+
+
+def is_misread(sql: str, dialect: str | None) -> bool:
+    """Tell whether sqlglot would parse the statement, but as something else than it is."""
+    return dialect == "teradata" and re.search(_CASE_PHRASE, sql, re.IGNORECASE) is not None
 
 
 def rewritten(sql: str, dialect: str | None) -> str:
@@ -147,7 +175,7 @@ def _plain_definition(sql: str, dialect: str | None) -> str | None:
         if other := tokens[at : spelt_name_at(tokens, at, dialect)[1]]:
             is_key = keyword == "REFERENCES"
             columns.append(f"{'FOREIGN KEY (k) REFERENCES' if is_key else 'LIKE'} {text_of(other)}")
-    return f"{head} ({', '.join(columns)})" if columns else head
+    return f"{head} ({', '.join(columns)})" if columns and "SELECT" not in keywords else None
 
 
 def _query_in(tokens: Sequence[Token], start: int) -> Sequence[Token]:
@@ -160,6 +188,12 @@ def _query_in(tokens: Sequence[Token], start: int) -> Sequence[Token]:
             and keywords[at - 1] not in ("STORED", "STORE", "DEFINED")
         ):
             return tokens[at + 1 :]
+        if (
+            start <= at <= start + 1
+            and keyword in ("CLONE", "COPY")
+            and keywords[at + 1] != "GRANTS"
+        ):
+            return tokens[at + 1 : spelt_name_at(tokens, at + 1, None)[1]]
         opening = keywords[skip_words(keywords, at, ("(",))]
         if at >= start and opening == "SELECT":
             return tokens[at:]

@@ -258,8 +258,8 @@ class NameScope:
     common_tables: dict[str, Relation] = field(default_factory=dict)
     parameters: dict[str, Value] = field(default_factory=dict)
     windows: dict[str, exp.Expr] = field(default_factory=dict)
-    # The columns that the entry of the select list names, while that is being resolved.
-    selected: set[str] | None = None
+    # The entry of the select list that is being resolved.
+    selecting: exp.Expr | None = None
 
     def child(self) -> "NameScope":
         return NameScope(self.resolution, self.relation_of, self)
@@ -394,12 +394,14 @@ class NameScope:
 
     def _prefers_own_tables(self, name: str) -> bool:
         """Tell whether a subquery's result is taken to come from its own tables, as is usual."""
-        if not self.selected or not self.parent:
+        outer = list(self.outwards())[1:]
+        if not (entry := self.selecting) or not any(scope.joined.items for scope in outer):
             return False
         if self._is_pseudo_column(name) or self.sources_named([name]):
             return False
-        outer = (scope._candidates_for(name)[1] for scope in self.parent.outwards())
-        return self.selected == {name.lower()} or (name.lower() in self.selected and not any(outer))
+        named = {column.name.lower() for column in entry.find_all(exp.Column)}
+        is_sole = len(named) == 1 and len(entry.parent.expressions if entry.parent else ()) == 1
+        return is_sole or not any(scope._candidates_for(name)[1] for scope in outer)
 
     def _narrowed(self, possible: set[Value]) -> set[Value]:
         """Prefer a table that surely has the column, since a second would make the SQL invalid."""

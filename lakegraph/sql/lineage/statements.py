@@ -47,9 +47,12 @@ def analyse_by_parsing(
         return NameScope(resolutions[-1], relation_of)
 
     trees = parse(sql, dialect, deadline)
-    for tree in trees:
+    # In PL/SQL, TABLE takes a collection.
+    for tree in trees if dialect != "oracle" else ():
         mark_table_arguments(tree)
-    together = _together(_with_other_flows(tree, new_scope, wants_result) for tree in trees)
+    together = _together(
+        _with_other_flows(tree, dialect, new_scope, wants_result) for tree in trees
+    )
     problems = [*map(unread_text, trees), *(each.problem for each in resolutions)]
     problem = next(filter(None, problems), None)
     leftovers = (leftover_tables(tree, together, dialect, namespace) for tree in trees)
@@ -70,13 +73,13 @@ def _together(analyses: Iterable[Analysis]) -> Analysis:
 
 
 def _with_other_flows(
-    node: exp.Expr, new_scope: Callable[[], NameScope], wants_result: bool
+    node: exp.Expr, dialect: str | None, new_scope: Callable[[], NameScope], wants_result: bool
 ) -> Analysis:
     """Analyse a statement, with the writes in its CTEs and the rows that it returns."""
     analysis = _analyse(node, new_scope)
     flows = list(analysis.flows)
     for clause in children(node, "returning"):
-        if flows and flows[0].target and (wants_result or new_scope().resolution.dialect in T_SQL):
+        if flows and flows[0].target and (wants_result or dialect in T_SQL):
             flows.append(output_flow(clause.parent or node, flows[0].target, new_scope()))
     tables = [table for clause in children(node, "with_") for table in clause.expressions]
     for position, table in enumerate(tables):
@@ -84,6 +87,9 @@ def _with_other_flows(
             write = table.this.copy()
             write.set("with_", exp.With(expressions=[each.copy() for each in tables[:position]]))
             flows += _analyse(write, new_scope).flows
+    for subquery in node.find_all(exp.Subquery) if dialect in T_SQL else ():
+        if isinstance(subquery.this, exp.DML):
+            flows += _analyse(subquery.this, new_scope).flows
     return replace(analysis, flows=tuple(flows))
 
 
@@ -181,14 +187,10 @@ def _behind_engine(engine: exp.Expr) -> Iterator[TableName]:
 
 def mark_table_arguments(statement: exp.Expr) -> None:
     """Make the name in `table_changes('t')` and its like a table, read with unknown columns."""
-    for call in list(statement.find_all(exp.Anonymous, exp.TableFromRows)):
-        if isinstance(call, exp.TableFromRows):
-            argument = call.this
-        elif call.name.lower() in _TAKING_A_TABLE and call.expressions:
-            argument = call.expressions[0]
-        else:
+    for call in list(statement.find_all(exp.Anonymous)):
+        if call.name.lower() not in _TAKING_A_TABLE or not call.expressions:
             continue
-        if isinstance(argument, exp.Column) and not isinstance(call, exp.TableFromRows):
+        if isinstance(argument := call.expressions[0], exp.Column):
             parts = [part.name for part in argument.parts]
         elif argument.is_string and PLAIN_NAME.fullmatch(argument.name):
             parts = argument.name.split(".")

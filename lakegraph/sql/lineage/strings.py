@@ -25,6 +25,8 @@ _MAX_CHARACTERS = 200_000
 _MAX_DEPTH = 20
 UNKNOWN_TEXT = frozenset([placeholder()])
 
+_CALL = re.compile(r"IDENTIFIER\s*\(", re.IGNORECASE)
+_SNOWFLAKE_CALL = re.compile(rf"{_CALL.pattern}|TABLE\s*\(\s*['$:]", re.IGNORECASE)
 _FORMAT_FIELD = re.compile(r"%(?:(\d+)\$)?-?\d*([%a-zA-Z])")
 
 
@@ -84,11 +86,13 @@ class Strings(NamedTuple):
 
     def with_identifiers(self, sql: str) -> str:
         """Replace each `IDENTIFIER(expression)` with the name that it gives, or a placeholder."""
-        if "IDENTIFIER" not in sql.upper():
+        call = _SNOWFLAKE_CALL if self.dialect == "snowflake" else _CALL
+        if not call.search(sql):
             return sql
         tokens, pieces, copied_to = opening_tokens(sql, self.dialect), [], 0
         for at, token in enumerate(tokens):
-            if token.keyword != "IDENTIFIER" or token.start < copied_to:
+            is_call = token.keyword in ("IDENTIFIER", "TABLE") and call.match(sql, token.start)
+            if not is_call or token.start < copied_to:
                 continue
             argument, end = group_at(tokens, at + 1)
             if argument and end <= len(tokens):

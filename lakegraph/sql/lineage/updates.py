@@ -6,12 +6,13 @@ from sqlglot import exp
 
 from lakegraph.sql.lineage.expressions import path_of, record_filters, value_of, values_of
 from lakegraph.sql.lineage.flows import Assignment, assignments_of, flow_of
+from lakegraph.sql.lineage.grammar import COMPOUND
 from lakegraph.sql.lineage.indirect_tables import table_behind
 from lakegraph.sql.lineage.lexer import T_SQL
 from lakegraph.sql.lineage.namespace import variable_table
 from lakegraph.sql.lineage.parsing import children, parts_of
 from lakegraph.sql.lineage.queries import relation_of, with_ctes
-from lakegraph.sql.lineage.relations import OutputColumn, Relation
+from lakegraph.sql.lineage.relations import Origin, OutputColumn, Relation
 from lakegraph.sql.lineage.results import Flow, TableName, Unreadable
 from lakegraph.sql.lineage.scopes import FromItem, NameScope
 from lakegraph.sql.lineage.sources import add_from, table_source
@@ -62,6 +63,10 @@ def resolve_assignment(equation: exp.Expr, target: FromItem, scope: NameScope) -
         return assignments_of(record, scope.resolution)
     if not isinstance(left, exp.Tuple):
         path = _assigned_path(left, target, scope)
+        if right.meta.get(COMPOUND):
+            scope = scope.child()
+            own = scope.column_of(target.relation, left.name)
+            scope.parameters[left.name.lower()] = scope.resolution.record_named(own)
         return [Assignment(path, scope.resolution.named(value_of(right, scope), right, None))]
     names = [_assigned_path(column, target, scope)[0] for column in left.expressions]
     row = relation_of(right, scope) if isinstance(right, exp.Query) else _row(right, scope)
@@ -74,7 +79,8 @@ def update_flows(node: exp.Update, outer: NameScope) -> list[Flow]:
     by_target: dict[TableName, list[Assignment]] = {}
     for equation in node.expressions:
         target = _assigned_table(equation.this, scope) if node.this.args.get("joins") else first
-        assignments = by_target.setdefault(_table_of(target), [])
+        table = target.row.table if target.row else _behind(equation.this, target, scope).table
+        assignments = by_target.setdefault(table, [])
         assignments += resolve_assignment(equation, target, scope)
     _note_conditions(node, scope)
     return [flow_of(scope.resolution, [node], *each) for each in by_target.items()]
@@ -170,7 +176,8 @@ def tables_in_scope(
         source = scope.sources[count]
     scope.has_tables = False
     # A table does not count as read just because it is written to.
-    scope.resolution.reads[_table_of(source)] -= 1
+    if source.row:
+        scope.resolution.reads[source.row.table] -= 1
     return scope, source
 
 
@@ -211,16 +218,21 @@ def _assigned_table(column: exp.Expr, scope: NameScope) -> FromItem:
     return candidates[0]
 
 
+def _behind(column: exp.Expr, target: FromItem, scope: NameScope) -> Origin:
+    """Find the table's column that an update of a CTE's or a subquery's column changes."""
+    origins = list(scope.column_of(target.relation, column.name))
+    if len(origins) != 1 or not origins[0].is_unchanged:
+        raise Unreadable(_UNKNOWN_TARGET)
+    return origins[0]
+
+
 def _assigned_path(column: exp.Expr, target: FromItem, scope: NameScope) -> tuple[str, ...]:
     while isinstance(column, exp.Bracket):
         values_of(column.expressions, scope)
         column = column.this
     path = path_of(column, scope) or [column.name]
     if not target.row:
-        behind = {origin.column for origin in scope.column_of(target.relation, path[-1])}
-        if len(behind) != 1 or not min(behind):
-            raise Unreadable(_UNKNOWN_TARGET)
-        return min(behind)
+        return _behind(column, target, scope).column
     for length in range(len(path) - 1, 0, -1):
         if target in scope.sources_named(path[:length]) or (
             path[length - 1].lower() == target.name[-1]
