@@ -33,6 +33,9 @@ from lakegraph.governance.classification import ClassificationService
 from lakegraph.governance.classifier import ColumnClassifier
 from lakegraph.governance.enforcers import Enforcers
 from lakegraph.governance.grants import GrantService
+from lakegraph.governance.leaks.acceptances import AcceptanceService
+from lakegraph.governance.leaks.service import LeakService
+from lakegraph.governance.leaks.starts import StartReader
 from lakegraph.governance.masks import Masks, ViewRefresh
 from lakegraph.governance.request_writer import AccessRequestWriter
 from lakegraph.governance.requests import AccessRequestService
@@ -200,7 +203,7 @@ class ChangeServices:
 
 
 class GovernanceServices:
-    def __init__(self, core: Core) -> None:
+    def __init__(self, core: Core, usage: UsageService) -> None:
         store, access, limits = core.store, core.access, core.limits
         self.grants = GrantService(store, access, core.entity_resolver, core.enforcers)
         writer = AccessRequestWriter(store, access, limits, core.secret)
@@ -211,6 +214,18 @@ class GovernanceServices:
             store, access, core.entity_resolver, classifier, sampler, limits
         )
         self.tag_states = TagStateService(store, access, core.editor, core.enforcers)
+        self.leak_acceptances = AcceptanceService(store, access, core.walker, limits)
+        self.leaks = LeakService(
+            store,
+            access,
+            core.walker,
+            StartReader(store, core.router, core.views),
+            self.leak_acceptances,
+            usage,
+            core.people,
+            limits,
+            core.policy.visibility_ttl_seconds,
+        )
 
 
 class WorkspaceServices:
@@ -247,7 +262,7 @@ class Services:
         self.search = SearchServices(core, self.quality.results)
         self.lineage.ingest.between_steps.append(self.search.indexer.catch_up)
         self.changes = ChangeServices(core, self.lineage.impacts, outbox)
-        self.governance = GovernanceServices(core)
+        self.governance = GovernanceServices(core, self.lineage.usage)
         self.workspaces = WorkspaceServices(core)
         self.connections = ConnectionServices(core)
         self.health = HealthService(dependencies, core.router, core.enforcers)

@@ -300,7 +300,7 @@ publish(
 )
 publish(
     AuditAction,
-    "What an admin changed.",
+    "What an admin or a steward did.",
     SOURCES_CHANGED="Sources were added, changed or removed.",
     MODEL_PROFILE_CHANGED="The model profile was switched.",
     CONNECTION_CHANGED="A connection was made, changed or deleted. Secrets are only named.",
@@ -312,4 +312,7 @@ publish(
     KEY_CHANGED="An API key was made or revoked.",
     ENTITY_DELETED="An entity was deleted. `before` has its `kind`, and its `urn` if you see it.",
     ENTITY_RESTORED="A deletion was undone. `after` has the same fields.",
+    LEAKS_CHECKED="A leak report was made. `after` has its `user`, `roles` and `groups`.",
+    LEAK_ACCEPTANCE_CHANGED="A leak was accepted, or that was withdrawn. Each side has `user` "
+    "and, if you see both ends, `origin`, `copy`, `flow` and `reason`.",
 )

@@ -9,6 +9,7 @@ from lakegraph.model.governance import (
     TagReviewState,
     TagSyncState,
 )
+from lakegraph.model.leaks import LeakGapCode, Restriction, ValueFlow
 from lakegraph.model.permissions import GrantEffect, PolicyScope, PrincipalKind, Privilege
 from resolvers.enums import publish
 
@@ -112,4 +113,29 @@ publish(
     DENY="Denies them, which beats an ALLOW of the same priority.",
     ALLOW_EXCEPTION="Takes the principal out of its own policy's ALLOW.",
     DENY_EXCEPTION="Takes the principal out of its own policy's DENY.",
+)
+publish(
+    Restriction,
+    "How an engine keeps a column's values from a user.",
+    COLUMN_DENIED="They can read its table, but not this column.",
+    MASKED="They get its values through a mask.",
+    TABLE_DENIED="They can read none of its table.",
+)
+publish(
+    ValueFlow,
+    "How much of a column's values a copy keeps.",
+    COPIED="The values, or something computed from them, or it is not known what.",
+    HASHED="Only a hash. Values that can be guessed can still be matched with it.",
+    AGGREGATED="Only a count, sum or other statistic. A small group's can still tell a value.",
+)
+publish(
+    LeakGapCode,
+    "Why a report may lack some leaks.",
+    CANNOT_ASK="The gateway cannot ask an engine as that user.",
+    GROUPS_UNKNOWN="Grants decide a catalog, and the user's roles and groups are not known.",
+    MASKS_UNKNOWN="An engine did not tell whether a mask applies.",
+    UNAVAILABLE="An engine failed, for you or for that user.",
+    NO_ACCESS="The user has none of the catalogs, as a misspelt name would.",
+    NO_LINEAGE="No table that you see has lineage out of it.",
+    NO_COLUMN_LINEAGE="Denied values may reach a readable table by a hop with unknown columns.",
 )

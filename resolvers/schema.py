@@ -23,6 +23,7 @@ from resolvers.health import HealthQuery
 from resolvers.impact import ImpactQuery
 from resolvers.jobs import ASSETS, DataFlow, DataJob
 from resolvers.keys import KeyMutation, KeyQuery
+from resolvers.leaks import LeakMutation, LeakQuery
 from resolvers.lineage_edits import IdentityQuery, LineageMutation
 from resolvers.lookup import LookupQuery
 from resolvers.models import ModelMutation, ModelQuery
@@ -43,6 +44,7 @@ from resolvers.traceable import ProjectQuery
     description="Anything that is hidden from the caller looks exactly as if it did not exist."
 )
 class Query(
+    LeakQuery,
     RunQuery,
     KeyQuery,
     HealthQuery,
@@ -70,6 +72,7 @@ class Query(
 
 @strawberry.type(description="A write shows in the next read, in the same request too.")
 class Mutation(
+    LeakMutation,
     KeyMutation,
     RequestMutation,
     BindingMutation,

@@ -14,7 +14,7 @@ from joserfc.errors import JoseError
 from joserfc.jwk import Key, OctKey
 
 from gateway.auth.settings import RoleMapping
-from lakegraph.model.caller import DEFAULT_WORKSPACE, KEY_PREFIX, Caller
+from lakegraph.model.caller import DEFAULT_WORKSPACE, KEY_PREFIX, Caller, is_name
 from lakegraph.model.errors import BadConfig, BadInput, Unauthenticated
 from lakegraph.model.health import Finding, Health
 from lakegraph.model.text import is_storable
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
 # An issuer whose clock runs ahead must not lock out new tokens. Expiry gets no such grace.
 CLOCK_SKEW_SECONDS = 60
 KEPT_TOKENS = 4_096
-MAX_NAME_CHARACTERS = 256
 DEFAULT_HOURS = 12.0
 
 
@@ -164,16 +163,6 @@ def _claim(claims: Any, path: str) -> Any:
     outer = (name for name in sorted(claims, reverse=True) if path.startswith(f"{name}."))
     found = (_claim(claims[name], path[len(name) + 1 :]) for name in outer)
     return next((value for value in found if value is not None), None)
-
-
-def is_name(value: object) -> bool:
-    # An engine would trim the spaces, and so take it for another user.
-    return (
-        isinstance(value, str)
-        and 0 < len(value) <= MAX_NAME_CHARACTERS
-        and value.isprintable()
-        and value == value.strip()
-    )
 
 
 def _name(claims: Mapping[str, Any], path: str) -> str:

@@ -1,16 +1,12 @@
 """`lakegraph check`, which runs `checkChange` on a server or the store, and prints the result."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from gateway.cli.console import out
-from gateway.cli.remote import Server
-from lakegraph.model.caller import Caller
+from gateway.cli.asking import Ask
+from gateway.cli.console import out, owner_names, printable
 from lakegraph.model.errors import BadInput
 from lakegraph.model.impact import PlannedChange
-
-if TYPE_CHECKING:
-    from gateway.config import Config
 
 DEADLINE_SECONDS = 120
 QUERY = """
@@ -39,22 +35,11 @@ class Plan(NamedTuple):
         ref = {"urn" if self.dataset.startswith("urn:li:") else "name": self.dataset}
         return {"ref": ref, "column": self.column, "change": self.change.value}
 
-
-async def ask_store(config: "Config", caller: Caller, plan: Plan) -> Mapping[str, Any]:
-    from gateway.execution import SCHEMA, RequestContext
-    from gateway.wiring import open_installation
-
-    async with open_installation(config) as installation:
-        context = RequestContext(installation, caller)
-        result = await SCHEMA.execute(QUERY, plan.variables, context)
-    for error in result.errors or ():
-        raise error.original_error or error
-    return _found(result.data, plan)
-
-
-def ask_server(url: str, plan: Plan) -> Mapping[str, Any]:
-    body = {"query": QUERY, "variables": plan.variables}
-    return _found(Server(url).post("/graphql", DEADLINE_SECONDS, json=body).get("data"), plan)
+    async def check(self, ask: Ask) -> Mapping[str, Any]:
+        found: Mapping[str, Any] | None = (await ask(QUERY, self.variables)).get("checkChange")
+        if found is None:
+            raise BadInput(f"No dataset that you can see is called {self.dataset!r}.")
+        return found
 
 
 def report(check: Mapping[str, Any], *, allows_maybe: bool) -> bool:
@@ -65,27 +50,20 @@ def report(check: Mapping[str, Any], *, allows_maybe: bool) -> bool:
         if lines:
             out.print(f"{title} ({len(lines):,}):", style=style)
         for line in lines:
-            out.print(f"  {_printable(line)}")
+            out.print(f"  {printable(line)}")
     if check["owners"]:
-        out.print(f"Owners to tell: {_owners(check['owners'])}")
+        out.print(f"Owners to tell: {owner_names(check['owners'])}")
     if check["truncated"]:
         out.print("The walk was cut short: more is affected than is listed.", style="red")
     for warning in check["warnings"]:
         out.print(f"May be incomplete ({warning['source']}). {warning['message']}", style="yellow")
     for doubt in check["doubts"]:
-        out.print(_printable(doubt), style="yellow")
+        out.print(printable(doubt), style="yellow")
     sources = (each["name"] + " (watching)" * each["isWatching"] for each in check["sources"])
     out.print(f"Sources consulted: {', '.join(sources)}")
     if check["safe"]:
         out.print("Nothing is known to depend on it.", style="green")
     return bool(check["safe"]) or (allows_maybe and not (check["breaks"] or check["truncated"]))
-
-
-def _found(data: Mapping[str, Any] | None, plan: Plan) -> Mapping[str, Any]:
-    check: Mapping[str, Any] | None = (data or {}).get("checkChange")
-    if check is None:
-        raise BadInput(f"No dataset that you can see is called {plan.dataset!r}.")
-    return check
 
 
 def _line(reached: Mapping[str, Any]) -> str:
@@ -96,17 +74,12 @@ def _line(reached: Mapping[str, Any]) -> str:
     if reached["columns"]:
         parts.append(f"columns: {', '.join(reached['columns'])}")
     if reached["owners"]:
-        parts.append(f"owners: {_owners(reached['owners'])}")
+        parts.append(f"owners: {owner_names(reached['owners'])}")
     return "; ".join(parts)
 
 
 def _untraced_line(use: Mapping[str, Any]) -> str:
     return f"statement at {use['place'] or 'a restricted place'} ({use['source']}); {use['cause']}"
-
-
-def _printable(text: str) -> str:
-    """Escape a name, so that it cannot move the cursor or forge a line of the report."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def _named(entity: Mapping[str, str]) -> str:
@@ -115,7 +88,3 @@ def _named(entity: Mapping[str, str]) -> str:
     if qualified.rstrip('"').lower().endswith(name.lower()):
         return f"{qualified} ({platform})"
     return f'"{name}" ({platform}, {qualified})'
-
-
-def _owners(owners: list[Mapping[str, str]]) -> str:
-    return ", ".join(f"{'@' * (owner['kind'] == 'GROUP')}{owner['name']}" for owner in owners)

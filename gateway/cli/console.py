@@ -1,7 +1,7 @@
 """The command's output. Text is never read as markup, and lines are never wrapped."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -12,6 +12,15 @@ if TYPE_CHECKING:
 
 out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
+
+
+def printable(text: str) -> str:
+    """Escape a name, so that it cannot move the cursor or forge a line of the report."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def owner_names(owners: list[Mapping[str, str]]) -> str:
+    return ", ".join(f"{'@' * (owner['kind'] == 'GROUP')}{owner['name']}" for owner in owners)
 
 
 def start_logging(level: int = logging.INFO) -> None:

@@ -3,11 +3,10 @@
 import getpass
 from datetime import datetime
 
-from gateway.auth.tokens import is_name
 from gateway.cli.console import err, out
 from gateway.config import Config
 from gateway.wiring import open_installation
-from lakegraph.model.caller import Caller, Role
+from lakegraph.model.caller import Caller, Role, is_name
 from lakegraph.model.errors import BadInput
 from lakegraph.model.workspace import ApiKey
 from lakegraph.workspaces.keys import KeyRequest

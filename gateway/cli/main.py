@@ -1,7 +1,6 @@
 """The commands and their flags. Each imports what it needs when it runs, to start quickly."""
 
 import asyncio
-import getpass
 import io
 import sys
 from datetime import UTC, datetime, timedelta
@@ -12,7 +11,7 @@ import typer
 from typer import Argument, Option
 
 from gateway.cli.console import err, start_logging
-from lakegraph.model.caller import DEFAULT_WORKSPACE, Caller
+from lakegraph.model.caller import DEFAULT_WORKSPACE, Role
 from lakegraph.model.errors import BadInput, LakegraphError, for_operator
 from lakegraph.model.impact import PlannedChange
 
@@ -34,6 +33,12 @@ ConfigFile = Annotated[
     Option("--config", metavar="FILE", help="Default: lakegraph.toml, if there is one."),
 ]
 Workspace = Annotated[str, Option(help="The workspace.")]
+ServerUrl = Annotated[
+    str | None, Option("--url", help="Ask this server, with the token in LAKEGRAPH_TOKEN.")
+]
+CallerName = Annotated[str | None, Option(help="Whose sight to use. Default: your login.")]
+CallerRoles = Annotated[list[str] | None, Option(help="A role of that user.")]
+CallerGroups = Annotated[list[str] | None, Option(help="A group of that user.")]
 Port = Annotated[int | None, Option(min=0, max=65535, help="Default: 8000. 0 takes a free one.")]
 
 
@@ -237,36 +242,61 @@ def check(
     allow_maybe: Annotated[
         bool, Option("--allow-maybe", help="Pass when things only may break, or a source is stale.")
     ] = False,
-    url: Annotated[
-        str | None, Option(help="Ask this server, with the token in LAKEGRAPH_TOKEN.")
-    ] = None,
+    url: ServerUrl = None,
     config: ConfigFile = None,
     workspace: Workspace = DEFAULT_WORKSPACE,
-    user: Annotated[str | None, Option(help="Whose sight to use. Default: your login.")] = None,
-    role: Annotated[list[str] | None, Option(help="A role of that user.")] = None,
-    group: Annotated[list[str] | None, Option(help="A group of that user.")] = None,
+    user: CallerName = None,
+    role: CallerRoles = None,
+    group: CallerGroups = None,
 ) -> None:
     """Print what a change would break. Exits with 1 if anything would, and 2 if it cannot tell."""
-    from gateway.cli.checking import Plan, ask_server, ask_store, report
+    from gateway.cli.asking import Asker
+    from gateway.cli.checking import DEADLINE_SECONDS, Plan, report
 
-    plan = Plan(change, dataset, column)
-    try:
-        if url and (config or user or role or group or workspace != DEFAULT_WORKSPACE):
-            raise BadInput("With --url, the token says who is asking, and in which workspace.")
-        if url:
-            answer = ask_server(url, plan)
-        else:
-            caller = Caller(
-                user or getpass.getuser(),
-                roles=tuple(role or ()),
-                groups=tuple(group or ()),
-                workspace=workspace,
-            )
-            answer = asyncio.run(ask_store(_config(config), caller, plan))
-    except LakegraphError as error:
-        # Status 1 means only that something breaks.
-        raise BadInput(for_operator(error)) from None
+    asker = Asker(url, config, workspace, user, role, group)
+    answer = asker.run(Plan(change, dataset, column).check, DEADLINE_SECONDS)
     _exit(report(answer, allows_maybe=allow_maybe))
+
+
+@app.command()
+def leaks(
+    users: Annotated[list[str], Argument(metavar="USER...", help="Whose leaks to find.")],
+    fail: Annotated[
+        bool, Option("--fail", help="Exit with 1 for an open leak, and 2 if it cannot tell.")
+    ] = False,
+    allow_maybe: Annotated[
+        bool, Option("--allow-maybe", help="Pass on unconfirmed leaks, and on incomplete lineage.")
+    ] = False,
+    within: Annotated[
+        str | None, Option(metavar="NAME", help="Follow only this catalog, schema or table.")
+    ] = None,
+    accepted: Annotated[bool, Option("--accepted", help="List accepted leaks too.")] = False,
+    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    their_role: Annotated[
+        list[str] | None, Option(help="A role of those users. Default: their latest token's.")
+    ] = None,
+    their_group: Annotated[
+        list[str] | None, Option(help="A group of those users, likewise. '' stands for none.")
+    ] = None,
+    url: ServerUrl = None,
+    config: ConfigFile = None,
+    workspace: Workspace = DEFAULT_WORKSPACE,
+    user: CallerName = None,
+    role: CallerRoles = None,
+    group: CallerGroups = None,
+) -> None:
+    """Print the readable copies of the columns that are denied or masked for some users."""
+    from gateway.cli import leaks
+    from gateway.cli.asking import Asker
+
+    if allow_maybe and not fail:
+        raise BadInput("--allow-maybe goes with --fail.")
+    roles, groups = (None if not it else [*filter(None, it)] for it in (their_role, their_group))
+    question = leaks.Question(users, roles, groups, within, accepted)
+    asker = Asker(url, config, workspace, user, role, group)
+    reports = asker.run(question.reports, leaks.DEADLINE_SECONDS, [Role.STEWARD])
+    (leaks.print_json if as_json else leaks.print_text)(reports)
+    raise typer.Exit(leaks.exit_status(reports, allows_maybe=allow_maybe) if fail else 0)
 
 
 @app.command()

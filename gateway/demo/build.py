@@ -83,6 +83,9 @@ async def load_files(config: Config, state: Path, admin: Caller) -> None:
             for each in (lake, posted, *tools)
             for line in (await services.catalog.syncs.run(each)).failures
         ]
+        for person in PEOPLE.values():
+            services.workspaces.people.note(person)
+        await services.workspaces.people.save()
         curation = (FOLDER / "curation.graphql").read_text(encoding="utf-8")
         result = await SCHEMA.execute(curation, context_value=RequestContext(installation, admin))
         problems += [error.message for error in result.errors or ()]

@@ -58,7 +58,8 @@ TABLES = {
     ),
     "marts.customer_value": Load(
         "What each customer has spent.",
-        """SELECT c.customer_id, c.address['country'] AS country, sum(o.amount) AS lifetime_value
+        """SELECT c.customer_id, c.address['country'] AS country, sum(o.amount) AS lifetime_value,
+               max(c.ssn) AS tax_ref
            FROM curated_customers c JOIN curated_orders o USING (customer_id) GROUP BY 1, 2""",
         {},
     ),

@@ -23,6 +23,7 @@ from lakegraph.access.runs import RunVisibility
 from lakegraph.access.settings import PolicySettings
 from lakegraph.access.sql_text import SqlText
 from lakegraph.access.tree import Tree
+from lakegraph.access.user_rights import UserRights
 from lakegraph.access.values import ValueVisibility
 from lakegraph.access.visibility import VisibilityResolver
 from lakegraph.access.visibility_cache import Visibility, VisibilityHistory, VisibilityKey
@@ -104,6 +105,7 @@ class Access:
         self.governed_tags = GovernedTags(policy.governed_tags)
         self.reads = Reads(store, router, limits)
         self.values = ValueVisibility(store, router, policy.visibility_ttl_seconds, limits)
+        self.user_rights = UserRights(store, router, granted, limits)
         self.runs = RunVisibility(
             store, tree, graph, self.posters, self.sql, self.capabilities, self.values
         )

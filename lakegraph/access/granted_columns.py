@@ -8,7 +8,8 @@ the grants hide. It is for work that spans many tables, such as a search.
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from functools import cache
+from typing import TypeAlias, cast
 
 from pyroaring import FrozenBitMap
 from sqlalchemy import Connection
@@ -97,14 +98,30 @@ class GrantedColumns:
             found[table] = columns.shown(table, columns.ids if () in by_grant else IdSet.of(shown))
         return found
 
-    def _grants(self, caller: Caller, catalog: Catalog) -> tuple[Grant, ...]:
-        if not self._router.serving(caller.workspace, catalog):
-            return ()
-        route = self._router.route(caller.workspace, catalog)
+    async def hidden_names(self, user: Caller, tables: Collection[Table]) -> dict[Table, set[str]]:
+        """Name the columns that grants hide in some listed tables. Never show them to that user."""
+        granted = await self.tables(user, {table.schema.catalog for table in tables})
+        partly = [table for table in tables if table.row_id not in granted.whole]
+        stored = await self._store.cached(COLUMNS, [table.row_id for table in partly])
+        is_shown, hidden = cache(_is_shown), {}
+        for table in partly:
+            by_grant, columns = granted.patterns_of(table.row_id), stored[table.row_id].stored
+            hidden[table] = {field.name for _, field in columns if not is_shown(by_grant, field)}
+        return hidden
+
+    def are_decided_in(self, workspace: str, catalog: Catalog) -> bool:
+        """Tell whether grants and the snapshot are enough to decide a catalog's columns."""
+        if not self._router.serving(workspace, catalog):
+            return False
+        route = self._router.route(workspace, catalog)
         # Another engine's description may lack the nested fields that a grant hides a column for.
-        if route.is_source and isinstance(client := route.engine.client, AppliesGrants):
-            return tuple(client.grants_of(caller, route.catalog))
-        return ()
+        return route.is_source and isinstance(route.engine.client, AppliesGrants)
+
+    def _grants(self, caller: Caller, catalog: Catalog) -> tuple[Grant, ...]:
+        if not self.are_decided_in(caller.workspace, catalog):
+            return ()
+        engine, name, _ = self._router.route(caller.workspace, catalog)
+        return tuple(cast("AppliesGrants", engine.client).grants_of(caller, name))
 
     def _read_covered(
         self, db: Connection, keys: Collection[_CatalogGrants]

@@ -10,7 +10,7 @@ from lakegraph.access.visibility_cache import Visibility
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Catalog, Column, Schema, Table
-from lakegraph.model.errors import Outcome, split_errors, unwrap
+from lakegraph.model.errors import DependencyUnavailable, Outcome, split_errors, unwrap
 from lakegraph.model.idset import IdSet
 from lakegraph.store.store import Store
 from lakegraph.store.tree_queries import (
@@ -120,6 +120,21 @@ class Tree:
                 if tables and all(table.schema in ids for table in tables):
                     found[urn] = None
         return found
+
+    async def listings(
+        self, caller: Caller, urns: Collection[str]
+    ) -> dict[str, Outcome[list[Table]]]:
+        """Find each table in every catalog that lists it for the caller, its home first."""
+        stored = await self._store.cached(self._tables_by_urn, urns)
+        schemas = {table.schema for group in stored.values() for table in group}
+        ids = await self._visible_table_ids(caller, schemas)
+        failed = DependencyUnavailable("engine", "An engine did not list its tables.")
+        return {
+            urn: [table for table in tables if table.row_id in ids[table.schema]]
+            if all(table.schema in ids for table in tables)
+            else failed
+            for urn, tables in stored.items()
+        }
 
     async def table_ids(
         self, caller: Caller, schemas: Collection[Schema], max_age: float = math.inf

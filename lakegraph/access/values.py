@@ -150,7 +150,7 @@ class ValueVisibility:
             found = await engine.within(self._seconds, reading)
         if found.on_rows or not found.tables:
             return found
-        return found._replace(on_rows=await self._store.read(_has_personal_view, found.tables))
+        return found._replace(on_rows=await self._store.read(has_personal_view, found.tables))
 
 
 def _unmasked(key: _Key, restrictions: Restrictions) -> _Unmasked:
@@ -159,7 +159,8 @@ def _unmasked(key: _Key, restrictions: Restrictions) -> _Unmasked:
     return _Unmasked(True, frozenset(map(str.lower, key.columns - restrictions.masked_columns)))
 
 
-def _has_personal_view(db: Connection, tables: Collection[TablePath]) -> bool:
+def has_personal_view(db: Connection, tables: Collection[TablePath]) -> bool:
+    """Tell whether any of these is a view whose SQL depends on who reads it."""
     r = relations.c
     keys = {folded_path(table[1:]) for table in tables}
     query = select(r.view_definition).where(among(r.table_key, keys), IS_LISTED)

@@ -7,9 +7,9 @@ from urllib.parse import quote, urlencode
 import orjson
 
 from lakegraph.access.access import Access
+from lakegraph.access.readable import readable_among
 from lakegraph.catalog.facts import visible_partitions
 from lakegraph.catalog.preview_plan import PreviewPlan
-from lakegraph.catalog.readable_columns import readable_among
 from lakegraph.connectors.reading import Reader, Row, StoredTable
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability

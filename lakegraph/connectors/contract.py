@@ -87,6 +87,11 @@ class ConnectorSettings(Reaching):
         return True
 
     @property
+    def masks_columns(self) -> bool:
+        """Whether a system that gives people different rows can mask a column's values too."""
+        return True
+
+    @property
     def needs_issuer(self) -> bool:
         """Whether callers' tokens are passed on, so that tokens of the local key will not do."""
         return False

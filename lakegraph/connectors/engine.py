@@ -220,6 +220,17 @@ class SkipsFolders(Protocol):
         """Return a warning for the operator about each folder or table that it does not serve."""
 
 
+class AppliedMask(NamedTuple):
+    """A mask that a statement gets on one column."""
+
+    table: TablePath
+    column: str
+    # False if the table is behind a view.
+    is_direct: bool
+    # Whether its expression depends on who reads, and so may leave this user's values as they are.
+    is_conditional: bool
+
+
 class Restrictions(NamedTuple):
     """The masks and row filters that would apply to one statement."""
 
@@ -228,6 +239,8 @@ class Restrictions(NamedTuple):
     masked_columns: frozenset[str] = frozenset()
     # All that the statement would read, through views too. A view can filter by its reader's name.
     tables: frozenset[TablePath] = frozenset()
+    # Every mask with its table, those behind views too.
+    masks: frozenset[AppliedMask] = frozenset()
 
 
 @runtime_checkable

@@ -1,12 +1,14 @@
-"""Finds the columns whose values flow into some datasets, at any distance and for any caller."""
+"""Follows columns' values upstream or downstream, to any distance and for any caller."""
 
-from collections.abc import Collection, Iterator, Set
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Set
 from typing import NamedTuple
 
 from lakegraph.lineage.walking.graph import Graph
 from lakegraph.model.limits import Limits
-from lakegraph.model.mappings import Hop
+from lakegraph.model.mappings import ColumnEdge, Hop, HopColumns
 from lakegraph.store.graph import Vertex
+from lakegraph.store.graph_cache import DOWN
 
 
 class Copy(NamedTuple):
@@ -47,15 +49,63 @@ def copies_into(
                     grown.add(origin)
         limits.check("surveyed_datasets", len(wanted), "The number of datasets upstream")
         frontier = grown - roots
-    ids = {id_ for copy in copies for id_ in copy.hop if id_}
-    return copies, [graph_node.vertex for graph_node in graph.graph_nodes(ids).values()]
+    return copies, _vertices(graph, {copy.hop for copy in copies})
+
+
+def copies_from(
+    workspace: str, origins: Mapping[str, Collection[str]], limits: Limits, graph: Graph
+) -> tuple[set[Copy], set[Hop], list[Vertex]]:
+    """Return every copy that leads on from some columns, given as `top_name`s by dataset URN.
+
+    With them come the hops on the way whose column lineage is incomplete, and all the vertices.
+    """
+    frontier = {
+        vertex.id: set(origins[urn]) for urn, vertex in graph.named(workspace, origins).items()
+    }
+    reached = defaultdict(set, {id_: set(names) for id_, names in frontier.items()})
+    copies, untraced = set[Copy](), set[Hop]()
+    while frontier:
+        arrived = defaultdict[int, set[str]](set)
+        for hop, columns in _hops_from(graph, frontier):
+            if not (columns and columns.is_complete):
+                untraced.add(hop)
+            links = columns.index(False, False).overlapping(frontier[hop.origin]) if columns else ()
+            for copy in _copies(hop, links):
+                copies.add(copy)
+                arrived[hop.target].add(top_name(copy.to[0]))
+        frontier = {id_: new for id_, names in arrived.items() if (new := names - reached[id_])}
+        for id_, names in frontier.items():
+            reached[id_] |= names
+        limits.check("surveyed_datasets", len(reached), "The number of datasets downstream")
+    return copies, untraced, _vertices(graph, {copy.hop for copy in copies} | untraced)
 
 
 def _one_step(graph: Graph, targets: Collection[int]) -> Iterator[Copy]:
     for hop, columns in graph.current_columns(targets):
-        for link in columns.links:
-            if link.to and not link.is_indirect:
-                yield Copy(hop, link.column, link.to)
+        yield from _copies(hop, columns.links)
+
+
+def _hops_from(graph: Graph, origins: Collection[int]) -> list[tuple[Hop, HopColumns | None]]:
+    adjacency = graph.adjacency(origins, DOWN)
+    jobs = {job for adjacent in adjacency.values() for job in adjacent.jobs}
+    pairings, outputs = graph.pairings(jobs), graph.adjacency(jobs, DOWN)
+    hops = []
+    for origin, adjacent in adjacency.items():
+        hops += [Hop(origin, None, target) for target in adjacent.others]
+        for job in adjacent.jobs:
+            targets = pairings[job].beyond(origin, DOWN, outputs[job].others)
+            hops += [Hop(origin, job, target) for target in targets]
+    known = graph.columns({hop.target for hop in hops})
+    return [(hop, known[hop.target].get(hop)) for hop in hops]
+
+
+def _copies(hop: Hop, links: Iterable[ColumnEdge]) -> Iterator[Copy]:
+    return (Copy(hop, link.column, link.to) for link in links if link.to and not link.is_indirect)
+
+
+def _vertices(graph: Graph, hops: Collection[Hop]) -> list[Vertex]:
+    ids = {id_ for hop in hops for id_ in hop if id_}
+    return [graph_node.vertex for graph_node in graph.graph_nodes(ids).values()]
 
 
 def top_name(name: str) -> str:

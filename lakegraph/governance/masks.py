@@ -6,16 +6,15 @@ its table in a way that is not known. The answer is the same for every caller, o
 table's origins would show more of its values.
 """
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from itertools import permutations
 from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
 from lakegraph.access.access import Access
+from lakegraph.governance.aliases import possible_aliases
 from lakegraph.governance.copies import copies_into
 from lakegraph.identity.known_columns import engine_columns
 from lakegraph.lineage.views import ViewLineage
@@ -26,7 +25,6 @@ from lakegraph.model.caller import Caller
 from lakegraph.model.entities import (
     RelationType,
     Table,
-    TableFormat,
 )
 from lakegraph.model.errors import attempt
 from lakegraph.model.limits import Limits
@@ -40,12 +38,9 @@ from lakegraph.store.likely_renames import (
     read_likely_renames,
     read_possible_renames,
 )
-from lakegraph.store.snapshot import IS_DATASET, listed_among, read_catalogs
+from lakegraph.store.snapshot import IS_DATASET, listed_among
 from lakegraph.store.store import Store
-from lakegraph.store.tables import relations, schemas
-
-# A view has no format.
-_UNVERIFIED = {None, TableFormat.UNKNOWN}
+from lakegraph.store.tables import relations
 
 
 @dataclass(eq=False)
@@ -119,7 +114,7 @@ class Masks:
         if table.relation_type is not RelationType.TABLE:
             await self._refresh.run(caller.workspace, table.urn)
         urns, flows = await self._upstream(caller, table)
-        aliases = await self._store.read(self._possible_aliases, urns)
+        aliases = await self._store.read(possible_aliases, self._access.router, urns)
         annotations = await self._store.cached(ENTITY_ANNOTATIONS, {*urns, *aliases})
         onward = grouped(flows, lambda flow: flow.origin)
 
@@ -180,34 +175,6 @@ class Masks:
             if path
             for tag in self._access.governed_tags.among(members(values))
         }
-
-    def _possible_aliases(self, db: Connection, urns: Collection[str]) -> dict[str, set[str]]:
-        """Map each table to same-named tables in other catalogs that could be the same table.
-
-        That happens when catalogs of one engine share a metastore that was not declared.
-        """
-        r, own = relations.c, relations.alias()
-        keys = select(own.c.table_key).where(among(own.c.urn, urns))
-        query = select(r.urn, r.table_key, r.table_format, schemas.c.catalog_id).join(schemas)
-        rows = db.execute(query.where(r.table_key.in_(keys), IS_DATASET)).all()
-        if len({row.table_key for row in rows}) == len({row.urn for row in rows}):
-            return {}
-        engines, declared = {}, set()
-        for catalog in read_catalogs(db):
-            if not catalog.connection and (route := self._access.router.source_if_any(catalog)):
-                engines[catalog.row_id] = route.engine.name
-                metastores = route.engine.client.addresses.metastores
-                if any(route.catalog in metastore.catalogs for metastore in metastores):
-                    declared.add(catalog.row_id)
-        found = defaultdict[str, set[str]](set)
-        rows = [row for row in rows if row.catalog_id in engines]
-        for alike in grouped(rows, lambda row: (row.table_key, engines[row.catalog_id])).values():
-            for one, other in permutations(alike, 2):
-                formats = {one.table_format, other.table_format}
-                may_be_one = len(formats - _UNVERIFIED) < 2 and TableFormat.NATIVE not in formats
-                if may_be_one and not {one.catalog_id, other.catalog_id} <= declared:
-                    found[one.urn].add(other.urn)
-        return found
 
 
 def _rename_flows(db: Connection, workspace: str, urns: Collection[str]) -> set[_Flow]:

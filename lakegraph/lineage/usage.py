@@ -80,7 +80,7 @@ class UsageService:
             if uncertain and len(uncertain) == len(usage.tallies):
                 return None
             tallies = by_column[usage].get(column.name.lower(), [])
-            return Usage(tallies, usage.dataset, usage.observed, count_of(uncertain))
+            return Usage(tallies, usage.dataset, usage.observed, uncertain)
 
         return [attempt(partial(of_column, c), usages[c.dataset, period]) for c, period in keys]
 

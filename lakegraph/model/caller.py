@@ -10,11 +10,13 @@ from enum import StrEnum
 from functools import lru_cache
 
 from lakegraph.model.annotations import Owner, OwnerKind
+from lakegraph.model.errors import BadInput, InputPath
 from lakegraph.model.paging import Omissions
 
 DEFAULT_WORKSPACE = "default"
 # The start of an API key. No JWT begins so, and a secret scanner can look for it.
 KEY_PREFIX = "lgk_"
+MAX_NAME_CHARACTERS = 256
 
 
 @dataclass(eq=False)
@@ -83,6 +85,27 @@ class Caller:
     def permissions_key(self) -> str:
         """A key like `person` that also covers the roles and groups, which engines decide by."""
         return _digest(self.person, self.roles, self.groups)
+
+
+def is_name(value: object) -> bool:
+    """Tell whether a value can name a user or a workspace."""
+    # An engine would trim the spaces, and so take it for another user.
+    return (
+        isinstance(value, str)
+        and 0 < len(value) <= MAX_NAME_CHARACTERS
+        and value.isprintable()
+        and value == value.strip()
+    )
+
+
+def checked_name(text: str, at: InputPath) -> str:
+    if not is_name(text):
+        raise BadInput(
+            f"A name must have 1 to {MAX_NAME_CHARACTERS} printable characters, "
+            "with no space at either end.",
+            at,
+        )
+    return text
 
 
 @lru_cache(maxsize=10_000)

@@ -46,6 +46,10 @@ class Forbidden(LakegraphError):
     code = ErrorCode.FORBIDDEN
 
 
+class CannotActAs(Forbidden):
+    """An engine refused to let the gateway act as a user. That says nothing of their rights."""
+
+
 class NotFound(LakegraphError):
     code = ErrorCode.NOT_FOUND
 

@@ -63,7 +63,11 @@ class Usage(QueryTotals):
     dataset: Dataset
     observed: ObservedPeriod
     # For a column: the queries that read its dataset by columns that are not known.
-    uncertain_count: int = 0
+    uncertain: Sequence[Tally] = ()
+
+    @property
+    def uncertain_count(self) -> int:
+        return count_of(self.uncertain)
 
 
 @dataclass(eq=False)

@@ -9,6 +9,7 @@ from lakegraph.model.annotations import Owner, OwnerStatus
 from lakegraph.model.batches import grouped_pairs
 from lakegraph.model.caller import Caller
 from lakegraph.store.column_types import among
+from lakegraph.store.memberships import SeenMemberships
 from lakegraph.store.query_cache import CachedQuery
 from lakegraph.store.store import Store
 from lakegraph.store.tables import provisioned_people, seen_people
@@ -56,8 +57,10 @@ class SeenPeople:
         self._store = store
         # Each is a workspace, and an owner as `KIND:name`.
         self._unsaved: set[tuple[str, str]] = set()
+        self.memberships = SeenMemberships(store)
 
     def note(self, caller: Caller) -> None:
+        self.memberships.note(caller)
         self._unsaved.update((caller.workspace, str(owner)) for owner in caller.as_owners)
 
     async def of(self, workspace: str) -> People:
@@ -73,6 +76,7 @@ class SeenPeople:
             if new := set(owners) - (await _people_of(self._store, workspace)).seen:
                 await self._store.write(_add_seen, workspace, new)
             self._unsaved -= {(workspace, owner) for owner in owners}
+        await self.memberships.save()
 
 
 def _add_seen(tx: Transaction, workspace: str, owners: set[str]) -> None:

@@ -226,7 +226,7 @@ WRITE_RULES: Mapping[Table, WriteRule] = {
         *(tables.run_lanes, tables.kept_inputs, tables.suppressions, tables.untraced_statements),
         *(tables.query_shapes, tables.counted_queries, tables.observed_days),
         *(tables.search_entries, tables.api_keys, tables.deletions),
-        tables.parent_runs,
+        *(tables.parent_runs, tables.seen_memberships, tables.accepted_leaks),
     ],
     _NO_EFFECT,
 )

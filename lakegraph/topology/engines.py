@@ -49,6 +49,10 @@ class ConfiguredEngine:
         settings = self.config.settings
         return settings.can_mask if self.connector.is_engine else settings.acts_as_caller
 
+    @property
+    def masks_columns(self) -> bool:
+        return self.can_mask and self.config.settings.masks_columns
+
     def catalog_name(self, name_in_engine: str) -> str:
         """Return the name in the tree of one of its own catalogs."""
         return self.config.options.catalog_prefix + name_in_engine

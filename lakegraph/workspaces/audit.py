@@ -28,6 +28,7 @@ class AuditLog:
         (after,) = ENTRIES.start(request, self._limits) or (0,)
         count = request.first + 1
         following = await self._store.read(_read_after, caller.workspace, int(after), count)
+        await self._hide_acceptances(caller, following)
         return ENTRIES.page(await self._without_hidden_urns(caller, following), request, None)
 
     async def _without_hidden_urns(
@@ -42,6 +43,16 @@ class AuditLog:
         for state in states:
             state["urn"] = state["urn"] if state["urn"] in seen else None
         return entries
+
+    async def _hide_acceptances(self, caller: Caller, entries: list[AuditEntry]) -> None:
+        """Null all but the user of an accepted leak, unless this admin sees both of its ends."""
+        accepted = (e for e in entries if e.action is AuditAction.LEAK_ACCEPTANCE_CHANGED)
+        states = [state for entry in accepted for state in (entry.before, entry.after) if state]
+        urns = {state[end] for state in states for end in ("origin", "copy")}
+        found = await self._access.lookup.by_urns(caller, urns, recheck=False)
+        for state in states:
+            if not (unwrap(found[state["origin"]]) and unwrap(found[state["copy"]])):
+                state.update(dict.fromkeys(state.keys() - {"user"}))
 
 
 def _read_after(db: Connection, workspace: str, after: int, count: int) -> list[AuditEntry]:

@@ -28,7 +28,7 @@ from lakegraph.connectors.postgresql import catalog
 from lakegraph.connectors.postgresql.syntax import PostgresqlSyntax
 from lakegraph.connectors.reading import TableGone
 from lakegraph.model.connections import DatabaseAddress, ProviderRole
-from lakegraph.model.errors import Forbidden, LakegraphError
+from lakegraph.model.errors import CannotActAs, Forbidden, LakegraphError
 from lakegraph.model.reach import Port
 from lakegraph.runtime.deadline import Call
 
@@ -48,6 +48,7 @@ _ASSUME = """
     SELECT pg_catalog.set_config('role', CAST(rolname AS text), true) FROM pg_catalog.pg_roles
     WHERE rolname = CAST(:role AS text) AND pg_catalog.pg_has_role(session_user, oid, 'MEMBER')
 """
+_ROLE_EXISTS = "SELECT true FROM pg_catalog.pg_roles WHERE rolname = CAST(:role AS text)"
 _ERROR_CODES: ErrorCodes = {
     "42501": DENIED,
     "42P01": TableGone,
@@ -75,6 +76,10 @@ class PostgresqlSettings(ServerSettings):
     @property
     def acts_as_caller(self) -> bool:
         return self.identity == "impersonate"
+
+    @property
+    def masks_columns(self) -> bool:
+        return False
 
 
 def _log_in(settings: PostgresqlSettings, seconds: float) -> Any:
@@ -120,6 +125,10 @@ class NoRole(Forbidden):
         super().__init__("The database has no role that the gateway may take for you.")
 
 
+class RoleNotGranted(NoRole, CannotActAs):
+    """The caller has a role in the database, which is not granted to the gateway's login."""
+
+
 class PostgresqlClient(DatabaseClient):
     syntax = PostgresqlSyntax()
     system_catalog = catalog
@@ -143,9 +152,10 @@ class PostgresqlClient(DatabaseClient):
         if (role := call.user) is None:
             return
         # Roles with this prefix are built in, such as `pg_read_all_data`, and belong to nobody.
-        is_possible = "\0" not in role and not role.startswith("pg_")
-        if not (is_possible and session.scalar(text(_ASSUME), {"role": role})):
+        if "\0" in role or role.startswith("pg_"):
             raise NoRole
+        if not session.scalar(text(_ASSUME), {"role": role}):
+            raise RoleNotGranted if session.scalar(text(_ROLE_EXISTS), {"role": role}) else NoRole
 
     def _version(self, session: Connection) -> str:
         return f"PostgreSQL {session.scalar(text('SHOW server_version'))}"

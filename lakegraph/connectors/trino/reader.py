@@ -8,7 +8,7 @@ from functools import partial
 from itertools import takewhile
 from typing import Any
 
-from lakegraph.connectors.engine import Restrictions, RunAs, Service, depends_on_user
+from lakegraph.connectors.engine import AppliedMask, Restrictions, RunAs, Service, depends_on_user
 from lakegraph.connectors.reading import Query, RowHandler, StoredTable, TableGone, collect_into
 from lakegraph.connectors.trino.client import Denied, Rows, TrinoClient
 from lakegraph.connectors.trino.history import DeltaHistory, IcebergHistory
@@ -97,8 +97,11 @@ class TrinoReader:
             any(each["filters"] for each in named)
             or any(_differs_by_reader(each, readers) for each in behind_views),
             frozenset(column for each in named for column in _masks(each)),
+            frozenset(map(_path, referenced)),
             frozenset(
-                TablePath(each["catalog"], each["schema"], each["table"]) for each in referenced
+                AppliedMask(_path(each), column, each["directlyReferenced"], depends_on_user(mask))
+                for each in referenced
+                for column, mask in _masks(each).items()
             ),
         )
 
@@ -122,6 +125,10 @@ class TrinoReader:
 def _text(value: object) -> str | None:
     """Format a value as text. Trino sends decimals, dates and times as text already."""
     return value if value is None or isinstance(value, str) else json.dumps(value)
+
+
+def _path(table: Any) -> TablePath:
+    return TablePath(table["catalog"], table["schema"], table["table"])
 
 
 def _masks(table: Any) -> dict[str, str]:

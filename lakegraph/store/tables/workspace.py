@@ -82,6 +82,16 @@ seen_people = define_table(
     "seen_people", required("workspace"), required("owner"), UniqueConstraint("workspace", "owner")
 )
 
+# The roles and groups of each user's latest token.
+seen_memberships = define_table(
+    "seen_memberships",
+    required("workspace"),
+    required("username"),
+    required("roles", Json),
+    required("groups", Json),
+    UniqueConstraint("workspace", "username"),
+)
+
 # The users and groups that an identity provider has sent over SCIM.
 provisioned_people = define_table(
     "provisioned_people",
@@ -148,6 +158,22 @@ access_requests = define_table(
     UniqueConstraint("token"),
     Index(None, "person"),
     Index(None, "workspace", "state"),
+)
+
+accepted_leaks = define_table(
+    "accepted_leaks",
+    required("workspace"),
+    # Empty for every user.
+    required("username"),
+    # The URNs of two columns, or of what holds some.
+    required("origin"),
+    required("copy"),
+    # Between two columns, how the values flowed then. A flow that keeps more is not accepted.
+    required("flow"),
+    required("reason"),
+    required("actor"),
+    required("at", Instant),
+    Index(None, "workspace", "username"),
 )
 
 

@@ -1,0 +1,77 @@
+"""Runs a command's GraphQL on the store as a named caller, or on a server as a token's."""
+
+import asyncio
+import getpass
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias, TypeVar
+
+from gateway.cli.remote import Server
+from lakegraph.model.caller import DEFAULT_WORKSPACE, Caller
+from lakegraph.model.errors import BadInput, LakegraphError, for_operator
+
+T = TypeVar("T")
+# Takes a query and its variables, and returns the data or raises the first error.
+Ask: TypeAlias = Callable[[str, Mapping[str, object]], Awaitable[Mapping[str, Any]]]
+
+
+class Asker(NamedTuple):
+    """The flags that say where a command asks, and as whom."""
+
+    url: str | None
+    config: Path | None
+    workspace: str
+    user: str | None
+    roles: Sequence[str] | None
+    groups: Sequence[str] | None
+
+    def run(
+        self, work: Callable[[Ask], Awaitable[T]], seconds: float, own_roles: Sequence[str] = ()
+    ) -> T:
+        """Run some queries. On the store, the caller has `own_roles` too.
+
+        Any failure is `BadInput`, since the exit status 1 is kept for what the command finds.
+        """
+
+        async def asking() -> T:
+            async with self._opened(seconds, own_roles) as ask:
+                return await work(ask)
+
+        try:
+            return asyncio.run(asking())
+        except LakegraphError as error:
+            raise BadInput(for_operator(error)) from None
+
+    @asynccontextmanager
+    async def _opened(self, seconds: float, own_roles: Sequence[str]) -> AsyncIterator[Ask]:
+        if self.url:
+            is_named = self.config or self.user or self.roles or self.groups
+            if is_named or self.workspace != DEFAULT_WORKSPACE:
+                raise BadInput("With --url, the token says who is asking, and in which workspace.")
+            yield _ask_server(Server(self.url), seconds)
+            return
+        from gateway.config import load_config
+        from gateway.execution import SCHEMA, RequestContext
+        from gateway.wiring import open_installation
+
+        roles, groups = (*(self.roles or ()), *own_roles), tuple(self.groups or ())
+        caller = Caller(self.user or getpass.getuser(), self.workspace, roles=roles, groups=groups)
+        async with open_installation(load_config(self.config)) as installation:
+
+            async def ask(query: str, variables: Mapping[str, object]) -> Mapping[str, Any]:
+                context = RequestContext(installation, caller)
+                result = await SCHEMA.execute(query, dict(variables), context)
+                for error in result.errors or ():
+                    raise error.original_error or error
+                return result.data or {}
+
+            yield ask
+
+
+def _ask_server(server: Server, seconds: float) -> Ask:
+    async def ask(query: str, variables: Mapping[str, object]) -> Mapping[str, Any]:
+        body = {"query": query, "variables": variables}
+        return server.post("/graphql", seconds, json=body).get("data") or {}
+
+    return ask

@@ -1,0 +1,1 @@
+"""Finds the readable copies of columns that an engine keeps from a user."""

@@ -1,0 +1,158 @@
+"""Reads the tables, columns and flows that one caller sees, for one leak report."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import NamedTuple
+
+from lakegraph.access.access import Access
+from lakegraph.access.columns import VisibleColumns, visible_columns
+from lakegraph.access.partial import PartialList
+from lakegraph.governance.copies import Copy, copies_from, top_name
+from lakegraph.governance.leaks.flow_graph import ColumnKey, Flow, FlowGraph, Place
+from lakegraph.lineage.walker import Walker
+from lakegraph.lineage.walking.graph import Graph
+from lakegraph.model.batches import grouped_pairs
+from lakegraph.model.caller import Caller
+from lakegraph.model.entities import Column, Dataset, Entity, ExternalDataset, Field, Table
+from lakegraph.model.errors import split_errors
+from lakegraph.model.leaks import LeakStep, ValueFlow
+from lakegraph.model.limits import Limits
+from lakegraph.model.naming import pick_column
+from lakegraph.model.paths import split_name
+from lakegraph.store.graph import Vertex
+from lakegraph.store.graph_cache import DOWN
+
+
+class Downstream(NamedTuple):
+    """Where the values of some columns go."""
+
+    flows: FlowGraph
+    # The URNs at the two ends of each hop that may carry columns which its lineage does not name.
+    untraced: set[tuple[str, str]]
+
+
+@dataclass(eq=False)
+class VisibleLineage:
+    """Leaves out whatever is hidden from the caller, and whatever lies only beyond that."""
+
+    _access: Access
+    _walker: Walker
+    _limits: Limits
+    _caller: Caller
+    # It is told of what an engine fails on, which is left out too.
+    _partial_list: PartialList
+
+    def __post_init__(self) -> None:
+        # By URN, each table in every catalog that lists it for the caller, its home first.
+        self.listings: dict[str, list[Table]] = {}
+        self.columns: dict[Dataset, list[Column]] = {}
+        # The qualified name of all that was found visible, by URN.
+        self.names: dict[str, str] = {}
+
+    async def reveal(self, vertices: Collection[Vertex]) -> dict[int, Entity]:
+        found = await self._access.graph.visible_entities(self._caller, vertices)
+        decided = await self._partial_list.drop_undecided(found)
+        seen = {id_: entity for id_, entity in decided.items() if entity}
+        self.names |= {entity.urn: entity.qualified_name for entity in seen.values()}
+        return seen
+
+    async def tables(self, urns: Collection[str]) -> dict[str, list[Table]]:
+        """Find the listings of the tables among these datasets."""
+        if new := set(urns) - self.listings.keys():
+            found = await self._access.tree.listings(self._caller, new)
+            self.listings |= await self._partial_list.drop_undecided(found)
+            self.names |= {u: its[0].qualified_name for u in new if (its := self.listings.get(u))}
+        return {urn: tables for urn in urns if (tables := self.listings.get(urn))}
+
+    async def column_names(self, tables: Collection[Table]) -> dict[Table, list[str]]:
+        if new := [table for table in tables if table not in self.columns]:
+            outcomes = await self._access.granted_columns.columns(self._caller, new)
+            listed, failed = split_errors(outcomes)
+            self._partial_list.warn_of_columns(failed)
+            self.columns.update(listed.items())
+        return {t: [c.name for c in self.columns[t]] for t in tables if t in self.columns}
+
+    async def downstream_of(self, origins: Iterable[ColumnKey]) -> Downstream:
+        names = grouped_pairs((urn, top_name(column)) for urn, column in origins)
+        walk = partial(copies_from, self._caller.workspace, names, self._limits)
+        copies, untraced, vertices = await self._walker.read_for_caller(self._caller, None, walk)
+        seen = await self.reveal(vertices)
+        listings = await self.tables({e.urn for e in seen.values() if isinstance(e, Table)})
+        seen |= {id_: listings[e.urn][0] for id_, e in seen.items() if e.urn in listings}
+        copies = {copy for copy in copies if all(id_ in seen for id_ in copy.hop if id_)}
+        spellers = await self._spellers(copies, seen)
+        flows = await self._walker.run_on_thread(
+            self._caller, partial(self._flow_graph, copies, seen, spellers)
+        )
+        ends = ((seen.get(hop.origin), seen.get(hop.target)) for hop in untraced)
+        return Downstream(flows, {(a.urn, b.urn) for a, b in ends if a and b})
+
+    async def edges_below(self, urns: Collection[str]) -> set[tuple[str, str]]:
+        """Read the hops between datasets that lead on from these, with or without columns."""
+        walk = partial(_hops_below, self._caller.workspace, urns, self._limits)
+        hops, vertices = await self._walker.read_for_caller(self._caller, None, walk)
+        seen = await self.reveal(vertices)
+        return {(seen[a].urn, seen[b].urn) for a, b in hops if a in seen and b in seen}
+
+    async def _spellers(
+        self, copies: Collection[Copy], seen: Mapping[int, Entity]
+    ) -> dict[Entity, VisibleColumns]:
+        named = grouped_pairs(
+            (seen[id_], path)
+            for copy in copies
+            for id_, path in ((copy.hop.origin, copy.column), (copy.hop.target, copy.to))
+        )
+        tables = await self.column_names([each for each in named if isinstance(each, Table)])
+        found: dict[Entity, VisibleColumns] = {
+            t: VisibleColumns(t, self.columns[t]) for t in tables
+        }
+        if external := [each for each in named if isinstance(each, ExternalDataset)]:
+            paths: dict[Entity, list[tuple[str, ...]]] = {each: named[each] for each in external}
+            checked = await visible_columns(self._access, self._caller, paths)
+            decided = await self._partial_list.drop_undecided(checked)
+            found |= {dataset: columns for dataset, columns in decided.items() if columns}
+            self.columns |= await self._partial_list.columns(external)
+        return found
+
+    def _flow_graph(
+        self,
+        copies: Collection[Copy],
+        seen: Mapping[int, Entity],
+        spellers: Mapping[Entity, VisibleColumns],
+    ) -> FlowGraph:
+        @cache
+        def locate(id_: int, path: tuple[str, ...]) -> tuple[Place, Column] | None:
+            dataset = seen[id_]
+            spelt = spellers[dataset].spell(path) if dataset in spellers else None
+            if not spelt or not isinstance(dataset, Dataset):
+                return None
+            parts, columns = split_name(spelt), self.columns.get(dataset, ())
+            nearest = (pick_column(columns, parts[:end]) for end in range(len(parts), 0, -1))
+            column = next(filter(None, nearest), None)
+            return Place(dataset, parts), column or Column.of(dataset, Field(parts[0], None), None)
+
+        return FlowGraph(
+            Flow(
+                origin[0],
+                target[0],
+                LeakStep(target[1], seen.get(copy.hop.job or 0), ValueFlow.COPIED),
+            )
+            for copy in copies
+            if (origin := locate(copy.hop.origin, copy.column))
+            if (target := locate(copy.hop.target, copy.to))
+        )
+
+
+def _hops_below(
+    workspace: str, urns: Collection[str], limits: Limits, graph: Graph
+) -> tuple[set[tuple[int, int]], list[Vertex]]:
+    frontier = {vertex.id for vertex in graph.named(workspace, urns).values()}
+    hops, reached = set[tuple[int, int]](), set(frontier)
+    while frontier:
+        new = {(near, far) for near, ends in graph.nearest(frontier, DOWN).items() for far in ends}
+        hops |= new
+        frontier = {far for _, far in new} - reached
+        reached |= frontier
+        limits.check("surveyed_datasets", len(reached), "The number of datasets downstream")
+    return hops, [graph_node.vertex for graph_node in graph.graph_nodes(reached).values()]
