@@ -27,6 +27,7 @@ _UNKNOWN = "Null if they are not known."
 class LeakStep:
     column: Column = described("The column, or the field inside one, that the values reach.")
     job: DataJob | None = described("The job that writes it. Null for a view or a direct edge.")
+    sources: list[str] = described("The sources that report this step, such as a dbt project.")
     flow: ValueFlow = described("How much it keeps of the column before.")
 
 

@@ -78,6 +78,8 @@ STEWARDS_QUERIES = {
     "tagRejections": f"tagRejections {_page(_COLUMN)}",
     "tagReconciliations": "tagReconciliations { engine }",
     "accessRequests": f"accessRequests {_page('state')}",
+    "accessLeaks": 'accessLeaks(user: "user-0", groups: ["team-0"], first: 50, '
+    f"within: {{urn: $URN}}) {_page('originName copyName')}",
     "unmatchedNames": f"unmatchedNames {_page('reason')}",
     "leftBehind": f"leftBehind {_page('urn suggestions { urn }')}",
     "auditLog": f"auditLog {_page('action')}",

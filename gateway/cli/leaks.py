@@ -23,8 +23,8 @@ query Leaks($user: String!, $roles: [String!], $groups: [String!], $within: Ref,
     pageInfo { hasNextPage endCursor }
     nodes {
       originName restriction copyName isSecondCatalog flow tags doubt hasRead lastReadAt
-      path { column { qualifiedName } job { qualifiedName } flow }
-      job { qualifiedName } owners { kind name }
+      path { column { qualifiedName } job { name } sources flow }
+      job { name } owners { kind name }
       acceptance { reason actor at }
     }
   }
@@ -110,8 +110,9 @@ def _leak_lines(leak: Mapping[str, Any]) -> list[str]:
     if leak["path"][1:]:
         between = (step["column"]["qualifiedName"] for step in leak["path"][:-1])
         details.append(f"Through {' > '.join(between)}")
-    if leak["job"]:
-        details.append(f"Made by {leak['job']['qualifiedName']}")
+    if leak["path"]:
+        job = f"Made by {leak['job']['name']}, reported" if leak["job"] else "Reported"
+        details.append(f"{job} by {', '.join(leak['path'][-1]['sources'])}")
     if leak["owners"]:
         details.append(f"Owners: {owner_names(leak['owners'])}")
     if leak["hasRead"]:

@@ -6,7 +6,7 @@ SELECT, so what is listed is then put into statements that select nothing, many 
 
 import asyncio
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from typing import TypeAlias, TypeVar
 
@@ -33,7 +33,7 @@ from lakegraph.model.errors import (
     outcome_of,
     split_errors,
 )
-from lakegraph.model.leaks import LeakGapCode, Restriction
+from lakegraph.model.leaks import LeakGapCode, TableRights
 from lakegraph.model.limits import Limits
 from lakegraph.model.paths import TablePath
 from lakegraph.runtime.concurrency import ConcurrencyLimiter
@@ -53,49 +53,14 @@ _NEEDS_TOKEN = (
     "The engine needs the user's own token, so the gateway cannot ask as them. "
     'It can with identity = "impersonate".'
 )
+_REFUSED = "The engine does not let the gateway act as this user."
 _NO_GROUPS = (
     "The catalog's grants may go by roles and groups, and no token of this user has told theirs. "
     "Give them."
 )
 _NO_MASKS = "The engine did not tell whether a mask applies."
 _NO_ROWS = "The catalog is served for its metadata only, so its engine cannot confirm a read."
-_PERSONAL_MASK = "The copy has a mask that depends on who reads it."
 _PERSONAL_VIEW = "The copy is a view whose SQL depends on who reads it."
-
-
-@dataclass(eq=False)
-class TableRights:
-    """What one user may read of one table, as one catalog lists it."""
-
-    is_denied: bool = False
-    # False if the user is denied the table's whole catalog.
-    has_catalog: bool = True
-    denied: set[str] = field(default_factory=set)
-    masked: set[str] = field(default_factory=set)
-    # Those of `masked` whose mask may let this user's values through.
-    conditional: set[str] = field(default_factory=set)
-    # For a view: the columns behind it that reach the user masked, in the engine's spelling.
-    masked_behind: set[tuple[TablePath, str]] = field(default_factory=set)
-    # Why the other columns are not known to be readable.
-    doubt: str | None = None
-    is_confirmed: bool = False
-
-    @property
-    def restricts_any(self) -> bool:
-        return bool(self.is_denied or self.denied or self.masked)
-
-    def restriction(self, column: str) -> Restriction | None:
-        if self.is_denied:
-            return Restriction.TABLE_DENIED
-        if column in self.denied:
-            return Restriction.COLUMN_DENIED
-        return Restriction.MASKED if column in self.masked else None
-
-    def may_read(self, column: str) -> bool:
-        return self.restriction(column) is None or column in self.conditional
-
-    def doubt_about(self, column: str) -> str | None:
-        return _PERSONAL_MASK if column in self.conditional else self.doubt
 
 
 class UserRights:
@@ -128,10 +93,14 @@ class Inquiry:
         self._asked: set[Table] = set()
         self._catalogs: dict[str, Outcome[list[str]]] = {}
 
-    async def has_any(self, catalogs: Collection[Catalog]) -> bool | None:
-        """Tell whether the user has any of these catalogs, or None if an engine did not say."""
-        answers = [await self._has_catalog(catalog) for catalog in catalogs]
-        return any(answers) or (None if None in answers else False)
+    async def lacks_all(self, catalogs: Collection[Catalog]) -> bool:
+        """Tell whether the user is known to have none of these catalogs."""
+        for catalog in catalogs:
+            engine, name, _ = self._router.route(self._caller.workspace, catalog)
+            listed = await self._catalogs_in(engine)
+            if isinstance(listed, LakegraphError) or name in listed or self._lacks_groups(engine):
+                return False
+        return True
 
     async def find_restrictions(self, wanted: Wanted) -> None:
         """Find what is denied or masked. Where grants decide that, no statement is needed."""
@@ -158,54 +127,54 @@ class Inquiry:
         async with self._limiter.take(self._caller):
             return await outcome_of(engine.within(self._seconds, ask()))
 
-    def _fail(self, tables: Collection[Table], error: LakegraphError) -> None:
+    def _note(self, error: LakegraphError, name: str) -> None:
         code = LeakGapCode.CANNOT_ASK if isinstance(error, CannotActAs) else LeakGapCode.UNAVAILABLE
+        self._on_gap(code, error.message, name)
+
+    def _fail(self, tables: Collection[Table], error: LakegraphError) -> None:
         for table in tables:
             self.rights.pop(table, None)
-            self._on_gap(code, error.message, table.qualified_name)
+            self._note(error, table.qualified_name)
 
-    async def _has_catalog(self, catalog: Catalog) -> bool | None:
-        engine, name, _ = self._router.route(self._caller.workspace, catalog)
+    def _lacks_groups(self, engine: ConfiguredEngine) -> bool:
+        return isinstance(engine.client, AppliesGrants) and not self._knows_groups
+
+    async def _catalogs_in(self, engine: ConfiguredEngine) -> Outcome[list[str]]:
         if self._user.is_impersonated and not engine.config.settings.acts_for_absent_users:
-            self._on_gap(LeakGapCode.CANNOT_ASK, _NEEDS_TOKEN, catalog.name)
-            return None
+            return CannotActAs(_NEEDS_TOKEN)
         if engine.name not in self._catalogs:
-            list_catalogs = partial(engine.client.list_catalogs, self._user)
-            self._catalogs[engine.name] = await self._ask(engine, list_catalogs)
-        listed = self._catalogs[engine.name]
-        if isinstance(listed, Forbidden):
-            reason = "The engine does not let the gateway act as this user."
-            self._on_gap(LeakGapCode.CANNOT_ASK, reason, catalog.name)
-            return None
+            listed = await self._ask(engine, partial(engine.client.list_catalogs, self._user))
+            is_refused = isinstance(listed, Forbidden)
+            self._catalogs[engine.name] = CannotActAs(_REFUSED) if is_refused else listed
+        return self._catalogs[engine.name]
+
+    async def _has_catalog_of(self, table: Table) -> bool | None:
+        """Tell whether the user has a table's catalog. If that is unknown, note why."""
+        engine, name, _ = route = self._route(table)
+        listed = await self._catalogs_in(engine)
+        # A database lists nothing for a role that the gateway may not take, as for a missing one.
+        if listed == [] and engine.config.settings.acts_as_caller:
+            check = partial(engine.client.check_read, self._user, route.path(table), [])
+            if isinstance(await self._ask(engine, check), CannotActAs):
+                listed = self._catalogs[engine.name] = CannotActAs(_REFUSED)
         if isinstance(listed, LakegraphError):
-            self._on_gap(LeakGapCode.UNAVAILABLE, listed.message, catalog.name)
+            self._note(listed, table.schema.catalog.name)
             return None
-        if isinstance(engine.client, AppliesGrants) and not self._knows_groups:
-            self._on_gap(LeakGapCode.GROUPS_UNKNOWN, _NO_GROUPS, catalog.name)
+        if self._lacks_groups(engine):
+            self._on_gap(LeakGapCode.GROUPS_UNKNOWN, _NO_GROUPS, table.schema.catalog.name)
             return name in listed or None
         return name in listed
 
     async def _list(self, wanted: Wanted) -> None:
         self._asked.update(wanted)
-        for catalog, tables in grouped(wanted, lambda table: table.schema.catalog).items():
-            has_catalog = await self._has_catalog(catalog)
+        for tables in grouped(wanted, lambda table: table.schema.catalog).values():
+            has_catalog = await self._has_catalog_of(tables[0])
             if has_catalog:
                 in_order = sorted(tables, key=lambda table: table.path)
                 for batch in batched(in_order, TABLES_PER_LISTING):
                     await self._list_columns(await self._list_tables(batch), wanted)
             elif has_catalog is not None:
-                await self._deny_catalog(tables)
-
-    async def _deny_catalog(self, tables: Sequence[Table]) -> None:
-        engine = (route := self._route(tables[0])).engine
-        # A database lists nothing for a role that the gateway may not take, as for a missing one.
-        if engine.config.settings.acts_as_caller:
-            check = partial(engine.client.check_read, self._user, route.path(tables[0]), [])
-            if isinstance(await self._ask(engine, check), CannotActAs):
-                reason = "The database does not let the gateway take this user's role."
-                self._on_gap(LeakGapCode.CANNOT_ASK, reason, tables[0].schema.catalog.name)
-                return
-        self.rights |= {table: TableRights(is_denied=True, has_catalog=False) for table in tables}
+                self.rights |= {t: TableRights(is_denied=True, has_catalog=False) for t in tables}
 
     async def _list_tables(self, tables: Sequence[Table]) -> list[Table]:
         """Return the tables that are listed for the user, and record the others."""

@@ -1,7 +1,7 @@
 """Leaks: columns that a user is denied, paired with the copies of them that the user can read."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 from typing import NamedTuple
@@ -10,7 +10,9 @@ from lakegraph.model.annotations import Owner, OwnerStatus
 from lakegraph.model.entities import Column, Entity, Table
 from lakegraph.model.lineage import SourceWarning
 from lakegraph.model.paging import Page
-from lakegraph.model.paths import qualified_name
+from lakegraph.model.paths import TablePath, qualified_name
+
+_CONDITIONAL_MASK = "The copy has a mask that depends on who reads it."
 
 
 class Restriction(StrEnum):
@@ -19,6 +21,41 @@ class Restriction(StrEnum):
     COLUMN_DENIED = "COLUMN_DENIED"
     MASKED = "MASKED"
     TABLE_DENIED = "TABLE_DENIED"
+
+
+@dataclass(eq=False)
+class TableRights:
+    """What one user may read of one table, as one catalog lists it."""
+
+    is_denied: bool = False
+    # False if the user is denied the table's whole catalog.
+    has_catalog: bool = True
+    denied: set[str] = field(default_factory=set)
+    masked: set[str] = field(default_factory=set)
+    # Those of `masked` whose mask may let this user's values through.
+    conditional: set[str] = field(default_factory=set)
+    # For a view: the columns behind it that reach the user masked, in the engine's spelling.
+    masked_behind: set[tuple[TablePath, str]] = field(default_factory=set)
+    # Why the other columns are not known to be readable.
+    doubt: str | None = None
+    is_confirmed: bool = False
+
+    @property
+    def restricts_any(self) -> bool:
+        return bool(self.is_denied or self.denied or self.masked)
+
+    def restriction(self, column: str) -> Restriction | None:
+        if self.is_denied:
+            return Restriction.TABLE_DENIED
+        if column in self.denied:
+            return Restriction.COLUMN_DENIED
+        return Restriction.MASKED if column in self.masked else None
+
+    def may_read(self, column: str) -> bool:
+        return self.restriction(column) is None or column in self.conditional
+
+    def doubt_about(self, column: str) -> str | None:
+        return _CONDITIONAL_MASK if column in self.conditional else self.doubt
 
 
 class ValueFlow(StrEnum):
@@ -74,6 +111,7 @@ class LeakStep(NamedTuple):
 
     column: Column
     job: Entity | None
+    sources: Sequence[str]
     flow: ValueFlow
 
 

@@ -7,8 +7,10 @@ import random
 import string
 from itertools import pairwise
 
+from tests.harness.columns import fed
 from tests.harness.events import event
 from tests.harness.lakehouse import create_table
+from tests.harness.leaks import closure
 
 USERS = ("ann", "bob", "cy")
 
@@ -38,7 +40,21 @@ class World:
             create_table(lake, table.replace(".", "/"), **dict.fromkeys(columns, "long"))
 
     def events(self):
-        return [event(job, [origin], [target]) for job, (origin, target) in self.jobs.items()]
+        """Each job copies the columns of its input into those of its output."""
+        return [
+            event(job, [origin], [fed(target, *((origin, *each) for each in self._copies(job)))])
+            for job, (origin, target) in self.jobs.items()
+        ]
+
+    def leaks(self, seen, readable):
+        """The leaks of someone who sees `readable`, as they are shown to one who sees `seen`."""
+        steps = {
+            (f"{origin}.{column}", f"{target}.{to}")
+            for job, (origin, target) in self.jobs.items()
+            for column, to in self._copies(job)
+        }
+        flows = closure({step for step in steps if seen >= {*step}})
+        return sorted(f"{a} > {b}" for a, b in flows if a not in readable and b in readable)
 
     def queries(self):
         """Logged queries, each with the tables and columns that it names."""
@@ -71,6 +87,9 @@ class World:
     def downstream(self, table):
         reached = {target for origin, target in self.jobs.values() if origin == table}
         return reached.union(*map(self.downstream, reached))
+
+    def _copies(self, job):
+        return zip(*map(self.columns.get, self.jobs[job]), strict=True)
 
     def _grant(self, user):
         chance = self._chance

@@ -12,6 +12,7 @@ from tests.harness.discovery import changes, facets, hits, search
 from tests.harness.events import arrows, label
 from tests.harness.gateway import Client, names
 from tests.harness.lakehouse import create_table, urn
+from tests.harness.leaks import leak_report, pairs
 from tests.harness.renames import left_behind
 from tests.harness.stores import stores_in_turn
 
@@ -172,6 +173,13 @@ def using(client, world, seen):
         assert all(each["usage"] == {"queryCount": 1} for each in found["columns"]["nodes"])
 
 
+def leaking(client, world, seen):
+    for other in USERS:
+        report = leak_report(client, other, groups=[])
+        assert pairs(report) == world.leaks(seen, world.seen_by(other))
+        assert report["totalCount"] == len(report["nodes"])
+
+
 def script_of(table):
     return f"fill_{table.partition('.')[2]}.sql"
 
@@ -198,6 +206,7 @@ READINGS = (
     running,
     using,
     rejections,
+    leaking,
     feed,
 )
 
@@ -268,7 +277,7 @@ def test_every_reading_shows_what_the_grants_say_cold_and_warm(launch, new_store
         seen, hidden, replies = world.seen_by(user), world.words_hidden_from(user), []
         for reading in random.Random(seed).sample(READINGS, len(READINGS)):
             # Another group makes another caller, for whom nothing is cached yet.
-            roles = ["steward"] * (reading is rejections)
+            roles = ["steward"] * (reading in (rejections, leaking))
             client = Recording(gateway.user(user, *roles, groups=[reading.__name__]))
             reading(client, world, seen)
             reading(client, world, seen)

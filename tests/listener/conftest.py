@@ -16,6 +16,23 @@ from tests.services.listening_trino import EventRecorder, ListeningTrino
 from tests.services.process import free_port
 
 ALL = ["SELECT", "INSERT", "UPDATE", "DELETE", "OWNERSHIP", "GRANT_SELECT"]
+# What Gil is denied, in the schema `leaking`.
+LEAKING_RULES = [
+    {"user": "gil", "schema": "leaking", "privileges": ["SELECT"], **rule}
+    for rule in (
+        {
+            "table": "people",
+            "columns": [{"name": "ssn", "allow": False}, {"name": "phone", "mask": "'***'"}],
+        },
+        {"table": "covered", "columns": [{"name": "phone", "mask": "'***'"}]},
+        {
+            "table": "lifted",
+            "columns": [{"name": "phone", "mask": "IF(current_user = 'gil', phone, '***')"}],
+        },
+        # Trino lists these with their columns.
+        {"table": "inbox|dropbox", "privileges": ["INSERT"]},
+    )
+]
 # Dave sees no `salaries`, and no `customers.email`. Fay reads only some of the orders.
 RULES = {
     "impersonation": [{"original_user": "lakegraph", "new_user": ".*"}],
@@ -30,6 +47,7 @@ RULES = {
             "columns": [{"name": "email", "allow": False}],
         },
         {"user": "fay", "table": "orders", "privileges": ["SELECT"], "filter": "status = 'open'"},
+        *LEAKING_RULES,
         {"privileges": ALL},
     ],
 }

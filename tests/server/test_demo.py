@@ -13,6 +13,7 @@ from tests.conftest import ROOT
 from tests.harness.columns import impact
 from tests.harness.command import running
 from tests.harness.events import arrows, resolve
+from tests.harness.leaks import leak_report, pairs
 
 
 @pytest.fixture(scope="module")
@@ -98,6 +99,13 @@ def test_a_steward_has_personal_data_to_confirm(demo):
     waiting = [each["column"]["qualifiedName"] for each in demo.signed_in[0].ask(query)["nodes"]]
 
     assert {"lake.raw.customers.email", "lake.raw.customers.ssn"} <= set(waiting)
+
+
+def test_the_analyst_can_read_one_copy_of_a_column_that_is_hidden_from_them(demo):
+    report = leak_report(demo.signed_in[0], "analyst")
+
+    assert pairs(report) == ["curated.customers.ssn > marts.customer_value.tax_ref"]
+    assert (report["isComplete"], report["nodes"][0]["tags"]) == (True, ["PII"])
 
 
 def test_every_example_in_graphiql_and_the_docs_answers(demo):

@@ -13,6 +13,8 @@ class Relay:
         # for a connection that breaks.
         self.faults = []
         self.is_down = False
+        # Whether it refuses to pass on the details of a query.
+        self.hides_details = False
         # The headers of each statement that was posted.
         self.posted = []
         # Their SQL, in the same order.
@@ -43,6 +45,8 @@ class Relay:
                 return self._forward(body)
 
             def do_GET(self):
+                if relay.hides_details and self.path.startswith("/v1/query/"):
+                    return self._send(404, {})
                 return self._forward(None)
 
             def _forward(self, body):

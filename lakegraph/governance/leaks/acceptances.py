@@ -111,7 +111,9 @@ class AcceptanceService:
         if _name_in_any_catalog(origin) == _name_in_any_catalog(copy):
             return ValueFlow.COPIED
         partial_list = PartialList(self._access, caller)
-        lineage = VisibleLineage(self._access, self._walker, self._limits, caller, partial_list)
+        lineage = VisibleLineage(
+            self._store, self._access, self._walker, self._limits, caller, partial_list
+        )
         key = origin.dataset.urn, origin.name
         flows, _ = await lineage.downstream_of([key])
         if trail := dict(flows.trails_into(Place(copy.dataset, copy.parts))).get(key):

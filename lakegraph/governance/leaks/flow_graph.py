@@ -90,5 +90,5 @@ def _is_view(dataset: Dataset) -> bool:
 
 
 def _sort_key(flow: Flow) -> tuple[object, ...]:
-    origin, target, (_, job, _) = flow
+    origin, target, (_, job, *_) = flow
     return origin.dataset.urn, origin.parts, target.parts, job.urn if job else ""

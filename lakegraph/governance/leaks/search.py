@@ -24,7 +24,7 @@ from lakegraph.model.limits import Limits
 from lakegraph.model.naming import pick
 
 _NO_LINEAGE = "No table that you see has lineage out of it, so there was nothing to follow."
-_NO_ACCESS = "The engines give this user none of the catalogs that were checked. Is the name right?"
+_NO_ACCESS = "The engines give this user none of the catalogs that you see. Is the name right?"
 _UNTRACED = (
     "Denied values may take these hops to a table that the user can read, "
     "and their column lineage is unknown or incomplete."
@@ -166,10 +166,8 @@ class LeakSearch:
 
     async def _note_no_access(self) -> None:
         """A misspelt name is denied everything, and so would seem to have no leaks."""
-        catalogs = {
-            table.schema.catalog for table in self._lineage.columns if isinstance(table, Table)
-        }
-        if catalogs and await self._inquiry.has_any(catalogs) is False:
+        catalogs = await self._lineage.catalogs()
+        if catalogs and await self._inquiry.lacks_all(catalogs):
             self._gaps.add(LeakGapCode.NO_ACCESS, _NO_ACCESS)
 
 

@@ -144,7 +144,9 @@ class LeakService:
             user = Caller(subject.name, caller.workspace, is_impersonated=True)
         user = replace(user, roles=roles, groups=groups)
         inquiry = access.user_rights.inquiry(caller, user, subject.groups is not None, gaps.add)
-        lineage = VisibleLineage(access, self._walker, self._limits, caller, partial_list)
+        lineage = VisibleLineage(
+            self._store, access, self._walker, self._limits, caller, partial_list
+        )
         search = LeakSearch(self._walker, self._limits, caller, lineage, inquiry, gaps)
         leaks, restricted_count = await search.run(
             await self._starts.read(caller.workspace), within

@@ -1,27 +1,40 @@
 """Reads the tables, columns and flows that one caller sees, for one leak report."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, TypeAlias
 
 from lakegraph.access.access import Access
 from lakegraph.access.columns import VisibleColumns, visible_columns
 from lakegraph.access.partial import PartialList
 from lakegraph.governance.copies import Copy, copies_from, top_name
-from lakegraph.governance.leaks.flow_graph import ColumnKey, Flow, FlowGraph, Place
+from lakegraph.governance.leaks.flow_builder import FlowBuilder
+from lakegraph.governance.leaks.flow_graph import ColumnKey, FlowGraph
+from lakegraph.governance.leaks.weak_flows import Definition, read_definitions
 from lakegraph.lineage.walker import Walker
 from lakegraph.lineage.walking.graph import Graph
 from lakegraph.model.batches import grouped_pairs
 from lakegraph.model.caller import Caller
-from lakegraph.model.entities import Column, Dataset, Entity, ExternalDataset, Field, Table
+from lakegraph.model.entities import (
+    Catalog,
+    Column,
+    DataJob,
+    Dataset,
+    Entity,
+    ExternalDataset,
+    RelationType,
+    Table,
+)
 from lakegraph.model.errors import split_errors
-from lakegraph.model.leaks import LeakStep, ValueFlow
 from lakegraph.model.limits import Limits
-from lakegraph.model.naming import pick_column
-from lakegraph.model.paths import split_name
+from lakegraph.model.mappings import Hop
 from lakegraph.store.graph import Vertex
-from lakegraph.store.graph_cache import DOWN
+from lakegraph.store.graph_cache import DOWN, UP
+from lakegraph.store.store import Store
+
+_SourcesByHop: TypeAlias = Mapping[Hop, Sequence[str]]
+_VIEWS = (RelationType.VIEW, RelationType.MATERIALIZED_VIEW)
 
 
 class Downstream(NamedTuple):
@@ -36,6 +49,7 @@ class Downstream(NamedTuple):
 class VisibleLineage:
     """Leaves out whatever is hidden from the caller, and whatever lies only beyond that."""
 
+    _store: Store
     _access: Access
     _walker: Walker
     _limits: Limits
@@ -57,6 +71,9 @@ class VisibleLineage:
         self.names |= {entity.urn: entity.qualified_name for entity in seen.values()}
         return seen
 
+    async def catalogs(self) -> list[Catalog]:
+        return await self._partial_list.catalogs()
+
     async def tables(self, urns: Collection[str]) -> dict[str, list[Table]]:
         """Find the listings of the tables among these datasets."""
         if new := set(urns) - self.listings.keys():
@@ -75,16 +92,24 @@ class VisibleLineage:
 
     async def downstream_of(self, origins: Iterable[ColumnKey]) -> Downstream:
         names = grouped_pairs((urn, top_name(column)) for urn, column in origins)
-        walk = partial(copies_from, self._caller.workspace, names, self._limits)
-        copies, untraced, vertices = await self._walker.read_for_caller(self._caller, None, walk)
+
+        def walk(graph: Graph) -> tuple[set[Copy], set[Hop], list[Vertex], _SourcesByHop]:
+            copies, untraced, vertices = copies_from(
+                self._caller.workspace, names, self._limits, graph
+            )
+            return copies, untraced, vertices, _sources_of({copy.hop for copy in copies}, graph)
+
+        copies, untraced, vertices, sources = await self._walker.read_for_caller(
+            self._caller, None, walk
+        )
         seen = await self.reveal(vertices)
         listings = await self.tables({e.urn for e in seen.values() if isinstance(e, Table)})
         seen |= {id_: listings[e.urn][0] for id_, e in seen.items() if e.urn in listings}
         copies = {copy for copy in copies if all(id_ in seen for id_ in copy.hop if id_)}
         spellers = await self._spellers(copies, seen)
-        flows = await self._walker.run_on_thread(
-            self._caller, partial(self._flow_graph, copies, seen, spellers)
-        )
+        definitions = await self._definitions({copy.hop for copy in copies}, seen)
+        builder = FlowBuilder(seen, self.columns, spellers, definitions, sources, self._limits)
+        flows = await self._walker.run_on_thread(self._caller, partial(builder.build, copies))
         ends = ((seen.get(hop.origin), seen.get(hop.target)) for hop in untraced)
         return Downstream(flows, {(a.urn, b.urn) for a, b in ends if a and b})
 
@@ -115,33 +140,19 @@ class VisibleLineage:
             self.columns |= await self._partial_list.columns(external)
         return found
 
-    def _flow_graph(
-        self,
-        copies: Collection[Copy],
-        seen: Mapping[int, Entity],
-        spellers: Mapping[Entity, VisibleColumns],
-    ) -> FlowGraph:
-        @cache
-        def locate(id_: int, path: tuple[str, ...]) -> tuple[Place, Column] | None:
-            dataset = seen[id_]
-            spelt = spellers[dataset].spell(path) if dataset in spellers else None
-            if not spelt or not isinstance(dataset, Dataset):
-                return None
-            parts, columns = split_name(spelt), self.columns.get(dataset, ())
-            nearest = (pick_column(columns, parts[:end]) for end in range(len(parts), 0, -1))
-            column = next(filter(None, nearest), None)
-            return Place(dataset, parts), column or Column.of(dataset, Field(parts[0], None), None)
+    async def _definitions(
+        self, hops: Collection[Hop], seen: Mapping[int, Entity]
+    ) -> Mapping[DataJob | Table, Definition]:
+        makers = {seen[hop.job or hop.target] for hop in hops}
+        jobs = [each for each in makers if isinstance(each, DataJob)]
+        views = [it for it in makers if isinstance(it, Table) and it.relation_type in _VIEWS]
+        return await self._store.read(read_definitions, jobs, views)
 
-        return FlowGraph(
-            Flow(
-                origin[0],
-                target[0],
-                LeakStep(target[1], seen.get(copy.hop.job or 0), ValueFlow.COPIED),
-            )
-            for copy in copies
-            if (origin := locate(copy.hop.origin, copy.column))
-            if (target := locate(copy.hop.target, copy.to))
-        )
+
+def _sources_of(hops: Collection[Hop], graph: Graph) -> _SourcesByHop:
+    into = graph.adjacency({hop.target for hop in hops}, UP).values()
+    by_ends = {(edge.from_id, edge.to_id): edge.sources for each in into for edge in each.edges}
+    return {hop: by_ends.get((hop.job or hop.origin, hop.target), ()) for hop in hops}
 
 
 def _hops_below(
