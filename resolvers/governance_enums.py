@@ -135,7 +135,8 @@ publish(
     GROUPS_UNKNOWN="Grants decide a catalog, and the user's roles and groups are not known.",
     MASKS_UNKNOWN="An engine did not tell whether a mask applies.",
     UNAVAILABLE="An engine failed, for you or for that user.",
-    NO_ACCESS="The user has none of the catalogs, as a misspelt name would.",
+    NO_ACCESS="The user can read nothing that was checked, as with a misspelt name.",
     NO_LINEAGE="No table that you see has lineage out of it.",
     NO_COLUMN_LINEAGE="Denied values may reach a readable table by a hop with unknown columns.",
+    UNSEEN_STEP="They may do so through a table or job that is gone, or that you do not see.",
 )

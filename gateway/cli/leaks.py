@@ -31,7 +31,7 @@ query Leaks($user: String!, $roles: [String!], $groups: [String!], $within: Ref,
 }"""
 _RESTRICTIONS = {"COLUMN_DENIED": "denied", "MASKED": "masked", "TABLE_DENIED": "in a denied table"}
 # What is a matter of lineage, and not of an engine that could not be asked.
-_ALLOWED_GAP = "NO_COLUMN_LINEAGE"
+_ALLOWED_GAPS = ("NO_COLUMN_LINEAGE", "UNSEEN_STEP")
 
 Report: TypeAlias = Mapping[str, Any]
 
@@ -69,7 +69,7 @@ def exit_status(reports: Sequence[Report], *, allows_maybe: bool) -> int:
     if any(not leak["doubt"] for leak in leaks):
         return 1
     if allows_maybe:
-        return 2 * any(gap["code"] != _ALLOWED_GAP for each in reports for gap in each["gaps"])
+        return 2 * any(gap["code"] not in _ALLOWED_GAPS for each in reports for gap in each["gaps"])
     return 2 * bool(leaks or not all(report["isComplete"] for report in reports))
 
 
@@ -137,7 +137,7 @@ def _caveats(report: Report) -> list[str]:
         names = ", ".join(gap["names"]) + (f" and {more:,} more" if more else "")
         lines.append(f"Not checked{f' ({names})' if names else ''}. {gap['message']}")
     lines += [f"May be incomplete ({w['source']}). {w['message']}" for w in report["warnings"]]
-    if report["user"]["status"] == "UNKNOWN":
+    if report["user"]["status"] == "UNKNOWN" and not report["leaks"]:
         lines.append("No token has named this user. Check the spelling.")
     return lines
 

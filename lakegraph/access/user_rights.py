@@ -7,7 +7,7 @@ SELECT, so what is listed is then put into statements that select nothing, many 
 import asyncio
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import TypeAlias, TypeVar
 
 from lakegraph.access.granted_columns import GrantedColumns
@@ -92,6 +92,7 @@ class Inquiry:
         self.rights: dict[Table, TableRights] = {}
         self._asked: set[Table] = set()
         self._catalogs: dict[str, Outcome[list[str]]] = {}
+        self._by_grants = cache(partial(self._granted.are_decided_in, self._caller.workspace))
 
     async def lacks_all(self, catalogs: Collection[Catalog]) -> bool:
         """Tell whether the user is known to have none of these catalogs."""
@@ -105,7 +106,7 @@ class Inquiry:
     async def find_restrictions(self, wanted: Wanted) -> None:
         """Find what is denied or masked. Where grants decide that, no statement is needed."""
         await self._list({table: wanted[table] for table in wanted.keys() - self._asked})
-        await self._confirm({t: names for t, names in wanted.items() if not self._by_grants(t)})
+        await self._confirm({t: wanted[t] for t in wanted if not self._by_grants(t.schema.catalog)})
 
     async def confirm_reads(self, wanted: Wanted) -> None:
         """Find the restrictions, and have every engine confirm that the rest can be read."""
@@ -119,9 +120,6 @@ class Inquiry:
 
     def _route(self, table: Table) -> Route:
         return self._router.route(self._caller.workspace, table.schema.catalog)
-
-    def _by_grants(self, table: Table) -> bool:
-        return self._granted.are_decided_in(self._caller.workspace, table.schema.catalog)
 
     async def _ask(self, engine: ConfiguredEngine, ask: Callable[[], Awaitable[T]]) -> Outcome[T]:
         async with self._limiter.take(self._caller):
@@ -197,7 +195,7 @@ class Inquiry:
     async def _list_columns(self, tables: Sequence[Table], wanted: Wanted) -> None:
         if not tables:
             return
-        if self._by_grants(tables[0]):
+        if self._by_grants(tables[0].schema.catalog):
             for table, hidden in (await self._granted.hidden_names(self._user, tables)).items():
                 self.rights[table].denied = hidden.intersection(wanted[table])
             return

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from lakegraph.lineage.walking.graph import Graph
 from lakegraph.model.limits import Limits
-from lakegraph.model.mappings import ColumnEdge, Hop, HopColumns
+from lakegraph.model.mappings import ColumnEdge, Hop
 from lakegraph.store.graph import Vertex
 from lakegraph.store.graph_cache import DOWN
 
@@ -49,7 +49,7 @@ def copies_into(
                     grown.add(origin)
         limits.check("surveyed_datasets", len(wanted), "The number of datasets upstream")
         frontier = grown - roots
-    return copies, _vertices(graph, {copy.hop for copy in copies})
+    return copies, vertices_of(graph, {copy.hop for copy in copies})
 
 
 def copies_from(
@@ -66,7 +66,10 @@ def copies_from(
     copies, untraced = set[Copy](), set[Hop]()
     while frontier:
         arrived = defaultdict[int, set[str]](set)
-        for hop, columns in _hops_from(graph, frontier):
+        hops = hops_from(graph, frontier)
+        known = graph.columns({hop.target for hop in hops})
+        for hop in hops:
+            columns = known[hop.target].get(hop)
             if not (columns and columns.is_complete):
                 untraced.add(hop)
             links = columns.index(False, False).overlapping(frontier[hop.origin]) if columns else ()
@@ -77,7 +80,7 @@ def copies_from(
         for id_, names in frontier.items():
             reached[id_] |= names
         limits.check("surveyed_datasets", len(reached), "The number of datasets downstream")
-    return copies, untraced, _vertices(graph, {copy.hop for copy in copies} | untraced)
+    return copies, untraced, vertices_of(graph, {copy.hop for copy in copies} | untraced)
 
 
 def _one_step(graph: Graph, targets: Collection[int]) -> Iterator[Copy]:
@@ -85,7 +88,7 @@ def _one_step(graph: Graph, targets: Collection[int]) -> Iterator[Copy]:
         yield from _copies(hop, columns.links)
 
 
-def _hops_from(graph: Graph, origins: Collection[int]) -> list[tuple[Hop, HopColumns | None]]:
+def hops_from(graph: Graph, origins: Collection[int]) -> list[Hop]:
     adjacency = graph.adjacency(origins, DOWN)
     jobs = {job for adjacent in adjacency.values() for job in adjacent.jobs}
     pairings, outputs = graph.pairings(jobs), graph.adjacency(jobs, DOWN)
@@ -95,15 +98,14 @@ def _hops_from(graph: Graph, origins: Collection[int]) -> list[tuple[Hop, HopCol
         for job in adjacent.jobs:
             targets = pairings[job].beyond(origin, DOWN, outputs[job].others)
             hops += [Hop(origin, job, target) for target in targets]
-    known = graph.columns({hop.target for hop in hops})
-    return [(hop, known[hop.target].get(hop)) for hop in hops]
+    return hops
 
 
 def _copies(hop: Hop, links: Iterable[ColumnEdge]) -> Iterator[Copy]:
     return (Copy(hop, link.column, link.to) for link in links if link.to and not link.is_indirect)
 
 
-def _vertices(graph: Graph, hops: Collection[Hop]) -> list[Vertex]:
+def vertices_of(graph: Graph, hops: Collection[Hop]) -> list[Vertex]:
     ids = {id_ for hop in hops for id_ in hop if id_}
     return [graph_node.vertex for graph_node in graph.graph_nodes(ids).values()]
 

@@ -83,6 +83,7 @@ class LeakGapCode(StrEnum):
     NO_ACCESS = "NO_ACCESS"
     NO_LINEAGE = "NO_LINEAGE"
     NO_COLUMN_LINEAGE = "NO_COLUMN_LINEAGE"
+    UNSEEN_STEP = "UNSEEN_STEP"
 
 
 class LeakGap(NamedTuple):

@@ -7,7 +7,7 @@ from itertools import pairwise
 from tests.harness.columns import fed
 from tests.harness.events import event
 from tests.harness.lakehouse import create_table
-from tests.harness.leaks import closure, leak_report, pairs
+from tests.harness.leaks import closure, gaps, leak_report, pairs
 from tests.harness.stores import stores_in_turn
 
 SEEDS = range(int(os.environ.get("LEAK_SEEDS", "6")))
@@ -67,6 +67,27 @@ class World:
         }
         return {step for step in steps if seen >= {*step}}
 
+    def unseen_steps(self, seen, readable):
+        """The ways from a table with denied values, through hidden ones, towards a readable one."""
+        shown, denied = tables_of(seen), seen - readable
+        holding = tables_of(denied | {b for a, b in closure(self.steps_among(seen)) if a in denied})
+        hops = {(origin, target) for target, links in self.jobs.values() for origin, *_ in links}
+        ends = shown & tables_of(readable)
+        leading = ends | {a for a, b in closure(hops) if b in ends}
+        from_hidden = closure({hop for hop in hops if hop[0] not in shown})
+        return sorted(
+            {
+                f"lake.{a} > lake.{d}"
+                for a, b in hops
+                for c, d in from_hidden
+                if a in holding and b == c and d in shown & leading
+            }
+        )
+
+
+def tables_of(columns):
+    return {column.rpartition(".")[0] for column in columns}
+
 
 def distance(steps, origin, copy):
     reached, count = {origin}, 0
@@ -97,7 +118,9 @@ def test_the_leaks_are_those_of_a_naive_model_each_with_a_shortest_path(
             readable, report = world.readable_by(user), leak_report(client, user, groups=[])
             wanted = [(a, b) for a, b in closure(steps) if a not in readable and b in readable]
             assert pairs(report) == sorted(map(" > ".join, wanted))
-            assert (report["totalCount"], report["gaps"]) == (len(wanted), [])
+            assert report["totalCount"] == len(wanted)
+            unseen = world.unseen_steps(seen, readable)
+            assert gaps(report) == ({"UNSEEN_STEP": unseen[:20]} if unseen else {})
             assert report["restrictedColumnCount"] == len({a for a, _ in steps} - readable)
             for leak in report["nodes"]:
                 names = [leak["originName"], *(s["column"]["qualifiedName"] for s in leak["path"])]

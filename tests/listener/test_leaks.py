@@ -1,7 +1,7 @@
 """Trino's rules say what Gil is denied, and its listener says what was copied and read."""
 
 from tests.harness.gateway import ref
-from tests.harness.leaks import by_pair, leak_report, pairs
+from tests.harness.leaks import by_pair, gaps, leak_report, pairs
 from tests.listener.asking import column_counts, soon
 
 STATEMENTS = [
@@ -12,6 +12,9 @@ STATEMENTS = [
     "CREATE TABLE covered AS SELECT phone FROM people",
     "CREATE TABLE lifted AS SELECT phone FROM people",
     "CREATE TABLE dropbox AS SELECT ssn FROM people",
+    "CREATE TABLE staged AS SELECT ssn FROM people",
+    "CREATE TABLE loaded AS SELECT ssn FROM staged",
+    "DROP TABLE staged",
     "CREATE VIEW as_owner AS SELECT count(ssn) AS n, max(phone) AS phone FROM leaking.people",
     "CREATE VIEW as_reader SECURITY INVOKER AS SELECT phone FROM leaking.people",
     "CREATE VIEW refused SECURITY INVOKER AS SELECT ssn FROM leaking.people",
@@ -48,7 +51,8 @@ def test_hidden_masked_and_insert_only_columns_leak_into_what_trino_lets_the_use
         return [pair for pair, value in by_pair(report, field, PREFIX).items() if value]
 
     assert [(leak["restriction"], leak["flow"]) for leak in report["nodes"]] == [*LEAKS.values()]
-    assert (having("flow"), report["gaps"]) == (list(LEAKS), [])
+    assert having("flow") == list(LEAKS)
+    assert gaps(report) == {"UNSEEN_STEP": [f"{PREFIX}people > {PREFIX}loaded"]}
     assert having("doubt") == ["people.phone > lifted.phone"]
     # The gateway's own statements as Gil are no reads.
     assert having("hasRead") == having("lastReadAt") == ["people.ssn > contacts.code"]

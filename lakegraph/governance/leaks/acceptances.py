@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -62,22 +63,10 @@ class AcceptanceService:
         origin, copy, key = await self._find(caller, origin_ref, copy_ref, user)
         return _acceptance(await self._store.write(_remove, caller, key), origin, copy)
 
-    async def mark(self, workspace: str, user: str, leaks: Iterable[Leak]) -> None:
+    async def mark(self, caller: Caller, user: str, leaks: Iterable[Leak]) -> None:
         """Give each leak the narrowest acceptance that covers it, if any does."""
-        rows = await self._store.read(_read_for, workspace, user)
-        by_ends = grouped(rows, lambda row: (row.origin, row.copy))
-        for leak in leaks if by_ends else ():
-            ends = product(_holders(leak.denied), _holders(leak.readable))
-            # What was singled out, by a rule or a tag, has to be accepted by itself.
-            if leak.tags or leak.restriction is not Restriction.TABLE_DENIED:
-                ends = product([leak.origin], [leak.copy])
-            covering = (
-                _acceptance(row, origin, copy)
-                for origin, copy in ends
-                for row in by_ends.get((origin.urn, copy.urn), ())
-                if ValueFlow(row.flow).weakness <= leak.flow.weakness
-            )
-            leak.acceptance = next(covering, None)
+        if rows := await self._store.read(_read_for, caller.workspace, user):
+            await self._walker.run_on_thread(caller, partial(_mark, leaks, rows))
 
     async def _find(
         self, caller: Caller, origin_ref: Ref, copy_ref: Ref, user: str | None
@@ -122,6 +111,22 @@ class AcceptanceService:
             raise DependencyUnavailable("engine", warnings[0].message)
         message = "No values are known to flow from `origin` into `copy`."
         raise BadInput(message, ["input", "copy"])
+
+
+def _mark(leaks: Iterable[Leak], rows: Iterable[Any]) -> None:
+    by_ends = grouped(rows, lambda row: (row.origin, row.copy))
+    for leak in leaks:
+        ends = product(_holders(leak.denied), _holders(leak.readable))
+        # What was singled out, by a rule or a tag, has to be accepted by itself.
+        if leak.tags or leak.restriction is not Restriction.TABLE_DENIED:
+            ends = product([leak.origin], [leak.copy])
+        covering = (
+            _acceptance(row, origin, copy)
+            for origin, copy in ends
+            for row in by_ends.get((origin.urn, copy.urn), ())
+            if ValueFlow(row.flow).weakness <= leak.flow.weakness
+        )
+        leak.acceptance = next(covering, None)
 
 
 def _name_in_any_catalog(column: Column) -> str:

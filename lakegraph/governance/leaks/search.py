@@ -5,7 +5,7 @@
 3. The engines confirm which of the columns at the far end the user can read.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -14,9 +14,9 @@ from lakegraph.access.user_rights import Inquiry
 from lakegraph.governance.leaks.flow_graph import ColumnKey, FlowGraph, Place
 from lakegraph.governance.leaks.gaps import Gaps
 from lakegraph.governance.leaks.starts import Starts
+from lakegraph.governance.leaks.table_hops import Ends
 from lakegraph.governance.leaks.visible_lineage import VisibleLineage
 from lakegraph.lineage.walker import Walker
-from lakegraph.model.batches import grouped_pairs
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Catalog, Entity, Schema, Table
 from lakegraph.model.leaks import Leak, LeakGapCode, Restriction, TableColumn
@@ -24,10 +24,14 @@ from lakegraph.model.limits import Limits
 from lakegraph.model.naming import pick
 
 _NO_LINEAGE = "No table that you see has lineage out of it, so there was nothing to follow."
-_NO_ACCESS = "The engines give this user none of the catalogs that you see. Is the name right?"
+_NO_ACCESS = "This user can read none of the tables that were checked. Is the name right?"
 _UNTRACED = (
     "Denied values may take these hops to a table that the user can read, "
     "and their column lineage is unknown or incomplete."
+)
+_UNSEEN = (
+    "Denied values may go this way to a table that the user can read, "
+    "through a table or job that is gone or that you do not see."
 )
 _MAY_DIFFER = (
     "The two catalogs have tables of the same name, which may be one table. "
@@ -57,7 +61,8 @@ class LeakSearch:
     _inquiry: Inquiry
     _gaps: Gaps
 
-    async def run(self, starts: Starts, within: Entity | None) -> Findings:
+    async def run(self, starts: Starts, within: Entity | None, *, is_known: bool) -> Findings:
+        """`is_known` tells whether a token or an identity provider has ever named the user."""
         feeding = {each.urn for each in (await self._lineage.reveal(starts.feeding)).values()}
         feeding |= {origin for origin, _ in starts.untraced_views}
         twins = starts.shared | starts.aliases.keys()
@@ -80,8 +85,8 @@ class LeakSearch:
         leaks += self._in_second_catalogs({key: denied[key] for key in with_twins}, starts.aliases)
 
         holding = {urn for urn, _ in (*denied, *reached)}
-        await self._note_untraced([h for h in untraced | starts.untraced_views if h[0] in holding])
-        await self._note_no_access()
+        await self._note_unfollowed(holding, untraced, starts)
+        await self._note_no_access(may_be_misspelt=not (is_known or within))
         return Findings(leaks, len({*filter(flows.has_flow_from, denied), *with_twins}))
 
     async def _columns_of(self, urns: Collection[str]) -> dict[Table, list[str]]:
@@ -144,30 +149,31 @@ class LeakSearch:
                     doubt = found[1] if other == urn else _MAY_DIFFER
                     yield Leak(origin, found[0], restriction, None, doubt)
 
-    async def _note_untraced(self, hops: Collection[tuple[str, str]]) -> None:
-        """Note the hops with unknown columns that lead, at any distance, to a readable table."""
-        if not hops:
-            return
-        targets = {target for _, target in hops}
-        edges = await self._lineage.edges_below(targets)
-        below = await self._columns_of(targets | {target for _, target in edges})
+    async def _note_unfollowed(
+        self, holding: Set[str], untraced: Set[Ends], starts: Starts
+    ) -> None:
+        """Note where denied values could not be followed, and a readable table lies beyond."""
+        untraced = {ends for ends in untraced | starts.untraced_views if ends[0] in holding}
+        roots = {*holding, *(target for _, target in untraced)}
+        hops = await self._lineage.hops_below(roots, starts.into_dropped)
+        bridged = {ends for ends in hops.bridged if ends[0] in holding}
+        below = await self._columns_of(hops.below(target for _, target in untraced | bridged))
         await self._inquiry.find_restrictions(below)
-        rights = self._inquiry.rights
-        leading = {table.urn for table in below if table in rights and not rights[table].is_denied}
-        origins_of, waiting = grouped_pairs(edge[::-1] for edge in edges), list(leading)
-        while waiting:
-            new = set(origins_of.get(waiting.pop(), ())) - leading
-            leading |= new
-            waiting += new
-        for origin, target in hops:
-            if target in leading:
-                name = f"{self._lineage.names[origin]} > {self._lineage.names[target]}"
-                self._gaps.add(LeakGapCode.NO_COLUMN_LINEAGE, _UNTRACED, name)
+        rights, names = self._inquiry.rights, self._lineage.names
+        leading = hops.above(t.urn for t in below if t in rights and not rights[t].is_denied)
+        for code, message, found in (
+            (LeakGapCode.NO_COLUMN_LINEAGE, _UNTRACED, untraced),
+            (LeakGapCode.UNSEEN_STEP, _UNSEEN, bridged),
+        ):
+            for origin, target in found:
+                if target in leading:
+                    self._gaps.add(code, message, f"{names[origin]} > {names[target]}")
 
-    async def _note_no_access(self) -> None:
+    async def _note_no_access(self, *, may_be_misspelt: bool) -> None:
         """A misspelt name is denied everything, and so would seem to have no leaks."""
-        catalogs = await self._lineage.catalogs()
-        if catalogs and await self._inquiry.lacks_all(catalogs):
+        catalogs, checked = await self._lineage.catalogs(), self._inquiry.rights.values()
+        is_denied_all = may_be_misspelt and checked and all(each.is_denied for each in checked)
+        if is_denied_all or (catalogs and await self._inquiry.lacks_all(catalogs)):
             self._gaps.add(LeakGapCode.NO_ACCESS, _NO_ACCESS)
 
 

@@ -20,7 +20,7 @@ from lakegraph.governance.leaks.starts import StartReader
 from lakegraph.governance.leaks.visible_lineage import VisibleLineage
 from lakegraph.lineage.usage import UsageService
 from lakegraph.lineage.walker import Walker, count_walk
-from lakegraph.model.annotations import Attribute, Owner, OwnerKind
+from lakegraph.model.annotations import Attribute, Owner, OwnerKind, OwnerStatus
 from lakegraph.model.caller import Caller, Role, checked_name
 from lakegraph.model.entities import Catalog, Column, Entity, Schema, Table, with_members
 from lakegraph.model.errors import BadInput, unwrap
@@ -148,13 +148,13 @@ class LeakService:
             self._store, access, self._walker, self._limits, caller, partial_list
         )
         search = LeakSearch(self._walker, self._limits, caller, lineage, inquiry, gaps)
-        leaks, restricted_count = await search.run(
-            await self._starts.read(caller.workspace), within
-        )
+        starts = await self._starts.read(caller.workspace)
+        is_known = subject.status is not OwnerStatus.UNKNOWN
+        leaks, restricted_count = await search.run(starts, within, is_known=is_known)
         for warning in partial_list.warnings:
             gaps.add(LeakGapCode.UNAVAILABLE, warning.message)
         await self._mark_tags(caller, leaks)
-        await self._acceptances.mark(caller.workspace, subject.name, leaks)
+        await self._acceptances.mark(caller, subject.name, leaks)
         leaks = await self._walker.run_on_thread(caller, partial(sorted, leaks, key=_rank))
         open_leaks = [leak for leak in leaks if not leak.acceptance]
         return _Report(leaks, open_leaks, restricted_count, gaps.listed())

@@ -11,6 +11,7 @@ from lakegraph.access.partial import PartialList
 from lakegraph.governance.copies import Copy, copies_from, top_name
 from lakegraph.governance.leaks.flow_builder import FlowBuilder
 from lakegraph.governance.leaks.flow_graph import ColumnKey, FlowGraph
+from lakegraph.governance.leaks.table_hops import Ends, TableHops, between_seen, read_hops_below
 from lakegraph.governance.leaks.weak_flows import Definition, read_definitions
 from lakegraph.lineage.walker import Walker
 from lakegraph.lineage.walking.graph import Graph
@@ -30,7 +31,7 @@ from lakegraph.model.errors import split_errors
 from lakegraph.model.limits import Limits
 from lakegraph.model.mappings import Hop
 from lakegraph.store.graph import Vertex
-from lakegraph.store.graph_cache import DOWN, UP
+from lakegraph.store.graph_cache import UP
 from lakegraph.store.store import Store
 
 _SourcesByHop: TypeAlias = Mapping[Hop, Sequence[str]]
@@ -41,8 +42,8 @@ class Downstream(NamedTuple):
     """Where the values of some columns go."""
 
     flows: FlowGraph
-    # The URNs at the two ends of each hop that may carry columns which its lineage does not name.
-    untraced: set[tuple[str, str]]
+    # The hops that may carry columns which their lineage does not name.
+    untraced: set[Ends]
 
 
 @dataclass(eq=False)
@@ -113,12 +114,15 @@ class VisibleLineage:
         ends = ((seen.get(hop.origin), seen.get(hop.target)) for hop in untraced)
         return Downstream(flows, {(a.urn, b.urn) for a, b in ends if a and b})
 
-    async def edges_below(self, urns: Collection[str]) -> set[tuple[str, str]]:
-        """Read the hops between datasets that lead on from these, with or without columns."""
-        walk = partial(_hops_below, self._caller.workspace, urns, self._limits)
+    async def hops_below(
+        self, urns: Collection[str], into_dropped: Mapping[int, Collection[int]]
+    ) -> TableHops:
+        walk = partial(read_hops_below, self._caller.workspace, urns, into_dropped, self._limits)
         hops, vertices = await self._walker.read_for_caller(self._caller, None, walk)
-        seen = await self.reveal(vertices)
-        return {(seen[a].urn, seen[b].urn) for a, b in hops if a in seen and b in seen}
+        # An admin is shown a dropped table's name, but what it was made from is no longer current.
+        dropped = set[int]().union(*into_dropped.values())
+        seen = await self.reveal([vertex for vertex in vertices if vertex.id not in dropped])
+        return await self._walker.run_on_thread(self._caller, partial(between_seen, hops, seen))
 
     async def _spellers(
         self, copies: Collection[Copy], seen: Mapping[int, Entity]
@@ -153,17 +157,3 @@ def _sources_of(hops: Collection[Hop], graph: Graph) -> _SourcesByHop:
     into = graph.adjacency({hop.target for hop in hops}, UP).values()
     by_ends = {(edge.from_id, edge.to_id): edge.sources for each in into for edge in each.edges}
     return {hop: by_ends.get((hop.job or hop.origin, hop.target), ()) for hop in hops}
-
-
-def _hops_below(
-    workspace: str, urns: Collection[str], limits: Limits, graph: Graph
-) -> tuple[set[tuple[int, int]], list[Vertex]]:
-    frontier = {vertex.id for vertex in graph.named(workspace, urns).values()}
-    hops, reached = set[tuple[int, int]](), set(frontier)
-    while frontier:
-        new = {(near, far) for near, ends in graph.nearest(frontier, DOWN).items() for far in ends}
-        hops |= new
-        frontier = {far for _, far in new} - reached
-        reached |= frontier
-        limits.check("surveyed_datasets", len(reached), "The number of datasets downstream")
-    return hops, [graph_node.vertex for graph_node in graph.graph_nodes(reached).values()]
