@@ -260,7 +260,7 @@ def check(
 
 @app.command()
 def leaks(
-    users: Annotated[list[str], Argument(metavar="USER...", help="Whose leaks to find.")],
+    users: Annotated[list[str], Argument(help="Whose leaks to find.")],
     fail: Annotated[
         bool, Option("--fail", help="Exit with 1 for an open leak, and 2 if it cannot tell.")
     ] = False,

@@ -151,6 +151,7 @@ class LeakService:
         starts = await self._starts.read(caller.workspace)
         is_known = subject.status is not OwnerStatus.UNKNOWN
         leaks, restricted_count = await search.run(starts, within, is_known=is_known)
+        partial_list.raise_if_unavailable(lineage.columns)
         for warning in partial_list.warnings:
             gaps.add(LeakGapCode.UNAVAILABLE, warning.message)
         await self._mark_tags(caller, leaks)

@@ -15,10 +15,9 @@ from sqlalchemy import Connection
 from lakegraph.model.entities import DataJob, Field, Table
 from lakegraph.model.leaks import ValueFlow
 from lakegraph.platforms import dialect_of
-from lakegraph.sql.lineage.extractor import analyse_script
+from lakegraph.sql.lineage.extractor import analyse
 from lakegraph.sql.lineage.lexer import code_of
 from lakegraph.sql.lineage.results import TableName
-from lakegraph.sql.scripts import split_script
 from lakegraph.store.names import Fact, read_facts
 from lakegraph.store.snapshot import read_view_definitions
 
@@ -115,21 +114,14 @@ def _links(sql: str, dialect: str | None, known: Known, seconds: float) -> set[L
     def columns_of(table: TableName) -> Sequence[Field] | None:
         return None if (at := position_of(table)) is None else known[at][1] or None
 
-    statements = (each.sql for each in split_script(sql, dialect))
-    links = set()
-    for analysis in analyse_script(
-        statements, dialect=dialect, columns_of=columns_of, seconds=seconds
-    ):
-        for flow in analysis.flows:
-            if any(position_of(table) is not None for table in flow.unresolved):
-                return None
-            if flow.target is None or position_of(flow.target) == 0:
-                links |= {
-                    (origin, each.column[0].lower(), each.to[0].lower())
-                    for each in flow.mappings
-                    if each.to and not each.is_indirect
-                    if (origin := position_of(each.table)) is not None
-                }
-        if analysis.problem:
-            return None
-    return links
+    analysis = analyse(sql, dialect=dialect, columns_of=columns_of, seconds=seconds)
+    unresolved = (table for flow in analysis.flows for table in flow.unresolved)
+    if analysis.problem or any(position_of(table) is not None for table in unresolved):
+        return None
+    return {
+        (origin, each.column[0].lower(), each.to[0].lower())
+        for flow in analysis.flows
+        if flow.target is None or position_of(flow.target) == 0
+        for each in flow.mappings
+        if each.to and not each.is_indirect and (origin := position_of(each.table)) is not None
+    }
