@@ -224,7 +224,6 @@ class GovernanceServices:
             usage,
             core.people,
             limits,
-            core.policy.visibility_ttl_seconds,
         )
 
 

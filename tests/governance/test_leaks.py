@@ -124,6 +124,8 @@ def test_governed_tags_come_first_then_plain_copies_and_pages_keep_that_order(ad
         paged, after = paged + list(by_pair(page, "tags").items()), page["pageInfo"]["endCursor"]
 
     assert (paged, page["totalCount"]) == (list(in_order.items()), 5)
+    # The later pages came from the first one's report.
+    assert [entry["action"] for entry in admin.ask(AUDIT)["nodes"]] == ["LEAKS_CHECKED"]
     assert len(pairs(leak_report(admin, "analyst", within=ref("lake.raw")))) == 2
     assert leak_report(admin, "analyst", within=ref("lake.none")) is None
 

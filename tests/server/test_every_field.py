@@ -15,6 +15,7 @@ from tests.sources.dbt_project import write
 
 # For each required argument, by field or else by name.
 VALUES = {
+    "user": '"analyst"',
     "capability": "LINEAGE",
     "catalog": '"lake"',
     "catalog.name": '"lake"',

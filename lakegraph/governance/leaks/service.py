@@ -8,7 +8,7 @@ from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
-from cachetools import TTLCache
+from cachetools import TLRUCache
 
 from lakegraph.access.access import Access
 from lakegraph.access.capabilities import require_role
@@ -56,6 +56,8 @@ class _Report(NamedTuple):
     open_leaks: Sequence[Leak]
     restricted_column_count: int
     gaps: Sequence[LeakGap]
+    # When the oldest of the caller's listings that it rests on expires, by the monotonic clock.
+    expires_at: float
 
 
 def _rank(leak: Leak) -> SortKey:
@@ -77,10 +79,9 @@ class LeakService:
     _usage: UsageService
     _people: SeenPeople
     _limits: Limits
-    _ttl_seconds: float
 
     def __post_init__(self) -> None:
-        self._kept = TTLCache[Hashable, _Report](KEPT_REPORTS, self._ttl_seconds)
+        self._kept = TLRUCache[Hashable, _Report](KEPT_REPORTS, lambda _, it, __: it.expires_at)
 
     async def report(
         self, caller: Caller, request: LeakRequest, page_request: PageRequest
@@ -158,7 +159,8 @@ class LeakService:
         await self._acceptances.mark(caller, subject.name, leaks)
         leaks = await self._walker.run_on_thread(caller, partial(sorted, leaks, key=_rank))
         open_leaks = [leak for leak in leaks if not leak.acceptance]
-        return _Report(leaks, open_leaks, restricted_count, gaps.listed())
+        expires_at = access.visibility.expiry_for(caller)
+        return _Report(leaks, open_leaks, restricted_count, gaps.listed(), expires_at)
 
     async def _mark_tags(self, caller: Caller, leaks: Sequence[Leak]) -> None:
         """Give each leak the governed tags of its ends, of their fields and of what holds them."""
