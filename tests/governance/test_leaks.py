@@ -12,6 +12,7 @@ from tests.harness.gateway import Client, ref
 from tests.harness.lakehouse import create_table, settings, struct
 from tests.harness.leaks import ACCEPT, REPORT, WITHDRAW, by_pair, ends, gaps, leak_report, pairs
 from tests.harness.stores import only_on
+from tests.services.iceberg_rest import RestCatalog
 
 CUSTOMERS, CONTACTS = "curated.customers", "marts.contacts"
 SSN, CODE = f"lake.{CUSTOMERS}.ssn", f"lake.{CONTACTS}.code"
@@ -166,6 +167,21 @@ def test_missing_lineage_and_a_broken_table_are_never_an_all_clear(admin, lake):
     assert gaps(leak_report(admin, "analyst")) == {"UNAVAILABLE": [f"lake.{CONTACTS}"]}
     shutil.rmtree(lake)
     assert "UNAVAILABLE" in gaps(leak_report(admin, "analyst"))
+
+
+def test_a_leak_in_a_catalog_that_serves_only_metadata_is_not_called_confirmed(launch):
+    grants = [
+        {"groups": ["staff"], "tables": ["*"]},
+        {"users": ["analyst"], "tables": ["shop.recent"]},
+    ]
+    with RestCatalog() as server:
+        admin = launch(
+            engines={"ice": {"kind": "iceberg", "url": server.url, "grants": grants}}
+        ).admin
+        admin.sync()
+        report = leak_report(admin, "analyst", groups=[])
+
+    assert "metadata only" in by_pair(report, "doubt", "ice.shop.")["orders.id > recent.id"]
 
 
 def test_an_accepted_leak_is_logged_and_returns_when_it_keeps_more_or_is_withdrawn(gateway, admin):

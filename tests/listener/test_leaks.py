@@ -45,6 +45,7 @@ def test_hidden_masked_and_insert_only_columns_leak_into_what_trino_lets_the_use
         return leak_report(steward, "gil", within=ref("lake.leaking"))
 
     soon(lambda: pairs(gils_report(), PREFIX), sorted(LEAKS))
+    soon(lambda: gaps(gils_report()), {"UNSEEN_STEP": [f"{PREFIX}people > {PREFIX}loaded"]})
     report = gils_report()
 
     def having(field):
@@ -52,7 +53,6 @@ def test_hidden_masked_and_insert_only_columns_leak_into_what_trino_lets_the_use
 
     assert [(leak["restriction"], leak["flow"]) for leak in report["nodes"]] == [*LEAKS.values()]
     assert having("flow") == list(LEAKS)
-    assert gaps(report) == {"UNSEEN_STEP": [f"{PREFIX}people > {PREFIX}loaded"]}
     assert having("doubt") == ["people.phone > lifted.phone"]
     # The gateway's own statements as Gil are no reads.
     assert having("hasRead") == having("lastReadAt") == ["people.ssn > contacts.code"]
