@@ -79,7 +79,7 @@ STEWARDS_QUERIES = {
     "tagReconciliations": "tagReconciliations { engine }",
     "accessRequests": f"accessRequests {_page('state')}",
     "accessLeaks": 'accessLeaks(user: "user-0", groups: ["team-0"], first: 50, '
-    f"within: {{urn: $URN}}) {_page('originName copyName')}",
+    f'within: {{path: ["lake", "raw_0"]}}) {_page("originName copyName")}',
     "unmatchedNames": f"unmatchedNames {_page('reason')}",
     "leftBehind": f"leftBehind {_page('urn suggestions { urn }')}",
     "auditLog": f"auditLog {_page('action')}",

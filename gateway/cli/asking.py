@@ -4,11 +4,13 @@ import asyncio
 import getpass
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias, TypeVar
+from uuid import uuid4
 
 from gateway.cli.remote import Server
-from lakegraph.model.caller import DEFAULT_WORKSPACE, Caller
+from lakegraph.model.caller import DEFAULT_WORKSPACE, Caller, Work
 from lakegraph.model.errors import BadInput, LakegraphError, for_operator
 
 T = TypeVar("T")
@@ -60,7 +62,7 @@ class Asker(NamedTuple):
         async with open_installation(load_config(self.config)) as installation:
 
             async def ask(query: str, variables: Mapping[str, object]) -> Mapping[str, Any]:
-                context = RequestContext(installation, caller)
+                context = RequestContext(installation, replace(caller, work=Work(uuid4().hex)))
                 result = await SCHEMA.execute(query, dict(variables), context)
                 for error in result.errors or ():
                     raise error.original_error or error

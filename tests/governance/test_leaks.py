@@ -301,6 +301,7 @@ def test_the_command_is_a_gate_on_the_store_and_on_a_server(lake, tmp_path, monk
     def leaks(*arguments):
         return invoke("leaks", *arguments, "--config", config, "--user", "sam", "--group", "staff")
 
+    monkeypatch.setattr("gateway.cli.leaks.PAGE_SIZE", 1)
     analyst = ("analyst", "--their-group", "")
     status, printed = leaks(*analyst)
     assert (status, leaks(*analyst, "--fail")[0]) == (0, 1)
@@ -310,11 +311,14 @@ def test_the_command_is_a_gate_on_the_store_and_on_a_server(lake, tmp_path, monk
     assert (status, printed.startswith("stranger: cannot tell")) == (2, True)
     assert leaks(*analyst, "--within", "lake.none")[0] == 2
 
-    token = invoke("token", "sam", "--role", "steward", "--group", "staff", "--config", config)[1]
+    token = invoke(
+        "token", "sam", "--role", "platform_admin", "--group", "staff", "--config", config
+    )[1]
     monkeypatch.setenv("LAKEGRAPH_TOKEN", token)
-    monkeypatch.setattr("gateway.cli.leaks.PAGE_SIZE", 1)
     with running(tmp_path, "serve") as server:
         sam = Client(server.http, token.strip())
+        # One report served all the pages of each command.
+        assert len(sam.ask(AUDIT)["nodes"]) == 3
         for copy in (CODE, "lake.marts.revenue.day"):
             sam.ask(ACCEPT, i=ends(SSN, copy, reason=copy))
         remote = ("leaks", *analyst, "--url", server.url, "--fail")
