@@ -63,6 +63,25 @@ class World:
             "SELECT count(*) FROM {} a, {} b".format(*ends): ends for ends in self.jobs.values()
         }
 
+    def procedures(self):
+        """Each job as a procedure that calls the next. It adds a column of a third table."""
+        callees = dict(pairwise(self.jobs))
+        return "".join(
+            f"""CREATE PROCEDURE {job}() BEGIN INSERT INTO {target} ({self.columns[target][0]})
+            SELECT {self._sum(job)[0]} FROM {origin}; CALL {callees.get(job, job)}(); END;"""
+            for job, (origin, target) in self.jobs.items()
+        )
+
+    def expressions(self, seen):
+        return {sql for sql, named in map(self._sum, self.jobs) if seen >= named}
+
+    def _sum(self, job):
+        origin, target = self.jobs[job]
+        third = min({*self.tables} - {origin, target})
+        own, other = self.columns[origin][0], self.columns[third][1]
+        named = {f"{origin}.{own}", f"{third}.{other}", f"{target}.{self.columns[target][0]}"}
+        return f"{own} + (SELECT MAX({other}) FROM {third})", named
+
     def seen_by(self, user):
         """Schemas, tables, columns and jobs."""
         seen = set()

@@ -5,6 +5,7 @@ import os
 import random
 import shutil
 from collections import Counter
+from itertools import pairwise
 
 from tests.access.naive_visibility import USERS, World, word_of
 from tests.harness.columns import check
@@ -209,6 +210,35 @@ READINGS = (
     leaking,
     feed,
 )
+
+
+@stores_in_turn("seed", SEEDS)
+def test_expressions_and_calls_name_only_what_the_caller_sees(launch, new_store, tmp_path, seed):
+    world = World(seed)
+    (script := tmp_path / "jobs.sql").write_text(world.procedures())
+    source = {"kind": "sql", "path": script, "platform": "hive", "sync_interval_seconds": 0}
+    engines = {"lake": engine_of(world, tmp_path / "lake")}
+    gateway = launch(store={"url": new_store()}, engines=engines, sources={"sql": source})
+    gateway.admin.sync()
+    fields = """qualifiedName calls { nodes { name } } calledBy { nodes { name } }
+        lineage { edges { columns { toColumn expression } } }"""
+    query = f"{{ entities(kinds: [DATA_JOB]) {{ nodes {{ ... on DataJob {{ {fields} }} }} }} }}"
+
+    for user in (*USERS, "staff"):
+        client = Recording(gateway.user(user, groups=[user]))
+        seen = world.seen_by(user) if user in USERS else {*world.tables, *world.paths, *world.jobs}
+        jobs = {each["qualifiedName"]: each for each in client.ask(query)["nodes"]}
+        assert sorted(jobs) == among(seen, world.jobs)
+        for caller, callee in pairwise(world.jobs):
+            if caller in seen:
+                assert names(jobs[caller]["calls"]) == among(seen, [callee])
+            if callee in seen:
+                assert names(jobs[callee]["calledBy"]) == among(seen, [caller])
+        edges = (edge for job in jobs.values() for edge in job["lineage"]["edges"])
+        shown = {each["expression"] for edge in edges for each in edge["columns"] or ()}
+        assert shown - {None} == world.expressions(seen)
+        hidden = world.words_hidden_from(user) if user in USERS else ()
+        assert [word for word in hidden if word in json.dumps(client.replies)] == []
 
 
 def engine_of(world, lake, *more_grants):

@@ -56,6 +56,14 @@ def test_a_column_that_the_outer_table_has_may_be_either_ones():
             "INSERT b (p) SELECT * FROM (SELECT sum(f) AS s FROM e) z",
             "x * 2 AS d\nd AS f\nSUM(f) AS p",
         ),
+        (
+            "INSERT b (p) SELECT abs(y) FROM (SELECT -x AS y FROM a UNION ALL SELECT x FROM a) z",
+            "-x AS y\nx AS y\nABS(y) AS p",
+        ),
+        (
+            "SELECT x INTO #t FROM a INSERT #t SELECT -x FROM a INSERT b (p) SELECT x FROM #t",
+            "-x AS x\nx AS p",
+        ),
         ("INSERT b (p) SELECT x FROM a UNION ALL SELECT -x FROM a", "x AS p\n-x AS p"),
         (
             "SELECT x + 1 AS v INTO #t FROM a INSERT b (p) SELECT abs(v) FROM #t",

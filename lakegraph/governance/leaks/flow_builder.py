@@ -1,20 +1,17 @@
 """Turns stored copies into flows between the columns that a caller sees."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from lakegraph.access.columns import VisibleColumns
 from lakegraph.governance.copies import Copy
 from lakegraph.governance.leaks.flow_graph import Flow, FlowGraph, Place
-from lakegraph.governance.leaks.weak_flows import Definition, Link, weak_links
-from lakegraph.model.batches import grouped
-from lakegraph.model.entities import Column, DataJob, Dataset, Entity, Field, Table
-from lakegraph.model.leaks import LeakStep, ValueFlow
-from lakegraph.model.limits import Limits
+from lakegraph.governance.leaks.weak_flows import flow_in, strongest
+from lakegraph.model.entities import Column, Dataset, Entity, Field
+from lakegraph.model.leaks import LeakStep
 from lakegraph.model.mappings import Hop
 from lakegraph.model.naming import pick_column
 from lakegraph.model.paths import split_name
-from lakegraph.sql.lineage.results import TableName, folded
 
 
 @dataclass(eq=False)
@@ -25,38 +22,26 @@ class FlowBuilder:
     _seen: Mapping[int, Entity]
     _columns: Mapping[Dataset, Sequence[Column]]
     _spellers: Mapping[Entity, VisibleColumns]
-    _definitions: Mapping[DataJob | Table, Definition]
+    # The expressions of each hop's links, by the paths at their ends.
+    _expressions: Mapping[tuple[Hop, tuple[str, ...], tuple[str, ...]], Sequence[str]]
     _sources: Mapping[Hop, Sequence[str]]
-    _limits: Limits
 
     def __post_init__(self) -> None:
         self._located: dict[tuple[int, tuple[str, ...]], tuple[Place, Column] | None] = {}
 
     def build(self, copies: Collection[Copy]) -> FlowGraph:
-        by_step = grouped(copies, lambda copy: (copy.hop.job, copy.hop.target))
-        return FlowGraph(flow for step, its in by_step.items() for flow in self._flows(*step, its))
+        return FlowGraph(filter(None, map(self._flow, copies)))
 
-    def _flows(self, job: int | None, target: int, copies: Sequence[Copy]) -> Iterator[Flow]:
-        """Yield the flows that one job, or no job, makes into one dataset."""
-        ids = list(dict.fromkeys([target, *sorted(copy.hop.origin for copy in copies)]))
-        weak = self._weak_links(self._seen[job or target], [self._seen[id_] for id_ in ids])
-        for hop, column, to in copies:
-            origin, end = self._locate(hop.origin, column), self._locate(target, to)
-            if origin and end:
-                link = ids.index(hop.origin), origin[0].parts[0].lower(), end[0].parts[0].lower()
-                flow = weak.get(link, ValueFlow.COPIED)
-                step = LeakStep(end[1], self._seen.get(job or 0), self._sources[hop], flow)
-                yield Flow(origin[0], end[0], step)
-
-    def _weak_links(self, maker: Entity, datasets: Sequence[Entity]) -> Mapping[Link, ValueFlow]:
-        if not isinstance(maker, DataJob | Table) or maker not in self._definitions:
-            return {}
-        known = tuple((_name_in_sql(each), self._fields(each)) for each in datasets)
-        return weak_links(self._definitions[maker], known, self._limits.parse_seconds)
-
-    def _fields(self, dataset: Entity) -> tuple[Field, ...]:
-        columns = self._columns.get(dataset, ()) if isinstance(dataset, Table) else ()
-        return tuple(Field(each.name, each.data_type, members=each.members) for each in columns)
+    def _flow(self, copy: Copy) -> Flow | None:
+        hop = copy.hop
+        origin, end = self._locate(hop.origin, copy.column), self._locate(hop.target, copy.to)
+        if not origin or not end:
+            return None
+        column, to = origin[0].parts, end[0].parts
+        texts = self._expressions.get((hop, column, to), ())
+        flow = strongest(flow_in(text, column[0], to[0]) for text in texts)
+        step = LeakStep(end[1], self._seen.get(hop.job or 0), self._sources[hop], flow)
+        return Flow(origin[0], end[0], step)
 
     def _locate(self, id_: int, path: tuple[str, ...]) -> tuple[Place, Column] | None:
         """Find a column that lineage names, and the nearest entity that is or contains it."""
@@ -73,8 +58,3 @@ class FlowBuilder:
                 )
             self._located[id_, path] = found
         return self._located[id_, path]
-
-
-def _name_in_sql(dataset: Entity) -> TableName:
-    """Return a dataset's schema and name. Its catalog has another name in each tool."""
-    return folded(dataset.path[1:] if isinstance(dataset, Table) else [dataset.name])

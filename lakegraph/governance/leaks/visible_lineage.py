@@ -7,12 +7,12 @@ from typing import NamedTuple, TypeAlias
 
 from lakegraph.access.access import Access
 from lakegraph.access.columns import VisibleColumns, visible_columns
+from lakegraph.access.expressions import visible_expressions
 from lakegraph.access.partial import PartialList
 from lakegraph.governance.copies import Copy, copies_from, top_name
 from lakegraph.governance.leaks.flow_builder import FlowBuilder
 from lakegraph.governance.leaks.flow_graph import ColumnKey, FlowGraph
 from lakegraph.governance.leaks.table_hops import Ends, TableHops, between_seen, read_hops_below
-from lakegraph.governance.leaks.weak_flows import Definition, read_definitions
 from lakegraph.lineage.walker import Walker
 from lakegraph.lineage.walking.graph import Graph
 from lakegraph.model.batches import grouped_pairs
@@ -20,22 +20,20 @@ from lakegraph.model.caller import Caller
 from lakegraph.model.entities import (
     Catalog,
     Column,
-    DataJob,
     Dataset,
     Entity,
     ExternalDataset,
-    RelationType,
     Table,
 )
 from lakegraph.model.errors import split_errors
 from lakegraph.model.limits import Limits
 from lakegraph.model.mappings import Hop
+from lakegraph.model.paths import split_name
 from lakegraph.store.graph import Vertex
 from lakegraph.store.graph_cache import UP
 from lakegraph.store.store import Store
 
 _SourcesByHop: TypeAlias = Mapping[Hop, Sequence[str]]
-_VIEWS = (RelationType.VIEW, RelationType.MATERIALIZED_VIEW)
 
 
 class Downstream(NamedTuple):
@@ -108,8 +106,12 @@ class VisibleLineage:
         seen |= {id_: listings[e.urn][0] for id_, e in seen.items() if e.urn in listings}
         copies = {copy for copy in copies if all(id_ in seen for id_ in copy.hop if id_)}
         spellers = await self._spellers(copies, seen)
-        definitions = await self._definitions({copy.hop for copy in copies}, seen)
-        builder = FlowBuilder(seen, self.columns, spellers, definitions, sources, self._limits)
+        targets = {copy.hop.target for copy in copies}
+        found = await visible_expressions(self._access, self._store, self._caller, targets, None)
+        expressions = grouped_pairs(
+            ((hop, split_name(column), split_name(to)), sql) for hop, column, to, sql in found
+        )
+        builder = FlowBuilder(seen, self.columns, spellers, expressions, sources)
         flows = await self._walker.run_on_thread(self._caller, partial(builder.build, copies))
         ends = ((seen.get(hop.origin), seen.get(hop.target)) for hop in untraced)
         return Downstream(flows, {(a.urn, b.urn) for a, b in ends if a and b})
@@ -143,14 +145,6 @@ class VisibleLineage:
             found |= {dataset: columns for dataset, columns in decided.items() if columns}
             self.columns |= await self._partial_list.columns(external)
         return found
-
-    async def _definitions(
-        self, hops: Collection[Hop], seen: Mapping[int, Entity]
-    ) -> Mapping[DataJob | Table, Definition]:
-        makers = {seen[hop.job or hop.target] for hop in hops}
-        jobs = [each for each in makers if isinstance(each, DataJob)]
-        views = [it for it in makers if isinstance(it, Table) and it.relation_type in _VIEWS]
-        return await self._store.read(read_definitions, jobs, views)
 
 
 def _sources_of(hops: Collection[Hop], graph: Graph) -> _SourcesByHop:

@@ -43,10 +43,11 @@ def expression_of(mappings: Sequence[Mapping]) -> str:
         [path[:-1] for path in paths], [(path or [copy])[-1] for path in paths], OMITTED
     )
     # A subquery's own expression is part of the one around it.
+    subqueries = [each.expression for each in steps if "SELECT" in each.expression]
     steps = tuple(
         each
         for each in steps
-        if each.name or not any(each.expression in it.expression for it in steps if it != each)
+        if each.name or not any(each.expression in it for it in subqueries if it != each.expression)
     )
     lines = [f"{text} AS {name}" if name and steps[1:] else text for text, name, _ in steps]
     text = with_templates("\n".join(lines))

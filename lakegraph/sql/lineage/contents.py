@@ -31,8 +31,16 @@ def merged(flows: Sequence[Flow]) -> Flow:
 def _as_one(alike: Sequence[Mapping]) -> Mapping:
     if len(alike) == 1:
         return alike[0]
-    paths = sorted(named_last(each.steps, ".".join(each.to or ())) for each in alike)
+    paths = _paths(alike, ".".join(alike[0].to or ()))
     return alike[0]._replace(steps=joined_steps(paths, (), OMITTED))
+
+
+def _paths(alike: Sequence[Mapping], name: str) -> list[tuple[Computation, ...]]:
+    """Return each way in which one column becomes the value called `name`."""
+    column, paths = alike[0].column[-1], {named_last(each.steps, name) for each in alike}
+    if paths != {()}:
+        return sorted(path or (Computation(column, name),) for path in paths)
+    return [] if column.lower() == name.lower() else [(Computation(column, name, is_copy=True),)]
 
 
 def finished(flow: Flow) -> Flow:
@@ -165,12 +173,5 @@ def _origins_of(
 def _through(origins: Iterable[Mapping], use: Mapping, table: TableName) -> Iterator[Mapping]:
     name = use.column[0] if use.column[0] != WHOLE_VALUE else table[-1].removeprefix("@:")
     for key, alike in grouped(origins, lambda m: (m.table, m.column, m.is_indirect)).items():
-        paths = sorted(
-            named_last(each.steps, name) or _rename(each.column[-1], name) for each in alike
-        )
-        steps = joined_steps(paths, use.steps, OMITTED) if use.to else ()
+        steps = joined_steps(_paths(alike, name), use.steps, OMITTED) if use.to else ()
         yield Mapping(key[0], key[1], use.to, key[2] or use.is_indirect, steps)
-
-
-def _rename(old: str, new: str) -> tuple[Computation, ...]:
-    return () if old.lower() == new.lower() else (Computation(old, new, is_copy=True),)

@@ -69,6 +69,15 @@ _PSEUDO_COLUMNS = {
 _GAP = Formula(lambda: OMITTED)
 
 
+def _paths(alike: Sequence[Origin]) -> list[tuple[Formula, ...]]:
+    """Return the steps of each way that one column takes. Beside others, a plain copy is a step."""
+    computed = [each.steps for each in alike if each.steps]
+    if not computed or len(computed) == len(alike):
+        return computed
+    column, beside = ".".join(alike[0].column), computed[0][-1]
+    return [*computed, (Formula(lambda: Computation(column, beside.computation.name)),)]
+
+
 def _computation(node: exp.Expr, dialect: str | None, name: str, is_copy: bool) -> Computation:
     try:
         return Computation(node.sql(dialect=dialect, comments=False), name, is_copy)
@@ -149,7 +158,7 @@ class Resolution:
             self._formulas[id(node)] = Formula(write)
         last = [self._formulas[id(node)]]
         return frozenset(
-            Origin(*key, joined_steps((each.steps for each in alike), last, _GAP))
+            Origin(*key, joined_steps(_paths(alike), last, _GAP))
             for key, alike in grouped(value, lambda origin: origin[:-1]).items()
         )
 
