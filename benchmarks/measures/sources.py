@@ -25,7 +25,10 @@ def measure() -> Iterator[Figure]:
     for store in STORES:
         with serving({"store": {"url": new_store(store)}, "sources": sources}) as gateway:
             admin = gateway.client("ada", "platform_admin")
-            taken |= {(store, name): (_sync(admin, name), _sync(admin, name)) for name in sources}
+            taken |= {
+                (store, name): (sync_seconds(admin, name), sync_seconds(admin, name))
+                for name in sources
+            }
     for number, kind in enumerate(WRITERS):
         pairs = [taken[store, f"s{number}_{size}"] for store in STORES for size in SIZES]
         worst = max(unchanged / first for first, unchanged in pairs)
@@ -33,7 +36,7 @@ def measure() -> Iterator[Figure]:
         yield Figure(kind, " | ".join([*cells, f"{worst:.2f}×"]), None, 0.15, worst)
 
 
-def _sync(admin: Client, name: str) -> float:
+def sync_seconds(admin: Client, name: str) -> float:
     seconds, reply = admin.ask(Ask(SYNC, {"name": name}))
     if reply["sync"]["syncs"] != [{"state": "SUCCEEDED"}]:
         raise RuntimeError(f"{name}: {reply}")

@@ -10,12 +10,12 @@ from lakegraph.sql.blocks import nodes as tree
 from lakegraph.sql.blocks.reader import BlockReader
 from lakegraph.sql.blocks.stream import TokenStream
 from lakegraph.sql.lineage.contents import merged, with_columns_named, without_destinations
-from lakegraph.sql.lineage.library import DefinedRoutine
+from lakegraph.sql.lineage.library import DefinedRoutine, Library
 from lakegraph.sql.lineage.memory import Contents, Memory, either
 from lakegraph.sql.lineage.mentions import mentioned_tables
 from lakegraph.sql.lineage.namespace import variable_table
 from lakegraph.sql.lineage.results import Analysis, Flow, TableName
-from lakegraph.sql.lineage.runs import Run
+from lakegraph.sql.lineage.runs import Parsed, Run
 from lakegraph.sql.lineage.strings import UNKNOWN_TEXT
 from lakegraph.sql.templates import has_placeholder
 
@@ -43,35 +43,49 @@ class Calls:
     def __init__(self) -> None:
         self._following: list[object] = []
         self._allowance = _FOLLOWED_AT_LEAST
-        self._results: dict[DefinedRoutine, Contents] = {}
-        self._met_undefined = False
+        self._results: dict[TableName, Contents | None] = {}
+        self._caches: dict[DefinedRoutine, Parsed] = {}
+        # The statement that is being followed, and those that read a function which is not defined.
+        self._statement: tree.Statement | None = None
+        self._reading_undefined: set[tree.Statement | None] = set()
+
+    def new_memory(self) -> Memory:
+        return Memory(self._results)
+
+    def cache_for(self, routine: DefinedRoutine, library: Library) -> Parsed:
+        """Return what has been parsed of a routine, unless that depends on who calls it."""
+        is_dependent = any(
+            word == "identifier" or word[0] == "#" or library.temporary_table(word)
+            for word in routine.words
+        )
+        return Parsed() if is_dependent else self._caches.setdefault(routine, Parsed())
 
     def count_statement(self) -> None:
         self._allowance += -1 if self._following else _FOLLOWED_PER_STATEMENT
 
     def execute(self, caller: "Interpreter", node: tree.Statement) -> None:
         """Follow a plain statement, which may read table functions."""
-        run, self._met_undefined = caller.run, False
-        run.execute(node, node.sql, node.into)
-        if self._met_undefined:
-            _warn(run, (node, "function"), node.line, node.sql, UNDEFINED)
-        self._met_undefined = False
+        outer, self._statement = self._statement, node
+        caller.run.execute(node, node.sql, node.into)
+        self._statement = outer
+        if node in self._reading_undefined:
+            _warn(caller.run, (node, "function"), node.line, node.sql, UNDEFINED)
 
     def result_of(self, caller: "Interpreter", name: TableName) -> TableName | None:
         """Put a table function's result into a temporary table, if it reads any table."""
         run = caller.run
         if not (routine := _find(caller, name)):
-            self._met_undefined |= len(name) > 1 and not _is_built_in(name)
+            if len(name) > 1 and not _is_built_in(name):
+                self._reading_undefined.add(self._statement)
             return None
-        if routine not in self._results and self._may_follow(routine):
-            callee, met_undefined = caller.for_routine(routine, Memory()), self._met_undefined
+        table = variable_table(".".join(routine.name).lower())
+        if table not in self._results and self._may_follow(routine):
+            callee = caller.for_routine(routine, self.new_memory())
             with self._inside(routine):
                 callee.follow([*routine.node.parameters, *routine.node.body])
-            self._results[routine], self._met_undefined = _result_of(callee.run), met_undefined
-        if not (result := self._results.get(routine)) or not result.flow.reads:
+            self._results[table] = _result_of(callee.run)
+        if not (result := self._results.get(table)) or not result.flow.reads:
             return None
-        table = variable_table(".".join(routine.name))
-        run.memory.put(table, Contents(result.flow, runs=frozenset([run])))
         run.namespace.learn(table, result.flow.columns)
         return table
 
@@ -258,7 +272,7 @@ def _result_of(run: Run) -> Contents:
     declared = run.routine and run.routine.node.result
     if declared and declared.name:
         rows = run.memory.get(variable_table(declared.name)) or Contents()
-        return rows.with_flow(replace(rows.flow, columns=declared.fields))
+        return Contents(replace(rows.flow, columns=declared.fields))
     if run.results:
         flows = [each.flow for each in run.results]
         fields = declared.fields if declared else ()

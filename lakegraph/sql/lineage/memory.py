@@ -45,8 +45,9 @@ def either(alternatives: Sequence[Contents]) -> Contents:
 class Memory:
     """The contents of each temporary table and variable. None marks a table that was dropped."""
 
-    def __init__(self) -> None:
-        self._held: ChainMap[TableName, Contents | None] = ChainMap()
+    def __init__(self, results: dict[TableName, Contents | None]) -> None:
+        """`results` has those of table functions, which are the same for every run."""
+        self._held = ChainMap({}, results)
         # The makers of all contents that have reached a lasting table or a result.
         self.used: set[Hashable] = set()
 

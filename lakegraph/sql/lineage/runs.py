@@ -35,6 +35,15 @@ class Settings:
 
 
 @dataclass
+class Parsed:
+    """What has been parsed of some code, for the next time that it is followed."""
+
+    # The SQL that a node runs, by the node and that text.
+    nodes: dict[tuple[Node, str], Sequence[Node]] = field(default_factory=dict)
+    analyses: dict[tuple[Hashable, str], Analysis] = field(default_factory=dict)
+
+
+@dataclass
 class _Record:
     statement: AnalysedStatement
     # What it put into temporary tables and variables, and the names in the strings that it set.
@@ -61,8 +70,7 @@ class Run:
     is_conditional: bool = False
     # While it follows SQL from a string: the line to give that.
     quoted_at: int | None = None
-    _parsed: dict[tuple[Node, str], Sequence[Node]] = field(default_factory=dict)
-    _analyses: dict[tuple[Hashable, str], Analysis] = field(default_factory=dict)
+    cache: Parsed = field(default_factory=Parsed)
 
     def statements(self) -> Iterator[AnalysedStatement]:
         for key, record in self.records.items():
@@ -94,19 +102,19 @@ class Run:
         self, node: Node, text: str, read: Callable[[Node, str, str | None], Sequence[Node]]
     ) -> Sequence[Node]:
         """Read the SQL that a node runs. In a loop's second round, it gives the same nodes."""
-        if (node, text) not in self._parsed:
-            self._parsed[node, text] = read(node, text, self.settings.dialect)
-        return self._parsed[node, text]
+        if (node, text) not in self.cache.nodes:
+            self.cache.nodes[node, text] = read(node, text, self.settings.dialect)
+        return self.cache.nodes[node, text]
 
     def analyse(self, key: Hashable, sql: str, wants_result: bool = False) -> Analysis:
-        if (key, sql) not in self._analyses:
+        if (key, sql) not in self.cache.analyses:
             for table in self.settings.library.temporary_tables_in(sql):
                 self.namespace.temporary_names.setdefault(table[-1].lower(), table)
             dialect, seconds = self.settings.dialect, self.settings.seconds
-            self._analyses[key, sql] = analyse_in(
+            self.cache.analyses[key, sql] = analyse_in(
                 self.namespace, sql, dialect, seconds, wants_result
             )
-        return self._analyses[key, sql]
+        return self.cache.analyses[key, sql]
 
     def execute(
         self, node: Node, sql: str, into: Sequence[VariablePath] = (), is_result: bool = True

@@ -68,7 +68,8 @@ def analyse_nodes(
     routines: dict[tree.Routine, AnalysedRoutine] = {}
     namespace = Namespace(defaults, columns_of)
     namespace.url_of_stage = settings.library.url_of_stage
-    interpreter = Interpreter(Run(settings, namespace, Memory()), Calls(), routines)
+    calls = Calls()
+    interpreter = Interpreter(Run(settings, namespace, calls.new_memory()), calls, routines)
     interpreter.follow(nodes)
     return AnalysedScript(list(interpreter.run.statements()), list(routines.values()))
 
@@ -97,6 +98,7 @@ class Interpreter:
         """Start a run of a routine, in which its package's and its trigger's names are declared."""
         run = Run(self.run.settings, self.run.namespace.for_routine(), memory, routine)
         run.namespace.defaults = routine.defaults
+        run.cache = self._calls.cache_for(routine, run.settings.library)
         inner = Interpreter(run, self._calls, self._routines)
         inner.local_routines, inner._cursors = dict(self.local_routines), dict(self._cursors)
         if not self.run.routine or self.run.routine.package != routine.package:
@@ -198,7 +200,7 @@ class Interpreter:
             self.choose([[tree.Block(node.line, [*node.parameters, *node.body])], []])
             return
         routine = run.settings.library.define(node, run.namespace.defaults)
-        inner = self.for_routine(routine, Memory())
+        inner = self.for_routine(routine, self._calls.new_memory())
         for parameter in node.parameters:
             inner.run.declare(parameter, Contents(texts=UNKNOWN_TEXT))
         inner.run.quoted_at = run.quoted_at or None
