@@ -34,7 +34,8 @@ _FILLS = re.compile(
     r"|^FROM\b.*\bINSERT\b|^UPDATE\b.*\bJOIN\b"
 )
 _NAME_OR_PATH = re.compile(
-    r"\b(?:from|join|into|table|view|update|exists|use|url ?=|uri ?=|inpath)\s*[\w.`'\"\[\]@:/-]+"
+    r"\b(?:from|join|into|table|view|update|exists|use|url ?=|uri ?=|inpath|directory|path)"
+    r"\s*[\w.`'\"\[\]@:/-]+"
     r"|\b__unknown\w+[`\"\]]?[./]",
     re.IGNORECASE,
 )

@@ -19,7 +19,7 @@ _MAX_VALUE_CHARACTERS = 100_000
 _PLACEHOLDER = re.compile(r"__unknown_(\w*?)_0__", re.IGNORECASE)
 _LINE_END = re.compile(r"\r\n?")
 _HIVE = ("hive", "spark", "databricks")
-_SCOPE = re.compile(r"^(?:(?:hivevar|hiveconf|env|system|var):|params\.|var\.value\.)", re.I)
+_SCOPE = re.compile(r"^(?:(?:hivevar|hiveconf|env|system|var):|params\.|var\.value\.|\.)", re.I)
 _TEXT = r"""(?:'[^'\n]*'|"[^"\n]*")"""
 _JINJA_NAME = re.compile(
     rf"""(?:(?:env_)?var\(\s*['"](?P<called>[\w.-]+)['"]\s*(?:,\s*(?P<fallback>{_TEXT})\s*)?\)"""
@@ -28,13 +28,15 @@ _JINJA_NAME = re.compile(
     r"(?:\s*\|\s*(?:safe|sqlsafe|string|trim|int))*"
 )
 _JINJA_COMPARISON = re.compile(rf"(?P<negated>not\s+)?(.+?)(?:\s*([=!])=\s*({_TEXT}))?")
+_SECTION_ENDS = ("end", "endif", "endfor", "endmacro", "endset", "endcall")
+_COMMENT = re.compile(r"--(?! COMMAND -)[^\n]*|/\*(?:(?!/\*).)*?\*/", re.DOTALL)
 _FALSE = ("", "0", "false", "none")
 
 # Patterns, by the dialects that have them. None is every dialect.
 _Forms: TypeAlias = Mapping[tuple[str, ...] | None, str]
 # Each has the variable's name and its value as its two groups.
 _DEFINITIONS: _Forms = {
-    _HIVE: r"SET[ \t]+(?!VAR\b)([\w:.-]+)[ \t]*=[ \t]*([^;\n]*)",
+    _HIVE: r"SET[ \t]+(?!VAR\b)([\w:.-]+)[ \t]*=[ \t]*([^;\n]*\([ \t]*\n[^;]*|[^;\n]*)",
     ("databricks",): rf"CREATE\s+WIDGET\s+\w+\s+(\w+)\s+DEFAULT\s+({_TEXT})",
     ("tsql", "fabric"): r":SETVAR[ \t]+(\w+)[ \t]+([^\n]*)",
     ("oracle",): r"DEF(?:INE)?[ \t]+(\w+)[ \t]*=[ \t]*([^;\n]*)",
@@ -48,17 +50,20 @@ _TEMPLATES: _Forms = {
     ("postgres", "redshift"): r"""(?<![:\w'"]):(?:'(\w+)'|"(\w+)")""",
     (*_HIVE, "teradata", "trino", "presto", "athena", "bigquery"): r"(?<![\w$'\"])\$([a-z_]\w*)",
     ("oracle", "snowflake"): r"(?<![a-z0-9])&&?(?:\{(\w+)\}|(\w+)\.?)",
+    ("bigquery", "postgres", "redshift", *_HIVE): r"(?<![\w@'\"])@(\w+)(?=\.)",
     ("snowflake",): r"<%[ \t]*([\w.]+)[ \t]*%>",
 }
 # These are also plain SQL, so they are left alone unless they have a value.
 _IF_KNOWN: _Forms = {
-    None: r"(?<![\w@])@(\w+)(?=\.)",
+    None: r"(?<![\w@])@(\w+)(?=\.)|(?<=\.)@(\w+)",
     ("oracle", "snowflake"): r"&&?(\w+)\.?",
     ("postgres", "redshift", "databricks"): r"(?<![:\w]):(\w+)",
 }
 _JINJA = (
-    r"(?P<comment>\{#(?:(?!\{#).)*?#\})|\{\{-?(?P<output>[^{}]*?)-?\}\}"
-    r"|\{%-?(?P<tag>[^{}]*?)-?%\}"
+    r"(?P<comment>\{#(?:(?!\{#).)*?#\})"
+    # Go's templates have their tags in double braces.
+    r"|\{(?:%|\{(?=-?\s*(?:if|else|end|range)\b))-?(?P<tag>[^{}]*?)-?[%}]\}"
+    r"|\{\{-?(?P<output>[^{}]*?)-?\}\}"
 )
 
 
@@ -138,7 +143,7 @@ class _Renderer:
         self._sections: list[_Section] = []
         self._left_out = 0
         self._line = 1
-        self._last_kept = ""
+        self._last_kept = ";"
         self.doubtful: list[tuple[int, str]] = []
 
     def pieces(self) -> Iterator[str]:
@@ -158,11 +163,18 @@ class _Renderer:
         self._line += (line_feeds := text.count("\n"))
         if self._left_out:
             return "\n" * line_feeds
-        self._last_kept = text.rstrip() or self._last_kept
+        self._last_kept = _COMMENT.sub("", text).rstrip() or self._last_kept
         return text
 
     def _filled(self, found: re.Match[str]) -> str:
         *_, before_last, last = filter(None, (found[0], found[0], *found.groups()))
+        if (
+            found["definition"]
+            and found["definition"][:3].upper() == "SET"
+            and not self._is_between_statements()
+        ):
+            # This is the SET of an UPDATE.
+            return "SET" + _pattern(self._dialect).sub(self._filled, found["definition"][3:])
         if found["definition"]:
             self._define(before_last, last, is_default=found[0].split()[0].upper() == "CREATE")
             # The line may have no semicolon, and must not run into the next statement.
@@ -170,7 +182,7 @@ class _Renderer:
         if found["output"] is not None:
             return self._jinja_output(found)
         if not (found["template"] or found["if_known"]):
-            return ""
+            return placeholder() if (found["tag"] or "").split()[:1] == ["include"] else ""
         value = self._values.get(_key(last))
         if value is None and found["if_known"]:
             return found[0]
@@ -179,6 +191,10 @@ class _Renderer:
         if found[0].startswith(":'") or is_parameter:
             return "'" + value.replace("'", "\\'" if is_parameter else "''") + "'"
         return f'"{value}"' if found[0].startswith(':"') else value
+
+    def _is_between_statements(self) -> bool:
+        # A notebook's cell ends in a row of dashes.
+        return self._last_kept.endswith((";", "---"))
 
     def _define(self, name: str, text: str, is_default: bool) -> None:
         value = _pattern(self._dialect).sub(self._filled_within_value, text.strip())
@@ -198,7 +214,7 @@ class _Renderer:
         if expression.startswith("config("):
             return ""
         # In `'{{1, 2}}'`, the braces are those of a PostgreSQL array.
-        if not re.match(r"[A-Za-z_'(]", expression):
+        if not re.match(r"[A-Za-z_'(]|\.[A-Za-z]", expression):
             return found[0]
         value = self._jinja_value(expression)
         return placeholder(_jinja_name(expression)) if value is None else value
@@ -219,14 +235,14 @@ class _Renderer:
             if not self._left_out:
                 value = self._jinja_value(expression)
                 self._values[_key(name.strip())] = value or placeholder(name.strip())
-        elif word in ("if", "for", "macro", "set", "call"):
+        elif word in ("if", "for", "range", "macro", "set", "call"):
             self._sections.append(_Section(is_kept=True))
-            condition = {"if": self._holds(rest), "for": None}.get(word, False)
+            condition = {"if": self._holds(rest), "for": None, "range": None}.get(word, False)
             self._begin_branch(condition, found)
         elif self._sections and word in ("elif", "else"):
             self._end_branch(found)
-            self._begin_branch(self._holds(rest) if word == "elif" else True, found)
-        elif self._sections and word in ("endif", "endfor", "endmacro", "endset", "endcall"):
+            self._begin_branch(self._holds(rest) if rest else True, found)
+        elif self._sections and word in _SECTION_ENDS:
             self._end_branch(found)
             self._sections.pop()
 
@@ -242,7 +258,7 @@ class _Renderer:
         """Keep each branch that may run, unless it would become part of another one's statement."""
         section = self._sections[-1]
         may_run = condition is not False and not section.is_certain
-        section.is_kept = may_run and (not section.was_taken or self._last_kept.endswith(";"))
+        section.is_kept = may_run and (not section.was_taken or self._is_between_statements())
         if may_run and not section.is_kept and not self._left_out:
             section.doubtful_from = self._line, tag.end()
         section.was_taken |= section.is_kept

@@ -335,6 +335,17 @@ CASES = {
         "REPLACE VIEW b AS LOCKING ROW FOR ACCESS SEL x (NOT CASESPECIFIC), y (DATE) FROM a",
         "a.x>b.x a.y>b.y",
     ),
+    "a CTE that reads a later one": (
+        "postgres",
+        "WITH RECURSIVE u AS (SELECT x FROM v), v AS (SELECT x FROM a) INSERT INTO b (p) "
+        "SELECT x FROM u",
+        "a.x>b.p",
+    ),
+    "qualified names in a column list": (
+        "oracle",
+        "INSERT INTO b (b.p, b.q) SELECT x, y FROM a",
+        "a.x>b.p a.y>b.q",
+    ),
     "a T-SQL view with a CTE": (
         "mssql",
         "CREATE VIEW b WITH SCHEMABINDING AS WITH c AS (SELECT x FROM a) SELECT x AS p FROM c",

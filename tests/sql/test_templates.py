@@ -15,6 +15,14 @@ VALUES = {"db": "s", "n": 7, "on": "true", "off": "false"}
         ("postgres", "INSERT INTO b (p) SELECT x FROM @db.a WHERE y = '{{1, 2}}'"),
         ("postgres", """INSERT INTO b (p) SELECT x::int FROM :"db".a WHERE y = :'unset'"""),
         ("oracle", "INSERT INTO b (p) SELECT x FROM &db..a WHERE y = 'R&D' AND z = &&unset"),
+        (
+            "redshift",
+            "{{if .unset}} INSERT INTO b (p) SELECT x FROM {{.db}}.a; {{else}} SELECT 1; {{end}}",
+        ),
+        (
+            "spark",
+            "MERGE INTO b USING s.a ON 1 = 1 WHEN MATCHED THEN UPDATE -- it\nSET p = a.x + ${n}",
+        ),
         ("teradata", "INSERT INTO b (p) SELECT x FROM %%DB%%.a"),
         ("bigquery", "INSERT INTO b (p) SELECT x FROM `{db}.a`"),
         ("databricks", "INSERT INTO b (p) SELECT x FROM IDENTIFIER(:db || '.a')"),
@@ -42,6 +50,7 @@ def test_the_setting_fills_each_kind_of_template(lineage, platform, script):
     ("platform", "definition", "name"),
     [
         ("hive", "SET one=s;\nSET hivevar:db=${hiveconf:one};", "${db}.a"),
+        ("spark", "-- it's set\nSET n = abs(\n1);\nSET db=s\n-- COMMAND ----------", "${db}.a"),
         ("mssql", ':setvar db "s"', "$(db).a"),
         ("oracle", "DEFINE db = 's'", "&db..a"),
         ("postgres", "\\set db s", ":db.a"),
@@ -71,6 +80,12 @@ def test_a_name_with_no_value_is_a_warning_and_no_table(lineage, name):
     [(line, cause)] = found.warnings
     assert line == 3 and "no value for db" in cause
     assert found.datasets == {"b", "c"} and "a" in found.in_doubt
+
+
+def test_an_update_of_a_table_with_no_name_changes_no_other(lineage):
+    script = "WITH c AS (SELECT x FROM a), d AS (SELECT x FROM c) UPDATE ${t} t SET p = d.x FROM d"
+
+    assert lineage("postgres", script).datasets == set()
 
 
 def test_a_template_that_may_be_any_sql_leaves_the_columns_incomplete(lineage):

@@ -185,6 +185,7 @@ def evaluations_in(tokens: Tokens, stream: TokenStream) -> list[Node]:
 def _function_call(tokens: Tokens, stream: TokenStream) -> Call | None:
     """Read `SELECT f(…)` or `PERFORM f(…)`, as PostgreSQL calls a function that writes."""
     is_call = find_outermost(tokens, (")",)) == len(tokens) - 1
+    is_call &= keywords_of(tokens[:4])[3] not in QUERY_WORDS
     call = _call(tokens, 1, stream) if is_call and stream.dialect == "postgres" else None
     return call and replace(call, may_be_built_in=True)
 
@@ -354,6 +355,13 @@ def _execution(tokens: Tokens, at: int, stream: TokenStream, is_in_block: bool) 
 
 
 def _call(tokens: Tokens, at: int, stream: TokenStream, insert: str = "") -> Call | None:
+    # In Oracle, `name@link` is a procedure in another database.
+    link = next(
+        (n for n, it in enumerate(tokens[at + 1 : at + 7], at + 1) if it.text[0] == "@"), None
+    )
+    if link and stream.dialect == "oracle":
+        remote = tokens[link - 1]._replace(text=stream.text_of(tokens[link - 1 : link + 1]))
+        tokens = [*tokens[: link - 1], remote, *tokens[link + 1 :]]
     name, end = spelt_name_at(tokens, at, stream.dialect)
     if not name or name[0].startswith("@"):
         return None

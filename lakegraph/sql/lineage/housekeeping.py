@@ -31,7 +31,8 @@ _OTHER_OBJECTS = words(
     "INDEX SCHEMA DATABASE CATALOG ROLE USER LOGIN SEQUENCE EXTENSION TYPE DOMAIN SESSION SYSTEM "
     "WAREHOUSE STAGE STATISTICS POLICY TABLESPACE FILE INTEGRATION STORAGE SERVER WIDGET TAG GROUP "
     "COLUMNSTORE BITMAP FULLTEXT SPATIAL DIRECTORY DEFAULT ACCOUNT VOLUME PARTITION OPERATOR CAST "
-    "PROCEDURE PROC FUNCTION TRIGGER PACKAGE TASK EVENT PIPE MACRO ALERT AGGREGATE AUTHORIZATION"
+    "PROCEDURE PROC FUNCTION TRIGGER PACKAGE TASK EVENT PIPE MACRO ALERT AGGREGATE AUTHORIZATION "
+    "MASKING ROW NETWORK RESOURCE NOTIFICATION API SECURITY SHARE SECRET PUBLICATION COLLATION"
 )
 _HOLDING_ROWS = words("TABLE VIEW STREAM SYNONYM")
 _CHANGING_COLUMNS = words("ADD DROP CHANGE REPLACE MODIFY ALTER RENAME")
@@ -83,9 +84,9 @@ def _from_keywords(
     if first == "ALTER" and keywords[kind_at] in _HOLDING_ROWS and "SELECT" not in keywords:
         return _alteration(tokens, dialect, namespace)
     is_other_object = first in ("CREATE", "ALTER") and keywords[kind_at] in _OTHER_OBJECTS
-    is_statistics = keywords[:2] == ["UPDATE", "STATISTICS"]
+    is_upkeep = keywords[:2] in (["UPDATE", "STATISTICS"], ["USE", "ROLE"], ["USE", "WAREHOUSE"])
     is_opening = first == "BEGIN" and not _ABOUT_DATA.isdisjoint(keywords)
-    if is_other_object or is_statistics or (first in NOT_ABOUT_DATA and not is_opening):
+    if is_other_object or is_upkeep or (first in NOT_ABOUT_DATA and not is_opening):
         return Analysis(())
     return None
 

@@ -1,6 +1,7 @@
 """Resolves the columns that a query produces: a SELECT, its CTEs, UNION, INTERSECT and EXCEPT."""
 
 from collections.abc import Sequence
+from graphlib import TopologicalSorter
 
 from sqlglot import exp
 
@@ -73,7 +74,8 @@ def with_ctes(node: exp.Expr, outer: NameScope) -> NameScope:
     needs_no_word = outer.resolution.dialect in _RECURSIVE_WITHOUT_THE_WORD
     for clause in children(node, "with_"):
         may_recurse = clause.args.get("recursive") or needs_no_word
-        for table in clause.expressions:
+        is_unordered = clause.args.get("recursive") or outer.resolution.dialect == "teradata"
+        for table in _used_first(clause) if is_unordered else clause.expressions:
             if table.args.get("scalar"):
                 continue
             if may_recurse and _refers_to_itself(table):
@@ -81,6 +83,17 @@ def with_ctes(node: exp.Expr, outer: NameScope) -> NameScope:
             else:
                 _add_common_table(table, relation_of(table.this, scope), scope)
     return scope
+
+
+def _used_first(clause: exp.Expr) -> list[exp.CTE]:
+    """Order CTEs so that each comes after those that it reads. Not every dialect demands that."""
+    by_name = {table.alias.lower(): table for table in clause.expressions}
+    used = {
+        name: {each.name.lower() for each in table.find_all(exp.Table) if not each.db}
+        & by_name.keys() - {name}
+        for name, table in by_name.items()
+    }
+    return [by_name[name] for name in TopologicalSorter(used).static_order()]
 
 
 def resolve_select(node: exp.Expr, scope: NameScope) -> Relation:

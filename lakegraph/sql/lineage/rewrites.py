@@ -60,6 +60,12 @@ _RULES = [
     _Rule(T_SQL, r"^(DELETE .*?) (OUTPUT .*?) ((?:FROM|WHERE)\b.*)", r"\1 \3 \2"),
     _Rule(MYSQL, rf"^(DELETE {_DOTTED})\.\*", r"\1"),
     _Rule((), r"([<>!]) ([=>])", r"\1\2"),
+    _Rule(_ORACLE, r'"([^"]*)"@"?([\w.$#@]+)"?', r'"\1@\2"'),
+    _Rule(
+        _SPARK,
+        rf"^(CREATE .*?TEMP\w* VIEW {_DOTTED})\b.*? USING .*?\bpath ?=? ?('\d+').*",
+        r"\1 AS SELECT * FROM read_files(\2)",
+    ),
     _Rule(_ORACLE, r"^DELETE (?!FROM\b)", "DELETE FROM "),
     _Rule(_ORACLE, r"\bLOG ERRORS\b.*|\bSAVE EXCEPTIONS\b"),
     _Rule(_ORACLE, rf"(?<![\w.]){_NAME}(?:\.\w+)?%(?:ROWCOUNT|(?:NOT)?FOUND|ISOPEN)\b", "0"),
@@ -76,7 +82,7 @@ _RULES = [
     _Rule(_SPARK, rf"\bDIRECTORY ('\d+') USING \w+(?: OPTIONS ?{_GROUP})?", r"DIRECTORY \1"),
     _Rule(
         _SPARK,
-        r"\bDIRECTORY USING \w+ OPTIONS ?\( ?(?:path|'\d+') ?=? ?('\d+')[^()]*\)",
+        r"\bDIRECTORY USING \w+ OPTIONS ?\([^()]*?\bpath ?=? ?('\d+')[^()]*\)",
         r"DIRECTORY \1",
     ),
     _Rule(
@@ -97,6 +103,10 @@ _COMPILED = [(rule, re.compile(rule.pattern, re.IGNORECASE | re.DOTALL)) for rul
 
 # Oracle takes these for the punctuation that they look like.
 _FULL_WIDTH = {0xFF0C: ",", 0xFF08: "(", 0xFF09: ")"}
+_INSERTED_COLUMNS = re.compile(
+    rf"(\bINSERT (?:INTO )?(?:{_DOTTED} ?(?:\w+ ?)?)?)(\((?!SEL)[^()]*\))", re.I
+)
+_QUALIFIER = re.compile(rf"(?<![\w$#]){_NAME}\.")
 _TEMPORARY = words("TEMP TEMPORARY VOLATILE")
 _NOT_A_COLUMN = words(
     "CONSTRAINT PRIMARY FOREIGN UNIQUE CHECK INDEX KEY FULLTEXT SPATIAL PERIOD EXCLUDE SUPPLEMENTAL"
@@ -109,6 +119,8 @@ _AFTER_A_QUERY = re.compile(
 
 def is_misread(sql: str, dialect: str | None) -> bool:
     """Tell whether sqlglot would parse the statement, but as something else than it is."""
+    if dialect in T_SQL:
+        return re.match(rf"ALTER\s+VIEW\s+{_DOTTED}\s*\(", sql, re.IGNORECASE) is not None
     return dialect == "teradata" and re.search(_CASE_PHRASE, sql, re.IGNORECASE) is not None
 
 
@@ -117,17 +129,21 @@ def rewritten(sql: str, dialect: str | None) -> str:
     strings: list[str] = []
     pieces, end = [], 0
     for token in tokens_of(sql, dialect):
-        if token.kind is not Kind.COMMENT:
+        if dialect in _SPARK and token.text.lower() in ("'path'", '"path"'):
+            pieces.append(" path ")
+        elif token.kind is not Kind.COMMENT:
             text = f"'{len(strings)}'" if token.kind is Kind.STRING else token.text
             strings += [token.text] * (token.kind is Kind.STRING)
             pieces.append(" " * (token.start > end) + text)
             end = token.end
-    text = "".join(pieces).strip(" ;")
+    # A zero-width space comes along when SQL is copied from a page.
+    text = "".join(pieces).replace("\u200b", "").strip(" ;")
     if dialect == "oracle":
         text = text.translate(_FULL_WIDTH)
     for rule, pattern in _COMPILED:
         if not rule.dialects or dialect in rule.dialects:
             text = pattern.sub(rule.replacement, text).strip()
+    text = _INSERTED_COLUMNS.sub(lambda it: it[1] + _QUALIFIER.sub("", it[2]), text)
     text = _plain_definition(text, dialect) or text
     return re.sub(r"'(\d+)'", lambda found: strings[int(found[1])], text)
 

@@ -60,7 +60,7 @@ def salvage_lineage(sql: str, dialect: str | None, namespace: Namespace, problem
             and after != "."
             for before, each, after in zip(tokens, tokens[1:], keywords[2:], strict=False)
         )
-        target = aliases.get(folded(target), () if is_alias else target)
+        target = target and aliases.get(folded(target), () if is_alias else target)
     if not target or (dialect in T_SQL and len(target) == 1 and target[0].lower() in local_names):
         return Analysis((), problem=problem)
     target = namespace.complete(target)
