@@ -1,6 +1,6 @@
 """Prints the share of the writing statements in real repositories that get lineage.
 
-    python -m benchmarks.sql_coverage FOLDER [--show table|column|names]
+    python -m benchmarks.sql_coverage FOLDER [PLATFORM ...] [--show nothing|table|column]
 
 FOLDER holds a folder for each platform, which holds a folder of scripts for each repository. Each
 repository is read as one `sql` source, with no schemas but those that it creates. A template in a
@@ -76,7 +76,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("platforms", nargs="*")
     parser.add_argument(
-        "--show", action="append", default=[], choices=["nothing", "table", "column", "names"]
+        "--show", action="append", default=[], choices=["nothing", "table", "column"]
     )
     arguments = parser.parse_args()
     print("| Platform | Repositories | Statements | Table lineage | Column lineage | Complete |")

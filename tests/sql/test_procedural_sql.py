@@ -461,3 +461,9 @@ def test_procedures_that_call_each_other_come_to_an_end(lineage):
         CREATE PROC q @n int AS INSERT b (p) VALUES (@n) EXEC p @n SET @s = 'EXEC (@s)' EXEC (@s)"""
 
     assert lineage("mssql", script).columns == {"a.x>b.p"}
+
+
+def test_a_name_may_have_combining_marks(lineage):
+    found = lineage("mssql", "CREATE PROC di\u0301a AS INSERT b (p) SELECT नाम FROM a")
+
+    assert (list(found.jobs), found.columns) == (["di\u0301a"], {"a.नाम>b.p"})

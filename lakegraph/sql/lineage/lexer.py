@@ -16,6 +16,8 @@ T_SQL = frozenset({"tsql", "fabric"})
 
 BACKSLASH_ESCAPES = _HIVE | MYSQL | {"bigquery", "snowflake", "redshift", "clickhouse"}
 _DOUBLE_QUOTED_STRINGS = _HIVE | MYSQL | {"bigquery"}
+# Accents, and the vowels of Indic scripts and Thai, are parts of a word that `\w` leaves out.
+_COMBINING_MARKS = r"\u0300-\u036f\u0900-\u0e7f\u3099\u309a"
 _HASH_COMMENTS = MYSQL | {"bigquery", "clickhouse"}
 _WITHOUT_DOLLAR_QUOTES = MYSQL | T_SQL | {"oracle", "teradata"}
 _NESTED_COMMENTS = _POSTGRES | T_SQL | (_HIVE - {"hive"}) | {"clickhouse", None}
@@ -107,7 +109,8 @@ def _token_pattern(dialect: str | None) -> re.Pattern[str]:
         quote = r"[rb]{0,2}(?:'''|\"\"\")|" + quote
     if dialect in T_SQL or dialect == "sqlite":
         quote += r"|\["
-    word = r"[^\W\d][\w$]*" if dialect in _HASH_COMMENTS else r"(?:[^\W\d]|#)[\w$#]*"
+    hash_sign = "" if dialect in _HASH_COMMENTS else "#"
+    word = rf"(?:[^\W\d]|{hash_sign or '(?!)'})[\w${hash_sign}{_COMBINING_MARKS}]*"
     return re.compile(
         rf"(?P<COMMENT>(?:{comment})[^\r\n]*)|(?P<block>/\*)|(?P<fenced>{fence})"
         rf"|(?P<quote>{quote})|(?P<WORD>{word})"
