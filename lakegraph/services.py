@@ -29,6 +29,7 @@ from lakegraph.connections.profiles import ConnectionService
 from lakegraph.connections.registrations import EngineService, RegistrationService
 from lakegraph.connections.repository import ConnectionRepository
 from lakegraph.connections.targets import TargetService
+from lakegraph.governance.carried_tags import CarriedTagService
 from lakegraph.governance.classification import ClassificationService
 from lakegraph.governance.classifier import ColumnClassifier
 from lakegraph.governance.enforcers import Enforcers
@@ -41,6 +42,7 @@ from lakegraph.governance.request_writer import AccessRequestWriter
 from lakegraph.governance.requests import AccessRequestService
 from lakegraph.governance.tag_states import TagStateService
 from lakegraph.identity.entity_resolver import EntityResolver
+from lakegraph.lineage.change_checks import ChangeCheckService
 from lakegraph.lineage.coverage import CoverageService
 from lakegraph.lineage.deletions import DeletionService
 from lakegraph.lineage.edits import EdgeEditService
@@ -55,6 +57,7 @@ from lakegraph.lineage.run_list import RunListService
 from lakegraph.lineage.run_pages import RunService
 from lakegraph.lineage.service import LineageService
 from lakegraph.lineage.sources import Sources
+from lakegraph.lineage.unused import UnusedService
 from lakegraph.lineage.uploads import UploadService
 from lakegraph.lineage.usage import UsageService
 from lakegraph.lineage.views import ViewLineage
@@ -108,6 +111,7 @@ class Core:
         self.tables = TableRefresh(store, self.router, self.entity_resolver, self.snapshot_writer)
         refresh = ViewRefresh(store, self.tables, self.views)
         masks = Masks(store, access, self.walker, self.views, refresh, limits)
+        self.tag_flow = masks
         self.masks = masks.paths if self.policy.previews == "masked" else None
 
 
@@ -157,9 +161,10 @@ class LineageServices:
         self.graphs = GraphService(access, walker, self.mappings, limits, core.secret)
         self.projects = ProjectService(access, walker, self.graphs, limits, core.secret)
         self.identities = IdentityService(store, access, core.entity_resolver, limits)
-        self.impacts = ImpactService(
-            access, walker, core.entity_resolver.name_resolver, limits, core.secret
-        )
+        self.impacts = ImpactService(access, walker, limits, core.secret)
+        name_resolver = core.entity_resolver.name_resolver
+        self.checks = ChangeCheckService(access, walker, self.impacts, name_resolver, limits)
+        self.unused = UnusedService(store, access, walker, name_resolver, limits)
         self.runs = RunService(store, limits)
         self.run_list = RunListService(store, access, limits)
         self.run_details = RunDetailService(store, access)
@@ -169,7 +174,7 @@ class LineageServices:
         self.engine_events = EngineEventService(
             store,
             core.router,
-            core.entity_resolver.name_resolver,
+            name_resolver,
             self.ingest,
             core.views,
             core.tables,
@@ -198,10 +203,10 @@ class SearchServices:
 
 
 class ChangeServices:
-    def __init__(self, core: Core, impacts: ImpactService, outbox: Outbox) -> None:
+    def __init__(self, core: Core, checks: ChangeCheckService, outbox: Outbox) -> None:
         store, access, limits = core.store, core.access, core.limits
         self.log = ChangeLog(store, access, limits)
-        self.notices = NoticeService(store, access, core.entity_resolver, impacts, outbox, limits)
+        self.notices = NoticeService(store, access, core.entity_resolver, checks, outbox, limits)
 
 
 class GovernanceServices:
@@ -216,6 +221,7 @@ class GovernanceServices:
             store, access, core.entity_resolver, classifier, sampler, limits
         )
         self.tag_states = TagStateService(store, access, core.editor, core.enforcers)
+        self.carried_tags = CarriedTagService(access, core.tag_flow, limits)
         self.leak_acceptances = AcceptanceService(store, access, core.walker, limits)
         self.leaks = LeakService(
             store,
@@ -262,7 +268,7 @@ class Services:
         self.quality = QualityServices(core)
         self.search = SearchServices(core, self.quality.results)
         self.lineage.ingest.between_steps.append(self.search.indexer.catch_up)
-        self.changes = ChangeServices(core, self.lineage.impacts, outbox)
+        self.changes = ChangeServices(core, self.lineage.checks, outbox)
         self.governance = GovernanceServices(core, self.lineage.usage)
         self.workspaces = WorkspaceServices(core)
         self.connections = ConnectionServices(core)

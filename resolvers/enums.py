@@ -12,7 +12,7 @@ from lakegraph.model.changes import ChangeAction, DeliveryState
 from lakegraph.model.entities import ASSET_TYPES, EntityKind, RelationType, TableFormat
 from lakegraph.model.errors import ErrorCode
 from lakegraph.model.health import SyncState, SyncSubject
-from lakegraph.model.impact import PlannedChange
+from lakegraph.model.impact import PlannedChange, TypeChange
 from lakegraph.model.lineage import (
     Confidence,
     LineageDirection,
@@ -278,6 +278,15 @@ publish(
     DROP="It is dropped.",
     RENAME="It is renamed.",
     RETYPE="Its type changes.",
+    LOGIC="Its values, or which rows it has, are worked out in another way.",
+)
+publish(
+    TypeChange,
+    "How a new type compares with the old one.",
+    WIDENING="It holds every value of the old one, and is of the same kind.",
+    NARROWING="It is of the same kind, and some values no longer fit.",
+    CONVERSION="It is of another kind, as a number is to text.",
+    UNKNOWN="One of the two is not known, or they cannot be compared.",
 )
 publish(
     UnmatchedReason,

@@ -7,6 +7,12 @@ from lakegraph.model.urn import Ref
 from resolvers.fields import described
 
 
+@strawberry.input(description="A dataset's name as a producer of OpenLineage gives it.")
+class OpenLineageName:
+    namespace: str = described("Such as `trino://host:8080`, or only the platform.")
+    name: str = described("Such as `lake.raw.orders`.")
+
+
 @strawberry.input(name="Ref", one_of=True, description="Names one entity.")
 class RefInput:
     id: Maybe[strawberry.ID] = described("An id that this API gave out.")
@@ -19,11 +25,14 @@ class RefInput:
         "`<platform>.<db>.<schema>.<table>`, or any alias. "
         "Several visible matches are BAD_INPUT, with `candidates`."
     )
+    open_lineage: Maybe[OpenLineageName] = described("A dataset, as in `openLineageDataset`.")
 
     def to_model(self) -> Ref:
+        reported = self.open_lineage.value if self.open_lineage else None
         return Ref(
             id=self.id.value if self.id else None,
             urn=self.urn.value if self.urn else None,
             path=tuple(self.path.value) if self.path else None,
             name=self.name.value if self.name else None,
+            reported=(reported.namespace, reported.name) if reported else None,
         )

@@ -12,6 +12,7 @@ from resolvers.access_requests import AccessRequestMutation, AccessRequestQuery
 from resolvers.annotations import AnnotationMutation
 from resolvers.bindings import BindingMutation, TargetQuery
 from resolvers.catalog import CatalogQuery
+from resolvers.change_checks import ChangeCheckQuery
 from resolvers.changes import ChangeMutation, ChangeQuery, Subscription
 from resolvers.classification import ClassificationMutation, ClassificationQuery
 from resolvers.connections import ConnectionMutation, ConnectionQuery
@@ -20,7 +21,6 @@ from resolvers.curation import CurationMutation
 from resolvers.datasets import ExternalDataset
 from resolvers.definitions import DefinitionMutation, DefinitionQuery
 from resolvers.health import HealthQuery
-from resolvers.impact import ImpactQuery
 from resolvers.jobs import ASSETS, DataFlow, DataJob
 from resolvers.keys import KeyMutation, KeyQuery
 from resolvers.leaks import LeakMutation, LeakQuery
@@ -61,7 +61,7 @@ class Query(
     DefinitionQuery,
     SearchQuery,
     CoverageQuery,
-    ImpactQuery,
+    ChangeCheckQuery,
     ProjectQuery,
     ModelQuery,
     CatalogQuery,

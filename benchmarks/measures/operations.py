@@ -62,6 +62,8 @@ USERS_QUERIES = {
     "lineageCoverage": "lineageCoverage { platform datasetCount withColumnLineageCount }",
     "projectLineage": f"projectLineage(maxNodes: 200) {{ {_GRAPH} }}",
     "checkChange": "checkChange(ref: {urn: $URN}, change: DROP) { safe }",
+    "checkChanges": "checkChanges(changes: [{ref: {urn: $URN}, change: LOGIC}]) { safe }",
+    "unusedDatasets": "unusedDatasets { unobservedCatalogs }",
     "entity, impact": "entity(ref: {urn: $URN}) { ... on Table { impact { totalCount } } }",
     "entity, runs": "entity(ref: {urn: $BUSY}) { ... on DataJob { runs(first: 50) "
     f"{_page('state startedAt')} }} }}",

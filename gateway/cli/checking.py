@@ -44,8 +44,8 @@ class Plan(NamedTuple):
 
 def report(check: Mapping[str, Any], *, allows_maybe: bool) -> bool:
     """Print the result. Returns whether the change may go ahead."""
-    breaks = list(map(_line, check["breaks"]))
-    may_break = [*map(_line, check["mayBreak"]), *map(_untraced_line, check["untraced"])]
+    breaks = list(map(reached_line, check["breaks"]))
+    may_break = [*map(reached_line, check["mayBreak"]), *map(untraced_line, check["untraced"])]
     for title, lines, style in (("Breaks", breaks, "red"), ("May break", may_break, "yellow")):
         if lines:
             out.print(f"{title} ({len(lines):,}):", style=style)
@@ -66,10 +66,9 @@ def report(check: Mapping[str, Any], *, allows_maybe: bool) -> bool:
     return bool(check["safe"]) or (allows_maybe and not (check["breaks"] or check["truncated"]))
 
 
-def _line(reached: Mapping[str, Any]) -> str:
+def reached_line(reached: Mapping[str, Any]) -> str:
     node = reached["node"]
-    kind = node["kind"].lower().removeprefix("data_").replace("_", " ")
-    parts = [f"{kind} {_named(node['entity'])}" if node["entity"] else f"restricted {kind}"]
+    parts = [node_name(node)]
     parts.append("direct" if node["hops"] == 1 else f"{node['hops']} steps away")
     if reached["columns"]:
         parts.append(f"columns: {', '.join(reached['columns'])}")
@@ -78,11 +77,16 @@ def _line(reached: Mapping[str, Any]) -> str:
     return "; ".join(parts)
 
 
-def _untraced_line(use: Mapping[str, Any]) -> str:
+def node_name(node: Mapping[str, Any]) -> str:
+    kind = node["kind"].lower().removeprefix("data_").replace("_", " ")
+    return f"{kind} {entity_name(node['entity'])}" if node["entity"] else f"restricted {kind}"
+
+
+def untraced_line(use: Mapping[str, Any]) -> str:
     return f"statement at {use['place'] or 'a restricted place'} ({use['source']}); {use['cause']}"
 
 
-def _named(entity: Mapping[str, str]) -> str:
+def entity_name(entity: Mapping[str, str]) -> str:
     """Name an entity. A chart or dashboard gets its title too, since its name is often an id."""
     name, qualified, platform = entity["name"], entity["qualifiedName"], entity["platform"]
     if qualified.rstrip('"').lower().endswith(name.lower()):

@@ -4,6 +4,8 @@ import asyncio
 import io
 import sys
 from datetime import UTC, datetime, timedelta
+from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -234,11 +236,36 @@ def ingest(
     _exit(asyncio.run(ingest_paths(_config(config), name or kind, sources)))
 
 
+class Checked(StrEnum):
+    DROP = "drop"
+    RENAME = "rename"
+    RETYPE = "retype"
+    LOGIC = "logic"
+    DIFF = "diff"
+
+
+class ReportFormat(StrEnum):
+    TEXT = "text"
+    MARKDOWN = "markdown"
+    JSON = "json"
+
+
 @app.command()
 def check(
-    change: Annotated[PlannedChange, Argument(case_sensitive=False, help="What is planned.")],
-    dataset: Annotated[str, Argument(help="A name, such as catalog.schema.table, or a URN.")],
-    column: Annotated[str | None, Argument(help="One of its columns.")] = None,
+    change: Annotated[
+        Checked, Argument(case_sensitive=False, help="What is planned, or diff for two versions.")
+    ],
+    dataset: Annotated[
+        str, Argument(help="A name, such as catalog.schema.table, or a URN. For diff: OLD.")
+    ],
+    column: Annotated[str | None, Argument(help="One of its columns. For diff: NEW.")] = None,
+    report_format: Annotated[
+        ReportFormat, Option("--format", case_sensitive=False, help="For diff.")
+    ] = ReportFormat.TEXT,
+    settings: Annotated[
+        list[str] | None,
+        Option("--set", metavar="KEY=VALUE", help="For diff: a setting of the dbt or sql source."),
+    ] = None,
     allow_maybe: Annotated[
         bool, Option("--allow-maybe", help="Pass when things only may break, or a source is stale.")
     ] = False,
@@ -249,13 +276,30 @@ def check(
     role: CallerRoles = None,
     group: CallerGroups = None,
 ) -> None:
-    """Print what a change would break. Exits with 1 if anything would, and 2 if it cannot tell."""
+    """Print what a change would break. Exits with 1 if anything would, and 2 if it cannot tell.
+
+    `check diff OLD NEW` finds the changes between two dbt targets, or two folders of SQL.
+    """
     from gateway.cli.asking import Asker
     from gateway.cli.checking import DEADLINE_SECONDS, Plan, report
 
     asker = Asker(url, config, workspace, user, role, group)
-    answer = asker.run(Plan(change, dataset, column).check, DEADLINE_SECONDS)
-    _exit(report(answer, allows_maybe=allow_maybe))
+    if change is not Checked.DIFF:
+        if settings or report_format is not ReportFormat.TEXT:
+            raise BadInput("--set and --format go with `check diff`.")
+        answer = asker.run(
+            Plan(PlannedChange(change.name), dataset, column).check, DEADLINE_SECONDS
+        )
+        _exit(report(answer, allows_maybe=allow_maybe))
+    if column is None:
+        raise BadInput("`check diff` takes two paths: the old version, and the new one.")
+    from gateway.cli import diff_check, diff_reports
+
+    diff = diff_check.read_diff(Path(dataset), Path(column), settings or [])
+    checked = asker.run(partial(diff_check.check_diff, diff), DEADLINE_SECONDS)
+    status = checked.exit_status(allows_maybe=allow_maybe)
+    diff_reports.PRINTERS[report_format](checked, status)
+    raise typer.Exit(status)
 
 
 @app.command()

@@ -12,6 +12,7 @@ from lakegraph.access.reserved import ReservedSchemas
 from lakegraph.access.tree import Tree
 from lakegraph.identity.aliases import as_reported, urns_matching
 from lakegraph.identity.name_resolver import NameResolver
+from lakegraph.model.batches import batched
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Dataset, Entity, ExternalDataset, Reported, Table
 from lakegraph.model.errors import (
@@ -66,6 +67,9 @@ class Lookup:
         paths = {index: (None, path) for index, path in targets.items() if isinstance(path, tuple)}
         by_path = await self._paths.find(caller, [*paths.values()], recheck=True)
         found.update(zip(paths, by_path, strict=True))
+        if reported := {index: ref.reported for index, ref in enumerate(refs) if ref.reported}:
+            by_name = await self._by_reported_names(caller, [*reported.values()])
+            found.update(zip(reported, by_name, strict=True))
         for index, ref in enumerate(refs):
             if ref.name is not None:
                 found[index] = await outcome_of(self._by_name(caller, ref.name))
@@ -127,9 +131,15 @@ class Lookup:
         return found | dict(zip(paths, reached, strict=True))
 
     async def by_reported_name(self, caller: Caller, namespace: str, name: str) -> Found:
-        names = [Name(kind, namespace, name) for kind in (NameKind.DATASET, NameKind.TABLE)]
-        found = await self.by_urns(caller, await self._urns_of_names(caller, names), recheck=True)
-        return next(filter(None, found.values()), None)
+        return (await self._by_reported_names(caller, [(namespace, name)]))[0]
+
+    async def _by_reported_names(
+        self, caller: Caller, wanted: Sequence[tuple[str, str]]
+    ) -> list[Found]:
+        kinds = (NameKind.DATASET, NameKind.TABLE)
+        urns = await self._urns_of_names(caller, [Name(k, *each) for each in wanted for k in kinds])
+        found = await self.by_urns(caller, urns, recheck=True)
+        return [found[one] or found[other] for one, other in batched(urns, len(kinds))]
 
     async def _urns_of_names(self, caller: Caller, names: Sequence[Name]) -> list[str]:
         """Return each name's URN, after asking the engine about those that match no table."""
@@ -138,7 +148,7 @@ class Lookup:
             for found in (await self._paths.find_tables(caller, unmatched, recheck=True)).values():
                 unwrap(found)
             resolved = await self._store.read(self._name_resolver.resolve, dict(enumerate(names)))
-        return [resolved_name.urn for resolved_name in resolved.values()]
+        return [resolved[index].urn for index in range(len(names))]
 
     async def _by_entity_urns(
         self, caller: Caller, urns: set[str], recheck: bool

@@ -15,14 +15,14 @@ from lakegraph.access.recipients import seen_by_owner
 from lakegraph.annotations.writer import log_change, stored_name
 from lakegraph.changes.outbox import Outbox
 from lakegraph.identity.entity_resolver import EntityResolver
-from lakegraph.lineage.impacts import ImpactService
+from lakegraph.lineage.change_checks import ChangeCheckService
 from lakegraph.model.annotations import Owner
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
 from lakegraph.model.changes import ChangeAction, ChangeNotice, Delivery, DeliveryState
 from lakegraph.model.entities import Column, Dataset, Entity, dataset_or_self
 from lakegraph.model.errors import BadInput, NotFound, Unsupported
-from lakegraph.model.impact import Breakage, ChangeCheck, PlannedChange
+from lakegraph.model.impact import Breakage, ChangeCheck, PlannedChange, ProposedChange
 from lakegraph.model.limits import Limits
 from lakegraph.model.paths import split_name
 from lakegraph.model.urn import Ref
@@ -51,14 +51,14 @@ class NoticeService:
         store: Store,
         access: Access,
         entity_resolver: EntityResolver,
-        impacts: ImpactService,
+        checks: ChangeCheckService,
         outbox: Outbox,
         limits: Limits,
     ) -> None:
         self._store = store
         self._access = access
         self._entity_resolver = entity_resolver
-        self._impacts = impacts
+        self._checks = checks
         self.outbox = outbox
         self._limits = limits
 
@@ -71,7 +71,9 @@ class NoticeService:
         hooks = [name for name, hook in webhooks.items() if caller.workspace in hook.workspaces]
         if not hooks:
             raise Unsupported("No webhook is configured for this workspace.")
-        if (check := await self._impacts.check(caller, plan.ref, None, plan.change)) is None:
+        if (
+            check := await self._checks.check(caller, ProposedChange(plan.ref, None, plan.change))
+        ) is None:
             raise NotFound("Nothing that you can see has that ref.", inputPath=["input", "ref"])
         token = secrets.token_hex(16)
         details = {

@@ -23,10 +23,13 @@ from lakegraph.model.annotations import Attribute
 from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import (
+    Column,
+    Dataset,
     RelationType,
     Table,
+    with_members,
 )
-from lakegraph.model.errors import attempt
+from lakegraph.model.errors import attempt, unwrap
 from lakegraph.model.limits import Limits
 from lakegraph.model.mappings import dotted
 from lakegraph.model.paths import TablePath, overlap, split_name
@@ -113,7 +116,27 @@ class Masks:
         """Return the lower-case dotted paths to mask. Some may be hidden, so never show them."""
         if table.relation_type is not RelationType.TABLE:
             await self._refresh.run(caller.workspace, table.urn)
-        urns, flows = await self._upstream(caller, table)
+        return {each.path for each in await self._spread(caller, [table], only_visible=False)}
+
+    async def tags(self, caller: Caller, columns: Collection[Column]) -> dict[Column, set[str]]:
+        """Return the governed tags that reach each column from those that the caller sees."""
+        spread = await self._spread(caller, {each.dataset for each in columns}, only_visible=True)
+        by_urn = grouped(spread, lambda each: each.urn)
+        return {
+            column: {
+                each.tag
+                for each in by_urn.get(column.dataset.urn, ())
+                if overlap(each.path, dotted(column.parts, False))
+            }
+            for column in columns
+        }
+
+    async def _spread(
+        self, caller: Caller, datasets: Collection[Dataset], *, only_visible: bool
+    ) -> list[_Tagged]:
+        """Follow governed tags down to the columns of these datasets."""
+        wanted = {dataset.urn for dataset in datasets}
+        urns, flows = await self._upstream(caller, wanted)
         aliases = await self._store.read(possible_aliases, self._access.router, urns)
         annotations = await self._store.cached(ENTITY_ANNOTATIONS, {*urns, *aliases})
         onward = grouped(flows, lambda flow: flow.origin)
@@ -125,19 +148,29 @@ class Masks:
                     yield _Tagged(flow.target, flow.target_path, origin.tag)
 
         masked = self._tagged_columns(caller, annotations, Attribute.TAGS)
+        masked = await self._visible(caller, masked) if only_visible else masked
         rejected = self._tagged_columns(caller, annotations, Attribute.REJECTED_TAGS)
         waiting = list(masked)
         while waiting:
             new = {*reached(waiting.pop())} - masked - rejected
             masked |= new
             waiting += new
-        return {each.path for each in masked if each.urn == table.urn}
+        return [each for each in masked if each.urn in wanted]
 
-    async def _upstream(self, caller: Caller, table: Table) -> tuple[set[str], set[_Flow]]:
-        """Find the datasets whose values may reach the table, and the ways in which they do."""
-        urns, flows = {table.urn}, set[_Flow]()
+    async def _visible(self, caller: Caller, tagged: Collection[_Tagged]) -> set[_Tagged]:
+        found = await self._access.lookup.by_urns(caller, {t.urn for t in tagged}, recheck=False)
+        datasets = [each for each in map(unwrap, found.values()) if isinstance(each, Dataset)]
+        seen = {
+            (dataset.urn, dotted(column.parts, False))
+            for dataset, columns in (await self._access.columns(caller, datasets)).items()
+            for column in with_members(unwrap(columns))
+        }
+        return {each for each in tagged if each[:2] in seen}
+
+    async def _upstream(self, caller: Caller, roots: set[str]) -> tuple[set[str], set[_Flow]]:
+        """Find the datasets whose values may reach these, and the ways in which they do."""
+        urns, flows = set(roots), set[_Flow]()
         walked: set[str] = set()
-        roots = {table.urn}
         while roots:
             find_copies = partial(copies_into, caller.workspace, roots, self._limits)
             copies, vertices = await self._walker.read(caller, None, find_copies)

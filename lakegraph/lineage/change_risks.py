@@ -15,19 +15,20 @@ from sqlalchemy import ColumnElement, Connection, Select, Text, and_, cast, exis
 
 from lakegraph.identity.name_resolver import NameResolver
 from lakegraph.identity.parsing import parse_address, parse_name
+from lakegraph.lineage.column_usage import tallies_by_column
 from lakegraph.lineage.walker import WalkStart
 from lakegraph.lineage.writing.untraced import table_digest
 from lakegraph.model.entities import Table, Traceable
 from lakegraph.model.impact import RECENT
 from lakegraph.model.lineage import BUILT_IN_SOURCES
 from lakegraph.model.paths import qualified_name
-from lakegraph.model.usage import count_of
+from lakegraph.model.usage import Tally, count_of
 from lakegraph.sql.lineage.results import TableName, folded
 from lakegraph.store.column_types import among
 from lakegraph.store.names import Name, NameKind
 from lakegraph.store.snapshot import read_catalogs
 from lakegraph.store.tables import edges, entities, entity_names, names, reads, untraced_statements
-from lakegraph.store.usage import read_tallies
+from lakegraph.store.usage import read_shapes, read_tallies
 
 # A dataset's URN, up to the end of the first part of its name if it has several.
 _SYSTEM_IN_URN = re.compile(r"[^,]*,(?:/?[^.,/]*[./])?")
@@ -46,7 +47,7 @@ def read_change_risks(
     db: Connection, name_resolver: NameResolver, workspace: str, start: WalkStart
 ) -> ChangeRisks:
     """Collect the reasons why a change may be unsafe even if nothing is downstream."""
-    since, urn = datetime.now(UTC) - RECENT, start.root.urn
+    since = datetime.now(UTC) - RECENT
     reasons = []
     if not (watching := watching_sources(db, workspace, DataArea.of(start.root), since)):
         area = "catalog" if isinstance(start.root, Table) else "system"
@@ -56,38 +57,62 @@ def read_change_risks(
         )
     if start.is_unverified:
         reasons.append("No source gave the dataset's columns, so the name could not be checked.")
-    if tallies := read_tallies(db, workspace, [urn], since).get(urn):
-        what = "its table" if start.column else "it"
-        reasons.append(
-            f"Logged queries in the last {RECENT.days} days read {what}: {count_of(tallies):,}."
-        )
-    if _is_read_by_wildcard(db, workspace, start):
+    reasons += _logged_reads(db, workspace, start, since)
+    if is_matched(start.root, read_wildcards(db, workspace, DataArea.of(start.root))):
         reasons.append("Something reads it through a name with a wildcard, such as `events_*`.")
-    untraced = _read_untraced(db, name_resolver, workspace, start, since)
-    return ChangeRisks(reasons, untraced, watching)
+    untraced = read_untraced(db, name_resolver, workspace, start.root, since)
+    using = [row for row in untraced if not start.column or may_use(row, start.column[0])]
+    return ChangeRisks(reasons, using, watching)
 
 
-def _is_read_by_wildcard(db: Connection, workspace: str, start: WalkStart) -> bool:
-    """Check whether a pattern that something reads matches the dataset.
+def _logged_reads(db: Connection, workspace: str, start: WalkStart, since: datetime) -> list[str]:
+    """Count the recent queries that read it, apart from those that build an adapted dataset."""
+    urn, logged = start.root.urn, f"Logged queries in the last {RECENT.days} days read"
+    tallies = read_tallies(db, workspace, [urn], since).get(urn, [])
+    if tallies and start.adapted:
+        building = _shapes_that_build(db, {t.shape_id for t in tallies if t.shape_id}, start)
+        tallies = [each for each in tallies if each.shape_id not in building]
+    groups: dict[str, Sequence[Tally]] = {"it": tallies}
+    if start.column and tallies:
+        (by_column,) = tallies_by_column(db, workspace, {urn: (urn, tallies)}).values()
+        groups["it"] = [] if start.is_withheld else by_column.get(start.column[0].lower(), [])
+        groups["its table, by columns that are not known"] = by_column.get(None, [])
+    return [f"{logged} {what}: {count_of(its):,}." for what, its in groups.items() if its]
+
+
+def _shapes_that_build(db: Connection, shape_ids: Collection[int], start: WalkStart) -> set[int]:
+    adapted = among(entities.c.urn, {dataset.urn for dataset in start.adapted})
+    name_ids = set(db.scalars(select(entity_names.c.name_id).join(entities).where(adapted)))
+    shapes = read_shapes(db, shape_ids).items()
+    return {id_ for id_, shape in shapes if shape.writes and name_ids.issuperset(shape.writes)}
+
+
+def read_wildcards(db: Connection, workspace: str, area: "DataArea") -> Sequence[str]:
+    """Read the URNs of the patterns by which something reads the datasets of an area.
 
     Paths and BigQuery's tables can be read by a pattern, which is a dataset of its own.
     """
     is_read = exists().where(edges.c.from_id == entities.c.id, edges.c.is_current)
-    patterns = select(entities.c.urn).where(
-        DataArea.of(start.root).contains_entity(workspace), entities.c.urn.contains("*"), is_read
-    )
-    urn = start.root.urn
-    return any(
-        pattern != urn and fnmatchcase(urn, pattern.replace("[", "[[]"))
-        for pattern in db.scalars(patterns)
-    )
+    is_pattern = entities.c.urn.contains("*")
+    query = select(entities.c.urn).where(area.contains_entity(workspace), is_pattern, is_read)
+    return db.scalars(query).all()
 
 
-def _read_untraced(
-    db: Connection, name_resolver: NameResolver, workspace: str, start: WalkStart, since: datetime
+def is_matched(dataset: Traceable, wildcards: Collection[str]) -> bool:
+    urn = dataset.urn
+    return any(each != urn and fnmatchcase(urn, each.replace("[", "[[]")) for each in wildcards)
+
+
+def may_use(statement: Any, column: str) -> bool:
+    """Tell whether a row of `untraced_statements` may use a top-level column of its table."""
+    return statement.columns is None or column.lower() in statement.columns
+
+
+def read_untraced(
+    db: Connection, name_resolver: NameResolver, workspace: str, dataset: Traceable, since: datetime
 ) -> Sequence[Any]:
     """Read the edgeless statements that name the dataset. Logged ones count from `since`."""
-    spellings = _spellings(db, workspace, start)
+    spellings = _spellings(db, workspace, dataset)
     digests = {table_digest(parts[-size:]) for _, parts in spellings for size in (1, 2)}
     if not digests:
         return []
@@ -103,15 +128,9 @@ def _read_untraced(
         namespace
         for namespace in {row.namespace for row in rows}
         if parse_address(namespace).platform in platforms
-        or _can_mean_table(db, name_resolver, namespace, start)
+        or _can_mean_table(db, name_resolver, namespace, dataset)
     }
-    column = start.column and start.column[0].lower()
-    return [
-        row
-        for row in rows
-        if row.namespace in namespaces
-        and (column is None or row.columns is None or column in row.columns)
-    ]
+    return [row for row in rows if row.namespace in namespaces]
 
 
 def _reading_order(statement: Any) -> tuple[str, str, str]:
@@ -120,26 +139,26 @@ def _reading_order(statement: Any) -> tuple[str, str, str]:
     return statement.source, statement.part, place
 
 
-def _spellings(db: Connection, workspace: str, start: WalkStart) -> set[tuple[str, TableName]]:
+def _spellings(db: Connection, workspace: str, dataset: Traceable) -> set[tuple[str, TableName]]:
     """Read the platform and the lower-cased parts of each table name that the dataset has."""
     named = entities.join(entity_names).join(names, names.c.id == entity_names.c.name_id)
     query = select(names).select_from(named)
     spellings = [
         parse_name(row.namespace, row.name, is_table=row.kind == NameKind.TABLE)
-        for row in db.execute(query.where(entities.c.urn == start.root.urn))
+        for row in db.execute(query.where(entities.c.urn == dataset.urn))
         if row.workspace == workspace and row.kind != NameKind.URN
     ]
     found = {(each.address.platform, folded(each.parts)) for each in spellings if each.parts}
-    if isinstance(table := start.root, Table):
+    if isinstance(table := dataset, Table):
         found.add((table.platform, folded(table.path)))
     return found
 
 
 def _can_mean_table(
-    db: Connection, name_resolver: NameResolver, namespace: str, start: WalkStart
+    db: Connection, name_resolver: NameResolver, namespace: str, dataset: Traceable
 ) -> bool:
     """Check whether a statement in that namespace can mean this table, as Hive's can Trino's."""
-    if not isinstance(table := start.root, Table):
+    if not isinstance(table := dataset, Table):
         return False
     path = table.named_path
     forms = [Name(NameKind.DATASET, namespace, qualified_name(parts)) for parts in (path, path[1:])]

@@ -1,17 +1,11 @@
-"""Finds what is downstream of a table or column, and what a planned change would break."""
+"""Finds what is downstream of a table or column."""
 
 from collections.abc import Collection, Mapping, Sequence, Set
-from dataclasses import astuple, replace
-from datetime import UTC, datetime
+from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 from lakegraph.access.access import Access
 from lakegraph.access.columns import visible_columns
-from lakegraph.access.locations import StatementLocation
-from lakegraph.identity.name_resolver import NameResolver
-from lakegraph.lineage.change_risks import ChangeRisks, read_change_risks
-from lakegraph.lineage.event_gaps import LastEvent, read_last_events
 from lakegraph.lineage.results import build_nodes, build_subgraph, display_order, node_key
 from lakegraph.lineage.trails import Path, trails_to
 from lakegraph.lineage.walker import Walker, WalkStart, count_walk, within_budget
@@ -19,22 +13,15 @@ from lakegraph.lineage.walking.graph import Graph
 from lakegraph.lineage.walking.walk import Bounds, ColumnWalk, Effect, Extent, Walk
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
-from lakegraph.model.entities import Column, Dataset, Table, Traceable
-from lakegraph.model.errors import BadInput, unwrap
+from lakegraph.model.entities import Traceable
+from lakegraph.model.errors import unwrap
 from lakegraph.model.impact import (
-    RECENT,
-    Breakage,
-    ChangeCheck,
-    ConsultedSource,
     Impact,
     ImpactPage,
-    PlannedChange,
-    UntracedUse,
 )
 from lakegraph.model.limits import Limits
 from lakegraph.model.lineage import LineageDirection
 from lakegraph.model.paging import Order, PageRequest, SortKey
-from lakegraph.model.urn import Ref
 from lakegraph.store.graph_cache import DOWN
 
 IMPACTS: Order[Impact] = Order(
@@ -44,20 +31,12 @@ IMPACTS: Order[Impact] = Order(
 )
 
 
+@dataclass(eq=False)
 class ImpactService:
-    def __init__(
-        self,
-        access: Access,
-        walker: Walker,
-        name_resolver: NameResolver,
-        limits: Limits,
-        secret: bytes,
-    ) -> None:
-        self._name_resolver = name_resolver
-        self._access = access
-        self._walker = walker
-        self._limits = limits
-        self._secret = secret
+    _access: Access
+    _walker: Walker
+    _limits: Limits
+    _secret: bytes
 
     async def impact(
         self, caller: Caller, root: Traceable, arguments: tuple[str | None, PageRequest]
@@ -69,14 +48,14 @@ class ImpactService:
         count_walk(caller, self._limits)
         return await self._walker.retry_on_merge(partial(self._page, caller, start, after, request))
 
-    async def check(
-        self, caller: Caller, ref: Ref, column: str | None, change: PlannedChange
-    ) -> ChangeCheck | None:
-        """Check a planned change. Returns None if `ref` finds nothing."""
-        if (start := await self._subject(caller, ref, column)) is None:
-            return None
-        count_walk(caller, self._limits)
-        return await self._walker.retry_on_merge(partial(self._check, caller, start, change))
+    async def all_downstream(self, caller: Caller, start: WalkStart) -> tuple[list[Impact], bool]:
+        """List all that is reached, jobs included, and tell whether the walk was cut short."""
+        walk = await self._downstream(caller, start, self._limits.lineage_nodes)
+        if walk is None:
+            return [], False
+        reached = [id_ for id_ in walk.graph_nodes if id_ != walk.root.id]
+        impacts = await self._impacts(caller, start, walk, reached)
+        return sorted(impacts, key=IMPACTS.key), walk.is_truncated
 
     async def _page(
         self, caller: Caller, start: WalkStart, after: SortKey, request: PageRequest
@@ -93,79 +72,6 @@ class ImpactService:
         impacts = await self._impacts(caller, start, walk, following)
         page = IMPACTS.page(impacts, request, len(affected))
         return ImpactPage(**vars(page), truncated=walk.is_truncated, warnings=warnings)
-
-    async def _check(self, caller: Caller, start: WalkStart, change: PlannedChange) -> ChangeCheck:
-        walk = await self._downstream(caller, start, self._limits.lineage_nodes)
-        warnings = await self._walker.warnings(caller)
-
-        def read_risks(graph: Graph) -> ChangeRisks:
-            return graph.read(read_change_risks, self._name_resolver, caller.workspace, start)
-
-        risks = await self._walker.read_for_caller(caller, None, read_risks)
-        risks.reasons.extend(await self._event_gaps(caller, start))
-        untraced = await self._untraced(caller, start, risks.untraced[: self._limits.page_size])
-        if untraced:
-            where = f", first at {untraced[0].place}" if untraced[0].place else ""
-            count = len(risks.untraced)
-            risks.reasons.append(f"Statements that name it and gave no lineage: {count:,}{where}.")
-        watching = risks.watching_sources
-        consulted = sorted({*watching, *await self._walker.source_names(caller)})
-        sources = [ConsultedSource(name, name in watching) for name in consulted]
-        checked = ChangeCheck([], [], False, warnings, risks.reasons, untraced, sources)
-        if walk is None:
-            return checked
-        reached = [id_ for id_ in walk.graph_nodes if id_ != walk.root.id]
-        impacts = sorted(await self._impacts(caller, start, walk, reached), key=IMPACTS.key)
-        entities = [impact.node.entity for impact in impacts if impact.node.entity]
-        owners = await self._access.capabilities.nearest_owners(caller, entities)
-        verdicts: dict[bool, list[Breakage]] = {True: [], False: []}
-        for each in impacts:
-            node_owners = owners[each.node.entity] if each.node.entity else []
-            # Whether a reader copes with another type cannot be told from lineage.
-            breaks = each.certain and change is not PlannedChange.RETYPE
-            verdicts[breaks].append(Breakage(each.node, each.path, each.known_columns, node_owners))
-        return replace(
-            checked, breaks=verdicts[True], may_break=verdicts[False], truncated=walk.is_truncated
-        )
-
-    async def _event_gaps(self, caller: Caller, start: WalkStart) -> list[str]:
-        """Say so if the table's engine used to report its queries, and no longer does."""
-        if not isinstance(table := start.root, Table):
-            return []
-        engine = self._access.router.route(caller.workspace, table.schema.catalog).engine
-
-        def read(graph: Graph) -> LastEvent | None:
-            return graph.read(read_last_events, engine).get(caller.workspace)
-
-        last = await self._walker.read_for_caller(caller, None, read)
-        if last and last.has_stopped and datetime.now(UTC) - last.at < RECENT:
-            return [f"Its engine has reported no query since {last.at:%Y-%m-%d %H:%M} UTC."]
-        return []
-
-    async def _untraced(
-        self, caller: Caller, start: WalkStart, rows: Sequence[Any]
-    ) -> list[UntracedUse]:
-        places = [StatementLocation(row.place, row.within_id) for row in rows]
-        assert isinstance(start.root, Dataset)
-        visible = await self._access.locations.visible(caller, places, start.root)
-        uses = [
-            UntracedUse(row.source, place.text if place in visible else None, row.cause)
-            for row, place in zip(rows, places, strict=True)
-        ]
-        # Among the others, a withheld location would tell where its name sorts.
-        withheld = [use for use in uses if use.place is None]
-        return [use for use in uses if use.place] + sorted(withheld, key=astuple)
-
-    async def _subject(self, caller: Caller, ref: Ref, column: str | None) -> WalkStart | None:
-        entity = await self._access.lookup.one(caller, ref, ["ref"])
-        if entity is None:
-            return None
-        if isinstance(entity, Column) and column is None:
-            column, entity = entity.path, entity.dataset
-        if not isinstance(entity, Dataset):
-            raise BadInput("`ref` must name a dataset or, with no `column`, a column.", ["ref"])
-        await self._access.capabilities.require(caller, entity, Capability.LINEAGE)
-        return await self._walker.start(caller, entity, column)
 
     async def _downstream(self, caller: Caller, start: WalkStart, max_nodes: int) -> Walk | None:
         bounds = Bounds(LineageDirection.DOWNSTREAM, None, max_nodes, self._limits.walk_seconds)

@@ -5,11 +5,12 @@ from datetime import datetime
 from functools import partial
 from typing import Any, TypeAlias, TypeVar
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from lakegraph.access.access import Access
 from lakegraph.access.capabilities import refusal
 from lakegraph.lineage.change_risks import DataArea, logs_covering
+from lakegraph.lineage.column_usage import tallies_by_column
 from lakegraph.model.batches import grouped, grouped_pairs
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
@@ -28,11 +29,8 @@ from lakegraph.model.usage import (
     Usage,
     count_of,
 )
-from lakegraph.store.column_renames import read_column_histories_by_urn
-from lakegraph.store.column_types import among
 from lakegraph.store.graph import Vertex, vertices_by_name_id
 from lakegraph.store.store import Store
-from lakegraph.store.tables import entities, entity_names
 from lakegraph.store.usage import (
     Shape,
     read_observed_days,
@@ -71,7 +69,8 @@ class UsageService:
         wholes = list({(column.dataset, period) for column, period in keys})
         usages = dict(zip(wholes, await self.of_datasets(caller, wholes), strict=True))
         known = [usage for usage in usages.values() if isinstance(usage, Usage)]
-        by_column = await self._store.read(_tallies_by_column, caller.workspace, known)
+        wanted = {usage: (usage.dataset.urn, usage.tallies) for usage in known}
+        by_column = await self._store.read(tallies_by_column, caller.workspace, wanted)
 
         def of_column(column: Column, usage: Usage | None) -> Usage | None:
             if usage is None or column.parts[1:]:
@@ -167,17 +166,25 @@ def _read_usage(
 ) -> dict[str, Usage]:
     """Read usage by URN. An unread dataset has zeros if a log covers it, or else is left out."""
     tallies = read_tallies(db, workspace, {dataset.urn for dataset in datasets}, since)
+    periods = read_observed_periods(db, workspace, set(map(DataArea.of, datasets)), since)
+    return {
+        dataset.urn: Usage(own, dataset, observed)
+        for dataset in datasets
+        for own in [tallies.get(dataset.urn, [])]
+        if (observed := _including(periods.get(DataArea.of(dataset)), own))
+    }
+
+
+def read_observed_periods(
+    db: Connection, workspace: str, areas: Collection[DataArea], since: datetime | None
+) -> dict[DataArea, ObservedPeriod]:
+    """Read when the queries of each area were being recorded. One that never was is left out."""
     days = read_observed_days(db, workspace, since)
-    if not tallies and not days:
-        return {}
-    by_area, found = grouped(datasets, DataArea.of), {}
-    for area, logs in logs_covering(db, workspace, by_area, days).items():
-        logged = _observed_period([day for log in logs for day in days[log]], since)
-        for dataset in by_area[area]:
-            own = tallies.get(dataset.urn, [])
-            if observed := _including(logged, own):
-                found[dataset.urn] = Usage(own, dataset, observed)
-    return found
+    return {
+        area: period
+        for area, logs in (logs_covering(db, workspace, areas, days) if days else {}).items()
+        if (period := _observed_period([day for log in logs for day in days[log]], since))
+    }
 
 
 def _observed_period(days: Sequence[Any], since: datetime | None) -> ObservedPeriod | None:
@@ -195,36 +202,6 @@ def _including(period: ObservedPeriod | None, tallies: Sequence[Tally]) -> Obser
     if period is None:
         return ObservedPeriod(start, end, len({each.last_at.date() for each in tallies}))
     return ObservedPeriod(min(start, period.start), max(end, period.end), period.days)
-
-
-def _tallies_by_column(
-    db: Connection, workspace: str, usages: Collection[Usage]
-) -> dict[Usage, dict[str | None, list[Tally]]]:
-    """Group each usage's tallies by the columns that they read, or under None if unknown."""
-    shapes = read_shapes(db, {t.shape_id for each in usages for t in each.tallies if t.shape_id})
-    query = select(entities.c.urn, entity_names.c.name_id, entities.c.workspace).join(entity_names)
-    rows = db.execute(query.where(among(entities.c.urn, {each.dataset.urn for each in usages})))
-    names = grouped_pairs((urn, id_) for urn, id_, its in rows if its == workspace)
-    histories = read_column_histories_by_urn(db, names)
-
-    def columns_of(tally: Tally, urn: str) -> Collection[str | None]:
-        by_name = shapes[tally.shape_id].columns if tally.shape_id in shapes else {}
-        lists = [by_name[id_] for id_ in names.get(urn, ()) if id_ in by_name]
-        if not lists or None in lists:
-            return [None]
-        used = {column for columns in lists for column in columns or ()}
-        if history := histories.get((workspace, urn)):
-            return {history.follow([column], tally.first_at)[0].lower() for column in used}
-        return used
-
-    return {
-        usage: grouped_pairs(
-            (column, tally)
-            for tally in usage.tallies
-            for column in columns_of(tally, usage.dataset.urn)
-        )
-        for usage in usages
-    }
 
 
 def _read_shapes_and_tables(

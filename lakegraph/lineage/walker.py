@@ -62,6 +62,8 @@ class WalkStart(NamedTuple):
     is_unverified: bool = False
     # Lineage has that column and the caller must not learn so: it is followed as a missing one.
     is_withheld: bool = False
+    # Datasets that no longer use it, so that the walk takes no hop from the root to them.
+    adapted: Sequence[Dataset] = ()
 
     def walk(
         self, graph: Graph, caller: Caller, bounds: Bounds, *, every_pair: bool
@@ -70,6 +72,9 @@ class WalkStart(NamedTuple):
         vertex = vertices_in(graph, caller.workspace, [self.root]).get(self.root)
         if vertex is None:
             return None
+        if self.adapted:
+            adapted = vertices_in(graph, caller.workspace, self.adapted).values()
+            bounds = bounds._replace(cut_off=frozenset(each.id for each in adapted))
         walk = (
             ColumnWalk(graph, vertex, bounds, _NO_SUCH_COLUMN if self.is_withheld else self.column)
             if self.column

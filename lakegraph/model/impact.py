@@ -4,10 +4,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from enum import StrEnum
+from typing import NamedTuple
 
 from lakegraph.model.annotations import Owner
+from lakegraph.model.entities import Column, Dataset
 from lakegraph.model.lineage import LineageNode, SourceWarning
 from lakegraph.model.paging import Page
+from lakegraph.model.urn import Ref
 
 # For this long, a logged query counts as evidence that a change is unsafe.
 RECENT = timedelta(days=30)
@@ -35,6 +38,43 @@ class PlannedChange(StrEnum):
     DROP = "DROP"
     RENAME = "RENAME"
     RETYPE = "RETYPE"
+    LOGIC = "LOGIC"
+
+
+class TypeChange(StrEnum):
+    WIDENING = "WIDENING"
+    NARROWING = "NARROWING"
+    CONVERSION = "CONVERSION"
+    UNKNOWN = "UNKNOWN"
+
+
+class ProposedChange(NamedTuple):
+    """A change to one dataset or column, as a caller describes it."""
+
+    ref: Ref
+    column: str | None
+    change: PlannedChange
+    # For a retype. The old type defaults to the column's present one.
+    old_type: str | None = None
+    new_type: str | None = None
+    # The datasets that are changed with it, and then no longer use it.
+    adapted: Sequence[Ref] = ()
+
+
+class ProposedCopy(NamedTuple):
+    """A column that is to take its values from one that exists."""
+
+    ref: Ref
+    column: str
+    into: str
+
+
+class CarriedTags(NamedTuple):
+    """The governed tags that a proposed copy would take from its origin."""
+
+    origin: Column
+    into: str
+    tags: Sequence[str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,19 +107,38 @@ class ConsultedSource:
 
 @dataclass(frozen=True, slots=True)
 class ChangeCheck:
-    breaks: Sequence[Breakage]
-    may_break: Sequence[Breakage]
+    dataset: Dataset
+    # None for a whole dataset, and for a column that no source has listed.
+    column: Column | None
+    type_change: TypeChange | None
     truncated: bool
     warnings: Sequence[SourceWarning]
     doubts: Sequence[str]
     untraced: Sequence[UntracedUse]
     sources: Sequence[ConsultedSource]
+    breaks: Sequence[Breakage] = ()
+    may_break: Sequence[Breakage] = ()
+    # What a widened column reaches.
+    affected: Sequence[Breakage] = ()
 
     @property
     def owners(self) -> list[Owner]:
-        reached = (*self.breaks, *self.may_break)
+        reached = (*self.breaks, *self.may_break, *self.affected)
         return sorted({owner for each in reached for owner in each.owners}, key=str)
 
     @property
     def safe(self) -> bool:
+        if self.type_change is TypeChange.WIDENING:
+            return True
         return not (self.breaks or self.may_break or self.truncated or self.warnings or self.doubts)
+
+
+@dataclass(frozen=True, slots=True)
+class ChangeSetCheck:
+    # One for each change, or None if its dataset or column was not found.
+    checks: Sequence[ChangeCheck | None]
+    carried_tags: Sequence[CarriedTags]
+
+    @property
+    def safe(self) -> bool:
+        return not self.carried_tags and all(check and check.safe for check in self.checks)

@@ -31,12 +31,14 @@ _OTHER = re.compile(
 
 @dataclass(frozen=True, slots=True)
 class Ref:
-    """A client's reference to an entity: its id, URN, path or name. Exactly one field is set."""
+    """A client's reference to an entity: its id, URN, path or a name. Exactly one field is set."""
 
     id: str | None = None
     urn: str | None = None
     path: tuple[str, ...] | None = None
     name: str | None = None
+    # A dataset's namespace and name, as OpenLineage has them.
+    reported: tuple[str, str] | None = None
 
 
 def escaped(text: str) -> str:

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from lakegraph.model.entities import Dataset
+from lakegraph.model.entities import Column, Dataset
+from lakegraph.model.lineage import SourceWarning
+from lakegraph.model.paging import PartialPage
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,6 +85,21 @@ class JoinedDataset(QueryTotals):
 @dataclass(eq=False)
 class Reader(QueryTotals):
     name: str
+
+
+class UnusedDataset(NamedTuple):
+    """A table that nothing uses, or that has columns which nothing uses."""
+
+    dataset: Dataset
+    is_whole: bool
+    columns: Sequence[Column]
+    observed: ObservedPeriod
+
+
+@dataclass(eq=False)
+class UnusedPage(PartialPage[UnusedDataset]):
+    unobserved_catalogs: Sequence[str]
+    source_warnings: Sequence[SourceWarning]
 
 
 def count_of(tallies: Iterable[Tally]) -> int:

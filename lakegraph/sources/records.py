@@ -376,6 +376,8 @@ class QueryRecord:
     query: Query | None = None
     # True if it is stored only as part of a daily total for its shape and user.
     is_tallied: bool = False
+    # The tables that it fills from those that it reads.
+    writes: Collection[ReportedName] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -32,7 +32,7 @@ _TALLY_KEY = _QUERY["workspace", "urn", "shape_id", "reader", "reader_name"]
 _TALLIES = select(
     *_TALLY_KEY, func.sum(_QUERY.query_count), func.min(_QUERY.first_at), func.max(_QUERY.last_at)
 ).group_by(*_TALLY_KEY)
-_SHAPES = select(*query_shapes.c["id", "tables", "joins"]).where(among(query_shapes.c.id))
+_SHAPES = select(*query_shapes.c["id", "tables", "joins", "writes"]).where(among(query_shapes.c.id))
 
 
 class Shape(NamedTuple):
@@ -43,6 +43,7 @@ class Shape(NamedTuple):
     # The tables that the text names.
     named: set[int]
     joins: list[list[int]]
+    writes: list[int]
 
 
 def read_tallies(
@@ -63,8 +64,9 @@ def read_shapes(db: Connection, ids: Collection[int]) -> dict[int, Shape]:
             {name_id: columns for name_id, columns, _ in tables},
             {name_id for name_id, _, is_named in tables if is_named},
             joins,
+            writes,
         )
-        for id_, tables, joins in db.execute(_SHAPES, {"keys": ids})
+        for id_, tables, joins, writes in db.execute(_SHAPES, {"keys": ids})
     }
 
 

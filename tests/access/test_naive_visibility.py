@@ -5,6 +5,7 @@ import os
 import random
 import shutil
 from collections import Counter
+from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 
 from tests.access.naive_visibility import USERS, World, word_of
@@ -150,6 +151,18 @@ def checking(client, world, seen):
         assert len(places) == len(world.tables) and script_of(table) + ", line 1" in places
 
 
+def checking_many(client, world, seen):
+    query = """query($changes: [ProposedChange!]!, $copies: [ProposedCopy!]) {
+        checkChanges(changes: $changes, copies: $copies) { carriedTags { into }
+            checks { doubts dataset { qualifiedName } column { qualifiedName }
+                breaks { columns path { entity { qualifiedName } } } } } }"""
+    subjects = [*world.tables, *world.paths]
+    changes = [{"ref": {"path": ["lake", *s.split(".")]}, "change": "DROP"} for s in subjects]
+    checks = client.ask(query, changes=changes)["checks"]
+    found = [(each["column"] or each["dataset"])["qualifiedName"] for each in checks if each]
+    assert short(found) == among(seen, subjects)
+
+
 def running(client, world, seen):
     sides = "inputs { dataset { qualifiedName } } outputs { dataset { qualifiedName } }"
     page = client.ask(f"{{ runs {{ totalCount nodes {{ runId job {{ name }} {sides} }} }} }}")
@@ -204,6 +217,7 @@ READINGS = (
     lineage,
     impact,
     checking,
+    checking_many,
     running,
     using,
     rejections,
@@ -239,6 +253,36 @@ def test_expressions_and_calls_name_only_what_the_caller_sees(launch, new_store,
         assert shown - {None} == world.expressions(seen)
         hidden = world.words_hidden_from(user) if user in USERS else ()
         assert [word for word in hidden if word in json.dumps(client.replies)] == []
+
+
+@stores_in_turn("seed", SEEDS)
+def test_unused_columns_and_carried_tags_name_only_what_the_caller_sees(
+    launch, new_store, tmp_path, seed
+):
+    world, now = World(seed), datetime.now(UTC)
+    read, _, column = world.paths[0].rpartition(".")
+    times = [(now - timedelta(hours=hours)).isoformat() for hours in (1, 47)]
+    rows = [{"query": f"SELECT {column} FROM {read}", "created": time} for time in times]
+    (log := tmp_path / "log.json").write_text(json.dumps(rows))
+    source = {"kind": "sql", "path": log, "platform": "hive", "sync_interval_seconds": 0}
+    engines = {"lake": engine_of(world, tmp_path / "lake")}
+    gateway = launch(store={"url": new_store()}, engines=engines, sources={"log": source})
+    gateway.admin.sync()
+    for path in world.paths:
+        gateway.admin.mutate("addTags", f"lake.{path}", tags=["PII"])
+    query = """query($copies: [ProposedCopy!]) {
+        unusedDatasets(days: 2) { nodes { columns { qualifiedName } } }
+        checkChanges(changes: [], copies: $copies) { carriedTags { origin { qualifiedName } } } }"""
+    columns = (path.rpartition(".") for path in world.paths)
+    copies = [{"ref": {"name": f"lake.{t}"}, "column": c, "into": "x"} for t, _, c in columns]
+
+    for user in USERS:
+        seen = world.seen_by(user)
+        unused, checked = gateway.user(user, groups=()).reply(query, copies=copies)["data"].values()
+        listed = (c["qualifiedName"] for each in unused["nodes"] for c in each["columns"])
+        assert short(listed) == among(seen, world.paths[1:])
+        origins = (each["origin"]["qualifiedName"] for each in checked["carriedTags"])
+        assert short(origins) == among(seen, world.paths)
 
 
 def engine_of(world, lake, *more_grants):

@@ -26,6 +26,8 @@ class Bounds(NamedTuple):
     # The walk goes on only from datasets of these platforms, in lower case.
     platforms: frozenset[str] | None = None
     counts_jobs: bool = True
+    # The walk takes no hop from its root to these datasets. It may reach them by way of others.
+    cut_off: frozenset[int] = frozenset()
 
 
 class Level(NamedTuple):
@@ -129,6 +131,10 @@ class Walk:
             if not (ends := beyond[job].others):
                 level.jobs[job] = near
                 side.dead_ends.setdefault(job, set()).add(near)
+            elif near == self.root.id and self._bounds.cut_off:
+                fed = pairings[job].beyond(near, side.direction, ends) if pairings else ends
+                if fed := [far for far in fed if far not in self._bounds.cut_off]:
+                    yield near, job, fed
             elif pairings and (fed := pairings[job].beyond(near, side.direction, ends)):
                 yield near, job, fed
             elif not pairings and job not in level.jobs and job not in side.steps:
@@ -138,7 +144,12 @@ class Walk:
         graph_nodes, platforms = self.graph_nodes, self._bounds.platforms
         tie_breakers = {id_: graph_nodes[id_].tie_breaker for id_ in side.frontier}
         in_order = sorted(tie_breakers, key=tie_breakers.__getitem__)
-        level = self._level(side, self.graph.adjacency(in_order, side.direction))
+        nearest = self.graph.adjacency(in_order, side.direction)
+        root, cut_off = self.root.id, self._bounds.cut_off
+        if cut_off and root in nearest:
+            others = [far for far in nearest[root].others if far not in cut_off]
+            nearest = {**nearest, root: nearest[root]._replace(others=others)}
+        level = self._level(side, nearest)
         side.levels.append(level)
         reached = level.sources.keys() | level.jobs.keys()
         self._admit(self.graph.graph_nodes(reached.difference(graph_nodes)), level)

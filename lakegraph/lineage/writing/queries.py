@@ -104,12 +104,15 @@ def _shape_row(query: QueryRecord, ids: Mapping[Name, int]) -> dict[str, Any]:
         [ids[node_name(name)], None if columns is None else sorted(columns), is_direct]
         for name, columns, is_direct in query.reads
     ]
+    # A name has an id only if the query gave lineage into it.
+    written = [ids.get(node_name(name)) for name in query.writes]
     sql, dialect = query.query or (None, None)
     row = {
         "sql": sql if sql and len(sql) <= MAX_SQL_CHARACTERS else None,
         "dialect": dialect,
         "tables": sorted(tables, key=lambda table: table[0]),
         "joins": sorted(sorted(ids[node_name(name)] for name in pair) for pair in query.joins),
+        "writes": sorted(filter(None, written)) if all(written) else [],
     }
     return row | {"digest": digest_of(row)}
 

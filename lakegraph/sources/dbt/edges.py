@@ -13,6 +13,7 @@ from lakegraph.model.lineage import Confidence, LineageEdgeKind
 from lakegraph.sources import coerce
 from lakegraph.sources.contract import ReadContext
 from lakegraph.sources.dbt.manifest import BUILT_TYPES, Catalog, Manifest, Node, Table, config_of
+from lakegraph.sources.dbt.model_sql import ModelSql
 from lakegraph.sources.flows import column_lineage
 from lakegraph.sources.records import (
     ColumnLineage,
@@ -22,9 +23,7 @@ from lakegraph.sources.records import (
     UntracedStatement,
 )
 from lakegraph.sources.table_names import TableNamer
-from lakegraph.sql.lineage.extractor import analyse
 from lakegraph.sql.lineage.mentions import mentioned_tables
-from lakegraph.sql.lineage.results import TableName, folded
 
 _JINJA = re.compile(r"\{\{[^{}]*\}\}")
 _SNAPSHOT_COLUMNS = ("dbt_scd_id", "dbt_updated_at", "dbt_valid_from", "dbt_valid_to")
@@ -53,7 +52,7 @@ class ModelEdges:
         self._naming = naming
         self._context = context
         tables = {node: node.table for node in manifest.nodes.values() if node.table}
-        self._by_folded_parts = {folded(table.parts): table.name for table in tables.values()}
+        self._models = ModelSql(tables.values(), naming, self._columns_of, context.limits)
         self._columns = {
             table.name: catalog[node.unique_id]
             for node, table in tables.items()
@@ -115,39 +114,22 @@ class ModelEdges:
     ) -> Mapping[ReportedName, ColumnLineage]:
         if not (sql := node.compiled_sql):
             return {}
-        name_of = partial(self._name_of, parents)
-        analysis = analyse(
-            sql,
-            dialect=self._naming.dialect,
-            columns_of=lambda table: self._columns_of(name_of(table)),
-            seconds=self._context.limits.parse_seconds,
-        )
-        query = next((flow for flow in reversed(analysis.flows) if flow.target is None), None)
-        if analysis.problem or query is None:
-            self.unparsed[node.unique_id] = analysis.problem or "The compiled SQL is not a query."
+        query, problem = self._models.analyse(sql, parents)
+        if query is None:
+            self.unparsed[node.unique_id] = problem or ""
             return {}
         if query.columns:
-            names = [*query.columns, *_snapshot_columns(node)]
+            names = [*query.columns, *snapshot_columns(node)]
             self._columns.setdefault(target.name, [Field(name, None) for name in names])
-        return column_lineage(query, name_of)
+        return column_lineage(query, partial(self._models.name_of, parents))
 
-    def _name_of(self, parents: Sequence[Table], table: TableName) -> ReportedName | None:
-        """Name a table in compiled SQL, where adapters vary its case and may omit its database."""
-        key = folded(table)
-        return (
-            coerce.only(each.name for each in parents if each.parts == table)
-            or self._by_folded_parts.get(key)
-            or coerce.only(each.name for each in parents if folded(each.parts[-len(key) :]) == key)
-            or self._naming.name_of(table)
-        )
-
-    def _columns_of(self, name: ReportedName | None) -> Sequence[Field] | None:
+    def _columns_of(self, name: ReportedName) -> Sequence[Field] | None:
         if name in self._columns:
             return self._context.all_columns(name, self._columns[name])
-        return name and self._context.columns_of(name)
+        return self._context.columns_of(name)
 
 
-def _snapshot_columns(node: Node) -> list[str]:
+def snapshot_columns(node: Node) -> list[str]:
     if node.resource_type != "snapshot":
         return []
     renamed = coerce.mapping(config_of(node.entry, "snapshot_meta_column_names"))

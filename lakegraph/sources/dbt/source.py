@@ -52,7 +52,9 @@ def read(settings: DbtSettings, context: ReadContext) -> Iterator[Record | Probl
     try:
         file = find_manifest(settings.path)
         version, content = read_artifact(file, "manifest", reader)
-        naming = TableNamer(settings.platform or _adapter(content["metadata"]), settings.namespace)
+        naming = TableNamer(
+            settings.platform or adapter_of(content["metadata"]), settings.namespace
+        )
     except LakegraphError as error:
         yield Problem(str(file), error.message)
         return
@@ -77,7 +79,7 @@ def read(settings: DbtSettings, context: ReadContext) -> Iterator[Record | Probl
     changeable = {node.unique_id for node in models if node.compiled_sql}
     current = {id_: columns for id_, columns in catalog.items() if id_ not in changeable}
     edges = ModelEdges(manifest, current, naming, context)
-    project, tests = _project(content["metadata"]), tests_of(manifest)
+    project, tests = project_part(content["metadata"]), tests_of(manifest)
     declared = grouped(tests, lambda test: test.table)
     for record in dataset_records(manifest, catalog, at):
         names = {test.name for test in declared.get(record.name, ())}
@@ -95,14 +97,14 @@ def read(settings: DbtSettings, context: ReadContext) -> Iterator[Record | Probl
     yield Snapshot(at=generated_at, covers=project)
 
 
-def _project(metadata: Json) -> str:
+def project_part(metadata: Json) -> str:
     """Return a project's part, from its id: a digest of its name, which every version has."""
     name = coerce.first_label(metadata.get("project_name"))
     digest = name and hashlib.md5(name.encode(), usedforsecurity=False).hexdigest()
     return f"project {digest or coerce.first_label(metadata.get('project_id')) or 'unnamed'}"
 
 
-def _adapter(metadata: Json) -> str:
+def adapter_of(metadata: Json) -> str:
     adapter = (coerce.text(metadata.get("adapter_type")) or "").strip().lower()
     if not PLATFORM_PATTERN.fullmatch(adapter):
         raise BadInput("The manifest does not name its adapter. Set `platform`.")
@@ -132,6 +134,13 @@ def _node_problems(file: Path, manifest: Manifest, edges: ModelEdges) -> Iterato
 
 def _shown(unique_id: str) -> str:
     return made_storable(unique_id[:LONGEST_SHOWN_ID])
+
+
+def holds_dbt(path: Path) -> bool:
+    """Tell whether a path is meant as a dbt project, a target folder or a manifest."""
+    if not is_folder(path):
+        return path.name.lower().removesuffix(".gz").endswith(".json")
+    return any(exists(path / name) for name in (*_MANIFESTS, "dbt_project.yml", "compiled"))
 
 
 def find_manifest(path: Path) -> Path:

@@ -126,6 +126,7 @@ class LogReader:
             reads,
             [pair for pair in shape.joins if names.issuperset(pair)],
             Query(made_storable(shape.sql), self._naming.dialect) if only_reads else None,
+            writes=() if shape.problem else list(shape.outputs),
         )
 
     def _job(self, query: LoggedQuery, shape: QueryShape) -> JobRecord:

@@ -32,7 +32,7 @@ class Part(NamedTuple):
 def lasting_parts(scripts: Mapping[Path, AnalysedScript]) -> list[Part]:
     """Settle each sequence of files as one script. A routine has only its last definition in it."""
     parts: list[Part] = []
-    for files in _in_sequences(scripts):
+    for files in in_sequences(scripts):
         own = [_statements_of(file, scripts[file]) for file in files]
         statements = iter(settled([statement for each in own for statement in each]))
         # By name, and then by the number of parameters, which tells overloads apart.
@@ -54,7 +54,7 @@ def lasting_parts(scripts: Mapping[Path, AnalysedScript]) -> list[Part]:
 
 def _statements_of(file: Path, script: AnalysedScript) -> list[AnalysedStatement]:
     """Return what a file adds to its sequence. One with no version can only redefine a view."""
-    if _is_versioned(file):
+    if is_versioned(file):
         return script.statements
     return [
         replace(each, analysis=replace(each.analysis, drops=(), renames=None, swaps=None))
@@ -63,7 +63,7 @@ def _statements_of(file: Path, script: AnalysedScript) -> list[AnalysedStatement
 
 
 def _dropped_routines(file: Path, script: AnalysedScript) -> list[TableName]:
-    dropped = (each.analysis.drops_routine for each in script.statements if _is_versioned(file))
+    dropped = (each.analysis.drops_routine for each in script.statements if is_versioned(file))
     return [folded(name) for name in dropped if name]
 
 
@@ -72,11 +72,11 @@ def without_undo(file: Path, text: str) -> str:
     return "" if _UNDOING_FILE.fullmatch(file.name) else _UNDOING_SECTION.split(text, 1)[0]
 
 
-def _is_versioned(file: Path) -> bool:
+def is_versioned(file: Path) -> bool:
     return _VERSION.match(file.name) is not None
 
 
-def _in_sequences(files: Iterable[Path]) -> list[list[Path]]:
+def in_sequences(files: Iterable[Path]) -> list[list[Path]]:
     """Group each folder's numbered files in the order that they run. Any other file is alone."""
 
     def sequence_of(file: Path) -> Path:

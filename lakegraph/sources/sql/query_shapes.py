@@ -22,10 +22,10 @@ from lakegraph.sources.records import ColumnLineage, ColumnPath, Query, Reported
 from lakegraph.sources.table_names import TableNamer, is_column_name
 from lakegraph.sql.blocks.reader import single_statement
 from lakegraph.sql.fingerprints import fingerprint, without_literals
+from lakegraph.sql.lineage.column_edits import renamed_column
 from lakegraph.sql.lineage.extractor import analyse
 from lakegraph.sql.lineage.mentions import mentioned_tables
 from lakegraph.sql.lineage.namespace import DBT_RELATION, ColumnsOf, is_temporary_name
-from lakegraph.sql.lineage.renames import renamed_column
 from lakegraph.sql.lineage.results import (
     AnalysedStatement,
     Analysis,

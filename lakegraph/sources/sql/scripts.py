@@ -12,7 +12,7 @@ from lakegraph.model.errors import BadInput
 from lakegraph.sources.contract import Problem, ReadContext
 from lakegraph.sources.databases import Database
 from lakegraph.sources.records import DatasetRecord, Record, Symlink
-from lakegraph.sources.sql.migrations import Part, lasting_parts, without_undo
+from lakegraph.sources.sql.migrations import Part, in_sequences, lasting_parts, without_undo
 from lakegraph.sources.sql.query_shapes import Vocabulary
 from lakegraph.sources.sql.script_names import ScriptNames
 from lakegraph.sources.sql.script_records import ScriptRecords
@@ -108,6 +108,11 @@ class Scripts:
                 if any(self._created_by_other(script, key) != assumed[key] for key in assumed):
                     self._analyse(script)
         return lasting_parts({script.file: script.analysed for script in self._scripts})
+
+    def in_order(self) -> list[Part]:
+        """After `parts`: each file's own statements, unsettled, in the order that they run."""
+        by_file = {script.file: script.analysed.statements for script in self._scripts}
+        return [Part(file, by_file[file]) for files in in_sequences(by_file) for file in files]
 
     def _dataset(self, bare: DatasetRecord, created: _Created, is_shared: bool) -> DatasetRecord:
         """Describe a table to all users, so without the columns that only an engine gave."""

@@ -31,8 +31,8 @@ from lakegraph.sources.trino.columns import IN_PLACE, WriteLineage, write_lineag
 from lakegraph.sources.trino.events import EndedQuery
 from lakegraph.sources.trino.statements import DIALECT
 from lakegraph.sql.fingerprints import fingerprint
+from lakegraph.sql.lineage.column_edits import renamed_column
 from lakegraph.sql.lineage.namespace import DBT_RELATION
-from lakegraph.sql.lineage.renames import renamed_column
 from lakegraph.sql.lineage.results import TableName, folded
 from lakegraph.sql.syntax import is_own_statement
 
@@ -97,7 +97,8 @@ class Translation:
         record = replace(event.query, reads=reads, joins=self._joins(reads), query=text)
         if query.type == "SELECT":
             return EngineEvent(record)
-        return EngineEvent(record, self._write(), self._redefined())
+        writes = [self._name(self._built)] if self._built else []
+        return EngineEvent(replace(record, writes=writes), self._write(), self._redefined())
 
     def _name(self, path: TableName) -> ReportedName:
         return ReportedName(self._namespace, qualified_name(folded(path)))
@@ -224,12 +225,17 @@ class Translation:
             del origins[target]
         return origins
 
-    def _model_edges(self) -> list[Record]:
-        """Return a dbt model's edges, which are those that dbt's manifest has: with no job."""
+    @cached_property
+    def _built(self) -> TablePath | None:
+        """The table that it writes, or that dbt builds by way of the one that it writes."""
         built = self._query.target
         if built and (temporary := DBT_RELATION.fullmatch(built.table)):
             built = built._replace(table=temporary[1])
-        if not (model := self._table(built)):
+        return self._table(built)
+
+    def _model_edges(self) -> list[Record]:
+        """Return a dbt model's edges, which are those that dbt's manifest has: with no job."""
+        if not (model := self._built):
             return []
         upstreams = {
             self._name(path): lineage.whole._replace(confidence=Confidence.OBSERVED)

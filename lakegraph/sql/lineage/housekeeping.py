@@ -5,13 +5,13 @@ these, and does not need to.
 from collections.abc import Sequence
 from dataclasses import replace
 
+from lakegraph.sql.lineage.column_edits import Edit, column_edits
 from lakegraph.sql.lineage.lexer import Kind, Token
 from lakegraph.sql.lineage.mentions import mentioned_among
 from lakegraph.sql.lineage.namespace import Namespace
 from lakegraph.sql.lineage.results import Analysis, TableName, folded, mention_of
 from lakegraph.sql.lineage.skimming import BEFORE_A_TARGET, MODIFIERS, target_positions
 from lakegraph.sql.lineage.tokens import (
-    group_at,
     keywords_of,
     name_at,
     skip_words,
@@ -35,11 +35,6 @@ _OTHER_OBJECTS = words(
     "MASKING ROW NETWORK RESOURCE NOTIFICATION API SECURITY SHARE SECRET PUBLICATION COLLATION"
 )
 _HOLDING_ROWS = words("TABLE VIEW STREAM SYNONYM")
-_CHANGING_COLUMNS = words("ADD DROP CHANGE REPLACE MODIFY ALTER RENAME")
-_NOT_A_COLUMN = words(
-    "CONSTRAINT PRIMARY FOREIGN UNIQUE CHECK INDEX KEY PARTITION DEFAULT FULLTEXT SPATIAL"
-)
-_BEFORE_A_COLUMN = words("ADD DROP COLUMN COLUMNS IF NOT EXISTS")
 # Every table that one of these names is its own target.
 _ONLY_ABOUT_THEIR_TARGETS = words("GRANT REVOKE DENY COMMENT")
 _EXPLAINING = words("EXPLAIN DESCRIBE DESC")
@@ -103,22 +98,12 @@ def _default_schema(tokens: Sequence[Token], keywords: list[str]) -> str | None:
 
 def _alteration(tokens: Sequence[Token], dialect: str | None, namespace: Namespace) -> Analysis:
     """Analyse an ALTER TABLE, which matters only if it changes which columns there are."""
-    start = skip_words(keywords_of(tokens), 1, BEFORE_A_TARGET | MODIFIERS)
-    name, end = name_at(tokens, start, dialect)
-    added: list[str] | None = []
-    verb = ""
-    for action in split_list(tokens[end:]):
-        keywords = keywords_of(action)
-        verb = keywords[0] if keywords[0] in _CHANGING_COLUMNS else verb
-        at = skip_words(keywords, 0, _BEFORE_A_COLUMN | {verb})
-        if not verb or keywords[at] in _NOT_A_COLUMN or not action[at:]:
-            continue
-        if verb == "ADD" and added is not None and not {"AFTER", "FIRST"} & set(keywords):
-            added += [each[0].name for each in split_list(group_at(action, at)[0] or action[at:])]
-        elif verb not in ("ALTER", "MODIFY") or {"AFTER", "FIRST"} & set(keywords):
-            added = None
-    if not name or added == []:
+    name, edits = column_edits(tokens, dialect)
+    edits = [each for each in edits if each.kind is not Edit.RETYPE or each.is_placed]
+    if not (name and edits):
         return Analysis(())
+    only_appends = all(each.kind is Edit.ADD and not each.is_placed for each in edits)
+    added = [each.column[0] for each in edits] if only_appends else None
     namespace.alter(table := namespace.complete(name), added)
     return Analysis((), alters=table)
 

@@ -246,6 +246,8 @@ query_shapes = define_table(
     required("tables", Json),
     # Pairs of name ids.
     required("joins", Json),
+    # The name ids of the tables that it fills.
+    required("writes", Json),
     UniqueConstraint("digest"),
 )
 

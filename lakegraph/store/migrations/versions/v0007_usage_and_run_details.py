@@ -29,7 +29,7 @@ def upgrade() -> None:
         *_required(TEXT, "digest"),
         sa.Column("sql", TEXT),
         sa.Column("dialect", TEXT),
-        *_required(sa.JSON, "tables", "joins"),
+        *_required(sa.JSON, "tables", "joins", "writes"),
         sa.UniqueConstraint("digest", name="uq_query_shapes_digest"),
     )
     _create(

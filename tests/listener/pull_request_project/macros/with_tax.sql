@@ -1,0 +1,1 @@
+{% macro with_tax(amount) %}{{ amount }} * 1.25{% endmacro %}
