@@ -1,6 +1,7 @@
 """`check diff` of a dbt project in which 20 models change, and the list of unused tables."""
 
 import random
+import re
 import time
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
@@ -22,6 +23,13 @@ from lakegraph.sources.dbt.source import read_artifact
 from lakegraph.sources.table_names import TableNamer
 
 CHANGED = 20
+# A pattern in a model's SQL, and what replaces it, for a drop, a rename, a retype and new logic.
+EDITS = [
+    (r", \w+\.\w+ FROM", " FROM"),
+    (r" FROM", " AS renamed FROM"),
+    (r"SELECT a\.(\w+)", r"SELECT CAST(a.\1 AS smallint) AS \1"),
+    (r" JOIN", " LEFT JOIN"),
+]
 UNUSED = Ask("{ unusedDatasets { nodes { isWhole dataset { urn } columns { name } } } }", {})
 
 
@@ -83,7 +91,7 @@ def _write_versions(deployment: Deployment, old: Path, new: Path) -> None:
     for number, model in enumerate(
         random.Random(SEED).sample([*content["nodes"].values()], CHANGED)
     ):
-        edited = EDITS[number % len(EDITS)](model["compiled_code"])
+        edited = re.sub(*EDITS[number % len(EDITS)], model["compiled_code"], count=1)
         assert edited != model["compiled_code"]
         model["compiled_code"] = model["raw_code"] = edited
     new.write_bytes(orjson.dumps(content))

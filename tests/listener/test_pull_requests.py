@@ -11,7 +11,6 @@ from tests.listener.asking import column_counts, soon
 from tests.services.dbt import Dbt
 
 PROJECT = Path(__file__).with_name("pull_request_project")
-UNREAD = "nobody in the 1 day observed"
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +31,9 @@ def check_edit(listening, tmp_path_factory):
     listening.run("CREATE TABLE markets AS SELECT DISTINCT country FROM sales", "carol", s)
     for user, column in (("alice", "country"), ("bob", "country"), ("bob", "gross")):
         listening.run(f"SELECT {column} FROM sales", user, s)
-    soon(lambda: column_counts(admin, f"{s}.sales"), {"day": 1, "gross": 2, "country": 3})
+    # The build of `revenue` reads every column, with its `*`.
+    counts = {"id": 1, "day": 1, "gross": 2, "country": 4, "status": 1}
+    soon(lambda: column_counts(admin, f"{s}.sales"), counts)
     admin.mutate("addOwners", f"lake.{s}.markets", owners=[{"kind": "USER", "name": "carol"}])
     admin.mutate("addTags", f"lake.{s}.customers.email", tags=["PII"])
     url = ["--url", listening.server.url]
@@ -72,7 +73,7 @@ def told(change):
         pytest.param(
             [("sales", "c.country,", "")],
             1,
-            [("BREAKS DROP sales.country", ["markets"], ["carol"], "3 people (3 queries)")],
+            [("BREAKS DROP sales.country", ["markets"], ["carol"], "4 people (4 queries)")],
             id="drop",
         ),
         pytest.param(
@@ -136,7 +137,7 @@ def told(change):
         pytest.param(
             [("sales", "o.id,", "-- The order.\n O.ID, c.name,"), ("sales", ",\n    o.status", "")],
             0,
-            [("SAFE DROP sales.status", [], [], UNREAD)],
+            [("SAFE DROP sales.status", [], [], "1 person (1 query)")],
             id="harmless",
         ),
     ],
