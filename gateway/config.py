@@ -13,14 +13,14 @@ from gateway.auth.settings import AuthSettings
 from gateway.routes.origins import Origin
 from lakegraph.access.settings import PolicySettings
 from lakegraph.cache.settings import CacheSettings
-from lakegraph.changes.outbox import WebhookSettings
+from lakegraph.changes.channels import Channels, EmailSettings, SmtpSettings, WebhookSettings
 from lakegraph.connectors.config import ConnectionConfig
 from lakegraph.connectors.contract import RangerSettings
 from lakegraph.model.errors import BadConfig, LakegraphError
 from lakegraph.model.limits import MIB, Limits
 from lakegraph.model.lineage import BUILT_IN_SOURCES
 from lakegraph.model.reach import Reach
-from lakegraph.model.settings import Name, Settings, parsed_value
+from lakegraph.model.settings import Name, Settings, WebAddress, parsed_value
 from lakegraph.operations.retention.settings import RetentionSettings
 from lakegraph.runtime.files import Files
 from lakegraph.runtime.plugins import validate_section, validate_settings
@@ -44,6 +44,7 @@ def _section() -> Any:
 class ServerSettings(Settings):
     host: str = "127.0.0.1"
     port: int = Field(8000, ge=0, le=65535)
+    public_url: WebAddress | None = None
     workers: int = Field(1, ge=1)
     executor: Literal["planned", "stock"] = "planned"
     compress: bool = True
@@ -65,6 +66,8 @@ class Sections(Settings):
     telemetry: TelemetrySettings = _section()
     retention: RetentionSettings = _section()
     webhooks: dict[Name, WebhookSettings] = _section()
+    email: dict[Name, EmailSettings] = _section()
+    smtp: SmtpSettings | None = None
     # By the name of the engine that it guards.
     ranger: dict[Name, RangerSettings] = _section()
     # Each is checked by the model of its own kind.
@@ -84,7 +87,7 @@ class Config:
     reach: Reach
     telemetry: TelemetrySettings
     retention: RetentionSettings
-    webhooks: Mapping[str, WebhookSettings]
+    channels: Channels
     engines: Mapping[str, ConnectionConfig]
     sources: Mapping[str, SourceSettings]
     # Where relative paths start.
@@ -127,6 +130,10 @@ def config_from(values: Mapping[str, Any], folder: Path) -> Config:
             f"ranger.{min(strays)}: it must have the name of the engine that it guards. "
             "A Trino that is added over the API takes `ranger` in its settings."
         )
+    if shared := sections.webhooks.keys() & sections.email.keys():
+        raise BadConfig(f"{min(shared)} names both a webhook and a mail channel. Rename one.")
+    if sections.email and not sections.smtp:
+        raise BadConfig(f"email.{min(sections.email)}: it needs a mail server in [smtp].")
     loader = ConnectionLoader(
         sections.connections, sections.reach, sections.limits, sections.store, folder
     )
@@ -140,7 +147,9 @@ def config_from(values: Mapping[str, Any], folder: Path) -> Config:
     }
     checked: dict[str, Any] = {**dict(sections), "engines": engines, "sources": sources}
     del checked["ranger"]
-    return Config(**checked, folder=folder)
+    by_name = checked.pop("webhooks") | checked.pop("email")
+    channels = Channels(by_name, checked.pop("smtp"), sections.server.public_url)
+    return Config(**checked, channels=channels, folder=folder)
 
 
 def _overlaid(values: dict[str, Any], environment: Mapping[str, str]) -> dict[str, Any]:

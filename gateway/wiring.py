@@ -17,6 +17,7 @@ from lakegraph.cache.expiring import ExpiringCache
 from lakegraph.cache.rates import RateLimiter
 from lakegraph.cache.shared import SharedCache
 from lakegraph.catalog.syncs import keep_synced
+from lakegraph.changes.alerts import start_channels
 from lakegraph.changes.outbox import Outbox
 from lakegraph.connections.declared import declare_engines
 from lakegraph.connections.repository import ConnectionRepository
@@ -65,6 +66,9 @@ class Installation:
             quality.keep_running(),
             services.quality.exports.keep_up(),
             *services.changes.notices.outbox.background_tasks(),
+            *services.changes.alerts.background_tasks(),
+            run_periodically("Logging stale syncs", services.changes.staleness.log_changes),
+            services.governance.classification.log.keep_up(),
             run_periodically("Storing who has called", services.workspaces.people.save),
             services.governance.tag_states.keep_reconciled(),
             run_periodically("Pruning", Pruner(self.store, self.config.retention).prune_if_due),
@@ -102,6 +106,8 @@ async def open_installation(config: Config) -> AsyncIterator[Installation]:
         await store.write(declare_engines, ConnectionRepository(store, router, entity_resolver))
         await store.write(entity_resolver.follow_config)
         await store.write(follow_format)
+        if config.channels.by_name:
+            await store.write(start_channels, config.channels)
         store.on_catch_up.append(partial(router.follow, store))
         store.on_restore += [cache.clear, router.forget]
         await store.catch_up()
@@ -141,7 +147,7 @@ async def open_installation(config: Config) -> AsyncIterator[Installation]:
             secret,
         )
         dependencies = list(dependencies_of(config, store, shared, write_backs))
-        services = Services(core, Outbox(store, config.webhooks), dependencies)
+        services = Services(core, Outbox(store, config.channels), dependencies)
         stack.push_async_callback(services.health.close)
         stack.push_async_callback(services.quality.results.close)
         stack.push_async_callback(services.quality.runner.close)

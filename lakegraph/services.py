@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from lakegraph.access.access import Access
 from lakegraph.access.settings import PolicySettings
@@ -21,9 +22,17 @@ from lakegraph.catalog.previews import PreviewService
 from lakegraph.catalog.service import CatalogService
 from lakegraph.catalog.snapshot_sync import SnapshotSync, snapshot_syncs
 from lakegraph.catalog.syncs import Syncable, SyncService
+from lakegraph.changes.alerts import AlertService
+from lakegraph.changes.channel_checks import ChannelService
+from lakegraph.changes.follows import FollowService
+from lakegraph.changes.inbox import InboxService
 from lakegraph.changes.log import ChangeLog
 from lakegraph.changes.notices import NoticeService
 from lakegraph.changes.outbox import Outbox
+from lakegraph.changes.quality import QUALITY_ACTIONS, narrow_quality
+from lakegraph.changes.staleness import SYNC_ACTIONS, StalenessLog
+from lakegraph.changes.subjects import SubjectReader
+from lakegraph.changes.visibility import ChangeVisibility
 from lakegraph.connections.bindings import BindingService
 from lakegraph.connections.profiles import ConnectionService
 from lakegraph.connections.registrations import EngineService, RegistrationService
@@ -59,6 +68,7 @@ from lakegraph.lineage.uploads import UploadService
 from lakegraph.lineage.usage import UsageService
 from lakegraph.lineage.views import ViewLineage
 from lakegraph.lineage.walker import Walker
+from lakegraph.model.changes import REQUEST_ACTIONS, ChangeAction
 from lakegraph.model.limits import Limits
 from lakegraph.operations.health import Dependency, HealthService
 from lakegraph.quality.export import Exports
@@ -198,14 +208,30 @@ class SearchServices:
 
 
 class ChangeServices:
-    def __init__(self, core: Core, impacts: ImpactService, outbox: Outbox) -> None:
+    def __init__(
+        self,
+        core: Core,
+        impacts: ImpactService,
+        results: ResultService,
+        syncs: SyncService,
+        outbox: Outbox,
+    ) -> None:
         store, access, limits = core.store, core.access, core.limits
-        self.log = ChangeLog(store, access, limits)
+        self.visibility = visibility = ChangeVisibility(access)
+        self.log = ChangeLog(store, access, visibility, limits)
+        self.staleness = StalenessLog(store, syncs)
+        visibility.presenters |= dict.fromkeys(SYNC_ACTIONS, self.staleness.show)
+        visibility.narrowers |= dict.fromkeys(QUALITY_ACTIONS, partial(narrow_quality, results))
+        subjects = SubjectReader(store, access)
+        self.alerts = AlertService(store, access, visibility, subjects, outbox)
+        self.channels = ChannelService(store, access, outbox)
+        self.follows = FollowService(store, access, core.entity_resolver, limits)
+        self.inbox = InboxService(store, access, visibility, subjects, limits)
         self.notices = NoticeService(store, access, core.entity_resolver, impacts, outbox, limits)
 
 
 class GovernanceServices:
-    def __init__(self, core: Core, usage: UsageService) -> None:
+    def __init__(self, core: Core, usage: UsageService, log: ChangeVisibility) -> None:
         store, access, limits = core.store, core.access, core.limits
         self.grants = GrantService(store, access, core.entity_resolver, core.enforcers)
         writer = AccessRequestWriter(store, access, limits, core.secret)
@@ -215,6 +241,8 @@ class GovernanceServices:
         self.classification = ClassificationService(
             store, access, core.entity_resolver, classifier, sampler, limits
         )
+        log.presenters |= dict.fromkeys(REQUEST_ACTIONS, self.access_requests.show_logged)
+        log.narrowers[ChangeAction.TAG_SUGGESTED] = self.classification.log.narrow
         self.tag_states = TagStateService(store, access, core.editor, core.enforcers)
         self.leak_acceptances = AcceptanceService(store, access, core.walker, limits)
         self.leaks = LeakService(
@@ -262,8 +290,10 @@ class Services:
         self.quality = QualityServices(core)
         self.search = SearchServices(core, self.quality.results)
         self.lineage.ingest.between_steps.append(self.search.indexer.catch_up)
-        self.changes = ChangeServices(core, self.lineage.impacts, outbox)
-        self.governance = GovernanceServices(core, self.lineage.usage)
+        self.changes = ChangeServices(
+            core, self.lineage.impacts, self.quality.results, self.catalog.syncs, outbox
+        )
+        self.governance = GovernanceServices(core, self.lineage.usage, self.changes.visibility)
         self.workspaces = WorkspaceServices(core)
         self.connections = ConnectionServices(core)
         self.health = HealthService(dependencies, core.router, core.enforcers)

@@ -34,6 +34,7 @@ StatusByOwnerLoader = batch_loader(lambda services: services.workspaces.people.s
 SuggestedTagsByColumnLoader = batch_loader(
     lambda services: services.governance.classification.suggestions
 )
+FollowedByEntityLoader = batch_loader(lambda services: services.changes.follows.are_followed)
 RejectedTagsByEntityLoader = batch_loader(lambda services: services.annotations.tag_edits.rejected)
 TagSyncsByEntityLoader = batch_loader(lambda services: services.governance.tag_states.states)
 PermissionsByTableLoader = batch_loader(lambda services: services.governance.grants.permissions)

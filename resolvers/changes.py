@@ -26,10 +26,10 @@ class Change:
     cursor: str = described("Pass it as `after` to go on from here.")
     id: strawberry.ID = described("Stable across reads, unlike `cursor`.")
     at: datetime = described("When it was stored.")
-    actor: str | None = described("Who made it. Null where a sync saw it.")
+    actor: str | None = described("Who made it. Null where no user did.")
     action: ChangeAction = described("What it did, which decides what `before` and `after` hold.")
-    urn: str = described("The entity's URN at the time.")
-    entity: Entity | None = described("Null once it is gone, and for DEFINITION_CHANGED.")
+    urn: str = described("The entity's URN at the time, or that of a sync or an access request.")
+    entity: Entity | None = described("Null once it is gone, and for a definition or a sync.")
     before: Json | None = described("The part of the old value that you see. Null once it is gone.")
     after: Json | None = described("The same for the new value.")
 

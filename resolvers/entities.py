@@ -16,6 +16,7 @@ from loaders.annotations import (
     DescriptionByEntityLoader,
     DomainByEntityLoader,
     EffectiveOwnersByEntityLoader,
+    FollowedByEntityLoader,
     PropertiesByEntityLoader,
     RejectedOwnersByEntityLoader,
     RejectedTagsByEntityLoader,
@@ -184,6 +185,9 @@ class Entity(Node):
         ConfirmationByEntityLoader,
         needs=Guard.VISIBLE,
         description="Null if nobody has confirmed it.",
+    )
+    is_followed: bool | None = batched_field(
+        FollowedByEntityLoader, needs=Guard.VISIBLE, description="You follow this very entity."
     )
     capabilities: list[Capability] | None = batched_field(
         CapabilitiesByEntityLoader,

@@ -198,6 +198,21 @@ publish(
     "and `suppressed`. A URN that you do not see is null.",
     METADATA_MOVED="It was given the metadata of something that is gone. Both are null.",
     RENAME_REJECTED="The renames that were suggested for it were rejected. Both are null.",
+    QUALITY_FAILED="A rule began to fail. Both list the failing rules that you are shown, each "
+    "with its `rule`, `status` and `failedRowCount`.",
+    QUALITY_RECOVERED="The last failing rule that you are shown ceased to fail. Both are as for "
+    "QUALITY_FAILED.",
+    JOB_FAILED="A run failed, and the one before had not. After: its `runId` and `endedAt`.",
+    JOB_RECOVERED="The `runId` and `endedAt` of the last failed run, and of the completed one.",
+    SYNC_STALE="A sync failed or is overdue. After: its `subject`, `name`, `succeededAt` and "
+    "`reason`. Only `platform_admin` is shown it.",
+    SYNC_RECOVERED="After: as for SYNC_STALE. Only `platform_admin` is shown it.",
+    ACCESS_REQUESTED="After: the request's `id`, `requester`, `askedFor`, `reason`, `state` and "
+    "`note`. Only its requester and its deciders are shown it.",
+    ACCESS_DECIDED="After: as for ACCESS_REQUESTED.",
+    ACCESS_WITHDRAWN="After: as for ACCESS_REQUESTED.",
+    TAG_SUGGESTED="After: each `column`, `tag` and `basis` that still waits for a decision. Only "
+    "`steward` is shown it.",
     NOTICE_SENT="After: the notice's `change`, `message` and `effectiveAt`.",
     DEFINITION_CHANGED="The fields of a term, domain or property, or an owner's `contacts`.",
     VALUES_SAMPLED="Nothing: a steward had its values looked at for personal data.",
@@ -207,10 +222,10 @@ publish(
 )
 publish(
     DeliveryState,
-    "The state of a notice's delivery to a webhook.",
+    "The state of a delivery to a channel.",
     PENDING="It is to be posted, or posted again.",
-    DELIVERED="The webhook accepted it.",
-    FAILED="It was given up, after about a day of attempts.",
+    DELIVERED="The webhook or the mail server accepted it.",
+    FAILED="It was given up, after about a day of attempts or, for an alert, when it was rejected.",
 )
 publish(
     PropertyType,

@@ -9,6 +9,7 @@ from strawberry.schema.config import StrawberryConfig
 import resolvers.enums
 import resolvers.governance_enums  # noqa: F401 (both publish)
 from resolvers.access_requests import AccessRequestMutation, AccessRequestQuery
+from resolvers.alerts import AlertMutation, AlertQuery
 from resolvers.annotations import AnnotationMutation
 from resolvers.bindings import BindingMutation, TargetQuery
 from resolvers.catalog import CatalogQuery
@@ -56,6 +57,7 @@ class Query(
     SourceQuery,
     IdentityQuery,
     ChangeQuery,
+    AlertQuery,
     RecentQuery,
     RepairQuery,
     DefinitionQuery,
@@ -85,6 +87,7 @@ class Mutation(
     LineageMutation,
     QualityMutation,
     ChangeMutation,
+    AlertMutation,
     RecentMutation,
     RepairMutation,
     DefinitionMutation,

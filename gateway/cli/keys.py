@@ -21,12 +21,12 @@ async def create_key(config: Config, workspace: str, request: KeyRequest) -> str
         raise BadInput("Give it --role ingester to send lineage, or --user USER to read.")
     async with open_installation(config) as installation:
         service = installation.services.workspaces.keys
-        return (await service.create_as_operator(_operator(workspace), request)).secret
+        return (await service.create_as_operator(operator(workspace), request)).secret
 
 
 async def list_keys(config: Config, workspace: str) -> None:
     async with open_installation(config) as installation:
-        keys = await installation.services.workspaces.keys.listed(_operator(workspace))
+        keys = await installation.services.workspaces.keys.listed(operator(workspace))
     if not keys:
         err.print("There are no keys. Make one with `lakegraph key create`.")
         return
@@ -38,11 +38,11 @@ async def list_keys(config: Config, workspace: str) -> None:
 
 async def revoke_key(config: Config, workspace: str, name: str, owner: str | None) -> None:
     async with open_installation(config) as installation:
-        await installation.services.workspaces.keys.revoke(_operator(workspace), name, owner)
+        await installation.services.workspaces.keys.revoke(operator(workspace), name, owner)
     out.print(f"The key {name} is revoked.")
 
 
-def _operator(workspace: str) -> Caller:
+def operator(workspace: str) -> Caller:
     return Caller(f"{getpass.getuser()} (command line)", workspace, roles=(Role.PLATFORM_ADMIN,))
 
 

@@ -373,6 +373,23 @@ def revoke_key(
     asyncio.run(keys.revoke_key(_config(config), workspace, name, owner))
 
 
+channel_commands = typer.Typer(help="Try the channels that get alerts.", no_args_is_help=True)
+app.add_typer(channel_commands, name="channel")
+
+
+@channel_commands.command("test")
+def test_channel(
+    name: Annotated[str, Argument(help="The name of a webhook or a mail channel.")],
+    config: ConfigFile = None,
+    workspace: Workspace = DEFAULT_WORKSPACE,
+) -> None:
+    """Send a channel a test message, and check that its user sees something."""
+    from gateway.cli.channels import try_channel
+
+    if not asyncio.run(try_channel(_config(config), workspace, name)):
+        raise typer.Exit(1)
+
+
 @app.command()
 def schema(
     config: ConfigFile = None,

@@ -102,16 +102,16 @@ class SyncService:
         self, caller: Caller, names: Collection[str] | None, *, accept_removals: bool
     ) -> list[SyncStatus]:
         """Run syncs for an admin."""
-        chosen = select_syncables(await self._managed_by(caller), names)
+        chosen = select_syncables(await self.managed_by(caller), names)
         for syncable in chosen:
             log.info("Sync of %s asked for by %r", syncable.key.name, caller.username)
             await self.run_and_log(syncable, accept_removals=accept_removals)
         return await self._statuses(caller, chosen)
 
     async def statuses(self, caller: Caller) -> list[SyncStatus]:
-        return await self._statuses(caller, await self._managed_by(caller))
+        return await self._statuses(caller, await self.managed_by(caller))
 
-    async def _managed_by(self, caller: Caller) -> list[Syncable]:
+    async def managed_by(self, caller: Caller) -> list[Syncable]:
         require_role(caller, Role.PLATFORM_ADMIN)
         return [each for each in await self.syncables() if each.serves(caller.workspace)]
 

@@ -1,1 +1,1 @@
-"""The change log as callers read it, and notices of planned changes."""
+"""The change log as callers read it, inboxes, channels, and notices of planned changes."""

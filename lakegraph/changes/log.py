@@ -85,11 +85,13 @@ class LogReader:
 
 
 class ChangeLog:
-    def __init__(self, store: Store, access: Access, limits: Limits) -> None:
+    def __init__(
+        self, store: Store, access: Access, visibility: ChangeVisibility, limits: Limits
+    ) -> None:
         self._store = store
         self._access = access
         self._limits = limits
-        self._visibility = ChangeVisibility(access)
+        self._visibility = visibility
         self._polling = asyncio.Lock()
         self._end, self._polled_at = Position(), -POLL_SECONDS
 
@@ -110,7 +112,7 @@ class ChangeLog:
         # Few entries may be the caller's, so each batch is larger than the one before.
         size = min(request.first + 1, SCAN_BATCH)
         while len(visible) <= request.first:
-            rows = await self._store.read(_read_batch, caller, where, last_id, newest_first, size)
+            rows = await self._store.read(read_batch, caller, where, last_id, newest_first, size)
             is_retry = not newest_first and reader.must_retry_before(rows)
             pending = await self._pending(caller, where, reader) if is_retry else ()
             entries = await self._visibility.narrow(caller, partial_list, [*pending, *rows])
@@ -209,12 +211,12 @@ def _read_end(db: Connection) -> Position:
     return Position(*last or ())
 
 
-def _is_for(caller: Caller) -> ColumnElement[bool]:
+def is_for(caller: Caller) -> ColumnElement[bool]:
     return _C.workspace.in_([caller.workspace, EVERY_WORKSPACE])
 
 
 def _find_position(db: Connection, caller: Caller, token: str) -> Position:
-    id_: int | None = db.scalar(select(_C.id).where(_C.token == token, _is_for(caller)))
+    id_: int | None = db.scalar(select(_C.id).where(_C.token == token, is_for(caller)))
     if id_ is None:
         message = f"`after` is not a cursor from this workspace's changes. {_WHY_GONE}"
         raise BadInput(message, ["after"])
@@ -224,17 +226,17 @@ def _find_position(db: Connection, caller: Caller, token: str) -> Position:
 def _read_between(db: Connection, caller: Caller, start: Position, end: Position) -> Sequence[Any]:
     if start.id and db.scalar(select(_C.token).where(_C.id == start.id)) != start.token:
         raise BadInput(f"The log no longer has this subscription's place. {_WHY_GONE}", ["after"])
-    return _read_batch(db, caller, _C.id <= end.id, start.id, False, SCAN_BATCH)
+    return read_batch(db, caller, _C.id <= end.id, start.id, False, SCAN_BATCH)
 
 
 def _read_by_id(
     db: Connection, caller: Caller, where: ColumnElement[bool], ids: Sequence[int]
 ) -> Sequence[Any]:
-    query = select(changes).where(_is_for(caller), where, among(_C.id, ids))
+    query = select(changes).where(is_for(caller), where, among(_C.id, ids))
     return db.execute(query.order_by(_C.id)).all()
 
 
-def _read_batch(
+def read_batch(
     db: Connection,
     caller: Caller,
     where: ColumnElement[bool],
@@ -242,7 +244,7 @@ def _read_batch(
     backwards: bool,
     size: int,
 ) -> Sequence[Any]:
-    query = select(changes).where(_is_for(caller), where).limit(size)
+    query = select(changes).where(is_for(caller), where).limit(size)
     if after is not None:
         query = query.where(_C.id < after if backwards else _C.id > after)
     return db.execute(query.order_by(_C.id.desc() if backwards else _C.id)).all()

@@ -7,13 +7,13 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
-import orjson
 from sqlalchemy import Connection, select
 
 from lakegraph.access.access import Access
 from lakegraph.access.recipients import seen_by_owner
 from lakegraph.annotations.writer import log_change, stored_name
-from lakegraph.changes.outbox import Outbox
+from lakegraph.changes.outbox import Outbox, enqueue
+from lakegraph.changes.wording import identify, notice_message
 from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.lineage.impacts import ImpactService
 from lakegraph.model.annotations import Owner
@@ -66,11 +66,11 @@ class NoticeService:
         subject = await self._access.authorize_change(caller, plan.ref, Capability.EDIT_METADATA)
         if not isinstance(subject, Dataset | Column):
             raise BadInput("`ref` must name a dataset or a column.", ["input", "ref"])
-        length, webhooks = len(plan.message or ""), self.outbox.webhooks
+        length, channels = len(plan.message or ""), self.outbox.channels.of(caller.workspace)
         self._limits.check("description_characters", length, "The message's length")
-        hooks = [name for name, hook in webhooks.items() if caller.workspace in hook.workspaces]
+        hooks = [name for name, hook in channels.items() if hook.takes_notices]
         if not hooks:
-            raise Unsupported("No webhook is configured for this workspace.")
+            raise Unsupported("No webhook or mail channel of this workspace takes notices.")
         if (check := await self._impacts.check(caller, plan.ref, None, plan.change)) is None:
             raise NotFound("Nothing that you can see has that ref.", inputPath=["input", "ref"])
         token = secrets.token_hex(16)
@@ -85,13 +85,11 @@ class NoticeService:
         def write(tx: Transaction) -> ChangeNotice:
             summary = {"token": token, "sender": caller.person, "sent_at": tx.now}
             (notice_id,) = tx.insert_for_ids(notices, [summary | _omission_counts(check)])
-            pending = {"notice_id": notice_id, "state": DeliveryState.PENDING, "attempts": 0}
             for owner, part in by_owner.items():
-                data = shared | details | part
-                event = {"type": "change.planned", "timestamp": tx.now, "data": data}
-                row = {**pending, "owner": str(owner), "body": orjson.dumps(event).decode()}
-                copies = [{"webhook": hook, "token": secrets.token_hex(16)} for hook in hooks]
-                tx.insert(deliveries, [{**row, **each, "due_at": tx.now} for each in copies])
+                message = notice_message(shared | details | part)
+                for hook in hooks:
+                    body = self.outbox.render(hook, message)
+                    enqueue(tx, hook, body, notice_id=notice_id, owner=str(owner))
             dataset = dataset_or_self(subject)
             name_id = stored_name(tx, self._entity_resolver, caller.workspace, dataset)
             log_change(tx, caller, subject, name_id, ChangeAction.NOTICE_SENT, None, details)
@@ -132,14 +130,14 @@ class NoticeService:
                 return entity in seen and (not parts or seen[entity].spell(parts) is not None)
 
             return {
-                "subject": _identify(subject) | ({} if is_named(dataset, column) else _UNNAMED),
+                "subject": identify(subject) | ({} if is_named(dataset, column) else _UNNAMED),
                 "owner": {
                     "kind": owner.kind,
                     "name": owner.name,
                     "contacts": contacts.get(owner, ()),
                 },
                 "affected": [
-                    _identify(entity)
+                    identify(entity)
                     | {
                         "breaks": breaks,
                         "columns": [p for p in each.columns if is_named(entity, split_name(p))],
@@ -150,10 +148,6 @@ class NoticeService:
 
         owners = sorted(affected, key=str)
         return dict(zip(owners, await asyncio.gather(*map(part, owners)), strict=True))
-
-
-def _identify(entity: Entity) -> dict[str, Any]:
-    return {"urn": entity.urn, "kind": entity.kind, "qualifiedName": entity.qualified_name}
 
 
 def _omission_counts(check: ChangeCheck) -> dict[str, Any]:

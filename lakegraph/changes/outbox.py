@@ -1,77 +1,47 @@
-"""The `[webhooks]` settings, and the delivery of each stored notice at least once."""
+"""Stores the notices and alerts for each channel, and delivers each of them at least once."""
 
 import asyncio
-import hmac
 import logging
-import time
-from base64 import b64decode, b64encode
-from collections.abc import Coroutine, Mapping, Sequence
+import secrets
+from collections.abc import Coroutine, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import Any
 
-from pydantic import SecretStr, field_validator
 from sqlalchemy import ColumnElement, Connection, select
 
-from lakegraph.model.caller import DEFAULT_WORKSPACE
+from lakegraph.changes.channels import Channels
+from lakegraph.changes.formats import render
+from lakegraph.changes.sending import Attempt, send
+from lakegraph.changes.wording import Message
 from lakegraph.model.changes import DeliveryState
-from lakegraph.model.settings import ConfidentialAddress, Settings
 from lakegraph.runtime.scheduler import run_periodically
 from lakegraph.store.store import Store
 from lakegraph.store.tables import deliveries
 from lakegraph.store.transaction import Transaction
 
-SHORTEST_KEY_BYTES = 24
 AT_ONCE = 8
-TIMEOUT_SECONDS = 10
+# Longer than an attempt can take.
+CLAIM_SECONDS = 60
 # The pauses between attempts: about a day in all.
 PAUSES_SECONDS = (5, 30, 300, 1_800, 7_200, 18_000, 57_600)
+# Later alerts wait behind one that is pending, so its pauses grow only this far.
+ALERT_PAUSE_SECONDS = 300
 _D = deliveries.c
 log = logging.getLogger(__name__)
 
 
-class WebhookSettings(Settings):
-    url: ConfidentialAddress
-    secret: SecretStr
-    workspaces: tuple[str, ...] = (DEFAULT_WORKSPACE,)
-
-    @property
-    def key(self) -> bytes:
-        return _decode_key(self.secret)
-
-    @field_validator("url")
-    @classmethod
-    def _check_url(cls, url: str) -> str:
-        if not url.strip().isprintable():
-            raise ValueError("must not hold control characters")
-        return url.strip()
-
-    @field_validator("secret")
-    @classmethod
-    def _check_secret(cls, secret: SecretStr) -> SecretStr:
-        if len(_decode_key(secret)) < SHORTEST_KEY_BYTES:
-            raise ValueError(
-                f"must be at least {SHORTEST_KEY_BYTES} random bytes in Base64, "
-                "such as `openssl rand -base64 32` prints"
-            )
-        return secret
-
-
-def _decode_key(secret: SecretStr) -> bytes:
-    try:
-        return b64decode(secret.get_secret_value().strip().removeprefix("whsec_"), validate=True)
-    except ValueError:
-        return b""
-
-
 class Outbox:
-    """Runs a background task for each webhook, which posts the deliveries that are due."""
+    """Runs a background task for each channel, which sends the deliveries that are due."""
 
-    def __init__(self, store: Store, webhooks: Mapping[str, WebhookSettings]) -> None:
+    def __init__(self, store: Store, channels: Channels) -> None:
         self._store = store
-        self.webhooks = webhooks
-        # A slow webhook holds up no other. None stands for those that have left the config file.
-        self._has_new = {name: asyncio.Event() for name in (*webhooks, None)}
+        self.channels = channels
+        # A slow channel holds up no other. None stands for those that have left the config file.
+        self._has_new = {name: asyncio.Event() for name in (*channels.by_name, None)}
+
+    def render(self, channel: str, message: Message) -> str:
+        return render(message, self.channels.format_of(channel), self.channels.public_url)
 
     def wake(self) -> None:
         for event in self._has_new.values():
@@ -79,68 +49,55 @@ class Outbox:
 
     def background_tasks(self) -> list[Coroutine[None, None, None]]:
         return [
-            run_periodically("Sending change notices", partial(self._send_due, name), has_new)
+            run_periodically("Sending to a channel", partial(self._send_due, name), has_new)
             for name, has_new in self._has_new.items()
         ]
 
-    async def _send_due(self, webhook: str | None) -> None:
-        to_webhook = _D.webhook == webhook if webhook else _D.webhook.not_in(self.webhooks)
-        while await self._store.read(_read_due, to_webhook):
-            due = await self._store.write(_claim, to_webhook)
-            problems = await _post_all(self.webhooks[webhook] if webhook else None, due)
-            await self._store.write(_record_attempts, list(zip(due, problems, strict=True)))
+    async def _send_due(self, channel: str | None) -> None:
+        to_channel = _D.webhook == channel if channel else _D.webhook.not_in(self.channels.by_name)
+        while await self._store.read(_read_due, to_channel):
+            due = await self._store.write(_claim, to_channel)
+            attempts = await send(self.channels, channel, {row.token: row.body for row in due})
+            await self._store.write(_record_attempts, list(zip(due, attempts, strict=True)))
 
 
-def _read_due(db: Connection, to_webhook: ColumnElement[bool]) -> Sequence[Any]:
-    query = select(deliveries).where(_D.due_at <= datetime.now(UTC), to_webhook)
+def enqueue(tx: Transaction, channel: str, body: str, **origin: Any) -> None:
+    """Store a delivery. `origin` is a notice's `notice_id` and `owner`, or an alert's columns."""
+    row = {"webhook": channel, "token": secrets.token_hex(16), "body": body, "due_at": tx.now}
+    tx.insert(deliveries, [{**row, "state": DeliveryState.PENDING, "attempts": 0, **origin}])
+
+
+def _read_due(db: Connection, to_channel: ColumnElement[bool]) -> Sequence[Any]:
+    query = select(deliveries).where(_D.due_at <= datetime.now(UTC), to_channel)
     return db.execute(query.order_by(_D.due_at, _D.id).limit(AT_ONCE)).all()
 
 
-def _claim(tx: Transaction, to_webhook: ColumnElement[bool]) -> Sequence[Any]:
-    """Postpone the due deliveries, so that other replicas post them only if this one dies."""
-    due = _read_due(tx.db, to_webhook)
-    later = {"due_at": tx.now + timedelta(seconds=6 * TIMEOUT_SECONDS)}
+def _claim(tx: Transaction, to_channel: ColumnElement[bool]) -> Sequence[Any]:
+    """Postpone the due deliveries, so that other replicas send them only if this one dies."""
+    due = _read_due(tx.db, to_channel)
+    later = {"due_at": tx.now + timedelta(seconds=CLAIM_SECONDS)}
     tx.update(deliveries, {row.id: later for row in due})
     return due
 
 
-def _record_attempts(tx: Transaction, tried: Sequence[tuple[Any, str | None]]) -> None:
-    for row, problem in tried:
-        state, due_at = DeliveryState.FAILED if problem else DeliveryState.DELIVERED, None
-        if problem and row.attempts < len(PAUSES_SECONDS):
-            state = DeliveryState.PENDING
-            due_at = tx.now + timedelta(seconds=PAUSES_SECONDS[row.attempts])
-        outcome = {"state": state, "due_at": due_at, "problem": problem}
+def _record_attempts(tx: Transaction, tried: Sequence[tuple[Any, Attempt]]) -> None:
+    for row, attempt in tried:
+        state, due_at = DeliveryState.DELIVERED, None
+        if not attempt.is_delivered:
+            pause = _next_pause(row, attempt, tx.now)
+            state = DeliveryState.FAILED if pause is None else DeliveryState.PENDING
+            due_at = None if pause is None else tx.now + timedelta(seconds=pause)
+        if state is DeliveryState.FAILED:
+            log.warning("A message to %s is given up: %s", row.webhook, attempt.problem)
+        outcome = {"state": state, "due_at": due_at, "problem": attempt.problem}
         tx.update(deliveries, {row.id: {**outcome, "attempts": row.attempts + 1}})
 
 
-async def _post_all(webhook: WebhookSettings | None, due: Sequence[Any]) -> Sequence[str | None]:
-    """Return each delivery's problem or None. The sender reads that, so it names no address."""
-    import httpx  # It would add a tenth to every start.
-
-    if webhook is None:
-        return ["The webhook is no longer configured."] * len(due)
-
-    async def post(delivery: Any) -> str | None:
-        headers = _signed(webhook.key, f"msg_{delivery.token}", delivery.body)
-        request = client.stream("POST", webhook.url, content=delivery.body, headers=headers)
-        try:
-            async with asyncio.timeout(TIMEOUT_SECONDS), request as reply:
-                return None if reply.is_success else f"The webhook answered {reply.status_code}."
-        except (httpx.HTTPError, httpx.InvalidURL, UnicodeError, TimeoutError) as error:
-            log.warning("The webhook %s did not answer: %s", delivery.webhook, type(error).__name__)
-            return "The webhook did not answer."
-
-    async with httpx.AsyncClient(timeout=TIMEOUT_SECONDS) as client:
-        return await asyncio.gather(*map(post, due))
-
-
-def _signed(key: bytes, id_: str, body: str) -> dict[str, str]:
-    at = str(int(time.time()))
-    signature = hmac.digest(key, f"{id_}.{at}.{body}".encode(), "sha256")
-    return {
-        "Content-Type": "application/json",
-        "webhook-id": id_,
-        "webhook-timestamp": at,
-        "webhook-signature": f"v1,{b64encode(signature).decode()}",
-    }
+def _next_pause(row: Any, attempt: Attempt, now: datetime) -> float | None:
+    """Return the seconds until the next attempt, or None to give up."""
+    pauses = PAUSES_SECONDS[row.attempts :]
+    if row.notice_id:
+        return pauses[0] if pauses else None
+    if attempt.is_rejected or now - row.queued_at > timedelta(days=1):
+        return None
+    return min([*pauses[:1], ALERT_PAUSE_SECONDS])

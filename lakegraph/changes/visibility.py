@@ -1,6 +1,6 @@
 """Decides which log entries a caller sees, and how much of their `before` and `after`."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from pyroaring import FrozenBitMap
@@ -10,13 +10,15 @@ from lakegraph.access.dropped import Absence
 from lakegraph.access.partial import PartialList
 from lakegraph.changes.cursors import BY_TOKEN
 from lakegraph.model.annotations import Attribute
-from lakegraph.model.caller import Caller, Role
-from lakegraph.model.changes import Change, ChangeAction
+from lakegraph.model.batches import grouped
+from lakegraph.model.caller import Caller
+from lakegraph.model.changes import ROLES_NEEDED, Change, ChangeAction
 from lakegraph.model.entities import Entity, Table
 from lakegraph.model.errors import (
     BrokenTable,
     DependencyUnavailable,
     LakegraphError,
+    Outcome,
     outcome_of,
     split_errors,
     unwrap,
@@ -33,10 +35,11 @@ _NEEDS_TABLE = (
     ChangeAction.COLUMNS_CHANGED,
     Attribute.QUALITY.action,
     ChangeAction.LINEAGE_CHANGED,
+    ChangeAction.QUALITY_FAILED,
+    ChangeAction.QUALITY_RECOVERED,
+    ChangeAction.TAG_SUGGESTED,
 )
 
-# Only platform admins see these.
-_ACCESS_ACTIONS = (ChangeAction.ACCESS_GRANTED, ChangeAction.ACCESS_REVOKED)
 _PROCESS_URNS = ("urn:li:dataJob:", "urn:li:dataFlow:")
 # How many tables' columns one read of the log lists in advance.
 PREFETCHED_TABLES = 500
@@ -51,8 +54,23 @@ class VisibleEntry(NamedTuple):
     is_final: bool = True
 
 
+# Narrows the `before` and `after` of entries, each given with the entity that the caller sees.
+Narrower: TypeAlias = Callable[
+    [Caller, Sequence[tuple[Any, Entity]]], Awaitable[Sequence[Outcome[States]]]
+]
+# Decides all that a caller is shown of entries whose URN is not an entity's.
+Presenter: TypeAlias = Callable[
+    [Caller, PartialList, Sequence[Any]], Awaitable[Sequence[VisibleEntry]]
+]
+
+
 class ChangeVisibility:
+    """Shows an entry whole to those who see its entity, unless its action has another rule."""
+
     def __init__(self, access: Access) -> None:
+        # Other domains add the rules for their own actions here.
+        self.narrowers: dict[ChangeAction, Narrower] = {}
+        self.presenters: dict[ChangeAction, Presenter] = {}
         self._access = access
         self._dropped = access.dropped_objects
 
@@ -102,6 +120,26 @@ class ChangeVisibility:
     async def narrow(
         self, caller: Caller, partial_list: PartialList, rows: Sequence[Any]
     ) -> list[VisibleEntry]:
+        """Return what the caller is shown of each row, in order."""
+        refused = {action for action, role in ROLES_NEEDED.items() if not caller.has(role)}
+        entries = {row.id: VisibleEntry(row, None) for row in rows}
+        allowed = (row for row in rows if row.action not in refused)
+        for present, group in grouped(allowed, lambda r: self.presenters.get(r.action)).items():
+            shown = await (present or self._of_entities)(caller, partial_list, group)
+            entries.update((each.row.id, each) for each in shown)
+        with_entity = [(row, c.entity) for row, c, _ in entries.values() if c and c.entity]
+        by_narrower = grouped(with_entity, lambda pair: self.narrowers.get(pair[0].action))
+        for narrow, pairs in by_narrower.items():
+            outcomes = await narrow(caller, pairs) if narrow else ()
+            states = partial_list.drop_failures(dict(enumerate(outcomes)))
+            for index, (row, entity) in enumerate(pairs if narrow else ()):
+                change = change_of(row, entity, states.get(index))
+                entries[row.id] = VisibleEntry(row, change, is_final=index in states)
+        return [entries[row.id] for row in rows]
+
+    async def _of_entities(
+        self, caller: Caller, partial_list: PartialList, rows: Sequence[Any]
+    ) -> list[VisibleEntry]:
         of_entities = [row for row in rows if row.action != ChangeAction.DEFINITION_CHANGED]
         urns = {urn for row in of_entities for urn in (row.urn, *_mentioned(row))}
         wholes = {urn: split_column(urn)[0] for urn in urns}
@@ -129,20 +167,18 @@ class ChangeVisibility:
         async def visible_entry(row: Any) -> VisibleEntry:
             action, entity = ChangeAction(row.action), found.get(row.urn)
             if action is ChangeAction.DEFINITION_CHANGED:
-                return VisibleEntry(row, _change(row, None, (row.before, row.after)))
-            if action in _ACCESS_ACTIONS and not caller.has(Role.PLATFORM_ADMIN):
-                return VisibleEntry(row, None)
+                return VisibleEntry(row, change_of(row, None, (row.before, row.after)))
             if action in _SYNC_ACTIONS and not isinstance(entity, Table):
                 entity = None
             if action is ChangeAction.REMOVED and entity and entity.urn != row.urn:
                 # The name is gone, and its table goes on under another.
-                return VisibleEntry(row, _change(row, None, (None, None)))
+                return VisibleEntry(row, change_of(row, None, (None, None)))
             if row.urn not in found:
                 return VisibleEntry(row, None, is_final=False)
             if entity is None:
                 is_gone = absent.get(row.urn) in (Absence.JUST_DROPPED, Absence.DROPPED)
                 is_summarized = is_gone and action not in _NEEDS_TABLE
-                summary = _change(row, None, (None, None)) if is_summarized else None
+                summary = change_of(row, None, (None, None)) if is_summarized else None
                 # An entry for a created or removed table has nothing more to show.
                 is_whole = is_summarized and action in _SYNC_ACTIONS
                 return VisibleEntry(row, summary, is_final=is_whole or not may_return(row.urn))
@@ -151,7 +187,7 @@ class ChangeVisibility:
             narrowed = await outcome_of(self._visible_states(caller, row, entity, found))
             if not (states := partial_list.drop_failures({row.id: narrowed})):
                 return VisibleEntry(row, None, is_final=False)
-            return VisibleEntry(row, _change(row, entity, states[row.id]))
+            return VisibleEntry(row, change_of(row, entity, states[row.id]))
 
         return [await visible_entry(row) for row in rows]
 
@@ -207,7 +243,7 @@ class ChangeVisibility:
         return None if looks_unchanged and seen != all_references else (before, after)
 
 
-def _change(row: Any, entity: Entity | None, states: States) -> Change | None:
+def change_of(row: Any, entity: Entity | None, states: States) -> Change | None:
     if states is None:
         return None
     details = (row.at, row.actor, ChangeAction(row.action), row.urn)

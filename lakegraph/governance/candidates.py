@@ -16,7 +16,7 @@ from sqlalchemy import Connection, select
 
 from lakegraph.governance.copies import top_name
 from lakegraph.governance.detection import detect_by_name, has_personal_name
-from lakegraph.model.annotations import Attribute
+from lakegraph.model.annotations import Attribute, GovernedTags
 from lakegraph.model.batches import batched
 from lakegraph.model.entities import EntityKind
 from lakegraph.model.paths import split_name
@@ -47,7 +47,8 @@ _OF_ENTITIES = select(entity_names.c.entity_id).where(among(entity_names.c.entit
 _REPORTED_COLUMNS = _OF_ENTITIES.add_columns(_F.value).where(
     _F.name_id == entity_names.c.name_id, among(_F.attribute, [Fact.COLUMNS, Fact.SOME_COLUMNS])
 )
-_TAGGED_COLUMNS = _OF_ENTITIES.add_columns(_A.column_path, _A.attribute, _A.observed_at).where(
+_TAGGED_COLUMNS = _OF_ENTITIES.add_columns(_A.column_path, _A.attribute, _A.observed_at, _A.value)
+_TAGGED_COLUMNS = _TAGGED_COLUMNS.where(
     _A.name_id == entity_names.c.name_id,
     _A.column_path != "",
     among(_A.attribute, [Attribute.TAGS, Attribute.REJECTED_TAGS, Attribute.SAMPLED]),
@@ -74,10 +75,11 @@ class Candidates:
 class CandidateFinder:
     """A mirror of one workspace's flagged columns.
 
-    A column is flagged if it has a tag or a personal name, or is copied from one that is flagged.
+    A column is flagged if it has a governed tag or a personal name, or is copied from one that is.
     """
 
-    def __init__(self, db: Connection, workspace: str) -> None:
+    def __init__(self, db: Connection, workspace: str, governed: GovernedTags) -> None:
+        self._governed = governed
         self._workspace = workspace
         # All of these go by a dataset's URN, and by a column's `top_name`.
         self._flagged: dict[str, set[str]] = {}
@@ -107,6 +109,12 @@ class CandidateFinder:
             rejecting = [each for each in found if each.urn in self._with_rejections]
             self._candidates = Candidates(found, rejecting, ids, frozenset(self._names))
         return self._candidates
+
+    def flagged_columns(self) -> dict[str, frozenset[str]] | None:
+        """Return the flagged columns of the synced tables, or None before any sync."""
+        described = self._table_ids.keys() - self._undescribed
+        flagged = {urn: frozenset(its) for urn, its in self._flagged.items() if urn in described}
+        return flagged if described else None
 
     def follow(self, db: Connection, touched: Touched) -> bool:
         urns = touched.urns.union(self._urns_of(db, touched.ids).values())
@@ -160,7 +168,9 @@ class CandidateFinder:
                 if self._flag(urn_of[id_], field.name):
                     yield urn_of[id_]
         histories = read_column_histories(db, urn_of)
-        for id_, stored, attribute, at in db.execute(_TAGGED_COLUMNS, {"keys": urn_of}):
+        for id_, stored, attribute, at, value in db.execute(_TAGGED_COLUMNS, {"keys": urn_of}):
+            if attribute == Attribute.TAGS and not self._governed.among(value):
+                continue
             history = histories.get(id_)
             path = history.follow_text(stored, at)[0] if history else stored
             if attribute == Attribute.REJECTED_TAGS:

@@ -12,6 +12,7 @@ from lakegraph.catalog.previews import PreviewService
 from lakegraph.governance.classifier import ColumnClassifier, ColumnTagState
 from lakegraph.governance.detection import detect_by_values
 from lakegraph.governance.survey import Counted, Surveyor
+from lakegraph.governance.tag_events import SuggestionLog
 from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.model.annotations import Attribute
 from lakegraph.model.batches import batched
@@ -50,6 +51,7 @@ class ClassificationService:
 
     def __post_init__(self) -> None:
         self._surveyor = Surveyor(self._store, self._access, self._classifier, self._limits)
+        self.log = SuggestionLog(self._store, self._classifier, self._surveyor.finders)
 
     async def suggestions(
         self, caller: Caller, columns: Sequence[Column]

@@ -10,6 +10,7 @@ from sqlalchemy import Connection, select
 from lakegraph.access.access import Access
 from lakegraph.lineage.results import RESTRICTED_PREFIX, node_key
 from lakegraph.model.caller import Caller
+from lakegraph.model.changes import ChangeAction
 from lakegraph.model.entities import Column, Entity, EntityKind, Schema, Table
 from lakegraph.model.errors import (
     BadInput,
@@ -27,6 +28,7 @@ from lakegraph.model.limits import Limits
 from lakegraph.model.paths import qualified_name, split_name
 from lakegraph.model.text import MAX_ADDRESS_CHARACTERS
 from lakegraph.model.urn import DatasetUrn, Ref, split_column, urn_of
+from lakegraph.store.change_log import Entry, append
 from lakegraph.store.graph import read_vertices
 from lakegraph.store.store import Store
 from lakegraph.store.tables import access_requests, entities
@@ -114,6 +116,7 @@ class AccessRequestWriter:
         who = {"token": token, "workspace": caller.workspace, "requester": caller.username}
         what = {"asked_for": asked_for, "ref": ref and asdict(ref), "reason": reason}
         tx.insert(access_requests, [{**key, **who, **what, "requested_at": tx.now}])
+        _log(tx, caller, token, ChangeAction.ACCESS_REQUESTED)
         return read_request(tx.db, caller, token)
 
 
@@ -132,7 +135,17 @@ def close_request(
 ) -> Any:
     decision = {"state": state, "decided_by": caller.username, "decided_at": tx.now, "note": note}
     tx.update(access_requests, {row.id: {**decision, "problem": None}})
+    is_withdrawn = state is AccessRequestState.WITHDRAWN
+    action = ChangeAction.ACCESS_WITHDRAWN if is_withdrawn else ChangeAction.ACCESS_DECIDED
+    _log(tx, caller, row.token, action, state=state, note=note)
     return read_request(tx.db, caller, row.token)
+
+
+def _log(tx: Transaction, caller: Caller, token: str, action: ChangeAction, **details: Any) -> None:
+    """Log a request without resolving it, so that the write is the same whatever exists."""
+    after = {"id": token, "state": AccessRequestState.OPEN, "note": None} | details
+    urn = f"urn:lakegraph:accessRequest:{token}"
+    append(tx, [Entry(urn, action, None, after, caller.workspace, caller.username)])
 
 
 def _open_requests(db: Connection, caller: Caller) -> Sequence[Any]:

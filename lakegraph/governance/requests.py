@@ -5,7 +5,7 @@ The requester keeps two, since merging them would reveal the node's name.
 """
 
 import asyncio
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -13,6 +13,7 @@ from sqlalchemy import ColumnElement, Connection, select, true
 
 from lakegraph.access.access import Access
 from lakegraph.access.partial import PartialList
+from lakegraph.changes.visibility import VisibleEntry, change_of
 from lakegraph.governance.grants import GrantService
 from lakegraph.governance.request_writer import (
     NO_SUCH_REQUEST,
@@ -54,6 +55,8 @@ class _ResolvedRequest(NamedTuple):
     row: Any
     entity: Entity | None
     may_decide: bool
+    # An engine failed to say whether the caller sees its entity.
+    is_undecided: bool = False
 
     @property
     def subject(self) -> Hashable:
@@ -150,6 +153,27 @@ class AccessRequestService:
         decided = await asyncio.shield(carry_out())
         return _ResolvedRequest(decided, entity, may_decide=True).shown(together)
 
+    async def show_logged(
+        self, caller: Caller, partial_list: PartialList, entries: Sequence[Any]
+    ) -> list[VisibleEntry]:
+        """Show the log's entries about requests to their requesters and deciders."""
+        rows = await self._store.read(_with_tokens, {entry.after["id"] for entry in entries})
+        seen = await self._seen(caller, rows, partial_list)
+        decidable = [each for each in seen if each.may_decide]
+        together = await self._with_duplicates(caller, decidable, partial_list)
+        shown = {r.row.token: r.shown(alike) for r, alike in together if alike[0].id == r.row.id}
+        shown |= {each.row.token: each.shown() for each in seen if each.row.person == caller.person}
+        undecided = {each.row.token for each in seen if each.is_undecided}
+
+        def visible(entry: Any) -> VisibleEntry:
+            if (request := shown.get(token := entry.after["id"])) is None:
+                return VisibleEntry(entry, None, is_final=token not in undecided)
+            made = {"requester": request.requester, "askedFor": request.asked_for}
+            after = entry.after | made | {"reason": request.reason}
+            return VisibleEntry(entry, change_of(entry, request.entity, (None, after)))
+
+        return list(map(visible, entries))
+
     async def _grant(self, caller: Caller, entity: Entity, rows: Sequence[Any]) -> None:
         requester = Principal(PrincipalKind.USER, rows[0].requester)
         try:
@@ -176,7 +200,11 @@ class AccessRequestService:
         checks = [(dataset_or_self(e), Capability.DECIDE_ACCESS) for e in entities.values()]
         refusals = await self._access.capabilities.refusals(caller, checks)
         decidable = {id_ for id_, refused in zip(entities, refusals, strict=True) if not refused}
-        return [_ResolvedRequest(row, entities.get(row.id), row.id in decidable) for row in rows]
+        undecided = {row.id for row in named} - outcomes.keys()
+        return [
+            _ResolvedRequest(row, entities.get(row.id), row.id in decidable, row.id in undecided)
+            for row in rows
+        ]
 
     async def _with_duplicates(
         self,
@@ -198,6 +226,10 @@ def _related(db: Connection, rows: Sequence[Any]) -> Sequence[Any]:
     wanted = {(row.person, row.decided_at) for row in rows}
     query = select(access_requests).where(among(_R.person, {person for person, _ in wanted}))
     return [row for row in db.execute(query) if (row.person, row.decided_at) in wanted]
+
+
+def _with_tokens(db: Connection, tokens: Collection[str]) -> Sequence[Any]:
+    return db.execute(select(access_requests).where(among(_R.token, tokens))).all()
 
 
 def _older(db: Connection, wanted: ColumnElement[bool], than: int | None) -> Sequence[Any]:

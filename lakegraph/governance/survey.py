@@ -15,6 +15,7 @@ from collections.abc import (
 )
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import partial
 from itertools import islice
 from typing import NamedTuple, TypeAlias
 
@@ -74,7 +75,8 @@ class Surveyor:
         self._access = access
         self._classifier = classifier
         self._limits = limits
-        self._finders = Mirrors[str, CandidateFinder](store, CandidateFinder)
+        build = partial(CandidateFinder, governed=access.governed_tags)
+        self.finders = Mirrors[str, CandidateFinder](store, build)
         self._memories = LRUCache[Hashable, _Memory](KEPT_CALLERS)
 
     async def start(
@@ -87,7 +89,7 @@ class Surveyor:
             partial_list.warn_of_columns(await access.documents.unreadable(caller, listing))
         elif (listing := await access.documents.listed(caller, within)).fault:
             raise listing.fault.with_traceback(None)
-        candidates = await self._finders.read(caller.workspace, CandidateFinder.candidates)
+        candidates = await self.finders.read(caller.workspace, CandidateFinder.candidates)
         count = candidates.table_ids.intersection_cardinality(listing.tables)
         self._limits.check("surveyed_datasets", count, "The number of tables to look at")
         memory = self._memories.setdefault(access.visibility.key_of(caller), {})

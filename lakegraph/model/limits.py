@@ -1,6 +1,8 @@
 """Every configurable limit. Exceeding one gives an error that names it, never a silent clamp."""
 
-from pydantic import PositiveFloat, PositiveInt
+from typing import Annotated
+
+from pydantic import Field, PositiveFloat, PositiveInt
 
 from lakegraph.model.errors import LimitExceeded
 from lakegraph.model.settings import Settings
@@ -56,6 +58,8 @@ class Limits(Settings):
     search_checks: PositiveInt = 10_000
     index_seconds: PositiveFloat = 10
     recent_views: PositiveInt = 50
+    follows: PositiveInt = 1_000
+    inbox_days: Annotated[int, Field(gt=0, le=36_500)] = 30
     subscriptions: PositiveInt = 20
     sockets: PositiveInt = 50
     quality_rules: PositiveInt = 500

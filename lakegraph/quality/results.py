@@ -101,6 +101,19 @@ class ResultService:
 
         return [attempt(summary, table) for table in tables]
 
+    async def narrow_copies(
+        self, caller: Caller, copies: Mapping[Table, Sequence[Any]]
+    ) -> dict[Table, Outcome[dict[Any, QualityResult]]]:
+        """Show copies of result rows, which can outlive their runs. Returns them by `id`."""
+        rows = [row for its_rows in copies.values() for row in its_rows]
+        pairs = {pair[0].id: pair for pair in await self._store.read(_with_references, rows)}
+        referencing = {table: [pairs[row.id] for row in copies[table]] for table in copies}
+        shown = await self._narrowed(caller, referencing, asks_engine=True)
+        return {
+            table: attempt(lambda its: {each.row.id: each.result for each in its}, outcome)
+            for table, outcome in shown.items()
+        }
+
     async def close(self) -> None:
         await self._access.values.close()
 
@@ -125,6 +138,16 @@ class ResultService:
             for table in allowed
             if (rows := [it for it in stored[table.urn] if it[0].workspace == caller.workspace])
         }
+        shown = await self._narrowed(caller, referencing, asks_engine=asks_engine)
+        return {table: refusals[table] or shown.get(table, []) for table in tables}
+
+    async def _narrowed(
+        self,
+        caller: Caller,
+        referencing: Mapping[Table, Sequence[tuple[Any, RuleReferences]]],
+        *,
+        asks_engine: bool,
+    ) -> Mapping[Table, Outcome[list[_Shown]]]:
         rules = {table: {refs for _, refs in rows} for table, rows in referencing.items()}
         seen = await self._access.rules.visible_with_columns(caller, rules)
         checks = [(table, Capability.EDIT_QUALITY) for table in referencing]
@@ -159,13 +182,18 @@ class ResultService:
                 if references in unwrap(seen[table])
             ]
 
-        return {table: refusals[table] or attempt(of, table) for table in tables}
+        return {table: attempt(of, table) for table in referencing}
 
 
 def _read(
     query: Select[Any], db: Connection, urns: Collection[str]
 ) -> dict[str, Sequence[tuple[Any, RuleReferences]]]:
     rows = db.execute(query, {"keys": urns}).all()
+    found = grouped(_with_references(db, rows), lambda pair: pair[0].urn)
+    return {urn: found.get(urn, ()) for urn in urns}
+
+
+def _with_references(db: Connection, rows: Sequence[Any]) -> list[tuple[Any, RuleReferences]]:
     others = {name_id for row in rows for name_id, _ in row.needs if name_id}
     urn_of = urns_of_names(db, others) if others else {}
     histories = read_column_histories_by_urn(db, {*(row.urn for row in rows), *urn_of.values()})
@@ -181,8 +209,7 @@ def _read(
             return RuleReferences((*needs, ColumnReference(None, None)), None, row.rule_name)
         return RuleReferences(needs, row.author)
 
-    found = grouped(((row, references(row)) for row in rows), lambda pair: pair[0].urn)
-    return {urn: found.get(urn, ()) for urn in urns}
+    return [(row, references(row)) for row in rows]
 
 
 _LATEST_RESULTS = CachedQuery(

@@ -14,6 +14,7 @@ from lakegraph.model.limits import Limits
 from lakegraph.model.quality import QualityStatus, QualityTrigger, Verdict
 from lakegraph.quality.stored import AuthoredRule
 from lakegraph.store.quality import RESULT, RUN, update_latest_results
+from lakegraph.store.quality_events import log_quality_changes
 from lakegraph.store.tables import names, quality_results, quality_runs
 from lakegraph.store.transaction import Transaction
 
@@ -92,6 +93,9 @@ class RunLog:
             tx.update(quality_results, ended)
             tx.update(quality_runs, {run_id: {"ended_at": tx.now, "is_exported": False}})
             update_latest_results(tx, run_id, self._limits.kept_quality_runs, has_all_checks=False)
+            log_quality_changes(
+                tx, tx.db.scalars(select(RUN.name_id).where(RUN.id == run_id)).all()
+            )
 
     def end_abandoned(self, tx: Transaction) -> None:
         for run_id in tx.db.scalars(abandoned_runs(tx.now)).all():

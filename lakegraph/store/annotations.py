@@ -159,14 +159,14 @@ def _with_ancestors(entity: Entity) -> list[AnnotationTarget]:
             # The table's home is used, so that a shared view has the same owners through every
             # catalog.
             scheme, (catalog, schema, _) = entity.schema.catalog.scheme, entity.named_path
-            ancestors = list(_containers(scheme, catalog, schema))
+            ancestors = list(container_targets(scheme, catalog, schema))
         case Schema():
             ancestors = [AnnotationTarget(entity.catalog.urn)]
     return [AnnotationTarget.of(entity), *ancestors]
 
 
 @lru_cache(maxsize=4096)
-def _containers(scheme: UrnScheme, catalog: str, schema: str) -> tuple[AnnotationTarget, ...]:
+def container_targets(scheme: UrnScheme, catalog: str, schema: str) -> tuple[AnnotationTarget, ...]:
     urns = scheme.container(catalog, schema), scheme.container(catalog)
     return tuple(map(AnnotationTarget, urns))
 

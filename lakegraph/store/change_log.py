@@ -4,6 +4,8 @@ import secrets
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from sqlalchemy import Connection, func, select
+
 from lakegraph.model.changes import ChangeAction
 from lakegraph.store.tables import EVERY_WORKSPACE, changes
 from lakegraph.store.transaction import Transaction
@@ -21,6 +23,10 @@ class Entry(NamedTuple):
     # For an edit of an entity: the name that the entry follows through merges.
     name_id: int | None = None
     column_path: str = ""
+
+
+def read_last_id(db: Connection) -> int:
+    return db.scalar(select(func.max(changes.c.id))) or 0
 
 
 def append(tx: Transaction, entries: Iterable[Entry]) -> None:

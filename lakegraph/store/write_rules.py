@@ -221,6 +221,7 @@ WRITE_RULES: Mapping[Table, WriteRule] = {
         *(tables.cancellations, tables.sightings, tables.tag_syncs, tables.dropped_columns),
         *(tables.workspace_values, tables.audit_entries, tables.recent_views, tables.changes),
         *(tables.notices, tables.deliveries, tables.access_requests, tables.quality_configs),
+        *(tables.logged_states, tables.follows, tables.read_marks, tables.channel_positions),
         *(tables.names, tables.known_urns, tables.alias_claims, tables.separations),
         *(tables.job_parents, tables.run_horizons, tables.drops, tables.writes),
         *(tables.run_lanes, tables.kept_inputs, tables.suppressions, tables.untraced_statements),

@@ -8,7 +8,7 @@ import pytest
 from standardwebhooks import Webhook
 
 from gateway.config import config_from
-from lakegraph.changes import outbox
+from lakegraph.changes import outbox, sending
 from lakegraph.model.errors import BadInput
 from lakegraph.runtime import scheduler
 from tests.access.edits import code_of
@@ -152,7 +152,7 @@ def test_a_delivery_outlasts_the_server_that_began_it(
 
 def test_a_webhook_that_hangs_holds_up_no_other(start, receiver, monkeypatch):
     monkeypatch.setattr(outbox, "AT_ONCE", 1)
-    monkeypatch.setattr(outbox, "TIMEOUT_SECONDS", 3600)
+    monkeypatch.setattr(sending, "TIMEOUT_SECONDS", 3600)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         ports = {"silent": silent.getsockname()[1], "chat": receiver.server_port}
         hooks = {n: {"url": f"http://127.0.0.1:{p}/", "secret": SECRET} for n, p in ports.items()}

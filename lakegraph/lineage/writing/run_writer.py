@@ -76,7 +76,8 @@ class RunEvent(NamedTuple):
 
 def write_runs(
     tx: Transaction, source: str, events: Sequence[RunEvent], touched: ChangedNames
-) -> None:
+) -> list[RunFacts]:
+    """Write the events, and return the runs that they changed."""
     history = StoredRuns(tx.db, source)
     history.read({event.key for event in events if event.job_id not in touched.new})
     changed = _changed_runs(events, history)
@@ -86,7 +87,7 @@ def write_runs(
         ((run, run.lanes) for run in versions), (run for run in versions if run.is_completed)
     )
     if not (changed := _without_repeats_of_pruned(changed, history)):
-        return
+        return []
     before, after = _ends_of_affected(changed, history)
     claims = _changed_claims(changed, history, before, after)
     _save_runs(tx, source, changed, history, after, touched)
@@ -94,6 +95,7 @@ def write_runs(
         (event.job_id, *key): rows for event in events for key, rows in event.columns.items()
     }
     RunEdges(tx, source, history, touched).write(changed, claims, reported)
+    return list(changed.values())
 
 
 def _changed_runs(events: Sequence[RunEvent], history: StoredRuns) -> dict[RunKey, RunFacts]:

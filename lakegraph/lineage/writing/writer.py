@@ -14,6 +14,7 @@ from lakegraph.lineage.writing.direct_edges import (
     ReadScope,
     edge_subjects,
 )
+from lakegraph.lineage.writing.job_events import log_job_changes
 from lakegraph.lineage.writing.name_facts import (
     Key,
     Withdrawal,
@@ -60,6 +61,7 @@ from lakegraph.sources.records import (
 )
 from lakegraph.store.half_loaded import mark_half_loaded, mark_wholly_loaded
 from lakegraph.store.names import Fact, Name, ReportedValue, ensure_names, read_names
+from lakegraph.store.quality_events import log_quality_changes
 from lakegraph.store.tables import annotations, edge_facts, name_facts
 from lakegraph.store.transaction import Transaction
 
@@ -127,8 +129,8 @@ def write_records(
         # What happened: drops, renames, runs with their edges, and queries.
         touched.add_ended(write_drops(tx, source, dropped))
         write_renames(tx, source, renamed, ids, touched, is_trusted=step.is_trusted)
-        if events:
-            write_runs(tx, source, [_run_event(job, ids) for job in events], touched)
+        run_events = [_run_event(job, ids) for job in events]
+        changed_runs = write_runs(tx, source, run_events, touched) if events else []
         if queries := of_type(QueryRecord):
             write_queries(tx, workspace, source, queries, ids)
     misnamed = misnamed_parents(tx, workspace, source, events, ids, new)
@@ -155,8 +157,13 @@ def write_records(
         edges.edit(declared, {each.to_id for each in declared}, ())
     _write_upstreams(tx, source, edges, datasets, ids)
 
-    # Last, derive the entities and their edges from the facts that changed.
+    # Derive the entities and their edges from the facts that changed.
     entity_resolver.update(tx, workspace, touched)
+
+    # Last, log what has failed or recovered, now that it has a URN.
+    log_job_changes(tx, workspace, changed_runs, new)
+    if checks:
+        log_quality_changes(tx, {ids[node_name(each.name)] for each in checks})
     return retired
 
 

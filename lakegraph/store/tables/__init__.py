@@ -1,6 +1,7 @@
 """The store's tables. docs/architecture.md says how they relate."""
 
 # ruff: noqa: F403
+from lakegraph.store.tables.alerts import *
 from lakegraph.store.tables.base import *
 from lakegraph.store.tables.derived import *
 from lakegraph.store.tables.facts import *

@@ -127,10 +127,14 @@ notices = define_table(
 
 deliveries = define_table(
     "deliveries",
-    reference("notice_id", "notices", index=True, cascade=True),
+    # Both are null for an alert, which has the next two instead.
+    Column("notice_id", Id, ForeignKey("notices.id", ondelete="CASCADE"), index=True),
+    optional("owner"),
+    optional("workspace"),
+    optional("queued_at", Instant),
     required("token"),
+    # The name of its channel.
     required("webhook"),
-    required("owner"),
     required("body"),
     required("state"),
     required("attempts", Integer),
