@@ -90,7 +90,7 @@ def _teams(message: Message, count: int, link: _Link) -> dict[str, Any]:
     body = list(map(of_line, message.lines[:count]))
     if omitted := message.omitted(count):
         body.append(block(run(omitted)))
-    card = {"type": "AdaptiveCard", "version": "1.4", "body": body, "msteams": {"width": "Full"}}
+    card = {"type": "AdaptiveCard", "version": "1.4", "body": body, "msteams": {"width": "full"}}
     attachment = {"contentType": "application/vnd.microsoft.card.adaptive", "content": card}
     return {"type": "message", "attachments": [attachment]}
 

@@ -13,6 +13,9 @@ MAX_LINES = 20
 MAX_NAMES = 5
 NAME_CHARACTERS = 200
 DETAIL_CHARACTERS = 400
+# The keys of an `after` that the default wording shows: enums' values, and people's own words.
+_WORD_KEYS = ("change", "kind", "monitor", "resolution")
+_TEXT_KEYS = ("summary", "message", "note")
 # The others are their action's name, such as "Monitor fired".
 _LABELS = {
     ChangeAction.CREATED: "Table created",
@@ -138,12 +141,13 @@ def _name_of(change: Change) -> str:
 
 
 def _default_detail(before: Any, after: Any) -> str:
-    """Describe a text, a list of names, or a record that has a `message`, `summary` or `note`."""
+    """Describe a text, a list of names, or the parts of a record that people read."""
     if isinstance(after, str):
         return after
     if isinstance(after, dict):
-        texts = (after.get(key) for key in ("message", "summary", "note"))
-        return next((text for text in texts if isinstance(text, str)), "")
+        texts = {key: value for key, value in after.items() if value and isinstance(value, str)}
+        words = [texts[key].replace("_", " ").lower() for key in _WORD_KEYS if key in texts]
+        return "; ".join([*words, *(texts[key] for key in _TEXT_KEYS if key in texts)])
     if isinstance(before, list) and isinstance(after, list):
         old, new = ({each for each in side if isinstance(each, str)} for side in (before, after))
         return _grouped(added=sorted(new - old), removed=sorted(old - new))

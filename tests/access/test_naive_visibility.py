@@ -8,6 +8,7 @@ from collections import Counter
 from itertools import pairwise
 
 from tests.access.naive_visibility import USERS, World, word_of
+from tests.harness.alerts import INBOX, inbox
 from tests.harness.columns import check
 from tests.harness.discovery import changes, facets, hits, search
 from tests.harness.events import arrows, label
@@ -193,6 +194,12 @@ def feed(client, world, seen):
     ]
 
 
+def alerting(client, world, seen):
+    shown = [label(change) for change in changes(client)]
+    assert list(map(label, inbox(client, "change", first=1000))) == shown
+    assert client.ask(INBOX, first=0)["totalCount"] == len(shown)
+
+
 READINGS = (
     lookup,
     listing,
@@ -209,6 +216,7 @@ READINGS = (
     rejections,
     leaking,
     feed,
+    alerting,
 )
 
 
@@ -294,6 +302,8 @@ def test_every_reading_shows_what_the_grants_say_cold_and_warm(launch, new_store
     gateway = launch(store={"url": new_store()}, engines={"lake": engine}, sources=sources)
     gateway.admin.sync()
     gateway.admin.post(*world.events())
+    for user in USERS:
+        gateway.user(user, groups=()).mutate("follow", "lake")
     for subject, tag in world.tags.items():
         gateway.admin.mutate("addTags", f"lake.{subject}", tags=[tag])
     for subject, name in world.owners.items():

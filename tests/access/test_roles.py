@@ -177,6 +177,8 @@ def test_every_field_with_a_resolver_declares_its_guard():
         **dict.fromkeys(["reviewTag", "undoTagRejection", "sampleValues"], "CLASSIFY"),
         **dict.fromkeys(["grantAccess", "revokeAccess"], "MANAGE_ACCESS"),
         "decideAccessRequest": "DECIDE_ACCESS",
+        **dict.fromkeys(["follow", "unfollow", "markRead", "markAllRead"], Guard.VISIBLE),
+        "testChannel": Guard.ADMIN,
         **dict.fromkeys(["requestAccess", "withdrawAccessRequest"], Guard.VISIBLE),
         **dict.fromkeys([*FOR_STEWARDS, "setOwnerContacts", "reconcileTags"], Guard.STEWARD),
         **dict.fromkeys(["cancelRequest", "recordView", "clearRecentlyViewed"], Guard.VISIBLE),

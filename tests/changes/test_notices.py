@@ -1,8 +1,6 @@
 import json
 import socket
-import threading
 from base64 import b64encode
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from standardwebhooks import Webhook
@@ -24,28 +22,6 @@ SECRET = "whsec_" + b64encode(b"only for tests: thirty-two bytes").decode()
 FINANCE = {"kind": "GROUP", "name": "finance"}
 NOTICE = """query($id: ID!) { changeNotice(id: $id) { restrictedCount unownedCount
     deliveries { owner { name } state attempts problem } } }"""
-
-
-@pytest.fixture
-def receiver():
-    """Answers with its `statuses`, and then with 204."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            body = self.rfile.read(int(self.headers["Content-Length"]))
-            server.posts.append((body, dict(self.headers)))
-            self.send_response(server.statuses.pop(0) if server.statuses else 204)
-            self.end_headers()
-
-        def log_message(self, *_):
-            pass
-
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    server.posts, server.statuses = [], []
-    threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-    yield server
-    server.shutdown()
-    server.server_close()
 
 
 @pytest.fixture

@@ -14,7 +14,8 @@ from lakegraph.store import tables
 from lakegraph.store.connect import StoreSettings
 from lakegraph.store.migrations.runner import VERSION_TABLE
 from lakegraph.store.store import Store
-from tests.changes.test_notices import NOTICE, SECRET, receiver  # noqa: F401
+from tests.changes.conftest import receiver  # noqa: F401
+from tests.changes.test_notices import NOTICE, SECRET
 from tests.connections.managing import do, refusal
 from tests.harness import lakehouse
 from tests.harness.command import invoke

@@ -11,7 +11,8 @@ import sqlite3
 from contextlib import closing
 
 from tests.catalog.test_quality_config import save
-from tests.changes.test_notices import NOTICE, SECRET, receiver  # noqa: F401
+from tests.changes.conftest import receiver  # noqa: F401
+from tests.changes.test_notices import NOTICE, SECRET
 from tests.connections.managing import do, serve_directly
 from tests.harness import lakehouse
 from tests.harness.columns import fed
