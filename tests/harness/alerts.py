@@ -21,7 +21,7 @@ def inbox(client, field="summary", **given):
 def channel(receiver, name, *events, **settings):
     """A Slack channel that sees what `staff` sees, and waits for no burst to end."""
     defaults = {"format": "slack", "user": "alerts", "groups": ["staff"], "fold_seconds": 0}
-    return {name: {"url": receiver.url(name), "events": events} | defaults | settings}
+    return {name: {"url": receiver.url(name), "events": [*events]} | defaults | settings}
 
 
 def slack_lines(body):
