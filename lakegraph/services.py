@@ -46,6 +46,7 @@ from lakegraph.governance.leaks.acceptances import AcceptanceService
 from lakegraph.governance.leaks.service import LeakService
 from lakegraph.governance.leaks.starts import StartReader
 from lakegraph.governance.masks import Masks, ViewRefresh
+from lakegraph.governance.request_log import RequestLog
 from lakegraph.governance.request_writer import AccessRequestWriter
 from lakegraph.governance.requests import AccessRequestService
 from lakegraph.governance.tag_states import TagStateService
@@ -222,7 +223,7 @@ class ChangeServices:
         self.staleness = StalenessLog(store, syncs)
         visibility.presenters |= dict.fromkeys(SYNC_ACTIONS, self.staleness.show)
         visibility.narrowers |= dict.fromkeys(QUALITY_ACTIONS, partial(narrow_quality, results))
-        subjects = SubjectReader(store, access)
+        self.subjects = subjects = SubjectReader(store, access)
         self.alerts = AlertService(store, access, visibility, subjects, outbox)
         self.channels = ChannelService(store, access, outbox)
         self.follows = FollowService(store, access, core.entity_resolver, limits)
@@ -231,7 +232,7 @@ class ChangeServices:
 
 
 class GovernanceServices:
-    def __init__(self, core: Core, usage: UsageService, log: ChangeVisibility) -> None:
+    def __init__(self, core: Core, usage: UsageService, changes: ChangeServices) -> None:
         store, access, limits = core.store, core.access, core.limits
         self.grants = GrantService(store, access, core.entity_resolver, core.enforcers)
         writer = AccessRequestWriter(store, access, limits, core.secret)
@@ -241,8 +242,9 @@ class GovernanceServices:
         self.classification = ClassificationService(
             store, access, core.entity_resolver, classifier, sampler, limits
         )
-        log.presenters |= dict.fromkeys(REQUEST_ACTIONS, self.access_requests.show_logged)
-        log.narrowers[ChangeAction.TAG_SUGGESTED] = self.classification.log.narrow
+        request_log = RequestLog(store, self.access_requests, changes.subjects)
+        changes.visibility.presenters |= dict.fromkeys(REQUEST_ACTIONS, request_log.show)
+        changes.visibility.narrowers[ChangeAction.TAG_SUGGESTED] = self.classification.log.narrow
         self.tag_states = TagStateService(store, access, core.editor, core.enforcers)
         self.leak_acceptances = AcceptanceService(store, access, core.walker, limits)
         self.leaks = LeakService(
@@ -293,7 +295,7 @@ class Services:
         self.changes = ChangeServices(
             core, self.lineage.impacts, self.quality.results, self.catalog.syncs, outbox
         )
-        self.governance = GovernanceServices(core, self.lineage.usage, self.changes.visibility)
+        self.governance = GovernanceServices(core, self.lineage.usage, self.changes)
         self.workspaces = WorkspaceServices(core)
         self.connections = ConnectionServices(core)
         self.health = HealthService(dependencies, core.router, core.enforcers)

@@ -57,18 +57,24 @@ class Lookup:
     def __post_init__(self) -> None:
         self._schemes = {(scheme.platform, scheme.instance) for scheme in self._engine_schemes}
 
-    async def find(self, caller: Caller, refs: Sequence[Ref]) -> list[Found]:
+    async def find(
+        self, caller: Caller, refs: Sequence[Ref], *, recheck: bool = True
+    ) -> list[Found]:
+        """With `recheck`, the engine is asked again about what its cached listing lacks."""
         found: dict[int, Found] = {}
         targets, malformed = split_errors({i: attempt(_urn_or_path, r) for i, r in enumerate(refs)})
         urns = {index: target for index, target in targets.items() if isinstance(target, str)}
-        by_urn = await self.by_urns(caller, urns.values(), recheck=True)
+        by_urn = await self.by_urns(caller, urns.values(), recheck=recheck)
         found.update((index, by_urn[urn]) for index, urn in urns.items())
         paths = {index: (None, path) for index, path in targets.items() if isinstance(path, tuple)}
-        by_path = await self._paths.find(caller, [*paths.values()], recheck=True)
+        by_path = await self._paths.find(caller, [*paths.values()], recheck=recheck)
         found.update(zip(paths, by_path, strict=True))
-        for index, ref in enumerate(refs):
-            if ref.name is not None:
-                found[index] = await outcome_of(self._by_name(caller, ref.name))
+        names = {index: ref.name for index, ref in enumerate(refs) if ref.name is not None}
+        distinct = dict.fromkeys(names.values())
+        by_name = {
+            name: await outcome_of(self._by_name(caller, name, recheck)) for name in distinct
+        }
+        found.update((index, by_name[name]) for index, name in names.items())
         return [malformed.get(index) or found[index] for index in range(len(refs))]
 
     async def one(self, caller: Caller, ref: Ref, at: InputPath) -> Entity | None:
@@ -131,11 +137,15 @@ class Lookup:
         found = await self.by_urns(caller, await self._urns_of_names(caller, names), recheck=True)
         return next(filter(None, found.values()), None)
 
-    async def _urns_of_names(self, caller: Caller, names: Sequence[Name]) -> list[str]:
+    async def _urns_of_names(
+        self, caller: Caller, names: Sequence[Name], recheck: bool = True
+    ) -> list[str]:
         """Return each name's URN, after asking the engine about those that match no table."""
         resolved = await self._store.read(self._name_resolver.resolve, dict(enumerate(names)))
         if unmatched := {p.unmatched_path for p in resolved.values() if p.unmatched_path}:
-            for found in (await self._paths.find_tables(caller, unmatched, recheck=True)).values():
+            for found in (
+                await self._paths.find_tables(caller, unmatched, recheck=recheck)
+            ).values():
                 unwrap(found)
             resolved = await self._store.read(self._name_resolver.resolve, dict(enumerate(names)))
         return [resolved_name.urn for resolved_name in resolved.values()]
@@ -188,12 +198,12 @@ class Lookup:
         known = dict(zip(paths, found, strict=True))
         return {urn: known.get(urn, outage) for urn in urns}
 
-    async def _by_name(self, caller: Caller, name: str) -> Entity | None:
+    async def _by_name(self, caller: Caller, name: str, recheck: bool) -> Entity | None:
         homes = self._table_paths_in(name)
         urns = await self._store.read(urns_matching, caller.workspace, name)
-        urns.update(await self._urns_of_names(caller, as_reported(name)))
+        urns.update(await self._urns_of_names(caller, as_reported(name), recheck))
         outcomes = [
-            *(await self._paths.find_tables(caller, homes, recheck=True)).values(),
+            *(await self._paths.find_tables(caller, homes, recheck=recheck)).values(),
             *(await self.by_urns(caller, urns, recheck=False)).values(),
         ]
         matches = {entity.urn: entity for entity in map(unwrap, reversed(outcomes)) if entity}

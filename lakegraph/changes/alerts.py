@@ -4,6 +4,7 @@ A channel's position and its message are stored in one transaction, and only if 
 has moved that position meanwhile. So each entry goes into exactly one message.
 """
 
+import logging
 import time
 from collections.abc import Coroutine, Sequence
 from dataclasses import dataclass
@@ -45,6 +46,7 @@ FOLDED_ENTRIES = 10_000
 OLDEST = timedelta(days=7)
 _DROPS = {ChangeAction.REMOVED, ChangeAction.COLUMNS_CHANGED}
 _C = changes.c
+log = logging.getLogger(__name__)
 
 
 class _Position(NamedTuple):
@@ -141,6 +143,12 @@ class ChannelFeed:
         await self._store.catch_up()
         rows, last_id = await self._store.read(self._read_rows, unsent)
         shown, waiting_ids = await self._narrow(rows)
+        if set(waiting_ids).difference(position.waiting_ids):
+            log.warning(
+                "Events for %s wait until their tables can be listed for %s",
+                self.name,
+                self._caller.username,
+            )
         body = None
         if shown := await self._filter(shown):
             message = alert_message(self._caller.workspace, shown)

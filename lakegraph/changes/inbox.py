@@ -19,7 +19,7 @@ from lakegraph.changes.staleness import SYNC_ACTIONS
 from lakegraph.changes.subjects import Subject, SubjectReader, subject_urn
 from lakegraph.changes.visibility import ChangeVisibility
 from lakegraph.changes.wording import line_of
-from lakegraph.model.annotations import Attribute
+from lakegraph.model.annotations import Attribute, Owner, OwnerKind
 from lakegraph.model.caller import Caller
 from lakegraph.model.changes import (
     REQUEST_ACTIONS,
@@ -90,10 +90,11 @@ class _Interests:
             return InboxReason.OWNER
         if self.follows(subject, id_):
             return InboxReason.FOLLOWER
-        # Admins may decide every request, and are told of those that no owner would hear of.
-        if change.action in _FOR_ROLES or (is_request and not subject.members(Attribute.OWNERS)):
-            return InboxReason.ROLE
-        return None
+        if is_request:
+            # Admins may decide every request, and are told of those that no owner could.
+            requester = str(Owner(OwnerKind.USER, change.after["requester"]))
+            return None if subject.members(Attribute.OWNERS) - {requester} else InboxReason.ROLE
+        return InboxReason.ROLE if change.action in _FOR_ROLES else None
 
 
 @dataclass(eq=False)

@@ -180,7 +180,7 @@ def is_requestable(found: Outcome[Entity | None]) -> bool:
 
 
 async def find_requested(
-    access: Access, caller: Caller, refs: Sequence[Ref]
+    access: Access, caller: Caller, refs: Sequence[Ref], *, recheck: bool = True
 ) -> list[Outcome[Entity | None]]:
     """Resolve what each request is about, as this caller sees it.
 
@@ -190,7 +190,7 @@ async def find_requested(
     found = [
         # A name that could be any of several datasets is none of them.
         None if isinstance(each, BadInput | BrokenTable) else each
-        for each in await access.lookup.find(caller, refs)
+        for each in await access.lookup.find(caller, refs, recheck=recheck)
     ]
     paths = {
         index: Ref(path=parts)
@@ -199,7 +199,8 @@ async def find_requested(
         and not (is_requestable(found[index]) or isinstance(found[index], LakegraphError))
         if isinstance(parts := attempt(split_name, ref.name), tuple)
     }
-    for index, each in zip(paths, await access.lookup.find(caller, [*paths.values()]), strict=True):
+    by_path = await access.lookup.find(caller, [*paths.values()], recheck=recheck)
+    for index, each in zip(paths, by_path, strict=True):
         if each and not isinstance(each, BadInput | BrokenTable):
             found[index] = each
     tables = {index: each for index, each in enumerate(found) if isinstance(each, Table)}

@@ -5,7 +5,7 @@ The requester keeps two, since merging them would reveal the node's name.
 """
 
 import asyncio
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -13,7 +13,6 @@ from sqlalchemy import ColumnElement, Connection, select, true
 
 from lakegraph.access.access import Access
 from lakegraph.access.partial import PartialList
-from lakegraph.changes.visibility import VisibleEntry, change_of
 from lakegraph.governance.grants import GrantService
 from lakegraph.governance.request_writer import (
     NO_SUCH_REQUEST,
@@ -153,26 +152,19 @@ class AccessRequestService:
         decided = await asyncio.shield(carry_out())
         return _ResolvedRequest(decided, entity, may_decide=True).shown(together)
 
-    async def show_logged(
-        self, caller: Caller, partial_list: PartialList, entries: Sequence[Any]
-    ) -> list[VisibleEntry]:
-        """Show the log's entries about requests to their requesters and deciders."""
-        rows = await self._store.read(_with_tokens, {entry.after["id"] for entry in entries})
-        seen = await self._seen(caller, rows, partial_list)
+    async def shown_to(
+        self, caller: Caller, rows: Sequence[Any], partial_list: PartialList
+    ) -> tuple[dict[str, AccessRequest], set[str]]:
+        """Show the requests that the caller made or may decide, by token, from cached listings.
+
+        Also returns the tokens of those that an engine failed on.
+        """
+        seen = await self._seen(caller, rows, partial_list, recheck=False)
         decidable = [each for each in seen if each.may_decide]
-        together = await self._with_duplicates(caller, decidable, partial_list)
+        together = await self._with_duplicates(caller, decidable, partial_list, recheck=False)
         shown = {r.row.token: r.shown(alike) for r, alike in together if alike[0].id == r.row.id}
         shown |= {each.row.token: each.shown() for each in seen if each.row.person == caller.person}
-        undecided = {each.row.token for each in seen if each.is_undecided}
-
-        def visible(entry: Any) -> VisibleEntry:
-            if (request := shown.get(token := entry.after["id"])) is None:
-                return VisibleEntry(entry, None, is_final=token not in undecided)
-            made = {"requester": request.requester, "askedFor": request.asked_for}
-            after = entry.after | made | {"reason": request.reason}
-            return VisibleEntry(entry, change_of(entry, request.entity, (None, after)))
-
-        return list(map(visible, entries))
+        return shown, {each.row.token for each in seen if each.is_undecided}
 
     async def _grant(self, caller: Caller, entity: Entity, rows: Sequence[Any]) -> None:
         requester = Principal(PrincipalKind.USER, rows[0].requester)
@@ -187,11 +179,17 @@ class AccessRequestService:
         return (await self._seen(caller, [row]))[0].shown()
 
     async def _seen(
-        self, caller: Caller, rows: Sequence[Any], partial_list: PartialList | None = None
+        self,
+        caller: Caller,
+        rows: Sequence[Any],
+        partial_list: PartialList | None = None,
+        *,
+        recheck: bool = True,
     ) -> list[_ResolvedRequest]:
         """Resolve requests for a caller. With `partial_list`, an outage leaves out the entity."""
         named = [row for row in rows if row.ref]
-        found = await find_requested(self._access, caller, [Ref(**row.ref) for row in named])
+        refs = [Ref(**row.ref) for row in named]
+        found = await find_requested(self._access, caller, refs, recheck=recheck)
         outcomes = {row.id: each for row, each in zip(named, found, strict=True)}
         if partial_list:
             outcomes = {**await partial_list.drop_undecided(outcomes)}
@@ -211,11 +209,14 @@ class AccessRequestService:
         caller: Caller,
         requests: Sequence[_ResolvedRequest],
         partial_list: PartialList | None = None,
+        *,
+        recheck: bool = True,
     ) -> list[tuple[_ResolvedRequest, list[Any]]]:
         """Pair each request with all the rows that have its `subject`, oldest first."""
         rows, known = [each.row for each in requests], {each.row.id for each in requests}
         related = await self._store.read(_related, rows) if rows else []
-        others = await self._seen(caller, [r for r in related if r.id not in known], partial_list)
+        unknown = [row for row in related if row.id not in known]
+        others = await self._seen(caller, unknown, partial_list, recheck=recheck)
         oldest_first = sorted([*requests, *others], key=lambda each: each.row.id)
         by_subject = grouped_pairs((each.subject, each.row) for each in oldest_first)
         return [(each, by_subject[each.subject]) for each in requests]
@@ -226,10 +227,6 @@ def _related(db: Connection, rows: Sequence[Any]) -> Sequence[Any]:
     wanted = {(row.person, row.decided_at) for row in rows}
     query = select(access_requests).where(among(_R.person, {person for person, _ in wanted}))
     return [row for row in db.execute(query) if (row.person, row.decided_at) in wanted]
-
-
-def _with_tokens(db: Connection, tokens: Collection[str]) -> Sequence[Any]:
-    return db.execute(select(access_requests).where(among(_R.token, tokens))).all()
 
 
 def _older(db: Connection, wanted: ColumnElement[bool], than: int | None) -> Sequence[Any]:

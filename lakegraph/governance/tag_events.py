@@ -33,7 +33,7 @@ from lakegraph.store.transaction import Revision, Transaction
 POLL_SECONDS = 30
 # A pass is followed by a rest of this many times its duration.
 REST = 20
-LEASE_SECONDS = 300
+LEASE_SECONDS = 90
 TABLES_PER_WRITE = 1_000
 _HAS_BASELINE = "has logged suggestions"
 

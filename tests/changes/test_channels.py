@@ -350,6 +350,7 @@ def test_on_trino_a_channel_is_sent_no_masked_outcome_and_no_hidden_drop(
     ended(admin, started(admin, table))
     for feed in on_trino.gateway.installation.services.changes.alerts.feeds():
         on_trino.gateway.call(feed.advance)
+    assert len(inbox(on_trino.user("some"), actions=events)) == 1
 
     trino.run(f"DROP TABLE delta.{on_trino.schema}.t")
     on_trino.create("t", "SELECT 1 AS id, 'ann' AS name")

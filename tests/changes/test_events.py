@@ -5,13 +5,15 @@ import shutil
 
 from openlineage.client.facet_v2 import data_quality_assertions_dataset as facet
 
+from lakegraph.access import paths
 from lakegraph.model import health
+from lakegraph.quality import schedule
 from tests.catalog.test_quality_config import save
-from tests.governance.test_access_requests import ask, decide, mutate
+from tests.governance.test_access_requests import ask, decide, listed, mutate
 from tests.harness.alerts import inbox
 from tests.harness.discovery import changes
-from tests.harness.events import at, event, lineage
-from tests.harness.lakehouse import create_table
+from tests.harness.events import at, dataset, event, lineage
+from tests.harness.lakehouse import create_table, urn
 from tests.harness.stores import only_on
 from tests.services.process import eventually
 from tests.tables.asking import rules, run_rules
@@ -99,7 +101,8 @@ def test_a_rule_fails_once_and_only_its_editors_get_the_count(on_lake):
     ]
 
 
-def test_a_warning_is_not_logged_and_a_scheduled_rule_that_errs_is(on_lake, lake):
+def test_a_warning_is_not_logged_and_a_scheduled_rule_that_errs_is(on_lake, lake, monkeypatch):
+    monkeypatch.setattr(schedule, "POLL_SECONDS", 0.05)
     table, admin = on_lake.create("t", "SELECT 5 AS amount"), on_lake.start()
     (rule,) = rules(large={"range": {"column": "amount", "min": "100"}})
     save(admin, table, [rule | {"severity": "WARNING"}])
@@ -170,6 +173,25 @@ def test_a_request_is_told_to_its_deciders_and_its_decision_to_the_requester(gat
     assert inbox(admin, "reason") == ["ROLE", "ROLE"]
     assert "lake.marts.revenue" in inbox(admin)[0]
     assert logged(gateway.user("sue", "steward"), "ACCESS_") == []
+
+
+@only_on("sqlite")
+def test_requests_in_any_form_reach_the_owner_and_cost_other_readers_no_engine_call(
+    gateway, monkeypatch
+):
+    gateway.admin.mutate("addOwners", "lake.raw", owners=[{"kind": "USER", "name": "mel"}])
+    gateway.admin.post(event("j", [dataset("/wh/raw/orders", "s3://lake")]))
+    forms = ["lake.raw", RAW, f"{RAW}.amount", {"name": RAW.upper()}, {"name": "lake.RAW"}]
+    forms += [{"urn": urn("raw.orders")}, {"name": "s3://lake/wh/raw/orders"}, "lake.raw.none"]
+    for number, form in enumerate(forms):
+        ask(gateway.user(f"u{number}", groups=()), form)
+
+    told = inbox(gateway.member, actions=["ACCESS_REQUESTED"])
+    assert len(told) == len(listed(gateway.member)) == len(forms) - 1
+    assert inbox(gateway.analyst) == []
+    monkeypatch.setattr(paths, "RECHECK_AFTER_SECONDS", 0)
+    calls = gateway.record_engine_calls()
+    assert (inbox(gateway.analyst), calls) == ([], [])
 
 
 def test_stewards_are_told_once_of_the_tag_suggestions_that_they_see(gateway, lake):

@@ -62,10 +62,10 @@ def test_the_owner_grants_a_request_and_the_analyst_then_sees_the_table(gateway)
     assert analyst.tables("lake.raw") == ["orders"]
     assert decide(owner, request, "DECLINE") == "CONFLICT"
     assert listed(owner, arguments="state: OPEN") == []
-    (last,) = gateway.admin.ask(
-        "{ changes(first: 1, newestFirst: true) { nodes { action actor } } }"
-    )["nodes"]
-    assert last == {"action": "ACCESS_GRANTED", "actor": "mel"}
+    last = gateway.admin.ask("{ changes(first: 2, newestFirst: true) { nodes { action actor } } }")
+    assert last["nodes"] == [
+        {"action": action, "actor": "mel"} for action in ("ACCESS_DECIDED", "ACCESS_GRANTED")
+    ]
 
 
 def test_the_reply_is_the_same_whether_or_not_the_table_exists(gateway):
