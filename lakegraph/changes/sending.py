@@ -92,10 +92,10 @@ async def _mail(smtp: SmtpSettings, channel: EmailSettings, token: str, body: st
                 hostname=smtp.host,
                 port=smtp.port or _SMTP_PORTS[smtp.tls],
                 username=smtp.user,
-                password=smtp.password and smtp.password.get_secret_value(),
+                password=smtp.password.get_secret_value() if smtp.password else None,
                 use_tls=smtp.tls == "implicit",
                 start_tls=smtp.tls == "starttls",
-                cert_bundle=smtp.ca_file and str(smtp.ca_file),
+                cert_bundle=str(smtp.ca_file) if smtp.ca_file else None,
                 timeout=TIMEOUT_SECONDS,
             )
     except aiosmtplib.SMTPRecipientsRefused:

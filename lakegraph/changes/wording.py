@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 from lakegraph.model.changes import REQUEST_ACTIONS, Change, ChangeAction
 from lakegraph.model.entities import Entity
@@ -134,7 +135,7 @@ def _name_of(change: Change) -> str:
         if isinstance(state, dict) and "name" in state:
             return str(state["name"])
     if change.action is ChangeAction.DEFINITION_CHANGED:
-        return change.urn
+        return f"the contacts of {unquote(change.urn.split(':', 3)[-1])}"
     whole, column = split_column(change.urn)
     dataset = DatasetUrn.parse(whole)
     return qualified_name([*dataset.parts[-3:], *column]) if dataset else change.urn
