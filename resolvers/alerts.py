@@ -22,7 +22,6 @@ from resolvers.paging import (
     After,
     CountedConnection,
     First,
-    PartialConnection,
     page_request,
 )
 
@@ -109,7 +108,7 @@ class AlertQuery:
         wanted, request = InboxFilter(bool(unread_only), actions), page_request(first, after)
         return await info.services.changes.inbox.page(info.caller, wanted, request)
 
-    @root_field(PartialConnection[Entity] | None, needs=Guard.VISIBLE)
+    @root_field(CountedConnection[Entity] | None, needs=Guard.VISIBLE)
     async def following(
         self, info: Info, first: First = DEFAULT_PAGE, after: After = None
     ) -> Page[entities.Entity]:

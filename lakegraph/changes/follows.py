@@ -13,7 +13,7 @@ from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Column, Entity
 from lakegraph.model.errors import Unsupported, unwrap
 from lakegraph.model.limits import Limits
-from lakegraph.model.paging import Order, PageRequest, PartialPage
+from lakegraph.model.paging import Count, CountedPage, Order, PageRequest
 from lakegraph.model.urn import Ref
 from lakegraph.store.change_log import read_last_id
 from lakegraph.store.store import Store
@@ -37,14 +37,20 @@ class FollowService:
         self._entity_resolver = entity_resolver
         self._limits = limits
 
-    async def page(self, caller: Caller, request: PageRequest) -> PartialPage[Entity]:
+    async def page(self, caller: Caller, request: PageRequest) -> CountedPage[Entity]:
         """List what the caller follows and still sees."""
         urns = {row.urn for row in await self._store.read(read_follows, caller)}
         partial_list = PartialList(self._access, caller)
         outcomes = await self._access.lookup.by_urns(caller, urns, recheck=False)
-        seen = list(filter(None, (await partial_list.drop_undecided(outcomes)).values()))
+        found = await partial_list.drop_undecided(outcomes)
+        seen = {entity.urn: entity for entity in found.values() if entity}.values()
         partial_list.raise_if_unavailable(seen)
-        return PartialPage.of(_BY_URN.slice(seen, request, self._limits), partial_list.warnings)
+
+        async def count() -> Count:
+            return Count(len(seen), partial_list.warnings)
+
+        page = _BY_URN.slice(seen, request, self._limits)
+        return CountedPage.counting(page, partial_list.warnings, count)
 
     async def are_followed(self, caller: Caller, subjects: Sequence[Entity]) -> list[bool]:
         urns = {row.urn for row in await self._store.read(read_follows, caller)}

@@ -26,6 +26,8 @@ LISTS = {
     "catalogs": "catalogs",
     "tags": "tags",
     "owners": "owners",
+    "inbox": "inbox",
+    "following": "following",
 }
 EVERY_LIST = " ".join(f"{alias}: {field} {{ {PARTIAL} }}" for alias, field in LISTS.items())
 PLAIN_LISTS = {
@@ -56,6 +58,7 @@ def test_one_catalog_that_is_down_leaves_the_rest_with_a_warning_for_those_who_s
     admin.post(event("fill", outputs=[dataset("hr.orders", "hive://annex:9083")]))
     admin.post(event("sum_up", ["curated.orders"], ["marts.revenue"]))
     for table in ("lake.curated.orders", "annex.hr.orders"):
+        member.mutate("follow", table)
         admin.mutate("addTags", table, tags=[table[:4]])
         admin.mutate("addOwners", table, owners=[{"kind": "USER", "name": table[:4]}])
         member.mutate("recordView", table)
@@ -72,6 +75,7 @@ def test_one_catalog_that_is_down_leaves_the_rest_with_a_warning_for_those_who_s
     assert reply["data"] == {name: {"totalIsExact": False, "warnings": [warning]} for name in LISTS}
     assert counts["search"] == counts["entities"] == whole["totalCount"] - 4
     assert [counts[name] for name in ("jobs", "catalogs", "tags", "owners")] == [1, 1, 1, 1]
+    assert (counts["following"], counts["inbox"]) == (1, 2)
     for query, count in PLAIN_LISTS.items():
         reply = member.whole_reply(query)
         assert len(*reply["data"].values()) == count, reply
