@@ -5,9 +5,11 @@ from datetime import datetime
 from types import SimpleNamespace
 from typing import Any
 
+from lakegraph.access.capabilities import refusal
 from lakegraph.changes.visibility import States
 from lakegraph.model.batches import grouped_pairs
 from lakegraph.model.caller import Caller
+from lakegraph.model.capability import Capability
 from lakegraph.model.changes import ChangeAction
 from lakegraph.model.entities import Entity, Table
 from lakegraph.model.errors import Outcome, attempt, unwrap
@@ -25,7 +27,7 @@ async def narrow_quality(
     logged = grouped_pairs(
         (table, _as_result_row((row.id, side, rule), caller, table, result))
         for row, table in entries
-        if isinstance(table, Table)
+        if isinstance(table, Table) and not refusal(caller, table, Capability.READ_QUALITY)
         for side in ("before", "after")
         for rule, result in getattr(row, side).items()
     )

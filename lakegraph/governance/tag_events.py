@@ -12,12 +12,14 @@ from typing import Any
 
 from sqlalchemy import Connection, select
 
+from lakegraph.access.capabilities import refusal
 from lakegraph.changes.visibility import States
 from lakegraph.governance.candidates import CandidateFinder
 from lakegraph.governance.classifier import ColumnClassifier
 from lakegraph.governance.copies import top_name
 from lakegraph.model.batches import batched
 from lakegraph.model.caller import DEFAULT_WORKSPACE, Caller
+from lakegraph.model.capability import Capability
 from lakegraph.model.changes import ChangeAction
 from lakegraph.model.entities import Entity, Table
 from lakegraph.model.errors import LakegraphError, Outcome, outcome_of
@@ -69,7 +71,11 @@ class SuggestionLog:
     async def narrow(
         self, caller: Caller, entries: Sequence[tuple[Any, Entity]]
     ) -> list[Outcome[States]]:
-        tables = {table for _, table in entries if isinstance(table, Table)}
+        tables = {
+            table
+            for _, table in entries
+            if isinstance(table, Table) and not refusal(caller, table, Capability.CLASSIFY)
+        }
         classified = await outcome_of(self._classifier.of(caller, tables))
         if isinstance(classified, LakegraphError):
             if len(entries) == 1:

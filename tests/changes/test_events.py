@@ -81,6 +81,17 @@ def test_each_reader_is_told_of_the_state_of_the_checks_that_they_see(gateway):
     assert "ssn" not in str(changes(gateway.analyst))
 
 
+@only_on("sqlite")
+def test_nothing_is_told_of_a_reserved_schema(gateway):
+    for name in ("information_schema.tables", "cogrion_system.dq_tables"):
+        assert bool(gateway.admin.get(f"lake.{name}")) == name.startswith("information")
+        checked = asserted(0, facet.Assertion("has rows", False))
+        checked["inputs"][0]["name"] = name
+        gateway.admin.post(checked, run(0, "FAIL", name, name))
+
+    assert changes(gateway.admin) == []
+
+
 def test_a_rule_fails_once_and_only_its_editors_get_the_count(on_lake):
     table, admin = on_lake.create("t", "SELECT 5 AS amount"), on_lake.start()
     member = on_lake.gateway.member
