@@ -82,12 +82,12 @@ def test_each_reader_is_told_of_the_state_of_the_checks_that_they_see(gateway):
 
 
 @only_on("sqlite")
-def test_nothing_is_told_of_a_reserved_schema(gateway):
+def test_no_failing_check_is_told_of_a_reserved_schema(gateway):
     for name in ("information_schema.tables", "cogrion_system.dq_tables"):
         assert bool(gateway.admin.get(f"lake.{name}")) == name.startswith("information")
         checked = asserted(0, facet.Assertion("has rows", False))
         checked["inputs"][0]["name"] = name
-        gateway.admin.post(checked, run(0, "FAIL", name, name))
+        gateway.admin.post(checked)
 
     assert changes(gateway.admin) == []
 
