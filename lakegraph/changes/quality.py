@@ -15,7 +15,7 @@ from lakegraph.model.entities import Entity, Table
 from lakegraph.model.errors import Outcome, attempt, unwrap
 from lakegraph.model.quality import QualityResult, QualityStatus
 from lakegraph.quality.results import ResultService
-from lakegraph.store.tables import quality_results
+from lakegraph.store.quality import RESULTS
 
 QUALITY_ACTIONS = (ChangeAction.QUALITY_FAILED, ChangeAction.QUALITY_RECOVERED)
 
@@ -47,7 +47,7 @@ async def narrow_quality(
 
 
 def _as_result_row(id_: object, caller: Caller, table: Table, logged: Mapping[str, Any]) -> Any:
-    values = dict.fromkeys(quality_results.c.keys()) | dict(logged)
+    values = dict.fromkeys(RESULTS.selected_columns.keys()) | dict(logged)
     values |= {"id": id_, "workspace": caller.workspace, "urn": table.urn}
     return SimpleNamespace(**values | {"started_at": datetime.fromisoformat(logged["started_at"])})
 
