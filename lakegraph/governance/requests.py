@@ -54,6 +54,8 @@ class _ResolvedRequest(NamedTuple):
     row: Any
     entity: Entity | None
     may_decide: bool
+    # An engine failed to say whether the caller sees its entity.
+    is_undecided: bool = False
 
     @property
     def subject(self) -> Hashable:
@@ -150,6 +152,20 @@ class AccessRequestService:
         decided = await asyncio.shield(carry_out())
         return _ResolvedRequest(decided, entity, may_decide=True).shown(together)
 
+    async def shown_to(
+        self, caller: Caller, rows: Sequence[Any], partial_list: PartialList
+    ) -> tuple[dict[str, AccessRequest], set[str]]:
+        """Show the requests that the caller made or may decide, by token, from cached listings.
+
+        Also returns the tokens of those that an engine failed on.
+        """
+        seen = await self._seen(caller, rows, partial_list, recheck=False)
+        decidable = [each for each in seen if each.may_decide]
+        together = await self._with_duplicates(caller, decidable, partial_list, recheck=False)
+        shown = {r.row.token: r.shown(alike) for r, alike in together if alike[0].id == r.row.id}
+        shown |= {each.row.token: each.shown() for each in seen if each.row.person == caller.person}
+        return shown, {each.row.token for each in seen if each.is_undecided}
+
     async def _grant(self, caller: Caller, entity: Entity, rows: Sequence[Any]) -> None:
         requester = Principal(PrincipalKind.USER, rows[0].requester)
         try:
@@ -163,11 +179,17 @@ class AccessRequestService:
         return (await self._seen(caller, [row]))[0].shown()
 
     async def _seen(
-        self, caller: Caller, rows: Sequence[Any], partial_list: PartialList | None = None
+        self,
+        caller: Caller,
+        rows: Sequence[Any],
+        partial_list: PartialList | None = None,
+        *,
+        recheck: bool = True,
     ) -> list[_ResolvedRequest]:
         """Resolve requests for a caller. With `partial_list`, an outage leaves out the entity."""
         named = [row for row in rows if row.ref]
-        found = await find_requested(self._access, caller, [Ref(**row.ref) for row in named])
+        refs = [Ref(**row.ref) for row in named]
+        found = await find_requested(self._access, caller, refs, recheck=recheck)
         outcomes = {row.id: each for row, each in zip(named, found, strict=True)}
         if partial_list:
             outcomes = {**await partial_list.drop_undecided(outcomes)}
@@ -176,18 +198,25 @@ class AccessRequestService:
         checks = [(dataset_or_self(e), Capability.DECIDE_ACCESS) for e in entities.values()]
         refusals = await self._access.capabilities.refusals(caller, checks)
         decidable = {id_ for id_, refused in zip(entities, refusals, strict=True) if not refused}
-        return [_ResolvedRequest(row, entities.get(row.id), row.id in decidable) for row in rows]
+        undecided = {row.id for row in named} - outcomes.keys()
+        return [
+            _ResolvedRequest(row, entities.get(row.id), row.id in decidable, row.id in undecided)
+            for row in rows
+        ]
 
     async def _with_duplicates(
         self,
         caller: Caller,
         requests: Sequence[_ResolvedRequest],
         partial_list: PartialList | None = None,
+        *,
+        recheck: bool = True,
     ) -> list[tuple[_ResolvedRequest, list[Any]]]:
         """Pair each request with all the rows that have its `subject`, oldest first."""
         rows, known = [each.row for each in requests], {each.row.id for each in requests}
         related = await self._store.read(_related, rows) if rows else []
-        others = await self._seen(caller, [r for r in related if r.id not in known], partial_list)
+        unknown = [row for row in related if row.id not in known]
+        others = await self._seen(caller, unknown, partial_list, recheck=recheck)
         oldest_first = sorted([*requests, *others], key=lambda each: each.row.id)
         by_subject = grouped_pairs((each.subject, each.row) for each in oldest_first)
         return [(each, by_subject[each.subject]) for each in requests]

@@ -1,14 +1,12 @@
 import json
 import socket
-import threading
 from base64 import b64encode
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from standardwebhooks import Webhook
 
 from gateway.config import config_from
-from lakegraph.changes import outbox
+from lakegraph.changes import outbox, sending
 from lakegraph.model.errors import BadInput
 from lakegraph.runtime import scheduler
 from tests.access.edits import code_of
@@ -24,28 +22,6 @@ SECRET = "whsec_" + b64encode(b"only for tests: thirty-two bytes").decode()
 FINANCE = {"kind": "GROUP", "name": "finance"}
 NOTICE = """query($id: ID!) { changeNotice(id: $id) { restrictedCount unownedCount
     deliveries { owner { name } state attempts problem } } }"""
-
-
-@pytest.fixture
-def receiver():
-    """Answers with its `statuses`, and then with 204."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            body = self.rfile.read(int(self.headers["Content-Length"]))
-            server.posts.append((body, dict(self.headers)))
-            self.send_response(server.statuses.pop(0) if server.statuses else 204)
-            self.end_headers()
-
-        def log_message(self, *_):
-            pass
-
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    server.posts, server.statuses = [], []
-    threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-    yield server
-    server.shutdown()
-    server.server_close()
 
 
 @pytest.fixture
@@ -152,7 +128,7 @@ def test_a_delivery_outlasts_the_server_that_began_it(
 
 def test_a_webhook_that_hangs_holds_up_no_other(start, receiver, monkeypatch):
     monkeypatch.setattr(outbox, "AT_ONCE", 1)
-    monkeypatch.setattr(outbox, "TIMEOUT_SECONDS", 3600)
+    monkeypatch.setattr(sending, "TIMEOUT_SECONDS", 3600)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         ports = {"silent": silent.getsockname()[1], "chat": receiver.server_port}
         hooks = {n: {"url": f"http://127.0.0.1:{p}/", "secret": SECRET} for n, p in ports.items()}
