@@ -66,6 +66,7 @@ class Installation:
             services.quality.exports.keep_up(),
             *services.changes.notices.outbox.background_tasks(),
             run_periodically("Storing who has called", services.workspaces.people.save),
+            services.monitors.checker.keep_running(),
             services.governance.tag_states.keep_reconciled(),
             run_periodically("Pruning", Pruner(self.store, self.config.retention).prune_if_due),
             run_periodically("Indexing", services.search.indexer.keep_up, seconds=LOOK_SECONDS),

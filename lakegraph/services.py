@@ -60,6 +60,10 @@ from lakegraph.lineage.usage import UsageService
 from lakegraph.lineage.views import ViewLineage
 from lakegraph.lineage.walker import Walker
 from lakegraph.model.limits import Limits
+from lakegraph.monitors.checker import MonitorChecker
+from lakegraph.monitors.evidence import EvidenceService
+from lakegraph.monitors.health import DatasetHealthService
+from lakegraph.monitors.incidents import IncidentService
 from lakegraph.operations.health import Dependency, HealthService
 from lakegraph.quality.export import Exports
 from lakegraph.quality.results import ResultService
@@ -186,6 +190,17 @@ class QualityServices:
         self.runner = QualityRunner(store, access, self.configs, self.results, run_log, limits)
 
 
+class MonitorServices:
+    def __init__(self, core: Core, run_details: RunDetailService) -> None:
+        store, access, limits = core.store, core.access, core.limits
+        self.checker = MonitorChecker(store, access.commit_logs)
+        self.evidence = EvidenceService(store, access, run_details)
+        self.incidents = IncidentService(store, access, limits)
+        self.health = DatasetHealthService(
+            store, access, core.entity_resolver, self.checker, self.incidents, limits
+        )
+
+
 class SearchServices:
     def __init__(self, core: Core, quality_results: ResultService) -> None:
         store, access, limits = core.store, core.access, core.limits
@@ -260,6 +275,7 @@ class Services:
         self.catalog = CatalogServices(core)
         self.lineage = LineageServices(core, self.catalog.syncs)
         self.quality = QualityServices(core)
+        self.monitors = MonitorServices(core, self.lineage.run_details)
         self.search = SearchServices(core, self.quality.results)
         self.lineage.ingest.between_steps.append(self.search.indexer.catch_up)
         self.changes = ChangeServices(core, self.lineage.impacts, outbox)

@@ -1,7 +1,7 @@
 """Datasets and their columns."""
 
 from datetime import datetime
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import strawberry
 
@@ -18,10 +18,14 @@ from loaders.lineage import (
     UsageByColumnLoader,
     UsageByDatasetLoader,
 )
+from loaders.monitors import HealthByDatasetLoader
 from resolvers.entities import Entity
 from resolvers.fields import Guard, argument, batched_field, described
 from resolvers.paging import Connection, First, page_arguments
 from resolvers.traceable import Traceable
+
+if TYPE_CHECKING:
+    from resolvers.monitors import DatasetHealth
 
 
 @strawberry.type(description="A name that a source gave a dataset.")
@@ -174,6 +178,13 @@ class Dataset(Traceable):
         needs=Capability.LINEAGE,
         description="Counted under all of its names, without the gateway's own statements. "
         "Null where neither events nor a query log cover its engine in that period.",
+    )
+    health: Annotated["DatasetHealth", strawberry.lazy("resolvers.monitors")] | None = (
+        batched_field(
+            HealthByDatasetLoader,
+            needs=Guard.VISIBLE,
+            description="Its monitors' results, and the incidents at it and upstream of it.",
+        )
     )
 
 

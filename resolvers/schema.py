@@ -7,7 +7,8 @@ from graphql import GraphQLError
 from strawberry.schema.config import StrawberryConfig
 
 import resolvers.enums
-import resolvers.governance_enums  # noqa: F401 (both publish)
+import resolvers.governance_enums
+import resolvers.monitor_enums  # noqa: F401 (all three publish)
 from resolvers.access_requests import AccessRequestMutation, AccessRequestQuery
 from resolvers.annotations import AnnotationMutation
 from resolvers.bindings import BindingMutation, TargetQuery
@@ -27,6 +28,7 @@ from resolvers.leaks import LeakMutation, LeakQuery
 from resolvers.lineage_edits import IdentityQuery, LineageMutation
 from resolvers.lookup import LookupQuery
 from resolvers.models import ModelMutation, ModelQuery
+from resolvers.monitors import IncidentQuery, MonitorMutation
 from resolvers.permissions import PermissionMutation
 from resolvers.previews import RequestMutation
 from resolvers.quality import QualityMutation, QualityQuery, ReferencesRule
@@ -46,6 +48,7 @@ from resolvers.traceable import ProjectQuery
 class Query(
     LeakQuery,
     RunQuery,
+    IncidentQuery,
     KeyQuery,
     HealthQuery,
     ConnectionQuery,
@@ -74,6 +77,7 @@ class Query(
 class Mutation(
     LeakMutation,
     KeyMutation,
+    MonitorMutation,
     RequestMutation,
     BindingMutation,
     ConnectionMutation,

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 
 from lakegraph.access.capabilities import Capabilities, Features
+from lakegraph.access.commit_logs import CommitLogs
 from lakegraph.access.documents import DocumentVisibility
 from lakegraph.access.dropped import DroppedVisibility
 from lakegraph.access.engine_listing import EngineLister
@@ -10,6 +11,7 @@ from lakegraph.access.external_columns import ExternalColumns
 from lakegraph.access.former_names import FormerNames
 from lakegraph.access.granted_columns import GrantedColumns
 from lakegraph.access.graph import GraphVisibility
+from lakegraph.access.incidents import IncidentVisibility
 from lakegraph.access.locations import LocationVisibility
 from lakegraph.access.lookup import Lookup
 from lakegraph.access.outlines import OutlineVisibility
@@ -97,6 +99,7 @@ class Access:
         self.documents = DocumentVisibility(store, visibility, tree, graph, reserved)
         self.locations = LocationVisibility(store, tree, self.paths, graph, external)
         self.rules = RuleVisibility(store, tree, self.lookup, self.dropped_objects, self.history)
+        self.incidents = IncidentVisibility(store, graph, self.posters)
         self.sql = SqlText(store, router, tree, self.paths, graph, self.lookup)
 
         # What a caller may do, and read.
@@ -105,6 +108,7 @@ class Access:
         self.governed_tags = GovernedTags(policy.governed_tags)
         self.reads = Reads(store, router, limits)
         self.values = ValueVisibility(store, router, policy.visibility_ttl_seconds, limits)
+        self.commit_logs = CommitLogs(router, self.reads, limits)
         self.user_rights = UserRights(store, router, granted, limits)
         self.runs = RunVisibility(
             store, tree, graph, self.posters, self.sql, self.capabilities, self.values

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import datetime
-from typing import NamedTuple, Protocol, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias, TypeVar, runtime_checkable
 
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import TableFormat
@@ -10,6 +10,9 @@ from lakegraph.model.errors import BrokenTable, Conflict, ErrorCode, NotFound
 from lakegraph.model.paths import TablePath
 from lakegraph.model.table_data import Commit
 from lakegraph.sql.syntax import Syntax
+
+if TYPE_CHECKING:
+    from lakegraph.connectors.engine import RunAs
 
 T = TypeVar("T")
 # Values as the engine spells them. None is NULL.
@@ -80,6 +83,14 @@ class Reader(Protocol):
 
     async def partition_columns(self, table: StoredTable) -> Sequence[str] | None:
         """Return the partition columns' paths. Like all structure, they are read as the service."""
+
+
+@runtime_checkable
+class DetailsReader(Protocol):
+    """A `Reader` that also tells what commits did, so that its tables can be monitored."""
+
+    async def detailed_commits(self, who: "RunAs", table: StoredTable, count: int) -> list[Commit]:
+        """Return the latest `count` commits, newest first, with `details` where rows changed."""
 
 
 def collect_into(rows: list[T]) -> Callable[[T], bool]:

@@ -143,6 +143,7 @@ class Attribute(StrEnum):
     )
     PROPERTIES = "properties", "PROPERTIES_CHANGED", "The values of all its properties, by name."
     CONFIRMATION = "confirmation", "CONFIRMED", "`actor` and `at`."
+    MONITOR = "monitor", "MONITOR_CHANGED", "The monitor settings that differ from the defaults."
     SUGGESTED_OWNERS = "suggested_owners", "SUGGESTION_REJECTED", _ALL_REJECTIONS
     REJECTED_TAGS = "rejected_tags", "SUGGESTION_REJECTED", _ALL_REJECTIONS
     # That whatever it seemed, until then, to have been renamed from was something else.

@@ -47,6 +47,17 @@ class Preview:
     denied_columns: Sequence[Column]
 
 
+class CommitDetails(NamedTuple):
+    """What a commit that changed rows records of that. None is unknown."""
+
+    query_id: str | None = None
+    # The rows that it wrote, and those that the table had after it.
+    rows: int | None = None
+    total_rows: int | None = None
+    # True if it only removed rows.
+    is_deletion: bool = False
+
+
 @dataclass(frozen=True, slots=True)
 class Commit:
     # The Delta version, or the Iceberg snapshot id.
@@ -55,6 +66,8 @@ class Commit:
     committed_at: datetime | None
     operation: str | None = None
     user_name: str | None = None
+    # None if it changed no rows, or if its details were not asked for.
+    details: CommitDetails | None = None
 
     @property
     def key(self) -> tuple[int, datetime | None]:

@@ -225,6 +225,7 @@ WRITE_RULES: Mapping[Table, WriteRule] = {
         *(tables.job_parents, tables.run_horizons, tables.drops, tables.writes),
         *(tables.run_lanes, tables.kept_inputs, tables.suppressions, tables.untraced_statements),
         *(tables.query_shapes, tables.counted_queries, tables.observed_days),
+        *(tables.monitors, tables.incidents, tables.incident_datasets),
         *(tables.search_entries, tables.api_keys, tables.deletions),
         *(tables.parent_runs, tables.seen_memberships, tables.accepted_leaks),
     ],

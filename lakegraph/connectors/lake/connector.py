@@ -232,7 +232,7 @@ class LakeEngine:
         return [EVERYTHING]
 
     async def _require_grants(
-        self, who: Caller, table: TablePath, columns: Collection[str]
+        self, who: RunAs, table: TablePath, columns: Collection[str]
     ) -> DeltaMetadata:
         def read() -> DeltaMetadata:
             if not is_table(self._settings.path / table.schema / table.table):

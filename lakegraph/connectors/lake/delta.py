@@ -15,6 +15,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
+from lakegraph.connectors.commit_details import delta_details
 from lakegraph.connectors.engine import ObjectIds
 from lakegraph.connectors.lake.folders import LOG_FOLDER
 from lakegraph.connectors.lake.worker import is_unsupported
@@ -211,7 +212,11 @@ def _read_commit(table: Path, version: int) -> Commit | None:
         made_storable(text) if isinstance(text := info.get(key), str) else None
         for key in ("operation", "userName")
     )
-    return Commit(version, EPOCH + timedelta(milliseconds=milliseconds), operation, user_name)
+    parameters = info.get("operationParameters")
+    query_id = parameters.get("queryId") if isinstance(parameters, dict) else None
+    details = delta_details(operation, query_id, info.get("operationMetrics"))
+    at = EPOCH + timedelta(milliseconds=milliseconds)
+    return Commit(version, at, operation, user_name, details)
 
 
 def _commit_info(line: bytes) -> dict[str, Any] | None:

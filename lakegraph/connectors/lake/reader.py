@@ -10,6 +10,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from lakegraph.connectors.engine import RunAs
 from lakegraph.connectors.lake import worker
 from lakegraph.connectors.lake.delta import DeltaMetadata, read_commits, read_metadata, table_uri
 from lakegraph.connectors.lake.syntax import LakeSyntax
@@ -19,7 +20,7 @@ from lakegraph.model.errors import StatementFailed, Unsupported, unwrap
 from lakegraph.model.paths import TablePath, column_path
 from lakegraph.model.table_data import Commit
 
-CheckRead: TypeAlias = Callable[[Caller, TablePath, Collection[str]], Awaitable[object]]
+CheckRead: TypeAlias = Callable[[RunAs, TablePath, Collection[str]], Awaitable[object]]
 OnThread: TypeAlias = Callable[[Callable[[], Any]], Awaitable[Any]]
 
 # The worker cuts each value, so this is never reached.
@@ -70,11 +71,14 @@ class LakeReader:
             await process.communicate()
 
     async def commits(
-        self, who: Caller, table: StoredTable, after: Commit | None, count: int
+        self, who: RunAs, table: StoredTable, after: Commit | None, count: int
     ) -> list[Commit]:
         await self._check_read(who, table.path, ())
         folder = self._folder_of(table.path)
         return list(await self._run(lambda: read_commits(folder, after, count)))
+
+    async def detailed_commits(self, who: RunAs, table: StoredTable, count: int) -> list[Commit]:
+        return await self.commits(who, table, None, count)
 
     async def created_at(self, who: Caller, table: StoredTable) -> datetime | None:
         await self._check_read(who, table.path, ())

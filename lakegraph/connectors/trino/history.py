@@ -6,10 +6,11 @@ from typing import Any, TypeAlias
 
 from cachetools import LRUCache
 
+from lakegraph.connectors.commit_details import ICEBERG_FIELDS, delta_details, iceberg_details
 from lakegraph.connectors.reading import TableReplaced
 from lakegraph.model.intervals import EPOCH
 from lakegraph.model.paths import TablePath
-from lakegraph.model.table_data import Commit
+from lakegraph.model.table_data import Commit, CommitDetails
 from lakegraph.sql.syntax import identifier
 
 RunSql: TypeAlias = Callable[[str], Awaitable[list[list[Any]]]]
@@ -49,19 +50,26 @@ class DeltaHistory:
             raise TableReplaced
         return found[1:]
 
+    async def detailed(self, run: RunSql, path: TablePath, count: int) -> list[Commit]:
+        """Also read the query's id. That takes a column which a grant may leave out."""
+        top, query_id = await self._latest(run, path), "element_at(operation_parameters, 'queryId')"
+        return await self._down_from(run, path, top, count, query_id)
+
     async def created_at(self, run: RunSql, path: TablePath) -> datetime | None:
         first = await self._down_from(run, path, 0, 1)
         return first[0].committed_at if first else None
 
-    async def _down_from(self, run: RunSql, path: TablePath, top: int, count: int) -> list[Commit]:
+    async def _down_from(
+        self, run: RunSql, path: TablePath, top: int, count: int, *extra: str
+    ) -> list[Commit]:
+        columns = ", ".join(["version", _milliseconds("timestamp"), "operation, user_name", *extra])
         found: list[Commit] = []
         while len(found) < count and top >= 0:
             bottom = max(0, top - max(count - len(found), LEAST_SPAN) + 1)
             rows = await run(
-                f"SELECT version, {_milliseconds('timestamp')}, operation, user_name"
-                f" FROM {self.table(path)} WHERE version BETWEEN {bottom} AND {top}"
+                f"SELECT {columns} FROM {self.table(path)} WHERE version BETWEEN {bottom} AND {top}"
             )
-            found += sorted(map(_commit, rows), key=lambda commit: -commit.number)
+            found += sorted(map(_delta_commit, rows), key=lambda commit: -commit.number)
             if not rows and bottom:
                 # Either the log ends here, or these commits do not describe themselves.
                 ((older,),) = await run(
@@ -100,10 +108,14 @@ class IcebergHistory:
             since_epoch = ((after.committed_at or EPOCH) - EPOCH) // timedelta(milliseconds=1)
             older = f"({at}, snapshot_id) < ({since_epoch}, {after.number})"
         rows = await run(
-            f"SELECT snapshot_id, {at}, operation, element_at(summary, 'trino_user')"
+            f"SELECT snapshot_id, {at}, operation, element_at(summary, 'trino_user'),"
+            f" {', '.join(f'element_at(summary, {key!r})' for key in ICEBERG_FIELDS)}"
             f" FROM {self.table(path)} WHERE {older} ORDER BY 2 DESC, 1 DESC LIMIT {count}"
         )
-        return list(map(_commit, rows))
+        return list(map(_iceberg_commit, rows))
+
+    async def detailed(self, run: RunSql, path: TablePath, count: int) -> list[Commit]:
+        return await self.commits(run, path, None, count)
 
     async def created_at(self, run: RunSql, path: TablePath) -> datetime | None:
         """Return the oldest snapshot's time, unless it has a parent, which has then expired."""
@@ -119,8 +131,16 @@ def _milliseconds(column: str) -> str:
     return f"CAST(round(to_unixtime({identifier(column)}) * 1000) AS bigint)"
 
 
-def _commit(row: list[Any]) -> Commit:
-    number, milliseconds, operation, user_name = row
+def _delta_commit(row: list[Any]) -> Commit:
+    return _commit(row, delta_details(row[2], row[4], None) if row[4:] else None)
+
+
+def _iceberg_commit(row: list[Any]) -> Commit:
+    return _commit(row, iceberg_details(row[2], dict(zip(ICEBERG_FIELDS, row[4:], strict=True))))
+
+
+def _commit(row: list[Any], details: CommitDetails | None) -> Commit:
+    number, milliseconds, operation, user_name = row[:4]
     # Trino dates a commit that gives no time at the epoch.
     at = EPOCH + timedelta(milliseconds=milliseconds) if milliseconds else None
-    return Commit(number, at, operation, user_name)
+    return Commit(number, at, operation, user_name, details)

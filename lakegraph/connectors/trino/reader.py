@@ -66,6 +66,9 @@ class TrinoReader:
         await self._rows(who, f"EXPLAIN (TYPE VALIDATE) {statement}")
         return []
 
+    async def detailed_commits(self, who: RunAs, table: StoredTable, count: int) -> list[Commit]:
+        return await self._history(table).detailed(partial(self._rows, who), table.path, count)
+
     async def created_at(self, who: Caller, table: StoredTable) -> datetime | None:
         return await self._history(table).created_at(partial(self._rows, who), table.path)
 

@@ -24,6 +24,7 @@ from lakegraph.store.tables import (
     changes,
     counted_queries,
     deliveries,
+    incidents,
     notices,
     observed_days,
     quality_runs,
@@ -73,6 +74,10 @@ def _old_query_ids(cutoff: datetime) -> Select[Any]:
 def _old_days(cutoff: datetime) -> Select[Any]:
     """Select the days whose reads may be gone, which then no longer count as observed."""
     return select(observed_days.c.id).where(observed_days.c.first_at <= cutoff)
+
+
+def _old_incidents(cutoff: datetime) -> Select[Any]:
+    return select(incidents.c.id).where(incidents.c.closed_at <= cutoff)
 
 
 def _old_notices(cutoff: datetime) -> Select[Any]:
@@ -131,6 +136,7 @@ class Pruner:
                     yield "runs", partial(delete_runs, plan=plan)
         for what, table, select_old, days in (
             ("quality runs", quality_runs, _old_quality_runs, settings.quality_days),
+            ("incidents", incidents, _old_incidents, settings.incident_days),
             ("reads", reads, _old_reads, settings.usage_days),
             ("query shapes", query_shapes, _unread_shapes, settings.usage_days),
             ("query ids", counted_queries, _old_query_ids, settings.usage_days),

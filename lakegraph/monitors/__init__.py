@@ -1,0 +1,1 @@
+"""Freshness and volume monitors, and the incidents that they open."""

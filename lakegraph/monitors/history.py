@@ -1,0 +1,115 @@
+"""A dataset's history of writes, from the runs that were reported and from its commit log."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Collection, Iterable, Sequence
+from operator import attrgetter
+
+from sqlalchemy import Connection, bindparam, select
+
+from lakegraph.model.lineage import TRINO_EVENTS_SOURCE, RunDetail
+from lakegraph.model.monitors import Write
+from lakegraph.model.table_data import Commit
+from lakegraph.monitors.loads import HOUR, MINUTE, is_enough, loads_of
+from lakegraph.store.column_types import among
+from lakegraph.store.tables import runs, writes
+
+# So many of the latest writes are kept whole. Before those, one an hour is, up to twice as many.
+WHOLE = 1_000
+# The counts of so many of the latest runs are read again, since a later event can bring one.
+REREAD = 5
+# A table's writes are heard of if so many of its latest loads were reported.
+HEARD_LOADS = 3
+# How far a producer's clock and an engine's may differ.
+CLOCK_SLACK = MINUTE
+
+_W, _R = writes.c, runs.c
+_LATEST = (
+    select(_W.run_row_id, _W.first_event_at, _W.completed_at)
+    .where(_W.name_id == bindparam("name_id"))
+    .order_by(_W.first_event_at.desc())
+    .limit(WHOLE)
+)
+_RUNS = select(*_R["id", "source", "run_id", "details"]).where(among(_R.id))
+_AT = attrgetter("at")
+
+
+def read_reported(db: Connection, name_ids: Collection[int]) -> tuple[list[Write], float | None]:
+    """Read the times of a dataset's completed runs, and the start of its latest unfinished one."""
+    rows = [row for id_ in name_ids for row in db.execute(_LATEST, {"name_id": id_})]
+    completed = {
+        run: Write(ended.timestamp(), began.timestamp(), run_row_id=run)
+        for run, began, ended in rows
+        if ended
+    }
+    unfinished = (began.timestamp() for _, began, ended in rows if not ended)
+    return sorted(completed.values(), key=_AT), max(unfinished, default=None)
+
+
+def with_counts(
+    db: Connection, name_ids: Collection[int], reported: Sequence[Write], known: Iterable[Write]
+) -> list[Write]:
+    """Add to each reported write the rows that its run gave, and Trino's id for the query."""
+    by_run = {write.run_row_id: write for write in known}
+    wanted = [w for w in reported[:-REREAD] if w.run_row_id not in by_run] + [*reported[-REREAD:]]
+    ids = [write.run_row_id for write in wanted]
+    stored = {row.id: row for row in db.execute(_RUNS, {"keys": ids})} if ids else {}
+    for write in wanted:
+        if run := stored.get(write.run_row_id):
+            volumes = ((run.details or {}).get(f"{RunDetail.WRITTEN}{id_}") for id_ in name_ids)
+            rows = next((volume[1][0] for volume in volumes if volume), None)
+            query_id = run.run_id if run.source == TRINO_EVENTS_SOURCE else None
+            by_run[run.id] = write._replace(rows=rows, query_id=query_id)
+    return [by_run.get(write.run_row_id, write) for write in reported]
+
+
+def writes_in(commits: Iterable[Commit]) -> list[Write]:
+    """Return the commits that changed rows, and not those that compact files or edit metadata."""
+    return [
+        Write(at, at, version=commit.version, **commit.details._asdict())
+        for commit in commits
+        if commit.details and (at := commit.committed_at and commit.committed_at.timestamp())
+    ]
+
+
+def merged(*histories: Iterable[Write]) -> list[Write]:
+    """Join histories, in time order and within bounds. Of a repeated write, the last wins."""
+    by_key = {w.run_row_id or (w.version, w.at): w for history in histories for w in history}
+    ordered = sorted(by_key.values(), key=_AT)
+    hourly = {write.at // HOUR: write._replace(rows=None) for write in ordered[:-WHOLE]}
+    return [*hourly.values()][-WHOLE:] + ordered[-WHOLE:]
+
+
+def without_repeats(history: Sequence[Write]) -> list[Write]:
+    """Count each write once, though the log and several producers may all tell of it."""
+    commits = [write for write in history if write.version]
+    alone: list[Write] = []
+    for run in (write for write in history if not write.version):
+        first = bisect_left(commits, run.started_at - CLOCK_SLACK, key=_AT)
+        last = bisect_right(commits, run.at + CLOCK_SLACK, key=_AT)
+        for index in range(first, last):
+            commit, is_last = commits[index], index == last - 1
+            is_uncounted = is_last and all(each.rows is None for each in commits[first:last])
+            commits[index] = commit._replace(
+                run_row_id=commit.run_row_id or run.run_row_id,
+                rows=run.rows if is_uncounted else commit.rows,
+            )
+        if first < last:
+            continue
+        if alone and _is_same_write(alone[-1], run):
+            alone[-1] = run if alone[-1].rows is None else alone[-1]._replace(at=run.at)
+        else:
+            alone.append(run)
+    return sorted([*commits, *alone], key=_AT)
+
+
+def needs_log(history: Sequence[Write], *, was_read: bool) -> bool:
+    """Tell whether a table's commit log could add to what was reported of it."""
+    loads = loads_of(without_repeats(history))
+    latest = [any(write.run_row_id for write in load.writes) for load in loads[-HEARD_LOADS:]]
+    return sum(latest) < HEARD_LOADS or not (was_read or is_enough(loads))
+
+
+def _is_same_write(earlier: Write, later: Write) -> bool:
+    """Tell whether one run encloses another that wrote the same, as a task does its query."""
+    counts = {earlier.rows, later.rows} - {None}
+    return later.started_at <= earlier.started_at and len(counts) <= 1
