@@ -139,7 +139,7 @@ def _read_stored(db: Connection, workspace: str, urns: Collection[str]) -> _Stor
         read_settings(db, workspace, urns),
         read_monitors(db, [vertex.id for vertex in vertices.values()]),
         grouped_pairs(causes),
-        grouped_pairs([*causes, *(db.execute(affected).tuples() if causes else ())]),
+        grouped_pairs([*causes, *(db.execute(affected).all() if causes else ())]),
     )
 
 

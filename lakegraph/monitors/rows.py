@@ -28,7 +28,7 @@ def read_monitors(db: Connection, entity_ids: Collection[int]) -> dict[int, Any]
 
 
 def read_name_ids(db: Connection, entity_ids: Collection[int]) -> dict[int, list[int]]:
-    return grouped_pairs(db.execute(_NAMES, {"keys": entity_ids}).tuples())
+    return grouped_pairs(db.execute(_NAMES, {"keys": entity_ids}).all())
 
 
 def read_unclosed(db: Connection, workspace: str) -> list[Any]:
