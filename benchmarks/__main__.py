@@ -9,6 +9,7 @@ from benchmarks.servers import STATE
 
 USUAL = ("commands", "mix", "operations", "rentgen", "history", "strain", "sources", "uploads")
 USUAL += ("trino", "listener", "repairs", "leaks", "declared", "demo")
+USUAL += ("monitors", "detection")
 LARGE = ("replies", "listing", "impact", "check", "latency", "search", "ingest", "crowd", "soak")
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")

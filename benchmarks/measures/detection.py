@@ -36,7 +36,9 @@ def measure(first_seed: int = FIRST_SEED) -> Iterator[Figure]:
         yield Figure(name, _cells(counts))
     ratio = totals["our false"] / totals["their false"]
     yield Figure("All", _cells(totals))
-    yield Figure("False alarms, as a share of the z-score's", f"| | | {ratio:.2f} |", None, 0.5, ratio)
+    yield Figure(
+        "False alarms, as a share of the z-score's", f"| | | {ratio:.2f} |", None, 0.5, ratio
+    )
 
 
 def compared(histories: Iterable[History]) -> Counter[str]:
@@ -55,7 +57,9 @@ def compared(histories: Iterable[History]) -> Counter[str]:
 
 def _cells(counts: Counter[str]) -> str:
     rates = (f"{counts[f'{whose} found'] / counts['faults']:.0%}" for whose in ("our", "their"))
-    return " | ".join(map(str, [counts["faults"], *rates, counts["our false"], counts["their false"]]))
+    return " | ".join(
+        map(str, [counts["faults"], *rates, counts["our false"], counts["their false"]])
+    )
 
 
 def _overlap(alarm: Alarm, fault: Fault) -> bool:

@@ -59,7 +59,7 @@ class LogReading:
         """Read the commits back to a known one. Also returns what to pass as `known` next time."""
         for count in COUNTS if known else COUNTS[-1:]:
             commits = await self._latest(log, count)
-            if len(commits) < count or known in map(_key, commits):
+            if len(commits) < count or any(_key(commit) == known for commit in commits):
                 break
         return commits, _key(commits[0]) if commits else []
 

@@ -7,15 +7,25 @@ the median of its errors sets the range.
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
-from itertools import pairwise
-from math import ceil, expm1, floor, log, log1p, sqrt
-from statistics import fmean, median
-from typing import TypeAlias
+from itertools import groupby, pairwise
+from math import ceil, expm1, floor, inf, log, log1p, sqrt
+from statistics import fmean, median, median_high, median_low
+from typing import NamedTuple, TypeAlias
 
+from lakegraph.model.batches import grouped_pairs
 from lakegraph.model.monitors import VolumeVerdict
-from lakegraph.monitors.loads import DAY, HOUR, WEEK, Load, is_enough, is_weekend, weekday
+from lakegraph.monitors.loads import (
+    DAY,
+    FEWEST_LOADS,
+    HOUR,
+    WEEK,
+    Load,
+    is_enough,
+    is_weekend,
+    weekday,
+)
 
-# How many comparable loads a prediction is the median of.
+# Of how many days with comparable loads a prediction is the median.
 COMPARED = 7
 # On how many of the latest loads each pattern is tried. It is over a week of hourly ones.
 TRIALS = 200
@@ -25,9 +35,17 @@ ERRORS = 8
 LEAST_FACTOR = 1.6
 # A table has shrunk if it keeps less than this share of its rows.
 SHRUNK = 0.5
+MOST_ROWS = 2**62
 
 # Maps a load's time to what the loads that are comparable to it share.
 Pattern: TypeAlias = Callable[[float], Hashable]
+
+
+class _Trial(NamedTuple):
+    """How far off a pattern was for the earlier loads, and what it compares the last one with."""
+
+    errors: list[float]
+    compared: list[float]
 
 
 def judge_volume(loads: Sequence[Load]) -> VolumeVerdict | None:
@@ -42,19 +60,22 @@ def judge_volume(loads: Sequence[Load]) -> VolumeVerdict | None:
     if is_weekend(times[-1]) and not is_weekend(times[0]) and times[-1] - times[0] < WEEK:
         # The first weekend may be unlike the days before it.
         return None
-    trials = [_errors(times, sizes, pattern) for pattern in _patterns(times[-1])]
-    # An outlier counts for no more than a miss by a factor of two.
-    *past, error = min(trials, key=lambda it: fmean(min(abs(e), log(2)) for e in it[:-1]))
-    expected = sizes[-1] - error
+    trials = (_trial(times, sizes, pattern) for pattern in _patterns(times[-1]))
+    errors, compared = min(trials, key=_misfit)
+    if len(errors) < FEWEST_LOADS - 1:
+        return None
+    least, most = median_low(compared), median_high(compared)
     # The spread of a short history is uncertain, and small counts vary by their square root.
-    spread = ERRORS * median(map(abs, past)) * (1 + 4 / len(past))
-    reach = max(spread, log(LEAST_FACTOR), 4 / sqrt(expm1(expected) + 1))
+    spread = ERRORS * median(errors) * (1 + 4 / len(errors))
+    reach = max(spread, log(LEAST_FACTOR), 4 / sqrt(expm1(least) + 1))
     # An empty load is unusual however much the others vary, if none of them was nearly empty.
-    low = max(floor(expm1(expected - reach)), int(min(sizes[-TRIALS:-1]) > log(100)))
-    high = ceil(expm1(min(expected + reach, log(2**62))))
+    low = max(floor(expm1(least - reach)), int(min(sizes[-TRIALS:-1]) > log(100)))
+    # Two loads can happen to come so close together that they look like one.
+    parts = max(1, len(load.writes) / median(len(each.writes) for each, _ in counted[-TRIALS:]))
+    high = min(ceil(expm1(min(most + reach, log(MOST_ROWS))) * parts), MOST_ROWS)
     if _is_like_last_week(times, sizes, reach):
         low, high = min(low, rows), max(high, rows)
-    return VolumeVerdict(load.writes[-1], rows, low, high)
+    return VolumeVerdict(load.writes[-1], min(rows, MOST_ROWS), low, high)
 
 
 def _patterns(at: float) -> list[Pattern]:
@@ -77,16 +98,29 @@ def _patterns(at: float) -> list[Pattern]:
     ]
 
 
-def _errors(times: Sequence[float], sizes: Sequence[float], pattern: Pattern) -> list[float]:
-    """Predict each of the latest loads from those before it, and return the errors in order."""
-    earlier, errors = defaultdict[Hashable, list[float]](list), []
-    for index, (at, size) in enumerate(zip(times, sizes, strict=True)):
-        alike = earlier[pattern(at)]
-        if index and index >= len(times) - TRIALS:
-            compared = alike[-COMPARED:] or sizes[max(0, index - COMPARED) : index]
-            errors.append(size - median(compared))
-        alike.append(size)
-    return errors
+def _trial(times: Sequence[float], sizes: Sequence[float], pattern: Pattern) -> _Trial:
+    """Predict each load from the comparable ones of earlier days.
+
+    Each day has one vote, its median, so that a bad day of many loads is outvoted.
+    """
+    votes, errors = defaultdict[Hashable, list[float]](list), list[float]()
+    compared: list[float] = []
+    for _, loads in groupby(zip(times, sizes, strict=True), lambda load: load[0] // DAY):
+        of_day = [(pattern(at), size) for at, size in loads]
+        for key, size in of_day:
+            if compared := votes[key][-COMPARED:]:
+                errors.append(abs(size - median(compared)))
+        for key, alike in grouped_pairs(of_day).items():
+            votes[key].append(median(alike))
+    return _Trial(errors[-TRIALS - 1 : -1], compared)
+
+
+def _misfit(trial: _Trial) -> tuple[bool, float]:
+    """Rank a pattern. An outlier counts for no more than a miss by a factor of two."""
+    is_young = len(trial.compared) < 2 or len(trial.errors) < FEWEST_LOADS - 1
+    if not (trial.compared and trial.errors):
+        return True, inf
+    return is_young, fmean(min(error, log(2)) for error in trial.errors)
 
 
 def _is_like_last_week(times: Sequence[float], sizes: Sequence[float], reach: float) -> bool:

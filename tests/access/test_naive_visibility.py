@@ -10,12 +10,13 @@ from itertools import pairwise
 from tests.access.naive_visibility import USERS, World, word_of
 from tests.harness.columns import check
 from tests.harness.discovery import changes, facets, hits, search
-from tests.harness.events import arrows, label
+from tests.harness.events import arrows, event, label
 from tests.harness.gateway import Client, names
 from tests.harness.lakehouse import create_table, urn
 from tests.harness.leaks import leak_report, pairs
 from tests.harness.renames import left_behind
 from tests.harness.stores import stores_in_turn
+from tests.monitors.asking import health, incidents, set_monitor
 
 SEEDS = range(int(os.environ.get("VISIBILITY_SEEDS", "4")))
 TREE = """{ catalogs { nodes { schemas { nodes { qualifiedName tables { nodes { qualifiedName
@@ -239,6 +240,38 @@ def test_expressions_and_calls_name_only_what_the_caller_sees(launch, new_store,
         assert shown - {None} == world.expressions(seen)
         hidden = world.words_hidden_from(user) if user in USERS else ()
         assert [word for word in hidden if word in json.dumps(client.replies)] == []
+
+
+@stores_in_turn("seed", SEEDS[:2])
+def test_incidents_and_health_name_only_what_the_caller_sees(launch, new_store, tmp_path, seed):
+    world = World(seed)
+    engine = engine_of(world, tmp_path / "lake")
+    gateway = launch(store={"url": new_store()}, engines={"lake": engine})
+    gateway.admin.sync()
+    gateway.admin.post(*world.events())
+    failed, (_, output) = next(iter(world.jobs.items()))
+    gateway.admin.post(event(failed, hour=1, kind="FAIL"))
+    late = {output, *world.downstream(output)}
+    for table in late:
+        owners = [{"kind": "GROUP", "name": f"of_{table}"}]
+        gateway.admin.mutate("addOwners", f"lake.{table}", owners=owners)
+        set_monitor(gateway.admin, f"lake.{table}", enabled=True, maxAgeMinutes=600)
+    fields = "cause { name } owners { name } affected { nodes { dataset { qualifiedName } } }"
+
+    for user in USERS:
+        client, seen = Recording(gateway.user(user, groups=[])), world.seen_by(user)
+        found = incidents(client, fields=fields)
+        assert len(found) == bool(seen & late)
+        for each in found:
+            assert each["cause"] == ({"name": failed} if failed in seen else None)
+            shown = (it["dataset"]["qualifiedName"] for it in each["affected"]["nodes"])
+            assert short(shown) == among(seen, late)
+        for table in among(seen, world.tables):
+            wanted = f"hasUpstreamTrouble upstreamIncidents {{ {fields} }}"
+            assert health(client, f"lake.{table}", wanted)["hasUpstreamTrouble"] == (table in late)
+        client.ask("{ changes(first: 1000) { nodes { urn before after } } }")
+        text = json.dumps(client.replies)
+        assert [word for word in world.words_hidden_from(user) if word in text] == []
 
 
 def engine_of(world, lake, *more_grants):

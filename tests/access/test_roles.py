@@ -173,6 +173,7 @@ def test_every_field_with_a_resolver_declares_its_guard():
         "runQualityRules": "EDIT_QUALITY",
         **dict.fromkeys(["confirmOwnership", "sendChangeNotice"], "EDIT_METADATA"),
         **dict.fromkeys(["moveMetadata", "rejectRename"], "EDIT_METADATA"),
+        **dict.fromkeys(["setMonitor", "acknowledgeIncident"], "EDIT_METADATA"),
         "setCertification": "CERTIFY",
         **dict.fromkeys(["reviewTag", "undoTagRejection", "sampleValues"], "CLASSIFY"),
         **dict.fromkeys(["grantAccess", "revokeAccess"], "MANAGE_ACCESS"),

@@ -37,13 +37,15 @@ def commit(folder, hours_ago, rows=1_000, mode="append"):
     backdate(folder / "_delta_log", hours_ago)
 
 
-def backdate(log, hours_ago, version=-1):
-    file = sorted(log.glob("*.json"))[version]
+def backdate(log, hours_ago):
+    """Sets back the time of a Delta log's latest commit."""
+    file = max(log.glob("*.json"))
     actions = [json.loads(line) for line in file.read_text().splitlines() if line]
     for action in actions:
         if "commitInfo" in action:
             action["commitInfo"]["timestamp"] = int(ago(hours_ago).timestamp() * 1000)
     file.write_text("".join(json.dumps(action) + "\n" for action in actions))
+    file.with_name(f".{file.name}.crc").unlink(missing_ok=True)
 
 
 def check(gateway, in_hours=0):

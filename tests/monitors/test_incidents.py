@@ -113,7 +113,9 @@ def test_with_no_failed_job_the_first_late_table_is_the_cause(gateway, certified
 @only_on("sqlite")
 def test_a_job_that_fails_for_want_of_its_input_is_not_the_cause(gateway):
     stall_chain(gateway.admin, REVENUE)
-    gateway.admin.post(run("sum", [ORDERS], [REVENUE], 5, "FAIL"), run("load", [], [RAW], 4, "FAIL"))
+    gateway.admin.post(
+        run("sum", [ORDERS], [REVENUE], 5, "FAIL"), run("load", [], [RAW], 4, "FAIL")
+    )
     check(gateway)
 
     assert summary(gateway.admin) == [("JOB_FAILED", "load", ["revenue"])]

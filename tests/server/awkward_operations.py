@@ -58,6 +58,7 @@ SOUND = {
     "table.name": ["events"],
     "tag": ["PII"],
     "text": ["orders", "id"],
+    "timeZone": ["Europe/Oslo"],
     "toColumn": ["id"],
     "workspace": ["default"],
 }
@@ -74,6 +75,7 @@ BY_TYPE = {
 SETTINGS = {"url": "https://a.invalid", "host": "a.invalid", "region": "eu-west-1"}
 # What leads from `Query` to a type that is not an entity.
 WAYS = {
+    "Incident": "incidents { nodes { %s } }",
     "SearchConnection": 'search(text: "orders") { %s }',
     "Usage": 'entity(ref: {name: "lake.raw.orders"}) { ... on Table { usage { %s } } }',
 }
