@@ -14,7 +14,7 @@ publish(
     HealthStatus,
     "A dataset's health, by its monitors and the open incidents.",
     HEALTHY="It is on time, its volume is not known to be unusual, and no incident is upstream.",
-    UNHEALTHY="One of its monitors is failing, or it is the cause of an open incident.",
+    UNHEALTHY="One of its monitors is failing, or it has none and causes an open incident.",
     UPSTREAM_TROUBLE="No fault is known in it, but an incident is open upstream.",
     UNKNOWN="Its freshness is unknown, and no trouble is known.",
 )

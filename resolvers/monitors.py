@@ -18,6 +18,7 @@ from lakegraph.model.monitors import (
 )
 from loaders.monitors import (
     AffectedByIncidentLoader,
+    DueTimeByMonitorLoader,
     OwnersByIncidentLoader,
     RunByRowIdLoader,
     RunByWriteLoader,
@@ -96,7 +97,12 @@ class MonitoredWrite:
 class FreshnessMonitor:
     status: MonitorStatus = described("FAILING if it is late.")
     unknown_because: MonitorGap | None = described(_GAP)
-    due_at: datetime | None = described("From when it is late, unless it is written before.")
+    due_at: datetime | None = batched_field(
+        DueTimeByMonitorLoader,
+        needs=Guard.VISIBLE,
+        description="From when it is late, unless it is written before. Null if that follows from "
+        "a commit, and the engine does not let you read the table's history.",
+    )
     last_write: MonitoredWrite | None = _write("Its latest write.")
 
 
@@ -130,7 +136,7 @@ class AffectedDataset:
 class IncidentAcknowledgement:
     actor: str = described("Who gave it.")
     at: datetime = described("When.")
-    note: str | None = described("What they wrote. Null if the cause is hidden from you.")
+    note: str | None = described("What they wrote.")
 
 
 @strawberry.type(description="One cause of trouble, with the datasets whose monitors it set off.")
@@ -142,7 +148,9 @@ class Incident:
     opened_at: datetime = described("When the first monitor fired.")
     closed_at: datetime | None = described("When its last dataset left it.")
     resolution: IncidentResolution | None = described("Why that dataset left.")
-    acknowledgement: IncidentAcknowledgement | None = described("Null if there was none.")
+    acknowledgement: IncidentAcknowledgement | None = described(
+        "Null if there is none, or the cause is hidden."
+    )
     run: Run | None = batched_field(
         RunByRowIdLoader,
         key="run_row_id",

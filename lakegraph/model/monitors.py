@@ -224,10 +224,10 @@ class DatasetHealth:
 
     @property
     def status(self) -> HealthStatus:
+        is_fresh = self.freshness.status is MonitorStatus.OK
         statuses = (self.freshness.status, self.volume.status)
-        if MonitorStatus.FAILING in statuses or self.is_cause:
+        if MonitorStatus.FAILING in statuses or (self.is_cause and not is_fresh):
             return HealthStatus.UNHEALTHY
         if self.has_upstream_trouble:
             return HealthStatus.UPSTREAM_TROUBLE
-        is_fresh = self.freshness.status is MonitorStatus.OK
         return HealthStatus.HEALTHY if is_fresh else HealthStatus.UNKNOWN

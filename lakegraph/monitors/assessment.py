@@ -14,7 +14,7 @@ from lakegraph.model.monitors import (
     Write,
 )
 from lakegraph.monitors.freshness import Expectation, expectation
-from lakegraph.monitors.history import CLOCK_SLACK, without_repeats
+from lakegraph.monitors.history import until, without_repeats
 from lakegraph.monitors.loads import DAY, HOUR, MINUTE, loads_of
 from lakegraph.monitors.rows import verdict_json
 from lakegraph.monitors.volume import judge_volume
@@ -25,6 +25,7 @@ WHILE_RUNNING, WHILE_FAILING, WHILE_POLLING = MINUTE, 5 * MINUTE, HOUR
 LONGEST_RUN = 6 * HOUR
 # These gaps pass, and say nothing of the data. An incident stays open through them.
 _PASSING = (MonitorGap.LOG_DENIED, MonitorGap.LOG_UNAVAILABLE)
+_PAUSES = {MonitorGap.LOG_UNAVAILABLE: WHILE_FAILING, MonitorGap.OFF: DAY}
 
 Result = MonitorStatus | MonitorGap
 
@@ -43,8 +44,7 @@ class Assessment(NamedTuple):
 
     @classmethod
     def unknown(cls, gap: MonitorGap, now: float) -> "Assessment":
-        is_brief = gap is MonitorGap.LOG_UNAVAILABLE
-        return cls(gap, gap, now + (WHILE_FAILING if is_brief else WHILE_POLLING))
+        return cls(gap, gap, now + _PAUSES.get(gap, WHILE_POLLING))
 
     @property
     def results(self) -> dict[MonitorKind, Result]:
@@ -72,7 +72,7 @@ def assess(
     running_since: float | None = None,
 ) -> Assessment:
     """Judge a history at `now`. A write that is dated in the future does not count yet."""
-    writes = without_repeats([write for write in history if write.at <= now + CLOCK_SLACK])
+    writes = without_repeats(until(history, now))
     last = next((write for write in reversed(writes) if not write.is_deletion), None)
     loads = loads_of(writes)
     settled = [load for load in loads if load.settled_at <= now]
@@ -87,15 +87,19 @@ def assess(
     elif verdict:
         volume = MonitorStatus.FAILING if verdict.is_unusual else MonitorStatus.OK
 
-    times = [now + DAY, *(load.settled_at for load in loads[-1:]), *(w.at for w in history[-1:])]
+    times = [now + DAY, *(load.settled_at for load in loads[-1:]), *(w.at for w in history)]
     times += [settings.muted_until.timestamp()] if settings.muted_until else []
     times += [expected.due_at] if expected else []
-    if MonitorStatus.FAILING in (freshness, volume):
-        times.append(now + WHILE_FAILING)
-    if is_polled:
+    troubles = [expected.due_at] if expected and freshness is MonitorStatus.FAILING else []
+    troubles += [verdict.write.at] if verdict and volume is MonitorStatus.FAILING else []
+    if troubles:
+        # A log is read less often as the trouble drags on.
+        wait = min(WHILE_POLLING / 2, (now - max(troubles)) / 20) if is_polled else 0
+        times.append(now + max(WHILE_FAILING, wait))
+    elif is_polled:
         wait = (expected.due_at - last.at) / 2 if expected and last else WHILE_POLLING
         times.append(now + min(WHILE_POLLING, max(WHILE_FAILING, wait)))
-    if running_since and running_since > max(now - LONGEST_RUN, last.started_at if last else 0):
+    if not is_polled and running_since and running_since > now - LONGEST_RUN:
         times.append(now + WHILE_RUNNING)
     # A dataset can be loaded once more from what was there before the trouble began.
     before_last, before_judged = (it[-2].start if it[1:] else 0 for it in (loads, settled))

@@ -20,7 +20,7 @@ from lakegraph.model.monitors import (
     Write,
 )
 from lakegraph.monitors.freshness import expectation
-from lakegraph.monitors.history import CLOCK_SLACK, read_reported, without_repeats
+from lakegraph.monitors.history import CLOCK_SLACK, read_reported, until, without_repeats
 from lakegraph.monitors.loads import LONGEST_PAUSE
 from lakegraph.monitors.reach import reachable
 from lakegraph.monitors.rows import read_monitors, read_name_ids, read_unclosed
@@ -185,7 +185,7 @@ class CauseFinder:
             expected_at = row.expected_at and row.expected_at.timestamp()
         else:
             # With no monitor of its own, it is judged by its reported runs alone.
-            writes = without_repeats(read_reported(self._db, name_ids)[0])
+            writes = without_repeats(until(read_reported(self._db, name_ids)[0], self._now))
             expected = expectation(writes, MonitorSettings())
             written_at, expected_at = writes[-1].at if writes else 0, expected and expected[0]
         if expected_at and expected_at < self._now:

@@ -15,7 +15,6 @@ from lakegraph.model.errors import Forbidden, LakegraphError, NotFound, for_oper
 from lakegraph.model.monitors import (
     IncidentResolution,
     MonitorGap,
-    MonitorKind,
     MonitorSettings,
     MonitorStatus,
     Write,
@@ -45,15 +44,14 @@ class _Check:
     """One monitor, on its way through a check."""
 
     row: Any
-    # None if the monitor is to be deleted.
+    writes: list[Write]
+    last_commit: list[Any] | None
     vertex: Vertex | None = None
     settings: MonitorSettings = field(default_factory=MonitorSettings)
-    gap: MonitorGap | None = None
-    writes: list[Write] = field(default_factory=list)
+    gap: MonitorGap | None = MonitorGap.GONE
     running_since: float | None = None
     # Set if the log has to be read.
     commit_log: CommitLog | None = None
-    last_commit: list[Any] | None = None
 
 
 class MonitorChecker:
@@ -78,7 +76,7 @@ class MonitorChecker:
         is_more = True
         while is_more:
             ids = await self._store.write(queue.claim, now, BATCH, only)
-            checks = await self._store.read(self._prepare, ids)
+            checks = await self._store.read(self._prepare, ids, now)
             await asyncio.gather(*(_read_log(reading, each) for each in checks))
             assessments = await asyncio.to_thread(_assess_all, checks, now.timestamp())
             symptoms |= await self._store.write(_save, checks, assessments, now)
@@ -91,9 +89,10 @@ class MonitorChecker:
                 await self._store.write(_attribute, workspace, dict(batch), now)
         return count
 
-    def _prepare(self, db: Connection, ids: Collection[int]) -> list[_Check]:
+    def _prepare(self, db: Connection, ids: Collection[int], now: datetime) -> list[_Check]:
         """Read all that the store knows of these monitors' datasets."""
-        checks = [_Check(row) for row in db.execute(select(monitors).where(among(_M.id, ids)))]
+        rows = db.execute(select(monitors).where(among(_M.id, ids)))
+        checks = [_Check(r, [Write(*w) for w in r.history or ()], r.last_commit) for r in rows]
         vertices = vertices_by_name_id(db, [check.row.name_id for check in checks])
         entity_ids = {vertex.id for vertex in vertices.values()}
         firsts, name_ids = read_monitors(db, entity_ids), read_name_ids(db, entity_ids)
@@ -105,28 +104,28 @@ class MonitorChecker:
             for workspace, group in grouped(vertices.values(), lambda v: v.workspace).items()
         }
         for check in checks:
-            row, vertex = check.row, vertices.get(check.row.name_id)
-            if vertex is None or not settings[vertex.workspace][vertex.urn].is_on:
+            check.vertex = vertex = vertices.get(check.row.name_id)
+            if vertex is None:
                 continue
-            check.vertex, check.settings = vertex, settings[vertex.workspace][vertex.urn]
-            check.writes = [Write(*each) for each in row.history or ()]
-            check.last_commit = row.last_commit
-            if firsts[vertex.id].id != row.id:
-                check.gap = MonitorGap.NOT_CHECKED
+            check.settings = settings[vertex.workspace][vertex.urn]
+            if not check.settings.is_on or firsts[vertex.id].id != check.row.id:
+                check.gap = MonitorGap.OFF
             elif vertex.id in gone or (vertex.table_path and vertex.id not in logs):
                 check.gap = MonitorGap.GONE
             else:
-                names = name_ids[vertex.id]
-                reported, check.running_since = history.read_reported(db, names)
-                counted = history.with_counts(db, names, reported, check.writes)
-                check.writes = history.merged(check.writes, counted)
-                was_read, is_forced = (
-                    row.last_commit is not None,
-                    check.settings.always_read_commits,
-                )
-                if is_forced or history.needs_log(check.writes, was_read=was_read):
+                check.gap = None
+                _add_reported(db, check, name_ids[vertex.id])
+                was_read = check.last_commit is not None
+                is_needed = history.needs_log(check.writes, now.timestamp(), was_read=was_read)
+                if is_needed or check.settings.always_read_commits:
                     check.commit_log = logs.get(vertex.id)
         return checks
+
+
+def _add_reported(db: Connection, check: _Check, name_ids: Collection[int]) -> None:
+    reported, check.running_since = history.read_reported(db, name_ids)
+    counted = history.with_counts(db, name_ids, reported, check.writes)
+    check.writes = history.merged(check.writes, counted)
 
 
 async def _read_log(reading: LogReading, check: _Check) -> None:
@@ -168,32 +167,24 @@ def _save(
     tx: Transaction, checks: Sequence[_Check], assessments: Sequence[Assessment], now: datetime
 ) -> dict[MonitorKey, Symptom]:
     """Store the results, and end what has recovered. Returns the monitors that are to fire."""
-    query = select(_M.id, _M.next_check_at, _M.checked_at)
-    stored = {r.id: r for r in tx.db.execute(query.where(among(_M.id, [c.row.id for c in checks])))}
+    # One that was queued again since it was claimed is left to its next check.
+    wanted = among(_M.id, [check.row.id for check in checks])
+    held = set(tx.db.scalars(select(_M.id).where(wanted, _M.next_check_at == now + queue.CLAIM)))
     ended, symptoms = dict[MonitorKey, IncidentResolution](), dict[MonitorKey, Symptom]()
     for check, assessment in zip(checks, assessments, strict=True):
-        row, name_id = stored.get(check.row.id), check.row.name_id
-        if row is None or row.checked_at != check.row.checked_at:
-            # Another check has overtaken this one.
-            continue
-        was_queued_again = row.next_check_at != now + queue.CLAIM
-        if check.vertex is None:
-            if not was_queued_again:
-                tx.delete(monitors, [row.id])
-                ended |= {(name_id, kind): IncidentResolution.UNMONITORED for kind in MonitorKind}
+        row, name_id = check.row, check.row.name_id
+        if row.id not in held:
             continue
         values = assessment.as_row() | {"checked_at": now, "last_commit": check.last_commit}
-        if (writes := list(map(list, check.writes))) != check.row.history:
+        if (writes := list(map(list, check.writes))) != row.history:
             values["history"] = writes
-        if was_queued_again:
-            del values["next_check_at"]
         tx.update(monitors, {row.id: values})
         is_muted = check.settings.is_muted_at(now)
         results = zip(assessment.results.items(), assessment.unharmed_at, strict=True)
         for (kind, result), unharmed_at in results:
             if resolution := resolution_of(result, is_muted=is_muted):
                 ended[name_id, kind] = resolution
-            elif result is MonitorStatus.FAILING:
+            elif result is MonitorStatus.FAILING and check.vertex:
                 symptoms[name_id, kind] = Symptom(check.vertex, kind, unharmed_at)
     incident_writer.release(tx, ended)
     return symptoms

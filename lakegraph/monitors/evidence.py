@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 from sqlalchemy import Connection, select
 
@@ -12,7 +13,7 @@ from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Table
 from lakegraph.model.errors import Outcome, attempt, unwrap
 from lakegraph.model.lineage import Run, RunDataset, RunDetail, Volume
-from lakegraph.model.monitors import MonitoredWrite, VolumeVerdict
+from lakegraph.model.monitors import Monitor, MonitoredWrite, VolumeVerdict
 from lakegraph.store.column_types import among
 from lakegraph.store.store import Store
 from lakegraph.store.tables import runs
@@ -42,6 +43,19 @@ class EvidenceService:
             return each if is_shown else None
 
         return [attempt(if_shown, pair) for pair in zip(wanted, shown_runs, strict=True)]
+
+    async def due_times(
+        self, caller: Caller, monitors: Sequence[Monitor]
+    ) -> list[Outcome[datetime | None]]:
+        """Withhold a deadline with the commit that it follows from, whose time it would tell."""
+        commits = [it.judged for it in monitors if it.due_at and it.judged and it.judged.version]
+        shown = dict(zip(commits, await self.writes(caller, commits), strict=True))
+
+        def if_shown(monitor: Monitor) -> datetime | None:
+            is_withheld = monitor.judged in shown and not unwrap(shown[monitor.judged])
+            return None if is_withheld else monitor.due_at
+
+        return [attempt(if_shown, monitor) for monitor in monitors]
 
     async def runs_of_writes(
         self, caller: Caller, wanted: Sequence[MonitoredWrite]

@@ -7,7 +7,7 @@ margin. Medians and quantiles keep a past outage from counting as usual.
 
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 from functools import partial
 from itertools import pairwise
 from statistics import median, median_high, quantiles
@@ -27,8 +27,9 @@ TRIALS, FEWEST_TRIALS = 100, 4
 # How far the margin reaches past the errors' ninth decile, in units of their spread.
 SPREADS = 3.5
 LEAST_MARGIN = 20 * MINUTE
-# This covers a change of the clocks.
 MARGIN_AFTER_A_PAUSE = 90 * MINUTE
+# A schedule may follow any of these clocks. Between them they have the usual dates of summer time.
+_CLOCKS = [UTC, *map(ZoneInfo, ("Europe/Paris", "America/New_York", "Australia/Sydney"))]
 
 # Moves a time by some cycles.
 Shift: TypeAlias = Callable[[float, int], float]
@@ -80,13 +81,24 @@ def _learned(writes: Sequence[Write]) -> Expectation | None:
     arrivals = rhythm(last, last + same_load) or rhythms[0](last, last)
     expected = median_high(arrivals)
     # A weekend is too rare among the trials to choose the rhythm, so the weeks always have a say.
-    if usual_gap < 1.25 * DAY and (in_weeks := weekly(last, last + max(same_load, margin / 2))):
-        expected = max(expected, sorted(in_weeks)[len(in_weeks) * 2 // 3])
+    start = last + max(same_load, margin / 2)
+    if usual_gap < 1.25 * DAY and weekly(last, start):
+        expected = max(expected, *(_by_the_clock(zone, times, start) for zone in _CLOCKS))
     elif last - times[0] < WEEK and not any(map(is_weekend, times)):
         while is_weekend(expected):
             expected += DAY
     least = min((expected - last) / 10, max(MARGIN_AFTER_A_PAUSE, usual_gap / 10))
     return Expectation(expected, expected + max(margin, least, LEAST_MARGIN))
+
+
+def _by_the_clock(zone: tzinfo, times: Sequence[float], start: float) -> float:
+    """Return a late one of the times at which earlier weeks, by a zone's clock, had their write."""
+
+    def shift(at: float, weeks: int) -> float:
+        return (datetime.fromtimestamp(at, zone) + timedelta(weeks=weeks)).timestamp()
+
+    arrivals = sorted(_in_earlier_cycles(times, shift, times[-1], start))
+    return arrivals[len(arrivals) * 2 // 3] if arrivals else start
 
 
 def _margin(rhythm: Rhythm, steps: Sequence[tuple[float, float]], same_load: float) -> float:

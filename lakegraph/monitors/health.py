@@ -77,7 +77,9 @@ class DatasetHealthService:
                 return None
             id_ = vertex.id if (vertex := stored.vertices.get(dataset.urn)) else 0
             settings = stored.settings[dataset.urn]
-            row = stored.monitors.get(id_) if settings.is_on else None
+            row = stored.monitors.get(id_)
+            if not settings.is_on or (row and row.freshness == MonitorGap.OFF):
+                row = None
             return DatasetHealth(
                 settings,
                 row and row.checked_at,

@@ -4,9 +4,9 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterable, Sequence
 from operator import attrgetter
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, bindparam, func, select
 
-from lakegraph.model.lineage import TRINO_EVENTS_SOURCE, RunDetail
+from lakegraph.model.lineage import TRINO_EVENTS_SOURCE, RunDetail, RunState
 from lakegraph.model.monitors import Write
 from lakegraph.model.table_data import Commit
 from lakegraph.monitors.loads import HOUR, MINUTE, is_enough, loads_of
@@ -30,19 +30,28 @@ _LATEST = (
     .limit(WHOLE)
 )
 _RUNS = select(*_R["id", "source", "run_id", "details"]).where(among(_R.id))
+_LATEST_START = select(func.max(_R.first_event_at)).where(
+    among(_R.id), _R.state == RunState.RUNNING
+)
 _AT = attrgetter("at")
 
 
 def read_reported(db: Connection, name_ids: Collection[int]) -> tuple[list[Write], float | None]:
-    """Read the times of a dataset's completed runs, and the start of its latest unfinished one."""
+    """Read the times of a dataset's completed runs, and the start of the latest that is running."""
     rows = [row for id_ in name_ids for row in db.execute(_LATEST, {"name_id": id_})]
     completed = {
         run: Write(ended.timestamp(), began.timestamp(), run_row_id=run)
         for run, began, ended in rows
         if ended
     }
-    unfinished = (began.timestamp() for _, began, ended in rows if not ended)
-    return sorted(completed.values(), key=_AT), max(unfinished, default=None)
+    unfinished = [run for run, _, ended in rows if not ended]
+    began = db.scalar(_LATEST_START, {"keys": unfinished}) if unfinished else None
+    return sorted(completed.values(), key=_AT), began and began.timestamp()
+
+
+def until(history: Iterable[Write], now: float) -> list[Write]:
+    """Leave out the writes that a wrong clock has dated in the future, or before 1970."""
+    return [write for write in history if 0 < write.at <= now + CLOCK_SLACK]
 
 
 def with_counts(
@@ -102,9 +111,9 @@ def without_repeats(history: Sequence[Write]) -> list[Write]:
     return sorted([*commits, *alone], key=_AT)
 
 
-def needs_log(history: Sequence[Write], *, was_read: bool) -> bool:
+def needs_log(history: Sequence[Write], now: float, *, was_read: bool) -> bool:
     """Tell whether a table's commit log could add to what was reported of it."""
-    loads = loads_of(without_repeats(history))
+    loads = loads_of(without_repeats(until(history, now)))
     latest = [any(write.run_row_id for write in load.writes) for load in loads[-HEARD_LOADS:]]
     return sum(latest) < HEARD_LOADS or not (was_read or is_enough(loads))
 

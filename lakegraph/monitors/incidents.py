@@ -181,11 +181,9 @@ def _incident(row: Any, datasets: Sequence[Any], seen: Mapping[int, Entity]) -> 
         incident.run_row_id = row.run_row_id
         if isinstance(cause, Dataset) and (verdict := verdict_of(row.verdict)):
             incident.judged = MonitoredWrite(cause, verdict.write, verdict)
-    if row.acknowledged_by:
-        note = row.note if cause else None
-        incident.acknowledgement = IncidentAcknowledgement(
-            row.acknowledged_by, row.acknowledged_at, note
-        )
+        if row.acknowledged_by:
+            given = row.acknowledged_by, row.acknowledged_at, row.note
+            incident.acknowledgement = IncidentAcknowledgement(*given)
     return incident
 
 

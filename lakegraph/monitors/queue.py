@@ -4,11 +4,11 @@ from collections.abc import Collection
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from sqlalchemy import Connection, Table, func, select
+from sqlalchemy import ColumnElement, Connection, Table, func, select
 
 from lakegraph.model.annotations import Attribute
 from lakegraph.model.entities import EntityKind
-from lakegraph.model.monitors import MonitorGap
+from lakegraph.model.monitors import MonitorGap, MonitorStatus
 from lakegraph.store.column_types import among
 from lakegraph.store.graph import vertices_by_name_id
 from lakegraph.store.installation import read_value, write_value
@@ -17,6 +17,7 @@ from lakegraph.store.transaction import Transaction
 
 # If a process dies during a check, another takes it over after this long.
 CLAIM = timedelta(minutes=10)
+LEAST_PAUSE = timedelta(minutes=2)
 # The position is stored when it has moved so far, even if nothing concerned a monitor.
 LONGEST_LAG = 1_000
 _POSITION = "monitors_position"
@@ -57,7 +58,12 @@ def read_news(db: Connection) -> News | None:
 
 def follow_news(tx: Transaction, news: News, now: datetime) -> None:
     enqueue(tx, news.edited_names, now)
-    _make_due(tx, news.written_monitors, now)
+    # A table that is written all the time, and is sound, is not checked at every write.
+    is_sound = (_M.freshness == MonitorStatus.OK) & (_M.volume != MonitorStatus.FAILING)
+    can_wait = is_sound & (_M.checked_at > now - LEAST_PAUSE)
+    written = among(_M.id, news.written_monitors) & (_M.freshness != MonitorGap.OFF)
+    _make_due(tx, written & can_wait, now + LEAST_PAUSE)
+    _make_due(tx, written & ~can_wait, now)
     write_value(tx, _POSITION, news.position)
 
 
@@ -68,7 +74,7 @@ def enqueue(tx: Transaction, name_ids: Collection[int], now: datetime) -> set[in
     stored = set(tx.db.scalars(select(_M.name_id).where(among(_M.name_id, wanted))))
     new = dict.fromkeys(("freshness", "volume"), MonitorGap.NOT_CHECKED) | {"next_check_at": now}
     tx.insert(monitors, [new | {"name_id": id_} for id_ in sorted(wanted - stored)])
-    _make_due(tx, ids := _monitors_of(tx.db, wanted), now)
+    _make_due(tx, among(_M.id, ids := _monitors_of(tx.db, wanted)), now)
     return ids
 
 
@@ -84,8 +90,8 @@ def claim(tx: Transaction, now: datetime, count: int, only: Collection[int] | No
     return ids
 
 
-def _make_due(tx: Transaction, ids: Collection[int], now: datetime) -> None:
-    tx.update_where(monitors, among(_M.id, ids) & (_M.next_check_at > now), {"next_check_at": now})
+def _make_due(tx: Transaction, which: ColumnElement[bool], at: datetime) -> None:
+    tx.update_where(monitors, which & (_M.next_check_at > at), {"next_check_at": at})
 
 
 def _monitors_of(db: Connection, name_ids: Collection[int]) -> set[int]:

@@ -50,7 +50,7 @@ class _Trial(NamedTuple):
 
 def judge_volume(loads: Sequence[Load]) -> VolumeVerdict | None:
     """Judge the last of these loads that has a count. Returns None if there is too little to."""
-    counted = [(load, rows) for load in loads if (rows := load.rows) is not None]
+    counted = [(load, min(n, MOST_ROWS)) for load in loads if (n := load.rows) is not None]
     if shrunk := _shrinkage(loads):
         return shrunk
     if not is_enough([load for load, _ in counted[:-1]]):
@@ -75,7 +75,7 @@ def judge_volume(loads: Sequence[Load]) -> VolumeVerdict | None:
     high = min(ceil(expm1(min(most + reach, log(MOST_ROWS))) * parts), MOST_ROWS)
     if _is_like_last_week(times, sizes, reach):
         low, high = min(low, rows), max(high, rows)
-    return VolumeVerdict(load.writes[-1], min(rows, MOST_ROWS), low, high)
+    return VolumeVerdict(load.writes[-1], rows, low, high)
 
 
 def _patterns(at: float) -> list[Pattern]:
@@ -132,10 +132,13 @@ def _is_like_last_week(times: Sequence[float], sizes: Sequence[float], reach: fl
 
 
 def _shrinkage(loads: Sequence[Load]) -> VolumeVerdict | None:
-    """Return a verdict if the last load took most of a table's rows, which it seldom does."""
+    """Return a verdict if the last load deleted most of a table's rows, which it seldom does."""
     totals = [load.writes[-1].total_rows for load in loads[-TRIALS:]]
     shares = [after / before for before, after in pairwise(totals) if before and after is not None]
     if not is_enough(loads[:-1]) or not totals[-2] or totals[-1] is None:
+        return None
+    # Totals also fall when files are rewritten and their delete files stay.
+    if not any(write.is_deletion for write in loads[-1].writes):
         return None
     if shares[-1] >= SHRUNK or sum(share < SHRUNK for share in shares[:-1]) > 1:
         return None

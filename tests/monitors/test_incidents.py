@@ -213,8 +213,7 @@ def test_an_incident_with_a_hidden_cause_shows_only_what_it_affects(gateway):
 
     fields = "kind cause { name } run { runId } acknowledgement { note } affected { totalCount }"
     assert incidents(analyst, fields=fields) == [
-        dict.fromkeys(("kind", "cause", "run"))
-        | {"acknowledgement": {"note": None}, "affected": {"totalCount": 1}}
+        dict.fromkeys(("kind", "cause", "run", "acknowledgement")) | {"affected": {"totalCount": 1}}
     ]
     assert incidents(analyst, "kinds: [JOB_FAILED]") == []
     assert events(analyst) == [("MONITOR_FIRED", "revenue")]

@@ -89,10 +89,41 @@ def test_a_pass_checks_only_what_is_due_and_reads_no_log_of_a_reported_table(lak
 
     assert [check(gateway), check(gateway), check(gateway, in_hours=1)] == [2, 0, 0]
     admin.post(run("sum", [], ["marts.revenue"], 0.5), run("other", [], ["raw.orders"], 0))
-    assert [check(gateway), check(gateway), check(gateway, in_hours=18)] == [1, 0, 1]
+    assert [check(gateway, in_hours) for in_hours in (0.1, 0.1, 18)] == [1, 0, 1]
     assert results(admin, REVENUE)[0] == "OK"
     forced = set_monitor(admin, REVENUE, RESULTS, alwaysReadCommits=True)
     assert forced["freshness"] == {"status": "UNKNOWN", "unknownBecause": "LOG_UNAVAILABLE"}
+
+
+@only_on("sqlite")
+def test_runs_with_absurd_times_and_counts_disturb_no_result(gateway):
+    admin = gateway.admin
+    admin.sync()
+    for job, inputs, output in (
+        ("clean", [], "curated.orders"),
+        ("sum", ["curated.orders"], "marts.revenue"),
+    ):
+        admin.post(*daily(job, inputs, [output], 30, rows=2**63 - 1))
+        for number, at in enumerate(("1970-01-01T00:00:00Z", ago(-20).isoformat())):
+            admin.post(run(job, inputs, [output], number) | {"eventTime": at})
+    set_monitor(admin, REVENUE, enabled=True)
+
+    assert results(admin, REVENUE) == ("FAILING", "OK")
+    assert summary(admin) == [("DATASET_LATE", "orders", ["revenue"])]
+
+
+@only_on("sqlite")
+def test_a_run_is_followed_from_its_start_to_its_end(gateway):
+    admin = gateway.admin
+    admin.sync()
+    admin.post(*daily("sum", [], ["marts.revenue"], 24.5, rows=5_000))
+    set_monitor(admin, REVENUE, enabled=True)
+    admin.post(run("sum", [], ["marts.revenue"], 0.5, "START"))
+    check(gateway, in_hours=0.1)
+    admin.post(run("sum", [], ["marts.revenue"], 0.5, rows=50_000))
+    check(gateway, in_hours=0.2)
+
+    assert results(admin, REVENUE) == ("OK", "FAILING")
 
 
 @only_on("sqlite")
@@ -112,11 +143,11 @@ def test_an_unreadable_log_keeps_an_incident_open_and_a_drop_closes_it(lake, gat
     admin.sync()
     set_monitor(admin, TABLE, enabled=True)
     shutil.rmtree(folder)
-    check(gateway, in_hours=0.1)
+    check(gateway, in_hours=0.3)
     assert [each["state"] for each in incidents(admin)] == ["OPEN"]
 
     admin.sync()
-    check(gateway, in_hours=0.2)
+    check(gateway, in_hours=0.5)
     stored = admin.ask("{ changes(first: 99) { nodes { action } } }")["nodes"]
     assert stored[-1] == {"action": "INCIDENT_CLOSED"}
 
@@ -160,7 +191,7 @@ def test_settings_follow_a_renamed_table(lake, gateway):
     set_monitor(admin, TABLE, enabled=True)
     folder.rename(lake / "marts/takings")
     admin.sync()
-    check(gateway, in_hours=0.1)
+    check(gateway, in_hours=0.3)
 
     assert results(admin, "lake.marts.takings") == ("FAILING", "OK")
     assert summary(admin, "first: 9") == [("DATASET_LATE", "takings", ["takings"])]

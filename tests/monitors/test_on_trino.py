@@ -43,7 +43,7 @@ def test_a_delta_log_is_read_until_the_writes_are_reported(on_trino, trino):  # 
     }
 
     before = log_reads(trino, on_trino.schema)
-    admin.post(*daily("load", [], [{"namespace": "trino://warehouse:443", "name": name}], 1))
+    admin.post(*daily("load", [], [{"namespace": "trino://warehouse:443", "name": name}], 6))
     assert check(on_trino.gateway) == 1
     assert health(admin, table) == {"status": "HEALTHY"}
     assert log_reads(trino, on_trino.schema) == before > 0
@@ -74,6 +74,8 @@ def test_a_bad_iceberg_commit_leads_to_its_query(on_trino, trino, table_rule):  
     assert incidents(steward, fields="kind write { version }") == [
         {"kind": "UNUSUAL_VOLUME", "write": None}
     ]
+    assert health(admin, table, "freshness { dueAt }")["freshness"]["dueAt"]
+    assert health(steward, table, "freshness { dueAt }")["freshness"]["dueAt"] is None
     log = of_schema | {"table": r"t\$snapshots", "privileges": ["SELECT"]}
     trino.set_rules(RULES | {"tables": [filtered, log, *RULES["tables"]]})
     shown = eventually(lambda: incidents(steward, fields=f"write {{ {WRITE} }}")[0]["write"])
