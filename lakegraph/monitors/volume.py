@@ -105,9 +105,10 @@ def _trial(times: Sequence[float], sizes: Sequence[float], pattern: Pattern) -> 
     """
     votes, errors = defaultdict[Hashable, list[float]](list), list[float]()
     compared: list[float] = []
-    for _, loads in groupby(zip(times, sizes, strict=True), lambda load: load[0] // DAY):
+    first_day = times[-TRIALS - 1 :][0] // DAY
+    for day, loads in groupby(zip(times, sizes, strict=True), lambda load: load[0] // DAY):
         of_day = [(pattern(at), size) for at, size in loads]
-        for key, size in of_day:
+        for key, size in of_day if day >= first_day else ():
             if compared := votes[key][-COMPARED:]:
                 errors.append(abs(size - median(compared)))
         for key, alike in grouped_pairs(of_day).items():

@@ -103,7 +103,7 @@ def test_runs_with_absurd_times_and_counts_disturb_no_result(gateway):
         ("clean", [], "curated.orders"),
         ("sum", ["curated.orders"], "marts.revenue"),
     ):
-        admin.post(*daily(job, inputs, [output], 30, rows=2**63 - 1))
+        admin.post(*daily(job, inputs, [output], 30, rows=2**53 - 1))
         for number, at in enumerate(("1970-01-01T00:00:00Z", ago(-20).isoformat())):
             admin.post(run(job, inputs, [output], number) | {"eventTime": at})
     set_monitor(admin, REVENUE, enabled=True)

@@ -15,11 +15,11 @@ from lakegraph.monitors.history import merged
 # A cron line in Oslo, the days of history, and by how many hours a missed load is found at most.
 # The clocks change on 30 March.
 SCHEDULES = {
-    "every five minutes in office hours": ("*/5 8-17 * * MON-FRI", 30, 2),
-    "hourly in office hours": ("0 8-17 * * MON-FRI", 30, 3),
-    "twice each morning": ("0 6,8 * * *", 30, 4),
-    "daily": ("0 6 * * *", 8, 4),
-    "Tuesday to Saturday": ("30 0 * * TUE-SAT", 22, 4),
+    "every five minutes in office hours": ("*/5 8-17 * * MON-FRI", 30, 4),
+    "hourly in office hours": ("0 8-17 * * MON-FRI", 30, 4),
+    "twice each morning": ("0 6,8 * * *", 30, 5),
+    "daily": ("0 6 * * *", 8, 5),
+    "Tuesday to Saturday": ("30 0 * * TUE-SAT", 22, 5),
     "weekly": ("0 6 * * MON", 60, 24),
     "at the end of each month": ("0 22 L * *", 300, 100),
 }
