@@ -193,7 +193,7 @@ class QualityServices:
 class MonitorServices:
     def __init__(self, core: Core, run_details: RunDetailService) -> None:
         store, access, limits = core.store, core.access, core.limits
-        self.checker = MonitorChecker(store, access.commit_logs)
+        self.checker = MonitorChecker(store, access.commit_logs, core.sources)
         self.evidence = EvidenceService(store, access, run_details)
         self.incidents = IncidentService(store, access, limits)
         self.health = DatasetHealthService(

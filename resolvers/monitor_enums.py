@@ -32,6 +32,7 @@ publish(
     NOT_CHECKED="Its first check is still to come.",
     TOO_LITTLE_HISTORY="Too few loads are known to learn from.",
     NO_ROW_COUNTS="Neither a run nor a commit says how many rows the latest load wrote.",
+    AWAITING_SYNC="Its writes come from a source that has not been synced since its deadline.",
     LOG_DENIED="The engine does not let the gateway read the table's commits.",
     LOG_UNAVAILABLE="The engine failed to give the table's commits.",
     GONE="The dataset was dropped, or no engine serves it.",

@@ -37,7 +37,7 @@ def measure(first_seed: int = FIRST_SEED) -> Iterator[Figure]:
     ratio = totals["our false"] / totals["their false"]
     yield Figure("All", _cells(totals))
     yield Figure(
-        "False alarms, as a share of the z-score's", f"| | | {ratio:.2f} |", None, 0.5, ratio
+        "False alarms, as a share of the z-score's", f"| | | {ratio:.3f} |", None, 0.5, ratio
     )
 
 

@@ -99,7 +99,7 @@ class Access:
         self.documents = DocumentVisibility(store, visibility, tree, graph, reserved)
         self.locations = LocationVisibility(store, tree, self.paths, graph, external)
         self.rules = RuleVisibility(store, tree, self.lookup, self.dropped_objects, self.history)
-        self.incidents = IncidentVisibility(store, graph, self.posters)
+        self.incidents = IncidentVisibility(graph, self.posters)
         self.sql = SqlText(store, router, tree, self.paths, graph, self.lookup)
 
         # What a caller may do, and read.

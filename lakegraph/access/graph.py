@@ -27,6 +27,7 @@ from lakegraph.store.graph import (
     read_neighbours,
     read_vertices,
     vertices_by_any_urn,
+    vertices_by_name_id,
 )
 from lakegraph.store.graph_cache import (
     DATASET_URNS,
@@ -126,6 +127,12 @@ class GraphVisibility:
         for id_ in extra.keys() - {vertex.id for vertex in others}:
             del found[id_]
         return found
+
+    async def by_name_ids(self, caller: Caller, name_ids: Collection[int]) -> dict[int, Found]:
+        """Return the entity of each name that has one, or None if it is hidden."""
+        vertices = await self._store.read(vertices_by_name_id, name_ids)
+        found = await self.visible_entities(caller, set(vertices.values()))
+        return {name_id: found[vertex.id] for name_id, vertex in vertices.items()}
 
     async def _datasets(self, caller: Caller, vertices: Collection[Vertex]) -> dict[int, Found]:
         listed = await self._tree.tables_by_urn(caller, [v.urn for v in vertices if v.is_governed])

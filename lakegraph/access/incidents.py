@@ -7,15 +7,13 @@ from typing import Any
 from sqlalchemy import ColumnElement, select
 
 from lakegraph.access.graph import GraphVisibility
-from lakegraph.access.paths import Found
 from lakegraph.access.posters import PosterConfinement
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Entity
 from lakegraph.model.errors import unwrap
 from lakegraph.model.lineage import LineageDirection
 from lakegraph.store.column_types import among
-from lakegraph.store.graph import Vertex, vertices_by_name_id
-from lakegraph.store.store import Store
+from lakegraph.store.graph import Vertex
 from lakegraph.store.tables import incident_datasets, incidents
 
 _D, _I = incident_datasets.c, incidents.c
@@ -25,15 +23,8 @@ _D, _I = incident_datasets.c, incidents.c
 class IncidentVisibility:
     """An incident is visible with its cause, or with any dataset that it affects."""
 
-    _store: Store
     _graph: GraphVisibility
     _posters: PosterConfinement
-
-    async def entities(self, caller: Caller, name_ids: Collection[int]) -> dict[int, Found]:
-        """Return the entity of each name, or None if it is hidden."""
-        vertices = await self._store.read(vertices_by_name_id, name_ids)
-        found = await self._graph.visible_entities(caller, set(vertices.values()))
-        return {name_id: found[vertex.id] for name_id, vertex in vertices.items()}
 
     async def condition(self, caller: Caller, seen: Mapping[int, Entity]) -> ColumnElement[bool]:
         """Build the condition for the incidents that are visible through these names."""

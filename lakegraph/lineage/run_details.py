@@ -15,7 +15,6 @@ from lakegraph.model.entities import Entity
 from lakegraph.model.errors import Outcome, attempt, outcome_of, unwrap
 from lakegraph.model.lineage import TRINO_EVENTS_SOURCE, Run, RunDataset, RunDetail, Volume
 from lakegraph.store.column_types import among
-from lakegraph.store.graph import vertices_by_name_id
 from lakegraph.store.store import Store
 from lakegraph.store.tables import names, runs
 
@@ -31,13 +30,13 @@ class RunDetailService:
         self._access = access
 
     async def jobs(self, caller: Caller, wanted: Sequence[Run]) -> list[Found]:
-        found = await self._entities(caller, {run.job_id for run in wanted})
+        found = await self._access.graph.by_name_ids(caller, {run.job_id for run in wanted})
         return [found.get(run.job_id) for run in wanted]
 
     async def parents(self, caller: Caller, wanted: Sequence[Run]) -> list[Outcome[Run | None]]:
         keys = [key and tuple(key) for key in await self._details(wanted, RunDetail.PARENT)]
         stored = await self._store.read(_read_by_key, caller.workspace, set(filter(None, keys)))
-        jobs = await self._entities(caller, {run.job_id for run in stored.values()})
+        jobs = await self._access.graph.by_name_ids(caller, {run.job_id for run in stored.values()})
 
         def if_visible(key: Any) -> Run | None:
             run = stored.get(key)
@@ -58,7 +57,9 @@ class RunDetailService:
     ) -> list[Outcome[list[RunDataset]]]:
         """List what each run read or wrote, as far as the caller sees it."""
         rows = await self._store.read(_read_stored, wanted)
-        found = await self._entities(caller, {id_ for row in rows for id_ in _names_in(row)})
+        found = await self._access.graph.by_name_ids(
+            caller, {id_ for row in rows for id_ in _names_in(row)}
+        )
 
         def listed(row: Any) -> list[RunDataset]:
             involved = tuple(unwrap(found.get(id_)) for id_ in _names_in(row))
@@ -98,11 +99,6 @@ class RunDetailService:
 
     async def _details(self, wanted: Sequence[Run], key: RunDetail) -> list[Any]:
         return [_detail(row, key) for row in await self._store.read(_read_stored, wanted)]
-
-    async def _entities(self, caller: Caller, name_ids: Collection[int]) -> dict[int, Found]:
-        vertices = await self._store.read(vertices_by_name_id, name_ids)
-        found = await self._access.graph.visible_entities(caller, set(vertices.values()))
-        return {name_id: found[vertex.id] for name_id, vertex in vertices.items()}
 
 
 def _read_stored(db: Connection, wanted: Sequence[Run]) -> list[Any]:

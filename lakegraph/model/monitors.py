@@ -30,6 +30,7 @@ class MonitorGap(StrEnum):
     NOT_CHECKED = "NOT_CHECKED"
     TOO_LITTLE_HISTORY = "TOO_LITTLE_HISTORY"
     NO_ROW_COUNTS = "NO_ROW_COUNTS"
+    AWAITING_SYNC = "AWAITING_SYNC"
     LOG_DENIED = "LOG_DENIED"
     LOG_UNAVAILABLE = "LOG_UNAVAILABLE"
     GONE = "GONE"
@@ -80,6 +81,8 @@ class Write(NamedTuple):
     # Set for a run.
     run_row_id: int | None = None
     is_deletion: bool = False
+    # True if it was posted as it happened, and not found later in a source's files or API.
+    is_live: bool = False
 
 
 class VolumeVerdict(NamedTuple):

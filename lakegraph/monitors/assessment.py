@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from math import inf
 from typing import Any, NamedTuple
 
 from lakegraph.model.monitors import (
@@ -24,7 +25,7 @@ WHILE_RUNNING, WHILE_FAILING, WHILE_POLLING = MINUTE, 5 * MINUTE, HOUR
 # A run that has not ended after this long is no longer waited for.
 LONGEST_RUN = 6 * HOUR
 # These gaps pass, and say nothing of the data. An incident stays open through them.
-_PASSING = (MonitorGap.LOG_DENIED, MonitorGap.LOG_UNAVAILABLE)
+_PASSING = (MonitorGap.AWAITING_SYNC, MonitorGap.LOG_DENIED, MonitorGap.LOG_UNAVAILABLE)
 _PAUSES = {MonitorGap.LOG_UNAVAILABLE: WHILE_FAILING, MonitorGap.OFF: DAY}
 
 Result = MonitorStatus | MonitorGap
@@ -70,8 +71,12 @@ def assess(
     *,
     is_polled: bool = False,
     running_since: float | None = None,
+    known_until: float = inf,
 ) -> Assessment:
-    """Judge a history at `now`. A write that is dated in the future does not count yet."""
+    """Judge a history at `now`. A write that is dated in the future does not count yet.
+
+    Writes after `known_until` may be missing from it.
+    """
     writes = without_repeats(until(history, now))
     last = next((write for write in reversed(writes) if not write.is_deletion), None)
     loads = loads_of(writes)
@@ -79,8 +84,11 @@ def assess(
     expected, verdict = expectation(writes, settings), judge_volume(settled)
     freshness: Result = MonitorGap.TOO_LITTLE_HISTORY
     volume: Result = MonitorGap.TOO_LITTLE_HISTORY
-    if expected:
-        freshness = MonitorStatus.FAILING if now >= expected.due_at else MonitorStatus.OK
+    if expected and now < expected.due_at:
+        freshness = MonitorStatus.OK
+    elif expected:
+        is_certain = is_polled or known_until >= expected.due_at
+        freshness = MonitorStatus.FAILING if is_certain else MonitorGap.AWAITING_SYNC
     latest = [load for load in settled if not all(write.is_deletion for write in load.writes)]
     if latest and latest[-1].rows is None and not (verdict and verdict.is_total):
         volume, verdict = MonitorGap.NO_ROW_COUNTS, None
@@ -90,7 +98,7 @@ def assess(
     times = [now + DAY, *(load.settled_at for load in loads[-1:]), *(w.at for w in history)]
     times += [settings.muted_until.timestamp()] if settings.muted_until else []
     times += [expected.due_at] if expected else []
-    troubles = [expected.due_at] if expected and freshness is MonitorStatus.FAILING else []
+    troubles = [expected.due_at] if expected and now >= expected.due_at else []
     troubles += [verdict.write.at] if verdict and volume is MonitorStatus.FAILING else []
     if troubles:
         # A log is read less often as the trouble drags on.

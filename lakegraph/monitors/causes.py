@@ -22,8 +22,8 @@ from lakegraph.model.monitors import (
 from lakegraph.monitors.freshness import expectation
 from lakegraph.monitors.history import CLOCK_SLACK, read_reported, until, without_repeats
 from lakegraph.monitors.loads import LONGEST_PAUSE
-from lakegraph.monitors.reach import reachable
 from lakegraph.monitors.rows import read_monitors, read_name_ids, read_unclosed
+from lakegraph.sources.pipelines import reachable
 from lakegraph.store.graph import Vertex, read_neighbours
 from lakegraph.store.tables import runs
 
@@ -185,7 +185,7 @@ class CauseFinder:
             expected_at = row.expected_at and row.expected_at.timestamp()
         else:
             # With no monitor of its own, it is judged by its reported runs alone.
-            writes = without_repeats(until(read_reported(self._db, name_ids)[0], self._now))
+            writes = without_repeats(until(read_reported(self._db, name_ids).writes, self._now))
             expected = expectation(writes, MonitorSettings())
             written_at, expected_at = writes[-1].at if writes else 0, expected and expected[0]
         if expected_at and expected_at < self._now:
@@ -205,7 +205,10 @@ class CauseFinder:
 
 def _first(causes: Collection[Cause], upstreams: Mapping[Vertex, list[Vertex]]) -> Cause:
     """Choose a cause that has no other upstream of it: a failed job, or else the earliest."""
-    above = {cause.vertex: reachable([cause.vertex], upstreams) for cause in causes}
+    above = {
+        cause.vertex: reachable([cause.vertex], lambda it: upstreams.get(it, ()))
+        for cause in causes
+    }
 
     def is_root(cause: Cause) -> bool:
         # In a cycle, each is upstream of the others.

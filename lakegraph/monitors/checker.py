@@ -5,13 +5,16 @@ import logging
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any
+from math import inf
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, select
 
 from lakegraph.access.commit_logs import CommitLog, CommitLogs, LogReading
+from lakegraph.lineage.sources import Sources
 from lakegraph.model.batches import batched, grouped
 from lakegraph.model.errors import Forbidden, LakegraphError, NotFound, for_operator
+from lakegraph.model.health import SyncKey
 from lakegraph.model.monitors import (
     IncidentResolution,
     MonitorGap,
@@ -39,6 +42,13 @@ _M = monitors.c
 log = logging.getLogger(__name__)
 
 
+class _Syncs(NamedTuple):
+    """When a workspace's sources were last read, and which of them the server itself syncs."""
+
+    synced_at: dict[str, float]
+    scheduled: set[str]
+
+
 @dataclass
 class _Check:
     """One monitor, on its way through a check."""
@@ -50,13 +60,15 @@ class _Check:
     settings: MonitorSettings = field(default_factory=MonitorSettings)
     gap: MonitorGap | None = MonitorGap.GONE
     running_since: float | None = None
+    known_until: float = inf
     # Set if the log has to be read.
     commit_log: CommitLog | None = None
 
 
 class MonitorChecker:
-    def __init__(self, store: Store, commit_logs: CommitLogs) -> None:
+    def __init__(self, store: Store, commit_logs: CommitLogs, sources: Sources) -> None:
         self._store = store
+        self._sources = sources
         self._commit_logs = commit_logs
 
     async def keep_running(self) -> None:
@@ -73,10 +85,10 @@ class MonitorChecker:
         """Check due monitors. Causes are sought last, when the results upstream are known too."""
         await self._store.catch_up()
         reading, count, symptoms = self._commit_logs.reading(), 0, dict[MonitorKey, Symptom]()
-        is_more = True
+        scheduled, is_more = [each.key for each in await self._sources.configured()], True
         while is_more:
             ids = await self._store.write(queue.claim, now, BATCH, only)
-            checks = await self._store.read(self._prepare, ids, now)
+            checks = await self._store.read(self._prepare, ids, scheduled, now)
             await asyncio.gather(*(_read_log(reading, each) for each in checks))
             assessments = await asyncio.to_thread(_assess_all, checks, now.timestamp())
             symptoms |= await self._store.write(_save, checks, assessments, now)
@@ -89,7 +101,9 @@ class MonitorChecker:
                 await self._store.write(_attribute, workspace, dict(batch), now)
         return count
 
-    def _prepare(self, db: Connection, ids: Collection[int], now: datetime) -> list[_Check]:
+    def _prepare(
+        self, db: Connection, ids: Collection[int], scheduled: Collection[SyncKey], now: datetime
+    ) -> list[_Check]:
         """Read all that the store knows of these monitors' datasets."""
         rows = db.execute(select(monitors).where(among(_M.id, ids)))
         checks = [_Check(r, [Write(*w) for w in r.history or ()], r.last_commit) for r in rows]
@@ -103,6 +117,13 @@ class MonitorChecker:
             workspace: read_settings(db, workspace, [vertex.urn for vertex in group])
             for workspace, group in grouped(vertices.values(), lambda v: v.workspace).items()
         }
+        syncs = {
+            workspace: _Syncs(
+                history.read_synced_at(db, workspace),
+                {key.name for key in scheduled if key.workspace == workspace},
+            )
+            for workspace in settings
+        }
         for check in checks:
             check.vertex = vertex = vertices.get(check.row.name_id)
             if vertex is None:
@@ -114,7 +135,7 @@ class MonitorChecker:
                 check.gap = MonitorGap.GONE
             else:
                 check.gap = None
-                _add_reported(db, check, name_ids[vertex.id])
+                _add_reported(db, check, name_ids[vertex.id], syncs[vertex.workspace])
                 was_read = check.last_commit is not None
                 is_needed = history.needs_log(check.writes, now.timestamp(), was_read=was_read)
                 if is_needed or check.settings.always_read_commits:
@@ -122,8 +143,10 @@ class MonitorChecker:
         return checks
 
 
-def _add_reported(db: Connection, check: _Check, name_ids: Collection[int]) -> None:
-    reported, check.running_since = history.read_reported(db, name_ids)
+def _add_reported(db: Connection, check: _Check, name_ids: Collection[int], syncs: _Syncs) -> None:
+    reported, check.running_since, source = history.read_reported(db, name_ids, syncs.synced_at)
+    if source in syncs.scheduled:
+        check.known_until = syncs.synced_at.get(source, 0)
     counted = history.with_counts(db, name_ids, reported, check.writes)
     check.writes = history.merged(check.writes, counted)
 
@@ -158,6 +181,7 @@ def _assess_all(checks: Sequence[_Check], now: float) -> list[Assessment]:
             now,
             is_polled=check.commit_log is not None,
             running_since=check.running_since,
+            known_until=check.known_until,
         )
         for check in checks
     ]

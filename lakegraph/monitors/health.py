@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import chain
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, select
@@ -30,9 +31,9 @@ from lakegraph.model.urn import Ref
 from lakegraph.monitors import queue
 from lakegraph.monitors.checker import MonitorChecker
 from lakegraph.monitors.incidents import IncidentService
-from lakegraph.monitors.reach import reachable
 from lakegraph.monitors.rows import IS_UNCLOSED, read_monitors, read_unclosed, verdict_of
 from lakegraph.monitors.settings import changed, read_settings, settings_of, stored_form
+from lakegraph.sources.pipelines import reachable
 from lakegraph.store.annotations import current_edit
 from lakegraph.store.column_types import among
 from lakegraph.store.graph import Vertex, vertices_by_urn
@@ -121,10 +122,14 @@ class DatasetHealthService:
             (incident, id_) for id_, group in stored.involved.items() for incident in group
         )
         wanted = {vertex.id for vertex in vertices}
+
+        def below(id_: int) -> Sequence[int]:
+            return downstreams.get(id_, ())
+
         return grouped_pairs(
             (id_, incident)
             for incident, troubled in starts.items()
-            for id_ in reachable(troubled, downstreams) & wanted
+            for id_ in reachable(chain.from_iterable(map(below, troubled)), below) & wanted
             if incident not in stored.causing.get(id_, ())
         )
 

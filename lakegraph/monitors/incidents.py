@@ -68,7 +68,7 @@ class IncidentService:
         # The warnings must not depend on whether there are incidents in what cannot be listed.
         await partial_list.whole_tree()
         name_ids = await self._store.read(_read_names, where)
-        found = await self._access.incidents.entities(caller, name_ids)
+        found = await self._access.graph.by_name_ids(caller, name_ids)
         seen = {id_: it for id_, it in partial_list.drop_failures(found).items() if it}
         where.append(await self._access.incidents.condition(caller, seen))
         if wanted.kinds is not None:
@@ -99,7 +99,7 @@ class IncidentService:
         """Read the visible ones of a few incidents, newest first."""
         where = [_I.workspace == caller.workspace, condition]
         name_ids = await self._store.read(_read_names, where)
-        found = await self._access.incidents.entities(caller, name_ids)
+        found = await self._access.graph.by_name_ids(caller, name_ids)
         seen = {id_: entity for id_, it in found.items() if (entity := unwrap(it))}
         where.append(await self._access.incidents.condition(caller, seen))
         return _shown(*await self._store.read(_read_newest, where, None), seen)

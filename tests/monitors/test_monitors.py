@@ -1,5 +1,6 @@
 """What monitors learn from runs and from real Delta logs, and what owners can set."""
 
+import json
 import shutil
 from datetime import datetime, timedelta
 
@@ -127,14 +128,43 @@ def test_a_run_is_followed_from_its_start_to_its_end(gateway):
 
 
 @only_on("sqlite")
-def test_a_write_that_the_log_and_two_producers_tell_of_counts_once(lake, gateway):
+def test_writes_from_a_synced_query_log_are_not_taken_for_the_latest(lake, start, tmp_path):
+    def logged(table, hours):
+        return {
+            "query": f"INSERT INTO {table} SELECT * FROM db.a",
+            "created": ago(hours).isoformat(),
+        }
+
+    rows = [logged(t, 23 + 24 * day) for t in ("marts.sales", "db.copy") for day in range(16)]
+    (file := tmp_path / "log.json").write_text(json.dumps(rows))
+    source = {"kind": "sql", "path": file, "platform": "hive", "sync_interval_seconds": 0}
+    elsewhere = {"kind": "sql", "path": file, "platform": "mysql", "sync_interval_seconds": 0}
+    commit(lake / "marts/sales", 1)
+    gateway = start(sources={"log": source, "other": elsewhere})
+    admin = gateway.admin
+    admin.sync()
+    copy = {"urn": "urn:li:dataset:(urn:li:dataPlatform:mysql,db.copy,PROD)"}
+    certify(admin, TABLE, copy)
+    check(gateway, in_hours=6)
+
+    assert (results(admin, TABLE)[0], results(admin, copy)[0]) == ("OK", "AWAITING_SYNC")
+    assert set_monitor(admin, copy, maxAgeMinutes=60) == {"status": "UNHEALTHY"}
+
+
+@only_on("sqlite")
+def test_a_write_that_the_log_and_several_producers_tell_of_counts_once(lake, gateway):
     admin = gateway.admin
     with_commits(lake, 1)
     admin.sync()
-    admin.post(*(run(job, [], ["marts.sales"], 1, rows=1_000) for job in ("task", "query")))
+    for job, hours in (("before", 1.01), ("query", 1), ("task", 0.99)):
+        admin.post(run(job, [], ["marts.sales"], hours, rows=1_000))
 
-    found = set_monitor(admin, TABLE, "volume { lastWrite { volume { rows } } }", enabled=True)
-    assert found["volume"]["lastWrite"]["volume"] == {"rows": 1_000}
+    fields = "volume { lastWrite { version run { job { name } } volume { rows } } }"
+    assert set_monitor(admin, TABLE, fields, enabled=True)["volume"]["lastWrite"] == {
+        "version": "8",
+        "run": {"job": {"name": "query"}},
+        "volume": {"rows": 1_000},
+    }
 
 
 @only_on("sqlite")
