@@ -67,7 +67,7 @@ def _of_size(size: int) -> dict[str, float]:
         for start in range(LATE, LATE + DUE * ROUNDS, DUE):
             numbers = range(start, start + DUE)
             admin.post(*(run(f"make_{n}", [], [tables[n]], 1, rows=1_000) for n in numbers))
-            written.append(_pass(gateway, DUE))
+            written.append(_pass(gateway, DUE, 0.1))
         taken[f"A pass with {DUE} due, the first time"] = written[0]
         taken[f"A pass with {DUE} due, warm"] = statistics.median(written[1:])
         admin.post(run("load", [], [source], 0, "FAIL"))

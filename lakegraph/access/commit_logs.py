@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, select
@@ -31,7 +32,7 @@ from lakegraph.topology.engines import ConfiguredEngine
 from lakegraph.topology.router import Router
 
 # How many commits are asked for, in turn, until one is reached that was read before.
-COUNTS = (20, 1_000)
+COUNTS = (20, 200, 1_000)
 AT_ONCE = 4
 _VERSIONED = (TableFormat.DELTA, TableFormat.ICEBERG)
 
@@ -46,34 +47,43 @@ class CommitLog(NamedTuple):
 
 
 class LogReading:
-    """One pass's reads of logs. An engine that does not answer is asked no more in that pass."""
+    """One pass's reads of logs. An engine that stops answering is asked no more in that pass."""
 
     def __init__(self, seconds: float) -> None:
         self._seconds = seconds
         self._room = asyncio.Semaphore(AT_ONCE)
-        self._outages: dict[str, LakegraphError] = {}
+        # By engine: the reads that it has not answered since it last answered one.
+        self._failures: dict[str, list[LakegraphError]] = {}
 
     async def commits_since(
         self, log: CommitLog, known: list[Any] | None
     ) -> tuple[list[Commit], list[Any]]:
         """Read the commits back to a known one. Also returns what to pass as `known` next time."""
-        for count in COUNTS if known else COUNTS[-1:]:
-            commits = await self._latest(log, count)
-            if len(commits) < count or any(_key(commit) == known for commit in commits):
+        commits = await self._latest(log, COUNTS[0])
+        for asked, count in pairwise(COUNTS):
+            if len(commits) < asked or any(_key(commit) == known for commit in commits):
+                break
+            try:
+                commits = await self._latest(log, count)
+            except DependencyUnavailable:
+                # A long log can take an engine too long. Its latest part is better than none.
                 break
         return commits, _key(commits[0]) if commits else []
 
     async def _latest(self, log: CommitLog, count: int) -> list[Commit]:
         async with self._room:
-            if outage := self._outages.get(log.engine.name):
-                raise outage.with_traceback(None)
+            failures = self._failures.setdefault(log.engine.name, [])
+            if len(failures) >= AT_ONCE:
+                raise failures[-1].with_traceback(None)
             try:
                 reading = log.reader.detailed_commits(log.who, log.table, count)
-                return await log.engine.within(self._seconds, reading)
+                commits = await log.engine.within(self._seconds, reading)
             except DependencyUnavailable as error:
-                if not isinstance(error, BrokenTable | StatementFailed):
-                    self._outages[log.engine.name] = error
+                if count == COUNTS[0] and not isinstance(error, BrokenTable | StatementFailed):
+                    failures.append(error)
                 raise
+            failures.clear()
+            return commits
 
 
 class CommitLogs:

@@ -66,6 +66,21 @@ def test_a_certified_table_is_judged_from_its_commits_at_once(lake, gateway):
 
 
 @only_on("sqlite")
+def test_a_long_log_is_read_back_far_enough_to_learn_from(lake, gateway):
+    log = lake / "marts/revenue/_delta_log"
+    gateway.admin.sync()
+    # Quarter-hourly commits. It takes about a hundred of them to span a day.
+    for version in range(1, 251):
+        at = int(ago(1 + (250 - version) / 4).timestamp() * 1000)
+        info = {"timestamp": at, "operation": "WRITE", "operationMetrics": {"numOutputRows": "70"}}
+        (log / f"{version:020}.json").write_text(json.dumps({"commitInfo": info}) + "\n")
+
+    found = set_monitor(gateway.admin, REVENUE, "freshness { lastWrite { version } }", enabled=True)
+    assert found["freshness"]["lastWrite"] == {"version": "250"}
+    assert health(gateway.admin, REVENUE, "freshness { dueAt }")["freshness"]["dueAt"]
+
+
+@only_on("sqlite")
 def test_too_little_history_is_unknown_and_fires_nothing(gateway):
     admin = gateway.admin
     admin.sync()
