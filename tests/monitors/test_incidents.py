@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from lakegraph.monitors import checker
 from lakegraph.operations.retention.pruning import Pruner
 from lakegraph.operations.retention.settings import RetentionSettings
 from tests.access.edits import code_of
@@ -25,6 +26,7 @@ from tests.monitors.asking import (
     set_monitor,
     summary,
 )
+from tests.services.process import eventually
 
 ORDERS, REVENUE, RAW = "curated.orders", "marts.revenue", "raw.orders"
 # The analyst sees none of the schema `raw`.
@@ -39,11 +41,11 @@ def five(lake):
 
 
 def stall_five(admin):
-    """`clean` has failed. The five tables that follow it were due 6 to 2 hours ago."""
+    """`clean` has failed. Four tables that follow it are late, and the fifth is in four hours."""
     admin.sync()
-    admin.post(*daily("clean", [RAW], [ORDERS], 31), run("clean", [RAW], [ORDERS], 7, "FAIL"))
+    admin.post(*daily("clean", [RAW], [ORDERS], 35), run("clean", [RAW], [ORDERS], 11, "FAIL"))
     for number, table in enumerate(FIVE):
-        admin.post(*daily(f"make_{number}", [ORDERS], [table], 30 - number))
+        admin.post(*daily(f"make_{number}", [ORDERS], [table], (34, 33, 32, 31, 24)[number]))
     certify(admin, *(f"lake.{table}" for table in FIVE))
 
 
@@ -63,10 +65,10 @@ def test_a_failed_job_and_five_late_tables_are_one_incident_and_one_recovery(fiv
 
     check(gateway)
     assert summary(admin) == [("JOB_FAILED", "clean", ["a", "b", "c", "d"])]
-    check(gateway, in_hours=1)
+    check(gateway, in_hours=4)
     (incident,) = incidents(admin)
     assert incident["affected"]["totalCount"] == 5
-    assert incident["run"] == {"runId": "clean-7"}
+    assert incident["run"] == {"runId": "clean-11"}
     assert incident["owners"] == [{"name": "finance"}, {"name": "secretary"}]
     assert summary(analyst) == [("JOB_FAILED", "clean", ["a", "b", "c", "d"])]
 
@@ -74,7 +76,7 @@ def test_a_failed_job_and_five_late_tables_are_one_incident_and_one_recovery(fiv
     for number, table in enumerate(FIVE):
         assert [each["state"] for each in incidents(admin)] == ["OPEN"]
         admin.post(run(f"make_{number}", [ORDERS], [table], 0.1))
-        check(gateway, in_hours=1.1 + number / 10)
+        check(gateway, in_hours=4.1 + number / 10)
 
     (closed,) = incidents(admin)
     assert (closed["state"], closed["resolution"]) == ("CLOSED", "RECOVERED")
@@ -87,12 +89,24 @@ def test_a_failed_job_and_five_late_tables_are_one_incident_and_one_recovery(fiv
     assert "secret" not in json.dumps([log, incidents(analyst)])
 
 
+@only_on("sqlite")
+def test_a_running_server_opens_and_closes_an_incident_by_itself(start, monkeypatch):
+    monkeypatch.setattr(checker, "POLL_SECONDS", 0.05)
+    admin = start().admin
+    stall_chain(admin, REVENUE)
+    eventually(lambda: incidents(admin))
+    admin.post(run("sum", [ORDERS], [REVENUE], 0))
+
+    (closed,) = eventually(lambda: incidents(admin, "states: [CLOSED]"))
+    assert closed["resolution"] == "RECOVERED"
+
+
 def test_two_replicas_log_each_change_of_state_once(five, start):
     replicas = start(), start()
     stall_five(replicas[0].admin)
 
     with ThreadPoolExecutor(4) as threads:
-        for hours in (1, 2):
+        for hours in (4, 5):
             list(threads.map(check, replicas * 2, [hours] * 4))
 
     actions = [action for action, _ in events(replicas[1].admin)]

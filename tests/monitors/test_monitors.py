@@ -52,7 +52,7 @@ def test_a_certified_table_is_judged_from_its_commits_at_once(lake, gateway):
     check(gateway)
     assert results(admin, TABLE) == ("FAILING", "OK")
     late = health(admin, TABLE, "freshness { dueAt lastWrite { version } }")["freshness"]
-    assert ago(6) < datetime.fromisoformat(late["dueAt"]) < ago(3)
+    assert ago(6) < datetime.fromisoformat(late["dueAt"]) < ago(2)
     assert late["lastWrite"] == {"version": "8"}
 
     commit(folder, 0, rows=10)
@@ -105,7 +105,7 @@ def test_a_pass_checks_only_what_is_due_and_reads_no_log_of_a_reported_table(lak
 
     assert [check(gateway), check(gateway), check(gateway, in_hours=1)] == [2, 0, 0]
     admin.post(run("sum", [], ["marts.revenue"], 0.5), run("other", [], ["raw.orders"], 0))
-    assert [check(gateway, in_hours) for in_hours in (0.1, 0.1, 18)] == [1, 0, 1]
+    assert [check(gateway, in_hours) for in_hours in (0.1, 0.1, 19)] == [1, 0, 1]
     assert results(admin, REVENUE)[0] == "OK"
     forced = set_monitor(admin, REVENUE, RESULTS, alwaysReadCommits=True)
     assert forced["freshness"] == {"status": "UNKNOWN", "unknownBecause": "LOG_UNAVAILABLE"}
