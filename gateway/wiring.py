@@ -70,6 +70,7 @@ class Installation:
             run_periodically("Logging stale syncs", services.changes.staleness.log_changes),
             services.governance.classification.log.keep_up(),
             run_periodically("Storing who has called", services.workspaces.people.save),
+            services.monitors.checker.keep_running(),
             services.governance.tag_states.keep_reconciled(),
             run_periodically("Pruning", Pruner(self.store, self.config.retention).prune_if_due),
             run_periodically("Indexing", services.search.indexer.keep_up, seconds=LOOK_SECONDS),
