@@ -28,7 +28,7 @@ from lakegraph.lineage.sources import Sources
 from lakegraph.model.errors import BadConfig, outcome_of
 from lakegraph.operations.health import Dependency, DependencyKind
 from lakegraph.operations.retention.pruning import Pruner
-from lakegraph.quality.schedule import QualitySchedule
+from lakegraph.quality.schedule import QualitySchedule, RuleSchedules
 from lakegraph.runtime.concurrency import GuardedPool
 from lakegraph.runtime.scheduler import run_periodically
 from lakegraph.search.indexer import LOOK_SECONDS, follow_format
@@ -59,7 +59,8 @@ class Installation:
     def background_work(self) -> list[Coroutine[None, None, None]]:
         """Return the tasks that a server runs until it stops."""
         services, at_once = self.services, self.config.limits.concurrent_quality_runs
-        quality = QualitySchedule(self.store, services.quality.runner, self.router, at_once)
+        rules = RuleSchedules(services.quality.runner, self.router)
+        quality = QualitySchedule(self.store, at_once, rules, services.profiles.schedules)
         return [
             keep_synced(self.store, services.catalog.syncs),
             quality.keep_running(),
@@ -144,7 +145,7 @@ async def open_installation(config: Config) -> AsyncIterator[Installation]:
         services = Services(core, Outbox(store, config.webhooks), dependencies)
         stack.push_async_callback(services.health.close)
         stack.push_async_callback(services.quality.results.close)
-        stack.push_async_callback(services.quality.runner.close)
+        stack.push_async_callback(services.quality.background.close)
         documents = Documents(limits, may_plan=config.server.executor == "planned")
         rates = RateLimiter(limits.requests_per_minute, shared)
         yield Installation(

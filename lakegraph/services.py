@@ -61,13 +61,21 @@ from lakegraph.lineage.views import ViewLineage
 from lakegraph.lineage.walker import Walker
 from lakegraph.model.limits import Limits
 from lakegraph.operations.health import Dependency, HealthService
+from lakegraph.quality.background import BackgroundRuns
 from lakegraph.quality.export import Exports
+from lakegraph.quality.profiles.classified import ClassifiedColumns
+from lakegraph.quality.profiles.log import ProfileLog
+from lakegraph.quality.profiles.measuring import Profiler
+from lakegraph.quality.profiles.results import ProfileResults
+from lakegraph.quality.profiles.runner import ProfileRunner
+from lakegraph.quality.profiles.schedules import ProfileSchedules
 from lakegraph.quality.results import ResultService
 from lakegraph.quality.run_log import RunLog
 from lakegraph.quality.runner import QualityRunner
 from lakegraph.quality.service import QualityService
 from lakegraph.search.index import Index
 from lakegraph.search.pickers import Pickers
+from lakegraph.search.quality_results import QualityResultList
 from lakegraph.search.service import SearchService
 from lakegraph.snapshot.refresh import TableRefresh
 from lakegraph.snapshot.writer import SnapshotWriter
@@ -108,6 +116,7 @@ class Core:
         self.tables = TableRefresh(store, self.router, self.entity_resolver, self.snapshot_writer)
         refresh = ViewRefresh(store, self.tables, self.views)
         masks = Masks(store, access, self.walker, self.views, refresh, limits)
+        self.classified = ClassifiedColumns(masks.paths, self.policy.previews != "off")
         self.masks = masks.paths if self.policy.previews == "masked" else None
 
 
@@ -183,7 +192,18 @@ class QualityServices:
         self.exports = Exports(store, core.router)
         self.results = ResultService(store, access, self.configs, limits)
         run_log = RunLog(core.entity_resolver, limits)
-        self.runner = QualityRunner(store, access, self.configs, self.results, run_log, limits)
+        self.background = background = BackgroundRuns(store, access, limits)
+        self.runner = QualityRunner(store, access, self.configs, self.results, run_log, background)
+
+
+class ProfileServices:
+    def __init__(self, core: Core, background: BackgroundRuns) -> None:
+        store, access, limits = core.store, core.access, core.limits
+        self.results = ProfileResults(store, access, core.classified, limits)
+        profiler = Profiler(store, access, core.classified, limits)
+        log = ProfileLog(core.entity_resolver, limits)
+        self.runner = ProfileRunner(store, access, profiler, self.results, background, log, limits)
+        self.schedules = ProfileSchedules(store, access, core.entity_resolver, self.runner)
 
 
 class SearchServices:
@@ -193,6 +213,7 @@ class SearchServices:
             store, access, quality_results, core.people, core.policy.confirmation_days, limits
         )
         self.queries = SearchService(access, index, limits, core.secret)
+        self.quality_results = QualityResultList(self.queries, limits)
         self.indexer = index.indexer
         self.pickers = Pickers(index, limits)
 
@@ -260,6 +281,7 @@ class Services:
         self.catalog = CatalogServices(core)
         self.lineage = LineageServices(core, self.catalog.syncs)
         self.quality = QualityServices(core)
+        self.profiles = ProfileServices(core, self.quality.background)
         self.search = SearchServices(core, self.quality.results)
         self.lineage.ingest.between_steps.append(self.search.indexer.catch_up)
         self.changes = ChangeServices(core, self.lineage.impacts, outbox)

@@ -20,6 +20,11 @@ from loaders.catalog import (
     SqlByEntityLoader,
     TablesBySchemaLoader,
 )
+from loaders.profiles import (
+    ProfileByTableLoader,
+    ProfilesByTableLoader,
+    ProfileScheduleByTableLoader,
+)
 from loaders.tables import (
     CreationByTableLoader,
     EditorUrlByTableLoader,
@@ -49,6 +54,7 @@ from resolvers.paging import (
 )
 from resolvers.permissions import Permissions
 from resolvers.previews import CommitConnection, Preview, preview_arguments
+from resolvers.profile_types import ProfileSchedule, TableProfile, profile_id
 from resolvers.quality_types import QualityConfig, QualityRun, QualitySummary
 from resolvers.scalars import BigInt
 
@@ -107,6 +113,24 @@ class Table(Dataset):
         QualitySummaryByTableLoader,
         needs=Capability.READ_QUALITY,
         description="From stored results: it reads no rows.",
+    )
+    profile: TableProfile | None = batched_field(
+        ProfileByTableLoader,
+        arguments=profile_id,
+        needs=Capability.READ_QUALITY,
+        description="One of its `profiles`. It reads no rows.",
+    )
+    profiles: Connection[TableProfile] | None = batched_field(
+        ProfilesByTableLoader,
+        arguments=page_arguments(20),
+        needs=Capability.READ_QUALITY,
+        description="The profiles that ran as you, or as someone whom the engine treats alike, "
+        "newest first.",
+    )
+    profile_schedule: ProfileSchedule | None = batched_field(
+        ProfileScheduleByTableLoader,
+        needs=Capability.READ_QUALITY,
+        description="When it is profiled. Null if it is not scheduled.",
     )
     preview: Preview | None = batched_field(
         PreviewByTableLoader,

@@ -18,9 +18,11 @@ from loaders.lineage import (
     UsageByColumnLoader,
     UsageByDatasetLoader,
 )
+from loaders.profiles import ProfileByColumnLoader
 from resolvers.entities import Entity
 from resolvers.fields import Guard, argument, batched_field, described
 from resolvers.paging import Connection, First, page_arguments
+from resolvers.profile_types import ColumnProfile
 from resolvers.traceable import Traceable
 
 
@@ -61,6 +63,11 @@ class Column(Entity):
         SuggestedTagsByColumnLoader,
         needs=Capability.CLASSIFY,
         description="Governed tags that nobody has confirmed or rejected for it.",
+    )
+    profile: ColumnProfile | None = batched_field(
+        ProfileByColumnLoader,
+        needs=Guard.VISIBLE,
+        description="Its statistics, from the latest of its table's `profiles` that has it.",
     )
     usage: "Usage | None" = batched_field(
         UsageByColumnLoader,

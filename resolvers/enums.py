@@ -82,8 +82,8 @@ publish(
     READ_SQL="Read the SQL that defines it.",
     LINEAGE="Walk its lineage and impact.",
     LIST_READERS="See who queries it. Only its owners can.",
-    READ_QUALITY="Read its quality rules.",
-    EDIT_QUALITY="Change its quality rules.",
+    READ_QUALITY="Read its quality rules and profiles.",
+    EDIT_QUALITY="Change its quality rules, and profile it.",
     EDIT_DESCRIPTION="Change its description.",
     EDIT_TAGS="Change its tags.",
     EDIT_OWNERS="Change its owners.",
@@ -257,6 +257,7 @@ publish(
     CERTIFIED="`true` or `false`.",
     DEPRECATED="`true` or `false`.",
     GAP="A `CurationGap`.",
+    QUALITY="The status of a table's `qualitySummary`.",
 )
 publish(
     SyncSubject,

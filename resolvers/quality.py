@@ -1,5 +1,7 @@
 """Saving a table's quality config and running it, and the rule that names another table."""
 
+from typing import Any
+
 import strawberry
 from strawberry import Maybe
 from strawberry.utils.str_converters import to_camel_case
@@ -11,7 +13,14 @@ from loaders.catalog import EntityByRefLoader
 from resolvers.catalog import Table
 from resolvers.context import Info
 from resolvers.fields import Guard, Input, batched_field, described, mutation, optional, root_field
-from resolvers.quality_types import COLUMN, QualityRule, QualityRun, QualityStorageStatus
+from resolvers.quality_types import (
+    COLUMN,
+    TOLERATED_PERCENT,
+    TOLERATED_ROWS,
+    QualityRule,
+    QualityRun,
+    QualityStorageStatus,
+)
 from resolvers.refs import RefInput
 from resolvers.scalars import BigInt
 
@@ -89,20 +98,31 @@ class QualityCheckInput:
     references: Maybe[ReferencesInput] = described("Found in another table.")
 
 
+@strawberry.input(one_of=True, description="How many rows may fail a rule that still passes.")
+class ToleranceInput:
+    rows: Maybe[BigInt] = described(TOLERATED_ROWS)
+    percent: Maybe[float] = described(TOLERATED_PERCENT)
+
+    def to_model(self) -> quality.Tolerance:
+        return quality.Tolerance(**{name: it.value for name, it in vars(self).items() if it})
+
+
 @strawberry.input(description="A named check.")
 class QualityRuleInput:
     name: str = described("Unique within its table.")
     severity: Severity = described("How much its failure matters.", default=Severity.ERROR)
     check: QualityCheckInput = described("What it checks.")
+    tolerance: ToleranceInput | None = optional("For any check but `freshness` and `rowCount`.")
 
     def to_model(self) -> quality.QualityRule:
         ((check, given),) = [
             (name, maybe.value) for name, maybe in vars(self.check).items() if maybe
         ]
-        fields = {
+        fields: dict[str, Any] = {
             name: value.to_model() if isinstance(value, RefInput) else value
             for name, value in vars(given).items()
         }
+        fields["tolerance"] = self.tolerance.to_model() if self.tolerance else None
         return RULE_TYPES[to_camel_case(check)](name=self.name, severity=self.severity, **fields)
 
 

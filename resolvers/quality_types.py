@@ -10,13 +10,22 @@ from resolvers.fields import Modelled, described
 from resolvers.scalars import BigInt
 
 COLUMN = "As in `Column.path`."
+TOLERATED_ROWS = "Up to this many rows."
+TOLERATED_PERCENT = "Up to this share of all of the table's rows, from 0 to below 100."
 OVERALL = "Of the results that you see. A WARNING that fails does not make it FAILED."
+
+
+@strawberry.type(description="How many rows may fail a rule that still passes. One field is set.")
+class Tolerance:
+    rows: BigInt | None = described(TOLERATED_ROWS)
+    percent: float | None = described(TOLERATED_PERCENT)
 
 
 @strawberry.interface(description="A check on a table. Nulls fail only NotNullRule.")
 class QualityRule(Modelled):
     name: str = described("Unique within its table.")
     severity: Severity = described("How much its failure matters.")
+    tolerance: Tolerance | None = described("Null if one failing row fails it.")
 
 
 @strawberry.type(description="A column has no nulls.")
@@ -83,6 +92,8 @@ class QualityResult:
         "Only for those with `EDIT_QUALITY`, and only where rows fail one by one."
     )
     message: str | None = described("Why, where the status and the count do not say.")
+    source: str | None = described("The source that reported it. Null for a table's own rule.")
+    ended_at: datetime | None = described("When its run ended.")
 
 
 @strawberry.type(description="One run of a table's rules, or of another tool's checks on it.")

@@ -19,6 +19,7 @@ from resolvers.context import Info
 from resolvers.curation import CurationMutation
 from resolvers.datasets import ExternalDataset
 from resolvers.definitions import DefinitionMutation, DefinitionQuery
+from resolvers.directives import IfSupported
 from resolvers.health import HealthQuery
 from resolvers.impact import ImpactQuery
 from resolvers.jobs import ASSETS, DataFlow, DataJob
@@ -29,7 +30,9 @@ from resolvers.lookup import LookupQuery
 from resolvers.models import ModelMutation, ModelQuery
 from resolvers.permissions import PermissionMutation
 from resolvers.previews import RequestMutation
+from resolvers.profiles import ProfileMutation
 from resolvers.quality import QualityMutation, QualityQuery, ReferencesRule
+from resolvers.quality_results import QualityResultQuery
 from resolvers.quality_types import RULES
 from resolvers.recents import RecentMutation, RecentQuery
 from resolvers.repairs import RepairMutation, RepairQuery
@@ -53,6 +56,7 @@ class Query(
     AccessRequestQuery,
     ClassificationQuery,
     QualityQuery,
+    QualityResultQuery,
     SourceQuery,
     IdentityQuery,
     ChangeQuery,
@@ -84,6 +88,7 @@ class Mutation(
     SourceMutation,
     LineageMutation,
     QualityMutation,
+    ProfileMutation,
     ChangeMutation,
     RecentMutation,
     RepairMutation,
@@ -104,7 +109,7 @@ def build_schema(**execution: Any) -> strawberry.Schema:
         Query,
         Mutation,
         Subscription,
-        types=[ExternalDataset, DataJob, DataFlow, *ASSETS, *RULES, ReferencesRule],
+        types=[ExternalDataset, DataJob, DataFlow, *ASSETS, *RULES, ReferencesRule, IfSupported],
         config=StrawberryConfig(scalar_map=SCALARS, info_class=Info),
         **execution,
     )

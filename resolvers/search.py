@@ -8,6 +8,7 @@ from lakegraph.model import annotations
 from lakegraph.model import search as model
 from lakegraph.model.entities import EntityKind
 from lakegraph.model.paging import Page
+from lakegraph.model.quality import QualityStatus
 from lakegraph.model.search import CurationGap, FacetField
 from lakegraph.search.service import SearchPage
 from loaders.search import (
@@ -62,6 +63,7 @@ class SearchFilter:
     )
     domains: list[str] | None = optional("The name of its domain, its own or inherited.")
     gaps: list[CurationGap] | None = optional("What it lacks.")
+    quality: list[QualityStatus] | None = optional("The status of its `qualitySummary`.")
     properties: list[PropertyFilter] | None = optional("It has every one of these.")
     within: RefInput | None = optional("A catalog or schema that holds it.")
     certified: bool | None = optional("Whether it is certified.")
@@ -101,7 +103,9 @@ class Facet:
 
 
 def _facet_arguments(
-    fields: Annotated[list[FacetField] | None, argument("Left out: all.")] = None,
+    fields: Annotated[
+        list[FacetField] | None, argument("Left out: all but QUALITY.")
+    ] = None,
     first: Annotated[int | None, argument("How many values of each, at most.")] = FACET_VALUES,
 ) -> tuple[tuple[FacetField, ...] | None, int]:
     return None if fields is None else tuple(fields), FACET_VALUES if first is None else first
@@ -156,7 +160,7 @@ class SearchQuery:
     ) -> SearchPage:
         """Finds what has every word in its name, description, columns, tags or terms."""
         service, request = info.services.search.queries, page_request(first, after, default=HITS)
-        return await service.search(info.caller, text, _to_filter(filter), request)
+        return await service.search(info.caller, text, to_filter(filter), request)
 
     @root_field(list[Suggestion] | None, needs=Guard.VISIBLE)
     async def suggestions(
@@ -168,7 +172,7 @@ class SearchQuery:
         names it.
         """
         service, count = info.services.search.queries, SUGGESTIONS if first is None else first
-        return await service.suggestions(info.caller, text, _to_filter(filter), count)
+        return await service.suggestions(info.caller, text, to_filter(filter), count)
 
     @root_field(SearchConnection | None, needs=Guard.VISIBLE)
     async def curation_report(
@@ -184,7 +188,7 @@ class SearchQuery:
         Only datasets, unless the filter names other kinds.
         """
         service, request = info.services.search.queries, page_request(first, after)
-        return await service.report(info.caller, gap, _to_filter(filter), request)
+        return await service.report(info.caller, gap, to_filter(filter), request)
 
     @root_field(PartialConnection[Tag] | None, needs=Guard.VISIBLE)
     async def tags(
@@ -213,7 +217,7 @@ class SearchQuery:
         return await info.services.search.pickers.owners(info.caller, request)
 
 
-def _to_filter(given: SearchFilter | None) -> model.SearchFilter:
+def to_filter(given: SearchFilter | None) -> model.SearchFilter:
     if given is None:
         return model.SearchFilter()
     converted: dict[str, Any] = {

@@ -11,6 +11,7 @@ from gateway.routes.errors import ErrorReport
 from lakegraph.model.errors import BadInput, InputPath
 from lakegraph.model.limits import Limits
 from lakegraph.model.text import is_storable
+from resolvers.directives import is_waived
 
 MAX_VARIABLE_DEPTH = 32
 
@@ -41,8 +42,8 @@ def reply_of(
     reply: dict[str, Any] = {}
     if result.data is not None or any(error.path for error in result.errors or ()):
         reply["data"] = result.data
-    if result.errors:
-        reply["errors"] = [errors.graphql_entry(error) for error in result.errors]
+    if reported := [error for error in result.errors or () if not is_waived(error)]:
+        reply["errors"] = list(map(errors.graphql_entry, reported))
     if context.cost:
         reply["extensions"] = {"cost": context.cost.formatted()}
     if context.caller.work and (warnings := context.caller.work.omissions.warnings):

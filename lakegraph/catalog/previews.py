@@ -1,6 +1,7 @@
 """Reads a few of a table's rows, as the caller. A preview is never cached."""
 
 from collections.abc import Awaitable, Callable, Collection, Sequence
+from functools import partial
 from typing import TypeAlias
 from urllib.parse import quote, urlencode
 
@@ -27,6 +28,11 @@ CUT_CELL_BYTES = len('{"row":1000,"column":50},')
 
 # Returns the dotted paths, in lower case, of the columns to mask.
 MaskedPaths: TypeAlias = Callable[[Caller, Table], Awaitable[Collection[str]]]
+
+
+def is_masked(masked: Collection[str], column: Column) -> bool:
+    """Tell whether a column is masked. A struct is with any member, and each member with it."""
+    return any(overlap(dotted(column.parts, False), path) for path in masked)
 
 
 class PreviewService:
@@ -105,11 +111,7 @@ class PreviewService:
     def _plan(
         self, request: PreviewRequest, visible: Sequence[Column], masked: Collection[str]
     ) -> PreviewPlan:
-        def is_masked(column: Column) -> bool:
-            """A struct is masked with any of its members, and each member with the struct."""
-            return any(overlap(dotted(column.parts, False), path) for path in masked)
-
-        return PreviewPlan.of(request, visible, self._limits, is_masked)
+        return PreviewPlan.of(request, visible, self._limits, partial(is_masked, masked))
 
     async def _read(
         self,

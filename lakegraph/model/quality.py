@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from decimal import Decimal
 from enum import StrEnum
 from typing import ClassVar, NamedTuple
 
@@ -15,12 +16,28 @@ class Severity(StrEnum):
     WARNING = "WARNING"
 
 
+@dataclass(frozen=True)
+class Tolerance:
+    """How many rows may fail a rule that still passes. It has one of its two fields."""
+
+    rows: int | None = None
+    # Of all of the table's rows.
+    percent: float | None = None
+
+    def allows(self, failed: int, total: int) -> bool:
+        if self.percent is None:
+            return failed <= (self.rows or 0)
+        # In decimal, so that 0.57% of 10,000 rows is 57 and not a little less.
+        return failed * 100 <= Decimal(repr(self.percent)) * total
+
+
 @dataclass(frozen=True, kw_only=True)
 class QualityRule:
     # The name of this rule type's field in the API's input, and its tag in the store.
     check: ClassVar[str]
     name: str
     severity: Severity
+    tolerance: Tolerance | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -163,6 +180,15 @@ class QualityResult:
     status: QualityStatus
     failed_row_count: int | None
     message: str | None
+    # The source that reported it. None for a table's own rule.
+    source: str | None = None
+    ended_at: datetime | None = None
+
+
+def gravity(result: QualityResult) -> int:
+    """Return a result's place in a list that has failures first, then warnings, and passes last."""
+    order = (*_GRAVEST_FIRST, QualityStatus.PASSED)
+    return 2 * order.index(result.status) + (result.severity is Severity.WARNING)
 
 
 def overall(results: Collection[QualityResult]) -> QualityStatus:
@@ -196,16 +222,10 @@ class QualityRun:
 
 
 @dataclass(frozen=True, slots=True)
-class QualitySummary:
-    """The latest result of each current rule and check that the caller can see."""
+class ResultCounts:
+    """Some results, counted by how they went."""
 
     latest: Sequence[QualityResult]
-    not_run_count: int
-    last_run_at: datetime | None
-
-    @property
-    def status(self) -> QualityStatus | None:
-        return overall(self.latest) if self.latest else None
 
     @property
     def passed_count(self) -> int:
@@ -229,6 +249,63 @@ class QualitySummary:
 
     def _count(self, status: QualityStatus, *severities: Severity) -> int:
         return sum(each.status is status and each.severity in severities for each in self.latest)
+
+
+@dataclass(frozen=True, slots=True)
+class QualitySummary(ResultCounts):
+    """The latest result of each current rule and check that the caller can see."""
+
+    not_run_count: int
+    last_run_at: datetime | None
+
+    @property
+    def status(self) -> QualityStatus | None:
+        return overall(self.latest) if self.latest else None
+
+
+class TableQualityResult(NamedTuple):
+    """The latest result of one rule or check, with its table."""
+
+    table: Table
+    result: QualityResult
+    # Two jobs of one source can each report a check of the same name.
+    namesakes_before: int
+
+
+@dataclass(frozen=True, slots=True)
+class QualityTotals(ResultCounts):
+    """The counts of results that are on many tables."""
+
+    table_count: int
+    failed_table_count: int
+
+    @classmethod
+    def of(cls, found: Sequence[TableQualityResult]) -> "QualityTotals":
+        failure = QualityStatus.FAILED, Severity.ERROR
+        failed = {it.table for it in found if (it.result.status, it.result.severity) == failure}
+        return cls([it.result for it in found], len({it.table for it in found}), len(failed))
+
+
+@dataclass(frozen=True, slots=True)
+class QualityResultFilter:
+    """Narrows a list of results. A result must match every field that is set."""
+
+    statuses: Sequence[QualityStatus] | None = None
+    severities: Sequence[Severity] | None = None
+    rule_name_contains: str | None = None
+    # The empty name stands for a table's own rules.
+    sources: Sequence[str] | None = None
+    ended_after: datetime | None = None
+
+    def matches(self, result: QualityResult) -> bool:
+        after, ended_at = self.ended_after, result.ended_at
+        return (
+            (not self.statuses or result.status in self.statuses)
+            and (not self.severities or result.severity in self.severities)
+            and (self.rule_name_contains or "").lower() in result.rule_name.lower()
+            and (not self.sources or (result.source or "") in self.sources)
+            and (after is None or (ended_at is not None and ended_at > after))
+        )
 
 
 @dataclass(frozen=True, slots=True)

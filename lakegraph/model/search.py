@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from lakegraph.model.entities import Entity, EntityKind
+from lakegraph.model.quality import QualityStatus
 from lakegraph.model.urn import Ref
 
 
@@ -29,6 +30,7 @@ class SearchFilter:
     terms: Sequence[str] | None = None
     domains: Sequence[str] | None = None
     gaps: Sequence[CurationGap] | None = None
+    quality: Sequence[QualityStatus] | None = None
     # Pairs of a property's name and a value. A hit must have every one of these.
     properties: Sequence[tuple[str, str]] = ()
     within: Ref | None = None
@@ -54,6 +56,7 @@ class FacetField(StrEnum):
     CERTIFIED = "CERTIFIED"
     DEPRECATED = "DEPRECATED"
     GAP = "GAP"
+    QUALITY = "QUALITY"
 
 
 @dataclass(frozen=True, slots=True)

@@ -18,6 +18,7 @@ from lakegraph.model.quality import (
     RangeRule,
     ReferencesRule,
     RowCountRule,
+    Tolerance,
     UniqueRule,
     Verdict,
     columns_of,
@@ -60,11 +61,11 @@ class Scan:
                 return Check(rule, [self.syntax.count("*")], partial(_judge_size, rule), reads)
             case UniqueRule():
                 surplus, join = self._surplus(columns)
-                return Check(rule, [surplus], _judge_count, reads, join)
+                return self._counting(rule, surplus, reads, join)
             case FreshnessRule():
                 return Check(rule, self._recency(rule, *columns), _judge_recency, reads)
         assert isinstance(rule, ColumnRule)
-        return Check(rule, [self._counted(self._failing(rule, *columns))], _judge_count, reads)
+        return self._counting(rule, self._counted(self._failing(rule, *columns)), reads)
 
     def reference(self, rule: ReferencesRule, table: TablePath, target: Column) -> Check:
         """Build a reference check. The other side is distinct, so the join adds no rows."""
@@ -77,10 +78,9 @@ class Scan:
             name, key = map(self.syntax.unpadded, (name, key))
         keys = f"(SELECT DISTINCT {key} AS k FROM {self._source(table, 'r')})"
         alias = self._alias(keys, name)
-        return Check(
+        return self._counting(
             rule,
-            [self._counted(f"{name} IS NOT NULL AND {alias}.k IS NULL")],
-            _judge_count,
+            self._counted(f"{name} IS NOT NULL AND {alias}.k IS NULL"),
             [(self.table, column.parts[0]), (table, target.parts[0])],
             f"LEFT JOIN {self.syntax.aliased(keys, alias)} ON {name} = {alias}.k",
         )
@@ -94,6 +94,19 @@ class Scan:
             reads.setdefault(table, set()).add(column)
         source = f"FROM {self._source(self.table, ALIAS)}"
         return Query("\n".join([f"SELECT {selected}", source, *joins]), reads)
+
+    def _counting(
+        self,
+        rule: QualityRule,
+        failing: str,
+        reads: Sequence[tuple[TablePath, str]],
+        join: str = "",
+    ) -> Check:
+        """Build the check of a rule that rows fail one by one. `failing` counts those."""
+        if rule.tolerance is None:
+            return Check(rule, [failing], _judge_count, reads, join)
+        judge = partial(_judge_within, rule.tolerance)
+        return Check(rule, [failing, self.syntax.count("*")], judge, reads, join)
 
     def _source(self, table: TablePath, alias: str) -> str:
         return self.syntax.aliased(self.syntax.table(table), alias)
@@ -163,6 +176,15 @@ def _is_padded(column: Column) -> bool:
 def _judge_count(values: Row) -> Verdict:
     count = int(values[0] or 0)
     return Verdict(QualityStatus.FAILED if count else QualityStatus.PASSED, count)
+
+
+def _judge_within(tolerance: Tolerance, values: Row) -> Verdict:
+    failed, total = (int(value or 0) for value in values)
+    is_within = tolerance.allows(failed, total)
+    side = "within" if is_within else "over"
+    detail = f"{failed:,} of {total:,} rows failed, which is {side} the tolerance."
+    status = QualityStatus.PASSED if is_within else QualityStatus.FAILED
+    return Verdict(status, failed, None, detail if failed else None)
 
 
 def _judge_size(rule: RowCountRule, values: Row) -> Verdict:

@@ -50,7 +50,7 @@ class Evaluation:
 
     async def run(self, urn: str, rules: Sequence[QualityRule]) -> None:
         await self.store.catch_up()
-        table, columns = await self._table(urn)
+        table, columns = await current_table(self.access, self.who, urn)
         route = self.access.reads.route(self.who, table)
         reader = route.engine.client.reader
         scan = Scan(reader.syntax, route.path(table), columns, datetime.now(UTC))
@@ -68,21 +68,13 @@ class Evaluation:
         if readings:
             await self._measure(reader, scan, list(readings))
 
-    async def _table(self, urn: str) -> tuple[Table, list[Column]]:
-        table = unwrap((await self.access.lookup.by_urns(self.who, [urn], recheck=True))[urn])
-        if not isinstance(table, Table):
-            raise NotFound("Whoever it ran as does not see a table that it reads.")
-        await self.access.capabilities.require(self.who, table, Capability.READ_QUALITY)
-        # The engine is asked again, since a column's type may have changed.
-        return table, await self.access.tree.columns_of(self.who, table, max_age=0)
-
     async def _check(
         self, scan: Scan, table: Table, rule: QualityRule
     ) -> tuple[Check, ColumnsRead]:
         """Validate a rule again, since the table may have changed, and build its check."""
         if not isinstance(rule, ReferencesRule):
             return scan.check(checked_rule(rule, scan.columns, ())), _reading(table, scan, rule)
-        other, columns = await self._table(rule.to.urn or "")
+        other, columns = await current_table(self.access, self.who, rule.to.urn or "")
         require_one_engine(self.access.reads, self.who, table, other)
         checked_rule(rule, scan.columns, columns)
         path = self.access.reads.route(self.who, other).path(other)
@@ -106,6 +98,15 @@ class Evaluation:
                 name, user = check.rule.name, self.who.username
                 is_restricted = name in self._restricted
                 self.verdicts[name] = verdict._replace(ran_as=user, was_restricted=is_restricted)
+
+
+async def current_table(access: Access, who: Caller, urn: str) -> tuple[Table, list[Column]]:
+    """Find a table and its columns. The engine is asked again, since either may have changed."""
+    table = unwrap((await access.lookup.by_urns(who, [urn], recheck=True))[urn])
+    if not isinstance(table, Table):
+        raise NotFound("Whoever it ran as does not see a table that it reads.")
+    await access.capabilities.require(who, table, Capability.READ_QUALITY)
+    return table, await access.tree.columns_of(who, table, max_age=0)
 
 
 def _reading(table: Table, scan: Scan, rule: QualityRule) -> ColumnsRead:

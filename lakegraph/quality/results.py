@@ -1,7 +1,7 @@
 """The service that shows stored results to a caller. A status counts only the results they see."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 from typing import Any, NamedTuple
@@ -39,6 +39,7 @@ from lakegraph.store.tree_queries import TABLE_URNS
 RUNS: Order[QualityRun] = Order(
     "quality runs", lambda run: (-microseconds(run.started_at), run.token), (int, str)
 )
+STRANDED = "Its column, or the table that it refers to, is gone."
 
 
 class _Shown(NamedTuple):
@@ -89,7 +90,7 @@ class ResultService:
             current = [max(pair, key=_preference) for key, pair in of_rules.items() if key in keys]
             current += [each for each in latest if each.row.source]
             stranded = [
-                QualityResult(rule.name, rule.severity, QualityStatus.ERRORED, None, None)
+                QualityResult(rule.name, rule.severity, QualityStatus.ERRORED, None, STRANDED)
                 for rule, *_ in config.rules
                 if rule.name in config.stranded
             ]
@@ -195,7 +196,8 @@ _LATEST_RESULTS = CachedQuery(
 def _result(row: Any, *, has_figures: bool) -> QualityResult:
     severity, status = Severity(row.severity), QualityStatus(row.status)
     failed_rows, detail = (row.failed_rows, row.detail) if has_figures else (None, None)
-    return QualityResult(row.rule_name, severity, status, failed_rows, detail or row.message)
+    message, origin = detail or row.message, (row.source or None, row.ended_at)
+    return QualityResult(row.rule_name, severity, status, failed_rows, message, *origin)
 
 
 def _preference(shown: _Shown) -> tuple[bool, datetime]:
@@ -207,7 +209,7 @@ def _withheld(row: Any) -> QualityResult:
         why = "It ran as someone with masks or row filters, so it does not speak for the table."
     else:
         why = "You cannot read these values, or not without a mask or a row filter."
-    return QualityResult(row.rule_name, Severity(row.severity), QualityStatus.WITHHELD, None, why)
+    return replace(_result(row, has_figures=False), status=QualityStatus.WITHHELD, message=why)
 
 
 def _runs(table: Table, shown: Sequence[_Shown]) -> Iterator[QualityRun]:

@@ -20,7 +20,6 @@ from lakegraph.model.errors import (
     Forbidden,
     NotFound,
     Outcome,
-    Unsupported,
     attempt,
     unwrap,
 )
@@ -38,14 +37,14 @@ from lakegraph.model.quality import (
 from lakegraph.model.text import label
 from lakegraph.model.urn import Ref
 from lakegraph.quality.evaluation import require_one_engine
+from lakegraph.quality.scheduling import require_schedulable
 from lakegraph.quality.stored import Author, AuthoredRule, StoredConfig
-from lakegraph.quality.validation import checked_rule, checked_schedule
+from lakegraph.quality.validation import check_tolerance, checked_rule, checked_schedule
 from lakegraph.store.annotations import ENTITY_ANNOTATIONS
 from lakegraph.store.quality import retire_old_rules
 from lakegraph.store.store import Store
 from lakegraph.store.tables import quality_configs
 from lakegraph.store.transaction import Transaction
-from lakegraph.topology.engines import ConfiguredEngine
 
 
 class ShownConfig(NamedTuple):
@@ -140,6 +139,7 @@ class QualityService:
             name = label(rule.name, ["input", "rules", index, "name"])
             if name in checked:
                 raise BadInput(f"Two rules are called {name!r}.", ["input", "rules", index, "name"])
+            check_tolerance(rule, ["input", "rules", index, "tolerance"])
             try:
                 referenced: Sequence[Column] = ()
                 if isinstance(rule, ReferencesRule):
@@ -161,14 +161,6 @@ class QualityService:
         await self._access.capabilities.require(caller, target, Capability.READ_QUALITY)
         assert isinstance(target, Table)
         return target
-
-
-def require_schedulable(engine: ConfiguredEngine) -> None:
-    if not (engine.config.settings.acts_for_absent_users or engine.config.options.quality_user):
-        raise Unsupported(
-            f"The engine {engine.name} cannot run rules on a schedule: "
-            "it neither impersonates their authors nor has a quality_user."
-        )
 
 
 def _expect(draft: QualityDraft, version: int) -> None:

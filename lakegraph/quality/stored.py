@@ -15,7 +15,14 @@ from lakegraph.access.rules import ColumnReference, RuleReferences
 from lakegraph.model.annotations import Attribute
 from lakegraph.model.caller import Caller
 from lakegraph.model.paths import split_name
-from lakegraph.model.quality import RULE_TYPES, QualityRule, ReferencesRule, Severity, columns_of
+from lakegraph.model.quality import (
+    RULE_TYPES,
+    QualityRule,
+    ReferencesRule,
+    Severity,
+    Tolerance,
+    columns_of,
+)
 from lakegraph.model.urn import Ref
 from lakegraph.store.annotation_rows import Annotation, AnnotationTarget
 from lakegraph.store.annotations import read_annotations
@@ -43,6 +50,9 @@ class AuthoredRule(NamedTuple):
     @property
     def definition(self) -> dict[str, Any]:
         fields = {"check": self.rule.check, **asdict(self.rule)}
+        if self.rule.tolerance is None:
+            # Its key is then what it was before rules had tolerances, and its results stay current.
+            del fields["tolerance"]
         return fields | ({"to": fields["to"]["urn"]} if "to" in fields else {})
 
     @property
@@ -122,6 +132,8 @@ def _rule_from_json(stored: dict[str, Any]) -> AuthoredRule:
     fields: dict[str, Any] = stored | {"severity": Severity(stored["severity"])}
     if "to" in fields:
         fields["to"] = Ref(urn=fields["to"])
+    if "tolerance" in fields:
+        fields["tolerance"] = Tolerance(**fields["tolerance"])
     rule_type, (username, roles, groups) = RULE_TYPES[fields.pop("check")], fields.pop("author")
     author, first_named = Author(username, (*roles,), (*groups,)), fields.pop("first_named", None)
     return AuthoredRule(rule_type(**fields), author, first_named)

@@ -9,7 +9,7 @@ from cronsim import CronSim, CronSimError
 from pydantic_core import SchemaError, SchemaValidator, core_schema
 
 from lakegraph.model.entities import Column
-from lakegraph.model.errors import BadInput
+from lakegraph.model.errors import BadInput, InputPath
 from lakegraph.model.quality import (
     AcceptedValuesRule,
     ColumnRule,
@@ -22,11 +22,10 @@ from lakegraph.model.quality import (
     UniqueRule,
 )
 from lakegraph.sql.literals import HAS_LITERALS, ORDERED, named_column, require_type, typed_value
-from lakegraph.sql.types import Family, family_of
+from lakegraph.sql.types import NUMBERS, Family, family_of
 
 MAX_REGEX_CHARACTERS = 1_000
 MAX_ACCEPTED_VALUES = 1_000
-NUMBERS = frozenset({Family.INTEGER, Family.DECIMAL, Family.FLOAT})
 
 
 def checked_schedule(schedule: str) -> str:
@@ -39,6 +38,17 @@ def checked_schedule(schedule: str) -> str:
         message = f"{schedule!r} is not a cron line: {cause}."
         raise BadInput(message, ["input", "schedule"]) from None
     return " ".join(schedule.split())
+
+
+def check_tolerance(rule: QualityRule, at: InputPath) -> None:
+    if (tolerance := rule.tolerance) is None:
+        return
+    if isinstance(rule, FreshnessRule | RowCountRule):
+        raise BadInput(f"`{rule.check}` counts no failing rows, so it takes no tolerance.", at)
+    if tolerance.rows is not None and tolerance.rows < 0:
+        raise BadInput("`rows` cannot be below 0.", [*at, "rows"])
+    if tolerance.percent is not None and not 0 <= tolerance.percent < 100:
+        raise BadInput("`percent` must be at least 0, and below 100.", [*at, "percent"])
 
 
 def checked_rule(

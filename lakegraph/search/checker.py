@@ -11,6 +11,7 @@ from lakegraph.access.access import Access
 from lakegraph.access.documents import Candidates, VisibleTree
 from lakegraph.access.granted_columns import GrantedTables
 from lakegraph.access.partial import PartialList
+from lakegraph.model.batches import grouped_pairs
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Column, Dataset, Entity, Table, with_members
 from lakegraph.model.errors import BrokenTable, Forbidden, LakegraphError, Outcome
@@ -90,6 +91,8 @@ class Checker:
         self._by_grants = self._granted.ids - self._state.unreadable
         # The tables whose quality results were read, and those of them that pass.
         self._rated, self._passing = BitMap(), BitMap()
+        # The summaries that were read in full. None is a document that has no result to show.
+        self._summaries: dict[int, tuple[Table, QualitySummary] | None] = {}
 
     async def entities(self, documents: Collection[int]) -> dict[int, Entity]:
         """Find the entities of those documents that the caller sees."""
@@ -154,6 +157,10 @@ class Checker:
                         unchecked -= exact
                         matching = await self.matching(unchecked, tier.column)
                         tier.documents -= unchecked - FrozenBitMap(matching)
+                    elif tier.statuses:
+                        by_status = await self.by_quality(unchecked)
+                        wanted = union(by_status.get(s, NO_DOCUMENTS) for s in tier.statuses)
+                        tier.documents -= unchecked - wanted
                     else:
                         tier.documents -= unchecked - await self._passing_quality(unchecked)
                 unplaced -= tier.documents
@@ -218,6 +225,28 @@ class Checker:
         return {
             value: (ids & exact) | found.get(value, NO_DOCUMENTS) for value, ids in postings.items()
         }
+
+    async def quality_summaries(
+        self, documents: Documents
+    ) -> dict[int, tuple[Table, QualitySummary]]:
+        """Read the summaries of those documents that have results which the caller sees."""
+        new = [each for each in documents if each not in self._summaries]
+        entities = await self.entities(new)
+        if tables := {id_: each for id_, each in entities.items() if isinstance(each, Table)}:
+            outcomes = await self._results.summaries(self._caller, list(tables.values()))
+            by_document = dict(zip(tables, outcomes, strict=True))
+            broken = {d: e for d, e in by_document.items() if isinstance(e, BrokenTable)}
+            self._partial_list.warn_of_columns({tables[d]: e for d, e in broken.items()})
+            others = {d: each for d, each in by_document.items() if d not in broken}
+            read = await self._partial_list.drop_undecided(others)
+            self._summaries |= {d: (tables[d], each) for d, each in read.items() if each.latest}
+        return {d: found for d in documents if (found := self._summaries.setdefault(d, None))}
+
+    async def by_quality(self, documents: Documents) -> Postings:
+        """Divide documents by the status of their quality summary. Those with none are left out."""
+        summaries = (await self.quality_summaries(documents)).items()
+        by_status = grouped_pairs((str(summary.status), id_) for id_, (_, summary) in summaries)
+        return {status: FrozenBitMap(ids) for status, ids in by_status.items()}
 
     def _decided(self, postings: Sequence[ColumnPostings]) -> tuple[Documents, Documents]:
         """Find the documents that surely match in a visible column, and those that may."""

@@ -54,7 +54,7 @@ class Filters:
     async def apply(
         self, documents: Documents, wanted: SearchFilter, within: Catalog | Schema | None
     ) -> Documents:
-        """Apply all of the filter but its tags and terms, which `label_factors` is for."""
+        """Apply all of the filter but its tags, terms and quality, which are factors."""
         for field, values in self._choices(wanted).items():
             if values:
                 options = self._options(field, documents)
@@ -98,12 +98,23 @@ class Filters:
             labels += column_labels
         return factors, labels
 
+    def quality_factors(self, wanted: SearchFilter) -> list[Factor]:
+        """Make a required factor of the filter's quality statuses, if it has any."""
+        if not wanted.quality:
+            return []
+        checked = self._facts.flagged(Flag.CHECKED)
+        tier = Tier(0, checked, needs_check=True, statuses=frozenset(wanted.quality))
+        return [Factor([tier], is_required=True)]
+
     async def facet(
         self, field: FacetField, counted: CountedMatches, limit: int, max_checked: int
     ) -> Facet:
         documents, is_exact = counted
         if field in _LABELS:
             options, is_complete = await self._labels(field, documents, max_checked)
+            is_exact &= is_complete
+        elif field is FacetField.QUALITY:
+            options, is_complete = await self._qualities(documents, max_checked)
             is_exact &= is_complete
         else:
             options = self._options(field, documents)
@@ -156,6 +167,16 @@ class Filters:
             checked = union(batch[value] for batch in found) & counted.documents
             options[value] = union([options.get(value, NO_DOCUMENTS), certain[value], checked])
         return self._by_name(options) if key is Key.TERM else options, counted.is_exact
+
+    async def _qualities(self, among: Documents, max_checked: int) -> tuple[Postings, bool]:
+        """Find the documents of each quality status, and whether all of them were counted."""
+
+        async def with_results(batch: Documents) -> Documents:
+            return union((await self._checker.by_quality(batch)).values())
+
+        checked = among & self._facts.flagged(Flag.CHECKED)
+        counted = await first_confirmed(checked, with_results, max_checked)
+        return await self._checker.by_quality(counted.documents), counted.is_exact
 
     def _by_name(self, by_key: Postings) -> Postings:
         defined = self._vocabulary.definitions

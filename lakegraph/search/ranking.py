@@ -6,11 +6,12 @@ factors and not on the size of the set.
 """
 
 import heapq
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import NamedTuple
 
+from lakegraph.model.quality import QualityStatus
 from lakegraph.search.fields import ColumnMatch
 from lakegraph.store.search_index import Documents, union
 
@@ -33,6 +34,8 @@ class Tier:
     column: ColumnMatch | None = None
     # Each document must be checked: for that column or, with none, for its quality results.
     needs_check: bool = False
+    # For a filter by quality. Without it, a check of quality asks no engine and wants a pass.
+    statuses: Collection[QualityStatus] = ()
 
 
 class Factor:

@@ -14,10 +14,11 @@ from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 from lakegraph.access.access import Access
 from lakegraph.access.documents import Candidates
 from lakegraph.model.caller import Caller
-from lakegraph.model.entities import PROCESS_KINDS, Catalog, EntityKind, Schema
+from lakegraph.model.entities import PROCESS_KINDS, Catalog, EntityKind, Schema, Table
 from lakegraph.model.errors import BadInput
 from lakegraph.model.limits import Limits
-from lakegraph.model.paging import PageRequest, PartialPage, check_size
+from lakegraph.model.paging import ListWarning, PageRequest, PartialPage, check_size
+from lakegraph.model.quality import QualityStatus, QualitySummary
 from lakegraph.model.search import (
     CurationGap,
     Facet,
@@ -44,6 +45,8 @@ MAX_COUNTED = 1_000
 MAX_COUNTED_TABLES = 50
 WHOLE_NAME_POINTS = 15
 QUALIFIED_NAME_POINTS = 150
+# Quality can cost engine calls, so it is counted only when it is named.
+USUAL_FACETS = [field for field in FacetField if field is not FacetField.QUALITY]
 _RANK = struct.Struct("!iI")
 
 
@@ -72,7 +75,7 @@ class SearchCounts:
     async def facets(self, fields: Sequence[FacetField] | None, first: int) -> list[Facet]:
         check_size(first, self.limits)
         counted, facet = await self.matches.counted(), self.index.filters.facet
-        wanted = dict.fromkeys(FacetField if fields is None else fields)
+        wanted = dict.fromkeys(USUAL_FACETS if fields is None else fields)
         most = self.matches.limits.checked
         facets = [await facet(field, counted, first, most) for field in wanted]
         is_partial = bool(self.index.partial_list.warnings)
@@ -115,6 +118,25 @@ class SearchService:
         hits = await counts.matches.hits(ranks, ())
         return [Suggestion(hit.entity.qualified_name, hit.entity) for hit in hits]
 
+    async def quality_summaries(
+        self, caller: Caller, wanted: SearchFilter
+    ) -> tuple[dict[Table, QualitySummary], list[ListWarning]]:
+        """Read the summary of each table that passes the filter and has results for the caller."""
+        if wanted.kinds and EntityKind.DATASET not in wanted.kinds:
+            raise BadInput("Only a DATASET has quality results.", ["tables", "kinds"])
+        statuses = wanted.quality or list(QualityStatus)
+        wanted = replace(wanted, kinds=[EntityKind.DATASET], quality=statuses)
+        try:
+            counts = await self._match(caller, "", wanted, _Purpose.REPORT)
+        except BadInput as error:
+            raise BadInput(error.message, ["tables", *error.at[1:]], error.candidates) from None
+        documents, is_exact = await counts.matches.counted()
+        if not is_exact:
+            raise self._limits.exceeded("search_checks", "The number of tables with results")
+        summaries = await counts.index.checker.quality_summaries(documents)
+        counts.index.partial_list.raise_if_unavailable(summaries)
+        return dict(summaries.values()), counts.index.partial_list.warnings
+
     async def _page(
         self,
         caller: Caller,
@@ -156,13 +178,14 @@ class SearchService:
         unreadable = {t: error for t, error in index.unreadable.items() if t.row_id in selected}
         index.partial_list.warn_of_columns(unreadable)
         factors, labels = index.filters.label_factors(wanted)
+        factors += index.filters.quality_factors(wanted)
         if has_text := bool(text.strip()):
             is_being_typed = purpose is _Purpose.SUGGESTIONS
             factors += await self._text_factors(index, text, is_being_typed)
         factors += signals(index.facts, caller, index.today)
         candidates = Candidates(selected & certain, selected & uncertain)
         # A listing by filter is worth counting in full. Someone who is browsing wants it soon.
-        is_browsing = has_text or (has_jobs and not has_labels)
+        is_browsing = has_text or (has_jobs and not has_labels and not wanted.quality)
         max_checked = self._limits.search_checks
         max_checked = min(max_checked, MAX_COUNTED) if is_browsing else max_checked
         is_costly = is_browsing and not index.checker.listing.is_small

@@ -13,7 +13,14 @@ from lakegraph.search.facts import IndexFacts
 from lakegraph.search.ranking import Factor, Tier
 from lakegraph.store.column_types import among
 from lakegraph.store.search_index import NO_DOCUMENTS, Documents, Flag, Key, union
-from lakegraph.store.tables import edge_facts, entities, entity_names, quality_results, reads
+from lakegraph.store.tables import (
+    edge_facts,
+    entities,
+    entity_names,
+    quality_configs,
+    quality_results,
+    reads,
+)
 
 USAGE_DAYS = 30
 # Where each level of use begins, in queries. A reader counts for several.
@@ -25,7 +32,7 @@ LEVEL_DAYS = 7
 POINTS_PER_WORD = -3
 
 _E, _NAME_ID, _R = entities.c, entity_names.c.name_id, reads.c
-# For each name of some datasets: its last write, its last read, and whether it has been checked.
+# For each name of some datasets: its last write, its last read, and whether it has rules or checks.
 _READ_ACTIVITY = (
     select(
         *(_E.workspace, _E.urn, _E.id),
@@ -33,7 +40,8 @@ _READ_ACTIVITY = (
         .where(edge_facts.c.to_id == _NAME_ID)
         .scalar_subquery(),
         select(func.max(_R.at)).where(_R.name_id == _NAME_ID).scalar_subquery(),
-        exists().where(quality_results.c.name_id == _NAME_ID, quality_results.c.is_latest),
+        exists().where(quality_results.c.name_id == _NAME_ID, quality_results.c.is_latest)
+        | exists().where(quality_configs.c.name_id == _NAME_ID),
     )
     .select_from(entities.join(entity_names))
     .where(among(_E.urn))

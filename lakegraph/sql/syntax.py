@@ -48,6 +48,9 @@ class Syntax:
     A method raises `Unsupported` if the engine has no SQL with the same meaning.
     """
 
+    # Whether the engine runs the statement of a column profile.
+    can_profile = False
+
     def identifier(self, *parts: str) -> str:
         return identifier(*parts)
 
@@ -104,6 +107,14 @@ class Syntax:
     def unpadded(self, expression: str) -> str:
         """Strip the trailing spaces from text. `expression` is a result of `compared`."""
         return f"rtrim(CAST({expression} AS varchar), ' ')"
+
+    def digest(self, expression: str) -> str:
+        """Hash a text, to a short text."""
+        return f"md5({expression})"
+
+    def materialized(self, name: str, query: str) -> str:
+        """Name a query in a WITH clause, so that it runs once even inside a nested loop."""
+        return f"{name} AS (\n{query})"
 
     def count(self, argument: str) -> str:
         return f"count({argument})"

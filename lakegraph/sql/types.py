@@ -46,6 +46,7 @@ class Family(StrEnum):
     UNKNOWN = "unknown"
 
 
+NUMBERS = frozenset({Family.INTEGER, Family.DECIMAL, Family.FLOAT})
 INTEGER_BITS = {
     **dict.fromkeys(["tinyint", "byte"], 8),
     **dict.fromkeys(["smallint", "short"], 16),

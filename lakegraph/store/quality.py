@@ -3,12 +3,19 @@
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import Select, Table, select
 
 from lakegraph.model.batches import grouped
 from lakegraph.store.column_types import among
 from lakegraph.store.snapshot import IS_LISTED
-from lakegraph.store.tables import entities, entity_names, quality_results, quality_runs, relations
+from lakegraph.store.tables import (
+    entities,
+    entity_names,
+    profiles,
+    quality_results,
+    quality_runs,
+    relations,
+)
 from lakegraph.store.transaction import Transaction
 
 RUN, RESULT = quality_runs.c, quality_results.c
@@ -24,6 +31,13 @@ RESULTS = (
     .where(among(entities.c.urn))
     .order_by(RESULT.id)
 )
+
+
+def of_tables(rows: Table, workspace: str, urns: Collection[str]) -> Select[Any]:
+    """Select the URN of each row that is stored under any name of these tables."""
+    query = select(entities.c.urn).select_from(entities.join(entity_names))
+    query = query.join(rows, rows.c.name_id == entity_names.c.name_id)
+    return query.where(entities.c.workspace == workspace, among(entities.c.urn, urns))
 
 
 def update_latest_results(tx: Transaction, run_id: int, kept: int, *, has_all_checks: bool) -> None:
@@ -59,12 +73,16 @@ def retire_old_rules(tx: Transaction, workspace: str, urn: str, keys: Collection
 
 
 def retire_dropped(tx: Transaction, urns: Collection[str]) -> None:
-    """Unmark dropped tables' latest results, which say nothing of a new table of that name."""
+    """Unmark dropped tables' latest results, and delete their profiles.
+
+    Neither says anything of a new table of that name.
+    """
     is_listed = select(relations.c.id).where(relations.c.urn == entities.c.urn, IS_LISTED).exists()
     names = select(entity_names.c.name_id).join(entities)
     names = names.where(among(entities.c.urn, urns), ~is_listed)
     latest = tx.db.scalars(select(RESULT.id).where(RESULT.name_id.in_(names), RESULT.is_latest))
     tx.update(quality_results, {id_: {"is_latest": False} for id_ in latest})
+    tx.delete_where(profiles, profiles.c.name_id.in_(names))
 
 
 def _mark_latest(tx: Transaction, competing: Sequence[Any]) -> None:

@@ -85,6 +85,11 @@ def _reads(tx: Transaction, written: Difference) -> None:
     tx.stale.activity |= Difference(written.added, doubled, written.removed).values("name_id")
 
 
+def _quality_configs(tx: Transaction, written: Difference) -> None:
+    """Search knows which tables have rules, since one that never ran errs once its column goes."""
+    tx.stale.activity.update(config["name_id"] for config in written.added)
+
+
 def _quality_results(tx: Transaction, written: Difference) -> None:
     results = written.affecting("is_latest").rows()
     _latest_results_changed(tx, {result["name_id"] for result in results if result["is_latest"]})
@@ -197,6 +202,7 @@ WRITE_RULES: Mapping[Table, WriteRule] = {
         ignores={"intervals", "last_seen_at"},
     ),
     tables.reads: WriteRule(queue=_reads, reads=["name_id", "query_count"]),
+    tables.quality_configs: WriteRule(queue=_quality_configs, ignores={"due_at", "is_exported"}),
     tables.quality_runs: WriteRule(queue=_quality_runs, reads=["name_id"], ignores={"is_exported"}),
     tables.quality_results: WriteRule(queue=_quality_results, reads=["name_id", "is_latest"]),
     tables.annotations: WriteRule(queue=_annotations, reads=["name_id"]),
@@ -220,7 +226,8 @@ WRITE_RULES: Mapping[Table, WriteRule] = {
         *(tables.installation, tables.revisions, tables.commits, tables.touches, tables.leases),
         *(tables.cancellations, tables.sightings, tables.tag_syncs, tables.dropped_columns),
         *(tables.workspace_values, tables.audit_entries, tables.recent_views, tables.changes),
-        *(tables.notices, tables.deliveries, tables.access_requests, tables.quality_configs),
+        *(tables.notices, tables.deliveries, tables.access_requests),
+        *(tables.profiles, tables.profile_schedules),
         *(tables.names, tables.known_urns, tables.alias_claims, tables.separations),
         *(tables.job_parents, tables.run_horizons, tables.drops, tables.writes),
         *(tables.run_lanes, tables.kept_inputs, tables.suppressions, tables.untraced_statements),

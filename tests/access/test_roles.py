@@ -171,6 +171,7 @@ def test_every_field_with_a_resolver_declares_its_guard():
         **dict.fromkeys(LINEAGE_EDITS, "EDIT_LINEAGE"),
         **dict.fromkeys([*FOR_ADMINS, *CONNECTION_INPUTS], Guard.ADMIN),
         "runQualityRules": "EDIT_QUALITY",
+        **dict.fromkeys(["runProfile", "setProfileSchedule"], "EDIT_QUALITY"),
         **dict.fromkeys(["confirmOwnership", "sendChangeNotice"], "EDIT_METADATA"),
         **dict.fromkeys(["moveMetadata", "rejectRename"], "EDIT_METADATA"),
         "setCertification": "CERTIFY",

@@ -9,6 +9,8 @@ from lakegraph.sql.types import Family, family_of
 
 
 class LakeSyntax(Syntax):
+    can_profile = True
+
     def table(self, path: TablePath) -> str:
         return identifier(qualified_name(path[1:]))
 

@@ -13,6 +13,8 @@ _NAMES_ITS_READER = "current_user|current_role|session_user|current_setting|pg_h
 
 
 class PostgresqlSyntax(DatabaseSyntax):
+    can_profile = True
+
     def literal(self, text: str) -> str:
         # An escape string means the same whatever `standard_conforming_strings` is.
         return "E" * ("\\" in text) + super().literal(text.replace("\\", "\\\\"))
@@ -64,6 +66,9 @@ class PostgresqlSyntax(DatabaseSyntax):
 
     def as_double(self, expression: str) -> str:
         return f"CAST({expression} AS double precision)"
+
+    def materialized(self, name: str, query: str) -> str:
+        return f"{name} AS MATERIALIZED (\n{query})"
 
     def double(self, number: float) -> str:
         return self.as_double(f"'{number!r}'")

@@ -20,6 +20,11 @@ _UNCUT = 2**30
 
 
 class TrinoSyntax(Syntax):
+    can_profile = True
+
+    def digest(self, expression: str) -> str:
+        return f"to_hex(md5(to_utf8({expression})))"
+
     def shown(self, expression: str, data_type: str, characters: int) -> str:
         """Show rows, arrays and maps as JSON, and binary values as hex."""
         if base_name(data_type) == "varbinary":

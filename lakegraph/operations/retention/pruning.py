@@ -14,6 +14,7 @@ from sqlalchemy import Connection, Select, Table, exists, false, func, select
 
 from lakegraph.model.batches import batched
 from lakegraph.model.errors import Conflict
+from lakegraph.model.profiles import ProfileStatus
 from lakegraph.operations.retention.runs import delete_runs, histories_with_old_runs, plan_pruning
 from lakegraph.operations.retention.settings import RetentionSettings
 from lakegraph.store.column_types import among
@@ -26,6 +27,7 @@ from lakegraph.store.tables import (
     deliveries,
     notices,
     observed_days,
+    profiles,
     quality_runs,
     query_shapes,
     reads,
@@ -53,6 +55,15 @@ log = logging.getLogger(__name__)
 
 def _old_quality_runs(cutoff: datetime) -> Select[Any]:
     return select(RUN.id).where(RUN.ended_at <= cutoff, ~_HOLDS_A_LATEST)
+
+
+def _old_profiles(cutoff: datetime) -> Select[Any]:
+    """Select old profiles. A table keeps the latest completed one of each user."""
+    p, later = profiles.c, profiles.alias().c
+    is_alike = (later.name_id == p.name_id) & (later.ran_as == p.ran_as)
+    is_replaced = exists().where(is_alike, later.status == p.status, later.id > p.id)
+    has_failed = p.status == ProfileStatus.ERRORED
+    return select(p.id).where(p.ended_at <= cutoff, is_replaced | has_failed)
 
 
 def _old_reads(cutoff: datetime) -> Select[Any]:
@@ -131,6 +142,7 @@ class Pruner:
                     yield "runs", partial(delete_runs, plan=plan)
         for what, table, select_old, days in (
             ("quality runs", quality_runs, _old_quality_runs, settings.quality_days),
+            ("profiles", profiles, _old_profiles, settings.quality_days),
             ("reads", reads, _old_reads, settings.usage_days),
             ("query shapes", query_shapes, _unread_shapes, settings.usage_days),
             ("query ids", counted_queries, _old_query_ids, settings.usage_days),

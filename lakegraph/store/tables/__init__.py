@@ -4,5 +4,6 @@
 from lakegraph.store.tables.base import *
 from lakegraph.store.tables.derived import *
 from lakegraph.store.tables.facts import *
+from lakegraph.store.tables.profiling import *
 from lakegraph.store.tables.system import *
 from lakegraph.store.tables.workspace import *

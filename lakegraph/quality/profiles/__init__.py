@@ -1,0 +1,1 @@
+"""Column profiles: measuring them, storing them, and deciding who is shown them."""
