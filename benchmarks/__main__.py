@@ -8,7 +8,7 @@ from importlib import import_module
 from benchmarks.servers import STATE
 
 USUAL = ("commands", "mix", "operations", "rentgen", "history", "strain", "sources", "uploads")
-USUAL += ("trino", "listener", "repairs", "leaks", "declared", "demo")
+USUAL += ("trino", "listener", "repairs", "leaks", "declared", "quality", "demo")
 LARGE = ("replies", "listing", "impact", "check", "latency", "search", "ingest", "crowd", "soak")
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")

@@ -18,7 +18,11 @@ if TYPE_CHECKING:
 VALUE = "As a preview shows it. Text beyond 200 characters is cut, and ends in `…`."
 COLUMNS = "As in `Column.path`. Null is every top-level column."
 SAMPLE = "Each row is read with this chance, in percent. Null is every row."
-MAX_ROWS = "The most rows to read. Null is the largest power of ten that the limits allow."
+FIRST_ROWS = (
+    "Of a table with more than `maxRows`, takes the first rows that the engine gives. That saves "
+    "scanning it, and they may not be typical."
+)
+MAX_ROWS = "The most rows to measure. Null is the largest power of ten that the limits allow."
 
 publish(
     ProfileStatus,
@@ -91,13 +95,14 @@ class TableProfile:
     started_at: datetime = described("When it was started.")
     ended_at: datetime | None = described("Null while it runs.")
     row_count: BigInt | None = described(
-        "How many rows were read. That is the whole table unless it is sampled or `truncated`."
+        "How many rows were measured. That is the whole table unless it is sampled or `truncated`."
     )
     sample_percent: float | None = described(SAMPLE)
     truncated: bool = described(
-        "It stopped at its limit of rows. Its figures are then about the first rows that the "
-        "engine gave, which may not be typical."
+        "It reached `maxRows`, so its figures are about a random sample of that many rows or, with "
+        "`firstRows`, about the first ones."
     )
+    first_rows: bool = described(FIRST_ROWS)
     columns: list[ColumnProfile] | None = batched_field(
         ColumnsByProfileLoader,
         needs=Guard.VISIBLE,
@@ -114,3 +119,4 @@ class ProfileSchedule:
     columns: list[str] | None = described(f"Those that you see. {COLUMNS}")
     sample_percent: float | None = described(SAMPLE)
     max_rows: BigInt | None = described(MAX_ROWS)
+    first_rows: bool = described(FIRST_ROWS)

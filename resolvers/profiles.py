@@ -7,7 +7,7 @@ from lakegraph.model.capability import Capability
 from resolvers.catalog import Table
 from resolvers.context import Info
 from resolvers.fields import Input, described, mutation, optional
-from resolvers.profile_types import COLUMNS, MAX_ROWS, SAMPLE, TableProfile
+from resolvers.profile_types import COLUMNS, FIRST_ROWS, MAX_ROWS, SAMPLE, TableProfile
 from resolvers.refs import RefInput
 from resolvers.scalars import BigInt
 
@@ -18,9 +18,12 @@ class RunProfileInput:
     columns: list[str] | None = optional(COLUMNS)
     sample_percent: float | None = optional(SAMPLE)
     max_rows: BigInt | None = optional(MAX_ROWS)
+    first_rows: bool = described(FIRST_ROWS, default=False)
 
     def to_options(self) -> profiles.ProfileOptions:
-        return profiles.ProfileOptions(self.columns, self.sample_percent, self.max_rows)
+        return profiles.ProfileOptions(
+            self.columns, self.sample_percent, self.max_rows, self.first_rows
+        )
 
 
 @strawberry.input(description="When to profile a table, and what to read then.")

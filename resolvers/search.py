@@ -103,9 +103,7 @@ class Facet:
 
 
 def _facet_arguments(
-    fields: Annotated[
-        list[FacetField] | None, argument("Left out: all but QUALITY.")
-    ] = None,
+    fields: Annotated[list[FacetField] | None, argument("Left out: all but QUALITY.")] = None,
     first: Annotated[int | None, argument("How many values of each, at most.")] = FACET_VALUES,
 ) -> tuple[tuple[FacetField, ...] | None, int]:
     return None if fields is None else tuple(fields), FACET_VALUES if first is None else first

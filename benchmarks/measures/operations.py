@@ -50,6 +50,7 @@ USERS_QUERIES = {
     "search, blank": f'search(text: "") {{ totalCount nodes {{ entity {{ {_ENTITY} }} }} }}',
     "suggestions": 'suggestions(text: "cust") { text }',
     "curationReport": f"curationReport(gap: UNOWNED, first: 50) {_page('entity { urn }')}",
+    "qualityResults": f"qualityResults(first: 50) {_page('result { status }')}",
     "tags": f"tags {_page('name')}",
     "owners": f"owners {_page('name')}",
     "glossaryTerms": f"glossaryTerms {_page('name')}",

@@ -39,7 +39,7 @@ class Limits(Settings):
     pending_quality_runs: PositiveInt = 20
     kept_quality_runs: PositiveInt = 100
     profile_columns: PositiveInt = 200
-    profile_values: PositiveInt = 20_000_000
+    profile_values: PositiveInt = 2_000_000
     kept_profiles: PositiveInt = 30
     event_request_bytes: PositiveInt = 32 * MIB
     batch_events: PositiveInt = 100_000

@@ -22,6 +22,8 @@ class ProfileOptions(NamedTuple):
     columns: Sequence[str] | None = None
     sample_percent: float | None = None
     max_rows: int | None = None
+    # Past `max_rows`, take the first rows and not random ones.
+    first_rows: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,6 +91,7 @@ class TableProfile:
     row_count: int | None
     sample_percent: float | None
     truncated: bool
+    first_rows: bool
     # The columns that the caller is shown, by their position in the stored statistics.
     shown: Sequence[tuple[int, Column]]
 
@@ -103,3 +106,4 @@ class ProfileSchedule:
     columns: Sequence[str] | None
     sample_percent: float | None
     max_rows: int | None
+    first_rows: bool

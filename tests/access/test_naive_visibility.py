@@ -14,8 +14,10 @@ from tests.harness.events import arrows, label
 from tests.harness.gateway import Client, names
 from tests.harness.lakehouse import create_table, urn
 from tests.harness.leaks import leak_report, pairs
+from tests.harness.profiles import profile, quality_facet, quality_results, run_profile, statuses
 from tests.harness.renames import left_behind
 from tests.harness.stores import stores_in_turn
+from tests.tables.asking import run_rules
 
 SEEDS = range(int(os.environ.get("VISIBILITY_SEEDS", "4")))
 TREE = """{ catalogs { nodes { schemas { nodes { qualifiedName tables { nodes { qualifiedName
@@ -238,6 +240,33 @@ def test_expressions_and_calls_name_only_what_the_caller_sees(launch, new_store,
         shown = {each["expression"] for edge in edges for each in edge["columns"] or ()}
         assert shown - {None} == world.expressions(seen)
         hidden = world.words_hidden_from(user) if user in USERS else ()
+        assert [word for word in hidden if word in json.dumps(client.replies)] == []
+
+
+@stores_in_turn("seed", SEEDS[:2])
+def test_profiles_and_quality_lists_have_only_what_the_caller_sees(
+    launch, new_store, tmp_path, seed
+):
+    world = World(seed)
+    engines = {"lake": engine_of(world, tmp_path / "lake")}
+    gateway = launch(store={"url": new_store()}, engines=engines)
+    tables = world.tables[:4]
+    checked = {table: world.columns[table][1] for table in tables}
+    for table, column in checked.items():
+        run_rules(gateway.admin, f"lake.{table}", **{column: {"notNull": {"column": column}}})
+        run_profile(gateway.admin, f"lake.{table}")
+
+    for user in USERS:
+        client, seen = Recording(gateway.user(user, groups=())), world.seen_by(user)
+        shown = sorted((t, c, "PASSED") for t, c in checked.items() if f"{t}.{c}" in seen)
+        page = quality_results(client)
+        assert (statuses(page), page["totals"]["tableCount"]) == (shown, len(shown))
+        assert quality_facet(client) == +Counter(PASSED=len(shown))
+        assert sorted(hits(client, "", quality=["PASSED"])) == [table for table, *_ in shown]
+        for table in among(seen, tables):
+            columns = (profile(client, f"lake.{table}") or {"columns": ()})["columns"]
+            assert [*columns] == [c for c in world.columns[table] if f"{table}.{c}" in seen]
+        hidden = world.words_hidden_from(user)
         assert [word for word in hidden if word in json.dumps(client.replies)] == []
 
 

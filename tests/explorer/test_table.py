@@ -8,7 +8,7 @@ from tests.explorer.pages import button, check_accessibility, heading, intercept
 from tests.services.ranger import item
 
 READS = r"\b(preview|history|qualityRuns|runQualityRules|rowCount|createdAt|permissions)\b"
-RULES = """qualityConfig { schedule enabled rules { __typename name severity
+RULES = """qualityConfig { schedule enabled rules { __typename name severity tolerance { rows percent }
     ... on RangeRule { column min max } ... on AcceptedValuesRule { column values }
     ... on UniqueRule { columns } ... on FreshnessRule { maxAgeSeconds }
     ... on RowCountRule { minRows maxRows } ... on PatternRule { regex }
@@ -166,6 +166,7 @@ def test_the_rule_editor_keeps_every_kind_of_rule_and_loses_no_other_persons_sav
         "references": {"column": "id", "to": {"name": "lake.raw.orders"}, "toColumn": "id"},
     }
     rules = [{"name": kind, "check": {kind: check}} for kind, check in checks.items()]
+    rules[0]["tolerance"], rules[1]["tolerance"] = {"rows": 3}, {"percent": 0.5}
     admin.mutate("saveQualityConfig", table, enabled=False, rules=rules, expectedVersion=0)
     before = admin.table(table, RULES)
     page = visit(admin, page_of(admin, table, tab="quality", edit="rules"))

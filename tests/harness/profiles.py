@@ -36,7 +36,7 @@ def ended_profile(client, table, id_):
     def current():
         return (found := profile(client, table, id_))["status"] != "RUNNING" and found
 
-    return eventually(current, 60)
+    return eventually(current, 30)
 
 
 def run_profile(client, table, **options):

@@ -106,7 +106,7 @@ def check_column(found, type_, read, values):
     assert 0 < len(buckets) <= 20 and sum(each["rowCount"] for each in buckets) == len(present)
     if type_ != "bigint":
         assert [each["rowCount"] for each in buckets[:-1]] == [
-            sum(each["lower"] <= value < each["upper"] for value in present)
+            sum(each["lower"] <= float(value) < each["upper"] for value in present)
             for each in buckets[:-1]
         ]
         assert buckets[0]["lower"] == float(present[0])
@@ -126,7 +126,7 @@ def test_every_figure_is_exact_for_each_type(site):
     small = found["columns"]["small"]["histogram"]
     assert [(each["lower"], each["upper"]) for each in small] == [(n, n + 1) for n in range(-3, 5)]
 
-    part = run_profile(admin, table, columns=["WIDE"], maxRows=7)
+    part = run_profile(admin, table, columns=["WIDE"], maxRows=7, firstRows=True)
     assert (part["rowCount"], part["truncated"], list(part["columns"])) == (7, True, ["wide"])
     # Every column is about the same sample: each one's values and nulls add up to its rows.
     sample = run_profile(admin, table, columns=["small", "flag"], samplePercent=50)
@@ -135,6 +135,18 @@ def test_every_figure_is_exact_for_each_type(site):
         each["nullCount"] + sum(value["rowCount"] for value in each["topValues"])
         for each in sample["columns"].values()
     ] == [sample["rowCount"]] * 2
+
+
+def test_a_table_past_the_limit_is_sampled_from_end_to_end(site):
+    digits = f"(VALUES {', '.join(f'({n})' for n in range(200))})"
+    rows = f"SELECT a * 200 + b AS id FROM {digits} AS x (a) CROSS JOIN {digits} AS y (b)"
+    table = site.create("t", f"{rows} ORDER BY id")
+
+    found = run_profile(site.start(), table, maxRows=2_000)
+
+    assert (found["rowCount"], found["truncated"]) == (2_000, True)
+    # Seven standard errors of a uniform sample.
+    assert found["columns"]["id"]["mean"] == pytest.approx(20_000, abs=1_800)
 
 
 def test_extreme_values_long_texts_and_nested_types_give_no_wrong_figure(site):

@@ -7,7 +7,17 @@ import type { ConfigFragment, RuleFragment, Severity } from "../generated/graphq
 import { useColumns } from "../table/Columns";
 import { Button } from "../ui/Button";
 import { Form, Labelled } from "../ui/Form";
-import { checkOf, CHECKS, type Kind, kindOf, type Texts, textsOf } from "./checks";
+import {
+  checkOf,
+  CHECKS,
+  type Kind,
+  kindOf,
+  takesTolerance,
+  type Texts,
+  textsOf,
+  toleranceOf,
+  toleranceText,
+} from "./checks";
 
 graphql(`
   fragment Config on QualityConfig {
@@ -34,6 +44,7 @@ interface Draft {
   severity: Severity;
   kind: Kind;
   texts: Texts;
+  tolerance: string;
   saved?: RuleFragment;
 }
 
@@ -59,6 +70,7 @@ export function RuleEditor({
       key,
       kind: kindOf(saved),
       texts: textsOf(saved),
+      tolerance: toleranceText(saved),
       saved,
     })),
   );
@@ -69,10 +81,11 @@ export function RuleEditor({
 
   async function submit() {
     setSent(drafts);
-    const rules = drafts.map(({ name, severity, kind, texts, saved }) => ({
+    const rules = drafts.map(({ name, severity, kind, texts, tolerance, saved }) => ({
       name,
       severity,
       check: checkOf(kind, texts, saved),
+      tolerance: toleranceOf(kind, tolerance),
     }));
     const input = {
       ref: { urn },
@@ -85,7 +98,10 @@ export function RuleEditor({
   }
   function add() {
     const key = Math.max(-1, ...drafts.map((draft) => draft.key)) + 1;
-    setDrafts([...drafts, { key, name: "", severity: "ERROR", kind: "notNull", texts: {} }]);
+    setDrafts([
+      ...drafts,
+      { key, name: "", severity: "ERROR", kind: "notNull", texts: {}, tolerance: "" },
+    ]);
   }
 
   return (
@@ -198,6 +214,18 @@ function RuleFields({ draft, number, columnList, problem, onChange, onRemove }: 
             </Labelled>
           );
         })}
+        {takesTolerance(draft.kind) && (
+          <Labelled label="Tolerance">
+            <input
+              placeholder="e.g. 10 or 0.5%"
+              pattern="\d+|\d*\.?\d+(e-\d+)?%"
+              title="A number of rows, or a percentage"
+              size={12}
+              value={draft.tolerance}
+              onChange={(event) => onChange({ tolerance: event.target.value.trim() })}
+            />
+          </Labelled>
+        )}
       </div>
       <Labelled label="Severity">
         <select

@@ -1,7 +1,7 @@
 /** Each kind of check: how it reads, and how it goes to a form and back. */
 
 import { graphql } from "../generated";
-import type { QualityCheckInput, RuleFragment } from "../generated/graphql";
+import type { QualityCheckInput, RuleFragment, ToleranceInput } from "../generated/graphql";
 import { counted } from "../ui/format";
 
 graphql(`
@@ -9,6 +9,10 @@ graphql(`
     __typename
     name
     severity
+    tolerance {
+      rows
+      percent
+    }
     ... on NotNullRule {
       column
     }
@@ -131,11 +135,32 @@ export function checkOf(kind: Kind, texts: Texts, saved?: RuleFragment): Quality
   return { [kind]: Object.fromEntries(values) } as QualityCheckInput;
 }
 
+/** Only a check that counts failing rows takes a tolerance. */
+export const takesTolerance = (kind: Kind) => kind !== "freshness" && kind !== "rowCount";
+
+/** A number of rows, or a percentage such as `0.5%`. */
+export function toleranceText({ tolerance }: RuleFragment): string {
+  if (!tolerance) return "";
+  return tolerance.percent === null ? String(tolerance.rows) : `${tolerance.percent}%`;
+}
+
+export function toleranceOf(kind: Kind, text: string): ToleranceInput | null {
+  if (!text || !takesTolerance(kind)) return null;
+  return text.endsWith("%") ? { percent: Number(text.slice(0, -1)) } : { rows: Number(text) };
+}
+
 function valueOf(rule: RuleFragment, field: string): unknown {
   return (rule as Record<string, unknown>)[field];
 }
 
 export function describe(rule: RuleFragment): string {
+  const text = toleranceText(rule);
+  if (!text) return describeCheck(rule);
+  const allowed = text.endsWith("%") ? `${text} of rows` : counted(Number(text), "row");
+  return `${describeCheck(rule)}, except in up to ${allowed}`;
+}
+
+function describeCheck(rule: RuleFragment): string {
   switch (rule.__typename) {
     case "NotNullRule":
       return `${rule.column} is never null`;

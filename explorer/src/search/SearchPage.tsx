@@ -1,6 +1,7 @@
 import { SearchX } from "lucide-react";
 import { useSearchParams } from "react-router";
 
+import { useGraph } from "../api/useGraph";
 import { usePages } from "../api/usePages";
 import { Standing } from "../entity/Standing";
 import { graphql } from "../generated";
@@ -15,6 +16,29 @@ import { Empty, Notice } from "../ui/Notice";
 import { Panel } from "../ui/Panel";
 import { platformOf } from "../ui/platforms";
 import { chosen, FACETS, filterOf, isYesOrNo, labelOf } from "./facets";
+
+graphql(`
+  fragment FacetCounts on Facet {
+    field
+    hasMore
+    isExact
+    values {
+      value
+      count
+    }
+  }
+`);
+
+/** This facet can wait for an engine, and the hits should not wait with it. */
+const QUALITY = graphql(`
+  query QualityFacet($text: String!, $filter: SearchFilter!) {
+    search(text: $text, filter: $filter, first: 0) {
+      facets(fields: [QUALITY]) {
+        ...FacetCounts
+      }
+    }
+  }
+`);
 
 const SEARCH = graphql(`
   query Search($text: String!, $filter: SearchFilter!, $after: String) {
@@ -38,13 +62,7 @@ const SEARCH = graphql(`
         }
       }
       facets(first: 12) {
-        field
-        hasMore
-        isExact
-        values {
-          value
-          count
-        }
+        ...FacetCounts
       }
       pageInfo {
         hasNextPage
@@ -64,6 +82,8 @@ export function SearchPage() {
     keepPrevious: true,
   });
   const results = pages.data?.search;
+  const quality = useGraph(QUALITY, { text, filter: filterOf(params) }, { keepPrevious: true });
+  const facets = [...(results?.facets ?? []), ...(quality.data?.search?.facets ?? [])];
   const total = results?.totalCount;
   const heading = text ? `Results for “${text}”` : "Everything you can see";
   return (
@@ -114,11 +134,7 @@ export function SearchPage() {
         </Panel>
         <aside className="stack" aria-label="Filters">
           {FIELDS.map((field) => (
-            <Facet
-              key={field}
-              field={field}
-              counts={results?.facets?.find((each) => each.field === field)}
-            />
+            <Facet key={field} field={field} counts={facets.find((each) => each.field === field)} />
           ))}
         </aside>
       </div>

@@ -1,6 +1,12 @@
 /** Each facet is a parameter of the URL, named as the facet in lower case. */
 
-import type { CurationGap, EntityKind, FacetField, SearchFilter } from "../generated/graphql";
+import type {
+  CurationGap,
+  EntityKind,
+  FacetField,
+  QualityStatus,
+  SearchFilter,
+} from "../generated/graphql";
 import { sentence } from "../ui/format";
 import { KINDS } from "../ui/KindIcon";
 import { platformOf } from "../ui/platforms";
@@ -15,6 +21,7 @@ export const FACETS: Record<FacetField, string> = {
   CERTIFIED: "Certification",
   DEPRECATED: "Deprecation",
   GAP: "Needs attention",
+  QUALITY: "Quality",
 };
 
 export const isYesOrNo = (field: FacetField) => field === "CERTIFIED" || field === "DEPRECATED";
@@ -29,6 +36,7 @@ export function filterOf(params: URLSearchParams): SearchFilter {
     // The API refuses a value that it does not know, and the page shows that.
     kinds: chosen(params, "KIND") as EntityKind[],
     gaps: chosen(params, "GAP") as CurationGap[],
+    quality: chosen(params, "QUALITY") as QualityStatus[],
     platforms: chosen(params, "PLATFORM"),
     domains: chosen(params, "DOMAIN"),
     tags: chosen(params, "TAG"),
@@ -42,7 +50,7 @@ export function filterOf(params: URLSearchParams): SearchFilter {
 export function labelOf(field: FacetField, value: string): string {
   if (field === "KIND" && value in KINDS) return KINDS[value as EntityKind].label;
   if (field === "PLATFORM") return platformOf(value).label;
-  if (field === "GAP") return sentence(value);
+  if (field === "GAP" || field === "QUALITY") return sentence(value);
   if (isYesOrNo(field)) return sentence(value === "true" ? field : `NOT_${field}`);
   return value;
 }

@@ -70,7 +70,7 @@ class Profiler:
         max_rows = row_limit(options, len(columns), self._limits)
         classified = await self._classified.among(who, table, columns)
         statement = ProfileStatement(
-            reader.syntax, route.path(table), columns, classified, max_rows, options.sample_percent
+            reader.syntax, route.path(table), columns, classified, max_rows, options
         )
         before, rows = await self._are_unmasked(who, table, columns), list[Row]()
         await reader.query(who, statement.query(), collect_into(rows))

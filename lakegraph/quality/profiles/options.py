@@ -13,7 +13,7 @@ def checked_options(
     options: ProfileOptions, visible: Sequence[Column], limits: Limits
 ) -> ProfileOptions:
     """Validate the options, and spell their columns as the table does."""
-    columns, percent, max_rows = options
+    columns, percent, max_rows, _ = options
     if percent is not None and not 0 < percent <= 100:
         raise BadInput("`samplePercent` must be above 0, and at most 100.", ["samplePercent"])
     if max_rows is not None and max_rows < 1:
@@ -24,7 +24,7 @@ def checked_options(
         columns = [named_column(visible, path, ["columns", index]).path for index, path in given]
         if not columns or len(set(columns)) < len(columns):
             raise BadInput("Name at least one column, and each only once.", ["columns"])
-    return ProfileOptions(columns, None if percent == 100 else percent, max_rows)
+    return options._replace(columns=columns, sample_percent=None if percent == 100 else percent)
 
 
 def row_limit(options: ProfileOptions, column_count: int, limits: Limits) -> int:

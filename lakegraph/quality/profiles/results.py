@@ -168,6 +168,7 @@ def _profile(table: Table, row: Any, shown: Sequence[tuple[int, Column]]) -> Tab
         row_count=row.row_count,
         sample_percent=row.options["sample_percent"],
         truncated=row.truncated,
+        first_rows=row.options["first_rows"],
         shown=shown,
     )
 

@@ -14,6 +14,7 @@ from lakegraph.connectors.reading import Query
 from lakegraph.model.batches import grouped_pairs
 from lakegraph.model.entities import Column
 from lakegraph.model.paths import TablePath
+from lakegraph.model.profiles import ProfileOptions
 from lakegraph.sql.literals import HAS_LITERALS
 from lakegraph.sql.syntax import Syntax
 from lakegraph.sql.types import NUMBERS, Family, base_name, family_of
@@ -51,7 +52,7 @@ class ProfileStatement:
     # The columns whose values must not be returned.
     classified: Collection[Column]
     max_rows: int
-    sample_percent: float | None
+    options: ProfileOptions
 
     def query(self) -> Query:
         values = ", ".join(self._slots)
@@ -95,9 +96,13 @@ FROM sorted""",
     def _scan(self) -> str:
         items = ",\n  ".join(f"{self._cell(each)} AS c{at}" for at, each in enumerate(self.columns))
         clauses = [f"FROM {self.syntax.aliased(self.syntax.table(self.table), 't')}"]
-        if self.sample_percent:
+        if percent := self.options.sample_percent:
             # Row by row. A sample of whole files would be biased, and could miss a small table.
-            clauses.append(f"WHERE random() < {self.sample_percent / 100!r}")
+            clauses.append(f"WHERE random() < {percent / 100!r}")
+        if not self.options.first_rows:
+            # With `ORDER BY random()`, DataFusion's sample favours the early rows.
+            items += ",\n  random() AS drawn"
+            clauses.append("ORDER BY drawn")
         return self.syntax.limited(items, clauses, self.max_rows)
 
     def _cell(self, column: Column) -> str:
