@@ -26,6 +26,7 @@ LISTS = {
     "catalogs": "catalogs",
     "tags": "tags",
     "owners": "owners",
+    "qualityResults": "qualityResults",
 }
 EVERY_LIST = " ".join(f"{alias}: {field} {{ {PARTIAL} }}" for alias, field in LISTS.items())
 PLAIN_LISTS = {

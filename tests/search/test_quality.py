@@ -1,5 +1,7 @@
 """Quality across tables: the list of results, and search's filter and facet."""
 
+from uuid import uuid4
+
 from tests.catalog.test_quality_config import save
 from tests.harness.discovery import facets, hits, search
 from tests.harness.lakehouse import create_table
@@ -7,6 +9,7 @@ from tests.harness.profiles import RESULTS, quality_facet, quality_results, stat
 from tests.harness.stores import only_on
 from tests.tables.asking import rules, run_rules
 from tests.tables.conftest import on_trino, scratch, table_rule  # noqa: F401
+from tests.tables.test_reported_checks import asserted, facet
 
 HAS_ID, HAS_SSN = ({"notNull": {"column": column}} for column in ("id", "ssn"))
 HAS_ROWS = {"rowCount": {"minRows": 1}}
@@ -77,6 +80,19 @@ def test_a_rule_that_never_ran_is_listed_once_its_column_is_gone(gateway, lake):
     gateway.admin.sync()
 
     assert statuses(quality_results(gateway.admin)) == [("curated.customers", "ssn", "ERRORED")]
+
+
+@only_on("sqlite")
+def test_two_jobs_checks_of_one_name_are_paged_apart(gateway):
+    admin, event = gateway.admin, asserted(1, facet.Assertion("not_null", False, "id"))
+    other = event | {"job": event["job"] | {"name": "other"}, "run": {"runId": str(uuid4())}}
+    admin.post(event, other)
+
+    first = quality_results(admin, first=1, sources=["openlineage"])
+    rest = quality_results(admin, after=first["pageInfo"]["endCursor"])
+
+    assert statuses(first) == statuses(rest) != []
+    assert (first["totals"]["failedCount"], first["totals"]["failedTableCount"]) == (2, 1)
 
 
 @only_on("sqlite")

@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 from uuid import uuid4
 
 import pytest
@@ -12,11 +14,14 @@ from lakegraph.store import tables
 from tests.access.edits import code_of
 from tests.connections.conftest import shop  # noqa: F401
 from tests.connections.managing import serve_directly
+from tests.durability.test_retention import prune
 from tests.harness.gateway import only_error
 from tests.harness.profiles import ended_profile, profile, profiles, run_profile, start_profile
+from tests.harness.renames import move
 from tests.harness.stores import only_on
 from tests.services.process import eventually
 from tests.tables.conftest import LakeSite
+from tests.tables.test_renames import move_folder
 from tests.tables.test_runs import LONG_AGO, change
 
 PEOPLE = "lake.curated.people"
@@ -44,7 +49,7 @@ def scheduled_profile(gateway, client, table=PEOPLE):
 
     before = len(ended())
     change(gateway, tables.profile_schedules, due_at=LONG_AGO)
-    eventually(lambda: len(ended()) > before, 60)
+    eventually(lambda: len(ended()) > before, 30)
     return profile(client, table, ended()[0]["id"])
 
 
@@ -136,6 +141,41 @@ def test_history_is_bounded_and_goes_with_its_table(start, lake):
     admin.sync()
 
     assert stored(gateway) == []
+
+
+@only_on("sqlite")
+def test_old_profiles_are_pruned_except_the_latest(gateway):
+    _, latest = (run_profile(gateway.admin, PEOPLE, columns=["id"])["id"] for _ in range(2))
+    change(gateway, tables.profiles, ended_at=LONG_AGO)
+
+    assert prune(gateway, quality_days=1) == {"profiles": 1}
+    assert [each["id"] for each in profiles(gateway.admin, PEOPLE)] == [latest]
+
+
+def test_profiles_and_their_schedule_follow_a_renamed_table_and_column(on_lake):
+    old, new = "lake.made.people", "lake.made.persons"
+    on_lake.create("people", ROWS)
+    admin = on_lake.start()
+    admin.sync()
+    run_profile(admin, old, columns=["id"])
+    admin.mutate("setProfileSchedule", old, schedule="0 6 * * *", columns=["id"])
+
+    move_folder(on_lake, "made/people", "made/persons")
+    on_lake.replace("persons", ROWS.replace("(id,", "(key,"))
+    admin.sync()
+    assert move(admin, f"{new}.id", f"{new}.key") is None
+
+    assert profile(admin, new)["columns"]["key"]["max"] == "2"
+    assert list(scheduled_profile(on_lake.gateway, admin, new)["columns"]) == ["key"]
+
+
+def test_an_engine_that_cannot_profile_says_so_at_once(launch, tmp_path):
+    with closing(sqlite3.connect(file := tmp_path / "shop.db")) as database:
+        database.execute("CREATE TABLE orders (id integer)")
+    engine = {"kind": "sqlite", "path": file, "grants": [{"users": ["ada"], "tables": ["*"]}]}
+    admin = launch(engines={"shop": engine}).admin
+
+    assert code_of(admin.mutation_reply("runProfile", "shop.main.orders")) == "UNSUPPORTED"
 
 
 def test_a_schedule_runs_as_its_author_until_it_is_removed(gateway):
