@@ -4,6 +4,7 @@ import { lazy } from "react";
 
 import { EntityHeader } from "../entity/EntityHeader";
 import { useRefusals } from "../entity/useRefusals";
+import { Profile } from "../quality/Profile";
 import { Quality } from "../quality/Quality";
 import { RequestAccess } from "../review/RequestAccess";
 import { Tabs } from "../ui/Tabs";
@@ -42,6 +43,12 @@ export function TablePage({ urn, name }: { urn: string; name: string }) {
             label: "Quality",
             disabledReason: refusal("READ_QUALITY"),
             content: <Quality urn={urn} />,
+          },
+          {
+            id: "profile",
+            label: "Profile",
+            disabledReason: refusal("READ_QUALITY"),
+            content: <Profile urn={urn} />,
           },
           {
             id: "history",
