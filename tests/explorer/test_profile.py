@@ -3,6 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.explorer.pages import button, check_accessibility, page_of
+from tests.harness.discovery import hits
 from tests.tables.asking import run_rules
 
 TABLE = "lake.curated.orders"
@@ -19,6 +20,10 @@ def test_a_table_is_profiled_from_its_tab_and_found_by_its_quality(visit, admin)
     check_accessibility(page, "profile")
 
     run_rules(admin, "lake.raw.orders", empty={"rowCount": {"maxRows": 0}})
+    failing = hits(admin, "orders", quality=["FAILED"])
+    assert 0 < len(failing) < len(hits(admin, "orders"))
     page = visit(admin, "/search?q=orders")
     page.get_by_role("group", name="Quality").get_by_label("Failed").click()
-    expect(page.get_by_role("list", name="Results").get_by_role("listitem")).to_have_count(1)
+    expect(page.get_by_role("list", name="Results").get_by_role("listitem")).to_have_count(
+        len(failing)
+    )

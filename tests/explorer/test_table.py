@@ -8,7 +8,8 @@ from tests.explorer.pages import button, check_accessibility, heading, intercept
 from tests.services.ranger import item
 
 READS = r"\b(preview|history|qualityRuns|runQualityRules|rowCount|createdAt|permissions)\b"
-RULES = """qualityConfig { schedule enabled rules { __typename name severity tolerance { rows percent }
+RULES = """qualityConfig { schedule enabled rules { __typename name severity
+    tolerance { rows percent }
     ... on RangeRule { column min max } ... on AcceptedValuesRule { column values }
     ... on UniqueRule { columns } ... on FreshnessRule { maxAgeSeconds }
     ... on RowCountRule { minRows maxRows } ... on PatternRule { regex }
