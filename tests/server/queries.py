@@ -37,6 +37,8 @@ VALUES = {
 SLOW = {"preview", "history", "rowCount", "createdAt", "lastChangedAt", "partitionColumns"}
 # No two gateways agree on these.
 CLOCKS = {"checkedAt"}
+# Asking for these adds to `auditLog`, so the second gateway would answer differently.
+AUDITED = {"accessLeaks"}
 
 
 class RandomQuery:
@@ -63,7 +65,8 @@ class RandomQuery:
             return "__typename"
         if depth and roll < (0.45 if is_abstract_type(type_) else 0.15):
             return self._fragment(type_, depth)
-        fields = {name: f for name, f in type_.fields.items() if name not in SLOW | CLOCKS}
+        left_out = SLOW | CLOCKS | AUDITED
+        fields = {name: f for name, f in type_.fields.items() if name not in left_out}
         leaves = [name for name, f in fields.items() if is_leaf_type(get_named_type(f.type))]
         branches = [name for name in fields if name not in leaves] if depth else []
         choices = branches if self._chance.random() < 0.6 and branches else leaves or branches
