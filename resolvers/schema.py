@@ -22,6 +22,7 @@ from resolvers.context import Info
 from resolvers.curation import CurationMutation
 from resolvers.datasets import ExternalDataset
 from resolvers.definitions import DefinitionMutation, DefinitionQuery
+from resolvers.directives import IfSupported
 from resolvers.health import HealthQuery
 from resolvers.jobs import ASSETS, DataFlow, DataJob
 from resolvers.keys import KeyMutation, KeyQuery
@@ -32,7 +33,9 @@ from resolvers.models import ModelMutation, ModelQuery
 from resolvers.monitors import IncidentQuery, MonitorMutation
 from resolvers.permissions import PermissionMutation
 from resolvers.previews import RequestMutation
+from resolvers.profiles import ProfileMutation
 from resolvers.quality import QualityMutation, QualityQuery, ReferencesRule
+from resolvers.quality_results import QualityResultQuery
 from resolvers.quality_types import RULES
 from resolvers.recents import RecentMutation, RecentQuery
 from resolvers.repairs import RepairMutation, RepairQuery
@@ -57,6 +60,7 @@ class Query(
     AccessRequestQuery,
     ClassificationQuery,
     QualityQuery,
+    QualityResultQuery,
     SourceQuery,
     IdentityQuery,
     ChangeQuery,
@@ -90,6 +94,7 @@ class Mutation(
     SourceMutation,
     LineageMutation,
     QualityMutation,
+    ProfileMutation,
     ChangeMutation,
     AlertMutation,
     RecentMutation,
@@ -111,7 +116,7 @@ def build_schema(**execution: Any) -> strawberry.Schema:
         Query,
         Mutation,
         Subscription,
-        types=[ExternalDataset, DataJob, DataFlow, *ASSETS, *RULES, ReferencesRule],
+        types=[ExternalDataset, DataJob, DataFlow, *ASSETS, *RULES, ReferencesRule, IfSupported],
         config=StrawberryConfig(scalar_map=SCALARS, info_class=Info),
         **execution,
     )

@@ -28,6 +28,7 @@ LISTS = {
     "owners": "owners",
     "inbox": "inbox",
     "following": "following",
+    "qualityResults": "qualityResults",
 }
 EVERY_LIST = " ".join(f"{alias}: {field} {{ {PARTIAL} }}" for alias, field in LISTS.items())
 PLAIN_LISTS = {
