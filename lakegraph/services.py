@@ -78,6 +78,7 @@ from lakegraph.monitors.checker import MonitorChecker
 from lakegraph.monitors.evidence import EvidenceService
 from lakegraph.monitors.health import DatasetHealthService
 from lakegraph.monitors.incidents import IncidentService
+from lakegraph.monitors.log_entries import INCIDENT_ACTIONS, IncidentLog
 from lakegraph.operations.health import Dependency, HealthService
 from lakegraph.quality.background import BackgroundRuns
 from lakegraph.quality.export import Exports
@@ -339,6 +340,8 @@ class Services:
         self.changes = ChangeServices(
             core, self.lineage.checks, self.quality.results, self.catalog.syncs, outbox
         )
+        incident_log = IncidentLog(core.access, self.monitors.incidents)
+        self.changes.visibility.narrowers |= dict.fromkeys(INCIDENT_ACTIONS, incident_log.narrow)
         self.governance = GovernanceServices(core, self.lineage.usage, self.changes)
         self.workspaces = WorkspaceServices(core)
         self.connections = ConnectionServices(core)

@@ -214,9 +214,10 @@ publish(
     TAG_SUGGESTED="After: each `column`, `tag` and `basis` that still waits for a decision. Only "
     "`steward` is shown it.",
     MONITOR_FIRED="After: the `monitor`, FRESHNESS or VOLUME, and the id of its `incident`.",
-    INCIDENT_OPENED="It is the cause of a new incident. After: the `incident` id and `kind`.",
-    INCIDENT_ACKNOWLEDGED="After: the `incident` id, its `kind`, and the `note`.",
-    INCIDENT_CLOSED="After: the `incident` id, its `kind`, and the `resolution`.",
+    INCIDENT_OPENED="It is the cause of a new incident. After: the `incident` id, its `kind`, "
+    "and the names of what it has `affected` by now.",
+    INCIDENT_ACKNOWLEDGED="After: as for INCIDENT_OPENED, and the `note`.",
+    INCIDENT_CLOSED="After: as for INCIDENT_OPENED, and the `resolution`.",
     NOTICE_SENT="After: the notice's `change`, `message` and `effectiveAt`.",
     DEFINITION_CHANGED="The fields of a term, domain or property, or an owner's `contacts`.",
     VALUES_SAMPLED="Nothing: a steward had its values looked at for personal data.",

@@ -183,6 +183,11 @@ def _decision(_: None, after: Any) -> str:
     return f"{after['state'].lower()} for {after['requester']}{note}"
 
 
+def _incident(_: None, after: Any) -> str:
+    affected = after["affected"] and f"affects {_listed(after['affected'])}"
+    return "; ".join(filter(None, (_default_detail(None, after), affected)))
+
+
 _DETAILS: Mapping[ChangeAction, Callable[[Any, Any], str]] = {
     ChangeAction.COLUMNS_CHANGED: _columns,
     ChangeAction.QUALITY_FAILED: _new_failures,
@@ -191,6 +196,8 @@ _DETAILS: Mapping[ChangeAction, Callable[[Any, Any], str]] = {
     ),
     ChangeAction.JOB_FAILED: lambda _, after: f"run {after['runId']}",
     ChangeAction.JOB_RECOVERED: lambda _, after: f"run {after['runId']}",
+    ChangeAction.INCIDENT_OPENED: _incident,
+    ChangeAction.INCIDENT_CLOSED: _incident,
     ChangeAction.SYNC_STALE: lambda _, after: after["reason"],
     ChangeAction.ACCESS_REQUESTED: lambda _, after: after["reason"],
     ChangeAction.ACCESS_DECIDED: _decision,

@@ -65,10 +65,11 @@ class DatasetHealthService:
     async def of(
         self, caller: Caller, datasets: Sequence[Dataset]
     ) -> list[Outcome[DatasetHealth | None]]:
+        await self._access.incidents.require(caller)
         real = await self._access.resolve_foreign(caller, datasets)
         urns = {each.urn for each in real if isinstance(each, Dataset)}
         stored = await self._store.read(_read_stored, caller.workspace, urns)
-        above = await self._incidents_upstream(caller, stored)
+        above = await self._incidents_upstream(stored)
         own = {v.id: stored.involved.get(v.id, []) for v in stored.vertices.values()}
         ids = {id_ for group in (*own.values(), *above.values()) for id_ in group}
         shown = await self._incidents.matching(caller, among(incidents.c.id, ids)) if ids else []
@@ -109,12 +110,12 @@ class DatasetHealthService:
         await self._checker.check(now, await self._store.write(write))
         return entity
 
-    async def _incidents_upstream(self, caller: Caller, stored: _Stored) -> dict[int, list[int]]:
+    async def _incidents_upstream(self, stored: _Stored) -> dict[int, list[int]]:
         """Find the open incidents upstream of each dataset, apart from those that it causes."""
         if not stored.involved:
             return {}
         vertices, limit = list(stored.vertices.values()), self._limits.impact_nodes
-        upstreams = await self._access.incidents.upstream_edges(caller, vertices, limit)
+        upstreams = await self._access.incidents.upstream_edges(vertices, limit)
         if upstreams is None:
             raise self._limits.exceeded("impact_nodes", "The number of nodes upstream")
         downstreams = grouped_pairs((far, id_) for id_, group in upstreams.items() for far in group)

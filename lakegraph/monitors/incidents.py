@@ -57,6 +57,7 @@ class IncidentService:
         self, caller: Caller, wanted: IncidentFilter, request: PageRequest
     ) -> IncidentPage | None:
         """Page the incidents, newest first. Returns None if `within` finds nothing."""
+        await self._access.incidents.require(caller)
         after = INCIDENTS.start(request, self._limits)
         within = wanted.within and await self._access.lookup.one(caller, wanted.within, ["within"])
         if wanted.within and within is None:
@@ -70,7 +71,7 @@ class IncidentService:
         name_ids = await self._store.read(_read_names, where)
         found = await self._access.graph.by_name_ids(caller, name_ids)
         seen = {id_: it for id_, it in partial_list.drop_failures(found).items() if it}
-        where.append(await self._access.incidents.condition(caller, seen))
+        where.append(involves(seen))
         if wanted.kinds is not None:
             where += [_I.kind.in_(sorted(wanted.kinds)), among(_I.name_id, seen)]
         if within:
@@ -97,11 +98,12 @@ class IncidentService:
 
     async def matching(self, caller: Caller, condition: ColumnElement[bool]) -> list[Incident]:
         """Read the visible ones of a few incidents, newest first."""
+        await self._access.incidents.require(caller)
         where = [_I.workspace == caller.workspace, condition]
         name_ids = await self._store.read(_read_names, where)
         found = await self._access.graph.by_name_ids(caller, name_ids)
         seen = {id_: entity for id_, it in found.items() if (entity := unwrap(it))}
-        where.append(await self._access.incidents.condition(caller, seen))
+        where.append(involves(seen))
         return _shown(*await self._store.read(_read_newest, where, None), seen)
 
     async def affected(

@@ -281,6 +281,7 @@ def test_a_store_from_a_newer_version_is_refused_untouched_by_all(
     commands = {
         "serve": ["--port", 0],
         "check": ["drop", TABLE],
+        "leaks": ["mel"],
         "ingest": ["openlineage", tmp_path / "events.json"],
         "reseal": ["--new-key"],
         **{name: [] for name in ("sync", "setup", "prune", "doctor")},

@@ -48,6 +48,7 @@ def check_edit(listening, tmp_path_factory):
         for file, text in texts.items():
             file.write_text(text)
         status, printed = invoke("check", "diff", old, new, *url, "--format", "json")
+        assert printed.startswith("{"), printed
         return status, json.loads(printed.replace(f"lake.{s}.", "").replace(f"{s}.", ""))
 
     with pytest.MonkeyPatch.context() as patch:

@@ -1,6 +1,7 @@
 import pytest
 
 from lakegraph.monitors import checker
+from tests.changes.conftest import receiver  # noqa: F401
 
 
 @pytest.fixture(autouse=True)

@@ -9,6 +9,7 @@ from lakegraph.monitors import checker
 from lakegraph.operations.retention.pruning import Pruner
 from lakegraph.operations.retention.settings import RetentionSettings
 from tests.access.edits import code_of
+from tests.harness.alerts import channel, slack_lines, told
 from tests.harness.events import outside
 from tests.harness.gateway import only_error
 from tests.harness.lakehouse import create_table
@@ -87,6 +88,31 @@ def test_a_failed_job_and_five_late_tables_are_one_incident_and_one_recovery(fiv
     assert events(analyst) == [opened, *fired, recovered]
     log = analyst.ask("{ changes(first: 1000) { nodes { urn before after } } }")
     assert "secret" not in json.dumps([log, incidents(analyst)])
+
+
+def test_a_channel_gets_one_message_for_the_incident_and_one_for_its_recovery(
+    five, start, receiver
+):
+    actions = ("INCIDENT_OPENED", "INCIDENT_CLOSED")
+    gateway = start(webhooks=channel(receiver, "data", *actions, user="analyst", groups=[]))
+    stall_five(gateway.admin)
+
+    for hours in (0, 4, 5):
+        check(gateway, in_hours=hours)
+    told(receiver, "data", until="Incident opened")
+    gateway.admin.post(run("clean", [RAW], [ORDERS], 0.5))
+    for number, table in enumerate(FIVE):
+        gateway.admin.post(run(f"make_{number}", [ORDERS], [table], 0.1))
+        check(gateway, in_hours=5.1 + number / 10)
+    told(receiver, "data", until="Incident closed")
+
+    affects = "affects lake.marts.a, lake.marts.b, lake.marts.c, lake.marts.d"
+    assert list(map(slack_lines, receiver.bodies("data"))) == [
+        [f"Incident opened: etl.clean — job failed; {affects}"],
+        [f"Incident closed: etl.clean — job failed; recovered; {affects}"],
+    ]
+    assert [each["affected"]["totalCount"] for each in incidents(gateway.admin)] == [5]
+    assert "secret" not in json.dumps(receiver.bodies("data"))
 
 
 @only_on("sqlite")
@@ -212,9 +238,18 @@ def test_health_tells_of_hidden_trouble_upstream_without_naming_it(gateway):
     assert analyst.ask("query($id: ID!) { incident(id: $id) { id } }", id=incident["id"]) is None
     assert code_of(acknowledgement(analyst, incident["id"])) == "NOT_FOUND"
     assert events(analyst) == []
-    poster = gateway.user("analyst", "ingester", groups=())
-    assert health(poster, f"lake.{REVENUE}", "hasUpstreamTrouble") == {"hasUpstreamTrouble": False}
     assert incidents(gateway.user("ada", "platform_admin", workspace="other")) == []
+
+
+@only_on("sqlite")
+def test_a_poster_with_hidden_tables_cannot_tell_which_incident_a_dataset_joins(gateway):
+    stall_chain(gateway.admin, REVENUE)
+    check(gateway)
+    poster = gateway.user("analyst", "ingester", groups=())
+    refused = poster.entity_reply(f"lake.{REVENUE}", "health { status }", "Table")
+    assert only_error(refused)["code"] == "FORBIDDEN"
+    assert only_error(poster.reply("{ incidents { totalCount } }"))["code"] == "FORBIDDEN"
+    assert events(poster) == [] and events(gateway.analyst)
 
 
 @only_on("sqlite")
