@@ -27,7 +27,7 @@ CHANGED = 20
 EDITS = [
     (r", \w+\.\w+ FROM", " FROM"),
     (r" FROM", " AS renamed FROM"),
-    (r"SELECT a\.(\w+)", r"SELECT CAST(a.\1 AS smallint) AS \1"),
+    (r"SELECT (\w)\.(\w+)", r"SELECT CAST(\1.\2 AS smallint) AS \2"),
     (r" JOIN", " LEFT JOIN"),
 ]
 UNUSED = Ask("{ unusedDatasets { nodes { isWhole dataset { urn } columns { name } } } }", {})

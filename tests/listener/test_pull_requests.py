@@ -1,7 +1,9 @@
 """Edits to a real dbt project, checked against what a real Trino has seen."""
 
 import json
+import os
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -36,7 +38,10 @@ def check_edit(listening, tmp_path_factory):
     soon(lambda: column_counts(admin, f"{s}.sales"), counts)
     admin.mutate("addOwners", f"lake.{s}.markets", owners=[{"kind": "USER", "name": "carol"}])
     admin.mutate("addTags", f"lake.{s}.customers.email", tags=["PII"])
-    url = ["--url", listening.server.url]
+
+    def run(*arguments):
+        with mock.patch.dict(os.environ, LAKEGRAPH_TOKEN=admin.headers["Authorization"].split()[1]):
+            return invoke(*arguments, "--url", listening.server.url)
 
     def check_edit(*edits):
         texts = {file: file.read_text() for file in branch.project.glob("m*/*.sql")}
@@ -47,14 +52,12 @@ def check_edit(listening, tmp_path_factory):
         new = branch.invoke("compile")
         for file, text in texts.items():
             file.write_text(text)
-        status, printed = invoke("check", "diff", old, new, *url, "--format", "json")
+        status, printed = run("check", "diff", old, new, "--format", "json")
         assert printed.startswith("{"), printed
         return status, json.loads(printed.replace(f"lake.{s}.", "").replace(f"{s}.", ""))
 
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("LAKEGRAPH_TOKEN", admin.headers["Authorization"].split()[1])
-        assert invoke("ingest", "dbt", old, "--name", "reviewed", *url)[0] == 0
-        yield check_edit
+    assert run("ingest", "dbt", old, "--name", "reviewed")[0] == 0
+    return check_edit
 
 
 def told(change):
