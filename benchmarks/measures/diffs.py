@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import Any
 
 import orjson
 
@@ -23,6 +24,7 @@ from lakegraph.sources.dbt.source import read_artifact
 from lakegraph.sources.table_names import TableNamer
 
 CHANGED = 20
+METASTORE = "hive://metastore:9083"
 # A pattern in a model's SQL, and what replaces it, for a drop, a rename, a retype and new logic.
 EDITS = [
     (r", \w+\.\w+ FROM", " FROM"),
@@ -33,38 +35,51 @@ EDITS = [
 UNUSED = Ask("{ unusedDatasets { nodes { isWhole dataset { urn } columns { name } } } }", {})
 
 
+class _WithMetastore(Deployment):
+    """A deployment whose lake is also known by the names that its query log has."""
+
+    @property
+    def config(self) -> dict[str, Any]:
+        config = super().config
+        config["engines"][LAKE]["namespaces"] = [METASTORE]
+        return config
+
+
 def measure() -> Iterator[Figure]:
     for size in SIZES:
-        deployment, folder = (
-            Deployment(*company_with_files(size), new_store("PostgreSQL")),
-            new_folder(),
-        )
-        old, new = folder / "old/manifest.json", folder / "new/manifest.json"
-        _write_versions(deployment, old, new)
-        place = f"namespace={DATABASE_NAMESPACE}"
+        deployment = _WithMetastore(*company_with_files(size), new_store("PostgreSQL"))
+        folder = new_folder()
         deployment.run(folder, "sync")
-        deployment.run(folder, *deployment.loads()["ingest openlineage"])
-        loaded = deployment.run(folder, "ingest", "dbt", old, "--set", place).seconds
-        deployment.run(folder, "ingest", "sql", _log(deployment, folder), "--set", "platform=trino")
-        timers = {"read": _timer(_read, old, new), "diff": _timer(read_diff, old, new, [place])}
-        taken = medians(in_turns(timers, [None], rounds=3))
-        name = f"{size:,} models, {len(read_diff(old, new, [place]).differences)} changes"
-        yield as_long(
-            f"{name}: comparing, against reading both manifests", taken["diff"], taken["read"], 2
-        )
-        command = ("check", "diff", old, new, "--set", place)
-        here = deployment.run(folder, *command, "--user", STEWARD, statuses=(1,)).seconds
-        with deployment.serving() as served:
-            url = ["--url", f"http://127.0.0.1:{served.gateway.port}"]
-            env = {"LAKEGRAPH_TOKEN": served.gateway.token(STEWARD)}
-            runs = [deployment.run(folder, *command, *url, env=env, statuses=(1,)) for _ in "12"]
-            times = ", ".join(ms(each) for each in (*(run.seconds for run in runs), here, loaded))
-            yield Figure(
-                f"{name}: `--url` first and warm, on the store, `ingest dbt` of one", times
-            )
-            pages = [served.user(1).ask(UNUSED) for _ in "12"]
-            listed = f"{ms(pages[0][0])}, {ms(pages[1][0])}"
-            yield Figure(f"`unusedDatasets` among {size:,} datasets: first and warm", listed)
+        yield from _diffs(deployment, folder)
+        yield _unused(deployment, folder)
+
+
+def _diffs(deployment: Deployment, folder: Path) -> Iterator[Figure]:
+    old, new = folder / "old/manifest.json", folder / "new/manifest.json"
+    _write_versions(deployment, old, new)
+    place, name = f"namespace={DATABASE_NAMESPACE}", f"{deployment.company.size:,} models"
+    timers = {"read": _timer(_read, old, new), "diff": _timer(read_diff, old, new, [place])}
+    taken = medians(in_turns(timers, [None], rounds=3))
+    yield as_long(f"{name}: comparing, against reading both", taken["diff"], taken["read"], 2)
+    loaded = deployment.run(folder, "ingest", "dbt", old, "--set", place).seconds
+    command = ("check", "diff", old, new, "--set", place)
+    here = deployment.run(folder, *command, "--user", STEWARD, statuses=(1,)).seconds
+    yield as_long(f"{name}: on the store, against `ingest dbt` of one", here, loaded)
+    with deployment.serving() as served:
+        url = ["--url", f"http://127.0.0.1:{served.gateway.port}"]
+        env = {"LAKEGRAPH_TOKEN": served.gateway.token(STEWARD)}
+        runs = [deployment.run(folder, *command, *url, env=env, statuses=(1,)) for _ in "12"]
+    yield Figure(f"{name}: `--url`, first and warm", ", ".join(ms(run.seconds) for run in runs))
+
+
+def _unused(deployment: Deployment, folder: Path) -> Figure:
+    place = ["--set", "platform=trino", "--set", f"namespace={METASTORE}"]
+    deployment.run(folder, "ingest", "sql", _log(deployment, folder), *place)
+    with deployment.serving() as served:
+        pages = [served.user(1).ask(UNUSED) for _ in "12"]
+    assert b"isWhole" in pages[0][1]
+    name = f"A page of `unusedDatasets`, {deployment}: first and warm"
+    return Figure(name, ", ".join(ms(seconds) for seconds, _ in pages))
 
 
 def _timer(work: Callable[..., object], *arguments: object) -> Callable[[None], float]:
