@@ -77,7 +77,7 @@ def _unused(deployment: Deployment, folder: Path) -> Figure:
     deployment.run(folder, "ingest", "sql", _log(deployment, folder), *place)
     with deployment.serving() as served:
         pages = [served.user(1).ask(UNUSED) for _ in "12"]
-    assert b"isWhole" in pages[0][1]
+    assert pages[0][1]["unusedDatasets"]["nodes"]
     name = f"A page of `unusedDatasets`, {deployment}: first and warm"
     return Figure(name, ", ".join(ms(seconds) for seconds, _ in pages))
 

@@ -174,6 +174,24 @@ def test_a_new_alias_renames_the_table_and_breaks_only_who_names_it_without_ref(
     assert "!outright" in told(dbt([*shop(), outright], [*new, edited]))[0]
 
 
+def test_a_column_that_is_renamed_and_retyped_still_reaches_a_reader_that_follows_the_name(dbt):
+    old = shop(ORDERS.replace("id,", "CAST(id AS bigint) AS id,"))
+    new = shop(ORDERS.replace("id,", "CAST(id AS int) AS n,"), READER.replace("id", "n AS id"))
+
+    assert told(dbt(old, new)) == ["rename orders.id n +reader", "retype orders.id BIGINT INT"]
+
+
+@pytest.mark.parametrize(("spelt", "expected"), [("{{ by_target }}", []), ("v2", ["logic orders"])])
+def test_a_source_has_moved_only_if_its_yaml_says_so(dbt, spelt, expected):
+    def version(schema, spelt):
+        raw = source(
+            "raw", schema=schema, unrendered_schema=spelt, relation_name=f"db.{schema}.raw"
+        )
+        return [raw, shop(ORDERS.replace("db.raw.", f"db.{schema}."))[1]]
+
+    assert told(dbt(version("raw", "{{ by_target }}"), version("v2", spelt))) == expected
+
+
 def test_a_branch_that_only_the_run_chose_is_no_change(dbt):
     code = {"raw_code": "SELECT … {% if is_incremental() %} AND id > 9 {% endif %}"}
 

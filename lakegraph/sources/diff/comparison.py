@@ -54,9 +54,9 @@ class _Reading:
     """A definition, with how its statements make its rows and columns."""
 
     definition: Definition
-    logics: list[tuple[Statement, Logic]] = field(default_factory=list)
+    logics: Sequence[tuple[Statement, Logic]]
     # The columns of other tables that its statements may name.
-    references: set[tuple[ReportedName, str]] = field(default_factory=set)
+    references: set[tuple[ReportedName, str]]
 
     @property
     def rows(self) -> Hashable:
@@ -156,8 +156,7 @@ class Comparison:
     def _read(
         self, definition: Definition, former: Mapping[tuple[ReportedName, str], str]
     ) -> _Reading:
-        # Columns are also looked up later, through stars, and those are not references.
-        reading, is_reading = _Reading(definition), True
+        logics, looked_up = [], set[tuple[ReportedName, str]]()
         used = {
             table: {link.column[0].lower() for link in lineage.links}
             for table, lineage in definition.inputs.items()
@@ -173,14 +172,13 @@ class Comparison:
                     return table or parts, column
                 if column not in used.get(table, [column]):
                     return None
-                if is_reading:
-                    reading.references.add((table, column))
+                looked_up.add((table, column))
                 return table, former.get((table, column), column)
 
             dialect, seconds = self._versions.dialect, self._limits.parse_seconds
-            reading.logics.append((statement, logic_of(statement.sql, dialect, identify, seconds)))
-        is_reading = False
-        return reading
+            logics.append((statement, logic_of(statement.sql, dialect, identify, seconds)))
+        # A copy, since columns are also looked up later through stars, and those are not named.
+        return _Reading(definition, logics, set(looked_up))
 
     def _differences(
         self, name: ReportedName, old: _Reading, new: _Reading | None
@@ -207,11 +205,12 @@ class Comparison:
                 yield Difference(PlannedChange.RENAME, name, column.name, new_name)
             elif not present and new.lacks(key):
                 yield Difference(PlannedChange.DROP, name, column.name)
-            else:
-                if types := self._changed_type(key, old, new):
-                    yield Difference(PlannedChange.RETYPE, name, column.name, None, *types)
-                if not has_other_rows and old.digests(key) != new.digests(key):
-                    yield Difference(PlannedChange.LOGIC, name, column.name)
+                continue
+            now = present or key
+            if types := self._changed_type(old, key, new, now):
+                yield Difference(PlannedChange.RETYPE, name, column.name, None, *types)
+            if not has_other_rows and now == key and old.digests(key) != new.digests(key):
+                yield Difference(PlannedChange.LOGIC, name, column.name)
 
     def _successor(
         self, key: str, old: _Reading, new: _Reading, added: Mapping[str, DefinedColumn]
@@ -223,11 +222,11 @@ class Comparison:
         return next(renamed, None) or next(alike, None)
 
     def _changed_type(
-        self, key: str, old: _Reading, new: _Reading
+        self, old: _Reading, key: str, new: _Reading, now: str
     ) -> tuple[str | None, str | None] | None:
         """Return a column's old and new type if they differ. Like is compared with like first."""
-        before, after = old.columns[key], new.columns.get(key, DefinedColumn(key))
-        casts = old.cast(key), new.cast(key)
+        before, after = old.columns[key], new.columns.get(now, DefinedColumn(now))
+        casts = old.cast(key), new.cast(now)
         pairs = [
             (before.declared_type, after.declared_type),
             casts,
@@ -260,13 +259,15 @@ class Comparison:
 
     def _sort_readers(self, difference: Difference, readers: Sequence[ReportedName]) -> None:
         table, column = difference.table, difference.column and difference.column.lower()
+        renamed = (now for (t, now), was in self._former.items() if (t, was) == (table, column))
+        present = next(renamed, column)
         for name in readers:
             old, new = self._compared[name]
             uses: bool | None
             if not new or new.definition.is_filled_once:
                 uses = False
             elif difference.change is not PlannedChange.RENAME:
-                uses = new.uses(table, column)
+                uses = new.uses(table, present)
             elif new.definition.follows_renames:
                 uses = False
             else:

@@ -191,6 +191,12 @@ def _place(node: Node) -> tuple[object, ...]:
     return database, schema, alias or name
 
 
+def _source_place(node: Node) -> tuple[object, ...]:
+    """Return where a source is, as its YAML spells that. An older dbt has only the result."""
+    spelt = (node.entry.get(f"unrendered_{k}", node.entry.get(k)) for k in ("database", "schema"))
+    return *spelt, node.entry.get("identifier")
+
+
 def _checksum(node: Node) -> object:
     return node.raw_code or node.entry.get("checksum") or node.unique_id
 
@@ -227,10 +233,11 @@ class _Side:
 
     def _table(self, node: Node) -> Table:
         """Return a node's table as the old version has it. A source that was moved has moved."""
-        now, was = node.table, self._matches.get(node, node).table
-        assert now
-        assert was
-        return now if node.resource_type == "source" and now.parts[-1] != was.parts[-1] else was
+        match = self._matches.get(node, node)
+        is_moved = node.resource_type == "source" and _source_place(node) != _source_place(match)
+        table = node.table if is_moved else match.table
+        assert table
+        return table
 
     def sql_of(self, node: Node) -> str:
         sql = node.compiled_sql

@@ -147,7 +147,10 @@ class _Definer:
                 column.name,
                 column.data_type,
                 former_name=next((each for each in column.names[::-1] if each in old), None),
-                is_retyped=key in table.assumed and key in old and not old[key].data_type,
+                is_retyped=any(
+                    each in table.assumed and each in old and not old[each].data_type
+                    for each in column.names
+                ),
             )
             for key, column in table.columns.items()
         }
