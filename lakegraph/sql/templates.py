@@ -16,6 +16,7 @@ MAX_SCRIPT_CHARACTERS = 20_000_000
 # A value can hold earlier ones, and so double in length with each line.
 _MAX_VALUE_CHARACTERS = 100_000
 
+_FOREIGN_MARKS = re.compile(r"[{}]|<.+>|\$\(|%\w|^[$&:]")
 _PLACEHOLDER = re.compile(r"__unknown_(\w*?)_0__", re.IGNORECASE)
 _LINE_END = re.compile(r"\r\n?")
 _HIVE = ("hive", "spark", "databricks")
@@ -77,6 +78,11 @@ class Rendered(NamedTuple):
 
 def placeholder(name: str = "") -> str:
     return f"__unknown_{re.sub(r'[^0-9A-Za-z]+', '_', name)[:60]}_0__"
+
+
+def is_foreign_template(name: str) -> bool:
+    """Tell whether a name in a script is in a template syntax that is not filled, as `<db>` is."""
+    return _FOREIGN_MARKS.search(name) is not None
 
 
 def has_placeholder(text: str) -> bool:

@@ -18,6 +18,7 @@ VALUES = {
     "capability": ["LINEAGE", "EDIT_QUALITY", "COLUMNS"],
     "catalog": ["lake"],
     "change": ["DROP", "RETYPE"],
+    "changes": [[{"ref": {"name": name}, "change": "DROP"} for name in TABLES[:2]], []],
     "collapseJobs": [True, False],
     "column": ["id", "id", "nothing", None],
     "depth": [1, 2, None],

@@ -20,6 +20,7 @@ VALUES = {
     "catalog": '"lake"',
     "catalog.name": '"lake"',
     "change": "DROP",
+    "changes": "[]",
     "from": '"2025-01-01T00:00:00Z"',
     "gap": "UNOWNED",
     "id": '"{id}"',

@@ -1,6 +1,7 @@
 import pytest
 
 from lakegraph.sources.sql.source import SQL
+from lakegraph.sql.lineage.extractor import analyse
 from tests.sources.reading import Reading
 
 VALUES = {"db": "s", "n": 7, "on": "true", "off": "false"}
@@ -123,3 +124,12 @@ def test_values_that_double_are_refused_before_they_fill_the_memory(tmp_path):
 
     [problem] = Reading(SQL, tmp_path, platform="hive").problems
     assert "at most 20,000,000 characters" in problem.cause
+
+
+def test_a_name_in_another_template_syntax_is_unknown_only_in_a_script(lineage):
+    sql = "INSERT INTO b (p) SELECT x FROM `<project>.d.t`"
+
+    found = lineage("bigquery", sql)
+
+    assert (found.tables, len(found.warnings)) == (set(), 1)
+    assert analyse(sql, dialect="bigquery").flows[0].reads == {("<project>", "d", "t")}

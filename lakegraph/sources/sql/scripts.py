@@ -62,7 +62,10 @@ class Scripts:
         self._defaults = self._naming.defaults(database.database, database.schema)
         dialect = self._naming.dialect
         self._settings = Settings(
-            dialect, context.limits.parse_seconds, Library(dialect, self._defaults)
+            dialect,
+            context.limits.parse_seconds,
+            Library(dialect, self._defaults),
+            has_templates=True,
         )
         self._stored = cache(context.columns_of)
         # The column names of the engines' tables that the scripts use.

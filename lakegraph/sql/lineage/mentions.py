@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from lakegraph.sql.lineage.lexer import Kind, Token, code_of
 from lakegraph.sql.lineage.results import TableName, folded
-from lakegraph.sql.lineage.tokens import is_template
+from lakegraph.sql.templates import has_placeholder
 
 # A name that directly follows one of these is a variable, or the end of a template.
 _VARIABLE_MARKS = frozenset("}$&:@%")
@@ -89,5 +89,5 @@ def _dotted_names(tokens: Sequence[Token]) -> Iterator[list[str]]:
             parts += (
                 [""]
                 if is_variable
-                else ["" if is_template(p) else p for p in token.name.split(".")]
+                else ["" if has_placeholder(p) else p for p in token.name.split(".")]
             )

@@ -17,7 +17,7 @@ from lakegraph.sql.lineage.grammar import extended
 from lakegraph.sql.lineage.lexer import T_SQL
 from lakegraph.sql.lineage.results import TableName, Unreadable, folded, name_part
 from lakegraph.sql.lineage.rewrites import is_misread, rewritten
-from lakegraph.sql.lineage.tokens import is_template
+from lakegraph.sql.templates import has_placeholder
 
 # sqlglot's warnings quote the statement, which may hold literals.
 logging.getLogger("sqlglot").setLevel(logging.CRITICAL)
@@ -95,7 +95,7 @@ def parts_of(table: exp.Expr, dialect: str | None, defaults: TableName) -> Table
         return (("##" if this.args.get("global_") else "#") + name,)
     if name.startswith("#") and dialect in T_SQL:
         return (name,)
-    if any(map(is_template, (*qualifiers, name))):
+    if any(map(has_placeholder, (*qualifiers, name))):
         return ()
     # In a Delta Live Tables pipeline, LIVE stands for the pipeline's own schema.
     if dialect == "databricks" and folded(qualifiers) == ("live",):

@@ -18,8 +18,16 @@ from lakegraph.sql.lineage.library import DefinedRoutine, Library
 from lakegraph.sql.lineage.memory import Contents, Memory, either
 from lakegraph.sql.lineage.mentions import mentioned_in_strings
 from lakegraph.sql.lineage.namespace import DBT_RELATION, WHOLE_VALUE, Namespace, variable_table
-from lakegraph.sql.lineage.results import AnalysedStatement, Analysis, Flow, TableName, mention_of
+from lakegraph.sql.lineage.results import (
+    AnalysedStatement,
+    Analysis,
+    Flow,
+    TableName,
+    is_path,
+    mention_of,
+)
 from lakegraph.sql.lineage.strings import UNKNOWN_TEXT, Strings
+from lakegraph.sql.templates import is_foreign_template, placeholder
 
 _VARIABLE = re.compile(r"[@$]?[\w$#]+")
 _UNFILLED = "It reads a temporary table that is filled elsewhere."
@@ -32,6 +40,8 @@ class Settings:
     dialect: str | None
     seconds: float
     library: Library
+    # False for SQL that has run, in which every name is a real one.
+    has_templates: bool = False
 
 
 @dataclass
@@ -111,9 +121,10 @@ class Run:
             for table in self.settings.library.temporary_tables_in(sql):
                 self.namespace.temporary_names.setdefault(table[-1].lower(), table)
             dialect, seconds = self.settings.dialect, self.settings.seconds
-            self.cache.analyses[key, sql] = analyse_in(
-                self.namespace, sql, dialect, seconds, wants_result
-            )
+            analysis = analyse_in(self.namespace, sql, dialect, seconds, wants_result)
+            if self.settings.has_templates and (marked := _with_placeholders(sql, analysis)) != sql:
+                analysis = analyse_in(self.namespace, marked, dialect, seconds, wants_result)
+            self.cache.analyses[key, sql] = analysis
         return self.cache.analyses[key, sql]
 
     def execute(
@@ -284,3 +295,13 @@ class Run:
 
 def _without_strings(expression: str) -> str:
     return re.sub(r"'[^']*'", "", expression.lower())
+
+
+def _with_placeholders(sql: str, analysis: Analysis) -> str:
+    """Replace each part of a table's name that is in some other template syntax."""
+    tables = [analysis.creates, *analysis.empties, *(analysis.renames or ())]
+    tables += [table for flow in analysis.flows for table in (flow.target, *flow.reads)]
+    parts = {part for table in tables if table and not is_path(table) for part in table}
+    for part in sorted(filter(is_foreign_template, parts), key=len, reverse=True):
+        sql = sql.replace(part, placeholder())
+    return sql

@@ -11,7 +11,6 @@ from lakegraph.sql.templates import has_placeholder
 # Tokens are also read after the parser has missed its deadline, so they need a bound of their own.
 _MAX_TOKENS = 50_000
 _QUOTES = re.compile(r"""(\w*?)('''|\"\"\"|q'.|['"])""", re.IGNORECASE | re.DOTALL)
-_TEMPLATE_MARKS = re.compile(r"[{}]|<.+>|\$\(|%\w|^[$&:]")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 
 
@@ -23,11 +22,6 @@ _NOT_A_NAME = words(
     "SELECT WITH VALUES LATERAL UNNEST TABLE SET WHERE FROM AS ON JOIN DIRECTORY LOCAL ALL FIRST "
     "STDIN TOP LIMIT ELSE THEN WHEN END CASE AND OR NOT NULL GROUP ORDER INNER LEFT"
 )
-
-
-def is_template(part: str) -> bool:
-    """Tell whether a part of a name is a placeholder, or is in some other template syntax."""
-    return has_placeholder(part) or _TEMPLATE_MARKS.search(part) is not None
 
 
 def opening_tokens(sql: str, dialect: str | None) -> list[Token]:
@@ -82,7 +76,7 @@ def name_at(tokens: Sequence[Token], index: int, dialect: str | None) -> tuple[T
     parts, end = spelt_name_at(tokens, index, dialect)
     # `database..table` leaves out the schema.
     is_whole = all(parts[::2] if len(parts) == 3 else parts)
-    return (parts if is_whole and not any(map(is_template, parts)) else ()), end
+    return (parts if is_whole and not any(map(has_placeholder, parts)) else ()), end
 
 
 def spelt_name_at(
