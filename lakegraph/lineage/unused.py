@@ -92,9 +92,11 @@ class UnusedService:
             listed = await partial_list.columns(tables)
             columns = {table: listed[table] for table in tables if table in listed}
             find = partial(self._unused, caller, columns, observed, since)
-            following += sorted(await self._walker.read(caller, None, find), key=UNUSED.key)
+            found = await self._walker.read_for_caller(caller, None, find)
+            following += sorted(found, key=UNUSED.key)
             if len(following) > request.first:
                 break
+        partial_list.raise_if_unavailable(following)
         return UnusedPage(
             **vars(UNUSED.page(following, request, None)),
             warnings=partial_list.warnings,

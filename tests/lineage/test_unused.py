@@ -112,3 +112,11 @@ def test_pages_follow_each_other_and_a_bad_period_is_refused(observed):
 
     assert list(pages.items()) == list(unused(member).items()) and len(pages) == 4
     assert only_error(member.reply(UNUSED, days=0))["code"] == "BAD_INPUT"
+
+
+@only_on("sqlite")
+def test_an_engine_that_is_down_is_an_error_and_no_empty_list(observed, lake):
+    gateway = observed(range(31))
+    lake.rename(lake.with_name("away"))
+
+    assert only_error(gateway.member.reply(UNUSED))["code"] == "DEPENDENCY_UNAVAILABLE"
