@@ -1,10 +1,10 @@
 """Listing and editing glossary terms, domains, property definitions and owners' contacts."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import strawberry
-from strawberry import Maybe
+from strawberry import Maybe, Some
 from strawberry.utils.str_converters import to_camel_case
 
 from lakegraph.model import annotations
@@ -13,7 +13,7 @@ from lakegraph.model.paging import Page
 from lakegraph.model.vocabulary import ContactKind, PropertyType
 from resolvers.annotations import OR_CONFLICT, last_seen
 from resolvers.context import Info
-from resolvers.fields import Guard, Input, described, mutation, optional, root_field
+from resolvers.fields import Guard, Input, argument, described, mutation, optional, root_field
 from resolvers.paging import DEFAULT_PAGE, After, Connection, First, NameContains, page_request
 from resolvers.vocabulary import Domain, GlossaryTerm, Owner, OwnerInput, PropertyDefinition
 
@@ -39,12 +39,19 @@ class _SaveInput(DefinitionInput):
 class SaveDomainInput(_SaveInput):
     stewards: list[OwnerInput] | None = optional("The whole list.")
     expected_stewards: list[OwnerInput] | None = optional(LAST_SEEN)
+    parent: Maybe[str | None] = described(
+        "The name of the one to put it under, of which you must be a steward too. "
+        "Null moves it to the top."
+    )
+    expected_parent: Maybe[str | None] = described(LAST_SEEN)
 
 
 @strawberry.input(description="A glossary term.")
 class SaveGlossaryTermInput(SaveDomainInput):
     synonyms: list[str] | None = optional("The whole list.")
     expected_synonyms: list[str] | None = optional(LAST_SEEN)
+    related_terms: list[str] | None = optional("The names of all the terms that it points to.")
+    expected_related_terms: list[str] | None = optional(LAST_SEEN)
 
 
 @strawberry.input(description="A property definition. Values that are already set are kept.")
@@ -91,27 +98,39 @@ class OwnerPayload:
     owner: annotations.Owner = described("The owner.", graphql_type=Owner)
 
 
-def _list_field(type_: type[D], graphql_type: Any) -> Any:
+def _nested_list_field(type_: type[D], graphql_type: Any) -> Any:
     async def resolve(
         info: Info,
         name_contains: NameContains = None,
+        top_level: Annotated[bool | None, argument("Keeps those that have no parent.")] = False,
         first: First = DEFAULT_PAGE,
         after: After = None,
     ) -> Page[Any]:
         """Those of your workspace, in name order."""
         request = page_request(first, after, name_contains)
-        return await info.services.annotations.definitions.page(info.caller, type_, request)
+        service = info.services.annotations.definitions
+        return await service.page(info.caller, type_, request, bool(top_level))
 
     return root_field(graphql_type, needs=Guard.VISIBLE)(resolve)
 
 
 @strawberry.type
 class DefinitionQuery:
-    glossary_terms = _list_field(model.GlossaryTerm, Connection[GlossaryTerm] | None)
-    domains = _list_field(model.Domain, Connection[Domain] | None)
-    property_definitions = _list_field(
-        model.PropertyDefinition, Connection[PropertyDefinition] | None
-    )
+    glossary_terms = _nested_list_field(model.GlossaryTerm, Connection[GlossaryTerm] | None)
+    domains = _nested_list_field(model.Domain, Connection[Domain] | None)
+
+    @root_field(Connection[PropertyDefinition] | None, needs=Guard.VISIBLE)
+    async def property_definitions(
+        self,
+        info: Info,
+        name_contains: NameContains = None,
+        first: First = DEFAULT_PAGE,
+        after: After = None,
+    ) -> Page[model.PropertyDefinition]:
+        """Those of your workspace, in name order."""
+        request = page_request(first, after, name_contains)
+        service = info.services.annotations.definitions
+        return await service.page(info.caller, model.PropertyDefinition, request)
 
 
 Named = Input[DefinitionInput]
@@ -125,6 +144,8 @@ class DefinitionMutation:
     ) -> GlossaryTermPayload:
         """Creates it, or changes the fields that are given. Its own stewards need no role."""
         details = {
+            "related": (input.related_terms, input.expected_related_terms),
+            "parent": (input.parent, input.expected_parent),
             "synonyms": (input.synonyms, input.expected_synonyms),
             "stewards": (_models(input.stewards), _models(input.expected_stewards)),
         }
@@ -141,7 +162,10 @@ class DefinitionMutation:
     @mutation(needs=Guard.STEWARD)
     async def save_domain(self, info: Info, input: Input[SaveDomainInput]) -> DomainPayload:
         """Creates it, or changes the fields that are given. Its own stewards need no role."""
-        details = {"stewards": (_models(input.stewards), _models(input.expected_stewards))}
+        details = {
+            "parent": (input.parent, input.expected_parent),
+            "stewards": (_models(input.stewards), _models(input.expected_stewards)),
+        }
         return DomainPayload(domain=await _save(info, model.Domain, input, details))
 
     @mutation(needs=Guard.STEWARD)
@@ -192,15 +216,17 @@ async def _save(
     info: Info, type_: type[D], given: _SaveInput, details: Mapping[str, tuple[Any, Any]]
 ) -> D:
     """Save a definition. Each detail is a new value and an expected one, and either may be None."""
-    changed = {name: value for name, (value, _) in details.items() if value is not None}
-    seen = {name: each for name, (_, each) in details.items()}
-    expected = {
-        name: last_seen(each, to_camel_case(f"expected_{name}"))
-        for name, each in (seen | {"description": given.expected_description}).items()
-        if each is not None
+    details = {**details, "description": (given.description, given.expected_description)}
+    changed = {
+        name: value.value if isinstance(value, Some) else value
+        for name, (value, _) in details.items()
+        if value is not None
     }
-    if given.description:
-        changed["description"] = given.description.value
+    expected = {
+        name: last_seen(seen, to_camel_case(f"expected_{name}".replace("related", "related_terms")))
+        for name, (_, seen) in details.items()
+        if seen is not None
+    }
     service = info.services.annotations.definitions
     return await service.save(info.caller, type_, given.name, given.rename_to, changed, expected)
 

@@ -1,12 +1,21 @@
 """Owners, glossary terms, domains and property definitions."""
 
+from functools import partial
+
 import strawberry
 
 from lakegraph.model import annotations as model
 from lakegraph.model.annotations import OwnerKind, OwnerStatus
 from lakegraph.model.vocabulary import ContactKind, PropertyType
 from loaders.annotations import ContactsByOwnerLoader, StatusByOwnerLoader
+from loaders.vocabulary import (
+    AncestorsByDefinitionLoader,
+    ChildrenByDefinitionLoader,
+    ParentByDefinitionLoader,
+    RelatedByTermLoader,
+)
 from resolvers.fields import Guard, batched_field, described
+from resolvers.paging import Connection, page_arguments
 
 NAME = "Unique in any case. Edits and filters refer to it by this."
 URN = "It stays the same when it is renamed."
@@ -42,6 +51,27 @@ class OwnerInput:
         return model.Owner(self.kind, self.name)
 
 
+_parent = partial(
+    batched_field,
+    ParentByDefinitionLoader,
+    needs=Guard.VISIBLE,
+    description="The one that it is under. Null at the top, and while that one is removed.",
+)
+_ancestors = partial(
+    batched_field,
+    AncestorsByDefinitionLoader,
+    needs=Guard.VISIBLE,
+    description="Its parent, then that one's parent, and so on to the top.",
+)
+_children = partial(
+    batched_field,
+    ChildrenByDefinitionLoader,
+    arguments=page_arguments(),
+    needs=Guard.VISIBLE,
+    description="Those directly under it, in name order.",
+)
+
+
 @strawberry.type(description="A business term, and what it means here.")
 class GlossaryTerm:
     urn: str = described(URN)
@@ -49,6 +79,14 @@ class GlossaryTerm:
     description: str | None = described("Its definition.")
     synonyms: list[str] = described("Search finds what has the term by these too.")
     stewards: list[Owner] = described(STEWARDS)
+    parent: "GlossaryTerm | None" = _parent()
+    ancestors: "list[GlossaryTerm] | None" = _ancestors()
+    children: "Connection[GlossaryTerm] | None" = _children()
+    related_terms: "list[GlossaryTerm] | None" = batched_field(
+        RelatedByTermLoader,
+        needs=Guard.VISIBLE,
+        description="The terms that it points to, in name order. They need not point back.",
+    )
 
 
 @strawberry.type(description="A part of the business that entities belong to.")
@@ -57,6 +95,9 @@ class Domain:
     name: str = described(NAME)
     description: str | None = described("What belongs in it.")
     stewards: list[Owner] = described(STEWARDS)
+    parent: "Domain | None" = _parent()
+    ancestors: "list[Domain] | None" = _ancestors()
+    children: "Connection[Domain] | None" = _children()
 
 
 @strawberry.type(description="A typed field that any entity can have.")

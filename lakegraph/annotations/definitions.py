@@ -1,17 +1,16 @@
 """Reads and edits a workspace's vocabulary: terms, domains, properties and owners' contacts."""
 
 import re
-import secrets
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from sqlalchemy import select
 
+from lakegraph.annotations.definition_editor import DefinitionEditor
 from lakegraph.model.annotations import Expected, Owner, require_as_expected
 from lakegraph.model.caller import Caller, Role
 from lakegraph.model.changes import ChangeAction
-from lakegraph.model.errors import BadInput, Conflict, Forbidden, InputPath, NotFound
+from lakegraph.model.errors import BadInput, Forbidden, InputPath, Outcome, outcome_of
 from lakegraph.model.limits import Limits
 from lakegraph.model.paging import Order, Page, PageRequest
 from lakegraph.model.text import label, web_address
@@ -19,16 +18,13 @@ from lakegraph.model.vocabulary import (
     Contact,
     ContactKind,
     Definition,
-    GlossaryTerm,
-    PropertyDefinition,
     Stewarded,
     Vocabulary,
 )
-from lakegraph.store.annotation_rows import EDITED
-from lakegraph.store.annotations import definition_of, details_of, read_vocabulary, vocabulary_of
+from lakegraph.store.annotations import read_vocabulary, vocabulary_of
 from lakegraph.store.change_log import Entry, append
 from lakegraph.store.store import Store
-from lakegraph.store.tables import contacts, definitions
+from lakegraph.store.tables import contacts
 from lakegraph.store.transaction import Transaction
 
 D = TypeVar("D", bound=Definition)
@@ -41,8 +37,29 @@ class DefinitionService:
         self._store = store
         self._limits = limits
 
-    async def page(self, caller: Caller, type_: type[D], request: PageRequest) -> Page[D]:
-        defined = (await vocabulary_of(self._store, caller.workspace)).all(type_)
+    async def vocabulary(self, caller: Caller) -> Vocabulary:
+        return await vocabulary_of(self._store, caller.workspace)
+
+    async def page(
+        self, caller: Caller, type_: type[D], request: PageRequest, is_top_only: bool = False
+    ) -> Page[D]:
+        vocabulary = await self.vocabulary(caller)
+        defined = vocabulary.all(type_)
+        if is_top_only:
+            defined = [d for d in defined if getattr(d, "parent", "") not in vocabulary.definitions]
+        return self._page_of(defined, request)
+
+    async def children(
+        self, caller: Caller, keys: Sequence[tuple[Stewarded, PageRequest]]
+    ) -> list[Outcome[Page[Stewarded]]]:
+        vocabulary = await self.vocabulary(caller)
+
+        async def page(parent: Stewarded, request: PageRequest) -> Page[Stewarded]:
+            return self._page_of(vocabulary.children_of(parent), request)
+
+        return [await outcome_of(page(*key)) for key in keys]
+
+    def _page_of(self, defined: Sequence[D], request: PageRequest) -> Page[D]:
         matching = (each for each in defined if request.matches(each.name))
         return _BY_NAME.slice(matching, request, self._limits)
 
@@ -55,115 +72,21 @@ class DefinitionService:
         details: Mapping[str, Any],
         expected: Mapping[str, Expected | None],
     ) -> D:
-        """Create a definition, or change the given details. `expected` is keyed by detail."""
-        name = label(name, ["input", "name"])
-        renamed = {} if new_name is None else {"name": label(new_name, ["input", "renameTo"])}
-
-        def write(tx: Transaction) -> D:
-            vocabulary = read_vocabulary(tx.db, caller.workspace)
-            before = vocabulary.find(type_, name)
-            _require_steward(caller, type_, before)
-            if before is None:
-                if renamed:
-                    raise _missing(type_, name)
-                count = len(vocabulary.definitions) + 1
-                self._limits.check("definitions", count, "The number of definitions")
-            current = before or type_(secrets.token_hex(8), name)
-            after = self._checked(vocabulary, before, replace(current, **details, **renamed))
-            for detail, seen in expected.items():
-                values = (getattr(each, detail) for each in (current, after))
-                require_as_expected(seen, *values, key=_in_any_order)
-            after = after if before else _with_removed_key(tx, caller, after)
-            if after != before:
-                _save(tx, caller, before, after)
-            return after
-
-        return await self._store.write(write)
+        """Create a definition, or change the given details, as `DefinitionEditor.save` does."""
+        return await self._edit(caller, lambda e: e.save(type_, name, new_name, details, expected))
 
     async def remove(self, caller: Caller, type_: type[D], name: str) -> D:
+        return await self._edit(caller, lambda editor: editor.remove(type_, name))
+
+    async def _edit(self, caller: Caller, edit: Callable[[DefinitionEditor], D]) -> D:
         def write(tx: Transaction) -> D:
-            found = read_vocabulary(tx.db, caller.workspace).find(type_, name)
-            _require_steward(caller, type_, found)
-            if found is None:
-                raise _missing(type_, name)
-            _save(tx, caller, found, None)
-            return found
+            vocabulary = read_vocabulary(tx.db, caller.workspace)
+            editor = DefinitionEditor(tx.db, caller, self._limits, vocabulary)
+            edited = edit(editor)
+            editor.write(tx)
+            return edited
 
         return await self._store.write(write)
-
-    def _checked(self, vocabulary: Vocabulary, before: D | None, after: D) -> D:
-        if (namesake := vocabulary.find(type(after), after.name)) and namesake.key != after.key:
-            raise Conflict(f"Another {after.noun} is called {namesake.name!r}.")
-        length = len(after.description or "")
-        self._limits.check("description_characters", length, "The description's length")
-        tidied: dict[str, Any] = {}
-        if isinstance(after, Stewarded):
-            self._limits.check("owners", len(after.stewards), "The number of stewards")
-            tidied["stewards"] = sorted(set(Owner.checked(after.stewards, "stewards")), key=str)
-        if isinstance(after, GlossaryTerm):
-            self._limits.check("values", len(after.synonyms), "The number of synonyms")
-            given = enumerate(after.synonyms)
-            synonyms = (label(text, ["input", "synonyms", at]) for at, text in given)
-            tidied["synonyms"] = list(dict.fromkeys(synonyms))
-        if isinstance(after, PropertyDefinition):
-            if isinstance(before, PropertyDefinition) and before.type is not after.type:
-                message = f"It holds {before.type} values, and its type cannot change."
-                raise BadInput(message, ["input", "type"])
-            self._limits.check("values", len(after.allowed_values), "The number of values")
-            given = enumerate(after.allowed_values)
-            canonical = (after.spell(value, ["input", "allowedValues", at]) for at, value in given)
-            tidied["allowed_values"] = list(dict.fromkeys(canonical))
-        return replace(after, **tidied)
-
-
-def _require_steward(caller: Caller, type_: type[Definition], stored: Definition | None) -> None:
-    is_steward = isinstance(stored, Stewarded) and caller.as_owners.intersection(stored.stewards)
-    if not (is_steward or caller.has(Role.STEWARD)):
-        message = f"This needs the {Role.STEWARD} role"
-        if issubclass(type_, Stewarded):
-            message += f", or to be one of that {type_.noun}'s stewards"
-        raise Forbidden(f"{message}.")
-
-
-def _in_any_order(value: Any) -> Any:
-    return set(value) if isinstance(value, list | tuple) else value
-
-
-def _missing(type_: type[Definition], name: str) -> NotFound:
-    return NotFound(f"No {type_.noun} is called {name[:200]!r}.", inputPath=["input", "name"])
-
-
-def _with_removed_key(tx: Transaction, caller: Caller, new: D) -> D:
-    """Give a new definition the key of a removed one of the same name, if there is one.
-
-    Removing a definition by mistake then loses no links.
-    """
-    removed = select(definitions).filter_by(
-        workspace=caller.workspace, kind=new.kind, is_removed=True
-    )
-    for old in map(definition_of, tx.db.execute(removed.order_by(definitions.c.id.desc())).all()):
-        is_alike = getattr(old, "type", None) == getattr(new, "type", None)
-        if is_alike and old.name.casefold() == new.name.casefold():
-            return replace(new, key=old.key)
-    return new
-
-
-def _save(
-    tx: Transaction, caller: Caller, before: Definition | None, after: Definition | None
-) -> None:
-    definition = after or before
-    assert definition
-    key = {"workspace": caller.workspace, "key": definition.key}
-    row = {"kind": definition.kind, "details": details_of(definition), "source": EDITED}
-    tx.upsert(definitions, key, row | {"is_removed": after is None})
-    old, new = (each and _as_logged(each) for each in (before, after))
-    action = ChangeAction.DEFINITION_CHANGED
-    append(tx, [Entry(definition.urn, action, old, new, caller.workspace, caller.username)])
-
-
-def _as_logged(definition: Definition) -> dict[str, Any]:
-    in_api = {"is_multiple": "multiple", "allowed_values": "allowedValues"}
-    return {in_api.get(name, name): value for name, value in details_of(definition).items()}
 
 
 _EMAIL = re.compile(r"[^@\s]+@[^@\s]+")

@@ -1,5 +1,6 @@
 """Business metadata: a workspace's terms, domains and properties, and what entities have of it."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -15,6 +16,8 @@ from lakegraph.model.errors import BadInput, InputPath
 from lakegraph.model.text import web_address
 
 MAX_VALUE_CHARACTERS = 2_000
+# How deep terms and domains can be nested.
+MAX_LEVELS = 20
 _BOOLEANS = {"true": "true", "false": "false"}
 
 
@@ -45,13 +48,19 @@ class Definition:
 
 @dataclass(frozen=True)
 class Stewarded(Definition):
-    stewards: Sequence[Owner] = ()
+    """The base class of terms and domains, which have stewards and can be nested."""
+
+    stewards: Sequence[Owner] = field(default=(), hash=False)
+    # The key of the one that it is under. It is kept while that one is removed.
+    parent: str | None = None
 
 
 @dataclass(frozen=True)
 class GlossaryTerm(Stewarded):
     kind, noun = "glossaryTerm", "glossary term"
-    synonyms: Sequence[str] = ()
+    synonyms: Sequence[str] = field(default=(), hash=False)
+    # The keys of the terms that it points to, sorted, with those that were removed.
+    related: Sequence[str] = field(default=(), hash=False)
 
 
 @dataclass(frozen=True)
@@ -118,6 +127,7 @@ class Contact:
 
 
 D = TypeVar("D", bound=Definition)
+S = TypeVar("S", bound=Stewarded)
 
 
 @dataclass(frozen=True)
@@ -142,13 +152,58 @@ class Vocabulary:
         return found if isinstance(found, type_) else None
 
     @cached_property
-    def _by_name(self) -> Mapping[tuple[str, str], Definition]:
+    def _by_name(self) -> dict[tuple[str, str], Definition]:
         return {(each.kind, each.name.casefold()): each for each in self.definitions.values()}
 
     def named(self, type_: type[D], name: str, at: InputPath) -> D:
         if found := self.find(type_, name):
             return found
         raise BadInput(f"No {type_.noun} is called {name[:200]!r}.", at)
+
+    def parent_of(self, child: S) -> S | None:
+        """Return the parent. There is none while it is removed."""
+        return next(iter(self.of(type(child), [child.parent or ""])), None)
+
+    def ancestors_of(self, child: S) -> list[S]:
+        """Return the parent, its parent and so on."""
+        parent = self.parent_of(child)
+        return [parent, *self.ancestors_of(parent)] if parent else []
+
+    def children_of(self, parent: S) -> list[S]:
+        return self.of(type(parent), list(self._children.get(parent.key, ())))
+
+    def levels_from(self, top: S) -> list[list[S]]:
+        """Return a list of just `top`, then one of its children, then one of theirs, and so on."""
+        levels = [[top]]
+        while below := [child for each in levels[-1] for child in self.children_of(each)]:
+            levels.append(below)
+        return levels
+
+    def related_to(self, term: GlossaryTerm) -> list[GlossaryTerm]:
+        return self.of(GlossaryTerm, term.related)
+
+    @cached_property
+    def _children(self) -> dict[str | None, set[str]]:
+        by_parent = defaultdict[str | None, set[str]](set)
+        for each in self.all(Stewarded):
+            by_parent[each.parent].add(each.key)
+        return by_parent
+
+
+@dataclass(frozen=True)
+class DraftVocabulary(Vocabulary):
+    """A private copy of a vocabulary, which follows a series of edits."""
+
+    definitions: dict[str, Definition] = field(default_factory=dict)
+
+    def swap(self, before: Definition | None, after: Definition | None) -> None:
+        by_name, children = self._by_name, self._children
+        if before:
+            del self.definitions[before.key], by_name[before.kind, before.name.casefold()]
+            children[getattr(before, "parent", None)].discard(before.key)
+        if after:
+            self.definitions[after.key] = by_name[after.kind, after.name.casefold()] = after
+            children[getattr(after, "parent", None)].add(after.key)
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,6 +10,7 @@ from typing import Any
 from sqlalchemy import Table, select
 
 from lakegraph.model.annotations import Attribute
+from lakegraph.model.batches import grouped_pairs
 from lakegraph.model.vocabulary import Domain, GlossaryTerm
 from lakegraph.store import tables
 from lakegraph.store.column_types import among
@@ -120,12 +121,16 @@ def _column_renames(tx: Transaction, written: Difference) -> None:
 def _definitions(tx: Transaction, written: Difference) -> None:
     """An entity is indexed under the names of its terms and of its domain."""
     a, names = tables.annotations.c, tables.names
-    for workspace, kind, key in {(d["workspace"], d["kind"], d["key"]) for d in written.rows()}:
+    changed = grouped_pairs(((d["workspace"], d["kind"]), d["key"]) for d in written.rows())
+    for (workspace, kind), listed in changed.items():
         if attribute := _INDEXED_DEFINITIONS.get(kind):
             query = select(a.name_id, a.value).join(names)
             uses = query.where(a.attribute == attribute, names.c.workspace == workspace)
+            keys = set(listed)
             tx.stale.document_names.update(
-                name_id for name_id, value in tx.db.execute(uses) if value and key in value
+                name_id
+                for name_id, value in tx.db.execute(uses)
+                if value and not keys.isdisjoint([value] if isinstance(value, str) else value)
             )
 
 
