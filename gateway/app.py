@@ -17,7 +17,16 @@ from starlette.routing import Route, WebSocketRoute
 
 from gateway.auth.tokens import Authenticator
 from gateway.config import Config
-from gateway.routes import graphql, monitoring, openlineage, scim, subscriptions, trino, uploads
+from gateway.routes import (
+    graphql,
+    metadata,
+    monitoring,
+    openlineage,
+    scim,
+    subscriptions,
+    trino,
+    uploads,
+)
 from gateway.routes.explorer import STARTER_EXAMPLES, Explorer
 from gateway.routes.origins import cors
 from gateway.routes.persisted_queries import PersistedQueries
@@ -99,6 +108,8 @@ def create_app(config: Config, examples: Path = STARTER_EXAMPLES) -> Starlette:
         Route("/api/v1/lineage/batch", openlineage.post_batch, methods=["POST"]),
         Route("/api/v1/trino/{engine}/events", trino.post_event, methods=["POST", "PUT"]),
         Route("/api/v1/ingest/{kind}", uploads.post_upload, methods=["POST"]),
+        Route("/api/v1/metadata", metadata.get_file),
+        Route("/api/v1/metadata", metadata.post_files, methods=["POST"]),
         Route("/metrics", monitoring.scrape),
         Route("/healthz", monitoring.alive),
         Route("/readyz", monitoring.ready),

@@ -6,12 +6,14 @@ from functools import partial
 
 from lakegraph.access.access import Access
 from lakegraph.access.settings import PolicySettings
+from lakegraph.annotations.contracts import ContractService
 from lakegraph.annotations.curation import CurationService, SuggestionService
 from lakegraph.annotations.curation_edits import CurationEdits
 from lakegraph.annotations.definitions import ContactService, DefinitionService
 from lakegraph.annotations.editor import Editor, WriteBack
 from lakegraph.annotations.left_behind import LeftBehindService
 from lakegraph.annotations.moves import MoveService
+from lakegraph.annotations.provenance import ProvenanceService
 from lakegraph.annotations.recents import RecentService
 from lakegraph.annotations.service import AnnotationService
 from lakegraph.annotations.tagging import TagEdits
@@ -38,6 +40,8 @@ from lakegraph.connections.profiles import ConnectionService
 from lakegraph.connections.registrations import EngineService, RegistrationService
 from lakegraph.connections.repository import ConnectionRepository
 from lakegraph.connections.targets import TargetService
+from lakegraph.exchange.applying import ApplyService
+from lakegraph.exchange.exporting import ExportService
 from lakegraph.governance.carried_tags import CarriedTagService
 from lakegraph.governance.classification import ClassificationService
 from lakegraph.governance.classifier import ColumnClassifier
@@ -145,11 +149,13 @@ class AnnotationServices:
         store, access, editor, limits = core.store, core.access, core.editor, core.limits
         self.service = AnnotationService(store, access, editor, limits)
         self.contacts = ContactService(store, limits)
+        self.contracts = ContractService(store, access)
         self.curation = CurationService(store, access, core.policy.confirmation_days)
         self.curation_edits = CurationEdits(store, access, editor, limits)
         self.definitions = DefinitionService(store, limits)
         self.left_behind = LeftBehindService(store, access, limits)
         self.moves = MoveService(store, access, core.entity_resolver, self.left_behind)
+        self.provenance = ProvenanceService(store, access)
         self.recents = RecentService(store, access, limits)
         self.suggestions = SuggestionService(store, access, self.curation)
         self.tag_edits = TagEdits(store, access, editor, limits)
@@ -188,7 +194,10 @@ class LineageServices:
         self.identities = IdentityService(store, access, core.entity_resolver, limits)
         self.impacts = ImpactService(access, walker, limits, core.secret)
         name_resolver = core.entity_resolver.name_resolver
-        self.checks = ChangeCheckService(access, walker, self.impacts, name_resolver, limits)
+        contracts = ContractService(store, access)
+        self.checks = ChangeCheckService(
+            access, walker, self.impacts, contracts, name_resolver, limits
+        )
         self.unused = UnusedService(store, access, walker, name_resolver, limits)
         self.runs = RunService(store, limits)
         self.run_list = RunListService(store, access, limits)
@@ -302,6 +311,17 @@ class GovernanceServices:
         )
 
 
+class ExchangeServices:
+    def __init__(
+        self, core: Core, curation: CurationEdits, edges: EdgeEditService, quality: QualityService
+    ) -> None:
+        store, access, editor = core.store, core.access, core.editor
+        self.applying = ApplyService(
+            store, access, editor, curation, edges, quality, core.people, core.limits
+        )
+        self.exporting = ExportService(store, access, editor, core.directory, edges, quality)
+
+
 class WorkspaceServices:
     def __init__(self, core: Core) -> None:
         store, access, limits = core.store, core.access, core.limits
@@ -343,6 +363,9 @@ class Services:
         incident_log = IncidentLog(core.access, self.monitors.incidents)
         self.changes.visibility.narrowers |= dict.fromkeys(INCIDENT_ACTIONS, incident_log.narrow)
         self.governance = GovernanceServices(core, self.lineage.usage, self.changes)
+        self.exchange = ExchangeServices(
+            core, self.annotations.curation_edits, self.lineage.edges, self.quality.configs
+        )
         self.workspaces = WorkspaceServices(core)
         self.connections = ConnectionServices(core)
         self.health = HealthService(dependencies, core.router, core.enforcers)

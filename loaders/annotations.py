@@ -14,6 +14,8 @@ DescriptionByEntityLoader = batch_loader(lambda services: services.annotations.s
 EffectiveOwnersByEntityLoader = batch_loader(
     lambda services: services.annotations.curation.effective_owners
 )
+ProvenanceByEntityLoader = batch_loader(lambda services: services.annotations.provenance.of)
+ContractsByEntityLoader = batch_loader(lambda services: services.annotations.contracts.promises)
 TermsByEntityLoader = batch_loader(lambda services: services.annotations.curation.terms)
 DomainByEntityLoader = batch_loader(lambda services: services.annotations.curation.domains)
 PropertiesByEntityLoader = batch_loader(lambda services: services.annotations.curation.properties)

@@ -15,6 +15,7 @@ from resolvers.impact import PATH, TRUNCATED, ColumnArgument
 from resolvers.lineage import WARNINGS, LineageNode, SourceWarning
 from resolvers.paging import DEFAULT_PAGE, After, First, ListWarning, Paged, page_request
 from resolvers.paging import WARNINGS as LIST_WARNINGS
+from resolvers.provenance import ContractPromise
 from resolvers.refs import RefInput
 from resolvers.vocabulary import Owner
 
@@ -51,13 +52,16 @@ class ConsultedSource:
 class ChangeCheck:
     safe: bool = described(
         "A source watches its catalog, nothing depends on it, the walk was complete, "
-        "and nothing is stale or in doubt. A widening retype is always safe."
+        "and nothing is stale or in doubt. A widening retype is safe unless it breaks a contract."
     )
     dataset: Dataset = described("The dataset that is to change.")
     column: Column | None = described(
         "The column, whose `usage` has its readers. Null too if no source has listed the columns."
     )
     type_change: TypeChange | None = described("Null unless the change is a RETYPE.")
+    broken_contracts: list[ContractPromise] = described(
+        "The data contracts that promise what is to be dropped or renamed, or its present type."
+    )
     breaks: list[Breakage] = described("Known to depend on it, directly or through others.")
     may_break: list[Breakage] = described(
         "Reached only over a hop with no column lineage or, for RETYPE and LOGIC, reached at all."

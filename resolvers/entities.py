@@ -12,12 +12,14 @@ from lakegraph.model.errors import ErrorCode
 from lakegraph.model.governance import TagSyncState
 from loaders.annotations import (
     ConfirmationByEntityLoader,
+    ContractsByEntityLoader,
     DeprecationByEntityLoader,
     DescriptionByEntityLoader,
     DomainByEntityLoader,
     EffectiveOwnersByEntityLoader,
     FollowedByEntityLoader,
     PropertiesByEntityLoader,
+    ProvenanceByEntityLoader,
     RejectedOwnersByEntityLoader,
     RejectedTagsByEntityLoader,
     SuggestedOwnersByEntityLoader,
@@ -27,6 +29,7 @@ from loaders.annotations import (
 )
 from loaders.catalog import CapabilitiesByEntityLoader, CheckByCapabilityLoader
 from resolvers.fields import Guard, Modelled, argument, batched_field, described
+from resolvers.provenance import ContractPromise, Provenance
 from resolvers.vocabulary import Domain, GlossaryTerm, Owner, PropertyDefinition
 
 
@@ -185,6 +188,16 @@ class Entity(Node):
         ConfirmationByEntityLoader,
         needs=Guard.VISIBLE,
         description="Null if nobody has confirmed it.",
+    )
+    provenance: Provenance | None = batched_field(
+        ProvenanceByEntityLoader,
+        needs=Guard.VISIBLE,
+        description="Where its description, tags and owners came from.",
+    )
+    contracts: list[ContractPromise] | None = batched_field(
+        ContractsByEntityLoader,
+        needs=Guard.VISIBLE,
+        description="The applied data contracts that name it, in the order of their ids.",
     )
     is_followed: bool | None = batched_field(
         FollowedByEntityLoader, needs=Guard.VISIBLE, description="You follow this very entity."

@@ -13,6 +13,7 @@ from resolvers.access_requests import AccessRequestMutation, AccessRequestQuery
 from resolvers.alerts import AlertMutation, AlertQuery
 from resolvers.annotations import AnnotationMutation
 from resolvers.bindings import BindingMutation, TargetQuery
+from resolvers.bulk_edits import BulkEditMutation
 from resolvers.catalog import CatalogQuery
 from resolvers.change_checks import ChangeCheckQuery
 from resolvers.changes import ChangeMutation, ChangeQuery, Subscription
@@ -102,6 +103,7 @@ class Mutation(
     DefinitionMutation,
     CurationMutation,
     AnnotationMutation,
+    BulkEditMutation,
 ):
     pass
 

@@ -13,6 +13,7 @@ QUERY = """
 query Check($ref: Ref!, $column: String, $change: PlannedChange!) {
   checkChange(ref: $ref, column: $column, change: $change) {
     safe truncated doubts
+    brokenContracts { contractId name version }
     breaks { ...Reached } mayBreak { ...Reached }
     untraced { source place cause }
     sources { name isWatching }
@@ -44,7 +45,7 @@ class Plan(NamedTuple):
 
 def report(check: Mapping[str, Any], *, allows_maybe: bool) -> bool:
     """Print the result. Returns whether the change may go ahead."""
-    breaks = list(map(reached_line, check["breaks"]))
+    breaks = [*contract_names(check), *map(reached_line, check["breaks"])]
     may_break = [*map(reached_line, check["mayBreak"]), *map(untraced_line, check["untraced"])]
     for title, lines, style in (("Breaks", breaks, "red"), ("May break", may_break, "yellow")):
         if lines:
@@ -63,7 +64,12 @@ def report(check: Mapping[str, Any], *, allows_maybe: bool) -> bool:
     out.print(f"Sources consulted: {', '.join(sources)}")
     if check["safe"]:
         out.print("Nothing is known to depend on it.", style="green")
-    return bool(check["safe"]) or (allows_maybe and not (check["breaks"] or check["truncated"]))
+    return bool(check["safe"]) or (allows_maybe and not (breaks or check["truncated"]))
+
+
+def contract_names(check: Mapping[str, Any]) -> list[str]:
+    broken = check.get("brokenContracts", ())
+    return [f"data contract {it['name'] or it['contractId']} {it['version']}" for it in broken]
 
 
 def reached_line(reached: Mapping[str, Any]) -> str:

@@ -29,6 +29,7 @@ query Diff($changes: [ProposedChange!]!, $week: DateTime!) {
   checkChanges(changes: $changes) {
     checks {
       safe truncated doubts typeChange
+      brokenContracts { contractId name version }
       dataset { id ...Readers }
       column { dataType week: usage(since: $week) { ...Totals } usage { ...Totals } }
       breaks { ...Reached } mayBreak { ...Reached } affected { ...Reached }
@@ -74,7 +75,9 @@ class Finding(NamedTuple):
     @property
     def verdict(self) -> Verdict:
         check = self.check
-        if self.difference.still_used_by or (check and check["breaks"]):
+        if self.difference.still_used_by or (
+            check and (check["breaks"] or check["brokenContracts"])
+        ):
             return Verdict.BREAKS
         if check is None:
             return Verdict.NOT_FOUND

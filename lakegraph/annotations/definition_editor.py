@@ -106,6 +106,13 @@ class DefinitionEditor:
         self._record(found, found, None)
         return found
 
+    def has_details(self, definition: Definition, details: Mapping[str, Any]) -> bool:
+        """Tell whether saving these details would leave a definition as it is."""
+        return all(
+            _in_any_order(self._shown(definition, detail)) == _in_any_order(value)
+            for detail, value in details.items()
+        )
+
     def write(self, tx: Transaction) -> None:
         """Store the changes so far, and log each."""
         changes, self.changes = self.changes, []

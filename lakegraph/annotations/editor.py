@@ -1,13 +1,15 @@
 """Applies an edit: first in the workspace's write-back source, if any, and then in the store."""
 
 import asyncio
-from collections.abc import Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol
 from weakref import WeakValueDictionary
 
 from sqlalchemy import Connection, select
 
 from lakegraph.access.access import Access
+from lakegraph.annotations.targets import EditTargets
 from lakegraph.annotations.writer import AnnotationWriter, WriteBackReceipt
 from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.identity.name_resolver import NameResolver
@@ -24,7 +26,7 @@ from lakegraph.model.entities import (
     catalog_of,
     dataset_or_self,
 )
-from lakegraph.model.errors import BrokenTable, unwrap
+from lakegraph.model.errors import BrokenTable, DependencyUnavailable, LakegraphError, unwrap
 from lakegraph.model.health import SyncKey, SyncSubject
 from lakegraph.model.paths import qualified_name
 from lakegraph.runtime.concurrency import GuardedPool
@@ -45,8 +47,8 @@ class WriteBack(NamedTuple):
     threads: GuardedPool
 
 
-class SharedEdit(Protocol):
-    """An edit of an attribute that a write-back source keeps too."""
+class Edit(Protocol):
+    """A change of one attribute of an entity."""
 
     @property
     def attribute(self) -> Attribute: ...
@@ -54,11 +56,16 @@ class SharedEdit(Protocol):
     def check(self, writer: AnnotationWriter) -> None:
         """Raise if the stored annotations conflict with the edit. This writes nothing."""
 
+    def save(self, writer: AnnotationWriter) -> None:
+        """Make the edit in the store. `writer.receipt` tells whether a source accepted it."""
+
+
+class SharedEdit(ABC):
+    """An edit of an attribute that a write-back source keeps too."""
+
+    @abstractmethod
     def send(self, authority: WriteBackClient, subject: Subject) -> str | None:
         """Make the edit in the source. Returns the part that holds it, or None if none does."""
-
-    def save(self, writer: AnnotationWriter) -> None:
-        """Make the edit in the store. `writer.receipt` tells whether the source accepted it."""
 
 
 class Editor:
@@ -88,17 +95,63 @@ class Editor:
         """Return the writer for an edit that only the store keeps."""
         return AnnotationWriter(tx, self._entity_resolver, caller, entity, attribute)
 
-    async def apply(self, caller: Caller, entity: Entity, edit: SharedEdit) -> None:
+    async def apply(self, caller: Caller, entity: Entity, edit: Edit) -> None:
         """Check the edit, send it to the workspace's write-back source if any, and save it."""
-        if write_back := self._write_backs.get(caller.workspace):
+        write_back = self._write_backs.get(caller.workspace)
+        if write_back and isinstance(edit, SharedEdit):
             # A caller who hangs up must not leave the source changed and the log silent.
             await asyncio.shield(self._send_and_save(caller, entity, edit, write_back))
         else:
             await self._store.write(self._save, caller, entity, edit, None)
 
+    async def apply_all(
+        self, caller: Caller, edits: Mapping[Entity, Sequence[Edit]]
+    ) -> dict[Entity, LakegraphError]:
+        """Edit many entities in one transaction, and return the errors of those that failed.
+
+        An entity has at most one edit of each attribute. With a write-back source, which takes one
+        edit at a time, each has its own transaction.
+        """
+        if caller.workspace not in self._write_backs:
+            return await self._store.write(self._save_all, caller, edits)
+        failed: dict[Entity, LakegraphError] = {}
+        for entity, its_edits in edits.items():
+            try:
+                for edit in its_edits:
+                    await self.apply(caller, entity, edit)
+            except DependencyUnavailable:
+                raise
+            except LakegraphError as error:
+                failed[entity] = error
+        return failed
+
+    def _save_all(
+        self, tx: Transaction, caller: Caller, edits: Mapping[Entity, Sequence[Edit]]
+    ) -> dict[Entity, LakegraphError]:
+        resolver, failed = self._entity_resolver, dict[Entity, LakegraphError]()
+        targets = EditTargets(tx, resolver, caller.workspace, edits)
+        # Making a name reads what it has just written, so that cannot be held back.
+        assert targets.name_ids
+        with tx.together():
+            for entity, its_edits in edits.items():
+                writers = [
+                    AnnotationWriter(tx, resolver, caller, entity, edit.attribute, targets=targets)
+                    for edit in its_edits
+                ]
+                try:
+                    for edit, writer in zip(its_edits, writers, strict=True):
+                        edit.check(writer)
+                except LakegraphError as error:
+                    failed[entity] = error
+                    continue
+                for edit, writer in zip(its_edits, writers, strict=True):
+                    edit.save(writer)
+        return failed
+
     async def _send_and_save(
-        self, caller: Caller, entity: Entity, edit: SharedEdit, write_back: WriteBack
+        self, caller: Caller, entity: Entity, edit: Edit, write_back: WriteBack
     ) -> None:
+        assert isinstance(edit, SharedEdit)
         name_resolver, source = self._entity_resolver.name_resolver, write_back.source
         subject = await subject_of(self._store, self._access, name_resolver, caller, entity, source)
         # One at a time, so that edits are saved in the order in which the source accepted them.
@@ -109,7 +162,7 @@ class Editor:
             await self._store.write(self._save, caller, entity, edit, receipt)
 
     def _check_before_sending(
-        self, tx: Transaction, caller: Caller, entity: Entity, edit: SharedEdit
+        self, tx: Transaction, caller: Caller, entity: Entity, edit: Edit
     ) -> None:
         """What the store would refuse must not reach the source."""
         tx.require_writable()
@@ -120,7 +173,7 @@ class Editor:
         tx: Transaction,
         caller: Caller,
         entity: Entity,
-        edit: SharedEdit,
+        edit: Edit,
         receipt: WriteBackReceipt | None,
     ) -> None:
         writer = AnnotationWriter(

@@ -8,7 +8,8 @@ from lakegraph.access.access import Access
 from lakegraph.access.dropped import read_all_columns
 from lakegraph.access.partial import PartialList
 from lakegraph.annotations.left_behind import Gone, LeftBehindService
-from lakegraph.annotations.writer import AnnotationWriter, log_change, stored_name
+from lakegraph.annotations.targets import stored_name
+from lakegraph.annotations.writer import AnnotationWriter, log_change
 from lakegraph.identity.column_renames import ColumnRename, write_column_renames
 from lakegraph.identity.edges import entities_of
 from lakegraph.identity.entity_resolver import EntityResolver

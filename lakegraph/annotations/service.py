@@ -1,18 +1,19 @@
 """Reads any kind of annotation in batches, and edits descriptions and owners."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from lakegraph.access.access import Access
-from lakegraph.annotations.editor import Editor
+from lakegraph.annotations.editor import Editor, SharedEdit
 from lakegraph.annotations.writer import AnnotationWriter
 from lakegraph.model.annotations import Attribute, Expected, Members, Owner, require_as_expected
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
-from lakegraph.model.entities import Column, Entity, Table
+from lakegraph.model.entities import Column, Entity, comment_of
 from lakegraph.model.errors import LakegraphError, Outcome
 from lakegraph.model.limits import Limits
+from lakegraph.model.text import distinct_names
 from lakegraph.model.urn import Ref
 from lakegraph.sources.write_back import Subject, WriteBackClient
 from lakegraph.store.annotation_rows import Annotation, AnnotationTarget
@@ -68,8 +69,8 @@ class AnnotationReader:
 
 
 @dataclass
-class SetDescription:
-    """The `SharedEdit` of a description. A `text` of None removes the edit."""
+class SetDescription(SharedEdit):
+    """The edit of a description. A `text` of None removes the edit."""
 
     attribute = Attribute.DESCRIPTION
     text: str | None
@@ -100,27 +101,33 @@ class SetDescription:
 
 
 @dataclass
-class ChangeOwners:
-    """The `SharedEdit` that adds or removes owners."""
+class ChangeOwners(SharedEdit):
+    """The edit that adds and removes owners."""
 
     attribute = Attribute.OWNERS
-    owners: Sequence[Owner]
-    add: bool
+    # Whether each is to be an owner.
+    wanted: Mapping[Owner, bool]
     limits: Limits
+    # Those that count as entered by this user, even if a source has given them already.
+    restated: Collection[str] = ()
 
     def check(self, writer: AnnotationWriter) -> None:
-        writer.check_members(dict.fromkeys(map(str, self.owners), self.add), self.limits)
+        writer.check_members(self._by_name, self.limits)
 
     def send(self, authority: WriteBackClient, subject: Subject) -> str | None:
-        return authority.set_owners(subject, dict.fromkeys(self.owners, self.add))
+        return authority.set_owners(subject, self.wanted)
 
     def save(self, writer: AnnotationWriter) -> None:
-        wanted = dict.fromkeys(map(str, self.owners), self.add)
-        writer.change_members(wanted)
-        if writer.receipt and not self.add and (removed := wanted.keys() & members(writer.stored)):
+        wanted = self._by_name
+        writer.change_members(wanted, restated=self.restated)
+        removed = [name for name in members(writer.stored) if not wanted.get(name, True)]
+        if writer.receipt and removed:
             # A source does not remember a removal, so these owners would be suggested again.
-            rejections = dict.fromkeys(sorted(removed), False)
-            writer.for_attribute(Attribute.SUGGESTED_OWNERS).merge(rejections)
+            writer.for_attribute(Attribute.SUGGESTED_OWNERS).merge(dict.fromkeys(removed, False))
+
+    @property
+    def _by_name(self) -> dict[str, bool]:
+        return {str(owner): is_owner for owner, is_owner in self.wanted.items()}
 
 
 class AnnotationService:
@@ -141,7 +148,10 @@ class AnnotationService:
 
         def parse(_: object, stored: Sequence[Annotation]) -> Any:
             if isinstance(shape, Members):
-                return list(map(shape.parse, members(stored)))
+                names = members(stored)
+                return list(
+                    map(shape.parse, distinct_names(names) if shape.ignores_case else names)
+                )
             edit = current_edit(stored)
             return edit and shape.type(at=edit.observed_at, **edit.value)
 
@@ -175,7 +185,7 @@ class AnnotationService:
         self, caller: Caller, ref: Ref, owners: Sequence[Owner], *, add: bool
     ) -> Entity:
         entity = await self._access.authorize_change(caller, ref, Capability.EDIT_OWNERS)
-        edit = ChangeOwners(Owner.checked(owners, "owners"), add, self._limits)
+        edit = ChangeOwners(dict.fromkeys(Owner.checked(owners, "owners"), add), self._limits)
         await self._editor.apply(caller, entity, edit)
         return entity
 
@@ -207,4 +217,4 @@ def _rejected(suggestions: Sequence[Annotation]) -> set[str]:
 
 
 def _description(entity: Entity | None, stored: Sequence[Annotation]) -> str | None:
-    return description_of(entity.comment if isinstance(entity, Table | Column) else None, stored)
+    return description_of(comment_of(entity), stored)

@@ -1,20 +1,21 @@
 """Adds and removes tags. Policies act on governed tags, so only a steward may change those."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from lakegraph.access.access import Access
-from lakegraph.annotations.editor import Editor
+from lakegraph.annotations.editor import Editor, SharedEdit
 from lakegraph.annotations.service import AnnotationReader
 from lakegraph.annotations.writer import AnnotationWriter
 from lakegraph.model.annotations import Attribute, Expected, GovernedTags, require_as_expected
+from lakegraph.model.batches import grouped
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
 from lakegraph.model.entities import Entity
 from lakegraph.model.errors import BadInput, Outcome, unwrap
 from lakegraph.model.governance import TagReviewState
 from lakegraph.model.limits import Limits
-from lakegraph.model.text import label
+from lakegraph.model.text import distinct_names, label
 from lakegraph.model.urn import Ref
 from lakegraph.sources.write_back import Subject, WriteBackClient
 from lakegraph.store.annotations import confirmed_members, members
@@ -23,50 +24,67 @@ from lakegraph.store.transaction import Revision, Transaction
 
 
 @dataclass
-class ChangeTags:
-    """The `SharedEdit` that adds or removes tags, which confirms or rejects the governed ones."""
+class ChangeTags(SharedEdit):
+    """The edit that adds and removes tags, which confirms or rejects the governed ones."""
 
     attribute = Attribute.TAGS
-    names: Sequence[str]
-    add: bool
-    # The review state that the caller last saw.
-    expected: Expected | None
+    # Whether the entity is to have each, as `spelt_tags` gives them.
+    wanted: Mapping[str, bool]
     governed_tags: GovernedTags
     # The write-back source, whose tags count as confirmed.
     authority_name: str | None
     limits: Limits
+    # The review state that the caller last saw.
+    expected: Expected | None = None
+    # Those that count as entered by this user, even if a source has given them already.
+    restated: Collection[str] = ()
 
     def check(self, writer: AnnotationWriter) -> None:
         if self.expected:
-            wanted = TagReviewState.CONFIRMED if self.add else TagReviewState.REJECTED
+            is_added = all(self.wanted.values())
+            wanted = TagReviewState.CONFIRMED if is_added else TagReviewState.REJECTED
             require_as_expected(self.expected, self._review_state(writer), wanted)
-        writer.check_members(dict.fromkeys(self.names, self.add), self.limits)
+        writer.check_members(self.wanted, self.limits, distinct_names)
 
     def send(self, authority: WriteBackClient, subject: Subject) -> str | None:
-        return authority.tag(subject, dict.fromkeys(self.names, self.add))
+        return authority.tag(subject, self.wanted)
 
     def save(self, writer: AnnotationWriter) -> None:
-        governed = self.governed_tags.among(self.names)
-        unconfirmed = governed.difference(confirmed_members(writer.stored, self.authority_name))
-        wanted = dict.fromkeys(self.names, self.add)
-        writer.change_members(wanted, restated=unconfirmed if self.add else ())
-        if governed:
+        confirmed = self.governed_tags.among(tag for tag, is_in in self.wanted.items() if is_in)
+        rejected = self.governed_tags.among(self.wanted) - confirmed
+        unconfirmed = confirmed.difference(confirmed_members(writer.stored, self.authority_name))
+        writer.change_members(self.wanted, restated={*unconfirmed, *self.restated})
+        if confirmed or rejected:
             rejections = writer.for_attribute(Attribute.REJECTED_TAGS)
-            before = members(rejections.stored)
-            if changed := governed.intersection(before) if self.add else governed - set(before):
-                rejections.merge(dict.fromkeys(changed, not self.add))
-                if not self.add:
-                    rejections.log(before, sorted({*before, *changed}))
+            before = set(members(rejections.stored))
+            after = before - confirmed | rejected
+            if after != before:
+                rejections.merge({tag: tag in after for tag in after ^ before})
+            if after - before:
+                rejections.log(sorted(before), sorted(after))
             _reconcile_policies(writer.tx)
 
     def _review_state(self, writer: AnnotationWriter) -> TagReviewState:
         governed_among = self.governed_tags.among
-        tags = governed_among(self.names)
+        tags = governed_among(self.wanted)
         if tags <= governed_among(confirmed_members(writer.stored, self.authority_name)):
             return TagReviewState.CONFIRMED
         if tags <= governed_among(members(writer.for_attribute(Attribute.REJECTED_TAGS).stored)):
             return TagReviewState.REJECTED
         return TagReviewState.UNREVIEWED
+
+
+def spelt_tags(
+    wanted: Mapping[str, bool], present: Sequence[str], governed_tags: GovernedTags
+) -> dict[str, bool]:
+    """Spell the tags to add as the entity has them, and those to remove in every way it does."""
+    spellings = grouped(present, str.casefold)
+    spelt: dict[str, bool] = {}
+    for name in distinct_names(wanted):
+        known = [governed_tags.configured_name(name), *spellings.get(name.casefold(), ())]
+        names = list(filter(None, known)) or [name]
+        spelt |= {names[0]: True} if wanted[name] else dict.fromkeys(names, False)
+    return spelt
 
 
 class TagEdits:
@@ -135,15 +153,10 @@ class TagEdits:
         add: bool,
         expected: Expected | None = None,
     ) -> Entity:
-        governed = self._governed.among(names)
-        names = [self._governed.configured_name(name) or name for name in names]
-        if governed and not add:
-            # A source may spell it in another case.
-            (stored,) = await self._reader.stored(caller, [entity], Attribute.TAGS)
-            current = members(unwrap(stored))
-            names += [tag for tag in current if self._governed.configured_name(tag) in governed]
+        (stored,) = await self._reader.stored(caller, [entity], Attribute.TAGS)
+        wanted = spelt_tags(dict.fromkeys(names, add), members(unwrap(stored)), self._governed)
         authority = self._editor.write_back_source(caller.workspace)
-        edit = ChangeTags(names, add, expected, self._governed, authority, self._limits)
+        edit = ChangeTags(wanted, self._governed, authority, self._limits, expected)
         await self._editor.apply(caller, entity, edit)
         return entity
 

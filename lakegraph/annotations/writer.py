@@ -2,21 +2,20 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from sqlalchemy import select
 
+from lakegraph.annotations.targets import EditTargets
 from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.model.annotations import Attribute
 from lakegraph.model.caller import Caller
 from lakegraph.model.changes import ChangeAction
-from lakegraph.model.entities import Entity, Reported, catalog_of, dataset_or_self
+from lakegraph.model.entities import Entity, catalog_of, dataset_or_self
 from lakegraph.model.limits import Limits
 from lakegraph.store.annotation_rows import EDITED, Annotation, AnnotationTarget
-from lakegraph.store.annotations import CLEARED, current_edit, members, read_annotations
+from lakegraph.store.annotations import CLEARED, current_edit, members
 from lakegraph.store.change_log import Entry, append
-from lakegraph.store.graph import vertices_by_any_urn
 from lakegraph.store.names import Fact
 from lakegraph.store.tables import annotations, name_facts
 from lakegraph.store.transaction import Transaction
@@ -47,25 +46,27 @@ class AnnotationWriter:
         entity: Entity,
         attribute: Attribute,
         receipt: WriteBackReceipt | None = None,
+        targets: EditTargets | None = None,
     ) -> None:
+        """Writers that share `targets` share their reads."""
         self.tx = tx
         self.caller = caller
         self.entity = entity
         self.receipt = receipt
+        self.targets = targets or EditTargets(tx, entity_resolver, caller.workspace, [entity])
         self._entity_resolver = entity_resolver
         self._attribute = attribute
-        whole = dataset_or_self(entity)
-        # It may have been merged into another entity since the caller looked it up.
-        urn = vertices_by_any_urn(tx.db, caller.workspace, [whole.urn]).get(whole.urn, whole).urn
-        self._subject = AnnotationTarget.of(entity)._replace(urn=urn)
+        self._subject = self.targets.subject(entity)
         # The annotations as they were before this edit.
-        by_subject = read_annotations(tx.db, caller.workspace, attribute, [urn])
-        self.stored = by_subject.get(self._subject, [])
+        self.stored = self.targets.stored(self._subject, attribute)
         self._edits = [each for each in self.stored if each.is_edit]
 
     def for_attribute(self, attribute: Attribute) -> "AnnotationWriter":
-        """Return a new writer for the same entity and transaction."""
-        return AnnotationWriter(self.tx, self._entity_resolver, self.caller, self.entity, attribute)
+        """Return a new writer for the same entity. One for the same attribute reads it again."""
+        targets = None if attribute is self._attribute else self.targets
+        return AnnotationWriter(
+            self.tx, self._entity_resolver, self.caller, self.entity, attribute, targets=targets
+        )
 
     def write(self, value: Any) -> None:
         """Store a value as the latest edit."""
@@ -172,11 +173,9 @@ class AnnotationWriter:
         action = ChangeAction(self._attribute.action)
         log_change(self.tx, self.caller, self.entity, self._name_id, action, before, after)
 
-    @cached_property
+    @property
     def _name_id(self) -> int:
-        """The name that the edit is stored under. The first edit of a catalog object creates it."""
-        workspace, whole = self.caller.workspace, dataset_or_self(self.entity)
-        return stored_name(self.tx, self._entity_resolver, workspace, whole)
+        return self.targets.name_ids[dataset_or_self(self.entity).urn]
 
     def _is_under_this_name(self, annotation: Annotation) -> bool:
         return annotation.name_id == self._name_id
@@ -196,15 +195,6 @@ class AnnotationWriter:
     def _members_before_and_after(self, wanted: Mapping[str, bool]) -> tuple[list[str], list[str]]:
         before = members(self.stored)
         return before, [name for name in {*before, *wanted} if wanted.get(name, True)]
-
-
-def stored_name(
-    tx: Transaction, entity_resolver: EntityResolver, workspace: str, entity: Entity
-) -> int:
-    """Return the id of the name under which users' edits of an entity are stored."""
-    if isinstance(entity, Reported):
-        return entity.name_id
-    return entity_resolver.name_of(tx, workspace, entity.kind, entity.urn)
 
 
 def log_change(

@@ -25,6 +25,7 @@ from lakegraph.model.entities import (
     Schema,
     Table,
 )
+from lakegraph.model.errors import DependencyUnavailable
 from lakegraph.model.limits import Limits
 from lakegraph.model.paging import Count, CountedPage, Order, PageRequest, SortKey
 from lakegraph.store.search_index import union
@@ -90,6 +91,24 @@ class Directory:
         count = partial(self.count, caller, wanted)
         return CountedPage.counting(page, sections.partial_list.warnings, count)
 
+    async def scan(
+        self, caller: Caller, within: Catalog | Schema | None, *, is_partial: bool
+    ) -> AsyncIterator[Sequence[Entity]]:
+        """Yield all but the columns, in batches. An engine's failure raises, unless partial."""
+        wanted = EntityFilter(only_tables=within is not None)
+        sections = _Sections(self._store, self._access, caller, wanted, SCAN_BATCH, within)
+
+        def require_whole() -> None:
+            if (warnings := sections.partial_list.warnings) and not is_partial:
+                advice = "A partial export leaves that out."
+                raise DependencyUnavailable("engine", f"{warnings[0].message} {advice}")
+
+        for scan in (await sections.scans()).values():
+            async for batch in scan(""):
+                require_whole()
+                yield batch
+        require_whole()
+
     async def count(self, caller: Caller, wanted: EntityFilter) -> Count:
         sections = _Sections(self._store, self._access, caller, wanted, SCAN_BATCH)
         total, reported = 0, []
@@ -109,8 +128,15 @@ class _Sections:
     """Scans the directory's sections, for one caller and filter."""
 
     def __init__(
-        self, store: Store, access: Access, caller: Caller, wanted: EntityFilter, batch_size: int
+        self,
+        store: Store,
+        access: Access,
+        caller: Caller,
+        wanted: EntityFilter,
+        batch_size: int,
+        within: Catalog | Schema | None = None,
     ) -> None:
+        self._within = within
         self._batch_size = batch_size
         self._store = store
         self._access = access
@@ -125,7 +151,7 @@ class _Sections:
     async def scans(self) -> dict[int, Scan]:
         """Make the scan of each wanted section. Every page warns of whatever is down."""
         if self._has_jobs or any(map(self._wanted.allows_kind, _IN_SCHEMAS)):
-            self._listing = await self.partial_list.whole_tree()
+            self._listing = await self.partial_list.whole_tree(self._within)
         elif self._wanted.allows_kind(EntityKind.SCHEMA):
             await self._schemas()
         external_datasets = partial(self._reported, EntityKind.DATASET)
@@ -164,10 +190,14 @@ class _Sections:
         return visible.listed(kind) & self._on_platforms(visible.outline.platforms)
 
     async def _catalogs(self) -> list[Catalog]:
+        if self._within:
+            return [self._within] if isinstance(self._within, Catalog) else []
         catalogs = await self.partial_list.catalogs()
         return [catalog for catalog in catalogs if self._wanted.allows_platform(catalog.platform)]
 
     async def _schemas(self) -> list[Schema]:
+        if isinstance(self._within, Schema):
+            return [] if self._within.is_system else [self._within]
         listed = await self.partial_list.schemas(await self._catalogs())
         return [schema for schema in listed if not schema.is_system]
 

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, select
 
 from lakegraph.access.access import Access
 from lakegraph.access.partial import PartialList
-from lakegraph.annotations.writer import stored_name
+from lakegraph.annotations.targets import stored_name
 from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.model.caller import Caller
 from lakegraph.model.entities import Column, Entity

@@ -11,7 +11,8 @@ from sqlalchemy import Connection, select
 
 from lakegraph.access.access import Access
 from lakegraph.access.recipients import seen_by_owner
-from lakegraph.annotations.writer import log_change, stored_name
+from lakegraph.annotations.targets import stored_name
+from lakegraph.annotations.writer import log_change
 from lakegraph.changes.outbox import Outbox, enqueue
 from lakegraph.changes.wording import identify, notice_message
 from lakegraph.identity.entity_resolver import EntityResolver

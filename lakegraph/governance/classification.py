@@ -7,7 +7,8 @@ from typing import Any, TypeVar
 from lakegraph.access.access import Access
 from lakegraph.access.capabilities import require_role
 from lakegraph.access.partial import PartialList
-from lakegraph.annotations.writer import AnnotationWriter, log_change, stored_name
+from lakegraph.annotations.targets import stored_name
+from lakegraph.annotations.writer import AnnotationWriter, log_change
 from lakegraph.catalog.previews import PreviewService
 from lakegraph.governance.classifier import ColumnClassifier, ColumnTagState
 from lakegraph.governance.detection import detect_by_values

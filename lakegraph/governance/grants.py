@@ -8,7 +8,8 @@ from functools import partial
 from typing import Any, TypeVar
 
 from lakegraph.access.access import Access
-from lakegraph.annotations.writer import log_change, stored_name
+from lakegraph.annotations.targets import stored_name
+from lakegraph.annotations.writer import log_change
 from lakegraph.catalog.readable_columns import readable_columns
 from lakegraph.governance.enforcers import Enforcer, Enforcers, enforcer_of, resource_of
 from lakegraph.governance.grant_limits import lifts_row_filter, sees_all_of, unmasked_columns

@@ -1,6 +1,6 @@
 """Keeps entities and edges equal to what the facts imply, inside the writer's own transaction."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -131,11 +131,19 @@ class EntityResolver:
             confirm_column_renames(tx)
 
     def name_of(self, tx: Transaction, workspace: str, kind: EntityKind, urn: str) -> int:
-        """Return the id of the name under which a catalog object's annotations are stored."""
-        name = Name(NameKind.URN, kind, urn)
-        ids, new = ensure_names(tx, workspace, [name])
+        return self.names_of(tx, workspace, {urn: kind})[urn]
+
+    def names_of(
+        self, tx: Transaction, workspace: str, kinds: Mapping[str, EntityKind]
+    ) -> dict[str, int]:
+        """Return the ids of the names under which catalog objects' annotations are stored.
+
+        Both `kinds` and the result are keyed by URN.
+        """
+        wanted = (Name(NameKind.URN, kind, urn) for urn, kind in kinds.items())
+        ids, new = ensure_names(tx, workspace, wanted)
         self.update(tx, workspace, ChangedNames(datasets=new, new=new))
-        return ids[name]
+        return {name.name: id_ for name, id_ in ids.items()}
 
     def rename(self, tx: Transaction, workspace: str, rename: Rename) -> None:
         tx.insert(renames, [rename._asdict()])

@@ -9,6 +9,7 @@ from typing import Any
 
 from lakegraph.access.access import Access
 from lakegraph.access.locations import StatementLocation
+from lakegraph.annotations.contracts import ContractService
 from lakegraph.identity.name_resolver import NameResolver
 from lakegraph.lineage.change_risks import ChangeRisks, read_change_risks
 from lakegraph.lineage.event_gaps import LastEvent, read_last_events
@@ -17,6 +18,7 @@ from lakegraph.lineage.walker import Walker, WalkStart, count_walk
 from lakegraph.lineage.walking.graph import Graph
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability
+from lakegraph.model.contracts import ContractPromise
 from lakegraph.model.entities import Column, Dataset, Entity, Table
 from lakegraph.model.errors import BadInput, NotFound, input_at, unwrap
 from lakegraph.model.impact import (
@@ -32,7 +34,7 @@ from lakegraph.model.impact import (
 from lakegraph.model.limits import Limits
 from lakegraph.model.naming import pick_column
 from lakegraph.platforms import dialect_of
-from lakegraph.sql.type_changes import type_change
+from lakegraph.sql.type_changes import is_same_type, type_change
 
 
 @dataclass(eq=False)
@@ -40,6 +42,7 @@ class ChangeCheckService:
     _access: Access
     _walker: Walker
     _impacts: ImpactService
+    _contracts: ContractService
     _name_resolver: NameResolver
     _limits: Limits
 
@@ -134,7 +137,24 @@ class ChangeCheckService:
             risks.reasons,
             untraced,
             [ConsultedSource(name, name in watching) for name in consulted],
+            await self._broken_contracts(caller, column if start.column else dataset, proposed),
         )
+
+    async def _broken_contracts(
+        self, caller: Caller, subject: Entity | None, proposed: ProposedChange
+    ) -> list[ContractPromise]:
+        """List the contracts that promise what is to go, or the type that is to change."""
+        if subject is None or proposed.change is PlannedChange.LOGIC:
+            return []
+        promises = unwrap((await self._contracts.promises(caller, [subject]))[0])
+        if proposed.change is not PlannedChange.RETYPE:
+            return promises
+        new_type, dialect = proposed.new_type, dialect_of(subject.platform)
+        return [
+            each
+            for each in promises
+            if each.data_type and not (new_type and is_same_type(each.data_type, new_type, dialect))
+        ]
 
     async def _event_gaps(self, caller: Caller, start: WalkStart) -> list[str]:
         """Say so if the table's engine used to report its queries, and no longer does."""

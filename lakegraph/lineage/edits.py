@@ -1,13 +1,14 @@
 """Applies users' edits of lineage: adding manual edges, and suppressing a source's."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import select
+from sqlalchemy import Connection, select
 
 from lakegraph.access.access import Access
 from lakegraph.access.capabilities import refusal
-from lakegraph.annotations.writer import log_change, stored_name
+from lakegraph.annotations.targets import stored_name
+from lakegraph.annotations.writer import log_change
 from lakegraph.identity.edges import entities_of, names_of, suppressed_into
 from lakegraph.identity.entity_resolver import ChangedNames, EntityResolver
 from lakegraph.lineage.views import ViewLineage
@@ -52,7 +53,7 @@ class EdgeEditService:
         self._limits = limits
 
     async def change_upstreams(
-        self, caller: Caller, ref: Ref, refs: Sequence[Ref], *, add: bool
+        self, caller: Caller, ref: Ref, refs: Sequence[Ref], *, add: bool, dry_run: bool = False
     ) -> UpstreamsEdit:
         target = await self._access.authorize_change(caller, ref, Capability.EDIT_LINEAGE)
         if not isinstance(target, Dataset):
@@ -70,7 +71,7 @@ class EdgeEditService:
             # What lineage leaves out, such as a system table, is skipped like what is missing.
             is_skipped = not entity or refusal(caller, entity, Capability.LINEAGE)
             found.append(None if is_skipped else entity)
-        if upstreams := list(filter(None, found)):
+        if (upstreams := list(filter(None, found))) and not dry_run:
             await self._store.write(self._change_upstreams, caller, target, upstreams, add)
         skipped = [index for index, entity in enumerate(found) if entity is None]
         return UpstreamsEdit(target, skipped)
@@ -92,8 +93,22 @@ class EdgeEditService:
     async def suppressed(
         self, caller: Caller, targets: Sequence[Traceable]
     ) -> list[Outcome[list[Entity]]]:
+        return await self._origins(caller, targets, suppressed_into)
+
+    async def manual_upstreams(
+        self, caller: Caller, targets: Sequence[Traceable]
+    ) -> list[Outcome[list[Entity]]]:
+        return await self._origins(caller, targets, _manual_edges_into)
+
+    async def _origins(
+        self,
+        caller: Caller,
+        targets: Sequence[Traceable],
+        read_edges: Callable[[Connection, Collection[int]], Collection[tuple[int, int]]],
+    ) -> list[Outcome[list[Entity]]]:
+        """List the origins that the caller sees, of some of the edges into each target."""
         vertices = await self._store.read(find_vertices, caller.workspace, targets)
-        pairs = await self._store.read(suppressed_into, {v.id for v in vertices.values()})
+        pairs = await self._store.read(read_edges, {v.id for v in vertices.values()})
         origins = await self._store.read(read_vertices, among(entities.c.id, {o for o, _ in pairs}))
         found = await self._access.graph.visible_entities(caller, origins)
         by_target = grouped_pairs((target, origin) for origin, target in pairs)
@@ -158,6 +173,11 @@ class EdgeEditService:
 def _has_edge(tx: Transaction, origin: Vertex, target: Vertex) -> bool:
     neighbours = read_neighbours(tx.db, [target.id], LineageDirection.UPSTREAM)
     return any(far.id == origin.id for _, far in neighbours)
+
+
+def _manual_edges_into(db: Connection, ids: Collection[int]) -> set[tuple[int, int]]:
+    neighbours = read_neighbours(db, ids, LineageDirection.UPSTREAM)
+    return {(edge.from_id, edge.to_id) for edge, _ in neighbours if MANUAL_SOURCE in edge.sources}
 
 
 def _manual_upstreams(tx: Transaction, target_id: int) -> list[str]:

@@ -10,7 +10,8 @@ from lakegraph.access.access import Access
 from lakegraph.access.capabilities import require_role
 from lakegraph.access.outlines import VisibleOutline
 from lakegraph.access.partial import PartialList
-from lakegraph.annotations.writer import log_change, stored_name
+from lakegraph.annotations.targets import stored_name
+from lakegraph.annotations.writer import log_change
 from lakegraph.identity.aliases import alias_text
 from lakegraph.identity.edges import entities_of, names_of
 from lakegraph.identity.entity_resolver import ChangedNames, EntityResolver

@@ -97,6 +97,7 @@ class Members(NamedTuple):
     """The shape of an annotation that is a set of names. Each is read as `parse(name)`."""
 
     parse: Callable[[str], Any]
+    ignores_case: bool = False
 
 
 class Record(NamedTuple):
@@ -125,7 +126,7 @@ class Attribute(StrEnum):
         return kind
 
     DESCRIPTION = "description", "DESCRIPTION_CHANGED", "The text."
-    TAGS = "tags", "TAGS_CHANGED", "The names of all its tags.", Members(Tag)
+    TAGS = "tags", "TAGS_CHANGED", "The names of all its tags.", Members(Tag, True)
     OWNERS = "owners", "OWNERS_CHANGED", "All its owners, as `KIND:name`.", Members(Owner.parse)
     QUALITY = "quality", "QUALITY_CONFIG_CHANGED", "The config, with the rules that you are shown."
     TERMS = "terms", "TERMS_CHANGED", "The names of all its glossary terms."
@@ -143,6 +144,7 @@ class Attribute(StrEnum):
     )
     PROPERTIES = "properties", "PROPERTIES_CHANGED", "The values of all its properties, by name."
     CONFIRMATION = "confirmation", "CONFIRMED", "`actor` and `at`."
+    CONTRACTS = "contracts", "CONTRACTS_CHANGED", "What each data contract promises of it, by id."
     MONITOR = "monitor", "MONITOR_CHANGED", "The monitor settings that differ from the defaults."
     SUGGESTED_OWNERS = "suggested_owners", "SUGGESTION_REJECTED", _ALL_REJECTIONS
     REJECTED_TAGS = "rejected_tags", "SUGGESTION_REJECTED", _ALL_REJECTIONS

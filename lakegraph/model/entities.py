@@ -364,6 +364,11 @@ def catalog_of(entity: Entity) -> Catalog | None:
     return entity if isinstance(entity, Catalog) else None
 
 
+def comment_of(entity: Entity | None) -> str | None:
+    """Return the comment that a table or column was described with, if any."""
+    return entity.comment if isinstance(entity, Table | Column) else None
+
+
 def dataset_or_self(entity: Entity) -> Entity:
     """Return a column's dataset, or any other entity unchanged."""
     return entity.dataset if isinstance(entity, Column) else entity

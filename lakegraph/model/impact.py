@@ -7,6 +7,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from lakegraph.model.annotations import Owner
+from lakegraph.model.contracts import ContractPromise
 from lakegraph.model.entities import Column, Dataset
 from lakegraph.model.lineage import LineageNode, SourceWarning
 from lakegraph.model.paging import Page
@@ -116,6 +117,7 @@ class ChangeCheck:
     doubts: Sequence[str]
     untraced: Sequence[UntracedUse]
     sources: Sequence[ConsultedSource]
+    broken_contracts: Sequence[ContractPromise]
     breaks: Sequence[Breakage] = ()
     may_break: Sequence[Breakage] = ()
     # What a widened column reaches.
@@ -128,6 +130,8 @@ class ChangeCheck:
 
     @property
     def safe(self) -> bool:
+        if self.broken_contracts:
+            return False
         if self.type_change is TypeChange.WIDENING:
             return True
         return not (self.breaks or self.may_break or self.truncated or self.warnings or self.doubts)

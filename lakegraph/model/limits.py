@@ -46,6 +46,8 @@ class Limits(Settings):
     event_request_bytes: PositiveInt = 32 * MIB
     batch_events: PositiveInt = 100_000
     upload_bytes: PositiveInt = 256 * MIB
+    apply_bytes: PositiveInt = 32 * MIB
+    apply_rows: PositiveInt = 200_000
     file_bytes: PositiveInt = 1024 * MIB
     archive_members: PositiveInt = 100_000
     reply_bytes: PositiveInt = 256 * MIB

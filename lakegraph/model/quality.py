@@ -119,6 +119,8 @@ class QualityDraft:
     schedule: str | None
     rules: Sequence[QualityRule]
     expected_version: int
+    # Whether the rules that it does not name stay. Otherwise only those that are hidden do.
+    keeps_others: bool = False
 
 
 @dataclass(frozen=True, slots=True)

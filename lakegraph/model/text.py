@@ -2,6 +2,7 @@
 
 import re
 from base64 import b64decode, urlsafe_b64encode
+from collections.abc import Iterable
 
 from lakegraph.model.errors import BadInput, InputPath
 
@@ -37,6 +38,14 @@ def label(text: str, at: InputPath) -> str:
     if not 0 < len(trimmed) <= MAX_CHARACTERS or len(trimmed.splitlines()) > 1:
         raise BadInput(f"A name must be one line of 1 to {MAX_CHARACTERS} characters.", at)
     return trimmed
+
+
+def distinct_names(names: Iterable[str]) -> list[str]:
+    """Keep the first of the names that differ only by case."""
+    first: dict[str, str] = {}
+    for name in names:
+        first.setdefault(name.casefold(), name)
+    return list(first.values())
 
 
 def is_web_address(text: str) -> bool:

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, select
 
 from lakegraph.access.access import Access
-from lakegraph.annotations.writer import AnnotationWriter, stored_name
+from lakegraph.annotations.targets import stored_name
+from lakegraph.annotations.writer import AnnotationWriter
 from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.model.annotations import Attribute
 from lakegraph.model.batches import grouped_pairs

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from lakegraph.access.access import Access
 from lakegraph.access.capabilities import refusal
-from lakegraph.annotations.writer import AnnotationWriter, stored_name
+from lakegraph.annotations.targets import stored_name
+from lakegraph.annotations.writer import AnnotationWriter
 from lakegraph.catalog.previews import MaskedPaths
 from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.model.annotations import Attribute
@@ -58,6 +59,15 @@ class ShownConfig(NamedTuple):
     stranded: Collection[str]
 
 
+class CheckedDraft(NamedTuple):
+    """A draft that its author may save, with its names spelt as they are stored."""
+
+    table: Table
+    draft: QualityDraft
+    # The names of the stored rules that it replaces.
+    replaced: Collection[str]
+
+
 @dataclass(eq=False)
 class QualityService:
     _store: Store
@@ -98,8 +108,8 @@ class QualityService:
 
         return {table: refusals[table] or attempt(narrowed, table) for table in tables}
 
-    async def save(self, caller: Caller, ref: Ref, draft: QualityDraft) -> Table:
-        """Replace the rules that the caller sees, if the config is at the expected version."""
+    async def checked(self, caller: Caller, ref: Ref, draft: QualityDraft) -> CheckedDraft:
+        """Raise whatever saving the draft would. This writes nothing."""
         table = await self._access.authorize_change(caller, ref, Capability.EDIT_QUALITY)
         assert isinstance(table, Table)
         self._limits.check("quality_rules", len(draft.rules), "The number of rules")
@@ -107,19 +117,32 @@ class QualityService:
         _expect(draft, current.version)
         schedule = None if draft.schedule is None else checked_schedule(draft.schedule)
         if schedule and draft.enabled:
-            require_schedulable(self._access.reads.route(caller, table).engine)
+            self.require_schedulable(caller, table)
         rules = await self._checked_rules(caller, table, draft.rules)
         if self._masks:
             changed = [rule for rule in rules if rule not in current.rules]
             await require_unmasked(self._access, self._masks, caller, table, changed)
+        replaced = {rule.name for rule in current.rules}
+        if draft.keeps_others:
+            count = len(replaced.union(rule.name for rule in rules))
+            self._limits.check("quality_rules", count, "The number of rules")
+            replaced &= {rule.name for rule in rules}
+        return CheckedDraft(table, replace(draft, schedule=schedule, rules=rules), replaced)
+
+    def require_schedulable(self, caller: Caller, table: Table) -> None:
+        require_schedulable(self._access.reads.route(caller, table).engine)
+
+    async def save(self, caller: Caller, ref: Ref, given: QualityDraft) -> Table:
+        """Replace the rules that the caller sees, if the config is at the expected version."""
+        table, draft, replaced = await self.checked(caller, ref, given)
         author = Author(caller.username, caller.roles, caller.groups)
 
         def write(tx: Transaction) -> None:
             edit = AnnotationWriter(tx, self._entity_resolver, caller, table, Attribute.QUALITY)
             before = StoredConfig.latest(edit.stored)
             _expect(draft, before.version)
-            merged = before.with_rules(rules, author, {rule.name for rule in current.rules})
-            after = StoredConfig(draft.enabled, schedule, merged, before.version + 1)
+            merged = before.with_rules(draft.rules, author, replaced)
+            after = StoredConfig(draft.enabled, draft.schedule, merged, before.version + 1)
             edit.write(after.to_json())
             edit.log(before.to_json(), after.to_json())
             retire_old_rules(tx, caller.workspace, table.urn, {each.key for each in merged})

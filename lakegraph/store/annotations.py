@@ -3,13 +3,14 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
 from itertools import chain
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from sqlalchemy import Connection, bindparam, select, union
 
 from lakegraph.model.annotations import Attribute, Owner
 from lakegraph.model.batches import grouped_pairs
 from lakegraph.model.entities import Column, Entity, Schema, Table
+from lakegraph.model.provenance import OriginKind
 from lakegraph.model.urn import UrnScheme
 from lakegraph.model.vocabulary import (
     Contact,
@@ -113,7 +114,14 @@ def current_edit(stored: Sequence[Annotation]) -> Annotation | None:
     return stored[-1] if stored and stored[-1].is_edit and stored[-1].value is not CLEARED else None
 
 
-def description_of(comment: str | None, stored: Sequence[Annotation]) -> str | None:
+class ChosenDescription(NamedTuple):
+    text: str | None
+    kind: OriginKind
+    # None for a comment, and if there is no description.
+    annotation: Annotation | None
+
+
+def chosen_description(comment: str | None, stored: Sequence[Annotation]) -> ChosenDescription:
     """Choose the description to show.
 
     A user's edit wins, whether it was made here or in a source. Next is the engine's comment, and
@@ -121,11 +129,19 @@ def description_of(comment: str | None, stored: Sequence[Annotation]) -> str | N
     both the edited and the original text.
     """
     if edit := current_edit(stored):
-        return str(edit.value)
-    reported = [each.value for each in reversed(stored) if not each.is_edit]
-    edited: str | None = next((each["edited"] for each in reported if isinstance(each, dict)), None)
-    texts = (each.get("original") if isinstance(each, dict) else each for each in reported)
-    return edited if edited is not None else comment or next(filter(None, texts), None)
+        return ChosenDescription(str(edit.value), OriginKind.EDIT, edit)
+    reported = [each for each in reversed(stored) if not each.is_edit]
+    edited = next((each for each in reported if isinstance(each.value, dict)), None)
+    if edited and edited.value["edited"] is not None:
+        return ChosenDescription(edited.value["edited"], OriginKind.SOURCE_EDIT, edited)
+    for each in () if comment else reported:
+        if text := each.value.get("original") if isinstance(each.value, dict) else each.value:
+            return ChosenDescription(text, OriginKind.SOURCE, each)
+    return ChosenDescription(comment or None, OriginKind.COMMENT, None)
+
+
+def description_of(comment: str | None, stored: Sequence[Annotation]) -> str | None:
+    return chosen_description(comment, stored).text if stored else comment or None
 
 
 def property_values(stored: Sequence[Annotation]) -> dict[str, list[str]]:

@@ -146,6 +146,7 @@ class Transaction:
         self._rules = rules
         self._advanced: dict[str, int] = {}
         self._held: list[RowWrite] | None = None
+        self._held_updates: dict[Table, dict[int, Values]] = {}
 
     @contextmanager
     def together(self) -> Iterator[None]:
@@ -159,9 +160,12 @@ class Transaction:
         self._held = held = list[RowWrite]()
         try:
             yield
+            for table, rows in self._held_updates.items():
+                self._update_by_rule(table, rows)
         finally:
-            self._held = None
-        write_rows(self.db, held)
+            self._held, self._held_updates = None, {}
+        by_shape = grouped_pairs((each.shape, row) for each in held for row in each.rows)
+        write_rows(self.db, [RowWrite(shape, rows) for shape, rows in by_shape.items()])
 
     def insert(self, table: Table, rows: Sequence[Values]) -> None:
         self._insert(table, rows)
@@ -177,6 +181,12 @@ class Transaction:
 
     def update(self, table: Table, rows: Mapping[int, Values]) -> None:
         """Update rows. `rows` maps each row's id to its new values."""
+        if self._held is None:
+            self._update_by_rule(table, rows)
+        else:
+            self._held_updates.setdefault(table, {}).update(rows)
+
+    def _update_by_rule(self, table: Table, rows: Mapping[int, Values]) -> None:
         rule = self._rules[table]
         ids = [id_ for id_, values in rows.items() if values.keys() - rule.ignores]
         # Only a rule that queues entities needs the rows as they were.

@@ -9,8 +9,8 @@ import pytest
 
 from lakegraph.model.limits import Limits
 from lakegraph.sources.contract import ReadContext
-from lakegraph.sources.superset.export import load_yaml
 from lakegraph.sources.superset.source import SUPERSET
+from lakegraph.sources.yaml_text import load_yaml
 from tests.sources.cases.case import SECRET
 from tests.sources.reading import Reading
 from tests.sources.superset_content import chart, fed, shop, write, zipped

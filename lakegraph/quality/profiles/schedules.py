@@ -11,7 +11,7 @@ from sqlalchemy import Connection, select
 
 from lakegraph.access.access import Access
 from lakegraph.access.capabilities import refusal
-from lakegraph.annotations.writer import stored_name
+from lakegraph.annotations.targets import stored_name
 from lakegraph.identity.entity_resolver import EntityResolver
 from lakegraph.model.caller import Caller
 from lakegraph.model.capability import Capability

@@ -12,14 +12,12 @@ from typing import NamedTuple
 
 from lakegraph.model.errors import BadInput
 from lakegraph.model.text import made_storable
+from lakegraph.sources.delimited import DELIMITERS, LINES_BEFORE_HEADER, delimited_rows, field_key
 from lakegraph.sources.json_stream import JsonItem, json_values
 from lakegraph.sources.times import DateOrder, iso_spellings, read_time
 from lakegraph.sql.syntax import is_own_statement
 
-DELIMITERS = ",;\t|"
-LINES_BEFORE_HEADER = 20
 LONGEST_HEADER = 64 * 1024
-LONGEST_CELL = 2**31 - 1
 _JSON_OPENING = re.compile(r'\s*(?:\[\s*)?\{\s*["}]|\s*\[\s*\]')
 _ESCAPE = re.compile(r"\\([nrt\\])")
 _ESCAPED = {"n": "\n", "r": "\r", "t": "\t", "\\": "\\"}
@@ -46,7 +44,6 @@ _NOT_FINISHED = re.compile(
     "|queue|wait|pending|dispatching|planning|starting|running|blocked|resuming",
     re.IGNORECASE,
 )
-_NOT_IN_KEYS = re.compile(r"[\W_]+")
 _NULLS = ("", "NULL", "null", "\\N")
 
 
@@ -101,21 +98,10 @@ def _find_header(opening: str) -> _Header | None:
 
 
 def _table_rows(text: str, header: _Header) -> Iterator[JsonItem]:
-    csv.field_size_limit(LONGEST_CELL)
-    lines = islice(io.StringIO(text, newline=""), header.line, None)
-    reader = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True, strict=True)
-    while True:
-        line = header.line + reader.line_num + 1
-        try:
-            cells = next(reader)
-        except StopIteration:
-            return
-        except csv.Error:
-            last = header.line + reader.line_num
-            cause = f"A quote is misplaced or never closed. The row is skipped up to line {last}."
-            yield JsonItem(line, BadInput(cause))
-            continue
-        if any(cell.strip() for cell in cells[len(header.keys) :]):
+    for line, cells in delimited_rows(text, header.delimiter, header.line):
+        if isinstance(cells, BadInput):
+            yield JsonItem(line, cells)
+        elif any(cell.strip() for cell in cells[len(header.keys) :]):
             cause = "The row has more cells than the header: a query may need quotes around it."
             yield JsonItem(line, BadInput(cause))
         elif not _is_filler(cells, header):
@@ -146,10 +132,6 @@ class LoggedQuery(NamedTuple):
     user: str | None
     database: str | None
     schema: str | None
-
-
-def field_key(name: str) -> str:
-    return _NOT_IN_KEYS.sub("", name).lower()
 
 
 # Every row has the same few names.

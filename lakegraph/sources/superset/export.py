@@ -1,12 +1,9 @@
 """Reads the content of Superset's exports: zips of YAML files, or their unpacked folders."""
 
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
-from typing import Any, NamedTuple
-
-import yaml
+from typing import NamedTuple
 
 from lakegraph.model.errors import BadInput, unwrap
 from lakegraph.runtime.files import ZIP_MAGIC, Files, members
@@ -26,6 +23,7 @@ from lakegraph.sources.superset.content import (
     uuid,
 )
 from lakegraph.sources.superset.usage import datasets_used
+from lakegraph.sources.yaml_text import load_yaml
 
 _YAML = (".yaml", ".yml")
 # The folder of each kind of file, and the key that tells it wherever it is.
@@ -35,13 +33,6 @@ _TITLE_KEYS = {
     "datasets": "table_name",
     "databases": "database_name",
 }
-
-MAX_DEPTH = 100
-# How much aliases may repeat, as a multiple of the text's length: a fixed amount adds up in a zip.
-MAX_GROWTH = 10
-# Converting a number such as 1:2:3, in base 60, takes quadratic time.
-_ENDLESS_NUMBER = re.compile(r"[\d:._+-]{1000}")
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 class _Document(NamedTuple):
@@ -151,56 +142,3 @@ def _number(name: PurePosixPath, title: str | None) -> int | None:
     digits = name.stem.rpartition("_")[2]
     in_name, in_title = (re.sub("[^0-9]", "", each) for each in (name.stem, title or ""))
     return number(digits) if in_name == in_title + digits else None
-
-
-@dataclass
-class _ExpandedSize:
-    """The size and depth of a value with its aliases expanded."""
-
-    anchor: str | None = None
-    size: int = 1
-    depth: int = 0
-
-
-def load_yaml(text: str) -> object:
-    """Load YAML as plain data, unless it would be huge. No error quotes it: it has passwords."""
-    try:
-        _check_bounds(yaml.parse(text, _LOADER), MAX_GROWTH * len(text))
-        return yaml.load(text, _LOADER)
-    except Malformed:
-        raise
-    except Exception as error:
-        # On a scalar that does not fit its tag, such as a 13th month, PyYAML can raise any error.
-        mark = getattr(error, "problem_mark", None)
-        raise Malformed(mark.line + 1 if mark else 0, "It is not valid YAML.") from None
-
-
-def _check_bounds(events: Iterable[Any], most_repeated: int) -> None:
-    anchored: dict[str | None, _ExpandedSize] = {}
-    enclosing, repeated = [_ExpandedSize()], 0
-    for event in events:
-        line = event.start_mark.line + 1
-        if isinstance(event, yaml.CollectionStartEvent):
-            enclosing.append(_ExpandedSize(event.anchor))
-            value = _ExpandedSize(size=0)
-        elif isinstance(event, yaml.CollectionEndEvent):
-            value = enclosing.pop()
-        elif isinstance(event, yaml.ScalarEvent):
-            if not event.style and _ENDLESS_NUMBER.match(event.value):
-                raise Malformed(line, "A number is too long.")
-            value = _ExpandedSize(event.anchor, 1 + len(event.value))
-        elif isinstance(event, yaml.AliasEvent):
-            if event.anchor not in anchored:
-                raise Malformed(line, "An alias is undefined, or inside itself.")
-            value = anchored[event.anchor]
-            repeated += value.size
-        else:
-            continue
-        if repeated > most_repeated:
-            raise Malformed(line, "Its aliases repeat too much.")
-        if len(enclosing) + value.depth > MAX_DEPTH:
-            raise Malformed(line, f"It is nested more than {MAX_DEPTH} deep.")
-        if value.anchor:
-            anchored[value.anchor] = value
-        enclosing[-1].size += value.size
-        enclosing[-1].depth = max(enclosing[-1].depth, value.depth + 1)

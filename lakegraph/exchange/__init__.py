@@ -1,0 +1,1 @@
+"""Metadata in bulk: applying files and lists of edits, and exporting."""
