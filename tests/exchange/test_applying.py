@@ -290,8 +290,9 @@ def test_a_request_past_a_limit_or_with_a_misspelt_option_is_refused(start):
     assert admin.tags(ORDERS) == []
 
 
-BULK = """mutation($input: EditEntitiesInput!) { editEntities(input: $input) { applied unchangedCount
-    changes { position subject field removed added } problems { position code } } }"""
+BULK = """mutation($input: EditEntitiesInput!) { editEntities(input: $input) { applied
+    unchangedCount changes { position subject field removed added }
+    problems { position code } } }"""
 
 
 def test_the_bulk_mutation_applies_all_or_nothing_unless_partial(gateway):
