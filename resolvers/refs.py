@@ -23,6 +23,7 @@ class RefInput:
     name: Maybe[str] = described(
         "A dataset as people type it: `catalog.schema.table` (SQL quoting allowed), "
         "`<platform>.<db>.<schema>.<table>`, or any alias. "
+        "Where no dataset has the name, it is the `qualifiedName` of a column, schema or catalog. "
         "Several visible matches are BAD_INPUT, with `candidates`."
     )
     open_lineage: Maybe[OpenLineageName] = described("A dataset, as in `openLineageDataset`.")

@@ -3,6 +3,8 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
 
 from lakegraph.access.external_columns import ExternalColumns
 from lakegraph.access.former_names import FormerNames
@@ -10,6 +12,7 @@ from lakegraph.access.graph import GraphVisibility
 from lakegraph.access.paths import Found, NamePath, PathFinder, pick_child
 from lakegraph.access.reserved import ReservedSchemas
 from lakegraph.access.tree import Tree
+from lakegraph.access.typed_names import column_readings, container_reading, only_match
 from lakegraph.identity.aliases import as_reported, urns_matching
 from lakegraph.identity.name_resolver import NameResolver
 from lakegraph.model.batches import batched
@@ -37,6 +40,7 @@ from lakegraph.store.snapshot import container_paths
 from lakegraph.store.store import Store
 from lakegraph.topology.router import Router
 
+K = TypeVar("K")
 MAX_PATH_PARTS = 64
 
 
@@ -74,10 +78,7 @@ class Lookup:
             datasets = await self._by_reported_names(caller, [*reported.values()])
             found.update(zip(reported, datasets, strict=True))
         names = {index: ref.name for index, ref in enumerate(refs) if ref.name is not None}
-        distinct = dict.fromkeys(names.values())
-        by_name = {
-            name: await outcome_of(self._by_name(caller, name, recheck)) for name in distinct
-        }
+        by_name = await self._by_names(caller, set(names.values()), recheck) if names else {}
         found.update((index, by_name[name]) for index, name in names.items())
         return [malformed.get(index) or found[index] for index in range(len(refs))]
 
@@ -109,30 +110,36 @@ class Lookup:
         found = {urn: parents[parent] for urn, (parent, _) in split.items()}
         if not (columns := {urn: (found[urn], path) for urn, (_, path) in split.items() if path}):
             return found
-        found |= await self._columns(caller, columns, recheck)
+        return found | await self._present_columns(caller, columns, recheck)
+
+    async def _present_columns(
+        self, caller: Caller, wanted: Mapping[K, tuple[Found, tuple[str, ...]]], recheck: bool
+    ) -> dict[K, Found]:
+        """Find columns by their present paths, or else by former ones."""
+        found = await self._columns(caller, wanted, recheck)
         renamed = {
-            urn: (dataset, present)
-            for urn, (dataset, path) in columns.items()
-            if found[urn] is None and isinstance(dataset, Dataset)
+            key: (dataset, present)
+            for key, (dataset, path) in wanted.items()
+            if found[key] is None and isinstance(dataset, Dataset)
             if (present := await self._former_names.present_path(caller, dataset, path))
         }
         return found | await self._columns(caller, renamed, recheck) if renamed else found
 
     async def _columns(
-        self, caller: Caller, wanted: Mapping[str, tuple[Found, tuple[str, ...]]], recheck: bool
-    ) -> dict[str, Found]:
+        self, caller: Caller, wanted: Mapping[K, tuple[Found, tuple[str, ...]]], recheck: bool
+    ) -> dict[K, Found]:
         """Find columns, each given by its dataset and its path."""
-        found = {urn: dataset for urn, (dataset, _) in wanted.items()}
-        columns = {urn: path for urn, (_, path) in wanted.items()}
+        found = {key: dataset for key, (dataset, _) in wanted.items()}
+        columns = {key: path for key, (_, path) in wanted.items()}
         # An external dataset is not in the tree, so the first step to its column is taken here.
-        external = {u: each for u in columns if isinstance(each := found[u], ExternalDataset)}
+        external = {key: each for key in columns if isinstance(each := found[key], ExternalDataset)}
         if external:
             listed = await self._external_columns.columns(caller, set(external.values()))
-            for urn, dataset in external.items():
-                found[urn] = pick_child(listed[dataset], dataset, columns[urn][0])
-                columns[urn] = columns[urn][1:]
-        starts, _ = split_errors({urn: found[urn] for urn in columns})
-        paths: dict[str, NamePath] = {urn: (at, columns[urn]) for urn, at in starts.items() if at}
+            for key, dataset in external.items():
+                found[key] = pick_child(listed[dataset], dataset, columns[key][0])
+                columns[key] = columns[key][1:]
+        starts, _ = split_errors({key: found[key] for key in columns})
+        paths: dict[K, NamePath] = {key: (at, columns[key]) for key, at in starts.items() if at}
         reached = await self._paths.find(caller, [*paths.values()], recheck=recheck)
         return found | dict(zip(paths, reached, strict=True))
 
@@ -208,23 +215,58 @@ class Lookup:
         known = dict(zip(paths, found, strict=True))
         return {urn: known.get(urn, outage) for urn in urns}
 
-    async def _by_name(self, caller: Caller, name: str, recheck: bool) -> Entity | None:
-        homes = self._table_paths_in(name)
-        urns = await self._store.read(urns_matching, caller.workspace, name)
-        urns.update(await self._urns_of_names(caller, as_reported(name), recheck))
-        outcomes = [
-            *(await self._paths.find_tables(caller, homes, recheck=recheck)).values(),
-            *(await self.by_urns(caller, urns, recheck=False)).values(),
-        ]
-        matches = {entity.urn: entity for entity in map(unwrap, reversed(outcomes)) if entity}
-        if len(matches) > 1:
-            message = f"{name!r} could be any of {len(matches)} datasets."
-            raise BadInput(f"{message} Use a URN from `candidates`.", ["name"], sorted(matches))
-        if not matches and "/" not in name:
-            # A name that cannot be split is an error, not a miss.
-            with input_at("name"):
-                split_name(name)
-        return next(iter(matches.values()), None)
+    async def dataset_named(self, caller: Caller, name: str) -> Found:
+        """Find a dataset by name, and never a column, a schema or a catalog."""
+        matches = await self._datasets_named(caller, [name], recheck=True)
+        return attempt(partial(only_match, name), matches[name])
+
+    async def _by_names(
+        self, caller: Caller, names: Collection[str], recheck: bool
+    ) -> dict[str, Found]:
+        """Find datasets by name. A name that is no dataset's may be a column's or a container's."""
+        matches = await self._datasets_named(caller, names, recheck)
+        if rest := [name for name in names if not matches[name]]:
+            readings = {name: list(column_readings(name)) for name in rest}
+            parents = {parent for each in readings.values() for parent, _ in each}
+            datasets = await self._datasets_named(caller, parents, recheck)
+            columns = {
+                (name, parent, index): (dataset, path)
+                for name in rest
+                for parent, path in readings[name]
+                for index, dataset in enumerate(datasets[parent])
+            }
+            found = await self._present_columns(caller, columns, recheck)
+            paths = {name: (None, path) for name in rest if (path := container_reading(name))}
+            containers = await self._paths.find(caller, [*paths.values()], recheck=recheck)
+            for (name, *_), column in found.items():
+                matches[name].append(column)
+            for name, container in zip(paths, containers, strict=True):
+                matches[name].append(container)
+        return {name: attempt(partial(only_match, name), matches[name]) for name in names}
+
+    async def _datasets_named(
+        self, caller: Caller, names: Collection[str], recheck: bool
+    ) -> dict[str, list[Found]]:
+        """List the datasets that each name could mean, with the failures to find out."""
+        if not names:
+            return {}
+        homes = {name: self._table_paths_in(name) for name in names}
+        urns = await self._store.read(urns_matching, caller.workspace, names)
+        matches: dict[str, list[Found]] = {name: [] for name in names}
+        for name in names:
+            if reported := as_reported(name):
+                aliased = await outcome_of(self._urns_of_names(caller, reported, recheck))
+                if isinstance(aliased, LakegraphError):
+                    matches[name].append(aliased)
+                else:
+                    urns[name].update(aliased)
+        every_home = {home for each in homes.values() for home in each}
+        tables = await self._paths.find_tables(caller, every_home, recheck=recheck)
+        others = await self.by_urns(caller, set().union(*urns.values()), recheck=False)
+        for name in names:
+            matches[name] += filter(None, (tables[home] for home in homes[name]))
+            matches[name] += filter(None, (others[urn] for urn in urns[name]))
+        return matches
 
     def _table_paths_in(self, name: str) -> Collection[TablePath]:
         with suppress(BadInput):
@@ -253,10 +295,13 @@ class Lookup:
         if isinstance(target, tuple):
             return [target] if len(target) > 1 else []
         if target is None:
-            return self._table_paths_in(ref.name or "")
+            name = ref.name or ""
+            tables = (name, *(parent for parent, _ in column_readings(name)))
+            schema = [path] if (path := container_reading(name)) and path[1:] else []
+            return [*schema, *(home for each in tables for home in self._table_paths_in(each))]
         entity_urn, _ = split_column(target)
-        if path := self._table_path(entity_urn):
-            return [path]
+        if home := self._table_path(entity_urn):
+            return [home]
         stored = await self._store.read(container_paths, [entity_urn])
         schemas = [path for path in stored.values() if path[1:]]
         catalogs = await self._paths.find(caller, [(None, s[:1]) for s in schemas], recheck=False)

@@ -21,7 +21,6 @@ from lakegraph.model.entities import DataJob, Entity, Table
 from lakegraph.model.errors import BadInput, BrokenTable, Forbidden, unwrap
 from lakegraph.model.lineage import LineageDirection
 from lakegraph.model.paths import TablePath, folded_path, qualified_name
-from lakegraph.model.urn import Ref
 from lakegraph.sql.references import mentions, tables_named
 from lakegraph.store.graph import Vertex, read_neighbours
 from lakegraph.store.names import Fact, read_facts
@@ -124,8 +123,8 @@ class SqlText:
             homes = [TablePath(c.name, *parts) for c in await self._tree.catalogs(caller)]
             if tables := [table for table in await self._readable(caller, homes) if table]:
                 return list(tables)
-        name = Ref(name=parts[-1] if is_path else qualified_name(parts))
-        (found,) = await self._lookup.find(caller, [name])
+        name = parts[-1] if is_path else qualified_name(parts)
+        found = await self._lookup.dataset_named(caller, name)
         return [] if isinstance(found, BadInput) else [_unless_foreign(unwrap(found))]
 
     async def _readable(self, caller: Caller, homes: Collection[TablePath]) -> list[Entity | None]:

@@ -1,10 +1,12 @@
 """Lists a dataset's other names, and finds a dataset by one of them."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
+from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import ColumnElement, Connection, select
 
+from lakegraph.model.batches import grouped
 from lakegraph.model.entities import EntityKind
 from lakegraph.model.errors import BadInput
 from lakegraph.model.lineage import Alias
@@ -27,22 +29,41 @@ def read_aliases(db: Connection, workspace: str, urns: Iterable[str]) -> dict[st
     return {urn: [Alias(*pair) for pair in sorted(found.items())] for urn, found in reasons.items()}
 
 
-def urns_matching(db: Connection, workspace: str, text: str) -> set[str]:
-    """Return the datasets that `text` could mean, including hidden ones."""
-    # Each spelling, with the platform that a dataset must have for it to count.
+def urns_matching(db: Connection, workspace: str, texts: Collection[str]) -> dict[str, set[str]]:
+    """Return the datasets that each text could mean, including hidden ones."""
+    spellings = {text: _spellings(text) for text in texts}
+    query = select(entities, names.c.name.label("reported"))
+    query = query.add_columns(*entity_names.c["spelling", "own_urn", "renamed_at"])
+    query = query.select_from(_NAMED_ENTITIES)
+
+    def ours(condition: ColumnElement[bool]) -> list[Any]:
+        rows = db.execute(query.where(condition))
+        return [row for row in rows if (row.workspace, row.kind) == (workspace, EntityKind.DATASET)]
+
+    wanted = {spelling for each in spellings.values() for spelling in each}
+    spelt = grouped(ours(among(entity_names.c.spelling, wanted)), lambda row: row.spelling)
+    reported = grouped(ours(among(names.c.name, texts)), lambda row: row.reported)
+    found = {}
+    for text in texts:
+        rows = [
+            row
+            for spelling, platform in spellings[text].items()
+            for row in spelt.get(spelling, ())
+            if platform in (None, row.platform.lower())
+        ]
+        rows += reported.get(text, ())
+        # Not everyone may know a former name, so it is looked up by its own URN.
+        found[text] = {row.own_urn if row.renamed_at else row.urn for row in rows}
+    return found
+
+
+def _spellings(text: str) -> dict[str, str | None]:
+    """Return each spelling of a text, with the platform that a dataset must have to match it."""
     spellings: dict[str, str | None] = {text.lower(): None}
     with suppress(BadInput):
         parts = split_name(text)
         spellings |= {folded_path(parts[1:]): parts[0].lower(), folded_path(parts): None}
-    query = select(entities, *entity_names.c["spelling", "own_urn", "renamed_at"]).select_from(
-        _NAMED_ENTITIES
-    )
-    spelt = db.execute(query.where(among(entity_names.c.spelling, spellings)))
-    rows = [row for row in spelt if spellings[row.spelling] in (None, row.platform.lower())]
-    rows += db.execute(query.where(names.c.name == text))
-    ours = (row for row in rows if (row.workspace, row.kind) == (workspace, EntityKind.DATASET))
-    # Not everyone may know a former name, so it is looked up by its own URN.
-    return {row.own_urn if row.renamed_at else row.urn for row in ours}
+    return spellings
 
 
 def alias_text(namespace: str, name: str) -> str:
