@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 from uuid import uuid4
 
-from gateway.cli.remote import Server
 from lakegraph.model.caller import DEFAULT_WORKSPACE, Caller, Work
 from lakegraph.model.errors import BadInput, LakegraphError, for_operator
 
@@ -51,7 +50,17 @@ class Asker(NamedTuple):
             is_named = self.config or self.user or self.roles or self.groups
             if is_named or self.workspace != DEFAULT_WORKSPACE:
                 raise BadInput("With --url, the token says who is asking, and in which workspace.")
-            yield _ask_server(Server(self.url), seconds)
+            from gateway.cli.remote import connected, translating_errors
+
+            with connected(self.url, seconds) as client:
+
+                async def ask_server(
+                    query: str, variables: Mapping[str, object]
+                ) -> Mapping[str, Any]:
+                    with translating_errors():
+                        return client.execute(query, variables).checked()
+
+                yield ask_server
             return
         from gateway.config import load_config
         from gateway.execution import SCHEMA, RequestContext
@@ -69,11 +78,3 @@ class Asker(NamedTuple):
                 return result.data or {}
 
             yield ask
-
-
-def _ask_server(server: Server, seconds: float) -> Ask:
-    async def ask(query: str, variables: Mapping[str, object]) -> Mapping[str, Any]:
-        body = {"query": query, "variables": variables}
-        return server.post("/graphql", seconds, json=body).get("data") or {}
-
-    return ask

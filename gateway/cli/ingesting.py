@@ -3,10 +3,8 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 from gateway.cli.console import err, out
-from gateway.cli.remote import Server
 from lakegraph.model.errors import BadInput
 from lakegraph.model.health import SyncReport, SyncState
 from lakegraph.model.paths import split_name
@@ -52,11 +50,11 @@ def source_settings(
 def upload(
     url: str, name: str, sources: Sequence[SourceSettings], assigned: Mapping[str, Any]
 ) -> bool:
-    server, name = Server(url), label(name, ["name"])
-    route, packed = f"/api/v1/ingest/{quote(sources[0].kind)}", pack(sources, assigned)
-    reply = server.post(route, UPLOAD_SECONDS, params={"name": name}, content=packed)
-    if "counts" not in reply:
-        raise server.unanswered("Its reply has no counts")
+    from gateway.cli.remote import connected
+
+    with connected(url, UPLOAD_SECONDS) as client:
+        name = label(name, ["name"])
+        reply = client.upload(sources[0].kind, name, pack(sources, assigned))
     return summarize(name, SyncReport(reply["counts"], reply["failures"], reply["warnings"]))
 
 

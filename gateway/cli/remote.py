@@ -1,54 +1,26 @@
-"""Calls a running gateway, for the commands that take `--url`."""
+"""The client of the commands that take `--url`, with its exceptions as the command line's."""
 
-import os
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-from lakegraph.model.errors import BadInput, DependencyUnavailable, LakegraphError
-from lakegraph.model.settings import is_confidential
-
-TOKEN_VARIABLE = "LAKEGRAPH_TOKEN"
-CONNECT_SECONDS = 15
+from lakegraph import client
+from lakegraph.model.errors import BadInput, LakegraphError
 
 
-class Server:
-    """A gateway's address, with the token from the environment."""
+@contextmanager
+def connected(url: str | None, seconds: float) -> Iterator[client.Client]:
+    """Open a client with the token from the environment."""
+    with translating_errors(), client.Client(url, timeout=seconds) as opened:
+        yield opened
 
-    def __init__(self, url: str) -> None:
-        self._url = url
-        self._token = os.environ.get(TOKEN_VARIABLE, "").strip()
-        if not self._token:
-            raise BadInput(f"With --url, put a token in {TOKEN_VARIABLE}.")
-        try:
-            is_safe = is_confidential(url)
-        except ValueError:
-            is_safe = False
-        if not is_safe:
-            raise BadInput("--url must be an https:// address, except on loopback.")
 
-    def post(self, route: str, seconds: float, **request: Any) -> dict[str, Any]:
-        """Return the reply's JSON, or raise its first error."""
-        import httpx
-
-        url = self._url
-        try:
-            reply: dict[str, Any] = httpx.post(
-                url.rstrip("/").removesuffix("/graphql") + route,
-                headers={"Authorization": f"Bearer {self._token}"},
-                timeout=httpx.Timeout(seconds, connect=CONNECT_SECONDS),
-                **request,
-            ).json()
-            refusals = [error["message"] for error in reply.get("errors", ())]
-        except (
-            httpx.HTTPError,
-            httpx.InvalidURL,
-            ValueError,
-            LookupError,
-            AttributeError,
-        ) as error:
-            raise self.unanswered(type(error).__name__) from None
-        if refusals:
-            raise LakegraphError(refusals[0])
-        return reply
-
-    def unanswered(self, cause: str) -> DependencyUnavailable:
-        return DependencyUnavailable(self._url, f"No gateway answered at {self._url}.", cause=cause)
+@contextmanager
+def translating_errors() -> Iterator[None]:
+    try:
+        yield
+    except client.BadInput as error:
+        raise BadInput("\n  ".join([error.message, *error.candidates])) from None
+    except (client.NotFound, client.Unsupported) as error:
+        raise BadInput(error.message) from None
+    except client.LakegraphError as error:
+        raise LakegraphError(error.message) from None

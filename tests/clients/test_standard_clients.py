@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -104,3 +105,16 @@ def test_the_python_example_runs_as_either_user(run, demo):
     assert [tables, fewer] == [client.listed("DATASET") for client in demo.signed_in]
     assert len(tables) > len(fewer) > 3
     assert ("from-python" in tagged.split(), refused) == (True, "Not tagged: FORBIDDEN")
+
+
+def test_the_examples_of_the_python_guide_run_and_are_well_typed(run, demo, tmp_path, monkeypatch):
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/guides/python.md").read_text(), re.S)
+    (tmp_path / "guide.py").write_text("\n".join(blocks))
+    monkeypatch.setenv("LAKEGRAPH_URL", demo.url)
+    monkeypatch.setenv("LAKEGRAPH_TOKEN", demo.signed_in[0].headers["Authorization"].split()[1])
+    monkeypatch.setenv("MYPYPATH", str(ROOT))
+
+    printed = run(sys.executable, "-W", "error", "guide.py")
+
+    assert "lake.raw.orders" in printed and "flowchart LR" in printed
+    run(sys.executable, "-m", "mypy", "--strict", "--follow-imports=silent", "guide.py")

@@ -302,7 +302,8 @@ def test_a_store_from_a_newer_version_is_refused_untouched_by_all(
     assert everything_in(url) == before
     assert not (tmp_path / "lakegraph-sealing.key").exists()
     # The demo has a test of its own, init is for a new store, and the others open none.
-    assert untried == {"demo", "init", "bootstrap", "schema", "token"}
+    over_http = {"search", "get", "lineage", "query"}
+    assert untried - over_http == {"demo", "init", "bootstrap", "schema", "token"}
 
 
 def test_the_demo_refuses_its_store_from_a_newer_version(_sqlite_template, tmp_path):

@@ -24,11 +24,11 @@ def sent(gateway, monkeypatch, tmp_path):
     """The bodies that the command posts, with a key that cannot read."""
     bodies = []
 
-    def post(url, timeout, **request):
+    def post(_, url, **request):
         bodies.append(request["content"])
         return gateway.http.post(url.removeprefix(URL[1]), **request)
 
-    monkeypatch.setattr(httpx, "post", post)
+    monkeypatch.setattr(httpx.Client, "post", post)
     config = write_config(tmp_path, store={"url": gateway.config.store.url.get_secret_value()})
     key = invoke("key", "create", "ci", "--role", "ingester", "--config", config)[1]
     monkeypatch.setenv("LAKEGRAPH_TOKEN", key)
@@ -153,7 +153,7 @@ def test_each_refusal_says_what_is_wrong(start, gateway, sent, tmp_path, monkeyp
     monkeypatch.setenv("LAKEGRAPH_TOKEN", gateway.member.headers["Authorization"].split()[1])
     assert "needs the ingester role" in refusal("openlineage", events, *URL)
     monkeypatch.delenv("LAKEGRAPH_TOKEN")
-    assert "put a token in LAKEGRAPH_TOKEN" in refusal("openlineage", events, *URL)
+    assert "put one in LAKEGRAPH_TOKEN" in refusal("openlineage", events, *URL)
 
 
 @only_on("sqlite")

@@ -1,0 +1,1 @@
+"""The commands and their flags. Each imports what it needs when it runs, to start quickly."""
