@@ -17,6 +17,7 @@ from starlette.routing import Route, WebSocketRoute
 
 from gateway.auth.tokens import Authenticator
 from gateway.config import Config
+from gateway.mcp.endpoint import McpEndpoint
 from gateway.routes import graphql, monitoring, openlineage, scim, subscriptions, trino, uploads
 from gateway.routes.explorer import STARTER_EXAMPLES, Explorer
 from gateway.routes.origins import cors
@@ -102,6 +103,7 @@ def create_app(config: Config, examples: Path = STARTER_EXAMPLES) -> Starlette:
         Route("/metrics", monitoring.scrape),
         Route("/healthz", monitoring.alive),
         Route("/readyz", monitoring.ready),
+        *McpEndpoint(config).routes(),
         *scim.routes(),
         *explorer.routes(),
     ]

@@ -10,6 +10,7 @@ from typing import Any, Literal
 from pydantic import Field, NonNegativeFloat, PositiveInt
 
 from gateway.auth.settings import AuthSettings
+from gateway.mcp.settings import McpSettings
 from gateway.routes.origins import Origin
 from lakegraph.access.settings import PolicySettings
 from lakegraph.cache.settings import CacheSettings
@@ -59,6 +60,7 @@ class Sections(Settings):
     store: StoreSettings = _section()
     cache: CacheSettings = _section()
     auth: AuthSettings = _section()
+    mcp: McpSettings = _section()
     policy: PolicySettings = _section()
     limits: Limits = _section()
     connections: ConnectionsSettings = _section()
@@ -81,6 +83,7 @@ class Config:
     store: StoreSettings
     cache: CacheSettings
     auth: AuthSettings
+    mcp: McpSettings
     policy: PolicySettings
     limits: Limits
     connections: ConnectionsSettings
@@ -134,6 +137,8 @@ def config_from(values: Mapping[str, Any], folder: Path) -> Config:
         raise BadConfig(f"{min(shared)} names both a webhook and a mail channel. Rename one.")
     if sections.email and not sections.smtp:
         raise BadConfig(f"email.{min(sections.email)}: it needs a mail server in [smtp].")
+    if sections.mcp.audiences and not sections.auth.issuer:
+        raise BadConfig("mcp.audiences: they need auth.issuer.")
     loader = ConnectionLoader(
         sections.connections, sections.reach, sections.limits, sections.store, folder
     )

@@ -52,6 +52,7 @@ class Authority(Protocol):
 
 class _Verified(NamedTuple):
     caller: Caller
+    audiences: list[Any]
     key_id: str | None
     key: Key
 
@@ -76,26 +77,29 @@ class Authenticator:
         self._roles = roles
         self._verified: LRUCache[str, _Verified] = LRUCache(KEPT_TOKENS)
 
-    async def caller(self, authorization: str | None) -> Caller:
+    async def caller(self, authorization: str | None, audiences: Sequence[str] = ()) -> Caller:
+        """A token must be for one of `audiences` or, with none given, for the API's."""
         scheme, _, token = (authorization or "").strip().partition(" ")
         if scheme.lower() != "bearer" or not (token := token.strip()):
             raise Unauthenticated("Send a token, in the header `Authorization: Bearer TOKEN`.")
         if token.startswith(KEY_PREFIX):
             return await self._keys.caller(token, self._authority.rules.issuer)
+        audiences = audiences or [self._authority.rules.audience]
         known = self._verified.get(token)
         if known and time.time() < known.caller.token_expires_at:
             published = await self._authority.keys(known.key_id)
             if any(key is known.key for key in published):
+                _check_audience(known.audiences, audiences)
                 return known.caller
-        verified = await self._verify(token)
+        verified = await self._verify(token, audiences)
         self._verified[token] = verified
         self._on_verified(verified.caller)
         return verified.caller
 
-    async def _verify(self, token: str) -> _Verified:
+    async def _verify(self, token: str, audiences: Sequence[str]) -> _Verified:
         rules = self._authority.rules
         claims, key_id, key = await _verified_claims(self._authority, token)
-        _check_validity(claims, rules)
+        _check_validity(claims, rules.issuer, audiences)
         roles, groups = _names(claims, rules.roles_claim), _groups(claims, rules.groups_claim)
         held = {*roles, *groups}
         mapped = (role for role, names in self._roles.items() if not held.isdisjoint(names))
@@ -108,7 +112,7 @@ class Authenticator:
             token,
             claims["exp"],
         )
-        return _Verified(caller, key_id, key)
+        return _Verified(caller, _listed(claims["aud"]), key_id, key)
 
 
 async def _verified_claims(
@@ -138,12 +142,16 @@ async def _verified_claims(
     raise Unauthenticated("The token's signature is wrong.")
 
 
-def _check_validity(claims: Mapping[str, Any], rules: TokenRules) -> None:
+def _check_audience(given: Sequence[Any], accepted: Sequence[str]) -> None:
+    if not any(audience in given for audience in accepted):
+        raise Unauthenticated(f"The token's audience does not include {' or '.join(accepted)}.")
+
+
+def _check_validity(claims: Mapping[str, Any], issuer: str, audiences: Sequence[str]) -> None:
     expires, starts = claims.get("exp"), claims.get("nbf", 0)
-    if claims.get("iss") != rules.issuer:
-        raise Unauthenticated(f"The token's issuer is not {rules.issuer}.")
-    if rules.audience not in _listed(claims.get("aud")):
-        raise Unauthenticated(f"The token's audience does not include {rules.audience}.")
+    if claims.get("iss") != issuer:
+        raise Unauthenticated(f"The token's issuer is not {issuer}.")
+    _check_audience(_listed(claims.get("aud")), audiences)
     if not isinstance(expires, int | float) or not isinstance(starts, int | float):
         raise Unauthenticated("The token needs an expiry, and its times must be numbers.")
     if not time.time() < expires:

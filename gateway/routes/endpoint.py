@@ -3,7 +3,7 @@
 import asyncio
 import re
 import zlib
-from collections.abc import Awaitable, Callable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeAlias
 
@@ -49,14 +49,20 @@ def json_response(
     return Response(orjson.dumps(body), status, media_type=f"{media_type}; charset=utf-8")
 
 
-def authenticated(handler: Handler) -> Callable[[Request], Awaitable[Response]]:
-    """Wrap a handler to authenticate and rate-limit its caller, and to turn errors into replies."""
+def authenticated(
+    handler: Handler, audiences: Sequence[str] = ()
+) -> Callable[[Request], Awaitable[Response]]:
+    """Wrap a handler to authenticate and rate-limit its caller, and to turn errors into replies.
+
+    `audiences` are those that the route accepts in place of the API's.
+    """
 
     async def endpoint(request: Request) -> Response:
         errors, state = ErrorReport(request), request.state
         with observed(request, errors) as seen:
             try:
-                seen.caller = await state.authenticator.caller(request.headers.get("Authorization"))
+                authorization = request.headers.get("Authorization")
+                seen.caller = await state.authenticator.caller(authorization, audiences)
                 await state.installation.rates.take(seen.caller.person)
                 response = await handler(request, state.installation, seen.caller, errors)
             except ClientDisconnect:

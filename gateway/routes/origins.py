@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from typing import Annotated
+from urllib.parse import urlsplit
 
 from pydantic import AfterValidator
 from starlette.middleware import Middleware
@@ -17,10 +18,16 @@ def _as_a_browser_sends_it(text: str) -> str:
     origin = text.lower().removesuffix("/")
     if origin != ANY and not _ORIGIN.fullmatch(origin):
         raise ValueError("must be like https://app.example.com, with no path, or be * alone")
-    return origin.removesuffix(":443" if origin.startswith("https:") else ":80")
+    return origin if origin == ANY else origin_of(origin)
 
 
 Origin = Annotated[str, AfterValidator(_as_a_browser_sends_it)]
+
+
+def origin_of(url: str) -> str:
+    address = urlsplit(url.lower())
+    origin = f"{address.scheme}://{address.netloc}"
+    return origin.removesuffix(":443" if address.scheme == "https" else ":80")
 
 
 def cors(origins: Collection[str]) -> list[Middleware]:

@@ -20,7 +20,13 @@ from lakegraph.model.entities import (
     Traceable,
     catalog_of,
 )
-from lakegraph.model.errors import Forbidden, LakegraphError, ReservedSchema, Unsupported
+from lakegraph.model.errors import (
+    Forbidden,
+    LakegraphError,
+    ReservedSchema,
+    TokenNotForwarded,
+    Unsupported,
+)
 from lakegraph.store.annotations import members, read_with_ancestors
 from lakegraph.store.store import Store
 from lakegraph.topology.engines import ConfiguredEngine
@@ -128,8 +134,8 @@ def require_role(caller: Caller, role: Role) -> None:
         raise Forbidden(f"This needs the {role} role.")
 
 
-def key_refusal(caller: Caller, engine: ConfiguredEngine) -> Forbidden | None:
-    """Return the error for an API key that the engine cannot be asked for."""
+def login_refusal(caller: Caller, engine: ConfiguredEngine) -> Forbidden | None:
+    """Return the error for a key or a token that the engine cannot be asked with."""
     if not caller.has_engine_user:
         return Forbidden(
             "This key reads as no user, so it can only send lineage. To read, use a personal key, "
@@ -140,7 +146,15 @@ def key_refusal(caller: Caller, engine: ConfiguredEngine) -> Forbidden | None:
             "An engine here needs each user's own token, and a key has none. Sign in instead, or "
             'have the operator set identity = "impersonate" for it.'
         )
+    if not caller.may_forward_token and engine.config.settings.forwards_tokens:
+        return TokenNotForwarded()
     return None
+
+
+def login_refusals(router: Router, caller: Caller) -> list[str]:
+    """List why any of the workspace's engines cannot be asked for a caller. None is named."""
+    engines = (each for each in router.engines.values() if each.is_granted_to(caller.workspace))
+    return sorted({error.message for each in engines if (error := login_refusal(caller, each))})
 
 
 def is_known_to(router: Router, engine: ConfiguredEngine, caller: Caller) -> bool:

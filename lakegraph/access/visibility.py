@@ -13,7 +13,7 @@ from operator import itemgetter
 from typing import Any, NamedTuple, TypeAlias, TypeVar, cast
 
 from lakegraph.access.absence import may_exist
-from lakegraph.access.capabilities import key_refusal
+from lakegraph.access.capabilities import login_refusal
 from lakegraph.access.engine_listing import EngineLister
 from lakegraph.access.visibility_cache import (
     Listings,
@@ -171,6 +171,8 @@ class VisibilityResolver:
         grants = self._store.revision(Revision.GRANTS), self._router.topology.revision
         # An engine that answers for a user's token may refuse their key.
         issuer = f"{caller.issuer} key {caller.has_engine_user}" if caller.is_key else caller.issuer
+        # Likewise a token that may not be passed on. Nor may such a request join another's load.
+        issuer += "" if caller.may_forward_token else " unforwarded"
         return caller.workspace, issuer, caller.username, caller.roles, caller.groups, grants
 
     def expiry_for(self, caller: Caller) -> float:
@@ -242,7 +244,7 @@ class VisibilityResolver:
         """List one batch, within the caller's limit on queries and the engine deadline."""
         if (engine := self._router.engines.get(request.subjects[keys[0]].engine)) is None:
             return dict.fromkeys(keys, Rebound())
-        if refused := key_refusal(request.caller, engine):
+        if refused := login_refusal(request.caller, engine):
             return dict.fromkeys(keys, refused)
         parents = {key: request.subjects[key].parent for key in keys}
         async with self._limiter.take(request.caller):

@@ -97,6 +97,11 @@ class ConnectorSettings(Reaching):
         return False
 
     @property
+    def forwards_tokens(self) -> bool:
+        """Whether it is sent the very token that a caller sent, rather than one made for it."""
+        return False
+
+    @property
     def acts_for_absent_users(self) -> bool:
         """Whether it can answer as a user who has sent no token, as a schedule needs."""
         return True

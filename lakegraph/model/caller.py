@@ -65,6 +65,8 @@ class Caller:
     is_key: bool = False
     # False for a key that reads as nobody. No engine is asked for it.
     has_engine_user: bool = True
+    # False for a request over MCP, whose token must not be passed on to an engine.
+    may_forward_token: bool = True
     work: Work | None = field(default=None, repr=False, compare=False)
 
     def has(self, role: Role) -> bool:

@@ -50,6 +50,16 @@ class CannotActAs(Forbidden):
     """An engine refused to let the gateway act as a user. That says nothing of their rights."""
 
 
+class TokenNotForwarded(CannotActAs):
+    """An engine wants the caller's own token, and this one may not leave the gateway."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            "An engine here is sent each user's own token, and MCP forbids passing that on. Have "
+            'the operator set identity = "exchange" or "impersonate" for it.'
+        )
+
+
 class NotFound(LakegraphError):
     code = ErrorCode.NOT_FOUND
 

@@ -23,6 +23,8 @@ PACKAGES = {
     "valkey": "valkey-server=9",
     "mysql": "mysql-server=9",
     "seaweedfs": "seaweedfs=4.18",
+    # For the conformance suite of MCP, which does not start on Node.js 20.
+    "nodejs": "nodejs=22",
 }
 # What conda-forge lacks.
 DEBIAN_PACKAGES = {"mariadb": "mariadb-server-core"}
@@ -30,7 +32,12 @@ DEBIAN_PACKAGES = {"mariadb": "mariadb-server-core"}
 VENVS = ("clickhouse", "dbt", "metastore", "superset")
 NPM_PROJECTS = [
     REQUIREMENTS.parent / each
-    for each in ("examples/apollo", "tests/clients/audit", "tests/services/oidc")
+    for each in (
+        "examples/apollo",
+        "tests/clients/audit",
+        "tests/mcp/conformance",
+        "tests/services/oidc",
+    )
 ]
 
 

@@ -26,6 +26,7 @@ from lakegraph.model.errors import (
     Forbidden,
     LakegraphError,
     StatementFailed,
+    TokenNotForwarded,
 )
 from lakegraph.model.limits import Limits
 from lakegraph.runtime.concurrency import run_in_pool
@@ -271,6 +272,8 @@ class Credentials:
             token = who.token
             if self._exchange:
                 token = self._exchange.exchange(token, who.token_expires_at)
+            elif not who.may_forward_token:
+                raise TokenNotForwarded
             return TrinoLogin(who.username if fits_header else None, JWTAuthentication(token))
         if not fits_header:
             raise Forbidden("Trino cannot impersonate a user whose name is not Latin-1.")

@@ -73,6 +73,10 @@ class TrinoSettings(ConnectorSettings):
         return self.identity != "impersonate"
 
     @property
+    def forwards_tokens(self) -> bool:
+        return self.identity == "forward"
+
+    @property
     def acts_for_absent_users(self) -> bool:
         return self.identity == "impersonate"
 
